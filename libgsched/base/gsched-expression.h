@@ -1,0 +1,30 @@
+/* Arithmetic over named dimensions and parameters, such as "(w + 1) / 2".
+ *
+ * There are + - * / %, parentheses, min() and max(). Between integers, / and % round down, and overflow is an error.
+ *
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ */
+
+#pragma once
+
+#include "base/gsched-dtype.h"
+
+typedef struct {
+  GHashTable *numbers; /* name → GschedNumber */
+  GHashTable *used; /* if not NULL, gains the keys of @numbers that are looked up */
+} GschedScope;
+
+/* A scope in which every name is an error. */
+#define GSCHED_EMPTY_SCOPE ((const GschedScope) { NULL, NULL })
+
+/* An empty table for GschedScope.numbers. */
+GHashTable *gsched_numbers_new (void);
+void gsched_numbers_set (GHashTable *numbers, const char *name, GschedNumber number);
+void gsched_numbers_merge (GHashTable *numbers, GHashTable *from);
+
+/* With a NULL @scope this checks the syntax only, and @result means nothing if there is a name. */
+gboolean gsched_expression_evaluate (const char *text, const GschedScope *scope, GschedNumber *result, GError **error);
+gboolean gsched_expression_is_name (const char *text);
+/* Calls @func with each name in @text. Where it returns text, that takes the name's place in the result. */
+char *gsched_expression_rewrite (const char *text, const char *(*func) (const char *name, gpointer data), gpointer data);
+gboolean gsched_expression_has_names (const char *text);
