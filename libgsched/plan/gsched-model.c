@@ -1,0 +1,112 @@
+/* Builds models of machines, and finds the way between their pools.
+ *
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ */
+
+#include "plan/gsched-model.h"
+
+GschedModel *gsched_model_new (void) {
+  GschedModel *model = gsched_shared_new (GschedModel);
+  GschedDeviceModel *host = gsched_model_add (model, "cpu", GSCHED_DEVICE_KIND_CPU);
+
+  host->usable = FALSE;
+  return model;
+}
+
+GschedModel *gsched_model_copy (const GschedModel *model) {
+  GschedModel *copy = gsched_shared_new (GschedModel);
+
+  *copy = *model;
+
+  for (guint device = 0; device < model->n_devices; device++) {
+    copy->ids[device] = g_strdup (model->ids[device]);
+    copy->names[device] = g_strdup (model->names[device]);
+  }
+  return copy;
+}
+
+GschedModel *gsched_model_ref (GschedModel *model) { return gsched_shared_ref (model); }
+
+static void model_clear (gpointer data) {
+  GschedModel *model = data;
+
+  for (guint device = 0; device < model->n_devices; device++) {
+    g_free (model->ids[device]);
+    g_free (model->names[device]);
+  }
+}
+
+void gsched_model_unref (GschedModel *model) { gsched_shared_unref (model, model_clear); }
+
+GschedDeviceModel *gsched_model_add (GschedModel *model, const char *id, GschedDeviceKind kind) {
+  GschedDeviceModel *device = &model->devices[model->n_devices];
+
+  g_assert (model->n_devices < GSCHED_MAX_DEVICES);
+  model->ids[model->n_devices++] = g_strdup (id);
+  *device = (GschedDeviceModel) { .kind = kind, .usable = TRUE, .memory_bytes = GSCHED_UNLIMITED, .coherence_bytes = 1 };
+  gsched_limits_init (&device->limits);
+  return device;
+}
+
+gboolean gsched_model_find (const GschedModel *model, const char *id, guint *device, GError **error) {
+  g_autoptr (GString) known = NULL;
+
+  for (*device = 0; *device < model->n_devices; (*device)++)
+    if (model->devices[*device].usable && g_str_equal (model->ids[*device], id)) return TRUE;
+  if (error == NULL) return FALSE;
+
+  known = g_string_new (NULL);
+  for (guint other = 0; other < model->n_devices; other++)
+    if (model->devices[other].usable) g_string_append_printf (known, "%s%s", known->len > 0 ? ", " : "", model->ids[other]);
+  return gsched_fail (error, NOT_FOUND, "There is no device “%s” to use; there is %s", id, known->len > 0 ? known->str : "none");
+}
+
+guint64 gsched_model_alignment (const GschedModel *model, guint pool) {
+  const GschedDeviceModel *device = &model->devices[gsched_pool_device (pool)];
+
+  return MAX (MAX (device->limits.alignment, device->limits.uniform_alignment), device->coherence_bytes);
+}
+
+guint64 gsched_model_budget (const GschedModel *model, guint pool) {
+  return model->devices[gsched_pool_is_own (pool) ? gsched_pool_device (pool) : GSCHED_HOST].memory_bytes;
+}
+
+guint64 gsched_model_max_allocation (const GschedModel *model, guint pool) {
+  return model->devices[gsched_pool_device (pool)].limits.max_allocation;
+}
+
+gboolean gsched_model_host_reaches (const GschedModel *model, guint pool) {
+  return !gsched_pool_is_own (pool) || model->devices[gsched_pool_device (pool)].sharing == GSCHED_SHARING_SHARED;
+}
+
+static gboolean is_own_pool_of (const GschedModel *model, guint pool, GschedSharing sharing) {
+  return gsched_pool_is_own (pool) && model->devices[gsched_pool_device (pool)].sharing == sharing;
+}
+
+GschedLeg gsched_model_last_leg (const GschedModel *model, guint from, guint to) {
+  guint sender = gsched_pool_device (from), receiver = gsched_pool_device (to);
+
+  if (is_own_pool_of (model, to, GSCHED_SHARING_STAGED)) return (GschedLeg) { gsched_staging_pool (receiver), gsched_queue (receiver, GSCHED_QUEUE_UPLOAD) };
+  if (is_own_pool_of (model, from, GSCHED_SHARING_STAGED)) {
+    if (to == gsched_staging_pool (sender)) return (GschedLeg) { from, gsched_queue (sender, GSCHED_QUEUE_DOWNLOAD) };
+    return gsched_model_last_leg (model, gsched_staging_pool (sender), to);
+  }
+  if (is_own_pool_of (model, to, GSCHED_SHARING_LINKED)) return (GschedLeg) { from, gsched_queue (receiver, GSCHED_QUEUE_UPLOAD) };
+  if (is_own_pool_of (model, from, GSCHED_SHARING_LINKED)) return (GschedLeg) { from, gsched_queue (sender, GSCHED_QUEUE_DOWNLOAD) };
+  return (GschedLeg) { from, gsched_queue (GSCHED_HOST, GSCHED_QUEUE_UPLOAD) };
+}
+
+double gsched_model_leg_us (const GschedModel *model, GschedLeg leg, guint to, guint64 bytes) {
+  guint sender = gsched_pool_is_own (leg.source) ? gsched_pool_device (leg.source) : GSCHED_HOST;
+  guint receiver = gsched_pool_is_own (to) ? gsched_pool_device (to) : GSCHED_HOST;
+
+  if (gsched_queue_device (leg.queue) == GSCHED_HOST) return gsched_bytes_us (2 * bytes, model->devices[GSCHED_HOST].bytes_per_us);
+  return gsched_model_link_us (model, sender, receiver, bytes);
+}
+
+guint gsched_model_count_legs (const GschedModel *model, guint from, guint to) {
+  guint count = 0;
+
+  for (; to != from; to = gsched_model_last_leg (model, from, to).source) count++;
+  return count;
+}

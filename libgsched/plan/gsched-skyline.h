@@ -1,0 +1,18 @@
+/* Packs items from the bottom up, in an order of preference that the caller varies.
+ *
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ */
+
+#pragma once
+
+#include "plan/gsched-packing.h"
+
+typedef struct _GschedSkyline GschedSkyline;
+
+/* The items must be sorted by their first tick, and stay as they are. */
+GschedSkyline *gsched_skyline_new (const GschedPacking *packing);
+void gsched_skyline_free (GschedSkyline *skyline);
+/* Prefers items with a higher @priorities. Returns the height, or G_MAXUINT64 as soon as that passes @limit. */
+guint64 gsched_skyline_pack (GschedSkyline *skyline, const float *priorities, guint64 limit, guint64 *offsets);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (GschedSkyline, gsched_skyline_free)

@@ -1,0 +1,17 @@
+/* Answers, from a finished schedule alone, whether one step is sure to end before another starts.
+ *
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ */
+
+#pragma once
+
+#include "plan/gsched-schedule.h"
+
+typedef struct _GschedPrecedence GschedPrecedence;
+
+/* Fails if the chunks and layers are not well formed. */
+GschedPrecedence *gsched_precedence_new (const GschedSchedule *schedule, const GschedModel *model, GError **error);
+void gsched_precedence_free (GschedPrecedence *precedence);
+gboolean gsched_precedence_holds (GschedPrecedence *precedence, guint32 earlier, guint32 later);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (GschedPrecedence, gsched_precedence_free)
