@@ -1,0 +1,19 @@
+/* The backend for the host: its memory, and worker threads that run routines.
+ *
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ */
+
+#pragma once
+
+#include "device/gsched-backend.h"
+
+/* Runs @task on the main context. */
+typedef void (*GschedPostFunc) (GschedTask *task, gpointer data);
+
+/* A cache line, and enough for any vector instruction. */
+#define GSCHED_CPU_ALIGNMENT 64
+
+/* With 0 workers it has one for each core that the process may use. */
+GschedBackend *gsched_cpu_new (guint n_workers, GschedPostFunc post, gpointer post_data);
+guint gsched_cpu_get_n_workers (GschedBackend *backend);
+guint64 gsched_cpu_count_memory (void);

@@ -1,0 +1,91 @@
+/* Chooses the optional features to enable: all that a compute shader can use, and none that only costs time.
+ *
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ */
+
+#include "device/vulkan/gsched-vk.h"
+
+#define NO_BIT GSCHED_N_FEATURES
+#define AT(member) offsetof (GschedVkFeatures, member)
+
+static const struct { gsize offset; GschedFeature feature; } wanted[] = {
+  { AT (core.features.robustBufferAccess), NO_BIT },
+  { AT (core.features.shaderStorageBufferArrayDynamicIndexing), NO_BIT },
+  { AT (core.features.shaderUniformBufferArrayDynamicIndexing), NO_BIT },
+  { AT (core.features.shaderInt16), GSCHED_FEATURE_INT16 },
+  { AT (core.features.shaderInt64), GSCHED_FEATURE_INT64 },
+  { AT (core.features.shaderFloat64), GSCHED_FEATURE_FLOAT64 },
+  { AT (v11.storageBuffer16BitAccess), GSCHED_FEATURE_STORAGE16 },
+  { AT (v11.uniformAndStorageBuffer16BitAccess), GSCHED_FEATURE_UNIFORM16 },
+  { AT (v11.storagePushConstant16), GSCHED_FEATURE_PUSH16 },
+  { AT (v11.variablePointersStorageBuffer), GSCHED_FEATURE_VARIABLE_POINTERS_STORAGE },
+  { AT (v11.variablePointers), GSCHED_FEATURE_VARIABLE_POINTERS },
+  { AT (v12.timelineSemaphore), NO_BIT },
+  { AT (v12.uniformBufferStandardLayout), NO_BIT },
+  { AT (v12.shaderSubgroupExtendedTypes), NO_BIT },
+  { AT (v12.subgroupBroadcastDynamicId), NO_BIT },
+  { AT (v12.shaderSharedInt64Atomics), NO_BIT },
+  { AT (v12.shaderInt8), GSCHED_FEATURE_INT8 },
+  { AT (v12.shaderFloat16), GSCHED_FEATURE_FLOAT16 },
+  { AT (v12.storageBuffer8BitAccess), GSCHED_FEATURE_STORAGE8 },
+  { AT (v12.uniformAndStorageBuffer8BitAccess), GSCHED_FEATURE_UNIFORM8 },
+  { AT (v12.storagePushConstant8), GSCHED_FEATURE_PUSH8 },
+  { AT (v12.shaderBufferInt64Atomics), GSCHED_FEATURE_ATOMIC_INT64 },
+  { AT (v12.vulkanMemoryModel), GSCHED_FEATURE_MEMORY_MODEL },
+  { AT (v12.vulkanMemoryModelDeviceScope), GSCHED_FEATURE_MEMORY_MODEL_DEVICE_SCOPE },
+  { AT (v12.scalarBlockLayout), GSCHED_FEATURE_SCALAR_LAYOUT },
+  { AT (v12.shaderStorageBufferArrayNonUniformIndexing), GSCHED_FEATURE_NON_UNIFORM_INDEXING },
+  { AT (v13.maintenance4), GSCHED_FEATURE_VULKAN_1_3 },
+  { AT (v13.shaderIntegerDotProduct), NO_BIT },
+  { AT (v13.shaderZeroInitializeWorkgroupMemory), NO_BIT },
+  { AT (robustness.robustBufferAccess2), NO_BIT },
+  { AT (robustness.nullDescriptor), NO_BIT },
+  { AT (atomic_float.shaderBufferFloat32Atomics), NO_BIT },
+  { AT (atomic_float.shaderBufferFloat64Atomics), NO_BIT },
+  { AT (atomic_float.shaderSharedFloat32Atomics), NO_BIT },
+  { AT (atomic_float.shaderSharedFloat64Atomics), NO_BIT },
+  { AT (atomic_float.shaderSharedFloat32AtomicAdd), NO_BIT },
+  { AT (atomic_float.shaderSharedFloat64AtomicAdd), NO_BIT },
+  { AT (atomic_float.shaderBufferFloat32AtomicAdd), GSCHED_FEATURE_ATOMIC_FLOAT32_ADD },
+  { AT (atomic_float.shaderBufferFloat64AtomicAdd), GSCHED_FEATURE_ATOMIC_FLOAT64_ADD },
+  { AT (atomic_float2.shaderBufferFloat16Atomics), NO_BIT },
+  { AT (atomic_float2.shaderSharedFloat32AtomicMinMax), NO_BIT },
+  { AT (atomic_float2.shaderBufferFloat16AtomicAdd), GSCHED_FEATURE_ATOMIC_FLOAT16_ADD },
+  { AT (atomic_float2.shaderBufferFloat16AtomicMinMax), GSCHED_FEATURE_ATOMIC_FLOAT16_MIN_MAX },
+  { AT (atomic_float2.shaderBufferFloat32AtomicMinMax), GSCHED_FEATURE_ATOMIC_FLOAT32_MIN_MAX },
+  { AT (atomic_float2.shaderBufferFloat64AtomicMinMax), GSCHED_FEATURE_ATOMIC_FLOAT64_MIN_MAX },
+};
+
+static void prepend (GschedVkFeatures *features, gpointer structure, VkStructureType type, gboolean known) {
+  VkBaseOutStructure *link = structure;
+
+  if (!known) return;
+  link->sType = type;
+  link->pNext = features->core.pNext;
+  features->core.pNext = link;
+}
+
+static void chain (GschedVkFeatures *features, const GschedVkAdapter *adapter) {
+  *features = (GschedVkFeatures) { .core.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2 };
+  prepend (features, &features->v11, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_FEATURES, TRUE);
+  prepend (features, &features->v12, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES, TRUE);
+  prepend (features, &features->v13, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_3_FEATURES, MIN (adapter->vulkan->version, adapter->properties.apiVersion) >= VK_API_VERSION_1_3);
+  prepend (features, &features->robustness, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_ROBUSTNESS_2_FEATURES_EXT, gsched_vk_adapter_has (adapter, VK_EXT_ROBUSTNESS_2_EXTENSION_NAME));
+  prepend (features, &features->atomic_float, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_ATOMIC_FLOAT_FEATURES_EXT, gsched_vk_adapter_has (adapter, VK_EXT_SHADER_ATOMIC_FLOAT_EXTENSION_NAME));
+  prepend (features, &features->atomic_float2, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_ATOMIC_FLOAT_2_FEATURES_EXT, gsched_vk_adapter_has (adapter, VK_EXT_SHADER_ATOMIC_FLOAT_2_EXTENSION_NAME));
+}
+
+guint64 gsched_vk_adapter_choose_features (GschedVkAdapter *adapter) {
+  GschedVkFeatures present;
+  guint64 bits = 0;
+
+  chain (&present, adapter);
+  chain (&adapter->features, adapter);
+  adapter->vulkan->GetPhysicalDeviceFeatures2 (adapter->handle, &present.core);
+  for (gsize i = 0; i < G_N_ELEMENTS (wanted); i++) {
+    if (!G_STRUCT_MEMBER (VkBool32, &present, wanted[i].offset)) continue;
+    G_STRUCT_MEMBER (VkBool32, &adapter->features, wanted[i].offset) = VK_TRUE;
+    if (wanted[i].feature != NO_BIT) bits |= (guint64) 1 << wanted[i].feature;
+  }
+  return bits;
+}

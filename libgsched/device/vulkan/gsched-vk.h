@@ -1,0 +1,194 @@
+/* What the files of the Vulkan backend share.
+ *
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ */
+
+#pragma once
+
+#define VK_NO_PROTOTYPES
+#include <vulkan/vulkan.h>
+
+#include "device/vulkan/gsched-vulkan.h"
+
+#define GSCHED_VK_INSTANCE_FUNCTIONS(X) \
+  X (DestroyInstance) X (EnumeratePhysicalDevices) X (EnumerateDeviceExtensionProperties) X (GetPhysicalDeviceProperties) \
+  X (GetPhysicalDeviceProperties2) X (GetPhysicalDeviceFeatures2) X (GetPhysicalDeviceMemoryProperties2) \
+  X (GetPhysicalDeviceQueueFamilyProperties) X (CreateDevice) X (GetDeviceProcAddr) X (CreateDebugUtilsMessengerEXT) \
+  X (DestroyDebugUtilsMessengerEXT) X (CmdBeginDebugUtilsLabelEXT) X (CmdEndDebugUtilsLabelEXT)
+
+#define GSCHED_VK_DEVICE_FUNCTIONS(X) \
+  X (DestroyDevice) X (GetDeviceQueue) X (QueueSubmit) X (DeviceWaitIdle) X (CreateSemaphore) X (DestroySemaphore) \
+  X (WaitSemaphores) X (GetSemaphoreCounterValue) X (CreateBuffer) X (DestroyBuffer) X (GetBufferMemoryRequirements) \
+  X (AllocateMemory) X (FreeMemory) X (BindBufferMemory) X (MapMemory) X (FlushMappedMemoryRanges) \
+  X (InvalidateMappedMemoryRanges) X (CreateShaderModule) X (DestroyShaderModule) X (CreateDescriptorSetLayout) \
+  X (DestroyDescriptorSetLayout) X (CreatePipelineLayout) X (DestroyPipelineLayout) X (CreateComputePipelines) \
+  X (DestroyPipeline) X (CreatePipelineCache) X (DestroyPipelineCache) X (GetPipelineCacheData) \
+  X (CreateDescriptorPool) X (DestroyDescriptorPool) X (AllocateDescriptorSets) X (UpdateDescriptorSets) \
+  X (CreateCommandPool) X (DestroyCommandPool) X (AllocateCommandBuffers) X (FreeCommandBuffers) X (BeginCommandBuffer) \
+  X (EndCommandBuffer) X (CmdBindPipeline) X (CmdBindDescriptorSets) X (CmdPushDescriptorSetKHR) X (CmdPushConstants) \
+  X (CmdDispatch) X (CmdPipelineBarrier) X (CmdCopyBuffer) X (CreateQueryPool) X (DestroyQueryPool) \
+  X (CmdResetQueryPool) X (CmdWriteTimestamp) X (GetQueryPoolResults)
+
+#define GSCHED_VK_DECLARE(name) PFN_vk##name name;
+
+/* The features that are asked about and then enabled, as one chain. */
+typedef struct {
+  VkPhysicalDeviceFeatures2 core;
+  VkPhysicalDeviceVulkan11Features v11;
+  VkPhysicalDeviceVulkan12Features v12;
+  VkPhysicalDeviceVulkan13Features v13;
+  VkPhysicalDeviceRobustness2FeaturesEXT robustness;
+  VkPhysicalDeviceShaderAtomicFloatFeaturesEXT atomic_float;
+  VkPhysicalDeviceShaderAtomicFloat2FeaturesEXT atomic_float2;
+} GschedVkFeatures;
+
+typedef struct {
+  guint32 family;
+  guint32 index;
+} GschedVkQueueChoice;
+
+typedef struct {
+  GschedAdapter adapter;
+  GschedVulkan *vulkan;
+  VkPhysicalDevice handle;
+  VkPhysicalDeviceProperties properties;
+  VkPhysicalDeviceMemoryProperties memory;
+  GschedVkFeatures features;
+  GPtrArray *extensions; /* the names of those to enable */
+  guint8 uuid[VK_UUID_SIZE];
+  VkDriverId driver_id;
+  guint32 max_push_descriptors;
+  guint32 timestamp_bits; /* of the compute queue */
+  GschedVkQueueChoice queues[GSCHED_N_QUEUE_KINDS];
+} GschedVkAdapter;
+
+struct _GschedVulkan {
+  GschedDebugFlags debug;
+  VkInstance instance;
+  guint32 version;
+  gboolean has_labels;
+  VkDebugUtilsMessengerEXT messenger;
+  _Atomic (char *) complaint; /* the first error of the validation layer that nobody has been told */
+  GPtrArray *adapters;
+  GSCHED_VK_INSTANCE_FUNCTIONS (GSCHED_VK_DECLARE)
+};
+
+typedef struct _GschedVkDevice GschedVkDevice;
+
+typedef struct {
+  GschedBlock block;
+  VkBuffer buffer;
+  VkDeviceMemory memory;
+  guint64 buffer_alignment;
+} GschedVkBlock;
+
+struct _GschedPipeline {
+  GschedVkDevice *device;
+  atomic_uint references;
+  GschedShader *shader;
+  GschedFootprint footprint;
+  VkPipeline handle;
+  VkPipelineLayout layout;
+  GSCHED_VECTOR (VkDescriptorSetLayout) sets;
+  gboolean pushes_descriptors;
+};
+
+typedef struct {
+  GschedRecording recording;
+  GschedQueueKind queue;
+  VkCommandBuffer commands;
+  gboolean writes_mapped; /* the host may read what it writes */
+  VkQueryPool timestamps;
+  GSCHED_VECTOR (VkDescriptorPool) descriptor_pools;
+  guint32 sets_left; /* in the last descriptor pool */
+  guint32 descriptors_left;
+  GSCHED_VECTOR (VkBuffer) buffers;
+} GschedVkRecording;
+
+/* Several of these may share one VkQueue. */
+typedef struct {
+  GschedVkDevice *device;
+  VkQueue handle;
+  VkSemaphore timeline;
+  VkCommandPool command_pool;
+  VkCommandBuffer to_host; /* makes all earlier writes available to the host */
+
+  GschedLock lock; /* guards the rest */
+  GschedCond wake;
+  GSCHED_VECTOR (VkCommandBuffer) spares;
+  GschedTaskList in_flight;
+  _Atomic guint64 submitted;
+  _Atomic guint64 reached;
+  gboolean has_waiter;
+  gboolean stopping;
+  pthread_t waiter;
+} GschedVkQueue;
+
+enum { GSCHED_VK_COPY_WORDS, GSCHED_VK_COPY_VECTORS, GSCHED_VK_FILL, GSCHED_VK_N_BUILTINS };
+
+struct _GschedVkDevice {
+  GschedBackend backend;
+  const GschedVkAdapter *adapter;
+  VkDevice handle;
+  GschedVkQueue queues[GSCHED_N_QUEUE_KINDS];
+  GschedVkBlock *byte_table; /* byte i holds i; after it comes a stand-in for empty arguments */
+  GschedPipeline *builtins[GSCHED_VK_N_BUILTINS]; /* made at their first use */
+
+  _Atomic (GError *) loss;
+  GschedLostFunc lost;
+  gpointer lost_data;
+
+  GschedLock pipelines_lock; /* guards the next three */
+  GHashTable *pipelines;
+  VkPipelineCache pipeline_cache;
+  gboolean pipeline_cache_grew;
+
+  GSCHED_VK_DEVICE_FUNCTIONS (GSCHED_VK_DECLARE)
+};
+
+#define GSCHED_VK_BYTE_TABLE_SIZE 256
+#define GSCHED_VK_STAND_IN_SIZE 256
+
+/* The one place where a VkResult becomes a GError. @call names the function. */
+gboolean gsched_vk_check (VkResult result, const char *call, GError **error);
+/* As gsched_vk_check(), and records the loss of the device. */
+gboolean gsched_vk_device_check (GschedVkDevice *device, VkResult result, const char *call, GError **error);
+gboolean gsched_vk_check_present (GschedVkDevice *device, GError **error);
+/* Fails if the validation layer has reported an error since the last call. */
+gboolean gsched_vk_check_complaints (GschedVulkan *vulkan, GError **error);
+
+#define GSCHED_VK_CALL(device, error, name, ...) gsched_vk_device_check (device, (device)->name (__VA_ARGS__), "vk" #name, error)
+
+GschedVkAdapter *gsched_vk_adapter_new (GschedVulkan *vulkan, VkPhysicalDevice handle);
+void gsched_vk_adapter_free (GschedVkAdapter *adapter);
+gboolean gsched_vk_adapter_has (const GschedVkAdapter *adapter, const char *extension);
+/* Asks for the adapter's features, keeps those that are to be enabled, and returns them as GschedFeature bits. */
+guint64 gsched_vk_adapter_choose_features (GschedVkAdapter *adapter);
+
+/* The best of the @allowed memory types for that use, or GSCHED_NONE. */
+guint32 gsched_vk_choose_memory_type (const GschedVkAdapter *adapter, GschedMemoryKind kind, guint32 allowed);
+gboolean gsched_vk_create_buffer (GschedVkDevice *device, guint64 size, VkBuffer *buffer, GError **error);
+GschedBlock *gsched_vk_allocate (GschedBackend *backend, GschedMemoryKind kind, guint64 size, GError **error);
+void gsched_vk_free_block (GschedBlock *block);
+gboolean gsched_vk_sync (const GschedRegion *region, GschedAccess direction, GError **error);
+
+gboolean gsched_vk_pipelines_init (GschedVkDevice *device, GError **error);
+void gsched_vk_pipelines_save (GschedVkDevice *device);
+void gsched_vk_pipelines_clear (GschedVkDevice *device);
+GschedPipeline *gsched_vk_get_pipeline (GschedBackend *backend, GschedShader *shader, const guint8 *constants, GError **error);
+GschedPipeline *gsched_vk_get_builtin (GschedVkDevice *device, guint builtin, GError **error);
+void gsched_vk_unref_pipeline (GschedPipeline *pipeline);
+
+/* Binds the arguments of a kernel. */
+gboolean gsched_vk_bind (GschedVkRecording *recording, const GschedPipeline *pipeline, const GschedRegion *regions, GError **error);
+
+GschedVkRecording *gsched_vk_record_timed (GschedVkDevice *device, GschedQueueKind queue, const GschedCommandList *list, gboolean timed, GError **error);
+GschedRecording *gsched_vk_record (GschedBackend *backend, GschedQueueKind queue, const GschedCommandList *list, GError **error);
+gboolean gsched_vk_record_to_host (GschedVkDevice *device, GschedQueueKind queue, GError **error);
+void gsched_vk_free_recording (GschedRecording *recording);
+
+gboolean gsched_vk_queue_init (GschedVkDevice *device, GschedQueueKind kind, GError **error);
+void gsched_vk_queue_stop (GschedVkQueue *queue);
+void gsched_vk_queue_clear (GschedVkQueue *queue);
+gboolean gsched_vk_submit (GschedBackend *backend, GschedSubmission *submission, GError **error);
+void gsched_vk_poll (GschedBackend *backend);
