@@ -1,0 +1,26 @@
+/* One step in the order of submissions. It holds the order lock, and puts off to its end all that may start a job.
+ *
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ */
+
+#pragma once
+
+#include "run/gsched-job.h"
+
+#define GSCHED_BATCH_INLINE_JOBS 8
+
+typedef struct {
+  GschedEngine *engine;
+  GschedPriority priority;
+  guint64 number;
+  guint n_jobs;
+  GschedJob *first_jobs[GSCHED_BATCH_INLINE_JOBS];
+  GSCHED_VECTOR (GschedJob *) more_jobs;
+  GSCHED_VECTOR (GschedReplica *) dropped;
+} GschedBatch;
+
+/* The caller has checked the process. */
+void gsched_batch_begin (GschedBatch *batch, GschedEngine *engine, GschedPriority priority);
+/* Takes over the caller's reference and hold. Returns the job, which lasts as long as the batch. */
+gpointer gsched_batch_add (GschedBatch *batch, gpointer job);
+void gsched_batch_end (GschedBatch *batch);

@@ -1,0 +1,21 @@
+/* Hands ready jobs to the backends. Work cannot be recalled from a GPU, so each of its queues gets only a window of it.
+ *
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ */
+
+#pragma once
+
+#include "run/gsched-job.h"
+
+/* The cost to give work of which nothing is known: the window then holds little of it. */
+#define GSCHED_UNKNOWN_COST_US 25000
+
+/* Runs a job whose predecessors have ended or are issued to the same GPU, or fails it in its turn. */
+void gsched_unit_take (GschedUnit *unit, GschedJob *job);
+/* The job that a routine is running for. */
+GschedJob *gsched_submission_get_job (GschedSubmission *submission);
+
+GschedFeeder *gsched_feeder_new (GschedUnit *unit, GschedBackend *backend);
+/* Submits no more, and stops the backend. This also happens by itself when the process exits. */
+void gsched_feeder_stop (GschedFeeder *feeder);
+void gsched_feeder_free (GschedFeeder *feeder);

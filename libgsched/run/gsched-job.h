@@ -1,0 +1,147 @@
+/* The one unit of synchronisation: work that starts when its predecessors have ended, and ends once, well or not.
+ *
+ * A job is built, given its predecessors and accesses, and then released. It keeps itself alive until it has ended.
+ *
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ */
+
+#pragma once
+
+#include "run/gsched-engine.h"
+
+typedef struct _GschedReplica GschedReplica;
+
+typedef enum {
+  GSCHED_EDGE_ORDER,
+  GSCHED_EDGE_DATA, /* the later job fails if the earlier one does */
+} GschedEdgeKind;
+
+typedef enum {
+  GSCHED_TOUCH_REPLACES = 1 << 0, /* clears the marks of earlier failures */
+  GSCHED_TOUCH_UNCHECKED = 1 << 1, /* reads past such marks */
+  GSCHED_TOUCH_CARRIES = 1 << 2, /* takes over the marks under the job's first access */
+  GSCHED_TOUCH_ESTABLISHES = 1 << 3, /* gives the replica its first contents, so a failure breaks it */
+  GSCHED_TOUCH_OWN = 1 << 4, /* the bytes are the job's own, so even withdrawn work marks them */
+  GSCHED_TOUCH_ANNOUNCED = 1 << 5, /* counts among the pending writes of a buffer */
+} GschedTouchFlags;
+
+/* A job's access to a replica. */
+typedef struct {
+  GschedReplica *replica;
+  guint64 offset;
+  guint64 size;
+  GschedAccess access;
+  GschedTouchFlags flags;
+} GschedTouch;
+
+typedef enum { GSCHED_CONTROL_FRESH, GSCHED_CONTROL_STARTED, GSCHED_CONTROL_WITHDRAWN } GschedControlState;
+
+/* Cancels the jobs that share it. */
+typedef struct {
+  atomic_int state;
+  atomic_bool cancelled;
+} GschedControl;
+
+typedef enum { GSCHED_PREPARE_DONE, GSCHED_PREPARE_FAILED, GSCHED_PREPARE_SLOW } GschedPrepareResult;
+
+/* Each may be NULL, and may run on any thread. A job on a unit has either @describe or @prepare. */
+typedef struct {
+  /* Gives the job's one command, with a region for each of its touches. A GPU takes many such jobs in one submission. */
+  void (*describe) (GschedJob *job, GschedCommand *command);
+  /* Fills in a submission of its own. With @in_haste it may decline, and is then asked again on a helper thread. */
+  GschedPrepareResult (*prepare) (GschedJob *job, GschedSubmission *submission, gboolean in_haste, GError **error);
+  /* Some of its commands have ended on the CPU. */
+  void (*advanced) (GschedJob *job, guint32 n_commands);
+  /* It succeeded, and held its queue about this long. */
+  void (*measured) (GschedJob *job, double elapsed_us);
+  /* It is ending; nobody can see that yet. */
+  void (*ended) (GschedJob *job, const GError *error);
+} GschedJobClass;
+
+typedef enum {
+  GSCHED_JOB_WAITING,
+  GSCHED_JOB_ISSUED, /* it has a point on a GPU's timeline */
+  GSCHED_JOB_ENDED,
+  GSCHED_JOB_SETTLED, /* and its notice is posted */
+} GschedJobState;
+
+typedef struct {
+  GschedJob *job;
+  guint16 kind; /* a GschedEdgeKind */
+  guint16 is_released; /* the later job waits on the GPU instead */
+} GschedEdge;
+
+/* Where a job stands among the work of one GPU. */
+typedef struct {
+  guint64 points[GSCHED_N_QUEUE_KINDS];
+  guint64 turn; /* among the commands of its queue */
+} GschedPosition;
+
+struct _GschedJob {
+  const GschedJobClass *klass;
+  GschedEngine *engine;
+  GschedUnit *unit; /* NULL if it only waits */
+  GschedQueueKind queue;
+  GschedPriority priority;
+  float cost_us;
+  GschedControl *control; /* must last until it ends */
+  GschedTouch *touches;
+  guint32 n_touches;
+  GschedTask task;
+  gboolean has_marked; /* it failed, and left its marks before it could end */
+  atomic_uint references;
+  atomic_uint pending; /* predecessors and holds */
+  atomic_bool is_claimed; /* someone is ending it */
+  atomic_bool is_awaited;
+  _Atomic GschedJobState state;
+  _Atomic (GError *) error; /* the first cause of its failure */
+
+  GschedLock lock; /* guards the rest, and changes of @state */
+  GschedPosition after; /* what it must follow on its GPU; once issued, that includes itself */
+  GschedEdge first_successor;
+  GSCHED_VECTOR (GschedEdge) more_successors;
+  GschedNotice *notice;
+};
+
+/* @size is that of a struct that starts with a job. It has one hold, and room for @max_touches. */
+gpointer gsched_job_new (GschedEngine *engine, const GschedJobClass *klass, gsize size, guint32 max_touches);
+/* A job that does nothing, and ends when its predecessors have. */
+GschedJob *gsched_job_new_join (GschedEngine *engine);
+GschedJob *gsched_job_ref (GschedJob *job);
+void gsched_job_unref (GschedJob *job);
+
+/* These three are for a job that is still held. The last also needs the order lock, and follows earlier conflicts. */
+void gsched_job_hold (GschedJob *job);
+void gsched_job_follow (GschedJob *job, GschedJob *earlier, GschedEdgeKind kind);
+void gsched_job_touch (GschedJob *job, GschedTouch touch);
+
+/* Drops a hold, failing the job if there is an @error. No lock may be held. */
+void gsched_job_release (GschedJob *job, const GError *error);
+/* Fails a job that has no unit and no touches at once, whatever it waits for, unless it has ended. */
+void gsched_job_abandon (GschedJob *job, const GError *error);
+/* Posts @notice when the job has ended. One for each job. */
+void gsched_job_set_notice (GschedJob *job, GschedNotice *notice);
+
+static inline gboolean gsched_job_has_ended (GschedJob *job) { return atomic_load (&job->state) >= GSCHED_JOB_ENDED; }
+
+/* Blocks until the job has ended, and gives its error. On the context's thread it runs the main queue meanwhile, unless
+ * @quietly. A negative @timeout_us is none. */
+gboolean gsched_job_wait (GschedJob *job, gint64 timeout_us, gboolean quietly, GCancellable *cancellable, GError **error);
+
+/* Whether @target is @job, or waits for it. */
+gboolean gsched_job_leads_to (GschedJob *job, const GschedJob *target);
+
+/* The rest is for the feeder. */
+
+/* Checks for cancellation and for marks under what the job reads. On FALSE the job has its error. */
+gboolean gsched_job_begin (GschedJob *job);
+void gsched_job_doom (GschedJob *job, const GError *error);
+/* Tells those who follow a doomed job, which cannot end yet, that it will fail. */
+void gsched_job_warn (GschedJob *job);
+/* Lets successors on the same GPU go ahead. */
+void gsched_job_issue (GschedJob *job, guint64 point, guint64 turn);
+void gsched_job_end (GschedJob *job, const GError *error);
+gboolean gsched_job_is_cancelled (GschedJob *job);
+void gsched_job_hazards_clear (gpointer hazards);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (GschedJob, gsched_job_unref)

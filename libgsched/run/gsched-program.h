@@ -1,0 +1,59 @@
+/* A graph with every name resolved: a problem for the planner, and what each of its nodes does. Immutable once built.
+ *
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ */
+
+#pragma once
+
+#include "device/gsched-backend.h"
+#include "plan/gsched-schedule.h"
+
+/* A kernel's data starts with its size, and its parameters follow. A fill's is its pattern. */
+#define GSCHED_SIZE_BYTES (3 * sizeof (guint64))
+
+typedef struct {
+  const char *name;
+  GschedShader *shader; /* these two are NULL in a node that can only be planned */
+  const GschedRoutine *routine;
+  const guint8 *constants;
+  const GschedLayout *params; /* of a kernel */
+  guint64 cost_key; /* for the engine's history; 0 if it has none */
+  guint32 first_data; /* in the block of all nodes' data, which a run may replace */
+  guint32 n_data;
+  GschedCommandKind kind;
+  gboolean is_inserted; /* it is no node of the graph */
+} GschedAction;
+
+/* A root that is not a temporary. */
+typedef struct {
+  guint32 root;
+  const char *name;
+  GschedArrayType type;
+  gboolean is_written;
+  GBytes *constant;
+  gboolean is_file;
+} GschedPort;
+
+typedef struct {
+  gpointer data;
+  GDestroyNotify release;
+} GschedHolding;
+
+typedef struct {
+  GschedProblem problem;
+  GSCHED_VECTOR (GschedAction) actions; /* by node */
+  GSCHED_VECTOR (const char *) root_names;
+  GSCHED_VECTOR (GschedPort) ports; /* ascending by root */
+  GStringChunk *strings;
+  GSCHED_VECTOR (GschedHolding) holdings; /* keep the actions' pointers good */
+  gboolean holds_closures; /* releasing the holdings may call the user's code */
+} GschedProgram;
+
+GschedProgram *gsched_program_new (void);
+GschedProgram *gsched_program_ref (GschedProgram *program);
+void gsched_program_unref (GschedProgram *program);
+/* Returns @data. */
+gpointer gsched_program_hold (GschedProgram *program, gpointer data, GDestroyNotify release);
+guint32 gsched_program_find_port (const GschedProgram *program, guint32 root);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (GschedProgram, gsched_program_unref)

@@ -1,0 +1,84 @@
+/* How the chunks of a schedule are cut for submission. A slice is one submission, and a segment one recording in it.
+ *
+ * The planner bounds a chunk by estimates. Slices bound it by what was measured, and are small where nothing was.
+ *
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ */
+
+#pragma once
+
+#include "run/gsched-executable.h"
+
+#define GSCHED_KEPT_RECORDINGS 4
+
+/* A recording, and all that was baked into it. */
+typedef struct {
+  GschedRecording *recording;
+  guint64 *addresses; /* of the segment's bases */
+  guint8 *data; /* of its steps, one after another */
+  guint64 data_serial; /* of a block that is known to hold the same */
+} GschedTake;
+
+typedef struct {
+  guint32 first_step;
+  guint32 n_steps;
+  GschedIndices bases;
+  GschedTake takes[GSCHED_KEPT_RECORDINGS]; /* the latest first; under the slicing's lock */
+} GschedSegment;
+
+/* A touch, relative to a base. */
+typedef struct {
+  guint32 base;
+  GschedAccess access;
+  GschedTouchFlags flags;
+  guint64 offset;
+  guint64 size;
+} GschedReach;
+
+typedef struct {
+  guint32 chunk;
+  guint32 first_step;
+  guint32 n_steps;
+  guint32 first_segment;
+  guint32 n_segments;
+  float cost_us;
+  _Atomic float measured_us; /* 0 until it has run */
+  GSCHED_VECTOR (GschedReach) reaches;
+} GschedSlice;
+
+struct _GschedSlicing {
+  GSCHED_VECTOR (GschedSlice) slices;
+  GSCHED_VECTOR (GschedSegment) segments;
+  guint32 *last_slices; /* by chunk */
+  GschedLock lock;
+};
+
+/* The addresses and the data of one run. */
+typedef struct {
+  GschedExecutable *executable;
+  GschedTouch *bases; /* only the replica and the offset of each count */
+  const guint8 *data;
+  guint64 data_serial; /* equal serials mean equal data */
+} GschedFrame;
+
+/* Cuts by the times that were measured in @previous, if there is one. */
+GschedSlicing *gsched_slicing_new (const GschedExecutable *executable, GschedSlicing *previous);
+GschedSlicing *gsched_slicing_ref (GschedSlicing *slicing);
+void gsched_slicing_unref (GschedSlicing *slicing);
+/* Whether the measured times call for other cuts. */
+gboolean gsched_slicing_is_stale (GschedSlicing *slicing);
+
+/* A reference to the segment's recording for the frame, or NULL if it has none. */
+GschedRecording *gsched_segment_find (GschedSlicing *slicing, GschedSegment *segment, const GschedFrame *frame);
+GschedRecording *gsched_segment_record (GschedSlicing *slicing, GschedSegment *segment, const GschedFrame *frame, GError **error);
+void gsched_segment_clear (GschedSegment *segment);
+
+/* Commands that own their regions. */
+typedef struct {
+  GschedCommandList list;
+  GschedCommand *commands;
+  GschedRegion *regions;
+} GschedScript;
+
+void gsched_script_init (GschedScript *script, const GschedFrame *frame, guint32 first_step, guint32 n_steps);
+void gsched_script_clear (GschedScript *script);
