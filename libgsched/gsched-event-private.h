@@ -1,0 +1,29 @@
+/* What other classes need of an event.
+ *
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ */
+
+#pragma once
+
+#include "gsched-event.h"
+#include "run/gsched-job.h"
+
+/* For a subclass. */
+typedef struct {
+  void (*update) (GschedEvent *self); /* runs on the main context at each notice, before ::completed */
+  gboolean (*has_listeners) (GschedEvent *self);
+} GschedEventHooks;
+
+/* Takes over the reference to @job, which has no notice yet. Gives NULL for a NULL @job. */
+GschedEvent *gsched_event_new_take (GschedContext *context, GschedJob *job);
+
+/* The two halves of that, for a job that needs the notice from the start and is given it by the caller. */
+GschedNotice *gsched_event_setup (GschedEvent *self, GschedContext *context, const GschedEventHooks *hooks);
+void gsched_event_take_job (GschedEvent *self, GschedJob *job);
+
+/* The job of an event of @context. @self may be NULL, or any object. */
+GschedJob *gsched_event_find_job (GschedEvent *self, GschedContext *context, GError **error);
+GschedContext *gsched_event_get_context (GschedEvent *self);
+
+/* Calls @on_success in the task's context once @job has succeeded; else returns the error or the cancellation. */
+void gsched_task_await (GTask *task, GschedJob *job, void (*on_success) (GTask *task));

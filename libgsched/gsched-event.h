@@ -1,0 +1,55 @@
+/* The end of some work, which can be waited for.
+ *
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ */
+
+#pragma once
+
+#if !defined(GSCHED_INSIDE) && !defined(GSCHED_COMPILATION)
+#error "Only <gsched.h> can be included directly."
+#endif
+
+#include "gsched-types.h"
+
+G_BEGIN_DECLS
+
+#define GSCHED_TYPE_EVENT (gsched_event_get_type ())
+
+GSCHED_AVAILABLE_IN_ALL
+G_DECLARE_DERIVABLE_TYPE (GschedEvent, gsched_event, GSCHED, EVENT, GObject)
+
+/**
+ * GschedEventClass:
+ *
+ * The class of [class@Gsched.Event]. Only gsched derives from it.
+ */
+struct _GschedEventClass {
+  /*< private >*/
+  GObjectClass parent_class;
+  gpointer padding[8];
+};
+
+GSCHED_AVAILABLE_IN_ALL
+GschedEvent *gsched_event_new_manual (GschedContext *context);
+GSCHED_AVAILABLE_IN_ALL
+GschedEvent *gsched_event_new_all (GschedContext *context, GschedEvent **events, gsize n_events, GError **error);
+GSCHED_AVAILABLE_IN_ALL
+gboolean gsched_event_complete (GschedEvent *self, const GError *failure, GError **error);
+
+GSCHED_AVAILABLE_IN_ALL
+GschedEventState gsched_event_get_state (GschedEvent *self);
+GSCHED_AVAILABLE_IN_ALL
+const GError *gsched_event_get_error (GschedEvent *self);
+GSCHED_AVAILABLE_IN_ALL
+int gsched_event_get_fd (GschedEvent *self, GError **error);
+
+GSCHED_AVAILABLE_IN_ALL
+gboolean gsched_event_wait (GschedEvent *self, GCancellable *cancellable, GError **error);
+GSCHED_AVAILABLE_IN_ALL
+gboolean gsched_event_wait_timeout (GschedEvent *self, gint64 timeout_us, GCancellable *cancellable, GError **error);
+GSCHED_AVAILABLE_IN_ALL
+void gsched_event_wait_async (GschedEvent *self, GCancellable *cancellable, GAsyncReadyCallback callback, gpointer user_data);
+GSCHED_AVAILABLE_IN_ALL
+gboolean gsched_event_wait_finish (GschedEvent *self, GAsyncResult *result, GError **error);
+
+G_END_DECLS

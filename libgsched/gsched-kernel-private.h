@@ -1,0 +1,47 @@
+/* The plain, immutable part of a kernel, which plans and running work hold.
+ *
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ */
+
+#pragma once
+
+#include "device/gsched-backend.h"
+#include "gsched-kernel.h"
+
+typedef struct {
+  GschedRoutine routine; /* its @run is NULL without @func */
+  char *name;
+  guint64 key; /* tells kernels apart in the history of costs */
+
+  GschedShader *shader; /* may be NULL */
+  char *source; /* GLSL that needs no other file; NULL for SPIR-V */
+  char **defines;
+
+  GschedKernelFunc func;
+  gpointer user_data;
+  GDestroyNotify destroy;
+
+  /* These point into @shader, or else at the next two. */
+  const GschedBindings *bindings;
+  const GschedLayout *params;
+  const GschedLayout *constants;
+  GschedBindings declared_bindings;
+  GschedLayout declared_params;
+} GschedCode;
+
+/* @self may be NULL, or any object. */
+GschedCode *gsched_kernel_get_code (GschedKernel *self, GError **error);
+GschedCode *gsched_code_ref (GschedCode *code);
+void gsched_code_unref (GschedCode *code);
+/* Reads a signature such as "read x, write y, f32 a" into the declared bindings and parameters. */
+gboolean gsched_code_declare (GschedCode *code, const char *signature, GError **error);
+
+/* Reads @file as GLSL or as SPIR-V. */
+GschedKernel *gsched_kernel_load (const char *name, GFile *file, gboolean is_spirv, const char *const *defines, GError **error);
+
+static inline guint64 gsched_hash_mix (guint64 hash, guint64 value) {
+  hash = (hash ^ value) * G_GUINT64_CONSTANT (0x9e3779b97f4a7c15);
+  return hash ^ hash >> 29;
+}
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (GschedCode, gsched_code_unref)
