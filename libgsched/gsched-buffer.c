@@ -121,11 +121,7 @@ gboolean gsched_buffer_get_extent (GschedBuffer *self, GschedContext *context, G
   return extent->storage != NULL || gsched_fail (error, RELEASED, "The buffer was released");
 }
 
-static gboolean init_type (GschedArrayType *type, const char *name, const gint64 *shape, gsize rank, GError **error) {
-  const GschedDtype *dtype = gsched_dtype_lookup (name, error);
 
-  return dtype != NULL && gsched_array_type_init (type, dtype, shape, rank, error);
-}
 
 gboolean gsched_check_bytes (const GschedArrayType *type, guint64 size, GError **error) {
   g_autofree char *text = size != type->bytes ? gsched_array_type_to_string (type) : NULL;
@@ -150,7 +146,7 @@ GschedBuffer *gsched_buffer_new (GschedContext *context, const char *dtype, cons
 
   g_return_val_if_fail (GSCHED_IS_CONTEXT (context), NULL);
 
-  if (!init_type (&type, dtype, shape, rank, error)) return NULL;
+  if (!gsched_array_type_parse (&type, dtype, shape, rank, error)) return NULL;
   return gsched_buffer_new_take (context, &type, gsched_storage_new (gsched_context_get_engine (context), type.bytes, GSCHED_CONTENTS_ZEROS), 0);
 }
 
@@ -172,7 +168,7 @@ GschedBuffer *gsched_buffer_new_from_bytes (GschedContext *context, const char *
 
   g_return_val_if_fail (GSCHED_IS_CONTEXT (context) && bytes != NULL, NULL);
 
-  if (!init_type (&type, dtype, shape, rank, error) || !gsched_check_bytes (&type, g_bytes_get_size (bytes), error)) return NULL;
+  if (!gsched_array_type_parse (&type, dtype, shape, rank, error) || !gsched_check_bytes (&type, g_bytes_get_size (bytes), error)) return NULL;
   return gsched_buffer_new_take (context, &type, gsched_storage_new_from_bytes (gsched_context_get_engine (context), bytes, FALSE), 0);
 }
 
@@ -199,7 +195,7 @@ GschedBuffer *gsched_buffer_new_wrapped (GschedContext *context, const char *dty
 
   g_return_val_if_fail (GSCHED_IS_CONTEXT (context) && (memory != NULL || size == 0), NULL);
 
-  if (!init_type (&type, dtype, shape, rank, error) || !gsched_check_bytes (&type, size, error)) return NULL;
+  if (!gsched_array_type_parse (&type, dtype, shape, rank, error) || !gsched_check_bytes (&type, size, error)) return NULL;
   return gsched_buffer_new_take (context, &type, gsched_storage_new_borrowed (gsched_context_get_engine (context), size, &loan), 0);
 }
 
@@ -218,12 +214,12 @@ GschedBuffer *gsched_buffer_new_wrapped (GschedContext *context, const char *dty
  * Returns: (transfer full): the buffer
  */
 GschedBuffer *gsched_buffer_new_from_npy (GschedContext *context, GFile *file, const char *dtype, GError **error) {
-  const GschedDtype *wanted = NULL;
+  
   g_auto (GschedArray) array = { 0 };
 
   g_return_val_if_fail (GSCHED_IS_CONTEXT (context) && G_IS_FILE (file), NULL);
 
-  if ((dtype != NULL && (wanted = gsched_dtype_lookup (dtype, error)) == NULL) || !gsched_npy_load (file, wanted, &array, error)) return NULL;
+  if (!gsched_npy_load (file, dtype, &array, error)) return NULL;
   return gsched_buffer_new_take (context, &array.type, gsched_storage_new_from_bytes (gsched_context_get_engine (context), array.bytes, array.is_file), 0);
 }
 
@@ -267,7 +263,7 @@ GschedBuffer *gsched_buffer_reinterpret (GschedBuffer *self, const char *dtype, 
   g_auto (GschedArrayType) type = { 0 };
   g_auto (GschedExtent) extent = { 0 };
 
-  if (!gsched_buffer_get_extent (self, NULL, &extent, error) || !init_type (&type, dtype, shape, rank, error) || !gsched_check_bytes (&type, extent.size, error)) return NULL;
+  if (!gsched_buffer_get_extent (self, NULL, &extent, error) || !gsched_array_type_parse (&type, dtype, shape, rank, error) || !gsched_check_bytes (&type, extent.size, error)) return NULL;
   if (extent.offset % gsched_dtype_size (type.dtype) != 0)
     return gsched_fail_null (error, INVALID, "The slice starts at byte %" G_GUINT64_FORMAT ", which is not aligned for %s", extent.offset, type.dtype->name);
   return gsched_buffer_new_take (self->context, &type, g_steal_pointer (&extent.storage), extent.offset);

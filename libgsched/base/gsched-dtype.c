@@ -158,6 +158,21 @@ gboolean gsched_array_type_init (GschedArrayType *type, const GschedDtype *dtype
   return TRUE;
 }
 
+gboolean gsched_array_type_parse (GschedArrayType *type, const char *dtype_name, const gint64 *shape, gsize rank, GError **error) {
+  const GschedDtype *dtype = gsched_dtype_lookup (dtype_name, error);
+
+  return dtype != NULL && gsched_array_type_init (type, dtype, shape, rank, error);
+}
+
+gboolean gsched_array_type_check (const GschedArrayType *given, const GschedArrayType *needed, GError **error) {
+  g_autofree char *given_text = NULL, *needed_text = NULL;
+
+  if (gsched_array_type_equal (given, needed)) return TRUE;
+  given_text = gsched_array_type_to_string (given);
+  needed_text = gsched_array_type_to_string (needed);
+  return gsched_fail (error, INVALID, "%s is needed, and %s was given", needed_text, given_text);
+}
+
 void gsched_array_type_copy (GschedArrayType *to, const GschedArrayType *from) {
   *to = *from;
   to->shape = g_memdup2 (from->shape, from->rank * sizeof *from->shape);

@@ -61,6 +61,9 @@ GschedNumber gsched_number_load (const GschedDtype *dtype, gconstpointer element
 
 /* Copies @shape. On failure there is nothing to clear. */
 gboolean gsched_array_type_init (GschedArrayType *type, const GschedDtype *dtype, const gint64 *shape, gsize rank, GError **error);
+gboolean gsched_array_type_parse (GschedArrayType *type, const char *dtype_name, const gint64 *shape, gsize rank, GError **error);
+/* That the two are equal. */
+gboolean gsched_array_type_check (const GschedArrayType *given, const GschedArrayType *needed, GError **error);
 void gsched_array_type_copy (GschedArrayType *to, const GschedArrayType *from);
 void gsched_array_type_clear (GschedArrayType *type);
 gboolean gsched_array_type_equal (const GschedArrayType *a, const GschedArrayType *b);

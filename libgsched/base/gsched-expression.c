@@ -140,7 +140,7 @@ static gboolean parse_name (Parser *parser, GschedNumber *result) {
     return TRUE;
   }
   if (number == NULL) {
-    if (!g_hash_table_lookup_extended (parser->scope->numbers, name, &key, &number))
+    if (parser->scope->numbers == NULL || !g_hash_table_lookup_extended (parser->scope->numbers, name, &key, &number))
       return gsched_fail (parser->error, NOT_FOUND, "“%s” is neither a dimension with a value nor a parameter of the graph", name);
     if (parser->scope->used != NULL) g_hash_table_add (parser->scope->used, key);
   }

@@ -121,6 +121,21 @@ gboolean gsched_value_to_counts (const GschedValue *value, const GschedScope *sc
   return TRUE;
 }
 
+gboolean gsched_value_check_counts (const GschedValue *value, GError **error) {
+  guint64 count;
+
+  GSCHED_EACH (term, value)
+    if (term->expression == NULL && !gsched_number_to_count (term->number, &count, error)) return FALSE;
+  return TRUE;
+}
+
+gboolean gsched_value_to_type (const GschedValue *shape, const GschedDtype *dtype, const GschedScope *scope, GschedArrayType *type, GError **error) {
+  guint64 counts[GSCHED_MAX_RANK] = { 0 };
+
+  /* Too many dimensions are refused before any is read. */
+  return (shape->len > GSCHED_MAX_RANK || gsched_value_to_counts (shape, scope, counts, error)) && gsched_array_type_init (type, dtype, (const gint64 *) counts, shape->len, error);
+}
+
 gboolean gsched_value_to_pattern (const GschedValue *value, const GschedDtype *dtype, const GschedScope *scope, guint8 *pattern, GError **error) {
   GschedNumber number;
 
@@ -128,6 +143,42 @@ gboolean gsched_value_to_pattern (const GschedValue *value, const GschedDtype *d
   if (!gsched_term_evaluate (value->data, scope, &number, error) || !gsched_number_store (number, dtype, pattern, error)) return FALSE;
   for (guint at = gsched_dtype_size (dtype); at < sizeof (guint64); at++) pattern[at] = pattern[at - gsched_dtype_size (dtype)];
   return TRUE;
+}
+
+const GschedValue *gsched_named_values_find (const GschedNamedValues *values, const char *name) {
+  GSCHED_EACH (item, values)
+    if (g_str_equal (item->name, name)) return &item->value;
+  return NULL;
+}
+
+static void remove_named_value (GschedNamedValues *values, GschedNamedValue *item) {
+  g_free (item->name);
+  gsched_value_clear (&item->value);
+  values->len--;
+  memmove (item, item + 1, (gsize) (values->data + values->len - item) * sizeof *item);
+}
+
+void gsched_named_values_set (GschedNamedValues *values, const char *name, const GschedValue *value) {
+  const GschedValue *earlier = gsched_named_values_find (values, name);
+  GschedNamedValue item = { g_strdup (name) };
+
+  gsched_value_copy (&item.value, value);
+  if (earlier != NULL) remove_named_value (values, GSCHED_CONTAINER (earlier, GschedNamedValue, value));
+  gsched_vector_push (values, item);
+}
+
+gboolean gsched_named_values_set_gvalue (GschedNamedValues *values, const char *name, const GValue *given, GError **error) {
+  g_auto (GschedValue) value = { 0 };
+
+  if (!gsched_check_name (name, "parameter", error)) return FALSE;
+  if (!gsched_value_add_gvalue (&value, given, error)) return gsched_fail_in (error, "Parameter “%s”: ", name);
+  gsched_named_values_set (values, name, &value);
+  return TRUE;
+}
+
+void gsched_named_values_truncate (GschedNamedValues *values, guint32 count) {
+  while (values->len > count) remove_named_value (values, gsched_vector_last (values));
+  if (count == 0) gsched_vector_clear (values);
 }
 
 const GschedField *gsched_layout_find (const GschedLayout *layout, const char *name, const char *what, GError **error) {

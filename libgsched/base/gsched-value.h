@@ -14,6 +14,16 @@ typedef struct {
 
 typedef GSCHED_VECTOR (GschedTerm) GschedValue;
 
+/* A value of one number, which lasts to the end of the block and is not to be cleared. */
+#define GSCHED_VALUE_OF(number) ((const GschedValue) { &(GschedTerm) { NULL, number }, 1, 1 })
+
+typedef struct {
+  char *name;
+  GschedValue value;
+} GschedNamedValue;
+
+typedef GSCHED_VECTOR (GschedNamedValue) GschedNamedValues;
+
 /* A named part of a block of parameters or constants. Vectors, matrices and arrays have several components. */
 typedef struct {
   char *name;
@@ -40,10 +50,20 @@ char **gsched_value_to_texts (const GschedValue *value);
 /* Evaluates every term to a whole number that is not negative. */
 gboolean gsched_value_to_counts (const GschedValue *value, const GschedScope *scope, guint64 *counts, GError **error);
 
+/* Checks the terms that are numbers in the same way. */
+gboolean gsched_value_check_counts (const GschedValue *value, GError **error);
+gboolean gsched_value_to_type (const GschedValue *shape, const GschedDtype *dtype, const GschedScope *scope, GschedArrayType *type, GError **error);
 /* Repeats a value of one term over the 8 bytes of a fill's pattern. */
 gboolean gsched_value_to_pattern (const GschedValue *value, const GschedDtype *dtype, const GschedScope *scope, guint8 *pattern, GError **error);
 
 gboolean gsched_term_evaluate (const GschedTerm *term, const GschedScope *scope, GschedNumber *number, GError **error);
+
+const GschedValue *gsched_named_values_find (const GschedNamedValues *values, const char *name);
+/* Copies both. An earlier value of that name goes, and the new one is the last. */
+void gsched_named_values_set (GschedNamedValues *values, const char *name, const GschedValue *value);
+gboolean gsched_named_values_set_gvalue (GschedNamedValues *values, const char *name, const GValue *given, GError **error);
+/* With a @count of 0 it frees everything. */
+void gsched_named_values_truncate (GschedNamedValues *values, guint32 count);
 
 /* Finds a field by its name or its id. @what is "parameter" or "constant". */
 const GschedField *gsched_layout_find (const GschedLayout *layout, const char *name, const char *what, GError **error);

@@ -48,17 +48,23 @@ GschedDeviceModel *gsched_model_add (GschedModel *model, const char *id, GschedD
   return device;
 }
 
-gboolean gsched_model_find (const GschedModel *model, const char *id, guint *device, GError **error) {
+guint32 gsched_model_select (const GschedModel *model, const char *id, GError **error) {
   g_autoptr (GString) known = NULL;
+  guint32 gpus = 0;
 
-  for (*device = 0; *device < model->n_devices; (*device)++)
-    if (model->devices[*device].usable && g_str_equal (model->ids[*device], id)) return TRUE;
-  if (error == NULL) return FALSE;
+  for (guint device = 0; device < model->n_devices; device++) {
+    if (!model->devices[device].usable) continue;
+    if (g_str_equal (model->ids[device], id)) return GSCHED_BIT (device);
+    if (model->devices[device].kind == GSCHED_DEVICE_KIND_GPU) gpus |= GSCHED_BIT (device);
+  }
+  if (gpus != 0 && g_str_equal (id, "gpu")) return gpus;
+  if (error == NULL) return 0;
 
   known = g_string_new (NULL);
-  for (guint other = 0; other < model->n_devices; other++)
-    if (model->devices[other].usable) g_string_append_printf (known, "%s%s", known->len > 0 ? ", " : "", model->ids[other]);
-  return gsched_fail (error, NOT_FOUND, "There is no device “%s” to use; there is %s", id, known->len > 0 ? known->str : "none");
+  for (guint device = 0; device < model->n_devices; device++)
+    if (model->devices[device].usable) g_string_append_printf (known, "%s%s", known->len > 0 ? ", " : "", model->ids[device]);
+  g_set_error (error, GSCHED_ERROR, GSCHED_ERROR_NOT_FOUND, "There is no device “%s” to use; there is %s", id, known->len > 0 ? known->str : "none");
+  return 0;
 }
 
 guint64 gsched_model_alignment (const GschedModel *model, guint pool) {

@@ -60,8 +60,8 @@ GschedModel *gsched_model_ref (GschedModel *model);
 void gsched_model_unref (GschedModel *model);
 /* Adds a usable device with no limit and no overhead. There must be room for it. */
 GschedDeviceModel *gsched_model_add (GschedModel *model, const char *id, GschedDeviceKind kind);
-/* The index of the usable device of that id. */
-gboolean gsched_model_find (const GschedModel *model, const char *id, guint *device, GError **error);
+/* The set of usable devices that @id names, where "gpu" names every GPU. None is an error. */
+guint32 gsched_model_select (const GschedModel *model, const char *id, GError **error);
 
 static inline guint gsched_own_pool (guint device) { return device == GSCHED_HOST ? GSCHED_HOST : 2 * device - 1; }
 

@@ -89,6 +89,11 @@ GschedExecutable *gsched_executable_new (GschedEngine *engine, GschedProgram *pr
 
 GschedExecutable *gsched_executable_ref (GschedExecutable *executable) { return gsched_shared_ref (executable); }
 
+void gsched_engine_drop_program (GschedEngine *engine, GschedProgram *program) {
+  if (program->holds_closures) gsched_main_queue_defer (engine->main_queue, (GDestroyNotify) gsched_program_unref, program);
+  else gsched_program_unref (program);
+}
+
 static void executable_clear (gpointer data) {
   GschedExecutable *executable = data;
   GschedProgram *program = executable->program;
@@ -110,8 +115,7 @@ static void executable_clear (gpointer data) {
   g_free (executable->place_bases);
   g_free (executable->constants);
   gsched_schedule_unref (executable->schedule);
-  if (program->holds_closures) gsched_main_queue_defer (executable->engine->main_queue, (GDestroyNotify) gsched_program_unref, program);
-  else gsched_program_unref (program);
+  gsched_engine_drop_program (executable->engine, program);
   gsched_engine_unref (executable->engine);
 }
 

@@ -39,3 +39,6 @@ typedef struct {
 GschedExecutable *gsched_executable_new (GschedEngine *engine, GschedProgram *program, GschedSchedule *schedule, GCancellable *cancellable, GError **error);
 GschedExecutable *gsched_executable_ref (GschedExecutable *executable);
 void gsched_executable_unref (GschedExecutable *executable);
+
+/* Drops a reference, on the context's thread if that may call the user's code. */
+void gsched_engine_drop_program (GschedEngine *engine, GschedProgram *program);

@@ -1,0 +1,22 @@
+/* A user's callback, and the routine that calls it with mappings.
+ *
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ */
+
+#pragma once
+
+#include "base/gsched-dtype.h"
+#include "device/gsched-backend.h"
+#include "gsched-graph.h"
+
+typedef struct _GschedCallback GschedCallback;
+
+GschedCallback *gsched_callback_new (GschedCallbackFunc func, gpointer user_data, GDestroyNotify destroy);
+GschedCallback *gsched_callback_ref (GschedCallback *callback);
+void gsched_callback_unref (GschedCallback *callback);
+
+/* Copies the types of the arguments. */
+GschedRoutine *gsched_callback_routine_new (GschedCallback *callback, const GschedArrayType *const *types, guint32 n_types);
+void gsched_callback_routine_free (GschedRoutine *routine);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (GschedCallback, gsched_callback_unref)

@@ -1,0 +1,11 @@
+/* The machine file: a model as JSON.
+ *
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ */
+
+#pragma once
+
+#include "plan/gsched-model.h"
+
+GschedModel *gsched_machine_file_read (GBytes *text, GError **error);
+char *gsched_machine_file_write (const GschedModel *model);
