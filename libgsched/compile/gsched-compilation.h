@@ -1,0 +1,111 @@
+/* The way from a graph to something that runs, and all that a plan keeps of it.
+ *
+ * Resolving reads the graph, so it happens on the caller's thread. Everything later needs only the compilation.
+ *
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ */
+
+#pragma once
+
+#include "gsched-graph-private.h"
+#include "run/gsched-executable.h"
+
+/* What the caller says about an input. */
+typedef struct {
+  const char *name;
+  const GschedArrayType *type;
+  guint32 resident;
+} GschedSample;
+
+typedef struct {
+  GHashTable *dimensions; /* name → GschedNumber */
+  const GschedNamedValues *params;
+  GSCHED_VECTOR (GschedSample) samples;
+  GschedEffort effort;
+  GschedModel *model; /* NULL for the engine's own machine */
+} GschedRequest;
+
+/* A kernel with values for its specialization constants. */
+typedef struct {
+  const GschedCode *code;
+  guint8 *constants;
+  GschedFootprint footprint;
+  guint64 key;
+} GschedVariant;
+
+typedef struct {
+  const char *device; /* NULL for every device */
+  float cost_us;
+} GschedHint;
+
+/* What decides where a node may run and what it costs. */
+typedef struct {
+  GschedOperationKind kind;
+  const GschedVariant *variant; /* of a kernel */
+  const GschedDtype *dtype; /* of a fill */
+  const char *pin;
+  guint32 first_hint;
+  guint32 n_hints;
+} GschedWish;
+
+/* Data of a node that is worked out again when one of the graph's parameters changes. */
+typedef struct {
+  guint32 node;
+  const GschedField *field; /* NULL for a kernel's size or a fill's value */
+  GschedValue value;
+} GschedFormula;
+
+/* Values for all parameters. Immutable and shared. */
+typedef struct {
+  GBytes *data; /* of all nodes */
+  guint64 serial;
+  GHashTable *numbers; /* dimensions, and the graph's parameters; the components of a list are called "name[0]" and so on */
+  guint8 *is_overridden; /* by formula: the node was given a value of its own */
+} GschedTuning;
+
+typedef struct {
+  GschedEngine *engine;
+  gboolean is_described; /* its model is not the engine's */
+
+  /* From resolving. */
+  GschedProgram *program;
+  GSCHED_VECTOR (GschedWish) wishes; /* by node */
+  GSCHED_VECTOR (GschedHint) hints;
+  GSCHED_VECTOR (GschedFormula) formulas;
+  GHashTable *nodes_by_name; /* → index + 1; without the inserted ones */
+  GHashTable *ports_by_name; /* → index + 1; without the constants */
+  GHashTable *param_lengths; /* the name of one of the graph's parameters → its number of components */
+  GHashTable *frozen; /* the numbers that shapes and constants were made from */
+  GschedTuning *tuning;
+  _Atomic guint64 n_tunings;
+
+  /* From planning. */
+  GschedModel *model;
+  GschedSchedule *schedule;
+  guint8 *node_devices;
+  gboolean was_cached;
+  double plan_us;
+  GschedExecutable *executable;
+  GError *refusal; /* why there is no executable */
+} GschedCompilation;
+
+GschedCompilation *gsched_compilation_resolve (GschedEngine *engine, GschedGraph *graph, const GschedRequest *request, GError **error);
+/* Plans, opens devices and makes pipelines, which may take long. */
+gboolean gsched_compilation_finish (GschedCompilation *compilation, GCancellable *cancellable, GError **error);
+void gsched_compilation_free (GschedCompilation *compilation);
+
+/* The tensors of a graph with their numbers, by index. */
+typedef struct {
+  GschedArrayType type;
+  guint64 offset; /* in the root */
+  guint32 root;
+} GschedSite;
+
+/* Adds the nodes of @graph to the program, and their data to @data. Constants use @shaping, and the rest @scope. */
+gboolean gsched_compilation_lower (GschedCompilation *compilation, GschedGraph *graph, const GschedSite *sites, const GschedScope *shaping, const GschedScope *scope, GByteArray *data, GError **error);
+
+/* Finds each node's devices and costs on the compilation's model. @contested gains the devices that compete for a
+ * kernel whose cost is a guess. */
+gboolean gsched_compilation_price (GschedCompilation *compilation, guint32 *contested, GError **error);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (GschedCompilation, gsched_compilation_free)

@@ -1,0 +1,38 @@
+/* The contents of the options of plans and runs.
+ *
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ */
+
+#pragma once
+
+#include "base/gsched-value.h"
+#include "gsched-plan-options.h"
+#include "gsched-run-options.h"
+
+typedef struct {
+  char *name;
+  GschedBuffer *buffer;
+} GschedNamedBuffer;
+
+typedef GSCHED_VECTOR (GschedNamedBuffer) GschedNamedBuffers;
+
+struct _GschedPlanOptions {
+  GObject parent_instance;
+  GHashTable *dimensions;
+  GschedNamedBuffers inputs;
+  GschedNamedValues params;
+  GschedEffort effort;
+  GschedMachine *machine;
+};
+
+struct _GschedRunOptions {
+  GObject parent_instance;
+  GschedNamedBuffers bindings;
+  GschedNamedValues params;
+  GPtrArray *after;
+  GschedPriority priority;
+  gboolean profiled;
+};
+
+gboolean gsched_named_buffers_set (GschedNamedBuffers *buffers, const char *name, GschedBuffer *buffer, GError **error);
+void gsched_named_buffers_clear (GschedNamedBuffers *buffers);

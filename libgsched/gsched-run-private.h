@@ -1,0 +1,13 @@
+/* What submitting needs of a run.
+ *
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ */
+
+#pragma once
+
+#include "gsched-plan-private.h"
+#include "gsched-run.h"
+#include "run/gsched-execution.h"
+
+/* Fills in the launch's notice. The run keeps those of @buffers, by port, that are outputs. */
+GschedRun *gsched_run_start (GschedPlan *plan, GschedLaunch *launch, GschedBuffer *const *buffers, GError **error);

@@ -1,0 +1,40 @@
+project('gsched', 'c', 'cpp',
+  version: '0.1.0',
+  license: 'LGPL-2.1-or-later',
+  meson_version: '>= 1.0',
+  default_options: ['c_std=gnu11', 'warning_level=2', 'buildtype=debugoptimized'],
+)
+
+api_version = '1'
+gnome = import('gnome')
+cc = meson.get_compiler('c')
+
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  '-DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_74',
+  '-DGLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_74',
+  cc.get_supported_arguments(
+    '-Wformat=2',
+    '-Wmissing-prototypes',
+    '-Wshadow',
+    '-Wstrict-prototypes',
+    '-Wundef',
+    '-Wvla',
+    '-Wno-missing-field-initializers',
+    '-Wno-unused-parameter',
+  ),
+  language: 'c',
+)
+
+gio_dep = dependency('gio-2.0', version: '>= 2.74')
+json_dep = dependency('json-glib-1.0', version: '>= 1.6')
+math_dep = cc.find_library('m', required: false)
+
+subdir('libgsched')
+subdir('introspection')
+subdir('vapi')
+subdir('tools')
+subdir('data')
+if get_option('tests')
+  subdir('tests')
+endif
