@@ -53,6 +53,7 @@ internal_sources = files(
   'base/gsched-base.c',
   'base/gsched-cache.c',
   'base/gsched-dtype.c',
+  'base/gsched-exit.c',
   'base/gsched-expression.c',
   'base/gsched-hazards.c',
   'base/gsched-value.c',

@@ -24,6 +24,8 @@ typedef struct {
   guint32 version;
   guint32 writer; /* a step, or GSCHED_NONE */
   GschedIndices readers;
+  guint32 last_step; /* the last to touch it, and through which place */
+  guint32 last_place;
 } Cell;
 
 typedef struct {
@@ -128,7 +130,7 @@ static void cut_cells (Verifier *verifier) {
   sort_points (&verifier->corners);
 
   verifier->cells = g_new (Cell, verifier->corners.len);
-  for (guint32 cell = 0; cell < verifier->corners.len; cell++) verifier->cells[cell] = (Cell) { .piece = GSCHED_NONE, .writer = GSCHED_NONE };
+  for (guint32 cell = 0; cell < verifier->corners.len; cell++) verifier->cells[cell] = (Cell) { .piece = GSCHED_NONE, .writer = GSCHED_NONE, .last_step = GSCHED_NONE };
   GSCHED_EACH (place, &verifier->schedule->places)
     if (place->arena == GSCHED_NONE && verifier->problem->roots.data[place->root].role != GSCHED_ROLE_OUTPUT)
       EACH_PIECE (piece, verifier, place->root, place->start, place->size)
@@ -174,9 +176,14 @@ static gboolean require_order (Verifier *verifier, guint32 earlier, guint32 late
   return gsched_fail (verifier->error, VALIDATION, "Step %u, for node %u, races step %u, for node %u", later, steps[later].node, earlier, steps[earlier].node);
 }
 
-static gboolean touch (Verifier *verifier, Cell *cell, guint32 step, GschedAccess access) {
+static gboolean touch (Verifier *verifier, Cell *cell, guint32 step, const GschedOperand *operand) {
+  if (cell->last_step == step && cell->last_place != operand->place)
+    return gsched_fail (verifier->error, VALIDATION, "Step %u uses places %u and %u, which share bytes", step, cell->last_place, operand->place);
+  cell->last_step = step;
+  cell->last_place = operand->place;
+
   if (!require_order (verifier, cell->writer, step)) return FALSE;
-  if (!(access & GSCHED_ACCESS_WRITE)) {
+  if (!(operand->access & GSCHED_ACCESS_WRITE)) {
     gsched_vector_push (&cell->readers, step);
     return TRUE;
   }
@@ -202,7 +209,7 @@ static gboolean run_operand (Verifier *verifier, guint32 index, const GschedOper
     guint32 version = version_written (verifier, &verifier->schedule->steps.data[index], piece);
 
     EACH_CELL (cell, verifier, place, piece) {
-      if (!touch (verifier, cell, index, operand->access)) return FALSE;
+      if (!touch (verifier, cell, index, operand)) return FALSE;
       if (!(operand->access & GSCHED_ACCESS_WRITE)) continue;
       cell->piece = version != GSCHED_NONE ? piece : GSCHED_NONE;
       cell->version = version;

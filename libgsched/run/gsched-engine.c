@@ -9,6 +9,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/gsched-exit.h"
 #include "run/gsched-feeder.h"
 
 /* When it is full the history starts again; what is still in use is soon measured anew. */
@@ -48,6 +49,7 @@ GschedEngine *gsched_engine_new (const GschedEngineOptions *options) {
   engine->refusals = g_ptr_array_new_with_free_func (g_free);
   engine->constants = g_hash_table_new (NULL, NULL);
   engine->history = g_hash_table_new_full (g_int64_hash, g_int64_equal, g_free, NULL);
+  gsched_exit_hasten (engine);
   gsched_unit_open (gsched_unit_new (engine, "cpu", NULL), NULL);
   return engine;
 }
@@ -98,12 +100,8 @@ void gsched_engine_close (GschedEngine *engine) {
   }
 
   await_all_jobs (engine);
-  for (guint index = engine->n_units; index-- > 0;) {
-    GschedUnit *unit = engine->units[index];
-
-    if (unit->feeder != NULL) gsched_feeder_stop (unit->feeder);
-    else if (unit->backend != NULL) unit->backend->klass->stop (unit->backend);
-  }
+  gsched_exit_run (engine);
+  engine->units[GSCHED_HOST]->backend->klass->stop (engine->units[GSCHED_HOST]->backend);
   if (at_home) {
     while (gsched_main_queue_has_tasks (engine->main_queue)) gsched_main_queue_drain (engine->main_queue, GSCHED_DRAIN_ALL);
     gsched_main_queue_leave (engine->main_queue);

@@ -5,6 +5,8 @@
 
 #include "run/gsched-feeder.h"
 
+#include "base/gsched-exit.h"
+
 #include "run/gsched-replica.h"
 
 /* One submission runs while the next waits. Short ones get a longer window, which hides the host's delays. */
@@ -15,9 +17,7 @@
 #define MAX_BATCH 256
 #define MAX_BATCH_US 100000
 
-/* The C++ ABI's handlers for exit(), which unlike atexit() take data and can be removed. */
-extern int register_at_exit (void (*func) (void *), void *data, void *owner) __asm__ ("__cxa_atexit");
-extern void run_as_at_exit (void *owner) __asm__ ("__cxa_finalize");
+
 
 /* One submission, and the jobs in it. */
 typedef struct {
@@ -354,7 +354,7 @@ void gsched_unit_take (GschedUnit *unit, GschedJob *job) {
   }
 }
 
-/* A driver's own handlers for exit() pull its state from under any thread that is still in it. This one runs first. */
+
 static void stop (void *data) {
   GschedFeeder *feeder = data;
 
@@ -374,11 +374,11 @@ GschedFeeder *gsched_feeder_new (GschedUnit *unit, GschedBackend *backend) {
 
   feeder->unit = unit;
   feeder->backend = backend;
-  register_at_exit (stop, feeder, feeder);
+  gsched_exit_add (unit->engine, stop, feeder);
   return feeder;
 }
 
-void gsched_feeder_stop (GschedFeeder *feeder) { run_as_at_exit (feeder); }
+
 
 void gsched_feeder_free (GschedFeeder *feeder) {
   gsched_vector_clear (&feeder->commands);

@@ -15,7 +15,6 @@ void gsched_unit_take (GschedUnit *unit, GschedJob *job);
 /* The job that a routine is running for. */
 GschedJob *gsched_submission_get_job (GschedSubmission *submission);
 
+/* It submits no more, and stops the backend, at gsched_exit_run() for its engine. */
 GschedFeeder *gsched_feeder_new (GschedUnit *unit, GschedBackend *backend);
-/* Submits no more, and stops the backend. This also happens by itself when the process exits. */
-void gsched_feeder_stop (GschedFeeder *feeder);
 void gsched_feeder_free (GschedFeeder *feeder);

@@ -160,10 +160,19 @@ static gboolean merge_aliases (GschedBindings *bindings, GError **error) {
   return !mixed || gsched_fail (error, SHADER, "A uniform block and a storage block share one binding");
 }
 
+/* 0 for a member that is no matrix. Asked for as a decoration, SPIRV-Cross gives only whether there is one. */
+static guint get_matrix_stride (Reflector *reflector, spvc_type_id parent, guint member) {
+  guint stride = 0;
+
+  if (spvc_compiler_has_member_decoration (reflector->compiler, parent, member, SpvDecorationMatrixStride))
+    spvc_compiler_type_struct_member_matrix_stride (reflector->compiler, spvc_compiler_get_type_handle (reflector->compiler, parent), member, &stride);
+  return stride;
+}
+
 /* Adds the offsets of the scalars in one vector or matrix. */
 static void add_components (Reflector *reflector, GschedField *field, spvc_type_id parent, guint member, spvc_type type, guint32 offset) {
   gboolean row_major = spvc_compiler_has_member_decoration (reflector->compiler, parent, member, SpvDecorationRowMajor);
-  guint matrix_stride = spvc_compiler_get_member_decoration (reflector->compiler, parent, member, SpvDecorationMatrixStride);
+  guint matrix_stride = get_matrix_stride (reflector, parent, member);
   guint scalar = gsched_dtype_size (field->dtype);
   guint columns = spvc_type_get_columns (type);
 
@@ -200,7 +209,7 @@ static gboolean add_member (Reflector *reflector, spvc_type_id parent_id, guint 
   gboolean is_struct = spvc_type_get_basetype (type) == SPVC_BASETYPE_STRUCT;
 
   if (count == 0 || count > MAX_PUSH_BYTES || offset + count * stride > MAX_PUSH_BYTES || (!is_struct && field.dtype == NULL) ||
-      spvc_compiler_get_member_decoration (reflector->compiler, parent_id, member, SpvDecorationMatrixStride) > MAX_PUSH_BYTES)
+      get_matrix_stride (reflector, parent_id, member) > MAX_PUSH_BYTES)
     return gsched_fail (reflector->error, UNSUPPORTED, "The push constant “%s” must be numbers, of a fixed count, within %d bytes", name, MAX_PUSH_BYTES);
 
   for (guint64 i = 0; is_struct && i < count; i++) {

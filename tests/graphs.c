@@ -1,0 +1,194 @@
+/* Building, nesting, reading and saving graphs.
+ *
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ */
+
+#include "support/words.h"
+
+static guint count_nodes (GschedGraph *graph) { return ((GPtrArray *) keep_full (gsched_graph_list_operations (graph), (GDestroyNotify) g_ptr_array_unref))->len; }
+
+static GschedGraph *parse (const char *members, GError **error) { return gsched_graph_new_from_json (quoted ("{'gsched': 1, %s}", members), NULL, error); }
+
+static char *read_text (GFile *file) {
+  char *text;
+
+  OK (g_file_get_contents (g_file_peek_path (file), &text, NULL, ERROR));
+  return keep_full (text, g_free);
+}
+
+TEST (a_refused_call_changes_nothing, ONCE) {
+  GschedGraph *other = keep (gsched_graph_new ());
+  GschedTensor *foreign = OK (gsched_graph_add_input (other, "f", "u32", NULL, ERROR));
+  GschedOperation *first;
+
+  outputs ("y", 4);
+  OK (gsched_graph_add_constant (the_graph, "w", "u32", SHAPE (1), bytes_of ("abcd", 4), ERROR));
+  first = node ("fill y #first");
+
+  FAILS (gsched_graph_add_input (the_graph, "y", "u32", NULL, ERROR), INVALID, "already has a tensor “y”");
+  FAILS (gsched_graph_add_input (the_graph, "x", "u31", NULL, ERROR), INVALID, "Tensor “x”");
+  FAILS (gsched_graph_add_input (the_graph, "x", "u32", STRINGS ("n +"), ERROR), INVALID, "Tensor “x”");
+  FAILS (gsched_graph_add_input (the_graph, "x", "u32", STRINGS ("n", "-2"), ERROR), INVALID, "-2");
+  FAILS (gsched_graph_add_input (the_graph, "\xff", "u32", NULL, ERROR), INVALID, "UTF-8");
+  FAILS (gsched_graph_add_fill (the_graph, "first", tensor ("y"), INT (0), ERROR), INVALID, "already has a node");
+  FAILS (gsched_graph_add_fill (the_graph, "next", tensor ("y"), DOUBLE (0.5), ERROR), INVALID, "Node “next”");
+  FAILS (gsched_graph_add_fill (the_graph, "next", tensor ("w"), INT (0), ERROR), INVALID, "constant");
+  FAILS (gsched_graph_add_copy (the_graph, "next", foreign, tensor ("y"), ERROR), INVALID, "another graph");
+  FAILS (gsched_graph_add_copy (the_graph, "next", NULL, tensor ("y"), ERROR), INVALID, "A tensor is needed");
+  FAILS (gsched_graph_add_kernel (the_graph, "next", test_kernel ("sum"), (GschedTensor *[]) { tensor ("y") }, 1, ERROR), INVALID, "takes 3 arguments");
+  FAILS (gsched_operation_add_after (first, first, ERROR), INVALID, "earlier");
+  FAILS (gsched_operation_set_cost (first, NULL, -1, ERROR), INVALID, "-1");
+
+  g_assert_cmpuint (count_nodes (the_graph), ==, 1);
+  node ("bump y #next");
+  assert_ramp (output (submit (compile ()), "y"), 1, 0);
+}
+
+TEST (compiling_names_what_is_wrong, ONCE) {
+  static const char *const cases[][2] = {
+    { "'tensors': {'y': {'dtype': 'u8', 'shape': [1], 'role': 'output'}}", "Tensor “y”: No node writes it" },
+    { "'tensors': {'t': {'dtype': 'u8', 'shape': [1]}}, 'nodes': [{'name': 'early', 'reads': ['t']}, {'fill': 't', 'value': 0}]", "Node “early”: It reads “t” before" },
+    { "'tensors': {'a': {'dtype': 'u8', 'shape': [1], 'zero': true}, 'b': {'dtype': 'u8', 'shape': [2]}}, 'nodes': [{'copy': ['a', 'b']}]", "the 1 bytes of “a” to the 2" },
+    { "'tensors': {'v': {'view': 'a', 'offset': 3, 'shape': [2]}, 'a': {'dtype': 'u8', 'shape': [4], 'zero': true}}", "Tensor “v”: 2 elements from element 3" },
+  };
+
+  for (gsize i = 0; i < G_N_ELEMENTS (cases); i++) FAILS (gsched_context_compile (the_context (), KEEP (parse (cases[i][0], ERROR)), NULL, NULL, ERROR), INVALID, cases[i][1]);
+
+  inputs ("x", 4);
+  outputs ("y", 5);
+  launch (test_kernel ("affine"), "x y a=1 #odd");
+  FAILS (try_compile (ERROR), INVALID, "Node “odd”: It needs a size");
+  OK (gsched_operation_set_size (gsched_graph_get_operation (the_graph, "odd", NULL), STRINGS ("4"), ERROR));
+  FAILS (try_compile (ERROR), INVALID, "“b” has no value");
+}
+
+TEST (wrong_files_name_the_place_and_the_cause, ONCE) {
+  static const char *const cases[][2] = {
+    { "'node': []", "“node” is unknown" },
+    { "'tensors': []", "“tensors”: An object is needed, and a list" },
+    { "'tensors': {'a': {'shape': []}}", "Tensor “a”: The key “dtype” is missing" },
+    { "'tensors': {'a': {'dtype': 'u8', 'shape': [1.5]}}", "Tensor “a”" },
+    { "'tensors': {'a': {'dtype': 'u8', 'shape': [], 'role': 'in'}}", "must be one of temporary, input" },
+    { "'tensors': {'a': {'view': 'b', 'shape': []}, 'b': {'view': 'a', 'shape': []}}", "view of itself" },
+    { "'tensors': {'a': {},\n'a': {}}", "Line 2: the key “a” is given twice" },
+    { "'tensors': {'a\\u0000b': {}}", "NUL" },
+    { "'kernels': {'k': {}}", "exactly one of" },
+    { "'nodes': [{'reads': []}, {}]", "Node 2: It needs one of" },
+    { "'nodes': [{'name': 'n', 'reads': [], 'cost_us': -1}]", "Node “n”: “cost_us”" },
+    { "'nodes': [\n{'reads': [],}]", "Line 2" },
+    { "'nodes': [ // none\n]", "no meaning in JSON" },
+  };
+
+  for (gsize i = 0; i < G_N_ELEMENTS (cases); i++) FAILS (parse (cases[i][0], ERROR), INVALID, cases[i][1]);
+  FAILS (parse ("'nodes': [{'reads': [], 'after': ['later']}, {'name': 'later', 'reads': []}]", ERROR), NOT_FOUND, "no earlier node");
+  FAILS (gsched_graph_new_from_json ("", NULL, ERROR), INVALID, "empty");
+  FAILS (gsched_graph_new_from_json (quoted ("{'gsched': 2}"), NULL, ERROR), UNSUPPORTED, "version 2");
+  FAILS (gsched_machine_new_from_json (quoted ("{'gsched-machine': 1, 'devices': [{'id': 'a', 'kind': 'gpu', 'alignment': 0}]}"), ERROR), INVALID, "Device 1");
+  FAILS (gsched_machine_new_from_json (quoted ("{'gsched-machine': 1, 'devices': [], 'links': [{'from': 'a', 'to': 'b'}]}"), ERROR), NOT_FOUND, "Link 1");
+}
+
+TEST (the_largest_integers_are_read_exactly, ON_EACH) {
+  GschedGraph *graph = KEEP (parse (quoted ("'tensors': {'y': {'dtype': 'u64', 'shape': [3], 'role': 'output'}}, 'nodes': [{'fill': 'y', 'value': 18446744073709551614, 'device': '%s'}]", the_device), ERROR));
+
+  g_set_object (&the_graph, graph);
+  g_assert_cmpuint (((const guint64 *) contents (output (submit (compile ()), "y")))[2], ==, G_MAXUINT64 - 1);
+}
+
+static gboolean do_nothing (GschedMapping **args, gsize n_args, gpointer data, GError **error) { return TRUE; }
+
+TEST (a_saved_graph_loads_whole, ON_GPU) {
+  GFile *file = scratch_file ("saved/graph.json"), *again = scratch_file ("again/graph.json");
+  const char *odd = "\"<b>\\\033[1m\né";
+  GAsyncResult *done = NULL;
+  GschedOperation *first, *last;
+  GschedPlan *plan;
+
+  write_file ("lib.glsl", "#define TEN 10u\n", -1);
+  OK (gsched_graph_add_param (the_graph, "gain", INT (2), ERROR));
+  OK (gsched_graph_add_constant (the_graph, "w", "u32", SHAPE (128), bytes_of (contents (ramp (128, 0, 1)), 512), ERROR));
+  view ("high", "w", 64, 64);
+  temporaries (odd, 64);
+  outputs ("y", 64);
+  OK (gsched_tensor_start_as_zeros (tensor (odd), ERROR));
+  first = launch (KEEP (gsched_kernel_new_from_spirv ("same", test_kernel_spirv ("affine"), ERROR)), quoted ("high y a=gain b=0"));
+  node ("sum %s y y", odd);
+  last = launch (KEEP (gsched_kernel_new_from_glsl_full ("same", GLSL_HEAD "#include \"lib.glsl\"\nlayout (constant_id = 4) const uint C = 0u; layout (binding = 0) buffer Y { uint y[]; };\n"
+                                                         "void main () { y[gl_GlobalInvocationID.x] += TEN + D + C; }", STRINGS ("D=100u", "FLAG"), scratch_file ("."), ERROR)), "y");
+  OK (gsched_operation_set_constant (last, "C", TEXT ("gain * 500"), ERROR));
+  OK (gsched_operation_set_cost (last, "gpu0", 2.5, ERROR));
+  OK (gsched_operation_add_after (last, first, ERROR));
+  OK (gsched_graph_save (the_graph, file, NULL, ERROR));
+  OK (g_file_delete (scratch_file ("lib.glsl"), NULL, ERROR));
+
+  gsched_graph_new_from_file_async (file, NULL, store_result, &done);
+  ITERATE_UNTIL (done != NULL);
+  g_set_object (&the_graph, KEEP (gsched_graph_new_from_file_finish (done, ERROR)));
+  OK (gsched_graph_save (the_graph, again, NULL, ERROR));
+  g_assert_cmpstr (read_text (again), ==, read_text (file));
+  g_assert_null (strchr (read_text (file), '\033'));
+  plan = compile ();
+  assert_ramp (output (submit (plan), "y"), 1238, 2);
+
+  callback ("y", "", do_nothing, NULL);
+  OK (gsched_graph_save (the_graph, file, NULL, ERROR));
+  g_set_object (&the_graph, KEEP (gsched_graph_new_from_file (file, NULL, ERROR)));
+  FAILS (gsched_plan_submit (compile (), ERROR), INVALID, "opaque");
+}
+
+TEST (a_graph_can_be_added_into_another_twice, ON_EACH) {
+  GschedGraph *part = keep (g_object_ref (the_graph));
+  GschedPlan *plan;
+  GschedRun *done;
+
+  OK (gsched_graph_add_param (part, "gain", INT (2), ERROR));
+  OK (gsched_graph_add_input (part, "in", "u32", STRINGS ("n"), ERROR));
+  OK (gsched_graph_add_temporary (part, "t", "u32", STRINGS ("n"), ERROR));
+  OK (gsched_graph_add_output (part, "out", "u32", STRINGS ("n"), ERROR));
+  outputs ("seen", 1);
+  node ("affine in t a=gain b=n #scale");
+  node ("sum t out out");
+  node ("count in seen");
+
+  g_set_object (&the_graph, keep (gsched_graph_new ()));
+  inputs ("x", 10);
+  temporaries ("middle", 10);
+  outputs ("y", 10);
+  node ("fill y value=999");
+  FAILS (gsched_graph_add_graph (the_graph, "one", part, STRINGS ("t"), (GschedTensor *[]) { tensor ("x") }, 1, ERROR), INVALID, "Part “one”: “t” is neither");
+  OK (gsched_graph_add_graph (the_graph, "one", part, STRINGS ("in", "out"), (GschedTensor *[]) { tensor ("x"), tensor ("middle") }, 2, ERROR));
+  OK (gsched_graph_add_graph (the_graph, "two", part, STRINGS ("in", "out"), (GschedTensor *[]) { tensor ("middle"), tensor ("y") }, 2, ERROR));
+  FAILS (gsched_graph_add_graph (the_graph, "two", part, NULL, NULL, 0, ERROR), INVALID, "already has");
+  g_assert_cmpuint (count_nodes (the_graph), ==, 9);
+
+  plan = compile ();
+  feed (plan, "x", 0, 1);
+  OK (gsched_plan_set_param (plan, "two.gain", INT (3), ERROR));
+  OK (gsched_plan_set_param (plan, "two.scale.b", INT (1), ERROR));
+  done = submit (plan);
+  assert_ramp (output (done, "y"), 31, 6);
+  assert_ramp (output (done, "one.seen"), 10, 0);
+}
+
+TEST (a_port_must_have_its_tensors_shape, ONCE) {
+  GschedGraph *part = keep (g_object_ref (the_graph));
+
+  inputs ("in", 4);
+  g_set_object (&the_graph, keep (gsched_graph_new ()));
+  inputs ("x", 5);
+  OK (gsched_graph_add_graph (the_graph, "part", part, STRINGS ("in"), (GschedTensor *[]) { tensor ("x") }, 1, ERROR));
+  FAILS (try_compile (ERROR), INVALID, "Tensor “part.in”: u32 [4] is needed, and u32 [5]");
+}
+
+TEST (tensors_and_operations_may_outlive_their_graph, ONCE) {
+  GschedOperation *operation;
+  GschedTensor *part;
+
+  outputs ("y", 4);
+  view ("part", "y", 0, 2);
+  part = keep (g_object_ref (tensor ("part")));
+  operation = keep (g_object_ref (node ("bump part")));
+  g_set_object (&the_graph, keep (gsched_graph_new ()));
+  g_assert_cmpstr (gsched_tensor_get_name (part), ==, "part");
+  g_assert_null (gsched_tensor_get_base (part));
+  FAILS (gsched_operation_set_param (operation, "a", INT (1), ERROR), INVALID, "still exists");
+}

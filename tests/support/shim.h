@@ -1,0 +1,53 @@
+/* Stands between gsched and the Vulkan loader, so that the real backend meets drivers and faults that are not at hand.
+ * Set the fields before the context lists its devices.
+ *
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ */
+
+#pragma once
+
+#include <glib.h>
+#include <stdatomic.h>
+#include <vulkan/vulkan.h>
+
+#define SHIM_MAX_TYPES 4
+#define SHIM_ATOM 256
+
+typedef struct {
+  VkMemoryPropertyFlags flags;
+  VkDeviceSize heap_bytes;
+} ShimMemoryType;
+
+typedef struct {
+  gboolean has_no_loader;
+  gboolean cannot_create_devices;
+  gboolean is_hardware; /* a software device passes for a discrete GPU */
+  gboolean is_vulkan_1_2;
+  gboolean lacks_float64;
+  gboolean is_listed_twice;
+  gboolean has_two_drivers;
+  gboolean drops_barriers;
+  const char *hidden_extension;
+  /* If there are any, they take the place of the driver's. Memory that is not coherent really loses what is not flushed. */
+  ShimMemoryType types[SHIM_MAX_TYPES];
+  guint64 max_allocation; /* as stated */
+  guint32 max_storage_range;
+  _Atomic guint64 largest_granted; /* whatever is stated */
+  atomic_int max_live_allocations;
+  /* The submit of this number, from 1, gives the result. A lost device stays lost. */
+  atomic_int failing_submit;
+  _Atomic VkResult submit_result;
+
+  atomic_int n_instances;
+  atomic_int n_devices;
+  atomic_int n_submits;
+  atomic_int n_compute_barriers;
+  atomic_int n_live_allocations;
+  atomic_int n_flushes;
+  atomic_uint mapped_types; /* a bit for each of @types that was mapped */
+  atomic_int n_violations; /* of the rules for @types */
+} Shim;
+
+extern Shim shim;
+
+void shim_reset (void);
