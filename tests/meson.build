@@ -33,6 +33,8 @@ gsched_tests = executable(
   link_args: '-Wl,--wrap=dlsym',
 )
 
+subdir('bench')
+
 test_env = {'G_DEBUG': 'gc-friendly', 'G_SLICE': 'always-malloc'}
 
 foreach area : test_areas

@@ -122,7 +122,8 @@ TEST (the_verifier_catches_live_tensors_that_share_bytes, ONCE) {
   GschedModel *model;
   GschedSchedule *schedule = plan_handover (&problem, &model);
 
-  GSCHED_EACH (place, &schedule->places) place->offset = 0;
+  schedule->places.data[1].arena = schedule->places.data[0].arena;
+  schedule->places.data[1].offset = schedule->places.data[0].offset;
   FAILS (gsched_schedule_verify (schedule, &problem, model, ERROR), VALIDATION, "share bytes");
 }
 

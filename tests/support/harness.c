@@ -34,6 +34,11 @@ static guint n_started;
 static pthread_mutex_t kept_lock = PTHREAD_MUTEX_INITIALIZER;
 static GArray *kept;
 
+/* The validation layer leaks. Vulkan objects that gsched leaks are reported by the layer itself. */
+__attribute__ ((visibility ("default"))) const char *leak_suppressions (void) __asm__ ("__lsan_default_suppressions");
+
+const char *leak_suppressions (void) { return "leak:libVkLayer_khronos_validation.so\n"; }
+
 static void test_free (gpointer test) {
   g_free (((Test *) test)->path);
   g_free (test);

@@ -5,6 +5,8 @@
 
 #include "support/shim.h"
 
+#include <dlfcn.h>
+#include <link.h>
 #include <pthread.h>
 
 #define WRAPPED(X) \
@@ -51,9 +53,20 @@ static gpointer find_in_chain (gpointer head, VkStructureType type) {
   return item;
 }
 
+static int list_driver (struct dl_phdr_info *library, size_t size, void *paths) {
+  if (strstr (library->dlpi_name, "libvulkan_") != NULL) g_ptr_array_add (paths, (char *) library->dlpi_name);
+  return 0;
+}
+
+/* Drivers stay loaded, or LeakSanitizer would take what their globals hold for leaks. */
 static VkResult CreateInstance (const VkInstanceCreateInfo *info, const VkAllocationCallbacks *callbacks, VkInstance *instance) {
+  VkResult result = real.CreateInstance (info, callbacks, instance);
+  g_autoptr (GPtrArray) paths = g_ptr_array_new ();
+
   shim.n_instances++;
-  return real.CreateInstance (info, callbacks, instance);
+  dl_iterate_phdr (list_driver, paths);
+  for (guint i = 0; i < paths->len; i++) dlopen (paths->pdata[i], RTLD_LAZY | RTLD_NOLOAD);
+  return result;
 }
 
 /* Only the best device is listed, so that tests know what gpu1 is. */

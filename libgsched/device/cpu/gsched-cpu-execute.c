@@ -65,11 +65,13 @@ static gboolean should_skip (Execution *execution) {
   return TRUE;
 }
 
+/* With nothing to count, the execution may be gone already. */
 static void count_off (Execution *execution, guint32 count) {
-  GschedSubmission *submission = execution->submission;
   g_autoptr (GError) error = NULL;
+  GschedSubmission *submission;
 
   if (count == 0) return;
+  submission = execution->submission;
   if (submission->advanced != NULL && atomic_load_explicit (&execution->error, memory_order_relaxed) == NULL) submission->advanced (submission, count);
   if (atomic_fetch_sub (&execution->remaining, count) != count) return;
 

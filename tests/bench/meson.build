@@ -1,0 +1,16 @@
+vulkan_dep = dependency('vulkan')
+
+bench_shader = custom_target(
+  input: 'add-one.comp',
+  output: 'add-one.spv.inc',
+  command: [glslang, '--quiet', '-V', '-x', '-o', '@OUTPUT@', '@INPUT@'],
+)
+
+foreach name : ['replay', 'planning']
+  benchmark(
+    name,
+    executable('gsched-bench-' + name, name + '.c', 'bench.c', 'by-hand.c', bench_shader, dependencies: [gsched_dep, vulkan_dep]),
+    timeout: 600,
+    verbose: true,
+  )
+endforeach
