@@ -38,5 +38,7 @@ subdir('bench')
 test_env = {'G_DEBUG': 'gc-friendly', 'G_SLICE': 'always-malloc'}
 
 foreach area : test_areas
-  test(area, gsched_tests, args: ['-p', '/' + area], suite: area, env: test_env, protocol: 'tap', timeout: 600)
+  test(area, gsched_tests, args: '/' + area + '/', suite: area, env: test_env, protocol: 'tap', timeout: 600)
 endforeach
+
+subdir('python')

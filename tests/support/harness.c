@@ -1,4 +1,4 @@
-/* Registers and runs the tests.
+/* Registers and runs the tests: all, or those whose paths start with the argument.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -34,10 +34,10 @@ static guint n_started;
 static pthread_mutex_t kept_lock = PTHREAD_MUTEX_INITIALIZER;
 static GArray *kept;
 
-/* The validation layer leaks. Vulkan objects that gsched leaks are reported by the layer itself. */
+/* The validation layer and lavapipe leak. Vulkan objects that gsched leaks are reported by the layer itself. */
 __attribute__ ((visibility ("default"))) const char *leak_suppressions (void) __asm__ ("__lsan_default_suppressions");
 
-const char *leak_suppressions (void) { return "leak:libVkLayer_khronos_validation.so\n"; }
+const char *leak_suppressions (void) { return "leak:libVkLayer_khronos_validation.so\nleak:libvulkan_lvp.so\n"; }
 
 static void test_free (gpointer test) {
   g_free (((Test *) test)->path);
@@ -149,7 +149,11 @@ int main (int argc, char **argv) {
 
   kept = g_array_new (FALSE, FALSE, sizeof (Kept));
   the_graph = gsched_graph_new ();
-  for (guint i = 0; i < tests->len; i++) g_test_add_data_func (((Test *) tests->pdata[i])->path, tests->pdata[i], run_test);
+  for (guint i = 0; i < tests->len; i++) {
+    const Test *test = tests->pdata[i];
+
+    if (argc < 2 || g_str_has_prefix (test->path, argv[1])) g_test_add_data_func (test->path, test, run_test);
+  }
   status = g_test_run ();
 
   remove_tree (folder);

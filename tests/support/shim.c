@@ -54,11 +54,11 @@ static gpointer find_in_chain (gpointer head, VkStructureType type) {
 }
 
 static int list_driver (struct dl_phdr_info *library, size_t size, void *paths) {
-  if (strstr (library->dlpi_name, "libvulkan_") != NULL) g_ptr_array_add (paths, (char *) library->dlpi_name);
+  if (strstr (library->dlpi_name, "libvulkan_") != NULL || strstr (library->dlpi_name, "libVkLayer") != NULL) g_ptr_array_add (paths, (char *) library->dlpi_name);
   return 0;
 }
 
-/* Drivers stay loaded, or LeakSanitizer would take what their globals hold for leaks. */
+/* Drivers and layers stay loaded, so that LeakSanitizer can see their globals and their names. */
 static VkResult CreateInstance (const VkInstanceCreateInfo *info, const VkAllocationCallbacks *callbacks, VkInstance *instance) {
   VkResult result = real.CreateInstance (info, callbacks, instance);
   g_autoptr (GPtrArray) paths = g_ptr_array_new ();

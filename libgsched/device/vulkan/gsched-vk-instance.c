@@ -8,6 +8,7 @@
 #include "device/vulkan/gsched-vk.h"
 
 #define VALIDATION_LAYER "VK_LAYER_KHRONOS_validation"
+#define FIRST_LAYER_WITH_TIMELINES VK_MAKE_API_VERSION (0, 1, 3, 296)
 
 gboolean gsched_vk_check (VkResult result, const char *call, GError **error) {
   static const struct { VkResult result; GschedError code; const char *text; } known[] = {
@@ -41,7 +42,12 @@ gboolean gsched_vk_check_complaints (GschedVulkan *vulkan, GError **error) {
 
 static VKAPI_ATTR VkBool32 VKAPI_CALL hear_complaint (VkDebugUtilsMessageSeverityFlagBitsEXT severity, VkDebugUtilsMessageTypeFlagsEXT types, const VkDebugUtilsMessengerCallbackDataEXT *message, void *data) {
   GschedVulkan *vulkan = data;
-  char *text = g_utf8_make_valid (message->pMessage, -1), *none = NULL;
+  char *text, *none = NULL;
+
+  /* Such a layer takes a timeline for a binary semaphore, and so sees races between queues that wait for each other. */
+  if (!vulkan->layer_knows_timelines && message->pMessageIdName != NULL && strstr (message->pMessageIdName, "-RACING-") != NULL) return VK_FALSE;
+
+  text = g_utf8_make_valid (message->pMessage, -1);
 
   if (!atomic_compare_exchange_strong (&vulkan->complaint, &none, text)) g_free (text);
   return VK_FALSE;
@@ -59,6 +65,19 @@ static void configure_validation (void) {
     if (g_getenv (settings[i][0]) == NULL) g_setenv (settings[i][0], settings[i][1], FALSE);
 }
 
+static gboolean layer_knows_timelines (PFN_vkGetInstanceProcAddr get_address) {
+  PFN_vkEnumerateInstanceLayerProperties enumerate = (PFN_vkEnumerateInstanceLayerProperties) get_address (NULL, "vkEnumerateInstanceLayerProperties");
+  g_autofree VkLayerProperties *layers = NULL;
+  guint32 count = 0;
+
+  if (enumerate (&count, NULL) != VK_SUCCESS) return FALSE;
+  layers = g_new0 (VkLayerProperties, count + 1);
+  enumerate (&count, layers);
+  for (guint32 i = 0; i < count; i++)
+    if (g_str_equal (layers[i].layerName, VALIDATION_LAYER)) return layers[i].specVersion >= FIRST_LAYER_WITH_TIMELINES;
+  return FALSE;
+}
+
 static gboolean create_instance (GschedVulkan *vulkan, PFN_vkGetInstanceProcAddr get_address, GError **error) {
   static const char *const layer = VALIDATION_LAYER, *const extension = VK_EXT_DEBUG_UTILS_EXTENSION_NAME;
   PFN_vkEnumerateInstanceVersion get_version = (PFN_vkEnumerateInstanceVersion) get_address (NULL, "vkEnumerateInstanceVersion");
@@ -73,6 +92,7 @@ static gboolean create_instance (GschedVulkan *vulkan, PFN_vkGetInstanceProcAddr
     return gsched_fail (error, UNSUPPORTED, "The Vulkan loader is older than version 1.2");
   application.apiVersion = vulkan->version = vulkan->version >= VK_API_VERSION_1_3 ? VK_API_VERSION_1_3 : VK_API_VERSION_1_2;
   if (validate) configure_validation ();
+  vulkan->layer_knows_timelines = validate && layer_knows_timelines (get_address);
   if (!gsched_vk_check (create (&info, NULL, &instance), "vkCreateInstance", error)) return FALSE;
 
   vulkan->instance = instance;

@@ -67,6 +67,7 @@ struct _GschedVulkan {
   VkInstance instance;
   guint32 version;
   gboolean has_labels;
+  gboolean layer_knows_timelines;
   VkDebugUtilsMessengerEXT messenger;
   _Atomic (char *) complaint; /* the first error of the validation layer that nobody has been told */
   GPtrArray *adapters;

@@ -1,0 +1,46 @@
+"""What the Python tests share."""
+
+import json
+import os
+import subprocess
+import tempfile
+import unittest
+from pathlib import Path
+
+BUILD = Path(os.environ["GSCHED_BUILD"])
+SOURCE = Path(__file__).resolve().parents[2]
+EXAMPLES = SOURCE / "data/examples"
+
+SCALE = """#version 450
+layout (local_size_x = 64) in;
+layout (push_constant) uniform P { float gain; };
+layout (binding = 0) buffer X { float x[]; };
+layout (binding = 1) buffer Y { float y[]; };
+void main () { uint i = gl_GlobalInvocationID.x; if (i < y.length ()) y[i] = gain * x[i]; }
+"""
+
+
+class FolderCase(unittest.TestCase):
+    """Gives each test a folder with an awkward name."""
+
+    def setUp(self):
+        folder = tempfile.TemporaryDirectory(prefix="gsched é ")
+        self.addCleanup(folder.cleanup)
+        self.folder = Path(folder.name)
+
+    def call(self, *command, status=0, **environment):
+        done = subprocess.run([str(word) for word in command], cwd=self.folder, capture_output=True, text=True,
+                              env={**os.environ, **environment}, check=False)
+        self.assertEqual(done.returncode, status, done.stdout + done.stderr)
+        self.assertNotIn("CRITICAL", done.stderr)
+        return done
+
+    def inspect(self, *words, **options):
+        return self.call(BUILD / "tools/gsched-inspect", *words, **options)
+
+    def report(self, *words, **options):
+        return json.loads(self.inspect(*words, "--json", **options).stdout)
+
+    def write_json(self, name, content):
+        (self.folder / name).write_text(json.dumps(content))
+        return name

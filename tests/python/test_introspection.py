@@ -1,0 +1,52 @@
+"""The typelib, from Python."""
+
+import gi
+import numpy as np
+from support import SCALE, FolderCase
+
+gi.require_version("Gsched", "1")
+from gi.repository import GLib, Gsched  # noqa: E402
+
+
+def floats(contents):
+    return np.frombuffer(contents.get_data(), np.float32)
+
+
+class Introspection(FolderCase):
+    def setUp(self):
+        super().setUp()
+        self.context = Gsched.Context.new()
+        self.graph = Gsched.Graph()
+        self.x = self.graph.add_input("x", "f32", ["n"])
+        self.y = self.graph.add_output("y", "f32", ["n"])
+        self.options = Gsched.PlanOptions()
+        data = GLib.Bytes(np.arange(5, dtype=np.float32).tobytes())
+        self.options.set_input("x", Gsched.Buffer.new_from_bytes(self.context, "f32", [5], data))
+
+    def test_a_result_arrives_as_a_signal(self):
+        kernel = Gsched.Kernel.new_from_glsl("scale", SCALE)
+        self.graph.add_kernel("scale", kernel, [self.x, self.y]).set_param("gain", 2.5)
+        loop = GLib.MainLoop()
+        run = self.context.compile(self.graph, self.options, None).submit()
+        run.connect("completed", lambda run: loop.quit())
+        loop.run()
+        self.assertEqual(run.props.state, Gsched.EventState.SUCCEEDED)
+        np.testing.assert_array_equal(floats(run.get_output("y").read(None)), np.arange(5) * 2.5)
+
+    def test_a_callback_gets_its_arguments_mapped(self):
+        def negate(args, *rest):
+            return args[1].write(0, GLib.Bytes((-floats(args[0].read())).tobytes()))
+
+        self.graph.add_callback("negate", [self.x], [self.y], negate)
+        run = self.context.compile(self.graph, self.options, None).submit()
+        np.testing.assert_array_equal(floats(run.get_output("y").read(None)), -np.arange(5))
+
+    def test_bad_input_raises(self):
+        with self.assertRaisesRegex(GLib.Error, "A tensor is needed"):
+            self.graph.add_opaque(None, [None], [])
+        with self.assertRaisesRegex(GLib.Error, "No node writes it") as caught:
+            self.context.compile(self.graph, self.options, None)
+        self.assertTrue(caught.exception.matches(Gsched.error_quark(), Gsched.Error.INVALID))
+
+    def test_the_devices_are_a_list(self):
+        self.assertEqual([device.props.id for device in self.context][:2], ["cpu", "gpu0"])
