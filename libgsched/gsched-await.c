@@ -5,32 +5,46 @@
 
 #include "gsched-event-private.h"
 
-typedef struct {
+typedef struct
+{
   GSource source;
   GschedJob *job;
   void (*on_success) (GTask *task);
 } Awaiter;
 
-typedef struct {
+typedef struct
+{
   GschedJob job;
   GSource *source;
   GMainContext *context;
 } Waker;
 
-static gboolean dispatch (GSource *source, GSourceFunc callback, gpointer task) {
+static gboolean
+dispatch (GSource *source, GSourceFunc callback, gpointer task)
+{
   Awaiter *awaiter = (Awaiter *) source;
 
-  if (g_task_return_error_if_cancelled (task)) return G_SOURCE_REMOVE;
-  if (!gsched_job_has_ended (awaiter->job)) return G_SOURCE_CONTINUE;
+  if (g_task_return_error_if_cancelled (task))
+    return G_SOURCE_REMOVE;
+  if (!gsched_job_has_ended (awaiter->job))
+    return G_SOURCE_CONTINUE;
 
-  if (awaiter->job->error != NULL) g_task_return_error (task, g_error_copy (awaiter->job->error));
-  else awaiter->on_success (task);
+  if (awaiter->job->error != NULL)
+    g_task_return_error (task, g_error_copy (awaiter->job->error));
+  else
+    awaiter->on_success (task);
   return G_SOURCE_REMOVE;
 }
 
-static void finalize (GSource *source) { gsched_job_unref (((Awaiter *) source)->job); }
+static void
+finalize (GSource *source)
+{
+  gsched_job_unref (((Awaiter *) source)->job);
+}
 
-static void wake (GschedJob *job, const GError *error) {
+static void
+wake (GschedJob *job, const GError *error)
+{
   Waker *waker = (Waker *) job;
 
   g_source_set_ready_time (waker->source, 0);
@@ -38,7 +52,9 @@ static void wake (GschedJob *job, const GError *error) {
   g_main_context_unref (waker->context);
 }
 
-void gsched_task_await (GTask *task, GschedJob *job, void (*on_success) (GTask *task)) {
+void
+gsched_task_await (GTask *task, GschedJob *job, void (*on_success) (GTask *task))
+{
   static const GSourceFuncs funcs = { .dispatch = dispatch, .finalize = finalize };
   static const GschedJobClass waker_class = { .ended = wake };
   Awaiter *awaiter = (Awaiter *) g_source_new ((GSourceFuncs *) &funcs, sizeof (Awaiter));
@@ -46,12 +62,13 @@ void gsched_task_await (GTask *task, GschedJob *job, void (*on_success) (GTask *
 
   awaiter->job = gsched_job_ref (job);
   awaiter->on_success = on_success;
-  if (g_task_get_cancellable (task) != NULL) {
-    g_autoptr (GSource) cancelled = g_cancellable_source_new (g_task_get_cancellable (task));
+  if (g_task_get_cancellable (task) != NULL)
+    {
+      g_autoptr (GSource) cancelled = g_cancellable_source_new (g_task_get_cancellable (task));
 
-    g_source_set_dummy_callback (cancelled);
-    g_source_add_child_source (&awaiter->source, cancelled);
-  }
+      g_source_set_dummy_callback (cancelled);
+      g_source_add_child_source (&awaiter->source, cancelled);
+    }
   g_task_attach_source (task, &awaiter->source, NULL);
 
   waker->source = &awaiter->source;

@@ -9,10 +9,14 @@
 #include "gsched-mapping-private.h"
 #include "io/gsched-npy.h"
 
-static GschedJob *start_read (GschedBuffer *self, GschedStorage **snapshot, GError **error) {
+static GschedJob *
+start_read (GschedBuffer *self, GschedStorage **snapshot, GError **error)
+{
   g_auto (GschedExtent) extent = { 0 };
 
-  return gsched_buffer_get_extent (self, NULL, &extent, error) ? gsched_extent_read (extent, NULL, GSCHED_PRIORITY_NORMAL, snapshot, error) : NULL;
+  return gsched_buffer_get_extent (self, NULL, &extent, error)
+             ? gsched_extent_read (extent, NULL, GSCHED_PRIORITY_NORMAL, snapshot, error)
+             : NULL;
 }
 
 /**
@@ -25,20 +29,28 @@ static GschedJob *start_read (GschedBuffer *self, GschedStorage **snapshot, GErr
  *
  * Returns: (transfer full): bytes that never change
  */
-GBytes *gsched_buffer_read (GschedBuffer *self, GCancellable *cancellable, GError **error) {
+GBytes *
+gsched_buffer_read (GschedBuffer *self, GCancellable *cancellable, GError **error)
+{
   g_autoptr (GschedBuffer) held = GSCHED_IS_BUFFER (self) ? g_object_ref (self) : NULL;
   g_autoptr (GschedStorage) snapshot = NULL;
   g_autoptr (GschedJob) job = start_read (held, &snapshot, error);
 
-  return job != NULL && gsched_job_wait (job, -1, FALSE, cancellable, error) ? gsched_snapshot_get_bytes (snapshot, error) : NULL;
+  return job != NULL && gsched_job_wait (job, -1, FALSE, cancellable, error)
+             ? gsched_snapshot_get_bytes (snapshot, error)
+             : NULL;
 }
 
-static void return_snapshot (GTask *task) {
+static void
+return_snapshot (GTask *task)
+{
   GError *error = NULL;
   GBytes *bytes = gsched_snapshot_get_bytes (g_task_get_task_data (task), &error);
 
-  if (bytes != NULL) g_task_return_pointer (task, bytes, (GDestroyNotify) g_bytes_unref);
-  else g_task_return_error (task, error);
+  if (bytes != NULL)
+    g_task_return_pointer (task, bytes, (GDestroyNotify) g_bytes_unref);
+  else
+    g_task_return_error (task, error);
 }
 
 /**
@@ -50,17 +62,23 @@ static void return_snapshot (GTask *task) {
  *
  * As [method@Gsched.Buffer.read], without blocking. Writes that are submitted after this call are not seen.
  */
-void gsched_buffer_read_async (GschedBuffer *self, GCancellable *cancellable, GAsyncReadyCallback callback, gpointer user_data) {
+void
+gsched_buffer_read_async (GschedBuffer *self,
+                          GCancellable *cancellable,
+                          GAsyncReadyCallback callback,
+                          gpointer user_data)
+{
   g_autoptr (GTask) task = g_task_new (self, cancellable, callback, user_data);
   GschedStorage *snapshot = NULL;
   GError *error = NULL;
   g_autoptr (GschedJob) job = start_read (self, &snapshot, &error);
 
   g_task_set_source_tag (task, gsched_buffer_read_async);
-  if (job == NULL) {
-    g_task_return_error (task, error);
-    return;
-  }
+  if (job == NULL)
+    {
+      g_task_return_error (task, error);
+      return;
+    }
   g_task_set_task_data (task, snapshot, (GDestroyNotify) gsched_storage_unref);
   gsched_task_await (task, job, return_snapshot);
 }
@@ -75,7 +93,9 @@ void gsched_buffer_read_async (GschedBuffer *self, GCancellable *cancellable, GA
  *
  * Returns: (transfer full): bytes that never change
  */
-GBytes *gsched_buffer_read_finish (GschedBuffer *self, GAsyncResult *result, GError **error) {
+GBytes *
+gsched_buffer_read_finish (GschedBuffer *self, GAsyncResult *result, GError **error)
+{
   g_return_val_if_fail (g_task_is_valid (result, self), NULL);
 
   return g_task_propagate_pointer (G_TASK (result), error);
@@ -91,14 +111,18 @@ GBytes *gsched_buffer_read_finish (GschedBuffer *self, GAsyncResult *result, GEr
  *
  * Returns: (transfer full): the write's end, which later work on the buffer need not be told to wait for
  */
-GschedEvent *gsched_buffer_write (GschedBuffer *self, GBytes *bytes, GError **error) {
+GschedEvent *
+gsched_buffer_write (GschedBuffer *self, GBytes *bytes, GError **error)
+{
   g_auto (GschedExtent) from = { 0 };
   g_auto (GschedExtent) to = { 0 };
 
   g_return_val_if_fail (bytes != NULL, NULL);
 
-  if (!gsched_buffer_get_extent (self, NULL, &to, error) || !gsched_check_bytes (&self->type, g_bytes_get_size (bytes), error)) return NULL;
-  from = (GschedExtent) { gsched_storage_new_from_bytes (to.storage->engine, bytes, FALSE), 0, to.size };
+  if (!gsched_buffer_get_extent (self, NULL, &to, error) ||
+      !gsched_check_bytes (&self->type, g_bytes_get_size (bytes), error))
+    return NULL;
+  from = (GschedExtent){ gsched_storage_new_from_bytes (to.storage->engine, bytes, FALSE), 0, to.size };
   return gsched_event_new_take (self->context, gsched_extent_copy (from, to, NULL, GSCHED_PRIORITY_NORMAL, error));
 }
 
@@ -112,7 +136,9 @@ GschedEvent *gsched_buffer_write (GschedBuffer *self, GBytes *bytes, GError **er
  *
  * Returns: (transfer full): the write's end
  */
-GschedEvent *gsched_buffer_fill (GschedBuffer *self, const GValue *value, GError **error) {
+GschedEvent *
+gsched_buffer_fill (GschedBuffer *self, const GValue *value, GError **error)
+{
   g_auto (GschedExtent) extent = { 0 };
   g_auto (GschedValue) given = { 0 };
   guint8 pattern[8];
@@ -120,7 +146,8 @@ GschedEvent *gsched_buffer_fill (GschedBuffer *self, const GValue *value, GError
   if (!gsched_buffer_get_extent (self, NULL, &extent, error) || !gsched_value_add_gvalue (&given, value, error) ||
       !gsched_value_to_pattern (&given, self->type.dtype, &GSCHED_EMPTY_SCOPE, pattern, error))
     return NULL;
-  return gsched_event_new_take (self->context, gsched_extent_fill (extent, pattern, NULL, GSCHED_PRIORITY_NORMAL, error));
+  return gsched_event_new_take (self->context,
+                                gsched_extent_fill (extent, pattern, NULL, GSCHED_PRIORITY_NORMAL, error));
 }
 
 /**
@@ -133,11 +160,16 @@ GschedEvent *gsched_buffer_fill (GschedBuffer *self, const GValue *value, GError
  *
  * Returns: (transfer full): the copy's end
  */
-GschedEvent *gsched_buffer_copy_from (GschedBuffer *self, GschedBuffer *source, GError **error) {
+GschedEvent *
+gsched_buffer_copy_from (GschedBuffer *self, GschedBuffer *source, GError **error)
+{
   g_auto (GschedExtent) from = { 0 };
   g_auto (GschedExtent) to = { 0 };
 
-  if (!gsched_buffer_get_extent (self, NULL, &to, error) || !gsched_buffer_get_extent (source, self->context, &from, error) || !gsched_check_bytes (&self->type, from.size, error)) return NULL;
+  if (!gsched_buffer_get_extent (self, NULL, &to, error) ||
+      !gsched_buffer_get_extent (source, self->context, &from, error) ||
+      !gsched_check_bytes (&self->type, from.size, error))
+    return NULL;
   return gsched_event_new_take (self->context, gsched_extent_copy (from, to, NULL, GSCHED_PRIORITY_NORMAL, error));
 }
 
@@ -151,13 +183,16 @@ GschedEvent *gsched_buffer_copy_from (GschedBuffer *self, GschedBuffer *source, 
  *
  * Returns: (transfer full): the copy's end
  */
-GschedEvent *gsched_buffer_prefetch (GschedBuffer *self, GschedDevice *device, GError **error) {
+GschedEvent *
+gsched_buffer_prefetch (GschedBuffer *self, GschedDevice *device, GError **error)
+{
   g_auto (GschedExtent) extent = { 0 };
   GschedUnit *unit;
 
   g_return_val_if_fail (GSCHED_IS_DEVICE (device), NULL);
 
-  if (!gsched_buffer_get_extent (self, NULL, &extent, error)) return NULL;
+  if (!gsched_buffer_get_extent (self, NULL, &extent, error))
+    return NULL;
   unit = gsched_device_open_unit (device, extent.storage->engine, error);
   return unit != NULL ? gsched_event_new_take (self->context, gsched_extent_prefetch (extent, unit, error)) : NULL;
 }
@@ -171,10 +206,14 @@ GschedEvent *gsched_buffer_prefetch (GschedBuffer *self, GschedDevice *device, G
  *
  * Returns: (transfer full): the event
  */
-GschedEvent *gsched_buffer_when_ready (GschedBuffer *self, GError **error) {
+GschedEvent *
+gsched_buffer_when_ready (GschedBuffer *self, GError **error)
+{
   g_auto (GschedExtent) extent = { 0 };
 
-  return gsched_buffer_get_extent (self, NULL, &extent, error) ? gsched_event_new_take (self->context, gsched_extent_watch (extent, error)) : NULL;
+  return gsched_buffer_get_extent (self, NULL, &extent, error)
+             ? gsched_event_new_take (self->context, gsched_extent_watch (extent, error))
+             : NULL;
 }
 
 /**
@@ -189,13 +228,15 @@ GschedEvent *gsched_buffer_when_ready (GschedBuffer *self, GError **error) {
  *
  * Returns: whether the file was written
  */
-gboolean gsched_buffer_save_npy (GschedBuffer *self, GFile *file, GCancellable *cancellable, GError **error) {
+gboolean
+gsched_buffer_save_npy (GschedBuffer *self, GFile *file, GCancellable *cancellable, GError **error)
+{
   g_autoptr (GBytes) bytes = NULL;
 
   g_return_val_if_fail (G_IS_FILE (file), FALSE);
 
   bytes = gsched_buffer_read (self, cancellable, error);
-  return bytes != NULL && gsched_npy_save (file, &(GschedArray) { self->type, bytes, FALSE }, cancellable, error);
+  return bytes != NULL && gsched_npy_save (file, &(GschedArray){ self->type, bytes, FALSE }, cancellable, error);
 }
 
 /**
@@ -210,21 +251,29 @@ gboolean gsched_buffer_save_npy (GschedBuffer *self, GFile *file, GCancellable *
  *
  * Returns: (transfer full): the mapping
  */
-GschedMapping *gsched_buffer_map (GschedBuffer *self, GschedAccess access, GCancellable *cancellable, GError **error) {
+GschedMapping *
+gsched_buffer_map (GschedBuffer *self, GschedAccess access, GCancellable *cancellable, GError **error)
+{
   g_autoptr (GschedMapping) mapping = gsched_mapping_new_for_buffer (self, access, error);
 
-  if (mapping == NULL || !gsched_job_wait (gsched_mapping_get_entry (mapping), -1, FALSE, cancellable, error) || !gsched_mapping_enter (mapping, error)) return NULL;
+  if (mapping == NULL || !gsched_job_wait (gsched_mapping_get_entry (mapping), -1, FALSE, cancellable, error) ||
+      !gsched_mapping_enter (mapping, error))
+    return NULL;
   return g_steal_pointer (&mapping);
 }
 
-static void return_mapping (GTask *task) {
+static void
+return_mapping (GTask *task)
+{
   g_autoptr (GschedMapping) mapping = g_object_ref (g_task_get_task_data (task));
   GError *error = NULL;
 
   /* The task must not keep the mapping from ending when the caller drops it. */
   g_task_set_task_data (task, NULL, NULL);
-  if (gsched_mapping_enter (mapping, &error)) g_task_return_pointer (task, g_steal_pointer (&mapping), g_object_unref);
-  else g_task_return_error (task, error);
+  if (gsched_mapping_enter (mapping, &error))
+    g_task_return_pointer (task, g_steal_pointer (&mapping), g_object_unref);
+  else
+    g_task_return_error (task, error);
 }
 
 /**
@@ -237,16 +286,23 @@ static void return_mapping (GTask *task) {
  *
  * As [method@Gsched.Buffer.map], without blocking.
  */
-void gsched_buffer_map_async (GschedBuffer *self, GschedAccess access, GCancellable *cancellable, GAsyncReadyCallback callback, gpointer user_data) {
+void
+gsched_buffer_map_async (GschedBuffer *self,
+                         GschedAccess access,
+                         GCancellable *cancellable,
+                         GAsyncReadyCallback callback,
+                         gpointer user_data)
+{
   g_autoptr (GTask) task = g_task_new (self, cancellable, callback, user_data);
   GError *error = NULL;
   GschedMapping *mapping = gsched_mapping_new_for_buffer (self, access, &error);
 
   g_task_set_source_tag (task, gsched_buffer_map_async);
-  if (mapping == NULL) {
-    g_task_return_error (task, error);
-    return;
-  }
+  if (mapping == NULL)
+    {
+      g_task_return_error (task, error);
+      return;
+    }
   g_task_set_task_data (task, mapping, g_object_unref);
   gsched_task_await (task, gsched_mapping_get_entry (mapping), return_mapping);
 }
@@ -261,7 +317,9 @@ void gsched_buffer_map_async (GschedBuffer *self, GschedAccess access, GCancella
  *
  * Returns: (transfer full): the mapping
  */
-GschedMapping *gsched_buffer_map_finish (GschedBuffer *self, GAsyncResult *result, GError **error) {
+GschedMapping *
+gsched_buffer_map_finish (GschedBuffer *self, GAsyncResult *result, GError **error)
+{
   g_return_val_if_fail (g_task_is_valid (result, self), NULL);
 
   /* After a failure the task still holds the mapping, and a garbage collector may hold the task. */

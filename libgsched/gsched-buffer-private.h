@@ -8,23 +8,29 @@
 #include "gsched-buffer.h"
 #include "run/gsched-access.h"
 
-struct _GschedBuffer {
+struct _GschedBuffer
+{
   GObject parent_instance;
   GschedContext *context; /* NULL if g_object_new() made the buffer */
   GschedArrayType type;
   guint64 offset;
 
-  GschedLock lock; /* guards the rest */
+  GschedLock lock;        /* guards the rest */
   GschedStorage *storage; /* NULL once released */
   GschedNotice *notice;
 };
 
 /* Takes over the reference to @storage. */
-GschedBuffer *gsched_buffer_new_take (GschedContext *context, const GschedArrayType *type, GschedStorage *storage, guint64 offset);
+GschedBuffer *
+gsched_buffer_new_take (GschedContext *context, const GschedArrayType *type, GschedStorage *storage, guint64 offset);
 /* Fills @extent with a new reference. @self may be NULL, or any object. A NULL @context stands for any. */
 gboolean gsched_buffer_get_extent (GschedBuffer *self, GschedContext *context, GschedExtent *extent, GError **error);
 gboolean gsched_check_bytes (const GschedArrayType *type, guint64 size, GError **error);
 
-static inline void gsched_extent_clear (GschedExtent *extent) { g_clear_pointer (&extent->storage, gsched_storage_unref); }
+static inline void
+gsched_extent_clear (GschedExtent *extent)
+{
+  g_clear_pointer (&extent->storage, gsched_storage_unref);
+}
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (GschedExtent, gsched_extent_clear)

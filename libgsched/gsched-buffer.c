@@ -26,13 +26,20 @@
  * ```
  */
 
-enum { PROP_CONTEXT = 1, PROP_DTYPE, PROP_SIZE };
+enum
+{
+  PROP_CONTEXT = 1,
+  PROP_DTYPE,
+  PROP_SIZE
+};
 
 static guint ready_signal;
 
 G_DEFINE_FINAL_TYPE (GschedBuffer, gsched_buffer, G_TYPE_OBJECT)
 
-static void gsched_buffer_finalize (GObject *object) {
+static void
+gsched_buffer_finalize (GObject *object)
+{
   GschedBuffer *self = GSCHED_BUFFER (object);
 
   gsched_buffer_release (self);
@@ -41,18 +48,30 @@ static void gsched_buffer_finalize (GObject *object) {
   G_OBJECT_CLASS (gsched_buffer_parent_class)->finalize (object);
 }
 
-static void gsched_buffer_get_property (GObject *object, guint id, GValue *value, GParamSpec *pspec) {
+static void
+gsched_buffer_get_property (GObject *object, guint id, GValue *value, GParamSpec *pspec)
+{
   GschedBuffer *self = GSCHED_BUFFER (object);
 
-  switch (id) {
-    case PROP_CONTEXT: g_value_set_object (value, self->context); break;
-    case PROP_DTYPE: g_value_set_static_string (value, gsched_buffer_get_dtype (self)); break;
-    case PROP_SIZE: g_value_set_uint64 (value, self->type.bytes); break;
-    default: G_OBJECT_WARN_INVALID_PROPERTY_ID (object, id, pspec);
-  }
+  switch (id)
+    {
+    case PROP_CONTEXT:
+      g_value_set_object (value, self->context);
+      break;
+    case PROP_DTYPE:
+      g_value_set_static_string (value, gsched_buffer_get_dtype (self));
+      break;
+    case PROP_SIZE:
+      g_value_set_uint64 (value, self->type.bytes);
+      break;
+    default:
+      G_OBJECT_WARN_INVALID_PROPERTY_ID (object, id, pspec);
+    }
 }
 
-static void gsched_buffer_class_init (GschedBufferClass *klass) {
+static void
+gsched_buffer_class_init (GschedBufferClass *klass)
+{
   GObjectClass *object_class = G_OBJECT_CLASS (klass);
   GParamFlags readable = G_PARAM_READABLE | G_PARAM_STATIC_STRINGS;
 
@@ -64,7 +83,8 @@ static void gsched_buffer_class_init (GschedBufferClass *klass) {
    *
    * The context that the buffer belongs to.
    */
-  g_object_class_install_property (object_class, PROP_CONTEXT, g_param_spec_object ("context", NULL, NULL, GSCHED_TYPE_CONTEXT, readable));
+  g_object_class_install_property (object_class, PROP_CONTEXT,
+                                   g_param_spec_object ("context", NULL, NULL, GSCHED_TYPE_CONTEXT, readable));
 
   /**
    * GschedBuffer:dtype:
@@ -78,7 +98,8 @@ static void gsched_buffer_class_init (GschedBufferClass *klass) {
    *
    * The size in bytes.
    */
-  g_object_class_install_property (object_class, PROP_SIZE, g_param_spec_uint64 ("size", NULL, NULL, 0, G_MAXUINT64, 0, readable));
+  g_object_class_install_property (object_class, PROP_SIZE,
+                                   g_param_spec_uint64 ("size", NULL, NULL, 0, G_MAXUINT64, 0, readable));
 
   /**
    * GschedBuffer::ready:
@@ -87,19 +108,28 @@ static void gsched_buffer_class_init (GschedBufferClass *klass) {
    * The pending writes to the buffer, and to any that it shares its bytes with, have ended, well or not.
    * It is emitted on the context's thread. While writes keep overlapping, it is put off.
    */
-  ready_signal = g_signal_new ("ready", G_TYPE_FROM_CLASS (klass), G_SIGNAL_RUN_LAST, 0, NULL, NULL, NULL, G_TYPE_NONE, 0);
+  ready_signal =
+      g_signal_new ("ready", G_TYPE_FROM_CLASS (klass), G_SIGNAL_RUN_LAST, 0, NULL, NULL, NULL, G_TYPE_NONE, 0);
 }
 
-static void gsched_buffer_init (GschedBuffer *self) {}
+static void
+gsched_buffer_init (GschedBuffer *self)
+{
+}
 
-static void emit_ready (gpointer object) {
+static void
+emit_ready (gpointer object)
+{
   g_auto (GschedExtent) extent = { 0 };
 
-  if (g_signal_has_handler_pending (object, ready_signal, 0, FALSE) && gsched_buffer_get_extent (object, NULL, &extent, NULL) && extent.storage->pulse->n_pending == 0)
+  if (g_signal_has_handler_pending (object, ready_signal, 0, FALSE) &&
+      gsched_buffer_get_extent (object, NULL, &extent, NULL) && extent.storage->pulse->n_pending == 0)
     g_signal_emit (object, ready_signal, 0);
 }
 
-GschedBuffer *gsched_buffer_new_take (GschedContext *context, const GschedArrayType *type, GschedStorage *storage, guint64 offset) {
+GschedBuffer *
+gsched_buffer_new_take (GschedContext *context, const GschedArrayType *type, GschedStorage *storage, guint64 offset)
+{
   GschedBuffer *self = g_object_new (GSCHED_TYPE_BUFFER, NULL);
 
   self->context = g_object_ref (context);
@@ -111,22 +141,30 @@ GschedBuffer *gsched_buffer_new_take (GschedContext *context, const GschedArrayT
   return self;
 }
 
-gboolean gsched_buffer_get_extent (GschedBuffer *self, GschedContext *context, GschedExtent *extent, GError **error) {
-  if (!GSCHED_IS_BUFFER (self) || self->context == NULL) return gsched_fail (error, INVALID, "A buffer that gsched has made is needed");
-  if ((context != NULL && !gsched_context_check_owns (context, self->context, "buffer", error)) || !gsched_engine_check_process (gsched_context_get_engine (self->context), error)) return FALSE;
+gboolean
+gsched_buffer_get_extent (GschedBuffer *self, GschedContext *context, GschedExtent *extent, GError **error)
+{
+  if (!GSCHED_IS_BUFFER (self) || self->context == NULL)
+    return gsched_fail (error, INVALID, "A buffer that gsched has made is needed");
+  if ((context != NULL && !gsched_context_check_owns (context, self->context, "buffer", error)) ||
+      !gsched_engine_check_process (gsched_context_get_engine (self->context), error))
+    return FALSE;
 
   gsched_lock (&self->lock);
-  *extent = (GschedExtent) { self->storage != NULL ? gsched_storage_ref (self->storage) : NULL, self->offset, self->type.bytes };
+  *extent = (GschedExtent){ self->storage != NULL ? gsched_storage_ref (self->storage) : NULL, self->offset,
+                            self->type.bytes };
   gsched_unlock (&self->lock);
   return extent->storage != NULL || gsched_fail (error, RELEASED, "The buffer was released");
 }
 
-
-
-gboolean gsched_check_bytes (const GschedArrayType *type, guint64 size, GError **error) {
+gboolean
+gsched_check_bytes (const GschedArrayType *type, guint64 size, GError **error)
+{
   g_autofree char *text = size != type->bytes ? gsched_array_type_to_string (type) : NULL;
 
-  return text == NULL || gsched_fail (error, INVALID, "%s takes %" G_GUINT64_FORMAT " bytes, and %" G_GUINT64_FORMAT " were given", text, type->bytes, size);
+  return text == NULL ||
+         gsched_fail (error, INVALID, "%s takes %" G_GUINT64_FORMAT " bytes, and %" G_GUINT64_FORMAT " were given",
+                      text, type->bytes, size);
 }
 
 /**
@@ -141,13 +179,17 @@ gboolean gsched_check_bytes (const GschedArrayType *type, guint64 size, GError *
  *
  * Returns: (transfer full): the buffer
  */
-GschedBuffer *gsched_buffer_new (GschedContext *context, const char *dtype, const gint64 *shape, gsize rank, GError **error) {
+GschedBuffer *
+gsched_buffer_new (GschedContext *context, const char *dtype, const gint64 *shape, gsize rank, GError **error)
+{
   g_auto (GschedArrayType) type = { 0 };
 
   g_return_val_if_fail (GSCHED_IS_CONTEXT (context), NULL);
 
-  if (!gsched_array_type_parse (&type, dtype, shape, rank, error)) return NULL;
-  return gsched_buffer_new_take (context, &type, gsched_storage_new (gsched_context_get_engine (context), type.bytes, GSCHED_CONTENTS_ZEROS), 0);
+  if (!gsched_array_type_parse (&type, dtype, shape, rank, error))
+    return NULL;
+  return gsched_buffer_new_take (
+      context, &type, gsched_storage_new (gsched_context_get_engine (context), type.bytes, GSCHED_CONTENTS_ZEROS), 0);
 }
 
 /**
@@ -163,13 +205,19 @@ GschedBuffer *gsched_buffer_new (GschedContext *context, const char *dtype, cons
  *
  * Returns: (transfer full): the buffer
  */
-GschedBuffer *gsched_buffer_new_from_bytes (GschedContext *context, const char *dtype, const gint64 *shape, gsize rank, GBytes *bytes, GError **error) {
+GschedBuffer *
+gsched_buffer_new_from_bytes (
+    GschedContext *context, const char *dtype, const gint64 *shape, gsize rank, GBytes *bytes, GError **error)
+{
   g_auto (GschedArrayType) type = { 0 };
 
   g_return_val_if_fail (GSCHED_IS_CONTEXT (context) && bytes != NULL, NULL);
 
-  if (!gsched_array_type_parse (&type, dtype, shape, rank, error) || !gsched_check_bytes (&type, g_bytes_get_size (bytes), error)) return NULL;
-  return gsched_buffer_new_take (context, &type, gsched_storage_new_from_bytes (gsched_context_get_engine (context), bytes, FALSE), 0);
+  if (!gsched_array_type_parse (&type, dtype, shape, rank, error) ||
+      !gsched_check_bytes (&type, g_bytes_get_size (bytes), error))
+    return NULL;
+  return gsched_buffer_new_take (context, &type,
+                                 gsched_storage_new_from_bytes (gsched_context_get_engine (context), bytes, FALSE), 0);
 }
 
 /**
@@ -189,14 +237,28 @@ GschedBuffer *gsched_buffer_new_from_bytes (GschedContext *context, const char *
  *
  * Returns: (transfer full): the buffer
  */
-GschedBuffer *gsched_buffer_new_wrapped (GschedContext *context, const char *dtype, const gint64 *shape, gsize rank, gpointer memory, gsize size, GDestroyNotify release, gpointer user_data, GError **error) {
-  GschedLoan loan = { .memory = memory, .is_writable = TRUE, .releases_on_main = TRUE, .release = release, .data = user_data };
+GschedBuffer *
+gsched_buffer_new_wrapped (GschedContext *context,
+                           const char *dtype,
+                           const gint64 *shape,
+                           gsize rank,
+                           gpointer memory,
+                           gsize size,
+                           GDestroyNotify release,
+                           gpointer user_data,
+                           GError **error)
+{
+  GschedLoan loan = {
+    .memory = memory, .is_writable = TRUE, .releases_on_main = TRUE, .release = release, .data = user_data
+  };
   g_auto (GschedArrayType) type = { 0 };
 
   g_return_val_if_fail (GSCHED_IS_CONTEXT (context) && (memory != NULL || size == 0), NULL);
 
-  if (!gsched_array_type_parse (&type, dtype, shape, rank, error) || !gsched_check_bytes (&type, size, error)) return NULL;
-  return gsched_buffer_new_take (context, &type, gsched_storage_new_borrowed (gsched_context_get_engine (context), size, &loan), 0);
+  if (!gsched_array_type_parse (&type, dtype, shape, rank, error) || !gsched_check_bytes (&type, size, error))
+    return NULL;
+  return gsched_buffer_new_take (context, &type,
+                                 gsched_storage_new_borrowed (gsched_context_get_engine (context), size, &loan), 0);
 }
 
 /**
@@ -213,14 +275,19 @@ GschedBuffer *gsched_buffer_new_wrapped (GschedContext *context, const char *dty
  *
  * Returns: (transfer full): the buffer
  */
-GschedBuffer *gsched_buffer_new_from_npy (GschedContext *context, GFile *file, const char *dtype, GError **error) {
-  
+GschedBuffer *
+gsched_buffer_new_from_npy (GschedContext *context, GFile *file, const char *dtype, GError **error)
+{
+
   g_auto (GschedArray) array = { 0 };
 
   g_return_val_if_fail (GSCHED_IS_CONTEXT (context) && G_IS_FILE (file), NULL);
 
-  if (!gsched_npy_load (file, dtype, &array, error)) return NULL;
-  return gsched_buffer_new_take (context, &array.type, gsched_storage_new_from_bytes (gsched_context_get_engine (context), array.bytes, array.is_file), 0);
+  if (!gsched_npy_load (file, dtype, &array, error))
+    return NULL;
+  return gsched_buffer_new_take (
+      context, &array.type,
+      gsched_storage_new_from_bytes (gsched_context_get_engine (context), array.bytes, array.is_file), 0);
 }
 
 /**
@@ -236,13 +303,17 @@ GschedBuffer *gsched_buffer_new_from_npy (GschedContext *context, GFile *file, c
  *
  * Returns: (transfer full): the slice
  */
-GschedBuffer *gsched_buffer_slice (GschedBuffer *self, gint64 offset, const gint64 *shape, gsize rank, GError **error) {
+GschedBuffer *
+gsched_buffer_slice (GschedBuffer *self, gint64 offset, const gint64 *shape, gsize rank, GError **error)
+{
   g_auto (GschedArrayType) type = { 0 };
   g_auto (GschedExtent) extent = { 0 };
   guint64 first, start;
 
-  if (!gsched_buffer_get_extent (self, NULL, &extent, error) || !gsched_number_to_count (gsched_number_from_int (offset), &first, error) ||
-      !gsched_array_type_init (&type, self->type.dtype, shape, rank, error) || !gsched_array_type_locate (&self->type, first, &type, &start, error))
+  if (!gsched_buffer_get_extent (self, NULL, &extent, error) ||
+      !gsched_number_to_count (gsched_number_from_int (offset), &first, error) ||
+      !gsched_array_type_init (&type, self->type.dtype, shape, rank, error) ||
+      !gsched_array_type_locate (&self->type, first, &type, &start, error))
     return NULL;
   return gsched_buffer_new_take (self->context, &type, g_steal_pointer (&extent.storage), extent.offset + start);
 }
@@ -259,13 +330,19 @@ GschedBuffer *gsched_buffer_slice (GschedBuffer *self, gint64 offset, const gint
  *
  * Returns: (transfer full): the buffer
  */
-GschedBuffer *gsched_buffer_reinterpret (GschedBuffer *self, const char *dtype, const gint64 *shape, gsize rank, GError **error) {
+GschedBuffer *
+gsched_buffer_reinterpret (GschedBuffer *self, const char *dtype, const gint64 *shape, gsize rank, GError **error)
+{
   g_auto (GschedArrayType) type = { 0 };
   g_auto (GschedExtent) extent = { 0 };
 
-  if (!gsched_buffer_get_extent (self, NULL, &extent, error) || !gsched_array_type_parse (&type, dtype, shape, rank, error) || !gsched_check_bytes (&type, extent.size, error)) return NULL;
+  if (!gsched_buffer_get_extent (self, NULL, &extent, error) ||
+      !gsched_array_type_parse (&type, dtype, shape, rank, error) || !gsched_check_bytes (&type, extent.size, error))
+    return NULL;
   if (extent.offset % gsched_dtype_size (type.dtype) != 0)
-    return gsched_fail_null (error, INVALID, "The slice starts at byte %" G_GUINT64_FORMAT ", which is not aligned for %s", extent.offset, type.dtype->name);
+    return gsched_fail_null (error, INVALID,
+                             "The slice starts at byte %" G_GUINT64_FORMAT ", which is not aligned for %s",
+                             extent.offset, type.dtype->name);
   return gsched_buffer_new_take (self->context, &type, g_steal_pointer (&extent.storage), extent.offset);
 }
 
@@ -276,17 +353,21 @@ GschedBuffer *gsched_buffer_reinterpret (GschedBuffer *self, const char *dtype, 
  * Lets go of the memory now, for callers whose garbage collector would do so much later. Work that
  * was submitted, and slices, are not affected. Later uses of this buffer give %GSCHED_ERROR_RELEASED.
  */
-void gsched_buffer_release (GschedBuffer *self) {
+void
+gsched_buffer_release (GschedBuffer *self)
+{
   g_autoptr (GschedStorage) storage = NULL;
 
   g_return_if_fail (GSCHED_IS_BUFFER (self));
 
-  if (self->context == NULL || !gsched_engine_check_process (gsched_context_get_engine (self->context), NULL)) return;
+  if (self->context == NULL || !gsched_engine_check_process (gsched_context_get_engine (self->context), NULL))
+    return;
 
   gsched_lock (&self->lock);
   storage = g_steal_pointer (&self->storage);
   gsched_unlock (&self->lock);
-  if (storage == NULL) return;
+  if (storage == NULL)
+    return;
 
   gsched_pulse_listen (storage->pulse, self->notice, FALSE);
   gsched_notice_close (self->notice);
@@ -300,7 +381,9 @@ void gsched_buffer_release (GschedBuffer *self) {
  *
  * Returns: the type's short name
  */
-const char *gsched_buffer_get_dtype (GschedBuffer *self) {
+const char *
+gsched_buffer_get_dtype (GschedBuffer *self)
+{
   g_return_val_if_fail (GSCHED_IS_BUFFER (self), NULL);
 
   return self->type.dtype != NULL ? self->type.dtype->name : "";
@@ -315,7 +398,9 @@ const char *gsched_buffer_get_dtype (GschedBuffer *self) {
  *
  * Returns: (transfer none) (array length=rank): the lengths
  */
-const gint64 *gsched_buffer_get_shape (GschedBuffer *self, gsize *rank) {
+const gint64 *
+gsched_buffer_get_shape (GschedBuffer *self, gsize *rank)
+{
   g_return_val_if_fail (GSCHED_IS_BUFFER (self) && rank != NULL, NULL);
 
   *rank = self->type.rank;
@@ -330,7 +415,9 @@ const gint64 *gsched_buffer_get_shape (GschedBuffer *self, gsize *rank) {
  *
  * Returns: the bytes
  */
-guint64 gsched_buffer_get_size (GschedBuffer *self) {
+guint64
+gsched_buffer_get_size (GschedBuffer *self)
+{
   g_return_val_if_fail (GSCHED_IS_BUFFER (self), 0);
 
   return self->type.bytes;

@@ -19,17 +19,28 @@ GSCHED_AVAILABLE_IN_ALL
 G_DECLARE_FINAL_TYPE (GschedBuffer, gsched_buffer, GSCHED, BUFFER, GObject)
 
 GSCHED_AVAILABLE_IN_ALL
-GschedBuffer *gsched_buffer_new (GschedContext *context, const char *dtype, const gint64 *shape, gsize rank, GError **error);
+GschedBuffer *
+gsched_buffer_new (GschedContext *context, const char *dtype, const gint64 *shape, gsize rank, GError **error);
 GSCHED_AVAILABLE_IN_ALL
-GschedBuffer *gsched_buffer_new_from_bytes (GschedContext *context, const char *dtype, const gint64 *shape, gsize rank, GBytes *bytes, GError **error);
+GschedBuffer *gsched_buffer_new_from_bytes (
+    GschedContext *context, const char *dtype, const gint64 *shape, gsize rank, GBytes *bytes, GError **error);
 GSCHED_AVAILABLE_IN_ALL
-GschedBuffer *gsched_buffer_new_wrapped (GschedContext *context, const char *dtype, const gint64 *shape, gsize rank, gpointer memory, gsize size, GDestroyNotify release, gpointer user_data, GError **error);
+GschedBuffer *gsched_buffer_new_wrapped (GschedContext *context,
+                                         const char *dtype,
+                                         const gint64 *shape,
+                                         gsize rank,
+                                         gpointer memory,
+                                         gsize size,
+                                         GDestroyNotify release,
+                                         gpointer user_data,
+                                         GError **error);
 GSCHED_AVAILABLE_IN_ALL
 GschedBuffer *gsched_buffer_new_from_npy (GschedContext *context, GFile *file, const char *dtype, GError **error);
 GSCHED_AVAILABLE_IN_ALL
 GschedBuffer *gsched_buffer_slice (GschedBuffer *self, gint64 offset, const gint64 *shape, gsize rank, GError **error);
 GSCHED_AVAILABLE_IN_ALL
-GschedBuffer *gsched_buffer_reinterpret (GschedBuffer *self, const char *dtype, const gint64 *shape, gsize rank, GError **error);
+GschedBuffer *
+gsched_buffer_reinterpret (GschedBuffer *self, const char *dtype, const gint64 *shape, gsize rank, GError **error);
 GSCHED_AVAILABLE_IN_ALL
 void gsched_buffer_release (GschedBuffer *self);
 
@@ -43,7 +54,10 @@ guint64 gsched_buffer_get_size (GschedBuffer *self);
 GSCHED_AVAILABLE_IN_ALL
 GBytes *gsched_buffer_read (GschedBuffer *self, GCancellable *cancellable, GError **error);
 GSCHED_AVAILABLE_IN_ALL
-void gsched_buffer_read_async (GschedBuffer *self, GCancellable *cancellable, GAsyncReadyCallback callback, gpointer user_data);
+void gsched_buffer_read_async (GschedBuffer *self,
+                               GCancellable *cancellable,
+                               GAsyncReadyCallback callback,
+                               gpointer user_data);
 GSCHED_AVAILABLE_IN_ALL
 GBytes *gsched_buffer_read_finish (GschedBuffer *self, GAsyncResult *result, GError **error);
 GSCHED_AVAILABLE_IN_ALL
@@ -62,7 +76,11 @@ gboolean gsched_buffer_save_npy (GschedBuffer *self, GFile *file, GCancellable *
 GSCHED_AVAILABLE_IN_ALL
 GschedMapping *gsched_buffer_map (GschedBuffer *self, GschedAccess access, GCancellable *cancellable, GError **error);
 GSCHED_AVAILABLE_IN_ALL
-void gsched_buffer_map_async (GschedBuffer *self, GschedAccess access, GCancellable *cancellable, GAsyncReadyCallback callback, gpointer user_data);
+void gsched_buffer_map_async (GschedBuffer *self,
+                              GschedAccess access,
+                              GCancellable *cancellable,
+                              GAsyncReadyCallback callback,
+                              gpointer user_data);
 GSCHED_AVAILABLE_IN_ALL
 GschedMapping *gsched_buffer_map_finish (GschedBuffer *self, GAsyncResult *result, GError **error);
 

@@ -16,7 +16,8 @@ GschedCallback *gsched_callback_ref (GschedCallback *callback);
 void gsched_callback_unref (GschedCallback *callback);
 
 /* Copies the types of the arguments. */
-GschedRoutine *gsched_callback_routine_new (GschedCallback *callback, const GschedArrayType *const *types, guint32 n_types);
+GschedRoutine *
+gsched_callback_routine_new (GschedCallback *callback, const GschedArrayType *const *types, guint32 n_types);
 void gsched_callback_routine_free (GschedRoutine *routine);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (GschedCallback, gsched_callback_unref)

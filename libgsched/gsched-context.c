@@ -29,7 +29,8 @@
  * g_autoptr (GschedPlan) plan = gsched_context_compile (context, graph, NULL, NULL, &error);
  * ```
  */
-struct _GschedContext {
+struct _GschedContext
+{
   GObject parent_instance;
   GschedEngineOptions options;
   GschedEngine *engine;
@@ -39,60 +40,98 @@ struct _GschedContext {
   GschedDevice *devices[GSCHED_MAX_DEVICES];
 };
 
-enum { PROP_DEVICES = 1, PROP_DEBUG, PROP_MEMORY_LIMIT, PROP_N_WORKERS, N_PROPS };
+enum
+{
+  PROP_DEVICES = 1,
+  PROP_DEBUG,
+  PROP_MEMORY_LIMIT,
+  PROP_N_WORKERS,
+  N_PROPS
+};
 
-static gboolean context_init_blocking (GInitable *initable, GCancellable *cancellable, GError **error) {
-  return !g_cancellable_set_error_if_cancelled (cancellable, error) && gsched_engine_check_devices (GSCHED_CONTEXT (initable)->engine, error);
+static gboolean
+context_init_blocking (GInitable *initable, GCancellable *cancellable, GError **error)
+{
+  return !g_cancellable_set_error_if_cancelled (cancellable, error) &&
+         gsched_engine_check_devices (GSCHED_CONTEXT (initable)->engine, error);
 }
 
-static void initable_iface_init (GInitableIface *iface) { iface->init = context_init_blocking; }
+static void
+initable_iface_init (GInitableIface *iface)
+{
+  iface->init = context_init_blocking;
+}
 
-static GschedDevice *get_unit_device (GschedContext *self, guint index) {
+static GschedDevice *
+get_unit_device (GschedContext *self, guint index)
+{
   GSCHED_LOCKED (&self->lock);
 
-  if (self->devices[index] == NULL) self->devices[index] = gsched_device_new (self, self->engine->units[index]);
+  if (self->devices[index] == NULL)
+    self->devices[index] = gsched_device_new (self, self->engine->units[index]);
   return self->devices[index];
 }
 
 /* The CPU's unit exists even where it is not allowed to run nodes. */
-static guint first_listed (const GschedContext *self) { return self->engine->units[GSCHED_HOST]->allowed ? 0 : 1; }
+static guint
+first_listed (const GschedContext *self)
+{
+  return self->engine->units[GSCHED_HOST]->allowed ? 0 : 1;
+}
 
-static GType list_get_item_type (GListModel *list) { return GSCHED_TYPE_DEVICE; }
+static GType
+list_get_item_type (GListModel *list)
+{
+  return GSCHED_TYPE_DEVICE;
+}
 
-static guint list_get_n_items (GListModel *list) {
+static guint
+list_get_n_items (GListModel *list)
+{
   GschedContext *self = GSCHED_CONTEXT (list);
 
   gsched_engine_list_gpus (self->engine);
   return self->engine->n_units - first_listed (self);
 }
 
-static gpointer list_get_item (GListModel *list, guint position) {
+static gpointer
+list_get_item (GListModel *list, guint position)
+{
   GschedContext *self = GSCHED_CONTEXT (list);
 
-  return position < list_get_n_items (list) ? g_object_ref (get_unit_device (self, first_listed (self) + position)) : NULL;
+  return position < list_get_n_items (list) ? g_object_ref (get_unit_device (self, first_listed (self) + position))
+                                            : NULL;
 }
 
-static void list_model_iface_init (GListModelInterface *iface) {
+static void
+list_model_iface_init (GListModelInterface *iface)
+{
   iface->get_item_type = list_get_item_type;
   iface->get_n_items = list_get_n_items;
   iface->get_item = list_get_item;
 }
 
-G_DEFINE_FINAL_TYPE_WITH_CODE (GschedContext, gsched_context, G_TYPE_OBJECT,
+G_DEFINE_FINAL_TYPE_WITH_CODE (GschedContext,
+                               gsched_context,
+                               G_TYPE_OBJECT,
                                G_IMPLEMENT_INTERFACE (G_TYPE_INITABLE, initable_iface_init)
-                               G_IMPLEMENT_INTERFACE (G_TYPE_ASYNC_INITABLE, NULL)
-                               G_IMPLEMENT_INTERFACE (G_TYPE_LIST_MODEL, list_model_iface_init))
+                                   G_IMPLEMENT_INTERFACE (G_TYPE_ASYNC_INITABLE, NULL)
+                                       G_IMPLEMENT_INTERFACE (G_TYPE_LIST_MODEL, list_model_iface_init))
 
-static GschedDebugFlags read_debug_variable (void) {
+static GschedDebugFlags
+read_debug_variable (void)
+{
   static const GDebugKey keys[] = {
-    { "validate", GSCHED_DEBUG_VALIDATE }, { "twin", GSCHED_DEBUG_TWIN }, { "discrete", GSCHED_DEBUG_DISCRETE },
-    { "poison", GSCHED_DEBUG_POISON }, { "serial", GSCHED_DEBUG_SERIAL },
+    { "validate", GSCHED_DEBUG_VALIDATE }, { "twin", GSCHED_DEBUG_TWIN },     { "discrete", GSCHED_DEBUG_DISCRETE },
+    { "poison", GSCHED_DEBUG_POISON },     { "serial", GSCHED_DEBUG_SERIAL },
   };
 
   return g_parse_debug_string (g_getenv ("GSCHED_DEBUG"), keys, G_N_ELEMENTS (keys));
 }
 
-static void gsched_context_constructed (GObject *object) {
+static void
+gsched_context_constructed (GObject *object)
+{
   GschedContext *self = GSCHED_CONTEXT (object);
 
   G_OBJECT_CLASS (gsched_context_parent_class)->constructed (object);
@@ -101,41 +140,70 @@ static void gsched_context_constructed (GObject *object) {
   self->file_pool = gsched_memory_pool_new (self->engine, NULL);
 }
 
-static void gsched_context_finalize (GObject *object) {
+static void
+gsched_context_finalize (GObject *object)
+{
   GschedContext *self = GSCHED_CONTEXT (object);
 
-  for (guint index = 0; index < GSCHED_MAX_DEVICES; index++) g_clear_object (&self->devices[index]);
+  for (guint index = 0; index < GSCHED_MAX_DEVICES; index++)
+    g_clear_object (&self->devices[index]);
   g_clear_object (&self->file_pool);
   g_strfreev ((char **) self->options.devices);
   gsched_engine_close (self->engine);
   G_OBJECT_CLASS (gsched_context_parent_class)->finalize (object);
 }
 
-static void gsched_context_get_property (GObject *object, guint id, GValue *value, GParamSpec *pspec) {
+static void
+gsched_context_get_property (GObject *object, guint id, GValue *value, GParamSpec *pspec)
+{
   const GschedEngineOptions *options = &GSCHED_CONTEXT (object)->options;
 
-  switch (id) {
-    case PROP_DEVICES: g_value_set_boxed (value, options->devices); break;
-    case PROP_DEBUG: g_value_set_flags (value, options->debug); break;
-    case PROP_MEMORY_LIMIT: g_value_set_uint64 (value, options->memory_limit); break;
-    case PROP_N_WORKERS: g_value_set_uint (value, options->n_workers); break;
-    default: G_OBJECT_WARN_INVALID_PROPERTY_ID (object, id, pspec);
-  }
+  switch (id)
+    {
+    case PROP_DEVICES:
+      g_value_set_boxed (value, options->devices);
+      break;
+    case PROP_DEBUG:
+      g_value_set_flags (value, options->debug);
+      break;
+    case PROP_MEMORY_LIMIT:
+      g_value_set_uint64 (value, options->memory_limit);
+      break;
+    case PROP_N_WORKERS:
+      g_value_set_uint (value, options->n_workers);
+      break;
+    default:
+      G_OBJECT_WARN_INVALID_PROPERTY_ID (object, id, pspec);
+    }
 }
 
-static void gsched_context_set_property (GObject *object, guint id, const GValue *value, GParamSpec *pspec) {
+static void
+gsched_context_set_property (GObject *object, guint id, const GValue *value, GParamSpec *pspec)
+{
   GschedEngineOptions *options = &GSCHED_CONTEXT (object)->options;
 
-  switch (id) {
-    case PROP_DEVICES: options->devices = g_value_dup_boxed (value); break;
-    case PROP_DEBUG: options->debug = g_value_get_flags (value); break;
-    case PROP_MEMORY_LIMIT: options->memory_limit = g_value_get_uint64 (value); break;
-    case PROP_N_WORKERS: options->n_workers = g_value_get_uint (value); break;
-    default: G_OBJECT_WARN_INVALID_PROPERTY_ID (object, id, pspec);
-  }
+  switch (id)
+    {
+    case PROP_DEVICES:
+      options->devices = g_value_dup_boxed (value);
+      break;
+    case PROP_DEBUG:
+      options->debug = g_value_get_flags (value);
+      break;
+    case PROP_MEMORY_LIMIT:
+      options->memory_limit = g_value_get_uint64 (value);
+      break;
+    case PROP_N_WORKERS:
+      options->n_workers = g_value_get_uint (value);
+      break;
+    default:
+      G_OBJECT_WARN_INVALID_PROPERTY_ID (object, id, pspec);
+    }
 }
 
-static void gsched_context_class_init (GschedContextClass *klass) {
+static void
+gsched_context_class_init (GschedContextClass *klass)
+{
   GObjectClass *object_class = G_OBJECT_CLASS (klass);
   GParamFlags flags = G_PARAM_READWRITE | G_PARAM_CONSTRUCT_ONLY | G_PARAM_STATIC_STRINGS;
 
@@ -150,35 +218,50 @@ static void gsched_context_class_init (GschedContextClass *klass) {
    * The ids of the devices that may be used, such as `cpu` and `gpu0`; `gpu` means every GPU.
    * %NULL allows all. Callbacks and copies on the host run even if `cpu` is left out.
    */
-  g_object_class_install_property (object_class, PROP_DEVICES, g_param_spec_boxed ("devices", NULL, NULL, G_TYPE_STRV, flags));
+  g_object_class_install_property (object_class, PROP_DEVICES,
+                                   g_param_spec_boxed ("devices", NULL, NULL, G_TYPE_STRV, flags));
 
   /**
    * GschedContext:debug:
    *
    * Debugging aids. Those that the `GSCHED_DEBUG` environment variable names are added.
    */
-  g_object_class_install_property (object_class, PROP_DEBUG, g_param_spec_flags ("debug", NULL, NULL, GSCHED_TYPE_DEBUG_FLAGS, GSCHED_DEBUG_NONE, flags));
+  g_object_class_install_property (
+      object_class, PROP_DEBUG,
+      g_param_spec_flags ("debug", NULL, NULL, GSCHED_TYPE_DEBUG_FLAGS, GSCHED_DEBUG_NONE, flags));
 
   /**
    * GschedContext:memory-limit:
    *
    * The most bytes that each GPU's own pool starts with as its budget.
    */
-  g_object_class_install_property (object_class, PROP_MEMORY_LIMIT, g_param_spec_uint64 ("memory-limit", NULL, NULL, 0, G_MAXUINT64, G_MAXUINT64, flags));
+  g_object_class_install_property (
+      object_class, PROP_MEMORY_LIMIT,
+      g_param_spec_uint64 ("memory-limit", NULL, NULL, 0, G_MAXUINT64, G_MAXUINT64, flags));
 
   /**
    * GschedContext:n-workers:
    *
    * The number of threads that run C kernels; 0 means one for each core that the process may use.
    */
-  g_object_class_install_property (object_class, PROP_N_WORKERS, g_param_spec_uint ("n-workers", NULL, NULL, 0, 1024, 0, flags));
+  g_object_class_install_property (object_class, PROP_N_WORKERS,
+                                   g_param_spec_uint ("n-workers", NULL, NULL, 0, 1024, 0, flags));
 }
 
-static void gsched_context_init (GschedContext *self) {}
+static void
+gsched_context_init (GschedContext *self)
+{
+}
 
-GschedEngine *gsched_context_get_engine (GschedContext *self) { return self->engine; }
+GschedEngine *
+gsched_context_get_engine (GschedContext *self)
+{
+  return self->engine;
+}
 
-gboolean gsched_context_check_owns (GschedContext *self, GschedContext *owner, const char *what, GError **error) {
+gboolean
+gsched_context_check_owns (GschedContext *self, GschedContext *owner, const char *what, GError **error)
+{
   return owner == self || gsched_fail (error, INVALID, "The %s belongs to another context", what);
 }
 
@@ -190,7 +273,11 @@ gboolean gsched_context_check_owns (GschedContext *self, GschedContext *owner, c
  *
  * Returns: (transfer full): the context
  */
-GschedContext *gsched_context_new (GError **error) { return gsched_context_new_for_devices (NULL, error); }
+GschedContext *
+gsched_context_new (GError **error)
+{
+  return gsched_context_new_for_devices (NULL, error);
+}
 
 /**
  * gsched_context_new_for_devices:
@@ -201,7 +288,9 @@ GschedContext *gsched_context_new (GError **error) { return gsched_context_new_f
  *
  * Returns: (transfer full): the context
  */
-GschedContext *gsched_context_new_for_devices (const char *const *devices, GError **error) {
+GschedContext *
+gsched_context_new_for_devices (const char *const *devices, GError **error)
+{
   return g_initable_new (GSCHED_TYPE_CONTEXT, NULL, error, "devices", devices, NULL);
 }
 
@@ -214,8 +303,14 @@ GschedContext *gsched_context_new_for_devices (const char *const *devices, GErro
  *
  * As [ctor@Gsched.Context.new_for_devices], without blocking.
  */
-void gsched_context_new_async (const char *const *devices, GCancellable *cancellable, GAsyncReadyCallback callback, gpointer user_data) {
-  g_async_initable_new_async (GSCHED_TYPE_CONTEXT, G_PRIORITY_DEFAULT, cancellable, callback, user_data, "devices", devices, NULL);
+void
+gsched_context_new_async (const char *const *devices,
+                          GCancellable *cancellable,
+                          GAsyncReadyCallback callback,
+                          gpointer user_data)
+{
+  g_async_initable_new_async (GSCHED_TYPE_CONTEXT, G_PRIORITY_DEFAULT, cancellable, callback, user_data, "devices",
+                              devices, NULL);
 }
 
 /**
@@ -227,7 +322,9 @@ void gsched_context_new_async (const char *const *devices, GCancellable *cancell
  *
  * Returns: (transfer full): the context
  */
-GschedContext *gsched_context_new_finish (GAsyncResult *result, GError **error) {
+GschedContext *
+gsched_context_new_finish (GAsyncResult *result, GError **error)
+{
   g_autoptr (GObject) source = g_async_result_get_source_object (result);
 
   return (GschedContext *) g_async_initable_new_finish (G_ASYNC_INITABLE (source), result, error);
@@ -243,14 +340,18 @@ GschedContext *gsched_context_new_finish (GAsyncResult *result, GError **error) 
  *
  * Returns: (transfer none): the device
  */
-GschedDevice *gsched_context_get_device (GschedContext *self, const char *id, GError **error) {
+GschedDevice *
+gsched_context_get_device (GschedContext *self, const char *id, GError **error)
+{
   g_autofree char *reasons = NULL;
 
   g_return_val_if_fail (GSCHED_IS_CONTEXT (self) && id != NULL, NULL);
 
-  if (!g_str_equal (id, "cpu")) gsched_engine_list_gpus (self->engine);
+  if (!g_str_equal (id, "cpu"))
+    gsched_engine_list_gpus (self->engine);
   for (guint index = 0; index < self->engine->n_units; index++)
-    if (g_str_equal (self->engine->units[index]->id, id)) return get_unit_device (self, index);
+    if (g_str_equal (self->engine->units[index]->id, id))
+      return get_unit_device (self, index);
 
   reasons = gsched_engine_explain_gpus (self->engine);
   return gsched_fail_null (error, NOT_FOUND, "The context has no device “%s”%s", id, reasons);
@@ -264,13 +365,16 @@ GschedDevice *gsched_context_get_device (GschedContext *self, const char *id, GE
  *
  * Returns: (transfer full): a sentence for each
  */
-char **gsched_context_list_skipped (GschedContext *self) {
+char **
+gsched_context_list_skipped (GschedContext *self)
+{
   g_autoptr (GStrvBuilder) builder = g_strv_builder_new ();
 
   g_return_val_if_fail (GSCHED_IS_CONTEXT (self), NULL);
 
   gsched_engine_list_gpus (self->engine);
-  for (guint i = 0; i < self->engine->refusals->len; i++) g_strv_builder_add (builder, self->engine->refusals->pdata[i]);
+  for (guint i = 0; i < self->engine->refusals->len; i++)
+    g_strv_builder_add (builder, self->engine->refusals->pdata[i]);
   return g_strv_builder_end (builder);
 }
 
@@ -282,7 +386,9 @@ char **gsched_context_list_skipped (GschedContext *self) {
  *
  * Returns: (transfer none): the pool
  */
-GschedMemoryPool *gsched_context_get_file_pool (GschedContext *self) {
+GschedMemoryPool *
+gsched_context_get_file_pool (GschedContext *self)
+{
   g_return_val_if_fail (GSCHED_IS_CONTEXT (self), NULL);
 
   return self->file_pool;
@@ -296,7 +402,9 @@ GschedMemoryPool *gsched_context_get_file_pool (GschedContext *self) {
  *
  * Returns: (transfer full): the description
  */
-GschedMachine *gsched_context_describe_machine (GschedContext *self) {
+GschedMachine *
+gsched_context_describe_machine (GschedContext *self)
+{
   g_return_val_if_fail (GSCHED_IS_CONTEXT (self), NULL);
 
   gsched_engine_list_gpus (self->engine);
@@ -309,9 +417,12 @@ GschedMachine *gsched_context_describe_machine (GschedContext *self) {
  *
  * Gives unused memory back from every pool, and empties the plan cache.
  */
-void gsched_context_trim (GschedContext *self) {
+void
+gsched_context_trim (GschedContext *self)
+{
   g_return_if_fail (GSCHED_IS_CONTEXT (self));
 
   gsched_plan_cache_clear (&self->engine->plan_cache);
-  for (guint pool = 0; pool < 2 * self->engine->n_units - 1; pool++) gsched_pool_trim (gsched_engine_get_pool (self->engine, pool));
+  for (guint pool = 0; pool < 2 * self->engine->n_units - 1; pool++)
+    gsched_pool_trim (gsched_engine_get_pool (self->engine, pool));
 }

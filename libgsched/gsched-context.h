@@ -23,7 +23,10 @@ GschedContext *gsched_context_new (GError **error);
 GSCHED_AVAILABLE_IN_ALL
 GschedContext *gsched_context_new_for_devices (const char *const *devices, GError **error);
 GSCHED_AVAILABLE_IN_ALL
-void gsched_context_new_async (const char *const *devices, GCancellable *cancellable, GAsyncReadyCallback callback, gpointer user_data);
+void gsched_context_new_async (const char *const *devices,
+                               GCancellable *cancellable,
+                               GAsyncReadyCallback callback,
+                               gpointer user_data);
 GSCHED_AVAILABLE_IN_ALL
 GschedContext *gsched_context_new_finish (GAsyncResult *result, GError **error);
 
@@ -39,9 +42,15 @@ GSCHED_AVAILABLE_IN_ALL
 void gsched_context_trim (GschedContext *self);
 
 GSCHED_AVAILABLE_IN_ALL
-GschedPlan *gsched_context_compile (GschedContext *self, GschedGraph *graph, GschedPlanOptions *options, GCancellable *cancellable, GError **error);
+GschedPlan *gsched_context_compile (
+    GschedContext *self, GschedGraph *graph, GschedPlanOptions *options, GCancellable *cancellable, GError **error);
 GSCHED_AVAILABLE_IN_ALL
-void gsched_context_compile_async (GschedContext *self, GschedGraph *graph, GschedPlanOptions *options, GCancellable *cancellable, GAsyncReadyCallback callback, gpointer user_data);
+void gsched_context_compile_async (GschedContext *self,
+                                   GschedGraph *graph,
+                                   GschedPlanOptions *options,
+                                   GCancellable *cancellable,
+                                   GAsyncReadyCallback callback,
+                                   gpointer user_data);
 GSCHED_AVAILABLE_IN_ALL
 GschedPlan *gsched_context_compile_finish (GschedContext *self, GAsyncResult *result, GError **error);
 

@@ -17,7 +17,8 @@
  * A device belongs to its [class@Gsched.Context], and is opened on first use. It can still be asked
  * about itself after the context has gone.
  */
-struct _GschedDevice {
+struct _GschedDevice
+{
   GObject parent_instance;
   GWeakRef context;
   GschedUnit *unit; /* NULL if g_object_new() made the device */
@@ -26,62 +27,115 @@ struct _GschedDevice {
   GschedMemoryPool *staging_pool;
 };
 
-enum {
-  PROP_ID = 1, PROP_NAME, PROP_DRIVER, PROP_KIND, PROP_SOFTWARE, PROP_SHARES_MEMORY, PROP_OPENED, PROP_ERROR, PROP_CALIBRATED,
-  PROP_LAUNCH_US, PROP_BYTES_PER_US, PROP_N_SUBMISSIONS, PROP_N_RECORDINGS, PROP_N_ALLOCATIONS,
+enum
+{
+  PROP_ID = 1,
+  PROP_NAME,
+  PROP_DRIVER,
+  PROP_KIND,
+  PROP_SOFTWARE,
+  PROP_SHARES_MEMORY,
+  PROP_OPENED,
+  PROP_ERROR,
+  PROP_CALIBRATED,
+  PROP_LAUNCH_US,
+  PROP_BYTES_PER_US,
+  PROP_N_SUBMISSIONS,
+  PROP_N_RECORDINGS,
+  PROP_N_ALLOCATIONS,
 };
 
 static guint lost_signal;
 
 G_DEFINE_FINAL_TYPE (GschedDevice, gsched_device, G_TYPE_OBJECT)
 
-static void gsched_device_finalize (GObject *object) {
+static void
+gsched_device_finalize (GObject *object)
+{
   GschedDevice *self = GSCHED_DEVICE (object);
 
   g_weak_ref_clear (&self->context);
   g_clear_object (&self->pool);
   g_clear_object (&self->staging_pool);
   g_free (self->name);
-  if (self->unit != NULL) {
-    gsched_notice_close (gsched_notice_ref (self->unit->lost_notice));
-    gsched_engine_unref (self->unit->engine);
-  }
+  if (self->unit != NULL)
+    {
+      gsched_notice_close (gsched_notice_ref (self->unit->lost_notice));
+      gsched_engine_unref (self->unit->engine);
+    }
   G_OBJECT_CLASS (gsched_device_parent_class)->finalize (object);
 }
 
-static void get_speed (GschedUnit *unit, guint id, GValue *value) {
+static void
+get_speed (GschedUnit *unit, guint id, GValue *value)
+{
   GSCHED_LOCKED (&unit->engine->order_lock);
 
-  if (id == PROP_CALIBRATED) g_value_set_boolean (value, unit->is_calibrated);
-  else g_value_set_double (value, id == PROP_LAUNCH_US ? unit->speed.launch_us : unit->speed.bytes_per_us);
+  if (id == PROP_CALIBRATED)
+    g_value_set_boolean (value, unit->is_calibrated);
+  else
+    g_value_set_double (value, id == PROP_LAUNCH_US ? unit->speed.launch_us : unit->speed.bytes_per_us);
 }
 
-static void gsched_device_get_property (GObject *object, guint id, GValue *value, GParamSpec *pspec) {
+static void
+gsched_device_get_property (GObject *object, guint id, GValue *value, GParamSpec *pspec)
+{
   GschedDevice *self = GSCHED_DEVICE (object);
   GschedUnit *unit = self->unit;
   GschedBackend *backend = unit != NULL ? unit->backend : NULL;
 
-  if (unit == NULL) return;
-  switch (id) {
-    case PROP_ID: g_value_set_string (value, unit->id); break;
-    case PROP_NAME: g_value_set_string (value, self->name); break;
-    case PROP_DRIVER: g_value_set_string (value, gsched_device_get_driver (self)); break;
-    case PROP_KIND: g_value_set_enum (value, gsched_device_get_kind (self)); break;
-    case PROP_SOFTWARE: g_value_set_boolean (value, unit->adapter != NULL && unit->adapter->type == GSCHED_ADAPTER_SOFTWARE); break;
-    case PROP_SHARES_MEMORY: g_value_set_boolean (value, gsched_pool_is_mapped (&unit->own)); break;
-    case PROP_OPENED: g_value_set_boolean (value, backend != NULL); break;
-    case PROP_ERROR: g_value_set_boxed (value, unit->failure); break;
-    case PROP_CALIBRATED: case PROP_LAUNCH_US: case PROP_BYTES_PER_US: get_speed (unit, id, value); break;
-    case PROP_N_SUBMISSIONS: g_value_set_uint64 (value, backend != NULL ? backend->n_submissions : 0); break;
-    case PROP_N_RECORDINGS: g_value_set_uint64 (value, backend != NULL ? backend->n_recordings : 0); break;
-    case PROP_N_ALLOCATIONS: g_value_set_uint64 (value, backend != NULL ? backend->n_blocks : 0); break;
-    default: G_OBJECT_WARN_INVALID_PROPERTY_ID (object, id, pspec);
-  }
+  if (unit == NULL)
+    return;
+  switch (id)
+    {
+    case PROP_ID:
+      g_value_set_string (value, unit->id);
+      break;
+    case PROP_NAME:
+      g_value_set_string (value, self->name);
+      break;
+    case PROP_DRIVER:
+      g_value_set_string (value, gsched_device_get_driver (self));
+      break;
+    case PROP_KIND:
+      g_value_set_enum (value, gsched_device_get_kind (self));
+      break;
+    case PROP_SOFTWARE:
+      g_value_set_boolean (value, unit->adapter != NULL && unit->adapter->type == GSCHED_ADAPTER_SOFTWARE);
+      break;
+    case PROP_SHARES_MEMORY:
+      g_value_set_boolean (value, gsched_pool_is_mapped (&unit->own));
+      break;
+    case PROP_OPENED:
+      g_value_set_boolean (value, backend != NULL);
+      break;
+    case PROP_ERROR:
+      g_value_set_boxed (value, unit->failure);
+      break;
+    case PROP_CALIBRATED:
+    case PROP_LAUNCH_US:
+    case PROP_BYTES_PER_US:
+      get_speed (unit, id, value);
+      break;
+    case PROP_N_SUBMISSIONS:
+      g_value_set_uint64 (value, backend != NULL ? backend->n_submissions : 0);
+      break;
+    case PROP_N_RECORDINGS:
+      g_value_set_uint64 (value, backend != NULL ? backend->n_recordings : 0);
+      break;
+    case PROP_N_ALLOCATIONS:
+      g_value_set_uint64 (value, backend != NULL ? backend->n_blocks : 0);
+      break;
+    default:
+      G_OBJECT_WARN_INVALID_PROPERTY_ID (object, id, pspec);
+    }
 }
 
 #define READABLE (G_PARAM_READABLE | G_PARAM_STATIC_STRINGS)
 
-static void install_identity (GObjectClass *klass) {
+static void
+install_identity (GObjectClass *klass)
+{
   /**
    * GschedDevice:id:
    *
@@ -108,24 +162,30 @@ static void install_identity (GObjectClass *klass) {
    *
    * What the device can run.
    */
-  g_object_class_install_property (klass, PROP_KIND, g_param_spec_enum ("kind", NULL, NULL, GSCHED_TYPE_DEVICE_KIND, GSCHED_DEVICE_KIND_CPU, READABLE));
+  g_object_class_install_property (
+      klass, PROP_KIND,
+      g_param_spec_enum ("kind", NULL, NULL, GSCHED_TYPE_DEVICE_KIND, GSCHED_DEVICE_KIND_CPU, READABLE));
 
   /**
    * GschedDevice:software:
    *
    * Whether it is a GPU that the CPU emulates. One gets no work that a real GPU can run, unless the work is pinned.
    */
-  g_object_class_install_property (klass, PROP_SOFTWARE, g_param_spec_boolean ("software", NULL, NULL, FALSE, READABLE));
+  g_object_class_install_property (klass, PROP_SOFTWARE,
+                                   g_param_spec_boolean ("software", NULL, NULL, FALSE, READABLE));
 
   /**
    * GschedDevice:shares-memory:
    *
    * Whether the host reads and writes the device's pool without a copy.
    */
-  g_object_class_install_property (klass, PROP_SHARES_MEMORY, g_param_spec_boolean ("shares-memory", NULL, NULL, FALSE, READABLE));
+  g_object_class_install_property (klass, PROP_SHARES_MEMORY,
+                                   g_param_spec_boolean ("shares-memory", NULL, NULL, FALSE, READABLE));
 }
 
-static void install_state (GObjectClass *klass) {
+static void
+install_state (GObjectClass *klass)
+{
   /**
    * GschedDevice:opened:
    *
@@ -145,47 +205,57 @@ static void install_state (GObjectClass *klass) {
    *
    * Whether the device's speed was measured, now or earlier, and is not a guess. It is not notified.
    */
-  g_object_class_install_property (klass, PROP_CALIBRATED, g_param_spec_boolean ("calibrated", NULL, NULL, FALSE, READABLE));
+  g_object_class_install_property (klass, PROP_CALIBRATED,
+                                   g_param_spec_boolean ("calibrated", NULL, NULL, FALSE, READABLE));
 
   /**
    * GschedDevice:launch-us:
    *
    * The microseconds that the smallest kernel takes.
    */
-  g_object_class_install_property (klass, PROP_LAUNCH_US, g_param_spec_double ("launch-us", NULL, NULL, 0, G_MAXDOUBLE, 0, READABLE));
+  g_object_class_install_property (klass, PROP_LAUNCH_US,
+                                   g_param_spec_double ("launch-us", NULL, NULL, 0, G_MAXDOUBLE, 0, READABLE));
 
   /**
    * GschedDevice:bytes-per-us:
    *
    * How fast the device reads and writes its own memory.
    */
-  g_object_class_install_property (klass, PROP_BYTES_PER_US, g_param_spec_double ("bytes-per-us", NULL, NULL, 0, G_MAXDOUBLE, 0, READABLE));
+  g_object_class_install_property (klass, PROP_BYTES_PER_US,
+                                   g_param_spec_double ("bytes-per-us", NULL, NULL, 0, G_MAXDOUBLE, 0, READABLE));
 }
 
-static void install_counters (GObjectClass *klass) {
+static void
+install_counters (GObjectClass *klass)
+{
   /**
    * GschedDevice:n-submissions:
    *
    * How many submissions the device has had. It is not notified.
    */
-  g_object_class_install_property (klass, PROP_N_SUBMISSIONS, g_param_spec_uint64 ("n-submissions", NULL, NULL, 0, G_MAXUINT64, 0, READABLE));
+  g_object_class_install_property (klass, PROP_N_SUBMISSIONS,
+                                   g_param_spec_uint64 ("n-submissions", NULL, NULL, 0, G_MAXUINT64, 0, READABLE));
 
   /**
    * GschedDevice:n-recordings:
    *
    * How many command buffers have been recorded for the device. It is not notified.
    */
-  g_object_class_install_property (klass, PROP_N_RECORDINGS, g_param_spec_uint64 ("n-recordings", NULL, NULL, 0, G_MAXUINT64, 0, READABLE));
+  g_object_class_install_property (klass, PROP_N_RECORDINGS,
+                                   g_param_spec_uint64 ("n-recordings", NULL, NULL, 0, G_MAXUINT64, 0, READABLE));
 
   /**
    * GschedDevice:n-allocations:
    *
    * How many blocks of memory the driver has been asked for. It is not notified.
    */
-  g_object_class_install_property (klass, PROP_N_ALLOCATIONS, g_param_spec_uint64 ("n-allocations", NULL, NULL, 0, G_MAXUINT64, 0, READABLE));
+  g_object_class_install_property (klass, PROP_N_ALLOCATIONS,
+                                   g_param_spec_uint64 ("n-allocations", NULL, NULL, 0, G_MAXUINT64, 0, READABLE));
 }
 
-static void gsched_device_class_init (GschedDeviceClass *klass) {
+static void
+gsched_device_class_init (GschedDeviceClass *klass)
+{
   GObjectClass *object_class = G_OBJECT_CLASS (klass);
 
   object_class->finalize = gsched_device_finalize;
@@ -201,23 +271,33 @@ static void gsched_device_class_init (GschedDeviceClass *klass) {
    * The device was reset or removed, or could not be opened; [property@Gsched.Device:error] says which.
    * Its work has failed. Plans that are compiled from now on use the other devices.
    */
-  lost_signal = g_signal_new ("lost", G_TYPE_FROM_CLASS (klass), G_SIGNAL_RUN_LAST, 0, NULL, NULL, NULL, G_TYPE_NONE, 0);
+  lost_signal =
+      g_signal_new ("lost", G_TYPE_FROM_CLASS (klass), G_SIGNAL_RUN_LAST, 0, NULL, NULL, NULL, G_TYPE_NONE, 0);
 }
 
-static void gsched_device_init (GschedDevice *self) { g_weak_ref_init (&self->context, NULL); }
+static void
+gsched_device_init (GschedDevice *self)
+{
+  g_weak_ref_init (&self->context, NULL);
+}
 
-static void emit_lost (gpointer self) {
+static void
+emit_lost (gpointer self)
+{
   g_object_notify (self, "error");
   g_signal_emit (self, lost_signal, 0);
 }
 
-GschedDevice *gsched_device_new (GschedContext *context, GschedUnit *unit) {
+GschedDevice *
+gsched_device_new (GschedContext *context, GschedUnit *unit)
+{
   GschedDevice *self = g_object_new (GSCHED_TYPE_DEVICE, NULL);
   GschedEngine *engine = gsched_engine_ref (unit->engine);
 
   g_weak_ref_set (&self->context, context);
   self->unit = unit;
-  self->name = unit->adapter != NULL ? g_strdup (unit->adapter->name) : g_strdup_printf ("CPU, %u threads", gsched_cpu_get_n_workers (unit->backend));
+  self->name = unit->adapter != NULL ? g_strdup (unit->adapter->name)
+                                     : g_strdup_printf ("CPU, %u threads", gsched_cpu_get_n_workers (unit->backend));
   self->pool = gsched_memory_pool_new (engine, &unit->own);
   self->staging_pool = gsched_pool_is_mapped (&unit->own) ? NULL : gsched_memory_pool_new (engine, &unit->staging);
   unit->lost_notice = gsched_notice_new (engine->main_queue, self, emit_lost);
@@ -232,7 +312,9 @@ GschedDevice *gsched_device_new (GschedContext *context, GschedUnit *unit) {
  *
  * Returns: the id
  */
-const char *gsched_device_get_id (GschedDevice *self) {
+const char *
+gsched_device_get_id (GschedDevice *self)
+{
   g_return_val_if_fail (GSCHED_IS_DEVICE (self), NULL);
 
   return self->unit != NULL ? self->unit->id : "";
@@ -246,13 +328,19 @@ const char *gsched_device_get_id (GschedDevice *self) {
  *
  * Returns: the name
  */
-const char *gsched_device_get_name (GschedDevice *self) {
+const char *
+gsched_device_get_name (GschedDevice *self)
+{
   g_return_val_if_fail (GSCHED_IS_DEVICE (self), NULL);
 
   return self->name != NULL ? self->name : "";
 }
 
-static const GschedAdapter *get_adapter (const GschedDevice *self) { return self->unit != NULL ? self->unit->adapter : NULL; }
+static const GschedAdapter *
+get_adapter (const GschedDevice *self)
+{
+  return self->unit != NULL ? self->unit->adapter : NULL;
+}
 
 /**
  * gsched_device_get_driver:
@@ -262,7 +350,9 @@ static const GschedAdapter *get_adapter (const GschedDevice *self) { return self
  *
  * Returns: (nullable): the driver
  */
-const char *gsched_device_get_driver (GschedDevice *self) {
+const char *
+gsched_device_get_driver (GschedDevice *self)
+{
   g_return_val_if_fail (GSCHED_IS_DEVICE (self), NULL);
 
   return get_adapter (self) != NULL ? get_adapter (self)->driver : NULL;
@@ -276,7 +366,9 @@ const char *gsched_device_get_driver (GschedDevice *self) {
  *
  * Returns: the kind
  */
-GschedDeviceKind gsched_device_get_kind (GschedDevice *self) {
+GschedDeviceKind
+gsched_device_get_kind (GschedDevice *self)
+{
   g_return_val_if_fail (GSCHED_IS_DEVICE (self), GSCHED_DEVICE_KIND_CPU);
 
   return get_adapter (self) != NULL ? GSCHED_DEVICE_KIND_GPU : GSCHED_DEVICE_KIND_CPU;
@@ -290,7 +382,9 @@ GschedDeviceKind gsched_device_get_kind (GschedDevice *self) {
  *
  * Returns: (transfer none): the pool
  */
-GschedMemoryPool *gsched_device_get_pool (GschedDevice *self) {
+GschedMemoryPool *
+gsched_device_get_pool (GschedDevice *self)
+{
   g_return_val_if_fail (GSCHED_IS_DEVICE (self), NULL);
 
   return self->pool;
@@ -304,7 +398,9 @@ GschedMemoryPool *gsched_device_get_pool (GschedDevice *self) {
  *
  * Returns: (transfer none) (nullable): the pool, or %NULL if the device shares its memory
  */
-GschedMemoryPool *gsched_device_get_staging_pool (GschedDevice *self) {
+GschedMemoryPool *
+gsched_device_get_staging_pool (GschedDevice *self)
+{
   g_return_val_if_fail (GSCHED_IS_DEVICE (self), NULL);
 
   return self->staging_pool;
@@ -319,7 +415,9 @@ GschedMemoryPool *gsched_device_get_staging_pool (GschedDevice *self) {
  *
  * Returns: whether they may
  */
-gboolean gsched_device_has_feature (GschedDevice *self, const char *feature) {
+gboolean
+gsched_device_has_feature (GschedDevice *self, const char *feature)
+{
   g_return_val_if_fail (GSCHED_IS_DEVICE (self) && feature != NULL, FALSE);
 
   return get_adapter (self) != NULL && (get_adapter (self)->limits.features & gsched_feature_find (feature)) != 0;
@@ -336,30 +434,41 @@ gboolean gsched_device_has_feature (GschedDevice *self, const char *feature) {
  *
  * Returns: whether there is a limit of that name
  */
-gboolean gsched_device_get_limit (GschedDevice *self, const char *name, guint64 *limit, GError **error) {
+gboolean
+gsched_device_get_limit (GschedDevice *self, const char *name, guint64 *limit, GError **error)
+{
   GschedLimits limits;
 
   g_return_val_if_fail (GSCHED_IS_DEVICE (self) && name != NULL && limit != NULL, FALSE);
 
-  if (get_adapter (self) != NULL) limits = get_adapter (self)->limits;
-  else gsched_limits_init (&limits);
+  if (get_adapter (self) != NULL)
+    limits = get_adapter (self)->limits;
+  else
+    gsched_limits_init (&limits);
   for (guint index = 0; index < GSCHED_N_LIMITS; index++)
-    if (g_str_equal (gsched_limit_name (index), name)) {
-      *limit = *gsched_limit_at (&limits, index);
-      return TRUE;
-    }
+    if (g_str_equal (gsched_limit_name (index), name))
+      {
+        *limit = *gsched_limit_at (&limits, index);
+        return TRUE;
+      }
   return gsched_fail (error, NOT_FOUND, "There is no limit “%s”", name);
 }
 
-GschedUnit *gsched_device_open_unit (GschedDevice *self, GschedEngine *engine, GError **error) {
-  if (self->unit == NULL || self->unit->engine != engine) return gsched_fail_null (error, INVALID, "The device belongs to another context");
+GschedUnit *
+gsched_device_open_unit (GschedDevice *self, GschedEngine *engine, GError **error)
+{
+  if (self->unit == NULL || self->unit->engine != engine)
+    return gsched_fail_null (error, INVALID, "The device belongs to another context");
   return gsched_unit_open (self->unit, error) ? self->unit : NULL;
 }
 
-static gboolean prepare (GschedDevice *self, gboolean calibrates, GError **error) {
+static gboolean
+prepare (GschedDevice *self, gboolean calibrates, GError **error)
+{
   g_autoptr (GObject) context = g_weak_ref_get (&self->context);
 
-  if (context == NULL) return gsched_fail (error, RELEASED, "The device has no context");
+  if (context == NULL)
+    return gsched_fail (error, RELEASED, "The device has no context");
   return gsched_unit_open (self->unit, error) && (!calibrates || gsched_unit_calibrate (self->unit, TRUE, error));
 }
 
@@ -373,17 +482,23 @@ static gboolean prepare (GschedDevice *self, gboolean calibrates, GError **error
  *
  * Returns: whether the device can be used
  */
-gboolean gsched_device_open (GschedDevice *self, GCancellable *cancellable, GError **error) {
+gboolean
+gsched_device_open (GschedDevice *self, GCancellable *cancellable, GError **error)
+{
   g_return_val_if_fail (GSCHED_IS_DEVICE (self), FALSE);
 
   return !g_cancellable_set_error_if_cancelled (cancellable, error) && prepare (self, FALSE, error);
 }
 
-static void open_in_thread (GTask *task, gpointer self, gpointer data, GCancellable *cancellable) {
+static void
+open_in_thread (GTask *task, gpointer self, gpointer data, GCancellable *cancellable)
+{
   GError *error = NULL;
 
-  if (gsched_device_open (self, cancellable, &error)) g_task_return_boolean (task, TRUE);
-  else g_task_return_error (task, error);
+  if (gsched_device_open (self, cancellable, &error))
+    g_task_return_boolean (task, TRUE);
+  else
+    g_task_return_error (task, error);
 }
 
 /**
@@ -395,7 +510,12 @@ static void open_in_thread (GTask *task, gpointer self, gpointer data, GCancella
  *
  * As [method@Gsched.Device.open], without blocking.
  */
-void gsched_device_open_async (GschedDevice *self, GCancellable *cancellable, GAsyncReadyCallback callback, gpointer user_data) {
+void
+gsched_device_open_async (GschedDevice *self,
+                          GCancellable *cancellable,
+                          GAsyncReadyCallback callback,
+                          gpointer user_data)
+{
   g_autoptr (GTask) task = NULL;
 
   g_return_if_fail (GSCHED_IS_DEVICE (self));
@@ -416,7 +536,9 @@ void gsched_device_open_async (GschedDevice *self, GCancellable *cancellable, GA
  *
  * Returns: whether the device can be used
  */
-gboolean gsched_device_open_finish (GschedDevice *self, GAsyncResult *result, GError **error) {
+gboolean
+gsched_device_open_finish (GschedDevice *self, GAsyncResult *result, GError **error)
+{
   g_return_val_if_fail (g_task_is_valid (result, self), FALSE);
 
   return g_task_propagate_boolean (G_TASK (result), error);
@@ -432,7 +554,9 @@ gboolean gsched_device_open_finish (GschedDevice *self, GAsyncResult *result, GE
  *
  * Returns: whether the speed was measured
  */
-gboolean gsched_device_calibrate (GschedDevice *self, GError **error) {
+gboolean
+gsched_device_calibrate (GschedDevice *self, GError **error)
+{
   g_return_val_if_fail (GSCHED_IS_DEVICE (self), FALSE);
 
   return prepare (self, TRUE, error);

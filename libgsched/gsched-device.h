@@ -38,7 +38,10 @@ gboolean gsched_device_get_limit (GschedDevice *self, const char *name, guint64 
 GSCHED_AVAILABLE_IN_ALL
 gboolean gsched_device_open (GschedDevice *self, GCancellable *cancellable, GError **error);
 GSCHED_AVAILABLE_IN_ALL
-void gsched_device_open_async (GschedDevice *self, GCancellable *cancellable, GAsyncReadyCallback callback, gpointer user_data);
+void gsched_device_open_async (GschedDevice *self,
+                               GCancellable *cancellable,
+                               GAsyncReadyCallback callback,
+                               gpointer user_data);
 GSCHED_AVAILABLE_IN_ALL
 gboolean gsched_device_open_finish (GschedDevice *self, GAsyncResult *result, GError **error);
 GSCHED_AVAILABLE_IN_ALL

@@ -33,7 +33,8 @@ G_BEGIN_DECLS
  *
  * The causes of failure. Cancellation, time-outs and file errors use `G_IO_ERROR`.
  */
-typedef enum {
+typedef enum
+{
   GSCHED_ERROR_INVALID,
   GSCHED_ERROR_NOT_FOUND,
   GSCHED_ERROR_SHADER,
@@ -73,7 +74,8 @@ typedef enum /*< flags >*/
  *
  * Where a tensor's bytes come from and how long they last.
  */
-typedef enum {
+typedef enum
+{
   GSCHED_ROLE_TEMPORARY,
   GSCHED_ROLE_INPUT,
   GSCHED_ROLE_OUTPUT,
@@ -87,7 +89,8 @@ typedef enum {
  *
  * What a device can run.
  */
-typedef enum {
+typedef enum
+{
   GSCHED_DEVICE_KIND_CPU,
   GSCHED_DEVICE_KIND_GPU,
 } GschedDeviceKind;
@@ -101,7 +104,8 @@ typedef enum {
  *
  * What a pool holds.
  */
-typedef enum {
+typedef enum
+{
   GSCHED_MEMORY_KIND_HOST,
   GSCHED_MEMORY_KIND_DEVICE,
   GSCHED_MEMORY_KIND_STAGING,
@@ -116,7 +120,8 @@ typedef enum {
  *
  * The state of an event. It changes once.
  */
-typedef enum {
+typedef enum
+{
   GSCHED_EVENT_STATE_PENDING,
   GSCHED_EVENT_STATE_SUCCEEDED,
   GSCHED_EVENT_STATE_FAILED,
@@ -130,7 +135,8 @@ typedef enum {
  *
  * Which ready work goes first. No priority starves another.
  */
-typedef enum {
+typedef enum
+{
   GSCHED_PRIORITY_LOW = -1,
   GSCHED_PRIORITY_NORMAL = 0,
   GSCHED_PRIORITY_HIGH = 1,
@@ -144,7 +150,8 @@ typedef enum {
  * How long the planner looks for a shorter schedule and a smaller arena. Both are bounded by a
  * count of steps, so the same graph and machine always give the same plan.
  */
-typedef enum {
+typedef enum
+{
   GSCHED_EFFORT_DEFAULT,
   GSCHED_EFFORT_MAX,
 } GschedEffort;

@@ -9,7 +9,8 @@
 #include "run/gsched-job.h"
 
 /* For a subclass. */
-typedef struct {
+typedef struct
+{
   void (*update) (GschedEvent *self); /* runs on the main context at each notice, before ::completed */
   gboolean (*has_listeners) (GschedEvent *self);
 } GschedEventHooks;

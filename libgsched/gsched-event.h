@@ -23,7 +23,8 @@ G_DECLARE_DERIVABLE_TYPE (GschedEvent, gsched_event, GSCHED, EVENT, GObject)
  *
  * The class of [class@Gsched.Event]. Only gsched derives from it.
  */
-struct _GschedEventClass {
+struct _GschedEventClass
+{
   /*< private >*/
   GObjectClass parent_class;
   gpointer padding[8];
@@ -48,7 +49,10 @@ gboolean gsched_event_wait (GschedEvent *self, GCancellable *cancellable, GError
 GSCHED_AVAILABLE_IN_ALL
 gboolean gsched_event_wait_timeout (GschedEvent *self, gint64 timeout_us, GCancellable *cancellable, GError **error);
 GSCHED_AVAILABLE_IN_ALL
-void gsched_event_wait_async (GschedEvent *self, GCancellable *cancellable, GAsyncReadyCallback callback, gpointer user_data);
+void gsched_event_wait_async (GschedEvent *self,
+                              GCancellable *cancellable,
+                              GAsyncReadyCallback callback,
+                              gpointer user_data);
 GSCHED_AVAILABLE_IN_ALL
 gboolean gsched_event_wait_finish (GschedEvent *self, GAsyncResult *result, GError **error);
 

@@ -18,7 +18,9 @@
  *
  * Returns: (transfer full): the graph
  */
-GschedGraph *gsched_graph_new_from_json (const char *json, GFile *folder, GError **error) {
+GschedGraph *
+gsched_graph_new_from_json (const char *json, GFile *folder, GError **error)
+{
   g_autoptr (GBytes) text = NULL;
 
   g_return_val_if_fail (json != NULL && (folder == NULL || G_IS_FILE (folder)), NULL);
@@ -37,7 +39,9 @@ GschedGraph *gsched_graph_new_from_json (const char *json, GFile *folder, GError
  *
  * Returns: (transfer full): the graph
  */
-GschedGraph *gsched_graph_new_from_file (GFile *file, GCancellable *cancellable, GError **error) {
+GschedGraph *
+gsched_graph_new_from_file (GFile *file, GCancellable *cancellable, GError **error)
+{
   g_autoptr (GFile) folder = NULL;
   g_autoptr (GBytes) text = NULL;
   GschedGraph *self;
@@ -45,20 +49,26 @@ GschedGraph *gsched_graph_new_from_file (GFile *file, GCancellable *cancellable,
   g_return_val_if_fail (G_IS_FILE (file), NULL);
 
   text = gsched_file_load (file, cancellable, error);
-  if (text == NULL) return NULL;
+  if (text == NULL)
+    return NULL;
 
   folder = g_file_get_parent (file);
   self = gsched_graph_file_read (text, folder, cancellable, error);
-  if (self == NULL) gsched_file_blame (file, error);
+  if (self == NULL)
+    gsched_file_blame (file, error);
   return self;
 }
 
-static void load_in_thread (GTask *task, gpointer object, gpointer file, GCancellable *cancellable) {
+static void
+load_in_thread (GTask *task, gpointer object, gpointer file, GCancellable *cancellable)
+{
   GError *error = NULL;
   GschedGraph *self = gsched_graph_new_from_file (file, cancellable, &error);
 
-  if (self != NULL) g_task_return_pointer (task, self, g_object_unref);
-  else g_task_return_error (task, error);
+  if (self != NULL)
+    g_task_return_pointer (task, self, g_object_unref);
+  else
+    g_task_return_error (task, error);
 }
 
 /**
@@ -70,7 +80,12 @@ static void load_in_thread (GTask *task, gpointer object, gpointer file, GCancel
  *
  * Does [ctor@Gsched.Graph.new_from_file] on a helper thread.
  */
-void gsched_graph_new_from_file_async (GFile *file, GCancellable *cancellable, GAsyncReadyCallback callback, gpointer user_data) {
+void
+gsched_graph_new_from_file_async (GFile *file,
+                                  GCancellable *cancellable,
+                                  GAsyncReadyCallback callback,
+                                  gpointer user_data)
+{
   g_autoptr (GTask) task = NULL;
 
   g_return_if_fail (G_IS_FILE (file));
@@ -90,7 +105,9 @@ void gsched_graph_new_from_file_async (GFile *file, GCancellable *cancellable, G
  *
  * Returns: (transfer full): the graph
  */
-GschedGraph *gsched_graph_new_from_file_finish (GAsyncResult *result, GError **error) {
+GschedGraph *
+gsched_graph_new_from_file_finish (GAsyncResult *result, GError **error)
+{
   g_return_val_if_fail (g_task_is_valid (result, NULL), NULL);
 
   return g_task_propagate_pointer (G_TASK (result), error);
@@ -111,7 +128,9 @@ GschedGraph *gsched_graph_new_from_file_finish (GAsyncResult *result, GError **e
  *
  * Returns: whether it was saved
  */
-gboolean gsched_graph_save (GschedGraph *self, GFile *file, GCancellable *cancellable, GError **error) {
+gboolean
+gsched_graph_save (GschedGraph *self, GFile *file, GCancellable *cancellable, GError **error)
+{
   g_return_val_if_fail (GSCHED_IS_GRAPH (self) && G_IS_FILE (file), FALSE);
 
   return gsched_graph_file_write (self, file, cancellable, error);

@@ -7,36 +7,57 @@
 
 typedef GSCHED_VECTOR (GschedArgument) Arguments;
 
-static void arguments_clear (Arguments *args) { gsched_vector_clear (args); }
+static void
+arguments_clear (Arguments *args)
+{
+  gsched_vector_clear (args);
+}
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (Arguments, arguments_clear)
 
-static gboolean check_argument (GschedGraph *self, const GschedArgument *arg, GError **error) {
-  if (!gsched_graph_check_owns (self, arg->tensor, error)) return FALSE;
-  return arg->tensor->role != GSCHED_ROLE_CONSTANT || !(arg->access & GSCHED_ACCESS_WRITE) || gsched_fail (error, INVALID, "It writes “%s”, which is a constant", arg->tensor->name);
+static gboolean
+check_argument (GschedGraph *self, const GschedArgument *arg, GError **error)
+{
+  if (!gsched_graph_check_owns (self, arg->tensor, error))
+    return FALSE;
+  return arg->tensor->role != GSCHED_ROLE_CONSTANT || !(arg->access & GSCHED_ACCESS_WRITE) ||
+         gsched_fail (error, INVALID, "It writes “%s”, which is a constant", arg->tensor->name);
 }
 
-GschedOperation *gsched_graph_append (GschedGraph *self, const char *name, const char *stem, GschedOperationKind kind, const GschedArgument *args, gsize n_args, GError **error) {
+GschedOperation *
+gsched_graph_append (GschedGraph *self,
+                     const char *name,
+                     const char *stem,
+                     GschedOperationKind kind,
+                     const GschedArgument *args,
+                     gsize n_args,
+                     GError **error)
+{
   g_autofree char *claimed = gsched_claim_name (self->operations_by_name, name, stem, "node", error);
   GschedOperation *operation;
 
-  if (claimed == NULL) return NULL;
+  if (claimed == NULL)
+    return NULL;
   for (gsize i = 0; i < n_args; i++)
-    if (!(check_argument (self, &args[i], error) || gsched_blame_node (error, claimed))) return NULL;
+    if (!(check_argument (self, &args[i], error) || gsched_blame_node (error, claimed)))
+      return NULL;
 
   operation = g_object_new (GSCHED_TYPE_OPERATION, NULL);
   operation->graph = self;
   operation->name = g_steal_pointer (&claimed);
   operation->index = self->operations.len;
   operation->kind = kind;
-  for (gsize i = 0; i < n_args; i++) gsched_vector_push (&operation->args, args[i]);
+  for (gsize i = 0; i < n_args; i++)
+    gsched_vector_push (&operation->args, args[i]);
   gsched_vector_push (&self->operations, operation);
   g_hash_table_insert (self->operations_by_name, operation->name, operation);
   return operation;
 }
 
 /* Takes back the operation that was added last, and names it in the error. */
-static GschedOperation *retract (GschedOperation *operation, GError **error) {
+static GschedOperation *
+retract (GschedOperation *operation, GError **error)
+{
   GschedGraph *self = operation->graph;
 
   g_prefix_error (error, "Node “%s”: ", operation->name);
@@ -44,13 +65,18 @@ static GschedOperation *retract (GschedOperation *operation, GError **error) {
   return NULL;
 }
 
-static gboolean check_count (const GschedCode *code, gsize n_args, GError **error) {
+static gboolean
+check_count (const GschedCode *code, gsize n_args, GError **error)
+{
   g_autoptr (GString) names = NULL;
 
-  if (n_args == code->bindings->len) return TRUE;
+  if (n_args == code->bindings->len)
+    return TRUE;
   names = g_string_new (NULL);
-  GSCHED_EACH (binding, code->bindings) g_string_append_printf (names, "%s%s", names->len > 0 ? ", " : "", binding->name);
-  return gsched_fail (error, INVALID, "Kernel “%s” takes %u arguments (%s), and %zu were given", code->name, code->bindings->len, names->str, n_args);
+  GSCHED_EACH (binding, code->bindings)
+    g_string_append_printf (names, "%s%s", names->len > 0 ? ", " : "", binding->name);
+  return gsched_fail (error, INVALID, "Kernel “%s” takes %u arguments (%s), and %zu were given", code->name,
+                      code->bindings->len, names->str, n_args);
 }
 
 /**
@@ -66,7 +92,10 @@ static gboolean check_count (const GschedCode *code, gsize n_args, GError **erro
  *
  * Returns: (transfer none): the operation
  */
-GschedOperation *gsched_graph_add_kernel (GschedGraph *self, const char *name, GschedKernel *kernel, GschedTensor **args, gsize n_args, GError **error) {
+GschedOperation *
+gsched_graph_add_kernel (
+    GschedGraph *self, const char *name, GschedKernel *kernel, GschedTensor **args, gsize n_args, GError **error)
+{
   g_auto (Arguments) arguments = { 0 };
   GschedOperation *operation;
   GschedCode *code;
@@ -74,11 +103,15 @@ GschedOperation *gsched_graph_add_kernel (GschedGraph *self, const char *name, G
   g_return_val_if_fail (GSCHED_IS_GRAPH (self), NULL);
 
   code = gsched_kernel_get_code (kernel, error);
-  if (code == NULL) return NULL;
-  for (gsize i = 0; i < MIN (n_args, code->bindings->len); i++) gsched_vector_push (&arguments, (GschedArgument) { args[i], code->bindings->data[i].access });
+  if (code == NULL)
+    return NULL;
+  for (gsize i = 0; i < MIN (n_args, code->bindings->len); i++)
+    gsched_vector_push (&arguments, (GschedArgument){ args[i], code->bindings->data[i].access });
 
-  operation = gsched_graph_append (self, name, code->name, GSCHED_OPERATION_KERNEL, arguments.data, arguments.len, error);
-  if (operation == NULL) return NULL;
+  operation =
+      gsched_graph_append (self, name, code->name, GSCHED_OPERATION_KERNEL, arguments.data, arguments.len, error);
+  if (operation == NULL)
+    return NULL;
   operation->code = gsched_code_ref (code);
   return check_count (code, n_args, error) ? operation : retract (operation, error);
 }
@@ -95,7 +128,9 @@ GschedOperation *gsched_graph_add_kernel (GschedGraph *self, const char *name, G
  *
  * Returns: (transfer none): the operation
  */
-GschedOperation *gsched_graph_add_copy (GschedGraph *self, const char *name, GschedTensor *source, GschedTensor *target, GError **error) {
+GschedOperation *
+gsched_graph_add_copy (GschedGraph *self, const char *name, GschedTensor *source, GschedTensor *target, GError **error)
+{
   GschedArgument args[] = { { source, GSCHED_ACCESS_READ }, { target, GSCHED_ACCESS_WRITE } };
 
   g_return_val_if_fail (GSCHED_IS_GRAPH (self), NULL);
@@ -103,13 +138,20 @@ GschedOperation *gsched_graph_add_copy (GschedGraph *self, const char *name, Gsc
   return gsched_graph_append (self, name, "copy", GSCHED_OPERATION_COPY, args, G_N_ELEMENTS (args), error);
 }
 
-GschedOperation *gsched_graph_append_fill (GschedGraph *self, const char *name, GschedTensor *target, const GschedValue *value, GError **error) {
-  GschedOperation *operation = gsched_graph_append (self, name, "fill", GSCHED_OPERATION_FILL, &(GschedArgument) { target, GSCHED_ACCESS_WRITE }, 1, error);
+GschedOperation *
+gsched_graph_append_fill (
+    GschedGraph *self, const char *name, GschedTensor *target, const GschedValue *value, GError **error)
+{
+  GschedOperation *operation = gsched_graph_append (self, name, "fill", GSCHED_OPERATION_FILL,
+                                                    &(GschedArgument){ target, GSCHED_ACCESS_WRITE }, 1, error);
   guint8 pattern[sizeof (guint64)];
 
-  if (operation == NULL) return NULL;
+  if (operation == NULL)
+    return NULL;
   gsched_value_copy (&operation->value, value);
-  return gsched_value_has_names (value) || gsched_value_to_pattern (value, target->dtype, NULL, pattern, error) ? operation : retract (operation, error);
+  return gsched_value_has_names (value) || gsched_value_to_pattern (value, target->dtype, NULL, pattern, error)
+             ? operation
+             : retract (operation, error);
 }
 
 /**
@@ -124,22 +166,37 @@ GschedOperation *gsched_graph_append_fill (GschedGraph *self, const char *name, 
  *
  * Returns: (transfer none): the operation
  */
-GschedOperation *gsched_graph_add_fill (GschedGraph *self, const char *name, GschedTensor *target, const GValue *value, GError **error) {
+GschedOperation *
+gsched_graph_add_fill (GschedGraph *self, const char *name, GschedTensor *target, const GValue *value, GError **error)
+{
   g_auto (GschedValue) given = { 0 };
 
   g_return_val_if_fail (GSCHED_IS_GRAPH (self), NULL);
 
-  return gsched_value_add_gvalue (&given, value, error) ? gsched_graph_append_fill (self, name, target, &given, error) : NULL;
+  return gsched_value_add_gvalue (&given, value, error) ? gsched_graph_append_fill (self, name, target, &given, error)
+                                                        : NULL;
 }
 
-static GschedOperation *append_with_lists (GschedGraph *self, const char *name, GschedOperationKind kind, GschedTensor **reads, gsize n_reads, GschedTensor **writes, gsize n_writes, GError **error) {
+static GschedOperation *
+append_with_lists (GschedGraph *self,
+                   const char *name,
+                   GschedOperationKind kind,
+                   GschedTensor **reads,
+                   gsize n_reads,
+                   GschedTensor **writes,
+                   gsize n_writes,
+                   GError **error)
+{
   g_auto (Arguments) args = { 0 };
 
   g_return_val_if_fail (GSCHED_IS_GRAPH (self), NULL);
 
-  for (gsize i = 0; i < n_reads; i++) gsched_vector_push (&args, (GschedArgument) { reads[i], GSCHED_ACCESS_READ });
-  for (gsize i = 0; i < n_writes; i++) gsched_vector_push (&args, (GschedArgument) { writes[i], GSCHED_ACCESS_WRITE });
-  return gsched_graph_append (self, name, kind == GSCHED_OPERATION_CALLBACK ? "callback" : "opaque", kind, args.data, args.len, error);
+  for (gsize i = 0; i < n_reads; i++)
+    gsched_vector_push (&args, (GschedArgument){ reads[i], GSCHED_ACCESS_READ });
+  for (gsize i = 0; i < n_writes; i++)
+    gsched_vector_push (&args, (GschedArgument){ writes[i], GSCHED_ACCESS_WRITE });
+  return gsched_graph_append (self, name, kind == GSCHED_OPERATION_CALLBACK ? "callback" : "opaque", kind, args.data,
+                              args.len, error);
 }
 
 /**
@@ -161,14 +218,26 @@ static GschedOperation *append_with_lists (GschedGraph *self, const char *name, 
  *
  * Returns: (transfer none): the operation
  */
-GschedOperation *gsched_graph_add_callback (GschedGraph *self, const char *name, GschedTensor **reads, gsize n_reads, GschedTensor **writes, gsize n_writes, GschedCallbackFunc func, gpointer user_data, GDestroyNotify destroy, GError **error) {
+GschedOperation *
+gsched_graph_add_callback (GschedGraph *self,
+                           const char *name,
+                           GschedTensor **reads,
+                           gsize n_reads,
+                           GschedTensor **writes,
+                           gsize n_writes,
+                           GschedCallbackFunc func,
+                           gpointer user_data,
+                           GDestroyNotify destroy,
+                           GError **error)
+{
   g_autoptr (GschedCallback) callback = gsched_callback_new (func, user_data, destroy);
   GschedOperation *operation;
 
   g_return_val_if_fail (func != NULL, NULL);
 
   operation = append_with_lists (self, name, GSCHED_OPERATION_CALLBACK, reads, n_reads, writes, n_writes, error);
-  if (operation != NULL) operation->callback = g_steal_pointer (&callback);
+  if (operation != NULL)
+    operation->callback = g_steal_pointer (&callback);
   return operation;
 }
 
@@ -187,6 +256,14 @@ GschedOperation *gsched_graph_add_callback (GschedGraph *self, const char *name,
  *
  * Returns: (transfer none): the operation
  */
-GschedOperation *gsched_graph_add_opaque (GschedGraph *self, const char *name, GschedTensor **reads, gsize n_reads, GschedTensor **writes, gsize n_writes, GError **error) {
+GschedOperation *
+gsched_graph_add_opaque (GschedGraph *self,
+                         const char *name,
+                         GschedTensor **reads,
+                         gsize n_reads,
+                         GschedTensor **writes,
+                         gsize n_writes,
+                         GError **error)
+{
   return append_with_lists (self, name, GSCHED_OPERATION_OPAQUE, reads, n_reads, writes, n_writes, error);
 }

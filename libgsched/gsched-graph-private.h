@@ -12,7 +12,8 @@
 #include "gsched-tensor.h"
 #include "io/gsched-npy.h"
 
-struct _GschedTensor {
+struct _GschedTensor
+{
   GObject parent_instance;
   GschedGraph *graph; /* its owner; NULL once that is gone, and then @base is too */
   char *name;
@@ -28,26 +29,37 @@ struct _GschedTensor {
   gboolean is_port; /* a view that stands for a tensor of an added graph, and must have its base's shape */
 };
 
-typedef enum { GSCHED_OPERATION_KERNEL, GSCHED_OPERATION_COPY, GSCHED_OPERATION_FILL, GSCHED_OPERATION_CALLBACK, GSCHED_OPERATION_OPAQUE } GschedOperationKind;
+typedef enum
+{
+  GSCHED_OPERATION_KERNEL,
+  GSCHED_OPERATION_COPY,
+  GSCHED_OPERATION_FILL,
+  GSCHED_OPERATION_CALLBACK,
+  GSCHED_OPERATION_OPAQUE
+} GschedOperationKind;
 
-typedef struct {
+typedef struct
+{
   GschedTensor *tensor;
   GschedAccess access;
 } GschedArgument;
 
-typedef struct {
+typedef struct
+{
   const GschedField *field;
   GschedValue value;
 } GschedSetting;
 
 typedef GSCHED_VECTOR (GschedSetting) GschedSettings;
 
-typedef struct {
+typedef struct
+{
   char *device; /* NULL for every device, and then it is the only one */
   double cost_us;
 } GschedCost;
 
-struct _GschedOperation {
+struct _GschedOperation
+{
   GObject parent_instance;
   GschedGraph *graph; /* its owner; NULL once that is gone, and then @args are too */
   char *name;
@@ -64,7 +76,8 @@ struct _GschedOperation {
   GschedIndices after;
 };
 
-struct _GschedGraph {
+struct _GschedGraph
+{
   GObject parent_instance;
   GSCHED_VECTOR (GschedTensor *) tensors; /* a view comes after its base */
   GSCHED_VECTOR (GschedOperation *) operations;
@@ -74,14 +87,32 @@ struct _GschedGraph {
 };
 
 /* These copy their values. A NULL name gets a made-up one. */
-GschedTensor *gsched_graph_declare (GschedGraph *self, const char *name, const GschedDtype *dtype, const GschedValue *shape, GschedRole role, GError **error);
-GschedTensor *gsched_graph_declare_view (GschedGraph *self, const char *name, GschedTensor *base, const GschedValue *offset, const GschedValue *shape, GError **error);
+GschedTensor *gsched_graph_declare (GschedGraph *self,
+                                    const char *name,
+                                    const GschedDtype *dtype,
+                                    const GschedValue *shape,
+                                    GschedRole role,
+                                    GError **error);
+GschedTensor *gsched_graph_declare_view (GschedGraph *self,
+                                         const char *name,
+                                         GschedTensor *base,
+                                         const GschedValue *offset,
+                                         const GschedValue *shape,
+                                         GError **error);
 /* With a NULL @shape it has that of @array. */
-GschedTensor *gsched_graph_declare_constant (GschedGraph *self, const char *name, const GschedArray *array, const GschedValue *shape, GError **error);
+GschedTensor *gsched_graph_declare_constant (
+    GschedGraph *self, const char *name, const GschedArray *array, const GschedValue *shape, GError **error);
 gboolean gsched_graph_declare_param (GschedGraph *self, const char *name, const GschedValue *value, GError **error);
-GschedOperation *gsched_graph_append_fill (GschedGraph *self, const char *name, GschedTensor *target, const GschedValue *value, GError **error);
+GschedOperation *gsched_graph_append_fill (
+    GschedGraph *self, const char *name, GschedTensor *target, const GschedValue *value, GError **error);
 /* Checks the arguments, and adds an operation that has nothing else yet. A made-up name starts with @stem. */
-GschedOperation *gsched_graph_append (GschedGraph *self, const char *name, const char *stem, GschedOperationKind kind, const GschedArgument *args, gsize n_args, GError **error);
+GschedOperation *gsched_graph_append (GschedGraph *self,
+                                      const char *name,
+                                      const char *stem,
+                                      GschedOperationKind kind,
+                                      const GschedArgument *args,
+                                      gsize n_args,
+                                      GError **error);
 
 /* A copy of @name if @taken lacks it; for NULL, a name that @taken lacks. @what is "tensor" or "node". */
 char *gsched_claim_name (GHashTable *taken, const char *name, const char *stem, const char *what, GError **error);
@@ -96,7 +127,8 @@ GschedAccess *gsched_graph_find_first_accesses (GschedGraph *self, guint32 *firs
 
 /* The errors of these do not name the operation. */
 gboolean gsched_operation_put_size (GschedOperation *self, const GschedValue *size, GError **error);
-gboolean gsched_operation_put_setting (GschedOperation *self, gboolean is_constant, const char *name, const GschedValue *value, GError **error);
+gboolean gsched_operation_put_setting (
+    GschedOperation *self, gboolean is_constant, const char *name, const GschedValue *value, GError **error);
 
 #define gsched_blame_node(error, name) gsched_fail_in (error, "Node “%s”: ", name)
 #define gsched_blame_tensor(error, name) gsched_fail_in (error, "Tensor “%s”: ", name)

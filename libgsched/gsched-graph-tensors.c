@@ -6,18 +6,29 @@
 #include "gsched-buffer-private.h"
 #include "gsched-graph-private.h"
 
-static gboolean check_shape (const GschedDtype *dtype, const GschedValue *shape, GError **error) {
+static gboolean
+check_shape (const GschedDtype *dtype, const GschedValue *shape, GError **error)
+{
   g_auto (GschedArrayType) type = { 0 };
 
-  if (shape->len <= GSCHED_MAX_RANK && gsched_value_has_names (shape)) return gsched_value_check_counts (shape, error);
+  if (shape->len <= GSCHED_MAX_RANK && gsched_value_has_names (shape))
+    return gsched_value_check_counts (shape, error);
   return gsched_value_to_type (shape, dtype, &GSCHED_EMPTY_SCOPE, &type, error);
 }
 
-GschedTensor *gsched_graph_declare (GschedGraph *self, const char *name, const GschedDtype *dtype, const GschedValue *shape, GschedRole role, GError **error) {
+GschedTensor *
+gsched_graph_declare (GschedGraph *self,
+                      const char *name,
+                      const GschedDtype *dtype,
+                      const GschedValue *shape,
+                      GschedRole role,
+                      GError **error)
+{
   g_autofree char *claimed = gsched_claim_name (self->tensors_by_name, name, "tensor", "tensor", error);
   GschedTensor *tensor;
 
-  if (claimed == NULL || !(check_shape (dtype, shape, error) || gsched_blame_tensor (error, claimed))) return NULL;
+  if (claimed == NULL || !(check_shape (dtype, shape, error) || gsched_blame_tensor (error, claimed)))
+    return NULL;
 
   tensor = g_object_new (GSCHED_TYPE_TENSOR, NULL);
   tensor->graph = self;
@@ -32,20 +43,32 @@ GschedTensor *gsched_graph_declare (GschedGraph *self, const char *name, const G
   return tensor;
 }
 
-static GschedTensor *refuse (const char *name, GError **error) {
-  if (name != NULL && g_utf8_validate (name, -1, NULL)) g_prefix_error (error, "Tensor “%s”: ", name);
+static GschedTensor *
+refuse (const char *name, GError **error)
+{
+  if (name != NULL && g_utf8_validate (name, -1, NULL))
+    g_prefix_error (error, "Tensor “%s”: ", name);
   return NULL;
 }
 
-static GschedTensor *add_tensor (GschedGraph *self, const char *name, const char *dtype_name, const char *const *shape, GschedRole role, GError **error) {
+static GschedTensor *
+add_tensor (GschedGraph *self,
+            const char *name,
+            const char *dtype_name,
+            const char *const *shape,
+            GschedRole role,
+            GError **error)
+{
   g_auto (GschedValue) value = { 0 };
   const GschedDtype *dtype;
 
   g_return_val_if_fail (GSCHED_IS_GRAPH (self), NULL);
 
-  if (role != GSCHED_ROLE_TEMPORARY && !gsched_check_name (name, "tensor", error)) return NULL;
+  if (role != GSCHED_ROLE_TEMPORARY && !gsched_check_name (name, "tensor", error))
+    return NULL;
   dtype = gsched_dtype_lookup (dtype_name, error);
-  if (dtype == NULL || !gsched_value_add_texts (&value, shape, error)) return refuse (name, error);
+  if (dtype == NULL || !gsched_value_add_texts (&value, shape, error))
+    return refuse (name, error);
   return gsched_graph_declare (self, name, dtype, &value, role, error);
 }
 
@@ -54,7 +77,8 @@ static GschedTensor *add_tensor (GschedGraph *self, const char *name, const char
  * @self: a graph
  * @name: the name to bind it by
  * @dtype: the type of the elements, such as `f32` or `float32`
- * @shape: (array zero-terminated=1) (nullable): for each dimension a number, a name, or an expression such as `(w + 1) / 2`
+ * @shape: (array zero-terminated=1) (nullable): for each dimension a number, a name, or an expression such as `(w + 1)
+ * / 2`
  * @error: return location for an error
  *
  * Adds a tensor for a buffer that the caller binds. An operation that writes it updates that buffer,
@@ -62,7 +86,12 @@ static GschedTensor *add_tensor (GschedGraph *self, const char *name, const char
  *
  * Returns: (transfer none): the tensor
  */
-GschedTensor *gsched_graph_add_input (GschedGraph *self, const char *name, const char *dtype, const char *const *shape, GError **error) { return add_tensor (self, name, dtype, shape, GSCHED_ROLE_INPUT, error); }
+GschedTensor *
+gsched_graph_add_input (
+    GschedGraph *self, const char *name, const char *dtype, const char *const *shape, GError **error)
+{
+  return add_tensor (self, name, dtype, shape, GSCHED_ROLE_INPUT, error);
+}
 
 /**
  * gsched_graph_add_output:
@@ -76,7 +105,12 @@ GschedTensor *gsched_graph_add_input (GschedGraph *self, const char *name, const
  *
  * Returns: (transfer none): the tensor
  */
-GschedTensor *gsched_graph_add_output (GschedGraph *self, const char *name, const char *dtype, const char *const *shape, GError **error) { return add_tensor (self, name, dtype, shape, GSCHED_ROLE_OUTPUT, error); }
+GschedTensor *
+gsched_graph_add_output (
+    GschedGraph *self, const char *name, const char *dtype, const char *const *shape, GError **error)
+{
+  return add_tensor (self, name, dtype, shape, GSCHED_ROLE_OUTPUT, error);
+}
 
 /**
  * gsched_graph_add_temporary:
@@ -90,18 +124,29 @@ GschedTensor *gsched_graph_add_output (GschedGraph *self, const char *name, cons
  *
  * Returns: (transfer none): the tensor
  */
-GschedTensor *gsched_graph_add_temporary (GschedGraph *self, const char *name, const char *dtype, const char *const *shape, GError **error) { return add_tensor (self, name, dtype, shape, GSCHED_ROLE_TEMPORARY, error); }
+GschedTensor *
+gsched_graph_add_temporary (
+    GschedGraph *self, const char *name, const char *dtype, const char *const *shape, GError **error)
+{
+  return add_tensor (self, name, dtype, shape, GSCHED_ROLE_TEMPORARY, error);
+}
 
-GschedTensor *gsched_graph_declare_constant (GschedGraph *self, const char *name, const GschedArray *array, const GschedValue *shape, GError **error) {
+GschedTensor *
+gsched_graph_declare_constant (
+    GschedGraph *self, const char *name, const GschedArray *array, const GschedValue *shape, GError **error)
+{
   g_auto (GschedValue) own_shape = { 0 };
   GschedTensor *tensor;
 
-  for (guint axis = 0; axis < array->type.rank; axis++) gsched_value_add_number (&own_shape, gsched_number_from_int (array->type.shape[axis]));
-  tensor = gsched_graph_declare (self, name, array->type.dtype, shape != NULL ? shape : &own_shape, GSCHED_ROLE_CONSTANT, error);
-  if (tensor == NULL) return NULL;
+  for (guint axis = 0; axis < array->type.rank; axis++)
+    gsched_value_add_number (&own_shape, gsched_number_from_int (array->type.shape[axis]));
+  tensor = gsched_graph_declare (self, name, array->type.dtype, shape != NULL ? shape : &own_shape,
+                                 GSCHED_ROLE_CONSTANT, error);
+  if (tensor == NULL)
+    return NULL;
 
   tensor->constant = g_new (GschedArray, 1);
-  *tensor->constant = (GschedArray) { .bytes = g_bytes_ref (array->bytes), .is_file = array->is_file };
+  *tensor->constant = (GschedArray){ .bytes = g_bytes_ref (array->bytes), .is_file = array->is_file };
   gsched_array_type_copy (&tensor->constant->type, &array->type);
   return tensor;
 }
@@ -120,13 +165,23 @@ GschedTensor *gsched_graph_declare_constant (GschedGraph *self, const char *name
  *
  * Returns: (transfer none): the tensor
  */
-GschedTensor *gsched_graph_add_constant (GschedGraph *self, const char *name, const char *dtype, const gint64 *shape, gsize rank, GBytes *bytes, GError **error) {
+GschedTensor *
+gsched_graph_add_constant (GschedGraph *self,
+                           const char *name,
+                           const char *dtype,
+                           const gint64 *shape,
+                           gsize rank,
+                           GBytes *bytes,
+                           GError **error)
+{
   g_auto (GschedArrayType) type = { 0 };
 
   g_return_val_if_fail (GSCHED_IS_GRAPH (self) && bytes != NULL, NULL);
 
-  if (!gsched_array_type_parse (&type, dtype, shape, rank, error) || !gsched_check_bytes (&type, g_bytes_get_size (bytes), error)) return refuse (name, error);
-  return gsched_graph_declare_constant (self, name, &(GschedArray) { type, bytes, FALSE }, NULL, error);
+  if (!gsched_array_type_parse (&type, dtype, shape, rank, error) ||
+      !gsched_check_bytes (&type, g_bytes_get_size (bytes), error))
+    return refuse (name, error);
+  return gsched_graph_declare_constant (self, name, &(GschedArray){ type, bytes, FALSE }, NULL, error);
 }
 
 /**
@@ -141,22 +196,35 @@ GschedTensor *gsched_graph_add_constant (GschedGraph *self, const char *name, co
  *
  * Returns: (transfer none): the tensor
  */
-GschedTensor *gsched_graph_add_constant_from_npy (GschedGraph *self, const char *name, GFile *file, const char *dtype, GError **error) {
+GschedTensor *
+gsched_graph_add_constant_from_npy (GschedGraph *self, const char *name, GFile *file, const char *dtype, GError **error)
+{
   g_auto (GschedArray) array = { 0 };
 
   g_return_val_if_fail (GSCHED_IS_GRAPH (self) && G_IS_FILE (file), NULL);
 
-  return gsched_npy_load (file, dtype, &array, error) ? gsched_graph_declare_constant (self, name, &array, NULL, error) : refuse (name, error);
+  return gsched_npy_load (file, dtype, &array, error) ? gsched_graph_declare_constant (self, name, &array, NULL, error)
+                                                      : refuse (name, error);
 }
 
-GschedTensor *gsched_graph_declare_view (GschedGraph *self, const char *name, GschedTensor *base, const GschedValue *offset, const GschedValue *shape, GError **error) {
+GschedTensor *
+gsched_graph_declare_view (GschedGraph *self,
+                           const char *name,
+                           GschedTensor *base,
+                           const GschedValue *offset,
+                           const GschedValue *shape,
+                           GError **error)
+{
   GschedTensor *view;
 
-  if (offset->len > 1) g_set_error (error, GSCHED_ERROR, GSCHED_ERROR_INVALID, "An offset is one number, and %u were given", offset->len);
-  if (offset->len > 1 || !gsched_graph_check_owns (self, base, error) || !gsched_value_check_counts (offset, error)) return refuse (name, error);
+  if (offset->len > 1)
+    g_set_error (error, GSCHED_ERROR, GSCHED_ERROR_INVALID, "An offset is one number, and %u were given", offset->len);
+  if (offset->len > 1 || !gsched_graph_check_owns (self, base, error) || !gsched_value_check_counts (offset, error))
+    return refuse (name, error);
 
   view = gsched_graph_declare (self, name, base->dtype, shape, base->role, error);
-  if (view == NULL) return NULL;
+  if (view == NULL)
+    return NULL;
   view->base = base;
   view->root = base->root;
   gsched_value_copy (&view->offset, offset);
@@ -178,12 +246,21 @@ GschedTensor *gsched_graph_declare_view (GschedGraph *self, const char *name, Gs
  *
  * Returns: (transfer none): the view
  */
-GschedTensor *gsched_graph_add_view (GschedGraph *self, const char *name, GschedTensor *base, const char *offset, const char *const *shape, GError **error) {
+GschedTensor *
+gsched_graph_add_view (GschedGraph *self,
+                       const char *name,
+                       GschedTensor *base,
+                       const char *offset,
+                       const char *const *shape,
+                       GError **error)
+{
   g_auto (GschedValue) first = { 0 };
   g_auto (GschedValue) value = { 0 };
 
   g_return_val_if_fail (GSCHED_IS_GRAPH (self), NULL);
 
-  if ((offset != NULL && !gsched_value_add_text (&first, offset, error)) || !gsched_value_add_texts (&value, shape, error)) return refuse (name, error);
+  if ((offset != NULL && !gsched_value_add_text (&first, offset, error)) ||
+      !gsched_value_add_texts (&value, shape, error))
+    return refuse (name, error);
   return gsched_graph_declare_view (self, name, base, &first, &value, error);
 }

@@ -29,23 +29,29 @@
 
 G_DEFINE_FINAL_TYPE (GschedGraph, gsched_graph, G_TYPE_OBJECT)
 
-void gsched_graph_truncate (GschedGraph *self, guint32 n_tensors, guint32 n_operations, guint32 n_params) {
-  while (self->operations.len > n_operations) {
-    g_autoptr (GschedOperation) operation = self->operations.data[--self->operations.len];
+void
+gsched_graph_truncate (GschedGraph *self, guint32 n_tensors, guint32 n_operations, guint32 n_params)
+{
+  while (self->operations.len > n_operations)
+    {
+      g_autoptr (GschedOperation) operation = self->operations.data[--self->operations.len];
 
-    g_hash_table_remove (self->operations_by_name, operation->name);
-    operation->graph = NULL;
-  }
-  while (self->tensors.len > n_tensors) {
-    g_autoptr (GschedTensor) tensor = self->tensors.data[--self->tensors.len];
+      g_hash_table_remove (self->operations_by_name, operation->name);
+      operation->graph = NULL;
+    }
+  while (self->tensors.len > n_tensors)
+    {
+      g_autoptr (GschedTensor) tensor = self->tensors.data[--self->tensors.len];
 
-    g_hash_table_remove (self->tensors_by_name, tensor->name);
-    tensor->graph = NULL;
-  }
+      g_hash_table_remove (self->tensors_by_name, tensor->name);
+      tensor->graph = NULL;
+    }
   gsched_named_values_truncate (&self->params, n_params);
 }
 
-static void gsched_graph_finalize (GObject *object) {
+static void
+gsched_graph_finalize (GObject *object)
+{
   GschedGraph *self = GSCHED_GRAPH (object);
 
   g_hash_table_remove_all (self->operations_by_name);
@@ -58,9 +64,15 @@ static void gsched_graph_finalize (GObject *object) {
   G_OBJECT_CLASS (gsched_graph_parent_class)->finalize (object);
 }
 
-static void gsched_graph_class_init (GschedGraphClass *klass) { G_OBJECT_CLASS (klass)->finalize = gsched_graph_finalize; }
+static void
+gsched_graph_class_init (GschedGraphClass *klass)
+{
+  G_OBJECT_CLASS (klass)->finalize = gsched_graph_finalize;
+}
 
-static void gsched_graph_init (GschedGraph *self) {
+static void
+gsched_graph_init (GschedGraph *self)
+{
   self->tensors_by_name = g_hash_table_new (g_str_hash, g_str_equal);
   self->operations_by_name = g_hash_table_new (g_str_hash, g_str_equal);
 }
@@ -72,29 +84,51 @@ static void gsched_graph_init (GschedGraph *self) {
  *
  * Returns: (transfer full): the graph
  */
-GschedGraph *gsched_graph_new (void) { return g_object_new (GSCHED_TYPE_GRAPH, NULL); }
-
-char *gsched_claim_name (GHashTable *taken, const char *name, const char *stem, const char *what, GError **error) {
-  if (name != NULL && !gsched_check_name (name, what, error)) return NULL;
-  if (name != NULL) return !g_hash_table_contains (taken, name) ? g_strdup (name) : gsched_fail_null (error, INVALID, "The graph already has a %s “%s”", what, name);
-
-  for (guint number = g_hash_table_size (taken) + 1;; number++) {
-    g_autofree char *made_up = g_strdup_printf ("%s#%u", stem, number);
-
-    if (!g_hash_table_contains (taken, made_up)) return g_steal_pointer (&made_up);
-  }
+GschedGraph *
+gsched_graph_new (void)
+{
+  return g_object_new (GSCHED_TYPE_GRAPH, NULL);
 }
 
-gboolean gsched_graph_check_owns (GschedGraph *self, GschedTensor *tensor, GError **error) {
-  if (!GSCHED_IS_TENSOR (tensor)) return gsched_fail (error, INVALID, "A tensor is needed");
-  return tensor->graph == self || gsched_fail (error, INVALID, "Tensor “%s” belongs to another graph", gsched_tensor_get_name (tensor));
+char *
+gsched_claim_name (GHashTable *taken, const char *name, const char *stem, const char *what, GError **error)
+{
+  if (name != NULL && !gsched_check_name (name, what, error))
+    return NULL;
+  if (name != NULL)
+    return !g_hash_table_contains (taken, name)
+               ? g_strdup (name)
+               : gsched_fail_null (error, INVALID, "The graph already has a %s “%s”", what, name);
+
+  for (guint number = g_hash_table_size (taken) + 1;; number++)
+    {
+      g_autofree char *made_up = g_strdup_printf ("%s#%u", stem, number);
+
+      if (!g_hash_table_contains (taken, made_up))
+        return g_steal_pointer (&made_up);
+    }
 }
 
-gboolean gsched_graph_declare_param (GschedGraph *self, const char *name, const GschedValue *value, GError **error) {
-  if (!gsched_check_name (name, "parameter", error)) return FALSE;
-  if (!gsched_expression_is_name (name)) return gsched_fail (error, INVALID, "Parameter “%s”: Its name must be a word that an expression can hold", name);
-  if (gsched_named_values_find (&self->params, name) != NULL) return gsched_fail (error, INVALID, "The graph already has a parameter “%s”", name);
-  if (value->len == 0) return gsched_fail (error, INVALID, "Parameter “%s”: It needs a default", name);
+gboolean
+gsched_graph_check_owns (GschedGraph *self, GschedTensor *tensor, GError **error)
+{
+  if (!GSCHED_IS_TENSOR (tensor))
+    return gsched_fail (error, INVALID, "A tensor is needed");
+  return tensor->graph == self ||
+         gsched_fail (error, INVALID, "Tensor “%s” belongs to another graph", gsched_tensor_get_name (tensor));
+}
+
+gboolean
+gsched_graph_declare_param (GschedGraph *self, const char *name, const GschedValue *value, GError **error)
+{
+  if (!gsched_check_name (name, "parameter", error))
+    return FALSE;
+  if (!gsched_expression_is_name (name))
+    return gsched_fail (error, INVALID, "Parameter “%s”: Its name must be a word that an expression can hold", name);
+  if (gsched_named_values_find (&self->params, name) != NULL)
+    return gsched_fail (error, INVALID, "The graph already has a parameter “%s”", name);
+  if (value->len == 0)
+    return gsched_fail (error, INVALID, "Parameter “%s”: It needs a default", name);
 
   gsched_named_values_set (&self->params, name, value);
   return TRUE;
@@ -112,7 +146,9 @@ gboolean gsched_graph_declare_param (GschedGraph *self, const char *name, const 
  *
  * Returns: whether the name is free and the value well formed
  */
-gboolean gsched_graph_add_param (GschedGraph *self, const char *name, const GValue *value, GError **error) {
+gboolean
+gsched_graph_add_param (GschedGraph *self, const char *name, const GValue *value, GError **error)
+{
   g_auto (GschedValue) given = { 0 };
 
   g_return_val_if_fail (GSCHED_IS_GRAPH (self), FALSE);
@@ -130,7 +166,9 @@ gboolean gsched_graph_add_param (GschedGraph *self, const char *name, const GVal
  *
  * Returns: (transfer none): the tensor
  */
-GschedTensor *gsched_graph_get_tensor (GschedGraph *self, const char *name, GError **error) {
+GschedTensor *
+gsched_graph_get_tensor (GschedGraph *self, const char *name, GError **error)
+{
   GschedTensor *tensor;
 
   g_return_val_if_fail (GSCHED_IS_GRAPH (self) && name != NULL, NULL);
@@ -149,7 +187,9 @@ GschedTensor *gsched_graph_get_tensor (GschedGraph *self, const char *name, GErr
  *
  * Returns: (transfer none): the operation
  */
-GschedOperation *gsched_graph_get_operation (GschedGraph *self, const char *name, GError **error) {
+GschedOperation *
+gsched_graph_get_operation (GschedGraph *self, const char *name, GError **error)
+{
   GschedOperation *operation;
 
   g_return_val_if_fail (GSCHED_IS_GRAPH (self) && name != NULL, NULL);
@@ -166,13 +206,16 @@ GschedOperation *gsched_graph_get_operation (GschedGraph *self, const char *name
  *
  * Returns: (transfer container) (element-type GschedTensor): the tensors
  */
-GPtrArray *gsched_graph_list_tensors (GschedGraph *self) {
+GPtrArray *
+gsched_graph_list_tensors (GschedGraph *self)
+{
   GPtrArray *list;
 
   g_return_val_if_fail (GSCHED_IS_GRAPH (self), NULL);
 
   list = g_ptr_array_sized_new (self->tensors.len);
-  GSCHED_EACH (tensor, &self->tensors) g_ptr_array_add (list, *tensor);
+  GSCHED_EACH (tensor, &self->tensors)
+    g_ptr_array_add (list, *tensor);
   return list;
 }
 
@@ -184,13 +227,16 @@ GPtrArray *gsched_graph_list_tensors (GschedGraph *self) {
  *
  * Returns: (transfer container) (element-type GschedOperation): the operations
  */
-GPtrArray *gsched_graph_list_operations (GschedGraph *self) {
+GPtrArray *
+gsched_graph_list_operations (GschedGraph *self)
+{
   GPtrArray *list;
 
   g_return_val_if_fail (GSCHED_IS_GRAPH (self), NULL);
 
   list = g_ptr_array_sized_new (self->operations.len);
-  GSCHED_EACH (operation, &self->operations) g_ptr_array_add (list, *operation);
+  GSCHED_EACH (operation, &self->operations)
+    g_ptr_array_add (list, *operation);
   return list;
 }
 
@@ -202,27 +248,36 @@ GPtrArray *gsched_graph_list_operations (GschedGraph *self) {
  *
  * Returns: (transfer full): their names
  */
-char **gsched_graph_list_params (GschedGraph *self) {
+char **
+gsched_graph_list_params (GschedGraph *self)
+{
   char **names;
 
   g_return_val_if_fail (GSCHED_IS_GRAPH (self), NULL);
 
   names = g_new0 (char *, self->params.len + 1);
-  for (guint32 i = 0; i < self->params.len; i++) names[i] = g_strdup (self->params.data[i].name);
+  for (guint32 i = 0; i < self->params.len; i++)
+    names[i] = g_strdup (self->params.data[i].name);
   return names;
 }
 
-GschedAccess *gsched_graph_find_first_accesses (GschedGraph *self, guint32 *firsts) {
+GschedAccess *
+gsched_graph_find_first_accesses (GschedGraph *self, guint32 *firsts)
+{
   GschedAccess *accesses = g_new0 (GschedAccess, self->tensors.len + 1);
   g_autofree guint32 *own_firsts = firsts == NULL ? gsched_indices_new (self->tensors.len, 0) : NULL;
 
-  if (firsts == NULL) firsts = own_firsts;
+  if (firsts == NULL)
+    firsts = own_firsts;
   GSCHED_EACH (operation, &self->operations)
-    GSCHED_EACH (arg, &(*operation)->args) {
-      guint32 root = arg->tensor->root->index;
+    GSCHED_EACH (arg, &(*operation)->args)
+      {
+        guint32 root = arg->tensor->root->index;
 
-      if (accesses[root] == GSCHED_ACCESS_NONE) firsts[root] = (*operation)->index;
-      if (firsts[root] == (*operation)->index) accesses[root] |= arg->access;
-    }
+        if (accesses[root] == GSCHED_ACCESS_NONE)
+          firsts[root] = (*operation)->index;
+        if (firsts[root] == (*operation)->index)
+          accesses[root] |= arg->access;
+      }
   return accesses;
 }

@@ -39,39 +39,81 @@ GschedGraph *gsched_graph_new_from_json (const char *json, GFile *folder, GError
 GSCHED_AVAILABLE_IN_ALL
 GschedGraph *gsched_graph_new_from_file (GFile *file, GCancellable *cancellable, GError **error);
 GSCHED_AVAILABLE_IN_ALL
-void gsched_graph_new_from_file_async (GFile *file, GCancellable *cancellable, GAsyncReadyCallback callback, gpointer user_data);
+void gsched_graph_new_from_file_async (GFile *file,
+                                       GCancellable *cancellable,
+                                       GAsyncReadyCallback callback,
+                                       gpointer user_data);
 GSCHED_AVAILABLE_IN_ALL
 GschedGraph *gsched_graph_new_from_file_finish (GAsyncResult *result, GError **error);
 GSCHED_AVAILABLE_IN_ALL
 gboolean gsched_graph_save (GschedGraph *self, GFile *file, GCancellable *cancellable, GError **error);
 
 GSCHED_AVAILABLE_IN_ALL
-GschedTensor *gsched_graph_add_input (GschedGraph *self, const char *name, const char *dtype, const char *const *shape, GError **error);
+GschedTensor *gsched_graph_add_input (
+    GschedGraph *self, const char *name, const char *dtype, const char *const *shape, GError **error);
 GSCHED_AVAILABLE_IN_ALL
-GschedTensor *gsched_graph_add_output (GschedGraph *self, const char *name, const char *dtype, const char *const *shape, GError **error);
+GschedTensor *gsched_graph_add_output (
+    GschedGraph *self, const char *name, const char *dtype, const char *const *shape, GError **error);
 GSCHED_AVAILABLE_IN_ALL
-GschedTensor *gsched_graph_add_temporary (GschedGraph *self, const char *name, const char *dtype, const char *const *shape, GError **error);
+GschedTensor *gsched_graph_add_temporary (
+    GschedGraph *self, const char *name, const char *dtype, const char *const *shape, GError **error);
 GSCHED_AVAILABLE_IN_ALL
-GschedTensor *gsched_graph_add_constant (GschedGraph *self, const char *name, const char *dtype, const gint64 *shape, gsize rank, GBytes *bytes, GError **error);
+GschedTensor *gsched_graph_add_constant (GschedGraph *self,
+                                         const char *name,
+                                         const char *dtype,
+                                         const gint64 *shape,
+                                         gsize rank,
+                                         GBytes *bytes,
+                                         GError **error);
 GSCHED_AVAILABLE_IN_ALL
-GschedTensor *gsched_graph_add_constant_from_npy (GschedGraph *self, const char *name, GFile *file, const char *dtype, GError **error);
+GschedTensor *gsched_graph_add_constant_from_npy (
+    GschedGraph *self, const char *name, GFile *file, const char *dtype, GError **error);
 GSCHED_AVAILABLE_IN_ALL
-GschedTensor *gsched_graph_add_view (GschedGraph *self, const char *name, GschedTensor *base, const char *offset, const char *const *shape, GError **error);
+GschedTensor *gsched_graph_add_view (GschedGraph *self,
+                                     const char *name,
+                                     GschedTensor *base,
+                                     const char *offset,
+                                     const char *const *shape,
+                                     GError **error);
 GSCHED_AVAILABLE_IN_ALL
 gboolean gsched_graph_add_param (GschedGraph *self, const char *name, const GValue *value, GError **error);
 
 GSCHED_AVAILABLE_IN_ALL
-GschedOperation *gsched_graph_add_kernel (GschedGraph *self, const char *name, GschedKernel *kernel, GschedTensor **args, gsize n_args, GError **error);
+GschedOperation *gsched_graph_add_kernel (
+    GschedGraph *self, const char *name, GschedKernel *kernel, GschedTensor **args, gsize n_args, GError **error);
 GSCHED_AVAILABLE_IN_ALL
-GschedOperation *gsched_graph_add_copy (GschedGraph *self, const char *name, GschedTensor *source, GschedTensor *target, GError **error);
+GschedOperation *
+gsched_graph_add_copy (GschedGraph *self, const char *name, GschedTensor *source, GschedTensor *target, GError **error);
 GSCHED_AVAILABLE_IN_ALL
-GschedOperation *gsched_graph_add_fill (GschedGraph *self, const char *name, GschedTensor *target, const GValue *value, GError **error);
+GschedOperation *
+gsched_graph_add_fill (GschedGraph *self, const char *name, GschedTensor *target, const GValue *value, GError **error);
 GSCHED_AVAILABLE_IN_ALL
-GschedOperation *gsched_graph_add_callback (GschedGraph *self, const char *name, GschedTensor **reads, gsize n_reads, GschedTensor **writes, gsize n_writes, GschedCallbackFunc func, gpointer user_data, GDestroyNotify destroy, GError **error);
+GschedOperation *gsched_graph_add_callback (GschedGraph *self,
+                                            const char *name,
+                                            GschedTensor **reads,
+                                            gsize n_reads,
+                                            GschedTensor **writes,
+                                            gsize n_writes,
+                                            GschedCallbackFunc func,
+                                            gpointer user_data,
+                                            GDestroyNotify destroy,
+                                            GError **error);
 GSCHED_AVAILABLE_IN_ALL
-GschedOperation *gsched_graph_add_opaque (GschedGraph *self, const char *name, GschedTensor **reads, gsize n_reads, GschedTensor **writes, gsize n_writes, GError **error);
+GschedOperation *gsched_graph_add_opaque (GschedGraph *self,
+                                          const char *name,
+                                          GschedTensor **reads,
+                                          gsize n_reads,
+                                          GschedTensor **writes,
+                                          gsize n_writes,
+                                          GError **error);
 GSCHED_AVAILABLE_IN_ALL
-gboolean gsched_graph_add_graph (GschedGraph *self, const char *name, GschedGraph *part, const char *const *ports, GschedTensor **tensors, gsize n_tensors, GError **error);
+gboolean gsched_graph_add_graph (GschedGraph *self,
+                                 const char *name,
+                                 GschedGraph *part,
+                                 const char *const *ports,
+                                 GschedTensor **tensors,
+                                 gsize n_tensors,
+                                 GError **error);
 
 GSCHED_AVAILABLE_IN_ALL
 GschedTensor *gsched_graph_get_tensor (GschedGraph *self, const char *name, GError **error);

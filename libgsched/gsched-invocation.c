@@ -23,10 +23,13 @@
  *
  * Returns: (transfer none) (nullable): the address, or %NULL if the argument is empty
  */
-gpointer gsched_invocation_get_arg (GschedInvocation *self, guint index, gsize *size) {
+gpointer
+gsched_invocation_get_arg (GschedInvocation *self, guint index, gsize *size)
+{
   g_return_val_if_fail (index < self->command->n_regions, NULL);
 
-  if (size != NULL) *size = self->command->regions[index].size;
+  if (size != NULL)
+    *size = self->command->regions[index].size;
   return gsched_region_pointer (&self->command->regions[index]);
 }
 
@@ -39,7 +42,11 @@ gpointer gsched_invocation_get_arg (GschedInvocation *self, guint index, gsize *
  *
  * Returns: (transfer none): their address
  */
-gconstpointer gsched_invocation_get_params (GschedInvocation *self) { return self->command->data; }
+gconstpointer
+gsched_invocation_get_params (GschedInvocation *self)
+{
+  return self->command->data;
+}
 
 /**
  * gsched_invocation_get_constant:
@@ -50,7 +57,9 @@ gconstpointer gsched_invocation_get_params (GschedInvocation *self) { return sel
  *
  * Returns: (transfer none) (nullable): its address, or %NULL if there is no such constant
  */
-gconstpointer gsched_invocation_get_constant (GschedInvocation *self, const char *name) {
+gconstpointer
+gsched_invocation_get_constant (GschedInvocation *self, const char *name)
+{
   const GschedCode *code = (const GschedCode *) self->command->routine;
   const GschedField *field = gsched_layout_find (code->constants, name, "constant", NULL);
 
@@ -66,7 +75,9 @@ gconstpointer gsched_invocation_get_constant (GschedInvocation *self, const char
  *
  * Returns: the number of invocations along @axis
  */
-guint64 gsched_invocation_get_size (GschedInvocation *self, guint axis) {
+guint64
+gsched_invocation_get_size (GschedInvocation *self, guint axis)
+{
   g_return_val_if_fail (axis < 3, 0);
 
   return self->command->size[axis];
@@ -81,7 +92,9 @@ guint64 gsched_invocation_get_size (GschedInvocation *self, guint axis) {
  * Gets the part of the operation that this call is to do. The invocation (x, y, z) has the index
  * x + size_x × (y + size_y × z).
  */
-void gsched_invocation_get_range (GschedInvocation *self, guint64 *first, guint64 *past) {
+void
+gsched_invocation_get_range (GschedInvocation *self, guint64 *first, guint64 *past)
+{
   *first = self->first;
   *past = self->past;
 }
@@ -94,4 +107,8 @@ void gsched_invocation_get_range (GschedInvocation *self, guint64 *first, guint6
  *
  * Returns: whether the work was cancelled
  */
-gboolean gsched_invocation_is_cancelled (GschedInvocation *self) { return self->submission->is_cancelled != NULL && self->submission->is_cancelled (self->submission); }
+gboolean
+gsched_invocation_is_cancelled (GschedInvocation *self)
+{
+  return self->submission->is_cancelled != NULL && self->submission->is_cancelled (self->submission);
+}

@@ -8,13 +8,14 @@
 #include "device/gsched-backend.h"
 #include "gsched-kernel.h"
 
-typedef struct {
+typedef struct
+{
   GschedRoutine routine; /* its @run is NULL without @func */
   char *name;
   guint64 key; /* tells kernels apart in the history of costs */
 
   GschedShader *shader; /* may be NULL */
-  char *source; /* GLSL that needs no other file; NULL for SPIR-V */
+  char *source;         /* GLSL that needs no other file; NULL for SPIR-V */
   char **defines;
 
   GschedKernelFunc func;
@@ -37,9 +38,12 @@ void gsched_code_unref (GschedCode *code);
 gboolean gsched_code_declare (GschedCode *code, const char *signature, GError **error);
 
 /* Reads @file as GLSL or as SPIR-V. */
-GschedKernel *gsched_kernel_load (const char *name, GFile *file, gboolean is_spirv, const char *const *defines, GError **error);
+GschedKernel *
+gsched_kernel_load (const char *name, GFile *file, gboolean is_spirv, const char *const *defines, GError **error);
 
-static inline guint64 gsched_hash_mix (guint64 hash, guint64 value) {
+static inline guint64
+gsched_hash_mix (guint64 hash, guint64 value)
+{
   hash = (hash ^ value) * G_GUINT64_CONSTANT (0x9e3779b97f4a7c15);
   return hash ^ hash >> 29;
 }

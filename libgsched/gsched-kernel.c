@@ -18,32 +18,45 @@
  *
  * A kernel is immutable, and belongs to no context.
  */
-struct _GschedKernel {
+struct _GschedKernel
+{
   GObject parent_instance;
   GschedCode *code; /* NULL if g_object_new() made the kernel */
 };
 
-typedef struct {
+typedef struct
+{
   char *name;
   char *source;
   char **defines;
   GFile *folder;
 } Request;
 
-enum { PROP_NAME = 1 };
+enum
+{
+  PROP_NAME = 1
+};
 
 static const GschedBindings no_bindings;
 static const GschedLayout no_layout;
 
 G_DEFINE_FINAL_TYPE (GschedKernel, gsched_kernel, G_TYPE_OBJECT)
 
-GschedCode *gsched_code_ref (GschedCode *code) { return gsched_shared_ref (code); }
+GschedCode *
+gsched_code_ref (GschedCode *code)
+{
+  return gsched_shared_ref (code);
+}
 
-static void code_clear (gpointer data) {
+static void
+code_clear (gpointer data)
+{
   GschedCode *code = data;
 
-  if (code->destroy != NULL) code->destroy (code->user_data);
-  GSCHED_EACH (binding, &code->declared_bindings) g_free (binding->name);
+  if (code->destroy != NULL)
+    code->destroy (code->user_data);
+  GSCHED_EACH (binding, &code->declared_bindings)
+    g_free (binding->name);
   gsched_vector_clear (&code->declared_bindings);
   gsched_layout_clear (&code->declared_params);
   g_clear_pointer (&code->shader, gsched_shader_unref);
@@ -52,19 +65,31 @@ static void code_clear (gpointer data) {
   g_free (code->name);
 }
 
-void gsched_code_unref (GschedCode *code) { gsched_shared_unref (code, code_clear); }
+void
+gsched_code_unref (GschedCode *code)
+{
+  gsched_shared_unref (code, code_clear);
+}
 
-static void gsched_kernel_finalize (GObject *object) {
+static void
+gsched_kernel_finalize (GObject *object)
+{
   g_clear_pointer (&GSCHED_KERNEL (object)->code, gsched_code_unref);
   G_OBJECT_CLASS (gsched_kernel_parent_class)->finalize (object);
 }
 
-static void gsched_kernel_get_property (GObject *object, guint id, GValue *value, GParamSpec *pspec) {
-  if (id == PROP_NAME) g_value_set_string (value, gsched_kernel_get_name (GSCHED_KERNEL (object)));
-  else G_OBJECT_WARN_INVALID_PROPERTY_ID (object, id, pspec);
+static void
+gsched_kernel_get_property (GObject *object, guint id, GValue *value, GParamSpec *pspec)
+{
+  if (id == PROP_NAME)
+    g_value_set_string (value, gsched_kernel_get_name (GSCHED_KERNEL (object)));
+  else
+    G_OBJECT_WARN_INVALID_PROPERTY_ID (object, id, pspec);
 }
 
-static void gsched_kernel_class_init (GschedKernelClass *klass) {
+static void
+gsched_kernel_class_init (GschedKernelClass *klass)
+{
   GObjectClass *object_class = G_OBJECT_CLASS (klass);
 
   object_class->finalize = gsched_kernel_finalize;
@@ -75,17 +100,28 @@ static void gsched_kernel_class_init (GschedKernelClass *klass) {
    *
    * The name in messages and files.
    */
-  g_object_class_install_property (object_class, PROP_NAME, g_param_spec_string ("name", NULL, NULL, NULL, G_PARAM_READABLE | G_PARAM_STATIC_STRINGS));
+  g_object_class_install_property (
+      object_class, PROP_NAME,
+      g_param_spec_string ("name", NULL, NULL, NULL, G_PARAM_READABLE | G_PARAM_STATIC_STRINGS));
 }
 
-static void gsched_kernel_init (GschedKernel *self) {}
+static void
+gsched_kernel_init (GschedKernel *self)
+{
+}
 
-GschedCode *gsched_kernel_get_code (GschedKernel *self, GError **error) {
-  return GSCHED_IS_KERNEL (self) && self->code != NULL ? self->code : gsched_fail_null (error, INVALID, "A kernel that gsched has made is needed");
+GschedCode *
+gsched_kernel_get_code (GschedKernel *self, GError **error)
+{
+  return GSCHED_IS_KERNEL (self) && self->code != NULL
+             ? self->code
+             : gsched_fail_null (error, INVALID, "A kernel that gsched has made is needed");
 }
 
 /* Takes over the reference to @shader, which may be NULL. */
-static GschedKernel *kernel_new (const char *name, GschedShader *shader) {
+static GschedKernel *
+kernel_new (const char *name, GschedShader *shader)
+{
   GschedKernel *self = g_object_new (GSCHED_TYPE_KERNEL, NULL);
   GschedCode *code = self->code = gsched_shared_new (GschedCode);
 
@@ -94,7 +130,8 @@ static GschedKernel *kernel_new (const char *name, GschedShader *shader) {
   code->bindings = shader != NULL ? &shader->bindings : &code->declared_bindings;
   code->params = shader != NULL ? &shader->params : &code->declared_params;
   code->constants = shader != NULL ? &shader->constants : &no_layout;
-  for (const char *digit = shader != NULL ? shader->checksum : name; *digit != '\0'; digit++) code->key = gsched_hash_mix (code->key, (guchar) *digit);
+  for (const char *digit = shader != NULL ? shader->checksum : name; *digit != '\0'; digit++)
+    code->key = gsched_hash_mix (code->key, (guchar) *digit);
   return self;
 }
 
@@ -108,27 +145,36 @@ static GschedKernel *kernel_new (const char *name, GschedShader *shader) {
  *
  * Returns: (transfer full): the kernel
  */
-GschedKernel *gsched_kernel_new_from_spirv (const char *name, GBytes *spirv, GError **error) {
+GschedKernel *
+gsched_kernel_new_from_spirv (const char *name, GBytes *spirv, GError **error)
+{
   GschedShader *shader;
 
   g_return_val_if_fail (spirv != NULL, NULL);
 
-  if (!gsched_check_name (name, "kernel", error)) return NULL;
+  if (!gsched_check_name (name, "kernel", error))
+    return NULL;
   shader = gsched_shader_new (spirv, error);
-  if (shader == NULL) g_prefix_error (error, "Kernel “%s”: ", name);
+  if (shader == NULL)
+    g_prefix_error (error, "Kernel “%s”: ", name);
   return shader != NULL ? kernel_new (name, shader) : NULL;
 }
 
-static GschedKernel *compile (const char *name, const GschedGlsl *glsl, GError **error) {
+static GschedKernel *
+compile (const char *name, const GschedGlsl *glsl, GError **error)
+{
   g_autofree char *source = NULL;
   g_autoptr (GBytes) spirv = NULL;
   GschedKernel *self;
 
-  if (!gsched_check_name (name, "kernel", error)) return NULL;
+  if (!gsched_check_name (name, "kernel", error))
+    return NULL;
   spirv = gsched_glsl_compile (glsl, &source, error);
-  if (spirv == NULL) g_prefix_error (error, "Kernel “%s”: ", name);
+  if (spirv == NULL)
+    g_prefix_error (error, "Kernel “%s”: ", name);
   self = spirv != NULL ? gsched_kernel_new_from_spirv (name, spirv, error) : NULL;
-  if (self == NULL) return NULL;
+  if (self == NULL)
+    return NULL;
 
   self->code->source = g_steal_pointer (&source);
   self->code->defines = g_strdupv ((char **) glsl->defines);
@@ -145,7 +191,11 @@ static GschedKernel *compile (const char *name, const GschedGlsl *glsl, GError *
  *
  * Returns: (transfer full): the kernel
  */
-GschedKernel *gsched_kernel_new_from_glsl (const char *name, const char *source, GError **error) { return gsched_kernel_new_from_glsl_full (name, source, NULL, NULL, error); }
+GschedKernel *
+gsched_kernel_new_from_glsl (const char *name, const char *source, GError **error)
+{
+  return gsched_kernel_new_from_glsl_full (name, source, NULL, NULL, error);
+}
 
 /**
  * gsched_kernel_new_from_glsl_full:
@@ -159,13 +209,20 @@ GschedKernel *gsched_kernel_new_from_glsl (const char *name, const char *source,
  *
  * Returns: (transfer full): the kernel
  */
-GschedKernel *gsched_kernel_new_from_glsl_full (const char *name, const char *source, const char *const *defines, GFile *folder, GError **error) {
+GschedKernel *
+gsched_kernel_new_from_glsl_full (
+    const char *name, const char *source, const char *const *defines, GFile *folder, GError **error)
+{
   g_return_val_if_fail (source != NULL && (folder == NULL || G_IS_FILE (folder)), NULL);
 
-  return compile (name, &(GschedGlsl) { name, source, strlen (source), folder != NULL ? g_file_peek_path (folder) : NULL, defines }, error);
+  return compile (
+      name, &(GschedGlsl){ name, source, strlen (source), folder != NULL ? g_file_peek_path (folder) : NULL, defines },
+      error);
 }
 
-static void request_free (gpointer data) {
+static void
+request_free (gpointer data)
+{
   g_autofree Request *request = data;
 
   g_free (request->name);
@@ -174,13 +231,18 @@ static void request_free (gpointer data) {
   g_clear_object (&request->folder);
 }
 
-static void compile_in_thread (GTask *task, gpointer object, gpointer data, GCancellable *cancellable) {
+static void
+compile_in_thread (GTask *task, gpointer object, gpointer data, GCancellable *cancellable)
+{
   const Request *request = data;
   GError *error = NULL;
-  GschedKernel *self = gsched_kernel_new_from_glsl_full (request->name, request->source, (const char *const *) request->defines, request->folder, &error);
+  GschedKernel *self = gsched_kernel_new_from_glsl_full (
+      request->name, request->source, (const char *const *) request->defines, request->folder, &error);
 
-  if (self != NULL) g_task_return_pointer (task, self, g_object_unref);
-  else g_task_return_error (task, error);
+  if (self != NULL)
+    g_task_return_pointer (task, self, g_object_unref);
+  else
+    g_task_return_error (task, error);
 }
 
 /**
@@ -195,14 +257,23 @@ static void compile_in_thread (GTask *task, gpointer object, gpointer data, GCan
  *
  * As [ctor@Gsched.Kernel.new_from_glsl_full], without blocking.
  */
-void gsched_kernel_new_from_glsl_async (const char *name, const char *source, const char *const *defines, GFile *folder, GCancellable *cancellable, GAsyncReadyCallback callback, gpointer user_data) {
+void
+gsched_kernel_new_from_glsl_async (const char *name,
+                                   const char *source,
+                                   const char *const *defines,
+                                   GFile *folder,
+                                   GCancellable *cancellable,
+                                   GAsyncReadyCallback callback,
+                                   gpointer user_data)
+{
   g_autoptr (GTask) task = NULL;
   Request *request;
 
   g_return_if_fail (source != NULL && (folder == NULL || G_IS_FILE (folder)));
 
   request = g_new (Request, 1);
-  *request = (Request) { g_strdup (name), g_strdup (source), g_strdupv ((char **) defines), folder != NULL ? g_file_dup (folder) : NULL };
+  *request = (Request){ g_strdup (name), g_strdup (source), g_strdupv ((char **) defines),
+                        folder != NULL ? g_file_dup (folder) : NULL };
   task = g_task_new (NULL, cancellable, callback, user_data);
   g_task_set_source_tag (task, gsched_kernel_new_from_glsl_async);
   g_task_set_task_data (task, request, request_free);
@@ -219,20 +290,29 @@ void gsched_kernel_new_from_glsl_async (const char *name, const char *source, co
  *
  * Returns: (transfer full): the kernel
  */
-GschedKernel *gsched_kernel_new_from_glsl_finish (GAsyncResult *result, GError **error) {
+GschedKernel *
+gsched_kernel_new_from_glsl_finish (GAsyncResult *result, GError **error)
+{
   g_return_val_if_fail (g_task_is_valid (result, NULL), NULL);
 
   return g_task_propagate_pointer (G_TASK (result), error);
 }
 
-GschedKernel *gsched_kernel_load (const char *name, GFile *file, gboolean is_spirv, const char *const *defines, GError **error) {
+GschedKernel *
+gsched_kernel_load (const char *name, GFile *file, gboolean is_spirv, const char *const *defines, GError **error)
+{
   g_autoptr (GBytes) bytes = gsched_file_load (file, NULL, error);
   g_autoptr (GFile) folder = g_file_get_parent (file);
   g_autofree char *path = g_file_get_parse_name (file);
 
-  if (bytes == NULL) g_prefix_error (error, "Kernel “%s”: ", name);
-  if (bytes == NULL || is_spirv) return bytes != NULL ? gsched_kernel_new_from_spirv (name, bytes, error) : NULL;
-  return compile (name, &(GschedGlsl) { path, g_bytes_get_data (bytes, NULL), g_bytes_get_size (bytes), folder != NULL ? g_file_peek_path (folder) : NULL, defines }, error);
+  if (bytes == NULL)
+    g_prefix_error (error, "Kernel “%s”: ", name);
+  if (bytes == NULL || is_spirv)
+    return bytes != NULL ? gsched_kernel_new_from_spirv (name, bytes, error) : NULL;
+  return compile (name,
+                  &(GschedGlsl){ path, g_bytes_get_data (bytes, NULL), g_bytes_get_size (bytes),
+                                 folder != NULL ? g_file_peek_path (folder) : NULL, defines },
+                  error);
 }
 
 /**
@@ -246,23 +326,31 @@ GschedKernel *gsched_kernel_load (const char *name, GFile *file, gboolean is_spi
  *
  * Returns: (transfer full): the kernel
  */
-GschedKernel *gsched_kernel_new_from_file (const char *name, GFile *file, const char *const *defines, GError **error) {
+GschedKernel *
+gsched_kernel_new_from_file (const char *name, GFile *file, const char *const *defines, GError **error)
+{
   g_autofree char *uri = NULL;
 
   g_return_val_if_fail (G_IS_FILE (file), NULL);
 
   uri = g_file_get_uri (file);
-  return gsched_check_name (name, "kernel", error) ? gsched_kernel_load (name, file, g_str_has_suffix (uri, ".spv"), defines, error) : NULL;
+  return gsched_check_name (name, "kernel", error)
+             ? gsched_kernel_load (name, file, g_str_has_suffix (uri, ".spv"), defines, error)
+             : NULL;
 }
 
-static gboolean run_func (GschedInvocation *invocation, GError **error) {
+static gboolean
+run_func (GschedInvocation *invocation, GError **error)
+{
   const GschedCode *code = (const GschedCode *) invocation->command->routine;
 
   return code->func (invocation, code->user_data, error);
 }
 
-static void set_func (GschedCode *code, guint64 grain, GschedKernelFunc func, gpointer user_data, GDestroyNotify destroy) {
-  code->routine = (GschedRoutine) { run_func, FALSE, grain };
+static void
+set_func (GschedCode *code, guint64 grain, GschedKernelFunc func, gpointer user_data, GDestroyNotify destroy)
+{
+  code->routine = (GschedRoutine){ run_func, FALSE, grain };
   code->func = func;
   code->user_data = user_data;
   code->destroy = destroy;
@@ -283,14 +371,24 @@ static void set_func (GschedCode *code, guint64 grain, GschedKernelFunc func, gp
  *
  * Returns: (transfer full): the kernel
  */
-GschedKernel *gsched_kernel_new_from_func (const char *name, const char *signature, guint64 grain, GschedKernelFunc func, gpointer user_data, GDestroyNotify destroy, GError **error) {
+GschedKernel *
+gsched_kernel_new_from_func (const char *name,
+                             const char *signature,
+                             guint64 grain,
+                             GschedKernelFunc func,
+                             gpointer user_data,
+                             GDestroyNotify destroy,
+                             GError **error)
+{
   g_autoptr (GschedKernel) self = NULL;
 
   g_return_val_if_fail (name != NULL && signature != NULL && func != NULL, NULL);
 
   self = kernel_new (name, NULL);
   set_func (self->code, grain, func, user_data, destroy);
-  return gsched_check_name (name, "kernel", error) && gsched_code_declare (self->code, signature, error) ? g_steal_pointer (&self) : NULL;
+  return gsched_check_name (name, "kernel", error) && gsched_code_declare (self->code, signature, error)
+             ? g_steal_pointer (&self)
+             : NULL;
 }
 
 /**
@@ -306,15 +404,24 @@ GschedKernel *gsched_kernel_new_from_func (const char *name, const char *signatu
  *
  * Returns: (transfer full): the new kernel
  */
-GschedKernel *gsched_kernel_with_func (GschedKernel *self, guint64 grain, GschedKernelFunc func, gpointer user_data, GDestroyNotify destroy, GError **error) {
+GschedKernel *
+gsched_kernel_with_func (GschedKernel *self,
+                         guint64 grain,
+                         GschedKernelFunc func,
+                         gpointer user_data,
+                         GDestroyNotify destroy,
+                         GError **error)
+{
   GschedKernel *both;
 
   g_return_val_if_fail (GSCHED_IS_KERNEL (self) && func != NULL, NULL);
 
-  if (self->code == NULL || self->code->shader == NULL) {
-    if (destroy != NULL) destroy (user_data);
-    return gsched_fail_null (error, INVALID, "The kernel has no shader");
-  }
+  if (self->code == NULL || self->code->shader == NULL)
+    {
+      if (destroy != NULL)
+        destroy (user_data);
+      return gsched_fail_null (error, INVALID, "The kernel has no shader");
+    }
   both = kernel_new (self->code->name, gsched_shader_ref (self->code->shader));
   both->code->source = g_strdup (self->code->source);
   both->code->defines = g_strdupv (self->code->defines);
@@ -323,8 +430,12 @@ GschedKernel *gsched_kernel_with_func (GschedKernel *self, guint64 grain, Gsched
 }
 
 /* A kernel that g_object_new() made has nothing. */
-static const GschedCode *peek_code (GschedKernel *self) {
-  static const GschedCode nothing = { .name = (char *) "", .bindings = &no_bindings, .params = &no_layout, .constants = &no_layout };
+static const GschedCode *
+peek_code (GschedKernel *self)
+{
+  static const GschedCode nothing = {
+    .name = (char *) "", .bindings = &no_bindings, .params = &no_layout, .constants = &no_layout
+  };
 
   g_return_val_if_fail (GSCHED_IS_KERNEL (self), &nothing);
 
@@ -339,7 +450,11 @@ static const GschedCode *peek_code (GschedKernel *self) {
  *
  * Returns: the name
  */
-const char *gsched_kernel_get_name (GschedKernel *self) { return peek_code (self)->name; }
+const char *
+gsched_kernel_get_name (GschedKernel *self)
+{
+  return peek_code (self)->name;
+}
 
 /**
  * gsched_kernel_get_n_args:
@@ -349,7 +464,11 @@ const char *gsched_kernel_get_name (GschedKernel *self) { return peek_code (self
  *
  * Returns: their number
  */
-guint gsched_kernel_get_n_args (GschedKernel *self) { return peek_code (self)->bindings->len; }
+guint
+gsched_kernel_get_n_args (GschedKernel *self)
+{
+  return peek_code (self)->bindings->len;
+}
 
 /**
  * gsched_kernel_get_arg_name:
@@ -360,7 +479,11 @@ guint gsched_kernel_get_n_args (GschedKernel *self) { return peek_code (self)->b
  *
  * Returns: (nullable): the name, or %NULL past the last argument
  */
-const char *gsched_kernel_get_arg_name (GschedKernel *self, guint index) { return index < gsched_kernel_get_n_args (self) ? peek_code (self)->bindings->data[index].name : NULL; }
+const char *
+gsched_kernel_get_arg_name (GschedKernel *self, guint index)
+{
+  return index < gsched_kernel_get_n_args (self) ? peek_code (self)->bindings->data[index].name : NULL;
+}
 
 /**
  * gsched_kernel_get_arg_access:
@@ -371,14 +494,19 @@ const char *gsched_kernel_get_arg_name (GschedKernel *self, guint index) { retur
  *
  * Returns: the access; none past the last argument
  */
-GschedAccess gsched_kernel_get_arg_access (GschedKernel *self, guint index) {
+GschedAccess
+gsched_kernel_get_arg_access (GschedKernel *self, guint index)
+{
   return index < gsched_kernel_get_n_args (self) ? peek_code (self)->bindings->data[index].access : GSCHED_ACCESS_NONE;
 }
 
-static char **list_names (const GschedLayout *layout) {
+static char **
+list_names (const GschedLayout *layout)
+{
   char **names = g_new0 (char *, layout->fields.len + 1);
 
-  for (guint32 i = 0; i < layout->fields.len; i++) names[i] = g_strdup (layout->fields.data[i].name);
+  for (guint32 i = 0; i < layout->fields.len; i++)
+    names[i] = g_strdup (layout->fields.data[i].name);
   return names;
 }
 
@@ -390,7 +518,11 @@ static char **list_names (const GschedLayout *layout) {
  *
  * Returns: (transfer full): their names
  */
-char **gsched_kernel_list_params (GschedKernel *self) { return list_names (peek_code (self)->params); }
+char **
+gsched_kernel_list_params (GschedKernel *self)
+{
+  return list_names (peek_code (self)->params);
+}
 
 /**
  * gsched_kernel_list_constants:
@@ -400,7 +532,11 @@ char **gsched_kernel_list_params (GschedKernel *self) { return list_names (peek_
  *
  * Returns: (transfer full): their names
  */
-char **gsched_kernel_list_constants (GschedKernel *self) { return list_names (peek_code (self)->constants); }
+char **
+gsched_kernel_list_constants (GschedKernel *self)
+{
+  return list_names (peek_code (self)->constants);
+}
 
 /**
  * gsched_kernel_describe_value:
@@ -412,15 +548,20 @@ char **gsched_kernel_list_constants (GschedKernel *self) { return list_names (pe
  *
  * Returns: (transfer full): its dtype, with the number of components if there are several: `f32` or `f32[4]`
  */
-char *gsched_kernel_describe_value (GschedKernel *self, const char *name, GError **error) {
+char *
+gsched_kernel_describe_value (GschedKernel *self, const char *name, GError **error)
+{
   const GschedField *field;
 
   g_return_val_if_fail (name != NULL, NULL);
 
   field = gsched_layout_find (peek_code (self)->params, name, "parameter", NULL);
-  if (field == NULL) field = gsched_layout_find (peek_code (self)->constants, name, "parameter or constant", error);
-  if (field == NULL) return NULL;
-  return field->offsets.len == 1 ? g_strdup (field->dtype->name) : g_strdup_printf ("%s[%u]", field->dtype->name, field->offsets.len);
+  if (field == NULL)
+    field = gsched_layout_find (peek_code (self)->constants, name, "parameter or constant", error);
+  if (field == NULL)
+    return NULL;
+  return field->offsets.len == 1 ? g_strdup (field->dtype->name)
+                                 : g_strdup_printf ("%s[%u]", field->dtype->name, field->offsets.len);
 }
 
 /**
@@ -432,9 +573,13 @@ char *gsched_kernel_describe_value (GschedKernel *self, const char *name, GError
  *
  * Returns: the invocations along @axis, or 0 if there is no shader
  */
-guint gsched_kernel_get_workgroup_size (GschedKernel *self, guint axis) {
+guint
+gsched_kernel_get_workgroup_size (GschedKernel *self, guint axis)
+{
   const GschedShader *shader = peek_code (self)->shader;
   GschedFootprint footprint;
 
-  return shader != NULL && axis < 3 && gsched_shader_measure (shader, shader->default_constants, &footprint, NULL) ? footprint.workgroup[axis] : 0;
+  return shader != NULL && axis < 3 && gsched_shader_measure (shader, shader->default_constants, &footprint, NULL)
+             ? footprint.workgroup[axis]
+             : 0;
 }

@@ -34,9 +34,16 @@ typedef gboolean (*GschedKernelFunc) (GschedInvocation *invocation, gpointer use
 GSCHED_AVAILABLE_IN_ALL
 GschedKernel *gsched_kernel_new_from_glsl (const char *name, const char *source, GError **error);
 GSCHED_AVAILABLE_IN_ALL
-GschedKernel *gsched_kernel_new_from_glsl_full (const char *name, const char *source, const char *const *defines, GFile *folder, GError **error);
+GschedKernel *gsched_kernel_new_from_glsl_full (
+    const char *name, const char *source, const char *const *defines, GFile *folder, GError **error);
 GSCHED_AVAILABLE_IN_ALL
-void gsched_kernel_new_from_glsl_async (const char *name, const char *source, const char *const *defines, GFile *folder, GCancellable *cancellable, GAsyncReadyCallback callback, gpointer user_data);
+void gsched_kernel_new_from_glsl_async (const char *name,
+                                        const char *source,
+                                        const char *const *defines,
+                                        GFile *folder,
+                                        GCancellable *cancellable,
+                                        GAsyncReadyCallback callback,
+                                        gpointer user_data);
 GSCHED_AVAILABLE_IN_ALL
 GschedKernel *gsched_kernel_new_from_glsl_finish (GAsyncResult *result, GError **error);
 GSCHED_AVAILABLE_IN_ALL
@@ -44,9 +51,20 @@ GschedKernel *gsched_kernel_new_from_spirv (const char *name, GBytes *spirv, GEr
 GSCHED_AVAILABLE_IN_ALL
 GschedKernel *gsched_kernel_new_from_file (const char *name, GFile *file, const char *const *defines, GError **error);
 GSCHED_AVAILABLE_IN_ALL
-GschedKernel *gsched_kernel_new_from_func (const char *name, const char *signature, guint64 grain, GschedKernelFunc func, gpointer user_data, GDestroyNotify destroy, GError **error);
+GschedKernel *gsched_kernel_new_from_func (const char *name,
+                                           const char *signature,
+                                           guint64 grain,
+                                           GschedKernelFunc func,
+                                           gpointer user_data,
+                                           GDestroyNotify destroy,
+                                           GError **error);
 GSCHED_AVAILABLE_IN_ALL
-GschedKernel *gsched_kernel_with_func (GschedKernel *self, guint64 grain, GschedKernelFunc func, gpointer user_data, GDestroyNotify destroy, GError **error);
+GschedKernel *gsched_kernel_with_func (GschedKernel *self,
+                                       guint64 grain,
+                                       GschedKernelFunc func,
+                                       gpointer user_data,
+                                       GDestroyNotify destroy,
+                                       GError **error);
 
 GSCHED_AVAILABLE_IN_ALL
 const char *gsched_kernel_get_name (GschedKernel *self);

@@ -17,32 +17,50 @@
  * [method@Gsched.Context.describe_machine] reproduces their plans without their hardware: give it to
  * [method@Gsched.PlanOptions.set_machine].
  */
-struct _GschedMachine {
+struct _GschedMachine
+{
   GObject parent_instance;
   GschedModel *model;
 };
 
 G_DEFINE_FINAL_TYPE (GschedMachine, gsched_machine, G_TYPE_OBJECT)
 
-static void gsched_machine_finalize (GObject *object) {
+static void
+gsched_machine_finalize (GObject *object)
+{
   gsched_model_unref (GSCHED_MACHINE (object)->model);
   G_OBJECT_CLASS (gsched_machine_parent_class)->finalize (object);
 }
 
-static void gsched_machine_class_init (GschedMachineClass *klass) { G_OBJECT_CLASS (klass)->finalize = gsched_machine_finalize; }
+static void
+gsched_machine_class_init (GschedMachineClass *klass)
+{
+  G_OBJECT_CLASS (klass)->finalize = gsched_machine_finalize;
+}
 
-static void gsched_machine_init (GschedMachine *self) { self->model = gsched_model_new (); }
+static void
+gsched_machine_init (GschedMachine *self)
+{
+  self->model = gsched_model_new ();
+}
 
-GschedMachine *gsched_machine_new_take (GschedModel *model) {
+GschedMachine *
+gsched_machine_new_take (GschedModel *model)
+{
   GschedMachine *self = model != NULL ? g_object_new (GSCHED_TYPE_MACHINE, NULL) : NULL;
 
-  if (self == NULL) return NULL;
+  if (self == NULL)
+    return NULL;
   gsched_model_unref (self->model);
   self->model = model;
   return self;
 }
 
-GschedModel *gsched_machine_get_model (GschedMachine *self) { return self->model; }
+GschedModel *
+gsched_machine_get_model (GschedMachine *self)
+{
+  return self->model;
+}
 
 /**
  * gsched_machine_new_from_json:
@@ -53,7 +71,9 @@ GschedModel *gsched_machine_get_model (GschedMachine *self) { return self->model
  *
  * Returns: (transfer full): the machine
  */
-GschedMachine *gsched_machine_new_from_json (const char *json, GError **error) {
+GschedMachine *
+gsched_machine_new_from_json (const char *json, GError **error)
+{
   g_autoptr (GBytes) text = NULL;
 
   g_return_val_if_fail (json != NULL, NULL);
@@ -71,16 +91,20 @@ GschedMachine *gsched_machine_new_from_json (const char *json, GError **error) {
  *
  * Returns: (transfer full): the machine
  */
-GschedMachine *gsched_machine_new_from_file (GFile *file, GError **error) {
+GschedMachine *
+gsched_machine_new_from_file (GFile *file, GError **error)
+{
   g_autoptr (GBytes) text = NULL;
   GschedModel *model;
 
   g_return_val_if_fail (G_IS_FILE (file), NULL);
 
   text = gsched_file_load (file, NULL, error);
-  if (text == NULL) return NULL;
+  if (text == NULL)
+    return NULL;
   model = gsched_machine_file_read (text, error);
-  if (model == NULL) gsched_file_blame (file, error);
+  if (model == NULL)
+    gsched_file_blame (file, error);
   return gsched_machine_new_take (model);
 }
 
@@ -94,21 +118,26 @@ GschedMachine *gsched_machine_new_from_file (GFile *file, GError **error) {
  *
  * Returns: (transfer full): the new machine
  */
-GschedMachine *gsched_machine_with_devices (GschedMachine *self, const char *const *devices, GError **error) {
+GschedMachine *
+gsched_machine_with_devices (GschedMachine *self, const char *const *devices, GError **error)
+{
   GschedModel *model;
   guint32 kept = 0;
 
   g_return_val_if_fail (GSCHED_IS_MACHINE (self), NULL);
 
-  for (gsize i = 0; devices != NULL && devices[i] != NULL; i++) {
-    guint32 named = gsched_model_select (self->model, devices[i], error);
+  for (gsize i = 0; devices != NULL && devices[i] != NULL; i++)
+    {
+      guint32 named = gsched_model_select (self->model, devices[i], error);
 
-    if (named == 0) return NULL;
-    kept |= named;
-  }
+      if (named == 0)
+        return NULL;
+      kept |= named;
+    }
 
   model = gsched_model_copy (self->model);
-  for (guint device = 0; device < model->n_devices; device++) model->devices[device].usable = (kept & GSCHED_BIT (device)) != 0;
+  for (guint device = 0; device < model->n_devices; device++)
+    model->devices[device].usable = (kept & GSCHED_BIT (device)) != 0;
   return gsched_machine_new_take (model);
 }
 
@@ -121,14 +150,17 @@ GschedMachine *gsched_machine_with_devices (GschedMachine *self, const char *con
  *
  * Returns: (transfer full): the new machine
  */
-GschedMachine *gsched_machine_with_memory_limit (GschedMachine *self, guint64 limit) {
+GschedMachine *
+gsched_machine_with_memory_limit (GschedMachine *self, guint64 limit)
+{
   GschedModel *model;
 
   g_return_val_if_fail (GSCHED_IS_MACHINE (self), NULL);
 
   model = gsched_model_copy (self->model);
   for (guint device = 0; device < model->n_devices; device++)
-    if (model->devices[device].kind == GSCHED_DEVICE_KIND_GPU) model->devices[device].memory_bytes = MIN (model->devices[device].memory_bytes, limit);
+    if (model->devices[device].kind == GSCHED_DEVICE_KIND_GPU)
+      model->devices[device].memory_bytes = MIN (model->devices[device].memory_bytes, limit);
   return gsched_machine_new_take (model);
 }
 
@@ -140,7 +172,9 @@ GschedMachine *gsched_machine_with_memory_limit (GschedMachine *self, guint64 li
  *
  * Returns: (transfer full): the text
  */
-char *gsched_machine_to_json (GschedMachine *self) {
+char *
+gsched_machine_to_json (GschedMachine *self)
+{
   g_return_val_if_fail (GSCHED_IS_MACHINE (self), NULL);
 
   return gsched_machine_file_write (self->model);

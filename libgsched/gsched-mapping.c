@@ -15,7 +15,8 @@
  * One from [method@Gsched.Buffer.map] ends with [method@Gsched.Mapping.unmap], or when it is dropped.
  * One that a callback operation gets ends when the callback returns. A mapping is for one thread at a time.
  */
-struct _GschedMapping {
+struct _GschedMapping
+{
   GObject parent_instance;
   GschedContext *context; /* with @lease, only for a buffer */
   GschedLease lease;
@@ -26,7 +27,9 @@ struct _GschedMapping {
 
 G_DEFINE_FINAL_TYPE (GschedMapping, gsched_mapping, G_TYPE_OBJECT)
 
-static void gsched_mapping_finalize (GObject *object) {
+static void
+gsched_mapping_finalize (GObject *object)
+{
   GschedMapping *self = GSCHED_MAPPING (object);
 
   gsched_mapping_unmap (self);
@@ -35,30 +38,50 @@ static void gsched_mapping_finalize (GObject *object) {
   G_OBJECT_CLASS (gsched_mapping_parent_class)->finalize (object);
 }
 
-static void gsched_mapping_class_init (GschedMappingClass *klass) { G_OBJECT_CLASS (klass)->finalize = gsched_mapping_finalize; }
+static void
+gsched_mapping_class_init (GschedMappingClass *klass)
+{
+  G_OBJECT_CLASS (klass)->finalize = gsched_mapping_finalize;
+}
 
-static void gsched_mapping_init (GschedMapping *self) {}
+static void
+gsched_mapping_init (GschedMapping *self)
+{
+}
 
-GschedMapping *gsched_mapping_new_for_buffer (GschedBuffer *buffer, GschedAccess access, GError **error) {
+GschedMapping *
+gsched_mapping_new_for_buffer (GschedBuffer *buffer, GschedAccess access, GError **error)
+{
   g_autoptr (GschedMapping) self = g_object_new (GSCHED_TYPE_MAPPING, NULL);
   g_auto (GschedExtent) extent = { 0 };
 
-  if (access == GSCHED_ACCESS_NONE || (access & ~GSCHED_ACCESS_READ_WRITE)) return gsched_fail_null (error, INVALID, "A buffer is mapped to be read, written or both");
-  if (!gsched_buffer_get_extent (buffer, NULL, &extent, error) || !gsched_extent_lease (extent, access, &self->lease, error)) return NULL;
+  if (access == GSCHED_ACCESS_NONE || (access & ~GSCHED_ACCESS_READ_WRITE))
+    return gsched_fail_null (error, INVALID, "A buffer is mapped to be read, written or both");
+  if (!gsched_buffer_get_extent (buffer, NULL, &extent, error) ||
+      !gsched_extent_lease (extent, access, &self->lease, error))
+    return NULL;
 
   self->context = g_object_ref (buffer->context);
   gsched_array_type_copy (&self->type, &buffer->type);
   return g_steal_pointer (&self);
 }
 
-GschedJob *gsched_mapping_get_entry (GschedMapping *self) { return self->lease.entry; }
+GschedJob *
+gsched_mapping_get_entry (GschedMapping *self)
+{
+  return self->lease.entry;
+}
 
-gboolean gsched_mapping_enter (GschedMapping *self, GError **error) {
+gboolean
+gsched_mapping_enter (GschedMapping *self, GError **error)
+{
   self->is_mapped = gsched_lease_enter (&self->lease, &self->region, error);
   return self->is_mapped;
 }
 
-GschedMapping *gsched_mapping_new_for_region (const GschedArrayType *type, const GschedRegion *region) {
+GschedMapping *
+gsched_mapping_new_for_region (const GschedArrayType *type, const GschedRegion *region)
+{
   GschedMapping *self = g_object_new (GSCHED_TYPE_MAPPING, NULL);
 
   gsched_array_type_copy (&self->type, type);
@@ -75,7 +98,9 @@ GschedMapping *gsched_mapping_new_for_region (const GschedArrayType *type, const
  *
  * Returns: the type's short name
  */
-const char *gsched_mapping_get_dtype (GschedMapping *self) {
+const char *
+gsched_mapping_get_dtype (GschedMapping *self)
+{
   g_return_val_if_fail (GSCHED_IS_MAPPING (self), NULL);
 
   return self->type.dtype != NULL ? self->type.dtype->name : "";
@@ -90,7 +115,9 @@ const char *gsched_mapping_get_dtype (GschedMapping *self) {
  *
  * Returns: (transfer none) (array length=rank): the lengths
  */
-const gint64 *gsched_mapping_get_shape (GschedMapping *self, gsize *rank) {
+const gint64 *
+gsched_mapping_get_shape (GschedMapping *self, gsize *rank)
+{
   g_return_val_if_fail (GSCHED_IS_MAPPING (self) && rank != NULL, NULL);
 
   *rank = self->type.rank;
@@ -105,7 +132,9 @@ const gint64 *gsched_mapping_get_shape (GschedMapping *self, gsize *rank) {
  *
  * Returns: the bytes
  */
-guint64 gsched_mapping_get_size (GschedMapping *self) {
+guint64
+gsched_mapping_get_size (GschedMapping *self)
+{
   g_return_val_if_fail (GSCHED_IS_MAPPING (self), 0);
 
   return self->type.bytes;
@@ -119,7 +148,9 @@ guint64 gsched_mapping_get_size (GschedMapping *self) {
  *
  * Returns: the access, or %GSCHED_ACCESS_NONE once the mapping has ended
  */
-GschedAccess gsched_mapping_get_access (GschedMapping *self) {
+GschedAccess
+gsched_mapping_get_access (GschedMapping *self)
+{
   g_return_val_if_fail (GSCHED_IS_MAPPING (self), GSCHED_ACCESS_NONE);
 
   return self->is_mapped ? self->region.access : GSCHED_ACCESS_NONE;
@@ -133,15 +164,21 @@ GschedAccess gsched_mapping_get_access (GschedMapping *self) {
  *
  * Returns: (transfer none) (nullable): the address; %NULL if the mapping is empty or has ended
  */
-gpointer gsched_mapping_get_memory (GschedMapping *self) {
+gpointer
+gsched_mapping_get_memory (GschedMapping *self)
+{
   g_return_val_if_fail (GSCHED_IS_MAPPING (self), NULL);
 
   return self->is_mapped ? gsched_region_pointer (&self->region) : NULL;
 }
 
-static gboolean check_access (GschedMapping *self, GschedAccess access, GError **error) {
-  if (!self->is_mapped) return gsched_fail (error, RELEASED, "The mapping has ended");
-  return (self->region.access & access) || gsched_fail (error, INVALID, "The bytes are not mapped to be %s", access == GSCHED_ACCESS_READ ? "read" : "written");
+static gboolean
+check_access (GschedMapping *self, GschedAccess access, GError **error)
+{
+  if (!self->is_mapped)
+    return gsched_fail (error, RELEASED, "The mapping has ended");
+  return (self->region.access & access) || gsched_fail (error, INVALID, "The bytes are not mapped to be %s",
+                                                        access == GSCHED_ACCESS_READ ? "read" : "written");
 }
 
 /**
@@ -153,10 +190,14 @@ static gboolean check_access (GschedMapping *self, GschedAccess access, GError *
  *
  * Returns: (transfer full): the copy
  */
-GBytes *gsched_mapping_read (GschedMapping *self, GError **error) {
+GBytes *
+gsched_mapping_read (GschedMapping *self, GError **error)
+{
   g_return_val_if_fail (GSCHED_IS_MAPPING (self), NULL);
 
-  return check_access (self, GSCHED_ACCESS_READ, error) ? g_bytes_new (gsched_region_pointer (&self->region), self->region.size) : NULL;
+  return check_access (self, GSCHED_ACCESS_READ, error)
+             ? g_bytes_new (gsched_region_pointer (&self->region), self->region.size)
+             : NULL;
 }
 
 /**
@@ -170,18 +211,24 @@ GBytes *gsched_mapping_read (GschedMapping *self, GError **error) {
  *
  * Returns: whether they fit
  */
-gboolean gsched_mapping_write (GschedMapping *self, gint64 offset, GBytes *bytes, GError **error) {
+gboolean
+gsched_mapping_write (GschedMapping *self, gint64 offset, GBytes *bytes, GError **error)
+{
   gsize size;
   gconstpointer data;
 
   g_return_val_if_fail (GSCHED_IS_MAPPING (self) && bytes != NULL, FALSE);
 
   data = g_bytes_get_data (bytes, &size);
-  if (!check_access (self, GSCHED_ACCESS_WRITE, error)) return FALSE;
+  if (!check_access (self, GSCHED_ACCESS_WRITE, error))
+    return FALSE;
   if (offset < 0 || gsched_add_saturating (offset, size) > self->region.size)
-    return gsched_fail (error, INVALID, "%zu bytes at %" G_GINT64_FORMAT " do not lie within the %" G_GUINT64_FORMAT " that are mapped", size, offset, self->region.size);
+    return gsched_fail (error, INVALID,
+                        "%zu bytes at %" G_GINT64_FORMAT " do not lie within the %" G_GUINT64_FORMAT " that are mapped",
+                        size, offset, self->region.size);
 
-  if (size > 0 && self->region.block != NULL) memmove (self->region.block->mapped + self->region.offset + offset, data, size);
+  if (size > 0 && self->region.block != NULL)
+    memmove (self->region.block->mapped + self->region.offset + offset, data, size);
   return TRUE;
 }
 
@@ -191,9 +238,12 @@ gboolean gsched_mapping_write (GschedMapping *self, gint64 offset, GBytes *bytes
  *
  * Ends the mapping, and lets the work that waits for it go on. A second call does nothing.
  */
-void gsched_mapping_unmap (GschedMapping *self) {
+void
+gsched_mapping_unmap (GschedMapping *self)
+{
   g_return_if_fail (GSCHED_IS_MAPPING (self));
 
-  if (self->lease.exit != NULL) gsched_lease_end (&self->lease, self->is_mapped ? &self->region : NULL);
+  if (self->lease.exit != NULL)
+    gsched_lease_end (&self->lease, self->is_mapped ? &self->region : NULL);
   self->is_mapped = FALSE;
 }

@@ -17,21 +17,32 @@
 /* About twelve days. The planner adds costs up as floats. */
 #define MAX_COST_US 1e12
 
-enum { PROP_NAME = 1 };
+enum
+{
+  PROP_NAME = 1
+};
 
 G_DEFINE_FINAL_TYPE (GschedOperation, gsched_operation, G_TYPE_OBJECT)
 
-static void settings_clear (GschedSettings *settings) {
-  GSCHED_EACH (setting, settings) gsched_value_clear (&setting->value);
+static void
+settings_clear (GschedSettings *settings)
+{
+  GSCHED_EACH (setting, settings)
+    gsched_value_clear (&setting->value);
   gsched_vector_clear (settings);
 }
 
-static void clear_costs (GschedOperation *self) {
-  GSCHED_EACH (cost, &self->costs) g_free (cost->device);
+static void
+clear_costs (GschedOperation *self)
+{
+  GSCHED_EACH (cost, &self->costs)
+    g_free (cost->device);
   gsched_vector_clear (&self->costs);
 }
 
-static void gsched_operation_finalize (GObject *object) {
+static void
+gsched_operation_finalize (GObject *object)
+{
   GschedOperation *self = GSCHED_OPERATION (object);
 
   settings_clear (&self->params);
@@ -47,12 +58,18 @@ static void gsched_operation_finalize (GObject *object) {
   G_OBJECT_CLASS (gsched_operation_parent_class)->finalize (object);
 }
 
-static void gsched_operation_get_property (GObject *object, guint id, GValue *value, GParamSpec *pspec) {
-  if (id == PROP_NAME) g_value_set_string (value, gsched_operation_get_name (GSCHED_OPERATION (object)));
-  else G_OBJECT_WARN_INVALID_PROPERTY_ID (object, id, pspec);
+static void
+gsched_operation_get_property (GObject *object, guint id, GValue *value, GParamSpec *pspec)
+{
+  if (id == PROP_NAME)
+    g_value_set_string (value, gsched_operation_get_name (GSCHED_OPERATION (object)));
+  else
+    G_OBJECT_WARN_INVALID_PROPERTY_ID (object, id, pspec);
 }
 
-static void gsched_operation_class_init (GschedOperationClass *klass) {
+static void
+gsched_operation_class_init (GschedOperationClass *klass)
+{
   GObjectClass *object_class = G_OBJECT_CLASS (klass);
 
   object_class->finalize = gsched_operation_finalize;
@@ -63,10 +80,15 @@ static void gsched_operation_class_init (GschedOperationClass *klass) {
    *
    * The name, which no other operation of the graph has.
    */
-  g_object_class_install_property (object_class, PROP_NAME, g_param_spec_string ("name", NULL, NULL, NULL, G_PARAM_READABLE | G_PARAM_STATIC_STRINGS));
+  g_object_class_install_property (
+      object_class, PROP_NAME,
+      g_param_spec_string ("name", NULL, NULL, NULL, G_PARAM_READABLE | G_PARAM_STATIC_STRINGS));
 }
 
-static void gsched_operation_init (GschedOperation *self) {}
+static void
+gsched_operation_init (GschedOperation *self)
+{
+}
 
 /**
  * gsched_operation_get_name:
@@ -76,20 +98,30 @@ static void gsched_operation_init (GschedOperation *self) {}
  *
  * Returns: the name
  */
-const char *gsched_operation_get_name (GschedOperation *self) {
+const char *
+gsched_operation_get_name (GschedOperation *self)
+{
   g_return_val_if_fail (GSCHED_IS_OPERATION (self), NULL);
 
   return self->name != NULL ? self->name : "";
 }
 
-static gboolean check_in_graph (GschedOperation *self, GError **error) {
-  return (GSCHED_IS_OPERATION (self) && self->graph != NULL) || gsched_fail (error, INVALID, "An operation of a graph that still exists is needed");
+static gboolean
+check_in_graph (GschedOperation *self, GError **error)
+{
+  return (GSCHED_IS_OPERATION (self) && self->graph != NULL) ||
+         gsched_fail (error, INVALID, "An operation of a graph that still exists is needed");
 }
 
-gboolean gsched_operation_put_size (GschedOperation *self, const GschedValue *size, GError **error) {
-  if (self->kind != GSCHED_OPERATION_KERNEL) return gsched_fail (error, INVALID, "Only a kernel has a size");
-  if (size->len < 1 || size->len > 3) return gsched_fail (error, INVALID, "A size has one to three numbers, and %u were given", size->len);
-  if (!gsched_value_check_counts (size, error)) return gsched_fail_in (error, "Its size: ");
+gboolean
+gsched_operation_put_size (GschedOperation *self, const GschedValue *size, GError **error)
+{
+  if (self->kind != GSCHED_OPERATION_KERNEL)
+    return gsched_fail (error, INVALID, "Only a kernel has a size");
+  if (size->len < 1 || size->len > 3)
+    return gsched_fail (error, INVALID, "A size has one to three numbers, and %u were given", size->len);
+  if (!gsched_value_check_counts (size, error))
+    return gsched_fail_in (error, "Its size: ");
 
   gsched_value_clear (&self->value);
   gsched_value_copy (&self->value, size);
@@ -108,40 +140,55 @@ gboolean gsched_operation_put_size (GschedOperation *self, const GschedValue *si
  *
  * Returns: whether the size is well formed
  */
-gboolean gsched_operation_set_size (GschedOperation *self, const char *const *size, GError **error) {
+gboolean
+gsched_operation_set_size (GschedOperation *self, const char *const *size, GError **error)
+{
   g_auto (GschedValue) value = { 0 };
 
-  return check_in_graph (self, error) && ((gsched_value_add_texts (&value, size, error) && gsched_operation_put_size (self, &value, error)) || gsched_blame_node (error, self->name));
+  return check_in_graph (self, error) &&
+         ((gsched_value_add_texts (&value, size, error) && gsched_operation_put_size (self, &value, error)) ||
+          gsched_blame_node (error, self->name));
 }
 
-gboolean gsched_operation_put_setting (GschedOperation *self, gboolean is_constant, const char *name, const GschedValue *value, GError **error) {
+gboolean
+gsched_operation_put_setting (
+    GschedOperation *self, gboolean is_constant, const char *name, const GschedValue *value, GError **error)
+{
   GschedSettings *settings = is_constant ? &self->constants : &self->params;
   const char *what = is_constant ? "constant" : "parameter";
   GschedSetting given = { 0 };
 
-  if (self->kind != GSCHED_OPERATION_KERNEL) return gsched_fail (error, INVALID, "Only a kernel has %ss", what);
-  if (!gsched_check_name (name, what, error)) return FALSE;
+  if (self->kind != GSCHED_OPERATION_KERNEL)
+    return gsched_fail (error, INVALID, "Only a kernel has %ss", what);
+  if (!gsched_check_name (name, what, error))
+    return FALSE;
 
   given.field = gsched_layout_find (is_constant ? self->code->constants : self->code->params, name, what, error);
   /* A name may stand for several numbers. */
-  if (given.field == NULL || (!gsched_value_has_names (value) && !gsched_field_store (given.field, value, NULL, NULL, error))) return FALSE;
+  if (given.field == NULL ||
+      (!gsched_value_has_names (value) && !gsched_field_store (given.field, value, NULL, NULL, error)))
+    return FALSE;
 
   gsched_value_copy (&given.value, value);
   GSCHED_EACH (setting, settings)
-    if (setting->field == given.field) {
-      gsched_value_clear (&setting->value);
-      *setting = given;
-      return TRUE;
-    }
+    if (setting->field == given.field)
+      {
+        gsched_value_clear (&setting->value);
+        *setting = given;
+        return TRUE;
+      }
   gsched_vector_push (settings, given);
   return TRUE;
 }
 
-static gboolean set_setting (GschedOperation *self, gboolean is_constant, const char *name, const GValue *given, GError **error) {
+static gboolean
+set_setting (GschedOperation *self, gboolean is_constant, const char *name, const GValue *given, GError **error)
+{
   g_auto (GschedValue) value = { 0 };
 
-  return check_in_graph (self, error) &&
-         ((gsched_value_add_gvalue (&value, given, error) && gsched_operation_put_setting (self, is_constant, name, &value, error)) || gsched_blame_node (error, self->name));
+  return check_in_graph (self, error) && ((gsched_value_add_gvalue (&value, given, error) &&
+                                           gsched_operation_put_setting (self, is_constant, name, &value, error)) ||
+                                          gsched_blame_node (error, self->name));
 }
 
 /**
@@ -158,7 +205,11 @@ static gboolean set_setting (GschedOperation *self, gboolean is_constant, const 
  *
  * Returns: whether the kernel has the parameter and the value fits it
  */
-gboolean gsched_operation_set_param (GschedOperation *self, const char *name, const GValue *value, GError **error) { return set_setting (self, FALSE, name, value, error); }
+gboolean
+gsched_operation_set_param (GschedOperation *self, const char *name, const GValue *value, GError **error)
+{
+  return set_setting (self, FALSE, name, value, error);
+}
 
 /**
  * gsched_operation_set_constant:
@@ -171,7 +222,11 @@ gboolean gsched_operation_set_param (GschedOperation *self, const char *name, co
  *
  * Returns: whether the kernel has the constant and the value fits it
  */
-gboolean gsched_operation_set_constant (GschedOperation *self, const char *name, const GValue *value, GError **error) { return set_setting (self, TRUE, name, value, error); }
+gboolean
+gsched_operation_set_constant (GschedOperation *self, const char *name, const GValue *value, GError **error)
+{
+  return set_setting (self, TRUE, name, value, error);
+}
 
 /**
  * gsched_operation_set_device:
@@ -183,8 +238,11 @@ gboolean gsched_operation_set_constant (GschedOperation *self, const char *name,
  *
  * Returns: whether the id is well formed
  */
-gboolean gsched_operation_set_device (GschedOperation *self, const char *device, GError **error) {
-  if (!check_in_graph (self, error) || (device != NULL && !gsched_check_name (device, "device", error))) return FALSE;
+gboolean
+gsched_operation_set_device (GschedOperation *self, const char *device, GError **error)
+{
+  if (!check_in_graph (self, error) || (device != NULL && !gsched_check_name (device, "device", error)))
+    return FALSE;
 
   g_free (self->device);
   self->device = g_strdup (device);
@@ -205,17 +263,24 @@ gboolean gsched_operation_set_device (GschedOperation *self, const char *device,
  *
  * Returns: whether the cost is possible
  */
-gboolean gsched_operation_set_cost (GschedOperation *self, const char *device, double cost_us, GError **error) {
-  if (!check_in_graph (self, error) || (device != NULL && !gsched_check_name (device, "device", error))) return FALSE;
-  if (!(cost_us >= 0 && cost_us <= MAX_COST_US)) return gsched_fail (error, INVALID, "Node “%s”: A cost lies between 0 and %g µs, and %g was given", self->name, MAX_COST_US, cost_us);
+gboolean
+gsched_operation_set_cost (GschedOperation *self, const char *device, double cost_us, GError **error)
+{
+  if (!check_in_graph (self, error) || (device != NULL && !gsched_check_name (device, "device", error)))
+    return FALSE;
+  if (!(cost_us >= 0 && cost_us <= MAX_COST_US))
+    return gsched_fail (error, INVALID, "Node “%s”: A cost lies between 0 and %g µs, and %g was given", self->name,
+                        MAX_COST_US, cost_us);
 
-  if (device == NULL || (self->costs.len > 0 && self->costs.data->device == NULL)) clear_costs (self);
+  if (device == NULL || (self->costs.len > 0 && self->costs.data->device == NULL))
+    clear_costs (self);
   GSCHED_EACH (cost, &self->costs)
-    if (g_strcmp0 (cost->device, device) == 0) {
-      cost->cost_us = cost_us;
-      return TRUE;
-    }
-  gsched_vector_push (&self->costs, (GschedCost) { g_strdup (device), cost_us });
+    if (g_strcmp0 (cost->device, device) == 0)
+      {
+        cost->cost_us = cost_us;
+        return TRUE;
+      }
+  gsched_vector_push (&self->costs, (GschedCost){ g_strdup (device), cost_us });
   return TRUE;
 }
 
@@ -230,10 +295,15 @@ gboolean gsched_operation_set_cost (GschedOperation *self, const char *device, d
  *
  * Returns: whether @earlier comes earlier
  */
-gboolean gsched_operation_add_after (GschedOperation *self, GschedOperation *earlier, GError **error) {
-  if (!check_in_graph (self, error) || !check_in_graph (earlier, error)) return FALSE;
+gboolean
+gsched_operation_add_after (GschedOperation *self, GschedOperation *earlier, GError **error)
+{
+  if (!check_in_graph (self, error) || !check_in_graph (earlier, error))
+    return FALSE;
   if (earlier->graph != self->graph || earlier->index >= self->index)
-    return gsched_fail (error, INVALID, "Node “%s”: It can only come after an earlier node of its graph, which “%s” is not", self->name, earlier->name);
+    return gsched_fail (error, INVALID,
+                        "Node “%s”: It can only come after an earlier node of its graph, which “%s” is not", self->name,
+                        earlier->name);
 
   gsched_vector_push (&self->after, earlier->index);
   return TRUE;

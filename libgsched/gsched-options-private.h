@@ -9,14 +9,16 @@
 #include "gsched-plan-options.h"
 #include "gsched-run-options.h"
 
-typedef struct {
+typedef struct
+{
   char *name;
   GschedBuffer *buffer;
 } GschedNamedBuffer;
 
 typedef GSCHED_VECTOR (GschedNamedBuffer) GschedNamedBuffers;
 
-struct _GschedPlanOptions {
+struct _GschedPlanOptions
+{
   GObject parent_instance;
   GHashTable *dimensions;
   GschedNamedBuffers inputs;
@@ -25,7 +27,8 @@ struct _GschedPlanOptions {
   GschedMachine *machine;
 };
 
-struct _GschedRunOptions {
+struct _GschedRunOptions
+{
   GObject parent_instance;
   GschedNamedBuffers bindings;
   GschedNamedValues params;

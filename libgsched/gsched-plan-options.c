@@ -17,29 +17,38 @@
 
 G_DEFINE_FINAL_TYPE (GschedPlanOptions, gsched_plan_options, G_TYPE_OBJECT)
 
-gboolean gsched_named_buffers_set (GschedNamedBuffers *buffers, const char *name, GschedBuffer *buffer, GError **error) {
+gboolean
+gsched_named_buffers_set (GschedNamedBuffers *buffers, const char *name, GschedBuffer *buffer, GError **error)
+{
   g_auto (GschedExtent) extent = { 0 };
 
-  if (!gsched_check_name (name, "tensor", error) || !gsched_buffer_get_extent (buffer, NULL, &extent, error)) return FALSE;
+  if (!gsched_check_name (name, "tensor", error) || !gsched_buffer_get_extent (buffer, NULL, &extent, error))
+    return FALSE;
 
   GSCHED_EACH (item, buffers)
-    if (g_str_equal (item->name, name)) {
-      g_set_object (&item->buffer, buffer);
-      return TRUE;
-    }
-  gsched_vector_push (buffers, (GschedNamedBuffer) { g_strdup (name), g_object_ref (buffer) });
+    if (g_str_equal (item->name, name))
+      {
+        g_set_object (&item->buffer, buffer);
+        return TRUE;
+      }
+  gsched_vector_push (buffers, (GschedNamedBuffer){ g_strdup (name), g_object_ref (buffer) });
   return TRUE;
 }
 
-void gsched_named_buffers_clear (GschedNamedBuffers *buffers) {
-  GSCHED_EACH (item, buffers) {
-    g_free (item->name);
-    g_object_unref (item->buffer);
-  }
+void
+gsched_named_buffers_clear (GschedNamedBuffers *buffers)
+{
+  GSCHED_EACH (item, buffers)
+    {
+      g_free (item->name);
+      g_object_unref (item->buffer);
+    }
   gsched_vector_clear (buffers);
 }
 
-static void gsched_plan_options_finalize (GObject *object) {
+static void
+gsched_plan_options_finalize (GObject *object)
+{
   GschedPlanOptions *self = GSCHED_PLAN_OPTIONS (object);
 
   g_hash_table_unref (self->dimensions);
@@ -49,9 +58,17 @@ static void gsched_plan_options_finalize (GObject *object) {
   G_OBJECT_CLASS (gsched_plan_options_parent_class)->finalize (object);
 }
 
-static void gsched_plan_options_class_init (GschedPlanOptionsClass *klass) { G_OBJECT_CLASS (klass)->finalize = gsched_plan_options_finalize; }
+static void
+gsched_plan_options_class_init (GschedPlanOptionsClass *klass)
+{
+  G_OBJECT_CLASS (klass)->finalize = gsched_plan_options_finalize;
+}
 
-static void gsched_plan_options_init (GschedPlanOptions *self) { self->dimensions = gsched_numbers_new (); }
+static void
+gsched_plan_options_init (GschedPlanOptions *self)
+{
+  self->dimensions = gsched_numbers_new ();
+}
 
 /**
  * gsched_plan_options_new:
@@ -60,7 +77,11 @@ static void gsched_plan_options_init (GschedPlanOptions *self) { self->dimension
  *
  * Returns: (transfer full): the options
  */
-GschedPlanOptions *gsched_plan_options_new (void) { return g_object_new (GSCHED_TYPE_PLAN_OPTIONS, NULL); }
+GschedPlanOptions *
+gsched_plan_options_new (void)
+{
+  return g_object_new (GSCHED_TYPE_PLAN_OPTIONS, NULL);
+}
 
 /**
  * gsched_plan_options_set_dim:
@@ -73,12 +94,17 @@ GschedPlanOptions *gsched_plan_options_new (void) { return g_object_new (GSCHED_
  *
  * Returns: whether the name is a word and the value is not negative
  */
-gboolean gsched_plan_options_set_dim (GschedPlanOptions *self, const char *name, gint64 value, GError **error) {
+gboolean
+gsched_plan_options_set_dim (GschedPlanOptions *self, const char *name, gint64 value, GError **error)
+{
   g_return_val_if_fail (GSCHED_IS_PLAN_OPTIONS (self), FALSE);
 
-  if (!gsched_check_name (name, "dimension", error)) return FALSE;
-  if (!gsched_expression_is_name (name)) return gsched_fail (error, INVALID, "“%s” cannot be the name of a dimension", name);
-  if (value < 0) return gsched_fail (error, INVALID, "The dimension “%s” cannot be %" G_GINT64_FORMAT, name, value);
+  if (!gsched_check_name (name, "dimension", error))
+    return FALSE;
+  if (!gsched_expression_is_name (name))
+    return gsched_fail (error, INVALID, "“%s” cannot be the name of a dimension", name);
+  if (value < 0)
+    return gsched_fail (error, INVALID, "The dimension “%s” cannot be %" G_GINT64_FORMAT, name, value);
 
   gsched_numbers_set (self->dimensions, name, gsched_number_from_int (value));
   return TRUE;
@@ -96,7 +122,9 @@ gboolean gsched_plan_options_set_dim (GschedPlanOptions *self, const char *name,
  *
  * Returns: whether the buffer can be used
  */
-gboolean gsched_plan_options_set_input (GschedPlanOptions *self, const char *name, GschedBuffer *buffer, GError **error) {
+gboolean
+gsched_plan_options_set_input (GschedPlanOptions *self, const char *name, GschedBuffer *buffer, GError **error)
+{
   g_return_val_if_fail (GSCHED_IS_PLAN_OPTIONS (self), FALSE);
 
   return gsched_named_buffers_set (&self->inputs, name, buffer, error);
@@ -114,7 +142,9 @@ gboolean gsched_plan_options_set_input (GschedPlanOptions *self, const char *nam
  *
  * Returns: whether the value is well formed
  */
-gboolean gsched_plan_options_set_param (GschedPlanOptions *self, const char *name, const GValue *value, GError **error) {
+gboolean
+gsched_plan_options_set_param (GschedPlanOptions *self, const char *name, const GValue *value, GError **error)
+{
   g_return_val_if_fail (GSCHED_IS_PLAN_OPTIONS (self), FALSE);
 
   return gsched_named_values_set_gvalue (&self->params, name, value, error);
@@ -127,7 +157,9 @@ gboolean gsched_plan_options_set_param (GschedPlanOptions *self, const char *nam
  *
  * Sets how long the planner searches.
  */
-void gsched_plan_options_set_effort (GschedPlanOptions *self, GschedEffort effort) {
+void
+gsched_plan_options_set_effort (GschedPlanOptions *self, GschedEffort effort)
+{
   g_return_if_fail (GSCHED_IS_PLAN_OPTIONS (self) && (guint) effort <= GSCHED_EFFORT_MAX);
 
   self->effort = effort;
@@ -140,7 +172,9 @@ void gsched_plan_options_set_effort (GschedPlanOptions *self, GschedEffort effor
  *
  * Plans for a described machine, without touching a driver. Such a plan can be inspected, and not run.
  */
-void gsched_plan_options_set_machine (GschedPlanOptions *self, GschedMachine *machine) {
+void
+gsched_plan_options_set_machine (GschedPlanOptions *self, GschedMachine *machine)
+{
   g_return_if_fail (GSCHED_IS_PLAN_OPTIONS (self) && (machine == NULL || GSCHED_IS_MACHINE (machine)));
 
   g_set_object (&self->machine, machine);

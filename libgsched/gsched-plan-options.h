@@ -23,7 +23,8 @@ GschedPlanOptions *gsched_plan_options_new (void);
 GSCHED_AVAILABLE_IN_ALL
 gboolean gsched_plan_options_set_dim (GschedPlanOptions *self, const char *name, gint64 value, GError **error);
 GSCHED_AVAILABLE_IN_ALL
-gboolean gsched_plan_options_set_input (GschedPlanOptions *self, const char *name, GschedBuffer *buffer, GError **error);
+gboolean
+gsched_plan_options_set_input (GschedPlanOptions *self, const char *name, GschedBuffer *buffer, GError **error);
 GSCHED_AVAILABLE_IN_ALL
 gboolean gsched_plan_options_set_param (GschedPlanOptions *self, const char *name, const GValue *value, GError **error);
 GSCHED_AVAILABLE_IN_ALL

@@ -9,7 +9,8 @@
 #include "gsched-options-private.h"
 #include "gsched-plan.h"
 
-struct _GschedPlan {
+struct _GschedPlan
+{
   GObject parent_instance;
   GschedContext *context;
   GschedCompilation *compilation; /* NULL if g_object_new() made the plan */
@@ -27,4 +28,5 @@ GschedCompilation *gsched_plan_get_compilation (GschedPlan *self, GError **error
 guint32 gsched_plan_find_port (GschedPlan *self, const char *name, GError **error);
 guint32 gsched_plan_find_node (GschedPlan *self, const char *name, GError **error);
 /* Puts @buffer, which may be NULL, into @buffers, if it fits the tensor. */
-gboolean gsched_plan_bind_into (GschedPlan *self, GschedBuffer **buffers, const char *name, GschedBuffer *buffer, GError **error);
+gboolean gsched_plan_bind_into (
+    GschedPlan *self, GschedBuffer **buffers, const char *name, GschedBuffer *buffer, GError **error);

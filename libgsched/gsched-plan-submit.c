@@ -7,28 +7,37 @@
 #include "gsched-event-private.h"
 #include "gsched-run-private.h"
 
-typedef struct {
+typedef struct
+{
   GschedPlan *plan;
   const GschedProgram *program;
   GschedTuning *tuning;
   GschedBuffer **buffers; /* by port */
-  GschedBound *bounds; /* by port */
+  GschedBound *bounds;    /* by port */
   GschedJob **after;
 } Snapshot;
 
-static void snapshot_init (Snapshot *snapshot, GschedPlan *plan) {
+static void
+snapshot_init (Snapshot *snapshot, GschedPlan *plan)
+{
   const GschedProgram *program = plan->compilation->program;
   GSCHED_LOCKED (&plan->lock);
 
-  *snapshot = (Snapshot) { plan, program, gsched_tuning_ref (plan->tuning), g_new0 (GschedBuffer *, program->ports.len + 1), g_new0 (GschedBound, program->ports.len + 1) };
-  for (guint32 port = 0; port < program->ports.len; port++) g_set_object (&snapshot->buffers[port], plan->buffers[port]);
+  *snapshot =
+      (Snapshot){ plan, program, gsched_tuning_ref (plan->tuning), g_new0 (GschedBuffer *, program->ports.len + 1),
+                  g_new0 (GschedBound, program->ports.len + 1) };
+  for (guint32 port = 0; port < program->ports.len; port++)
+    g_set_object (&snapshot->buffers[port], plan->buffers[port]);
 }
 
-static void snapshot_clear (Snapshot *snapshot) {
-  for (guint32 port = 0; snapshot->program != NULL && port < snapshot->program->ports.len; port++) {
-    gsched_extent_clear (&snapshot->bounds[port].extent);
-    g_clear_object (&snapshot->buffers[port]);
-  }
+static void
+snapshot_clear (Snapshot *snapshot)
+{
+  for (guint32 port = 0; snapshot->program != NULL && port < snapshot->program->ports.len; port++)
+    {
+      gsched_extent_clear (&snapshot->bounds[port].extent);
+      g_clear_object (&snapshot->buffers[port]);
+    }
   g_clear_pointer (&snapshot->tuning, gsched_tuning_unref);
   g_free (snapshot->buffers);
   g_free (snapshot->bounds);
@@ -37,20 +46,26 @@ static void snapshot_clear (Snapshot *snapshot) {
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (Snapshot, snapshot_clear)
 
-static gboolean apply_options (Snapshot *snapshot, const GschedRunOptions *options, GschedLaunch *launch, GError **error) {
+static gboolean
+apply_options (Snapshot *snapshot, const GschedRunOptions *options, GschedLaunch *launch, GError **error)
+{
   GSCHED_EACH (binding, &options->bindings)
-    if (!gsched_plan_bind_into (snapshot->plan, snapshot->buffers, binding->name, binding->buffer, error)) return FALSE;
+    if (!gsched_plan_bind_into (snapshot->plan, snapshot->buffers, binding->name, binding->buffer, error))
+      return FALSE;
 
-  GSCHED_EACH (param, &options->params) {
-    g_autoptr (GschedTuning) earlier = snapshot->tuning;
+  GSCHED_EACH (param, &options->params)
+    {
+      g_autoptr (GschedTuning) earlier = snapshot->tuning;
 
-    snapshot->tuning = gsched_tuning_change (snapshot->plan->compilation, earlier, param->name, &param->value, error);
-    if (snapshot->tuning == NULL) return FALSE;
-  }
+      snapshot->tuning = gsched_tuning_change (snapshot->plan->compilation, earlier, param->name, &param->value, error);
+      if (snapshot->tuning == NULL)
+        return FALSE;
+    }
 
   snapshot->after = g_new0 (GschedJob *, options->after->len + 1);
   for (guint i = 0; i < options->after->len; i++)
-    if ((snapshot->after[i] = gsched_event_find_job (options->after->pdata[i], snapshot->plan->context, error)) == NULL) return FALSE;
+    if ((snapshot->after[i] = gsched_event_find_job (options->after->pdata[i], snapshot->plan->context, error)) == NULL)
+      return FALSE;
 
   launch->after = snapshot->after;
   launch->n_after = options->after->len;
@@ -59,28 +74,41 @@ static gboolean apply_options (Snapshot *snapshot, const GschedRunOptions *optio
   return TRUE;
 }
 
-static gboolean bind_port (Snapshot *snapshot, guint32 index, GError **error) {
+static gboolean
+bind_port (Snapshot *snapshot, guint32 index, GError **error)
+{
   const GschedPort *port = &snapshot->program->ports.data[index];
   GschedRole role = snapshot->program->problem.roots.data[port->root].role;
   GschedBuffer **buffer = &snapshot->buffers[index];
 
-  if (role == GSCHED_ROLE_CONSTANT) return TRUE;
-  if (role == GSCHED_ROLE_INPUT && *buffer == NULL) return gsched_fail (error, INVALID, "The input “%s” has no buffer bound to it", port->name);
+  if (role == GSCHED_ROLE_CONSTANT)
+    return TRUE;
+  if (role == GSCHED_ROLE_INPUT && *buffer == NULL)
+    return gsched_fail (error, INVALID, "The input “%s” has no buffer bound to it", port->name);
 
   snapshot->bounds[index].is_own = *buffer == NULL;
-  if (*buffer == NULL) *buffer = gsched_buffer_new_take (snapshot->plan->context, &port->type, gsched_storage_new (snapshot->plan->compilation->engine, port->type.bytes, GSCHED_CONTENTS_UNSPECIFIED), 0);
-  return gsched_buffer_get_extent (*buffer, NULL, &snapshot->bounds[index].extent, error) || gsched_blame_tensor (error, port->name);
+  if (*buffer == NULL)
+    *buffer = gsched_buffer_new_take (
+        snapshot->plan->context, &port->type,
+        gsched_storage_new (snapshot->plan->compilation->engine, port->type.bytes, GSCHED_CONTENTS_UNSPECIFIED), 0);
+  return gsched_buffer_get_extent (*buffer, NULL, &snapshot->bounds[index].extent, error) ||
+         gsched_blame_tensor (error, port->name);
 }
 
-static gboolean check_apart (const Snapshot *snapshot, guint32 written, GError **error) {
+static gboolean
+check_apart (const Snapshot *snapshot, guint32 written, GError **error)
+{
   const GschedExtent *mine = &snapshot->bounds[written].extent;
 
-  for (guint32 other = 0; other < snapshot->program->ports.len; other++) {
-    const GschedExtent *theirs = &snapshot->bounds[other].extent;
+  for (guint32 other = 0; other < snapshot->program->ports.len; other++)
+    {
+      const GschedExtent *theirs = &snapshot->bounds[other].extent;
 
-    if (other != written && theirs->storage == mine->storage && gsched_ranges_overlap (mine->offset, mine->size, theirs->offset, theirs->size))
-      return gsched_fail (error, INVALID, "The plan writes “%s”, so its buffer must not overlap that of “%s”", snapshot->program->ports.data[written].name, snapshot->program->ports.data[other].name);
-  }
+      if (other != written && theirs->storage == mine->storage &&
+          gsched_ranges_overlap (mine->offset, mine->size, theirs->offset, theirs->size))
+        return gsched_fail (error, INVALID, "The plan writes “%s”, so its buffer must not overlap that of “%s”",
+                            snapshot->program->ports.data[written].name, snapshot->program->ports.data[other].name);
+    }
   return TRUE;
 }
 
@@ -95,21 +123,28 @@ static gboolean check_apart (const Snapshot *snapshot, guint32 written, GError *
  *
  * Returns: (transfer full): the run
  */
-GschedRun *gsched_plan_submit_full (GschedPlan *self, GschedRunOptions *options, GCancellable *cancellable, GError **error) {
+GschedRun *
+gsched_plan_submit_full (GschedPlan *self, GschedRunOptions *options, GCancellable *cancellable, GError **error)
+{
   const GschedCompilation *compilation = gsched_plan_get_compilation (self, error);
   GschedLaunch launch = { .cancellable = cancellable };
   g_auto (Snapshot) snapshot = { 0 };
 
   g_return_val_if_fail (options == NULL || GSCHED_IS_RUN_OPTIONS (options), NULL);
 
-  if (compilation == NULL || !gsched_propagate_copy (error, compilation->refusal)) return NULL;
+  if (compilation == NULL || !gsched_propagate_copy (error, compilation->refusal))
+    return NULL;
 
   snapshot_init (&snapshot, self);
-  if (options != NULL && !apply_options (&snapshot, options, &launch, error)) return NULL;
+  if (options != NULL && !apply_options (&snapshot, options, &launch, error))
+    return NULL;
   for (guint32 port = 0; port < snapshot.program->ports.len; port++)
-    if (!bind_port (&snapshot, port, error)) return NULL;
+    if (!bind_port (&snapshot, port, error))
+      return NULL;
   for (guint32 port = 0; port < snapshot.program->ports.len; port++)
-    if (snapshot.program->ports.data[port].is_written && !snapshot.bounds[port].is_own && !check_apart (&snapshot, port, error)) return NULL;
+    if (snapshot.program->ports.data[port].is_written && !snapshot.bounds[port].is_own &&
+        !check_apart (&snapshot, port, error))
+      return NULL;
 
   launch.ports = snapshot.bounds;
   launch.data = snapshot.tuning->data;
@@ -128,4 +163,8 @@ GschedRun *gsched_plan_submit_full (GschedPlan *self, GschedRunOptions *options,
  *
  * Returns: (transfer full): the run
  */
-GschedRun *gsched_plan_submit (GschedPlan *self, GError **error) { return gsched_plan_submit_full (self, NULL, NULL, error); }
+GschedRun *
+gsched_plan_submit (GschedPlan *self, GError **error)
+{
+  return gsched_plan_submit_full (self, NULL, NULL, error);
+}

@@ -27,14 +27,23 @@
  * it runs. A plan may be used from any thread, and dropped while it runs.
  */
 
-enum { PROP_CONTEXT = 1, PROP_MAKESPAN_US, PROP_PLAN_US, PROP_CACHED };
+enum
+{
+  PROP_CONTEXT = 1,
+  PROP_MAKESPAN_US,
+  PROP_PLAN_US,
+  PROP_CACHED
+};
 
 G_DEFINE_FINAL_TYPE (GschedPlan, gsched_plan, G_TYPE_OBJECT)
 
-static void gsched_plan_finalize (GObject *object) {
+static void
+gsched_plan_finalize (GObject *object)
+{
   GschedPlan *self = GSCHED_PLAN (object);
 
-  for (guint32 port = 0; self->compilation != NULL && port < self->compilation->program->ports.len; port++) g_clear_object (&self->buffers[port]);
+  for (guint32 port = 0; self->compilation != NULL && port < self->compilation->program->ports.len; port++)
+    g_clear_object (&self->buffers[port]);
   g_free (self->buffers);
   g_clear_pointer (&self->tuning, gsched_tuning_unref);
   g_clear_pointer (&self->compilation, gsched_compilation_free);
@@ -42,19 +51,33 @@ static void gsched_plan_finalize (GObject *object) {
   G_OBJECT_CLASS (gsched_plan_parent_class)->finalize (object);
 }
 
-static void gsched_plan_get_property (GObject *object, guint id, GValue *value, GParamSpec *pspec) {
+static void
+gsched_plan_get_property (GObject *object, guint id, GValue *value, GParamSpec *pspec)
+{
   GschedPlan *self = GSCHED_PLAN (object);
 
-  switch (id) {
-    case PROP_CONTEXT: g_value_set_object (value, self->context); break;
-    case PROP_MAKESPAN_US: g_value_set_double (value, gsched_plan_get_makespan_us (self)); break;
-    case PROP_PLAN_US: g_value_set_double (value, self->compilation != NULL ? self->compilation->plan_us : 0); break;
-    case PROP_CACHED: g_value_set_boolean (value, self->compilation != NULL && self->compilation->was_cached); break;
-    default: G_OBJECT_WARN_INVALID_PROPERTY_ID (object, id, pspec);
-  }
+  switch (id)
+    {
+    case PROP_CONTEXT:
+      g_value_set_object (value, self->context);
+      break;
+    case PROP_MAKESPAN_US:
+      g_value_set_double (value, gsched_plan_get_makespan_us (self));
+      break;
+    case PROP_PLAN_US:
+      g_value_set_double (value, self->compilation != NULL ? self->compilation->plan_us : 0);
+      break;
+    case PROP_CACHED:
+      g_value_set_boolean (value, self->compilation != NULL && self->compilation->was_cached);
+      break;
+    default:
+      G_OBJECT_WARN_INVALID_PROPERTY_ID (object, id, pspec);
+    }
 }
 
-static void gsched_plan_class_init (GschedPlanClass *klass) {
+static void
+gsched_plan_class_init (GschedPlanClass *klass)
+{
   GObjectClass *object_class = G_OBJECT_CLASS (klass);
   GParamFlags readable = G_PARAM_READABLE | G_PARAM_STATIC_STRINGS;
 
@@ -66,33 +89,42 @@ static void gsched_plan_class_init (GschedPlanClass *klass) {
    *
    * The context that compiled it.
    */
-  g_object_class_install_property (object_class, PROP_CONTEXT, g_param_spec_object ("context", NULL, NULL, GSCHED_TYPE_CONTEXT, readable));
+  g_object_class_install_property (object_class, PROP_CONTEXT,
+                                   g_param_spec_object ("context", NULL, NULL, GSCHED_TYPE_CONTEXT, readable));
 
   /**
    * GschedPlan:makespan-us:
    *
    * The estimated length of a run, in microseconds.
    */
-  g_object_class_install_property (object_class, PROP_MAKESPAN_US, g_param_spec_double ("makespan-us", NULL, NULL, 0, G_MAXDOUBLE, 0, readable));
+  g_object_class_install_property (object_class, PROP_MAKESPAN_US,
+                                   g_param_spec_double ("makespan-us", NULL, NULL, 0, G_MAXDOUBLE, 0, readable));
 
   /**
    * GschedPlan:plan-us:
    *
    * The microseconds that planning took, without opening devices and making pipelines.
    */
-  g_object_class_install_property (object_class, PROP_PLAN_US, g_param_spec_double ("plan-us", NULL, NULL, 0, G_MAXDOUBLE, 0, readable));
+  g_object_class_install_property (object_class, PROP_PLAN_US,
+                                   g_param_spec_double ("plan-us", NULL, NULL, 0, G_MAXDOUBLE, 0, readable));
 
   /**
    * GschedPlan:cached:
    *
    * Whether the schedule came from the context's cache of recent ones.
    */
-  g_object_class_install_property (object_class, PROP_CACHED, g_param_spec_boolean ("cached", NULL, NULL, FALSE, readable));
+  g_object_class_install_property (object_class, PROP_CACHED,
+                                   g_param_spec_boolean ("cached", NULL, NULL, FALSE, readable));
 }
 
-static void gsched_plan_init (GschedPlan *self) {}
+static void
+gsched_plan_init (GschedPlan *self)
+{
+}
 
-GschedPlan *gsched_plan_new_take (GschedContext *context, GschedCompilation *compilation) {
+GschedPlan *
+gsched_plan_new_take (GschedContext *context, GschedCompilation *compilation)
+{
   GschedPlan *self = g_object_new (GSCHED_TYPE_PLAN, NULL);
 
   self->context = g_object_ref (context);
@@ -102,37 +134,59 @@ GschedPlan *gsched_plan_new_take (GschedContext *context, GschedCompilation *com
   return self;
 }
 
-GschedCompilation *gsched_plan_get_compilation (GschedPlan *self, GError **error) {
-  if (!GSCHED_IS_PLAN (self) || self->compilation == NULL) return gsched_fail_null (error, INVALID, "A plan that gsched has made is needed");
+GschedCompilation *
+gsched_plan_get_compilation (GschedPlan *self, GError **error)
+{
+  if (!GSCHED_IS_PLAN (self) || self->compilation == NULL)
+    return gsched_fail_null (error, INVALID, "A plan that gsched has made is needed");
   return gsched_engine_check_process (self->compilation->engine, error) ? self->compilation : NULL;
 }
 
-static guint32 find_index (GHashTable *table, const char *name, const char *what, GError **error) {
+static guint32
+find_index (GHashTable *table, const char *name, const char *what, GError **error)
+{
   guint32 index = name != NULL ? GPOINTER_TO_UINT (g_hash_table_lookup (table, name)) - 1 : GSCHED_NONE;
 
-  if (index == GSCHED_NONE) g_set_error (error, GSCHED_ERROR, GSCHED_ERROR_NOT_FOUND, "The graph has no %s “%s”", what, name != NULL ? name : "");
+  if (index == GSCHED_NONE)
+    g_set_error (error, GSCHED_ERROR, GSCHED_ERROR_NOT_FOUND, "The graph has no %s “%s”", what,
+                 name != NULL ? name : "");
   return index;
 }
 
-guint32 gsched_plan_find_port (GschedPlan *self, const char *name, GError **error) {
-  return gsched_plan_get_compilation (self, error) != NULL ? find_index (self->compilation->ports_by_name, name, "input or output", error) : GSCHED_NONE;
+guint32
+gsched_plan_find_port (GschedPlan *self, const char *name, GError **error)
+{
+  return gsched_plan_get_compilation (self, error) != NULL
+             ? find_index (self->compilation->ports_by_name, name, "input or output", error)
+             : GSCHED_NONE;
 }
 
-guint32 gsched_plan_find_node (GschedPlan *self, const char *name, GError **error) {
-  guint32 node = gsched_plan_get_compilation (self, error) != NULL ? find_index (self->compilation->nodes_by_name, name, "node", error) : GSCHED_NONE;
+guint32
+gsched_plan_find_node (GschedPlan *self, const char *name, GError **error)
+{
+  guint32 node = gsched_plan_get_compilation (self, error) != NULL
+                     ? find_index (self->compilation->nodes_by_name, name, "node", error)
+                     : GSCHED_NONE;
 
-  if (node == GSCHED_NONE || self->compilation->schedule->reasons[node] != GSCHED_REASON_DROPPED) return node;
-  g_set_error (error, GSCHED_ERROR, GSCHED_ERROR_NOT_FOUND, "Node “%s” was dropped, since nothing uses its result", name);
+  if (node == GSCHED_NONE || self->compilation->schedule->reasons[node] != GSCHED_REASON_DROPPED)
+    return node;
+  g_set_error (error, GSCHED_ERROR, GSCHED_ERROR_NOT_FOUND, "Node “%s” was dropped, since nothing uses its result",
+               name);
   return GSCHED_NONE;
 }
 
-gboolean gsched_plan_bind_into (GschedPlan *self, GschedBuffer **buffers, const char *name, GschedBuffer *buffer, GError **error) {
+gboolean
+gsched_plan_bind_into (GschedPlan *self, GschedBuffer **buffers, const char *name, GschedBuffer *buffer, GError **error)
+{
   guint32 port = gsched_plan_find_port (self, name, error);
   g_autoptr (GschedBuffer) earlier = NULL;
   g_auto (GschedExtent) extent = { 0 };
 
-  if (port == GSCHED_NONE) return FALSE;
-  if (buffer != NULL && (!gsched_buffer_get_extent (buffer, self->context, &extent, error) || !gsched_array_type_check (&buffer->type, &self->compilation->program->ports.data[port].type, error)))
+  if (port == GSCHED_NONE)
+    return FALSE;
+  if (buffer != NULL &&
+      (!gsched_buffer_get_extent (buffer, self->context, &extent, error) ||
+       !gsched_array_type_check (&buffer->type, &self->compilation->program->ports.data[port].type, error)))
     return gsched_blame_tensor (error, name);
 
   gsched_lock (&self->lock);
@@ -156,8 +210,11 @@ gboolean gsched_plan_bind_into (GschedPlan *self, GschedBuffer **buffers, const 
  *
  * Returns: whether the buffer fits
  */
-gboolean gsched_plan_bind (GschedPlan *self, const char *name, GschedBuffer *buffer, GError **error) {
-  return gsched_plan_get_compilation (self, error) != NULL && gsched_plan_bind_into (self, self->buffers, name, buffer, error);
+gboolean
+gsched_plan_bind (GschedPlan *self, const char *name, GschedBuffer *buffer, GError **error)
+{
+  return gsched_plan_get_compilation (self, error) != NULL &&
+         gsched_plan_bind_into (self, self->buffers, name, buffer, error);
 }
 
 /**
@@ -172,20 +229,25 @@ gboolean gsched_plan_bind (GschedPlan *self, const char *name, GschedBuffer *buf
  *
  * Returns: whether there is such a parameter and the value fits it
  */
-gboolean gsched_plan_set_param (GschedPlan *self, const char *name, const GValue *value, GError **error) {
+gboolean
+gsched_plan_set_param (GschedPlan *self, const char *name, const GValue *value, GError **error)
+{
   g_autoptr (GschedTuning) earlier = NULL;
   g_auto (GschedValue) given = { 0 };
   GschedTuning *changed;
 
-  if (gsched_plan_get_compilation (self, error) == NULL || !gsched_check_name (name, "parameter", error)) return FALSE;
-  if (!gsched_value_add_gvalue (&given, value, error)) return gsched_fail_in (error, "Parameter “%s”: ", name);
+  if (gsched_plan_get_compilation (self, error) == NULL || !gsched_check_name (name, "parameter", error))
+    return FALSE;
+  if (!gsched_value_add_gvalue (&given, value, error))
+    return gsched_fail_in (error, "Parameter “%s”: ", name);
 
   gsched_lock (&self->lock);
   changed = gsched_tuning_change (self->compilation, self->tuning, name, &given, error);
-  if (changed != NULL) {
-    earlier = self->tuning;
-    self->tuning = changed;
-  }
+  if (changed != NULL)
+    {
+      earlier = self->tuning;
+      self->tuning = changed;
+    }
   gsched_unlock (&self->lock);
   return changed != NULL;
 }
@@ -201,7 +263,9 @@ gboolean gsched_plan_set_param (GschedPlan *self, const char *name, const GValue
  *
  * Returns: (array length=rank) (transfer none) (nullable): the dimensions
  */
-const gint64 *gsched_plan_get_shape (GschedPlan *self, const char *name, gsize *rank, GError **error) {
+const gint64 *
+gsched_plan_get_shape (GschedPlan *self, const char *name, gsize *rank, GError **error)
+{
   guint32 port = gsched_plan_find_port (self, name, error);
   const GschedArrayType *type = port != GSCHED_NONE ? &self->compilation->program->ports.data[port].type : NULL;
 
@@ -221,7 +285,9 @@ const gint64 *gsched_plan_get_shape (GschedPlan *self, const char *name, gsize *
  *
  * Returns: the device's id
  */
-const char *gsched_plan_get_node_device (GschedPlan *self, const char *node, GError **error) {
+const char *
+gsched_plan_get_node_device (GschedPlan *self, const char *node, GError **error)
+{
   guint32 index = gsched_plan_find_node (self, node, error);
 
   return index != GSCHED_NONE ? self->compilation->model->ids[self->compilation->node_devices[index]] : NULL;
@@ -236,11 +302,14 @@ const char *gsched_plan_get_node_device (GschedPlan *self, const char *node, GEr
  *
  * Returns: the bytes, or 0 for a device that the plan does not use
  */
-guint64 gsched_plan_get_peak_bytes (GschedPlan *self, const char *device) {
+guint64
+gsched_plan_get_peak_bytes (GschedPlan *self, const char *device)
+{
   const GschedCompilation *compilation = gsched_plan_get_compilation (self, NULL);
 
   for (guint index = 0; compilation != NULL && index < compilation->model->n_devices; index++)
-    if (g_strcmp0 (compilation->model->ids[index], device) == 0) return compilation->schedule->peak_bytes[gsched_own_pool (index)];
+    if (g_strcmp0 (compilation->model->ids[index], device) == 0)
+      return compilation->schedule->peak_bytes[gsched_own_pool (index)];
   return 0;
 }
 
@@ -252,7 +321,11 @@ guint64 gsched_plan_get_peak_bytes (GschedPlan *self, const char *device) {
  *
  * Returns: the microseconds
  */
-double gsched_plan_get_makespan_us (GschedPlan *self) { return gsched_plan_get_compilation (self, NULL) != NULL ? self->compilation->schedule->makespan_us : 0; }
+double
+gsched_plan_get_makespan_us (GschedPlan *self)
+{
+  return gsched_plan_get_compilation (self, NULL) != NULL ? self->compilation->schedule->makespan_us : 0;
+}
 
 /**
  * gsched_plan_to_json:
@@ -262,4 +335,9 @@ double gsched_plan_get_makespan_us (GschedPlan *self) { return gsched_plan_get_c
  *
  * Returns: (transfer full): the text
  */
-char *gsched_plan_to_json (GschedPlan *self) { return gsched_plan_get_compilation (self, NULL) != NULL ? gsched_plan_report_write (self->compilation) : g_strdup ("{}\n"); }
+char *
+gsched_plan_to_json (GschedPlan *self)
+{
+  return gsched_plan_get_compilation (self, NULL) != NULL ? gsched_plan_report_write (self->compilation)
+                                                          : g_strdup ("{}\n");
+}

@@ -25,7 +25,8 @@ gboolean gsched_plan_set_param (GschedPlan *self, const char *name, const GValue
 GSCHED_AVAILABLE_IN_ALL
 GschedRun *gsched_plan_submit (GschedPlan *self, GError **error);
 GSCHED_AVAILABLE_IN_ALL
-GschedRun *gsched_plan_submit_full (GschedPlan *self, GschedRunOptions *options, GCancellable *cancellable, GError **error);
+GschedRun *
+gsched_plan_submit_full (GschedPlan *self, GschedRunOptions *options, GCancellable *cancellable, GError **error);
 
 GSCHED_AVAILABLE_IN_ALL
 const gint64 *gsched_plan_get_shape (GschedPlan *self, const char *name, gsize *rank, GError **error);

@@ -17,7 +17,9 @@
 
 G_DEFINE_FINAL_TYPE (GschedRunOptions, gsched_run_options, G_TYPE_OBJECT)
 
-static void gsched_run_options_finalize (GObject *object) {
+static void
+gsched_run_options_finalize (GObject *object)
+{
   GschedRunOptions *self = GSCHED_RUN_OPTIONS (object);
 
   gsched_named_buffers_clear (&self->bindings);
@@ -26,9 +28,17 @@ static void gsched_run_options_finalize (GObject *object) {
   G_OBJECT_CLASS (gsched_run_options_parent_class)->finalize (object);
 }
 
-static void gsched_run_options_class_init (GschedRunOptionsClass *klass) { G_OBJECT_CLASS (klass)->finalize = gsched_run_options_finalize; }
+static void
+gsched_run_options_class_init (GschedRunOptionsClass *klass)
+{
+  G_OBJECT_CLASS (klass)->finalize = gsched_run_options_finalize;
+}
 
-static void gsched_run_options_init (GschedRunOptions *self) { self->after = g_ptr_array_new_with_free_func (g_object_unref); }
+static void
+gsched_run_options_init (GschedRunOptions *self)
+{
+  self->after = g_ptr_array_new_with_free_func (g_object_unref);
+}
 
 /**
  * gsched_run_options_new:
@@ -37,7 +47,11 @@ static void gsched_run_options_init (GschedRunOptions *self) { self->after = g_p
  *
  * Returns: (transfer full): the options
  */
-GschedRunOptions *gsched_run_options_new (void) { return g_object_new (GSCHED_TYPE_RUN_OPTIONS, NULL); }
+GschedRunOptions *
+gsched_run_options_new (void)
+{
+  return g_object_new (GSCHED_TYPE_RUN_OPTIONS, NULL);
+}
 
 /**
  * gsched_run_options_bind:
@@ -50,7 +64,9 @@ GschedRunOptions *gsched_run_options_new (void) { return g_object_new (GSCHED_TY
  *
  * Returns: whether the buffer can be used
  */
-gboolean gsched_run_options_bind (GschedRunOptions *self, const char *name, GschedBuffer *buffer, GError **error) {
+gboolean
+gsched_run_options_bind (GschedRunOptions *self, const char *name, GschedBuffer *buffer, GError **error)
+{
   g_return_val_if_fail (GSCHED_IS_RUN_OPTIONS (self), FALSE);
 
   return gsched_named_buffers_set (&self->bindings, name, buffer, error);
@@ -67,7 +83,9 @@ gboolean gsched_run_options_bind (GschedRunOptions *self, const char *name, Gsch
  *
  * Returns: whether the value is well formed
  */
-gboolean gsched_run_options_set_param (GschedRunOptions *self, const char *name, const GValue *value, GError **error) {
+gboolean
+gsched_run_options_set_param (GschedRunOptions *self, const char *name, const GValue *value, GError **error)
+{
   g_return_val_if_fail (GSCHED_IS_RUN_OPTIONS (self), FALSE);
 
   return gsched_named_values_set_gvalue (&self->params, name, value, error);
@@ -81,7 +99,9 @@ gboolean gsched_run_options_set_param (GschedRunOptions *self, const char *name,
  * Makes the run wait for an event, and fail if that fails. Earlier work on the run's buffers is
  * waited for anyway.
  */
-void gsched_run_options_add_after (GschedRunOptions *self, GschedEvent *event) {
+void
+gsched_run_options_add_after (GschedRunOptions *self, GschedEvent *event)
+{
   g_return_if_fail (GSCHED_IS_RUN_OPTIONS (self) && GSCHED_IS_EVENT (event));
 
   g_ptr_array_add (self->after, g_object_ref (event));
@@ -94,8 +114,11 @@ void gsched_run_options_add_after (GschedRunOptions *self, GschedEvent *event) {
  *
  * Sets whose ready work goes first.
  */
-void gsched_run_options_set_priority (GschedRunOptions *self, GschedPriority priority) {
-  g_return_if_fail (GSCHED_IS_RUN_OPTIONS (self) && priority >= GSCHED_PRIORITY_LOW && priority <= GSCHED_PRIORITY_HIGH);
+void
+gsched_run_options_set_priority (GschedRunOptions *self, GschedPriority priority)
+{
+  g_return_if_fail (GSCHED_IS_RUN_OPTIONS (self) && priority >= GSCHED_PRIORITY_LOW &&
+                    priority <= GSCHED_PRIORITY_HIGH);
 
   self->priority = priority;
 }
@@ -108,7 +131,9 @@ void gsched_run_options_set_priority (GschedRunOptions *self, GschedPriority pri
  * Measures each node, for [method@Gsched.Run.get_node_time]. The context's later plans use the times
  * in place of guesses. Such a run records its commands afresh, so it is slower.
  */
-void gsched_run_options_set_profiled (GschedRunOptions *self, gboolean profiled) {
+void
+gsched_run_options_set_profiled (GschedRunOptions *self, gboolean profiled)
+{
   g_return_if_fail (GSCHED_IS_RUN_OPTIONS (self));
 
   self->profiled = profiled;

@@ -15,24 +15,30 @@
  *
  * Dropping a run does not cancel it. No later run overwrites an output that belongs to this one.
  */
-struct _GschedRun {
+struct _GschedRun
+{
   GschedEvent parent_instance;
   GschedExecution *execution; /* NULL if g_object_new() made the run */
-  GHashTable *outputs; /* name → GschedBuffer; the execution's program owns the names */
-  double told_fraction; /* for the context's thread */
+  GHashTable *outputs;        /* name → GschedBuffer; the execution's program owns the names */
+  double told_fraction;       /* for the context's thread */
 
-  GschedLock lock; /* guards @steps */
+  GschedLock lock;   /* guards @steps */
   GHashTable *steps; /* a node's name → its GschedTiming */
 };
 
-enum { PROP_FRACTION = 1 };
+enum
+{
+  PROP_FRACTION = 1
+};
 
 static GParamSpec *fraction_property;
 static guint progress_signal;
 
 G_DEFINE_FINAL_TYPE (GschedRun, gsched_run, GSCHED_TYPE_EVENT)
 
-static void gsched_run_finalize (GObject *object) {
+static void
+gsched_run_finalize (GObject *object)
+{
   GschedRun *self = GSCHED_RUN (object);
 
   g_hash_table_unref (self->outputs);
@@ -41,12 +47,18 @@ static void gsched_run_finalize (GObject *object) {
   G_OBJECT_CLASS (gsched_run_parent_class)->finalize (object);
 }
 
-static void gsched_run_get_property (GObject *object, guint id, GValue *value, GParamSpec *pspec) {
-  if (id == PROP_FRACTION) g_value_set_double (value, gsched_run_get_fraction (GSCHED_RUN (object)));
-  else G_OBJECT_WARN_INVALID_PROPERTY_ID (object, id, pspec);
+static void
+gsched_run_get_property (GObject *object, guint id, GValue *value, GParamSpec *pspec)
+{
+  if (id == PROP_FRACTION)
+    g_value_set_double (value, gsched_run_get_fraction (GSCHED_RUN (object)));
+  else
+    G_OBJECT_WARN_INVALID_PROPERTY_ID (object, id, pspec);
 }
 
-static void gsched_run_class_init (GschedRunClass *klass) {
+static void
+gsched_run_class_init (GschedRunClass *klass)
+{
   GObjectClass *object_class = G_OBJECT_CLASS (klass);
 
   object_class->finalize = gsched_run_finalize;
@@ -68,37 +80,54 @@ static void gsched_run_class_init (GschedRunClass *klass) {
    * Emitted on the context's thread when more of the run has ended, and with 1 before it completes
    * well. A busy main loop sees only the latest value.
    */
-  progress_signal = g_signal_new ("progress", G_TYPE_FROM_CLASS (klass), G_SIGNAL_RUN_LAST, 0, NULL, NULL, NULL, G_TYPE_NONE, 1, G_TYPE_DOUBLE);
+  progress_signal = g_signal_new ("progress", G_TYPE_FROM_CLASS (klass), G_SIGNAL_RUN_LAST, 0, NULL, NULL, NULL,
+                                  G_TYPE_NONE, 1, G_TYPE_DOUBLE);
 }
 
-static void gsched_run_init (GschedRun *self) { self->outputs = g_hash_table_new_full (g_str_hash, g_str_equal, NULL, g_object_unref); }
+static void
+gsched_run_init (GschedRun *self)
+{
+  self->outputs = g_hash_table_new_full (g_str_hash, g_str_equal, NULL, g_object_unref);
+}
 
-static void tell_progress (GschedEvent *event) {
+static void
+tell_progress (GschedEvent *event)
+{
   GschedRun *self = GSCHED_RUN (event);
   double fraction = gsched_run_get_fraction (self);
 
-  if (fraction <= self->told_fraction) return;
+  if (fraction <= self->told_fraction)
+    return;
   self->told_fraction = fraction;
   g_object_notify_by_pspec (G_OBJECT (self), fraction_property);
   g_signal_emit (self, progress_signal, 0, fraction);
 }
 
-static gboolean has_listeners (GschedEvent *event) { return g_signal_has_handler_pending (event, progress_signal, 0, TRUE); }
+static gboolean
+has_listeners (GschedEvent *event)
+{
+  return g_signal_has_handler_pending (event, progress_signal, 0, TRUE);
+}
 
-GschedRun *gsched_run_start (GschedPlan *plan, GschedLaunch *launch, GschedBuffer *const *buffers, GError **error) {
+GschedRun *
+gsched_run_start (GschedPlan *plan, GschedLaunch *launch, GschedBuffer *const *buffers, GError **error)
+{
   static const GschedEventHooks hooks = { tell_progress, has_listeners };
   const GschedProgram *program = plan->compilation->program;
   g_autoptr (GschedRun) self = g_object_new (GSCHED_TYPE_RUN, NULL);
 
   launch->notice = gsched_event_setup (GSCHED_EVENT (self), plan->context, &hooks);
   self->execution = gsched_execution_start (plan->compilation->executable, launch, error);
-  if (self->execution == NULL) return NULL;
+  if (self->execution == NULL)
+    return NULL;
 
-  for (guint32 index = 0; index < program->ports.len; index++) {
-    const GschedPort *port = &program->ports.data[index];
+  for (guint32 index = 0; index < program->ports.len; index++)
+    {
+      const GschedPort *port = &program->ports.data[index];
 
-    if (program->problem.roots.data[port->root].role == GSCHED_ROLE_OUTPUT) g_hash_table_insert (self->outputs, (char *) port->name, g_object_ref (buffers[index]));
-  }
+      if (program->problem.roots.data[port->root].role == GSCHED_ROLE_OUTPUT)
+        g_hash_table_insert (self->outputs, (char *) port->name, g_object_ref (buffers[index]));
+    }
   gsched_event_take_job (GSCHED_EVENT (self), gsched_job_ref (self->execution->result));
   return g_steal_pointer (&self);
 }
@@ -115,7 +144,9 @@ GschedRun *gsched_run_start (GschedPlan *plan, GschedLaunch *launch, GschedBuffe
  *
  * Returns: (transfer none): the buffer
  */
-GschedBuffer *gsched_run_get_output (GschedRun *self, const char *name, GError **error) {
+GschedBuffer *
+gsched_run_get_output (GschedRun *self, const char *name, GError **error)
+{
   GschedBuffer *buffer;
 
   g_return_val_if_fail (GSCHED_IS_RUN (self) && name != NULL, NULL);
@@ -132,13 +163,17 @@ GschedBuffer *gsched_run_get_output (GschedRun *self, const char *name, GError *
  *
  * Returns: the share of its steps that have ended, from 0 to 1
  */
-double gsched_run_get_fraction (GschedRun *self) {
+double
+gsched_run_get_fraction (GschedRun *self)
+{
   guint32 n_steps;
 
   g_return_val_if_fail (GSCHED_IS_RUN (self), 0);
 
-  if (self->execution == NULL) return 0;
-  if (gsched_event_get_state (GSCHED_EVENT (self)) == GSCHED_EVENT_STATE_SUCCEEDED) return 1;
+  if (self->execution == NULL)
+    return 0;
+  if (gsched_event_get_state (GSCHED_EVENT (self)) == GSCHED_EVENT_STATE_SUCCEEDED)
+    return 1;
   n_steps = self->execution->frame.executable->schedule->steps.len;
   return n_steps > 0 ? (double) MIN (self->execution->n_ended_steps, n_steps - 1) / n_steps : 0;
 }
@@ -152,10 +187,13 @@ double gsched_run_get_fraction (GschedRun *self) {
  * Work that a GPU has been given runs to its end, which takes about 100 ms. If the run has started,
  * reading what it was still to write gives the error.
  */
-void gsched_run_cancel (GschedRun *self) {
+void
+gsched_run_cancel (GschedRun *self)
+{
   g_return_if_fail (GSCHED_IS_RUN (self));
 
-  if (self->execution != NULL) gsched_execution_cancel (self->execution, FALSE);
+  if (self->execution != NULL)
+    gsched_execution_cancel (self->execution, FALSE);
 }
 
 /**
@@ -167,25 +205,32 @@ void gsched_run_cancel (GschedRun *self) {
  *
  * Returns: whether it was cancelled
  */
-gboolean gsched_run_withdraw (GschedRun *self) {
+gboolean
+gsched_run_withdraw (GschedRun *self)
+{
   g_return_val_if_fail (GSCHED_IS_RUN (self), FALSE);
 
   return self->execution != NULL && gsched_execution_cancel (self->execution, TRUE);
 }
 
-static const GschedTiming *find_timing (GschedRun *self, const char *node) {
+static const GschedTiming *
+find_timing (GschedRun *self, const char *node)
+{
   const GschedExecutable *executable = self->execution->frame.executable;
   GSCHED_LOCKED (&self->lock);
 
-  if (self->steps != NULL) return g_hash_table_lookup (self->steps, node);
+  if (self->steps != NULL)
+    return g_hash_table_lookup (self->steps, node);
 
   self->steps = g_hash_table_new (g_str_hash, g_str_equal);
-  for (guint32 index = 0; index < executable->schedule->steps.len; index++) {
-    const GschedStep *step = &executable->schedule->steps.data[index];
-    const GschedAction *action = &executable->program->actions.data[step->node];
+  for (guint32 index = 0; index < executable->schedule->steps.len; index++)
+    {
+      const GschedStep *step = &executable->schedule->steps.data[index];
+      const GschedAction *action = &executable->program->actions.data[step->node];
 
-    if (step->kind == GSCHED_STEP_NODE && !action->is_inserted) g_hash_table_insert (self->steps, (char *) action->name, &self->execution->timings[index]);
-  }
+      if (step->kind == GSCHED_STEP_NODE && !action->is_inserted)
+        g_hash_table_insert (self->steps, (char *) action->name, &self->execution->timings[index]);
+    }
   return g_hash_table_lookup (self->steps, node);
 }
 
@@ -201,14 +246,18 @@ static const GschedTiming *find_timing (GschedRun *self, const char *node) {
  *
  * Returns: whether the node was measured
  */
-gboolean gsched_run_get_node_time (GschedRun *self, const char *node, double *start_us, double *end_us, GError **error) {
+gboolean
+gsched_run_get_node_time (GschedRun *self, const char *node, double *start_us, double *end_us, GError **error)
+{
   const GschedTiming *timing;
 
   g_return_val_if_fail (GSCHED_IS_RUN (self) && node != NULL && start_us != NULL && end_us != NULL, FALSE);
 
-  if (gsched_event_get_state (GSCHED_EVENT (self)) != GSCHED_EVENT_STATE_SUCCEEDED || self->execution->timings == NULL) return gsched_fail (error, INVALID, "Only a profiled run that has succeeded has times");
+  if (gsched_event_get_state (GSCHED_EVENT (self)) != GSCHED_EVENT_STATE_SUCCEEDED || self->execution->timings == NULL)
+    return gsched_fail (error, INVALID, "Only a profiled run that has succeeded has times");
   timing = find_timing (self, node);
-  if (timing == NULL) return gsched_fail (error, NOT_FOUND, "No node “%s” has run", node);
+  if (timing == NULL)
+    return gsched_fail (error, NOT_FOUND, "No node “%s” has run", node);
 
   *start_us = timing->start_us;
   *end_us = timing->end_us;

@@ -14,14 +14,23 @@
  * The graph makes and owns its tensors. One that outlives its graph keeps its name, type and shape.
  */
 
-enum { PROP_NAME = 1, PROP_DTYPE, PROP_SHAPE, PROP_ROLE };
+enum
+{
+  PROP_NAME = 1,
+  PROP_DTYPE,
+  PROP_SHAPE,
+  PROP_ROLE
+};
 
 G_DEFINE_FINAL_TYPE (GschedTensor, gsched_tensor, G_TYPE_OBJECT)
 
-static void gsched_tensor_finalize (GObject *object) {
+static void
+gsched_tensor_finalize (GObject *object)
+{
   GschedTensor *self = GSCHED_TENSOR (object);
 
-  if (self->constant != NULL) gsched_array_clear (self->constant);
+  if (self->constant != NULL)
+    gsched_array_clear (self->constant);
   g_free (self->constant);
   gsched_value_clear (&self->shape);
   gsched_value_clear (&self->offset);
@@ -29,19 +38,33 @@ static void gsched_tensor_finalize (GObject *object) {
   G_OBJECT_CLASS (gsched_tensor_parent_class)->finalize (object);
 }
 
-static void gsched_tensor_get_property (GObject *object, guint id, GValue *value, GParamSpec *pspec) {
+static void
+gsched_tensor_get_property (GObject *object, guint id, GValue *value, GParamSpec *pspec)
+{
   GschedTensor *self = GSCHED_TENSOR (object);
 
-  switch (id) {
-    case PROP_NAME: g_value_set_string (value, gsched_tensor_get_name (self)); break;
-    case PROP_DTYPE: g_value_set_static_string (value, gsched_tensor_get_dtype (self)); break;
-    case PROP_SHAPE: g_value_take_boxed (value, gsched_tensor_dup_shape (self)); break;
-    case PROP_ROLE: g_value_set_enum (value, self->role); break;
-    default: G_OBJECT_WARN_INVALID_PROPERTY_ID (object, id, pspec);
-  }
+  switch (id)
+    {
+    case PROP_NAME:
+      g_value_set_string (value, gsched_tensor_get_name (self));
+      break;
+    case PROP_DTYPE:
+      g_value_set_static_string (value, gsched_tensor_get_dtype (self));
+      break;
+    case PROP_SHAPE:
+      g_value_take_boxed (value, gsched_tensor_dup_shape (self));
+      break;
+    case PROP_ROLE:
+      g_value_set_enum (value, self->role);
+      break;
+    default:
+      G_OBJECT_WARN_INVALID_PROPERTY_ID (object, id, pspec);
+    }
 }
 
-static void gsched_tensor_class_init (GschedTensorClass *klass) {
+static void
+gsched_tensor_class_init (GschedTensorClass *klass)
+{
   GObjectClass *object_class = G_OBJECT_CLASS (klass);
   GParamFlags readable = G_PARAM_READABLE | G_PARAM_STATIC_STRINGS;
 
@@ -67,17 +90,23 @@ static void gsched_tensor_class_init (GschedTensorClass *klass) {
    *
    * A number or an expression for each dimension.
    */
-  g_object_class_install_property (object_class, PROP_SHAPE, g_param_spec_boxed ("shape", NULL, NULL, G_TYPE_STRV, readable));
+  g_object_class_install_property (object_class, PROP_SHAPE,
+                                   g_param_spec_boxed ("shape", NULL, NULL, G_TYPE_STRV, readable));
 
   /**
    * GschedTensor:role:
    *
    * Where the bytes come from. A view has the role of its base.
    */
-  g_object_class_install_property (object_class, PROP_ROLE, g_param_spec_enum ("role", NULL, NULL, GSCHED_TYPE_ROLE, GSCHED_ROLE_TEMPORARY, readable));
+  g_object_class_install_property (
+      object_class, PROP_ROLE,
+      g_param_spec_enum ("role", NULL, NULL, GSCHED_TYPE_ROLE, GSCHED_ROLE_TEMPORARY, readable));
 }
 
-static void gsched_tensor_init (GschedTensor *self) {}
+static void
+gsched_tensor_init (GschedTensor *self)
+{
+}
 
 /**
  * gsched_tensor_get_name:
@@ -87,7 +116,9 @@ static void gsched_tensor_init (GschedTensor *self) {}
  *
  * Returns: the name
  */
-const char *gsched_tensor_get_name (GschedTensor *self) {
+const char *
+gsched_tensor_get_name (GschedTensor *self)
+{
   g_return_val_if_fail (GSCHED_IS_TENSOR (self), NULL);
 
   return self->name != NULL ? self->name : "";
@@ -101,7 +132,9 @@ const char *gsched_tensor_get_name (GschedTensor *self) {
  *
  * Returns: its short name, such as `f32`
  */
-const char *gsched_tensor_get_dtype (GschedTensor *self) {
+const char *
+gsched_tensor_get_dtype (GschedTensor *self)
+{
   g_return_val_if_fail (GSCHED_IS_TENSOR (self), NULL);
 
   return self->dtype != NULL ? self->dtype->name : "";
@@ -115,7 +148,9 @@ const char *gsched_tensor_get_dtype (GschedTensor *self) {
  *
  * Returns: (transfer full): a number or an expression for each dimension
  */
-char **gsched_tensor_dup_shape (GschedTensor *self) {
+char **
+gsched_tensor_dup_shape (GschedTensor *self)
+{
   g_return_val_if_fail (GSCHED_IS_TENSOR (self), NULL);
 
   return gsched_value_to_texts (&self->shape);
@@ -129,7 +164,9 @@ char **gsched_tensor_dup_shape (GschedTensor *self) {
  *
  * Returns: the role
  */
-GschedRole gsched_tensor_get_role (GschedTensor *self) {
+GschedRole
+gsched_tensor_get_role (GschedTensor *self)
+{
   g_return_val_if_fail (GSCHED_IS_TENSOR (self), GSCHED_ROLE_TEMPORARY);
 
   return self->role;
@@ -143,7 +180,9 @@ GschedRole gsched_tensor_get_role (GschedTensor *self) {
  *
  * Returns: (transfer none) (nullable): the base, or %NULL if this is no view
  */
-GschedTensor *gsched_tensor_get_base (GschedTensor *self) {
+GschedTensor *
+gsched_tensor_get_base (GschedTensor *self)
+{
   g_return_val_if_fail (GSCHED_IS_TENSOR (self), NULL);
 
   return self->graph != NULL ? self->base : NULL;
@@ -159,7 +198,9 @@ GschedTensor *gsched_tensor_get_base (GschedTensor *self) {
  *
  * Returns: whether the tensor is of a kind that can
  */
-gboolean gsched_tensor_start_as_zeros (GschedTensor *self, GError **error) {
+gboolean
+gsched_tensor_start_as_zeros (GschedTensor *self, GError **error)
+{
   g_return_val_if_fail (GSCHED_IS_TENSOR (self), FALSE);
 
   if (self->base != NULL || self->role == GSCHED_ROLE_INPUT || self->role == GSCHED_ROLE_CONSTANT)

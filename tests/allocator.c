@@ -8,41 +8,56 @@
 #include "plan/gsched-random.h"
 #include "support/harness.h"
 
-static void free_backend (gpointer data) {
+static void
+free_backend (gpointer data)
+{
   GschedBackend *backend = data;
 
   backend->klass->stop (backend);
   backend->klass->free (backend);
 }
 
-static GschedAllocator *new_allocator (guint64 budget, GschedBackend **backend) {
+static GschedAllocator *
+new_allocator (guint64 budget, GschedBackend **backend)
+{
   *backend = keep_full (gsched_cpu_new (1, NULL, NULL), free_backend);
-  return keep_full (gsched_allocator_new (*backend, GSCHED_MEMORY_KIND_HOST, budget, GSCHED_UNLIMITED), (GDestroyNotify) gsched_allocator_free);
+  return keep_full (gsched_allocator_new (*backend, GSCHED_MEMORY_KIND_HOST, budget, GSCHED_UNLIMITED),
+                    (GDestroyNotify) gsched_allocator_free);
 }
 
-static guint8 *memory_of (const GschedAllocation *allocation) { return allocation->block->mapped + allocation->offset; }
+static guint8 *
+memory_of (const GschedAllocation *allocation)
+{
+  return allocation->block->mapped + allocation->offset;
+}
 
-TEST (live_allocations_never_overlap_and_all_coalesce, ONCE) {
+TEST (live_allocations_never_overlap_and_all_coalesce, ONCE)
+{
   GschedAllocation *live[250] = { 0 };
   GschedRandom random = { 1 };
   GschedBackend *backend;
   GschedAllocator *allocator = new_allocator (GSCHED_UNLIMITED, &backend);
 
-  for (guint step = 0; step < 20000; step++) {
-    guint slot = step < 20000 - G_N_ELEMENTS (live) ? gsched_random_below (&random, G_N_ELEMENTS (live)) : step % G_N_ELEMENTS (live);
-    guint64 size = 1 + gsched_random_below (&random, 1 << gsched_random_below (&random, 19));
+  for (guint step = 0; step < 20000; step++)
+    {
+      guint slot = step < 20000 - G_N_ELEMENTS (live) ? gsched_random_below (&random, G_N_ELEMENTS (live))
+                                                      : step % G_N_ELEMENTS (live);
+      guint64 size = 1 + gsched_random_below (&random, 1 << gsched_random_below (&random, 19));
 
-    if (live[slot] != NULL) {
-      g_assert_cmpuint (memory_of (live[slot])[0], ==, slot);
-      g_assert_cmpint (memcmp (memory_of (live[slot]), memory_of (live[slot]) + 1, live[slot]->size - 1), ==, 0);
-      gsched_allocator_release (allocator, g_steal_pointer (&live[slot]));
-    } else if (step < 20000 - G_N_ELEMENTS (live)) {
-      live[slot] = OK (gsched_allocator_allocate (allocator, size, ERROR));
-      g_assert_cmpuint (live[slot]->size, >=, size);
-      g_assert_cmpuint (live[slot]->offset % backend->alignment, ==, 0);
-      memset (memory_of (live[slot]), (int) slot, live[slot]->size);
+      if (live[slot] != NULL)
+        {
+          g_assert_cmpuint (memory_of (live[slot])[0], ==, slot);
+          g_assert_cmpint (memcmp (memory_of (live[slot]), memory_of (live[slot]) + 1, live[slot]->size - 1), ==, 0);
+          gsched_allocator_release (allocator, g_steal_pointer (&live[slot]));
+        }
+      else if (step < 20000 - G_N_ELEMENTS (live))
+        {
+          live[slot] = OK (gsched_allocator_allocate (allocator, size, ERROR));
+          g_assert_cmpuint (live[slot]->size, >=, size);
+          g_assert_cmpuint (live[slot]->offset % backend->alignment, ==, 0);
+          memset (memory_of (live[slot]), (int) slot, live[slot]->size);
+        }
     }
-  }
 
   g_assert_cmpuint (backend->n_blocks, <, 20);
   g_assert_cmpuint (gsched_allocator_get_usage (allocator).used, ==, 0);
@@ -50,10 +65,12 @@ TEST (live_allocations_never_overlap_and_all_coalesce, ONCE) {
   g_assert_cmpuint (gsched_allocator_get_usage (allocator).reserved, ==, 0);
 }
 
-TEST (the_budget_can_be_used_to_the_byte_and_no_further, ONCE) {
+TEST (the_budget_can_be_used_to_the_byte_and_no_further, ONCE)
+{
   GschedBackend *backend;
   GschedAllocator *allocator = new_allocator (4 * GSCHED_MIB, &backend);
-  GschedAllocation *large = OK (gsched_allocator_allocate (allocator, 3 * GSCHED_MIB, ERROR)), *small = OK (gsched_allocator_allocate (allocator, GSCHED_MIB, ERROR));
+  GschedAllocation *large = OK (gsched_allocator_allocate (allocator, 3 * GSCHED_MIB, ERROR)),
+                   *small = OK (gsched_allocator_allocate (allocator, GSCHED_MIB, ERROR));
 
   FAILS (gsched_allocator_allocate (allocator, 1, ERROR), NO_MEMORY, "4194304");
   gsched_allocator_release (allocator, large);

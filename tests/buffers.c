@@ -5,20 +5,25 @@
 
 #include "support/words.h"
 
-static GschedPlan *plan_bump (guint length) {
+static GschedPlan *
+plan_bump (guint length)
+{
   inputs ("x", length);
   node ("bump x");
   return compile ();
 }
 
-static GschedBuffer *resident_ramp (guint length, guint32 first, guint32 step) {
+static GschedBuffer *
+resident_ramp (guint length, guint32 first, guint32 step)
+{
   GschedBuffer *buffer = ramp (length, first, step);
 
   KEEP (gsched_buffer_prefetch (buffer, device (the_device), ERROR));
   return buffer;
 }
 
-TEST (a_new_buffer_holds_zeros, ON_EACH) {
+TEST (a_new_buffer_holds_zeros, ON_EACH)
+{
   GschedBuffer *x = KEEP (gsched_buffer_new (the_context (), "uint32", SHAPE (100), ERROR));
   GschedPlan *plan = plan_bump (100);
 
@@ -28,8 +33,9 @@ TEST (a_new_buffer_holds_zeros, ON_EACH) {
   assert_ramp (KEEP (gsched_buffer_new (the_context (), "u32", SHAPE (3, 5), ERROR)), 0, 0);
 }
 
-TEST (bytes_that_were_read_or_given_never_change, ON_EACH) {
-  GBytes *given = bytes_of ((guint32[]) { 4, 4 }, 8);
+TEST (bytes_that_were_read_or_given_never_change, ON_EACH)
+{
+  GBytes *given = bytes_of ((guint32[]){ 4, 4 }, 8);
   GschedBuffer *x = KEEP (gsched_buffer_new_from_bytes (the_context (), "u32", SHAPE (2), given, ERROR));
   GschedPlan *plan = plan_bump (2);
   const guint32 *earlier;
@@ -43,7 +49,8 @@ TEST (bytes_that_were_read_or_given_never_change, ON_EACH) {
   g_assert_cmpuint (((const guint32 *) g_bytes_get_data (given, NULL))[1], ==, 4);
 }
 
-TEST (an_asynchronous_read_sees_only_earlier_writes, ON_EACH) {
+TEST (an_asynchronous_read_sees_only_earlier_writes, ON_EACH)
+{
   GschedBuffer *x = resident_ramp (4, 0, 0);
   g_autoptr (GBytes) bytes = NULL;
   GAsyncResult *done = NULL;
@@ -57,7 +64,8 @@ TEST (an_asynchronous_read_sees_only_earlier_writes, ON_EACH) {
   assert_ramp (x, 2, 0);
 }
 
-TEST (slices_share_their_bytes, ON_EACH) {
+TEST (slices_share_their_bytes, ON_EACH)
+{
   GschedBuffer *whole = resident_ramp (192, 0, 1), *middle = KEEP (gsched_buffer_slice (whole, 64, SHAPE (64), ERROR));
   GschedPlan *plan = plan_bump (64);
   const guint32 *values;
@@ -65,14 +73,17 @@ TEST (slices_share_their_bytes, ON_EACH) {
   OK (gsched_plan_bind (plan, "x", middle, ERROR));
   submit (plan);
   values = contents (whole);
-  for (guint i = 0; i < 192; i++) g_assert_cmpuint (values[i], ==, i + (i / 64 == 1));
+  for (guint i = 0; i < 192; i++)
+    g_assert_cmpuint (values[i], ==, i + (i / 64 == 1));
 
-  g_assert_cmpuint (((const guint8 *) contents (KEEP (gsched_buffer_reinterpret (middle, "u8", SHAPE (64, 4), ERROR))))[4], ==, 66);
+  g_assert_cmpuint (
+      ((const guint8 *) contents (KEEP (gsched_buffer_reinterpret (middle, "u8", SHAPE (64, 4), ERROR))))[4], ==, 66);
   FAILS (gsched_buffer_slice (whole, 190, SHAPE (3), ERROR), INVALID, "do not lie within");
   FAILS (gsched_buffer_slice (whole, -1, SHAPE (1), ERROR), INVALID, "-1");
 }
 
-TEST (a_copy_between_overlapping_slices_moves_the_old_bytes, ON_EACH) {
+TEST (a_copy_between_overlapping_slices_moves_the_old_bytes, ON_EACH)
+{
   GschedBuffer *whole = resident_ramp (1001, 0, 1), *high = KEEP (gsched_buffer_slice (whole, 1, SHAPE (1000), ERROR));
 
   KEEP (gsched_buffer_copy_from (high, KEEP (gsched_buffer_slice (whole, 0, SHAPE (1000), ERROR)), ERROR));
@@ -80,7 +91,8 @@ TEST (a_copy_between_overlapping_slices_moves_the_old_bytes, ON_EACH) {
   FAILS (gsched_buffer_copy_from (high, whole, ERROR), INVALID, "4004");
 }
 
-TEST (a_mapping_holds_later_work_back, ON_EACH) {
+TEST (a_mapping_holds_later_work_back, ON_EACH)
+{
   GschedBuffer *x = resident_ramp (64, 0, 1);
   GschedMapping *mapping = KEEP (gsched_buffer_map (x, GSCHED_ACCESS_READ_WRITE, NULL, ERROR));
   guint32 *values = gsched_mapping_get_memory (mapping);
@@ -90,17 +102,20 @@ TEST (a_mapping_holds_later_work_back, ON_EACH) {
   OK (gsched_plan_bind (plan, "x", x, ERROR));
   held = submit (plan);
   FAILS_WITH (gsched_event_wait_timeout (GSCHED_EVENT (held), 5000, NULL, ERROR), G_IO_ERROR, G_IO_ERROR_TIMED_OUT, "");
-  for (guint i = 0; i < 64; i++) values[i] *= 2;
+  for (guint i = 0; i < 64; i++)
+    values[i] *= 2;
   gsched_mapping_unmap (mapping);
   assert_ramp (x, 1, 2);
   FAILS (gsched_mapping_read (mapping, ERROR), RELEASED, "");
 }
 
-TEST (wrapped_memory_is_updated_and_released_after_its_last_use, ON_EACH) {
+TEST (wrapped_memory_is_updated_and_released_after_its_last_use, ON_EACH)
+{
   guint32 *memory = keep_full (g_new0 (guint32, 64), g_free);
   GschedPlan *plan = plan_bump (64);
   int n_released = 0;
-  GschedBuffer *x = KEEP (gsched_buffer_new_wrapped (the_context (), "u32", SHAPE (64), memory, 256, (GDestroyNotify) count_call, &n_released, ERROR));
+  GschedBuffer *x = KEEP (gsched_buffer_new_wrapped (the_context (), "u32", SHAPE (64), memory, 256,
+                                                     (GDestroyNotify) count_call, &n_released, ERROR));
   GschedEvent *gate;
   GschedRun *gated;
 
@@ -119,7 +134,8 @@ TEST (wrapped_memory_is_updated_and_released_after_its_last_use, ON_EACH) {
   ITERATE_UNTIL (n_released == 1);
 }
 
-TEST (ready_comes_when_the_pending_writes_are_done, ON_EACH) {
+TEST (ready_comes_when_the_pending_writes_are_done, ON_EACH)
+{
   GschedPlan *plan = plan_bump (64);
   GschedBuffer *x = feed (plan, "x", 0, 0);
   GschedEvent *gate, *ready;
@@ -139,7 +155,8 @@ TEST (ready_comes_when_the_pending_writes_are_done, ON_EACH) {
   g_signal_handlers_disconnect_by_data (x, &n_ready);
 }
 
-TEST (a_large_file_is_mapped_and_never_written, ON_EACH) {
+TEST (a_large_file_is_mapped_and_never_written, ON_EACH)
+{
   GFile *file = scratch_file ("x.npy");
   GschedPlan *plan = plan_bump (100000);
   GschedBuffer *x;
@@ -155,22 +172,35 @@ TEST (a_large_file_is_mapped_and_never_written, ON_EACH) {
   assert_ramp (KEEP (gsched_buffer_new_from_npy (the_context (), file, NULL, ERROR)), 0, 1);
 }
 
-TEST (types_that_numpy_lacks_survive_a_file, ONCE) {
-  static const struct { const char *dtype; const char *bytes; gsize size; } cases[] = { { "i4", "\x8f\x07", 2 }, { "u4", "\xf1\x09", 2 }, { "bf16", "\x49\x40\x80\xbf\x01\x00", 6 } };
+TEST (types_that_numpy_lacks_survive_a_file, ONCE)
+{
+  static const struct
+  {
+    const char *dtype;
+    const char *bytes;
+    gsize size;
+  } cases[] = { { "i4", "\x8f\x07", 2 }, { "u4", "\xf1\x09", 2 }, { "bf16", "\x49\x40\x80\xbf\x01\x00", 6 } };
   GFile *file = scratch_file ("x.npy");
 
-  for (gsize i = 0; i < G_N_ELEMENTS (cases); i++) {
-    OK (gsched_buffer_save_npy (KEEP (gsched_buffer_new_from_bytes (the_context (), cases[i].dtype, SHAPE (3), bytes_of (cases[i].bytes, cases[i].size), ERROR)), file, NULL, ERROR));
-    g_assert_cmpmem (contents (KEEP (gsched_buffer_new_from_npy (the_context (), file, cases[i].dtype, ERROR))), cases[i].size, cases[i].bytes, cases[i].size);
-  }
+  for (gsize i = 0; i < G_N_ELEMENTS (cases); i++)
+    {
+      OK (gsched_buffer_save_npy (KEEP (gsched_buffer_new_from_bytes (the_context (), cases[i].dtype, SHAPE (3),
+                                                                      bytes_of (cases[i].bytes, cases[i].size), ERROR)),
+                                  file, NULL, ERROR));
+      g_assert_cmpmem (contents (KEEP (gsched_buffer_new_from_npy (the_context (), file, cases[i].dtype, ERROR))),
+                       cases[i].size, cases[i].bytes, cases[i].size);
+    }
 }
 
-TEST (wrong_buffers_are_errors, ONCE) {
+TEST (wrong_buffers_are_errors, ONCE)
+{
   GschedContext *other = KEEP (gsched_context_new (ERROR));
 
   FAILS (gsched_buffer_new (the_context (), "float", SHAPE (1), ERROR), INVALID, "float");
   FAILS (gsched_buffer_new (the_context (), "f32", SHAPE (-1), ERROR), INVALID, "-1");
-  FAILS (gsched_buffer_new_from_bytes (the_context (), "f32", SHAPE (2), bytes_of ("abc", 3), ERROR), INVALID, "takes 8 bytes, and 3");
+  FAILS (gsched_buffer_new_from_bytes (the_context (), "f32", SHAPE (2), bytes_of ("abc", 3), ERROR), INVALID,
+         "takes 8 bytes, and 3");
   FAILS (gsched_buffer_fill (ramp (1, 0, 0), INT (-1), ERROR), INVALID, "does not fit");
-  FAILS (gsched_buffer_copy_from (ramp (1, 0, 0), KEEP (gsched_buffer_new (other, "u32", SHAPE (1), ERROR)), ERROR), INVALID, "another context");
+  FAILS (gsched_buffer_copy_from (ramp (1, 0, 0), KEEP (gsched_buffer_new (other, "u32", SHAPE (1), ERROR)), ERROR),
+         INVALID, "another context");
 }

@@ -12,10 +12,16 @@
 #define CACHED VK_MEMORY_PROPERTY_HOST_CACHED_BIT
 #define GIB ((guint64) 1 << 30)
 
-static guint count_devices (void) { return g_list_model_get_n_items (G_LIST_MODEL (the_context ())); }
+static guint
+count_devices (void)
+{
+  return g_list_model_get_n_items (G_LIST_MODEL (the_context ()));
+}
 
 /* Uploads, kernels, a copy, a fill, a detour over the host, and a download. */
-static void check_round_trip (void) {
+static void
+check_round_trip (void)
+{
   GschedPlan *plan;
 
   inputs ("x", 1001);
@@ -27,28 +33,32 @@ static void check_round_trip (void) {
   node ("fill a value=10");
   node ("sum a c y");
   plan = compile ();
-  for (guint32 i = 0; i < 3; i++) {
-    feed (plan, "x", i, 1);
-    assert_ramp (output (submit (plan), "y"), 11 + 2 * i, 2);
-  }
+  for (guint32 i = 0; i < 3; i++)
+    {
+      feed (plan, "x", i, 1);
+      assert_ramp (output (submit (plan), "y"), 11 + 2 * i, 2);
+    }
 }
 
-TEST (the_list_has_the_cpu_and_then_the_gpus, ON_TWINS) {
+TEST (the_list_has_the_cpu_and_then_the_gpus, ON_TWINS)
+{
   static const char *const ids[] = { "cpu", "gpu0", "gpu1" };
 
   g_assert_cmpuint (count_devices (), ==, G_N_ELEMENTS (ids));
-  for (guint i = 0; i < G_N_ELEMENTS (ids); i++) {
-    GschedDevice *item = keep (g_list_model_get_item (G_LIST_MODEL (the_context ()), i));
+  for (guint i = 0; i < G_N_ELEMENTS (ids); i++)
+    {
+      GschedDevice *item = keep (g_list_model_get_item (G_LIST_MODEL (the_context ()), i));
 
-    g_assert_cmpstr (gsched_device_get_id (item), ==, ids[i]);
-    g_assert_cmpint (gsched_device_get_kind (item), ==, i == 0 ? GSCHED_DEVICE_KIND_CPU : GSCHED_DEVICE_KIND_GPU);
-    g_assert_true (item == device (ids[i]));
-  }
+      g_assert_cmpstr (gsched_device_get_id (item), ==, ids[i]);
+      g_assert_cmpint (gsched_device_get_kind (item), ==, i == 0 ? GSCHED_DEVICE_KIND_CPU : GSCHED_DEVICE_KIND_GPU);
+      g_assert_true (item == device (ids[i]));
+    }
   g_assert_cmpint (shim.n_devices, ==, 0);
   FAILS (gsched_context_get_device (the_context (), "gpu2", ERROR), NOT_FOUND, "gpu2");
 }
 
-TEST (a_context_and_a_device_open_without_blocking, ONCE) {
+TEST (a_context_and_a_device_open_without_blocking, ONCE)
+{
   GAsyncResult *made = NULL, *opened = NULL;
   GschedContext *context;
   GschedDevice *gpu;
@@ -66,12 +76,15 @@ TEST (a_context_and_a_device_open_without_blocking, ONCE) {
   FAILS (gsched_context_new_for_devices (STRINGS ("gpu7"), ERROR), NOT_FOUND, "gpu7");
 }
 
-static gboolean add_seven (GschedInvocation *invocation, gpointer data, GError **error) {
+static gboolean
+add_seven (GschedInvocation *invocation, gpointer data, GError **error)
+{
   *(guint32 *) gsched_invocation_get_arg (invocation, 0, NULL) += 7;
   return TRUE;
 }
 
-TEST (a_job_for_the_cpu_never_touches_vulkan, ONCE) {
+TEST (a_job_for_the_cpu_never_touches_vulkan, ONCE)
+{
   temporaries ("t", 1);
   outputs ("y", 1);
   node ("fill t value=1 @any");
@@ -81,7 +94,9 @@ TEST (a_job_for_the_cpu_never_touches_vulkan, ONCE) {
   g_assert_cmpint (shim.n_instances, ==, 0);
 }
 
-static void check_cpu_stands_in (const char *reason) {
+static void
+check_cpu_stands_in (const char *reason)
+{
   GschedOperation *bump;
   GschedPlan *plan;
 
@@ -94,7 +109,8 @@ static void check_cpu_stands_in (const char *reason) {
   assert_ramp (output (submit (plan), "y"), 1, 0);
 }
 
-TEST (without_vulkan_the_cpu_works_and_says_why, ONCE) {
+TEST (without_vulkan_the_cpu_works_and_says_why, ONCE)
+{
   g_auto (GStrv) skipped = NULL;
 
   shim.has_no_loader = TRUE;
@@ -103,23 +119,27 @@ TEST (without_vulkan_the_cpu_works_and_says_why, ONCE) {
   g_assert_nonnull (strstr (skipped[0], "loader is missing"));
 }
 
-TEST (a_device_that_cannot_be_made_is_passed_over, ONCE) {
+TEST (a_device_that_cannot_be_made_is_passed_over, ONCE)
+{
   shim.cannot_create_devices = TRUE;
   check_cpu_stands_in ("vkCreateDevice");
   FAILS (gsched_device_open (device ("gpu0"), NULL, ERROR), DRIVER, "could not start");
 }
 
-TEST (one_gpu_under_two_drivers_is_one_device, ONCE) {
+TEST (one_gpu_under_two_drivers_is_one_device, ONCE)
+{
   shim.is_listed_twice = shim.has_two_drivers = TRUE;
   g_assert_cmpuint (count_devices (), ==, 2);
 }
 
-TEST (two_gpus_with_one_uuid_are_two_devices, ONCE) {
+TEST (two_gpus_with_one_uuid_are_two_devices, ONCE)
+{
   shim.is_listed_twice = TRUE;
   g_assert_cmpuint (count_devices (), ==, 3);
 }
 
-TEST (a_missing_feature_is_an_error_before_the_driver, ON_GPU) {
+TEST (a_missing_feature_is_an_error_before_the_driver, ON_GPU)
+{
   shim.lacks_float64 = TRUE;
   outputs ("y", 64);
   launch (glsl (GLSL_HEAD "layout (binding = 0) buffer B { double y[]; }; void main () { y[0] = 1.0lf; }"), "y");
@@ -128,60 +148,71 @@ TEST (a_missing_feature_is_an_error_before_the_driver, ON_GPU) {
   g_assert_cmpint (shim.n_devices, ==, 0);
 }
 
-TEST (one_memory_type_is_enough, ON_GPUS) {
-  shim.types[0] = (ShimMemoryType) { LOCAL | VISIBLE | COHERENT, GIB };
+TEST (one_memory_type_is_enough, ON_GPUS)
+{
+  shim.types[0] = (ShimMemoryType){ LOCAL | VISIBLE | COHERENT, GIB };
   check_round_trip ();
 }
 
-TEST (uncached_memory_serves_where_there_is_no_other, ONCE) {
-  shim.types[0] = (ShimMemoryType) { LOCAL, GIB };
-  shim.types[1] = (ShimMemoryType) { VISIBLE | COHERENT, GIB };
+TEST (uncached_memory_serves_where_there_is_no_other, ONCE)
+{
+  shim.types[0] = (ShimMemoryType){ LOCAL, GIB };
+  shim.types[1] = (ShimMemoryType){ VISIBLE | COHERENT, GIB };
   check_round_trip ();
   g_assert_cmpuint (shim.mapped_types, ==, 1 << 1);
 }
 
-TEST (cached_memory_is_preferred_to_a_small_window, ONCE) {
-  shim.types[0] = (ShimMemoryType) { LOCAL | VISIBLE | COHERENT, GIB / 4 };
-  shim.types[1] = (ShimMemoryType) { VISIBLE | COHERENT, GIB };
-  shim.types[2] = (ShimMemoryType) { VISIBLE | COHERENT | CACHED, GIB };
-  shim.types[3] = (ShimMemoryType) { LOCAL, GIB };
+TEST (cached_memory_is_preferred_to_a_small_window, ONCE)
+{
+  shim.types[0] = (ShimMemoryType){ LOCAL | VISIBLE | COHERENT, GIB / 4 };
+  shim.types[1] = (ShimMemoryType){ VISIBLE | COHERENT, GIB };
+  shim.types[2] = (ShimMemoryType){ VISIBLE | COHERENT | CACHED, GIB };
+  shim.types[3] = (ShimMemoryType){ LOCAL, GIB };
   check_round_trip ();
   g_assert_cmpuint (shim.mapped_types, ==, 1 << 2);
   g_assert_cmpuint (gsched_memory_pool_get_budget (gsched_device_get_pool (device ("gpu0"))), >, GIB / 2);
 }
 
-TEST (memory_that_is_not_coherent_is_flushed_and_spares_neighbours, ONCE) {
+TEST (memory_that_is_not_coherent_is_flushed_and_spares_neighbours, ONCE)
+{
   GschedBuffer *buffers[20];
 
-  shim.types[0] = (ShimMemoryType) { LOCAL, GIB };
-  shim.types[1] = (ShimMemoryType) { VISIBLE | CACHED, GIB };
+  shim.types[0] = (ShimMemoryType){ LOCAL, GIB };
+  shim.types[1] = (ShimMemoryType){ VISIBLE | CACHED, GIB };
   check_round_trip ();
 
-  for (guint i = 0; i < G_N_ELEMENTS (buffers); i++) {
-    buffers[i] = KEEP (gsched_buffer_new_from_bytes (the_context (), "u8", SHAPE (3), bytes_of ((guint8[]) { i, i + 1, i + 2 }, 3), ERROR));
-    KEEP (gsched_buffer_prefetch (buffers[i], device ("gpu0"), ERROR));
-    KEEP (gsched_buffer_fill (KEEP (gsched_buffer_slice (buffers[i], 1, SHAPE (1), ERROR)), INT (200), ERROR));
-  }
-  for (guint i = 0; i < G_N_ELEMENTS (buffers); i++) g_assert_cmpmem (contents (buffers[i]), 3, ((guint8[]) { i, 200, i + 2 }), 3);
+  for (guint i = 0; i < G_N_ELEMENTS (buffers); i++)
+    {
+      buffers[i] = KEEP (gsched_buffer_new_from_bytes (the_context (), "u8", SHAPE (3),
+                                                       bytes_of ((guint8[]){ i, i + 1, i + 2 }, 3), ERROR));
+      KEEP (gsched_buffer_prefetch (buffers[i], device ("gpu0"), ERROR));
+      KEEP (gsched_buffer_fill (KEEP (gsched_buffer_slice (buffers[i], 1, SHAPE (1), ERROR)), INT (200), ERROR));
+    }
+  for (guint i = 0; i < G_N_ELEMENTS (buffers); i++)
+    g_assert_cmpmem (contents (buffers[i]), 3, ((guint8[]){ i, 200, i + 2 }), 3);
   g_assert_cmpint (shim.n_flushes, >, 0);
 }
 
-TEST (descriptor_sets_stand_in_for_push_descriptors, ON_GPUS) {
+TEST (descriptor_sets_stand_in_for_push_descriptors, ON_GPUS)
+{
   shim.hidden_extension = VK_KHR_PUSH_DESCRIPTOR_EXTENSION_NAME;
   check_round_trip ();
 }
 
-TEST (buffers_of_their_own_stand_in_for_robustness, ON_GPUS) {
+TEST (buffers_of_their_own_stand_in_for_robustness, ON_GPUS)
+{
   shim.hidden_extension = VK_EXT_ROBUSTNESS_2_EXTENSION_NAME;
   check_round_trip ();
 }
 
-TEST (vulkan_1_2_is_enough, ON_GPUS) {
+TEST (vulkan_1_2_is_enough, ON_GPUS)
+{
   shim.is_vulkan_1_2 = TRUE;
   check_round_trip ();
 }
 
-TEST (a_real_choice_is_measured_once_and_kept_on_disk, ONCE) {
+TEST (a_real_choice_is_measured_once_and_kept_on_disk, ONCE)
+{
   gboolean calibrated;
   double before, after;
 
@@ -201,12 +232,15 @@ TEST (a_real_choice_is_measured_once_and_kept_on_disk, ONCE) {
   g_assert_cmpint (shim.n_devices, ==, 1);
 }
 
-static gboolean dawdle (GschedInvocation *invocation, gpointer data, GError **error) {
+static gboolean
+dawdle (GschedInvocation *invocation, gpointer data, GError **error)
+{
   g_usleep (G_USEC_PER_SEC / 2);
   return TRUE;
 }
 
-TEST (a_profiled_run_moves_the_next_plan, ONCE) {
+TEST (a_profiled_run_moves_the_next_plan, ONCE)
+{
   g_autoptr (GschedRunOptions) options = gsched_run_options_new ();
   GschedKernel *kernel = KEEP (gsched_kernel_with_func (test_kernel ("bump"), 0, dawdle, NULL, NULL, ERROR));
   double start_us, end_us;
@@ -227,7 +261,8 @@ TEST (a_profiled_run_moves_the_next_plan, ONCE) {
   g_assert_cmpstr (OK (gsched_plan_get_node_device (compile (), "work", ERROR)), ==, "gpu0");
 }
 
-TEST (the_machine_file_reproduces_a_plan, ON_TWINS) {
+TEST (the_machine_file_reproduces_a_plan, ON_TWINS)
+{
   g_autoptr (GschedPlanOptions) options = gsched_plan_options_new ();
   g_autofree char *json = NULL;
   JsonObject *here, *there;

@@ -9,28 +9,41 @@
 
 static const GError mishap = { 0, GSCHED_ERROR_FAILED, (char *) "mishap" };
 
-static void fail_gate (GschedEvent *gate) { OK (gsched_event_complete (gate, &(GError) { GSCHED_ERROR, mishap.code, mishap.message }, ERROR)); }
+static void
+fail_gate (GschedEvent *gate)
+{
+  OK (gsched_event_complete (gate, &(GError){ GSCHED_ERROR, mishap.code, mishap.message }, ERROR));
+}
 
-static GschedEvent *manual (void) { return keep (gsched_event_new_manual (the_context ())); }
+static GschedEvent *
+manual (void)
+{
+  return keep (gsched_event_new_manual (the_context ()));
+}
 
-static GschedPlan *plan_fill (void) {
+static GschedPlan *
+plan_fill (void)
+{
   outputs ("y", 64);
   node ("fill y value=1");
   return compile ();
 }
 
-TEST (an_event_ends_once_and_can_be_waited_for_again, ONCE) {
+TEST (an_event_ends_once_and_can_be_waited_for_again, ONCE)
+{
   GschedEvent *event = manual ();
 
   g_assert_cmpint (gsched_event_get_state (event), ==, GSCHED_EVENT_STATE_PENDING);
   FAILS_WITH (gsched_event_wait_timeout (event, 1000, NULL, ERROR), G_IO_ERROR, G_IO_ERROR_TIMED_OUT, "");
   fail_gate (event);
-  for (int i = 0; i < 2; i++) FAILS (gsched_event_wait (event, NULL, ERROR), FAILED, "mishap");
+  for (int i = 0; i < 2; i++)
+    FAILS (gsched_event_wait (event, NULL, ERROR), FAILED, "mishap");
   g_assert_cmpstr (gsched_event_get_error (event)->message, ==, "mishap");
   FAILS (gsched_event_complete (event, NULL, ERROR), INVALID, "only once");
 }
 
-TEST (all_of_waits_for_each_and_takes_a_failure, ONCE) {
+TEST (all_of_waits_for_each_and_takes_a_failure, ONCE)
+{
   GschedEvent *parts[] = { manual (), manual () }, *all = KEEP (gsched_event_new_all (the_context (), parts, 2, ERROR));
 
   open_gate (parts[0]);
@@ -38,17 +51,19 @@ TEST (all_of_waits_for_each_and_takes_a_failure, ONCE) {
   fail_gate (parts[1]);
   FAILS (gsched_event_wait (all, NULL, ERROR), FAILED, "mishap");
   finish (KEEP (gsched_event_new_all (the_context (), NULL, 0, ERROR)));
-  FAILS (gsched_event_new_all (the_context (), (GschedEvent *[]) { NULL }, 1, ERROR), INVALID, "event");
+  FAILS (gsched_event_new_all (the_context (), (GschedEvent *[]){ NULL }, 1, ERROR), INVALID, "event");
 }
 
-TEST (a_dropped_manual_event_fails_its_waiters, ONCE) {
+TEST (a_dropped_manual_event_fails_its_waiters, ONCE)
+{
   GschedEvent *part = manual (), *all = KEEP (gsched_event_new_all (the_context (), &part, 1, ERROR));
 
   drop (part);
   FAILS (gsched_event_wait (all, NULL, ERROR), RELEASED, "dropped");
 }
 
-TEST (the_fd_becomes_readable_without_a_main_loop, ON_EACH) {
+TEST (the_fd_becomes_readable_without_a_main_loop, ON_EACH)
+{
   GschedEvent *gate;
   GschedRun *gated = submit_gated (plan_fill (), &gate);
   struct pollfd fd = { OK (gsched_event_get_fd (GSCHED_EVENT (gated), ERROR)), POLLIN };
@@ -59,7 +74,8 @@ TEST (the_fd_becomes_readable_without_a_main_loop, ON_EACH) {
   assert_ramp (output (gated, "y"), 1, 0);
 }
 
-TEST (waits_can_be_asynchronous_and_cancelled, ONCE) {
+TEST (waits_can_be_asynchronous_and_cancelled, ONCE)
+{
   g_autoptr (GCancellable) cancellable = g_cancellable_new ();
   GAsyncResult *cancelled = NULL, *ended = NULL;
   GschedEvent *event = manual ();
@@ -77,20 +93,27 @@ TEST (waits_can_be_asynchronous_and_cancelled, ONCE) {
   OK (gsched_event_wait_finish (event, ended, ERROR));
 }
 
-static void note_thread (GThread **thread) { *thread = g_thread_self (); }
+static void
+note_thread (GThread **thread)
+{
+  *thread = g_thread_self ();
+}
 
-TEST (a_signal_comes_later_and_on_the_context_thread, ON_EACH) {
+TEST (a_signal_comes_later_and_on_the_context_thread, ON_EACH)
+{
   GschedRun *started = submit (plan_fill ());
   GThread *thread = NULL;
 
-  while (gsched_event_get_state (GSCHED_EVENT (started)) == GSCHED_EVENT_STATE_PENDING) g_usleep (100);
+  while (gsched_event_get_state (GSCHED_EVENT (started)) == GSCHED_EVENT_STATE_PENDING)
+    g_usleep (100);
   g_signal_connect_swapped (started, "completed", G_CALLBACK (note_thread), &thread);
   drop (started);
   ITERATE_UNTIL (thread != NULL);
   g_assert_true (thread == g_thread_self ());
 }
 
-TEST (a_context_keeps_to_the_main_context_that_made_it, ON_CPU) {
+TEST (a_context_keeps_to_the_main_context_that_made_it, ON_CPU)
+{
   g_autoptr (GMainContext) own = g_main_context_new ();
   GschedRun *started;
   int n_completed = 0;
@@ -101,27 +124,37 @@ TEST (a_context_keeps_to_the_main_context_that_made_it, ON_CPU) {
 
   started = submit (plan_fill ());
   g_signal_connect_swapped (started, "completed", G_CALLBACK (count_call), &n_completed);
-  while (gsched_event_get_state (GSCHED_EVENT (started)) == GSCHED_EVENT_STATE_PENDING) g_usleep (100);
+  while (gsched_event_get_state (GSCHED_EVENT (started)) == GSCHED_EVENT_STATE_PENDING)
+    g_usleep (100);
   iterate_pending ();
   g_assert_cmpint (n_completed, ==, 0);
-  while (n_completed == 0) g_main_context_iteration (own, TRUE);
+  while (n_completed == 0)
+    g_main_context_iteration (own, TRUE);
 
   g_main_context_push_thread_default (own);
   drop_everything ();
-  while (g_main_context_iteration (own, FALSE)) continue;
+  while (g_main_context_iteration (own, FALSE))
+    continue;
   g_main_context_pop_thread_default (own);
 }
 
-static gboolean must_not_run (gpointer data) { g_assert_not_reached (); }
+static gboolean
+must_not_run (gpointer data)
+{
+  g_assert_not_reached ();
+}
 
-static gboolean write_seven (GschedMapping **args, gsize n_args, gpointer thread, GError **error) {
+static gboolean
+write_seven (GschedMapping **args, gsize n_args, gpointer thread, GError **error)
+{
   note_thread (thread);
   g_assert_cmpstr (gsched_mapping_get_dtype (args[0]), ==, "u32");
   keep (g_object_ref (args[0]));
-  return gsched_mapping_write (args[0], 0, bytes_of (&(guint32) { 7 }, 4), error);
+  return gsched_mapping_write (args[0], 0, bytes_of (&(guint32){ 7 }, 4), error);
 }
 
-TEST (a_wait_runs_callbacks_and_nothing_else_of_the_loop, ON_EACH) {
+TEST (a_wait_runs_callbacks_and_nothing_else_of_the_loop, ON_EACH)
+{
   guint idle = g_idle_add_full (G_PRIORITY_HIGH, must_not_run, NULL, NULL);
   GThread *thread = NULL;
 
@@ -134,12 +167,15 @@ TEST (a_wait_runs_callbacks_and_nothing_else_of_the_loop, ON_EACH) {
   g_source_remove (idle);
 }
 
-typedef struct {
+typedef struct
+{
   GschedRun *own;
   GschedPlan *other;
 } Waiter;
 
-static gboolean wait_inside (GschedMapping **args, gsize n_args, gpointer data, GError **error) {
+static gboolean
+wait_inside (GschedMapping **args, gsize n_args, gpointer data, GError **error)
+{
   const Waiter *waiter = data;
 
   assert_ramp (output (run (waiter->other), "y"), 1, 0);
@@ -149,7 +185,8 @@ static gboolean wait_inside (GschedMapping **args, gsize n_args, gpointer data, 
   return TRUE;
 }
 
-TEST (a_callback_may_wait_for_anything_but_itself, ON_EACH) {
+TEST (a_callback_may_wait_for_anything_but_itself, ON_EACH)
+{
   Waiter waiter = { .other = plan_fill () };
 
   outputs ("z", 1);
@@ -158,7 +195,8 @@ TEST (a_callback_may_wait_for_anything_but_itself, ON_EACH) {
   assert_ramp (output (waiter.own, "z"), 3, 0);
 }
 
-TEST (work_that_nobody_listens_to_queues_nothing, ON_EACH) {
+TEST (work_that_nobody_listens_to_queues_nothing, ON_EACH)
+{
   GschedPlan *plan = plan_fill ();
   GschedEvent *gate;
   GschedRun *gated;
@@ -171,25 +209,34 @@ TEST (work_that_nobody_listens_to_queues_nothing, ON_EACH) {
   open_gate (gate);
   drop (gate);
   iterate_pending ();
-  while (statistic (the_device, "n-submissions") == before) g_usleep (100);
+  while (statistic (the_device, "n-submissions") == before)
+    g_usleep (100);
   g_usleep (20000);
   g_assert_false (g_main_context_pending (NULL));
 }
 
-static gboolean do_nothing (GschedMapping **args, gsize n_args, gpointer data, GError **error) { return TRUE; }
+static gboolean
+do_nothing (GschedMapping **args, gsize n_args, gpointer data, GError **error)
+{
+  return TRUE;
+}
 
-static gpointer submit_and_drop (gpointer plan) {
+static gpointer
+submit_and_drop (gpointer plan)
+{
   drop (submit (plan));
   drop (plan);
   return NULL;
 }
 
-TEST (destroy_notifies_run_on_the_context_thread, ON_CPU) {
+TEST (destroy_notifies_run_on_the_context_thread, ON_CPU)
+{
   GThread *thread = NULL;
   GschedPlan *plan;
   pthread_t other;
 
-  OK (gsched_graph_add_callback (the_graph, NULL, NULL, 0, NULL, 0, do_nothing, &thread, (GDestroyNotify) note_thread, ERROR));
+  OK (gsched_graph_add_callback (the_graph, NULL, NULL, 0, NULL, 0, do_nothing, &thread, (GDestroyNotify) note_thread,
+                                 ERROR));
   plan = compile ();
   g_set_object (&the_graph, keep (gsched_graph_new ()));
   g_assert_null (thread);
@@ -200,14 +247,18 @@ TEST (destroy_notifies_run_on_the_context_thread, ON_CPU) {
   g_assert_true (thread == g_thread_self ());
 }
 
-TEST (objects_from_g_object_new_give_errors, ONCE) {
+TEST (objects_from_g_object_new_give_errors, ONCE)
+{
   GschedRun *bare_run = keep (g_object_new (GSCHED_TYPE_RUN, NULL));
 
   FAILS (gsched_event_wait (GSCHED_EVENT (bare_run), NULL, ERROR), INVALID, "has made");
   FAILS (gsched_run_get_output (bare_run, "y", ERROR), NOT_FOUND, "“y”");
   FAILS (gsched_buffer_read (keep (g_object_new (GSCHED_TYPE_BUFFER, NULL)), NULL, ERROR), INVALID, "has made");
   FAILS (gsched_plan_submit (keep (g_object_new (GSCHED_TYPE_PLAN, NULL)), ERROR), INVALID, "has made");
-  FAILS (gsched_graph_add_kernel (the_graph, NULL, keep (g_object_new (GSCHED_TYPE_KERNEL, NULL)), NULL, 0, ERROR), INVALID, "has made");
-  FAILS (gsched_graph_add_fill (the_graph, NULL, keep (g_object_new (GSCHED_TYPE_TENSOR, NULL)), INT (0), ERROR), INVALID, "another graph");
-  FAILS (gsched_operation_set_device (keep (g_object_new (GSCHED_TYPE_OPERATION, NULL)), "cpu", ERROR), INVALID, "still exists");
+  FAILS (gsched_graph_add_kernel (the_graph, NULL, keep (g_object_new (GSCHED_TYPE_KERNEL, NULL)), NULL, 0, ERROR),
+         INVALID, "has made");
+  FAILS (gsched_graph_add_fill (the_graph, NULL, keep (g_object_new (GSCHED_TYPE_TENSOR, NULL)), INT (0), ERROR),
+         INVALID, "another graph");
+  FAILS (gsched_operation_set_device (keep (g_object_new (GSCHED_TYPE_OPERATION, NULL)), "cpu", ERROR), INVALID,
+         "still exists");
 }

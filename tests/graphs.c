@@ -5,18 +5,29 @@
 
 #include "support/words.h"
 
-static guint count_nodes (GschedGraph *graph) { return ((GPtrArray *) keep_full (gsched_graph_list_operations (graph), (GDestroyNotify) g_ptr_array_unref))->len; }
+static guint
+count_nodes (GschedGraph *graph)
+{
+  return ((GPtrArray *) keep_full (gsched_graph_list_operations (graph), (GDestroyNotify) g_ptr_array_unref))->len;
+}
 
-static GschedGraph *parse (const char *members, GError **error) { return gsched_graph_new_from_json (quoted ("{'gsched': 1, %s}", members), NULL, error); }
+static GschedGraph *
+parse (const char *members, GError **error)
+{
+  return gsched_graph_new_from_json (quoted ("{'gsched': 1, %s}", members), NULL, error);
+}
 
-static char *read_text (GFile *file) {
+static char *
+read_text (GFile *file)
+{
   char *text;
 
   OK (g_file_get_contents (g_file_peek_path (file), &text, NULL, ERROR));
   return keep_full (text, g_free);
 }
 
-TEST (a_refused_call_changes_nothing, ONCE) {
+TEST (a_refused_call_changes_nothing, ONCE)
+{
   GschedGraph *other = keep (gsched_graph_new ());
   GschedTensor *foreign = OK (gsched_graph_add_input (other, "f", "u32", NULL, ERROR));
   GschedOperation *first;
@@ -35,7 +46,8 @@ TEST (a_refused_call_changes_nothing, ONCE) {
   FAILS (gsched_graph_add_fill (the_graph, "next", tensor ("w"), INT (0), ERROR), INVALID, "constant");
   FAILS (gsched_graph_add_copy (the_graph, "next", foreign, tensor ("y"), ERROR), INVALID, "another graph");
   FAILS (gsched_graph_add_copy (the_graph, "next", NULL, tensor ("y"), ERROR), INVALID, "A tensor is needed");
-  FAILS (gsched_graph_add_kernel (the_graph, "next", test_kernel ("sum"), (GschedTensor *[]) { tensor ("y") }, 1, ERROR), INVALID, "takes 3 arguments");
+  FAILS (gsched_graph_add_kernel (the_graph, "next", test_kernel ("sum"), (GschedTensor *[]){ tensor ("y") }, 1, ERROR),
+         INVALID, "takes 3 arguments");
   FAILS (gsched_operation_add_after (first, first, ERROR), INVALID, "earlier");
   FAILS (gsched_operation_set_cost (first, NULL, -1, ERROR), INVALID, "-1");
 
@@ -44,15 +56,23 @@ TEST (a_refused_call_changes_nothing, ONCE) {
   assert_ramp (output (submit (compile ()), "y"), 1, 0);
 }
 
-TEST (compiling_names_what_is_wrong, ONCE) {
+TEST (compiling_names_what_is_wrong, ONCE)
+{
   static const char *const cases[][2] = {
     { "'tensors': {'y': {'dtype': 'u8', 'shape': [1], 'role': 'output'}}", "Tensor “y”: No node writes it" },
-    { "'tensors': {'t': {'dtype': 'u8', 'shape': [1]}}, 'nodes': [{'name': 'early', 'reads': ['t']}, {'fill': 't', 'value': 0}]", "Node “early”: It reads “t” before" },
-    { "'tensors': {'a': {'dtype': 'u8', 'shape': [1], 'zero': true}, 'b': {'dtype': 'u8', 'shape': [2]}}, 'nodes': [{'copy': ['a', 'b']}]", "the 1 bytes of “a” to the 2" },
-    { "'tensors': {'v': {'view': 'a', 'offset': 3, 'shape': [2]}, 'a': {'dtype': 'u8', 'shape': [4], 'zero': true}}", "Tensor “v”: 2 elements from element 3" },
+    { "'tensors': {'t': {'dtype': 'u8', 'shape': [1]}}, 'nodes': [{'name': 'early', 'reads': ['t']}, {'fill': 't', "
+      "'value': 0}]",
+      "Node “early”: It reads “t” before" },
+    { "'tensors': {'a': {'dtype': 'u8', 'shape': [1], 'zero': true}, 'b': {'dtype': 'u8', 'shape': [2]}}, 'nodes': "
+      "[{'copy': ['a', 'b']}]",
+      "the 1 bytes of “a” to the 2" },
+    { "'tensors': {'v': {'view': 'a', 'offset': 3, 'shape': [2]}, 'a': {'dtype': 'u8', 'shape': [4], 'zero': true}}",
+      "Tensor “v”: 2 elements from element 3" },
   };
 
-  for (gsize i = 0; i < G_N_ELEMENTS (cases); i++) FAILS (gsched_context_compile (the_context (), KEEP (parse (cases[i][0], ERROR)), NULL, NULL, ERROR), INVALID, cases[i][1]);
+  for (gsize i = 0; i < G_N_ELEMENTS (cases); i++)
+    FAILS (gsched_context_compile (the_context (), KEEP (parse (cases[i][0], ERROR)), NULL, NULL, ERROR), INVALID,
+           cases[i][1]);
 
   inputs ("x", 4);
   outputs ("y", 5);
@@ -62,7 +82,8 @@ TEST (compiling_names_what_is_wrong, ONCE) {
   FAILS (try_compile (ERROR), INVALID, "“b” has no value");
 }
 
-TEST (wrong_files_name_the_place_and_the_cause, ONCE) {
+TEST (wrong_files_name_the_place_and_the_cause, ONCE)
+{
   static const char *const cases[][2] = {
     { "'node': []", "“node” is unknown" },
     { "'tensors': []", "“tensors”: An object is needed, and a list" },
@@ -79,24 +100,39 @@ TEST (wrong_files_name_the_place_and_the_cause, ONCE) {
     { "'nodes': [ // none\n]", "no meaning in JSON" },
   };
 
-  for (gsize i = 0; i < G_N_ELEMENTS (cases); i++) FAILS (parse (cases[i][0], ERROR), INVALID, cases[i][1]);
-  FAILS (parse ("'nodes': [{'reads': [], 'after': ['later']}, {'name': 'later', 'reads': []}]", ERROR), NOT_FOUND, "no earlier node");
+  for (gsize i = 0; i < G_N_ELEMENTS (cases); i++)
+    FAILS (parse (cases[i][0], ERROR), INVALID, cases[i][1]);
+  FAILS (parse ("'nodes': [{'reads': [], 'after': ['later']}, {'name': 'later', 'reads': []}]", ERROR), NOT_FOUND,
+         "no earlier node");
   FAILS (gsched_graph_new_from_json ("", NULL, ERROR), INVALID, "empty");
   FAILS (gsched_graph_new_from_json (quoted ("{'gsched': 2}"), NULL, ERROR), UNSUPPORTED, "version 2");
-  FAILS (gsched_machine_new_from_json (quoted ("{'gsched-machine': 1, 'devices': [{'id': 'a', 'kind': 'gpu', 'alignment': 0}]}"), ERROR), INVALID, "Device 1");
-  FAILS (gsched_machine_new_from_json (quoted ("{'gsched-machine': 1, 'devices': [], 'links': [{'from': 'a', 'to': 'b'}]}"), ERROR), NOT_FOUND, "Link 1");
+  FAILS (gsched_machine_new_from_json (
+             quoted ("{'gsched-machine': 1, 'devices': [{'id': 'a', 'kind': 'gpu', 'alignment': 0}]}"), ERROR),
+         INVALID, "Device 1");
+  FAILS (gsched_machine_new_from_json (
+             quoted ("{'gsched-machine': 1, 'devices': [], 'links': [{'from': 'a', 'to': 'b'}]}"), ERROR),
+         NOT_FOUND, "Link 1");
 }
 
-TEST (the_largest_integers_are_read_exactly, ON_EACH) {
-  GschedGraph *graph = KEEP (parse (quoted ("'tensors': {'y': {'dtype': 'u64', 'shape': [3], 'role': 'output'}}, 'nodes': [{'fill': 'y', 'value': 18446744073709551614, 'device': '%s'}]", the_device), ERROR));
+TEST (the_largest_integers_are_read_exactly, ON_EACH)
+{
+  GschedGraph *graph = KEEP (parse (quoted ("'tensors': {'y': {'dtype': 'u64', 'shape': [3], 'role': 'output'}}, "
+                                            "'nodes': [{'fill': 'y', 'value': 18446744073709551614, 'device': '%s'}]",
+                                            the_device),
+                                    ERROR));
 
   g_set_object (&the_graph, graph);
   g_assert_cmpuint (((const guint64 *) contents (output (submit (compile ()), "y")))[2], ==, G_MAXUINT64 - 1);
 }
 
-static gboolean do_nothing (GschedMapping **args, gsize n_args, gpointer data, GError **error) { return TRUE; }
+static gboolean
+do_nothing (GschedMapping **args, gsize n_args, gpointer data, GError **error)
+{
+  return TRUE;
+}
 
-TEST (a_saved_graph_loads_whole, ON_GPU) {
+TEST (a_saved_graph_loads_whole, ON_GPU)
+{
   GFile *file = scratch_file ("saved/graph.json"), *again = scratch_file ("again/graph.json");
   const char *odd = "\"<b>\\\033[1m\né";
   GAsyncResult *done = NULL;
@@ -105,15 +141,22 @@ TEST (a_saved_graph_loads_whole, ON_GPU) {
 
   write_file ("lib.glsl", "#define TEN 10u\n", -1);
   OK (gsched_graph_add_param (the_graph, "gain", INT (2), ERROR));
-  OK (gsched_graph_add_constant (the_graph, "w", "u32", SHAPE (128), bytes_of (contents (ramp (128, 0, 1)), 512), ERROR));
+  OK (gsched_graph_add_constant (the_graph, "w", "u32", SHAPE (128), bytes_of (contents (ramp (128, 0, 1)), 512),
+                                 ERROR));
   view ("high", "w", 64, 64);
   temporaries (odd, 64);
   outputs ("y", 64);
   OK (gsched_tensor_start_as_zeros (tensor (odd), ERROR));
-  first = launch (KEEP (gsched_kernel_new_from_spirv ("same", test_kernel_spirv ("affine"), ERROR)), quoted ("high y a=gain b=0"));
+  first = launch (KEEP (gsched_kernel_new_from_spirv ("same", test_kernel_spirv ("affine"), ERROR)),
+                  quoted ("high y a=gain b=0"));
   node ("sum %s y y", odd);
-  last = launch (KEEP (gsched_kernel_new_from_glsl_full ("same", GLSL_HEAD "#include \"lib.glsl\"\nlayout (constant_id = 4) const uint C = 0u; layout (binding = 0) buffer Y { uint y[]; };\n"
-                                                         "void main () { y[gl_GlobalInvocationID.x] += TEN + D + C; }", STRINGS ("D=100u", "FLAG"), scratch_file ("."), ERROR)), "y");
+  last = launch (
+      KEEP (gsched_kernel_new_from_glsl_full ("same",
+                                              GLSL_HEAD "#include \"lib.glsl\"\nlayout (constant_id = 4) const uint C "
+                                                        "= 0u; layout (binding = 0) buffer Y { uint y[]; };\n"
+                                                        "void main () { y[gl_GlobalInvocationID.x] += TEN + D + C; }",
+                                              STRINGS ("D=100u", "FLAG"), scratch_file ("."), ERROR)),
+      "y");
   OK (gsched_operation_set_constant (last, "C", TEXT ("gain * 500"), ERROR));
   OK (gsched_operation_set_cost (last, "gpu0", 2.5, ERROR));
   OK (gsched_operation_add_after (last, first, ERROR));
@@ -135,7 +178,8 @@ TEST (a_saved_graph_loads_whole, ON_GPU) {
   FAILS (gsched_plan_submit (compile (), ERROR), INVALID, "opaque");
 }
 
-TEST (a_graph_can_be_added_into_another_twice, ON_EACH) {
+TEST (a_graph_can_be_added_into_another_twice, ON_EACH)
+{
   GschedGraph *part = keep (g_object_ref (the_graph));
   GschedPlan *plan;
   GschedRun *done;
@@ -154,9 +198,12 @@ TEST (a_graph_can_be_added_into_another_twice, ON_EACH) {
   temporaries ("middle", 10);
   outputs ("y", 10);
   node ("fill y value=999");
-  FAILS (gsched_graph_add_graph (the_graph, "one", part, STRINGS ("t"), (GschedTensor *[]) { tensor ("x") }, 1, ERROR), INVALID, "Part “one”: “t” is neither");
-  OK (gsched_graph_add_graph (the_graph, "one", part, STRINGS ("in", "out"), (GschedTensor *[]) { tensor ("x"), tensor ("middle") }, 2, ERROR));
-  OK (gsched_graph_add_graph (the_graph, "two", part, STRINGS ("in", "out"), (GschedTensor *[]) { tensor ("middle"), tensor ("y") }, 2, ERROR));
+  FAILS (gsched_graph_add_graph (the_graph, "one", part, STRINGS ("t"), (GschedTensor *[]){ tensor ("x") }, 1, ERROR),
+         INVALID, "Part “one”: “t” is neither");
+  OK (gsched_graph_add_graph (the_graph, "one", part, STRINGS ("in", "out"),
+                              (GschedTensor *[]){ tensor ("x"), tensor ("middle") }, 2, ERROR));
+  OK (gsched_graph_add_graph (the_graph, "two", part, STRINGS ("in", "out"),
+                              (GschedTensor *[]){ tensor ("middle"), tensor ("y") }, 2, ERROR));
   FAILS (gsched_graph_add_graph (the_graph, "two", part, NULL, NULL, 0, ERROR), INVALID, "already has");
   g_assert_cmpuint (count_nodes (the_graph), ==, 9);
 
@@ -169,17 +216,19 @@ TEST (a_graph_can_be_added_into_another_twice, ON_EACH) {
   assert_ramp (output (done, "one.seen"), 10, 0);
 }
 
-TEST (a_port_must_have_its_tensors_shape, ONCE) {
+TEST (a_port_must_have_its_tensors_shape, ONCE)
+{
   GschedGraph *part = keep (g_object_ref (the_graph));
 
   inputs ("in", 4);
   g_set_object (&the_graph, keep (gsched_graph_new ()));
   inputs ("x", 5);
-  OK (gsched_graph_add_graph (the_graph, "part", part, STRINGS ("in"), (GschedTensor *[]) { tensor ("x") }, 1, ERROR));
+  OK (gsched_graph_add_graph (the_graph, "part", part, STRINGS ("in"), (GschedTensor *[]){ tensor ("x") }, 1, ERROR));
   FAILS (try_compile (ERROR), INVALID, "Tensor “part.in”: u32 [4] is needed, and u32 [5]");
 }
 
-TEST (tensors_and_operations_may_outlive_their_graph, ONCE) {
+TEST (tensors_and_operations_may_outlive_their_graph, ONCE)
+{
   GschedOperation *operation;
   GschedTensor *part;
 

@@ -9,15 +9,22 @@
 #define MIB ((guint64) 1 << 20)
 #define WORDS_IN_MIB (1 << 18)
 
-static GschedMemoryPool *pool_of (const char *id) { return gsched_device_get_pool (device (id)); }
+static GschedMemoryPool *
+pool_of (const char *id)
+{
+  return gsched_device_get_pool (device (id));
+}
 
-static void prefetch (GschedBuffer *buffer, const char *id) {
+static void
+prefetch (GschedBuffer *buffer, const char *id)
+{
   g_autoptr (GschedEvent) event = OK (gsched_buffer_prefetch (buffer, device (id), ERROR));
 
   finish (event);
 }
 
-TEST (a_dropped_input_lasts_until_its_reader_ends, ON_EACH) {
+TEST (a_dropped_input_lasts_until_its_reader_ends, ON_EACH)
+{
   GschedBuffer *x, *z;
   GschedEvent *gate;
   GschedPlan *plan;
@@ -41,7 +48,8 @@ TEST (a_dropped_input_lasts_until_its_reader_ends, ON_EACH) {
   assert_ramp (z, 99, 0);
 }
 
-TEST (a_failed_move_leaves_the_buffer_whole, ON_TWINS) {
+TEST (a_failed_move_leaves_the_buffer_whole, ON_TWINS)
+{
   GschedBuffer *x;
   GschedPlan *plan;
 
@@ -55,14 +63,17 @@ TEST (a_failed_move_leaves_the_buffer_whole, ON_TWINS) {
   assert_ramp (x, 5, 0);
 }
 
-TEST (weights_read_in_turn_are_copied_once_to_each_device, ON_TWINS) {
+TEST (weights_read_in_turn_are_copied_once_to_each_device, ON_TWINS)
+{
   GschedPlan *plan;
   guint64 submissions;
 
-  OK (gsched_graph_add_constant (the_graph, "w", "u32", SHAPE (WORDS_IN_MIB), bytes_of (contents (ramp (WORDS_IN_MIB, 0, 1)), MIB), ERROR));
+  OK (gsched_graph_add_constant (the_graph, "w", "u32", SHAPE (WORDS_IN_MIB),
+                                 bytes_of (contents (ramp (WORDS_IN_MIB, 0, 1)), MIB), ERROR));
   view ("head", "w", 0, 64);
   outputs ("y0 y1 y2 y3", 64);
-  for (int i = 0; i < 4; i++) node ("affine head y%d b=%d @gpu%d", i, i, i % 2);
+  for (int i = 0; i < 4; i++)
+    node ("affine head y%d b=%d @gpu%d", i, i, i % 2);
   plan = compile ();
   assert_ramp (output (run (plan), "y3"), 3, 1);
   g_assert_cmpuint (gsched_memory_pool_get_peak (pool_of ("gpu0")), <, 2 * MIB);
@@ -75,7 +86,8 @@ TEST (weights_read_in_turn_are_copied_once_to_each_device, ON_TWINS) {
   g_assert_cmpuint (gsched_memory_pool_get_peak (pool_of ("gpu0")), <, 2 * MIB);
 }
 
-TEST (a_value_is_copied_once_for_each_pool, ON_TWINS) {
+TEST (a_value_is_copied_once_for_each_pool, ON_TWINS)
+{
   GschedPlan *plan;
 
   temporaries ("t", 64);
@@ -89,7 +101,8 @@ TEST (a_value_is_copied_once_for_each_pool, ON_TWINS) {
   assert_ramp (output (submit (plan), "c"), 4, 0);
 }
 
-TEST (two_tensors_fit_a_pool_of_exactly_two, ON_GPUS) {
+TEST (two_tensors_fit_a_pool_of_exactly_two, ON_GPUS)
+{
   GschedPlan *plan;
 
   the_memory_limit = 2 * MIB;
@@ -99,11 +112,13 @@ TEST (two_tensors_fit_a_pool_of_exactly_two, ON_GPUS) {
   plan = compile ();
   feed (plan, "x", 0, 1);
   g_assert_cmpuint (gsched_plan_get_peak_bytes (plan, "gpu0"), ==, 2 * MIB);
-  for (int i = 0; i < 3; i++) assert_ramp (output (submit (plan), "y"), 0, 2);
+  for (int i = 0; i < 3; i++)
+    assert_ramp (output (submit (plan), "y"), 0, 2);
   g_assert_cmpuint (gsched_memory_pool_get_peak (pool_of ("gpu0")), ==, 2 * MIB);
 }
 
-TEST (a_node_that_fits_nowhere_is_named, ON_GPUS) {
+TEST (a_node_that_fits_nowhere_is_named, ON_GPUS)
+{
   the_memory_limit = 2 * MIB;
   inputs ("x y", WORDS_IN_MIB);
   outputs ("z", WORDS_IN_MIB);
@@ -113,13 +128,15 @@ TEST (a_node_that_fits_nowhere_is_named, ON_GPUS) {
   FAILS (try_compile (ERROR), NO_MEMORY, "2097152");
 }
 
-TEST (sizes_are_counted_in_bits, ONCE) {
+TEST (sizes_are_counted_in_bits, ONCE)
+{
   g_assert_cmpuint (gsched_buffer_get_size (KEEP (gsched_buffer_new (the_context (), "i4", SHAPE (3), ERROR))), ==, 2);
   FAILS (gsched_buffer_new (the_context (), "u8", SHAPE ((gint64) 1 << 32, (gint64) 1 << 32), ERROR), INVALID, "");
   FAILS (gsched_graph_add_input (the_graph, "x", "u8", STRINGS ("4294967296", "4294967296"), ERROR), INVALID, "“x”");
 }
 
-TEST (empty_tensors_work_in_kernels, ON_EACH) {
+TEST (empty_tensors_work_in_kernels, ON_EACH)
+{
   GschedPlan *plan;
   GschedRun *done;
 
@@ -129,8 +146,10 @@ TEST (empty_tensors_work_in_kernels, ON_EACH) {
   outputs ("h", 4);
   node ("affine x t");
   node ("copy t y");
-  if (g_str_equal (the_device, "cpu")) node ("count x h");
-  else OK (gsched_operation_set_size (node ("count x h"), STRINGS ("64"), ERROR));
+  if (g_str_equal (the_device, "cpu"))
+    node ("count x h");
+  else
+    OK (gsched_operation_set_size (node ("count x h"), STRINGS ("64"), ERROR));
   plan = compile ();
   feed (plan, "x", 0, 0);
   done = run (plan);
@@ -138,16 +157,18 @@ TEST (empty_tensors_work_in_kernels, ON_EACH) {
   assert_ramp (output (done, "h"), 0, 0);
 }
 
-TEST (large_unused_results_are_freed_at_once, ON_EACH) {
+TEST (large_unused_results_are_freed_at_once, ON_EACH)
+{
   GschedPlan *plan;
 
   inputs ("x", WORDS_IN_MIB);
   temporaries ("t", WORDS_IN_MIB);
-  for (int i = 0; i < 40; i++) {
-    temporaries (quoted ("waste%d", i), WORDS_IN_MIB);
-    node ("split x t waste%d", i);
-    node ("copy t x");
-  }
+  for (int i = 0; i < 40; i++)
+    {
+      temporaries (quoted ("waste%d", i), WORDS_IN_MIB);
+      node ("split x t waste%d", i);
+      node ("copy t x");
+    }
   plan = compile ();
   g_assert_cmpuint (gsched_plan_get_peak_bytes (plan, the_device), <=, 4 * MIB);
   feed (plan, "x", 0, 1);
@@ -155,7 +176,8 @@ TEST (large_unused_results_are_freed_at_once, ON_EACH) {
   g_assert_cmpuint (gsched_memory_pool_get_peak (pool_of (the_device)), <=, 4 * MIB);
 }
 
-TEST (capped_allocations_give_several_arenas, ON_GPUS) {
+TEST (capped_allocations_give_several_arenas, ON_GPUS)
+{
   const guint length = 40 * WORDS_IN_MIB;
 
   shim.max_allocation = 64 * MIB;
@@ -173,7 +195,8 @@ TEST (capped_allocations_give_several_arenas, ON_GPUS) {
   assert_ramp (output (submit (compile ()), "y"), 5, 0);
 }
 
-TEST (a_refused_block_is_asked_for_smaller, ON_GPUS) {
+TEST (a_refused_block_is_asked_for_smaller, ON_GPUS)
+{
   GschedPlan *plan;
 
   shim.largest_granted = MIB / 8;
@@ -185,7 +208,8 @@ TEST (a_refused_block_is_asked_for_smaller, ON_GPUS) {
   assert_ramp (output (submit (plan), "y"), 0, 2);
 }
 
-TEST (idle_blocks_are_given_back_when_the_driver_refuses, ON_GPU) {
+TEST (idle_blocks_are_given_back_when_the_driver_refuses, ON_GPU)
+{
   GschedBuffer *buffer = KEEP (gsched_buffer_new (the_context (), "u8", SHAPE (70 * MIB), ERROR));
 
   prefetch (buffer, "gpu0");
@@ -196,28 +220,33 @@ TEST (idle_blocks_are_given_back_when_the_driver_refuses, ON_GPU) {
   g_assert_cmpuint (gsched_memory_pool_get_reserved (pool_of ("gpu0")), ==, 80 * MIB);
 }
 
-TEST (many_small_buffers_share_allocations, ON_GPU) {
+TEST (many_small_buffers_share_allocations, ON_GPU)
+{
   GschedBuffer *buffers[10000];
 
   the_flags = GSCHED_DEBUG_NONE;
   shim.max_live_allocations = 4096;
-  for (guint i = 0; i < G_N_ELEMENTS (buffers); i++) {
-    buffers[i] = ramp (4, i, 1);
-    g_object_unref (OK (gsched_buffer_prefetch (buffers[i], device ("gpu0"), ERROR)));
-  }
-  for (guint i = 0; i < G_N_ELEMENTS (buffers); i += 99) assert_ramp (buffers[i], i, 1);
+  for (guint i = 0; i < G_N_ELEMENTS (buffers); i++)
+    {
+      buffers[i] = ramp (4, i, 1);
+      g_object_unref (OK (gsched_buffer_prefetch (buffers[i], device ("gpu0"), ERROR)));
+    }
+  for (guint i = 0; i < G_N_ELEMENTS (buffers); i += 99)
+    assert_ramp (buffers[i], i, 1);
   g_assert_cmpuint (gsched_memory_pool_get_used (pool_of ("gpu0")), >=, 16 * G_N_ELEMENTS (buffers));
   g_assert_cmpint (shim.n_live_allocations, <, 32);
 }
 
-TEST (a_binding_past_the_range_names_the_limit, ON_GPU) {
+TEST (a_binding_past_the_range_names_the_limit, ON_GPU)
+{
   shim.max_storage_range = 1024;
   outputs ("y", 257);
   node ("bump y #wide");
   FAILS (try_compile (ERROR), UNSUPPORTED, "maxStorageBufferRange");
 }
 
-TEST (a_misaligned_view_names_the_limit_or_moves_to_the_cpu, ON_GPU) {
+TEST (a_misaligned_view_names_the_limit_or_moves_to_the_cpu, ON_GPU)
+{
   GschedOperation *bump;
 
   outputs ("y", 65);
@@ -228,51 +257,64 @@ TEST (a_misaligned_view_names_the_limit_or_moves_to_the_cpu, ON_GPU) {
   assert_ramp (KEEP (gsched_buffer_slice (output (submit (compile ()), "y"), 1, SHAPE (64), ERROR)), 1, 0);
 }
 
-TEST (many_workgroups_work_or_name_the_limit, ON_GPU) {
+TEST (many_workgroups_work_or_name_the_limit, ON_GPU)
+{
   guint64 limit;
 
   OK (gsched_device_get_limit (device ("gpu0"), "max_workgroups_x", &limit, ERROR));
   outputs ("y", 64 * 65536);
   node ("bump y");
-  if (limit < 65536) FAILS (try_compile (ERROR), UNSUPPORTED, "maxComputeWorkGroupCount");
-  else assert_ramp (output (submit (compile ()), "y"), 1, 0);
+  if (limit < 65536)
+    FAILS (try_compile (ERROR), UNSUPPORTED, "maxComputeWorkGroupCount");
+  else
+    assert_ramp (output (submit (compile ()), "y"), 1, 0);
 }
 
-TEST (a_long_chain_meets_no_cap, ON_CPU | ON_GPU) {
+TEST (a_long_chain_meets_no_cap, ON_CPU | ON_GPU)
+{
   the_flags = GSCHED_DEBUG_NONE;
   outputs ("y", 64);
-  for (int i = 0; i < 10000; i++) node ("bump y");
+  for (int i = 0; i < 10000; i++)
+    node ("bump y");
   assert_ramp (output (submit (compile ()), "y"), 10000, 0);
 }
 
-TEST (many_inputs_from_another_device_meet_no_cap, ON_TWINS) {
+TEST (many_inputs_from_another_device_meet_no_cap, ON_TWINS)
+{
   outputs ("y", 64);
-  for (int i = 0; i < 100; i++) {
-    temporaries (quoted ("t%d", i), 64);
-    node ("fill t%d value=%d @gpu1", i, i);
-  }
-  for (int i = 0; i < 100; i++) node ("sum t%d y y", i);
+  for (int i = 0; i < 100; i++)
+    {
+      temporaries (quoted ("t%d", i), 64);
+      node ("fill t%d value=%d @gpu1", i, i);
+    }
+  for (int i = 0; i < 100; i++)
+    node ("sum t%d y y", i);
   assert_ramp (output (submit (compile ()), "y"), 4950, 0);
 }
 
-TEST (live_data_of_four_times_the_limit_spills, ON_GPUS) {
+TEST (live_data_of_four_times_the_limit_spills, ON_GPUS)
+{
   GschedPlan *plan;
 
   the_memory_limit = 4 * MIB;
   inputs ("x", WORDS_IN_MIB);
   outputs ("y", WORDS_IN_MIB);
-  for (int i = 0; i < 16; i++) {
-    temporaries (quoted ("t%d", i), WORDS_IN_MIB);
-    node ("affine %s t%d b=1", i > 0 ? quoted ("t%d", i - 1) : "x", i);
-  }
-  for (int i = 15; i >= 0; i--) node ("sum t%d y y", i);
+  for (int i = 0; i < 16; i++)
+    {
+      temporaries (quoted ("t%d", i), WORDS_IN_MIB);
+      node ("affine %s t%d b=1", i > 0 ? quoted ("t%d", i - 1) : "x", i);
+    }
+  for (int i = 15; i >= 0; i--)
+    node ("sum t%d y y", i);
   plan = compile ();
   feed (plan, "x", 0, 1);
-  for (int i = 0; i < 2; i++) assert_ramp (output (submit (plan), "y"), 136, 16);
+  for (int i = 0; i < 2; i++)
+    assert_ramp (output (submit (plan), "y"), 136, 16);
   g_assert_cmpuint (gsched_memory_pool_get_peak (pool_of ("gpu0")), <=, 4 * MIB);
 }
 
-TEST (a_full_pool_moves_old_buffers_to_the_host, ON_GPUS) {
+TEST (a_full_pool_moves_old_buffers_to_the_host, ON_GPUS)
+{
   GschedBuffer *results[12];
   GschedPlan *plan;
 
@@ -280,15 +322,18 @@ TEST (a_full_pool_moves_old_buffers_to_the_host, ON_GPUS) {
   outputs ("y", WORDS_IN_MIB);
   node ("fill y #set");
   plan = compile ();
-  for (guint i = 0; i < G_N_ELEMENTS (results); i++) {
-    OK (gsched_plan_set_param (plan, "set.value", INT (i), ERROR));
-    results[i] = output (submit (plan), "y");
-  }
-  for (guint i = 0; i < G_N_ELEMENTS (results); i++) assert_ramp (results[i], i, 0);
+  for (guint i = 0; i < G_N_ELEMENTS (results); i++)
+    {
+      OK (gsched_plan_set_param (plan, "set.value", INT (i), ERROR));
+      results[i] = output (submit (plan), "y");
+    }
+  for (guint i = 0; i < G_N_ELEMENTS (results); i++)
+    assert_ramp (results[i], i, 0);
   g_assert_cmpuint (gsched_memory_pool_get_peak (pool_of ("gpu0")), <=, 3 * MIB);
 }
 
-TEST (an_idle_plan_holds_no_arena_and_a_pool_trims, ON_EACH) {
+TEST (an_idle_plan_holds_no_arena_and_a_pool_trims, ON_EACH)
+{
   GschedMemoryPool *pool = pool_of (the_device);
   GschedPlan *plan;
 
@@ -309,8 +354,10 @@ TEST (an_idle_plan_holds_no_arena_and_a_pool_trims, ON_EACH) {
   assert_ramp (output (submit (plan), "y"), 1, 0);
 }
 
-TEST (a_write_out_of_range_spares_the_neighbours, ON_GPU) {
-  GschedKernel *wild = glsl (GLSL_HEAD "layout (binding = 0) buffer B { uint x[]; }; void main () { x[gl_GlobalInvocationID.x] = 0u; }");
+TEST (a_write_out_of_range_spares_the_neighbours, ON_GPU)
+{
+  GschedKernel *wild =
+      glsl (GLSL_HEAD "layout (binding = 0) buffer B { uint x[]; }; void main () { x[gl_GlobalInvocationID.x] = 0u; }");
 
   temporaries ("a b c", 64);
   outputs ("y", 64);
@@ -324,7 +371,8 @@ TEST (a_write_out_of_range_spares_the_neighbours, ON_GPU) {
   drop_everything ();
 }
 
-TEST (poison_shows_bytes_that_nothing_wrote, ON_EACH) {
+TEST (poison_shows_bytes_that_nothing_wrote, ON_EACH)
+{
   const guint32 *values;
 
   outputs ("y", 128);
@@ -336,7 +384,8 @@ TEST (poison_shows_bytes_that_nothing_wrote, ON_EACH) {
   g_assert_cmpuint (values[126], ==, values[64]);
 }
 
-TEST (serial_mode_reuses_nothing, ON_GPU) {
+TEST (serial_mode_reuses_nothing, ON_GPU)
+{
   GschedPlan *plan;
 
   the_flags = GSCHED_DEBUG_VALIDATE | GSCHED_DEBUG_SERIAL;

@@ -8,45 +8,65 @@
 #include "base/gsched-value.h"
 #include "support/harness.h"
 
-static gboolean evaluate (const char *text, GschedNumber *number, GError **error) {
+static gboolean
+evaluate (const char *text, GschedNumber *number, GError **error)
+{
   g_autoptr (GHashTable) numbers = gsched_numbers_new ();
 
   gsched_numbers_set (numbers, "w", gsched_number_from_int (7));
   gsched_numbers_set (numbers, "blur.gain", gsched_number_from_double (1.5));
-  return gsched_expression_evaluate (text, &(GschedScope) { numbers }, number, error);
+  return gsched_expression_evaluate (text, &(GschedScope){ numbers }, number, error);
 }
 
-TEST (expressions_follow_arithmetic, ONCE) {
+TEST (expressions_follow_arithmetic, ONCE)
+{
   static const char *const cases[][2] = {
-    { "(w + 1) / 2", "4" }, { "1 + 2 * 3", "7" }, { "-w / 2", "-4" }, { "-w % 3", "2" }, { "w / 2.0", "3.5" }, { "blur.gain * 2", "3.0" }, { "10 - 3 - 2", "5" },
-    { "max(w, 9) + min(1, 2)", "10" }, { "18446744073709551615", "18446744073709551615" }, { "-9223372036854775808", "-9223372036854775808" }, { "1e3", "1000.0" }, { "true", "1" },
+    { "(w + 1) / 2", "4" },
+    { "1 + 2 * 3", "7" },
+    { "-w / 2", "-4" },
+    { "-w % 3", "2" },
+    { "w / 2.0", "3.5" },
+    { "blur.gain * 2", "3.0" },
+    { "10 - 3 - 2", "5" },
+    { "max(w, 9) + min(1, 2)", "10" },
+    { "18446744073709551615", "18446744073709551615" },
+    { "-9223372036854775808", "-9223372036854775808" },
+    { "1e3", "1000.0" },
+    { "true", "1" },
   };
 
-  for (gsize i = 0; i < G_N_ELEMENTS (cases); i++) {
-    GschedNumber number;
+  for (gsize i = 0; i < G_N_ELEMENTS (cases); i++)
+    {
+      GschedNumber number;
 
-    OK (evaluate (cases[i][0], &number, ERROR));
-    g_assert_cmpstr (keep_full (gsched_number_to_string (number), g_free), ==, cases[i][1]);
-  }
+      OK (evaluate (cases[i][0], &number, ERROR));
+      g_assert_cmpstr (keep_full (gsched_number_to_string (number), g_free), ==, cases[i][1]);
+    }
 }
 
-TEST (bad_expressions_are_errors, ONCE) {
-  static const char *const cases[] = { "", "w +", "(w", "w w", "1 / 0", "w % 0", "9223372036854775807 * 4", "max(1", "2 ** 3" };
+TEST (bad_expressions_are_errors, ONCE)
+{
+  static const char *const cases[] = { "",      "w +",   "(w", "w w", "1 / 0", "w % 0", "9223372036854775807 * 4",
+                                       "max(1", "2 ** 3" };
   GschedNumber number;
 
-  for (gsize i = 0; i < G_N_ELEMENTS (cases); i++) FAILS (evaluate (cases[i], &number, ERROR), INVALID, "");
+  for (gsize i = 0; i < G_N_ELEMENTS (cases); i++)
+    FAILS (evaluate (cases[i], &number, ERROR), INVALID, "");
   FAILS (evaluate ("w * h", &number, ERROR), NOT_FOUND, "“h”");
   FAILS (evaluate (keep_full (g_strnfill (100000, '('), g_free), &number, ERROR), INVALID, "");
 }
 
-static guint64 store (const char *dtype, double value) {
+static guint64
+store (const char *dtype, double value)
+{
   guint64 bits = 0;
 
   OK (gsched_number_store (gsched_number_from_double (value), gsched_dtype_lookup (dtype, NULL), &bits, ERROR));
   return bits;
 }
 
-TEST (floats_round_to_the_nearest_even, ONCE) {
+TEST (floats_round_to_the_nearest_even, ONCE)
+{
   g_assert_cmphex (store ("f16", 1), ==, 0x3c00);
   g_assert_cmphex (store ("f16", 1 + 0x1p-11), ==, 0x3c00);
   g_assert_cmphex (store ("f16", 1 + 3 * 0x1p-11), ==, 0x3c02);
@@ -56,26 +76,39 @@ TEST (floats_round_to_the_nearest_even, ONCE) {
   g_assert_cmphex (store ("bfloat16", 3.140625), ==, 0x4049);
 }
 
-TEST (every_half_survives_a_round_trip, ONCE) {
-  for (guint bits = 0; bits < 2 << 16; bits++) {
-    const char *name = bits >> 16 ? "bf16" : "f16";
-    double value = gsched_number_load (gsched_dtype_lookup (name, NULL), &bits).f;
+TEST (every_half_survives_a_round_trip, ONCE)
+{
+  for (guint bits = 0; bits < 2 << 16; bits++)
+    {
+      const char *name = bits >> 16 ? "bf16" : "f16";
+      double value = gsched_number_load (gsched_dtype_lookup (name, NULL), &bits).f;
 
-    if (!isnan (value)) g_assert_cmphex (store (name, value), ==, bits & 0xffff);
-  }
+      if (!isnan (value))
+        g_assert_cmphex (store (name, value), ==, bits & 0xffff);
+    }
 }
 
-TEST (integers_must_fit, ONCE) {
-  static const struct { const char *dtype; double lowest; double highest; } ranges[] = { { "i4", -8, 7 }, { "u4", 0, 15 }, { "int8", -128, 127 }, { "u16", 0, 65535 }, { "u32", 0, 4294967295 }, { "bool", 0, 1 } };
+TEST (integers_must_fit, ONCE)
+{
+  static const struct
+  {
+    const char *dtype;
+    double lowest;
+    double highest;
+  } ranges[] = { { "i4", -8, 7 },     { "u4", 0, 15 },          { "int8", -128, 127 },
+                 { "u16", 0, 65535 }, { "u32", 0, 4294967295 }, { "bool", 0, 1 } };
 
-  for (gsize i = 0; i < G_N_ELEMENTS (ranges); i++) {
-    const GschedDtype *dtype = OK (gsched_dtype_lookup (ranges[i].dtype, ERROR));
-    guint64 lowest = store (ranges[i].dtype, ranges[i].lowest), highest = store (ranges[i].dtype, ranges[i].highest);
+  for (gsize i = 0; i < G_N_ELEMENTS (ranges); i++)
+    {
+      const GschedDtype *dtype = OK (gsched_dtype_lookup (ranges[i].dtype, ERROR));
+      guint64 lowest = store (ranges[i].dtype, ranges[i].lowest), highest = store (ranges[i].dtype, ranges[i].highest);
 
-    g_assert_cmpfloat (gsched_number_to_double (gsched_number_load (dtype, &lowest)), ==, ranges[i].lowest);
-    g_assert_cmpfloat (gsched_number_to_double (gsched_number_load (dtype, &highest)), ==, ranges[i].highest);
-    FAILS (gsched_number_store (gsched_number_from_double (ranges[i].lowest - 1), dtype, &lowest, ERROR), INVALID, "does not fit");
-    FAILS (gsched_number_store (gsched_number_from_double (ranges[i].highest + 1), dtype, &lowest, ERROR), INVALID, "does not fit");
-    FAILS (gsched_number_store (gsched_number_from_double (0.5), dtype, &lowest, ERROR), INVALID, "does not fit");
-  }
+      g_assert_cmpfloat (gsched_number_to_double (gsched_number_load (dtype, &lowest)), ==, ranges[i].lowest);
+      g_assert_cmpfloat (gsched_number_to_double (gsched_number_load (dtype, &highest)), ==, ranges[i].highest);
+      FAILS (gsched_number_store (gsched_number_from_double (ranges[i].lowest - 1), dtype, &lowest, ERROR), INVALID,
+             "does not fit");
+      FAILS (gsched_number_store (gsched_number_from_double (ranges[i].highest + 1), dtype, &lowest, ERROR), INVALID,
+             "does not fit");
+      FAILS (gsched_number_store (gsched_number_from_double (0.5), dtype, &lowest, ERROR), INVALID, "does not fit");
+    }
 }

@@ -7,9 +7,11 @@
 #include "support/harness.h"
 #include "support/problems.h"
 
-#define COSTS(...) ((const float[]) { -1, __VA_ARGS__ })
+#define COSTS(...) ((const float[]){ -1, __VA_ARGS__ })
 
-static GschedSchedule *solve (const GschedProblem *problem, const GschedModel *model) {
+static GschedSchedule *
+solve (const GschedProblem *problem, const GschedModel *model)
+{
   guint32 culprit;
   GschedSchedule *schedule = OK (gsched_schedule_new (problem, model, &culprit, ERROR));
 
@@ -17,56 +19,78 @@ static GschedSchedule *solve (const GschedProblem *problem, const GschedModel *m
   return schedule;
 }
 
-static GschedSchedule *solve_kept (const GschedProblem *problem, const GschedModel *model) { return keep_full (solve (problem, model), (GDestroyNotify) gsched_schedule_unref); }
+static GschedSchedule *
+solve_kept (const GschedProblem *problem, const GschedModel *model)
+{
+  return keep_full (solve (problem, model), (GDestroyNotify) gsched_schedule_unref);
+}
 
-static guint device_of (const GschedSchedule *schedule, guint32 node) {
+static guint
+device_of (const GschedSchedule *schedule, guint32 node)
+{
   GSCHED_EACH (step, &schedule->steps)
-    if (step->kind == GSCHED_STEP_NODE && step->node == node) return gsched_queue_device (step->queue);
+    if (step->kind == GSCHED_STEP_NODE && step->node == node)
+      return gsched_queue_device (step->queue);
   g_assert_not_reached ();
 }
 
-TEST (random_plans_are_sound_within_budget_and_repeatable, ONCE) {
-  for (guint seed = 0; seed < (g_test_thorough () ? 20000 : 300); seed++) {
-    GschedRandom random = { seed };
-    g_autoptr (GschedModel) model = random_model (&random);
-    g_auto (GschedProblem) problem = { .debug = gsched_random_below (&random, 4) == 0 ? GSCHED_DEBUG_POISON : GSCHED_DEBUG_NONE };
-    g_autoptr (GschedSchedule) schedule = NULL, again = NULL;
+TEST (random_plans_are_sound_within_budget_and_repeatable, ONCE)
+{
+  for (guint seed = 0; seed < (g_test_thorough () ? 20000 : 300); seed++)
+    {
+      GschedRandom random = { seed };
+      g_autoptr (GschedModel) model = random_model (&random);
+      g_auto (GschedProblem) problem = { .debug = gsched_random_below (&random, 4) == 0 ? GSCHED_DEBUG_POISON
+                                                                                        : GSCHED_DEBUG_NONE };
+      g_autoptr (GschedSchedule) schedule = NULL, again = NULL;
 
-    g_test_message ("Seed %u", seed);
-    random_problem (&problem, &random, model, 1 + gsched_random_below (&random, 80));
-    schedule = solve (&problem, model);
-    for (guint pool = 0; pool < 2 * model->n_devices - 1; pool++) g_assert_cmpuint (schedule->peak_bytes[pool], <=, gsched_model_budget (model, pool));
-    GSCHED_EACH (arena, &schedule->arenas) g_assert_cmpuint (arena->bytes, <=, gsched_model_max_allocation (model, arena->pool));
-    if (seed % 10 != 0) continue;
+      g_test_message ("Seed %u", seed);
+      random_problem (&problem, &random, model, 1 + gsched_random_below (&random, 80));
+      schedule = solve (&problem, model);
+      for (guint pool = 0; pool < 2 * model->n_devices - 1; pool++)
+        g_assert_cmpuint (schedule->peak_bytes[pool], <=, gsched_model_budget (model, pool));
+      GSCHED_EACH (arena, &schedule->arenas)
+        g_assert_cmpuint (arena->bytes, <=, gsched_model_max_allocation (model, arena->pool));
+      if (seed % 10 != 0)
+        continue;
 
-    again = solve (&problem, model);
-    g_assert_cmpmem (again->steps.data, again->steps.len * sizeof (GschedStep), schedule->steps.data, schedule->steps.len * sizeof (GschedStep));
-    g_assert_cmpmem (again->peak_bytes, sizeof again->peak_bytes, schedule->peak_bytes, sizeof schedule->peak_bytes);
-  }
+      again = solve (&problem, model);
+      g_assert_cmpmem (again->steps.data, again->steps.len * sizeof (GschedStep), schedule->steps.data,
+                       schedule->steps.len * sizeof (GschedStep));
+      g_assert_cmpmem (again->peak_bytes, sizeof again->peak_bytes, schedule->peak_bytes, sizeof schedule->peak_bytes);
+    }
 }
 
-TEST (no_single_device_is_estimated_to_be_faster, ONCE) {
-  for (guint seed = 0; seed < 100; seed++) {
-    GschedRandom random = { seed };
-    g_autoptr (GschedModel) model = random_model (&random);
-    g_auto (GschedProblem) problem = { 0 };
-    double makespan_us;
+TEST (no_single_device_is_estimated_to_be_faster, ONCE)
+{
+  for (guint seed = 0; seed < 100; seed++)
+    {
+      GschedRandom random = { seed };
+      g_autoptr (GschedModel) model = random_model (&random);
+      g_auto (GschedProblem) problem = { 0 };
+      double makespan_us;
 
-    for (guint device = 0; device < model->n_devices; device++) model->devices[device].memory_bytes = GSCHED_UNLIMITED;
-    random_problem (&problem, &random, model, 30);
-    GSCHED_EACH (node, &problem.nodes) node->devices = (GSCHED_BIT (model->n_devices) - 1) & ~GSCHED_BIT (GSCHED_HOST);
-    makespan_us = solve_kept (&problem, model)->makespan_us;
+      for (guint device = 0; device < model->n_devices; device++)
+        model->devices[device].memory_bytes = GSCHED_UNLIMITED;
+      random_problem (&problem, &random, model, 30);
+      GSCHED_EACH (node, &problem.nodes)
+        node->devices = (GSCHED_BIT (model->n_devices) - 1) & ~GSCHED_BIT (GSCHED_HOST);
+      makespan_us = solve_kept (&problem, model)->makespan_us;
 
-    g_test_message ("Seed %u", seed);
-    for (guint device = 1; device < model->n_devices; device++) {
-      GSCHED_EACH (node, &problem.nodes) node->devices = GSCHED_BIT (device);
-      g_assert_cmpfloat (makespan_us, <=, solve_kept (&problem, model)->makespan_us * (1 + 1e-6));
+      g_test_message ("Seed %u", seed);
+      for (guint device = 1; device < model->n_devices; device++)
+        {
+          GSCHED_EACH (node, &problem.nodes)
+            node->devices = GSCHED_BIT (device);
+          g_assert_cmpfloat (makespan_us, <=, solve_kept (&problem, model)->makespan_us * (1 + 1e-6));
+        }
     }
-  }
 }
 
 /* Two nodes on the first device, and one on the second that reads the second's result. */
-static GschedSchedule *plan_handover (GschedProblem *problem, GschedModel **model) {
+static GschedSchedule *
+plan_handover (GschedProblem *problem, GschedModel **model)
+{
   guint32 a = add_root (problem, 10, GSCHED_ROLE_TEMPORARY), b = add_root (problem, 10, GSCHED_ROLE_TEMPORARY);
 
   *model = keep_full (textbook_model (2), (GDestroyNotify) gsched_model_unref);
@@ -80,23 +104,26 @@ static GschedSchedule *plan_handover (GschedProblem *problem, GschedModel **mode
   return solve_kept (problem, *model);
 }
 
-TEST (the_verifier_catches_a_removed_edge, ONCE) {
+TEST (the_verifier_catches_a_removed_edge, ONCE)
+{
   g_auto (GschedProblem) problem = { 0 };
   GschedModel *model;
   GschedSchedule *schedule = plan_handover (&problem, &model);
 
   g_assert_cmpuint (schedule->chunks.len, ==, 3);
-  for (guint chunk = 1; chunk < 3; chunk++) {
-    GschedIndices *after = &schedule->chunks.data[chunk].after;
-    guint32 length = after->len;
+  for (guint chunk = 1; chunk < 3; chunk++)
+    {
+      GschedIndices *after = &schedule->chunks.data[chunk].after;
+      guint32 length = after->len;
 
-    after->len = 0;
-    FAILS (gsched_schedule_verify (schedule, &problem, model, ERROR), VALIDATION, "races");
-    after->len = length;
-  }
+      after->len = 0;
+      FAILS (gsched_schedule_verify (schedule, &problem, model, ERROR), VALIDATION, "races");
+      after->len = length;
+    }
 }
 
-TEST (the_verifier_catches_a_removed_barrier, ONCE) {
+TEST (the_verifier_catches_a_removed_barrier, ONCE)
+{
   g_auto (GschedProblem) problem = { 0 };
   GschedModel *model;
   GschedSchedule *schedule = plan_handover (&problem, &model);
@@ -105,7 +132,8 @@ TEST (the_verifier_catches_a_removed_barrier, ONCE) {
   FAILS (gsched_schedule_verify (schedule, &problem, model, ERROR), VALIDATION, "races");
 }
 
-TEST (the_verifier_catches_a_removed_copy, ONCE) {
+TEST (the_verifier_catches_a_removed_copy, ONCE)
+{
   g_auto (GschedProblem) problem = { 0 };
   GschedModel *model;
   GschedSchedule *schedule = plan_handover (&problem, &model);
@@ -117,7 +145,8 @@ TEST (the_verifier_catches_a_removed_copy, ONCE) {
   FAILS (gsched_schedule_verify (schedule, &problem, model, ERROR), VALIDATION, "does not see the last write");
 }
 
-TEST (the_verifier_catches_live_tensors_that_share_bytes, ONCE) {
+TEST (the_verifier_catches_live_tensors_that_share_bytes, ONCE)
+{
   g_auto (GschedProblem) problem = { 0 };
   GschedModel *model;
   GschedSchedule *schedule = plan_handover (&problem, &model);
@@ -128,22 +157,31 @@ TEST (the_verifier_catches_live_tensors_that_share_bytes, ONCE) {
 }
 
 /* The worked example of Topcuoglu, Hariri and Wu (2002), whose own method takes 80. */
-TEST (the_heft_example_reaches_its_optimum, ONCE) {
-  static const float costs[][4] = { { -1, 14, 16, 9 }, { -1, 13, 19, 18 }, { -1, 11, 13, 19 }, { -1, 13, 8, 17 }, { -1, 12, 13, 10 }, { -1, 13, 16, 9 }, { -1, 7, 15, 11 }, { -1, 5, 11, 14 }, { -1, 18, 12, 20 }, { -1, 21, 7, 16 } };
-  static const guint edges[][3] = { { 0, 1, 18 }, { 0, 2, 12 }, { 0, 3, 9 }, { 0, 4, 11 }, { 0, 5, 14 }, { 1, 7, 19 }, { 1, 8, 16 }, { 2, 6, 23 }, { 3, 7, 27 }, { 3, 8, 23 }, { 4, 8, 13 }, { 5, 7, 15 }, { 6, 9, 17 }, { 7, 9, 11 }, { 8, 9, 13 } };
+TEST (the_heft_example_reaches_its_optimum, ONCE)
+{
+  static const float costs[][4] = { { -1, 14, 16, 9 },  { -1, 13, 19, 18 }, { -1, 11, 13, 19 }, { -1, 13, 8, 17 },
+                                    { -1, 12, 13, 10 }, { -1, 13, 16, 9 },  { -1, 7, 15, 11 },  { -1, 5, 11, 14 },
+                                    { -1, 18, 12, 20 }, { -1, 21, 7, 16 } };
+  static const guint edges[][3] = { { 0, 1, 18 }, { 0, 2, 12 }, { 0, 3, 9 },  { 0, 4, 11 }, { 0, 5, 14 },
+                                    { 1, 7, 19 }, { 1, 8, 16 }, { 2, 6, 23 }, { 3, 7, 27 }, { 3, 8, 23 },
+                                    { 4, 8, 13 }, { 5, 7, 15 }, { 6, 9, 17 }, { 7, 9, 11 }, { 8, 9, 13 } };
   g_autoptr (GschedModel) model = textbook_model (3);
   g_auto (GschedProblem) problem = { 0 };
 
-  for (guint edge = 0; edge < G_N_ELEMENTS (edges); edge++) add_root (&problem, edges[edge][2], GSCHED_ROLE_TEMPORARY);
-  for (guint node = 0; node < G_N_ELEMENTS (costs); node++) {
-    add_node (&problem, model, costs[node]);
-    for (guint edge = 0; edge < G_N_ELEMENTS (edges); edge++)
-      if (edges[edge][0] == node || edges[edge][1] == node) add_use (&problem, edge, edges[edge][0] == node ? GSCHED_ACCESS_WRITE : GSCHED_ACCESS_READ);
-  }
+  for (guint edge = 0; edge < G_N_ELEMENTS (edges); edge++)
+    add_root (&problem, edges[edge][2], GSCHED_ROLE_TEMPORARY);
+  for (guint node = 0; node < G_N_ELEMENTS (costs); node++)
+    {
+      add_node (&problem, model, costs[node]);
+      for (guint edge = 0; edge < G_N_ELEMENTS (edges); edge++)
+        if (edges[edge][0] == node || edges[edge][1] == node)
+          add_use (&problem, edge, edges[edge][0] == node ? GSCHED_ACCESS_WRITE : GSCHED_ACCESS_READ);
+    }
   g_assert_cmpfloat (solve_kept (&problem, model)->makespan_us, ==, 73);
 }
 
-TEST (work_stays_with_resident_data_unless_memory_is_short, ONCE) {
+TEST (work_stays_with_resident_data_unless_memory_is_short, ONCE)
+{
   g_autoptr (GschedModel) model = textbook_model (2);
   g_auto (GschedProblem) problem = { 0 };
   GschedSchedule *schedule;
@@ -159,44 +197,58 @@ TEST (work_stays_with_resident_data_unless_memory_is_short, ONCE) {
   g_assert_cmpint (schedule->reasons[0], ==, GSCHED_REASON_MEMORY);
 }
 
-TEST (a_slow_or_software_device_makes_nothing_slower, ONCE) {
+TEST (a_slow_or_software_device_makes_nothing_slower, ONCE)
+{
   g_autoptr (GschedModel) model = textbook_model (3);
   g_auto (GschedProblem) problem = { 0 };
 
   model->devices[3].software = TRUE;
-  for (guint node = 0; node < 20; node++) add_node (&problem, model, COSTS (10, 1000, 10))->guessed = TRUE;
-  for (guint node = 0; node < 20; node++) g_assert_cmpuint (device_of (solve_kept (&problem, model), node), ==, 1);
+  for (guint node = 0; node < 20; node++)
+    add_node (&problem, model, COSTS (10, 1000, 10))->guessed = TRUE;
+  for (guint node = 0; node < 20; node++)
+    g_assert_cmpuint (device_of (solve_kept (&problem, model), node), ==, 1);
 }
 
-TEST (chunks_stay_far_below_a_watchdog, ONCE) {
+TEST (chunks_stay_far_below_a_watchdog, ONCE)
+{
   g_autoptr (GschedModel) model = textbook_model (1);
   g_auto (GschedProblem) problem = { 0 };
 
   const GschedSchedule *schedule;
 
-  for (guint node = 0; node < 1000; node++) add_node (&problem, model, COSTS (10000));
+  for (guint node = 0; node < 1000; node++)
+    add_node (&problem, model, COSTS (10000));
   schedule = solve_kept (&problem, model);
-  GSCHED_EACH (chunk, &schedule->chunks) g_assert_cmpuint (chunk->n_steps, <=, 10);
+  GSCHED_EACH (chunk, &schedule->chunks)
+    g_assert_cmpuint (chunk->n_steps, <=, 10);
 }
 
-static guint count_layers (const GschedSchedule *schedule) {
+static guint
+count_layers (const GschedSchedule *schedule)
+{
   guint count = 0;
 
-  GSCHED_EACH (step, &schedule->steps) count += step == schedule->steps.data || step[-1].chunk != step->chunk || step[-1].layer != step->layer;
+  GSCHED_EACH (step, &schedule->steps)
+    count += step == schedule->steps.data || step[-1].chunk != step->chunk || step[-1].layer != step->layer;
   return count;
 }
 
-TEST (layers_are_wide_while_memory_allows_and_lean_when_not, ONCE) {
+TEST (layers_are_wide_while_memory_allows_and_lean_when_not, ONCE)
+{
   g_autoptr (GschedModel) model = textbook_model (1);
   g_auto (GschedProblem) problem = { 0 };
   GschedSchedule *lean;
 
-  for (guint node = 0; node < 16; node++) {
-    add_node (&problem, model, COSTS (1));
-    if (node < 8) add_use (&problem, add_root (&problem, 1000, GSCHED_ROLE_TEMPORARY), GSCHED_ACCESS_WRITE);
-    else add_use (&problem, node - 8, GSCHED_ACCESS_READ);
-  }
-  GSCHED_EACH (node, &problem.nodes) node->side_effect = node - problem.nodes.data >= 8;
+  for (guint node = 0; node < 16; node++)
+    {
+      add_node (&problem, model, COSTS (1));
+      if (node < 8)
+        add_use (&problem, add_root (&problem, 1000, GSCHED_ROLE_TEMPORARY), GSCHED_ACCESS_WRITE);
+      else
+        add_use (&problem, node - 8, GSCHED_ACCESS_READ);
+    }
+  GSCHED_EACH (node, &problem.nodes)
+    node->side_effect = node - problem.nodes.data >= 8;
   g_assert_cmpuint (count_layers (solve_kept (&problem, model)), ==, 2);
 
   model->devices[1].memory_bytes = 2000;
@@ -205,7 +257,8 @@ TEST (layers_are_wide_while_memory_allows_and_lean_when_not, ONCE) {
   g_assert_cmpuint (lean->steps.len, ==, 16);
 }
 
-TEST (the_cache_is_bounded_and_forgets_the_oldest, ONCE) {
+TEST (the_cache_is_bounded_and_forgets_the_oldest, ONCE)
+{
   g_autoptr (GschedModel) model = textbook_model (1);
   g_auto (GschedProblem) problem = { 0 };
   GschedPlanCache cache = { 0 };
@@ -213,10 +266,11 @@ TEST (the_cache_is_bounded_and_forgets_the_oldest, ONCE) {
   gboolean hit;
 
   add_node (&problem, model, COSTS (1));
-  for (guint i = 0; i <= 2000; i++) {
-    problem.costs.data[1] = (float) (i % 2 ? 5000 : i % 2000);
-    gsched_schedule_unref (OK (gsched_plan_cache_solve (&cache, &problem, model, &hit, &culprit, ERROR)));
-    g_assert_cmpint (hit, ==, i % 2 == 1 && i > 1);
-  }
+  for (guint i = 0; i <= 2000; i++)
+    {
+      problem.costs.data[1] = (float) (i % 2 ? 5000 : i % 2000);
+      gsched_schedule_unref (OK (gsched_plan_cache_solve (&cache, &problem, model, &hit, &culprit, ERROR)));
+      g_assert_cmpint (hit, ==, i % 2 == 1 && i > 1);
+    }
   gsched_plan_cache_clear (&cache);
 }

@@ -5,21 +5,25 @@
 
 #include "support/words.h"
 
-static GschedPlan *plan_affine (void) {
+static GschedPlan *
+plan_affine (void)
+{
   inputs ("x", 64);
   outputs ("y", 64);
   node ("affine x y #scale");
   return compile ();
 }
 
-TEST (an_empty_graph_runs, ONCE) {
+TEST (an_empty_graph_runs, ONCE)
+{
   GschedPlan *plan = compile ();
 
   g_assert_cmpfloat (gsched_run_get_fraction (run (plan)), ==, 1);
   g_assert_cmpuint (count_in_report (plan, "chunks"), ==, 0);
 }
 
-TEST (a_run_takes_a_snapshot, ON_EACH) {
+TEST (a_run_takes_a_snapshot, ON_EACH)
+{
   GschedPlan *plan = plan_affine ();
   GschedRun *first, *second;
   GschedEvent *gate;
@@ -29,14 +33,16 @@ TEST (a_run_takes_a_snapshot, ON_EACH) {
   feed (plan, "x", 10, 0);
   OK (gsched_plan_set_param (plan, "a", DOUBLE (3), ERROR));
   second = submit (plan);
-  FAILS_WITH (gsched_event_wait_timeout (GSCHED_EVENT (second), 5000, NULL, ERROR), G_IO_ERROR, G_IO_ERROR_TIMED_OUT, "");
+  FAILS_WITH (gsched_event_wait_timeout (GSCHED_EVENT (second), 5000, NULL, ERROR), G_IO_ERROR, G_IO_ERROR_TIMED_OUT,
+              "");
 
   open_gate (gate);
   assert_ramp (output (second, "y"), 30, 0);
   assert_ramp (output (first, "y"), 0, 1);
 }
 
-TEST (options_hold_for_one_run, ON_EACH) {
+TEST (options_hold_for_one_run, ON_EACH)
+{
   g_autoptr (GschedRunOptions) options = gsched_run_options_new ();
   GschedBuffer *y = ramp (64, 0, 0);
   GschedPlan *plan = plan_affine ();
@@ -50,7 +56,8 @@ TEST (options_hold_for_one_run, ON_EACH) {
   assert_ramp (y, 7, 0);
 }
 
-TEST (ping_pong_records_and_allocates_nothing_once_warm, ON_EACH) {
+TEST (ping_pong_records_and_allocates_nothing_once_warm, ON_EACH)
+{
   GschedBuffer *buffers[] = { ramp (64, 0, 1), ramp (64, 0, 0) };
   guint64 n_recordings = 0, n_allocations = 0;
   GschedPlan *plan;
@@ -61,50 +68,58 @@ TEST (ping_pong_records_and_allocates_nothing_once_warm, ON_EACH) {
   node ("affine x t b=1");
   node ("affine t y b=1");
   plan = compile ();
-  for (guint i = 0; i < 40; i++) {
-    if (i == 10) {
-      n_recordings = statistic (the_device, "n-recordings");
-      n_allocations = statistic (the_device, "n-allocations");
+  for (guint i = 0; i < 40; i++)
+    {
+      if (i == 10)
+        {
+          n_recordings = statistic (the_device, "n-recordings");
+          n_allocations = statistic (the_device, "n-allocations");
+        }
+      OK (gsched_plan_bind (plan, "x", buffers[i % 2], ERROR));
+      OK (gsched_plan_bind (plan, "y", buffers[1 - i % 2], ERROR));
+      drop (run (plan));
     }
-    OK (gsched_plan_bind (plan, "x", buffers[i % 2], ERROR));
-    OK (gsched_plan_bind (plan, "y", buffers[1 - i % 2], ERROR));
-    drop (run (plan));
-  }
   g_assert_cmpuint (statistic (the_device, "n-recordings"), ==, n_recordings);
   g_assert_cmpuint (statistic (the_device, "n-allocations"), ==, n_allocations);
   assert_ramp (buffers[0], 80, 1);
 }
 
-TEST (frames_with_fresh_buffers_reach_a_steady_state, ON_GPUS) {
+TEST (frames_with_fresh_buffers_reach_a_steady_state, ON_GPUS)
+{
   GschedPlan *plan = plan_affine ();
   guint64 n_recordings = 0, n_allocations = 0;
 
-  for (guint32 i = 0; i < 40; i++) {
-    GschedRun *frame;
+  for (guint32 i = 0; i < 40; i++)
+    {
+      GschedRun *frame;
 
-    if (i == 10) {
-      n_recordings = statistic (the_device, "n-recordings");
-      n_allocations = statistic (the_device, "n-allocations");
+      if (i == 10)
+        {
+          n_recordings = statistic (the_device, "n-recordings");
+          n_allocations = statistic (the_device, "n-allocations");
+        }
+      drop (feed (plan, "x", i, 1));
+      frame = run (plan);
+      assert_ramp (output (frame, "y"), i, 1);
+      drop (frame);
     }
-    drop (feed (plan, "x", i, 1));
-    frame = run (plan);
-    assert_ramp (output (frame, "y"), i, 1);
-    drop (frame);
-  }
   /* Each staged upload and download is a recording of one copy. And a buffer may be freed a moment after its work
    * ends, so that the next one lies elsewhere. */
-  if (!shares_memory ("gpu0")) n_recordings += (guint64) 2 * 30;
+  if (!shares_memory ("gpu0"))
+    n_recordings += (guint64) 2 * 30;
   g_assert_cmpuint (statistic (the_device, "n-recordings"), <=, n_recordings + 4);
   g_assert_cmpuint (statistic (the_device, "n-allocations"), ==, n_allocations);
 }
 
-TEST (a_changed_parameter_records_only_its_segment, ON_GPU) {
+TEST (a_changed_parameter_records_only_its_segment, ON_GPU)
+{
   GschedBuffer *x;
   GschedPlan *plan;
   guint64 first;
 
   inputs ("x", 64);
-  for (int i = 0; i < 1000; i++) OK (gsched_operation_set_cost (node ("affine x x b=1 #n%d", i), NULL, 1, ERROR));
+  for (int i = 0; i < 1000; i++)
+    OK (gsched_operation_set_cost (node ("affine x x b=1 #n%d", i), NULL, 1, ERROR));
   plan = compile ();
   x = feed (plan, "x", 0, 1);
   run (plan);
@@ -119,14 +134,17 @@ TEST (a_changed_parameter_records_only_its_segment, ON_GPU) {
   g_assert_cmpuint (statistic ("gpu0", "n-recordings") - first, <, first);
 }
 
-TEST (wrong_bindings_change_nothing, ON_GPU) {
+TEST (wrong_bindings_change_nothing, ON_GPU)
+{
   GschedPlan *plan = plan_affine ();
   GschedBuffer *x;
 
   FAILS (gsched_plan_submit (plan, ERROR), INVALID, "“x” has no buffer");
   x = feed (plan, "x", 0, 1);
-  FAILS (gsched_plan_bind (plan, "x", ramp (63, 0, 0), ERROR), INVALID, "Tensor “x”: u32 [64] is needed, and u32 [63] was given");
-  FAILS (gsched_plan_bind (plan, "x", KEEP (gsched_buffer_reinterpret (x, "f32", SHAPE (64), ERROR)), ERROR), INVALID, "f32 [64]");
+  FAILS (gsched_plan_bind (plan, "x", ramp (63, 0, 0), ERROR), INVALID,
+         "Tensor “x”: u32 [64] is needed, and u32 [63] was given");
+  FAILS (gsched_plan_bind (plan, "x", KEEP (gsched_buffer_reinterpret (x, "f32", SHAPE (64), ERROR)), ERROR), INVALID,
+         "f32 [64]");
   FAILS (gsched_plan_bind (plan, "z", x, ERROR), NOT_FOUND, "“z”");
   FAILS (gsched_plan_set_param (plan, "scale.c", INT (1), ERROR), NOT_FOUND, "Node “scale”");
   FAILS (gsched_plan_set_param (plan, "scale.a", INT (-1), ERROR), INVALID, "does not fit");
@@ -137,7 +155,8 @@ TEST (wrong_bindings_change_nothing, ON_GPU) {
   assert_ramp (output (submit (plan), "y"), 0, 1);
 }
 
-TEST (inputs_that_are_only_read_may_overlap, ON_EACH) {
+TEST (inputs_that_are_only_read_may_overlap, ON_EACH)
+{
   GschedPlan *plan;
 
   inputs ("a b", 64);
@@ -148,7 +167,8 @@ TEST (inputs_that_are_only_read_may_overlap, ON_EACH) {
   assert_ramp (output (submit (plan), "y"), 2, 2);
 }
 
-TEST (one_parameter_of_the_graph_feeds_many_nodes, ON_EACH) {
+TEST (one_parameter_of_the_graph_feeds_many_nodes, ON_EACH)
+{
   GschedPlan *plan;
 
   OK (gsched_graph_add_param (the_graph, "gain", INT (2), ERROR));
@@ -169,11 +189,15 @@ TEST (one_parameter_of_the_graph_feeds_many_nodes, ON_EACH) {
 
   OK (gsched_plan_set_param (plan, "count", INT (0), ERROR));
   assert_ramp (output (submit (plan), "y"), 0, 0);
-  if (!g_str_equal (the_device, "cpu")) FAILS (gsched_plan_set_param (plan, "count", INT ((gint64) 1 << 50), ERROR), UNSUPPORTED, "maxComputeWorkGroupCount");
+  if (!g_str_equal (the_device, "cpu"))
+    FAILS (gsched_plan_set_param (plan, "count", INT ((gint64) 1 << 50), ERROR), UNSUPPORTED,
+           "maxComputeWorkGroupCount");
 }
 
-TEST (a_parameter_may_be_a_list_and_stays_a_float, ON_GPU) {
-  GschedKernel *kernel = glsl (GLSL_HEAD "layout (binding = 0) buffer Y { vec3 y; }; layout (push_constant) uniform P { vec2 v; float f; }; void main () { y = vec3 (v, f); }");
+TEST (a_parameter_may_be_a_list_and_stays_a_float, ON_GPU)
+{
+  GschedKernel *kernel = glsl (GLSL_HEAD "layout (binding = 0) buffer Y { vec3 y; }; layout (push_constant) uniform P "
+                                         "{ vec2 v; float f; }; void main () { y = vec3 (v, f); }");
   GschedPlan *plan;
 
   OK (gsched_graph_add_param (the_graph, "tint", TEXT ("1, 2"), ERROR));
@@ -184,10 +208,11 @@ TEST (a_parameter_may_be_a_list_and_stays_a_float, ON_GPU) {
   OK (gsched_plan_set_param (plan, "tint", TEXT ("[5, 6]"), ERROR));
   OK (gsched_plan_set_param (plan, "gain", INT (1), ERROR));
   FAILS (gsched_plan_set_param (plan, "tint", INT (1), ERROR), INVALID, "takes 2 numbers");
-  g_assert_cmpmem (contents (output (submit (plan), "y")), 12, ((float[]) { 5, 6, 0.5F }), 12);
+  g_assert_cmpmem (contents (output (submit (plan), "y")), 12, ((float[]){ 5, 6, 0.5F }), 12);
 }
 
-TEST (dimensions_come_from_options_and_inputs, ON_GPU) {
+TEST (dimensions_come_from_options_and_inputs, ON_GPU)
+{
   g_autoptr (GschedPlanOptions) options = gsched_plan_options_new ();
   GAsyncResult *done = NULL;
   GschedPlan *plan;
@@ -216,14 +241,16 @@ TEST (dimensions_come_from_options_and_inputs, ON_GPU) {
   FAILS (gsched_context_compile (the_context (), the_graph, options, NULL, ERROR), INVALID, "u32 [8] is needed");
 }
 
-TEST (compiling_can_be_cancelled, ON_GPU) {
+TEST (compiling_can_be_cancelled, ON_GPU)
+{
   g_autoptr (GCancellable) cancellable = g_cancellable_new ();
 
   g_cancellable_cancel (cancellable);
   IS_CANCELLED (gsched_context_compile (the_context (), the_graph, NULL, cancellable, ERROR));
 }
 
-TEST (a_histogram_starts_each_run_as_zeros, ON_EACH) {
+TEST (a_histogram_starts_each_run_as_zeros, ON_EACH)
+{
   GschedPlan *plan;
 
   inputs ("x", 6400);
@@ -236,7 +263,8 @@ TEST (a_histogram_starts_each_run_as_zeros, ON_EACH) {
   assert_ramp (output (submit (plan), "h"), 100, 0);
 }
 
-TEST (a_write_keeps_the_bytes_that_it_does_not_touch, ON_TWINS) {
+TEST (a_write_keeps_the_bytes_that_it_does_not_touch, ON_TWINS)
+{
   GschedBuffer *y = ramp (128, 0, 1);
   GschedPlan *plan;
 
@@ -251,18 +279,24 @@ TEST (a_write_keeps_the_bytes_that_it_does_not_touch, ON_TWINS) {
   assert_ramp (y, 1, 1);
 }
 
-static gboolean note_turn (GschedInvocation *invocation, gpointer turns, GError **error) {
+static gboolean
+note_turn (GschedInvocation *invocation, gpointer turns, GError **error)
+{
   *(guint32 *) gsched_invocation_get_arg (invocation, 0, NULL) = g_atomic_int_add ((int *) turns, 1);
   return TRUE;
 }
 
-static gboolean block (GschedInvocation *invocation, gpointer state, GError **error) {
+static gboolean
+block (GschedInvocation *invocation, gpointer state, GError **error)
+{
   g_atomic_int_set ((int *) state, 1);
-  while (g_atomic_int_get ((int *) state) == 1) g_usleep (100);
+  while (g_atomic_int_get ((int *) state) == 1)
+    g_usleep (100);
   return TRUE;
 }
 
-TEST (high_priority_goes_first_and_low_is_not_starved, ON_CPU) {
+TEST (high_priority_goes_first_and_low_is_not_starved, ON_CPU)
+{
   GschedContext *context = KEEP (g_initable_new (GSCHED_TYPE_CONTEXT, NULL, ERROR, "n-workers", 1, NULL));
   g_autoptr (GschedRunOptions) options = gsched_run_options_new ();
   int state = 0, turns = 0;
@@ -271,20 +305,25 @@ TEST (high_priority_goes_first_and_low_is_not_starved, ON_CPU) {
   inputs ("x", 1);
   launch (KEEP (gsched_kernel_new_from_func ("block", "write x", 0, block, &state, NULL, ERROR)), "x");
   OK (gsched_run_options_bind (options, "x", KEEP (gsched_buffer_new (context, "u32", SHAPE (1), ERROR)), ERROR));
-  KEEP (gsched_plan_submit_full (KEEP (gsched_context_compile (context, the_graph, NULL, NULL, ERROR)), options, NULL, ERROR));
-  while (g_atomic_int_get (&state) == 0) g_usleep (100);
+  KEEP (gsched_plan_submit_full (KEEP (gsched_context_compile (context, the_graph, NULL, NULL, ERROR)), options, NULL,
+                                 ERROR));
+  while (g_atomic_int_get (&state) == 0)
+    g_usleep (100);
 
   g_set_object (&the_graph, keep (gsched_graph_new ()));
   g_set_object (&options, keep (gsched_run_options_new ()));
   outputs ("y", 1);
   launch (KEEP (gsched_kernel_new_from_func ("turn", "write y", 0, note_turn, &turns, NULL, ERROR)), "y");
-  for (guint i = 0; i < G_N_ELEMENTS (runs); i++) {
-    gsched_run_options_set_priority (options, i == 0 ? GSCHED_PRIORITY_LOW : GSCHED_PRIORITY_HIGH);
-    runs[i] = KEEP (gsched_plan_submit_full (KEEP (gsched_context_compile (context, the_graph, NULL, NULL, ERROR)), options, NULL, ERROR));
-  }
+  for (guint i = 0; i < G_N_ELEMENTS (runs); i++)
+    {
+      gsched_run_options_set_priority (options, i == 0 ? GSCHED_PRIORITY_LOW : GSCHED_PRIORITY_HIGH);
+      runs[i] = KEEP (gsched_plan_submit_full (KEEP (gsched_context_compile (context, the_graph, NULL, NULL, ERROR)),
+                                               options, NULL, ERROR));
+    }
   g_atomic_int_set (&state, 2);
 
-  for (guint i = 0; i < G_N_ELEMENTS (runs); i++) finish (runs[i]);
+  for (guint i = 0; i < G_N_ELEMENTS (runs); i++)
+    finish (runs[i]);
   assert_ramp (output (runs[1], "y"), 0, 0);
   g_assert_cmpuint (*(const guint32 *) contents (output (runs[0], "y")), <, 30);
 }

@@ -12,13 +12,23 @@
 #define PIECE 1024
 #define LENGTH (4 * PIECE)
 
-typedef struct {
+typedef struct
+{
   guint root;
   guint offset;
 } Part;
 
-typedef struct {
-  enum { FILL, COPY, AFFINE, SUM, BUMP, N_KINDS } kind;
+typedef struct
+{
+  enum
+  {
+    FILL,
+    COPY,
+    AFFINE,
+    SUM,
+    BUMP,
+    N_KINDS
+  } kind;
   Part parts[3];
   guint length;
   guint32 number;
@@ -26,45 +36,64 @@ typedef struct {
 
 typedef guint32 Memory[N_ROOTS][LENGTH];
 
-static void perform (const Step *step, Memory memory) {
+static void
+perform (const Step *step, Memory memory)
+{
   guint32 *arrays[3];
 
-  for (guint i = 0; i < 3; i++) arrays[i] = &memory[step->parts[i].root][step->parts[i].offset];
-  if (step->kind == COPY) memmove (arrays[1], arrays[0], step->length * sizeof (guint32));
-  for (guint i = 0; i < step->length; i++) {
-    if (step->kind == FILL) arrays[0][i] = step->number;
-    if (step->kind == BUMP) arrays[0][i]++;
-    if (step->kind == AFFINE) arrays[1][i] = 3 * arrays[0][i] + step->number;
-    if (step->kind == SUM) arrays[2][i] = arrays[0][i] + arrays[1][i];
-  }
+  for (guint i = 0; i < 3; i++)
+    arrays[i] = &memory[step->parts[i].root][step->parts[i].offset];
+  if (step->kind == COPY)
+    memmove (arrays[1], arrays[0], step->length * sizeof (guint32));
+  for (guint i = 0; i < step->length; i++)
+    {
+      if (step->kind == FILL)
+        arrays[0][i] = step->number;
+      if (step->kind == BUMP)
+        arrays[0][i]++;
+      if (step->kind == AFFINE)
+        arrays[1][i] = 3 * arrays[0][i] + step->number;
+      if (step->kind == SUM)
+        arrays[2][i] = arrays[0][i] + arrays[1][i];
+    }
 }
 
-static Step invent (GschedRandom *random) {
-  Step step = { gsched_random_below (random, N_KINDS), .length = PIECE << gsched_random_below (random, 3), .number = gsched_random_next (random) };
+static Step
+invent (GschedRandom *random)
+{
+  Step step = { gsched_random_below (random, N_KINDS), .length = PIECE << gsched_random_below (random, 3),
+                .number = gsched_random_next (random) };
   guint root = gsched_random_below (random, N_ROOTS);
 
   /* Only a copy may have arguments that overlap in part. */
   for (guint i = 0; i < 3; i++, root += gsched_random_below (random, 3) + (step.kind != COPY))
-    step.parts[i] = (Part) { root % N_ROOTS, PIECE * gsched_random_below (random, (LENGTH - step.length) / PIECE + 1) };
+    step.parts[i] = (Part){ root % N_ROOTS, PIECE * gsched_random_below (random, (LENGTH - step.length) / PIECE + 1) };
   return step;
 }
 
-static void add_step (const Step *step, guint index, const char *id) {
+static void
+add_step (const Step *step, guint index, const char *id)
+{
   static const char *const names[] = { "fill", "copy", "affine", "sum", "bump" };
   static const guint n_args[] = { 1, 2, 2, 3, 1 };
   g_autoptr (GString) text = g_string_new (names[step->kind]);
 
-  for (guint i = 0; i < n_args[step->kind]; i++) {
-    view (quoted ("v%u.%u", index, i), quoted ("r%u", step->parts[i].root), step->parts[i].offset, step->length);
-    g_string_append_printf (text, " v%u.%u", index, i);
-  }
-  if (step->kind == FILL) g_string_append_printf (text, " value=%u", step->number);
-  if (step->kind == AFFINE) g_string_append_printf (text, " a=3 b=%u", step->number);
+  for (guint i = 0; i < n_args[step->kind]; i++)
+    {
+      view (quoted ("v%u.%u", index, i), quoted ("r%u", step->parts[i].root), step->parts[i].offset, step->length);
+      g_string_append_printf (text, " v%u.%u", index, i);
+    }
+  if (step->kind == FILL)
+    g_string_append_printf (text, " value=%u", step->number);
+  if (step->kind == AFFINE)
+    g_string_append_printf (text, " a=3 b=%u", step->number);
   node ("%s @%s", text->str, id);
 }
 
 /* The inputs come first, and every second root after them is an output. */
-static void check_seed (guint seed, const char *const *ids) {
+static void
+check_seed (guint seed, const char *const *ids)
+{
   g_autofree Memory *memory = g_new0 (Memory, 1);
   GschedRandom random = { seed };
   GschedBuffer *buffers[N_ROOTS] = { 0 };
@@ -73,51 +102,67 @@ static void check_seed (guint seed, const char *const *ids) {
   GschedRun *last = NULL;
 
   g_set_object (&the_graph, keep (gsched_graph_new ()));
-  for (guint root = 0; root < N_ROOTS; root++) {
-    if (root < N_INPUTS) inputs (quoted ("r%u", root), LENGTH);
-    else (root % 2 ? outputs : temporaries) (quoted ("r%u", root), LENGTH);
-    if (root >= N_INPUTS) OK (gsched_tensor_start_as_zeros (tensor (quoted ("r%u", root)), ERROR));
-  }
-  for (guint i = 0; i < N_STEPS; i++) {
-    steps[i] = invent (&random);
-    add_step (&steps[i], i, ids[gsched_random_below (&random, g_strv_length ((char **) ids))]);
-  }
+  for (guint root = 0; root < N_ROOTS; root++)
+    {
+      if (root < N_INPUTS)
+        inputs (quoted ("r%u", root), LENGTH);
+      else
+        (root % 2 ? outputs : temporaries) (quoted ("r%u", root), LENGTH);
+      if (root >= N_INPUTS)
+        OK (gsched_tensor_start_as_zeros (tensor (quoted ("r%u", root)), ERROR));
+    }
+  for (guint i = 0; i < N_STEPS; i++)
+    {
+      steps[i] = invent (&random);
+      add_step (&steps[i], i, ids[gsched_random_below (&random, g_strv_length ((char **) ids))]);
+    }
 
   plan = compile ();
-  for (guint root = 0; root < N_INPUTS; root++) {
-    buffers[root] = feed (plan, quoted ("r%u", root), seed, root + 1);
-    memcpy ((*memory)[root], contents (buffers[root]), sizeof (*memory)[root]);
-  }
-  for (guint repeat = 0; repeat < 3; repeat++) {
-    last = submit (plan);
-    memset ((*memory)[N_INPUTS], 0, (N_ROOTS - N_INPUTS) * sizeof (*memory)[0]);
-    for (guint i = 0; i < N_STEPS; i++) perform (&steps[i], *memory);
-  }
+  for (guint root = 0; root < N_INPUTS; root++)
+    {
+      buffers[root] = feed (plan, quoted ("r%u", root), seed, root + 1);
+      memcpy ((*memory)[root], contents (buffers[root]), sizeof (*memory)[root]);
+    }
+  for (guint repeat = 0; repeat < 3; repeat++)
+    {
+      last = submit (plan);
+      memset ((*memory)[N_INPUTS], 0, (N_ROOTS - N_INPUTS) * sizeof (*memory)[0]);
+      for (guint i = 0; i < N_STEPS; i++)
+        perform (&steps[i], *memory);
+    }
 
   g_test_message ("Seed %u", seed);
   for (guint root = 0; root < N_ROOTS; root++)
-    if (root < N_INPUTS || root % 2) g_assert_cmpmem (contents (root < N_INPUTS ? buffers[root] : output (last, quoted ("r%u", root))), sizeof (*memory)[root], (*memory)[root], sizeof (*memory)[root]);
+    if (root < N_INPUTS || root % 2)
+      g_assert_cmpmem (contents (root < N_INPUTS ? buffers[root] : output (last, quoted ("r%u", root))),
+                       sizeof (*memory)[root], (*memory)[root], sizeof (*memory)[root]);
 }
 
-static void check_seeds (const char *const *ids) {
-  for (guint seed = 0; seed < (g_test_thorough () ? 200 : 6); seed++) check_seed (seed, ids);
+static void
+check_seeds (const char *const *ids)
+{
+  for (guint seed = 0; seed < (g_test_thorough () ? 200 : 6); seed++)
+    check_seed (seed, ids);
 }
 
 TEST (on_one_device, ON_EACH) { check_seeds (STRINGS (the_device)); }
 
 TEST (across_devices, ON_TWINS) { check_seeds (STRINGS ("cpu", "gpu0", "gpu1", "any")); }
 
-TEST (across_devices_that_share_memory, ONCE) {
+TEST (across_devices_that_share_memory, ONCE)
+{
   the_flags |= GSCHED_DEBUG_TWIN;
   check_seeds (STRINGS ("cpu", "gpu0", "gpu1", "any"));
 }
 
-TEST (with_little_memory, ON_GPUS | ON_TWINS) {
+TEST (with_little_memory, ON_GPUS | ON_TWINS)
+{
   the_memory_limit = 4 * sizeof (guint32[LENGTH]);
   check_seeds (STRINGS ("gpu", "gpu", "gpu0", "cpu"));
 }
 
-TEST (one_node_at_a_time, ON_TWINS) {
+TEST (one_node_at_a_time, ON_TWINS)
+{
   the_flags |= GSCHED_DEBUG_SERIAL;
   check_seeds (STRINGS ("cpu", "gpu0", "gpu1"));
 }

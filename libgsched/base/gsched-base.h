@@ -26,73 +26,127 @@
 #define gsched_fail_in(error, ...) (g_prefix_error (error, __VA_ARGS__), FALSE)
 
 /* Gives TRUE if @cause is NULL; else sets a copy of it, and gives FALSE. */
-static inline gboolean gsched_propagate_copy (GError **error, const GError *cause) {
-  if (cause != NULL && error != NULL) g_propagate_error (error, g_error_copy (cause));
+static inline gboolean
+gsched_propagate_copy (GError **error, const GError *cause)
+{
+  if (cause != NULL && error != NULL)
+    g_propagate_error (error, g_error_copy (cause));
   return cause == NULL;
 }
 
-static inline GError *gsched_cancelled_error (void) { return g_error_new_literal (G_IO_ERROR, G_IO_ERROR_CANCELLED, "The work was cancelled"); }
+static inline GError *
+gsched_cancelled_error (void)
+{
+  return g_error_new_literal (G_IO_ERROR, G_IO_ERROR_CANCELLED, "The work was cancelled");
+}
 
-#define GSCHED_CONTAINER(pointer, Type, member) ((Type *) (void *) ((char *) (pointer) - offsetof (Type, member)))
+#define GSCHED_CONTAINER(pointer, Type, member) ((Type *) (void *) ((char *) (pointer) -offsetof (Type, member)))
 
-static inline guint64 gsched_divide_up (guint64 value, guint64 divisor) { return value / divisor + (value % divisor != 0); }
+static inline guint64
+gsched_divide_up (guint64 value, guint64 divisor)
+{
+  return value / divisor + (value % divisor != 0);
+}
 
-static inline guint64 gsched_align_up (guint64 value, guint64 alignment) { return gsched_divide_up (value, alignment) * alignment; }
+static inline guint64
+gsched_align_up (guint64 value, guint64 alignment)
+{
+  return gsched_divide_up (value, alignment) * alignment;
+}
 
-static inline guint64 gsched_add_saturating (guint64 a, guint64 b) { return a > G_MAXUINT64 - b ? G_MAXUINT64 : a + b; }
+static inline guint64
+gsched_add_saturating (guint64 a, guint64 b)
+{
+  return a > G_MAXUINT64 - b ? G_MAXUINT64 : a + b;
+}
 
-static inline gboolean gsched_ranges_overlap (guint64 start_a, guint64 size_a, guint64 start_b, guint64 size_b) {
+static inline gboolean
+gsched_ranges_overlap (guint64 start_a, guint64 size_a, guint64 start_b, guint64 size_b)
+{
   return MAX (start_a, start_b) < MIN (start_a + size_a, start_b + size_b);
 }
 
 #define GSCHED_COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
 /* A growing array whose elements keep their type, which GArray's do not. All zeros is an empty one. */
-#define GSCHED_VECTOR(Type) struct { Type *data; guint32 len; guint32 capacity; }
+#define GSCHED_VECTOR(Type)                                                                                            \
+  struct                                                                                                               \
+  {                                                                                                                    \
+    Type *data;                                                                                                        \
+    guint32 len;                                                                                                       \
+    guint32 capacity;                                                                                                  \
+  }
 
 typedef GSCHED_VECTOR (guint32) GschedIndices;
 
-static inline gpointer gsched_vector_grow (gpointer data, guint32 len, guint32 *capacity, gsize element_size) {
-  if (G_LIKELY (len < *capacity)) return data;
+static inline gpointer
+gsched_vector_grow (gpointer data, guint32 len, guint32 *capacity, gsize element_size)
+{
+  if (G_LIKELY (len < *capacity))
+    return data;
   *capacity = MAX (4, len + len / 2 + 1);
   return g_realloc_n (data, *capacity, element_size);
 }
 
 /* Appends one element. Pointers to earlier elements become invalid. */
-#define gsched_vector_push(vector, ...) \
-  G_STMT_START { \
-    (vector)->data = gsched_vector_grow ((vector)->data, (vector)->len, &(vector)->capacity, sizeof (__typeof__ (*(vector)->data))); \
-    (vector)->data[(vector)->len] = (__VA_ARGS__); \
-    (vector)->len++; \
-  } G_STMT_END
+#define gsched_vector_push(vector, ...)                                                                                \
+  G_STMT_START                                                                                                         \
+  {                                                                                                                    \
+    (vector)->data = gsched_vector_grow ((vector)->data, (vector)->len, &(vector)->capacity,                           \
+                                         sizeof (__typeof__ (*(vector)->data)));                                       \
+    (vector)->data[(vector)->len] = (__VA_ARGS__);                                                                     \
+    (vector)->len++;                                                                                                   \
+  }                                                                                                                    \
+  G_STMT_END
 
-#define gsched_vector_clear(vector) (g_free ((vector)->data), (vector)->data = NULL, (vector)->len = (vector)->capacity = 0)
+#define gsched_vector_clear(vector)                                                                                    \
+  (g_free ((vector)->data), (vector)->data = NULL, (vector)->len = (vector)->capacity = 0)
 #define gsched_vector_last(vector) (&(vector)->data[(vector)->len - 1])
 
 /* Loops over pointers to the elements of a vector that does not grow meanwhile. */
-#define GSCHED_EACH(item, vector) \
-  for (__typeof__ (&*(vector)->data) (item) = (vector)->data; (item) != NULL && (item) < (vector)->data + (vector)->len; (item)++)
+#define GSCHED_EACH(item, vector)                                                                                      \
+  for (__typeof__ (&*(vector)->data) (item) = (vector)->data;                                                          \
+       (item) != NULL && (item) < (vector)->data + (vector)->len; (item)++)
 
 /* ThreadSanitizer cannot see GMutex, so the library's locks are POSIX ones. All zeros is unlocked. */
 typedef pthread_mutex_t GschedLock;
 typedef pthread_cond_t GschedCond;
 
-static inline void gsched_lock (GschedLock *lock) { pthread_mutex_lock (lock); }
+static inline void
+gsched_lock (GschedLock *lock)
+{
+  pthread_mutex_lock (lock);
+}
 
-static inline void gsched_unlock (GschedLock *lock) { pthread_mutex_unlock (lock); }
+static inline void
+gsched_unlock (GschedLock *lock)
+{
+  pthread_mutex_unlock (lock);
+}
 
-static inline void gsched_unlock_scope (GschedLock **lock) { gsched_unlock (*lock); }
+static inline void
+gsched_unlock_scope (GschedLock **lock)
+{
+  gsched_unlock (*lock);
+}
 
 /* Holds @lock until the end of the block. */
-#define GSCHED_LOCKED(lock) \
-  G_GNUC_UNUSED __attribute__ ((cleanup (gsched_unlock_scope))) GschedLock *G_PASTE (held_, __LINE__) = (gsched_lock (lock), (lock))
+#define GSCHED_LOCKED(lock)                                                                                            \
+  G_GNUC_UNUSED __attribute__ ((cleanup (gsched_unlock_scope))) GschedLock *G_PASTE (held_, __LINE__) =                \
+      (gsched_lock (lock), (lock))
 
 /* Reference-counted structs. ThreadSanitizer cannot see the count of GLib's g_atomic_rc_box, and these it can. */
 #define GSCHED_SHARED_HEADER 16
 
-static inline atomic_uint *gsched_shared_count (gconstpointer shared) { return (atomic_uint *) (void *) ((char *) shared - GSCHED_SHARED_HEADER); }
+static inline atomic_uint *
+gsched_shared_count (gconstpointer shared)
+{
+  return (atomic_uint *) (void *) ((char *) shared - GSCHED_SHARED_HEADER);
+}
 
-static inline gpointer gsched_shared_alloc (gsize size) {
+static inline gpointer
+gsched_shared_alloc (gsize size)
+{
   char *shared = (char *) g_malloc0 (GSCHED_SHARED_HEADER + size) + GSCHED_SHARED_HEADER;
 
   atomic_init (gsched_shared_count (shared), 1);
@@ -102,7 +156,9 @@ static inline gpointer gsched_shared_alloc (gsize size) {
 /* All zeros, with one reference. */
 #define gsched_shared_new(Type) ((Type *) gsched_shared_alloc (sizeof (Type)))
 
-static inline gpointer gsched_shared_ref (gconstpointer shared) {
+static inline gpointer
+gsched_shared_ref (gconstpointer shared)
+{
   atomic_fetch_add_explicit (gsched_shared_count (shared), 1, memory_order_relaxed);
   return (gpointer) shared;
 }
@@ -110,11 +166,13 @@ static inline gpointer gsched_shared_ref (gconstpointer shared) {
 void gsched_shared_unref (gpointer shared, GDestroyNotify clear);
 
 /* One turn of a spinning wait. */
-static inline void gsched_relax (void) {
+static inline void
+gsched_relax (void)
+{
 #if defined(__x86_64__) || defined(__i386__)
   __builtin_ia32_pause ();
 #elif defined(__aarch64__)
-  __asm__ volatile ("yield");
+  __asm__ volatile("yield");
 #endif
 }
 
@@ -128,7 +186,8 @@ void gsched_sort_indices (guint32 *indices, guint32 count, const double *keys);
 guint32 *gsched_indices_new (gsize count, guint32 value);
 
 /* Starts a thread that takes no asynchronous signals. */
-gboolean gsched_thread_start (pthread_t *thread, const char *name, gpointer (*func) (gpointer), gpointer data, GError **error);
+gboolean
+gsched_thread_start (pthread_t *thread, const char *name, gpointer (*func) (gpointer), gpointer data, GError **error);
 
 /* Whether gsched_thread_start() started the calling thread. */
 gboolean gsched_thread_is_helper (void);

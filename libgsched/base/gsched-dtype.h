@@ -11,9 +11,16 @@
 /* 256 TiB. Sums of many thousands of sizes below it cannot overflow. */
 #define GSCHED_MAX_BYTES ((guint64) 1 << 48)
 
-typedef enum { GSCHED_NUMBER_SIGNED, GSCHED_NUMBER_UNSIGNED, GSCHED_NUMBER_FLOAT, GSCHED_NUMBER_BOOL } GschedNumberKind;
+typedef enum
+{
+  GSCHED_NUMBER_SIGNED,
+  GSCHED_NUMBER_UNSIGNED,
+  GSCHED_NUMBER_FLOAT,
+  GSCHED_NUMBER_BOOL
+} GschedNumberKind;
 
-typedef struct {
+typedef struct
+{
   const char *name;
   const char *numpy_name;
   GschedNumberKind kind;
@@ -22,12 +29,19 @@ typedef struct {
 } GschedDtype;
 
 /* UNSIGNED is used only above G_MAXINT64, and BOOL never. */
-typedef struct {
+typedef struct
+{
   GschedNumberKind kind;
-  union { gint64 i; guint64 u; double f; };
+  union
+  {
+    gint64 i;
+    guint64 u;
+    double f;
+  };
 } GschedNumber;
 
-typedef struct {
+typedef struct
+{
   const GschedDtype *dtype;
   guint rank;
   gint64 *shape;
@@ -40,15 +54,29 @@ const GschedDtype *gsched_dtype_lookup (const char *name, GError **error);
 const GschedDtype *gsched_dtype_find (GschedNumberKind kind, guint bits);
 
 /* The bytes that one element occupies alone. */
-static inline guint gsched_dtype_size (const GschedDtype *dtype) { return (dtype->bits + 7) / 8; }
-
-static inline GschedNumber gsched_number_from_int (gint64 value) { return (GschedNumber) { .kind = GSCHED_NUMBER_SIGNED, .i = value }; }
-
-static inline GschedNumber gsched_number_from_uint (guint64 value) {
-  return (GschedNumber) { .kind = value > G_MAXINT64 ? GSCHED_NUMBER_UNSIGNED : GSCHED_NUMBER_SIGNED, .u = value };
+static inline guint
+gsched_dtype_size (const GschedDtype *dtype)
+{
+  return (dtype->bits + 7) / 8;
 }
 
-static inline GschedNumber gsched_number_from_double (double value) { return (GschedNumber) { .kind = GSCHED_NUMBER_FLOAT, .f = value }; }
+static inline GschedNumber
+gsched_number_from_int (gint64 value)
+{
+  return (GschedNumber){ .kind = GSCHED_NUMBER_SIGNED, .i = value };
+}
+
+static inline GschedNumber
+gsched_number_from_uint (guint64 value)
+{
+  return (GschedNumber){ .kind = value > G_MAXINT64 ? GSCHED_NUMBER_UNSIGNED : GSCHED_NUMBER_SIGNED, .u = value };
+}
+
+static inline GschedNumber
+gsched_number_from_double (double value)
+{
+  return (GschedNumber){ .kind = GSCHED_NUMBER_FLOAT, .f = value };
+}
 
 double gsched_number_to_double (GschedNumber number);
 /* Text that reads back as the same number in any locale. */
@@ -60,8 +88,10 @@ gboolean gsched_number_store (GschedNumber number, const GschedDtype *dtype, gpo
 GschedNumber gsched_number_load (const GschedDtype *dtype, gconstpointer element);
 
 /* Copies @shape. On failure there is nothing to clear. */
-gboolean gsched_array_type_init (GschedArrayType *type, const GschedDtype *dtype, const gint64 *shape, gsize rank, GError **error);
-gboolean gsched_array_type_parse (GschedArrayType *type, const char *dtype_name, const gint64 *shape, gsize rank, GError **error);
+gboolean gsched_array_type_init (
+    GschedArrayType *type, const GschedDtype *dtype, const gint64 *shape, gsize rank, GError **error);
+gboolean gsched_array_type_parse (
+    GschedArrayType *type, const char *dtype_name, const gint64 *shape, gsize rank, GError **error);
 /* That the two are equal. */
 gboolean gsched_array_type_check (const GschedArrayType *given, const GschedArrayType *needed, GError **error);
 void gsched_array_type_copy (GschedArrayType *to, const GschedArrayType *from);
@@ -70,6 +100,7 @@ gboolean gsched_array_type_equal (const GschedArrayType *a, const GschedArrayTyp
 /* As in "f32 [3, 5]". */
 char *gsched_array_type_to_string (const GschedArrayType *type);
 /* The byte offset of @part, which starts at element @first of @whole and must lie within it. */
-gboolean gsched_array_type_locate (const GschedArrayType *whole, guint64 first, const GschedArrayType *part, guint64 *offset, GError **error);
+gboolean gsched_array_type_locate (
+    const GschedArrayType *whole, guint64 first, const GschedArrayType *part, guint64 *offset, GError **error);
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (GschedArrayType, gsched_array_type_clear)

@@ -9,13 +9,14 @@
 
 #include "base/gsched-dtype.h"
 
-typedef struct {
+typedef struct
+{
   GHashTable *numbers; /* name → GschedNumber */
-  GHashTable *used; /* if not NULL, gains the keys of @numbers that are looked up */
+  GHashTable *used;    /* if not NULL, gains the keys of @numbers that are looked up */
 } GschedScope;
 
 /* A scope in which every name is an error. */
-#define GSCHED_EMPTY_SCOPE ((const GschedScope) { NULL, NULL })
+#define GSCHED_EMPTY_SCOPE ((const GschedScope){ NULL, NULL })
 
 /* An empty table for GschedScope.numbers. */
 GHashTable *gsched_numbers_new (void);
@@ -26,5 +27,6 @@ void gsched_numbers_merge (GHashTable *numbers, GHashTable *from);
 gboolean gsched_expression_evaluate (const char *text, const GschedScope *scope, GschedNumber *result, GError **error);
 gboolean gsched_expression_is_name (const char *text);
 /* Calls @func with each name in @text. Where it returns text, that takes the name's place in the result. */
-char *gsched_expression_rewrite (const char *text, const char *(*func) (const char *name, gpointer data), gpointer data);
+char *
+gsched_expression_rewrite (const char *text, const char *(*func) (const char *name, gpointer data), gpointer data);
 gboolean gsched_expression_has_names (const char *text);

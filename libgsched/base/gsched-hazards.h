@@ -8,7 +8,8 @@
 #include "base/gsched-base.h"
 
 /* Bytes with one history: their last writer, and who has read them since. */
-typedef struct {
+typedef struct
+{
   guint64 start;
   guint64 end;
   gpointer writer;
@@ -19,7 +20,8 @@ typedef struct {
 typedef GSCHED_VECTOR (GschedSpan) GschedHazards;
 
 /* Users are opaque and not NULL. All but @follow may be NULL. */
-typedef struct {
+typedef struct
+{
   /* @user must come after @earlier. @written is how many of the bytes @earlier wrote, or 0 if it only read them. */
   void (*follow) (gpointer user, gpointer earlier, guint64 written, gpointer data);
   void (*ref) (gpointer user);
@@ -29,5 +31,11 @@ typedef struct {
 } GschedHazardClass;
 
 /* Records an access, and calls @klass->follow for each conflict with another user, possibly more than once. */
-void gsched_hazards_access (GschedHazards *hazards, const GschedHazardClass *klass, guint64 start, guint64 size, GschedAccess access, gpointer user, gpointer data);
+void gsched_hazards_access (GschedHazards *hazards,
+                            const GschedHazardClass *klass,
+                            guint64 start,
+                            guint64 size,
+                            GschedAccess access,
+                            gpointer user,
+                            gpointer data);
 void gsched_hazards_clear (GschedHazards *hazards, const GschedHazardClass *klass);

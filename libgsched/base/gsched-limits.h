@@ -8,55 +8,63 @@
 #include "base/gsched-base.h"
 
 /* X (constant, name in messages and machine files) */
-#define GSCHED_FOR_EACH_FEATURE(X) \
-  X (INT8, "shaderInt8") \
-  X (INT16, "shaderInt16") \
-  X (INT64, "shaderInt64") \
-  X (FLOAT16, "shaderFloat16") \
-  X (FLOAT64, "shaderFloat64") \
-  X (STORAGE8, "storageBuffer8BitAccess") \
-  X (UNIFORM8, "uniformAndStorageBuffer8BitAccess") \
-  X (PUSH8, "storagePushConstant8") \
-  X (STORAGE16, "storageBuffer16BitAccess") \
-  X (UNIFORM16, "uniformAndStorageBuffer16BitAccess") \
-  X (PUSH16, "storagePushConstant16") \
-  X (ATOMIC_INT64, "shaderBufferInt64Atomics") \
-  X (ATOMIC_FLOAT32_ADD, "shaderBufferFloat32AtomicAdd") \
-  X (ATOMIC_FLOAT64_ADD, "shaderBufferFloat64AtomicAdd") \
-  X (ATOMIC_FLOAT16_ADD, "shaderBufferFloat16AtomicAdd") \
-  X (ATOMIC_FLOAT16_MIN_MAX, "shaderBufferFloat16AtomicMinMax") \
-  X (ATOMIC_FLOAT32_MIN_MAX, "shaderBufferFloat32AtomicMinMax") \
-  X (ATOMIC_FLOAT64_MIN_MAX, "shaderBufferFloat64AtomicMinMax") \
-  X (SUBGROUP_BASIC, "subgroupBasic") \
-  X (SUBGROUP_VOTE, "subgroupVote") \
-  X (SUBGROUP_ARITHMETIC, "subgroupArithmetic") \
-  X (SUBGROUP_BALLOT, "subgroupBallot") \
-  X (SUBGROUP_SHUFFLE, "subgroupShuffle") \
-  X (SUBGROUP_SHUFFLE_RELATIVE, "subgroupShuffleRelative") \
-  X (SUBGROUP_CLUSTERED, "subgroupClustered") \
-  X (SUBGROUP_QUAD, "subgroupQuad") \
-  X (VARIABLE_POINTERS_STORAGE, "variablePointersStorageBuffer") \
-  X (VARIABLE_POINTERS, "variablePointers") \
-  X (MEMORY_MODEL, "vulkanMemoryModel") \
-  X (MEMORY_MODEL_DEVICE_SCOPE, "vulkanMemoryModelDeviceScope") \
-  X (SCALAR_LAYOUT, "scalarBlockLayout") \
-  X (NON_UNIFORM_INDEXING, "shaderStorageBufferArrayNonUniformIndexing") \
-  X (FLOAT_CONTROLS, "shaderRoundingModeRTEAndSignedZeroInfNanPreserve") \
+#define GSCHED_FOR_EACH_FEATURE(X)                                                                                     \
+  X (INT8, "shaderInt8")                                                                                               \
+  X (INT16, "shaderInt16")                                                                                             \
+  X (INT64, "shaderInt64")                                                                                             \
+  X (FLOAT16, "shaderFloat16")                                                                                         \
+  X (FLOAT64, "shaderFloat64")                                                                                         \
+  X (STORAGE8, "storageBuffer8BitAccess")                                                                              \
+  X (UNIFORM8, "uniformAndStorageBuffer8BitAccess")                                                                    \
+  X (PUSH8, "storagePushConstant8")                                                                                    \
+  X (STORAGE16, "storageBuffer16BitAccess")                                                                            \
+  X (UNIFORM16, "uniformAndStorageBuffer16BitAccess")                                                                  \
+  X (PUSH16, "storagePushConstant16")                                                                                  \
+  X (ATOMIC_INT64, "shaderBufferInt64Atomics")                                                                         \
+  X (ATOMIC_FLOAT32_ADD, "shaderBufferFloat32AtomicAdd")                                                               \
+  X (ATOMIC_FLOAT64_ADD, "shaderBufferFloat64AtomicAdd")                                                               \
+  X (ATOMIC_FLOAT16_ADD, "shaderBufferFloat16AtomicAdd")                                                               \
+  X (ATOMIC_FLOAT16_MIN_MAX, "shaderBufferFloat16AtomicMinMax")                                                        \
+  X (ATOMIC_FLOAT32_MIN_MAX, "shaderBufferFloat32AtomicMinMax")                                                        \
+  X (ATOMIC_FLOAT64_MIN_MAX, "shaderBufferFloat64AtomicMinMax")                                                        \
+  X (SUBGROUP_BASIC, "subgroupBasic")                                                                                  \
+  X (SUBGROUP_VOTE, "subgroupVote")                                                                                    \
+  X (SUBGROUP_ARITHMETIC, "subgroupArithmetic")                                                                        \
+  X (SUBGROUP_BALLOT, "subgroupBallot")                                                                                \
+  X (SUBGROUP_SHUFFLE, "subgroupShuffle")                                                                              \
+  X (SUBGROUP_SHUFFLE_RELATIVE, "subgroupShuffleRelative")                                                             \
+  X (SUBGROUP_CLUSTERED, "subgroupClustered")                                                                          \
+  X (SUBGROUP_QUAD, "subgroupQuad")                                                                                    \
+  X (VARIABLE_POINTERS_STORAGE, "variablePointersStorageBuffer")                                                       \
+  X (VARIABLE_POINTERS, "variablePointers")                                                                            \
+  X (MEMORY_MODEL, "vulkanMemoryModel")                                                                                \
+  X (MEMORY_MODEL_DEVICE_SCOPE, "vulkanMemoryModelDeviceScope")                                                        \
+  X (SCALAR_LAYOUT, "scalarBlockLayout")                                                                               \
+  X (NON_UNIFORM_INDEXING, "shaderStorageBufferArrayNonUniformIndexing")                                               \
+  X (FLOAT_CONTROLS, "shaderRoundingModeRTEAndSignedZeroInfNanPreserve")                                               \
   X (VULKAN_1_3, "vulkan1.3")
 
-typedef enum {
+typedef enum
+{
 #define GSCHED_FEATURE_CONSTANT(constant, name) GSCHED_FEATURE_##constant,
   GSCHED_FOR_EACH_FEATURE (GSCHED_FEATURE_CONSTANT)
 #undef GSCHED_FEATURE_CONSTANT
-  GSCHED_N_FEATURES
+      GSCHED_N_FEATURES
 } GschedFeature;
 
 #define GSCHED_FEATURE_BIT(constant) ((guint64) 1 << GSCHED_FEATURE_##constant)
 
-typedef enum { GSCHED_QUEUE_COMPUTE, GSCHED_QUEUE_UPLOAD, GSCHED_QUEUE_DOWNLOAD, GSCHED_N_QUEUE_KINDS } GschedQueueKind;
+typedef enum
+{
+  GSCHED_QUEUE_COMPUTE,
+  GSCHED_QUEUE_UPLOAD,
+  GSCHED_QUEUE_DOWNLOAD,
+  GSCHED_N_QUEUE_KINDS
+} GschedQueueKind;
 
 /* Every member is a guint64, so that files and messages can treat them alike. */
-typedef struct {
+typedef struct
+{
   guint64 features;
   guint64 alignment; /* of a storage buffer's offset */
   guint64 uniform_alignment;
@@ -73,7 +81,9 @@ typedef struct {
   guint64 max_workgroups[3];
 } GschedLimits;
 
-static inline const char *gsched_feature_name (GschedFeature feature) {
+static inline const char *
+gsched_feature_name (GschedFeature feature)
+{
 #define GSCHED_FEATURE_NAME(constant, name) name,
   static const char *const names[] = { GSCHED_FOR_EACH_FEATURE (GSCHED_FEATURE_NAME) };
 #undef GSCHED_FEATURE_NAME
@@ -82,29 +92,54 @@ static inline const char *gsched_feature_name (GschedFeature feature) {
 }
 
 /* The feature's bit, or 0. */
-static inline guint64 gsched_feature_find (const char *name) {
+static inline guint64
+gsched_feature_find (const char *name)
+{
   for (guint feature = 0; feature < GSCHED_N_FEATURES; feature++)
-    if (g_str_equal (gsched_feature_name (feature), name)) return (guint64) 1 << feature;
+    if (g_str_equal (gsched_feature_name (feature), name))
+      return (guint64) 1 << feature;
   return 0;
 }
 
 /* The members after @features. */
 #define GSCHED_N_LIMITS (sizeof (GschedLimits) / sizeof (guint64) - 1)
 
-static inline const char *gsched_limit_name (guint index) {
+static inline const char *
+gsched_limit_name (guint index)
+{
   static const char *const names[GSCHED_N_LIMITS] = {
-    "alignment", "uniform_alignment", "max_allocation", "max_storage_range", "max_uniform_range", "max_storage_buffers", "max_uniform_buffers", "max_sets",
-    "max_push_bytes", "max_shared_bytes", "max_invocations", "max_workgroup_size_x", "max_workgroup_size_y", "max_workgroup_size_z",
-    "max_workgroups_x", "max_workgroups_y", "max_workgroups_z",
+    "alignment",
+    "uniform_alignment",
+    "max_allocation",
+    "max_storage_range",
+    "max_uniform_range",
+    "max_storage_buffers",
+    "max_uniform_buffers",
+    "max_sets",
+    "max_push_bytes",
+    "max_shared_bytes",
+    "max_invocations",
+    "max_workgroup_size_x",
+    "max_workgroup_size_y",
+    "max_workgroup_size_z",
+    "max_workgroups_x",
+    "max_workgroups_y",
+    "max_workgroups_z",
   };
 
   return names[index];
 }
 
-static inline guint64 *gsched_limit_at (GschedLimits *limits, guint index) { return G_STRUCT_MEMBER_P (limits, (index + 1) * sizeof (guint64)); }
+static inline guint64 *
+gsched_limit_at (GschedLimits *limits, guint index)
+{
+  return G_STRUCT_MEMBER_P (limits, (index + 1) * sizeof (guint64));
+}
 
 /* Every feature, no limit and no alignment. */
-static inline void gsched_limits_init (GschedLimits *limits) {
+static inline void
+gsched_limits_init (GschedLimits *limits)
+{
   memset (limits, 0xff, sizeof *limits);
   limits->alignment = 1;
   limits->uniform_alignment = 1;

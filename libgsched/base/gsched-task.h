@@ -10,30 +10,42 @@
 typedef struct _GschedTask GschedTask;
 
 /* Embedded in what it runs. */
-struct _GschedTask {
+struct _GschedTask
+{
   void (*run) (GschedTask *task);
   GschedTask *next;
   GschedTask *previous;
 };
 
-typedef struct { GschedTask *head; GschedTask *tail; } GschedTaskList;
+typedef struct
+{
+  GschedTask *head;
+  GschedTask *tail;
+} GschedTaskList;
 
-static inline void gsched_task_list_append (GschedTaskList *list, GschedTask *task) {
+static inline void
+gsched_task_list_append (GschedTaskList *list, GschedTask *task)
+{
   task->next = NULL;
   task->previous = list->tail;
   *(list->tail != NULL ? &list->tail->next : &list->head) = task;
   list->tail = task;
 }
 
-static inline void gsched_task_list_remove (GschedTaskList *list, GschedTask *task) {
+static inline void
+gsched_task_list_remove (GschedTaskList *list, GschedTask *task)
+{
   *(task->previous != NULL ? &task->previous->next : &list->head) = task->next;
   *(task->next != NULL ? &task->next->previous : &list->tail) = task->previous;
 }
 
-static inline GschedTask *gsched_task_list_pop (GschedTaskList *list) {
+static inline GschedTask *
+gsched_task_list_pop (GschedTaskList *list)
+{
   GschedTask *task = list->head;
 
-  if (task != NULL) gsched_task_list_remove (list, task);
+  if (task != NULL)
+    gsched_task_list_remove (list, task);
   return task;
 }
 
@@ -41,32 +53,42 @@ static inline GschedTask *gsched_task_list_pop (GschedTaskList *list) {
 /* A priority that has been passed over this many times in a row goes next. */
 #define GSCHED_PATIENCE 16
 
-typedef struct {
+typedef struct
+{
   GschedTaskList levels[GSCHED_N_PRIORITIES]; /* lowest first */
   guint passed_over[GSCHED_N_PRIORITIES];
 } GschedReadyList;
 
-static inline GschedTaskList *gsched_ready_list_level (GschedReadyList *ready, GschedPriority priority) {
+static inline GschedTaskList *
+gsched_ready_list_level (GschedReadyList *ready, GschedPriority priority)
+{
   return &ready->levels[priority - GSCHED_PRIORITY_LOW];
 }
 
 /* The level whose turn it is, or NULL if all are empty. */
-static inline GschedTaskList *gsched_ready_list_peek (GschedReadyList *ready) {
+static inline GschedTaskList *
+gsched_ready_list_peek (GschedReadyList *ready)
+{
   GschedTaskList *best = NULL;
 
   for (int level = GSCHED_N_PRIORITIES - 1; level >= 0; level--)
-    if (ready->levels[level].head != NULL && (best == NULL || ready->passed_over[level] >= GSCHED_PATIENCE)) best = &ready->levels[level];
+    if (ready->levels[level].head != NULL && (best == NULL || ready->passed_over[level] >= GSCHED_PATIENCE))
+      best = &ready->levels[level];
   return best;
 }
 
-static inline GschedTask *gsched_ready_list_pop (GschedReadyList *ready) {
+static inline GschedTask *
+gsched_ready_list_pop (GschedReadyList *ready)
+{
   GschedTaskList *best = gsched_ready_list_peek (ready);
 
-  if (best == NULL) return NULL;
-  for (int level = 0; level < GSCHED_N_PRIORITIES; level++) {
-    gboolean waits = &ready->levels[level] != best && ready->levels[level].head != NULL;
+  if (best == NULL)
+    return NULL;
+  for (int level = 0; level < GSCHED_N_PRIORITIES; level++)
+    {
+      gboolean waits = &ready->levels[level] != best && ready->levels[level].head != NULL;
 
-    ready->passed_over[level] = waits ? ready->passed_over[level] + 1 : 0;
-  }
+      ready->passed_over[level] = waits ? ready->passed_over[level] + 1 : 0;
+    }
   return gsched_task_list_pop (best);
 }

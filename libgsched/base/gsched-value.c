@@ -5,52 +5,73 @@
 
 #include "base/gsched-value.h"
 
-void gsched_value_add_number (GschedValue *value, GschedNumber number) { gsched_vector_push (value, (GschedTerm) { NULL, number }); }
+void
+gsched_value_add_number (GschedValue *value, GschedNumber number)
+{
+  gsched_vector_push (value, (GschedTerm){ NULL, number });
+}
 
-gboolean gsched_value_add_text (GschedValue *value, const char *text, GError **error) {
+gboolean
+gsched_value_add_text (GschedValue *value, const char *text, GError **error)
+{
   GschedTerm term = { 0 };
 
-  if (!gsched_expression_evaluate (text, NULL, &term.number, error)) return FALSE;
-  if (gsched_expression_has_names (text)) term.expression = g_strstrip (g_strdup (text));
+  if (!gsched_expression_evaluate (text, NULL, &term.number, error))
+    return FALSE;
+  if (gsched_expression_has_names (text))
+    term.expression = g_strstrip (g_strdup (text));
   gsched_vector_push (value, term);
   return TRUE;
 }
 
-gboolean gsched_value_add_texts (GschedValue *value, const char *const *texts, GError **error) {
+gboolean
+gsched_value_add_texts (GschedValue *value, const char *const *texts, GError **error)
+{
   for (gsize i = 0; texts != NULL && texts[i] != NULL; i++)
-    if (!gsched_value_add_text (value, texts[i], error)) return FALSE;
+    if (!gsched_value_add_text (value, texts[i], error))
+      return FALSE;
   return TRUE;
 }
 
 /* Splits at the commas outside parentheses. Square brackets mean nothing. */
-static gboolean add_list (GschedValue *value, const char *text, GError **error) {
+static gboolean
+add_list (GschedValue *value, const char *text, GError **error)
+{
   g_autofree char *copy = g_strdelimit (g_strdup (text), "[]", ' ');
   const char *start = copy;
   int depth = 0;
 
-  for (char *at = copy; *at != '\0'; at++) {
-    depth += (*at == '(') - (*at == ')');
-    if (*at != ',' || depth != 0) continue;
-    *at = '\0';
-    if (!gsched_value_add_text (value, start, error)) return FALSE;
-    start = at + 1;
-  }
+  for (char *at = copy; *at != '\0'; at++)
+    {
+      depth += (*at == '(') - (*at == ')');
+      if (*at != ',' || depth != 0)
+        continue;
+      *at = '\0';
+      if (!gsched_value_add_text (value, start, error))
+        return FALSE;
+      start = at + 1;
+    }
   return gsched_value_add_text (value, start, error);
 }
 
-static gboolean add_variant (GschedValue *value, GVariant *variant, GError **error) {
+static gboolean
+add_variant (GschedValue *value, GVariant *variant, GError **error)
+{
   GValue basic = G_VALUE_INIT;
   gboolean added = TRUE;
 
-  if (g_variant_is_container (variant)) {
-    for (gsize i = 0; added && i < g_variant_n_children (variant); i++) {
-      g_autoptr (GVariant) child = g_variant_get_child_value (variant, i);
+  if (g_variant_is_container (variant))
+    {
+      for (gsize i = 0; added && i < g_variant_n_children (variant); i++)
+        {
+          g_autoptr (GVariant) child = g_variant_get_child_value (variant, i);
 
-      added = add_variant (value, child, error);
+          added = add_variant (value, child, error);
+        }
+      return added;
     }
-    return added;
-  }
-  if (g_variant_is_of_type (variant, G_VARIANT_TYPE_HANDLE)) return gsched_fail (error, INVALID, "A handle was given where a number is needed");
+  if (g_variant_is_of_type (variant, G_VARIANT_TYPE_HANDLE))
+    return gsched_fail (error, INVALID, "A handle was given where a number is needed");
 
   g_dbus_gvariant_to_gvalue (variant, &basic);
   added = gsched_value_add_gvalue (value, &basic, error);
@@ -58,166 +79,244 @@ static gboolean add_variant (GschedValue *value, GVariant *variant, GError **err
   return added;
 }
 
-gboolean gsched_value_add_gvalue (GschedValue *value, const GValue *given, GError **error) {
+gboolean
+gsched_value_add_gvalue (GschedValue *value, const GValue *given, GError **error)
+{
   GType type = G_IS_VALUE (given) ? G_VALUE_TYPE (given) : G_TYPE_NONE;
   GValue wide = G_VALUE_INIT;
 
-  if (type == G_TYPE_STRING && g_value_get_string (given) != NULL) return add_list (value, g_value_get_string (given), error);
-  if (type == G_TYPE_STRV) return gsched_value_add_texts (value, g_value_get_boxed (given), error);
-  if (type == G_TYPE_VARIANT && g_value_get_variant (given) != NULL) return add_variant (value, g_value_get_variant (given), error);
+  if (type == G_TYPE_STRING && g_value_get_string (given) != NULL)
+    return add_list (value, g_value_get_string (given), error);
+  if (type == G_TYPE_STRV)
+    return gsched_value_add_texts (value, g_value_get_boxed (given), error);
+  if (type == G_TYPE_VARIANT && g_value_get_variant (given) != NULL)
+    return add_variant (value, g_value_get_variant (given), error);
 
-  if (type == G_TYPE_FLOAT || type == G_TYPE_DOUBLE) {
-    g_value_transform (given, g_value_init (&wide, G_TYPE_DOUBLE));
-    gsched_value_add_number (value, gsched_number_from_double (g_value_get_double (&wide)));
-  } else if (type == G_TYPE_UINT64 || type == G_TYPE_ULONG) {
-    g_value_transform (given, g_value_init (&wide, G_TYPE_UINT64));
-    gsched_value_add_number (value, gsched_number_from_uint (g_value_get_uint64 (&wide)));
-  } else if (type != G_TYPE_NONE && g_value_type_transformable (type, G_TYPE_INT64)) {
-    g_value_transform (given, g_value_init (&wide, G_TYPE_INT64));
-    gsched_value_add_number (value, gsched_number_from_int (g_value_get_int64 (&wide)));
-  }
-  else return gsched_fail (error, INVALID, "A value of type %s was given where a number or an expression is needed", g_type_name (type));
+  if (type == G_TYPE_FLOAT || type == G_TYPE_DOUBLE)
+    {
+      g_value_transform (given, g_value_init (&wide, G_TYPE_DOUBLE));
+      gsched_value_add_number (value, gsched_number_from_double (g_value_get_double (&wide)));
+    }
+  else if (type == G_TYPE_UINT64 || type == G_TYPE_ULONG)
+    {
+      g_value_transform (given, g_value_init (&wide, G_TYPE_UINT64));
+      gsched_value_add_number (value, gsched_number_from_uint (g_value_get_uint64 (&wide)));
+    }
+  else if (type != G_TYPE_NONE && g_value_type_transformable (type, G_TYPE_INT64))
+    {
+      g_value_transform (given, g_value_init (&wide, G_TYPE_INT64));
+      gsched_value_add_number (value, gsched_number_from_int (g_value_get_int64 (&wide)));
+    }
+  else
+    return gsched_fail (error, INVALID, "A value of type %s was given where a number or an expression is needed",
+                        g_type_name (type));
   return TRUE;
 }
 
-void gsched_value_copy (GschedValue *to, const GschedValue *from) {
-  *to = (GschedValue) { 0 };
-  GSCHED_EACH (term, from) gsched_vector_push (to, (GschedTerm) { g_strdup (term->expression), term->number });
+void
+gsched_value_copy (GschedValue *to, const GschedValue *from)
+{
+  *to = (GschedValue){ 0 };
+  GSCHED_EACH (term, from)
+    gsched_vector_push (to, (GschedTerm){ g_strdup (term->expression), term->number });
 }
 
-void gsched_value_clear (GschedValue *value) {
-  GSCHED_EACH (term, value) g_free (term->expression);
+void
+gsched_value_clear (GschedValue *value)
+{
+  GSCHED_EACH (term, value)
+    g_free (term->expression);
   gsched_vector_clear (value);
 }
 
-gboolean gsched_value_has_names (const GschedValue *value) {
+gboolean
+gsched_value_has_names (const GschedValue *value)
+{
   GSCHED_EACH (term, value)
-    if (term->expression != NULL) return TRUE;
+    if (term->expression != NULL)
+      return TRUE;
   return FALSE;
 }
 
-char **gsched_value_to_texts (const GschedValue *value) {
+char **
+gsched_value_to_texts (const GschedValue *value)
+{
   char **texts = g_new0 (char *, value->len + 1);
 
-  for (guint i = 0; i < value->len; i++) {
-    const GschedTerm *term = &value->data[i];
+  for (guint i = 0; i < value->len; i++)
+    {
+      const GschedTerm *term = &value->data[i];
 
-    texts[i] = term->expression != NULL ? g_strdup (term->expression) : gsched_number_to_string (term->number);
-  }
+      texts[i] = term->expression != NULL ? g_strdup (term->expression) : gsched_number_to_string (term->number);
+    }
   return texts;
 }
 
-gboolean gsched_term_evaluate (const GschedTerm *term, const GschedScope *scope, GschedNumber *number, GError **error) {
+gboolean
+gsched_term_evaluate (const GschedTerm *term, const GschedScope *scope, GschedNumber *number, GError **error)
+{
   *number = term->number;
   return term->expression == NULL || gsched_expression_evaluate (term->expression, scope, number, error);
 }
 
-gboolean gsched_value_to_counts (const GschedValue *value, const GschedScope *scope, guint64 *counts, GError **error) {
-  for (guint i = 0; i < value->len; i++) {
-    GschedNumber number;
+gboolean
+gsched_value_to_counts (const GschedValue *value, const GschedScope *scope, guint64 *counts, GError **error)
+{
+  for (guint i = 0; i < value->len; i++)
+    {
+      GschedNumber number;
 
-    if (!gsched_term_evaluate (&value->data[i], scope, &number, error) || !gsched_number_to_count (number, &counts[i], error)) return FALSE;
-  }
+      if (!gsched_term_evaluate (&value->data[i], scope, &number, error) ||
+          !gsched_number_to_count (number, &counts[i], error))
+        return FALSE;
+    }
   return TRUE;
 }
 
-gboolean gsched_value_check_counts (const GschedValue *value, GError **error) {
+gboolean
+gsched_value_check_counts (const GschedValue *value, GError **error)
+{
   guint64 count;
 
   GSCHED_EACH (term, value)
-    if (term->expression == NULL && !gsched_number_to_count (term->number, &count, error)) return FALSE;
+    if (term->expression == NULL && !gsched_number_to_count (term->number, &count, error))
+      return FALSE;
   return TRUE;
 }
 
-gboolean gsched_value_to_type (const GschedValue *shape, const GschedDtype *dtype, const GschedScope *scope, GschedArrayType *type, GError **error) {
+gboolean
+gsched_value_to_type (
+    const GschedValue *shape, const GschedDtype *dtype, const GschedScope *scope, GschedArrayType *type, GError **error)
+{
   guint64 counts[GSCHED_MAX_RANK] = { 0 };
 
   /* Too many dimensions are refused before any is read. */
-  return (shape->len > GSCHED_MAX_RANK || gsched_value_to_counts (shape, scope, counts, error)) && gsched_array_type_init (type, dtype, (const gint64 *) counts, shape->len, error);
+  return (shape->len > GSCHED_MAX_RANK || gsched_value_to_counts (shape, scope, counts, error)) &&
+         gsched_array_type_init (type, dtype, (const gint64 *) counts, shape->len, error);
 }
 
-gboolean gsched_value_to_pattern (const GschedValue *value, const GschedDtype *dtype, const GschedScope *scope, guint8 *pattern, GError **error) {
+gboolean
+gsched_value_to_pattern (
+    const GschedValue *value, const GschedDtype *dtype, const GschedScope *scope, guint8 *pattern, GError **error)
+{
   GschedNumber number;
 
-  if (value->len != 1) return gsched_fail (error, INVALID, "A fill takes one number, and %u were given", value->len);
-  if (!gsched_term_evaluate (value->data, scope, &number, error) || !gsched_number_store (number, dtype, pattern, error)) return FALSE;
-  for (guint at = gsched_dtype_size (dtype); at < sizeof (guint64); at++) pattern[at] = pattern[at - gsched_dtype_size (dtype)];
+  if (value->len != 1)
+    return gsched_fail (error, INVALID, "A fill takes one number, and %u were given", value->len);
+  if (!gsched_term_evaluate (value->data, scope, &number, error) ||
+      !gsched_number_store (number, dtype, pattern, error))
+    return FALSE;
+  for (guint at = gsched_dtype_size (dtype); at < sizeof (guint64); at++)
+    pattern[at] = pattern[at - gsched_dtype_size (dtype)];
   return TRUE;
 }
 
-const GschedValue *gsched_named_values_find (const GschedNamedValues *values, const char *name) {
+const GschedValue *
+gsched_named_values_find (const GschedNamedValues *values, const char *name)
+{
   GSCHED_EACH (item, values)
-    if (g_str_equal (item->name, name)) return &item->value;
+    if (g_str_equal (item->name, name))
+      return &item->value;
   return NULL;
 }
 
-static void remove_named_value (GschedNamedValues *values, GschedNamedValue *item) {
+static void
+remove_named_value (GschedNamedValues *values, GschedNamedValue *item)
+{
   g_free (item->name);
   gsched_value_clear (&item->value);
   values->len--;
   memmove (item, item + 1, (gsize) (values->data + values->len - item) * sizeof *item);
 }
 
-void gsched_named_values_set (GschedNamedValues *values, const char *name, const GschedValue *value) {
+void
+gsched_named_values_set (GschedNamedValues *values, const char *name, const GschedValue *value)
+{
   const GschedValue *earlier = gsched_named_values_find (values, name);
   GschedNamedValue item = { g_strdup (name) };
 
   gsched_value_copy (&item.value, value);
-  if (earlier != NULL) remove_named_value (values, GSCHED_CONTAINER (earlier, GschedNamedValue, value));
+  if (earlier != NULL)
+    remove_named_value (values, GSCHED_CONTAINER (earlier, GschedNamedValue, value));
   gsched_vector_push (values, item);
 }
 
-gboolean gsched_named_values_set_gvalue (GschedNamedValues *values, const char *name, const GValue *given, GError **error) {
+gboolean
+gsched_named_values_set_gvalue (GschedNamedValues *values, const char *name, const GValue *given, GError **error)
+{
   g_auto (GschedValue) value = { 0 };
 
-  if (!gsched_check_name (name, "parameter", error)) return FALSE;
-  if (!gsched_value_add_gvalue (&value, given, error)) return gsched_fail_in (error, "Parameter “%s”: ", name);
+  if (!gsched_check_name (name, "parameter", error))
+    return FALSE;
+  if (!gsched_value_add_gvalue (&value, given, error))
+    return gsched_fail_in (error, "Parameter “%s”: ", name);
   gsched_named_values_set (values, name, &value);
   return TRUE;
 }
 
-void gsched_named_values_truncate (GschedNamedValues *values, guint32 count) {
-  while (values->len > count) remove_named_value (values, gsched_vector_last (values));
-  if (count == 0) gsched_vector_clear (values);
+void
+gsched_named_values_truncate (GschedNamedValues *values, guint32 count)
+{
+  while (values->len > count)
+    remove_named_value (values, gsched_vector_last (values));
+  if (count == 0)
+    gsched_vector_clear (values);
 }
 
-const GschedField *gsched_layout_find (const GschedLayout *layout, const char *name, const char *what, GError **error) {
+const GschedField *
+gsched_layout_find (const GschedLayout *layout, const char *name, const char *what, GError **error)
+{
   g_autoptr (GString) known = NULL;
   guint64 id;
 
   GSCHED_EACH (field, &layout->fields)
-    if (g_str_equal (field->name, name)) return field;
-  if (g_ascii_string_to_unsigned (name, 10, 0, G_MAXUINT32 - 1, &id, NULL)) {
-    GSCHED_EACH (field, &layout->fields)
-      if (field->id == id) return field;
-  }
-  if (error == NULL) return NULL;
+    if (g_str_equal (field->name, name))
+      return field;
+  if (g_ascii_string_to_unsigned (name, 10, 0, G_MAXUINT32 - 1, &id, NULL))
+    {
+      GSCHED_EACH (field, &layout->fields)
+        if (field->id == id)
+          return field;
+    }
+  if (error == NULL)
+    return NULL;
 
   known = g_string_new (NULL);
-  GSCHED_EACH (field, &layout->fields) g_string_append_printf (known, "%s%s", known->len > 0 ? ", " : "", field->name);
-  return gsched_fail_null (error, NOT_FOUND, "The kernel has no %s “%s”; it has %s", what, name, known->len > 0 ? known->str : "none");
+  GSCHED_EACH (field, &layout->fields)
+    g_string_append_printf (known, "%s%s", known->len > 0 ? ", " : "", field->name);
+  return gsched_fail_null (error, NOT_FOUND, "The kernel has no %s “%s”; it has %s", what, name,
+                           known->len > 0 ? known->str : "none");
 }
 
-void gsched_layout_clear (GschedLayout *layout) {
-  GSCHED_EACH (field, &layout->fields) {
-    g_free (field->name);
-    gsched_vector_clear (&field->offsets);
-  }
+void
+gsched_layout_clear (GschedLayout *layout)
+{
+  GSCHED_EACH (field, &layout->fields)
+    {
+      g_free (field->name);
+      gsched_vector_clear (&field->offsets);
+    }
   gsched_vector_clear (&layout->fields);
 }
 
-gboolean gsched_field_store (const GschedField *field, const GschedValue *value, const GschedScope *scope, guint8 *block, GError **error) {
+gboolean
+gsched_field_store (
+    const GschedField *field, const GschedValue *value, const GschedScope *scope, guint8 *block, GError **error)
+{
   if (value->len != field->offsets.len)
-    return gsched_fail (error, INVALID, "“%s” takes %u numbers, and %u were given", field->name, field->offsets.len, value->len);
+    return gsched_fail (error, INVALID, "“%s” takes %u numbers, and %u were given", field->name, field->offsets.len,
+                        value->len);
 
-  for (guint i = 0; i < value->len; i++) {
-    guint8 scratch[8];
-    GschedNumber number;
+  for (guint i = 0; i < value->len; i++)
+    {
+      guint8 scratch[8];
+      GschedNumber number;
 
-    if (block == NULL && value->data[i].expression != NULL) continue;
-    if (!gsched_term_evaluate (&value->data[i], scope, &number, error) ||
-        !gsched_number_store (number, field->dtype, block != NULL ? block + field->offsets.data[i] : scratch, error))
-      return gsched_fail_in (error, "“%s”: ", field->name);
-  }
+      if (block == NULL && value->data[i].expression != NULL)
+        continue;
+      if (!gsched_term_evaluate (&value->data[i], scope, &number, error) ||
+          !gsched_number_store (number, field->dtype, block != NULL ? block + field->offsets.data[i] : scratch, error))
+        return gsched_fail_in (error, "“%s”: ", field->name);
+    }
   return TRUE;
 }

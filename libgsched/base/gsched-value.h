@@ -7,7 +7,8 @@
 
 #include "base/gsched-expression.h"
 
-typedef struct {
+typedef struct
+{
   char *expression; /* NULL where the term is @number */
   GschedNumber number;
 } GschedTerm;
@@ -15,9 +16,10 @@ typedef struct {
 typedef GSCHED_VECTOR (GschedTerm) GschedValue;
 
 /* A value of one number, which lasts to the end of the block and is not to be cleared. */
-#define GSCHED_VALUE_OF(number) ((const GschedValue) { &(GschedTerm) { NULL, number }, 1, 1 })
+#define GSCHED_VALUE_OF(number) ((const GschedValue){ &(GschedTerm){ NULL, number }, 1, 1 })
 
-typedef struct {
+typedef struct
+{
   char *name;
   GschedValue value;
 } GschedNamedValue;
@@ -25,14 +27,16 @@ typedef struct {
 typedef GSCHED_VECTOR (GschedNamedValue) GschedNamedValues;
 
 /* A named part of a block of parameters or constants. Vectors, matrices and arrays have several components. */
-typedef struct {
+typedef struct
+{
   char *name;
   const GschedDtype *dtype;
   GschedIndices offsets; /* of each component, in bytes; a matrix goes column by column */
-  guint32 id; /* the member's index, or a specialization constant's id */
+  guint32 id;            /* the member's index, or a specialization constant's id */
 } GschedField;
 
-typedef struct {
+typedef struct
+{
   GSCHED_VECTOR (GschedField) fields;
   guint32 bytes;
 } GschedLayout;
@@ -52,16 +56,22 @@ gboolean gsched_value_to_counts (const GschedValue *value, const GschedScope *sc
 
 /* Checks the terms that are numbers in the same way. */
 gboolean gsched_value_check_counts (const GschedValue *value, GError **error);
-gboolean gsched_value_to_type (const GschedValue *shape, const GschedDtype *dtype, const GschedScope *scope, GschedArrayType *type, GError **error);
+gboolean gsched_value_to_type (const GschedValue *shape,
+                               const GschedDtype *dtype,
+                               const GschedScope *scope,
+                               GschedArrayType *type,
+                               GError **error);
 /* Repeats a value of one term over the 8 bytes of a fill's pattern. */
-gboolean gsched_value_to_pattern (const GschedValue *value, const GschedDtype *dtype, const GschedScope *scope, guint8 *pattern, GError **error);
+gboolean gsched_value_to_pattern (
+    const GschedValue *value, const GschedDtype *dtype, const GschedScope *scope, guint8 *pattern, GError **error);
 
 gboolean gsched_term_evaluate (const GschedTerm *term, const GschedScope *scope, GschedNumber *number, GError **error);
 
 const GschedValue *gsched_named_values_find (const GschedNamedValues *values, const char *name);
 /* Copies both. An earlier value of that name goes, and the new one is the last. */
 void gsched_named_values_set (GschedNamedValues *values, const char *name, const GschedValue *value);
-gboolean gsched_named_values_set_gvalue (GschedNamedValues *values, const char *name, const GValue *given, GError **error);
+gboolean
+gsched_named_values_set_gvalue (GschedNamedValues *values, const char *name, const GValue *given, GError **error);
 /* With a @count of 0 it frees everything. */
 void gsched_named_values_truncate (GschedNamedValues *values, guint32 count);
 
@@ -70,6 +80,7 @@ const GschedField *gsched_layout_find (const GschedLayout *layout, const char *n
 void gsched_layout_clear (GschedLayout *layout);
 
 /* Writes @value into @block. With a NULL @block it only checks, and passes over expressions. */
-gboolean gsched_field_store (const GschedField *field, const GschedValue *value, const GschedScope *scope, guint8 *block, GError **error);
+gboolean gsched_field_store (
+    const GschedField *field, const GschedValue *value, const GschedScope *scope, guint8 *block, GError **error);
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (GschedValue, gsched_value_clear)

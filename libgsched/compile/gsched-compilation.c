@@ -5,11 +5,15 @@
 
 #include "compile/gsched-tuning.h"
 
-void gsched_compilation_free (GschedCompilation *compilation) {
+void
+gsched_compilation_free (GschedCompilation *compilation)
+{
   /* What a child of fork() inherits may be locked for ever. */
-  if (!gsched_engine_check_process (compilation->engine, NULL)) return;
+  if (!gsched_engine_check_process (compilation->engine, NULL))
+    return;
 
-  GSCHED_EACH (formula, &compilation->formulas) gsched_value_clear (&formula->value);
+  GSCHED_EACH (formula, &compilation->formulas)
+    gsched_value_clear (&formula->value);
   gsched_vector_clear (&compilation->formulas);
   gsched_vector_clear (&compilation->hints);
   gsched_vector_clear (&compilation->wishes);
@@ -29,28 +33,39 @@ void gsched_compilation_free (GschedCompilation *compilation) {
 }
 
 /* Listing alone keeps a laptop's discrete GPU awake, so copies and fills are no reason for it. */
-static gboolean wants_gpus (const GschedCompilation *compilation) {
-  if (!compilation->engine->units[GSCHED_HOST]->allowed) return TRUE;
+static gboolean
+wants_gpus (const GschedCompilation *compilation)
+{
+  if (!compilation->engine->units[GSCHED_HOST]->allowed)
+    return TRUE;
 
   GSCHED_EACH (hint, &compilation->hints)
-    if (hint->device != NULL && !g_str_equal (hint->device, "cpu")) return TRUE;
+    if (hint->device != NULL && !g_str_equal (hint->device, "cpu"))
+      return TRUE;
   GSCHED_EACH (wish, &compilation->wishes)
-    if (wish->pin != NULL ? !g_str_equal (wish->pin, "cpu") : wish->kind == GSCHED_OPERATION_OPAQUE || (wish->variant != NULL && wish->variant->code->shader != NULL)) return TRUE;
+    if (wish->pin != NULL
+            ? !g_str_equal (wish->pin, "cpu")
+            : wish->kind == GSCHED_OPERATION_OPAQUE || (wish->variant != NULL && wish->variant->code->shader != NULL))
+      return TRUE;
   return FALSE;
 }
 
-static gboolean price (GschedCompilation *compilation, guint32 *contested, GError **error) {
+static gboolean
+price (GschedCompilation *compilation, guint32 *contested, GError **error)
+{
   double start_us = gsched_now_us ();
   g_autoptr (GError) cause = NULL;
   g_autofree char *reasons = NULL;
 
-  if (!compilation->is_described) {
-    g_clear_pointer (&compilation->model, gsched_model_unref);
-    compilation->model = gsched_engine_get_model (compilation->engine);
-  }
+  if (!compilation->is_described)
+    {
+      g_clear_pointer (&compilation->model, gsched_model_unref);
+      compilation->model = gsched_engine_get_model (compilation->engine);
+    }
   gsched_compilation_price (compilation, contested, &cause);
   compilation->plan_us += gsched_now_us () - start_us;
-  if (cause == NULL) return TRUE;
+  if (cause == NULL)
+    return TRUE;
 
   reasons = compilation->is_described ? g_strdup ("") : gsched_engine_explain_gpus (compilation->engine);
   g_set_error (error, cause->domain, cause->code, "%s%s", cause->message, reasons);
@@ -58,61 +73,88 @@ static gboolean price (GschedCompilation *compilation, guint32 *contested, GErro
 }
 
 /* Returns whether the model may have changed. A device that cannot be measured keeps its assumed speed. */
-static gboolean calibrate (GschedEngine *engine, guint32 devices) {
+static gboolean
+calibrate (GschedEngine *engine, guint32 devices)
+{
   gboolean has_changed = FALSE;
 
-  for (; devices != 0; devices &= devices - 1) {
-    GschedUnit *unit = engine->units[GSCHED_LOWEST_BIT (devices)];
+  for (; devices != 0; devices &= devices - 1)
+    {
+      GschedUnit *unit = engine->units[GSCHED_LOWEST_BIT (devices)];
 
-    if (unit->is_calibrated) continue;
-    if (gsched_unit_open (unit, NULL)) gsched_unit_calibrate (unit, FALSE, NULL);
-    has_changed = TRUE;
-  }
+      if (unit->is_calibrated)
+        continue;
+      if (gsched_unit_open (unit, NULL))
+        gsched_unit_calibrate (unit, FALSE, NULL);
+      has_changed = TRUE;
+    }
   return has_changed;
 }
 
-static gboolean solve (GschedCompilation *compilation, GError **error) {
+static gboolean
+solve (GschedCompilation *compilation, GError **error)
+{
   GschedProgram *program = compilation->program;
   guint32 contested = 0, culprit = GSCHED_NONE;
   double start_us;
 
-  if (!price (compilation, &contested, error)) return FALSE;
-  if (!compilation->is_described && calibrate (compilation->engine, contested) && !price (compilation, &contested, error)) return FALSE;
+  if (!price (compilation, &contested, error))
+    return FALSE;
+  if (!compilation->is_described && calibrate (compilation->engine, contested) &&
+      !price (compilation, &contested, error))
+    return FALSE;
 
   start_us = gsched_now_us ();
   g_clear_pointer (&compilation->schedule, gsched_schedule_unref);
-  compilation->schedule = gsched_plan_cache_solve (&compilation->engine->plan_cache, &program->problem, compilation->model, &compilation->was_cached, &culprit, error);
+  compilation->schedule = gsched_plan_cache_solve (&compilation->engine->plan_cache, &program->problem,
+                                                   compilation->model, &compilation->was_cached, &culprit, error);
   compilation->plan_us += gsched_now_us () - start_us;
-  return compilation->schedule != NULL || (culprit != GSCHED_NONE && gsched_blame_node (error, program->actions.data[culprit].name));
+  return compilation->schedule != NULL ||
+         (culprit != GSCHED_NONE && gsched_blame_node (error, program->actions.data[culprit].name));
 }
 
 /* A unit that fails to open is missing from the next model. */
-static gboolean open_units (const GschedCompilation *compilation) {
+static gboolean
+open_units (const GschedCompilation *compilation)
+{
   guint32 devices = GSCHED_BIT (GSCHED_HOST);
 
-  GSCHED_EACH (chunk, &compilation->schedule->chunks) devices |= GSCHED_BIT (gsched_queue_device (chunk->queue));
-  GSCHED_EACH (place, &compilation->schedule->places) devices |= GSCHED_BIT (gsched_pool_device (place->pool));
+  GSCHED_EACH (chunk, &compilation->schedule->chunks)
+    devices |= GSCHED_BIT (gsched_queue_device (chunk->queue));
+  GSCHED_EACH (place, &compilation->schedule->places)
+    devices |= GSCHED_BIT (gsched_pool_device (place->pool));
   for (; devices != 0; devices &= devices - 1)
-    if (!gsched_unit_open (compilation->engine->units[GSCHED_LOWEST_BIT (devices)], NULL)) return FALSE;
+    if (!gsched_unit_open (compilation->engine->units[GSCHED_LOWEST_BIT (devices)], NULL))
+      return FALSE;
   return TRUE;
 }
 
-gboolean gsched_compilation_finish (GschedCompilation *compilation, GCancellable *cancellable, GError **error) {
+gboolean
+gsched_compilation_finish (GschedCompilation *compilation, GCancellable *cancellable, GError **error)
+{
   GschedEngine *engine = compilation->engine;
 
-  if (!compilation->is_described && wants_gpus (compilation)) {
-    gsched_engine_list_gpus (engine);
-    if (g_error_matches (engine->vulkan_error, GSCHED_ERROR, GSCHED_ERROR_VALIDATION)) return gsched_propagate_copy (error, engine->vulkan_error);
-  }
+  if (!compilation->is_described && wants_gpus (compilation))
+    {
+      gsched_engine_list_gpus (engine);
+      if (g_error_matches (engine->vulkan_error, GSCHED_ERROR, GSCHED_ERROR_VALIDATION))
+        return gsched_propagate_copy (error, engine->vulkan_error);
+    }
 
-  do {
-    if (g_cancellable_set_error_if_cancelled (cancellable, error) || !solve (compilation, error)) return FALSE;
-  } while (compilation->refusal == NULL && !open_units (compilation));
+  do
+    {
+      if (g_cancellable_set_error_if_cancelled (cancellable, error) || !solve (compilation, error))
+        return FALSE;
+    }
+  while (compilation->refusal == NULL && !open_units (compilation));
 
   compilation->node_devices = g_malloc0 (compilation->wishes.len + 1);
   GSCHED_EACH (step, &compilation->schedule->steps)
-    if (step->kind == GSCHED_STEP_NODE) compilation->node_devices[step->node] = gsched_queue_device (step->queue);
+    if (step->kind == GSCHED_STEP_NODE)
+      compilation->node_devices[step->node] = gsched_queue_device (step->queue);
 
-  if (compilation->refusal == NULL) compilation->executable = gsched_executable_new (engine, compilation->program, compilation->schedule, cancellable, error);
+  if (compilation->refusal == NULL)
+    compilation->executable =
+        gsched_executable_new (engine, compilation->program, compilation->schedule, cancellable, error);
   return compilation->refusal != NULL || compilation->executable != NULL;
 }

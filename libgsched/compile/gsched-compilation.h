@@ -11,13 +11,15 @@
 #include "run/gsched-executable.h"
 
 /* What the caller says about an input. */
-typedef struct {
+typedef struct
+{
   const char *name;
   const GschedArrayType *type;
   guint32 resident;
 } GschedSample;
 
-typedef struct {
+typedef struct
+{
   GHashTable *dimensions; /* name → GschedNumber */
   const GschedNamedValues *params;
   GSCHED_VECTOR (GschedSample) samples;
@@ -26,44 +28,51 @@ typedef struct {
 } GschedRequest;
 
 /* A kernel with values for its specialization constants. */
-typedef struct {
+typedef struct
+{
   const GschedCode *code;
   guint8 *constants;
   GschedFootprint footprint;
   guint64 key;
 } GschedVariant;
 
-typedef struct {
+typedef struct
+{
   const char *device; /* NULL for every device */
   float cost_us;
 } GschedHint;
 
 /* What decides where a node may run and what it costs. */
-typedef struct {
+typedef struct
+{
   GschedOperationKind kind;
   const GschedVariant *variant; /* of a kernel */
-  const GschedDtype *dtype; /* of a fill */
+  const GschedDtype *dtype;     /* of a fill */
   const char *pin;
   guint32 first_hint;
   guint32 n_hints;
 } GschedWish;
 
 /* Data of a node that is worked out again when one of the graph's parameters changes. */
-typedef struct {
+typedef struct
+{
   guint32 node;
   const GschedField *field; /* NULL for a kernel's size or a fill's value */
   GschedValue value;
 } GschedFormula;
 
 /* Values for all parameters. Immutable and shared. */
-typedef struct {
+typedef struct
+{
   GBytes *data; /* of all nodes */
   guint64 serial;
-  GHashTable *numbers; /* dimensions, and the graph's parameters; the components of a list are called "name[0]" and so on */
+  GHashTable
+      *numbers; /* dimensions, and the graph's parameters; the components of a list are called "name[0]" and so on */
   guint8 *is_overridden; /* by formula: the node was given a value of its own */
 } GschedTuning;
 
-typedef struct {
+typedef struct
+{
   GschedEngine *engine;
   gboolean is_described; /* its model is not the engine's */
 
@@ -75,7 +84,7 @@ typedef struct {
   GHashTable *nodes_by_name; /* → index + 1; without the inserted ones */
   GHashTable *ports_by_name; /* → index + 1; without the constants */
   GHashTable *param_lengths; /* the name of one of the graph's parameters → its number of components */
-  GHashTable *frozen; /* the numbers that shapes and constants were made from */
+  GHashTable *frozen;        /* the numbers that shapes and constants were made from */
   GschedTuning *tuning;
   _Atomic guint64 n_tunings;
 
@@ -89,20 +98,28 @@ typedef struct {
   GError *refusal; /* why there is no executable */
 } GschedCompilation;
 
-GschedCompilation *gsched_compilation_resolve (GschedEngine *engine, GschedGraph *graph, const GschedRequest *request, GError **error);
+GschedCompilation *
+gsched_compilation_resolve (GschedEngine *engine, GschedGraph *graph, const GschedRequest *request, GError **error);
 /* Plans, opens devices and makes pipelines, which may take long. */
 gboolean gsched_compilation_finish (GschedCompilation *compilation, GCancellable *cancellable, GError **error);
 void gsched_compilation_free (GschedCompilation *compilation);
 
 /* The tensors of a graph with their numbers, by index. */
-typedef struct {
+typedef struct
+{
   GschedArrayType type;
   guint64 offset; /* in the root */
   guint32 root;
 } GschedSite;
 
 /* Adds the nodes of @graph to the program, and their data to @data. Constants use @shaping, and the rest @scope. */
-gboolean gsched_compilation_lower (GschedCompilation *compilation, GschedGraph *graph, const GschedSite *sites, const GschedScope *shaping, const GschedScope *scope, GByteArray *data, GError **error);
+gboolean gsched_compilation_lower (GschedCompilation *compilation,
+                                   GschedGraph *graph,
+                                   const GschedSite *sites,
+                                   const GschedScope *shaping,
+                                   const GschedScope *scope,
+                                   GByteArray *data,
+                                   GError **error);
 
 /* Finds each node's devices and costs on the compilation's model. @contested gains the devices that compete for a
  * kernel whose cost is a guess. */

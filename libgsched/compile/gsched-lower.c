@@ -5,7 +5,8 @@
 
 #include "compile/gsched-tuning.h"
 
-typedef struct {
+typedef struct
+{
   GschedCompilation *compilation;
   GschedProgram *program;
   GschedGraph *graph;
@@ -14,55 +15,90 @@ typedef struct {
   const GschedScope *scope;
   GByteArray *data;
   GHashTable *variants; /* the code's address and the constants, as GBytes → GschedVariant */
-  guint32 *nodes; /* by operation */
-  guint8 *needs_zeros; /* by tensor */
+  guint32 *nodes;       /* by operation */
+  guint8 *needs_zeros;  /* by tensor */
 } Lowerer;
 
-static GschedNode *last_node (const Lowerer *lowerer) { return gsched_vector_last (&lowerer->program->problem.nodes); }
+static GschedNode *
+last_node (const Lowerer *lowerer)
+{
+  return gsched_vector_last (&lowerer->program->problem.nodes);
+}
 
-static GschedAction *last_action (const Lowerer *lowerer) { return gsched_vector_last (&lowerer->program->actions); }
+static GschedAction *
+last_action (const Lowerer *lowerer)
+{
+  return gsched_vector_last (&lowerer->program->actions);
+}
 
-static GschedWish *last_wish (const Lowerer *lowerer) { return gsched_vector_last (&lowerer->compilation->wishes); }
+static GschedWish *
+last_wish (const Lowerer *lowerer)
+{
+  return gsched_vector_last (&lowerer->compilation->wishes);
+}
 
 /* Its data starts as zeros. */
-static void open_node (const Lowerer *lowerer, const char *name, GschedOperationKind kind, guint32 n_data) {
-  static const GschedCommandKind commands[] = { [GSCHED_OPERATION_COPY] = GSCHED_COMMAND_COPY, [GSCHED_OPERATION_FILL] = GSCHED_COMMAND_FILL, [GSCHED_OPERATION_OPAQUE] = GSCHED_COMMAND_KERNEL };
+static void
+open_node (const Lowerer *lowerer, const char *name, GschedOperationKind kind, guint32 n_data)
+{
+  static const GschedCommandKind commands[] = { [GSCHED_OPERATION_COPY] = GSCHED_COMMAND_COPY,
+                                                [GSCHED_OPERATION_FILL] = GSCHED_COMMAND_FILL,
+                                                [GSCHED_OPERATION_OPAQUE] = GSCHED_COMMAND_KERNEL };
   GschedProgram *program = lowerer->program;
   guint32 first_data = lowerer->data->len;
 
   g_byte_array_set_size (lowerer->data, first_data + gsched_align_up (n_data, sizeof (guint64)));
-  if (n_data > 0) memset (lowerer->data->data + first_data, 0, lowerer->data->len - first_data);
-  gsched_vector_push (&program->problem.nodes, (GschedNode) { .first_use = program->problem.uses.len, .first_after = program->problem.after.len, .side_effect = kind == GSCHED_OPERATION_CALLBACK || kind == GSCHED_OPERATION_OPAQUE });
-  gsched_vector_push (&program->actions, (GschedAction) { .name = g_string_chunk_insert (program->strings, name), .first_data = first_data, .n_data = n_data, .kind = commands[kind], .cost_key = kind + 1 });
-  gsched_vector_push (&lowerer->compilation->wishes, (GschedWish) { .kind = kind });
+  if (n_data > 0)
+    memset (lowerer->data->data + first_data, 0, lowerer->data->len - first_data);
+  gsched_vector_push (&program->problem.nodes, (GschedNode){ .first_use = program->problem.uses.len,
+                                                             .first_after = program->problem.after.len,
+                                                             .side_effect = kind == GSCHED_OPERATION_CALLBACK ||
+                                                                            kind == GSCHED_OPERATION_OPAQUE });
+  gsched_vector_push (&program->actions, (GschedAction){ .name = g_string_chunk_insert (program->strings, name),
+                                                         .first_data = first_data,
+                                                         .n_data = n_data,
+                                                         .kind = commands[kind],
+                                                         .cost_key = kind + 1 });
+  gsched_vector_push (&lowerer->compilation->wishes, (GschedWish){ .kind = kind });
 }
 
-static void add_use (const Lowerer *lowerer, const GschedSite *site, GschedAccess access) {
+static void
+add_use (const Lowerer *lowerer, const GschedSite *site, GschedAccess access)
+{
   GschedProgram *program = lowerer->program;
   GschedAction *action = last_action (lowerer);
   gboolean writes = (access & GSCHED_ACCESS_WRITE) != 0;
 
-  gsched_vector_push (&program->problem.uses, (GschedUse) { site->offset, site->type.bytes, site->root, access, writes && action->kind != GSCHED_COMMAND_KERNEL });
+  gsched_vector_push (&program->problem.uses, (GschedUse){ site->offset, site->type.bytes, site->root, access,
+                                                           writes && action->kind != GSCHED_COMMAND_KERNEL });
   last_node (lowerer)->n_uses++;
   action->cost_key = gsched_hash_mix (action->cost_key, site->type.bytes);
-  if (writes && program->problem.roots.data[site->root].role != GSCHED_ROLE_TEMPORARY) program->ports.data[gsched_program_find_port (program, site->root)].is_written = TRUE;
+  if (writes && program->problem.roots.data[site->root].role != GSCHED_ROLE_TEMPORARY)
+    program->ports.data[gsched_program_find_port (program, site->root)].is_written = TRUE;
 }
 
-static void open_inserted (const Lowerer *lowerer, const char *verb, const char *subject, GschedOperationKind kind, guint32 n_data) {
+static void
+open_inserted (const Lowerer *lowerer, const char *verb, const char *subject, GschedOperationKind kind, guint32 n_data)
+{
   g_autofree char *name = g_strconcat (verb, " ", subject, NULL);
 
   open_node (lowerer, name, kind, n_data);
   last_action (lowerer)->is_inserted = TRUE;
 }
 
-static void insert_zeros (const Lowerer *lowerer, const GschedTensor *root) {
-  if (!lowerer->needs_zeros[root->index]) return;
+static void
+insert_zeros (const Lowerer *lowerer, const GschedTensor *root)
+{
+  if (!lowerer->needs_zeros[root->index])
+    return;
   lowerer->needs_zeros[root->index] = FALSE;
   open_inserted (lowerer, "zero", root->name, GSCHED_OPERATION_FILL, sizeof (guint64));
   add_use (lowerer, &lowerer->sites[root->index], GSCHED_ACCESS_WRITE);
 }
 
-static void add_hints (const Lowerer *lowerer, const GschedOperation *operation) {
+static void
+add_hints (const Lowerer *lowerer, const GschedOperation *operation)
+{
   GStringChunk *strings = lowerer->program->strings;
   GschedWish *wish = last_wish (lowerer);
 
@@ -70,47 +106,70 @@ static void add_hints (const Lowerer *lowerer, const GschedOperation *operation)
   wish->first_hint = lowerer->compilation->hints.len;
   wish->n_hints = operation->costs.len;
   GSCHED_EACH (cost, &operation->costs)
-    gsched_vector_push (&lowerer->compilation->hints, (GschedHint) { cost->device != NULL ? g_string_chunk_insert_const (strings, cost->device) : NULL, (float) cost->cost_us });
-  GSCHED_EACH (earlier, &operation->after) gsched_vector_push (&lowerer->program->problem.after, lowerer->nodes[*earlier]);
+    gsched_vector_push (&lowerer->compilation->hints,
+                        (GschedHint){ cost->device != NULL ? g_string_chunk_insert_const (strings, cost->device) : NULL,
+                                      (float) cost->cost_us });
+  GSCHED_EACH (earlier, &operation->after)
+    gsched_vector_push (&lowerer->program->problem.after, lowerer->nodes[*earlier]);
   last_node (lowerer)->n_after = operation->after.len;
 }
 
-static void open_operation (const Lowerer *lowerer, const GschedOperation *operation, guint32 n_data) {
+static void
+open_operation (const Lowerer *lowerer, const GschedOperation *operation, guint32 n_data)
+{
   open_node (lowerer, operation->name, operation->kind, n_data);
   add_hints (lowerer, operation);
   lowerer->nodes[operation->index] = lowerer->program->actions.len - 1;
-  g_hash_table_insert (lowerer->compilation->nodes_by_name, (char *) last_action (lowerer)->name, GUINT_TO_POINTER (lowerer->program->actions.len));
+  g_hash_table_insert (lowerer->compilation->nodes_by_name, (char *) last_action (lowerer)->name,
+                       GUINT_TO_POINTER (lowerer->program->actions.len));
 }
 
-static const GschedSite *site_of (const Lowerer *lowerer, const GschedOperation *operation, guint32 arg) { return &lowerer->sites[operation->args.data[arg].tensor->index]; }
+static const GschedSite *
+site_of (const Lowerer *lowerer, const GschedOperation *operation, guint32 arg)
+{
+  return &lowerer->sites[operation->args.data[arg].tensor->index];
+}
 
-static void open_with_args (const Lowerer *lowerer, const GschedOperation *operation, guint32 n_data) {
+static void
+open_with_args (const Lowerer *lowerer, const GschedOperation *operation, guint32 n_data)
+{
   open_operation (lowerer, operation, n_data);
-  for (guint32 i = 0; i < operation->args.len; i++) add_use (lowerer, site_of (lowerer, operation, i), operation->args.data[i].access);
+  for (guint32 i = 0; i < operation->args.len; i++)
+    add_use (lowerer, site_of (lowerer, operation, i), operation->args.data[i].access);
 }
 
-static gboolean add_formula (const Lowerer *lowerer, const GschedField *field, const GschedValue *value, GError **error) {
+static gboolean
+add_formula (const Lowerer *lowerer, const GschedField *field, const GschedValue *value, GError **error)
+{
   GschedFormula formula = { lowerer->program->actions.len - 1, field, *value };
 
-  if (!gsched_formula_apply (lowerer->compilation, &formula, lowerer->scope, lowerer->data->data, error)) return FALSE;
-  if (lowerer->graph->params.len == 0 || !gsched_value_has_names (value)) return TRUE;
+  if (!gsched_formula_apply (lowerer->compilation, &formula, lowerer->scope, lowerer->data->data, error))
+    return FALSE;
+  if (lowerer->graph->params.len == 0 || !gsched_value_has_names (value))
+    return TRUE;
 
   gsched_value_copy (&formula.value, value);
   gsched_vector_push (&lowerer->compilation->formulas, formula);
   return TRUE;
 }
 
-static gboolean store_constants (const Lowerer *lowerer, const GschedOperation *operation, guint8 *constants, GError **error) {
-  GSCHED_EACH (setting, &operation->constants) {
-    g_auto (GschedValue) value = { 0 };
+static gboolean
+store_constants (const Lowerer *lowerer, const GschedOperation *operation, guint8 *constants, GError **error)
+{
+  GSCHED_EACH (setting, &operation->constants)
+    {
+      g_auto (GschedValue) value = { 0 };
 
-    gsched_tuning_expand (&setting->value, lowerer->shaping, &value);
-    if (!gsched_field_store (setting->field, &value, lowerer->shaping, constants, error)) return FALSE;
-  }
+      gsched_tuning_expand (&setting->value, lowerer->shaping, &value);
+      if (!gsched_field_store (setting->field, &value, lowerer->shaping, constants, error))
+        return FALSE;
+    }
   return TRUE;
 }
 
-static const GschedVariant *find_variant (const Lowerer *lowerer, const GschedOperation *operation, GError **error) {
+static const GschedVariant *
+find_variant (const Lowerer *lowerer, const GschedOperation *operation, GError **error)
+{
   GschedProgram *program = lowerer->program;
   GschedCode *code = operation->code;
   gsize size = sizeof (guint64) + code->constants->bytes;
@@ -118,64 +177,92 @@ static const GschedVariant *find_variant (const Lowerer *lowerer, const GschedOp
   g_autoptr (GBytes) key = g_bytes_new_take (block, size);
   GschedVariant *variant;
 
-  memcpy (block, &(guint64) { (guintptr) code }, sizeof (guint64));
-  if (code->constants->bytes > 0) memcpy (constants, code->shader->default_constants, code->constants->bytes);
-  if (!store_constants (lowerer, operation, constants, error)) return NULL;
+  memcpy (block, &(guint64){ (guintptr) code }, sizeof (guint64));
+  if (code->constants->bytes > 0)
+    memcpy (constants, code->shader->default_constants, code->constants->bytes);
+  if (!store_constants (lowerer, operation, constants, error))
+    return NULL;
 
   variant = g_hash_table_lookup (lowerer->variants, key);
-  if (variant != NULL) return variant;
+  if (variant != NULL)
+    return variant;
 
   variant = gsched_program_hold (program, g_new (GschedVariant, 1), g_free);
-  *variant = (GschedVariant) { gsched_program_hold (program, gsched_code_ref (code), (GDestroyNotify) gsched_code_unref), constants, .key = code->key };
-  for (gsize i = 0; i < code->constants->bytes; i++) variant->key = gsched_hash_mix (variant->key, constants[i]);
+  *variant = (GschedVariant){ gsched_program_hold (program, gsched_code_ref (code), (GDestroyNotify) gsched_code_unref),
+                              constants, .key = code->key };
+  for (gsize i = 0; i < code->constants->bytes; i++)
+    variant->key = gsched_hash_mix (variant->key, constants[i]);
   program->holds_closures |= code->destroy != NULL;
-  g_hash_table_insert (lowerer->variants, gsched_program_hold (program, g_bytes_ref (key), (GDestroyNotify) g_bytes_unref), variant);
-  return code->shader == NULL || gsched_shader_measure (code->shader, constants, &variant->footprint, error) ? variant : NULL;
+  g_hash_table_insert (lowerer->variants,
+                       gsched_program_hold (program, g_bytes_ref (key), (GDestroyNotify) g_bytes_unref), variant);
+  return code->shader == NULL || gsched_shader_measure (code->shader, constants, &variant->footprint, error) ? variant
+                                                                                                             : NULL;
 }
 
-static gboolean add_size (const Lowerer *lowerer, const GschedOperation *operation, GError **error) {
+static gboolean
+add_size (const Lowerer *lowerer, const GschedOperation *operation, GError **error)
+{
   guint64 count = operation->args.len > 0 ? site_of (lowerer, operation, 0)->type.n_elements : 0;
 
-  if (operation->value.len > 0) return add_formula (lowerer, NULL, &operation->value, error);
-  if (operation->args.len == 0) return gsched_fail (error, INVALID, "It needs a size, since it has no arguments");
+  if (operation->value.len > 0)
+    return add_formula (lowerer, NULL, &operation->value, error);
+  if (operation->args.len == 0)
+    return gsched_fail (error, INVALID, "It needs a size, since it has no arguments");
 
   for (guint32 i = 1; i < operation->args.len; i++)
     if (site_of (lowerer, operation, i)->type.n_elements != count)
-      return gsched_fail (error, INVALID, "It needs a size, since “%s” has %" G_GUINT64_FORMAT " elements and “%s” has %" G_GUINT64_FORMAT, operation->args.data[0].tensor->name, count,
-                          operation->args.data[i].tensor->name, site_of (lowerer, operation, i)->type.n_elements);
+      return gsched_fail (error, INVALID,
+                          "It needs a size, since “%s” has %" G_GUINT64_FORMAT
+                          " elements and “%s” has %" G_GUINT64_FORMAT,
+                          operation->args.data[0].tensor->name, count, operation->args.data[i].tensor->name,
+                          site_of (lowerer, operation, i)->type.n_elements);
   return add_formula (lowerer, NULL, &GSCHED_VALUE_OF (gsched_number_from_uint (count)), error);
 }
 
-static gboolean add_param (const Lowerer *lowerer, const GschedOperation *operation, const GschedField *field, GError **error) {
+static gboolean
+add_param (const Lowerer *lowerer, const GschedOperation *operation, const GschedField *field, GError **error)
+{
   GSCHED_EACH (setting, &operation->params)
-    if (setting->field == field) return add_formula (lowerer, field, &setting->value, error);
+    if (setting->field == field)
+      return add_formula (lowerer, field, &setting->value, error);
   return gsched_fail (error, INVALID, "The parameter “%s” has no value", field->name);
 }
 
-static gboolean check_lengths (const Lowerer *lowerer, const GschedOperation *operation, GError **error) {
-  for (guint32 i = 0; i < operation->args.len; i++) {
-    const GschedBinding *binding = &operation->code->bindings->data[i];
-    guint64 bytes = site_of (lowerer, operation, i)->type.bytes;
+static gboolean
+check_lengths (const Lowerer *lowerer, const GschedOperation *operation, GError **error)
+{
+  for (guint32 i = 0; i < operation->args.len; i++)
+    {
+      const GschedBinding *binding = &operation->code->bindings->data[i];
+      guint64 bytes = site_of (lowerer, operation, i)->type.bytes;
 
-    if (bytes < binding->min_bytes && binding->access != GSCHED_ACCESS_NONE)
-      return gsched_fail (error, INVALID, "The binding “%s” takes at least %" G_GUINT64_FORMAT " bytes, and “%s” has %" G_GUINT64_FORMAT, binding->name, binding->min_bytes, operation->args.data[i].tensor->name, bytes);
-  }
+      if (bytes < binding->min_bytes && binding->access != GSCHED_ACCESS_NONE)
+        return gsched_fail (error, INVALID,
+                            "The binding “%s” takes at least %" G_GUINT64_FORMAT
+                            " bytes, and “%s” has %" G_GUINT64_FORMAT,
+                            binding->name, binding->min_bytes, operation->args.data[i].tensor->name, bytes);
+    }
   return TRUE;
 }
 
-static gboolean lower_kernel (const Lowerer *lowerer, const GschedOperation *operation, GError **error) {
+static gboolean
+lower_kernel (const Lowerer *lowerer, const GschedOperation *operation, GError **error)
+{
   const GschedVariant *variant = find_variant (lowerer, operation, error);
   const GschedCode *code = operation->code;
   GschedAction *action;
   guint64 size[3];
 
-  if (variant == NULL || !check_lengths (lowerer, operation, error)) return FALSE;
+  if (variant == NULL || !check_lengths (lowerer, operation, error))
+    return FALSE;
 
   open_with_args (lowerer, operation, GSCHED_SIZE_BYTES + code->params->bytes);
   last_wish (lowerer)->variant = variant;
-  if (!add_size (lowerer, operation, error)) return FALSE;
+  if (!add_size (lowerer, operation, error))
+    return FALSE;
   GSCHED_EACH (field, &code->params->fields)
-    if (!add_param (lowerer, operation, field, error)) return FALSE;
+    if (!add_param (lowerer, operation, field, error))
+      return FALSE;
 
   action = last_action (lowerer);
   action->shader = code->shader;
@@ -184,28 +271,35 @@ static gboolean lower_kernel (const Lowerer *lowerer, const GschedOperation *ope
   action->params = code->params;
   action->cost_key = gsched_hash_mix (action->cost_key, variant->key);
   memcpy (size, lowerer->data->data + action->first_data, sizeof size);
-  for (guint axis = 0; axis < 3; axis++) action->cost_key = gsched_hash_mix (action->cost_key, size[axis]);
+  for (guint axis = 0; axis < 3; axis++)
+    action->cost_key = gsched_hash_mix (action->cost_key, size[axis]);
   return TRUE;
 }
 
-static gboolean lower_copy (const Lowerer *lowerer, const GschedOperation *operation, GError **error) {
+static gboolean
+lower_copy (const Lowerer *lowerer, const GschedOperation *operation, GError **error)
+{
   const GschedSite *source = site_of (lowerer, operation, 0), *target = site_of (lowerer, operation, 1);
   GschedProgram *program = lowerer->program;
   GschedSite scratch = { source->type, 0, program->problem.roots.len };
 
   if (source->type.bytes != target->type.bytes)
-    return gsched_fail (error, INVALID, "It copies the %" G_GUINT64_FORMAT " bytes of “%s” to the %" G_GUINT64_FORMAT " of “%s”", source->type.bytes, operation->args.data[0].tensor->name,
-                        target->type.bytes, operation->args.data[1].tensor->name);
+    return gsched_fail (error, INVALID,
+                        "It copies the %" G_GUINT64_FORMAT " bytes of “%s” to the %" G_GUINT64_FORMAT " of “%s”",
+                        source->type.bytes, operation->args.data[0].tensor->name, target->type.bytes,
+                        operation->args.data[1].tensor->name);
 
   /* No device copies between ranges that overlap. */
-  if (source->root == target->root && gsched_ranges_overlap (source->offset, source->type.bytes, target->offset, target->type.bytes)) {
-    open_inserted (lowerer, "set aside for", operation->name, GSCHED_OPERATION_COPY, 0);
-    gsched_vector_push (&program->problem.roots, (GschedRoot) { source->type.bytes, GSCHED_ROLE_TEMPORARY, 0 });
-    gsched_vector_push (&program->root_names, last_action (lowerer)->name);
-    add_use (lowerer, source, GSCHED_ACCESS_READ);
-    add_use (lowerer, &scratch, GSCHED_ACCESS_WRITE);
-    source = &scratch;
-  }
+  if (source->root == target->root &&
+      gsched_ranges_overlap (source->offset, source->type.bytes, target->offset, target->type.bytes))
+    {
+      open_inserted (lowerer, "set aside for", operation->name, GSCHED_OPERATION_COPY, 0);
+      gsched_vector_push (&program->problem.roots, (GschedRoot){ source->type.bytes, GSCHED_ROLE_TEMPORARY, 0 });
+      gsched_vector_push (&program->root_names, last_action (lowerer)->name);
+      add_use (lowerer, source, GSCHED_ACCESS_READ);
+      add_use (lowerer, &scratch, GSCHED_ACCESS_WRITE);
+      source = &scratch;
+    }
 
   open_operation (lowerer, operation, 0);
   add_use (lowerer, source, GSCHED_ACCESS_READ);
@@ -213,66 +307,99 @@ static gboolean lower_copy (const Lowerer *lowerer, const GschedOperation *opera
   return TRUE;
 }
 
-static gboolean lower_fill (const Lowerer *lowerer, const GschedOperation *operation, GError **error) {
+static gboolean
+lower_fill (const Lowerer *lowerer, const GschedOperation *operation, GError **error)
+{
   open_with_args (lowerer, operation, sizeof (guint64));
   last_wish (lowerer)->dtype = site_of (lowerer, operation, 0)->type.dtype;
   return add_formula (lowerer, NULL, &operation->value, error);
 }
 
-static gboolean lower_callback (const Lowerer *lowerer, const GschedOperation *operation, GError **error) {
+static gboolean
+lower_callback (const Lowerer *lowerer, const GschedOperation *operation, GError **error)
+{
   g_autofree const GschedArrayType **types = g_new0 (const GschedArrayType *, operation->args.len + 1);
   GschedAction *action;
 
-  for (guint32 i = 0; i < operation->args.len; i++) types[i] = &site_of (lowerer, operation, i)->type;
+  for (guint32 i = 0; i < operation->args.len; i++)
+    types[i] = &site_of (lowerer, operation, i)->type;
   open_with_args (lowerer, operation, GSCHED_SIZE_BYTES);
   action = last_action (lowerer);
-  action->routine = gsched_program_hold (lowerer->program, gsched_callback_routine_new (operation->callback, types, operation->args.len), (GDestroyNotify) gsched_callback_routine_free);
+  action->routine = gsched_program_hold (lowerer->program,
+                                         gsched_callback_routine_new (operation->callback, types, operation->args.len),
+                                         (GDestroyNotify) gsched_callback_routine_free);
   action->cost_key = gsched_hash_mix (action->cost_key, (guintptr) operation->callback);
-  memcpy (lowerer->data->data + action->first_data, (guint64[]) { 1, 1, 1 }, GSCHED_SIZE_BYTES);
+  memcpy (lowerer->data->data + action->first_data, (guint64[]){ 1, 1, 1 }, GSCHED_SIZE_BYTES);
   lowerer->program->holds_closures = TRUE;
   return TRUE;
 }
 
-static gboolean lower_opaque (const Lowerer *lowerer, const GschedOperation *operation, GError **error) {
+static gboolean
+lower_opaque (const Lowerer *lowerer, const GschedOperation *operation, GError **error)
+{
   GError **refusal = &lowerer->compilation->refusal;
 
   open_with_args (lowerer, operation, 0);
   last_action (lowerer)->cost_key = 0;
-  if (*refusal == NULL) g_set_error (refusal, GSCHED_ERROR, GSCHED_ERROR_INVALID, "Node “%s”: It is opaque, so its graph can be planned and not run", operation->name);
+  if (*refusal == NULL)
+    g_set_error (refusal, GSCHED_ERROR, GSCHED_ERROR_INVALID,
+                 "Node “%s”: It is opaque, so its graph can be planned and not run", operation->name);
   return TRUE;
 }
 
-static gboolean find_zeros (const Lowerer *lowerer, GError **error) {
+static gboolean
+find_zeros (const Lowerer *lowerer, GError **error)
+{
   g_autofree guint32 *firsts = gsched_indices_new (lowerer->graph->tensors.len, 0);
   g_autofree GschedAccess *accesses = gsched_graph_find_first_accesses (lowerer->graph, firsts);
 
-  for (guint32 index = 0; index < lowerer->graph->tensors.len; index++) {
-    const GschedTensor *tensor = lowerer->graph->tensors.data[index];
+  for (guint32 index = 0; index < lowerer->graph->tensors.len; index++)
+    {
+      const GschedTensor *tensor = lowerer->graph->tensors.data[index];
 
-    if (tensor->base != NULL || tensor->role == GSCHED_ROLE_INPUT || tensor->role == GSCHED_ROLE_CONSTANT) continue;
-    lowerer->needs_zeros[index] = tensor->starts_as_zeros || accesses[index] == GSCHED_ACCESS_READ_WRITE;
-    if (lowerer->needs_zeros[index] || accesses[index] == GSCHED_ACCESS_WRITE) continue;
-    if (accesses[index] == GSCHED_ACCESS_NONE) return gsched_fail (error, INVALID, "Tensor “%s”: No node writes it", tensor->name);
-    return gsched_fail (error, INVALID, "Node “%s”: It reads “%s” before any node has written it", lowerer->graph->operations.data[firsts[index]]->name, tensor->name);
-  }
+      if (tensor->base != NULL || tensor->role == GSCHED_ROLE_INPUT || tensor->role == GSCHED_ROLE_CONSTANT)
+        continue;
+      lowerer->needs_zeros[index] = tensor->starts_as_zeros || accesses[index] == GSCHED_ACCESS_READ_WRITE;
+      if (lowerer->needs_zeros[index] || accesses[index] == GSCHED_ACCESS_WRITE)
+        continue;
+      if (accesses[index] == GSCHED_ACCESS_NONE)
+        return gsched_fail (error, INVALID, "Tensor “%s”: No node writes it", tensor->name);
+      return gsched_fail (error, INVALID, "Node “%s”: It reads “%s” before any node has written it",
+                          lowerer->graph->operations.data[firsts[index]]->name, tensor->name);
+    }
   return TRUE;
 }
 
-gboolean gsched_compilation_lower (GschedCompilation *compilation, GschedGraph *graph, const GschedSite *sites, const GschedScope *shaping, const GschedScope *scope, GByteArray *data, GError **error) {
+gboolean
+gsched_compilation_lower (GschedCompilation *compilation,
+                          GschedGraph *graph,
+                          const GschedSite *sites,
+                          const GschedScope *shaping,
+                          const GschedScope *scope,
+                          GByteArray *data,
+                          GError **error)
+{
   static gboolean (*const lower[]) (const Lowerer *, const GschedOperation *, GError **) = {
-    [GSCHED_OPERATION_KERNEL] = lower_kernel, [GSCHED_OPERATION_COPY] = lower_copy, [GSCHED_OPERATION_FILL] = lower_fill,
-    [GSCHED_OPERATION_CALLBACK] = lower_callback, [GSCHED_OPERATION_OPAQUE] = lower_opaque,
+    [GSCHED_OPERATION_KERNEL] = lower_kernel, [GSCHED_OPERATION_COPY] = lower_copy,
+    [GSCHED_OPERATION_FILL] = lower_fill,     [GSCHED_OPERATION_CALLBACK] = lower_callback,
+    [GSCHED_OPERATION_OPAQUE] = lower_opaque,
   };
   g_autoptr (GHashTable) variants = g_hash_table_new (g_bytes_hash, g_bytes_equal);
   g_autofree guint32 *nodes = gsched_indices_new (graph->operations.len, 0);
   g_autofree guint8 *needs_zeros = g_malloc0 (graph->tensors.len + 1);
-  Lowerer lowerer = { compilation, compilation->program, graph, sites, shaping, scope, data, variants, nodes, needs_zeros };
+  Lowerer lowerer = { compilation, compilation->program, graph, sites, shaping, scope, data, variants,
+                      nodes,       needs_zeros };
 
-  if (!find_zeros (&lowerer, error)) return FALSE;
-  GSCHED_EACH (operation, &graph->operations) {
-    GSCHED_EACH (arg, &(*operation)->args) insert_zeros (&lowerer, arg->tensor->root);
-    if (!lower[(*operation)->kind](&lowerer, *operation, error)) return gsched_blame_node (error, (*operation)->name);
-  }
-  GSCHED_EACH (tensor, &graph->tensors) insert_zeros (&lowerer, *tensor);
+  if (!find_zeros (&lowerer, error))
+    return FALSE;
+  GSCHED_EACH (operation, &graph->operations)
+    {
+      GSCHED_EACH (arg, &(*operation)->args)
+        insert_zeros (&lowerer, arg->tensor->root);
+      if (!lower[(*operation)->kind](&lowerer, *operation, error))
+        return gsched_blame_node (error, (*operation)->name);
+    }
+  GSCHED_EACH (tensor, &graph->tensors)
+    insert_zeros (&lowerer, *tensor);
   return TRUE;
 }

@@ -5,7 +5,8 @@
 
 #include "compile/gsched-compilation.h"
 
-typedef struct {
+typedef struct
+{
   const GschedCompilation *compilation;
   const GschedModel *model;
   GschedEngine *history; /* NULL for a described machine */
@@ -16,98 +17,138 @@ typedef struct {
   const GschedUse *uses;
 } Item;
 
-static gboolean check_shader (const Item *item, const GschedLimits *limits, GError **error) {
+static gboolean
+check_shader (const Item *item, const GschedLimits *limits, GError **error)
+{
   const GschedVariant *variant = item->wish->variant;
   const GschedShader *shader = variant->code->shader;
   guint64 size[3];
 
-  if (shader == NULL) return gsched_fail (error, UNSUPPORTED, "Kernel “%s” has no shader", variant->code->name);
+  if (shader == NULL)
+    return gsched_fail (error, UNSUPPORTED, "Kernel “%s” has no shader", variant->code->name);
 
-  memcpy (size, (const guint8 *) g_bytes_get_data (item->compilation->tuning->data, NULL) + item->action->first_data, sizeof size);
-  if (!gsched_shader_check (shader, &variant->footprint, limits, error) || !gsched_footprint_check_size (&variant->footprint, size, limits, error)) return FALSE;
+  memcpy (size, (const guint8 *) g_bytes_get_data (item->compilation->tuning->data, NULL) + item->action->first_data,
+          sizeof size);
+  if (!gsched_shader_check (shader, &variant->footprint, limits, error) ||
+      !gsched_footprint_check_size (&variant->footprint, size, limits, error))
+    return FALSE;
   for (guint32 i = 0; i < item->node->n_uses; i++)
-    if (!gsched_binding_check_range (&shader->bindings.data[i], item->uses[i].offset, item->uses[i].size, limits, error))
+    if (!gsched_binding_check_range (&shader->bindings.data[i], item->uses[i].offset, item->uses[i].size, limits,
+                                     error))
       return gsched_blame_tensor (error, item->compilation->program->root_names.data[item->uses[i].root]);
   return TRUE;
 }
 
-static const GschedHint *find_hint (const Item *item, guint device) {
-  for (guint32 i = 0; i < item->wish->n_hints; i++) {
-    const GschedHint *hint = &item->compilation->hints.data[item->wish->first_hint + i];
+static const GschedHint *
+find_hint (const Item *item, guint device)
+{
+  for (guint32 i = 0; i < item->wish->n_hints; i++)
+    {
+      const GschedHint *hint = &item->compilation->hints.data[item->wish->first_hint + i];
 
-    if (hint->device == NULL || g_str_equal (hint->device, item->model->ids[device])) return hint;
-  }
+      if (hint->device == NULL || g_str_equal (hint->device, item->model->ids[device]))
+        return hint;
+    }
   return NULL;
 }
 
-static gboolean check_device (const Item *item, guint device, GError **error) {
+static gboolean
+check_device (const Item *item, guint device, GError **error)
+{
   const GschedDeviceModel *model = &item->model->devices[device];
 
-  if (item->wish->n_hints > 0 && find_hint (item, device) == NULL) return gsched_fail (error, INVALID, "Its costs leave this device out");
-  if (item->wish->kind == GSCHED_OPERATION_CALLBACK) return device == GSCHED_HOST || gsched_fail (error, UNSUPPORTED, "A callback runs on the host");
-  if (item->wish->kind != GSCHED_OPERATION_KERNEL) return TRUE;
-  if (model->kind == GSCHED_DEVICE_KIND_GPU) return check_shader (item, &model->limits, error);
-  return item->action->routine != NULL || gsched_fail (error, UNSUPPORTED, "Kernel “%s” has no C function", item->wish->variant->code->name);
+  if (item->wish->n_hints > 0 && find_hint (item, device) == NULL)
+    return gsched_fail (error, INVALID, "Its costs leave this device out");
+  if (item->wish->kind == GSCHED_OPERATION_CALLBACK)
+    return device == GSCHED_HOST || gsched_fail (error, UNSUPPORTED, "A callback runs on the host");
+  if (item->wish->kind != GSCHED_OPERATION_KERNEL)
+    return TRUE;
+  if (model->kind == GSCHED_DEVICE_KIND_GPU)
+    return check_shader (item, &model->limits, error);
+  return item->action->routine != NULL ||
+         gsched_fail (error, UNSUPPORTED, "Kernel “%s” has no C function", item->wish->variant->code->name);
 }
 
 /* A callback needs no worker, so it runs even where the CPU is not among the allowed devices. */
-static guint32 find_candidates (const Item *item, GError **error) {
+static guint32
+find_candidates (const Item *item, GError **error)
+{
   gboolean is_callback = item->wish->kind == GSCHED_OPERATION_CALLBACK;
   guint32 usable = is_callback ? GSCHED_BIT (GSCHED_HOST) : 0;
 
-  if (item->wish->pin != NULL && !(is_callback && g_str_equal (item->wish->pin, item->model->ids[GSCHED_HOST]))) return gsched_model_select (item->model, item->wish->pin, error);
+  if (item->wish->pin != NULL && !(is_callback && g_str_equal (item->wish->pin, item->model->ids[GSCHED_HOST])))
+    return gsched_model_select (item->model, item->wish->pin, error);
 
   for (guint device = 0; device < item->model->n_devices; device++)
-    if (item->model->devices[device].usable) usable |= GSCHED_BIT (device);
-  if (usable == 0) g_set_error (error, GSCHED_ERROR, GSCHED_ERROR_NOT_FOUND, "There is no device to use");
+    if (item->model->devices[device].usable)
+      usable |= GSCHED_BIT (device);
+  if (usable == 0)
+    g_set_error (error, GSCHED_ERROR, GSCHED_ERROR_NOT_FOUND, "There is no device to use");
   return usable;
 }
 
-static gboolean explain (const Item *item, guint32 candidates, GError **error) {
+static gboolean
+explain (const Item *item, guint32 candidates, GError **error)
+{
   g_autoptr (GString) text = g_string_new ("No device can run it");
 
-  for (; candidates != 0; candidates &= candidates - 1) {
-    g_autoptr (GError) cause = NULL;
+  for (; candidates != 0; candidates &= candidates - 1)
+    {
+      g_autoptr (GError) cause = NULL;
 
-    check_device (item, GSCHED_LOWEST_BIT (candidates), &cause);
-    g_string_append_printf (text, ". On %s: %s", item->model->ids[GSCHED_LOWEST_BIT (candidates)], cause->message);
-  }
+      check_device (item, GSCHED_LOWEST_BIT (candidates), &cause);
+      g_string_append_printf (text, ". On %s: %s", item->model->ids[GSCHED_LOWEST_BIT (candidates)], cause->message);
+    }
   return gsched_fail (error, UNSUPPORTED, "%s", text->str);
 }
 
 /* Returns whether the cost is a guess. */
-static gboolean estimate (const Item *item, guint device, float *cost_us) {
+static gboolean
+estimate (const Item *item, guint device, float *cost_us)
+{
   const GschedDeviceModel *model = &item->model->devices[device];
   const GschedHint *hint = find_hint (item, device);
   guint64 bytes = 0;
 
-  if (hint != NULL) *cost_us = hint->cost_us;
-  if (hint != NULL || (item->history != NULL && item->action->cost_key != 0 && gsched_engine_recall_cost (item->history, item->action->cost_key, device, cost_us))) return FALSE;
+  if (hint != NULL)
+    *cost_us = hint->cost_us;
+  if (hint != NULL || (item->history != NULL && item->action->cost_key != 0 &&
+                       gsched_engine_recall_cost (item->history, item->action->cost_key, device, cost_us)))
+    return FALSE;
 
-  for (guint32 i = 0; i < item->node->n_uses; i++) bytes += item->uses[i].size * (guint64) __builtin_popcount (item->uses[i].access);
+  for (guint32 i = 0; i < item->node->n_uses; i++)
+    bytes += item->uses[i].size * (guint64) __builtin_popcount (item->uses[i].access);
   *cost_us = (float) (model->launch_us + gsched_bytes_us (bytes, model->bytes_per_us));
   return item->wish->kind == GSCHED_OPERATION_KERNEL;
 }
 
-static gboolean price (const Item *item, float *costs, guint32 *contested, GError **error) {
+static gboolean
+price (const Item *item, float *costs, guint32 *contested, GError **error)
+{
   guint32 candidates = find_candidates (item, error), hardware = 0;
 
   item->node->devices = 0;
   item->node->guessed = FALSE;
-  for (guint32 left = candidates; left != 0; left &= left - 1) {
-    guint device = GSCHED_LOWEST_BIT (left);
+  for (guint32 left = candidates; left != 0; left &= left - 1)
+    {
+      guint device = GSCHED_LOWEST_BIT (left);
 
-    if (!check_device (item, device, NULL)) continue;
-    item->node->devices |= GSCHED_BIT (device);
-    item->node->guessed |= estimate (item, device, &costs[device]);
-    if (!item->model->devices[device].software) hardware |= GSCHED_BIT (device);
-  }
+      if (!check_device (item, device, NULL))
+        continue;
+      item->node->devices |= GSCHED_BIT (device);
+      item->node->guessed |= estimate (item, device, &costs[device]);
+      if (!item->model->devices[device].software)
+        hardware |= GSCHED_BIT (device);
+    }
 
-  if (item->node->guessed && __builtin_popcount (hardware) > 1) *contested |= hardware;
+  if (item->node->guessed && __builtin_popcount (hardware) > 1)
+    *contested |= hardware;
   return candidates != 0 && (item->node->devices != 0 || explain (item, candidates, error));
 }
 
-gboolean gsched_compilation_price (GschedCompilation *compilation, guint32 *contested, GError **error) {
+gboolean
+gsched_compilation_price (GschedCompilation *compilation, guint32 *contested, GError **error)
+{
   GschedProgram *program = compilation->program;
   GschedProblem *problem = &program->problem;
   guint n_devices = compilation->model->n_devices;
@@ -117,12 +158,14 @@ gboolean gsched_compilation_price (GschedCompilation *compilation, guint32 *cont
   problem->costs.len = problem->costs.capacity = problem->nodes.len * n_devices;
   problem->costs.data = g_new0 (float, problem->costs.len + 1);
 
-  for (; item.index < problem->nodes.len; item.index++) {
-    item.node = &problem->nodes.data[item.index];
-    item.wish = &compilation->wishes.data[item.index];
-    item.action = &program->actions.data[item.index];
-    item.uses = item.node->n_uses > 0 ? &problem->uses.data[item.node->first_use] : NULL;
-    if (!price (&item, &problem->costs.data[(gsize) item.index * n_devices], contested, error)) return gsched_blame_node (error, item.action->name);
-  }
+  for (; item.index < problem->nodes.len; item.index++)
+    {
+      item.node = &problem->nodes.data[item.index];
+      item.wish = &compilation->wishes.data[item.index];
+      item.action = &program->actions.data[item.index];
+      item.uses = item.node->n_uses > 0 ? &problem->uses.data[item.node->first_use] : NULL;
+      if (!price (&item, &problem->costs.data[(gsize) item.index * n_devices], contested, error))
+        return gsched_blame_node (error, item.action->name);
+    }
   return TRUE;
 }

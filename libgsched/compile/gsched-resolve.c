@@ -5,7 +5,8 @@
 
 #include "compile/gsched-tuning.h"
 
-typedef struct {
+typedef struct
+{
   GschedCompilation *compilation;
   GschedGraph *graph;
   const GschedRequest *request;
@@ -15,133 +16,184 @@ typedef struct {
 } Resolver;
 
 /* A dimension that is a bare name with no value yet takes that of @type. */
-static void learn_dimensions (const Resolver *resolver, const GschedTensor *tensor, const GschedArrayType *type) {
-  for (guint axis = 0; type->rank == tensor->shape.len && axis < type->rank; axis++) {
-    const char *name = tensor->shape.data[axis].expression;
+static void
+learn_dimensions (const Resolver *resolver, const GschedTensor *tensor, const GschedArrayType *type)
+{
+  for (guint axis = 0; type->rank == tensor->shape.len && axis < type->rank; axis++)
+    {
+      const char *name = tensor->shape.data[axis].expression;
 
-    if (name != NULL && gsched_expression_is_name (name) && !g_hash_table_contains (resolver->scope.numbers, name) && gsched_named_values_find (&resolver->graph->params, name) == NULL)
-      gsched_numbers_set (resolver->scope.numbers, name, gsched_number_from_int (type->shape[axis]));
-  }
+      if (name != NULL && gsched_expression_is_name (name) && !g_hash_table_contains (resolver->scope.numbers, name) &&
+          gsched_named_values_find (&resolver->graph->params, name) == NULL)
+        gsched_numbers_set (resolver->scope.numbers, name, gsched_number_from_int (type->shape[axis]));
+    }
 }
 
-static gboolean define_dimensions (const Resolver *resolver, GError **error) {
+static gboolean
+define_dimensions (const Resolver *resolver, GError **error)
+{
   gsched_numbers_merge (resolver->scope.numbers, resolver->request->dimensions);
-  GSCHED_EACH (sample, &resolver->request->samples) {
-    const GschedTensor *tensor = gsched_graph_get_tensor (resolver->graph, sample->name, error);
+  GSCHED_EACH (sample, &resolver->request->samples)
+    {
+      const GschedTensor *tensor = gsched_graph_get_tensor (resolver->graph, sample->name, error);
 
-    if (tensor == NULL) return FALSE;
-    if (tensor->role != GSCHED_ROLE_INPUT || tensor->base != NULL) return gsched_fail (error, INVALID, "Tensor “%s” is not an input", sample->name);
-    if (tensor->shape.len != sample->type->rank) return gsched_fail (error, INVALID, "Tensor “%s”: It has %u dimensions, and a buffer with %u was given", sample->name, tensor->shape.len, sample->type->rank);
-    learn_dimensions (resolver, tensor, sample->type);
-  }
+      if (tensor == NULL)
+        return FALSE;
+      if (tensor->role != GSCHED_ROLE_INPUT || tensor->base != NULL)
+        return gsched_fail (error, INVALID, "Tensor “%s” is not an input", sample->name);
+      if (tensor->shape.len != sample->type->rank)
+        return gsched_fail (error, INVALID, "Tensor “%s”: It has %u dimensions, and a buffer with %u was given",
+                            sample->name, tensor->shape.len, sample->type->rank);
+      learn_dimensions (resolver, tensor, sample->type);
+    }
   GSCHED_EACH (tensor, &resolver->graph->tensors)
-    if ((*tensor)->constant != NULL) learn_dimensions (resolver, *tensor, &(*tensor)->constant->type);
+    if ((*tensor)->constant != NULL)
+      learn_dimensions (resolver, *tensor, &(*tensor)->constant->type);
   return TRUE;
 }
 
-static gboolean define_params (const Resolver *resolver, GError **error) {
-  GSCHED_EACH (param, &resolver->graph->params) {
-    const GschedValue *given = gsched_named_values_find (resolver->request->params, param->name);
+static gboolean
+define_params (const Resolver *resolver, GError **error)
+{
+  GSCHED_EACH (param, &resolver->graph->params)
+    {
+      const GschedValue *given = gsched_named_values_find (resolver->request->params, param->name);
 
-    if (g_hash_table_contains (resolver->scope.numbers, param->name)) return gsched_fail (error, INVALID, "“%s” is a parameter of the graph, not a dimension", param->name);
-    if (!gsched_tuning_define (resolver->compilation, param->name, &param->value, &resolver->scope, error) ||
-        (given != NULL && !gsched_tuning_define (resolver->compilation, param->name, given, &resolver->scope, error)))
-      return FALSE;
-  }
+      if (g_hash_table_contains (resolver->scope.numbers, param->name))
+        return gsched_fail (error, INVALID, "“%s” is a parameter of the graph, not a dimension", param->name);
+      if (!gsched_tuning_define (resolver->compilation, param->name, &param->value, &resolver->scope, error) ||
+          (given != NULL && !gsched_tuning_define (resolver->compilation, param->name, given, &resolver->scope, error)))
+        return FALSE;
+    }
   return TRUE;
 }
 
-static gboolean locate_view (const Resolver *resolver, const GschedTensor *view, GschedSite *site, GError **error) {
+static gboolean
+locate_view (const Resolver *resolver, const GschedTensor *view, GschedSite *site, GError **error)
+{
   const GschedSite *base = &resolver->sites[view->base->index];
   guint64 first = 0;
 
-  if (view->is_port && !gsched_array_type_check (&base->type, &site->type, error)) return FALSE;
-  if (!gsched_value_to_counts (&view->offset, &resolver->shaping, &first, error) || !gsched_array_type_locate (&base->type, first, &site->type, &site->offset, error)) return FALSE;
+  if (view->is_port && !gsched_array_type_check (&base->type, &site->type, error))
+    return FALSE;
+  if (!gsched_value_to_counts (&view->offset, &resolver->shaping, &first, error) ||
+      !gsched_array_type_locate (&base->type, first, &site->type, &site->offset, error))
+    return FALSE;
 
   site->offset += base->offset;
   site->root = base->root;
   return TRUE;
 }
 
-static void add_root (const Resolver *resolver, const GschedTensor *tensor, GschedSite *site) {
+static void
+add_root (const Resolver *resolver, const GschedTensor *tensor, GschedSite *site)
+{
   GschedProgram *program = resolver->compilation->program;
   GschedPort port = { program->problem.roots.len, g_string_chunk_insert (program->strings, tensor->name) };
 
   site->root = port.root;
-  gsched_vector_push (&program->problem.roots, (GschedRoot) { site->type.bytes, tensor->role, 0 });
+  gsched_vector_push (&program->problem.roots, (GschedRoot){ site->type.bytes, tensor->role, 0 });
   gsched_vector_push (&program->root_names, port.name);
-  if (tensor->role == GSCHED_ROLE_TEMPORARY) return;
+  if (tensor->role == GSCHED_ROLE_TEMPORARY)
+    return;
 
   gsched_array_type_copy (&port.type, &site->type);
   port.constant = tensor->constant != NULL ? g_bytes_ref (tensor->constant->bytes) : NULL;
   port.is_file = tensor->constant != NULL && tensor->constant->is_file;
   gsched_vector_push (&program->ports, port);
-  if (tensor->constant == NULL) g_hash_table_insert (resolver->compilation->ports_by_name, (char *) port.name, GUINT_TO_POINTER (program->ports.len));
+  if (tensor->constant == NULL)
+    g_hash_table_insert (resolver->compilation->ports_by_name, (char *) port.name,
+                         GUINT_TO_POINTER (program->ports.len));
 }
 
-static gboolean place_tensor (const Resolver *resolver, const GschedTensor *tensor, GError **error) {
+static gboolean
+place_tensor (const Resolver *resolver, const GschedTensor *tensor, GError **error)
+{
   GschedSite *site = &resolver->sites[tensor->index];
 
-  if (!gsched_value_to_type (&tensor->shape, tensor->dtype, &resolver->shaping, &site->type, error)) return FALSE;
-  if (tensor->base != NULL) return locate_view (resolver, tensor, site, error);
+  if (!gsched_value_to_type (&tensor->shape, tensor->dtype, &resolver->shaping, &site->type, error))
+    return FALSE;
+  if (tensor->base != NULL)
+    return locate_view (resolver, tensor, site, error);
 
   add_root (resolver, tensor, site);
   return tensor->constant == NULL || gsched_array_type_check (&tensor->constant->type, &site->type, error);
 }
 
-static gboolean place_tensors (const Resolver *resolver, GError **error) {
+static gboolean
+place_tensors (const Resolver *resolver, GError **error)
+{
   GSCHED_EACH (tensor, &resolver->graph->tensors)
-    if (!place_tensor (resolver, *tensor, error)) return gsched_blame_tensor (error, (*tensor)->name);
+    if (!place_tensor (resolver, *tensor, error))
+      return gsched_blame_tensor (error, (*tensor)->name);
 
-  GSCHED_EACH (sample, &resolver->request->samples) {
-    const GschedSite *site = &resolver->sites[gsched_graph_get_tensor (resolver->graph, sample->name, NULL)->index];
+  GSCHED_EACH (sample, &resolver->request->samples)
+    {
+      const GschedSite *site = &resolver->sites[gsched_graph_get_tensor (resolver->graph, sample->name, NULL)->index];
 
-    if (!gsched_array_type_check (sample->type, &site->type, error)) return gsched_blame_tensor (error, sample->name);
-    resolver->compilation->program->problem.roots.data[site->root].resident = sample->resident;
-  }
+      if (!gsched_array_type_check (sample->type, &site->type, error))
+        return gsched_blame_tensor (error, sample->name);
+      resolver->compilation->program->problem.roots.data[site->root].resident = sample->resident;
+    }
   return TRUE;
 }
 
-static gboolean check_dimensions_used (const Resolver *resolver, GError **error) {
+static gboolean
+check_dimensions_used (const Resolver *resolver, GError **error)
+{
   GHashTableIter iter;
   gpointer name;
 
   g_hash_table_iter_init (&iter, resolver->request->dimensions);
   while (g_hash_table_iter_next (&iter, &name, NULL))
-    if (!g_hash_table_contains (resolver->shaping.used, name) && !g_hash_table_contains (resolver->scope.used, name)) return gsched_fail (error, NOT_FOUND, "The graph has no dimension “%s”", (char *) name);
+    if (!g_hash_table_contains (resolver->shaping.used, name) && !g_hash_table_contains (resolver->scope.used, name))
+      return gsched_fail (error, NOT_FOUND, "The graph has no dimension “%s”", (char *) name);
   return TRUE;
 }
 
-static gboolean set_node_params (GschedCompilation *compilation, const GschedNamedValues *params, GError **error) {
-  GSCHED_EACH (param, params) {
-    GschedTuning *changed;
+static gboolean
+set_node_params (GschedCompilation *compilation, const GschedNamedValues *params, GError **error)
+{
+  GSCHED_EACH (param, params)
+    {
+      GschedTuning *changed;
 
-    if (g_hash_table_contains (compilation->param_lengths, param->name)) continue;
-    changed = gsched_tuning_change (compilation, compilation->tuning, param->name, &param->value, error);
-    if (changed == NULL) return FALSE;
-    gsched_tuning_unref (compilation->tuning);
-    compilation->tuning = changed;
-  }
+      if (g_hash_table_contains (compilation->param_lengths, param->name))
+        continue;
+      changed = gsched_tuning_change (compilation, compilation->tuning, param->name, &param->value, error);
+      if (changed == NULL)
+        return FALSE;
+      gsched_tuning_unref (compilation->tuning);
+      compilation->tuning = changed;
+    }
   return TRUE;
 }
 
-static gboolean resolve (const Resolver *resolver, GError **error) {
+static gboolean
+resolve (const Resolver *resolver, GError **error)
+{
   GschedCompilation *compilation = resolver->compilation;
   g_autoptr (GByteArray) data = g_byte_array_new ();
   GHashTableIter iter;
   gpointer name;
 
   if (!define_dimensions (resolver, error) || !define_params (resolver, error) || !place_tensors (resolver, error) ||
-      !gsched_compilation_lower (compilation, resolver->graph, resolver->sites, &resolver->shaping, &resolver->scope, data, error) || !check_dimensions_used (resolver, error))
+      !gsched_compilation_lower (compilation, resolver->graph, resolver->sites, &resolver->shaping, &resolver->scope,
+                                 data, error) ||
+      !check_dimensions_used (resolver, error))
     return FALSE;
 
   g_hash_table_iter_init (&iter, resolver->shaping.used);
-  while (g_hash_table_iter_next (&iter, &name, NULL)) g_hash_table_add (compilation->frozen, g_strdup (name));
-  compilation->tuning = gsched_tuning_new (compilation, g_byte_array_free_to_bytes (g_steal_pointer (&data)), g_hash_table_ref (resolver->scope.numbers));
+  while (g_hash_table_iter_next (&iter, &name, NULL))
+    g_hash_table_add (compilation->frozen, g_strdup (name));
+  compilation->tuning = gsched_tuning_new (compilation, g_byte_array_free_to_bytes (g_steal_pointer (&data)),
+                                           g_hash_table_ref (resolver->scope.numbers));
   return set_node_params (compilation, resolver->request->params, error);
 }
 
-static GschedCompilation *compilation_new (GschedEngine *engine, const GschedRequest *request) {
+static GschedCompilation *
+compilation_new (GschedEngine *engine, const GschedRequest *request)
+{
   GschedCompilation *compilation = g_new0 (GschedCompilation, 1);
 
   compilation->engine = gsched_engine_ref (engine);
@@ -152,24 +204,30 @@ static GschedCompilation *compilation_new (GschedEngine *engine, const GschedReq
   compilation->ports_by_name = g_hash_table_new (g_str_hash, g_str_equal);
   compilation->param_lengths = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
   compilation->frozen = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
-  if (request->model == NULL) return compilation;
+  if (request->model == NULL)
+    return compilation;
 
   compilation->is_described = TRUE;
   compilation->model = gsched_model_ref (request->model);
-  compilation->refusal = g_error_new_literal (GSCHED_ERROR, GSCHED_ERROR_INVALID, "The plan is for a described machine, so it cannot run");
+  compilation->refusal =
+      g_error_new_literal (GSCHED_ERROR, GSCHED_ERROR_INVALID, "The plan is for a described machine, so it cannot run");
   return compilation;
 }
 
-GschedCompilation *gsched_compilation_resolve (GschedEngine *engine, GschedGraph *graph, const GschedRequest *request, GError **error) {
+GschedCompilation *
+gsched_compilation_resolve (GschedEngine *engine, GschedGraph *graph, const GschedRequest *request, GError **error)
+{
   double start_us = gsched_now_us ();
   g_autoptr (GschedCompilation) compilation = compilation_new (engine, request);
   g_autoptr (GHashTable) numbers = gsched_numbers_new ();
   g_autoptr (GHashTable) shaping = g_hash_table_new (g_str_hash, g_str_equal);
   g_autoptr (GHashTable) used = g_hash_table_new (g_str_hash, g_str_equal);
   g_autofree GschedSite *sites = g_new0 (GschedSite, graph->tensors.len + 1);
-  gboolean is_resolved = resolve (&(Resolver) { compilation, graph, request, { numbers, shaping }, { numbers, used }, sites }, error);
+  gboolean is_resolved =
+      resolve (&(Resolver){ compilation, graph, request, { numbers, shaping }, { numbers, used }, sites }, error);
 
-  for (guint32 i = 0; i < graph->tensors.len; i++) gsched_array_type_clear (&sites[i].type);
+  for (guint32 i = 0; i < graph->tensors.len; i++)
+    gsched_array_type_clear (&sites[i].type);
   compilation->plan_us = gsched_now_us () - start_us;
   return is_resolved ? g_steal_pointer (&compilation) : NULL;
 }

@@ -13,13 +13,25 @@ GschedTuning *gsched_tuning_ref (GschedTuning *tuning);
 void gsched_tuning_unref (GschedTuning *tuning);
 
 /* @name is a parameter of the graph, "node.parameter", or else a parameter of every node that has it. */
-GschedTuning *gsched_tuning_change (GschedCompilation *compilation, const GschedTuning *from, const char *name, const GschedValue *value, GError **error);
+GschedTuning *gsched_tuning_change (GschedCompilation *compilation,
+                                    const GschedTuning *from,
+                                    const char *name,
+                                    const GschedValue *value,
+                                    GError **error);
 
 /* Puts the components of a list in the place of its name. @expanded is to be cleared. */
 void gsched_tuning_expand (const GschedValue *value, const GschedScope *scope, GschedValue *expanded);
 /* Writes the formula's result into the data of all nodes. */
-gboolean gsched_formula_apply (const GschedCompilation *compilation, const GschedFormula *formula, const GschedScope *scope, guint8 *data, GError **error);
+gboolean gsched_formula_apply (const GschedCompilation *compilation,
+                               const GschedFormula *formula,
+                               const GschedScope *scope,
+                               guint8 *data,
+                               GError **error);
 /* Gives one of the graph's parameters its numbers in @scope. If it has some, the value must have as many. */
-gboolean gsched_tuning_define (GschedCompilation *compilation, const char *name, const GschedValue *value, const GschedScope *scope, GError **error);
+gboolean gsched_tuning_define (GschedCompilation *compilation,
+                               const char *name,
+                               const GschedValue *value,
+                               const GschedScope *scope,
+                               GError **error);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (GschedTuning, gsched_tuning_unref)

@@ -9,20 +9,23 @@
 
 typedef struct _GschedAllocator GschedAllocator;
 
-typedef struct {
+typedef struct
+{
   GschedBlock *block;
   guint64 offset;
   guint64 size;
 } GschedAllocation;
 
-typedef struct {
+typedef struct
+{
   guint64 budget;
-  guint64 used; /* never above the budget at the time of an allocation */
+  guint64 used;     /* never above the budget at the time of an allocation */
   guint64 reserved; /* held in blocks */
-  guint64 peak; /* of @used */
+  guint64 peak;     /* of @used */
 } GschedUsage;
 
-GschedAllocator *gsched_allocator_new (GschedBackend *backend, GschedMemoryKind kind, guint64 budget, guint64 max_allocation);
+GschedAllocator *
+gsched_allocator_new (GschedBackend *backend, GschedMemoryKind kind, guint64 budget, guint64 max_allocation);
 void gsched_allocator_free (GschedAllocator *allocator);
 /* @size is not 0. */
 GschedAllocation *gsched_allocator_allocate (GschedAllocator *allocator, guint64 size, GError **error);

@@ -14,42 +14,47 @@ typedef struct _GschedRoutine GschedRoutine;
 typedef struct _GschedSubmission GschedSubmission;
 
 /* One allocation of the driver. A backend puts its own fields after these. */
-typedef struct {
+typedef struct
+{
   GschedBackend *backend; /* NULL for memory that is only borrowed */
-  guint64 id; /* never used again by its backend, unlike its address */
+  guint64 id;             /* never used again by its backend, unlike its address */
   guint64 size;
-  guint8 *mapped; /* NULL if the host cannot reach it */
+  guint8 *mapped;      /* NULL if the host cannot reach it */
   gboolean needs_sync; /* the host's caches are not coherent with the device */
 } GschedBlock;
 
-typedef struct {
+typedef struct
+{
   GschedBlock *block; /* NULL where @size is 0 */
   guint64 offset;
   guint64 size;
   GschedAccess access;
 } GschedRegion;
 
-typedef enum {
+typedef enum
+{
   GSCHED_COMMAND_KERNEL, /* a pipeline on a GPU, a routine on the CPU */
-  GSCHED_COMMAND_COPY, /* from the first region to the second, which do not overlap */
-  GSCHED_COMMAND_FILL, /* repeats the 8 bytes of @data over the region; on the compute queue only */
+  GSCHED_COMMAND_COPY,   /* from the first region to the second, which do not overlap */
+  GSCHED_COMMAND_FILL,   /* repeats the 8 bytes of @data over the region; on the compute queue only */
 } GschedCommandKind;
 
-typedef struct {
+typedef struct
+{
   GschedCommandKind kind;
   gboolean barrier; /* on a GPU, it starts after all earlier commands of the queue have ended */
   guint32 n_regions;
   guint32 n_data;
   const GschedRegion *regions;
   const guint8 *data; /* a kernel's parameters */
-  guint64 size[3]; /* invocations */
+  guint64 size[3];    /* invocations */
   GschedPipeline *pipeline;
   const GschedRoutine *routine;
   const guint8 *constants; /* for a routine */
   const char *label;
 } GschedCommand;
 
-typedef struct {
+typedef struct
+{
   const GschedCommand *commands;
   guint32 count;
   /* On the CPU, command i waits for the commands @links[@first_links[i]] up to @links[@first_links[i + 1]], less
@@ -60,7 +65,8 @@ typedef struct {
 } GschedCommandList;
 
 /* One call of a routine, for the invocations from @first up to @past. */
-struct _GschedInvocation {
+struct _GschedInvocation
+{
   const GschedCommand *command;
   guint64 first;
   guint64 past;
@@ -68,34 +74,42 @@ struct _GschedInvocation {
 };
 
 /* Work that the host does. */
-struct _GschedRoutine {
+struct _GschedRoutine
+{
   gboolean (*run) (struct _GschedInvocation *invocation, GError **error);
   gboolean on_main; /* it runs on the main context, not on a worker */
-  guint64 grain; /* the fewest invocations that are worth a call of their own; 0 if it cannot be split */
+  guint64 grain;    /* the fewest invocations that are worth a call of their own; 0 if it cannot be split */
 };
 
 /* Commands that can be submitted many times, also while they still run. A backend puts its own fields after these. */
-typedef struct {
+typedef struct
+{
   GschedBackend *backend;
   atomic_uint references;
 } GschedRecording;
 
-typedef struct { double start_us; double end_us; } GschedTiming;
+typedef struct
+{
+  double start_us;
+  double end_us;
+} GschedTiming;
 
 /* All that it points to must last until @done. */
-struct _GschedSubmission {
+struct _GschedSubmission
+{
   GschedQueueKind queue;
   GschedPriority priority;
   GschedRecording *const *recordings; /* at most one on the CPU */
   guint32 n_recordings;
   GschedCommandList list; /* used if there are no recordings */
-  GschedTiming *timings; /* if not NULL, receives one for each command of @list, on the clock of gsched_now_us() */
+  GschedTiming *timings;  /* if not NULL, receives one for each command of @list, on the clock of gsched_now_us() */
 
   /* On a GPU it starts after earlier submissions to its queue, and after these points of the other queues. */
   guint64 waits[GSCHED_N_QUEUE_KINDS];
   guint64 point; /* above those of earlier submissions to its queue */
 
-  /* These run on any thread, with no lock held. The CPU asks @is_cancelled between commands, and reports to @advanced. */
+  /* These run on any thread, with no lock held. The CPU asks @is_cancelled between commands, and reports to @advanced.
+   */
   void (*done) (GschedSubmission *submission, const GError *error);
   gboolean (*is_cancelled) (GschedSubmission *submission);
   void (*advanced) (GschedSubmission *submission, guint32 n_commands);
@@ -107,53 +121,75 @@ struct _GschedSubmission {
 };
 
 /* Unless noted, each may be called from any thread at any time. */
-typedef struct {
+typedef struct
+{
   GschedBlock *(*allocate) (GschedBackend *backend, GschedMemoryKind kind, guint64 size, GError **error);
   void (*free_block) (GschedBlock *block);
   /* Makes the host's writes visible to the device (WRITE), or the device's to the host (READ). */
   gboolean (*sync) (const GschedRegion *region, GschedAccess direction, GError **error);
 
   /* May compile for a long time. NULL on the CPU. */
-  GschedPipeline *(*get_pipeline) (GschedBackend *backend, GschedShader *shader, const guint8 *constants, GError **error);
+  GschedPipeline *(*get_pipeline) (GschedBackend *backend,
+                                   GschedShader *shader,
+                                   const guint8 *constants,
+                                   GError **error);
   void (*unref_pipeline) (GschedPipeline *pipeline);
 
   /* On a GPU, @record and @submit are for one thread at a time. The blocks, pipelines, routines and labels of a
    * recording must exist whenever it runs. */
-  GschedRecording *(*record) (GschedBackend *backend, GschedQueueKind queue, const GschedCommandList *list, GError **error);
+  GschedRecording *(*record) (GschedBackend *backend,
+                              GschedQueueKind queue,
+                              const GschedCommandList *list,
+                              GError **error);
   void (*free_recording) (GschedRecording *recording);
   /* If it succeeds, @submission->done is called once, perhaps before this returns. */
   gboolean (*submit) (GschedBackend *backend, GschedSubmission *submission, GError **error);
   /* Ends the submissions that are complete, sooner than the backend's threads would. Never blocks. */
   void (*poll) (GschedBackend *backend);
 
-  /* Waits for all that was submitted, and ends the backend's threads. Not from one of them; nothing is submitted later. */
+  /* Waits for all that was submitted, and ends the backend's threads. Not from one of them; nothing is submitted later.
+   */
   void (*stop) (GschedBackend *backend);
   /* After @stop, once its blocks, pipelines and recordings are gone. */
   void (*free) (GschedBackend *backend);
 } GschedBackendClass;
 
-struct _GschedBackend {
+struct _GschedBackend
+{
   const GschedBackendClass *klass;
-  guint32 max_recorded; /* how many commands one recording should hold */
-  guint64 alignment; /* of allocations within a block */
-  _Atomic guint64 n_blocks; /* ever allocated */
+  guint32 max_recorded;         /* how many commands one recording should hold */
+  guint64 alignment;            /* of allocations within a block */
+  _Atomic guint64 n_blocks;     /* ever allocated */
   _Atomic guint64 n_recordings; /* ever recorded */
   _Atomic guint64 n_submissions;
 };
 
-static inline gpointer gsched_region_pointer (const GschedRegion *region) { return region->block != NULL ? region->block->mapped + region->offset : NULL; }
+static inline gpointer
+gsched_region_pointer (const GschedRegion *region)
+{
+  return region->block != NULL ? region->block->mapped + region->offset : NULL;
+}
 
 /* READ comes before the host touches the region at all, and WRITE after it has written. */
-static inline gboolean gsched_region_sync (const GschedRegion *region, GschedAccess direction, GError **error) {
-  if (G_LIKELY (region->block == NULL || !region->block->needs_sync) || (direction == GSCHED_ACCESS_WRITE && !(region->access & direction))) return TRUE;
+static inline gboolean
+gsched_region_sync (const GschedRegion *region, GschedAccess direction, GError **error)
+{
+  if (G_LIKELY (region->block == NULL || !region->block->needs_sync) ||
+      (direction == GSCHED_ACCESS_WRITE && !(region->access & direction)))
+    return TRUE;
   return region->block->backend->klass->sync (region, direction, error);
 }
 
-static inline GschedRecording *gsched_recording_ref (GschedRecording *recording) {
+static inline GschedRecording *
+gsched_recording_ref (GschedRecording *recording)
+{
   atomic_fetch_add_explicit (&recording->references, 1, memory_order_relaxed);
   return recording;
 }
 
-static inline void gsched_recording_unref (GschedRecording *recording) {
-  if (atomic_fetch_sub (&recording->references, 1) == 1) recording->backend->klass->free_recording (recording);
+static inline void
+gsched_recording_unref (GschedRecording *recording)
+{
+  if (atomic_fetch_sub (&recording->references, 1) == 1)
+    recording->backend->klass->free_recording (recording);
 }

@@ -10,7 +10,7 @@
 #define GSCHED_GRAPH_FILE_VERSION 1
 
 /* By GschedRole. */
-#define GSCHED_ROLE_NAMES ((const char *const[]) { "temporary", "input", "output", "constant", NULL })
+#define GSCHED_ROLE_NAMES ((const char *const[]){ "temporary", "input", "output", "constant", NULL })
 
 /* Paths are relative to @folder, or to the current folder if that is NULL. */
 GschedGraph *gsched_graph_file_read (GBytes *text, GFile *folder, GCancellable *cancellable, GError **error);

@@ -10,7 +10,8 @@
 
 #define NODE_KEYS(...) GSCHED_STRINGS (__VA_ARGS__, "name", "device", "after", "cost_us")
 
-typedef struct {
+typedef struct
+{
   GschedGraph *graph;
   GFile *folder;
   GCancellable *cancellable;
@@ -20,28 +21,40 @@ typedef struct {
 } Reader;
 
 /* Files from Windows may have backslashes. */
-static GFile *resolve (const Reader *reader, const char *path) {
+static GFile *
+resolve (const Reader *reader, const char *path)
+{
   g_autoptr (GFile) file = g_file_resolve_relative_path (reader->folder, path);
   g_autofree char *slashed = g_strdelimit (g_strdup (path), "\\", '/');
 
-  return g_str_equal (slashed, path) || g_file_query_exists (file, NULL) ? g_steal_pointer (&file) : g_file_resolve_relative_path (reader->folder, slashed);
+  return g_str_equal (slashed, path) || g_file_query_exists (file, NULL)
+             ? g_steal_pointer (&file)
+             : g_file_resolve_relative_path (reader->folder, slashed);
 }
 
-static gboolean read_define (gpointer builder, const char *name, JsonNode *node, GError **error) {
+static gboolean
+read_define (gpointer builder, const char *name, JsonNode *node, GError **error)
+{
   GType type = json_node_get_value_type (node);
   g_autofree char *text = NULL, *define = NULL;
 
-  if (type == G_TYPE_STRING) text = json_node_dup_string (node);
-  else if (type == G_TYPE_DOUBLE) text = gsched_number_to_string (gsched_number_from_double (json_node_get_double (node)));
-  else if (JSON_NODE_HOLDS_VALUE (node)) text = gsched_number_to_string (gsched_number_from_int (json_node_get_int (node)));
-  else if (!JSON_NODE_HOLDS_NULL (node)) return gsched_fail (error, INVALID, "The define “%s” must be a string, a number, a boolean or null", name);
+  if (type == G_TYPE_STRING)
+    text = json_node_dup_string (node);
+  else if (type == G_TYPE_DOUBLE)
+    text = gsched_number_to_string (gsched_number_from_double (json_node_get_double (node)));
+  else if (JSON_NODE_HOLDS_VALUE (node))
+    text = gsched_number_to_string (gsched_number_from_int (json_node_get_int (node)));
+  else if (!JSON_NODE_HOLDS_NULL (node))
+    return gsched_fail (error, INVALID, "The define “%s” must be a string, a number, a boolean or null", name);
 
   define = g_strjoin ("=", name, text, NULL);
   g_strv_builder_add (builder, define);
   return TRUE;
 }
 
-static gboolean read_kernel (gpointer data, const char *name, JsonNode *node, GError **error) {
+static gboolean
+read_kernel (gpointer data, const char *name, JsonNode *node, GError **error)
+{
   Reader *reader = data;
   JsonObject *object = gsched_json_as_object (node, error);
   const char *glsl = NULL, *spirv = NULL, *source = NULL;
@@ -50,238 +63,368 @@ static gboolean read_kernel (gpointer data, const char *name, JsonNode *node, GE
   g_autoptr (GFile) file = NULL;
   GschedKernel *kernel;
 
-  if (object == NULL || !gsched_json_check_keys (object, GSCHED_STRINGS ("glsl", "spirv", "source", "defines"), error) || !gsched_json_get_string (object, "glsl", &glsl, error) ||
-      !gsched_json_get_string (object, "spirv", &spirv, error) || !gsched_json_get_string (object, "source", &source, error) || !gsched_json_each_member (object, "defines", read_define, builder, error))
+  if (object == NULL ||
+      !gsched_json_check_keys (object, GSCHED_STRINGS ("glsl", "spirv", "source", "defines"), error) ||
+      !gsched_json_get_string (object, "glsl", &glsl, error) ||
+      !gsched_json_get_string (object, "spirv", &spirv, error) ||
+      !gsched_json_get_string (object, "source", &source, error) ||
+      !gsched_json_each_member (object, "defines", read_define, builder, error))
     return gsched_fail_in (error, "Kernel “%s”: ", name);
-  if ((glsl != NULL) + (spirv != NULL) + (source != NULL) != 1) return gsched_fail (error, INVALID, "Kernel “%s”: It needs exactly one of glsl, spirv and source", name);
+  if ((glsl != NULL) + (spirv != NULL) + (source != NULL) != 1)
+    return gsched_fail (error, INVALID, "Kernel “%s”: It needs exactly one of glsl, spirv and source", name);
 
   defines = g_strv_builder_end (builder);
-  if (spirv != NULL && defines[0] != NULL) return gsched_fail (error, INVALID, "Kernel “%s”: SPIR-V is compiled already, and takes no defines", name);
-  if (g_cancellable_set_error_if_cancelled (reader->cancellable, error)) return FALSE;
+  if (spirv != NULL && defines[0] != NULL)
+    return gsched_fail (error, INVALID, "Kernel “%s”: SPIR-V is compiled already, and takes no defines", name);
+  if (g_cancellable_set_error_if_cancelled (reader->cancellable, error))
+    return FALSE;
 
   file = source == NULL ? resolve (reader, glsl != NULL ? glsl : spirv) : NULL;
-  if (file != NULL) kernel = gsched_kernel_load (name, file, spirv != NULL, (const char *const *) defines, error);
-  else kernel = gsched_kernel_new_from_glsl_full (name, source, (const char *const *) defines, reader->folder, error);
-  if (kernel != NULL) g_hash_table_insert (reader->kernels, (char *) name, kernel);
+  if (file != NULL)
+    kernel = gsched_kernel_load (name, file, spirv != NULL, (const char *const *) defines, error);
+  else
+    kernel = gsched_kernel_new_from_glsl_full (name, source, (const char *const *) defines, reader->folder, error);
+  if (kernel != NULL)
+    g_hash_table_insert (reader->kernels, (char *) name, kernel);
   return kernel != NULL;
 }
 
-static gboolean read_param (gpointer data, const char *name, JsonNode *node, GError **error) {
+static gboolean
+read_param (gpointer data, const char *name, JsonNode *node, GError **error)
+{
   g_auto (GschedValue) value = { 0 };
 
-  if (!gsched_json_as_value (node, &value, error)) return gsched_fail_in (error, "Parameter “%s”: ", name);
+  if (!gsched_json_as_value (node, &value, error))
+    return gsched_fail_in (error, "Parameter “%s”: ", name);
   return gsched_graph_declare_param (((Reader *) data)->graph, name, &value, error);
 }
 
-static gboolean read_constant (Reader *reader, const char *name, JsonObject *object, const char *dtype, const GschedValue *shape, GError **error) {
+static gboolean
+read_constant (
+    Reader *reader, const char *name, JsonObject *object, const char *dtype, const GschedValue *shape, GError **error)
+{
   g_auto (GschedArray) array = { 0 };
   g_autoptr (GFile) file = NULL;
   const char *path = NULL;
 
-  if (!gsched_json_require (object, "file", error) || !gsched_json_get_string (object, "file", &path, error)) return gsched_blame_tensor (error, name);
+  if (!gsched_json_require (object, "file", error) || !gsched_json_get_string (object, "file", &path, error))
+    return gsched_blame_tensor (error, name);
 
   file = resolve (reader, path);
-  if (!gsched_npy_load (file, dtype, &array, error)) return gsched_blame_tensor (error, name);
-  return gsched_graph_declare_constant (reader->graph, name, &array, json_object_has_member (object, "shape") ? shape : NULL, error) != NULL;
+  if (!gsched_npy_load (file, dtype, &array, error))
+    return gsched_blame_tensor (error, name);
+  return gsched_graph_declare_constant (reader->graph, name, &array,
+                                        json_object_has_member (object, "shape") ? shape : NULL, error) != NULL;
 }
 
-static gboolean read_variable (Reader *reader, const char *name, JsonObject *object, const char *dtype_name, const GschedValue *shape, GschedRole role, GError **error) {
+static gboolean
+read_variable (Reader *reader,
+               const char *name,
+               JsonObject *object,
+               const char *dtype_name,
+               const GschedValue *shape,
+               GschedRole role,
+               GError **error)
+{
   const GschedDtype *dtype = NULL;
 
-  if (json_object_has_member (object, "file")) return gsched_fail (error, INVALID, "Tensor “%s”: Only a constant has a “file”", name);
-  if (gsched_json_require (object, "dtype", error) && gsched_json_require (object, "shape", error)) dtype = gsched_dtype_lookup (dtype_name, error);
-  return dtype != NULL ? gsched_graph_declare (reader->graph, name, dtype, shape, role, error) != NULL : gsched_blame_tensor (error, name);
+  if (json_object_has_member (object, "file"))
+    return gsched_fail (error, INVALID, "Tensor “%s”: Only a constant has a “file”", name);
+  if (gsched_json_require (object, "dtype", error) && gsched_json_require (object, "shape", error))
+    dtype = gsched_dtype_lookup (dtype_name, error);
+  return dtype != NULL ? gsched_graph_declare (reader->graph, name, dtype, shape, role, error) != NULL
+                       : gsched_blame_tensor (error, name);
 }
 
-static gboolean read_root (Reader *reader, const char *name, JsonObject *object, GError **error) {
+static gboolean
+read_root (Reader *reader, const char *name, JsonObject *object, GError **error)
+{
   g_auto (GschedValue) shape = { 0 };
   guint role = GSCHED_ROLE_TEMPORARY;
   const char *dtype = NULL;
   gboolean zero = FALSE;
 
-  if (!gsched_json_check_keys (object, GSCHED_STRINGS ("dtype", "shape", "role", "zero", "file", "view"), error) || !gsched_json_get_string (object, "dtype", &dtype, error) ||
-      !gsched_json_get_value (object, "shape", &shape, error) || !gsched_json_get_choice (object, "role", GSCHED_ROLE_NAMES, &role, error) || !gsched_json_get_boolean (object, "zero", &zero, error))
+  if (!gsched_json_check_keys (object, GSCHED_STRINGS ("dtype", "shape", "role", "zero", "file", "view"), error) ||
+      !gsched_json_get_string (object, "dtype", &dtype, error) ||
+      !gsched_json_get_value (object, "shape", &shape, error) ||
+      !gsched_json_get_choice (object, "role", GSCHED_ROLE_NAMES, &role, error) ||
+      !gsched_json_get_boolean (object, "zero", &zero, error))
     return gsched_blame_tensor (error, name);
 
-  if (role == GSCHED_ROLE_CONSTANT ? !read_constant (reader, name, object, dtype, &shape, error) : !read_variable (reader, name, object, dtype, &shape, role, error)) return FALSE;
+  if (role == GSCHED_ROLE_CONSTANT ? !read_constant (reader, name, object, dtype, &shape, error)
+                                   : !read_variable (reader, name, object, dtype, &shape, role, error))
+    return FALSE;
   return !zero || gsched_tensor_start_as_zeros (*gsched_vector_last (&reader->graph->tensors), error);
 }
 
-static gboolean read_view (Reader *reader, const char *name, JsonObject *object, GError **error) {
+static gboolean
+read_view (Reader *reader, const char *name, JsonObject *object, GError **error)
+{
   GschedTensor *base = gsched_graph_get_tensor (reader->graph, json_object_get_string_member (object, "view"), error);
   g_auto (GschedValue) offset = { 0 };
   g_auto (GschedValue) shape = { 0 };
 
-  if (base == NULL || !gsched_json_check_keys (object, GSCHED_STRINGS ("view", "offset", "shape"), error) || !gsched_json_require (object, "shape", error) ||
-      !gsched_json_get_value (object, "shape", &shape, error) || !gsched_json_get_value (object, "offset", &offset, error))
+  if (base == NULL || !gsched_json_check_keys (object, GSCHED_STRINGS ("view", "offset", "shape"), error) ||
+      !gsched_json_require (object, "shape", error) || !gsched_json_get_value (object, "shape", &shape, error) ||
+      !gsched_json_get_value (object, "offset", &offset, error))
     return gsched_blame_tensor (error, name);
   return gsched_graph_declare_view (reader->graph, name, base, &offset, &shape, error) != NULL;
 }
 
 /* A view may stand before its base in the file, so this follows the bases down first. */
-static gboolean read_tensor (gpointer data, const char *name, JsonNode *node, GError **error) {
+static gboolean
+read_tensor (gpointer data, const char *name, JsonNode *node, GError **error)
+{
   Reader *reader = data;
   g_autoptr (GPtrArray) chain = g_ptr_array_new ();
 
-  while (name != NULL && node != NULL && !g_hash_table_contains (reader->graph->tensors_by_name, name)) {
-    JsonObject *object = gsched_json_as_object (node, error);
-    const char *base = NULL;
+  while (name != NULL && node != NULL && !g_hash_table_contains (reader->graph->tensors_by_name, name))
+    {
+      JsonObject *object = gsched_json_as_object (node, error);
+      const char *base = NULL;
 
-    if (object == NULL || !gsched_json_get_string (object, "view", &base, error)) return gsched_blame_tensor (error, name);
-    if (chain->len == json_object_get_size (reader->tensors)) return gsched_fail (error, INVALID, "Tensor “%s”: It is a view of itself", name);
-    g_ptr_array_add (chain, (char *) name);
-    name = base;
-    node = base != NULL ? json_object_get_member (reader->tensors, base) : NULL;
-  }
+      if (object == NULL || !gsched_json_get_string (object, "view", &base, error))
+        return gsched_blame_tensor (error, name);
+      if (chain->len == json_object_get_size (reader->tensors))
+        return gsched_fail (error, INVALID, "Tensor “%s”: It is a view of itself", name);
+      g_ptr_array_add (chain, (char *) name);
+      name = base;
+      node = base != NULL ? json_object_get_member (reader->tensors, base) : NULL;
+    }
 
-  for (guint i = chain->len; i-- > 0;) {
-    JsonObject *object = json_object_get_object_member (reader->tensors, chain->pdata[i]);
+  for (guint i = chain->len; i-- > 0;)
+    {
+      JsonObject *object = json_object_get_object_member (reader->tensors, chain->pdata[i]);
 
-    if (!(json_object_has_member (object, "view") ? read_view : read_root) (reader, chain->pdata[i], object, error)) return FALSE;
-  }
+      if (!(json_object_has_member (object, "view") ? read_view : read_root) (reader, chain->pdata[i], object, error))
+        return FALSE;
+    }
   return TRUE;
 }
 
-static GPtrArray *read_tensor_list (const Reader *reader, JsonObject *object, const char *key, GError **error) {
+static GPtrArray *
+read_tensor_list (const Reader *reader, JsonObject *object, const char *key, GError **error)
+{
   g_autoptr (GPtrArray) tensors = g_ptr_array_new ();
   g_autofree const char **names = NULL;
 
-  if (!gsched_json_get_strings (object, key, &names, error)) return NULL;
-  for (gsize i = 0; names[i] != NULL; i++) {
-    GschedTensor *tensor = gsched_graph_get_tensor (reader->graph, names[i], error);
+  if (!gsched_json_get_strings (object, key, &names, error))
+    return NULL;
+  for (gsize i = 0; names[i] != NULL; i++)
+    {
+      GschedTensor *tensor = gsched_graph_get_tensor (reader->graph, names[i], error);
 
-    if (tensor == NULL) return NULL;
-    g_ptr_array_add (tensors, tensor);
-  }
+      if (tensor == NULL)
+        return NULL;
+      g_ptr_array_add (tensors, tensor);
+    }
   return g_steal_pointer (&tensors);
 }
 
-static gboolean read_setting (Reader *reader, gboolean is_constant, const char *name, JsonNode *node, GError **error) {
+static gboolean
+read_setting (Reader *reader, gboolean is_constant, const char *name, JsonNode *node, GError **error)
+{
   g_auto (GschedValue) value = { 0 };
 
-  if (!gsched_json_as_value (node, &value, error)) return gsched_fail_in (error, "“%s”: ", name);
+  if (!gsched_json_as_value (node, &value, error))
+    return gsched_fail_in (error, "“%s”: ", name);
   return gsched_operation_put_setting (reader->operation, is_constant, name, &value, error);
 }
 
-static gboolean read_node_param (gpointer reader, const char *name, JsonNode *node, GError **error) { return read_setting (reader, FALSE, name, node, error); }
+static gboolean
+read_node_param (gpointer reader, const char *name, JsonNode *node, GError **error)
+{
+  return read_setting (reader, FALSE, name, node, error);
+}
 
-static gboolean read_node_constant (gpointer reader, const char *name, JsonNode *node, GError **error) { return read_setting (reader, TRUE, name, node, error); }
+static gboolean
+read_node_constant (gpointer reader, const char *name, JsonNode *node, GError **error)
+{
+  return read_setting (reader, TRUE, name, node, error);
+}
 
-static gboolean read_launch (Reader *reader, const char *name, JsonObject *object, GError **error) {
+static gboolean
+read_launch (Reader *reader, const char *name, JsonObject *object, GError **error)
+{
   g_auto (GschedValue) size = { 0 };
   g_autoptr (GPtrArray) args = NULL;
   const char *kernel = NULL;
 
-  if (!gsched_json_check_keys (object, NODE_KEYS ("kernel", "args", "size", "params", "constants"), error) || !gsched_json_get_string (object, "kernel", &kernel, error) ||
-      !gsched_json_get_value (object, "size", &size, error) || (args = read_tensor_list (reader, object, "args", error)) == NULL)
+  if (!gsched_json_check_keys (object, NODE_KEYS ("kernel", "args", "size", "params", "constants"), error) ||
+      !gsched_json_get_string (object, "kernel", &kernel, error) ||
+      !gsched_json_get_value (object, "size", &size, error) ||
+      (args = read_tensor_list (reader, object, "args", error)) == NULL)
     return FALSE;
-  if (!g_hash_table_contains (reader->kernels, kernel)) return gsched_fail (error, NOT_FOUND, "The file has no kernel “%s”", kernel);
+  if (!g_hash_table_contains (reader->kernels, kernel))
+    return gsched_fail (error, NOT_FOUND, "The file has no kernel “%s”", kernel);
 
-  reader->operation = gsched_graph_add_kernel (reader->graph, name, g_hash_table_lookup (reader->kernels, kernel), (GschedTensor **) args->pdata, args->len, error);
-  return reader->operation != NULL && (!json_object_has_member (object, "size") || gsched_operation_put_size (reader->operation, &size, error)) &&
-         gsched_json_each_member (object, "params", read_node_param, reader, error) && gsched_json_each_member (object, "constants", read_node_constant, reader, error);
+  reader->operation = gsched_graph_add_kernel (reader->graph, name, g_hash_table_lookup (reader->kernels, kernel),
+                                               (GschedTensor **) args->pdata, args->len, error);
+  return reader->operation != NULL &&
+         (!json_object_has_member (object, "size") || gsched_operation_put_size (reader->operation, &size, error)) &&
+         gsched_json_each_member (object, "params", read_node_param, reader, error) &&
+         gsched_json_each_member (object, "constants", read_node_constant, reader, error);
 }
 
-static gboolean read_copy (Reader *reader, const char *name, JsonObject *object, GError **error) {
-  g_autoptr (GPtrArray) ends = gsched_json_check_keys (object, NODE_KEYS ("copy"), error) ? read_tensor_list (reader, object, "copy", error) : NULL;
+static gboolean
+read_copy (Reader *reader, const char *name, JsonObject *object, GError **error)
+{
+  g_autoptr (GPtrArray) ends = gsched_json_check_keys (object, NODE_KEYS ("copy"), error)
+                                   ? read_tensor_list (reader, object, "copy", error)
+                                   : NULL;
 
-  if (ends == NULL) return FALSE;
-  if (ends->len != 2) return gsched_fail (error, INVALID, "A copy takes two tensors, from and to, and %u were given", ends->len);
+  if (ends == NULL)
+    return FALSE;
+  if (ends->len != 2)
+    return gsched_fail (error, INVALID, "A copy takes two tensors, from and to, and %u were given", ends->len);
   reader->operation = gsched_graph_add_copy (reader->graph, name, ends->pdata[0], ends->pdata[1], error);
   return reader->operation != NULL;
 }
 
-static gboolean read_fill (Reader *reader, const char *name, JsonObject *object, GError **error) {
+static gboolean
+read_fill (Reader *reader, const char *name, JsonObject *object, GError **error)
+{
   g_auto (GschedValue) value = { 0 };
   const char *target = NULL;
   GschedTensor *tensor;
 
-  if (!gsched_json_check_keys (object, NODE_KEYS ("fill", "value"), error) || !gsched_json_get_string (object, "fill", &target, error) || !gsched_json_require (object, "value", error) ||
-      !gsched_json_get_value (object, "value", &value, error) || (tensor = gsched_graph_get_tensor (reader->graph, target, error)) == NULL)
+  if (!gsched_json_check_keys (object, NODE_KEYS ("fill", "value"), error) ||
+      !gsched_json_get_string (object, "fill", &target, error) || !gsched_json_require (object, "value", error) ||
+      !gsched_json_get_value (object, "value", &value, error) ||
+      (tensor = gsched_graph_get_tensor (reader->graph, target, error)) == NULL)
     return FALSE;
   reader->operation = gsched_graph_append_fill (reader->graph, name, tensor, &value, error);
   return reader->operation != NULL;
 }
 
-static gboolean read_opaque (Reader *reader, const char *name, JsonObject *object, GError **error) {
-  g_autoptr (GPtrArray) reads = gsched_json_check_keys (object, NODE_KEYS ("reads", "writes"), error) ? read_tensor_list (reader, object, "reads", error) : NULL;
+static gboolean
+read_opaque (Reader *reader, const char *name, JsonObject *object, GError **error)
+{
+  g_autoptr (GPtrArray) reads = gsched_json_check_keys (object, NODE_KEYS ("reads", "writes"), error)
+                                    ? read_tensor_list (reader, object, "reads", error)
+                                    : NULL;
   g_autoptr (GPtrArray) writes = reads != NULL ? read_tensor_list (reader, object, "writes", error) : NULL;
 
-  if (writes == NULL) return FALSE;
-  reader->operation = gsched_graph_add_opaque (reader->graph, name, (GschedTensor **) reads->pdata, reads->len, (GschedTensor **) writes->pdata, writes->len, error);
+  if (writes == NULL)
+    return FALSE;
+  reader->operation = gsched_graph_add_opaque (reader->graph, name, (GschedTensor **) reads->pdata, reads->len,
+                                               (GschedTensor **) writes->pdata, writes->len, error);
   return reader->operation != NULL;
 }
 
-static gboolean read_work (Reader *reader, const char *name, JsonObject *object, GError **error) {
-  static const struct {
+static gboolean
+read_work (Reader *reader, const char *name, JsonObject *object, GError **error)
+{
+  static const struct
+  {
     const char *key;
     gboolean (*read) (Reader *reader, const char *name, JsonObject *object, GError **error);
-  } kinds[] = { { "kernel", read_launch }, { "copy", read_copy }, { "fill", read_fill }, { "reads", read_opaque }, { "writes", read_opaque } };
+  } kinds[] = { { "kernel", read_launch },
+                { "copy", read_copy },
+                { "fill", read_fill },
+                { "reads", read_opaque },
+                { "writes", read_opaque } };
 
   for (gsize i = 0; i < G_N_ELEMENTS (kinds); i++)
-    if (json_object_has_member (object, kinds[i].key)) return kinds[i].read (reader, name, object, error);
-  return gsched_json_check_keys (object, NODE_KEYS ("kernel", "copy", "fill", "reads", "writes", "args", "size", "params", "constants", "value"), error) &&
+    if (json_object_has_member (object, kinds[i].key))
+      return kinds[i].read (reader, name, object, error);
+  return gsched_json_check_keys (
+             object,
+             NODE_KEYS ("kernel", "copy", "fill", "reads", "writes", "args", "size", "params", "constants", "value"),
+             error) &&
          gsched_fail (error, INVALID, "It needs one of the keys kernel, copy, fill, reads and writes");
 }
 
-static gboolean read_cost (gpointer reader, const char *device, JsonNode *node, GError **error) {
+static gboolean
+read_cost (gpointer reader, const char *device, JsonNode *node, GError **error)
+{
   double cost_us;
 
-  if (!gsched_json_as_amount (node, &cost_us, error)) return gsched_fail_in (error, "“cost_us”: ");
+  if (!gsched_json_as_amount (node, &cost_us, error))
+    return gsched_fail_in (error, "“cost_us”: ");
   return gsched_operation_set_cost (((Reader *) reader)->operation, device, cost_us, error);
 }
 
-static gboolean read_hints (Reader *reader, JsonObject *object, GError **error) {
+static gboolean
+read_hints (Reader *reader, JsonObject *object, GError **error)
+{
   JsonNode *cost = json_object_get_member (object, "cost_us");
   g_autofree const char **after = NULL;
   const char *device = NULL;
 
-  if (!gsched_json_get_string (object, "device", &device, error) || !gsched_operation_set_device (reader->operation, device, error) || !gsched_json_get_strings (object, "after", &after, error)) return FALSE;
-  for (gsize i = 0; after[i] != NULL; i++) {
-    GschedOperation *earlier = gsched_graph_get_operation (reader->graph, after[i], NULL);
+  if (!gsched_json_get_string (object, "device", &device, error) ||
+      !gsched_operation_set_device (reader->operation, device, error) ||
+      !gsched_json_get_strings (object, "after", &after, error))
+    return FALSE;
+  for (gsize i = 0; after[i] != NULL; i++)
+    {
+      GschedOperation *earlier = gsched_graph_get_operation (reader->graph, after[i], NULL);
 
-    if (earlier == NULL) return gsched_fail (error, NOT_FOUND, "It comes after “%s”, and no earlier node has that name", after[i]);
-    if (!gsched_operation_add_after (reader->operation, earlier, error)) return FALSE;
-  }
+      if (earlier == NULL)
+        return gsched_fail (error, NOT_FOUND, "It comes after “%s”, and no earlier node has that name", after[i]);
+      if (!gsched_operation_add_after (reader->operation, earlier, error))
+        return FALSE;
+    }
 
-  if (cost == NULL || !JSON_NODE_HOLDS_OBJECT (cost)) return cost == NULL || read_cost (reader, NULL, cost, error);
-  if (json_object_get_size (json_node_get_object (cost)) == 0) return gsched_fail (error, INVALID, "“cost_us” names no device");
+  if (cost == NULL || !JSON_NODE_HOLDS_OBJECT (cost))
+    return cost == NULL || read_cost (reader, NULL, cost, error);
+  if (json_object_get_size (json_node_get_object (cost)) == 0)
+    return gsched_fail (error, INVALID, "“cost_us” names no device");
   return gsched_json_each_member (object, "cost_us", read_cost, reader, error);
 }
 
-static gboolean read_node (Reader *reader, JsonNode *node, guint index, GError **error) {
+static gboolean
+read_node (Reader *reader, JsonNode *node, guint index, GError **error)
+{
   g_autoptr (GError) cause = NULL;
   JsonObject *object = gsched_json_as_object (node, &cause);
   const char *name = NULL;
 
-  if (object != NULL && gsched_json_get_string (object, "name", &name, &cause) && read_work (reader, name, object, &cause) && read_hints (reader, object, &cause)) return TRUE;
+  if (object != NULL && gsched_json_get_string (object, "name", &name, &cause) &&
+      read_work (reader, name, object, &cause) && read_hints (reader, object, &cause))
+    return TRUE;
 
   /* The errors of the public functions name the node themselves. */
-  if (cause != NULL && !g_str_has_prefix (cause->message, "Node “")) {
-    if (name != NULL) g_prefix_error (&cause, "Node “%s”: ", name);
-    else g_prefix_error (&cause, "Node %u: ", index + 1);
-  }
+  if (cause != NULL && !g_str_has_prefix (cause->message, "Node “"))
+    {
+      if (name != NULL)
+        g_prefix_error (&cause, "Node “%s”: ", name);
+      else
+        g_prefix_error (&cause, "Node %u: ", index + 1);
+    }
   return gsched_propagate_copy (error, cause);
 }
 
-static gboolean read_graph (Reader *reader, JsonObject *top, GError **error) {
+static gboolean
+read_graph (Reader *reader, JsonObject *top, GError **error)
+{
   JsonArray *nodes = NULL;
 
-  if (!gsched_json_check_keys (top, GSCHED_STRINGS ("gsched", "$schema", "params", "kernels", "tensors", "nodes"), error) || !gsched_json_get_object (top, "tensors", &reader->tensors, error) ||
-      !gsched_json_get_array (top, "nodes", &nodes, error) || !gsched_json_each_member (top, "params", read_param, reader, error) ||
-      !gsched_json_each_member (top, "tensors", read_tensor, reader, error) || !gsched_json_each_member (top, "kernels", read_kernel, reader, error))
+  if (!gsched_json_check_keys (top, GSCHED_STRINGS ("gsched", "$schema", "params", "kernels", "tensors", "nodes"),
+                               error) ||
+      !gsched_json_get_object (top, "tensors", &reader->tensors, error) ||
+      !gsched_json_get_array (top, "nodes", &nodes, error) ||
+      !gsched_json_each_member (top, "params", read_param, reader, error) ||
+      !gsched_json_each_member (top, "tensors", read_tensor, reader, error) ||
+      !gsched_json_each_member (top, "kernels", read_kernel, reader, error))
     return FALSE;
 
   for (guint i = 0; nodes != NULL && i < json_array_get_length (nodes); i++)
-    if (g_cancellable_set_error_if_cancelled (reader->cancellable, error) || !read_node (reader, json_array_get_element (nodes, i), i, error)) return FALSE;
+    if (g_cancellable_set_error_if_cancelled (reader->cancellable, error) ||
+        !read_node (reader, json_array_get_element (nodes, i), i, error))
+      return FALSE;
   return TRUE;
 }
 
-GschedGraph *gsched_graph_file_read (GBytes *text, GFile *folder, GCancellable *cancellable, GError **error) {
+GschedGraph *
+gsched_graph_file_read (GBytes *text, GFile *folder, GCancellable *cancellable, GError **error)
+{
   g_autoptr (JsonObject) top = gsched_json_parse (text, "gsched", GSCHED_GRAPH_FILE_VERSION, error);
   g_autoptr (GHashTable) kernels = g_hash_table_new_full (g_str_hash, g_str_equal, NULL, g_object_unref);
   g_autoptr (GFile) base = folder != NULL ? g_object_ref (folder) : g_file_new_for_path (".");
   g_autoptr (GschedGraph) graph = gsched_graph_new ();
 
-  return top != NULL && read_graph (&(Reader) { graph, base, cancellable, kernels }, top, error) ? g_steal_pointer (&graph) : NULL;
+  return top != NULL && read_graph (&(Reader){ graph, base, cancellable, kernels }, top, error)
+             ? g_steal_pointer (&graph)
+             : NULL;
 }

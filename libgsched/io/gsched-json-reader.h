@@ -35,12 +35,14 @@ gboolean gsched_json_get_value (JsonObject *object, const char *key, GschedValue
 /* The result is to be freed, but not its strings. It is an empty list where the key is missing. */
 gboolean gsched_json_get_strings (JsonObject *object, const char *key, const char ***result, GError **error);
 /* A string that is one of @choices, as its index. */
-gboolean gsched_json_get_choice (JsonObject *object, const char *key, const char *const *choices, guint *result, GError **error);
+gboolean
+gsched_json_get_choice (JsonObject *object, const char *key, const char *const *choices, guint *result, GError **error);
 
 gboolean gsched_json_require (JsonObject *object, const char *key, GError **error);
 
 typedef gboolean (*GschedJsonMemberFunc) (gpointer data, const char *name, JsonNode *node, GError **error);
 /* Visits the members of the object under @key, if it is there, in the file's order. */
-gboolean gsched_json_each_member (JsonObject *object, const char *key, GschedJsonMemberFunc func, gpointer data, GError **error);
+gboolean
+gsched_json_each_member (JsonObject *object, const char *key, GschedJsonMemberFunc func, gpointer data, GError **error);
 
-#define GSCHED_STRINGS(...) ((const char *const[]) { __VA_ARGS__, NULL })
+#define GSCHED_STRINGS(...) ((const char *const[]){ __VA_ARGS__, NULL })

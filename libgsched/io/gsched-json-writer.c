@@ -10,35 +10,54 @@
 #define SPREAD_DEPTH 2
 
 /* Control characters are escaped even where JSON allows them, since a terminal would obey them. */
-static void append_quoted (GString *text, const char *string) {
+static void
+append_quoted (GString *text, const char *string)
+{
   g_autofree char *valid = g_utf8_validate (string, -1, NULL) ? NULL : g_utf8_make_valid (string, -1);
 
   g_string_append_c (text, '"');
-  for (const char *at = valid != NULL ? valid : string; *at != '\0'; at = g_utf8_next_char (at)) {
-    gunichar character = g_utf8_get_char (at);
+  for (const char *at = valid != NULL ? valid : string; *at != '\0'; at = g_utf8_next_char (at))
+    {
+      gunichar character = g_utf8_get_char (at);
 
-    if (character == '"' || character == '\\') g_string_append_c (text, '\\');
-    if (character == '\n') g_string_append (text, "\\n");
-    else if (g_unichar_iscntrl (character)) g_string_append_printf (text, "\\u%04x", character);
-    else g_string_append_unichar (text, character);
-  }
+      if (character == '"' || character == '\\')
+        g_string_append_c (text, '\\');
+      if (character == '\n')
+        g_string_append (text, "\\n");
+      else if (g_unichar_iscntrl (character))
+        g_string_append_printf (text, "\\u%04x", character);
+      else
+        g_string_append_unichar (text, character);
+    }
   g_string_append_c (text, '"');
 }
 
-static void start_line (GschedJsonWriter *writer) { g_string_append_printf (writer->text, "\n%*s", 2 * (int) writer->depth, ""); }
+static void
+start_line (GschedJsonWriter *writer)
+{
+  g_string_append_printf (writer->text, "\n%*s", 2 * (int) writer->depth, "");
+}
 
-static GString *start_item (GschedJsonWriter *writer, const char *key) {
-  if (writer->text == NULL) writer->text = g_string_new (NULL);
-  if (writer->has_items) g_string_append (writer->text, writer->depth > SPREAD_DEPTH ? ", " : ",");
-  if (writer->depth > 0 && writer->depth <= SPREAD_DEPTH) start_line (writer);
+static GString *
+start_item (GschedJsonWriter *writer, const char *key)
+{
+  if (writer->text == NULL)
+    writer->text = g_string_new (NULL);
+  if (writer->has_items)
+    g_string_append (writer->text, writer->depth > SPREAD_DEPTH ? ", " : ",");
+  if (writer->depth > 0 && writer->depth <= SPREAD_DEPTH)
+    start_line (writer);
   writer->has_items = TRUE;
-  if (key == NULL) return writer->text;
+  if (key == NULL)
+    return writer->text;
 
   append_quoted (writer->text, key);
   return g_string_append (writer->text, ": ");
 }
 
-void gsched_json_open (GschedJsonWriter *writer, const char *key, char bracket) {
+void
+gsched_json_open (GschedJsonWriter *writer, const char *key, char bracket)
+{
   GString *text = start_item (writer, key);
 
   g_string_append_c (text, bracket);
@@ -46,46 +65,74 @@ void gsched_json_open (GschedJsonWriter *writer, const char *key, char bracket) 
   writer->has_items = FALSE;
 }
 
-void gsched_json_close (GschedJsonWriter *writer, char bracket) {
-  if (writer->depth-- <= SPREAD_DEPTH && writer->has_items) start_line (writer);
+void
+gsched_json_close (GschedJsonWriter *writer, char bracket)
+{
+  if (writer->depth-- <= SPREAD_DEPTH && writer->has_items)
+    start_line (writer);
   g_string_append_c (writer->text, bracket);
   writer->has_items = TRUE;
 }
 
-void gsched_json_put_string (GschedJsonWriter *writer, const char *key, const char *string) {
-  if (string != NULL) append_quoted (start_item (writer, key), string);
-  else g_string_append (start_item (writer, key), "null");
+void
+gsched_json_put_string (GschedJsonWriter *writer, const char *key, const char *string)
+{
+  if (string != NULL)
+    append_quoted (start_item (writer, key), string);
+  else
+    g_string_append (start_item (writer, key), "null");
 }
 
-void gsched_json_put_boolean (GschedJsonWriter *writer, const char *key, gboolean boolean) { g_string_append (start_item (writer, key), boolean ? "true" : "false"); }
+void
+gsched_json_put_boolean (GschedJsonWriter *writer, const char *key, gboolean boolean)
+{
+  g_string_append (start_item (writer, key), boolean ? "true" : "false");
+}
 
-void gsched_json_put_count (GschedJsonWriter *writer, const char *key, guint64 count) { g_string_append_printf (start_item (writer, key), "%" G_GUINT64_FORMAT, count); }
+void
+gsched_json_put_count (GschedJsonWriter *writer, const char *key, guint64 count)
+{
+  g_string_append_printf (start_item (writer, key), "%" G_GUINT64_FORMAT, count);
+}
 
-void gsched_json_put_amount (GschedJsonWriter *writer, const char *key, double amount) {
+void
+gsched_json_put_amount (GschedJsonWriter *writer, const char *key, double amount)
+{
   char text[G_ASCII_DTOSTR_BUF_SIZE];
 
   g_string_append (start_item (writer, key), g_ascii_formatd (text, sizeof text, "%.12g", amount));
 }
 
-static void put_term (GschedJsonWriter *writer, const char *key, const GschedTerm *term) {
+static void
+put_term (GschedJsonWriter *writer, const char *key, const GschedTerm *term)
+{
   g_autofree char *number = term->expression == NULL ? gsched_number_to_string (term->number) : NULL;
 
-  if (number == NULL) gsched_json_put_string (writer, key, term->expression);
-  else if (isfinite (gsched_number_to_double (term->number))) g_string_append (start_item (writer, key), number);
-  else gsched_json_put_string (writer, key, number);
+  if (number == NULL)
+    gsched_json_put_string (writer, key, term->expression);
+  else if (isfinite (gsched_number_to_double (term->number)))
+    g_string_append (start_item (writer, key), number);
+  else
+    gsched_json_put_string (writer, key, number);
 }
 
-void gsched_json_put_value (GschedJsonWriter *writer, const char *key, const GschedValue *value, gboolean as_list) {
-  if (value->len == 1 && !as_list) {
-    put_term (writer, key, value->data);
-    return;
-  }
+void
+gsched_json_put_value (GschedJsonWriter *writer, const char *key, const GschedValue *value, gboolean as_list)
+{
+  if (value->len == 1 && !as_list)
+    {
+      put_term (writer, key, value->data);
+      return;
+    }
   gsched_json_open (writer, key, '[');
-  GSCHED_EACH (term, value) put_term (writer, NULL, term);
+  GSCHED_EACH (term, value)
+    put_term (writer, NULL, term);
   gsched_json_close (writer, ']');
 }
 
-char *gsched_json_finish (GschedJsonWriter *writer) {
+char *
+gsched_json_finish (GschedJsonWriter *writer)
+{
   g_string_append_c (writer->text, '\n');
   return g_string_free (g_steal_pointer (&writer->text), FALSE);
 }

@@ -10,7 +10,8 @@
 #include "base/gsched-value.h"
 
 /* All zeros is a writer with nothing written. In a list, and at the top, each @key is NULL. */
-typedef struct {
+typedef struct
+{
   GString *text;
   guint depth;
   gboolean has_items; /* in the innermost open bracket */

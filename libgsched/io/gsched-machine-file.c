@@ -13,9 +13,12 @@
 #define MAX_ALIGNMENT (1024 * GSCHED_MIB)
 
 static const char *const kinds[] = { [GSCHED_DEVICE_KIND_CPU] = "cpu", [GSCHED_DEVICE_KIND_GPU] = "gpu", NULL };
-static const char *const sharings[] = { [GSCHED_SHARING_LINKED] = "linked", [GSCHED_SHARING_STAGED] = "staged", [GSCHED_SHARING_SHARED] = "shared", NULL };
+static const char *const sharings[] = {
+  [GSCHED_SHARING_LINKED] = "linked", [GSCHED_SHARING_STAGED] = "staged", [GSCHED_SHARING_SHARED] = "shared", NULL
+};
 
-static const struct {
+static const struct
+{
   const char *key;
   gsize offset;
 } speeds[] = {
@@ -25,113 +28,160 @@ static const struct {
   { "bytes_per_us", offsetof (GschedDeviceModel, bytes_per_us) },
 };
 
-static gboolean check_device_keys (JsonObject *object, GError **error) {
+static gboolean
+check_device_keys (JsonObject *object, GError **error)
+{
   g_autoptr (GStrvBuilder) builder = g_strv_builder_new ();
   g_auto (GStrv) known = NULL;
 
-  g_strv_builder_add_many (builder, "id", "kind", "name", "usable", "software", "sharing", "memory_bytes", "coherence_bytes", "features", NULL);
-  for (gsize i = 0; i < G_N_ELEMENTS (speeds); i++) g_strv_builder_add (builder, speeds[i].key);
-  for (guint i = 0; i < GSCHED_N_LIMITS; i++) g_strv_builder_add (builder, gsched_limit_name (i));
+  g_strv_builder_add_many (builder, "id", "kind", "name", "usable", "software", "sharing", "memory_bytes",
+                           "coherence_bytes", "features", NULL);
+  for (gsize i = 0; i < G_N_ELEMENTS (speeds); i++)
+    g_strv_builder_add (builder, speeds[i].key);
+  for (guint i = 0; i < GSCHED_N_LIMITS; i++)
+    g_strv_builder_add (builder, gsched_limit_name (i));
   known = g_strv_builder_end (builder);
   return gsched_json_check_keys (object, (const char *const *) known, error);
 }
 
-static gboolean check_alignment (guint64 alignment, GError **error) {
+static gboolean
+check_alignment (guint64 alignment, GError **error)
+{
   return (alignment >= 1 && alignment <= MAX_ALIGNMENT && (alignment & (alignment - 1)) == 0) ||
-         gsched_fail (error, INVALID, "An alignment must be a power of two up to 1 GiB, and %" G_GUINT64_FORMAT " was given", alignment);
+         gsched_fail (error, INVALID,
+                      "An alignment must be a power of two up to 1 GiB, and %" G_GUINT64_FORMAT " was given",
+                      alignment);
 }
 
-static gboolean read_limits (JsonObject *object, GschedLimits *limits, GError **error) {
+static gboolean
+read_limits (JsonObject *object, GschedLimits *limits, GError **error)
+{
   g_autofree const char **features = NULL;
 
   for (guint i = 0; i < GSCHED_N_LIMITS; i++)
-    if (!gsched_json_get_count (object, gsched_limit_name (i), gsched_limit_at (limits, i), error)) return FALSE;
-  if (!gsched_json_get_strings (object, "features", &features, error)) return FALSE;
+    if (!gsched_json_get_count (object, gsched_limit_name (i), gsched_limit_at (limits, i), error))
+      return FALSE;
+  if (!gsched_json_get_strings (object, "features", &features, error))
+    return FALSE;
 
-  if (json_object_has_member (object, "features")) limits->features = 0;
+  if (json_object_has_member (object, "features"))
+    limits->features = 0;
   /* A feature that a later gsched wrote is one that no shader here can ask for. */
-  for (gsize i = 0; features[i] != NULL; i++) limits->features |= gsched_feature_find (features[i]);
+  for (gsize i = 0; features[i] != NULL; i++)
+    limits->features |= gsched_feature_find (features[i]);
   return check_alignment (limits->alignment, error) && check_alignment (limits->uniform_alignment, error);
 }
 
-static gboolean read_figures (JsonObject *object, GschedDeviceModel *device, GError **error) {
+static gboolean
+read_figures (JsonObject *object, GschedDeviceModel *device, GError **error)
+{
   guint sharing = GSCHED_SHARING_LINKED;
 
   for (gsize i = 0; i < G_N_ELEMENTS (speeds); i++)
-    if (!gsched_json_get_amount (object, speeds[i].key, G_STRUCT_MEMBER_P (device, speeds[i].offset), error)) return FALSE;
-  if (!gsched_json_get_choice (object, "sharing", sharings, &sharing, error)) return FALSE;
+    if (!gsched_json_get_amount (object, speeds[i].key, G_STRUCT_MEMBER_P (device, speeds[i].offset), error))
+      return FALSE;
+  if (!gsched_json_get_choice (object, "sharing", sharings, &sharing, error))
+    return FALSE;
 
   device->sharing = sharing;
-  return gsched_json_get_boolean (object, "usable", &device->usable, error) && gsched_json_get_boolean (object, "software", &device->software, error) &&
-         gsched_json_get_count (object, "memory_bytes", &device->memory_bytes, error) && gsched_json_get_count (object, "coherence_bytes", &device->coherence_bytes, error) &&
+  return gsched_json_get_boolean (object, "usable", &device->usable, error) &&
+         gsched_json_get_boolean (object, "software", &device->software, error) &&
+         gsched_json_get_count (object, "memory_bytes", &device->memory_bytes, error) &&
+         gsched_json_get_count (object, "coherence_bytes", &device->coherence_bytes, error) &&
          check_alignment (device->coherence_bytes, error) && read_limits (object, &device->limits, error);
 }
 
-static guint find_id (const GschedModel *model, const char *id) {
+static guint
+find_id (const GschedModel *model, const char *id)
+{
   for (guint device = 0; device < model->n_devices; device++)
-    if (g_str_equal (model->ids[device], id)) return device;
+    if (g_str_equal (model->ids[device], id))
+      return device;
   return GSCHED_NONE;
 }
 
 /* The first device of kind "cpu" is the host. */
-static gboolean read_device (GschedModel *model, JsonNode *node, gboolean *has_host, GError **error) {
+static gboolean
+read_device (GschedModel *model, JsonNode *node, gboolean *has_host, GError **error)
+{
   JsonObject *object = gsched_json_as_object (node, error);
   const char *id = NULL, *name = NULL;
   guint kind = GSCHED_DEVICE_KIND_GPU, index = model->n_devices;
 
-  if (object == NULL || !check_device_keys (object, error) || !gsched_json_require (object, "id", error) || !gsched_json_require (object, "kind", error) ||
-      !gsched_json_get_string (object, "id", &id, error) || !gsched_check_name (id, "device", error) || !gsched_json_get_string (object, "name", &name, error) ||
+  if (object == NULL || !check_device_keys (object, error) || !gsched_json_require (object, "id", error) ||
+      !gsched_json_require (object, "kind", error) || !gsched_json_get_string (object, "id", &id, error) ||
+      !gsched_check_name (id, "device", error) || !gsched_json_get_string (object, "name", &name, error) ||
       !gsched_json_get_choice (object, "kind", kinds, &kind, error))
     return FALSE;
 
-  if (kind == GSCHED_DEVICE_KIND_CPU && !*has_host) index = GSCHED_HOST;
-  if (find_id (model, id) != GSCHED_NONE && find_id (model, id) != index) return gsched_fail (error, INVALID, "The id “%s” is taken", id);
-  if (index == GSCHED_MAX_DEVICES) return gsched_fail (error, UNSUPPORTED, "A machine has at most %d devices beside the host", GSCHED_MAX_DEVICES - 1);
+  if (kind == GSCHED_DEVICE_KIND_CPU && !*has_host)
+    index = GSCHED_HOST;
+  if (find_id (model, id) != GSCHED_NONE && find_id (model, id) != index)
+    return gsched_fail (error, INVALID, "The id “%s” is taken", id);
+  if (index == GSCHED_MAX_DEVICES)
+    return gsched_fail (error, UNSUPPORTED, "A machine has at most %d devices beside the host", GSCHED_MAX_DEVICES - 1);
 
-  if (index == GSCHED_HOST) {
-    g_free (model->ids[index]);
-    model->ids[index] = g_strdup (id);
-    model->devices[index].usable = *has_host = TRUE;
-  }
-  else gsched_model_add (model, id, kind);
+  if (index == GSCHED_HOST)
+    {
+      g_free (model->ids[index]);
+      model->ids[index] = g_strdup (id);
+      model->devices[index].usable = *has_host = TRUE;
+    }
+  else
+    gsched_model_add (model, id, kind);
   model->names[index] = g_strdup (name);
   return read_figures (object, &model->devices[index], error) &&
-         (kind == GSCHED_DEVICE_KIND_GPU || model->devices[index].sharing == GSCHED_SHARING_LINKED || gsched_fail (error, INVALID, "Only a GPU has “sharing”"));
+         (kind == GSCHED_DEVICE_KIND_GPU || model->devices[index].sharing == GSCHED_SHARING_LINKED ||
+          gsched_fail (error, INVALID, "Only a GPU has “sharing”"));
 }
 
-static gboolean read_end (const GschedModel *model, JsonObject *object, const char *key, guint *device, GError **error) {
+static gboolean
+read_end (const GschedModel *model, JsonObject *object, const char *key, guint *device, GError **error)
+{
   const char *id = NULL;
 
-  if (!gsched_json_require (object, key, error) || !gsched_json_get_string (object, key, &id, error)) return FALSE;
+  if (!gsched_json_require (object, key, error) || !gsched_json_get_string (object, key, &id, error))
+    return FALSE;
   *device = find_id (model, id);
   return *device != GSCHED_NONE || gsched_fail (error, NOT_FOUND, "The machine has no device “%s”", id);
 }
 
-static gboolean read_link (GschedModel *model, JsonNode *node, GError **error) {
+static gboolean
+read_link (GschedModel *model, JsonNode *node, GError **error)
+{
   JsonObject *object = gsched_json_as_object (node, error);
   guint from, to;
 
-  return object != NULL && gsched_json_check_keys (object, GSCHED_STRINGS ("from", "to", "bytes_per_us", "latency_us"), error) && read_end (model, object, "from", &from, error) &&
-         read_end (model, object, "to", &to, error) && gsched_json_get_amount (object, "bytes_per_us", &model->links[from][to].bytes_per_us, error) &&
+  return object != NULL &&
+         gsched_json_check_keys (object, GSCHED_STRINGS ("from", "to", "bytes_per_us", "latency_us"), error) &&
+         read_end (model, object, "from", &from, error) && read_end (model, object, "to", &to, error) &&
+         gsched_json_get_amount (object, "bytes_per_us", &model->links[from][to].bytes_per_us, error) &&
          gsched_json_get_amount (object, "latency_us", &model->links[from][to].latency_us, error);
 }
 
-static gboolean read_machine (GschedModel *model, JsonObject *top, GError **error) {
+static gboolean
+read_machine (GschedModel *model, JsonObject *top, GError **error)
+{
   JsonArray *devices = NULL, *links = NULL;
   gboolean has_host = FALSE;
 
-  if (!gsched_json_check_keys (top, GSCHED_STRINGS ("gsched-machine", "$schema", "devices", "links"), error) || !gsched_json_require (top, "devices", error) ||
-      !gsched_json_get_array (top, "devices", &devices, error) || !gsched_json_get_array (top, "links", &links, error))
+  if (!gsched_json_check_keys (top, GSCHED_STRINGS ("gsched-machine", "$schema", "devices", "links"), error) ||
+      !gsched_json_require (top, "devices", error) || !gsched_json_get_array (top, "devices", &devices, error) ||
+      !gsched_json_get_array (top, "links", &links, error))
     return FALSE;
 
   for (guint i = 0; i < json_array_get_length (devices); i++)
-    if (!read_device (model, json_array_get_element (devices, i), &has_host, error)) return gsched_fail_in (error, "Device %u: ", i + 1);
+    if (!read_device (model, json_array_get_element (devices, i), &has_host, error))
+      return gsched_fail_in (error, "Device %u: ", i + 1);
   for (guint i = 0; links != NULL && i < json_array_get_length (links); i++)
-    if (!read_link (model, json_array_get_element (links, i), error)) return gsched_fail_in (error, "Link %u: ", i + 1);
+    if (!read_link (model, json_array_get_element (links, i), error))
+      return gsched_fail_in (error, "Link %u: ", i + 1);
   return TRUE;
 }
 
-GschedModel *gsched_machine_file_read (GBytes *text, GError **error) {
+GschedModel *
+gsched_machine_file_read (GBytes *text, GError **error)
+{
   g_autoptr (JsonObject) top = gsched_json_parse (text, "gsched-machine", VERSION, error);
   g_autoptr (GschedModel) model = gsched_model_new ();
 
@@ -139,42 +189,62 @@ GschedModel *gsched_machine_file_read (GBytes *text, GError **error) {
 }
 
 /* Every digit is kept, so that the file gives the same plans as the machine. */
-static void write_exactly (GschedJsonWriter *writer, const char *key, double amount) {
-  if (amount != 0) gsched_json_put_value (writer, key, &GSCHED_VALUE_OF (gsched_number_from_double (amount)), FALSE);
+static void
+write_exactly (GschedJsonWriter *writer, const char *key, double amount)
+{
+  if (amount != 0)
+    gsched_json_put_value (writer, key, &GSCHED_VALUE_OF (gsched_number_from_double (amount)), FALSE);
 }
 
-static void write_limit (GschedJsonWriter *writer, const char *key, guint64 limit) {
-  if (limit <= G_MAXINT64) gsched_json_put_count (writer, key, limit);
+static void
+write_limit (GschedJsonWriter *writer, const char *key, guint64 limit)
+{
+  if (limit <= G_MAXINT64)
+    gsched_json_put_count (writer, key, limit);
 }
 
-static void write_device (GschedJsonWriter *writer, const GschedModel *model, guint index) {
+static void
+write_device (GschedJsonWriter *writer, const GschedModel *model, guint index)
+{
   GschedDeviceModel device = model->devices[index];
 
   gsched_json_open (writer, NULL, '{');
   gsched_json_put_string (writer, "id", model->ids[index]);
   gsched_json_put_string (writer, "kind", kinds[device.kind]);
-  if (model->names[index] != NULL) gsched_json_put_string (writer, "name", model->names[index]);
-  if (!device.usable) gsched_json_put_boolean (writer, "usable", FALSE);
-  if (device.software) gsched_json_put_boolean (writer, "software", TRUE);
-  if (device.sharing != GSCHED_SHARING_LINKED) gsched_json_put_string (writer, "sharing", sharings[device.sharing]);
+  if (model->names[index] != NULL)
+    gsched_json_put_string (writer, "name", model->names[index]);
+  if (!device.usable)
+    gsched_json_put_boolean (writer, "usable", FALSE);
+  if (device.software)
+    gsched_json_put_boolean (writer, "software", TRUE);
+  if (device.sharing != GSCHED_SHARING_LINKED)
+    gsched_json_put_string (writer, "sharing", sharings[device.sharing]);
   write_limit (writer, "memory_bytes", device.memory_bytes);
-  if (device.coherence_bytes > 1) gsched_json_put_count (writer, "coherence_bytes", device.coherence_bytes);
-  for (gsize i = 0; i < G_N_ELEMENTS (speeds); i++) write_exactly (writer, speeds[i].key, G_STRUCT_MEMBER (double, &device, speeds[i].offset));
-  for (guint i = 0; i < GSCHED_N_LIMITS; i++) write_limit (writer, gsched_limit_name (i), *gsched_limit_at (&device.limits, i));
+  if (device.coherence_bytes > 1)
+    gsched_json_put_count (writer, "coherence_bytes", device.coherence_bytes);
+  for (gsize i = 0; i < G_N_ELEMENTS (speeds); i++)
+    write_exactly (writer, speeds[i].key, G_STRUCT_MEMBER (double, &device, speeds[i].offset));
+  for (guint i = 0; i < GSCHED_N_LIMITS; i++)
+    write_limit (writer, gsched_limit_name (i), *gsched_limit_at (&device.limits, i));
 
-  if (device.limits.features != G_MAXUINT64) {
-    gsched_json_open (writer, "features", '[');
-    for (guint feature = 0; feature < GSCHED_N_FEATURES; feature++)
-      if (device.limits.features & GSCHED_BIT (feature)) gsched_json_put_string (writer, NULL, gsched_feature_name (feature));
-    gsched_json_close (writer, ']');
-  }
+  if (device.limits.features != G_MAXUINT64)
+    {
+      gsched_json_open (writer, "features", '[');
+      for (guint feature = 0; feature < GSCHED_N_FEATURES; feature++)
+        if (device.limits.features & GSCHED_BIT (feature))
+          gsched_json_put_string (writer, NULL, gsched_feature_name (feature));
+      gsched_json_close (writer, ']');
+    }
   gsched_json_close (writer, '}');
 }
 
-static void write_link (GschedJsonWriter *writer, const GschedModel *model, guint from, guint to) {
+static void
+write_link (GschedJsonWriter *writer, const GschedModel *model, guint from, guint to)
+{
   const GschedLink *link = &model->links[from][to];
 
-  if (link->latency_us == 0 && link->bytes_per_us == 0) return;
+  if (link->latency_us == 0 && link->bytes_per_us == 0)
+    return;
   gsched_json_open (writer, NULL, '{');
   gsched_json_put_string (writer, "from", model->ids[from]);
   gsched_json_put_string (writer, "to", model->ids[to]);
@@ -183,18 +253,22 @@ static void write_link (GschedJsonWriter *writer, const GschedModel *model, guin
   gsched_json_close (writer, '}');
 }
 
-char *gsched_machine_file_write (const GschedModel *model) {
+char *
+gsched_machine_file_write (const GschedModel *model)
+{
   GschedJsonWriter writer = { 0 };
 
   gsched_json_open (&writer, NULL, '{');
   gsched_json_put_count (&writer, "gsched-machine", VERSION);
   gsched_json_open (&writer, "devices", '[');
-  for (guint device = 0; device < model->n_devices; device++) write_device (&writer, model, device);
+  for (guint device = 0; device < model->n_devices; device++)
+    write_device (&writer, model, device);
   gsched_json_close (&writer, ']');
 
   gsched_json_open (&writer, "links", '[');
   for (guint from = 0; from < model->n_devices; from++)
-    for (guint to = 0; to < model->n_devices; to++) write_link (&writer, model, from, to);
+    for (guint to = 0; to < model->n_devices; to++)
+      write_link (&writer, model, from, to);
   gsched_json_close (&writer, ']');
   gsched_json_close (&writer, '}');
   return gsched_json_finish (&writer);

@@ -8,29 +8,32 @@
 #include "plan/gsched-schedule.h"
 
 /* What to trade for memory. */
-typedef struct {
-  gboolean lean; /* keep the steps in sequence, and reuse bytes across queues */
+typedef struct
+{
+  gboolean lean;    /* keep the steps in sequence, and reuse bytes across queues */
   guint64 spilling; /* the pools that hold only what is used soon */
-  double share; /* how much of its budget a spilling pool fills; at 0 it holds one node's arguments */
+  double share;     /* how much of its budget a spilling pool fills; at 0 it holds one node's arguments */
 } GschedThrift;
 
-enum {
-  GSCHED_OPERAND_FOLLOWS = 1 << 0, /* its step waits for another user of the place */
+enum
+{
+  GSCHED_OPERAND_FOLLOWS = 1 << 0,  /* its step waits for another user of the place */
   GSCHED_OPERAND_FOLLOWED = 1 << 1, /* another user of the place waits for its step */
 };
 
-typedef struct {
+typedef struct
+{
   const GschedProblem *problem;
   const GschedModel *model;
 
-  GschedIndices order; /* the nodes that are not dropped, each after its predecessors */
-  GschedLists predecessors; /* by node */
+  GschedIndices order;                /* the nodes that are not dropped, each after its predecessors */
+  GschedLists predecessors;           /* by node */
   GSCHED_VECTOR (guint64) edge_bytes; /* beside @predecessors.list: how many bytes pass along the edge */
 
   guint8 *devices; /* by node */
   guint8 *reasons;
-  float *arrivals; /* by node and device: when its inputs can be there; NULL if always at once */
-  float *departures; /* by node and device: how long its outputs take to reach the host; NULL with @arrivals */
+  float *arrivals;            /* by node and device: when its inputs can be there; NULL if always at once */
+  float *departures;          /* by node and device: how long its outputs take to reach the host; NULL with @arrivals */
   guint32 best_single_device; /* the fastest that can run every node, or GSCHED_NONE */
   double best_single_us;
 
@@ -46,7 +49,8 @@ typedef struct {
 } GschedPlanner;
 
 /* Bytes of one root that a node needs side by side in its device's pool. */
-typedef struct {
+typedef struct
+{
   guint32 root;
   guint64 start;
   guint64 end;
@@ -69,33 +73,50 @@ void gsched_plan_reuse (GschedPlanner *planner);
 /* The node's uses, with those that overlap joined. */
 void gsched_problem_list_windows (const GschedProblem *problem, guint32 node, GschedWindows *windows);
 /* The most bytes of @device that are live at once when the nodes run in @order. */
-guint64 gsched_problem_live_peak (const GschedProblem *problem, const GschedIndices *order, const guint8 *devices, guint device);
+guint64 gsched_problem_live_peak (const GschedProblem *problem,
+                                  const GschedIndices *order,
+                                  const guint8 *devices,
+                                  guint device);
 void gsched_chunk_wait_for (GschedSchedule *schedule, GschedChunk *chunk, guint32 earlier);
 
 /* Sorts pairs, given as item and member in turn, into lists. */
 void gsched_lists_from_pairs (GschedLists *lists, guint32 n_items, const GschedIndices *pairs);
 void gsched_lists_clear (GschedLists *lists);
 
-static inline void gsched_pairs_add (GschedIndices *pairs, guint32 item, guint32 member) {
+static inline void
+gsched_pairs_add (GschedIndices *pairs, guint32 item, guint32 member)
+{
   gsched_vector_push (pairs, item);
   gsched_vector_push (pairs, member);
 }
 
 /* The size of a window once it is padded, so that offsets in the root keep their alignment. */
-static inline guint64 gsched_window_bytes (const GschedWindow *window, guint64 alignment) {
+static inline guint64
+gsched_window_bytes (const GschedWindow *window, guint64 alignment)
+{
   return gsched_align_up (window->end, alignment) - window->start / alignment * alignment;
 }
 
-static inline gboolean gsched_use_needs_bytes (const GschedUse *use) { return use->access != GSCHED_ACCESS_NONE && !use->replaces; }
+static inline gboolean
+gsched_use_needs_bytes (const GschedUse *use)
+{
+  return use->access != GSCHED_ACCESS_NONE && !use->replaces;
+}
 
-#define GSCHED_EACH_USE(use, problem, node) \
-  for (const GschedUse *(use) = (problem)->nodes.data[node].n_uses > 0 ? &(problem)->uses.data[(problem)->nodes.data[node].first_use] : NULL; \
-       (use) != NULL && (use) < (problem)->uses.data + (problem)->nodes.data[node].first_use + (problem)->nodes.data[node].n_uses; (use)++)
+#define GSCHED_EACH_USE(use, problem, node)                                                                            \
+  for (const GschedUse *(use) = (problem)->nodes.data[node].n_uses > 0                                                 \
+                                    ? &(problem)->uses.data[(problem)->nodes.data[node].first_use]                     \
+                                    : NULL;                                                                            \
+       (use) != NULL &&                                                                                                \
+       (use) < (problem)->uses.data + (problem)->nodes.data[node].first_use + (problem)->nodes.data[node].n_uses;      \
+       (use)++)
 
 /* Loops over the operands of a step that have a place. */
-#define GSCHED_EACH_OPERAND(operand, schedule, step) \
-  for (const GschedOperand *(operand) = (step)->n_operands > 0 ? &(schedule)->operands.data[(step)->first_operand] : NULL; \
-       (operand) != NULL && (operand) < (schedule)->operands.data + (step)->first_operand + (step)->n_operands; (operand)++) \
+#define GSCHED_EACH_OPERAND(operand, schedule, step)                                                                   \
+  for (const GschedOperand *(operand) = (step)->n_operands > 0 ? &(schedule)->operands.data[(step)->first_operand]     \
+                                                               : NULL;                                                 \
+       (operand) != NULL && (operand) < (schedule)->operands.data + (step)->first_operand + (step)->n_operands;        \
+       (operand)++)                                                                                                    \
     if ((operand)->place != GSCHED_NONE)
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (GschedLists, gsched_lists_clear)

@@ -7,20 +7,22 @@
 
 #include "plan/gsched-passes.h"
 
-typedef struct {
-  guint8 *devices; /* by node */
+typedef struct
+{
+  guint8 *devices;     /* by node */
   GschedIndices order; /* each device runs its nodes in this order */
-  double score; /* the makespan, plus the time to spill what does not fit */
-  double total_us; /* the sum of the nodes' ends, which tells equal makespans apart */
+  double score;        /* the makespan, plus the time to spill what does not fit */
+  double total_us;     /* the sum of the nodes' ends, which tells equal makespans apart */
   gboolean spills;
 } GschedCandidate;
 
-typedef struct {
+typedef struct
+{
   GschedPlanner *planner;
-  guint32 *allowed; /* by node: a set of devices */
-  guint32 tight; /* the devices that could not hold every root at once */
+  guint32 *allowed;   /* by node: a set of devices */
+  guint32 tight;      /* the devices that could not hold every root at once */
   guint32 n_flexible; /* the nodes with a choice */
-  double *ends; /* by node, from the last estimate */
+  double *ends;       /* by node, from the last estimate */
 } GschedPlacer;
 
 void gsched_candidate_init (GschedCandidate *candidate, const GschedPlanner *planner);
@@ -33,31 +35,43 @@ void gsched_placer_list_schedule (GschedPlacer *placer, GschedCandidate *candida
 /* Replaces @best by any better candidate that it finds. */
 void gsched_placer_search (GschedPlacer *placer, GschedCandidate *best);
 
-static inline double gsched_planner_cost (const GschedPlanner *planner, guint32 node, guint device) {
+static inline double
+gsched_planner_cost (const GschedPlanner *planner, guint32 node, guint device)
+{
   return planner->problem->costs.data[(gsize) node * planner->model->n_devices + device];
 }
 
 /* The time to move @bytes out of a device and back. */
-static inline double gsched_spill_us (const GschedModel *model, guint device, guint64 bytes) {
-  return gsched_model_link_us (model, device, GSCHED_HOST, bytes) + gsched_model_link_us (model, GSCHED_HOST, device, bytes) +
+static inline double
+gsched_spill_us (const GschedModel *model, guint device, guint64 bytes)
+{
+  return gsched_model_link_us (model, device, GSCHED_HOST, bytes) +
+         gsched_model_link_us (model, GSCHED_HOST, device, bytes) +
          gsched_bytes_us (2 * bytes, model->devices[device].bytes_per_us);
 }
 
 /* When the node's inputs and predecessors let it start on @device. */
-static inline double gsched_placer_ready_us (const GschedPlacer *placer, const guint8 *devices, guint32 node, guint device) {
+static inline double
+gsched_placer_ready_us (const GschedPlacer *placer, const guint8 *devices, guint32 node, guint device)
+{
   const GschedPlanner *planner = placer->planner;
   const GschedModel *model = planner->model;
   double ready = model->devices[device].submit_us;
 
-  if (planner->arrivals != NULL) ready += planner->arrivals[(gsize) node * model->n_devices + device];
-  GSCHED_EACH_IN (edge, &planner->predecessors, node) {
-    guint32 earlier = planner->predecessors.list.data[edge];
-    double at = placer->ends[earlier];
+  if (planner->arrivals != NULL)
+    ready += planner->arrivals[(gsize) node * model->n_devices + device];
+  GSCHED_EACH_IN (edge, &planner->predecessors, node)
+    {
+      guint32 earlier = planner->predecessors.list.data[edge];
+      double at = placer->ends[earlier];
 
-    if (devices[earlier] == device) at += model->devices[device].barrier_us;
-    else at += model->devices[device].submit_us + gsched_model_link_us (model, devices[earlier], device, planner->edge_bytes.data[edge]);
-    ready = MAX (ready, at);
-  }
+      if (devices[earlier] == device)
+        at += model->devices[device].barrier_us;
+      else
+        at += model->devices[device].submit_us +
+              gsched_model_link_us (model, devices[earlier], device, planner->edge_bytes.data[edge]);
+      ready = MAX (ready, at);
+    }
   return ready;
 }
 

@@ -8,7 +8,8 @@
 #define MAX_ENTRIES 32
 #define MAX_BYTES (64 * GSCHED_MIB)
 
-typedef struct {
+typedef struct
+{
   GBytes *question;
   GschedSchedule *schedule;
   gsize bytes;
@@ -19,18 +20,24 @@ G_STATIC_ASSERT (sizeof (GschedDeviceModel) == 64 + sizeof (GschedLimits));
 
 #define VECTOR_BYTES(vector) ((gsize) (vector).len * sizeof (__typeof__ (*(vector).data)))
 
-static void append (GString *key, gconstpointer data, gsize size) {
+static void
+append (GString *key, gconstpointer data, gsize size)
+{
   g_string_append_len (key, (const char *) &size, sizeof size);
-  if (size > 0) g_string_append_len (key, data, (gssize) size);
+  if (size > 0)
+    g_string_append_len (key, data, (gssize) size);
 }
 
-static GBytes *write_question (const GschedProblem *problem, const GschedModel *model) {
+static GBytes *
+write_question (const GschedProblem *problem, const GschedModel *model)
+{
   GString *key = g_string_new (NULL);
 
   append (key, &problem->effort, sizeof problem->effort);
   append (key, &problem->debug, sizeof problem->debug);
   append (key, model->devices, model->n_devices * sizeof (GschedDeviceModel));
-  for (guint device = 0; device < model->n_devices; device++) append (key, model->links[device], model->n_devices * sizeof (GschedLink));
+  for (guint device = 0; device < model->n_devices; device++)
+    append (key, model->links[device], model->n_devices * sizeof (GschedLink));
   append (key, problem->roots.data, VECTOR_BYTES (problem->roots));
   append (key, problem->nodes.data, VECTOR_BYTES (problem->nodes));
   append (key, problem->uses.data, VECTOR_BYTES (problem->uses));
@@ -39,7 +46,9 @@ static GBytes *write_question (const GschedProblem *problem, const GschedModel *
   return g_string_free_to_bytes (key);
 }
 
-static void drop_oldest (GschedPlanCache *cache) {
+static void
+drop_oldest (GschedPlanCache *cache)
+{
   Entry *entry = g_queue_pop_tail (&cache->entries);
 
   cache->bytes -= entry->bytes;
@@ -48,48 +57,73 @@ static void drop_oldest (GschedPlanCache *cache) {
   g_free (entry);
 }
 
-static GschedSchedule *look_up (GschedPlanCache *cache, GBytes *question) {
+static GschedSchedule *
+look_up (GschedPlanCache *cache, GBytes *question)
+{
   GSCHED_LOCKED (&cache->lock);
 
-  for (GList *link = cache->entries.head; link != NULL; link = link->next) {
-    const Entry *entry = link->data;
+  for (GList *link = cache->entries.head; link != NULL; link = link->next)
+    {
+      const Entry *entry = link->data;
 
-    if (!g_bytes_equal (entry->question, question)) continue;
-    g_queue_unlink (&cache->entries, link);
-    g_queue_push_head_link (&cache->entries, link);
-    return gsched_schedule_ref (entry->schedule);
-  }
+      if (!g_bytes_equal (entry->question, question))
+        continue;
+      g_queue_unlink (&cache->entries, link);
+      g_queue_push_head_link (&cache->entries, link);
+      return gsched_schedule_ref (entry->schedule);
+    }
   return NULL;
 }
 
-static void remember (GschedPlanCache *cache, GBytes *question, GschedSchedule *schedule) {
-  gsize bytes = g_bytes_get_size (question) + VECTOR_BYTES (schedule->places) + VECTOR_BYTES (schedule->operands) + VECTOR_BYTES (schedule->steps) + VECTOR_BYTES (schedule->chunks);
+static void
+remember (GschedPlanCache *cache, GBytes *question, GschedSchedule *schedule)
+{
+  gsize bytes = g_bytes_get_size (question) + VECTOR_BYTES (schedule->places) + VECTOR_BYTES (schedule->operands) +
+                VECTOR_BYTES (schedule->steps) + VECTOR_BYTES (schedule->chunks);
   Entry *entry;
   GSCHED_LOCKED (&cache->lock);
 
-  if (bytes > MAX_BYTES) return;
-  while (cache->entries.length == MAX_ENTRIES || cache->bytes + bytes > MAX_BYTES) drop_oldest (cache);
+  if (bytes > MAX_BYTES)
+    return;
+  while (cache->entries.length == MAX_ENTRIES || cache->bytes + bytes > MAX_BYTES)
+    drop_oldest (cache);
   entry = g_new (Entry, 1);
-  *entry = (Entry) { g_bytes_ref (question), gsched_schedule_ref (schedule), bytes };
+  *entry = (Entry){ g_bytes_ref (question), gsched_schedule_ref (schedule), bytes };
   g_queue_push_head (&cache->entries, entry);
   cache->bytes += bytes;
 }
 
-GschedSchedule *gsched_plan_cache_solve (GschedPlanCache *cache, const GschedProblem *problem, const GschedModel *model, gboolean *hit, guint32 *culprit, GError **error) {
-  g_autoptr (GBytes) question = VECTOR_BYTES (problem->nodes) + VECTOR_BYTES (problem->uses) < MAX_BYTES / 4 ? write_question (problem, model) : NULL;
+GschedSchedule *
+gsched_plan_cache_solve (GschedPlanCache *cache,
+                         const GschedProblem *problem,
+                         const GschedModel *model,
+                         gboolean *hit,
+                         guint32 *culprit,
+                         GError **error)
+{
+  g_autoptr (GBytes) question = VECTOR_BYTES (problem->nodes) + VECTOR_BYTES (problem->uses) < MAX_BYTES / 4
+                                    ? write_question (problem, model)
+                                    : NULL;
   g_autoptr (GschedSchedule) schedule = question != NULL ? look_up (cache, question) : NULL;
 
   *hit = schedule != NULL;
-  if (*hit) return g_steal_pointer (&schedule);
+  if (*hit)
+    return g_steal_pointer (&schedule);
 
   schedule = gsched_schedule_new (problem, model, culprit, error);
-  if (schedule == NULL || ((problem->debug & GSCHED_DEBUG_VALIDATE) && !gsched_schedule_verify (schedule, problem, model, error))) return NULL;
-  if (question != NULL) remember (cache, question, schedule);
+  if (schedule == NULL ||
+      ((problem->debug & GSCHED_DEBUG_VALIDATE) && !gsched_schedule_verify (schedule, problem, model, error)))
+    return NULL;
+  if (question != NULL)
+    remember (cache, question, schedule);
   return g_steal_pointer (&schedule);
 }
 
-void gsched_plan_cache_clear (GschedPlanCache *cache) {
+void
+gsched_plan_cache_clear (GschedPlanCache *cache)
+{
   GSCHED_LOCKED (&cache->lock);
 
-  while (cache->entries.length > 0) drop_oldest (cache);
+  while (cache->entries.length > 0)
+    drop_oldest (cache);
 }

@@ -7,9 +7,14 @@
 
 #include "base/gsched-base.h"
 
-typedef struct { guint64 state; } GschedRandom;
+typedef struct
+{
+  guint64 state;
+} GschedRandom;
 
-static inline guint32 gsched_random_next (GschedRandom *random) {
+static inline guint32
+gsched_random_next (GschedRandom *random)
+{
   guint64 bits = random->state += G_GUINT64_CONSTANT (0x9e3779b97f4a7c15);
 
   bits = (bits ^ bits >> 30) * G_GUINT64_CONSTANT (0xbf58476d1ce4e5b9);
@@ -17,7 +22,15 @@ static inline guint32 gsched_random_next (GschedRandom *random) {
   return (bits ^ bits >> 31) >> 32;
 }
 
-static inline guint32 gsched_random_below (GschedRandom *random, guint32 bound) { return (guint64) gsched_random_next (random) * bound >> 32; }
+static inline guint32
+gsched_random_below (GschedRandom *random, guint32 bound)
+{
+  return (guint64) gsched_random_next (random) * bound >> 32;
+}
 
 /* From 0 up to 1. */
-static inline double gsched_random_fraction (GschedRandom *random) { return gsched_random_next (random) / 4294967296.0; }
+static inline double
+gsched_random_fraction (GschedRandom *random)
+{
+  return gsched_random_next (random) / 4294967296.0;
+}

@@ -12,14 +12,16 @@
 #define INITIAL 0
 
 /* A position in a root, or in a memory: an arena or a slot. */
-typedef struct {
+typedef struct
+{
   guint64 space;
   guint64 offset;
 } Point;
 
 typedef GSCHED_VECTOR (Point) Points;
 
-typedef struct {
+typedef struct
+{
   guint32 piece; /* of a root, whose value it holds; GSCHED_NONE if it holds none */
   guint32 version;
   guint32 writer; /* a step, or GSCHED_NONE */
@@ -28,56 +30,74 @@ typedef struct {
   guint32 last_place;
 } Cell;
 
-typedef struct {
+typedef struct
+{
   const GschedSchedule *schedule;
   const GschedProblem *problem;
   const GschedModel *model;
   GschedPrecedence *precedence;
-  Points pieces; /* each starts a piece of a root */
-  Points corners; /* each starts a cell */
+  Points pieces;          /* each starts a piece of a root */
+  Points corners;         /* each starts a cell */
   GschedIndices *writers; /* by piece: the nodes that write it, in order */
   Cell *cells;
   guint32 *node_steps;
   GError **error;
 } Verifier;
 
-static int compare_points (const void *first, const void *second) {
+static int
+compare_points (const void *first, const void *second)
+{
   const Point *a = first, *b = second;
 
   return a->space != b->space ? GSCHED_COMPARE (a->space, b->space) : GSCHED_COMPARE (a->offset, b->offset);
 }
 
-static void sort_points (Points *points) {
+static void
+sort_points (Points *points)
+{
   guint32 kept = 1;
 
-  gsched_vector_push (points, (Point) { G_MAXUINT64, G_MAXUINT64 });
+  gsched_vector_push (points, (Point){ G_MAXUINT64, G_MAXUINT64 });
   qsort (points->data, points->len, sizeof (Point), compare_points);
   for (guint32 i = 1; i < points->len; i++)
-    if (compare_points (&points->data[i], &points->data[kept - 1]) != 0) points->data[kept++] = points->data[i];
+    if (compare_points (&points->data[i], &points->data[kept - 1]) != 0)
+      points->data[kept++] = points->data[i];
   points->len = kept;
 }
 
-static guint32 find_point (const Points *points, Point point) {
+static guint32
+find_point (const Points *points, Point point)
+{
   const Point *found = bsearch (&point, points->data, points->len, sizeof (Point), compare_points);
 
   g_assert (found != NULL);
   return found - points->data;
 }
 
-#define EACH_PIECE(piece, verifier, root, from, size) \
-  for (guint32 (piece) = find_point (&(verifier)->pieces, (Point) { root, from }); (verifier)->pieces.data[piece].offset < (from) + (size); (piece)++)
+#define EACH_PIECE(piece, verifier, root, from, size)                                                                  \
+  for (guint32 (piece) = find_point (&(verifier)->pieces, (Point){ root, from });                                      \
+       (verifier)->pieces.data[piece].offset < (from) + (size); (piece)++)
 
 /* Where byte @offset of the root lies. Slots of one root in one pool are the same memory. */
-static Point locate (const GschedPlace *place, guint64 offset) {
-  if (place->arena == GSCHED_NONE) return (Point) { ((guint64) place->pool + 1) << 32 | place->root, offset };
-  return (Point) { place->arena, place->offset + offset - place->start };
+static Point
+locate (const GschedPlace *place, guint64 offset)
+{
+  if (place->arena == GSCHED_NONE)
+    return (Point){ ((guint64) place->pool + 1) << 32 | place->root, offset };
+  return (Point){ place->arena, place->offset + offset - place->start };
 }
 
-#define EACH_CELL(cell, verifier, place, piece) \
-  for (Cell *(cell) = &(verifier)->cells[find_point (&(verifier)->corners, locate (place, (verifier)->pieces.data[piece].offset))]; \
-       (verifier)->corners.data[(cell) - (verifier)->cells].offset < locate (place, (verifier)->pieces.data[(piece) + 1].offset).offset; (cell)++)
+#define EACH_CELL(cell, verifier, place, piece)                                                                        \
+  for (Cell * (cell) =                                                                                                 \
+           &(verifier)                                                                                                 \
+                ->cells[find_point (&(verifier)->corners, locate (place, (verifier)->pieces.data[piece].offset))];     \
+       (verifier)->corners.data[(cell) - (verifier)->cells].offset <                                                   \
+       locate (place, (verifier)->pieces.data[(piece) + 1].offset).offset;                                             \
+       (cell)++)
 
-static gboolean check_operand (const Verifier *verifier, const GschedOperand *operand) {
+static gboolean
+check_operand (const Verifier *verifier, const GschedOperand *operand)
+{
   const GschedSchedule *schedule = verifier->schedule;
   const GschedPlace *place = &schedule->places.data[operand->place];
   const GschedArena *arena = place->arena != GSCHED_NONE ? &schedule->arenas.data[place->arena] : NULL;
@@ -86,238 +106,340 @@ static gboolean check_operand (const Verifier *verifier, const GschedOperand *op
     return gsched_fail (verifier->error, VALIDATION, "An operand lies outside place %u", operand->place);
   if (arena == NULL && verifier->problem->roots.data[place->root].role == GSCHED_ROLE_TEMPORARY)
     return gsched_fail (verifier->error, VALIDATION, "Place %u is a slot for a temporary", operand->place);
-  if (arena != NULL && (arena->pool != place->pool || place->offset + place->size > arena->bytes || arena->bytes > gsched_model_max_allocation (verifier->model, place->pool) ||
+  if (arena != NULL && (arena->pool != place->pool || place->offset + place->size > arena->bytes ||
+                        arena->bytes > gsched_model_max_allocation (verifier->model, place->pool) ||
                         (place->offset - place->start) % gsched_model_alignment (verifier->model, place->pool) != 0))
-    return gsched_fail (verifier->error, VALIDATION, "Place %u is misaligned, or does not fit its arena", operand->place);
+    return gsched_fail (verifier->error, VALIDATION, "Place %u is misaligned, or does not fit its arena",
+                        operand->place);
   return TRUE;
 }
 
-static void add_range (Points *points, guint64 space, guint64 offset, guint64 size) {
-  gsched_vector_push (points, (Point) { space, offset });
-  gsched_vector_push (points, (Point) { space, offset + size });
+static void
+add_range (Points *points, guint64 space, guint64 offset, guint64 size)
+{
+  gsched_vector_push (points, (Point){ space, offset });
+  gsched_vector_push (points, (Point){ space, offset + size });
 }
 
-static gboolean cut_pieces (Verifier *verifier) {
+static gboolean
+cut_pieces (Verifier *verifier)
+{
   const GschedProblem *problem = verifier->problem;
 
-  for (guint32 root = 0; root < problem->roots.len; root++) add_range (&verifier->pieces, root, 0, problem->roots.data[root].bytes);
-  GSCHED_EACH (use, &problem->uses) add_range (&verifier->pieces, use->root, use->offset, use->size);
-  GSCHED_EACH (operand, &verifier->schedule->operands) {
-    if (operand->place == GSCHED_NONE) continue;
-    if (!check_operand (verifier, operand)) return FALSE;
-    add_range (&verifier->pieces, verifier->schedule->places.data[operand->place].root, operand->offset, operand->size);
-  }
+  for (guint32 root = 0; root < problem->roots.len; root++)
+    add_range (&verifier->pieces, root, 0, problem->roots.data[root].bytes);
+  GSCHED_EACH (use, &problem->uses)
+    add_range (&verifier->pieces, use->root, use->offset, use->size);
+  GSCHED_EACH (operand, &verifier->schedule->operands)
+    {
+      if (operand->place == GSCHED_NONE)
+        continue;
+      if (!check_operand (verifier, operand))
+        return FALSE;
+      add_range (&verifier->pieces, verifier->schedule->places.data[operand->place].root, operand->offset,
+                 operand->size);
+    }
   sort_points (&verifier->pieces);
 
   verifier->writers = g_new0 (GschedIndices, verifier->pieces.len);
   for (guint32 node = 0; node < problem->nodes.len; node++)
-    for (guint32 i = 0; i < problem->nodes.data[node].n_uses; i++) {
-      const GschedUse *use = &problem->uses.data[problem->nodes.data[node].first_use + i];
+    for (guint32 i = 0; i < problem->nodes.data[node].n_uses; i++)
+      {
+        const GschedUse *use = &problem->uses.data[problem->nodes.data[node].first_use + i];
 
-      if (use->access & GSCHED_ACCESS_WRITE)
-        EACH_PIECE (piece, verifier, use->root, use->offset, use->size) gsched_vector_push (&verifier->writers[piece], node);
-    }
+        if (use->access & GSCHED_ACCESS_WRITE)
+          EACH_PIECE (piece, verifier, use->root, use->offset, use->size)
+            gsched_vector_push (&verifier->writers[piece], node);
+      }
   return TRUE;
 }
 
-static void cut_cells (Verifier *verifier) {
-  GSCHED_EACH (place, &verifier->schedule->places) {
-    guint32 piece = find_point (&verifier->pieces, (Point) { place->root, 0 });
+static void
+cut_cells (Verifier *verifier)
+{
+  GSCHED_EACH (place, &verifier->schedule->places)
+    {
+      guint32 piece = find_point (&verifier->pieces, (Point){ place->root, 0 });
 
-    for (; verifier->pieces.data[piece].space == place->root && verifier->pieces.data[piece].offset <= place->start + place->size; piece++)
-      if (verifier->pieces.data[piece].offset >= place->start) gsched_vector_push (&verifier->corners, locate (place, verifier->pieces.data[piece].offset));
-  }
+      for (; verifier->pieces.data[piece].space == place->root &&
+             verifier->pieces.data[piece].offset <= place->start + place->size;
+           piece++)
+        if (verifier->pieces.data[piece].offset >= place->start)
+          gsched_vector_push (&verifier->corners, locate (place, verifier->pieces.data[piece].offset));
+    }
   sort_points (&verifier->corners);
 
   verifier->cells = g_new (Cell, verifier->corners.len);
-  for (guint32 cell = 0; cell < verifier->corners.len; cell++) verifier->cells[cell] = (Cell) { .piece = GSCHED_NONE, .writer = GSCHED_NONE, .last_step = GSCHED_NONE };
+  for (guint32 cell = 0; cell < verifier->corners.len; cell++)
+    verifier->cells[cell] = (Cell){ .piece = GSCHED_NONE, .writer = GSCHED_NONE, .last_step = GSCHED_NONE };
   GSCHED_EACH (place, &verifier->schedule->places)
     if (place->arena == GSCHED_NONE && verifier->problem->roots.data[place->root].role != GSCHED_ROLE_OUTPUT)
       EACH_PIECE (piece, verifier, place->root, place->start, place->size)
-        EACH_CELL (cell, verifier, place, piece) cell->piece = piece;
+        EACH_CELL (cell, verifier, place, piece)
+          cell->piece = piece;
 }
 
 /* The version of a piece once the nodes before @node have run in order. */
-static guint32 version_before (const Verifier *verifier, guint32 piece, guint32 node) {
+static guint32
+version_before (const Verifier *verifier, guint32 piece, guint32 node)
+{
   const GschedIndices *writers = &verifier->writers[piece];
   guint32 low = 0, high = writers->len;
 
-  while (low < high) {
-    guint32 middle = low + (high - low) / 2;
+  while (low < high)
+    {
+      guint32 middle = low + (high - low) / 2;
 
-    if (writers->data[middle] < node) low = middle + 1;
-    else high = middle;
-  }
+      if (writers->data[middle] < node)
+        low = middle + 1;
+      else
+        high = middle;
+    }
   return low > 0 ? writers->data[low - 1] + 1 : INITIAL;
 }
 
 /* The version that @place has of a piece, or GSCHED_NONE. */
-static guint32 version_in (const Verifier *verifier, const GschedPlace *place, guint32 piece) {
+static guint32
+version_in (const Verifier *verifier, const GschedPlace *place, guint32 piece)
+{
   guint32 version = GSCHED_NONE;
 
-  EACH_CELL (cell, verifier, place, piece) {
-    if (cell->piece != piece || (version != GSCHED_NONE && version != cell->version)) return GSCHED_NONE;
-    version = cell->version;
-  }
+  EACH_CELL (cell, verifier, place, piece)
+    {
+      if (cell->piece != piece || (version != GSCHED_NONE && version != cell->version))
+        return GSCHED_NONE;
+      version = cell->version;
+    }
   return version;
 }
 
-static gboolean has_value_before (const Verifier *verifier, const GschedPlace *place, guint32 piece, guint32 node) {
+static gboolean
+has_value_before (const Verifier *verifier, const GschedPlace *place, guint32 piece, guint32 node)
+{
   GschedRole role = verifier->problem->roots.data[place->root].role;
   guint32 version = version_before (verifier, piece, node);
 
-  return (version == INITIAL && (role == GSCHED_ROLE_TEMPORARY || role == GSCHED_ROLE_OUTPUT)) || version_in (verifier, place, piece) == version;
+  return (version == INITIAL && (role == GSCHED_ROLE_TEMPORARY || role == GSCHED_ROLE_OUTPUT)) ||
+         version_in (verifier, place, piece) == version;
 }
 
-static gboolean require_order (Verifier *verifier, guint32 earlier, guint32 later) {
+static gboolean
+require_order (Verifier *verifier, guint32 earlier, guint32 later)
+{
   const GschedStep *steps = verifier->schedule->steps.data;
 
-  if (earlier == GSCHED_NONE || earlier == later || gsched_precedence_holds (verifier->precedence, earlier, later)) return TRUE;
-  return gsched_fail (verifier->error, VALIDATION, "Step %u, for node %u, races step %u, for node %u", later, steps[later].node, earlier, steps[earlier].node);
+  if (earlier == GSCHED_NONE || earlier == later || gsched_precedence_holds (verifier->precedence, earlier, later))
+    return TRUE;
+  return gsched_fail (verifier->error, VALIDATION, "Step %u, for node %u, races step %u, for node %u", later,
+                      steps[later].node, earlier, steps[earlier].node);
 }
 
-static gboolean touch (Verifier *verifier, Cell *cell, guint32 step, const GschedOperand *operand) {
+static gboolean
+touch (Verifier *verifier, Cell *cell, guint32 step, const GschedOperand *operand)
+{
   if (cell->last_step == step && cell->last_place != operand->place)
-    return gsched_fail (verifier->error, VALIDATION, "Step %u uses places %u and %u, which share bytes", step, cell->last_place, operand->place);
+    return gsched_fail (verifier->error, VALIDATION, "Step %u uses places %u and %u, which share bytes", step,
+                        cell->last_place, operand->place);
   cell->last_step = step;
   cell->last_place = operand->place;
 
-  if (!require_order (verifier, cell->writer, step)) return FALSE;
-  if (!(operand->access & GSCHED_ACCESS_WRITE)) {
-    gsched_vector_push (&cell->readers, step);
-    return TRUE;
-  }
+  if (!require_order (verifier, cell->writer, step))
+    return FALSE;
+  if (!(operand->access & GSCHED_ACCESS_WRITE))
+    {
+      gsched_vector_push (&cell->readers, step);
+      return TRUE;
+    }
   GSCHED_EACH (reader, &cell->readers)
-    if (!require_order (verifier, *reader, step)) return FALSE;
+    if (!require_order (verifier, *reader, step))
+      return FALSE;
   cell->readers.len = 0;
   cell->writer = step;
   return TRUE;
 }
 
 /* The version that a step leaves in a piece that it writes. */
-static guint32 version_written (const Verifier *verifier, const GschedStep *step, guint32 piece) {
+static guint32
+version_written (const Verifier *verifier, const GschedStep *step, guint32 piece)
+{
   const GschedSchedule *schedule = verifier->schedule;
 
-  if (step->kind == GSCHED_STEP_TRANSFER) return version_in (verifier, &schedule->places.data[schedule->operands.data[step->first_operand].place], piece);
+  if (step->kind == GSCHED_STEP_TRANSFER)
+    return version_in (verifier, &schedule->places.data[schedule->operands.data[step->first_operand].place], piece);
   return step->kind == GSCHED_STEP_NODE ? step->node + 1 : GSCHED_NONE;
 }
 
-static gboolean run_operand (Verifier *verifier, guint32 index, const GschedOperand *operand) {
+static gboolean
+run_operand (Verifier *verifier, guint32 index, const GschedOperand *operand)
+{
   const GschedPlace *place = &verifier->schedule->places.data[operand->place];
 
-  EACH_PIECE (piece, verifier, place->root, operand->offset, operand->size) {
-    guint32 version = version_written (verifier, &verifier->schedule->steps.data[index], piece);
+  EACH_PIECE (piece, verifier, place->root, operand->offset, operand->size)
+    {
+      guint32 version = version_written (verifier, &verifier->schedule->steps.data[index], piece);
 
-    EACH_CELL (cell, verifier, place, piece) {
-      if (!touch (verifier, cell, index, operand)) return FALSE;
-      if (!(operand->access & GSCHED_ACCESS_WRITE)) continue;
-      cell->piece = version != GSCHED_NONE ? piece : GSCHED_NONE;
-      cell->version = version;
+      EACH_CELL (cell, verifier, place, piece)
+        {
+          if (!touch (verifier, cell, index, operand))
+            return FALSE;
+          if (!(operand->access & GSCHED_ACCESS_WRITE))
+            continue;
+          cell->piece = version != GSCHED_NONE ? piece : GSCHED_NONE;
+          cell->version = version;
+        }
     }
-  }
   return TRUE;
 }
 
-static gboolean check_argument (const Verifier *verifier, const GschedStep *step, const GschedUse *use, const GschedOperand *operand) {
+static gboolean
+check_argument (const Verifier *verifier, const GschedStep *step, const GschedUse *use, const GschedOperand *operand)
+{
   guint device = gsched_queue_device (step->queue);
   const GschedPlace *place = operand->place != GSCHED_NONE ? &verifier->schedule->places.data[operand->place] : NULL;
 
-  if (use->size == 0) return TRUE;
-  if (place == NULL || place->root != use->root || operand->offset != use->offset || operand->size != use->size || operand->access != use->access ||
-      !(device == GSCHED_HOST ? gsched_model_host_reaches (verifier->model, place->pool) : place->pool == gsched_own_pool (device)))
+  if (use->size == 0)
+    return TRUE;
+  if (place == NULL || place->root != use->root || operand->offset != use->offset || operand->size != use->size ||
+      operand->access != use->access ||
+      !(device == GSCHED_HOST ? gsched_model_host_reaches (verifier->model, place->pool)
+                              : place->pool == gsched_own_pool (device)))
     return gsched_fail (verifier->error, VALIDATION, "Node %u is not given its argument", step->node);
-  if (use->access == GSCHED_ACCESS_NONE || use->replaces) return TRUE;
+  if (use->access == GSCHED_ACCESS_NONE || use->replaces)
+    return TRUE;
 
   EACH_PIECE (piece, verifier, use->root, use->offset, use->size)
     if (!has_value_before (verifier, place, piece, step->node))
-      return gsched_fail (verifier->error, VALIDATION, "Node %u does not see the last write to byte %" G_GUINT64_FORMAT " of tensor %u", step->node, verifier->pieces.data[piece].offset, use->root);
+      return gsched_fail (verifier->error, VALIDATION,
+                          "Node %u does not see the last write to byte %" G_GUINT64_FORMAT " of tensor %u", step->node,
+                          verifier->pieces.data[piece].offset, use->root);
   return TRUE;
 }
 
-static gboolean check_node (Verifier *verifier, guint32 index) {
+static gboolean
+check_node (Verifier *verifier, guint32 index)
+{
   const GschedProblem *problem = verifier->problem;
   const GschedStep *step = &verifier->schedule->steps.data[index];
   const GschedNode *node = &problem->nodes.data[step->node];
 
-  if (verifier->node_steps[step->node] != GSCHED_NONE || step->n_operands != node->n_uses || !(node->devices & GSCHED_BIT (gsched_queue_device (step->queue))))
-    return gsched_fail (verifier->error, VALIDATION, "Node %u runs twice, or on a device that cannot run it", step->node);
+  if (verifier->node_steps[step->node] != GSCHED_NONE || step->n_operands != node->n_uses ||
+      !(node->devices & GSCHED_BIT (gsched_queue_device (step->queue))))
+    return gsched_fail (verifier->error, VALIDATION, "Node %u runs twice, or on a device that cannot run it",
+                        step->node);
   verifier->node_steps[step->node] = index;
 
-  for (guint32 i = 0; i < node->n_after; i++) {
-    guint32 earlier = verifier->node_steps[problem->after.data[node->first_after + i]];
+  for (guint32 i = 0; i < node->n_after; i++)
+    {
+      guint32 earlier = verifier->node_steps[problem->after.data[node->first_after + i]];
 
-    if (earlier == GSCHED_NONE) return gsched_fail (verifier->error, VALIDATION, "Node %u runs before one that it is to follow", step->node);
-    if (!require_order (verifier, earlier, index)) return FALSE;
-  }
+      if (earlier == GSCHED_NONE)
+        return gsched_fail (verifier->error, VALIDATION, "Node %u runs before one that it is to follow", step->node);
+      if (!require_order (verifier, earlier, index))
+        return FALSE;
+    }
   for (guint32 i = 0; i < node->n_uses; i++)
-    if (!check_argument (verifier, step, &problem->uses.data[node->first_use + i], &verifier->schedule->operands.data[step->first_operand + i])) return FALSE;
+    if (!check_argument (verifier, step, &problem->uses.data[node->first_use + i],
+                         &verifier->schedule->operands.data[step->first_operand + i]))
+      return FALSE;
   return TRUE;
 }
 
-/* A device copies within the pools that it reaches: its own and its staging pool, or its own and any other by a link. */
-static gboolean check_transfer (const Verifier *verifier, const GschedStep *step) {
+/* A device copies within the pools that it reaches: its own and its staging pool, or its own and any other by a link.
+ */
+static gboolean
+check_transfer (const Verifier *verifier, const GschedStep *step)
+{
   const GschedOperand *operands = &verifier->schedule->operands.data[step->first_operand];
-  const GschedPlace *from = &verifier->schedule->places.data[operands[0].place], *to = &verifier->schedule->places.data[operands[1].place];
+  const GschedPlace *from = &verifier->schedule->places.data[operands[0].place],
+                    *to = &verifier->schedule->places.data[operands[1].place];
   guint device = gsched_queue_device (step->queue);
   guint64 pools = GSCHED_BIT (from->pool) | GSCHED_BIT (to->pool);
   gboolean reached = (pools & GSCHED_BIT (gsched_own_pool (device))) != 0;
 
-  if (device == GSCHED_HOST) reached = gsched_model_host_reaches (verifier->model, from->pool) && gsched_model_host_reaches (verifier->model, to->pool);
-  else if (verifier->model->devices[device].sharing != GSCHED_SHARING_LINKED) reached &= (pools & GSCHED_BIT (gsched_staging_pool (device))) != 0;
-  if (!reached || from->root != to->root || operands[0].offset != operands[1].offset || operands[0].size != operands[1].size)
-    return gsched_fail (verifier->error, VALIDATION, "A transfer for node %u is not one that its queue can make", step->node);
+  if (device == GSCHED_HOST)
+    reached = gsched_model_host_reaches (verifier->model, from->pool) &&
+              gsched_model_host_reaches (verifier->model, to->pool);
+  else if (verifier->model->devices[device].sharing != GSCHED_SHARING_LINKED)
+    reached &= (pools & GSCHED_BIT (gsched_staging_pool (device))) != 0;
+  if (!reached || from->root != to->root || operands[0].offset != operands[1].offset ||
+      operands[0].size != operands[1].size)
+    return gsched_fail (verifier->error, VALIDATION, "A transfer for node %u is not one that its queue can make",
+                        step->node);
   return TRUE;
 }
 
-static gboolean run_steps (Verifier *verifier) {
+static gboolean
+run_steps (Verifier *verifier)
+{
   const GschedSchedule *schedule = verifier->schedule;
 
-  for (guint32 index = 0; index < schedule->steps.len; index++) {
-    const GschedStep *step = &schedule->steps.data[index];
+  for (guint32 index = 0; index < schedule->steps.len; index++)
+    {
+      const GschedStep *step = &schedule->steps.data[index];
 
-    if (step->kind == GSCHED_STEP_NODE && !check_node (verifier, index)) return FALSE;
-    if (step->kind == GSCHED_STEP_TRANSFER && !check_transfer (verifier, step)) return FALSE;
-    for (guint32 i = step->first_operand; i < step->first_operand + step->n_operands; i++) {
-      const GschedOperand *operand = &schedule->operands.data[i];
+      if (step->kind == GSCHED_STEP_NODE && !check_node (verifier, index))
+        return FALSE;
+      if (step->kind == GSCHED_STEP_TRANSFER && !check_transfer (verifier, step))
+        return FALSE;
+      for (guint32 i = step->first_operand; i < step->first_operand + step->n_operands; i++)
+        {
+          const GschedOperand *operand = &schedule->operands.data[i];
 
-      if (operand->place != GSCHED_NONE && operand->access != GSCHED_ACCESS_NONE && !run_operand (verifier, index, operand)) return FALSE;
+          if (operand->place != GSCHED_NONE && operand->access != GSCHED_ACCESS_NONE &&
+              !run_operand (verifier, index, operand))
+            return FALSE;
+        }
     }
-  }
   return TRUE;
 }
 
-static gboolean check_results (const Verifier *verifier) {
+static gboolean
+check_results (const Verifier *verifier)
+{
   const GschedProblem *problem = verifier->problem;
   g_autofree guint8 *bound = g_malloc0 (problem->roots.len + 1);
 
-  GSCHED_EACH (place, &verifier->schedule->places) {
-    if (place->arena != GSCHED_NONE) continue;
-    bound[place->root] = TRUE;
-    EACH_PIECE (piece, verifier, place->root, 0, problem->roots.data[place->root].bytes)
-      if (!has_value_before (verifier, place, piece, problem->nodes.len)) return gsched_fail (verifier->error, VALIDATION, "Tensor %u does not end with its last write", place->root);
-  }
-  for (guint32 piece = 0; piece + 1 < verifier->pieces.len; piece++) {
-    guint32 root = verifier->pieces.data[piece].space;
+  GSCHED_EACH (place, &verifier->schedule->places)
+    {
+      if (place->arena != GSCHED_NONE)
+        continue;
+      bound[place->root] = TRUE;
+      EACH_PIECE (piece, verifier, place->root, 0, problem->roots.data[place->root].bytes)
+        if (!has_value_before (verifier, place, piece, problem->nodes.len))
+          return gsched_fail (verifier->error, VALIDATION, "Tensor %u does not end with its last write", place->root);
+    }
+  for (guint32 piece = 0; piece + 1 < verifier->pieces.len; piece++)
+    {
+      guint32 root = verifier->pieces.data[piece].space;
 
-    if (verifier->writers[piece].len > 0 && !bound[root] && problem->roots.data[root].role != GSCHED_ROLE_TEMPORARY)
-      return gsched_fail (verifier->error, VALIDATION, "Tensor %u is written, but not kept", root);
-  }
+      if (verifier->writers[piece].len > 0 && !bound[root] && problem->roots.data[root].role != GSCHED_ROLE_TEMPORARY)
+        return gsched_fail (verifier->error, VALIDATION, "Tensor %u is written, but not kept", root);
+    }
   for (guint32 node = 0; node < problem->nodes.len; node++)
-    if (problem->nodes.data[node].side_effect && verifier->node_steps[node] == GSCHED_NONE) return gsched_fail (verifier->error, VALIDATION, "Node %u has a side effect, but does not run", node);
+    if (problem->nodes.data[node].side_effect && verifier->node_steps[node] == GSCHED_NONE)
+      return gsched_fail (verifier->error, VALIDATION, "Node %u has a side effect, but does not run", node);
   return TRUE;
 }
 
-gboolean gsched_schedule_verify (const GschedSchedule *schedule, const GschedProblem *problem, const GschedModel *model, GError **error) {
+gboolean
+gsched_schedule_verify (const GschedSchedule *schedule,
+                        const GschedProblem *problem,
+                        const GschedModel *model,
+                        GError **error)
+{
   g_autoptr (GschedPrecedence) precedence = gsched_precedence_new (schedule, model, error);
   g_autofree guint32 *node_steps = gsched_indices_new (problem->nodes.len, GSCHED_NONE);
   Verifier verifier = { schedule, problem, model, precedence, .node_steps = node_steps, .error = error };
   gboolean sound = precedence != NULL && cut_pieces (&verifier);
 
-  if (sound) cut_cells (&verifier);
+  if (sound)
+    cut_cells (&verifier);
   sound = sound && run_steps (&verifier) && check_results (&verifier);
 
-  for (guint32 piece = 0; verifier.writers != NULL && piece < verifier.pieces.len; piece++) gsched_vector_clear (&verifier.writers[piece]);
-  for (guint32 cell = 0; verifier.cells != NULL && cell < verifier.corners.len; cell++) gsched_vector_clear (&verifier.cells[cell].readers);
+  for (guint32 piece = 0; verifier.writers != NULL && piece < verifier.pieces.len; piece++)
+    gsched_vector_clear (&verifier.writers[piece]);
+  for (guint32 cell = 0; verifier.cells != NULL && cell < verifier.corners.len; cell++)
+    gsched_vector_clear (&verifier.cells[cell].readers);
   g_free (verifier.writers);
   g_free (verifier.cells);
   gsched_vector_clear (&verifier.pieces);

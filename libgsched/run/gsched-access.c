@@ -5,88 +5,129 @@
 
 #include "run/gsched-access.h"
 
-static GschedPool *host_pool (const GschedBatch *batch) { return gsched_engine_get_pool (batch->engine, GSCHED_HOST); }
+static GschedPool *
+host_pool (const GschedBatch *batch)
+{
+  return gsched_engine_get_pool (batch->engine, GSCHED_HOST);
+}
 
-static GschedTouch touch_of (GschedReplica *replica, GschedExtent extent, GschedTouchFlags flags) { return (GschedTouch) { replica, extent.offset, extent.size, GSCHED_ACCESS_READ, flags }; }
+static GschedTouch
+touch_of (GschedReplica *replica, GschedExtent extent, GschedTouchFlags flags)
+{
+  return (GschedTouch){ replica, extent.offset, extent.size, GSCHED_ACCESS_READ, flags };
+}
 
 /* Returns the job that stands for the whole access, or NULL after fork(). */
-static GschedJob *begin (GschedBatch *batch, GschedEngine *engine, GschedJob *gate, GschedPriority priority, GError **error) {
+static GschedJob *
+begin (GschedBatch *batch, GschedEngine *engine, GschedJob *gate, GschedPriority priority, GError **error)
+{
   GschedJob *join;
 
-  if (!gsched_engine_check_process (engine, error)) return NULL;
+  if (!gsched_engine_check_process (engine, error))
+    return NULL;
   gsched_batch_begin (batch, engine, priority);
   join = gsched_batch_add (batch, gsched_job_new_join (engine));
-  if (gate != NULL) gsched_job_follow (join, gate, GSCHED_EDGE_DATA);
+  if (gate != NULL)
+    gsched_job_follow (join, gate, GSCHED_EDGE_DATA);
   return join;
 }
 
-static GschedJob *end (GschedBatch *batch, GschedJob *join, gboolean succeeded) {
+static GschedJob *
+end (GschedBatch *batch, GschedJob *join, gboolean succeeded)
+{
   GschedJob *result = succeeded ? gsched_job_ref (join) : NULL;
 
   gsched_batch_end (batch);
   return result;
 }
 
-static GschedReplica *acquire_to_read (GschedBatch *batch, GschedStorage *storage, GschedPool *near, GError **error) {
-  return gsched_storage_acquire (batch, storage, gsched_storage_find_pool (batch, storage, near), GSCHED_INTENT_READ, error);
+static GschedReplica *
+acquire_to_read (GschedBatch *batch, GschedStorage *storage, GschedPool *near, GError **error)
+{
+  return gsched_storage_acquire (batch, storage, gsched_storage_find_pool (batch, storage, near), GSCHED_INTENT_READ,
+                                 error);
 }
 
 /* New bytes go where work last used the old ones, since it will likely use them there again. If that pool has no room,
  * the host has. */
-static GschedReplica *acquire_to_write (GschedBatch *batch, GschedExtent extent, GschedPool *otherwise, GError **error) {
+static GschedReplica *
+acquire_to_write (GschedBatch *batch, GschedExtent extent, GschedPool *otherwise, GError **error)
+{
   GschedStorage *storage = extent.storage;
   GschedIntent intent = extent.size == storage->size ? GSCHED_INTENT_REPLACE : GSCHED_INTENT_WRITE;
-  GschedPool *pool = storage->last_pool != NULL && storage->last_pool->unit->failure == NULL ? storage->last_pool : otherwise;
+  GschedPool *pool =
+      storage->last_pool != NULL && storage->last_pool->unit->failure == NULL ? storage->last_pool : otherwise;
   GschedReplica *replica;
 
-  if (intent == GSCHED_INTENT_WRITE) pool = gsched_storage_find_pool (batch, storage, pool);
+  if (intent == GSCHED_INTENT_WRITE)
+    pool = gsched_storage_find_pool (batch, storage, pool);
   replica = gsched_storage_acquire (batch, storage, pool, intent, NULL);
   return replica != NULL ? replica : gsched_storage_acquire (batch, storage, host_pool (batch), intent, error);
 }
 
-static gboolean copy (GschedBatch *batch, GschedExtent from, GschedExtent to, GschedJob *gate, GschedJob *join, GError **error) {
-  GschedReplica *source = acquire_to_read (batch, from.storage, to.storage->last_pool != NULL ? to.storage->last_pool : host_pool (batch), error);
+static gboolean
+copy (GschedBatch *batch, GschedExtent from, GschedExtent to, GschedJob *gate, GschedJob *join, GError **error)
+{
+  GschedReplica *source = acquire_to_read (
+      batch, from.storage, to.storage->last_pool != NULL ? to.storage->last_pool : host_pool (batch), error);
   GschedReplica *target = source != NULL ? acquire_to_write (batch, to, source->pool, error) : NULL;
 
-  if (target == NULL) return FALSE;
-  if (!gsched_transfer (batch, touch_of (source, from, 0), touch_of (target, to, GSCHED_TOUCH_ANNOUNCED), gate, join, error)) {
-    gsched_storage_renounce (batch, target);
+  if (target == NULL)
     return FALSE;
-  }
+  if (!gsched_transfer (batch, touch_of (source, from, 0), touch_of (target, to, GSCHED_TOUCH_ANNOUNCED), gate, join,
+                        error))
+    {
+      gsched_storage_renounce (batch, target);
+      return FALSE;
+    }
   gsched_storage_commit (batch, to, target, join);
   return TRUE;
 }
 
-GschedJob *gsched_extent_copy (GschedExtent from, GschedExtent to, GschedJob *gate, GschedPriority priority, GError **error) {
+GschedJob *
+gsched_extent_copy (GschedExtent from, GschedExtent to, GschedJob *gate, GschedPriority priority, GError **error)
+{
   gboolean overlaps = from.storage == to.storage && gsched_ranges_overlap (from.offset, from.size, to.offset, to.size);
-  g_autoptr (GschedStorage) spare = overlaps ? gsched_storage_new (to.storage->engine, to.size, GSCHED_CONTENTS_UNSPECIFIED) : NULL;
+  g_autoptr (GschedStorage) spare =
+      overlaps ? gsched_storage_new (to.storage->engine, to.size, GSCHED_CONTENTS_UNSPECIFIED) : NULL;
   GschedExtent between = { spare, 0, to.size };
   GschedBatch batch;
   GschedJob *join = begin (&batch, to.storage->engine, gate, priority, error);
 
-  if (join == NULL) return NULL;
-  if (overlaps) return end (&batch, join, copy (&batch, from, between, gate, join, error) && copy (&batch, between, to, gate, join, error));
+  if (join == NULL)
+    return NULL;
+  if (overlaps)
+    return end (&batch, join,
+                copy (&batch, from, between, gate, join, error) && copy (&batch, between, to, gate, join, error));
   return end (&batch, join, to.size == 0 || copy (&batch, from, to, gate, join, error));
 }
 
-GschedJob *gsched_extent_fill (GschedExtent extent, const guint8 pattern[8], GschedJob *gate, GschedPriority priority, GError **error) {
+GschedJob *
+gsched_extent_fill (
+    GschedExtent extent, const guint8 pattern[8], GschedJob *gate, GschedPriority priority, GError **error)
+{
   GschedBatch batch;
   GschedJob *join = begin (&batch, extent.storage->engine, gate, priority, error), *fill;
   GschedReplica *target;
 
-  if (join == NULL || extent.size == 0) return join != NULL ? end (&batch, join, TRUE) : NULL;
+  if (join == NULL || extent.size == 0)
+    return join != NULL ? end (&batch, join, TRUE) : NULL;
 
   target = acquire_to_write (&batch, extent, host_pool (&batch), error);
-  if (target == NULL) return end (&batch, join, FALSE);
+  if (target == NULL)
+    return end (&batch, join, FALSE);
 
   fill = gsched_fill (&batch, touch_of (target, extent, GSCHED_TOUCH_ANNOUNCED), pattern);
-  if (gate != NULL) gsched_job_follow (fill, gate, GSCHED_EDGE_DATA);
+  if (gate != NULL)
+    gsched_job_follow (fill, gate, GSCHED_EDGE_DATA);
   gsched_job_follow (join, fill, GSCHED_EDGE_DATA);
   gsched_storage_commit (&batch, extent, target, join);
   return end (&batch, join, TRUE);
 }
 
-static GschedJob *add_toucher (GschedBatch *batch, GschedTouch touch) {
+static GschedJob *
+add_toucher (GschedBatch *batch, GschedTouch touch)
+{
   static const GschedJobClass toucher_class = { 0 };
   GschedJob *job = gsched_batch_add (batch, gsched_job_new (batch->engine, &toucher_class, sizeof (GschedJob), 1));
 
@@ -94,81 +135,116 @@ static GschedJob *add_toucher (GschedBatch *batch, GschedTouch touch) {
   return job;
 }
 
-GschedJob *gsched_extent_prefetch (GschedExtent extent, GschedUnit *unit, GError **error) {
+GschedJob *
+gsched_extent_prefetch (GschedExtent extent, GschedUnit *unit, GError **error)
+{
   GschedBatch batch;
   GschedJob *join = begin (&batch, unit->engine, NULL, GSCHED_PRIORITY_NORMAL, error);
   GschedReplica *replica;
 
-  if (join == NULL || extent.size == 0) return join != NULL ? end (&batch, join, TRUE) : NULL;
+  if (join == NULL || extent.size == 0)
+    return join != NULL ? end (&batch, join, TRUE) : NULL;
 
   replica = gsched_storage_acquire (&batch, extent.storage, &unit->own, GSCHED_INTENT_READ, error);
-  if (replica == NULL) return end (&batch, join, FALSE);
+  if (replica == NULL)
+    return end (&batch, join, FALSE);
 
   extent.storage->last_pool = &unit->own;
   gsched_job_follow (join, add_toucher (&batch, touch_of (replica, extent, 0)), GSCHED_EDGE_DATA);
   return end (&batch, join, TRUE);
 }
 
-GschedJob *gsched_extent_watch (GschedExtent extent, GError **error) {
+GschedJob *
+gsched_extent_watch (GschedExtent extent, GError **error)
+{
   GschedStorage *storage = extent.storage;
   GschedBatch batch;
   GschedJob *join = begin (&batch, storage->engine, NULL, GSCHED_PRIORITY_NORMAL, error);
 
-  if (join == NULL) return NULL;
+  if (join == NULL)
+    return NULL;
 
   gsched_storage_find_pool (&batch, storage, host_pool (&batch));
   gsched_job_doom (join, storage->loss);
-  for (GschedReplica *replica = storage->replicas; replica != NULL; replica = replica->next) gsched_job_follow (join, add_toucher (&batch, touch_of (replica, extent, 0)), GSCHED_EDGE_DATA);
+  for (GschedReplica *replica = storage->replicas; replica != NULL; replica = replica->next)
+    gsched_job_follow (join, add_toucher (&batch, touch_of (replica, extent, 0)), GSCHED_EDGE_DATA);
   return end (&batch, join, TRUE);
 }
 
 /* A GPU copies straight into staging memory, which the caller then keeps. */
-static GschedReplica *acquire_near_host (GschedBatch *batch, GschedStorage *storage, GschedPool *source, GschedIntent intent, GError **error) {
-  GschedReplica *replica = gsched_pool_is_mapped (source) ? NULL : gsched_storage_acquire (batch, storage, &source->unit->staging, intent, NULL);
+static GschedReplica *
+acquire_near_host (GschedBatch *batch, GschedStorage *storage, GschedPool *source, GschedIntent intent, GError **error)
+{
+  GschedReplica *replica = gsched_pool_is_mapped (source)
+                               ? NULL
+                               : gsched_storage_acquire (batch, storage, &source->unit->staging, intent, NULL);
 
   return replica != NULL ? replica : gsched_storage_acquire (batch, storage, host_pool (batch), intent, error);
 }
 
-static gboolean take_snapshot (GschedBatch *batch, GschedExtent extent, GschedStorage *snapshot, GschedJob *gate, GschedJob *join, GError **error) {
+static gboolean
+take_snapshot (
+    GschedBatch *batch, GschedExtent extent, GschedStorage *snapshot, GschedJob *gate, GschedJob *join, GError **error)
+{
   GschedReplica *source = acquire_to_read (batch, extent.storage, host_pool (batch), error);
-  GschedReplica *target = source != NULL ? acquire_near_host (batch, snapshot, source->pool, GSCHED_INTENT_WRITE, error) : NULL;
+  GschedReplica *target =
+      source != NULL ? acquire_near_host (batch, snapshot, source->pool, GSCHED_INTENT_WRITE, error) : NULL;
 
-  return target != NULL && gsched_transfer (batch, touch_of (source, extent, 0), (GschedTouch) { target, 0, extent.size }, gate, join, error);
+  return target != NULL && gsched_transfer (batch, touch_of (source, extent, 0),
+                                            (GschedTouch){ target, 0, extent.size }, gate, join, error);
 }
 
-GschedJob *gsched_extent_read (GschedExtent extent, GschedJob *gate, GschedPriority priority, GschedStorage **snapshot, GError **error) {
-  g_autoptr (GschedStorage) storage = gsched_storage_new (extent.storage->engine, extent.size, GSCHED_CONTENTS_UNSPECIFIED);
+GschedJob *
+gsched_extent_read (
+    GschedExtent extent, GschedJob *gate, GschedPriority priority, GschedStorage **snapshot, GError **error)
+{
+  g_autoptr (GschedStorage) storage =
+      gsched_storage_new (extent.storage->engine, extent.size, GSCHED_CONTENTS_UNSPECIFIED);
   GschedBatch batch;
   GschedJob *join = begin (&batch, storage->engine, gate, priority, error);
 
-  if (join != NULL) join = end (&batch, join, extent.size == 0 || take_snapshot (&batch, extent, storage, gate, join, error));
-  if (join != NULL) *snapshot = g_steal_pointer (&storage);
+  if (join != NULL)
+    join = end (&batch, join, extent.size == 0 || take_snapshot (&batch, extent, storage, gate, join, error));
+  if (join != NULL)
+    *snapshot = g_steal_pointer (&storage);
   return join;
 }
 
-GBytes *gsched_snapshot_get_bytes (GschedStorage *snapshot, GError **error) {
-  GschedRegion region = gsched_touch_region (&(GschedTouch) { snapshot->replicas, 0, snapshot->size, GSCHED_ACCESS_READ });
+GBytes *
+gsched_snapshot_get_bytes (GschedStorage *snapshot, GError **error)
+{
+  GschedRegion region =
+      gsched_touch_region (&(GschedTouch){ snapshot->replicas, 0, snapshot->size, GSCHED_ACCESS_READ });
 
-  if (!gsched_region_sync (&region, GSCHED_ACCESS_READ, error)) return NULL;
-  return g_bytes_new_with_free_func (gsched_region_pointer (&region), snapshot->size, (GDestroyNotify) gsched_storage_unref, gsched_storage_ref (snapshot));
+  if (!gsched_region_sync (&region, GSCHED_ACCESS_READ, error))
+    return NULL;
+  return g_bytes_new_with_free_func (gsched_region_pointer (&region), snapshot->size,
+                                     (GDestroyNotify) gsched_storage_unref, gsched_storage_ref (snapshot));
 }
 
-static GschedReplica *acquire_to_map (GschedBatch *batch, GschedStorage *storage, GschedAccess access, GError **error) {
+static GschedReplica *
+acquire_to_map (GschedBatch *batch, GschedStorage *storage, GschedAccess access, GError **error)
+{
   GschedIntent intent = (access & GSCHED_ACCESS_WRITE) ? GSCHED_INTENT_WRITE : GSCHED_INTENT_READ;
   GschedPool *pool = gsched_storage_find_pool (batch, storage, host_pool (batch));
 
-  if (gsched_pool_is_mapped (pool)) return gsched_storage_acquire (batch, storage, pool, intent, error);
+  if (gsched_pool_is_mapped (pool))
+    return gsched_storage_acquire (batch, storage, pool, intent, error);
   return acquire_near_host (batch, storage, pool, intent, error);
 }
 
-gboolean gsched_extent_lease (GschedExtent extent, GschedAccess access, GschedLease *lease, GError **error) {
+gboolean
+gsched_extent_lease (GschedExtent extent, GschedAccess access, GschedLease *lease, GError **error)
+{
   GschedBatch batch;
   GschedJob *join = begin (&batch, extent.storage->engine, NULL, GSCHED_PRIORITY_NORMAL, error);
   GschedTouch touch = { NULL, extent.offset, extent.size, access, 0 };
   gboolean writes = (access & GSCHED_ACCESS_WRITE) && extent.size > 0;
 
-  if (join == NULL) return FALSE;
-  if (extent.size > 0 && (touch.replica = acquire_to_map (&batch, extent.storage, access, error)) == NULL) return end (&batch, join, FALSE) != NULL;
+  if (join == NULL)
+    return FALSE;
+  if (extent.size > 0 && (touch.replica = acquire_to_map (&batch, extent.storage, access, error)) == NULL)
+    return end (&batch, join, FALSE) != NULL;
 
   lease->touch = touch;
   /* Mapping only to write is an upload: the caller is trusted to replace every byte. */
@@ -177,22 +253,29 @@ gboolean gsched_extent_lease (GschedExtent extent, GschedAccess access, GschedLe
   touch.flags = GSCHED_TOUCH_UNCHECKED | (writes ? GSCHED_TOUCH_ANNOUNCED : 0);
   lease->exit = gsched_job_ref (add_toucher (&batch, touch));
   gsched_job_hold (lease->exit);
-  if (writes) gsched_storage_commit (&batch, extent, touch.replica, join);
+  if (writes)
+    gsched_storage_commit (&batch, extent, touch.replica, join);
   gsched_batch_end (&batch);
   return TRUE;
 }
 
-gboolean gsched_lease_enter (GschedLease *lease, GschedRegion *region, GError **error) {
+gboolean
+gsched_lease_enter (GschedLease *lease, GschedRegion *region, GError **error)
+{
   *region = gsched_touch_region (&lease->touch);
   return gsched_region_sync (region, GSCHED_ACCESS_READ, error);
 }
 
-void gsched_lease_end (GschedLease *lease, const GschedRegion *entered) {
+void
+gsched_lease_end (GschedLease *lease, const GschedRegion *entered)
+{
   g_autoptr (GError) error = NULL;
 
-  if (!gsched_engine_check_process (lease->exit->engine, NULL)) return;
+  if (!gsched_engine_check_process (lease->exit->engine, NULL))
+    return;
 
-  if (entered != NULL) gsched_region_sync (entered, GSCHED_ACCESS_WRITE, &error);
+  if (entered != NULL)
+    gsched_region_sync (entered, GSCHED_ACCESS_WRITE, &error);
   gsched_job_release (lease->exit, error);
   g_clear_pointer (&lease->exit, gsched_job_unref);
   g_clear_pointer (&lease->entry, gsched_job_unref);

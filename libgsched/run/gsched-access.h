@@ -9,19 +9,23 @@
 #include "run/gsched-storage.h"
 
 /* Copies @from to @to, which are of one size. It waits for @gate, which may be NULL. */
-GschedJob *gsched_extent_copy (GschedExtent from, GschedExtent to, GschedJob *gate, GschedPriority priority, GError **error);
-GschedJob *gsched_extent_fill (GschedExtent extent, const guint8 pattern[8], GschedJob *gate, GschedPriority priority, GError **error);
+GschedJob *
+gsched_extent_copy (GschedExtent from, GschedExtent to, GschedJob *gate, GschedPriority priority, GError **error);
+GschedJob *gsched_extent_fill (
+    GschedExtent extent, const guint8 pattern[8], GschedJob *gate, GschedPriority priority, GError **error);
 /* Gives an open unit a copy of the whole storage. */
 GschedJob *gsched_extent_prefetch (GschedExtent extent, GschedUnit *unit, GError **error);
 /* Ends when the pending writes have, and fails if reading the bytes would. */
 GschedJob *gsched_extent_watch (GschedExtent extent, GError **error);
 
 /* Makes a private copy that the host can reach. Once the job has succeeded, gsched_snapshot_get_bytes() gives it. */
-GschedJob *gsched_extent_read (GschedExtent extent, GschedJob *gate, GschedPriority priority, GschedStorage **snapshot, GError **error);
+GschedJob *gsched_extent_read (
+    GschedExtent extent, GschedJob *gate, GschedPriority priority, GschedStorage **snapshot, GError **error);
 GBytes *gsched_snapshot_get_bytes (GschedStorage *snapshot, GError **error);
 
 /* The host's hold on some bytes. Later work that conflicts with it waits. */
-typedef struct {
+typedef struct
+{
   GschedJob *entry; /* ends when the bytes are there */
   GschedJob *exit;
   GschedTouch touch;

@@ -9,7 +9,8 @@
 
 #define GSCHED_BATCH_INLINE_JOBS 8
 
-typedef struct {
+typedef struct
+{
   GschedEngine *engine;
   GschedPriority priority;
   guint64 number;

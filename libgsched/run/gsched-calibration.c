@@ -15,53 +15,84 @@
 /* The first time also compiles a kernel and faults the pages in. */
 #define N_REPEATS 3
 
-typedef enum { ONE_FILL, APART_FILLS, CHAINED_FILLS, COPY, UPLOAD, DOWNLOAD, N_TRIALS } Trial;
+typedef enum
+{
+  ONE_FILL,
+  APART_FILLS,
+  CHAINED_FILLS,
+  COPY,
+  UPLOAD,
+  DOWNLOAD,
+  N_TRIALS
+} Trial;
 
-typedef struct {
+typedef struct
+{
   GschedUnit *unit;
   guint64 bytes;
-  GschedReplica *own; /* of twice @bytes */
+  GschedReplica *own;     /* of twice @bytes */
   GschedReplica *staging; /* NULL where the host shares the memory */
 } Bench;
 
-static char *cache_key (const GschedUnit *unit) {
-  if (unit->adapter == NULL) return g_strdup_printf ("1 cpu %u %u", gsched_count_cores (), unit->engine->options.n_workers);
+static char *
+cache_key (const GschedUnit *unit)
+{
+  if (unit->adapter == NULL)
+    return g_strdup_printf ("1 cpu %u %u", gsched_count_cores (), unit->engine->options.n_workers);
   return g_strdup_printf ("1 %s %d", unit->adapter->identity, unit->adapter->shares_memory);
 }
 
 /* Until a device is measured, it is taken for a modest one of its type. */
-static GschedSpeed guess_speed (const GschedAdapter *adapter) {
-  if (adapter == NULL) return (GschedSpeed) { 0.1, 0, 10, 10000, 10000, 10000 };
-  if (adapter->type == GSCHED_ADAPTER_SOFTWARE) return (GschedSpeed) { 30, 0, 60, 2000, 5000, 5000 };
-  return (GschedSpeed) { 0.4, 2, 15, adapter->type == GSCHED_ADAPTER_DISCRETE ? 300000 : 40000, 12000, 12000 };
+static GschedSpeed
+guess_speed (const GschedAdapter *adapter)
+{
+  if (adapter == NULL)
+    return (GschedSpeed){ 0.1, 0, 10, 10000, 10000, 10000 };
+  if (adapter->type == GSCHED_ADAPTER_SOFTWARE)
+    return (GschedSpeed){ 30, 0, 60, 2000, 5000, 5000 };
+  return (GschedSpeed){ 0.4, 2, 15, adapter->type == GSCHED_ADAPTER_DISCRETE ? 300000 : 40000, 12000, 12000 };
 }
 
-void gsched_unit_recall_speed (GschedUnit *unit) {
+void
+gsched_unit_recall_speed (GschedUnit *unit)
+{
   g_autofree char *key = cache_key (unit);
   g_autoptr (GBytes) saved = gsched_cache_load ("speed", key);
 
   unit->speed = guess_speed (unit->adapter);
   unit->is_calibrated = saved != NULL && g_bytes_get_size (saved) == sizeof unit->speed;
-  if (unit->is_calibrated) memcpy (&unit->speed, g_bytes_get_data (saved, NULL), sizeof unit->speed);
+  if (unit->is_calibrated)
+    memcpy (&unit->speed, g_bytes_get_data (saved, NULL), sizeof unit->speed);
 }
 
-static gboolean add_trial (GschedBatch *batch, const Bench *bench, Trial trial, GschedJob *gate, GschedJob *join, GError **error) {
-  GschedTouch first = { bench->own, 0, bench->bytes }, second = { bench->own, bench->bytes, bench->bytes }, staged = { bench->staging, 0, bench->bytes };
+static gboolean
+add_trial (GschedBatch *batch, const Bench *bench, Trial trial, GschedJob *gate, GschedJob *join, GError **error)
+{
+  GschedTouch first = { bench->own, 0, bench->bytes }, second = { bench->own, bench->bytes, bench->bytes },
+              staged = { bench->staging, 0, bench->bytes };
 
-  if (trial == COPY) return gsched_transfer (batch, first, second, gate, join, error);
-  if (trial > COPY) return bench->staging == NULL || gsched_transfer (batch, trial == UPLOAD ? staged : first, trial == UPLOAD ? first : staged, gate, join, error);
+  if (trial == COPY)
+    return gsched_transfer (batch, first, second, gate, join, error);
+  if (trial > COPY)
+    return bench->staging == NULL || gsched_transfer (batch, trial == UPLOAD ? staged : first,
+                                                      trial == UPLOAD ? first : staged, gate, join, error);
 
-  for (guint i = 0; i < (trial == ONE_FILL ? 1 : N_SMALL); i++) {
-    GschedJob *fill = gsched_fill (batch, (GschedTouch) { bench->own, trial == APART_FILLS ? i * SMALL_BYTES : 0, SMALL_BYTES }, (const guint8[8]) { 0 });
+  for (guint i = 0; i < (trial == ONE_FILL ? 1 : N_SMALL); i++)
+    {
+      GschedJob *fill =
+          gsched_fill (batch, (GschedTouch){ bench->own, trial == APART_FILLS ? i * SMALL_BYTES : 0, SMALL_BYTES },
+                       (const guint8[8]){ 0 });
 
-    gsched_job_follow (fill, gate, GSCHED_EDGE_ORDER);
-    gsched_job_follow (join, fill, GSCHED_EDGE_DATA);
-  }
+      gsched_job_follow (fill, gate, GSCHED_EDGE_ORDER);
+      gsched_job_follow (join, fill, GSCHED_EDGE_DATA);
+    }
   return TRUE;
 }
 
 /* Lowers @best_us to the time that the trial takes, if that is less. */
-static gboolean time_trial (const Bench *bench, Trial trial, double *best_us, GError **error) {
+static gboolean
+time_trial (const Bench *bench, Trial trial, double *best_us, GError **error)
+{
   GschedEngine *engine = bench->unit->engine;
   g_autoptr (GschedJob) gate = gsched_job_new_join (engine);
   g_autoptr (GschedJob) join = NULL;
@@ -76,23 +107,32 @@ static gboolean time_trial (const Bench *bench, Trial trial, double *best_us, GE
 
   start_us = gsched_now_us ();
   gsched_job_release (gate, NULL);
-  if (!is_added || !gsched_job_wait (join, -1, TRUE, NULL, error)) return FALSE;
+  if (!is_added || !gsched_job_wait (join, -1, TRUE, NULL, error))
+    return FALSE;
   start_us = gsched_now_us () - start_us;
   *best_us = MIN (*best_us, start_us);
   return TRUE;
 }
 
 /* What a trial took beyond one submission. Noise may hide that, so it counts for a tenth of the time at least. */
-static double beyond_one (const double *times, Trial trial) { return MAX (times[trial] - times[ONE_FILL], times[trial] / 10); }
+static double
+beyond_one (const double *times, Trial trial)
+{
+  return MAX (times[trial] - times[ONE_FILL], times[trial] / 10);
+}
 
-static gboolean measure (const Bench *bench, GschedSpeed *speed, GError **error) {
+static gboolean
+measure (const Bench *bench, GschedSpeed *speed, GError **error)
+{
   double times[N_TRIALS], bytes = (double) bench->bytes;
 
-  for (guint trial = 0; trial < N_TRIALS; trial++) {
-    times[trial] = INFINITY;
-    for (guint repeat = 0; repeat < N_REPEATS; repeat++)
-      if (!time_trial (bench, trial, &times[trial], error)) return FALSE;
-  }
+  for (guint trial = 0; trial < N_TRIALS; trial++)
+    {
+      times[trial] = INFINITY;
+      for (guint repeat = 0; repeat < N_REPEATS; repeat++)
+        if (!time_trial (bench, trial, &times[trial], error))
+          return FALSE;
+    }
   speed->submit_us = times[ONE_FILL];
   speed->launch_us = beyond_one (times, APART_FILLS) / N_SMALL;
   speed->barrier_us = MAX (times[CHAINED_FILLS] - times[APART_FILLS], 0) / N_SMALL;
@@ -102,7 +142,9 @@ static gboolean measure (const Bench *bench, GschedSpeed *speed, GError **error)
   return TRUE;
 }
 
-gboolean gsched_unit_calibrate (GschedUnit *unit, gboolean again, GError **error) {
+gboolean
+gsched_unit_calibrate (GschedUnit *unit, gboolean again, GError **error)
+{
   GschedEngine *engine = unit->engine;
   g_autofree char *key = cache_key (unit);
   Bench bench = { unit, LARGE_BYTES, NULL, NULL };
@@ -112,22 +154,29 @@ gboolean gsched_unit_calibrate (GschedUnit *unit, gboolean again, GError **error
 
   gsched_batch_begin (&batch, engine, GSCHED_PRIORITY_HIGH);
   is_known = unit->is_calibrated && !again;
-  if (!is_known) bench.own = gsched_replica_new (&batch, &unit->own, 2 * bench.bytes, error);
-  if (bench.own != NULL && !gsched_pool_is_mapped (&unit->own)) bench.staging = gsched_replica_new (&batch, &unit->staging, bench.bytes, error);
+  if (!is_known)
+    bench.own = gsched_replica_new (&batch, &unit->own, 2 * bench.bytes, error);
+  if (bench.own != NULL && !gsched_pool_is_mapped (&unit->own))
+    bench.staging = gsched_replica_new (&batch, &unit->staging, bench.bytes, error);
   gsched_batch_end (&batch);
-  if (bench.own == NULL) return is_known;
+  if (bench.own == NULL)
+    return is_known;
 
-  if (bench.staging != NULL || gsched_pool_is_mapped (&unit->own)) is_measured = measure (&bench, &speed, error);
+  if (bench.staging != NULL || gsched_pool_is_mapped (&unit->own))
+    is_measured = measure (&bench, &speed, error);
 
   gsched_batch_begin (&batch, engine, GSCHED_PRIORITY_HIGH);
   gsched_replica_drop (&batch, bench.own);
-  if (bench.staging != NULL) gsched_replica_drop (&batch, bench.staging);
-  if (is_measured) unit->speed = speed;
+  if (bench.staging != NULL)
+    gsched_replica_drop (&batch, bench.staging);
+  if (is_measured)
+    unit->speed = speed;
   unit->is_calibrated |= is_measured;
   gsched_batch_end (&batch);
 
   gsched_engine_forget_model (engine);
   /* The validation layer's times are not the device's. */
-  if (is_measured && !(engine->options.debug & GSCHED_DEBUG_VALIDATE)) gsched_cache_store ("speed", key, &speed, sizeof speed);
+  if (is_measured && !(engine->options.debug & GSCHED_DEBUG_VALIDATE))
+    gsched_cache_store ("speed", key, &speed, sizeof speed);
   return is_measured;
 }

@@ -15,30 +15,41 @@
 /* When it is full the history starts again; what is still in use is soon measured anew. */
 #define MAX_HISTORY 65536
 
-typedef struct {
+typedef struct
+{
   guint64 key;
   float cost_us;
 } Cost;
 
 /* Looking at a page is much cheaper than asking for the process id. */
-static guint8 *make_fork_guard (void) {
+static guint8 *
+make_fork_guard (void)
+{
   guint8 *page = mmap (NULL, 1, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
-  if (page == MAP_FAILED) return NULL;
-  if (madvise (page, 1, MADV_WIPEONFORK) != 0) {
-    munmap (page, 1);
+  if (page == MAP_FAILED)
     return NULL;
-  }
+  if (madvise (page, 1, MADV_WIPEONFORK) != 0)
+    {
+      munmap (page, 1);
+      return NULL;
+    }
   *page = TRUE;
   return page;
 }
 
-gboolean gsched_engine_check_process (GschedEngine *engine, GError **error) {
-  if (G_LIKELY (engine->fork_guard != NULL ? *engine->fork_guard : getpid () == engine->process)) return TRUE;
-  return gsched_fail (error, RELEASED, "The context belongs to the parent of this process, and cannot be used after fork()");
+gboolean
+gsched_engine_check_process (GschedEngine *engine, GError **error)
+{
+  if (G_LIKELY (engine->fork_guard != NULL ? *engine->fork_guard : getpid () == engine->process))
+    return TRUE;
+  return gsched_fail (error, RELEASED,
+                      "The context belongs to the parent of this process, and cannot be used after fork()");
 }
 
-GschedEngine *gsched_engine_new (const GschedEngineOptions *options) {
+GschedEngine *
+gsched_engine_new (const GschedEngineOptions *options)
+{
   GschedEngine *engine = gsched_shared_new (GschedEngine);
 
   engine->options = *options;
@@ -54,12 +65,19 @@ GschedEngine *gsched_engine_new (const GschedEngineOptions *options) {
   return engine;
 }
 
-GschedEngine *gsched_engine_ref (GschedEngine *engine) { return gsched_shared_ref (engine); }
+GschedEngine *
+gsched_engine_ref (GschedEngine *engine)
+{
+  return gsched_shared_ref (engine);
+}
 
-static void engine_clear (gpointer data) {
+static void
+engine_clear (gpointer data)
+{
   GschedEngine *engine = data;
 
-  for (guint unit = 0; unit < engine->n_units; unit++) gsched_unit_free (engine->units[unit]);
+  for (guint unit = 0; unit < engine->n_units; unit++)
+    gsched_unit_free (engine->units[unit]);
   g_clear_pointer (&engine->vulkan, gsched_vulkan_free);
   g_clear_pointer (&engine->model, gsched_model_unref);
   g_clear_error (&engine->vulkan_error);
@@ -69,68 +87,91 @@ static void engine_clear (gpointer data) {
   g_hash_table_unref (engine->constants);
   g_hash_table_unref (engine->history);
   g_strfreev ((char **) engine->options.devices);
-  if (engine->fork_guard != NULL) munmap (engine->fork_guard, 1);
+  if (engine->fork_guard != NULL)
+    munmap (engine->fork_guard, 1);
   gsched_main_queue_release (engine->main_queue);
 }
 
-void gsched_engine_unref (GschedEngine *engine) { gsched_shared_unref (engine, engine_clear); }
-
-static void await_all_jobs (GschedEngine *engine) {
-  for (;;) {
-    guint ticket = gsched_main_queue_get_ticket (engine->main_queue);
-
-    gsched_main_queue_drain (engine->main_queue, GSCHED_DRAIN_CALLS);
-    if (atomic_load (&engine->n_unfinished) == 0) return;
-    gsched_main_queue_sleep (engine->main_queue, ticket, GSCHED_DRAIN_CALLS, INFINITY);
-  }
+void
+gsched_engine_unref (GschedEngine *engine)
+{
+  gsched_shared_unref (engine, engine_clear);
 }
 
-void gsched_engine_close (GschedEngine *engine) {
+static void
+await_all_jobs (GschedEngine *engine)
+{
+  for (;;)
+    {
+      guint ticket = gsched_main_queue_get_ticket (engine->main_queue);
+
+      gsched_main_queue_drain (engine->main_queue, GSCHED_DRAIN_CALLS);
+      if (atomic_load (&engine->n_unfinished) == 0)
+        return;
+      gsched_main_queue_sleep (engine->main_queue, ticket, GSCHED_DRAIN_CALLS, INFINITY);
+    }
+}
+
+void
+gsched_engine_close (GschedEngine *engine)
+{
   gboolean at_home;
 
-  if (!gsched_engine_check_process (engine, NULL)) return;
+  if (!gsched_engine_check_process (engine, NULL))
+    return;
 
   atomic_store (&engine->closing, TRUE);
   at_home = gsched_main_queue_enter (engine->main_queue);
   /* From inside its own work, the engine would wait for itself. */
-  if (gsched_thread_is_helper () || (at_home && engine->callers.len > 0)) {
-    gsched_main_queue_defer (engine->main_queue, (GDestroyNotify) gsched_engine_close, engine);
-    if (at_home) gsched_main_queue_leave (engine->main_queue);
-    return;
-  }
+  if (gsched_thread_is_helper () || (at_home && engine->callers.len > 0))
+    {
+      gsched_main_queue_defer (engine->main_queue, (GDestroyNotify) gsched_engine_close, engine);
+      if (at_home)
+        gsched_main_queue_leave (engine->main_queue);
+      return;
+    }
 
   await_all_jobs (engine);
   gsched_exit_run (engine);
   engine->units[GSCHED_HOST]->backend->klass->stop (engine->units[GSCHED_HOST]->backend);
-  if (at_home) {
-    while (gsched_main_queue_has_tasks (engine->main_queue)) gsched_main_queue_drain (engine->main_queue, GSCHED_DRAIN_ALL);
-    gsched_main_queue_leave (engine->main_queue);
-  }
+  if (at_home)
+    {
+      while (gsched_main_queue_has_tasks (engine->main_queue))
+        gsched_main_queue_drain (engine->main_queue, GSCHED_DRAIN_ALL);
+      gsched_main_queue_leave (engine->main_queue);
+    }
   gsched_engine_unref (engine);
 }
 
-gboolean gsched_engine_recall_cost (GschedEngine *engine, guint64 key, guint unit, float *cost_us) {
+gboolean
+gsched_engine_recall_cost (GschedEngine *engine, guint64 key, guint unit, float *cost_us)
+{
   const Cost *cost;
   GSCHED_LOCKED (&engine->history_lock);
 
   key += unit;
   cost = g_hash_table_lookup (engine->history, &key);
-  if (cost != NULL) *cost_us = cost->cost_us;
+  if (cost != NULL)
+    *cost_us = cost->cost_us;
   return cost != NULL;
 }
 
-void gsched_engine_note_cost (GschedEngine *engine, guint64 key, guint unit, float cost_us) {
+void
+gsched_engine_note_cost (GschedEngine *engine, guint64 key, guint unit, float cost_us)
+{
   Cost *cost;
   GSCHED_LOCKED (&engine->history_lock);
 
   key += unit;
   cost = g_hash_table_lookup (engine->history, &key);
-  if (cost != NULL) {
-    cost->cost_us = (cost->cost_us + cost_us) / 2;
-    return;
-  }
-  if (g_hash_table_size (engine->history) == MAX_HISTORY) g_hash_table_remove_all (engine->history);
+  if (cost != NULL)
+    {
+      cost->cost_us = (cost->cost_us + cost_us) / 2;
+      return;
+    }
+  if (g_hash_table_size (engine->history) == MAX_HISTORY)
+    g_hash_table_remove_all (engine->history);
   cost = g_new (Cost, 1);
-  *cost = (Cost) { key, cost_us };
+  *cost = (Cost){ key, cost_us };
   g_hash_table_add (engine->history, cost);
 }

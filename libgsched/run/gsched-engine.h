@@ -18,7 +18,8 @@ typedef struct _GschedFeeder GschedFeeder;
 typedef struct _GschedJob GschedJob;
 typedef struct _GschedUnit GschedUnit;
 
-typedef struct {
+typedef struct
+{
   GschedUnit *unit;
   guint index; /* as in the model */
   GschedMemoryKind kind;
@@ -27,16 +28,17 @@ typedef struct {
 
   /* Under the order lock. */
   guint64 committed; /* the bytes of the replicas that a storage holds */
-  GQueue residents; /* those replicas, the least recently used first */
+  GQueue residents;  /* those replicas, the least recently used first */
 
   GschedLock lock; /* guards the rest */
   GQueue retiring; /* replicas that only unfinished work holds, in the order that they were dropped */
-  GQueue waiting; /* replicas that wait for the memory of those */
+  GQueue waiting;  /* replicas that wait for the memory of those */
   guint64 n_retired;
 } GschedPool;
 
 /* The figures of a GschedDeviceModel and its links that can be measured. */
-typedef struct {
+typedef struct
+{
   double launch_us;
   double barrier_us;
   double submit_us;
@@ -46,7 +48,8 @@ typedef struct {
 } GschedSpeed;
 
 /* A device. */
-struct _GschedUnit {
+struct _GschedUnit
+{
   GschedEngine *engine;
   guint index; /* as in the model */
   char id[8];
@@ -57,8 +60,8 @@ struct _GschedUnit {
 
   GschedLock open_lock;
   _Atomic (GschedBackend *) backend; /* NULL until it is opened */
-  GschedFeeder *feeder; /* NULL for the CPU */
-  _Atomic (GError *) failure; /* why it could not be opened, or was lost */
+  GschedFeeder *feeder;              /* NULL for the CPU */
+  _Atomic (GError *) failure;        /* why it could not be opened, or was lost */
 
   /* Under the order lock. */
   GschedSpeed speed;
@@ -67,14 +70,16 @@ struct _GschedUnit {
   _Atomic (GschedNotice *) lost_notice;
 };
 
-typedef struct {
+typedef struct
+{
   const char *const *devices; /* the allowed ids, of which "gpu" means every GPU; NULL allows all */
   GschedDebugFlags debug;
   guint64 memory_limit; /* of each GPU's own pool */
   guint n_workers;
 } GschedEngineOptions;
 
-struct _GschedEngine {
+struct _GschedEngine
+{
   GschedEngineOptions options;
   GschedMainQueue *main_queue;
   GschedPlanCache plan_cache;
@@ -95,7 +100,7 @@ struct _GschedEngine {
   GschedUnit *units[GSCHED_MAX_DEVICES];
 
   GschedLock order_lock; /* guards the rest, and what batches change */
-  GschedModel *model; /* NULL where it is out of date */
+  GschedModel *model;    /* NULL where it is out of date */
   guint64 n_batches;
   GHashTable *constants; /* GBytes → its storage, while a plan uses it */
 
@@ -136,10 +141,16 @@ void gsched_unit_recall_speed (GschedUnit *unit);
 gboolean gsched_engine_recall_cost (GschedEngine *engine, guint64 key, guint unit, float *cost_us);
 void gsched_engine_note_cost (GschedEngine *engine, guint64 key, guint unit, float cost_us);
 
-static inline GschedPool *gsched_engine_get_pool (GschedEngine *engine, guint pool) {
+static inline GschedPool *
+gsched_engine_get_pool (GschedEngine *engine, guint pool)
+{
   GschedUnit *unit = engine->units[gsched_pool_device (pool)];
 
   return pool == GSCHED_HOST || gsched_pool_is_own (pool) ? &unit->own : &unit->staging;
 }
 
-static inline gboolean gsched_pool_is_mapped (const GschedPool *pool) { return pool->kind != GSCHED_MEMORY_KIND_DEVICE || pool->unit->adapter->shares_memory; }
+static inline gboolean
+gsched_pool_is_mapped (const GschedPool *pool)
+{
+  return pool->kind != GSCHED_MEMORY_KIND_DEVICE || pool->unit->adapter->shares_memory;
+}

@@ -11,20 +11,22 @@
 typedef struct _GschedSlicing GschedSlicing;
 
 /* Memory that a run finds an address for: an arena, or a port in one pool. */
-typedef struct {
+typedef struct
+{
   GschedPool *pool;
   GschedStorage *arena;
-  guint32 port; /* GSCHED_NONE for an arena */
+  guint32 port;      /* GSCHED_NONE for an arena */
   guint64 alignment; /* that a bound slice must have */
 } GschedBase;
 
-typedef struct {
+typedef struct
+{
   GschedEngine *engine;
   GschedProgram *program;
   GschedSchedule *schedule;
-  GschedPipeline **pipelines; /* by node */
+  GschedPipeline **pipelines;             /* by node */
   GSCHED_VECTOR (GschedHolding) holdings; /* of the pipelines */
-  GSCHED_VECTOR (GschedBase) bases; /* the arenas first */
+  GSCHED_VECTOR (GschedBase) bases;       /* the arenas first */
   guint32 *place_bases;
   GschedStorage **constants; /* by port; NULL for the others, and for one that no node uses */
 
@@ -36,7 +38,8 @@ typedef struct {
 } GschedExecutable;
 
 /* The schedule's units are open. May compile for a long time. */
-GschedExecutable *gsched_executable_new (GschedEngine *engine, GschedProgram *program, GschedSchedule *schedule, GCancellable *cancellable, GError **error);
+GschedExecutable *gsched_executable_new (
+    GschedEngine *engine, GschedProgram *program, GschedSchedule *schedule, GCancellable *cancellable, GError **error);
 GschedExecutable *gsched_executable_ref (GschedExecutable *executable);
 void gsched_executable_unref (GschedExecutable *executable);
 

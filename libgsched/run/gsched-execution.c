@@ -5,7 +5,8 @@
 
 #include "run/gsched-execution.h"
 
-typedef struct {
+typedef struct
+{
   GschedJob job;
   GschedExecution *execution;
   GschedSlice *slice;
@@ -15,15 +16,19 @@ typedef struct {
 } SliceJob;
 
 /* Ends after every slice, even in a run that was withdrawn. */
-typedef struct {
+typedef struct
+{
   GschedJob job;
   GschedExecution *execution;
 } Tail;
 
-static void execution_clear (gpointer data) {
+static void
+execution_clear (gpointer data)
+{
   GschedExecution *execution = data;
 
-  if (!gsched_engine_check_process (execution->frame.executable->engine, NULL)) return;
+  if (!gsched_engine_check_process (execution->frame.executable->engine, NULL))
+    return;
 
   g_clear_pointer (&execution->slicing, gsched_slicing_unref);
   g_clear_pointer (&execution->gate, gsched_job_unref);
@@ -35,81 +40,114 @@ static void execution_clear (gpointer data) {
   gsched_executable_unref (execution->frame.executable);
 }
 
-void gsched_execution_unref (GschedExecution *execution) { gsched_shared_unref (execution, execution_clear); }
+void
+gsched_execution_unref (GschedExecution *execution)
+{
+  gsched_shared_unref (execution, execution_clear);
+}
 
-static GschedPrepareResult slice_prepare (GschedJob *job, GschedSubmission *submission, gboolean in_haste, GError **error) {
+static GschedPrepareResult
+slice_prepare (GschedJob *job, GschedSubmission *submission, gboolean in_haste, GError **error)
+{
   SliceJob *self = (SliceJob *) job;
   GschedExecution *execution = self->execution;
   const GschedSlice *slice = self->slice;
 
-  if (execution->timings != NULL) {
-    if (in_haste) return GSCHED_PREPARE_SLOW;
-    gsched_script_init (&self->script, &execution->frame, slice->first_step, slice->n_steps);
-    submission->list = self->script.list;
-    submission->timings = &execution->timings[slice->first_step];
-    return GSCHED_PREPARE_DONE;
-  }
-  while (self->n_recordings < slice->n_segments) {
-    GschedSegment *segment = &execution->slicing->segments.data[slice->first_segment + self->n_recordings];
-    GschedRecording *recording = gsched_segment_find (execution->slicing, segment, &execution->frame);
+  if (execution->timings != NULL)
+    {
+      if (in_haste)
+        return GSCHED_PREPARE_SLOW;
+      gsched_script_init (&self->script, &execution->frame, slice->first_step, slice->n_steps);
+      submission->list = self->script.list;
+      submission->timings = &execution->timings[slice->first_step];
+      return GSCHED_PREPARE_DONE;
+    }
+  while (self->n_recordings < slice->n_segments)
+    {
+      GschedSegment *segment = &execution->slicing->segments.data[slice->first_segment + self->n_recordings];
+      GschedRecording *recording = gsched_segment_find (execution->slicing, segment, &execution->frame);
 
-    if (recording == NULL && in_haste) return GSCHED_PREPARE_SLOW;
-    if (recording == NULL) recording = gsched_segment_record (execution->slicing, segment, &execution->frame, error);
-    if (recording == NULL) return GSCHED_PREPARE_FAILED;
-    self->recordings[self->n_recordings++] = recording;
-  }
+      if (recording == NULL && in_haste)
+        return GSCHED_PREPARE_SLOW;
+      if (recording == NULL)
+        recording = gsched_segment_record (execution->slicing, segment, &execution->frame, error);
+      if (recording == NULL)
+        return GSCHED_PREPARE_FAILED;
+      self->recordings[self->n_recordings++] = recording;
+    }
   submission->recordings = self->recordings;
   submission->n_recordings = self->n_recordings;
   return GSCHED_PREPARE_DONE;
 }
 
-static void slice_advanced (GschedJob *job, guint32 n_commands) {
+static void
+slice_advanced (GschedJob *job, guint32 n_commands)
+{
   GschedExecution *execution = ((SliceJob *) job)->execution;
 
   /* The last step is told with the end. */
-  if (atomic_fetch_add (&execution->n_ended_steps, n_commands) + n_commands < execution->frame.executable->schedule->steps.len) gsched_notice_post (execution->notice);
+  if (atomic_fetch_add (&execution->n_ended_steps, n_commands) + n_commands <
+      execution->frame.executable->schedule->steps.len)
+    gsched_notice_post (execution->notice);
 }
 
-static void slice_measured (GschedJob *job, double elapsed_us) {
+static void
+slice_measured (GschedJob *job, double elapsed_us)
+{
   GschedSlice *slice = ((SliceJob *) job)->slice;
 
   slice->measured_us = (float) MAX (elapsed_us, 1);
   slice_advanced (job, slice->n_steps);
 }
 
-static void slice_ended (GschedJob *job, const GError *error) {
+static void
+slice_ended (GschedJob *job, const GError *error)
+{
   SliceJob *self = (SliceJob *) job;
 
-  for (guint32 i = 0; i < self->n_recordings; i++) gsched_recording_unref (self->recordings[i]);
+  for (guint32 i = 0; i < self->n_recordings; i++)
+    gsched_recording_unref (self->recordings[i]);
   gsched_script_clear (&self->script);
   gsched_execution_unref (self->execution);
 }
 
-static void learn_costs (const GschedExecution *execution) {
+static void
+learn_costs (const GschedExecution *execution)
+{
   const GschedExecutable *executable = execution->frame.executable;
 
-  for (guint32 index = 0; index < executable->schedule->steps.len; index++) {
-    const GschedStep *step = &executable->schedule->steps.data[index];
-    guint64 key = executable->program->actions.data[step->node].cost_key;
-    double elapsed_us = execution->timings[index].end_us - execution->timings[index].start_us;
+  for (guint32 index = 0; index < executable->schedule->steps.len; index++)
+    {
+      const GschedStep *step = &executable->schedule->steps.data[index];
+      guint64 key = executable->program->actions.data[step->node].cost_key;
+      double elapsed_us = execution->timings[index].end_us - execution->timings[index].start_us;
 
-    if (step->kind == GSCHED_STEP_NODE && key != 0 && elapsed_us > 0) gsched_engine_note_cost (executable->engine, key, gsched_queue_device (step->queue), (float) elapsed_us);
-  }
+      if (step->kind == GSCHED_STEP_NODE && key != 0 && elapsed_us > 0)
+        gsched_engine_note_cost (executable->engine, key, gsched_queue_device (step->queue), (float) elapsed_us);
+    }
 }
 
-static void discard_arenas (GschedBatch *batch, GschedExecutable *executable) {
-  for (guint32 arena = 0; executable->n_running == 0 && arena < executable->schedule->arenas.len; arena++) gsched_storage_discard (batch, executable->bases.data[arena].arena);
+static void
+discard_arenas (GschedBatch *batch, GschedExecutable *executable)
+{
+  for (guint32 arena = 0; executable->n_running == 0 && arena < executable->schedule->arenas.len; arena++)
+    gsched_storage_discard (batch, executable->bases.data[arena].arena);
 }
 
-static void tail_ended (GschedJob *job, const GError *error) {
+static void
+tail_ended (GschedJob *job, const GError *error)
+{
   g_autoptr (GschedExecution) execution = ((Tail *) job)->execution;
   GschedExecutable *executable = execution->frame.executable;
   GschedBatch batch;
 
-  if (error == NULL && execution->timings != NULL) learn_costs (execution);
+  if (error == NULL && execution->timings != NULL)
+    learn_costs (execution);
   /* g_cancellable_disconnect() would wait for a handler that may be what is ending this run. */
-  if (execution->cancel_handler != 0) g_signal_handler_disconnect (execution->cancellable, execution->cancel_handler);
-  if (execution->cancellable != NULL) gsched_main_queue_defer (job->engine->main_queue, g_object_unref, execution->cancellable);
+  if (execution->cancel_handler != 0)
+    g_signal_handler_disconnect (execution->cancellable, execution->cancel_handler);
+  if (execution->cancellable != NULL)
+    gsched_main_queue_defer (job->engine->main_queue, g_object_unref, execution->cancellable);
 
   gsched_batch_begin (&batch, job->engine, job->priority);
   executable->n_running--;
@@ -117,65 +155,101 @@ static void tail_ended (GschedJob *job, const GError *error) {
   gsched_batch_end (&batch);
 }
 
-gboolean gsched_execution_cancel (GschedExecution *execution, gboolean only_if_fresh) {
+gboolean
+gsched_execution_cancel (GschedExecution *execution, gboolean only_if_fresh)
+{
   g_autoptr (GError) error = gsched_cancelled_error ();
   int state = GSCHED_CONTROL_FRESH;
 
-  if (!gsched_engine_check_process (execution->frame.executable->engine, NULL)) return FALSE;
-  if (gsched_job_has_ended (execution->result)) return execution->control.state == GSCHED_CONTROL_WITHDRAWN;
-  if (!atomic_compare_exchange_strong (&execution->control.state, &state, GSCHED_CONTROL_WITHDRAWN) && state == GSCHED_CONTROL_STARTED) {
-    if (!only_if_fresh) execution->control.cancelled = TRUE;
+  if (!gsched_engine_check_process (execution->frame.executable->engine, NULL))
     return FALSE;
-  }
-  if (execution->gate != NULL) gsched_job_abandon (execution->gate, error);
+  if (gsched_job_has_ended (execution->result))
+    return execution->control.state == GSCHED_CONTROL_WITHDRAWN;
+  if (!atomic_compare_exchange_strong (&execution->control.state, &state, GSCHED_CONTROL_WITHDRAWN) &&
+      state == GSCHED_CONTROL_STARTED)
+    {
+      if (!only_if_fresh)
+        execution->control.cancelled = TRUE;
+      return FALSE;
+    }
+  if (execution->gate != NULL)
+    gsched_job_abandon (execution->gate, error);
   gsched_job_abandon (execution->result, error);
   return TRUE;
 }
 
-static void on_cancelled (GCancellable *cancellable, gpointer execution) { gsched_execution_cancel (execution, FALSE); }
-
-static GschedExtent find_extent (const GschedExecutable *executable, const GschedLaunch *launch, const GschedBase *base) {
-  GschedStorage *whole = base->arena != NULL ? base->arena : executable->constants[base->port];
-
-  return whole != NULL ? (GschedExtent) { whole, 0, whole->size } : launch->ports[base->port].extent;
+static void
+on_cancelled (GCancellable *cancellable, gpointer execution)
+{
+  gsched_execution_cancel (execution, FALSE);
 }
 
-static gboolean is_written (const GschedExecutable *executable, const GschedBase *base) { return base->arena == NULL && executable->program->ports.data[base->port].is_written; }
+static GschedExtent
+find_extent (const GschedExecutable *executable, const GschedLaunch *launch, const GschedBase *base)
+{
+  GschedStorage *whole = base->arena != NULL ? base->arena : executable->constants[base->port];
 
-static gboolean acquire_base (GschedBatch *batch, GschedExecution *execution, const GschedLaunch *launch, guint32 index, GError **error) {
+  return whole != NULL ? (GschedExtent){ whole, 0, whole->size } : launch->ports[base->port].extent;
+}
+
+static gboolean
+is_written (const GschedExecutable *executable, const GschedBase *base)
+{
+  return base->arena == NULL && executable->program->ports.data[base->port].is_written;
+}
+
+static gboolean
+acquire_base (GschedBatch *batch, GschedExecution *execution, const GschedLaunch *launch, guint32 index, GError **error)
+{
   const GschedExecutable *executable = execution->frame.executable;
   const GschedBase *base = &executable->bases.data[index];
   GschedExtent extent = find_extent (executable, launch, base);
   GschedReplica *replica = NULL;
 
-  if (extent.size == 0) return TRUE;
+  if (extent.size == 0)
+    return TRUE;
   if (extent.offset % base->alignment != 0)
-    g_set_error (error, GSCHED_ERROR, GSCHED_ERROR_UNSUPPORTED, "Its slice starts at byte %" G_GUINT64_FORMAT ", and minStorageBufferOffsetAlignment or minUniformBufferOffsetAlignment on %s is %" G_GUINT64_FORMAT,
+    g_set_error (error, GSCHED_ERROR, GSCHED_ERROR_UNSUPPORTED,
+                 "Its slice starts at byte %" G_GUINT64_FORMAT
+                 ", and minStorageBufferOffsetAlignment or minUniformBufferOffsetAlignment on %s is %" G_GUINT64_FORMAT,
                  extent.offset, base->pool->unit->id, base->alignment);
   else if (gsched_propagate_copy (error, base->pool->unit->failure))
-    replica = gsched_storage_acquire (batch, extent.storage, base->pool, is_written (executable, base) ? GSCHED_INTENT_WRITE : GSCHED_INTENT_READ, error);
-  if (replica == NULL && base->arena != NULL) return gsched_fail_in (error, "The plan's temporaries: ");
-  if (replica == NULL) return gsched_fail_in (error, "Tensor “%s”: ", executable->program->ports.data[base->port].name);
+    replica = gsched_storage_acquire (batch, extent.storage, base->pool,
+                                      is_written (executable, base) ? GSCHED_INTENT_WRITE : GSCHED_INTENT_READ, error);
+  if (replica == NULL && base->arena != NULL)
+    return gsched_fail_in (error, "The plan's temporaries: ");
+  if (replica == NULL)
+    return gsched_fail_in (error, "Tensor “%s”: ", executable->program->ports.data[base->port].name);
 
   extent.storage->last_pool = base->pool;
-  execution->frame.bases[index] = (GschedTouch) { replica, extent.offset };
+  execution->frame.bases[index] = (GschedTouch){ replica, extent.offset };
   return TRUE;
 }
 
-static gboolean acquire_bases (GschedBatch *batch, GschedExecution *execution, const GschedLaunch *launch, GError **error) {
+static gboolean
+acquire_bases (GschedBatch *batch, GschedExecution *execution, const GschedLaunch *launch, GError **error)
+{
   const GschedExecutable *executable = execution->frame.executable;
 
-  GSCHED_EACH (base, &executable->bases) gsched_storage_reserve (batch, find_extent (executable, launch, base).storage, base->pool);
+  GSCHED_EACH (base, &executable->bases)
+    gsched_storage_reserve (batch, find_extent (executable, launch, base).storage, base->pool);
   for (guint32 index = 0; index < executable->bases.len; index++)
-    if (!acquire_base (batch, execution, launch, index, error)) return FALSE;
+    if (!acquire_base (batch, execution, launch, index, error))
+      return FALSE;
   return TRUE;
 }
 
-static SliceJob *add_slice_job (GschedBatch *batch, GschedExecution *execution, const GschedLaunch *launch, GschedSlice *slice) {
-  static const GschedJobClass slice_class = { .prepare = slice_prepare, .advanced = slice_advanced, .measured = slice_measured, .ended = slice_ended };
+static SliceJob *
+add_slice_job (GschedBatch *batch, GschedExecution *execution, const GschedLaunch *launch, GschedSlice *slice)
+{
+  static const GschedJobClass slice_class = {
+    .prepare = slice_prepare, .advanced = slice_advanced, .measured = slice_measured, .ended = slice_ended
+  };
   const GschedExecutable *executable = execution->frame.executable;
   guint queue = executable->schedule->chunks.data[slice->chunk].queue;
-  SliceJob *self = gsched_batch_add (batch, gsched_job_new (batch->engine, &slice_class, sizeof (SliceJob) + slice->n_segments * sizeof (GschedRecording *), slice->reaches.len));
+  SliceJob *self = gsched_batch_add (
+      batch, gsched_job_new (batch->engine, &slice_class,
+                             sizeof (SliceJob) + slice->n_segments * sizeof (GschedRecording *), slice->reaches.len));
   float measured_us = slice->measured_us;
 
   self->execution = gsched_shared_ref (execution);
@@ -184,50 +258,67 @@ static SliceJob *add_slice_job (GschedBatch *batch, GschedExecution *execution, 
   self->job.queue = gsched_queue_kind (queue);
   self->job.cost_us = MAX (measured_us > 0 ? measured_us : slice->cost_us, 1);
   self->job.control = &execution->control;
-  GSCHED_EACH (reach, &slice->reaches) {
-    const GschedTouch *base = &execution->frame.bases[reach->base];
-    GschedTouch touch = { base->replica, base->offset + reach->offset, reach->size, reach->access, reach->flags };
+  GSCHED_EACH (reach, &slice->reaches)
+    {
+      const GschedTouch *base = &execution->frame.bases[reach->base];
+      GschedTouch touch = { base->replica, base->offset + reach->offset, reach->size, reach->access, reach->flags };
 
-    if (reach->access & GSCHED_ACCESS_WRITE) touch.flags |= GSCHED_TOUCH_ANNOUNCED | (launch->ports[executable->bases.data[reach->base].port].is_own ? GSCHED_TOUCH_OWN : 0);
-    gsched_job_touch (&self->job, touch);
-  }
+      if (reach->access & GSCHED_ACCESS_WRITE)
+        touch.flags |= GSCHED_TOUCH_ANNOUNCED |
+                       (launch->ports[executable->bases.data[reach->base].port].is_own ? GSCHED_TOUCH_OWN : 0);
+      gsched_job_touch (&self->job, touch);
+    }
   return self;
 }
 
 /* A slice that waits for nothing in its own run waits for the run before, which may still use the arenas. */
-static void link_slice (GschedExecution *execution, GschedJob *const *jobs, guint32 index) {
+static void
+link_slice (GschedExecution *execution, GschedJob *const *jobs, guint32 index)
+{
   const GschedExecutable *executable = execution->frame.executable;
   const GschedSlice *slice = &execution->slicing->slices.data[index];
   const GschedChunk *chunk = &executable->schedule->chunks.data[slice->chunk];
 
-  if (slice->first_step > chunk->first_step) {
-    gsched_job_follow (jobs[index], jobs[index - 1], GSCHED_EDGE_DATA);
+  if (slice->first_step > chunk->first_step)
+    {
+      gsched_job_follow (jobs[index], jobs[index - 1], GSCHED_EDGE_DATA);
+      return;
+    }
+  GSCHED_EACH (earlier, &chunk->after)
+    gsched_job_follow (jobs[index], jobs[execution->slicing->last_slices[*earlier]], GSCHED_EDGE_DATA);
+  if (chunk->after.len > 0)
     return;
-  }
-  GSCHED_EACH (earlier, &chunk->after) gsched_job_follow (jobs[index], jobs[execution->slicing->last_slices[*earlier]], GSCHED_EDGE_DATA);
-  if (chunk->after.len > 0) return;
 
-  if (execution->gate != NULL) gsched_job_follow (jobs[index], execution->gate, GSCHED_EDGE_DATA);
-  GSCHED_EACH (earlier, &executable->last_jobs) gsched_job_follow (jobs[index], *earlier, GSCHED_EDGE_ORDER);
+  if (execution->gate != NULL)
+    gsched_job_follow (jobs[index], execution->gate, GSCHED_EDGE_DATA);
+  GSCHED_EACH (earlier, &executable->last_jobs)
+    gsched_job_follow (jobs[index], *earlier, GSCHED_EDGE_ORDER);
 }
 
-static void remember_last_jobs (GschedExecutable *executable, GschedJob *const *jobs, guint32 count, GschedJob *tail) {
+static void
+remember_last_jobs (GschedExecutable *executable, GschedJob *const *jobs, guint32 count, GschedJob *tail)
+{
   gboolean seen[GSCHED_MAX_DEVICES * GSCHED_N_QUEUE_KINDS] = { 0 };
 
-  GSCHED_EACH (job, &executable->last_jobs) gsched_job_unref (*job);
+  GSCHED_EACH (job, &executable->last_jobs)
+    gsched_job_unref (*job);
   executable->last_jobs.len = 0;
-  for (guint32 index = count; index-- > 0;) {
-    gboolean *queue_seen = &seen[gsched_queue (jobs[index]->unit->index, jobs[index]->queue)];
+  for (guint32 index = count; index-- > 0;)
+    {
+      gboolean *queue_seen = &seen[gsched_queue (jobs[index]->unit->index, jobs[index]->queue)];
 
-    if (!*queue_seen) gsched_vector_push (&executable->last_jobs, gsched_job_ref (jobs[index]));
-    *queue_seen = TRUE;
-  }
+      if (!*queue_seen)
+        gsched_vector_push (&executable->last_jobs, gsched_job_ref (jobs[index]));
+      *queue_seen = TRUE;
+    }
   g_clear_pointer (&executable->last_tail, gsched_job_unref);
   executable->last_tail = gsched_job_ref (tail);
 }
 
 /* Returns the tail, which is still held. */
-static GschedJob *add_jobs (GschedBatch *batch, GschedExecution *execution, const GschedLaunch *launch) {
+static GschedJob *
+add_jobs (GschedBatch *batch, GschedExecution *execution, const GschedLaunch *launch)
+{
   static const GschedJobClass tail_class = { .ended = tail_ended };
   GschedExecutable *executable = execution->frame.executable;
   guint32 n_slices = execution->slicing->slices.len;
@@ -235,21 +326,26 @@ static GschedJob *add_jobs (GschedBatch *batch, GschedExecution *execution, cons
   Tail *tail = gsched_job_new (batch->engine, &tail_class, sizeof (Tail), 0);
 
   tail->execution = gsched_shared_ref (execution);
-  if (launch->n_after > 0) {
-    execution->gate = gsched_job_ref (gsched_batch_add (batch, gsched_job_new_join (batch->engine)));
-    for (guint i = 0; i < launch->n_after; i++) gsched_job_follow (execution->gate, launch->after[i], GSCHED_EDGE_DATA);
-    gsched_job_follow (&tail->job, execution->gate, GSCHED_EDGE_DATA);
-  }
-  for (guint32 index = 0; index < n_slices; index++) {
-    jobs[index] = &add_slice_job (batch, execution, launch, &execution->slicing->slices.data[index])->job;
-    link_slice (execution, jobs, index);
-    gsched_job_follow (&tail->job, jobs[index], GSCHED_EDGE_DATA);
-  }
+  if (launch->n_after > 0)
+    {
+      execution->gate = gsched_job_ref (gsched_batch_add (batch, gsched_job_new_join (batch->engine)));
+      for (guint i = 0; i < launch->n_after; i++)
+        gsched_job_follow (execution->gate, launch->after[i], GSCHED_EDGE_DATA);
+      gsched_job_follow (&tail->job, execution->gate, GSCHED_EDGE_DATA);
+    }
+  for (guint32 index = 0; index < n_slices; index++)
+    {
+      jobs[index] = &add_slice_job (batch, execution, launch, &execution->slicing->slices.data[index])->job;
+      link_slice (execution, jobs, index);
+      gsched_job_follow (&tail->job, jobs[index], GSCHED_EDGE_DATA);
+    }
   for (guint32 index = 0; index < executable->bases.len; index++)
     if (is_written (executable, &executable->bases.data[index]))
-      gsched_storage_commit (batch, find_extent (executable, launch, &executable->bases.data[index]), execution->frame.bases[index].replica, &tail->job);
+      gsched_storage_commit (batch, find_extent (executable, launch, &executable->bases.data[index]),
+                             execution->frame.bases[index].replica, &tail->job);
 
-  if (executable->last_tail != NULL) gsched_job_follow (&tail->job, executable->last_tail, GSCHED_EDGE_ORDER);
+  if (executable->last_tail != NULL)
+    gsched_job_follow (&tail->job, executable->last_tail, GSCHED_EDGE_ORDER);
   remember_last_jobs (executable, jobs, n_slices, &tail->job);
   executable->n_running++;
 
@@ -258,39 +354,53 @@ static GschedJob *add_jobs (GschedBatch *batch, GschedExecution *execution, cons
   return &tail->job;
 }
 
-static GschedExecution *execution_new (GschedExecutable *executable, const GschedLaunch *launch) {
+static GschedExecution *
+execution_new (GschedExecutable *executable, const GschedLaunch *launch)
+{
   GschedExecution *execution = gsched_shared_new (GschedExecution);
 
-  execution->frame = (GschedFrame) { gsched_executable_ref (executable), g_new0 (GschedTouch, executable->bases.len + 1), g_bytes_get_data (launch->data, NULL), launch->data_serial };
+  execution->frame = (GschedFrame){ gsched_executable_ref (executable), g_new0 (GschedTouch, executable->bases.len + 1),
+                                    g_bytes_get_data (launch->data, NULL), launch->data_serial };
   execution->data = g_bytes_ref (launch->data);
   execution->notice = gsched_notice_ref (launch->notice);
-  if (launch->profiles) execution->timings = g_new0 (GschedTiming, executable->schedule->steps.len + 1);
-  if (g_cancellable_is_cancelled (launch->cancellable)) execution->control.state = GSCHED_CONTROL_WITHDRAWN;
+  if (launch->profiles)
+    execution->timings = g_new0 (GschedTiming, executable->schedule->steps.len + 1);
+  if (g_cancellable_is_cancelled (launch->cancellable))
+    execution->control.state = GSCHED_CONTROL_WITHDRAWN;
   return execution;
 }
 
-GschedExecution *gsched_execution_start (GschedExecutable *executable, const GschedLaunch *launch, GError **error) {
+GschedExecution *
+gsched_execution_start (GschedExecutable *executable, const GschedLaunch *launch, GError **error)
+{
   g_autoptr (GschedExecution) execution = execution_new (executable, launch);
   g_autoptr (GschedJob) tail = NULL;
   GschedSlicing *stale = NULL;
   GschedBatch batch;
 
   gsched_batch_begin (&batch, executable->engine, launch->priority);
-  if (gsched_slicing_is_stale (executable->slicing)) {
-    stale = executable->slicing;
-    executable->slicing = gsched_slicing_new (executable, stale);
-  }
+  if (gsched_slicing_is_stale (executable->slicing))
+    {
+      stale = executable->slicing;
+      executable->slicing = gsched_slicing_new (executable, stale);
+    }
   execution->slicing = gsched_slicing_ref (executable->slicing);
-  if (acquire_bases (&batch, execution, launch, error)) tail = add_jobs (&batch, execution, launch);
-  else discard_arenas (&batch, executable);
+  if (acquire_bases (&batch, execution, launch, error))
+    tail = add_jobs (&batch, execution, launch);
+  else
+    discard_arenas (&batch, executable);
   gsched_batch_end (&batch);
   g_clear_pointer (&stale, gsched_slicing_unref);
-  if (tail == NULL) return NULL;
+  if (tail == NULL)
+    return NULL;
 
-  if (launch->cancellable != NULL) {
-    execution->cancellable = g_object_ref (launch->cancellable);
-    execution->cancel_handler = g_cancellable_connect (launch->cancellable, G_CALLBACK (on_cancelled), gsched_shared_ref (execution), (GDestroyNotify) gsched_execution_unref);
-  }
+  if (launch->cancellable != NULL)
+    {
+      execution->cancellable = g_object_ref (launch->cancellable);
+      execution->cancel_handler =
+          g_cancellable_connect (launch->cancellable, G_CALLBACK (on_cancelled), gsched_shared_ref (execution),
+                                 (GDestroyNotify) gsched_execution_unref);
+    }
   gsched_job_release (tail, NULL);
   return g_steal_pointer (&execution);
 }

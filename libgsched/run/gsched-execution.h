@@ -7,14 +7,16 @@
 
 #include "run/gsched-slicing.h"
 
-typedef struct {
+typedef struct
+{
   GschedExtent extent;
   gboolean is_own; /* made for this run, not bound by the caller */
 } GschedBound;
 
-typedef struct {
+typedef struct
+{
   const GschedBound *ports; /* the constants' are ignored */
-  GBytes *data; /* of all nodes */
+  GBytes *data;             /* of all nodes */
   guint64 data_serial;
   GschedJob *const *after;
   guint n_after;
@@ -24,12 +26,13 @@ typedef struct {
   GschedNotice *notice; /* is told of progress */
 } GschedLaunch;
 
-typedef struct {
+typedef struct
+{
   GschedFrame frame;
   GschedSlicing *slicing;
   GBytes *data;
   GschedControl control;
-  GschedJob *gate; /* waits for the caller's events; NULL if there are none */
+  GschedJob *gate;   /* waits for the caller's events; NULL if there are none */
   GschedJob *result; /* ends after all the rest, or at once if the run is withdrawn */
   GschedNotice *notice;
   atomic_uint n_ended_steps;

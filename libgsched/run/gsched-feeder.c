@@ -17,10 +17,9 @@
 #define MAX_BATCH 256
 #define MAX_BATCH_US 100000
 
-
-
 /* One submission, and the jobs in it. */
-typedef struct {
+typedef struct
+{
   GschedSubmission submission;
   GschedUnit *unit;
   GSCHED_VECTOR (GschedJob *) jobs;
@@ -29,7 +28,8 @@ typedef struct {
 } Flight;
 
 /* A flight on the CPU has one job. */
-typedef struct {
+typedef struct
+{
   GschedSubmission submission;
   GschedJob *job;
   double start_us;
@@ -37,16 +37,18 @@ typedef struct {
   GschedRegion regions[];
 } Errand;
 
-typedef struct {
+typedef struct
+{
   GschedReadyList ready;
   guint n_flights;
-  double cost_us; /* of the flights */
+  double cost_us;   /* of the flights */
   guint64 promised; /* the point of the last flight, which may still be boarding */
   guint64 reached;
   double last_end_us;
 } Lane;
 
-struct _GschedFeeder {
+struct _GschedFeeder
+{
   GschedUnit *unit;
   GschedBackend *backend;
 
@@ -66,114 +68,173 @@ struct _GschedFeeder {
   pthread_t helper;
 };
 
-static GschedJob *task_job (GschedTask *task) { return GSCHED_CONTAINER (task, GschedJob, task); }
-
-static void find_regions (const GschedJob *job, GschedRegion *regions) {
-  for (guint32 i = 0; i < job->n_touches; i++) regions[i] = gsched_touch_region (&job->touches[i]);
+static GschedJob *
+task_job (GschedTask *task)
+{
+  return GSCHED_CONTAINER (task, GschedJob, task);
 }
 
-GschedJob *gsched_submission_get_job (GschedSubmission *submission) { return ((Errand *) submission)->job; }
+static void
+find_regions (const GschedJob *job, GschedRegion *regions)
+{
+  for (guint32 i = 0; i < job->n_touches; i++)
+    regions[i] = gsched_touch_region (&job->touches[i]);
+}
 
-static gboolean errand_is_cancelled (GschedSubmission *submission) { return gsched_job_is_cancelled (gsched_submission_get_job (submission)); }
+GschedJob *
+gsched_submission_get_job (GschedSubmission *submission)
+{
+  return ((Errand *) submission)->job;
+}
 
-static void errand_advanced (GschedSubmission *submission, guint32 n_commands) {
+static gboolean
+errand_is_cancelled (GschedSubmission *submission)
+{
+  return gsched_job_is_cancelled (gsched_submission_get_job (submission));
+}
+
+static void
+errand_advanced (GschedSubmission *submission, guint32 n_commands)
+{
   GschedJob *job = gsched_submission_get_job (submission);
 
   job->klass->advanced (job, n_commands);
 }
 
-static void errand_done (GschedSubmission *submission, const GError *error) {
+static void
+errand_done (GschedSubmission *submission, const GError *error)
+{
   GschedJob *job = gsched_submission_get_job (submission);
 
   g_free (submission);
   gsched_job_end (job, error);
 }
 
-static void run_on_cpu (GschedBackend *backend, GschedJob *job) {
+static void
+run_on_cpu (GschedBackend *backend, GschedJob *job)
+{
   g_autoptr (GError) error = NULL;
   Errand *errand;
 
-  if (!gsched_job_begin (job)) {
-    gsched_job_end (job, NULL);
-    return;
-  }
+  if (!gsched_job_begin (job))
+    {
+      gsched_job_end (job, NULL);
+      return;
+    }
   errand = g_malloc (sizeof (Errand) + (job->klass->describe != NULL ? job->n_touches : 0) * sizeof (GschedRegion));
-  *errand = (Errand) { { .priority = job->priority, .done = errand_done, .is_cancelled = errand_is_cancelled, .advanced = job->klass->advanced != NULL ? errand_advanced : NULL }, job };
-  if (job->klass->describe != NULL) {
-    find_regions (job, errand->regions);
-    errand->command = (GschedCommand) { .n_regions = job->n_touches, .regions = errand->regions };
-    errand->submission.list = (GschedCommandList) { &errand->command, 1 };
-    job->klass->describe (job, &errand->command);
-  }
-  else job->klass->prepare (job, &errand->submission, FALSE, &error);
-  if (error != NULL || !backend->klass->submit (backend, &errand->submission, &error)) errand_done (&errand->submission, error);
+  *errand = (Errand){ { .priority = job->priority,
+                        .done = errand_done,
+                        .is_cancelled = errand_is_cancelled,
+                        .advanced = job->klass->advanced != NULL ? errand_advanced : NULL },
+                      job };
+  if (job->klass->describe != NULL)
+    {
+      find_regions (job, errand->regions);
+      errand->command = (GschedCommand){ .n_regions = job->n_touches, .regions = errand->regions };
+      errand->submission.list = (GschedCommandList){ &errand->command, 1 };
+      job->klass->describe (job, &errand->command);
+    }
+  else
+    job->klass->prepare (job, &errand->submission, FALSE, &error);
+  if (error != NULL || !backend->klass->submit (backend, &errand->submission, &error))
+    errand_done (&errand->submission, error);
 }
 
-static gboolean can_end_locked (const GschedFeeder *feeder, const GschedJob *job) {
+static gboolean
+can_end_locked (const GschedFeeder *feeder, const GschedJob *job)
+{
   for (guint kind = 0; kind < GSCHED_N_QUEUE_KINDS; kind++)
-    if (MIN (job->after.points[kind], feeder->lanes[kind].promised) > feeder->lanes[kind].reached) return FALSE;
+    if (MIN (job->after.points[kind], feeder->lanes[kind].promised) > feeder->lanes[kind].reached)
+      return FALSE;
   return TRUE;
 }
 
-static GschedTaskList unpark_locked (GschedFeeder *feeder) {
+static GschedTaskList
+unpark_locked (GschedFeeder *feeder)
+{
   GschedTaskList unparked = { 0 };
 
-  for (GschedTask *task = feeder->parked.head, *next; task != NULL; task = next) {
-    next = task->next;
-    if (!can_end_locked (feeder, task_job (task))) continue;
-    gsched_task_list_remove (&feeder->parked, task);
-    gsched_task_list_append (&unparked, task);
-  }
+  for (GschedTask *task = feeder->parked.head, *next; task != NULL; task = next)
+    {
+      next = task->next;
+      if (!can_end_locked (feeder, task_job (task)))
+        continue;
+      gsched_task_list_remove (&feeder->parked, task);
+      gsched_task_list_append (&unparked, task);
+    }
   return unparked;
 }
 
-static void end_all (GschedTaskList *doomed) {
-  for (GschedTask *task; (task = gsched_task_list_pop (doomed)) != NULL;) gsched_job_end (task_job (task), NULL);
+static void
+end_all (GschedTaskList *doomed)
+{
+  for (GschedTask *task; (task = gsched_task_list_pop (doomed)) != NULL;)
+    gsched_job_end (task_job (task), NULL);
 }
 
 /* Those who follow a job count on it to have followed its own predecessors, even if it never ran. */
-static void fail_in_turn (GschedFeeder *feeder, GschedJob *job, const GError *error) {
+static void
+fail_in_turn (GschedFeeder *feeder, GschedJob *job, const GError *error)
+{
   gboolean can_end;
 
   gsched_job_doom (job, error);
-  if (job->state == GSCHED_JOB_ISSUED) gsched_job_warn (job);
+  if (job->state == GSCHED_JOB_ISSUED)
+    gsched_job_warn (job);
 
   gsched_lock (&feeder->lock);
   can_end = can_end_locked (feeder, job);
-  if (!can_end) gsched_task_list_append (&feeder->parked, &job->task);
+  if (!can_end)
+    gsched_task_list_append (&feeder->parked, &job->task);
   gsched_unlock (&feeder->lock);
-  if (can_end) gsched_job_end (job, NULL);
+  if (can_end)
+    gsched_job_end (job, NULL);
 }
 
 static void pump (GschedFeeder *feeder, GschedJob *first, gboolean in_haste);
 
-static gboolean has_room (const Lane *lane) { return lane->n_flights < MIN_WINDOW || (lane->n_flights < MAX_WINDOW && lane->cost_us < SHORT_WINDOW_US); }
+static gboolean
+has_room (const Lane *lane)
+{
+  return lane->n_flights < MIN_WINDOW || (lane->n_flights < MAX_WINDOW && lane->cost_us < SHORT_WINDOW_US);
+}
 
 /* Copies go first: kernels are likely to wait for them. */
-static GschedJob *next_job_locked (GschedFeeder *feeder) {
-  for (guint kind = GSCHED_N_QUEUE_KINDS; kind-- > 0 && !feeder->is_stopping;) {
-    GschedTask *task = has_room (&feeder->lanes[kind]) ? gsched_ready_list_pop (&feeder->lanes[kind].ready) : NULL;
+static GschedJob *
+next_job_locked (GschedFeeder *feeder)
+{
+  for (guint kind = GSCHED_N_QUEUE_KINDS; kind-- > 0 && !feeder->is_stopping;)
+    {
+      GschedTask *task = has_room (&feeder->lanes[kind]) ? gsched_ready_list_pop (&feeder->lanes[kind].ready) : NULL;
 
-    if (task != NULL) return task_job (task);
-  }
+      if (task != NULL)
+        return task_job (task);
+    }
   return NULL;
 }
 
 /* Unlocks, and pumps if there is work and nobody else does. */
-static void unlock_and_pump (GschedFeeder *feeder) {
+static void
+unlock_and_pump (GschedFeeder *feeder)
+{
   GschedJob *job = feeder->is_pumping ? NULL : next_job_locked (feeder);
 
   feeder->is_pumping |= job != NULL;
   gsched_unlock (&feeder->lock);
-  if (job != NULL) pump (feeder, job, TRUE);
+  if (job != NULL)
+    pump (feeder, job, TRUE);
 }
 
-static void flight_free (Flight *flight) {
+static void
+flight_free (Flight *flight)
+{
   gsched_vector_clear (&flight->jobs);
   g_free (flight);
 }
 
-static void flight_done (GschedSubmission *submission, const GError *error) {
+static void
+flight_done (GschedSubmission *submission, const GError *error)
+{
   Flight *flight = (Flight *) submission;
   GschedFeeder *feeder = flight->unit->feeder;
   Lane *lane = &feeder->lanes[submission->queue];
@@ -187,37 +248,48 @@ static void flight_done (GschedSubmission *submission, const GError *error) {
   lane->cost_us = --lane->n_flights > 0 ? lane->cost_us - flight->cost_us : 0;
   unparked = unpark_locked (feeder);
   /* A failure must leave its marks before more work is checked against them. */
-  if (error == NULL) unlock_and_pump (feeder);
-  else gsched_unlock (&feeder->lock);
+  if (error == NULL)
+    unlock_and_pump (feeder);
+  else
+    gsched_unlock (&feeder->lock);
 
-  GSCHED_EACH (job, &flight->jobs) {
-    if (error == NULL && (*job)->klass->measured != NULL) (*job)->klass->measured (*job, MAX (elapsed_us, 0) * (*job)->cost_us / MAX (flight->cost_us, 1e-3));
-    gsched_job_end (*job, error);
-  }
+  GSCHED_EACH (job, &flight->jobs)
+    {
+      if (error == NULL && (*job)->klass->measured != NULL)
+        (*job)->klass->measured (*job, MAX (elapsed_us, 0) * (*job)->cost_us / MAX (flight->cost_us, 1e-3));
+      gsched_job_end (*job, error);
+    }
   end_all (&unparked);
   flight_free (flight);
-  if (error == NULL) return;
+  if (error == NULL)
+    return;
 
   gsched_lock (&feeder->lock);
   unlock_and_pump (feeder);
 }
 
 /* Its successors on this GPU become ready at once, so that they can join the same flight. */
-static void board (GschedFeeder *feeder, Flight *flight, GschedJob *job) {
+static void
+board (GschedFeeder *feeder, Flight *flight, GschedJob *job)
+{
   GschedSubmission *submission = &flight->submission;
 
-  for (guint kind = 0; kind < GSCHED_N_QUEUE_KINDS; kind++) submission->waits[kind] = MAX (submission->waits[kind], job->after.points[kind]);
-  if (flight->jobs.len == 0) {
-    GSCHED_LOCKED (&feeder->lock);
+  for (guint kind = 0; kind < GSCHED_N_QUEUE_KINDS; kind++)
+    submission->waits[kind] = MAX (submission->waits[kind], job->after.points[kind]);
+  if (flight->jobs.len == 0)
+    {
+      GSCHED_LOCKED (&feeder->lock);
 
-    submission->point = ++feeder->lanes[submission->queue].promised;
-  }
+      submission->point = ++feeder->lanes[submission->queue].promised;
+    }
   gsched_vector_push (&flight->jobs, job);
   flight->cost_us += job->cost_us;
   gsched_job_issue (job, submission->point, ++feeder->n_turns);
 }
 
-static GschedJob *next_command_job (GschedFeeder *feeder, const Flight *flight) {
+static GschedJob *
+next_command_job (GschedFeeder *feeder, const Flight *flight)
+{
   GschedReadyList *ready = &feeder->lanes[flight->submission.queue].ready;
   const GschedTaskList *level;
   GSCHED_LOCKED (&feeder->lock);
@@ -230,32 +302,42 @@ static GschedJob *next_command_job (GschedFeeder *feeder, const Flight *flight) 
 }
 
 /* A command gets a barrier only if it follows one that came after the last barrier. */
-static void gather_commands (GschedFeeder *feeder, Flight *flight, GschedJob *job) {
+static void
+gather_commands (GschedFeeder *feeder, Flight *flight, GschedJob *job)
+{
   guint64 fenced_turn = feeder->n_turns;
   guint32 n_regions = 0;
 
   feeder->commands.len = feeder->regions.len = 0;
-  for (; job != NULL; job = next_command_job (feeder, flight)) {
-    GschedCommand command = { .n_regions = job->n_touches, .barrier = job->after.turn > fenced_turn };
+  for (; job != NULL; job = next_command_job (feeder, flight))
+    {
+      GschedCommand command = { .n_regions = job->n_touches, .barrier = job->after.turn > fenced_turn };
 
-    if (!gsched_job_begin (job)) {
-      fail_in_turn (feeder, job, NULL);
-      continue;
+      if (!gsched_job_begin (job))
+        {
+          fail_in_turn (feeder, job, NULL);
+          continue;
+        }
+      if (command.barrier)
+        fenced_turn = feeder->n_turns;
+      for (guint32 i = 0; i < job->n_touches; i++)
+        gsched_vector_push (&feeder->regions, gsched_touch_region (&job->touches[i]));
+      job->klass->describe (job, &command);
+      gsched_vector_push (&feeder->commands, command);
+      board (feeder, flight, job);
     }
-    if (command.barrier) fenced_turn = feeder->n_turns;
-    for (guint32 i = 0; i < job->n_touches; i++) gsched_vector_push (&feeder->regions, gsched_touch_region (&job->touches[i]));
-    job->klass->describe (job, &command);
-    gsched_vector_push (&feeder->commands, command);
-    board (feeder, flight, job);
-  }
-  GSCHED_EACH (command, &feeder->commands) {
-    if (command->n_regions > 0) command->regions = &feeder->regions.data[n_regions];
-    n_regions += command->n_regions;
-  }
-  flight->submission.list = (GschedCommandList) { feeder->commands.data, feeder->commands.len };
+  GSCHED_EACH (command, &feeder->commands)
+    {
+      if (command->n_regions > 0)
+        command->regions = &feeder->regions.data[n_regions];
+      n_regions += command->n_regions;
+    }
+  flight->submission.list = (GschedCommandList){ feeder->commands.data, feeder->commands.len };
 }
 
-static void launch (GschedFeeder *feeder, Flight *flight) {
+static void
+launch (GschedFeeder *feeder, Flight *flight)
+{
   Lane *lane = &feeder->lanes[flight->submission.queue];
   g_autoptr (GError) error = NULL;
   GschedTaskList unparked;
@@ -266,9 +348,11 @@ static void launch (GschedFeeder *feeder, Flight *flight) {
   gsched_unlock (&feeder->lock);
 
   flight->start_us = gsched_now_us ();
-  if (feeder->backend->klass->submit (feeder->backend, &flight->submission, &error)) return;
+  if (feeder->backend->klass->submit (feeder->backend, &flight->submission, &error))
+    return;
 
-  GSCHED_EACH (job, &flight->jobs) fail_in_turn (feeder, *job, error);
+  GSCHED_EACH (job, &flight->jobs)
+    fail_in_turn (feeder, *job, error);
   gsched_lock (&feeder->lock);
   lane->n_flights--;
   lane->cost_us -= flight->cost_us;
@@ -280,96 +364,132 @@ static void launch (GschedFeeder *feeder, Flight *flight) {
 }
 
 /* Returns FALSE, having changed nothing, if the job takes too long for a thread that is @in_haste. */
-static gboolean send_off (GschedFeeder *feeder, GschedJob *job, gboolean in_haste) {
+static gboolean
+send_off (GschedFeeder *feeder, GschedJob *job, gboolean in_haste)
+{
   GschedPrepareResult result = GSCHED_PREPARE_DONE;
   g_autoptr (GError) error = NULL;
   Flight *flight;
 
-  if (in_haste && job->klass->describe != NULL) return FALSE;
+  if (in_haste && job->klass->describe != NULL)
+    return FALSE;
 
   flight = g_new (Flight, 1);
-  *flight = (Flight) { { .queue = job->queue, .done = flight_done }, feeder->unit };
-  if (job->klass->describe != NULL) gather_commands (feeder, flight, job);
-  else {
-    result = gsched_job_begin (job) ? job->klass->prepare (job, &flight->submission, in_haste, &error) : GSCHED_PREPARE_FAILED;
-    if (result == GSCHED_PREPARE_DONE) board (feeder, flight, job);
-    if (result == GSCHED_PREPARE_FAILED) fail_in_turn (feeder, job, error);
-  }
-  if (flight->jobs.len > 0) launch (feeder, flight);
-  else flight_free (flight);
+  *flight = (Flight){ { .queue = job->queue, .done = flight_done }, feeder->unit };
+  if (job->klass->describe != NULL)
+    gather_commands (feeder, flight, job);
+  else
+    {
+      result = gsched_job_begin (job) ? job->klass->prepare (job, &flight->submission, in_haste, &error)
+                                      : GSCHED_PREPARE_FAILED;
+      if (result == GSCHED_PREPARE_DONE)
+        board (feeder, flight, job);
+      if (result == GSCHED_PREPARE_FAILED)
+        fail_in_turn (feeder, job, error);
+    }
+  if (flight->jobs.len > 0)
+    launch (feeder, flight);
+  else
+    flight_free (flight);
   return result != GSCHED_PREPARE_SLOW;
 }
 
-static gpointer help (gpointer data) {
+static gpointer
+help (gpointer data)
+{
   GschedFeeder *feeder = data;
 
-  for (;;) {
-    GschedJob *job;
+  for (;;)
+    {
+      GschedJob *job;
 
-    gsched_lock (&feeder->lock);
-    while (feeder->handed == NULL && (!feeder->is_stopping || feeder->is_pumping)) pthread_cond_wait (&feeder->wake, &feeder->lock);
-    job = g_steal_pointer (&feeder->handed);
-    gsched_unlock (&feeder->lock);
-    if (job == NULL) return NULL;
-    pump (feeder, job, FALSE);
-  }
+      gsched_lock (&feeder->lock);
+      while (feeder->handed == NULL && (!feeder->is_stopping || feeder->is_pumping))
+        pthread_cond_wait (&feeder->wake, &feeder->lock);
+      job = g_steal_pointer (&feeder->handed);
+      gsched_unlock (&feeder->lock);
+      if (job == NULL)
+        return NULL;
+      pump (feeder, job, FALSE);
+    }
 }
 
-static gboolean hand_over (GschedFeeder *feeder, GschedJob *job) {
+static gboolean
+hand_over (GschedFeeder *feeder, GschedJob *job)
+{
   gboolean has_helper;
 
   gsched_lock (&feeder->lock);
-  if (!feeder->has_helper) feeder->has_helper = gsched_thread_start (&feeder->helper, "gsched-feeder", help, feeder, NULL);
+  if (!feeder->has_helper)
+    feeder->has_helper = gsched_thread_start (&feeder->helper, "gsched-feeder", help, feeder, NULL);
   has_helper = feeder->has_helper;
-  if (has_helper) feeder->handed = job;
+  if (has_helper)
+    feeder->handed = job;
   gsched_unlock (&feeder->lock);
   pthread_cond_broadcast (&feeder->wake);
   return has_helper;
 }
 
-static void pump (GschedFeeder *feeder, GschedJob *first, gboolean in_haste) {
-  for (GschedJob *job = first; job != NULL;) {
-    if (!send_off (feeder, job, in_haste)) {
-      if (hand_over (feeder, job)) return;
-      in_haste = FALSE;
-      continue;
+static void
+pump (GschedFeeder *feeder, GschedJob *first, gboolean in_haste)
+{
+  for (GschedJob *job = first; job != NULL;)
+    {
+      if (!send_off (feeder, job, in_haste))
+        {
+          if (hand_over (feeder, job))
+            return;
+          in_haste = FALSE;
+          continue;
+        }
+      gsched_lock (&feeder->lock);
+      job = next_job_locked (feeder);
+      feeder->is_pumping = job != NULL;
+      if (feeder->is_stopping)
+        pthread_cond_broadcast (&feeder->wake);
+      gsched_unlock (&feeder->lock);
     }
-    gsched_lock (&feeder->lock);
-    job = next_job_locked (feeder);
-    feeder->is_pumping = job != NULL;
-    if (feeder->is_stopping) pthread_cond_broadcast (&feeder->wake);
-    gsched_unlock (&feeder->lock);
-  }
 }
 
-void gsched_unit_take (GschedUnit *unit, GschedJob *job) {
+void
+gsched_unit_take (GschedUnit *unit, GschedJob *job)
+{
   GschedFeeder *feeder = unit->feeder;
 
-  if (feeder == NULL) run_on_cpu (unit->backend, job);
-  else if (job->error != NULL) fail_in_turn (feeder, job, NULL);
-  else {
-    gsched_lock (&feeder->lock);
-    gsched_task_list_append (gsched_ready_list_level (&feeder->lanes[job->queue].ready, job->priority), &job->task);
-    unlock_and_pump (feeder);
-  }
+  if (feeder == NULL)
+    run_on_cpu (unit->backend, job);
+  else if (job->error != NULL)
+    fail_in_turn (feeder, job, NULL);
+  else
+    {
+      gsched_lock (&feeder->lock);
+      gsched_task_list_append (gsched_ready_list_level (&feeder->lanes[job->queue].ready, job->priority), &job->task);
+      unlock_and_pump (feeder);
+    }
 }
 
-
-static void stop (void *data) {
+static void
+stop (void *data)
+{
   GschedFeeder *feeder = data;
 
-  if (!gsched_engine_check_process (feeder->unit->engine, NULL) || gsched_thread_is_helper ()) return;
+  if (!gsched_engine_check_process (feeder->unit->engine, NULL) || gsched_thread_is_helper ())
+    return;
 
   gsched_lock (&feeder->lock);
   feeder->is_stopping = TRUE;
   pthread_cond_broadcast (&feeder->wake);
-  while (feeder->is_pumping) pthread_cond_wait (&feeder->wake, &feeder->lock);
+  while (feeder->is_pumping)
+    pthread_cond_wait (&feeder->wake, &feeder->lock);
   gsched_unlock (&feeder->lock);
-  if (feeder->has_helper) pthread_join (feeder->helper, NULL);
+  if (feeder->has_helper)
+    pthread_join (feeder->helper, NULL);
   feeder->backend->klass->stop (feeder->backend);
 }
 
-GschedFeeder *gsched_feeder_new (GschedUnit *unit, GschedBackend *backend) {
+GschedFeeder *
+gsched_feeder_new (GschedUnit *unit, GschedBackend *backend)
+{
   GschedFeeder *feeder = g_new0 (GschedFeeder, 1);
 
   feeder->unit = unit;
@@ -378,9 +498,9 @@ GschedFeeder *gsched_feeder_new (GschedUnit *unit, GschedBackend *backend) {
   return feeder;
 }
 
-
-
-void gsched_feeder_free (GschedFeeder *feeder) {
+void
+gsched_feeder_free (GschedFeeder *feeder)
+{
   gsched_vector_clear (&feeder->commands);
   gsched_vector_clear (&feeder->regions);
   g_free (feeder);

@@ -11,22 +11,25 @@
 
 typedef struct _GschedReplica GschedReplica;
 
-typedef enum {
+typedef enum
+{
   GSCHED_EDGE_ORDER,
   GSCHED_EDGE_DATA, /* the later job fails if the earlier one does */
 } GschedEdgeKind;
 
-typedef enum {
-  GSCHED_TOUCH_REPLACES = 1 << 0, /* clears the marks of earlier failures */
-  GSCHED_TOUCH_UNCHECKED = 1 << 1, /* reads past such marks */
-  GSCHED_TOUCH_CARRIES = 1 << 2, /* takes over the marks under the job's first access */
+typedef enum
+{
+  GSCHED_TOUCH_REPLACES = 1 << 0,    /* clears the marks of earlier failures */
+  GSCHED_TOUCH_UNCHECKED = 1 << 1,   /* reads past such marks */
+  GSCHED_TOUCH_CARRIES = 1 << 2,     /* takes over the marks under the job's first access */
   GSCHED_TOUCH_ESTABLISHES = 1 << 3, /* gives the replica its first contents, so a failure breaks it */
-  GSCHED_TOUCH_OWN = 1 << 4, /* the bytes are the job's own, so even withdrawn work marks them */
-  GSCHED_TOUCH_ANNOUNCED = 1 << 5, /* counts among the pending writes of a buffer */
+  GSCHED_TOUCH_OWN = 1 << 4,         /* the bytes are the job's own, so even withdrawn work marks them */
+  GSCHED_TOUCH_ANNOUNCED = 1 << 5,   /* counts among the pending writes of a buffer */
 } GschedTouchFlags;
 
 /* A job's access to a replica. */
-typedef struct {
+typedef struct
+{
   GschedReplica *replica;
   guint64 offset;
   guint64 size;
@@ -34,19 +37,32 @@ typedef struct {
   GschedTouchFlags flags;
 } GschedTouch;
 
-typedef enum { GSCHED_CONTROL_FRESH, GSCHED_CONTROL_STARTED, GSCHED_CONTROL_WITHDRAWN } GschedControlState;
+typedef enum
+{
+  GSCHED_CONTROL_FRESH,
+  GSCHED_CONTROL_STARTED,
+  GSCHED_CONTROL_WITHDRAWN
+} GschedControlState;
 
 /* Cancels the jobs that share it. */
-typedef struct {
+typedef struct
+{
   atomic_int state;
   atomic_bool cancelled;
 } GschedControl;
 
-typedef enum { GSCHED_PREPARE_DONE, GSCHED_PREPARE_FAILED, GSCHED_PREPARE_SLOW } GschedPrepareResult;
+typedef enum
+{
+  GSCHED_PREPARE_DONE,
+  GSCHED_PREPARE_FAILED,
+  GSCHED_PREPARE_SLOW
+} GschedPrepareResult;
 
 /* Each may be NULL, and may run on any thread. A job on a unit has either @describe or @prepare. */
-typedef struct {
-  /* Gives the job's one command, with a region for each of its touches. A GPU takes many such jobs in one submission. */
+typedef struct
+{
+  /* Gives the job's one command, with a region for each of its touches. A GPU takes many such jobs in one submission.
+   */
   void (*describe) (GschedJob *job, GschedCommand *command);
   /* Fills in a submission of its own. With @in_haste it may decline, and is then asked again on a helper thread. */
   GschedPrepareResult (*prepare) (GschedJob *job, GschedSubmission *submission, gboolean in_haste, GError **error);
@@ -58,26 +74,30 @@ typedef struct {
   void (*ended) (GschedJob *job, const GError *error);
 } GschedJobClass;
 
-typedef enum {
+typedef enum
+{
   GSCHED_JOB_WAITING,
   GSCHED_JOB_ISSUED, /* it has a point on a GPU's timeline */
   GSCHED_JOB_ENDED,
   GSCHED_JOB_SETTLED, /* and its notice is posted */
 } GschedJobState;
 
-typedef struct {
+typedef struct
+{
   GschedJob *job;
-  guint16 kind; /* a GschedEdgeKind */
+  guint16 kind;        /* a GschedEdgeKind */
   guint16 is_released; /* the later job waits on the GPU instead */
 } GschedEdge;
 
 /* Where a job stands among the work of one GPU. */
-typedef struct {
+typedef struct
+{
   guint64 points[GSCHED_N_QUEUE_KINDS];
   guint64 turn; /* among the commands of its queue */
 } GschedPosition;
 
-struct _GschedJob {
+struct _GschedJob
+{
   const GschedJobClass *klass;
   GschedEngine *engine;
   GschedUnit *unit; /* NULL if it only waits */
@@ -90,13 +110,13 @@ struct _GschedJob {
   GschedTask task;
   gboolean has_marked; /* it failed, and left its marks before it could end */
   atomic_uint references;
-  atomic_uint pending; /* predecessors and holds */
+  atomic_uint pending;    /* predecessors and holds */
   atomic_bool is_claimed; /* someone is ending it */
   atomic_bool is_awaited;
   _Atomic GschedJobState state;
   _Atomic (GError *) error; /* the first cause of its failure */
 
-  GschedLock lock; /* guards the rest, and changes of @state */
+  GschedLock lock;      /* guards the rest, and changes of @state */
   GschedPosition after; /* what it must follow on its GPU; once issued, that includes itself */
   GschedEdge first_successor;
   GSCHED_VECTOR (GschedEdge) more_successors;
@@ -122,11 +142,16 @@ void gsched_job_abandon (GschedJob *job, const GError *error);
 /* Posts @notice when the job has ended. One for each job. */
 void gsched_job_set_notice (GschedJob *job, GschedNotice *notice);
 
-static inline gboolean gsched_job_has_ended (GschedJob *job) { return atomic_load (&job->state) >= GSCHED_JOB_ENDED; }
+static inline gboolean
+gsched_job_has_ended (GschedJob *job)
+{
+  return atomic_load (&job->state) >= GSCHED_JOB_ENDED;
+}
 
 /* Blocks until the job has ended, and gives its error. On the context's thread it runs the main queue meanwhile, unless
  * @quietly. A negative @timeout_us is none. */
-gboolean gsched_job_wait (GschedJob *job, gint64 timeout_us, gboolean quietly, GCancellable *cancellable, GError **error);
+gboolean
+gsched_job_wait (GschedJob *job, gint64 timeout_us, gboolean quietly, GCancellable *cancellable, GError **error);
 
 /* Whether @target is @job, or waits for it. */
 gboolean gsched_job_leads_to (GschedJob *job, const GschedJob *target);

@@ -25,10 +25,11 @@ void gsched_main_queue_defer (GschedMainQueue *queue, GDestroyNotify func, gpoin
 gboolean gsched_main_queue_enter (GschedMainQueue *queue);
 void gsched_main_queue_leave (GschedMainQueue *queue);
 
-typedef enum {
+typedef enum
+{
   GSCHED_DRAIN_NOTHING,
   GSCHED_DRAIN_CALLS, /* on any thread, once the calls are cancelled */
-  GSCHED_DRAIN_ALL, /* after gsched_main_queue_enter() */
+  GSCHED_DRAIN_ALL,   /* after gsched_main_queue_enter() */
 } GschedDrain;
 
 /* Runs the tasks that are there now. */

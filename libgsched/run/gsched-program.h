@@ -11,21 +11,23 @@
 /* A kernel's data starts with its size, and its parameters follow. A fill's is its pattern. */
 #define GSCHED_SIZE_BYTES (3 * sizeof (guint64))
 
-typedef struct {
+typedef struct
+{
   const char *name;
   GschedShader *shader; /* these two are NULL in a node that can only be planned */
   const GschedRoutine *routine;
   const guint8 *constants;
   const GschedLayout *params; /* of a kernel */
-  guint64 cost_key; /* for the engine's history; 0 if it has none */
-  guint32 first_data; /* in the block of all nodes' data, which a run may replace */
+  guint64 cost_key;           /* for the engine's history; 0 if it has none */
+  guint32 first_data;         /* in the block of all nodes' data, which a run may replace */
   guint32 n_data;
   GschedCommandKind kind;
   gboolean is_inserted; /* it is no node of the graph */
 } GschedAction;
 
 /* A root that is not a temporary. */
-typedef struct {
+typedef struct
+{
   guint32 root;
   const char *name;
   GschedArrayType type;
@@ -34,19 +36,21 @@ typedef struct {
   gboolean is_file;
 } GschedPort;
 
-typedef struct {
+typedef struct
+{
   gpointer data;
   GDestroyNotify release;
 } GschedHolding;
 
-typedef struct {
+typedef struct
+{
   GschedProblem problem;
   GSCHED_VECTOR (GschedAction) actions; /* by node */
   GSCHED_VECTOR (const char *) root_names;
   GSCHED_VECTOR (GschedPort) ports; /* ascending by root */
   GStringChunk *strings;
   GSCHED_VECTOR (GschedHolding) holdings; /* keep the actions' pointers good */
-  gboolean holds_closures; /* releasing the holdings may call the user's code */
+  gboolean holds_closures;                /* releasing the holdings may call the user's code */
 } GschedProgram;
 
 GschedProgram *gsched_program_new (void);

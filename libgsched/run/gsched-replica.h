@@ -14,20 +14,23 @@
 typedef struct _GschedStorage GschedStorage;
 
 /* Counts the pending writes to a storage, and tells its buffers when there are none. Shared by its replicas. */
-typedef struct {
+typedef struct
+{
   atomic_uint n_pending;
   GschedLock lock;
   GSCHED_VECTOR (GschedNotice *) notices;
 } GschedPulse;
 
-typedef struct {
+typedef struct
+{
   guint64 start;
   guint64 end;
   GError *error;
 } GschedMark;
 
 /* Memory that someone else owns. */
-typedef struct {
+typedef struct
+{
   gpointer memory;
   gboolean is_writable;
   gboolean is_file;
@@ -36,12 +39,13 @@ typedef struct {
   gpointer data;
 } GschedLoan;
 
-struct _GschedReplica {
+struct _GschedReplica
+{
   GschedPool *pool;
   guint64 size;
   guint64 coherence_bytes;
   GschedPulse *pulse; /* may be NULL */
-  GschedLoan loan; /* all zeros for memory of the pool */
+  GschedLoan loan;    /* all zeros for memory of the pool */
   GschedBlock borrowed;
   /* Set before any job that touches it begins, unless it is broken. */
   GschedAllocation *allocation;
@@ -56,7 +60,7 @@ struct _GschedReplica {
   guint64 last_batch;
   guint64 written_start; /* around all that was submitted to be written since it was established */
   guint64 written_end;
-  gboolean was_copied; /* it stands for earlier contents, not for a new storage's */
+  gboolean was_copied;   /* it stands for earlier contents, not for a new storage's */
   GschedReplica *origin; /* what it is copied from, until that has succeeded */
 
   /* Under the pool's lock. */
@@ -68,7 +72,7 @@ struct _GschedReplica {
 
   atomic_bool has_marks;
   _Atomic (GError *) breakage; /* it never got its memory or its contents */
-  GschedLock lock; /* guards @marks */
+  GschedLock lock;             /* guards @marks */
   GSCHED_VECTOR (GschedMark) marks;
 };
 
@@ -99,9 +103,16 @@ void gsched_pulse_unref (GschedPulse *pulse);
 void gsched_pulse_listen (GschedPulse *pulse, GschedNotice *notice, gboolean listens);
 void gsched_pulse_end_write (GschedPulse *pulse);
 
-static inline void gsched_pulse_begin_write (GschedPulse *pulse) { atomic_fetch_add_explicit (&pulse->n_pending, 1, memory_order_relaxed); }
+static inline void
+gsched_pulse_begin_write (GschedPulse *pulse)
+{
+  atomic_fetch_add_explicit (&pulse->n_pending, 1, memory_order_relaxed);
+}
 
-static inline GschedRegion gsched_touch_region (const GschedTouch *touch) {
-  if (touch->size == 0) return (GschedRegion) { .access = touch->access };
-  return (GschedRegion) { touch->replica->block, touch->replica->offset + touch->offset, touch->size, touch->access };
+static inline GschedRegion
+gsched_touch_region (const GschedTouch *touch)
+{
+  if (touch->size == 0)
+    return (GschedRegion){ .access = touch->access };
+  return (GschedRegion){ touch->replica->block, touch->replica->offset + touch->offset, touch->size, touch->access };
 }

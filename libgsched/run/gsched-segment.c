@@ -5,29 +5,38 @@
 
 #include "run/gsched-slicing.h"
 
-static GschedRegion locate (const GschedFrame *frame, const GschedOperand *operand) {
-  const GschedPlace *place = operand->place != GSCHED_NONE ? &frame->executable->schedule->places.data[operand->place] : NULL;
+static GschedRegion
+locate (const GschedFrame *frame, const GschedOperand *operand)
+{
+  const GschedPlace *place =
+      operand->place != GSCHED_NONE ? &frame->executable->schedule->places.data[operand->place] : NULL;
   const GschedTouch *base = place != NULL ? &frame->bases[frame->executable->place_bases[operand->place]] : NULL;
 
-  if (place == NULL) return (GschedRegion) { .access = operand->access };
-  return gsched_touch_region (&(GschedTouch) { base->replica, base->offset + place->offset + operand->offset - place->start, operand->size, operand->access });
+  if (place == NULL)
+    return (GschedRegion){ .access = operand->access };
+  return gsched_touch_region (&(GschedTouch){
+      base->replica, base->offset + place->offset + operand->offset - place->start, operand->size, operand->access });
 }
 
-static void describe_step (const GschedFrame *frame, const GschedStep *step, GschedCommand *command) {
+static void
+describe_step (const GschedFrame *frame, const GschedStep *step, GschedCommand *command)
+{
   static const guint8 poison[8] = GSCHED_POISON;
   const GschedAction *action = &frame->executable->program->actions.data[step->node];
 
   command->label = action->name;
-  if (step->kind != GSCHED_STEP_NODE) {
-    command->kind = step->kind == GSCHED_STEP_TRANSFER ? GSCHED_COMMAND_COPY : GSCHED_COMMAND_FILL;
-    command->data = poison;
-    command->n_data = sizeof poison;
-    return;
-  }
+  if (step->kind != GSCHED_STEP_NODE)
+    {
+      command->kind = step->kind == GSCHED_STEP_TRANSFER ? GSCHED_COMMAND_COPY : GSCHED_COMMAND_FILL;
+      command->data = poison;
+      command->n_data = sizeof poison;
+      return;
+    }
   command->kind = action->kind;
   command->data = frame->data + action->first_data;
   command->n_data = action->n_data;
-  if (action->kind != GSCHED_COMMAND_KERNEL) return;
+  if (action->kind != GSCHED_COMMAND_KERNEL)
+    return;
 
   memcpy (command->size, command->data, GSCHED_SIZE_BYTES);
   command->data += GSCHED_SIZE_BYTES;
@@ -37,35 +46,47 @@ static void describe_step (const GschedFrame *frame, const GschedStep *step, Gsc
   command->constants = action->constants;
 }
 
-void gsched_script_init (GschedScript *script, const GschedFrame *frame, guint32 first_step, guint32 n_steps) {
+void
+gsched_script_init (GschedScript *script, const GschedFrame *frame, guint32 first_step, guint32 n_steps)
+{
   const GschedSchedule *schedule = frame->executable->schedule;
   const GschedStep *steps = &schedule->steps.data[first_step];
   guint32 n_regions = 0;
 
-  for (guint32 i = 0; i < n_steps; i++) n_regions += steps[i].n_operands;
+  for (guint32 i = 0; i < n_steps; i++)
+    n_regions += steps[i].n_operands;
   script->commands = g_new0 (GschedCommand, n_steps + 1);
   script->regions = g_new (GschedRegion, n_regions + 1);
-  script->list = (GschedCommandList) { script->commands, n_steps, &schedule->links.first[first_step], schedule->links.list.data, first_step };
+  script->list = (GschedCommandList){ script->commands, n_steps, &schedule->links.first[first_step],
+                                      schedule->links.list.data, first_step };
 
   n_regions = 0;
-  for (guint32 i = 0; i < n_steps; i++) {
-    const GschedStep *step = &steps[i];
-    GschedCommand *command = &script->commands[i];
+  for (guint32 i = 0; i < n_steps; i++)
+    {
+      const GschedStep *step = &steps[i];
+      GschedCommand *command = &script->commands[i];
 
-    command->barrier = first_step + i > schedule->chunks.data[step->chunk].first_step && step[-1].layer != step->layer;
-    command->regions = &script->regions[n_regions];
-    for (; command->n_regions < step->n_operands; command->n_regions++) script->regions[n_regions++] = locate (frame, &schedule->operands.data[step->first_operand + command->n_regions]);
-    describe_step (frame, step, command);
-  }
+      command->barrier =
+          first_step + i > schedule->chunks.data[step->chunk].first_step && step[-1].layer != step->layer;
+      command->regions = &script->regions[n_regions];
+      for (; command->n_regions < step->n_operands; command->n_regions++)
+        script->regions[n_regions++] =
+            locate (frame, &schedule->operands.data[step->first_operand + command->n_regions]);
+      describe_step (frame, step, command);
+    }
 }
 
-void gsched_script_clear (GschedScript *script) {
+void
+gsched_script_clear (GschedScript *script)
+{
   g_clear_pointer (&script->commands, g_free);
   g_clear_pointer (&script->regions, g_free);
 }
 
 /* On the CPU a recording also holds the block's own address, which borrowed memory has no id to tell apart. */
-static void find_address (const GschedTouch *base, guint64 *address) {
+static void
+find_address (const GschedTouch *base, guint64 *address)
+{
   const GschedBlock *block = base->replica->block;
 
   address[0] = block->backend != NULL ? block->id : (guintptr) block->mapped;
@@ -75,57 +96,79 @@ static void find_address (const GschedTouch *base, guint64 *address) {
 
 #define ADDRESS_LENGTH 3
 
-static gboolean has_addresses (const GschedTake *take, const GschedSegment *segment, const GschedFrame *frame) {
-  for (guint32 i = 0; i < segment->bases.len; i++) {
-    guint64 address[ADDRESS_LENGTH];
+static gboolean
+has_addresses (const GschedTake *take, const GschedSegment *segment, const GschedFrame *frame)
+{
+  for (guint32 i = 0; i < segment->bases.len; i++)
+    {
+      guint64 address[ADDRESS_LENGTH];
 
-    find_address (&frame->bases[segment->bases.data[i]], address);
-    if (memcmp (address, &take->addresses[(gsize) i * ADDRESS_LENGTH], sizeof address) != 0) return FALSE;
-  }
+      find_address (&frame->bases[segment->bases.data[i]], address);
+      if (memcmp (address, &take->addresses[(gsize) i * ADDRESS_LENGTH], sizeof address) != 0)
+        return FALSE;
+    }
   return TRUE;
 }
 
 /* Compares the data of the segment's steps with @packed, or appends it to @copy. */
-static gboolean visit_data (const GschedSegment *segment, const GschedFrame *frame, const guint8 *packed, GByteArray *copy) {
+static gboolean
+visit_data (const GschedSegment *segment, const GschedFrame *frame, const guint8 *packed, GByteArray *copy)
+{
   const GschedStep *steps = &frame->executable->schedule->steps.data[segment->first_step];
 
-  for (guint32 i = 0; i < segment->n_steps; i++) {
-    const GschedAction *action = &frame->executable->program->actions.data[steps[i].node];
+  for (guint32 i = 0; i < segment->n_steps; i++)
+    {
+      const GschedAction *action = &frame->executable->program->actions.data[steps[i].node];
 
-    if (steps[i].kind != GSCHED_STEP_NODE || action->n_data == 0) continue;
-    if (copy != NULL) g_byte_array_append (copy, frame->data + action->first_data, action->n_data);
-    else if (memcmp (packed, frame->data + action->first_data, action->n_data) != 0) return FALSE;
-    else packed += action->n_data;
-  }
+      if (steps[i].kind != GSCHED_STEP_NODE || action->n_data == 0)
+        continue;
+      if (copy != NULL)
+        g_byte_array_append (copy, frame->data + action->first_data, action->n_data);
+      else if (memcmp (packed, frame->data + action->first_data, action->n_data) != 0)
+        return FALSE;
+      else
+        packed += action->n_data;
+    }
   return TRUE;
 }
 
-static void move_to_front (GschedSegment *segment, guint index, GschedTake take) {
+static void
+move_to_front (GschedSegment *segment, guint index, GschedTake take)
+{
   memmove (&segment->takes[1], &segment->takes[0], index * sizeof take);
   segment->takes[0] = take;
 }
 
-GschedRecording *gsched_segment_find (GschedSlicing *slicing, GschedSegment *segment, const GschedFrame *frame) {
+GschedRecording *
+gsched_segment_find (GschedSlicing *slicing, GschedSegment *segment, const GschedFrame *frame)
+{
   GSCHED_LOCKED (&slicing->lock);
 
-  for (guint index = 0; index < GSCHED_KEPT_RECORDINGS && segment->takes[index].recording != NULL; index++) {
-    GschedTake take = segment->takes[index];
+  for (guint index = 0; index < GSCHED_KEPT_RECORDINGS && segment->takes[index].recording != NULL; index++)
+    {
+      GschedTake take = segment->takes[index];
 
-    if (!has_addresses (&take, segment, frame) || (take.data_serial != frame->data_serial && !visit_data (segment, frame, take.data, NULL))) continue;
-    take.data_serial = frame->data_serial;
-    move_to_front (segment, index, take);
-    return gsched_recording_ref (take.recording);
-  }
+      if (!has_addresses (&take, segment, frame) ||
+          (take.data_serial != frame->data_serial && !visit_data (segment, frame, take.data, NULL)))
+        continue;
+      take.data_serial = frame->data_serial;
+      move_to_front (segment, index, take);
+      return gsched_recording_ref (take.recording);
+    }
   return NULL;
 }
 
-static void take_clear (GschedTake *take) {
+static void
+take_clear (GschedTake *take)
+{
   g_clear_pointer (&take->recording, gsched_recording_unref);
   g_free (take->addresses);
   g_free (take->data);
 }
 
-GschedRecording *gsched_segment_record (GschedSlicing *slicing, GschedSegment *segment, const GschedFrame *frame, GError **error) {
+GschedRecording *
+gsched_segment_record (GschedSlicing *slicing, GschedSegment *segment, const GschedFrame *frame, GError **error)
+{
   guint queue = frame->executable->schedule->steps.data[segment->first_step].queue;
   GschedBackend *backend = frame->executable->engine->units[gsched_queue_device (queue)]->backend;
   GschedTake take = { .data_serial = frame->data_serial }, oldest;
@@ -135,13 +178,15 @@ GschedRecording *gsched_segment_record (GschedSlicing *slicing, GschedSegment *s
   gsched_script_init (&script, frame, segment->first_step, segment->n_steps);
   take.recording = backend->klass->record (backend, gsched_queue_kind (queue), &script.list, error);
   gsched_script_clear (&script);
-  if (take.recording == NULL) return NULL;
+  if (take.recording == NULL)
+    return NULL;
 
   data = g_byte_array_new ();
   visit_data (segment, frame, NULL, data);
   take.data = g_byte_array_free (data, FALSE);
   take.addresses = g_new (guint64, (gsize) segment->bases.len * ADDRESS_LENGTH + 1);
-  for (guint32 i = 0; i < segment->bases.len; i++) find_address (&frame->bases[segment->bases.data[i]], &take.addresses[(gsize) i * ADDRESS_LENGTH]);
+  for (guint32 i = 0; i < segment->bases.len; i++)
+    find_address (&frame->bases[segment->bases.data[i]], &take.addresses[(gsize) i * ADDRESS_LENGTH]);
   gsched_recording_ref (take.recording);
 
   gsched_lock (&slicing->lock);
@@ -152,7 +197,10 @@ GschedRecording *gsched_segment_record (GschedSlicing *slicing, GschedSegment *s
   return take.recording;
 }
 
-void gsched_segment_clear (GschedSegment *segment) {
-  for (guint index = 0; index < GSCHED_KEPT_RECORDINGS; index++) take_clear (&segment->takes[index]);
+void
+gsched_segment_clear (GschedSegment *segment)
+{
+  for (guint index = 0; index < GSCHED_KEPT_RECORDINGS; index++)
+    take_clear (&segment->takes[index]);
   gsched_vector_clear (&segment->bases);
 }

@@ -12,116 +12,159 @@
 #define LONG_SLICE_US 250000
 #define SHORT_PAIR_US 40000
 
-typedef struct {
+typedef struct
+{
   const GschedExecutable *executable;
   GschedSlicing *slicing;
-  float *costs; /* by step */
+  float *costs;           /* by step */
   guint32 *last_segments; /* by base: the last to use it */
 } Slicer;
 
-static float *estimate_steps (const GschedExecutable *executable, GschedSlicing *previous) {
+static float *
+estimate_steps (const GschedExecutable *executable, GschedSlicing *previous)
+{
   const GschedSchedule *schedule = executable->schedule;
   float *costs = g_new0 (float, schedule->steps.len + 1);
 
-  for (guint32 index = 0; index < schedule->steps.len; index++) {
-    const GschedStep *step = &schedule->steps.data[index];
-    gboolean unknown = step->kind == GSCHED_STEP_NODE && executable->pipelines[step->node] != NULL && executable->program->problem.nodes.data[step->node].guessed;
+  for (guint32 index = 0; index < schedule->steps.len; index++)
+    {
+      const GschedStep *step = &schedule->steps.data[index];
+      gboolean unknown = step->kind == GSCHED_STEP_NODE && executable->pipelines[step->node] != NULL &&
+                         executable->program->problem.nodes.data[step->node].guessed;
 
-    costs[index] = unknown ? MAX (step->cost_us, GSCHED_UNKNOWN_COST_US) : step->cost_us;
-  }
-  for (guint32 index = 0; previous != NULL && index < previous->slices.len; index++) {
-    GschedSlice *slice = &previous->slices.data[index];
-    float total_us = slice->measured_us > 0 ? slice->measured_us : slice->cost_us;
+      costs[index] = unknown ? MAX (step->cost_us, GSCHED_UNKNOWN_COST_US) : step->cost_us;
+    }
+  for (guint32 index = 0; previous != NULL && index < previous->slices.len; index++)
+    {
+      GschedSlice *slice = &previous->slices.data[index];
+      float total_us = slice->measured_us > 0 ? slice->measured_us : slice->cost_us;
 
-    for (guint32 step = slice->first_step; step < slice->first_step + slice->n_steps; step++) costs[step] = total_us / (float) slice->n_steps;
-  }
+      for (guint32 step = slice->first_step; step < slice->first_step + slice->n_steps; step++)
+        costs[step] = total_us / (float) slice->n_steps;
+    }
   return costs;
 }
 
-static gboolean replaces (const GschedExecutable *executable, const GschedStep *step, guint32 operand) {
+static gboolean
+replaces (const GschedExecutable *executable, const GschedStep *step, guint32 operand)
+{
   const GschedProblem *problem = &executable->program->problem;
 
-  if (step->kind != GSCHED_STEP_NODE) return FALSE;
+  if (step->kind != GSCHED_STEP_NODE)
+    return FALSE;
   return problem->uses.data[problem->nodes.data[step->node].first_use + operand].replaces;
 }
 
-static gboolean was_replaced (const GschedSlice *slice, const GschedIndices *replacing, const GschedReach *reach) {
-  GSCHED_EACH (index, replacing) {
-    const GschedReach *earlier = &slice->reaches.data[*index];
+static gboolean
+was_replaced (const GschedSlice *slice, const GschedIndices *replacing, const GschedReach *reach)
+{
+  GSCHED_EACH (index, replacing)
+    {
+      const GschedReach *earlier = &slice->reaches.data[*index];
 
-    if (earlier->base == reach->base && earlier->offset <= reach->offset && reach->offset + reach->size <= earlier->offset + earlier->size) return TRUE;
-  }
+      if (earlier->base == reach->base && earlier->offset <= reach->offset &&
+          reach->offset + reach->size <= earlier->offset + earlier->size)
+        return TRUE;
+    }
   return FALSE;
 }
 
 /* Within a run, failure travels along the waits of the chunks. Marks matter only on what came from outside: inputs. */
-static void add_reach (const Slicer *slicer, GschedSlice *slice, GschedIndices *replacing, const GschedStep *step, guint32 index) {
+static void
+add_reach (const Slicer *slicer, GschedSlice *slice, GschedIndices *replacing, const GschedStep *step, guint32 index)
+{
   const GschedExecutable *executable = slicer->executable;
   const GschedOperand *operand = &executable->schedule->operands.data[step->first_operand + index];
   const GschedPlace *place = &executable->schedule->places.data[operand->place];
   GschedReach reach = { executable->place_bases[operand->place], operand->access, 0, operand->offset, operand->size };
   gboolean writes = (operand->access & GSCHED_ACCESS_WRITE) != 0;
 
-  if (place->arena != GSCHED_NONE) reach = (GschedReach) { reach.base, GSCHED_ACCESS_READ, GSCHED_TOUCH_UNCHECKED, 0, 1 };
-  else if (executable->program->problem.roots.data[place->root].role == GSCHED_ROLE_OUTPUT) reach.flags = GSCHED_TOUCH_UNCHECKED | (writes ? GSCHED_TOUCH_REPLACES : 0);
-  else if (replaces (executable, step, index)) {
+  if (place->arena != GSCHED_NONE)
+    reach = (GschedReach){ reach.base, GSCHED_ACCESS_READ, GSCHED_TOUCH_UNCHECKED, 0, 1 };
+  else if (executable->program->problem.roots.data[place->root].role == GSCHED_ROLE_OUTPUT)
+    reach.flags = GSCHED_TOUCH_UNCHECKED | (writes ? GSCHED_TOUCH_REPLACES : 0);
+  else if (replaces (executable, step, index))
+    {
+      reach.flags = GSCHED_TOUCH_REPLACES;
+      gsched_vector_push (replacing, slice->reaches.len);
+    }
+  else if (was_replaced (slice, replacing, &reach))
+    reach.flags = GSCHED_TOUCH_UNCHECKED;
+  else if (step->kind == GSCHED_STEP_TRANSFER && writes)
     reach.flags = GSCHED_TOUCH_REPLACES;
-    gsched_vector_push (replacing, slice->reaches.len);
-  }
-  else if (was_replaced (slice, replacing, &reach)) reach.flags = GSCHED_TOUCH_UNCHECKED;
-  else if (step->kind == GSCHED_STEP_TRANSFER && writes) reach.flags = GSCHED_TOUCH_REPLACES;
   gsched_vector_push (&slice->reaches, reach);
 }
 
-static int compare_kinds (const GschedReach *a, const GschedReach *b) {
-  if (a->base != b->base) return GSCHED_COMPARE (a->base, b->base);
+static int
+compare_kinds (const GschedReach *a, const GschedReach *b)
+{
+  if (a->base != b->base)
+    return GSCHED_COMPARE (a->base, b->base);
   return a->access != b->access ? GSCHED_COMPARE (a->access, b->access) : GSCHED_COMPARE (a->flags, b->flags);
 }
 
-static int compare_reaches (const void *first, const void *second) {
+static int
+compare_reaches (const void *first, const void *second)
+{
   const GschedReach *a = first, *b = second;
 
   return compare_kinds (a, b) != 0 ? compare_kinds (a, b) : GSCHED_COMPARE (a->offset, b->offset);
 }
 
-static void merge_reaches (GschedSlice *slice) {
+static void
+merge_reaches (GschedSlice *slice)
+{
   guint32 kept = 0;
 
-  if (slice->reaches.len == 0) return;
+  if (slice->reaches.len == 0)
+    return;
   qsort (slice->reaches.data, slice->reaches.len, sizeof (GschedReach), compare_reaches);
-  GSCHED_EACH (reach, &slice->reaches) {
-    GschedReach *last = kept > 0 ? &slice->reaches.data[kept - 1] : NULL;
+  GSCHED_EACH (reach, &slice->reaches)
+    {
+      GschedReach *last = kept > 0 ? &slice->reaches.data[kept - 1] : NULL;
 
-    if (last != NULL && compare_kinds (last, reach) == 0 && reach->offset <= last->offset + last->size) last->size = MAX (last->size, reach->offset + reach->size - last->offset);
-    else slice->reaches.data[kept++] = *reach;
-  }
+      if (last != NULL && compare_kinds (last, reach) == 0 && reach->offset <= last->offset + last->size)
+        last->size = MAX (last->size, reach->offset + reach->size - last->offset);
+      else
+        slice->reaches.data[kept++] = *reach;
+    }
   slice->reaches.data = g_renew (GschedReach, slice->reaches.data, kept);
   slice->reaches.len = slice->reaches.capacity = kept;
 }
 
-static void add_segment (Slicer *slicer, GschedSlice *slice, GschedIndices *replacing, guint32 first_step, guint32 n_steps) {
+static void
+add_segment (Slicer *slicer, GschedSlice *slice, GschedIndices *replacing, guint32 first_step, guint32 n_steps)
+{
   const GschedSchedule *schedule = slicer->executable->schedule;
   GschedSegment segment = { .first_step = first_step, .n_steps = n_steps };
 
-  for (const GschedStep *step = &schedule->steps.data[first_step]; step < &schedule->steps.data[first_step] + n_steps; step++)
-    for (guint32 i = 0; i < step->n_operands; i++) {
-      guint32 place = schedule->operands.data[step->first_operand + i].place, base;
+  for (const GschedStep *step = &schedule->steps.data[first_step]; step < &schedule->steps.data[first_step] + n_steps;
+       step++)
+    for (guint32 i = 0; i < step->n_operands; i++)
+      {
+        guint32 place = schedule->operands.data[step->first_operand + i].place, base;
 
-      if (place == GSCHED_NONE) continue;
-      base = slicer->executable->place_bases[place];
-      if (slicer->last_segments[base] != slicer->slicing->segments.len) gsched_vector_push (&segment.bases, base);
-      else if (schedule->places.data[place].arena != GSCHED_NONE) continue;
-      slicer->last_segments[base] = slicer->slicing->segments.len;
-      add_reach (slicer, slice, replacing, step, i);
-    }
+        if (place == GSCHED_NONE)
+          continue;
+        base = slicer->executable->place_bases[place];
+        if (slicer->last_segments[base] != slicer->slicing->segments.len)
+          gsched_vector_push (&segment.bases, base);
+        else if (schedule->places.data[place].arena != GSCHED_NONE)
+          continue;
+        slicer->last_segments[base] = slicer->slicing->segments.len;
+        add_reach (slicer, slice, replacing, step, i);
+      }
   gsched_vector_push (&slicer->slicing->segments, segment);
 }
 
-static void add_slice (Slicer *slicer, GschedSlice slice, guint32 max_recorded) {
+static void
+add_slice (Slicer *slicer, GschedSlice slice, guint32 max_recorded)
+{
   GschedIndices replacing = { 0 };
 
   slice.first_segment = slicer->slicing->segments.len;
-  for (guint32 done = 0; done < slice.n_steps; done += MIN (max_recorded, slice.n_steps - done)) add_segment (slicer, &slice, &replacing, slice.first_step + done, MIN (max_recorded, slice.n_steps - done));
+  for (guint32 done = 0; done < slice.n_steps; done += MIN (max_recorded, slice.n_steps - done))
+    add_segment (slicer, &slice, &replacing, slice.first_step + done, MIN (max_recorded, slice.n_steps - done));
   slice.n_segments = slicer->slicing->segments.len - slice.first_segment;
   merge_reaches (&slice);
   gsched_vector_clear (&replacing);
@@ -131,58 +174,83 @@ static void add_slice (Slicer *slicer, GschedSlice slice, guint32 max_recorded) 
 }
 
 /* The CPU can stop between any two commands, so its chunks stay whole. */
-static void cut_chunk (Slicer *slicer, guint32 index) {
+static void
+cut_chunk (Slicer *slicer, guint32 index)
+{
   const GschedChunk *chunk = &slicer->executable->schedule->chunks.data[index];
   const GschedUnit *unit = slicer->executable->engine->units[gsched_queue_device (chunk->queue)];
   GschedSlice slice = { .chunk = index, .first_step = chunk->first_step };
 
-  for (guint32 step = chunk->first_step; step < chunk->first_step + chunk->n_steps; step++) {
-    if (unit->adapter != NULL && slice.n_steps > 0 && slice.cost_us + slicer->costs[step] > SLICE_US) {
-      add_slice (slicer, slice, unit->backend->max_recorded);
-      slice = (GschedSlice) { .chunk = index, .first_step = step };
+  for (guint32 step = chunk->first_step; step < chunk->first_step + chunk->n_steps; step++)
+    {
+      if (unit->adapter != NULL && slice.n_steps > 0 && slice.cost_us + slicer->costs[step] > SLICE_US)
+        {
+          add_slice (slicer, slice, unit->backend->max_recorded);
+          slice = (GschedSlice){ .chunk = index, .first_step = step };
+        }
+      slice.n_steps++;
+      slice.cost_us += slicer->costs[step];
     }
-    slice.n_steps++;
-    slice.cost_us += slicer->costs[step];
-  }
   add_slice (slicer, slice, unit->backend->max_recorded);
 }
 
-GschedSlicing *gsched_slicing_new (const GschedExecutable *executable, GschedSlicing *previous) {
+GschedSlicing *
+gsched_slicing_new (const GschedExecutable *executable, GschedSlicing *previous)
+{
   g_autofree float *costs = estimate_steps (executable, previous);
   g_autofree guint32 *last_segments = gsched_indices_new (executable->bases.len, GSCHED_NONE);
   Slicer slicer = { executable, gsched_shared_new (GschedSlicing), costs, last_segments };
 
   slicer.slicing->last_slices = gsched_indices_new (executable->schedule->chunks.len, 0);
-  for (guint32 chunk = 0; chunk < executable->schedule->chunks.len; chunk++) cut_chunk (&slicer, chunk);
+  for (guint32 chunk = 0; chunk < executable->schedule->chunks.len; chunk++)
+    cut_chunk (&slicer, chunk);
   return slicer.slicing;
 }
 
-gboolean gsched_slicing_is_stale (GschedSlicing *slicing) {
+gboolean
+gsched_slicing_is_stale (GschedSlicing *slicing)
+{
   gboolean is_stale = FALSE;
 
-  for (guint32 index = 0; index < slicing->slices.len; index++) {
-    GschedSlice *slice = &slicing->slices.data[index];
-    float measured_us = slice->measured_us;
+  for (guint32 index = 0; index < slicing->slices.len; index++)
+    {
+      GschedSlice *slice = &slicing->slices.data[index];
+      float measured_us = slice->measured_us;
 
-    if (slice->n_steps > 1 && measured_us > LONG_SLICE_US) return TRUE;
-    if (index == 0 || slice[-1].chunk != slice->chunk) continue;
-    /* Joining slices waits until a run has measured them all. */
-    if (measured_us == 0 || slice[-1].measured_us == 0) return FALSE;
-    is_stale |= measured_us + slice[-1].measured_us < SHORT_PAIR_US;
-  }
+      if (slice->n_steps > 1 && measured_us > LONG_SLICE_US)
+        return TRUE;
+      if (index == 0 || slice[-1].chunk != slice->chunk)
+        continue;
+      /* Joining slices waits until a run has measured them all. */
+      if (measured_us == 0 || slice[-1].measured_us == 0)
+        return FALSE;
+      is_stale |= measured_us + slice[-1].measured_us < SHORT_PAIR_US;
+    }
   return is_stale;
 }
 
-GschedSlicing *gsched_slicing_ref (GschedSlicing *slicing) { return gsched_shared_ref (slicing); }
+GschedSlicing *
+gsched_slicing_ref (GschedSlicing *slicing)
+{
+  return gsched_shared_ref (slicing);
+}
 
-static void slicing_clear (gpointer data) {
+static void
+slicing_clear (gpointer data)
+{
   GschedSlicing *slicing = data;
 
-  GSCHED_EACH (slice, &slicing->slices) gsched_vector_clear (&slice->reaches);
-  GSCHED_EACH (segment, &slicing->segments) gsched_segment_clear (segment);
+  GSCHED_EACH (slice, &slicing->slices)
+    gsched_vector_clear (&slice->reaches);
+  GSCHED_EACH (segment, &slicing->segments)
+    gsched_segment_clear (segment);
   gsched_vector_clear (&slicing->slices);
   gsched_vector_clear (&slicing->segments);
   g_free (slicing->last_slices);
 }
 
-void gsched_slicing_unref (GschedSlicing *slicing) { gsched_shared_unref (slicing, slicing_clear); }
+void
+gsched_slicing_unref (GschedSlicing *slicing)
+{
+  gsched_shared_unref (slicing, slicing_clear);
+}

@@ -12,14 +12,16 @@
 #define GSCHED_KEPT_RECORDINGS 4
 
 /* A recording, and all that was baked into it. */
-typedef struct {
+typedef struct
+{
   GschedRecording *recording;
-  guint64 *addresses; /* of the segment's bases */
-  guint8 *data; /* of its steps, one after another */
+  guint64 *addresses;  /* of the segment's bases */
+  guint8 *data;        /* of its steps, one after another */
   guint64 data_serial; /* of a block that is known to hold the same */
 } GschedTake;
 
-typedef struct {
+typedef struct
+{
   guint32 first_step;
   guint32 n_steps;
   GschedIndices bases;
@@ -27,7 +29,8 @@ typedef struct {
 } GschedSegment;
 
 /* A touch, relative to a base. */
-typedef struct {
+typedef struct
+{
   guint32 base;
   GschedAccess access;
   GschedTouchFlags flags;
@@ -35,7 +38,8 @@ typedef struct {
   guint64 size;
 } GschedReach;
 
-typedef struct {
+typedef struct
+{
   guint32 chunk;
   guint32 first_step;
   guint32 n_steps;
@@ -46,7 +50,8 @@ typedef struct {
   GSCHED_VECTOR (GschedReach) reaches;
 } GschedSlice;
 
-struct _GschedSlicing {
+struct _GschedSlicing
+{
   GSCHED_VECTOR (GschedSlice) slices;
   GSCHED_VECTOR (GschedSegment) segments;
   guint32 *last_slices; /* by chunk */
@@ -54,7 +59,8 @@ struct _GschedSlicing {
 };
 
 /* The addresses and the data of one run. */
-typedef struct {
+typedef struct
+{
   GschedExecutable *executable;
   GschedTouch *bases; /* only the replica and the offset of each count */
   const guint8 *data;
@@ -70,11 +76,13 @@ gboolean gsched_slicing_is_stale (GschedSlicing *slicing);
 
 /* A reference to the segment's recording for the frame, or NULL if it has none. */
 GschedRecording *gsched_segment_find (GschedSlicing *slicing, GschedSegment *segment, const GschedFrame *frame);
-GschedRecording *gsched_segment_record (GschedSlicing *slicing, GschedSegment *segment, const GschedFrame *frame, GError **error);
+GschedRecording *
+gsched_segment_record (GschedSlicing *slicing, GschedSegment *segment, const GschedFrame *frame, GError **error);
 void gsched_segment_clear (GschedSegment *segment);
 
 /* Commands that own their regions. */
-typedef struct {
+typedef struct
+{
   GschedCommandList list;
   GschedCommand *commands;
   GschedRegion *regions;

@@ -8,30 +8,41 @@
 /* What malloc() gives, and so what a C kernel may assume of borrowed bytes. */
 #define BORROWED_ALIGNMENT 16
 
-typedef struct {
+typedef struct
+{
   GschedJob job;
   GschedReplica *replica;
 } Arrival;
 
-static void attach (GschedStorage *storage, GschedReplica *replica) {
-  if (replica->pulse == NULL && storage->pulse != NULL) replica->pulse = gsched_shared_ref (storage->pulse);
+static void
+attach (GschedStorage *storage, GschedReplica *replica)
+{
+  if (replica->pulse == NULL && storage->pulse != NULL)
+    replica->pulse = gsched_shared_ref (storage->pulse);
   replica->storage = storage;
   replica->next = storage->replicas;
   storage->replicas = replica;
-  if (replica->pool->kind == GSCHED_MEMORY_KIND_DEVICE) g_queue_push_tail_link (&replica->pool->residents, &replica->resident);
+  if (replica->pool->kind == GSCHED_MEMORY_KIND_DEVICE)
+    g_queue_push_tail_link (&replica->pool->residents, &replica->resident);
 }
 
-static void detach (GschedBatch *batch, GschedReplica *replica) {
+static void
+detach (GschedBatch *batch, GschedReplica *replica)
+{
   GschedReplica **link = &replica->storage->replicas;
 
-  while (*link != replica) link = &(*link)->next;
+  while (*link != replica)
+    link = &(*link)->next;
   *link = replica->next;
   replica->storage = NULL;
-  if (replica->pool->kind == GSCHED_MEMORY_KIND_DEVICE) g_queue_unlink (&replica->pool->residents, &replica->resident);
+  if (replica->pool->kind == GSCHED_MEMORY_KIND_DEVICE)
+    g_queue_unlink (&replica->pool->residents, &replica->resident);
   gsched_replica_drop (batch, replica);
 }
 
-GschedStorage *gsched_storage_new (GschedEngine *engine, guint64 size, GschedContents contents) {
+GschedStorage *
+gsched_storage_new (GschedEngine *engine, guint64 size, GschedContents contents)
+{
   GschedStorage *storage = gsched_shared_new (GschedStorage);
 
   storage->engine = gsched_engine_ref (engine);
@@ -41,37 +52,56 @@ GschedStorage *gsched_storage_new (GschedEngine *engine, guint64 size, GschedCon
   return storage;
 }
 
-GschedStorage *gsched_storage_new_borrowed (GschedEngine *engine, guint64 size, const GschedLoan *loan) {
+GschedStorage *
+gsched_storage_new_borrowed (GschedEngine *engine, guint64 size, const GschedLoan *loan)
+{
   GschedStorage *storage = gsched_storage_new (engine, size, GSCHED_CONTENTS_UNSPECIFIED);
   GschedLoan present = *loan;
 
   /* An empty loan may have no address, and a replica with none is taken for one of the pool. */
-  if (present.memory == NULL) present.memory = storage;
+  if (present.memory == NULL)
+    present.memory = storage;
   attach (storage, gsched_replica_new_borrowed (engine, size, &present));
-  if (loan->is_writable) storage->anchor = gsched_replica_ref (storage->replicas);
+  if (loan->is_writable)
+    storage->anchor = gsched_replica_ref (storage->replicas);
   return storage;
 }
 
-GschedStorage *gsched_storage_new_from_bytes (GschedEngine *engine, GBytes *bytes, gboolean is_file) {
+GschedStorage *
+gsched_storage_new_from_bytes (GschedEngine *engine, GBytes *bytes, gboolean is_file)
+{
   gsize size;
   gconstpointer data = g_bytes_get_data (bytes, &size);
   GBytes *aligned = (guintptr) data % BORROWED_ALIGNMENT == 0 ? g_bytes_ref (bytes) : g_bytes_new (data, size);
 
-  return gsched_storage_new_borrowed (engine, size, &(GschedLoan) { .memory = (gpointer) g_bytes_get_data (aligned, NULL), .is_file = is_file && aligned == bytes,
-                                                                    .release = (GDestroyNotify) g_bytes_unref, .data = aligned });
+  return gsched_storage_new_borrowed (engine, size,
+                                      &(GschedLoan){ .memory = (gpointer) g_bytes_get_data (aligned, NULL),
+                                                     .is_file = is_file && aligned == bytes,
+                                                     .release = (GDestroyNotify) g_bytes_unref,
+                                                     .data = aligned });
 }
 
-GschedStorage *gsched_storage_ref (GschedStorage *storage) { return gsched_shared_ref (storage); }
-
-void gsched_storage_discard (GschedBatch *batch, GschedStorage *storage) {
-  while (storage->replicas != NULL) detach (batch, storage->replicas);
+GschedStorage *
+gsched_storage_ref (GschedStorage *storage)
+{
+  return gsched_shared_ref (storage);
 }
 
-static void storage_clear (gpointer data) {
+void
+gsched_storage_discard (GschedBatch *batch, GschedStorage *storage)
+{
+  while (storage->replicas != NULL)
+    detach (batch, storage->replicas);
+}
+
+static void
+storage_clear (gpointer data)
+{
   GschedStorage *storage = data;
   GschedBatch batch;
 
-  if (!gsched_engine_check_process (storage->engine, NULL)) return;
+  if (!gsched_engine_check_process (storage->engine, NULL))
+    return;
 
   gsched_batch_begin (&batch, storage->engine, GSCHED_PRIORITY_NORMAL);
   gsched_storage_discard (&batch, storage);
@@ -82,221 +112,314 @@ static void storage_clear (gpointer data) {
   gsched_engine_unref (storage->engine);
 }
 
-void gsched_storage_unref (GschedStorage *storage) { gsched_shared_unref (storage, storage_clear); }
+void
+gsched_storage_unref (GschedStorage *storage)
+{
+  gsched_shared_unref (storage, storage_clear);
+}
 
-GschedStorage *gsched_storage_share_constant (GschedEngine *engine, GBytes *bytes, gboolean is_file) {
+GschedStorage *
+gsched_storage_share_constant (GschedEngine *engine, GBytes *bytes, gboolean is_file)
+{
   GschedStorage *storage;
   GSCHED_LOCKED (&engine->order_lock);
 
   storage = g_hash_table_lookup (engine->constants, bytes);
-  if (storage == NULL) {
-    storage = gsched_storage_new_from_bytes (engine, bytes, is_file);
-    g_hash_table_insert (engine->constants, g_bytes_ref (bytes), storage);
-  }
+  if (storage == NULL)
+    {
+      storage = gsched_storage_new_from_bytes (engine, bytes, is_file);
+      g_hash_table_insert (engine->constants, g_bytes_ref (bytes), storage);
+    }
   storage->n_plans++;
   return storage;
 }
 
-void gsched_storage_unshare_constant (GschedStorage *storage, GBytes *bytes) {
+void
+gsched_storage_unshare_constant (GschedStorage *storage, GBytes *bytes)
+{
   GschedEngine *engine = storage->engine;
   gboolean is_last;
 
-  if (!gsched_engine_check_process (engine, NULL)) return;
+  if (!gsched_engine_check_process (engine, NULL))
+    return;
 
   gsched_lock (&engine->order_lock);
   is_last = --storage->n_plans == 0;
-  if (is_last) g_hash_table_remove (engine->constants, bytes);
+  if (is_last)
+    g_hash_table_remove (engine->constants, bytes);
   gsched_unlock (&engine->order_lock);
-  if (!is_last) return;
+  if (!is_last)
+    return;
 
   gsched_storage_unref (storage);
   g_bytes_unref (bytes);
 }
 
-static const GError *find_defect (GschedReplica *replica) { return replica->breakage != NULL ? replica->breakage : replica->pool->unit->failure; }
+static const GError *
+find_defect (GschedReplica *replica)
+{
+  return replica->breakage != NULL ? replica->breakage : replica->pool->unit->failure;
+}
 
-/* The last replica is no good, so the storage goes back to the one that it was copied from. The writes in between fail. */
-static void fall_back (GschedBatch *batch, GschedStorage *storage, GschedReplica *replica) {
+/* The last replica is no good, so the storage goes back to the one that it was copied from. The writes in between fail.
+ */
+static void
+fall_back (GschedBatch *batch, GschedStorage *storage, GschedReplica *replica)
+{
   const GError *error = find_defect (replica);
   guint64 start = storage->size, end = 0;
 
-  for (; replica != NULL && find_defect (replica) != NULL; replica = replica->origin) {
-    start = MIN (start, replica->written_start);
-    end = MAX (end, replica->written_end);
-    if (replica->origin == NULL && storage->loss == NULL && (replica->breakage == NULL || start < end || replica->was_copied)) storage->loss = g_error_copy (error);
-  }
-  if (replica == NULL) return;
+  for (; replica != NULL && find_defect (replica) != NULL; replica = replica->origin)
+    {
+      start = MIN (start, replica->written_start);
+      end = MAX (end, replica->written_end);
+      if (replica->origin == NULL && storage->loss == NULL &&
+          (replica->breakage == NULL || start < end || replica->was_copied))
+        storage->loss = g_error_copy (error);
+    }
+  if (replica == NULL)
+    return;
 
   gsched_replica_reclaim (gsched_replica_ref (replica));
   attach (storage, replica);
-  if (start < end) gsched_replica_spoil (&(GschedTouch) { replica, start, end - start }, error);
+  if (start < end)
+    gsched_replica_spoil (&(GschedTouch){ replica, start, end - start }, error);
 }
 
 /* Drops the replicas that are broken, or on a lost device. */
-static void mend (GschedBatch *batch, GschedStorage *storage) {
-  for (GschedReplica *replica = storage->replicas, *next; replica != NULL; replica = next) {
-    next = replica->next;
-    if (G_LIKELY (find_defect (replica) == NULL)) continue;
-    detach (batch, replica);
-    if (storage->replicas == NULL && storage->contents != GSCHED_CONTENTS_SCRATCH) fall_back (batch, storage, replica);
-  }
+static void
+mend (GschedBatch *batch, GschedStorage *storage)
+{
+  for (GschedReplica *replica = storage->replicas, *next; replica != NULL; replica = next)
+    {
+      next = replica->next;
+      if (G_LIKELY (find_defect (replica) == NULL))
+        continue;
+      detach (batch, replica);
+      if (storage->replicas == NULL && storage->contents != GSCHED_CONTENTS_SCRATCH)
+        fall_back (batch, storage, replica);
+    }
 }
 
-static GschedReplica *find_replica (const GschedStorage *storage, const GschedPool *pool) {
+static GschedReplica *
+find_replica (const GschedStorage *storage, const GschedPool *pool)
+{
   GschedReplica *replica = storage->replicas;
 
-  while (replica != NULL && replica->pool != pool) replica = replica->next;
+  while (replica != NULL && replica->pool != pool)
+    replica = replica->next;
   return replica;
 }
 
-static GschedReplica *find_nearest (GschedBatch *batch, const GschedStorage *storage, const GschedPool *pool) {
+static GschedReplica *
+find_nearest (GschedBatch *batch, const GschedStorage *storage, const GschedPool *pool)
+{
   const GschedModel *model = gsched_engine_peek_model (batch->engine);
   GschedReplica *best = storage->replicas;
 
   for (GschedReplica *replica = best; replica != NULL; replica = replica->next)
-    if (gsched_model_count_legs (model, replica->pool->index, pool->index) <= gsched_model_count_legs (model, best->pool->index, pool->index)) best = replica;
+    if (gsched_model_count_legs (model, replica->pool->index, pool->index) <=
+        gsched_model_count_legs (model, best->pool->index, pool->index))
+      best = replica;
   return best;
 }
 
-GschedPool *gsched_storage_find_pool (GschedBatch *batch, GschedStorage *storage, GschedPool *wanted) {
+GschedPool *
+gsched_storage_find_pool (GschedBatch *batch, GschedStorage *storage, GschedPool *wanted)
+{
   mend (batch, storage);
   return storage->replicas != NULL ? find_nearest (batch, storage, wanted)->pool : wanted;
 }
 
-guint32 gsched_storage_get_residence (GschedStorage *storage) {
+guint32
+gsched_storage_get_residence (GschedStorage *storage)
+{
   guint32 devices = 0;
   GSCHED_LOCKED (&storage->engine->order_lock);
 
-  for (const GschedReplica *replica = storage->replicas; replica != NULL; replica = replica->next) {
-    if (replica->pool->kind == GSCHED_MEMORY_KIND_DEVICE) devices |= GSCHED_BIT (replica->pool->unit->index);
-    if (gsched_pool_is_mapped (replica->pool)) devices |= GSCHED_BIT (GSCHED_HOST);
-  }
+  for (const GschedReplica *replica = storage->replicas; replica != NULL; replica = replica->next)
+    {
+      if (replica->pool->kind == GSCHED_MEMORY_KIND_DEVICE)
+        devices |= GSCHED_BIT (replica->pool->unit->index);
+      if (gsched_pool_is_mapped (replica->pool))
+        devices |= GSCHED_BIT (GSCHED_HOST);
+    }
   return devices;
 }
 
-void gsched_storage_reserve (GschedBatch *batch, GschedStorage *storage, const GschedPool *pool) {
+void
+gsched_storage_reserve (GschedBatch *batch, GschedStorage *storage, const GschedPool *pool)
+{
   GschedReplica *replica = find_replica (storage, pool);
 
-  if (replica != NULL) replica->last_batch = batch->number;
+  if (replica != NULL)
+    replica->last_batch = batch->number;
 }
 
 /* Moves a replica out of a GPU's pool, to where the GPU gets it back soonest. */
-static gboolean evict (GschedBatch *batch, GschedReplica *replica) {
+static gboolean
+evict (GschedBatch *batch, GschedReplica *replica)
+{
   GschedStorage *storage = replica->storage;
   GschedPool *pool = replica->pool;
 
   mend (batch, storage);
-  if (replica->storage == NULL) return TRUE;
+  if (replica->storage == NULL)
+    return TRUE;
   if (storage->contents != GSCHED_CONTENTS_SCRATCH && storage->replicas->next == NULL &&
-      (gsched_pool_is_mapped (pool) || gsched_storage_acquire (batch, storage, &pool->unit->staging, GSCHED_INTENT_READ, NULL) == NULL) &&
-      gsched_storage_acquire (batch, storage, gsched_engine_get_pool (batch->engine, GSCHED_HOST), GSCHED_INTENT_READ, NULL) == NULL)
+      (gsched_pool_is_mapped (pool) ||
+       gsched_storage_acquire (batch, storage, &pool->unit->staging, GSCHED_INTENT_READ, NULL) == NULL) &&
+      gsched_storage_acquire (batch, storage, gsched_engine_get_pool (batch->engine, GSCHED_HOST), GSCHED_INTENT_READ,
+                              NULL) == NULL)
     return FALSE;
-  if (replica->storage != NULL) detach (batch, replica);
+  if (replica->storage != NULL)
+    detach (batch, replica);
   return TRUE;
 }
 
-/* Frees @bytes of a pool if it can: first what needs no copy, then the least recently used. Returns whether it freed any. */
-static gboolean make_room (GschedBatch *batch, GschedPool *pool, guint64 bytes) {
+/* Frees @bytes of a pool if it can: first what needs no copy, then the least recently used. Returns whether it freed
+ * any. */
+static gboolean
+make_room (GschedBatch *batch, GschedPool *pool, guint64 bytes)
+{
   guint64 before = pool->committed;
 
   for (guint may_copy = 0; may_copy < 2; may_copy++)
-    for (GList *link = pool->residents.head, *next; link != NULL && pool->committed + bytes > before; link = next) {
-      GschedReplica *replica = link->data;
+    for (GList *link = pool->residents.head, *next; link != NULL && pool->committed + bytes > before; link = next)
+      {
+        GschedReplica *replica = link->data;
 
-      next = link->next;
-      if (replica->last_batch != batch->number && (may_copy || replica->storage->contents == GSCHED_CONTENTS_SCRATCH || replica->storage->replicas->next != NULL)) evict (batch, replica);
-    }
+        next = link->next;
+        if (replica->last_batch != batch->number &&
+            (may_copy || replica->storage->contents == GSCHED_CONTENTS_SCRATCH ||
+             replica->storage->replicas->next != NULL))
+          evict (batch, replica);
+      }
   return pool->committed < before;
 }
 
-static GschedReplica *add_replica (GschedBatch *batch, GschedPool *pool, guint64 size, GError **error) {
+static GschedReplica *
+add_replica (GschedBatch *batch, GschedPool *pool, guint64 size, GError **error)
+{
   guint64 bytes = gsched_pool_round_up (pool, size), budget = pool->budget;
   GschedReplica *replica;
 
-  if (bytes <= budget && pool->committed + bytes > budget) make_room (batch, pool, pool->committed + bytes - budget);
+  if (bytes <= budget && pool->committed + bytes > budget)
+    make_room (batch, pool, pool->committed + bytes - budget);
   replica = gsched_replica_new (batch, pool, size, NULL);
   /* The driver may have less than the budget says. */
-  if (replica == NULL && pool->committed + bytes <= budget) make_room (batch, pool, bytes);
+  if (replica == NULL && pool->committed + bytes <= budget)
+    make_room (batch, pool, bytes);
   return replica != NULL ? replica : gsched_replica_new (batch, pool, size, error);
 }
 
-static void arrive (GschedJob *job, const GError *error) {
+static void
+arrive (GschedJob *job, const GError *error)
+{
   GschedReplica *replica = ((Arrival *) job)->replica;
   GschedReplica *origin = replica->origin;
 
   /* After a failure the origin stays, for the storage to fall back on. */
-  if (error == NULL) {
-    gsched_lock (&job->engine->order_lock);
-    replica->origin = NULL;
-    gsched_unlock (&job->engine->order_lock);
-    gsched_replica_unref (origin);
-  }
-  else gsched_replica_detain (origin);
+  if (error == NULL)
+    {
+      gsched_lock (&job->engine->order_lock);
+      replica->origin = NULL;
+      gsched_unlock (&job->engine->order_lock);
+      gsched_replica_unref (origin);
+    }
+  else
+    gsched_replica_detain (origin);
   gsched_replica_unref (replica);
 }
 
-static gboolean migrate (GschedBatch *batch, GschedReplica *from, GschedReplica *to, GError **error) {
+static gboolean
+migrate (GschedBatch *batch, GschedReplica *from, GschedReplica *to, GError **error)
+{
   static const GschedJobClass arrival_class = { .ended = arrive };
   Arrival *arrival = gsched_batch_add (batch, gsched_job_new (batch->engine, &arrival_class, sizeof (Arrival), 0));
 
   arrival->replica = gsched_replica_ref (to);
   to->origin = gsched_replica_ref (from);
   to->was_copied = TRUE;
-  return gsched_transfer (batch, (GschedTouch) { from, 0, from->size, .flags = GSCHED_TOUCH_UNCHECKED },
-                          (GschedTouch) { to, 0, to->size, .flags = GSCHED_TOUCH_CARRIES | GSCHED_TOUCH_ESTABLISHES }, NULL, &arrival->job, error);
+  return gsched_transfer (batch, (GschedTouch){ from, 0, from->size, .flags = GSCHED_TOUCH_UNCHECKED },
+                          (GschedTouch){ to, 0, to->size, .flags = GSCHED_TOUCH_CARRIES | GSCHED_TOUCH_ESTABLISHES },
+                          NULL, &arrival->job, error);
 }
 
-static gboolean establish (GschedBatch *batch, GschedStorage *storage, GschedReplica *replica, GError **error) {
+static gboolean
+establish (GschedBatch *batch, GschedStorage *storage, GschedReplica *replica, GError **error)
+{
   static const guint8 zeros[8] = { 0 };
   GschedTouch whole = { replica, 0, storage->size, .flags = GSCHED_TOUCH_ESTABLISHES };
 
-  if (storage->replicas != NULL && storage->contents != GSCHED_CONTENTS_SCRATCH) return migrate (batch, find_nearest (batch, storage, replica->pool), replica, error);
-  if (storage->loss != NULL) {
-    gsched_replica_spoil (&(GschedTouch) { replica, 0, storage->size }, storage->loss);
-    replica->was_copied = TRUE;
-    g_clear_error (&storage->loss);
-  }
-  else if (storage->contents == GSCHED_CONTENTS_ZEROS) gsched_fill (batch, whole, zeros);
+  if (storage->replicas != NULL && storage->contents != GSCHED_CONTENTS_SCRATCH)
+    return migrate (batch, find_nearest (batch, storage, replica->pool), replica, error);
+  if (storage->loss != NULL)
+    {
+      gsched_replica_spoil (&(GschedTouch){ replica, 0, storage->size }, storage->loss);
+      replica->was_copied = TRUE;
+      g_clear_error (&storage->loss);
+    }
+  else if (storage->contents == GSCHED_CONTENTS_ZEROS)
+    gsched_fill (batch, whole, zeros);
   return TRUE;
 }
 
-GschedReplica *gsched_storage_acquire (GschedBatch *batch, GschedStorage *storage, GschedPool *pool, GschedIntent intent, GError **error) {
+GschedReplica *
+gsched_storage_acquire (
+    GschedBatch *batch, GschedStorage *storage, GschedPool *pool, GschedIntent intent, GError **error)
+{
   GschedReplica *present, *replica;
 
   mend (batch, storage);
   replica = present = find_replica (storage, pool);
-  if (present == NULL || (intent != GSCHED_INTENT_READ && present->loan.memory != NULL && !present->loan.is_writable)) {
-    replica = add_replica (batch, pool, storage->size, error);
-    if (replica == NULL) return NULL;
-    if (storage->pulse != NULL) replica->pulse = gsched_shared_ref (storage->pulse);
-    if (intent == GSCHED_INTENT_REPLACE) return replica;
-    if (!establish (batch, storage, replica, error)) {
-      gsched_replica_drop (batch, replica);
-      return NULL;
+  if (present == NULL || (intent != GSCHED_INTENT_READ && present->loan.memory != NULL && !present->loan.is_writable))
+    {
+      replica = add_replica (batch, pool, storage->size, error);
+      if (replica == NULL)
+        return NULL;
+      if (storage->pulse != NULL)
+        replica->pulse = gsched_shared_ref (storage->pulse);
+      if (intent == GSCHED_INTENT_REPLACE)
+        return replica;
+      if (!establish (batch, storage, replica, error))
+        {
+          gsched_replica_drop (batch, replica);
+          return NULL;
+        }
+      if (present != NULL)
+        detach (batch, present);
+      attach (storage, replica);
     }
-    if (present != NULL) detach (batch, present);
-    attach (storage, replica);
-  }
-  else if (pool->kind == GSCHED_MEMORY_KIND_DEVICE && pool->residents.tail != &replica->resident) {
-    g_queue_unlink (&pool->residents, &replica->resident);
-    g_queue_push_tail_link (&pool->residents, &replica->resident);
-  }
+  else if (pool->kind == GSCHED_MEMORY_KIND_DEVICE && pool->residents.tail != &replica->resident)
+    {
+      g_queue_unlink (&pool->residents, &replica->resident);
+      g_queue_push_tail_link (&pool->residents, &replica->resident);
+    }
   replica->last_batch = batch->number;
   return replica;
 }
 
-void gsched_storage_renounce (GschedBatch *batch, GschedReplica *replica) {
-  if (replica->storage == NULL) gsched_replica_drop (batch, replica);
+void
+gsched_storage_renounce (GschedBatch *batch, GschedReplica *replica)
+{
+  if (replica->storage == NULL)
+    gsched_replica_drop (batch, replica);
 }
 
 /* If the copy cannot even be planned, the bytes that it should have brought are marked. */
-static void copy_back (GschedBatch *batch, GschedExtent extent, GschedReplica *from, GschedReplica *to, GschedJob *join) {
+static void
+copy_back (GschedBatch *batch, GschedExtent extent, GschedReplica *from, GschedReplica *to, GschedJob *join)
+{
   static const GschedJobClass failure_class = { 0 };
-  GschedTouch target = { to, extent.offset, extent.size, GSCHED_ACCESS_WRITE, GSCHED_TOUCH_CARRIES | GSCHED_TOUCH_ANNOUNCED };
+  GschedTouch target = { to, extent.offset, extent.size, GSCHED_ACCESS_WRITE,
+                         GSCHED_TOUCH_CARRIES | GSCHED_TOUCH_ANNOUNCED };
   g_autoptr (GError) error = NULL;
   GschedJob *failure;
 
-  if (gsched_transfer (batch, (GschedTouch) { from, extent.offset, extent.size, .flags = GSCHED_TOUCH_UNCHECKED }, target, NULL, join, &error)) return;
+  if (gsched_transfer (batch, (GschedTouch){ from, extent.offset, extent.size, .flags = GSCHED_TOUCH_UNCHECKED },
+                       target, NULL, join, &error))
+    return;
 
   failure = gsched_batch_add (batch, gsched_job_new (batch->engine, &failure_class, sizeof (GschedJob), 1));
   gsched_job_doom (failure, error);
@@ -304,23 +427,31 @@ static void copy_back (GschedBatch *batch, GschedExtent extent, GschedReplica *f
   gsched_job_follow (join, failure, GSCHED_EDGE_DATA);
 }
 
-void gsched_storage_commit (GschedBatch *batch, GschedExtent extent, GschedReplica *replica, GschedJob *join) {
+void
+gsched_storage_commit (GschedBatch *batch, GschedExtent extent, GschedReplica *replica, GschedJob *join)
+{
   GschedStorage *storage = extent.storage;
 
   /* Two slices of one storage were written in different pools, and the first commit chose the replica that stays. */
-  if (storage->committed_batch == batch->number && replica->storage == NULL) {
-    for (GschedReplica *kept = storage->replicas; kept != NULL; kept = kept->next) copy_back (batch, extent, replica, kept, join);
-    return;
-  }
+  if (storage->committed_batch == batch->number && replica->storage == NULL)
+    {
+      for (GschedReplica *kept = storage->replicas; kept != NULL; kept = kept->next)
+        copy_back (batch, extent, replica, kept, join);
+      return;
+    }
   storage->committed_batch = batch->number;
-  if (replica->storage == NULL) attach (storage, replica);
+  if (replica->storage == NULL)
+    attach (storage, replica);
   g_clear_error (&storage->loss);
   replica->written_start = MIN (replica->written_start, extent.offset);
   replica->written_end = MAX (replica->written_end, extent.offset + extent.size);
 
-  for (GschedReplica *other = storage->replicas, *next; other != NULL; other = next) {
-    next = other->next;
-    if (other != replica && other == storage->anchor) copy_back (batch, extent, replica, other, join);
-    else if (other != replica) detach (batch, other);
-  }
+  for (GschedReplica *other = storage->replicas, *next; other != NULL; other = next)
+    {
+      next = other->next;
+      if (other != replica && other == storage->anchor)
+        copy_back (batch, extent, replica, other, join);
+      else if (other != replica)
+        detach (batch, other);
+    }
 }

@@ -10,13 +10,15 @@
 
 #include "run/gsched-transfer.h"
 
-typedef enum {
-  GSCHED_CONTENTS_ZEROS, /* until it is written */
+typedef enum
+{
+  GSCHED_CONTENTS_ZEROS,       /* until it is written */
   GSCHED_CONTENTS_UNSPECIFIED, /* until it is written */
-  GSCHED_CONTENTS_SCRATCH, /* they matter only to the work of one batch */
+  GSCHED_CONTENTS_SCRATCH,     /* they matter only to the work of one batch */
 } GschedContents;
 
-struct _GschedStorage {
+struct _GschedStorage
+{
   GschedEngine *engine;
   guint64 size;
   GschedContents contents;
@@ -26,19 +28,21 @@ struct _GschedStorage {
   GschedReplica *replicas;
   GschedReplica *anchor; /* writable memory of the user's, to which all writes are copied back */
   GschedPool *last_pool; /* where work last used it */
-  GError *loss; /* its bytes are gone, and a new replica is marked with this */
+  GError *loss;          /* its bytes are gone, and a new replica is marked with this */
   guint64 committed_batch;
   guint n_plans; /* that use it as a constant */
 };
 
 /* Bytes of a storage. */
-typedef struct {
+typedef struct
+{
   GschedStorage *storage;
   guint64 offset;
   guint64 size;
 } GschedExtent;
 
-typedef enum {
+typedef enum
+{
   GSCHED_INTENT_READ,
   GSCHED_INTENT_WRITE,
   GSCHED_INTENT_REPLACE, /* every byte of the storage */
@@ -60,7 +64,8 @@ void gsched_storage_unshare_constant (GschedStorage *storage, GBytes *bytes);
 /* Spares the storage's replica in @pool from eviction during this batch. */
 void gsched_storage_reserve (GschedBatch *batch, GschedStorage *storage, const GschedPool *pool);
 /* The replica lasts as long as the batch. With GSCHED_INTENT_REPLACE it must be committed or renounced. */
-GschedReplica *gsched_storage_acquire (GschedBatch *batch, GschedStorage *storage, GschedPool *pool, GschedIntent intent, GError **error);
+GschedReplica *gsched_storage_acquire (
+    GschedBatch *batch, GschedStorage *storage, GschedPool *pool, GschedIntent intent, GError **error);
 void gsched_storage_renounce (GschedBatch *batch, GschedReplica *replica);
 /* Declares that the batch's jobs write @extent in @replica. @join, still held, also waits for any copy back. */
 void gsched_storage_commit (GschedBatch *batch, GschedExtent extent, GschedReplica *replica, GschedJob *join);

@@ -8,11 +8,15 @@
 #include "run/gsched-replica.h"
 
 /* What GSCHED_DEBUG_POISON fills memory with: a NaN in every float type but f64, where it is near 2¹⁰²¹. */
-#define GSCHED_POISON { 0xde, 0x7f, 0xde, 0x7f, 0xde, 0x7f, 0xde, 0x7f }
+#define GSCHED_POISON                                                                                                  \
+  {                                                                                                                    \
+    0xde, 0x7f, 0xde, 0x7f, 0xde, 0x7f, 0xde, 0x7f                                                                     \
+  }
 
 /* Copies @from to @to, which are of one size and do not overlap, through staging memory where that is needed. @join,
  * which is still held, gets a DATA edge from the copy. The copy waits for @gate, which may be NULL. On failure no job
  * was added. */
-gboolean gsched_transfer (GschedBatch *batch, GschedTouch from, GschedTouch to, GschedJob *gate, GschedJob *join, GError **error);
+gboolean gsched_transfer (
+    GschedBatch *batch, GschedTouch from, GschedTouch to, GschedJob *gate, GschedJob *join, GError **error);
 /* Returns a job of the batch. */
 GschedJob *gsched_fill (GschedBatch *batch, GschedTouch to, const guint8 pattern[8]);

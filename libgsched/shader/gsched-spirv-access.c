@@ -8,36 +8,55 @@
 
 #include "shader/gsched-spirv.h"
 
-typedef struct {
+typedef struct
+{
   guint32 id_bound;
   guint32 *roots; /* for each pointer into a buffer, the buffer's variable; else 0 */
   guint8 *accesses;
 } Tracer;
 
-static void touch (Tracer *tracer, guint32 pointer, GschedAccess access) {
-  if (pointer < tracer->id_bound) tracer->accesses[tracer->roots[pointer]] |= access;
+static void
+touch (Tracer *tracer, guint32 pointer, GschedAccess access)
+{
+  if (pointer < tracer->id_bound)
+    tracer->accesses[tracer->roots[pointer]] |= access;
 }
 
-static void escape (Tracer *tracer, const GschedSpirvWalk *walk, guint32 first) {
-  for (guint32 i = first; i < walk->n_operands; i++) touch (tracer, walk->operands[i], GSCHED_ACCESS_READ_WRITE);
+static void
+escape (Tracer *tracer, const GschedSpirvWalk *walk, guint32 first)
+{
+  for (guint32 i = first; i < walk->n_operands; i++)
+    touch (tracer, walk->operands[i], GSCHED_ACCESS_READ_WRITE);
 }
 
-static gboolean is_read_modify_write (SpvOp opcode) {
-  return (opcode >= SpvOpAtomicExchange && opcode <= SpvOpAtomicXor) || opcode == SpvOpAtomicFAddEXT || opcode == SpvOpAtomicFMinEXT || opcode == SpvOpAtomicFMaxEXT;
+static gboolean
+is_read_modify_write (SpvOp opcode)
+{
+  return (opcode >= SpvOpAtomicExchange && opcode <= SpvOpAtomicXor) || opcode == SpvOpAtomicFAddEXT ||
+         opcode == SpvOpAtomicFMinEXT || opcode == SpvOpAtomicFMaxEXT;
 }
 
-static void trace (Tracer *tracer, const GschedSpirvWalk *walk) {
+static void
+trace (Tracer *tracer, const GschedSpirvWalk *walk)
+{
   const guint32 *operands = walk->operands;
 
-  switch ((guint) walk->opcode) {
+  switch ((guint) walk->opcode)
+    {
     case SpvOpVariable:
-      if (operands[2] == SpvStorageClassStorageBuffer || operands[2] == SpvStorageClassUniform) tracer->roots[operands[1]] = operands[1];
+      if (operands[2] == SpvStorageClassStorageBuffer || operands[2] == SpvStorageClassUniform)
+        tracer->roots[operands[1]] = operands[1];
       escape (tracer, walk, 3);
       break;
-    case SpvOpAccessChain: case SpvOpInBoundsAccessChain: case SpvOpPtrAccessChain: case SpvOpInBoundsPtrAccessChain: case SpvOpCopyObject:
+    case SpvOpAccessChain:
+    case SpvOpInBoundsAccessChain:
+    case SpvOpPtrAccessChain:
+    case SpvOpInBoundsPtrAccessChain:
+    case SpvOpCopyObject:
       tracer->roots[operands[1]] = tracer->roots[operands[2]];
       break;
-    case SpvOpLoad: case SpvOpAtomicLoad:
+    case SpvOpLoad:
+    case SpvOpAtomicLoad:
       touch (tracer, operands[2], GSCHED_ACCESS_READ);
       break;
     case SpvOpStore:
@@ -47,14 +66,18 @@ static void trace (Tracer *tracer, const GschedSpirvWalk *walk) {
     case SpvOpAtomicStore:
       touch (tracer, operands[0], GSCHED_ACCESS_WRITE);
       break;
-    case SpvOpCopyMemory: case SpvOpCopyMemorySized:
+    case SpvOpCopyMemory:
+    case SpvOpCopyMemorySized:
       touch (tracer, operands[0], GSCHED_ACCESS_WRITE);
       touch (tracer, operands[1], GSCHED_ACCESS_READ);
       break;
     case SpvOpReturnValue:
       escape (tracer, walk, 0);
       break;
-    case SpvOpFunctionCall: case SpvOpSelect: case SpvOpCompositeConstruct: case SpvOpBitcast:
+    case SpvOpFunctionCall:
+    case SpvOpSelect:
+    case SpvOpCompositeConstruct:
+    case SpvOpBitcast:
       escape (tracer, walk, 2);
       break;
     case SpvOpCompositeInsert:
@@ -64,19 +87,24 @@ static void trace (Tracer *tracer, const GschedSpirvWalk *walk) {
       escape (tracer, walk, 4);
       break;
     default:
-      if (is_read_modify_write (walk->opcode)) touch (tracer, operands[2], GSCHED_ACCESS_READ_WRITE);
-  }
+      if (is_read_modify_write (walk->opcode))
+        touch (tracer, operands[2], GSCHED_ACCESS_READ_WRITE);
+    }
 }
 
-guint8 *gsched_spirv_find_accesses (GBytes *code) {
+guint8 *
+gsched_spirv_find_accesses (GBytes *code)
+{
   GschedSpirvWalk walk = gsched_spirv_walk (code);
   g_autofree guint32 *roots = g_new0 (guint32, walk.id_bound);
   Tracer tracer = { walk.id_bound, roots, g_new0 (guint8, walk.id_bound) };
 
-  while (gsched_spirv_next (&walk)) trace (&tracer, &walk);
+  while (gsched_spirv_next (&walk))
+    trace (&tracer, &walk);
 
   /* A phi may name a pointer that is defined after it. */
   for (walk = gsched_spirv_walk (code); gsched_spirv_next (&walk);)
-    if (walk.opcode == SpvOpPhi) escape (&tracer, &walk, 2);
+    if (walk.opcode == SpvOpPhi)
+      escape (&tracer, &walk, 2);
   return tracer.accesses;
 }

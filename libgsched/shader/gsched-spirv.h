@@ -12,7 +12,8 @@
 #define GSCHED_SPIRV_HEADER_WORDS 5
 
 /* Only for modules that have passed validation. */
-typedef struct {
+typedef struct
+{
   const guint32 *next;
   const guint32 *end;
   guint32 id_bound;
@@ -21,15 +22,20 @@ typedef struct {
   guint32 n_operands;
 } GschedSpirvWalk;
 
-static inline GschedSpirvWalk gsched_spirv_walk (GBytes *code) {
+static inline GschedSpirvWalk
+gsched_spirv_walk (GBytes *code)
+{
   gsize size;
   const guint32 *words = g_bytes_get_data (code, &size);
 
-  return (GschedSpirvWalk) { .next = words + GSCHED_SPIRV_HEADER_WORDS, .end = words + size / 4, .id_bound = words[3] };
+  return (GschedSpirvWalk){ .next = words + GSCHED_SPIRV_HEADER_WORDS, .end = words + size / 4, .id_bound = words[3] };
 }
 
-static inline gboolean gsched_spirv_next (GschedSpirvWalk *walk) {
-  if (walk->next >= walk->end) return FALSE;
+static inline gboolean
+gsched_spirv_next (GschedSpirvWalk *walk)
+{
+  if (walk->next >= walk->end)
+    return FALSE;
 
   walk->opcode = (SpvOp) (walk->next[0] & SpvOpCodeMask);
   walk->n_operands = (walk->next[0] >> SpvWordCountShift) - 1;

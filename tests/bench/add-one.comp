@@ -9,4 +9,8 @@ layout (local_size_x = 256) in;
 layout (binding = 0) buffer Counters { float counters[]; };
 layout (push_constant) uniform Parameters { float amount; };
 
-void main () { counters[gl_GlobalInvocationID.x] += amount; }
+void
+main ()
+{
+  counters[gl_GlobalInvocationID.x] += amount;
+}

@@ -9,12 +9,17 @@
 
 GError *failure;
 
-gpointer need (gpointer result) {
-  if (failure != NULL) g_error ("%s", failure->message);
+gpointer
+need (gpointer result)
+{
+  if (failure != NULL)
+    g_error ("%s", failure->message);
   return result;
 }
 
-GBytes *add_one_spirv (void) {
+GBytes *
+add_one_spirv (void)
+{
   static const guint32 words[] = {
 #include "add-one.spv.inc"
   };
@@ -22,28 +27,39 @@ GBytes *add_one_spirv (void) {
   return g_bytes_new_static (words, sizeof words);
 }
 
-double now_us (void) {
+double
+now_us (void)
+{
   struct timespec now;
 
   clock_gettime (CLOCK_MONOTONIC, &now);
   return (double) now.tv_sec * 1e6 + (double) now.tv_nsec / 1e3;
 }
 
-static int compare_times (const void *a, const void *b) { return (*(const double *) a > *(const double *) b) - (*(const double *) a < *(const double *) b); }
+static int
+compare_times (const void *a, const void *b)
+{
+  return (*(const double *) a > *(const double *) b) - (*(const double *) a < *(const double *) b);
+}
 
-void race (Contender *contenders, guint count, guint n_rounds) {
-  g_autofree double *times = g_new (double, (gsize) count * n_rounds);
+void
+race (Contender *contenders, guint count, guint n_rounds)
+{
+  g_autofree double *times = g_new (double, (gsize) count *n_rounds);
 
   for (guint round = 0; round < N_WARM_UPS + n_rounds; round++)
-    for (guint i = 0; i < count; i++) {
-      double start_us = now_us ();
+    for (guint i = 0; i < count; i++)
+      {
+        double start_us = now_us ();
 
-      contenders[i].func (contenders[i].data);
-      if (round >= N_WARM_UPS) times[(gsize) i * n_rounds + round - N_WARM_UPS] = now_us () - start_us;
+        contenders[i].func (contenders[i].data);
+        if (round >= N_WARM_UPS)
+          times[(gsize) i * n_rounds + round - N_WARM_UPS] = now_us () - start_us;
+      }
+
+  for (guint i = 0; i < count; i++)
+    {
+      qsort (&times[(gsize) i * n_rounds], n_rounds, sizeof (double), compare_times);
+      contenders[i].median_us = times[(gsize) i * n_rounds + n_rounds / 2];
     }
-
-  for (guint i = 0; i < count; i++) {
-    qsort (&times[(gsize) i * n_rounds], n_rounds, sizeof (double), compare_times);
-    contenders[i].median_us = times[(gsize) i * n_rounds + n_rounds / 2];
-  }
 }

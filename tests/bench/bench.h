@@ -18,7 +18,8 @@ gpointer need (gpointer result);
 GBytes *add_one_spirv (void);
 double now_us (void);
 
-typedef struct {
+typedef struct
+{
   void (*func) (gpointer data);
   gpointer data;
   double median_us;

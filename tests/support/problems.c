@@ -9,97 +9,141 @@
 #define MAX_UNITS 8
 #define RECENT 12
 
-static GschedDeviceModel *add_gpu (GschedModel *model) {
+static GschedDeviceModel *
+add_gpu (GschedModel *model)
+{
   g_autofree char *id = g_strdup_printf ("p%u", model->n_devices - 1);
 
   return gsched_model_add (model, id, GSCHED_DEVICE_KIND_GPU);
 }
 
-GschedModel *textbook_model (guint n_gpus) {
+GschedModel *
+textbook_model (guint n_gpus)
+{
   GschedModel *model = gsched_model_new ();
 
-  for (guint gpu = 0; gpu < n_gpus; gpu++) add_gpu (model);
+  for (guint gpu = 0; gpu < n_gpus; gpu++)
+    add_gpu (model);
   for (guint from = 0; from <= n_gpus; from++)
-    for (guint to = 0; to <= n_gpus; to++) model->links[from][to].bytes_per_us = 1;
+    for (guint to = 0; to <= n_gpus; to++)
+      model->links[from][to].bytes_per_us = 1;
   return model;
 }
 
-GschedModel *random_model (GschedRandom *random) {
+GschedModel *
+random_model (GschedRandom *random)
+{
   GschedModel *model = textbook_model (1 + gsched_random_below (random, 3));
 
   model->devices[GSCHED_HOST].usable = gsched_random_below (random, 4) > 0;
-  for (guint index = 0; index < model->n_devices; index++) {
-    GschedDeviceModel *device = &model->devices[index];
+  for (guint index = 0; index < model->n_devices; index++)
+    {
+      GschedDeviceModel *device = &model->devices[index];
 
-    device->submit_us = gsched_random_below (random, 20);
-    device->limits.alignment = 1 << gsched_random_below (random, 9);
-    for (guint to = 0; to < model->n_devices; to++) model->links[index][to] = (GschedLink) { gsched_random_below (random, 10), 1 + gsched_random_below (random, 200) };
-    if (index == GSCHED_HOST) continue;
+      device->submit_us = gsched_random_below (random, 20);
+      device->limits.alignment = 1 << gsched_random_below (random, 9);
+      for (guint to = 0; to < model->n_devices; to++)
+        model->links[index][to] =
+            (GschedLink){ gsched_random_below (random, 10), 1 + gsched_random_below (random, 200) };
+      if (index == GSCHED_HOST)
+        continue;
 
-    device->sharing = gsched_random_below (random, 3);
-    device->barrier_us = gsched_random_below (random, 3);
-    device->coherence_bytes = gsched_random_below (random, 2) ? 1 : UNIT;
-    if (gsched_random_below (random, 2)) device->memory_bytes = (guint64) UNIT * MAX_UNITS * (4 + gsched_random_below (random, 8));
-    if (gsched_random_below (random, 3) == 0) device->limits.max_allocation = (guint64) 2 * UNIT * MAX_UNITS;
-  }
+      device->sharing = gsched_random_below (random, 3);
+      device->barrier_us = gsched_random_below (random, 3);
+      device->coherence_bytes = gsched_random_below (random, 2) ? 1 : UNIT;
+      if (gsched_random_below (random, 2))
+        device->memory_bytes = (guint64) UNIT * MAX_UNITS * (4 + gsched_random_below (random, 8));
+      if (gsched_random_below (random, 3) == 0)
+        device->limits.max_allocation = (guint64) 2 * UNIT * MAX_UNITS;
+    }
   return model;
 }
 
-guint32 add_root (GschedProblem *problem, guint64 bytes, GschedRole role) {
-  gsched_vector_push (&problem->roots, (GschedRoot) { bytes, role, 0 });
+guint32
+add_root (GschedProblem *problem, guint64 bytes, GschedRole role)
+{
+  gsched_vector_push (&problem->roots, (GschedRoot){ bytes, role, 0 });
   return problem->roots.len - 1;
 }
 
-GschedNode *add_node (GschedProblem *problem, const GschedModel *model, const float *costs) {
+GschedNode *
+add_node (GschedProblem *problem, const GschedModel *model, const float *costs)
+{
   GschedNode node = { problem->uses.len, .first_after = problem->after.len, .side_effect = TRUE };
 
-  for (guint device = 0; device < model->n_devices; device++) {
-    if (costs[device] >= 0 && model->devices[device].usable) node.devices |= GSCHED_BIT (device);
-    gsched_vector_push (&problem->costs, MAX (costs[device], 0));
-  }
+  for (guint device = 0; device < model->n_devices; device++)
+    {
+      if (costs[device] >= 0 && model->devices[device].usable)
+        node.devices |= GSCHED_BIT (device);
+      gsched_vector_push (&problem->costs, MAX (costs[device], 0));
+    }
   gsched_vector_push (&problem->nodes, node);
   return gsched_vector_last (&problem->nodes);
 }
 
-GschedUse *add_use (GschedProblem *problem, guint32 root, GschedAccess access) {
-  gsched_vector_push (&problem->uses, (GschedUse) { 0, problem->roots.data[root].bytes, root, access });
+GschedUse *
+add_use (GschedProblem *problem, guint32 root, GschedAccess access)
+{
+  gsched_vector_push (&problem->uses, (GschedUse){ 0, problem->roots.data[root].bytes, root, access });
   gsched_vector_last (&problem->nodes)->n_uses++;
   return gsched_vector_last (&problem->uses);
 }
 
-void add_after (GschedProblem *problem, guint32 earlier) {
+void
+add_after (GschedProblem *problem, guint32 earlier)
+{
   gsched_vector_push (&problem->after, earlier);
   gsched_vector_last (&problem->nodes)->n_after++;
 }
 
-static guint32 add_random_root (GschedProblem *problem, GschedRandom *random, GschedRole role) { return add_root (problem, gsched_random_below (random, UNIT * MAX_UNITS + 1), role); }
+static guint32
+add_random_root (GschedProblem *problem, GschedRandom *random, GschedRole role)
+{
+  return add_root (problem, gsched_random_below (random, UNIT * MAX_UNITS + 1), role);
+}
 
-static void use_recent (GschedProblem *problem, GschedRandom *random) {
+static void
+use_recent (GschedProblem *problem, GschedRandom *random)
+{
   guint32 root = problem->roots.len - 1 - gsched_random_below (random, MIN (RECENT, problem->roots.len));
   gboolean writes = problem->roots.data[root].role != GSCHED_ROLE_CONSTANT && gsched_random_below (random, 4) == 0;
-  GschedUse *use = add_use (problem, root, writes ? GSCHED_ACCESS_WRITE | gsched_random_below (random, 2) : GSCHED_ACCESS_READ);
+  GschedUse *use =
+      add_use (problem, root, writes ? GSCHED_ACCESS_WRITE | gsched_random_below (random, 2) : GSCHED_ACCESS_READ);
 
   use->replaces = use->access == GSCHED_ACCESS_WRITE && gsched_random_below (random, 2);
-  if (use->size == 0 || gsched_random_below (random, 2)) return;
+  if (use->size == 0 || gsched_random_below (random, 2))
+    return;
   use->offset = (guint64) gsched_random_below (random, use->size) / UNIT * UNIT;
   use->size = 1 + gsched_random_below (random, use->size - use->offset);
 }
 
-void random_problem (GschedProblem *problem, GschedRandom *random, const GschedModel *model, guint n_nodes) {
-  for (guint index = 0; index < n_nodes; index++) {
-    guint pin = gsched_random_below (random, 5 * model->n_devices);
-    float costs[GSCHED_MAX_DEVICES];
+void
+random_problem (GschedProblem *problem, GschedRandom *random, const GschedModel *model, guint n_nodes)
+{
+  for (guint index = 0; index < n_nodes; index++)
+    {
+      guint pin = gsched_random_below (random, 5 * model->n_devices);
+      float costs[GSCHED_MAX_DEVICES];
 
-    if (index == 0 || gsched_random_below (random, 8) == 0) {
-      add_random_root (problem, random, gsched_random_below (random, 3) ? GSCHED_ROLE_INPUT : GSCHED_ROLE_CONSTANT);
-      gsched_vector_last (&problem->roots)->resident = GSCHED_BIT (gsched_random_below (random, model->n_devices));
+      if (index == 0 || gsched_random_below (random, 8) == 0)
+        {
+          add_random_root (problem, random, gsched_random_below (random, 3) ? GSCHED_ROLE_INPUT : GSCHED_ROLE_CONSTANT);
+          gsched_vector_last (&problem->roots)->resident = GSCHED_BIT (gsched_random_below (random, model->n_devices));
+        }
+      for (guint device = 0; device < model->n_devices; device++)
+        costs[device] = pin < model->n_devices && model->devices[pin].usable && device != pin
+                            ? -1
+                            : (float) (1 + gsched_random_below (random, 100));
+
+      add_node (problem, model, costs)->side_effect = gsched_random_below (random, 4) == 0;
+      for (guint count = gsched_random_below (random, 4); count > 0; count--)
+        use_recent (problem, random);
+      if (gsched_random_below (random, 4) > 0)
+        add_use (problem,
+                 add_random_root (problem, random,
+                                  gsched_random_below (random, 6) ? GSCHED_ROLE_TEMPORARY : GSCHED_ROLE_OUTPUT),
+                 GSCHED_ACCESS_WRITE);
+      if (index > 0 && gsched_random_below (random, 10) == 0)
+        add_after (problem, gsched_random_below (random, index));
     }
-    for (guint device = 0; device < model->n_devices; device++)
-      costs[device] = pin < model->n_devices && model->devices[pin].usable && device != pin ? -1 : (float) (1 + gsched_random_below (random, 100));
-
-    add_node (problem, model, costs)->side_effect = gsched_random_below (random, 4) == 0;
-    for (guint count = gsched_random_below (random, 4); count > 0; count--) use_recent (problem, random);
-    if (gsched_random_below (random, 4) > 0) add_use (problem, add_random_root (problem, random, gsched_random_below (random, 6) ? GSCHED_ROLE_TEMPORARY : GSCHED_ROLE_OUTPUT), GSCHED_ACCESS_WRITE);
-    if (index > 0 && gsched_random_below (random, 10) == 0) add_after (problem, gsched_random_below (random, index));
-  }
 }

@@ -9,24 +9,29 @@
 #include <link.h>
 #include <pthread.h>
 
-#define WRAPPED(X) \
-  X (CreateInstance) X (EnumeratePhysicalDevices) X (EnumerateDeviceExtensionProperties) X (GetPhysicalDeviceProperties) X (GetPhysicalDeviceProperties2) \
-  X (GetPhysicalDeviceFeatures2) X (GetPhysicalDeviceMemoryProperties2) X (CreateDevice) X (GetDeviceProcAddr) X (GetBufferMemoryRequirements) X (AllocateMemory) \
-  X (FreeMemory) X (MapMemory) X (FlushMappedMemoryRanges) X (InvalidateMappedMemoryRanges) X (QueueSubmit) X (CmdPipelineBarrier)
+#define WRAPPED(X)                                                                                                     \
+  X (CreateInstance)                                                                                                   \
+  X (EnumeratePhysicalDevices)                                                                                         \
+  X (EnumerateDeviceExtensionProperties) X (GetPhysicalDeviceProperties) X (GetPhysicalDeviceProperties2)              \
+      X (GetPhysicalDeviceFeatures2) X (GetPhysicalDeviceMemoryProperties2) X (CreateDevice) X (GetDeviceProcAddr)     \
+          X (GetBufferMemoryRequirements) X (AllocateMemory) X (FreeMemory) X (MapMemory) X (FlushMappedMemoryRanges)  \
+              X (InvalidateMappedMemoryRanges) X (QueueSubmit) X (CmdPipelineBarrier)
 
-typedef struct {
+typedef struct
+{
   guint32 type;
   VkDeviceSize size;
   guint8 *mapped;
   guint8 *shadow; /* what the host sees of memory that is not coherent */
 } Memory;
 
-void *real_dlsym (void *library, const char *name) __asm__ ("__real_dlsym");
-void *shim_dlsym (void *library, const char *name) __asm__ ("__wrap_dlsym");
+void *real_dlsym (void *library, const char *name) __asm__("__real_dlsym");
+void *shim_dlsym (void *library, const char *name) __asm__("__wrap_dlsym");
 
 Shim shim;
 
-static struct {
+static struct
+{
 #define DECLARE(name) _Atomic PFN_vk##name name;
   WRAPPED (DECLARE)
   DECLARE (GetInstanceProcAddr)
@@ -35,213 +40,332 @@ static struct {
 
 static pthread_mutex_t memories_lock = PTHREAD_MUTEX_INITIALIZER;
 static GHashTable *memories; /* VkDeviceMemory → Memory, for those of the shim's types */
-static guint32 real_type; /* a coherent one, which backs all of the shim's */
+static guint32 real_type;    /* a coherent one, which backs all of the shim's */
 static atomic_int n_described;
 static _Atomic (VkQueue) lost_queue;
 
-void shim_reset (void) {
-  shim = (Shim) { 0 };
+void
+shim_reset (void)
+{
+  shim = (Shim){ 0 };
   n_described = 0;
   lost_queue = NULL;
-  if (memories == NULL) memories = g_hash_table_new (NULL, NULL);
+  if (memories == NULL)
+    memories = g_hash_table_new (NULL, NULL);
 }
 
-static gpointer find_in_chain (gpointer head, VkStructureType type) {
+static gpointer
+find_in_chain (gpointer head, VkStructureType type)
+{
   VkBaseOutStructure *item = head;
 
-  while (item != NULL && item->sType != type) item = item->pNext;
+  while (item != NULL && item->sType != type)
+    item = item->pNext;
   return item;
 }
 
-static int list_driver (struct dl_phdr_info *library, size_t size, void *paths) {
-  if (strstr (library->dlpi_name, "libvulkan_") != NULL || strstr (library->dlpi_name, "libVkLayer") != NULL) g_ptr_array_add (paths, (char *) library->dlpi_name);
+static int
+list_driver (struct dl_phdr_info *library, size_t size, void *paths)
+{
+  if (strstr (library->dlpi_name, "libvulkan_") != NULL || strstr (library->dlpi_name, "libVkLayer") != NULL)
+    g_ptr_array_add (paths, (char *) library->dlpi_name);
   return 0;
 }
 
 /* Drivers and layers stay loaded, so that LeakSanitizer can see their globals and their names. */
-static VkResult CreateInstance (const VkInstanceCreateInfo *info, const VkAllocationCallbacks *callbacks, VkInstance *instance) {
+static VkResult
+CreateInstance (const VkInstanceCreateInfo *info, const VkAllocationCallbacks *callbacks, VkInstance *instance)
+{
   VkResult result = real.CreateInstance (info, callbacks, instance);
   g_autoptr (GPtrArray) paths = g_ptr_array_new ();
 
   shim.n_instances++;
   dl_iterate_phdr (list_driver, paths);
-  for (guint i = 0; i < paths->len; i++) dlopen (paths->pdata[i], RTLD_LAZY | RTLD_NOLOAD);
+  for (guint i = 0; i < paths->len; i++)
+    dlopen (paths->pdata[i], RTLD_LAZY | RTLD_NOLOAD);
   return result;
 }
 
 /* Only the best device is listed, so that tests know what gpu1 is. */
-static VkResult EnumeratePhysicalDevices (VkInstance instance, guint32 *count, VkPhysicalDevice *devices) {
+static VkResult
+EnumeratePhysicalDevices (VkInstance instance, guint32 *count, VkPhysicalDevice *devices)
+{
   VkResult result = real.EnumeratePhysicalDevices (instance, count, devices);
 
-  if (result < VK_SUCCESS || *count == 0) return result;
+  if (result < VK_SUCCESS || *count == 0)
+    return result;
   devices[1] = devices[0];
   *count = shim.is_listed_twice ? 2 : 1;
   return result;
 }
 
-static VkResult EnumerateDeviceExtensionProperties (VkPhysicalDevice device, const char *layer, guint32 *count, VkExtensionProperties *extensions) {
+static VkResult
+EnumerateDeviceExtensionProperties (VkPhysicalDevice device,
+                                    const char *layer,
+                                    guint32 *count,
+                                    VkExtensionProperties *extensions)
+{
   VkResult result = real.EnumerateDeviceExtensionProperties (device, layer, count, extensions);
 
   for (guint32 i = 0; extensions != NULL && i < *count; i++)
-    if (g_strcmp0 (extensions[i].extensionName, shim.hidden_extension) == 0) extensions[i].extensionName[0] = '\0';
+    if (g_strcmp0 (extensions[i].extensionName, shim.hidden_extension) == 0)
+      extensions[i].extensionName[0] = '\0';
   return result;
 }
 
-static void GetPhysicalDeviceProperties (VkPhysicalDevice device, VkPhysicalDeviceProperties *properties) {
+static void
+GetPhysicalDeviceProperties (VkPhysicalDevice device, VkPhysicalDeviceProperties *properties)
+{
   real.GetPhysicalDeviceProperties (device, properties);
-  if (shim.is_hardware) properties->deviceType = VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU;
-  if (shim.is_vulkan_1_2) properties->apiVersion = VK_API_VERSION_1_2;
-  if (shim.max_storage_range != 0) properties->limits.maxStorageBufferRange = shim.max_storage_range;
-  if (shim.types[0].heap_bytes != 0) properties->limits.nonCoherentAtomSize = SHIM_ATOM;
+  if (shim.is_hardware)
+    properties->deviceType = VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU;
+  if (shim.is_vulkan_1_2)
+    properties->apiVersion = VK_API_VERSION_1_2;
+  if (shim.max_storage_range != 0)
+    properties->limits.maxStorageBufferRange = shim.max_storage_range;
+  if (shim.types[0].heap_bytes != 0)
+    properties->limits.nonCoherentAtomSize = SHIM_ATOM;
 }
 
-static void GetPhysicalDeviceProperties2 (VkPhysicalDevice device, VkPhysicalDeviceProperties2 *properties) {
-  VkPhysicalDeviceVulkan11Properties *v11 = find_in_chain (properties, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_PROPERTIES);
-  VkPhysicalDeviceVulkan12Properties *v12 = find_in_chain (properties, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_PROPERTIES);
+static void
+GetPhysicalDeviceProperties2 (VkPhysicalDevice device, VkPhysicalDeviceProperties2 *properties)
+{
+  VkPhysicalDeviceVulkan11Properties *v11 =
+      find_in_chain (properties, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_PROPERTIES);
+  VkPhysicalDeviceVulkan12Properties *v12 =
+      find_in_chain (properties, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_PROPERTIES);
 
   real.GetPhysicalDeviceProperties2 (device, properties);
-  if (v11 != NULL && shim.max_allocation != 0) v11->maxMemoryAllocationSize = shim.max_allocation;
-  if (v12 != NULL && shim.has_two_drivers) v12->driverID += n_described++;
+  if (v11 != NULL && shim.max_allocation != 0)
+    v11->maxMemoryAllocationSize = shim.max_allocation;
+  if (v12 != NULL && shim.has_two_drivers)
+    v12->driverID += n_described++;
 }
 
-static void GetPhysicalDeviceFeatures2 (VkPhysicalDevice device, VkPhysicalDeviceFeatures2 *features) {
+static void
+GetPhysicalDeviceFeatures2 (VkPhysicalDevice device, VkPhysicalDeviceFeatures2 *features)
+{
   real.GetPhysicalDeviceFeatures2 (device, features);
   features->features.shaderFloat64 &= !shim.lacks_float64;
 }
 
-static void GetPhysicalDeviceMemoryProperties2 (VkPhysicalDevice device, VkPhysicalDeviceMemoryProperties2 *properties) {
-  VkPhysicalDeviceMemoryBudgetPropertiesEXT *budget = find_in_chain (properties, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MEMORY_BUDGET_PROPERTIES_EXT);
+static void
+GetPhysicalDeviceMemoryProperties2 (VkPhysicalDevice device, VkPhysicalDeviceMemoryProperties2 *properties)
+{
+  VkPhysicalDeviceMemoryBudgetPropertiesEXT *budget =
+      find_in_chain (properties, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MEMORY_BUDGET_PROPERTIES_EXT);
   VkPhysicalDeviceMemoryProperties *memory = &properties->memoryProperties;
   guint32 count = 0;
 
   real.GetPhysicalDeviceMemoryProperties2 (device, properties);
-  if (shim.types[0].heap_bytes == 0) return;
+  if (shim.types[0].heap_bytes == 0)
+    return;
 
-  for (real_type = 0; !(memory->memoryTypes[real_type].propertyFlags & VK_MEMORY_PROPERTY_HOST_COHERENT_BIT);) real_type++;
-  for (; count < SHIM_MAX_TYPES && shim.types[count].heap_bytes != 0; count++) {
-    const ShimMemoryType *type = &shim.types[count];
+  for (real_type = 0; !(memory->memoryTypes[real_type].propertyFlags & VK_MEMORY_PROPERTY_HOST_COHERENT_BIT);)
+    real_type++;
+  for (; count < SHIM_MAX_TYPES && shim.types[count].heap_bytes != 0; count++)
+    {
+      const ShimMemoryType *type = &shim.types[count];
 
-    memory->memoryTypes[count] = (VkMemoryType) { type->flags, count };
-    memory->memoryHeaps[count] = (VkMemoryHeap) { type->heap_bytes, (type->flags & VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT) ? VK_MEMORY_HEAP_DEVICE_LOCAL_BIT : 0 };
-    if (budget != NULL) budget->heapBudget[count] = type->heap_bytes;
-  }
+      memory->memoryTypes[count] = (VkMemoryType){ type->flags, count };
+      memory->memoryHeaps[count] =
+          (VkMemoryHeap){ type->heap_bytes,
+                          (type->flags & VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT) ? VK_MEMORY_HEAP_DEVICE_LOCAL_BIT : 0 };
+      if (budget != NULL)
+        budget->heapBudget[count] = type->heap_bytes;
+    }
   memory->memoryTypeCount = memory->memoryHeapCount = count;
 }
 
-static VkResult CreateDevice (VkPhysicalDevice physical, const VkDeviceCreateInfo *info, const VkAllocationCallbacks *callbacks, VkDevice *device) {
+static VkResult
+CreateDevice (VkPhysicalDevice physical,
+              const VkDeviceCreateInfo *info,
+              const VkAllocationCallbacks *callbacks,
+              VkDevice *device)
+{
   shim.n_devices++;
-  return shim.cannot_create_devices ? VK_ERROR_INITIALIZATION_FAILED : real.CreateDevice (physical, info, callbacks, device);
+  return shim.cannot_create_devices ? VK_ERROR_INITIALIZATION_FAILED
+                                    : real.CreateDevice (physical, info, callbacks, device);
 }
 
-static void GetBufferMemoryRequirements (VkDevice device, VkBuffer buffer, VkMemoryRequirements *needs) {
+static void
+GetBufferMemoryRequirements (VkDevice device, VkBuffer buffer, VkMemoryRequirements *needs)
+{
   real.GetBufferMemoryRequirements (device, buffer, needs);
-  if (shim.types[0].heap_bytes != 0) needs->memoryTypeBits = G_MAXUINT32;
+  if (shim.types[0].heap_bytes != 0)
+    needs->memoryTypeBits = G_MAXUINT32;
 }
 
-static Memory *find_memory (VkDeviceMemory handle, gboolean forget) {
+static Memory *
+find_memory (VkDeviceMemory handle, gboolean forget)
+{
   Memory *memory;
 
   pthread_mutex_lock (&memories_lock);
   memory = g_hash_table_lookup (memories, handle);
-  if (forget) g_hash_table_remove (memories, handle);
+  if (forget)
+    g_hash_table_remove (memories, handle);
   pthread_mutex_unlock (&memories_lock);
   return memory;
 }
 
-static VkResult AllocateMemory (VkDevice device, const VkMemoryAllocateInfo *info, const VkAllocationCallbacks *callbacks, VkDeviceMemory *handle) {
+static VkResult
+AllocateMemory (VkDevice device,
+                const VkMemoryAllocateInfo *info,
+                const VkAllocationCallbacks *callbacks,
+                VkDeviceMemory *handle)
+{
   VkMemoryAllocateInfo backing = *info;
   VkResult result;
 
   shim.n_violations += shim.max_allocation != 0 && info->allocationSize > shim.max_allocation;
-  if (shim.largest_granted != 0 && info->allocationSize > shim.largest_granted) return VK_ERROR_OUT_OF_DEVICE_MEMORY;
-  if (shim.max_live_allocations != 0 && shim.n_live_allocations >= shim.max_live_allocations) return VK_ERROR_TOO_MANY_OBJECTS;
+  if (shim.largest_granted != 0 && info->allocationSize > shim.largest_granted)
+    return VK_ERROR_OUT_OF_DEVICE_MEMORY;
+  if (shim.max_live_allocations != 0 && shim.n_live_allocations >= shim.max_live_allocations)
+    return VK_ERROR_TOO_MANY_OBJECTS;
 
-  if (shim.types[0].heap_bytes != 0) backing.memoryTypeIndex = real_type;
+  if (shim.types[0].heap_bytes != 0)
+    backing.memoryTypeIndex = real_type;
   result = real.AllocateMemory (device, &backing, callbacks, handle);
   shim.n_live_allocations += result == VK_SUCCESS;
-  if (result != VK_SUCCESS || shim.types[0].heap_bytes == 0) return result;
+  if (result != VK_SUCCESS || shim.types[0].heap_bytes == 0)
+    return result;
 
   pthread_mutex_lock (&memories_lock);
-  g_hash_table_insert (memories, *handle, g_memdup2 (&(Memory) { info->memoryTypeIndex, info->allocationSize }, sizeof (Memory)));
+  g_hash_table_insert (memories, *handle,
+                       g_memdup2 (&(Memory){ info->memoryTypeIndex, info->allocationSize }, sizeof (Memory)));
   pthread_mutex_unlock (&memories_lock);
   return result;
 }
 
-static void FreeMemory (VkDevice device, VkDeviceMemory handle, const VkAllocationCallbacks *callbacks) {
+static void
+FreeMemory (VkDevice device, VkDeviceMemory handle, const VkAllocationCallbacks *callbacks)
+{
   g_autofree Memory *memory = find_memory (handle, TRUE);
 
-  if (memory != NULL) g_free (memory->shadow);
+  if (memory != NULL)
+    g_free (memory->shadow);
   shim.n_live_allocations -= handle != VK_NULL_HANDLE;
   real.FreeMemory (device, handle, callbacks);
 }
 
-static VkResult MapMemory (VkDevice device, VkDeviceMemory handle, VkDeviceSize offset, VkDeviceSize size, VkMemoryMapFlags flags, void **pointer) {
+static VkResult
+MapMemory (VkDevice device,
+           VkDeviceMemory handle,
+           VkDeviceSize offset,
+           VkDeviceSize size,
+           VkMemoryMapFlags flags,
+           void **pointer)
+{
   VkResult result = real.MapMemory (device, handle, offset, size, flags, pointer);
   Memory *memory = find_memory (handle, FALSE);
 
-  if (memory == NULL || result != VK_SUCCESS) return result;
+  if (memory == NULL || result != VK_SUCCESS)
+    return result;
   shim.mapped_types |= 1U << memory->type;
   shim.n_violations += !(shim.types[memory->type].flags & VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT);
   memory->mapped = *pointer;
-  if (!(shim.types[memory->type].flags & VK_MEMORY_PROPERTY_HOST_COHERENT_BIT)) *pointer = memory->shadow = g_malloc0 (memory->size);
+  if (!(shim.types[memory->type].flags & VK_MEMORY_PROPERTY_HOST_COHERENT_BIT))
+    *pointer = memory->shadow = g_malloc0 (memory->size);
   return result;
 }
 
-static gboolean move_ranges (guint32 count, const VkMappedMemoryRange *ranges, gboolean to_device) {
-  for (const VkMappedMemoryRange *range = ranges; range < ranges + count; range++) {
-    const Memory *memory = find_memory (range->memory, FALSE);
+static gboolean
+move_ranges (guint32 count, const VkMappedMemoryRange *ranges, gboolean to_device)
+{
+  for (const VkMappedMemoryRange *range = ranges; range < ranges + count; range++)
+    {
+      const Memory *memory = find_memory (range->memory, FALSE);
 
-    if (memory == NULL || memory->shadow == NULL) return FALSE;
-    if (range->offset % SHIM_ATOM != 0 || range->size % SHIM_ATOM != 0 || range->offset + range->size > memory->size) shim.n_violations++;
-    else memcpy ((to_device ? memory->mapped : memory->shadow) + range->offset, (to_device ? memory->shadow : memory->mapped) + range->offset, range->size);
-  }
+      if (memory == NULL || memory->shadow == NULL)
+        return FALSE;
+      if (range->offset % SHIM_ATOM != 0 || range->size % SHIM_ATOM != 0 || range->offset + range->size > memory->size)
+        shim.n_violations++;
+      else
+        memcpy ((to_device ? memory->mapped : memory->shadow) + range->offset,
+                (to_device ? memory->shadow : memory->mapped) + range->offset, range->size);
+    }
   return TRUE;
 }
 
-static VkResult FlushMappedMemoryRanges (VkDevice device, guint32 count, const VkMappedMemoryRange *ranges) {
+static VkResult
+FlushMappedMemoryRanges (VkDevice device, guint32 count, const VkMappedMemoryRange *ranges)
+{
   shim.n_flushes++;
   return move_ranges (count, ranges, TRUE) ? VK_SUCCESS : real.FlushMappedMemoryRanges (device, count, ranges);
 }
 
-static VkResult InvalidateMappedMemoryRanges (VkDevice device, guint32 count, const VkMappedMemoryRange *ranges) {
+static VkResult
+InvalidateMappedMemoryRanges (VkDevice device, guint32 count, const VkMappedMemoryRange *ranges)
+{
   return move_ranges (count, ranges, FALSE) ? VK_SUCCESS : real.InvalidateMappedMemoryRanges (device, count, ranges);
 }
 
-static VkResult QueueSubmit (VkQueue queue, guint32 count, const VkSubmitInfo *submits, VkFence fence) {
-  if (queue == lost_queue) return VK_ERROR_DEVICE_LOST;
-  if (++shim.n_submits != shim.failing_submit) return real.QueueSubmit (queue, count, submits, fence);
-  if (shim.submit_result == VK_ERROR_DEVICE_LOST) lost_queue = queue;
+static VkResult
+QueueSubmit (VkQueue queue, guint32 count, const VkSubmitInfo *submits, VkFence fence)
+{
+  if (queue == lost_queue)
+    return VK_ERROR_DEVICE_LOST;
+  if (++shim.n_submits != shim.failing_submit)
+    return real.QueueSubmit (queue, count, submits, fence);
+  if (shim.submit_result == VK_ERROR_DEVICE_LOST)
+    lost_queue = queue;
   return shim.submit_result;
 }
 
-static void CmdPipelineBarrier (VkCommandBuffer commands, VkPipelineStageFlags before, VkPipelineStageFlags after, VkDependencyFlags flags, guint32 n_global, const VkMemoryBarrier *global, guint32 n_buffers,
-                                const VkBufferMemoryBarrier *buffers, guint32 n_images, const VkImageMemoryBarrier *images) {
+static void
+CmdPipelineBarrier (VkCommandBuffer commands,
+                    VkPipelineStageFlags before,
+                    VkPipelineStageFlags after,
+                    VkDependencyFlags flags,
+                    guint32 n_global,
+                    const VkMemoryBarrier *global,
+                    guint32 n_buffers,
+                    const VkBufferMemoryBarrier *buffers,
+                    guint32 n_images,
+                    const VkImageMemoryBarrier *images)
+{
   shim.n_compute_barriers += (after & VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT) != 0;
-  if (!shim.drops_barriers) real.CmdPipelineBarrier (commands, before, after, flags, n_global, global, n_buffers, buffers, n_images, images);
+  if (!shim.drops_barriers)
+    real.CmdPipelineBarrier (commands, before, after, flags, n_global, global, n_buffers, buffers, n_images, images);
 }
 
 static PFN_vkVoidFunction GetDeviceProcAddr (VkDevice device, const char *name);
 
 /* There is one driver, so the real functions are the same for every device. */
-static PFN_vkVoidFunction wrap (const char *name, PFN_vkVoidFunction function) {
-#define WRAP(wrapper) \
-  if (function != NULL && g_str_equal (name, "vk" #wrapper)) { \
-    real.wrapper = (PFN_vk##wrapper) function; \
-    return (PFN_vkVoidFunction) (wrapper); \
-  }
+static PFN_vkVoidFunction
+wrap (const char *name, PFN_vkVoidFunction function)
+{
+#define WRAP(wrapper)                                                                                                  \
+  if (function != NULL && g_str_equal (name, "vk" #wrapper))                                                           \
+    {                                                                                                                  \
+      real.wrapper = (PFN_vk##wrapper) function;                                                                       \
+      return (PFN_vkVoidFunction) (wrapper);                                                                           \
+    }
   WRAPPED (WRAP)
 #undef WRAP
   return function;
 }
 
-static PFN_vkVoidFunction GetDeviceProcAddr (VkDevice device, const char *name) { return wrap (name, real.GetDeviceProcAddr (device, name)); }
+static PFN_vkVoidFunction
+GetDeviceProcAddr (VkDevice device, const char *name)
+{
+  return wrap (name, real.GetDeviceProcAddr (device, name));
+}
 
-static PFN_vkVoidFunction GetInstanceProcAddr (VkInstance instance, const char *name) { return wrap (name, real.GetInstanceProcAddr (instance, name)); }
+static PFN_vkVoidFunction
+GetInstanceProcAddr (VkInstance instance, const char *name)
+{
+  return wrap (name, real.GetInstanceProcAddr (instance, name));
+}
 
-void *shim_dlsym (void *library, const char *name) {
+void *
+shim_dlsym (void *library, const char *name)
+{
   void *symbol = real_dlsym (library, name);
 
-  if (symbol == NULL || !g_str_equal (name, "vkGetInstanceProcAddr")) return symbol;
+  if (symbol == NULL || !g_str_equal (name, "vkGetInstanceProcAddr"))
+    return symbol;
   real.GetInstanceProcAddr = (PFN_vkGetInstanceProcAddr) symbol;
   return shim.has_no_loader ? real_dlsym (library, "a symbol that the loader lacks") : (void *) GetInstanceProcAddr;
 }

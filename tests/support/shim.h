@@ -13,12 +13,14 @@
 #define SHIM_MAX_TYPES 4
 #define SHIM_ATOM 256
 
-typedef struct {
+typedef struct
+{
   VkMemoryPropertyFlags flags;
   VkDeviceSize heap_bytes;
 } ShimMemoryType;
 
-typedef struct {
+typedef struct
+{
   gboolean has_no_loader;
   gboolean cannot_create_devices;
   gboolean is_hardware; /* a software device passes for a discrete GPU */
@@ -28,7 +30,8 @@ typedef struct {
   gboolean has_two_drivers;
   gboolean drops_barriers;
   const char *hidden_extension;
-  /* If there are any, they take the place of the driver's. Memory that is not coherent really loses what is not flushed. */
+  /* If there are any, they take the place of the driver's. Memory that is not coherent really loses what is not
+   * flushed. */
   ShimMemoryType types[SHIM_MAX_TYPES];
   guint64 max_allocation; /* as stated */
   guint32 max_storage_range;
@@ -45,7 +48,7 @@ typedef struct {
   atomic_int n_live_allocations;
   atomic_int n_flushes;
   atomic_uint mapped_types; /* a bit for each of @types that was mapped */
-  atomic_int n_violations; /* of the rules for @types */
+  atomic_int n_violations;  /* of the rules for @types */
 } Shim;
 
 extern Shim shim;

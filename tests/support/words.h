@@ -17,7 +17,8 @@ void temporaries (const char *names, guint length);
 void view (const char *name, const char *base, guint offset, guint length);
 GschedTensor *tensor (const char *name);
 
-/* As in "sum x y z", "affine x y a=3 b=n", "copy x y" or "fill x value=7". It may hold "@device" in place of the_device,
+/* As in "sum x y z", "affine x y a=3 b=n", "copy x y" or "fill x value=7". It may hold "@device" in place of
+ * the_device,
  * "@any", and "#name". The parameters default to a=1 and b=0, and a kernel's size is that of its first argument. */
 GschedOperation *node (const char *format, ...) G_GNUC_PRINTF (1, 2);
 /* With a kernel of the test's own, and no defaults. */

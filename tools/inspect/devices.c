@@ -5,37 +5,51 @@
 
 #include "inspect.h"
 
-static void print_device (GschedDevice *device) {
+static void
+print_device (GschedDevice *device)
+{
   g_autofree char *memory = format_bytes (gsched_memory_pool_get_budget (gsched_device_get_pool (device)));
   gboolean is_software, shares_memory, is_calibrated;
   double launch_us, bytes_per_us;
 
-  g_object_get (device, "software", &is_software, "shares-memory", &shares_memory, "calibrated", &is_calibrated, "launch-us", &launch_us, "bytes-per-us", &bytes_per_us, NULL);
-  print_line ("%s: %s%s", gsched_device_get_id (device), gsched_device_get_name (device), is_software ? " (software)" : "");
-  if (gsched_device_get_kind (device) == GSCHED_DEVICE_KIND_GPU) print_line ("  Driver  %s", gsched_device_get_driver (device));
-  print_line ("  Memory  %s%s", memory, gsched_device_get_kind (device) == GSCHED_DEVICE_KIND_GPU && shares_memory ? ", shared with the host" : "");
-  print_line ("  Speed   %.2f µs a launch, %.1f GB/s (%s)", launch_us, bytes_per_us / 1000, is_calibrated ? "measured" : "assumed");
+  g_object_get (device, "software", &is_software, "shares-memory", &shares_memory, "calibrated", &is_calibrated,
+                "launch-us", &launch_us, "bytes-per-us", &bytes_per_us, NULL);
+  print_line ("%s: %s%s", gsched_device_get_id (device), gsched_device_get_name (device),
+              is_software ? " (software)" : "");
+  if (gsched_device_get_kind (device) == GSCHED_DEVICE_KIND_GPU)
+    print_line ("  Driver  %s", gsched_device_get_driver (device));
+  print_line ("  Memory  %s%s", memory,
+              gsched_device_get_kind (device) == GSCHED_DEVICE_KIND_GPU && shares_memory ? ", shared with the host"
+                                                                                         : "");
+  print_line ("  Speed   %.2f µs a launch, %.1f GB/s (%s)", launch_us, bytes_per_us / 1000,
+              is_calibrated ? "measured" : "assumed");
 }
 
-gboolean command_devices (const Arguments *arguments, GError **error) {
+gboolean
+command_devices (const Arguments *arguments, GError **error)
+{
   g_autoptr (GschedContext) context = open_context (arguments, error);
   g_auto (GStrv) skipped = NULL;
 
-  if (context == NULL) return FALSE;
-  if (arguments->json) {
-    g_autoptr (GschedMachine) machine = gsched_context_describe_machine (context);
-    g_autofree char *json = gsched_machine_to_json (machine);
+  if (context == NULL)
+    return FALSE;
+  if (arguments->json)
+    {
+      g_autoptr (GschedMachine) machine = gsched_context_describe_machine (context);
+      g_autofree char *json = gsched_machine_to_json (machine);
 
-    print_json (json);
-    return TRUE;
-  }
+      print_json (json);
+      return TRUE;
+    }
 
-  for (guint i = 0; i < g_list_model_get_n_items (G_LIST_MODEL (context)); i++) {
-    g_autoptr (GschedDevice) device = g_list_model_get_item (G_LIST_MODEL (context), i);
+  for (guint i = 0; i < g_list_model_get_n_items (G_LIST_MODEL (context)); i++)
+    {
+      g_autoptr (GschedDevice) device = g_list_model_get_item (G_LIST_MODEL (context), i);
 
-    print_device (device);
-  }
+      print_device (device);
+    }
   skipped = gsched_context_list_skipped (context);
-  for (char **reason = skipped; *reason != NULL; reason++) print_line ("Passed over: %s", *reason);
+  for (char **reason = skipped; *reason != NULL; reason++)
+    print_line ("Passed over: %s", *reason);
   return TRUE;
 }

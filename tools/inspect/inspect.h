@@ -9,7 +9,8 @@
 #include <json-glib/json-glib.h>
 
 /* The command line. A GOptionError means wrong usage. */
-typedef struct {
+typedef struct
+{
   const char *file;
   gboolean json;
   char *devices;
@@ -30,7 +31,8 @@ gboolean command_plan (const Arguments *arguments, GError **error);
 gboolean command_run (const Arguments *arguments, GError **error);
 
 /* A graph file, loaded and compiled as the command line asks. */
-typedef struct {
+typedef struct
+{
   GschedContext *context;
   GschedGraph *graph;
   GschedPlanOptions *options;

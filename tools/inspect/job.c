@@ -5,7 +5,9 @@
 
 #include "inspect.h"
 
-void job_clear (Job *job) {
+void
+job_clear (Job *job)
+{
   g_clear_pointer (&job->inputs, g_hash_table_unref);
   g_clear_object (&job->plan);
   g_clear_object (&job->options);
@@ -13,120 +15,168 @@ void job_clear (Job *job) {
   g_clear_object (&job->context);
 }
 
-char *split_assignment (const char *text, const char *option, const char **value, GError **error) {
+char *
+split_assignment (const char *text, const char *option, const char **value, GError **error)
+{
   const char *equals = strchr (text, '=');
 
-  if (equals == NULL || equals == text || equals[1] == '\0') {
-    (void) usage_error (error, "%s takes a name, “=” and a value, and “%s” was given", option, text);
-    return NULL;
-  }
+  if (equals == NULL || equals == text || equals[1] == '\0')
+    {
+      (void) usage_error (error, "%s takes a name, “=” and a value, and “%s” was given", option, text);
+      return NULL;
+    }
   *value = equals + 1;
   return g_strndup (text, equals - text);
 }
 
-static gboolean parse_limit (const char *text, guint64 *limit, GError **error) {
+static gboolean
+parse_limit (const char *text, guint64 *limit, GError **error)
+{
   static const char prefixes[] = "KMGT";
   const char *prefix;
   double bytes;
   char *end;
 
   *limit = G_MAXUINT64;
-  if (text == NULL) return TRUE;
+  if (text == NULL)
+    return TRUE;
 
   bytes = g_ascii_strtod (text, &end);
   prefix = *end != '\0' ? strchr (prefixes, g_ascii_toupper (*end)) : NULL;
-  if (prefix != NULL) {
-    bytes *= (double) ((guint64) 1 << 10 * (prefix - prefixes + 1));
-    end += end[1] == 'i' ? 2 : 1;
-  }
-  if (!g_ascii_isdigit (text[0]) || end[*end == 'B'] != '\0' || bytes >= 0x1p63) return usage_error (error, "--memory-limit takes bytes, as in 65536, 64M or 2G, and “%s” was given", text);
+  if (prefix != NULL)
+    {
+      bytes *= (double) ((guint64) 1 << 10 * (prefix - prefixes + 1));
+      end += end[1] == 'i' ? 2 : 1;
+    }
+  if (!g_ascii_isdigit (text[0]) || end[*end == 'B'] != '\0' || bytes >= 0x1p63)
+    return usage_error (error, "--memory-limit takes bytes, as in 65536, 64M or 2G, and “%s” was given", text);
   *limit = (guint64) bytes;
   return TRUE;
 }
 
-static char **split_devices (const Arguments *arguments) { return arguments->devices != NULL ? g_strsplit (arguments->devices, ",", -1) : NULL; }
+static char **
+split_devices (const Arguments *arguments)
+{
+  return arguments->devices != NULL ? g_strsplit (arguments->devices, ",", -1) : NULL;
+}
 
 /* With a machine file, the devices on the command line are that machine's. */
-GschedContext *open_context (const Arguments *arguments, GError **error) {
+GschedContext *
+open_context (const Arguments *arguments, GError **error)
+{
   g_auto (GStrv) devices = arguments->machine == NULL ? split_devices (arguments) : NULL;
   guint64 limit;
 
-  return parse_limit (arguments->memory_limit, &limit, error) ? g_initable_new (GSCHED_TYPE_CONTEXT, NULL, error, "devices", devices, "memory-limit", limit, NULL) : NULL;
+  return parse_limit (arguments->memory_limit, &limit, error)
+             ? g_initable_new (GSCHED_TYPE_CONTEXT, NULL, error, "devices", devices, "memory-limit", limit, NULL)
+             : NULL;
 }
 
-static gboolean load_machine (Job *job, const Arguments *arguments, GError **error) {
+static gboolean
+load_machine (Job *job, const Arguments *arguments, GError **error)
+{
   g_autoptr (GFile) file = g_file_new_for_path (arguments->machine);
   g_autoptr (GschedMachine) whole = gsched_machine_new_from_file (file, error);
   g_autoptr (GschedMachine) limited = NULL, chosen = NULL;
   g_auto (GStrv) devices = split_devices (arguments);
   guint64 limit;
 
-  if (whole == NULL || !parse_limit (arguments->memory_limit, &limit, error)) return FALSE;
+  if (whole == NULL || !parse_limit (arguments->memory_limit, &limit, error))
+    return FALSE;
 
   limited = gsched_machine_with_memory_limit (whole, limit);
-  chosen = devices != NULL ? gsched_machine_with_devices (limited, (const char *const *) devices, error) : g_object_ref (limited);
+  chosen = devices != NULL ? gsched_machine_with_devices (limited, (const char *const *) devices, error)
+                           : g_object_ref (limited);
   gsched_plan_options_set_machine (job->options, chosen);
   return chosen != NULL;
 }
 
-static gboolean set_dim (Job *job, const char *name, const char *text, GError **error) {
+static gboolean
+set_dim (Job *job, const char *name, const char *text, GError **error)
+{
   gint64 value;
 
-  if (!g_ascii_string_to_signed (text, 10, 0, G_MAXINT64, &value, NULL)) return usage_error (error, "--dim takes a whole number that is not negative, and “%s” was given", text);
+  if (!g_ascii_string_to_signed (text, 10, 0, G_MAXINT64, &value, NULL))
+    return usage_error (error, "--dim takes a whole number that is not negative, and “%s” was given", text);
   return gsched_plan_options_set_dim (job->options, name, value, error);
 }
 
-static gboolean set_param (Job *job, const char *name, const char *text, GError **error) {
+static gboolean
+set_param (Job *job, const char *name, const char *text, GError **error)
+{
   g_auto (GValue) value = G_VALUE_INIT;
 
   g_value_set_string (g_value_init (&value, G_TYPE_STRING), text);
   return gsched_plan_options_set_param (job->options, name, &value, error);
 }
 
-static gboolean set_input (Job *job, const char *name, const char *path, GError **error) {
+static gboolean
+set_input (Job *job, const char *name, const char *path, GError **error)
+{
   GschedTensor *tensor = gsched_graph_get_tensor (job->graph, name, error);
   GschedBuffer *buffer;
 
-  if (g_hash_table_contains (job->inputs, name)) return usage_error (error, "The input “%s” is given twice", name);
-  if (tensor == NULL) return FALSE;
+  if (g_hash_table_contains (job->inputs, name))
+    return usage_error (error, "The input “%s” is given twice", name);
+  if (tensor == NULL)
+    return FALSE;
 
   buffer = load_array (job->context, path, gsched_tensor_get_dtype (tensor), error);
-  if (buffer == NULL) {
-    g_prefix_error (error, "Tensor “%s”: ", name);
-    return FALSE;
-  }
+  if (buffer == NULL)
+    {
+      g_prefix_error (error, "Tensor “%s”: ", name);
+      return FALSE;
+    }
   g_hash_table_insert (job->inputs, g_strdup (name), buffer);
   return gsched_plan_options_set_input (job->options, name, buffer, error);
 }
 
-static gboolean assign_each (Job *job, char **assignments, const char *option, gboolean (*assign) (Job *, const char *, const char *, GError **), GError **error) {
-  for (; assignments != NULL && *assignments != NULL; assignments++) {
-    const char *value;
-    g_autofree char *name = split_assignment (*assignments, option, &value, error);
+static gboolean
+assign_each (Job *job,
+             char **assignments,
+             const char *option,
+             gboolean (*assign) (Job *, const char *, const char *, GError **),
+             GError **error)
+{
+  for (; assignments != NULL && *assignments != NULL; assignments++)
+    {
+      const char *value;
+      g_autofree char *name = split_assignment (*assignments, option, &value, error);
 
-    if (name == NULL || !assign (job, name, value, error)) return FALSE;
-  }
+      if (name == NULL || !assign (job, name, value, error))
+        return FALSE;
+    }
   return TRUE;
 }
 
-gboolean job_load (Job *job, const Arguments *arguments, GError **error) {
+gboolean
+job_load (Job *job, const Arguments *arguments, GError **error)
+{
   g_autoptr (GFile) file = g_file_new_for_path (arguments->file);
 
   job->options = gsched_plan_options_new ();
   job->inputs = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, g_object_unref);
-  if (g_strcmp0 (arguments->effort, "max") == 0) gsched_plan_options_set_effort (job->options, GSCHED_EFFORT_MAX);
-  else if (arguments->effort != NULL && !g_str_equal (arguments->effort, "default")) return usage_error (error, "--effort takes default or max, and “%s” was given", arguments->effort);
+  if (g_strcmp0 (arguments->effort, "max") == 0)
+    gsched_plan_options_set_effort (job->options, GSCHED_EFFORT_MAX);
+  else if (arguments->effort != NULL && !g_str_equal (arguments->effort, "default"))
+    return usage_error (error, "--effort takes default or max, and “%s” was given", arguments->effort);
 
-  if (!assign_each (job, arguments->dims, "--dim", set_dim, error) || !assign_each (job, arguments->params, "--set", set_param, error)) return FALSE;
+  if (!assign_each (job, arguments->dims, "--dim", set_dim, error) ||
+      !assign_each (job, arguments->params, "--set", set_param, error))
+    return FALSE;
   job->context = open_context (arguments, error);
-  if (job->context == NULL || (arguments->machine != NULL && !load_machine (job, arguments, error))) return FALSE;
+  if (job->context == NULL || (arguments->machine != NULL && !load_machine (job, arguments, error)))
+    return FALSE;
 
   job->graph = gsched_graph_new_from_file (file, NULL, error);
   return job->graph != NULL && assign_each (job, arguments->inputs, "-i", set_input, error);
 }
 
-gboolean job_compile (Job *job, const Arguments *arguments, GError **error) {
+gboolean
+job_compile (Job *job, const Arguments *arguments, GError **error)
+{
   job->plan = gsched_context_compile (job->context, job->graph, job->options, NULL, error);
-  if (job->plan == NULL) g_prefix_error (error, "%s: ", arguments->file);
+  if (job->plan == NULL)
+    g_prefix_error (error, "%s: ", arguments->file);
   return job->plan != NULL;
 }

@@ -10,10 +10,18 @@ layout (binding = 0) buffer Photo { uint photo[]; };
 layout (binding = 1) buffer Halo { uint halo[]; };
 layout (binding = 2) buffer Lines { float lines[]; };
 layout (binding = 3) buffer Result { uint result[]; };
-layout (push_constant) uniform Parameters { ivec2 size; float glow; float ink; };
+layout (push_constant) uniform Parameters
+{
+  ivec2 size;
+  float glow;
+  float ink;
+};
 
-void main () {
-  if (IS_OUTSIDE) return;
+void
+main ()
+{
+  if (IS_OUTSIDE)
+    return;
 
   int index = INDEX (HERE);
   vec4 colour = unpackUnorm4x8 (photo[index]);

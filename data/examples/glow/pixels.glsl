@@ -10,10 +10,16 @@ layout (local_size_x = 16, local_size_y = 8) in;
 #define INDEX(place) index_of (place, size)
 
 /* A place beyond the border gives the nearest pixel. */
-int index_of (ivec2 place, ivec2 size) {
+int
+index_of (ivec2 place, ivec2 size)
+{
   ivec2 inside = clamp (place, ivec2 (0), size - 1);
 
   return inside.y * size.x + inside.x;
 }
 
-float brightness (uint pixel) { return dot (unpackUnorm4x8 (pixel).rgb, vec3 (0.299, 0.587, 0.114)); }
+float
+brightness (uint pixel)
+{
+  return dot (unpackUnorm4x8 (pixel).rgb, vec3 (0.299, 0.587, 0.114));
+}

@@ -8,7 +8,8 @@
 #include "device/cpu/gsched-cpu.h"
 #include "device/cpu/gsched-workers.h"
 
-typedef struct {
+typedef struct
+{
   GschedBackend backend;
   GschedWorkers *workers;
   GschedPostFunc post;
@@ -16,7 +17,8 @@ typedef struct {
 } GschedCpu;
 
 /* A copy of some commands, with their links turned round. */
-typedef struct {
+typedef struct
+{
   GschedRecording recording;
   guint32 count;
   GschedCommand *commands;

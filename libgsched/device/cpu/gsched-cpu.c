@@ -12,94 +12,131 @@
 /* One thread copies this in about 40 µs, which is what waking another costs. */
 #define BYTES_FOR_ONE_THREAD (512 * GSCHED_KIB)
 
-static gboolean run_copy (struct _GschedInvocation *invocation, GError **error) {
+static gboolean
+run_copy (struct _GschedInvocation *invocation, GError **error)
+{
   const GschedRegion *regions = invocation->command->regions;
 
-  memcpy ((guint8 *) gsched_region_pointer (&regions[1]) + invocation->first, (const guint8 *) gsched_region_pointer (&regions[0]) + invocation->first, invocation->past - invocation->first);
+  memcpy ((guint8 *) gsched_region_pointer (&regions[1]) + invocation->first,
+          (const guint8 *) gsched_region_pointer (&regions[0]) + invocation->first,
+          invocation->past - invocation->first);
   return TRUE;
 }
 
-static gboolean run_fill (struct _GschedInvocation *invocation, GError **error) {
+static gboolean
+run_fill (struct _GschedInvocation *invocation, GError **error)
+{
   guint8 *bytes = gsched_region_pointer (invocation->command->regions);
   const guint8 *pattern = invocation->command->data;
   guint64 at = invocation->first, word;
 
   memcpy (&word, pattern, sizeof word);
-  for (; at < invocation->past && at % sizeof word != 0; at++) bytes[at] = pattern[at % sizeof word];
-  for (; at + sizeof word <= invocation->past; at += sizeof word) memcpy (bytes + at, &word, sizeof word);
-  for (; at < invocation->past; at++) bytes[at] = pattern[at % sizeof word];
+  for (; at < invocation->past && at % sizeof word != 0; at++)
+    bytes[at] = pattern[at % sizeof word];
+  for (; at + sizeof word <= invocation->past; at += sizeof word)
+    memcpy (bytes + at, &word, sizeof word);
+  for (; at < invocation->past; at++)
+    bytes[at] = pattern[at % sizeof word];
   return TRUE;
 }
 
-const GschedRoutine *gsched_cpu_find_routine (const GschedCommand *command, guint64 *n_invocations) {
-  static const GschedRoutine copy = { run_copy, FALSE, BYTES_FOR_ONE_THREAD }, fill = { run_fill, FALSE, BYTES_FOR_ONE_THREAD };
+const GschedRoutine *
+gsched_cpu_find_routine (const GschedCommand *command, guint64 *n_invocations)
+{
+  static const GschedRoutine copy = { run_copy, FALSE, BYTES_FOR_ONE_THREAD },
+                             fill = { run_fill, FALSE, BYTES_FOR_ONE_THREAD };
 
-  if (command->kind == GSCHED_COMMAND_KERNEL) {
-    *n_invocations = command->size[0] * command->size[1] * command->size[2];
-    return command->routine;
-  }
+  if (command->kind == GSCHED_COMMAND_KERNEL)
+    {
+      *n_invocations = command->size[0] * command->size[1] * command->size[2];
+      return command->routine;
+    }
   *n_invocations = command->regions[0].size;
   return command->kind == GSCHED_COMMAND_COPY ? &copy : &fill;
 }
 
-static GschedBlock *cpu_allocate (GschedBackend *backend, GschedMemoryKind kind, guint64 size, GError **error) {
+static GschedBlock *
+cpu_allocate (GschedBackend *backend, GschedMemoryKind kind, guint64 size, GError **error)
+{
   gpointer memory = mmap (NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   GschedBlock *block;
 
-  if (memory == MAP_FAILED) return gsched_fail_null (error, NO_MEMORY, "The system refused %" G_GUINT64_FORMAT " bytes: %s", size, g_strerror (errno));
+  if (memory == MAP_FAILED)
+    return gsched_fail_null (error, NO_MEMORY, "The system refused %" G_GUINT64_FORMAT " bytes: %s", size,
+                             g_strerror (errno));
 
   madvise (memory, size, MADV_HUGEPAGE);
   block = g_new (GschedBlock, 1);
-  *block = (GschedBlock) { backend, ++backend->n_blocks, size, memory, FALSE };
+  *block = (GschedBlock){ backend, ++backend->n_blocks, size, memory, FALSE };
   return block;
 }
 
-static void cpu_free_block (GschedBlock *block) {
+static void
+cpu_free_block (GschedBlock *block)
+{
   munmap (block->mapped, block->size);
   g_free (block);
 }
 
-static void copy_commands (GschedCpuRecording *recording, const GschedCommandList *list) {
+static void
+copy_commands (GschedCpuRecording *recording, const GschedCommandList *list)
+{
   gsize n_regions = 0, n_data = 0;
 
-  for (guint32 i = 0; i < list->count; i++) {
-    n_regions += list->commands[i].n_regions;
-    n_data += gsched_align_up (list->commands[i].n_data, sizeof (guint64));
-  }
+  for (guint32 i = 0; i < list->count; i++)
+    {
+      n_regions += list->commands[i].n_regions;
+      n_data += gsched_align_up (list->commands[i].n_data, sizeof (guint64));
+    }
   recording->commands = g_new (GschedCommand, list->count + 1);
   recording->regions = g_new (GschedRegion, n_regions + 1);
   recording->data = g_malloc (n_data + 1);
 
   n_regions = n_data = 0;
-  for (guint32 i = 0; i < list->count; i++) {
-    GschedCommand *command = &recording->commands[i];
+  for (guint32 i = 0; i < list->count; i++)
+    {
+      GschedCommand *command = &recording->commands[i];
 
-    *command = list->commands[i];
-    if (command->n_regions > 0) command->regions = memcpy (recording->regions + n_regions, command->regions, command->n_regions * sizeof (GschedRegion));
-    if (command->n_data > 0) command->data = memcpy (recording->data + n_data, command->data, command->n_data);
-    n_regions += command->n_regions;
-    n_data += gsched_align_up (command->n_data, sizeof (guint64));
-  }
+      *command = list->commands[i];
+      if (command->n_regions > 0)
+        command->regions =
+            memcpy (recording->regions + n_regions, command->regions, command->n_regions * sizeof (GschedRegion));
+      if (command->n_data > 0)
+        command->data = memcpy (recording->data + n_data, command->data, command->n_data);
+      n_regions += command->n_regions;
+      n_data += gsched_align_up (command->n_data, sizeof (guint64));
+    }
 }
 
-static void turn_links (GschedCpuRecording *recording, const GschedCommandList *list) {
+static void
+turn_links (GschedCpuRecording *recording, const GschedCommandList *list)
+{
   guint32 *first = recording->first_successors = gsched_indices_new (list->count + 1, 0);
 
   recording->n_predecessors = gsched_indices_new (list->count, 0);
-  for (guint32 i = 0; i < list->count; i++) {
-    if (list->first_links != NULL) recording->n_predecessors[i] = list->first_links[i + 1] - list->first_links[i];
-    if (recording->n_predecessors[i] == 0) gsched_vector_push (&recording->roots, i);
-  }
-  if (list->first_links == NULL) return;
+  for (guint32 i = 0; i < list->count; i++)
+    {
+      if (list->first_links != NULL)
+        recording->n_predecessors[i] = list->first_links[i + 1] - list->first_links[i];
+      if (recording->n_predecessors[i] == 0)
+        gsched_vector_push (&recording->roots, i);
+    }
+  if (list->first_links == NULL)
+    return;
 
   recording->successors = gsched_indices_new (list->first_links[list->count] - list->first_links[0], 0);
-  for (guint32 link = list->first_links[0]; link < list->first_links[list->count]; link++) first[list->links[link] - list->link_base + 2]++;
-  for (guint32 i = 0; i < list->count; i++) first[i + 2] += first[i + 1];
+  for (guint32 link = list->first_links[0]; link < list->first_links[list->count]; link++)
+    first[list->links[link] - list->link_base + 2]++;
   for (guint32 i = 0; i < list->count; i++)
-    for (guint32 link = list->first_links[i]; link < list->first_links[i + 1]; link++) recording->successors[first[list->links[link] - list->link_base + 1]++] = i;
+    first[i + 2] += first[i + 1];
+  for (guint32 i = 0; i < list->count; i++)
+    for (guint32 link = list->first_links[i]; link < list->first_links[i + 1]; link++)
+      recording->successors[first[list->links[link] - list->link_base + 1]++] = i;
 }
 
-static GschedRecording *cpu_record (GschedBackend *backend, GschedQueueKind queue, const GschedCommandList *list, GError **error) {
+static GschedRecording *
+cpu_record (GschedBackend *backend, GschedQueueKind queue, const GschedCommandList *list, GError **error)
+{
   GschedCpuRecording *recording = g_new0 (GschedCpuRecording, 1);
 
   recording->recording.backend = backend;
@@ -111,7 +148,9 @@ static GschedRecording *cpu_record (GschedBackend *backend, GschedQueueKind queu
   return &recording->recording;
 }
 
-static void cpu_free_recording (GschedRecording *base) {
+static void
+cpu_free_recording (GschedRecording *base)
+{
   GschedCpuRecording *recording = (GschedCpuRecording *) base;
 
   gsched_vector_clear (&recording->roots);
@@ -125,11 +164,20 @@ static void cpu_free_recording (GschedRecording *base) {
 }
 
 /* Workers end their submissions themselves, without delay. */
-static void cpu_poll (GschedBackend *backend) {}
+static void
+cpu_poll (GschedBackend *backend)
+{
+}
 
-static void cpu_stop (GschedBackend *backend) { gsched_workers_stop (((GschedCpu *) backend)->workers); }
+static void
+cpu_stop (GschedBackend *backend)
+{
+  gsched_workers_stop (((GschedCpu *) backend)->workers);
+}
 
-static void cpu_free (GschedBackend *backend) {
+static void
+cpu_free (GschedBackend *backend)
+{
   gsched_workers_free (((GschedCpu *) backend)->workers);
   g_free (backend);
 }
@@ -145,7 +193,9 @@ static const GschedBackendClass cpu_class = {
   .free = cpu_free,
 };
 
-GschedBackend *gsched_cpu_new (guint n_workers, GschedPostFunc post, gpointer post_data) {
+GschedBackend *
+gsched_cpu_new (guint n_workers, GschedPostFunc post, gpointer post_data)
+{
   GschedCpu *cpu = g_new0 (GschedCpu, 1);
 
   cpu->backend.klass = &cpu_class;
@@ -157,6 +207,14 @@ GschedBackend *gsched_cpu_new (guint n_workers, GschedPostFunc post, gpointer po
   return &cpu->backend;
 }
 
-guint gsched_cpu_get_n_workers (GschedBackend *backend) { return gsched_workers_get_count (((GschedCpu *) backend)->workers); }
+guint
+gsched_cpu_get_n_workers (GschedBackend *backend)
+{
+  return gsched_workers_get_count (((GschedCpu *) backend)->workers);
+}
 
-guint64 gsched_cpu_count_memory (void) { return (guint64) sysconf (_SC_PHYS_PAGES) * (guint64) sysconf (_SC_PAGESIZE); }
+guint64
+gsched_cpu_count_memory (void)
+{
+  return (guint64) sysconf (_SC_PHYS_PAGES) * (guint64) sysconf (_SC_PAGESIZE);
+}

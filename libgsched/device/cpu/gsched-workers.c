@@ -11,15 +11,17 @@
 #define SPIN_US 50
 #define CACHE_LINE 64
 
-typedef struct {
-  _Alignas (CACHE_LINE) GschedLock lock; /* guards @tasks */
+typedef struct
+{
+  _Alignas(CACHE_LINE) GschedLock lock; /* guards @tasks */
   GschedTaskList tasks;
   atomic_bool has_tasks;
   GschedWorkers *workers;
   pthread_t thread;
 } Worker;
 
-struct _GschedWorkers {
+struct _GschedWorkers
+{
   guint count;
   Worker *all;
   atomic_uint n_started;
@@ -35,119 +37,161 @@ struct _GschedWorkers {
 
 static _Thread_local Worker *this_worker;
 
-guint gsched_count_cores (void) {
+guint
+gsched_count_cores (void)
+{
   cpu_set_t allowed;
 
   return sched_getaffinity (0, sizeof allowed, &allowed) == 0 ? (guint) CPU_COUNT (&allowed) : g_get_num_processors ();
 }
 
 /* A searching worker will find the task, and wakes the next one when it does. */
-static void wake_one (GschedWorkers *workers) {
-  if (atomic_load (&workers->n_searching) > 0 || atomic_load (&workers->n_sleeping) == 0) return;
+static void
+wake_one (GschedWorkers *workers)
+{
+  if (atomic_load (&workers->n_searching) > 0 || atomic_load (&workers->n_sleeping) == 0)
+    return;
 
   gsched_lock (&workers->lock);
   gsched_unlock (&workers->lock);
   pthread_cond_signal (&workers->wake);
 }
 
-static GschedTask *take_from (Worker *worker, gboolean newest) {
+static GschedTask *
+take_from (Worker *worker, gboolean newest)
+{
   GschedTask *task;
 
-  if (!atomic_load (&worker->has_tasks)) return NULL;
+  if (!atomic_load (&worker->has_tasks))
+    return NULL;
 
   gsched_lock (&worker->lock);
   task = newest ? worker->tasks.tail : worker->tasks.head;
-  if (task != NULL) gsched_task_list_remove (&worker->tasks, task);
-  if (worker->tasks.head == NULL) atomic_store_explicit (&worker->has_tasks, FALSE, memory_order_relaxed);
+  if (task != NULL)
+    gsched_task_list_remove (&worker->tasks, task);
+  if (worker->tasks.head == NULL)
+    atomic_store_explicit (&worker->has_tasks, FALSE, memory_order_relaxed);
   gsched_unlock (&worker->lock);
   return task;
 }
 
-static GschedTask *take_new (GschedWorkers *workers) {
+static GschedTask *
+take_new (GschedWorkers *workers)
+{
   GschedTask *task;
   guint levels = 0;
 
-  if (atomic_load (&workers->waiting_levels) == 0) return NULL;
+  if (atomic_load (&workers->waiting_levels) == 0)
+    return NULL;
 
   gsched_lock (&workers->lock);
   task = gsched_ready_list_pop (&workers->ready);
-  for (guint level = 0; level < GSCHED_N_PRIORITIES; level++) levels |= (workers->ready.levels[level].head != NULL) << level;
+  for (guint level = 0; level < GSCHED_N_PRIORITIES; level++)
+    levels |= (workers->ready.levels[level].head != NULL) << level;
   atomic_store_explicit (&workers->waiting_levels, levels, memory_order_relaxed);
   gsched_unlock (&workers->lock);
   return task;
 }
 
-static GschedTask *take_any (Worker *self) {
+static GschedTask *
+take_any (Worker *self)
+{
   GschedWorkers *workers = self->workers;
   GschedTask *task = take_new (workers);
 
-  for (guint i = 1; task == NULL && i < workers->count; i++) task = take_from (&workers->all[(self - workers->all + i) % workers->count], FALSE);
+  for (guint i = 1; task == NULL && i < workers->count; i++)
+    task = take_from (&workers->all[(self - workers->all + i) % workers->count], FALSE);
   return task;
 }
 
-static gboolean has_work (GschedWorkers *workers) {
+static gboolean
+has_work (GschedWorkers *workers)
+{
   for (guint i = 0; i < workers->count; i++)
-    if (atomic_load (&workers->all[i].has_tasks)) return TRUE;
+    if (atomic_load (&workers->all[i].has_tasks))
+      return TRUE;
   return atomic_load (&workers->waiting_levels) != 0;
 }
 
 /* Returns FALSE when the workers are to end. */
-static gboolean doze (GschedWorkers *workers) {
+static gboolean
+doze (GschedWorkers *workers)
+{
   gboolean idle;
   GSCHED_LOCKED (&workers->lock);
 
   atomic_fetch_add (&workers->n_sleeping, 1);
   idle = !has_work (workers);
-  if (idle && !workers->stopping) {
-    pthread_cond_wait (&workers->wake, &workers->lock);
-    idle = FALSE;
-  }
+  if (idle && !workers->stopping)
+    {
+      pthread_cond_wait (&workers->wake, &workers->lock);
+      idle = FALSE;
+    }
   atomic_fetch_sub (&workers->n_sleeping, 1);
   return !idle;
 }
 
-static GschedTask *search (Worker *self) {
+static GschedTask *
+search (Worker *self)
+{
   GschedWorkers *workers = self->workers;
   double deadline = gsched_now_us () + SPIN_US;
   GschedTask *task;
 
   atomic_fetch_add (&workers->n_searching, 1);
-  while ((task = take_any (self)) == NULL && gsched_now_us () < deadline) gsched_relax ();
+  while ((task = take_any (self)) == NULL && gsched_now_us () < deadline)
+    gsched_relax ();
   atomic_fetch_sub (&workers->n_searching, 1);
-  if (task != NULL && has_work (workers)) wake_one (workers);
+  if (task != NULL && has_work (workers))
+    wake_one (workers);
   return task;
 }
 
-static gpointer work (gpointer data) {
+static gpointer
+work (gpointer data)
+{
   Worker *self = data;
   GschedWorkers *workers = self->workers;
 
   this_worker = self;
-  for (;;) {
-    GschedTask *task = gsched_workers_should_yield (workers, GSCHED_PRIORITY_NORMAL) ? take_new (workers) : NULL;
+  for (;;)
+    {
+      GschedTask *task = gsched_workers_should_yield (workers, GSCHED_PRIORITY_NORMAL) ? take_new (workers) : NULL;
 
-    if (task == NULL) task = take_from (self, TRUE);
-    if (task == NULL) task = search (self);
-    if (task != NULL) task->run (task);
-    else if (!doze (workers)) return NULL;
-  }
+      if (task == NULL)
+        task = take_from (self, TRUE);
+      if (task == NULL)
+        task = search (self);
+      if (task != NULL)
+        task->run (task);
+      else if (!doze (workers))
+        return NULL;
+    }
 }
 
-gboolean gsched_workers_start (GschedWorkers *workers, GError **error) {
+gboolean
+gsched_workers_start (GschedWorkers *workers, GError **error)
+{
   guint count = 0;
 
-  if (G_LIKELY (atomic_load (&workers->n_started) > 0)) return TRUE;
+  if (G_LIKELY (atomic_load (&workers->n_started) > 0))
+    return TRUE;
 
   gsched_lock (&workers->lock);
-  if (atomic_load (&workers->n_started) == 0) {
-    while (count < workers->count && gsched_thread_start (&workers->all[count].thread, "gsched-worker", work, &workers->all[count], count == 0 ? error : NULL)) count++;
-    atomic_store (&workers->n_started, count);
-  }
+  if (atomic_load (&workers->n_started) == 0)
+    {
+      while (count < workers->count && gsched_thread_start (&workers->all[count].thread, "gsched-worker", work,
+                                                            &workers->all[count], count == 0 ? error : NULL))
+        count++;
+      atomic_store (&workers->n_started, count);
+    }
   gsched_unlock (&workers->lock);
   return atomic_load (&workers->n_started) > 0;
 }
 
-void gsched_workers_push (GschedWorkers *workers, GschedTask *task, GschedPriority priority) {
+void
+gsched_workers_push (GschedWorkers *workers, GschedTask *task, GschedPriority priority)
+{
   gsched_lock (&workers->lock);
   gsched_task_list_append (gsched_ready_list_level (&workers->ready, priority), task);
   atomic_fetch_or (&workers->waiting_levels, 1U << (priority - GSCHED_PRIORITY_LOW));
@@ -155,44 +199,64 @@ void gsched_workers_push (GschedWorkers *workers, GschedTask *task, GschedPriori
   wake_one (workers);
 }
 
-void gsched_workers_fork (GschedWorkers *workers, GschedTask *task, GschedPriority priority) {
+void
+gsched_workers_fork (GschedWorkers *workers, GschedTask *task, GschedPriority priority)
+{
   Worker *self = this_worker;
 
-  if (self == NULL || self->workers != workers || priority != GSCHED_PRIORITY_NORMAL) {
-    gsched_workers_push (workers, task, priority);
-    return;
-  }
+  if (self == NULL || self->workers != workers || priority != GSCHED_PRIORITY_NORMAL)
+    {
+      gsched_workers_push (workers, task, priority);
+      return;
+    }
   gsched_lock (&self->lock);
   gsched_task_list_append (&self->tasks, task);
-  if (self->tasks.head == task) atomic_store (&self->has_tasks, TRUE);
+  if (self->tasks.head == task)
+    atomic_store (&self->has_tasks, TRUE);
   gsched_unlock (&self->lock);
   wake_one (workers);
 }
 
-gboolean gsched_workers_should_yield (GschedWorkers *workers, GschedPriority priority) {
-  return atomic_load_explicit (&workers->waiting_levels, memory_order_relaxed) >> (priority - GSCHED_PRIORITY_LOW + 1) != 0;
+gboolean
+gsched_workers_should_yield (GschedWorkers *workers, GschedPriority priority)
+{
+  return atomic_load_explicit (&workers->waiting_levels, memory_order_relaxed) >>
+             (priority - GSCHED_PRIORITY_LOW + 1) !=
+         0;
 }
 
-guint gsched_workers_get_count (const GschedWorkers *workers) { return workers->count; }
+guint
+gsched_workers_get_count (const GschedWorkers *workers)
+{
+  return workers->count;
+}
 
-GschedWorkers *gsched_workers_new (guint count) {
+GschedWorkers *
+gsched_workers_new (guint count)
+{
   GschedWorkers *workers = g_new0 (GschedWorkers, 1);
 
   workers->count = count;
   workers->all = g_aligned_alloc0 (count, sizeof (Worker), CACHE_LINE);
-  for (guint i = 0; i < count; i++) workers->all[i].workers = workers;
+  for (guint i = 0; i < count; i++)
+    workers->all[i].workers = workers;
   return workers;
 }
 
-void gsched_workers_stop (GschedWorkers *workers) {
+void
+gsched_workers_stop (GschedWorkers *workers)
+{
   gsched_lock (&workers->lock);
   workers->stopping = TRUE;
   pthread_cond_broadcast (&workers->wake);
   gsched_unlock (&workers->lock);
-  for (guint i = 0; i < atomic_load (&workers->n_started); i++) pthread_join (workers->all[i].thread, NULL);
+  for (guint i = 0; i < atomic_load (&workers->n_started); i++)
+    pthread_join (workers->all[i].thread, NULL);
 }
 
-void gsched_workers_free (GschedWorkers *workers) {
+void
+gsched_workers_free (GschedWorkers *workers)
+{
   g_aligned_free (workers->all);
   g_free (workers);
 }

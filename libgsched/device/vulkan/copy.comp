@@ -4,14 +4,15 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
-layout(local_size_x = 128) in;
-layout(binding = 0) readonly buffer From { UNIT from[]; };
-layout(binding = 1) writeonly buffer To { UNIT to[]; };
+layout (local_size_x = 128) in;
+layout (binding = 0) readonly buffer From { UNIT from[]; };
+layout (binding = 1) writeonly buffer To { UNIT to[]; };
 
-void main()
+void
+main ()
 {
   uint i = gl_GlobalInvocationID.x;
 
-  if (i < to.length())
+  if (i < to.length ())
     to[i] = from[i];
 }

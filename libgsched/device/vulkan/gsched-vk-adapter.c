@@ -10,37 +10,52 @@
 /* No driver may ask more alignment of a storage buffer than this. */
 #define MAX_BUFFER_ALIGNMENT 256
 
-gboolean gsched_vk_adapter_has (const GschedVkAdapter *adapter, const char *extension) {
+gboolean
+gsched_vk_adapter_has (const GschedVkAdapter *adapter, const char *extension)
+{
   return g_ptr_array_find_with_equal_func (adapter->extensions, extension, g_str_equal, NULL);
 }
 
-static gboolean choose_extensions (GschedVkAdapter *adapter, GError **error) {
+static gboolean
+choose_extensions (GschedVkAdapter *adapter, GError **error)
+{
   static const char *const wanted[] = {
-    VK_KHR_PUSH_DESCRIPTOR_EXTENSION_NAME, VK_EXT_ROBUSTNESS_2_EXTENSION_NAME, VK_EXT_MEMORY_BUDGET_EXTENSION_NAME,
-    VK_EXT_SHADER_ATOMIC_FLOAT_EXTENSION_NAME, VK_EXT_SHADER_ATOMIC_FLOAT_2_EXTENSION_NAME, VK_KHR_SHADER_NON_SEMANTIC_INFO_EXTENSION_NAME,
+    VK_KHR_PUSH_DESCRIPTOR_EXTENSION_NAME,       VK_EXT_ROBUSTNESS_2_EXTENSION_NAME,
+    VK_EXT_MEMORY_BUDGET_EXTENSION_NAME,         VK_EXT_SHADER_ATOMIC_FLOAT_EXTENSION_NAME,
+    VK_EXT_SHADER_ATOMIC_FLOAT_2_EXTENSION_NAME, VK_KHR_SHADER_NON_SEMANTIC_INFO_EXTENSION_NAME,
   };
   PFN_vkEnumerateDeviceExtensionProperties enumerate = adapter->vulkan->EnumerateDeviceExtensionProperties;
   g_autofree VkExtensionProperties *present = NULL;
   guint32 count = 0;
 
-  if (!gsched_vk_check (enumerate (adapter->handle, NULL, &count, NULL), "vkEnumerateDeviceExtensionProperties", error)) return FALSE;
+  if (!gsched_vk_check (enumerate (adapter->handle, NULL, &count, NULL), "vkEnumerateDeviceExtensionProperties", error))
+    return FALSE;
   present = g_new0 (VkExtensionProperties, count + 1);
-  if (!gsched_vk_check (enumerate (adapter->handle, NULL, &count, present), "vkEnumerateDeviceExtensionProperties", error)) return FALSE;
+  if (!gsched_vk_check (enumerate (adapter->handle, NULL, &count, present), "vkEnumerateDeviceExtensionProperties",
+                        error))
+    return FALSE;
 
   for (gsize i = 0; i < G_N_ELEMENTS (wanted); i++)
     for (guint32 j = 0; j < count; j++)
-      if (g_str_equal (present[j].extensionName, wanted[i])) g_ptr_array_add (adapter->extensions, (gpointer) wanted[i]);
+      if (g_str_equal (present[j].extensionName, wanted[i]))
+        g_ptr_array_add (adapter->extensions, (gpointer) wanted[i]);
   return TRUE;
 }
 
-static guint64 subgroup_features (const VkPhysicalDeviceVulkan11Properties *properties) {
+static guint64
+subgroup_features (const VkPhysicalDeviceVulkan11Properties *properties)
+{
   /* GschedFeature lists the subgroup operations in the order of their Vulkan bits. */
   guint64 operations = properties->subgroupSupportedOperations & (2 * VK_SUBGROUP_FEATURE_QUAD_BIT - 1);
 
-  return (properties->subgroupSupportedStages & VK_SHADER_STAGE_COMPUTE_BIT) ? operations << GSCHED_FEATURE_SUBGROUP_BASIC : 0;
+  return (properties->subgroupSupportedStages & VK_SHADER_STAGE_COMPUTE_BIT)
+             ? operations << GSCHED_FEATURE_SUBGROUP_BASIC
+             : 0;
 }
 
-static void copy_limits (GschedLimits *to, const VkPhysicalDeviceLimits *from) {
+static void
+copy_limits (GschedLimits *to, const VkPhysicalDeviceLimits *from)
+{
   to->alignment = from->minStorageBufferOffsetAlignment;
   to->uniform_alignment = from->minUniformBufferOffsetAlignment;
   to->max_storage_range = from->maxStorageBufferRange;
@@ -51,16 +66,24 @@ static void copy_limits (GschedLimits *to, const VkPhysicalDeviceLimits *from) {
   to->max_push_bytes = from->maxPushConstantsSize;
   to->max_shared_bytes = from->maxComputeSharedMemorySize;
   to->max_invocations = from->maxComputeWorkGroupInvocations;
-  for (guint axis = 0; axis < 3; axis++) {
-    to->max_workgroup_size[axis] = from->maxComputeWorkGroupSize[axis];
-    to->max_workgroups[axis] = from->maxComputeWorkGroupCount[axis];
-  }
+  for (guint axis = 0; axis < 3; axis++)
+    {
+      to->max_workgroup_size[axis] = from->maxComputeWorkGroupSize[axis];
+      to->max_workgroups[axis] = from->maxComputeWorkGroupCount[axis];
+    }
 }
 
-static void read_properties (GschedVkAdapter *self) {
+static void
+read_properties (GschedVkAdapter *self)
+{
   GschedAdapter *adapter = &self->adapter;
-  VkPhysicalDevicePushDescriptorPropertiesKHR push = { VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PUSH_DESCRIPTOR_PROPERTIES_KHR };
-  VkPhysicalDeviceVulkan12Properties v12 = { VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_PROPERTIES, gsched_vk_adapter_has (self, VK_KHR_PUSH_DESCRIPTOR_EXTENSION_NAME) ? &push : NULL };
+  VkPhysicalDevicePushDescriptorPropertiesKHR push = {
+    VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PUSH_DESCRIPTOR_PROPERTIES_KHR
+  };
+  VkPhysicalDeviceVulkan12Properties v12 = { VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_PROPERTIES,
+                                             gsched_vk_adapter_has (self, VK_KHR_PUSH_DESCRIPTOR_EXTENSION_NAME)
+                                                 ? &push
+                                                 : NULL };
   VkPhysicalDeviceVulkan11Properties v11 = { VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_PROPERTIES, &v12 };
   VkPhysicalDeviceProperties2 all = { VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2, &v11 };
   g_autofree char *driver = NULL;
@@ -72,87 +95,126 @@ static void read_properties (GschedVkAdapter *self) {
   self->max_push_descriptors = push.maxPushDescriptors;
   driver = g_strjoin (" ", v12.driverName, v12.driverInfo, NULL);
   adapter->driver = g_utf8_make_valid (g_strstrip (driver), -1);
-  adapter->identity = g_strdup_printf ("%x %x %x %s %s %s", self->properties.vendorID, self->properties.deviceID, self->properties.driverVersion, cache_uuid, adapter->name, adapter->driver);
+  adapter->identity = g_strdup_printf ("%x %x %x %s %s %s", self->properties.vendorID, self->properties.deviceID,
+                                       self->properties.driverVersion, cache_uuid, adapter->name, adapter->driver);
 
   copy_limits (&adapter->limits, &self->properties.limits);
   adapter->limits.max_allocation = v11.maxMemoryAllocationSize;
   adapter->limits.features = gsched_vk_adapter_choose_features (self) | subgroup_features (&v11);
-  if (v12.shaderRoundingModeRTEFloat32 && v12.shaderSignedZeroInfNanPreserveFloat32 && v12.shaderRoundingModeRTEFloat16 && v12.shaderSignedZeroInfNanPreserveFloat16)
+  if (v12.shaderRoundingModeRTEFloat32 && v12.shaderSignedZeroInfNanPreserveFloat32 &&
+      v12.shaderRoundingModeRTEFloat16 && v12.shaderSignedZeroInfNanPreserveFloat16)
     adapter->limits.features |= GSCHED_FEATURE_BIT (FLOAT_CONTROLS);
 }
 
-static gboolean read_memory (GschedVkAdapter *self, GError **error) {
-  const VkMemoryPropertyFlags fast_for_both = VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT | VK_MEMORY_PROPERTY_HOST_CACHED_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT;
+static gboolean
+read_memory (GschedVkAdapter *self, GError **error)
+{
+  const VkMemoryPropertyFlags fast_for_both =
+      VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT | VK_MEMORY_PROPERTY_HOST_CACHED_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT;
   GschedAdapter *adapter = &self->adapter;
   VkPhysicalDeviceMemoryBudgetPropertiesEXT budget = { VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MEMORY_BUDGET_PROPERTIES_EXT };
-  VkPhysicalDeviceMemoryProperties2 memory = { VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MEMORY_PROPERTIES_2, gsched_vk_adapter_has (self, VK_EXT_MEMORY_BUDGET_EXTENSION_NAME) ? &budget : NULL };
+  VkPhysicalDeviceMemoryProperties2 memory = { VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MEMORY_PROPERTIES_2,
+                                               gsched_vk_adapter_has (self, VK_EXT_MEMORY_BUDGET_EXTENSION_NAME)
+                                                   ? &budget
+                                                   : NULL };
   guint32 own, staging, heap;
 
   self->vulkan->GetPhysicalDeviceMemoryProperties2 (self->handle, &memory);
   self->memory = memory.memoryProperties;
   for (guint32 type = 0; type < self->memory.memoryTypeCount; type++)
     adapter->shares_memory |= (self->memory.memoryTypes[type].propertyFlags & fast_for_both) == fast_for_both;
-  if (adapter->type == GSCHED_ADAPTER_DISCRETE || (self->vulkan->debug & GSCHED_DEBUG_DISCRETE)) adapter->shares_memory = FALSE;
+  if (adapter->type == GSCHED_ADAPTER_DISCRETE || (self->vulkan->debug & GSCHED_DEBUG_DISCRETE))
+    adapter->shares_memory = FALSE;
 
   own = gsched_vk_choose_memory_type (self, GSCHED_MEMORY_KIND_DEVICE, G_MAXUINT32);
   staging = gsched_vk_choose_memory_type (self, GSCHED_MEMORY_KIND_STAGING, G_MAXUINT32);
-  if (own == GSCHED_NONE || staging == GSCHED_NONE) return gsched_fail (error, UNSUPPORTED, "It has no memory that the host can reach");
+  if (own == GSCHED_NONE || staging == GSCHED_NONE)
+    return gsched_fail (error, UNSUPPORTED, "It has no memory that the host can reach");
 
   heap = self->memory.memoryTypes[own].heapIndex;
-  adapter->memory_bytes = budget.heapBudget[heap] > 0 ? budget.heapBudget[heap] : self->memory.memoryHeaps[heap].size - self->memory.memoryHeaps[heap].size / HEAP_RESERVE_DIVISOR;
-  adapter->coherence_bytes = (self->memory.memoryTypes[staging].propertyFlags & VK_MEMORY_PROPERTY_HOST_COHERENT_BIT) ? 1 : self->properties.limits.nonCoherentAtomSize;
+  adapter->memory_bytes = budget.heapBudget[heap] > 0 ? budget.heapBudget[heap]
+                                                      : self->memory.memoryHeaps[heap].size -
+                                                            self->memory.memoryHeaps[heap].size / HEAP_RESERVE_DIVISOR;
+  adapter->coherence_bytes = (self->memory.memoryTypes[staging].propertyFlags & VK_MEMORY_PROPERTY_HOST_COHERENT_BIT)
+                                 ? 1
+                                 : self->properties.limits.nonCoherentAtomSize;
   /* Without exact ranges each argument gets a VkBuffer, which must start in no neighbour's bytes. */
-  if (!self->features.robustness.robustBufferAccess2) adapter->coherence_bytes = MAX (adapter->coherence_bytes, MAX_BUFFER_ALIGNMENT);
+  if (!self->features.robustness.robustBufferAccess2)
+    adapter->coherence_bytes = MAX (adapter->coherence_bytes, MAX_BUFFER_ALIGNMENT);
   return TRUE;
 }
 
 /* The first family with all of @wanted and none of @unwanted. */
-static guint32 find_family (const VkQueueFamilyProperties *families, guint32 count, VkQueueFlags wanted, VkQueueFlags unwanted) {
+static guint32
+find_family (const VkQueueFamilyProperties *families, guint32 count, VkQueueFlags wanted, VkQueueFlags unwanted)
+{
   for (guint32 family = 0; family < count; family++)
-    if (families[family].queueCount > 0 && (families[family].queueFlags & (wanted | unwanted)) == wanted) return family;
+    if (families[family].queueCount > 0 && (families[family].queueFlags & (wanted | unwanted)) == wanted)
+      return family;
   return GSCHED_NONE;
 }
 
 /* A compute family without graphics leaves the desktop its own queue. A transfer family is a copy engine. */
-static gboolean choose_queues (GschedVkAdapter *self, GError **error) {
+static gboolean
+choose_queues (GschedVkAdapter *self, GError **error)
+{
   VkQueueFamilyProperties families[32];
   guint32 count = G_N_ELEMENTS (families), compute, transfer, first;
 
   self->vulkan->GetPhysicalDeviceQueueFamilyProperties (self->handle, &count, families);
   compute = find_family (families, count, VK_QUEUE_COMPUTE_BIT, VK_QUEUE_GRAPHICS_BIT);
-  if (compute == GSCHED_NONE) compute = find_family (families, count, VK_QUEUE_COMPUTE_BIT, 0);
-  if (compute == GSCHED_NONE) return gsched_fail (error, UNSUPPORTED, "It has no compute queue");
+  if (compute == GSCHED_NONE)
+    compute = find_family (families, count, VK_QUEUE_COMPUTE_BIT, 0);
+  if (compute == GSCHED_NONE)
+    return gsched_fail (error, UNSUPPORTED, "It has no compute queue");
 
   transfer = find_family (families, count, VK_QUEUE_TRANSFER_BIT, VK_QUEUE_GRAPHICS_BIT | VK_QUEUE_COMPUTE_BIT);
-  if (transfer == GSCHED_NONE) transfer = compute;
+  if (transfer == GSCHED_NONE)
+    transfer = compute;
   first = transfer == compute;
   self->timestamp_bits = families[compute].timestampValidBits;
-  self->queues[GSCHED_QUEUE_COMPUTE] = (GschedVkQueueChoice) { compute, 0 };
-  self->queues[GSCHED_QUEUE_UPLOAD] = (GschedVkQueueChoice) { transfer, MIN (first, families[transfer].queueCount - 1) };
-  self->queues[GSCHED_QUEUE_DOWNLOAD] = (GschedVkQueueChoice) { transfer, MIN (first + 1, families[transfer].queueCount - 1) };
+  self->queues[GSCHED_QUEUE_COMPUTE] = (GschedVkQueueChoice){ compute, 0 };
+  self->queues[GSCHED_QUEUE_UPLOAD] = (GschedVkQueueChoice){ transfer, MIN (first, families[transfer].queueCount - 1) };
+  self->queues[GSCHED_QUEUE_DOWNLOAD] =
+      (GschedVkQueueChoice){ transfer, MIN (first + 1, families[transfer].queueCount - 1) };
   return TRUE;
 }
 
-static gboolean describe (GschedVkAdapter *self, GError **error) {
+static gboolean
+describe (GschedVkAdapter *self, GError **error)
+{
   guint32 version = self->properties.apiVersion;
 
-  if (version < VK_API_VERSION_1_2) return gsched_fail (error, UNSUPPORTED, "Its driver has Vulkan %u.%u, and 1.2 is needed", VK_API_VERSION_MAJOR (version), VK_API_VERSION_MINOR (version));
-  if (!choose_extensions (self, error)) return FALSE;
+  if (version < VK_API_VERSION_1_2)
+    return gsched_fail (error, UNSUPPORTED, "Its driver has Vulkan %u.%u, and 1.2 is needed",
+                        VK_API_VERSION_MAJOR (version), VK_API_VERSION_MINOR (version));
+  if (!choose_extensions (self, error))
+    return FALSE;
   read_properties (self);
-  if (!self->features.v12.timelineSemaphore) return gsched_fail (error, UNSUPPORTED, "It has no timeline semaphores");
+  if (!self->features.v12.timelineSemaphore)
+    return gsched_fail (error, UNSUPPORTED, "It has no timeline semaphores");
   return read_memory (self, error) && choose_queues (self, error);
 }
 
-static GschedAdapterType classify (VkPhysicalDeviceType type) {
-  switch ((guint) type) {
-    case VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU: return GSCHED_ADAPTER_DISCRETE;
-    case VK_PHYSICAL_DEVICE_TYPE_INTEGRATED_GPU: return GSCHED_ADAPTER_INTEGRATED;
-    case VK_PHYSICAL_DEVICE_TYPE_CPU: return GSCHED_ADAPTER_SOFTWARE;
-    default: return GSCHED_ADAPTER_OTHER;
-  }
+static GschedAdapterType
+classify (VkPhysicalDeviceType type)
+{
+  switch ((guint) type)
+    {
+    case VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU:
+      return GSCHED_ADAPTER_DISCRETE;
+    case VK_PHYSICAL_DEVICE_TYPE_INTEGRATED_GPU:
+      return GSCHED_ADAPTER_INTEGRATED;
+    case VK_PHYSICAL_DEVICE_TYPE_CPU:
+      return GSCHED_ADAPTER_SOFTWARE;
+    default:
+      return GSCHED_ADAPTER_OTHER;
+    }
 }
 
-GschedVkAdapter *gsched_vk_adapter_new (GschedVulkan *vulkan, VkPhysicalDevice handle) {
+GschedVkAdapter *
+gsched_vk_adapter_new (GschedVulkan *vulkan, VkPhysicalDevice handle)
+{
   GschedVkAdapter *self = g_new0 (GschedVkAdapter, 1);
   g_autoptr (GError) error = NULL;
 
@@ -162,11 +224,14 @@ GschedVkAdapter *gsched_vk_adapter_new (GschedVulkan *vulkan, VkPhysicalDevice h
   vulkan->GetPhysicalDeviceProperties (handle, &self->properties);
   self->adapter.name = g_utf8_make_valid (self->properties.deviceName, -1);
   self->adapter.type = classify (self->properties.deviceType);
-  if (!describe (self, &error)) self->adapter.refusal = g_strdup (error->message);
+  if (!describe (self, &error))
+    self->adapter.refusal = g_strdup (error->message);
   return self;
 }
 
-void gsched_vk_adapter_free (GschedVkAdapter *adapter) {
+void
+gsched_vk_adapter_free (GschedVkAdapter *adapter)
+{
   g_ptr_array_unref (adapter->extensions);
   g_free (adapter->adapter.name);
   g_free (adapter->adapter.driver);

@@ -8,36 +8,53 @@
 /* A change of one parameter records this many commands again: at about 4 µs each, a tenth of replaying 1,000. */
 #define COMMANDS_IN_A_RECORDING 64
 
-gboolean gsched_vk_device_check (GschedVkDevice *device, VkResult result, const char *call, GError **error) {
+gboolean
+gsched_vk_device_check (GschedVkDevice *device, VkResult result, const char *call, GError **error)
+{
   GError *loss = NULL, *none = NULL;
 
-  if (G_UNLIKELY (result == VK_ERROR_DEVICE_LOST)) {
-    gsched_vk_check (result, call, &loss);
-    g_prefix_error (&loss, "%s: ", device->adapter->adapter.name);
-    if (atomic_compare_exchange_strong (&device->loss, &none, loss)) device->lost (loss, device->lost_data);
-    else g_error_free (loss);
-  }
+  if (G_UNLIKELY (result == VK_ERROR_DEVICE_LOST))
+    {
+      gsched_vk_check (result, call, &loss);
+      g_prefix_error (&loss, "%s: ", device->adapter->adapter.name);
+      if (atomic_compare_exchange_strong (&device->loss, &none, loss))
+        device->lost (loss, device->lost_data);
+      else
+        g_error_free (loss);
+    }
   return gsched_vk_check (result, call, error);
 }
 
-gboolean gsched_vk_check_present (GschedVkDevice *device, GError **error) { return gsched_propagate_copy (error, atomic_load (&device->loss)); }
+gboolean
+gsched_vk_check_present (GschedVkDevice *device, GError **error)
+{
+  return gsched_propagate_copy (error, atomic_load (&device->loss));
+}
 
-static void device_stop (GschedBackend *backend) {
+static void
+device_stop (GschedBackend *backend)
+{
   GschedVkDevice *device = (GschedVkDevice *) backend;
 
-  for (guint kind = 0; kind < GSCHED_N_QUEUE_KINDS; kind++) gsched_vk_queue_stop (&device->queues[kind]);
+  for (guint kind = 0; kind < GSCHED_N_QUEUE_KINDS; kind++)
+    gsched_vk_queue_stop (&device->queues[kind]);
   device->DeviceWaitIdle (device->handle);
   gsched_vk_pipelines_save (device);
 }
 
-static void device_free (GschedBackend *backend) {
+static void
+device_free (GschedBackend *backend)
+{
   GschedVkDevice *device = (GschedVkDevice *) backend;
 
-  for (guint kind = 0; kind < GSCHED_N_QUEUE_KINDS; kind++) gsched_vk_queue_clear (&device->queues[kind]);
+  for (guint kind = 0; kind < GSCHED_N_QUEUE_KINDS; kind++)
+    gsched_vk_queue_clear (&device->queues[kind]);
   gsched_vk_pipelines_clear (device);
-  if (device->byte_table != NULL) gsched_vk_free_block (&device->byte_table->block);
+  if (device->byte_table != NULL)
+    gsched_vk_free_block (&device->byte_table->block);
   device->DestroyDevice (device->handle, NULL);
-  if (atomic_load (&device->loss) != NULL) g_error_free (atomic_load (&device->loss));
+  if (atomic_load (&device->loss) != NULL)
+    g_error_free (atomic_load (&device->loss));
   g_free (device);
 }
 
@@ -55,12 +72,17 @@ static const GschedBackendClass vulkan_class = {
   .free = device_free,
 };
 
-static gboolean create_device (const GschedVkAdapter *adapter, VkDevice *handle, GError **error) {
+static gboolean
+create_device (const GschedVkAdapter *adapter, VkDevice *handle, GError **error)
+{
   static const float priorities[GSCHED_N_QUEUE_KINDS] = { 0.5F, 0.5F, 0.5F };
-  const GschedVkQueueChoice *compute = &adapter->queues[GSCHED_QUEUE_COMPUTE], *transfer = &adapter->queues[GSCHED_QUEUE_DOWNLOAD];
+  const GschedVkQueueChoice *compute = &adapter->queues[GSCHED_QUEUE_COMPUTE],
+                            *transfer = &adapter->queues[GSCHED_QUEUE_DOWNLOAD];
   VkDeviceQueueCreateInfo queues[] = {
-    { VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO, .queueFamilyIndex = transfer->family, .queueCount = transfer->index + 1, .pQueuePriorities = priorities },
-    { VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO, .queueFamilyIndex = compute->family, .queueCount = 1, .pQueuePriorities = priorities },
+    { VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO, .queueFamilyIndex = transfer->family,
+      .queueCount = transfer->index + 1, .pQueuePriorities = priorities },
+    { VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO, .queueFamilyIndex = compute->family, .queueCount = 1,
+      .pQueuePriorities = priorities },
   };
   VkDeviceCreateInfo info = {
     VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
@@ -71,46 +93,61 @@ static gboolean create_device (const GschedVkAdapter *adapter, VkDevice *handle,
     .ppEnabledExtensionNames = (const char *const *) adapter->extensions->pdata,
   };
 
-  return gsched_vk_check (adapter->vulkan->CreateDevice (adapter->handle, &info, NULL, handle), "vkCreateDevice", error);
+  return gsched_vk_check (adapter->vulkan->CreateDevice (adapter->handle, &info, NULL, handle), "vkCreateDevice",
+                          error);
 }
 
-static gboolean make_byte_table (GschedVkDevice *device, GError **error) {
+static gboolean
+make_byte_table (GschedVkDevice *device, GError **error)
+{
   GschedRegion region = { .size = GSCHED_VK_BYTE_TABLE_SIZE + GSCHED_VK_STAND_IN_SIZE, .access = GSCHED_ACCESS_WRITE };
 
   region.block = gsched_vk_allocate (&device->backend, GSCHED_MEMORY_KIND_STAGING, region.size, error);
-  if (region.block == NULL) return FALSE;
+  if (region.block == NULL)
+    return FALSE;
 
   device->byte_table = (GschedVkBlock *) region.block;
-  for (guint i = 0; i < region.size; i++) region.block->mapped[i] = i < GSCHED_VK_BYTE_TABLE_SIZE ? i : 0;
+  for (guint i = 0; i < region.size; i++)
+    region.block->mapped[i] = i < GSCHED_VK_BYTE_TABLE_SIZE ? i : 0;
   return gsched_region_sync (&region, GSCHED_ACCESS_WRITE, error);
 }
 
-static gboolean equip (GschedVkDevice *device, GError **error) {
-#define LOAD(name) device->name = (PFN_vk##name) device->adapter->vulkan->GetDeviceProcAddr (device->handle, "vk" #name);
+static gboolean
+equip (GschedVkDevice *device, GError **error)
+{
+#define LOAD(name)                                                                                                     \
+  device->name = (PFN_vk##name) device->adapter->vulkan->GetDeviceProcAddr (device->handle, "vk" #name);
   GSCHED_VK_DEVICE_FUNCTIONS (LOAD)
 #undef LOAD
 
   for (guint kind = 0; kind < GSCHED_N_QUEUE_KINDS; kind++)
-    if (!gsched_vk_queue_init (device, kind, error)) return FALSE;
-  return gsched_vk_pipelines_init (device, error) && make_byte_table (device, error) && gsched_vk_check_complaints (device->adapter->vulkan, error);
+    if (!gsched_vk_queue_init (device, kind, error))
+      return FALSE;
+  return gsched_vk_pipelines_init (device, error) && make_byte_table (device, error) &&
+         gsched_vk_check_complaints (device->adapter->vulkan, error);
 }
 
-GschedBackend *gsched_vulkan_open (const GschedAdapter *adapter, GschedLostFunc lost, gpointer lost_data, GError **error) {
+GschedBackend *
+gsched_vulkan_open (const GschedAdapter *adapter, GschedLostFunc lost, gpointer lost_data, GError **error)
+{
   const GschedVkAdapter *self = (const GschedVkAdapter *) adapter;
   GschedVkDevice *device;
   VkDevice handle;
 
-  if (!create_device (self, &handle, error)) return NULL;
+  if (!create_device (self, &handle, error))
+    return NULL;
 
   device = g_new0 (GschedVkDevice, 1);
   device->backend.klass = &vulkan_class;
   device->backend.max_recorded = COMMANDS_IN_A_RECORDING;
-  device->backend.alignment = MAX (MAX (adapter->limits.alignment, adapter->limits.uniform_alignment), adapter->coherence_bytes);
+  device->backend.alignment =
+      MAX (MAX (adapter->limits.alignment, adapter->limits.uniform_alignment), adapter->coherence_bytes);
   device->adapter = self;
   device->handle = handle;
   device->lost = lost;
   device->lost_data = lost_data;
-  if (equip (device, error)) return &device->backend;
+  if (equip (device, error))
+    return &device->backend;
 
   device_free (&device->backend);
   return NULL;

@@ -8,7 +8,11 @@
 #define NO_BIT GSCHED_N_FEATURES
 #define AT(member) offsetof (GschedVkFeatures, member)
 
-static const struct { gsize offset; GschedFeature feature; } wanted[] = {
+static const struct
+{
+  gsize offset;
+  GschedFeature feature;
+} wanted[] = {
   { AT (core.features.robustBufferAccess), NO_BIT },
   { AT (core.features.shaderStorageBufferArrayDynamicIndexing), NO_BIT },
   { AT (core.features.shaderUniformBufferArrayDynamicIndexing), NO_BIT },
@@ -56,36 +60,50 @@ static const struct { gsize offset; GschedFeature feature; } wanted[] = {
   { AT (atomic_float2.shaderBufferFloat64AtomicMinMax), GSCHED_FEATURE_ATOMIC_FLOAT64_MIN_MAX },
 };
 
-static void prepend (GschedVkFeatures *features, gpointer structure, VkStructureType type, gboolean known) {
+static void
+prepend (GschedVkFeatures *features, gpointer structure, VkStructureType type, gboolean known)
+{
   VkBaseOutStructure *link = structure;
 
-  if (!known) return;
+  if (!known)
+    return;
   link->sType = type;
   link->pNext = features->core.pNext;
   features->core.pNext = link;
 }
 
-static void chain (GschedVkFeatures *features, const GschedVkAdapter *adapter) {
-  *features = (GschedVkFeatures) { .core.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2 };
+static void
+chain (GschedVkFeatures *features, const GschedVkAdapter *adapter)
+{
+  *features = (GschedVkFeatures){ .core.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2 };
   prepend (features, &features->v11, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_FEATURES, TRUE);
   prepend (features, &features->v12, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES, TRUE);
-  prepend (features, &features->v13, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_3_FEATURES, MIN (adapter->vulkan->version, adapter->properties.apiVersion) >= VK_API_VERSION_1_3);
-  prepend (features, &features->robustness, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_ROBUSTNESS_2_FEATURES_EXT, gsched_vk_adapter_has (adapter, VK_EXT_ROBUSTNESS_2_EXTENSION_NAME));
-  prepend (features, &features->atomic_float, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_ATOMIC_FLOAT_FEATURES_EXT, gsched_vk_adapter_has (adapter, VK_EXT_SHADER_ATOMIC_FLOAT_EXTENSION_NAME));
-  prepend (features, &features->atomic_float2, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_ATOMIC_FLOAT_2_FEATURES_EXT, gsched_vk_adapter_has (adapter, VK_EXT_SHADER_ATOMIC_FLOAT_2_EXTENSION_NAME));
+  prepend (features, &features->v13, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_3_FEATURES,
+           MIN (adapter->vulkan->version, adapter->properties.apiVersion) >= VK_API_VERSION_1_3);
+  prepend (features, &features->robustness, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_ROBUSTNESS_2_FEATURES_EXT,
+           gsched_vk_adapter_has (adapter, VK_EXT_ROBUSTNESS_2_EXTENSION_NAME));
+  prepend (features, &features->atomic_float, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_ATOMIC_FLOAT_FEATURES_EXT,
+           gsched_vk_adapter_has (adapter, VK_EXT_SHADER_ATOMIC_FLOAT_EXTENSION_NAME));
+  prepend (features, &features->atomic_float2, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_ATOMIC_FLOAT_2_FEATURES_EXT,
+           gsched_vk_adapter_has (adapter, VK_EXT_SHADER_ATOMIC_FLOAT_2_EXTENSION_NAME));
 }
 
-guint64 gsched_vk_adapter_choose_features (GschedVkAdapter *adapter) {
+guint64
+gsched_vk_adapter_choose_features (GschedVkAdapter *adapter)
+{
   GschedVkFeatures present;
   guint64 bits = 0;
 
   chain (&present, adapter);
   chain (&adapter->features, adapter);
   adapter->vulkan->GetPhysicalDeviceFeatures2 (adapter->handle, &present.core);
-  for (gsize i = 0; i < G_N_ELEMENTS (wanted); i++) {
-    if (!G_STRUCT_MEMBER (VkBool32, &present, wanted[i].offset)) continue;
-    G_STRUCT_MEMBER (VkBool32, &adapter->features, wanted[i].offset) = VK_TRUE;
-    if (wanted[i].feature != NO_BIT) bits |= (guint64) 1 << wanted[i].feature;
-  }
+  for (gsize i = 0; i < G_N_ELEMENTS (wanted); i++)
+    {
+      if (!G_STRUCT_MEMBER (VkBool32, &present, wanted[i].offset))
+        continue;
+      G_STRUCT_MEMBER (VkBool32, &adapter->features, wanted[i].offset) = VK_TRUE;
+      if (wanted[i].feature != NO_BIT)
+        bits |= (guint64) 1 << wanted[i].feature;
+    }
   return bits;
 }

@@ -1,4 +1,5 @@
-/* Loads Vulkan, makes an instance, and lists its devices. The loader is opened at run time, so the CPU works without it.
+/* Loads Vulkan, makes an instance, and lists its devices. The loader is opened at run time, so the CPU works without
+ * it.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -10,8 +11,15 @@
 #define VALIDATION_LAYER "VK_LAYER_KHRONOS_validation"
 #define FIRST_LAYER_WITH_TIMELINES VK_MAKE_API_VERSION (0, 1, 3, 296)
 
-gboolean gsched_vk_check (VkResult result, const char *call, GError **error) {
-  static const struct { VkResult result; GschedError code; const char *text; } known[] = {
+gboolean
+gsched_vk_check (VkResult result, const char *call, GError **error)
+{
+  static const struct
+  {
+    VkResult result;
+    GschedError code;
+    const char *text;
+  } known[] = {
     { VK_ERROR_OUT_OF_HOST_MEMORY, GSCHED_ERROR_NO_MEMORY, "the host is out of memory" },
     { VK_ERROR_OUT_OF_DEVICE_MEMORY, GSCHED_ERROR_NO_MEMORY, "the device is out of memory" },
     { VK_ERROR_OUT_OF_POOL_MEMORY, GSCHED_ERROR_NO_MEMORY, "a descriptor pool is full" },
@@ -19,92 +27,128 @@ gboolean gsched_vk_check (VkResult result, const char *call, GError **error) {
     { VK_ERROR_MEMORY_MAP_FAILED, GSCHED_ERROR_NO_MEMORY, "the memory cannot be mapped" },
     { VK_ERROR_DEVICE_LOST, GSCHED_ERROR_DEVICE_LOST, "the device was lost" },
     { VK_ERROR_INITIALIZATION_FAILED, GSCHED_ERROR_DRIVER, "the driver could not start" },
-    { VK_ERROR_INCOMPATIBLE_DRIVER, GSCHED_ERROR_DRIVER, "no Vulkan driver is installed (Debian's are in mesa-vulkan-drivers)" },
-    { VK_ERROR_LAYER_NOT_PRESENT, GSCHED_ERROR_VALIDATION, "the layer " VALIDATION_LAYER " is missing (Debian's is in vulkan-validationlayers)" },
+    { VK_ERROR_INCOMPATIBLE_DRIVER, GSCHED_ERROR_DRIVER,
+      "no Vulkan driver is installed (Debian's are in mesa-vulkan-drivers)" },
+    { VK_ERROR_LAYER_NOT_PRESENT, GSCHED_ERROR_VALIDATION,
+      "the layer " VALIDATION_LAYER " is missing (Debian's is in vulkan-validationlayers)" },
     { VK_ERROR_EXTENSION_NOT_PRESENT, GSCHED_ERROR_UNSUPPORTED, "an extension is missing" },
     { VK_ERROR_FEATURE_NOT_PRESENT, GSCHED_ERROR_UNSUPPORTED, "a feature is missing" },
   };
 
-  if (result >= VK_SUCCESS) return TRUE;
+  if (result >= VK_SUCCESS)
+    return TRUE;
   for (gsize i = 0; i < G_N_ELEMENTS (known); i++)
-    if (known[i].result == result) {
-      g_set_error (error, GSCHED_ERROR, known[i].code, "%s failed: %s", call, known[i].text);
-      return FALSE;
-    }
+    if (known[i].result == result)
+      {
+        g_set_error (error, GSCHED_ERROR, known[i].code, "%s failed: %s", call, known[i].text);
+        return FALSE;
+      }
   return gsched_fail (error, DRIVER, "%s failed with code %d", call, result);
 }
 
-gboolean gsched_vk_check_complaints (GschedVulkan *vulkan, GError **error) {
+gboolean
+gsched_vk_check_complaints (GschedVulkan *vulkan, GError **error)
+{
   g_autofree char *complaint = vulkan->messenger != VK_NULL_HANDLE ? atomic_exchange (&vulkan->complaint, NULL) : NULL;
 
   return complaint == NULL || gsched_fail (error, VALIDATION, "%s", complaint);
 }
 
-static VKAPI_ATTR VkBool32 VKAPI_CALL hear_complaint (VkDebugUtilsMessageSeverityFlagBitsEXT severity, VkDebugUtilsMessageTypeFlagsEXT types, const VkDebugUtilsMessengerCallbackDataEXT *message, void *data) {
+static VKAPI_ATTR VkBool32 VKAPI_CALL
+hear_complaint (VkDebugUtilsMessageSeverityFlagBitsEXT severity,
+                VkDebugUtilsMessageTypeFlagsEXT types,
+                const VkDebugUtilsMessengerCallbackDataEXT *message,
+                void *data)
+{
   GschedVulkan *vulkan = data;
   char *text, *none = NULL;
 
   /* Such a layer takes a timeline for a binary semaphore, and so sees races between queues that wait for each other. */
-  if (!vulkan->layer_knows_timelines && message->pMessageIdName != NULL && strstr (message->pMessageIdName, "-RACING-") != NULL) return VK_FALSE;
+  if (!vulkan->layer_knows_timelines && message->pMessageIdName != NULL &&
+      strstr (message->pMessageIdName, "-RACING-") != NULL)
+    return VK_FALSE;
 
   text = g_utf8_make_valid (message->pMessage, -1);
 
-  if (!atomic_compare_exchange_strong (&vulkan->complaint, &none, text)) g_free (text);
+  if (!atomic_compare_exchange_strong (&vulkan->complaint, &none, text))
+    g_free (text);
   return VK_FALSE;
 }
 
-/* The layer has no other way to turn on its checks across command buffers. The last two are its later versions' names. */
-static void configure_validation (void) {
+/* The layer has no other way to turn on its checks across command buffers. The last two are its later versions' names.
+ */
+static void
+configure_validation (void)
+{
   static const char *const settings[][2] = {
-    { "VK_LAYER_ENABLES", "VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT:VALIDATION_CHECK_ENABLE_SYNCHRONIZATION_VALIDATION_QUEUE_SUBMIT" },
+    { "VK_LAYER_ENABLES", "VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT:VALIDATION_CHECK_ENABLE_"
+                          "SYNCHRONIZATION_VALIDATION_QUEUE_SUBMIT" },
     { "VK_LAYER_VALIDATE_SYNC", "1" },
     { "VK_LAYER_SYNCVAL_SHADER_ACCESSES_HEURISTIC", "1" },
   };
 
   for (gsize i = 0; i < G_N_ELEMENTS (settings); i++)
-    if (g_getenv (settings[i][0]) == NULL) g_setenv (settings[i][0], settings[i][1], FALSE);
+    if (g_getenv (settings[i][0]) == NULL)
+      g_setenv (settings[i][0], settings[i][1], FALSE);
 }
 
-static gboolean layer_knows_timelines (PFN_vkGetInstanceProcAddr get_address) {
-  PFN_vkEnumerateInstanceLayerProperties enumerate = (PFN_vkEnumerateInstanceLayerProperties) get_address (NULL, "vkEnumerateInstanceLayerProperties");
+static gboolean
+layer_knows_timelines (PFN_vkGetInstanceProcAddr get_address)
+{
+  PFN_vkEnumerateInstanceLayerProperties enumerate =
+      (PFN_vkEnumerateInstanceLayerProperties) get_address (NULL, "vkEnumerateInstanceLayerProperties");
   g_autofree VkLayerProperties *layers = NULL;
   guint32 count = 0;
 
-  if (enumerate (&count, NULL) != VK_SUCCESS) return FALSE;
+  if (enumerate (&count, NULL) != VK_SUCCESS)
+    return FALSE;
   layers = g_new0 (VkLayerProperties, count + 1);
   enumerate (&count, layers);
   for (guint32 i = 0; i < count; i++)
-    if (g_str_equal (layers[i].layerName, VALIDATION_LAYER)) return layers[i].specVersion >= FIRST_LAYER_WITH_TIMELINES;
+    if (g_str_equal (layers[i].layerName, VALIDATION_LAYER))
+      return layers[i].specVersion >= FIRST_LAYER_WITH_TIMELINES;
   return FALSE;
 }
 
-static gboolean create_instance (GschedVulkan *vulkan, PFN_vkGetInstanceProcAddr get_address, GError **error) {
+static gboolean
+create_instance (GschedVulkan *vulkan, PFN_vkGetInstanceProcAddr get_address, GError **error)
+{
   static const char *const layer = VALIDATION_LAYER, *const extension = VK_EXT_DEBUG_UTILS_EXTENSION_NAME;
-  PFN_vkEnumerateInstanceVersion get_version = (PFN_vkEnumerateInstanceVersion) get_address (NULL, "vkEnumerateInstanceVersion");
+  PFN_vkEnumerateInstanceVersion get_version =
+      (PFN_vkEnumerateInstanceVersion) get_address (NULL, "vkEnumerateInstanceVersion");
   PFN_vkCreateInstance create = (PFN_vkCreateInstance) get_address (NULL, "vkCreateInstance");
   gboolean validate = (vulkan->debug & GSCHED_DEBUG_VALIDATE) != 0;
-  VkApplicationInfo application = { VK_STRUCTURE_TYPE_APPLICATION_INFO, .pApplicationName = g_get_prgname (), .pEngineName = "gsched" };
-  VkInstanceCreateInfo info = { VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO, .pApplicationInfo = &application, .enabledLayerCount = validate, .ppEnabledLayerNames = &layer,
-                                .enabledExtensionCount = 1, .ppEnabledExtensionNames = &extension };
+  VkApplicationInfo application = { VK_STRUCTURE_TYPE_APPLICATION_INFO, .pApplicationName = g_get_prgname (),
+                                    .pEngineName = "gsched" };
+  VkInstanceCreateInfo info = {
+    VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO, .pApplicationInfo = &application, .enabledLayerCount = validate,
+    .ppEnabledLayerNames = &layer,          .enabledExtensionCount = 1,       .ppEnabledExtensionNames = &extension
+  };
   VkInstance instance;
 
   if (get_version == NULL || get_version (&vulkan->version) != VK_SUCCESS || vulkan->version < VK_API_VERSION_1_2)
     return gsched_fail (error, UNSUPPORTED, "The Vulkan loader is older than version 1.2");
-  application.apiVersion = vulkan->version = vulkan->version >= VK_API_VERSION_1_3 ? VK_API_VERSION_1_3 : VK_API_VERSION_1_2;
-  if (validate) configure_validation ();
+  application.apiVersion = vulkan->version =
+      vulkan->version >= VK_API_VERSION_1_3 ? VK_API_VERSION_1_3 : VK_API_VERSION_1_2;
+  if (validate)
+    configure_validation ();
   vulkan->layer_knows_timelines = validate && layer_knows_timelines (get_address);
-  if (!gsched_vk_check (create (&info, NULL, &instance), "vkCreateInstance", error)) return FALSE;
+  if (!gsched_vk_check (create (&info, NULL, &instance), "vkCreateInstance", error))
+    return FALSE;
 
   vulkan->instance = instance;
 #define LOAD(name) vulkan->name = (PFN_vk##name) get_address (instance, "vk" #name);
   GSCHED_VK_INSTANCE_FUNCTIONS (LOAD)
 #undef LOAD
   /* Labels cost time to record, so they are only for a layer that shows them. */
-  vulkan->has_labels = validate || g_getenv ("ENABLE_VULKAN_RENDERDOC_CAPTURE") != NULL || g_getenv ("VK_INSTANCE_LAYERS") != NULL;
+  vulkan->has_labels =
+      validate || g_getenv ("ENABLE_VULKAN_RENDERDOC_CAPTURE") != NULL || g_getenv ("VK_INSTANCE_LAYERS") != NULL;
   return TRUE;
 }
 
-static gboolean listen_to_layer (GschedVulkan *vulkan, GError **error) {
+static gboolean
+listen_to_layer (GschedVulkan *vulkan, GError **error)
+{
   VkDebugUtilsMessengerCreateInfoEXT info = {
     VK_STRUCTURE_TYPE_DEBUG_UTILS_MESSENGER_CREATE_INFO_EXT,
     .messageSeverity = VK_DEBUG_UTILS_MESSAGE_SEVERITY_ERROR_BIT_EXT,
@@ -113,62 +157,91 @@ static gboolean listen_to_layer (GschedVulkan *vulkan, GError **error) {
     .pUserData = vulkan,
   };
 
-  return !(vulkan->debug & GSCHED_DEBUG_VALIDATE) || gsched_vk_check (vulkan->CreateDebugUtilsMessengerEXT (vulkan->instance, &info, NULL, &vulkan->messenger), "vkCreateDebugUtilsMessengerEXT", error);
+  return !(vulkan->debug & GSCHED_DEBUG_VALIDATE) ||
+         gsched_vk_check (vulkan->CreateDebugUtilsMessengerEXT (vulkan->instance, &info, NULL, &vulkan->messenger),
+                          "vkCreateDebugUtilsMessengerEXT", error);
 }
 
-static int compare_adapters (gconstpointer first, gconstpointer second) {
+static int
+compare_adapters (gconstpointer first, gconstpointer second)
+{
   const GschedAdapter *a = *(const GschedAdapter *const *) first, *b = *(const GschedAdapter *const *) second;
 
   return GSCHED_COMPARE (a->type, b->type);
 }
 
 /* One UUID under two drivers is one GPU. Under one driver it is two GPUs that the driver does not tell apart. */
-static void refuse_second_driver (const GschedVulkan *vulkan, GschedVkAdapter *adapter) {
-  for (guint i = 0; adapter->adapter.refusal == NULL && i < vulkan->adapters->len; i++) {
-    const GschedVkAdapter *other = vulkan->adapters->pdata[i];
+static void
+refuse_second_driver (const GschedVulkan *vulkan, GschedVkAdapter *adapter)
+{
+  for (guint i = 0; adapter->adapter.refusal == NULL && i < vulkan->adapters->len; i++)
+    {
+      const GschedVkAdapter *other = vulkan->adapters->pdata[i];
 
-    if (other->adapter.refusal == NULL && other->driver_id != adapter->driver_id && memcmp (other->uuid, adapter->uuid, VK_UUID_SIZE) == 0)
-      adapter->adapter.refusal = g_strdup_printf ("It is already listed under the driver %s", other->adapter.driver);
-  }
+      if (other->adapter.refusal == NULL && other->driver_id != adapter->driver_id &&
+          memcmp (other->uuid, adapter->uuid, VK_UUID_SIZE) == 0)
+        adapter->adapter.refusal = g_strdup_printf ("It is already listed under the driver %s", other->adapter.driver);
+    }
 }
 
-static gboolean list_adapters (GschedVulkan *vulkan, GError **error) {
+static gboolean
+list_adapters (GschedVulkan *vulkan, GError **error)
+{
   VkPhysicalDevice handles[64];
   guint32 count = G_N_ELEMENTS (handles);
 
-  if (!gsched_vk_check (vulkan->EnumeratePhysicalDevices (vulkan->instance, &count, handles), "vkEnumeratePhysicalDevices", error)) return FALSE;
-  for (guint32 i = 0; i < count; i++) {
-    GschedVkAdapter *adapter = gsched_vk_adapter_new (vulkan, handles[i]);
+  if (!gsched_vk_check (vulkan->EnumeratePhysicalDevices (vulkan->instance, &count, handles),
+                        "vkEnumeratePhysicalDevices", error))
+    return FALSE;
+  for (guint32 i = 0; i < count; i++)
+    {
+      GschedVkAdapter *adapter = gsched_vk_adapter_new (vulkan, handles[i]);
 
-    refuse_second_driver (vulkan, adapter);
-    g_ptr_array_add (vulkan->adapters, adapter);
-  }
+      refuse_second_driver (vulkan, adapter);
+      g_ptr_array_add (vulkan->adapters, adapter);
+    }
   g_ptr_array_sort (vulkan->adapters, compare_adapters);
   return TRUE;
 }
 
-GschedVulkan *gsched_vulkan_new (GschedDebugFlags debug, GError **error) {
+GschedVulkan *
+gsched_vulkan_new (GschedDebugFlags debug, GError **error)
+{
   g_autoptr (GschedVulkan) vulkan = g_new0 (GschedVulkan, 1);
   /* It stays loaded: drivers leave threads and handlers behind. */
   gpointer loader = dlopen ("libvulkan.so.1", RTLD_NOW | RTLD_LOCAL);
-  PFN_vkGetInstanceProcAddr get_address = loader != NULL ? (PFN_vkGetInstanceProcAddr) dlsym (loader, "vkGetInstanceProcAddr") : NULL;
+  PFN_vkGetInstanceProcAddr get_address =
+      loader != NULL ? (PFN_vkGetInstanceProcAddr) dlsym (loader, "vkGetInstanceProcAddr") : NULL;
 
   vulkan->debug = debug;
   vulkan->adapters = g_ptr_array_new_with_free_func ((GDestroyNotify) gsched_vk_adapter_free);
-  if (get_address == NULL) return gsched_fail_null (error, UNSUPPORTED, "The Vulkan loader is missing (Debian's is in libvulkan1): %s", dlerror ());
-  if (!create_instance (vulkan, get_address, error) || !listen_to_layer (vulkan, error) || !list_adapters (vulkan, error)) return NULL;
+  if (get_address == NULL)
+    return gsched_fail_null (error, UNSUPPORTED, "The Vulkan loader is missing (Debian's is in libvulkan1): %s",
+                             dlerror ());
+  if (!create_instance (vulkan, get_address, error) || !listen_to_layer (vulkan, error) ||
+      !list_adapters (vulkan, error))
+    return NULL;
   return g_steal_pointer (&vulkan);
 }
 
-void gsched_vulkan_free (GschedVulkan *vulkan) {
+void
+gsched_vulkan_free (GschedVulkan *vulkan)
+{
   g_autoptr (GError) error = NULL;
 
   /* No run is left to fail with it. */
-  if (!gsched_vk_check_complaints (vulkan, &error)) g_warning ("%s", error->message);
-  if (vulkan->messenger != VK_NULL_HANDLE) vulkan->DestroyDebugUtilsMessengerEXT (vulkan->instance, vulkan->messenger, NULL);
-  if (vulkan->instance != NULL) vulkan->DestroyInstance (vulkan->instance, NULL);
+  if (!gsched_vk_check_complaints (vulkan, &error))
+    g_warning ("%s", error->message);
+  if (vulkan->messenger != VK_NULL_HANDLE)
+    vulkan->DestroyDebugUtilsMessengerEXT (vulkan->instance, vulkan->messenger, NULL);
+  if (vulkan->instance != NULL)
+    vulkan->DestroyInstance (vulkan->instance, NULL);
   g_ptr_array_unref (vulkan->adapters);
   g_free (vulkan);
 }
 
-const GschedAdapter *gsched_vulkan_get_adapter (const GschedVulkan *vulkan, guint index) { return index < vulkan->adapters->len ? vulkan->adapters->pdata[index] : NULL; }
+const GschedAdapter *
+gsched_vulkan_get_adapter (const GschedVulkan *vulkan, guint index)
+{
+  return index < vulkan->adapters->len ? vulkan->adapters->pdata[index] : NULL;
+}

@@ -11,39 +11,52 @@
 #define CACHED VK_MEMORY_PROPERTY_HOST_CACHED_BIT
 
 /* Higher is better, and below 0 is unusable. */
-static int rate (const GschedVkAdapter *adapter, GschedMemoryKind kind, VkMemoryPropertyFlags flags) {
-  if (flags & ~(LOCAL | VISIBLE | COHERENT | CACHED)) return -1;
+static int
+rate (const GschedVkAdapter *adapter, GschedMemoryKind kind, VkMemoryPropertyFlags flags)
+{
+  if (flags & ~(LOCAL | VISIBLE | COHERENT | CACHED))
+    return -1;
   /* Reading uncached memory is about a hundred times slower. Mappable device memory is scarce where it is a window. */
-  if (kind == GSCHED_MEMORY_KIND_STAGING) return (flags & VISIBLE) ? 4 * ((flags & CACHED) != 0) + 2 * !(flags & LOCAL) + ((flags & COHERENT) != 0) : -1;
-  if (adapter->adapter.shares_memory) return flags == (LOCAL | VISIBLE | COHERENT | CACHED) ? 0 : -1;
+  if (kind == GSCHED_MEMORY_KIND_STAGING)
+    return (flags & VISIBLE) ? 4 * ((flags & CACHED) != 0) + 2 * !(flags & LOCAL) + ((flags & COHERENT) != 0) : -1;
+  if (adapter->adapter.shares_memory)
+    return flags == (LOCAL | VISIBLE | COHERENT | CACHED) ? 0 : -1;
   return 2 * ((flags & LOCAL) != 0) + !(flags & VISIBLE);
 }
 
-guint32 gsched_vk_choose_memory_type (const GschedVkAdapter *adapter, GschedMemoryKind kind, guint32 allowed) {
+guint32
+gsched_vk_choose_memory_type (const GschedVkAdapter *adapter, GschedMemoryKind kind, guint32 allowed)
+{
   const VkPhysicalDeviceMemoryProperties *memory = &adapter->memory;
   guint32 best = GSCHED_NONE;
   guint64 best_heap = 0;
   int best_rating = 0;
 
-  for (guint32 type = 0; type < memory->memoryTypeCount; type++) {
-    int rating = rate (adapter, kind, memory->memoryTypes[type].propertyFlags);
-    guint64 heap = memory->memoryHeaps[memory->memoryTypes[type].heapIndex].size;
+  for (guint32 type = 0; type < memory->memoryTypeCount; type++)
+    {
+      int rating = rate (adapter, kind, memory->memoryTypes[type].propertyFlags);
+      guint64 heap = memory->memoryHeaps[memory->memoryTypes[type].heapIndex].size;
 
-    if (!(allowed & (1U << type)) || rating < best_rating || (rating == best_rating && heap <= best_heap)) continue;
-    best = type;
-    best_rating = rating;
-    best_heap = heap;
-  }
+      if (!(allowed & (1U << type)) || rating < best_rating || (rating == best_rating && heap <= best_heap))
+        continue;
+      best = type;
+      best_rating = rating;
+      best_heap = heap;
+    }
   return best;
 }
 
 /* Concurrent sharing spares transfers of ownership between the compute and the transfer family. */
-gboolean gsched_vk_create_buffer (GschedVkDevice *device, guint64 size, VkBuffer *buffer, GError **error) {
-  guint32 families[] = { device->adapter->queues[GSCHED_QUEUE_COMPUTE].family, device->adapter->queues[GSCHED_QUEUE_UPLOAD].family };
+gboolean
+gsched_vk_create_buffer (GschedVkDevice *device, guint64 size, VkBuffer *buffer, GError **error)
+{
+  guint32 families[] = { device->adapter->queues[GSCHED_QUEUE_COMPUTE].family,
+                         device->adapter->queues[GSCHED_QUEUE_UPLOAD].family };
   VkBufferCreateInfo info = {
     VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
     .size = size,
-    .usage = VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT | VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT | VK_BUFFER_USAGE_INDIRECT_BUFFER_BIT,
+    .usage = VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT |
+             VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT | VK_BUFFER_USAGE_INDIRECT_BUFFER_BIT,
     .sharingMode = families[0] != families[1] ? VK_SHARING_MODE_CONCURRENT : VK_SHARING_MODE_EXCLUSIVE,
     .queueFamilyIndexCount = G_N_ELEMENTS (families),
     .pQueueFamilyIndices = families,
@@ -52,7 +65,9 @@ gboolean gsched_vk_create_buffer (GschedVkDevice *device, guint64 size, VkBuffer
   return GSCHED_VK_CALL (device, error, CreateBuffer, device->handle, &info, NULL, buffer);
 }
 
-static gboolean back_block (GschedVkDevice *device, GschedVkBlock *block, GschedMemoryKind kind, GError **error) {
+static gboolean
+back_block (GschedVkDevice *device, GschedVkBlock *block, GschedMemoryKind kind, GError **error)
+{
   const VkPhysicalDeviceMemoryProperties *properties = &device->adapter->memory;
   VkMemoryAllocateInfo info = { VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO };
   VkMemoryRequirements needs;
@@ -63,35 +78,47 @@ static gboolean back_block (GschedVkDevice *device, GschedVkBlock *block, Gsched
   /* Whole atoms, so that a flush of the last bytes stays within the memory. */
   info.allocationSize = gsched_align_up (needs.size, device->adapter->adapter.coherence_bytes);
   info.memoryTypeIndex = gsched_vk_choose_memory_type (device->adapter, kind, needs.memoryTypeBits);
-  if (info.memoryTypeIndex == GSCHED_NONE) return gsched_fail (error, UNSUPPORTED, "No type of memory suits a buffer");
+  if (info.memoryTypeIndex == GSCHED_NONE)
+    return gsched_fail (error, UNSUPPORTED, "No type of memory suits a buffer");
   if (info.allocationSize > properties->memoryHeaps[properties->memoryTypes[info.memoryTypeIndex].heapIndex].size)
-    return gsched_fail (error, NO_MEMORY, "%" G_GUINT64_FORMAT " bytes are more than the heap holds", block->block.size);
-  if (!GSCHED_VK_CALL (device, error, AllocateMemory, device->handle, &info, NULL, &memory)) return FALSE;
+    return gsched_fail (error, NO_MEMORY, "%" G_GUINT64_FORMAT " bytes are more than the heap holds",
+                        block->block.size);
+  if (!GSCHED_VK_CALL (device, error, AllocateMemory, device->handle, &info, NULL, &memory))
+    return FALSE;
 
   block->memory = memory;
-  if (!GSCHED_VK_CALL (device, error, BindBufferMemory, device->handle, block->buffer, memory, 0)) return FALSE;
-  if (kind == GSCHED_MEMORY_KIND_DEVICE && !device->adapter->adapter.shares_memory) return TRUE;
+  if (!GSCHED_VK_CALL (device, error, BindBufferMemory, device->handle, block->buffer, memory, 0))
+    return FALSE;
+  if (kind == GSCHED_MEMORY_KIND_DEVICE && !device->adapter->adapter.shares_memory)
+    return TRUE;
 
   block->block.needs_sync = !(properties->memoryTypes[info.memoryTypeIndex].propertyFlags & COHERENT);
-  return GSCHED_VK_CALL (device, error, MapMemory, device->handle, memory, 0, VK_WHOLE_SIZE, 0, (void **) &block->block.mapped);
+  return GSCHED_VK_CALL (device, error, MapMemory, device->handle, memory, 0, VK_WHOLE_SIZE, 0,
+                         (void **) &block->block.mapped);
 }
 
-GschedBlock *gsched_vk_allocate (GschedBackend *backend, GschedMemoryKind kind, guint64 size, GError **error) {
+GschedBlock *
+gsched_vk_allocate (GschedBackend *backend, GschedMemoryKind kind, guint64 size, GError **error)
+{
   GschedVkDevice *device = (GschedVkDevice *) backend;
   GschedVkBlock *block;
   VkBuffer buffer;
 
-  if (!gsched_vk_check_present (device, error) || !gsched_vk_create_buffer (device, size, &buffer, error)) return NULL;
+  if (!gsched_vk_check_present (device, error) || !gsched_vk_create_buffer (device, size, &buffer, error))
+    return NULL;
 
   block = g_new (GschedVkBlock, 1);
-  *block = (GschedVkBlock) { .block = { backend, ++backend->n_blocks, size }, .buffer = buffer };
-  if (back_block (device, block, kind, error)) return &block->block;
+  *block = (GschedVkBlock){ .block = { backend, ++backend->n_blocks, size }, .buffer = buffer };
+  if (back_block (device, block, kind, error))
+    return &block->block;
 
   gsched_vk_free_block (&block->block);
   return NULL;
 }
 
-void gsched_vk_free_block (GschedBlock *block) {
+void
+gsched_vk_free_block (GschedBlock *block)
+{
   GschedVkDevice *device = (GschedVkDevice *) block->backend;
   GschedVkBlock *self = (GschedVkBlock *) block;
 
@@ -100,12 +127,16 @@ void gsched_vk_free_block (GschedBlock *block) {
   g_free (self);
 }
 
-gboolean gsched_vk_sync (const GschedRegion *region, GschedAccess direction, GError **error) {
+gboolean
+gsched_vk_sync (const GschedRegion *region, GschedAccess direction, GError **error)
+{
   GschedVkDevice *device = (GschedVkDevice *) region->block->backend;
   guint64 atom = device->adapter->properties.limits.nonCoherentAtomSize, start = region->offset / atom * atom;
-  VkMappedMemoryRange range = { VK_STRUCTURE_TYPE_MAPPED_MEMORY_RANGE, .memory = ((const GschedVkBlock *) region->block)->memory, .offset = start,
+  VkMappedMemoryRange range = { VK_STRUCTURE_TYPE_MAPPED_MEMORY_RANGE,
+                                .memory = ((const GschedVkBlock *) region->block)->memory, .offset = start,
                                 .size = gsched_align_up (region->offset + region->size, atom) - start };
 
-  if (direction == GSCHED_ACCESS_WRITE) return GSCHED_VK_CALL (device, error, FlushMappedMemoryRanges, device->handle, 1, &range);
+  if (direction == GSCHED_ACCESS_WRITE)
+    return GSCHED_VK_CALL (device, error, FlushMappedMemoryRanges, device->handle, 1, &range);
   return GSCHED_VK_CALL (device, error, InvalidateMappedMemoryRanges, device->handle, 1, &range);
 }

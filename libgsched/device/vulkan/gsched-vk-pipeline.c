@@ -19,103 +19,145 @@ static const guint32 fill_code[] = {
 #include "fill.spv.inc"
 };
 
-void gsched_vk_unref_pipeline (GschedPipeline *pipeline) {
+void
+gsched_vk_unref_pipeline (GschedPipeline *pipeline)
+{
   GschedVkDevice *device = pipeline->device;
 
-  if (atomic_fetch_sub (&pipeline->references, 1) != 1) return;
+  if (atomic_fetch_sub (&pipeline->references, 1) != 1)
+    return;
 
   device->DestroyPipeline (device->handle, pipeline->handle, NULL);
   device->DestroyPipelineLayout (device->handle, pipeline->layout, NULL);
-  GSCHED_EACH (set, &pipeline->sets) device->DestroyDescriptorSetLayout (device->handle, *set, NULL);
+  GSCHED_EACH (set, &pipeline->sets)
+    device->DestroyDescriptorSetLayout (device->handle, *set, NULL);
   gsched_vector_clear (&pipeline->sets);
   gsched_shader_unref (pipeline->shader);
   g_free (pipeline);
 }
 
-static gboolean add_set_layout (GschedPipeline *pipeline, GError **error) {
+static gboolean
+add_set_layout (GschedPipeline *pipeline, GError **error)
+{
   GschedVkDevice *device = pipeline->device;
-  g_autofree VkDescriptorSetLayoutBinding *bindings = g_new0 (VkDescriptorSetLayoutBinding, pipeline->shader->bindings.len + 1);
+  g_autofree VkDescriptorSetLayoutBinding *bindings =
+      g_new0 (VkDescriptorSetLayoutBinding, pipeline->shader->bindings.len + 1);
   VkDescriptorSetLayoutCreateInfo info = { VK_STRUCTURE_TYPE_DESCRIPTOR_SET_LAYOUT_CREATE_INFO, .pBindings = bindings,
-                                           .flags = pipeline->pushes_descriptors ? VK_DESCRIPTOR_SET_LAYOUT_CREATE_PUSH_DESCRIPTOR_BIT_KHR : 0 };
+                                           .flags = pipeline->pushes_descriptors
+                                                        ? VK_DESCRIPTOR_SET_LAYOUT_CREATE_PUSH_DESCRIPTOR_BIT_KHR
+                                                        : 0 };
   VkDescriptorSetLayout layout;
 
-  GSCHED_EACH (binding, &pipeline->shader->bindings) {
-    if (binding->set != pipeline->sets.len) continue;
-    info.bindingCount += binding->element == 0;
-    bindings[info.bindingCount - 1] = (VkDescriptorSetLayoutBinding) { binding->binding, binding->uniform ? VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER : VK_DESCRIPTOR_TYPE_STORAGE_BUFFER,
-                                                                       binding->element + 1, VK_SHADER_STAGE_COMPUTE_BIT, NULL };
-  }
-  if (!GSCHED_VK_CALL (device, error, CreateDescriptorSetLayout, device->handle, &info, NULL, &layout)) return FALSE;
+  GSCHED_EACH (binding, &pipeline->shader->bindings)
+    {
+      if (binding->set != pipeline->sets.len)
+        continue;
+      info.bindingCount += binding->element == 0;
+      bindings[info.bindingCount - 1] = (VkDescriptorSetLayoutBinding){
+        binding->binding, binding->uniform ? VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER : VK_DESCRIPTOR_TYPE_STORAGE_BUFFER,
+        binding->element + 1, VK_SHADER_STAGE_COMPUTE_BIT, NULL
+      };
+    }
+  if (!GSCHED_VK_CALL (device, error, CreateDescriptorSetLayout, device->handle, &info, NULL, &layout))
+    return FALSE;
   gsched_vector_push (&pipeline->sets, layout);
   return TRUE;
 }
 
-static gboolean create_layout (GschedPipeline *pipeline, GError **error) {
+static gboolean
+create_layout (GschedPipeline *pipeline, GError **error)
+{
   GschedVkDevice *device = pipeline->device;
   const GschedShader *shader = pipeline->shader;
   guint32 n_sets = shader->bindings.len > 0 ? gsched_vector_last (&shader->bindings)->set + 1 : 0;
   VkPushConstantRange push = { VK_SHADER_STAGE_COMPUTE_BIT, 0, shader->params.bytes };
-  VkPipelineLayoutCreateInfo info = { VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO, .setLayoutCount = n_sets, .pushConstantRangeCount = push.size > 0, .pPushConstantRanges = &push };
+  VkPipelineLayoutCreateInfo info = { VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO, .setLayoutCount = n_sets,
+                                      .pushConstantRangeCount = push.size > 0, .pPushConstantRanges = &push };
   VkPipelineLayout layout;
 
   pipeline->pushes_descriptors = n_sets == 1 && shader->bindings.len <= device->adapter->max_push_descriptors;
   while (pipeline->sets.len < n_sets)
-    if (!add_set_layout (pipeline, error)) return FALSE;
+    if (!add_set_layout (pipeline, error))
+      return FALSE;
   info.pSetLayouts = pipeline->sets.data;
-  if (!GSCHED_VK_CALL (device, error, CreatePipelineLayout, device->handle, &info, NULL, &layout)) return FALSE;
+  if (!GSCHED_VK_CALL (device, error, CreatePipelineLayout, device->handle, &info, NULL, &layout))
+    return FALSE;
   pipeline->layout = layout;
   return TRUE;
 }
 
 /* Returns the number of entries: one for each id. */
-static guint32 map_constants (const GschedLayout *constants, VkSpecializationMapEntry *entries) {
+static guint32
+map_constants (const GschedLayout *constants, VkSpecializationMapEntry *entries)
+{
   guint32 count = 0;
 
   GSCHED_EACH (field, &constants->fields)
     if (count == 0 || field->offsets.data[0] > entries[count - 1].offset)
-      entries[count++] = (VkSpecializationMapEntry) { field->id, field->offsets.data[0], field->dtype->kind == GSCHED_NUMBER_BOOL ? sizeof (VkBool32) : gsched_dtype_size (field->dtype) };
+      entries[count++] =
+          (VkSpecializationMapEntry){ field->id, field->offsets.data[0],
+                                      field->dtype->kind == GSCHED_NUMBER_BOOL ? sizeof (VkBool32)
+                                                                               : gsched_dtype_size (field->dtype) };
   return count;
 }
 
-static gboolean compile (GschedPipeline *pipeline, const guint8 *constants, GError **error) {
+static gboolean
+compile (GschedPipeline *pipeline, const guint8 *constants, GError **error)
+{
   GschedVkDevice *device = pipeline->device;
   const GschedShader *shader = pipeline->shader;
   g_autofree VkSpecializationMapEntry *entries = g_new (VkSpecializationMapEntry, shader->constants.fields.len + 1);
-  VkSpecializationInfo specialization = { map_constants (&shader->constants, entries), entries, shader->constants.bytes, constants };
-  VkShaderModuleCreateInfo module = { VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO, .codeSize = g_bytes_get_size (shader->code), .pCode = g_bytes_get_data (shader->code, NULL) };
+  VkSpecializationInfo specialization = { map_constants (&shader->constants, entries), entries, shader->constants.bytes,
+                                          constants };
+  VkShaderModuleCreateInfo module = { VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
+                                      .codeSize = g_bytes_get_size (shader->code),
+                                      .pCode = g_bytes_get_data (shader->code, NULL) };
   VkComputePipelineCreateInfo info = {
     VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
-    .stage = { VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO, .stage = VK_SHADER_STAGE_COMPUTE_BIT, .pName = shader->entry_point,
+    .stage = { VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO, .stage = VK_SHADER_STAGE_COMPUTE_BIT,
+               .pName = shader->entry_point,
                .pSpecializationInfo = specialization.mapEntryCount > 0 ? &specialization : NULL },
     .layout = pipeline->layout,
   };
   gboolean compiled;
 
   /* The layer checks the module here, and a driver must not compile one that fails. */
-  if (!GSCHED_VK_CALL (device, error, CreateShaderModule, device->handle, &module, NULL, &info.stage.module)) return FALSE;
+  if (!GSCHED_VK_CALL (device, error, CreateShaderModule, device->handle, &module, NULL, &info.stage.module))
+    return FALSE;
   compiled = gsched_vk_check_complaints (device->adapter->vulkan, error) &&
-             GSCHED_VK_CALL (device, error, CreateComputePipelines, device->handle, device->pipeline_cache, 1, &info, NULL, &pipeline->handle);
+             GSCHED_VK_CALL (device, error, CreateComputePipelines, device->handle, device->pipeline_cache, 1, &info,
+                             NULL, &pipeline->handle);
   device->DestroyShaderModule (device->handle, info.stage.module, NULL);
   return compiled && gsched_vk_check_complaints (device->adapter->vulkan, error);
 }
 
-static GschedPipeline *pipeline_new (GschedVkDevice *device, GschedShader *shader, const guint8 *constants, GError **error) {
+static GschedPipeline *
+pipeline_new (GschedVkDevice *device, GschedShader *shader, const guint8 *constants, GError **error)
+{
   GschedPipeline *pipeline = g_new0 (GschedPipeline, 1);
 
   pipeline->device = device;
   pipeline->references = 1;
   pipeline->shader = gsched_shader_ref (shader);
-  if (gsched_vk_check_present (device, error) && gsched_shader_measure (shader, constants, &pipeline->footprint, error) &&
-      gsched_shader_check (shader, &pipeline->footprint, &device->adapter->adapter.limits, error) && create_layout (pipeline, error) && compile (pipeline, constants, error))
+  if (gsched_vk_check_present (device, error) &&
+      gsched_shader_measure (shader, constants, &pipeline->footprint, error) &&
+      gsched_shader_check (shader, &pipeline->footprint, &device->adapter->adapter.limits, error) &&
+      create_layout (pipeline, error) && compile (pipeline, constants, error))
     return pipeline;
 
   gsched_vk_unref_pipeline (pipeline);
   return NULL;
 }
 
-static gboolean is_unused (gpointer key, gpointer value, gpointer data) { return atomic_load (&((GschedPipeline *) value)->references) == 1; }
+static gboolean
+is_unused (gpointer key, gpointer value, gpointer data)
+{
+  return atomic_load (&((GschedPipeline *) value)->references) == 1;
+}
 
-GschedPipeline *gsched_vk_get_pipeline (GschedBackend *backend, GschedShader *shader, const guint8 *constants, GError **error) {
+GschedPipeline *
+gsched_vk_get_pipeline (GschedBackend *backend, GschedShader *shader, const guint8 *constants, GError **error)
+{
   GschedVkDevice *device = (GschedVkDevice *) backend;
   g_autofree char *values = g_base64_encode (constants, shader->constants.bytes);
   g_autofree char *key = g_strconcat (shader->checksum, values, NULL);
@@ -123,63 +165,88 @@ GschedPipeline *gsched_vk_get_pipeline (GschedBackend *backend, GschedShader *sh
 
   gsched_lock (&device->pipelines_lock);
   pipeline = g_hash_table_lookup (device->pipelines, key);
-  if (pipeline != NULL) atomic_fetch_add (&pipeline->references, 1);
+  if (pipeline != NULL)
+    atomic_fetch_add (&pipeline->references, 1);
   gsched_unlock (&device->pipelines_lock);
-  if (pipeline != NULL) return pipeline;
+  if (pipeline != NULL)
+    return pipeline;
 
   pipeline = pipeline_new (device, shader, constants, error);
-  if (pipeline == NULL) return NULL;
+  if (pipeline == NULL)
+    return NULL;
 
   atomic_fetch_add (&pipeline->references, 1);
   gsched_lock (&device->pipelines_lock);
-  if (g_hash_table_size (device->pipelines) >= MAX_REMEMBERED) g_hash_table_foreach_remove (device->pipelines, is_unused, NULL);
+  if (g_hash_table_size (device->pipelines) >= MAX_REMEMBERED)
+    g_hash_table_foreach_remove (device->pipelines, is_unused, NULL);
   g_hash_table_replace (device->pipelines, g_steal_pointer (&key), pipeline);
   device->pipeline_cache_grew = TRUE;
   gsched_unlock (&device->pipelines_lock);
   return pipeline;
 }
 
-GschedPipeline *gsched_vk_get_builtin (GschedVkDevice *device, guint builtin, GError **error) {
-  static const struct { const guint32 *words; gsize size; } codes[] = {
+GschedPipeline *
+gsched_vk_get_builtin (GschedVkDevice *device, guint builtin, GError **error)
+{
+  static const struct
+  {
+    const guint32 *words;
+    gsize size;
+  } codes[] = {
     [GSCHED_VK_COPY_WORDS] = { copy_words_code, sizeof copy_words_code },
     [GSCHED_VK_COPY_VECTORS] = { copy_vectors_code, sizeof copy_vectors_code },
     [GSCHED_VK_FILL] = { fill_code, sizeof fill_code },
   };
 
-  if (device->builtins[builtin] == NULL) {
-    g_autoptr (GBytes) code = g_bytes_new_static (codes[builtin].words, codes[builtin].size);
-    g_autoptr (GschedShader) shader = gsched_shader_new (code, error);
+  if (device->builtins[builtin] == NULL)
+    {
+      g_autoptr (GBytes) code = g_bytes_new_static (codes[builtin].words, codes[builtin].size);
+      g_autoptr (GschedShader) shader = gsched_shader_new (code, error);
 
-    if (shader != NULL) device->builtins[builtin] = gsched_vk_get_pipeline (&device->backend, shader, shader->default_constants, error);
-  }
+      if (shader != NULL)
+        device->builtins[builtin] = gsched_vk_get_pipeline (&device->backend, shader, shader->default_constants, error);
+    }
   return device->builtins[builtin];
 }
 
-gboolean gsched_vk_pipelines_init (GschedVkDevice *device, GError **error) {
+gboolean
+gsched_vk_pipelines_init (GschedVkDevice *device, GError **error)
+{
   g_autoptr (GBytes) saved = gsched_cache_load ("pipelines", device->adapter->adapter.identity);
   VkPipelineCacheCreateInfo info = { VK_STRUCTURE_TYPE_PIPELINE_CACHE_CREATE_INFO };
   VkPipelineCache cache;
 
-  device->pipelines = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, (GDestroyNotify) gsched_vk_unref_pipeline);
-  if (saved != NULL) info.pInitialData = g_bytes_get_data (saved, &info.initialDataSize);
-  if (!GSCHED_VK_CALL (device, error, CreatePipelineCache, device->handle, &info, NULL, &cache)) return FALSE;
+  device->pipelines =
+      g_hash_table_new_full (g_str_hash, g_str_equal, g_free, (GDestroyNotify) gsched_vk_unref_pipeline);
+  if (saved != NULL)
+    info.pInitialData = g_bytes_get_data (saved, &info.initialDataSize);
+  if (!GSCHED_VK_CALL (device, error, CreatePipelineCache, device->handle, &info, NULL, &cache))
+    return FALSE;
   device->pipeline_cache = cache;
   return TRUE;
 }
 
-void gsched_vk_pipelines_save (GschedVkDevice *device) {
+void
+gsched_vk_pipelines_save (GschedVkDevice *device)
+{
   g_autofree gpointer data = NULL;
   size_t size = 0;
   GSCHED_LOCKED (&device->pipelines_lock);
 
-  if (!device->pipeline_cache_grew || device->GetPipelineCacheData (device->handle, device->pipeline_cache, &size, NULL) != VK_SUCCESS) return;
+  if (!device->pipeline_cache_grew ||
+      device->GetPipelineCacheData (device->handle, device->pipeline_cache, &size, NULL) != VK_SUCCESS)
+    return;
   data = g_malloc (size + 1);
-  if (device->GetPipelineCacheData (device->handle, device->pipeline_cache, &size, data) == VK_SUCCESS) gsched_cache_store ("pipelines", device->adapter->adapter.identity, data, size);
+  if (device->GetPipelineCacheData (device->handle, device->pipeline_cache, &size, data) == VK_SUCCESS)
+    gsched_cache_store ("pipelines", device->adapter->adapter.identity, data, size);
   device->pipeline_cache_grew = FALSE;
 }
 
-void gsched_vk_pipelines_clear (GschedVkDevice *device) {
-  for (guint builtin = 0; builtin < GSCHED_VK_N_BUILTINS; builtin++) g_clear_pointer (&device->builtins[builtin], gsched_vk_unref_pipeline);
+void
+gsched_vk_pipelines_clear (GschedVkDevice *device)
+{
+  for (guint builtin = 0; builtin < GSCHED_VK_N_BUILTINS; builtin++)
+    g_clear_pointer (&device->builtins[builtin], gsched_vk_unref_pipeline);
   g_clear_pointer (&device->pipelines, g_hash_table_unref);
   device->DestroyPipelineCache (device->handle, device->pipeline_cache, NULL);
 }

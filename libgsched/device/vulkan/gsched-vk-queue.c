@@ -10,7 +10,9 @@
 #define RETRY_US 1000
 
 /* The device's clock is set so that the last command ends now. Without timestamps, the commands get no length. */
-static void read_timings (GschedVkDevice *device, const GschedSubmission *submission) {
+static void
+read_timings (GschedVkDevice *device, const GschedSubmission *submission)
+{
   const GschedVkRecording *recording = submission->state;
   guint32 count = submission->list.count, bits = device->adapter->timestamp_bits;
   g_autofree guint64 *ticks = g_new0 (guint64, count + 1);
@@ -18,123 +20,178 @@ static void read_timings (GschedVkDevice *device, const GschedSubmission *submis
   double now = gsched_now_us (), tick_us = device->adapter->properties.limits.timestampPeriod / 1000;
 
   if (recording->timestamps != VK_NULL_HANDLE)
-    GSCHED_VK_CALL (device, NULL, GetQueryPoolResults, device->handle, recording->timestamps, 0, count + 1, (count + 1) * sizeof *ticks, ticks, sizeof *ticks, VK_QUERY_RESULT_64_BIT);
+    GSCHED_VK_CALL (device, NULL, GetQueryPoolResults, device->handle, recording->timestamps, 0, count + 1,
+                    (count + 1) * sizeof *ticks, ticks, sizeof *ticks, VK_QUERY_RESULT_64_BIT);
   for (guint32 i = 0; i < count; i++)
-    submission->timings[i] = (GschedTiming) { now - (double) ((ticks[count] - ticks[i]) & mask) * tick_us, now - (double) ((ticks[count] - ticks[i + 1]) & mask) * tick_us };
+    submission->timings[i] = (GschedTiming){ now - (double) ((ticks[count] - ticks[i]) & mask) * tick_us,
+                                             now - (double) ((ticks[count] - ticks[i + 1]) & mask) * tick_us };
 }
 
 /* Ends the submissions up to @point. Whatever ends on a lost device has failed. */
-static void retire (GschedVkQueue *queue, guint64 point) {
+static void
+retire (GschedVkQueue *queue, guint64 point)
+{
   GschedTaskList ended = { 0 };
   GschedTask *task;
 
   gsched_lock (&queue->lock);
-  while (queue->in_flight.head != NULL && GSCHED_CONTAINER (queue->in_flight.head, GschedSubmission, task)->point <= point) {
-    task = gsched_task_list_pop (&queue->in_flight);
-    queue->reached = GSCHED_CONTAINER (task, GschedSubmission, task)->point;
-    gsched_task_list_append (&ended, task);
-  }
+  while (queue->in_flight.head != NULL &&
+         GSCHED_CONTAINER (queue->in_flight.head, GschedSubmission, task)->point <= point)
+    {
+      task = gsched_task_list_pop (&queue->in_flight);
+      queue->reached = GSCHED_CONTAINER (task, GschedSubmission, task)->point;
+      gsched_task_list_append (&ended, task);
+    }
   gsched_unlock (&queue->lock);
 
-  while ((task = gsched_task_list_pop (&ended)) != NULL) {
-    GschedSubmission *submission = GSCHED_CONTAINER (task, GschedSubmission, task);
-    g_autoptr (GError) error = g_steal_pointer (&submission->verdict);
+  while ((task = gsched_task_list_pop (&ended)) != NULL)
+    {
+      GschedSubmission *submission = GSCHED_CONTAINER (task, GschedSubmission, task);
+      g_autoptr (GError) error = g_steal_pointer (&submission->verdict);
 
-    if (submission->state != NULL && submission->timings != NULL) read_timings (queue->device, submission);
-    if (submission->state != NULL) gsched_recording_unref (submission->state);
-    if (error == NULL) gsched_vk_check_present (queue->device, &error);
-    submission->done (submission, error);
-  }
+      if (submission->state != NULL && submission->timings != NULL)
+        read_timings (queue->device, submission);
+      if (submission->state != NULL)
+        gsched_recording_unref (submission->state);
+      if (error == NULL)
+        gsched_vk_check_present (queue->device, &error);
+      submission->done (submission, error);
+    }
 }
 
 /* The point of the oldest submission, once there is one; 0 when the queue has stopped. */
-static guint64 await_submission (GschedVkQueue *queue) {
+static guint64
+await_submission (GschedVkQueue *queue)
+{
   GSCHED_LOCKED (&queue->lock);
 
-  while (queue->in_flight.head == NULL && !queue->stopping) pthread_cond_wait (&queue->wake, &queue->lock);
+  while (queue->in_flight.head == NULL && !queue->stopping)
+    pthread_cond_wait (&queue->wake, &queue->lock);
   return queue->in_flight.head != NULL ? GSCHED_CONTAINER (queue->in_flight.head, GschedSubmission, task)->point : 0;
 }
 
-static gpointer watch (gpointer data) {
+static gpointer
+watch (gpointer data)
+{
   GschedVkQueue *queue = data;
   GschedVkDevice *device = queue->device;
   guint64 point;
 
-  while ((point = await_submission (queue)) != 0) {
-    VkSemaphoreWaitInfo info = { VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO, .semaphoreCount = 1, .pSemaphores = &queue->timeline, .pValues = &point };
-    VkResult result = device->WaitSemaphores (device->handle, &info, G_MAXUINT64);
+  while ((point = await_submission (queue)) != 0)
+    {
+      VkSemaphoreWaitInfo info = { VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO, .semaphoreCount = 1,
+                                   .pSemaphores = &queue->timeline, .pValues = &point };
+      VkResult result = device->WaitSemaphores (device->handle, &info, G_MAXUINT64);
 
-    gsched_vk_device_check (device, result, "vkWaitSemaphores", NULL);
-    if (result == VK_SUCCESS || result == VK_ERROR_DEVICE_LOST) retire (queue, point);
-    else g_usleep (RETRY_US);
-  }
+      gsched_vk_device_check (device, result, "vkWaitSemaphores", NULL);
+      if (result == VK_SUCCESS || result == VK_ERROR_DEVICE_LOST)
+        retire (queue, point);
+      else
+        g_usleep (RETRY_US);
+    }
   return NULL;
 }
 
-void gsched_vk_poll (GschedBackend *backend) {
+void
+gsched_vk_poll (GschedBackend *backend)
+{
   GschedVkDevice *device = (GschedVkDevice *) backend;
 
-  for (guint kind = 0; kind < GSCHED_N_QUEUE_KINDS; kind++) {
-    GschedVkQueue *queue = &device->queues[kind];
-    guint64 reached = queue->reached, point;
+  for (guint kind = 0; kind < GSCHED_N_QUEUE_KINDS; kind++)
+    {
+      GschedVkQueue *queue = &device->queues[kind];
+      guint64 reached = queue->reached, point;
 
-    if (reached < queue->submitted && GSCHED_VK_CALL (device, NULL, GetSemaphoreCounterValue, device->handle, queue->timeline, &point) && point > reached) retire (queue, point);
-  }
+      if (reached < queue->submitted &&
+          GSCHED_VK_CALL (device, NULL, GetSemaphoreCounterValue, device->handle, queue->timeline, &point) &&
+          point > reached)
+        retire (queue, point);
+    }
 }
 
-static gboolean send_commands (GschedVkQueue *queue, const GschedSubmission *submission, const VkCommandBuffer *commands, guint32 n_commands, GError **error) {
-  static const VkPipelineStageFlags stages[GSCHED_N_QUEUE_KINDS] = { VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT };
+static gboolean
+send_commands (GschedVkQueue *queue,
+               const GschedSubmission *submission,
+               const VkCommandBuffer *commands,
+               guint32 n_commands,
+               GError **error)
+{
+  static const VkPipelineStageFlags stages[GSCHED_N_QUEUE_KINDS] = { VK_PIPELINE_STAGE_ALL_COMMANDS_BIT,
+                                                                     VK_PIPELINE_STAGE_ALL_COMMANDS_BIT,
+                                                                     VK_PIPELINE_STAGE_ALL_COMMANDS_BIT };
   GschedVkDevice *device = queue->device;
   /* The layer does not see order that comes from a wait on the host, so it is shown all that has ended. */
   gboolean validating = device->adapter->vulkan->messenger != VK_NULL_HANDLE;
   VkSemaphore semaphores[GSCHED_N_QUEUE_KINDS];
   guint64 points[GSCHED_N_QUEUE_KINDS];
-  VkTimelineSemaphoreSubmitInfo values = { VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO, NULL, 0, points, 1, &submission->point };
-  VkSubmitInfo info = { VK_STRUCTURE_TYPE_SUBMIT_INFO, &values, 0, semaphores, stages, n_commands, commands, 1, &queue->timeline };
+  VkTimelineSemaphoreSubmitInfo values = {
+    VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO, NULL, 0, points, 1, &submission->point
+  };
+  VkSubmitInfo info = {
+    VK_STRUCTURE_TYPE_SUBMIT_INFO, &values, 0, semaphores, stages, n_commands, commands, 1, &queue->timeline
+  };
 
-  for (guint kind = 0; kind < GSCHED_N_QUEUE_KINDS; kind++) {
-    const GschedVkQueue *other = &device->queues[kind];
-    guint64 submitted = other->submitted, reached = other->reached;
-    /* A point that was promised, but whose submission failed, stands for the one before it. */
-    guint64 point = other == queue ? submitted : MIN (submission->waits[kind], submitted);
+  for (guint kind = 0; kind < GSCHED_N_QUEUE_KINDS; kind++)
+    {
+      const GschedVkQueue *other = &device->queues[kind];
+      guint64 submitted = other->submitted, reached = other->reached;
+      /* A point that was promised, but whose submission failed, stands for the one before it. */
+      guint64 point = other == queue ? submitted : MIN (submission->waits[kind], submitted);
 
-    if (validating ? MAX (point, reached) == 0 : point <= reached) continue;
-    semaphores[info.waitSemaphoreCount] = other->timeline;
-    points[info.waitSemaphoreCount++] = MAX (point, reached);
-  }
+      if (validating ? MAX (point, reached) == 0 : point <= reached)
+        continue;
+      semaphores[info.waitSemaphoreCount] = other->timeline;
+      points[info.waitSemaphoreCount++] = MAX (point, reached);
+    }
   values.waitSemaphoreValueCount = info.waitSemaphoreCount;
   return GSCHED_VK_CALL (device, error, QueueSubmit, queue->handle, 1, &info, VK_NULL_HANDLE);
 }
 
-static gboolean send_recordings (GschedVkQueue *queue, const GschedSubmission *submission, GschedRecording *const *recordings, guint32 count, GError **error) {
+static gboolean
+send_recordings (GschedVkQueue *queue,
+                 const GschedSubmission *submission,
+                 GschedRecording *const *recordings,
+                 guint32 count,
+                 GError **error)
+{
   VkCommandBuffer few[RECORDINGS_ON_THE_STACK + 1];
   g_autofree VkCommandBuffer *many = count > RECORDINGS_ON_THE_STACK ? g_new (VkCommandBuffer, count + 1) : NULL;
   VkCommandBuffer *commands = count > RECORDINGS_ON_THE_STACK ? many : few;
   gboolean writes_mapped = FALSE;
 
-  for (guint32 i = 0; i < count; i++) {
-    commands[i] = ((const GschedVkRecording *) recordings[i])->commands;
-    writes_mapped |= ((const GschedVkRecording *) recordings[i])->writes_mapped;
-  }
+  for (guint32 i = 0; i < count; i++)
+    {
+      commands[i] = ((const GschedVkRecording *) recordings[i])->commands;
+      writes_mapped |= ((const GschedVkRecording *) recordings[i])->writes_mapped;
+    }
   commands[count] = queue->to_host;
   return send_commands (queue, submission, commands, count + writes_mapped, error);
 }
 
-gboolean gsched_vk_submit (GschedBackend *backend, GschedSubmission *submission, GError **error) {
+gboolean
+gsched_vk_submit (GschedBackend *backend, GschedSubmission *submission, GError **error)
+{
   GschedVkDevice *device = (GschedVkDevice *) backend;
   GschedVkQueue *queue = &device->queues[submission->queue];
   GschedRecording *own = NULL;
 
-  if (!queue->has_waiter) queue->has_waiter = gsched_thread_start (&queue->waiter, "gsched-waiter", watch, queue, error);
-  if (!queue->has_waiter || !gsched_vk_check_present (device, error)) return FALSE;
-  if (submission->n_recordings == 0) {
-    own = (GschedRecording *) gsched_vk_record_timed (device, submission->queue, &submission->list, submission->timings != NULL, error);
-    if (own == NULL) return FALSE;
-  }
-  if (!send_recordings (queue, submission, own != NULL ? &own : submission->recordings, own != NULL ? 1 : submission->n_recordings, error)) {
-    g_clear_pointer (&own, gsched_recording_unref);
+  if (!queue->has_waiter)
+    queue->has_waiter = gsched_thread_start (&queue->waiter, "gsched-waiter", watch, queue, error);
+  if (!queue->has_waiter || !gsched_vk_check_present (device, error))
     return FALSE;
-  }
+  if (submission->n_recordings == 0)
+    {
+      own = (GschedRecording *) gsched_vk_record_timed (device, submission->queue, &submission->list,
+                                                        submission->timings != NULL, error);
+      if (own == NULL)
+        return FALSE;
+    }
+  if (!send_recordings (queue, submission, own != NULL ? &own : submission->recordings,
+                        own != NULL ? 1 : submission->n_recordings, error))
+    {
+      g_clear_pointer (&own, gsched_recording_unref);
+      return FALSE;
+    }
 
   backend->n_submissions++;
   submission->state = own;
@@ -148,37 +205,49 @@ gboolean gsched_vk_submit (GschedBackend *backend, GschedSubmission *submission,
   return TRUE;
 }
 
-gboolean gsched_vk_queue_init (GschedVkDevice *device, GschedQueueKind kind, GError **error) {
+gboolean
+gsched_vk_queue_init (GschedVkDevice *device, GschedQueueKind kind, GError **error)
+{
   GschedVkQueue *queue = &device->queues[kind];
   GschedVkQueueChoice choice = device->adapter->queues[kind];
-  VkSemaphoreTypeCreateInfo type = { VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO, .semaphoreType = VK_SEMAPHORE_TYPE_TIMELINE };
+  VkSemaphoreTypeCreateInfo type = { VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO,
+                                     .semaphoreType = VK_SEMAPHORE_TYPE_TIMELINE };
   VkSemaphoreCreateInfo semaphore_info = { VK_STRUCTURE_TYPE_SEMAPHORE_CREATE_INFO, &type, 0 };
-  VkCommandPoolCreateInfo pool_info = { VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO, NULL, VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT, choice.family };
+  VkCommandPoolCreateInfo pool_info = { VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO, NULL,
+                                        VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT, choice.family };
   VkSemaphore timeline;
   VkCommandPool pool;
 
   queue->device = device;
   device->GetDeviceQueue (device->handle, choice.family, choice.index, &queue->handle);
-  if (!GSCHED_VK_CALL (device, error, CreateSemaphore, device->handle, &semaphore_info, NULL, &timeline)) return FALSE;
+  if (!GSCHED_VK_CALL (device, error, CreateSemaphore, device->handle, &semaphore_info, NULL, &timeline))
+    return FALSE;
   queue->timeline = timeline;
-  if (!GSCHED_VK_CALL (device, error, CreateCommandPool, device->handle, &pool_info, NULL, &pool)) return FALSE;
+  if (!GSCHED_VK_CALL (device, error, CreateCommandPool, device->handle, &pool_info, NULL, &pool))
+    return FALSE;
   queue->command_pool = pool;
   return gsched_vk_record_to_host (device, kind, error);
 }
 
-void gsched_vk_queue_stop (GschedVkQueue *queue) {
+void
+gsched_vk_queue_stop (GschedVkQueue *queue)
+{
   gsched_lock (&queue->lock);
   queue->stopping = TRUE;
   gsched_unlock (&queue->lock);
   pthread_cond_signal (&queue->wake);
-  if (queue->has_waiter) pthread_join (queue->waiter, NULL);
+  if (queue->has_waiter)
+    pthread_join (queue->waiter, NULL);
   queue->has_waiter = FALSE;
 }
 
-void gsched_vk_queue_clear (GschedVkQueue *queue) {
+void
+gsched_vk_queue_clear (GschedVkQueue *queue)
+{
   GschedVkDevice *device = queue->device;
 
-  if (device == NULL) return;
+  if (device == NULL)
+    return;
   device->DestroyCommandPool (device->handle, queue->command_pool, NULL);
   device->DestroySemaphore (device->handle, queue->timeline, NULL);
   gsched_vector_clear (&queue->spares);

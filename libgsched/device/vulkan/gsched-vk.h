@@ -10,29 +10,38 @@
 
 #include "device/vulkan/gsched-vulkan.h"
 
-#define GSCHED_VK_INSTANCE_FUNCTIONS(X) \
-  X (DestroyInstance) X (EnumeratePhysicalDevices) X (EnumerateDeviceExtensionProperties) X (GetPhysicalDeviceProperties) \
-  X (GetPhysicalDeviceProperties2) X (GetPhysicalDeviceFeatures2) X (GetPhysicalDeviceMemoryProperties2) \
-  X (GetPhysicalDeviceQueueFamilyProperties) X (CreateDevice) X (GetDeviceProcAddr) X (CreateDebugUtilsMessengerEXT) \
-  X (DestroyDebugUtilsMessengerEXT) X (CmdBeginDebugUtilsLabelEXT) X (CmdEndDebugUtilsLabelEXT)
+#define GSCHED_VK_INSTANCE_FUNCTIONS(X)                                                                                \
+  X (DestroyInstance)                                                                                                  \
+  X (EnumeratePhysicalDevices)                                                                                         \
+  X (EnumerateDeviceExtensionProperties) X (GetPhysicalDeviceProperties) X (GetPhysicalDeviceProperties2)              \
+      X (GetPhysicalDeviceFeatures2) X (GetPhysicalDeviceMemoryProperties2) X (GetPhysicalDeviceQueueFamilyProperties) \
+          X (CreateDevice) X (GetDeviceProcAddr) X (CreateDebugUtilsMessengerEXT) X (DestroyDebugUtilsMessengerEXT)    \
+              X (CmdBeginDebugUtilsLabelEXT) X (CmdEndDebugUtilsLabelEXT)
 
-#define GSCHED_VK_DEVICE_FUNCTIONS(X) \
-  X (DestroyDevice) X (GetDeviceQueue) X (QueueSubmit) X (DeviceWaitIdle) X (CreateSemaphore) X (DestroySemaphore) \
-  X (WaitSemaphores) X (GetSemaphoreCounterValue) X (CreateBuffer) X (DestroyBuffer) X (GetBufferMemoryRequirements) \
-  X (AllocateMemory) X (FreeMemory) X (BindBufferMemory) X (MapMemory) X (FlushMappedMemoryRanges) \
-  X (InvalidateMappedMemoryRanges) X (CreateShaderModule) X (DestroyShaderModule) X (CreateDescriptorSetLayout) \
-  X (DestroyDescriptorSetLayout) X (CreatePipelineLayout) X (DestroyPipelineLayout) X (CreateComputePipelines) \
-  X (DestroyPipeline) X (CreatePipelineCache) X (DestroyPipelineCache) X (GetPipelineCacheData) \
-  X (CreateDescriptorPool) X (DestroyDescriptorPool) X (AllocateDescriptorSets) X (UpdateDescriptorSets) \
-  X (CreateCommandPool) X (DestroyCommandPool) X (AllocateCommandBuffers) X (FreeCommandBuffers) X (BeginCommandBuffer) \
-  X (EndCommandBuffer) X (CmdBindPipeline) X (CmdBindDescriptorSets) X (CmdPushDescriptorSetKHR) X (CmdPushConstants) \
-  X (CmdDispatch) X (CmdPipelineBarrier) X (CmdCopyBuffer) X (CreateQueryPool) X (DestroyQueryPool) \
-  X (CmdResetQueryPool) X (CmdWriteTimestamp) X (GetQueryPoolResults)
+#define GSCHED_VK_DEVICE_FUNCTIONS(X)                                                                                  \
+  X (DestroyDevice)                                                                                                    \
+  X (GetDeviceQueue)                                                                                                   \
+  X (QueueSubmit) X (DeviceWaitIdle) X (CreateSemaphore) X (DestroySemaphore) X (WaitSemaphores)                       \
+      X (GetSemaphoreCounterValue) X (CreateBuffer) X (DestroyBuffer) X (GetBufferMemoryRequirements)                  \
+          X (AllocateMemory) X (FreeMemory) X (BindBufferMemory) X (MapMemory) X (FlushMappedMemoryRanges)             \
+              X (InvalidateMappedMemoryRanges) X (CreateShaderModule) X (DestroyShaderModule)                          \
+                  X (CreateDescriptorSetLayout) X (DestroyDescriptorSetLayout) X (CreatePipelineLayout)                \
+                      X (DestroyPipelineLayout) X (CreateComputePipelines) X (DestroyPipeline) X (CreatePipelineCache) \
+                          X (DestroyPipelineCache) X (GetPipelineCacheData) X (CreateDescriptorPool)                   \
+                              X (DestroyDescriptorPool) X (AllocateDescriptorSets) X (UpdateDescriptorSets)            \
+                                  X (CreateCommandPool) X (DestroyCommandPool) X (AllocateCommandBuffers)              \
+                                      X (FreeCommandBuffers) X (BeginCommandBuffer) X (EndCommandBuffer)               \
+                                          X (CmdBindPipeline) X (CmdBindDescriptorSets) X (CmdPushDescriptorSetKHR)    \
+                                              X (CmdPushConstants) X (CmdDispatch) X (CmdPipelineBarrier)              \
+                                                  X (CmdCopyBuffer) X (CreateQueryPool) X (DestroyQueryPool)           \
+                                                      X (CmdResetQueryPool) X (CmdWriteTimestamp)                      \
+                                                          X (GetQueryPoolResults)
 
 #define GSCHED_VK_DECLARE(name) PFN_vk##name name;
 
 /* The features that are asked about and then enabled, as one chain. */
-typedef struct {
+typedef struct
+{
   VkPhysicalDeviceFeatures2 core;
   VkPhysicalDeviceVulkan11Features v11;
   VkPhysicalDeviceVulkan12Features v12;
@@ -42,12 +51,14 @@ typedef struct {
   VkPhysicalDeviceShaderAtomicFloat2FeaturesEXT atomic_float2;
 } GschedVkFeatures;
 
-typedef struct {
+typedef struct
+{
   guint32 family;
   guint32 index;
 } GschedVkQueueChoice;
 
-typedef struct {
+typedef struct
+{
   GschedAdapter adapter;
   GschedVulkan *vulkan;
   VkPhysicalDevice handle;
@@ -62,7 +73,8 @@ typedef struct {
   GschedVkQueueChoice queues[GSCHED_N_QUEUE_KINDS];
 } GschedVkAdapter;
 
-struct _GschedVulkan {
+struct _GschedVulkan
+{
   GschedDebugFlags debug;
   VkInstance instance;
   guint32 version;
@@ -76,14 +88,16 @@ struct _GschedVulkan {
 
 typedef struct _GschedVkDevice GschedVkDevice;
 
-typedef struct {
+typedef struct
+{
   GschedBlock block;
   VkBuffer buffer;
   VkDeviceMemory memory;
   guint64 buffer_alignment;
 } GschedVkBlock;
 
-struct _GschedPipeline {
+struct _GschedPipeline
+{
   GschedVkDevice *device;
   atomic_uint references;
   GschedShader *shader;
@@ -94,7 +108,8 @@ struct _GschedPipeline {
   gboolean pushes_descriptors;
 };
 
-typedef struct {
+typedef struct
+{
   GschedRecording recording;
   GschedQueueKind queue;
   VkCommandBuffer commands;
@@ -107,7 +122,8 @@ typedef struct {
 } GschedVkRecording;
 
 /* Several of these may share one VkQueue. */
-typedef struct {
+typedef struct
+{
   GschedVkDevice *device;
   VkQueue handle;
   VkSemaphore timeline;
@@ -125,14 +141,21 @@ typedef struct {
   pthread_t waiter;
 } GschedVkQueue;
 
-enum { GSCHED_VK_COPY_WORDS, GSCHED_VK_COPY_VECTORS, GSCHED_VK_FILL, GSCHED_VK_N_BUILTINS };
+enum
+{
+  GSCHED_VK_COPY_WORDS,
+  GSCHED_VK_COPY_VECTORS,
+  GSCHED_VK_FILL,
+  GSCHED_VK_N_BUILTINS
+};
 
-struct _GschedVkDevice {
+struct _GschedVkDevice
+{
   GschedBackend backend;
   const GschedVkAdapter *adapter;
   VkDevice handle;
   GschedVkQueue queues[GSCHED_N_QUEUE_KINDS];
-  GschedVkBlock *byte_table; /* byte i holds i; after it comes a stand-in for empty arguments */
+  GschedVkBlock *byte_table;                      /* byte i holds i; after it comes a stand-in for empty arguments */
   GschedPipeline *builtins[GSCHED_VK_N_BUILTINS]; /* made at their first use */
 
   _Atomic (GError *) loss;
@@ -158,7 +181,8 @@ gboolean gsched_vk_check_present (GschedVkDevice *device, GError **error);
 /* Fails if the validation layer has reported an error since the last call. */
 gboolean gsched_vk_check_complaints (GschedVulkan *vulkan, GError **error);
 
-#define GSCHED_VK_CALL(device, error, name, ...) gsched_vk_device_check (device, (device)->name (__VA_ARGS__), "vk" #name, error)
+#define GSCHED_VK_CALL(device, error, name, ...)                                                                       \
+  gsched_vk_device_check (device, (device)->name (__VA_ARGS__), "vk" #name, error)
 
 GschedVkAdapter *gsched_vk_adapter_new (GschedVulkan *vulkan, VkPhysicalDevice handle);
 void gsched_vk_adapter_free (GschedVkAdapter *adapter);
@@ -176,15 +200,21 @@ gboolean gsched_vk_sync (const GschedRegion *region, GschedAccess direction, GEr
 gboolean gsched_vk_pipelines_init (GschedVkDevice *device, GError **error);
 void gsched_vk_pipelines_save (GschedVkDevice *device);
 void gsched_vk_pipelines_clear (GschedVkDevice *device);
-GschedPipeline *gsched_vk_get_pipeline (GschedBackend *backend, GschedShader *shader, const guint8 *constants, GError **error);
+GschedPipeline *
+gsched_vk_get_pipeline (GschedBackend *backend, GschedShader *shader, const guint8 *constants, GError **error);
 GschedPipeline *gsched_vk_get_builtin (GschedVkDevice *device, guint builtin, GError **error);
 void gsched_vk_unref_pipeline (GschedPipeline *pipeline);
 
 /* Binds the arguments of a kernel. */
-gboolean gsched_vk_bind (GschedVkRecording *recording, const GschedPipeline *pipeline, const GschedRegion *regions, GError **error);
+gboolean gsched_vk_bind (GschedVkRecording *recording,
+                         const GschedPipeline *pipeline,
+                         const GschedRegion *regions,
+                         GError **error);
 
-GschedVkRecording *gsched_vk_record_timed (GschedVkDevice *device, GschedQueueKind queue, const GschedCommandList *list, gboolean timed, GError **error);
-GschedRecording *gsched_vk_record (GschedBackend *backend, GschedQueueKind queue, const GschedCommandList *list, GError **error);
+GschedVkRecording *gsched_vk_record_timed (
+    GschedVkDevice *device, GschedQueueKind queue, const GschedCommandList *list, gboolean timed, GError **error);
+GschedRecording *
+gsched_vk_record (GschedBackend *backend, GschedQueueKind queue, const GschedCommandList *list, GError **error);
 gboolean gsched_vk_record_to_host (GschedVkDevice *device, GschedQueueKind queue, GError **error);
 void gsched_vk_free_recording (GschedRecording *recording);
 

@@ -10,14 +10,21 @@
 typedef struct _GschedVulkan GschedVulkan;
 
 /* Best first. */
-typedef enum { GSCHED_ADAPTER_DISCRETE, GSCHED_ADAPTER_INTEGRATED, GSCHED_ADAPTER_OTHER, GSCHED_ADAPTER_SOFTWARE } GschedAdapterType;
+typedef enum
+{
+  GSCHED_ADAPTER_DISCRETE,
+  GSCHED_ADAPTER_INTEGRATED,
+  GSCHED_ADAPTER_OTHER,
+  GSCHED_ADAPTER_SOFTWARE
+} GschedAdapterType;
 
 /* A GPU that is not opened yet. It lasts as long as its GschedVulkan. */
-typedef struct {
+typedef struct
+{
   char *name;
   char *driver;
   char *identity; /* of the device and the driver's version, for caches */
-  char *refusal; /* why it cannot be used, or NULL */
+  char *refusal;  /* why it cannot be used, or NULL */
   GschedAdapterType type;
   GschedLimits limits;
   guint64 memory_bytes;
@@ -34,6 +41,7 @@ GschedVulkan *gsched_vulkan_new (GschedDebugFlags debug, GError **error);
 void gsched_vulkan_free (GschedVulkan *vulkan);
 /* Best first; NULL past the last. */
 const GschedAdapter *gsched_vulkan_get_adapter (const GschedVulkan *vulkan, guint index);
-GschedBackend *gsched_vulkan_open (const GschedAdapter *adapter, GschedLostFunc lost, gpointer lost_data, GError **error);
+GschedBackend *
+gsched_vulkan_open (const GschedAdapter *adapter, GschedLostFunc lost, gpointer lost_data, GError **error);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (GschedVulkan, gsched_vulkan_free)
