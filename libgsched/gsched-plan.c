@@ -179,8 +179,8 @@ gboolean
 gsched_plan_bind_into (GschedPlan *self, GschedBuffer **buffers, const char *name, GschedBuffer *buffer, GError **error)
 {
   guint32 port = gsched_plan_find_port (self, name, error);
-  g_autoptr (GschedBuffer) earlier = NULL;
   g_auto (GschedExtent) extent = { 0 };
+  GschedBuffer *earlier;
 
   if (port == GSCHED_NONE)
     return FALSE;
@@ -193,6 +193,7 @@ gsched_plan_bind_into (GschedPlan *self, GschedBuffer **buffers, const char *nam
   earlier = buffers[port];
   buffers[port] = buffer != NULL ? g_object_ref (buffer) : NULL;
   gsched_unlock (&self->lock);
+  g_clear_object (&earlier);
   return TRUE;
 }
 
@@ -232,7 +233,7 @@ gsched_plan_bind (GschedPlan *self, const char *name, GschedBuffer *buffer, GErr
 gboolean
 gsched_plan_set_param (GschedPlan *self, const char *name, const GValue *value, GError **error)
 {
-  g_autoptr (GschedTuning) earlier = NULL;
+
   g_auto (GschedValue) given = { 0 };
   GschedTuning *changed;
 
@@ -245,7 +246,7 @@ gsched_plan_set_param (GschedPlan *self, const char *name, const GValue *value, 
   changed = gsched_tuning_change (self->compilation, self->tuning, name, &given, error);
   if (changed != NULL)
     {
-      earlier = self->tuning;
+      gsched_tuning_unref (self->tuning);
       self->tuning = changed;
     }
   gsched_unlock (&self->lock);

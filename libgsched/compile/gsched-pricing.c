@@ -97,6 +97,7 @@ explain (const Item *item, guint32 candidates, GError **error)
       g_autoptr (GError) cause = NULL;
 
       check_device (item, GSCHED_LOWEST_BIT (candidates), &cause);
+      g_assert (cause != NULL);
       g_string_append_printf (text, ". On %s: %s", item->model->ids[GSCHED_LOWEST_BIT (candidates)], cause->message);
     }
   return gsched_fail (error, UNSUPPORTED, "%s", text->str);
@@ -149,6 +150,7 @@ price (const Item *item, float *costs, guint32 *contested, GError **error)
 gboolean
 gsched_compilation_price (GschedCompilation *compilation, guint32 *contested, GError **error)
 {
+  static const GschedUse no_use;
   GschedProgram *program = compilation->program;
   GschedProblem *problem = &program->problem;
   guint n_devices = compilation->model->n_devices;
@@ -163,7 +165,7 @@ gsched_compilation_price (GschedCompilation *compilation, guint32 *contested, GE
       item.node = &problem->nodes.data[item.index];
       item.wish = &compilation->wishes.data[item.index];
       item.action = &program->actions.data[item.index];
-      item.uses = item.node->n_uses > 0 ? &problem->uses.data[item.node->first_use] : NULL;
+      item.uses = item.node->n_uses > 0 ? &problem->uses.data[item.node->first_use] : &no_use;
       if (!price (&item, &problem->costs.data[(gsize) item.index * n_devices], contested, error))
         return gsched_blame_node (error, item.action->name);
     }

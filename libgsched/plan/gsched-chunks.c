@@ -34,6 +34,7 @@ void
 gsched_chunk_wait_for (GschedSchedule *schedule, GschedChunk *chunk, guint32 earlier)
 {
   GSCHED_EACH (known, &chunk->after)
+    /* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.ArraySubscript): it loses a vector's contents as that grows */
     if (schedule->chunks.data[*known].queue == schedule->chunks.data[earlier].queue)
       {
         *known = MAX (*known, earlier);
@@ -115,6 +116,7 @@ add_step (Cutter *cutter, guint32 index, double wanted_us)
                              schedule->steps.data[waits->list.data[edge]].chunk);
 
   schedule->chunks.data[step->chunk].n_steps++;
+  g_assert (cutter->spans.data != NULL);
   span = &cutter->spans.data[step->chunk];
   span->end_us = MAX (span->end_us, step->start_us + step->cost_us);
   span->busy_us += step->cost_us;
@@ -172,7 +174,7 @@ gsched_plan_chunks (GschedPlanner *planner)
 {
   GschedSchedule *schedule = planner->schedule;
   guint32 count = schedule->steps.len;
-  g_autofree double *starts = g_new (double, count + 1);
+  g_autofree double *starts = g_new0 (double, count + 1);
   g_autofree double *wanted = g_new (double, count + 1);
   Cutter cutter = { .planner = planner, .schedule = schedule };
 

@@ -279,7 +279,7 @@ link_slice (GschedExecution *execution, GschedJob *const *jobs, guint32 index)
   const GschedSlice *slice = &execution->slicing->slices.data[index];
   const GschedChunk *chunk = &executable->schedule->chunks.data[slice->chunk];
 
-  if (slice->first_step > chunk->first_step)
+  if (index > 0 && slice->first_step > chunk->first_step)
     {
       gsched_job_follow (jobs[index], jobs[index - 1], GSCHED_EDGE_DATA);
       return;
@@ -322,7 +322,7 @@ add_jobs (GschedBatch *batch, GschedExecution *execution, const GschedLaunch *la
   static const GschedJobClass tail_class = { .ended = tail_ended };
   GschedExecutable *executable = execution->frame.executable;
   guint32 n_slices = execution->slicing->slices.len;
-  g_autofree GschedJob **jobs = g_new (GschedJob *, n_slices + 1);
+  g_autofree GschedJob **jobs = g_new0 (GschedJob *, n_slices + 1);
   Tail *tail = gsched_job_new (batch->engine, &tail_class, sizeof (Tail), 0);
 
   tail->execution = gsched_shared_ref (execution);

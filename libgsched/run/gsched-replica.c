@@ -142,7 +142,7 @@ gsched_replica_new_borrowed (GschedEngine *engine, guint64 size, const GschedLoa
   replica->block = &replica->borrowed;
   if (loan->is_file)
     {
-      guint64 total = engine->file_bytes += size, peak = engine->peak_file_bytes;
+      guint64 total = atomic_fetch_add (&engine->file_bytes, size) + size, peak = engine->peak_file_bytes;
 
       while (peak < total && !atomic_compare_exchange_weak (&engine->peak_file_bytes, &peak, total))
         {

@@ -124,7 +124,7 @@ visit_data (const GschedSegment *segment, const GschedFrame *frame, const guint8
         continue;
       if (copy != NULL)
         g_byte_array_append (copy, frame->data + action->first_data, action->n_data);
-      else if (memcmp (packed, frame->data + action->first_data, action->n_data) != 0)
+      else if (packed == NULL || memcmp (packed, frame->data + action->first_data, action->n_data) != 0)
         return FALSE;
       else
         packed += action->n_data;

@@ -174,6 +174,7 @@ open_locked (GschedUnit *unit)
     backend = gsched_vulkan_open (unit->adapter, note_failure, unit, &error);
   if (backend == NULL)
     {
+      g_assert (error != NULL);
       note_failure (error, unit);
       return;
     }

@@ -80,10 +80,9 @@ measure (guint n_nodes, guint n_devices, double baseline_us)
   g_autoptr (GschedMachine) machine = describe (n_devices);
   g_autoptr (GschedGraph) graph = invent (n_nodes, n_devices);
   double before_bytes = restart_peak (), start_us = now_us (), node_us;
-  g_autoptr (GschedPlan) plan = NULL;
 
   gsched_plan_options_set_machine (options, machine);
-  plan = need (gsched_context_compile (context, graph, options, NULL, &failure));
+  g_object_unref (need (gsched_context_compile (context, graph, options, NULL, &failure)));
   node_us = (now_us () - start_us) / n_nodes;
   g_print ("%7u %9u %9.3f %10.2f %7.2f %13.0f\n", n_devices, n_nodes, node_us * n_nodes / 1e6, node_us,
            baseline_us > 0 ? node_us / baseline_us : 1, (read_peak_bytes () - before_bytes) / n_nodes);

@@ -148,4 +148,5 @@ class Planning(FolderCase):
         self.assertNotIn("\x1b", done.stdout)
         self.assertEqual(self.report("plan", "graph.json", "--dim", "n=1")["nodes"][0]["name"], name)
         graph["nodes"][0]["params"] = {}
-        self.assertIn("\\x1b[31m\\x9b é", self.inspect("plan", self.write_json("graph.json", graph), "--dim", "n=1", status=1).stderr)
+        failed = self.inspect("plan", self.write_json("graph.json", graph), "--dim", "n=1", status=1)
+        self.assertIn("\\x1b[31m\\x9b é", failed.stderr)

@@ -5,9 +5,7 @@ import shlex
 
 from support import BUILD, SOURCE, FolderCase
 
-PROGRAM = """#include <gsched.h>
-int main (void) { g_print ("%s", gsched_device_get_id (gsched_context_get_device (gsched_context_new (NULL), "cpu", NULL))); }
-"""
+PROGRAM = (SOURCE / "docs/guide.md").read_text().split("```")[1].removeprefix("c")
 
 
 class Packaging(FolderCase):
@@ -17,13 +15,13 @@ class Packaging(FolderCase):
         symbols = self.call("nm", "-D", "--defined-only", "--format=just-symbols", BUILD / "libgsched/libgsched-1.so")
         self.assertEqual(set(symbols.stdout.split()), set(re.findall(r"\b(gsched_\w+) \(", text)))
 
-    def test_a_program_builds_against_the_installed_files(self):
+    def test_the_guides_program_builds_against_the_installed_files(self):
         self.call("meson", "install", "-C", BUILD, "--no-rebuild", "--destdir", self.folder / "root")
         description = next(self.folder.rglob("gsched-1.pc"))
-        flags = self.call("pkg-config", "--cflags", "--libs", "--define-variable=prefix=root/usr/local", "gsched-1",
-                          PKG_CONFIG_PATH=str(description.parent))
+        description.write_text(description.read_text().replace("prefix=/", "prefix=root/"))
+        flags = self.call("pkg-config", "--cflags", "--libs", "gsched-1", PKG_CONFIG_PATH=str(description.parent))
         (self.folder / "program.c").write_text(PROGRAM)
         self.call("cc", "-Wall", "-Werror", "program.c", "-o", "program", *shlex.split(flags.stdout))
-        self.assertEqual(self.call("./program", LD_LIBRARY_PATH=str(description.parents[1])).stdout, "cpu")
+        self.assertEqual(self.call("./program", LD_LIBRARY_PATH=str(description.parents[1])).stdout, "10\n")
         for name in ("Gsched-1.typelib", "Gsched-1.gir", "gsched-1.vapi", "gsched-inspect", "glow.json"):
             self.assertTrue(any(self.folder.rglob(name)), name)

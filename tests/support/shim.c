@@ -9,13 +9,14 @@
 #include <link.h>
 #include <pthread.h>
 
-#define WRAPPED(X)                                                                                                     \
-  X (CreateInstance)                                                                                                   \
-  X (EnumeratePhysicalDevices)                                                                                         \
-  X (EnumerateDeviceExtensionProperties) X (GetPhysicalDeviceProperties) X (GetPhysicalDeviceProperties2)              \
-      X (GetPhysicalDeviceFeatures2) X (GetPhysicalDeviceMemoryProperties2) X (CreateDevice) X (GetDeviceProcAddr)     \
-          X (GetBufferMemoryRequirements) X (AllocateMemory) X (FreeMemory) X (MapMemory) X (FlushMappedMemoryRanges)  \
-              X (InvalidateMappedMemoryRanges) X (QueueSubmit) X (CmdPipelineBarrier)
+/* clang-format off */
+#define WRAPPED(X) \
+  X (CreateInstance) X (EnumeratePhysicalDevices) X (EnumerateDeviceExtensionProperties) \
+  X (GetPhysicalDeviceProperties) X (GetPhysicalDeviceProperties2) X (GetPhysicalDeviceFeatures2) \
+  X (GetPhysicalDeviceMemoryProperties2) X (CreateDevice) X (GetDeviceProcAddr) X (GetBufferMemoryRequirements) \
+  X (AllocateMemory) X (FreeMemory) X (MapMemory) X (FlushMappedMemoryRanges) X (InvalidateMappedMemoryRanges) \
+  X (QueueSubmit) X (CmdPipelineBarrier)
+/* clang-format on */
 
 typedef struct
 {

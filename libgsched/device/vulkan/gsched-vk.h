@@ -10,32 +10,27 @@
 
 #include "device/vulkan/gsched-vulkan.h"
 
-#define GSCHED_VK_INSTANCE_FUNCTIONS(X)                                                                                \
-  X (DestroyInstance)                                                                                                  \
-  X (EnumeratePhysicalDevices)                                                                                         \
-  X (EnumerateDeviceExtensionProperties) X (GetPhysicalDeviceProperties) X (GetPhysicalDeviceProperties2)              \
-      X (GetPhysicalDeviceFeatures2) X (GetPhysicalDeviceMemoryProperties2) X (GetPhysicalDeviceQueueFamilyProperties) \
-          X (CreateDevice) X (GetDeviceProcAddr) X (CreateDebugUtilsMessengerEXT) X (DestroyDebugUtilsMessengerEXT)    \
-              X (CmdBeginDebugUtilsLabelEXT) X (CmdEndDebugUtilsLabelEXT)
+/* clang-format off */
+#define GSCHED_VK_INSTANCE_FUNCTIONS(X) \
+  X (DestroyInstance) X (EnumeratePhysicalDevices) X (EnumerateDeviceExtensionProperties) \
+  X (GetPhysicalDeviceProperties) X (GetPhysicalDeviceProperties2) X (GetPhysicalDeviceFeatures2) \
+  X (GetPhysicalDeviceMemoryProperties2) X (GetPhysicalDeviceQueueFamilyProperties) X (CreateDevice) \
+  X (GetDeviceProcAddr) X (CreateDebugUtilsMessengerEXT) X (DestroyDebugUtilsMessengerEXT) \
+  X (CmdBeginDebugUtilsLabelEXT) X (CmdEndDebugUtilsLabelEXT)
 
-#define GSCHED_VK_DEVICE_FUNCTIONS(X)                                                                                  \
-  X (DestroyDevice)                                                                                                    \
-  X (GetDeviceQueue)                                                                                                   \
-  X (QueueSubmit) X (DeviceWaitIdle) X (CreateSemaphore) X (DestroySemaphore) X (WaitSemaphores)                       \
-      X (GetSemaphoreCounterValue) X (CreateBuffer) X (DestroyBuffer) X (GetBufferMemoryRequirements)                  \
-          X (AllocateMemory) X (FreeMemory) X (BindBufferMemory) X (MapMemory) X (FlushMappedMemoryRanges)             \
-              X (InvalidateMappedMemoryRanges) X (CreateShaderModule) X (DestroyShaderModule)                          \
-                  X (CreateDescriptorSetLayout) X (DestroyDescriptorSetLayout) X (CreatePipelineLayout)                \
-                      X (DestroyPipelineLayout) X (CreateComputePipelines) X (DestroyPipeline) X (CreatePipelineCache) \
-                          X (DestroyPipelineCache) X (GetPipelineCacheData) X (CreateDescriptorPool)                   \
-                              X (DestroyDescriptorPool) X (AllocateDescriptorSets) X (UpdateDescriptorSets)            \
-                                  X (CreateCommandPool) X (DestroyCommandPool) X (AllocateCommandBuffers)              \
-                                      X (FreeCommandBuffers) X (BeginCommandBuffer) X (EndCommandBuffer)               \
-                                          X (CmdBindPipeline) X (CmdBindDescriptorSets) X (CmdPushDescriptorSetKHR)    \
-                                              X (CmdPushConstants) X (CmdDispatch) X (CmdPipelineBarrier)              \
-                                                  X (CmdCopyBuffer) X (CreateQueryPool) X (DestroyQueryPool)           \
-                                                      X (CmdResetQueryPool) X (CmdWriteTimestamp)                      \
-                                                          X (GetQueryPoolResults)
+#define GSCHED_VK_DEVICE_FUNCTIONS(X) \
+  X (DestroyDevice) X (GetDeviceQueue) X (QueueSubmit) X (DeviceWaitIdle) X (CreateSemaphore) X (DestroySemaphore) \
+  X (WaitSemaphores) X (GetSemaphoreCounterValue) X (CreateBuffer) X (DestroyBuffer) X (GetBufferMemoryRequirements) \
+  X (AllocateMemory) X (FreeMemory) X (BindBufferMemory) X (MapMemory) X (FlushMappedMemoryRanges) \
+  X (InvalidateMappedMemoryRanges) X (CreateShaderModule) X (DestroyShaderModule) X (CreateDescriptorSetLayout) \
+  X (DestroyDescriptorSetLayout) X (CreatePipelineLayout) X (DestroyPipelineLayout) X (CreateComputePipelines) \
+  X (DestroyPipeline) X (CreatePipelineCache) X (DestroyPipelineCache) X (GetPipelineCacheData) \
+  X (CreateDescriptorPool) X (DestroyDescriptorPool) X (AllocateDescriptorSets) X (UpdateDescriptorSets) \
+  X (CreateCommandPool) X (DestroyCommandPool) X (AllocateCommandBuffers) X (FreeCommandBuffers) \
+  X (BeginCommandBuffer) X (EndCommandBuffer) X (CmdBindPipeline) X (CmdBindDescriptorSets) \
+  X (CmdPushDescriptorSetKHR) X (CmdPushConstants) X (CmdDispatch) X (CmdPipelineBarrier) X (CmdCopyBuffer) \
+  X (CreateQueryPool) X (DestroyQueryPool) X (CmdResetQueryPool) X (CmdWriteTimestamp) X (GetQueryPoolResults)
+/* clang-format on */
 
 #define GSCHED_VK_DECLARE(name) PFN_vk##name name;
 
