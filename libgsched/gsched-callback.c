@@ -6,7 +6,7 @@
 #include "gsched-callback-private.h"
 
 #include "gsched-mapping-private.h"
-#include "run/gsched-feeder.h"
+#include "run/gsched-errand.h"
 
 struct _GschedCallback
 {

@@ -28,3 +28,9 @@ GschedContext *gsched_event_get_context (GschedEvent *self);
 
 /* Calls @on_success in the task's context once @job has succeeded; else returns the error or the cancellation. */
 void gsched_task_await (GTask *task, GschedJob *job, void (*on_success) (GTask *task));
+
+static inline void
+gsched_task_return_true (GTask *task)
+{
+  g_task_return_boolean (task, TRUE);
+}

@@ -432,12 +432,6 @@ gsched_event_wait_timeout (GschedEvent *self, gint64 timeout_us, GCancellable *c
   return held != NULL && gsched_job_wait (job, timeout_us, FALSE, cancellable, error);
 }
 
-static void
-return_true (GTask *task)
-{
-  g_task_return_boolean (task, TRUE);
-}
-
 /**
  * gsched_event_wait_async:
  * @self: an event
@@ -456,7 +450,7 @@ gsched_event_wait_async (GschedEvent *self, GCancellable *cancellable, GAsyncRea
 
   g_task_set_source_tag (task, gsched_event_wait_async);
   if (job != NULL)
-    gsched_task_await (task, job, return_true);
+    gsched_task_await (task, job, gsched_task_return_true);
   else
     g_task_return_error (task, error);
 }

@@ -65,20 +65,6 @@ retract (GschedOperation *operation, GError **error)
   return NULL;
 }
 
-static gboolean
-check_count (const GschedCode *code, gsize n_args, GError **error)
-{
-  g_autoptr (GString) names = NULL;
-
-  if (n_args == code->bindings->len)
-    return TRUE;
-  names = g_string_new (NULL);
-  GSCHED_EACH (binding, code->bindings)
-    g_string_append_printf (names, "%s%s", names->len > 0 ? ", " : "", binding->name);
-  return gsched_fail (error, INVALID, "Kernel “%s” takes %u arguments (%s), and %zu were given", code->name,
-                      code->bindings->len, names->str, n_args);
-}
-
 /**
  * gsched_graph_add_kernel:
  * @self: a graph
@@ -113,7 +99,7 @@ gsched_graph_add_kernel (
   if (operation == NULL)
     return NULL;
   operation->code = gsched_code_ref (code);
-  return check_count (code, n_args, error) ? operation : retract (operation, error);
+  return gsched_code_check_count (code, n_args, error) ? operation : retract (operation, error);
 }
 
 /**

@@ -30,6 +30,26 @@ typedef struct
   GschedLayout declared_params;
 } GschedCode;
 
+/* A kernel with values for its specialization constants. It owns neither. */
+typedef struct
+{
+  const GschedCode *code;
+  const guint8 *constants;
+  GschedFootprint footprint;
+  guint64 key;
+} GschedVariant;
+
+gboolean gsched_variant_init (GschedVariant *variant, const GschedCode *code, const guint8 *constants, GError **error);
+/* Whether a GPU with these limits can run it, or for NULL the CPU. */
+gboolean gsched_variant_check (const GschedVariant *variant, const GschedLimits *limits, GError **error);
+/* A launch's key in the history of costs. @key is GSCHED_FIRST_COST_KEY, mixed with the bytes of each argument. */
+guint64 gsched_variant_hash (const GschedVariant *variant, guint64 key, const guint64 size[3]);
+#define GSCHED_FIRST_COST_KEY 1
+
+gboolean gsched_code_check_count (const GschedCode *code, gsize n_args, GError **error);
+gboolean gsched_binding_check_length (const GschedBinding *binding, guint64 bytes, GError **error);
+gboolean gsched_check_size (const guint64 size[3], GError **error);
+
 /* @self may be NULL, or any object. */
 GschedCode *gsched_kernel_get_code (GschedKernel *self, GError **error);
 GschedCode *gsched_code_ref (GschedCode *code);

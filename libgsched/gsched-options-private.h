@@ -1,4 +1,4 @@
-/* The contents of the options of plans and runs.
+/* The contents of the options of plans, runs and eager work.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -8,6 +8,7 @@
 #include "base/gsched-value.h"
 #include "gsched-plan-options.h"
 #include "gsched-run-options.h"
+#include "gsched-work-options.h"
 
 typedef struct
 {
@@ -35,6 +36,14 @@ struct _GschedRunOptions
   GPtrArray *after;
   GschedPriority priority;
   gboolean profiled;
+};
+
+struct _GschedWorkOptions
+{
+  GObject parent_instance;
+  GschedPriority priority;
+  char *device;
+  GSCHED_VECTOR (guint64) after;
 };
 
 gboolean gsched_named_buffers_set (GschedNamedBuffers *buffers, const char *name, GschedBuffer *buffer, GError **error);

@@ -47,7 +47,7 @@ snapshot_clear (Snapshot *snapshot)
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (Snapshot, snapshot_clear)
 
 static gboolean
-apply_options (Snapshot *snapshot, const GschedRunOptions *options, GschedLaunch *launch, GError **error)
+apply_options (Snapshot *snapshot, const GschedRunOptions *options, GschedStart *start, GError **error)
 {
   GSCHED_EACH (binding, &options->bindings)
     if (!gsched_plan_bind_into (snapshot->plan, snapshot->buffers, binding->name, binding->buffer, error))
@@ -67,10 +67,10 @@ apply_options (Snapshot *snapshot, const GschedRunOptions *options, GschedLaunch
     if ((snapshot->after[i] = gsched_event_find_job (options->after->pdata[i], snapshot->plan->context, error)) == NULL)
       return FALSE;
 
-  launch->after = snapshot->after;
-  launch->n_after = options->after->len;
-  launch->priority = options->priority;
-  launch->profiles = options->profiled;
+  start->after = snapshot->after;
+  start->n_after = options->after->len;
+  start->priority = options->priority;
+  start->profiles = options->profiled;
   return TRUE;
 }
 
@@ -127,7 +127,7 @@ GschedRun *
 gsched_plan_submit_full (GschedPlan *self, GschedRunOptions *options, GCancellable *cancellable, GError **error)
 {
   const GschedCompilation *compilation = gsched_plan_get_compilation (self, error);
-  GschedLaunch launch = { .cancellable = cancellable };
+  GschedStart start = { .cancellable = cancellable };
   g_auto (Snapshot) snapshot = { 0 };
 
   g_return_val_if_fail (options == NULL || GSCHED_IS_RUN_OPTIONS (options), NULL);
@@ -136,7 +136,7 @@ gsched_plan_submit_full (GschedPlan *self, GschedRunOptions *options, GCancellab
     return NULL;
 
   snapshot_init (&snapshot, self);
-  if (options != NULL && !apply_options (&snapshot, options, &launch, error))
+  if (options != NULL && !apply_options (&snapshot, options, &start, error))
     return NULL;
   for (guint32 port = 0; port < snapshot.program->ports.len; port++)
     if (!bind_port (&snapshot, port, error))
@@ -146,10 +146,10 @@ gsched_plan_submit_full (GschedPlan *self, GschedRunOptions *options, GCancellab
         !check_apart (&snapshot, port, error))
       return NULL;
 
-  launch.ports = snapshot.bounds;
-  launch.data = snapshot.tuning->data;
-  launch.data_serial = snapshot.tuning->serial;
-  return gsched_run_start (self, &launch, snapshot.buffers, error);
+  start.ports = snapshot.bounds;
+  start.data = snapshot.tuning->data;
+  start.data_serial = snapshot.tuning->serial;
+  return gsched_run_start (self, &start, snapshot.buffers, error);
 }
 
 /**

@@ -9,5 +9,5 @@
 #include "gsched-run.h"
 #include "run/gsched-execution.h"
 
-/* Fills in the launch's notice. The run keeps those of @buffers, by port, that are outputs. */
-GschedRun *gsched_run_start (GschedPlan *plan, GschedLaunch *launch, GschedBuffer *const *buffers, GError **error);
+/* Fills in the notice of @start. The run keeps those of @buffers, by port, that are outputs. */
+GschedRun *gsched_run_start (GschedPlan *plan, GschedStart *start, GschedBuffer *const *buffers, GError **error);

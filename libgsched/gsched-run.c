@@ -110,14 +110,14 @@ has_listeners (GschedEvent *event)
 }
 
 GschedRun *
-gsched_run_start (GschedPlan *plan, GschedLaunch *launch, GschedBuffer *const *buffers, GError **error)
+gsched_run_start (GschedPlan *plan, GschedStart *start, GschedBuffer *const *buffers, GError **error)
 {
   static const GschedEventHooks hooks = { tell_progress, has_listeners };
   const GschedProgram *program = plan->compilation->program;
   g_autoptr (GschedRun) self = g_object_new (GSCHED_TYPE_RUN, NULL);
 
-  launch->notice = gsched_event_setup (GSCHED_EVENT (self), plan->context, &hooks);
-  self->execution = gsched_execution_start (plan->compilation->executable, launch, error);
+  start->notice = gsched_event_setup (GSCHED_EVENT (self), plan->context, &hooks);
+  self->execution = gsched_execution_start (plan->compilation->executable, start, error);
   if (self->execution == NULL)
     return NULL;
 

@@ -20,6 +20,7 @@ typedef struct _GschedEvent GschedEvent;
 typedef struct _GschedGraph GschedGraph;
 typedef struct _GschedInvocation GschedInvocation;
 typedef struct _GschedKernel GschedKernel;
+typedef struct _GschedLaunch GschedLaunch;
 typedef struct _GschedMachine GschedMachine;
 typedef struct _GschedMapping GschedMapping;
 typedef struct _GschedMemoryPool GschedMemoryPool;
@@ -28,6 +29,9 @@ typedef struct _GschedPlan GschedPlan;
 typedef struct _GschedPlanOptions GschedPlanOptions;
 typedef struct _GschedRun GschedRun;
 typedef struct _GschedRunOptions GschedRunOptions;
+typedef struct _GschedScheduler GschedScheduler;
+typedef struct _GschedStatistics GschedStatistics;
 typedef struct _GschedTensor GschedTensor;
+typedef struct _GschedWorkOptions GschedWorkOptions;
 
 G_END_DECLS

@@ -16,6 +16,7 @@
 #include "gsched-graph.h"
 #include "gsched-invocation.h"
 #include "gsched-kernel.h"
+#include "gsched-launch.h"
 #include "gsched-machine.h"
 #include "gsched-mapping.h"
 #include "gsched-memory-pool.h"
@@ -24,7 +25,10 @@
 #include "gsched-plan.h"
 #include "gsched-run-options.h"
 #include "gsched-run.h"
+#include "gsched-scheduler.h"
+#include "gsched-statistics.h"
 #include "gsched-tensor.h"
 #include "gsched-version.h"
+#include "gsched-work-options.h"
 
 #undef GSCHED_INSIDE

@@ -36,6 +36,7 @@ typedef struct
   GError *error;
 } Flight;
 
+static const GschedUrgency normal = GSCHED_PRIORITY_NORMAL;
 static Bench bench;
 
 static void
@@ -149,6 +150,7 @@ start (Flight *flight)
 {
   memcpy (flight->submission.waits, bench.points, sizeof bench.points);
   flight->submission.point = ++bench.points[flight->submission.queue];
+  flight->submission.urgency = &normal;
   flight->submission.done = land;
   if (!bench.backend->klass->submit (bench.backend, &flight->submission, &flight->error))
     flight->is_done = TRUE;

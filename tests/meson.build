@@ -13,9 +13,19 @@ test_areas = [
   'planner',
   'plans',
   'random-graphs',
+  'scheduler-flow',
+  'scheduler-mixed',
+  'scheduler-operations',
 ]
 
-test_sources = files('support/harness.c', 'support/kernels.c', 'support/problems.c', 'support/shim.c', 'support/words.c')
+test_sources = files(
+  'support/eager.c',
+  'support/harness.c',
+  'support/kernels.c',
+  'support/problems.c',
+  'support/shim.c',
+  'support/words.c',
+)
 foreach area : test_areas
   test_sources += files(area + '.c')
 endforeach
@@ -38,7 +48,7 @@ subdir('bench')
 test_env = {'G_DEBUG': 'gc-friendly', 'G_SLICE': 'always-malloc'}
 
 foreach area : test_areas
-  test(area, gsched_tests, args: '/' + area + '/', suite: area, env: test_env, protocol: 'tap', timeout: 600)
+  test(area, gsched_tests, args: '/' + area + '/', suite: area.split('-')[0], env: test_env, protocol: 'tap', timeout: 600)
 endforeach
 
 subdir('python')

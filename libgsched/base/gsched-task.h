@@ -9,12 +9,16 @@
 
 typedef struct _GschedTask GschedTask;
 
+/* A priority that may be raised while its work waits. */
+typedef _Atomic GschedPriority GschedUrgency;
+
 /* Embedded in what it runs. */
 struct _GschedTask
 {
   void (*run) (GschedTask *task);
   GschedTask *next;
   GschedTask *previous;
+  const GschedUrgency *urgency; /* while it is in a GschedReadyList */
 };
 
 typedef struct
@@ -59,10 +63,26 @@ typedef struct
   guint passed_over[GSCHED_N_PRIORITIES];
 } GschedReadyList;
 
-static inline GschedTaskList *
-gsched_ready_list_level (GschedReadyList *ready, GschedPriority priority)
+static inline void
+gsched_ready_list_push (GschedReadyList *ready, GschedTask *task, const GschedUrgency *urgency)
 {
-  return &ready->levels[priority - GSCHED_PRIORITY_LOW];
+  task->urgency = urgency;
+  gsched_task_list_append (&ready->levels[*urgency - GSCHED_PRIORITY_LOW], task);
+}
+
+/* Moves up the tasks whose priority has been raised. */
+static inline void
+gsched_ready_list_reconsider (GschedReadyList *ready)
+{
+  for (int level = GSCHED_N_PRIORITIES - 2; level >= 0; level--)
+    for (GschedTask *task = ready->levels[level].head, *next; task != NULL; task = next)
+      {
+        next = task->next;
+        if (*task->urgency - GSCHED_PRIORITY_LOW == level)
+          continue;
+        gsched_task_list_remove (&ready->levels[level], task);
+        gsched_ready_list_push (ready, task, task->urgency);
+      }
 }
 
 /* The level whose turn it is, or NULL if all are empty. */

@@ -134,12 +134,8 @@ gsched_compilation_finish (GschedCompilation *compilation, GCancellable *cancell
 {
   GschedEngine *engine = compilation->engine;
 
-  if (!compilation->is_described && wants_gpus (compilation))
-    {
-      gsched_engine_list_gpus (engine);
-      if (g_error_matches (engine->vulkan_error, GSCHED_ERROR, GSCHED_ERROR_VALIDATION))
-        return gsched_propagate_copy (error, engine->vulkan_error);
-    }
+  if (!compilation->is_described && wants_gpus (compilation) && !gsched_engine_want_gpus (engine, error))
+    return FALSE;
 
   do
     {

@@ -27,15 +27,6 @@ typedef struct
   GschedModel *model; /* NULL for the engine's own machine */
 } GschedRequest;
 
-/* A kernel with values for its specialization constants. */
-typedef struct
-{
-  const GschedCode *code;
-  guint8 *constants;
-  GschedFootprint footprint;
-  guint64 key;
-} GschedVariant;
-
 typedef struct
 {
   const char *device; /* NULL for every device */

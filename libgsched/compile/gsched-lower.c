@@ -58,7 +58,7 @@ open_node (const Lowerer *lowerer, const char *name, GschedOperationKind kind, g
                                                          .first_data = first_data,
                                                          .n_data = n_data,
                                                          .kind = commands[kind],
-                                                         .cost_key = kind + 1 });
+                                                         .cost_key = GSCHED_FIRST_COST_KEY + kind });
   gsched_vector_push (&lowerer->compilation->wishes, (GschedWish){ .kind = kind });
 }
 
@@ -188,15 +188,11 @@ find_variant (const Lowerer *lowerer, const GschedOperation *operation, GError *
     return variant;
 
   variant = gsched_program_hold (program, g_new (GschedVariant, 1), g_free);
-  *variant = (GschedVariant){ gsched_program_hold (program, gsched_code_ref (code), (GDestroyNotify) gsched_code_unref),
-                              constants, .key = code->key };
-  for (gsize i = 0; i < code->constants->bytes; i++)
-    variant->key = gsched_hash_mix (variant->key, constants[i]);
+  gsched_program_hold (program, gsched_code_ref (code), (GDestroyNotify) gsched_code_unref);
   program->holds_closures |= code->destroy != NULL;
   g_hash_table_insert (lowerer->variants,
                        gsched_program_hold (program, g_bytes_ref (key), (GDestroyNotify) g_bytes_unref), variant);
-  return code->shader == NULL || gsched_shader_measure (code->shader, constants, &variant->footprint, error) ? variant
-                                                                                                             : NULL;
+  return gsched_variant_init (variant, code, constants, error) ? variant : NULL;
 }
 
 static gboolean
@@ -232,16 +228,9 @@ static gboolean
 check_lengths (const Lowerer *lowerer, const GschedOperation *operation, GError **error)
 {
   for (guint32 i = 0; i < operation->args.len; i++)
-    {
-      const GschedBinding *binding = &operation->code->bindings->data[i];
-      guint64 bytes = site_of (lowerer, operation, i)->type.bytes;
-
-      if (bytes < binding->min_bytes && binding->access != GSCHED_ACCESS_NONE)
-        return gsched_fail (error, INVALID,
-                            "The binding “%s” takes at least %" G_GUINT64_FORMAT
-                            " bytes, and “%s” has %" G_GUINT64_FORMAT,
-                            binding->name, binding->min_bytes, operation->args.data[i].tensor->name, bytes);
-    }
+    if (!gsched_binding_check_length (&operation->code->bindings->data[i], site_of (lowerer, operation, i)->type.bytes,
+                                      error))
+      return FALSE;
   return TRUE;
 }
 
@@ -269,10 +258,9 @@ lower_kernel (const Lowerer *lowerer, const GschedOperation *operation, GError *
   action->routine = code->func != NULL ? &code->routine : NULL;
   action->constants = variant->constants;
   action->params = code->params;
-  action->cost_key = gsched_hash_mix (action->cost_key, variant->key);
+
   memcpy (size, lowerer->data->data + action->first_data, sizeof size);
-  for (guint axis = 0; axis < 3; axis++)
-    action->cost_key = gsched_hash_mix (action->cost_key, size[axis]);
+  action->cost_key = gsched_variant_hash (variant, action->cost_key, size);
   return TRUE;
 }
 

@@ -24,12 +24,9 @@ check_shader (const Item *item, const GschedLimits *limits, GError **error)
   const GschedShader *shader = variant->code->shader;
   guint64 size[3];
 
-  if (shader == NULL)
-    return gsched_fail (error, UNSUPPORTED, "Kernel “%s” has no shader", variant->code->name);
-
   memcpy (size, (const guint8 *) g_bytes_get_data (item->compilation->tuning->data, NULL) + item->action->first_data,
           sizeof size);
-  if (!gsched_shader_check (shader, &variant->footprint, limits, error) ||
+  if (!gsched_variant_check (variant, limits, error) ||
       !gsched_footprint_check_size (&variant->footprint, size, limits, error))
     return FALSE;
   for (guint32 i = 0; i < item->node->n_uses; i++)
@@ -65,8 +62,7 @@ check_device (const Item *item, guint device, GError **error)
     return TRUE;
   if (model->kind == GSCHED_DEVICE_KIND_GPU)
     return check_shader (item, &model->limits, error);
-  return item->action->routine != NULL ||
-         gsched_fail (error, UNSUPPORTED, "Kernel “%s” has no C function", item->wish->variant->code->name);
+  return gsched_variant_check (item->wish->variant, NULL, error);
 }
 
 /* A callback needs no worker, so it runs even where the CPU is not among the allowed devices. */

@@ -90,14 +90,14 @@ store_size (const GschedCompilation *compilation,
 {
   const GschedDeviceModel *device =
       compilation->node_devices != NULL ? &compilation->model->devices[compilation->node_devices[node]] : NULL;
-  guint64 size[3] = { 1, 1, 1 }, total;
+  guint64 size[3] = { 1, 1, 1 };
 
   if (value->len > 3)
     return gsched_fail (error, INVALID, "A size has one to three numbers, and %u were given", value->len);
   if (!gsched_value_to_counts (value, scope, size, error))
     return gsched_fail_in (error, "Its size: ");
-  if (!g_uint64_checked_mul (&total, size[0], size[1]) || !g_uint64_checked_mul (&total, total, size[2]))
-    return gsched_fail (error, UNSUPPORTED, "Its size is more than 2⁶⁴ invocations");
+  if (!gsched_check_size (size, error))
+    return FALSE;
   if (device != NULL && device->kind == GSCHED_DEVICE_KIND_GPU &&
       !gsched_footprint_check_size (&compilation->wishes.data[node].variant->footprint, size, &device->limits, error))
     return FALSE;

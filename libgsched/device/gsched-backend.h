@@ -98,7 +98,7 @@ typedef struct
 struct _GschedSubmission
 {
   GschedQueueKind queue;
-  GschedPriority priority;
+  const GschedUrgency *urgency;       /* for the CPU */
   GschedRecording *const *recordings; /* at most one on the CPU */
   guint32 n_recordings;
   GschedCommandList list; /* used if there are no recordings */
@@ -113,6 +113,7 @@ struct _GschedSubmission
   void (*done) (GschedSubmission *submission, const GError *error);
   gboolean (*is_cancelled) (GschedSubmission *submission);
   void (*advanced) (GschedSubmission *submission, guint32 n_commands);
+  atomic_bool *has_started; /* if not NULL, the CPU sets it when a worker takes up a command */
 
   /* The backend's own. */
   GschedTask task;

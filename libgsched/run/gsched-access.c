@@ -222,8 +222,8 @@ gsched_snapshot_get_bytes (GschedStorage *snapshot, GError **error)
                                      (GDestroyNotify) gsched_storage_unref, gsched_storage_ref (snapshot));
 }
 
-static GschedReplica *
-acquire_to_map (GschedBatch *batch, GschedStorage *storage, GschedAccess access, GError **error)
+GschedReplica *
+gsched_storage_acquire_for_host (GschedBatch *batch, GschedStorage *storage, GschedAccess access, GError **error)
 {
   GschedIntent intent = (access & GSCHED_ACCESS_WRITE) ? GSCHED_INTENT_WRITE : GSCHED_INTENT_READ;
   GschedPool *pool = gsched_storage_find_pool (batch, storage, host_pool (batch));
@@ -243,7 +243,8 @@ gsched_extent_lease (GschedExtent extent, GschedAccess access, GschedLease *leas
 
   if (join == NULL)
     return FALSE;
-  if (extent.size > 0 && (touch.replica = acquire_to_map (&batch, extent.storage, access, error)) == NULL)
+  if (extent.size > 0 &&
+      (touch.replica = gsched_storage_acquire_for_host (&batch, extent.storage, access, error)) == NULL)
     return end (&batch, join, FALSE) != NULL;
 
   lease->touch = touch;

@@ -23,6 +23,10 @@ GschedJob *gsched_extent_read (
     GschedExtent extent, GschedJob *gate, GschedPriority priority, GschedStorage **snapshot, GError **error);
 GBytes *gsched_snapshot_get_bytes (GschedStorage *snapshot, GError **error);
 
+/* As gsched_storage_acquire(), in the pool that the host reaches with the fewest copies. */
+GschedReplica *
+gsched_storage_acquire_for_host (GschedBatch *batch, GschedStorage *storage, GschedAccess access, GError **error);
+
 /* The host's hold on some bytes. Later work that conflicts with it waits. */
 typedef struct
 {

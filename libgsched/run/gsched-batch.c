@@ -17,7 +17,7 @@ gsched_batch_begin (GschedBatch *batch, GschedEngine *engine, GschedPriority pri
 gpointer
 gsched_batch_add (GschedBatch *batch, gpointer job)
 {
-  ((GschedJob *) job)->priority = batch->priority;
+  atomic_store_explicit (&((GschedJob *) job)->priority, batch->priority, memory_order_relaxed);
   if (batch->n_jobs < GSCHED_BATCH_INLINE_JOBS)
     batch->first_jobs[batch->n_jobs++] = job;
   else

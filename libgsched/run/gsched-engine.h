@@ -102,6 +102,7 @@ struct _GschedEngine
   GschedLock order_lock; /* guards the rest, and what batches change */
   GschedModel *model;    /* NULL where it is out of date */
   guint64 n_batches;
+  guint n_ledgers;       /* ever made */
   GHashTable *constants; /* GBytes → its storage, while a plan uses it */
 
   GschedLock history_lock;
@@ -120,7 +121,9 @@ gboolean gsched_engine_check_process (GschedEngine *engine, GError **error);
 
 /* Loads Vulkan, unless only the CPU is allowed, and adds a unit for each allowed GPU. */
 void gsched_engine_list_gpus (GschedEngine *engine);
-/* Checks that the allowed devices exist, and that validation is there if it was asked for. */
+/* The same for work that may use a GPU. It fails if validation was asked for and is missing. */
+gboolean gsched_engine_want_gpus (GschedEngine *engine, GError **error);
+/* Checks that the allowed devices exist. */
 gboolean gsched_engine_check_devices (GschedEngine *engine, GError **error);
 /* Why there may be no GPU to use, as sentences; empty if there is nothing to say. */
 char *gsched_engine_explain_gpus (GschedEngine *engine);

@@ -185,11 +185,11 @@ on_cancelled (GCancellable *cancellable, gpointer execution)
 }
 
 static GschedExtent
-find_extent (const GschedExecutable *executable, const GschedLaunch *launch, const GschedBase *base)
+find_extent (const GschedExecutable *executable, const GschedStart *start, const GschedBase *base)
 {
   GschedStorage *whole = base->arena != NULL ? base->arena : executable->constants[base->port];
 
-  return whole != NULL ? (GschedExtent){ whole, 0, whole->size } : launch->ports[base->port].extent;
+  return whole != NULL ? (GschedExtent){ whole, 0, whole->size } : start->ports[base->port].extent;
 }
 
 static gboolean
@@ -199,11 +199,11 @@ is_written (const GschedExecutable *executable, const GschedBase *base)
 }
 
 static gboolean
-acquire_base (GschedBatch *batch, GschedExecution *execution, const GschedLaunch *launch, guint32 index, GError **error)
+acquire_base (GschedBatch *batch, GschedExecution *execution, const GschedStart *start, guint32 index, GError **error)
 {
   const GschedExecutable *executable = execution->frame.executable;
   const GschedBase *base = &executable->bases.data[index];
-  GschedExtent extent = find_extent (executable, launch, base);
+  GschedExtent extent = find_extent (executable, start, base);
   GschedReplica *replica = NULL;
 
   if (extent.size == 0)
@@ -227,20 +227,20 @@ acquire_base (GschedBatch *batch, GschedExecution *execution, const GschedLaunch
 }
 
 static gboolean
-acquire_bases (GschedBatch *batch, GschedExecution *execution, const GschedLaunch *launch, GError **error)
+acquire_bases (GschedBatch *batch, GschedExecution *execution, const GschedStart *start, GError **error)
 {
   const GschedExecutable *executable = execution->frame.executable;
 
   GSCHED_EACH (base, &executable->bases)
-    gsched_storage_reserve (batch, find_extent (executable, launch, base).storage, base->pool);
+    gsched_storage_reserve (batch, find_extent (executable, start, base).storage, base->pool);
   for (guint32 index = 0; index < executable->bases.len; index++)
-    if (!acquire_base (batch, execution, launch, index, error))
+    if (!acquire_base (batch, execution, start, index, error))
       return FALSE;
   return TRUE;
 }
 
 static SliceJob *
-add_slice_job (GschedBatch *batch, GschedExecution *execution, const GschedLaunch *launch, GschedSlice *slice)
+add_slice_job (GschedBatch *batch, GschedExecution *execution, const GschedStart *start, GschedSlice *slice)
 {
   static const GschedJobClass slice_class = {
     .prepare = slice_prepare, .advanced = slice_advanced, .measured = slice_measured, .ended = slice_ended
@@ -265,7 +265,7 @@ add_slice_job (GschedBatch *batch, GschedExecution *execution, const GschedLaunc
 
       if (reach->access & GSCHED_ACCESS_WRITE)
         touch.flags |= GSCHED_TOUCH_ANNOUNCED |
-                       (launch->ports[executable->bases.data[reach->base].port].is_own ? GSCHED_TOUCH_OWN : 0);
+                       (start->ports[executable->bases.data[reach->base].port].is_own ? GSCHED_TOUCH_OWN : 0);
       gsched_job_touch (&self->job, touch);
     }
   return self;
@@ -317,7 +317,7 @@ remember_last_jobs (GschedExecutable *executable, GschedJob *const *jobs, guint3
 
 /* Returns the tail, which is still held. */
 static GschedJob *
-add_jobs (GschedBatch *batch, GschedExecution *execution, const GschedLaunch *launch)
+add_jobs (GschedBatch *batch, GschedExecution *execution, const GschedStart *start)
 {
   static const GschedJobClass tail_class = { .ended = tail_ended };
   GschedExecutable *executable = execution->frame.executable;
@@ -326,22 +326,22 @@ add_jobs (GschedBatch *batch, GschedExecution *execution, const GschedLaunch *la
   Tail *tail = gsched_job_new (batch->engine, &tail_class, sizeof (Tail), 0);
 
   tail->execution = gsched_shared_ref (execution);
-  if (launch->n_after > 0)
+  if (start->n_after > 0)
     {
       execution->gate = gsched_job_ref (gsched_batch_add (batch, gsched_job_new_join (batch->engine)));
-      for (guint i = 0; i < launch->n_after; i++)
-        gsched_job_follow (execution->gate, launch->after[i], GSCHED_EDGE_DATA);
+      for (guint i = 0; i < start->n_after; i++)
+        gsched_job_follow (execution->gate, start->after[i], GSCHED_EDGE_DATA);
       gsched_job_follow (&tail->job, execution->gate, GSCHED_EDGE_DATA);
     }
   for (guint32 index = 0; index < n_slices; index++)
     {
-      jobs[index] = &add_slice_job (batch, execution, launch, &execution->slicing->slices.data[index])->job;
+      jobs[index] = &add_slice_job (batch, execution, start, &execution->slicing->slices.data[index])->job;
       link_slice (execution, jobs, index);
       gsched_job_follow (&tail->job, jobs[index], GSCHED_EDGE_DATA);
     }
   for (guint32 index = 0; index < executable->bases.len; index++)
     if (is_written (executable, &executable->bases.data[index]))
-      gsched_storage_commit (batch, find_extent (executable, launch, &executable->bases.data[index]),
+      gsched_storage_commit (batch, find_extent (executable, start, &executable->bases.data[index]),
                              execution->frame.bases[index].replica, &tail->job);
 
   if (executable->last_tail != NULL)
@@ -355,38 +355,38 @@ add_jobs (GschedBatch *batch, GschedExecution *execution, const GschedLaunch *la
 }
 
 static GschedExecution *
-execution_new (GschedExecutable *executable, const GschedLaunch *launch)
+execution_new (GschedExecutable *executable, const GschedStart *start)
 {
   GschedExecution *execution = gsched_shared_new (GschedExecution);
 
   execution->frame = (GschedFrame){ gsched_executable_ref (executable), g_new0 (GschedTouch, executable->bases.len + 1),
-                                    g_bytes_get_data (launch->data, NULL), launch->data_serial };
-  execution->data = g_bytes_ref (launch->data);
-  execution->notice = gsched_notice_ref (launch->notice);
-  if (launch->profiles)
+                                    g_bytes_get_data (start->data, NULL), start->data_serial };
+  execution->data = g_bytes_ref (start->data);
+  execution->notice = gsched_notice_ref (start->notice);
+  if (start->profiles)
     execution->timings = g_new0 (GschedTiming, executable->schedule->steps.len + 1);
-  if (g_cancellable_is_cancelled (launch->cancellable))
+  if (g_cancellable_is_cancelled (start->cancellable))
     execution->control.state = GSCHED_CONTROL_WITHDRAWN;
   return execution;
 }
 
 GschedExecution *
-gsched_execution_start (GschedExecutable *executable, const GschedLaunch *launch, GError **error)
+gsched_execution_start (GschedExecutable *executable, const GschedStart *start, GError **error)
 {
-  g_autoptr (GschedExecution) execution = execution_new (executable, launch);
+  g_autoptr (GschedExecution) execution = execution_new (executable, start);
   g_autoptr (GschedJob) tail = NULL;
   GschedSlicing *stale = NULL;
   GschedBatch batch;
 
-  gsched_batch_begin (&batch, executable->engine, launch->priority);
+  gsched_batch_begin (&batch, executable->engine, start->priority);
   if (gsched_slicing_is_stale (executable->slicing))
     {
       stale = executable->slicing;
       executable->slicing = gsched_slicing_new (executable, stale);
     }
   execution->slicing = gsched_slicing_ref (executable->slicing);
-  if (acquire_bases (&batch, execution, launch, error))
-    tail = add_jobs (&batch, execution, launch);
+  if (acquire_bases (&batch, execution, start, error))
+    tail = add_jobs (&batch, execution, start);
   else
     discard_arenas (&batch, executable);
   gsched_batch_end (&batch);
@@ -394,11 +394,11 @@ gsched_execution_start (GschedExecutable *executable, const GschedLaunch *launch
   if (tail == NULL)
     return NULL;
 
-  if (launch->cancellable != NULL)
+  if (start->cancellable != NULL)
     {
-      execution->cancellable = g_object_ref (launch->cancellable);
+      execution->cancellable = g_object_ref (start->cancellable);
       execution->cancel_handler =
-          g_cancellable_connect (launch->cancellable, G_CALLBACK (on_cancelled), gsched_shared_ref (execution),
+          g_cancellable_connect (start->cancellable, G_CALLBACK (on_cancelled), gsched_shared_ref (execution),
                                  (GDestroyNotify) gsched_execution_unref);
     }
   gsched_job_release (tail, NULL);

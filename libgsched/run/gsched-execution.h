@@ -24,7 +24,7 @@ typedef struct
   GCancellable *cancellable;
   gboolean profiles;
   GschedNotice *notice; /* is told of progress */
-} GschedLaunch;
+} GschedStart;
 
 typedef struct
 {
@@ -42,7 +42,7 @@ typedef struct
 } GschedExecution;
 
 /* On failure nothing has changed but where some buffers have copies. */
-GschedExecution *gsched_execution_start (GschedExecutable *executable, const GschedLaunch *launch, GError **error);
+GschedExecution *gsched_execution_start (GschedExecutable *executable, const GschedStart *start, GError **error);
 void gsched_execution_unref (GschedExecution *execution);
 /* Returns whether none of it had started. With @only_if_fresh, a run that has started goes on. */
 gboolean gsched_execution_cancel (GschedExecution *execution, gboolean only_if_fresh);

@@ -6,6 +6,9 @@
 #include "run/gsched-feeder.h"
 
 #include "base/gsched-exit.h"
+#include "device/cpu/gsched-cpu.h"
+#include "run/gsched-errand.h"
+#include "run/gsched-stream.h"
 
 #include "run/gsched-replica.h"
 
@@ -26,16 +29,6 @@ typedef struct
   double cost_us;
   double start_us;
 } Flight;
-
-/* A flight on the CPU has one job. */
-typedef struct
-{
-  GschedSubmission submission;
-  GschedJob *job;
-  double start_us;
-  GschedCommand command;
-  GschedRegion regions[];
-} Errand;
 
 typedef struct
 {
@@ -72,72 +65,6 @@ static GschedJob *
 task_job (GschedTask *task)
 {
   return GSCHED_CONTAINER (task, GschedJob, task);
-}
-
-static void
-find_regions (const GschedJob *job, GschedRegion *regions)
-{
-  for (guint32 i = 0; i < job->n_touches; i++)
-    regions[i] = gsched_touch_region (&job->touches[i]);
-}
-
-GschedJob *
-gsched_submission_get_job (GschedSubmission *submission)
-{
-  return ((Errand *) submission)->job;
-}
-
-static gboolean
-errand_is_cancelled (GschedSubmission *submission)
-{
-  return gsched_job_is_cancelled (gsched_submission_get_job (submission));
-}
-
-static void
-errand_advanced (GschedSubmission *submission, guint32 n_commands)
-{
-  GschedJob *job = gsched_submission_get_job (submission);
-
-  job->klass->advanced (job, n_commands);
-}
-
-static void
-errand_done (GschedSubmission *submission, const GError *error)
-{
-  GschedJob *job = gsched_submission_get_job (submission);
-
-  g_free (submission);
-  gsched_job_end (job, error);
-}
-
-static void
-run_on_cpu (GschedBackend *backend, GschedJob *job)
-{
-  g_autoptr (GError) error = NULL;
-  Errand *errand;
-
-  if (!gsched_job_begin (job))
-    {
-      gsched_job_end (job, NULL);
-      return;
-    }
-  errand = g_malloc (sizeof (Errand) + (job->klass->describe != NULL ? job->n_touches : 0) * sizeof (GschedRegion));
-  *errand = (Errand){ { .priority = job->priority,
-                        .done = errand_done,
-                        .is_cancelled = errand_is_cancelled,
-                        .advanced = job->klass->advanced != NULL ? errand_advanced : NULL },
-                      job };
-  if (job->klass->describe != NULL)
-    {
-      find_regions (job, errand->regions);
-      errand->command = (GschedCommand){ .n_regions = job->n_touches, .regions = errand->regions };
-      errand->submission.list = (GschedCommandList){ &errand->command, 1 };
-      job->klass->describe (job, &errand->command);
-    }
-  else
-    job->klass->prepare (job, &errand->submission, FALSE, &error);
-  if (error != NULL || !backend->klass->submit (backend, &errand->submission, &error))
-    errand_done (&errand->submission, error);
 }
 
 static gboolean
@@ -301,7 +228,7 @@ next_command_job (GschedFeeder *feeder, const Flight *flight)
   return task_job (gsched_ready_list_pop (ready));
 }
 
-/* A command gets a barrier only if it follows one that came after the last barrier. */
+/* A command gets a barrier only if one that it follows, or one of its stream, came after the last barrier. */
 static void
 gather_commands (GschedFeeder *feeder, Flight *flight, GschedJob *job)
 {
@@ -311,11 +238,14 @@ gather_commands (GschedFeeder *feeder, Flight *flight, GschedJob *job)
   feeder->commands.len = feeder->regions.len = 0;
   for (; job != NULL; job = next_command_job (feeder, flight))
     {
-      GschedCommand command = { .n_regions = job->n_touches, .barrier = job->after.turn > fenced_turn };
+      GschedCommand command = { .n_regions = job->n_touches,
+                                .barrier =
+                                    MAX (job->after.turn, job->stream != NULL ? job->stream->turn : 0) > fenced_turn };
+      g_autoptr (GError) error = NULL;
 
-      if (!gsched_job_begin (job))
+      if ((job->klass->equip != NULL && !job->klass->equip (job, &error)) || !gsched_job_begin (job))
         {
-          fail_in_turn (feeder, job, NULL);
+          fail_in_turn (feeder, job, error);
           continue;
         }
       if (command.barrier)
@@ -324,6 +254,8 @@ gather_commands (GschedFeeder *feeder, Flight *flight, GschedJob *job)
         gsched_vector_push (&feeder->regions, gsched_touch_region (&job->touches[i]));
       job->klass->describe (job, &command);
       gsched_vector_push (&feeder->commands, command);
+      if (job->stream != NULL)
+        job->stream->turn = feeder->n_turns + 1;
       board (feeder, flight, job);
     }
   GSCHED_EACH (command, &feeder->commands)
@@ -457,15 +389,29 @@ gsched_unit_take (GschedUnit *unit, GschedJob *job)
   GschedFeeder *feeder = unit->feeder;
 
   if (feeder == NULL)
-    run_on_cpu (unit->backend, job);
+    gsched_errand_start (job);
   else if (job->error != NULL)
     fail_in_turn (feeder, job, NULL);
   else
     {
       gsched_lock (&feeder->lock);
-      gsched_task_list_append (gsched_ready_list_level (&feeder->lanes[job->queue].ready, job->priority), &job->task);
+      gsched_ready_list_push (&feeder->lanes[job->queue].ready, &job->task, &job->priority);
       unlock_and_pump (feeder);
     }
+}
+
+void
+gsched_unit_reconsider (GschedUnit *unit)
+{
+  if (unit->feeder == NULL)
+    {
+      gsched_cpu_reconsider (unit->backend);
+      return;
+    }
+  gsched_lock (&unit->feeder->lock);
+  for (guint kind = 0; kind < GSCHED_N_QUEUE_KINDS; kind++)
+    gsched_ready_list_reconsider (&unit->feeder->lanes[kind].ready);
+  gsched_unlock (&unit->feeder->lock);
 }
 
 static void

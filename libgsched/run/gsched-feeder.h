@@ -12,8 +12,8 @@
 
 /* Runs a job whose predecessors have ended or are issued to the same GPU, or fails it in its turn. */
 void gsched_unit_take (GschedUnit *unit, GschedJob *job);
-/* The job that a routine is running for. */
-GschedJob *gsched_submission_get_job (GschedSubmission *submission);
+/* To be called when the priority of a job that the unit may have taken has been raised. */
+void gsched_unit_reconsider (GschedUnit *unit);
 
 /* It submits no more, and stops the backend, at gsched_exit_run() for its engine. */
 GschedFeeder *gsched_feeder_new (GschedUnit *unit, GschedBackend *backend);

@@ -25,6 +25,7 @@ gsched_job_new (GschedEngine *engine, const GschedJobClass *klass, gsize size, g
   memset (job, 0, size);
   job->klass = klass;
   job->engine = engine;
+  atomic_init (&job->priority, GSCHED_PRIORITY_LOW);
   job->touches = G_STRUCT_MEMBER_P (job, head);
   atomic_init (&job->references, 2);
   atomic_init (&job->pending, 1);
@@ -129,6 +130,28 @@ add_successor_locked (GschedJob *job, GschedEdge edge)
     gsched_vector_push (&job->more_successors, edge);
 }
 
+static void
+add_predecessor (GschedJob *job, GschedJob *earlier)
+{
+  guint32 count = gsched_job_count_predecessors (job);
+
+  if (count == 0)
+    job->first_predecessor = gsched_job_ref (earlier);
+  else if (gsched_job_get_predecessor (job, count - 1) != earlier)
+    gsched_vector_push (&job->more_predecessors, gsched_job_ref (earlier));
+  if (G_UNLIKELY (earlier->priority < job->priority))
+    gsched_job_promote (earlier, job->priority);
+}
+
+void
+gsched_job_list_predecessors (GschedJob *job, GschedJobs *jobs)
+{
+  GSCHED_LOCKED (&job->lock);
+
+  for (guint32 i = 0; !gsched_job_has_ended (job) && i < gsched_job_count_predecessors (job); i++)
+    gsched_vector_push (jobs, gsched_job_ref (gsched_job_get_predecessor (job, i)));
+}
+
 void
 gsched_job_follow (GschedJob *job, GschedJob *earlier, GschedEdgeKind kind)
 {
@@ -144,6 +167,8 @@ gsched_job_follow (GschedJob *job, GschedJob *earlier, GschedEdgeKind kind)
       if (!gsched_job_has_ended (earlier) && (!is_released || kind == GSCHED_EDGE_DATA))
         add_successor_locked (earlier, (GschedEdge){ job, kind, is_released });
     }
+  if (!gsched_job_has_ended (earlier))
+    add_predecessor (job, earlier);
   if (is_released)
     wait_on_gpu (job, earlier, &position);
   if (kind == GSCHED_EDGE_DATA)
@@ -403,6 +428,9 @@ gsched_job_end (GschedJob *job, const GError *error)
         count_down (edge->job);
     }
   gsched_vector_clear (&job->more_successors);
+  for (guint32 i = 0; i < gsched_job_count_predecessors (job); i++)
+    gsched_job_unref (gsched_job_get_predecessor (job, i));
+  gsched_vector_clear (&job->more_predecessors);
 
   is_last = atomic_fetch_sub (&engine->n_unfinished, 1) == 1;
   if (atomic_load (&job->is_awaited) || (is_last && atomic_load (&engine->closing)))

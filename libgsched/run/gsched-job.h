@@ -10,6 +10,8 @@
 #include "run/gsched-engine.h"
 
 typedef struct _GschedReplica GschedReplica;
+typedef struct _GschedStream GschedStream;
+typedef GSCHED_VECTOR (GschedJob *) GschedJobs;
 
 typedef enum
 {
@@ -61,6 +63,8 @@ typedef enum
 /* Each may be NULL, and may run on any thread. A job on a unit has either @describe or @prepare. */
 typedef struct
 {
+  /* On a GPU's helper thread, makes what @describe will need. It may take long, and may change the job's cost. */
+  gboolean (*equip) (GschedJob *job, GError **error);
   /* Gives the job's one command, with a region for each of its touches. A GPU takes many such jobs in one submission.
    */
   void (*describe) (GschedJob *job, GschedCommand *command);
@@ -102,7 +106,9 @@ struct _GschedJob
   GschedEngine *engine;
   GschedUnit *unit; /* NULL if it only waits */
   GschedQueueKind queue;
-  GschedPriority priority;
+  GschedUrgency priority; /* low until its batch or a successor raises it */
+  GschedStream *stream;   /* may be NULL; must last until it ends */
+  guint32 stream_index;   /* among those of its owner */
   float cost_us;
   GschedControl *control; /* must last until it ends */
   GschedTouch *touches;
@@ -113,6 +119,7 @@ struct _GschedJob
   atomic_uint pending;    /* predecessors and holds */
   atomic_bool is_claimed; /* someone is ending it */
   atomic_bool is_awaited;
+  atomic_bool has_started; /* on a worker; only for a job with @describe */
   _Atomic GschedJobState state;
   _Atomic (GError *) error; /* the first cause of its failure */
 
@@ -121,7 +128,29 @@ struct _GschedJob
   GschedEdge first_successor;
   GSCHED_VECTOR (GschedEdge) more_successors;
   GschedNotice *notice;
+  /* Those that had not ended when it followed them, until it ends. Its builder adds to them without the lock. */
+  GschedJob *first_predecessor;
+  GschedJobs more_predecessors;
 };
+
+static inline guint32
+gsched_job_count_predecessors (const GschedJob *job)
+{
+  return job->first_predecessor != NULL ? 1 + job->more_predecessors.len : 0;
+}
+
+static inline GschedJob *
+gsched_job_get_predecessor (const GschedJob *job, guint32 index)
+{
+  return index == 0 ? job->first_predecessor : job->more_predecessors.data[index - 1];
+}
+
+/* Appends a reference to each of them. */
+void gsched_job_list_predecessors (GschedJob *job, GschedJobs *jobs);
+/* Returns whether the job's priority was lower. */
+gboolean gsched_job_raise (GschedJob *job, GschedPriority priority);
+/* Raises the priority of a job and of all that it waits for. Under the order lock. */
+void gsched_job_promote (GschedJob *job, GschedPriority priority);
 
 /* @size is that of a struct that starts with a job. It has one hold, and room for @max_touches. */
 gpointer gsched_job_new (GschedEngine *engine, const GschedJobClass *klass, gsize size, guint32 max_touches);

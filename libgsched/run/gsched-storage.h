@@ -30,7 +30,8 @@ struct _GschedStorage
   GschedPool *last_pool; /* where work last used it */
   GError *loss;          /* its bytes are gone, and a new replica is marked with this */
   guint64 committed_batch;
-  guint n_plans; /* that use it as a constant */
+  double written_us; /* when the last eager kernel that writes it is expected to end */
+  guint n_plans;     /* that use it as a constant */
 };
 
 /* Bytes of a storage. */

@@ -107,6 +107,14 @@ gsched_engine_list_gpus (GschedEngine *engine)
   gsched_unlock (&engine->listing_lock);
 }
 
+gboolean
+gsched_engine_want_gpus (GschedEngine *engine, GError **error)
+{
+  gsched_engine_list_gpus (engine);
+  return !g_error_matches (engine->vulkan_error, GSCHED_ERROR, GSCHED_ERROR_VALIDATION) ||
+         gsched_propagate_copy (error, engine->vulkan_error);
+}
+
 char *
 gsched_engine_explain_gpus (GschedEngine *engine)
 {

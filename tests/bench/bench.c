@@ -42,6 +42,13 @@ compare_times (const void *a, const void *b)
   return (*(const double *) a > *(const double *) b) - (*(const double *) a < *(const double *) b);
 }
 
+double
+median (double *values, guint count)
+{
+  qsort (values, count, sizeof *values, compare_times);
+  return values[count / 2];
+}
+
 void
 race (Contender *contenders, guint count, guint n_rounds)
 {
@@ -58,8 +65,5 @@ race (Contender *contenders, guint count, guint n_rounds)
       }
 
   for (guint i = 0; i < count; i++)
-    {
-      qsort (&times[(gsize) i * n_rounds], n_rounds, sizeof (double), compare_times);
-      contenders[i].median_us = times[(gsize) i * n_rounds + n_rounds / 2];
-    }
+    contenders[i].median_us = median (&times[(gsize) i * n_rounds], n_rounds);
 }

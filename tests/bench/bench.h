@@ -17,6 +17,8 @@ gpointer need (gpointer result);
 
 GBytes *add_one_spirv (void);
 double now_us (void);
+/* Sorts @values. */
+double median (double *values, guint count);
 
 typedef struct
 {

@@ -6,7 +6,7 @@ bench_shader = custom_target(
   command: [glslang, '--quiet', '-V', '-x', '-o', '@OUTPUT@', '@INPUT@'],
 )
 
-foreach name : ['replay', 'planning']
+foreach name : ['eager', 'planning', 'replay']
   benchmark(
     name,
     executable('gsched-bench-' + name, name + '.c', 'bench.c', 'by-hand.c', bench_shader, dependencies: [gsched_dep, vulkan_dep]),

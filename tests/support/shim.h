@@ -40,6 +40,8 @@ typedef struct
   /* The submit of this number, from 1, gives the result. A lost device stays lost. */
   atomic_int failing_submit;
   _Atomic VkResult submit_result;
+  atomic_int held_submit; /* the submit of this number does not return until this changes */
+  atomic_int submit_delay_us;
 
   atomic_int n_instances;
   atomic_int n_devices;

@@ -161,7 +161,7 @@ finish (Node *node)
       if (recording->n_predecessors[recording->successors[link]] > 1 && atomic_fetch_sub (&successor->pending, 1) != 1)
         continue;
       if (next != NULL)
-        gsched_workers_fork (execution->cpu->workers, &successor->task, execution->submission->priority);
+        gsched_workers_fork (execution->cpu->workers, &successor->task, execution->submission->urgency);
       else
         next = successor;
     }
@@ -176,7 +176,7 @@ finish_apart (Node *node)
   Node *next = finish (node);
 
   if (next != NULL)
-    gsched_workers_fork (execution->cpu->workers, &next->task, execution->submission->priority);
+    gsched_workers_fork (execution->cpu->workers, &next->task, execution->submission->urgency);
   count_off (execution, 1);
 }
 
@@ -200,6 +200,8 @@ start (Node *node)
   guint64 count;
   const GschedRoutine *routine = gsched_cpu_find_routine (node_command (node), &count);
 
+  if (execution->submission->has_started != NULL)
+    atomic_store_explicit (execution->submission->has_started, TRUE, memory_order_relaxed);
   bracket (node, GSCHED_ACCESS_READ);
   if (should_skip (execution) || count == 0)
     return TRUE;
@@ -236,9 +238,9 @@ run_chain (Node *node, guint32 *uncounted)
           count_off (execution, *uncounted);
           *uncounted = 0;
         }
-      if (gsched_workers_should_yield (execution->cpu->workers, execution->submission->priority))
+      if (gsched_workers_should_yield (execution->cpu->workers, *execution->submission->urgency))
         {
-          gsched_workers_fork (execution->cpu->workers, &node->task, execution->submission->priority);
+          gsched_workers_fork (execution->cpu->workers, &node->task, execution->submission->urgency);
           return;
         }
     }
@@ -293,7 +295,7 @@ static void
 start_spread (Execution *execution, Node *node, guint64 count, guint64 grain)
 {
   GschedWorkers *workers = execution->cpu->workers;
-  GschedPriority priority = execution->submission->priority;
+  const GschedUrgency *urgency = execution->submission->urgency;
   guint n_workers = gsched_workers_get_count (workers);
   guint64 part = MAX (grain, gsched_divide_up (count, (guint64) n_workers * PARTS_PER_WORKER));
   guint n_helpers = MIN (n_workers, gsched_divide_up (count, part));
@@ -303,7 +305,7 @@ start_spread (Execution *execution, Node *node, guint64 count, guint64 grain)
   for (guint i = 0; i < n_helpers; i++)
     {
       spread->helpers[i] = (Helper){ { .run = help }, spread };
-      (node != NULL ? gsched_workers_fork : gsched_workers_push) (workers, &spread->helpers[i].task, priority);
+      (node != NULL ? gsched_workers_fork : gsched_workers_push) (workers, &spread->helpers[i].task, urgency);
     }
 }
 
@@ -341,6 +343,6 @@ gsched_cpu_submit (GschedBackend *backend, GschedSubmission *submission, GError 
   else if (recording != NULL && recording->roots.len > 1)
     start_spread (execution, NULL, recording->roots.len, 1);
   else
-    gsched_workers_push (cpu->workers, &execution->nodes[0].task, submission->priority);
+    gsched_workers_push (cpu->workers, &execution->nodes[0].task, submission->urgency);
   return TRUE;
 }

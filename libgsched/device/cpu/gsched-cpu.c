@@ -207,6 +207,12 @@ gsched_cpu_new (guint n_workers, GschedPostFunc post, gpointer post_data)
   return &cpu->backend;
 }
 
+void
+gsched_cpu_reconsider (GschedBackend *backend)
+{
+  gsched_workers_reconsider (((GschedCpu *) backend)->workers);
+}
+
 guint
 gsched_cpu_get_n_workers (GschedBackend *backend)
 {

@@ -75,20 +75,27 @@ take_from (Worker *worker, gboolean newest)
   return task;
 }
 
+static guint
+find_levels_locked (const GschedWorkers *workers)
+{
+  guint levels = 0;
+
+  for (guint level = 0; level < GSCHED_N_PRIORITIES; level++)
+    levels |= (workers->ready.levels[level].head != NULL) << level;
+  return levels;
+}
+
 static GschedTask *
 take_new (GschedWorkers *workers)
 {
   GschedTask *task;
-  guint levels = 0;
 
   if (atomic_load (&workers->waiting_levels) == 0)
     return NULL;
 
   gsched_lock (&workers->lock);
   task = gsched_ready_list_pop (&workers->ready);
-  for (guint level = 0; level < GSCHED_N_PRIORITIES; level++)
-    levels |= (workers->ready.levels[level].head != NULL) << level;
-  atomic_store_explicit (&workers->waiting_levels, levels, memory_order_relaxed);
+  atomic_store_explicit (&workers->waiting_levels, find_levels_locked (workers), memory_order_relaxed);
   gsched_unlock (&workers->lock);
   return task;
 }
@@ -190,23 +197,32 @@ gsched_workers_start (GschedWorkers *workers, GError **error)
 }
 
 void
-gsched_workers_push (GschedWorkers *workers, GschedTask *task, GschedPriority priority)
+gsched_workers_push (GschedWorkers *workers, GschedTask *task, const GschedUrgency *urgency)
 {
   gsched_lock (&workers->lock);
-  gsched_task_list_append (gsched_ready_list_level (&workers->ready, priority), task);
-  atomic_fetch_or (&workers->waiting_levels, 1U << (priority - GSCHED_PRIORITY_LOW));
+  gsched_ready_list_push (&workers->ready, task, urgency);
+  atomic_store (&workers->waiting_levels, find_levels_locked (workers));
   gsched_unlock (&workers->lock);
   wake_one (workers);
 }
 
 void
-gsched_workers_fork (GschedWorkers *workers, GschedTask *task, GschedPriority priority)
+gsched_workers_reconsider (GschedWorkers *workers)
+{
+  GSCHED_LOCKED (&workers->lock);
+
+  gsched_ready_list_reconsider (&workers->ready);
+  atomic_store (&workers->waiting_levels, find_levels_locked (workers));
+}
+
+void
+gsched_workers_fork (GschedWorkers *workers, GschedTask *task, const GschedUrgency *urgency)
 {
   Worker *self = this_worker;
 
-  if (self == NULL || self->workers != workers || priority != GSCHED_PRIORITY_NORMAL)
+  if (self == NULL || self->workers != workers || *urgency != GSCHED_PRIORITY_NORMAL)
     {
-      gsched_workers_push (workers, task, priority);
+      gsched_workers_push (workers, task, urgency);
       return;
     }
   gsched_lock (&self->lock);

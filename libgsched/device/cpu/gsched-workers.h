@@ -19,9 +19,11 @@ guint gsched_workers_get_count (const GschedWorkers *workers);
 /* Fails only if no thread can be started. Call it before the first task. */
 gboolean gsched_workers_start (GschedWorkers *workers, GError **error);
 /* New work, which waits its turn by priority. */
-void gsched_workers_push (GschedWorkers *workers, GschedTask *task, GschedPriority priority);
+void gsched_workers_push (GschedWorkers *workers, GschedTask *task, const GschedUrgency *urgency);
 /* More of the work that the calling task is part of. It stays on this worker unless another is idle. */
-void gsched_workers_fork (GschedWorkers *workers, GschedTask *task, GschedPriority priority);
+void gsched_workers_fork (GschedWorkers *workers, GschedTask *task, const GschedUrgency *urgency);
+/* To be called when the priority of work that may be waiting has been raised. */
+void gsched_workers_reconsider (GschedWorkers *workers);
 /* Whether new work of a higher priority is waiting. */
 gboolean gsched_workers_should_yield (GschedWorkers *workers, GschedPriority priority);
 

@@ -1,0 +1,79 @@
+/* Takes a ledger's statistics by looking at its unfinished operations, so that they cost nothing until they are asked
+ * for.
+ *
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ */
+
+#include "eager/gsched-ledger.h"
+
+/* From an entry, over the job that stands for a transfer, to its copies. */
+#define TRANSFER_DEPTH 2
+
+guint64
+gsched_engine_count_submissions (GschedEngine *engine)
+{
+  guint64 count = 0;
+
+  for (guint unit = 0; unit < engine->n_units; unit++)
+    if (engine->units[unit]->backend != NULL)
+      count += engine->units[unit]->backend->n_submissions;
+  return count;
+}
+
+static gboolean
+is_executing (GschedJob *job, guint depth)
+{
+  GschedJobs earlier = { 0 };
+  gboolean found = FALSE;
+
+  if (job->unit != NULL || depth == 0)
+    return !gsched_job_has_ended (job) && (job->has_started || job->state == GSCHED_JOB_ISSUED);
+
+  gsched_job_list_predecessors (job, &earlier);
+  GSCHED_EACH (other, &earlier)
+    {
+      found = found || is_executing (*other, depth - 1);
+      gsched_job_unref (*other);
+    }
+  gsched_vector_clear (&earlier);
+  return found;
+}
+
+static void
+note_stream (GschedJob *job, GHashTable *streams)
+{
+  GSCHED_LOCKED (&job->lock);
+
+  if (job->stream != NULL)
+    g_hash_table_add (streams, job->stream);
+}
+
+void
+gsched_ledger_count (GschedLedger *ledger, GschedStatistics *statistics)
+{
+  g_autoptr (GHashTable) streams = g_hash_table_new (NULL, NULL);
+  GSCHED_LOCKED (&ledger->engine->order_lock);
+
+  *statistics = (GschedStatistics){ .scheduled = ledger->next_ticket - ledger->first_ticket };
+  GSCHED_EACH (failure, &ledger->failures)
+    statistics->failed += failure->last - failure->first + 1;
+  GSCHED_EACH (listing, &ledger->listings)
+    {
+      GschedJob *job = &listing->entry->job;
+
+      if (gsched_job_has_ended (job))
+        statistics->failed += job->error != NULL;
+      else if (!is_executing (job, listing->entry->moves_bytes ? TRANSFER_DEPTH : 0))
+        statistics->pending++;
+      else
+        {
+          statistics->executing++;
+          note_stream (job, streams);
+        }
+    }
+
+  statistics->completed = statistics->scheduled - statistics->pending - statistics->executing - statistics->failed;
+  statistics->busy_streams = g_hash_table_size (streams);
+  statistics->submissions = gsched_engine_count_submissions (ledger->engine) - ledger->earlier_submissions;
+  statistics->mean_scheduling_us = ledger->scheduling_us / (double) MAX (statistics->scheduled, 1);
+}

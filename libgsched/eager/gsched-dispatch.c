@@ -1,0 +1,233 @@
+/* Brings a call's arguments to the best device that has room, and makes its job.
+ *
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ */
+
+#include "eager/gsched-dispatch.h"
+
+#include "gsched-callback-private.h"
+#include "run/gsched-access.h"
+#include "run/gsched-feeder.h"
+
+typedef struct
+{
+  GschedEntry entry; /* its ledger is NULL where another job has the ticket */
+  GschedForm *form;
+  GschedRoutine *callback;
+  guint64 key;
+  gboolean is_guess;
+  guint64 size[3];
+  guint64 params[]; /* aligned for any type */
+} CallJob;
+
+static gboolean
+call_equip (GschedJob *job, GError **error)
+{
+  CallJob *self = (CallJob *) job;
+
+  if (self->is_guess)
+    gsched_engine_recall_cost (job->engine, self->key, job->unit->index, &job->cost_us);
+  return gsched_form_get_pipeline (self->form, job->unit, error) != NULL ||
+         gsched_fail_in (error, "Kernel “%s”: ", self->form->variant.code->name);
+}
+
+static void
+call_describe (GschedJob *job, GschedCommand *command)
+{
+  CallJob *self = (CallJob *) job;
+  const GschedCode *code = self->form != NULL ? self->form->variant.code : NULL;
+
+  command->kind = GSCHED_COMMAND_KERNEL;
+  command->routine = code != NULL ? &code->routine : self->callback;
+  command->label = code != NULL ? code->name : "callback";
+  memcpy (command->size, self->size, sizeof command->size);
+  if (code == NULL)
+    return;
+
+  command->data = (const guint8 *) self->params;
+  command->n_data = code->params->bytes;
+  command->pipeline = self->form->pipelines[job->unit->index];
+  command->constants = self->form->variant.constants;
+}
+
+static void
+call_measured (GschedJob *job, double elapsed_us)
+{
+  gsched_engine_note_cost (job->engine, ((CallJob *) job)->key, job->unit->index, (float) elapsed_us);
+}
+
+static void
+call_ended (GschedJob *job, const GError *error)
+{
+  CallJob *self = (CallJob *) job;
+
+  if (self->form != NULL)
+    gsched_form_unref (self->form);
+  else
+    gsched_main_queue_defer (job->engine->main_queue, (GDestroyNotify) gsched_callback_routine_free, self->callback);
+  if (self->entry.ledger != NULL)
+    gsched_entry_end (job, error);
+  else
+    gsched_job_leave_stream (job);
+}
+
+static gboolean
+acquire (GschedBatch *batch, GschedInput *arg, GschedUnit *unit, GError **error)
+{
+  GschedStorage *storage = arg->extent.storage;
+
+  if (unit->adapter == NULL)
+    arg->replica = gsched_storage_acquire_for_host (batch, storage, arg->access, error);
+  else
+    arg->replica =
+        gsched_storage_acquire (batch, storage, &unit->own,
+                                (arg->access & GSCHED_ACCESS_WRITE) ? GSCHED_INTENT_WRITE : GSCHED_INTENT_READ, error);
+  if (arg->replica != NULL)
+    storage->last_pool = arg->replica->pool;
+  return arg->replica != NULL;
+}
+
+/* Writing may replace a read-only replica, so readers of the same storage come second. */
+static gboolean
+acquire_all (GschedBatch *batch, const GschedCall *call, GschedUnit *unit, GError **error)
+{
+  for (guint32 i = 0; i < call->n_args; i++)
+    {
+      call->args[i].replica = NULL;
+      gsched_storage_reserve (batch, call->args[i].extent.storage, &unit->own);
+    }
+  for (guint32 i = 0; i < call->n_args; i++)
+    if (call->args[i].extent.size > 0 && (call->args[i].access & GSCHED_ACCESS_WRITE) &&
+        !acquire (batch, &call->args[i], unit, error))
+      return FALSE;
+  for (guint32 i = 0; i < call->n_args; i++)
+    if (call->args[i].extent.size > 0 && !(call->args[i].access & GSCHED_ACCESS_WRITE) &&
+        !acquire (batch, &call->args[i], unit, error))
+      return FALSE;
+  return TRUE;
+}
+
+static CallJob *
+add_job (GschedBatch *batch, const GschedCall *call, guint64 key, const GschedOption *option)
+{
+  static const GschedJobClass plain_class = { .equip = call_equip, .describe = call_describe, .ended = call_ended };
+  static const GschedJobClass measured_class = {
+    .equip = call_equip, .describe = call_describe, .measured = call_measured, .ended = call_ended
+  };
+  gsize n_params = call->form != NULL ? call->form->variant.code->params->bytes : 0;
+  CallJob *self = gsched_batch_add (batch, gsched_job_new (batch->engine,
+                                                           option->is_worth_measuring ? &measured_class : &plain_class,
+                                                           sizeof (CallJob) + n_params, call->n_args));
+
+  self->entry.job.unit = option->unit;
+  self->entry.job.cost_us = option->is_guess ? MAX (option->cost_us, GSCHED_UNKNOWN_COST_US) : option->cost_us;
+  self->form = call->form != NULL ? gsched_shared_ref (call->form) : NULL;
+  self->callback = call->callback;
+  self->key = key;
+  self->is_guess = option->is_guess;
+  memcpy (self->size, call->size, sizeof self->size);
+  if (n_params > 0)
+    memcpy (self->params, call->params, n_params);
+
+  for (const GschedInput *arg = call->args; arg < call->args + call->n_args; arg++)
+    gsched_job_touch (
+        &self->entry.job,
+        (GschedTouch){ arg->replica, arg->extent.offset, arg->extent.size, arg->access,
+                       arg->replica != NULL && (arg->access & GSCHED_ACCESS_WRITE) ? GSCHED_TOUCH_ANNOUNCED : 0 });
+  return self;
+}
+
+/* Returns the entry for the ticket: the job's own, unless results are still to be copied back to wrapped memory. */
+static GschedEntry *
+commit (GschedBatch *batch, const GschedCall *call, CallJob *self, double end_us)
+{
+  GschedEntry *entry = &self->entry;
+
+  for (const GschedInput *arg = call->args; arg < call->args + call->n_args; arg++)
+    {
+      GschedStorage *storage = arg->extent.storage;
+
+      if (arg->replica == NULL || !(arg->access & GSCHED_ACCESS_WRITE))
+        continue;
+      if (storage->anchor != NULL && entry == &self->entry)
+        {
+          entry = gsched_entry_new (batch);
+          entry->moves_bytes = TRUE;
+          gsched_job_follow (&entry->job, &self->entry.job, GSCHED_EDGE_DATA);
+        }
+      storage->written_us = end_us;
+      gsched_storage_commit (batch, arg->extent, arg->replica, &entry->job);
+    }
+  return entry;
+}
+
+static guint64
+place (GschedBatch *batch,
+       GschedLedger *ledger,
+       const GschedCall *call,
+       const GschedWishes *wishes,
+       guint64 key,
+       const GschedOption *option)
+{
+  CallJob *self = add_job (batch, call, key, option);
+
+  gsched_ledger_restrain (ledger, &self->entry.job, wishes->after, wishes->n_after);
+  if (call->form != NULL)
+    gsched_ledger_assign_stream (ledger, &self->entry.job, wishes->start_us, option);
+  return gsched_ledger_enter (ledger, commit (batch, call, self, option->end_us), wishes->start_us);
+}
+
+/* Without a ticket or an error, *@closed is a unit that must be opened first. */
+static guint64
+try_units (GschedBatch *batch,
+           GschedLedger *ledger,
+           const GschedCall *call,
+           const GschedWishes *wishes,
+           guint32 units,
+           GschedUnit **closed,
+           GError **error)
+{
+  GschedRanking ranking;
+
+  if (!gsched_ledger_check_tickets (ledger, wishes->after, wishes->n_after, error) ||
+      !gsched_call_rank (ledger, call, units, wishes->start_us, &ranking, error))
+    return 0;
+
+  for (guint i = 0; i < ranking.count; i++)
+    {
+      const GschedOption *option = &ranking.options[i];
+
+      *closed = option->unit->backend == NULL ? option->unit : NULL;
+      if (*closed != NULL)
+        return 0;
+      if (acquire_all (batch, call, option->unit, i + 1 == ranking.count ? error : NULL))
+        return place (batch, ledger, call, wishes, ranking.key, option);
+    }
+  return 0;
+}
+
+guint64
+gsched_dispatch (GschedLedger *ledger, const GschedCall *call, const GschedWishes *given, GError **error)
+{
+  GschedWishes wishes = *given;
+
+  for (;;)
+    {
+      guint32 units = gsched_call_find_units (ledger->engine, call, wishes.device, error);
+      GschedUnit *closed = NULL;
+      GschedBatch batch;
+      guint64 ticket;
+
+      if (units == 0)
+        return 0;
+      gsched_batch_begin (&batch, ledger->engine, wishes.priority);
+      ticket = try_units (&batch, ledger, call, &wishes, units, &closed, error);
+      gsched_batch_end (&batch);
+      if (closed == NULL)
+        return ticket;
+
+      /* If this fails, the unit is no candidate next time. */
+      gsched_unit_open (closed, NULL);
+      wishes.start_us = gsched_now_us ();
+    }
+}

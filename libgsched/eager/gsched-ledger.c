@@ -1,0 +1,347 @@
+/* Keeps tickets in memory that grows with the unfinished and the failed operations, not with all of them.
+ *
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ */
+
+#include "eager/gsched-ledger.h"
+
+#include "device/cpu/gsched-cpu.h"
+
+/* A ledger's tickets start at a multiple of this, so that another's are unknown to it. JavaScript holds 53 bits. */
+#define TICKET_SPAN ((guint64) 1 << 44)
+#define N_SPANS 511
+/* On an H100 a barrier takes 2.3 µs, and 64 small kernels 15 µs. */
+#define DEFAULT_STREAMS 64
+#define MIN_SWEEP_LENGTH 64
+
+GschedLedger *
+gsched_ledger_new (GschedEngine *engine, guint n_streams, GschedNotice *idle_notice)
+{
+  GschedLedger *ledger = gsched_shared_new (GschedLedger);
+  GSCHED_LOCKED (&engine->order_lock);
+
+  ledger->engine = gsched_engine_ref (engine);
+  ledger->idle_notice = idle_notice;
+  ledger->n_streams = n_streams > 0
+                          ? n_streams
+                          : MAX (DEFAULT_STREAMS, 2 * gsched_cpu_get_n_workers (engine->units[GSCHED_HOST]->backend));
+  ledger->first_ticket = ledger->next_ticket = (engine->n_ledgers++ % N_SPANS + 1) * TICKET_SPAN;
+  ledger->earlier_submissions = gsched_engine_count_submissions (engine);
+  return ledger;
+}
+
+static void
+ledger_clear (gpointer data)
+{
+  GschedLedger *ledger = data;
+
+  for (guint unit = 0; unit < GSCHED_MAX_DEVICES; unit++)
+    {
+      g_autofree GschedStreamSlot *streams = ledger->forecasts[unit].streams;
+
+      for (guint i = 0; streams != NULL && i < ledger->n_streams; i++)
+        g_clear_pointer (&streams[i].last, gsched_job_unref);
+    }
+  GSCHED_EACH (listing, &ledger->listings)
+    gsched_job_unref (&listing->entry->job);
+  GSCHED_EACH (failure, &ledger->failures)
+    g_error_free (failure->error);
+  gsched_vector_clear (&ledger->listings);
+  gsched_vector_clear (&ledger->failures);
+  g_clear_pointer (&ledger->marker, gsched_job_unref);
+  g_clear_pointer (&ledger->fence, gsched_job_unref);
+  gsched_notice_unref (ledger->idle_notice);
+  gsched_engine_unref (ledger->engine);
+}
+
+void
+gsched_ledger_unref (GschedLedger *ledger)
+{
+  gsched_shared_unref (ledger, ledger_clear);
+}
+
+/* The first failure that does not end before @ticket. */
+static guint32
+search_failures (const GschedLedger *ledger, guint64 ticket)
+{
+  guint32 low = 0, high = ledger->failures.len;
+
+  while (low < high)
+    {
+      guint32 middle = low + (high - low) / 2;
+
+      if (ledger->failures.data[middle].last < ticket)
+        low = middle + 1;
+      else
+        high = middle;
+    }
+  return low;
+}
+
+static void
+note_failure (GschedLedger *ledger, guint64 ticket, const GError *error)
+{
+  guint32 index = search_failures (ledger, ticket);
+  GschedFailure *before = index > 0 ? &ledger->failures.data[index - 1] : NULL, *place;
+
+  if (before != NULL && before->last + 1 == ticket && g_error_matches (before->error, error->domain, error->code) &&
+      g_str_equal (before->error->message, error->message))
+    {
+      before->last = ticket;
+      return;
+    }
+  gsched_vector_push (&ledger->failures, (GschedFailure){ 0 });
+  place = &ledger->failures.data[index];
+  memmove (place + 1, place, (ledger->failures.len - 1 - index) * sizeof *place);
+  *place = (GschedFailure){ ticket, ticket, g_error_copy (error) };
+}
+
+/* The next sweep comes when the list has doubled, which keeps the cost for each operation constant. */
+static void
+sweep (GschedLedger *ledger)
+{
+  guint32 kept = 0;
+
+  GSCHED_EACH (listing, &ledger->listings)
+    {
+      GschedJob *job = &listing->entry->job;
+
+      if (!gsched_job_has_ended (job))
+        {
+          ledger->listings.data[kept++] = *listing;
+          continue;
+        }
+      if (job->error != NULL)
+        note_failure (ledger, listing->ticket, job->error);
+      gsched_job_unref (job);
+    }
+  ledger->listings.len = kept;
+  ledger->sweep_length = 2 * kept + MIN_SWEEP_LENGTH;
+}
+
+guint64
+gsched_ledger_enter (GschedLedger *ledger, GschedEntry *entry, double start_us)
+{
+  if (ledger->listings.len >= ledger->sweep_length)
+    sweep (ledger);
+
+  entry->ledger = ledger;
+  gsched_job_ref (&entry->job);
+  gsched_vector_push (&ledger->listings, (GschedListing){ ledger->next_ticket, entry });
+  if (entry->bytes > 0)
+    ledger->held_bytes += entry->bytes;
+  if (ledger->n_unfinished++ == 0)
+    gsched_shared_ref (ledger);
+  ledger->scheduling_us += gsched_now_us () - start_us;
+  return ledger->next_ticket++;
+}
+
+void
+gsched_ledger_offer_room (GschedLedger *ledger)
+{
+  g_autoptr (GschedJob) room = NULL;
+
+  if (ledger->room == NULL || ledger->n_unfinished > ledger->max_pending / 2 ||
+      ledger->held_bytes > GSCHED_MAX_HELD_BYTES / 2)
+    return;
+
+  gsched_lock (&ledger->room_lock);
+  room = atomic_exchange (&ledger->room, NULL);
+  gsched_unlock (&ledger->room_lock);
+  if (room != NULL)
+    gsched_job_release (room, NULL);
+}
+
+GschedJob *
+gsched_ledger_find_room (GschedLedger *ledger)
+{
+  GschedJob *room;
+
+  gsched_lock (&ledger->room_lock);
+  if (ledger->room == NULL)
+    ledger->room = gsched_job_new_join (ledger->engine);
+  room = gsched_job_ref (ledger->room);
+  gsched_unlock (&ledger->room_lock);
+
+  gsched_ledger_offer_room (ledger);
+  return room;
+}
+
+void
+gsched_entry_end (GschedJob *job, const GError *error)
+{
+  const GschedEntry *entry = (const GschedEntry *) job;
+  GschedLedger *ledger = gsched_shared_ref (entry->ledger);
+
+  gsched_job_leave_stream (job);
+  if (entry->bytes > 0)
+    ledger->held_bytes -= entry->bytes;
+  if (--ledger->n_unfinished == 0)
+    {
+      gsched_notice_post (ledger->idle_notice);
+      gsched_ledger_unref (ledger);
+    }
+  gsched_ledger_offer_room (ledger);
+  gsched_ledger_unref (ledger);
+}
+
+GschedEntry *
+gsched_entry_new (GschedBatch *batch)
+{
+  static const GschedJobClass entry_class = { .ended = gsched_entry_end };
+
+  return gsched_batch_add (batch, gsched_job_new (batch->engine, &entry_class, sizeof (GschedEntry), 0));
+}
+
+gboolean
+gsched_ledger_check_tickets (GschedLedger *ledger, const guint64 *tickets, guint32 count, GError **error)
+{
+  for (guint32 i = 0; i < count; i++)
+    if (tickets[i] < ledger->first_ticket || tickets[i] >= ledger->next_ticket)
+      return gsched_fail (error, NOT_FOUND, "This scheduler never gave the ticket %" G_GUINT64_FORMAT, tickets[i]);
+  return TRUE;
+}
+
+static int
+compare_ticket (const void *ticket, const void *listing)
+{
+  return GSCHED_COMPARE (*(const guint64 *) ticket, ((const GschedListing *) listing)->ticket);
+}
+
+static void
+follow_ticket (const GschedLedger *ledger, GschedJob *job, guint64 ticket)
+{
+  const GschedListing *listing =
+      bsearch (&ticket, ledger->listings.data, ledger->listings.len, sizeof *listing, compare_ticket);
+  guint32 index = search_failures (ledger, ticket);
+
+  if (listing != NULL)
+    gsched_job_follow (job, &listing->entry->job, GSCHED_EDGE_DATA);
+  else if (index < ledger->failures.len && ledger->failures.data[index].first <= ticket)
+    gsched_job_doom (job, ledger->failures.data[index].error);
+}
+
+void
+gsched_ledger_restrain (GschedLedger *ledger, GschedJob *job, const guint64 *tickets, guint32 count)
+{
+  if (ledger->fence != NULL && gsched_job_has_ended (ledger->fence))
+    g_clear_pointer (&ledger->fence, gsched_job_unref);
+  if (ledger->fence != NULL)
+    gsched_job_follow (job, ledger->fence, GSCHED_EDGE_ORDER);
+  for (guint32 i = 0; i < count; i++)
+    follow_ticket (ledger, job, tickets[i]);
+}
+
+GschedJob *
+gsched_ledger_join (GschedLedger *ledger, const GschedWishes *wishes, gboolean is_fenced, GError **error)
+{
+  GschedJob *join = NULL;
+  GschedBatch batch;
+
+  gsched_batch_begin (&batch, ledger->engine, wishes->priority);
+  if (gsched_ledger_check_tickets (ledger, wishes->after, wishes->n_after, error))
+    {
+      join = gsched_job_ref (gsched_batch_add (&batch, gsched_job_new_join (ledger->engine)));
+      if (is_fenced)
+        gsched_ledger_restrain (ledger, join, NULL, 0);
+      for (guint32 i = 0; i < wishes->n_after; i++)
+        follow_ticket (ledger, join, wishes->after[i]);
+    }
+  gsched_batch_end (&batch);
+  return join;
+}
+
+guint64
+gsched_ledger_adopt (GschedLedger *ledger, GschedJob *work, gboolean moves_bytes, guint64 bytes, double start_us)
+{
+  GschedEntry *entry;
+  GschedBatch batch;
+  guint64 ticket;
+
+  if (work == NULL)
+    return 0;
+
+  gsched_batch_begin (&batch, ledger->engine, GSCHED_PRIORITY_LOW);
+  entry = gsched_entry_new (&batch);
+  entry->bytes = bytes;
+  entry->moves_bytes = moves_bytes;
+  gsched_job_follow (&entry->job, work, GSCHED_EDGE_DATA);
+  ticket = gsched_ledger_enter (ledger, entry, start_us);
+  gsched_batch_end (&batch);
+  gsched_job_unref (work);
+  return ticket;
+}
+
+/* Makes @job follow the tickets from @first on, and *@last, whose place it takes. */
+static void
+follow_since (const GschedLedger *ledger, GschedJob *job, guint64 first, GschedEdgeKind kind, GschedJob **last)
+{
+  guint32 index = ledger->listings.len;
+
+  while (index > 0 && ledger->listings.data[index - 1].ticket >= first)
+    index--;
+  for (; index < ledger->listings.len; index++)
+    gsched_job_follow (job, &ledger->listings.data[index].entry->job, kind);
+
+  if (*last != NULL)
+    gsched_job_follow (job, *last, GSCHED_EDGE_ORDER);
+  g_clear_pointer (last, gsched_job_unref);
+  *last = gsched_job_ref (job);
+}
+
+void
+gsched_ledger_mark (GschedLedger *ledger, GschedJob *job)
+{
+  guint32 index = search_failures (ledger, ledger->first_unmarked);
+
+  if (index < ledger->failures.len)
+    gsched_job_doom (job, ledger->failures.data[index].error);
+  follow_since (ledger, job, ledger->first_unmarked, GSCHED_EDGE_DATA, &ledger->marker);
+  ledger->first_unmarked = ledger->next_ticket;
+}
+
+/* Markers and barriers have the lowest priority, so that they raise nothing that they wait for. */
+guint64
+gsched_ledger_add_marker (GschedLedger *ledger, double start_us)
+{
+  GschedEntry *entry;
+  GschedBatch batch;
+  guint64 ticket;
+
+  gsched_batch_begin (&batch, ledger->engine, GSCHED_PRIORITY_LOW);
+  entry = gsched_entry_new (&batch);
+  gsched_ledger_mark (ledger, &entry->job);
+  ticket = gsched_ledger_enter (ledger, entry, start_us);
+  ledger->first_unmarked = ledger->next_ticket;
+  gsched_batch_end (&batch);
+  return ticket;
+}
+
+guint64
+gsched_ledger_add_barrier (GschedLedger *ledger, double start_us)
+{
+  GschedEntry *entry;
+  GschedBatch batch;
+  guint64 ticket;
+
+  gsched_batch_begin (&batch, ledger->engine, GSCHED_PRIORITY_LOW);
+  entry = gsched_entry_new (&batch);
+  follow_since (ledger, &entry->job, ledger->first_unfenced, GSCHED_EDGE_ORDER, &ledger->fence);
+  ticket = gsched_ledger_enter (ledger, entry, start_us);
+  ledger->first_unfenced = ledger->next_ticket;
+  gsched_batch_end (&batch);
+  return ticket;
+}
+
+GschedJob *
+gsched_ledger_join_all (GschedLedger *ledger)
+{
+  GschedBatch batch;
+  GschedJob *join;
+
+  gsched_batch_begin (&batch, ledger->engine, GSCHED_PRIORITY_LOW);
+  join = gsched_job_ref (gsched_batch_add (&batch, gsched_job_new_join (ledger->engine)));
+  gsched_ledger_mark (ledger, join);
+  gsched_batch_end (&batch);
+  return join;
+}
