@@ -285,18 +285,8 @@ gsched_event_new_all (GschedContext *context, GschedEvent **events, gsize n_even
   return gsched_event_new_take (context, join);
 }
 
-/**
- * gsched_event_complete:
- * @self: a manual event
- * @failure: (nullable): the error to fail with, or %NULL to succeed
- * @error: return location for an error
- *
- * Ends a manual event, from any thread.
- *
- * Returns: %FALSE if the event is not a manual one, or has been completed before
- */
-gboolean
-gsched_event_complete (GschedEvent *self, const GError *failure, GError **error)
+static gboolean
+end_manual (GschedEvent *self, const GError *failure, GError **error)
 {
   GschedJob *job = get_job (self, error);
 
@@ -307,6 +297,39 @@ gsched_event_complete (GschedEvent *self, const GError *failure, GError **error)
 
   gsched_job_release (job, failure);
   return TRUE;
+}
+
+/**
+ * gsched_event_complete:
+ * @self: a manual event
+ * @error: return location for an error
+ *
+ * Ends a manual event well, from any thread.
+ *
+ * Returns: %FALSE if the event is not a manual one, or has been ended before
+ */
+gboolean
+gsched_event_complete (GschedEvent *self, GError **error)
+{
+  return end_manual (self, NULL, error);
+}
+
+/**
+ * gsched_event_fail:
+ * @self: a manual event
+ * @cause: what its waiters get
+ * @error: return location for an error
+ *
+ * Ends a manual event with an error, from any thread.
+ *
+ * Returns: %FALSE if the event is not a manual one, or has been ended before
+ */
+gboolean
+gsched_event_fail (GschedEvent *self, const GError *cause, GError **error)
+{
+  g_return_val_if_fail (cause != NULL, FALSE);
+
+  return end_manual (self, cause, error);
 }
 
 /**

@@ -35,7 +35,9 @@ GschedEvent *gsched_event_new_manual (GschedContext *context);
 GSCHED_AVAILABLE_IN_ALL
 GschedEvent *gsched_event_new_all (GschedContext *context, GschedEvent **events, gsize n_events, GError **error);
 GSCHED_AVAILABLE_IN_ALL
-gboolean gsched_event_complete (GschedEvent *self, const GError *failure, GError **error);
+gboolean gsched_event_complete (GschedEvent *self, GError **error);
+GSCHED_AVAILABLE_IN_ALL
+gboolean gsched_event_fail (GschedEvent *self, const GError *cause, GError **error);
 
 GSCHED_AVAILABLE_IN_ALL
 GschedEventState gsched_event_get_state (GschedEvent *self);

@@ -6,6 +6,7 @@
 #include "gsched-buffer-private.h"
 #include "gsched-event-private.h"
 #include "gsched-run-private.h"
+#include "run/gsched-stand-in.h"
 
 typedef struct
 {
@@ -15,6 +16,8 @@ typedef struct
   GschedBuffer **buffers; /* by port */
   GschedBound *bounds;    /* by port */
   GschedJob **after;
+  GschedStart *start;
+  GschedRun *run;
 } Snapshot;
 
 static void
@@ -42,6 +45,7 @@ snapshot_clear (Snapshot *snapshot)
   g_free (snapshot->buffers);
   g_free (snapshot->bounds);
   g_free (snapshot->after);
+  g_clear_object (&snapshot->run);
 }
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (Snapshot, snapshot_clear)
@@ -112,6 +116,32 @@ check_apart (const Snapshot *snapshot, guint32 written, GError **error)
   return TRUE;
 }
 
+static gboolean
+attempt (gpointer data, GError **error)
+{
+  Snapshot *snapshot = data;
+
+  snapshot->run = gsched_run_start (snapshot->plan, snapshot->start, snapshot->buffers, error);
+  return snapshot->run != NULL;
+}
+
+static gboolean
+start_run (Snapshot *snapshot, GError **error)
+{
+  const GschedProgram *program = snapshot->program;
+  g_autofree GschedClaim *claims = NULL;
+  g_autoptr (GError) cause = NULL;
+
+  if (attempt (snapshot, &cause))
+    return TRUE;
+
+  claims = g_new (GschedClaim, program->ports.len + 1);
+  for (guint32 port = 0; port < program->ports.len; port++)
+    claims[port] = (GschedClaim){ &snapshot->bounds[port].extent, program->ports.data[port].is_written };
+  return gsched_retry_with_stand_ins (claims, program->ports.len, snapshot->start->priority, attempt, snapshot, cause,
+                                      error);
+}
+
 /**
  * gsched_plan_submit_full:
  * @self: a plan
@@ -149,7 +179,8 @@ gsched_plan_submit_full (GschedPlan *self, GschedRunOptions *options, GCancellab
   start.ports = snapshot.bounds;
   start.data = snapshot.tuning->data;
   start.data_serial = snapshot.tuning->serial;
-  return gsched_run_start (self, &start, snapshot.buffers, error);
+  snapshot.start = &start;
+  return start_run (&snapshot, error) ? g_steal_pointer (&snapshot.run) : NULL;
 }
 
 /**

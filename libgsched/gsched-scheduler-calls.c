@@ -7,6 +7,7 @@
 #include "gsched-callback-private.h"
 #include "gsched-launch-private.h"
 #include "gsched-scheduler-private.h"
+#include "run/gsched-stand-in.h"
 
 #define FEW_ARGS 8
 
@@ -80,6 +81,41 @@ describe_launch (
   return has_size || infer_size (call, args, error);
 }
 
+typedef struct
+{
+  GschedLedger *ledger;
+  const GschedCall *call;
+  const GschedWishes *wishes;
+  guint64 ticket;
+} Attempt;
+
+static gboolean
+attempt (gpointer data, GError **error)
+{
+  Attempt *self = data;
+
+  self->ticket = gsched_dispatch (self->ledger, self->call, self->wishes, error);
+  return self->ticket != 0;
+}
+
+static guint64
+dispatch_launch (GschedLedger *ledger, const GschedCall *call, const GschedWishes *wishes, GError **error)
+{
+  Attempt state = { ledger, call, wishes };
+  g_autofree GschedClaim *claims = NULL;
+  g_autoptr (GError) cause = NULL;
+
+  if (G_LIKELY (attempt (&state, &cause)))
+    return state.ticket;
+
+  claims = g_new (GschedClaim, call->n_args + 1);
+  for (guint32 i = 0; i < call->n_args; i++)
+    claims[i] = (GschedClaim){ &call->args[i].extent, (call->args[i].access & GSCHED_ACCESS_WRITE) != 0 };
+  return gsched_retry_with_stand_ins (claims, call->n_args, wishes->priority, attempt, &state, cause, error)
+             ? state.ticket
+             : 0;
+}
+
 /**
  * gsched_scheduler_launch:
  * @self: a scheduler
@@ -114,7 +150,7 @@ gsched_scheduler_launch (GschedScheduler *self,
 
   draft_init (&draft, n_args);
   ticket = describe_launch (self, launch, args, n_args, &draft.call, error)
-               ? gsched_dispatch (self->ledger, &draft.call, &wishes, error)
+               ? dispatch_launch (self->ledger, &draft.call, &wishes, error)
                : 0;
   draft_clear (&draft);
   if (ticket == 0)

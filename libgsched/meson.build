@@ -135,6 +135,7 @@ internal_sources = files(
   'run/gsched-replica.c',
   'run/gsched-segment.c',
   'run/gsched-slicing.c',
+  'run/gsched-stand-in.c',
   'run/gsched-storage.c',
   'run/gsched-stream.c',
   'run/gsched-transfer.c',

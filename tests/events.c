@@ -12,7 +12,7 @@ static const GError mishap = { 0, GSCHED_ERROR_FAILED, (char *) "mishap" };
 static void
 fail_gate (GschedEvent *gate)
 {
-  OK (gsched_event_complete (gate, &(GError){ GSCHED_ERROR, mishap.code, mishap.message }, ERROR));
+  OK (gsched_event_fail (gate, &(GError){ GSCHED_ERROR, mishap.code, mishap.message }, ERROR));
 }
 
 static GschedEvent *
@@ -39,7 +39,7 @@ TEST (an_event_ends_once_and_can_be_waited_for_again, ONCE)
   for (int i = 0; i < 2; i++)
     FAILS (gsched_event_wait (event, NULL, ERROR), FAILED, "mishap");
   g_assert_cmpstr (gsched_event_get_error (event)->message, ==, "mishap");
-  FAILS (gsched_event_complete (event, NULL, ERROR), INVALID, "only once");
+  FAILS (gsched_event_complete (event, ERROR), INVALID, "only once");
 }
 
 TEST (all_of_waits_for_each_and_takes_a_failure, ONCE)

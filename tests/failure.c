@@ -99,7 +99,7 @@ TEST (a_failed_gate_fails_the_run, ON_EACH)
 
   feed (plan, "x", 0, 1);
   gated = submit_gated (plan, &gate);
-  OK (gsched_event_complete (gate, &(GError){ GSCHED_ERROR, GSCHED_ERROR_FAILED, (char *) "no frame" }, ERROR));
+  OK (gsched_event_fail (gate, &(GError){ GSCHED_ERROR, GSCHED_ERROR_FAILED, (char *) "no frame" }, ERROR));
   FAILS (gsched_event_wait (GSCHED_EVENT (gated), NULL, ERROR), FAILED, "no frame");
   FAILS (gsched_buffer_read (output (gated, "y"), NULL, ERROR), FAILED, "no frame");
   assert_ramp (output (submit (plan), "y"), 0, 1);

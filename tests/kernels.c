@@ -117,6 +117,28 @@ TEST (constants_set_values_and_the_workgroup_size, ON_GPU)
   FAILS (try_compile (ERROR), INVALID, "0 elements");
 }
 
+TEST (a_constant_may_size_a_block_and_share_the_workgroups_id, ON_GPU)
+{
+  GschedKernel *kernel =
+      glsl ("#version 450\nlayout (local_size_x_id = 0) in; layout (constant_id = 0) const uint N = 64u;\n"
+            "layout (binding = 0) buffer Y { uint y[N]; }; void main () { y[gl_LocalInvocationID.x] = N + "
+            "gl_WorkGroupSize.x; }");
+
+  g_assert_cmpuint (gsched_kernel_get_workgroup_size (kernel, 0), ==, 64);
+  outputs ("y", 4);
+  OK (gsched_operation_set_constant (launch (kernel, "y"), "N", INT (4), ERROR));
+  assert_ramp (output (submit (compile ()), "y"), 8, 0);
+}
+
+TEST (an_unknown_capability_names_its_extension, ONCE)
+{
+  FAILS (gsched_kernel_new_from_glsl ("clock",
+                                      "#version 450\n#extension GL_ARB_shader_clock : require\n" RESULT
+                                      "void main () { y[0] = clock2x32ARB ().x; }",
+                                      ERROR),
+         UNSUPPORTED, "SPV_KHR_shader_clock");
+}
+
 TEST (optional_features_are_on_where_present, ON_GPU)
 {
   static const struct

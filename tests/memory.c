@@ -332,6 +332,54 @@ TEST (a_full_pool_moves_old_buffers_to_the_host, ON_GPUS)
   g_assert_cmpuint (gsched_memory_pool_get_peak (pool_of ("gpu0")), <=, 3 * MIB);
 }
 
+TEST (a_mapped_buffer_is_not_waited_for_as_free_memory, ON_GPU)
+{
+  GschedMapping *mapping;
+  GschedPlan *plan;
+
+  the_memory_limit = MIB;
+  outputs ("y", WORDS_IN_MIB);
+  node ("fill y value=1");
+  plan = compile ();
+  mapping = KEEP (gsched_buffer_map (output (run (plan), "y"), GSCHED_ACCESS_READ, NULL, ERROR));
+  if (shares_memory ("gpu0"))
+    FAILS (gsched_plan_submit (plan, ERROR), NO_MEMORY, "1048576 bytes are needed");
+  else
+    run (plan);
+  gsched_mapping_unmap (mapping);
+  assert_ramp (output (submit (plan), "y"), 1, 0);
+}
+
+TEST (slices_work_where_their_buffer_is_too_large_or_misaligned, ON_GPUS)
+{
+  GschedBuffer *whole;
+  GschedPlan *plan;
+
+  the_memory_limit = MIB;
+  whole = ramp (1 + 4 * 100000, 0, 1);
+  inputs ("x", 100000);
+  node ("bump x");
+  plan = compile ();
+  for (gint64 tile = 0; tile < 4; tile++)
+    {
+      OK (gsched_plan_bind (plan, "x", KEEP (gsched_buffer_slice (whole, 1 + tile * 100000, SHAPE (100000), ERROR)),
+                            ERROR));
+      submit (plan);
+    }
+  KEEP (gsched_buffer_fill (KEEP (gsched_buffer_slice (whole, 0, SHAPE (1), ERROR)), INT (1), ERROR));
+  assert_ramp (whole, 1, 1);
+}
+
+TEST (work_goes_to_the_pool_that_has_room, ON_TWINS)
+{
+  the_memory_limit = MIB;
+  outputs ("y", WORDS_IN_MIB);
+  node ("fill y @gpu #first");
+  run (compile ());
+  g_assert_cmpuint (gsched_memory_pool_get_used (pool_of ("gpu0")), ==, MIB);
+  g_assert_cmpstr (OK (gsched_plan_get_node_device (compile (), "first", ERROR)), ==, "gpu1");
+}
+
 TEST (an_idle_plan_holds_no_arena_and_a_pool_trims, ON_EACH)
 {
   GschedMemoryPool *pool = pool_of (the_device);

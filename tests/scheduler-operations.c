@@ -263,6 +263,20 @@ TEST (a_device_that_refuses_passes_the_work_on, ON_TWINS)
   assert_ramp (x, 1, 1);
 }
 
+TEST (slices_work_where_their_buffer_is_too_large_or_misaligned, ON_GPUS)
+{
+  GschedScheduler *scheduler;
+  GschedBuffer *whole;
+
+  the_memory_limit = MIB;
+  scheduler = new_scheduler (0, 0);
+  whole = ramp (4 * 100001, 0, 1);
+  for (gint64 tile = 0; tile < 4; tile++)
+    enqueue (scheduler, new_launch ("bump", 0, 0),
+             BUFFERS (KEEP (gsched_buffer_slice (whole, tile * 100001, SHAPE (100001), ERROR))), NULL);
+  assert_ramp (whole, 1, 1);
+}
+
 TEST (pressure_drops_copies_first_and_then_the_least_recently_used, ON_STAGED)
 {
   GschedBuffer *written, *read, *scratch, *newcomers[2];

@@ -17,6 +17,22 @@
  */
 G_DEFINE_QUARK (gsched - error - quark, gsched_error)
 
+/* Locks are held for well under a microsecond, and sleeping on one costs both threads several. */
+#define LOCK_ATTEMPTS 8
+
+void
+gsched_lock_contended (GschedLock *lock)
+{
+  for (guint attempt = 0; attempt < LOCK_ATTEMPTS; attempt++)
+    {
+      for (guint turn = 0; turn < 1U << attempt; turn++)
+        gsched_relax ();
+      if (pthread_mutex_trylock (lock) == 0)
+        return;
+    }
+  pthread_mutex_lock (lock);
+}
+
 double
 gsched_now_us (void)
 {

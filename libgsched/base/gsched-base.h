@@ -15,6 +15,9 @@
 #define GSCHED_NONE G_MAXUINT32
 #define GSCHED_UNLIMITED G_MAXUINT64
 
+/* Between members that different threads write, so that they do not share a line of the cache. */
+#define GSCHED_CACHE_LINE 64
+#define GSCHED_PADDING char G_PASTE (padding_, __LINE__)[GSCHED_CACHE_LINE]
 #define GSCHED_KIB ((guint64) 1 << 10)
 #define GSCHED_MIB ((guint64) 1 << 20)
 
@@ -112,10 +115,13 @@ gsched_vector_grow (gpointer data, guint32 len, guint32 *capacity, gsize element
 typedef pthread_mutex_t GschedLock;
 typedef pthread_cond_t GschedCond;
 
+void gsched_lock_contended (GschedLock *lock);
+
 static inline void
 gsched_lock (GschedLock *lock)
 {
-  pthread_mutex_lock (lock);
+  if (G_UNLIKELY (pthread_mutex_trylock (lock) != 0))
+    gsched_lock_contended (lock);
 }
 
 static inline void
@@ -174,6 +180,25 @@ gsched_relax (void)
 #elif defined(__aarch64__)
   __asm__ volatile("yield");
 #endif
+}
+
+/* Fetches the line at @address for writing. Lines that another core has written take about 100 ns each to come, and
+ * several that are asked for together take no longer. */
+static inline void
+gsched_prefetch (gconstpointer address)
+{
+#ifdef __x86_64__
+  __asm__ volatile("prefetchw (%0)" : : "r"(address));
+#else
+  __builtin_prefetch (address, 1);
+#endif
+}
+
+static inline void
+gsched_prefetch_range (gconstpointer start, gsize size)
+{
+  for (gsize offset = 0; offset < size + GSCHED_CACHE_LINE; offset += GSCHED_CACHE_LINE)
+    gsched_prefetch ((const char *) start + offset);
 }
 
 /* The monotonic clock in microseconds, with their fractions. */

@@ -15,6 +15,7 @@ typedef struct
   const GschedWish *wish;
   const GschedAction *action;
   const GschedUse *uses;
+  guint64 free_bytes[GSCHED_MAX_DEVICES];
 } Item;
 
 static gboolean
@@ -32,7 +33,8 @@ check_shader (const Item *item, const GschedLimits *limits, GError **error)
   for (guint32 i = 0; i < item->node->n_uses; i++)
     if (!gsched_binding_check_range (&shader->bindings.data[i], item->uses[i].offset, item->uses[i].size, limits,
                                      error))
-      return gsched_blame_tensor (error, item->compilation->program->root_names.data[item->uses[i].root]);
+      return gsched_fail_in (error, "%s “%s”: ", item->uses[i].offset > 0 ? "A view of" : "Tensor",
+                             item->compilation->program->root_names.data[item->uses[i].root]);
   return TRUE;
 }
 
@@ -119,6 +121,39 @@ estimate (const Item *item, guint device, float *cost_us)
   return item->wish->kind == GSCHED_OPERATION_KERNEL;
 }
 
+/* A pool that other buffers fill must move some of them out first. */
+static float
+estimate_eviction (const Item *item, guint device)
+{
+  const GschedRoot *roots = item->compilation->program->problem.roots.data;
+  guint64 bytes = 0;
+
+  for (guint32 i = 0; i < item->node->n_uses; i++)
+    bytes += (roots[item->uses[i].root].resident & GSCHED_BIT (device)) ? 0 : item->uses[i].size;
+  if (bytes <= item->free_bytes[device])
+    return 0;
+
+  /* The whole of it counts, so that the plan cache sees the same question as long as the pool stays too full. */
+  return (float) gsched_bytes_us (bytes, item->model->devices[device].sharing == GSCHED_SHARING_SHARED
+                                             ? item->model->devices[GSCHED_HOST].bytes_per_us
+                                             : item->model->links[device][GSCHED_HOST].bytes_per_us);
+}
+
+static void
+find_free_bytes (Item *item)
+{
+  memset (item->free_bytes, 0xff, sizeof item->free_bytes);
+  for (guint device = 1; item->history != NULL && device < item->model->n_devices; device++)
+    {
+      const GschedPool *pool = &item->history->units[device]->own;
+      guint64 budget = pool->budget;
+      GSCHED_LOCKED (&item->history->order_lock);
+
+      if (pool->committed > 0)
+        item->free_bytes[device] = budget - MIN (budget, pool->committed);
+    }
+}
+
 static gboolean
 price (const Item *item, float *costs, guint32 *contested, GError **error)
 {
@@ -134,6 +169,7 @@ price (const Item *item, float *costs, guint32 *contested, GError **error)
         continue;
       item->node->devices |= GSCHED_BIT (device);
       item->node->guessed |= estimate (item, device, &costs[device]);
+      costs[device] += estimate_eviction (item, device);
       if (!item->model->devices[device].software)
         hardware |= GSCHED_BIT (device);
     }
@@ -152,6 +188,7 @@ gsched_compilation_price (GschedCompilation *compilation, guint32 *contested, GE
   guint n_devices = compilation->model->n_devices;
   Item item = { compilation, compilation->model, compilation->is_described ? NULL : compilation->engine };
 
+  find_free_bytes (&item);
   g_free (problem->costs.data);
   problem->costs.len = problem->costs.capacity = problem->nodes.len * n_devices;
   problem->costs.data = g_new0 (float, problem->costs.len + 1);

@@ -57,8 +57,9 @@ gsched_ledger_count (GschedLedger *ledger, GschedStatistics *statistics)
   *statistics = (GschedStatistics){ .scheduled = ledger->next_ticket - ledger->first_ticket };
   GSCHED_EACH (failure, &ledger->failures)
     statistics->failed += failure->last - failure->first + 1;
-  GSCHED_EACH (listing, &ledger->listings)
+  for (guint32 i = ledger->first_listed; i < ledger->listings.len; i++)
     {
+      const GschedListing *listing = &ledger->listings.data[i];
       GschedJob *job = &listing->entry->job;
 
       if (gsched_job_has_ended (job))
@@ -75,5 +76,5 @@ gsched_ledger_count (GschedLedger *ledger, GschedStatistics *statistics)
   statistics->completed = statistics->scheduled - statistics->pending - statistics->executing - statistics->failed;
   statistics->busy_streams = g_hash_table_size (streams);
   statistics->submissions = gsched_engine_count_submissions (ledger->engine) - ledger->earlier_submissions;
-  statistics->mean_scheduling_us = ledger->scheduling_us / (double) MAX (statistics->scheduled, 1);
+  statistics->mean_scheduling_us = ledger->scheduling_us / (double) MAX (ledger->n_timed, 1);
 }

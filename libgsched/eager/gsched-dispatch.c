@@ -177,6 +177,28 @@ place (GschedBatch *batch,
   return gsched_ledger_enter (ledger, commit (batch, call, self, option->end_us), wishes->start_us);
 }
 
+/* The threads that end earlier calls write all of these. */
+static void
+fetch_shared_lines (const GschedLedger *ledger, const GschedCall *call, guint unit)
+{
+  const GschedForecast *forecast = &ledger->forecasts[unit];
+
+  for (const GschedInput *arg = call->args; arg < call->args + call->n_args; arg++)
+    {
+      const GschedReplica *replica = arg->extent.storage->replicas;
+
+      gsched_prefetch (arg->extent.storage->pulse);
+      if (replica != NULL)
+        gsched_prefetch_range (gsched_shared_count (replica), offsetof (GschedReplica, origin));
+    }
+  if (forecast->last != NULL)
+    gsched_prefetch_range (&forecast->last->references, 2 * (gsize) GSCHED_CACHE_LINE);
+  if (call->form != NULL)
+    gsched_prefetch (gsched_shared_count (call->form));
+  gsched_prefetch (&ledger->n_unfinished);
+  gsched_prefetch (&ledger->engine->n_unfinished);
+}
+
 /* Without a ticket or an error, *@closed is a unit that must be opened first. */
 static guint64
 try_units (GschedBatch *batch,
@@ -221,6 +243,7 @@ gsched_dispatch (GschedLedger *ledger, const GschedCall *call, const GschedWishe
       if (units == 0)
         return 0;
       gsched_batch_begin (&batch, ledger->engine, wishes.priority);
+      fetch_shared_lines (ledger, call, 31 - __builtin_clz (units));
       ticket = try_units (&batch, ledger, call, &wishes, units, &closed, error);
       gsched_batch_end (&batch);
       if (closed == NULL)

@@ -3,13 +3,12 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
-#include "device/cpu/gsched-cpu.h"
 #include "eager/gsched-dispatch.h"
 
 /* One launch in this many is measured, and reads the history again. */
 #define MEASURE_EVERY 32
-/* Asking whether a job has ended reads memory that a worker writes, so only the next few streams are asked. */
-#define PROBED_STREAMS 2
+/* Looking at a stream reads memory that a worker writes, so only the next few in turn are compared. */
+#define COMPARED_STREAMS 3
 
 static gboolean
 check_unit (const GschedCall *call, const GschedUnit *unit, GError **error)
@@ -254,19 +253,17 @@ find_chain (const GschedLedger *ledger, const GschedForecast *forecast, const Gs
   return NULL;
 }
 
-/* An idle one if there is one, taken in turns; else the one that is expected to be free first. */
+/* Of the next few in turn, an idle one, or else the one that is expected to be free first. */
 static GschedStreamSlot *
-find_free (const GschedLedger *ledger, GschedForecast *forecast)
+find_free (const GschedLedger *ledger, const GschedForecast *forecast)
 {
   GschedStreamSlot *best = NULL;
 
-  forecast->cursor = (forecast->cursor + 1) % ledger->n_streams;
-  for (guint i = 0, index = forecast->cursor; i < ledger->n_streams;
-       i++, index = index + 1 < ledger->n_streams ? index + 1 : 0)
+  for (guint i = 1; i <= COMPARED_STREAMS; i++)
     {
-      GschedStreamSlot *slot = &forecast->streams[index];
+      GschedStreamSlot *slot = &forecast->streams[(forecast->cursor + i) % ledger->n_streams];
 
-      if (slot->last == NULL || (i < PROBED_STREAMS && gsched_job_has_ended (slot->last)))
+      if (slot->last == NULL || gsched_job_has_ended (slot->last))
         return slot;
       if (best == NULL || slot->free_us < best->free_us)
         best = slot;
@@ -278,15 +275,17 @@ void
 gsched_ledger_assign_stream (GschedLedger *ledger, GschedJob *job, double now_us, const GschedOption *option)
 {
   GschedForecast *forecast = &ledger->forecasts[job->unit->index];
-  double n_parallel =
-      job->unit->adapter == NULL ? MIN (ledger->n_streams, gsched_cpu_get_n_workers (job->unit->backend)) : 1;
+  double n_parallel = job->unit->adapter == NULL ? MIN (ledger->n_streams, ledger->n_workers) : 1;
   GschedStreamSlot *slot;
 
   if (forecast->streams == NULL)
     forecast->streams = g_new0 (GschedStreamSlot, ledger->n_streams);
   slot = find_chain (ledger, forecast, job);
   if (slot == NULL)
-    slot = find_free (ledger, forecast);
+    {
+      slot = find_free (ledger, forecast);
+      forecast->cursor = slot - forecast->streams;
+    }
 
   forecast->free_us = (is_idle (forecast) ? now_us : MAX (now_us, forecast->free_us)) + option->cost_us / n_parallel;
   slot->free_us = MAX (option->end_us,
@@ -295,4 +294,8 @@ gsched_ledger_assign_stream (GschedLedger *ledger, GschedJob *job, double now_us
   forecast->last = slot->last = gsched_job_ref (job);
   job->stream = &slot->stream;
   job->stream_index = slot - forecast->streams;
+
+  slot = &forecast->streams[(forecast->cursor + 1) % ledger->n_streams];
+  if (slot->last != NULL)
+    gsched_prefetch (&slot->last->references);
 }

@@ -18,6 +18,7 @@ typedef struct
 
 typedef struct
 {
+  GSCHED_PADDING; /* after the count of references */
   GschedEngine *engine;
   GschedVariant variant;                                    /* it owns the code and the constants */
   _Atomic (GschedPipeline *) pipelines[GSCHED_MAX_DEVICES]; /* each for the thread that pumps its unit */

@@ -13,6 +13,11 @@
 /* On an H100 a barrier takes 2.3 µs, and 64 small kernels 15 µs. */
 #define DEFAULT_STREAMS 64
 #define MIN_SWEEP_LENGTH 64
+/* Reading the clock takes a tenth of an operation's time, so one in this many is timed. */
+#define TIME_EVERY 7
+/* How far ahead the oldest jobs are fetched, and about how large they are. */
+#define FETCH_DISTANCE 2
+#define FETCHED_BYTES (sizeof (GschedEntry) + 2 * (gsize) GSCHED_CACHE_LINE)
 
 GschedLedger *
 gsched_ledger_new (GschedEngine *engine, guint n_streams, GschedNotice *idle_notice)
@@ -22,9 +27,8 @@ gsched_ledger_new (GschedEngine *engine, guint n_streams, GschedNotice *idle_not
 
   ledger->engine = gsched_engine_ref (engine);
   ledger->idle_notice = idle_notice;
-  ledger->n_streams = n_streams > 0
-                          ? n_streams
-                          : MAX (DEFAULT_STREAMS, 2 * gsched_cpu_get_n_workers (engine->units[GSCHED_HOST]->backend));
+  ledger->n_workers = gsched_cpu_get_n_workers (engine->units[GSCHED_HOST]->backend);
+  ledger->n_streams = n_streams > 0 ? n_streams : MAX (DEFAULT_STREAMS, 2 * ledger->n_workers);
   ledger->first_ticket = ledger->next_ticket = (engine->n_ledgers++ % N_SPANS + 1) * TICKET_SPAN;
   ledger->earlier_submissions = gsched_engine_count_submissions (engine);
   return ledger;
@@ -42,8 +46,8 @@ ledger_clear (gpointer data)
       for (guint i = 0; streams != NULL && i < ledger->n_streams; i++)
         g_clear_pointer (&streams[i].last, gsched_job_unref);
     }
-  GSCHED_EACH (listing, &ledger->listings)
-    gsched_job_unref (&listing->entry->job);
+  for (guint32 i = ledger->first_listed; i < ledger->listings.len; i++)
+    gsched_job_unref (&ledger->listings.data[i].entry->job);
   GSCHED_EACH (failure, &ledger->failures)
     g_error_free (failure->error);
   gsched_vector_clear (&ledger->listings);
@@ -96,32 +100,51 @@ note_failure (GschedLedger *ledger, guint64 ticket, const GError *error)
   *place = (GschedFailure){ ticket, ticket, g_error_copy (error) };
 }
 
-/* The next sweep comes when the list has doubled, which keeps the cost for each operation constant. */
+static gboolean
+retire (GschedLedger *ledger, const GschedListing *listing)
+{
+  GschedJob *job = &listing->entry->job;
+
+  if (!gsched_job_has_ended (job))
+    return FALSE;
+  if (job->error != NULL)
+    note_failure (ledger, listing->ticket, job->error);
+  gsched_job_unref (job);
+  return TRUE;
+}
+
+/* One job goes for each that comes, so that malloc() hands the same memory back, already fetched. */
+static void
+retire_oldest (GschedLedger *ledger)
+{
+  if (ledger->first_listed == ledger->listings.len || !retire (ledger, &ledger->listings.data[ledger->first_listed]))
+    return;
+  if (++ledger->first_listed + FETCH_DISTANCE < ledger->listings.len)
+    gsched_prefetch_range (ledger->listings.data[ledger->first_listed + FETCH_DISTANCE].entry, FETCHED_BYTES);
+}
+
+/* Closes the list up, and looks past the oldest if that holds the rest back. The next sweep comes when the list has
+ * doubled, which keeps the cost for each operation constant. */
 static void
 sweep (GschedLedger *ledger)
 {
+  gboolean is_stuck = ledger->first_listed < ledger->listings.len / 4;
   guint32 kept = 0;
 
-  GSCHED_EACH (listing, &ledger->listings)
-    {
-      GschedJob *job = &listing->entry->job;
-
-      if (!gsched_job_has_ended (job))
-        {
-          ledger->listings.data[kept++] = *listing;
-          continue;
-        }
-      if (job->error != NULL)
-        note_failure (ledger, listing->ticket, job->error);
-      gsched_job_unref (job);
-    }
+  for (guint32 i = ledger->first_listed; i < ledger->listings.len; i++)
+    if (!is_stuck || !retire (ledger, &ledger->listings.data[i]))
+      ledger->listings.data[kept++] = ledger->listings.data[i];
+  ledger->first_listed = 0;
   ledger->listings.len = kept;
-  ledger->sweep_length = 2 * kept + MIN_SWEEP_LENGTH;
+  ledger->sweep_length = MAX (ledger->sweep_length, 2 * kept + MIN_SWEEP_LENGTH);
 }
 
 guint64
 gsched_ledger_enter (GschedLedger *ledger, GschedEntry *entry, double start_us)
 {
+  guint64 n_unfinished;
+
+  retire_oldest (ledger);
   if (ledger->listings.len >= ledger->sweep_length)
     sweep (ledger);
 
@@ -130,9 +153,16 @@ gsched_ledger_enter (GschedLedger *ledger, GschedEntry *entry, double start_us)
   gsched_vector_push (&ledger->listings, (GschedListing){ ledger->next_ticket, entry });
   if (entry->bytes > 0)
     ledger->held_bytes += entry->bytes;
-  if (ledger->n_unfinished++ == 0)
+  n_unfinished = ++ledger->n_unfinished;
+  if (n_unfinished == 1)
     gsched_shared_ref (ledger);
-  ledger->scheduling_us += gsched_now_us () - start_us;
+  if (ledger->may_be_full != (n_unfinished >= ledger->max_pending))
+    ledger->may_be_full = n_unfinished >= ledger->max_pending;
+  if ((ledger->next_ticket - ledger->first_ticket) % TIME_EVERY == 0)
+    {
+      ledger->scheduling_us += gsched_now_us () - start_us;
+      ledger->n_timed++;
+    }
   return ledger->next_ticket++;
 }
 
@@ -211,8 +241,8 @@ compare_ticket (const void *ticket, const void *listing)
 static void
 follow_ticket (const GschedLedger *ledger, GschedJob *job, guint64 ticket)
 {
-  const GschedListing *listing =
-      bsearch (&ticket, ledger->listings.data, ledger->listings.len, sizeof *listing, compare_ticket);
+  const GschedListing *listing = bsearch (&ticket, ledger->listings.data + ledger->first_listed,
+                                          ledger->listings.len - ledger->first_listed, sizeof *listing, compare_ticket);
   guint32 index = search_failures (ledger, ticket);
 
   if (listing != NULL)
@@ -278,7 +308,7 @@ follow_since (const GschedLedger *ledger, GschedJob *job, guint64 first, GschedE
 {
   guint32 index = ledger->listings.len;
 
-  while (index > 0 && ledger->listings.data[index - 1].ticket >= first)
+  while (index > ledger->first_listed && ledger->listings.data[index - 1].ticket >= first)
     index--;
   for (; index < ledger->listings.len; index++)
     gsched_job_follow (job, &ledger->listings.data[index].entry->job, kind);

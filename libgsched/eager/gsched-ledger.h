@@ -11,8 +11,6 @@
 #include "run/gsched-batch.h"
 #include "run/gsched-stream.h"
 
-#define GSCHED_CACHE_LINE 64
-
 typedef struct _GschedLedger GschedLedger;
 
 /* The start of a job that stands for an operation. Its class ends with gsched_entry_end(). */
@@ -41,8 +39,10 @@ typedef struct
 typedef struct
 {
   GschedStream stream;
+  GSCHED_PADDING;
   GschedJob *last; /* that was assigned to it */
   double free_us;  /* when that is expected to end */
+  GSCHED_PADDING;
 } GschedStreamSlot;
 
 /* What the ledger expects of one unit. */
@@ -56,9 +56,11 @@ typedef struct
 
 struct _GschedLedger
 {
+  GSCHED_PADDING; /* after the count of references */
   GschedEngine *engine;
   GschedNotice *idle_notice;
   guint n_streams;
+  guint n_workers;
   guint64 first_ticket;
   guint64 earlier_submissions;
   guint64 max_pending;
@@ -66,6 +68,7 @@ struct _GschedLedger
   /* Under the order lock. */
   guint64 next_ticket;
   GSCHED_VECTOR (GschedListing) listings; /* ascending; all that are unfinished, and some that have ended */
+  guint32 first_listed;                   /* those before it are gone */
   guint32 sweep_length;
   GSCHED_VECTOR (GschedFailure) failures; /* ascending; of those that are no longer listed */
   guint64 first_unmarked;                 /* the first ticket after the last marker */
@@ -73,11 +76,14 @@ struct _GschedLedger
   guint64 first_unfenced;
   GschedJob *fence; /* the last barrier, until it is seen to have ended */
   GschedForecast forecasts[GSCHED_MAX_DEVICES];
-  double scheduling_us;
+  double scheduling_us; /* of @n_timed operations */
+  guint64 n_timed;
 
   /* The threads that end operations write these, so they stand apart. */
-  char padding[GSCHED_CACHE_LINE];
+  GSCHED_PADDING;
   _Atomic guint64 n_unfinished;
+  GSCHED_PADDING;
+  atomic_bool may_be_full; /* spares callers a look at the line above */
 
   _Atomic guint64 held_bytes;
   GschedLock room_lock;
@@ -128,7 +134,8 @@ GschedJob *gsched_ledger_join_all (GschedLedger *ledger);
 static inline gboolean
 gsched_ledger_is_full (GschedLedger *ledger)
 {
-  return ledger->n_unfinished >= ledger->max_pending || ledger->held_bytes >= GSCHED_MAX_HELD_BYTES;
+  return (ledger->may_be_full && ledger->n_unfinished >= ledger->max_pending) ||
+         ledger->held_bytes >= GSCHED_MAX_HELD_BYTES;
 }
 
 /* A job that ends when the ledger is at most half full. */

@@ -248,6 +248,8 @@ gsched_extent_lease (GschedExtent extent, GschedAccess access, GschedLease *leas
     return end (&batch, join, FALSE) != NULL;
 
   lease->touch = touch;
+  if (touch.replica != NULL)
+    touch.replica->n_leases++;
   /* Mapping only to write is an upload: the caller is trusted to replace every byte. */
   touch.flags = access == GSCHED_ACCESS_WRITE ? GSCHED_TOUCH_REPLACES : 0;
   lease->entry = gsched_job_ref (add_toucher (&batch, touch));
@@ -277,6 +279,8 @@ gsched_lease_end (GschedLease *lease, const GschedRegion *entered)
 
   if (entered != NULL)
     gsched_region_sync (entered, GSCHED_ACCESS_WRITE, &error);
+  if (lease->touch.replica != NULL)
+    lease->touch.replica->n_leases--;
   gsched_job_release (lease->exit, error);
   g_clear_pointer (&lease->exit, gsched_job_unref);
   g_clear_pointer (&lease->entry, gsched_job_unref);

@@ -86,7 +86,9 @@ struct _GschedEngine
   guint8 *fork_guard; /* a page that fork() clears in the child, or NULL */
   int process;
   atomic_bool closing;
+  GSCHED_PADDING;
   atomic_uint n_unfinished; /* jobs */
+  GSCHED_PADDING;
   _Atomic guint64 file_bytes;
   _Atomic guint64 peak_file_bytes;
   GSCHED_VECTOR (GschedJob *) callers; /* the jobs whose callbacks are running; for the context's thread */
@@ -105,6 +107,7 @@ struct _GschedEngine
   guint n_ledgers;       /* ever made */
   GHashTable *constants; /* GBytes → its storage, while a plan uses it */
 
+  GSCHED_PADDING;
   GschedLock history_lock;
   GHashTable *history; /* measured costs */
 };

@@ -5,6 +5,7 @@
 
 #include "run/gsched-errand.h"
 
+#include "device/cpu/gsched-cpu.h"
 #include "run/gsched-replica.h"
 #include "run/gsched-stream.h"
 
@@ -110,9 +111,20 @@ run_in_turn (GschedJob *job)
     }
 }
 
+static void
+enter_stream (GschedTask *task)
+{
+  GschedJob *job = GSCHED_CONTAINER (task, GschedJob, task);
+
+  if (job->stream == NULL || gsched_stream_enter (job->stream, job))
+    run_in_turn (job);
+}
+
+/* Only eager kernels have a stream. Their callers leave the locks and allocations of starting them to a worker. */
 void
 gsched_errand_start (GschedJob *job)
 {
-  if (job->stream == NULL || gsched_stream_enter (job->stream, job))
-    run_in_turn (job);
+  job->task.run = enter_stream;
+  if (job->stream == NULL || gsched_thread_is_helper () || !gsched_cpu_defer (job->unit->backend, &job->task))
+    enter_stream (&job->task);
 }

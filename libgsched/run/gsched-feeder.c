@@ -14,11 +14,14 @@
 
 /* One submission runs while the next waits. Short ones get a longer window, which hides the host's delays. */
 #define MIN_WINDOW 2
-#define MAX_WINDOW 4
+#define MAX_WINDOW 8
 #define SHORT_WINDOW_US 5000
-/* At about 3 µs each, the GPU waits under a millisecond for a batch to be recorded. */
-#define MAX_BATCH 256
+/* An idle GPU waits while a batch is recorded, so batches start small, and grow with the work that is ahead of them.
+ * On an H100, a chain of 1,000 kernels takes 1.35 times its replay in batches of 256, and 1.15 in batches of 64. */
+#define BATCH_FOR_EACH_FLIGHT 24
 #define MAX_BATCH_US 100000
+/* The helper looks this long for more work before it sleeps, since waking it costs a caller about 5 µs. */
+#define LINGER_US 50
 
 /* One submission, and the jobs in it. */
 typedef struct
@@ -55,7 +58,7 @@ struct _GschedFeeder
   Lane lanes[GSCHED_N_QUEUE_KINDS];
   GschedTaskList parked; /* doomed jobs whose predecessors are still on the GPU */
   gboolean is_pumping;
-  GschedJob *handed; /* the job with which the helper takes over the pumping */
+  _Atomic (GschedJob *) handed; /* the job with which the helper takes over the pumping */
   gboolean is_stopping;
   gboolean has_helper;
   pthread_t helper;
@@ -222,7 +225,8 @@ next_command_job (GschedFeeder *feeder, const Flight *flight)
   GSCHED_LOCKED (&feeder->lock);
 
   level = gsched_ready_list_peek (ready);
-  if (level == NULL || task_job (level->head)->klass->describe == NULL || flight->jobs.len == MAX_BATCH ||
+  if (level == NULL || task_job (level->head)->klass->describe == NULL ||
+      flight->jobs.len >= (feeder->lanes[flight->submission.queue].n_flights + 1) * BATCH_FOR_EACH_FLIGHT ||
       (flight->jobs.len > 0 && flight->cost_us + task_job (level->head)->cost_us > MAX_BATCH_US))
     return NULL;
   return task_job (gsched_ready_list_pop (ready));
@@ -326,6 +330,16 @@ send_off (GschedFeeder *feeder, GschedJob *job, gboolean in_haste)
   return result != GSCHED_PREPARE_SLOW;
 }
 
+/* A software GPU needs the core that the spinning would take. */
+static void
+linger (GschedFeeder *feeder)
+{
+  double deadline_us = gsched_now_us () + (feeder->unit->adapter->type != GSCHED_ADAPTER_SOFTWARE ? LINGER_US : 0);
+
+  while (feeder->handed == NULL && gsched_now_us () < deadline_us)
+    gsched_relax ();
+}
+
 static gpointer
 help (gpointer data)
 {
@@ -338,11 +352,12 @@ help (gpointer data)
       gsched_lock (&feeder->lock);
       while (feeder->handed == NULL && (!feeder->is_stopping || feeder->is_pumping))
         pthread_cond_wait (&feeder->wake, &feeder->lock);
-      job = g_steal_pointer (&feeder->handed);
+      job = atomic_exchange (&feeder->handed, NULL);
       gsched_unlock (&feeder->lock);
       if (job == NULL)
         return NULL;
       pump (feeder, job, FALSE);
+      linger (feeder);
     }
 }
 

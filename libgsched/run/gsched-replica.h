@@ -41,6 +41,7 @@ typedef struct
 
 struct _GschedReplica
 {
+  GSCHED_PADDING; /* after the count of references */
   GschedPool *pool;
   guint64 size;
   guint64 coherence_bytes;
@@ -70,6 +71,7 @@ struct _GschedReplica
   guint64 waiting_number;
   GschedJob *allocation_job;
 
+  atomic_uint n_leases; /* the host may hold it for any time, so evicting it would free nothing */
   atomic_bool has_marks;
   _Atomic (GError *) breakage; /* it never got its memory or its contents */
   GschedLock lock;             /* guards @marks */

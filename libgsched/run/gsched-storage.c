@@ -290,7 +290,7 @@ make_room (GschedBatch *batch, GschedPool *pool, guint64 bytes)
         GschedReplica *replica = link->data;
 
         next = link->next;
-        if (replica->last_batch != batch->number &&
+        if (replica->last_batch != batch->number && replica->n_leases == 0 &&
             (may_copy || replica->storage->contents == GSCHED_CONTENTS_SCRATCH ||
              replica->storage->replicas->next != NULL))
           evict (batch, replica);

@@ -61,8 +61,24 @@ static const struct
   NEEDS (DotProductInput4x8BitPacked, VULKAN_1_3),
 };
 
+/* A capability is only a number, but the module names the extension that it comes from. */
 static gboolean
-add_capability (guint32 capability, guint64 *features, GError **error)
+refuse (GBytes *code, guint32 capability, GError **error)
+{
+  g_autoptr (GString) extensions = g_string_new (NULL);
+  g_autofree char *text = NULL;
+
+  for (GschedSpirvWalk walk = gsched_spirv_walk (code); gsched_spirv_next (&walk);)
+    if (walk.opcode == SpvOpExtension)
+      g_string_append_printf (extensions, "%s%s", extensions->len > 0 ? ", " : "; its extensions are ",
+                              (const char *) walk.operands);
+  text = g_utf8_make_valid (extensions->str, -1);
+  return gsched_fail (error, UNSUPPORTED, "The shader needs SPIR-V capability %u, which gsched does not enable%s",
+                      capability, text);
+}
+
+static gboolean
+add_capability (GBytes *code, guint32 capability, guint64 *features, GError **error)
 {
   for (gsize i = 0; i < G_N_ELEMENTS (capabilities); i++)
     if (capabilities[i].capability == capability)
@@ -75,8 +91,7 @@ add_capability (guint32 capability, guint64 *features, GError **error)
     return gsched_fail (
         error, UNSUPPORTED,
         "The shader uses buffer references, whose accesses cannot be ordered; bind each buffer instead");
-  return gsched_fail (error, UNSUPPORTED, "The shader needs SPIR-V capability %u, which gsched does not enable",
-                      capability);
+  return refuse (code, capability, error);
 }
 
 gboolean
@@ -84,7 +99,7 @@ gsched_spirv_find_features (GBytes *code, guint64 *features, GError **error)
 {
   for (GschedSpirvWalk walk = gsched_spirv_walk (code); gsched_spirv_next (&walk);)
     {
-      if (walk.opcode == SpvOpCapability && !add_capability (walk.operands[0], features, error))
+      if (walk.opcode == SpvOpCapability && !add_capability (code, walk.operands[0], features, error))
         return FALSE;
       /* An initializer for shared memory needs shaderZeroInitializeWorkgroupMemory. */
       if (walk.opcode == SpvOpVariable && walk.operands[2] == SpvStorageClassWorkgroup && walk.n_operands > 3)

@@ -149,6 +149,21 @@ block_name (Reflector *reflector, const spvc_reflected_resource *resource, guint
   return name_or_number (name, binding);
 }
 
+/* The bytes before the first array whose length a specialization constant sets, or else before the unsized one. */
+static guint64
+find_min_bytes (Reflector *reflector, spvc_type_id block_id)
+{
+  spvc_type block = spvc_compiler_get_type_handle (reflector->compiler, block_id);
+  size_t size = 0;
+
+  for (guint member = 0; member < spvc_type_get_num_member_types (block); member++)
+    if (count_elements (
+            spvc_compiler_get_type_handle (reflector->compiler, spvc_type_get_member_type (block, member))) == 0)
+      return spvc_compiler_get_member_decoration (reflector->compiler, block_id, member, SpvDecorationOffset);
+  spvc_compiler_get_declared_struct_size (reflector->compiler, block, &size);
+  return size;
+}
+
 static gboolean
 add_buffers (Reflector *reflector, spvc_resource_type type, const guint8 *accesses)
 {
@@ -164,16 +179,12 @@ add_buffers (Reflector *reflector, spvc_resource_type type, const guint8 *access
         .binding = spvc_compiler_get_decoration (reflector->compiler, list[i].id, SpvDecorationBinding),
         .uniform = type == SPVC_RESOURCE_TYPE_UNIFORM_BUFFER,
       };
-      size_t size = 0;
 
       if (n_elements == 0 || bindings->len + n_elements > MAX_BINDINGS || binding.binding >= MAX_BINDINGS)
         return gsched_fail (reflector->error, UNSUPPORTED,
                             "Binding %u must have a fixed number of blocks; they and its number must be below %d",
                             binding.binding, MAX_BINDINGS);
-      /* The size of a block is unknown where it depends on an expression of specialization constants. */
-      spvc_compiler_get_declared_struct_size (
-          reflector->compiler, spvc_compiler_get_type_handle (reflector->compiler, list[i].base_type_id), &size);
-      binding.min_bytes = size;
+      binding.min_bytes = find_min_bytes (reflector, list[i].base_type_id);
       binding.access = accesses[list[i].id] & (binding.uniform ? GSCHED_ACCESS_READ : GSCHED_ACCESS_READ_WRITE);
       for (; binding.element < n_elements; binding.element++)
         {
@@ -382,17 +393,18 @@ add_constants (Reflector *reflector)
 
       if (field.dtype == NULL)
         return gsched_fail (reflector->error, UNSUPPORTED, "Specialization constant %u is not a number", field.id);
-      /* Constants that share an id share a value. */
+      /* Constants that share an id share a value. A named one's default holds, not that of a workgroup size. */
       GSCHED_EACH (other, &shader->constants.fields)
         if (other->id == field.id)
           offset = other->offsets.data[0];
+      if (offset == shader->constants.bytes || name[0] != '\0')
+        read_default (shader->code, list[i].id, shader->default_constants + offset);
       if (offset == shader->constants.bytes)
         shader->constants.bytes += CONSTANT_STRIDE;
 
       field.name = name_or_number (name[0] != '\0' ? name : workgroup_constant_name (reflector, list[i].id), field.id);
       gsched_vector_push (&field.offsets, offset);
       gsched_vector_push (&shader->constants.fields, field);
-      read_default (shader->code, list[i].id, shader->default_constants + offset);
     }
   return TRUE;
 }

@@ -48,5 +48,18 @@ class Introspection(FolderCase):
             self.context.compile(self.graph, self.options, None)
         self.assertTrue(caught.exception.matches(Gsched.error_quark(), Gsched.Error.INVALID))
 
+    def test_eager_work_waits_for_a_manual_event(self):
+        scheduler, gate, options = Gsched.Scheduler.new(self.context), Gsched.Event.new_manual(self.context), Gsched.WorkOptions()
+        launch = Gsched.Launch.new(Gsched.Kernel.new_from_glsl("scale", SCALE))
+        launch.set_param("gain", 3)
+        x, y = (Gsched.Buffer.new(self.context, "f32", [4]) for _ in range(2))
+        scheduler.fill(x, 1.5, None)
+        options.set_after([scheduler.import_event(gate)])
+        scheduler.launch(launch, [x, y], options)
+        ticket = scheduler.download(y, None)
+        self.assertGreaterEqual(scheduler.get_statistics().pending, 3)
+        gate.complete()
+        np.testing.assert_array_equal(floats(scheduler.take_bytes(ticket, None)), [4.5] * 4)
+
     def test_the_devices_are_a_list(self):
         self.assertEqual([device.props.id for device in self.context][:2], ["cpu", "gpu0"])

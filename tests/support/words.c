@@ -216,7 +216,7 @@ submit_gated (GschedPlan *plan, GschedEvent **gate)
 void
 open_gate (GschedEvent *gate)
 {
-  OK (gsched_event_complete (gate, NULL, ERROR));
+  OK (gsched_event_complete (gate, ERROR));
 }
 
 GschedBuffer *

@@ -254,6 +254,7 @@ run_node (GschedTask *task)
   guint32 uncounted = 0;
 
   run_chain (node, &uncounted);
+  gsched_workers_begin_finishing ();
   count_off (execution, uncounted);
 }
 

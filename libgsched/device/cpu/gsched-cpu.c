@@ -207,6 +207,17 @@ gsched_cpu_new (guint n_workers, GschedPostFunc post, gpointer post_data)
   return &cpu->backend;
 }
 
+gboolean
+gsched_cpu_defer (GschedBackend *backend, GschedTask *task)
+{
+  GschedWorkers *workers = ((GschedCpu *) backend)->workers;
+
+  if (!gsched_workers_start (workers, NULL))
+    return FALSE;
+  gsched_workers_defer (workers, task);
+  return TRUE;
+}
+
 void
 gsched_cpu_reconsider (GschedBackend *backend)
 {

@@ -16,6 +16,8 @@ typedef void (*GschedPostFunc) (GschedTask *task, gpointer data);
 /* With 0 workers it has one for each core that the process may use. */
 GschedBackend *gsched_cpu_new (guint n_workers, GschedPostFunc post, gpointer post_data);
 guint gsched_cpu_get_n_workers (GschedBackend *backend);
+/* Has a worker run a very short task, such as a submission. Fails if there is no worker. */
+gboolean gsched_cpu_defer (GschedBackend *backend, GschedTask *task);
 /* To be called when the priority of a submission has been raised. */
 void gsched_cpu_reconsider (GschedBackend *backend);
 guint64 gsched_cpu_count_memory (void);

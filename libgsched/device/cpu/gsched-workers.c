@@ -9,15 +9,21 @@
 
 /* An idle worker looks for work this long before it sleeps: about what a sleep and a wake-up cost together. */
 #define SPIN_US 50
-#define CACHE_LINE 64
+/* Between two looks, so that the searching workers do not keep taking the lines that a producer writes. */
+#define PAUSES_IN_SEARCH 32
 
 typedef struct
 {
-  _Alignas(CACHE_LINE) GschedLock lock; /* guards @tasks */
+  _Alignas(GSCHED_CACHE_LINE) GschedLock lock; /* guards @tasks */
   GschedTaskList tasks;
   atomic_bool has_tasks;
   GschedWorkers *workers;
   pthread_t thread;
+
+  /* Its own. */
+  GSCHED_PADDING;
+  gboolean is_finishing;
+  GschedTask *next;
 } Worker;
 
 struct _GschedWorkers
@@ -25,8 +31,11 @@ struct _GschedWorkers
   guint count;
   Worker *all;
   atomic_uint n_started;
+  GSCHED_PADDING;
+  _Atomic (GschedTask *) inbox; /* the latest first */
   atomic_uint n_searching;
   atomic_uint n_sleeping;
+  GSCHED_PADDING;
   atomic_uint waiting_levels; /* a bit for each priority in @ready */
 
   GschedLock lock; /* guards the rest */
@@ -100,11 +109,35 @@ take_new (GschedWorkers *workers)
   return task;
 }
 
+static void
+empty_inbox (GschedWorkers *workers)
+{
+  GschedTask *task = atomic_load_explicit (&workers->inbox, memory_order_relaxed) != NULL
+                         ? atomic_exchange (&workers->inbox, NULL)
+                         : NULL,
+             *oldest = NULL, *next;
+
+  for (; task != NULL; task = next)
+    {
+      next = task->next;
+      task->next = oldest;
+      oldest = task;
+    }
+  for (task = oldest; task != NULL; task = next)
+    {
+      next = task->next;
+      task->run (task);
+    }
+}
+
 static GschedTask *
 take_any (Worker *self)
 {
   GschedWorkers *workers = self->workers;
-  GschedTask *task = take_new (workers);
+  GschedTask *task;
+
+  empty_inbox (workers);
+  task = take_new (workers);
 
   for (guint i = 1; task == NULL && i < workers->count; i++)
     task = take_from (&workers->all[(self - workers->all + i) % workers->count], FALSE);
@@ -117,7 +150,7 @@ has_work (GschedWorkers *workers)
   for (guint i = 0; i < workers->count; i++)
     if (atomic_load (&workers->all[i].has_tasks))
       return TRUE;
-  return atomic_load (&workers->waiting_levels) != 0;
+  return atomic_load (&workers->waiting_levels) != 0 || atomic_load (&workers->inbox) != NULL;
 }
 
 /* Returns FALSE when the workers are to end. */
@@ -147,7 +180,8 @@ search (Worker *self)
 
   atomic_fetch_add (&workers->n_searching, 1);
   while ((task = take_any (self)) == NULL && gsched_now_us () < deadline)
-    gsched_relax ();
+    for (guint i = 0; i < PAUSES_IN_SEARCH; i++)
+      gsched_relax ();
   atomic_fetch_sub (&workers->n_searching, 1);
   if (task != NULL && has_work (workers))
     wake_one (workers);
@@ -163,7 +197,12 @@ work (gpointer data)
   this_worker = self;
   for (;;)
     {
-      GschedTask *task = gsched_workers_should_yield (workers, GSCHED_PRIORITY_NORMAL) ? take_new (workers) : NULL;
+      GschedTask *task = g_steal_pointer (&self->next);
+
+      self->is_finishing = FALSE;
+      empty_inbox (workers);
+      if (task == NULL && gsched_workers_should_yield (workers, GSCHED_PRIORITY_NORMAL))
+        task = take_new (workers);
 
       if (task == NULL)
         task = take_from (self, TRUE);
@@ -197,8 +236,34 @@ gsched_workers_start (GschedWorkers *workers, GError **error)
 }
 
 void
+gsched_workers_defer (GschedWorkers *workers, GschedTask *task)
+{
+  GschedTask *latest = NULL;
+
+  do
+    task->next = latest;
+  while (!atomic_compare_exchange_weak (&workers->inbox, &latest, task));
+  if (latest == NULL)
+    wake_one (workers);
+}
+
+void
+gsched_workers_begin_finishing (void)
+{
+  this_worker->is_finishing = TRUE;
+}
+
+void
 gsched_workers_push (GschedWorkers *workers, GschedTask *task, const GschedUrgency *urgency)
 {
+  Worker *self = this_worker;
+
+  if (self != NULL && self->workers == workers && self->is_finishing && self->next == NULL &&
+      atomic_load (&workers->waiting_levels) == 0 && !self->has_tasks)
+    {
+      self->next = task;
+      return;
+    }
   gsched_lock (&workers->lock);
   gsched_ready_list_push (&workers->ready, task, urgency);
   atomic_store (&workers->waiting_levels, find_levels_locked (workers));
@@ -253,7 +318,7 @@ gsched_workers_new (guint count)
   GschedWorkers *workers = g_new0 (GschedWorkers, 1);
 
   workers->count = count;
-  workers->all = g_aligned_alloc0 (count, sizeof (Worker), CACHE_LINE);
+  workers->all = g_aligned_alloc0 (count, sizeof (Worker), GSCHED_CACHE_LINE);
   for (guint i = 0; i < count; i++)
     workers->all[i].workers = workers;
   return workers;

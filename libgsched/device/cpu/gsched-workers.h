@@ -22,6 +22,10 @@ gboolean gsched_workers_start (GschedWorkers *workers, GError **error);
 void gsched_workers_push (GschedWorkers *workers, GschedTask *task, const GschedUrgency *urgency);
 /* More of the work that the calling task is part of. It stays on this worker unless another is idle. */
 void gsched_workers_fork (GschedWorkers *workers, GschedTask *task, const GschedUrgency *urgency);
+/* A very short task that a worker runs before anything else. It takes no lock, so it costs the caller least. */
+void gsched_workers_defer (GschedWorkers *workers, GschedTask *task);
+/* For a worker whose task is about to return: it keeps one task that it pushes for itself, if no other waits. */
+void gsched_workers_begin_finishing (void);
 /* To be called when the priority of work that may be waiting has been raised. */
 void gsched_workers_reconsider (GschedWorkers *workers);
 /* Whether new work of a higher priority is waiting. */

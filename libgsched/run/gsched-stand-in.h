@@ -1,0 +1,26 @@
+/* A storage moves between pools whole, so a slice may be refused for the size of the rest, or for where it starts. The
+ * work then runs on a copy of the slice, which is copied back if it is written.
+ *
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ */
+
+#pragma once
+
+#include "run/gsched-storage.h"
+
+typedef struct
+{
+  GschedExtent *extent; /* holds a reference, or has no storage */
+  gboolean is_written;
+} GschedClaim;
+
+typedef gboolean (*GschedAttemptFunc) (gpointer data, GError **error);
+
+/* After @attempt has failed with @cause, tries it again with the slices among @claims replaced, if that may help. */
+gboolean gsched_retry_with_stand_ins (const GschedClaim *claims,
+                                      guint32 count,
+                                      GschedPriority priority,
+                                      GschedAttemptFunc attempt,
+                                      gpointer data,
+                                      const GError *cause,
+                                      GError **error);
