@@ -8,7 +8,7 @@
 typedef struct
 {
   GSource source;
-  GschedJob *job;
+  _Atomic (GschedJob *) job; /* atomic, since ThreadSanitizer cannot see a GSource's count of references */
   void (*on_success) (GTask *task);
 } Awaiter;
 
@@ -18,6 +18,14 @@ typedef struct
   GSource *source;
   GMainContext *context;
 } Waker;
+
+static void
+finalize (GSource *source)
+{
+  GschedJob *job = atomic_exchange (&((Awaiter *) source)->job, NULL);
+
+  g_clear_pointer (&job, gsched_job_unref);
+}
 
 static gboolean
 dispatch (GSource *source, GSourceFunc callback, gpointer task)
@@ -33,13 +41,8 @@ dispatch (GSource *source, GSourceFunc callback, gpointer task)
     g_task_return_error (task, g_error_copy (awaiter->job->error));
   else
     awaiter->on_success (task);
+  finalize (source);
   return G_SOURCE_REMOVE;
-}
-
-static void
-finalize (GSource *source)
-{
-  gsched_job_unref (((Awaiter *) source)->job);
 }
 
 static void

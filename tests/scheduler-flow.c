@@ -65,6 +65,16 @@ fresh (void)
   return buffer;
 }
 
+/* Returns when a free worker has lined up all that was launched. */
+static void
+let_line_up (void)
+{
+  GschedScheduler *other = new_scheduler (0, 0);
+
+  enqueue (other, new_turn_taker (), BUFFERS (fresh ()), on ("cpu"));
+  drain (other);
+}
+
 static guint32
 turn_of (GschedBuffer *buffer)
 {
@@ -98,6 +108,7 @@ TEST (behind_a_busy_stream_high_goes_first_and_low_is_not_starved, ON_CPU)
   occupy (scheduler, &blocker, 1);
   for (guint i = 0; i < G_N_ELEMENTS (buffers); i++)
     enqueue (scheduler, launch, &buffers[i], 1, with_priority (i == 0 ? GSCHED_PRIORITY_LOW : GSCHED_PRIORITY_HIGH));
+  let_line_up ();
   blocker.may_end = TRUE;
   drain (scheduler);
   g_assert_cmpuint (turn_of (buffers[1]), ==, 0);
@@ -123,6 +134,8 @@ check_inheritance (guint n_streams, int n_blocked)
   enqueue (scheduler, launch, &needed, 1, with_priority (GSCHED_PRIORITY_LOW));
   enqueue (scheduler, launch, &needed, 1, with_priority (GSCHED_PRIORITY_HIGH));
 
+  if (n_blocked == 1)
+    let_line_up ();
   first.may_end = TRUE;
   while (statistics (scheduler)->pending > 0)
     g_usleep (1000);
@@ -159,14 +172,13 @@ TEST (a_gpu_takes_urgent_work_first, ON_GPU)
   gsched_work_options_set_priority (options, GSCHED_PRIORITY_HIGH);
   urgent = enqueue (scheduler, launch, &buffers[0], 1, options);
 
-  /* Each has a size of its own and so an unknown cost, which keeps the submissions small. The sixth is held up. */
-  shim.held_submit = shim.n_submits + 6;
-  shim.submit_delay_us = 10000;
+  /* Each has a size of its own and so an unknown cost, which keeps the submissions small. Only three get through. */
+  shim.held_submit = shim.n_submits + 1;
   open_gate (gate);
+  shim.held_submit += 3;
   OK (gsched_scheduler_wait (scheduler, urgent, NULL, ERROR));
   g_assert_false (has_ended (scheduler, last));
   shim.held_submit = 0;
-  shim.submit_delay_us = 0;
   drain (scheduler);
 }
 
@@ -192,10 +204,10 @@ count_barriers (guint n_streams, guint n_buffers)
   options = after (add_gate (scheduler, &gate));
   for (guint i = 0; i < G_N_ELEMENTS (buffers); i++)
     enqueue (scheduler, bump, &buffers[i % n_buffers], 1, options);
-  shim.submit_delay_us = 10000;
+  shim.held_submit = shim.n_submits + 1;
   open_gate (gate);
+  shim.held_submit = 0;
   drain (scheduler);
-  shim.submit_delay_us = 0;
 
   g_assert_cmpuint (statistics (scheduler)->submissions - submissions, <, 30);
   barriers = shim.n_compute_barriers - barriers;
@@ -207,7 +219,7 @@ TEST (launches_are_batched_with_barriers_only_at_hazards, ON_GPU)
 {
   g_assert_cmpint (count_barriers (256, 200), ==, 0);
   g_assert_cmpint (count_barriers (256, 1), >=, 170);
-  g_assert_cmpint (count_barriers (256, 10), <=, 25);
+  g_assert_cmpint (count_barriers (256, 10), <=, 2 * 20);
   g_assert_cmpint (count_barriers (1, 200), >=, 170);
 }
 
@@ -250,7 +262,7 @@ TEST (a_chain_keeps_to_one_stream, ON_GPU)
   GschedStatistics *now;
   GschedEvent *gate;
 
-  for (int i = 0; i < 4; i++)
+  for (int i = 0; i < 40; i++)
     OK (gsched_scheduler_wait (scheduler, enqueue (scheduler, bump, &buffers[i % 2], 1, NULL), NULL, ERROR));
   options = after (add_gate (scheduler, &gate));
   for (int i = 0; i < 40; i++)

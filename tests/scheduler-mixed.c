@@ -200,6 +200,11 @@ check_seed (guint64 seed)
   node ("affine b y b=1 @gpu0");
   shared.plan = compile ();
 
+  /* ThreadSanitizer cannot see the lock under which GObject sets up a class. */
+  keep (gsched_run_options_new ());
+  feed (shared.plan, "x", 0, 0);
+  run (shared.plan);
+
   for (guint i = 0; i < N_THREADS; i++)
     actors[i] = (Actor){ &shared,
                          { seed * N_THREADS + i },

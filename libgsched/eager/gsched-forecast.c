@@ -7,6 +7,8 @@
 
 /* One launch in this many is measured, and reads the history again. */
 #define MEASURE_EVERY 32
+/* Beside this, measuring costs nothing. It also soon corrects a first time that held a driver's lazy compilation. */
+#define ALWAYS_MEASURED_US 500
 /* Looking at a stream reads memory that a worker writes, so only the next few in turn are compared. */
 #define COMPARED_STREAMS 3
 
@@ -167,7 +169,8 @@ estimate_cost (const GschedCall *call, guint64 key, GschedOption *option)
   GschedEstimate *estimate = &call->form->estimates[unit->index];
   guint64 bytes = 0;
 
-  option->is_worth_measuring = estimate->key != key || ++estimate->n_uses == MEASURE_EVERY;
+  option->is_worth_measuring =
+      estimate->key != key || ++estimate->n_uses == MEASURE_EVERY || estimate->cost_us > ALWAYS_MEASURED_US;
   option->is_guess =
       option->is_worth_measuring && !gsched_engine_recall_cost (unit->engine, key, unit->index, &estimate->cost_us);
   if (option->is_worth_measuring)

@@ -1,4 +1,4 @@
-/* Blocking waits: a short spin that polls the GPUs, then sleep.
+/* Blocking waits: a short spin that polls the GPUs, then naps, then sleep.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -10,6 +10,10 @@
 /* Waking from a sleep in the driver, and then waking the caller, takes 20 to 50 µs more than seeing the end at once.
  * A wait of 4 ms or more spends under 5% of its time on this. */
 #define SPIN_US 200
+/* After that it naps and polls in turns. A core that has slept for milliseconds takes 100 µs and more to wake, and the
+ * thread that waits in the driver and the caller would each pay that. */
+#define NAP_US 30
+#define NAPPING_US 10000
 
 static gboolean
 is_settled (GschedJob *job)
@@ -45,6 +49,14 @@ spin (GschedJob *job, GschedDrain drain, double deadline_us)
     gsched_relax ();
 }
 
+static double
+choose_wake_up (GschedEngine *engine, double start_us, double deadline_us)
+{
+  double now_us = gsched_now_us ();
+
+  return now_us < start_us + NAPPING_US && poll_gpus (engine) ? MIN (deadline_us, now_us + NAP_US) : deadline_us;
+}
+
 static void
 interrupt (GCancellable *cancellable, gpointer queue)
 {
@@ -55,7 +67,7 @@ static gboolean
 sleep_until_settled (GschedJob *job, GschedDrain drain, double deadline_us, GCancellable *cancellable, GError **error)
 {
   GschedMainQueue *queue = job->engine->main_queue;
-  double spin_deadline_us = MIN (deadline_us, gsched_now_us () + SPIN_US);
+  double start_us = gsched_now_us (), spin_deadline_us = MIN (deadline_us, start_us + SPIN_US);
 
   for (;;)
     {
@@ -79,7 +91,7 @@ sleep_until_settled (GschedJob *job, GschedDrain drain, double deadline_us, GCan
 
       atomic_store (&job->is_awaited, TRUE);
       if (!is_settled (job))
-        gsched_main_queue_sleep (queue, ticket, drain, deadline_us);
+        gsched_main_queue_sleep (queue, ticket, drain, choose_wake_up (job->engine, start_us, deadline_us));
     }
 }
 

@@ -307,8 +307,7 @@ QueueSubmit (VkQueue queue, guint32 count, const VkSubmitInfo *submits, VkFence 
 {
   while (shim.n_submits + 1 == shim.held_submit)
     g_usleep (100);
-  if (shim.submit_delay_us > 0)
-    g_usleep (shim.submit_delay_us);
+
   if (queue == lost_queue)
     return VK_ERROR_DEVICE_LOST;
   if (++shim.n_submits != shim.failing_submit)

@@ -41,7 +41,6 @@ typedef struct
   atomic_int failing_submit;
   _Atomic VkResult submit_result;
   atomic_int held_submit; /* the submit of this number does not return until this changes */
-  atomic_int submit_delay_us;
 
   atomic_int n_instances;
   atomic_int n_devices;

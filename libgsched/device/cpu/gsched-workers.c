@@ -33,6 +33,7 @@ struct _GschedWorkers
   atomic_uint n_started;
   GSCHED_PADDING;
   _Atomic (GschedTask *) inbox; /* the latest first */
+  atomic_bool is_emptying;      /* one worker at a time, so that the tasks run in the order that they came */
   atomic_uint n_searching;
   atomic_uint n_sleeping;
   GSCHED_PADDING;
@@ -112,12 +113,13 @@ take_new (GschedWorkers *workers)
 static void
 empty_inbox (GschedWorkers *workers)
 {
-  GschedTask *task = atomic_load_explicit (&workers->inbox, memory_order_relaxed) != NULL
-                         ? atomic_exchange (&workers->inbox, NULL)
-                         : NULL,
-             *oldest = NULL, *next;
+  GschedTask *task, *oldest = NULL, *next;
 
-  for (; task != NULL; task = next)
+  if (atomic_load_explicit (&workers->inbox, memory_order_relaxed) == NULL ||
+      atomic_exchange (&workers->is_emptying, TRUE))
+    return;
+
+  for (task = atomic_exchange (&workers->inbox, NULL); task != NULL; task = next)
     {
       next = task->next;
       task->next = oldest;
@@ -128,6 +130,7 @@ empty_inbox (GschedWorkers *workers)
       next = task->next;
       task->run (task);
     }
+  workers->is_emptying = FALSE;
 }
 
 static GschedTask *
