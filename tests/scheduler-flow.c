@@ -219,7 +219,7 @@ TEST (launches_are_batched_with_barriers_only_at_hazards, ON_GPU)
 {
   g_assert_cmpint (count_barriers (256, 200), ==, 0);
   g_assert_cmpint (count_barriers (256, 1), >=, 170);
-  g_assert_cmpint (count_barriers (256, 10), <=, 2 * 20);
+  g_assert_cmpint (count_barriers (256, 10), <=, 40);
   g_assert_cmpint (count_barriers (1, 200), >=, 170);
 }
 

@@ -10,7 +10,7 @@
 #define N_SLOTS 6
 #define N_SHARED 2
 #define PIECE 256
-#define LENGTH (4 * PIECE)
+#define LENGTH 1024 /* four pieces */
 
 static const char *const ids[] = { "cpu", "gpu0", "gpu1", "gpu", NULL };
 
