@@ -138,8 +138,8 @@ start_run (Snapshot *snapshot, GError **error)
   claims = g_new (GschedClaim, program->ports.len + 1);
   for (guint32 port = 0; port < program->ports.len; port++)
     claims[port] = (GschedClaim){ &snapshot->bounds[port].extent, program->ports.data[port].is_written };
-  return gsched_retry_with_stand_ins (claims, program->ports.len, snapshot->start->priority, attempt, snapshot, cause,
-                                      error);
+  return gsched_retry_with_stand_ins (claims, program->ports.len, snapshot->start->priority, attempt, snapshot, NULL,
+                                      cause, error);
 }
 
 /**

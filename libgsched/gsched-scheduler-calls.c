@@ -98,22 +98,41 @@ attempt (gpointer data, GError **error)
   return self->ticket != 0;
 }
 
+/* The copies back are a second operation, whose ticket stands for both. */
+static guint64
+retry (Attempt *state, const GError *cause, GError **error)
+{
+  const GschedCall *call = state->call;
+  g_autofree GschedClaim *claims = g_new0 (GschedClaim, call->n_args + 1);
+  g_autoptr (GschedJob) join = gsched_job_new_join (state->ledger->engine);
+  g_autoptr (GschedJob) kernel = NULL;
+  guint64 bytes = 0;
+
+  for (guint32 i = 0; i < call->n_args; i++)
+    {
+      const GschedExtent *extent = &call->args[i].extent;
+
+      claims[i] = (GschedClaim){ &call->args[i].extent, (call->args[i].access & GSCHED_ACCESS_WRITE) != 0 };
+      bytes += extent->size < extent->storage->size ? extent->size : 0;
+    }
+  if (gsched_retry_with_stand_ins (claims, call->n_args, state->wishes->priority, attempt, state, join, cause, error))
+    kernel = gsched_ledger_join (state->ledger, &(GschedWishes){ GSCHED_PRIORITY_LOW, NULL, &state->ticket, 1 }, FALSE,
+                                 error);
+  if (kernel != NULL)
+    gsched_job_follow (join, kernel, GSCHED_EDGE_DATA);
+  gsched_job_release (join, NULL);
+  return kernel != NULL
+             ? gsched_ledger_adopt (state->ledger, g_steal_pointer (&join), FALSE, bytes, state->wishes->start_us)
+             : 0;
+}
+
 static guint64
 dispatch_launch (GschedLedger *ledger, const GschedCall *call, const GschedWishes *wishes, GError **error)
 {
   Attempt state = { ledger, call, wishes };
-  g_autofree GschedClaim *claims = NULL;
   g_autoptr (GError) cause = NULL;
 
-  if (G_LIKELY (attempt (&state, &cause)))
-    return state.ticket;
-
-  claims = g_new (GschedClaim, call->n_args + 1);
-  for (guint32 i = 0; i < call->n_args; i++)
-    claims[i] = (GschedClaim){ &call->args[i].extent, (call->args[i].access & GSCHED_ACCESS_WRITE) != 0 };
-  return gsched_retry_with_stand_ins (claims, call->n_args, wishes->priority, attempt, &state, cause, error)
-             ? state.ticket
-             : 0;
+  return G_LIKELY (attempt (&state, &cause)) ? state.ticket : retry (&state, cause, error);
 }
 
 /**

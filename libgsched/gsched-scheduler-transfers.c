@@ -186,7 +186,9 @@ gsched_scheduler_copy (
   if (!begin (self, &move, options, error) || !gsched_buffer_get_extent (source, self->context, &move.source, error) ||
       !aim (self, &move, target, error) || !gsched_check_bytes (&target->type, move.source.size, error))
     return 0;
-  return finish (&move, gsched_extent_copy (move.source, move.target, move.gate, move.wishes.priority, error), 0);
+  /* Within one buffer it may go through a spare. */
+  return finish (&move, gsched_extent_copy (move.source, move.target, move.gate, move.wishes.priority, error),
+                 move.source.storage == move.target.storage ? move.source.size : 0);
 }
 
 /**

@@ -159,8 +159,8 @@ gsched_scheduler_class_init (GschedSchedulerClass *klass)
   /**
    * GschedScheduler:max-pending:
    *
-   * How many operations may be unfinished before the scheduler is full. Unfinished uploads and
-   * downloads of 256 MiB fill it too.
+   * How many operations may be unfinished before the scheduler is full. It is also full
+   * when they hold 256 MiB of temporary memory.
    */
   g_object_class_install_property (
       object_class, PROP_MAX_PENDING,
@@ -248,12 +248,14 @@ wait_for (GschedScheduler *self, GschedJob *job, GCancellable *cancellable, GErr
 static gboolean
 make_room (GschedScheduler *self, GError **error)
 {
+  if (is_within_work (self->ledger->engine))
+    return TRUE;
   if (!self->blocks)
     {
       g_set_error_literal (error, G_IO_ERROR, G_IO_ERROR_WOULD_BLOCK, "The scheduler is full");
       return FALSE;
     }
-  return is_within_work (self->ledger->engine) || wait_for (self, gsched_ledger_find_room (self->ledger), NULL, error);
+  return wait_for (self, gsched_ledger_find_room (self->ledger), NULL, error);
 }
 
 GschedLedger *
@@ -324,6 +326,14 @@ gsched_scheduler_wait (GschedScheduler *self, guint64 ticket, GCancellable *canc
   return wait_for (self, join_ticket (self, ticket, error), cancellable, error);
 }
 
+static gboolean
+end_wait_all (GschedScheduler *self, gboolean succeeded, GCancellable *cancellable)
+{
+  if (!succeeded && g_cancellable_is_cancelled (cancellable) && gsched_scheduler_get_ledger (self, NULL) != NULL)
+    self->ledger->is_marker_unheard = TRUE;
+  return succeeded;
+}
+
 /**
  * gsched_scheduler_wait_all:
  * @self: a scheduler
@@ -337,7 +347,9 @@ gsched_scheduler_wait (GschedScheduler *self, guint64 ticket, GCancellable *canc
 gboolean
 gsched_scheduler_wait_all (GschedScheduler *self, GCancellable *cancellable, GError **error)
 {
-  return wait_for (self, join_all (self, error), cancellable, error);
+  g_autoptr (GschedScheduler) held = GSCHED_IS_SCHEDULER (self) ? g_object_ref (self) : NULL;
+
+  return end_wait_all (held, wait_for (held, join_all (held, error), cancellable, error), cancellable);
 }
 
 /* Takes over @job, or else @error. */
@@ -430,7 +442,10 @@ gsched_scheduler_wait_all_async (GschedScheduler *self,
 gboolean
 gsched_scheduler_wait_all_finish (GschedScheduler *self, GAsyncResult *result, GError **error)
 {
-  return gsched_scheduler_wait_finish (self, result, error);
+  g_return_val_if_fail (g_task_is_valid (result, self), FALSE);
+
+  return end_wait_all (self, g_task_propagate_boolean (G_TASK (result), error),
+                       g_task_get_cancellable (G_TASK (result)));
 }
 
 /**

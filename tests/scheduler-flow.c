@@ -322,10 +322,16 @@ TEST (a_callback_that_fills_the_scheduler_does_not_wait_for_itself, ON_CPU)
 {
   Producer producer = { new_scheduler (0, 4), ramp (64, 0, 0) };
 
-  OK (gsched_scheduler_call (producer.scheduler, &producer.x, 1, &producer.x, 1, NULL, produce, &producer, NULL,
-                             ERROR));
-  drain (producer.scheduler);
-  assert_ramp (producer.x, 20, 0);
+  for (guint32 round = 1; round <= 2; round++)
+    {
+      g_object_set (producer.scheduler, "blocks", round == 1, NULL);
+      OK (gsched_scheduler_wait (producer.scheduler,
+                                 OK (gsched_scheduler_call (producer.scheduler, &producer.x, 1, &producer.x, 1, NULL,
+                                                            produce, &producer, NULL, ERROR)),
+                                 NULL, ERROR));
+      drain (producer.scheduler);
+      assert_ramp (producer.x, 20 * round, 0);
+    }
 }
 
 /* One operation waits all along, which must not keep the others' tickets in memory. */

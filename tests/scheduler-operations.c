@@ -142,6 +142,65 @@ TEST (old_tickets_keep_their_outcome, ON_EACH)
   g_assert_cmpuint (statistics (scheduler)->failed, ==, 3);
 }
 
+TEST (a_cancelled_wait_for_all_loses_no_failure, ON_CPU)
+{
+  g_autoptr (GCancellable) cancellable = g_cancellable_new ();
+  GschedScheduler *scheduler = new_scheduler (0, 0);
+  GschedEvent *gate;
+
+  OK (gsched_scheduler_call (scheduler, NULL, 0, NULL, 0, after (add_gate (scheduler, &gate)), fail, (char *) "later",
+                             NULL, ERROR));
+  g_cancellable_cancel (cancellable);
+  IS_CANCELLED (gsched_scheduler_wait_all (scheduler, cancellable, ERROR));
+  open_gate (gate);
+  FAILS (gsched_scheduler_wait_all (scheduler, NULL, ERROR), FAILED, "later");
+  drain (scheduler);
+}
+
+TEST (another_contexts_ticket_is_unknown, ONCE)
+{
+  GschedScheduler *ours = new_scheduler (0, 0),
+                  *theirs = keep (gsched_scheduler_new (KEEP (gsched_context_new (ERROR))));
+
+  OK (gsched_scheduler_mark (ours, ERROR));
+  FAILS (gsched_scheduler_wait (ours, OK (gsched_scheduler_mark (theirs, ERROR)), NULL, ERROR), NOT_FOUND,
+         "never gave");
+}
+
+/* Each round moves the buffer between two devices, copies a slice of it within it, or works on a misaligned slice. */
+TEST (temporary_memory_fills_the_scheduler, ON_STAGED)
+{
+  GschedLaunch *bump = new_launch ("bump", 0, 0);
+
+  OK (gsched_launch_set_size (bump, SHAPE (1), ERROR));
+  for (int kind = 0; kind < 3; kind++)
+    {
+      GschedBuffer *whole = KEEP (gsched_buffer_new (the_context (), "u32", SHAPE (8 * MIB + 1), ERROR));
+      GschedBuffer *low = KEEP (gsched_buffer_slice (whole, 0, SHAPE (8 * MIB), ERROR)),
+                   *high = KEEP (gsched_buffer_slice (whole, 1, SHAPE (8 * MIB), ERROR));
+      GschedScheduler *scheduler = new_scheduler (0, 0);
+      guint64 ticket = 1;
+      GschedEvent *gate;
+      GschedWorkOptions *options = after (add_gate (scheduler, &gate));
+
+      g_object_set (scheduler, "blocks", FALSE, NULL);
+      for (int round = 0; round < 12 && ticket != 0; round++)
+        {
+          gsched_work_options_set_device (options, kind == 0 && round % 2 ? "cpu" : "gpu0");
+          ticket = kind == 1 ? gsched_scheduler_copy (scheduler, low, high, options, ERROR)
+                             : gsched_scheduler_launch (scheduler, bump, kind == 0 ? &whole : &high, 1, options, ERROR);
+        }
+      FAILS_WITH (ticket, G_IO_ERROR, G_IO_ERROR_WOULD_BLOCK, "full");
+      open_gate (gate);
+      drain (scheduler);
+      g_assert_cmpint (gsched_event_get_state (KEEP (gsched_buffer_when_ready (whole, ERROR))), ==,
+                       GSCHED_EVENT_STATE_SUCCEEDED);
+      gsched_buffer_release (low);
+      gsched_buffer_release (high);
+      gsched_buffer_release (whole);
+    }
+}
+
 TEST (a_marker_waits_for_what_came_before_and_holds_nothing_back, ON_EACH)
 {
   GschedScheduler *scheduler = new_scheduler (0, 0);

@@ -170,11 +170,17 @@ place (GschedBatch *batch,
        const GschedOption *option)
 {
   CallJob *self = add_job (batch, call, key, option);
+  GschedEntry *entry;
 
   gsched_ledger_restrain (ledger, &self->entry.job, wishes->after, wishes->n_after);
   if (call->form != NULL)
     gsched_ledger_assign_stream (ledger, &self->entry.job, wishes->start_us, option);
-  return gsched_ledger_enter (ledger, commit (batch, call, self, option->end_us), wishes->start_us);
+  entry = commit (batch, call, self, option->end_us);
+
+  /* The replicas that it has superseded last until about its end. */
+  GSCHED_EACH (replica, &batch->dropped)
+    entry->bytes += (*replica)->loan.memory == NULL ? (*replica)->size : 0;
+  return gsched_ledger_enter (ledger, entry, wishes->start_us);
 }
 
 /* The threads that end earlier calls write all of these. */

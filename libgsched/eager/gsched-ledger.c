@@ -22,6 +22,8 @@
 GschedLedger *
 gsched_ledger_new (GschedEngine *engine, guint n_streams, GschedNotice *idle_notice)
 {
+  /* Of the whole process, since a ticket may stray to another context. */
+  static atomic_uint n_ledgers;
   GschedLedger *ledger = gsched_shared_new (GschedLedger);
   GSCHED_LOCKED (&engine->order_lock);
 
@@ -29,7 +31,7 @@ gsched_ledger_new (GschedEngine *engine, guint n_streams, GschedNotice *idle_not
   ledger->idle_notice = idle_notice;
   ledger->n_workers = gsched_cpu_get_n_workers (engine->units[GSCHED_HOST]->backend);
   ledger->n_streams = n_streams > 0 ? n_streams : MAX (DEFAULT_STREAMS, 2 * ledger->n_workers);
-  ledger->first_ticket = ledger->next_ticket = (engine->n_ledgers++ % N_SPANS + 1) * TICKET_SPAN;
+  ledger->first_ticket = ledger->next_ticket = (n_ledgers++ % N_SPANS + 1) * TICKET_SPAN;
   ledger->earlier_submissions = gsched_engine_count_submissions (engine);
   return ledger;
 }
@@ -326,6 +328,8 @@ gsched_ledger_mark (GschedLedger *ledger, GschedJob *job)
 
   if (index < ledger->failures.len)
     gsched_job_doom (job, ledger->failures.data[index].error);
+  if (atomic_exchange (&ledger->is_marker_unheard, FALSE) && ledger->marker != NULL)
+    gsched_job_follow (job, ledger->marker, GSCHED_EDGE_DATA);
   follow_since (ledger, job, ledger->first_unmarked, GSCHED_EDGE_DATA, &ledger->marker);
   ledger->first_unmarked = ledger->next_ticket;
 }

@@ -18,7 +18,7 @@ typedef struct
 {
   GschedJob job;
   GschedLedger *ledger;
-  guint64 bytes;        /* that it keeps in host memory until it ends */
+  guint64 bytes;        /* of temporary memory that it holds until it ends */
   gboolean moves_bytes; /* it stands for other jobs, and is executing while they are */
 } GschedEntry;
 
@@ -73,6 +73,7 @@ struct _GschedLedger
   GSCHED_VECTOR (GschedFailure) failures; /* ascending; of those that are no longer listed */
   guint64 first_unmarked;                 /* the first ticket after the last marker */
   GschedJob *marker;
+  atomic_bool is_marker_unheard; /* the wait for it was cancelled, so the next one takes over its failure */
   guint64 first_unfenced;
   GschedJob *fence; /* the last barrier, until it is seen to have ended */
   GschedForecast forecasts[GSCHED_MAX_DEVICES];
@@ -128,7 +129,7 @@ guint64 gsched_ledger_add_barrier (GschedLedger *ledger, double start_us);
 /* A marker with no ticket. */
 GschedJob *gsched_ledger_join_all (GschedLedger *ledger);
 
-/* An upload holds staging memory from the start, so the count of operations alone does not bound memory. */
+/* An operation holds its temporary memory from the start, so the count of operations alone does not bound memory. */
 #define GSCHED_MAX_HELD_BYTES (256 * GSCHED_MIB)
 
 static inline gboolean

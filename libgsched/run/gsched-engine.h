@@ -104,7 +104,7 @@ struct _GschedEngine
   GschedLock order_lock; /* guards the rest, and what batches change */
   GschedModel *model;    /* NULL where it is out of date */
   guint64 n_batches;
-  guint n_ledgers;       /* ever made */
+
   GHashTable *constants; /* GBytes → its storage, while a plan uses it */
 
   GSCHED_PADDING;

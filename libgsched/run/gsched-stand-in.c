@@ -1,4 +1,4 @@
-/* Runs work on copies of slices. The copies are ordered by the slices' bytes, so nobody needs to wait for them.
+/* Runs work on copies of slices. The copies are ordered with other work by the slices' bytes.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -29,9 +29,12 @@ is_replaceable (const GschedClaim *claims, guint32 count, guint32 index)
 }
 
 static gboolean
-copy (GschedExtent from, GschedExtent to, GschedPriority priority, GError **error)
+copy (GschedExtent from, GschedExtent to, GschedPriority priority, GschedJob *join, GError **error)
 {
   g_autoptr (GschedJob) job = gsched_extent_copy (from, to, NULL, priority, error);
+
+  if (job != NULL && join != NULL)
+    gsched_job_follow (join, job, GSCHED_EDGE_DATA);
 
   return job != NULL;
 }
@@ -42,6 +45,7 @@ gsched_retry_with_stand_ins (const GschedClaim *claims,
                              GschedPriority priority,
                              GschedAttemptFunc attempt,
                              gpointer data,
+                             GschedJob *join,
                              const GError *cause,
                              GError **error)
 {
@@ -66,7 +70,7 @@ gsched_retry_with_stand_ins (const GschedClaim *claims,
       *claims[i].extent = (GschedExtent){ gsched_storage_new (originals[i].storage->engine, originals[i].size,
                                                               GSCHED_CONTENTS_UNSPECIFIED),
                                           0, originals[i].size };
-      succeeded = succeeded && copy (originals[i], *claims[i].extent, priority, error);
+      succeeded = succeeded && copy (originals[i], *claims[i].extent, priority, NULL, error);
     }
 
   succeeded = succeeded && attempt (data, error);
@@ -74,7 +78,7 @@ gsched_retry_with_stand_ins (const GschedClaim *claims,
     {
       if (originals[i].storage == NULL)
         continue;
-      succeeded = succeeded && (!claims[i].is_written || copy (*claims[i].extent, originals[i], priority, error));
+      succeeded = succeeded && (!claims[i].is_written || copy (*claims[i].extent, originals[i], priority, join, error));
       gsched_storage_unref (originals[i].storage);
     }
   return succeeded;

@@ -16,11 +16,13 @@ typedef struct
 
 typedef gboolean (*GschedAttemptFunc) (gpointer data, GError **error);
 
-/* After @attempt has failed with @cause, tries it again with the slices among @claims replaced, if that may help. */
+/* After @attempt has failed with @cause, tries it again with the slices among @claims replaced, if that may help.
+ * @join, which may be NULL or else is still held, waits for the copies back. */
 gboolean gsched_retry_with_stand_ins (const GschedClaim *claims,
                                       guint32 count,
                                       GschedPriority priority,
                                       GschedAttemptFunc attempt,
                                       gpointer data,
+                                      GschedJob *join,
                                       const GError *cause,
                                       GError **error);
