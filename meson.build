@@ -36,5 +36,6 @@ subdir('vapi')
 subdir('tools')
 subdir('data')
 if get_option('tests')
+  subdir('examples')
   subdir('tests')
 endif

@@ -221,47 +221,6 @@ gsched_buffer_new_from_bytes (
 }
 
 /**
- * gsched_buffer_new_wrapped: (skip)
- * @context: a context
- * @dtype: the type of the elements
- * @shape: (nullable) (array length=rank): the length of each dimension
- * @rank: the number of dimensions
- * @memory: writable memory, aligned for @dtype
- * @size: its size, which is exactly the buffer's
- * @release: (nullable): called on the context's thread after the last use; not called on failure
- * @user_data: data for @release
- * @error: return location for an error
- *
- * Makes a buffer of the caller's own memory. Work that writes the buffer on a GPU ends only when the
- * result is back in @memory. To change @memory yourself, map the buffer for writing.
- *
- * Returns: (transfer full): the buffer
- */
-GschedBuffer *
-gsched_buffer_new_wrapped (GschedContext *context,
-                           const char *dtype,
-                           const gint64 *shape,
-                           gsize rank,
-                           gpointer memory,
-                           gsize size,
-                           GDestroyNotify release,
-                           gpointer user_data,
-                           GError **error)
-{
-  GschedLoan loan = {
-    .memory = memory, .is_writable = TRUE, .releases_on_main = TRUE, .release = release, .data = user_data
-  };
-  g_auto (GschedArrayType) type = { 0 };
-
-  g_return_val_if_fail (GSCHED_IS_CONTEXT (context) && (memory != NULL || size == 0), NULL);
-
-  if (!gsched_array_type_parse (&type, dtype, shape, rank, error) || !gsched_check_bytes (&type, size, error))
-    return NULL;
-  return gsched_buffer_new_take (context, &type,
-                                 gsched_storage_new_borrowed (gsched_context_get_engine (context), size, &loan), 0);
-}
-
-/**
  * gsched_buffer_new_from_npy:
  * @context: a context
  * @file: a NumPy `.npy` file, of any order and byte order

@@ -35,6 +35,15 @@ GschedBuffer *gsched_buffer_new_wrapped (GschedContext *context,
                                          gpointer user_data,
                                          GError **error);
 GSCHED_AVAILABLE_IN_ALL
+GschedBuffer *gsched_buffer_new_from_dma_buf (
+    GschedContext *context, const char *dtype, const gint64 *shape, gsize rank, int fd, gint64 offset, GError **error);
+GSCHED_AVAILABLE_IN_ALL
+GschedBuffer *gsched_buffer_new_from_memfd (
+    GschedContext *context, const char *dtype, const gint64 *shape, gsize rank, int fd, gint64 offset, GError **error);
+GSCHED_AVAILABLE_IN_ALL
+GschedBuffer *gsched_buffer_new_exportable (
+    GschedContext *context, const char *dtype, const gint64 *shape, gsize rank, GschedDevice *device, GError **error);
+GSCHED_AVAILABLE_IN_ALL
 GschedBuffer *gsched_buffer_new_from_npy (GschedContext *context, GFile *file, const char *dtype, GError **error);
 GSCHED_AVAILABLE_IN_ALL
 GschedBuffer *gsched_buffer_slice (GschedBuffer *self, gint64 offset, const gint64 *shape, gsize rank, GError **error);
@@ -83,5 +92,11 @@ void gsched_buffer_map_async (GschedBuffer *self,
                               gpointer user_data);
 GSCHED_AVAILABLE_IN_ALL
 GschedMapping *gsched_buffer_map_finish (GschedBuffer *self, GAsyncResult *result, GError **error);
+
+GSCHED_AVAILABLE_IN_ALL
+int gsched_buffer_export_dma_buf (GschedBuffer *self, guint64 *offset, GError **error);
+GSCHED_AVAILABLE_IN_ALL
+gboolean
+gsched_buffer_get_import_path (GschedBuffer *self, GschedDevice *device, GschedImportPath *path, GError **error);
 
 G_END_DECLS

@@ -43,6 +43,7 @@ struct _GschedContext
 enum
 {
   PROP_DEVICES = 1,
+  PROP_LOW_POWER,
   PROP_DEBUG,
   PROP_MEMORY_LIMIT,
   PROP_N_WORKERS,
@@ -163,6 +164,9 @@ gsched_context_get_property (GObject *object, guint id, GValue *value, GParamSpe
     case PROP_DEVICES:
       g_value_set_boxed (value, options->devices);
       break;
+    case PROP_LOW_POWER:
+      g_value_set_boolean (value, options->low_power);
+      break;
     case PROP_DEBUG:
       g_value_set_flags (value, options->debug);
       break;
@@ -186,6 +190,9 @@ gsched_context_set_property (GObject *object, guint id, const GValue *value, GPa
     {
     case PROP_DEVICES:
       options->devices = g_value_dup_boxed (value);
+      break;
+    case PROP_LOW_POWER:
+      options->low_power = g_value_get_boolean (value);
       break;
     case PROP_DEBUG:
       options->debug = g_value_get_flags (value);
@@ -215,11 +222,21 @@ gsched_context_class_init (GschedContextClass *klass)
   /**
    * GschedContext:devices:
    *
-   * The ids of the devices that may be used, such as `cpu` and `gpu0`; `gpu` means every GPU.
+   * The ids of the devices that may be used, such as `cpu` and `gpu0`; `gpu` means every GPU. A GPU may
+   * also be named by its render node, as in `/dev/dri/renderD128`, or by its PCI address.
    * %NULL allows all. Callbacks and copies on the host run even if `cpu` is left out.
    */
   g_object_class_install_property (object_class, PROP_DEVICES,
                                    g_param_spec_boxed ("devices", NULL, NULL, G_TYPE_STRV, flags));
+
+  /**
+   * GschedContext:low-power:
+   *
+   * Whether to prefer an integrated GPU. If there is one, it is `gpu0`, and a discrete GPU is used
+   * only if [property@Gsched.Context:devices] names it.
+   */
+  g_object_class_install_property (object_class, PROP_LOW_POWER,
+                                   g_param_spec_boolean ("low-power", NULL, NULL, FALSE, flags));
 
   /**
    * GschedContext:debug:
@@ -333,7 +350,7 @@ gsched_context_new_finish (GAsyncResult *result, GError **error)
 /**
  * gsched_context_get_device:
  * @self: a context
- * @id: `cpu`, `gpu0`, `gpu1`…
+ * @id: `cpu`, `gpu0`, `gpu1`…; or a GPU's render node or PCI address
  * @error: return location for an error
  *
  * Finds a device. Asking for `cpu` always succeeds, and does not load Vulkan.
@@ -343,25 +360,19 @@ gsched_context_new_finish (GAsyncResult *result, GError **error)
 GschedDevice *
 gsched_context_get_device (GschedContext *self, const char *id, GError **error)
 {
-  g_autofree char *reasons = NULL;
+  const GschedUnit *unit;
 
   g_return_val_if_fail (GSCHED_IS_CONTEXT (self) && id != NULL, NULL);
 
-  if (!g_str_equal (id, "cpu"))
-    gsched_engine_list_gpus (self->engine);
-  for (guint index = 0; index < self->engine->n_units; index++)
-    if (g_str_equal (self->engine->units[index]->id, id))
-      return get_unit_device (self, index);
-
-  reasons = gsched_engine_explain_gpus (self->engine);
-  return gsched_fail_null (error, NOT_FOUND, "The context has no device “%s”%s", id, reasons);
+  unit = gsched_engine_find_unit (self->engine, id, error);
+  return unit != NULL ? get_unit_device (self, unit->index) : NULL;
 }
 
 /**
  * gsched_context_list_skipped:
  * @self: a context
  *
- * Says why Vulkan, or some GPU, cannot be used.
+ * Says why Vulkan, some GPU or some render node is not used, and the usual cure.
  *
  * Returns: (transfer full): a sentence for each
  */

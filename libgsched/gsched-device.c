@@ -6,6 +6,7 @@
 #include "gsched-device-private.h"
 
 #include "device/cpu/gsched-cpu.h"
+#include "gsched-drm-device-private.h"
 #include "gsched-enum-types.h"
 #include "gsched-memory-pool-private.h"
 
@@ -17,15 +18,6 @@
  * A device belongs to its [class@Gsched.Context], and is opened on first use. It can still be asked
  * about itself after the context has gone.
  */
-struct _GschedDevice
-{
-  GObject parent_instance;
-  GWeakRef context;
-  GschedUnit *unit; /* NULL if g_object_new() made the device */
-  char *name;
-  GschedMemoryPool *pool;
-  GschedMemoryPool *staging_pool;
-};
 
 enum
 {
@@ -55,6 +47,7 @@ gsched_device_finalize (GObject *object)
   GschedDevice *self = GSCHED_DEVICE (object);
 
   g_weak_ref_clear (&self->context);
+  g_clear_object (&self->drm_device);
   g_clear_object (&self->pool);
   g_clear_object (&self->staging_pool);
   g_free (self->name);
@@ -296,6 +289,7 @@ gsched_device_new (GschedContext *context, GschedUnit *unit)
 
   g_weak_ref_set (&self->context, context);
   self->unit = unit;
+  self->drm_device = unit->node != NULL ? gsched_drm_device_new (unit->node) : NULL;
   self->name = unit->adapter != NULL ? g_strdup (unit->adapter->name)
                                      : g_strdup_printf ("CPU, %u threads", gsched_cpu_get_n_workers (unit->backend));
   self->pool = gsched_memory_pool_new (engine, &unit->own);
@@ -372,6 +366,56 @@ gsched_device_get_kind (GschedDevice *self)
   g_return_val_if_fail (GSCHED_IS_DEVICE (self), GSCHED_DEVICE_KIND_CPU);
 
   return get_adapter (self) != NULL ? GSCHED_DEVICE_KIND_GPU : GSCHED_DEVICE_KIND_CPU;
+}
+
+/**
+ * gsched_device_get_pci_address:
+ * @self: a device
+ *
+ * Gets a GPU's PCI address, such as `0000:01:00.0`.
+ *
+ * Returns: (nullable): the address, if it has one
+ */
+const char *
+gsched_device_get_pci_address (GschedDevice *self)
+{
+  g_return_val_if_fail (GSCHED_IS_DEVICE (self), NULL);
+
+  return get_adapter (self) != NULL && gsched_unit_get_address (self->unit)->pci[0] != '\0'
+             ? gsched_unit_get_address (self->unit)->pci
+             : NULL;
+}
+
+/**
+ * gsched_device_get_drm_device:
+ * @self: a device
+ *
+ * Gets the GPU as the kernel knows it.
+ *
+ * Returns: (transfer none) (nullable): the DRM device, if one matches
+ */
+GschedDrmDevice *
+gsched_device_get_drm_device (GschedDevice *self)
+{
+  g_return_val_if_fail (GSCHED_IS_DEVICE (self), NULL);
+
+  return self->drm_device;
+}
+
+/**
+ * gsched_device_get_interop:
+ * @self: a device
+ *
+ * Gets what a GPU's driver can share with the rest of the system.
+ *
+ * Returns: the abilities; none for the CPU, which maps shared memory
+ */
+GschedInterop
+gsched_device_get_interop (GschedDevice *self)
+{
+  g_return_val_if_fail (GSCHED_IS_DEVICE (self), GSCHED_INTEROP_NONE);
+
+  return get_adapter (self) != NULL ? get_adapter (self)->interop : GSCHED_INTEROP_NONE;
 }
 
 /**
@@ -452,112 +496,4 @@ gsched_device_get_limit (GschedDevice *self, const char *name, guint64 *limit, G
         return TRUE;
       }
   return gsched_fail (error, NOT_FOUND, "There is no limit “%s”", name);
-}
-
-GschedUnit *
-gsched_device_open_unit (GschedDevice *self, GschedEngine *engine, GError **error)
-{
-  if (self->unit == NULL || self->unit->engine != engine)
-    return gsched_fail_null (error, INVALID, "The device belongs to another context");
-  return gsched_unit_open (self->unit, error) ? self->unit : NULL;
-}
-
-static gboolean
-prepare (GschedDevice *self, gboolean calibrates, GError **error)
-{
-  g_autoptr (GObject) context = g_weak_ref_get (&self->context);
-
-  if (context == NULL)
-    return gsched_fail (error, RELEASED, "The device has no context");
-  return gsched_unit_open (self->unit, error) && (!calibrates || gsched_unit_calibrate (self->unit, TRUE, error));
-}
-
-/**
- * gsched_device_open:
- * @self: a device
- * @cancellable: (nullable): a cancellable
- * @error: return location for an error
- *
- * Opens the device ahead of its first use. A GPU can take half a second.
- *
- * Returns: whether the device can be used
- */
-gboolean
-gsched_device_open (GschedDevice *self, GCancellable *cancellable, GError **error)
-{
-  g_return_val_if_fail (GSCHED_IS_DEVICE (self), FALSE);
-
-  return !g_cancellable_set_error_if_cancelled (cancellable, error) && prepare (self, FALSE, error);
-}
-
-static void
-open_in_thread (GTask *task, gpointer self, gpointer data, GCancellable *cancellable)
-{
-  GError *error = NULL;
-
-  if (gsched_device_open (self, cancellable, &error))
-    g_task_return_boolean (task, TRUE);
-  else
-    g_task_return_error (task, error);
-}
-
-/**
- * gsched_device_open_async:
- * @self: a device
- * @cancellable: (nullable): a cancellable
- * @callback: (scope async): called when the device is open
- * @user_data: data for @callback
- *
- * As [method@Gsched.Device.open], without blocking.
- */
-void
-gsched_device_open_async (GschedDevice *self,
-                          GCancellable *cancellable,
-                          GAsyncReadyCallback callback,
-                          gpointer user_data)
-{
-  g_autoptr (GTask) task = NULL;
-
-  g_return_if_fail (GSCHED_IS_DEVICE (self));
-
-  task = g_task_new (self, cancellable, callback, user_data);
-  g_task_set_source_tag (task, gsched_device_open_async);
-  g_task_set_return_on_cancel (task, TRUE);
-  g_task_run_in_thread (task, open_in_thread);
-}
-
-/**
- * gsched_device_open_finish:
- * @self: a device
- * @result: the result that the callback got
- * @error: return location for an error
- *
- * Finishes [method@Gsched.Device.open_async].
- *
- * Returns: whether the device can be used
- */
-gboolean
-gsched_device_open_finish (GschedDevice *self, GAsyncResult *result, GError **error)
-{
-  g_return_val_if_fail (g_task_is_valid (result, self), FALSE);
-
-  return g_task_propagate_boolean (G_TASK (result), error);
-}
-
-/**
- * gsched_device_calibrate:
- * @self: a device
- * @error: return location for an error
- *
- * Measures the device's speed anew, and keeps it in the user's cache folder. It blocks for some tens
- * of milliseconds. Compiling does this by itself, once, when a kernel could run on several devices.
- *
- * Returns: whether the speed was measured
- */
-gboolean
-gsched_device_calibrate (GschedDevice *self, GError **error)
-{
-  g_return_val_if_fail (GSCHED_IS_DEVICE (self), FALSE);
-
-  return prepare (self, TRUE, error);
 }

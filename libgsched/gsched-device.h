@@ -27,6 +27,12 @@ const char *gsched_device_get_driver (GschedDevice *self);
 GSCHED_AVAILABLE_IN_ALL
 GschedDeviceKind gsched_device_get_kind (GschedDevice *self);
 GSCHED_AVAILABLE_IN_ALL
+const char *gsched_device_get_pci_address (GschedDevice *self);
+GSCHED_AVAILABLE_IN_ALL
+GschedDrmDevice *gsched_device_get_drm_device (GschedDevice *self);
+GSCHED_AVAILABLE_IN_ALL
+GschedInterop gsched_device_get_interop (GschedDevice *self);
+GSCHED_AVAILABLE_IN_ALL
 GschedMemoryPool *gsched_device_get_pool (GschedDevice *self);
 GSCHED_AVAILABLE_IN_ALL
 GschedMemoryPool *gsched_device_get_staging_pool (GschedDevice *self);

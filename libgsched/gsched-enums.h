@@ -157,6 +157,76 @@ typedef enum
 } GschedEffort;
 
 /**
+ * GschedInterop:
+ * @GSCHED_INTEROP_NONE: none of these
+ * @GSCHED_INTEROP_IMPORT_DMA_BUF: it uses dma-bufs in place
+ * @GSCHED_INTEROP_EXPORT_DMA_BUF: its own memory can be a dma-buf
+ * @GSCHED_INTEROP_IMPORT_HOST_POINTER: it uses the host's memory in place
+ * @GSCHED_INTEROP_EXPORT_SYNC_FILE: it makes fences for work that has not ended
+ *
+ * What a GPU's driver can share with the rest of the system.
+ */
+typedef enum /*< flags >*/
+{
+  GSCHED_INTEROP_NONE = 0,
+  GSCHED_INTEROP_IMPORT_DMA_BUF = 1 << 0,
+  GSCHED_INTEROP_EXPORT_DMA_BUF = 1 << 1,
+  GSCHED_INTEROP_IMPORT_HOST_POINTER = 1 << 2,
+  GSCHED_INTEROP_EXPORT_SYNC_FILE = 1 << 3,
+} GschedInterop;
+
+/**
+ * GschedImportPath:
+ * @GSCHED_IMPORT_PATH_NONE: the buffer is of gsched's own memory
+ * @GSCHED_IMPORT_PATH_MAPPING: the CPU uses it in place
+ * @GSCHED_IMPORT_PATH_DMA_BUF: the GPU uses it in place, as a dma-buf
+ * @GSCHED_IMPORT_PATH_HOST_POINTER: the GPU uses it in place, by its address on the host
+ * @GSCHED_IMPORT_PATH_COPY: it is copied to the device, and back if it is written
+ *
+ * How a device reaches a buffer of shared memory.
+ */
+typedef enum
+{
+  GSCHED_IMPORT_PATH_NONE,
+  GSCHED_IMPORT_PATH_MAPPING,
+  GSCHED_IMPORT_PATH_DMA_BUF,
+  GSCHED_IMPORT_PATH_HOST_POINTER,
+  GSCHED_IMPORT_PATH_COPY,
+} GschedImportPath;
+
+/**
+ * GschedSyncobjSupport:
+ * @GSCHED_SYNCOBJ_SUPPORT_UNKNOWN: the device was asleep, or cannot be opened
+ * @GSCHED_SYNCOBJ_SUPPORT_NONE: no syncobjs
+ * @GSCHED_SYNCOBJ_SUPPORT_BINARY: only binary ones
+ * @GSCHED_SYNCOBJ_SUPPORT_TIMELINE: timelines too
+ *
+ * Which DRM syncobjs a kernel driver has.
+ */
+typedef enum
+{
+  GSCHED_SYNCOBJ_SUPPORT_UNKNOWN,
+  GSCHED_SYNCOBJ_SUPPORT_NONE,
+  GSCHED_SYNCOBJ_SUPPORT_BINARY,
+  GSCHED_SYNCOBJ_SUPPORT_TIMELINE,
+} GschedSyncobjSupport;
+
+/**
+ * GschedPowerState:
+ * @GSCHED_POWER_STATE_UNKNOWN: the kernel does not manage its power at run time
+ * @GSCHED_POWER_STATE_ACTIVE: it is awake
+ * @GSCHED_POWER_STATE_SUSPENDED: it is asleep, and using it wakes it
+ *
+ * A device's state of run-time power management.
+ */
+typedef enum
+{
+  GSCHED_POWER_STATE_UNKNOWN,
+  GSCHED_POWER_STATE_ACTIVE,
+  GSCHED_POWER_STATE_SUSPENDED,
+} GschedPowerState;
+
+/**
  * GschedDebugFlags:
  * @GSCHED_DEBUG_NONE: no flag
  * @GSCHED_DEBUG_VALIDATE: verify plans, and run under the Khronos layer with synchronization validation

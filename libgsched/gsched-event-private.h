@@ -22,7 +22,7 @@ GschedEvent *gsched_event_new_take (GschedContext *context, GschedJob *job);
 GschedNotice *gsched_event_setup (GschedEvent *self, GschedContext *context, const GschedEventHooks *hooks);
 void gsched_event_take_job (GschedEvent *self, GschedJob *job);
 
-/* The job of an event of @context. @self may be NULL, or any object. */
+/* The job of an event of @context. @self may be NULL, or any object. A NULL @context stands for any. */
 GschedJob *gsched_event_find_job (GschedEvent *self, GschedContext *context, GError **error);
 GschedContext *gsched_event_get_context (GschedEvent *self);
 

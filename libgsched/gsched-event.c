@@ -5,7 +5,6 @@
 
 #include "gsched-event-private.h"
 
-#include <errno.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
@@ -232,8 +231,10 @@ gsched_event_find_job (GschedEvent *self, GschedContext *context, GError **error
 {
   GschedJob *job = get_job (self, error);
 
-  return job != NULL && gsched_context_check_owns (context, gsched_event_get_context (self), "event", error) ? job
-                                                                                                             : NULL;
+  return job != NULL && (context == NULL ||
+                         gsched_context_check_owns (context, gsched_event_get_context (self), "event", error))
+             ? job
+             : NULL;
 }
 
 /**
@@ -251,7 +252,7 @@ gsched_event_new_manual (GschedContext *context)
 
   g_return_val_if_fail (GSCHED_IS_CONTEXT (context), NULL);
 
-  self = gsched_event_new_take (context, gsched_job_new_join (gsched_context_get_engine (context)));
+  self = gsched_event_new_take (context, gsched_job_new_latch (gsched_context_get_engine (context)));
   ((GschedEventPrivate *) gsched_event_get_instance_private (self))->is_open = TRUE;
   return self;
 }
@@ -399,7 +400,7 @@ gsched_event_get_fd (GschedEvent *self, GError **error)
   *fd = eventfd (0, EFD_CLOEXEC | EFD_NONBLOCK);
   if (*fd < 0)
     {
-      g_set_error (error, G_IO_ERROR, g_io_error_from_errno (errno), "Cannot make an eventfd: %s", g_strerror (errno));
+      gsched_fail_errno (error, "Cannot make an eventfd");
       gsched_shared_unref (fd, NULL);
       return -1;
     }

@@ -58,4 +58,22 @@ void gsched_event_wait_async (GschedEvent *self,
 GSCHED_AVAILABLE_IN_ALL
 gboolean gsched_event_wait_finish (GschedEvent *self, GAsyncResult *result, GError **error);
 
+GSCHED_AVAILABLE_IN_ALL
+GschedEvent *
+gsched_event_new_from_sync_file (GschedContext *context, int fd, GCancellable *cancellable, GError **error);
+GSCHED_AVAILABLE_IN_ALL
+GschedEvent *gsched_event_new_from_syncobj (
+    GschedContext *context, int fd, guint64 point, GCancellable *cancellable, GError **error);
+GSCHED_AVAILABLE_IN_ALL
+GschedEvent *gsched_event_signal_syncobj (GschedEvent *self, int fd, guint64 point, GError **error);
+GSCHED_AVAILABLE_IN_ALL
+int gsched_event_export_sync_file (GschedEvent *self, GCancellable *cancellable, GError **error);
+GSCHED_AVAILABLE_IN_ALL
+void gsched_event_export_sync_file_async (GschedEvent *self,
+                                          GCancellable *cancellable,
+                                          GAsyncReadyCallback callback,
+                                          gpointer user_data);
+GSCHED_AVAILABLE_IN_ALL
+int gsched_event_export_sync_file_finish (GschedEvent *self, GAsyncResult *result, GError **error);
+
 G_END_DECLS

@@ -16,6 +16,7 @@ G_BEGIN_DECLS
 typedef struct _GschedBuffer GschedBuffer;
 typedef struct _GschedContext GschedContext;
 typedef struct _GschedDevice GschedDevice;
+typedef struct _GschedDrmDevice GschedDrmDevice;
 typedef struct _GschedEvent GschedEvent;
 typedef struct _GschedGraph GschedGraph;
 typedef struct _GschedInvocation GschedInvocation;

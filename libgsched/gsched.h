@@ -10,6 +10,7 @@
 #include "gsched-buffer.h"
 #include "gsched-context.h"
 #include "gsched-device.h"
+#include "gsched-drm-device.h"
 #include "gsched-enum-types.h"
 #include "gsched-enums.h"
 #include "gsched-event.h"

@@ -16,32 +16,33 @@ test_areas = [
   'scheduler-flow',
   'scheduler-mixed',
   'scheduler-operations',
+  'selection',
+  'sharing',
 ]
 
-test_sources = files(
+support_sources = files(
   'support/eager.c',
   'support/harness.c',
   'support/kernels.c',
   'support/problems.c',
+  'support/sharing.c',
   'support/shim.c',
   'support/words.c',
 )
+test_sources = []
 foreach area : test_areas
   test_sources += files(area + '.c')
 endforeach
 
-# It holds the library's objects, so that it can reach internal functions and put the shim before Vulkan.
-gsched_tests = executable(
-  'gsched-tests',
-  test_sources,
-  enum_types[1],
-  objects: libgsched.extract_all_objects(recursive: true),
-  c_args: '-DGSCHED_COMPILATION',
-  include_directories: private_includes,
-  dependencies: private_deps,
-  link_language: 'cpp',
-  link_args: '-Wl,--wrap=dlsym',
-)
+# A test program holds the library's objects, so that it can reach internal functions and put the shim before Vulkan.
+test_program = {
+  'objects': libgsched.extract_all_objects(recursive: true),
+  'c_args': '-DGSCHED_COMPILATION',
+  'include_directories': [private_includes, include_directories('.')],
+  'dependencies': [private_deps, declare_dependency(link_args: '-Wl,--wrap=dlsym')],
+  'link_language': 'cpp',
+}
+gsched_tests = executable('gsched-tests', support_sources, test_sources, enum_types[1], kwargs: test_program)
 
 subdir('bench')
 
@@ -51,4 +52,8 @@ foreach area : test_areas
   test(area, gsched_tests, args: '/' + area + '/', suite: area.split('-')[0], env: test_env, protocol: 'tap', timeout: 600)
 endforeach
 
+# Under emulation the sanitizers would take a quarter of an hour.
+if get_option('b_sanitize') == 'none'
+  subdir('guest')
+endif
 subdir('python')

@@ -5,8 +5,11 @@
 
 #include "base/gsched-base.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <time.h>
+#include <unistd.h>
 
 /**
  * gsched_error_quark:
@@ -132,4 +135,33 @@ gsched_check_name (const char *name, const char *what, GError **error)
   if (!g_utf8_validate (name, -1, NULL))
     return gsched_fail (error, INVALID, "The name of a %s must be UTF-8", what);
   return TRUE;
+}
+
+gboolean
+gsched_fail_errno (GError **error, const char *what)
+{
+  int cause = errno;
+
+  g_set_error (error, G_IO_ERROR, g_io_error_from_errno (cause), "%s: %s", what, g_strerror (cause));
+  return FALSE;
+}
+
+int
+gsched_duplicate_fd (int fd, GError **error)
+{
+  int duplicate = fcntl (fd, F_DUPFD_CLOEXEC, 0);
+
+  if (duplicate < 0)
+    gsched_fail_errno (error, "Cannot duplicate a file descriptor");
+  return duplicate;
+}
+
+void
+gsched_clear_fd (int *fd)
+{
+  int cause = errno;
+
+  if (*fd >= 0)
+    close (g_steal_fd (fd));
+  errno = cause;
 }

@@ -37,6 +37,17 @@ gsched_propagate_copy (GError **error, const GError *cause)
   return cause == NULL;
 }
 
+/* Sets a G_IO_ERROR from errno, and gives FALSE. */
+gboolean gsched_fail_errno (GError **error, const char *what);
+
+/* With O_CLOEXEC, or -1. */
+int gsched_duplicate_fd (int fd, GError **error);
+/* Closes it unless it is -1, and leaves errno alone. */
+void gsched_clear_fd (int *fd);
+
+/* Before an int that is closed at the end of its block. */
+#define GSCHED_AUTO_FD __attribute__ ((cleanup (gsched_clear_fd)))
+
 static inline GError *
 gsched_cancelled_error (void)
 {

@@ -94,6 +94,15 @@ typedef struct
   double end_us;
 } GschedTiming;
 
+/* Memory from outside: that at @pointer, or without one the dma-buf @fd. Both stay the caller's. */
+typedef struct
+{
+  int fd;
+  guint8 *pointer;
+  guint64 size;
+  gboolean must_map;
+} GschedImport;
+
 /* All that it points to must last until @done. */
 struct _GschedSubmission
 {
@@ -115,7 +124,12 @@ struct _GschedSubmission
   void (*advanced) (GschedSubmission *submission, guint32 n_commands);
   atomic_bool *has_started; /* if not NULL, the CPU sets it when a worker takes up a command */
 
+  /* Only for a GPU that makes sync_files, and may be NULL. Submitting calls it before @done, unless the driver fails to
+   * make one. A software driver blocks for that until the work has ended. */
+  void (*fenced) (GschedSubmission *submission, int sync_file);
+
   /* The backend's own. */
+  guint64 fence;
   GschedTask task;
   gpointer state;
   GError *verdict;
@@ -126,6 +140,9 @@ typedef struct
 {
   GschedBlock *(*allocate) (GschedBackend *backend, GschedMemoryKind kind, guint64 size, GError **error);
   void (*free_block) (GschedBlock *block);
+  /* These two are NULL on the CPU. The second makes a dma-buf in the device's memory. */
+  GschedBlock *(*import) (GschedBackend *backend, const GschedImport *import, GError **error);
+  int (*export) (GschedBackend *backend, guint64 size, GError **error);
   /* Makes the host's writes visible to the device (WRITE), or the device's to the host (READ). */
   gboolean (*sync) (const GschedRegion *region, GschedAccess direction, GError **error);
 

@@ -149,7 +149,7 @@ commit (GschedBatch *batch, const GschedCall *call, CallJob *self, double end_us
 
       if (arg->replica == NULL || !(arg->access & GSCHED_ACCESS_WRITE))
         continue;
-      if (storage->anchor != NULL && entry == &self->entry)
+      if (storage->anchor != NULL && storage->anchor != arg->replica && entry == &self->entry)
         {
           entry = gsched_entry_new (batch);
           entry->moves_bytes = TRUE;
@@ -173,13 +173,15 @@ place (GschedBatch *batch,
   GschedEntry *entry;
 
   gsched_ledger_restrain (ledger, &self->entry.job, wishes->after, wishes->n_after);
+  if (batch->intake != NULL)
+    gsched_ledger_restrain (ledger, batch->intake, wishes->after, wishes->n_after);
   if (call->form != NULL)
     gsched_ledger_assign_stream (ledger, &self->entry.job, wishes->start_us, option);
   entry = commit (batch, call, self, option->end_us);
 
   /* The replicas that it has superseded last until about its end. */
   GSCHED_EACH (replica, &batch->dropped)
-    entry->bytes += (*replica)->loan.memory == NULL ? (*replica)->size : 0;
+    entry->bytes += !(*replica)->is_borrowed ? (*replica)->size : 0;
   return gsched_ledger_enter (ledger, entry, wishes->start_us);
 }
 

@@ -5,6 +5,8 @@
 
 #include "eager/gsched-dispatch.h"
 
+#include "run/gsched-share.h"
+
 /* One launch in this many is measured, and reads the history again. */
 #define MEASURE_EVERY 32
 /* Beside this, measuring costs nothing. It also soon corrects a first time that held a driver's lazy compilation. */
@@ -99,7 +101,7 @@ estimate_arrival (const GschedStorage *storage, const GschedUnit *unit)
   double best_us = storage->replicas != NULL ? G_MAXDOUBLE : 0;
 
   for (const GschedReplica *replica = storage->replicas; replica != NULL; replica = replica->next)
-    if (replica->pool == &unit->own || (unit->adapter == NULL && gsched_pool_is_mapped (replica->pool)))
+    if (gsched_replica_is_at_hand (replica, unit))
       return -1;
 
   model = gsched_engine_peek_model (storage->engine);

@@ -191,7 +191,7 @@ gsched_ledger_find_room (GschedLedger *ledger)
 
   gsched_lock (&ledger->room_lock);
   if (ledger->room == NULL)
-    ledger->room = gsched_job_new_join (ledger->engine);
+    ledger->room = gsched_job_new_latch (ledger->engine);
   room = gsched_job_ref (ledger->room);
   gsched_unlock (&ledger->room_lock);
 
@@ -220,7 +220,7 @@ gsched_entry_end (GschedJob *job, const GError *error)
 GschedEntry *
 gsched_entry_new (GschedBatch *batch)
 {
-  static const GschedJobClass entry_class = { .ended = gsched_entry_end };
+  static const GschedJobClass entry_class = { .ended = gsched_entry_end, .only_joins = TRUE };
 
   return gsched_batch_add (batch, gsched_job_new (batch->engine, &entry_class, sizeof (GschedEntry), 0));
 }

@@ -5,6 +5,8 @@
 
 #include "run/gsched-access.h"
 
+#include "run/gsched-share.h"
+
 static GschedPool *
 host_pool (const GschedBatch *batch)
 {
@@ -266,7 +268,8 @@ gboolean
 gsched_lease_enter (GschedLease *lease, GschedRegion *region, GError **error)
 {
   *region = gsched_touch_region (&lease->touch);
-  return gsched_region_sync (region, GSCHED_ACCESS_READ, error);
+  return gsched_region_sync (region, GSCHED_ACCESS_READ, error) &&
+         gsched_touch_begin_access (&lease->touch, lease->exit->engine->units[GSCHED_HOST], error);
 }
 
 void
@@ -277,8 +280,8 @@ gsched_lease_end (GschedLease *lease, const GschedRegion *entered)
   if (!gsched_engine_check_process (lease->exit->engine, NULL))
     return;
 
-  if (entered != NULL)
-    gsched_region_sync (entered, GSCHED_ACCESS_WRITE, &error);
+  if (entered != NULL && gsched_region_sync (entered, GSCHED_ACCESS_WRITE, &error))
+    gsched_touch_end_access (&lease->touch, lease->exit->engine->units[GSCHED_HOST], &error);
   if (lease->touch.replica != NULL)
     lease->touch.replica->n_leases--;
   gsched_job_release (lease->exit, error);

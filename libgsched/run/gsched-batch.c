@@ -18,6 +18,7 @@ gpointer
 gsched_batch_add (GschedBatch *batch, gpointer job)
 {
   atomic_store_explicit (&((GschedJob *) job)->priority, batch->priority, memory_order_relaxed);
+  ((GschedJob *) job)->control = batch->control;
   if (batch->n_jobs < GSCHED_BATCH_INLINE_JOBS)
     batch->first_jobs[batch->n_jobs++] = job;
   else

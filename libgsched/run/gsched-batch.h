@@ -14,6 +14,10 @@ typedef struct
   GschedEngine *engine;
   GschedPriority priority;
   guint64 number;
+  /* Copies out of memory that others change wait for this. Once they are added, it must be made to follow the events
+   * that the batch's work waits for. NULL if there are none. */
+  GschedJob *intake;
+  GschedControl *control; /* for the jobs that are added while it is set */
   guint n_jobs;
   GschedJob *first_jobs[GSCHED_BATCH_INLINE_JOBS];
   GSCHED_VECTOR (GschedJob *) more_jobs;

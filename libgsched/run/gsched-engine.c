@@ -55,13 +55,15 @@ gsched_engine_new (const GschedEngineOptions *options)
   engine->options = *options;
   engine->options.devices = (const char *const *) g_strdupv ((char **) options->devices);
   engine->main_queue = gsched_main_queue_new ();
+  engine->watcher = gsched_watcher_new (engine->main_queue);
+  engine->drm_device = -1;
   engine->fork_guard = make_fork_guard ();
   engine->process = getpid ();
   engine->refusals = g_ptr_array_new_with_free_func (g_free);
   engine->constants = g_hash_table_new (NULL, NULL);
   engine->history = g_hash_table_new_full (g_int64_hash, g_int64_equal, g_free, NULL);
   gsched_exit_hasten (engine);
-  gsched_unit_open (gsched_unit_new (engine, "cpu", NULL), NULL);
+  gsched_unit_open (gsched_unit_new (engine, "cpu", NULL, NULL), NULL);
   return engine;
 }
 
@@ -83,6 +85,8 @@ engine_clear (gpointer data)
   g_clear_error (&engine->vulkan_error);
   gsched_plan_cache_clear (&engine->plan_cache);
   gsched_vector_clear (&engine->callers);
+  gsched_watcher_free (engine->watcher);
+  gsched_clear_fd (&engine->drm_device);
   g_ptr_array_unref (engine->refusals);
   g_hash_table_unref (engine->constants);
   g_hash_table_unref (engine->history);
@@ -131,6 +135,7 @@ gsched_engine_close (GschedEngine *engine)
       return;
     }
 
+  gsched_watcher_stop (engine->watcher);
   await_all_jobs (engine);
   gsched_exit_run (engine);
   engine->units[GSCHED_HOST]->backend->klass->stop (engine->units[GSCHED_HOST]->backend);

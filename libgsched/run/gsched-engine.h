@@ -8,10 +8,11 @@
 
 #pragma once
 
+#include "device/drm/gsched-drm.h"
 #include "device/gsched-allocator.h"
 #include "device/vulkan/gsched-vulkan.h"
 #include "plan/gsched-plan-cache.h"
-#include "run/gsched-main-queue.h"
+#include "run/gsched-watcher.h"
 
 typedef struct _GschedEngine GschedEngine;
 typedef struct _GschedFeeder GschedFeeder;
@@ -54,6 +55,7 @@ struct _GschedUnit
   guint index; /* as in the model */
   char id[8];
   const GschedAdapter *adapter; /* NULL for the CPU */
+  GschedDrmNode *node;          /* may be NULL */
   gboolean allowed;
   GschedPool own;
   GschedPool staging;
@@ -72,7 +74,8 @@ struct _GschedUnit
 
 typedef struct
 {
-  const char *const *devices; /* the allowed ids, of which "gpu" means every GPU; NULL allows all */
+  const char *const *devices; /* the allowed ones, of which "gpu" means every GPU; NULL allows all */
+  gboolean low_power;
   GschedDebugFlags debug;
   guint64 memory_limit; /* of each GPU's own pool */
   guint n_workers;
@@ -82,6 +85,7 @@ struct _GschedEngine
 {
   GschedEngineOptions options;
   GschedMainQueue *main_queue;
+  GschedWatcher *watcher;
   GschedPlanCache plan_cache;
   guint8 *fork_guard; /* a page that fork() clears in the child, or NULL */
   int process;
@@ -92,6 +96,9 @@ struct _GschedEngine
   _Atomic guint64 file_bytes;
   _Atomic guint64 peak_file_bytes;
   GSCHED_VECTOR (GschedJob *) callers; /* the jobs whose callbacks are running; for the context's thread */
+
+  GschedLock drm_lock;
+  int drm_device; /* for syncobjs; -1 until it is needed */
 
   GschedLock listing_lock; /* guards the next three until @is_listed */
   GschedVulkan *vulkan;
@@ -126,12 +133,16 @@ gboolean gsched_engine_check_process (GschedEngine *engine, GError **error);
 void gsched_engine_list_gpus (GschedEngine *engine);
 /* The same for work that may use a GPU. It fails if validation was asked for and is missing. */
 gboolean gsched_engine_want_gpus (GschedEngine *engine, GError **error);
+/* By its id, its render node or its PCI address. */
+GschedUnit *gsched_engine_find_unit (GschedEngine *engine, const char *name, GError **error);
+/* A render node with timelines, which stays the engine's; or -1. */
+int gsched_engine_get_drm_device (GschedEngine *engine, GError **error);
 /* Checks that the allowed devices exist. */
 gboolean gsched_engine_check_devices (GschedEngine *engine, GError **error);
 /* Why there may be no GPU to use, as sentences; empty if there is nothing to say. */
 char *gsched_engine_explain_gpus (GschedEngine *engine);
 gboolean gsched_unit_open (GschedUnit *unit, GError **error);
-GschedUnit *gsched_unit_new (GschedEngine *engine, const char *id, const GschedAdapter *adapter);
+GschedUnit *gsched_unit_new (GschedEngine *engine, const char *id, const GschedAdapter *adapter, GschedDrmNode *node);
 void gsched_unit_free (GschedUnit *unit);
 
 /* The machine as it is now. The first is for a holder of the order lock, and gives no reference. */
@@ -159,4 +170,19 @@ static inline gboolean
 gsched_pool_is_mapped (const GschedPool *pool)
 {
   return pool->kind != GSCHED_MEMORY_KIND_DEVICE || pool->unit->adapter->shares_memory;
+}
+
+/* NULL for the CPU. */
+static inline const GschedAddress *
+gsched_unit_get_address (const GschedUnit *unit)
+{
+  if (unit->node != NULL)
+    return &unit->node->address;
+  return unit->adapter != NULL ? &unit->adapter->address : NULL;
+}
+
+static inline gboolean
+gsched_unit_makes_fences (const GschedUnit *unit)
+{
+  return unit->adapter != NULL && (unit->adapter->interop & GSCHED_INTEROP_EXPORT_SYNC_FILE);
 }

@@ -6,7 +6,7 @@
 #include "run/gsched-errand.h"
 
 #include "device/cpu/gsched-cpu.h"
-#include "run/gsched-replica.h"
+#include "run/gsched-share.h"
 #include "run/gsched-stream.h"
 
 typedef struct
@@ -66,7 +66,7 @@ static void
 describe (Errand *errand, GschedJob *job)
 {
   for (guint32 i = 0; i < job->n_touches; i++)
-    errand->regions[i] = gsched_touch_region (&job->touches[i]);
+    errand->regions[i] = gsched_touch_region_on (&job->touches[i], job->unit);
   errand->command = (GschedCommand){ .n_regions = job->n_touches, .regions = errand->regions };
   errand->submission.list = (GschedCommandList){ &errand->command, 1 };
   errand->submission.timings = job->klass->measured != NULL ? &errand->timing : NULL;
@@ -120,11 +120,13 @@ enter_stream (GschedTask *task)
     run_in_turn (job);
 }
 
-/* Only eager kernels have a stream. Their callers leave the locks and allocations of starting them to a worker. */
+/* Only eager kernels have a stream. Their callers leave the locks and allocations of starting them to a worker, which
+ * also syncs the caches of a dma-buf. */
 void
 gsched_errand_start (GschedJob *job)
 {
   job->task.run = enter_stream;
-  if (job->stream == NULL || gsched_thread_is_helper () || !gsched_cpu_defer (job->unit->backend, &job->task))
+  if ((job->stream == NULL && !job->meets_fences) || gsched_thread_is_helper () ||
+      !gsched_cpu_defer (job->unit->backend, &job->task))
     enter_stream (&job->task);
 }

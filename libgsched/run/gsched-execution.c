@@ -319,7 +319,7 @@ remember_last_jobs (GschedExecutable *executable, GschedJob *const *jobs, guint3
 static GschedJob *
 add_jobs (GschedBatch *batch, GschedExecution *execution, const GschedStart *start)
 {
-  static const GschedJobClass tail_class = { .ended = tail_ended };
+  static const GschedJobClass tail_class = { .ended = tail_ended, .only_joins = TRUE };
   GschedExecutable *executable = execution->frame.executable;
   guint32 n_slices = execution->slicing->slices.len;
   g_autofree GschedJob **jobs = g_new0 (GschedJob *, n_slices + 1);
@@ -332,6 +332,8 @@ add_jobs (GschedBatch *batch, GschedExecution *execution, const GschedStart *sta
       for (guint i = 0; i < start->n_after; i++)
         gsched_job_follow (execution->gate, start->after[i], GSCHED_EDGE_DATA);
       gsched_job_follow (&tail->job, execution->gate, GSCHED_EDGE_DATA);
+      if (batch->intake != NULL)
+        gsched_job_follow (batch->intake, execution->gate, GSCHED_EDGE_DATA);
     }
   for (guint32 index = 0; index < n_slices; index++)
     {
@@ -339,10 +341,13 @@ add_jobs (GschedBatch *batch, GschedExecution *execution, const GschedStart *sta
       link_slice (execution, jobs, index);
       gsched_job_follow (&tail->job, jobs[index], GSCHED_EDGE_DATA);
     }
+  /* A withdrawn run copies nothing back over shared memory. */
+  batch->control = &execution->control;
   for (guint32 index = 0; index < executable->bases.len; index++)
     if (is_written (executable, &executable->bases.data[index]))
       gsched_storage_commit (batch, find_extent (executable, start, &executable->bases.data[index]),
                              execution->frame.bases[index].replica, &tail->job);
+  batch->control = NULL;
 
   if (executable->last_tail != NULL)
     gsched_job_follow (&tail->job, executable->last_tail, GSCHED_EDGE_ORDER);

@@ -10,7 +10,7 @@
 #include "run/gsched-errand.h"
 #include "run/gsched-stream.h"
 
-#include "run/gsched-replica.h"
+#include "run/gsched-share.h"
 
 /* One submission runs while the next waits. Short ones get a longer window, which hides the host's delays. */
 #define MIN_WINDOW 2
@@ -198,6 +198,17 @@ flight_done (GschedSubmission *submission, const GError *error)
   unlock_and_pump (feeder);
 }
 
+static void
+flight_fenced (GschedSubmission *submission, int sync_file)
+{
+  GSCHED_EACH (job, &((Flight *) submission)->jobs)
+    {
+      gsched_job_attach_fence (*job, sync_file);
+      if ((*job)->klass->fenced != NULL)
+        (*job)->klass->fenced (*job, sync_file);
+    }
+}
+
 /* Its successors on this GPU become ready at once, so that they can join the same flight. */
 static void
 board (GschedFeeder *feeder, Flight *flight, GschedJob *job)
@@ -212,6 +223,8 @@ board (GschedFeeder *feeder, Flight *flight, GschedJob *job)
 
       submission->point = ++feeder->lanes[submission->queue].promised;
     }
+  if (job->meets_fences && gsched_unit_makes_fences (feeder->unit))
+    submission->fenced = flight_fenced;
   gsched_vector_push (&flight->jobs, job);
   flight->cost_us += job->cost_us;
   gsched_job_issue (job, submission->point, ++feeder->n_turns);
@@ -255,7 +268,7 @@ gather_commands (GschedFeeder *feeder, Flight *flight, GschedJob *job)
       if (command.barrier)
         fenced_turn = feeder->n_turns;
       for (guint32 i = 0; i < job->n_touches; i++)
-        gsched_vector_push (&feeder->regions, gsched_touch_region (&job->touches[i]));
+        gsched_vector_push (&feeder->regions, gsched_touch_region_on (&job->touches[i], job->unit));
       job->klass->describe (job, &command);
       gsched_vector_push (&feeder->commands, command);
       if (job->stream != NULL)
@@ -307,7 +320,7 @@ send_off (GschedFeeder *feeder, GschedJob *job, gboolean in_haste)
   g_autoptr (GError) error = NULL;
   Flight *flight;
 
-  if (in_haste && job->klass->describe != NULL)
+  if (in_haste && (job->klass->describe != NULL || job->meets_fences))
     return FALSE;
 
   flight = g_new (Flight, 1);

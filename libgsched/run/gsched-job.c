@@ -7,7 +7,7 @@
  */
 
 #include "run/gsched-feeder.h"
-#include "run/gsched-replica.h"
+#include "run/gsched-share.h"
 
 /* Jobs that became ready while this thread was passing one on. A list instead of recursion: chains can be long. */
 static _Thread_local struct
@@ -36,9 +36,17 @@ gsched_job_new (GschedEngine *engine, const GschedJobClass *klass, gsize size, g
 GschedJob *
 gsched_job_new_join (GschedEngine *engine)
 {
-  static const GschedJobClass join_class = { 0 };
+  static const GschedJobClass join_class = { .only_joins = TRUE };
 
   return gsched_job_new (engine, &join_class, sizeof (GschedJob), 0);
+}
+
+GschedJob *
+gsched_job_new_latch (GschedEngine *engine)
+{
+  static const GschedJobClass latch_class = { 0 };
+
+  return gsched_job_new (engine, &latch_class, sizeof (GschedJob), 0);
 }
 
 GschedJob *
@@ -217,6 +225,7 @@ gsched_job_touch (GschedJob *job, GschedTouch touch)
     return;
 
   gsched_replica_ref (replica);
+  job->meets_fences |= G_UNLIKELY (replica->share != NULL) && replica->share->memory.is_dma_buf;
   if (touch.flags & GSCHED_TOUCH_ANNOUNCED)
     gsched_pulse_begin_write (replica->pulse);
   if (G_UNLIKELY (replica->coherence_bytes > 1) && touch.size > 0)
@@ -257,6 +266,8 @@ gsched_job_begin (GschedJob *job)
   for (guint32 i = 0; i < job->n_touches && error == NULL; i++)
     if (job->touches[i].replica != NULL)
       gsched_replica_check (&job->touches[i], &error);
+  while (G_UNLIKELY (job->meets_fences) && job->unit != NULL && error == NULL && job->n_bracketed < job->n_touches)
+    job->n_bracketed += gsched_touch_begin_access (&job->touches[job->n_bracketed], job->unit, &error);
   gsched_job_doom (job, error);
   if (job->error != NULL)
     return FALSE;
@@ -303,6 +314,8 @@ gsched_job_warn (GschedJob *job)
 static void
 dispatch (GschedJob *job)
 {
+  if (G_UNLIKELY (job->meets_fences) && gsched_job_defer_to_fences (job))
+    return;
   if (job->unit != NULL)
     gsched_unit_take (job->unit, job);
   else if (!atomic_exchange (&job->is_claimed, TRUE))
@@ -380,6 +393,13 @@ gsched_job_issue (GschedJob *job, guint64 point, guint64 turn)
 static void
 release_touches (GschedJob *job)
 {
+  while (G_UNLIKELY (job->n_bracketed > 0))
+    {
+      g_autoptr (GError) error = NULL;
+
+      gsched_touch_end_access (&job->touches[--job->n_bracketed], job->unit, &error);
+      gsched_job_doom (job, error);
+    }
   if (job->error != NULL && !job->has_marked)
     mark_writes (job);
   for (guint32 i = 0; i < job->n_touches; i++)
@@ -451,6 +471,16 @@ gsched_job_set_notice (GschedJob *job, GschedNotice *notice)
   gsched_unlock (&job->lock);
   if (has_ended)
     gsched_notice_post (notice);
+}
+
+gboolean
+gsched_job_feeds (GschedJob *earlier, const GschedJob *job)
+{
+  GSCHED_LOCKED (&earlier->lock);
+  for (guint32 i = 0; !gsched_job_has_ended (earlier) && i < count_successors (earlier); i++)
+    if (successor_at (earlier, i)->job == job && successor_at (earlier, i)->kind == GSCHED_EDGE_DATA)
+      return TRUE;
+  return FALSE;
 }
 
 gboolean

@@ -74,8 +74,12 @@ typedef struct
   void (*advanced) (GschedJob *job, guint32 n_commands);
   /* It succeeded, and held its queue about this long. */
   void (*measured) (GschedJob *job, double elapsed_us);
+  /* It is submitted to a GPU, which gave this fence for it. */
+  void (*fenced) (GschedJob *job, int sync_file);
   /* It is ending; nobody can see that yet. */
   void (*ended) (GschedJob *job, const GError *error);
+  /* It waits for nothing but its predecessors, once it is built. */
+  gboolean only_joins;
 } GschedJobClass;
 
 typedef enum
@@ -113,6 +117,8 @@ struct _GschedJob
   GschedControl *control; /* must last until it ends */
   GschedTouch *touches;
   guint32 n_touches;
+  guint32 n_bracketed;   /* the touches whose access to a dma-buf has begun */
+  gboolean meets_fences; /* it touches a dma-buf, or is to give a fence */
   GschedTask task;
   gboolean has_marked; /* it failed, and left its marks before it could end */
   atomic_uint references;
@@ -156,6 +162,8 @@ void gsched_job_promote (GschedJob *job, GschedPriority priority);
 gpointer gsched_job_new (GschedEngine *engine, const GschedJobClass *klass, gsize size, guint32 max_touches);
 /* A job that does nothing, and ends when its predecessors have. */
 GschedJob *gsched_job_new_join (GschedEngine *engine);
+/* The same, for a hold that is released at some later time. */
+GschedJob *gsched_job_new_latch (GschedEngine *engine);
 GschedJob *gsched_job_ref (GschedJob *job);
 void gsched_job_unref (GschedJob *job);
 
@@ -182,6 +190,8 @@ gsched_job_has_ended (GschedJob *job)
 gboolean
 gsched_job_wait (GschedJob *job, gint64 timeout_us, gboolean quietly, GCancellable *cancellable, GError **error);
 
+/* Whether @earlier has not ended, and its failure would be @job's. */
+gboolean gsched_job_feeds (GschedJob *earlier, const GschedJob *job);
 /* Whether @target is @job, or waits for it. */
 gboolean gsched_job_leads_to (GschedJob *job, const GschedJob *target);
 

@@ -5,6 +5,8 @@
 
 #include "run/gsched-replica.h"
 
+#include "run/gsched-share.h"
+
 guint64
 gsched_pool_round_up (const GschedPool *pool, guint64 size)
 {
@@ -133,10 +135,12 @@ gsched_replica_new (GschedBatch *batch, GschedPool *pool, guint64 size, GError *
 }
 
 GschedReplica *
-gsched_replica_new_borrowed (GschedEngine *engine, guint64 size, const GschedLoan *loan)
+gsched_replica_new_borrowed (GschedPool *pool, guint64 size, const GschedLoan *loan)
 {
-  GschedReplica *replica = replica_new (gsched_engine_get_pool (engine, GSCHED_HOST), size);
+  GschedReplica *replica = replica_new (pool, size);
+  GschedEngine *engine = pool->unit->engine;
 
+  replica->is_borrowed = TRUE;
   replica->loan = *loan;
   replica->borrowed = (GschedBlock){ .size = size, .mapped = loan->memory };
   replica->block = &replica->borrowed;
@@ -157,7 +161,7 @@ gsched_replica_drop (GschedBatch *batch, GschedReplica *replica)
   GschedPool *pool = replica->pool;
 
   gsched_vector_push (&batch->dropped, replica);
-  if (replica->loan.memory != NULL)
+  if (replica->is_borrowed)
     return;
 
   pool->committed -= gsched_pool_round_up (pool, replica->size);
@@ -184,7 +188,7 @@ void
 gsched_replica_reclaim (GschedReplica *replica)
 {
   stop_retiring (replica);
-  if (replica->loan.memory == NULL)
+  if (!replica->is_borrowed)
     replica->pool->committed += gsched_pool_round_up (replica->pool, replica->size);
 }
 
@@ -212,6 +216,7 @@ replica_clear (gpointer data)
     gsched_allocator_release (replica->pool->allocator, replica->allocation);
   gsched_replica_detain (replica);
 
+  g_clear_pointer (&replica->share, gsched_share_free);
   if (loan->is_file)
     engine->file_bytes -= replica->size;
   if (loan->release != NULL && loan->releases_on_main)

@@ -11,6 +11,7 @@
 #include "base/gsched-hazards.h"
 #include "run/gsched-batch.h"
 
+typedef struct _GschedShare GschedShare;
 typedef struct _GschedStorage GschedStorage;
 
 /* Counts the pending writes to a storage, and tells its buffers when there are none. Shared by its replicas. */
@@ -46,7 +47,9 @@ struct _GschedReplica
   guint64 size;
   guint64 coherence_bytes;
   GschedPulse *pulse; /* may be NULL */
-  GschedLoan loan;    /* all zeros for memory of the pool */
+  GschedShare *share; /* may be NULL */
+  gboolean is_borrowed;
+  GschedLoan loan; /* all zeros for memory of the pool */
   GschedBlock borrowed;
   /* Set before any job that touches it begins, unless it is broken. */
   GschedAllocation *allocation;
@@ -80,7 +83,7 @@ struct _GschedReplica
 
 /* The pool's unit is open. Fails if the budget has no room even once the dropped replicas are freed. */
 GschedReplica *gsched_replica_new (GschedBatch *batch, GschedPool *pool, guint64 size, GError **error);
-GschedReplica *gsched_replica_new_borrowed (GschedEngine *engine, guint64 size, const GschedLoan *loan);
+GschedReplica *gsched_replica_new_borrowed (GschedPool *pool, guint64 size, const GschedLoan *loan);
 /* Gives up the reference from one of those two. */
 void gsched_replica_drop (GschedBatch *batch, GschedReplica *replica);
 /* Undoes a drop, and takes over a reference. */

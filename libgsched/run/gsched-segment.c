@@ -5,8 +5,16 @@
 
 #include "run/gsched-slicing.h"
 
+#include "run/gsched-share.h"
+
+static GschedUnit *
+find_unit (const GschedFrame *frame, guint32 step)
+{
+  return frame->executable->engine->units[gsched_queue_device (frame->executable->schedule->steps.data[step].queue)];
+}
+
 static GschedRegion
-locate (const GschedFrame *frame, const GschedOperand *operand)
+locate (const GschedFrame *frame, const GschedOperand *operand, const GschedUnit *unit)
 {
   const GschedPlace *place =
       operand->place != GSCHED_NONE ? &frame->executable->schedule->places.data[operand->place] : NULL;
@@ -14,8 +22,10 @@ locate (const GschedFrame *frame, const GschedOperand *operand)
 
   if (place == NULL)
     return (GschedRegion){ .access = operand->access };
-  return gsched_touch_region (&(GschedTouch){
-      base->replica, base->offset + place->offset + operand->offset - place->start, operand->size, operand->access });
+  return gsched_touch_region_on (&(GschedTouch){ base->replica,
+                                                 base->offset + place->offset + operand->offset - place->start,
+                                                 operand->size, operand->access },
+                                 unit);
 }
 
 static void
@@ -70,8 +80,8 @@ gsched_script_init (GschedScript *script, const GschedFrame *frame, guint32 firs
           first_step + i > schedule->chunks.data[step->chunk].first_step && step[-1].layer != step->layer;
       command->regions = &script->regions[n_regions];
       for (; command->n_regions < step->n_operands; command->n_regions++)
-        script->regions[n_regions++] =
-            locate (frame, &schedule->operands.data[step->first_operand + command->n_regions]);
+        script->regions[n_regions++] = locate (
+            frame, &schedule->operands.data[step->first_operand + command->n_regions], find_unit (frame, first_step));
       describe_step (frame, step, command);
     }
 }
@@ -85,9 +95,10 @@ gsched_script_clear (GschedScript *script)
 
 /* On the CPU a recording also holds the block's own address, which borrowed memory has no id to tell apart. */
 static void
-find_address (const GschedTouch *base, guint64 *address)
+find_address (const GschedFrame *frame, const GschedSegment *segment, guint32 index, guint64 *address)
 {
-  const GschedBlock *block = base->replica->block;
+  const GschedTouch *base = &frame->bases[segment->bases.data[index]];
+  const GschedBlock *block = gsched_replica_get_block (base->replica, find_unit (frame, segment->first_step));
 
   address[0] = block->backend != NULL ? block->id : (guintptr) block->mapped;
   address[1] = base->replica->offset + base->offset;
@@ -103,7 +114,7 @@ has_addresses (const GschedTake *take, const GschedSegment *segment, const Gsche
     {
       guint64 address[ADDRESS_LENGTH];
 
-      find_address (&frame->bases[segment->bases.data[i]], address);
+      find_address (frame, segment, i, address);
       if (memcmp (address, &take->addresses[(gsize) i * ADDRESS_LENGTH], sizeof address) != 0)
         return FALSE;
     }
@@ -170,7 +181,7 @@ GschedRecording *
 gsched_segment_record (GschedSlicing *slicing, GschedSegment *segment, const GschedFrame *frame, GError **error)
 {
   guint queue = frame->executable->schedule->steps.data[segment->first_step].queue;
-  GschedBackend *backend = frame->executable->engine->units[gsched_queue_device (queue)]->backend;
+  GschedBackend *backend = find_unit (frame, segment->first_step)->backend;
   GschedTake take = { .data_serial = frame->data_serial }, oldest;
   GschedScript script;
   GByteArray *data;
@@ -186,7 +197,7 @@ gsched_segment_record (GschedSlicing *slicing, GschedSegment *segment, const Gsc
   take.data = g_byte_array_free (data, FALSE);
   take.addresses = g_new (guint64, (gsize) segment->bases.len * ADDRESS_LENGTH + 1);
   for (guint32 i = 0; i < segment->bases.len; i++)
-    find_address (&frame->bases[segment->bases.data[i]], &take.addresses[(gsize) i * ADDRESS_LENGTH]);
+    find_address (frame, segment, i, &take.addresses[(gsize) i * ADDRESS_LENGTH]);
   gsched_recording_ref (take.recording);
 
   gsched_lock (&slicing->lock);

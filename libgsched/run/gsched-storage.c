@@ -5,6 +5,8 @@
 
 #include "run/gsched-storage.h"
 
+#include "run/gsched-share.h"
+
 /* What malloc() gives, and so what a C kernel may assume of borrowed bytes. */
 #define BORROWED_ALIGNMENT 16
 
@@ -14,6 +16,19 @@ typedef struct
   GschedReplica *replica;
 } Arrival;
 
+/* Whether its pool may move it elsewhere. */
+static gboolean
+is_resident (const GschedReplica *replica)
+{
+  return replica->pool->kind == GSCHED_MEMORY_KIND_DEVICE && !replica->is_borrowed;
+}
+
+static gboolean
+is_volatile (const GschedStorage *storage)
+{
+  return G_UNLIKELY (storage->anchor != NULL) && gsched_share_is_volatile (storage->anchor->share);
+}
+
 static void
 attach (GschedStorage *storage, GschedReplica *replica)
 {
@@ -22,7 +37,7 @@ attach (GschedStorage *storage, GschedReplica *replica)
   replica->storage = storage;
   replica->next = storage->replicas;
   storage->replicas = replica;
-  if (replica->pool->kind == GSCHED_MEMORY_KIND_DEVICE)
+  if (is_resident (replica))
     g_queue_push_tail_link (&replica->pool->residents, &replica->resident);
 }
 
@@ -35,7 +50,7 @@ detach (GschedBatch *batch, GschedReplica *replica)
     link = &(*link)->next;
   *link = replica->next;
   replica->storage = NULL;
-  if (replica->pool->kind == GSCHED_MEMORY_KIND_DEVICE)
+  if (is_resident (replica))
     g_queue_unlink (&replica->pool->residents, &replica->resident);
   gsched_replica_drop (batch, replica);
 }
@@ -52,18 +67,21 @@ gsched_storage_new (GschedEngine *engine, guint64 size, GschedContents contents)
   return storage;
 }
 
-GschedStorage *
-gsched_storage_new_borrowed (GschedEngine *engine, guint64 size, const GschedLoan *loan)
+static GschedStorage *
+storage_new_around (GschedReplica *replica)
 {
-  GschedStorage *storage = gsched_storage_new (engine, size, GSCHED_CONTENTS_UNSPECIFIED);
-  GschedLoan present = *loan;
+  GschedStorage *storage = gsched_storage_new (replica->pool->unit->engine, replica->size, GSCHED_CONTENTS_UNSPECIFIED);
 
-  /* An empty loan may have no address, and a replica with none is taken for one of the pool. */
-  if (present.memory == NULL)
-    present.memory = storage;
-  attach (storage, gsched_replica_new_borrowed (engine, size, &present));
-  if (loan->is_writable)
-    storage->anchor = gsched_replica_ref (storage->replicas);
+  attach (storage, replica);
+  return storage;
+}
+
+GschedStorage *
+gsched_storage_new_anchored (GschedReplica *anchor)
+{
+  GschedStorage *storage = storage_new_around (anchor);
+
+  storage->anchor = gsched_replica_ref (anchor);
   return storage;
 }
 
@@ -74,11 +92,12 @@ gsched_storage_new_from_bytes (GschedEngine *engine, GBytes *bytes, gboolean is_
   gconstpointer data = g_bytes_get_data (bytes, &size);
   GBytes *aligned = (guintptr) data % BORROWED_ALIGNMENT == 0 ? g_bytes_ref (bytes) : g_bytes_new (data, size);
 
-  return gsched_storage_new_borrowed (engine, size,
-                                      &(GschedLoan){ .memory = (gpointer) g_bytes_get_data (aligned, NULL),
-                                                     .is_file = is_file && aligned == bytes,
-                                                     .release = (GDestroyNotify) g_bytes_unref,
-                                                     .data = aligned });
+  GschedLoan loan = { .memory = (gpointer) g_bytes_get_data (aligned, NULL),
+                      .is_file = is_file && aligned == bytes,
+                      .release = (GDestroyNotify) g_bytes_unref,
+                      .data = aligned };
+
+  return storage_new_around (gsched_replica_new_borrowed (gsched_engine_get_pool (engine, GSCHED_HOST), size, &loan));
 }
 
 GschedStorage *
@@ -186,14 +205,18 @@ fall_back (GschedBatch *batch, GschedStorage *storage, GschedReplica *replica)
     gsched_replica_spoil (&(GschedTouch){ replica, start, end - start }, error);
 }
 
-/* Drops the replicas that are broken, or on a lost device. */
+/* Drops the replicas that are broken, on a lost device, or perhaps out of date. */
 static void
 mend (GschedBatch *batch, GschedStorage *storage)
 {
+  gboolean are_stale = is_volatile (storage) && storage->refreshed_batch != batch->number;
+
+  if (are_stale)
+    storage->refreshed_batch = batch->number;
   for (GschedReplica *replica = storage->replicas, *next; replica != NULL; replica = next)
     {
       next = replica->next;
-      if (G_LIKELY (find_defect (replica) == NULL))
+      if (G_LIKELY (find_defect (replica) == NULL && (!are_stale || replica == storage->anchor)))
         continue;
       detach (batch, replica);
       if (storage->replicas == NULL && storage->contents != GSCHED_CONTENTS_SCRATCH)
@@ -238,12 +261,9 @@ gsched_storage_get_residence (GschedStorage *storage)
   GSCHED_LOCKED (&storage->engine->order_lock);
 
   for (const GschedReplica *replica = storage->replicas; replica != NULL; replica = replica->next)
-    {
-      if (replica->pool->kind == GSCHED_MEMORY_KIND_DEVICE)
-        devices |= GSCHED_BIT (replica->pool->unit->index);
-      if (gsched_pool_is_mapped (replica->pool))
-        devices |= GSCHED_BIT (GSCHED_HOST);
-    }
+    for (guint unit = 0; unit < storage->engine->n_units; unit++)
+      if (gsched_replica_is_at_hand (replica, storage->engine->units[unit]))
+        devices |= GSCHED_BIT (unit);
   return devices;
 }
 
@@ -341,9 +361,11 @@ migrate (GschedBatch *batch, GschedReplica *from, GschedReplica *to, GError **er
   arrival->replica = gsched_replica_ref (to);
   to->origin = gsched_replica_ref (from);
   to->was_copied = TRUE;
+  if (batch->intake == NULL && gsched_share_is_volatile (from->share))
+    batch->intake = gsched_batch_add (batch, gsched_job_new_join (batch->engine));
   return gsched_transfer (batch, (GschedTouch){ from, 0, from->size, .flags = GSCHED_TOUCH_UNCHECKED },
                           (GschedTouch){ to, 0, to->size, .flags = GSCHED_TOUCH_CARRIES | GSCHED_TOUCH_ESTABLISHES },
-                          NULL, &arrival->job, error);
+                          gsched_share_is_volatile (from->share) ? batch->intake : NULL, &arrival->job, error);
 }
 
 static gboolean
@@ -365,6 +387,14 @@ establish (GschedBatch *batch, GschedStorage *storage, GschedReplica *replica, G
   return TRUE;
 }
 
+static gboolean
+check_anchor (GschedReplica *anchor, GschedIntent intent, GError **error)
+{
+  return gsched_propagate_copy (error, find_defect (anchor)) &&
+         (intent == GSCHED_INTENT_READ || anchor->loan.is_writable ||
+          gsched_fail (error, INVALID, "The buffer cannot be written: its file descriptor is read-only"));
+}
+
 GschedReplica *
 gsched_storage_acquire (
     GschedBatch *batch, GschedStorage *storage, GschedPool *pool, GschedIntent intent, GError **error)
@@ -372,8 +402,13 @@ gsched_storage_acquire (
   GschedReplica *present, *replica;
 
   mend (batch, storage);
+  if (G_UNLIKELY (storage->anchor != NULL) && !check_anchor (storage->anchor, intent, error))
+    return NULL;
+  if (G_UNLIKELY (storage->anchor != NULL) && gsched_replica_is_viewed (storage->anchor, pool))
+    return storage->anchor;
+
   replica = present = find_replica (storage, pool);
-  if (present == NULL || (intent != GSCHED_INTENT_READ && present->loan.memory != NULL && !present->loan.is_writable))
+  if (present == NULL || (intent != GSCHED_INTENT_READ && present->is_borrowed && !present->loan.is_writable))
     {
       replica = add_replica (batch, pool, storage->size, error);
       if (replica == NULL)
@@ -391,7 +426,7 @@ gsched_storage_acquire (
         detach (batch, present);
       attach (storage, replica);
     }
-  else if (pool->kind == GSCHED_MEMORY_KIND_DEVICE && pool->residents.tail != &replica->resident)
+  else if (is_resident (replica) && pool->residents.tail != &replica->resident)
     {
       g_queue_unlink (&pool->residents, &replica->resident);
       g_queue_push_tail_link (&pool->residents, &replica->resident);

@@ -26,12 +26,13 @@ struct _GschedStorage
 
   /* Under the order lock. */
   GschedReplica *replicas;
-  GschedReplica *anchor; /* writable memory of the user's, to which all writes are copied back */
+  GschedReplica *anchor; /* shared memory, to which all writes are copied back */
   GschedPool *last_pool; /* where work last used it */
   GError *loss;          /* its bytes are gone, and a new replica is marked with this */
   guint64 committed_batch;
-  double written_us; /* when the last eager kernel that writes it is expected to end */
-  guint n_plans;     /* that use it as a constant */
+  guint64 refreshed_batch; /* copies of memory that others change serve only the batch that made them */
+  double written_us;       /* when the last eager kernel that writes it is expected to end */
+  guint n_plans;           /* that use it as a constant */
 };
 
 /* Bytes of a storage. */
@@ -50,7 +51,8 @@ typedef enum
 } GschedIntent;
 
 GschedStorage *gsched_storage_new (GschedEngine *engine, guint64 size, GschedContents contents);
-GschedStorage *gsched_storage_new_borrowed (GschedEngine *engine, guint64 size, const GschedLoan *loan);
+/* Takes over a replica of shared memory. */
+GschedStorage *gsched_storage_new_anchored (GschedReplica *anchor);
 GschedStorage *gsched_storage_new_from_bytes (GschedEngine *engine, GBytes *bytes, gboolean is_file);
 GschedStorage *gsched_storage_ref (GschedStorage *storage);
 /* Not under the order lock, if it may be the last. */

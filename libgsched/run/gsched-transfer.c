@@ -5,6 +5,8 @@
 
 #include "run/gsched-transfer.h"
 
+#include "run/gsched-share.h"
+
 /* A piece takes 170 µs at 48 GB/s, against 15 µs to submit it. */
 #define PIECE_BYTES (8 * GSCHED_MIB)
 #define RING_PIECES 4
@@ -48,6 +50,13 @@ gsched_fill (GschedBatch *batch, GschedTouch to, const guint8 pattern[8])
   return &fill->job;
 }
 
+/* A GPU that has a view of one end copies within its own pool. */
+static guint
+find_pool (GschedReplica *replica, const GschedReplica *other)
+{
+  return gsched_replica_is_viewed (replica, other->pool) ? other->pool->index : replica->pool->index;
+}
+
 /* The legs from the last to the first. */
 static guint
 find_legs (const GschedModel *model, guint from, guint to, GschedLeg *legs)
@@ -88,8 +97,8 @@ gboolean
 gsched_transfer (GschedBatch *batch, GschedTouch from, GschedTouch to, GschedJob *gate, GschedJob *join, GError **error)
 {
   GschedLeg legs[MAX_LEGS] = { 0 };
-  guint n_legs =
-      find_legs (gsched_engine_peek_model (batch->engine), from.replica->pool->index, to.replica->pool->index, legs);
+  guint n_legs = find_legs (gsched_engine_peek_model (batch->engine), find_pool (from.replica, to.replica),
+                            find_pool (to.replica, from.replica), legs);
   guint64 piece = n_legs > 1 ? PIECE_BYTES : to.size, ring = MIN (to.size, RING_PIECES * PIECE_BYTES);
   GschedReplica *rings[MAX_LEGS] = { 0 };
   gboolean has_rings = TRUE;

@@ -1,4 +1,4 @@
-/* Lists and opens an engine's devices, and describes them to the planner.
+/* Opens an engine's devices, and describes them to the planner.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -6,33 +6,17 @@
 #include "device/cpu/gsched-cpu.h"
 #include "run/gsched-feeder.h"
 
-static gboolean
-is_allowed (const GschedEngine *engine, const char *id)
-{
-  const char *const *devices = engine->options.devices;
-
-  return devices == NULL || g_strv_contains (devices, id) ||
-         (g_str_has_prefix (id, "gpu") && g_strv_contains (devices, "gpu"));
-}
-
-static gboolean
-allows_gpus (const GschedEngine *engine)
-{
-  for (gsize i = 0; engine->options.devices != NULL && engine->options.devices[i] != NULL; i++)
-    if (!g_str_equal (engine->options.devices[i], "cpu"))
-      return TRUE;
-  return engine->options.devices == NULL;
-}
-
 GschedUnit *
-gsched_unit_new (GschedEngine *engine, const char *id, const GschedAdapter *adapter)
+gsched_unit_new (GschedEngine *engine, const char *id, const GschedAdapter *adapter, GschedDrmNode *node)
 {
   GschedUnit *unit = g_new0 (GschedUnit, 1);
 
   unit->engine = engine;
   unit->index = engine->n_units;
   unit->adapter = adapter;
-  unit->allowed = is_allowed (engine, id);
+  unit->node = node != NULL ? gsched_shared_ref (node) : NULL;
+  /* A GPU that is not allowed gets no unit. */
+  unit->allowed = adapter != NULL || engine->options.devices == NULL || g_strv_contains (engine->options.devices, id);
   g_strlcpy (unit->id, id, sizeof unit->id);
   unit->own = (GschedPool){ unit, gsched_own_pool (unit->index),
                             adapter != NULL ? GSCHED_MEMORY_KIND_DEVICE : GSCHED_MEMORY_KIND_HOST,
@@ -60,98 +44,8 @@ gsched_unit_free (GschedUnit *unit)
     g_error_free (unit->failure);
   if (unit->lost_notice != NULL)
     gsched_notice_unref (unit->lost_notice);
+  g_clear_pointer (&unit->node, gsched_drm_node_unref);
   g_free (unit);
-}
-
-static void
-add_gpus (GschedEngine *engine)
-{
-  guint copies = (engine->options.debug & GSCHED_DEBUG_TWIN) ? 2 : 1, number = 0;
-  const GschedAdapter *adapter;
-
-  for (guint index = 0; (adapter = gsched_vulkan_get_adapter (engine->vulkan, index)) != NULL; index++)
-    {
-      if (adapter->refusal != NULL)
-        {
-          g_ptr_array_add (engine->refusals, g_strdup_printf ("%s: %s", adapter->name, adapter->refusal));
-          continue;
-        }
-      for (guint copy = 0; copy < copies && engine->n_units < GSCHED_MAX_DEVICES; copy++)
-        {
-          g_autofree char *id = g_strdup_printf ("gpu%u", number++);
-
-          if (is_allowed (engine, id))
-            gsched_unit_new (engine, id, adapter);
-        }
-    }
-  if (gsched_vulkan_get_adapter (engine->vulkan, 0) == NULL)
-    g_ptr_array_add (engine->refusals, g_strdup ("Vulkan lists no device"));
-}
-
-void
-gsched_engine_list_gpus (GschedEngine *engine)
-{
-  if (atomic_load (&engine->is_listed) || !gsched_engine_check_process (engine, NULL))
-    return;
-
-  gsched_lock (&engine->listing_lock);
-  if (!atomic_load (&engine->is_listed) && allows_gpus (engine))
-    {
-      engine->vulkan = gsched_vulkan_new (engine->options.debug, &engine->vulkan_error);
-      if (engine->vulkan != NULL)
-        add_gpus (engine);
-      else
-        g_ptr_array_add (engine->refusals, g_strdup (engine->vulkan_error->message));
-    }
-  atomic_store (&engine->is_listed, TRUE);
-  gsched_unlock (&engine->listing_lock);
-}
-
-gboolean
-gsched_engine_want_gpus (GschedEngine *engine, GError **error)
-{
-  gsched_engine_list_gpus (engine);
-  return !g_error_matches (engine->vulkan_error, GSCHED_ERROR, GSCHED_ERROR_VALIDATION) ||
-         gsched_propagate_copy (error, engine->vulkan_error);
-}
-
-char *
-gsched_engine_explain_gpus (GschedEngine *engine)
-{
-  GString *text = g_string_new (NULL);
-
-  for (guint i = 0; atomic_load (&engine->is_listed) && i < engine->refusals->len; i++)
-    g_string_append_printf (text, ". %s", (const char *) engine->refusals->pdata[i]);
-  for (guint index = 0; index < engine->n_units; index++)
-    if (engine->units[index]->failure != NULL)
-      g_string_append_printf (text, ". %s", engine->units[index]->failure->message);
-  return g_string_free (text, FALSE);
-}
-
-gboolean
-gsched_engine_check_devices (GschedEngine *engine, GError **error)
-{
-  const char *const *devices = engine->options.devices;
-
-  if (devices != NULL && devices[0] == NULL)
-    return gsched_fail (error, INVALID, "The list of allowed devices is empty");
-  for (gsize i = 0; devices != NULL && devices[i] != NULL; i++)
-    {
-      gboolean found = g_str_equal (devices[i], "cpu") || g_str_equal (devices[i], "gpu");
-      g_autofree char *reasons = NULL;
-
-      if (!found)
-        gsched_engine_list_gpus (engine);
-      for (guint unit = 0; unit < engine->n_units; unit++)
-        found |= g_str_equal (engine->units[unit]->id, devices[i]);
-      if (found)
-        continue;
-
-      reasons = gsched_engine_explain_gpus (engine);
-      return gsched_fail (error, NOT_FOUND, "There is no device “%s”; devices are called cpu, gpu0, gpu1 and so on%s",
-                          devices[i], reasons);
-    }
-  return TRUE;
 }
 
 /* Any lock may be held here, so the model notices by itself that it is out of date. */

@@ -8,6 +8,8 @@
 #include <dlfcn.h>
 #include <link.h>
 #include <pthread.h>
+#include <sys/sysmacros.h>
+#include <unistd.h>
 
 /* clang-format off */
 #define WRAPPED(X) \
@@ -15,7 +17,7 @@
   X (GetPhysicalDeviceProperties) X (GetPhysicalDeviceProperties2) X (GetPhysicalDeviceFeatures2) \
   X (GetPhysicalDeviceMemoryProperties2) X (CreateDevice) X (GetDeviceProcAddr) X (GetBufferMemoryRequirements) \
   X (AllocateMemory) X (FreeMemory) X (MapMemory) X (FlushMappedMemoryRanges) X (InvalidateMappedMemoryRanges) \
-  X (QueueSubmit) X (CmdPipelineBarrier)
+  X (QueueSubmit) X (CmdPipelineBarrier) X (GetFenceFdKHR)
 /* clang-format on */
 
 typedef struct
@@ -43,13 +45,14 @@ static pthread_mutex_t memories_lock = PTHREAD_MUTEX_INITIALIZER;
 static GHashTable *memories; /* VkDeviceMemory → Memory, for those of the shim's types */
 static guint32 real_type;    /* a coherent one, which backs all of the shim's */
 static atomic_int n_described;
+static atomic_int n_named;
 static _Atomic (VkQueue) lost_queue;
 
 void
 shim_reset (void)
 {
   shim = (Shim){ 0 };
-  n_described = 0;
+  n_described = n_named = 0;
   lost_queue = NULL;
   if (memories == NULL)
     memories = g_hash_table_new (NULL, NULL);
@@ -96,8 +99,30 @@ EnumeratePhysicalDevices (VkInstance instance, guint32 *count, VkPhysicalDevice 
   if (result < VK_SUCCESS || *count == 0)
     return result;
   devices[1] = devices[0];
-  *count = shim.is_listed_twice ? 2 : 1;
+  *count = shim.is_listed_twice || shim.is_laptop ? 2 : 1;
   return result;
+}
+
+static gboolean
+is_integrated (void)
+{
+  return shim.is_laptop && n_named % 2 == 0;
+}
+
+static const char *
+pci_address (void)
+{
+  if (shim.is_laptop)
+    return is_integrated () ? "0000:00:02.0" : "0000:01:00.0";
+  return shim.pci_address;
+}
+
+/* These only add properties, so the driver is never asked to enable them. */
+static gboolean
+is_faked (const char *extension)
+{
+  return (pci_address () != NULL && g_str_equal (extension, VK_EXT_PCI_BUS_INFO_EXTENSION_NAME)) ||
+         (shim.render_node != 0 && g_str_equal (extension, VK_EXT_PHYSICAL_DEVICE_DRM_EXTENSION_NAME));
 }
 
 static VkResult
@@ -106,11 +131,18 @@ EnumerateDeviceExtensionProperties (VkPhysicalDevice device,
                                     guint32 *count,
                                     VkExtensionProperties *extensions)
 {
+  static const char *const fakes[] = { VK_EXT_PCI_BUS_INFO_EXTENSION_NAME, VK_EXT_PHYSICAL_DEVICE_DRM_EXTENSION_NAME };
   VkResult result = real.EnumerateDeviceExtensionProperties (device, layer, count, extensions);
 
-  for (guint32 i = 0; extensions != NULL && i < *count; i++)
-    if (g_strcmp0 (extensions[i].extensionName, shim.hidden_extension) == 0)
+  for (guint32 i = 0; extensions != NULL && shim.hidden_extension != NULL && i < *count; i++)
+    if (g_str_has_prefix (extensions[i].extensionName, shim.hidden_extension))
       extensions[i].extensionName[0] = '\0';
+  for (gsize i = 0; i < G_N_ELEMENTS (fakes); i++)
+    {
+      if (is_faked (fakes[i]) && extensions != NULL)
+        g_strlcpy (extensions[*count].extensionName, fakes[i], VK_MAX_EXTENSION_NAME_SIZE);
+      *count += is_faked (fakes[i]);
+    }
   return result;
 }
 
@@ -118,14 +150,39 @@ static void
 GetPhysicalDeviceProperties (VkPhysicalDevice device, VkPhysicalDeviceProperties *properties)
 {
   real.GetPhysicalDeviceProperties (device, properties);
-  if (shim.is_hardware)
-    properties->deviceType = VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU;
+  n_named++;
+  if (shim.is_hardware || shim.is_laptop)
+    properties->deviceType =
+        is_integrated () ? VK_PHYSICAL_DEVICE_TYPE_INTEGRATED_GPU : VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU;
   if (shim.is_vulkan_1_2)
     properties->apiVersion = VK_API_VERSION_1_2;
   if (shim.max_storage_range != 0)
     properties->limits.maxStorageBufferRange = shim.max_storage_range;
   if (shim.types[0].heap_bytes != 0)
     properties->limits.nonCoherentAtomSize = SHIM_ATOM;
+}
+
+static void
+fake_address (VkPhysicalDeviceProperties2 *properties)
+{
+  VkPhysicalDevicePCIBusInfoPropertiesEXT *pci =
+      find_in_chain (properties, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PCI_BUS_INFO_PROPERTIES_EXT);
+  VkPhysicalDeviceDrmPropertiesEXT *drm =
+      find_in_chain (properties, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_DRM_PROPERTIES_EXT);
+
+  if (pci != NULL && pci_address () != NULL)
+    {
+      char *rest = (char *) pci_address ();
+
+      pci->pciDomain = g_ascii_strtoull (rest, &rest, 16);
+      pci->pciBus = g_ascii_strtoull (rest + 1, &rest, 16);
+      pci->pciDevice = g_ascii_strtoull (rest + 1, &rest, 16);
+      pci->pciFunction = g_ascii_strtoull (rest + 1, &rest, 16);
+    }
+  if (drm != NULL && (shim.render_node != 0 || pci_address () != NULL))
+    *drm = (VkPhysicalDeviceDrmPropertiesEXT){ drm->sType, drm->pNext, .hasRender = shim.render_node != 0,
+                                               .renderMajor = major (shim.render_node),
+                                               .renderMinor = minor (shim.render_node) };
 }
 
 static void
@@ -137,6 +194,7 @@ GetPhysicalDeviceProperties2 (VkPhysicalDevice device, VkPhysicalDevicePropertie
       find_in_chain (properties, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_PROPERTIES);
 
   real.GetPhysicalDeviceProperties2 (device, properties);
+  fake_address (properties);
   if (v11 != NULL && shim.max_allocation != 0)
     v11->maxMemoryAllocationSize = shim.max_allocation;
   if (v12 != NULL && shim.has_two_drivers)
@@ -184,9 +242,17 @@ CreateDevice (VkPhysicalDevice physical,
               const VkAllocationCallbacks *callbacks,
               VkDevice *device)
 {
+  g_autoptr (GPtrArray) extensions = g_ptr_array_new ();
+  VkDeviceCreateInfo honest = *info;
+
+  for (guint32 i = 0; i < info->enabledExtensionCount; i++)
+    if (!is_faked (info->ppEnabledExtensionNames[i]))
+      g_ptr_array_add (extensions, (char *) info->ppEnabledExtensionNames[i]);
+  honest.enabledExtensionCount = extensions->len;
+  honest.ppEnabledExtensionNames = (const char *const *) extensions->pdata;
   shim.n_devices++;
   return shim.cannot_create_devices ? VK_ERROR_INITIALIZATION_FAILED
-                                    : real.CreateDevice (physical, info, callbacks, device);
+                                    : real.CreateDevice (physical, &honest, callbacks, device);
 }
 
 static void
@@ -332,6 +398,17 @@ CmdPipelineBarrier (VkCommandBuffer commands,
   shim.n_compute_barriers += (after & VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT) != 0;
   if (!shim.drops_barriers)
     real.CmdPipelineBarrier (commands, before, after, flags, n_global, global, n_buffers, buffers, n_images, images);
+}
+
+static VkResult
+GetFenceFdKHR (VkDevice device, const VkFenceGetFdInfoKHR *info, int *fd)
+{
+  VkResult result = real.GetFenceFdKHR (device, info, fd);
+
+  shim.n_sync_files += result == VK_SUCCESS && *fd >= 0;
+  if (result == VK_SUCCESS && shim.sync_file != 0)
+    *fd = *fd >= 0 ? dup2 (shim.sync_file, *fd) : dup (shim.sync_file);
+  return result;
 }
 
 static PFN_vkVoidFunction GetDeviceProcAddr (VkDevice device, const char *name);

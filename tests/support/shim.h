@@ -8,6 +8,7 @@
 
 #include <glib.h>
 #include <stdatomic.h>
+#include <sys/types.h>
 #include <vulkan/vulkan.h>
 
 #define SHIM_MAX_TYPES 4
@@ -29,7 +30,11 @@ typedef struct
   gboolean is_listed_twice;
   gboolean has_two_drivers;
   gboolean drops_barriers;
-  const char *hidden_extension;
+  gboolean
+      is_laptop; /* it is listed twice: as a discrete GPU at 0000:01:00.0, and as an integrated one at 0000:00:02.0 */
+  const char *pci_address; /* of the form 0000:00:05.0 */
+  dev_t render_node;
+  const char *hidden_extension; /* hides all whose names start so */
   /* If there are any, they take the place of the driver's. Memory that is not coherent really loses what is not
    * flushed. */
   ShimMemoryType types[SHIM_MAX_TYPES];
@@ -42,6 +47,9 @@ typedef struct
   _Atomic VkResult submit_result;
   atomic_int held_submit; /* the submit of this number does not return until this changes */
 
+  atomic_int sync_file; /* if not 0, the driver's fences are duplicates of this */
+
+  atomic_int n_sync_files;
   atomic_int n_instances;
   atomic_int n_devices;
   atomic_int n_submits;

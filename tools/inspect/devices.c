@@ -6,6 +6,27 @@
 #include "inspect.h"
 
 static void
+print_identity (GschedDevice *device)
+{
+  static const char *const abilities[] = { "imports dma-bufs", "exports dma-bufs", "imports host pointers",
+                                           "exports sync_files" };
+  GschedDrmDevice *drm = gsched_device_get_drm_device (device);
+  g_autoptr (GString) interop = g_string_new (NULL);
+
+  print_line ("  Driver  %s", gsched_device_get_driver (device));
+  if (gsched_device_get_pci_address (device) != NULL)
+    print_line ("  PCI     %s", gsched_device_get_pci_address (device));
+  if (drm != NULL)
+    print_line ("  DRM     %s (%s)", gsched_drm_device_get_render_node (drm),
+                gsched_drm_device_get_kernel_driver (drm) != NULL ? gsched_drm_device_get_kernel_driver (drm)
+                                                                  : "unknown driver");
+  for (guint bit = 0; bit < G_N_ELEMENTS (abilities); bit++)
+    if (gsched_device_get_interop (device) & (1U << bit))
+      g_string_append_printf (interop, "%s%s", interop->len > 0 ? ", " : "", abilities[bit]);
+  print_line ("  Interop %s", interop->len > 0 ? interop->str : "only by copies");
+}
+
+static void
 print_device (GschedDevice *device)
 {
   g_autofree char *memory = format_bytes (gsched_memory_pool_get_budget (gsched_device_get_pool (device)));
@@ -17,7 +38,7 @@ print_device (GschedDevice *device)
   print_line ("%s: %s%s", gsched_device_get_id (device), gsched_device_get_name (device),
               is_software ? " (software)" : "");
   if (gsched_device_get_kind (device) == GSCHED_DEVICE_KIND_GPU)
-    print_line ("  Driver  %s", gsched_device_get_driver (device));
+    print_identity (device);
   print_line ("  Memory  %s%s", memory,
               gsched_device_get_kind (device) == GSCHED_DEVICE_KIND_GPU && shares_memory ? ", shared with the host"
                                                                                          : "");

@@ -20,9 +20,13 @@ static gboolean
 choose_extensions (GschedVkAdapter *adapter, GError **error)
 {
   static const char *const wanted[] = {
-    VK_KHR_PUSH_DESCRIPTOR_EXTENSION_NAME,       VK_EXT_ROBUSTNESS_2_EXTENSION_NAME,
-    VK_EXT_MEMORY_BUDGET_EXTENSION_NAME,         VK_EXT_SHADER_ATOMIC_FLOAT_EXTENSION_NAME,
-    VK_EXT_SHADER_ATOMIC_FLOAT_2_EXTENSION_NAME, VK_KHR_SHADER_NON_SEMANTIC_INFO_EXTENSION_NAME,
+    VK_KHR_PUSH_DESCRIPTOR_EXTENSION_NAME,         VK_EXT_ROBUSTNESS_2_EXTENSION_NAME,
+    VK_EXT_MEMORY_BUDGET_EXTENSION_NAME,           VK_EXT_SHADER_ATOMIC_FLOAT_EXTENSION_NAME,
+    VK_EXT_SHADER_ATOMIC_FLOAT_2_EXTENSION_NAME,   VK_KHR_SHADER_NON_SEMANTIC_INFO_EXTENSION_NAME,
+    VK_EXT_PHYSICAL_DEVICE_DRM_EXTENSION_NAME,     VK_EXT_PCI_BUS_INFO_EXTENSION_NAME,
+    VK_EXT_EXTERNAL_MEMORY_HOST_EXTENSION_NAME,    VK_KHR_EXTERNAL_MEMORY_FD_EXTENSION_NAME,
+    VK_EXT_EXTERNAL_MEMORY_DMA_BUF_EXTENSION_NAME, VK_EXT_QUEUE_FAMILY_FOREIGN_EXTENSION_NAME,
+    VK_KHR_EXTERNAL_FENCE_FD_EXTENSION_NAME,
   };
   PFN_vkEnumerateDeviceExtensionProperties enumerate = adapter->vulkan->EnumerateDeviceExtensionProperties;
   g_autofree VkExtensionProperties *present = NULL;
@@ -185,12 +189,16 @@ describe (GschedVkAdapter *self, GError **error)
 {
   guint32 version = self->properties.apiVersion;
 
+  if (!choose_extensions (self, error))
+    return FALSE;
+  if (version >= VK_API_VERSION_1_1)
+    gsched_vk_adapter_read_address (self);
   if (version < VK_API_VERSION_1_2)
     return gsched_fail (error, UNSUPPORTED, "Its driver has Vulkan %u.%u, and 1.2 is needed",
                         VK_API_VERSION_MAJOR (version), VK_API_VERSION_MINOR (version));
-  if (!choose_extensions (self, error))
-    return FALSE;
+
   read_properties (self);
+  gsched_vk_adapter_read_interop (self);
   if (!self->features.v12.timelineSemaphore)
     return gsched_fail (error, UNSUPPORTED, "It has no timeline semaphores");
   return read_memory (self, error) && choose_queues (self, error);

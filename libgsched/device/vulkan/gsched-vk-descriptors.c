@@ -16,7 +16,7 @@ enclose (GschedVkRecording *recording, const GschedRegion *region, VkDescriptorB
   const GschedVkBlock *block = (const GschedVkBlock *) region->block;
 
   info->offset = region->offset % block->buffer_alignment;
-  if (!gsched_vk_create_buffer (device, info->offset + region->size, &info->buffer, error))
+  if (!gsched_vk_create_buffer (device, info->offset + region->size, block->handle_type, &info->buffer, error))
     return FALSE;
   gsched_vector_push (&recording->buffers, info->buffer);
   return GSCHED_VK_CALL (device, error, BindBufferMemory, device->handle, info->buffer, block->memory,

@@ -62,6 +62,8 @@ device_free (GschedBackend *backend)
 static const GschedBackendClass vulkan_class = {
   .allocate = gsched_vk_allocate,
   .free_block = gsched_vk_free_block,
+  .import = gsched_vk_import,
+  .export = gsched_vk_export,
   .sync = gsched_vk_sync,
   .get_pipeline = gsched_vk_get_pipeline,
   .unref_pipeline = gsched_vk_unref_pipeline,

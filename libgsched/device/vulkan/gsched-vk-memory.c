@@ -48,15 +48,18 @@ gsched_vk_choose_memory_type (const GschedVkAdapter *adapter, GschedMemoryKind k
 
 /* Concurrent sharing spares transfers of ownership between the compute and the transfer family. */
 gboolean
-gsched_vk_create_buffer (GschedVkDevice *device, guint64 size, VkBuffer *buffer, GError **error)
+gsched_vk_create_buffer (
+    GschedVkDevice *device, guint64 size, VkExternalMemoryHandleTypeFlags handle_type, VkBuffer *buffer, GError **error)
 {
+  VkExternalMemoryBufferCreateInfo external = { VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_BUFFER_CREATE_INFO, NULL,
+                                                handle_type };
   guint32 families[] = { device->adapter->queues[GSCHED_QUEUE_COMPUTE].family,
                          device->adapter->queues[GSCHED_QUEUE_UPLOAD].family };
   VkBufferCreateInfo info = {
     VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
+    .pNext = handle_type != 0 ? &external : NULL,
     .size = size,
-    .usage = VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT |
-             VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT | VK_BUFFER_USAGE_INDIRECT_BUFFER_BIT,
+    .usage = GSCHED_VK_BUFFER_USAGE,
     .sharingMode = families[0] != families[1] ? VK_SHARING_MODE_CONCURRENT : VK_SHARING_MODE_EXCLUSIVE,
     .queueFamilyIndexCount = G_N_ELEMENTS (families),
     .pQueueFamilyIndices = families,
@@ -97,20 +100,26 @@ back_block (GschedVkDevice *device, GschedVkBlock *block, GschedMemoryKind kind,
                          (void **) &block->block.mapped);
 }
 
+GschedVkBlock *
+gsched_vk_block_new (GschedVkDevice *device, guint64 size, VkExternalMemoryHandleTypeFlags handle_type, GError **error)
+{
+  GschedVkBlock block = { .block = { &device->backend, .size = size }, .handle_type = handle_type };
+
+  if (!gsched_vk_check_present (device, error) ||
+      !gsched_vk_create_buffer (device, size, handle_type, &block.buffer, error))
+    return NULL;
+  block.block.id = ++device->backend.n_blocks;
+  return g_memdup2 (&block, sizeof block);
+}
+
 GschedBlock *
 gsched_vk_allocate (GschedBackend *backend, GschedMemoryKind kind, guint64 size, GError **error)
 {
   GschedVkDevice *device = (GschedVkDevice *) backend;
-  GschedVkBlock *block;
-  VkBuffer buffer;
+  GschedVkBlock *block = gsched_vk_block_new (device, size, 0, error);
 
-  if (!gsched_vk_check_present (device, error) || !gsched_vk_create_buffer (device, size, &buffer, error))
-    return NULL;
-
-  block = g_new (GschedVkBlock, 1);
-  *block = (GschedVkBlock){ .block = { backend, ++backend->n_blocks, size }, .buffer = buffer };
-  if (back_block (device, block, kind, error))
-    return &block->block;
+  if (block == NULL || back_block (device, block, kind, error))
+    return (GschedBlock *) block;
 
   gsched_vk_free_block (&block->block);
   return NULL;

@@ -27,6 +27,36 @@ read_timings (GschedVkDevice *device, const GschedSubmission *submission)
                                              now - (double) ((ticks[count] - ticks[i + 1]) & mask) * tick_us };
 }
 
+static void
+drop_fence (GschedVkDevice *device, GschedSubmission *submission)
+{
+  if (submission->fence != 0)
+    device->DestroyFence (device->handle, (VkFence) submission->fence, NULL);
+  submission->fence = 0;
+}
+
+static gboolean
+add_fence (GschedVkDevice *device, GschedSubmission *submission, GError **error)
+{
+  VkFence fence = VK_NULL_HANDLE;
+
+  submission->fence = 0;
+  if (submission->fenced != NULL && !gsched_vk_create_fence (device, &fence, error))
+    return FALSE;
+  submission->fence = (guint64) fence;
+  return TRUE;
+}
+
+static void
+hand_out_fence (GschedVkDevice *device, GschedSubmission *submission)
+{
+  GSCHED_AUTO_FD int sync_file =
+      submission->fence != 0 ? gsched_vk_export_fence (device, (VkFence) submission->fence) : -1;
+
+  if (sync_file >= 0)
+    submission->fenced (submission, sync_file);
+}
+
 /* Ends the submissions up to @point. Whatever ends on a lost device has failed. */
 static void
 retire (GschedVkQueue *queue, guint64 point)
@@ -53,6 +83,7 @@ retire (GschedVkQueue *queue, guint64 point)
         read_timings (queue->device, submission);
       if (submission->state != NULL)
         gsched_recording_unref (submission->state);
+      drop_fence (queue->device, submission);
       if (error == NULL)
         gsched_vk_check_present (queue->device, &error);
       submission->done (submission, error);
@@ -144,7 +175,7 @@ send_commands (GschedVkQueue *queue,
       points[info.waitSemaphoreCount++] = MAX (point, reached);
     }
   values.waitSemaphoreValueCount = info.waitSemaphoreCount;
-  return GSCHED_VK_CALL (device, error, QueueSubmit, queue->handle, 1, &info, VK_NULL_HANDLE);
+  return GSCHED_VK_CALL (device, error, QueueSubmit, queue->handle, 1, &info, (VkFence) submission->fence);
 }
 
 static gboolean
@@ -186,9 +217,11 @@ gsched_vk_submit (GschedBackend *backend, GschedSubmission *submission, GError *
       if (own == NULL)
         return FALSE;
     }
-  if (!send_recordings (queue, submission, own != NULL ? &own : submission->recordings,
+  if (!add_fence (device, submission, error) ||
+      !send_recordings (queue, submission, own != NULL ? &own : submission->recordings,
                         own != NULL ? 1 : submission->n_recordings, error))
     {
+      drop_fence (device, submission);
       g_clear_pointer (&own, gsched_recording_unref);
       return FALSE;
     }
@@ -197,6 +230,8 @@ gsched_vk_submit (GschedBackend *backend, GschedSubmission *submission, GError *
   submission->state = own;
   submission->verdict = NULL;
   gsched_vk_check_complaints (device->adapter->vulkan, &submission->verdict);
+  hand_out_fence (device, submission);
+
   gsched_lock (&queue->lock);
   queue->submitted = submission->point;
   gsched_task_list_append (&queue->in_flight, &submission->task);

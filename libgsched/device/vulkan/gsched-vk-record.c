@@ -168,7 +168,8 @@ record_command (Recorder *recorder, const GschedCommand *command)
   for (guint32 i = 0; i < command->n_regions; i++)
     recorder->recording->writes_mapped |= command->regions[i].size > 0 &&
                                           (command->regions[i].access & GSCHED_ACCESS_WRITE) &&
-                                          command->regions[i].block->mapped != NULL;
+                                          (command->regions[i].block->mapped != NULL ||
+                                           ((const GschedVkBlock *) command->regions[i].block)->handle_type != 0);
 
   if (labelled)
     vulkan->CmdBeginDebugUtilsLabelEXT (
@@ -227,12 +228,32 @@ start_timestamps (Recorder *recorder, guint32 count)
   return TRUE;
 }
 
+static void
+pass_dma_bufs (const Recorder *recorder, const GschedCommandList *list, gboolean acquires)
+{
+  g_autoptr (GHashTable) passed = NULL;
+
+  for (const GschedCommand *command = list->commands; command < list->commands + list->count; command++)
+    for (guint32 i = 0; i < command->n_regions; i++)
+      {
+        const GschedVkBlock *block = (const GschedVkBlock *) command->regions[i].block;
+
+        if (G_LIKELY (block == NULL || block->handle_type != VK_EXTERNAL_MEMORY_HANDLE_TYPE_DMA_BUF_BIT_EXT))
+          continue;
+        if (passed == NULL)
+          passed = g_hash_table_new (NULL, NULL);
+        if (g_hash_table_add (passed, (gpointer) block))
+          gsched_vk_pass_ownership (recorder->recording, block, acquires);
+      }
+}
+
 /* Timed commands run one at a time, or their times could not be told apart. */
 static gboolean
 record_list (Recorder *recorder, const GschedCommandList *list, gboolean timed)
 {
   VkPipelineStageFlags stage = recorder->recording->queue == GSCHED_QUEUE_COMPUTE ? COMPUTE : TRANSFER;
 
+  pass_dma_bufs (recorder, list, TRUE);
   if (timed && !start_timestamps (recorder, list->count))
     return FALSE;
   for (guint32 i = 0; i < list->count; i++)
@@ -245,6 +266,7 @@ record_list (Recorder *recorder, const GschedCommandList *list, gboolean timed)
         recorder->device->CmdWriteTimestamp (recorder->commands, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT,
                                              recorder->recording->timestamps, i + 1);
     }
+  pass_dma_bufs (recorder, list, FALSE);
   return GSCHED_VK_CALL (recorder->device, recorder->error, EndCommandBuffer, recorder->commands);
 }
 

@@ -16,7 +16,8 @@
   X (GetPhysicalDeviceProperties) X (GetPhysicalDeviceProperties2) X (GetPhysicalDeviceFeatures2) \
   X (GetPhysicalDeviceMemoryProperties2) X (GetPhysicalDeviceQueueFamilyProperties) X (CreateDevice) \
   X (GetDeviceProcAddr) X (CreateDebugUtilsMessengerEXT) X (DestroyDebugUtilsMessengerEXT) \
-  X (CmdBeginDebugUtilsLabelEXT) X (CmdEndDebugUtilsLabelEXT)
+  X (CmdBeginDebugUtilsLabelEXT) X (CmdEndDebugUtilsLabelEXT) \
+  X (GetPhysicalDeviceExternalBufferProperties) X (GetPhysicalDeviceExternalFenceProperties)
 
 #define GSCHED_VK_DEVICE_FUNCTIONS(X) \
   X (DestroyDevice) X (GetDeviceQueue) X (QueueSubmit) X (DeviceWaitIdle) X (CreateSemaphore) X (DestroySemaphore) \
@@ -29,7 +30,9 @@
   X (CreateCommandPool) X (DestroyCommandPool) X (AllocateCommandBuffers) X (FreeCommandBuffers) \
   X (BeginCommandBuffer) X (EndCommandBuffer) X (CmdBindPipeline) X (CmdBindDescriptorSets) \
   X (CmdPushDescriptorSetKHR) X (CmdPushConstants) X (CmdDispatch) X (CmdPipelineBarrier) X (CmdCopyBuffer) \
-  X (CreateQueryPool) X (DestroyQueryPool) X (CmdResetQueryPool) X (CmdWriteTimestamp) X (GetQueryPoolResults)
+  X (CreateQueryPool) X (DestroyQueryPool) X (CmdResetQueryPool) X (CmdWriteTimestamp) X (GetQueryPoolResults) \
+  X (GetMemoryFdKHR) X (GetMemoryFdPropertiesKHR) X (GetMemoryHostPointerPropertiesEXT) X (CreateFence) \
+  X (DestroyFence) X (GetFenceFdKHR)
 /* clang-format on */
 
 #define GSCHED_VK_DECLARE(name) PFN_vk##name name;
@@ -64,6 +67,8 @@ typedef struct
   guint8 uuid[VK_UUID_SIZE];
   VkDriverId driver_id;
   guint32 max_push_descriptors;
+  guint64 host_pointer_alignment;
+  gboolean dedicates_dma_bufs;
   guint32 timestamp_bits; /* of the compute queue */
   GschedVkQueueChoice queues[GSCHED_N_QUEUE_KINDS];
 } GschedVkAdapter;
@@ -89,6 +94,7 @@ typedef struct
   VkBuffer buffer;
   VkDeviceMemory memory;
   guint64 buffer_alignment;
+  VkExternalMemoryHandleTypeFlags handle_type; /* 0 for the device's private memory */
 } GschedVkBlock;
 
 struct _GschedPipeline
@@ -165,6 +171,9 @@ struct _GschedVkDevice
   GSCHED_VK_DEVICE_FUNCTIONS (GSCHED_VK_DECLARE)
 };
 
+#define GSCHED_VK_BUFFER_USAGE                                                                                         \
+  (VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT | VK_BUFFER_USAGE_TRANSFER_SRC_BIT |        \
+   VK_BUFFER_USAGE_TRANSFER_DST_BIT | VK_BUFFER_USAGE_INDIRECT_BUFFER_BIT)
 #define GSCHED_VK_BYTE_TABLE_SIZE 256
 #define GSCHED_VK_STAND_IN_SIZE 256
 
@@ -187,10 +196,27 @@ guint64 gsched_vk_adapter_choose_features (GschedVkAdapter *adapter);
 
 /* The best of the @allowed memory types for that use, or GSCHED_NONE. */
 guint32 gsched_vk_choose_memory_type (const GschedVkAdapter *adapter, GschedMemoryKind kind, guint32 allowed);
-gboolean gsched_vk_create_buffer (GschedVkDevice *device, guint64 size, VkBuffer *buffer, GError **error);
+gboolean gsched_vk_create_buffer (GschedVkDevice *device,
+                                  guint64 size,
+                                  VkExternalMemoryHandleTypeFlags handle_type,
+                                  VkBuffer *buffer,
+                                  GError **error);
+/* It has a buffer, and no memory yet. */
+GschedVkBlock *
+gsched_vk_block_new (GschedVkDevice *device, guint64 size, VkExternalMemoryHandleTypeFlags handle_type, GError **error);
 GschedBlock *gsched_vk_allocate (GschedBackend *backend, GschedMemoryKind kind, guint64 size, GError **error);
 void gsched_vk_free_block (GschedBlock *block);
 gboolean gsched_vk_sync (const GschedRegion *region, GschedAccess direction, GError **error);
+
+void gsched_vk_adapter_read_address (GschedVkAdapter *adapter);
+void gsched_vk_adapter_read_interop (GschedVkAdapter *adapter);
+GschedBlock *gsched_vk_import (GschedBackend *backend, const GschedImport *import, GError **error);
+int gsched_vk_export (GschedBackend *backend, guint64 size, GError **error);
+/* Records that the queue takes a dma-buf over from its other users, or gives it back. */
+void gsched_vk_pass_ownership (const GschedVkRecording *recording, const GschedVkBlock *block, gboolean acquires);
+gboolean gsched_vk_create_fence (GschedVkDevice *device, VkFence *fence, GError **error);
+/* A sync_file, or -1 if the driver gives none. */
+int gsched_vk_export_fence (GschedVkDevice *device, VkFence fence);
 
 gboolean gsched_vk_pipelines_init (GschedVkDevice *device, GError **error);
 void gsched_vk_pipelines_save (GschedVkDevice *device);

@@ -5,6 +5,7 @@
 
 #pragma once
 
+#include "device/gsched-address.h"
 #include "device/gsched-backend.h"
 
 typedef struct _GschedVulkan GschedVulkan;
@@ -26,6 +27,8 @@ typedef struct
   char *identity; /* of the device and the driver's version, for caches */
   char *refusal;  /* why it cannot be used, or NULL */
   GschedAdapterType type;
+  GschedAddress address;
+  GschedInterop interop;
   GschedLimits limits;
   guint64 memory_bytes;
   gboolean shares_memory; /* the host reads and writes its memory at full speed */

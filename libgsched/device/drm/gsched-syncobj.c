@@ -1,0 +1,160 @@
+/* Waits for and signals the points of DRM syncobjs.
+ *
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ */
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/eventfd.h>
+#include <xf86drm.h>
+
+#include "device/drm/gsched-drm.h"
+
+/* Linux has it since 6.6, and libdrm's headers since 2.4.116. */
+typedef struct
+{
+  guint32 handle;
+  guint32 flags;
+  guint64 point;
+  gint32 fd;
+  guint32 padding;
+} EventfdRequest;
+
+#define SYNCOBJ_EVENTFD DRM_IOWR (0xCF, EventfdRequest)
+
+struct _GschedSyncPoint
+{
+  int device;
+  guint32 handle;
+  uint64_t value;
+
+  /* On an older kernel a thread writes to the eventfd. A second syncobj interrupts its wait. */
+  int eventfd;
+  guint32 interrupter;
+  gboolean has_thread;
+  pthread_t thread;
+};
+
+int
+gsched_syncobj_open_device (GError **error)
+{
+  g_autoptr (GPtrArray) nodes = gsched_drm_list_nodes (error);
+
+  for (guint may_wake = 0; nodes != NULL && may_wake < 2; may_wake++)
+    for (guint i = 0; i < nodes->len; i++)
+      {
+        const GschedDrmNode *node = nodes->pdata[i];
+        gboolean is_worth_trying =
+            node->syncobjs == (may_wake ? GSCHED_SYNCOBJ_SUPPORT_UNKNOWN : GSCHED_SYNCOBJ_SUPPORT_TIMELINE);
+        GSCHED_AUTO_FD int fd = is_worth_trying ? open (node->path, O_RDWR | O_CLOEXEC) : -1;
+        uint64_t has_timelines = 0;
+
+        if (fd >= 0 && drmGetCap (fd, DRM_CAP_SYNCOBJ_TIMELINE, &has_timelines) == 0 && has_timelines)
+          return g_steal_fd (&fd);
+      }
+  if (nodes != NULL)
+    g_set_error_literal (error, GSCHED_ERROR, GSCHED_ERROR_UNSUPPORTED,
+                         "Syncobjs are not supported here: no render node that can be opened has timelines");
+  return -1;
+}
+
+/* Of a point's fence; with a NULL @point, of a signalled one. */
+static int
+export_fence (int device, const GschedSyncPoint *point, GError **error)
+{
+  guint32 binary;
+  int fd = -1;
+
+  if (drmSyncobjCreate (device, point == NULL ? DRM_SYNCOBJ_CREATE_SIGNALED : 0, &binary) != 0)
+    {
+      gsched_fail_errno (error, "Cannot make a syncobj");
+      return -1;
+    }
+  if ((point != NULL && drmSyncobjTransfer (device, binary, 0, point->handle, point->value, 0) != 0) ||
+      drmSyncobjExportSyncFile (device, binary, &fd) != 0)
+    gsched_fail_errno (error, "Cannot get the fence of a syncobj");
+  drmSyncobjDestroy (device, binary);
+  return fd;
+}
+
+int
+gsched_syncobj_make_signalled_sync_file (int device, GError **error)
+{
+  return export_fence (device, NULL, error);
+}
+
+int
+gsched_sync_point_get_fence (GschedSyncPoint *point, GError **error)
+{
+  return export_fence (point->device, point, error);
+}
+
+GschedSyncPoint *
+gsched_sync_point_new (int device, int syncobj, guint64 value, GError **error)
+{
+  GschedSyncPoint point = { .device = device, .value = value, .eventfd = -1 };
+
+  if (drmSyncobjFDToHandle (device, syncobj, &point.handle) != 0)
+    return gsched_fail_null (error, INVALID, "The file descriptor %d is not %s", syncobj,
+                             fcntl (syncobj, F_GETFD) < 0 ? "open" : "a syncobj");
+  return g_memdup2 (&point, sizeof point);
+}
+
+void
+gsched_sync_point_free (GschedSyncPoint *point)
+{
+  if (point->has_thread)
+    {
+      drmSyncobjSignal (point->device, &point->interrupter, 1);
+      pthread_join (point->thread, NULL);
+    }
+  if (point->interrupter != 0)
+    drmSyncobjDestroy (point->device, point->interrupter);
+  drmSyncobjDestroy (point->device, point->handle);
+  gsched_clear_fd (&point->eventfd);
+  g_free (point);
+}
+
+gboolean
+gsched_sync_point_signal (GschedSyncPoint *point, GError **error)
+{
+  int result = point->value == 0 ? drmSyncobjSignal (point->device, &point->handle, 1)
+                                 : drmSyncobjTimelineSignal (point->device, &point->handle, &point->value, 1);
+
+  return result == 0 || gsched_fail_errno (error, "Cannot signal the syncobj");
+}
+
+static gpointer
+wait_in_thread (gpointer data)
+{
+  GschedSyncPoint *point = data;
+  guint32 handles[] = { point->handle, point->interrupter };
+  uint64_t values[] = { point->value, 0 };
+
+  drmSyncobjTimelineWait (point->device, handles, values, G_N_ELEMENTS (handles), G_MAXINT64,
+                          DRM_SYNCOBJ_WAIT_FLAGS_WAIT_FOR_SUBMIT | DRM_SYNCOBJ_WAIT_FLAGS_WAIT_AVAILABLE, NULL);
+  eventfd_write (point->eventfd, 1);
+  return NULL;
+}
+
+static gboolean
+start_waiting (GschedSyncPoint *point, GError **error)
+{
+  point->eventfd = eventfd (0, EFD_CLOEXEC);
+  if (point->eventfd < 0)
+    return gsched_fail_errno (error, "Cannot make an eventfd");
+  if (gsched_ioctl (
+          point->device, SYNCOBJ_EVENTFD,
+          &(EventfdRequest){ point->handle, DRM_SYNCOBJ_WAIT_FLAGS_WAIT_AVAILABLE, point->value, point->eventfd, 0 }))
+    return TRUE;
+  if (drmSyncobjCreate (point->device, 0, &point->interrupter) != 0)
+    return gsched_fail_errno (error, "Cannot make a syncobj");
+  point->has_thread = gsched_thread_start (&point->thread, "gsched-syncobj", wait_in_thread, point, error);
+  return point->has_thread;
+}
+
+int
+gsched_sync_point_await_fence (GschedSyncPoint *point, GError **error)
+{
+  return start_waiting (point, error) ? gsched_duplicate_fd (point->eventfd, error) : -1;
+}
