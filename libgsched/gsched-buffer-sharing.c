@@ -13,19 +13,25 @@ share (GschedContext *context,
        const GschedArrayType *type,
        const GschedForeignMemory *memory,
        GschedLoan loan,
+       GschedUnit *owner,
        GError **error)
 {
   GschedEngine *engine = gsched_context_get_engine (context);
   GschedReplica *anchor;
 
   loan.is_writable = memory->is_writable;
-  anchor = gsched_replica_new_shared (engine, memory, type->bytes, &loan, error);
+  anchor = gsched_replica_new_shared (engine, memory, type->bytes, &loan, owner, error);
   return anchor != NULL ? gsched_buffer_new_take (context, type, gsched_storage_new_anchored (anchor), 0) : NULL;
 }
 
 static GschedBuffer *
-share_fd (
-    GschedContext *context, const GschedArrayType *type, int fd, gboolean is_dma_buf, gint64 offset, GError **error)
+share_fd (GschedContext *context,
+          const GschedArrayType *type,
+          int fd,
+          gboolean is_dma_buf,
+          gint64 offset,
+          GschedUnit *owner,
+          GError **error)
 {
   GschedForeignMemory memory;
 
@@ -34,7 +40,7 @@ share_fd (
   if (!gsched_engine_check_process (gsched_context_get_engine (context), error) ||
       !gsched_foreign_memory_open (&memory, fd, is_dma_buf, offset, type->bytes, error))
     return NULL;
-  return share (context, type, &memory, (GschedLoan){ 0 }, error);
+  return share (context, type, &memory, (GschedLoan){ 0 }, owner, error);
 }
 
 /**
@@ -76,7 +82,7 @@ gsched_buffer_new_wrapped (GschedContext *context,
   return share (
       context, &type,
       &(GschedForeignMemory){ .fd = -1, .is_writable = TRUE, .mapped = size > 0 ? memory : NULL, .size = size },
-      (GschedLoan){ .releases_on_main = TRUE, .release = release, .data = user_data }, error);
+      (GschedLoan){ .releases_on_main = TRUE, .release = release, .data = user_data }, NULL, error);
 }
 
 /**
@@ -104,8 +110,9 @@ gsched_buffer_new_from_dma_buf (
 
   g_return_val_if_fail (GSCHED_IS_CONTEXT (context), NULL);
 
-  return gsched_array_type_parse (&type, dtype, shape, rank, error) ? share_fd (context, &type, fd, TRUE, offset, error)
-                                                                    : NULL;
+  return gsched_array_type_parse (&type, dtype, shape, rank, error)
+             ? share_fd (context, &type, fd, TRUE, offset, NULL, error)
+             : NULL;
 }
 
 /**
@@ -134,7 +141,7 @@ gsched_buffer_new_from_memfd (
   g_return_val_if_fail (GSCHED_IS_CONTEXT (context), NULL);
 
   return gsched_array_type_parse (&type, dtype, shape, rank, error)
-             ? share_fd (context, &type, fd, FALSE, offset, error)
+             ? share_fd (context, &type, fd, FALSE, offset, NULL, error)
              : NULL;
 }
 
@@ -170,9 +177,10 @@ gsched_buffer_new_exportable (
   if (unit != NULL && unit->adapter != NULL && (unit->adapter->interop & GSCHED_INTEROP_EXPORT_DMA_BUF) &&
       type.bytes <= unit->adapter->limits.max_allocation)
     fd = unit->backend->klass->export(unit->backend, MAX (type.bytes, 1), NULL);
-  if (fd < 0)
-    fd = gsched_dma_buf_allocate (MAX (type.bytes, 1), error);
-  return fd >= 0 ? share_fd (context, &type, fd, TRUE, 0, error) : NULL;
+  if (fd >= 0)
+    return share_fd (context, &type, fd, TRUE, 0, unit, error);
+  fd = gsched_dma_buf_allocate (MAX (type.bytes, 1), error);
+  return fd >= 0 ? share_fd (context, &type, fd, TRUE, 0, NULL, error) : NULL;
 }
 
 /**
@@ -230,7 +238,6 @@ gsched_buffer_get_import_path (GschedBuffer *self, GschedDevice *device, GschedI
       (unit = gsched_device_open_unit (device, extent.storage->engine, error)) == NULL)
     return FALSE;
 
-  GSCHED_LOCKED (&unit->engine->order_lock);
   *path = extent.storage->anchor != NULL ? gsched_share_reach (extent.storage->anchor, unit) : GSCHED_IMPORT_PATH_NONE;
   return TRUE;
 }

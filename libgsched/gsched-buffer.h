@@ -99,4 +99,15 @@ GSCHED_AVAILABLE_IN_ALL
 gboolean
 gsched_buffer_get_import_path (GschedBuffer *self, GschedDevice *device, GschedImportPath *path, GError **error);
 
+GSCHED_AVAILABLE_IN_ALL
+GschedBuffer *
+gsched_buffer_new_from_floats (GschedContext *context, const float *values, gsize n_values, GError **error);
+GSCHED_AVAILABLE_IN_ALL
+float *gsched_buffer_read_floats (GschedBuffer *self, gsize *n_values, GCancellable *cancellable, GError **error);
+GSCHED_AVAILABLE_IN_ALL
+GschedBuffer *
+gsched_buffer_new_from_ints (GschedContext *context, const gint32 *values, gsize n_values, GError **error);
+GSCHED_AVAILABLE_IN_ALL
+gint32 *gsched_buffer_read_ints (GschedBuffer *self, gsize *n_values, GCancellable *cancellable, GError **error);
+
 G_END_DECLS

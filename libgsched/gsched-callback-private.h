@@ -11,9 +11,15 @@
 
 typedef struct _GschedCallback GschedCallback;
 
-GschedCallback *gsched_callback_new (GschedCallbackFunc func, gpointer user_data, GDestroyNotify destroy);
+/* GJS ends a callback's life with that of the object which it was given to, @owner. So whatever may call it holds that.
+ */
+GschedCallback *
+gsched_callback_new (gpointer owner, GschedCallbackFunc func, gpointer user_data, GDestroyNotify destroy);
 GschedCallback *gsched_callback_ref (GschedCallback *callback);
 void gsched_callback_unref (GschedCallback *callback);
+
+/* A reference, or NULL if it is gone. */
+gpointer gsched_callback_get_owner (GschedCallback *callback);
 
 /* Copies the types of the arguments. */
 GschedRoutine *

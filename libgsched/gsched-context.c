@@ -437,3 +437,45 @@ gsched_context_trim (GschedContext *self)
   for (guint pool = 0; pool < 2 * self->engine->n_units - 1; pool++)
     gsched_pool_trim (gsched_engine_get_pool (self->engine, pool));
 }
+
+/**
+ * gsched_context_get_fd:
+ * @self: a context
+ * @error: return location for an error
+ *
+ * Gets a file descriptor that is readable while signals or callbacks are waiting to run. An event loop
+ * other than GLib's polls it, and calls [method@Gsched.Context.dispatch].
+ *
+ * Returns: the descriptor, which stays the context's and is not to be read; or -1
+ */
+int
+gsched_context_get_fd (GschedContext *self, GError **error)
+{
+  g_return_val_if_fail (GSCHED_IS_CONTEXT (self), -1);
+
+  return gsched_engine_check_process (self->engine, error) ? gsched_main_queue_get_fd (self->engine->main_queue, error)
+                                                           : -1;
+}
+
+/**
+ * gsched_context_dispatch:
+ * @self: a context
+ *
+ * Runs the signals and callbacks that are waiting, and nothing else of the main loop.
+ *
+ * Returns: %FALSE, having done nothing, if this is not the context's thread
+ */
+gboolean
+gsched_context_dispatch (GschedContext *self)
+{
+  g_autoptr (GschedContext) held = NULL;
+
+  g_return_val_if_fail (GSCHED_IS_CONTEXT (self), FALSE);
+
+  if (!gsched_engine_check_process (self->engine, NULL) || !gsched_main_queue_enter (self->engine->main_queue))
+    return FALSE;
+  held = g_object_ref (self);
+  gsched_main_queue_drain (held->engine->main_queue, GSCHED_DRAIN_ALL);
+  gsched_main_queue_leave (held->engine->main_queue);
+  return TRUE;
+}

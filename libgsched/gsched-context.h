@@ -42,6 +42,11 @@ GSCHED_AVAILABLE_IN_ALL
 void gsched_context_trim (GschedContext *self);
 
 GSCHED_AVAILABLE_IN_ALL
+int gsched_context_get_fd (GschedContext *self, GError **error);
+GSCHED_AVAILABLE_IN_ALL
+gboolean gsched_context_dispatch (GschedContext *self);
+
+GSCHED_AVAILABLE_IN_ALL
 GschedPlan *gsched_context_compile (
     GschedContext *self, GschedGraph *graph, GschedPlanOptions *options, GCancellable *cancellable, GError **error);
 GSCHED_AVAILABLE_IN_ALL

@@ -58,7 +58,7 @@ gsched_event_new_from_syncobj (GschedContext *context, int fd, guint64 point, GC
  * @error: return location for an error
  *
  * Signals a syncobj's point when the event ends, also if it fails, so that nobody waits for ever.
- * A timeline's points must be signalled in rising order.
+ * Ask for a timeline's points in rising order: each then waits for those before it.
  *
  * Returns: (transfer full): an event that ends as @self does, after the point is signalled
  */
@@ -100,7 +100,8 @@ gsched_event_export_sync_file (GschedEvent *self, GCancellable *cancellable, GEr
   g_autoptr (GschedEvent) held = GSCHED_IS_EVENT (self) ? g_object_ref (self) : NULL;
   g_autoptr (GschedFenceOrder) order = order_fence (held, error);
 
-  return order != NULL && gsched_job_wait (gsched_fence_order_get_job (order), -1, FALSE, cancellable, error)
+  return order != NULL && gsched_job_check_not_own_work (gsched_event_find_job (held, NULL, NULL), error) &&
+                 gsched_job_wait (gsched_fence_order_get_job (order), -1, FALSE, cancellable, error)
              ? gsched_fence_order_take (order, error)
              : -1;
 }

@@ -24,7 +24,6 @@ void gsched_event_take_job (GschedEvent *self, GschedJob *job);
 
 /* The job of an event of @context. @self may be NULL, or any object. A NULL @context stands for any. */
 GschedJob *gsched_event_find_job (GschedEvent *self, GschedContext *context, GError **error);
-GschedContext *gsched_event_get_context (GschedEvent *self);
 
 /* Calls @on_success in the task's context once @job has succeeded; else returns the error or the cancellation. */
 void gsched_task_await (GTask *task, GschedJob *job, void (*on_success) (GTask *task));

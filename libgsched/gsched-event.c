@@ -210,9 +210,19 @@ gsched_event_new_take (GschedContext *context, GschedJob *job)
   return self;
 }
 
+/**
+ * gsched_event_get_context:
+ * @self: an event
+ *
+ * Gets the context that the event belongs to.
+ *
+ * Returns: (transfer none) (nullable): the context; %NULL for an event that gsched did not make
+ */
 GschedContext *
 gsched_event_get_context (GschedEvent *self)
 {
+  g_return_val_if_fail (GSCHED_IS_EVENT (self), NULL);
+
   return ((GschedEventPrivate *) gsched_event_get_instance_private (self))->context;
 }
 

@@ -40,6 +40,8 @@ GSCHED_AVAILABLE_IN_ALL
 gboolean gsched_event_fail (GschedEvent *self, const GError *cause, GError **error);
 
 GSCHED_AVAILABLE_IN_ALL
+GschedContext *gsched_event_get_context (GschedEvent *self);
+GSCHED_AVAILABLE_IN_ALL
 GschedEventState gsched_event_get_state (GschedEvent *self);
 GSCHED_AVAILABLE_IN_ALL
 const GError *gsched_event_get_error (GschedEvent *self);

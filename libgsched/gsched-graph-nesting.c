@@ -134,6 +134,9 @@ copy_operation (const Nesting *nesting, const GschedOperation *from, GError **er
 
   to->code = from->code != NULL ? gsched_code_ref (from->code) : NULL;
   to->callback = from->callback != NULL ? gsched_callback_ref (from->callback) : NULL;
+  to->callback_owner = from->callback != NULL ? gsched_callback_get_owner (from->callback) : NULL;
+  if (to->callback_owner == nesting->whole)
+    g_clear_object (&to->callback_owner);
   to->device = g_strdup (from->device);
   translate (nesting, &from->value, &to->value);
   copy_settings (nesting, &from->params, &to->params);

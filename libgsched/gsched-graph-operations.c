@@ -68,10 +68,10 @@ retract (GschedOperation *operation, GError **error)
 /**
  * gsched_graph_add_kernel:
  * @self: a graph
- * @name: (nullable): a name for messages and for setting parameters later
  * @kernel: what to run
  * @args: (array length=n_args) (nullable): a tensor for each of the kernel's bindings, ascending by set and binding
  * @n_args: their number
+ * @name: (nullable): a name for messages and for setting parameters later
  * @error: return location for an error
  *
  * Adds a launch of a kernel. Set its size and its parameters on the result.
@@ -80,7 +80,7 @@ retract (GschedOperation *operation, GError **error)
  */
 GschedOperation *
 gsched_graph_add_kernel (
-    GschedGraph *self, const char *name, GschedKernel *kernel, GschedTensor **args, gsize n_args, GError **error)
+    GschedGraph *self, GschedKernel *kernel, GschedTensor **args, gsize n_args, const char *name, GError **error)
 {
   g_auto (Arguments) arguments = { 0 };
   GschedOperation *operation;
@@ -105,9 +105,9 @@ gsched_graph_add_kernel (
 /**
  * gsched_graph_add_copy:
  * @self: a graph
- * @name: (nullable): a name for messages
  * @source: what to read
  * @target: what to write, with as many bytes; it may overlap @source
+ * @name: (nullable): a name for messages
  * @error: return location for an error
  *
  * Adds a copy of bytes. Copies between devices need no operation: the planner inserts them.
@@ -115,7 +115,7 @@ gsched_graph_add_kernel (
  * Returns: (transfer none): the operation
  */
 GschedOperation *
-gsched_graph_add_copy (GschedGraph *self, const char *name, GschedTensor *source, GschedTensor *target, GError **error)
+gsched_graph_add_copy (GschedGraph *self, GschedTensor *source, GschedTensor *target, const char *name, GError **error)
 {
   GschedArgument args[] = { { source, GSCHED_ACCESS_READ }, { target, GSCHED_ACCESS_WRITE } };
 
@@ -143,9 +143,9 @@ gsched_graph_append_fill (
 /**
  * gsched_graph_add_fill:
  * @self: a graph
- * @name: (nullable): a name for messages
  * @target: what to write
  * @value: a number that fits the tensor's type, or an expression as a string
+ * @name: (nullable): a name for messages
  * @error: return location for an error
  *
  * Adds an operation that sets every element to one value. The value is its parameter `value`.
@@ -153,7 +153,7 @@ gsched_graph_append_fill (
  * Returns: (transfer none): the operation
  */
 GschedOperation *
-gsched_graph_add_fill (GschedGraph *self, const char *name, GschedTensor *target, const GValue *value, GError **error)
+gsched_graph_add_fill (GschedGraph *self, GschedTensor *target, const GValue *value, const char *name, GError **error)
 {
   g_auto (GschedValue) given = { 0 };
 
@@ -188,11 +188,11 @@ append_with_lists (GschedGraph *self,
 /**
  * gsched_graph_add_callback:
  * @self: a graph
- * @name: (nullable): a name for messages
  * @reads: (array length=n_reads) (nullable): the tensors that it reads
  * @n_reads: their number
  * @writes: (array length=n_writes) (nullable): the tensors that it writes; one that it updates is in both lists
  * @n_writes: their number
+ * @name: (nullable): a name for messages
  * @func: (scope notified) (closure user_data) (destroy destroy): what to call
  * @user_data: data for @func
  * @destroy: (nullable): frees @user_data once the graph and its plans are gone
@@ -206,17 +206,17 @@ append_with_lists (GschedGraph *self,
  */
 GschedOperation *
 gsched_graph_add_callback (GschedGraph *self,
-                           const char *name,
                            GschedTensor **reads,
                            gsize n_reads,
                            GschedTensor **writes,
                            gsize n_writes,
+                           const char *name,
                            GschedCallbackFunc func,
                            gpointer user_data,
                            GDestroyNotify destroy,
                            GError **error)
 {
-  g_autoptr (GschedCallback) callback = gsched_callback_new (func, user_data, destroy);
+  g_autoptr (GschedCallback) callback = gsched_callback_new (self, func, user_data, destroy);
   GschedOperation *operation;
 
   g_return_val_if_fail (func != NULL, NULL);
@@ -230,11 +230,11 @@ gsched_graph_add_callback (GschedGraph *self,
 /**
  * gsched_graph_add_opaque:
  * @self: a graph
- * @name: (nullable): a name for messages and reports
  * @reads: (array length=n_reads) (nullable): the tensors that it reads
  * @n_reads: their number
  * @writes: (array length=n_writes) (nullable): the tensors that it writes
  * @n_writes: their number
+ * @name: (nullable): a name for messages and reports
  * @error: return location for an error
  *
  * Adds a stand-in for work that is not written yet or lives elsewhere. The graph can then be planned,
@@ -244,12 +244,33 @@ gsched_graph_add_callback (GschedGraph *self,
  */
 GschedOperation *
 gsched_graph_add_opaque (GschedGraph *self,
-                         const char *name,
                          GschedTensor **reads,
                          gsize n_reads,
                          GschedTensor **writes,
                          gsize n_writes,
+                         const char *name,
                          GError **error)
 {
   return append_with_lists (self, name, GSCHED_OPERATION_OPAQUE, reads, n_reads, writes, n_writes, error);
+}
+
+/**
+ * gsched_graph_retract:
+ * @self: a graph
+ * @operation: the operation that was added last
+ * @error: return location for an error
+ *
+ * Takes an operation back, for instance because one of its settings was refused.
+ *
+ * Returns: whether it succeeded
+ */
+gboolean
+gsched_graph_retract (GschedGraph *self, GschedOperation *operation, GError **error)
+{
+  g_return_val_if_fail (GSCHED_IS_GRAPH (self), FALSE);
+
+  if (self->operations.len == 0 || *gsched_vector_last (&self->operations) != operation)
+    return gsched_fail (error, INVALID, "Only the last operation of a graph can be taken back");
+  retract (operation, NULL);
+  return TRUE;
 }

@@ -68,7 +68,8 @@ struct _GschedOperation
   GSCHED_VECTOR (GschedArgument) args;
   GschedCode *code;
   GschedCallback *callback;
-  GschedValue value; /* a kernel's size, if it was given, or what a fill writes */
+  GschedGraph *callback_owner; /* if that is another graph */
+  GschedValue value;           /* a kernel's size, if it was given, or what a fill writes */
   GschedSettings params;
   GschedSettings constants;
   char *device;

@@ -20,7 +20,7 @@
  *   gsched_graph_add_output (graph, "y", "f32", shape, &error),
  * };
  *
- * gsched_graph_add_kernel (graph, "scale", kernel, args, 2, &error);
+ * gsched_graph_add_kernel (graph, kernel, args, 2, "scale", &error);
  * ```
  *
  * A call that fails leaves the graph as it was. A graph belongs to no context, and is for one thread
@@ -259,6 +259,66 @@ gsched_graph_list_params (GschedGraph *self)
   for (guint32 i = 0; i < self->params.len; i++)
     names[i] = g_strdup (self->params.data[i].name);
   return names;
+}
+
+typedef struct
+{
+  const GschedGraph *graph;
+  GPtrArray *names;
+} Dimensions;
+
+static const char *
+note_dimension (const char *name, gpointer data)
+{
+  const Dimensions *dimensions = data;
+
+  if (gsched_named_values_find (&dimensions->graph->params, name) == NULL &&
+      !g_ptr_array_find_with_equal_func (dimensions->names, name, g_str_equal, NULL))
+    g_ptr_array_add (dimensions->names, g_strdup (name));
+  return NULL;
+}
+
+static void
+note_dimensions (Dimensions *dimensions, const GschedValue *value)
+{
+  GSCHED_EACH (term, value)
+    if (term->expression != NULL)
+      g_free (gsched_expression_rewrite (term->expression, note_dimension, dimensions));
+}
+
+/**
+ * gsched_graph_list_dims:
+ * @self: a graph
+ *
+ * Lists the named dimensions: the names in the graph's expressions that are not its parameters.
+ *
+ * Returns: (transfer full): the names
+ */
+char **
+gsched_graph_list_dims (GschedGraph *self)
+{
+  Dimensions dimensions = { self };
+
+  g_return_val_if_fail (GSCHED_IS_GRAPH (self), NULL);
+
+  dimensions.names = g_ptr_array_new ();
+  GSCHED_EACH (tensor, &self->tensors)
+    {
+      note_dimensions (&dimensions, &(*tensor)->shape);
+      note_dimensions (&dimensions, &(*tensor)->offset);
+    }
+  GSCHED_EACH (operation, &self->operations)
+    {
+      note_dimensions (&dimensions, &(*operation)->value);
+      GSCHED_EACH (setting, &(*operation)->params)
+        note_dimensions (&dimensions, &setting->value);
+      GSCHED_EACH (setting, &(*operation)->constants)
+        note_dimensions (&dimensions, &setting->value);
+    }
+  GSCHED_EACH (param, &self->params)
+    note_dimensions (&dimensions, &param->value);
+  g_ptr_array_add (dimensions.names, NULL);
+  return (char **) g_ptr_array_free (dimensions.names, FALSE);
 }
 
 GschedAccess *

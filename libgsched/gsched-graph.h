@@ -33,6 +33,9 @@ G_DECLARE_FINAL_TYPE (GschedGraph, gsched_graph, GSCHED, GRAPH, GObject)
 typedef gboolean (*GschedCallbackFunc) (GschedMapping **args, gsize n_args, gpointer user_data, GError **error);
 
 GSCHED_AVAILABLE_IN_ALL
+gboolean gsched_fail_callback (const char *message);
+
+GSCHED_AVAILABLE_IN_ALL
 GschedGraph *gsched_graph_new (void);
 GSCHED_AVAILABLE_IN_ALL
 GschedGraph *gsched_graph_new_from_json (const char *json, GFile *folder, GError **error);
@@ -80,31 +83,31 @@ gboolean gsched_graph_add_param (GschedGraph *self, const char *name, const GVal
 
 GSCHED_AVAILABLE_IN_ALL
 GschedOperation *gsched_graph_add_kernel (
-    GschedGraph *self, const char *name, GschedKernel *kernel, GschedTensor **args, gsize n_args, GError **error);
+    GschedGraph *self, GschedKernel *kernel, GschedTensor **args, gsize n_args, const char *name, GError **error);
 GSCHED_AVAILABLE_IN_ALL
 GschedOperation *
-gsched_graph_add_copy (GschedGraph *self, const char *name, GschedTensor *source, GschedTensor *target, GError **error);
+gsched_graph_add_copy (GschedGraph *self, GschedTensor *source, GschedTensor *target, const char *name, GError **error);
 GSCHED_AVAILABLE_IN_ALL
 GschedOperation *
-gsched_graph_add_fill (GschedGraph *self, const char *name, GschedTensor *target, const GValue *value, GError **error);
+gsched_graph_add_fill (GschedGraph *self, GschedTensor *target, const GValue *value, const char *name, GError **error);
 GSCHED_AVAILABLE_IN_ALL
 GschedOperation *gsched_graph_add_callback (GschedGraph *self,
-                                            const char *name,
                                             GschedTensor **reads,
                                             gsize n_reads,
                                             GschedTensor **writes,
                                             gsize n_writes,
+                                            const char *name,
                                             GschedCallbackFunc func,
                                             gpointer user_data,
                                             GDestroyNotify destroy,
                                             GError **error);
 GSCHED_AVAILABLE_IN_ALL
 GschedOperation *gsched_graph_add_opaque (GschedGraph *self,
-                                          const char *name,
                                           GschedTensor **reads,
                                           gsize n_reads,
                                           GschedTensor **writes,
                                           gsize n_writes,
+                                          const char *name,
                                           GError **error);
 GSCHED_AVAILABLE_IN_ALL
 gboolean gsched_graph_add_graph (GschedGraph *self,
@@ -116,6 +119,9 @@ gboolean gsched_graph_add_graph (GschedGraph *self,
                                  GError **error);
 
 GSCHED_AVAILABLE_IN_ALL
+gboolean gsched_graph_retract (GschedGraph *self, GschedOperation *operation, GError **error);
+
+GSCHED_AVAILABLE_IN_ALL
 GschedTensor *gsched_graph_get_tensor (GschedGraph *self, const char *name, GError **error);
 GSCHED_AVAILABLE_IN_ALL
 GschedOperation *gsched_graph_get_operation (GschedGraph *self, const char *name, GError **error);
@@ -125,5 +131,7 @@ GSCHED_AVAILABLE_IN_ALL
 GPtrArray *gsched_graph_list_operations (GschedGraph *self);
 GSCHED_AVAILABLE_IN_ALL
 char **gsched_graph_list_params (GschedGraph *self);
+GSCHED_AVAILABLE_IN_ALL
+char **gsched_graph_list_dims (GschedGraph *self);
 
 G_END_DECLS

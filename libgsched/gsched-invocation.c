@@ -21,7 +21,7 @@
  *
  * Gets the memory of an argument, whole, whatever part of the work this call is for.
  *
- * Returns: (transfer none) (nullable): the address, or %NULL if the argument is empty
+ * Returns: (transfer none) (nullable) (array length=size) (element-type guint8): the bytes, or %NULL if there are none
  */
 gpointer
 gsched_invocation_get_arg (GschedInvocation *self, guint index, gsize *size)

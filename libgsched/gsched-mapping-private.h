@@ -14,4 +14,5 @@ GschedJob *gsched_mapping_get_entry (GschedMapping *self);
 gboolean gsched_mapping_enter (GschedMapping *self, GError **error);
 
 /* For the argument of a callback. */
-GschedMapping *gsched_mapping_new_for_region (const GschedArrayType *type, const GschedRegion *region);
+GschedMapping *
+gsched_mapping_new_for_region (const GschedArrayType *type, const GschedRegion *region, const GschedJob *job);

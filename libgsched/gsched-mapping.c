@@ -20,6 +20,7 @@ struct _GschedMapping
   GObject parent_instance;
   GschedContext *context; /* with @lease, only for a buffer */
   GschedLease lease;
+  const GschedJob *job; /* touches the memory, while it is mapped */
   GschedArrayType type;
   GschedRegion region;
   gboolean is_mapped;
@@ -62,6 +63,7 @@ gsched_mapping_new_for_buffer (GschedBuffer *buffer, GschedAccess access, GError
     return NULL;
 
   self->context = g_object_ref (buffer->context);
+  self->job = self->lease.exit;
   gsched_array_type_copy (&self->type, &buffer->type);
   return g_steal_pointer (&self);
 }
@@ -80,11 +82,12 @@ gsched_mapping_enter (GschedMapping *self, GError **error)
 }
 
 GschedMapping *
-gsched_mapping_new_for_region (const GschedArrayType *type, const GschedRegion *region)
+gsched_mapping_new_for_region (const GschedArrayType *type, const GschedRegion *region, const GschedJob *job)
 {
   GschedMapping *self = g_object_new (GSCHED_TYPE_MAPPING, NULL);
 
   gsched_array_type_copy (&self->type, type);
+  self->job = job;
   self->region = *region;
   self->is_mapped = TRUE;
   return self;
@@ -159,17 +162,61 @@ gsched_mapping_get_access (GschedMapping *self)
 /**
  * gsched_mapping_get_memory:
  * @self: a mapping
+ * @size: (out) (optional): return location for the number of bytes
  *
- * Gets the address of the bytes, which is good until the mapping ends.
+ * Gets the bytes in place. They are good until the mapping ends. Python and JavaScript get a copy.
  *
- * Returns: (transfer none) (nullable): the address; %NULL if the mapping is empty or has ended
+ * Returns: (transfer none) (nullable) (array length=size) (element-type guint8): the bytes; %NULL if the
+ *   mapping is empty or has ended
  */
 gpointer
-gsched_mapping_get_memory (GschedMapping *self)
+gsched_mapping_get_memory (GschedMapping *self, gsize *size)
 {
   g_return_val_if_fail (GSCHED_IS_MAPPING (self), NULL);
 
+  if (size != NULL)
+    *size = self->is_mapped ? self->region.size : 0;
   return self->is_mapped ? gsched_region_pointer (&self->region) : NULL;
+}
+
+static void
+unpin (gpointer replica)
+{
+  if (gsched_engine_check_process (((GschedReplica *) replica)->pool->unit->engine, NULL))
+    gsched_replica_unpin (replica);
+}
+
+static gboolean
+holds_region (const GschedTouch *touch, const GschedRegion *region)
+{
+  const GschedReplica *replica = touch->replica;
+
+  return replica != NULL && replica->block == region->block &&
+         gsched_ranges_overlap (replica->offset, replica->size, region->offset, region->size);
+}
+
+/**
+ * gsched_mapping_pin:
+ * @self: a mapping
+ * @error: return location for an error
+ *
+ * Gets the mapped memory itself, and keeps it from being freed. It is for bindings, whose arrays may
+ * outlive the mapping. After the mapping has ended, the bytes mean nothing and must not be written.
+ *
+ * Returns: (transfer full): the memory, which unlike other bytes may change
+ */
+GBytes *
+gsched_mapping_pin (GschedMapping *self, GError **error)
+{
+  g_return_val_if_fail (GSCHED_IS_MAPPING (self), NULL);
+
+  if (!self->is_mapped)
+    return gsched_fail_null (error, RELEASED, "The mapping has ended");
+  for (const GschedTouch *touch = self->job->touches; touch < self->job->touches + self->job->n_touches; touch++)
+    if (holds_region (touch, &self->region))
+      return g_bytes_new_with_free_func (gsched_region_pointer (&self->region), self->region.size, unpin,
+                                         gsched_replica_pin (touch->replica));
+  return g_bytes_new (NULL, 0);
 }
 
 static gboolean

@@ -27,12 +27,19 @@ guint64 gsched_mapping_get_size (GschedMapping *self);
 GSCHED_AVAILABLE_IN_ALL
 GschedAccess gsched_mapping_get_access (GschedMapping *self);
 GSCHED_AVAILABLE_IN_ALL
-gpointer gsched_mapping_get_memory (GschedMapping *self);
+gpointer gsched_mapping_get_memory (GschedMapping *self, gsize *size);
+GSCHED_AVAILABLE_IN_ALL
+GBytes *gsched_mapping_pin (GschedMapping *self, GError **error);
 GSCHED_AVAILABLE_IN_ALL
 GBytes *gsched_mapping_read (GschedMapping *self, GError **error);
 GSCHED_AVAILABLE_IN_ALL
 gboolean gsched_mapping_write (GschedMapping *self, gint64 offset, GBytes *bytes, GError **error);
 GSCHED_AVAILABLE_IN_ALL
 void gsched_mapping_unmap (GschedMapping *self);
+
+GSCHED_AVAILABLE_IN_ALL
+float *gsched_mapping_get_floats (GschedMapping *self, gsize *n_values, GError **error);
+GSCHED_AVAILABLE_IN_ALL
+gint32 *gsched_mapping_get_ints (GschedMapping *self, gsize *n_values, GError **error);
 
 G_END_DECLS

@@ -53,6 +53,7 @@ gsched_operation_finalize (GObject *object)
   gsched_vector_clear (&self->after);
   g_clear_pointer (&self->code, gsched_code_unref);
   g_clear_pointer (&self->callback, gsched_callback_unref);
+  g_clear_object (&self->callback_owner);
   g_free (self->device);
   g_free (self->name);
   G_OBJECT_CLASS (gsched_operation_parent_class)->finalize (object);

@@ -254,6 +254,47 @@ gsched_plan_set_param (GschedPlan *self, const char *name, const GValue *value, 
 }
 
 /**
+ * gsched_plan_get_role:
+ * @self: a plan
+ * @name: an input or an output
+ * @role: (out): which of the two it is
+ * @error: return location for an error
+ *
+ * Gets the role of a tensor that a buffer can be bound to.
+ *
+ * Returns: whether there is such a tensor
+ */
+gboolean
+gsched_plan_get_role (GschedPlan *self, const char *name, GschedRole *role, GError **error)
+{
+  guint32 port = gsched_plan_find_port (self, name, error);
+
+  g_return_val_if_fail (role != NULL, FALSE);
+
+  if (port != GSCHED_NONE)
+    *role = self->compilation->program->problem.roots.data[self->compilation->program->ports.data[port].root].role;
+  return port != GSCHED_NONE;
+}
+
+/**
+ * gsched_plan_get_dtype:
+ * @self: a plan
+ * @name: an input or an output
+ * @error: return location for an error
+ *
+ * Gets the type of the elements that a buffer for that tensor must have.
+ *
+ * Returns: the dtype
+ */
+const char *
+gsched_plan_get_dtype (GschedPlan *self, const char *name, GError **error)
+{
+  guint32 port = gsched_plan_find_port (self, name, error);
+
+  return port != GSCHED_NONE ? self->compilation->program->ports.data[port].type.dtype->name : NULL;
+}
+
+/**
  * gsched_plan_get_shape:
  * @self: a plan
  * @name: an input or an output

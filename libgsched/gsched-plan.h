@@ -29,6 +29,10 @@ GschedRun *
 gsched_plan_submit_full (GschedPlan *self, GschedRunOptions *options, GCancellable *cancellable, GError **error);
 
 GSCHED_AVAILABLE_IN_ALL
+gboolean gsched_plan_get_role (GschedPlan *self, const char *name, GschedRole *role, GError **error);
+GSCHED_AVAILABLE_IN_ALL
+const char *gsched_plan_get_dtype (GschedPlan *self, const char *name, GError **error);
+GSCHED_AVAILABLE_IN_ALL
 const gint64 *gsched_plan_get_shape (GschedPlan *self, const char *name, gsize *rank, GError **error);
 GSCHED_AVAILABLE_IN_ALL
 const char *gsched_plan_get_node_device (GschedPlan *self, const char *node, GError **error);

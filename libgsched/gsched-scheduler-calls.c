@@ -224,7 +224,7 @@ gsched_scheduler_call (GschedScheduler *self,
                        GDestroyNotify destroy,
                        GError **error)
 {
-  g_autoptr (GschedCallback) callback = gsched_callback_new (func, user_data, destroy);
+  g_autoptr (GschedCallback) callback = gsched_callback_new (self, func, user_data, destroy);
   g_autofree const GschedArrayType **types = g_new0 (const GschedArrayType *, n_reads + n_writes + 1);
   GschedWishes wishes;
   guint64 ticket = 0;

@@ -248,14 +248,10 @@ wait_for (GschedScheduler *self, GschedJob *job, GCancellable *cancellable, GErr
 static gboolean
 make_room (GschedScheduler *self, GError **error)
 {
-  if (is_within_work (self->ledger->engine))
-    return TRUE;
-  if (!self->blocks)
-    {
-      g_set_error_literal (error, G_IO_ERROR, G_IO_ERROR_WOULD_BLOCK, "The scheduler is full");
-      return FALSE;
-    }
-  return wait_for (self, gsched_ledger_find_room (self->ledger), NULL, error);
+  if (self->blocks || is_within_work (self->ledger->engine))
+    return gsched_scheduler_wait_for_room (self, NULL, error);
+  g_set_error_literal (error, G_IO_ERROR, G_IO_ERROR_WOULD_BLOCK, "The scheduler is full");
+  return FALSE;
 }
 
 GschedLedger *
@@ -446,6 +442,40 @@ gsched_scheduler_wait_all_finish (GschedScheduler *self, GAsyncResult *result, G
 
   return end_wait_all (self, g_task_propagate_boolean (G_TASK (result), error),
                        g_task_get_cancellable (G_TASK (result)));
+}
+
+/**
+ * gsched_scheduler_is_full:
+ * @self: a scheduler
+ *
+ * Tells whether an operation would have to wait for room.
+ *
+ * Returns: whether it would
+ */
+gboolean
+gsched_scheduler_is_full (GschedScheduler *self)
+{
+  return gsched_scheduler_get_ledger (self, NULL) != NULL && gsched_ledger_is_full (self->ledger);
+}
+
+/**
+ * gsched_scheduler_wait_for_room:
+ * @self: a scheduler
+ * @cancellable: (nullable): ends the wait
+ * @error: return location for an error
+ *
+ * Waits until the scheduler is half empty. Within a callback it does not wait, since the operations
+ * that fill the scheduler may be waiting for that callback.
+ *
+ * Returns: whether there is room
+ */
+gboolean
+gsched_scheduler_wait_for_room (GschedScheduler *self, GCancellable *cancellable, GError **error)
+{
+  GschedLedger *ledger = gsched_scheduler_get_ledger (self, error);
+
+  return ledger != NULL &&
+         (is_within_work (ledger->engine) || wait_for (self, gsched_ledger_find_room (ledger), cancellable, error));
 }
 
 /**

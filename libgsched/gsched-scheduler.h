@@ -79,6 +79,10 @@ void gsched_scheduler_wait_all_async (GschedScheduler *self,
 GSCHED_AVAILABLE_IN_ALL
 gboolean gsched_scheduler_wait_all_finish (GschedScheduler *self, GAsyncResult *result, GError **error);
 GSCHED_AVAILABLE_IN_ALL
+gboolean gsched_scheduler_is_full (GschedScheduler *self);
+GSCHED_AVAILABLE_IN_ALL
+gboolean gsched_scheduler_wait_for_room (GschedScheduler *self, GCancellable *cancellable, GError **error);
+GSCHED_AVAILABLE_IN_ALL
 void gsched_scheduler_wait_for_room_async (GschedScheduler *self,
                                            GCancellable *cancellable,
                                            GAsyncReadyCallback callback,

@@ -22,7 +22,7 @@ gsched_statistics_copy (const GschedStatistics *self)
 }
 
 /**
- * gsched_statistics_free:
+ * gsched_statistics_free: (skip)
  * @self: statistics
  *
  * Frees the statistics.

@@ -8,6 +8,7 @@
 #define GSCHED_INSIDE
 
 #include "gsched-buffer.h"
+#include "gsched-bytes.h"
 #include "gsched-context.h"
 #include "gsched-device.h"
 #include "gsched-drm-device.h"
@@ -29,6 +30,7 @@
 #include "gsched-scheduler.h"
 #include "gsched-statistics.h"
 #include "gsched-tensor.h"
+#include "gsched-values.h"
 #include "gsched-version.h"
 #include "gsched-work-options.h"
 

@@ -1,5 +1,6 @@
 public_headers = files(
   'gsched-buffer.h',
+  'gsched-bytes.h',
   'gsched-context.h',
   'gsched-device.h',
   'gsched-drm-device.h',
@@ -21,6 +22,7 @@ public_headers = files(
   'gsched-statistics.h',
   'gsched-tensor.h',
   'gsched-types.h',
+  'gsched-values.h',
   'gsched-work-options.h',
   'gsched.h',
 )
@@ -30,6 +32,7 @@ public_sources = files(
   'gsched-buffer-access.c',
   'gsched-buffer-sharing.c',
   'gsched-buffer.c',
+  'gsched-bytes.c',
   'gsched-callback.c',
   'gsched-context-compile.c',
   'gsched-context.c',
@@ -44,6 +47,7 @@ public_sources = files(
   'gsched-graph-tensors.c',
   'gsched-graph.c',
   'gsched-invocation.c',
+  'gsched-kernel-reflection.c',
   'gsched-kernel-signature.c',
   'gsched-kernel.c',
   'gsched-launch.c',
@@ -61,6 +65,7 @@ public_sources = files(
   'gsched-scheduler.c',
   'gsched-statistics.c',
   'gsched-tensor.c',
+  'gsched-typed-arrays.c',
   'gsched-variant.c',
   'gsched-work-options.c',
 )

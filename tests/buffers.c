@@ -55,9 +55,9 @@ TEST (an_asynchronous_read_sees_only_earlier_writes, ON_EACH)
   g_autoptr (GBytes) bytes = NULL;
   GAsyncResult *done = NULL;
 
-  KEEP (gsched_buffer_fill (x, INT (1), ERROR));
+  KEEP (gsched_buffer_fill (x, GSCHED_INT (1), ERROR));
   gsched_buffer_read_async (x, NULL, store_result, &done);
-  KEEP (gsched_buffer_fill (x, INT (2), ERROR));
+  KEEP (gsched_buffer_fill (x, GSCHED_INT (2), ERROR));
   ITERATE_UNTIL (done != NULL);
   bytes = OK (gsched_buffer_read_finish (x, done, ERROR));
   g_assert_cmpuint (((const guint32 *) g_bytes_get_data (bytes, NULL))[3], ==, 1);
@@ -95,7 +95,7 @@ TEST (a_mapping_holds_later_work_back, ON_EACH)
 {
   GschedBuffer *x = resident_ramp (64, 0, 1);
   GschedMapping *mapping = KEEP (gsched_buffer_map (x, GSCHED_ACCESS_READ_WRITE, NULL, ERROR));
-  guint32 *values = gsched_mapping_get_memory (mapping);
+  guint32 *values = gsched_mapping_get_memory (mapping, NULL);
   GschedPlan *plan = plan_bump (64);
   GschedRun *held;
 
@@ -200,7 +200,7 @@ TEST (wrong_buffers_are_errors, ONCE)
   FAILS (gsched_buffer_new (the_context (), "f32", SHAPE (-1), ERROR), INVALID, "-1");
   FAILS (gsched_buffer_new_from_bytes (the_context (), "f32", SHAPE (2), bytes_of ("abc", 3), ERROR), INVALID,
          "takes 8 bytes, and 3");
-  FAILS (gsched_buffer_fill (ramp (1, 0, 0), INT (-1), ERROR), INVALID, "does not fit");
+  FAILS (gsched_buffer_fill (ramp (1, 0, 0), GSCHED_INT (-1), ERROR), INVALID, "does not fit");
   FAILS (gsched_buffer_copy_from (ramp (1, 0, 0), KEEP (gsched_buffer_new (other, "u32", SHAPE (1), ERROR)), ERROR),
          INVALID, "another context");
 }

@@ -186,7 +186,7 @@ TEST (memory_that_is_not_coherent_is_flushed_and_spares_neighbours, ONCE)
       buffers[i] = KEEP (gsched_buffer_new_from_bytes (the_context (), "u8", SHAPE (3),
                                                        bytes_of ((guint8[]){ i, i + 1, i + 2 }, 3), ERROR));
       KEEP (gsched_buffer_prefetch (buffers[i], device ("gpu0"), ERROR));
-      KEEP (gsched_buffer_fill (KEEP (gsched_buffer_slice (buffers[i], 1, SHAPE (1), ERROR)), INT (200), ERROR));
+      KEEP (gsched_buffer_fill (KEEP (gsched_buffer_slice (buffers[i], 1, SHAPE (1), ERROR)), GSCHED_INT (200), ERROR));
     }
   for (guint i = 0; i < G_N_ELEMENTS (buffers); i++)
     g_assert_cmpmem (contents (buffers[i]), 3, ((guint8[]){ i, 200, i + 2 }), 3);

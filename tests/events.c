@@ -181,7 +181,7 @@ wait_inside (GschedMapping **args, gsize n_args, gpointer data, GError **error)
   assert_ramp (output (run (waiter->other), "y"), 1, 0);
   FAILS (gsched_event_wait (GSCHED_EVENT (waiter->own), NULL, ERROR), DEADLOCK, "callback");
   FAILS (gsched_buffer_read (output (waiter->own, "z"), NULL, ERROR), DEADLOCK, "callback");
-  *(guint32 *) gsched_mapping_get_memory (args[0]) = 3;
+  *(guint32 *) gsched_mapping_get_memory (args[0], NULL) = 3;
   return TRUE;
 }
 
@@ -235,7 +235,7 @@ TEST (destroy_notifies_run_on_the_context_thread, ON_CPU)
   GschedPlan *plan;
   pthread_t other;
 
-  OK (gsched_graph_add_callback (the_graph, NULL, NULL, 0, NULL, 0, do_nothing, &thread, (GDestroyNotify) note_thread,
+  OK (gsched_graph_add_callback (the_graph, NULL, 0, NULL, 0, NULL, do_nothing, &thread, (GDestroyNotify) note_thread,
                                  ERROR));
   plan = compile ();
   g_set_object (&the_graph, keep (gsched_graph_new ()));
@@ -255,9 +255,9 @@ TEST (objects_from_g_object_new_give_errors, ONCE)
   FAILS (gsched_run_get_output (bare_run, "y", ERROR), NOT_FOUND, "“y”");
   FAILS (gsched_buffer_read (keep (g_object_new (GSCHED_TYPE_BUFFER, NULL)), NULL, ERROR), INVALID, "has made");
   FAILS (gsched_plan_submit (keep (g_object_new (GSCHED_TYPE_PLAN, NULL)), ERROR), INVALID, "has made");
-  FAILS (gsched_graph_add_kernel (the_graph, NULL, keep (g_object_new (GSCHED_TYPE_KERNEL, NULL)), NULL, 0, ERROR),
+  FAILS (gsched_graph_add_kernel (the_graph, keep (g_object_new (GSCHED_TYPE_KERNEL, NULL)), NULL, 0, NULL, ERROR),
          INVALID, "has made");
-  FAILS (gsched_graph_add_fill (the_graph, NULL, keep (g_object_new (GSCHED_TYPE_TENSOR, NULL)), INT (0), ERROR),
+  FAILS (gsched_graph_add_fill (the_graph, keep (g_object_new (GSCHED_TYPE_TENSOR, NULL)), GSCHED_INT (0), NULL, ERROR),
          INVALID, "another graph");
   FAILS (gsched_operation_set_device (keep (g_object_new (GSCHED_TYPE_OPERATION, NULL)), "cpu", ERROR), INVALID,
          "still exists");

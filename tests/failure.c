@@ -64,7 +64,7 @@ TEST (a_mark_covers_its_range_until_that_is_replaced, ON_EACH)
   KEEP (gsched_buffer_prefetch (whole, device (the_device), ERROR));
   assert_ramp (high, 128, 1);
   FAILS (gsched_buffer_read (whole, NULL, ERROR), FAILED, "out of luck");
-  KEEP (gsched_buffer_fill (low, INT (3), ERROR));
+  KEEP (gsched_buffer_fill (low, GSCHED_INT (3), ERROR));
   assert_ramp (low, 3, 0);
 
   apply (failing, ramp (128, 0, 0), high);

@@ -41,12 +41,13 @@ TEST (a_refused_call_changes_nothing, ONCE)
   FAILS (gsched_graph_add_input (the_graph, "x", "u32", STRINGS ("n +"), ERROR), INVALID, "Tensor “x”");
   FAILS (gsched_graph_add_input (the_graph, "x", "u32", STRINGS ("n", "-2"), ERROR), INVALID, "-2");
   FAILS (gsched_graph_add_input (the_graph, "\xff", "u32", NULL, ERROR), INVALID, "UTF-8");
-  FAILS (gsched_graph_add_fill (the_graph, "first", tensor ("y"), INT (0), ERROR), INVALID, "already has a node");
-  FAILS (gsched_graph_add_fill (the_graph, "next", tensor ("y"), DOUBLE (0.5), ERROR), INVALID, "Node “next”");
-  FAILS (gsched_graph_add_fill (the_graph, "next", tensor ("w"), INT (0), ERROR), INVALID, "constant");
-  FAILS (gsched_graph_add_copy (the_graph, "next", foreign, tensor ("y"), ERROR), INVALID, "another graph");
-  FAILS (gsched_graph_add_copy (the_graph, "next", NULL, tensor ("y"), ERROR), INVALID, "A tensor is needed");
-  FAILS (gsched_graph_add_kernel (the_graph, "next", test_kernel ("sum"), (GschedTensor *[]){ tensor ("y") }, 1, ERROR),
+  FAILS (gsched_graph_add_fill (the_graph, tensor ("y"), GSCHED_INT (0), "first", ERROR), INVALID,
+         "already has a node");
+  FAILS (gsched_graph_add_fill (the_graph, tensor ("y"), GSCHED_DOUBLE (0.5), "next", ERROR), INVALID, "Node “next”");
+  FAILS (gsched_graph_add_fill (the_graph, tensor ("w"), GSCHED_INT (0), "next", ERROR), INVALID, "constant");
+  FAILS (gsched_graph_add_copy (the_graph, foreign, tensor ("y"), "next", ERROR), INVALID, "another graph");
+  FAILS (gsched_graph_add_copy (the_graph, NULL, tensor ("y"), "next", ERROR), INVALID, "A tensor is needed");
+  FAILS (gsched_graph_add_kernel (the_graph, test_kernel ("sum"), (GschedTensor *[]){ tensor ("y") }, 1, "next", ERROR),
          INVALID, "takes 3 arguments");
   FAILS (gsched_operation_add_after (first, first, ERROR), INVALID, "earlier");
   FAILS (gsched_operation_set_cost (first, NULL, -1, ERROR), INVALID, "-1");
@@ -140,7 +141,7 @@ TEST (a_saved_graph_loads_whole, ON_GPU)
   GschedPlan *plan;
 
   write_file ("lib.glsl", "#define TEN 10u\n", -1);
-  OK (gsched_graph_add_param (the_graph, "gain", INT (2), ERROR));
+  OK (gsched_graph_add_param (the_graph, "gain", GSCHED_INT (2), ERROR));
   OK (gsched_graph_add_constant (the_graph, "w", "u32", SHAPE (128), bytes_of (contents (ramp (128, 0, 1)), 512),
                                  ERROR));
   view ("high", "w", 64, 64);
@@ -157,7 +158,7 @@ TEST (a_saved_graph_loads_whole, ON_GPU)
                                                         "void main () { y[gl_GlobalInvocationID.x] += TEN + D + C; }",
                                               STRINGS ("D=100u", "FLAG"), scratch_file ("."), ERROR)),
       "y");
-  OK (gsched_operation_set_constant (last, "C", TEXT ("gain * 500"), ERROR));
+  OK (gsched_operation_set_constant (last, "C", GSCHED_TEXT ("gain * 500"), ERROR));
   OK (gsched_operation_set_cost (last, "gpu0", 2.5, ERROR));
   OK (gsched_operation_add_after (last, first, ERROR));
   OK (gsched_graph_save (the_graph, file, NULL, ERROR));
@@ -184,7 +185,7 @@ TEST (a_graph_can_be_added_into_another_twice, ON_EACH)
   GschedPlan *plan;
   GschedRun *done;
 
-  OK (gsched_graph_add_param (part, "gain", INT (2), ERROR));
+  OK (gsched_graph_add_param (part, "gain", GSCHED_INT (2), ERROR));
   OK (gsched_graph_add_input (part, "in", "u32", STRINGS ("n"), ERROR));
   OK (gsched_graph_add_temporary (part, "t", "u32", STRINGS ("n"), ERROR));
   OK (gsched_graph_add_output (part, "out", "u32", STRINGS ("n"), ERROR));
@@ -209,8 +210,8 @@ TEST (a_graph_can_be_added_into_another_twice, ON_EACH)
 
   plan = compile ();
   feed (plan, "x", 0, 1);
-  OK (gsched_plan_set_param (plan, "two.gain", INT (3), ERROR));
-  OK (gsched_plan_set_param (plan, "two.scale.b", INT (1), ERROR));
+  OK (gsched_plan_set_param (plan, "two.gain", GSCHED_INT (3), ERROR));
+  OK (gsched_plan_set_param (plan, "two.scale.b", GSCHED_INT (1), ERROR));
   done = submit (plan);
   assert_ramp (output (done, "y"), 31, 6);
   assert_ramp (output (done, "one.seen"), 10, 0);
@@ -239,5 +240,5 @@ TEST (tensors_and_operations_may_outlive_their_graph, ONCE)
   g_set_object (&the_graph, keep (gsched_graph_new ()));
   g_assert_cmpstr (gsched_tensor_get_name (part), ==, "part");
   g_assert_null (gsched_tensor_get_base (part));
-  FAILS (gsched_operation_set_param (operation, "a", INT (1), ERROR), INVALID, "still exists");
+  FAILS (gsched_operation_set_param (operation, "a", GSCHED_INT (1), ERROR), INVALID, "still exists");
 }

@@ -88,9 +88,9 @@ TEST (parameters_may_be_vectors_matrices_arrays_and_structs, ON_GPU)
   OK (gsched_operation_set_param (operation, "list", &variant, ERROR));
   g_assert_cmpmem (result (), sizeof (float[7]), ((float[]){ 3, -4, 3, 7, 0.25F, 9, 1 }), sizeof (float[7]));
 
-  FAILS (gsched_operation_set_param (operation, "v", TEXT ("1, 2"), ERROR), INVALID, "takes 3 numbers");
-  FAILS (gsched_operation_set_param (operation, "i", DOUBLE (0.5), ERROR), INVALID, "does not fit");
-  FAILS (gsched_operation_set_param (operation, "w", INT (1), ERROR), NOT_FOUND, "it has v, i, m");
+  FAILS (gsched_operation_set_param (operation, "v", GSCHED_TEXT ("1, 2"), ERROR), INVALID, "takes 3 numbers");
+  FAILS (gsched_operation_set_param (operation, "i", GSCHED_DOUBLE (0.5), ERROR), INVALID, "does not fit");
+  FAILS (gsched_operation_set_param (operation, "w", GSCHED_INT (1), ERROR), NOT_FOUND, "it has v, i, m");
 }
 
 TEST (constants_set_values_and_the_workgroup_size, ON_GPU)
@@ -105,15 +105,15 @@ TEST (constants_set_values_and_the_workgroup_size, ON_GPU)
 
   outputs ("y", 96);
   operation = launch (kernel, "y");
-  OK (gsched_operation_set_constant (operation, "STEP", INT (3), ERROR));
-  OK (gsched_operation_set_constant (operation, "3", INT (32), ERROR));
+  OK (gsched_operation_set_constant (operation, "STEP", GSCHED_INT (3), ERROR));
+  OK (gsched_operation_set_constant (operation, "3", GSCHED_INT (32), ERROR));
   assert_ramp (output (submit (compile ()), "y"), 16, 3);
 
-  OK (gsched_operation_set_constant (operation, "ADD", TEXT ("false"), ERROR));
+  OK (gsched_operation_set_constant (operation, "ADD", GSCHED_TEXT ("false"), ERROR));
   assert_ramp (output (submit (compile ()), "y"), 0, 3);
-  OK (gsched_operation_set_constant (operation, "3", INT (1 << 20), ERROR));
+  OK (gsched_operation_set_constant (operation, "3", GSCHED_INT (1 << 20), ERROR));
   FAILS (try_compile (ERROR), UNSUPPORTED, "maxCompute");
-  OK (gsched_operation_set_constant (operation, "3", INT (0), ERROR));
+  OK (gsched_operation_set_constant (operation, "3", GSCHED_INT (0), ERROR));
   FAILS (try_compile (ERROR), INVALID, "0 elements");
 }
 
@@ -126,7 +126,7 @@ TEST (a_constant_may_size_a_block_and_share_the_workgroups_id, ON_GPU)
 
   g_assert_cmpuint (gsched_kernel_get_workgroup_size (kernel, 0), ==, 64);
   outputs ("y", 4);
-  OK (gsched_operation_set_constant (launch (kernel, "y"), "N", INT (4), ERROR));
+  OK (gsched_operation_set_constant (launch (kernel, "y"), "N", GSCHED_INT (4), ERROR));
   assert_ramp (output (submit (compile ()), "y"), 8, 0);
 }
 

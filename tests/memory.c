@@ -42,7 +42,7 @@ TEST (a_dropped_input_lasts_until_its_reader_ends, ON_EACH)
 
   z = ramp (4096, 0, 0);
   prefetch (z, the_device);
-  finish (KEEP (gsched_buffer_fill (z, INT (99), ERROR)));
+  finish (KEEP (gsched_buffer_fill (z, GSCHED_INT (99), ERROR)));
   open_gate (gate);
   assert_ramp (output (slow, "y"), 3, 1);
   assert_ramp (z, 99, 0);
@@ -324,7 +324,7 @@ TEST (a_full_pool_moves_old_buffers_to_the_host, ON_GPUS)
   plan = compile ();
   for (guint i = 0; i < G_N_ELEMENTS (results); i++)
     {
-      OK (gsched_plan_set_param (plan, "set.value", INT (i), ERROR));
+      OK (gsched_plan_set_param (plan, "set.value", GSCHED_INT (i), ERROR));
       results[i] = output (submit (plan), "y");
     }
   for (guint i = 0; i < G_N_ELEMENTS (results); i++)
@@ -366,7 +366,7 @@ TEST (slices_work_where_their_buffer_is_too_large_or_misaligned, ON_GPUS)
                             ERROR));
       submit (plan);
     }
-  KEEP (gsched_buffer_fill (KEEP (gsched_buffer_slice (whole, 0, SHAPE (1), ERROR)), INT (1), ERROR));
+  KEEP (gsched_buffer_fill (KEEP (gsched_buffer_slice (whole, 0, SHAPE (1), ERROR)), GSCHED_INT (1), ERROR));
   assert_ramp (whole, 1, 1);
 }
 

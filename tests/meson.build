@@ -57,3 +57,5 @@ if get_option('b_sanitize') == 'none'
   subdir('guest')
 endif
 subdir('python')
+subdir('gjs')
+subdir('vala')

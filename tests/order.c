@@ -256,7 +256,7 @@ TEST (runs_of_one_plan_in_flight_keep_apart, ON_EACH)
   for (guint i = 0; i < G_N_ELEMENTS (runs); i++)
     {
       feed (plan, "x", i, 1);
-      OK (gsched_plan_set_param (plan, "scale.b", INT (100 * (gint64) i), ERROR));
+      OK (gsched_plan_set_param (plan, "scale.b", GSCHED_INT (100 * (gint64) i), ERROR));
       runs[i] = submit (plan);
     }
 
@@ -335,7 +335,8 @@ TEST (a_copy_may_overlap_itself, ON_EACH)
 static gboolean
 append_digit (GschedMapping **args, gsize n_args, gpointer number, GError **error)
 {
-  *(guint32 *) number = 10 * *(guint32 *) number + (n_args > 0 ? *(guint32 *) gsched_mapping_get_memory (args[0]) : 9);
+  *(guint32 *) number =
+      10 * *(guint32 *) number + (n_args > 0 ? *(guint32 *) gsched_mapping_get_memory (args[0], NULL) : 9);
   return TRUE;
 }
 

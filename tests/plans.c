@@ -31,7 +31,7 @@ TEST (a_run_takes_a_snapshot, ON_EACH)
   feed (plan, "x", 0, 1);
   first = submit_gated (plan, &gate);
   feed (plan, "x", 10, 0);
-  OK (gsched_plan_set_param (plan, "a", DOUBLE (3), ERROR));
+  OK (gsched_plan_set_param (plan, "a", GSCHED_DOUBLE (3), ERROR));
   second = submit (plan);
   FAILS_WITH (gsched_event_wait_timeout (GSCHED_EVENT (second), 5000, NULL, ERROR), G_IO_ERROR, G_IO_ERROR_TIMED_OUT,
               "");
@@ -50,7 +50,7 @@ TEST (options_hold_for_one_run, ON_EACH)
   feed (plan, "x", 0, 1);
   OK (gsched_run_options_bind (options, "x", ramp (64, 5, 0), ERROR));
   OK (gsched_run_options_bind (options, "y", y, ERROR));
-  OK (gsched_run_options_set_param (options, "scale.b", INT (2), ERROR));
+  OK (gsched_run_options_set_param (options, "scale.b", GSCHED_INT (2), ERROR));
   g_assert_true (output (KEEP (gsched_plan_submit_full (plan, options, NULL, ERROR)), "y") == y);
   assert_ramp (output (submit (plan), "y"), 0, 1);
   assert_ramp (y, 7, 0);
@@ -127,7 +127,7 @@ TEST (a_changed_parameter_records_only_its_segment, ON_GPU)
   run (plan);
   first = statistic ("gpu0", "n-recordings");
 
-  OK (gsched_plan_set_param (plan, "n500.b", INT (11), ERROR));
+  OK (gsched_plan_set_param (plan, "n500.b", GSCHED_INT (11), ERROR));
   run (plan);
   g_assert_cmpuint (first, >, 2);
   assert_ramp (x, 4010, 1);
@@ -146,8 +146,8 @@ TEST (wrong_bindings_change_nothing, ON_GPU)
   FAILS (gsched_plan_bind (plan, "x", KEEP (gsched_buffer_reinterpret (x, "f32", SHAPE (64), ERROR)), ERROR), INVALID,
          "f32 [64]");
   FAILS (gsched_plan_bind (plan, "z", x, ERROR), NOT_FOUND, "“z”");
-  FAILS (gsched_plan_set_param (plan, "scale.c", INT (1), ERROR), NOT_FOUND, "Node “scale”");
-  FAILS (gsched_plan_set_param (plan, "scale.a", INT (-1), ERROR), INVALID, "does not fit");
+  FAILS (gsched_plan_set_param (plan, "scale.c", GSCHED_INT (1), ERROR), NOT_FOUND, "Node “scale”");
+  FAILS (gsched_plan_set_param (plan, "scale.a", GSCHED_INT (-1), ERROR), INVALID, "does not fit");
 
   OK (gsched_plan_bind (plan, "y", x, ERROR));
   FAILS (gsched_plan_submit (plan, ERROR), INVALID, "overlap");
@@ -171,8 +171,8 @@ TEST (one_parameter_of_the_graph_feeds_many_nodes, ON_EACH)
 {
   GschedPlan *plan;
 
-  OK (gsched_graph_add_param (the_graph, "gain", INT (2), ERROR));
-  OK (gsched_graph_add_param (the_graph, "count", INT (64), ERROR));
+  OK (gsched_graph_add_param (the_graph, "gain", GSCHED_INT (2), ERROR));
+  OK (gsched_graph_add_param (the_graph, "count", GSCHED_INT (64), ERROR));
   temporaries ("a b", 64);
   outputs ("y", 64);
   node ("fill a value=gain");
@@ -182,15 +182,15 @@ TEST (one_parameter_of_the_graph_feeds_many_nodes, ON_EACH)
   plan = compile ();
   assert_ramp (output (submit (plan), "y"), 14, 0);
 
-  OK (gsched_plan_set_param (plan, "second.a", INT (1), ERROR));
-  OK (gsched_plan_set_param (plan, "gain", INT (3), ERROR));
-  FAILS (gsched_plan_set_param (plan, "gain", INT (-1), ERROR), INVALID, "does not fit");
+  OK (gsched_plan_set_param (plan, "second.a", GSCHED_INT (1), ERROR));
+  OK (gsched_plan_set_param (plan, "gain", GSCHED_INT (3), ERROR));
+  FAILS (gsched_plan_set_param (plan, "gain", GSCHED_INT (-1), ERROR), INVALID, "does not fit");
   assert_ramp (output (submit (plan), "y"), 13, 0);
 
-  OK (gsched_plan_set_param (plan, "count", INT (0), ERROR));
+  OK (gsched_plan_set_param (plan, "count", GSCHED_INT (0), ERROR));
   assert_ramp (output (submit (plan), "y"), 0, 0);
   if (!g_str_equal (the_device, "cpu"))
-    FAILS (gsched_plan_set_param (plan, "count", INT ((gint64) 1 << 50), ERROR), UNSUPPORTED,
+    FAILS (gsched_plan_set_param (plan, "count", GSCHED_INT ((gint64) 1 << 50), ERROR), UNSUPPORTED,
            "maxComputeWorkGroupCount");
 }
 
@@ -200,14 +200,14 @@ TEST (a_parameter_may_be_a_list_and_stays_a_float, ON_GPU)
                                          "{ vec2 v; float f; }; void main () { y = vec3 (v, f); }");
   GschedPlan *plan;
 
-  OK (gsched_graph_add_param (the_graph, "tint", TEXT ("1, 2"), ERROR));
-  OK (gsched_graph_add_param (the_graph, "gain", DOUBLE (4), ERROR));
+  OK (gsched_graph_add_param (the_graph, "tint", GSCHED_TEXT ("1, 2"), ERROR));
+  OK (gsched_graph_add_param (the_graph, "gain", GSCHED_DOUBLE (4), ERROR));
   outputs ("y", 3);
   launch (kernel, "y v=tint f=gain/2");
   plan = compile ();
-  OK (gsched_plan_set_param (plan, "tint", TEXT ("[5, 6]"), ERROR));
-  OK (gsched_plan_set_param (plan, "gain", INT (1), ERROR));
-  FAILS (gsched_plan_set_param (plan, "tint", INT (1), ERROR), INVALID, "takes 2 numbers");
+  OK (gsched_plan_set_param (plan, "tint", GSCHED_TEXT ("[5, 6]"), ERROR));
+  OK (gsched_plan_set_param (plan, "gain", GSCHED_INT (1), ERROR));
+  FAILS (gsched_plan_set_param (plan, "tint", GSCHED_INT (1), ERROR), INVALID, "takes 2 numbers");
   g_assert_cmpmem (contents (output (submit (plan), "y")), 12, ((float[]){ 5, 6, 0.5F }), 12);
 }
 
@@ -218,7 +218,7 @@ TEST (dimensions_come_from_options_and_inputs, ON_GPU)
   GschedPlan *plan;
   gsize rank;
 
-  OK (gsched_graph_add_param (the_graph, "extra", INT (0), ERROR));
+  OK (gsched_graph_add_param (the_graph, "extra", GSCHED_INT (0), ERROR));
   OK (gsched_graph_add_input (the_graph, "x", "u32", STRINGS ("n"), ERROR));
   OK (gsched_graph_add_output (the_graph, "y", "u32", STRINGS ("(n + 1) / k + extra"), ERROR));
   node ("affine x y b=n");
@@ -226,14 +226,14 @@ TEST (dimensions_come_from_options_and_inputs, ON_GPU)
 
   OK (gsched_plan_options_set_input (options, "x", ramp (9, 0, 1), ERROR));
   OK (gsched_plan_options_set_dim (options, "k", 2, ERROR));
-  OK (gsched_plan_options_set_param (options, "extra", INT (4), ERROR));
+  OK (gsched_plan_options_set_param (options, "extra", GSCHED_INT (4), ERROR));
   gsched_context_compile_async (the_context (), the_graph, options, NULL, store_result, &done);
   node ("fill y");
   ITERATE_UNTIL (done != NULL);
   plan = KEEP (gsched_context_compile_finish (the_context (), done, ERROR));
   g_assert_cmpint (OK (gsched_plan_get_shape (plan, "y", &rank, ERROR))[0], ==, 9);
   assert_ramp (output (submit (plan), "y"), 9, 1);
-  FAILS (gsched_plan_set_param (plan, "extra", INT (5), ERROR), INVALID, "another plan");
+  FAILS (gsched_plan_set_param (plan, "extra", GSCHED_INT (5), ERROR), INVALID, "another plan");
 
   OK (gsched_plan_options_set_dim (options, "m", 1, ERROR));
   FAILS (gsched_context_compile (the_context (), the_graph, options, NULL, ERROR), NOT_FOUND, "no dimension “m”");

@@ -61,7 +61,7 @@ fresh (void)
 {
   GschedBuffer *buffer = ramp (1, 0, 0);
 
-  finish (KEEP (gsched_buffer_fill (buffer, INT (0), ERROR)));
+  finish (KEEP (gsched_buffer_fill (buffer, GSCHED_INT (0), ERROR)));
   return buffer;
 }
 

@@ -63,7 +63,7 @@ affine_part (Actor *actor, Slot *from, Slot *to)
   g_autoptr (GschedBuffer) x = OK (gsched_buffer_slice (from->buffer, source, SHAPE (PIECE), ERROR)),
                            y = OK (gsched_buffer_slice (to->buffer, target, SHAPE (PIECE), ERROR));
 
-  OK (gsched_launch_set_param (actor->affine, "b", INT (b), ERROR));
+  OK (gsched_launch_set_param (actor->affine, "b", GSCHED_INT (b), ERROR));
   actor->ticket = enqueue (actor->shared->scheduler, actor->affine, BUFFERS (x, y), actor->options);
   for (guint i = 0; i < PIECE; i++)
     to->values[target + i] = 3 * from->values[source + i] + b;
@@ -113,7 +113,8 @@ fill_part (Actor *actor, Slot *from, Slot *to)
         value = gsched_random_next (&actor->random);
   g_autoptr (GschedBuffer) part = OK (gsched_buffer_slice (to->buffer, first, SHAPE (length), ERROR));
 
-  actor->ticket = OK (gsched_scheduler_fill (actor->shared->scheduler, part, INT (value), actor->options, ERROR));
+  actor->ticket =
+      OK (gsched_scheduler_fill (actor->shared->scheduler, part, GSCHED_INT (value), actor->options, ERROR));
   for (guint i = 0; i < length; i++)
     to->values[first + i] = value;
 }

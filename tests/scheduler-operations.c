@@ -30,7 +30,7 @@ TEST (bytes_go_up_through_kernels_and_copies_and_down, ON_EACH)
   guint64 ticket;
 
   OK (gsched_scheduler_upload (scheduler, bytes_of (contents (ramp (1000, 0, 1)), 4000), x, on (the_device), ERROR));
-  OK (gsched_scheduler_fill (scheduler, z, INT (5), on (the_device), ERROR));
+  OK (gsched_scheduler_fill (scheduler, z, GSCHED_INT (5), on (the_device), ERROR));
   enqueue (scheduler, new_launch ("sum", 0, 0), BUFFERS (x, z, y), NULL);
   OK (gsched_scheduler_copy (scheduler, y, x, NULL, ERROR));
   ticket = OK (gsched_scheduler_download (scheduler, x, NULL, ERROR));
@@ -56,8 +56,8 @@ TEST (each_launch_has_its_own_size_parameters_and_constants, ON_GPU)
   for (gint64 i = 1; i <= 3; i++)
     {
       OK (gsched_launch_set_size (launch, SHAPE (64 * i), ERROR));
-      OK (gsched_launch_set_param (launch, "p", INT (i), ERROR));
-      OK (gsched_launch_set_constant (launch, "C", INT (100 * i), ERROR));
+      OK (gsched_launch_set_param (launch, "p", GSCHED_INT (i), ERROR));
+      OK (gsched_launch_set_constant (launch, "C", GSCHED_INT (100 * i), ERROR));
       enqueue (scheduler, launch, &y, 1, NULL);
     }
   values = contents (y);
@@ -78,9 +78,9 @@ TEST (wrong_calls_get_no_ticket, ON_GPU)
   FAILS (gsched_scheduler_launch (scheduler, launch, BUFFERS (x, ramp (63, 0, 0)), NULL, ERROR), INVALID,
          "needs a size");
   FAILS (gsched_scheduler_launch (scheduler, launch, BUFFERS (x, x), on ("gpu9"), ERROR), NOT_FOUND, "gpu9");
-  FAILS (gsched_scheduler_fill (scheduler, x, INT (1), on ("gpu9"), ERROR), NOT_FOUND, "gpu9");
+  FAILS (gsched_scheduler_fill (scheduler, x, GSCHED_INT (1), on ("gpu9"), ERROR), NOT_FOUND, "gpu9");
   FAILS (gsched_scheduler_upload (scheduler, bytes_of ("abc", 3), x, NULL, ERROR), INVALID, "256 bytes, and 3");
-  FAILS (gsched_launch_set_param (launch, "a", TEXT ("n"), ERROR), INVALID, "no names");
+  FAILS (gsched_launch_set_param (launch, "a", GSCHED_TEXT ("n"), ERROR), INVALID, "no names");
   FAILS (gsched_launch_set_size (launch, SHAPE (-1), ERROR), INVALID, "-1");
   OK (gsched_launch_set_size (launch, SHAPE (1, 1, 1 << 30), ERROR));
   FAILS (gsched_scheduler_launch (scheduler, launch, BUFFERS (x, x), on ("gpu"), ERROR), UNSUPPORTED,
@@ -93,8 +93,8 @@ TEST (wrong_calls_get_no_ticket, ON_GPU)
 static gboolean
 double_in_place (GschedMapping **args, gsize n_args, gpointer thread, GError **error)
 {
-  const guint32 *from = gsched_mapping_get_memory (args[0]);
-  guint32 *to = gsched_mapping_get_memory (args[1]);
+  const guint32 *from = gsched_mapping_get_memory (args[0], NULL);
+  guint32 *to = gsched_mapping_get_memory (args[1], NULL);
 
   g_assert_true (g_thread_self () == thread);
   for (guint64 i = 0; i < gsched_mapping_get_size (args[1]) / sizeof *to; i++)
@@ -131,8 +131,8 @@ TEST (old_tickets_keep_their_outcome, ON_EACH)
   OK (gsched_scheduler_wait (scheduler, enqueue (scheduler, bump, &x, 1, after (good)), NULL, ERROR));
   FAILS (gsched_scheduler_wait (scheduler, enqueue (scheduler, bump, &y, 1, after (bad)), NULL, ERROR), FAILED,
          "long ago");
-  FAILS (gsched_scheduler_wait (scheduler, OK (gsched_scheduler_fill (scheduler, y, INT (0), after (bad), ERROR)), NULL,
-                                ERROR),
+  FAILS (gsched_scheduler_wait (
+             scheduler, OK (gsched_scheduler_fill (scheduler, y, GSCHED_INT (0), after (bad), ERROR)), NULL, ERROR),
          FAILED, "long ago");
   FAILS (gsched_buffer_read (y, NULL, ERROR), FAILED, "long ago");
   FAILS (gsched_scheduler_wait (scheduler, 0, NULL, ERROR), NOT_FOUND, "never gave");
@@ -233,7 +233,7 @@ TEST (a_barrier_holds_everything_back_and_passes_no_failure, ON_EACH)
   OK (gsched_scheduler_call (scheduler, NULL, 0, NULL, 0, NULL, fail, (char *) "before", NULL, ERROR));
   OK (gsched_scheduler_barrier (scheduler, ERROR));
   kernel = enqueue (scheduler, new_launch ("bump", 0, 0), &x, 1, NULL);
-  fill = OK (gsched_scheduler_fill (scheduler, y, INT (2), NULL, ERROR));
+  fill = OK (gsched_scheduler_fill (scheduler, y, GSCHED_INT (2), NULL, ERROR));
   g_assert_false (has_ended (scheduler, kernel));
   g_assert_false (has_ended (scheduler, fill));
 
@@ -280,7 +280,7 @@ TEST (work_goes_where_its_inputs_are, ON_TWINS)
   GschedLaunch *bump = new_launch ("bump", 0, 0);
   GschedBuffer *x = ramp (WORDS_IN_MIB, 0, 0);
 
-  OK (gsched_scheduler_fill (scheduler, x, INT (1), on ("gpu1"), ERROR));
+  OK (gsched_scheduler_fill (scheduler, x, GSCHED_INT (1), on ("gpu1"), ERROR));
   for (int i = 0; i < 20; i++)
     enqueue (scheduler, bump, &x, 1, on ("gpu"));
   drain (scheduler);
@@ -385,8 +385,8 @@ TEST (measured_times_take_the_place_of_guesses, ONCE)
   shim.is_hardware = TRUE;
   scheduler = new_scheduler (0, 0);
   x = ramp (4, 0, 0);
-  OK (gsched_launch_set_param (launch, "a", INT (0), ERROR));
-  OK (gsched_launch_set_param (launch, "b", INT (0), ERROR));
+  OK (gsched_launch_set_param (launch, "a", GSCHED_INT (0), ERROR));
+  OK (gsched_launch_set_param (launch, "b", GSCHED_INT (0), ERROR));
   for (int i = 0; i < 2; i++)
     {
       enqueue (scheduler, launch, &x, 1, on (NULL));

@@ -122,6 +122,38 @@ TEST (a_plan_shares_one_buffer_between_devices, ON_GPUS)
   assert_stored (fd, 0, LENGTH, 7, 1);
 }
 
+TEST (a_copy_is_not_made_before_its_work_could_start, ON_GPUS)
+{
+  int fd = keep_fd (new_memfd (4 + BYTES));
+  GschedBuffer *x = share (fd, 4), *t = ramp (LENGTH, 0, 0), *z = ramp (LENGTH, 0, 0);
+  GschedScheduler *scheduler = new_scheduler (0, 0);
+  GschedEvent *gate, *done;
+
+  enqueue (scheduler, new_launch ("bump", 1, 0), BUFFERS (t), after (add_gate (scheduler, &gate)));
+  done = KEEP (gsched_scheduler_get_event (
+      scheduler, enqueue (scheduler, new_launch ("sum", 1, 0), BUFFERS (t, x, z), NULL), ERROR));
+  FAILS_WITH (gsched_event_wait_timeout (done, 20000, NULL, ERROR), G_IO_ERROR, G_IO_ERROR_TIMED_OUT, "");
+  store_ramp (fd, 4, LENGTH, 200, 1);
+  open_gate (gate);
+  assert_ramp (z, 201, 1);
+}
+
+TEST (failed_work_is_not_copied_back, ON_GPUS)
+{
+  int fd = keep_fd (new_memfd (4 + BYTES));
+  GschedScheduler *scheduler = new_scheduler (0, 0);
+  GschedBuffer *x = share (fd, 4);
+  GschedEvent *gate;
+  GschedWorkOptions *options = after (add_gate (scheduler, &gate));
+
+  store_ramp (fd, 4, LENGTH, 101, 1);
+  gsched_work_options_set_device (options, the_device);
+  OK (gsched_scheduler_copy (scheduler, ramp (LENGTH, 0, 1), x, options, ERROR));
+  drop (gate);
+  FAILS (gsched_buffer_read (x, NULL, ERROR), RELEASED, "dropped");
+  assert_stored (fd, 4, LENGTH, 101, 1);
+}
+
 TEST (a_withdrawn_run_leaves_shared_memory_alone, ON_GPUS)
 {
   int fd = keep_fd (new_memfd (4 + BYTES));
@@ -168,7 +200,7 @@ TEST (a_sealed_memfd_is_only_read, ON_EACH)
   OK (gsched_plan_bind (plan, "x", x, ERROR));
   assert_ramp (output (run (plan), "y"), 2, 2);
 
-  FAILS (gsched_buffer_fill (x, INT (0), ERROR), INVALID, "read-only");
+  FAILS (gsched_buffer_fill (x, GSCHED_INT (0), ERROR), INVALID, "read-only");
   FAILS (gsched_buffer_map (x, GSCHED_ACCESS_WRITE, NULL, ERROR), INVALID, "read-only");
   feed (plan, "x", 0, 1);
   OK (gsched_plan_bind (plan, "y", x, ERROR));

@@ -18,7 +18,11 @@
  *
  * Returns: the quark
  */
-G_DEFINE_QUARK (gsched - error - quark, gsched_error)
+GQuark
+gsched_error_quark (void)
+{
+  return g_quark_from_static_string ("gsched-error-quark");
+}
 
 /* Locks are held for well under a microsecond, and sleeping on one costs both threads several. */
 #define LOCK_ATTEMPTS 8

@@ -173,8 +173,6 @@ place (GschedBatch *batch,
   GschedEntry *entry;
 
   gsched_ledger_restrain (ledger, &self->entry.job, wishes->after, wishes->n_after);
-  if (batch->intake != NULL)
-    gsched_ledger_restrain (ledger, batch->intake, wishes->after, wishes->n_after);
   if (call->form != NULL)
     gsched_ledger_assign_stream (ledger, &self->entry.job, wishes->start_us, option);
   entry = commit (batch, call, self, option->end_us);

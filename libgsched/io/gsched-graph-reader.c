@@ -258,8 +258,8 @@ read_launch (Reader *reader, const char *name, JsonObject *object, GError **erro
   if (!g_hash_table_contains (reader->kernels, kernel))
     return gsched_fail (error, NOT_FOUND, "The file has no kernel “%s”", kernel);
 
-  reader->operation = gsched_graph_add_kernel (reader->graph, name, g_hash_table_lookup (reader->kernels, kernel),
-                                               (GschedTensor **) args->pdata, args->len, error);
+  reader->operation = gsched_graph_add_kernel (reader->graph, g_hash_table_lookup (reader->kernels, kernel),
+                                               (GschedTensor **) args->pdata, args->len, name, error);
   return reader->operation != NULL &&
          (!json_object_has_member (object, "size") || gsched_operation_put_size (reader->operation, &size, error)) &&
          gsched_json_each_member (object, "params", read_node_param, reader, error) &&
@@ -277,7 +277,7 @@ read_copy (Reader *reader, const char *name, JsonObject *object, GError **error)
     return FALSE;
   if (ends->len != 2)
     return gsched_fail (error, INVALID, "A copy takes two tensors, from and to, and %u were given", ends->len);
-  reader->operation = gsched_graph_add_copy (reader->graph, name, ends->pdata[0], ends->pdata[1], error);
+  reader->operation = gsched_graph_add_copy (reader->graph, ends->pdata[0], ends->pdata[1], name, error);
   return reader->operation != NULL;
 }
 
@@ -307,8 +307,8 @@ read_opaque (Reader *reader, const char *name, JsonObject *object, GError **erro
 
   if (writes == NULL)
     return FALSE;
-  reader->operation = gsched_graph_add_opaque (reader->graph, name, (GschedTensor **) reads->pdata, reads->len,
-                                               (GschedTensor **) writes->pdata, writes->len, error);
+  reader->operation = gsched_graph_add_opaque (reader->graph, (GschedTensor **) reads->pdata, reads->len,
+                                               (GschedTensor **) writes->pdata, writes->len, name, error);
   return reader->operation != NULL;
 }
 

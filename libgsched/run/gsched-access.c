@@ -235,6 +235,44 @@ gsched_storage_acquire_for_host (GschedBatch *batch, GschedStorage *storage, Gsc
   return acquire_near_host (batch, storage, pool, intent, error);
 }
 
+typedef struct
+{
+  GschedJob job;
+  GschedJob *exit;
+} Entry;
+
+/* The access to a dma-buf begins here, right after its fences were seen to have signalled, and ends with the exit. */
+static void
+entry_ended (GschedJob *job, const GError *error)
+{
+  g_autoptr (GschedJob) exit = ((Entry *) job)->exit;
+  g_autoptr (GError) cause = NULL;
+
+  if (error == NULL && job->meets_fences)
+    exit->n_bracketed = gsched_touch_begin_access (exit->touches, NULL, &cause);
+  gsched_job_doom (job, cause);
+}
+
+static void
+add_lease_jobs (GschedBatch *batch, GschedLease *lease, gboolean writes)
+{
+  static const GschedJobClass entry_class = { .ended = entry_ended };
+  Entry *entry = gsched_batch_add (batch, gsched_job_new (batch->engine, &entry_class, sizeof (Entry), 1));
+  GschedTouch touch = lease->touch;
+
+  /* Mapping only to write is an upload: the caller is trusted to replace every byte. */
+  touch.flags = touch.access == GSCHED_ACCESS_WRITE ? GSCHED_TOUCH_REPLACES : 0;
+  gsched_job_touch (&entry->job, touch);
+  lease->entry = gsched_job_ref (&entry->job);
+
+  touch.flags = GSCHED_TOUCH_UNCHECKED | (writes ? GSCHED_TOUCH_ANNOUNCED : 0);
+  lease->exit = gsched_job_ref (add_toucher (batch, touch));
+  lease->exit->meets_fences = FALSE;
+  entry->exit = gsched_job_ref (lease->exit);
+  gsched_job_follow (lease->exit, lease->entry, GSCHED_EDGE_ORDER);
+  gsched_job_hold (lease->exit);
+}
+
 gboolean
 gsched_extent_lease (GschedExtent extent, GschedAccess access, GschedLease *lease, GError **error)
 {
@@ -252,12 +290,7 @@ gsched_extent_lease (GschedExtent extent, GschedAccess access, GschedLease *leas
   lease->touch = touch;
   if (touch.replica != NULL)
     touch.replica->n_leases++;
-  /* Mapping only to write is an upload: the caller is trusted to replace every byte. */
-  touch.flags = access == GSCHED_ACCESS_WRITE ? GSCHED_TOUCH_REPLACES : 0;
-  lease->entry = gsched_job_ref (add_toucher (&batch, touch));
-  touch.flags = GSCHED_TOUCH_UNCHECKED | (writes ? GSCHED_TOUCH_ANNOUNCED : 0);
-  lease->exit = gsched_job_ref (add_toucher (&batch, touch));
-  gsched_job_hold (lease->exit);
+  add_lease_jobs (&batch, lease, writes);
   if (writes)
     gsched_storage_commit (&batch, extent, touch.replica, join);
   gsched_batch_end (&batch);
@@ -268,8 +301,7 @@ gboolean
 gsched_lease_enter (GschedLease *lease, GschedRegion *region, GError **error)
 {
   *region = gsched_touch_region (&lease->touch);
-  return gsched_region_sync (region, GSCHED_ACCESS_READ, error) &&
-         gsched_touch_begin_access (&lease->touch, lease->exit->engine->units[GSCHED_HOST], error);
+  return gsched_region_sync (region, GSCHED_ACCESS_READ, error);
 }
 
 void
@@ -280,8 +312,8 @@ gsched_lease_end (GschedLease *lease, const GschedRegion *entered)
   if (!gsched_engine_check_process (lease->exit->engine, NULL))
     return;
 
-  if (entered != NULL && gsched_region_sync (entered, GSCHED_ACCESS_WRITE, &error))
-    gsched_touch_end_access (&lease->touch, lease->exit->engine->units[GSCHED_HOST], &error);
+  if (entered != NULL)
+    gsched_region_sync (entered, GSCHED_ACCESS_WRITE, &error);
   if (lease->touch.replica != NULL)
     lease->touch.replica->n_leases--;
   gsched_job_release (lease->exit, error);

@@ -33,9 +33,30 @@ start (GschedJob *job)
   gsched_job_unref (job);
 }
 
+static void
+delay_intake (const GschedBatch *batch)
+{
+  g_autoptr (GHashTable) own = g_hash_table_new (NULL, NULL);
+  GHashTableIter iter;
+  gpointer job;
+
+  for (guint i = 0; i < batch->n_jobs; i++)
+    g_hash_table_add (own, batch->first_jobs[i]);
+  GSCHED_EACH (each, &batch->more_jobs)
+    g_hash_table_add (own, *each);
+
+  g_hash_table_iter_init (&iter, own);
+  while (g_hash_table_iter_next (&iter, &job, NULL))
+    for (guint32 i = 0; ((GschedJob *) job)->n_touches > 0 && i < gsched_job_count_predecessors (job); i++)
+      if (!g_hash_table_contains (own, gsched_job_get_predecessor (job, i)))
+        gsched_job_follow (batch->intake, gsched_job_get_predecessor (job, i), GSCHED_EDGE_ORDER);
+}
+
 void
 gsched_batch_end (GschedBatch *batch)
 {
+  if (G_UNLIKELY (batch->intake != NULL))
+    delay_intake (batch);
   gsched_unlock (&batch->engine->order_lock);
 
   GSCHED_EACH (replica, &batch->dropped)

@@ -14,8 +14,8 @@ typedef struct
   GschedEngine *engine;
   GschedPriority priority;
   guint64 number;
-  /* Copies out of memory that others change wait for this. Once they are added, it must be made to follow the events
-   * that the batch's work waits for. NULL if there are none. */
+  /* Copies out of memory that others change wait for this, so that they are not made before the work could start. It
+   * follows all that the batch's jobs with touches wait for from earlier batches. NULL if there are no such copies. */
   GschedJob *intake;
   GschedControl *control; /* for the jobs that are added while it is set */
   guint n_jobs;

@@ -97,8 +97,9 @@ struct _GschedEngine
   _Atomic guint64 peak_file_bytes;
   GSCHED_VECTOR (GschedJob *) callers; /* the jobs whose callbacks are running; for the context's thread */
 
-  GschedLock drm_lock;
-  int drm_device; /* for syncobjs; -1 until it is needed */
+  GschedLock drm_lock; /* guards the next two, and is taken before any job's */
+  GQueue signallers;   /* the jobs that are still to signal a syncobj */
+  int drm_device;      /* for syncobjs; -1 until it is needed */
 
   GschedLock listing_lock; /* guards the next three until @is_listed */
   GschedVulkan *vulkan;

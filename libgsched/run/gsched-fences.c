@@ -74,10 +74,11 @@ gsched_job_new_for_syncobj (GschedEngine *engine, int fd, guint64 point, GCancel
 {
   static const GschedJobClass waiter_class = { .ended = point_job_ended };
   GschedSyncPoint *opened = open_point (engine, fd, point, error);
-  int arrival = opened != NULL ? gsched_sync_point_await_fence (opened, error) : -1;
+  int fence = opened != NULL ? gsched_sync_point_get_fence (opened, NULL) : -1;
+  int awaited = opened != NULL && fence < 0 ? gsched_sync_point_await_fence (opened, error) : fence;
   PointJob *self;
 
-  if (arrival < 0)
+  if (awaited < 0)
     {
       g_clear_pointer (&opened, gsched_sync_point_free);
       return NULL;
@@ -85,7 +86,8 @@ gsched_job_new_for_syncobj (GschedEngine *engine, int fd, guint64 point, GCancel
   self = gsched_job_new (engine, &waiter_class, sizeof (PointJob), 0);
   self->point = opened;
   g_set_object (&self->cancellable, cancellable);
-  gsched_watcher_add (engine->watcher, arrival, POLLIN, cancellable, fence_arrived, self);
+  gsched_watcher_add (engine->watcher, awaited, POLLIN, cancellable, fence >= 0 ? fence_signalled : fence_arrived,
+                      self);
   return &self->job;
 }
 
@@ -96,7 +98,23 @@ signal_point (GschedJob *job, const GError *error)
 
   gsched_sync_point_signal (((PointJob *) job)->point, &cause);
   gsched_job_doom (job, cause);
+  gsched_lock (&job->engine->drm_lock);
+  g_queue_remove (&job->engine->signallers, job);
+  gsched_unlock (&job->engine->drm_lock);
   point_job_ended (job, error);
+}
+
+/* A point stands for all before it, and work that is withdrawn or fails may end before earlier work. */
+static void
+enlist_signaller (PointJob *self)
+{
+  GschedEngine *engine = self->job.engine;
+
+  GSCHED_LOCKED (&engine->drm_lock);
+  for (const GList *link = engine->signallers.head; link != NULL; link = link->next)
+    if (gsched_sync_point_precedes (((PointJob *) link->data)->point, self->point))
+      gsched_job_follow (&self->job, link->data, GSCHED_EDGE_ORDER);
+  g_queue_push_tail (&engine->signallers, self);
 }
 
 GschedJob *
@@ -109,6 +127,7 @@ gsched_job_signal_syncobj (GschedJob *work, int fd, guint64 point, GError **erro
   if (self == NULL)
     return NULL;
   self->point = opened;
+  enlist_signaller (self);
   gsched_job_follow (&self->job, work, GSCHED_EDGE_DATA);
   gsched_job_release (&self->job, NULL);
   return &self->job;

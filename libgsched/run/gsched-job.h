@@ -190,6 +190,8 @@ gsched_job_has_ended (GschedJob *job)
 gboolean
 gsched_job_wait (GschedJob *job, gint64 timeout_us, gboolean quietly, GCancellable *cancellable, GError **error);
 
+/* Fails on the context's thread if the job waits for a callback that is running there. */
+gboolean gsched_job_check_not_own_work (GschedJob *job, GError **error);
 /* Whether @earlier has not ended, and its failure would be @job's. */
 gboolean gsched_job_feeds (GschedJob *earlier, const GschedJob *job);
 /* Whether @target is @job, or waits for it. */

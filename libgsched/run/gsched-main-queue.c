@@ -6,6 +6,7 @@
 #include "run/gsched-main-queue.h"
 
 #include <math.h>
+#include <sys/eventfd.h>
 
 /* One dispatch holds the main thread about this long; the rest waits for the next turn of the loop. */
 #define DISPATCH_US 1000
@@ -26,6 +27,7 @@ struct _GschedMainQueue
 
   GschedLock lock; /* guards the rest, and the flags of the notices */
   GschedCond wake;
+  int fd; /* -1 until it is asked for */
   guint n_sleepers;
   Tasks calls;
   Tasks others;
@@ -53,7 +55,14 @@ typedef struct
 static void
 update_locked (GschedMainQueue *queue)
 {
-  atomic_store (&queue->has_tasks, queue->calls.length + queue->others.length > 0);
+  gboolean has_tasks = queue->calls.length + queue->others.length > 0;
+
+  if (atomic_exchange (&queue->has_tasks, has_tasks) == has_tasks || queue->fd < 0)
+    return;
+  if (has_tasks)
+    eventfd_write (queue->fd, 1);
+  else
+    eventfd_read (queue->fd, &(eventfd_t){ 0 });
 }
 
 static void
@@ -124,6 +133,7 @@ finalize (GSource *source)
   GschedMainQueue *queue = (GschedMainQueue *) source;
 
   run_present (queue, &queue->others, INFINITY);
+  gsched_clear_fd (&queue->fd);
 }
 
 GschedMainQueue *
@@ -134,6 +144,7 @@ gsched_main_queue_new (void)
 
   queue->context = g_main_context_ref_thread_default ();
   queue->home = pthread_self ();
+  queue->fd = -1;
   g_source_set_static_name (&queue->source, "gsched");
   /* A handler may run a main loop of its own, such as a dialog's. */
   g_source_set_can_recurse (&queue->source, TRUE);
@@ -158,10 +169,15 @@ gsched_main_queue_release (GschedMainQueue *queue)
   g_main_context_unref (context);
 }
 
-GMainContext *
-gsched_main_queue_get_context (GschedMainQueue *queue)
+int
+gsched_main_queue_get_fd (GschedMainQueue *queue, GError **error)
 {
-  return queue->context;
+  GSCHED_LOCKED (&queue->lock);
+  if (queue->fd < 0)
+    queue->fd = eventfd (queue->has_tasks, EFD_CLOEXEC | EFD_NONBLOCK);
+  if (queue->fd < 0)
+    gsched_fail_errno (error, "Cannot make an eventfd");
+  return queue->fd;
 }
 
 void

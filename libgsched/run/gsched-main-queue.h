@@ -15,7 +15,8 @@ typedef struct _GschedNotice GschedNotice;
 GschedMainQueue *gsched_main_queue_new (void);
 /* It goes away once it is empty. */
 void gsched_main_queue_release (GschedMainQueue *queue);
-GMainContext *gsched_main_queue_get_context (GschedMainQueue *queue);
+/* An eventfd that is readable while there are tasks. It stays the queue's. */
+int gsched_main_queue_get_fd (GschedMainQueue *queue, GError **error);
 
 /* Posts a call of a user's callback operation. Its signature is that of a GschedPostFunc. */
 void gsched_main_queue_post_call (GschedTask *task, gpointer queue);

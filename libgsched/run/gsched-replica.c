@@ -165,11 +165,12 @@ gsched_replica_drop (GschedBatch *batch, GschedReplica *replica)
     return;
 
   pool->committed -= gsched_pool_round_up (pool, replica->size);
-  gsched_lock (&pool->lock);
+  GSCHED_LOCKED (&pool->lock);
+  if (replica->n_pins > 0)
+    return;
   replica->retired_number = ++pool->n_retired;
   replica->retiring.data = replica;
   g_queue_push_tail_link (&pool->retiring, &replica->retiring);
-  gsched_unlock (&pool->lock);
 }
 
 /* Returns whether any replica waits for memory. */
@@ -197,6 +198,21 @@ gsched_replica_detain (GschedReplica *replica)
 {
   if (stop_retiring (replica))
     serve_waiting (replica->pool);
+}
+
+GschedReplica *
+gsched_replica_pin (GschedReplica *replica)
+{
+  replica->n_pins++;
+  gsched_replica_detain (replica);
+  return gsched_replica_ref (replica);
+}
+
+void
+gsched_replica_unpin (GschedReplica *replica)
+{
+  replica->n_pins--;
+  gsched_replica_unref (replica);
 }
 
 GschedReplica *

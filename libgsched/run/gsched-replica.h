@@ -75,6 +75,7 @@ struct _GschedReplica
   GschedJob *allocation_job;
 
   atomic_uint n_leases; /* the host may hold it for any time, so evicting it would free nothing */
+  atomic_uint n_pins;   /* likewise after it is dropped, so nothing waits for its memory */
   atomic_bool has_marks;
   _Atomic (GError *) breakage; /* it never got its memory or its contents */
   GschedLock lock;             /* guards @marks */
@@ -90,6 +91,9 @@ void gsched_replica_drop (GschedBatch *batch, GschedReplica *replica);
 void gsched_replica_reclaim (GschedReplica *replica);
 /* Tells the pool that a dropped replica will not be freed soon after all. */
 void gsched_replica_detain (GschedReplica *replica);
+/* A reference that may be kept for any time. */
+GschedReplica *gsched_replica_pin (GschedReplica *replica);
+void gsched_replica_unpin (GschedReplica *replica);
 GschedReplica *gsched_replica_ref (GschedReplica *replica);
 /* Not under the order lock, if it may be the last. */
 void gsched_replica_unref (GschedReplica *replica);

@@ -43,14 +43,15 @@ try_path (GschedShare *share, GschedUnit *unit, GschedImportPath path)
 static GschedImportPath
 choose_path (GschedShare *share, GschedUnit *unit)
 {
-  if (share->memory.mapped == NULL)
+  /* The host expects to reach all that is in the pool of a GPU which shares its memory. */
+  if (share->memory.mapped == NULL && gsched_pool_is_mapped (&unit->own))
     return GSCHED_IMPORT_PATH_COPY;
   if (unit->adapter == NULL)
     return GSCHED_IMPORT_PATH_MAPPING;
   if (share->memory.is_dma_buf && try_path (share, unit, GSCHED_IMPORT_PATH_DMA_BUF))
     return GSCHED_IMPORT_PATH_DMA_BUF;
   /* A copy of wrapped memory stays good, and a GPU reads its own memory far faster than the host's. */
-  if ((gsched_share_is_volatile (share) || unit->adapter->shares_memory) &&
+  if (share->memory.mapped != NULL && (gsched_share_is_volatile (share) || unit->adapter->shares_memory) &&
       try_path (share, unit, GSCHED_IMPORT_PATH_HOST_POINTER))
     return GSCHED_IMPORT_PATH_HOST_POINTER;
   return GSCHED_IMPORT_PATH_COPY;
@@ -63,7 +64,11 @@ gsched_share_reach (GschedReplica *replica, GschedUnit *unit)
 
   if (share->paths[unit->index] != GSCHED_IMPORT_PATH_NONE)
     return share->paths[unit->index];
-  return share->paths[unit->index] = choose_path (share, unit);
+
+  GSCHED_LOCKED (&share->lock);
+  if (share->paths[unit->index] == GSCHED_IMPORT_PATH_NONE)
+    share->paths[unit->index] = choose_path (share, unit);
+  return share->paths[unit->index];
 }
 
 gboolean
@@ -75,7 +80,7 @@ gsched_replica_is_viewed (GschedReplica *replica, const GschedPool *pool)
 
 /* Returns the unit whose view is the only way to the memory. */
 static GschedUnit *
-find_importer (GschedEngine *engine, GschedShare *share, GError **error)
+find_importer (GschedEngine *engine, GschedShare *share, const GschedUnit *owner, GError **error)
 {
   g_autoptr (GString) reasons = g_string_new (NULL);
 
@@ -85,6 +90,8 @@ find_importer (GschedEngine *engine, GschedShare *share, GError **error)
       GschedUnit *unit = engine->units[index];
       g_autoptr (GError) cause = NULL;
 
+      if (owner != NULL && unit != owner)
+        continue;
       if (gsched_unit_open (unit, &cause))
         share->views[index] = import (share, unit, GSCHED_IMPORT_PATH_DMA_BUF, &cause);
       if (cause == NULL)
@@ -98,16 +105,20 @@ find_importer (GschedEngine *engine, GschedShare *share, GError **error)
 }
 
 GschedReplica *
-gsched_replica_new_shared (
-    GschedEngine *engine, const GschedForeignMemory *memory, guint64 size, const GschedLoan *loan, GError **error)
+gsched_replica_new_shared (GschedEngine *engine,
+                           const GschedForeignMemory *memory,
+                           guint64 size,
+                           const GschedLoan *loan,
+                           GschedUnit *owner,
+                           GError **error)
 {
   GschedShare *share = g_new0 (GschedShare, 1);
   GschedReplica *replica;
   GschedUnit *home;
 
   share->memory = *memory;
-  home =
-      memory->is_dma_buf && memory->mapped == NULL ? find_importer (engine, share, error) : engine->units[GSCHED_HOST];
+  home = memory->is_dma_buf && memory->mapped == NULL ? find_importer (engine, share, owner, error)
+                                                      : engine->units[GSCHED_HOST];
   if (home == NULL)
     {
       gsched_share_free (share);
@@ -143,7 +154,8 @@ static gboolean
 goes_through_mapping (const GschedTouch *touch, const GschedUnit *unit)
 {
   return find_dma_buf (touch) >= 0 && touch->replica->share->memory.mapped != NULL &&
-         (unit->adapter == NULL || touch->replica->share->paths[unit->index] == GSCHED_IMPORT_PATH_HOST_POINTER);
+         (unit == NULL || unit->adapter == NULL ||
+          touch->replica->share->paths[unit->index] == GSCHED_IMPORT_PATH_HOST_POINTER);
 }
 
 gboolean

@@ -15,14 +15,20 @@ struct _GschedShare
 {
   GschedForeignMemory memory;
 
-  /* By unit. Set under the order lock, before any job needs them. */
-  GschedImportPath paths[GSCHED_MAX_DEVICES]; /* NONE until it is tried */
-  GschedBlock *views[GSCHED_MAX_DEVICES];
+  /* By unit. Each is set once, under the lock, before any job needs it. */
+  GschedLock lock;
+  _Atomic GschedImportPath paths[GSCHED_MAX_DEVICES]; /* NONE until it is tried */
+  _Atomic (GschedBlock *) views[GSCHED_MAX_DEVICES];
 };
 
-/* Takes over @memory, also on failure. One that the host cannot map is imported into the first GPU that takes it. */
-GschedReplica *gsched_replica_new_shared (
-    GschedEngine *engine, const GschedForeignMemory *memory, guint64 size, const GschedLoan *loan, GError **error);
+/* Takes over @memory, also on failure. One that the host cannot map is imported into @owner, or without one into the
+ * first GPU that takes it. */
+GschedReplica *gsched_replica_new_shared (GschedEngine *engine,
+                                          const GschedForeignMemory *memory,
+                                          guint64 size,
+                                          const GschedLoan *loan,
+                                          GschedUnit *owner,
+                                          GError **error);
 void gsched_share_free (GschedShare *share);
 
 /* Whether others may change the bytes without telling. */
@@ -32,7 +38,7 @@ gsched_share_is_volatile (const GschedShare *share)
   return share != NULL && share->memory.fd >= 0;
 }
 
-/* Under the order lock, for an open unit. The first call for a GPU tries to import the memory. */
+/* For an open unit. The first call for a GPU tries to import the memory. */
 GschedImportPath gsched_share_reach (GschedReplica *replica, GschedUnit *unit);
 /* The same, as whether the pool's GPU uses the replica in place. Any replica and pool may be given. */
 gboolean gsched_replica_is_viewed (GschedReplica *replica, const GschedPool *pool);
@@ -65,7 +71,8 @@ gsched_touch_region_on (const GschedTouch *touch, const GschedUnit *unit)
   return region;
 }
 
-/* These two bracket a use of a dma-buf through its mapping, and do nothing for other touches. */
+/* These two bracket a use of a dma-buf through its mapping, and do nothing for other touches. No unit stands for the
+ * host. */
 gboolean gsched_touch_begin_access (const GschedTouch *touch, const GschedUnit *unit, GError **error);
 gboolean gsched_touch_end_access (const GschedTouch *touch, const GschedUnit *unit, GError **error);
 

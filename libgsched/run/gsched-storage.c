@@ -449,11 +449,14 @@ copy_back (GschedBatch *batch, GschedExtent extent, GschedReplica *from, GschedR
   static const GschedJobClass failure_class = { 0 };
   GschedTouch target = { to, extent.offset, extent.size, GSCHED_ACCESS_WRITE,
                          GSCHED_TOUCH_CARRIES | GSCHED_TOUCH_ANNOUNCED };
+  /* Others cannot see marks, so the bytes of failed work must not reach them. */
+  gboolean is_checked = to->share != NULL && (gsched_share_is_volatile (to->share) || !from->was_copied);
   g_autoptr (GError) error = NULL;
   GschedJob *failure;
 
-  if (gsched_transfer (batch, (GschedTouch){ from, extent.offset, extent.size, .flags = GSCHED_TOUCH_UNCHECKED },
-                       target, NULL, join, &error))
+  if (gsched_transfer (
+          batch, (GschedTouch){ from, extent.offset, extent.size, .flags = is_checked ? 0 : GSCHED_TOUCH_UNCHECKED },
+          target, NULL, join, &error))
     return;
 
   failure = gsched_batch_add (batch, gsched_job_new (batch->engine, &failure_class, sizeof (GschedJob), 1));

@@ -105,6 +105,17 @@ check_not_own_work (GschedJob *job, GError **error)
 }
 
 gboolean
+gsched_job_check_not_own_work (GschedJob *job, GError **error)
+{
+  gboolean at_home = gsched_main_queue_enter (job->engine->main_queue),
+           is_free = !at_home || check_not_own_work (job, error);
+
+  if (at_home)
+    gsched_main_queue_leave (job->engine->main_queue);
+  return is_free;
+}
+
+gboolean
 gsched_job_wait (GschedJob *job, gint64 timeout_us, gboolean quietly, GCancellable *cancellable, GError **error)
 {
   GschedMainQueue *queue = job->engine->main_queue;

@@ -14,3 +14,11 @@ foreach name : ['eager', 'planning', 'replay']
     verbose: true,
   )
 endforeach
+
+benchmark(
+  'main-thread',
+  executable('gsched-bench-main-thread', 'main-thread.c', 'bench.c', bench_shader, dependencies: gsched_dep),
+  args: files('../../data/examples/glow/glow.json'),
+  timeout: 3600,
+  verbose: true,
+)

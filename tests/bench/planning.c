@@ -42,7 +42,7 @@ invent (guint n_nodes, guint n_devices)
       for (guint i = 0; i < n_reads; i++)
         reads[i] = tensors[node - 1 - g_rand_int_range (random, 0, RECENT)];
       tensors[node] = need (gsched_graph_add_temporary (graph, NULL, "u8", (const char *[]){ length, NULL }, &failure));
-      operation = need (gsched_graph_add_opaque (graph, NULL, reads, n_reads, &tensors[node], 1, &failure));
+      operation = need (gsched_graph_add_opaque (graph, reads, n_reads, &tensors[node], 1, NULL, &failure));
       for (guint device = 0; device < n_devices; device++)
         MUST (gsched_operation_set_cost (operation, (const char[]){ 'p', (char) ('0' + device), '\0' },
                                          g_rand_int_range (random, 10, 201), &failure));

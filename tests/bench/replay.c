@@ -33,7 +33,7 @@ build (GschedContext *context, GschedBuffer *counters, guint count, guint width)
       GschedTensor *part = need (
           gsched_graph_add_view (graph, NULL, whole, offset, (const char *[]){ G_STRINGIFY (GROUP), NULL }, &failure));
 
-      MUST (gsched_operation_set_param (need (gsched_graph_add_kernel (graph, NULL, kernel, &part, 1, &failure)),
+      MUST (gsched_operation_set_param (need (gsched_graph_add_kernel (graph, kernel, &part, 1, NULL, &failure)),
                                         "amount", &one, &failure));
     }
   MUST (gsched_plan_options_set_input (options, "counters", counters, &failure));

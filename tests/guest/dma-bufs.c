@@ -136,10 +136,38 @@ TEST (the_host_waits_for_fences_and_brackets_its_access, ONCE)
           keep_full (OK (gsched_buffer_read_finish (x, read, ERROR)), (GDestroyNotify) g_bytes_unref), NULL))[4],
       ==, 7);
   mapping = KEEP (gsched_buffer_map_finish (x, mapped, ERROR));
-  g_assert_cmpuint (((const guint32 *) gsched_mapping_get_memory (mapping))[5], ==, 8);
+  g_assert_cmpuint (((const guint32 *) gsched_mapping_get_memory (mapping, NULL))[5], ==, 8);
   g_assert_true (calls->n_begun == 2 && calls->n_ended == 1);
   gsched_mapping_unmap (mapping);
   g_assert_cmpint (calls->n_ended, ==, 2);
+}
+
+/* The fence cannot be signalled in time if the main loop waits for it. */
+TEST (a_fence_that_comes_after_a_mapping_does_not_hold_the_main_loop, ONCE)
+{
+  int fd = keep_fd (new_dma_buf ());
+  GschedBuffer *x = import (fd);
+  GAsyncResult *mapped = NULL;
+  guint32 fence;
+
+  gsched_buffer_map_async (x, GSCHED_ACCESS_READ, NULL, store_result, &mapped);
+  fence = add_fence (fd, GSCHED_ACCESS_WRITE);
+  ITERATE_UNTIL (mapped != NULL);
+  gsched_mapping_unmap (KEEP (gsched_buffer_map_finish (x, mapped, ERROR)));
+  signal_fence (fence);
+}
+
+TEST (an_exportable_buffer_stays_with_its_gpu, ON_TWINS)
+{
+  GschedBuffer *x;
+
+  kernel ()->cannot_map_dma_bufs = driver_is_new ();
+  x = KEEP (gsched_buffer_new_exportable (the_context (), "u32", SHAPE (LENGTH), device ("gpu1"), ERROR));
+  g_assert_cmpint (shim.n_devices, ==, 1);
+  g_assert_cmpint (import_path (x, "gpu1"), ==, best_path ());
+  g_assert_cmpint (import_path (x, "gpu0"), ==, best_path ());
+  OK (gsched_scheduler_fill (new_scheduler (0, 0), x, GSCHED_INT (7), on ("gpu0"), ERROR));
+  assert_ramp (x, 7, 0);
 }
 
 TEST (a_failed_fence_fails_the_work_that_reads_its_frame, ON_CPU)

@@ -130,6 +130,61 @@ TEST (a_point_is_signalled_when_the_work_ends_well_or_not, ON_CPU)
   g_assert_cmpuint (get_point (timeline), ==, 5);
 }
 
+TEST (a_point_waits_for_those_before_it, ONCE)
+{
+  GschedEvent *first = keep (gsched_event_new_manual (the_context ())),
+              *second = keep (gsched_event_new_manual (the_context ()));
+  int timeline = keep_fd (new_syncobj ()), other = keep_fd (new_syncobj ());
+  GschedEvent *signalled;
+
+  KEEP (gsched_event_signal_syncobj (first, timeline, 1, ERROR));
+  signalled = KEEP (gsched_event_signal_syncobj (second, timeline, 2, ERROR));
+  open_gate (second);
+  finish (KEEP (gsched_event_signal_syncobj (second, other, 2, ERROR)));
+  g_assert_cmpuint (get_point (timeline), ==, 0);
+  open_gate (first);
+  finish (signalled);
+  g_assert_cmpuint (get_point (timeline), ==, 2);
+}
+
+TEST (an_event_keeps_the_fence_that_a_binary_syncobj_had, ONCE)
+{
+  int binary = keep_fd (new_syncobj ());
+  guint32 fence;
+  int pending = keep_fd (new_pending_sync_file (&fence));
+
+  for (guint i = 0; i < 10; i++)
+    {
+      GschedEvent *event;
+
+      set_point (binary, 0, -1);
+      event = from_point (binary, 0, NULL);
+      set_point (binary, 0, pending);
+      finish (event);
+    }
+  signal_fence (fence);
+}
+
+static gboolean
+export_own_work (GschedMapping **args, gsize n_args, gpointer work, GError **error)
+{
+  return gsched_event_export_sync_file (*(GschedEvent **) work, NULL, error) >= 0;
+}
+
+TEST (a_callback_cannot_export_its_own_run, ON_GPU)
+{
+  GschedEvent *work;
+  GschedPlan *plan;
+
+  inputs ("x", LENGTH);
+  callback ("", "x", export_own_work, &work);
+  node ("bump x");
+  plan = compile ();
+  feed (plan, "x", 0, 1);
+  work = GSCHED_EVENT (submit (plan));
+  FAILS (gsched_event_wait (work, NULL, ERROR), DEADLOCK, "callback");
+}
+
 TEST (a_sync_file_comes_once_the_work_is_submitted, ON_EACH)
 {
   int fd = keep_fd (new_dma_buf ());

@@ -132,7 +132,7 @@ TEST (a_gpu_is_matched_by_its_pci_address, ONCE)
 TEST (without_the_nodes_the_calls_are_not_supported, ONCE)
 {
   int syncobj = keep_fd (new_syncobj ());
-  GschedEvent *done = KEEP (gsched_buffer_fill (ramp (4, 0, 1), INT (3), ERROR));
+  GschedEvent *done = KEEP (gsched_buffer_fill (ramp (4, 0, 1), GSCHED_INT (3), ERROR));
 
   g_assert_no_errno (mount ("none", "/dev/dri", "tmpfs", 0, NULL));
   g_assert_no_errno (mount ("none", "/dev/dma_heap", "tmpfs", 0, NULL));

@@ -1,24 +1,42 @@
-python = import('python').find_installation(modules: ['gi', 'numpy', 'PIL', 'tap'], required: false)
+binding_env = environment(test_env + {
+  'GSCHED_BUILD': meson.project_build_root(),
+  'GSCHED_DEBUG': 'validate,poison',
+  'PYTHONDONTWRITEBYTECODE': '1',
+})
+binding_env.prepend('GI_TYPELIB_PATH', meson.project_build_root() / 'introspection')
+binding_env.prepend('LD_LIBRARY_PATH', meson.project_build_root() / 'libgsched')
 
-if python.found() and introspection.allowed() and pixbuf_dep.found()
-  python_env = environment(test_env + {
-    'GSCHED_BUILD': meson.project_build_root(),
-    'GSCHED_DEBUG': 'validate,poison',
-    'PYTHONDONTWRITEBYTECODE': '1',
-  })
-  python_env.prepend('GI_TYPELIB_PATH', meson.project_build_root() / 'introspection')
-  python_env.prepend('LD_LIBRARY_PATH', meson.project_build_root() / 'libgsched')
+test_python = import('python').find_installation(modules: ['gi', 'numpy', 'PIL', 'tap'], required: false)
 
-  foreach area : ['inspect', 'introspection', 'packaging']
+if test_python.found() and introspection.allowed() and pixbuf_dep.found()
+  override_env = binding_env
+  override_env.prepend('PYTHONPATH', meson.project_source_root() / 'bindings/python')
+  override_env.prepend('GJS_PATH', meson.project_source_root() / 'bindings/gjs')
+
+  python_areas = {
+    'arrays': override_env,
+    'examples': override_env,
+    'inspect': binding_env,
+    'introspection': binding_env,
+    'keywords': override_env,
+    'packaging': test_env + {'GSCHED_BUILD': meson.project_build_root(), 'PYTHONDONTWRITEBYTECODE': '1'},
+    'waits': override_env,
+  }
+  if 'photo' in examples
+    python_areas += {'photo': binding_env}
+  endif
+
+  foreach area, env : python_areas
     test(
       area,
-      python,
+      test_python,
       args: [files('tap_main.py'), 'test_' + area],
       depends: [gsched_gir, gsched_inspect],
-      env: python_env,
+      env: env,
       suite: [area, 'python'],
       protocol: 'tap',
-      timeout: 600,
+      priority: area == 'packaging' ? 2 : 0,
+      timeout: 900,
     )
   endforeach
 endif

@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import sys
 import tempfile
 import unittest
 from pathlib import Path
@@ -19,6 +20,12 @@ layout (binding = 1) buffer Y { float y[]; };
 void main () { uint i = gl_GlobalInvocationID.x; if (i < y.length ()) y[i] = gain * x[i]; }
 """
 
+PRELUDE = f"""import gi
+gi.require_version("Gsched", "1")
+from gi.repository import Gio, GLib, Gsched
+context, scale = Gsched.Context.new(), Gsched.Kernel.new_from_glsl("scale", {SCALE!r})
+"""
+
 
 class FolderCase(unittest.TestCase):
     """Gives each test a folder with an awkward name."""
@@ -28,8 +35,12 @@ class FolderCase(unittest.TestCase):
         self.addCleanup(folder.cleanup)
         self.folder = Path(folder.name)
 
-    def call(self, *command, status=0, **environment):
-        done = subprocess.run([str(word) for word in command], cwd=self.folder, capture_output=True, text=True,
+    def python(self, program, **options):
+        """Runs a program that starts with Gsched, a context and the kernel `scale`."""
+        return self.call(sys.executable, "-c", PRELUDE + program, **options)
+
+    def call(self, *command, status=0, cwd=None, **environment):
+        done = subprocess.run([str(word) for word in command], cwd=cwd or self.folder, capture_output=True, text=True,
                               env={**os.environ, **environment}, check=False)
         self.assertEqual(done.returncode, status, done.stdout + done.stderr)
         self.assertNotIn("CRITICAL", done.stderr)

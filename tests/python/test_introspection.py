@@ -1,4 +1,7 @@
-"""The typelib, from Python."""
+"""The typelib alone, from Python without the override."""
+
+import sys
+from pathlib import Path
 
 import gi
 import numpy as np
@@ -25,7 +28,7 @@ class Introspection(FolderCase):
 
     def test_a_result_arrives_as_a_signal(self):
         kernel = Gsched.Kernel.new_from_glsl("scale", SCALE)
-        self.graph.add_kernel("scale", kernel, [self.x, self.y]).set_param("gain", 2.5)
+        self.graph.add_kernel(kernel, [self.x, self.y], "scale").set_param("gain", 2.5)
         loop = GLib.MainLoop()
         run = self.context.compile(self.graph, self.options, None).submit()
         run.connect("completed", lambda run: loop.quit())
@@ -37,13 +40,23 @@ class Introspection(FolderCase):
         def negate(args, *rest):
             return args[1].write(0, GLib.Bytes((-floats(args[0].read())).tobytes()))
 
-        self.graph.add_callback("negate", [self.x], [self.y], negate)
+        self.graph.add_callback([self.x], [self.y], "negate", negate)
         run = self.context.compile(self.graph, self.options, None).submit()
         np.testing.assert_array_equal(floats(run.get_output("y").read(None)), -np.arange(5))
 
+    def test_a_callback_fails_with_a_message(self):
+        self.assertFalse(hasattr(Gsched.Context, "from_numpy"))
+        self.graph.add_callback([], [self.y], "check", lambda *_: Gsched.fail_callback("No such luck"))
+        with self.assertRaisesRegex(GLib.Error, "Node “check”: No such luck"):
+            self.context.compile(self.graph, self.options, None).submit().wait(None)
+
+    def test_no_misuse_crashes(self):
+        for seed in range(3):
+            self.assertGreater(int(self.call(sys.executable, Path(__file__).with_name("misuse.py"), seed).stdout), 1000)
+
     def test_bad_input_raises(self):
         with self.assertRaisesRegex(GLib.Error, "A tensor is needed"):
-            self.graph.add_opaque(None, [None], [])
+            self.graph.add_opaque([None], [], None)
         with self.assertRaisesRegex(GLib.Error, "No node writes it") as caught:
             self.context.compile(self.graph, self.options, None)
         self.assertTrue(caught.exception.matches(Gsched.error_quark(), Gsched.Error.INVALID))

@@ -1,27 +1,78 @@
-"""What gets installed, and what the library exports."""
+"""What the library exports, and that it works outside the checkout."""
 
+import os
 import re
 import shlex
+import shutil
+import sys
+import tempfile
+from pathlib import Path
 
 from support import BUILD, SOURCE, FolderCase
 
-PROGRAM = (SOURCE / "docs/guide.md").read_text().split("```")[1].removeprefix("c")
+OPTIONAL = re.findall(r"option\('(\w+)', type: 'feature'", (SOURCE / "meson_options.txt").read_text())
 
 
 class Packaging(FolderCase):
+    def commit_sources(self):
+        """A repository of the working tree, since what is committed may be older."""
+        repository = self.folder / "repository"
+        shutil.copytree(SOURCE, repository, ignore=shutil.ignore_patterns(".git", ".carry", "build", "build-*", ".*_cache"))
+        git = ["git", "-C", repository, "-c", "user.name=Test", "-c", "user.email=test@example.invalid"]
+        for words in (["init", "--initial-branch=main"], ["add", "."], ["commit", "--message=Test"]):
+            self.call(*git, *words)
+        return repository
+
     def test_the_library_exports_its_headers_and_nothing_else(self):
         headers = [path for path in (SOURCE / "libgsched").glob("*.h") if "private" not in path.name]
         text = "".join(path.read_text() for path in [*headers, BUILD / "libgsched/gsched-enum-types.h"])
         symbols = self.call("nm", "-D", "--defined-only", "--format=just-symbols", BUILD / "libgsched/libgsched-1.so")
         self.assertEqual(set(symbols.stdout.split()), set(re.findall(r"\b(gsched_\w+) \(", text)))
 
-    def test_the_guides_program_builds_against_the_installed_files(self):
-        self.call("meson", "install", "-C", BUILD, "--no-rebuild", "--destdir", self.folder / "root")
-        description = next(self.folder.rglob("gsched-1.pc"))
-        description.write_text(description.read_text().replace("prefix=/", "prefix=root/"))
-        flags = self.call("pkg-config", "--cflags", "--libs", "gsched-1", PKG_CONFIG_PATH=str(description.parent))
-        (self.folder / "program.c").write_text(PROGRAM)
-        self.call("cc", "-Wall", "-Werror", "program.c", "-o", "program", *shlex.split(flags.stdout))
-        self.assertEqual(self.call("./program", LD_LIBRARY_PATH=str(description.parents[1])).stdout, "10\n")
-        for name in ("Gsched-1.typelib", "Gsched-1.gir", "gsched-1.vapi", "gsched-inspect", "glow.json"):
-            self.assertTrue(any(self.folder.rglob(name)), name)
+    def install_from_tarball(self, prefix):
+        self.call("meson", "setup", "dist", self.commit_sources())
+        self.call("meson", "dist", "-C", "dist", "--no-tests", "--formats=gztar")
+        self.call("tar", "-xf", next(self.folder.glob("dist/meson-dist/*.tar.gz")))
+        unpacked = next(self.folder.glob("gsched-*"))
+        self.call("meson", "setup", "build", unpacked, f"--prefix={prefix}", "--libdir=lib", "--buildtype=plain", "-Dtests=false",
+                  "-Dphoto=disabled")
+        self.call("meson", "install", "-C", "build")
+        shutil.copytree(unpacked / "examples", self.folder / "examples")
+        for name in ("build", "dist", "repository", unpacked):
+            shutil.rmtree(self.folder / name)
+
+    def test_every_language_works_from_an_installed_tarball(self):
+        # pkg-config garbles accents in a path.
+        prefix, examples = Path(self.enterContext(tempfile.TemporaryDirectory())), self.folder / "examples"
+        self.install_from_tarball(prefix)
+        installed = {
+            "cwd": examples,
+            "PKG_CONFIG_PATH": str(prefix / "lib/pkgconfig"),
+            "LD_LIBRARY_PATH": str(prefix / "lib"),
+            "GI_TYPELIB_PATH": str(prefix / "lib/girepository-1.0"),
+            "XDG_DATA_DIRS": f"{prefix}/share:/usr/share",
+            "PYTHONPATH": str(next(prefix.rglob("gi/overrides")).parents[1]),
+        }
+        flags = self.call("pkg-config", "--cflags", "--libs", "gsched-1", **installed).stdout
+        self.call("cc", "-Wall", "-Werror", "c/scale.c", "-o", "from-c", *shlex.split(flags), **installed)
+        self.call("valac", "--pkg", "gsched-1", "vala/scale.vala", "-o", "from-vala", **installed)
+        for command in (["./from-c"], ["./from-vala"], [sys.executable, "python/scale.py"], ["gjs", "-m", "gjs/scale.js"]):
+            self.assertEqual(self.call(*command, **installed).stdout, "10\n", command)
+
+        self.call(prefix / "bin/gsched-inspect", "run", prefix / "share/gsched-1/examples/picture/picture.json",
+                  "--dim", "w=8", "--dim", "h=8", "-o", "picture=picture.png", **installed)
+        self.assertEqual((examples / "picture.png").read_bytes()[1:4], b"PNG")
+        self.assertTrue((prefix / "share/doc/gsched-1/class.Context.html").exists())
+
+    def test_a_subproject_with_every_feature_off_works(self):
+        (self.folder / "app/subprojects").mkdir(parents=True)
+        (self.folder / "app/subprojects/gsched.wrap").write_text(
+            f"[wrap-git]\nurl = file://{self.commit_sources()}\nrevision = main\n[provide]\ndependency_names = gsched-1\n")
+        (self.folder / "app/meson.build").write_text(
+            "project('app', 'c')\nexecutable('scale', 'scale.c', dependencies: dependency('gsched-1'))\n")
+        shutil.copy(SOURCE / "examples/c/scale.c", self.folder / "app")
+        self.call("meson", "setup", "build", "app", "--buildtype=plain", "--force-fallback-for=gsched", "-Dgsched:tests=false",
+                  *(f"-Dgsched:{option}=disabled" for option in OPTIONAL))
+        self.call("ninja", "-C", "build")
+        self.assertEqual(self.call(self.folder / "build/scale", cwd=SOURCE / "examples").stdout, "10\n")
+        self.assertFalse([name for _, _, names in os.walk(self.folder / "build") for name in names if name.endswith(".typelib")])

@@ -19,8 +19,8 @@ new_launch (const char *kernel, guint32 a, guint32 b)
 {
   GschedLaunch *launch = KEEP (gsched_launch_new (test_kernel (kernel), ERROR));
 
-  OK (gsched_launch_set_param (launch, "a", INT (a), ERROR));
-  OK (gsched_launch_set_param (launch, "b", INT (b), ERROR));
+  OK (gsched_launch_set_param (launch, "a", GSCHED_INT (a), ERROR));
+  OK (gsched_launch_set_param (launch, "b", GSCHED_INT (b), ERROR));
   return launch;
 }
 

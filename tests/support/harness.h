@@ -82,6 +82,3 @@ void harness_check (const char *place, const char *call, GQuark domain, int code
 #define STRINGS(...) ((const char *const[]){ __VA_ARGS__, NULL })
 /* A pointer and a count, as two arguments. */
 #define SHAPE(...) (const gint64[]){ __VA_ARGS__ }, G_N_ELEMENTS (((const gint64[]){ __VA_ARGS__ }))
-#define TEXT(text) (&(const GValue){ G_TYPE_STRING, { { .v_pointer = (char *) (text) } } })
-#define INT(number) (&(const GValue){ G_TYPE_INT64, { { .v_int64 = (number) } } })
-#define DOUBLE(number) (&(const GValue){ G_TYPE_DOUBLE, { { .v_double = (number) } } })

@@ -83,15 +83,15 @@ launch (GschedKernel *kernel, const char *text)
 {
   g_auto (GStrv) words = g_strsplit (text, " ", -1);
   g_autoptr (GPtrArray) args = find_tensors (words);
-  GschedOperation *operation = OK (gsched_graph_add_kernel (the_graph, find_word (words, "#", NULL), kernel,
-                                                            (GschedTensor **) args->pdata, args->len, ERROR));
+  GschedOperation *operation = OK (gsched_graph_add_kernel (the_graph, kernel, (GschedTensor **) args->pdata, args->len,
+                                                            find_word (words, "#", NULL), ERROR));
 
   for (char **word = words; *word != NULL; word++)
     {
       g_auto (GStrv) halves = g_strsplit (*word, "=", 2);
 
       if (halves[1] != NULL)
-        OK (gsched_operation_set_param (operation, halves[0], TEXT (halves[1]), ERROR));
+        OK (gsched_operation_set_param (operation, halves[0], GSCHED_TEXT (halves[1]), ERROR));
     }
   return pin (operation, words);
 }
@@ -124,11 +124,11 @@ node (const char *format, ...)
   args = find_tensors (words + 1);
   name = find_word (words, "#", NULL);
   if (g_str_equal (words[0], "copy"))
-    return pin (OK (gsched_graph_add_copy (the_graph, name, args->pdata[0], args->pdata[1], ERROR)), words);
+    return pin (OK (gsched_graph_add_copy (the_graph, args->pdata[0], args->pdata[1], name, ERROR)), words);
   if (g_str_equal (words[0], "fill"))
-    return pin (
-        OK (gsched_graph_add_fill (the_graph, name, args->pdata[0], TEXT (find_word (words, "value=", "0")), ERROR)),
-        words);
+    return pin (OK (gsched_graph_add_fill (the_graph, args->pdata[0], GSCHED_TEXT (find_word (words, "value=", "0")),
+                                           name, ERROR)),
+                words);
   return launch_test_kernel (words[0], text + strlen (words[0]) + 1, args->pdata[0]);
 }
 
@@ -138,8 +138,8 @@ callback (const char *reads, const char *writes, GschedCallbackFunc func, gpoint
   g_auto (GStrv) read_names = g_strsplit (reads, " ", -1), write_names = g_strsplit (writes, " ", -1);
   g_autoptr (GPtrArray) from = find_tensors (read_names), to = find_tensors (write_names);
 
-  return OK (gsched_graph_add_callback (the_graph, NULL, (GschedTensor **) from->pdata, from->len,
-                                        (GschedTensor **) to->pdata, to->len, func, data, NULL, ERROR));
+  return OK (gsched_graph_add_callback (the_graph, (GschedTensor **) from->pdata, from->len,
+                                        (GschedTensor **) to->pdata, to->len, NULL, func, data, NULL, ERROR));
 }
 
 GschedPlan *

@@ -79,9 +79,10 @@ gsched_foreign_memory_open (
                                    .size = is_dma_buf ? whole : offset + size - start, .offset = offset - start };
   if (memory->fd < 0)
     return FALSE;
-  /* Before Linux 6.7, a memfd that is sealed against writing can only be mapped privately. */
-  mapped = mmap (NULL, memory->size, PROT_READ | (memory->is_writable ? PROT_WRITE : 0),
-                 memory->is_writable || is_dma_buf ? MAP_SHARED : MAP_PRIVATE, fd, (off_t) start);
+  mapped = mmap (NULL, memory->size, PROT_READ | (memory->is_writable ? PROT_WRITE : 0), MAP_SHARED, fd, (off_t) start);
+  /* Before Linux 6.7, a memfd that nobody can write any more can only be mapped privately. */
+  if (mapped == MAP_FAILED && !is_dma_buf && (fcntl (fd, F_GET_SEALS) & F_SEAL_WRITE))
+    mapped = mmap (NULL, memory->size, PROT_READ, MAP_PRIVATE, fd, (off_t) start);
   if (mapped != MAP_FAILED)
     memory->mapped = mapped;
   else if (!is_dma_buf)

@@ -74,6 +74,8 @@ typedef struct _GschedSyncPoint GschedSyncPoint;
 /* @device must outlast it. */
 GschedSyncPoint *gsched_sync_point_new (int device, int syncobj, guint64 value, GError **error);
 void gsched_sync_point_free (GschedSyncPoint *point);
+/* Whether the two were made of one open file, and @a comes first on its timeline. */
+gboolean gsched_sync_point_precedes (const GschedSyncPoint *a, const GschedSyncPoint *b);
 gboolean gsched_sync_point_signal (GschedSyncPoint *point, GError **error);
 /* Once for each point: a descriptor that becomes readable when the point has a fence, signalled or not. */
 int gsched_sync_point_await_fence (GschedSyncPoint *point, GError **error);

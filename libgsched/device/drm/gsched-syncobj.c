@@ -5,7 +5,10 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/kcmp.h>
 #include <sys/eventfd.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 #include <xf86drm.h>
 
 #include "device/drm/gsched-drm.h"
@@ -27,6 +30,8 @@ struct _GschedSyncPoint
   int device;
   guint32 handle;
   uint64_t value;
+  int given_fd; /* only its number is used */
+  int fd;
 
   /* On an older kernel a thread writes to the eventfd. A second syncobj interrupts its wait. */
   int eventfd;
@@ -92,12 +97,25 @@ gsched_sync_point_get_fence (GschedSyncPoint *point, GError **error)
 GschedSyncPoint *
 gsched_sync_point_new (int device, int syncobj, guint64 value, GError **error)
 {
-  GschedSyncPoint point = { .device = device, .value = value, .eventfd = -1 };
+  GschedSyncPoint point = { .device = device, .value = value, .given_fd = syncobj, .eventfd = -1 };
 
   if (drmSyncobjFDToHandle (device, syncobj, &point.handle) != 0)
     return gsched_fail_null (error, INVALID, "The file descriptor %d is not %s", syncobj,
                              fcntl (syncobj, F_GETFD) < 0 ? "open" : "a syncobj");
+  point.fd = gsched_duplicate_fd (syncobj, NULL);
   return g_memdup2 (&point, sizeof point);
+}
+
+/* A sandbox may forbid kcmp(). */
+gboolean
+gsched_sync_point_precedes (const GschedSyncPoint *a, const GschedSyncPoint *b)
+{
+  long order;
+
+  if (a->value == 0 || a->value >= b->value)
+    return FALSE;
+  order = syscall (SYS_kcmp, getpid (), getpid (), KCMP_FILE, a->fd, b->fd);
+  return order < 0 ? a->given_fd == b->given_fd : order == 0;
 }
 
 void
@@ -112,6 +130,7 @@ gsched_sync_point_free (GschedSyncPoint *point)
     drmSyncobjDestroy (point->device, point->interrupter);
   drmSyncobjDestroy (point->device, point->handle);
   gsched_clear_fd (&point->eventfd);
+  gsched_clear_fd (&point->fd);
   g_free (point);
 }
 

@@ -1,0 +1,298 @@
+// Comfort for gsched in GJS: typed arrays, promises and plain objects. Each method still takes its C arguments.
+//
+// SPDX-License-Identifier: LGPL-2.1-or-later
+
+/* exported _init */
+
+const {GLib, GObject} = imports.gi;
+
+let Gsched;
+
+const ARRAY_TYPES = {
+    i8: Int8Array, u8: Uint8Array, i16: Int16Array, u16: Uint16Array, i32: Int32Array, u32: Uint32Array,
+    i64: BigInt64Array, u64: BigUint64Array, f32: Float32Array, f64: Float64Array,
+};
+
+// Types that JavaScript lacks are given as their bits.
+const STAND_INS = {bool: Uint8Array, i4: Uint8Array, u4: Uint8Array, f16: Uint16Array, bf16: Uint16Array};
+
+function arrayType(dtype) {
+    return ARRAY_TYPES[dtype] ?? STAND_INS[dtype] ?? Uint8Array;
+}
+
+function dtypeOf(array) {
+    const dtype = array instanceof Uint8ClampedArray ? 'u8' : Object.keys(ARRAY_TYPES).find(name => array instanceof ARRAY_TYPES[name]);
+    if (!dtype)
+        throw new TypeError('A typed array is needed');
+    return dtype;
+}
+
+// A Uint8Array stands for the bytes of any type. GJS itself would convert other arrays value by value.
+function toBytes(data, dtype) {
+    if (data instanceof GLib.Bytes)
+        return data;
+    if (dtypeOf(data) !== 'u8' && dtype && !(data instanceof arrayType(dtype)))
+        throw new TypeError(`${dtype} takes a ${arrayType(dtype).name}, and a ${data.constructor.name} was given`);
+    return new GLib.Bytes(new Uint8Array(data.buffer, data.byteOffset, data.byteLength));
+}
+
+function fromBytes(bytes, dtype) {
+    const Type = arrayType(dtype);
+    if (bytes.get_size() === 0)
+        return new Type(0);
+    const {buffer, byteOffset, byteLength} = bytes.toArray();
+    return new Type(buffer, byteOffset, byteLength / Type.BYTES_PER_ELEMENT);
+}
+
+function toTerms(value) {
+    if (Array.isArray(value) || ArrayBuffer.isView(value))
+        return Array.from(value).flatMap(toTerms);
+    if (!['number', 'bigint', 'boolean', 'string'].includes(typeof value))
+        throw new TypeError(`A number, an expression or a list of those is needed, and ${value} was given`);
+    return [typeof value === 'number' ? String(value).replace('Infinity', 'inf').replace('NaN', 'nan') : String(value)];
+}
+
+// As text, since GJS puts no list or BigInt into a GValue.
+function toValue(value) {
+    return value instanceof GObject.Value || value instanceof GLib.Variant ? value : toTerms(value).join(',');
+}
+
+function toExpressions(shape) {
+    return shape === null ? null : toTerms(shape);
+}
+
+function isPlain(object) {
+    return object?.constructor === Object;
+}
+
+// The replacement is given the original, bound to its object, and then the caller's arguments.
+function wrap(Class, name, replacement) {
+    const original = Class.prototype[name];
+    Class.prototype[name] = function (...args) {
+        return replacement.call(this, original.bind(this), ...args);
+    };
+}
+
+// Without a callback the method gives a promise, and its nullable arguments may be left out.
+function promisify(owner, name, nArguments) {
+    const start = owner[`${name}_async`], finish = owner[`${name}_finish`];
+    owner[`${name}_async`] = function (...args) {
+        if (typeof args[nArguments] === 'function')
+            return start.apply(this, args);
+        const padded = Array.from({length: nArguments}, (_, index) => args[index] ?? null);
+        return new Promise((resolve, reject) => start.call(this, ...padded, (source, result) => {
+            try {
+                resolve(finish.call(this, result));
+            } catch (error) {
+                reject(error);
+            }
+        }));
+    };
+}
+
+// A callback fails by throwing or by returning false.
+function guard(func) {
+    if (typeof func !== 'function')
+        throw new TypeError('A callback must be a function');
+    return args => {
+        try {
+            const result = func(args);
+            if (result instanceof Promise)
+                throw new TypeError('A callback cannot be async: its mappings end when it returns');
+            return result !== false;
+        } catch (error) {
+            return Gsched.fail_callback(String(error));
+        }
+    };
+}
+
+function setParams(params) {
+    for (const [name, value] of Object.entries(params))
+        this.set_param(name, value);
+    return this;
+}
+
+function planOptions(graph, values) {
+    if (!isPlain(values))
+        return values ?? null;
+    const options = new Gsched.PlanOptions(), dims = graph.list_dims();
+    for (const [name, value] of Object.entries(values)) {
+        if (value instanceof Gsched.Buffer)
+            options.set_input(name, value);
+        else if (!dims.includes(name))
+            options.set_param(name, value);
+        else if (Number.isInteger(value))
+            options.set_dim(name, value);
+        else
+            throw new TypeError(`The dimension ${name} takes a whole number, and ${value} was given`);
+    }
+    return options;
+}
+
+function workOptions(scheduler, wishes) {
+    if (!isPlain(wishes))
+        return wishes ?? null;
+    const {device = null, priority = Gsched.Priority.NORMAL, after = [], ...rest} = wishes;
+    refuseKeys(rest);
+    const options = new Gsched.WorkOptions();
+    options.set_device(device);
+    options.set_priority(priority);
+    options.set_after(after.map(item => item instanceof Gsched.Event ? scheduler.import_event(item) : item));
+    return options;
+}
+
+function refuseKeys(object) {
+    for (const key of Object.keys(object))
+        throw new TypeError(`There is no option “${key}”`);
+}
+
+function configure(target, {params = {}, constants = {}, size = null, ...rest}) {
+    refuseKeys(rest);
+    if (size !== null)
+        target.set_size(size);
+    for (const [name, value] of Object.entries(constants))
+        target.set_constant(name, value);
+    return target.set_params(params);
+}
+
+function overrideValues() {
+    for (const Class of [Gsched.Operation, Gsched.Launch, Gsched.Plan, Gsched.PlanOptions, Gsched.RunOptions]) {
+        wrap(Class, 'set_param', (original, name, value) => original(name, toValue(value)));
+        Class.prototype.set_params = setParams;
+    }
+    for (const Class of [Gsched.Operation, Gsched.Launch])
+        wrap(Class, 'set_constant', (original, name, value) => original(name, toValue(value)));
+    wrap(Gsched.Operation, 'set_size', (original, size) => original(toExpressions(size)));
+}
+
+function overrideGraph() {
+    const {Graph} = Gsched;
+    for (const method of ['add_input', 'add_output', 'add_temporary'])
+        wrap(Graph, method, (original, name, dtype, shape) => original(name, dtype, toExpressions(shape)));
+    wrap(Graph, 'add_view', (original, name, base, offset, shape) => original(name, base, String(offset ?? 0), toExpressions(shape)));
+    wrap(Graph, 'add_constant', (original, name, dtype, shape, data) => original(name, dtype, shape, toBytes(data, dtype)));
+    wrap(Graph, 'add_param', (original, name, value) => original(name, toValue(value)));
+    wrap(Graph, 'add_copy', (original, source, target, name = null) => original(source, target, name));
+    wrap(Graph, 'add_fill', (original, target, value, name = null) => original(target, toValue(value), name));
+    wrap(Graph, 'add_callback', (original, reads, writes, ...rest) =>
+        original(reads, writes, rest.length > 1 ? rest[0] : null, guard(rest[rest.length - 1])));
+    wrap(Graph, 'add_kernel', function (original, kernel, args, settings = null) {
+        const {name = null, device = null, ...rest} = isPlain(settings) ? settings : {name: settings};
+        const operation = original(kernel, args, name);
+        try {
+            operation.set_device(device);
+            return configure(operation, rest);
+        } catch (error) {
+            this.retract(operation);
+            throw error;
+        }
+    });
+}
+
+function overrideBuffers() {
+    const {Buffer, Context, Mapping} = Gsched;
+    Context.prototype.from_array = function (array, shape = [array.length], dtype = dtypeOf(array)) {
+        return Buffer.new_from_bytes(this, dtype, shape, toBytes(array, dtype));
+    };
+    Buffer.prototype.to_array = function (cancellable = null) {
+        return fromBytes(this.read(cancellable), this.dtype);
+    };
+    Buffer.prototype.to_array_async = async function (cancellable = null) {
+        return fromBytes(await this.read_async(cancellable), this.dtype);
+    };
+    Mapping.prototype.to_array = function () {
+        return fromBytes(this.read(), this.get_dtype());
+    };
+    wrap(Buffer, 'fill', (original, value) => original(toValue(value)));
+    wrap(Buffer, 'write', function (original, data) {
+        return original(toBytes(data, this.dtype));
+    });
+    wrap(Mapping, 'write', function (original, offset, data) {
+        return original(offset, toBytes(data, this.get_dtype()));
+    });
+}
+
+function overridePlans() {
+    const {Context, Event, Plan} = Gsched;
+    wrap(Context, 'compile', function (original, graph, values, cancellable = null) {
+        return original(graph, planOptions(graph, values), cancellable);
+    });
+    wrap(Context, 'compile_async', function (original, graph, values, ...rest) {
+        return original(graph, planOptions(graph, values), ...rest);
+    });
+    Plan.prototype.submit = function (values = {}, wishes = {}) {
+        const {after = [], priority = Gsched.Priority.NORMAL, profiled = false, cancellable = null, ...rest} = wishes;
+        const options = new Gsched.RunOptions();
+        refuseKeys(rest);
+        for (const [name, value] of Object.entries(values))
+            options[value instanceof Gsched.Buffer ? 'bind' : 'set_param'](name, value);
+        after.forEach(event => options.add_after(event));
+        options.set_priority(priority);
+        options.set_profiled(profiled);
+        return this.submit_full(options, cancellable);
+    };
+
+    // GJS drops an object's handlers with its wrapper, although the event is still to call them.
+    const listenedTo = new Set();
+    wrap(Event, 'connect', function (original, ...args) {
+        if (this.state === Gsched.EventState.PENDING && !listenedTo.has(this)) {
+            listenedTo.add(this);
+            this.connect_after('completed', event => void listenedTo.delete(event));
+        }
+        return original(...args);
+    });
+}
+
+function overrideScheduler() {
+    const {Scheduler} = Gsched;
+    wrap(Scheduler, 'launch', function (original, launch, args, settings) {
+        if (!(launch instanceof Gsched.Kernel))
+            return original(launch, args, workOptions(this, settings));
+        const {device, priority, after, ...rest} = isPlain(settings) ? settings : {};
+        return original(configure(Gsched.Launch.new(launch), rest), args, workOptions(this, isPlain(settings) ? {device, priority, after} : settings));
+    });
+    wrap(Scheduler, 'upload', function (original, data, target, wishes) {
+        return original(toBytes(data, target.dtype), target, workOptions(this, wishes));
+    });
+    wrap(Scheduler, 'download', function (original, source, wishes) {
+        return original(source, workOptions(this, wishes));
+    });
+    wrap(Scheduler, 'copy', function (original, source, target, wishes) {
+        return original(source, target, workOptions(this, wishes));
+    });
+    wrap(Scheduler, 'fill', function (original, target, value, wishes) {
+        return original(target, toValue(value), workOptions(this, wishes));
+    });
+    wrap(Scheduler, 'call', function (original, reads, writes, ...rest) {
+        return original(reads, writes, workOptions(this, rest.length > 1 ? rest[0] : null), guard(rest[rest.length - 1]));
+    });
+}
+
+function overrideWaits() {
+    const {Buffer, Context, Device, Event, Graph, Kernel, Scheduler} = Gsched;
+
+    // The number of each call's arguments, of which the last is its cancellable.
+    const waits = [
+        [Buffer, {read: 1, map: 2}], [Context, {compile: 3}], [Device, {open: 1}], [Event, {wait: 1, export_sync_file: 1}],
+        [Scheduler, {wait: 2, wait_all: 1, wait_for_room: 1}],
+    ];
+    for (const [Class, calls] of waits) {
+        for (const [name, count] of Object.entries(calls)) {
+            promisify(Class.prototype, name, count);
+            wrap(Class, name, (original, ...args) => original(...args, ...args.length === count - 1 ? [null] : []));
+        }
+    }
+    promisify(Context, 'new', 2);
+    promisify(Graph, 'new_from_file', 2);
+    promisify(Kernel, 'new_from_glsl', 5);
+}
+
+function _init() {
+    Gsched = this;
+    overrideWaits();
+    overrideValues();
+    overrideGraph();
+    overrideBuffers();
+    overridePlans();
+    overrideScheduler();
+}

@@ -1,0 +1,17 @@
+overrides = get_option('overrides').require(introspection.allowed(), error_message: 'The overrides need the typelib')
+python = import('python').find_installation(required: false)
+
+if overrides.allowed()
+  install_data('gjs/overrides/Gsched.js', install_dir: get_option('datadir') / 'gjs-1.0/overrides')
+endif
+
+# There is no __init__.py: PyGObject looks for overrides in every gi/overrides on the path.
+if overrides.require(python.found(), error_message: 'Python is missing').allowed()
+  python.install_sources(
+    'python/gi/overrides/Gsched.py',
+    'python/gi/overrides/_gsched_arrays.py',
+    'python/gi/overrides/_gsched_values.py',
+    'python/gi/overrides/_gsched_waits.py',
+    subdir: 'gi/overrides',
+  )
+endif

@@ -1,0 +1,65 @@
+# SPDX-License-Identifier: LGPL-2.1-or-later
+"""Moves NumPy arrays into bytes with one copy, and views bytes with none."""
+
+from typing import Any, Sequence
+
+import numpy as np
+from gi.module import get_introspection_module
+from numpy.typing import NDArray
+
+Gsched = get_introspection_module("Gsched")
+
+_KINDS = {"i": "int", "u": "uint", "f": "float"}
+
+
+def numpy_dtype(name: str) -> np.dtype[Any]:
+    if name in ("bf16", "bfloat16", "i4", "int4", "u4", "uint4"):
+        raise TypeError(f"NumPy has no {name}; reinterpret the buffer as another type")
+    # NumPy would count the digits as bytes.
+    return np.dtype(_KINDS[name[0]] + name[1:] if name[1:].isdigit() and name[0] in _KINDS else name).newbyteorder("=")
+
+
+class _Memory:
+    """The base of an array, which keeps its bytes alive."""
+
+    def __init__(self, contents: Any, dtype: np.dtype[Any], shape: Sequence[int], writable: bool) -> None:
+        self.contents = contents
+        self.__array_interface__ = {"version": 3, "typestr": dtype.str, "shape": tuple(shape),
+                                    "data": (Gsched.bytes_get_address(contents), not writable)}
+
+
+def view(contents: Any, dtype_name: str, shape: Sequence[int], writable: bool = True) -> NDArray[Any]:
+    dtype = numpy_dtype(dtype_name)
+    return np.asarray(_Memory(contents, dtype, shape, writable)) if contents.get_size() else np.empty(shape, dtype)
+
+
+def _check_conversion(array: NDArray[Any], dtype: np.dtype[Any]) -> None:
+    """Floats are rounded, and integers must fit."""
+    if array.size == 0 or np.can_cast(array.dtype, dtype):
+        return
+    if array.dtype.kind not in {"f": "iuf", "i": "iu", "u": "iu"}.get(dtype.kind, ""):
+        raise TypeError(f"{array.dtype} does not convert to {dtype} by itself; use astype()")
+    if dtype.kind != "f" and not np.iinfo(dtype).min <= int(array.min()) <= int(array.max()) <= np.iinfo(dtype).max:
+        raise OverflowError(f"Values from {array.min()} to {array.max()} do not fit {dtype}")
+
+
+def _is_raw(data: Any) -> bool:
+    return isinstance(data, (bytes, bytearray)) or (isinstance(data, memoryview) and data.format == "B" and data.ndim == 1)
+
+
+def pack(data: Any, dtype_name: str | None = None, shape: Sequence[int] | None = None) -> tuple[Any, str, list[int]]:
+    """Gives new bytes, their dtype and their shape. Plain bytes are taken as they are, and anything else by value."""
+    array = np.asarray(memoryview(data) if _is_raw(data) else data)
+    if _is_raw(data) and dtype_name is not None:
+        length = [array.size // numpy_dtype(dtype_name).itemsize] if shape is None else list(shape)
+        return pack(array)[0], dtype_name, length
+    if array.dtype.kind not in "biuf":
+        raise TypeError(f"An array of real numbers is needed, and one of {array.dtype} was given")
+    if shape is not None and array.shape != tuple(shape):
+        raise ValueError(f"The shape {tuple(shape)} is needed, and {array.shape} was given")
+
+    dtype = numpy_dtype(dtype_name or array.dtype.name)
+    _check_conversion(array, dtype)
+    contents = Gsched.bytes_allocate(array.size * dtype.itemsize)
+    np.copyto(view(contents, dtype.name, array.shape), array, casting="unsafe")
+    return contents, dtype.name, list(array.shape)

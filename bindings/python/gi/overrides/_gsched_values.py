@@ -1,0 +1,61 @@
+# SPDX-License-Identifier: LGPL-2.1-or-later
+"""Turns Python's numbers, shapes and types into what gsched's functions take. It needs no NumPy."""
+
+import numbers
+import operator
+from typing import Any, Iterable, SupportsIndex
+
+from gi.repository import GLib, GObject
+
+Dimension = SupportsIndex | str
+Shape = Dimension | Iterable[Dimension] | None
+
+
+def _terms(given: Any) -> list[str]:
+    if hasattr(given, "tolist"):
+        given = given.tolist()
+    if isinstance(given, str):
+        return [given]
+    if isinstance(given, numbers.Integral):
+        return [str(int(given))]
+    if isinstance(given, numbers.Real):
+        return [repr(float(given))]
+    if isinstance(given, (list, tuple, range)):
+        return [term for item in given for term in _terms(item)]
+    raise TypeError(f"A number, an expression or a list of those is needed, and {type(given).__name__} was given")
+
+
+def value(given: Any) -> Any:
+    """As text, since PyGObject puts no more than 32 bits of an int into a GValue, and no list."""
+    if type(given) is float or isinstance(given, (GObject.Value, GLib.Variant)):
+        return given
+    return ",".join(_terms(given))
+
+
+def _dimensions(shape: Shape) -> list[Any]:
+    if shape is None:
+        return []
+    return list(shape) if isinstance(shape, Iterable) and not isinstance(shape, str) else [shape]
+
+
+def counts(shape: Shape) -> list[int]:
+    return [operator.index(length) for length in _dimensions(shape)]
+
+
+def expressions(shape: Shape) -> list[str]:
+    return [length if isinstance(length, str) else str(operator.index(length)) for length in _dimensions(shape)]
+
+
+def dtype(given: Any) -> str:
+    if isinstance(given, str):
+        return given
+    if given is None:
+        raise TypeError("A dtype is needed")
+
+    import numpy
+
+    return numpy.dtype(given).name
+
+
+def describe(dtype_name: str, shape: Iterable[Dimension]) -> str:
+    return f"{dtype_name}[{', '.join(map(str, shape))}]"

@@ -1,0 +1,138 @@
+// The override: typed arrays, promises and plain objects.
+
+import Gio from 'gi://Gio';
+import Gsched from 'gi://Gsched?version=1';
+import System from 'system';
+
+import {SCALE, equal, fails, runTests, signal, sleep} from './support.js';
+
+const context = await Gsched.Context.new_async();
+const scale = await Gsched.Kernel.new_from_glsl_async('scale', SCALE);
+const floats = (...values) => context.from_array(new Float32Array(values));
+
+function newGraph() {
+    const graph = new Gsched.Graph();
+    return [graph, graph.add_input('x', 'f32', ['n']), graph.add_output('y', 'f32', ['n'])];
+}
+
+function compileScale(owner = context) {
+    const [graph, x, y] = newGraph();
+    graph.add_kernel(scale, [x, y], {name: 'louder', params: {gain: 2}});
+    return owner.compile(graph, {x: owner.from_array(new Float32Array([1, 2]))});
+}
+
+await runTests({
+    async 'every typed array comes back'() {
+        for (const Type of [Int8Array, Uint8Array, Int16Array, Uint16Array, Int32Array, Uint32Array, Float32Array, Float64Array]) {
+            const result = await context.from_array(new Type([9, 1, 2, 3, 4]).subarray(1), [2, 2]).to_array_async();
+            equal([result.constructor.name, result], [Type.name, 1, 2, 3, 4]);
+        }
+        equal(context.from_array(new BigInt64Array([-(2n ** 62n)])).to_array(), -(2n ** 62n));
+        equal(floats().to_array().length, 0);
+    },
+
+    async 'an array of another type is refused'() {
+        const buffer = floats(1, 2);
+        await fails(/takes a Float32Array/, () => buffer.write(new Int32Array(2)));
+        await fails(/typed array/, () => buffer.write([1, 2]));
+        await fails(/takes 8 bytes/, () => buffer.write(new Float32Array(3)));
+        await buffer.write(new Float32Array([3, 4])).wait_async();
+        equal(buffer.to_array(), [3, 4]);
+    },
+
+    async 'plain objects give dimensions, buffers and parameters'() {
+        const [graph, x, y] = newGraph(), result = floats(0, 0);
+        graph.add_param('boost', 1.5);
+        graph.add_kernel(scale, [x, y], {name: 'louder', size: ['n'], params: {gain: 'boost * 2'}});
+        const plan = await context.compile_async(graph, {n: 2, boost: 2});
+        equal(plan.submit({x: floats(1, 2)}).get_output('y').to_array(), [4, 8]);
+        plan.submit({x: floats(1, 2), y: result, 'louder.gain': -Infinity});
+        equal(result.to_array(), [-Infinity, -Infinity]);
+        await fails(/whole number/, () => context.compile(graph, {n: 1.5}));
+        await fails(/bost/, () => context.compile_async(graph, {n: 1, bost: 1}));
+    },
+
+    async 'a refused setting adds nothing'() {
+        const [graph, x, y] = newGraph();
+        await fails(/gian/, () => graph.add_kernel(scale, [x, y], {params: {gian: 1}}));
+        await fails(/no option “gain”/, () => graph.add_kernel(scale, [x, y], {gain: 1}));
+        await fails(/A number/, () => graph.add_kernel(scale, [x, y], {params: {gain: {}}}));
+        await fails(/./, () => graph.add_kernel(scale, [x, null]));
+        equal(graph.list_operations().length, 0);
+    },
+
+    async 'signals come from the main loop'() {
+        const run = compileScale().submit(), progress = signal(run, 'progress');
+        await signal(run, 'completed');
+        equal([(await progress)[0] > 0, run.state], [true, Gsched.EventState.SUCCEEDED]);
+    },
+
+    async 'cancelling rejects the promise'() {
+        const gate = Gsched.Event.new_manual(context), cancellable = new Gio.Cancellable();
+        const waits = [compileScale().submit({}, {after: [gate], cancellable}).wait_async(), gate.wait_async(cancellable)];
+        cancellable.cancel();
+        for (const {reason} of await Promise.allSettled(waits))
+            equal(reason.matches(Gio.IOErrorEnum, Gio.IOErrorEnum.CANCELLED), true);
+    },
+
+    async 'a callback maps, and fails with what it throws'() {
+        const [graph, x, y] = newGraph();
+        graph.add_callback([x], [y], 'root', ([from, to]) => {
+            if (from.to_array().some(value => value < 0))
+                throw new RangeError('It is negative');
+            to.write(0, from.to_array().map(Math.sqrt));
+        });
+        const plan = context.compile(graph, {n: 2});
+        equal(await plan.submit({x: floats(4, 9)}).get_output('y').to_array_async(), [2, 3]);
+        await fails(/Node “root”: RangeError: It is negative/, () => plan.submit({x: floats(4, -9)}).wait_async());
+    },
+
+    async 'eager work takes plain objects'() {
+        const scheduler = Gsched.Scheduler.new(context), gate = Gsched.Event.new_manual(context), x = floats(0, 0), y = floats(0, 0);
+        let seen;
+        scheduler.upload(new Float32Array([1, 2]), x, {after: [gate]});
+        const ticket = scheduler.launch(scale, [x, y], {params: {gain: 3}, device: 'gpu0'});
+        scheduler.call([y], [], ([mapping]) => void (seen = mapping.to_array()));
+        gate.complete();
+        await scheduler.wait_async(ticket);
+        await scheduler.wait_all_async();
+        equal(seen, [3, 6]);
+        scheduler.call([], [], async () => {});
+        await fails(/cannot be async/, () => scheduler.wait_all());
+    },
+
+    async 'collecting everything in mid-run loses no result'() {
+        let gate;
+        const result = new Promise(resolve => {
+            const own = Gsched.Context.new(), scheduler = Gsched.Scheduler.new(own);
+            gate = Gsched.Event.new_manual(own);
+            scheduler.call([], [], {after: [gate]}, () => {});
+            compileScale(own).submit({}, {after: [gate]}).connect('completed', run => resolve(run.get_output('y').to_array()));
+        });
+        for (let round = 0; round < 3; round++) {
+            System.gc();
+            await sleep(10);
+        }
+        gate.complete();
+        equal(await result, [2, 4]);
+    },
+
+    'a program may exit in mid-run'() {
+        for (const [ending, status] of [['', 0], ['imports.system.exit(3)', 3]]) {
+            const process = Gio.Subprocess.new(['gjs', '-c', `
+                const {Gsched} = imports.gi, context = Gsched.Context.new(), graph = new Gsched.Graph();
+                const x = graph.add_input('x', 'f32', [65536]), y = graph.add_output('y', 'f32', [65536]);
+                const scale = Gsched.Kernel.new_from_glsl('scale', ${JSON.stringify(SCALE)});
+                for (let i = 0; i < 200; i++)
+                    graph.add_kernel(scale, [x, y], {params: {gain: 2}});
+                graph.add_callback([y], [], () => {});
+                const plan = context.compile(graph, {x: Gsched.Buffer.new(context, 'f32', [65536])});
+                plan.submit();
+                plan.submit().connect('completed', () => {});
+                plan.submit({}, {after: [Gsched.Event.new_manual(context)]}).wait_async();
+                ${ending}`], Gio.SubprocessFlags.STDERR_PIPE);
+            const [, , errors] = process.communicate_utf8(null, null);
+            equal([process.get_if_exited() && process.get_exit_status(), errors], [status, '']);
+        }
+    },
+});

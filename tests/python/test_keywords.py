@@ -1,0 +1,138 @@
+"""The override: keywords, values, callbacks, signals and reprs."""
+
+import gc
+
+import gi
+import numpy as np
+from numpy.testing import assert_array_equal
+from support import SCALE, FolderCase
+
+gi.require_version("Gsched", "1")
+from gi.repository import Gio, GLib, Gsched  # noqa: E402
+
+AXPY = SCALE.replace("gain * x[i]", "a * x[i] + y[i]").replace("gain", "a")
+STORE = """#version 450
+layout (constant_id = 0) const uint EXTRA = 0;
+layout (push_constant) uniform P { uvec2 pair; uint size; };
+layout (binding = 0) buffer Y { uint y[]; };
+void main () { y[0] = pair.x; y[1] = pair.y; y[2] = size + EXTRA; }
+"""
+
+
+class Keywords(FolderCase):
+    def setUp(self):
+        super().setUp()
+        self.context, self.graph = Gsched.Context.new(), Gsched.Graph()
+        self.scale = Gsched.Kernel.new_from_glsl("scale", SCALE)
+        self.x, self.y = self.graph.add_input("x", np.float32, ["n"]), self.graph.add_output("y", "f32", "n")
+
+    def test_a_graph_runs_with_keywords_and_signals(self):
+        data, shown = np.arange(5, dtype=np.float32), []
+        self.graph.add_kernel(Gsched.Kernel.new_from_glsl("axpy", AXPY), [self.x, self.y], name="scale", a=2.0)
+        plan = self.context.compile(self.graph, n=len(data))
+        plan.bind("x", self.context.from_numpy(data))
+        run = plan.submit()
+        run.connect("completed", shown.append)
+        run.connect("progress", lambda run, fraction: shown.append(fraction))
+        run.wait()
+        self.assertEqual(shown[-2:], [1.0, run])
+        assert_array_equal(run.get_output("y").to_numpy(), 2 * data)
+        plan.set_param("scale.a", 3.0)
+        assert_array_equal(plan.submit().get_output("y"), 3 * data)
+
+    def test_compiling_and_submitting_take_arrays_and_parameters(self):
+        self.graph.add_param("boost", np.float16(2))
+        self.graph.add_kernel(self.scale, [self.x, self.y], gain="boost * n")
+        plan, y = self.context.compile(self.graph, x=[1, 2], boost=3), self.context.zeros(2)
+        assert_array_equal(plan.submit().get_output("y"), [6, 12])
+        plan.submit({"boost": np.int64(1)}, x=np.array([3.0, 4]), y=y, priority=Gsched.Priority.HIGH)
+        assert_array_equal(y, [6, 8])
+        self.assertRaisesRegex(TypeError, "takes a Buffer", plan.submit, y=np.zeros(2))
+        self.assertRaisesRegex(GLib.Error, "bost", plan.submit, bost=1)
+        self.assertRaises(TypeError, self.context.compile, self.graph, n=2.5)
+
+    def test_wide_integers_lists_and_constants_arrive_whole(self):
+        graph = Gsched.Graph()
+        graph.add_kernel(Gsched.Kernel.new_from_glsl("store", STORE), [graph.add_output("y", np.uint32, 3)], size=np.int8(1),
+                         pair=np.array([2**32 - 1, 7]), params={"size": 2**31}, constants={"EXTRA": True})
+        assert_array_equal(self.context.compile(graph).submit().get_output("y"), [2**32 - 1, 7, 2**31 + 1])
+
+    def test_a_refused_keyword_adds_nothing(self):
+        for keywords, error in (({"gian": 1}, GLib.Error), ({"gain": object()}, TypeError), ({"size": -1}, GLib.Error)):
+            self.assertRaises(error, self.graph.add_kernel, self.scale, [self.x, self.y], "scale", **keywords)
+        self.assertEqual(self.graph.list_operations(), [])
+
+    def test_a_callback_works_on_views(self):
+        def add(args):
+            x, offsets, y = args
+            y[:] = x.array + offsets
+
+        self.graph.add_callback([self.x, self.graph.add_array("offsets", [10, 20], "f32")], [self.y], add)
+        assert_array_equal(self.context.compile(self.graph, x=[1, 2]).submit().get_output("y"), [11, 22])
+
+    def test_an_exception_fails_the_operation_with_its_message(self):
+        self.graph.add_callback([], [self.y], "check", lambda args, divisor: 1 / divisor, 0)
+        run = self.context.compile(self.graph, x=[1]).submit()
+        self.assertRaisesRegex(GLib.Error, "Node “check”: ZeroDivisionError: division by zero .*line", run.wait)
+        self.assertRaisesRegex(GLib.Error, "division by zero", run.get_output("y").to_numpy)
+        self.assertIn("Run failed: Node “check”", repr(run))
+
+    def test_eager_work_takes_keywords(self):
+        scheduler, gate, seen = Gsched.Scheduler.new(self.context), Gsched.Event.new_manual(self.context), []
+        x, y = self.context.zeros(2), self.context.zeros(2)
+        scheduler.upload([1, 2], x, after=[gate])
+        scheduler.launch(self.scale, [x, y], gain=3, device="gpu0")
+        scheduler.launch(Gsched.Launch.new(self.scale, size=2, gain=2), [y, x], priority=Gsched.Priority.LOW)
+        scheduler.call([x], [], lambda args: seen.extend(args[0][:]))
+        self.assertEqual(repr(scheduler), "<Gsched.Scheduler with 5 of 5 operations left>")
+        gate.complete()
+        scheduler.wait_all()
+        self.assertEqual(seen, [6, 12])
+
+    def test_a_cancellable_ends_a_run_and_a_wait(self):
+        self.graph.add_copy(self.x, self.y)
+        gate, cancellable = Gsched.Event.new_manual(self.context), Gio.Cancellable()
+        run = self.context.compile(self.graph, x=[1]).submit(after=[gate], cancellable=cancellable)
+        self.assertRaisesRegex(GLib.Error, "in time", run.wait, timeout=0.01)
+        cancellable.cancel()
+        self.assertRaisesRegex(GLib.Error, "cancelled", run.wait)
+        self.assertRaisesRegex(GLib.Error, "cancelled", gate.wait, cancellable)
+
+    def test_collecting_everything_in_mid_run_loses_no_result(self):
+        gate, results, loop = Gsched.Event.new_manual(self.context), [], GLib.MainLoop()
+
+        def start():
+            run = self.context.compile(self.graph, x=[1, 2]).submit(after=[gate])
+            run.connect("completed", lambda _: (results.extend(run.get_output("y").to_numpy()), loop.quit()))
+
+        self.graph.add_kernel(self.scale, [self.x, self.y], gain=2)
+        start()
+        del self.context, self.graph, self.scale, self.x, self.y
+        gc.collect()
+        gate.complete()
+        loop.run()
+        self.assertEqual(results, [2, 4])
+
+    def test_a_program_may_exit_in_mid_run(self):
+        for ending, status in (("", 0), ("raise SystemExit(3)", 3), ("1 / 0", 1)):
+            self.python(f"""
+graph = Gsched.Graph()
+x, y = graph.add_input("x", "f32", 1 << 16), graph.add_output("y", "f32", 1 << 16)
+for _ in range(200):
+    graph.add_kernel(scale, [x, y], gain=2)
+graph.add_callback([y], [], print)
+plan = context.compile(graph, x=context.zeros(1 << 16))
+view = context.zeros(4).map().array
+for after in ([], [], [Gsched.Event.new_manual(context)]):
+    plan.submit(after=after).connect("completed", print)
+{ending}""", status=status)
+
+    def test_reprs_say_what_a_thing_is(self):
+        operation = self.graph.add_kernel(self.scale, [self.x, self.y], "louder", gain=1)
+        self.assertEqual([repr(item) for item in (self.x, operation, self.scale, self.graph, self.context.zeros((2, 3), int))], [
+            "<Gsched.Tensor 'x': input f32[n]>", "<Gsched.Operation 'louder'>", "<Gsched.Kernel scale(x, y, gain=)>",
+            "<Gsched.Graph of 2 tensors and 1 operations>", "<Gsched.Buffer i64[2, 3]>"])
+        for name in dir(Gsched):
+            kind = getattr(Gsched, name)
+            if isinstance(kind, type) and kind.__module__ == "gi.overrides.Gsched":
+                self.assertIn(name, repr(kind()))
