@@ -5,6 +5,7 @@
 
 #pragma once
 
+#include "base/gsched-value.h"
 #include "gsched-buffer.h"
 #include "run/gsched-access.h"
 
@@ -25,6 +26,9 @@ GschedBuffer *
 gsched_buffer_new_take (GschedContext *context, const GschedArrayType *type, GschedStorage *storage, guint64 offset);
 /* Fills @extent with a new reference. @self may be NULL, or any object. A NULL @context stands for any. */
 gboolean gsched_buffer_get_extent (GschedBuffer *self, GschedContext *context, GschedExtent *extent, GError **error);
+/* Waits for a buffer of a few elements, and adds them to @value. */
+gboolean gsched_buffer_read_value (GschedBuffer *self, GschedValue *value, GCancellable *cancellable, GError **error);
+
 gboolean gsched_check_bytes (const GschedArrayType *type, guint64 size, GError **error);
 
 static inline void

@@ -65,7 +65,7 @@ get_node (GschedDrmDevice *self)
  * Lists the devices that have a render node. Where there is none, it fails with
  * %GSCHED_ERROR_UNSUPPORTED.
  *
- * Returns: (transfer full) (element-type GschedDrmDevice): the devices, by render node
+ * Returns: (transfer container) (element-type GschedDrmDevice): the devices, by render node
  */
 GPtrArray *
 gsched_drm_device_list (GError **error)

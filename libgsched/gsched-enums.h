@@ -233,7 +233,8 @@ typedef enum
  * @GSCHED_DEBUG_TWIN: open each Vulkan device twice, with separate memory
  * @GSCHED_DEBUG_DISCRETE: treat device memory as not mappable
  * @GSCHED_DEBUG_POISON: fill fresh and reused memory with a pattern
- * @GSCHED_DEBUG_SERIAL: run one node at a time, with no reuse of memory
+ * @GSCHED_DEBUG_SERIAL: run one node at a time, with no reuse of memory and no fusion
+ * @GSCHED_DEBUG_UNFUSED: give each standard operator kernels of its own
  *
  * The flags of the `GSCHED_DEBUG` environment variable.
  */
@@ -245,6 +246,7 @@ typedef enum /*< flags >*/
   GSCHED_DEBUG_DISCRETE = 1 << 2,
   GSCHED_DEBUG_POISON = 1 << 3,
   GSCHED_DEBUG_SERIAL = 1 << 4,
+  GSCHED_DEBUG_UNFUSED = 1 << 5,
 } GschedDebugFlags;
 
 GSCHED_AVAILABLE_IN_ALL

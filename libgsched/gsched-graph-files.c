@@ -5,6 +5,7 @@
 
 #include "io/gsched-files.h"
 #include "io/gsched-graph-file.h"
+#include "io/onnx/gsched-onnx.h"
 
 #include <string.h>
 
@@ -31,7 +32,7 @@ gsched_graph_new_from_json (const char *json, GFile *folder, GError **error)
 
 /**
  * gsched_graph_new_from_file:
- * @file: a graph file
+ * @file: a graph file, or a model whose name ends in `.onnx`
  * @cancellable: (nullable): ends the reading
  * @error: return location for an error
  *
@@ -44,10 +45,14 @@ gsched_graph_new_from_file (GFile *file, GCancellable *cancellable, GError **err
 {
   g_autoptr (GFile) folder = NULL;
   g_autoptr (GBytes) text = NULL;
+  g_autofree char *uri = NULL;
   GschedGraph *self;
 
   g_return_val_if_fail (G_IS_FILE (file), NULL);
 
+  uri = g_file_get_uri (file);
+  if (strrchr (uri, '.') != NULL && g_ascii_strcasecmp (strrchr (uri, '.'), ".onnx") == 0)
+    return gsched_graph_new_from_onnx (file, NULL, cancellable, error);
   text = gsched_file_load (file, cancellable, error);
   if (text == NULL)
     return NULL;
@@ -59,16 +64,44 @@ gsched_graph_new_from_file (GFile *file, GCancellable *cancellable, GError **err
   return self;
 }
 
-static void
-load_in_thread (GTask *task, gpointer object, gpointer file, GCancellable *cancellable)
+typedef struct
 {
+  GFile *file;
+  GschedPlanOptions *options; /* NULL unless the file is known to be a model */
+} Source;
+
+static void
+source_free (gpointer data)
+{
+  g_autofree Source *source = data;
+
+  g_object_unref (source->file);
+  g_clear_object (&source->options);
+}
+
+static void
+load_in_thread (GTask *task, gpointer object, gpointer data, GCancellable *cancellable)
+{
+  const Source *source = data;
   GError *error = NULL;
-  GschedGraph *self = gsched_graph_new_from_file (file, cancellable, &error);
+  GschedGraph *self = source->options != NULL
+                          ? gsched_graph_new_from_onnx (source->file, source->options, cancellable, &error)
+                          : gsched_graph_new_from_file (source->file, cancellable, &error);
 
   if (self != NULL)
     g_task_return_pointer (task, self, g_object_unref);
   else
     g_task_return_error (task, error);
+}
+
+static void
+start_loading (Source source, gpointer tag, GCancellable *cancellable, GAsyncReadyCallback callback, gpointer user_data)
+{
+  g_autoptr (GTask) task = g_task_new (NULL, cancellable, callback, user_data);
+
+  g_task_set_source_tag (task, tag);
+  g_task_set_task_data (task, g_memdup2 (&source, sizeof source), source_free);
+  g_task_run_in_thread (task, load_in_thread);
 }
 
 /**
@@ -86,14 +119,9 @@ gsched_graph_new_from_file_async (GFile *file,
                                   GAsyncReadyCallback callback,
                                   gpointer user_data)
 {
-  g_autoptr (GTask) task = NULL;
-
   g_return_if_fail (G_IS_FILE (file));
 
-  task = g_task_new (NULL, cancellable, callback, user_data);
-  g_task_set_source_tag (task, gsched_graph_new_from_file_async);
-  g_task_set_task_data (task, g_file_dup (file), g_object_unref);
-  g_task_run_in_thread (task, load_in_thread);
+  start_loading ((Source){ g_file_dup (file) }, gsched_graph_new_from_file_async, cancellable, callback, user_data);
 }
 
 /**
@@ -111,6 +139,70 @@ gsched_graph_new_from_file_finish (GAsyncResult *result, GError **error)
   g_return_val_if_fail (g_task_is_valid (result, NULL), NULL);
 
   return g_task_propagate_pointer (G_TASK (result), error);
+}
+
+/**
+ * gsched_graph_new_from_onnx:
+ * @file: an ONNX model
+ * @options: (nullable): the inputs and dimensions that it will be compiled for
+ * @cancellable: (nullable): ends the reading
+ * @error: return location for an error
+ *
+ * Reads a model as a graph of standard operators. [func@list_operators] lists them.
+ *
+ * Few models need @options. An input whose values decide a shape becomes a constant, with the values
+ * that @options gives it. Named dimensions keep their names, unless the model computes with them in a way
+ * that needs numbers. The same options can then be given to [method@Context.compile].
+ *
+ * Returns: (transfer full): the graph
+ */
+GschedGraph *
+gsched_graph_new_from_onnx (GFile *file, GschedPlanOptions *options, GCancellable *cancellable, GError **error)
+{
+  g_autoptr (GschedPlanOptions) own = NULL;
+
+  g_return_val_if_fail (G_IS_FILE (file) && (options == NULL || GSCHED_IS_PLAN_OPTIONS (options)), NULL);
+
+  own = gsched_plan_options_copy (options);
+  return gsched_onnx_load (file, own, cancellable, error);
+}
+
+/**
+ * gsched_graph_new_from_onnx_async:
+ * @file: an ONNX model
+ * @options: (nullable): the inputs and dimensions that it will be compiled for
+ * @cancellable: (nullable): ends the reading
+ * @callback: (scope async): called when the graph is ready
+ * @user_data: data for @callback
+ *
+ * Does [ctor@Graph.new_from_onnx] on a helper thread.
+ */
+void
+gsched_graph_new_from_onnx_async (GFile *file,
+                                  GschedPlanOptions *options,
+                                  GCancellable *cancellable,
+                                  GAsyncReadyCallback callback,
+                                  gpointer user_data)
+{
+  g_return_if_fail (G_IS_FILE (file) && (options == NULL || GSCHED_IS_PLAN_OPTIONS (options)));
+
+  start_loading ((Source){ g_file_dup (file), gsched_plan_options_copy (options) }, gsched_graph_new_from_onnx_async,
+                 cancellable, callback, user_data);
+}
+
+/**
+ * gsched_graph_new_from_onnx_finish:
+ * @result: what the callback was given
+ * @error: return location for an error
+ *
+ * Ends [func@Graph.new_from_onnx_async].
+ *
+ * Returns: (transfer full): the graph
+ */
+GschedGraph *
+gsched_graph_new_from_onnx_finish (GAsyncResult *result, GError **error)
+{
+  return gsched_graph_new_from_file_finish (result, error);
 }
 
 /**

@@ -18,25 +18,24 @@ typedef struct
 static char *
 qualify (const Nesting *nesting, const char *name)
 {
-  return g_strconcat (nesting->prefix, ".", name, NULL);
+  return nesting->prefix != NULL ? g_strconcat (nesting->prefix, ".", name, NULL) : g_strdup (name);
 }
 
 static const char *
 find_rename (const char *name, gpointer renames)
 {
-  return g_hash_table_lookup (renames, name);
+  return renames != NULL ? g_hash_table_lookup (renames, name) : NULL;
 }
 
 static void
-translate (const Nesting *nesting, const GschedValue *from, GschedValue *to)
+translate (GHashTable *renames, const GschedValue *from, GschedValue *to)
 {
   *to = (GschedValue){ 0 };
   GSCHED_EACH (term, from)
-    gsched_vector_push (to,
-                        (GschedTerm){ term->expression != NULL
-                                          ? gsched_expression_rewrite (term->expression, find_rename, nesting->renames)
-                                          : NULL,
-                                      term->number });
+    gsched_vector_push (to, (GschedTerm){ term->expression != NULL
+                                              ? gsched_expression_rewrite (term->expression, find_rename, renames)
+                                              : NULL,
+                                          term->number });
 }
 
 static gboolean
@@ -72,7 +71,7 @@ copy_param (const Nesting *nesting, const GschedNamedValue *param, GError **erro
 {
   g_auto (GschedValue) value = { 0 };
 
-  translate (nesting, &param->value, &value);
+  translate (nesting->renames, &param->value, &value);
   return gsched_graph_declare_param (nesting->whole, g_hash_table_lookup (nesting->renames, param->name), &value,
                                      error);
 }
@@ -85,8 +84,8 @@ copy_tensor (const Nesting *nesting, const GschedTensor *from, GschedAccess firs
   g_auto (GschedValue) shape = { 0 };
   g_auto (GschedValue) offset = { 0 };
 
-  translate (nesting, &from->shape, &shape);
-  translate (nesting, &from->offset, &offset);
+  translate (nesting->renames, &from->shape, &shape);
+  translate (nesting->renames, &from->offset, &offset);
   if (outer != NULL || from->base != NULL)
     to = gsched_graph_declare_view (nesting->whole, name, outer != NULL ? outer : nesting->tensors[from->base->index],
                                     &offset, &shape, error);
@@ -110,13 +109,44 @@ copy_tensor (const Nesting *nesting, const GschedTensor *from, GschedAccess firs
 }
 
 static void
-copy_settings (const Nesting *nesting, const GschedSettings *from, GschedSettings *to)
+copy_settings (GHashTable *renames, const GschedSettings *from, GschedSettings *to)
 {
   GSCHED_EACH (setting, from)
     {
       gsched_vector_push (to, (GschedSetting){ setting->field });
-      translate (nesting, &setting->value, &gsched_vector_last (to)->value);
+      translate (renames, &setting->value, &gsched_vector_last (to)->value);
     }
+}
+
+GschedOperation *
+gsched_graph_append_copy (GschedGraph *self,
+                          const char *name,
+                          const GschedOperation *from,
+                          const GschedArgument *args,
+                          GHashTable *renames,
+                          GError **error)
+{
+  GschedOperation *to = gsched_graph_append (self, name, NULL, from->kind, args, from->args.len, error);
+
+  if (to == NULL)
+    return NULL;
+  to->code = from->code != NULL ? gsched_code_ref (from->code) : NULL;
+  to->callback = from->callback != NULL ? gsched_callback_ref (from->callback) : NULL;
+  to->callback_owner = from->callback != NULL ? gsched_callback_get_owner (from->callback) : NULL;
+  if (to->callback_owner == self)
+    g_clear_object (&to->callback_owner);
+  to->type = from->type;
+  translate (renames, &from->value, &to->value);
+  copy_settings (renames, &from->params, &to->params);
+  copy_settings (renames, &from->constants, &to->constants);
+  GSCHED_EACH (place, &from->places)
+    gsched_vector_push (&to->places, *place);
+  GSCHED_EACH (attribute, &from->attributes)
+    {
+      gsched_vector_push (&to->attributes, (GschedNamedValue){ g_strdup (attribute->name) });
+      translate (renames, &attribute->value, &gsched_vector_last (&to->attributes)->value);
+    }
+  return to;
 }
 
 static gboolean
@@ -128,21 +158,10 @@ copy_operation (const Nesting *nesting, const GschedOperation *from, GError **er
 
   for (guint32 i = 0; i < from->args.len; i++)
     args[i] = (GschedArgument){ nesting->tensors[from->args.data[i].tensor->index], from->args.data[i].access };
-  to = gsched_graph_append (nesting->whole, name, NULL, from->kind, args, from->args.len, error);
+  to = gsched_graph_append_copy (nesting->whole, name, from, args, nesting->renames, error);
   if (to == NULL)
     return FALSE;
-
-  to->code = from->code != NULL ? gsched_code_ref (from->code) : NULL;
-  to->callback = from->callback != NULL ? gsched_callback_ref (from->callback) : NULL;
-  to->callback_owner = from->callback != NULL ? gsched_callback_get_owner (from->callback) : NULL;
-  if (to->callback_owner == nesting->whole)
-    g_clear_object (&to->callback_owner);
-  to->device = g_strdup (from->device);
-  translate (nesting, &from->value, &to->value);
-  copy_settings (nesting, &from->params, &to->params);
-  copy_settings (nesting, &from->constants, &to->constants);
-  GSCHED_EACH (cost, &from->costs)
-    gsched_vector_push (&to->costs, (GschedCost){ g_strdup (cost->device), cost->cost_us });
+  gsched_operation_copy_hints (to, from, 1);
   GSCHED_EACH (earlier, &from->after)
     gsched_vector_push (&to->after, to->index - from->index + *earlier);
   return TRUE;
@@ -175,6 +194,18 @@ nest (Nesting *nesting, const char *const *ports, GschedTensor **tensors, gsize 
     if (!copy_operation (nesting, *operation, error))
       return FALSE;
   return TRUE;
+}
+
+GschedGraph *
+gsched_graph_copy (GschedGraph *self)
+{
+  g_autoptr (GHashTable) renames = g_hash_table_new_full (g_str_hash, g_str_equal, NULL, g_free);
+  g_autofree GschedTensor **slots = g_new0 (GschedTensor *, 2 * (gsize) self->tensors.len + 1);
+  GschedGraph *copy = gsched_graph_new ();
+
+  nest (&(Nesting){ copy, self, NULL, renames, slots, slots + self->tensors.len }, NULL, NULL, 0, NULL);
+  gsched_named_values_copy (&copy->fixed, &self->fixed);
+  return copy;
 }
 
 /**

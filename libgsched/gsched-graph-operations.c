@@ -48,7 +48,10 @@ gsched_graph_append (GschedGraph *self,
   operation->index = self->operations.len;
   operation->kind = kind;
   for (gsize i = 0; i < n_args; i++)
-    gsched_vector_push (&operation->args, args[i]);
+    {
+      gsched_vector_push (&operation->args, args[i]);
+      args[i].tensor->root->is_known &= !(args[i].access & GSCHED_ACCESS_WRITE);
+    }
   gsched_vector_push (&self->operations, operation);
   g_hash_table_insert (self->operations_by_name, operation->name, operation);
   return operation;
@@ -267,10 +270,18 @@ gsched_graph_add_opaque (GschedGraph *self,
 gboolean
 gsched_graph_retract (GschedGraph *self, GschedOperation *operation, GError **error)
 {
+  guint32 n_tensors;
+
   g_return_val_if_fail (GSCHED_IS_GRAPH (self), FALSE);
 
   if (self->operations.len == 0 || *gsched_vector_last (&self->operations) != operation)
     return gsched_fail (error, INVALID, "Only the last operation of a graph can be taken back");
-  retract (operation, NULL);
+  n_tensors = self->tensors.len;
+  /* An operator's new results go with it, unless other tensors have been added since. */
+  for (guint32 i = 0; i < operation->args.len; i++)
+    if (operation->n_declared > 0 && (operation->args.data[i].access & GSCHED_ACCESS_WRITE) &&
+        operation->args.data[i].tensor->index + 1 == self->tensors.len)
+      n_tensors = self->tensors.len - operation->n_declared;
+  gsched_graph_truncate (self, n_tensors, operation->index, self->params.len);
   return TRUE;
 }

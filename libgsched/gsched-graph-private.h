@@ -11,6 +11,7 @@
 #include "gsched-operation.h"
 #include "gsched-tensor.h"
 #include "io/gsched-npy.h"
+#include "ops/gsched-op.h"
 
 struct _GschedTensor
 {
@@ -27,6 +28,10 @@ struct _GschedTensor
   GschedArray *constant;
   gboolean starts_as_zeros;
   gboolean is_port; /* a view that stands for a tensor of an added graph, and must have its base's shape */
+
+  /* Whether the last operation that wrote it was a Constant, and if so what that wrote. */
+  gboolean is_known;
+  GschedValue elements;
 };
 
 typedef enum
@@ -35,7 +40,8 @@ typedef enum
   GSCHED_OPERATION_COPY,
   GSCHED_OPERATION_FILL,
   GSCHED_OPERATION_CALLBACK,
-  GSCHED_OPERATION_OPAQUE
+  GSCHED_OPERATION_OPAQUE,
+  GSCHED_OPERATION_OPERATOR
 } GschedOperationKind;
 
 typedef struct
@@ -72,6 +78,14 @@ struct _GschedOperation
   GschedValue value;           /* a kernel's size, if it was given, or what a fill writes */
   GschedSettings params;
   GschedSettings constants;
+
+  /* Of an operator, whose results follow its arguments in @args. */
+  const GschedOpType *type;
+  GschedNamedValues attributes; /* without the defaults */
+  GschedIndices places;         /* of each argument, among those that the operator takes */
+  guint32 n_declared;           /* the tensors that were made for its results */
+
+  char **parts; /* in an expanded graph: the operators whose work it does */
   char *device;
   GSCHED_VECTOR (GschedCost) costs;
   GschedIndices after;
@@ -85,6 +99,8 @@ struct _GschedGraph
   GschedNamedValues params;
   GHashTable *tensors_by_name;
   GHashTable *operations_by_name;
+  GschedAlgebra *algebra;  /* from the first operator on */
+  GschedNamedValues fixed; /* the inputs and dimensions of a model that got their values as it was loaded */
 };
 
 /* These copy their values. A NULL name gets a made-up one. */
@@ -115,6 +131,30 @@ GschedOperation *gsched_graph_append (GschedGraph *self,
                                       gsize n_args,
                                       GError **error);
 
+typedef struct
+{
+  const GschedOpType *type;
+  GschedTensor *const *args;
+  gsize n_args;
+  const GschedNamedValues *attributes; /* from gsched_op_set_attribute() */
+  const char *const *results;
+  const char *name;
+  gboolean may_split; /* it may become a Constant for each result */
+} GschedOpRequest;
+
+GschedOperation *gsched_graph_append_operator (GschedGraph *self, const GschedOpRequest *request, GError **error);
+
+/* Adds the work of @from, on @args. @renames, if not NULL, maps the names in its expressions to new text. */
+GschedOperation *gsched_graph_append_copy (GschedGraph *self,
+                                           const char *name,
+                                           const GschedOperation *from,
+                                           const GschedArgument *args,
+                                           GHashTable *renames,
+                                           GError **error);
+/* The device, and this share of the costs. */
+void gsched_operation_copy_hints (GschedOperation *self, const GschedOperation *from, double share);
+GschedGraph *gsched_graph_copy (GschedGraph *self);
+
 /* A copy of @name if @taken lacks it; for NULL, a name that @taken lacks. @what is "tensor" or "node". */
 char *gsched_claim_name (GHashTable *taken, const char *name, const char *stem, const char *what, GError **error);
 /* @tensor may be NULL, or any object. */
@@ -125,6 +165,10 @@ void gsched_graph_truncate (GschedGraph *self, guint32 n_tensors, guint32 n_oper
 /* What the first operation that touches each tensor does to it or its views, by the tensor's index. @firsts, if not
  * NULL, receives the index of that operation. */
 GschedAccess *gsched_graph_find_first_accesses (GschedGraph *self, guint32 *firsts);
+
+/* Checks that each temporary and output is written before it is read. @needs_zeros, if not NULL, receives by tensor
+ * whether it must start as zeros. */
+gboolean gsched_graph_check_writes (GschedGraph *self, guint8 *needs_zeros, GError **error);
 
 /* The errors of these do not name the operation. */
 gboolean gsched_operation_put_size (GschedOperation *self, const GschedValue *size, GError **error);

@@ -138,8 +138,7 @@ gsched_graph_declare_constant (
   g_auto (GschedValue) own_shape = { 0 };
   GschedTensor *tensor;
 
-  for (guint axis = 0; axis < array->type.rank; axis++)
-    gsched_value_add_number (&own_shape, gsched_number_from_int (array->type.shape[axis]));
+  gsched_value_add_shape (&own_shape, &array->type);
   tensor = gsched_graph_declare (self, name, array->type.dtype, shape != NULL ? shape : &own_shape,
                                  GSCHED_ROLE_CONSTANT, error);
   if (tensor == NULL)

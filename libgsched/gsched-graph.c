@@ -38,6 +38,8 @@ gsched_graph_truncate (GschedGraph *self, guint32 n_tensors, guint32 n_operation
 
       g_hash_table_remove (self->operations_by_name, operation->name);
       operation->graph = NULL;
+      GSCHED_EACH (arg, &operation->args)
+        arg->tensor->root->is_known &= !(arg->access & GSCHED_ACCESS_WRITE);
     }
   while (self->tensors.len > n_tensors)
     {
@@ -57,6 +59,9 @@ gsched_graph_finalize (GObject *object)
   g_hash_table_remove_all (self->operations_by_name);
   g_hash_table_remove_all (self->tensors_by_name);
   gsched_graph_truncate (self, 0, 0, 0);
+  gsched_named_values_clear (&self->params);
+  gsched_named_values_clear (&self->fixed);
+  g_clear_pointer (&self->algebra, gsched_algebra_free);
   gsched_vector_clear (&self->operations);
   gsched_vector_clear (&self->tensors);
   g_hash_table_unref (self->operations_by_name);
@@ -310,6 +315,8 @@ gsched_graph_list_dims (GschedGraph *self)
   GSCHED_EACH (operation, &self->operations)
     {
       note_dimensions (&dimensions, &(*operation)->value);
+      GSCHED_EACH (attribute, &(*operation)->attributes)
+        note_dimensions (&dimensions, &attribute->value);
       GSCHED_EACH (setting, &(*operation)->params)
         note_dimensions (&dimensions, &setting->value);
       GSCHED_EACH (setting, &(*operation)->constants)
@@ -340,4 +347,29 @@ gsched_graph_find_first_accesses (GschedGraph *self, guint32 *firsts)
           accesses[root] |= arg->access;
       }
   return accesses;
+}
+
+gboolean
+gsched_graph_check_writes (GschedGraph *self, guint8 *needs_zeros, GError **error)
+{
+  g_autofree guint32 *firsts = gsched_indices_new (self->tensors.len, 0);
+  g_autofree GschedAccess *accesses = gsched_graph_find_first_accesses (self, firsts);
+
+  for (guint32 index = 0; index < self->tensors.len; index++)
+    {
+      const GschedTensor *tensor = self->tensors.data[index];
+      gboolean is_read_first = accesses[index] == GSCHED_ACCESS_READ_WRITE;
+
+      if (tensor->base != NULL || tensor->role == GSCHED_ROLE_INPUT || tensor->role == GSCHED_ROLE_CONSTANT)
+        continue;
+      if (needs_zeros != NULL)
+        needs_zeros[index] = tensor->starts_as_zeros || is_read_first;
+      if (tensor->starts_as_zeros || is_read_first || accesses[index] == GSCHED_ACCESS_WRITE)
+        continue;
+      if (accesses[index] == GSCHED_ACCESS_NONE)
+        return gsched_fail (error, INVALID, "Tensor “%s”: No node writes it", tensor->name);
+      return gsched_fail (error, INVALID, "Node “%s”: It reads “%s” before any node has written it",
+                          self->operations.data[firsts[index]]->name, tensor->name);
+    }
+  return TRUE;
 }

@@ -49,6 +49,17 @@ void gsched_graph_new_from_file_async (GFile *file,
 GSCHED_AVAILABLE_IN_ALL
 GschedGraph *gsched_graph_new_from_file_finish (GAsyncResult *result, GError **error);
 GSCHED_AVAILABLE_IN_ALL
+GschedGraph *
+gsched_graph_new_from_onnx (GFile *file, GschedPlanOptions *options, GCancellable *cancellable, GError **error);
+GSCHED_AVAILABLE_IN_ALL
+void gsched_graph_new_from_onnx_async (GFile *file,
+                                       GschedPlanOptions *options,
+                                       GCancellable *cancellable,
+                                       GAsyncReadyCallback callback,
+                                       gpointer user_data);
+GSCHED_AVAILABLE_IN_ALL
+GschedGraph *gsched_graph_new_from_onnx_finish (GAsyncResult *result, GError **error);
+GSCHED_AVAILABLE_IN_ALL
 gboolean gsched_graph_save (GschedGraph *self, GFile *file, GCancellable *cancellable, GError **error);
 
 GSCHED_AVAILABLE_IN_ALL
@@ -109,6 +120,29 @@ GschedOperation *gsched_graph_add_opaque (GschedGraph *self,
                                           gsize n_writes,
                                           const char *name,
                                           GError **error);
+GSCHED_AVAILABLE_IN_ALL
+GschedOperation *gsched_graph_add_operator (GschedGraph *self,
+                                            const char *op,
+                                            GschedTensor **args,
+                                            gsize n_args,
+                                            const char *const *attributes,
+                                            const char *const *results,
+                                            const char *name,
+                                            GError **error);
+GSCHED_AVAILABLE_IN_ALL
+GschedTensor *gsched_graph_apply (GschedGraph *self,
+                                  const char *op,
+                                  GschedTensor **args,
+                                  gsize n_args,
+                                  const char *const *attributes,
+                                  GError **error);
+GSCHED_AVAILABLE_IN_ALL
+GschedTensor *gsched_graph_expose (GschedGraph *self, const char *name, GschedTensor *tensor, GError **error);
+GSCHED_AVAILABLE_IN_ALL
+char **gsched_list_operators (void);
+GSCHED_AVAILABLE_IN_ALL
+gboolean gsched_describe_operator (const char *op, char ***args, char ***attributes, GError **error);
+
 GSCHED_AVAILABLE_IN_ALL
 gboolean gsched_graph_add_graph (GschedGraph *self,
                                  const char *name,

@@ -21,6 +21,8 @@ typedef struct
   GschedKernelFunc func;
   gpointer user_data;
   GDestroyNotify destroy;
+  gboolean has_closure; /* @destroy is the user's, so it must run on the context's thread */
+  guint64 work_bytes;   /* its arithmetic takes as long as moving this many bytes; 0 if that is not known */
 
   /* These point into @shader, or else at the next two. */
   const GschedBindings *bindings;

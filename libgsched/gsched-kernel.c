@@ -353,6 +353,7 @@ set_func (GschedCode *code, guint64 grain, GschedKernelFunc func, gpointer user_
   code->func = func;
   code->user_data = user_data;
   code->destroy = destroy;
+  code->has_closure = destroy != NULL;
   code->key = gsched_hash_mix (gsched_hash_mix (code->key, (guintptr) func), (guintptr) user_data);
 }
 

@@ -5,6 +5,8 @@
 
 #include "gsched-launch-private.h"
 
+#include "gsched-graph-private.h"
+
 /**
  * GschedLaunch:
  *
@@ -52,6 +54,19 @@ gsched_launch_init (GschedLaunch *self)
 {
 }
 
+static GschedLaunch *
+launch_new (GschedCode *code)
+{
+  GschedLaunch *self = g_object_new (GSCHED_TYPE_LAUNCH, NULL);
+
+  self->code = gsched_code_ref (code);
+  self->params = g_malloc0 (code->params->bytes + 1);
+  self->constants = code->shader != NULL ? g_memdup2 (code->shader->default_constants, code->constants->bytes) : NULL;
+  self->n_missing = code->params->fields.len;
+  self->has_value = g_new0 (gboolean, self->n_missing + 1);
+  return self;
+}
+
 /**
  * gsched_launch_new:
  * @kernel: what to run
@@ -65,15 +80,19 @@ GschedLaunch *
 gsched_launch_new (GschedKernel *kernel, GError **error)
 {
   GschedCode *code = gsched_kernel_get_code (kernel, error);
-  GschedLaunch *self = code != NULL ? g_object_new (GSCHED_TYPE_LAUNCH, NULL) : NULL;
 
-  if (self == NULL)
-    return NULL;
-  self->code = gsched_code_ref (code);
-  self->params = g_malloc0 (code->params->bytes + 1);
-  self->constants = code->shader != NULL ? g_memdup2 (code->shader->default_constants, code->constants->bytes) : NULL;
-  self->n_missing = code->params->fields.len;
-  self->has_value = g_new0 (gboolean, self->n_missing + 1);
+  return code != NULL ? launch_new (code) : NULL;
+}
+
+GschedLaunch *
+gsched_launch_new_from_operation (const GschedOperation *operation)
+{
+  GschedLaunch *self = launch_new (operation->code);
+
+  self->size[0] = self->size[1] = self->size[2] = 1;
+  self->has_size = gsched_value_to_counts (&operation->value, &GSCHED_EMPTY_SCOPE, self->size, NULL);
+  GSCHED_EACH (setting, &operation->constants)
+    gsched_field_store (setting->field, &setting->value, NULL, self->constants, NULL);
   return self;
 }
 

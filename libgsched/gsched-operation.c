@@ -51,6 +51,9 @@ gsched_operation_finalize (GObject *object)
   gsched_value_clear (&self->value);
   gsched_vector_clear (&self->args);
   gsched_vector_clear (&self->after);
+  gsched_vector_clear (&self->places);
+  gsched_named_values_clear (&self->attributes);
+  g_strfreev (self->parts);
   g_clear_pointer (&self->code, gsched_code_unref);
   g_clear_pointer (&self->callback, gsched_callback_unref);
   g_clear_object (&self->callback_owner);
@@ -105,6 +108,36 @@ gsched_operation_get_name (GschedOperation *self)
   g_return_val_if_fail (GSCHED_IS_OPERATION (self), NULL);
 
   return self->name != NULL ? self->name : "";
+}
+
+/**
+ * gsched_operation_list_results:
+ * @self: an operation
+ *
+ * Lists the tensors that the operation writes.
+ *
+ * Returns: (transfer container) (element-type GschedTensor): the tensors; none once its graph is gone
+ */
+GPtrArray *
+gsched_operation_list_results (GschedOperation *self)
+{
+  GPtrArray *results;
+
+  g_return_val_if_fail (GSCHED_IS_OPERATION (self), NULL);
+
+  results = g_ptr_array_new ();
+  GSCHED_EACH (arg, &self->args)
+    if (self->graph != NULL && (arg->access & GSCHED_ACCESS_WRITE))
+      g_ptr_array_add (results, arg->tensor);
+  return results;
+}
+
+void
+gsched_operation_copy_hints (GschedOperation *self, const GschedOperation *from, double share)
+{
+  self->device = g_strdup (from->device);
+  GSCHED_EACH (cost, &from->costs)
+    gsched_vector_push (&self->costs, (GschedCost){ g_strdup (cost->device), cost->cost_us * share });
 }
 
 static gboolean

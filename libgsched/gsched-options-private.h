@@ -48,3 +48,7 @@ struct _GschedWorkOptions
 
 gboolean gsched_named_buffers_set (GschedNamedBuffers *buffers, const char *name, GschedBuffer *buffer, GError **error);
 void gsched_named_buffers_clear (GschedNamedBuffers *buffers);
+
+/* @self may be NULL. */
+GschedPlanOptions *gsched_plan_options_copy (const GschedPlanOptions *self);
+GschedBuffer *gsched_named_buffers_find (const GschedNamedBuffers *buffers, const char *name);

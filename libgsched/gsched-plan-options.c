@@ -35,6 +35,15 @@ gsched_named_buffers_set (GschedNamedBuffers *buffers, const char *name, GschedB
   return TRUE;
 }
 
+GschedBuffer *
+gsched_named_buffers_find (const GschedNamedBuffers *buffers, const char *name)
+{
+  GSCHED_EACH (item, buffers)
+    if (g_str_equal (item->name, name))
+      return item->buffer;
+  return NULL;
+}
+
 void
 gsched_named_buffers_clear (GschedNamedBuffers *buffers)
 {
@@ -53,7 +62,7 @@ gsched_plan_options_finalize (GObject *object)
 
   g_hash_table_unref (self->dimensions);
   gsched_named_buffers_clear (&self->inputs);
-  gsched_named_values_truncate (&self->params, 0);
+  gsched_named_values_clear (&self->params);
   g_clear_object (&self->machine);
   G_OBJECT_CLASS (gsched_plan_options_parent_class)->finalize (object);
 }
@@ -178,4 +187,20 @@ gsched_plan_options_set_machine (GschedPlanOptions *self, GschedMachine *machine
   g_return_if_fail (GSCHED_IS_PLAN_OPTIONS (self) && (machine == NULL || GSCHED_IS_MACHINE (machine)));
 
   g_set_object (&self->machine, machine);
+}
+
+GschedPlanOptions *
+gsched_plan_options_copy (const GschedPlanOptions *self)
+{
+  GschedPlanOptions *copy = gsched_plan_options_new ();
+
+  if (self == NULL)
+    return copy;
+  gsched_numbers_merge (copy->dimensions, self->dimensions);
+  GSCHED_EACH (input, &self->inputs)
+    gsched_vector_push (&copy->inputs, (GschedNamedBuffer){ g_strdup (input->name), g_object_ref (input->buffer) });
+  gsched_named_values_copy (&copy->params, &self->params);
+  copy->effort = self->effort;
+  g_set_object (&copy->machine, self->machine);
+  return copy;
 }

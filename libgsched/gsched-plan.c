@@ -164,9 +164,15 @@ gsched_plan_find_port (GschedPlan *self, const char *name, GError **error)
 guint32
 gsched_plan_find_node (GschedPlan *self, const char *name, GError **error)
 {
-  guint32 node = gsched_plan_get_compilation (self, error) != NULL
-                     ? find_index (self->compilation->nodes_by_name, name, "node", error)
-                     : GSCHED_NONE;
+  guint32 node = GSCHED_NONE;
+
+  if (gsched_plan_get_compilation (self, error) == NULL)
+    return GSCHED_NONE;
+  if (name != NULL && g_hash_table_contains (self->compilation->absorbed, name))
+    g_set_error (error, GSCHED_ERROR, GSCHED_ERROR_NOT_FOUND,
+                 "Node “%s” does no work: its result is a view, a constant, or unused", name);
+  else
+    node = find_index (self->compilation->nodes_by_name, name, "node", error);
 
   if (node == GSCHED_NONE || self->compilation->schedule->reasons[node] != GSCHED_REASON_DROPPED)
     return node;

@@ -23,7 +23,7 @@ gsched_run_options_finalize (GObject *object)
   GschedRunOptions *self = GSCHED_RUN_OPTIONS (object);
 
   gsched_named_buffers_clear (&self->bindings);
-  gsched_named_values_truncate (&self->params, 0);
+  gsched_named_values_clear (&self->params);
   g_ptr_array_unref (self->after);
   G_OBJECT_CLASS (gsched_run_options_parent_class)->finalize (object);
 }

@@ -213,6 +213,17 @@ gsched_run_withdraw (GschedRun *self)
   return self->execution != NULL && gsched_execution_cancel (self->execution, TRUE);
 }
 
+/* An operator lasts from the start of its first node to the end of its last. */
+static void
+note_timing (GHashTable *steps, const char *name, GschedTiming timing)
+{
+  const GschedTiming *earlier = g_hash_table_lookup (steps, name);
+
+  if (earlier != NULL)
+    timing = (GschedTiming){ MIN (earlier->start_us, timing.start_us), MAX (earlier->end_us, timing.end_us) };
+  g_hash_table_insert (steps, (char *) name, g_memdup2 (&timing, sizeof timing));
+}
+
 static const GschedTiming *
 find_timing (GschedRun *self, const char *node)
 {
@@ -222,14 +233,18 @@ find_timing (GschedRun *self, const char *node)
   if (self->steps != NULL)
     return g_hash_table_lookup (self->steps, node);
 
-  self->steps = g_hash_table_new (g_str_hash, g_str_equal);
+  self->steps = g_hash_table_new_full (g_str_hash, g_str_equal, NULL, g_free);
   for (guint32 index = 0; index < executable->schedule->steps.len; index++)
     {
       const GschedStep *step = &executable->schedule->steps.data[index];
       const GschedAction *action = &executable->program->actions.data[step->node];
 
-      if (step->kind == GSCHED_STEP_NODE && !action->is_inserted)
-        g_hash_table_insert (self->steps, (char *) action->name, &self->execution->timings[index]);
+      if (step->kind != GSCHED_STEP_NODE || action->is_inserted)
+        continue;
+      note_timing (self->steps, action->name, self->execution->timings[index]);
+      for (guint32 i = 0; i < action->n_parts; i++)
+        note_timing (self->steps, executable->program->parts.data[action->first_part + i],
+                     self->execution->timings[index]);
     }
   return g_hash_table_lookup (self->steps, node);
 }

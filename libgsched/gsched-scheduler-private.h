@@ -17,8 +17,9 @@ struct _GschedScheduler
   guint max_pending;
   atomic_bool blocks;
 
-  GschedLock lock;       /* guards @downloads */
+  GschedLock lock;       /* guards the rest */
   GHashTable *downloads; /* a ticket → the storage of its bytes */
+  GHashTable *scripts;   /* operators that it has expanded; NULL before the first */
 };
 
 /* @self may be NULL, or any object. */

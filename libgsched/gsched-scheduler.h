@@ -29,6 +29,15 @@ guint64 gsched_scheduler_launch (GschedScheduler *self,
                                  GschedWorkOptions *options,
                                  GError **error);
 GSCHED_AVAILABLE_IN_ALL
+GPtrArray *gsched_scheduler_apply (GschedScheduler *self,
+                                   const char *op,
+                                   GschedBuffer **args,
+                                   gsize n_args,
+                                   const char *const *attributes,
+                                   GschedWorkOptions *options,
+                                   guint64 *ticket,
+                                   GError **error);
+GSCHED_AVAILABLE_IN_ALL
 guint64 gsched_scheduler_upload (
     GschedScheduler *self, GBytes *bytes, GschedBuffer *target, GschedWorkOptions *options, GError **error);
 GSCHED_AVAILABLE_IN_ALL

@@ -34,6 +34,7 @@ gsched_tensor_finalize (GObject *object)
   g_free (self->constant);
   gsched_value_clear (&self->shape);
   gsched_value_clear (&self->offset);
+  gsched_value_clear (&self->elements);
   g_free (self->name);
   G_OBJECT_CLASS (gsched_tensor_parent_class)->finalize (object);
 }
@@ -170,6 +171,22 @@ gsched_tensor_get_role (GschedTensor *self)
   g_return_val_if_fail (GSCHED_IS_TENSOR (self), GSCHED_ROLE_TEMPORARY);
 
   return self->role;
+}
+
+/**
+ * gsched_tensor_get_graph:
+ * @self: a tensor
+ *
+ * Gets the graph that the tensor belongs to. A tensor does not keep its graph alive.
+ *
+ * Returns: (transfer none) (nullable): the graph, or %NULL once that is gone
+ */
+GschedGraph *
+gsched_tensor_get_graph (GschedTensor *self)
+{
+  g_return_val_if_fail (GSCHED_IS_TENSOR (self), NULL);
+
+  return self->graph;
 }
 
 /**

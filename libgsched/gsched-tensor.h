@@ -27,6 +27,8 @@ char **gsched_tensor_dup_shape (GschedTensor *self);
 GSCHED_AVAILABLE_IN_ALL
 GschedRole gsched_tensor_get_role (GschedTensor *self);
 GSCHED_AVAILABLE_IN_ALL
+GschedGraph *gsched_tensor_get_graph (GschedTensor *self);
+GSCHED_AVAILABLE_IN_ALL
 GschedTensor *gsched_tensor_get_base (GschedTensor *self);
 GSCHED_AVAILABLE_IN_ALL
 gboolean gsched_tensor_start_as_zeros (GschedTensor *self, GError **error);

@@ -4,7 +4,7 @@
  */
 
 #include "base/gsched-base.h"
-#include "gsched-buffer.h"
+#include "gsched-buffer-private.h"
 #include "gsched-mapping.h"
 
 #define ELEMENT_BYTES 4
@@ -152,4 +152,20 @@ gint32 *
 gsched_mapping_get_ints (GschedMapping *self, gsize *n_values, GError **error)
 {
   return get_elements (self, "i32", n_values, error);
+}
+
+#define MAX_VALUE_COUNT 65536
+
+gboolean
+gsched_buffer_read_value (GschedBuffer *self, GschedValue *value, GCancellable *cancellable, GError **error)
+{
+  g_autoptr (GBytes) bytes = NULL;
+
+  if (self->type.n_elements > MAX_VALUE_COUNT || self->type.dtype->bits < 8)
+    return gsched_fail (error, UNSUPPORTED, "It decides a shape, so it may hold at most %d numbers, of whole bytes",
+                        MAX_VALUE_COUNT);
+  bytes = gsched_buffer_read (self, cancellable, error);
+  if (bytes != NULL)
+    gsched_value_add_elements (value, self->type.dtype, g_bytes_get_data (bytes, NULL), self->type.n_elements);
+  return bytes != NULL;
 }

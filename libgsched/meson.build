@@ -44,6 +44,7 @@ public_sources = files(
   'gsched-graph-files.c',
   'gsched-graph-nesting.c',
   'gsched-graph-operations.c',
+  'gsched-graph-operators.c',
   'gsched-graph-tensors.c',
   'gsched-graph.c',
   'gsched-invocation.c',
@@ -61,6 +62,7 @@ public_sources = files(
   'gsched-run-options.c',
   'gsched-run.c',
   'gsched-scheduler-calls.c',
+  'gsched-scheduler-operators.c',
   'gsched-scheduler-transfers.c',
   'gsched-scheduler.c',
   'gsched-statistics.c',
@@ -79,9 +81,12 @@ internal_sources = files(
   'base/gsched-hazards.c',
   'base/gsched-value.c',
   'compile/gsched-compilation.c',
+  'compile/gsched-emission.c',
+  'compile/gsched-expansion.c',
   'compile/gsched-lower.c',
   'compile/gsched-pricing.c',
   'compile/gsched-resolve.c',
+  'compile/gsched-sites.c',
   'compile/gsched-tuning.c',
   'device/cpu/gsched-cpu-execute.c',
   'device/cpu/gsched-cpu.c',
@@ -115,6 +120,27 @@ internal_sources = files(
   'io/gsched-machine-file.c',
   'io/gsched-npy.c',
   'io/gsched-plan-report.c',
+  'ops/gsched-dim.c',
+  'ops/gsched-op-call.c',
+  'ops/gsched-op-elementwise.c',
+  'ops/gsched-op-folding.c',
+  'ops/gsched-op-matrices.c',
+  'ops/gsched-op-movement.c',
+  'ops/gsched-op-reductions.c',
+  'ops/gsched-op-resize.c',
+  'ops/gsched-op-shapes.c',
+  'ops/gsched-op-stages.c',
+  'ops/gsched-op-windows.c',
+  'ops/gsched-op.c',
+  'ops/stages/gsched-fusion.c',
+  'ops/stages/gsched-heads.c',
+  'ops/stages/gsched-interpreter.c',
+  'ops/stages/gsched-matrices.c',
+  'ops/stages/gsched-product.c',
+  'ops/stages/gsched-stage-glsl.c',
+  'ops/stages/gsched-stage-kernel.c',
+  'ops/stages/gsched-stage.c',
+  'ops/stages/gsched-walk.c',
   'plan/gsched-atoms.c',
   'plan/gsched-chunks.c',
   'plan/gsched-dependencies.c',
@@ -196,6 +222,8 @@ enum_types = gnome.mkenums_simple(
 
 generated_sources = [enum_types]
 subdir('device/vulkan')
+subdir('ops')
+subdir('io/onnx')
 
 # Debian 12's libshaderc.so has undefined symbols. Its static library links, with the libraries that it was built from.
 cpp = meson.get_compiler('cpp')
@@ -216,18 +244,21 @@ private_deps = [
   dependency('libdrm', version: '>= 2.4.114'),
   dependency('dl'),
   dependency('threads'),
+  protobuf_dep,
+  cblas_dep.partial_dependency(compile_args: true),
   # The loader is opened at run time, so that the library works without it.
   dependency('vulkan', version: '>= 1.3.239').partial_dependency(compile_args: true),
 ]
 
-private_includes = include_directories('.', 'device/vulkan')
+private_includes = include_directories('.', 'device/vulkan', 'ops', 'io/onnx')
 
 libgsched = shared_library(
   'gsched-' + api_version,
   public_sources,
   internal_sources,
   generated_sources,
-  c_args: ['-DGSCHED_COMPILATION', '-DG_LOG_DOMAIN="Gsched"', '-DGSCHED_SHADERC_VERSION="@0@"'.format(shaderc_version)],
+  onnx_sources,
+  c_args: ['-DGSCHED_COMPILATION', '-DG_LOG_DOMAIN="Gsched"', '-DGSCHED_SHADERC_VERSION="@0@"'.format(shaderc_version), ops_args],
   include_directories: private_includes,
   dependencies: private_deps,
   gnu_symbol_visibility: 'hidden',

@@ -33,9 +33,23 @@ gsched_value_add_texts (GschedValue *value, const char *const *texts, GError **e
   return TRUE;
 }
 
-/* Splits at the commas outside parentheses. Square brackets mean nothing. */
-static gboolean
-add_list (GschedValue *value, const char *text, GError **error)
+void
+gsched_value_add_elements (GschedValue *value, const GschedDtype *dtype, gconstpointer elements, gsize count)
+{
+  for (gsize i = 0; i < count; i++)
+    gsched_value_add_number (value,
+                             gsched_number_load (dtype, (const guint8 *) elements + i * gsched_dtype_size (dtype)));
+}
+
+void
+gsched_value_add_shape (GschedValue *value, const GschedArrayType *type)
+{
+  for (guint axis = 0; axis < type->rank; axis++)
+    gsched_value_add_number (value, gsched_number_from_int (type->shape[axis]));
+}
+
+gboolean
+gsched_value_add_list (GschedValue *value, const char *text, GError **error)
 {
   g_autofree char *copy = g_strdelimit (g_strdup (text), "[]", ' ');
   const char *start = copy;
@@ -86,7 +100,7 @@ gsched_value_add_gvalue (GschedValue *value, const GValue *given, GError **error
   GValue wide = G_VALUE_INIT;
 
   if (type == G_TYPE_STRING && g_value_get_string (given) != NULL)
-    return add_list (value, g_value_get_string (given), error);
+    return gsched_value_add_list (value, g_value_get_string (given), error);
   if (type == G_TYPE_STRV)
     return gsched_value_add_texts (value, g_value_get_boxed (given), error);
   if (type == G_TYPE_VARIANT && g_value_get_variant (given) != NULL)
@@ -259,8 +273,20 @@ gsched_named_values_truncate (GschedNamedValues *values, guint32 count)
 {
   while (values->len > count)
     remove_named_value (values, gsched_vector_last (values));
-  if (count == 0)
-    gsched_vector_clear (values);
+}
+
+void
+gsched_named_values_clear (GschedNamedValues *values)
+{
+  gsched_named_values_truncate (values, 0);
+  gsched_vector_clear (values);
+}
+
+void
+gsched_named_values_copy (GschedNamedValues *to, const GschedNamedValues *from)
+{
+  GSCHED_EACH (item, from)
+    gsched_named_values_set (to, item->name, &item->value);
 }
 
 const GschedField *

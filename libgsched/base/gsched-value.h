@@ -43,6 +43,11 @@ typedef struct
 
 void gsched_value_add_number (GschedValue *value, GschedNumber number);
 gboolean gsched_value_add_text (GschedValue *value, const char *text, GError **error);
+/* Splits at the commas outside parentheses. Square brackets mean nothing. */
+gboolean gsched_value_add_list (GschedValue *value, const char *text, GError **error);
+/* From an array whose elements have whole bytes. */
+void gsched_value_add_elements (GschedValue *value, const GschedDtype *dtype, gconstpointer elements, gsize count);
+void gsched_value_add_shape (GschedValue *value, const GschedArrayType *type);
 /* @texts may be NULL. */
 gboolean gsched_value_add_texts (GschedValue *value, const char *const *texts, GError **error);
 /* Takes any numeric type, a boolean, text (a list, if it has commas), a string array or a GVariant of those. */
@@ -72,8 +77,10 @@ const GschedValue *gsched_named_values_find (const GschedNamedValues *values, co
 void gsched_named_values_set (GschedNamedValues *values, const char *name, const GschedValue *value);
 gboolean
 gsched_named_values_set_gvalue (GschedNamedValues *values, const char *name, const GValue *given, GError **error);
-/* With a @count of 0 it frees everything. */
+/* Sets all of @from in @to. */
+void gsched_named_values_copy (GschedNamedValues *to, const GschedNamedValues *from);
 void gsched_named_values_truncate (GschedNamedValues *values, guint32 count);
+void gsched_named_values_clear (GschedNamedValues *values);
 
 /* Finds a field by its name or its id. @what is "parameter" or "constant". */
 const GschedField *gsched_layout_find (const GschedLayout *layout, const char *name, const char *what, GError **error);
@@ -84,3 +91,5 @@ gboolean gsched_field_store (
     const GschedField *field, const GschedValue *value, const GschedScope *scope, guint8 *block, GError **error);
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (GschedValue, gsched_value_clear)
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (GschedNamedValues, gsched_named_values_clear)

@@ -18,6 +18,7 @@ gsched_compilation_free (GschedCompilation *compilation)
   gsched_vector_clear (&compilation->hints);
   gsched_vector_clear (&compilation->wishes);
   g_hash_table_unref (compilation->nodes_by_name);
+  g_hash_table_unref (compilation->absorbed);
   g_hash_table_unref (compilation->ports_by_name);
   g_hash_table_unref (compilation->param_lengths);
   g_hash_table_unref (compilation->frozen);

@@ -1,13 +1,13 @@
 /* The way from a graph to something that runs, and all that a plan keeps of it.
  *
- * Resolving reads the graph, so it happens on the caller's thread. Everything later needs only the compilation.
+ * Only resolving reads the graph.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
 #pragma once
 
-#include "gsched-graph-private.h"
+#include "compile/gsched-sites.h"
 #include "run/gsched-executable.h"
 
 /* What the caller says about an input. */
@@ -72,7 +72,8 @@ typedef struct
   GSCHED_VECTOR (GschedWish) wishes; /* by node */
   GSCHED_VECTOR (GschedHint) hints;
   GSCHED_VECTOR (GschedFormula) formulas;
-  GHashTable *nodes_by_name; /* → index + 1; without the inserted ones */
+  GHashTable *nodes_by_name; /* → index + 1; without the inserted ones. An operator's is its last node */
+  GHashTable *absorbed;      /* the names of the operators that left no node */
   GHashTable *ports_by_name; /* → index + 1; without the constants */
   GHashTable *param_lengths; /* the name of one of the graph's parameters → its number of components */
   GHashTable *frozen;        /* the numbers that shapes and constants were made from */
@@ -94,14 +95,6 @@ gsched_compilation_resolve (GschedEngine *engine, GschedGraph *graph, const Gsch
 /* Plans, opens devices and makes pipelines, which may take long. */
 gboolean gsched_compilation_finish (GschedCompilation *compilation, GCancellable *cancellable, GError **error);
 void gsched_compilation_free (GschedCompilation *compilation);
-
-/* The tensors of a graph with their numbers, by index. */
-typedef struct
-{
-  GschedArrayType type;
-  guint64 offset; /* in the root */
-  guint32 root;
-} GschedSite;
 
 /* Adds the nodes of @graph to the program, and their data to @data. Constants use @shaping, and the rest @scope. */
 gboolean gsched_compilation_lower (GschedCompilation *compilation,

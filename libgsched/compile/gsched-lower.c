@@ -122,6 +122,13 @@ open_operation (const Lowerer *lowerer, const GschedOperation *operation, guint3
   lowerer->nodes[operation->index] = lowerer->program->actions.len - 1;
   g_hash_table_insert (lowerer->compilation->nodes_by_name, (char *) last_action (lowerer)->name,
                        GUINT_TO_POINTER (lowerer->program->actions.len));
+  last_action (lowerer)->first_part = lowerer->program->parts.len;
+  for (char **part = operation->parts; part != NULL && *part != NULL; part++, last_action (lowerer)->n_parts++)
+    {
+      gsched_vector_push (&lowerer->program->parts, g_string_chunk_insert (lowerer->program->strings, *part));
+      g_hash_table_insert (lowerer->compilation->nodes_by_name, (char *) *gsched_vector_last (&lowerer->program->parts),
+                           GUINT_TO_POINTER (lowerer->program->actions.len));
+    }
 }
 
 static const GschedSite *
@@ -189,7 +196,7 @@ find_variant (const Lowerer *lowerer, const GschedOperation *operation, GError *
 
   variant = gsched_program_hold (program, g_new (GschedVariant, 1), g_free);
   gsched_program_hold (program, gsched_code_ref (code), (GDestroyNotify) gsched_code_unref);
-  program->holds_closures |= code->destroy != NULL;
+  program->holds_closures |= code->has_closure;
   g_hash_table_insert (lowerer->variants,
                        gsched_program_hold (program, g_bytes_ref (key), (GDestroyNotify) g_bytes_unref), variant);
   return gsched_variant_init (variant, code, constants, error) ? variant : NULL;
@@ -335,29 +342,6 @@ lower_opaque (const Lowerer *lowerer, const GschedOperation *operation, GError *
   return TRUE;
 }
 
-static gboolean
-find_zeros (const Lowerer *lowerer, GError **error)
-{
-  g_autofree guint32 *firsts = gsched_indices_new (lowerer->graph->tensors.len, 0);
-  g_autofree GschedAccess *accesses = gsched_graph_find_first_accesses (lowerer->graph, firsts);
-
-  for (guint32 index = 0; index < lowerer->graph->tensors.len; index++)
-    {
-      const GschedTensor *tensor = lowerer->graph->tensors.data[index];
-
-      if (tensor->base != NULL || tensor->role == GSCHED_ROLE_INPUT || tensor->role == GSCHED_ROLE_CONSTANT)
-        continue;
-      lowerer->needs_zeros[index] = tensor->starts_as_zeros || accesses[index] == GSCHED_ACCESS_READ_WRITE;
-      if (lowerer->needs_zeros[index] || accesses[index] == GSCHED_ACCESS_WRITE)
-        continue;
-      if (accesses[index] == GSCHED_ACCESS_NONE)
-        return gsched_fail (error, INVALID, "Tensor “%s”: No node writes it", tensor->name);
-      return gsched_fail (error, INVALID, "Node “%s”: It reads “%s” before any node has written it",
-                          lowerer->graph->operations.data[firsts[index]]->name, tensor->name);
-    }
-  return TRUE;
-}
-
 gboolean
 gsched_compilation_lower (GschedCompilation *compilation,
                           GschedGraph *graph,
@@ -378,7 +362,7 @@ gsched_compilation_lower (GschedCompilation *compilation,
   Lowerer lowerer = { compilation, compilation->program, graph, sites, shaping, scope, data, variants,
                       nodes,       needs_zeros };
 
-  if (!find_zeros (&lowerer, error))
+  if (!gsched_graph_check_writes (graph, needs_zeros, error))
     return FALSE;
   GSCHED_EACH (operation, &graph->operations)
     {

@@ -107,7 +107,7 @@ estimate (const Item *item, guint device, float *cost_us)
 {
   const GschedDeviceModel *model = &item->model->devices[device];
   const GschedHint *hint = find_hint (item, device);
-  guint64 bytes = 0;
+  guint64 bytes = item->wish->variant != NULL ? item->wish->variant->code->work_bytes : 0;
 
   if (hint != NULL)
     *cost_us = hint->cost_us;

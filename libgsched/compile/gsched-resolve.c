@@ -3,6 +3,7 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
+#include "compile/gsched-expansion.h"
 #include "compile/gsched-tuning.h"
 
 typedef struct
@@ -12,7 +13,7 @@ typedef struct
   const GschedRequest *request;
   GschedScope shaping;
   GschedScope scope;
-  GschedSite *sites;
+
 } Resolver;
 
 /* A dimension that is a bare name with no value yet takes that of @type. */
@@ -68,30 +69,12 @@ define_params (const Resolver *resolver, GError **error)
   return TRUE;
 }
 
-static gboolean
-locate_view (const Resolver *resolver, const GschedTensor *view, GschedSite *site, GError **error)
-{
-  const GschedSite *base = &resolver->sites[view->base->index];
-  guint64 first = 0;
-
-  if (view->is_port && !gsched_array_type_check (&base->type, &site->type, error))
-    return FALSE;
-  if (!gsched_value_to_counts (&view->offset, &resolver->shaping, &first, error) ||
-      !gsched_array_type_locate (&base->type, first, &site->type, &site->offset, error))
-    return FALSE;
-
-  site->offset += base->offset;
-  site->root = base->root;
-  return TRUE;
-}
-
 static void
-add_root (const Resolver *resolver, const GschedTensor *tensor, GschedSite *site)
+add_root (const Resolver *resolver, const GschedTensor *tensor, const GschedSite *site)
 {
   GschedProgram *program = resolver->compilation->program;
   GschedPort port = { program->problem.roots.len, g_string_chunk_insert (program->strings, tensor->name) };
 
-  site->root = port.root;
   gsched_vector_push (&program->problem.roots, (GschedRoot){ site->type.bytes, tensor->role, 0 });
   gsched_vector_push (&program->root_names, port.name);
   if (tensor->role == GSCHED_ROLE_TEMPORARY)
@@ -107,34 +90,45 @@ add_root (const Resolver *resolver, const GschedTensor *tensor, GschedSite *site
 }
 
 static gboolean
-place_tensor (const Resolver *resolver, const GschedTensor *tensor, GError **error)
+lower (const Resolver *resolver, GschedGraph *graph, const GschedSites *sites, GByteArray *data, GError **error)
 {
-  GschedSite *site = &resolver->sites[tensor->index];
-
-  if (!gsched_value_to_type (&tensor->shape, tensor->dtype, &resolver->shaping, &site->type, error))
-    return FALSE;
-  if (tensor->base != NULL)
-    return locate_view (resolver, tensor, site, error);
-
-  add_root (resolver, tensor, site);
-  return tensor->constant == NULL || gsched_array_type_check (&tensor->constant->type, &site->type, error);
+  GSCHED_EACH (tensor, &graph->tensors)
+    if ((*tensor)->base == NULL)
+      add_root (resolver, *tensor, &sites->data[(*tensor)->index]);
+  GSCHED_EACH (sample, &resolver->request->samples)
+    resolver->compilation->program->problem.roots
+        .data[sites->data[gsched_graph_get_tensor (graph, sample->name, NULL)->index].root]
+        .resident = sample->resident;
+  return gsched_compilation_lower (resolver->compilation, graph, sites->data, &resolver->shaping, &resolver->scope,
+                                   data, error);
 }
 
 static gboolean
-place_tensors (const Resolver *resolver, GError **error)
+expand_and_lower (const Resolver *resolver, GByteArray *data, GError **error)
 {
-  GSCHED_EACH (tensor, &resolver->graph->tensors)
-    if (!place_tensor (resolver, *tensor, error))
-      return gsched_blame_tensor (error, (*tensor)->name);
+  GschedCompilation *compilation = resolver->compilation;
+  g_autoptr (GschedGraph) expanded = NULL;
+  g_auto (GschedSites) sites = { 0 };
 
+  if (!gsched_sites_find (&sites, resolver->graph, &resolver->shaping, error))
+    return FALSE;
   GSCHED_EACH (sample, &resolver->request->samples)
-    {
-      const GschedSite *site = &resolver->sites[gsched_graph_get_tensor (resolver->graph, sample->name, NULL)->index];
+    if (!gsched_array_type_check (
+            sample->type, &sites.data[gsched_graph_get_tensor (resolver->graph, sample->name, NULL)->index].type,
+            error))
+      return gsched_blame_tensor (error, sample->name);
+  if (!gsched_graph_has_operators (resolver->graph))
+    return lower (resolver, resolver->graph, &sites, data, error);
 
-      if (!gsched_array_type_check (sample->type, &site->type, error))
-        return gsched_blame_tensor (error, sample->name);
-      resolver->compilation->program->problem.roots.data[site->root].resident = sample->resident;
-    }
+  expanded =
+      gsched_graph_expand (resolver->graph, &sites, &resolver->shaping, compilation->engine, compilation->model, error);
+  gsched_sites_clear (&sites);
+  if (expanded == NULL || !gsched_sites_find (&sites, expanded, &resolver->shaping, error) ||
+      !lower (resolver, expanded, &sites, data, error))
+    return FALSE;
+  GSCHED_EACH (operation, &resolver->graph->operations)
+    if (!g_hash_table_contains (compilation->nodes_by_name, (*operation)->name))
+      g_hash_table_add (compilation->absorbed, g_strdup ((*operation)->name));
   return TRUE;
 }
 
@@ -177,10 +171,8 @@ resolve (const Resolver *resolver, GError **error)
   GHashTableIter iter;
   gpointer name;
 
-  if (!define_dimensions (resolver, error) || !define_params (resolver, error) || !place_tensors (resolver, error) ||
-      !gsched_compilation_lower (compilation, resolver->graph, resolver->sites, &resolver->shaping, &resolver->scope,
-                                 data, error) ||
-      !check_dimensions_used (resolver, error))
+  if (!define_dimensions (resolver, error) || !define_params (resolver, error) ||
+      !expand_and_lower (resolver, data, error) || !check_dimensions_used (resolver, error))
     return FALSE;
 
   g_hash_table_iter_init (&iter, resolver->shaping.used);
@@ -201,6 +193,7 @@ compilation_new (GschedEngine *engine, const GschedRequest *request)
   compilation->program->problem.effort = request->effort;
   compilation->program->problem.debug = engine->options.debug;
   compilation->nodes_by_name = g_hash_table_new (g_str_hash, g_str_equal);
+  compilation->absorbed = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
   compilation->ports_by_name = g_hash_table_new (g_str_hash, g_str_equal);
   compilation->param_lengths = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
   compilation->frozen = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
@@ -222,12 +215,9 @@ gsched_compilation_resolve (GschedEngine *engine, GschedGraph *graph, const Gsch
   g_autoptr (GHashTable) numbers = gsched_numbers_new ();
   g_autoptr (GHashTable) shaping = g_hash_table_new (g_str_hash, g_str_equal);
   g_autoptr (GHashTable) used = g_hash_table_new (g_str_hash, g_str_equal);
-  g_autofree GschedSite *sites = g_new0 (GschedSite, graph->tensors.len + 1);
   gboolean is_resolved =
-      resolve (&(Resolver){ compilation, graph, request, { numbers, shaping }, { numbers, used }, sites }, error);
+      resolve (&(Resolver){ compilation, graph, request, { numbers, shaping }, { numbers, used } }, error);
 
-  for (guint32 i = 0; i < graph->tensors.len; i++)
-    gsched_array_type_clear (&sites[i].type);
   compilation->plan_us = gsched_now_us () - start_us;
   return is_resolved ? g_steal_pointer (&compilation) : NULL;
 }

@@ -169,7 +169,7 @@ estimate_cost (const GschedCall *call, guint64 key, GschedOption *option)
 {
   const GschedUnit *unit = option->unit;
   GschedEstimate *estimate = &call->form->estimates[unit->index];
-  guint64 bytes = 0;
+  guint64 bytes = call->form->variant.code->work_bytes;
 
   option->is_worth_measuring =
       estimate->key != key || ++estimate->n_uses == MEASURE_EVERY || estimate->cost_us > ALWAYS_MEASURED_US;

@@ -34,7 +34,7 @@ form_clear (gpointer data)
   for (guint unit = 0; unit < GSCHED_MAX_DEVICES; unit++)
     if (form->pipelines[unit] != NULL)
       form->engine->units[unit]->backend->klass->unref_pipeline (form->pipelines[unit]);
-  if (code->destroy != NULL)
+  if (code->has_closure)
     gsched_main_queue_defer (form->engine->main_queue, (GDestroyNotify) gsched_code_unref, code);
   else
     gsched_code_unref (code);

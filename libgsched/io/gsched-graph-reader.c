@@ -212,9 +212,10 @@ read_tensor_list (const Reader *reader, JsonObject *object, const char *key, GEr
     return NULL;
   for (gsize i = 0; names[i] != NULL; i++)
     {
-      GschedTensor *tensor = gsched_graph_get_tensor (reader->graph, names[i], error);
+      gboolean is_left_out = names[i][0] == '\0' && json_object_has_member (object, "op");
+      GschedTensor *tensor = !is_left_out ? gsched_graph_get_tensor (reader->graph, names[i], error) : NULL;
 
-      if (tensor == NULL)
+      if (tensor == NULL && !is_left_out)
         return NULL;
       g_ptr_array_add (tensors, tensor);
     }
@@ -312,6 +313,48 @@ read_opaque (Reader *reader, const char *name, JsonObject *object, GError **erro
   return reader->operation != NULL;
 }
 
+typedef struct
+{
+  const GschedOpType *type;
+  GschedNamedValues values;
+} Attributes;
+
+static gboolean
+read_attribute (gpointer data, const char *name, JsonNode *node, GError **error)
+{
+  Attributes *attributes = data;
+  g_auto (GschedValue) value = { 0 };
+
+  if (!gsched_json_as_value (node, &value, error))
+    return gsched_fail_in (error, "“%s”: ", name);
+  return gsched_op_set_attribute (attributes->type, &attributes->values, name, &value, error);
+}
+
+static gboolean
+read_operator (Reader *reader, const char *name, JsonObject *object, GError **error)
+{
+  g_autofree const char **results = NULL;
+  g_autoptr (GPtrArray) args = NULL;
+  Attributes attributes = { 0 };
+  const char *op = NULL;
+
+  if (!gsched_json_check_keys (object, NODE_KEYS ("op", "args", "results", "attributes"), error) ||
+      !gsched_json_get_string (object, "op", &op, error) || (attributes.type = gsched_op_find (op, error)) == NULL ||
+      !gsched_json_require (object, "results", error) ||
+      !gsched_json_get_strings (object, "results", &results, error) ||
+      (args = read_tensor_list (reader, object, "args", error)) == NULL)
+    return FALSE;
+  reader->operation = NULL;
+  if (gsched_json_each_member (object, "attributes", read_attribute, &attributes, error))
+    reader->operation =
+        gsched_graph_append_operator (reader->graph,
+                                      &(GschedOpRequest){ attributes.type, (GschedTensor **) args->pdata, args->len,
+                                                          &attributes.values, results, name },
+                                      error);
+  gsched_named_values_clear (&attributes.values);
+  return reader->operation != NULL;
+}
+
 static gboolean
 read_work (Reader *reader, const char *name, JsonObject *object, GError **error)
 {
@@ -319,20 +362,17 @@ read_work (Reader *reader, const char *name, JsonObject *object, GError **error)
   {
     const char *key;
     gboolean (*read) (Reader *reader, const char *name, JsonObject *object, GError **error);
-  } kinds[] = { { "kernel", read_launch },
-                { "copy", read_copy },
-                { "fill", read_fill },
-                { "reads", read_opaque },
-                { "writes", read_opaque } };
+  } kinds[] = { { "kernel", read_launch }, { "copy", read_copy },    { "fill", read_fill },
+                { "op", read_operator },   { "reads", read_opaque }, { "writes", read_opaque } };
 
   for (gsize i = 0; i < G_N_ELEMENTS (kinds); i++)
     if (json_object_has_member (object, kinds[i].key))
       return kinds[i].read (reader, name, object, error);
-  return gsched_json_check_keys (
-             object,
-             NODE_KEYS ("kernel", "copy", "fill", "reads", "writes", "args", "size", "params", "constants", "value"),
-             error) &&
-         gsched_fail (error, INVALID, "It needs one of the keys kernel, copy, fill, reads and writes");
+  return gsched_json_check_keys (object,
+                                 NODE_KEYS ("kernel", "copy", "fill", "op", "reads", "writes", "args", "results",
+                                            "attributes", "size", "params", "constants", "value"),
+                                 error) &&
+         gsched_fail (error, INVALID, "It needs one of the keys kernel, copy, fill, op, reads and writes");
 }
 
 static gboolean

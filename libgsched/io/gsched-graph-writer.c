@@ -133,6 +133,31 @@ write_settings (GschedJsonWriter *json, const char *key, const GschedSettings *s
 }
 
 static void
+write_operator (GschedJsonWriter *json, const GschedOperation *operation)
+{
+  gsched_json_put_string (json, "op", operation->type->name);
+  gsched_json_open (json, "args", '[');
+  for (guint32 i = 0, place = 0; i < operation->places.len; place++)
+    gsched_json_put_string (json, NULL,
+                            operation->places.data[i] == place ? operation->args.data[i++].tensor->name : "");
+  gsched_json_close (json, ']');
+  write_args (json, "results", operation, GSCHED_ACCESS_WRITE);
+  if (operation->attributes.len == 0)
+    return;
+  gsched_json_open (json, "attributes", '{');
+  GSCHED_EACH (attribute, &operation->attributes)
+    {
+      g_autofree char *word = gsched_op_spell_attribute (operation->type, attribute);
+
+      if (word != NULL)
+        gsched_json_put_string (json, attribute->name, word);
+      else
+        gsched_json_put_value (json, attribute->name, &attribute->value, FALSE);
+    }
+  gsched_json_close (json, '}');
+}
+
+static void
 write_work (Writer *writer, const GschedOperation *operation)
 {
   GschedJsonWriter *json = &writer->json;
@@ -145,6 +170,10 @@ write_work (Writer *writer, const GschedOperation *operation)
         gsched_json_put_value (json, "size", &operation->value, TRUE);
       write_settings (json, "params", &operation->params);
       write_settings (json, "constants", &operation->constants);
+    }
+  else if (operation->kind == GSCHED_OPERATION_OPERATOR)
+    {
+      write_operator (json, operation);
     }
   else if (operation->kind == GSCHED_OPERATION_COPY)
     {

@@ -77,6 +77,17 @@ put_times (Report *report, const GschedStep *step)
 }
 
 static void
+put_parts (Report *report, const GschedAction *action)
+{
+  if (action->n_parts == 0)
+    return;
+  gsched_json_open (&report->json, "parts", '[');
+  for (guint32 i = 0; i < action->n_parts; i++)
+    gsched_json_put_string (&report->json, NULL, report->program->parts.data[action->first_part + i]);
+  gsched_json_close (&report->json, ']');
+}
+
+static void
 write_nodes (Report *report)
 {
   g_autofree guint32 *steps = gsched_indices_new (report->program->actions.len, GSCHED_NONE);
@@ -95,6 +106,7 @@ write_nodes (Report *report)
       gsched_json_open (&report->json, NULL, '{');
       put_step_name (report, "name", step);
       put_device (report, "device", gsched_queue_device (step->queue));
+      put_parts (report, &report->program->actions.data[node]);
       put_times (report, step);
       gsched_json_put_string (&report->json, "reason", gsched_reason_describe (report->schedule->reasons[node]));
       gsched_json_close (&report->json, '}');

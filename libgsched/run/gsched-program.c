@@ -34,6 +34,7 @@ program_clear (gpointer data)
     }
   gsched_problem_clear (&program->problem);
   gsched_vector_clear (&program->actions);
+  gsched_vector_clear (&program->parts);
   gsched_vector_clear (&program->root_names);
   gsched_vector_clear (&program->ports);
   gsched_vector_clear (&program->holdings);

@@ -21,6 +21,8 @@ typedef struct
   guint64 cost_key;           /* for the engine's history; 0 if it has none */
   guint32 first_data;         /* in the block of all nodes' data, which a run may replace */
   guint32 n_data;
+  guint32 first_part;
+  guint32 n_parts;
   GschedCommandKind kind;
   gboolean is_inserted; /* it is no node of the graph */
 } GschedAction;
@@ -46,6 +48,7 @@ typedef struct
 {
   GschedProblem problem;
   GSCHED_VECTOR (GschedAction) actions; /* by node */
+  GSCHED_VECTOR (const char *) parts;   /* the names of what the user wrote, where a node was made from that */
   GSCHED_VECTOR (const char *) root_names;
   GSCHED_VECTOR (GschedPort) ports; /* ascending by root */
   GStringChunk *strings;

@@ -117,6 +117,19 @@ await runTests({
         equal(await result, [2, 4]);
     },
 
+    async 'operators take plain objects'() {
+        const graph = new Gsched.Graph(), x = graph.add_input('x', 'f32', ['n']);
+        graph.expose('y', graph.apply('Pad', [graph.apply('Mul', [x, x])], {pads: [1, 0], mode: 'edge'}));
+        equal(context.compile(graph, {x: floats(2, 3)}).submit().get_output('y').to_array(), [4, 4, 9]);
+
+        const [[sum]] = Gsched.Scheduler.new(context).apply('ReduceSum', [floats(2, 3)], {keepdims: false}, {device: 'gpu0'});
+        System.gc();
+        equal(sum.to_array(), [5]);
+
+        const model = await Gsched.Graph.new_from_onnx_async(Gio.File.new_for_path('/usr/share/libonnx-testdata/data/node/test_neg_example/model.onnx'));
+        equal(context.compile(model, {x: floats(2, -3)}).submit().get_output('y').to_array(), [-2, 3]);
+    },
+
     'a program may exit in mid-run'() {
         for (const [ending, status] of [['', 0], ['imports.system.exit(3)', 3]]) {
             const process = Gio.Subprocess.new(['gjs', '-c', `

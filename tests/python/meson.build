@@ -22,6 +22,9 @@ if test_python.found() and introspection.allowed() and pixbuf_dep.found()
     'packaging': test_env + {'GSCHED_BUILD': meson.project_build_root(), 'PYTHONDONTWRITEBYTECODE': '1'},
     'waits': override_env,
   }
+  if has_onnx and run_command(test_python, '-c', 'import onnx', check: false).returncode() == 0
+    python_areas += {'formulas': override_env, 'onnx': override_env, 'onnx_suite': override_env}
+  endif
   if 'photo' in examples
     python_areas += {'photo': binding_env}
   endif

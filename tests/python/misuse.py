@@ -14,7 +14,8 @@ from gi.repository import Gio, GLib, GObject, Gsched  # noqa: E402
 
 rng = random.Random(int(sys.argv[1]))
 Tag = _gi.TypeTag
-TEXTS = ["", "x", "y", "n", "f32", "u8", "i4", "gain", "scale", "cpu", "gpu0", "n / 0", "-1", "é\n\"", "{}", SCALE]
+TEXTS = ["", "x", "y", "n", "f32", "u8", "i4", "gain", "scale", "cpu", "gpu0", "n / 0", "-1", "é\n\"", "{}", SCALE, "Relu", "Add",
+         "axis=0"]
 NUMBERS = [0, 1, 2, 4, 16, -1, -2**31, 2**31 - 1, 2**62]
 cancelled = Gio.Cancellable()
 cancelled.cancel()

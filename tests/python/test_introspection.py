@@ -1,11 +1,12 @@
 """The typelib alone, from Python without the override."""
 
+import re
 import sys
 from pathlib import Path
 
 import gi
 import numpy as np
-from support import SCALE, FolderCase
+from support import BUILD, SCALE, FolderCase
 
 gi.require_version("Gsched", "1")
 from gi.repository import GLib, Gsched  # noqa: E402
@@ -73,6 +74,12 @@ class Introspection(FolderCase):
         self.assertGreaterEqual(scheduler.get_statistics().pending, 3)
         gate.complete()
         np.testing.assert_array_equal(floats(scheduler.take_bytes(ticket, None)), [4.5] * 4)
+
+    def test_no_pointer_array_is_transferred_whole(self):
+        """Ours free their elements, so a binding that also did would free them twice."""
+        gir = (BUILD / "introspection/Gsched-1.gir").read_text()
+        transfers = re.findall(r'<return-value transfer-ownership="(\w+)"(?:(?!</return-value>).)*"GLib.PtrArray"', gir, re.DOTALL)
+        self.assertEqual(set(transfers), {"container"})
 
     def test_the_devices_are_a_list(self):
         self.assertEqual([device.props.id for device in self.context][:2], ["cpu", "gpu0"])

@@ -173,6 +173,18 @@ class EagerWork : Case {
     }
 }
 
+class Operators : Case {
+    protected override async void run () throws Error {
+        var model = yield Gsched.Graph.new_from_onnx_async (File.new_for_path ("/usr/share/libonnx-testdata/data/node/test_exp_example/model.onnx"));
+        model.expose ("twice", model.apply ("Add", { model.get_tensor ("x"), model.get_tensor ("x") }));
+        var plan = yield context.compile_async (model);
+        plan.bind ("x", new Gsched.Buffer.from_floats (context, { 1, 2, 4 }));
+        var twice = plan.submit ().get_output ("twice");
+        var sums = new Gsched.Scheduler (context).apply ("Sum", { twice, twice, twice });
+        assert_scaled (sums[0], 6);
+    }
+}
+
 class DroppedInMidRun : Case {
     protected override async void run () throws Error {
         var gate = new Gsched.Event.manual (context);
@@ -217,6 +229,7 @@ int main (string[] args) {
     new Misuse ().add ("misuse");
     new Cancellation ().add ("cancellation");
     new EagerWork ().add ("eager-work");
+    new Operators ().add ("operators");
     new DroppedInMidRun ().add ("dropped-in-mid-run");
     new ExitInMidRun ().add ("exit-in-mid-run");
     return Test.run ();

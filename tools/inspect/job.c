@@ -149,11 +149,31 @@ assign_each (Job *job,
   return TRUE;
 }
 
+/* Before there is a graph, each input has the type of its file. */
+static gboolean
+offer_input (Job *job, const char *name, const char *path, GError **error)
+{
+  g_autoptr (GschedBuffer) buffer = load_array (job->context, path, NULL, NULL);
+
+  return buffer == NULL || gsched_plan_options_set_input (job->options, name, buffer, error);
+}
+
+static GschedGraph *
+load_graph (Job *job, const Arguments *arguments, GError **error)
+{
+  g_autoptr (GFile) file = g_file_new_for_path (arguments->file);
+  g_autofree char *lower = g_ascii_strdown (arguments->file, -1);
+
+  if (!g_str_has_suffix (lower, ".onnx"))
+    return gsched_graph_new_from_file (file, NULL, error);
+  return assign_each (job, arguments->inputs, "-i", offer_input, error)
+             ? gsched_graph_new_from_onnx (file, job->options, NULL, error)
+             : NULL;
+}
+
 gboolean
 job_load (Job *job, const Arguments *arguments, GError **error)
 {
-  g_autoptr (GFile) file = g_file_new_for_path (arguments->file);
-
   job->options = gsched_plan_options_new ();
   job->inputs = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, g_object_unref);
   if (g_strcmp0 (arguments->effort, "max") == 0)
@@ -168,7 +188,7 @@ job_load (Job *job, const Arguments *arguments, GError **error)
   if (job->context == NULL || (arguments->machine != NULL && !load_machine (job, arguments, error)))
     return FALSE;
 
-  job->graph = gsched_graph_new_from_file (file, NULL, error);
+  job->graph = load_graph (job, arguments, error);
   return job->graph != NULL && assign_each (job, arguments->inputs, "-i", set_input, error);
 }
 

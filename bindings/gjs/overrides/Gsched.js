@@ -61,6 +61,10 @@ function toExpressions(shape) {
     return shape === null ? null : toTerms(shape);
 }
 
+function toAttributes(attributes) {
+    return isPlain(attributes) ? Object.entries(attributes).map(([name, value]) => `${name}=${toTerms(value).join(',')}`) : attributes ?? null;
+}
+
 function isPlain(object) {
     return object?.constructor === Object;
 }
@@ -176,6 +180,9 @@ function overrideGraph() {
     wrap(Graph, 'add_fill', (original, target, value, name = null) => original(target, toValue(value), name));
     wrap(Graph, 'add_callback', (original, reads, writes, ...rest) =>
         original(reads, writes, rest.length > 1 ? rest[0] : null, guard(rest[rest.length - 1])));
+    wrap(Graph, 'add_operator', (original, op, args, attributes, results = null, name = null) =>
+        original(op, args, toAttributes(attributes), results, name));
+    wrap(Graph, 'apply', (original, op, args, attributes) => original(op, args, toAttributes(attributes)));
     wrap(Graph, 'add_kernel', function (original, kernel, args, settings = null) {
         const {name = null, device = null, ...rest} = isPlain(settings) ? settings : {name: settings};
         const operation = original(kernel, args, name);
@@ -251,6 +258,9 @@ function overrideScheduler() {
         const {device, priority, after, ...rest} = isPlain(settings) ? settings : {};
         return original(configure(Gsched.Launch.new(launch), rest), args, workOptions(this, isPlain(settings) ? {device, priority, after} : settings));
     });
+    wrap(Scheduler, 'apply', function (original, op, args, attributes, wishes) {
+        return original(op, args, toAttributes(attributes), workOptions(this, wishes));
+    });
     wrap(Scheduler, 'upload', function (original, data, target, wishes) {
         return original(toBytes(data, target.dtype), target, workOptions(this, wishes));
     });
@@ -284,6 +294,7 @@ function overrideWaits() {
     }
     promisify(Context, 'new', 2);
     promisify(Graph, 'new_from_file', 2);
+    promisify(Graph, 'new_from_onnx', 3);
     promisify(Kernel, 'new_from_glsl', 5);
 }
 

@@ -4,13 +4,16 @@
 from __future__ import annotations
 
 import operator
+import os
 import time
 import traceback
 from typing import TYPE_CHECKING, Any, Callable, Generator, Iterable, Mapping as Dict, Sequence
 
 from gi.module import get_introspection_module
 from gi.overrides import override
-from gi.overrides._gsched_values import Dimension, Shape, counts, describe, dtype as _dtype, expressions, value as _value
+from gi.overrides._gsched_formulas import Formula, operand
+from gi.overrides._gsched_values import Dimension, Shape, attribute_texts, counts, describe, dtype as _dtype, expressions
+from gi.overrides._gsched_values import value as _value
 from gi.overrides._gsched_waits import interruptibly, serving, until_ended
 from gi.repository import Gio, GLib
 
@@ -89,7 +92,7 @@ class Kernel(Gsched.Kernel):
 
 
 @override
-class Tensor(Gsched.Tensor):
+class Tensor(Gsched.Tensor, Formula):
     def __repr__(self) -> str:
         return f"<Gsched.Tensor {self.get_name()!r}: {self.get_role().value_nick} {describe(self.get_dtype(), self.dup_shape())}>"
 
@@ -326,6 +329,24 @@ class Graph(Gsched.Graph):
             raise
         return operation
 
+    def add_operator(self, op: str, args: Sequence[Any] = (), attributes: Sequence[str] | None = None,
+                     results: Sequence[str] | None = None, name: str | None = None, **more_attributes: Any) -> Operation:
+        """Other keywords are attributes. An argument that is no tensor gets the type of the first that is one."""
+        dtype = next((arg.get_dtype() for arg in args if isinstance(arg, Gsched.Tensor)), "f32")
+        return super().add_operator(op, [operand(self, arg, dtype) for arg in args],
+                                    [*(attributes or ()), *attribute_texts(more_attributes)], results, name)
+
+    def apply(self, op: str, args: Sequence[Any] = (), attributes: Sequence[str] | None = None, **keywords: Any) -> Any:
+        """Gives the result, or a tuple if there are several."""
+        results = self.add_operator(op, args, attributes, **keywords).list_results()
+        return results[0] if len(results) == 1 else tuple(results)
+
+    @staticmethod
+    def new_from_onnx(file: Gio.File | str | os.PathLike[str], options: PlanOptions | None = None,
+                      cancellable: Gio.Cancellable | None = None) -> Graph:
+        source = file if isinstance(file, Gio.File) else Gio.File.new_for_path(os.fspath(file))
+        return interruptibly(lambda own: Gsched.Graph.new_from_onnx(source, options, own), cancellable)
+
     def add_copy(self, source: Tensor, target: Tensor, name: str | None = None) -> Operation:
         return super().add_copy(source, target, name)
 
@@ -464,6 +485,13 @@ class Scheduler(Gsched.Scheduler):
         elif settings:
             raise TypeError("Parameters are set on the Launch, or given here with a Kernel")
         return super().launch(launch, args, self._prepare(options, device, priority, after))
+
+    def apply(self, op: str, args: Sequence[Buffer | None] = (), attributes: Sequence[str] | None = None,
+              options: Gsched.WorkOptions | None = None, *, device: str | None = None, priority: Gsched.Priority | None = None,
+              after: Sequence[int | Event] = (), **more_attributes: Any) -> tuple[list[Buffer], int]:
+        """Gives the results and the ticket. Other keywords are attributes."""
+        return super().apply(op, args, [*(attributes or ()), *attribute_texts(more_attributes)],
+                             self._prepare(options, device, priority, after))
 
     def upload(self, data: ArrayLike | GLib.Bytes, target: Buffer, options: Gsched.WorkOptions | None = None, **wishes: Any) -> int:
         return super().upload(_bytes_for(data, target.dtype, target.shape), target, self._prepare(options, **wishes))

@@ -57,5 +57,9 @@ def dtype(given: Any) -> str:
     return numpy.dtype(given).name
 
 
+def attribute_texts(given: dict[str, Any]) -> list[str]:
+    return [f"{name}={dtype(item) if name in ('to', 'dtype') else ','.join(_terms(item))}" for name, item in given.items()]
+
+
 def describe(dtype_name: str, shape: Iterable[Dimension]) -> str:
     return f"{dtype_name}[{', '.join(map(str, shape))}]"

@@ -1,0 +1,297 @@
+/* Makes the expanded graph: a node for each stage, and a copy of every other operation, in the order of the first
+ * graph.
+ *
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ */
+
+#include "compile/gsched-expansion.h"
+
+/* A node with more parts is named by its first and its last. */
+#define MAX_NAMED_PARTS 4
+
+typedef struct
+{
+  const GschedExpansion *expansion;
+  GschedGraph *graph;
+  GHashTable *shaders;
+  guint32 *first_nodes; /* by operation of the first graph, and one more */
+} Emitter;
+
+/* @stem, or that with a number, so that neither graph has it. */
+static char *
+make_name (GHashTable *ours, GHashTable *theirs, const char *stem)
+{
+  char *name = g_strdup (stem);
+
+  for (guint number = 2; g_hash_table_contains (ours, name) || (theirs != NULL && g_hash_table_contains (theirs, name));
+       number++)
+    {
+      g_free (name);
+      name = g_strdup_printf ("%s (%u)", stem, number < 10 ? number : number + g_hash_table_size (ours));
+    }
+  return name;
+}
+
+static char *
+name_tensor (const Emitter *self, const char *stem)
+{
+  return make_name (self->graph->tensors_by_name, self->expansion->graph->tensors_by_name, stem);
+}
+
+static GschedTensor *
+declare_view (const Emitter *self, const char *name, GschedTensor *base, gint64 first, const GschedValue *shape)
+{
+  return gsched_graph_declare_view (self->graph, name, base, &GSCHED_VALUE_OF (gsched_number_from_int (first)), shape,
+                                    NULL);
+}
+
+/* For a tensor that is not a value. */
+static GschedTensor *
+carry_over (const Emitter *self, const GschedTensor *tensor)
+{
+  GschedTrace *trace = &self->expansion->traces[tensor->index];
+  g_auto (GschedValue) shape = { 0 };
+
+  if (trace->tensor != NULL)
+    return trace->tensor;
+  gsched_value_add_shape (&shape, &self->expansion->sites[tensor->index].type);
+  if (tensor->base != NULL)
+    trace->tensor =
+        declare_view (self, tensor->name, carry_over (self, tensor->root),
+                      (gint64) (self->expansion->sites[tensor->index].offset * 8 / tensor->dtype->bits), &shape);
+  else if (tensor->constant != NULL)
+    trace->tensor = gsched_graph_declare_constant (self->graph, tensor->name, tensor->constant, NULL, NULL);
+  else
+    trace->tensor = gsched_graph_declare (self->graph, tensor->name, tensor->dtype, &shape, tensor->role, NULL);
+  trace->tensor->starts_as_zeros = self->expansion->needs_zeros[tensor->index];
+  return trace->tensor;
+}
+
+/* A store that no tensor has named is named after the node that first uses it. */
+static GschedTensor *
+find_memory (const Emitter *self, GschedStore *store, const char *user, GError **error)
+{
+  g_autofree char *name = NULL;
+
+  if (store->source != NULL)
+    return carry_over (self, store->source);
+  if (store->tensor != NULL)
+    return store->tensor;
+  name = store->name != NULL ? g_strdup (store->name) : name_tensor (self, user);
+  if (store->constant != NULL)
+    {
+      GschedArray array = { { store->dtype, 1, &store->count, store->count, g_bytes_get_size (store->constant) },
+                            store->constant };
+
+      store->tensor = gsched_graph_declare_constant (self->graph, name, &array, NULL, error);
+    }
+  else
+    store->tensor =
+        gsched_graph_declare (self->graph, name, store->dtype, &GSCHED_VALUE_OF (gsched_number_from_int (store->count)),
+                              GSCHED_ROLE_TEMPORARY, error);
+  return store->tensor;
+}
+
+/* An argument of an operation that is no operator. */
+static GschedTensor *
+translate (const Emitter *self, GschedTensor *tensor, GError **error)
+{
+  GschedTrace *trace = &self->expansion->traces[tensor->index];
+  g_auto (GschedValue) shape = { 0 };
+  g_autofree char *name = NULL;
+  GschedTensor *memory;
+
+  if (!trace->is_value || trace->tensor != NULL)
+    return carry_over (self, tensor);
+  memory = find_memory (self, trace->store, tensor->name, error);
+  if (memory == NULL)
+    return NULL;
+  gsched_value_add_shape (&shape, &self->expansion->sites[tensor->index].type);
+  name = make_name (self->graph->tensors_by_name,
+                    g_str_equal (memory->name, tensor->name) ? self->expansion->graph->tensors_by_name : NULL,
+                    tensor->name);
+  return trace->tensor = declare_view (self, name, memory, 0, &shape);
+}
+
+/* Only the part that the walk reaches is bound, so that the pieces of a concatenation do not wait for each other. */
+static GschedTensor *
+bind_path (const Emitter *self, GschedPath *path, const char *user, GError **error)
+{
+  GschedTensor *whole = find_memory (self, path->store, user, error);
+  gint64 first, past, unit = GSCHED_BINDING_ALIGNMENT / gsched_dtype_size (path->dtype);
+  g_autofree char *name = NULL;
+
+  if (whole == NULL || path->walk.rank == 0)
+    return whole;
+  gsched_walk_get_bounds (&path->walk, &first, &past);
+  first -= first % unit;
+  if (past - first == path->store->count)
+    return whole;
+  path->walk.offset -= first;
+  name = name_tensor (self, whole->name);
+  return declare_view (self, name, whole, first, &GSCHED_VALUE_OF (gsched_number_from_int (past - first)));
+}
+
+static char *
+name_node (const Emitter *self, const GschedStage *stage)
+{
+  g_autoptr (GString) stem = g_string_new (stage->parts.data[0]);
+
+  for (guint32 i = stage->parts.len > MAX_NAMED_PARTS ? stage->parts.len - 1 : 1; i < stage->parts.len; i++)
+    g_string_append_printf (stem, "%s%s", stage->parts.len > MAX_NAMED_PARTS ? "+…+" : "+", stage->parts.data[i]);
+  return make_name (self->graph->operations_by_name,
+                    stage->parts.len > 1 || g_hash_table_contains (self->graph->operations_by_name, stem->str)
+                        ? self->expansion->graph->operations_by_name
+                        : NULL,
+                    stem->str);
+}
+
+static GschedOperation *
+add_launch (const Emitter *self, const GschedStageKernel *compiled, GPtrArray *args, const char *name, GError **error)
+{
+  GschedOperation *node =
+      gsched_graph_add_kernel (self->graph, compiled->kernel, (GschedTensor **) args->pdata, args->len, name, error);
+
+  if (node == NULL)
+    return NULL;
+  gsched_value_add_elements (&node->value, gsched_dtype_find (GSCHED_NUMBER_SIGNED, 64), compiled->size,
+                             G_N_ELEMENTS (compiled->size));
+  GSCHED_EACH (field, &node->code->constants->fields)
+    {
+      gsched_vector_push (&node->constants, (GschedSetting){ field });
+      gsched_value_add_number (&gsched_vector_last (&node->constants)->value,
+                               gsched_number_from_int (compiled->constants.data[field->id]));
+    }
+  return node;
+}
+
+/* Takes over the stage, unless it fails early. */
+static GschedOperation *
+add_kernel (const Emitter *self, GschedStage **slot, const GschedOperation *operation, const char *name, GError **error)
+{
+  gboolean has_shader = gsched_operation_asks_for_gpu (operation) ||
+                        (!self->expansion->prefers_cpu && g_strcmp0 (operation->device, "cpu") != 0);
+  g_autoptr (GPtrArray) args = g_ptr_array_new ();
+  g_auto (GschedStageKernel) compiled = { 0 };
+  GschedStage *stage = *slot;
+  guint32 n_read = stage->n_inputs + stage->operands.len;
+
+  for (guint32 i = 0; i <= n_read; i++)
+    {
+      GschedPath *path = i < stage->n_inputs ? &stage->inputs[i]
+                         : i < n_read        ? &stage->operands.data[i - stage->n_inputs]
+                                             : &stage->result;
+
+      g_ptr_array_add (args, bind_path (self, path, name, error));
+      if (args->pdata[i] == NULL)
+        return NULL;
+    }
+  if (!gsched_stage_compile (g_steal_pointer (slot), has_shader ? self->shaders : NULL, &compiled, error))
+    return NULL;
+  return add_launch (self, &compiled, args, name, error);
+}
+
+static GschedOperation *
+add_stage (const Emitter *self, GschedStage **slot, const GschedOperation *operation, const char *name, GError **error)
+{
+  const GschedStage *stage = *slot;
+  GschedTensor *source, *target;
+
+  if (stage->count > 0 && !gsched_stage_is_copy (stage))
+    return add_kernel (self, slot, operation, name, error);
+  target = find_memory (self, stage->result.store, name, error);
+  if (target != NULL && stage->count == 0)
+    return gsched_graph_append_fill (self->graph, name, target, &GSCHED_VALUE_OF (gsched_number_from_int (0)), error);
+  source = target != NULL ? find_memory (self, stage->operands.data->store, name, error) : NULL;
+  return source != NULL ? gsched_graph_add_copy (self->graph, source, target, name, error) : NULL;
+}
+
+static gboolean
+emit_stage (const Emitter *self, GschedStage **slot, const GschedOperation *operation, GError **error)
+{
+  g_autoptr (GStrvBuilder) parts = g_strv_builder_new ();
+  g_autofree char *name = name_node (self, *slot);
+  GschedOperation *node;
+
+  if ((*slot)->count == 0 && ((*slot)->result.store->count > 0 || (*slot)->result.store->source == NULL))
+    return TRUE;
+  GSCHED_EACH (part, &(*slot)->parts)
+    g_strv_builder_add (parts, *part);
+  node = add_stage (self, slot, operation, name, error);
+  if (node != NULL)
+    node->parts = g_strv_builder_end (parts);
+  return node != NULL;
+}
+
+static gboolean
+emit_copy (const Emitter *self, const GschedOperation *operation, GError **error)
+{
+  g_autofree GschedArgument *args = g_new0 (GschedArgument, operation->args.len + 1);
+
+  for (guint32 i = 0; i < operation->args.len; i++)
+    {
+      args[i] = (GschedArgument){ translate (self, gsched_tensor_skip_ports (operation->args.data[i].tensor), error),
+                                  operation->args.data[i].access };
+      if (args[i].tensor == NULL)
+        return FALSE;
+    }
+  return gsched_graph_append_copy (self->graph, operation->name, operation, args, NULL, error) != NULL;
+}
+
+/* The nodes of one operation share its cost. */
+static void
+pass_on_hints (const Emitter *self, const GschedOperation *operation)
+{
+  guint32 first = self->first_nodes[operation->index], past = self->first_nodes[operation->index + 1];
+
+  for (guint32 index = first; index < past; index++)
+    {
+      GschedOperation *node = self->graph->operations.data[index];
+
+      gsched_operation_copy_hints (node, operation, 1.0 / (past - first));
+      GSCHED_EACH (earlier, &operation->after)
+        for (guint32 other = self->first_nodes[*earlier]; other < self->first_nodes[*earlier + 1]; other++)
+          gsched_vector_push (&node->after, other);
+    }
+}
+
+static gboolean
+emit_operation (const Emitter *self, const GschedOperation *operation, guint *next_stage, GError **error)
+{
+  const GPtrArray *stages = self->expansion->recipe->stages;
+
+  for (; *next_stage < stages->len; ++*next_stage)
+    {
+      GschedStage **slot = (GschedStage **) &stages->pdata[*next_stage];
+
+      if (*slot != NULL && (*slot)->position > operation->index)
+        break;
+      if (*slot != NULL && !emit_stage (self, slot, operation, error))
+        return FALSE;
+    }
+  if (operation->kind != GSCHED_OPERATION_OPERATOR && !emit_copy (self, operation, error))
+    return FALSE;
+  self->first_nodes[operation->index + 1] = self->graph->operations.len;
+  pass_on_hints (self, operation);
+  return TRUE;
+}
+
+GschedGraph *
+gsched_expansion_emit (const GschedExpansion *expansion, GError **error)
+{
+  g_autoptr (GschedGraph) graph = gsched_graph_new ();
+  g_autoptr (GHashTable) shaders = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, g_object_unref);
+  g_autofree guint32 *first_nodes = gsched_indices_new (expansion->graph->operations.len + 1, 0);
+  Emitter self = { expansion, graph, shaders, first_nodes };
+  guint next_stage = 0;
+
+  gsched_named_values_copy (&graph->params, &expansion->graph->params);
+  GSCHED_EACH (tensor, &expansion->graph->tensors)
+    if ((*tensor)->base == NULL && ((*tensor)->role == GSCHED_ROLE_INPUT || (*tensor)->role == GSCHED_ROLE_OUTPUT))
+      carry_over (&self, *tensor);
+
+  GSCHED_EACH (operation, &expansion->graph->operations)
+    if (!(emit_operation (&self, *operation, &next_stage, error) || gsched_blame_node (error, (*operation)->name)))
+      return NULL;
+  return g_steal_pointer (&graph);
+}

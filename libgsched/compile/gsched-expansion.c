@@ -1,0 +1,343 @@
+/* Calls each operator of a graph with real lengths, and gathers their stages into one recipe.
+ *
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ */
+
+#include "compile/gsched-expansion.h"
+
+#include "compile/gsched-tuning.h"
+#include "device/cpu/gsched-workers.h"
+
+/* Drivers that push descriptors take at least 32 at once. */
+#define MAX_ARGUMENTS 28
+
+typedef struct
+{
+  GschedExpansion expansion;
+  const GschedScope *shaping;
+  GschedAlgebra *algebra;
+  guint8 *is_solid; /* by operation: it has a cost or an explicit order, which fusing would lose */
+} Expander;
+
+static gboolean
+is_operator (const GschedOperation *operation)
+{
+  return operation->kind == GSCHED_OPERATION_OPERATOR;
+}
+
+gboolean
+gsched_graph_has_operators (const GschedGraph *graph)
+{
+  GSCHED_EACH (operation, &graph->operations)
+    if (is_operator (*operation))
+      return TRUE;
+  return FALSE;
+}
+
+gboolean
+gsched_operation_asks_for_gpu (const GschedOperation *operation)
+{
+  GSCHED_EACH (cost, &operation->costs)
+    if (cost->device != NULL && !g_str_equal (cost->device, "cpu"))
+      return TRUE;
+  return operation->device != NULL && !g_str_equal (operation->device, "cpu");
+}
+
+static gboolean
+find_target (GschedExpansion *expansion, GschedEngine *engine, const GschedModel *described, GError **error)
+{
+  GschedTarget target = { .max_arguments = MAX_ARGUMENTS,
+                          .n_workers =
+                              engine->options.n_workers > 0 ? engine->options.n_workers : gsched_count_cores (),
+                          .fuses = !(engine->options.debug & (GSCHED_DEBUG_UNFUSED | GSCHED_DEBUG_SERIAL)) };
+  gboolean wants_gpus = FALSE, asks_for_gpu = FALSE;
+  g_autoptr (GschedModel) model = NULL;
+
+  GSCHED_EACH (operation, &expansion->graph->operations)
+    {
+      wants_gpus |= is_operator (*operation) && g_strcmp0 ((*operation)->device, "cpu") != 0;
+      asks_for_gpu |= is_operator (*operation) && gsched_operation_asks_for_gpu (*operation);
+    }
+  if (described == NULL && wants_gpus && !gsched_engine_want_gpus (engine, error))
+    return FALSE;
+  model = described != NULL ? gsched_model_copy (described) : gsched_engine_get_model (engine);
+  for (const GschedDeviceModel *device = model->devices; device < model->devices + model->n_devices; device++)
+    {
+      if (!device->usable || device->kind != GSCHED_DEVICE_KIND_GPU)
+        continue;
+      *(device->software ? &target.has_software_gpu : &target.has_gpu) = TRUE;
+      target.max_arguments = MIN (target.max_arguments, device->limits.max_storage_buffers);
+    }
+  /* A software GPU is slower at every operator than the cores that it runs on. */
+  expansion->prefers_cpu = model->devices[GSCHED_HOST].usable && !target.has_gpu;
+  target.has_software_gpu &= asks_for_gpu || !expansion->prefers_cpu;
+  expansion->recipe = gsched_recipe_new (&target);
+  return TRUE;
+}
+
+static void
+trace_operation (const Expander *self, const GschedOperation *operation, guint8 *is_touched)
+{
+  self->is_solid[operation->index] |= operation->after.len > 0 || operation->costs.len > 0;
+  GSCHED_EACH (earlier, &operation->after)
+    self->is_solid[*earlier] = TRUE;
+  GSCHED_EACH (arg, &operation->args)
+    {
+      const GschedTensor *root = arg->tensor->root;
+      GschedTrace *trace = &self->expansion.traces[root->index];
+
+      if (arg->access & GSCHED_ACCESS_WRITE)
+        {
+          trace->is_value = is_operator (operation) && !is_touched[root->index] &&
+                            root->role == GSCHED_ROLE_TEMPORARY && !root->starts_as_zeros;
+          trace->stable_from = operation->index + 1;
+        }
+      is_touched[root->index] = TRUE;
+    }
+}
+
+static void
+trace_graph (const Expander *self)
+{
+  const GschedGraph *graph = self->expansion.graph;
+  g_autofree guint8 *is_touched = g_malloc0 (graph->tensors.len + 1);
+
+  GSCHED_EACH (tensor, &graph->tensors)
+    is_touched[(*tensor)->root->index] |= gsched_tensor_skip_ports (*tensor) != (*tensor)->root;
+  GSCHED_EACH (operation, &graph->operations)
+    trace_operation (self, *operation, is_touched);
+}
+
+static void
+tie_to_source (const Expander *self, GschedStore *store, GschedTensor *tensor)
+{
+  store->source = tensor;
+  store->stable_from = self->expansion.traces[tensor->root->index].stable_from;
+}
+
+static GschedStore *
+find_store (const Expander *self, GschedTensor *tensor)
+{
+  GschedTrace *trace = &self->expansion.traces[tensor->index];
+  const GschedSite *site = &self->expansion.sites[tensor->index];
+
+  if (trace->store != NULL)
+    return trace->store;
+  trace->store = gsched_recipe_add_store (self->expansion.recipe, tensor->dtype, (gint64) site->type.n_elements);
+  tie_to_source (self, trace->store, tensor);
+  if (tensor->root->constant != NULL && trace->store->constant == NULL)
+    trace->store->constant = g_bytes_new_from_bytes (tensor->root->constant->bytes, site->offset, site->type.bytes);
+  return trace->store;
+}
+
+/* Into @to, or into a new store. A solid one stays a copy, which needs no alignment. */
+static GschedStore *
+add_copy (const Expander *self, GschedStore *from, GschedStore *to, gboolean is_solid)
+{
+  GschedRecipe *recipe = self->expansion.recipe;
+  GschedStage *stage = gsched_recipe_add_stage (
+      recipe, to != NULL ? to : gsched_recipe_add_store (recipe, from->dtype, from->count), from->count);
+
+  gsched_vector_push (&stage->operands, (GschedPath){ from, from->dtype, stage->result.walk });
+  gsched_stage_add (
+      stage, (GschedInstruction){ GSCHED_CODE_LOAD, gsched_dtype_is_float (from->dtype), GSCHED_NONE, GSCHED_NONE });
+  stage->is_solid = is_solid || !gsched_dtype_is_computable (from->dtype);
+  return stage->result.store;
+}
+
+static gboolean
+is_misaligned (const Expander *self, const GschedTensor *tensor)
+{
+  return self->expansion.sites[tensor->index].offset % GSCHED_BINDING_ALIGNMENT != 0;
+}
+
+static GschedOpArray
+read_arg (const Expander *self, GschedTensor *tensor)
+{
+  const GschedArrayType *type = &self->expansion.sites[tensor->index].type;
+  GschedOpArray array = { type->dtype, type->rank, .store = find_store (self, tensor) };
+
+  for (guint axis = 0; axis < type->rank; axis++)
+    {
+      array.shape[axis] = type->shape[axis];
+      array.dims[axis] = gsched_dim (type->shape[axis]);
+    }
+  if (is_misaligned (self, tensor))
+    array.store = add_copy (self, array.store, NULL, TRUE);
+  return array;
+}
+
+static gboolean
+evaluate_attributes (const Expander *self,
+                     const GschedOperation *operation,
+                     GschedNamedValues *attributes,
+                     GError **error)
+{
+  GSCHED_EACH (attribute, &operation->attributes)
+    {
+      g_auto (GschedValue) value = { 0 };
+
+      gsched_tuning_expand (&attribute->value, self->shaping, &value);
+      GSCHED_EACH (term, &value)
+        {
+          if (!gsched_term_evaluate (term, self->shaping, &term->number, error))
+            return gsched_fail_in (error, "“%s”: ", attribute->name);
+          g_clear_pointer (&term->expression, g_free);
+        }
+      gsched_named_values_set (attributes, attribute->name, &value);
+    }
+  gsched_op_add_defaults (operation->type, attributes);
+  return TRUE;
+}
+
+static gboolean
+is_written_since (const Expander *self, guint first_stage, const GschedStore *store)
+{
+  const GPtrArray *stages = self->expansion.recipe->stages;
+
+  for (guint i = stages->len; i > first_stage; i--)
+    if (stages->pdata[i - 1] != NULL && ((GschedStage *) stages->pdata[i - 1])->result.store == store)
+      return TRUE;
+  return FALSE;
+}
+
+/* Whether another of its arguments or results may share memory with this one, also through a reshape. */
+static gboolean
+is_aliased (const Expander *self, const GschedOperation *operation, const GschedArgument *result)
+{
+  GSCHED_EACH (arg, &operation->args)
+    {
+      const GschedStore *store = self->expansion.traces[gsched_tensor_skip_ports (arg->tensor)->index].store;
+
+      if (arg != result &&
+          (store != NULL && store->source != NULL ? store->source : arg->tensor)->root == result->tensor->root)
+        return TRUE;
+    }
+  return FALSE;
+}
+
+static void
+deliver (const Expander *self,
+         const GschedOperation *operation,
+         const GschedArgument *result,
+         GschedStore *store,
+         guint first_stage)
+{
+  GschedTensor *tensor = gsched_tensor_skip_ports (result->tensor);
+  GschedTrace *trace = &self->expansion.traces[tensor->index];
+  gboolean is_fresh = is_written_since (self, first_stage, store);
+
+  if (trace->is_value)
+    {
+      gboolean needs_copy = store->stable_from > operation->index || (self->is_solid[operation->index] && !is_fresh);
+
+      trace->store = needs_copy ? add_copy (self, store, NULL, FALSE) : store;
+      trace->store->name = trace->store->name != NULL ? trace->store->name : tensor->name;
+    }
+  else if (is_fresh && !is_misaligned (self, tensor) && !is_aliased (self, operation, result))
+    tie_to_source (self, store, tensor);
+  else
+    add_copy (self, store, find_store (self, tensor), is_misaligned (self, tensor) || store->source != NULL);
+}
+
+static void
+label_stages (const Expander *self, const GschedOperation *operation, guint first_stage)
+{
+  const GPtrArray *stages = self->expansion.recipe->stages;
+
+  for (guint i = first_stage; i < stages->len; i++)
+    {
+      GschedStage *stage = stages->pdata[i];
+
+      if (stage == NULL || stage->parts.len > 0)
+        continue;
+      stage->position = operation->index;
+      stage->device = operation->device;
+      stage->is_solid |= self->is_solid[operation->index];
+      gsched_vector_push (&stage->parts, operation->name);
+    }
+}
+
+static gboolean
+deliver_all (
+    const Expander *self, const GschedOperation *operation, const GschedOpCall *call, guint first_stage, GError **error)
+{
+  label_stages (self, operation, first_stage);
+  gsched_recipe_fold (self->expansion.recipe, first_stage);
+  for (guint i = 0; i < call->results.len; i++)
+    {
+      const GschedArgument *target = &operation->args.data[operation->places.len + i];
+      GschedOpArray *result = &call->results.data[i];
+
+      if (!gsched_array_type_check (&(GschedArrayType){ result->dtype, result->rank, result->shape },
+                                    &self->expansion.sites[target->tensor->index].type, error))
+        return gsched_fail_in (error, "Its result “%s”: ", target->tensor->name);
+      deliver (self, operation, target, result->store, first_stage);
+    }
+  label_stages (self, operation, first_stage);
+  return TRUE;
+}
+
+static gboolean
+expand_operator (const Expander *self, const GschedOperation *operation, GError **error)
+{
+  guint n_args = operation->places.len > 0 ? *gsched_vector_last (&operation->places) + 1 : 0,
+        first_stage = self->expansion.recipe->stages->len;
+  g_autofree GschedOpArray *args = g_new0 (GschedOpArray, n_args + 1);
+  g_auto (GschedNamedValues) attributes = { 0 };
+  GschedOpCall call = {
+    operation->type, &attributes,           args, n_args, operation->args.len - operation->places.len,
+    self->algebra,   self->expansion.recipe
+  };
+  gboolean is_expanded;
+
+  for (guint32 i = 0; i < operation->places.len; i++)
+    args[operation->places.data[i]] = read_arg (self, gsched_tensor_skip_ports (operation->args.data[i].tensor));
+  is_expanded = evaluate_attributes (self, operation, &attributes, error) && gsched_op_call (&call, error) &&
+                deliver_all (self, operation, &call, first_stage, error);
+  gsched_vector_clear (&call.results);
+  return is_expanded;
+}
+
+static void
+keep_values (const Expander *self, const GschedOperation *operation)
+{
+  GSCHED_EACH (arg, &operation->args)
+    {
+      const GschedTrace *trace = &self->expansion.traces[gsched_tensor_skip_ports (arg->tensor)->index];
+
+      if (trace->is_value)
+        trace->store->is_kept = TRUE;
+    }
+}
+
+GschedGraph *
+gsched_graph_expand (GschedGraph *graph,
+                     const GschedSites *sites,
+                     const GschedScope *shaping,
+                     GschedEngine *engine,
+                     const GschedModel *described,
+                     GError **error)
+{
+  g_autofree GschedTrace *traces = g_new0 (GschedTrace, graph->tensors.len + 1);
+  g_autofree guint8 *is_solid = g_malloc0 (graph->operations.len + 1);
+  g_autoptr (GschedAlgebra) algebra = gsched_algebra_new ();
+  g_autoptr (GschedRecipe) recipe = NULL;
+  g_autofree guint8 *needs_zeros = g_malloc0 (graph->tensors.len + 1);
+  Expander self = { { graph, sites->data, traces, needs_zeros }, shaping, algebra, is_solid };
+
+  if (!gsched_graph_check_writes (graph, needs_zeros, error) ||
+      !find_target (&self.expansion, engine, described, error))
+    return NULL;
+  recipe = self.expansion.recipe;
+  trace_graph (&self);
+  GSCHED_EACH (operation, &graph->operations)
+    {
+      if (!is_operator (*operation))
+        keep_values (&self, *operation);
+      else if (!(expand_operator (&self, *operation, error) || gsched_blame_node (error, (*operation)->name)))
+        return NULL;
+    }
+  gsched_recipe_fuse (recipe);
+  return gsched_expansion_emit (&self.expansion, error);
+}

@@ -1,0 +1,253 @@
+/* Builds a graph from a model's inputs, weights and nodes.
+ *
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ */
+
+#include "io/onnx/gsched-onnx-private.h"
+
+#include "gsched-buffer-private.h"
+#include "io/gsched-files.h"
+
+typedef struct
+{
+  const Onnx__GraphProto *proto;
+  GschedOnnxWeights *weights;
+  const GschedOnnxNodes *nodes;
+  const GschedPlanOptions *options;
+  GCancellable *cancellable;
+  gboolean fixes_dimensions;
+
+  GschedGraph *graph;
+  GHashTable *outputs;    /* names */
+  GHashTable *dimensions; /* the model's name for one → ours */
+  GHashTable *taken;      /* our names for them */
+} Builder;
+
+/* A model may call a dimension anything, as in "batch size", or nothing. */
+static const char *
+name_dimension (const Builder *self, const char *input, guint axis, const char *given)
+{
+  gboolean is_named = given != NULL && given[0] != '\0' && !g_str_equal (given, "?") && !g_str_equal (given, "None");
+  g_autoptr (GString) name = g_string_new (is_named ? given : input);
+  char *known = is_named ? g_hash_table_lookup (self->dimensions, given) : NULL;
+
+  if (known != NULL)
+    return known;
+  if (!is_named)
+    g_string_append_printf (name, "_%u", axis);
+  for (char *at = name->str; *at != '\0'; at++)
+    if (!g_ascii_isalnum (*at) && (guchar) *at < 0x80)
+      *at = '_';
+  if (!gsched_expression_is_name (name->str))
+    g_string_prepend_c (name, '_');
+  if (g_hash_table_contains (self->taken, name->str))
+    g_string_append_printf (name, ".%u", g_hash_table_size (self->taken));
+  known = g_strdup (name->str);
+  g_hash_table_add (self->taken, known);
+  if (is_named)
+    g_hash_table_insert (self->dimensions, (char *) given, known);
+  return known;
+}
+
+static void
+add_dimension (const Builder *self, const char *name, const GschedBuffer *sample, GschedValue *shape)
+{
+  const GschedNumber *given = g_hash_table_lookup (self->options->dimensions, name);
+
+  if (!self->fixes_dimensions || (given == NULL && sample == NULL))
+    {
+      gsched_vector_push (shape, (GschedTerm){ g_strdup (name) });
+      return;
+    }
+  gsched_value_add_number (shape, given != NULL ? *given : gsched_number_from_int (sample->type.shape[shape->len]));
+  gsched_named_values_set (&self->graph->fixed, name, &GSCHED_VALUE_OF (gsched_vector_last (shape)->number));
+}
+
+static gboolean
+read_shape (
+    const Builder *self, const char *input, const Onnx__TensorShapeProto *proto, GschedValue *shape, GError **error)
+{
+  const GschedBuffer *sample = gsched_named_buffers_find (&self->options->inputs, input);
+
+  if (proto == NULL && sample == NULL)
+    return gsched_fail (error, INVALID,
+                        "The model does not give its shape, so it must be given as the model is loaded");
+  if (proto == NULL)
+    gsched_value_add_shape (shape, &sample->type);
+  for (guint axis = 0; proto != NULL && axis < MIN (proto->n_dim, GSCHED_MAX_RANK + 1); axis++)
+    {
+      const Onnx__TensorShapeProto__Dimension *dim = proto->dim[axis];
+
+      if (dim->value_case == ONNX__TENSOR_SHAPE_PROTO__DIMENSION__VALUE_DIM_VALUE && dim->dim_value >= 0)
+        gsched_value_add_number (shape, gsched_number_from_int (dim->dim_value));
+      else
+        add_dimension (self,
+                       name_dimension (self, input, axis,
+                                       dim->value_case == ONNX__TENSOR_SHAPE_PROTO__DIMENSION__VALUE_DIM_PARAM
+                                           ? dim->dim_param
+                                           : NULL),
+                       sample != NULL && sample->type.rank == proto->n_dim ? sample : NULL, shape);
+    }
+  return TRUE;
+}
+
+static gboolean
+fix_input (const Builder *self, const char *name, const GschedDtype *dtype, GschedArray *array, GError **error)
+{
+  GschedBuffer *buffer = gsched_named_buffers_find (&self->options->inputs, name);
+  g_auto (GschedValue) value = { 0 };
+  guint8 *elements;
+
+  if (buffer == NULL)
+    return gsched_fail (error, INVALID, "Its values decide a shape, so they must be given as the model is loaded");
+  if (!gsched_buffer_read_value (buffer, &value, self->cancellable, error) ||
+      !gsched_array_type_init (&array->type, dtype, buffer->type.shape, buffer->type.rank, error))
+    return FALSE;
+  elements = g_malloc0 (array->type.bytes + 1);
+  array->bytes = g_bytes_new_take (elements, array->type.bytes);
+  GSCHED_EACH (term, &value)
+    {
+      if (!gsched_number_store (term->number, dtype, elements, error))
+        return FALSE;
+      term->number = gsched_number_load (dtype, elements);
+      elements += gsched_dtype_size (dtype);
+    }
+  gsched_named_values_set (&self->graph->fixed, name, &value);
+  return TRUE;
+}
+
+static gboolean
+add_constant (const Builder *self, const char *name, const GschedArray *array, GError **error)
+{
+  gboolean is_output = g_hash_table_contains (self->outputs, name);
+  GschedTensor *tensor = gsched_graph_declare_constant (self->graph, is_output ? NULL : name, array, NULL, error);
+
+  return tensor != NULL && (!is_output || gsched_graph_expose (self->graph, name, tensor, error) != NULL);
+}
+
+static gboolean
+add_input (const Builder *self, const Onnx__ValueInfoProto *input, GError **error)
+{
+  const Onnx__TypeProto__Tensor *type =
+      input->type != NULL && input->type->value_case == ONNX__TYPE_PROTO__VALUE_TENSOR_TYPE ? input->type->tensor_type
+                                                                                            : NULL;
+  const GschedDtype *dtype = type != NULL ? gsched_onnx_find_dtype (type->elem_type, error)
+                                          : gsched_fail_null (error, UNSUPPORTED, "Only tensors are supported");
+  g_auto (GschedValue) shape = { 0 };
+  g_auto (GschedArray) array = { 0 };
+
+  if (dtype == NULL)
+    return gsched_blame_tensor (error, input->name);
+  if (g_hash_table_contains (self->nodes->deciding, input->name))
+    return fix_input (self, input->name, dtype, &array, error) ? add_constant (self, input->name, &array, error)
+                                                               : gsched_blame_tensor (error, input->name);
+  if (!read_shape (self, input->name, type->shape, &shape, error))
+    return gsched_blame_tensor (error, input->name);
+  return gsched_graph_declare (self->graph, input->name, dtype, &shape, GSCHED_ROLE_INPUT, error) != NULL;
+}
+
+static gboolean
+add_node (const Builder *self, const GschedOnnxNode *node, GError **error)
+{
+  const Onnx__NodeProto *proto = node->proto;
+  gboolean is_named = proto->name != NULL && proto->name[0] != '\0' &&
+                      !g_hash_table_contains (self->graph->operations_by_name, proto->name);
+  g_autofree GschedTensor **args = g_new0 (GschedTensor *, proto->n_input + 1);
+  g_autofree const char **results = g_new0 (const char *, node->n_outputs + 1);
+
+  if (node->constant != NULL)
+    return add_constant (self, proto->output[0], node->constant, error);
+  for (gsize i = 0; i < proto->n_input; i++)
+    if (proto->input[i][0] != '\0' &&
+        (args[i] = g_hash_table_lookup (self->graph->tensors_by_name, proto->input[i])) == NULL)
+      return gsched_fail (error, INVALID, "A %s reads “%s”, which nothing before it gives", proto->op_type,
+                          proto->input[i]);
+  for (gsize i = 0; i < node->n_outputs; i++)
+    if (g_hash_table_contains (self->graph->tensors_by_name, results[i] = proto->output[i]))
+      return gsched_fail (error, INVALID, "Two values have the name “%s”", results[i]);
+  if (gsched_graph_append_operator (self->graph,
+                                    &(GschedOpRequest){ node->type, args, proto->n_input, &node->attributes, results,
+                                                        is_named ? proto->name : NULL, TRUE },
+                                    error) != NULL)
+    return TRUE;
+  return is_named ? FALSE : gsched_fail_in (error, "The node that gives “%s”: ", results[0]);
+}
+
+static gboolean
+add_all (const Builder *self, GError **error)
+{
+  const Onnx__GraphProto *proto = self->proto;
+
+  for (gsize i = 0; i < proto->n_output; i++)
+    g_hash_table_add (self->outputs, proto->output[i]->name);
+  for (gsize i = 0; i < proto->n_initializer; i++)
+    {
+      const GschedArray *array = gsched_onnx_read_tensor (self->weights, proto->initializer[i], error);
+
+      if (array == NULL ? !gsched_blame_tensor (error, proto->initializer[i]->name)
+                        : !add_constant (self, proto->initializer[i]->name, array, error))
+        return FALSE;
+    }
+  /* Old models list their weights among the inputs. */
+  for (gsize i = 0; i < proto->n_input; i++)
+    if (!g_hash_table_contains (self->graph->tensors_by_name, proto->input[i]->name) &&
+        !add_input (self, proto->input[i], error))
+      return FALSE;
+  GSCHED_EACH (node, &self->nodes->nodes)
+    if (g_cancellable_set_error_if_cancelled (self->cancellable, error) || !add_node (self, node, error))
+      return FALSE;
+  for (gsize i = 0; i < proto->n_output; i++)
+    {
+      GschedTensor *output = g_hash_table_lookup (self->graph->tensors_by_name, proto->output[i]->name);
+
+      if (output == NULL)
+        return gsched_fail (error, INVALID, "Nothing gives the output “%s”", proto->output[i]->name);
+      output->role = output->role == GSCHED_ROLE_TEMPORARY ? GSCHED_ROLE_OUTPUT : output->role;
+    }
+  return TRUE;
+}
+
+static GschedGraph *
+build (Builder builder, GError **error)
+{
+  g_autoptr (GschedGraph) graph = builder.graph = gsched_graph_new ();
+  g_autoptr (GHashTable) outputs = builder.outputs = g_hash_table_new (g_str_hash, g_str_equal);
+  g_autoptr (GHashTable) dimensions = builder.dimensions = g_hash_table_new (g_str_hash, g_str_equal);
+  g_autoptr (GHashTable) taken = builder.taken = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
+
+  return add_all (&builder, error) ? g_steal_pointer (&graph) : NULL;
+}
+
+static GschedGraph *
+read_model (
+    Onnx__ModelProto *model, GFile *file, const GschedPlanOptions *options, GCancellable *cancellable, GError **error)
+{
+  g_auto (GschedOnnxWeights) weights = { 0 };
+  g_auto (GschedOnnxNodes) nodes = { 0 };
+  Builder builder = { model->graph, &weights, &nodes, options, cancellable };
+  GschedGraph *graph;
+
+  gsched_onnx_weights_init (&weights, file);
+  if (!gsched_onnx_translate (model, &weights, &nodes, error))
+    return NULL;
+  graph = build (builder, NULL);
+  builder.fixes_dimensions = TRUE;
+  return graph != NULL ? graph : build (builder, error);
+}
+
+GschedGraph *
+gsched_onnx_load (GFile *file, const GschedPlanOptions *options, GCancellable *cancellable, GError **error)
+{
+  g_autoptr (GBytes) bytes = gsched_file_load (file, cancellable, error);
+  g_autoptr (Onnx__ModelProto) model = NULL;
+  GschedGraph *graph;
+
+  if (bytes == NULL)
+    return NULL;
+  model = gsched_onnx_parse (bytes, error);
+  g_clear_pointer (&bytes, g_bytes_unref);
+  graph = model != NULL ? read_model (model, file, options, cancellable, error) : NULL;
+  if (graph == NULL)
+    gsched_file_blame (file, error);
+  return graph;
+}

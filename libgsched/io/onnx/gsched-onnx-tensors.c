@@ -1,0 +1,173 @@
+/* Reads a model's tensors: from raw bytes, from lists of numbers, or from files in its folder.
+ *
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ */
+
+#include "io/onnx/gsched-onnx-private.h"
+
+#include <stdlib.h>
+
+#include "gsched-buffer-private.h"
+
+const GschedDtype *
+gsched_onnx_find_dtype (gint64 code, GError **error)
+{
+  static const char *const names[] = { NULL,   "f32", "u8",  "i8",  "u16", "i16", "i32", "i64", NULL,
+                                       "bool", "f16", "f64", "u32", "u64", NULL,  NULL,  "bf16" };
+
+  if ((guint64) code < G_N_ELEMENTS (names) && names[code] != NULL)
+    return gsched_dtype_lookup (names[code], error);
+  return gsched_fail_null (error, UNSUPPORTED, "ONNX's element type %" G_GINT64_FORMAT " is not supported", code);
+}
+
+static void
+array_free (gpointer array)
+{
+  gsched_array_clear (array);
+  g_free (array);
+}
+
+void
+gsched_onnx_weights_init (GschedOnnxWeights *weights, GFile *model)
+{
+  *weights =
+      (GschedOnnxWeights){ g_file_get_parent (model),
+                           g_hash_table_new_full (g_str_hash, g_str_equal, g_free, (GDestroyNotify) g_bytes_unref),
+                           g_hash_table_new_full (NULL, NULL, NULL, array_free) };
+}
+
+void
+gsched_onnx_weights_clear (GschedOnnxWeights *weights)
+{
+  g_clear_object (&weights->folder);
+  g_clear_pointer (&weights->mappings, g_hash_table_unref);
+  g_clear_pointer (&weights->arrays, g_hash_table_unref);
+}
+
+/* Links are followed first, so that a model cannot name a file elsewhere through one. */
+static char *
+locate (const GschedOnnxWeights *weights, const char *location, GError **error)
+{
+  const char *folder = weights->folder != NULL ? g_file_peek_path (weights->folder) : NULL;
+  g_autofree char *inside = folder != NULL ? realpath (folder, NULL) : NULL, *joined = NULL, *path = NULL;
+
+  if (inside == NULL)
+    return gsched_fail_null (error, UNSUPPORTED, "Its data is in “%s”, and the model is not in a local folder",
+                             location);
+  joined = g_canonicalize_filename (location, inside);
+  path = realpath (joined, NULL);
+  for (const char *each = joined; each != NULL; each = each == joined ? path : NULL)
+    if (!g_str_has_prefix (each, inside) || (each[strlen (inside)] != '/' && !g_str_equal (inside, "/")))
+      return gsched_fail_null (error, INVALID, "Its data is in “%s”, which lies outside the model's folder", location);
+  if (path == NULL || !g_file_test (path, G_FILE_TEST_IS_REGULAR))
+    return gsched_fail_null (error, NOT_FOUND, "Its data is in “%s”, and there is no such file beside the model",
+                             location);
+  return g_steal_pointer (&path);
+}
+
+static GBytes *
+map_file (GschedOnnxWeights *weights, const char *location, GError **error)
+{
+  g_autofree char *path = locate (weights, location, error);
+  g_autoptr (GMappedFile) mapping = NULL;
+
+  if (path != NULL && !g_hash_table_contains (weights->mappings, path) &&
+      (mapping = g_mapped_file_new (path, FALSE, error)) != NULL)
+    g_hash_table_insert (weights->mappings, g_strdup (path), g_mapped_file_get_bytes (mapping));
+  return path != NULL ? g_hash_table_lookup (weights->mappings, path) : NULL;
+}
+
+static const char *
+find_entry (const Onnx__TensorProto *tensor, const char *key, const char *otherwise)
+{
+  for (gsize i = 0; i < tensor->n_external_data; i++)
+    if (g_strcmp0 (tensor->external_data[i]->key, key) == 0 && tensor->external_data[i]->value != NULL)
+      return tensor->external_data[i]->value;
+  return otherwise;
+}
+
+static gboolean
+read_external (GschedOnnxWeights *weights, const Onnx__TensorProto *tensor, GschedArray *array, GError **error)
+{
+  const char *location = find_entry (tensor, "location", ""), *length_text = find_entry (tensor, "length", NULL);
+  GBytes *whole = map_file (weights, location, error);
+  guint64 offset, length = array->type.bytes;
+
+  if (whole == NULL)
+    return FALSE;
+  if (!g_ascii_string_to_unsigned (find_entry (tensor, "offset", "0"), 10, 0, g_bytes_get_size (whole), &offset,
+                                   NULL) ||
+      (length_text != NULL && !g_ascii_string_to_unsigned (length_text, 10, 0, G_MAXINT64, &length, NULL)) ||
+      length > g_bytes_get_size (whole) - offset)
+    return gsched_fail (error, INVALID, "Its data lies past the end of “%s”", location);
+  array->is_file = length > 0 && offset % gsched_dtype_size (array->type.dtype) == 0;
+  array->bytes =
+      array->is_file
+          ? g_bytes_new_from_bytes (whole, offset, length)
+          : g_bytes_new (length > 0 ? (const guint8 *) g_bytes_get_data (whole, NULL) + offset : NULL, length);
+  return TRUE;
+}
+
+/* Types of fewer than 32 bits, the 16-bit floats too, are listed as 32-bit integers, and u32 as 64-bit ones. */
+static GBytes *
+read_list (const Onnx__TensorProto *tensor, const GschedDtype *dtype)
+{
+  const struct
+  {
+    gconstpointer data;
+    gsize count;
+    gsize size;
+  } lists[] = {
+    { tensor->float_data, tensor->n_float_data, 4 },   { tensor->double_data, tensor->n_double_data, 8 },
+    { tensor->int32_data, tensor->n_int32_data, 4 },   { tensor->int64_data, tensor->n_int64_data, 8 },
+    { tensor->uint64_data, tensor->n_uint64_data, 8 },
+  };
+  guint which = dtype->bits < 32 ? 2
+                : dtype->kind == GSCHED_NUMBER_UNSIGNED
+                    ? 4
+                    : 2 * (dtype->kind == GSCHED_NUMBER_SIGNED) + (dtype->bits == 64);
+  gsize size = gsched_dtype_size (dtype);
+  guint8 *bytes = g_malloc_n (lists[which].count + 1, size);
+
+  for (gsize i = 0; i < lists[which].count; i++)
+    memcpy (bytes + i * size, (const guint8 *) lists[which].data + i * lists[which].size, size);
+  return g_bytes_new_take (bytes, lists[which].count * size);
+}
+
+static gboolean
+read_array (GschedOnnxWeights *weights, Onnx__TensorProto *tensor, GschedArray *array, GError **error)
+{
+  const GschedDtype *dtype = gsched_onnx_find_dtype (tensor->data_type, error);
+
+  if (dtype == NULL || !gsched_array_type_init (&array->type, dtype, tensor->dims, tensor->n_dims, error))
+    return FALSE;
+  if (G_BYTE_ORDER != G_LITTLE_ENDIAN)
+    return gsched_fail (error, UNSUPPORTED, "Weights can be read only on a little-endian machine");
+  if (tensor->data_location == ONNX__TENSOR_PROTO__DATA_LOCATION__EXTERNAL)
+    {
+      if (!read_external (weights, tensor, array, error))
+        return FALSE;
+    }
+  else if (tensor->raw_data.len > 0)
+    array->bytes = g_bytes_new_take (g_steal_pointer (&tensor->raw_data.data), tensor->raw_data.len);
+  else
+    array->bytes = read_list (tensor, dtype);
+  return gsched_check_bytes (&array->type, g_bytes_get_size (array->bytes), error);
+}
+
+const GschedArray *
+gsched_onnx_read_tensor (GschedOnnxWeights *weights, Onnx__TensorProto *tensor, GError **error)
+{
+  GschedArray *array = g_hash_table_lookup (weights->arrays, tensor);
+
+  if (array != NULL)
+    return array;
+  array = g_new0 (GschedArray, 1);
+  if (read_array (weights, tensor, array, error))
+    {
+      g_hash_table_insert (weights->arrays, tensor, array);
+      return array;
+    }
+  array_free (array);
+  return NULL;
+}

@@ -1,0 +1,74 @@
+/* Arithmetic on lengths that may depend on named dimensions.
+ *
+ * A length is ⌊(factor × product of atoms + addend) / divisor⌋. Convolutions, poolings and reshapes keep that
+ * form, so its text stays short through a deep network. What leaves the form becomes an atom.
+ *
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ */
+
+#pragma once
+
+#include "base/gsched-value.h"
+
+/* Without atoms it is the number @addend. */
+typedef struct
+{
+  const char *atoms; /* sorted, with a line break between them */
+  gint64 factor;
+  gint64 addend;
+  gint64 divisor;
+} GschedDim;
+
+/* Owns the atoms, and remembers the lengths that it has written as text. */
+typedef struct _GschedAlgebra GschedAlgebra;
+
+GschedAlgebra *gsched_algebra_new (void);
+void gsched_algebra_free (GschedAlgebra *algebra);
+/* A copy that lasts as long as the algebra. */
+const char *gsched_algebra_keep (GschedAlgebra *algebra, const char *text);
+/* Fails if a result has overflowed, or was divided by 0, since the last call. Such a result is 1. */
+gboolean gsched_algebra_check (GschedAlgebra *algebra, GError **error);
+
+static inline GschedDim
+gsched_dim (gint64 number)
+{
+  return (GschedDim){ NULL, 0, number, 1 };
+}
+
+static inline gboolean
+gsched_dim_is (GschedDim dim, gint64 number)
+{
+  return dim.atoms == NULL && dim.addend == number;
+}
+
+static inline gboolean
+gsched_dims_equal (GschedDim a, GschedDim b)
+{
+  return a.atoms == b.atoms && a.factor == b.factor && a.addend == b.addend && a.divisor == b.divisor;
+}
+
+/* Whether they differ whatever the names stand for. */
+static inline gboolean
+gsched_dims_differ (GschedDim a, GschedDim b)
+{
+  return a.atoms == NULL && b.atoms == NULL && a.addend != b.addend;
+}
+
+/* A term that is a number must be whole. */
+GschedDim gsched_dim_from_term (GschedAlgebra *algebra, const GschedTerm *term);
+void gsched_dim_append_to (GschedAlgebra *algebra, GschedDim dim, GschedValue *value);
+
+GschedDim gsched_dim_add (GschedAlgebra *algebra, GschedDim a, GschedDim b);
+GschedDim gsched_dim_subtract (GschedAlgebra *algebra, GschedDim a, GschedDim b);
+GschedDim gsched_dim_multiply (GschedAlgebra *algebra, GschedDim a, GschedDim b);
+/* Rounds down. */
+GschedDim gsched_dim_divide (GschedAlgebra *algebra, GschedDim a, GschedDim b);
+GschedDim gsched_dim_minimum (GschedAlgebra *algebra, GschedDim a, GschedDim b);
+GschedDim gsched_dim_maximum (GschedAlgebra *algebra, GschedDim a, GschedDim b);
+/* ⌊(a × factor + addend) / divisor⌋ */
+GschedDim gsched_dim_affine (GschedAlgebra *algebra, GschedDim a, gint64 factor, gint64 addend, gint64 divisor);
+/* ⌊a × scale⌋, exactly. */
+GschedDim gsched_dim_scale (GschedAlgebra *algebra, GschedDim a, float scale);
+GschedDim gsched_dims_multiply (GschedAlgebra *algebra, const GschedDim *dims, guint count);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (GschedAlgebra, gsched_algebra_free)

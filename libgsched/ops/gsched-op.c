@@ -1,0 +1,200 @@
+/* Finds operators, and reads what their table says of their arguments and attributes.
+ *
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ */
+
+#include "ops/gsched-op.h"
+
+static const GschedOpType *const families[] = { gsched_elementwise_ops, gsched_shape_ops,     gsched_movement_ops,
+                                                gsched_resize_ops,      gsched_reduction_ops, gsched_window_ops,
+                                                gsched_matrix_ops };
+
+static int
+compare_names (gconstpointer a, gconstpointer b)
+{
+  return strcmp ((*(const GschedOpType *const *) a)->name, (*(const GschedOpType *const *) b)->name);
+}
+
+GPtrArray *
+gsched_op_list (void)
+{
+  GPtrArray *types = g_ptr_array_new ();
+
+  for (gsize family = 0; family < G_N_ELEMENTS (families); family++)
+    for (const GschedOpType *type = families[family]; type->name != NULL; type++)
+      g_ptr_array_add (types, (gpointer) type);
+  g_ptr_array_sort (types, compare_names);
+  return types;
+}
+
+const GschedOpType *
+gsched_op_find (const char *name, GError **error)
+{
+  if (!gsched_check_name (name, "operator", error))
+    return NULL;
+  for (gsize family = 0; family < G_N_ELEMENTS (families); family++)
+    for (const GschedOpType *type = families[family]; type->name != NULL; type++)
+      if (g_str_equal (type->name, name))
+        return type;
+  return gsched_fail_null (error, UNSUPPORTED, "There is no operator “%s”", name);
+}
+
+GschedOpSlot
+gsched_op_get_slot (const GschedOpType *type, guint position)
+{
+  const char *word = type->args;
+  GschedOpSlot slot = { 0 };
+  gsize length;
+
+  if (g_str_has_suffix (word, "..."))
+    return (GschedOpSlot){ TRUE, position > 0 };
+  for (; position > 0 && *word != '\0'; position--)
+    {
+      word += strcspn (word, " ");
+      word += *word == ' ';
+    }
+  length = strcspn (word, " ");
+  slot.exists = length > 0;
+  slot.is_optional = length == 0 || word[0] == '#' || word[length - 1] == '?';
+  if (word[0] == '#')
+    g_strlcpy (slot.attribute, word + 1, MIN (length, sizeof slot.attribute));
+  return slot;
+}
+
+/* Its default and its other choices, which may be none; NULL if the operator lacks the attribute. */
+static char **
+find_choices (const GschedOpType *type, const char *name)
+{
+  g_auto (GStrv) entries = g_strsplit (type->attributes, " ", -1);
+
+  for (char **entry = entries; *entry != NULL; entry++)
+    {
+      gsize length = strcspn (*entry, "=");
+
+      if (strlen (name) == length && strncmp (*entry, name, length) == 0)
+        return g_strsplit (*entry + length + ((*entry)[length] == '='), "|", -1);
+    }
+  return NULL;
+}
+
+static gboolean
+are_words (char **choices)
+{
+  return choices[0] != NULL && g_ascii_isalpha (choices[0][0]);
+}
+
+static gboolean
+find_choice (char **choices, const char *name, const GschedValue *value, guint *index, GError **error)
+{
+  g_auto (GStrv) texts = gsched_value_to_texts (value);
+  g_autofree char *given = g_strjoinv (", ", texts), *known = g_strjoinv (", ", choices);
+  const GschedDtype *dtype = gsched_dtype_lookup (given, NULL); /* which has NumPy's name too */
+
+  for (*index = 0; choices[*index] != NULL; ++*index)
+    if (choices[*index][0] != '\0' && g_str_equal (choices[*index], dtype != NULL ? dtype->name : given))
+      return TRUE;
+  if (g_str_has_suffix (known, ", "))
+    *strrchr (known, ',') = '\0';
+  return gsched_fail (error, UNSUPPORTED, "“%s” cannot be “%s”; it takes %s", name, given, known);
+}
+
+gboolean
+gsched_op_set_attribute (
+    const GschedOpType *type, GschedNamedValues *attributes, const char *name, const GschedValue *value, GError **error)
+{
+  g_auto (GStrv) choices = find_choices (type, name);
+  guint index = 0;
+
+  if (choices == NULL)
+    return gsched_fail (error, UNSUPPORTED, "%s has no attribute “%s”; it has %s", type->name, name,
+                        type->attributes[0] != '\0' ? type->attributes : "none");
+  if (g_strv_length (choices) > 1 && !find_choice (choices, name, value, &index, error))
+    return gsched_fail_in (error, "%s: ", type->name);
+  gsched_named_values_set (attributes, name,
+                           are_words (choices) ? &GSCHED_VALUE_OF (gsched_number_from_int (index)) : value);
+  return TRUE;
+}
+
+gboolean
+gsched_op_set_word (
+    const GschedOpType *type, GschedNamedValues *attributes, const char *name, const char *word, GError **error)
+{
+  g_auto (GStrv) choices = find_choices (type, name);
+
+  if (choices != NULL && !are_words (choices))
+    return gsched_fail (error, UNSUPPORTED, "%s: “%s” takes numbers, and “%s” was given", type->name, name, word);
+  return gsched_op_set_attribute (type, attributes, name, &(GschedValue){ &(GschedTerm){ (char *) word }, 1, 1 },
+                                  error);
+}
+
+char *
+gsched_op_spell_attribute (const GschedOpType *type, const GschedNamedValue *attribute)
+{
+  g_auto (GStrv) choices = find_choices (type, attribute->name);
+
+  return are_words (choices) ? g_strdup (choices[attribute->value.data->number.i]) : NULL;
+}
+
+void
+gsched_op_add_defaults (const GschedOpType *type, GschedNamedValues *attributes)
+{
+  g_auto (GStrv) entries = g_strsplit (type->attributes, " ", -1);
+
+  for (char **entry = entries; *entry != NULL; entry++)
+    {
+      g_auto (GStrv) words = g_strsplit_set (*entry, "=|", 3);
+      g_auto (GschedValue) value = { 0 };
+
+      if (words[1] == NULL || gsched_named_values_find (attributes, words[0]) != NULL)
+        continue;
+      gsched_value_add_text (&value, are_words (words + 1) ? "0" : words[1], NULL);
+      gsched_named_values_set (attributes, words[0], &value);
+    }
+}
+
+static gboolean
+check_dtype (GschedOpCall *call, const GschedOpArray *arg)
+{
+  const GschedDtype *first = call->args[0].dtype;
+
+  if (call->type->flags & GSCHED_OP_ANY)
+    return TRUE;
+  if (!gsched_dtype_is_computable (arg->dtype) ||
+      !((call->type->flags & GSCHED_OP_NUMBERS) || gsched_dtype_is_float (arg->dtype)))
+    return gsched_op_fail (call, "It takes %s, and %s was given",
+                           (call->type->flags & GSCHED_OP_NUMBERS) ? "f32, i32 or u8" : "f32", arg->dtype->name);
+  return arg->dtype == first ||
+         gsched_op_fail (call, "Its arguments are %s and %s, and must have one type", first->name, arg->dtype->name);
+}
+
+static gboolean
+check_args (GschedOpCall *call)
+{
+  for (guint i = 0; i <= call->n_args; i++)
+    {
+      const GschedOpArray *arg = gsched_op_get_arg (call, i);
+      GschedOpSlot slot = gsched_op_get_slot (call->type, i);
+      gboolean may_lack = slot.is_optional && (i == call->n_args || !g_str_has_suffix (call->type->args, "..."));
+
+      if (arg != NULL ? !slot.exists : !may_lack)
+        return gsched_op_fail (call, "Its arguments are “%s”, and argument %u is %s", call->type->args, i + 1,
+                               arg != NULL ? "one too many" : "missing");
+      if (arg != NULL && !check_dtype (call, arg))
+        return FALSE;
+    }
+  return TRUE;
+}
+
+gboolean
+gsched_op_call (GschedOpCall *call, GError **error)
+{
+  if (check_args (call))
+    call->type->define (call);
+  gsched_algebra_check (call->algebra, call->error == NULL ? &call->error : NULL);
+  if (call->error == NULL && call->n_wanted != 0 && call->n_wanted != call->results.len)
+    gsched_op_fail (call, "It gives %u results, and %u were asked for", call->results.len, call->n_wanted);
+  if (call->error == NULL)
+    return TRUE;
+  g_propagate_prefixed_error (error, g_steal_pointer (&call->error), "%s: ", call->type->name);
+  return FALSE;
+}

@@ -1,0 +1,191 @@
+/* What fusion joins, what it must leave apart, and how operators live among other nodes.
+ *
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ */
+
+#include "gsched-plan-private.h"
+#include "support/operators.h"
+
+static GschedPlan *
+compile_on_device (GschedPlanOptions *options)
+{
+  pin_all (the_device);
+  return KEEP (gsched_context_compile (the_context (), the_graph, options, NULL, ERROR));
+}
+
+static guint
+count_nodes (GschedPlan *plan)
+{
+  return plan->compilation->program->actions.len;
+}
+
+static GschedTensor *
+input_of (GschedPlanOptions *options, const char *name, const float *values, gsize count)
+{
+  OK (gsched_plan_options_set_input (
+      options, name, KEEP (gsched_buffer_new_from_floats (the_context (), values, count, ERROR)), ERROR));
+  return OK (gsched_graph_add_input (the_graph, name, "f32", STRINGS ("n"), ERROR));
+}
+
+static GschedOperation *
+add_named (const char *op, GschedTensor *a, GschedTensor *b, const char *result, const char *name)
+{
+  return OK (gsched_graph_add_operator (the_graph, op, (GschedTensor *[]){ a, b }, b != NULL ? 2 : 1, NULL,
+                                        STRINGS (result), name, ERROR));
+}
+
+static GschedTensor *
+tensor (const char *name)
+{
+  return OK (gsched_graph_get_tensor (the_graph, name, ERROR));
+}
+
+static void
+assert_output (GschedRun *run, const char *name, const char *numbers)
+{
+  assert_holds (OK (gsched_run_get_output (run, name, ERROR)), numbers);
+}
+
+TEST (a_convolution_takes_in_what_follows, ON_CPU | ON_GPU)
+{
+  GschedPlanOptions *options = keep (gsched_plan_options_new ());
+  GschedTensor *y = apply_text (options, NULL, "Conv 1x3x9x9 2x3x3x3 2");
+  GschedRunOptions *profiled = keep (gsched_run_options_new ());
+  double start[2], end[2];
+  GschedPlan *plan;
+  GschedRun *run;
+
+  y = apply_text (options, y, "BatchNormalization $ f32#1,2 f32#0,1 f32#3,4 f32#5,6");
+  y = apply_text (options, apply_text (options, y, "Relu $"), "Reshape $ shape=-1");
+  OK (gsched_graph_expose (the_graph, "y", y, ERROR));
+  plan = compile_on_device (options);
+  g_assert_cmpuint (count_nodes (plan), ==, 1);
+  g_assert_cmpstr (plan->compilation->program->actions.data->name, ==, "Conv#1+BatchNormalization#2+Relu#3+Identity#5");
+  g_assert_cmpstr (OK (gsched_plan_get_node_device (plan, "Relu#3", ERROR)), ==, the_device);
+  FAILS (gsched_plan_get_node_device (plan, "Reshape#4", ERROR), NOT_FOUND, "does no work");
+
+  gsched_run_options_set_profiled (profiled, TRUE);
+  run = KEEP (gsched_plan_submit_full (plan, profiled, NULL, ERROR));
+  OK (gsched_event_wait (GSCHED_EVENT (run), NULL, ERROR));
+  OK (gsched_run_get_node_time (run, "Conv#1", &start[0], &end[0], ERROR));
+  OK (gsched_run_get_node_time (run, "Relu#3", &start[1], &end[1], ERROR));
+  g_assert_cmpfloat (start[0], ==, start[1]);
+}
+
+TEST (a_long_chain_becomes_a_few_kernels, ON_CPU | ON_GPU)
+{
+  GschedPlanOptions *options = keep (gsched_plan_options_new ());
+  GschedTensor *x = input_of (options, "x", (float[]){ 1, -2 }, 2), *sum = x;
+  GschedPlan *plan;
+
+  for (int i = 0; i < 1000; i++)
+    sum = apply ("Add", sum, x);
+  OK (gsched_graph_expose (the_graph, "y", sum, ERROR));
+  plan = compile_on_device (options);
+  g_assert_cmpuint (count_nodes (plan), <=, 3);
+  assert_output (run_to_end (plan), "y", "1001,-2002");
+}
+
+TEST (operators_see_tensors_as_they_were, ON_EACH)
+{
+  GschedPlanOptions *options = keep (gsched_plan_options_new ());
+  GschedTensor *x = input_of (options, "x", (float[]){ 1, 2, 3 }, 3);
+  GschedTensor *negated = apply ("Neg", x, NULL), *same = apply ("Identity", x, NULL);
+  GschedPlan *plan;
+
+  add_named ("Mul", x, x, "x", NULL);
+  OK (gsched_graph_add_operator (the_graph, "Slice", (GschedTensor *[]){ apply ("Identity", x, NULL) }, 1,
+                                 STRINGS ("starts=-1", "ends=-9", "steps=-1"), STRINGS ("x"), NULL, ERROR));
+  OK (gsched_graph_expose (the_graph, "y", apply ("Add", apply ("Add", negated, x), apply ("Add", same, same)), ERROR));
+  plan = compile_on_device (options);
+  assert_output (run_to_end (plan), "y", "10,6,4");
+  assert_output (run_to_end (plan), "y", "10,20,82");
+}
+
+TEST (views_need_no_alignment, ON_EACH)
+{
+  GschedPlanOptions *options = keep (gsched_plan_options_new ());
+  GschedTensor *x = input_of (options, "x", (float[]){ 1, 2, 3, 4 }, 4);
+  GschedTensor *y = OK (gsched_graph_add_output (the_graph, "y", "f32", STRINGS ("4"), ERROR));
+
+  OK (gsched_tensor_start_as_zeros (y, ERROR));
+  OK (gsched_graph_add_view (the_graph, "tail", y, "2", STRINGS ("2"), ERROR));
+  add_named ("Neg", OK (gsched_graph_add_view (the_graph, NULL, x, "1", STRINGS ("2"), ERROR)), NULL, "tail", NULL);
+  assert_output (run_to_end (compile_on_device (options)), "y", "0,0,-2,-3");
+}
+
+static gboolean
+note_second (GschedMapping **args, gsize n_args, gpointer seen, GError **error)
+{
+  gsize count;
+
+  *(float *) seen = gsched_mapping_get_floats (args[0], &count, error)[1];
+  return TRUE;
+}
+
+TEST (other_nodes_and_hints_keep_a_result, ONCE)
+{
+  GschedPlanOptions *options = keep (gsched_plan_options_new ());
+  GschedTensor *x = input_of (options, "x", (float[]){ 1, -2 }, 2), *squares = apply ("Mul", x, x);
+  GschedOperation *first;
+  GschedPlan *plan;
+  float seen = 0;
+
+  OK (gsched_graph_add_callback (the_graph, &squares, 1, NULL, 0, NULL, note_second, &seen, NULL, ERROR));
+  first = add_named ("Neg", squares, NULL, "a", "on the GPU");
+  OK (gsched_operation_set_device (first, "gpu0", ERROR));
+  OK (gsched_operation_set_device (add_named ("Add", tensor ("a"), x, "b", "on the CPU"), "cpu", ERROR));
+  OK (gsched_operation_add_after (add_named ("Abs", tensor ("b"), NULL, "c", "later"), first, ERROR));
+  OK (gsched_graph_expose (the_graph, "y", tensor ("c"), ERROR));
+  plan = KEEP (gsched_context_compile (the_context (), the_graph, options, NULL, ERROR));
+  assert_output (run_to_end (plan), "y", "0,6");
+  g_assert_cmpfloat (seen, ==, 4);
+  g_assert_cmpstr (gsched_plan_get_node_device (plan, "on the GPU", NULL), ==, "gpu0");
+  g_assert_cmpstr (gsched_plan_get_node_device (plan, "on the CPU", NULL), ==, "cpu");
+  g_assert_cmpuint (plan->compilation->program->problem.after.len, ==, 1);
+}
+
+TEST (shapes_and_constants_fold, ONCE)
+{
+  GschedPlanOptions *options = keep (gsched_plan_options_new ());
+  GschedTensor *x = input_of (options, "x", (float[]){ 1, 2, 3, 4, 5, 6 }, 6);
+  GschedTensor *half = apply_text (options, apply ("Shape", x, NULL), "Div $ i64#2");
+  GschedTensor *rows = apply ("Reshape", x, apply_text (options, half, "Concat $ i64#-1 axis=0"));
+  g_auto (GStrv) shape = gsched_tensor_dup_shape (rows);
+  GschedPlan *plan;
+
+  g_assert_cmpstr (shape[0], ==, "n / 2");
+  OK (gsched_graph_expose (the_graph, "y", apply ("MatMul", rows, apply_text (options, NULL, "Sqrt f32#4,9")), ERROR));
+  OK (gsched_graph_expose (the_graph, "length", half, ERROR));
+  plan = compile_on_device (options);
+  g_assert_cmpuint (count_nodes (plan), ==, 2);
+  assert_output (run_to_end (plan), "y", "8,18,28");
+  assert_output (run_to_end (plan), "length", "3");
+}
+
+TEST (a_saved_graph_nests_and_fuses, ON_CPU)
+{
+  GschedPlanOptions *options = keep (gsched_plan_options_new ());
+  GschedTensor *args[] = { OK (gsched_graph_add_input (the_graph, "in", "f32", STRINGS ("m"), ERROR)), NULL,
+                           apply_text (options, NULL, "Constant value=2.5") };
+  GschedTensor *clipped = OK (gsched_graph_apply (the_graph, "Clip", args, 3, NULL, ERROR)), *ends[2];
+  GFile *file = scratch_file ("part.json");
+  GAsyncResult *result = NULL;
+  GschedPlan *plan;
+
+  OK (gsched_graph_expose (
+      the_graph, "out",
+      apply_text (options, apply_text (options, clipped, "Pad $ pads=1,0 mode=edge"), "Slice $ starts=0 ends=m"),
+      ERROR));
+  OK (gsched_graph_save (the_graph, file, NULL, ERROR));
+  g_set_object (&the_graph, keep (gsched_graph_new ()));
+  ends[0] = apply ("Neg", input_of (options, "x", (float[]){ -1, -5, 7 }, 3), NULL);
+  ends[1] = OK (gsched_graph_add_output (the_graph, "y", "f32", STRINGS ("n"), ERROR));
+  OK (gsched_graph_add_graph (the_graph, "part", KEEP (gsched_graph_new_from_file (file, NULL, ERROR)),
+                              STRINGS ("in", "out"), ends, 2, ERROR));
+  gsched_context_compile_async (the_context (), the_graph, options, NULL, store_result, &result);
+  ITERATE_UNTIL (result != NULL);
+  plan = KEEP (gsched_context_compile_finish (the_context (), result, ERROR));
+  g_assert_cmpuint (count_nodes (plan), ==, 3);
+  assert_output (run_to_end (plan), "y", "1,1,2.5");
+}

@@ -1,0 +1,146 @@
+"""What ONNX's own tests leave out: later opsets, named dimensions, external weights, and refusals."""
+
+import signal
+import subprocess
+import sys
+
+import numpy as np
+import onnx
+from onnx_support import CONTEXTS, GLib, Gsched, infer, make_model, node
+from PIL import Image
+from support import SOURCE, FolderCase
+
+X = np.arange(24, dtype=np.float32).reshape(1, 2, 3, 4)
+UPSCALE = SOURCE / "examples/python/upscale.py"
+
+
+class Models(FolderCase):
+    def save(self, *args, **keywords):
+        onnx.save(make_model(*args, **keywords), self.folder / "model.onnx")
+        return self.folder / "model.onnx"
+
+    def check(self, nodes, expected, **keywords):
+        path = self.save(nodes, {"x": ["batch size", 2, "h", None]}, **keywords)
+        for device in CONTEXTS:
+            np.testing.assert_allclose(infer(path, {"x": X}, ["y"], device)[0], expected, rtol=1e-5, atol=1e-5)
+
+    def refused(self, path, *patterns):
+        with self.assertRaises(GLib.Error) as caught:
+            Gsched.Graph.new_from_onnx(path)
+        for pattern in patterns:
+            self.assertIn(pattern, caught.exception.message)
+
+    def test_later_opsets_have_their_meaning(self):
+        self.check([node("ReduceMean", "x,axes", "y", keepdims=0)], X.mean((1, 3)), axes=[1, -1])
+        self.check([node("ReduceMax", "x", "y", noop_with_empty_axes=1)], X)
+        self.check([node("Split", "x", "a,y", axis=2, num_outputs=2)], X[:, :, 2:])
+        self.check([node("Pad", "x,pads,,axes", "y", mode="wrap")], np.pad(X, [(0, 0)] * 3 + [(1, 2)], "wrap"), pads=[1, 2],
+                   axes=[3])
+        self.check([node("AveragePool", "x", "y", kernel_shape=[2, 1], dilations=[2, 1])], X[:, :, 1:2])
+        self.check([node("Resize", "x,,,sizes", "y", axes=[2, 3], keep_aspect_ratio_policy="not_larger")],
+                   X.repeat(2, 2).repeat(2, 3), sizes=[6, 100])
+        self.check([node("Resize", "x,,scales", "y", axes=[3], mode="linear", antialias=1)],
+                   X @ np.array([[4, 3, 1, 0], [0, 1, 3, 4]]).T / 8, scales=np.float32([0.5]))
+
+    def test_earlier_opsets_have_theirs(self):
+        self.check([node("Softmax", "x", "y")], np.exp(X) / np.exp(X).sum(), opset=11)
+        self.check([node("Resize", "x,scales", "y")], X.repeat(2, 3), opset=10, scales=np.float32([1, 1, 1, 2]))
+        self.check([node("Clip", "x", "a", min=3.0), node("Slice", "a", "b", starts=[1], ends=[2], axes=[1]),
+                    node("Dropout", "b", "y,unused")], X.clip(3)[:, 1:], opset=7)
+
+    def test_shape_arithmetic_keeps_dimensions_named(self):
+        nodes = [node("Shape", "x", "s"), node("Gather", "s,two", "h"), node("Unsqueeze", "h,zero", "list"),
+                 node("Concat", "list,open", "to", axis=0), node("Reshape", "x,to", "rows"),
+                 node("Equal", "to,open", "is_open"), node("Where", "is_open,one,to", "wide"), node("Expand", "rows,wide", "y")]
+        graph = Gsched.Graph.new_from_onnx(self.save(nodes, {"x": ["batch size", 2, "h", None]}, two=2, zero=[0], open=[-1],
+                                                     one=[1]))
+        self.assertEqual(graph.list_dims(), ["batch_size", "h", "x_3"])
+        for x in (X, X[:, :, :2]):
+            np.testing.assert_array_equal(CONTEXTS["cpu"].compile(graph, x=x).submit().get_output("y"), x.reshape(x.shape[2], -1))
+
+    def test_arithmetic_that_needs_numbers_takes_them_from_the_inputs(self):
+        nodes = [node("Shape", "x", "s"), node("Cast", "s", "f", to=1), node("Mul", "f,scales", "m"), node("Floor", "m", "whole"),
+                 node("Cast", "whole", "ends", to=7), node("Slice", "x,zeros,ends", "y")]
+        self.check(nodes, X[:, :, :2, :1], scales=np.float32([1, 1, 0.7, 0.3]), zeros=[0] * 4)
+        self.refused(self.folder / "model.onnx", "needs values for its named dimensions")
+
+    def test_an_input_that_decides_a_shape_is_fixed(self):
+        path, context = self.save([node("Resize", "x,,s", "y")], {"x": X.shape, "s": [4]}), CONTEXTS["cpu"]
+        self.refused(path, "“s”: Its values decide a shape")
+        options = Gsched.PlanOptions()
+        options.set_input("s", context.from_numpy([1, 1, 2, 1], "f32"))
+        graph = Gsched.Graph.new_from_onnx(path, options)
+        np.testing.assert_array_equal(context.compile(graph, options).submit(x=X).get_output("y"), X.repeat(2, 2))
+        options.set_input("s", context.from_numpy([1, 1, 3, 1], "f32"))
+        self.assertRaisesRegex(GLib.Error, "load it again", context.compile, graph, options)
+
+    def test_outputs_may_be_views_and_constants(self):
+        nodes = [node("Flatten", "x", "flat"), node("Shape", "x", "shape"),
+                 onnx.helper.make_node("Constant", [], ["c"], value_ints=[7])]
+        path = self.save(nodes, {"x": X.shape}, "flat,shape,c,w", w=np.float32([1, 2]))
+        for device in CONTEXTS:
+            for got, expected in zip(infer(path, {"x": X}, ["flat", "shape", "c", "w"], device),
+                                     (X.reshape(1, -1), X.shape, [7], [1, 2])):
+                np.testing.assert_array_equal(got, expected)
+
+    def test_external_weights_come_only_from_the_folder(self):
+        inner = self.folder / "inner"
+        inner.mkdir()
+        for path in (inner / "w.bin", self.folder / "secret.bin"):
+            path.write_bytes(b"abc" + X.tobytes())
+        (inner / "link.bin").symlink_to("../secret.bin")
+
+        def save(location, offset=3):
+            model = make_model([node("Add", "x,w", "y")], {"x": X.shape}, w=X)
+            onnx.external_data_helper.set_external_data(model.graph.initializer[0], location, offset)
+            model.graph.initializer[0].ClearField("raw_data")
+            (inner / "model.onnx").write_bytes(model.SerializeToString())
+            return inner / "model.onnx"
+
+        np.testing.assert_array_equal(infer(save("w.bin"), {"x": X}, ["y"])[0], 2 * X)
+        for location in ("../secret.bin", str(self.folder / "secret.bin"), "link.bin"):
+            self.refused(save(location), "outside the model's folder")
+        self.refused(save("missing.bin"), "no such file")
+        self.refused(save("w.bin", 4), "past the end")
+
+    def test_all_that_is_unsupported_is_listed_at_once(self):
+        nodes = [node("Sin", "x", "a"), node("Floor", "a", "b"), node("Pad", "b", "c", mode="mirror"),
+                 node("Relu", "c", "d", slope=1),
+                 node("MaxPool", "d", "e,indices"), node("Gelu", "e", "y", domain="org.example")]
+        self.refused(self.save(nodes, {"x": X.shape}, "y,indices", opset=22), "Floor (except on shapes), Sin, org.example.Gelu",
+                     "“mode” cannot be “mirror”", "no attribute “slope”", "MaxPool with 2 outputs", "Opset 22")
+
+    def test_a_damaged_file_is_an_error(self):
+        path = self.save([node("Add", "x,w", "y")], {"x": X.shape}, w=X)
+        whole, nested = path.read_bytes(), b""
+        for key in b"\x32\x2a\x0a" * 3000:
+            nested = bytes([key, len(nested) & 127 | 128, len(nested) >> 7 & 127 | 128, len(nested) >> 14]) + nested
+        for content in (b"", b"text", whole[:len(whole) // 2], b"\x3a" + nested[1:]):
+            path.write_bytes(content)
+            self.refused(path, "model.onnx: It is not an ONNX model, or it is damaged")
+        self.refused(self.save([node("Relu", "z", "y")], {"x": [1]}), "nothing before it gives")
+        self.refused(self.save([node("Relu", "x", "x")], {"x": [1]}), "Two values")
+
+    def save_upscaler(self, channels):
+        weights = np.zeros((4 * channels, channels, 3, 3), np.float32)
+        weights[np.arange(4 * channels), np.arange(4 * channels) // 4, 1, 2] = 1
+        return self.save([node("Conv", "x,w", "a", pads=[1] * 4), node("DepthToSpace", "a", "y", blocksize=2, mode="CRD")],
+                         {"x": ["n", channels, "h", "w"]}, w=weights)
+
+    def test_the_upscaler_leaves_no_seams(self):
+        grey = np.random.default_rng(1).integers(0, 256, (45, 70, 1), np.uint8).repeat(3, 2)
+        Image.fromarray(grey).save(self.folder / "in.png")
+        for channels in (1, 3):
+            done = self.call(sys.executable, UPSCALE, self.save_upscaler(channels), "in.png", "out.png", "--tile=48")
+            self.assertEqual(done.stdout.split(), ["17%", "33%", "50%", "67%", "83%", "100%"])
+            shifted = np.concatenate([grey[:, 1:], grey[:, -1:]], 1)
+            np.testing.assert_array_equal(Image.open(self.folder / "out.png"), shifted.repeat(2, 0).repeat(2, 1))
+
+    def test_the_upscaler_can_be_cancelled(self):
+        Image.new("RGB", (2000, 2000)).save(self.folder / "in.png")
+        with subprocess.Popen([sys.executable, UPSCALE, self.save_upscaler(3), "in.png", "out.png", "--tile=32"], cwd=self.folder,
+                              stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+            process.stdout.read(1)
+            process.send_signal(signal.SIGINT)
+            self.assertIn("Cancelled", process.communicate()[1])
+        self.assertFalse((self.folder / "out.png").exists())

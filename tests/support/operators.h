@@ -1,0 +1,24 @@
+/* Builds graphs of standard operators from short texts, and compares their results.
+ *
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ */
+
+#pragma once
+
+#include "support/harness.h"
+
+/* An input of the test's graph with seeded values, from a text such as "2x3" or "u8:4". Those of "+2x3" are positive.
+ */
+GschedTensor *random_input (GschedPlanOptions *options, const char *text);
+/* As in "Add 2x3 3", or "Relu $" for @previous. The words with "=" are attributes, and "i32#1,2" is a constant list. */
+GschedTensor *apply_text (GschedPlanOptions *options, GschedTensor *previous, const char *text);
+GschedTensor *apply (const char *op, GschedTensor *a, GschedTensor *b);
+
+void pin_all (const char *device);
+GschedRun *run_to_end (GschedPlan *plan);
+/* Of any dtype that operators take. */
+GArray *read_doubles (GschedBuffer *buffer);
+GArray *read_output (GschedRun *run, const char *name);
+/* To within a share of the largest value. */
+void assert_close (const GArray *got, const GArray *expected, double share, const char *what);
+void assert_holds (GschedBuffer *buffer, const char *numbers);
