@@ -5,6 +5,7 @@
 
 #include "gsched-buffer-private.h"
 #include "gsched-context-private.h"
+#include "gsched-dump-private.h"
 #include "gsched-machine-private.h"
 #include "gsched-plan-private.h"
 
@@ -73,6 +74,7 @@ compile (GschedContext *self, GschedGraph *graph, GschedPlanOptions *options, GC
   GschedEngine *engine = gsched_context_get_engine (self);
   GschedCompilation *compilation = NULL;
   g_autoptr (GschedPlan) plan = NULL;
+  g_autofree char *dump_stem = gsched_dump_graph (graph);
 
   if (gsched_engine_check_process (engine, error) && drop_fixed (graph, options, cancellable, error) &&
       take_samples (self, graph, options, &request, error))
@@ -86,7 +88,12 @@ compile (GschedContext *self, GschedGraph *graph, GschedPlanOptions *options, GC
     if (gsched_named_values_find (&graph->fixed, input->name) == NULL &&
         !gsched_plan_bind (plan, input->name, input->buffer, error))
       return NULL;
-  return gsched_compilation_finish (compilation, cancellable, error) ? g_steal_pointer (&plan) : NULL;
+  if (!gsched_compilation_finish (compilation, cancellable, error))
+    return NULL;
+  if (dump_stem != NULL)
+    gsched_dump_plan (compilation, dump_stem);
+  plan->dump_stem = g_steal_pointer (&dump_stem);
+  return g_steal_pointer (&plan);
 }
 
 /**

@@ -27,6 +27,7 @@ enum
   PROP_KIND,
   PROP_SOFTWARE,
   PROP_SHARES_MEMORY,
+  PROP_N_QUEUES,
   PROP_OPENED,
   PROP_ERROR,
   PROP_CALIBRATED,
@@ -98,6 +99,9 @@ gsched_device_get_property (GObject *object, guint id, GValue *value, GParamSpec
       break;
     case PROP_SHARES_MEMORY:
       g_value_set_boolean (value, gsched_pool_is_mapped (&unit->own));
+      break;
+    case PROP_N_QUEUES:
+      g_value_set_uint (value, unit->adapter != NULL ? unit->adapter->n_queues : 0);
       break;
     case PROP_OPENED:
       g_value_set_boolean (value, backend != NULL);
@@ -174,6 +178,15 @@ install_identity (GObjectClass *klass)
    */
   g_object_class_install_property (klass, PROP_SHARES_MEMORY,
                                    g_param_spec_boolean ("shares-memory", NULL, NULL, FALSE, READABLE));
+
+  /**
+   * GschedDevice:n-queues:
+   *
+   * How many of a GPU's queues gsched uses: one for everything, a second for transfers, or a third so that
+   * uploads and downloads overlap too. It is 0 for the CPU.
+   */
+  g_object_class_install_property (klass, PROP_N_QUEUES,
+                                   g_param_spec_uint ("n-queues", NULL, NULL, 0, G_MAXUINT, 0, READABLE));
 }
 
 static void

@@ -179,7 +179,9 @@ gsched_graph_get_tensor (GschedGraph *self, const char *name, GError **error)
   g_return_val_if_fail (GSCHED_IS_GRAPH (self) && name != NULL, NULL);
 
   tensor = g_hash_table_lookup (self->tensors_by_name, name);
-  return tensor != NULL ? tensor : gsched_fail_null (error, NOT_FOUND, "The graph has no tensor “%s”", name);
+  if (tensor == NULL)
+    (void) gsched_fail_near_key (error, name, self->tensors_by_name, "The graph has no tensor “%s”", name);
+  return tensor;
 }
 
 /**
@@ -200,7 +202,9 @@ gsched_graph_get_operation (GschedGraph *self, const char *name, GError **error)
   g_return_val_if_fail (GSCHED_IS_GRAPH (self) && name != NULL, NULL);
 
   operation = g_hash_table_lookup (self->operations_by_name, name);
-  return operation != NULL ? operation : gsched_fail_null (error, NOT_FOUND, "The graph has no node “%s”", name);
+  if (operation == NULL)
+    (void) gsched_fail_near_key (error, name, self->operations_by_name, "The graph has no node “%s”", name);
+  return operation;
 }
 
 /**

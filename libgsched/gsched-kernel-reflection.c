@@ -79,6 +79,33 @@ gsched_kernel_get_arg_access (GschedKernel *self, guint index)
   return index < gsched_kernel_get_n_args (self) ? peek_code (self)->bindings->data[index].access : GSCHED_ACCESS_NONE;
 }
 
+/**
+ * gsched_kernel_get_arg_binding:
+ * @self: a kernel
+ * @index: which argument
+ * @set: (out): its descriptor set
+ * @binding: (out): its binding
+ * @is_uniform: (out): whether it is a uniform buffer, and not a storage buffer
+ *
+ * Tells where the shader declares an argument.
+ *
+ * Returns: whether the kernel has a shader, and that argument
+ */
+gboolean
+gsched_kernel_get_arg_binding (GschedKernel *self, guint index, guint *set, guint *binding, gboolean *is_uniform)
+{
+  const GschedBinding *found = index < gsched_kernel_get_n_args (self) && peek_code (self)->shader != NULL
+                                   ? &peek_code (self)->bindings->data[index]
+                                   : NULL;
+
+  g_return_val_if_fail (set != NULL && binding != NULL && is_uniform != NULL, FALSE);
+
+  *set = found != NULL ? found->set : 0;
+  *binding = found != NULL ? found->binding : 0;
+  *is_uniform = found != NULL && found->uniform;
+  return found != NULL;
+}
+
 static char **
 list_names (const GschedLayout *layout)
 {

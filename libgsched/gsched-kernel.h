@@ -75,6 +75,9 @@ const char *gsched_kernel_get_arg_name (GschedKernel *self, guint index);
 GSCHED_AVAILABLE_IN_ALL
 GschedAccess gsched_kernel_get_arg_access (GschedKernel *self, guint index);
 GSCHED_AVAILABLE_IN_ALL
+gboolean
+gsched_kernel_get_arg_binding (GschedKernel *self, guint index, guint *set, guint *binding, gboolean *is_uniform);
+GSCHED_AVAILABLE_IN_ALL
 char **gsched_kernel_list_params (GschedKernel *self);
 GSCHED_AVAILABLE_IN_ALL
 char **gsched_kernel_list_constants (GschedKernel *self);

@@ -15,6 +15,9 @@ struct _GschedPlan
   GschedContext *context;
   GschedCompilation *compilation; /* NULL if g_object_new() made the plan */
 
+  char *dump_stem; /* NULL without GSCHED_DUMP */
+  atomic_uint n_traces;
+
   GschedLock lock; /* guards the rest */
   GschedTuning *tuning;
   GschedBuffer **buffers; /* by port */

@@ -4,6 +4,7 @@
  */
 
 #include "gsched-buffer-private.h"
+#include "gsched-dump-private.h"
 #include "gsched-event-private.h"
 #include "gsched-run-private.h"
 #include "run/gsched-stand-in.h"
@@ -159,6 +160,7 @@ gsched_plan_submit_full (GschedPlan *self, GschedRunOptions *options, GCancellab
   const GschedCompilation *compilation = gsched_plan_get_compilation (self, error);
   GschedStart start = { .cancellable = cancellable };
   g_auto (Snapshot) snapshot = { 0 };
+  G_GNUC_UNUSED g_autofree char *trace_path = NULL;
 
   g_return_val_if_fail (options == NULL || GSCHED_IS_RUN_OPTIONS (options), NULL);
 
@@ -179,6 +181,7 @@ gsched_plan_submit_full (GschedPlan *self, GschedRunOptions *options, GCancellab
   start.ports = snapshot.bounds;
   start.data = snapshot.tuning->data;
   start.data_serial = snapshot.tuning->serial;
+  trace_path = gsched_dump_run (self, &start);
   snapshot.start = &start;
   return start_run (&snapshot, error) ? g_steal_pointer (&snapshot.run) : NULL;
 }

@@ -45,6 +45,7 @@ gsched_plan_finalize (GObject *object)
   for (guint32 port = 0; self->compilation != NULL && port < self->compilation->program->ports.len; port++)
     g_clear_object (&self->buffers[port]);
   g_free (self->buffers);
+  g_free (self->dump_stem);
   g_clear_pointer (&self->tuning, gsched_tuning_unref);
   g_clear_pointer (&self->compilation, gsched_compilation_free);
   g_clear_object (&self->context);
@@ -150,6 +151,8 @@ find_index (GHashTable *table, const char *name, const char *what, GError **erro
   if (index == GSCHED_NONE)
     g_set_error (error, GSCHED_ERROR, GSCHED_ERROR_NOT_FOUND, "The graph has no %s “%s”", what,
                  name != NULL ? name : "");
+  if (index == GSCHED_NONE)
+    gsched_suggest_key (error, name, table);
   return index;
 }
 
@@ -283,6 +286,23 @@ gsched_plan_get_role (GschedPlan *self, const char *name, GschedRole *role, GErr
 }
 
 /**
+ * gsched_plan_writes:
+ * @self: a plan
+ * @name: an input or an output
+ *
+ * Tells whether a run changes the tensor. An input that it changes carries state from run to run.
+ *
+ * Returns: whether a node writes it; %FALSE if there is no such tensor
+ */
+gboolean
+gsched_plan_writes (GschedPlan *self, const char *name)
+{
+  guint32 port = gsched_plan_find_port (self, name, NULL);
+
+  return port != GSCHED_NONE && self->compilation->program->ports.data[port].is_written;
+}
+
+/**
  * gsched_plan_get_dtype:
  * @self: a plan
  * @name: an input or an output
@@ -388,4 +408,19 @@ gsched_plan_to_json (GschedPlan *self)
 {
   return gsched_plan_get_compilation (self, NULL) != NULL ? gsched_plan_report_write (self->compilation)
                                                           : g_strdup ("{}\n");
+}
+
+/**
+ * gsched_plan_to_dot:
+ * @self: a plan
+ *
+ * Draws the plan for Graphviz: its steps and the data between them, clustered by device and chunk.
+ *
+ * Returns: (transfer full): the text of a DOT file
+ */
+char *
+gsched_plan_to_dot (GschedPlan *self)
+{
+  return gsched_plan_get_compilation (self, NULL) != NULL ? gsched_plan_dot_write (self->compilation)
+                                                          : g_strdup ("digraph {}\n");
 }

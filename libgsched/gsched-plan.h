@@ -31,6 +31,8 @@ gsched_plan_submit_full (GschedPlan *self, GschedRunOptions *options, GCancellab
 GSCHED_AVAILABLE_IN_ALL
 gboolean gsched_plan_get_role (GschedPlan *self, const char *name, GschedRole *role, GError **error);
 GSCHED_AVAILABLE_IN_ALL
+gboolean gsched_plan_writes (GschedPlan *self, const char *name);
+GSCHED_AVAILABLE_IN_ALL
 const char *gsched_plan_get_dtype (GschedPlan *self, const char *name, GError **error);
 GSCHED_AVAILABLE_IN_ALL
 const gint64 *gsched_plan_get_shape (GschedPlan *self, const char *name, gsize *rank, GError **error);
@@ -42,5 +44,7 @@ GSCHED_AVAILABLE_IN_ALL
 double gsched_plan_get_makespan_us (GschedPlan *self);
 GSCHED_AVAILABLE_IN_ALL
 char *gsched_plan_to_json (GschedPlan *self);
+GSCHED_AVAILABLE_IN_ALL
+char *gsched_plan_to_dot (GschedPlan *self);
 
 G_END_DECLS

@@ -7,6 +7,7 @@
 
 #include "gsched-buffer.h"
 #include "gsched-event-private.h"
+#include "io/gsched-trace.h"
 
 /**
  * GschedRun:
@@ -152,7 +153,9 @@ gsched_run_get_output (GschedRun *self, const char *name, GError **error)
   g_return_val_if_fail (GSCHED_IS_RUN (self) && name != NULL, NULL);
 
   buffer = g_hash_table_lookup (self->outputs, name);
-  return buffer != NULL ? buffer : gsched_fail_null (error, NOT_FOUND, "The graph has no output “%s”", name);
+  if (buffer == NULL)
+    (void) gsched_fail_near_key (error, name, self->outputs, "The graph has no output “%s”", name);
+  return buffer;
 }
 
 /**
@@ -213,6 +216,14 @@ gsched_run_withdraw (GschedRun *self)
   return self->execution != NULL && gsched_execution_cancel (self->execution, TRUE);
 }
 
+static gboolean
+check_profiled (GschedRun *self, GError **error)
+{
+  return (gsched_event_get_state (GSCHED_EVENT (self)) == GSCHED_EVENT_STATE_SUCCEEDED &&
+          self->execution->timings != NULL) ||
+         gsched_fail (error, INVALID, "Only a profiled run that has succeeded has times");
+}
+
 /* An operator lasts from the start of its first node to the end of its last. */
 static void
 note_timing (GHashTable *steps, const char *name, GschedTiming timing)
@@ -268,8 +279,8 @@ gsched_run_get_node_time (GschedRun *self, const char *node, double *start_us, d
 
   g_return_val_if_fail (GSCHED_IS_RUN (self) && node != NULL && start_us != NULL && end_us != NULL, FALSE);
 
-  if (gsched_event_get_state (GSCHED_EVENT (self)) != GSCHED_EVENT_STATE_SUCCEEDED || self->execution->timings == NULL)
-    return gsched_fail (error, INVALID, "Only a profiled run that has succeeded has times");
+  if (!check_profiled (self, error))
+    return FALSE;
   timing = find_timing (self, node);
   if (timing == NULL)
     return gsched_fail (error, NOT_FOUND, "No node “%s” has run", node);
@@ -277,4 +288,22 @@ gsched_run_get_node_time (GschedRun *self, const char *node, double *start_us, d
   *start_us = timing->start_us;
   *end_us = timing->end_us;
   return TRUE;
+}
+
+/**
+ * gsched_run_to_trace:
+ * @self: a profiled run that has succeeded
+ * @error: return location for an error
+ *
+ * Writes the measured time of every step, on all devices and on one clock, in Chrome's trace format,
+ * which Perfetto opens.
+ *
+ * Returns: (transfer full): JSON text
+ */
+char *
+gsched_run_to_trace (GschedRun *self, GError **error)
+{
+  g_return_val_if_fail (GSCHED_IS_RUN (self), NULL);
+
+  return check_profiled (self, error) ? gsched_trace_write (self->execution) : NULL;
 }

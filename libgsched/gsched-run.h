@@ -29,4 +29,7 @@ gboolean gsched_run_withdraw (GschedRun *self);
 GSCHED_AVAILABLE_IN_ALL
 gboolean gsched_run_get_node_time (GschedRun *self, const char *node, double *start_us, double *end_us, GError **error);
 
+GSCHED_AVAILABLE_IN_ALL
+char *gsched_run_to_trace (GschedRun *self, GError **error);
+
 G_END_DECLS

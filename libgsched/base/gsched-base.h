@@ -9,6 +9,7 @@
 #include <stdatomic.h>
 #include <string.h>
 
+#include "base/gsched-suggest.h"
 #include "gsched-enums.h"
 
 /* An index that refers to nothing. */
@@ -25,6 +26,11 @@
 #define gsched_fail(error, code, ...) (g_set_error (error, GSCHED_ERROR, GSCHED_ERROR_##code, __VA_ARGS__), FALSE)
 /* Sets a GSCHED_ERROR and gives NULL. */
 #define gsched_fail_null(error, code, ...) (g_set_error (error, GSCHED_ERROR, GSCHED_ERROR_##code, __VA_ARGS__), NULL)
+/* Sets GSCHED_ERROR_NOT_FOUND, suggests the key of @table that is nearest to @name, and gives FALSE. */
+#define gsched_fail_near_key(error, name, table, ...)                                                                  \
+  (g_set_error (error, GSCHED_ERROR, GSCHED_ERROR_NOT_FOUND, __VA_ARGS__), gsched_suggest_key (error, name, table),    \
+   FALSE)
+
 /* Says where the error that is already set arose, and gives FALSE. */
 #define gsched_fail_in(error, ...) (g_prefix_error (error, __VA_ARGS__), FALSE)
 

@@ -202,8 +202,8 @@ parse_name (Parser *parser, GschedNumber *result)
   if (number == NULL)
     {
       if (parser->scope->numbers == NULL || !g_hash_table_lookup_extended (parser->scope->numbers, name, &key, &number))
-        return gsched_fail (parser->error, NOT_FOUND,
-                            "“%s” is neither a dimension with a value nor a parameter of the graph", name);
+        return gsched_fail_near_key (parser->error, name, parser->scope->numbers,
+                                     "“%s” is neither a dimension with a value nor a parameter of the graph", name);
       if (parser->scope->used != NULL)
         g_hash_table_add (parser->scope->used, key);
     }

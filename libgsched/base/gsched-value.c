@@ -292,7 +292,8 @@ gsched_named_values_copy (GschedNamedValues *to, const GschedNamedValues *from)
 const GschedField *
 gsched_layout_find (const GschedLayout *layout, const char *name, const char *what, GError **error)
 {
-  g_autoptr (GString) known = NULL;
+  g_autofree const char **names = NULL;
+  g_autofree char *known = NULL;
   guint64 id;
 
   GSCHED_EACH (field, &layout->fields)
@@ -307,11 +308,14 @@ gsched_layout_find (const GschedLayout *layout, const char *name, const char *wh
   if (error == NULL)
     return NULL;
 
-  known = g_string_new (NULL);
-  GSCHED_EACH (field, &layout->fields)
-    g_string_append_printf (known, "%s%s", known->len > 0 ? ", " : "", field->name);
-  return gsched_fail_null (error, NOT_FOUND, "The kernel has no %s “%s”; it has %s", what, name,
-                           known->len > 0 ? known->str : "none");
+  names = g_new0 (const char *, layout->fields.len + 1);
+  for (guint32 i = 0; i < layout->fields.len; i++)
+    names[i] = layout->fields.data[i].name;
+  known = g_strjoinv (", ", (char **) names);
+  g_set_error (error, GSCHED_ERROR, GSCHED_ERROR_NOT_FOUND, "The kernel has no %s “%s”; it has %s", what, name,
+               names[0] != NULL ? known : "none");
+  gsched_suggest (error, name, names);
+  return NULL;
 }
 
 void

@@ -109,4 +109,7 @@ gboolean gsched_compilation_lower (GschedCompilation *compilation,
  * kernel whose cost is a guess. */
 gboolean gsched_compilation_price (GschedCompilation *compilation, guint32 *contested, GError **error);
 
+/* Why a usable device cannot run a node, to be freed. */
+char *gsched_compilation_explain (const GschedCompilation *compilation, guint32 node, guint device);
+
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (GschedCompilation, gsched_compilation_free)

@@ -10,7 +10,6 @@ typedef struct
   const GschedCompilation *compilation;
   const GschedModel *model;
   GschedEngine *history; /* NULL for a described machine */
-  guint32 index;
   GschedNode *node;
   const GschedWish *wish;
   const GschedAction *action;
@@ -179,12 +178,36 @@ price (const Item *item, float *costs, guint32 *contested, GError **error)
   return candidates != 0 && (item->node->devices != 0 || explain (item, candidates, error));
 }
 
+static void
+turn_to (Item *item, guint32 index)
+{
+  static const GschedUse no_use;
+  GschedProgram *program = item->compilation->program;
+
+  item->node = &program->problem.nodes.data[index];
+  item->wish = &item->compilation->wishes.data[index];
+  item->action = &program->actions.data[index];
+  item->uses = item->node->n_uses > 0 ? &program->problem.uses.data[item->node->first_use] : &no_use;
+}
+
+char *
+gsched_compilation_explain (const GschedCompilation *compilation, guint32 node, guint device)
+{
+  Item item = { compilation, compilation->model };
+  g_autoptr (GError) cause = NULL;
+
+  turn_to (&item, node);
+  if (!(find_candidates (&item, NULL) & GSCHED_BIT (device)))
+    return g_strdup_printf ("It is pinned to %s", item.wish->pin);
+  if (item.action->n_parts > 0 && item.action->shader == NULL && item.model->devices[device].software)
+    return g_strdup ("A software GPU is slower at operators than the CPU");
+  return check_device (&item, device, &cause) ? NULL : g_strdup (cause->message);
+}
+
 gboolean
 gsched_compilation_price (GschedCompilation *compilation, guint32 *contested, GError **error)
 {
-  static const GschedUse no_use;
-  GschedProgram *program = compilation->program;
-  GschedProblem *problem = &program->problem;
+  GschedProblem *problem = &compilation->program->problem;
   guint n_devices = compilation->model->n_devices;
   Item item = { compilation, compilation->model, compilation->is_described ? NULL : compilation->engine };
 
@@ -193,13 +216,10 @@ gsched_compilation_price (GschedCompilation *compilation, guint32 *contested, GE
   problem->costs.len = problem->costs.capacity = problem->nodes.len * n_devices;
   problem->costs.data = g_new0 (float, problem->costs.len + 1);
 
-  for (; item.index < problem->nodes.len; item.index++)
+  for (guint32 index = 0; index < problem->nodes.len; index++)
     {
-      item.node = &problem->nodes.data[item.index];
-      item.wish = &compilation->wishes.data[item.index];
-      item.action = &program->actions.data[item.index];
-      item.uses = item.node->n_uses > 0 ? &problem->uses.data[item.node->first_use] : &no_use;
-      if (!price (&item, &problem->costs.data[(gsize) item.index * n_devices], contested, error))
+      turn_to (&item, index);
+      if (!price (&item, &problem->costs.data[(gsize) index * n_devices], contested, error))
         return gsched_blame_node (error, item.action->name);
     }
   return TRUE;

@@ -141,7 +141,8 @@ check_dimensions_used (const Resolver *resolver, GError **error)
   g_hash_table_iter_init (&iter, resolver->request->dimensions);
   while (g_hash_table_iter_next (&iter, &name, NULL))
     if (!g_hash_table_contains (resolver->shaping.used, name) && !g_hash_table_contains (resolver->scope.used, name))
-      return gsched_fail (error, NOT_FOUND, "The graph has no dimension “%s”", (char *) name);
+      return gsched_fail_near_key (error, name, resolver->shaping.used, "The graph has no dimension “%s”",
+                                   (char *) name);
   return TRUE;
 }
 

@@ -230,6 +230,24 @@ change_field (const Change *change, guint32 node, const GschedField *field, cons
 }
 
 static gboolean
+fail_unknown (const GschedCompilation *compilation, const char *name, GError **error)
+{
+  g_autoptr (GHashTable) known = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
+  g_autofree const char **own = (const char **) g_hash_table_get_keys_as_array (compilation->param_lengths, NULL);
+
+  for (gsize i = 0; own[i] != NULL; i++)
+    g_hash_table_add (known, g_strdup (own[i]));
+  GSCHED_EACH (action, &compilation->program->actions)
+    for (guint32 i = 0; action->params != NULL && i < action->params->fields.len; i++)
+      g_hash_table_add (known, strchr (name, '.') != NULL
+                                   ? g_strjoin (".", action->name, action->params->fields.data[i].name, NULL)
+                                   : g_strdup (action->params->fields.data[i].name));
+  return gsched_fail_near_key (error, name, known,
+                               "“%s” is no parameter of the graph or of a node; a node's own is written node.parameter",
+                               name);
+}
+
+static gboolean
 change_everywhere (const Change *change, const char *name, const GschedValue *value, GError **error)
 {
   gboolean is_known = FALSE;
@@ -244,9 +262,7 @@ change_everywhere (const Change *change, const char *name, const GschedValue *va
         return FALSE;
       is_known = TRUE;
     }
-  return is_known ||
-         gsched_fail (error, NOT_FOUND,
-                      "“%s” is no parameter of the graph or of a node; a node's own is written node.parameter", name);
+  return is_known || fail_unknown (change->compilation, name, error);
 }
 
 /* The names of nodes and of parameters may both hold dots. */

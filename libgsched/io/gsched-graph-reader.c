@@ -257,7 +257,7 @@ read_launch (Reader *reader, const char *name, JsonObject *object, GError **erro
       (args = read_tensor_list (reader, object, "args", error)) == NULL)
     return FALSE;
   if (!g_hash_table_contains (reader->kernels, kernel))
-    return gsched_fail (error, NOT_FOUND, "The file has no kernel “%s”", kernel);
+    return gsched_fail_near_key (error, kernel, reader->kernels, "The file has no kernel “%s”", kernel);
 
   reader->operation = gsched_graph_add_kernel (reader->graph, g_hash_table_lookup (reader->kernels, kernel),
                                                (GschedTensor **) args->pdata, args->len, name, error);
@@ -401,7 +401,8 @@ read_hints (Reader *reader, JsonObject *object, GError **error)
       GschedOperation *earlier = gsched_graph_get_operation (reader->graph, after[i], NULL);
 
       if (earlier == NULL)
-        return gsched_fail (error, NOT_FOUND, "It comes after “%s”, and no earlier node has that name", after[i]);
+        return gsched_fail_near_key (error, after[i], reader->graph->operations_by_name,
+                                     "It comes after “%s”, and no earlier node has that name", after[i]);
       if (!gsched_operation_add_after (reader->operation, earlier, error))
         return FALSE;
     }

@@ -197,7 +197,8 @@ gsched_json_check_keys (JsonObject *object, const char *const *known, GError **e
       {
         g_autofree char *list = g_strjoinv (", ", (char **) known);
 
-        return gsched_fail (error, INVALID, "The key “%s” is unknown here; the known ones are %s", key, list);
+        return gsched_fail (error, INVALID, "The key “%s” is unknown here; the known ones are %s", key, list) ||
+               gsched_suggest (error, key, known);
       }
   return TRUE;
 }

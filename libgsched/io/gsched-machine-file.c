@@ -165,7 +165,7 @@ read_machine (GschedModel *model, JsonObject *top, GError **error)
   JsonArray *devices = NULL, *links = NULL;
   gboolean has_host = FALSE;
 
-  if (!gsched_json_check_keys (top, GSCHED_STRINGS ("gsched-machine", "$schema", "devices", "links"), error) ||
+  if (!gsched_json_check_keys (top, GSCHED_STRINGS ("gsched-machine", "$schema", "devices", "links", "notes"), error) ||
       !gsched_json_require (top, "devices", error) || !gsched_json_get_array (top, "devices", &devices, error) ||
       !gsched_json_get_array (top, "links", &links, error))
     return FALSE;

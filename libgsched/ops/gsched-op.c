@@ -30,13 +30,21 @@ gsched_op_list (void)
 const GschedOpType *
 gsched_op_find (const char *name, GError **error)
 {
+  g_autoptr (GPtrArray) names = NULL;
+
   if (!gsched_check_name (name, "operator", error))
     return NULL;
   for (gsize family = 0; family < G_N_ELEMENTS (families); family++)
     for (const GschedOpType *type = families[family]; type->name != NULL; type++)
       if (g_str_equal (type->name, name))
         return type;
-  return gsched_fail_null (error, UNSUPPORTED, "There is no operator “%s”", name);
+  names = gsched_op_list ();
+  for (guint i = 0; i < names->len; i++)
+    names->pdata[i] = (char *) ((const GschedOpType *) names->pdata[i])->name;
+  g_ptr_array_add (names, NULL);
+  g_set_error (error, GSCHED_ERROR, GSCHED_ERROR_UNSUPPORTED, "There is no operator “%s”", name);
+  gsched_suggest (error, name, (const char *const *) names->pdata);
+  return NULL;
 }
 
 GschedOpSlot
@@ -98,6 +106,20 @@ find_choice (char **choices, const char *name, const GschedValue *value, guint *
   return gsched_fail (error, UNSUPPORTED, "“%s” cannot be “%s”; it takes %s", name, given, known);
 }
 
+static gboolean
+fail_unknown (const GschedOpType *type, const char *name, GError **error)
+{
+  g_auto (GStrv) names = g_strsplit (type->attributes, " ", -1);
+  g_autofree char *known = NULL;
+
+  for (char **each = names; *each != NULL; each++)
+    (*each)[strcspn (*each, "=")] = '\0';
+  known = g_strjoinv (", ", names);
+  return gsched_fail (error, UNSUPPORTED, "%s has no attribute “%s”; it has %s", type->name, name,
+                      known[0] != '\0' ? known : "none") ||
+         gsched_suggest (error, name, (const char *const *) names);
+}
+
 gboolean
 gsched_op_set_attribute (
     const GschedOpType *type, GschedNamedValues *attributes, const char *name, const GschedValue *value, GError **error)
@@ -106,8 +128,7 @@ gsched_op_set_attribute (
   guint index = 0;
 
   if (choices == NULL)
-    return gsched_fail (error, UNSUPPORTED, "%s has no attribute “%s”; it has %s", type->name, name,
-                        type->attributes[0] != '\0' ? type->attributes : "none");
+    return fail_unknown (type, name, error);
   if (g_strv_length (choices) > 1 && !find_choice (choices, name, value, &index, error))
     return gsched_fail_in (error, "%s: ", type->name);
   gsched_named_values_set (attributes, name,

@@ -37,6 +37,7 @@ execution_clear (gpointer data)
   g_bytes_unref (execution->data);
   g_free (execution->frame.bases);
   g_free (execution->timings);
+  g_free (execution->trace.path);
   gsched_executable_unref (execution->frame.executable);
 }
 
@@ -143,6 +144,8 @@ tail_ended (GschedJob *job, const GError *error)
 
   if (error == NULL && execution->timings != NULL)
     learn_costs (execution);
+  if (error == NULL && execution->trace.save != NULL)
+    execution->trace.save (execution, execution->trace.path);
   /* g_cancellable_disconnect() would wait for a handler that may be what is ending this run. */
   if (execution->cancel_handler != 0)
     g_signal_handler_disconnect (execution->cancellable, execution->cancel_handler);
@@ -368,6 +371,7 @@ execution_new (GschedExecutable *executable, const GschedStart *start)
                                     g_bytes_get_data (start->data, NULL), start->data_serial };
   execution->data = g_bytes_ref (start->data);
   execution->notice = gsched_notice_ref (start->notice);
+  execution->trace = (GschedTraceWish){ start->trace.save, g_strdup (start->trace.path) };
   if (start->profiles)
     execution->timings = g_new0 (GschedTiming, executable->schedule->steps.len + 1);
   if (g_cancellable_is_cancelled (start->cancellable))

@@ -13,6 +13,15 @@ typedef struct
   gboolean is_own; /* made for this run, not bound by the caller */
 } GschedBound;
 
+typedef struct _GschedExecution GschedExecution;
+
+/* Called on any thread, if a profiled run succeeds, before anyone can see that. */
+typedef struct
+{
+  void (*save) (const GschedExecution *execution, const char *path);
+  char *path;
+} GschedTraceWish;
+
 typedef struct
 {
   const GschedBound *ports; /* the constants' are ignored */
@@ -23,10 +32,11 @@ typedef struct
   GschedPriority priority;
   GCancellable *cancellable;
   gboolean profiles;
+  GschedTraceWish trace;
   GschedNotice *notice; /* is told of progress */
 } GschedStart;
 
-typedef struct
+struct _GschedExecution
 {
   GschedFrame frame;
   GschedSlicing *slicing;
@@ -37,9 +47,10 @@ typedef struct
   GschedNotice *notice;
   atomic_uint n_ended_steps;
   GschedTiming *timings; /* by step, if it is profiled */
+  GschedTraceWish trace;
   GCancellable *cancellable;
   gulong cancel_handler;
-} GschedExecution;
+};
 
 /* On failure nothing has changed but where some buffers have copies. */
 GschedExecution *gsched_execution_start (GschedExecutable *executable, const GschedStart *start, GError **error);

@@ -11,26 +11,42 @@
 /* The command line. A GOptionError means wrong usage. */
 typedef struct
 {
-  const char *file;
+  const char *operand; /* a file or a name; NULL if it is left out */
   gboolean json;
   char *devices;
   char *memory_limit;
+  gboolean measures;
+  char **defines;
+
   char *machine;
   char *effort;
   char **dims;
   char **params;
   char **inputs;
+  char *html;
+  gboolean shows_steps;
+  gboolean shows_reasons;
+  gboolean shows_dot;
+
   char **outputs;
   int repeat;
+  gboolean makes_inputs;
+  gboolean profiles;
+  char *trace;
 } Arguments;
 
 #define usage_error(error, ...) (g_set_error (error, G_OPTION_ERROR, G_OPTION_ERROR_BAD_VALUE, __VA_ARGS__), FALSE)
 
+/* Ctrl-C cancels it. */
+extern GCancellable *interruption;
+
 gboolean command_devices (const Arguments *arguments, GError **error);
+gboolean command_kernel (const Arguments *arguments, GError **error);
+gboolean command_ops (const Arguments *arguments, GError **error);
 gboolean command_plan (const Arguments *arguments, GError **error);
 gboolean command_run (const Arguments *arguments, GError **error);
 
-/* A graph file, loaded and compiled as the command line asks. */
+/* A graph file or a model, loaded and compiled as the command line asks. */
 typedef struct
 {
   GschedContext *context;
@@ -51,14 +67,48 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (Job, job_clear)
 
 /* A .npy file, or an image. */
 GschedBuffer *load_array (GschedContext *context, const char *path, const char *dtype, GError **error);
+/* Seeded: floats from 0 to 1, any bytes, and wider integers below 100. */
+GschedBuffer *
+make_random_array (GschedContext *context, const char *dtype, const gint64 *shape, gsize rank, GError **error);
 /* Whether save_array() could write such an array to @path. */
 gboolean check_savable (const char *path, const char *dtype, const gint64 *shape, gsize rank, GError **error);
 gboolean save_array (GschedBuffer *buffer, const char *path, GError **error);
 
-/* These write a line, with control characters other than line breaks made visible. */
+/* @path may be NULL. */
+gboolean check_folder (const char *path, GError **error);
+gboolean save_text (const char *path, const char *text, GError **error);
+/* @trace may be NULL. */
+gboolean save_page (const Job *job, const Arguments *arguments, const char *trace, GError **error);
+
+/* Waits for a run, with a progress bar on a terminal once all the runs have taken a while. Ctrl-C cancels it. */
+gboolean await_run (GschedRun *run, int n_done, int n_runs, GError **error);
+void hide_progress (void);
+
+/* A trace's steps, the slowest first. */
+JsonArray *read_profile (const char *trace, GError **error);
+void print_profile (JsonArray *profile);
+
+/* These write a line, with control characters made visible. Only an error may hold line breaks. */
 void print_line (const char *format, ...) G_GNUC_PRINTF (1, 2);
+void print_heading (const char *format, ...) G_GNUC_PRINTF (1, 2);
 void print_error (const char *format, ...) G_GNUC_PRINTF (1, 2);
 /* UTF-8 in any locale. */
-void print_json (const char *json);
-char *format_time (double microseconds);
-char *format_bytes (guint64 bytes);
+void print_text (const char *text);
+void print_json (JsonObject *object);
+/* Aligns @cells in columns, under a heading. @sides has an "l" or an "r" for each column. */
+void print_table (const char *sides, const GPtrArray *cells);
+/* Adds copies of the texts before NULL. */
+void add_cells (GPtrArray *cells, ...) G_GNUC_NULL_TERMINATED;
+
+/* These texts last until a few more have been made. */
+const char *format_time (double microseconds);
+const char *format_bytes (guint64 bytes);
+/* A list of strings or integers, with commas. */
+const char *format_list (JsonArray *list);
+
+JsonObject *parse_object (const char *json, GError **error);
+JsonArray *list_strings (char **strings);
+
+#define EACH_OBJECT(item, array)                                                                                       \
+  for (guint item##_index = 0; item##_index < json_array_get_length (array); item##_index++)                           \
+    for (JsonObject * (item) = json_array_get_object_element (array, item##_index); (item) != NULL; (item) = NULL)

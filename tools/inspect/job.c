@@ -161,13 +161,13 @@ offer_input (Job *job, const char *name, const char *path, GError **error)
 static GschedGraph *
 load_graph (Job *job, const Arguments *arguments, GError **error)
 {
-  g_autoptr (GFile) file = g_file_new_for_path (arguments->file);
-  g_autofree char *lower = g_ascii_strdown (arguments->file, -1);
+  g_autoptr (GFile) file = g_file_new_for_path (arguments->operand);
+  g_autofree char *lower = g_ascii_strdown (arguments->operand, -1);
 
   if (!g_str_has_suffix (lower, ".onnx"))
-    return gsched_graph_new_from_file (file, NULL, error);
+    return gsched_graph_new_from_file (file, interruption, error);
   return assign_each (job, arguments->inputs, "-i", offer_input, error)
-             ? gsched_graph_new_from_onnx (file, job->options, NULL, error)
+             ? gsched_graph_new_from_onnx (file, job->options, interruption, error)
              : NULL;
 }
 
@@ -195,8 +195,8 @@ job_load (Job *job, const Arguments *arguments, GError **error)
 gboolean
 job_compile (Job *job, const Arguments *arguments, GError **error)
 {
-  job->plan = gsched_context_compile (job->context, job->graph, job->options, NULL, error);
+  job->plan = gsched_context_compile (job->context, job->graph, job->options, interruption, error);
   if (job->plan == NULL)
-    g_prefix_error (error, "%s: ", arguments->file);
+    g_prefix_error (error, "%s: ", arguments->operand);
   return job->plan != NULL;
 }

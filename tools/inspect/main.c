@@ -6,133 +6,183 @@
 #include "inspect.h"
 
 #include <errno.h>
+#include <glib-unix.h>
 #include <locale.h>
 #include <stdio.h>
 
+#include "base/gsched-suggest.h"
+
 enum
 {
-  EXIT_USAGE = 2
+  EXIT_USAGE = 2,
+  EXIT_INTERRUPTED = 128 + SIGINT
 };
 
 typedef enum
 {
-  TAKES_FILE = 1 << 0,
-  TAKES_MACHINE = 1 << 1,
-  TAKES_OUTPUTS = 1 << 2
-} Takes;
+  DEVICES = 1 << 0,
+  KERNEL = 1 << 1,
+  OPS = 1 << 2,
+  PLAN = 1 << 3,
+  RUN = 1 << 4,
+  ANY = (1 << 5) - 1
+} CommandBit;
 
 typedef struct
 {
   const char *name;
-  const char *summary;
-  Takes takes;
+  const char *operand; /* in brackets if it is optional */
   gboolean (*run) (const Arguments *arguments, GError **error);
+  const char *summary;
+  const char *examples;
 } Command;
 
+GCancellable *interruption;
+
+/* In the order of CommandBit. */
 static const Command commands[] = {
-  { "devices",
-    "Lists the devices that graphs can run on.\n\n"
-    "Commands:\n"
-    "  devices      List the devices (the default)\n"
-    "  plan FILE    Show how a graph would run\n"
-    "  run FILE     Run a graph\n\n"
-    "Each has its own --help.",
-    0, command_devices },
-  { "plan",
-    "Shows how a graph would run, without running it.\n\nExample:\n  gsched-inspect plan filter.json --dim w=1920 "
-    "--dim h=1080",
-    TAKES_FILE | TAKES_MACHINE, command_plan },
-  { "run",
-    "Runs a graph on .npy files and images.\n\nExample:\n  gsched-inspect run filter.json -i photo=in.jpg -o "
-    "result=out.png --set radius=4",
-    TAKES_FILE | TAKES_OUTPUTS, command_run },
+  { "devices", "", command_devices, "Lists the devices that graphs can run on.",
+    "  gsched-inspect devices\n  gsched-inspect devices --json > machine.json" },
+  { "kernel", "FILE", command_kernel, "Shows the arguments and parameters of a shader.",
+    "  gsched-inspect kernel blur.comp -D RADIUS=4" },
+  { "ops", "[NAME]", command_ops, "Lists the standard operators.", "  gsched-inspect ops Conv" },
+  { "plan", "FILE", command_plan, "Shows how a graph file or an ONNX model would run.",
+    "  gsched-inspect plan filter.json --dim w=1920 --dim h=1080 --reasons\n  gsched-inspect plan model.onnx "
+    "--memory-limit 64M --html plan.html" },
+  { "run", "FILE", command_run, "Runs one on .npy files and images, and measures it.",
+    "  gsched-inspect run filter.json -i photo=in.jpg -o result=out.png --set radius=4\n  gsched-inspect run "
+    "model.onnx --random-inputs --repeat 100 --profile" },
+};
+
+/* Text is taken as file names are, byte for byte, so that names in UTF-8 work in any locale. */
+#define OPTION(commands, name, letter, kind, member, help, value)                                                      \
+  {                                                                                                                    \
+    commands, offsetof (Arguments, member), { name, letter, 0, G_OPTION_ARG_##kind, NULL, help, value }                \
+  }
+
+static const struct
+{
+  CommandBit commands;
+  gsize offset;
+  GOptionEntry entry;
+} options[] = {
+  OPTION (PLAN | RUN, "input", 'i', FILENAME_ARRAY, inputs, "Read an input from a .npy file or an image", "NAME=FILE"),
+  OPTION (RUN, "output", 'o', FILENAME_ARRAY, outputs, "Write an output, or an input after the last run", "NAME=FILE"),
+  OPTION (RUN, "random-inputs", 0, NONE, makes_inputs, "Make up the inputs that have no file", NULL),
+  OPTION (PLAN | RUN, "dim", 0, FILENAME_ARRAY, dims, "Give a named dimension its value", "NAME=N"),
+  OPTION (PLAN | RUN, "set", 0, FILENAME_ARRAY, params, "Set a parameter", "[NODE.]PARAM=VALUE"),
+  OPTION (PLAN | RUN, "effort", 0, FILENAME, effort, "Search up to a minute for a better plan", "max"),
+  OPTION (PLAN, "machine", 0, FILENAME, machine, "Plan for the machine that this file describes", "FILE"),
+  OPTION (PLAN, "steps", 0, NONE, shows_steps, "List every step in order", NULL),
+  OPTION (PLAN, "reasons", 0, NONE, shows_reasons, "Say why each node is on its device", NULL),
+  OPTION (PLAN, "dot", 0, NONE, shows_dot, "Print the graph for Graphviz", NULL),
+  OPTION (RUN, "repeat", 0, INT, repeat, "Warm up, and then time this many runs", "N"),
+  OPTION (RUN, "profile", 0, NONE, profiles, "Show each step's measured and estimated time", NULL),
+  OPTION (RUN, "trace", 0, FILENAME, trace, "Write a trace for Perfetto", "FILE"),
+  OPTION (PLAN | RUN, "html", 0, FILENAME, html, "Write a page with the graph, a timeline and a memory map", "FILE"),
+  OPTION (KERNEL, "define", 'D', FILENAME_ARRAY, defines, "Define a preprocessor macro", "NAME[=VALUE]"),
+  OPTION (DEVICES, "measure", 0, NONE, measures, "Measure the speeds again", NULL),
+  OPTION (DEVICES | PLAN | RUN, "device", 0, FILENAME, devices, "Use only these devices", "ID[,ID]"),
+  OPTION (DEVICES | PLAN | RUN,
+          "memory-limit",
+          0,
+          FILENAME,
+          memory_limit,
+          "Limit each GPU's own pool, as in 64M or 2G",
+          "BYTES"),
+  OPTION (ANY, "json", 0, NONE, json, "Print the report as JSON", NULL),
 };
 
 static void
 arguments_clear (Arguments *arguments)
 {
-  g_free (arguments->devices);
-  g_free (arguments->memory_limit);
-  g_free (arguments->machine);
-  g_free (arguments->effort);
-  g_strfreev (arguments->dims);
-  g_strfreev (arguments->params);
-  g_strfreev (arguments->inputs);
-  g_strfreev (arguments->outputs);
+  for (gsize i = 0; i < G_N_ELEMENTS (options); i++)
+    {
+      if (options[i].entry.arg == G_OPTION_ARG_FILENAME)
+        g_free (G_STRUCT_MEMBER (char *, arguments, options[i].offset));
+      if (options[i].entry.arg == G_OPTION_ARG_FILENAME_ARRAY)
+        g_strfreev (G_STRUCT_MEMBER (char **, arguments, options[i].offset));
+    }
 }
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (Arguments, arguments_clear)
 
-/* Text is taken as file names are, byte for byte, so that names in UTF-8 work in any locale. */
-static void
-add_entries (GOptionContext *parser, Takes takes, Arguments *arguments)
+static gboolean
+takes (const Command *command, gsize option)
 {
-  const GOptionEntry common[] = {
-    { "json", 0, 0, G_OPTION_ARG_NONE, &arguments->json, "Print the report as JSON", NULL },
-    { "device", 0, 0, G_OPTION_ARG_FILENAME, &arguments->devices, "Use only these devices", "ID[,ID]" },
-    { "memory-limit", 0, 0, G_OPTION_ARG_FILENAME, &arguments->memory_limit,
-      "Limit each GPU's own pool, as in 64M or 2G", "BYTES" },
-    G_OPTION_ENTRY_NULL,
-  };
-  const GOptionEntry file[] = {
-    { "input", 'i', 0, G_OPTION_ARG_FILENAME_ARRAY, &arguments->inputs, "Read an input from a .npy file or an image",
-      "NAME=FILE" },
-    { "dim", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &arguments->dims, "Give a named dimension its value", "NAME=N" },
-    { "set", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &arguments->params, "Set a parameter", "[NODE.]PARAM=VALUE" },
-    { "effort", 0, 0, G_OPTION_ARG_FILENAME, &arguments->effort, "Search up to a minute for a better plan", "max" },
-    G_OPTION_ENTRY_NULL,
-  };
-  const GOptionEntry machine[] = {
-    { "machine", 0, 0, G_OPTION_ARG_FILENAME, &arguments->machine, "Plan for the machine that this file describes",
-      "FILE" },
-    G_OPTION_ENTRY_NULL,
-  };
-  const GOptionEntry outputs[] = {
-    { "output", 'o', 0, G_OPTION_ARG_FILENAME_ARRAY, &arguments->outputs,
-      "Write an output, or an input after the last run", "NAME=FILE" },
-    { "repeat", 0, 0, G_OPTION_ARG_INT, &arguments->repeat, "Run this many times", "N" },
-    G_OPTION_ENTRY_NULL,
-  };
+  return (options[option].commands & (1U << (command - commands))) != 0;
+}
 
-  if (takes & TAKES_FILE)
-    g_option_context_add_main_entries (parser, file, NULL);
-  if (takes & TAKES_OUTPUTS)
-    g_option_context_add_main_entries (parser, outputs, NULL);
-  if (takes & TAKES_MACHINE)
-    g_option_context_add_main_entries (parser, machine, NULL);
-  g_option_context_add_main_entries (parser, common, NULL);
+static GOptionContext *
+make_parser (const Command *command, gboolean is_named, Arguments *arguments)
+{
+  g_autofree char *synopsis = g_strjoin (" ", is_named ? command->name : "[COMMAND]", command->operand, NULL),
+                  *examples = g_strconcat ("Examples:\n", command->examples, "\n", NULL);
+  g_autoptr (GString) summary = g_string_new (
+      is_named
+          ? command->summary
+          : "Shows the machine, the plan of a graph, and where its time goes.\n\nCommands, each with its own --help:");
+  GOptionContext *parser = g_option_context_new (synopsis);
+
+  for (gsize i = 0; !is_named && i < G_N_ELEMENTS (commands); i++)
+    g_string_append_printf (summary, "\n  %-8s%-8s%s", commands[i].name, commands[i].operand, commands[i].summary);
+  g_string_append (summary, is_named ? "" : "\n\nThe default is devices. --version prints the version.");
+  g_option_context_set_summary (parser, summary->str);
+  g_option_context_set_description (parser, examples);
+  for (gsize i = 0; i < G_N_ELEMENTS (options); i++)
+    {
+      GOptionEntry entries[] = { options[i].entry, G_OPTION_ENTRY_NULL };
+
+      entries[0].arg_data = G_STRUCT_MEMBER_P (arguments, options[i].offset);
+      if (takes (command, i))
+        g_option_context_add_main_entries (parser, entries, NULL);
+    }
+  return parser;
+}
+
+static gboolean
+suggest_option (const Command *command, GError **error)
+{
+  const char *start =
+      g_error_matches (*error, G_OPTION_ERROR, G_OPTION_ERROR_UNKNOWN_OPTION) ? strstr ((*error)->message, "--") : NULL;
+  g_autofree char *given = start != NULL ? g_strndup (start, strcspn (start, "=")) : NULL;
+  g_autoptr (GHashTable) known = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
+
+  for (gsize i = 0; i < G_N_ELEMENTS (options); i++)
+    if (takes (command, i))
+      g_hash_table_add (known, g_strconcat ("--", options[i].entry.long_name, NULL));
+  return gsched_suggest_key (error, given, known);
 }
 
 static gboolean
 run_command (const Command *command, gboolean is_named, int argc, char **argv, GError **error)
 {
-  g_autofree char *synopsis =
-      g_strconcat (is_named ? command->name : "[COMMAND]", command->takes & TAKES_FILE ? " FILE" : "", NULL);
-  g_autoptr (GOptionContext) parser = g_option_context_new (synopsis);
   g_auto (Arguments) arguments = { .repeat = 1 };
+  g_autoptr (GOptionContext) parser = make_parser (command, is_named, &arguments);
   int first = is_named ? 2 : 1, past;
 
-  g_option_context_set_summary (parser, command->summary);
-  add_entries (parser, command->takes, &arguments);
   if (!g_option_context_parse (parser, &argc, &argv, error))
-    return FALSE;
-
+    return suggest_option (command, error);
   first += first < argc && g_str_equal (argv[first], "--");
-  past = first + ((command->takes & TAKES_FILE) != 0);
-  if (argc < past)
-    return usage_error (error, "%s needs a graph file", command->name);
+  past = first + (command->operand[0] != '\0');
+  if (argc < past && command->operand[0] != '[')
+    return usage_error (error, "%s needs a file", command->name);
   if (argc > past)
     return usage_error (error, "“%s” is not expected here", argv[past]);
   if (arguments.repeat < 1)
     return usage_error (error, "--repeat needs a number from 1 up");
-
-  arguments.file = argv[first];
-  return command->run (&arguments, error);
+  if (arguments.shows_dot && (arguments.json || arguments.shows_steps || arguments.shows_reasons))
+    return usage_error (error, "--dot cannot be printed together with another report");
+  arguments.operand = first < argc ? argv[first] : NULL;
+  return check_folder (arguments.html, error) && check_folder (arguments.trace, error) &&
+         command->run (&arguments, error);
 }
 
 static gboolean
 dispatch (int argc, char **argv, GError **error)
 {
+  const char *names[G_N_ELEMENTS (commands) + 1] = { NULL };
+
   if (argc == 2 && g_str_equal (argv[1], "--version"))
     {
       print_line ("gsched-inspect %s", GSCHED_VERSION_STRING);
@@ -140,24 +190,53 @@ dispatch (int argc, char **argv, GError **error)
     }
   if (argc < 2 || argv[1][0] == '-')
     return run_command (&commands[0], FALSE, argc, argv, error);
-
   for (gsize i = 0; i < G_N_ELEMENTS (commands); i++)
-    if (g_str_equal (argv[1], commands[i].name))
+    if (g_str_equal (argv[1], names[i] = commands[i].name))
       return run_command (&commands[i], TRUE, argc, argv, error);
-  return usage_error (error, "There is no command “%s”", argv[1]);
+  return usage_error (error, "There is no command “%s”", argv[1]) || gsched_suggest (error, argv[1], names);
+}
+
+/* Removing the source restores the default, so a second Ctrl-C ends the process at once. */
+static gboolean
+interrupt (gpointer data)
+{
+  g_cancellable_cancel (interruption);
+  return G_SOURCE_REMOVE;
+}
+
+/* The main thread blocks in the library, so the signal has a main context of its own. */
+static gpointer
+await_interruption (gpointer context)
+{
+  while (!g_cancellable_is_cancelled (interruption))
+    g_main_context_iteration (context, TRUE);
+  return NULL;
 }
 
 int
 main (int argc, char **argv)
 {
+  g_autoptr (GSource) source = g_unix_signal_source_new (SIGINT);
+  g_autoptr (GMainContext) context = g_main_context_new ();
   g_autoptr (GError) error = NULL;
 
   (void) setlocale (LC_CTYPE, "");
+  interruption = g_cancellable_new ();
+  g_source_set_callback (source, interrupt, NULL, NULL);
+  g_source_attach (source, context);
+  g_clear_pointer (&source, g_source_unref);
+  g_thread_unref (g_thread_new ("interruption", await_interruption, g_main_context_ref (context)));
+
   if (dispatch (argc, argv, &error) && (fflush (stdout) != 0 || ferror (stdout)))
     g_set_error (&error, G_IO_ERROR, g_io_error_from_errno (errno), "Cannot write the report: %s", g_strerror (errno));
+  hide_progress ();
   if (error == NULL)
     return EXIT_SUCCESS;
-
+  if (g_error_matches (error, G_IO_ERROR, G_IO_ERROR_CANCELLED))
+    {
+      print_error ("gsched-inspect: Cancelled");
+      return EXIT_INTERRUPTED;
+    }
   print_error ("gsched-inspect: %s", error->message);
   if (error->domain != G_OPTION_ERROR)
     return EXIT_FAILURE;

@@ -12,47 +12,180 @@ count (JsonObject *object, const char *key)
 }
 
 static void
-print_peak (JsonObject *peaks, const char *pool, JsonNode *bytes, gpointer data)
+print_devices (JsonObject *report)
 {
-  g_autofree char *text = format_bytes (json_node_get_int (bytes));
+  JsonArray *nodes = json_object_get_array_member (report, "nodes");
+  g_autoptr (JsonObject) counts = json_object_new ();
+  g_autoptr (GString) text = g_string_new (NULL);
+  g_autoptr (GList) ids = NULL;
 
-  print_line ("Peak memory     %s on %s", text, pool);
+  EACH_OBJECT (node, nodes)
+  {
+    const char *id = json_object_get_string_member (node, "device");
+
+    json_object_set_int_member (counts, id, json_object_get_int_member_with_default (counts, id, 0) + 1);
+  }
+  ids = json_object_get_members (counts);
+  for (const GList *id = ids; id != NULL; id = id->next)
+    g_string_append_printf (text, "%s%" G_GINT64_FORMAT " on %s", id != ids ? ", " : "",
+                            json_object_get_int_member (counts, id->data), (char *) id->data);
+  if (count (report, "dropped") > 0)
+    g_string_append_printf (text, "%s%u dropped as unused", ids != NULL ? ", " : "", count (report, "dropped"));
+  print_line ("Nodes           %s", text->len > 0 ? text->str : "none");
+}
+
+static void
+print_peak (JsonObject *peaks, const char *pool, JsonNode *bytes, gpointer report)
+{
+  gint64 budget =
+      json_object_get_int_member_with_default (json_object_get_object_member (report, "budget_bytes"), pool, 0);
+
+  print_line (
+      "Peak memory     %s on %s%s%s; %s without reuse", format_bytes (json_node_get_int (bytes)), pool,
+      budget > 0 ? ", of " : "", budget > 0 ? format_bytes (budget) : "",
+      format_bytes (json_object_get_int_member (json_object_get_object_member (report, "unshared_bytes"), pool)));
 }
 
 static void
 print_summary (JsonObject *report)
 {
-  g_autofree char *makespan = format_time (json_object_get_double_member (report, "makespan_us"));
-  JsonArray *chunks = json_object_get_array_member (report, "chunks");
-  guint n_layers = 0;
+  JsonArray *copies = json_object_get_array_member (report, "copies");
+  guint64 bytes = 0;
 
-  for (guint i = 0; i < json_array_get_length (chunks); i++)
-    n_layers += count (json_array_get_object_element (chunks, i), "layers");
-  print_line ("Nodes           %u, and %u dropped as unused", count (report, "nodes"), count (report, "dropped"));
-  print_line ("Chunks          %u, with %u layers", count (report, "chunks"), n_layers);
-  print_line ("Copies          %u", count (report, "copies"));
-  json_object_foreach_member (json_object_get_object_member (report, "peak_bytes"), print_peak, NULL);
-  print_line ("Estimated time  %s", makespan);
+  EACH_OBJECT (copy, copies)
+  bytes += json_object_get_int_member (copy, "bytes");
+  print_devices (report);
+  print_line ("Submissions     %u", count (report, "chunks"));
+  print_line ("Barriers        %" G_GINT64_FORMAT, json_object_get_int_member (report, "barriers"));
+  print_line ("Copies          %u%s%s", count (report, "copies"), bytes > 0 ? ", of " : "",
+              bytes > 0 ? format_bytes (bytes) : "");
+  json_object_foreach_member (json_object_get_object_member (report, "peak_bytes"), print_peak, report);
+  print_line ("Estimated time  %s", format_time (json_object_get_double_member (report, "makespan_us")));
+}
+
+/* For each step, a GSList of the items whose @key is that step. */
+static GSList **
+sort_by_step (JsonObject *report, const char *const *lists, const char *key)
+{
+  GSList **items = g_new0 (GSList *, count (report, "steps") + 1);
+
+  for (; *lists != NULL; lists++)
+    {
+      JsonArray *list = json_object_get_array_member (report, *lists);
+
+      EACH_OBJECT (item, list)
+      items[json_object_get_int_member (item, key)] =
+          g_slist_prepend (items[json_object_get_int_member (item, key)], item);
+    }
+  return items;
+}
+
+/* Frees the list. */
+static void
+print_placements (const char *verb, GSList *placements)
+{
+  g_autoptr (GSList) ordered = g_slist_reverse (placements);
+
+  for (const GSList *link = ordered; link != NULL; link = link->next)
+    print_line ("  %-9s %s: %s in arena %" G_GINT64_FORMAT " on %s, at %" G_GINT64_FORMAT, verb,
+                json_object_get_string_member (link->data, "tensor"),
+                format_bytes (json_object_get_int_member (link->data, "bytes")),
+                json_object_get_int_member (link->data, "arena"), json_object_get_string_member (link->data, "device"),
+                json_object_get_int_member (link->data, "offset"));
+}
+
+/* @copy is NULL unless the step moves bytes between pools. */
+static void
+print_step (JsonObject *step, JsonObject *copy)
+{
+  const char *time =
+      format_time (json_object_get_double_member (step, "end_us") - json_object_get_double_member (step, "start_us"));
+
+  if (copy != NULL)
+    print_line ("  copy      %s: %s from %s to %s, %s", json_object_get_string_member (copy, "tensor"),
+                format_bytes (json_object_get_int_member (copy, "bytes")), json_object_get_string_member (copy, "from"),
+                json_object_get_string_member (copy, "to"), time);
+  else
+    print_line ("  %-9s %s: (%s) → (%s), %s", json_object_get_string_member (step, "action"),
+                json_object_get_string_member (step, "name"),
+                format_list (json_object_get_array_member (step, "reads")),
+                format_list (json_object_get_array_member (step, "writes")), time);
+}
+
+static void
+print_steps (JsonObject *report)
+{
+  static const char *const placements[] = { "placements", "stand_ins", NULL };
+  g_autofree GSList **allocated = sort_by_step (report, placements, "first_step"),
+                    **freed = sort_by_step (report, placements, "last_step");
+  g_autofree GSList **copies = sort_by_step (report, (const char *[]){ "copies", NULL }, "step");
+  JsonArray *steps = json_object_get_array_member (report, "steps");
+  gint64 current = -1;
+
+  EACH_OBJECT (step, steps)
+  {
+    if (json_object_get_int_member (step, "chunk") != current)
+      {
+        JsonObject *chunk = json_array_get_object_element (json_object_get_array_member (report, "chunks"), ++current);
+
+        print_text ("\n");
+        print_heading ("Submission %" G_GINT64_FORMAT " to %s (%s)%s%s", current,
+                       json_object_get_string_member (chunk, "device"), json_object_get_string_member (chunk, "queue"),
+                       count (chunk, "after") > 0 ? ", after " : "",
+                       format_list (json_object_get_array_member (chunk, "after")));
+      }
+    if (json_object_get_boolean_member (step, "barrier"))
+      print_line ("  barrier");
+    print_placements ("allocate", allocated[step_index]);
+    print_step (step, copies[step_index] != NULL ? copies[step_index]->data : NULL);
+    print_placements ("free", freed[step_index]);
+    g_slist_free (copies[step_index]);
+  }
+}
+
+static void
+print_choice (JsonObject *choices, const char *device, JsonNode *choice, gpointer data)
+{
+  print_line ("  %s: %s", device,
+              json_node_get_value_type (choice) == G_TYPE_STRING ? json_node_get_string (choice)
+                                                                 : format_time (json_node_get_double (choice)));
+}
+
+static void
+print_reasons (JsonArray *nodes)
+{
+  print_text ("\n");
+  EACH_OBJECT (node, nodes)
+  {
+    print_heading ("%s is on %s, since %s", json_object_get_string_member (node, "name"),
+                   json_object_get_string_member (node, "device"), json_object_get_string_member (node, "reason"));
+    json_object_foreach_member (json_object_get_object_member (node, "choices"), print_choice, NULL);
+  }
 }
 
 gboolean
 command_plan (const Arguments *arguments, GError **error)
 {
-  g_autoptr (JsonNode) report = NULL;
-  g_autofree char *json = NULL;
+  g_autoptr (JsonObject) report = NULL;
+  g_autofree char *text = NULL;
   g_auto (Job) job = { 0 };
 
-  if (!job_load (&job, arguments, error) || !job_compile (&job, arguments, error))
+  if (!job_load (&job, arguments, error) || !job_compile (&job, arguments, error) ||
+      (arguments->html != NULL && !save_page (&job, arguments, NULL, error)))
     return FALSE;
-
-  json = gsched_plan_to_json (job.plan);
-  if (arguments->json)
+  text = arguments->shows_dot ? gsched_plan_to_dot (job.plan) : gsched_plan_to_json (job.plan);
+  if (arguments->shows_dot || arguments->json)
     {
-      print_json (json);
+      print_text (text);
       return TRUE;
     }
-  report = json_from_string (json, error);
-  if (report != NULL)
-    print_summary (json_node_get_object (report));
-  return report != NULL;
+  report = parse_object (text, error);
+  if (report == NULL)
+    return FALSE;
+  print_summary (report);
+  if (arguments->shows_steps)
+    print_steps (report);
+  if (arguments->shows_reasons)
+    print_reasons (json_object_get_array_member (report, "nodes"));
+  return TRUE;
 }

@@ -5,6 +5,10 @@
 
 #include "inspect.h"
 
+/* A plan's submissions and recordings have settled by its third run. */
+#define MAX_WARM_UPS 3
+#define MAX_WARM_UP_US G_TIME_SPAN_SECOND
+
 typedef gboolean (*OutputFunc) (const Job *job, GschedRun *run, const char *name, const char *path, GError **error);
 
 static gboolean
@@ -24,15 +28,11 @@ each_output (const Job *job, GschedRun *run, const Arguments *arguments, OutputF
 static gboolean
 check_output (const Job *job, GschedRun *run, const char *name, const char *path, GError **error)
 {
-  g_autoptr (GError) cause = NULL;
+  const char *dtype = gsched_plan_get_dtype (job->plan, name, error);
   gsize rank;
-  const gint64 *shape = gsched_plan_get_shape (job->plan, name, &rank, &cause);
+  const gint64 *shape = gsched_plan_get_shape (job->plan, name, &rank, NULL);
 
-  if (cause == NULL)
-    return check_savable (path, gsched_tensor_get_dtype (gsched_graph_get_tensor (job->graph, name, NULL)), shape, rank,
-                          error);
-  g_propagate_error (error, g_steal_pointer (&cause));
-  return FALSE;
+  return dtype != NULL && check_savable (path, dtype, shape, rank, error);
 }
 
 static gboolean
@@ -45,9 +45,23 @@ save_output (const Job *job, GschedRun *run, const char *name, const char *path,
   return buffer != NULL && save_array (buffer, path, error);
 }
 
-/* Otherwise the first complaint would be about a dimension that the input was to give. */
 static gboolean
-check_inputs (const Job *job, const Arguments *arguments, GError **error)
+make_input (const Job *job, const char *name, GError **error)
+{
+  gsize rank;
+  const gint64 *shape = gsched_plan_get_shape (job->plan, name, &rank, NULL);
+  GschedBuffer *buffer =
+      make_random_array (job->context, gsched_plan_get_dtype (job->plan, name, NULL), shape, rank, error);
+
+  if (buffer != NULL)
+    g_hash_table_insert (job->inputs, g_strdup (name), buffer);
+  return buffer != NULL && gsched_plan_bind (job->plan, name, buffer, error);
+}
+
+/* Without a plan it only checks. Otherwise the first complaint would be about a dimension that the input was to give.
+ */
+static gboolean
+complete_inputs (const Job *job, const Arguments *arguments, GError **error)
 {
   g_autoptr (GPtrArray) tensors = gsched_graph_list_tensors (job->graph);
 
@@ -58,38 +72,98 @@ check_inputs (const Job *job, const Arguments *arguments, GError **error)
       if (gsched_tensor_get_role (tensors->pdata[i]) != GSCHED_ROLE_INPUT ||
           gsched_tensor_get_base (tensors->pdata[i]) != NULL || g_hash_table_contains (job->inputs, name))
         continue;
-      g_set_error (error, GSCHED_ERROR, GSCHED_ERROR_INVALID, "%s: The input “%s” needs a file: -i %s=FILE",
-                   arguments->file, name, name);
-      return FALSE;
+      if (!arguments->makes_inputs)
+        g_set_error (error, GSCHED_ERROR, GSCHED_ERROR_INVALID,
+                     "%s: The input “%s” needs -i %s=FILE, or --random-inputs", arguments->operand, name, name);
+      if (!arguments->makes_inputs || (job->plan != NULL && !make_input (job, name, error)))
+        return FALSE;
     }
   return TRUE;
 }
 
-/* Returns the last run. */
-static GschedRun *
-run_repeatedly (const Job *job, const Arguments *arguments, GArray *times, GError **error)
+static gboolean
+bind_copy (const Job *job, GschedRunOptions *options, const char *name, GschedBuffer *buffer, GError **error)
 {
-  g_autoptr (GschedRun) run = NULL;
+  gsize rank;
+  const gint64 *shape = gsched_buffer_get_shape (buffer, &rank);
+  g_autoptr (GschedBuffer) copy =
+      gsched_buffer_new (job->context, gsched_buffer_get_dtype (buffer), shape, rank, error);
+  g_autoptr (GschedEvent) copied = copy != NULL ? gsched_buffer_copy_from (copy, buffer, error) : NULL;
 
+  return copied != NULL && gsched_run_options_bind (options, name, copy, error);
+}
+
+/* A run that leaves the inputs as they are, even those that carry state. */
+static GschedRun *
+rehearse (const Job *job, gboolean is_profiled, GError **error)
+{
+  g_autoptr (GschedRunOptions) options = gsched_run_options_new ();
+  g_autoptr (GschedRun) run = NULL;
+  GHashTableIter iter;
+  gpointer name, buffer;
+
+  gsched_run_options_set_profiled (options, is_profiled);
+  g_hash_table_iter_init (&iter, job->inputs);
+  while (g_hash_table_iter_next (&iter, &name, &buffer))
+    if (gsched_plan_writes (job->plan, name) && !bind_copy (job, options, name, buffer, error))
+      return NULL;
+  run = gsched_plan_submit_full (job->plan, options, NULL, error);
+  return run != NULL && await_run (run, 0, 1, error) ? g_steal_pointer (&run) : NULL;
+}
+
+typedef struct
+{
+  GArray *times;
+  char *trace;
+  GschedRun *last;
+} Outcome;
+
+static void
+outcome_clear (Outcome *outcome)
+{
+  g_array_unref (outcome->times);
+  g_free (outcome->trace);
+  g_clear_object (&outcome->last);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (Outcome, outcome_clear)
+
+static gboolean
+measure (const Job *job, const Arguments *arguments, Outcome *outcome, GError **error)
+{
+  gboolean is_traced = arguments->profiles || arguments->trace != NULL || arguments->html != NULL;
+  gint64 deadline_us = g_get_monotonic_time () + MAX_WARM_UP_US;
+
+  for (int i = 0; (is_traced || arguments->repeat > 1) && i < MAX_WARM_UPS && g_get_monotonic_time () < deadline_us;
+       i++)
+    {
+      g_autoptr (GschedRun) run = rehearse (job, FALSE, error);
+
+      if (run == NULL)
+        return FALSE;
+    }
+  if (is_traced)
+    {
+      g_autoptr (GschedRun) run = rehearse (job, TRUE, error);
+
+      if (run == NULL || (outcome->trace = gsched_run_to_trace (run, error)) == NULL)
+        return FALSE;
+    }
   for (int i = 0; i < arguments->repeat; i++)
     {
       gint64 start_us;
-      double elapsed_us;
 
-      g_clear_object (&run);
+      g_clear_object (&outcome->last);
       start_us = g_get_monotonic_time ();
-      run = gsched_plan_submit (job->plan, error);
-      if (run == NULL || !gsched_event_wait (GSCHED_EVENT (run), NULL, error))
-        {
-          g_prefix_error (error, "%s: ", arguments->file);
-          return NULL;
-        }
-      elapsed_us = (double) (g_get_monotonic_time () - start_us);
-      g_array_append_val (times, elapsed_us);
+      outcome->last = gsched_plan_submit (job->plan, error);
+      if (outcome->last == NULL || !await_run (outcome->last, i, arguments->repeat, error))
+        return FALSE;
+      g_array_append_vals (outcome->times, &(double){ (double) (g_get_monotonic_time () - start_us) }, 1);
     }
-  return g_steal_pointer (&run);
+  return TRUE;
 }
 
+/* Asking for the list of devices would load Vulkan, so only a report for programs has this. */
 static JsonObject *
 collect_peaks (GschedContext *context)
 {
@@ -105,60 +179,71 @@ collect_peaks (GschedContext *context)
   return peaks;
 }
 
-static void
-print_report (const Job *job, const GArray *times)
-{
-  g_autoptr (JsonNode) root = json_node_new (JSON_NODE_OBJECT);
-  JsonObject *report = json_object_new ();
-  JsonArray *list = json_array_new ();
-  g_autofree char *json = NULL;
-
-  for (guint i = 0; i < times->len; i++)
-    json_array_add_double_element (list, g_array_index (times, double, i));
-  json_object_set_array_member (report, "run_us", list);
-  json_object_set_object_member (report, "peak_bytes", collect_peaks (job->context));
-  json_node_take_object (root, report);
-  json = json_to_string (root, TRUE);
-  print_json (json);
-}
-
 static int
 compare_times (gconstpointer a, gconstpointer b)
 {
   return (*(const double *) a > *(const double *) b) - (*(const double *) a < *(const double *) b);
 }
 
-static void
-print_summary (GArray *times)
+/* The nearest rank, among times that are sorted. */
+static double
+find_percentile (const GArray *times, guint64 percent)
 {
-  g_autofree char *first = format_time (g_array_index (times, double, 0)), *median = NULL;
+  return g_array_index (times, double, MAX ((times->len * percent + 99) / 100, 1) - 1);
+}
 
+static void
+print_report (const Job *job, const Arguments *arguments, GArray *times, JsonArray *profile)
+{
+  g_autoptr (JsonObject) report = json_object_new ();
+  JsonArray *list = json_array_new ();
+
+  for (guint i = 0; i < times->len; i++)
+    json_array_add_double_element (list, g_array_index (times, double, i));
+  json_object_set_array_member (report, "run_us", list);
   g_array_sort (times, compare_times);
-  median = format_time (g_array_index (times, double, (times->len - 1) / 2));
-  if (times->len == 1)
-    print_line ("The run took %s.", first);
-  else
-    print_line ("The first run took %s, and the median of %u runs is %s.", first, times->len, median);
+  if (!arguments->json)
+    {
+      if (times->len == 1)
+        print_line ("The run took %s.", format_time (find_percentile (times, 0)));
+      else
+        print_line ("%u runs: min %s, median %s, p99 %s", times->len, format_time (find_percentile (times, 0)),
+                    format_time (find_percentile (times, 50)), format_time (find_percentile (times, 99)));
+      if (profile != NULL)
+        print_profile (profile);
+      return;
+    }
+  json_object_set_double_member (report, "min_us", find_percentile (times, 0));
+  json_object_set_double_member (report, "median_us", find_percentile (times, 50));
+  json_object_set_double_member (report, "p99_us", find_percentile (times, 99));
+  json_object_set_object_member (report, "peak_bytes", collect_peaks (job->context));
+  if (profile != NULL)
+    json_object_set_array_member (report, "profile", json_array_ref (profile));
+  print_json (report);
 }
 
 gboolean
 command_run (const Arguments *arguments, GError **error)
 {
-  g_autoptr (GArray) times = g_array_new (FALSE, FALSE, sizeof (double));
-  g_autoptr (GschedRun) run = NULL;
   g_auto (Job) job = { 0 };
+  g_auto (Outcome) outcome = { g_array_new (FALSE, FALSE, sizeof (double)) };
+  g_autoptr (JsonArray) profile = NULL;
 
-  if (!job_load (&job, arguments, error) || !check_inputs (&job, arguments, error) ||
-      !job_compile (&job, arguments, error) || !each_output (&job, NULL, arguments, check_output, error))
+  if (!job_load (&job, arguments, error) || !complete_inputs (&job, arguments, error) ||
+      !job_compile (&job, arguments, error) || !complete_inputs (&job, arguments, error) ||
+      !each_output (&job, NULL, arguments, check_output, error))
     return FALSE;
-
-  run = run_repeatedly (&job, arguments, times, error);
-  if (run == NULL || !each_output (&job, run, arguments, save_output, error))
+  if (!measure (&job, arguments, &outcome, error))
+    {
+      g_prefix_error (error, "%s: ", arguments->operand);
+      return FALSE;
+    }
+  hide_progress ();
+  if (!each_output (&job, outcome.last, arguments, save_output, error) ||
+      (arguments->trace != NULL && !save_text (arguments->trace, outcome.trace, error)) ||
+      (arguments->html != NULL && !save_page (&job, arguments, outcome.trace, error)) ||
+      (arguments->profiles && (profile = read_profile (outcome.trace, error)) == NULL))
     return FALSE;
-
-  if (arguments->json)
-    print_report (&job, times);
-  else
-    print_summary (times);
+  print_report (&job, arguments, outcome.times, profile);
   return TRUE;
 }

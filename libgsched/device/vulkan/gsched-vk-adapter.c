@@ -26,7 +26,7 @@ choose_extensions (GschedVkAdapter *adapter, GError **error)
     VK_EXT_PHYSICAL_DEVICE_DRM_EXTENSION_NAME,     VK_EXT_PCI_BUS_INFO_EXTENSION_NAME,
     VK_EXT_EXTERNAL_MEMORY_HOST_EXTENSION_NAME,    VK_KHR_EXTERNAL_MEMORY_FD_EXTENSION_NAME,
     VK_EXT_EXTERNAL_MEMORY_DMA_BUF_EXTENSION_NAME, VK_EXT_QUEUE_FAMILY_FOREIGN_EXTENSION_NAME,
-    VK_KHR_EXTERNAL_FENCE_FD_EXTENSION_NAME,
+    VK_KHR_EXTERNAL_FENCE_FD_EXTENSION_NAME,       VK_EXT_CALIBRATED_TIMESTAMPS_EXTENSION_NAME,
   };
   PFN_vkEnumerateDeviceExtensionProperties enumerate = adapter->vulkan->EnumerateDeviceExtensionProperties;
   g_autofree VkExtensionProperties *present = NULL;
@@ -176,11 +176,14 @@ choose_queues (GschedVkAdapter *self, GError **error)
   if (transfer == GSCHED_NONE)
     transfer = compute;
   first = transfer == compute;
-  self->timestamp_bits = families[compute].timestampValidBits;
+
   self->queues[GSCHED_QUEUE_COMPUTE] = (GschedVkQueueChoice){ compute, 0 };
   self->queues[GSCHED_QUEUE_UPLOAD] = (GschedVkQueueChoice){ transfer, MIN (first, families[transfer].queueCount - 1) };
   self->queues[GSCHED_QUEUE_DOWNLOAD] =
       (GschedVkQueueChoice){ transfer, MIN (first + 1, families[transfer].queueCount - 1) };
+  self->adapter.n_queues = self->queues[GSCHED_QUEUE_DOWNLOAD].index + 2 - first;
+  for (guint kind = 0; self->features.v12.hostQueryReset && kind < GSCHED_N_QUEUE_KINDS; kind++)
+    self->queues[kind].timestamp_bits = families[self->queues[kind].family].timestampValidBits;
   return TRUE;
 }
 

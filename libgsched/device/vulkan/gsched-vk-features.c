@@ -25,6 +25,7 @@ static const struct
   { AT (v11.variablePointersStorageBuffer), GSCHED_FEATURE_VARIABLE_POINTERS_STORAGE },
   { AT (v11.variablePointers), GSCHED_FEATURE_VARIABLE_POINTERS },
   { AT (v12.timelineSemaphore), NO_BIT },
+  { AT (v12.hostQueryReset), NO_BIT },
   { AT (v12.uniformBufferStandardLayout), NO_BIT },
   { AT (v12.shaderSubgroupExtendedTypes), NO_BIT },
   { AT (v12.subgroupBroadcastDynamicId), NO_BIT },

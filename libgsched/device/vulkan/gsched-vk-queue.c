@@ -9,22 +9,45 @@
 /* How long to pause when the driver has no memory even to wait. */
 #define RETRY_US 1000
 
-/* The device's clock is set so that the last command ends now. Without timestamps, the commands get no length. */
+/* Returns the host's time at which the device's clock showed @tick. Where the driver cannot tell, @tick stays, and is
+ * taken to be now. */
+static double
+compare_clocks (GschedVkDevice *device, guint64 *tick)
+{
+  static const VkCalibratedTimestampInfoEXT domain = { VK_STRUCTURE_TYPE_CALIBRATED_TIMESTAMP_INFO_EXT,
+                                                       .timeDomain = VK_TIME_DOMAIN_DEVICE_EXT };
+  double before_us = gsched_now_us ();
+  guint64 current, deviation;
+
+  if (device->GetCalibratedTimestampsEXT == NULL ||
+      !GSCHED_VK_CALL (device, NULL, GetCalibratedTimestampsEXT, device->handle, 1, &domain, &current, &deviation))
+    return before_us;
+  *tick = current;
+  return (before_us + gsched_now_us ()) / 2;
+}
+
+/* Without timestamps, the commands get no length. */
 static void
 read_timings (GschedVkDevice *device, const GschedSubmission *submission)
 {
   const GschedVkRecording *recording = submission->state;
-  guint32 count = submission->list.count, bits = device->adapter->timestamp_bits;
+  guint32 count = submission->list.count, bits = device->adapter->queues[submission->queue].timestamp_bits;
   g_autofree guint64 *ticks = g_new0 (guint64, count + 1);
-  guint64 mask = bits < 64 ? ((guint64) 1 << bits) - 1 : G_MAXUINT64;
-  double now = gsched_now_us (), tick_us = device->adapter->properties.limits.timestampPeriod / 1000;
+  guint64 mask = bits < 64 ? ((guint64) 1 << bits) - 1 : G_MAXUINT64, latest;
+  double now_us, tick_us = device->adapter->properties.limits.timestampPeriod / 1000;
 
-  if (recording->timestamps != VK_NULL_HANDLE)
-    GSCHED_VK_CALL (device, NULL, GetQueryPoolResults, device->handle, recording->timestamps, 0, count + 1,
-                    (count + 1) * sizeof *ticks, ticks, sizeof *ticks, VK_QUERY_RESULT_64_BIT);
+  if (recording->timestamps == VK_NULL_HANDLE ||
+      !GSCHED_VK_CALL (device, NULL, GetQueryPoolResults, device->handle, recording->timestamps, 0, count + 1,
+                       (count + 1) * sizeof *ticks, ticks, sizeof *ticks, VK_QUERY_RESULT_64_BIT))
+    mask = 0;
+  latest = ticks[count];
+  now_us = compare_clocks (device, &latest);
+  /* A clock that seems to have gone back was read a little early. */
+  if (((latest - ticks[count]) & mask) > mask / 2)
+    latest = ticks[count];
   for (guint32 i = 0; i < count; i++)
-    submission->timings[i] = (GschedTiming){ now - (double) ((ticks[count] - ticks[i]) & mask) * tick_us,
-                                             now - (double) ((ticks[count] - ticks[i + 1]) & mask) * tick_us };
+    submission->timings[i] = (GschedTiming){ now_us - (double) ((latest - ticks[i]) & mask) * tick_us,
+                                             now_us - (double) ((latest - ticks[i + 1]) & mask) * tick_us };
 }
 
 static void

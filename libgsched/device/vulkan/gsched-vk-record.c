@@ -223,7 +223,7 @@ start_timestamps (Recorder *recorder, guint32 count)
   if (!GSCHED_VK_CALL (device, recorder->error, CreateQueryPool, device->handle, &info, NULL, &pool))
     return FALSE;
   recorder->recording->timestamps = pool;
-  device->CmdResetQueryPool (recorder->commands, pool, 0, count + 1);
+  device->ResetQueryPool (device->handle, pool, 0, count + 1);
   device->CmdWriteTimestamp (recorder->commands, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, pool, 0);
   return TRUE;
 }
@@ -283,7 +283,7 @@ gsched_vk_record_timed (
   recorder.recording = g_new (GschedVkRecording, 1);
   *recorder.recording =
       (GschedVkRecording){ .recording = { &device->backend, 1 }, .queue = queue, .commands = recorder.commands };
-  if (record_list (&recorder, list, timed && queue == GSCHED_QUEUE_COMPUTE && device->adapter->timestamp_bits > 0))
+  if (record_list (&recorder, list, timed && device->adapter->queues[queue].timestamp_bits > 0))
     return recorder.recording;
 
   /* One that is still recording cannot begin again, so it is no spare. */

@@ -30,9 +30,9 @@
   X (CreateCommandPool) X (DestroyCommandPool) X (AllocateCommandBuffers) X (FreeCommandBuffers) \
   X (BeginCommandBuffer) X (EndCommandBuffer) X (CmdBindPipeline) X (CmdBindDescriptorSets) \
   X (CmdPushDescriptorSetKHR) X (CmdPushConstants) X (CmdDispatch) X (CmdPipelineBarrier) X (CmdCopyBuffer) \
-  X (CreateQueryPool) X (DestroyQueryPool) X (CmdResetQueryPool) X (CmdWriteTimestamp) X (GetQueryPoolResults) \
+  X (CreateQueryPool) X (DestroyQueryPool) X (ResetQueryPool) X (CmdWriteTimestamp) X (GetQueryPoolResults) \
   X (GetMemoryFdKHR) X (GetMemoryFdPropertiesKHR) X (GetMemoryHostPointerPropertiesEXT) X (CreateFence) \
-  X (DestroyFence) X (GetFenceFdKHR)
+  X (DestroyFence) X (GetFenceFdKHR) X (GetCalibratedTimestampsEXT)
 /* clang-format on */
 
 #define GSCHED_VK_DECLARE(name) PFN_vk##name name;
@@ -53,6 +53,7 @@ typedef struct
 {
   guint32 family;
   guint32 index;
+  guint32 timestamp_bits;
 } GschedVkQueueChoice;
 
 typedef struct
@@ -69,7 +70,7 @@ typedef struct
   guint32 max_push_descriptors;
   guint64 host_pointer_alignment;
   gboolean dedicates_dma_bufs;
-  guint32 timestamp_bits; /* of the compute queue */
+
   GschedVkQueueChoice queues[GSCHED_N_QUEUE_KINDS];
 } GschedVkAdapter;
 

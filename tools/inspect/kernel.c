@@ -1,0 +1,109 @@
+/* The kernel command.
+ *
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ */
+
+#include "inspect.h"
+
+static JsonArray *
+list_args (GschedKernel *kernel)
+{
+  static const char *const accesses[] = { "unused", "read", "write", "read-write" };
+  JsonArray *list = json_array_new ();
+  guint set, binding;
+  gboolean is_uniform;
+
+  for (guint i = 0; gsched_kernel_get_arg_binding (kernel, i, &set, &binding, &is_uniform); i++)
+    {
+      JsonObject *arg = json_object_new ();
+
+      json_object_set_string_member (arg, "name", gsched_kernel_get_arg_name (kernel, i));
+      json_object_set_int_member (arg, "set", set);
+      json_object_set_int_member (arg, "binding", binding);
+      json_object_set_string_member (arg, "kind", is_uniform ? "uniform" : "storage");
+      json_object_set_string_member (arg, "access", accesses[gsched_kernel_get_arg_access (kernel, i)]);
+      json_array_add_object_element (list, arg);
+    }
+  return list;
+}
+
+/* Takes over @names. */
+static JsonArray *
+list_values (GschedKernel *kernel, char **names)
+{
+  JsonArray *list = json_array_new ();
+
+  for (gsize i = 0; names[i] != NULL; i++)
+    {
+      g_autofree char *type = gsched_kernel_describe_value (kernel, names[i], NULL);
+      JsonObject *value = json_object_new ();
+
+      json_object_set_string_member (value, "name", names[i]);
+      json_object_set_string_member (value, "type", type);
+      json_array_add_object_element (list, value);
+    }
+  g_strfreev (names);
+  return list;
+}
+
+static void
+print_args (JsonArray *args)
+{
+  g_autoptr (GPtrArray) cells = g_ptr_array_new_with_free_func (g_free);
+
+  add_cells (cells, "Argument", "Set", "Binding", "Buffer", "Access", NULL);
+  EACH_OBJECT (arg, args)
+  {
+    add_cells (cells, json_object_get_string_member (arg, "name"), NULL);
+    g_ptr_array_add (cells, json_to_string (json_object_get_member (arg, "set"), FALSE));
+    g_ptr_array_add (cells, json_to_string (json_object_get_member (arg, "binding"), FALSE));
+    add_cells (cells, json_object_get_string_member (arg, "kind"), json_object_get_string_member (arg, "access"), NULL);
+  }
+  print_text ("\n");
+  print_table ("lrrll", cells);
+}
+
+static void
+print_values (const char *heading, JsonArray *values)
+{
+  g_autoptr (GPtrArray) cells = g_ptr_array_new_with_free_func (g_free);
+
+  if (json_array_get_length (values) == 0)
+    return;
+  add_cells (cells, heading, "Type", NULL);
+  EACH_OBJECT (value, values)
+  add_cells (cells, json_object_get_string_member (value, "name"), json_object_get_string_member (value, "type"), NULL);
+  print_text ("\n");
+  print_table ("ll", cells);
+}
+
+gboolean
+command_kernel (const Arguments *arguments, GError **error)
+{
+  g_autoptr (GFile) file = g_file_new_for_path (arguments->operand);
+  g_autofree char *name = g_filename_display_basename (arguments->operand);
+  g_autoptr (GschedKernel) kernel =
+      gsched_kernel_new_from_file (name, file, (const char *const *) arguments->defines, error);
+  g_autoptr (JsonObject) report = json_object_new ();
+  JsonArray *workgroup;
+
+  if (kernel == NULL)
+    return FALSE;
+  workgroup = json_array_new ();
+  for (guint axis = 0; axis < 3; axis++)
+    json_array_add_int_element (workgroup, gsched_kernel_get_workgroup_size (kernel, axis));
+  json_object_set_array_member (report, "workgroup", workgroup);
+  json_object_set_array_member (report, "args", list_args (kernel));
+  json_object_set_array_member (report, "params", list_values (kernel, gsched_kernel_list_params (kernel)));
+  json_object_set_array_member (report, "constants", list_values (kernel, gsched_kernel_list_constants (kernel)));
+  if (arguments->json)
+    {
+      print_json (report);
+      return TRUE;
+    }
+  print_line ("%s: workgroups of %s", name, format_list (workgroup));
+  print_args (json_object_get_array_member (report, "args"));
+  print_values ("Parameter", json_object_get_array_member (report, "params"));
+  print_values ("Constant", json_object_get_array_member (report, "constants"));
+  return TRUE;
+}
