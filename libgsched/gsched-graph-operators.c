@@ -89,14 +89,15 @@ take_arg (Draft *draft, guint place, GError **error)
   if (slot.attribute[0] != '\0')
     return take_as_attribute (draft, tensor, slot.attribute, error);
 
-  *array = (GschedOpArray){ tensor->dtype, tensor->shape.len };
+  *array = (GschedOpArray){ tensor->dtype, tensor->shape.len,
+                            .is_constant = tensor->role == GSCHED_ROLE_CONSTANT || tensor->is_known };
   for (guint axis = 0; axis < array->rank; axis++)
     {
       array->dims[axis] = gsched_dim_from_term (draft->graph->algebra, &tensor->shape.data[axis]);
       array->shape[axis] = array->dims[axis].addend;
     }
   if (!gsched_value_has_names (&tensor->shape) &&
-      recall_elements (tensor, GSCHED_MAX_FOLDED_COUNT, &draft->values[place]))
+      recall_elements (tensor, gsched_op_count_foldable (tensor->dtype), &draft->values[place]))
     draft->known[place] = &draft->values[place];
   gsched_vector_push (&draft->args, (GschedArgument){ tensor, GSCHED_ACCESS_READ });
   gsched_vector_push (&draft->places, place);

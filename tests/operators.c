@@ -143,6 +143,9 @@ TEST (edge_values_are_defined, ON_CPU | ON_GPU)
   expect ("Identity f32#nan,-1,2; Relu $", "nan,0,2");
   expect ("Identity f32#-100,100,0; Tanh $", "-1,1,0");
   expect ("Identity f32#-2,-2,0,4; Pow $ f32#3,0.5,0,0.5", "-8,nan,1,2");
+  expect ("Identity f32#nan,-1,-2,-inf; Pow $ f32#3,inf,-inf,3", "nan,1,0,-inf");
+  expect ("Identity f32#0,1,2,3,4,5; Resize $ scales=0.33333334 nearest_mode=floor", "1,4");
+  expect ("Identity u8#0,1,2,3,4,5,6,7,8,9; Upsample $ scales=0.7", "0,2,3,5,6,8,9");
   expect ("Identity f32#1000,1000,-inf; Softmax $", "0.5,0.5,0");
   expect ("Identity i32#1,-3,3; Gather f32#5,6,7 $", "6,5,0");
 }

@@ -79,6 +79,8 @@ def upscale(plan: Gsched.Plan, image: NDArray[np.uint8], progress: Callable[[flo
             cancellable: Gio.Cancellable | None = None) -> NDArray[np.uint8]:
     height, width, _ = plan.get_shape("tile")
     scale, down, across = plan.get_shape("large")[0] // height, height - 2 * MARGIN, width - 2 * MARGIN
+    if min(down, across) < 1 or plan.get_shape("large") != [scale * height, scale * width, 4]:
+        raise ValueError(f"The model must take tiles of more than {2 * MARGIN} pixels, and enlarge them by a whole number")
     padded = np.pad(image, [(MARGIN, height), (MARGIN, width), (0, 0)], mode="edge")
     large = np.empty((scale * image.shape[0], scale * image.shape[1], 4), np.uint8)
     corners = [(y, x) for y in range(0, image.shape[0], down) for x in range(0, image.shape[1], across)]
@@ -110,7 +112,7 @@ def main() -> None:
     except KeyboardInterrupt:
         cancellable.cancel()
         sys.exit("\nCancelled; nothing was written.")
-    except (GLib.Error, OSError) as error:
+    except (GLib.Error, OSError, ValueError) as error:
         sys.exit(str(getattr(error, "message", error)))
 
 

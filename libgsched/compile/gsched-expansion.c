@@ -164,6 +164,7 @@ read_arg (const Expander *self, GschedTensor *tensor)
     }
   if (is_misaligned (self, tensor))
     array.store = add_copy (self, array.store, NULL, TRUE);
+  array.is_constant = array.store->constant != NULL;
   return array;
 }
 

@@ -15,6 +15,7 @@ struct _GschedAlgebra
   GStringChunk *atoms;
   GHashTable *written; /* text → GschedDim */
   const char *fault;
+  gboolean has_guessed;
 };
 
 GschedAlgebra *
@@ -37,6 +38,18 @@ const char *
 gsched_algebra_keep (GschedAlgebra *algebra, const char *text)
 {
   return g_string_chunk_insert_const (algebra->atoms, text);
+}
+
+void
+gsched_algebra_guess (GschedAlgebra *algebra)
+{
+  algebra->has_guessed = TRUE;
+}
+
+gboolean
+gsched_algebra_has_guessed (const GschedAlgebra *algebra)
+{
+  return algebra->has_guessed;
 }
 
 gboolean
@@ -260,13 +273,16 @@ gsched_dim_minimum (GschedAlgebra *algebra, GschedDim a, GschedDim b)
   return choose (algebra, a, b, TRUE);
 }
 
-/* A length is not negative. */
+gboolean
+gsched_dim_is_length (GschedDim a)
+{
+  return a.addend >= 0 && (a.atoms == NULL || (a.factor > 0 && strchr (a.atoms, '-') == NULL));
+}
+
 GschedDim
 gsched_dim_maximum (GschedAlgebra *algebra, GschedDim a, GschedDim b)
 {
-  gboolean is_length = a.atoms != NULL && a.factor > 0 && a.addend >= 0 && strpbrk (a.atoms, "-") == NULL;
-
-  return is_length && gsched_dim_is (b, 0) ? a : choose (algebra, a, b, FALSE);
+  return gsched_dim_is_length (a) && gsched_dim_is (b, 0) ? a : choose (algebra, a, b, FALSE);
 }
 
 GschedDim
@@ -277,6 +293,14 @@ gsched_dim_scale (GschedAlgebra *algebra, GschedDim a, float scale)
 
   if (!(scale > 0x1p-30F && scale < 0x1p30F))
     return fail (algebra, "is scaled by a number that is not between 2⁻³⁰ and 2³⁰");
+  if (a.atoms == NULL)
+    return gsched_dim ((gint64) MIN (floorf ((float) a.addend * scale), 0x1p62F));
+  /* A scale such as 0.7 lies a little below what it stands for, and the product is then rounded. */
+  if (whole * 256 != floor (whole * 256))
+    {
+      whole = nextafterf (scale, INFINITY);
+      gsched_algebra_guess (algebra);
+    }
   for (; whole != floor (whole); whole *= 2)
     divisor *= 2;
   return gsched_dim_affine (algebra, a, (gint64) whole, 0, divisor);

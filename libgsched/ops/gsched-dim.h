@@ -26,6 +26,9 @@ GschedAlgebra *gsched_algebra_new (void);
 void gsched_algebra_free (GschedAlgebra *algebra);
 /* A copy that lasts as long as the algebra. */
 const char *gsched_algebra_keep (GschedAlgebra *algebra, const char *text);
+/* Notes that a length with names is only the likely one. Compiling checks it. */
+void gsched_algebra_guess (GschedAlgebra *algebra);
+gboolean gsched_algebra_has_guessed (const GschedAlgebra *algebra);
 /* Fails if a result has overflowed, or was divided by 0, since the last call. Such a result is 1. */
 gboolean gsched_algebra_check (GschedAlgebra *algebra, GError **error);
 
@@ -61,13 +64,15 @@ void gsched_dim_append_to (GschedAlgebra *algebra, GschedDim dim, GschedValue *v
 GschedDim gsched_dim_add (GschedAlgebra *algebra, GschedDim a, GschedDim b);
 GschedDim gsched_dim_subtract (GschedAlgebra *algebra, GschedDim a, GschedDim b);
 GschedDim gsched_dim_multiply (GschedAlgebra *algebra, GschedDim a, GschedDim b);
+/* Whether it is evidently not negative. */
+gboolean gsched_dim_is_length (GschedDim a);
 /* Rounds down. */
 GschedDim gsched_dim_divide (GschedAlgebra *algebra, GschedDim a, GschedDim b);
 GschedDim gsched_dim_minimum (GschedAlgebra *algebra, GschedDim a, GschedDim b);
 GschedDim gsched_dim_maximum (GschedAlgebra *algebra, GschedDim a, GschedDim b);
 /* ⌊(a × factor + addend) / divisor⌋ */
 GschedDim gsched_dim_affine (GschedAlgebra *algebra, GschedDim a, gint64 factor, gint64 addend, gint64 divisor);
-/* ⌊a × scale⌋, exactly. */
+/* ⌊a × scale⌋ in single precision, as ONNX Runtime has it. */
 GschedDim gsched_dim_scale (GschedAlgebra *algebra, GschedDim a, float scale);
 GschedDim gsched_dims_multiply (GschedAlgebra *algebra, const GschedDim *dims, guint count);
 

@@ -101,6 +101,17 @@ gsched_op_get_float (GschedOpCall *call, const char *name)
   return find_term (call, name, 0)->expression == NULL ? (float) gsched_op_get_float_at (call, name, 0) : 0;
 }
 
+double
+gsched_op_get_element (GschedOpCall *call, const char *name, const GschedDtype *dtype)
+{
+  double value = gsched_op_get_float_at (call, name, 0);
+
+  if (call->error == NULL &&
+      !gsched_number_store (gsched_number_from_double (value), dtype, &(guint64){ 0 }, &call->error))
+    g_prefix_error (&call->error, "“%s”: ", name);
+  return value;
+}
+
 const GschedDtype *
 gsched_op_get_dtype (GschedOpCall *call, const char *name)
 {
@@ -154,6 +165,8 @@ widen (GschedAlgebra *algebra, GschedDim a, GschedDim b)
     return a;
   if (a.atoms != b.atoms && gsched_expression_is_name (a.atoms) && gsched_expression_is_name (b.atoms))
     return gsched_dim_maximum (algebra, a, b);
+  if (!gsched_dims_equal (a, b))
+    gsched_algebra_guess (algebra);
   return strlen (a.atoms) <= strlen (b.atoms) ? a : b;
 }
 

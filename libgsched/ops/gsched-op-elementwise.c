@@ -36,9 +36,9 @@ end (GschedStage *stage)
 }
 
 static void
-combine (GschedOpCall *call, GschedStage *stage, GschedOpcode code, guint index)
+combine (GschedOpCall *call, GschedStage *stage, GschedOpcode code, const GschedOpArray *arg)
 {
-  guint32 a = stage->value, b = gsched_op_load (stage, &call->args[index], call->results.data);
+  guint32 a = stage->value, b = gsched_op_load (stage, arg, call->results.data);
 
   if (stage->formula.data[a].is_float && !stage->formula.data[b].is_float)
     b = gsched_op_compute (stage, GSCHED_CODE_TO_FLOAT, b, GSCHED_NONE);
@@ -72,19 +72,48 @@ define_combining (GschedOpCall *call)
           result->store = gsched_op_new_store (call, result->dtype, so_far->count);
           stage = gsched_op_add_move (call, so_far, gsched_walk_flat (so_far->count), result->store);
         }
-      combine (call, stage, call->type->variant, i);
+      combine (call, stage, call->type->variant, &call->args[i]);
     }
   return end (stage);
+}
+
+/* Weights of a type that kernels lack are converted once. */
+static GschedStore *
+convert_constant (GschedOpCall *call, const GschedStore *from, const GschedDtype *to)
+{
+  const guint8 *given = g_bytes_get_data (from->constant, NULL);
+  guint8 *elements = g_malloc0_n (from->count + 1, gsched_dtype_size (to));
+
+  for (gint64 i = 0; call->error == NULL && i < from->count; i++)
+    gsched_number_store (gsched_number_load (from->dtype, given + i * gsched_dtype_size (from->dtype)), to,
+                         elements + i * gsched_dtype_size (to), &call->error);
+  return gsched_op_new_constant (call, to, from->count, elements);
+}
+
+static gboolean
+needs_converting (const GschedOpArray *array)
+{
+  return array->is_constant && !gsched_dtype_is_computable (array->dtype) && array->dtype->bits >= 8;
 }
 
 static gboolean
 define_pow (GschedOpCall *call)
 {
-  if (call->args[0].dtype != gsched_dtype_find (GSCHED_NUMBER_FLOAT, 32) ||
-      !gsched_dtype_is_computable (call->args[1].dtype))
+  GschedOpArray args[] = { call->args[0], call->args[1] };
+  GschedStage *stage;
+
+  if (needs_converting (&args[1]) && gsched_dtype_is_computable (args[0].dtype))
+    {
+      args[1].dtype = args[0].dtype;
+      args[1].store = gsched_op_is_lowering (call) ? convert_constant (call, args[1].store, args[0].dtype) : NULL;
+    }
+  if (args[0].dtype != gsched_dtype_find (GSCHED_NUMBER_FLOAT, 32) || !gsched_dtype_is_computable (args[1].dtype))
     return gsched_op_fail (call, "It takes f32 to the power of f32, i32 or u8, and %s and %s were given",
                            call->args[0].dtype->name, call->args[1].dtype->name);
-  return define_combining (call);
+  stage = begin (call, NULL);
+  if (stage != NULL)
+    combine (call, stage, GSCHED_CODE_POW, &args[1]);
+  return TRUE;
 }
 
 static gboolean
@@ -158,9 +187,10 @@ define_clip (GschedOpCall *call)
   for (guint i = 0; i < G_N_ELEMENTS (bounds); i++)
     {
       if (stage != NULL && gsched_op_get_arg (call, i + 1) != NULL)
-        combine (call, stage, bounds[i].code, i + 1);
+        combine (call, stage, bounds[i].code, &call->args[i + 1]);
       if (gsched_op_has_list (call, bounds[i].name, 1) && stage != NULL)
-        gsched_op_compute_with (stage, bounds[i].code, stage->value, gsched_op_get_float_at (call, bounds[i].name, 0));
+        gsched_op_compute_with (stage, bounds[i].code, stage->value,
+                                gsched_op_get_element (call, bounds[i].name, call->args->dtype));
     }
   return end (stage);
 }
@@ -173,6 +203,15 @@ define_cast (GschedOpCall *call)
 
   if (from == to)
     return gsched_op_add_view (call, call->args);
+  if (needs_converting (call->args) && gsched_dtype_is_computable (to))
+    {
+      GschedOpArray y = *call->args, *result;
+
+      y.dtype = to;
+      result = gsched_op_add_result (call, &y);
+      result->store = gsched_op_is_lowering (call) ? convert_constant (call, call->args->store, to) : NULL;
+      return TRUE;
+    }
   if (!gsched_dtype_is_computable (from) || !gsched_dtype_is_computable (to))
     return gsched_op_fail (call, "It converts between f32, i32 and u8, and not from %s to %s", from->name, to->name);
   stage = begin (call, to);
@@ -204,7 +243,7 @@ const GschedOpType gsched_elementwise_ops[] = {
   { "Mul", "A B", "", GSCHED_OP_NUMBERS, define_combining, GSCHED_CODE_MUL },
   { "Neg", "X", "", GSCHED_OP_NUMBERS, define_unary, GSCHED_CODE_NEG },
   { "PRelu", "X slope", "", GSCHED_OP_NUMBERS, define_prelu, GSCHED_CODE_PRELU },
-  { "Pow", "X Y", "", GSCHED_OP_ANY, define_pow, GSCHED_CODE_POW },
+  { "Pow", "X Y", "", GSCHED_OP_ANY, define_pow },
   { "Relu", "X", "", GSCHED_OP_NUMBERS, define_relu },
   { "Sigmoid", "X", "", GSCHED_OP_FLOATS, define_unary, GSCHED_CODE_SIGMOID },
   { "Sqrt", "X", "", GSCHED_OP_FLOATS, define_unary, GSCHED_CODE_SQRT },

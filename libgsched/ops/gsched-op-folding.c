@@ -24,6 +24,10 @@ typedef enum
   MIN,
   MAX,
   NEG,
+  ABS,
+  CLIP,
+  SQRT,
+  POW,
   CAST,
   FLOOR,
   CEIL,
@@ -36,8 +40,9 @@ static const struct
   const char *name;
   guint n_args;
 } rules[] = {
-  { "Add", 2 }, { "Sub", 2 },  { "Mul", 2 },   { "Div", 2 },  { "Min", 2 },   { "Max", 2 },
-  { "Neg", 1 }, { "Cast", 1 }, { "Floor", 1 }, { "Ceil", 1 }, { "Equal", 2 }, { "Where", 3 },
+  { "Add", 2 },   { "Sub", 2 },  { "Mul", 2 },   { "Div", 2 },   { "Min", 2 }, { "Max", 2 },
+  { "Neg", 1 },   { "Abs", 1 },  { "Clip", 3 },  { "Sqrt", 1 },  { "Pow", 2 }, { "Cast", 1 },
+  { "Floor", 1 }, { "Ceil", 1 }, { "Equal", 2 }, { "Where", 3 },
 };
 
 static gboolean
@@ -97,7 +102,7 @@ write_element (GschedAlgebra *algebra, Element element, const GschedDtype *dtype
 }
 
 static double
-compute_floats (Rule rule, double a, double b)
+compute_floats (Rule rule, double a, double b, double c)
 {
   switch (rule)
     {
@@ -115,6 +120,14 @@ compute_floats (Rule rule, double a, double b)
       return a > b || isnan (a) ? a : b;
     case NEG:
       return -a;
+    case ABS:
+      return fabs (a);
+    case CLIP:
+      return compute_floats (MIN, compute_floats (MAX, a, b, 0), c, 0);
+    case SQRT:
+      return sqrt (a);
+    case POW:
+      return pow (a, b);
     case FLOOR:
       return floor (a);
     case CEIL:
@@ -132,15 +145,27 @@ is_product (GschedDim dim)
   return dim.atoms != NULL && dim.addend == 0 && dim.divisor == 1;
 }
 
+static GschedDim
+divide_towards_zero (GschedAlgebra *algebra, GschedDim a, GschedDim b)
+{
+  GschedDim above = gsched_dim_divide (algebra, gsched_dim_maximum (algebra, a, gsched_dim (0)), b);
+  GschedDim opposite = gsched_dim_affine (algebra, a, -1, 0, 1),
+            below = gsched_dim_divide (algebra, gsched_dim_maximum (algebra, opposite, gsched_dim (0)), b);
+
+  if (gsched_dim_is_length (a))
+    return above;
+  return gsched_dim_subtract (algebra, gsched_dim_is_length (opposite) ? gsched_dim (0) : above, below);
+}
+
 static gboolean
 divide (GschedAlgebra *algebra, gboolean is_float, GschedDim a, GschedDim b, Element *result)
 {
   if (is_float && (gsched_dims_equal (a, b) || (is_product (a) && is_product (b) && a.atoms == b.atoms)))
     *result = from_double ((double) a.factor / (double) b.factor);
-  else if (is_float || gsched_dim_is (b, 0))
+  else if (is_float || gsched_dim_is (b, 0) || (b.atoms != NULL && !gsched_dim_is_length (b)))
     return FALSE;
   else if (a.atoms != NULL || b.atoms != NULL)
-    result->dim = gsched_dim_divide (algebra, a, b);
+    result->dim = divide_towards_zero (algebra, a, b);
   else
     result->dim = b.addend == -1 ? gsched_dim_affine (algebra, a, -1, 0, 1) : gsched_dim (a.addend / b.addend);
   return TRUE;
@@ -152,24 +177,33 @@ compare (GschedAlgebra *algebra, GschedDim a, GschedDim b, Element *result)
   gboolean is_negative = b.atoms == NULL && b.addend < 0;
 
   result->dim = gsched_dim (gsched_dims_equal (a, b));
-  return gsched_dims_equal (a, b) || gsched_dims_differ (a, b) ||
-         (is_negative && gsched_dims_equal (a, gsched_dim_maximum (algebra, a, gsched_dim (0))));
+  return gsched_dims_equal (a, b) || gsched_dims_differ (a, b) || (is_negative && gsched_dim_is_length (a));
 }
 
 static gboolean
-compute_lengths (GschedAlgebra *algebra, Rule rule, gboolean is_float, GschedDim a, GschedDim b, Element *result)
+compute_lengths (GschedAlgebra *algebra, Rule rule, gboolean is_float, const Element *args, Element *result)
 {
   static GschedDim (*const functions[]) (GschedAlgebra *, GschedDim, GschedDim) = {
     [ADD] = gsched_dim_add,     [SUB] = gsched_dim_subtract, [MUL] = gsched_dim_multiply,
     [MIN] = gsched_dim_minimum, [MAX] = gsched_dim_maximum,
   };
 
+  GschedDim a = args[0].dim, b = args[1].dim;
+
+  if (args[0].is_fraction || args[1].is_fraction || args[2].is_fraction || rule == SQRT || rule == POW)
+    return FALSE;
   if (rule == DIV)
     return divide (algebra, is_float, a, b, result);
   if (rule == EQUAL)
     return compare (algebra, a, b, result);
-  result->dim =
-      rule < NEG ? functions[rule](algebra, a, b) : gsched_dim_affine (algebra, a, rule == NEG ? -1 : 1, 0, 1);
+  if (rule == ABS)
+    result->dim =
+        gsched_dim_is_length (a) ? a : gsched_dim_maximum (algebra, a, gsched_dim_affine (algebra, a, -1, 0, 1));
+  else if (rule == CLIP)
+    result->dim = gsched_dim_minimum (algebra, gsched_dim_maximum (algebra, a, b), args[2].dim);
+  else
+    result->dim =
+        rule < NEG ? functions[rule](algebra, a, b) : gsched_dim_affine (algebra, a, rule == NEG ? -1 : 1, 0, 1);
   return TRUE;
 }
 
@@ -181,7 +215,7 @@ compute (GschedAlgebra *algebra,
          const Element *args,
          Element *result)
 {
-  gboolean has_names = args[0].dim.atoms != NULL || args[1].dim.atoms != NULL;
+  gboolean has_names = args[0].dim.atoms != NULL || args[1].dim.atoms != NULL || args[2].dim.atoms != NULL;
 
   if (rule == WHERE)
     {
@@ -189,9 +223,8 @@ compute (GschedAlgebra *algebra,
       return args[0].dim.atoms == NULL;
     }
   if (has_names || !gsched_dtype_is_float (from))
-    return !args[0].is_fraction && !args[1].is_fraction &&
-           compute_lengths (algebra, rule, gsched_dtype_is_float (from), args[0].dim, args[1].dim, result);
-  *result = from_double (compute_floats (rule, to_double (args[0]), to_double (args[1])));
+    return compute_lengths (algebra, rule, gsched_dtype_is_float (from), args, result);
+  *result = from_double (compute_floats (rule, to_double (args[0]), to_double (args[1]), to_double (args[2])));
   if (to->kind == GSCHED_NUMBER_SIGNED || to->kind == GSCHED_NUMBER_UNSIGNED)
     *result = from_double (trunc (to_double (*result)));
   return TRUE;
@@ -199,15 +232,15 @@ compute (GschedAlgebra *algebra,
 
 /* Fills in the shape. Gives -1 for one that has names or is too large. */
 static gint64
-count_elements (GschedOpArray *array)
+count_elements (GschedOpArray *array, const GschedDtype *dtype)
 {
-  gint64 count = 1;
+  gint64 count = 1, most = gsched_op_count_foldable (dtype);
 
   for (guint axis = 0; axis < array->rank; axis++)
     {
       array->shape[axis] = array->dims[axis].addend;
-      if (array->dims[axis].atoms != NULL || (guint64) array->shape[axis] > GSCHED_MAX_FOLDED_COUNT ||
-          count * array->shape[axis] > GSCHED_MAX_FOLDED_COUNT)
+      if (array->dims[axis].atoms != NULL || array->shape[axis] < 0 || array->shape[axis] > most ||
+          count * array->shape[axis] > most)
         return -1;
       count *= array->shape[axis];
     }
@@ -227,7 +260,7 @@ fold_arithmetic (GschedOpCall *call, Rule rule, const GschedValue *const *known,
   y.dtype = rule == CAST    ? gsched_op_get_dtype (call, "to")
             : rule == EQUAL ? gsched_dtype_lookup ("bool", NULL)
                             : dtype;
-  count = count_elements (&y);
+  count = count_elements (&y, dtype);
   gsched_op_add_result (call, &y);
   for (gint64 index = 0; index < count; index++)
     {
@@ -303,7 +336,7 @@ fold_move (GschedOpCall *call, const GschedValue *const *known, GschedValue *ele
   if (!gsched_op_call (call, NULL))
     return FALSE;
   GSCHED_EACH (result, &call->results)
-    if (count_elements (result) < 0)
+    if (count_elements (result, dtype) < 0)
       return FALSE;
   gsched_recipe_fold (recipe, 0);
   GSCHED_EACH (result, &call->results)
@@ -330,7 +363,7 @@ fold_constant_of_shape (GschedOpCall *call, GschedValue *elements)
   GschedOpArray y = { gsched_op_get_dtype (call, "dtype") };
   const GschedValue *value = gsched_named_values_find (call->attributes, "value");
   gint64 count = gsched_op_get_shape (call, "shape", &y) && value->len == 1 && !gsched_value_has_names (value)
-                     ? count_elements (&y)
+                     ? count_elements (&y, y.dtype)
                      : -1;
 
   gsched_op_add_result (call, &y);
@@ -354,7 +387,8 @@ fold (GschedOpCall *call, const GschedValue *const *known, GschedValue *elements
     return fold_move (call, known, elements);
   for (Rule rule = ADD; rule <= WHERE; rule++)
     if (g_str_equal (rules[rule].name, call->type->name))
-      return call->n_args == rules[rule].n_args && fold_arithmetic (call, rule, known, elements);
+      return call->n_args == rules[rule].n_args && (rule != CLIP || call->attributes->len == 0) &&
+             fold_arithmetic (call, rule, known, elements);
   return FALSE;
 }
 

@@ -7,8 +7,12 @@
 
 #include "ops/gsched-op.h"
 
-/* No tensor with more elements is folded while a graph is built. */
-#define GSCHED_MAX_FOLDED_COUNT 64
+/* No tensor with more elements is folded while a graph is built. For a type that kernels lack there is no other way. */
+static inline gint64
+gsched_op_count_foldable (const GschedDtype *dtype)
+{
+  return gsched_dtype_is_computable (dtype) ? 64 : 8192;
+}
 
 /* Operators that models use on shapes, and that have no kernels. It ends with one that has no name. */
 extern const GschedOpType gsched_folded_ops[];

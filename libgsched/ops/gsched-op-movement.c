@@ -72,8 +72,8 @@ define_depth_to_space (GschedOpCall *call)
   return TRUE;
 }
 
-/* A bound of a slice, within the axis; going backwards, it may lie one before. One with a name is taken to count from
- * the start. */
+/* A bound of a slice, within the axis; going backwards, it may lie one before. One with a name counts from the end only
+ * if it is evidently negative. */
 static GschedDim
 clamp_bound (GschedAlgebra *algebra, GschedDim bound, GschedDim length, gint64 step, gboolean is_start)
 {
@@ -81,7 +81,9 @@ clamp_bound (GschedAlgebra *algebra, GschedDim bound, GschedDim length, gint64 s
             lowest = gsched_dim (step < 0 && !is_start ? -1 : 0);
   gboolean is_far = length.atoms != NULL && (bound.addend >= G_MAXINT32 || bound.addend <= -G_MAXINT32);
 
-  if (bound.atoms == NULL && bound.addend < 0)
+  if (bound.atoms != NULL && !gsched_dim_is_length (bound))
+    gsched_algebra_guess (algebra);
+  if (bound.atoms == NULL ? bound.addend < 0 : bound.factor < 0 && bound.addend < bound.divisor)
     {
       GschedDim within =
           is_far ? lowest : gsched_dim_maximum (algebra, gsched_dim_add (algebra, length, bound), lowest);
@@ -292,7 +294,7 @@ define_pad (GschedOpCall *call)
         continue;
       for (gint64 place = 0; place < padded; place++)
         sampling.indices[place] = find_padded (mode, place - CLAMP (before, -G_MAXINT64 / 2, G_MAXINT64 / 2), length);
-      gsched_op_add_sampling (call, &x, axes[i], padded, &sampling, gsched_op_get_float_at (call, "value", 0));
+      gsched_op_add_sampling (call, &x, axes[i], padded, &sampling, gsched_op_get_element (call, "value", x.dtype));
     }
   result->store = x.store;
   return TRUE;

@@ -63,6 +63,8 @@ find_source (const Method *method, const Line *line, gint64 place)
   double x = (double) place, from = (double) line->from, to = (double) line->to,
          centred = (x + 0.5) / line->scale - 0.5;
 
+  if (method->mode == NEAREST)
+    centred = (float) (centred + 0.5) - 0.5;
   switch (method->transformation)
     {
     case HALF_PIXEL_SYMMETRIC:

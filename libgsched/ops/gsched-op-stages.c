@@ -10,6 +10,7 @@
 #define MAX_RUN 256
 #define MAX_RUN_OF_NEIGHBOURS 2048
 
+#define MAX_SOFTWARE_LOOP 60000
 #define MAX_TABLE_LENGTH (1 << 27)
 
 GschedStore *
@@ -152,9 +153,18 @@ gsched_op_add_product (GschedOpCall *call, GschedHead head, GschedStore *a, Gsch
 }
 
 gboolean
+gsched_op_check_loop (GschedOpCall *call, double length)
+{
+  return length <= MAX_SOFTWARE_LOOP || !call->recipe->target.has_software_gpu ||
+         gsched_op_fail (call, "On a software GPU, a result is made of at most %d elements", MAX_SOFTWARE_LOOP);
+}
+
+gboolean
 gsched_sampling_init (
     GschedOpCall *call, GschedSampling *sampling, gint64 length, gint64 count, gint64 taps, gboolean is_weighted)
 {
+  if (!gsched_op_check_loop (call, (double) taps))
+    return FALSE;
   if (length >= G_MAXINT32 || count > MAX_TABLE_LENGTH / taps)
     return gsched_op_fail (call,
                            "An axis of %" G_GINT64_FORMAT " elements, each made of %" G_GINT64_FORMAT ", is too long",

@@ -16,9 +16,6 @@ enum
 /* Far above any real one, and low enough that a shader's sums of them fit 32 bits. */
 #define MAX_WINDOW_NUMBER (1 << 24)
 
-/* lavapipe would silently end a longer loop. */
-#define MAX_POOLED_ELEMENTS 60000
-
 static gint64
 read_number (GschedOpCall *call, const char *name, guint count, guint index, gint64 least)
 {
@@ -140,13 +137,13 @@ define_pool (GschedOpCall *call)
   if (!read_window (call, NULL, &head.window))
     return FALSE;
   if ((double) head.window.kernel[0] * (double) head.window.kernel[1] * (double) head.window.kernel[2] >
-      MAX_POOLED_ELEMENTS)
-    return gsched_op_fail (call, "A window holds at most %d elements; for more, use a reduction", MAX_POOLED_ELEMENTS);
+      MAX_WINDOW_NUMBER)
+    return gsched_op_fail (call, "A window holds at most %d elements", MAX_WINDOW_NUMBER);
   if (head.flags == 0 && gsched_op_get_int (call, "count_include_pad"))
     head.flags = GSCHED_HEAD_COUNTS_PADDING;
   slide (call, &head.window, gsched_op_get_int (call, "ceil_mode") != 0, &y);
   result = gsched_op_add_result (call, &y)->store;
-  if (gsched_op_is_lowering (call))
+  if (gsched_op_is_lowering (call) && gsched_op_check_loop (call, (double) gsched_volume (head.window.kernel)))
     gsched_op_new_stage (call, result, &head, (GschedStore *[]){ call->args->store, NULL });
   return TRUE;
 }

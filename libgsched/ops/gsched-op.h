@@ -18,6 +18,8 @@ typedef struct
   guint rank;
   GschedDim dims[GSCHED_MAX_RANK];
 
+  gboolean is_constant; /* it is one of the graph's constants */
+
   /* Only with a recipe. */
   gint64 shape[GSCHED_MAX_RANK];
   GschedStore *store;
@@ -114,6 +116,8 @@ double gsched_op_get_float_at (GschedOpCall *call, const char *name, guint index
 gint64 gsched_op_get_int (GschedOpCall *call, const char *name);
 /* Before compiling, one that is an expression gives 0. */
 float gsched_op_get_float (GschedOpCall *call, const char *name);
+/* A single number, which must fit @dtype. */
+double gsched_op_get_element (GschedOpCall *call, const char *name, const GschedDtype *dtype);
 const GschedDtype *gsched_op_get_dtype (GschedOpCall *call, const char *name);
 /* The attribute must have @count values, unless it is left out. Returns whether it has them. */
 gboolean gsched_op_has_list (GschedOpCall *call, const char *name, guint count);
@@ -174,6 +178,8 @@ typedef struct
   float *weights;  /* NULL for one tap that is only copied */
 } GschedSampling;
 
+/* lavapipe would silently end a longer loop, so this fails where it may run the stage. */
+gboolean gsched_op_check_loop (GschedOpCall *call, double length);
 /* Allocates a table for @count places. It fails if that is too large. */
 gboolean gsched_sampling_init (
     GschedOpCall *call, GschedSampling *sampling, gint64 length, gint64 count, gint64 taps, gboolean is_weighted);

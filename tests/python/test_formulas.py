@@ -39,6 +39,12 @@ class Formulas(unittest.TestCase):
         for formula in FORMULAS:
             self.check(formula, X, formula(X))
 
+    def test_indices_and_bounds_keep_their_type(self):
+        x = (X * 100).astype(np.uint8)
+        self.check(lambda tensor: tensor.apply("Gather", np.array([2, 0])).apply("Slice", [-1], [9]), x, x[:1])
+        self.check(lambda tensor: tensor.sum(np.int64(1)), X, X.sum(1))
+        self.assertRaisesRegex(GLib.Error, "300 does not fit", self.check, lambda t: t.apply("Clip", min=300), x, x)
+
     def test_convolutions_match_their_definition(self):
         for _ in range(12):
             group, (inputs, outputs, *kernel) = int(RNG.integers(1, 4)), RNG.integers(1, [9, 24, 4, 5])

@@ -64,6 +64,24 @@ class Models(FolderCase):
         self.check(nodes, X[:, :, :2, :1], scales=np.float32([1, 1, 0.7, 0.3]), zeros=[0] * 4)
         self.refused(self.folder / "model.onnx", "needs values for its named dimensions")
 
+    def test_lengths_mean_the_same_with_names(self):
+        nodes = [node("Shape", "x", "s"), node("Sub", "two,s", "less"), node("Div", "less,two", "half"), node("Neg", "s", "back"),
+                 node("Concat", "half,half", "pads", axis=0), node("Pad", "x,pads", "cut"), node("Div", "back,two", "from"),
+                 node("Slice", "x,from,far", "tail"), node("Resize", "x,,scale", "small")]
+        graph = Gsched.Graph.new_from_onnx(self.save(nodes, {"x": ["n"]}, "cut,tail,small", two=[2], far=[99],
+                                                     scale=np.float32([0.7])))
+        for n, margin, small in ((5, 1, 3), (10, 4, 7)):
+            run = CONTEXTS["cpu"].compile(graph, x=np.arange(n)).submit()
+            np.testing.assert_array_equal(run.get_output("cut"), np.arange(margin, n - margin))
+            np.testing.assert_array_equal(run.get_output("tail"), np.arange(n - n // 2, n))
+            self.assertEqual(run.get_output("small").shape, (small,))
+
+    def test_constants_of_other_types_are_converted(self):
+        nodes = [node("Cast", "half", "w", to=1), node("Pow", "x,two", "square"), node("Slice", "places,zero,four", "first"),
+                 node("Gather", "w,first", "picked"), node("Add", "square,picked", "y")]
+        self.check(nodes, X ** 2 + [0, 1, 2, 3], half=np.arange(9000, dtype=np.float16), two=2, places=np.arange(512), zero=[0],
+                   four=[4])
+
     def test_an_input_that_decides_a_shape_is_fixed(self):
         path, context = self.save([node("Resize", "x,,s", "y")], {"x": X.shape, "s": [4]}), CONTEXTS["cpu"]
         self.refused(path, "“s”: Its values decide a shape")
@@ -118,6 +136,10 @@ class Models(FolderCase):
         for content in (b"", b"text", whole[:len(whole) // 2], b"\x3a" + nested[1:]):
             path.write_bytes(content)
             self.refused(path, "model.onnx: It is not an ONNX model, or it is damaged")
+        model = make_model([node("Add", "x,w", "y")], {"x": [0]}, w=np.float32([1, 2]))
+        model.graph.initializer[0].dims[0] = 0
+        path.write_bytes(model.SerializeToString())
+        self.refused(path, "Tensor “w”", "8")
         self.refused(self.save([node("Relu", "z", "y")], {"x": [1]}), "nothing before it gives")
         self.refused(self.save([node("Relu", "x", "x")], {"x": [1]}), "Two values")
 

@@ -225,14 +225,16 @@ read_model (
   g_auto (GschedOnnxWeights) weights = { 0 };
   g_auto (GschedOnnxNodes) nodes = { 0 };
   Builder builder = { model->graph, &weights, &nodes, options, cancellable };
-  GschedGraph *graph;
+  g_autoptr (GschedGraph) graph = NULL;
 
   gsched_onnx_weights_init (&weights, file);
   if (!gsched_onnx_translate (model, &weights, &nodes, error))
     return NULL;
   graph = build (builder, NULL);
+  if (graph != NULL && (graph->algebra == NULL || !gsched_algebra_has_guessed (graph->algebra)))
+    return g_steal_pointer (&graph);
   builder.fixes_dimensions = TRUE;
-  return graph != NULL ? graph : build (builder, error);
+  return build (builder, error);
 }
 
 GschedGraph *

@@ -155,6 +155,9 @@ translate_node (const Translator *self, GschedOnnxNode *node)
         g_hash_table_add (self->problems, g_strdup (cause->message));
     }
 
+  if (is_op (node, "Cast") && proto->n_attribute == 0)
+    g_hash_table_add (self->problems, g_strdup ("Cast without “to”"));
+
   node->n_outputs = proto->n_output;
   while (!is_op (node, "Split") && node->n_outputs > 1 &&
          !g_hash_table_contains (self->used, proto->output[node->n_outputs - 1]))

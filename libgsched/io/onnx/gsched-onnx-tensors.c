@@ -148,6 +148,8 @@ read_array (GschedOnnxWeights *weights, Onnx__TensorProto *tensor, GschedArray *
       if (!read_external (weights, tensor, array, error))
         return FALSE;
     }
+  else if (tensor->raw_data.len > 0 && tensor->raw_data.len != array->type.bytes)
+    return gsched_check_bytes (&array->type, tensor->raw_data.len, error);
   else if (tensor->raw_data.len > 0)
     array->bytes = g_bytes_new_take (g_steal_pointer (&tensor->raw_data.data), tensor->raw_data.len);
   else

@@ -119,8 +119,14 @@ powf (float a, float b)
 
   if (b == 2)
     return a * a;
-  if (b == 0 || a == 1)
+  if (b == 0 || a == 1 || (a == -1 && isinf (b)))
     return 1;
+  if (isnan (a) || isnan (b))
+    return NOT_A_NUMBER;
+  if (isinf (b))
+    return (abs (a) < 1) == (b < 0) ? INFINITY : 0;
+  if (isinf (a))
+    return sign_of_result * (b > 0 ? INFINITY : 0);
   if (a == 0)
     return b > 0 ? 0 : b < 0 ? INFINITY : b;
   return a < 0 && fract (b) != 0 ? NOT_A_NUMBER : sign_of_result * pow (abs (a), b);

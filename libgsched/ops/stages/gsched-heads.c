@@ -137,28 +137,50 @@ find_taps (const GschedWindow *window, guint axis, gint64 place)
                  count_taps_below (start, window->input[axis] + window->pad_end[axis], dilation, kernel) };
 }
 
-static float
-pool_one (const GschedHead *head, const float *image, Taps z, Taps y, Taps x)
+/* Takes one line of the image into the places from @first up to @past, tap by tap, so that the inner loop is long. */
+static void
+pool_line (const GschedHead *head, const float *restrict line, gint64 first, gint64 past, float *restrict totals)
+{
+  const GschedWindow *window = &head->window;
+  gint64 stride = window->stride[2];
+
+  for (gint64 tap = 0; tap < window->kernel[2]; tap++)
+    {
+      gint64 shift = tap * window->dilation[2] - window->pad[2];
+      gint64 from = MAX (first, count_taps_below (shift, 0, stride, past)),
+             to = count_taps_below (shift, window->input[2], stride, past);
+
+      if (head->flags & GSCHED_HEAD_TAKES_MAXIMUM)
+        for (gint64 x = from; x < to; x++)
+          totals[x - first] = larger (totals[x - first], line[x * stride + shift]);
+      else
+        for (gint64 x = from; x < to; x++)
+          totals[x - first] += line[x * stride + shift];
+    }
+}
+
+static void
+pool_row (const GschedHead *head, const float *image, Taps z, Taps y, gint64 first, gint64 past, float *totals)
 {
   const GschedWindow *window = &head->window;
   gboolean takes_maximum = (head->flags & GSCHED_HEAD_TAKES_MAXIMUM) != 0;
-  float total = takes_maximum ? -INFINITY : 0;
 
+  for (gint64 i = 0; i < past - first; i++)
+    totals[i] = takes_maximum ? -INFINITY : 0;
   for (gint64 i = 0; i < z.count; i++)
     for (gint64 j = 0; j < y.count; j++)
-      {
-        gint64 row = ((z.start + i * window->dilation[0]) * window->input[1] + y.start + j * window->dilation[1]) *
-                         window->input[2] +
-                     x.start;
+      pool_line (head,
+                 image + ((z.start + i * window->dilation[0]) * window->input[1] + y.start + j * window->dilation[1]) *
+                             window->input[2],
+                 first, past, totals);
+  for (gint64 place = first; !takes_maximum && place < past; place++)
+    {
+      Taps x = find_taps (window, 2, place);
 
-        for (gint64 k = 0; k < x.count; k++)
-          total = takes_maximum ? larger (total, image[row + k * window->dilation[2]])
-                                : total + image[row + k * window->dilation[2]];
-      }
-  if (takes_maximum)
-    return total;
-  return total / (float) ((head->flags & GSCHED_HEAD_COUNTS_PADDING) ? z.padded_count * y.padded_count * x.padded_count
-                                                                     : z.count * y.count * x.count);
+      totals[place - first] /=
+          (float) ((head->flags & GSCHED_HEAD_COUNTS_PADDING) ? z.padded_count * y.padded_count * x.padded_count
+                                                              : z.count * y.count * x.count);
+    }
 }
 
 static void
@@ -168,12 +190,14 @@ pool (const GschedHead *head, const float *images, gint64 first, gint64 count, f
 
   for (gint64 done = 0; done < count;)
     {
-      gint64 row = (first + done) / window->output[2], plane = row / window->output[1];
-      const float *image = images + plane / window->output[0] * gsched_volume (window->input);
-      Taps z = find_taps (window, 0, plane % window->output[0]), y = find_taps (window, 1, row % window->output[1]);
+      gint64 row = (first + done) / window->output[2], plane = row / window->output[1],
+             x = (first + done) % window->output[2];
+      gint64 length = MIN (count - done, window->output[2] - x);
 
-      for (gint64 x = (first + done) % window->output[2]; x < window->output[2] && done < count; x++)
-        values[done++] = pool_one (head, image, z, y, find_taps (window, 2, x));
+      pool_row (head, images + plane / window->output[0] * gsched_volume (window->input),
+                find_taps (window, 0, plane % window->output[0]), find_taps (window, 1, row % window->output[1]), x,
+                x + length, values + done);
+      done += length;
     }
 }
 

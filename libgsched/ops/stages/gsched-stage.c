@@ -11,6 +11,9 @@
 /* An H100 does about 12 float operations in the time that it moves a byte, and a CPU about 8. */
 #define OPERATIONS_IN_A_BYTE 10
 
+/* Each is a load with an address of its own. */
+#define OPERATIONS_IN_A_TAP 40
+
 gboolean
 gsched_dtype_is_computable (const GschedDtype *dtype)
 {
@@ -83,7 +86,8 @@ gsched_stage_estimate_work (const GschedStage *stage)
   if (head->kind == GSCHED_HEAD_PRODUCT)
     operations += 2 * (double) head->product.depth;
   else if (head->kind != GSCHED_HEAD_NONE)
-    operations += 4 * (double) (head->kind == GSCHED_HEAD_POOL ? gsched_volume (head->window.kernel) : head->axis.taps);
+    operations += OPERATIONS_IN_A_TAP *
+                  (double) (head->kind == GSCHED_HEAD_POOL ? gsched_volume (head->window.kernel) : head->axis.taps);
   return (guint64) MIN ((double) stage->count * operations / OPERATIONS_IN_A_BYTE, (double) GSCHED_MAX_BYTES);
 }
 

@@ -331,10 +331,15 @@ class Graph(Gsched.Graph):
 
     def add_operator(self, op: str, args: Sequence[Any] = (), attributes: Sequence[str] | None = None,
                      results: Sequence[str] | None = None, name: str | None = None, **more_attributes: Any) -> Operation:
-        """Other keywords are attributes. An argument that is no tensor gets the type of the first that is one."""
+        """Other keywords are attributes. Data that is no tensor gets the type of the first argument that is one."""
         dtype = next((arg.get_dtype() for arg in args if isinstance(arg, Gsched.Tensor)), "f32")
-        return super().add_operator(op, [operand(self, arg, dtype) for arg in args],
-                                    [*(attributes or ()), *attribute_texts(more_attributes)], results, name)
+        slots, tensors = dict(enumerate(Gsched.describe_operator(op)[1])), []
+        for place, arg in enumerate(args):
+            slot = slots.get(place, "")
+            if slot.startswith("#") and arg is not None and not isinstance(arg, Gsched.Tensor):
+                more_attributes[slot[1:]], arg = arg, None
+            tensors.append(operand(self, arg, "i64" if slot == "indices" else dtype))
+        return super().add_operator(op, tensors, [*(attributes or ()), *attribute_texts(more_attributes)], results, name)
 
     def apply(self, op: str, args: Sequence[Any] = (), attributes: Sequence[str] | None = None, **keywords: Any) -> Any:
         """Gives the result, or a tuple if there are several."""

@@ -34,7 +34,8 @@ def _binary(op: str, reflected: bool = False) -> Callable[[Formula, Any], Any]:
 
 def _reduction(op: str) -> Callable[..., Any]:
     def method(self: Formula, axis: int | tuple[int, ...] | None = None, keepdims: bool = False) -> Any:
-        return self.apply(op, axes=() if axis is None else axis, keepdims=keepdims, noop_with_empty_axes=axis == ())
+        return self.apply(op, axes=() if axis is None else axis, keepdims=keepdims, noop_with_empty_axes=isinstance(axis, tuple)
+                          and not axis)
 
     return method
 
