@@ -8,7 +8,7 @@
 #include <errno.h>
 #include <unistd.h>
 
-#include "io/gsched-files.h"
+#include "base/gsched-files.h"
 #include "io/gsched-machine-file.h"
 #include "io/gsched-plan-report.h"
 #include "io/gsched-trace.h"

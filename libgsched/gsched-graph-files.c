@@ -3,7 +3,7 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
-#include "io/gsched-files.h"
+#include "base/gsched-files.h"
 #include "io/gsched-graph-file.h"
 #include "io/onnx/gsched-onnx.h"
 
@@ -53,7 +53,7 @@ gsched_graph_new_from_file (GFile *file, GCancellable *cancellable, GError **err
   uri = g_file_get_uri (file);
   if (strrchr (uri, '.') != NULL && g_ascii_strcasecmp (strrchr (uri, '.'), ".onnx") == 0)
     return gsched_graph_new_from_onnx (file, NULL, cancellable, error);
-  text = gsched_file_load (file, cancellable, error);
+  text = gsched_file_load (file, GSCHED_MAX_JSON_BYTES, cancellable, error);
   if (text == NULL)
     return NULL;
 

@@ -38,6 +38,8 @@ gsched_graph_append (GschedGraph *self,
 
   if (claimed == NULL)
     return NULL;
+  if (self->operations.len == GSCHED_MAX_GRAPH_ITEMS)
+    return gsched_fail_null (error, UNSUPPORTED, "A graph holds at most %u nodes", GSCHED_MAX_GRAPH_ITEMS);
   for (gsize i = 0; i < n_args; i++)
     if (!(check_argument (self, &args[i], error) || gsched_blame_node (error, claimed)))
       return NULL;

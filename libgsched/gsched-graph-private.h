@@ -13,6 +13,9 @@
 #include "io/gsched-npy.h"
 #include "ops/gsched-op.h"
 
+/* Of tensors, and of operations. It keeps every count that is made of them within 32 bits. */
+#define GSCHED_MAX_GRAPH_ITEMS (1U << 24)
+
 struct _GschedTensor
 {
   GObject parent_instance;

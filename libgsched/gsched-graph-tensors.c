@@ -27,6 +27,8 @@ gsched_graph_declare (GschedGraph *self,
   g_autofree char *claimed = gsched_claim_name (self->tensors_by_name, name, "tensor", "tensor", error);
   GschedTensor *tensor;
 
+  if (claimed != NULL && self->tensors.len == GSCHED_MAX_GRAPH_ITEMS)
+    return gsched_fail_null (error, UNSUPPORTED, "A graph holds at most %u tensors", GSCHED_MAX_GRAPH_ITEMS);
   if (claimed == NULL || !(check_shape (dtype, shape, error) || gsched_blame_tensor (error, claimed)))
     return NULL;
 

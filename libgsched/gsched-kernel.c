@@ -5,7 +5,7 @@
 
 #include "gsched-kernel-private.h"
 
-#include "io/gsched-files.h"
+#include "base/gsched-files.h"
 
 /**
  * GschedKernel:
@@ -300,7 +300,7 @@ gsched_kernel_new_from_glsl_finish (GAsyncResult *result, GError **error)
 GschedKernel *
 gsched_kernel_load (const char *name, GFile *file, gboolean is_spirv, const char *const *defines, GError **error)
 {
-  g_autoptr (GBytes) bytes = gsched_file_load (file, NULL, error);
+  g_autoptr (GBytes) bytes = gsched_file_load (file, GSCHED_MAX_SHADER_BYTES, NULL, error);
   g_autoptr (GFile) folder = g_file_get_parent (file);
   g_autofree char *path = g_file_get_parse_name (file);
 

@@ -5,7 +5,7 @@
 
 #include "gsched-machine-private.h"
 
-#include "io/gsched-files.h"
+#include "base/gsched-files.h"
 #include "io/gsched-machine-file.h"
 
 /**
@@ -99,7 +99,7 @@ gsched_machine_new_from_file (GFile *file, GError **error)
 
   g_return_val_if_fail (G_IS_FILE (file), NULL);
 
-  text = gsched_file_load (file, NULL, error);
+  text = gsched_file_load (file, GSCHED_MAX_JSON_BYTES, NULL, error);
   if (text == NULL)
     return NULL;
   model = gsched_machine_file_read (text, error);

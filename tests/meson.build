@@ -2,6 +2,7 @@ test_areas = [
   'allocator',
   'backend',
   'buffers',
+  'damaged-files',
   'devices',
   'events',
   'failure',
@@ -23,6 +24,7 @@ test_areas = [
 ]
 
 support_sources = files(
+  'fuzz/targets.c',
   'support/eager.c',
   'support/harness.c',
   'support/kernels.c',
@@ -46,6 +48,18 @@ test_program = {
   'link_language': 'cpp',
 }
 gsched_tests = executable('gsched-tests', support_sources, test_sources, enum_types[1], kwargs: test_program)
+
+fuzz_entry = static_library('fuzz-entry', 'fuzz/entry.c', dependencies: gsched_dep)
+if get_option('fuzzer')
+  executable(
+    'gsched-fuzz',
+    'fuzz/targets.c',
+    link_whole: fuzz_entry,
+    link_args: '-fsanitize=fuzzer',
+    kwargs: test_program + {'dependencies': private_deps},
+  )
+  subdir_done()
+endif
 
 subdir('bench')
 

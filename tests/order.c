@@ -357,11 +357,15 @@ TEST (an_explicit_edge_orders_nodes_that_share_nothing, ON_EACH)
 /* Whatever else passes, the suite must be able to see this. */
 TEST (a_planted_missing_barrier_fails_the_run, ONCE)
 {
+  GschedEvent *racing;
+
   the_flags &= ~GSCHED_DEBUG_POISON;
   shim.drops_barriers = TRUE;
   temporaries ("t", 64);
   outputs ("y", 64);
   node ("fill t value=1");
-  node ("affine t y");
-  FAILS (gsched_event_wait (GSCHED_EVENT (submit (compile ())), NULL, ERROR), VALIDATION, "SYNC-HAZARD");
+  node ("affine t y #hasty");
+  racing = GSCHED_EVENT (submit (compile ()));
+  FAILS (gsched_event_wait (racing, NULL, ERROR), VALIDATION, "SYNC-HAZARD");
+  FAILS (gsched_event_wait (racing, NULL, ERROR), VALIDATION, "Node “hasty”");
 }

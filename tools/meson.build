@@ -16,7 +16,7 @@ if pixbuf_dep.found()
     'inspect/progress.c',
     'inspect/run.c',
     '../libgsched/base/gsched-suggest.c',
-    '../libgsched/io/gsched-files.c',
+    '../libgsched/base/gsched-files.c',
     gnome.compile_resources('page', 'inspect/page.gresource.xml', source_dir: 'inspect'),
     dependencies: [gsched_dep, json_dep, pixbuf_dep],
     install: true,

@@ -5,6 +5,8 @@
 
 #include "compile/gsched-tuning.h"
 
+#define MAX_DATA_BYTES (1024 * GSCHED_MIB)
+
 typedef struct
 {
   GschedCompilation *compilation;
@@ -368,6 +370,8 @@ gsched_compilation_lower (GschedCompilation *compilation,
     {
       GSCHED_EACH (arg, &(*operation)->args)
         insert_zeros (&lowerer, arg->tensor->root);
+      if (data->len > MAX_DATA_BYTES)
+        return gsched_fail (error, UNSUPPORTED, "The parameters of a graph's nodes take at most 1 GiB");
       if (!lower[(*operation)->kind](&lowerer, *operation, error))
         return gsched_blame_node (error, (*operation)->name);
     }

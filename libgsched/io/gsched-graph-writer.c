@@ -5,8 +5,8 @@
 
 #include "io/gsched-graph-file.h"
 
+#include "base/gsched-files.h"
 #include "gsched-graph-private.h"
-#include "io/gsched-files.h"
 #include "io/gsched-json-writer.h"
 
 #define DIGEST_LENGTH 16

@@ -7,6 +7,8 @@
 
 #include <math.h>
 
+#include "base/gsched-files.h"
+
 /* JSON-GLib recurses, and overflows the stack some thousands of levels down. */
 #define MAX_DEPTH 64
 /* An integer with fewer digits fits 64 signed bits. */
@@ -157,7 +159,7 @@ decode (GBytes *bytes, GError **error)
       size -= 3;
     }
 
-  if (size > G_MAXINT / 2)
+  if (size > GSCHED_MAX_JSON_BYTES)
     return gsched_fail_null (error, UNSUPPORTED, "It is larger than 1 GiB");
   if (size > 0 && !g_utf8_validate_len (data, size, &end))
     return gsched_fail_null (error, INVALID, "Line %u is not UTF-8 text", line_at (data, end));

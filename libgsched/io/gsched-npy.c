@@ -5,7 +5,7 @@
 
 #include "io/gsched-npy.h"
 
-#include "io/gsched-files.h"
+#include "base/gsched-files.h"
 
 G_STATIC_ASSERT (G_BYTE_ORDER == G_LITTLE_ENDIAN);
 
@@ -14,6 +14,8 @@ G_STATIC_ASSERT (G_BYTE_ORDER == G_LITTLE_ENDIAN);
 #define HEADER_ALIGNMENT 64
 /* A smaller file is read, so that it may change afterwards. */
 #define LEAST_MAPPED (64 * GSCHED_KIB)
+/* From a pipe, or from another machine. */
+#define MOST_UNMAPPED (4095 * GSCHED_MIB)
 
 /* NumPy's letter for each GschedNumberKind. */
 static const char kind_letters[] = "iufb";
@@ -223,7 +225,7 @@ gsched_npy_load (GFile *file, const char *dtype, GschedArray *array, GError **er
 
   array->is_file = contents != NULL;
   if (contents == NULL)
-    contents = gsched_file_load (file, NULL, error);
+    contents = gsched_file_load (file, MOST_UNMAPPED, NULL, error);
   return contents != NULL && (decode (contents, wanted, array, error) || gsched_file_blame (file, error));
 }
 

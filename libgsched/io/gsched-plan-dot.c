@@ -44,7 +44,7 @@ append_step (GString *dot, const GschedCompilation *compilation, guint32 index)
   g_autofree char *name = gsched_step_dup_name (program, compilation->schedule, step, NULL);
   guint32 n_lines = gsched_step_is_users (program, step) && action->n_parts > 1 ? MIN (action->n_parts, MAX_LINES) : 0;
 
-  g_string_append_printf (dot, "      s%u [id=\"step-%u\", label=\"", index, index);
+  g_string_append_printf (dot, "      s%u [id=\"step%u\", label=\"", index, index);
   if (n_lines == 0)
     append_text (dot, name);
   for (guint32 i = 0; i < n_lines; i++)

@@ -50,8 +50,10 @@ choose_path (GschedShare *share, GschedUnit *unit)
     return GSCHED_IMPORT_PATH_MAPPING;
   if (share->memory.is_dma_buf && try_path (share, unit, GSCHED_IMPORT_PATH_DMA_BUF))
     return GSCHED_IMPORT_PATH_DMA_BUF;
-  /* A copy of wrapped memory stays good, and a GPU reads its own memory far faster than the host's. */
-  if (share->memory.mapped != NULL && (gsched_share_is_volatile (share) || unit->adapter->shares_memory) &&
+  /* A copy of wrapped memory stays good, and a GPU reads its own memory far faster than the host's.
+   * Drivers pin pages for writing, and NVIDIA's refuses its next allocations after it has failed to. */
+  if (share->memory.mapped != NULL && share->memory.is_writable &&
+      (gsched_share_is_volatile (share) || unit->adapter->shares_memory) &&
       try_path (share, unit, GSCHED_IMPORT_PATH_HOST_POINTER))
     return GSCHED_IMPORT_PATH_HOST_POINTER;
   return GSCHED_IMPORT_PATH_COPY;

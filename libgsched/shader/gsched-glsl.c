@@ -8,6 +8,7 @@
 #include <shaderc/shaderc.h>
 
 #include "base/gsched-cache.h"
+#include "base/gsched-files.h"
 
 #define MAX_INCLUDE_DEPTH 32
 /* Files that include each other twice would otherwise be read 2³² times. */
@@ -72,17 +73,18 @@ check_version (const char *name, const char *text, GError **error)
 static char *
 read_include (Includer *includer, const char *path, gsize depth, GError **error)
 {
-  g_autofree char *contents = NULL;
-  gsize length;
+  g_autoptr (GFile) file = g_file_new_for_path (path);
+  g_autoptr (GBytes) contents = NULL;
 
   if (depth > MAX_INCLUDE_DEPTH || ++includer->n_includes > MAX_INCLUDES)
     return gsched_fail_null (error, SHADER, "includes go past the limit of %d deep or %d in all", MAX_INCLUDE_DEPTH,
                              MAX_INCLUDES);
   if (!g_file_test (path, G_FILE_TEST_IS_REGULAR))
     return gsched_fail_null (error, SHADER, "%s is not a file", path);
-  if (!g_file_get_contents (path, &contents, &length, error))
+  contents = gsched_file_load (file, GSCHED_MAX_SHADER_BYTES, NULL, error);
+  if (contents == NULL)
     return NULL;
-  return clean_text (path, contents, length, error);
+  return clean_text (path, g_bytes_get_data (contents, NULL), g_bytes_get_size (contents), error);
 }
 
 static shaderc_include_result *

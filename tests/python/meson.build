@@ -6,7 +6,7 @@ binding_env = environment(test_env + {
 binding_env.prepend('GI_TYPELIB_PATH', meson.project_build_root() / 'introspection')
 binding_env.prepend('LD_LIBRARY_PATH', meson.project_build_root() / 'libgsched')
 
-test_python = import('python').find_installation(modules: ['gi', 'numpy', 'PIL', 'tap'], required: false)
+test_python = import('python').find_installation(modules: ['gi', 'jsonschema', 'numpy', 'PIL', 'tap'], required: false)
 
 if test_python.found() and introspection.allowed() and pixbuf_dep.found()
   override_env = binding_env
@@ -20,6 +20,7 @@ if test_python.found() and introspection.allowed() and pixbuf_dep.found()
     'introspection': binding_env,
     'keywords': override_env,
     'packaging': test_env + {'GSCHED_BUILD': meson.project_build_root(), 'PYTHONDONTWRITEBYTECODE': '1'},
+    'reports': binding_env,
     'waits': override_env,
   }
   if has_onnx and run_command(test_python, '-c', 'import onnx', check: false).returncode() == 0

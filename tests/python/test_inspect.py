@@ -126,7 +126,8 @@ class Planning(FolderCase):
                            "--machine", self.write_json("machine.json", machine), VK_ICD_FILENAMES="none", GSCHED_DEBUG="")
         self.assertEqual([(node["name"], node["device"]) for node in plan["nodes"]], [("scale", "gpu1"), ("copy#2", "gpu1")])
         self.assertEqual(plan["chunks"][0]["layers"], [["scale"], ["copy#2"]])
-        self.assertEqual(plan["placements"], [{"tensor": "t", "device": "gpu1", "arena": 0, "offset": 0, "bytes": 12000}])
+        self.assertEqual(plan["placements"], [{"tensor": "t", "device": "gpu1", "arena": 0, "offset": 0, "bytes": 12000,
+                                               "first_step": 0, "last_step": 1}])
         self.assertGreaterEqual(plan["makespan_us"], plan["nodes"][1]["end_us"])
 
     def test_a_textbook_machine_adds_up_costs_and_copies(self):

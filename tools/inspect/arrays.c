@@ -7,7 +7,7 @@
 
 #include <gdk-pixbuf/gdk-pixbuf.h>
 
-#include "io/gsched-files.h"
+#include "base/gsched-files.h"
 
 #define CHANNELS 4
 

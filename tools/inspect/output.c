@@ -8,7 +8,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "io/gsched-files.h"
+#include "base/gsched-files.h"
 
 /* Names come from users' files, and a terminal would obey the escape sequences in them. */
 static char *

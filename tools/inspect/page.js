@@ -56,7 +56,7 @@ function mark(className, isMarked) {
 }
 
 function reveal(step) {
-    find(`#step-${step.index}`)?.scrollIntoView({block: 'center', inline: 'center'});
+    find(`#step${step.index}`)?.scrollIntoView({block: 'center', inline: 'center'});
 }
 
 function link(view, step, details = () => describe(step)) {
@@ -98,8 +98,8 @@ function drawGraph() {
     }
     find('#graph').append(new DOMParser().parseFromString(picture, 'image/svg+xml').documentElement);
     document.querySelectorAll('#graph title').forEach(title => title.remove());
-    for (const view of document.querySelectorAll('#graph [id^="step-"]'))
-        link(view, steps[Number(view.id.slice('step-'.length))]);
+    for (const view of document.querySelectorAll('#graph [id^="step"]'))
+        link(view, steps[Number(view.id.slice('step'.length))]);
     if (steps.length > 0)
         reveal(steps[0]);
 }

@@ -141,8 +141,8 @@ create_instance (GschedVulkan *vulkan, PFN_vkGetInstanceProcAddr get_address, GE
   GSCHED_VK_INSTANCE_FUNCTIONS (LOAD)
 #undef LOAD
   /* Labels cost time to record, so they are only for a layer that shows them. */
-  vulkan->has_labels =
-      validate || g_getenv ("ENABLE_VULKAN_RENDERDOC_CAPTURE") != NULL || g_getenv ("VK_INSTANCE_LAYERS") != NULL;
+  vulkan->has_labels = validate || g_getenv ("ENABLE_VULKAN_RENDERDOC_CAPTURE") != NULL ||
+                       g_getenv ("VK_INSTANCE_LAYERS") != NULL || g_getenv ("VK_LOADER_LAYERS_ENABLE") != NULL;
   return TRUE;
 }
 

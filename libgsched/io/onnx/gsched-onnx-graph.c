@@ -5,8 +5,8 @@
 
 #include "io/onnx/gsched-onnx-private.h"
 
+#include "base/gsched-files.h"
 #include "gsched-buffer-private.h"
-#include "io/gsched-files.h"
 
 typedef struct
 {
@@ -240,7 +240,7 @@ read_model (
 GschedGraph *
 gsched_onnx_load (GFile *file, const GschedPlanOptions *options, GCancellable *cancellable, GError **error)
 {
-  g_autoptr (GBytes) bytes = gsched_file_load (file, cancellable, error);
+  g_autoptr (GBytes) bytes = gsched_file_load (file, G_MAXINT32, cancellable, error);
   g_autoptr (Onnx__ModelProto) model = NULL;
   GschedGraph *graph;
 

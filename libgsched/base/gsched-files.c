@@ -1,0 +1,102 @@
+/* Reads whole files, and replaces them whole or not at all.
+ *
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ */
+
+#include "base/gsched-files.h"
+
+#include <stdlib.h>
+#include <sys/stat.h>
+
+#define FIRST_CAPACITY 65536
+
+static GBytes *
+refuse (GFile *file, gsize limit, gboolean is_too_large, GError **error)
+{
+  g_autofree char *most = g_format_size_full (limit, G_FORMAT_SIZE_IEC_UNITS);
+
+  if (is_too_large)
+    g_set_error (error, G_IO_ERROR, G_IO_ERROR_MESSAGE_TOO_LARGE, "It has more than %s, which is the most that is read",
+                 most);
+  else
+    g_set_error_literal (error, G_IO_ERROR, G_IO_ERROR_NO_SPACE, "There is no memory to read it into");
+  gsched_file_blame (file, error);
+  return NULL;
+}
+
+GBytes *
+gsched_file_load (GFile *file, gsize limit, GCancellable *cancellable, GError **error)
+{
+  g_autoptr (GFileInputStream) stream = g_file_read (file, cancellable, error);
+  g_autoptr (GFileInfo) info =
+      stream != NULL ? g_file_input_stream_query_info (stream, G_FILE_ATTRIBUTE_STANDARD_SIZE, cancellable, NULL)
+                     : NULL;
+  guint64 expected = info != NULL ? g_file_info_get_attribute_uint64 (info, G_FILE_ATTRIBUTE_STANDARD_SIZE) : 0;
+  g_autofree char *contents = NULL;
+  gsize size = 0, n_read;
+
+  if (stream == NULL)
+    return NULL;
+  /* The size of a pipe is not known, and that of a file may change. */
+  for (gsize capacity = expected > 0 ? expected + 1 : FIRST_CAPACITY; MAX (size, expected) <= limit;
+       capacity = MIN (2 * capacity, limit + 1))
+    {
+      char *larger = g_try_realloc (contents, capacity);
+
+      if (larger == NULL)
+        return refuse (file, limit, FALSE, error);
+      contents = larger;
+      if (!g_input_stream_read_all (G_INPUT_STREAM (stream), contents + size, capacity - size, &n_read, cancellable,
+                                    error))
+        return NULL;
+      size += n_read;
+      if (size < capacity)
+        {
+          contents[size] = '\0';
+          return g_bytes_new_take (g_steal_pointer (&contents), size);
+        }
+    }
+  return refuse (file, limit, TRUE, error);
+}
+
+/* A pipe or a device must not be renamed over. */
+static gboolean
+write_to_special (GFile *file, gconstpointer data, gsize size, GCancellable *cancellable, GError **error)
+{
+  g_autoptr (GFileOutputStream) stream = g_file_append_to (file, G_FILE_CREATE_NONE, cancellable, error);
+
+  return stream != NULL && g_output_stream_write_all (G_OUTPUT_STREAM (stream), data, size, NULL, cancellable, error) &&
+         g_output_stream_close (G_OUTPUT_STREAM (stream), cancellable, error);
+}
+
+gboolean
+gsched_file_replace (GFile *file, gconstpointer data, gsize size, GCancellable *cancellable, GError **error)
+{
+  const char *path = g_file_peek_path (file);
+  g_autofree char *target = NULL;
+  struct stat earlier;
+
+  if (g_cancellable_set_error_if_cancelled (cancellable, error))
+    return FALSE;
+  if (!g_file_is_native (file))
+    return g_file_replace_contents (file, data, size, NULL, FALSE, G_FILE_CREATE_NONE, NULL, cancellable, error);
+
+  /* GIO would write through links in place, which a full disk turns into a loss. */
+  if (stat (path, &earlier) != 0)
+    return g_file_set_contents (path, data, (gssize) size, error);
+  if (!S_ISREG (earlier.st_mode))
+    return write_to_special (file, data, size, cancellable, error);
+
+  target = realpath (path, NULL);
+  return g_file_set_contents_full (target != NULL ? target : path, data, (gssize) size, G_FILE_SET_CONTENTS_CONSISTENT,
+                                   (int) (earlier.st_mode & 0777), error);
+}
+
+gboolean
+gsched_file_blame (GFile *file, GError **error)
+{
+  g_autofree char *name = g_file_get_parse_name (file);
+
+  g_prefix_error (error, "%s: ", name);
+  return FALSE;
+}

@@ -1,0 +1,151 @@
+/* A quick, seeded pass of the fuzzers, and the limits on what is read.
+ *
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ */
+
+#include "fuzz/targets.h"
+#include "gsched-graph-private.h"
+#include "support/words.h"
+
+#include <glib/gstdio.h>
+#include <unistd.h>
+
+static void
+mutate (GByteArray *bytes, GRand *random)
+{
+  static const guint8 telling[] = "0019-.e[]{}\",: \x00\x01\x02\x7f\x80\xff";
+  guint at = g_rand_int_range (random, 0, (gint32) bytes->len);
+
+  switch (g_rand_int_range (random, 0, 16))
+    {
+    case 0:
+      g_byte_array_set_size (bytes, at + 1);
+      break;
+    case 1:
+      g_byte_array_remove_range (bytes, at, MIN (4, bytes->len - at - 1));
+      break;
+    case 2:
+    case 3:
+    case 4:
+    case 5:
+    case 6:
+      bytes->data[at] = telling[g_rand_int_range (random, 0, sizeof telling)];
+      break;
+    default:
+      bytes->data[at] ^= 1 << g_rand_int_range (random, 0, 4);
+    }
+}
+
+/* Some damage must be noticed, and some must get far enough to be used. */
+static void
+damage (const char *name)
+{
+  g_autoptr (GPtrArray) seeds = g_ptr_array_new_with_free_func ((GDestroyNotify) g_bytes_unref);
+  const FuzzTarget *target = fuzz_find_target (name);
+  g_autoptr (GRand) random = g_rand_new_with_seed (1);
+  guint n_accepted = 0, n_rounds = g_test_thorough () ? 100000 : 1000;
+
+  target->add_seeds (seeds);
+  if (seeds->len == 0)
+    {
+      g_test_skip ("There is no file to start from");
+      return;
+    }
+  for (guint i = 0; i < seeds->len; i++)
+    g_assert_true (fuzz_run (target, g_bytes_get_data (seeds->pdata[i], NULL), g_bytes_get_size (seeds->pdata[i])));
+  for (guint round = 0; round < n_rounds; round++)
+    {
+      g_autoptr (GByteArray) bytes = g_bytes_unref_to_array (g_bytes_ref (seeds->pdata[round % seeds->len]));
+
+      for (guint i = 0; i <= round % 3; i++)
+        mutate (bytes, random);
+      n_accepted += fuzz_run (target, bytes->data, bytes->len);
+    }
+  g_assert_cmpuint (n_accepted, >, 0);
+  g_assert_cmpuint (n_accepted, <, n_rounds);
+}
+
+TEST (graphs, ONCE) { damage ("graph"); }
+
+TEST (machines, ONCE) { damage ("machine"); }
+
+TEST (arrays, ONCE) { damage ("npy"); }
+
+TEST (spirv, ONCE) { damage ("spirv"); }
+
+TEST (models, ONCE) { damage ("onnx"); }
+
+TEST (a_huge_or_endless_file_is_refused, ONCE)
+{
+  GFile *huge = write_file ("huge", "", 0), *endless = keep (g_file_new_for_path ("/dev/zero"));
+
+  g_assert_no_errno (truncate (g_file_peek_path (huge), (off_t) 3 << 30));
+  FAILS_WITH (gsched_graph_new_from_file (huge, NULL, ERROR), G_IO_ERROR, G_IO_ERROR_MESSAGE_TOO_LARGE,
+              "more than 1.0");
+  FAILS_WITH (gsched_machine_new_from_file (huge, ERROR), G_IO_ERROR, G_IO_ERROR_MESSAGE_TOO_LARGE, "GiB");
+  FAILS_WITH (gsched_kernel_new_from_file ("k", endless, NULL, ERROR), G_IO_ERROR, G_IO_ERROR_MESSAGE_TOO_LARGE,
+              "more than 64.0");
+  FAILS (gsched_kernel_new_from_glsl ("k", GLSL_HEAD "#include \"/dev/zero\"\n", ERROR), SHADER, "is not a file");
+}
+
+TEST (a_full_graph_takes_no_more, ONCE)
+{
+  outputs ("y", 4);
+  the_graph->operations.len = GSCHED_MAX_GRAPH_ITEMS;
+  FAILS (gsched_graph_add_fill (the_graph, tensor ("y"), GSCHED_INT (0), NULL, ERROR), UNSUPPORTED,
+         "at most 16777216 nodes");
+  the_graph->operations.len = 0;
+  the_graph->tensors.len = GSCHED_MAX_GRAPH_ITEMS;
+  FAILS (gsched_graph_add_temporary (the_graph, NULL, "u8", NULL, ERROR), UNSUPPORTED, "at most 16777216 tensors");
+  the_graph->tensors.len = 1;
+}
+
+/* Returns the number of files. */
+static guint
+overwrite_cache (const char *kind, const char *contents)
+{
+  g_autofree char *folder = g_build_filename (g_get_user_cache_dir (), "gsched-1", kind, NULL);
+  g_autoptr (GDir) listing = OK (g_dir_open (folder, 0, ERROR));
+  guint count = 0;
+
+  for (const char *name; (name = g_dir_read_name (listing)) != NULL; count++)
+    {
+      g_autofree char *path = g_build_filename (folder, name, NULL), *old = NULL;
+
+      OK (g_file_get_contents (path, &old, NULL, ERROR));
+      if (contents == NULL)
+        count -= g_str_equal (old, "damaged");
+      else
+        OK (g_file_set_contents_full (path, contents, -1, G_FILE_SET_CONTENTS_NONE, 0600, ERROR));
+    }
+  return count;
+}
+
+static void
+compile_and_run (void)
+{
+  outputs ("y", 64);
+  launch (glsl (GLSL_HEAD
+                "layout (binding = 0) buffer Y { uint y[]; };\nvoid main () { y[gl_GlobalInvocationID.x] = 41; }"),
+          "y");
+  assert_ramp (output (run (compile ()), "y"), 41, 0);
+  drop_everything ();
+}
+
+TEST (a_damaged_cache_is_rebuilt_and_an_unwritable_one_ignored, ONCE)
+{
+  g_autofree char *cache = g_build_filename (g_get_user_cache_dir (), "gsched-1", NULL),
+                  *aside = g_strconcat (cache, ".aside", NULL);
+
+  compile_and_run ();
+  overwrite_cache ("spirv", "damaged");
+  overwrite_cache ("pipelines", "damaged");
+  compile_and_run ();
+  g_assert_cmpuint (overwrite_cache ("spirv", NULL), >, 0);
+  g_assert_cmpuint (overwrite_cache ("pipelines", NULL), >, 0);
+
+  g_assert_no_errno (g_rename (cache, aside));
+  OK (g_file_set_contents (cache, "", 0, ERROR));
+  compile_and_run ();
+  g_assert_no_errno (g_unlink (cache));
+}

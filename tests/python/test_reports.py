@@ -1,0 +1,186 @@
+"""What gsched-inspect's reports say, and how it behaves on a terminal."""
+
+import contextlib
+import json
+import os
+import pty
+import re
+import signal
+import subprocess
+import xml.etree.ElementTree as ElementTree
+
+import jsonschema
+import numpy as np
+from support import BUILD, EXAMPLES, SCALE, SOURCE, FolderCase
+
+INSPECT = BUILD / "tools/gsched-inspect"
+AWKWARD = "</script><b>\"'&lt;\\N\x1b[31m\x9b é"
+STAGED = {"GSCHED_DEBUG": "validate,discrete"}
+
+
+def detour(name="first"):
+    """From a GPU to the CPU and back."""
+    return {"gsched": 1, "kernels": {"scale": {"source": SCALE}},
+            "tensors": {"x": {"dtype": "f32", "shape": [4096], "role": "input"}, "a": {"dtype": "f32", "shape": [4096]},
+                        "y": {"dtype": "f32", "shape": [4096], "role": "output"}},
+            "nodes": [{"name": name, "kernel": "scale", "args": ["x", "a"], "params": {"gain": 2}},
+                      {"name": "second", "kernel": "scale", "args": ["a", "a"], "params": {"gain": 3}},
+                      {"name": "third", "op": "Neg", "args": ["a"], "results": [name + " result"], "device": "cpu"},
+                      {"name": "fourth", "kernel": "scale", "args": [name + " result", "y"], "params": {"gain": 1}}]}
+
+
+class Reports(FolderCase):
+    def setUp(self):
+        super().setUp()
+        self.write_json("graph.json", detour())
+
+    def test_devices_are_described_and_measured(self):
+        text = self.inspect(GSCHED_DEBUG="discrete", XDG_CACHE_HOME=str(self.folder)).stdout
+        for pattern in (r"cpu: CPU, \d+ threads", "Queues +one", "a budget of", r"GB/s \(measured\)", "Upload", "Staging"):
+            self.assertRegex(text, pattern)
+        notes = self.report("devices", VK_ICD_FILENAMES="none", GSCHED_DEBUG="")["notes"]
+        self.assertEqual(list(notes["devices"]), ["cpu"])
+        self.assertIn("no Vulkan driver", notes["passed_over"][0])
+
+    def test_a_kernel_shows_what_its_code_does(self):
+        (self.folder / "a.comp").write_text(SCALE.replace("64", "WIDTH"))
+        report = self.report("kernel", "a.comp", "-D", "WIDTH=32")
+        self.assertEqual(report["workgroup"], [32, 1, 1])
+        self.assertEqual([(arg["binding"], arg["access"]) for arg in report["args"]], [(0, "read"), (1, "write")])
+        self.assertRegex(self.inspect("kernel", "a.comp", "-D", "WIDTH=32").stdout, r"(?s)y +0 +1 +storage +write.*gain +f32")
+        self.assertIn("a.comp:2", self.inspect("kernel", "a.comp", status=1).stderr)
+
+    def test_the_operators_are_listed_as_in_the_manual(self):
+        names = {op["name"] for op in self.report("ops")["operators"]}
+        rows = re.findall(r"^\| \w+ \| ((?:[A-Z]\w+(?:, )?)+)[^|]*\| (?:`|Any)", (SOURCE / "docs/operators.md").read_text(), re.M)
+        self.assertEqual(names, set(re.findall(r"\w+", " ".join(rows))))
+        self.assertIn("mode=constant|reflect|edge|wrap", self.inspect("ops", "Pad").stdout)
+
+    def test_a_plan_lists_its_steps_and_reasons(self):
+        text = self.inspect("plan", "graph.json", "--steps", "--reasons", **STAGED).stdout
+        self.assertRegex(text, r"Nodes +3 on gpu0, 1 on cpu\nSubmissions +5\nBarriers +1\nCopies +2, of 32.0 KiB\n")
+        self.assertRegex(text, r"Peak memory +48.0 KiB on gpu0, of .*; 64.0 KiB without reuse")
+        self.assertEqual(re.findall(r"^  (allocate|launch|barrier|copy|free)", text, re.M)[:7],
+                         ["allocate", "launch", "barrier", "launch", "allocate", "copy", "free"])
+        self.assertRegex(text, "first is on gpu0, since no other device can run it\n  cpu: Kernel “scale” has no C function")
+        self.assertRegex(text, "third is on cpu, since it is pinned there\n  cpu: .*s\n  gpu0: It is pinned to cpu")
+
+    def draw(self, *words):
+        dot = self.inspect("plan", "graph.json", "--dot", *words).stdout
+        svg = subprocess.run(["dot", "-Tsvg"], input=dot, text=True, capture_output=True, check=True).stdout
+        return dot, [text.text for text in ElementTree.fromstring(svg).iter("{http://www.w3.org/2000/svg}text")]
+
+    def test_the_drawing_follows_the_data(self):
+        dot, texts = self.draw()
+        names = dict(re.findall(r'([st]\d+) \[.*label="([^"\\]*)', dot))
+        edges = {(names[a], names[b]) for a, b in re.findall(r"(\w+) -> (\w+)", dot) if "step" not in names[a] + names[b]}
+        self.assertEqual(edges, {("x", "first"), ("first", "second"), ("second", "third"), ("third", "fourth"), ("fourth", "y")})
+        self.assertLessEqual({"cpu", "gpu0", "chunk 0, compute"}, set(texts))
+
+    def test_a_trace_has_all_devices_on_one_clock(self):
+        report = self.report("run", "graph.json", "--random-inputs", "--profile", "--trace", "t.json", "--repeat", 5, **STAGED)
+        events = json.loads((self.folder / "t.json").read_text())["traceEvents"]
+        spans = sorted((event for event in events if event["ph"] == "X"), key=lambda event: event["args"]["step"])
+        self.assertEqual([event["cat"] for event in spans], ["launch", "launch", "move", "launch", "move", "launch"])
+        for earlier, later in zip(spans, spans[1:]):
+            self.assertGreater(earlier["dur"], 0)
+            self.assertLessEqual(earlier["ts"] + earlier["dur"] / 2, later["ts"] + later["dur"] / 2)
+        self.assertEqual({event["args"]["name"] for event in events if event["name"] == "process_name"}, {"cpu", "gpu0"})
+        self.assertEqual([row["measured_us"] for row in report["profile"]], sorted((event["dur"] for event in spans), reverse=True))
+        self.assertEqual([report[key] for key in ("min_us", "median_us", "p99_us")], sorted(report["run_us"])[::2])
+
+    def test_random_inputs_suit_their_types(self):
+        limits = {"f16": 1, "bf16": 1, "f32": 1, "f64": 1, "bool": 1, "u8": 255, "i64": 99}
+        self.write_json("graph.json", {"gsched": 1, "tensors": {t: {"dtype": t, "shape": ["n"], "role": "input"} for t in limits}})
+        self.inspect("run", "graph.json", "--random-inputs", "--dim", "n=999", *(f"--output={t}={t}.npy" for t in limits))
+        for dtype, limit in limits.items():
+            values = np.load(self.folder / f"{dtype}.npy")
+            self.assertTrue(0 <= values.min() < limit / 5 and limit / 2 < values.max() <= limit, dtype)
+
+    def test_names_stay_text_in_every_report(self):
+        self.write_json("graph.json", detour(AWKWARD))
+        run = ["run", "graph.json", "--random-inputs", "--profile", "--trace", "t.json", "--html", "p.html"]
+        for words in (["plan", "graph.json", "--steps", "--reasons"], run, [*run, "--json"]):
+            self.assertNotRegex(self.inspect(*words, LC_ALL="C").stdout, "[\x1b\x9b]")
+        self.assertIn(AWKWARD.replace("\x1b", "\\x1b").replace("\x9b", "\\x9b"), self.draw()[1])
+        self.assertIn(AWKWARD, [event["name"] for event in json.loads((self.folder / "t.json").read_text())["traceEvents"]])
+
+        page = (self.folder / "p.html").read_text()
+        data = {name: json.loads(text) for name, text in re.findall(r'id="(\w+)-data">(.*?)</script>', page, re.DOTALL)}
+        self.assertNotIn("<b>", page)
+        self.assertNotRegex(page, r"""(src|href)=["']""")
+        self.assertEqual(data["plan"]["nodes"][0]["name"], AWKWARD)
+        self.assertIn('id="step0"', data["graph"])
+        self.assertTrue(data["trace"]["traceEvents"])
+
+    def test_a_page_is_written_without_graphviz(self):
+        self.assertIn("not installed", self.inspect("plan", "graph.json", "--html", "p.html", PATH="").stderr)
+        self.assertIn("plan-data", (self.folder / "p.html").read_text())
+
+    def test_any_program_dumps_what_can_be_planned_again(self):
+        self.call(BUILD / "examples/scale", cwd=SOURCE / "examples", GSCHED_DUMP=str(self.folder / "dump"))
+        files = {path.name.split(".", 1)[1]: path for path in (self.folder / "dump").iterdir()}
+        self.assertEqual(set(files), {"graph.json", "machine.json", "plan.json", "dot", "run1.trace.json"})
+        plan = json.loads(files["plan.json"].read_text())
+        again = self.report("plan", files["graph.json"], "--machine", files["machine.json"], f"--dim=n={plan['numbers']['n']}")
+        self.assertEqual(again["chunks"], plan["chunks"])
+        self.assertIn("GSCHED_DUMP", self.call(BUILD / "examples/scale", cwd=SOURCE / "examples", GSCHED_DUMP="/dev/null/a").stderr)
+
+    def test_near_names_are_suggested(self):
+        for words, status, meant in ((["plna"], 2, "plan"), (["plan", "graph.json", "--step"], 2, "--steps"),
+                                     (["ops", "relu"], 1, "Relu"),
+                                     (["plan", "graph.json", "--set", "frist.gain=1"], 1, "first.gain"),
+                                     (["run", "graph.json", "--random-inputs", "-o", "Y=y.npy"], 1, "y")):
+            self.assertIn(f"Did you mean “{meant}”?", self.inspect(*words, status=status).stderr)
+        self.assertNotIn("Did you mean", self.inspect("ops", "Einsum", status=1).stderr)
+
+    def test_the_schema_accepts_what_the_library_does(self):
+        validator = jsonschema.Draft202012Validator(json.loads((SOURCE / "data/graph.schema.json").read_text()))
+        self.inspect("plan", "graph.json", GSCHED_DUMP=str(self.folder))
+        for path in [*EXAMPLES.glob("*/*.json"), *self.folder.glob("*graph.json")]:
+            validator.validate(json.loads(path.read_text()))
+        for node in ({"copy": ["x"]}, {"fill": "a"}, {"op": "Neg", "args": ["x"]}, {"copy": ["x", "y"], "colour": 1}):
+            wrong = {**detour(), "nodes": [node]}
+            self.assertFalse(validator.is_valid(wrong))
+            self.inspect("plan", self.write_json("wrong.json", wrong), status=1)
+
+    def test_each_option_is_documented_and_completed(self):
+        manual, page = self.call("man", "--warnings", "-l",
+                                 SOURCE / "data/gsched-inspect.1"), (SOURCE / "docs/inspect.md").read_text()
+        self.assertEqual(manual.stderr, "")
+        for command in ("devices", "kernel", "ops", "plan", "run"):
+            script = f'. "$0"; COMP_WORDS=(- {command} --); COMP_CWORD=2; _gsched_inspect "$1"; echo "${{COMPREPLY[@]}}"'
+            options = self.call("bash", "-c", script, SOURCE / "data/gsched-inspect.bash", INSPECT).stdout.split()
+            self.assertIn("--json", options)
+            self.assertEqual([option for option in options if option not in manual.stdout or option not in page], [])
+
+    @contextlib.contextmanager
+    def on_terminal(self, *words, **environment):
+        """Gives the process, and a function that reads until a text has come."""
+        ours, theirs = pty.openpty()
+
+        def read_until(wanted, seen=b""):
+            while wanted not in seen:
+                seen += os.read(ours, 4096)
+            return seen
+
+        with subprocess.Popen([INSPECT, *words], cwd=self.folder, stdout=theirs, stderr=theirs,
+                              env={**os.environ, "TERM": "xterm", "NO_COLOR": "", **environment}) as process:
+            os.close(theirs)
+            yield process, read_until
+        os.close(ours)
+
+    def test_colour_is_only_for_a_terminal_that_wants_it(self):
+        for environment, has_colour in (({}, True), ({"NO_COLOR": "1"}, False)):
+            with self.on_terminal("ops", "Neg", **environment) as (_, read_until):
+                self.assertEqual(b"\x1b[" in read_until(b"default."), has_colour)
+        self.assertNotIn("\x1b", self.inspect("ops").stdout)
+
+    def test_a_long_run_shows_progress_and_ctrl_c_writes_nothing(self):
+        with self.on_terminal("run", "graph.json", "--random-inputs", "--repeat", "99999999", "-o", "y=y.npy") as (process,
+                                                                                                                   read_until):
+            read_until(b"%")
+            process.send_signal(signal.SIGINT)
+            read_until(b"Cancelled")
+        self.assertEqual(process.returncode, 130)
+        self.assertFalse((self.folder / "y.npy").exists())
