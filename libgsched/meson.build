@@ -117,6 +117,7 @@ internal_sources = files(
   'eager/gsched-ledger.c',
   'io/gsched-graph-reader.c',
   'io/gsched-graph-writer.c',
+  'io/gsched-json-guard.c',
   'io/gsched-json-reader.c',
   'io/gsched-json-writer.c',
   'io/gsched-machine-file.c',

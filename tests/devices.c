@@ -205,6 +205,26 @@ TEST (buffers_of_their_own_stand_in_for_robustness, ON_GPUS)
   check_round_trip ();
 }
 
+TEST (a_transfer_only_queue_gets_the_copies_and_nothing_else, ON_STAGED)
+{
+  shim.has_copy_engine = TRUE;
+  check_round_trip ();
+  g_assert_cmpint (shim.n_transfer_submits, >=, 2);
+}
+
+TEST (the_stated_count_of_allocations_is_never_passed, ON_STAGED)
+{
+  GschedPlan *plan;
+
+  shim.max_allocation = 1 << 20;
+  shim.max_allocation_count = 6;
+  outputs ("a b c d e f", 1 << 18);
+  for (const char *name = "abcdef"; *name != '\0'; name++)
+    node ("fill %c", *name);
+  plan = compile ();
+  FAILS (gsched_plan_submit (plan, ERROR), NO_MEMORY, "6 allocations");
+}
+
 TEST (vulkan_1_2_is_enough, ON_GPUS)
 {
   shim.is_vulkan_1_2 = TRUE;

@@ -112,8 +112,7 @@ TEST (a_failed_submit_fails_its_run_alone, ON_GPUS)
 
   feed (plan, "x", 0, 1);
   run (plan);
-  shim.submit_result = VK_ERROR_OUT_OF_DEVICE_MEMORY;
-  shim.failing_submit = shim.n_submits + 1;
+  shim.fault = (ShimFault){ VK_ERROR_OUT_OF_DEVICE_MEMORY, 1, "vkQueueSubmit" };
   bad = submit (plan);
   FAILS (gsched_event_wait (GSCHED_EVENT (bad), NULL, ERROR), NO_MEMORY, "vkQueueSubmit");
   FAILS (gsched_buffer_read (output (bad, "y"), NULL, ERROR), NO_MEMORY, "vkQueueSubmit");
@@ -131,8 +130,7 @@ lose_device_at (int number)
   int n_lost = 0;
 
   shim_reset ();
-  shim.submit_result = VK_ERROR_DEVICE_LOST;
-  shim.failing_submit = number;
+  shim.fault = (ShimFault){ VK_ERROR_DEVICE_LOST, number, "vkQueueSubmit" };
   inputs ("x", 64);
   temporaries ("a b", 64);
   outputs ("y", 64);

@@ -99,6 +99,12 @@ TEST (wrong_files_name_the_place_and_the_cause, ONCE)
     { "'nodes': [{'name': 'n', 'reads': [], 'cost_us': -1}]", "Node “n”: “cost_us”" },
     { "'nodes': [\n{'reads': [],}]", "Line 2" },
     { "'nodes': [ // none\n]", "no meaning in JSON" },
+    { "'params': {'p': 15.}", "expected a digit, and found “}”" },
+    { "'params': {'p': 1 'q': 2}", "expected “,” or “}”" },
+    { "'params': {'p\\ud800': 1}", "no character" },
+    { "'params': {'p\\u0000': 1}", "holds a NUL" },
+    { "'params': {'C:\\p': 1}", "must be doubled" },
+    { "'nodes': []} {", "expected the end" },
   };
 
   for (gsize i = 0; i < G_N_ELEMENTS (cases); i++)

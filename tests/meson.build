@@ -6,6 +6,7 @@ test_areas = [
   'devices',
   'events',
   'failure',
+  'faults',
   'fusion',
   'graphs',
   'kernels',
@@ -21,11 +22,14 @@ test_areas = [
   'scheduler-operations',
   'selection',
   'sharing',
+  'stress',
 ]
 
 support_sources = files(
   'fuzz/targets.c',
+  'support/copy-engine.c',
   'support/eager.c',
+  'support/faults.c',
   'support/harness.c',
   'support/kernels.c',
   'support/operators.c',

@@ -197,6 +197,8 @@ TEST (wrong_calls_leave_the_graph_alone, ONCE)
 {
   GschedTensor *x = OK (gsched_graph_add_input (the_graph, "x", "f32", STRINGS ("2", "3"), ERROR));
   GschedTensor *other = OK (gsched_graph_add_input (the_graph, "other", "i32", STRINGS ("3"), ERROR));
+  GschedTensor *image =
+      OK (gsched_graph_add_input (the_graph, "image", "f32", STRINGS ("1", "1", "2", "2", "2"), ERROR));
   g_autoptr (GPtrArray) tensors = NULL;
 
   FAILS (gsched_graph_apply (the_graph, "LSTM", &x, 1, NULL, ERROR), UNSUPPORTED, "no operator “LSTM”");
@@ -208,6 +210,9 @@ TEST (wrong_calls_leave_the_graph_alone, ONCE)
          "no attribute “alpha”");
   FAILS (gsched_graph_apply (the_graph, "Pad", &x, 1, STRINGS ("mode=mirror"), ERROR), UNSUPPORTED,
          "constant, reflect, edge, wrap");
+  FAILS (gsched_graph_apply (the_graph, "ConvTranspose", (GschedTensor *[]){ image, image }, 2,
+                             STRINGS ("output_shape=4"), ERROR),
+         INVALID, "output_shape");
   FAILS (gsched_graph_apply (the_graph, "Softmax", &x, 1, STRINGS ("axis"), ERROR), INVALID, "strides=2,2");
   FAILS (gsched_graph_apply (the_graph, "Reshape", &x, 1, STRINGS ("shape=4,-1"), ERROR), INVALID,
          "not as many elements");
@@ -216,5 +221,5 @@ TEST (wrong_calls_leave_the_graph_alone, ONCE)
   OK (gsched_graph_retract (the_graph,
                             OK (gsched_graph_add_operator (the_graph, "Relu", &x, 1, NULL, NULL, NULL, ERROR)), ERROR));
   tensors = gsched_graph_list_tensors (the_graph);
-  g_assert_cmpuint (tensors->len, ==, 2);
+  g_assert_cmpuint (tensors->len, ==, 3);
 }

@@ -1,4 +1,4 @@
-/* Guards JSON-GLib against what it gets wrong, and takes typed values from its tree.
+/* Parses with JSON-GLib, and takes typed values from its tree.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -8,87 +8,16 @@
 #include <math.h>
 
 #include "base/gsched-files.h"
-
-/* JSON-GLib recurses, and overflows the stack some thousands of levels down. */
-#define MAX_DEPTH 64
-/* An integer with fewer digits fits 64 signed bits. */
-#define LONG_INTEGER 19
+#include "io/gsched-json-guard.h"
 
 /* JSON-GLib keeps the last of two members with one name. */
 typedef struct
 {
-  guint counts[MAX_DEPTH + 1];
+  guint counts[GSCHED_JSON_MAX_DEPTH + 1];
   guint depth;
   char *repeated;
   guint line;
 } Members;
-
-static guint
-line_at (const char *text, const char *at)
-{
-  guint line = 1;
-
-  for (; text < at; text++)
-    line += *text == '\n';
-  return line;
-}
-
-/* Returns the closing quote, the end of the text, or the escape of a NUL, at which JSON-GLib would cut the string. */
-static const char *
-skip_string (const char *at)
-{
-  for (at++; *at != '\0' && *at != '"' && !g_str_has_prefix (at[0] == '\\' ? at : "", "\\u0000"); at++)
-    at += at[0] == '\\' && at[1] != '\0';
-  return at;
-}
-
-/* Quotes an integer that JSON-GLib would wrap. Returns the length of the number at @at. */
-static gsize
-copy_number (const char *at, GString *guarded)
-{
-  gsize length = strspn (at, "0123456789+-.eE");
-  g_autofree char *number = length >= LONG_INTEGER ? g_strndup (at, length) : NULL;
-
-  if (number != NULL && strpbrk (number, ".eE") == NULL &&
-      !g_ascii_string_to_signed (number, 10, G_MININT64, G_MAXINT64, NULL, NULL))
-    g_string_append_printf (guarded, "\"%s\"", number);
-  else
-    g_string_append_len (guarded, at, (gssize) length);
-  return length;
-}
-
-static gboolean
-guard (const char *text, GString *guarded, GError **error)
-{
-  int depth = 0;
-
-  for (const char *at = text; *at != '\0';)
-    {
-      const char *last = *at == '"' ? skip_string (at) : at;
-
-      if (g_ascii_isdigit (*at) || *at == '-')
-        {
-          at += copy_number (at, guarded);
-          continue;
-        }
-      if (*at == '"' && *last != '"')
-        return gsched_fail (error, INVALID, "Line %u: a string %s", line_at (text, at),
-                            *last == '\0' ? "never ends" : "holds a NUL");
-      if (*at == '\'' || *at == '/' || *at == '#')
-        return gsched_fail (error, INVALID, "Line %u: “%c” has no meaning in JSON", line_at (text, at), *at);
-
-      depth += (*at == '[' || *at == '{') - (*at == ']' || *at == '}');
-      if (depth > MAX_DEPTH)
-        return gsched_fail (error, INVALID, "Line %u: it is nested more than %d levels deep", line_at (text, at),
-                            MAX_DEPTH);
-      if (depth < 0)
-        return gsched_fail (error, INVALID, "Line %u: “%c” closes nothing", line_at (text, at), *at);
-      g_string_append_len (guarded, at, last + 1 - at);
-      at = last + 1;
-    }
-  return depth == 0 || gsched_fail (error, INVALID, "It is cut short: a bracket is still open at line %u",
-                                    line_at (text, text + strlen (text)));
-}
 
 static void
 on_object_start (JsonParser *parser, Members *members)
@@ -132,8 +61,6 @@ parse_guarded (const GString *text, GError **error)
                                                                           : cause->message);
   if (repeated != NULL)
     return gsched_fail_null (error, INVALID, "Line %u: the key “%s” is given twice", members.line, repeated);
-  if (json_parser_get_root (parser) == NULL)
-    return gsched_fail_null (error, INVALID, "It is empty");
 
   top = gsched_json_as_object (json_parser_get_root (parser), error);
   return top != NULL ? json_object_ref (top) : NULL;
@@ -162,7 +89,7 @@ decode (GBytes *bytes, GError **error)
   if (size > GSCHED_MAX_JSON_BYTES)
     return gsched_fail_null (error, UNSUPPORTED, "It is larger than 1 GiB");
   if (size > 0 && !g_utf8_validate_len (data, size, &end))
-    return gsched_fail_null (error, INVALID, "Line %u is not UTF-8 text", line_at (data, end));
+    return gsched_fail_null (error, INVALID, "Line %u is not UTF-8 text", gsched_line_at (data, end));
   return g_strndup (size > 0 ? data : "", size);
 }
 
@@ -170,9 +97,8 @@ JsonObject *
 gsched_json_parse (GBytes *text, const char *version_key, gint64 version, GError **error)
 {
   g_autofree char *decoded = decode (text, error);
-  g_autoptr (GString) guarded = g_string_new (NULL);
-  g_autoptr (JsonObject) top =
-      decoded != NULL && guard (decoded, guarded, error) ? parse_guarded (guarded, error) : NULL;
+  g_autoptr (GString) guarded = decoded != NULL ? gsched_json_guard (decoded, error) : NULL;
+  g_autoptr (JsonObject) top = guarded != NULL ? parse_guarded (guarded, error) : NULL;
   guint64 given = 0;
 
   if (top == NULL || !gsched_json_require (top, version_key, error) ||

@@ -57,7 +57,7 @@ find_term (GschedOpCall *call, const char *name, guint index)
 {
   static const GschedTerm one = { NULL, { GSCHED_NUMBER_SIGNED, { .i = 1 } } };
 
-  if ((int) index < gsched_op_count (call, name))
+  if ((gint64) index < gsched_op_count (call, name))
     return &gsched_named_values_find (call->attributes, name)->data[index];
   gsched_op_fail (call, "It needs %s“%s”", gsched_op_count (call, name) < 0 ? "" : "more values of ", name);
   return &one;

@@ -3,7 +3,7 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
-#include "support/shim.h"
+#include "support/layer.h"
 
 #include <dlfcn.h>
 #include <link.h>
@@ -35,10 +35,8 @@ Shim shim;
 
 static struct
 {
-#define DECLARE(name) _Atomic PFN_vk##name name;
-  WRAPPED (DECLARE)
-  DECLARE (GetInstanceProcAddr)
-#undef DECLARE
+  WRAPPED (LAYER_DECLARE)
+  LAYER_DECLARE (GetInstanceProcAddr)
 } real;
 
 static pthread_mutex_t memories_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -46,14 +44,13 @@ static GHashTable *memories; /* VkDeviceMemory → Memory, for those of the shim
 static guint32 real_type;    /* a coherent one, which backs all of the shim's */
 static atomic_int n_described;
 static atomic_int n_named;
-static _Atomic (VkQueue) lost_queue;
 
 void
 shim_reset (void)
 {
   shim = (Shim){ 0 };
   n_described = n_named = 0;
-  lost_queue = NULL;
+  faults_reset ();
   if (memories == NULL)
     memories = g_hash_table_new (NULL, NULL);
 }
@@ -156,6 +153,8 @@ GetPhysicalDeviceProperties (VkPhysicalDevice device, VkPhysicalDeviceProperties
         is_integrated () ? VK_PHYSICAL_DEVICE_TYPE_INTEGRATED_GPU : VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU;
   if (shim.is_vulkan_1_2)
     properties->apiVersion = VK_API_VERSION_1_2;
+  if (shim.max_allocation_count != 0)
+    properties->limits.maxMemoryAllocationCount = shim.max_allocation_count;
   if (shim.max_storage_range != 0)
     properties->limits.maxStorageBufferRange = shim.max_storage_range;
   if (shim.types[0].heap_bytes != 0)
@@ -286,6 +285,7 @@ AllocateMemory (VkDevice device,
   VkResult result;
 
   shim.n_violations += shim.max_allocation != 0 && info->allocationSize > shim.max_allocation;
+  shim.n_violations += shim.max_allocation_count != 0 && shim.n_live_allocations >= (int) shim.max_allocation_count;
   if (shim.largest_granted != 0 && info->allocationSize > shim.largest_granted)
     return VK_ERROR_OUT_OF_DEVICE_MEMORY;
   if (shim.max_live_allocations != 0 && shim.n_live_allocations >= shim.max_live_allocations)
@@ -374,13 +374,8 @@ QueueSubmit (VkQueue queue, guint32 count, const VkSubmitInfo *submits, VkFence 
   while (shim.n_submits + 1 == shim.held_submit)
     g_usleep (100);
 
-  if (queue == lost_queue)
-    return VK_ERROR_DEVICE_LOST;
-  if (++shim.n_submits != shim.failing_submit)
-    return real.QueueSubmit (queue, count, submits, fence);
-  if (shim.submit_result == VK_ERROR_DEVICE_LOST)
-    lost_queue = queue;
-  return shim.submit_result;
+  shim.n_submits++;
+  return real.QueueSubmit (queue, count, submits, fence);
 }
 
 static void
@@ -413,19 +408,17 @@ GetFenceFdKHR (VkDevice device, const VkFenceGetFdInfoKHR *info, int *fd)
 
 static PFN_vkVoidFunction GetDeviceProcAddr (VkDevice device, const char *name);
 
-/* There is one driver, so the real functions are the same for every device. */
+static PFN_vkVoidFunction
+disguise (const char *name, PFN_vkVoidFunction function)
+{
+  WRAPPED (LAYER_WRAP)
+  return function;
+}
+
 static PFN_vkVoidFunction
 wrap (const char *name, PFN_vkVoidFunction function)
 {
-#define WRAP(wrapper)                                                                                                  \
-  if (function != NULL && g_str_equal (name, "vk" #wrapper))                                                           \
-    {                                                                                                                  \
-      real.wrapper = (PFN_vk##wrapper) function;                                                                       \
-      return (PFN_vkVoidFunction) (wrapper);                                                                           \
-    }
-  WRAPPED (WRAP)
-#undef WRAP
-  return function;
+  return faults_wrap (name, copy_engine_wrap (name, disguise (name, function)));
 }
 
 static PFN_vkVoidFunction

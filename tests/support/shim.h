@@ -6,7 +6,7 @@
 
 #pragma once
 
-#include <glib.h>
+#include <gio/gio.h>
 #include <stdatomic.h>
 #include <sys/types.h>
 #include <vulkan/vulkan.h>
@@ -22,6 +22,15 @@ typedef struct
 
 typedef struct
 {
+  _Atomic VkResult result;       /* a device that is lost stays lost */
+  atomic_int countdown;          /* the call that takes this to 0 gives the result */
+  const char *only;              /* if not NULL, only calls of this function count */
+  GCancellable *cancellable;     /* if not NULL, that call cancels it */
+  _Atomic (const char *) victim; /* the function that it was */
+} ShimFault;
+
+typedef struct
+{
   gboolean has_no_loader;
   gboolean cannot_create_devices;
   gboolean is_hardware; /* a software device passes for a discrete GPU */
@@ -29,6 +38,7 @@ typedef struct
   gboolean lacks_float64;
   gboolean is_listed_twice;
   gboolean has_two_drivers;
+  gboolean has_copy_engine; /* a family of transfer-only queues */
   gboolean drops_barriers;
   gboolean
       is_laptop; /* it is listed twice: as a discrete GPU at 0000:01:00.0, and as an integrated one at 0000:00:02.0 */
@@ -41,10 +51,9 @@ typedef struct
   guint64 max_allocation; /* as stated */
   guint32 max_storage_range;
   _Atomic guint64 largest_granted; /* whatever is stated */
-  atomic_int max_live_allocations;
-  /* The submit of this number, from 1, gives the result. A lost device stays lost. */
-  atomic_int failing_submit;
-  _Atomic VkResult submit_result;
+  atomic_int max_live_allocations; /* whatever is stated */
+  guint32 max_allocation_count;    /* as stated */
+  ShimFault fault;
   atomic_int held_submit; /* the submit of this number does not return until this changes */
 
   atomic_int sync_file; /* if not 0, the driver's fences are duplicates of this */
@@ -53,11 +62,13 @@ typedef struct
   atomic_int n_instances;
   atomic_int n_devices;
   atomic_int n_submits;
+  atomic_int n_transfer_submits;
+  atomic_int n_live_objects;
   atomic_int n_compute_barriers;
   atomic_int n_live_allocations;
   atomic_int n_flushes;
   atomic_uint mapped_types; /* a bit for each of @types that was mapped */
-  atomic_int n_violations;  /* of the rules for @types */
+  atomic_int n_violations;  /* of the rules for what the shim states */
 } Shim;
 
 extern Shim shim;

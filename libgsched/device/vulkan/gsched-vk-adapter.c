@@ -9,6 +9,8 @@
 #define HEAP_RESERVE_DIVISOR 8
 /* No driver may ask more alignment of a storage buffer than this. */
 #define MAX_BUFFER_ALIGNMENT 256
+/* A driver rounds a buffer's size up, which must not take it past the limit. */
+#define ALLOCATION_GRAIN 65536
 
 gboolean
 gsched_vk_adapter_has (const GschedVkAdapter *adapter, const char *extension)
@@ -64,8 +66,11 @@ copy_limits (GschedLimits *to, const VkPhysicalDeviceLimits *from)
   to->uniform_alignment = from->minUniformBufferOffsetAlignment;
   to->max_storage_range = from->maxStorageBufferRange;
   to->max_uniform_range = from->maxUniformBufferRange;
-  to->max_storage_buffers = from->maxPerStageDescriptorStorageBuffers;
-  to->max_uniform_buffers = from->maxPerStageDescriptorUniformBuffers;
+  /* Both kinds together count against a further limit, of which uniform buffers get at most half. */
+  to->max_uniform_buffers = MIN (MIN (from->maxPerStageDescriptorUniformBuffers, from->maxDescriptorSetUniformBuffers),
+                                 from->maxPerStageResources / 2);
+  to->max_storage_buffers = MIN (MIN (from->maxPerStageDescriptorStorageBuffers, from->maxDescriptorSetStorageBuffers),
+                                 from->maxPerStageResources - to->max_uniform_buffers);
   to->max_sets = from->maxBoundDescriptorSets;
   to->max_push_bytes = from->maxPushConstantsSize;
   to->max_shared_bytes = from->maxComputeSharedMemorySize;
@@ -89,7 +94,11 @@ read_properties (GschedVkAdapter *self)
                                                  ? &push
                                                  : NULL };
   VkPhysicalDeviceVulkan11Properties v11 = { VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_PROPERTIES, &v12 };
-  VkPhysicalDeviceProperties2 all = { VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2, &v11 };
+  VkPhysicalDeviceVulkan13Properties v13 = { VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_3_PROPERTIES, &v11,
+                                             .maxBufferSize = G_MAXUINT64 };
+  gboolean has_v13 = MIN (self->properties.apiVersion, self->vulkan->version) >= VK_API_VERSION_1_3;
+  VkPhysicalDeviceProperties2 all = { VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2,
+                                      has_v13 ? (gpointer) &v13 : &v11 };
   g_autofree char *driver = NULL;
   g_autofree char *cache_uuid = g_base64_encode (self->properties.pipelineCacheUUID, VK_UUID_SIZE);
 
@@ -103,7 +112,8 @@ read_properties (GschedVkAdapter *self)
                                        self->properties.driverVersion, cache_uuid, adapter->name, adapter->driver);
 
   copy_limits (&adapter->limits, &self->properties.limits);
-  adapter->limits.max_allocation = v11.maxMemoryAllocationSize;
+  adapter->limits.max_allocation =
+      MIN (v11.maxMemoryAllocationSize, v13.maxBufferSize) / ALLOCATION_GRAIN * ALLOCATION_GRAIN;
   adapter->limits.features = gsched_vk_adapter_choose_features (self) | subgroup_features (&v11);
   if (v12.shaderRoundingModeRTEFloat32 && v12.shaderSignedZeroInfNanPreserveFloat32 &&
       v12.shaderRoundingModeRTEFloat16 && v12.shaderSignedZeroInfNanPreserveFloat16)

@@ -110,7 +110,6 @@ back (GschedVkBlock *block, gconstpointer origin, guint32 types, gboolean is_imp
                                 block->handle_type == DMA_BUF && device->adapter->dedicates_dma_bufs ? &dedicated
                                                                                                      : origin };
   VkMemoryRequirements needs;
-  VkDeviceMemory memory;
 
   device->GetBufferMemoryRequirements (device->handle, block->buffer, &needs);
   block->buffer_alignment = needs.alignment;
@@ -122,10 +121,7 @@ back (GschedVkBlock *block, gconstpointer origin, guint32 types, gboolean is_imp
   info.memoryTypeIndex = gsched_vk_choose_memory_type (device->adapter, GSCHED_MEMORY_KIND_DEVICE, types);
   if (info.memoryTypeIndex == GSCHED_NONE)
     info.memoryTypeIndex = __builtin_ctz (types);
-  if (!GSCHED_VK_CALL (device, error, AllocateMemory, device->handle, &info, NULL, &memory))
-    return FALSE;
-  block->memory = memory;
-  return GSCHED_VK_CALL (device, error, BindBufferMemory, device->handle, block->buffer, memory, 0);
+  return gsched_vk_block_bind (block, &info, error);
 }
 
 static gboolean

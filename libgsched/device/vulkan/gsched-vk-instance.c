@@ -157,9 +157,14 @@ listen_to_layer (GschedVulkan *vulkan, GError **error)
     .pUserData = vulkan,
   };
 
-  return !(vulkan->debug & GSCHED_DEBUG_VALIDATE) ||
-         gsched_vk_check (vulkan->CreateDebugUtilsMessengerEXT (vulkan->instance, &info, NULL, &vulkan->messenger),
-                          "vkCreateDebugUtilsMessengerEXT", error);
+  VkDebugUtilsMessengerEXT messenger = VK_NULL_HANDLE;
+
+  if ((vulkan->debug & GSCHED_DEBUG_VALIDATE) &&
+      !gsched_vk_check (vulkan->CreateDebugUtilsMessengerEXT (vulkan->instance, &info, NULL, &messenger),
+                        "vkCreateDebugUtilsMessengerEXT", error))
+    return FALSE;
+  vulkan->messenger = messenger;
+  return TRUE;
 }
 
 static int

@@ -68,13 +68,31 @@ gsched_vk_create_buffer (
   return GSCHED_VK_CALL (device, error, CreateBuffer, device->handle, &info, NULL, buffer);
 }
 
+/* Asking for more allocations than the driver states is undefined. */
+gboolean
+gsched_vk_block_bind (GschedVkBlock *block, const VkMemoryAllocateInfo *info, GError **error)
+{
+  GschedVkDevice *device = (GschedVkDevice *) block->block.backend;
+  guint32 most = device->adapter->properties.limits.maxMemoryAllocationCount;
+  VkDeviceMemory memory = VK_NULL_HANDLE;
+
+  if (++device->n_allocations > most
+          ? gsched_fail (error, NO_MEMORY, "The driver allows only %u allocations", most)
+          : GSCHED_VK_CALL (device, error, AllocateMemory, device->handle, info, NULL, &memory))
+    {
+      block->memory = memory;
+      return GSCHED_VK_CALL (device, error, BindBufferMemory, device->handle, block->buffer, memory, 0);
+    }
+  device->n_allocations--;
+  return FALSE;
+}
+
 static gboolean
 back_block (GschedVkDevice *device, GschedVkBlock *block, GschedMemoryKind kind, GError **error)
 {
   const VkPhysicalDeviceMemoryProperties *properties = &device->adapter->memory;
   VkMemoryAllocateInfo info = { VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO };
   VkMemoryRequirements needs;
-  VkDeviceMemory memory;
 
   device->GetBufferMemoryRequirements (device->handle, block->buffer, &needs);
   block->buffer_alignment = needs.alignment;
@@ -86,17 +104,13 @@ back_block (GschedVkDevice *device, GschedVkBlock *block, GschedMemoryKind kind,
   if (info.allocationSize > properties->memoryHeaps[properties->memoryTypes[info.memoryTypeIndex].heapIndex].size)
     return gsched_fail (error, NO_MEMORY, "%" G_GUINT64_FORMAT " bytes are more than the heap holds",
                         block->block.size);
-  if (!GSCHED_VK_CALL (device, error, AllocateMemory, device->handle, &info, NULL, &memory))
-    return FALSE;
-
-  block->memory = memory;
-  if (!GSCHED_VK_CALL (device, error, BindBufferMemory, device->handle, block->buffer, memory, 0))
+  if (!gsched_vk_block_bind (block, &info, error))
     return FALSE;
   if (kind == GSCHED_MEMORY_KIND_DEVICE && !device->adapter->adapter.shares_memory)
     return TRUE;
 
   block->block.needs_sync = !(properties->memoryTypes[info.memoryTypeIndex].propertyFlags & COHERENT);
-  return GSCHED_VK_CALL (device, error, MapMemory, device->handle, memory, 0, VK_WHOLE_SIZE, 0,
+  return GSCHED_VK_CALL (device, error, MapMemory, device->handle, block->memory, 0, VK_WHOLE_SIZE, 0,
                          (void **) &block->block.mapped);
 }
 
@@ -133,6 +147,7 @@ gsched_vk_free_block (GschedBlock *block)
 
   device->DestroyBuffer (device->handle, self->buffer, NULL);
   device->FreeMemory (device->handle, self->memory, NULL);
+  device->n_allocations -= self->memory != VK_NULL_HANDLE;
   g_free (self);
 }
 

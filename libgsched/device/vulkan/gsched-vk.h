@@ -160,6 +160,7 @@ struct _GschedVkDevice
   GschedVkBlock *byte_table;                      /* byte i holds i; after it comes a stand-in for empty arguments */
   GschedPipeline *builtins[GSCHED_VK_N_BUILTINS]; /* made at their first use */
 
+  atomic_uint n_allocations;
   _Atomic (GError *) loss;
   GschedLostFunc lost;
   gpointer lost_data;
@@ -206,6 +207,8 @@ gboolean gsched_vk_create_buffer (GschedVkDevice *device,
 GschedVkBlock *
 gsched_vk_block_new (GschedVkDevice *device, guint64 size, VkExternalMemoryHandleTypeFlags handle_type, GError **error);
 GschedBlock *gsched_vk_allocate (GschedBackend *backend, GschedMemoryKind kind, guint64 size, GError **error);
+/* Allocates the block's memory, and binds its buffer to that. */
+gboolean gsched_vk_block_bind (GschedVkBlock *block, const VkMemoryAllocateInfo *info, GError **error);
 void gsched_vk_free_block (GschedBlock *block);
 gboolean gsched_vk_sync (const GschedRegion *region, GschedAccess direction, GError **error);
 

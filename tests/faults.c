@@ -1,0 +1,285 @@
+/* Runs each job again and again, with a fault at its first Vulkan call, then at its second, and so on.
+ *
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ */
+
+#include "support/eager.h"
+#include "support/shim.h"
+
+#define LENGTH 1024
+#define BYTES (LENGTH * sizeof (guint32))
+/* Each round makes a new device, which takes the sanitizers long. They start at random, and skip. */
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#define STRIDE 7
+#else
+#define STRIDE 1
+#endif
+
+/* What a buffer must hold, if it can be read. */
+typedef struct
+{
+  GschedBuffer *buffer;
+  guint32 first;
+  guint32 step;
+  gboolean is_spoiled;
+} Ramp;
+
+/* Takes the error of the last call, which must be the fault's. Returns whether there was none. */
+static gboolean
+went_well (void)
+{
+  g_autoptr (GError) error = g_steal_pointer (ERROR);
+
+  if (error == NULL)
+    return TRUE;
+  /* What a failed copy was to free stays in use, which a small pool feels. */
+  if (shim.fault.victim != NULL && the_memory_limit != G_MAXUINT64 &&
+      g_error_matches (error, GSCHED_ERROR, GSCHED_ERROR_NO_MEMORY))
+    return FALSE;
+  if (shim.fault.victim == NULL ||
+      !(shim.fault.result == VK_SUCCESS
+            ? g_error_matches (error, G_IO_ERROR, G_IO_ERROR_CANCELLED)
+            : strstr (error->message, shim.fault.result == VK_ERROR_DEVICE_LOST ? "was lost" : "out of memory") !=
+                  NULL))
+    g_error ("The error “%s” does not come from the fault", error->message);
+  return FALSE;
+}
+
+static gpointer
+keep_if_made (gpointer object)
+{
+  return went_well () ? keep (object) : NULL;
+}
+
+static gboolean
+keeps_devices (void)
+{
+  return shim.fault.victim == NULL || shim.fault.result != VK_ERROR_DEVICE_LOST;
+}
+
+typedef enum
+{
+  MAY_BE_LOST,
+  LIVES_ON_A_GPU,
+  LIVES_ON_THE_HOST
+} Safety;
+
+/* Reading may meet the fault itself. That harms nothing, so a second try works unless the device has gone. */
+static void
+check (Ramp ramp, Safety safety)
+{
+  g_autoptr (GBytes) bytes = NULL;
+
+  for (int tries = 0; bytes == NULL && tries < 2; tries++)
+    {
+      bytes = gsched_buffer_read (ramp.buffer, NULL, ERROR);
+      went_well ();
+    }
+  if (bytes != NULL ? ramp.is_spoiled : safety == LIVES_ON_THE_HOST || (safety == LIVES_ON_A_GPU && keeps_devices ()))
+    g_error ("After a fault in %s, the ramp %u + %u i %s", shim.fault.victim, ramp.first, ramp.step,
+             bytes != NULL ? "passes for good" : "is lost");
+  for (guint32 i = 0; bytes != NULL && i < LENGTH; i++)
+    g_assert_cmpuint (((const guint32 *) g_bytes_get_data (bytes, NULL))[i], ==, ramp.first + i * ramp.step);
+}
+
+/* All ways to wait agree. */
+static gboolean
+await_in_every_way (gpointer event)
+{
+  GschedEvent *dependent = KEEP (gsched_event_new_all (the_context (), (GschedEvent **) &event, 1, ERROR));
+  GAsyncResult *result = NULL;
+  gboolean succeeded;
+
+  gsched_event_wait_async (event, NULL, store_result, &result);
+  gsched_event_wait (event, NULL, ERROR);
+  succeeded = went_well ();
+  g_assert_cmpint (gsched_event_wait (dependent, NULL, NULL), ==, succeeded);
+  ITERATE_UNTIL (result != NULL);
+  g_assert_cmpint (gsched_event_wait_finish (event, result, NULL), ==, succeeded);
+  return succeeded;
+}
+
+/* Two runs are in flight, and a third follows them. The graph computes y = @a * x + @b. */
+static void
+run_graph (guint32 a, guint32 b)
+{
+  GschedPlan *plan = keep_if_made (try_compile (ERROR));
+  GschedRun *runs[2] = { NULL };
+  Ramp x[2], y[2];
+
+  for (guint32 i = 0; plan != NULL && i < G_N_ELEMENTS (runs); i++)
+    {
+      g_autoptr (GschedRunOptions) options = gsched_run_options_new ();
+
+      x[i] = (Ramp){ feed (plan, "x", i, 1), i, 1 };
+      y[i] = (Ramp){ ramp (LENGTH, 7, 0), 7, 0 };
+      OK (gsched_run_options_bind (options, "y", y[i].buffer, ERROR));
+      gsched_run_options_set_profiled (options, i == 1);
+      runs[i] = keep_if_made (gsched_plan_submit_full (plan, options, shim.fault.cancellable, ERROR));
+    }
+  for (guint32 i = 0; plan != NULL && i < G_N_ELEMENTS (runs); i++)
+    {
+      gboolean succeeded = runs[i] != NULL && await_in_every_way (runs[i]);
+      /* A run that is cancelled before it starts leaves its output as it was. */
+      gboolean is_untouched =
+          runs[i] == NULL || (!succeeded && shim.fault.result == VK_SUCCESS && gsched_run_withdraw (runs[i]));
+
+      if (!is_untouched)
+        y[i] = (Ramp){ y[i].buffer, a * i + b, a };
+      check (x[i], LIVES_ON_THE_HOST);
+      check (y[i], runs[i] == NULL ? LIVES_ON_THE_HOST : succeeded || is_untouched ? LIVES_ON_A_GPU : MAY_BE_LOST);
+    }
+  if (plan != NULL && shim.fault.victim != NULL && keeps_devices ())
+    assert_ramp (output (submit (plan), "y"), a + b, a);
+}
+
+static void
+run_plan (void)
+{
+  inputs ("x", LENGTH);
+  temporaries ("a b", LENGTH);
+  outputs ("y", LENGTH);
+  node ("affine x a a=2");
+  node ("affine a b b=1 @cpu");
+  node ("affine b y a=3");
+  node ("bump y");
+  run_graph (6, 4);
+}
+
+static void
+run_on_twins (void)
+{
+  inputs ("x", LENGTH);
+  temporaries ("a b", LENGTH);
+  outputs ("y", LENGTH);
+  node ("affine x a a=2");
+  node ("affine a b b=1 @gpu1");
+  node ("affine b y a=3");
+  run_graph (6, 3);
+}
+
+static void
+run_spilling (void)
+{
+  inputs ("x", LENGTH);
+  temporaries ("a b c d e", LENGTH);
+  outputs ("y", LENGTH);
+  node ("sum x x a");
+  node ("sum a a b");
+  node ("sum b b c");
+  node ("sum c b d");
+  node ("sum d a e");
+  node ("sum e x y");
+  run_graph (15, 0);
+}
+
+/* Follows what one operation did. It is refused, or fails and spoils its target, or succeeds. */
+static void
+account (GschedScheduler *scheduler, guint64 ticket, const Ramp *source, Ramp *target, guint32 a, guint32 b)
+{
+  if (ticket == 0)
+    return;
+  *target = (Ramp){ target->buffer, source->first * a + b, source->step * a,
+                    !await_in_every_way (KEEP (gsched_scheduler_get_event (scheduler, ticket, ERROR))) };
+  /* A loss can also fail work that had ended, and whose result has been copied away. */
+  g_assert_false (source->is_spoiled && !target->is_spoiled && keeps_devices ());
+}
+
+/* Each operation reads what the last one wrote. Under a limit, the older buffers have to move to the host. */
+static void
+run_eagerly (void)
+{
+  GschedScheduler *scheduler = new_scheduler (0, 0);
+  guint64 tickets[5];
+  Ramp ramps[G_N_ELEMENTS (tickets)];
+
+  for (guint32 i = 0; i < G_N_ELEMENTS (ramps); i++)
+    ramps[i] = (Ramp){ ramp (LENGTH, i, 1), i, 1 };
+  for (guint32 i = 1; i < G_N_ELEMENTS (ramps); i++)
+    {
+      GschedWorkOptions *options = on (i == 3 ? "cpu" : "gpu0");
+
+      tickets[i] = gsched_scheduler_launch (scheduler, new_launch ("affine", 2, i),
+                                            BUFFERS (ramps[i - 1].buffer, ramps[i].buffer), options, ERROR);
+      went_well ();
+    }
+  for (guint32 i = 1; i < G_N_ELEMENTS (ramps); i++)
+    account (scheduler, tickets[i], &ramps[i - 1], &ramps[i], 2, i);
+  for (guint32 i = 0; i < G_N_ELEMENTS (ramps); i++)
+    check (ramps[i], i == 0 ? LIVES_ON_THE_HOST : ramps[i].is_spoiled ? MAY_BE_LOST : LIVES_ON_A_GPU);
+  gsched_scheduler_wait_all (scheduler, NULL, ERROR);
+  went_well ();
+}
+
+/* A GPU that was lost, or could not be opened, is passed over. */
+static void
+run_the_next_job (void)
+{
+  GschedDevice *gpu = gsched_context_get_device (the_context (), "gpu0", NULL);
+
+  g_set_object (&the_graph, keep (gsched_graph_new ()));
+  outputs ("y", 64);
+  node ("fill y value=5 @%s", keeps_devices () && gpu != NULL && gsched_device_open (gpu, NULL, NULL) ? "gpu0" : "cpu");
+  assert_ramp (output (submit (compile ()), "y"), 5, 0);
+}
+
+/* With VK_SUCCESS, the job is cancelled at each submission. */
+static void
+sweep (void (*job) (void), VkResult result)
+{
+  int stride = g_test_thorough () || result == VK_SUCCESS ? 1 : STRIDE, n_struck = 0;
+
+  /* The shim counts leaked objects too, and the layer makes each round several times slower. */
+  if (!g_test_thorough ())
+    the_flags &= ~(GSCHED_DEBUG_VALIDATE | GSCHED_DEBUG_POISON);
+  for (int number = g_test_rand_int_range (1, stride + 1);; number += stride, n_struck++)
+    {
+      g_autoptr (GCancellable) cancellable = result == VK_SUCCESS ? g_cancellable_new () : NULL;
+
+      shim.fault = (ShimFault){ result, number, result == VK_SUCCESS ? "vkQueueSubmit" : NULL, cancellable };
+      job ();
+      shim.fault.countdown = 0;
+      g_test_message ("Call %d: %s", number, shim.fault.victim != NULL ? shim.fault.victim : "past the end");
+      run_the_next_job ();
+      drop_everything ();
+      ITERATE_UNTIL (shim.n_live_objects == 0);
+      if (shim.fault.victim == NULL)
+        break;
+    }
+  g_assert_cmpint (n_struck, >, 3);
+}
+
+static void
+sweep_both (void (*job) (void))
+{
+  sweep (job, VK_ERROR_OUT_OF_DEVICE_MEMORY);
+  sweep (job, VK_ERROR_DEVICE_LOST);
+}
+
+TEST (a_plan, ON_GPU) { sweep_both (run_plan); }
+
+TEST (twin_devices, ON_TWINS) { sweep_both (run_on_twins); }
+
+TEST (spilling, ON_STAGED)
+{
+  the_memory_limit = 3 * BYTES;
+  sweep_both (run_spilling);
+}
+
+/* On a driver that makes gsched take its longer ways. */
+TEST (eager_work, ON_STAGED)
+{
+  the_memory_limit = 2 * BYTES;
+  shim.hidden_extension = VK_KHR_PUSH_DESCRIPTOR_EXTENSION_NAME;
+  shim.types[0] = (ShimMemoryType){ VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT, 1 << 30 };
+  shim.types[1] = (ShimMemoryType){ VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT, 1 << 30 };
+  sweep_both (run_eagerly);
+}
+
+TEST (cancelling_at_each_submission, ON_TWINS)
+{
+  sweep (run_plan, VK_SUCCESS);
+  sweep (run_on_twins, VK_SUCCESS);
+  the_memory_limit = 3 * BYTES;
+  sweep (run_spilling, VK_SUCCESS);
+}

@@ -1,0 +1,321 @@
+/* Many threads, handlers that do anything, and long and idle lives.
+ *
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ */
+
+#include <malloc.h>
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "support/eager.h"
+
+#define N_THREADS 8
+
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#define N_RUNS 4000
+size_t count_heap (void) __asm__("__sanitizer_get_current_allocated_bytes");
+#else
+#define N_RUNS 40000
+static size_t
+count_heap (void)
+{
+  return mallinfo2 ().uordblks + mallinfo2 ().hblkhd;
+}
+#endif
+
+typedef struct
+{
+  GschedPlan *plan; /* y = 3 x + 1 */
+  GschedScheduler *scheduler;
+  GschedBuffer *x; /* holds 0, 1, 2… */
+  atomic_int n_started;
+  atomic_int n_ended;
+} Shared;
+
+static GschedPlan *
+compile_chain (void)
+{
+  inputs ("x", 256);
+  temporaries ("t", 256);
+  outputs ("y", 256);
+  node ("affine x t a=3");
+  node ("affine t y b=1 @cpu");
+  return compile ();
+}
+
+static void
+run_and_perhaps_cancel (Shared *shared, guint32 first, gboolean cancels)
+{
+  g_autoptr (GschedRunOptions) options = gsched_run_options_new ();
+  g_autoptr (GschedRun) started = NULL;
+  g_autoptr (GError) error = NULL;
+
+  OK (gsched_run_options_bind (options, "x", ramp (256, first, 1), ERROR));
+  gsched_run_options_set_priority (options, (int) (first % 3) - 1);
+  started = OK (gsched_plan_submit_full (shared->plan, options, NULL, ERROR));
+  if (cancels)
+    gsched_run_cancel (started);
+  if (gsched_event_wait (GSCHED_EVENT (started), NULL, &error))
+    assert_ramp (output (started, "y"), 3 * first + 1, 3);
+  else
+    g_assert_true (cancels && g_error_matches (error, G_IO_ERROR, G_IO_ERROR_CANCELLED));
+}
+
+static void
+work_eagerly (Shared *shared, guint32 a)
+{
+  GschedBuffer *y = ramp (256, 0, 0);
+
+  enqueue (shared->scheduler, new_launch ("affine", a, 0), BUFFERS (shared->x, y), NULL);
+  enqueue (shared->scheduler, new_launch ("bump", 0, 0), BUFFERS (y), on (a % 2 ? "cpu" : the_device));
+  assert_ramp (y, 1, a);
+  drop (y);
+}
+
+static void
+move_and_map (Shared *shared)
+{
+  g_autoptr (GschedEvent) moved = OK (gsched_buffer_prefetch (shared->x, device (the_device), ERROR));
+  g_autoptr (GschedMapping) mapping = OK (gsched_buffer_map (shared->x, GSCHED_ACCESS_READ, NULL, ERROR));
+
+  g_assert_cmpuint (((const guint32 *) gsched_mapping_get_memory (mapping, NULL))[255], ==, 255);
+  gsched_context_trim (the_context ());
+}
+
+static void
+compile_anew (guint32 value)
+{
+  g_autoptr (GschedGraph) graph = gsched_graph_new ();
+  GschedTensor *y = OK (gsched_graph_add_output (graph, "y", "u32", STRINGS ("64"), ERROR));
+  g_autoptr (GschedPlan) plan = NULL;
+
+  OK (gsched_operation_set_device (OK (gsched_graph_add_fill (graph, y, GSCHED_INT (value), NULL, ERROR)), the_device,
+                                   ERROR));
+  plan = OK (gsched_context_compile (the_context (), graph, NULL, NULL, ERROR));
+  assert_ramp (output (submit (plan), "y"), value, 0);
+}
+
+static gpointer
+do_anything (gpointer data)
+{
+  Shared *shared = data;
+  g_autoptr (GRand) random = g_rand_new_with_seed (shared->n_started++);
+
+  for (int round = 0; round < (g_test_thorough () ? 3000 : 60); round++)
+    {
+      guint32 choice = g_rand_int_range (random, 0, 6), value = g_rand_int_range (random, 0, 9);
+
+      if (choice < 2)
+        run_and_perhaps_cancel (shared, value, choice == 1);
+      else if (choice < 4)
+        work_eagerly (shared, value);
+      else if (choice == 4)
+        move_and_map (shared);
+      else
+        compile_anew (value);
+    }
+  shared->n_ended++;
+  g_main_context_wakeup (NULL);
+  return NULL;
+}
+
+static void
+crowd (gboolean runs_loop)
+{
+  Shared shared = { compile_chain (), new_scheduler (0, 0), ramp (256, 0, 1) };
+  pthread_t threads[N_THREADS];
+
+  test_kernel ("bump");
+  for (int i = 0; i < N_THREADS; i++)
+    g_assert_cmpint (pthread_create (&threads[i], NULL, do_anything, &shared), ==, 0);
+  ITERATE_UNTIL (!runs_loop || shared.n_ended == N_THREADS);
+  for (int i = 0; i < N_THREADS; i++)
+    pthread_join (threads[i], NULL);
+  drain (shared.scheduler);
+  g_assert_cmpuint (statistics (shared.scheduler)->failed, ==, 0);
+}
+
+TEST (many_threads_share_a_context, ON_EACH) { crowd (TRUE); }
+
+TEST (many_threads_need_no_main_loop, ON_STAGED) { crowd (FALSE); }
+
+typedef struct
+{
+  GschedPlan *plan;
+  int n_left;
+} Relay;
+
+/* Each handler waits for one run, cancels another, and leaves a third to the next handler, with its only reference. */
+static void
+pass_on (GschedRun *ended, Relay *relay)
+{
+  assert_ramp (output (ended, "y"), 1, 3);
+  g_object_unref (ended);
+  assert_ramp (output (run (relay->plan), "y"), 1, 3);
+  gsched_run_cancel (submit (relay->plan));
+  if (--relay->n_left > 0)
+    g_signal_connect (OK (gsched_plan_submit (relay->plan, ERROR)), "completed", G_CALLBACK (pass_on), relay);
+  else
+    drop_everything ();
+}
+
+TEST (handlers_submit_wait_cancel_and_drop_everything, ON_EACH)
+{
+  Relay relay = { compile_chain (), 50 };
+  gpointer context = the_context ();
+
+  g_object_add_weak_pointer (context, &context);
+  feed (relay.plan, "x", 0, 1);
+  g_signal_connect (OK (gsched_plan_submit (relay.plan, ERROR)), "completed", G_CALLBACK (pass_on), &relay);
+  ITERATE_UNTIL (context == NULL);
+  g_assert_cmpint (relay.n_left, ==, 0);
+}
+
+static void
+check_thread (GschedRun *ended, GThread **thread)
+{
+  g_assert_true (*thread == g_thread_self ());
+  *thread = NULL;
+}
+
+static gpointer
+live_apart (gpointer graph)
+{
+  g_autoptr (GMainContext) loop = g_main_context_new ();
+  GschedContext *context;
+  GschedPlan *plan;
+
+  g_main_context_push_thread_default (loop);
+  context = OK (gsched_context_new (ERROR));
+  plan = OK (gsched_context_compile (context, graph, NULL, NULL, ERROR));
+  for (int round = 0; round < 50; round++)
+    {
+      g_autoptr (GschedRun) started = OK (gsched_plan_submit (plan, ERROR));
+      GThread *thread = g_thread_self ();
+
+      g_signal_connect (started, "completed", G_CALLBACK (check_thread), &thread);
+      while (thread != NULL)
+        g_main_context_iteration (loop, TRUE);
+      assert_ramp (output (started, "y"), 9, 0);
+    }
+  g_object_unref (plan);
+  g_object_unref (context);
+  g_main_context_pop_thread_default (loop);
+  return NULL;
+}
+
+TEST (threads_have_contexts_and_loops_of_their_own, ON_CPU | ON_GPU)
+{
+  pthread_t threads[3];
+
+  for (gsize i = 0; i < G_N_ELEMENTS (threads); i++)
+    {
+      g_set_object (&the_graph, keep (gsched_graph_new ()));
+      outputs ("y", 64);
+      node ("fill y value=9");
+      g_assert_cmpint (pthread_create (&threads[i], NULL, live_apart, the_graph), ==, 0);
+    }
+  for (gsize i = 0; i < G_N_ELEMENTS (threads); i++)
+    pthread_join (threads[i], NULL);
+}
+
+static guint
+count_fds (void)
+{
+  g_autoptr (GDir) listing = OK (g_dir_open ("/proc/self/fd", 0, ERROR));
+  guint count = 0;
+
+  while (g_dir_read_name (listing) != NULL)
+    count++;
+  return count;
+}
+
+/* Each run has a listener, an output and a file descriptor of its own. */
+static void
+run_often (GschedPlan *plan, int count)
+{
+  int n_completed = 0;
+
+  for (int i = 0; i < count; i++)
+    {
+      g_autoptr (GschedRun) started = OK (gsched_plan_submit (plan, ERROR));
+
+      g_signal_connect_swapped (started, "completed", G_CALLBACK (count_call), &n_completed);
+      OK (gsched_event_get_fd (GSCHED_EVENT (started), ERROR));
+      finish (started);
+      if (i == count - 1)
+        assert_ramp (output (started, "y"), 1, 3);
+    }
+  g_assert_cmpint (n_completed, ==, count);
+}
+
+/* The main loop never runs. With "-m thorough" there are a million runs. */
+TEST (memory_and_fds_stay_flat, ON_CPU | ON_STAGED)
+{
+  int count = g_test_thorough () ? 1000000 : N_RUNS;
+  GschedPlan *plan;
+  size_t heap;
+  guint n_fds;
+
+  /* The layer remembers every submission. */
+  the_flags &= ~GSCHED_DEBUG_VALIDATE;
+  plan = compile_chain ();
+  feed (plan, "x", 0, 1);
+  run_often (plan, 1000);
+  heap = count_heap ();
+  n_fds = count_fds ();
+  run_often (plan, count);
+  g_test_message ("The heap went from %zu to %zu bytes in %d runs", heap, count_heap (), count);
+  g_assert_cmpuint (count_heap (), <, heap + 65536);
+  g_assert_cmpuint (count_fds (), <=, n_fds + 1);
+}
+
+/* How often each of gsched's threads has gone to sleep or been preempted. */
+static char *
+describe_threads (void)
+{
+  g_autoptr (GDir) listing = OK (g_dir_open ("/proc/self/task", 0, ERROR));
+  GString *text = g_string_new (NULL);
+
+  for (const char *id; (id = g_dir_read_name (listing)) != NULL;)
+    {
+      g_autofree char *path = g_strdup_printf ("/proc/self/task/%s/status", id), *status = NULL;
+
+      if (g_file_get_contents (path, &status, NULL, NULL) && g_str_has_prefix (status, "Name:\tgsched-") &&
+          !g_str_has_prefix (status, "Name:\tgsched-tests"))
+        g_string_append (text,
+                         strstr (status, "State:\tR") != NULL ? "running" : strstr (status, "voluntary_ctxt_switches"));
+    }
+  return g_string_free (text, FALSE);
+}
+
+static gboolean
+sleeps_for_a_while (void)
+{
+  g_autofree char *before = describe_threads (), *later = NULL;
+
+  g_usleep (300000);
+  later = describe_threads ();
+  g_assert_cmpstr (before, !=, "");
+  return g_str_equal (before, later) && strstr (later, "running") == NULL;
+}
+
+TEST (nothing_wakes_when_idle, ON_STAGED)
+{
+  GschedPlan *plan = compile_chain ();
+  int n_tries = 0, priority, timeout;
+  GPollFD fds[8];
+
+  feed (plan, "x", 0, 1);
+  run_often (plan, 10);
+  work_eagerly (&(Shared){ plan, new_scheduler (0, 0), ramp (256, 0, 1) }, 2);
+  while (!sleeps_for_a_while ())
+    g_assert_cmpint (++n_tries, <, 10);
+
+  iterate_pending ();
+  g_assert_true (g_main_context_acquire (NULL));
+  g_assert_false (g_main_context_prepare (g_main_context_default (), &priority));
+  g_main_context_query (g_main_context_default (), priority, &timeout, fds, G_N_ELEMENTS (fds));
+  g_main_context_release (NULL);
+  g_assert_cmpint (timeout, ==, -1);
+}

@@ -1,0 +1,23 @@
+/* The parts of the shim. Each puts its own functions before some of Vulkan's.
+ *
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ */
+
+#pragma once
+
+#pragma once
+
+#include "support/shim.h"
+
+/* A part keeps what it wraps in a struct named real. There is one driver, so that is the same for every device. */
+#define LAYER_DECLARE(function) _Atomic PFN_vk##function function;
+#define LAYER_WRAP(wrapper)                                                                                            \
+  if (function != NULL && g_str_equal (name, "vk" #wrapper))                                                           \
+    {                                                                                                                  \
+      real.wrapper = (PFN_vk##wrapper) function;                                                                       \
+      return (PFN_vkVoidFunction) (wrapper);                                                                           \
+    }
+
+PFN_vkVoidFunction copy_engine_wrap (const char *name, PFN_vkVoidFunction function);
+PFN_vkVoidFunction faults_wrap (const char *name, PFN_vkVoidFunction function);
+void faults_reset (void);
