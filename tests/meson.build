@@ -34,6 +34,7 @@ support_sources = files(
   'support/kernels.c',
   'support/operators.c',
   'support/problems.c',
+  'support/sanitizers.c',
   'support/sharing.c',
   'support/shim.c',
   'support/words.c',

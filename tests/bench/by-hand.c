@@ -5,24 +5,34 @@
 
 #include "by-hand.h"
 
-#include <vulkan/vulkan.h>
-
 #include "bench.h"
 
 #define GROUP_BYTES (GROUP * sizeof (float))
 
+typedef struct
+{
+  guint32 family;
+  VkQueue handle;
+  VkCommandPool pool;
+  VkSemaphore timeline;
+  guint64 point;
+} Queue;
+
+typedef struct
+{
+  VkPipelineLayout layout;
+  VkPipeline handle;
+} Pipeline;
+
 struct _ByHand
 {
   VkPhysicalDevice physical;
+  gboolean is_software;
   VkDevice device;
-  guint32 family;
-  VkQueue queue;
-  VkBuffer buffer;
-  VkPipelineLayout layout;
-  VkPipeline pipeline;
-  VkCommandBuffer commands;
-  VkSemaphore timeline;
-  guint64 point;
+  PFN_vkCmdPushDescriptorSetKHR push;
+  Queue queues[N_HAND_QUEUES];
+  Pipeline add_one;
+  Pipeline churn;
 };
 
 static void
@@ -32,8 +42,8 @@ check (VkResult result)
     g_error ("A Vulkan call gave %d", result);
 }
 
-static VkPhysicalDevice
-find_device (const char *name)
+static void
+find_device (ByHand *self, const char *name)
 {
   VkApplicationInfo application = { VK_STRUCTURE_TYPE_APPLICATION_INFO, .apiVersion = VK_API_VERSION_1_2 };
   VkPhysicalDevice devices[16];
@@ -49,151 +59,271 @@ find_device (const char *name)
       VkPhysicalDeviceProperties properties;
 
       vkGetPhysicalDeviceProperties (devices[i], &properties);
-      if (g_str_equal (properties.deviceName, name))
-        return devices[i];
+      self->physical = devices[i];
+      self->is_software = properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU;
+      if (name == NULL || g_str_equal (properties.deviceName, name))
+        return;
     }
-  g_error ("Vulkan lists no %s", name);
+  g_error ("Vulkan does not list the device");
 }
 
+static void
+open_queue (ByHand *self, Queue *queue, guint32 family, guint32 index)
+{
+  VkSemaphoreTypeCreateInfo timeline = { VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO,
+                                         .semaphoreType = VK_SEMAPHORE_TYPE_TIMELINE };
+
+  queue->family = family;
+  vkGetDeviceQueue (self->device, family, index, &queue->handle);
+  check (vkCreateCommandPool (
+      self->device,
+      &(VkCommandPoolCreateInfo){ VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO, .queueFamilyIndex = family }, NULL,
+      &queue->pool));
+  check (vkCreateSemaphore (self->device,
+                            &(VkSemaphoreCreateInfo){ VK_STRUCTURE_TYPE_SEMAPHORE_CREATE_INFO, &timeline }, NULL,
+                            &queue->timeline));
+}
+
+/* The last family that computes is the one without graphics. Copies use the first that only transfers, if any does. */
 static void
 open_device (ByHand *self)
 {
-  static const char *const extension = VK_KHR_PUSH_DESCRIPTOR_EXTENSION_NAME;
-  VkPhysicalDeviceVulkan12Features features = { VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES,
+  static const char *const extensions[] = { VK_KHR_PUSH_DESCRIPTOR_EXTENSION_NAME, VK_EXT_ROBUSTNESS_2_EXTENSION_NAME };
+  static const float priorities[] = { 1, 1 };
+  VkPhysicalDeviceRobustness2FeaturesEXT robustness = { VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_ROBUSTNESS_2_FEATURES_EXT,
+                                                        .robustBufferAccess2 = VK_TRUE };
+  VkPhysicalDeviceVulkan12Features features = { VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES, &robustness,
                                                 .timelineSemaphore = VK_TRUE };
-  VkDeviceQueueCreateInfo queue = { VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO, .queueCount = 1,
-                                    .pQueuePriorities = &(float){ 1 } };
+  VkDeviceQueueCreateInfo queues[2] = { { VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO, .queueCount = 1,
+                                          .pQueuePriorities = priorities } };
   VkDeviceCreateInfo info = { VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
                               &features,
                               .queueCreateInfoCount = 1,
-                              .pQueueCreateInfos = &queue,
-                              .enabledExtensionCount = 1,
-                              .ppEnabledExtensionNames = &extension };
+                              .pQueueCreateInfos = queues,
+                              .enabledExtensionCount = G_N_ELEMENTS (extensions),
+                              .ppEnabledExtensionNames = extensions,
+                              .pEnabledFeatures = &(VkPhysicalDeviceFeatures){ .robustBufferAccess = VK_TRUE } };
+  const VkDeviceQueueCreateInfo *transfer = queues;
   VkQueueFamilyProperties families[16];
   guint32 count = G_N_ELEMENTS (families);
 
-  /* The last family that computes is the one without graphics, if there is such a one. */
   vkGetPhysicalDeviceQueueFamilyProperties (self->physical, &count, families);
   for (guint32 family = 0; family < count; family++)
     if (families[family].queueFlags & VK_QUEUE_COMPUTE_BIT)
-      self->family = queue.queueFamilyIndex = family;
+      queues[0].queueFamilyIndex = family;
+    else if (transfer == queues && (families[family].queueFlags & VK_QUEUE_TRANSFER_BIT))
+      {
+        queues[1] = queues[0];
+        queues[1].queueFamilyIndex = family;
+        queues[1].queueCount = MIN (families[family].queueCount, 2);
+        transfer = &queues[info.queueCreateInfoCount++];
+      }
   check (vkCreateDevice (self->physical, &info, NULL, &self->device));
-  vkGetDeviceQueue (self->device, self->family, 0, &self->queue);
+  open_queue (self, &self->queues[HAND_COMPUTE], queues[0].queueFamilyIndex, 0);
+  open_queue (self, &self->queues[HAND_UPLOAD], transfer->queueFamilyIndex, 0);
+  open_queue (self, &self->queues[HAND_DOWNLOAD], transfer->queueFamilyIndex, transfer->queueCount - 1);
 }
 
-static void
-make_buffer (ByHand *self, VkDeviceSize size)
+ByHand *
+by_hand_open (const char *name)
 {
-  VkPhysicalDeviceMemoryProperties types;
-  VkMemoryRequirements needs;
-  VkDeviceMemory memory;
-  guint32 type = 0;
+  ByHand *self = g_new0 (ByHand, 1);
 
-  check (vkCreateBuffer (self->device,
-                         &(VkBufferCreateInfo){ VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO, .size = size,
-                                                .usage = VK_BUFFER_USAGE_STORAGE_BUFFER_BIT },
-                         NULL, &self->buffer));
-  vkGetBufferMemoryRequirements (self->device, self->buffer, &needs);
+  find_device (self, name);
+  open_device (self);
+  self->push = (PFN_vkCmdPushDescriptorSetKHR) vkGetDeviceProcAddr (self->device, "vkCmdPushDescriptorSetKHR");
+  return self;
+}
+
+HandBuffer
+by_hand_allocate (ByHand *self, VkDeviceSize size, gboolean on_host)
+{
+  guint32 families[] = { self->queues[HAND_COMPUTE].family, self->queues[HAND_UPLOAD].family }, type = 0;
+  VkMemoryPropertyFlags flags = on_host ? VK_MEMORY_PROPERTY_HOST_COHERENT_BIT | VK_MEMORY_PROPERTY_HOST_CACHED_BIT
+                                        : VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT;
+  VkBufferCreateInfo info = {
+    VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
+    .size = size,
+    .usage = VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT,
+    .sharingMode = families[0] != families[1] ? VK_SHARING_MODE_CONCURRENT : VK_SHARING_MODE_EXCLUSIVE,
+    .queueFamilyIndexCount = 2,
+    .pQueueFamilyIndices = families
+  };
+  VkPhysicalDeviceMemoryProperties types;
+  HandBuffer made = { .size = size };
+  VkMemoryRequirements needs;
+
+  check (vkCreateBuffer (self->device, &info, NULL, &made.buffer));
+  vkGetBufferMemoryRequirements (self->device, made.buffer, &needs);
   vkGetPhysicalDeviceMemoryProperties (self->physical, &types);
-  while (!(needs.memoryTypeBits >> type & 1) ||
-         !(types.memoryTypes[type].propertyFlags & VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT))
-    type++;
+  while (!(needs.memoryTypeBits >> type & 1) || (types.memoryTypes[type].propertyFlags & flags) != flags)
+    if (++type == types.memoryTypeCount)
+      g_error ("The device has no cached memory that the host can map");
   check (vkAllocateMemory (self->device,
                            &(VkMemoryAllocateInfo){ VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, NULL, needs.size, type },
-                           NULL, &memory));
-  check (vkBindBufferMemory (self->device, self->buffer, memory, 0));
+                           NULL, &made.memory));
+  check (vkBindBufferMemory (self->device, made.buffer, made.memory, 0));
+  if (on_host)
+    check (vkMapMemory (self->device, made.memory, 0, size, 0, &made.mapped));
+  return made;
 }
 
-static void
-make_pipeline (ByHand *self)
+void
+by_hand_free (ByHand *self, const HandBuffer *buffer)
 {
-  g_autoptr (GBytes) spirv = add_one_spirv ();
-  VkDescriptorSetLayoutBinding binding = { 0, VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, 1, VK_SHADER_STAGE_COMPUTE_BIT };
+  vkDestroyBuffer (self->device, buffer->buffer, NULL);
+  vkFreeMemory (self->device, buffer->memory, NULL);
+}
+
+/* Takes over @spirv, which has @n_bindings buffers and one word of push constants. */
+static Pipeline
+make_pipeline (ByHand *self, GBytes *spirv, guint32 n_bindings)
+{
+  VkDescriptorSetLayoutBinding bindings[] = { { 0, VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, 1, VK_SHADER_STAGE_COMPUTE_BIT },
+                                              { 1, VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, 1,
+                                                VK_SHADER_STAGE_COMPUTE_BIT } };
   VkDescriptorSetLayoutCreateInfo set_info = { VK_STRUCTURE_TYPE_DESCRIPTOR_SET_LAYOUT_CREATE_INFO, NULL,
-                                               VK_DESCRIPTOR_SET_LAYOUT_CREATE_PUSH_DESCRIPTOR_BIT_KHR, 1, &binding };
+                                               VK_DESCRIPTOR_SET_LAYOUT_CREATE_PUSH_DESCRIPTOR_BIT_KHR, n_bindings,
+                                               bindings };
   VkShaderModuleCreateInfo module = { VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO, .codeSize = g_bytes_get_size (spirv),
                                       .pCode = g_bytes_get_data (spirv, NULL) };
   VkComputePipelineCreateInfo info = { VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
                                        .stage = { VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,
                                                   .stage = VK_SHADER_STAGE_COMPUTE_BIT, .pName = "main" } };
-  VkPushConstantRange range = { VK_SHADER_STAGE_COMPUTE_BIT, 0, sizeof (float) };
+  VkPushConstantRange range = { VK_SHADER_STAGE_COMPUTE_BIT, 0, sizeof (guint32) };
   VkDescriptorSetLayout set;
+  Pipeline made;
 
   check (vkCreateDescriptorSetLayout (self->device, &set_info, NULL, &set));
   check (vkCreatePipelineLayout (
       self->device,
       &(VkPipelineLayoutCreateInfo){ VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO, NULL, 0, 1, &set, 1, &range }, NULL,
-      &self->layout));
+      &made.layout));
   check (vkCreateShaderModule (self->device, &module, NULL, &info.stage.module));
-  info.layout = self->layout;
-  check (vkCreateComputePipelines (self->device, VK_NULL_HANDLE, 1, &info, NULL, &self->pipeline));
+  info.layout = made.layout;
+  check (vkCreateComputePipelines (self->device, VK_NULL_HANDLE, 1, &info, NULL, &made.handle));
+  g_bytes_unref (spirv);
+  return made;
 }
 
-ByHand *
-by_hand_open (const char *name, guint max_width)
+static HandWork
+begin (ByHand *self, HandQueue queue, const Pipeline *pipeline)
 {
-  VkSemaphoreTypeCreateInfo timeline = { VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO,
-                                         .semaphoreType = VK_SEMAPHORE_TYPE_TIMELINE };
-  VkCommandBufferAllocateInfo commands = { VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO, .commandBufferCount = 1 };
-  ByHand *self = g_new0 (ByHand, 1);
+  VkCommandBufferAllocateInfo info = { VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO,
+                                       .commandPool = self->queues[queue].pool, .commandBufferCount = 1 };
+  HandWork work = { self, queue };
 
-  self->physical = find_device (name);
-  open_device (self);
-  make_buffer (self, max_width * GROUP_BYTES);
-  make_pipeline (self);
+  check (vkAllocateCommandBuffers (self->device, &info, &work.commands));
   check (
-      vkCreateCommandPool (self->device,
-                           &(VkCommandPoolCreateInfo){ VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO, NULL,
-                                                       VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT, self->family },
-                           NULL, &commands.commandPool));
-  check (vkAllocateCommandBuffers (self->device, &commands, &self->commands));
-  check (vkCreateSemaphore (self->device,
-                            &(VkSemaphoreCreateInfo){ VK_STRUCTURE_TYPE_SEMAPHORE_CREATE_INFO, &timeline }, NULL,
-                            &self->timeline));
-  return self;
+      vkBeginCommandBuffer (work.commands, &(VkCommandBufferBeginInfo){ VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO }));
+  if (pipeline != NULL)
+    vkCmdBindPipeline (work.commands, VK_PIPELINE_BIND_POINT_COMPUTE, pipeline->handle);
+  return work;
 }
 
-void
-by_hand_record (ByHand *self, guint count, guint width)
+static void
+dispatch (const HandWork *work,
+          const Pipeline *pipeline,
+          const VkDescriptorBufferInfo *ranges,
+          guint32 n_ranges,
+          gconstpointer word,
+          guint32 n_groups)
+{
+  VkWriteDescriptorSet write = { VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET, .descriptorCount = n_ranges,
+                                 .descriptorType = VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, .pBufferInfo = ranges };
+
+  work->device->push (work->commands, VK_PIPELINE_BIND_POINT_COMPUTE, pipeline->layout, 0, 1, &write);
+  vkCmdPushConstants (work->commands, pipeline->layout, VK_SHADER_STAGE_COMPUTE_BIT, 0, sizeof (guint32), word);
+  vkCmdDispatch (work->commands, n_groups, 1, 1);
+}
+
+HandWork
+by_hand_add (ByHand *self, const HandBuffer *counters, guint count, guint width)
 {
   static const VkMemoryBarrier barrier = { VK_STRUCTURE_TYPE_MEMORY_BARRIER, NULL, VK_ACCESS_SHADER_WRITE_BIT,
                                            VK_ACCESS_SHADER_READ_BIT | VK_ACCESS_SHADER_WRITE_BIT };
-  PFN_vkCmdPushDescriptorSetKHR push =
-      (PFN_vkCmdPushDescriptorSetKHR) vkGetDeviceProcAddr (self->device, "vkCmdPushDescriptorSetKHR");
+  HandWork work;
 
-  check (vkBeginCommandBuffer (self->commands,
-                               &(VkCommandBufferBeginInfo){ VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO }));
-  vkCmdBindPipeline (self->commands, VK_PIPELINE_BIND_POINT_COMPUTE, self->pipeline);
+  if (self->add_one.handle == VK_NULL_HANDLE)
+    self->add_one = make_pipeline (self, add_one_spirv (), 1);
+  work = begin (self, HAND_COMPUTE, &self->add_one);
   for (guint i = 0; i < count; i++)
     {
-      VkDescriptorBufferInfo range = { self->buffer, i % width * GROUP_BYTES, GROUP_BYTES };
-      VkWriteDescriptorSet write = { VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET, .descriptorCount = 1,
-                                     .descriptorType = VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, .pBufferInfo = &range };
-
       if (i > 0 && i % width == 0)
-        vkCmdPipelineBarrier (self->commands, VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT,
-                              VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT, 0, 1, &barrier, 0, NULL, 0, NULL);
-      push (self->commands, VK_PIPELINE_BIND_POINT_COMPUTE, self->layout, 0, 1, &write);
-      vkCmdPushConstants (self->commands, self->layout, VK_SHADER_STAGE_COMPUTE_BIT, 0, sizeof (float), &(float){ 1 });
-      vkCmdDispatch (self->commands, 1, 1, 1);
+        vkCmdPipelineBarrier (work.commands, VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT, VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT,
+                              0, 1, &barrier, 0, NULL, 0, NULL);
+      dispatch (&work, &self->add_one,
+                &(VkDescriptorBufferInfo){ counters->buffer, i % width * GROUP_BYTES, GROUP_BYTES }, 1, &(float){ 1 },
+                1);
     }
-  check (vkEndCommandBuffer (self->commands));
+  check (vkEndCommandBuffer (work.commands));
+  return work;
+}
+
+HandWork
+by_hand_churn (ByHand *self, const HandBuffer *x, const HandBuffer *y, guint32 n_rounds)
+{
+  HandWork work;
+
+  if (self->churn.handle == VK_NULL_HANDLE)
+    self->churn = make_pipeline (self, churn_spirv (), 2);
+  work = begin (self, HAND_COMPUTE, &self->churn);
+  dispatch (&work, &self->churn, (VkDescriptorBufferInfo[]){ { x->buffer, 0, x->size }, { y->buffer, 0, y->size } }, 2,
+            &n_rounds, x->size / CHURN_BYTES);
+  check (vkEndCommandBuffer (work.commands));
+  return work;
+}
+
+HandWork
+by_hand_copy (ByHand *self, HandQueue queue, const HandBuffer *from, const HandBuffer *to)
+{
+  HandWork work = begin (self, queue, NULL);
+
+  vkCmdCopyBuffer (work.commands, from->buffer, to->buffer, 1, &(VkBufferCopy){ 0, 0, from->size });
+  check (vkEndCommandBuffer (work.commands));
+  return work;
 }
 
 void
-by_hand_replay (gpointer data)
+by_hand_submit (const HandWork *work)
 {
-  ByHand *self = data;
+  Queue *queue = &work->device->queues[work->queue];
   VkTimelineSemaphoreSubmitInfo point = { VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO,
-                                          .signalSemaphoreValueCount = 1, .pSignalSemaphoreValues = &self->point };
+                                          .signalSemaphoreValueCount = 1, .pSignalSemaphoreValues = &queue->point };
   VkSubmitInfo submit = { VK_STRUCTURE_TYPE_SUBMIT_INFO, &point,
-                          .commandBufferCount = 1,       .pCommandBuffers = &self->commands,
-                          .signalSemaphoreCount = 1,     .pSignalSemaphores = &self->timeline };
+                          .commandBufferCount = 1,       .pCommandBuffers = &work->commands,
+                          .signalSemaphoreCount = 1,     .pSignalSemaphores = &queue->timeline };
 
-  self->point++;
-  check (vkQueueSubmit (self->queue, 1, &submit, VK_NULL_HANDLE));
-  check (vkWaitSemaphores (
-      self->device,
-      &(VkSemaphoreWaitInfo){ VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO, NULL, 0, 1, &self->timeline, &self->point },
-      G_MAXUINT64));
+  queue->point++;
+  check (vkQueueSubmit (queue->handle, 1, &submit, VK_NULL_HANDLE));
+}
+
+/* A software GPU needs the core that the spinning would take. */
+void
+by_hand_wait (const HandWork *work, gboolean spins)
+{
+  const Queue *queue = &work->device->queues[work->queue];
+  guint64 reached = 0;
+
+  if (!spins || work->device->is_software)
+    check (vkWaitSemaphores (
+        work->device->device,
+        &(VkSemaphoreWaitInfo){ VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO, NULL, 0, 1, &queue->timeline, &queue->point },
+        G_MAXUINT64));
+  while (reached < queue->point)
+    check (vkGetSemaphoreCounterValue (work->device->device, queue->timeline, &reached));
+}
+
+void
+by_hand_run_spinning (gpointer work)
+{
+  by_hand_submit (work);
+  by_hand_wait (work, TRUE);
+}
+
+void
+by_hand_run_blocking (gpointer work)
+{
+  by_hand_submit (work);
+  by_hand_wait (work, FALSE);
 }

@@ -1,17 +1,53 @@
-/* The baseline: add-one.comp on plain Vulkan, with a push descriptor for each dispatch. It frees nothing.
+/* The baseline: plain Vulkan that binds as gsched does, by push descriptors under robustBufferAccess2.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
 #pragma once
 
+#pragma once
+
 #include <glib.h>
+#include <vulkan/vulkan.h>
 
 typedef struct _ByHand ByHand;
 
-/* Opens the device of that name, with room for @max_width groups. */
-ByHand *by_hand_open (const char *name, guint max_width);
-/* Records @count dispatches, with a barrier after each @width of them. */
-void by_hand_record (ByHand *self, guint count, guint width);
-/* Submits the recording and waits for it. */
-void by_hand_replay (gpointer self);
+typedef enum
+{
+  HAND_COMPUTE,
+  HAND_UPLOAD,
+  HAND_DOWNLOAD,
+  N_HAND_QUEUES
+} HandQueue;
+
+typedef struct
+{
+  VkBuffer buffer;
+  VkDeviceMemory memory;
+  VkDeviceSize size;
+  gpointer mapped;
+} HandBuffer;
+
+/* It lasts as long as the device. */
+typedef struct
+{
+  ByHand *device;
+  HandQueue queue;
+  VkCommandBuffer commands;
+} HandWork;
+
+/* Opens the device of that name, or with NULL the first, for the life of the process. */
+ByHand *by_hand_open (const char *name);
+HandBuffer by_hand_allocate (ByHand *self, VkDeviceSize size, gboolean on_host);
+void by_hand_free (ByHand *self, const HandBuffer *buffer);
+
+/* @count dispatches of add-one.comp, with a barrier after each @width of them. */
+HandWork by_hand_add (ByHand *self, const HandBuffer *counters, guint count, guint width);
+HandWork by_hand_churn (ByHand *self, const HandBuffer *x, const HandBuffer *y, guint32 n_rounds);
+HandWork by_hand_copy (ByHand *self, HandQueue queue, const HandBuffer *from, const HandBuffer *to);
+
+void by_hand_submit (const HandWork *work);
+void by_hand_wait (const HandWork *work, gboolean spins);
+/* These submit a HandWork and wait for it. */
+void by_hand_run_spinning (gpointer work);
+void by_hand_run_blocking (gpointer work);

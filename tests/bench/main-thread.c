@@ -86,7 +86,7 @@ main (int argc, char **argv)
   g_autofree guint8 *frames = memset (g_malloc (2 * BYTES), 1, 2 * BYTES);
   g_autoptr (GschedPlan) plan = argc > 1 ? compile (context, argv[1], pixels) : NULL;
   guint n_frames = argc > 2 ? g_ascii_strtoull (argv[2], NULL, 10) : 500;
-  Contender copy = { copy_frame, frames };
+  Contender copy = { "", copy_frame, frames };
   Slider slider = { plan, NULL, n_frames };
   double start_us, middle_us;
 

@@ -1,23 +1,53 @@
-vulkan_dep = dependency('vulkan')
-
-bench_shader = custom_target(
-  input: 'add-one.comp',
-  output: 'add-one.spv.inc',
-  command: [glslang, '--quiet', '-V', '-x', '-o', '@OUTPUT@', '@INPUT@'],
-)
-
-foreach name : ['eager', 'planning', 'replay']
-  benchmark(
-    name,
-    executable('gsched-bench-' + name, name + '.c', 'bench.c', 'by-hand.c', bench_shader, dependencies: [gsched_dep, vulkan_dep]),
-    timeout: 600,
-    verbose: true,
+bench_shaders = []
+foreach name : ['add-one', 'churn']
+  bench_shaders += custom_target(
+    input: name + '.comp',
+    output: name + '.spv.inc',
+    command: [glslang, '--quiet', '-V', '-x', '-o', '@OUTPUT@', '@INPUT@'],
   )
 endforeach
 
+# Taskflow is only headers. Where they are not the system's, name their folder with -Dcpp_args='-isystem FOLDER'.
+has_taskflow = meson.get_compiler('cpp').has_header('taskflow/taskflow.hpp')
+taskflow_dep = has_taskflow ? dependency('threads') : dependency('', required: false)
+rivals = {
+  'rival-openmp.c': dependency('openmp', required: false),
+  'rival-starpu.c': dependency('starpu-1.4', 'starpu-1.3', required: false, include_type: 'system'),
+  'rival-taskflow.cpp': taskflow_dep,
+  'rival-tbb.cpp': dependency('tbb', required: false, include_type: 'system'),
+}
+rival_libraries = []
+foreach source, rival : rivals
+  if rival.found()
+    rival_libraries += static_library(source.split('.')[0], source, dependencies: [gio_dep, rival], override_options: 'cpp_std=c++20')
+  endif
+endforeach
+
+gsched_bench = executable(
+  'gsched-bench',
+  'bench.c',
+  'both.c',
+  'by-hand.c',
+  'cholesky.c',
+  'cuda.c',
+  'launches.c',
+  'main.c',
+  'rival-gsched.c',
+  'scaling.c',
+  'start.c',
+  'tasks.c',
+  'transfers.c',
+  bench_shaders,
+  enum_types[1],
+  link_whole: rival_libraries,
+  kwargs: test_program + {'dependencies': [private_deps, dependency('vulkan'), rivals['rival-openmp.c']]},
+)
+benchmark('gsched-bench', gsched_bench, timeout: 3600, verbose: true)
+test('bench', gsched_bench, args: '--quick', suite: 'bench', timeout: 600)
+
 benchmark(
   'main-thread',
-  executable('gsched-bench-main-thread', 'main-thread.c', 'bench.c', bench_shader, dependencies: gsched_dep),
+  executable('gsched-bench-main-thread', 'main-thread.c', 'bench.c', bench_shaders, dependencies: gsched_dep),
   args: files('../../data/examples/glow/glow.json'),
   timeout: 3600,
   verbose: true,

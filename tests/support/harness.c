@@ -36,24 +36,6 @@ static guint n_started;
 static pthread_mutex_t kept_lock = PTHREAD_MUTEX_INITIALIZER;
 static GArray *kept;
 
-/* The validation layer and lavapipe leak. Vulkan objects that gsched leaks are reported by the layer itself. */
-__attribute__ ((visibility ("default"))) const char *leak_suppressions (void) __asm__("__lsan_default_suppressions");
-
-const char *
-leak_suppressions (void)
-{
-  return "leak:libVkLayer_khronos_validation.so\nleak:libvulkan_lvp.so\n";
-}
-
-/* The driver and the layer are not instrumented, so ThreadSanitizer misses some of their synchronisation. */
-__attribute__ ((visibility ("default"))) const char *race_suppressions (void) __asm__("__tsan_default_suppressions");
-
-const char *
-race_suppressions (void)
-{
-  return "race:libvulkan_lvp.so\nrace:libLLVM\nrace:libVkLayer_khronos_validation.so\n";
-}
-
 static void
 test_free (gpointer test)
 {

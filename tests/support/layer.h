@@ -9,12 +9,14 @@
 
 #include "support/shim.h"
 
-/* A part keeps what it wraps in a struct named real. There is one driver, so that is the same for every device. */
-#define LAYER_DECLARE(function) _Atomic PFN_vk##function function;
+/* A part keeps what it wraps in a struct named real. There is one driver, so that is the same for every device, and
+ * is not written again while other threads call it. */
+#define LAYER_DECLARE(function) PFN_vk##function function;
 #define LAYER_WRAP(wrapper)                                                                                            \
   if (function != NULL && g_str_equal (name, "vk" #wrapper))                                                           \
     {                                                                                                                  \
-      real.wrapper = (PFN_vk##wrapper) function;                                                                       \
+      if (real.wrapper != (PFN_vk##wrapper) function)                                                                  \
+        real.wrapper = (PFN_vk##wrapper) function;                                                                     \
       return (PFN_vkVoidFunction) (wrapper);                                                                           \
     }
 

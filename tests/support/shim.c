@@ -36,12 +36,12 @@ Shim shim;
 static struct
 {
   WRAPPED (LAYER_DECLARE)
-  LAYER_DECLARE (GetInstanceProcAddr)
 } real;
 
 static pthread_mutex_t memories_lock = PTHREAD_MUTEX_INITIALIZER;
 static GHashTable *memories; /* VkDeviceMemory → Memory, for those of the shim's types */
 static guint32 real_type;    /* a coherent one, which backs all of the shim's */
+static _Atomic (gpointer) loader_entry;
 static atomic_int n_described;
 static atomic_int n_named;
 
@@ -418,7 +418,12 @@ disguise (const char *name, PFN_vkVoidFunction function)
 static PFN_vkVoidFunction
 wrap (const char *name, PFN_vkVoidFunction function)
 {
-  return faults_wrap (name, copy_engine_wrap (name, disguise (name, function)));
+  static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+
+  pthread_mutex_lock (&lock);
+  function = faults_wrap (name, copy_engine_wrap (name, disguise (name, function)));
+  pthread_mutex_unlock (&lock);
+  return function;
 }
 
 static PFN_vkVoidFunction
@@ -430,7 +435,7 @@ GetDeviceProcAddr (VkDevice device, const char *name)
 static PFN_vkVoidFunction
 GetInstanceProcAddr (VkInstance instance, const char *name)
 {
-  return wrap (name, real.GetInstanceProcAddr (instance, name));
+  return wrap (name, ((PFN_vkGetInstanceProcAddr) atomic_load (&loader_entry)) (instance, name));
 }
 
 void *
@@ -440,6 +445,6 @@ shim_dlsym (void *library, const char *name)
 
   if (symbol == NULL || !g_str_equal (name, "vkGetInstanceProcAddr"))
     return symbol;
-  real.GetInstanceProcAddr = (PFN_vkGetInstanceProcAddr) symbol;
+  loader_entry = symbol;
   return shim.has_no_loader ? real_dlsym (library, "a symbol that the loader lacks") : (void *) GetInstanceProcAddr;
 }

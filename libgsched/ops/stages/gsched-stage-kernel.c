@@ -28,7 +28,7 @@ run_stage (GschedInvocation *invocation, gpointer data, GError **error)
   g_autofree gpointer *args = g_new (gpointer, n_args);
 
   for (guint i = 0; i < n_args; i++)
-    args[i] = gsched_invocation_get_arg (invocation, i, NULL);
+    args[i] = gsched_stage_arg (gsched_invocation_get_arg (invocation, i, NULL));
   if (first < past)
     gsched_stage_run (stage, args, first, past);
   return TRUE;

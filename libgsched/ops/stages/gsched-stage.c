@@ -151,7 +151,7 @@ gather_constants (const GschedStage *stage)
 
       if (store->constant == NULL)
         return NULL;
-      args[i] = (gpointer) g_bytes_get_data (store->constant, NULL);
+      args[i] = gsched_stage_arg (g_bytes_get_data (store->constant, NULL));
     }
   return g_steal_pointer (&args);
 }

@@ -255,6 +255,15 @@ void gsched_recipe_fuse (GschedRecipe *recipe);
 gint64 gsched_stage_count_units (const GschedStage *stage);
 void gsched_stage_run (const GschedStage *stage, gpointer const *args, gint64 first_unit, gint64 past_unit);
 
+/* An empty argument has no address, and C adds nothing to NULL, not even 0. */
+static inline gpointer
+gsched_stage_arg (gconstpointer memory)
+{
+  static const guint64 nothing;
+
+  return (gpointer) (memory != NULL ? memory : &nothing);
+}
+
 /* A stage's kernel, and the size and the specialization constants to run it with. */
 typedef struct
 {

@@ -1,9 +1,9 @@
-/* Plans ever larger random graphs, and shows the time for each node against that of the smallest, and the memory.
+/* Plans ever larger random graphs, to show that time and memory grow linearly.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
-#include "bench.h"
+#include "areas.h"
 
 #include <malloc.h>
 #include <stdio.h>
@@ -50,15 +50,6 @@ invent (guint n_nodes, guint n_devices)
   return graph;
 }
 
-static double
-read_peak_bytes (void)
-{
-  g_autofree char *status = NULL;
-
-  MUST (g_file_get_contents ("/proc/self/status", &status, NULL, &failure));
-  return 1024 * g_ascii_strtod (strstr (status, "VmHWM:") + strlen ("VmHWM:"), NULL);
-}
-
 /* Makes the peak of resident memory start again from what is in use. */
 static double
 restart_peak (void)
@@ -68,12 +59,12 @@ restart_peak (void)
   malloc_trim (0);
   if (control == NULL || fputs ("5", control) < 0 || fclose (control) != 0)
     g_printerr ("The peak of memory cannot be reset, so its figures are too low\n");
-  return read_peak_bytes ();
+  return read_status_bytes ("VmHWM:");
 }
 
 /* Returns the microseconds for each node. */
 static double
-measure (guint n_nodes, guint n_devices, double baseline_us)
+measure (guint n_nodes, guint n_devices)
 {
   g_autoptr (GschedContext) context = need (gsched_context_new (&failure));
   g_autoptr (GschedPlanOptions) options = gsched_plan_options_new ();
@@ -84,21 +75,25 @@ measure (guint n_nodes, guint n_devices, double baseline_us)
   gsched_plan_options_set_machine (options, machine);
   g_object_unref (need (gsched_context_compile (context, graph, options, NULL, &failure)));
   node_us = (now_us () - start_us) / n_nodes;
-  g_print ("%7u %9u %9.3f %10.2f %7.2f %13.0f\n", n_devices, n_nodes, node_us * n_nodes / 1e6, node_us,
-           baseline_us > 0 ? node_us / baseline_us : 1, (read_peak_bytes () - before_bytes) / n_nodes);
+  remark ("Planning %u nodes on %u: %.2f s, %.0f bytes a node", n_nodes, n_devices, node_us * n_nodes / 1e6,
+          (read_status_bytes ("VmHWM:") - before_bytes) / n_nodes);
   return node_us;
 }
 
-int
-main (void)
+/* The smallest graph fits the processor's caches, which the target allows for. */
+void
+bench_scaling (void)
 {
-  g_print ("%7s %9s %9s %10s %7s %13s\n", "devices", "nodes", "seconds", "us a node", "ratio", "bytes a node");
+  guint scale = is_quick ? 10 : 10000;
+
   for (guint n_devices = 1; n_devices <= 3; n_devices += 2)
     {
-      double baseline_us = measure (10000, n_devices, 0);
+      Contender small = { "a node of 10,000", .median_us = measure (scale, n_devices) };
+      Contender large = { n_devices == 1 ? "Plan a node of 1,000,000, one device"
+                                         : "Plan a node of 1,000,000, three devices" };
 
-      measure (100000, n_devices, baseline_us);
-      measure (1000000, n_devices, baseline_us);
+      measure (10 * scale, n_devices);
+      large.median_us = measure (100 * scale, n_devices);
+      report (&large, &small, 2);
     }
-  return EXIT_SUCCESS;
 }

@@ -1,0 +1,34 @@
+/* The parts of gsched-bench, and the GPU that several of them use.
+ *
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ */
+
+#pragma once
+
+#pragma once
+
+#include "bench.h"
+#include "by-hand.h"
+#include "cuda.h"
+
+typedef struct
+{
+  GschedContext *context; /* of gpu0 alone */
+  GschedDevice *device;
+  gboolean is_software;
+  ByHand *by_hand;
+  gboolean has_cuda;
+} Gpu;
+
+/* Opens the first GPU in each of the three ways, once. */
+const Gpu *the_gpu (void);
+
+void bench_launches (void);
+void bench_transfers (void);
+void bench_tasks (void);
+void bench_both (void);
+void bench_start (void);
+void bench_scaling (void);
+
+/* What bench_start() runs in a new process. It prints the time of its result, and its resident memory. */
+void get_first_result (const char *way);

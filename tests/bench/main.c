@@ -1,0 +1,81 @@
+/* gsched-bench: times each case beside its baselines, and checks its results.
+ *
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ */
+
+#include "areas.h"
+
+static const struct
+{
+  const char *name;
+  void (*run) (void);
+} areas[] = {
+  { "launches", bench_launches }, { "transfers", bench_transfers }, { "tasks", bench_tasks },
+  { "both", bench_both },         { "start", bench_start },         { "scaling", bench_scaling },
+};
+
+const Gpu *
+the_gpu (void)
+{
+  static Gpu gpu;
+
+  if (gpu.context != NULL)
+    return &gpu;
+  gpu.context = need (gsched_context_new_for_devices ((const char *[]){ "gpu0", NULL }, &failure));
+  gpu.device = need (gsched_context_get_device (gpu.context, "gpu0", &failure));
+  g_object_get (gpu.device, "software", &gpu.is_software, NULL);
+  gpu.by_hand = by_hand_open (gsched_device_get_name (gpu.device));
+  gpu.has_cuda = cuda_open (gsched_device_get_name (gpu.device));
+  remark ("%s, %s, %s CUDA", gsched_device_get_name (gpu.device), gsched_device_get_driver (gpu.device),
+          gpu.has_cuda ? "with" : "without");
+  return &gpu;
+}
+
+static gboolean
+run_areas (const char *name)
+{
+  gboolean is_known = FALSE;
+
+  for (gsize i = 0; i < G_N_ELEMENTS (areas); i++)
+    if (name == NULL || g_str_equal (name, areas[i].name))
+      {
+        areas[i].run ();
+        is_known = TRUE;
+      }
+  if (!is_known)
+    g_printerr ("There is no area called %s; see --help\n", name);
+  return is_known;
+}
+
+int
+main (int argc, char **argv)
+{
+  g_autoptr (GOptionContext) parser = g_option_context_new ("[launches|transfers|tasks|both|start|scaling]...");
+  g_autofree char *way = NULL;
+  const GOptionEntry options[] = {
+    { "json", 0, 0, G_OPTION_ARG_NONE, &prints_json, "Print a list of {name, gsched, baseline, target}", NULL },
+    { "quick", 0, 0, G_OPTION_ARG_NONE, &is_quick, "Run each case once, to check its results", NULL },
+    { "first-result", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_STRING, &way, NULL, NULL },
+    { NULL },
+  };
+  gboolean is_known = TRUE;
+
+  g_option_context_add_main_entries (parser, options, NULL);
+  if (!g_option_context_parse (parser, &argc, &argv, &failure))
+    {
+      g_printerr ("%s\n", failure->message);
+      return EXIT_FAILURE;
+    }
+  if (way != NULL)
+    {
+      get_first_result (way);
+      return EXIT_SUCCESS;
+    }
+
+  if (!prints_json)
+    g_print ("%-64s %10s %10s %7s %7s\n", "Medians, in microseconds", "gsched", "baseline", "ratio", "target");
+  for (int i = 1; is_known && i < MAX (argc, 2); i++)
+    is_known = run_areas (argv[i]);
+  end_report ();
+  return is_known ? EXIT_SUCCESS : EXIT_FAILURE;
+}

@@ -1,0 +1,85 @@
+/* Tells the sanitizers about the libraries that are not instrumented. Nothing here hides a fault in gsched's own code.
+ *
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ */
+
+#include <dlfcn.h>
+#include <glib.h>
+
+#define EXPORTED __attribute__ ((visibility ("default")))
+
+EXPORTED const char *leak_suppressions (void) __asm__("__lsan_default_suppressions");
+EXPORTED const char *race_suppressions (void) __asm__("__tsan_default_suppressions");
+
+/* The validation layer and lavapipe leak. Vulkan objects that gsched leaks are reported by the layer and the shim. */
+const char *
+leak_suppressions (void)
+{
+  return "leak:libVkLayer_khronos_validation.so\nleak:libvulkan_lvp.so\n";
+}
+
+/* ThreadSanitizer misses some of their synchronisation. */
+const char *
+race_suppressions (void)
+{
+  return "race:libvulkan_lvp.so\nrace:libLLVM\nrace:libVkLayer_khronos_validation.so\n";
+}
+
+#ifdef __SANITIZE_THREAD__
+#include <sanitizer/tsan_interface.h>
+
+void begin_ignoring (const char *file, int line) __asm__("AnnotateIgnoreWritesBegin");
+void end_ignoring (const char *file, int line) __asm__("AnnotateIgnoreWritesEnd");
+
+static GFunc pool_func;
+static void (*real_lock) (GMutex *mutex);
+static void (*real_unlock) (GMutex *mutex);
+
+/* A GMutex is a futex, which ThreadSanitizer cannot see. GObject and GIO call these in place of GLib's, first while the
+ * process has one thread. */
+EXPORTED void (g_mutex_lock) (GMutex *mutex)
+{
+  if (real_lock == NULL)
+    {
+      real_lock = dlsym (RTLD_NEXT, "g_mutex_lock");
+      real_unlock = dlsym (RTLD_NEXT, "g_mutex_unlock");
+    }
+  real_lock (mutex);
+  __tsan_acquire (mutex);
+}
+
+EXPORTED void (g_mutex_unlock) (GMutex *mutex)
+{
+  __tsan_release (mutex);
+  real_unlock (mutex);
+}
+
+static void
+run_pooled (gpointer task, gpointer data)
+{
+  __tsan_acquire (task);
+  pool_func (task, data);
+}
+
+/* GTask's is the only pool. GLib locks its queue where that cannot be seen. */
+EXPORTED GThreadPool *
+g_thread_pool_new (GFunc func, gpointer data, int max_threads, gboolean exclusive, GError **error)
+{
+  g_assert_null (pool_func);
+  pool_func = func;
+  return ((__typeof__ (&g_thread_pool_new)) dlsym (RTLD_NEXT, G_STRFUNC)) (run_pooled, data, max_threads, exclusive,
+                                                                           error);
+}
+
+EXPORTED gboolean
+g_thread_pool_push (GThreadPool *pool, gpointer task, GError **error)
+{
+  gboolean is_pushed;
+
+  __tsan_release (task);
+  begin_ignoring (__FILE__, __LINE__);
+  is_pushed = ((__typeof__ (&g_thread_pool_push)) dlsym (RTLD_NEXT, G_STRFUNC)) (pool, task, error);
+  end_ignoring (__FILE__, __LINE__);
+  return is_pushed;
+}
+#endif
