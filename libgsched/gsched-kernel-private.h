@@ -63,11 +63,4 @@ gboolean gsched_code_declare (GschedCode *code, const char *signature, GError **
 GschedKernel *
 gsched_kernel_load (const char *name, GFile *file, gboolean is_spirv, const char *const *defines, GError **error);
 
-static inline guint64
-gsched_hash_mix (guint64 hash, guint64 value)
-{
-  hash = (hash ^ value) * G_GUINT64_CONSTANT (0x9e3779b97f4a7c15);
-  return hash ^ hash >> 29;
-}
-
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (GschedCode, gsched_code_unref)

@@ -213,8 +213,32 @@ TEST (kernels_of_unknown_cost_start_in_small_submissions, ON_GPU)
   plan = compile ();
   run (plan);
   first = statistic ("gpu0", "n-submissions");
-  g_assert_cmpuint (first, >=, 4);
+  g_assert_cmpuint (first, >=, 100);
   assert_ramp (output (submit (plan), "y"), 6, 0);
+}
+
+static guint64
+count_submissions_of_a_new_plan (int rounds)
+{
+  guint64 before = statistic ("gpu0", "n-submissions");
+  GschedPlan *plan;
+
+  g_set_object (&the_graph, keep (gsched_graph_new ()));
+  inputs ("x", 64);
+  outputs ("y", 64);
+  for (int i = 0; i < 200; i++)
+    node ("slow x y a=%d", rounds);
+  plan = compile ();
+  feed (plan, "x", 0, 1);
+  assert_ramp (output (submit (plan), "y"), 0, 1);
+  return statistic ("gpu0", "n-submissions") - before;
+}
+
+TEST (a_new_plan_knows_kernels_that_have_run_with_the_same_parameters, ON_GPU)
+{
+  g_assert_cmpuint (count_submissions_of_a_new_plan (1), >=, 50);
+  g_assert_cmpuint (count_submissions_of_a_new_plan (1), <, 50);
+  g_assert_cmpuint (count_submissions_of_a_new_plan (2), >=, 50);
 }
 
 static gboolean

@@ -132,6 +132,16 @@ TEST (a_changed_parameter_records_only_its_segment, ON_GPU)
   g_assert_cmpuint (first, >, 2);
   assert_ramp (x, 4010, 1);
   g_assert_cmpuint (statistic ("gpu0", "n-recordings") - first, <, first);
+
+  /* From now on the node has a segment of its own, and the others keep theirs. */
+  for (int b = 2; b < 6; b++)
+    {
+      first = statistic ("gpu0", "n-recordings");
+      OK (gsched_plan_set_param (plan, "n500.b", GSCHED_INT (b), ERROR));
+      run (plan);
+      g_assert_cmpuint (statistic ("gpu0", "n-recordings") - first, ==, b == 2 ? 3 : 1);
+    }
+  assert_ramp (x, 4010 + 4 * 999 + 2 + 3 + 4 + 5, 1);
 }
 
 TEST (wrong_bindings_change_nothing, ON_GPU)

@@ -86,6 +86,13 @@ gsched_ranges_overlap (guint64 start_a, guint64 size_a, guint64 start_b, guint64
   return MAX (start_a, start_b) < MIN (start_a + size_a, start_b + size_b);
 }
 
+static inline guint64
+gsched_hash_mix (guint64 hash, guint64 value)
+{
+  hash = (hash ^ value) * G_GUINT64_CONSTANT (0x9e3779b97f4a7c15);
+  return hash ^ hash >> 29;
+}
+
 #define GSCHED_COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
 /* A growing array whose elements keep their type, which GArray's do not. All zeros is an empty one. */

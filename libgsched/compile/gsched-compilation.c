@@ -152,6 +152,7 @@ gsched_compilation_finish (GschedCompilation *compilation, GCancellable *cancell
 
   if (compilation->refusal == NULL)
     compilation->executable =
-        gsched_executable_new (engine, compilation->program, compilation->schedule, cancellable, error);
+        gsched_executable_new (engine, compilation->program, compilation->schedule,
+                               g_bytes_get_data (compilation->tuning->data, NULL), cancellable, error);
   return compilation->refusal != NULL || compilation->executable != NULL;
 }

@@ -93,8 +93,12 @@ find_alignments (GschedExecutable *executable)
 }
 
 GschedExecutable *
-gsched_executable_new (
-    GschedEngine *engine, GschedProgram *program, GschedSchedule *schedule, GCancellable *cancellable, GError **error)
+gsched_executable_new (GschedEngine *engine,
+                       GschedProgram *program,
+                       GschedSchedule *schedule,
+                       const guint8 *data,
+                       GCancellable *cancellable,
+                       GError **error)
 {
   GschedExecutable *executable = gsched_shared_new (GschedExecutable);
 
@@ -111,7 +115,7 @@ gsched_executable_new (
     }
   list_bases (executable);
   find_alignments (executable);
-  executable->slicing = gsched_slicing_new (executable, NULL);
+  executable->slicing = gsched_slicing_new (executable, data, NULL);
   return executable;
 }
 

@@ -38,8 +38,12 @@ typedef struct
 } GschedExecutable;
 
 /* The schedule's units are open. May compile for a long time. */
-GschedExecutable *gsched_executable_new (
-    GschedEngine *engine, GschedProgram *program, GschedSchedule *schedule, GCancellable *cancellable, GError **error);
+GschedExecutable *gsched_executable_new (GschedEngine *engine,
+                                         GschedProgram *program,
+                                         GschedSchedule *schedule,
+                                         const guint8 *data,
+                                         GCancellable *cancellable,
+                                         GError **error);
 GschedExecutable *gsched_executable_ref (GschedExecutable *executable);
 void gsched_executable_unref (GschedExecutable *executable);
 

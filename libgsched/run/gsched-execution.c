@@ -5,6 +5,9 @@
 
 #include "run/gsched-execution.h"
 
+/* Waking the context's thread takes a worker as long as a hundred small kernels. */
+#define PROGRESS_INTERVAL_US 2000
+
 typedef struct
 {
   GschedJob job;
@@ -66,9 +69,10 @@ slice_prepare (GschedJob *job, GschedSubmission *submission, gboolean in_haste, 
   while (self->n_recordings < slice->n_segments)
     {
       GschedSegment *segment = &execution->slicing->segments.data[slice->first_segment + self->n_recordings];
-      GschedRecording *recording = gsched_segment_find (execution->slicing, segment, &execution->frame);
+      gboolean is_quick;
+      GschedRecording *recording = gsched_segment_find (execution->slicing, segment, &execution->frame, &is_quick);
 
-      if (recording == NULL && in_haste)
+      if (recording == NULL && in_haste && !is_quick)
         return GSCHED_PREPARE_SLOW;
       if (recording == NULL)
         recording = gsched_segment_record (execution->slicing, segment, &execution->frame, error);
@@ -81,24 +85,33 @@ slice_prepare (GschedJob *job, GschedSubmission *submission, gboolean in_haste, 
   return GSCHED_PREPARE_DONE;
 }
 
+/* Returns whether that is progress to tell. The last step is told with the end. */
+static gboolean
+count_steps (GschedExecution *execution, guint32 count)
+{
+  return atomic_fetch_add (&execution->n_ended_steps, count) + count < execution->frame.executable->schedule->steps.len;
+}
+
 static void
 slice_advanced (GschedJob *job, guint32 n_commands)
 {
   GschedExecution *execution = ((SliceJob *) job)->execution;
+  double now_us = gsched_now_us ();
 
-  /* The last step is told with the end. */
-  if (atomic_fetch_add (&execution->n_ended_steps, n_commands) + n_commands <
-      execution->frame.executable->schedule->steps.len)
-    gsched_notice_post (execution->notice);
+  if (!count_steps (execution, n_commands) || now_us < execution->told_us + PROGRESS_INTERVAL_US)
+    return;
+  execution->told_us = now_us;
+  gsched_notice_post (execution->notice);
 }
 
 static void
 slice_measured (GschedJob *job, double elapsed_us)
 {
-  GschedSlice *slice = ((SliceJob *) job)->slice;
+  SliceJob *self = (SliceJob *) job;
 
-  slice->measured_us = (float) MAX (elapsed_us, 1);
-  slice_advanced (job, slice->n_steps);
+  gsched_slice_note_time (self->slice, &self->execution->frame, (float) MAX (elapsed_us, 1));
+  if (count_steps (self->execution, self->slice->n_steps))
+    gsched_notice_post (self->execution->notice);
 }
 
 static void
@@ -391,7 +404,7 @@ gsched_execution_start (GschedExecutable *executable, const GschedStart *start, 
   if (gsched_slicing_is_stale (executable->slicing))
     {
       stale = executable->slicing;
-      executable->slicing = gsched_slicing_new (executable, stale);
+      executable->slicing = gsched_slicing_new (executable, execution->frame.data, stale);
     }
   execution->slicing = gsched_slicing_ref (executable->slicing);
   if (acquire_bases (&batch, execution, start, error))

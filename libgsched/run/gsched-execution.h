@@ -46,7 +46,8 @@ struct _GschedExecution
   GschedJob *result; /* ends after all the rest, or at once if the run is withdrawn */
   GschedNotice *notice;
   atomic_uint n_ended_steps;
-  GschedTiming *timings; /* by step, if it is profiled */
+  _Atomic double told_us; /* when a worker last told of progress */
+  GschedTiming *timings;  /* by step, if it is profiled */
   GschedTraceWish trace;
   GCancellable *cancellable;
   gulong cancel_handler;

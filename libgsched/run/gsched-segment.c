@@ -151,9 +151,11 @@ move_to_front (GschedSegment *segment, guint index, GschedTake take)
 }
 
 GschedRecording *
-gsched_segment_find (GschedSlicing *slicing, GschedSegment *segment, const GschedFrame *frame)
+gsched_segment_find (GschedSlicing *slicing, GschedSegment *segment, const GschedFrame *frame, gboolean *is_quick)
 {
   GSCHED_LOCKED (&slicing->lock);
+
+  *is_quick = segment->n_steps <= GSCHED_FEW_STEPS && segment->takes[0].recording != NULL;
 
   for (guint index = 0; index < GSCHED_KEPT_RECORDINGS && segment->takes[index].recording != NULL; index++)
     {
@@ -201,6 +203,8 @@ gsched_segment_record (GschedSlicing *slicing, GschedSegment *segment, const Gsc
   gsched_recording_ref (take.recording);
 
   gsched_lock (&slicing->lock);
+  if (find_unit (frame, segment->first_step)->adapter != NULL)
+    gsched_slicing_note_changes (slicing, segment, frame);
   oldest = segment->takes[GSCHED_KEPT_RECORDINGS - 1];
   move_to_front (segment, GSCHED_KEPT_RECORDINGS - 1, take);
   gsched_unlock (&slicing->lock);

@@ -20,8 +20,44 @@ typedef struct
   guint32 *last_segments; /* by base: the last to use it */
 } Slicer;
 
+/* Where the history has what a step with this data took as part of a slice, or 0 if its cost is known. That is too
+ * rough to plan with, and spares the next plan its small slices. */
+static guint64
+find_rough_key (const GschedExecutable *executable, const GschedStep *step, const guint8 *data)
+{
+  const GschedAction *action = &executable->program->actions.data[step->node];
+  guint64 key = ~action->cost_key;
+
+  if (step->kind != GSCHED_STEP_NODE || executable->pipelines[step->node] == NULL ||
+      !executable->program->problem.nodes.data[step->node].guessed)
+    return 0;
+  for (guint32 i = 0; i < action->n_data; i++)
+    key = gsched_hash_mix (key, data[action->first_data + i]);
+  return key | 1;
+}
+
+void
+gsched_slice_note_time (GschedSlice *slice, const GschedFrame *frame, float elapsed_us)
+{
+  const GschedExecutable *executable = frame->executable;
+  const GschedStep *steps = &executable->schedule->steps.data[slice->first_step];
+  guint64 last_key = 0;
+
+  if (atomic_exchange (&slice->measured_us, elapsed_us) > 0)
+    return;
+  for (guint32 i = 0; i < slice->n_steps; i++)
+    {
+      guint64 key = find_rough_key (executable, &steps[i], frame->data);
+
+      if (key != 0 && key != last_key)
+        gsched_engine_note_cost (executable->engine, key, gsched_queue_device (steps[i].queue),
+                                 elapsed_us / (float) slice->n_steps);
+      last_key = key;
+    }
+}
+
 static float *
-estimate_steps (const GschedExecutable *executable, GschedSlicing *previous)
+estimate_steps (const GschedExecutable *executable, const guint8 *data, GschedSlicing *previous)
 {
   const GschedSchedule *schedule = executable->schedule;
   float *costs = g_new0 (float, schedule->steps.len + 1);
@@ -29,10 +65,11 @@ estimate_steps (const GschedExecutable *executable, GschedSlicing *previous)
   for (guint32 index = 0; index < schedule->steps.len; index++)
     {
       const GschedStep *step = &schedule->steps.data[index];
-      gboolean unknown = step->kind == GSCHED_STEP_NODE && executable->pipelines[step->node] != NULL &&
-                         executable->program->problem.nodes.data[step->node].guessed;
+      guint64 key = find_rough_key (executable, step, data);
 
-      costs[index] = unknown ? MAX (step->cost_us, GSCHED_UNKNOWN_COST_US) : step->cost_us;
+      if (key == 0 ||
+          !gsched_engine_recall_cost (executable->engine, key, gsched_queue_device (step->queue), &costs[index]))
+        costs[index] = key != 0 ? MAX (step->cost_us, GSCHED_UNKNOWN_COST_US) : step->cost_us;
     }
   for (guint32 index = 0; previous != NULL && index < previous->slices.len; index++)
     {
@@ -157,14 +194,38 @@ add_segment (Slicer *slicer, GschedSlice *slice, GschedIndices *replacing, guint
   gsched_vector_push (&slicer->slicing->segments, segment);
 }
 
+/* Where the segment that starts at @first ends. Steps that vary are kept apart from any longer run of steady ones. */
+static guint32
+find_cut (const guint8 *varies, guint32 first, guint32 limit)
+{
+  guint32 n_steady = 0;
+
+  for (guint32 step = first; step < limit; step++)
+    {
+      if (varies[step] && n_steady > GSCHED_FEW_STEPS)
+        return step;
+      n_steady = varies[step] ? 0 : n_steady + 1;
+      if (n_steady > GSCHED_FEW_STEPS && step + 1 - n_steady > first)
+        return step + 1 - n_steady;
+    }
+  return limit;
+}
+
 static void
 add_slice (Slicer *slicer, GschedSlice slice, guint32 max_recorded)
 {
   GschedIndices replacing = { 0 };
 
   slice.first_segment = slicer->slicing->segments.len;
-  for (guint32 done = 0; done < slice.n_steps; done += MIN (max_recorded, slice.n_steps - done))
-    add_segment (slicer, &slice, &replacing, slice.first_step + done, MIN (max_recorded, slice.n_steps - done));
+  for (guint32 done = 0, count; done < slice.n_steps; done += count)
+    {
+      guint32 first = slice.first_step + done;
+
+      count = find_cut (slicer->slicing->varies, first,
+                        first + MIN (max_recorded - done % max_recorded, slice.n_steps - done)) -
+              first;
+      add_segment (slicer, &slice, &replacing, first, count);
+    }
   slice.n_segments = slicer->slicing->segments.len - slice.first_segment;
   merge_reaches (&slice);
   gsched_vector_clear (&replacing);
@@ -194,23 +255,72 @@ cut_chunk (Slicer *slicer, guint32 index)
   add_slice (slicer, slice, unit->backend->max_recorded);
 }
 
-GschedSlicing *
-gsched_slicing_new (const GschedExecutable *executable, GschedSlicing *previous)
+/* Runs that still use @previous record again. */
+static void
+take_recordings (GschedSlicing *slicing, GschedSlicing *previous)
 {
-  g_autofree float *costs = estimate_steps (executable, previous);
+  GschedSegment *old = previous->segments.data, *past = old + previous->segments.len;
+
+  GSCHED_LOCKED (&previous->lock);
+  GSCHED_EACH (segment, &slicing->segments)
+    {
+      while (old < past && old->first_step < segment->first_step)
+        old++;
+      if (old == past || old->first_step != segment->first_step || old->n_steps != segment->n_steps)
+        continue;
+      memcpy (segment->takes, old->takes, sizeof old->takes);
+      memset (old->takes, 0, sizeof old->takes);
+    }
+}
+
+GschedSlicing *
+gsched_slicing_new (const GschedExecutable *executable, const guint8 *data, GschedSlicing *previous)
+{
+  g_autofree float *costs = estimate_steps (executable, data, previous);
   g_autofree guint32 *last_segments = gsched_indices_new (executable->bases.len, GSCHED_NONE);
   Slicer slicer = { executable, gsched_shared_new (GschedSlicing), costs, last_segments };
 
   slicer.slicing->last_slices = gsched_indices_new (executable->schedule->chunks.len, 0);
+  slicer.slicing->varies = g_malloc0 (executable->schedule->steps.len + 1);
+  if (previous != NULL)
+    {
+      GSCHED_LOCKED (&previous->lock);
+      memcpy (slicer.slicing->varies, previous->varies, executable->schedule->steps.len);
+    }
   for (guint32 chunk = 0; chunk < executable->schedule->chunks.len; chunk++)
     cut_chunk (&slicer, chunk);
+  if (previous != NULL && previous->segments.len > 0)
+    take_recordings (slicer.slicing, previous);
   return slicer.slicing;
+}
+
+void
+gsched_slicing_note_changes (GschedSlicing *slicing, const GschedSegment *segment, const GschedFrame *frame)
+{
+  guint32 past = segment->first_step + segment->n_steps;
+  const guint8 *packed = segment->takes[0].data;
+
+  for (guint32 index = segment->first_step; packed != NULL && index < past; index++)
+    {
+      const GschedStep *step = &frame->executable->schedule->steps.data[index];
+      const GschedAction *action = &frame->executable->program->actions.data[step->node];
+
+      if (step->kind != GSCHED_STEP_NODE)
+        continue;
+      slicing->varies[index] |= memcmp (packed, frame->data + action->first_data, action->n_data) != 0;
+      packed += action->n_data;
+    }
+  if (find_cut (slicing->varies, segment->first_step, past) < past)
+    slicing->has_mixed_segment = TRUE;
 }
 
 gboolean
 gsched_slicing_is_stale (GschedSlicing *slicing)
 {
   gboolean is_stale = FALSE;
+
+  if (slicing->has_mixed_segment)
+    return TRUE;
 
   for (guint32 index = 0; index < slicing->slices.len; index++)
     {
@@ -247,6 +357,7 @@ slicing_clear (gpointer data)
   gsched_vector_clear (&slicing->slices);
   gsched_vector_clear (&slicing->segments);
   g_free (slicing->last_slices);
+  g_free (slicing->varies);
 }
 
 void

@@ -10,6 +10,8 @@
 #include "run/gsched-executable.h"
 
 #define GSCHED_KEPT_RECORDINGS 4
+/* Recording this many commands takes about as long as one more command buffer adds to a replay. */
+#define GSCHED_FEW_STEPS 8
 
 /* A recording, and all that was baked into it. */
 typedef struct
@@ -54,8 +56,10 @@ struct _GschedSlicing
 {
   GSCHED_VECTOR (GschedSlice) slices;
   GSCHED_VECTOR (GschedSegment) segments;
-  guint32 *last_slices; /* by chunk */
-  GschedLock lock;
+  guint32 *last_slices;          /* by chunk */
+  GschedLock lock;               /* guards the next */
+  guint8 *varies;                /* by step: whether its data has differed between runs */
+  atomic_bool has_mixed_segment; /* in which many steady steps are recorded again for a few that vary */
 };
 
 /* The addresses and the data of one run. */
@@ -67,15 +71,21 @@ typedef struct
   guint64 data_serial; /* equal serials mean equal data */
 } GschedFrame;
 
-/* Cuts by the times that were measured in @previous, if there is one. */
-GschedSlicing *gsched_slicing_new (const GschedExecutable *executable, GschedSlicing *previous);
+/* Cuts by the times and changes that @previous has seen, if there is one, and takes over its recordings where it can.
+ */
+GschedSlicing *gsched_slicing_new (const GschedExecutable *executable, const guint8 *data, GschedSlicing *previous);
 GschedSlicing *gsched_slicing_ref (GschedSlicing *slicing);
 void gsched_slicing_unref (GschedSlicing *slicing);
-/* Whether the measured times call for other cuts. */
+void gsched_slice_note_time (GschedSlice *slice, const GschedFrame *frame, float elapsed_us);
+/* Under its lock, for a segment on a GPU: compares the frame's data with that of the latest recording. */
+void gsched_slicing_note_changes (GschedSlicing *slicing, const GschedSegment *segment, const GschedFrame *frame);
+/* Whether the measured times or the changes call for other cuts. */
 gboolean gsched_slicing_is_stale (GschedSlicing *slicing);
 
-/* A reference to the segment's recording for the frame, or NULL if it has none. */
-GschedRecording *gsched_segment_find (GschedSlicing *slicing, GschedSegment *segment, const GschedFrame *frame);
+/* A reference to the segment's recording for the frame, or NULL if it has none. Recording @is_quick if the segment is
+ * short, and has its pipelines from an earlier time. */
+GschedRecording *
+gsched_segment_find (GschedSlicing *slicing, GschedSegment *segment, const GschedFrame *frame, gboolean *is_quick);
 GschedRecording *
 gsched_segment_record (GschedSlicing *slicing, GschedSegment *segment, const GschedFrame *frame, GError **error);
 void gsched_segment_clear (GschedSegment *segment);

@@ -25,7 +25,9 @@ const Gpu *the_gpu (void);
 
 void bench_launches (void);
 void bench_transfers (void);
-void bench_tasks (void);
+void bench_replays (void);
+void bench_eager (void);
+void bench_cholesky (void);
 void bench_both (void);
 void bench_start (void);
 void bench_scaling (void);

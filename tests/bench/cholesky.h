@@ -10,7 +10,7 @@
 #include <glib.h>
 
 #define N_TILES 16
-#define TILE 96
+#define TILE 64
 
 typedef double Tile[TILE][TILE];
 

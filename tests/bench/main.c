@@ -10,8 +10,9 @@ static const struct
   const char *name;
   void (*run) (void);
 } areas[] = {
-  { "launches", bench_launches }, { "transfers", bench_transfers }, { "tasks", bench_tasks },
-  { "both", bench_both },         { "start", bench_start },         { "scaling", bench_scaling },
+  { "launches", bench_launches }, { "transfers", bench_transfers }, { "replays", bench_replays },
+  { "eager", bench_eager },       { "cholesky", bench_cholesky },   { "both", bench_both },
+  { "start", bench_start },       { "scaling", bench_scaling },
 };
 
 const Gpu *
@@ -50,7 +51,8 @@ run_areas (const char *name)
 int
 main (int argc, char **argv)
 {
-  g_autoptr (GOptionContext) parser = g_option_context_new ("[launches|transfers|tasks|both|start|scaling]...");
+  g_autoptr (GOptionContext) parser =
+      g_option_context_new ("[launches|transfers|replays|eager|cholesky|both|start|scaling]...");
   g_autofree char *way = NULL;
   const GOptionEntry options[] = {
     { "json", 0, 0, G_OPTION_ARG_NONE, &prints_json, "Print a list of {name, gsched, baseline, target}", NULL },
@@ -74,6 +76,7 @@ main (int argc, char **argv)
 
   if (!prints_json)
     g_print ("%-64s %10s %10s %7s %7s\n", "Medians, in microseconds", "gsched", "baseline", "ratio", "target");
+  remark ("%u threads", g_get_num_processors ());
   for (int i = 1; is_known && i < MAX (argc, 2); i++)
     is_known = run_areas (argv[i]);
   end_report ();

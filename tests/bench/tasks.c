@@ -151,19 +151,28 @@ compare (const char *name, void (*add) (Builder *), const Rival *const *rivals, 
 }
 
 void
-bench_tasks (void)
+bench_replays (void)
 {
-  const Rival *const replaying[] = { &plan_rival, &taskflow_rival, &tbb_rival }, *const eager[] = { &scheduler_rival,
-                                                                                                    &openmp_rival,
-                                                                                                    &starpu_rival };
+  const Rival *const replaying[] = { &plan_rival, &taskflow_rival, &tbb_rival };
 
-  remark ("%u threads", g_get_num_processors ());
   compare ("Replay 10,000 C kernels, a chain", add_chain, replaying, 1);
   compare ("Replay 10,000 C kernels, independent", add_independent, replaying, 1);
   compare ("Replay 10,000 C kernels, a wavefront", add_wavefront, replaying, 1);
+}
+
+void
+bench_eager (void)
+{
+  const Rival *const eager[] = { &scheduler_rival, &openmp_rival, &starpu_rival };
+
   compare ("10,000 eager C kernels, a chain", add_chain, eager, 0.1);
   compare ("10,000 eager C kernels, independent", add_independent, eager, 0.1);
   compare ("10,000 eager C kernels, a wavefront", add_wavefront, eager, 0.1);
+}
+
+void
+bench_cholesky (void)
+{
   compare ("Cholesky in 16 x 16 tiles, a plan", add_cholesky, (const Rival *[]){ &plan_rival, &openmp_rival, NULL }, 1);
   compare ("Cholesky in 16 x 16 tiles, eagerly", add_cholesky,
            (const Rival *[]){ &scheduler_rival, &openmp_rival, NULL }, 1);

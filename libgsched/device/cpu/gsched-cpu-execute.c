@@ -13,11 +13,11 @@
 typedef struct _Execution Execution;
 typedef struct _Node Node;
 
+/* It is filled in only for a command that passes to another thread. */
 struct _Node
 {
   GschedTask task;
   Execution *execution;
-  atomic_uint pending;
 };
 
 struct _Execution
@@ -27,8 +27,10 @@ struct _Execution
   const GschedCommand *commands;
   GschedCpuRecording *recording; /* NULL for a single command */
   guint32 report_every;
-  atomic_uint remaining;
+  atomic_uint *arrivals; /* by command: its predecessors that have ended */
   _Atomic (GError *) error;
+  GSCHED_PADDING;
+  atomic_uint remaining;
   Node nodes[];
 };
 
@@ -40,11 +42,12 @@ typedef struct
   Spread *spread;
 } Helper;
 
-/* A range that several workers take parts of: the invocations of @node, or without one the roots of the execution. */
+/* A range that several workers take parts of: the invocations of a command, or with GSCHED_NONE the roots of the
+ * execution. */
 struct _Spread
 {
   Execution *execution;
-  Node *node;
+  guint32 index;
   guint64 count;
   guint64 part;
   _Atomic guint64 next;
@@ -98,85 +101,97 @@ count_off (Execution *execution, guint32 count)
   submission->done (submission, error);
 }
 
-static const GschedCommand *
-node_command (const Node *node)
+static GschedTask *
+make_task (Execution *execution, guint32 index, void (*run) (GschedTask *task))
 {
-  return &node->execution->commands[node - node->execution->nodes];
+  execution->nodes[index] = (Node){ { .run = run }, execution };
+  return &execution->nodes[index].task;
 }
 
 static void
-call (Node *node, const GschedRoutine *routine, guint64 first, guint64 past)
+fork_command (Execution *execution, guint32 index)
 {
-  struct _GschedInvocation invocation = { node_command (node), first, past, node->execution->submission };
-  GError *error = NULL;
+  gsched_workers_fork (execution->cpu->workers, make_task (execution, index, run_node), execution->submission->urgency);
+}
 
-  if (G_LIKELY (routine->run (&invocation, &error)))
-    {
-      g_clear_error (&error);
-      return;
-    }
+static void
+fail_call (Execution *execution, const GschedCommand *command, GError *error)
+{
   if (error == NULL)
     g_set_error_literal (&error, GSCHED_ERROR, GSCHED_ERROR_FAILED, "It failed, and gave no reason");
-  if (invocation.command->label != NULL)
-    g_prefix_error (&error, "Node “%s”: ", invocation.command->label);
-  fail (node->execution, error);
+  if (command->label != NULL)
+    g_prefix_error (&error, "Node “%s”: ", command->label);
+  fail (execution, error);
+}
+
+static inline void
+call (Execution *execution, guint32 index, const GschedRoutine *routine, guint64 first, guint64 past)
+{
+  struct _GschedInvocation invocation = { &execution->commands[index], first, past, execution->submission };
+  GError *error = NULL;
+
+  if (G_UNLIKELY (!routine->run (&invocation, &error)))
+    fail_call (execution, invocation.command, error);
+  else if (G_UNLIKELY (error != NULL))
+    g_error_free (error);
 }
 
 /* What comes before (READ) or after (WRITE) a command. */
 static void
-bracket (Node *node, GschedAccess direction)
+bracket (Execution *execution, guint32 index, GschedAccess direction)
 {
-  const GschedCommand *command = node_command (node);
-  GschedTiming *timings = node->execution->submission->timings;
+  const GschedCommand *command = &execution->commands[index];
+  GschedTiming *timings = execution->submission->timings;
   GError *error = NULL;
 
   for (guint32 i = 0; i < command->n_regions && error == NULL; i++)
     if (!gsched_region_sync (&command->regions[i], direction, &error))
-      fail (node->execution, error);
+      fail (execution, error);
   if (timings != NULL)
-    {
-      GschedTiming *timing = &timings[node - node->execution->nodes];
-
-      *(direction == GSCHED_ACCESS_READ ? &timing->start_us : &timing->end_us) = gsched_now_us ();
-    }
+    *(direction == GSCHED_ACCESS_READ ? &timings[index].start_us : &timings[index].end_us) = gsched_now_us ();
 }
 
-/* Ends a node. Returns one of the successors that became ready, and hands the others to the workers. */
-static Node *
-finish (Node *node)
+/* The last to arrive need not write, since nobody comes after it. */
+static inline gboolean
+arrives_last (Execution *execution, guint32 index)
 {
-  Execution *execution = node->execution;
+  guint32 n_others = execution->recording->n_predecessors[index] - 1;
+
+  return n_others == 0 || atomic_load (&execution->arrivals[index]) == n_others ||
+         atomic_fetch_add (&execution->arrivals[index], 1) == n_others;
+}
+
+/* Returns one of the successors that became ready, or GSCHED_NONE, and hands the others to the workers. */
+static inline guint32
+release_successors (Execution *execution, guint32 index)
+{
   const GschedCpuRecording *recording = execution->recording;
-  gsize index = node - execution->nodes;
-  Node *next = NULL;
+  guint32 next = GSCHED_NONE;
 
-  bracket (node, GSCHED_ACCESS_WRITE);
   if (recording == NULL)
-    return NULL;
-
+    return next;
   for (guint32 link = recording->first_successors[index]; link < recording->first_successors[index + 1]; link++)
     {
-      Node *successor = &execution->nodes[recording->successors[link]];
-
-      if (recording->n_predecessors[recording->successors[link]] > 1 && atomic_fetch_sub (&successor->pending, 1) != 1)
+      if (!arrives_last (execution, recording->successors[link]))
         continue;
-      if (next != NULL)
-        gsched_workers_fork (execution->cpu->workers, &successor->task, execution->submission->urgency);
+      if (next != GSCHED_NONE)
+        fork_command (execution, recording->successors[link]);
       else
-        next = successor;
+        next = recording->successors[link];
     }
   return next;
 }
 
-/* For a node that did not end on the worker that started it. */
+/* For a command that did not end on the worker that started it. */
 static void
-finish_apart (Node *node)
+finish_apart (Execution *execution, guint32 index)
 {
-  Execution *execution = node->execution;
-  Node *next = finish (node);
+  guint32 next;
 
-  if (next != NULL)
-    gsched_workers_fork (execution->cpu->workers, &next->task, execution->submission->urgency);
+  bracket (execution, index, GSCHED_ACCESS_WRITE);
+  next = release_successors (execution, index);
+  if (next != GSCHED_NONE)
+    fork_command (execution, next);
   count_off (execution, 1);
 }
 
@@ -184,63 +199,72 @@ static void
 run_on_main (GschedTask *task)
 {
   Node *node = GSCHED_CONTAINER (task, Node, task);
+  Execution *execution = node->execution;
+  guint32 index = node - execution->nodes;
 
-  if (!should_skip (node->execution))
-    call (node, node_command (node)->routine, 0, 1);
-  finish_apart (node);
+  if (!should_skip (execution))
+    call (execution, index, execution->commands[index].routine, 0, 1);
+  finish_apart (execution, index);
 }
 
-static void start_spread (Execution *execution, Node *node, guint64 count, guint64 grain);
+static void start_spread (Execution *execution, guint32 index, guint64 count, guint64 grain);
 
-/* Returns FALSE if the node goes on elsewhere. */
+/* Returns FALSE if the command goes on elsewhere. */
 static gboolean
-start (Node *node)
+run_command (Execution *execution, guint32 index)
 {
-  Execution *execution = node->execution;
   guint64 count;
-  const GschedRoutine *routine = gsched_cpu_find_routine (node_command (node), &count);
+  const GschedRoutine *routine = gsched_cpu_find_routine (&execution->commands[index], &count);
 
   if (execution->submission->has_started != NULL)
     atomic_store_explicit (execution->submission->has_started, TRUE, memory_order_relaxed);
-  bracket (node, GSCHED_ACCESS_READ);
-  if (should_skip (execution) || count == 0)
-    return TRUE;
-
-  if (routine->on_main)
+  bracket (execution, index, GSCHED_ACCESS_READ);
+  if (should_skip (execution))
+    count = 0;
+  if (count > 0 && routine->on_main)
     {
-      node->task.run = run_on_main;
-      execution->cpu->post (&node->task, execution->cpu->post_data);
+      execution->cpu->post (make_task (execution, index, run_on_main), execution->cpu->post_data);
       return FALSE;
     }
-  if (routine->grain > 0 && count / 2 >= routine->grain)
+  if (gsched_routine_is_split (routine, count))
     {
-      start_spread (execution, node, count, routine->grain);
+      start_spread (execution, index, count, routine->grain);
       return FALSE;
     }
-  call (node, routine, 0, count);
+  if (count > 0)
+    call (execution, index, routine, 0, count);
+  bracket (execution, index, GSCHED_ACCESS_WRITE);
   return TRUE;
 }
 
-/* Runs a node and what follows from it. @uncounted gains the nodes that ended; it keeps the execution alive. */
+/* Runs a command and what follows from it. @uncounted gains the commands that ended; it keeps the execution alive. */
 static void
-run_chain (Node *node, guint32 *uncounted)
+run_chain (Execution *execution, guint32 index, guint32 *uncounted)
 {
-  Execution *execution = node->execution;
+  const GschedSubmission *submission = execution->submission;
+  const guint64 *plain_counts =
+      execution->recording != NULL && submission->timings == NULL && submission->has_started == NULL
+          ? execution->recording->plain_counts
+          : NULL;
 
-  while (start (node))
+  for (;;)
     {
-      node = finish (node);
+      if (plain_counts != NULL && plain_counts[index] > 0 && !should_skip (execution))
+        call (execution, index, execution->commands[index].routine, 0, plain_counts[index]);
+      else if (!run_command (execution, index))
+        return;
+      index = release_successors (execution, index);
       ++*uncounted;
-      if (node == NULL)
+      if (index == GSCHED_NONE)
         return;
       if (*uncounted >= execution->report_every)
         {
           count_off (execution, *uncounted);
           *uncounted = 0;
         }
-      if (gsched_workers_should_yield (execution->cpu->workers, *execution->submission->urgency))
+      if (gsched_workers_should_yield (execution->cpu->workers, *submission->urgency))
         {
-          gsched_workers_fork (execution->cpu->workers, &node->task, execution->submission->urgency);
+          fork_command (execution, index);
           return;
         }
     }
@@ -253,7 +277,7 @@ run_node (GschedTask *task)
   Execution *execution = node->execution;
   guint32 uncounted = 0;
 
-  run_chain (node, &uncounted);
+  run_chain (execution, node - execution->nodes, &uncounted);
   gsched_workers_begin_finishing ();
   count_off (execution, uncounted);
 }
@@ -265,14 +289,15 @@ run_part (Spread *spread, guint64 first, guint64 past)
   guint32 uncounted = 0;
   guint64 count;
 
-  if (spread->node != NULL)
+  if (spread->index != GSCHED_NONE)
     {
       if (!should_skip (execution))
-        call (spread->node, gsched_cpu_find_routine (node_command (spread->node), &count), first, past);
+        call (execution, spread->index, gsched_cpu_find_routine (&execution->commands[spread->index], &count), first,
+              past);
       return;
     }
   for (guint64 root = first; root < past; root++)
-    run_chain (&execution->nodes[execution->recording->roots.data[root]], &uncounted);
+    run_chain (execution, execution->recording->roots.data[root], &uncounted);
   count_off (execution, uncounted);
 }
 
@@ -287,13 +312,13 @@ help (GschedTask *task)
   if (atomic_fetch_sub (&spread->n_helping, 1) != 1)
     return;
 
-  if (spread->node != NULL)
-    finish_apart (spread->node);
+  if (spread->index != GSCHED_NONE)
+    finish_apart (spread->execution, spread->index);
   g_free (spread);
 }
 
 static void
-start_spread (Execution *execution, Node *node, guint64 count, guint64 grain)
+start_spread (Execution *execution, guint32 index, guint64 count, guint64 grain)
 {
   GschedWorkers *workers = execution->cpu->workers;
   const GschedUrgency *urgency = execution->submission->urgency;
@@ -302,11 +327,11 @@ start_spread (Execution *execution, Node *node, guint64 count, guint64 grain)
   guint n_helpers = MIN (n_workers, gsched_divide_up (count, part));
   Spread *spread = g_malloc (sizeof (Spread) + n_helpers * sizeof (Helper));
 
-  *spread = (Spread){ .execution = execution, .node = node, .count = count, .part = part, .n_helping = n_helpers };
+  *spread = (Spread){ .execution = execution, .index = index, .count = count, .part = part, .n_helping = n_helpers };
   for (guint i = 0; i < n_helpers; i++)
     {
       spread->helpers[i] = (Helper){ { .run = help }, spread };
-      (node != NULL ? gsched_workers_fork : gsched_workers_push) (workers, &spread->helpers[i].task, urgency);
+      (index != GSCHED_NONE ? gsched_workers_fork : gsched_workers_push) (workers, &spread->helpers[i].task, urgency);
     }
 }
 
@@ -327,23 +352,20 @@ gsched_cpu_submit (GschedBackend *backend, GschedSubmission *submission, GError 
     recording = (GschedCpuRecording *) backend->klass->record (backend, submission->queue, &submission->list, error);
 
   count = recording != NULL ? recording->count : 1;
-  execution = g_malloc (sizeof (Execution) + count * sizeof (Node));
+  execution = g_malloc (sizeof (Execution) + count * (sizeof (Node) + sizeof (atomic_uint)));
   *execution = (Execution){ cpu,
                             submission,
                             recording != NULL ? recording->commands : submission->list.commands,
                             recording,
                             MAX (1, count / PROGRESS_REPORTS),
-                            MAX (1, count),
-                            NULL };
-  for (guint32 i = 0; i < count; i++)
-    execution->nodes[i] =
-        (Node){ { .run = run_node }, execution, recording != NULL ? recording->n_predecessors[i] : 0 };
+                            memset (&execution->nodes[count], 0, count * sizeof (atomic_uint)),
+                            .remaining = MAX (1, count) };
 
   if (count == 0)
     count_off (execution, 1);
   else if (recording != NULL && recording->roots.len > 1)
-    start_spread (execution, NULL, recording->roots.len, 1);
+    start_spread (execution, GSCHED_NONE, recording->roots.len, 1);
   else
-    gsched_workers_push (cpu->workers, &execution->nodes[0].task, submission->urgency);
+    gsched_workers_push (cpu->workers, make_task (execution, 0, run_node), submission->urgency);
   return TRUE;
 }

@@ -24,6 +24,7 @@ typedef struct
   GschedCommand *commands;
   GschedRegion *regions;
   guint8 *data;
+  guint64 *plain_counts; /* the invocations of each kernel that is only one call on a worker; else 0 */
   guint32 *n_predecessors;
   guint32 *first_successors;
   guint32 *successors;
@@ -31,6 +32,12 @@ typedef struct
 } GschedCpuRecording;
 
 gboolean gsched_cpu_submit (GschedBackend *backend, GschedSubmission *submission, GError **error);
+
+static inline gboolean
+gsched_routine_is_split (const GschedRoutine *routine, guint64 n_invocations)
+{
+  return routine->grain > 0 && n_invocations / 2 >= routine->grain;
+}
 
 /* The routine that carries out any kind of command, and the number of its invocations. */
 const GschedRoutine *gsched_cpu_find_routine (const GschedCommand *command, guint64 *n_invocations);

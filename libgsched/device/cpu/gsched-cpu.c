@@ -78,6 +78,19 @@ cpu_free_block (GschedBlock *block)
   g_free (block);
 }
 
+static guint64
+count_plain_invocations (const GschedCommand *command)
+{
+  guint64 count;
+  const GschedRoutine *routine = gsched_cpu_find_routine (command, &count);
+
+  for (guint32 i = 0; i < command->n_regions; i++)
+    if (command->regions[i].block != NULL && command->regions[i].block->needs_sync)
+      return 0;
+  return command->kind != GSCHED_COMMAND_KERNEL || routine->on_main || gsched_routine_is_split (routine, count) ? 0
+                                                                                                                : count;
+}
+
 static void
 copy_commands (GschedCpuRecording *recording, const GschedCommandList *list)
 {
@@ -91,6 +104,7 @@ copy_commands (GschedCpuRecording *recording, const GschedCommandList *list)
   recording->commands = g_new (GschedCommand, list->count + 1);
   recording->regions = g_new (GschedRegion, n_regions + 1);
   recording->data = g_malloc (n_data + 1);
+  recording->plain_counts = g_new (guint64, list->count + 1);
 
   n_regions = n_data = 0;
   for (guint32 i = 0; i < list->count; i++)
@@ -98,6 +112,7 @@ copy_commands (GschedCpuRecording *recording, const GschedCommandList *list)
       GschedCommand *command = &recording->commands[i];
 
       *command = list->commands[i];
+      recording->plain_counts[i] = count_plain_invocations (command);
       if (command->n_regions > 0)
         command->regions =
             memcpy (recording->regions + n_regions, command->regions, command->n_regions * sizeof (GschedRegion));
@@ -157,6 +172,7 @@ cpu_free_recording (GschedRecording *base)
   g_free (recording->commands);
   g_free (recording->regions);
   g_free (recording->data);
+  g_free (recording->plain_counts);
   g_free (recording->n_predecessors);
   g_free (recording->first_successors);
   g_free (recording->successors);

@@ -9,7 +9,7 @@
 
 /* Each invocation of plain elementwise work has this many loads in flight, which an H100 needs to reach its bandwidth.
  */
-#define ITEMS 4
+#define ITEMS 8
 /* Below this many elements, more workgroups hide latency better than more items do. */
 #define MIN_COUNT_FOR_ITEMS (1 << 18)
 
