@@ -18,9 +18,10 @@ typedef struct
 /* Takes over the reference to @job, which has no notice yet. Gives NULL for a NULL @job. */
 GschedEvent *gsched_event_new_take (GschedContext *context, GschedJob *job);
 
-/* The two halves of that, for a job that needs the notice from the start and is given it by the caller. */
-GschedNotice *gsched_event_setup (GschedEvent *self, GschedContext *context, const GschedEventHooks *hooks);
-void gsched_event_take_job (GschedEvent *self, GschedJob *job);
+/* The two halves of that, for work that needs the notice from the start. The second takes over @job and @notice. */
+GschedNotice *gsched_event_new_notice (GschedContext *context);
+void gsched_event_setup (
+    GschedEvent *self, GschedContext *context, GschedJob *job, GschedNotice *notice, const GschedEventHooks *hooks);
 
 /* The job of an event of @context. @self may be NULL, or any object. A NULL @context stands for any. */
 GschedJob *gsched_event_find_job (GschedEvent *self, GschedContext *context, GError **error);

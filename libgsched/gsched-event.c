@@ -178,24 +178,23 @@ gsched_event_init (GschedEvent *self)
 }
 
 GschedNotice *
-gsched_event_setup (GschedEvent *self, GschedContext *context, const GschedEventHooks *hooks)
+gsched_event_new_notice (GschedContext *context)
+{
+  return gsched_notice_new (gsched_context_get_engine (context)->main_queue, NULL, deliver);
+}
+
+void
+gsched_event_setup (
+    GschedEvent *self, GschedContext *context, GschedJob *job, GschedNotice *notice, const GschedEventHooks *hooks)
 {
   GschedEventPrivate *priv = gsched_event_get_instance_private (self);
 
   priv->context = g_object_ref (context);
   priv->hooks = hooks;
-  priv->notice = gsched_notice_new (gsched_context_get_engine (context)->main_queue, NULL, deliver);
-  return priv->notice;
-}
-
-void
-gsched_event_take_job (GschedEvent *self, GschedJob *job)
-{
-  GschedEventPrivate *priv = gsched_event_get_instance_private (self);
-
+  priv->notice = notice;
   priv->job = job;
-  gsched_notice_aim (priv->notice, self);
-  gsched_job_set_notice (job, priv->notice);
+  gsched_notice_aim (notice, self);
+  gsched_job_set_notice (job, notice);
 }
 
 GschedEvent *
@@ -205,8 +204,7 @@ gsched_event_new_take (GschedContext *context, GschedJob *job)
 
   if (self == NULL)
     return NULL;
-  gsched_event_setup (self, context, NULL);
-  gsched_event_take_job (self, job);
+  gsched_event_setup (self, context, job, gsched_event_new_notice (context), NULL);
   return self;
 }
 

@@ -95,6 +95,18 @@ gsched_graph_new (void)
   return g_object_new (GSCHED_TYPE_GRAPH, NULL);
 }
 
+/* printf() would be half of what it costs to add a node. */
+static char *
+make_up_name (const char *stem, guint number)
+{
+  char digits[sizeof "#4294967295"] = "", *first = &digits[sizeof digits - 1];
+
+  for (; number > 0; number /= 10)
+    *--first = (char) ('0' + number % 10);
+  *--first = '#';
+  return g_strconcat (stem, first, NULL);
+}
+
 char *
 gsched_claim_name (GHashTable *taken, const char *name, const char *stem, const char *what, GError **error)
 {
@@ -107,7 +119,7 @@ gsched_claim_name (GHashTable *taken, const char *name, const char *stem, const 
 
   for (guint number = g_hash_table_size (taken) + 1;; number++)
     {
-      g_autofree char *made_up = g_strdup_printf ("%s#%u", stem, number);
+      g_autofree char *made_up = make_up_name (stem, number);
 
       if (!g_hash_table_contains (taken, made_up))
         return g_steal_pointer (&made_up);

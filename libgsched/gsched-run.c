@@ -115,12 +115,20 @@ gsched_run_start (GschedPlan *plan, GschedStart *start, GschedBuffer *const *buf
 {
   static const GschedEventHooks hooks = { tell_progress, has_listeners };
   const GschedProgram *program = plan->compilation->program;
-  g_autoptr (GschedRun) self = g_object_new (GSCHED_TYPE_RUN, NULL);
+  GschedExecution *execution;
+  GschedRun *self;
 
-  start->notice = gsched_event_setup (GSCHED_EVENT (self), plan->context, &hooks);
-  self->execution = gsched_execution_start (plan->compilation->executable, start, error);
-  if (self->execution == NULL)
-    return NULL;
+  start->notice = gsched_event_new_notice (plan->context);
+  execution = gsched_execution_start (plan->compilation->executable, start, error);
+  if (execution == NULL)
+    {
+      gsched_notice_close (start->notice);
+      return NULL;
+    }
+
+  /* The device works while the object is made. */
+  self = g_object_new (GSCHED_TYPE_RUN, NULL);
+  self->execution = execution;
 
   for (guint32 index = 0; index < program->ports.len; index++)
     {
@@ -129,8 +137,8 @@ gsched_run_start (GschedPlan *plan, GschedStart *start, GschedBuffer *const *buf
       if (program->problem.roots.data[port->root].role == GSCHED_ROLE_OUTPUT)
         g_hash_table_insert (self->outputs, (char *) port->name, g_object_ref (buffers[index]));
     }
-  gsched_event_take_job (GSCHED_EVENT (self), gsched_job_ref (self->execution->result));
-  return g_steal_pointer (&self);
+  gsched_event_setup (GSCHED_EVENT (self), plan->context, gsched_job_ref (execution->result), start->notice, &hooks);
+  return self;
 }
 
 /**

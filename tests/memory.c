@@ -237,6 +237,22 @@ TEST (many_small_buffers_share_allocations, ON_GPU)
   g_assert_cmpint (shim.n_live_allocations, <, 32);
 }
 
+TEST (copies_and_fills_past_the_range_go_in_parts, ON_STAGED)
+{
+  shim.max_storage_range = 8192;
+  for (guint length = 5000; length < 5002; length++)
+    {
+      GschedBuffer *x = ramp (length, 1, 3), *y = ramp (length, 0, 0);
+
+      finish (KEEP (gsched_buffer_prefetch (x, device ("gpu0"), ERROR)));
+      finish (KEEP (gsched_buffer_prefetch (y, device ("gpu0"), ERROR)));
+      KEEP (gsched_buffer_copy_from (y, x, ERROR));
+      KEEP (gsched_buffer_fill (x, GSCHED_INT (9), ERROR));
+      assert_ramp (y, 1, 3);
+      assert_ramp (x, 9, 0);
+    }
+}
+
 TEST (a_binding_past_the_range_names_the_limit, ON_GPU)
 {
   shim.max_storage_range = 1024;

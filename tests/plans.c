@@ -118,7 +118,7 @@ TEST (a_changed_parameter_records_only_its_segment, ON_GPU)
   guint64 first;
 
   inputs ("x", 64);
-  for (int i = 0; i < 1000; i++)
+  for (int i = 0; i < 1100; i++)
     OK (gsched_operation_set_cost (node ("affine x x b=1 #n%d", i), NULL, 1, ERROR));
   plan = compile ();
   x = feed (plan, "x", 0, 1);
@@ -129,8 +129,8 @@ TEST (a_changed_parameter_records_only_its_segment, ON_GPU)
 
   OK (gsched_plan_set_param (plan, "n500.b", GSCHED_INT (11), ERROR));
   run (plan);
-  g_assert_cmpuint (first, >, 2);
-  assert_ramp (x, 4010, 1);
+  g_assert_cmpuint (first, >=, 2);
+  assert_ramp (x, 4410, 1);
   g_assert_cmpuint (statistic ("gpu0", "n-recordings") - first, <, first);
 
   /* From now on the node has a segment of its own, and the others keep theirs. */
@@ -141,7 +141,30 @@ TEST (a_changed_parameter_records_only_its_segment, ON_GPU)
       run (plan);
       g_assert_cmpuint (statistic ("gpu0", "n-recordings") - first, ==, b == 2 ? 3 : 1);
     }
-  assert_ramp (x, 4010 + 4 * 999 + 2 + 3 + 4 + 5, 1);
+  assert_ramp (x, 4410 + 4 * 1099 + 2 + 3 + 4 + 5, 1);
+}
+
+TEST (a_node_whose_buffer_keeps_changing_is_recorded_apart, ON_GPU)
+{
+  GschedBuffer *y = ramp (64, 0, 0);
+  guint64 n_recordings = 0;
+  GschedPlan *plan;
+
+  inputs ("x", 64);
+  outputs ("y", 64);
+  OK (gsched_operation_set_cost (node ("affine x y"), NULL, 1, ERROR));
+  for (int i = 0; i < 30; i++)
+    OK (gsched_operation_set_cost (node ("bump y"), NULL, 1, ERROR));
+  plan = compile ();
+  OK (gsched_plan_bind (plan, "y", y, ERROR));
+  for (guint32 i = 0; i < 6; i++)
+    {
+      finish (KEEP (gsched_buffer_prefetch (feed (plan, "x", i, 1), device ("gpu0"), ERROR)));
+      n_recordings = statistic ("gpu0", "n-recordings");
+      run (plan);
+      g_assert_cmpuint (statistic ("gpu0", "n-recordings") - n_recordings, ==, i == 5 ? 2 : 1);
+      assert_ramp (y, i + 30, 1);
+    }
 }
 
 TEST (wrong_bindings_change_nothing, ON_GPU)

@@ -177,6 +177,7 @@ struct _GschedBackend
   const GschedBackendClass *klass;
   guint32 max_recorded;         /* how many commands one recording should hold */
   guint64 alignment;            /* of allocations within a block */
+  atomic_bool has_copy_kernels; /* a copy on the compute queue compiles nothing */
   _Atomic guint64 n_blocks;     /* ever allocated */
   _Atomic guint64 n_recordings; /* ever recorded */
   _Atomic guint64 n_submissions;

@@ -65,6 +65,8 @@ struct _GschedUnit
   GschedFeeder *feeder;              /* NULL for the CPU */
   _Atomic (GError *) failure;        /* why it could not be opened, or was lost */
 
+  _Atomic double due_us; /* when all that its GPU has been given is expected to end */
+
   /* Under the order lock. */
   GschedSpeed speed;
   gboolean is_calibrated;

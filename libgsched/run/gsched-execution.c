@@ -342,6 +342,7 @@ add_jobs (GschedBatch *batch, GschedExecution *execution, const GschedStart *sta
   Tail *tail = gsched_job_new (batch->engine, &tail_class, sizeof (Tail), 0);
 
   tail->execution = gsched_shared_ref (execution);
+  gsched_job_raise (&tail->job, batch->priority);
   if (start->n_after > 0)
     {
       execution->gate = gsched_job_ref (gsched_batch_add (batch, gsched_job_new_join (batch->engine)));

@@ -1,4 +1,5 @@
-/* One thread at a time pumps jobs into a GPU: whichever made them ready, if they are recorded already, else a helper.
+/* One thread at a time pumps jobs into a GPU: whichever made them ready, if they are recorded already or are copies,
+ * else a helper.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -230,8 +231,15 @@ board (GschedFeeder *feeder, Flight *flight, GschedJob *job)
   gsched_job_issue (job, submission->point, ++feeder->n_turns);
 }
 
+/* Waking the helper takes longer than recording one copy. */
+static gboolean
+is_light (const GschedFeeder *feeder, const GschedJob *job)
+{
+  return job->klass->is_copy && (job->queue != GSCHED_QUEUE_COMPUTE || feeder->backend->has_copy_kernels);
+}
+
 static GschedJob *
-next_command_job (GschedFeeder *feeder, const Flight *flight)
+next_command_job (GschedFeeder *feeder, const Flight *flight, gboolean in_haste)
 {
   GschedReadyList *ready = &feeder->lanes[flight->submission.queue].ready;
   const GschedTaskList *level;
@@ -239,6 +247,7 @@ next_command_job (GschedFeeder *feeder, const Flight *flight)
 
   level = gsched_ready_list_peek (ready);
   if (level == NULL || task_job (level->head)->klass->describe == NULL ||
+      (in_haste && (task_job (level->head)->meets_fences || !is_light (feeder, task_job (level->head)))) ||
       flight->jobs.len >= (feeder->lanes[flight->submission.queue].n_flights + 1) * BATCH_FOR_EACH_FLIGHT ||
       (flight->jobs.len > 0 && flight->cost_us + task_job (level->head)->cost_us > MAX_BATCH_US))
     return NULL;
@@ -247,13 +256,13 @@ next_command_job (GschedFeeder *feeder, const Flight *flight)
 
 /* A command gets a barrier only if one that it follows, or one of its stream, came after the last barrier. */
 static void
-gather_commands (GschedFeeder *feeder, Flight *flight, GschedJob *job)
+gather_commands (GschedFeeder *feeder, Flight *flight, GschedJob *job, gboolean in_haste)
 {
   guint64 fenced_turn = feeder->n_turns;
   guint32 n_regions = 0;
 
   feeder->commands.len = feeder->regions.len = 0;
-  for (; job != NULL; job = next_command_job (feeder, flight))
+  for (; job != NULL; job = next_command_job (feeder, flight, in_haste))
     {
       GschedCommand command = { .n_regions = job->n_touches,
                                 .barrier =
@@ -294,9 +303,10 @@ launch (GschedFeeder *feeder, Flight *flight)
   gsched_lock (&feeder->lock);
   lane->n_flights++;
   lane->cost_us += flight->cost_us;
+  flight->start_us = gsched_now_us ();
+  feeder->unit->due_us = flight->start_us + lane->cost_us;
   gsched_unlock (&feeder->lock);
 
-  flight->start_us = gsched_now_us ();
   if (feeder->backend->klass->submit (feeder->backend, &flight->submission, &error))
     return;
 
@@ -320,13 +330,13 @@ send_off (GschedFeeder *feeder, GschedJob *job, gboolean in_haste)
   g_autoptr (GError) error = NULL;
   Flight *flight;
 
-  if (in_haste && (job->klass->describe != NULL || job->meets_fences))
+  if (in_haste && ((job->klass->describe != NULL && !is_light (feeder, job)) || job->meets_fences))
     return FALSE;
 
   flight = g_new (Flight, 1);
   *flight = (Flight){ { .queue = job->queue, .done = flight_done }, feeder->unit };
   if (job->klass->describe != NULL)
-    gather_commands (feeder, flight, job);
+    gather_commands (feeder, flight, job, in_haste);
   else
     {
       result = gsched_job_begin (job) ? job->klass->prepare (job, &flight->submission, in_haste, &error)

@@ -80,6 +80,7 @@ typedef struct
   void (*ended) (GschedJob *job, const GError *error);
   /* It waits for nothing but its predecessors, once it is built. */
   gboolean only_joins;
+  gboolean is_copy;
 } GschedJobClass;
 
 typedef enum

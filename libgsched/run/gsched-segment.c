@@ -108,16 +108,20 @@ find_address (const GschedFrame *frame, const GschedSegment *segment, guint32 in
 #define ADDRESS_LENGTH 3
 
 static gboolean
+has_address (const GschedTake *take, const GschedSegment *segment, const GschedFrame *frame, guint32 index)
+{
+  guint64 address[ADDRESS_LENGTH];
+
+  find_address (frame, segment, index, address);
+  return memcmp (address, &take->addresses[(gsize) index * ADDRESS_LENGTH], sizeof address) == 0;
+}
+
+static gboolean
 has_addresses (const GschedTake *take, const GschedSegment *segment, const GschedFrame *frame)
 {
   for (guint32 i = 0; i < segment->bases.len; i++)
-    {
-      guint64 address[ADDRESS_LENGTH];
-
-      find_address (frame, segment, i, address);
-      if (memcmp (address, &take->addresses[(gsize) i * ADDRESS_LENGTH], sizeof address) != 0)
-        return FALSE;
-    }
+    if (!has_address (take, segment, frame, i))
+      return FALSE;
   return TRUE;
 }
 
@@ -171,6 +175,34 @@ gsched_segment_find (GschedSlicing *slicing, GschedSegment *segment, const Gsche
   return NULL;
 }
 
+/* Marks the steps that differ from the latest recording. A few addresses often come in turns, so they count only once
+ * all recordings are in use. */
+static void
+note_changes (GschedSlicing *slicing, const GschedSegment *segment, const GschedFrame *frame)
+{
+  const GschedExecutable *executable = frame->executable;
+  g_autofree guint8 *has_moved = g_malloc0 (executable->bases.len + 1);
+  const guint8 *packed = segment->takes[0].data;
+
+  for (guint32 i = 0; segment->takes[GSCHED_KEPT_RECORDINGS - 1].recording != NULL && i < segment->bases.len; i++)
+    has_moved[segment->bases.data[i]] = !has_address (segment->takes, segment, frame, i);
+  for (guint32 index = segment->first_step; index < segment->first_step + segment->n_steps; index++)
+    {
+      const GschedStep *step = &executable->schedule->steps.data[index];
+      const GschedAction *action = &executable->program->actions.data[step->node];
+      const GschedOperand *operands = &executable->schedule->operands.data[step->first_operand];
+
+      for (guint32 i = 0; i < step->n_operands; i++)
+        slicing->varies[index] |=
+            operands[i].place != GSCHED_NONE && has_moved[executable->place_bases[operands[i].place]];
+      if (step->kind != GSCHED_STEP_NODE || action->n_data == 0)
+        continue;
+      slicing->varies[index] |= memcmp (packed, frame->data + action->first_data, action->n_data) != 0;
+      packed += action->n_data;
+    }
+  gsched_slicing_reconsider (slicing, segment);
+}
+
 static void
 take_clear (GschedTake *take)
 {
@@ -203,8 +235,9 @@ gsched_segment_record (GschedSlicing *slicing, GschedSegment *segment, const Gsc
   gsched_recording_ref (take.recording);
 
   gsched_lock (&slicing->lock);
-  if (find_unit (frame, segment->first_step)->adapter != NULL)
-    gsched_slicing_note_changes (slicing, segment, frame);
+  if (find_unit (frame, segment->first_step)->adapter != NULL && segment->takes[0].recording != NULL &&
+      segment->n_steps > GSCHED_FEW_STEPS)
+    note_changes (slicing, segment, frame);
   oldest = segment->takes[GSCHED_KEPT_RECORDINGS - 1];
   move_to_front (segment, GSCHED_KEPT_RECORDINGS - 1, take);
   gsched_unlock (&slicing->lock);

@@ -31,8 +31,11 @@ find_rough_key (const GschedExecutable *executable, const GschedStep *step, cons
   if (step->kind != GSCHED_STEP_NODE || executable->pipelines[step->node] == NULL ||
       !executable->program->problem.nodes.data[step->node].guessed)
     return 0;
-  for (guint32 i = 0; i < action->n_data; i++)
-    key = gsched_hash_mix (key, data[action->first_data + i]);
+  for (guint32 i = 0, word; i + sizeof word <= action->n_data; i += sizeof word)
+    {
+      memcpy (&word, data + action->first_data + i, sizeof word);
+      key = gsched_hash_mix (key, word);
+    }
   return key | 1;
 }
 
@@ -295,21 +298,10 @@ gsched_slicing_new (const GschedExecutable *executable, const guint8 *data, Gsch
 }
 
 void
-gsched_slicing_note_changes (GschedSlicing *slicing, const GschedSegment *segment, const GschedFrame *frame)
+gsched_slicing_reconsider (GschedSlicing *slicing, const GschedSegment *segment)
 {
   guint32 past = segment->first_step + segment->n_steps;
-  const guint8 *packed = segment->takes[0].data;
 
-  for (guint32 index = segment->first_step; packed != NULL && index < past; index++)
-    {
-      const GschedStep *step = &frame->executable->schedule->steps.data[index];
-      const GschedAction *action = &frame->executable->program->actions.data[step->node];
-
-      if (step->kind != GSCHED_STEP_NODE)
-        continue;
-      slicing->varies[index] |= memcmp (packed, frame->data + action->first_data, action->n_data) != 0;
-      packed += action->n_data;
-    }
   if (find_cut (slicing->varies, segment->first_step, past) < past)
     slicing->has_mixed_segment = TRUE;
 }

@@ -58,7 +58,7 @@ struct _GschedSlicing
   GSCHED_VECTOR (GschedSegment) segments;
   guint32 *last_slices;          /* by chunk */
   GschedLock lock;               /* guards the next */
-  guint8 *varies;                /* by step: whether its data has differed between runs */
+  guint8 *varies;                /* by step: whether its data or its addresses differ between runs */
   atomic_bool has_mixed_segment; /* in which many steady steps are recorded again for a few that vary */
 };
 
@@ -77,8 +77,9 @@ GschedSlicing *gsched_slicing_new (const GschedExecutable *executable, const gui
 GschedSlicing *gsched_slicing_ref (GschedSlicing *slicing);
 void gsched_slicing_unref (GschedSlicing *slicing);
 void gsched_slice_note_time (GschedSlice *slice, const GschedFrame *frame, float elapsed_us);
-/* Under its lock, for a segment on a GPU: compares the frame's data with that of the latest recording. */
-void gsched_slicing_note_changes (GschedSlicing *slicing, const GschedSegment *segment, const GschedFrame *frame);
+
+/* Under its lock, once @varies has changed within the segment. */
+void gsched_slicing_reconsider (GschedSlicing *slicing, const GschedSegment *segment);
 /* Whether the measured times or the changes call for other cuts. */
 gboolean gsched_slicing_is_stale (GschedSlicing *slicing);
 

@@ -74,7 +74,7 @@ find_legs (const GschedModel *model, guint from, guint to, GschedLeg *legs)
 static GschedJob *
 add_leg (GschedBatch *batch, GschedLeg leg, GschedTouch from, GschedTouch to, GschedJob *earlier)
 {
-  static const GschedJobClass copy_class = { .describe = describe_copy };
+  static const GschedJobClass copy_class = { .describe = describe_copy, .is_copy = TRUE };
   GschedJob *job = gsched_batch_add (batch, gsched_job_new (batch->engine, &copy_class, sizeof (GschedJob), 2));
 
   job->unit = batch->engine->units[gsched_queue_device (leg.queue)];

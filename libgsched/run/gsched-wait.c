@@ -14,6 +14,9 @@
  * thread that waits in the driver and the caller would each pay that. */
 #define NAP_US 30
 #define NAPPING_US 10000
+/* It also spins once from this long before the work is due until as long after. Work that is due after the naps gets
+ * none. */
+#define LEAD_US 200
 
 static gboolean
 is_settled (GschedJob *job)
@@ -50,11 +53,23 @@ spin (GschedJob *job, GschedDrain drain, double deadline_us)
 }
 
 static double
+find_due_us (GschedEngine *engine)
+{
+  double due_us = 0;
+
+  for (guint index = 1; index < engine->n_units; index++)
+    due_us = MAX (due_us, engine->units[index]->due_us);
+  return due_us;
+}
+
+static double
 choose_wake_up (GschedEngine *engine, double start_us, double deadline_us)
 {
   double now_us = gsched_now_us ();
 
-  return now_us < start_us + NAPPING_US && poll_gpus (engine) ? MIN (deadline_us, now_us + NAP_US) : deadline_us;
+  return MAX (now_us, find_due_us (engine)) < start_us + NAPPING_US && poll_gpus (engine)
+             ? MIN (deadline_us, now_us + NAP_US)
+             : deadline_us;
 }
 
 static void
@@ -68,6 +83,7 @@ sleep_until_settled (GschedJob *job, GschedDrain drain, double deadline_us, GCan
 {
   GschedMainQueue *queue = job->engine->main_queue;
   double start_us = gsched_now_us (), spin_deadline_us = MIN (deadline_us, start_us + SPIN_US);
+  gboolean may_spin_again = TRUE;
 
   for (;;)
     {
@@ -89,6 +105,12 @@ sleep_until_settled (GschedJob *job, GschedDrain drain, double deadline_us, GCan
       if (drain == GSCHED_DRAIN_ALL && gsched_now_us () < spin_deadline_us && poll_gpus (job->engine))
         continue;
 
+      if (may_spin_again && fabs (find_due_us (job->engine) - gsched_now_us ()) < LEAD_US)
+        {
+          spin_deadline_us = MIN (deadline_us, find_due_us (job->engine) + LEAD_US);
+          may_spin_again = FALSE;
+          continue;
+        }
       atomic_store (&job->is_awaited, TRUE);
       if (!is_settled (job))
         gsched_main_queue_sleep (queue, ticket, drain, choose_wake_up (job->engine, start_us, deadline_us));

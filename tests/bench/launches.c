@@ -16,7 +16,9 @@ typedef struct
   guint width;
   GschedKernel *kernel;
   GschedBuffer *counters[2];
+  GschedGraph *graph;
   GschedPlan *plan;
+  GschedRun *run;
   GschedScheduler *scheduler;
   GschedLaunch *launch;
   guint n_changes;
@@ -27,7 +29,7 @@ static void
 build (Work *work)
 {
   g_autoptr (GschedPlanOptions) options = gsched_plan_options_new ();
-  g_autoptr (GschedGraph) graph = gsched_graph_new ();
+  GschedGraph *graph = work->graph = gsched_graph_new ();
   GschedTensor *whole =
       need (gsched_graph_add_input (graph, "counters", "f32", (const char *[]){ "n", NULL }, &failure));
   g_autofree GschedTensor **parts = g_new (GschedTensor *, work->width);
@@ -82,7 +84,9 @@ work_free (Work *work)
   if (work->expected != 0)
     g_error ("%u kernels in %u chains gave a wrong result", work->count, work->width);
   g_object_unref (work->kernel);
+  g_object_unref (work->graph);
   g_object_unref (work->plan);
+  g_clear_object (&work->run);
   g_object_unref (work->scheduler);
   g_object_unref (work->launch);
   g_free (work);
@@ -114,9 +118,21 @@ replay (gpointer work)
 }
 
 static void
+drop_run (gpointer work)
+{
+  g_clear_object (&((Work *) work)->run);
+}
+
+static void
+replay_to_return (gpointer work)
+{
+  MUST (gsched_event_wait (GSCHED_EVENT (((Work *) work)->run = submit (work)), NULL, &failure));
+}
+
+static void
 replay_to_signal (gpointer work)
 {
-  g_autoptr (GschedRun) run = submit (work);
+  GschedRun *run = ((Work *) work)->run = submit (work);
   gpointer pending = run;
 
   g_signal_connect_swapped (run, "completed", G_CALLBACK (g_nullify_pointer), &pending);
@@ -148,6 +164,7 @@ swap_and_replay (gpointer data)
 static void
 forget (gpointer work)
 {
+  g_clear_object (&((Work *) work)->graph);
   g_clear_object (&((Work *) work)->plan);
   gsched_context_trim (the_gpu ()->context);
 }
@@ -196,9 +213,9 @@ compare_waits (const HandBuffer *counters)
 {
   g_autoptr (Work) work = work_new (1, 1);
   HandWork by_hand = by_hand_add (the_gpu ()->by_hand, counters, 1, 1);
-  Contender all[] = { { "One kernel, to a blocking wait", replay, work },
+  Contender all[] = { { "One kernel, to a blocking wait", replay_to_return, work, drop_run },
                       { "Vulkan, spinning", by_hand_run_spinning, &by_hand },
-                      { "One kernel, to the signal", replay_to_signal, work },
+                      { "One kernel, to the signal", replay_to_signal, work, drop_run },
                       { "Vulkan, blocking", by_hand_run_blocking, &by_hand } };
 
   race (all, G_N_ELEMENTS (all), 20 * N_ROUNDS);
@@ -248,17 +265,21 @@ compare_changes (void)
   report (&all[3], &all[4], 1.2);
 }
 
-/* gsched records, and CUDA uploads, during the first run. So both are timed to its end. */
+/* gsched records, and CUDA uploads, during the first run. So both are timed to its end, less a later run. */
 static void
 compare_building (const char *name, guint width)
 {
   g_autoptr (Work) work = work_new (COUNT, width);
   CudaWork cuda = { COUNT, width };
   Contender all[] = { { name, build_and_replay, work, forget },
-                      { "CUDA Graphs", IF_CUDA (cuda_build_and_replay), &cuda, cuda_forget } };
+                      { "CUDA Graphs", IF_CUDA (cuda_build_and_replay), &cuda, cuda_forget },
+                      { "", replay, work },
+                      { "", IF_CUDA (cuda_replay), &cuda } };
 
-  race (all, G_N_ELEMENTS (all), N_ROUNDS / 3);
-  check_cuda (&cuda, all[1].n_calls);
+  race (all, G_N_ELEMENTS (all), N_ROUNDS);
+  check_cuda (&cuda, all[1].n_calls + all[3].n_calls);
+  all[0].median_us -= all[2].median_us;
+  all[1].median_us -= all[3].median_us;
   report (&all[0], &all[1], 1);
   if (!the_gpu ()->has_cuda)
     remark ("%s: %.1f", name, all[0].median_us);
@@ -276,8 +297,8 @@ bench_launches (void)
   if (!the_gpu ()->is_software)
     measure_long_wait ();
   compare_changes ();
-  compare_building ("Build and first run, a chain", 1);
-  compare_building ("Build and first run, layers", 10);
-  compare_building ("Build and first run, independent", COUNT);
+  compare_building ("Build, plan and record a chain", 1);
+  compare_building ("Build, plan and record layers", 10);
+  compare_building ("Build, plan and record independent", COUNT);
   by_hand_free (the_gpu ()->by_hand, &counters);
 }

@@ -5,9 +5,9 @@
 
 #include "device/vulkan/gsched-vk.h"
 
-/* A change of one parameter records this many commands again, at 1 to 4 µs each. On an H100, each further command
- * buffer adds 10 to 20 µs to every replay. */
-#define COMMANDS_IN_A_RECORDING 256
+/* A first change records this many commands again, at 1 to 4 µs each. On an H100, each further command buffer adds 10
+ * to 20 µs to every replay. */
+#define COMMANDS_IN_A_RECORDING 1024
 
 gboolean
 gsched_vk_device_check (GschedVkDevice *device, VkResult result, const char *call, GError **error)

@@ -205,6 +205,8 @@ gsched_vk_get_builtin (GschedVkDevice *device, guint builtin, GError **error)
 
       if (shader != NULL)
         device->builtins[builtin] = gsched_vk_get_pipeline (&device->backend, shader, shader->default_constants, error);
+      device->backend.has_copy_kernels =
+          device->builtins[GSCHED_VK_COPY_WORDS] != NULL && device->builtins[GSCHED_VK_COPY_VECTORS] != NULL;
     }
   return device->builtins[builtin];
 }

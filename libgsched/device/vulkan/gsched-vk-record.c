@@ -11,8 +11,10 @@
 #define COMPUTE VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT
 #define TRANSFER VK_PIPELINE_STAGE_TRANSFER_BIT
 #define MAX_SPARE_COMMAND_BUFFERS 64
-/* Every device can bind this much, and dispatch an invocation for each word of it. */
-#define BUILTIN_PART_BYTES (16 * GSCHED_MIB)
+/* A part of a copy or a fill starts at a multiple of this, which suits any alignment. */
+#define PART_GRAIN 4096
+/* By each invocation, as in the shader. */
+#define COPIED_UNITS 4
 
 typedef struct
 {
@@ -83,18 +85,27 @@ dispatch_builtin (Recorder *recorder,
 {
   const GschedPipeline *pipeline = gsched_vk_get_builtin (recorder->device, builtin, recorder->error);
 
-  for (guint64 done = 0; pipeline != NULL && done < size; done += BUILTIN_PART_BYTES)
+  const GschedLimits *limits = &recorder->device->adapter->adapter.limits;
+  guint64 most;
+
+  if (pipeline == NULL)
+    return FALSE;
+  most = MAX (MIN (limits->max_storage_range, limits->max_workgroups[0] * pipeline->footprint.workgroup[0] * unit) /
+                  PART_GRAIN,
+              1) *
+         PART_GRAIN;
+  for (guint64 done = 0; done < size; done += most)
     {
-      guint64 bytes = MIN (size - done, BUILTIN_PART_BYTES);
+      guint64 bytes = MIN (size - done, most);
       GschedRegion parts[2] = { 0 };
 
       for (guint32 i = 0; i < command->n_regions; i++)
         parts[i] = (GschedRegion){ command->regions[i].block, command->regions[i].offset + skip + done, bytes,
                                    command->regions[i].access };
-      if (!dispatch (recorder, pipeline, parts, params, (const guint64[]){ bytes / unit, 1, 1 }))
+      if (!dispatch (recorder, pipeline, parts, params, (const guint64[]){ gsched_divide_up (bytes, unit), 1, 1 }))
         return FALSE;
     }
-  return pipeline != NULL;
+  return TRUE;
 }
 
 static void
@@ -122,8 +133,13 @@ record_copy (Recorder *recorder, const GschedCommand *command)
     {
       gboolean vectors = (from->offset | to->offset | to->size) % 16 == 0;
 
-      return dispatch_builtin (recorder, vectors ? GSCHED_VK_COPY_VECTORS : GSCHED_VK_COPY_WORDS, vectors ? 16 : 4,
-                               command, 0, to->size, NULL);
+      /* With the other kernel made too, later copies need no helper thread. */
+      if (gsched_vk_get_builtin (recorder->device, vectors ? GSCHED_VK_COPY_WORDS : GSCHED_VK_COPY_VECTORS,
+                                 recorder->error) == NULL)
+        return FALSE;
+
+      return dispatch_builtin (recorder, vectors ? GSCHED_VK_COPY_VECTORS : GSCHED_VK_COPY_WORDS,
+                               COPIED_UNITS * (vectors ? 16 : 4), command, 0, to->size, NULL);
     }
   transfer (recorder, from->block, to->block, 1, &(VkBufferCopy){ from->offset, to->offset, to->size });
   return TRUE;
