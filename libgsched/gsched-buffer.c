@@ -225,6 +225,7 @@ gsched_buffer_new_from_bytes (
  * @context: a context
  * @file: a NumPy `.npy` file, of any order and byte order
  * @dtype: (nullable): the type to convert to, or %NULL for the file's
+ * @cancellable: (nullable): a cancellable
  * @error: return location for an error
  *
  * Makes a buffer from a file. Floats are rounded to a float @dtype; integers must fit.
@@ -235,14 +236,15 @@ gsched_buffer_new_from_bytes (
  * Returns: (transfer full): the buffer
  */
 GschedBuffer *
-gsched_buffer_new_from_npy (GschedContext *context, GFile *file, const char *dtype, GError **error)
+gsched_buffer_new_from_npy (
+    GschedContext *context, GFile *file, const char *dtype, GCancellable *cancellable, GError **error)
 {
 
   g_auto (GschedArray) array = { 0 };
 
   g_return_val_if_fail (GSCHED_IS_CONTEXT (context) && G_IS_FILE (file), NULL);
 
-  if (!gsched_npy_load (file, dtype, &array, error))
+  if (!gsched_npy_load (file, dtype, &array, cancellable, error))
     return NULL;
   return gsched_buffer_new_take (
       context, &array.type,

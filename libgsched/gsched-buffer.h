@@ -44,7 +44,8 @@ GSCHED_AVAILABLE_IN_ALL
 GschedBuffer *gsched_buffer_new_exportable (
     GschedContext *context, const char *dtype, const gint64 *shape, gsize rank, GschedDevice *device, GError **error);
 GSCHED_AVAILABLE_IN_ALL
-GschedBuffer *gsched_buffer_new_from_npy (GschedContext *context, GFile *file, const char *dtype, GError **error);
+GschedBuffer *gsched_buffer_new_from_npy (
+    GschedContext *context, GFile *file, const char *dtype, GCancellable *cancellable, GError **error);
 GSCHED_AVAILABLE_IN_ALL
 GschedBuffer *gsched_buffer_slice (GschedBuffer *self, gint64 offset, const gint64 *shape, gsize rank, GError **error);
 GSCHED_AVAILABLE_IN_ALL

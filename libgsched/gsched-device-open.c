@@ -14,13 +14,14 @@ gsched_device_open_unit (GschedDevice *self, GschedEngine *engine, GError **erro
 }
 
 static gboolean
-prepare (GschedDevice *self, gboolean calibrates, GError **error)
+prepare (GschedDevice *self, gboolean calibrates, GCancellable *cancellable, GError **error)
 {
   g_autoptr (GObject) context = g_weak_ref_get (&self->context);
 
   if (context == NULL)
     return gsched_fail (error, RELEASED, "The device has no context");
-  return gsched_unit_open (self->unit, error) && (!calibrates || gsched_unit_calibrate (self->unit, TRUE, error));
+  return !g_cancellable_set_error_if_cancelled (cancellable, error) && gsched_unit_open (self->unit, error) &&
+         (!calibrates || gsched_unit_calibrate (self->unit, TRUE, error));
 }
 
 /**
@@ -38,7 +39,7 @@ gsched_device_open (GschedDevice *self, GCancellable *cancellable, GError **erro
 {
   g_return_val_if_fail (GSCHED_IS_DEVICE (self), FALSE);
 
-  return !g_cancellable_set_error_if_cancelled (cancellable, error) && prepare (self, FALSE, error);
+  return prepare (self, FALSE, cancellable, error);
 }
 
 static void
@@ -98,6 +99,7 @@ gsched_device_open_finish (GschedDevice *self, GAsyncResult *result, GError **er
 /**
  * gsched_device_calibrate:
  * @self: a device
+ * @cancellable: (nullable): a cancellable
  * @error: return location for an error
  *
  * Measures the device's speed anew, and keeps it in the user's cache folder. It blocks for some tens
@@ -106,9 +108,9 @@ gsched_device_open_finish (GschedDevice *self, GAsyncResult *result, GError **er
  * Returns: whether the speed was measured
  */
 gboolean
-gsched_device_calibrate (GschedDevice *self, GError **error)
+gsched_device_calibrate (GschedDevice *self, GCancellable *cancellable, GError **error)
 {
   g_return_val_if_fail (GSCHED_IS_DEVICE (self), FALSE);
 
-  return prepare (self, TRUE, error);
+  return prepare (self, TRUE, cancellable, error);
 }

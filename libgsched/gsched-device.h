@@ -51,6 +51,6 @@ void gsched_device_open_async (GschedDevice *self,
 GSCHED_AVAILABLE_IN_ALL
 gboolean gsched_device_open_finish (GschedDevice *self, GAsyncResult *result, GError **error);
 GSCHED_AVAILABLE_IN_ALL
-gboolean gsched_device_calibrate (GschedDevice *self, GError **error);
+gboolean gsched_device_calibrate (GschedDevice *self, GCancellable *cancellable, GError **error);
 
 G_END_DECLS

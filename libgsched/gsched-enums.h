@@ -83,6 +83,19 @@ typedef enum
 } GschedRole;
 
 /**
+ * GschedArgKind:
+ * @GSCHED_ARG_KIND_STORAGE: a storage buffer, or the memory of a C function
+ * @GSCHED_ARG_KIND_UNIFORM: a uniform buffer
+ *
+ * What a kernel's argument is bound as. Later versions may add kinds.
+ */
+typedef enum
+{
+  GSCHED_ARG_KIND_STORAGE,
+  GSCHED_ARG_KIND_UNIFORM,
+} GschedArgKind;
+
+/**
  * GschedDeviceKind:
  * @GSCHED_DEVICE_KIND_CPU: the host's cores, which run C kernels and callbacks
  * @GSCHED_DEVICE_KIND_GPU: a Vulkan device, which runs shaders

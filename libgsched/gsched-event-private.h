@@ -8,6 +8,16 @@
 #include "gsched-event.h"
 #include "run/gsched-job.h"
 
+struct _GschedEvent
+{
+  GObject parent_instance;
+};
+
+struct _GschedEventClass
+{
+  GObjectClass parent_class;
+};
+
 /* For a subclass. */
 typedef struct
 {

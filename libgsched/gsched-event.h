@@ -15,20 +15,16 @@ G_BEGIN_DECLS
 
 #define GSCHED_TYPE_EVENT (gsched_event_get_type ())
 
-GSCHED_AVAILABLE_IN_ALL
-G_DECLARE_DERIVABLE_TYPE (GschedEvent, gsched_event, GSCHED, EVENT, GObject)
+#define GSCHED_EVENT(object) (G_TYPE_CHECK_INSTANCE_CAST (object, GSCHED_TYPE_EVENT, GschedEvent))
+#define GSCHED_IS_EVENT(object) (G_TYPE_CHECK_INSTANCE_TYPE (object, GSCHED_TYPE_EVENT))
 
-/**
- * GschedEventClass:
- *
- * The class of [class@Gsched.Event]. Only gsched derives from it.
- */
-struct _GschedEventClass
-{
-  /*< private >*/
-  GObjectClass parent_class;
-  gpointer padding[8];
-};
+/* Only gsched derives from it, so its structs are hidden. */
+typedef struct _GschedEventClass GschedEventClass;
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (GschedEvent, g_object_unref)
+
+GSCHED_AVAILABLE_IN_ALL
+GType gsched_event_get_type (void);
 
 GSCHED_AVAILABLE_IN_ALL
 GschedEvent *gsched_event_new_manual (GschedContext *context);

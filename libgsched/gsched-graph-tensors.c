@@ -191,6 +191,7 @@ gsched_graph_add_constant (GschedGraph *self,
  * @name: (nullable): a name for messages and reports
  * @file: a `.npy` file
  * @dtype: (nullable): the type to convert the elements to, or %NULL to keep the file's
+ * @cancellable: (nullable): a cancellable
  * @error: return location for an error
  *
  * Adds read-only data from a file, which is read as [ctor@Gsched.Buffer.new_from_npy] reads it.
@@ -198,14 +199,16 @@ gsched_graph_add_constant (GschedGraph *self,
  * Returns: (transfer none): the tensor
  */
 GschedTensor *
-gsched_graph_add_constant_from_npy (GschedGraph *self, const char *name, GFile *file, const char *dtype, GError **error)
+gsched_graph_add_constant_from_npy (
+    GschedGraph *self, const char *name, GFile *file, const char *dtype, GCancellable *cancellable, GError **error)
 {
   g_auto (GschedArray) array = { 0 };
 
   g_return_val_if_fail (GSCHED_IS_GRAPH (self) && G_IS_FILE (file), NULL);
 
-  return gsched_npy_load (file, dtype, &array, error) ? gsched_graph_declare_constant (self, name, &array, NULL, error)
-                                                      : refuse (name, error);
+  return gsched_npy_load (file, dtype, &array, cancellable, error)
+             ? gsched_graph_declare_constant (self, name, &array, NULL, error)
+             : refuse (name, error);
 }
 
 GschedTensor *

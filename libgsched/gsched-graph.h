@@ -81,7 +81,7 @@ GschedTensor *gsched_graph_add_constant (GschedGraph *self,
                                          GError **error);
 GSCHED_AVAILABLE_IN_ALL
 GschedTensor *gsched_graph_add_constant_from_npy (
-    GschedGraph *self, const char *name, GFile *file, const char *dtype, GError **error);
+    GschedGraph *self, const char *name, GFile *file, const char *dtype, GCancellable *cancellable, GError **error);
 GSCHED_AVAILABLE_IN_ALL
 GschedTensor *gsched_graph_add_view (GschedGraph *self,
                                      const char *name,

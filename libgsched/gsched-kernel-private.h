@@ -60,7 +60,11 @@ void gsched_code_unref (GschedCode *code);
 gboolean gsched_code_declare (GschedCode *code, const char *signature, GError **error);
 
 /* Reads @file as GLSL or as SPIR-V. */
-GschedKernel *
-gsched_kernel_load (const char *name, GFile *file, gboolean is_spirv, const char *const *defines, GError **error);
+GschedKernel *gsched_kernel_load (const char *name,
+                                  GFile *file,
+                                  gboolean is_spirv,
+                                  const char *const *defines,
+                                  GCancellable *cancellable,
+                                  GError **error);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (GschedCode, gsched_code_unref)

@@ -85,25 +85,40 @@ gsched_kernel_get_arg_access (GschedKernel *self, guint index)
  * @index: which argument
  * @set: (out): its descriptor set
  * @binding: (out): its binding
- * @is_uniform: (out): whether it is a uniform buffer, and not a storage buffer
  *
  * Tells where the shader declares an argument.
  *
  * Returns: whether the kernel has a shader, and that argument
  */
 gboolean
-gsched_kernel_get_arg_binding (GschedKernel *self, guint index, guint *set, guint *binding, gboolean *is_uniform)
+gsched_kernel_get_arg_binding (GschedKernel *self, guint index, guint *set, guint *binding)
 {
   const GschedBinding *found = index < gsched_kernel_get_n_args (self) && peek_code (self)->shader != NULL
                                    ? &peek_code (self)->bindings->data[index]
                                    : NULL;
 
-  g_return_val_if_fail (set != NULL && binding != NULL && is_uniform != NULL, FALSE);
+  g_return_val_if_fail (set != NULL && binding != NULL, FALSE);
 
   *set = found != NULL ? found->set : 0;
   *binding = found != NULL ? found->binding : 0;
-  *is_uniform = found != NULL && found->uniform;
   return found != NULL;
+}
+
+/**
+ * gsched_kernel_get_arg_kind:
+ * @self: a kernel
+ * @index: which argument
+ *
+ * Tells what an argument is bound as.
+ *
+ * Returns: its kind
+ */
+GschedArgKind
+gsched_kernel_get_arg_kind (GschedKernel *self, guint index)
+{
+  return index < gsched_kernel_get_n_args (self) && peek_code (self)->bindings->data[index].uniform
+             ? GSCHED_ARG_KIND_UNIFORM
+             : GSCHED_ARG_KIND_STORAGE;
 }
 
 static char **

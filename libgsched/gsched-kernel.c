@@ -298,9 +298,14 @@ gsched_kernel_new_from_glsl_finish (GAsyncResult *result, GError **error)
 }
 
 GschedKernel *
-gsched_kernel_load (const char *name, GFile *file, gboolean is_spirv, const char *const *defines, GError **error)
+gsched_kernel_load (const char *name,
+                    GFile *file,
+                    gboolean is_spirv,
+                    const char *const *defines,
+                    GCancellable *cancellable,
+                    GError **error)
 {
-  g_autoptr (GBytes) bytes = gsched_file_load (file, GSCHED_MAX_SHADER_BYTES, NULL, error);
+  g_autoptr (GBytes) bytes = gsched_file_load (file, GSCHED_MAX_SHADER_BYTES, cancellable, error);
   g_autoptr (GFile) folder = g_file_get_parent (file);
   g_autofree char *path = g_file_get_parse_name (file);
 
@@ -319,6 +324,7 @@ gsched_kernel_load (const char *name, GFile *file, gboolean is_spirv, const char
  * @name: a name for messages and files
  * @file: SPIR-V if its name ends in `.spv`, else GLSL, whose `#include` is relative to it
  * @defines: (nullable) (array zero-terminated=1): macros for GLSL, each `NAME` or `NAME=VALUE`
+ * @cancellable: (nullable): a cancellable
  * @error: return location for an error
  *
  * Makes a kernel from a file or a resource.
@@ -326,7 +332,8 @@ gsched_kernel_load (const char *name, GFile *file, gboolean is_spirv, const char
  * Returns: (transfer full): the kernel
  */
 GschedKernel *
-gsched_kernel_new_from_file (const char *name, GFile *file, const char *const *defines, GError **error)
+gsched_kernel_new_from_file (
+    const char *name, GFile *file, const char *const *defines, GCancellable *cancellable, GError **error)
 {
   g_autofree char *uri = NULL;
 
@@ -334,7 +341,7 @@ gsched_kernel_new_from_file (const char *name, GFile *file, const char *const *d
 
   uri = g_file_get_uri (file);
   return gsched_check_name (name, "kernel", error)
-             ? gsched_kernel_load (name, file, g_str_has_suffix (uri, ".spv"), defines, error)
+             ? gsched_kernel_load (name, file, g_str_has_suffix (uri, ".spv"), defines, cancellable, error)
              : NULL;
 }
 

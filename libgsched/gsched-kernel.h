@@ -49,7 +49,8 @@ GschedKernel *gsched_kernel_new_from_glsl_finish (GAsyncResult *result, GError *
 GSCHED_AVAILABLE_IN_ALL
 GschedKernel *gsched_kernel_new_from_spirv (const char *name, GBytes *spirv, GError **error);
 GSCHED_AVAILABLE_IN_ALL
-GschedKernel *gsched_kernel_new_from_file (const char *name, GFile *file, const char *const *defines, GError **error);
+GschedKernel *gsched_kernel_new_from_file (
+    const char *name, GFile *file, const char *const *defines, GCancellable *cancellable, GError **error);
 GSCHED_AVAILABLE_IN_ALL
 GschedKernel *gsched_kernel_new_from_func (const char *name,
                                            const char *signature,
@@ -75,8 +76,9 @@ const char *gsched_kernel_get_arg_name (GschedKernel *self, guint index);
 GSCHED_AVAILABLE_IN_ALL
 GschedAccess gsched_kernel_get_arg_access (GschedKernel *self, guint index);
 GSCHED_AVAILABLE_IN_ALL
-gboolean
-gsched_kernel_get_arg_binding (GschedKernel *self, guint index, guint *set, guint *binding, gboolean *is_uniform);
+gboolean gsched_kernel_get_arg_binding (GschedKernel *self, guint index, guint *set, guint *binding);
+GSCHED_AVAILABLE_IN_ALL
+GschedArgKind gsched_kernel_get_arg_kind (GschedKernel *self, guint index);
 GSCHED_AVAILABLE_IN_ALL
 char **gsched_kernel_list_params (GschedKernel *self);
 GSCHED_AVAILABLE_IN_ALL

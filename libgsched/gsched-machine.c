@@ -85,6 +85,7 @@ gsched_machine_new_from_json (const char *json, GError **error)
 /**
  * gsched_machine_new_from_file:
  * @file: a machine file
+ * @cancellable: (nullable): a cancellable
  * @error: return location for an error
  *
  * Reads a description from a file.
@@ -92,14 +93,14 @@ gsched_machine_new_from_json (const char *json, GError **error)
  * Returns: (transfer full): the machine
  */
 GschedMachine *
-gsched_machine_new_from_file (GFile *file, GError **error)
+gsched_machine_new_from_file (GFile *file, GCancellable *cancellable, GError **error)
 {
   g_autoptr (GBytes) text = NULL;
   GschedModel *model;
 
   g_return_val_if_fail (G_IS_FILE (file), NULL);
 
-  text = gsched_file_load (file, GSCHED_MAX_JSON_BYTES, NULL, error);
+  text = gsched_file_load (file, GSCHED_MAX_JSON_BYTES, cancellable, error);
   if (text == NULL)
     return NULL;
   model = gsched_machine_file_read (text, error);

@@ -21,7 +21,7 @@ G_DECLARE_FINAL_TYPE (GschedMachine, gsched_machine, GSCHED, MACHINE, GObject)
 GSCHED_AVAILABLE_IN_ALL
 GschedMachine *gsched_machine_new_from_json (const char *json, GError **error);
 GSCHED_AVAILABLE_IN_ALL
-GschedMachine *gsched_machine_new_from_file (GFile *file, GError **error);
+GschedMachine *gsched_machine_new_from_file (GFile *file, GCancellable *cancellable, GError **error);
 GSCHED_AVAILABLE_IN_ALL
 GschedMachine *gsched_machine_with_devices (GschedMachine *self, const char *const *devices, GError **error);
 GSCHED_AVAILABLE_IN_ALL

@@ -27,6 +27,11 @@ struct _GschedRun
   GHashTable *steps; /* a node's name → its GschedTiming */
 };
 
+struct _GschedRunClass
+{
+  GschedEventClass parent_class;
+};
+
 enum
 {
   PROP_FRACTION = 1

@@ -15,8 +15,15 @@ G_BEGIN_DECLS
 
 #define GSCHED_TYPE_RUN (gsched_run_get_type ())
 
+#define GSCHED_RUN(object) (G_TYPE_CHECK_INSTANCE_CAST (object, GSCHED_TYPE_RUN, GschedRun))
+#define GSCHED_IS_RUN(object) (G_TYPE_CHECK_INSTANCE_TYPE (object, GSCHED_TYPE_RUN))
+
+typedef struct _GschedRunClass GschedRunClass;
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (GschedRun, g_object_unref)
+
 GSCHED_AVAILABLE_IN_ALL
-G_DECLARE_FINAL_TYPE (GschedRun, gsched_run, GSCHED, RUN, GschedEvent)
+GType gsched_run_get_type (void);
 
 GSCHED_AVAILABLE_IN_ALL
 GschedBuffer *gsched_run_get_output (GschedRun *self, const char *name, GError **error);

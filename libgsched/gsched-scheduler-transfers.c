@@ -146,7 +146,7 @@ GBytes *
 gsched_scheduler_take_bytes (GschedScheduler *self, guint64 ticket, GCancellable *cancellable, GError **error)
 {
   g_autoptr (GschedScheduler) held = gsched_scheduler_get_ledger (self, error) != NULL ? g_object_ref (self) : NULL;
-  g_autoptr (GschedEvent) event = held != NULL ? gsched_scheduler_get_event (self, ticket, error) : NULL;
+  g_autoptr (GschedEvent) event = held != NULL ? gsched_scheduler_export_event (self, ticket, error) : NULL;
   gboolean succeeded = event != NULL && gsched_event_wait (event, cancellable, error);
   g_autoptr (GschedStorage) snapshot = NULL;
   g_autofree guint64 *key = NULL;
@@ -248,7 +248,7 @@ gsched_scheduler_import_event (GschedScheduler *self, GschedEvent *event, GError
  * Adds an operation that ends after all earlier ones, and holds no later one back.
  *
  * It fails if one has failed since the last marker or [method@Gsched.Scheduler.wait_all].
- * [method@Gsched.Scheduler.get_event] gives its event.
+ * [method@Gsched.Scheduler.export_event] gives its event.
  *
  * Returns: the ticket, or 0
  */

@@ -4,6 +4,7 @@
  */
 
 #include "gsched-scheduler-private.h"
+#include "gsched-statistics-private.h"
 
 #include "gsched-context-private.h"
 #include "gsched-event-private.h"
@@ -289,7 +290,7 @@ join_all (GschedScheduler *self, GError **error)
 }
 
 /**
- * gsched_scheduler_get_event:
+ * gsched_scheduler_export_event:
  * @self: a scheduler
  * @ticket: one of its tickets, however old
  * @error: return location for an error
@@ -299,7 +300,7 @@ join_all (GschedScheduler *self, GError **error)
  * Returns: (transfer full): the event
  */
 GschedEvent *
-gsched_scheduler_get_event (GschedScheduler *self, guint64 ticket, GError **error)
+gsched_scheduler_export_event (GschedScheduler *self, guint64 ticket, GError **error)
 {
   GschedJob *job = join_ticket (self, ticket, error);
 
@@ -517,7 +518,7 @@ gsched_scheduler_wait_for_room_finish (GschedScheduler *self, GAsyncResult *resu
 }
 
 /**
- * gsched_scheduler_get_statistics:
+ * gsched_scheduler_dup_statistics:
  * @self: a scheduler
  *
  * Counts the operations as they are now, in time that grows with the unfinished ones.
@@ -525,11 +526,11 @@ gsched_scheduler_wait_for_room_finish (GschedScheduler *self, GAsyncResult *resu
  * Returns: (transfer full): the statistics
  */
 GschedStatistics *
-gsched_scheduler_get_statistics (GschedScheduler *self)
+gsched_scheduler_dup_statistics (GschedScheduler *self)
 {
-  GschedStatistics *statistics = g_new0 (GschedStatistics, 1);
+  GschedStatistics *statistics = g_object_new (GSCHED_TYPE_STATISTICS, NULL);
 
   if (gsched_scheduler_get_ledger (self, NULL) != NULL)
-    gsched_ledger_count (self->ledger, statistics);
+    gsched_ledger_count (self->ledger, &statistics->counts);
   return statistics;
 }

@@ -70,7 +70,7 @@ GSCHED_AVAILABLE_IN_ALL
 guint64 gsched_scheduler_barrier (GschedScheduler *self, GError **error);
 
 GSCHED_AVAILABLE_IN_ALL
-GschedEvent *gsched_scheduler_get_event (GschedScheduler *self, guint64 ticket, GError **error);
+GschedEvent *gsched_scheduler_export_event (GschedScheduler *self, guint64 ticket, GError **error);
 GSCHED_AVAILABLE_IN_ALL
 gboolean gsched_scheduler_wait (GschedScheduler *self, guint64 ticket, GCancellable *cancellable, GError **error);
 GSCHED_AVAILABLE_IN_ALL
@@ -100,6 +100,6 @@ GSCHED_AVAILABLE_IN_ALL
 gboolean gsched_scheduler_wait_for_room_finish (GschedScheduler *self, GAsyncResult *result, GError **error);
 
 GSCHED_AVAILABLE_IN_ALL
-GschedStatistics *gsched_scheduler_get_statistics (GschedScheduler *self);
+GschedStatistics *gsched_scheduler_dup_statistics (GschedScheduler *self);
 
 G_END_DECLS

@@ -162,14 +162,14 @@ TEST (a_large_file_is_mapped_and_never_written, ON_EACH)
   GschedBuffer *x;
 
   OK (gsched_buffer_save_npy (ramp (100000, 0, 1), file, NULL, ERROR));
-  x = KEEP (gsched_buffer_new_from_npy (the_context (), file, NULL, ERROR));
+  x = KEEP (gsched_buffer_new_from_npy (the_context (), file, NULL, NULL, ERROR));
   g_assert_cmpuint (gsched_memory_pool_get_used (gsched_context_get_file_pool (the_context ())), ==, 400000);
   g_assert_cmpuint (gsched_memory_pool_get_used (gsched_device_get_pool (device (the_device))), ==, 0);
 
   OK (gsched_plan_bind (plan, "x", x, ERROR));
   submit (plan);
   assert_ramp (x, 1, 1);
-  assert_ramp (KEEP (gsched_buffer_new_from_npy (the_context (), file, NULL, ERROR)), 0, 1);
+  assert_ramp (KEEP (gsched_buffer_new_from_npy (the_context (), file, NULL, NULL, ERROR)), 0, 1);
 }
 
 TEST (types_that_numpy_lacks_survive_a_file, ONCE)
@@ -187,7 +187,7 @@ TEST (types_that_numpy_lacks_survive_a_file, ONCE)
       OK (gsched_buffer_save_npy (KEEP (gsched_buffer_new_from_bytes (the_context (), cases[i].dtype, SHAPE (3),
                                                                       bytes_of (cases[i].bytes, cases[i].size), ERROR)),
                                   file, NULL, ERROR));
-      g_assert_cmpmem (contents (KEEP (gsched_buffer_new_from_npy (the_context (), file, cases[i].dtype, ERROR))),
+      g_assert_cmpmem (contents (KEEP (gsched_buffer_new_from_npy (the_context (), file, cases[i].dtype, NULL, ERROR))),
                        cases[i].size, cases[i].bytes, cases[i].size);
     }
 }

@@ -82,10 +82,22 @@ TEST (a_huge_or_endless_file_is_refused, ONCE)
   g_assert_no_errno (truncate (g_file_peek_path (huge), (off_t) 3 << 30));
   FAILS_WITH (gsched_graph_new_from_file (huge, NULL, ERROR), G_IO_ERROR, G_IO_ERROR_MESSAGE_TOO_LARGE,
               "more than 1.0");
-  FAILS_WITH (gsched_machine_new_from_file (huge, ERROR), G_IO_ERROR, G_IO_ERROR_MESSAGE_TOO_LARGE, "GiB");
-  FAILS_WITH (gsched_kernel_new_from_file ("k", endless, NULL, ERROR), G_IO_ERROR, G_IO_ERROR_MESSAGE_TOO_LARGE,
+  FAILS_WITH (gsched_machine_new_from_file (huge, NULL, ERROR), G_IO_ERROR, G_IO_ERROR_MESSAGE_TOO_LARGE, "GiB");
+  FAILS_WITH (gsched_kernel_new_from_file ("k", endless, NULL, NULL, ERROR), G_IO_ERROR, G_IO_ERROR_MESSAGE_TOO_LARGE,
               "more than 64.0");
   FAILS (gsched_kernel_new_from_glsl ("k", GLSL_HEAD "#include \"/dev/zero\"\n", ERROR), SHADER, "is not a file");
+}
+
+TEST (reading_a_file_can_be_cancelled, ONCE)
+{
+  GCancellable *cancelled = keep (g_cancellable_new ());
+  GFile *file = write_file ("any", "{}", 2);
+
+  g_cancellable_cancel (cancelled);
+  IS_CANCELLED (gsched_machine_new_from_file (file, cancelled, ERROR));
+  IS_CANCELLED (gsched_kernel_new_from_file ("k", file, NULL, cancelled, ERROR));
+  IS_CANCELLED (gsched_buffer_new_from_npy (the_context (), file, NULL, cancelled, ERROR));
+  IS_CANCELLED (gsched_graph_add_constant_from_npy (the_graph, "c", file, NULL, cancelled, ERROR));
 }
 
 TEST (a_full_graph_takes_no_more, ONCE)

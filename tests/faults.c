@@ -180,7 +180,7 @@ account (GschedScheduler *scheduler, guint64 ticket, const Ramp *source, Ramp *t
   if (ticket == 0)
     return;
   *target = (Ramp){ target->buffer, source->first * a + b, source->step * a,
-                    !await_in_every_way (KEEP (gsched_scheduler_get_event (scheduler, ticket, ERROR))) };
+                    !await_in_every_way (KEEP (gsched_scheduler_export_event (scheduler, ticket, ERROR))) };
   /* A loss can also fail work that had ended, and whose result has been copied away. */
   g_assert_false (source->is_spoiled && !target->is_spoiled && keeps_devices ());
 }

@@ -187,12 +187,12 @@ TEST (includes_are_relative_to_the_shader_and_never_stale, ON_GPU)
   for (guint value = 1; value <= 2; value++)
     {
       write_file ("shaders/lib/inner.glsl", quoted ("\xef\xbb\xbf#define INNER %uu\r\n", value), -1);
-      launch_once (KEEP (gsched_kernel_new_from_file ("main", file, STRINGS ("GIVEN=10u"), ERROR)), "y");
+      launch_once (KEEP (gsched_kernel_new_from_file ("main", file, STRINGS ("GIVEN=10u"), NULL, ERROR)), "y");
       g_assert_cmpuint (*(const guint32 *) result (), ==, 10 + value);
     }
 
   write_file ("shaders/lib/inner.glsl", "#include \"inner.glsl\"\n", -1);
-  FAILS (gsched_kernel_new_from_file ("main", file, NULL, ERROR), SHADER, "inner.glsl");
+  FAILS (gsched_kernel_new_from_file ("main", file, NULL, NULL, ERROR), SHADER, "inner.glsl");
 }
 
 TEST (shader_errors_name_the_line_and_the_cause, ONCE)

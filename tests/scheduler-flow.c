@@ -85,7 +85,7 @@ TEST (two_operations_on_one_stream_run_with_no_further_call, ON_EACH)
 {
   GschedScheduler *scheduler = new_scheduler (1, 0);
   GschedBuffer *x = ramp (64, 0, 0), *y = ramp (64, 0, 0);
-  GschedStatistics *now;
+  const GschedCounts *now;
 
   enqueue (scheduler, new_launch ("bump", 0, 0), &x, 1, NULL);
   enqueue (scheduler, new_launch ("bump", 0, 0), &y, 1, NULL);
@@ -230,7 +230,7 @@ TEST (statistics_are_true_while_work_runs, ON_CPU)
   GschedBuffer *x = fresh ();
   GAsyncResult *done = NULL;
   Blocker blocker = { 0 };
-  GschedStatistics *now;
+  const GschedCounts *now;
   int n_idle = 0;
 
   OK (gsched_scheduler_wait (scheduler, enqueue (scheduler, bump, &x, 1, NULL), NULL, ERROR));
@@ -259,7 +259,7 @@ TEST (a_chain_keeps_to_one_stream, ON_GPU)
   GschedLaunch *bump = new_launch ("bump", 0, 0);
   GschedBuffer *buffers[] = { ramp (64, 0, 0), ramp (64, 0, 0) };
   GschedWorkOptions *options;
-  GschedStatistics *now;
+  const GschedCounts *now;
   GschedEvent *gate;
 
   for (int i = 0; i < 40; i++)

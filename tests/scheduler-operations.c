@@ -137,7 +137,7 @@ TEST (old_tickets_keep_their_outcome, ON_EACH)
   FAILS (gsched_buffer_read (y, NULL, ERROR), FAILED, "long ago");
   FAILS (gsched_scheduler_wait (scheduler, 0, NULL, ERROR), NOT_FOUND, "never gave");
   FAILS (gsched_scheduler_launch (scheduler, bump, &x, 1, after (last + 100), ERROR), NOT_FOUND, "never gave");
-  FAILS (gsched_scheduler_get_event (new_scheduler (0, 0), good, ERROR), NOT_FOUND, "never gave");
+  FAILS (gsched_scheduler_export_event (new_scheduler (0, 0), good, ERROR), NOT_FOUND, "never gave");
   assert_ramp (x, 302, 0);
   g_assert_cmpuint (statistics (scheduler)->failed, ==, 3);
 }

@@ -51,7 +51,7 @@ check_frames (gsize offset, GschedImportPath gpu_path)
           GschedWorkOptions *options = after (add_gate (scheduler, &gate));
 
           gsched_work_options_set_device (options, the_device);
-          done = KEEP (gsched_scheduler_get_event (
+          done = KEEP (gsched_scheduler_export_event (
               scheduler, enqueue (scheduler, new_launch ("affine", 2, 0), BUFFERS (x, y), options), ERROR));
         }
       FAILS_WITH (gsched_event_wait_timeout (done, 20000, NULL, ERROR), G_IO_ERROR, G_IO_ERROR_TIMED_OUT, "");
@@ -130,7 +130,7 @@ TEST (a_copy_is_not_made_before_its_work_could_start, ON_GPUS)
   GschedEvent *gate, *done;
 
   enqueue (scheduler, new_launch ("bump", 1, 0), BUFFERS (t), after (add_gate (scheduler, &gate)));
-  done = KEEP (gsched_scheduler_get_event (
+  done = KEEP (gsched_scheduler_export_event (
       scheduler, enqueue (scheduler, new_launch ("sum", 1, 0), BUFFERS (t, x, z), NULL), ERROR));
   FAILS_WITH (gsched_event_wait_timeout (done, 20000, NULL, ERROR), G_IO_ERROR, G_IO_ERROR_TIMED_OUT, "");
   store_ramp (fd, 4, LENGTH, 200, 1);

@@ -15,7 +15,7 @@ build_graph (GError **error)
   GschedOperation *node;
   GschedTensor *args[2];
 
-  if (!(kernel = gsched_kernel_new_from_file ("scale", file, NULL, error)) ||
+  if (!(kernel = gsched_kernel_new_from_file ("scale", file, NULL, NULL, error)) ||
       !(args[0] = gsched_graph_add_input (graph, "x", "f32", shape, error)) ||
       !(args[1] = gsched_graph_add_output (graph, "y", "f32", shape, error)) ||
       !(node = gsched_graph_add_kernel (graph, kernel, args, 2, "scale", error)) ||

@@ -28,7 +28,7 @@ produce (GschedContext *context, int *dma_buf, int *sync_file, GError **error)
          (launch = gsched_launch_new (kernel, error)) &&
          (frame = gsched_buffer_new_exportable (context, "u32", (gint64[]){ LENGTH }, 1, NULL, error)) &&
          (ticket = gsched_scheduler_launch (scheduler, launch, &frame, 1, NULL, error)) &&
-         (drawn = gsched_scheduler_get_event (scheduler, ticket, error)) &&
+         (drawn = gsched_scheduler_export_event (scheduler, ticket, error)) &&
          (*sync_file = gsched_event_export_sync_file (drawn, NULL, error)) >= 0 &&
          (*dma_buf = gsched_buffer_export_dma_buf (frame, NULL, error)) >= 0;
 }

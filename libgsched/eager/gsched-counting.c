@@ -49,32 +49,32 @@ note_stream (GschedJob *job, GHashTable *streams)
 }
 
 void
-gsched_ledger_count (GschedLedger *ledger, GschedStatistics *statistics)
+gsched_ledger_count (GschedLedger *ledger, GschedCounts *counts)
 {
   g_autoptr (GHashTable) streams = g_hash_table_new (NULL, NULL);
   GSCHED_LOCKED (&ledger->engine->order_lock);
 
-  *statistics = (GschedStatistics){ .scheduled = ledger->next_ticket - ledger->first_ticket };
+  *counts = (GschedCounts){ .scheduled = ledger->next_ticket - ledger->first_ticket };
   GSCHED_EACH (failure, &ledger->failures)
-    statistics->failed += failure->last - failure->first + 1;
+    counts->failed += failure->last - failure->first + 1;
   for (guint32 i = ledger->first_listed; i < ledger->listings.len; i++)
     {
       const GschedListing *listing = &ledger->listings.data[i];
       GschedJob *job = &listing->entry->job;
 
       if (gsched_job_has_ended (job))
-        statistics->failed += job->error != NULL;
+        counts->failed += job->error != NULL;
       else if (!is_executing (job, listing->entry->moves_bytes ? TRANSFER_DEPTH : 0))
-        statistics->pending++;
+        counts->pending++;
       else
         {
-          statistics->executing++;
+          counts->executing++;
           note_stream (job, streams);
         }
     }
 
-  statistics->completed = statistics->scheduled - statistics->pending - statistics->executing - statistics->failed;
-  statistics->busy_streams = g_hash_table_size (streams);
-  statistics->submissions = gsched_engine_count_submissions (ledger->engine) - ledger->earlier_submissions;
-  statistics->mean_scheduling_us = ledger->scheduling_us / (double) MAX (ledger->n_timed, 1);
+  counts->completed = counts->scheduled - counts->pending - counts->executing - counts->failed;
+  counts->busy_streams = g_hash_table_size (streams);
+  counts->submissions = gsched_engine_count_submissions (ledger->engine) - ledger->earlier_submissions;
+  counts->mean_scheduling_us = ledger->scheduling_us / (double) MAX (ledger->n_timed, 1);
 }

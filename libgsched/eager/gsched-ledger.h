@@ -7,7 +7,6 @@
 
 #pragma once
 
-#include "gsched-statistics.h"
 #include "run/gsched-batch.h"
 #include "run/gsched-stream.h"
 
@@ -91,6 +90,19 @@ struct _GschedLedger
   _Atomic (GschedJob *) room; /* ends when there is room again; set under @room_lock */
 };
 
+/* As in a GschedStatistics. */
+typedef struct
+{
+  guint64 scheduled;
+  guint64 pending;
+  guint64 executing;
+  guint64 completed;
+  guint64 failed;
+  guint64 busy_streams;
+  guint64 submissions;
+  double mean_scheduling_us;
+} GschedCounts;
+
 /* What any operation may be given. */
 typedef struct
 {
@@ -143,5 +155,5 @@ gsched_ledger_is_full (GschedLedger *ledger)
 GschedJob *gsched_ledger_find_room (GschedLedger *ledger);
 void gsched_ledger_offer_room (GschedLedger *ledger);
 
-void gsched_ledger_count (GschedLedger *ledger, GschedStatistics *statistics);
+void gsched_ledger_count (GschedLedger *ledger, GschedCounts *counts);
 guint64 gsched_engine_count_submissions (GschedEngine *engine);

@@ -81,7 +81,7 @@ read_kernel (gpointer data, const char *name, JsonNode *node, GError **error)
 
   file = source == NULL ? resolve (reader, glsl != NULL ? glsl : spirv) : NULL;
   if (file != NULL)
-    kernel = gsched_kernel_load (name, file, spirv != NULL, (const char *const *) defines, error);
+    kernel = gsched_kernel_load (name, file, spirv != NULL, (const char *const *) defines, reader->cancellable, error);
   else
     kernel = gsched_kernel_new_from_glsl_full (name, source, (const char *const *) defines, reader->folder, error);
   if (kernel != NULL)
@@ -111,7 +111,7 @@ read_constant (
     return gsched_blame_tensor (error, name);
 
   file = resolve (reader, path);
-  if (!gsched_npy_load (file, dtype, &array, error))
+  if (!gsched_npy_load (file, dtype, &array, reader->cancellable, error))
     return gsched_blame_tensor (error, name);
   return gsched_graph_declare_constant (reader->graph, name, &array,
                                         json_object_has_member (object, "shape") ? shape : NULL, error) != NULL;

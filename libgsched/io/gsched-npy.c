@@ -213,19 +213,19 @@ map_if_large (GFile *file)
 }
 
 gboolean
-gsched_npy_load (GFile *file, const char *dtype, GschedArray *array, GError **error)
+gsched_npy_load (GFile *file, const char *dtype, GschedArray *array, GCancellable *cancellable, GError **error)
 {
   const GschedDtype *wanted = dtype != NULL ? gsched_dtype_lookup (dtype, error) : NULL;
   g_autoptr (GBytes) contents = NULL;
 
-  if (dtype != NULL && wanted == NULL)
+  if ((dtype != NULL && wanted == NULL) || g_cancellable_set_error_if_cancelled (cancellable, error))
     return FALSE;
 
   contents = map_if_large (file);
 
   array->is_file = contents != NULL;
   if (contents == NULL)
-    contents = gsched_file_load (file, MOST_UNMAPPED, NULL, error);
+    contents = gsched_file_load (file, MOST_UNMAPPED, cancellable, error);
   return contents != NULL && (decode (contents, wanted, array, error) || gsched_file_blame (file, error));
 }
 

@@ -15,7 +15,8 @@ typedef struct
 } GschedArray;
 
 /* Converts the elements to the type called @dtype, unless that is NULL. */
-gboolean gsched_npy_load (GFile *file, const char *dtype, GschedArray *array, GError **error);
+gboolean
+gsched_npy_load (GFile *file, const char *dtype, GschedArray *array, GCancellable *cancellable, GError **error);
 /* NumPy lacks some types: bf16 is saved as f32, and 4-bit integers as 8-bit ones. */
 gboolean gsched_npy_save (GFile *file, const GschedArray *array, GCancellable *cancellable, GError **error);
 

@@ -56,7 +56,7 @@ guint32
 churn (guint32 word, guint32 n_rounds)
 {
   for (guint32 i = 0; i < n_rounds; i++)
-    word = (word ^ word >> 15) * 0x2c1b3c6dU + 1;
+    word = CHURN_ONCE (word);
   return word;
 }
 

@@ -6,6 +6,9 @@
 #include "areas.h"
 
 #define N_JOBS 64
+#define LANES 32
+
+typedef guint32 Words __attribute__ ((vector_size (LANES * sizeof (guint32))));
 
 typedef struct
 {
@@ -15,6 +18,10 @@ typedef struct
   GschedPlan *plan;
 } Jobs;
 
+/* It is as vectorised as a software GPU would make it. A job is one call, and a multiple of LANES. */
+#if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)
+__attribute__ ((target_clones ("avx2", "default")))
+#endif
 static gboolean
 churn_on_cpu (GschedInvocation *call, gpointer data, GError **error)
 {
@@ -23,8 +30,15 @@ churn_on_cpu (GschedInvocation *call, gpointer data, GError **error)
   guint64 first, past;
 
   gsched_invocation_get_range (call, &first, &past);
-  for (guint64 i = 4 * first; i < 4 * past; i++)
-    y[i] = churn (x[i], *n_rounds);
+  for (guint64 i = 4 * first; i < 4 * past; i += LANES)
+    {
+      Words words;
+
+      memcpy (&words, &x[i], sizeof words);
+      for (guint32 round = 0; round < *n_rounds; round++)
+        words = CHURN_ONCE (words);
+      memcpy (&y[i], &words, sizeof words);
+    }
   return TRUE;
 }
 

@@ -120,7 +120,7 @@ read_onnx (GFile *file, GError **error)
 static gboolean
 read_machine (GFile *file, GError **error)
 {
-  g_autoptr (GschedMachine) machine = gsched_machine_new_from_file (file, error), again = NULL;
+  g_autoptr (GschedMachine) machine = gsched_machine_new_from_file (file, NULL, error), again = NULL;
   g_autofree char *json = unquote (graphs[0]), *saved = machine != NULL ? gsched_machine_to_json (machine) : NULL;
   g_autoptr (GschedGraph) graph = machine != NULL ? gsched_graph_new_from_json (json, NULL, NULL) : NULL;
 
@@ -135,9 +135,9 @@ read_machine (GFile *file, GError **error)
 static gboolean
 read_npy (GFile *file, GError **error)
 {
-  g_autoptr (GschedBuffer) own = gsched_buffer_new_from_npy (get_context (), file, NULL, error);
-  g_autoptr (GschedBuffer) narrow = gsched_buffer_new_from_npy (get_context (), file, "i4", NULL),
-                           half = gsched_buffer_new_from_npy (get_context (), file, "f16", NULL);
+  g_autoptr (GschedBuffer) own = gsched_buffer_new_from_npy (get_context (), file, NULL, NULL, error);
+  g_autoptr (GschedBuffer) narrow = gsched_buffer_new_from_npy (get_context (), file, "i4", NULL, NULL),
+                           half = gsched_buffer_new_from_npy (get_context (), file, "f16", NULL, NULL);
 
   if (own != NULL)
     g_bytes_unref (gsched_buffer_read (own, NULL, error));

@@ -287,7 +287,7 @@ play_round (GschedScheduler *scheduler, GschedLaunch *doubling, int syncobj, gui
   g_autoptr (GschedBuffer) x = OK (gsched_buffer_new_from_dma_buf (the_context (), "u32", SHAPE (64), in, 0, ERROR));
   g_autoptr (GschedBuffer) y = OK (gsched_buffer_new_exportable (the_context (), "u32", SHAPE (64), NULL, ERROR));
   g_autoptr (GschedEvent) done =
-      OK (gsched_scheduler_get_event (scheduler, enqueue (scheduler, doubling, BUFFERS (x, y), NULL), ERROR));
+      OK (gsched_scheduler_export_event (scheduler, enqueue (scheduler, doubling, BUFFERS (x, y), NULL), ERROR));
   g_autoptr (GschedEvent) signalled = OK (gsched_event_signal_syncobj (done, syncobj, round, ERROR));
   g_autoptr (GschedEvent) point = OK (gsched_event_new_from_syncobj (the_context (), syncobj, round, NULL, ERROR)),
                           file = NULL;

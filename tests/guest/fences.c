@@ -32,7 +32,7 @@ bump_after (GschedEvent *event, GschedBuffer *x)
   GschedWorkOptions *options = after (OK (gsched_scheduler_import_event (scheduler, event, ERROR)));
 
   gsched_work_options_set_device (options, the_device);
-  return KEEP (gsched_scheduler_get_event (
+  return KEEP (gsched_scheduler_export_event (
       scheduler, enqueue (scheduler, new_launch ("bump", 1, 0), BUFFERS (x), options), ERROR));
 }
 

@@ -71,7 +71,10 @@ class Introspection(FolderCase):
         options.set_after([scheduler.import_event(gate)])
         scheduler.launch(launch, [x, y], options)
         ticket = scheduler.download(y, None)
-        self.assertGreaterEqual(scheduler.get_statistics().pending, 3)
+        statistics = scheduler.dup_statistics()
+        self.assertGreaterEqual(statistics.get_pending(), 3)
+        for spec in statistics.list_properties():
+            self.assertEqual(statistics.get_property(spec.name), getattr(statistics, "get_" + spec.name.replace("-", "_"))())
         gate.complete()
         np.testing.assert_array_equal(floats(scheduler.take_bytes(ticket, None)), [4.5] * 4)
 

@@ -51,10 +51,10 @@ after (guint64 ticket)
   return options;
 }
 
-GschedStatistics *
+const GschedCounts *
 statistics (GschedScheduler *scheduler)
 {
-  return keep_full (gsched_scheduler_get_statistics (scheduler), (GDestroyNotify) gsched_statistics_free);
+  return &GSCHED_STATISTICS (keep (gsched_scheduler_dup_statistics (scheduler)))->counts;
 }
 
 guint64
@@ -81,6 +81,6 @@ drain (GschedScheduler *scheduler)
 gboolean
 has_ended (GschedScheduler *scheduler, guint64 ticket)
 {
-  return gsched_event_wait_timeout (KEEP (gsched_scheduler_get_event (scheduler, ticket, ERROR)), PATIENCE_US, NULL,
+  return gsched_event_wait_timeout (KEEP (gsched_scheduler_export_event (scheduler, ticket, ERROR)), PATIENCE_US, NULL,
                                     NULL);
 }

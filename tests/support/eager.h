@@ -5,6 +5,7 @@
 
 #pragma once
 
+#include "gsched-statistics-private.h"
 #include "support/words.h"
 
 #define BUFFERS(...) (GschedBuffer *[]){ __VA_ARGS__ }, G_N_ELEMENTS (((GschedBuffer *[]){ __VA_ARGS__ }))
@@ -16,7 +17,7 @@ GschedLaunch *new_launch (const char *kernel, guint32 a, guint32 b);
 GschedWorkOptions *on (const char *device);
 GschedWorkOptions *with_priority (GschedPriority priority);
 GschedWorkOptions *after (guint64 ticket);
-GschedStatistics *statistics (GschedScheduler *scheduler);
+const GschedCounts *statistics (GschedScheduler *scheduler);
 
 /* Launches on the_device where @options is NULL. */
 guint64 enqueue (

@@ -169,7 +169,7 @@ class EagerWork : Case {
         scheduler.launch (launch, { y, x });
         yield scheduler.wait_all_async ();
         assert_scaled (x, 9);
-        assert (scheduler.get_statistics ().completed == 2);
+        assert (scheduler.dup_statistics ().completed == 2);
     }
 }
 

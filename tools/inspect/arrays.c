@@ -49,7 +49,7 @@ load_array (GschedContext *context, const char *path, const char *dtype, GError 
   if (image_format (path) != NULL || (g_file_test (path, G_FILE_TEST_IS_REGULAR) && !g_str_has_suffix (path, ".npy") &&
                                       gdk_pixbuf_get_file_info (path, NULL, NULL) != NULL))
     return load_image (context, file, error);
-  return gsched_buffer_new_from_npy (context, file, dtype, error);
+  return gsched_buffer_new_from_npy (context, file, dtype, interruption, error);
 }
 
 static void

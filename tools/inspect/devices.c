@@ -127,7 +127,7 @@ describe (GschedContext *context, gboolean measures_again, GError **error)
         return NULL;
       g_object_get (device, "calibrated", &is_calibrated, NULL);
       if (measures_again || !is_calibrated)
-        gsched_device_calibrate (device, NULL);
+        gsched_device_calibrate (device, interruption, NULL);
       json_object_set_object_member (devices, gsched_device_get_id (device), make_note (device));
     }
   machine = gsched_context_describe_machine (context);

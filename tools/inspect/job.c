@@ -76,7 +76,7 @@ static gboolean
 load_machine (Job *job, const Arguments *arguments, GError **error)
 {
   g_autoptr (GFile) file = g_file_new_for_path (arguments->machine);
-  g_autoptr (GschedMachine) whole = gsched_machine_new_from_file (file, error);
+  g_autoptr (GschedMachine) whole = gsched_machine_new_from_file (file, interruption, error);
   g_autoptr (GschedMachine) limited = NULL, chosen = NULL;
   g_auto (GStrv) devices = split_devices (arguments);
   guint64 limit;

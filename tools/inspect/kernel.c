@@ -11,16 +11,16 @@ list_args (GschedKernel *kernel)
   static const char *const accesses[] = { "unused", "read", "write", "read-write" };
   JsonArray *list = json_array_new ();
   guint set, binding;
-  gboolean is_uniform;
 
-  for (guint i = 0; gsched_kernel_get_arg_binding (kernel, i, &set, &binding, &is_uniform); i++)
+  for (guint i = 0; gsched_kernel_get_arg_binding (kernel, i, &set, &binding); i++)
     {
       JsonObject *arg = json_object_new ();
 
       json_object_set_string_member (arg, "name", gsched_kernel_get_arg_name (kernel, i));
       json_object_set_int_member (arg, "set", set);
       json_object_set_int_member (arg, "binding", binding);
-      json_object_set_string_member (arg, "kind", is_uniform ? "uniform" : "storage");
+      json_object_set_string_member (
+          arg, "kind", gsched_kernel_get_arg_kind (kernel, i) == GSCHED_ARG_KIND_UNIFORM ? "uniform" : "storage");
       json_object_set_string_member (arg, "access", accesses[gsched_kernel_get_arg_access (kernel, i)]);
       json_array_add_object_element (list, arg);
     }
@@ -83,7 +83,7 @@ command_kernel (const Arguments *arguments, GError **error)
   g_autoptr (GFile) file = g_file_new_for_path (arguments->operand);
   g_autofree char *name = g_filename_display_basename (arguments->operand);
   g_autoptr (GschedKernel) kernel =
-      gsched_kernel_new_from_file (name, file, (const char *const *) arguments->defines, error);
+      gsched_kernel_new_from_file (name, file, (const char *const *) arguments->defines, interruption, error);
   g_autoptr (JsonObject) report = json_object_new ();
   JsonArray *workgroup;
 

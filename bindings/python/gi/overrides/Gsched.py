@@ -227,7 +227,7 @@ class Buffer(Gsched.Buffer):
         """The same under asyncio. It takes its place in the order of submissions when it is first awaited."""
         scheduler = Gsched.Scheduler.new(self.props.context)
         ticket = scheduler.download(self)
-        await scheduler.get_event(ticket)
+        await scheduler.export_event(ticket)
         return _view(scheduler.take_bytes(ticket), self.dtype, self.shape)
 
 
@@ -464,7 +464,7 @@ class Scheduler(Gsched.Scheduler):
     """Each operation takes a WorkOptions, or the keywords `device`, `priority` and `after` (tickets and events)."""
 
     def __repr__(self) -> str:
-        statistics = self.get_statistics()
+        statistics = self.dup_statistics().props
         return f"<Gsched.Scheduler with {statistics.pending + statistics.executing} of {statistics.scheduled} operations left>"
 
     def _prepare(self, options: Gsched.WorkOptions | None, device: str | None = None, priority: Gsched.Priority | None = None,
