@@ -82,6 +82,7 @@ internal_sources = files(
   'base/gsched-files.c',
   'base/gsched-hazards.c',
   'base/gsched-suggest.c',
+  'base/gsched-text.c',
   'base/gsched-value.c',
   'compile/gsched-compilation.c',
   'compile/gsched-emission.c',

@@ -8,6 +8,7 @@
 #include <math.h>
 
 #include "base/gsched-files.h"
+#include "base/gsched-text.h"
 #include "io/gsched-json-guard.h"
 
 /* JSON-GLib keeps the last of two members with one name. */
@@ -66,26 +67,16 @@ parse_guarded (const GString *text, GError **error)
   return top != NULL ? json_object_ref (top) : NULL;
 }
 
-/* Windows editors write a byte order mark, and some of them UTF-16. */
 static char *
 decode (GBytes *bytes, GError **error)
 {
+  g_autoptr (GBytes) decoded = gsched_text_decode (bytes);
+  const char *data, *end;
   gsize size;
-  const char *data = g_bytes_get_data (bytes, &size), *end;
-  g_autofree char *converted = NULL;
 
-  if (size >= 2 && (memcmp (data, "\xff\xfe", 2) == 0 || memcmp (data, "\xfe\xff", 2) == 0))
-    {
-      data = converted = g_convert (data, (gssize) size, "UTF-8", "UTF-16", NULL, &size, NULL);
-      if (converted == NULL)
-        return gsched_fail_null (error, INVALID, "It starts as UTF-16 text, and is damaged");
-    }
-  else if (size >= 3 && memcmp (data, "\xef\xbb\xbf", 3) == 0)
-    {
-      data += 3;
-      size -= 3;
-    }
-
+  if (decoded == NULL)
+    return gsched_fail_null (error, INVALID, "It starts as UTF-16 text, and is damaged");
+  data = g_bytes_get_data (decoded, &size);
   if (size > GSCHED_MAX_JSON_BYTES)
     return gsched_fail_null (error, UNSUPPORTED, "It is larger than 1 GiB");
   if (size > 0 && !g_utf8_validate_len (data, size, &end))

@@ -9,6 +9,7 @@
 
 #include "base/gsched-cache.h"
 #include "base/gsched-files.h"
+#include "base/gsched-text.h"
 
 #define MAX_INCLUDE_DEPTH 32
 /* Files that include each other twice would otherwise be read 2³² times. */
@@ -32,13 +33,14 @@ typedef shaderc_compilation_result_t (*CompileFunc) (shaderc_compiler_t,
 static char *
 clean_text (const char *name, const char *text, gsize length, GError **error)
 {
-  if (length >= 3 && memcmp (text, "\xef\xbb\xbf", 3) == 0)
-    {
-      text += 3;
-      length -= 3;
-    }
+  g_autoptr (GBytes) saved = g_bytes_new_static (text, length);
+  g_autoptr (GBytes) decoded = gsched_text_decode (saved);
+
+  if (decoded == NULL)
+    return gsched_fail_null (error, SHADER, "%s starts as UTF-16 text, and is damaged", name);
+  text = g_bytes_get_data (decoded, &length);
   if (length > 0 && memchr (text, '\0', length) != NULL)
-    return gsched_fail_null (error, SHADER, "%s is not GLSL text: it holds a zero byte, as SPIR-V and UTF-16 do", name);
+    return gsched_fail_null (error, SHADER, "%s is not GLSL text: it holds a zero byte, as SPIR-V does", name);
   return g_utf8_make_valid (length > 0 ? text : "", (gssize) length);
 }
 

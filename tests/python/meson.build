@@ -20,7 +20,9 @@ if test_python.found() and introspection.allowed() and pixbuf_dep.found()
     'introspection': binding_env,
     'keywords': override_env,
     'packaging': test_env + {'GSCHED_BUILD': meson.project_build_root(), 'PYTHONDONTWRITEBYTECODE': '1'},
+    'released': binding_env,
     'reports': binding_env,
+    'user_files': binding_env,
     'waits': override_env,
   }
   if has_onnx and run_command(test_python, '-c', 'import onnx', check: false).returncode() == 0
