@@ -10,10 +10,11 @@
 #define BYTES (LENGTH * sizeof (guint32))
 /* Each round makes a new device, which takes the sanitizers long. They start at random, and skip. */
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
-#define STRIDE 7
+#define IS_SANITIZED TRUE
 #else
-#define STRIDE 1
+#define IS_SANITIZED FALSE
 #endif
+#define SANITIZED_STRIDE 7
 
 /* What a buffer must hold, if it can be read. */
 typedef struct
@@ -227,7 +228,7 @@ run_the_next_job (void)
 static void
 sweep (void (*job) (void), VkResult result)
 {
-  int stride = g_test_thorough () || result == VK_SUCCESS ? 1 : STRIDE, n_struck = 0;
+  int stride = IS_SANITIZED && !g_test_thorough () && result != VK_SUCCESS ? SANITIZED_STRIDE : 1, n_struck = 0;
 
   /* The shim counts leaked objects too, and the layer makes each round several times slower. */
   if (!g_test_thorough ())

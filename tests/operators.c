@@ -24,8 +24,8 @@ static const char *const movement[] = {
   "Concat u8:300 u8:3 u8:515 axis=0; Gather $ i64#817,-1,0,302; Pad $ pads=2,3 value=7",
   "Pad 3x4x5 pads=0,5,1,2,-1,9 mode=reflect; Pad $ pads=1,0,3,0,2,0 mode=wrap; Pad $ pads=0,0,2,1,0,0 mode=edge",
   "DepthToSpace 2x18x3x5 blocksize=3; Reshape $ shape=1,4,9,-1; DepthToSpace $ blocksize=2 mode=CRD",
-  "Resize 1x3x7x9 scales=1,1,2.5,0.7 mode=cubic antialias=1; Resize $ sizes=5,11 axes=2,3 mode=linear; Upsample $ "
-  "scales=1,2,1,3",
+  ("Resize 1x3x7x9 scales=1,1,2.5,0.7 mode=cubic antialias=1; Resize $ sizes=5,11 axes=2,3 mode=linear; "
+   "Upsample $ scales=1,2,1,3"),
   "Resize u8:5x3x4 sizes=9,2,4; Transpose $",
   NULL,
 };
@@ -41,8 +41,8 @@ static const char *const reductions[] = {
 };
 
 static const char *const windows[] = {
-  "Conv 2x6x13x11 10x3x3x2 10 group=2 strides=2,1 dilations=1,2 pads=1,0,2,3; Relu $; MaxPool $ kernel_shape=3,2 "
-  "strides=2,2 ceil_mode=1",
+  ("Conv 2x6x13x11 10x3x3x2 10 group=2 strides=2,1 dilations=1,2 pads=1,0,2,3; Relu $; "
+   "MaxPool $ kernel_shape=3,2 strides=2,2 ceil_mode=1"),
   "Conv 1x7x19x17 7x1x5x5 group=7 auto_pad=SAME_LOWER; BatchNormalization $ 7 7 7 +7; Add $ 1x7x19x17; HardSwish $",
   "Conv 1x130x7x7 67x130x3x3 67 pads=1,1,1,1; Relu $; Conv $ 33x67x1x1",
   "Conv 3x2x41 9x2x4 strides=3; AveragePool $ kernel_shape=4 pads=2,1 count_include_pad=1",

@@ -79,6 +79,7 @@ move_and_map (Shared *shared)
   g_autoptr (GschedMapping) mapping = OK (gsched_buffer_map (shared->x, GSCHED_ACCESS_READ, NULL, ERROR));
 
   g_assert_cmpuint (((const guint32 *) gsched_mapping_get_memory (mapping, NULL))[255], ==, 255);
+  g_assert_null (gsched_event_get_error (moved));
   gsched_context_trim (the_context ());
 }
 

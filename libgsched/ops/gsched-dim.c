@@ -301,8 +301,11 @@ gsched_dim_scale (GschedAlgebra *algebra, GschedDim a, float scale)
       whole = nextafterf (scale, INFINITY);
       gsched_algebra_guess (algebra);
     }
-  for (; whole != floor (whole); whole *= 2)
-    divisor *= 2;
+  while (whole != floor (whole))
+    {
+      whole *= 2;
+      divisor *= 2;
+    }
   return gsched_dim_affine (algebra, a, (gint64) whole, 0, divisor);
 }
 

@@ -52,10 +52,10 @@ refuse (GschedOpCall *call)
 }
 
 const GschedOpType gsched_folded_ops[] = {
-  { "Ceil", "X", "", GSCHED_OP_ANY, refuse },
-  { "Equal", "A B", "", GSCHED_OP_ANY, refuse },
-  { "Floor", "X", "", GSCHED_OP_ANY, refuse },
-  { "Where", "condition X Y", "", GSCHED_OP_ANY, refuse },
+  { "Ceil", "X", "", refuse, GSCHED_OP_ANY },
+  { "Equal", "A B", "", refuse, GSCHED_OP_ANY },
+  { "Floor", "X", "", refuse, GSCHED_OP_ANY },
+  { "Where", "condition X Y", "", refuse, GSCHED_OP_ANY },
   { NULL },
 };
 

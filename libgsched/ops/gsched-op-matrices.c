@@ -113,7 +113,7 @@ define_gemm (GschedOpCall *call)
 }
 
 const GschedOpType gsched_matrix_ops[] = {
-  { "Gemm", "A B C?", "alpha=1 beta=1 transA=0|1 transB=0|1", GSCHED_OP_FLOATS, define_gemm },
-  { "MatMul", "A B", "", GSCHED_OP_FLOATS, define_matmul },
+  { "Gemm", "A B C?", "alpha=1 beta=1 transA=0|1 transB=0|1", define_gemm, GSCHED_OP_FLOATS },
+  { "MatMul", "A B", "", define_matmul, GSCHED_OP_FLOATS },
   { NULL },
 };

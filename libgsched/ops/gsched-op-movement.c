@@ -303,13 +303,13 @@ define_pad (GschedOpCall *call)
 #define MOVE (GSCHED_OP_NUMBERS | GSCHED_OP_MOVES)
 
 const GschedOpType gsched_movement_ops[] = {
-  { "Concat", "X...", "axis", MOVE, define_concat },
-  { "DepthToSpace", "X", "blocksize mode=DCR|CRD", GSCHED_OP_NUMBERS, define_depth_to_space },
-  { "Expand", "X #shape", "shape", MOVE, define_expand },
-  { "Gather", "X indices", "axis=0", GSCHED_OP_ANY | GSCHED_OP_MOVES, define_gather },
-  { "Pad", "X #pads #value #axes", "pads value=0 axes mode=constant|reflect|edge|wrap", GSCHED_OP_NUMBERS, define_pad },
-  { "Slice", "X #starts #ends #axes #steps", "starts ends axes steps", MOVE, define_slice },
-  { "Split", "X #split", "split axis=0 num_outputs", MOVE, define_split },
-  { "Transpose", "X", "perm", MOVE, define_transpose },
+  { "Concat", "X...", "axis", define_concat, MOVE },
+  { "DepthToSpace", "X", "blocksize mode=DCR|CRD", define_depth_to_space, GSCHED_OP_NUMBERS },
+  { "Expand", "X #shape", "shape", define_expand, MOVE },
+  { "Gather", "X indices", "axis=0", define_gather, GSCHED_OP_ANY | GSCHED_OP_MOVES },
+  { "Pad", "X #pads #value #axes", "pads value=0 axes mode=constant|reflect|edge|wrap", define_pad, GSCHED_OP_NUMBERS },
+  { "Slice", "X #starts #ends #axes #steps", "starts ends axes steps", define_slice, MOVE },
+  { "Split", "X #split", "split axis=0 num_outputs", define_split, MOVE },
+  { "Transpose", "X", "perm", define_transpose, MOVE },
   { NULL },
 };

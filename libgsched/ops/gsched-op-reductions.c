@@ -227,14 +227,14 @@ define_lrn (GschedOpCall *call)
 #define REDUCTION "axes keepdims=1|0 noop_with_empty_axes=0|1"
 
 const GschedOpType gsched_reduction_ops[] = {
-  { "BatchNormalization", "X scale B mean var", "epsilon=1e-5 momentum spatial=1| training_mode=0|", GSCHED_OP_FLOATS,
-    define_batch_normalization },
-  { "GlobalAveragePool", "X", "", GSCHED_OP_FLOATS, define_global_average_pool },
-  { "InstanceNormalization", "X scale B", "epsilon=1e-5", GSCHED_OP_FLOATS, define_instance_normalization },
-  { "LRN", "X", "size alpha=0.0001 beta=0.75 bias=1", GSCHED_OP_FLOATS, define_lrn },
-  { "ReduceMax", "X #axes", REDUCTION, GSCHED_OP_FLOATS, define_reduction, MAXIMUM },
-  { "ReduceMean", "X #axes", REDUCTION, GSCHED_OP_FLOATS, define_reduction, MEAN },
-  { "ReduceSum", "X #axes", REDUCTION, GSCHED_OP_FLOATS, define_reduction, SUM },
-  { "Softmax", "X", "axis=-1 flatten=0|1", GSCHED_OP_FLOATS, define_softmax },
+  { "BatchNormalization", "X scale B mean var", "epsilon=1e-5 momentum spatial=1| training_mode=0|",
+    define_batch_normalization, GSCHED_OP_FLOATS },
+  { "GlobalAveragePool", "X", "", define_global_average_pool, GSCHED_OP_FLOATS },
+  { "InstanceNormalization", "X scale B", "epsilon=1e-5", define_instance_normalization, GSCHED_OP_FLOATS },
+  { "LRN", "X", "size alpha=0.0001 beta=0.75 bias=1", define_lrn, GSCHED_OP_FLOATS },
+  { "ReduceMax", "X #axes", REDUCTION, define_reduction, GSCHED_OP_FLOATS, MAXIMUM },
+  { "ReduceMean", "X #axes", REDUCTION, define_reduction, GSCHED_OP_FLOATS, MEAN },
+  { "ReduceSum", "X #axes", REDUCTION, define_reduction, GSCHED_OP_FLOATS, SUM },
+  { "Softmax", "X", "axis=-1 flatten=0|1", define_softmax, GSCHED_OP_FLOATS },
   { NULL },
 };

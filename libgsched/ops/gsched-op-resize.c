@@ -252,7 +252,7 @@ const GschedOpType gsched_resize_ops[] = {
     "half_pixel_for_nn|tf_crop_and_resize "
     "nearest_mode=round_prefer_floor|round_prefer_ceil|floor|ceil "
     "keep_aspect_ratio_policy=stretch|not_larger|not_smaller",
-    GSCHED_OP_NUMBERS, define_resize },
-  { "Upsample", "X #scales", "scales mode=nearest|linear|bilinear", GSCHED_OP_NUMBERS, define_upsample, 1 },
+    define_resize, GSCHED_OP_NUMBERS },
+  { "Upsample", "X #scales", "scales mode=nearest|linear|bilinear", define_upsample, GSCHED_OP_NUMBERS, 1 },
   { NULL },
 };

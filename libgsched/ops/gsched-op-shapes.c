@@ -177,14 +177,14 @@ define_shape (GschedOpCall *call)
 #define VIEW (GSCHED_OP_ANY | GSCHED_OP_MOVES)
 
 const GschedOpType gsched_shape_ops[] = {
-  { "Constant", "", "value shape dtype=" GSCHED_OP_DTYPES, GSCHED_OP_ANY, define_constant },
-  { "ConstantOfShape", "#shape", "shape value=0 dtype=" GSCHED_OP_DTYPES, GSCHED_OP_ANY, define_constant_of_shape },
-  { "Dropout", "X ratio? #training_mode", "ratio seed training_mode=0|", VIEW, define_identity },
-  { "Flatten", "X", "axis=1", VIEW, define_flatten },
-  { "Identity", "X", "", VIEW, define_identity },
-  { "Reshape", "X #shape", "shape allowzero=0|1", VIEW, define_reshape },
-  { "Shape", "X", "start=0 end", GSCHED_OP_ANY, define_shape },
-  { "Squeeze", "X #axes", "axes", VIEW, define_squeeze },
-  { "Unsqueeze", "X #axes", "axes", VIEW, define_unsqueeze },
+  { "Constant", "", "value shape dtype=" GSCHED_OP_DTYPES, define_constant, GSCHED_OP_ANY },
+  { "ConstantOfShape", "#shape", "shape value=0 dtype=" GSCHED_OP_DTYPES, define_constant_of_shape, GSCHED_OP_ANY },
+  { "Dropout", "X ratio? #training_mode", "ratio seed training_mode=0|", define_identity, VIEW },
+  { "Flatten", "X", "axis=1", define_flatten, VIEW },
+  { "Identity", "X", "", define_identity, VIEW },
+  { "Reshape", "X #shape", "shape allowzero=0|1", define_reshape, VIEW },
+  { "Shape", "X", "start=0 end", define_shape, GSCHED_OP_ANY },
+  { "Squeeze", "X #axes", "axes", define_squeeze, VIEW },
+  { "Unsqueeze", "X #axes", "axes", define_unsqueeze, VIEW },
   { NULL },
 };

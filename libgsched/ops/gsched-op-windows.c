@@ -231,11 +231,11 @@ define_convolution (GschedOpCall *call)
 #define WINDOW "kernel_shape strides dilations pads auto_pad=NOTSET|SAME_UPPER|SAME_LOWER|VALID"
 
 const GschedOpType gsched_window_ops[] = {
-  { "AveragePool", "X", WINDOW " ceil_mode=0|1 count_include_pad=0|1", GSCHED_OP_FLOATS, define_pool },
-  { "Conv", "X W B?", WINDOW " group=1", GSCHED_OP_FLOATS, define_convolution },
-  { "ConvTranspose", "X W B?", WINDOW " group=1 output_padding output_shape", GSCHED_OP_FLOATS, define_convolution,
+  { "AveragePool", "X", WINDOW " ceil_mode=0|1 count_include_pad=0|1", define_pool, GSCHED_OP_FLOATS },
+  { "Conv", "X W B?", WINDOW " group=1", define_convolution, GSCHED_OP_FLOATS },
+  { "ConvTranspose", "X W B?", WINDOW " group=1 output_padding output_shape", define_convolution, GSCHED_OP_FLOATS,
     GSCHED_HEAD_TRANSPOSES },
-  { "MaxPool", "X", WINDOW " ceil_mode=0|1 storage_order=0|1", GSCHED_OP_FLOATS, define_pool,
+  { "MaxPool", "X", WINDOW " ceil_mode=0|1 storage_order=0|1", define_pool, GSCHED_OP_FLOATS,
     GSCHED_HEAD_TAKES_MAXIMUM },
   { NULL },
 };

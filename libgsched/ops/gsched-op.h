@@ -57,8 +57,8 @@ struct _GschedOpType
   const char *args;
   /* "perm axis=1 mode=edge|wrap": names, with a default or with all the choices, of which the first is the default. */
   const char *attributes;
-  GschedOpFlags flags;
   gboolean (*define) (GschedOpCall *call);
+  GschedOpFlags flags;
   int variant; /* for a function that serves several operators */
 };
 

@@ -6,7 +6,7 @@ generated_sources += gnome.compile_resources(
   extra_args: ['--internal'],
 )
 
-ops_args = cc.get_supported_arguments('-fno-math-errno', '-fno-trapping-math', '-ftree-vectorize', '-fvect-cost-model=dynamic')
+ops_args = cc.get_supported_arguments('-fno-math-errno', '-fno-trapping-math', '-ftree-vectorize')
 
 # gsched has workers of its own, so it prefers Debian's build without threads, which lies beside the default one.
 cblas_dep = dependency('openblas', required: get_option('cblas'))

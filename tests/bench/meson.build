@@ -43,7 +43,9 @@ gsched_bench = executable(
   kwargs: test_program + {'dependencies': [private_deps, dependency('vulkan'), rivals['rival-openmp.c']]},
 )
 benchmark('gsched-bench', gsched_bench, timeout: 3600, verbose: true)
-test('bench', gsched_bench, args: '--quick', suite: 'bench', timeout: 600)
+if get_option('b_sanitize') == 'none'
+  test('bench', gsched_bench, args: '--quick', suite: 'bench', timeout: 600)
+endif
 
 benchmark(
   'main-thread',

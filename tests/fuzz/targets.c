@@ -136,9 +136,14 @@ static gboolean
 read_npy (GFile *file, GError **error)
 {
   g_autoptr (GschedBuffer) own = gsched_buffer_new_from_npy (get_context (), file, NULL, NULL, error);
-  g_autoptr (GschedBuffer) narrow = gsched_buffer_new_from_npy (get_context (), file, "i4", NULL, NULL),
-                           half = gsched_buffer_new_from_npy (get_context (), file, "f16", NULL, NULL);
+  static const char *const other_dtypes[] = { "i4", "f16" };
 
+  for (gsize i = 0; i < G_N_ELEMENTS (other_dtypes); i++)
+    {
+      GschedBuffer *converted = gsched_buffer_new_from_npy (get_context (), file, other_dtypes[i], NULL, NULL);
+
+      g_clear_object (&converted);
+    }
   if (own != NULL)
     g_bytes_unref (gsched_buffer_read (own, NULL, error));
   return own != NULL;

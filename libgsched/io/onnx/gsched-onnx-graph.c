@@ -210,11 +210,15 @@ add_all (const Builder *self, GError **error)
 static GschedGraph *
 build (Builder builder, GError **error)
 {
-  g_autoptr (GschedGraph) graph = builder.graph = gsched_graph_new ();
-  g_autoptr (GHashTable) outputs = builder.outputs = g_hash_table_new (g_str_hash, g_str_equal);
-  g_autoptr (GHashTable) dimensions = builder.dimensions = g_hash_table_new (g_str_hash, g_str_equal);
-  g_autoptr (GHashTable) taken = builder.taken = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
+  g_autoptr (GschedGraph) graph = gsched_graph_new ();
+  g_autoptr (GHashTable) outputs = g_hash_table_new (g_str_hash, g_str_equal);
+  g_autoptr (GHashTable) dimensions = g_hash_table_new (g_str_hash, g_str_equal);
+  g_autoptr (GHashTable) taken = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
 
+  builder.graph = graph;
+  builder.outputs = outputs;
+  builder.dimensions = dimensions;
+  builder.taken = taken;
   return add_all (&builder, error) ? g_steal_pointer (&graph) : NULL;
 }
 

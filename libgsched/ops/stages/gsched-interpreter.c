@@ -94,11 +94,15 @@ load (const GschedPath *path, gconstpointer memory, gint64 first, gint64 count, 
 
       if (path->dtype->bits == 8)
         EACH (run.length)
-      to[i] = ((const guint8 *) memory)[run.place + i * run.stride];
-      else if (run.stride == 1 &&
-               run.length == count) return (const GschedLanes *) ((const gint32 *) memory + run.place);
-      else if (run.stride == 0) EACH (run.length) to[i] = ((const gint32 *) memory)[run.place];
-      else EACH (run.length) to[i] = ((const gint32 *) memory)[run.place + i * run.stride];
+          to[i] = ((const guint8 *) memory)[run.place + i * run.stride];
+      else if (run.stride == 1 && run.length == count)
+        return (const GschedLanes *) ((const gint32 *) memory + run.place);
+      else if (run.stride == 0)
+        EACH (run.length)
+          to[i] = ((const gint32 *) memory)[run.place];
+      else
+        EACH (run.length)
+          to[i] = ((const gint32 *) memory)[run.place + i * run.stride];
       done += run.length;
     }
   return lanes;
@@ -114,9 +118,12 @@ store (const GschedPath *path, gpointer memory, gint64 first, gint64 count, cons
 
       if (path->dtype->bits == 8)
         EACH (run.length)
-      ((guint8 *) memory)[run.place + i * run.stride] = from[i];
-      else if (run.stride == 1) memcpy ((gint32 *) memory + run.place, from, run.length * sizeof *from);
-      else EACH (run.length) ((gint32 *) memory)[run.place + i * run.stride] = from[i];
+          ((guint8 *) memory)[run.place + i * run.stride] = from[i];
+      else if (run.stride == 1)
+        memcpy ((gint32 *) memory + run.place, from, run.length * sizeof *from);
+      else
+        EACH (run.length)
+          ((gint32 *) memory)[run.place + i * run.stride] = from[i];
       done += run.length;
     }
 }
@@ -143,10 +150,10 @@ to_int (float a)
 
 #define COMPUTE(Type, member, expression)                                                                              \
   EACH (count)                                                                                                         \
-  {                                                                                                                    \
-    G_GNUC_UNUSED Type a = first->member[i], b = second->member[i];                                                    \
-    to->member[i] = (expression);                                                                                      \
-  }
+    {                                                                                                                  \
+      G_GNUC_UNUSED Type a = first->member[i], b = second->member[i];                                                  \
+      to->member[i] = (expression);                                                                                    \
+    }
 
 #define DEFINE_ARITHMETIC(name, floats, integers)                                                                      \
   static void compute_##name (gboolean is_float, const GschedLanes *restrict first,                                    \
@@ -166,15 +173,25 @@ compute (const GschedInstruction *instruction, const GschedLanes *const *values,
 #define LIST_ARITHMETIC(name, floats, integers) [GSCHED_CODE_##name] = compute_##name,
   static __typeof__ (compute_ADD) *const arithmetic[] = { GSCHED_FOR_EACH_ARITHMETIC (LIST_ARITHMETIC) };
   gint32 bits = (gint32) instruction->bits;
+  const GschedLanes *first;
 
   if (instruction->code == GSCHED_CODE_LITERAL)
+    {
+      EACH (count)
+        to->i[i] = bits;
+      return;
+    }
+  first = values[instruction->a];
+  g_assert (first != NULL);
+  if (instruction->code == GSCHED_CODE_TO_FLOAT)
     EACH (count)
-  to->i[i] = bits;
-  else if (instruction->code == GSCHED_CODE_TO_FLOAT) EACH (count) to->f[i] = (float) values[instruction->a]->i[i];
-  else if (instruction->code == GSCHED_CODE_TO_INT) EACH (count) to->i[i] = to_int (values[instruction->a]->f[i]);
-  else arithmetic[instruction->code](instruction->is_float, values[instruction->a],
-                                     values[instruction->b != GSCHED_NONE ? instruction->b : instruction->a], to,
-                                     count);
+      to->f[i] = (float) first->i[i];
+  else if (instruction->code == GSCHED_CODE_TO_INT)
+    EACH (count)
+      to->i[i] = to_int (first->f[i]);
+  else
+    arithmetic[instruction->code](instruction->is_float, first,
+                                  instruction->b != GSCHED_NONE ? values[instruction->b] : first, to, count);
 }
 
 static void
