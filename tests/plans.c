@@ -144,7 +144,7 @@ TEST (a_changed_parameter_records_only_its_segment, ON_GPU)
   assert_ramp (x, 4410 + 4 * 1099 + 2 + 3 + 4 + 5, 1);
 }
 
-TEST (a_node_whose_buffer_keeps_changing_is_recorded_apart, ON_GPU)
+TEST (a_node_whose_buffer_keeps_changing_is_recorded_apart, ON_GPUS)
 {
   GschedBuffer *y = ramp (64, 0, 0);
   guint64 n_recordings = 0;
@@ -157,6 +157,7 @@ TEST (a_node_whose_buffer_keeps_changing_is_recorded_apart, ON_GPU)
     OK (gsched_operation_set_cost (node ("bump y"), NULL, 1, ERROR));
   plan = compile ();
   OK (gsched_plan_bind (plan, "y", y, ERROR));
+  finish (KEEP (gsched_buffer_prefetch (y, device ("gpu0"), ERROR)));
   for (guint32 i = 0; i < 6; i++)
     {
       finish (KEEP (gsched_buffer_prefetch (feed (plan, "x", i, 1), device ("gpu0"), ERROR)));

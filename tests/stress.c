@@ -8,6 +8,7 @@
 #include <stdatomic.h>
 
 #include "support/eager.h"
+#include "support/shim.h"
 
 #define N_THREADS 8
 
@@ -319,4 +320,27 @@ TEST (nothing_wakes_when_idle, ON_STAGED)
   g_main_context_query (g_main_context_default (), priority, &timeout, fds, G_N_ELEMENTS (fds));
   g_main_context_release (NULL);
   g_assert_cmpint (timeout, ==, -1);
+}
+
+/* If NVIDIA's driver is unloaded with each context, it soon fails to load, and is reported to misnumber subgroups. */
+TEST (contexts_come_and_go, ON_GPU)
+{
+  the_flags &= ~GSCHED_DEBUG_VALIDATE;
+  for (int round = 0; round < 50; round++)
+    {
+      GschedKernel *kernel =
+          glsl (quoted ("#version 450\n#extension GL_KHR_shader_subgroup_basic : require\n"
+                        "layout (local_size_x = 4) in;\nlayout (binding = 0) buffer Y { uint y[]; };\n"
+                        "void main () { y[gl_LocalInvocationID.x] = gl_SubgroupInvocationID + %du; }",
+                        round));
+      const guint32 *lanes;
+
+      outputs ("y", 4);
+      OK (gsched_operation_set_size (launch (kernel, "y"), STRINGS ("4"), ERROR));
+      lanes = contents (output (submit (compile ()), "y"));
+      for (int i = 0; i < 4; i++)
+        g_assert_cmpuint (lanes[i], ==, round + i);
+      drop_everything ();
+      ITERATE_UNTIL (shim.n_live_objects == 0);
+    }
 }

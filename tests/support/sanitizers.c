@@ -4,7 +4,7 @@
  */
 
 #include <dlfcn.h>
-#include <glib.h>
+#include <glib-object.h>
 
 #define EXPORTED __attribute__ ((visibility ("default")))
 
@@ -52,6 +52,17 @@ EXPORTED void (g_mutex_unlock) (GMutex *mutex)
 {
   __tsan_release (mutex);
   real_unlock (mutex);
+}
+
+/* GLib allocates a static GRWLock on its first use, and publishes it out of ThreadSanitizer's sight. */
+__attribute__ ((constructor)) static void
+use_static_locks (void)
+{
+  GWeakRef reference;
+
+  g_error_free (g_error_new_literal (G_FILE_ERROR, 0, ""));
+  g_weak_ref_init (&reference, NULL);
+  g_weak_ref_clear (&reference);
 }
 
 static void

@@ -6,7 +6,6 @@
 #include "support/layer.h"
 
 #include <dlfcn.h>
-#include <link.h>
 #include <pthread.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
@@ -65,26 +64,11 @@ find_in_chain (gpointer head, VkStructureType type)
   return item;
 }
 
-static int
-list_driver (struct dl_phdr_info *library, size_t size, void *paths)
-{
-  if (strstr (library->dlpi_name, "libvulkan_") != NULL || strstr (library->dlpi_name, "libVkLayer") != NULL)
-    g_ptr_array_add (paths, (char *) library->dlpi_name);
-  return 0;
-}
-
-/* Drivers and layers stay loaded, so that LeakSanitizer can see their globals and their names. */
 static VkResult
 CreateInstance (const VkInstanceCreateInfo *info, const VkAllocationCallbacks *callbacks, VkInstance *instance)
 {
-  VkResult result = real.CreateInstance (info, callbacks, instance);
-  g_autoptr (GPtrArray) paths = g_ptr_array_new ();
-
   shim.n_instances++;
-  dl_iterate_phdr (list_driver, paths);
-  for (guint i = 0; i < paths->len; i++)
-    dlopen (paths->pdata[i], RTLD_LAZY | RTLD_NOLOAD);
-  return result;
+  return real.CreateInstance (info, callbacks, instance);
 }
 
 /* Only the best device is listed, so that tests know what gpu1 is. */

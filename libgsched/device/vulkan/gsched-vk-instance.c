@@ -5,6 +5,7 @@
  */
 
 #include <dlfcn.h>
+#include <link.h>
 
 #include "device/vulkan/gsched-vk.h"
 
@@ -229,6 +230,28 @@ gsched_vulkan_new (GschedDebugFlags debug, GError **error)
   return g_steal_pointer (&vulkan);
 }
 
+static int
+list_driver (struct dl_phdr_info *library, size_t size, void *paths)
+{
+  static const char *const marks[] = { "/libvulkan_", "/libVkLayer", "/libnvidia-", "_nvidia.so" };
+
+  for (gsize i = 0; i < G_N_ELEMENTS (marks); i++)
+    if (strstr (library->dlpi_name, marks[i]) != NULL)
+      g_ptr_array_add (paths, g_strdup (library->dlpi_name));
+  return 0;
+}
+
+/* The loader unloads drivers with their last instance. NVIDIA's can be loaded again only a few dozen times. */
+static void
+keep_drivers_loaded (void)
+{
+  g_autoptr (GPtrArray) paths = g_ptr_array_new_with_free_func (g_free);
+
+  dl_iterate_phdr (list_driver, paths);
+  for (guint i = 0; i < paths->len; i++)
+    dlopen (paths->pdata[i], RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
+}
+
 void
 gsched_vulkan_free (GschedVulkan *vulkan)
 {
@@ -240,7 +263,10 @@ gsched_vulkan_free (GschedVulkan *vulkan)
   if (vulkan->messenger != VK_NULL_HANDLE)
     vulkan->DestroyDebugUtilsMessengerEXT (vulkan->instance, vulkan->messenger, NULL);
   if (vulkan->instance != NULL)
-    vulkan->DestroyInstance (vulkan->instance, NULL);
+    {
+      keep_drivers_loaded ();
+      vulkan->DestroyInstance (vulkan->instance, NULL);
+    }
   g_ptr_array_unref (vulkan->adapters);
   g_free (vulkan);
 }
