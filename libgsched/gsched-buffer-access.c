@@ -242,12 +242,15 @@ gsched_buffer_save_npy (GschedBuffer *self, GFile *file, GCancellable *cancellab
 /**
  * gsched_buffer_map:
  * @self: a buffer
- * @access: what the caller will do; with only %GSCHED_ACCESS_WRITE it is to write every byte
+ * @access: what the caller will do
  * @cancellable: (nullable): ends the wait
  * @error: return location for an error
  *
  * Waits as [method@Gsched.Event.wait] does for earlier work on the buffer, and lends its bytes to the
  * caller. Later work that conflicts with @access waits until the mapping ends.
+ *
+ * Bytes that the caller does not write keep their values. With only %GSCHED_ACCESS_WRITE, a buffer that
+ * failed work has marked counts as good again, so the caller is then to write all of it.
  *
  * Returns: (transfer full): the mapping
  */

@@ -171,7 +171,7 @@ gsched_context_get_property (GObject *object, guint id, GValue *value, GParamSpe
       g_value_set_flags (value, options->debug);
       break;
     case PROP_MEMORY_LIMIT:
-      g_value_set_uint64 (value, options->memory_limit);
+      g_value_set_uint64 (value, MIN (options->memory_limit, GSCHED_NO_LIMIT));
       break;
     case PROP_N_WORKERS:
       g_value_set_uint (value, options->n_workers);
@@ -250,11 +250,11 @@ gsched_context_class_init (GschedContextClass *klass)
   /**
    * GschedContext:memory-limit:
    *
-   * The most bytes that each GPU's own pool starts with as its budget.
+   * The most bytes that each GPU's own pool starts with as its budget, or %GSCHED_NO_LIMIT.
    */
   g_object_class_install_property (
       object_class, PROP_MEMORY_LIMIT,
-      g_param_spec_uint64 ("memory-limit", NULL, NULL, 0, G_MAXUINT64, G_MAXUINT64, flags));
+      g_param_spec_uint64 ("memory-limit", NULL, NULL, 0, G_MAXUINT64, GSCHED_NO_LIMIT, flags));
 
   /**
    * GschedContext:n-workers:

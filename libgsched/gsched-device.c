@@ -33,9 +33,6 @@ enum
   PROP_CALIBRATED,
   PROP_LAUNCH_US,
   PROP_BYTES_PER_US,
-  PROP_N_SUBMISSIONS,
-  PROP_N_RECORDINGS,
-  PROP_N_ALLOCATIONS,
 };
 
 static guint lost_signal;
@@ -113,15 +110,6 @@ gsched_device_get_property (GObject *object, guint id, GValue *value, GParamSpec
     case PROP_LAUNCH_US:
     case PROP_BYTES_PER_US:
       get_speed (unit, id, value);
-      break;
-    case PROP_N_SUBMISSIONS:
-      g_value_set_uint64 (value, backend != NULL ? backend->n_submissions : 0);
-      break;
-    case PROP_N_RECORDINGS:
-      g_value_set_uint64 (value, backend != NULL ? backend->n_recordings : 0);
-      break;
-    case PROP_N_ALLOCATIONS:
-      g_value_set_uint64 (value, backend != NULL ? backend->n_blocks : 0);
       break;
     default:
       G_OBJECT_WARN_INVALID_PROPERTY_ID (object, id, pspec);
@@ -232,34 +220,6 @@ install_state (GObjectClass *klass)
 }
 
 static void
-install_counters (GObjectClass *klass)
-{
-  /**
-   * GschedDevice:n-submissions:
-   *
-   * How many submissions the device has had. It is not notified.
-   */
-  g_object_class_install_property (klass, PROP_N_SUBMISSIONS,
-                                   g_param_spec_uint64 ("n-submissions", NULL, NULL, 0, G_MAXUINT64, 0, READABLE));
-
-  /**
-   * GschedDevice:n-recordings:
-   *
-   * How many command buffers have been recorded for the device. It is not notified.
-   */
-  g_object_class_install_property (klass, PROP_N_RECORDINGS,
-                                   g_param_spec_uint64 ("n-recordings", NULL, NULL, 0, G_MAXUINT64, 0, READABLE));
-
-  /**
-   * GschedDevice:n-allocations:
-   *
-   * How many blocks of memory the driver has been asked for. It is not notified.
-   */
-  g_object_class_install_property (klass, PROP_N_ALLOCATIONS,
-                                   g_param_spec_uint64 ("n-allocations", NULL, NULL, 0, G_MAXUINT64, 0, READABLE));
-}
-
-static void
 gsched_device_class_init (GschedDeviceClass *klass)
 {
   GObjectClass *object_class = G_OBJECT_CLASS (klass);
@@ -268,7 +228,6 @@ gsched_device_class_init (GschedDeviceClass *klass)
   object_class->get_property = gsched_device_get_property;
   install_identity (object_class);
   install_state (object_class);
-  install_counters (object_class);
 
   /**
    * GschedDevice::lost:
@@ -487,7 +446,7 @@ gsched_device_has_feature (GschedDevice *self, const char *feature)
  * @limit: (out): return location for the limit
  * @error: return location for an error
  *
- * Gets one of the device's limits. The CPU has an alignment of 1, and %G_MAXUINT64 for the others.
+ * Gets one of the device's limits. The CPU has an alignment of 1, and %GSCHED_NO_LIMIT for the others.
  *
  * Returns: whether there is a limit of that name
  */
@@ -505,7 +464,7 @@ gsched_device_get_limit (GschedDevice *self, const char *name, guint64 *limit, G
   for (guint index = 0; index < GSCHED_N_LIMITS; index++)
     if (g_str_equal (gsched_limit_name (index), name))
       {
-        *limit = *gsched_limit_at (&limits, index);
+        *limit = MIN (*gsched_limit_at (&limits, index), GSCHED_NO_LIMIT);
         return TRUE;
       }
   return gsched_fail (error, NOT_FOUND, "There is no limit “%s”", name);

@@ -84,13 +84,15 @@ typedef enum
 
 /**
  * GschedArgKind:
+ * @GSCHED_ARG_KIND_NONE: there is no such argument
  * @GSCHED_ARG_KIND_STORAGE: a storage buffer, or the memory of a C function
  * @GSCHED_ARG_KIND_UNIFORM: a uniform buffer
  *
- * What a kernel's argument is bound as. Later versions may add kinds.
+ * What a kernel's argument is bound as.
  */
 typedef enum
 {
+  GSCHED_ARG_KIND_NONE,
   GSCHED_ARG_KIND_STORAGE,
   GSCHED_ARG_KIND_UNIFORM,
 } GschedArgKind;

@@ -116,9 +116,9 @@ gsched_kernel_get_arg_binding (GschedKernel *self, guint index, guint *set, guin
 GschedArgKind
 gsched_kernel_get_arg_kind (GschedKernel *self, guint index)
 {
-  return index < gsched_kernel_get_n_args (self) && peek_code (self)->bindings->data[index].uniform
-             ? GSCHED_ARG_KIND_UNIFORM
-             : GSCHED_ARG_KIND_STORAGE;
+  if (index >= gsched_kernel_get_n_args (self))
+    return GSCHED_ARG_KIND_NONE;
+  return peek_code (self)->bindings->data[index].uniform ? GSCHED_ARG_KIND_UNIFORM : GSCHED_ARG_KIND_STORAGE;
 }
 
 static char **

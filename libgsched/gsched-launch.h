@@ -1,4 +1,4 @@
-/* A kernel with its arguments, for a scheduler.
+/* A kernel with its size and values, for a scheduler.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */

@@ -70,7 +70,7 @@ gsched_memory_pool_get_property (GObject *object, guint id, GValue *value, GPara
       g_value_set_enum (value, gsched_memory_pool_get_kind (self));
       break;
     case PROP_BUDGET:
-      g_value_set_uint64 (value, get_usage (self).budget);
+      g_value_set_uint64 (value, gsched_memory_pool_get_budget (self));
       break;
     case PROP_USED:
       g_value_set_uint64 (value, get_usage (self).used);
@@ -118,7 +118,7 @@ gsched_memory_pool_class_init (GschedMemoryPoolClass *klass)
    * GschedMemoryPool:budget:
    *
    * The most bytes that may be in use at once. Plans that are compiled later keep within it.
-   * The file pool has none.
+   * The file pool's is %GSCHED_NO_LIMIT.
    */
   g_object_class_install_property (object_class, PROP_BUDGET,
                                    g_param_spec_uint64 ("budget", NULL, NULL, 0, G_MAXUINT64, 0,
@@ -193,7 +193,7 @@ gsched_memory_pool_get_budget (GschedMemoryPool *self)
 {
   g_return_val_if_fail (GSCHED_IS_MEMORY_POOL (self), 0);
 
-  return get_usage (self).budget;
+  return MIN (get_usage (self).budget, GSCHED_NO_LIMIT);
 }
 
 /**

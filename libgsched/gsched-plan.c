@@ -365,20 +365,30 @@ gsched_plan_get_node_device (GschedPlan *self, const char *node, GError **error)
  * gsched_plan_get_peak_bytes:
  * @self: a plan
  * @device: a device's id
+ * @bytes: (out): return location for the bytes, which are 0 for a device that gets no work
+ * @error: return location for an error
  *
  * Tells how much of a device's pool one run needs, with its inputs and outputs.
  *
- * Returns: the bytes, or 0 for a device that the plan does not use
+ * Returns: whether the plan was made for a machine with that device
  */
-guint64
-gsched_plan_get_peak_bytes (GschedPlan *self, const char *device)
+gboolean
+gsched_plan_get_peak_bytes (GschedPlan *self, const char *device, guint64 *bytes, GError **error)
 {
-  const GschedCompilation *compilation = gsched_plan_get_compilation (self, NULL);
+  const GschedCompilation *compilation = gsched_plan_get_compilation (self, error);
 
-  for (guint index = 0; compilation != NULL && index < compilation->model->n_devices; index++)
-    if (g_strcmp0 (compilation->model->ids[index], device) == 0)
-      return compilation->schedule->peak_bytes[gsched_own_pool (index)];
-  return 0;
+  g_return_val_if_fail (bytes != NULL, FALSE);
+
+  *bytes = 0;
+  if (compilation == NULL || !gsched_check_name (device, "device", error))
+    return FALSE;
+  for (guint index = 0; index < compilation->model->n_devices; index++)
+    if (g_str_equal (compilation->model->ids[index], device))
+      {
+        *bytes = compilation->schedule->peak_bytes[gsched_own_pool (index)];
+        return TRUE;
+      }
+  return gsched_fail (error, NOT_FOUND, "The plan knows no device “%s”", device);
 }
 
 /**

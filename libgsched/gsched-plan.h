@@ -39,7 +39,7 @@ const gint64 *gsched_plan_get_shape (GschedPlan *self, const char *name, gsize *
 GSCHED_AVAILABLE_IN_ALL
 const char *gsched_plan_get_node_device (GschedPlan *self, const char *node, GError **error);
 GSCHED_AVAILABLE_IN_ALL
-guint64 gsched_plan_get_peak_bytes (GschedPlan *self, const char *device);
+gboolean gsched_plan_get_peak_bytes (GschedPlan *self, const char *device, guint64 *bytes, GError **error);
 GSCHED_AVAILABLE_IN_ALL
 double gsched_plan_get_makespan_us (GschedPlan *self);
 GSCHED_AVAILABLE_IN_ALL

@@ -35,4 +35,11 @@ typedef struct _GschedStatistics GschedStatistics;
 typedef struct _GschedTensor GschedTensor;
 typedef struct _GschedWorkOptions GschedWorkOptions;
 
+/**
+ * GSCHED_NO_LIMIT:
+ *
+ * Stands for a limit or a budget that there is not. It is the largest integer that every language holds exactly.
+ */
+#define GSCHED_NO_LIMIT G_GUINT64_CONSTANT (9007199254740991)
+
 G_END_DECLS

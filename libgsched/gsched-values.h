@@ -11,26 +11,38 @@
 
 #include "gsched-types.h"
 
+#if defined(__cplusplus)
+/* C++ has no compound literals. */
+#define _GSCHED_VALUE(type, member, content)                                                                           \
+  (&static_cast<const GValue &> ([&] {                                                                                 \
+    GValue gsched_value_ = { type, {} };                                                                               \
+    gsched_value_.data[0].member = (content);                                                                          \
+    return gsched_value_;                                                                                              \
+  }()))
+#else
+#define _GSCHED_VALUE(type, member, content) (&(const GValue){ type, { { .member = (content) } } })
+#endif
+
 /**
  * GSCHED_INT:
  * @number: an integer
  *
- * A `const GValue *` that holds an integer, and lasts to the end of the block.
+ * A `const GValue *` that holds an integer, and lasts to the end of the block, or in C++ of the statement.
  */
-#define GSCHED_INT(number) (&(const GValue){ G_TYPE_INT64, { { .v_int64 = (number) } } })
+#define GSCHED_INT(number) _GSCHED_VALUE (G_TYPE_INT64, v_int64, number)
 
 /**
  * GSCHED_DOUBLE:
  * @number: a number
  *
- * A `const GValue *` that holds a double, and lasts to the end of the block.
+ * A `const GValue *` that holds a double, and lasts to the end of the block, or in C++ of the statement.
  */
-#define GSCHED_DOUBLE(number) (&(const GValue){ G_TYPE_DOUBLE, { { .v_double = (number) } } })
+#define GSCHED_DOUBLE(number) _GSCHED_VALUE (G_TYPE_DOUBLE, v_double, number)
 
 /**
  * GSCHED_TEXT:
  * @text: an expression, or a list such as `"w, h"`
  *
- * A `const GValue *` that holds text, and lasts to the end of the block.
+ * A `const GValue *` that holds text, and lasts to the end of the block, or in C++ of the statement.
  */
-#define GSCHED_TEXT(text) (&(const GValue){ G_TYPE_STRING, { { .v_pointer = (char *) (text) } } })
+#define GSCHED_TEXT(text) _GSCHED_VALUE (G_TYPE_STRING, v_pointer, (char *) (text))

@@ -36,6 +36,8 @@ TEST (access_comes_from_what_the_code_does, ONCE)
                       "void main () { b[0] = a[0] + b.length (); c[0]++; atomicAdd (d[0], 1u); twice (f[0]); }");
 
   g_assert_cmpuint (gsched_kernel_get_n_args (kernel), ==, G_N_ELEMENTS (expected));
+  g_assert_cmpint (gsched_kernel_get_arg_kind (kernel, 5), ==, GSCHED_ARG_KIND_STORAGE);
+  g_assert_cmpint (gsched_kernel_get_arg_kind (kernel, 6), ==, GSCHED_ARG_KIND_NONE);
   for (guint i = 0; i < G_N_ELEMENTS (expected); i++)
     g_assert_cmpint (gsched_kernel_get_arg_access (kernel, i), ==, expected[i]);
   g_assert_cmpuint (gsched_kernel_get_workgroup_size (kernel, 0), ==, 64);

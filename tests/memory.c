@@ -23,6 +23,16 @@ prefetch (GschedBuffer *buffer, const char *id)
   finish (event);
 }
 
+static guint64
+peak_bytes (GschedPlan *plan, const char *id)
+{
+  guint64 bytes;
+
+  FAILS (gsched_plan_get_peak_bytes (plan, "gpu", &bytes, ERROR), NOT_FOUND, "no device “gpu”");
+  OK (gsched_plan_get_peak_bytes (plan, id, &bytes, ERROR));
+  return bytes;
+}
+
 TEST (a_dropped_input_lasts_until_its_reader_ends, ON_EACH)
 {
   GschedBuffer *x, *z;
@@ -111,7 +121,7 @@ TEST (two_tensors_fit_a_pool_of_exactly_two, ON_GPUS)
   node ("sum x x y");
   plan = compile ();
   feed (plan, "x", 0, 1);
-  g_assert_cmpuint (gsched_plan_get_peak_bytes (plan, "gpu0"), ==, 2 * MIB);
+  g_assert_cmpuint (peak_bytes (plan, "gpu0"), ==, 2 * MIB);
   for (int i = 0; i < 3; i++)
     assert_ramp (output (submit (plan), "y"), 0, 2);
   g_assert_cmpuint (gsched_memory_pool_get_peak (pool_of ("gpu0")), ==, 2 * MIB);
@@ -170,7 +180,7 @@ TEST (large_unused_results_are_freed_at_once, ON_EACH)
       node ("copy t x");
     }
   plan = compile ();
-  g_assert_cmpuint (gsched_plan_get_peak_bytes (plan, the_device), <=, 4 * MIB);
+  g_assert_cmpuint (peak_bytes (plan, the_device), <=, 4 * MIB);
   feed (plan, "x", 0, 1);
   run (plan);
   g_assert_cmpuint (gsched_memory_pool_get_peak (pool_of (the_device)), <=, 4 * MIB);
@@ -463,6 +473,6 @@ TEST (serial_mode_reuses_nothing, ON_GPU)
   node ("affine d y a=3");
   plan = compile ();
   g_assert_cmpuint (count_layers (plan), ==, 6);
-  g_assert_cmpuint (gsched_plan_get_peak_bytes (plan, "gpu0"), ==, 6 * sizeof (guint32[1024]));
+  g_assert_cmpuint (peak_bytes (plan, "gpu0"), ==, 6 * sizeof (guint32[1024]));
   assert_ramp (output (submit (plan), "y"), 3, 0);
 }

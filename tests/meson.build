@@ -74,8 +74,9 @@ foreach area : test_areas
   test(area, gsched_tests, args: '/' + area + '/', suite: area.split('-')[0], env: test_env, protocol: 'tap', timeout: 600)
 endforeach
 
-# Under emulation the sanitizers would take a quarter of an hour.
 if get_option('b_sanitize') == 'none'
+  test('from-cpp', executable('gsched-cpp-tests', 'from-cpp.cpp', dependencies: gsched_dep), suite: 'cpp', protocol: 'tap')
+  # Under emulation the sanitizers would take a quarter of an hour.
   subdir('guest')
 endif
 subdir('python')

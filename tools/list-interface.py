@@ -1,6 +1,7 @@
 #!/usr/bin/env python3
 """list-interface.py BUILD: prints all that a program can rely on, one item on each line."""
 
+import json
 import re
 import subprocess
 import sys
@@ -11,7 +12,7 @@ from xml.etree.ElementTree import Element
 
 CALLS = {"callback", "constructor", "function", "method", "signal"}
 # What changes the meaning of an argument, a result or a property.
-QUALITIES = ["direction", "transfer-ownership", "nullable", "optional", "scope", "writable", "construct-only"]
+QUALITIES = ["direction", "transfer-ownership", "nullable", "optional", "scope", "writable", "construct-only", "closure", "destroy"]
 
 
 def tag_of(element: Element) -> str:
@@ -25,9 +26,10 @@ def output_of(*command: str | Path) -> str:
 def type_of(element: Element) -> str:
     words = [part.get("name", tag_of(part)) for part in element.iter() if tag_of(part) in ("array", "type")]
     for quality in QUALITIES:
-        value = element.get(quality, "none")
-        if value not in ("none", "0"):
-            words.append(quality if value == "1" else value)
+        if element.get(quality, "none") != "none":
+            words.append(f"{quality}={element.get(quality)}")
+    for array in element.iterfind("{*}array"):
+        words += (f"{key}={array.get(key)}" for key in ("length", "zero-terminated") if key in array.attrib)
     return " ".join(words)
 
 
@@ -48,7 +50,7 @@ def walk(parent: Element, prefix: str) -> Iterator[str]:
     for element in parent:
         name = element.get("name")
         if name is not None and tag_of(element) not in ("array", "attribute", "docsection", "type"):
-            yield f"{tag_of(element)} {prefix}{name}{describe(element)}"
+            yield f"{tag_of(element)} {prefix}{name}{describe(element)}{', for C' if element.get('introspectable') == '0' else ''}"
             yield from walk(element, f"{prefix}{name}.")
 
 
@@ -58,6 +60,11 @@ def list_interface(build: Path) -> Iterator[str]:
     for namespace in ElementTree.parse(build / "introspection/Gsched-1.gir").iterfind("{*}namespace"):
         yield from walk(namespace, "")
     tool = build / "tools/gsched-inspect"
+    # A saved graph leaves default attributes out.
+    for operator in json.loads(output_of(tool, "ops", "--json"))["operators"]:
+        yield from (f"operator {operator['name']} argument {index}: {name}" for index, name in enumerate(operator["args"]))
+        yield from (f"operator {operator['name']} attribute {attribute}" for attribute in operator["attributes"])
+        yield f"operator {operator['name']}"
     for command in re.findall(r"^  ([a-z]+) +(?:FILE|\[NAME\])? +[A-Z]", output_of(tool, "--help"), re.MULTILINE):
         for flags in re.findall(r"^  (-[^ =]+(?: --[\w-]+)?)", output_of(tool, command, "--help"), re.MULTILINE):
             yield from (f"flag gsched-inspect {command} {flag}" for flag in flags.split(", "))

@@ -56,6 +56,13 @@ await runTests({
         await fails(/./, () => Gsched.Kernel.new_from_func('f', '', 0, () => true));
     },
 
+    async 'no limit is a number that can be given back'() {
+        const other = new Gsched.Context({memory_limit: context.memory_limit});
+        equal(other.memory_limit, Number.MAX_SAFE_INTEGER);
+        equal(context.get_file_pool().get_budget(), Gsched.NO_LIMIT);
+        equal(context.get_device('cpu').get_limit('max_sets')[1], Gsched.NO_LIMIT);
+    },
+
     async 'objects that gsched did not make give errors'() {
         await fails(/that gsched has made/, () => new Gsched.Buffer().read(null));
         await fails(/that gsched has made/, () => new Gsched.Plan().submit());

@@ -1,6 +1,8 @@
 """The override: keywords, values, callbacks, signals and reprs."""
 
 import gc
+import inspect
+import re
 
 import gi
 import numpy as np
@@ -25,6 +27,19 @@ class Keywords(FolderCase):
         self.context, self.graph = Gsched.Context.new(), Gsched.Graph()
         self.scale = Gsched.Kernel.new_from_glsl("scale", SCALE)
         self.x, self.y = self.graph.add_input("x", np.float32, ["n"]), self.graph.add_output("y", "f32", "n")
+
+    def test_the_override_keeps_the_names_of_the_c_arguments(self):
+        checked = 0
+        for Class in (Gsched.Buffer, Gsched.Context, Gsched.Event, Gsched.Graph, Gsched.Plan, Gsched.Scheduler):
+            for method in Class.__info__.get_methods():
+                own = vars(Class).get(method.get_name())
+                if inspect.isfunction(own):
+                    taken = {name for name, parameter in inspect.signature(own).parameters.items()
+                             if parameter.kind != parameter.POSITIONAL_ONLY}
+                    named = re.findall(r"(\w+):", method.__doc__.split("->")[0])
+                    self.assertLessEqual(set(named) - taken, set(), f"{Class.__name__}.{method.get_name()}")
+                    checked += len(named)
+        self.assertGreater(checked, 50)
 
     def test_a_graph_runs_with_keywords_and_signals(self):
         data, shown = np.arange(5, dtype=np.float32), []

@@ -5,6 +5,8 @@
 
 #include "support/words.h"
 
+#include "gsched-device-private.h"
+
 typedef GschedTensor *(*Declare) (GschedGraph *, const char *, const char *, const char *const *, GError **);
 
 static void
@@ -263,12 +265,18 @@ count_layers (GschedPlan *plan)
 }
 
 guint64
-statistic (const char *id, const char *property)
+statistic (const char *id, const char *counter)
 {
-  guint64 value;
+  const GschedBackend *backend = device (id)->unit->backend;
 
-  g_object_get (device (id), property, &value, NULL);
-  return value;
+  if (backend == NULL)
+    return 0;
+  if (g_str_equal (counter, "n-submissions"))
+    return backend->n_submissions;
+  if (g_str_equal (counter, "n-recordings"))
+    return backend->n_recordings;
+  g_assert_cmpstr (counter, ==, "n-allocations");
+  return backend->n_blocks;
 }
 
 gboolean

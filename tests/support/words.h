@@ -47,7 +47,7 @@ const char *quoted (const char *format, ...) G_GNUC_PRINTF (1, 2);
 
 void finish (gpointer event);
 void open_gate (GschedEvent *gate);
-guint64 statistic (const char *id, const char *property);
+guint64 statistic (const char *id, const char *counter);
 gboolean shares_memory (const char *id);
 guint count_layers (GschedPlan *plan);
 guint count_in_report (GschedPlan *plan, const char *key);

@@ -180,7 +180,8 @@ class Operators : Case {
         var plan = yield context.compile_async (model);
         plan.bind ("x", new Gsched.Buffer.from_floats (context, { 1, 2, 4 }));
         var twice = plan.submit ().get_output ("twice");
-        var sums = new Gsched.Scheduler (context).apply ("Sum", { twice, twice, twice });
+        GenericArray<Gsched.Buffer> sums = new Gsched.Scheduler (context).apply ("Sum", { twice, twice, twice });
+        sums.add (twice);
         assert_scaled (sums[0], 6);
     }
 }

@@ -207,8 +207,8 @@ class Buffer(Gsched.Buffer):
     def fill(self, value: Any) -> Event:
         return super().fill(_value(value))
 
-    def write(self, data: ArrayLike | GLib.Bytes) -> Event:
-        return super().write(_bytes_for(data, self.dtype, self.shape))
+    def write(self, bytes: ArrayLike | GLib.Bytes) -> Event:
+        return super().write(_bytes_for(bytes, self.dtype, self.shape))
 
     def read(self, cancellable: Gio.Cancellable | None = None) -> GLib.Bytes:
         return interruptibly(super().read, cancellable)
@@ -445,7 +445,7 @@ class Context(Gsched.Context):
         return made
 
     def compile(self, graph: Graph, options: PlanOptions | Dict[str, Any] | None = None,
-                cancellable: Gio.Cancellable | None = None, /, **values: Any) -> Plan:
+                cancellable: Gio.Cancellable | None = None, **values: Any) -> Plan:
         """The values, by dictionary or by keyword, are dimensions, inputs and parameters."""
         if not isinstance(graph, Gsched.Graph):
             raise TypeError(f"A Gsched.Graph is needed, and {type(graph).__name__} was given")
@@ -498,8 +498,9 @@ class Scheduler(Gsched.Scheduler):
         return super().apply(op, args, [*(attributes or ()), *attribute_texts(more_attributes)],
                              self._prepare(options, device, priority, after))
 
-    def upload(self, data: ArrayLike | GLib.Bytes, target: Buffer, options: Gsched.WorkOptions | None = None, **wishes: Any) -> int:
-        return super().upload(_bytes_for(data, target.dtype, target.shape), target, self._prepare(options, **wishes))
+    def upload(self, bytes: ArrayLike | GLib.Bytes, target: Buffer, options: Gsched.WorkOptions | None = None,
+               **wishes: Any) -> int:
+        return super().upload(_bytes_for(bytes, target.dtype, target.shape), target, self._prepare(options, **wishes))
 
     def download(self, source: Buffer, options: Gsched.WorkOptions | None = None, **wishes: Any) -> int:
         return super().download(source, self._prepare(options, **wishes))
