@@ -54,6 +54,15 @@ test_program = {
 }
 gsched_tests = executable('gsched-tests', support_sources, test_sources, enum_types[1], kwargs: test_program)
 
+# These two are compiled in every build, so that the linter sees them.
+static_library(
+  'onnx-absent',
+  '../libgsched/io/onnx/gsched-onnx-absent.c',
+  enum_types[1],
+  c_args: test_program['c_args'],
+  include_directories: private_includes,
+  dependencies: private_deps,
+)
 fuzz_entry = static_library('fuzz-entry', 'fuzz/entry.c', dependencies: gsched_dep)
 if get_option('fuzzer')
   executable(
