@@ -8,6 +8,7 @@
 #include <stdatomic.h>
 
 #include "support/eager.h"
+#include "support/sharing.h"
 #include "support/shim.h"
 
 #define N_THREADS 8
@@ -219,17 +220,6 @@ TEST (threads_have_contexts_and_loops_of_their_own, ON_CPU | ON_GPU)
     }
   for (gsize i = 0; i < G_N_ELEMENTS (threads); i++)
     pthread_join (threads[i], NULL);
-}
-
-static guint
-count_fds (void)
-{
-  g_autoptr (GDir) listing = OK (g_dir_open ("/proc/self/fd", 0, ERROR));
-  guint count = 0;
-
-  while (g_dir_read_name (listing) != NULL)
-    count++;
-  return count;
 }
 
 /* Each run has a listener, an output and a file descriptor of its own. */

@@ -95,6 +95,13 @@ gsched_hash_mix (guint64 hash, guint64 value)
 
 #define GSCHED_COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
+/* Sorts an array of strings. */
+static inline int
+gsched_compare_texts (const void *a, const void *b)
+{
+  return g_strcmp0 (*(char *const *) a, *(char *const *) b);
+}
+
 /* A growing array whose elements keep their type, which GArray's do not. All zeros is an empty one. */
 #define GSCHED_VECTOR(Type)                                                                                            \
   struct                                                                                                               \

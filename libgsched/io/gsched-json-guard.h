@@ -6,8 +6,6 @@
 
 #pragma once
 
-#pragma once
-
 #include <glib.h>
 
 #define GSCHED_JSON_MAX_DEPTH 64

@@ -293,12 +293,6 @@ write_totals (Report *report)
   put_by_pool (report, "budget_bytes", budgets);
 }
 
-static int
-compare_names (const void *a, const void *b)
-{
-  return strcmp (*(char *const *) a, *(char *const *) b);
-}
-
 static void
 write_numbers (Report *report)
 {
@@ -306,7 +300,7 @@ write_numbers (Report *report)
   guint count;
   g_autofree char **names = (char **) g_hash_table_get_keys_as_array (numbers, &count);
 
-  qsort (names, count, sizeof *names, compare_names);
+  qsort (names, count, sizeof *names, gsched_compare_texts);
   gsched_json_open (&report->json, "numbers", '{');
   for (guint i = 0; i < count; i++)
     gsched_json_put_value (&report->json, names[i],

@@ -5,8 +5,6 @@
 
 #pragma once
 
-#pragma once
-
 #include "bench.h"
 #include "by-hand.h"
 #include "cuda.h"

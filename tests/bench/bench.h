@@ -5,8 +5,6 @@
 
 #pragma once
 
-#pragma once
-
 #include <gsched.h>
 
 /* The elements that add-one.comp updates, and the bytes that a workgroup of churn.comp covers. */

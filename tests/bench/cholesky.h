@@ -5,8 +5,6 @@
 
 #pragma once
 
-#pragma once
-
 #include <glib.h>
 
 #define N_TILES 16

@@ -5,8 +5,6 @@
 
 #pragma once
 
-#pragma once
-
 #include <glib.h>
 
 /* The work of add-one.comp: @count launches, each of which follows the one @width before it. */

@@ -5,8 +5,6 @@
 
 #pragma once
 
-#pragma once
-
 #include <glib.h>
 
 G_BEGIN_DECLS

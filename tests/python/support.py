@@ -27,6 +27,12 @@ context, scale = Gsched.Context.new(), Gsched.Kernel.new_from_glsl("scale", {SCA
 """
 
 
+def copy_graph(dtype, shape):
+    return {"gsched": 1, "nodes": [{"copy": ["x", "y"]}],
+            "tensors": {"x": {"dtype": dtype, "shape": shape, "role": "input"},
+                        "y": {"dtype": dtype, "shape": shape, "role": "output"}}}
+
+
 class FolderCase(unittest.TestCase):
     """Gives each test a folder with an awkward name."""
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 from PIL import Image
-from support import EXAMPLES, SCALE, FolderCase
+from support import EXAMPLES, SCALE, FolderCase, copy_graph
 
 
 def scale_graph(name="scale"):
@@ -14,12 +14,6 @@ def scale_graph(name="scale"):
                     "y": {"dtype": "f32", "shape": ["n", 3], "role": "output"}},
         "nodes": [{"name": name, "kernel": "scale", "args": ["x", "t"], "params": {"gain": 2}}, {"copy": ["t", "y"]}],
     }
-
-
-def copy_graph(dtype, shape):
-    return {"gsched": 1, "nodes": [{"copy": ["x", "y"]}],
-            "tensors": {"x": {"dtype": dtype, "shape": shape, "role": "input"},
-                        "y": {"dtype": dtype, "shape": shape, "role": "output"}}}
 
 
 def glow_by_numpy(photo, radius):

@@ -6,11 +6,8 @@ from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageOps
-from support import SCALE, SOURCE, FolderCase
+from support import SCALE, SOURCE, FolderCase, copy_graph
 
-PASS_ON = {"gsched": 1, "nodes": [{"copy": ["x", "y"]}],
-           "tensors": {"x": {"dtype": "u8", "shape": ["h", "w", 4], "role": "input"},
-                       "y": {"dtype": "u8", "shape": ["h", "w", 4], "role": "output"}}}
 ORIENTATION = 0x112
 
 # Reads and writes every kind of text that holds numbers, and prints it.
@@ -40,7 +37,7 @@ class UserFiles(FolderCase):
         self.pixels = np.random.default_rng(1).integers(0, 256, (5, 7, 3), np.uint8)
 
     def read_image(self, name):
-        self.inspect("run", self.write_json("graph.json", PASS_ON), "-i", f"x={name}", "-o", "y=y.npy")
+        self.inspect("run", self.write_json("graph.json", copy_graph("u8", ["h", "w", 4])), "-i", f"x={name}", "-o", "y=y.npy")
         return np.load(self.folder / "y.npy").astype(int)
 
     def test_grey_palette_and_transparent_images_become_four_channels(self):

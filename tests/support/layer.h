@@ -5,8 +5,6 @@
 
 #pragma once
 
-#pragma once
-
 #include "support/shim.h"
 
 /* A part keeps what it wraps in a struct named real. There is one driver, so that is the same for every device, and

@@ -208,19 +208,13 @@ check_folded (const Translator *self, const Onnx__GraphProto *graph, const Gsche
     }
 }
 
-static int
-compare_texts (const void *a, const void *b)
-{
-  return strcmp (*(char *const *) a, *(char *const *) b);
-}
-
 static void
 append_all (GString *text, GHashTable *set, const char *before_first, const char *between)
 {
   guint count;
   g_autofree char **items = (char **) g_hash_table_get_keys_as_array (set, &count);
 
-  qsort (items, count, sizeof *items, compare_texts);
+  qsort (items, count, sizeof *items, gsched_compare_texts);
   for (guint i = 0; i < MIN (count, MAX_LISTED_PROBLEMS); i++)
     g_string_append_printf (text, "%s%s", i == 0 ? before_first : between, items[i]);
   if (count > MAX_LISTED_PROBLEMS)
