@@ -281,6 +281,46 @@ TEST (a_profiled_run_moves_the_next_plan, ONCE)
   g_assert_cmpstr (OK (gsched_plan_get_node_device (compile (), "work", ERROR)), ==, "gpu0");
 }
 
+/* One call in four is slow. */
+static gboolean
+stumble (GschedInvocation *invocation, gpointer n_calls, GError **error)
+{
+  g_usleep (g_atomic_int_add ((int *) n_calls, 1) % 4 == 3 ? 50000 : 1000);
+  return TRUE;
+}
+
+TEST (measured_calls_count_by_their_median_and_share_the_workers, ON_CPU)
+{
+  g_autoptr (GschedRunOptions) options = gsched_run_options_new ();
+  int n_calls = 0;
+  GschedKernel *kernel = KEEP (gsched_kernel_with_func (test_kernel ("bump"), 0, stumble, &n_calls, NULL, ERROR));
+  guint n_shorter = 0, n_longer = 0;
+  double cost_us;
+  GschedRun *done;
+
+  outputs ("a b c d", 4);
+  launch (kernel, "a a=0 b=0 #on-a");
+  launch (kernel, "b a=0 b=0 #on-b");
+  launch (kernel, "c a=0 b=0 #on-c");
+  launch (kernel, "d a=0 b=0 #on-d");
+  gsched_run_options_set_profiled (options, TRUE);
+  done = KEEP (gsched_plan_submit_full (compile (), options, NULL, ERROR));
+  finish (done);
+
+  /* On four workers they start a quarter of their cost apart. */
+  cost_us = gsched_plan_get_makespan_us (compile ()) / 1.75;
+  for (char name[] = "on-a"; name[3] <= 'd'; name[3]++)
+    {
+      double start_us, end_us;
+
+      OK (gsched_run_get_node_time (done, name, &start_us, &end_us, ERROR));
+      n_shorter += end_us - start_us < 0.9 * cost_us;
+      n_longer += end_us - start_us > 1.1 * cost_us;
+    }
+  g_assert_cmpuint (n_shorter, <=, 1);
+  g_assert_cmpuint (n_longer, <=, 2);
+}
+
 TEST (the_machine_file_reproduces_a_plan, ON_TWINS)
 {
   g_autoptr (GschedPlanOptions) options = gsched_plan_options_new ();

@@ -209,6 +209,58 @@ TEST (a_slow_or_software_device_makes_nothing_slower, ONCE)
     g_assert_cmpuint (device_of (solve_kept (&problem, model), node), ==, 1);
 }
 
+static guint
+count_nodes_on (const GschedSchedule *schedule, guint device)
+{
+  guint count = 0;
+
+  GSCHED_EACH (step, &schedule->steps)
+    count += gsched_queue_device (step->queue) == device;
+  return count;
+}
+
+TEST (a_software_device_adds_no_cores_to_the_host, ONCE)
+{
+  g_autoptr (GschedModel) model = textbook_model (1);
+  g_auto (GschedProblem) problem = { 0 };
+
+  model->devices[GSCHED_HOST].usable = TRUE;
+  for (guint node = 0; node < 25; node++)
+    add_node (&problem, model, (const float[]){ 15, 10 });
+  g_assert_cmpuint (count_nodes_on (solve_kept (&problem, model), GSCHED_HOST), ==, 10);
+
+  model->devices[1].software = TRUE;
+  g_assert_cmpuint (count_nodes_on (solve_kept (&problem, model), GSCHED_HOST), ==, 0);
+
+  for (guint node = 0; node < 25; node++)
+    {
+      problem.costs.data[2 * node] = 30;
+      problem.abreast.data[2 * node] = 2;
+    }
+  problem.costs.data[0] = 19;
+  g_assert_cmpuint (count_nodes_on (solve_kept (&problem, model), GSCHED_HOST), ==, 0);
+}
+
+TEST (narrow_nodes_stay_on_a_device_that_runs_them_abreast, ONCE)
+{
+  g_autoptr (GschedModel) model = textbook_model (2);
+  g_auto (GschedProblem) problem = { 0 };
+  const GschedSchedule *schedule;
+
+  for (guint node = 0; node < 10; node++)
+    add_node (&problem, model, COSTS (100, 400));
+  g_assert_cmpuint (count_nodes_on (solve_kept (&problem, model), 2), ==, 2);
+
+  for (guint node = 0; node < 10; node++)
+    problem.abreast.data[node * model->n_devices + 1] = 100;
+  schedule = solve_kept (&problem, model);
+  g_assert_cmpuint (count_nodes_on (schedule, 2), ==, 0);
+  g_assert_cmpfloat (schedule->makespan_us, ==, 109);
+
+  model->devices[1].launch_us = 5;
+  g_assert_cmpfloat (solve_kept (&problem, model)->makespan_us, ==, 145);
+}
+
 TEST (chunks_stay_far_below_a_watchdog, ONCE)
 {
   g_autoptr (GschedModel) model = textbook_model (1);

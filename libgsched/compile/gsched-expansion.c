@@ -6,7 +6,7 @@
 #include "compile/gsched-expansion.h"
 
 #include "compile/gsched-tuning.h"
-#include "device/cpu/gsched-workers.h"
+#include "device/cpu/gsched-cpu.h"
 
 /* Drivers that push descriptors take at least 32 at once. */
 #define MAX_ARGUMENTS 28
@@ -47,8 +47,7 @@ static gboolean
 find_target (GschedExpansion *expansion, GschedEngine *engine, const GschedModel *described, GError **error)
 {
   GschedTarget target = { .max_arguments = MAX_ARGUMENTS,
-                          .n_workers =
-                              engine->options.n_workers > 0 ? engine->options.n_workers : gsched_count_cores (),
+                          .n_workers = gsched_cpu_get_n_workers (engine->units[GSCHED_HOST]->backend),
                           .fuses = !(engine->options.debug & (GSCHED_DEBUG_UNFUSED | GSCHED_DEBUG_SERIAL)) };
   gboolean wants_gpus = FALSE, asks_for_gpu = FALSE;
   g_autoptr (GschedModel) model = NULL;

@@ -5,6 +5,8 @@
 
 #include "compile/gsched-compilation.h"
 
+#include "device/cpu/gsched-cpu.h"
+
 typedef struct
 {
   const GschedCompilation *compilation;
@@ -17,6 +19,13 @@ typedef struct
   guint64 free_bytes[GSCHED_MAX_DEVICES];
 } Item;
 
+static void
+read_size (const Item *item, guint64 size[3])
+{
+  memcpy (size, (const guint8 *) g_bytes_get_data (item->compilation->tuning->data, NULL) + item->action->first_data,
+          GSCHED_SIZE_BYTES);
+}
+
 static gboolean
 check_shader (const Item *item, const GschedLimits *limits, GError **error)
 {
@@ -24,8 +33,7 @@ check_shader (const Item *item, const GschedLimits *limits, GError **error)
   const GschedShader *shader = variant->code->shader;
   guint64 size[3];
 
-  memcpy (size, (const guint8 *) g_bytes_get_data (item->compilation->tuning->data, NULL) + item->action->first_data,
-          sizeof size);
+  read_size (item, size);
   if (!gsched_variant_check (variant, limits, error) ||
       !gsched_footprint_check_size (&variant->footprint, size, limits, error))
     return FALSE;
@@ -100,19 +108,44 @@ explain (const Item *item, guint32 candidates, GError **error)
   return gsched_fail (error, UNSUPPORTED, "%s", text->str);
 }
 
-/* Returns whether the cost is a guess. */
+/* A measured kernel that has work for only a few of the device's cores leaves the rest to others. */
+static guint8
+count_abreast (const Item *item, const GschedUnit *unit)
+{
+  const GschedRoutine *routine = item->action->routine;
+  guint n_cores = unit->adapter != NULL ? unit->adapter->n_cores : gsched_cpu_get_n_workers (unit->backend);
+  guint64 size[3], n_parts = 1;
+
+  if (item->wish->kind != GSCHED_OPERATION_KERNEL)
+    return 1;
+  read_size (item, size);
+  if (unit->adapter != NULL)
+    for (guint axis = 0; axis < 3; axis++)
+      n_parts *= gsched_divide_up (size[axis], item->wish->variant->footprint.workgroup[axis]);
+  else if (gsched_routine_is_split (routine, size[0] * size[1] * size[2]))
+    n_parts = size[0] * size[1] * size[2] / routine->grain;
+  return CLAMP (n_cores / MAX (n_parts, 1), 1, G_MAXUINT8);
+}
+
+/* Returns whether the cost is a guess. A hint or a guess is for the whole device. */
 static gboolean
-estimate (const Item *item, guint device, float *cost_us)
+estimate (const Item *item, guint device, float *cost_us, guint8 *abreast)
 {
   const GschedDeviceModel *model = &item->model->devices[device];
   const GschedHint *hint = find_hint (item, device);
   guint64 bytes = item->wish->variant != NULL ? item->wish->variant->code->work_bytes : 0;
 
   if (hint != NULL)
-    *cost_us = hint->cost_us;
-  if (hint != NULL || (item->history != NULL && item->action->cost_key != 0 &&
-                       gsched_engine_recall_cost (item->history, item->action->cost_key, device, cost_us)))
-    return FALSE;
+    {
+      *cost_us = hint->cost_us;
+      return FALSE;
+    }
+  if (item->history != NULL && item->action->cost_key != 0 &&
+      gsched_engine_recall_cost (item->history, item->action->cost_key, device, cost_us))
+    {
+      *abreast = count_abreast (item, item->history->units[device]);
+      return FALSE;
+    }
 
   for (guint32 i = 0; i < item->node->n_uses; i++)
     bytes += item->uses[i].size * (guint64) __builtin_popcount (item->uses[i].access);
@@ -154,7 +187,7 @@ find_free_bytes (Item *item)
 }
 
 static gboolean
-price (const Item *item, float *costs, guint32 *contested, GError **error)
+price (const Item *item, float *costs, guint8 *abreast, guint32 *contested, GError **error)
 {
   guint32 candidates = find_candidates (item, error), hardware = 0;
 
@@ -167,7 +200,7 @@ price (const Item *item, float *costs, guint32 *contested, GError **error)
       if (!check_device (item, device, NULL))
         continue;
       item->node->devices |= GSCHED_BIT (device);
-      item->node->guessed |= estimate (item, device, &costs[device]);
+      item->node->guessed |= estimate (item, device, &costs[device], &abreast[device]);
       costs[device] += estimate_eviction (item, device);
       if (!item->model->devices[device].software)
         hardware |= GSCHED_BIT (device);
@@ -215,11 +248,16 @@ gsched_compilation_price (GschedCompilation *compilation, guint32 *contested, GE
   g_free (problem->costs.data);
   problem->costs.len = problem->costs.capacity = problem->nodes.len * n_devices;
   problem->costs.data = g_new0 (float, problem->costs.len + 1);
+  g_free (problem->abreast.data);
+  problem->abreast.len = problem->abreast.capacity = problem->costs.len;
+  problem->abreast.data = memset (g_malloc (problem->costs.len + 1), 1, problem->costs.len);
 
   for (guint32 index = 0; index < problem->nodes.len; index++)
     {
+      gsize first = (gsize) index * n_devices;
+
       turn_to (&item, index);
-      if (!price (&item, &problem->costs.data[(gsize) index * n_devices], contested, error))
+      if (!price (&item, &problem->costs.data[first], &problem->abreast.data[first], contested, error))
         return gsched_blame_node (error, item.action->name);
     }
   return TRUE;

@@ -21,13 +21,13 @@ typedef struct
   Gap gaps[MAX_GAPS]; /* ascending */
   guint n_gaps;
   double free_at;
-  guint64 live_bytes;
 } Timeline;
 
 typedef struct
 {
   GschedPlacer *placer;
   Timeline timelines[GSCHED_MAX_DEVICES];
+  guint64 live_bytes[GSCHED_MAX_DEVICES];
   guint32 *holders;   /* by root: the devices that have it */
   guint32 *uses_left; /* by root */
 } Lister;
@@ -121,7 +121,7 @@ static double
 crowding_us (const Lister *lister, guint32 node, guint device)
 {
   const GschedPlanner *planner = lister->placer->planner;
-  guint64 budget = planner->model->devices[device].memory_bytes, live = lister->timelines[device].live_bytes, added = 0;
+  guint64 budget = planner->model->devices[device].memory_bytes, live = lister->live_bytes[device], added = 0;
 
   if (!(lister->placer->tight & GSCHED_BIT (device)))
     return 0;
@@ -141,12 +141,12 @@ account_memory (Lister *lister, guint32 node, guint device)
       const GschedRoot *root = &problem->roots.data[use->root];
 
       if (!(lister->holders[use->root] & GSCHED_BIT (device)))
-        lister->timelines[device].live_bytes += root->bytes;
+        lister->live_bytes[device] += root->bytes;
       lister->holders[use->root] |= GSCHED_BIT (device);
       if (--lister->uses_left[use->root] > 0 || root->role != GSCHED_ROLE_TEMPORARY)
         continue;
       for (guint32 rest = lister->holders[use->root]; rest != 0; rest &= rest - 1)
-        lister->timelines[GSCHED_LOWEST_BIT (rest)].live_bytes -= root->bytes;
+        lister->live_bytes[GSCHED_LOWEST_BIT (rest)] -= root->bytes;
     }
 }
 
@@ -161,10 +161,10 @@ place (Lister *lister, guint8 *devices, guint32 node)
   for (guint32 rest = placer->allowed[node]; rest != 0; rest &= rest - 1)
     {
       guint device = GSCHED_LOWEST_BIT (rest);
-      double cost = gsched_planner_cost (planner, node, device);
-      double start =
-          earliest_start (&lister->timelines[device], gsched_placer_ready_us (placer, devices, node, device), cost);
-      double score = start + cost + crowding_us (lister, node, device);
+      double start = earliest_start (&lister->timelines[gsched_find_processor (planner->model, device)],
+                                     gsched_placer_ready_us (placer, devices, node, device),
+                                     gsched_planner_load (planner, node, device));
+      double score = start + gsched_planner_cost (planner, node, device) + crowding_us (lister, node, device);
 
       if (planner->departures != NULL)
         score += planner->departures[(gsize) node * planner->model->n_devices + device];
@@ -176,7 +176,8 @@ place (Lister *lister, guint8 *devices, guint32 node)
         }
     }
   placer->ends[node] = best_start + gsched_planner_cost (planner, node, devices[node]);
-  occupy (&lister->timelines[devices[node]], best_start, placer->ends[node]);
+  occupy (&lister->timelines[gsched_find_processor (planner->model, devices[node])], best_start,
+          best_start + gsched_planner_load (planner, node, devices[node]));
   account_memory (lister, node, devices[node]);
   return best_start;
 }

@@ -90,6 +90,22 @@ gsched_pairs_add (GschedIndices *pairs, guint32 item, guint32 member)
   gsched_vector_push (pairs, member);
 }
 
+static inline double
+gsched_planner_cost (const GschedPlanner *planner, guint32 node, guint device)
+{
+  return planner->problem->costs.data[(gsize) node * planner->model->n_devices + device];
+}
+
+/* The part of its cost for which a node keeps the device from starting others. */
+static inline double
+gsched_planner_load (const GschedPlanner *planner, guint32 node, guint device)
+{
+  guint abreast = planner->problem->abreast.data[(gsize) node * planner->model->n_devices + device];
+  double cost_us = gsched_planner_cost (planner, node, device);
+
+  return abreast > 1 ? CLAMP (planner->model->devices[device].launch_us, cost_us / abreast, cost_us) : cost_us;
+}
+
 /* The size of a window once it is padded, so that offsets in the root keep their alignment. */
 static inline guint64
 gsched_window_bytes (const GschedWindow *window, guint64 alignment)

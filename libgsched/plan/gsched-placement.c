@@ -7,8 +7,9 @@
 
 #include <math.h>
 
-/* A split that rests on guessed costs must promise this much less time, or the work stays together. */
-#define GUESS_MARGIN 0.9
+/* A split that rests on guessed costs or on a software GPU must promise this much less time, or the work stays
+ * together. */
+#define DOUBT_MARGIN 0.9
 
 void
 gsched_candidate_init (GschedCandidate *candidate, const GschedPlanner *planner)
@@ -49,11 +50,12 @@ gsched_placer_estimate (GschedPlacer *placer, GschedCandidate *candidate)
 
   GSCHED_EACH (node, &candidate->order)
     {
-      guint device = candidate->devices[*node];
+      guint device = candidate->devices[*node], processor = gsched_find_processor (model, device);
       double ready = gsched_placer_ready_us (placer, candidate->devices, *node, device);
-      double end = MAX (ready, free_at[device]) + gsched_planner_cost (planner, *node, device);
+      double start = MAX (ready, free_at[processor]), end = start + gsched_planner_cost (planner, *node, device);
 
-      placer->ends[*node] = free_at[device] = end;
+      free_at[processor] = start + gsched_planner_load (planner, *node, device);
+      placer->ends[*node] = end;
       total += end;
       if (planner->departures != NULL)
         end += planner->departures[(gsize) *node * model->n_devices + device];
@@ -248,10 +250,22 @@ explain (GschedPlacer *placer, GschedReason reason)
 }
 
 static gboolean
-rests_on_guesses (const GschedPlanner *planner)
+uses_one_device (const GschedCandidate *candidate)
 {
+  GSCHED_EACH (node, &candidate->order)
+    if (candidate->devices[*node] != candidate->devices[candidate->order.data[0]])
+      return FALSE;
+  return TRUE;
+}
+
+static gboolean
+is_doubtful (const GschedPlanner *planner, const GschedCandidate *candidate)
+{
+  gboolean is_split = !uses_one_device (candidate);
+
   GSCHED_EACH (node, &planner->order)
-    if (planner->problem->nodes.data[*node].guessed)
+    if (planner->problem->nodes.data[*node].guessed ||
+        (is_split && planner->model->devices[candidate->devices[*node]].software))
       return TRUE;
   return FALSE;
 }
@@ -273,7 +287,7 @@ split (GschedPlacer *placer, GschedCandidate *together)
   if (together->score <= best.score)
     gsched_candidate_assign (&best, together, planner);
   gsched_placer_search (placer, &best);
-  if (best.score >= together->score * (rests_on_guesses (planner) ? GUESS_MARGIN : 1))
+  if (best.score >= together->score * (is_doubtful (planner, &best) ? DOUBT_MARGIN : 1))
     return;
 
   gsched_candidate_assign (together, &best, planner);
@@ -281,15 +295,6 @@ split (GschedPlacer *placer, GschedCandidate *together)
   GSCHED_EACH (node, &planner->order)
     if (best.devices[*node] != listed.devices[*node])
       planner->reasons[*node] = GSCHED_REASON_SEARCH;
-}
-
-static gboolean
-uses_one_device (const GschedCandidate *candidate)
-{
-  GSCHED_EACH (node, &candidate->order)
-    if (candidate->devices[*node] != candidate->devices[candidate->order.data[0]])
-      return FALSE;
-  return TRUE;
 }
 
 gboolean

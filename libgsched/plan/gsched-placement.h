@@ -35,10 +35,11 @@ void gsched_placer_list_schedule (GschedPlacer *placer, GschedCandidate *candida
 /* Replaces @best by any better candidate that it finds. */
 void gsched_placer_search (GschedPlacer *placer, GschedCandidate *best);
 
-static inline double
-gsched_planner_cost (const GschedPlanner *planner, guint32 node, guint device)
+/* A software GPU runs on the host's cores, so it adds nothing to them. */
+static inline guint
+gsched_find_processor (const GschedModel *model, guint device)
 {
-  return planner->problem->costs.data[(gsize) node * planner->model->n_devices + device];
+  return model->devices[device].software ? GSCHED_HOST : device;
 }
 
 /* The time to move @bytes out of a device and back. */

@@ -43,6 +43,7 @@ write_question (const GschedProblem *problem, const GschedModel *model)
   append (key, problem->uses.data, VECTOR_BYTES (problem->uses));
   append (key, problem->after.data, VECTOR_BYTES (problem->after));
   append (key, problem->costs.data, VECTOR_BYTES (problem->costs));
+  append (key, problem->abreast.data, VECTOR_BYTES (problem->abreast));
   return g_string_free_to_bytes (key);
 }
 

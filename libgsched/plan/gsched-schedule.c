@@ -16,6 +16,7 @@ gsched_problem_clear (GschedProblem *problem)
   gsched_vector_clear (&problem->uses);
   gsched_vector_clear (&problem->after);
   gsched_vector_clear (&problem->costs);
+  gsched_vector_clear (&problem->abreast);
 }
 
 void

@@ -44,7 +44,8 @@ typedef struct
   GSCHED_VECTOR (GschedNode) nodes;
   GSCHED_VECTOR (GschedUse) uses;
   GschedIndices after;
-  GSCHED_VECTOR (float) costs; /* microseconds, by node and then by device */
+  GSCHED_VECTOR (float) costs;    /* microseconds, by node and then by device */
+  GSCHED_VECTOR (guint8) abreast; /* beside @costs: how many such nodes the device runs at once */
   GschedEffort effort;
   GschedDebugFlags debug;
 } GschedProblem;

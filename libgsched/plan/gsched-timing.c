@@ -131,8 +131,10 @@ gsched_plan_timing (GschedPlanner *planner)
 
       step->start_us = MAX (ready, free_at[step->queue]);
       end = step->start_us + step->cost_us;
-      if (step->kind != GSCHED_STEP_TRANSFER || device == GSCHED_HOST ||
-          model->devices[device].sharing != GSCHED_SHARING_LINKED)
+      if (step->kind == GSCHED_STEP_NODE)
+        free_at[step->queue] = step->start_us + gsched_planner_load (planner, step->node, device);
+      else if (step->kind != GSCHED_STEP_TRANSFER || device == GSCHED_HOST ||
+               model->devices[device].sharing != GSCHED_SHARING_LINKED)
         free_at[step->queue] = end;
       if (step->kind == GSCHED_STEP_NODE && planner->departures != NULL && planner->thrift.spilling == 0)
         end += planner->departures[(gsize) step->node * model->n_devices + device];

@@ -125,10 +125,31 @@ slice_ended (GschedJob *job, const GError *error)
   gsched_execution_unref (self->execution);
 }
 
+typedef struct
+{
+  guint64 key;
+  guint device;
+  float elapsed_us;
+} Sample;
+
+static int
+compare_samples (const void *first, const void *second)
+{
+  const Sample *a = first, *b = second;
+
+  if (a->key != b->key)
+    return GSCHED_COMPARE (a->key, b->key);
+  return a->device != b->device ? GSCHED_COMPARE (a->device, b->device) : GSCHED_COMPARE (a->elapsed_us, b->elapsed_us);
+}
+
+/* Nodes that are alike count by their median, since any one may have met a driver's lazy compilation or another
+ * process. */
 static void
 learn_costs (const GschedExecution *execution)
 {
   const GschedExecutable *executable = execution->frame.executable;
+  g_autofree Sample *samples = g_new (Sample, executable->schedule->steps.len + 1);
+  guint32 count = 0;
 
   for (guint32 index = 0; index < executable->schedule->steps.len; index++)
     {
@@ -137,7 +158,15 @@ learn_costs (const GschedExecution *execution)
       double elapsed_us = execution->timings[index].end_us - execution->timings[index].start_us;
 
       if (step->kind == GSCHED_STEP_NODE && key != 0 && elapsed_us > 0)
-        gsched_engine_note_cost (executable->engine, key, gsched_queue_device (step->queue), (float) elapsed_us);
+        samples[count++] = (Sample){ key, gsched_queue_device (step->queue), (float) elapsed_us };
+    }
+  qsort (samples, count, sizeof *samples, compare_samples);
+  for (guint32 first = 0, past = 0; first < count; first = past)
+    {
+      while (past < count && samples[past].key == samples[first].key && samples[past].device == samples[first].device)
+        past++;
+      gsched_engine_note_cost (executable->engine, samples[first].key, samples[first].device,
+                               samples[first + (past - first - 1) / 2].elapsed_us);
     }
 }
 

@@ -53,10 +53,10 @@ build (const Jobs *jobs)
 
   for (guint i = 0; i < N_JOBS; i++)
     {
-      g_autofree char *name = g_strdup_printf ("y%u", i);
+      g_autofree char *name = g_strdup_printf ("y%u", i), *node = g_strdup_printf ("job%u", i);
       GschedTensor *y = need (gsched_graph_add_output (graph, name, "u32", (const char *[]){ "n", NULL }, &failure));
       GschedOperation *job =
-          need (gsched_graph_add_kernel (graph, kernel, (GschedTensor *[]){ x, y }, 2, NULL, &failure));
+          need (gsched_graph_add_kernel (graph, kernel, (GschedTensor *[]){ x, y }, 2, node, &failure));
 
       MUST (gsched_operation_set_size (job, (const char *[]){ "n / 4", NULL }, &failure));
       MUST (gsched_operation_set_param (job, "rounds", GSCHED_INT (jobs->n_rounds + i), &failure));
@@ -109,6 +109,20 @@ run (gpointer jobs)
   await (gsched_plan_submit (((Jobs *) jobs)->plan, &failure));
 }
 
+static guint
+count_jobs_on_cpu (const Jobs *jobs)
+{
+  guint count = 0;
+
+  for (guint i = 0; i < N_JOBS; i++)
+    {
+      g_autofree char *node = g_strdup_printf ("job%u", i);
+
+      count += g_str_equal (need ((gpointer) gsched_plan_get_node_device (jobs->plan, node, &failure)), "cpu");
+    }
+  return count;
+}
+
 static void
 compare (const char *name, guint n_words, guint32 n_rounds)
 {
@@ -123,6 +137,8 @@ compare (const char *name, guint n_words, guint32 n_rounds)
     }
   race (all, G_N_ELEMENTS (all), 25);
   report (&all[0], &all[all[1].median_us < all[2].median_us ? 1 : 2], 1);
+  remark ("%u of them ran on the CPU; alone it takes %.1f, and the GPU %.1f", count_jobs_on_cpu (&jobs[0]),
+          all[1].median_us, all[2].median_us);
   for (gsize i = 0; i < G_N_ELEMENTS (jobs); i++)
     {
       g_object_unref (jobs[i].plan);
@@ -133,5 +149,7 @@ compare (const char *name, guint n_words, guint32 n_rounds)
 void
 bench_both (void)
 {
-  compare ("64 jobs on CPU and GPU", is_quick ? 2048 : 16384, 50);
+  compare ("64 short jobs on CPU and GPU", is_quick ? 2048 : 16384, 50);
+  /* Each is one workgroup, which leaves most of a GPU to the others. */
+  compare ("64 long jobs on CPU and GPU", 2048, is_quick ? 50 : 2000);
 }

@@ -229,22 +229,36 @@ read_processor_us (void)
   return (double) clock () * 1e6 / CLOCKS_PER_SEC;
 }
 
-/* All threads count, so a software GPU has no such figure. */
+/* Adds one call's processor time, of all threads, and its length. */
 static void
-measure_long_wait (void)
+add_wait (Contender *used, Contender *elapsed)
+{
+  double start_us = now_us (), processor_us = read_processor_us ();
+
+  used->func (used->data);
+  used->median_us += read_processor_us () - processor_us;
+  elapsed->median_us += now_us () - start_us;
+}
+
+/* A software GPU has no such figure, since its work would count. */
+static void
+measure_long_wait (const HandBuffer *counters)
 {
   g_autoptr (Work) work = work_new (100 * COUNT, 1);
-  Contender used = { "Processor time of long waits" }, elapsed = { "their length" };
+  HandWork by_hand = by_hand_add (the_gpu ()->by_hand, counters, 100 * COUNT, 1);
+  Contender used[] = { { "Processor time of long waits", replay, work },
+                       { "Vulkan, blocking", by_hand_run_blocking, &by_hand } };
+  Contender elapsed[] = { { "their length" }, { "their length" } };
 
-  for (int round = -3; round < 5; round++)
+  for (gsize i = 0; i < G_N_ELEMENTS (used); i++)
     {
-      double start_us = now_us (), processor_us = read_processor_us ();
-
-      replay (work);
-      used.median_us += round >= 0 ? read_processor_us () - processor_us : 0;
-      elapsed.median_us += round >= 0 ? now_us () - start_us : 0;
+      for (int round = 0; round < 3; round++)
+        used[i].func (used[i].data);
+      for (int round = 0; round < 5; round++)
+        add_wait (&used[i], &elapsed[i]);
     }
-  report (&used, &elapsed, 0.05);
+  report (&used[0], &elapsed[0], 0.05);
+  remark ("%s, takes %.3f of its waits' length", used[1].name, used[1].median_us / elapsed[1].median_us);
 }
 
 static void
@@ -295,7 +309,7 @@ bench_launches (void)
   compare_replays (&counters, "Replay 1,000 independent", COUNT, 1.15);
   compare_waits (&counters);
   if (!the_gpu ()->is_software)
-    measure_long_wait ();
+    measure_long_wait (&counters);
   compare_changes ();
   compare_building ("Build, plan and record a chain", 1);
   compare_building ("Build, plan and record layers", 10);

@@ -76,6 +76,7 @@ add_node (GschedProblem *problem, const GschedModel *model, const float *costs)
       if (costs[device] >= 0 && model->devices[device].usable)
         node.devices |= GSCHED_BIT (device);
       gsched_vector_push (&problem->costs, MAX (costs[device], 0));
+      gsched_vector_push (&problem->abreast, 1);
     }
   gsched_vector_push (&problem->nodes, node);
   return gsched_vector_last (&problem->nodes);
@@ -136,6 +137,8 @@ random_problem (GschedProblem *problem, GschedRandom *random, const GschedModel 
                             : (float) (1 + gsched_random_below (random, 100));
 
       add_node (problem, model, costs)->side_effect = gsched_random_below (random, 4) == 0;
+      for (guint device = 1; problem->nodes.len % 3 == 0 && device <= model->n_devices; device++)
+        problem->abreast.data[problem->abreast.len - device] = 1 + gsched_random_below (random, 8);
       for (guint count = gsched_random_below (random, 4); count > 0; count--)
         use_recent (problem, random);
       if (gsched_random_below (random, 4) > 0)

@@ -33,11 +33,5 @@ typedef struct
 
 gboolean gsched_cpu_submit (GschedBackend *backend, GschedSubmission *submission, GError **error);
 
-static inline gboolean
-gsched_routine_is_split (const GschedRoutine *routine, guint64 n_invocations)
-{
-  return routine->grain > 0 && n_invocations / 2 >= routine->grain;
-}
-
 /* The routine that carries out any kind of command, and the number of its invocations. */
 const GschedRoutine *gsched_cpu_find_routine (const GschedCommand *command, guint64 *n_invocations);

@@ -21,3 +21,9 @@ gboolean gsched_cpu_defer (GschedBackend *backend, GschedTask *task);
 /* To be called when the priority of a submission has been raised. */
 void gsched_cpu_reconsider (GschedBackend *backend);
 guint64 gsched_cpu_count_memory (void);
+
+static inline gboolean
+gsched_routine_is_split (const GschedRoutine *routine, guint64 n_invocations)
+{
+  return routine->grain > 0 && n_invocations / 2 >= routine->grain;
+}

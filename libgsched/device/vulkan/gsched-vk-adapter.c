@@ -11,6 +11,8 @@
 #define MAX_BUFFER_ALIGNMENT 256
 /* A driver rounds a buffer's size up, which must not take it past the limit. */
 #define ALLOCATION_GRAIN 65536
+#define FEW_DISCRETE_CORES 16
+#define FEW_INTEGRATED_CORES 4
 
 gboolean
 gsched_vk_adapter_has (const GschedVkAdapter *adapter, const char *extension)
@@ -22,13 +24,23 @@ static gboolean
 choose_extensions (GschedVkAdapter *adapter, GError **error)
 {
   static const char *const wanted[] = {
-    VK_KHR_PUSH_DESCRIPTOR_EXTENSION_NAME,         VK_EXT_ROBUSTNESS_2_EXTENSION_NAME,
-    VK_EXT_MEMORY_BUDGET_EXTENSION_NAME,           VK_EXT_SHADER_ATOMIC_FLOAT_EXTENSION_NAME,
-    VK_EXT_SHADER_ATOMIC_FLOAT_2_EXTENSION_NAME,   VK_KHR_SHADER_NON_SEMANTIC_INFO_EXTENSION_NAME,
-    VK_EXT_PHYSICAL_DEVICE_DRM_EXTENSION_NAME,     VK_EXT_PCI_BUS_INFO_EXTENSION_NAME,
-    VK_EXT_EXTERNAL_MEMORY_HOST_EXTENSION_NAME,    VK_KHR_EXTERNAL_MEMORY_FD_EXTENSION_NAME,
-    VK_EXT_EXTERNAL_MEMORY_DMA_BUF_EXTENSION_NAME, VK_EXT_QUEUE_FAMILY_FOREIGN_EXTENSION_NAME,
-    VK_KHR_EXTERNAL_FENCE_FD_EXTENSION_NAME,       VK_EXT_CALIBRATED_TIMESTAMPS_EXTENSION_NAME,
+    VK_KHR_PUSH_DESCRIPTOR_EXTENSION_NAME,
+    VK_EXT_ROBUSTNESS_2_EXTENSION_NAME,
+    VK_EXT_MEMORY_BUDGET_EXTENSION_NAME,
+    VK_EXT_SHADER_ATOMIC_FLOAT_EXTENSION_NAME,
+    VK_EXT_SHADER_ATOMIC_FLOAT_2_EXTENSION_NAME,
+    VK_KHR_SHADER_NON_SEMANTIC_INFO_EXTENSION_NAME,
+    VK_EXT_PHYSICAL_DEVICE_DRM_EXTENSION_NAME,
+    VK_EXT_PCI_BUS_INFO_EXTENSION_NAME,
+    VK_EXT_EXTERNAL_MEMORY_HOST_EXTENSION_NAME,
+    VK_KHR_EXTERNAL_MEMORY_FD_EXTENSION_NAME,
+    VK_EXT_EXTERNAL_MEMORY_DMA_BUF_EXTENSION_NAME,
+    VK_EXT_QUEUE_FAMILY_FOREIGN_EXTENSION_NAME,
+    VK_KHR_EXTERNAL_FENCE_FD_EXTENSION_NAME,
+    VK_EXT_CALIBRATED_TIMESTAMPS_EXTENSION_NAME,
+    VK_NV_SHADER_SM_BUILTINS_EXTENSION_NAME,
+    VK_AMD_SHADER_CORE_PROPERTIES_EXTENSION_NAME,
+    VK_AMD_SHADER_CORE_PROPERTIES_2_EXTENSION_NAME,
   };
   PFN_vkEnumerateDeviceExtensionProperties enumerate = adapter->vulkan->EnumerateDeviceExtensionProperties;
   g_autofree VkExtensionProperties *present = NULL;
@@ -118,6 +130,28 @@ read_properties (GschedVkAdapter *self)
   if (v12.shaderRoundingModeRTEFloat32 && v12.shaderSignedZeroInfNanPreserveFloat32 &&
       v12.shaderRoundingModeRTEFloat16 && v12.shaderSignedZeroInfNanPreserveFloat16)
     adapter->limits.features |= GSCHED_FEATURE_BIT (FLOAT_CONTROLS);
+}
+
+/* Only vendors' extensions tell. Other GPUs are taken for small ones, and a software one runs a dispatch at a time. */
+static guint
+count_cores (const GschedVkAdapter *self)
+{
+  VkPhysicalDeviceShaderSMBuiltinsPropertiesNV nvidia = {
+    VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_SM_BUILTINS_PROPERTIES_NV
+  };
+  VkPhysicalDeviceShaderCoreProperties2AMD amd = { VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_CORE_PROPERTIES_2_AMD };
+  VkPhysicalDeviceProperties2 all = { VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2 };
+
+  if (gsched_vk_adapter_has (self, VK_NV_SHADER_SM_BUILTINS_EXTENSION_NAME))
+    all.pNext = &nvidia;
+  else if (gsched_vk_adapter_has (self, VK_AMD_SHADER_CORE_PROPERTIES_2_EXTENSION_NAME))
+    all.pNext = &amd;
+  else if (self->adapter.type == GSCHED_ADAPTER_SOFTWARE)
+    return 1;
+  else
+    return self->adapter.type == GSCHED_ADAPTER_DISCRETE ? FEW_DISCRETE_CORES : FEW_INTEGRATED_CORES;
+  self->vulkan->GetPhysicalDeviceProperties2 (self->handle, &all);
+  return nvidia.shaderSMCount + amd.activeComputeUnitCount;
 }
 
 static gboolean
@@ -211,6 +245,7 @@ describe (GschedVkAdapter *self, GError **error)
                         VK_API_VERSION_MAJOR (version), VK_API_VERSION_MINOR (version));
 
   read_properties (self);
+  self->adapter.n_cores = count_cores (self);
   gsched_vk_adapter_read_interop (self);
   if (!self->features.v12.timelineSemaphore)
     return gsched_fail (error, UNSUPPORTED, "It has no timeline semaphores");

@@ -30,6 +30,7 @@ typedef struct
   GschedAddress address;
   GschedInterop interop;
   GschedLimits limits;
+  guint n_cores;  /* each takes whole workgroups */
   guint n_queues; /* distinct ones in use */
   guint64 memory_bytes;
   gboolean shares_memory; /* the host reads and writes its memory at full speed */
