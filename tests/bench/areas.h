@@ -11,14 +11,15 @@
 
 typedef struct
 {
-  GschedContext *context; /* of gpu0 alone */
-  GschedDevice *device;
-  gboolean is_software;
   ByHand *by_hand;
   gboolean has_cuda;
 } Gpu;
 
-/* Opens the first GPU in each of the three ways, once. */
+/* A context of gpu0 alone, and that device. */
+GschedContext *the_context (void);
+GschedDevice *the_device (void);
+gboolean is_software (void);
+/* Opens that GPU for the baselines too, once. */
 const Gpu *the_gpu (void);
 
 void bench_launches (void);

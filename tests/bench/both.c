@@ -128,17 +128,20 @@ compare (const char *name, guint n_words, guint32 n_rounds)
 {
   const char *const devices[][3] = { { "cpu", "gpu0" }, { "cpu" }, { "gpu0" } };
   Jobs jobs[3];
-  Contender all[] = { { name, run, &jobs[0] }, { "the CPU alone", run, &jobs[1] }, { "the GPU alone", run, &jobs[2] } };
+  Contender alone[] = { { "the CPU alone", run, &jobs[1] }, { "the GPU alone", run, &jobs[2] } };
+  Contender final[] = { { name, run, &jobs[0] }, { NULL } };
 
   for (gsize i = 0; i < G_N_ELEMENTS (jobs); i++)
     {
       jobs[i] = (Jobs){ n_words, n_rounds };
       prepare (&jobs[i], devices[i]);
     }
-  race (all, G_N_ELEMENTS (all), 25);
-  report (&all[0], &all[all[1].median_us < all[2].median_us ? 1 : 2], 1);
-  remark ("%u of them ran on the CPU; alone it takes %.1f, and the GPU %.1f", count_jobs_on_cpu (&jobs[0]),
-          all[1].median_us, all[2].median_us);
+  /* A GPU slows down during the CPU's turn, so the loser stays out of the final. */
+  race (alone, G_N_ELEMENTS (alone), 10);
+  final[1] = alone[alone[1].median_us < alone[0].median_us];
+  race (final, G_N_ELEMENTS (final), 25);
+  report (&final[0], &final[1], 1);
+  remark ("  %u of them run on the CPU", count_jobs_on_cpu (&jobs[0]));
   for (gsize i = 0; i < G_N_ELEMENTS (jobs); i++)
     {
       g_object_unref (jobs[i].plan);

@@ -50,7 +50,7 @@ build (Work *work)
       MUST (gsched_operation_set_param (operation, "amount", GSCHED_INT (1), &failure));
     }
   MUST (gsched_plan_options_set_input (options, "counters", work->counters[0], &failure));
-  work->plan = need (gsched_context_compile (the_gpu ()->context, graph, options, NULL, &failure));
+  work->plan = need (gsched_context_compile (the_context (), graph, options, NULL, &failure));
 }
 
 static Work *
@@ -62,8 +62,8 @@ work_new (guint count, guint width)
 
   for (guint i = 0; i < G_N_ELEMENTS (work->counters); i++)
     work->counters[i] =
-        need (gsched_buffer_new (the_gpu ()->context, "f32", (gint64[]){ (gint64) width * GROUP }, 1, &failure));
-  work->scheduler = gsched_scheduler_new (the_gpu ()->context);
+        need (gsched_buffer_new (the_context (), "f32", (gint64[]){ (gint64) width * GROUP }, 1, &failure));
+  work->scheduler = gsched_scheduler_new (the_context ());
   work->launch = need (gsched_launch_new (work->kernel, &failure));
   MUST (gsched_launch_set_param (work->launch, "amount", GSCHED_INT (1), &failure));
   build (work);
@@ -166,7 +166,7 @@ forget (gpointer work)
 {
   g_clear_object (&((Work *) work)->graph);
   g_clear_object (&((Work *) work)->plan);
-  gsched_context_trim (the_gpu ()->context);
+  gsched_context_trim (the_context ());
 }
 
 static void
@@ -229,36 +229,22 @@ read_processor_us (void)
   return (double) clock () * 1e6 / CLOCKS_PER_SEC;
 }
 
-/* Adds one call's processor time, of all threads, and its length. */
+/* All threads count, so a software GPU has no such figure. */
 static void
-add_wait (Contender *used, Contender *elapsed)
-{
-  double start_us = now_us (), processor_us = read_processor_us ();
-
-  used->func (used->data);
-  used->median_us += read_processor_us () - processor_us;
-  elapsed->median_us += now_us () - start_us;
-}
-
-/* A software GPU has no such figure, since its work would count. */
-static void
-measure_long_wait (const HandBuffer *counters)
+measure_long_wait (void)
 {
   g_autoptr (Work) work = work_new (100 * COUNT, 1);
-  HandWork by_hand = by_hand_add (the_gpu ()->by_hand, counters, 100 * COUNT, 1);
-  Contender used[] = { { "Processor time of long waits", replay, work },
-                       { "Vulkan, blocking", by_hand_run_blocking, &by_hand } };
-  Contender elapsed[] = { { "their length" }, { "their length" } };
+  Contender used = { "Processor time of long waits" }, elapsed = { "their length" };
 
-  for (gsize i = 0; i < G_N_ELEMENTS (used); i++)
+  for (int round = -3; round < 5; round++)
     {
-      for (int round = 0; round < 3; round++)
-        used[i].func (used[i].data);
-      for (int round = 0; round < 5; round++)
-        add_wait (&used[i], &elapsed[i]);
+      double start_us = now_us (), processor_us = read_processor_us ();
+
+      replay (work);
+      used.median_us += round >= 0 ? read_processor_us () - processor_us : 0;
+      elapsed.median_us += round >= 0 ? now_us () - start_us : 0;
     }
-  report (&used[0], &elapsed[0], 0.05);
-  remark ("%s, takes %.3f of its waits' length", used[1].name, used[1].median_us / elapsed[1].median_us);
+  report (&used, &elapsed, 0.05);
 }
 
 static void
@@ -302,14 +288,16 @@ compare_building (const char *name, guint width)
 void
 bench_launches (void)
 {
-  HandBuffer counters = by_hand_allocate (the_gpu ()->by_hand, sizeof (float[COUNT][GROUP]), FALSE);
+  HandBuffer counters;
 
+  /* It comes before the baselines open their devices, whose drivers' threads would count too. */
+  if (!is_software ())
+    measure_long_wait ();
+  counters = by_hand_allocate (the_gpu ()->by_hand, sizeof (float[COUNT][GROUP]), FALSE);
   compare_replays (&counters, "Replay a chain of 1,000", 1, 1.05);
   compare_replays (&counters, "Replay 100 layers of 10", 10, 1.1);
   compare_replays (&counters, "Replay 1,000 independent", COUNT, 1.15);
   compare_waits (&counters);
-  if (!the_gpu ()->is_software)
-    measure_long_wait (&counters);
   compare_changes ();
   compare_building ("Build, plan and record a chain", 1);
   compare_building ("Build, plan and record layers", 10);

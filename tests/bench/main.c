@@ -15,19 +15,41 @@ static const struct
   { "start", bench_start },       { "scaling", bench_scaling },
 };
 
+GschedContext *
+the_context (void)
+{
+  static GschedContext *context;
+
+  if (context == NULL)
+    context = need (gsched_context_new_for_devices ((const char *[]){ "gpu0", NULL }, &failure));
+  return context;
+}
+
+GschedDevice *
+the_device (void)
+{
+  return need (gsched_context_get_device (the_context (), "gpu0", &failure));
+}
+
+gboolean
+is_software (void)
+{
+  gboolean software;
+
+  g_object_get (the_device (), "software", &software, NULL);
+  return software;
+}
+
 const Gpu *
 the_gpu (void)
 {
   static Gpu gpu;
 
-  if (gpu.context != NULL)
+  if (gpu.by_hand != NULL)
     return &gpu;
-  gpu.context = need (gsched_context_new_for_devices ((const char *[]){ "gpu0", NULL }, &failure));
-  gpu.device = need (gsched_context_get_device (gpu.context, "gpu0", &failure));
-  g_object_get (gpu.device, "software", &gpu.is_software, NULL);
-  gpu.by_hand = by_hand_open (gsched_device_get_name (gpu.device));
-  gpu.has_cuda = cuda_open (gsched_device_get_name (gpu.device));
-  remark ("%s, %s, %s CUDA", gsched_device_get_name (gpu.device), gsched_device_get_driver (gpu.device),
+  gpu.by_hand = by_hand_open (gsched_device_get_name (the_device ()));
+  gpu.has_cuda = cuda_open (gsched_device_get_name (the_device ()));
+  remark ("%s, %s, %s CUDA", gsched_device_get_name (the_device ()), gsched_device_get_driver (the_device ()),
           gpu.has_cuda ? "with" : "without");
   return &gpu;
 }

@@ -26,13 +26,13 @@ typedef struct
 static GschedBuffer *
 new_buffer (gsize size)
 {
-  return need (gsched_buffer_new (the_gpu ()->context, "u32", (gint64[]){ (gint64) size / 4 }, 1, &failure));
+  return need (gsched_buffer_new (the_context (), "u32", (gint64[]){ (gint64) size / 4 }, 1, &failure));
 }
 
 static void
 prefetch (GschedBuffer *buffer)
 {
-  await (gsched_buffer_prefetch (buffer, the_gpu ()->device, &failure));
+  await (gsched_buffer_prefetch (buffer, the_device (), &failure));
 }
 
 static void
@@ -41,7 +41,7 @@ buffers_init (Buffers *buffers, gsize size)
   *buffers = (Buffers){ size, g_malloc (size) };
   for (guint32 i = 0; i < size / 4; i++)
     buffers->ordinary[i] = i;
-  buffers->wrapped = need (gsched_buffer_new_wrapped (the_gpu ()->context, "u32", (gint64[]){ (gint64) size / 4 }, 1,
+  buffers->wrapped = need (gsched_buffer_new_wrapped (the_context (), "u32", (gint64[]){ (gint64) size / 4 }, 1,
                                                       buffers->ordinary, size, g_free, buffers->ordinary, &failure));
   for (guint i = 0; i < 2; i++)
     {
@@ -69,7 +69,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (Buffers, buffers_clear)
 static void
 allocate (gpointer count)
 {
-  GschedPool *pool = &the_gpu ()->device->unit->own;
+  GschedPool *pool = &the_device ()->unit->own;
 
   for (guint i = 0; i < *(const guint *) count; i++)
     {
@@ -88,7 +88,7 @@ compare_allocations (void)
   Contender all[] = { { "Allocate and free 1 MiB, 1,000 times", allocate, &count },
                       { "cudaMallocAsync", the_gpu ()->has_cuda ? cuda_allocate : NULL, &count } };
 
-  MUST (gsched_device_open (the_gpu ()->device, NULL, &failure));
+  MUST (gsched_device_open (the_device (), NULL, &failure));
   race (all, G_N_ELEMENTS (all), 3 * N_ROUNDS);
   report (&all[0], &all[1], 1);
   if (!the_gpu ()->has_cuda)
@@ -276,7 +276,7 @@ compile_churn (GschedBuffer *input, guint32 n_rounds)
   MUST (gsched_operation_set_size (operation, (const char *[]){ "n / 4", NULL }, &failure));
   MUST (gsched_operation_set_param (operation, "rounds", GSCHED_INT (n_rounds), &failure));
   MUST (gsched_plan_options_set_input (options, "x", input, &failure));
-  return need (gsched_context_compile (the_gpu ()->context, graph, options, NULL, &failure));
+  return need (gsched_context_compile (the_context (), graph, options, NULL, &failure));
 }
 
 static void
@@ -306,14 +306,13 @@ compare_streams (const Buffers *buffers, const char *name, guint32 n_rounds)
 void
 bench_transfers (void)
 {
-  gboolean is_software = the_gpu ()->is_software;
   g_auto (Buffers) large, frames;
 
-  buffers_init (&large, is_software ? 4 << 20 : CUDA_BYTES);
-  buffers_init (&frames, is_software ? 256 << 10 : 3840 * 2160 * 4);
+  buffers_init (&large, is_software () ? 4 << 20 : CUDA_BYTES);
+  buffers_init (&frames, is_software () ? 256 << 10 : 3840 * 2160 * 4);
   compare_allocations ();
   compare_copies (&large);
   compare_mapped (&large);
-  compare_streams (&frames, "A light frame in a stream", is_software ? 1 : 200);
-  compare_streams (&frames, "A heavy frame in a stream", is_software ? 20 : 2000);
+  compare_streams (&frames, "A light frame in a stream", is_software () ? 1 : 200);
+  compare_streams (&frames, "A heavy frame in a stream", is_software () ? 20 : 2000);
 }
