@@ -335,6 +335,22 @@ gsched_buffer_release (GschedBuffer *self)
 }
 
 /**
+ * gsched_buffer_get_context:
+ * @self: a buffer
+ *
+ * Gets the context that the buffer belongs to.
+ *
+ * Returns: (transfer none): the context
+ */
+GschedContext *
+gsched_buffer_get_context (GschedBuffer *self)
+{
+  g_return_val_if_fail (GSCHED_IS_BUFFER (self), NULL);
+
+  return self->context;
+}
+
+/**
  * gsched_buffer_get_dtype:
  * @self: a buffer
  *

@@ -55,6 +55,8 @@ GSCHED_AVAILABLE_IN_ALL
 void gsched_buffer_release (GschedBuffer *self);
 
 GSCHED_AVAILABLE_IN_ALL
+GschedContext *gsched_buffer_get_context (GschedBuffer *self);
+GSCHED_AVAILABLE_IN_ALL
 const char *gsched_buffer_get_dtype (GschedBuffer *self);
 GSCHED_AVAILABLE_IN_ALL
 const gint64 *gsched_buffer_get_shape (GschedBuffer *self, gsize *rank);

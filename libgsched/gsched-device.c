@@ -341,6 +341,22 @@ gsched_device_get_kind (GschedDevice *self)
 }
 
 /**
+ * gsched_device_get_error:
+ * @self: a device
+ *
+ * Gets why the device could not be opened, or was lost.
+ *
+ * Returns: (transfer none) (nullable): the error; %NULL while the device can be used
+ */
+const GError *
+gsched_device_get_error (GschedDevice *self)
+{
+  g_return_val_if_fail (GSCHED_IS_DEVICE (self), NULL);
+
+  return self->unit != NULL ? self->unit->failure : NULL;
+}
+
+/**
  * gsched_device_get_pci_address:
  * @self: a device
  *

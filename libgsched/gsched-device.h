@@ -27,6 +27,8 @@ const char *gsched_device_get_driver (GschedDevice *self);
 GSCHED_AVAILABLE_IN_ALL
 GschedDeviceKind gsched_device_get_kind (GschedDevice *self);
 GSCHED_AVAILABLE_IN_ALL
+const GError *gsched_device_get_error (GschedDevice *self);
+GSCHED_AVAILABLE_IN_ALL
 const char *gsched_device_get_pci_address (GschedDevice *self);
 GSCHED_AVAILABLE_IN_ALL
 GschedDrmDevice *gsched_device_get_drm_device (GschedDevice *self);

@@ -42,7 +42,8 @@ typedef struct
 
 enum
 {
-  PROP_STATE = 1,
+  PROP_CONTEXT = 1,
+  PROP_STATE,
   PROP_ERROR,
   N_PROPS
 };
@@ -121,6 +122,9 @@ gsched_event_get_property (GObject *object, guint id, GValue *value, GParamSpec 
 {
   switch (id)
     {
+    case PROP_CONTEXT:
+      g_value_set_object (value, gsched_event_get_context (GSCHED_EVENT (object)));
+      break;
     case PROP_STATE:
       g_value_set_enum (value, gsched_event_get_state (GSCHED_EVENT (object)));
       break;
@@ -140,6 +144,14 @@ gsched_event_class_init (GschedEventClass *klass)
   object_class->dispose = gsched_event_dispose;
   object_class->finalize = gsched_event_finalize;
   object_class->get_property = gsched_event_get_property;
+
+  /**
+   * GschedEvent:context:
+   *
+   * The context that the event belongs to.
+   */
+  properties[PROP_CONTEXT] =
+      g_param_spec_object ("context", NULL, NULL, GSCHED_TYPE_CONTEXT, G_PARAM_READABLE | G_PARAM_STATIC_STRINGS);
 
   /**
    * GschedEvent:state:

@@ -263,6 +263,22 @@ gsched_plan_set_param (GschedPlan *self, const char *name, const GValue *value, 
 }
 
 /**
+ * gsched_plan_get_context:
+ * @self: a plan
+ *
+ * Gets the context that the plan belongs to.
+ *
+ * Returns: (transfer none): the context
+ */
+GschedContext *
+gsched_plan_get_context (GschedPlan *self)
+{
+  g_return_val_if_fail (GSCHED_IS_PLAN (self), NULL);
+
+  return self->context;
+}
+
+/**
  * gsched_plan_get_role:
  * @self: a plan
  * @name: an input or an output

@@ -19,6 +19,8 @@ GSCHED_AVAILABLE_IN_ALL
 G_DECLARE_FINAL_TYPE (GschedPlan, gsched_plan, GSCHED, PLAN, GObject)
 
 GSCHED_AVAILABLE_IN_ALL
+GschedContext *gsched_plan_get_context (GschedPlan *self);
+GSCHED_AVAILABLE_IN_ALL
 gboolean gsched_plan_bind (GschedPlan *self, const char *name, GschedBuffer *buffer, GError **error);
 GSCHED_AVAILABLE_IN_ALL
 gboolean gsched_plan_set_param (GschedPlan *self, const char *name, const GValue *value, GError **error);

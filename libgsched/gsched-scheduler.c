@@ -447,6 +447,53 @@ gsched_scheduler_wait_all_finish (GschedScheduler *self, GAsyncResult *result, G
 }
 
 /**
+ * gsched_scheduler_get_context:
+ * @self: a scheduler
+ *
+ * Gets the context that the scheduler belongs to.
+ *
+ * Returns: (transfer none): the context
+ */
+GschedContext *
+gsched_scheduler_get_context (GschedScheduler *self)
+{
+  g_return_val_if_fail (GSCHED_IS_SCHEDULER (self), NULL);
+
+  return self->context;
+}
+
+/**
+ * gsched_scheduler_get_blocks:
+ * @self: a scheduler
+ *
+ * Gets [property@Gsched.Scheduler:blocks].
+ *
+ * Returns: whether a call waits for room when the scheduler is full
+ */
+gboolean
+gsched_scheduler_get_blocks (GschedScheduler *self)
+{
+  g_return_val_if_fail (GSCHED_IS_SCHEDULER (self), FALSE);
+
+  return self->blocks;
+}
+
+/**
+ * gsched_scheduler_set_blocks:
+ * @self: a scheduler
+ * @blocks: whether a call waits for room when the scheduler is full
+ *
+ * Sets [property@Gsched.Scheduler:blocks].
+ */
+void
+gsched_scheduler_set_blocks (GschedScheduler *self, gboolean blocks)
+{
+  g_return_if_fail (GSCHED_IS_SCHEDULER (self));
+
+  g_object_set (self, "blocks", !!blocks, NULL);
+}
+
+/**
  * gsched_scheduler_is_full:
  * @self: a scheduler
  *

@@ -20,6 +20,8 @@ G_DECLARE_FINAL_TYPE (GschedScheduler, gsched_scheduler, GSCHED, SCHEDULER, GObj
 
 GSCHED_AVAILABLE_IN_ALL
 GschedScheduler *gsched_scheduler_new (GschedContext *context);
+GSCHED_AVAILABLE_IN_ALL
+GschedContext *gsched_scheduler_get_context (GschedScheduler *self);
 
 GSCHED_AVAILABLE_IN_ALL
 guint64 gsched_scheduler_launch (GschedScheduler *self,
@@ -87,6 +89,10 @@ void gsched_scheduler_wait_all_async (GschedScheduler *self,
                                       gpointer user_data);
 GSCHED_AVAILABLE_IN_ALL
 gboolean gsched_scheduler_wait_all_finish (GschedScheduler *self, GAsyncResult *result, GError **error);
+GSCHED_AVAILABLE_IN_ALL
+gboolean gsched_scheduler_get_blocks (GschedScheduler *self);
+GSCHED_AVAILABLE_IN_ALL
+void gsched_scheduler_set_blocks (GschedScheduler *self, gboolean blocks);
 GSCHED_AVAILABLE_IN_ALL
 gboolean gsched_scheduler_is_full (GschedScheduler *self);
 GSCHED_AVAILABLE_IN_ALL

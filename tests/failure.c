@@ -146,6 +146,8 @@ lose_device_at (int number)
 
   FAILS (result, DEVICE_LOST, "lost");
   ITERATE_UNTIL (n_lost == 1);
+  g_assert_error (gsched_device_get_error (device ("gpu0")), GSCHED_ERROR, GSCHED_ERROR_DEVICE_LOST);
+  g_assert_null (gsched_device_get_error (device ("cpu")));
   FAILS (gsched_plan_submit (plan, ERROR), DEVICE_LOST, "gpu0");
   for (guint i = 0; i < G_N_ELEMENTS (operations); i++)
     OK (gsched_operation_set_device (operations[i], NULL, ERROR));

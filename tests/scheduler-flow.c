@@ -286,7 +286,7 @@ TEST (a_full_scheduler_tells_a_main_loop_when_there_is_room, ON_EACH)
   GschedEvent *gate;
   GschedWorkOptions *options = after (add_gate (scheduler, &gate));
 
-  g_object_set (scheduler, "blocks", FALSE, NULL);
+  gsched_scheduler_set_blocks (scheduler, FALSE);
   for (int i = 0; i < 7; i++)
     enqueue (scheduler, bump, &x, 1, options);
   FAILS_WITH (gsched_scheduler_launch (scheduler, bump, &x, 1, NULL, ERROR), G_IO_ERROR, G_IO_ERROR_WOULD_BLOCK,
@@ -324,7 +324,7 @@ TEST (a_callback_that_fills_the_scheduler_does_not_wait_for_itself, ON_CPU)
 
   for (guint32 round = 1; round <= 2; round++)
     {
-      g_object_set (producer.scheduler, "blocks", round == 1, NULL);
+      gsched_scheduler_set_blocks (producer.scheduler, round == 1);
       OK (gsched_scheduler_wait (producer.scheduler,
                                  OK (gsched_scheduler_call (producer.scheduler, &producer.x, 1, &producer.x, 1, NULL,
                                                             produce, &producer, NULL, ERROR)),

@@ -183,7 +183,7 @@ TEST (temporary_memory_fills_the_scheduler, ON_STAGED)
       GschedEvent *gate;
       GschedWorkOptions *options = after (add_gate (scheduler, &gate));
 
-      g_object_set (scheduler, "blocks", FALSE, NULL);
+      gsched_scheduler_set_blocks (scheduler, FALSE);
       for (int round = 0; round < 12 && ticket != 0; round++)
         {
           gsched_work_options_set_device (options, kind == 0 && round % 2 ? "cpu" : "gpu0");

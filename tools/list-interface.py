@@ -1,6 +1,7 @@
 #!/usr/bin/env python3
 """list-interface.py BUILD: prints all that a program can rely on, one item on each line."""
 
+import ast
 import json
 import re
 import subprocess
@@ -54,11 +55,43 @@ def walk(parent: Element, prefix: str) -> Iterator[str]:
             yield from walk(element, f"{prefix}{name}.")
 
 
+def list_vala(vapi: str) -> Iterator[str]:
+    """Vala has names and default arguments of its own."""
+    owner = ""
+    for indent, line in re.findall(r"^(\t+)public (.*?)(?:;| \{)$", vapi, re.MULTILINE):
+        if len(indent) == 1:
+            owner = line.split(" : ")[0].split()[-1]
+        if "(" in line:
+            signature = re.sub(r"\[CCode [^]]*\] ", "", line)
+            yield f"vala {owner if len(indent) > 1 else 'Gsched'}: {signature}"
+
+
+def list_python_arguments(name: str, arguments: ast.arguments) -> Iterator[str]:
+    """One line for each, so that more can be added."""
+    placed = arguments.posonlyargs + arguments.args
+    defaults = [None] * (len(placed) - len(arguments.defaults)) + [*arguments.defaults, *arguments.kw_defaults]
+    for index, (argument, default) in enumerate(zip(placed + arguments.kwonlyargs, defaults)):
+        if argument.arg != "self":
+            place = f"argument {index}" if index < len(placed) else "keyword"
+            yield f"python {name} {place}: {argument.arg}{'=' + ast.unparse(default) if default else ''}"
+
+
+def list_python(overrides: str) -> Iterator[str]:
+    for owner in (node for node in ast.parse(overrides).body if isinstance(node, ast.ClassDef)):
+        for method in owner.body:
+            if isinstance(method, (ast.FunctionDef, ast.AsyncFunctionDef)) and not re.match("_[a-z]", method.name):
+                name = f"{owner.name}.{method.name}"
+                yield f"python {name}"
+                yield from list_python_arguments(name, method.args)
+
+
 def list_interface(build: Path) -> Iterator[str]:
     for symbol in output_of("nm", "-D", "--defined-only", "--format=just-symbols", build / "libgsched/libgsched-1.so").split():
         yield f"symbol {symbol}"
     for namespace in ElementTree.parse(build / "introspection/Gsched-1.gir").iterfind("{*}namespace"):
         yield from walk(namespace, "")
+    yield from list_vala((build / "vapi/gsched-1.vapi").read_text())
+    yield from list_python((Path(__file__).parent.parent / "bindings/python/gi/overrides/Gsched.py").read_text())
     tool = build / "tools/gsched-inspect"
     # A saved graph leaves default attributes out.
     for operator in json.loads(output_of(tool, "ops", "--json"))["operators"]:

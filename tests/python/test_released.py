@@ -20,6 +20,20 @@ class Released(FolderCase):
         self.assertEqual(sorted(listed - built), [], "These were released, and must stay as they are")
         self.assertEqual(sorted(built - listed), [], "Add these to tests/released/interface.txt")
 
+    def test_properties_keep_their_defaults(self):
+        context = Gsched.Context.new()
+        self.assertEqual(context.get_properties("low-power", "memory-limit", "n-workers"), (False, 2**53 - 1, 0))
+        scheduler = Gsched.Scheduler.new(context)
+        self.assertEqual((scheduler.get_blocks(), scheduler.props.max_pending), (True, 4096))
+
+    def test_each_object_tells_its_context(self):
+        context, graph = Gsched.Context.new(), Gsched.Graph.new()
+        graph.add_fill(graph.add_output("y", "f32", ["4"]), 1, None)
+        plan = context.compile(graph, None, None)
+        for part in (plan, plan.submit(), Gsched.Buffer.new(context, "f32", [4]), Gsched.Scheduler.new(context)):
+            self.assertIs(part.get_context(), context)
+            self.assertIs(part.props.context, context)
+
     def test_a_graph_of_version_1_gives_its_result(self):
         x, w = np.arange(12, dtype=np.float32).reshape(4, 3), np.arange(6).reshape(2, 3)
         np.save(self.folder / "x.npy", x)
