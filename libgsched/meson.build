@@ -252,7 +252,6 @@ private_deps = [
   dependency('dl'),
   dependency('threads'),
   protobuf_dep,
-  cblas_dep.partial_dependency(compile_args: true),
   # The loader is opened at run time, so that the library works without it.
   dependency('vulkan', version: '>= 1.3.239').partial_dependency(compile_args: true),
 ]

@@ -15,6 +15,7 @@ if test_python.found() and introspection.allowed() and pixbuf_dep.found()
 
   python_areas = {
     'arrays': override_env,
+    'blas': binding_env,
     'examples': override_env,
     'inspect': binding_env,
     'introspection': binding_env,

@@ -5,25 +5,42 @@
 
 #include "ops/stages/gsched-stage-cpu.h"
 
-#ifdef GSCHED_CBLAS_LIBRARIES
-#include <cblas.h>
+#ifdef GSCHED_USE_CBLAS
 #include <dlfcn.h>
 
-typedef __typeof__ (cblas_sgemm) *Sgemm;
+/* As the CBLAS standard fixes them, so that any library will do and none is needed to build. */
+#define ROW_MAJOR 101
+#define PLAIN 111
+#define TRANSPOSED 112
 
-static Sgemm sgemm;
+typedef void (*Sgemm) (
+    int, int, int, int, int, int, float, const float *, int, const float *, int, float, float *, int);
 
-/* It is opened only when it is needed: it is large, and a build of it with threads starts them as it loads. */
+static struct
+{
+  Sgemm sgemm;
+  gboolean needs_lock;
+  GMutex lock;
+} blas;
+
+/* It is opened only when it is needed, since it is large. BLIS comes first: it stays on the calling thread, and many
+ * may call it. OpenBLAS either has threads of its own, which compete with the workers, or may hand the same scratch
+ * memory to two callers. */
 static void
 open_library (void)
 {
-  static const char *const names[] = { GSCHED_CBLAS_LIBRARIES };
+  static const char *const names[] = { "libblis.so.4", "libopenblas.so.0" };
 
-  for (gsize i = 0; sgemm == NULL && i < G_N_ELEMENTS (names); i++)
+  for (gsize i = 0; blas.sgemm == NULL && i < G_N_ELEMENTS (names); i++)
     {
       gpointer library = dlopen (names[i], RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
+      int (*has_threads) (void);
 
-      sgemm = library != NULL ? (Sgemm) dlsym (library, "cblas_sgemm") : NULL;
+      if (library == NULL)
+        continue;
+      blas.sgemm = (Sgemm) dlsym (library, "cblas_sgemm");
+      has_threads = (int (*) (void)) dlsym (library, "openblas_get_parallel");
+      blas.needs_lock = has_threads != NULL && !has_threads ();
     }
 }
 
@@ -42,11 +59,14 @@ multiply_by_blas (gint64 m, gint64 n, gint64 k, GschedMatrix a, GschedMatrix b, 
   gint64 a_lead = find_lead (a, m, k), b_lead = find_lead (b, k, n);
 
   pthread_once (&once, open_library);
-  if (sgemm == NULL || MAX (a_lead, b_lead) > G_MAXINT)
+  if (blas.sgemm == NULL || MAX (a_lead, b_lead) > G_MAXINT)
     return FALSE;
-  sgemm (CblasRowMajor, a.column_stride == 1 ? CblasNoTrans : CblasTrans,
-         b.column_stride == 1 ? CblasNoTrans : CblasTrans, (int) m, (int) n, (int) k, 1, a.elements, (int) a_lead,
-         b.elements, (int) b_lead, 1, sums, (int) n);
+  if (blas.needs_lock)
+    g_mutex_lock (&blas.lock);
+  blas.sgemm (ROW_MAJOR, a.column_stride == 1 ? PLAIN : TRANSPOSED, b.column_stride == 1 ? PLAIN : TRANSPOSED, (int) m,
+              (int) n, (int) k, 1, a.elements, (int) a_lead, b.elements, (int) b_lead, 1, sums, (int) n);
+  if (blas.needs_lock)
+    g_mutex_unlock (&blas.lock);
   return TRUE;
 }
 #endif
@@ -54,7 +74,7 @@ multiply_by_blas (gint64 m, gint64 n, gint64 k, GschedMatrix a, GschedMatrix b, 
 void
 gsched_multiply_matrices (gint64 m, gint64 n, gint64 k, GschedMatrix a, GschedMatrix b, float *sums)
 {
-#ifdef GSCHED_CBLAS_LIBRARIES
+#ifdef GSCHED_USE_CBLAS
   /* For one row, as in a depthwise convolution, BLAS would spend longer on packing than on multiplying. */
   if ((m > 1 || b.column_stride != 1) && multiply_by_blas (m, n, k, a, b, sums))
     return;
