@@ -111,6 +111,7 @@ internal_sources = files(
   'device/vulkan/gsched-vk-pipeline.c',
   'device/vulkan/gsched-vk-queue.c',
   'device/vulkan/gsched-vk-record.c',
+  'device/vulkan/gsched-vk-threads.c',
   'eager/gsched-counting.c',
   'eager/gsched-dispatch.c',
   'eager/gsched-forecast.c',

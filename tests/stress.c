@@ -222,6 +222,75 @@ TEST (threads_have_contexts_and_loops_of_their_own, ON_CPU | ON_GPU)
     pthread_join (threads[i], NULL);
 }
 
+typedef struct
+{
+  pthread_key_t key;
+  atomic_bool is_ending;
+  int n_destroyed_meanwhile;
+} Leaver;
+
+/* It stands for a driver's destructor. */
+static void
+end_slowly (gpointer data)
+{
+  Leaver *leaver = data;
+
+  leaver->is_ending = TRUE;
+  g_usleep (G_USEC_PER_SEC / 4);
+  leaver->n_destroyed_meanwhile = shim.n_destroyed_devices;
+}
+
+static gpointer
+open_and_leave (gpointer data)
+{
+  Leaver *leaver = data;
+
+  OK (gsched_device_open (device ("gpu0"), NULL, ERROR));
+  pthread_setspecific (leaver->key, leaver);
+  return NULL;
+}
+
+TEST (no_device_is_destroyed_while_a_thread_that_used_vulkan_ends, ON_GPU)
+{
+  Leaver leaver = { 0 };
+  pthread_t thread;
+
+  the_context ();
+  g_assert_cmpint (pthread_key_create (&leaver.key, end_slowly), ==, 0);
+  g_assert_cmpint (pthread_create (&thread, NULL, open_and_leave, &leaver), ==, 0);
+  while (!leaver.is_ending)
+    g_usleep (1000);
+  drop_everything ();
+  pthread_join (thread, NULL);
+  pthread_key_delete (leaver.key);
+  g_assert_cmpint (leaver.n_destroyed_meanwhile, ==, 0);
+  g_assert_cmpint (shim.n_destroyed_devices, ==, 1);
+}
+
+static gpointer
+keep_a_context (gpointer key)
+{
+  GschedContext *context = OK (gsched_context_new (ERROR));
+
+  OK (gsched_device_open (OK (gsched_context_get_device (context, "gpu0", ERROR)), NULL, ERROR));
+  pthread_setspecific (*(pthread_key_t *) key, context);
+  return NULL;
+}
+
+TEST (ending_threads_drop_their_own_contexts, ON_GPU)
+{
+  pthread_t threads[3];
+  pthread_key_t key;
+
+  g_assert_cmpint (pthread_key_create (&key, g_object_unref), ==, 0);
+  for (gsize i = 0; i < G_N_ELEMENTS (threads); i++)
+    g_assert_cmpint (pthread_create (&threads[i], NULL, keep_a_context, &key), ==, 0);
+  for (gsize i = 0; i < G_N_ELEMENTS (threads); i++)
+    pthread_join (threads[i], NULL);
+  pthread_key_delete (key);
+  g_assert_cmpint (shim.n_destroyed_devices, ==, G_N_ELEMENTS (threads));
+}
+
 /* Each run has a listener, an output and a file descriptor of its own. */
 static void
 run_often (GschedPlan *plan, int count)

@@ -31,3 +31,10 @@ gsched_exit_hasten (gpointer owner)
   if (gettid () == getpid ())
     at_thread_exit (gsched_exit_run, owner, &this_library);
 }
+
+void
+gsched_exit_add_to_thread (void (*func) (gpointer unused))
+{
+  if (gettid () != getpid ())
+    at_thread_exit (func, NULL, &this_library);
+}

@@ -15,3 +15,5 @@ void gsched_exit_add (gpointer owner, void (*func) (gpointer data), gpointer dat
 void gsched_exit_run (gpointer owner);
 /* On the main thread, makes the owner's handlers run before even those that a driver adds later. */
 void gsched_exit_hasten (gpointer owner);
+/* Runs @func when this thread ends, before the destructors of its keys. It does nothing on the main thread. */
+void gsched_exit_add_to_thread (void (*func) (gpointer unused));

@@ -137,6 +137,7 @@ DestroyDevice (VkDevice device, const VkAllocationCallbacks *callbacks)
   if (*(gpointer *) device == lost_table)
     lost_table = NULL;
   shim.n_live_objects--;
+  shim.n_destroyed_devices++;
   real.DestroyDevice (device, callbacks);
 }
 

@@ -61,6 +61,7 @@ typedef struct
   atomic_int n_sync_files;
   atomic_int n_instances;
   atomic_int n_devices;
+  atomic_int n_destroyed_devices;
   atomic_int n_submits;
   atomic_int n_transfer_submits;
   atomic_int n_live_objects;

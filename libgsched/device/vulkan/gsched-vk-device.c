@@ -37,6 +37,7 @@ device_stop (GschedBackend *backend)
 {
   GschedVkDevice *device = (GschedVkDevice *) backend;
 
+  gsched_vk_note_thread ();
   for (guint kind = 0; kind < GSCHED_N_QUEUE_KINDS; kind++)
     gsched_vk_queue_stop (&device->queues[kind]);
   device->DeviceWaitIdle (device->handle);
@@ -53,7 +54,9 @@ device_free (GschedBackend *backend)
   gsched_vk_pipelines_clear (device);
   if (device->byte_table != NULL)
     gsched_vk_free_block (&device->byte_table->block);
+  gsched_vk_begin_destroying ();
   device->DestroyDevice (device->handle, NULL);
+  gsched_vk_end_destroying ();
   if (atomic_load (&device->loss) != NULL)
     g_error_free (atomic_load (&device->loss));
   g_free (device);

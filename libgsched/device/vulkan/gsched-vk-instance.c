@@ -36,6 +36,7 @@ gsched_vk_check (VkResult result, const char *call, GError **error)
     { VK_ERROR_FEATURE_NOT_PRESENT, GSCHED_ERROR_UNSUPPORTED, "a feature is missing" },
   };
 
+  gsched_vk_note_thread ();
   if (result >= VK_SUCCESS)
     return TRUE;
   for (gsize i = 0; i < G_N_ELEMENTS (known); i++)
@@ -265,7 +266,9 @@ gsched_vulkan_free (GschedVulkan *vulkan)
   if (vulkan->instance != NULL)
     {
       keep_drivers_loaded ();
+      gsched_vk_begin_destroying ();
       vulkan->DestroyInstance (vulkan->instance, NULL);
+      gsched_vk_end_destroying ();
     }
   g_ptr_array_unref (vulkan->adapters);
   g_free (vulkan);

@@ -145,6 +145,7 @@ gsched_vk_free_block (GschedBlock *block)
   GschedVkDevice *device = (GschedVkDevice *) block->backend;
   GschedVkBlock *self = (GschedVkBlock *) block;
 
+  gsched_vk_note_thread ();
   device->DestroyBuffer (device->handle, self->buffer, NULL);
   device->FreeMemory (device->handle, self->memory, NULL);
   device->n_allocations -= self->memory != VK_NULL_HANDLE;

@@ -27,6 +27,7 @@ gsched_vk_unref_pipeline (GschedPipeline *pipeline)
   if (atomic_fetch_sub (&pipeline->references, 1) != 1)
     return;
 
+  gsched_vk_note_thread ();
   device->DestroyPipeline (device->handle, pipeline->handle, NULL);
   device->DestroyPipelineLayout (device->handle, pipeline->layout, NULL);
   GSCHED_EACH (set, &pipeline->sets)

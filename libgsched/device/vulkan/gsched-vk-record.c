@@ -335,6 +335,7 @@ gsched_vk_free_recording (GschedRecording *base)
   GschedVkDevice *device = (GschedVkDevice *) base->backend;
   GschedVkQueue *queue = &device->queues[recording->queue];
 
+  gsched_vk_note_thread ();
   GSCHED_EACH (pool, &recording->descriptor_pools)
     device->DestroyDescriptorPool (device->handle, *pool, NULL);
   GSCHED_EACH (buffer, &recording->buffers)

@@ -190,6 +190,12 @@ gboolean gsched_vk_check_complaints (GschedVulkan *vulkan, GError **error);
 #define GSCHED_VK_CALL(device, error, name, ...)                                                                       \
   gsched_vk_device_check (device, (device)->name (__VA_ARGS__), "vk" #name, error)
 
+/* For every thread that calls the driver. Checking a result does it too. */
+void gsched_vk_note_thread (void);
+/* Around destroying a device or an instance. */
+void gsched_vk_begin_destroying (void);
+void gsched_vk_end_destroying (void);
+
 GschedVkAdapter *gsched_vk_adapter_new (GschedVulkan *vulkan, VkPhysicalDevice handle);
 void gsched_vk_adapter_free (GschedVkAdapter *adapter);
 gboolean gsched_vk_adapter_has (const GschedVkAdapter *adapter, const char *extension);
