@@ -232,7 +232,7 @@ TEST (a_software_device_adds_no_cores_to_the_host, ONCE)
   model->devices[1].software = TRUE;
   g_assert_cmpuint (count_nodes_on (solve_kept (&problem, model), GSCHED_HOST), ==, 0);
 
-  for (guint node = 0; node < 25; node++)
+  for (gsize node = 0; node < 25; node++)
     {
       problem.costs.data[2 * node] = 30;
       problem.abreast.data[2 * node] = 2;
