@@ -9,5 +9,5 @@ generated_sources += gnome.compile_resources(
 ops_args = cc.get_supported_arguments('-fno-math-errno', '-fno-trapping-math', '-ftree-vectorize')
 
 if get_option('cblas').allowed()
-  ops_args += '-DGSCHED_USE_CBLAS'
+  ops_args += '-DGSCHED_USE_BLAS'
 endif

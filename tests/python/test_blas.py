@@ -11,7 +11,7 @@ LIBRARIES = Path("/usr/lib", sysconfig.get_config_var("MULTIARCH") or "")
 
 
 class Libraries(FolderCase):
-    def check(self, libraries):
+    def check(self, libraries, **environment):
         """Each soname stands for that file, or with None for one that cannot be loaded."""
         for name, path in libraries.items():
             if path is not None and not path.exists():
@@ -26,12 +26,16 @@ class Libraries(FolderCase):
             tensors[name] = {"dtype": "f32", "shape": array.shape, "role": "input"}
         nodes = [{"op": "MatMul", "args": ["a", "b"], "results": ["y"]}]
         self.inspect("run", self.write_json("graph.json", {"gsched": 1, "tensors": tensors, "nodes": nodes}),
-                     "--device", "cpu", "-i", "a=a.npy", "-i", "b=b.npy", "-o", "y=y.npy",
+                     "--device", "cpu", "-i", "a=a.npy", "-i", "b=b.npy", "-o", "y=y.npy", **environment,
                      LD_LIBRARY_PATH=f"{self.folder}:{os.environ.get('LD_LIBRARY_PATH', '')}")
         np.testing.assert_array_equal(np.load(self.folder / "y.npy"), inputs["a"] @ inputs["b"])
 
     def test_blis(self):
         self.check({"libblis.so.4": LIBRARIES / "libblis.so.4"})
+
+    def test_blis_in_a_program_that_has_another_blas(self):
+        other = LIBRARIES / "openblas-serial/libopenblas.so.0"
+        self.check({"libblis.so.4": LIBRARIES / "libblis.so.4", other.name: other}, LD_PRELOAD=str(other))
 
     def test_openblas_without_threads(self):
         self.check({"libblis.so.4": None, "libopenblas.so.0": LIBRARIES / "openblas-serial/libopenblas.so.0"})

@@ -1,47 +1,54 @@
-/* Multiplies matrices on one thread: by CBLAS where there is one, and else by plain loops.
+/* Multiplies matrices on one thread: by a BLAS where there is one, which is opened on first use, and else by plain
+ * loops.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
 #include "ops/stages/gsched-stage-cpu.h"
 
-#ifdef GSCHED_USE_CBLAS
+#ifdef GSCHED_USE_BLAS
 #include <dlfcn.h>
 
-/* As the CBLAS standard fixes them, so that any library will do and none is needed to build. */
-#define ROW_MAJOR 101
-#define PLAIN 111
-#define TRANSPOSED 112
+/* Debian's lies beside the default one, which starts threads for each call if OMP_NUM_THREADS is set. */
+#define SERIAL_BLIS "/usr/$LIB/blis-serial/libblis.so.4"
 
-typedef void (*Sgemm) (
-    int, int, int, int, int, int, float, const float *, int, const float *, int, float, float *, int);
+/* The Fortran interface. The C one would call it by name, and so might reach another BLAS that the program has. */
+typedef void (*Sgemm) (const char *a_order,
+                       const char *b_order,
+                       const int *m,
+                       const int *n,
+                       const int *k,
+                       const float *alpha,
+                       const float *a,
+                       const int *a_lead,
+                       const float *b,
+                       const int *b_lead,
+                       const float *beta,
+                       float *c,
+                       const int *c_lead);
 
-static struct
+static Sgemm sgemm;
+
+static gboolean
+answers_yes (gpointer library, const char *question)
 {
-  Sgemm sgemm;
-  gboolean needs_lock;
-  GMutex lock;
-} blas;
+  int (*ask) (void) = library != NULL ? (int (*) (void)) dlsym (library, question) : NULL;
 
-/* It is opened only when it is needed, since it is large. BLIS comes first: it stays on the calling thread, and many
- * may call it. OpenBLAS either has threads of its own, which compete with the workers, or may hand the same scratch
- * memory to two callers. */
+  return ask != NULL && ask () != 0;
+}
+
+/* BLIS comes first, since many threads may call it. OpenBLAS has threads of its own, which compete with the workers. A
+ * build of it without them may hand the same scratch memory to two callers, so that one is never used. */
 static void
 open_library (void)
 {
-  static const char *const names[] = { "libblis.so.4", "libopenblas.so.0" };
+  gpointer library = dlopen ("libblis.so.4", RTLD_NOW), serial;
 
-  for (gsize i = 0; blas.sgemm == NULL && i < G_N_ELEMENTS (names); i++)
-    {
-      gpointer library = dlopen (names[i], RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
-      int (*has_threads) (void);
-
-      if (library == NULL)
-        continue;
-      blas.sgemm = (Sgemm) dlsym (library, "cblas_sgemm");
-      has_threads = (int (*) (void)) dlsym (library, "openblas_get_parallel");
-      blas.needs_lock = has_threads != NULL && !has_threads ();
-    }
+  if (answers_yes (library, "bli_info_get_enable_threading") && (serial = dlopen (SERIAL_BLIS, RTLD_NOW)) != NULL)
+    library = serial;
+  if (library == NULL && !answers_yes (library = dlopen ("libopenblas.so.0", RTLD_NOW), "openblas_get_parallel"))
+    return;
+  sgemm = (Sgemm) dlsym (library, "sgemm_");
 }
 
 /* The stride that BLAS calls the leading dimension. Along a side of length 1 a stride means nothing, but must not be
@@ -59,14 +66,12 @@ multiply_by_blas (gint64 m, gint64 n, gint64 k, GschedMatrix a, GschedMatrix b, 
   gint64 a_lead = find_lead (a, m, k), b_lead = find_lead (b, k, n);
 
   pthread_once (&once, open_library);
-  if (blas.sgemm == NULL || MAX (a_lead, b_lead) > G_MAXINT)
+  if (sgemm == NULL || MAX (a_lead, b_lead) > G_MAXINT)
     return FALSE;
-  if (blas.needs_lock)
-    g_mutex_lock (&blas.lock);
-  blas.sgemm (ROW_MAJOR, a.column_stride == 1 ? PLAIN : TRANSPOSED, b.column_stride == 1 ? PLAIN : TRANSPOSED, (int) m,
-              (int) n, (int) k, 1, a.elements, (int) a_lead, b.elements, (int) b_lead, 1, sums, (int) n);
-  if (blas.needs_lock)
-    g_mutex_unlock (&blas.lock);
+  /* Its matrices lie by columns, so it computes the transposed product. */
+  sgemm (b.column_stride == 1 ? "N" : "T", a.column_stride == 1 ? "N" : "T", &(int){ (int) n }, &(int){ (int) m },
+         &(int){ (int) k }, &(float){ 1 }, b.elements, &(int){ (int) b_lead }, a.elements, &(int){ (int) a_lead },
+         &(float){ 1 }, sums, &(int){ (int) n });
   return TRUE;
 }
 #endif
@@ -74,7 +79,7 @@ multiply_by_blas (gint64 m, gint64 n, gint64 k, GschedMatrix a, GschedMatrix b, 
 void
 gsched_multiply_matrices (gint64 m, gint64 n, gint64 k, GschedMatrix a, GschedMatrix b, float *sums)
 {
-#ifdef GSCHED_USE_CBLAS
+#ifdef GSCHED_USE_BLAS
   /* For one row, as in a depthwise convolution, BLAS would spend longer on packing than on multiplying. */
   if ((m > 1 || b.column_stride != 1) && multiply_by_blas (m, n, k, a, b, sums))
     return;
