@@ -6,7 +6,9 @@
 #include <malloc.h>
 #include <pthread.h>
 #include <stdatomic.h>
+#include <sys/wait.h>
 
+#include "device/vulkan/gsched-vk.h"
 #include "support/eager.h"
 #include "support/sharing.h"
 #include "support/shim.h"
@@ -265,6 +267,41 @@ TEST (no_device_is_destroyed_while_a_thread_that_used_vulkan_ends, ON_GPU)
   pthread_key_delete (leaver.key);
   g_assert_cmpint (leaver.n_destroyed_meanwhile, ==, 0);
   g_assert_cmpint (shim.n_destroyed_devices, ==, 1);
+}
+
+static void
+leave_at_once (void)
+{
+  _exit (EXIT_SUCCESS);
+}
+
+static gpointer
+fork_and_exit (gpointer status)
+{
+  pid_t child;
+
+  gsched_vk_note_thread ();
+  gsched_vk_begin_destroying ();
+  child = fork ();
+  if (child == 0)
+    {
+      alarm (20);
+      g_assert_cmpint (atexit (leave_at_once), ==, 0);
+      exit (EXIT_FAILURE);
+    }
+  gsched_vk_end_destroying ();
+  g_assert_cmpint (waitpid (child, status, 0), ==, child);
+  return NULL;
+}
+
+TEST (a_child_that_is_forked_during_a_destruction_can_exit, ONCE)
+{
+  pthread_t thread;
+  int status = -1;
+
+  g_assert_cmpint (pthread_create (&thread, NULL, fork_and_exit, &status), ==, 0);
+  pthread_join (thread, NULL);
+  g_assert_cmpint (status, ==, 0);
 }
 
 static gpointer
