@@ -7,6 +7,8 @@
 
 #define COUNT 1000
 #define N_ROUNDS 45
+/* Where its data lies changes a chain's time by 10%, so replays are averaged over this many buffers. */
+#define N_PLACES 6
 #define IF_CUDA(func) (the_gpu ()->has_cuda ? (func) : NULL)
 
 /* @count kernels in @width chains, each on its own part of the counters. */
@@ -188,18 +190,33 @@ launch_each (gpointer data)
 }
 
 static void
-compare_replays (const HandBuffer *counters, const char *name, guint width, double target)
+compare_replays (const char *name, guint width, double target)
 {
-  g_autoptr (Work) work = work_new (COUNT, width);
-  HandWork by_hand = by_hand_add (the_gpu ()->by_hand, counters, COUNT, width);
+  g_autoptr (GPtrArray) works = g_ptr_array_new_with_free_func ((GDestroyNotify) work_free);
+  HandBuffer counters[N_PLACES];
   CudaWork cuda = { COUNT, width };
-  Contender all[] = { { name, replay, work },
-                      { "Vulkan by hand", by_hand_run_spinning, &by_hand },
-                      { "CUDA Graphs", IF_CUDA (cuda_replay), &cuda } };
+  Contender all[] = { { name }, { "Vulkan by hand" }, { "CUDA Graphs" } };
+  guint n_places = is_quick ? 1 : N_PLACES;
 
   if (the_gpu ()->has_cuda)
     cuda_build (&cuda);
-  race (all, G_N_ELEMENTS (all), N_ROUNDS);
+  for (guint place = 0; place < n_places; place++)
+    {
+      HandWork by_hand;
+      Contender here[] = { { NULL, replay, work_new (COUNT, width) },
+                           { NULL, by_hand_run_spinning, &by_hand },
+                           { NULL, IF_CUDA (cuda_replay), &cuda } };
+
+      g_ptr_array_add (works, here[0].data);
+      counters[place] = by_hand_allocate (the_gpu ()->by_hand, sizeof (float[COUNT][GROUP]), FALSE);
+      by_hand = by_hand_add (the_gpu ()->by_hand, &counters[place], COUNT, width);
+      race (here, G_N_ELEMENTS (here), N_ROUNDS / 3);
+      for (gsize i = 0; i < G_N_ELEMENTS (all); i++)
+        all[i].median_us += here[i].median_us / n_places;
+      all[2].n_calls += here[2].n_calls;
+    }
+  for (guint place = 0; place < n_places; place++)
+    by_hand_free (the_gpu ()->by_hand, &counters[place]);
   check_cuda (&cuda, all[2].n_calls);
   report (&all[0], &all[1], target);
   if (width == COUNT)
@@ -293,10 +310,10 @@ bench_launches (void)
   /* It comes before the baselines open their devices, whose drivers' threads would count too. */
   if (!is_software ())
     measure_long_wait ();
-  counters = by_hand_allocate (the_gpu ()->by_hand, sizeof (float[COUNT][GROUP]), FALSE);
-  compare_replays (&counters, "Replay a chain of 1,000", 1, 1.05);
-  compare_replays (&counters, "Replay 100 layers of 10", 10, 1.1);
-  compare_replays (&counters, "Replay 1,000 independent", COUNT, 1.15);
+  counters = by_hand_allocate (the_gpu ()->by_hand, sizeof (float[GROUP]), FALSE);
+  compare_replays ("Replay a chain of 1,000", 1, 1.05);
+  compare_replays ("Replay 100 layers of 10", 10, 1.1);
+  compare_replays ("Replay 1,000 independent", COUNT, 1.15);
   compare_waits (&counters);
   compare_changes ();
   compare_building ("Build, plan and record a chain", 1);
