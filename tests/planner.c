@@ -261,6 +261,42 @@ TEST (narrow_nodes_stay_on_a_device_that_runs_them_abreast, ONCE)
   g_assert_cmpfloat (solve_kept (&problem, model)->makespan_us, ==, 145);
 }
 
+TEST (nodes_run_abreast_only_within_a_chunk_and_a_layer, ONCE)
+{
+  g_autoptr (GschedModel) two = textbook_model (2), one = textbook_model (1);
+  g_auto (GschedProblem) long_jobs = { 0 };
+  g_auto (GschedProblem) comb = { 0 };
+
+  for (guint node = 0; node < 16; node++)
+    add_node (&long_jobs, two, COSTS (60000, 70000));
+  memset (long_jobs.abreast.data, 100, long_jobs.abreast.len);
+  g_assert_cmpfloat (solve_kept (&long_jobs, two)->makespan_us, ==, 540000);
+
+  /* Each link of a chain feeds a long tooth. */
+  for (guint32 link = 0; link < 8; link++)
+    {
+      add_node (&comb, one, COSTS (10));
+      add_use (&comb, add_root (&comb, 4, GSCHED_ROLE_TEMPORARY), GSCHED_ACCESS_WRITE);
+      if (link > 0)
+        add_use (&comb, link - 1, GSCHED_ACCESS_READ);
+      add_node (&comb, one, COSTS (1000));
+      add_use (&comb, link, GSCHED_ACCESS_READ);
+    }
+  memset (comb.abreast.data, 100, comb.abreast.len);
+  g_assert_cmpfloat (solve_kept (&comb, one)->makespan_us, ==, 8010);
+}
+
+TEST (long_nodes_on_the_cpu_share_a_chunk, ONCE)
+{
+  g_autoptr (GschedModel) model = textbook_model (0);
+  g_auto (GschedProblem) problem = { 0 };
+
+  model->devices[GSCHED_HOST].usable = TRUE;
+  for (guint node = 0; node < 4; node++)
+    add_node (&problem, model, (const float[]){ 60000 });
+  g_assert_cmpuint (solve_kept (&problem, model)->chunks.len, ==, 1);
+}
+
 TEST (chunks_stay_far_below_a_watchdog, ONCE)
 {
   g_autoptr (GschedModel) model = textbook_model (1);

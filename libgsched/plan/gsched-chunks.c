@@ -9,9 +9,6 @@
 
 #include "plan/gsched-passes.h"
 
-/* A twentieth of a 2 s watchdog, which leaves room for wrong estimates and keeps cancelling prompt. */
-#define MAX_CHUNK_US 100000.0
-
 typedef struct
 {
   double start_us;
@@ -64,7 +61,7 @@ open_chunk (Cutter *cutter, const GschedStep *step)
   gsched_vector_push (&cutter->spans, (Span){ .start_us = step->start_us, .wanted_us = INFINITY });
 }
 
-/* A cut costs a submission, so it must save more waiting than that. */
+/* A cut costs a submission, so it must save more waiting than that. The CPU has no watchdog. */
 static gboolean
 needs_cut (const Cutter *cutter, guint32 index)
 {
@@ -73,7 +70,7 @@ needs_cut (const Cutter *cutter, guint32 index)
   const Span *span = &cutter->spans.data[cutter->last[step->queue]];
   double slack_us = planner->model->devices[gsched_queue_device (step->queue)].submit_us;
 
-  if (span->busy_us + step->cost_us > MAX_CHUNK_US ||
+  if ((gsched_model_is_layered (planner->model, step->queue) && span->busy_us + step->cost_us > GSCHED_MAX_CHUNK_US) ||
       step->start_us + step->cost_us > MAX (span->wanted_us, span->end_us) + slack_us)
     return TRUE;
   GSCHED_EACH_IN (edge, &planner->waits, index)

@@ -162,7 +162,7 @@ place (Lister *lister, guint8 *devices, guint32 node)
     {
       guint device = GSCHED_LOWEST_BIT (rest);
       double start = earliest_start (&lister->timelines[gsched_find_processor (planner->model, device)],
-                                     gsched_placer_ready_us (placer, devices, node, device),
+                                     gsched_placer_ready_us (placer, devices, node, device, &(double){ 0 }),
                                      gsched_planner_load (planner, node, device));
       double score = start + gsched_planner_cost (planner, node, device) + crowding_us (lister, node, device);
 

@@ -7,6 +7,9 @@
 
 #include "plan/gsched-schedule.h"
 
+/* A twentieth of a 2 s watchdog, which leaves room for wrong estimates and keeps cancelling prompt. */
+#define GSCHED_MAX_CHUNK_US 100000.0
+
 /* What to trade for memory. */
 typedef struct
 {
@@ -96,14 +99,42 @@ gsched_planner_cost (const GschedPlanner *planner, guint32 node, guint device)
   return planner->problem->costs.data[(gsize) node * planner->model->n_devices + device];
 }
 
-/* The part of its cost for which a node keeps the device from starting others. */
+/* The part of its cost for which a node keeps the device from starting others. On a GPU, those abreast share a chunk.
+ */
 static inline double
 gsched_planner_load (const GschedPlanner *planner, guint32 node, guint device)
 {
+  const GschedDeviceModel *model = &planner->model->devices[device];
   guint abreast = planner->problem->abreast.data[(gsize) node * planner->model->n_devices + device];
   double cost_us = gsched_planner_cost (planner, node, device);
 
-  return abreast > 1 ? CLAMP (planner->model->devices[device].launch_us, cost_us / abreast, cost_us) : cost_us;
+  if (model->kind == GSCHED_DEVICE_KIND_GPU && abreast * cost_us > GSCHED_MAX_CHUNK_US)
+    abreast = (guint) (GSCHED_MAX_CHUNK_US / cost_us);
+  return abreast > 1 ? CLAMP (model->launch_us, cost_us / abreast, cost_us) : cost_us;
+}
+
+/* The estimated times of the nodes on one processor so far. */
+typedef struct
+{
+  double free_us;    /* for the next start */
+  double drained_us; /* when all have ended */
+  double fenced_us;  /* of the last barrier */
+} GschedTrack;
+
+/* Returns the node's start. @followed_us is the last end among its predecessors on the same device. On a GPU it waits
+ * for that at a barrier, which holds it until all nodes before it have ended. */
+static inline double
+gsched_track_add (
+    GschedTrack *track, const GschedPlanner *planner, guint32 node, guint device, double ready_us, double followed_us)
+{
+  double start_us;
+
+  if (followed_us > track->fenced_us && planner->model->devices[device].kind == GSCHED_DEVICE_KIND_GPU)
+    track->free_us = track->fenced_us = MAX (track->free_us, track->drained_us);
+  start_us = MAX (ready_us, track->free_us);
+  track->free_us = start_us + gsched_planner_load (planner, node, device);
+  track->drained_us = MAX (track->drained_us, start_us + gsched_planner_cost (planner, node, device));
+  return start_us;
 }
 
 /* The size of a window once it is padded, so that offsets in the root keep their alignment. */

@@ -45,16 +45,18 @@ gsched_placer_estimate (GschedPlacer *placer, GschedCandidate *candidate)
 {
   const GschedPlanner *planner = placer->planner;
   const GschedModel *model = planner->model;
-  double free_at[GSCHED_MAX_DEVICES] = { 0 };
+  GschedTrack tracks[GSCHED_MAX_DEVICES];
   double makespan = 0, total = 0;
 
+  memset (tracks, 0, model->n_devices * sizeof *tracks);
   GSCHED_EACH (node, &candidate->order)
     {
-      guint device = candidate->devices[*node], processor = gsched_find_processor (model, device);
-      double ready = gsched_placer_ready_us (placer, candidate->devices, *node, device);
-      double start = MAX (ready, free_at[processor]), end = start + gsched_planner_cost (planner, *node, device);
+      guint device = candidate->devices[*node];
+      double followed, ready = gsched_placer_ready_us (placer, candidate->devices, *node, device, &followed);
+      double end =
+          gsched_track_add (&tracks[gsched_find_processor (model, device)], planner, *node, device, ready, followed) +
+          gsched_planner_cost (planner, *node, device);
 
-      free_at[processor] = start + gsched_planner_load (planner, *node, device);
       placer->ends[*node] = end;
       total += end;
       if (planner->departures != NULL)

@@ -51,14 +51,16 @@ gsched_spill_us (const GschedModel *model, guint device, guint64 bytes)
          gsched_bytes_us (2 * bytes, model->devices[device].bytes_per_us);
 }
 
-/* When the node's inputs and predecessors let it start on @device. */
+/* When the node's inputs and predecessors let it start on @device. @followed_us is as for gsched_track_add(). */
 static inline double
-gsched_placer_ready_us (const GschedPlacer *placer, const guint8 *devices, guint32 node, guint device)
+gsched_placer_ready_us (
+    const GschedPlacer *placer, const guint8 *devices, guint32 node, guint device, double *followed_us)
 {
   const GschedPlanner *planner = placer->planner;
   const GschedModel *model = planner->model;
   double ready = model->devices[device].submit_us;
 
+  *followed_us = 0;
   if (planner->arrivals != NULL)
     ready += planner->arrivals[(gsize) node * model->n_devices + device];
   GSCHED_EACH_IN (edge, &planner->predecessors, node)
@@ -67,7 +69,10 @@ gsched_placer_ready_us (const GschedPlacer *placer, const guint8 *devices, guint
       double at = placer->ends[earlier];
 
       if (devices[earlier] == device)
-        at += model->devices[device].barrier_us;
+        {
+          *followed_us = MAX (*followed_us, at);
+          at += model->devices[device].barrier_us;
+        }
       else
         at += model->devices[device].submit_us +
               gsched_model_link_us (model, devices[earlier], device, planner->edge_bytes.data[edge]);

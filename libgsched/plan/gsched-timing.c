@@ -93,7 +93,7 @@ find_waits (GschedPlanner *planner)
 }
 
 static double
-ready_us (const GschedPlanner *planner, guint32 index)
+ready_us (const GschedPlanner *planner, guint32 index, double *followed_us)
 {
   const GschedStep *steps = planner->schedule->steps.data, *step = &steps[index];
   guint device = gsched_queue_device (step->queue);
@@ -108,6 +108,8 @@ ready_us (const GschedPlanner *planner, guint32 index)
     {
       const GschedStep *earlier = &steps[planner->waits.list.data[edge]];
 
+      if (earlier->queue == step->queue)
+        *followed_us = MAX (*followed_us, earlier->start_us + earlier->cost_us);
       ready = MAX (ready, earlier->start_us + earlier->cost_us +
                               (earlier->queue == step->queue ? model->barrier_us : submit_us));
     }
@@ -120,22 +122,24 @@ gsched_plan_timing (GschedPlanner *planner)
 {
   GschedSchedule *schedule = planner->schedule;
   const GschedModel *model = planner->model;
-  double free_at[GSCHED_MAX_DEVICES * GSCHED_N_QUEUE_KINDS] = { 0 };
+  GschedTrack tracks[GSCHED_MAX_DEVICES * GSCHED_N_QUEUE_KINDS] = { 0 };
 
   find_waits (planner);
   for (guint32 index = 0; index < schedule->steps.len; index++)
     {
       GschedStep *step = &schedule->steps.data[index];
       guint device = gsched_queue_device (step->queue);
-      double ready = ready_us (planner, index), end;
+      GschedTrack *track = &tracks[step->queue];
+      double followed = 0, ready = ready_us (planner, index, &followed), end;
 
-      step->start_us = MAX (ready, free_at[step->queue]);
+      step->start_us = step->kind == GSCHED_STEP_NODE
+                           ? gsched_track_add (track, planner, step->node, device, ready, followed)
+                           : MAX (ready, track->free_us);
       end = step->start_us + step->cost_us;
-      if (step->kind == GSCHED_STEP_NODE)
-        free_at[step->queue] = step->start_us + gsched_planner_load (planner, step->node, device);
-      else if (step->kind != GSCHED_STEP_TRANSFER || device == GSCHED_HOST ||
-               model->devices[device].sharing != GSCHED_SHARING_LINKED)
-        free_at[step->queue] = end;
+      if (step->kind == GSCHED_STEP_POISON ||
+          (step->kind == GSCHED_STEP_TRANSFER &&
+           (device == GSCHED_HOST || model->devices[device].sharing != GSCHED_SHARING_LINKED)))
+        track->free_us = end;
       if (step->kind == GSCHED_STEP_NODE && planner->departures != NULL && planner->thrift.spilling == 0)
         end += planner->departures[(gsize) step->node * model->n_devices + device];
       schedule->makespan_us = MAX (schedule->makespan_us, end);
