@@ -9,6 +9,8 @@
 #define N_ROUNDS 45
 /* Where its data lies changes a chain's time by 10%, so replays are averaged over this many buffers. */
 #define N_PLACES 6
+/* The first few record, until the slices have settled. */
+#define N_LONG_WAITS 15
 #define IF_CUDA(func) (the_gpu ()->has_cuda ? (func) : NULL)
 
 /* @count kernels in @width chains, each on its own part of the counters. */
@@ -251,17 +253,18 @@ static void
 measure_long_wait (void)
 {
   g_autoptr (Work) work = work_new (100 * COUNT, 1);
-  Contender used = { "Processor time of long waits" }, elapsed = { "their length" };
+  double used_us[N_LONG_WAITS], elapsed_us[N_LONG_WAITS];
 
-  for (int round = -3; round < 5; round++)
+  for (guint round = 0; round < N_LONG_WAITS; round++)
     {
       double start_us = now_us (), processor_us = read_processor_us ();
 
       replay (work);
-      used.median_us += round >= 0 ? read_processor_us () - processor_us : 0;
-      elapsed.median_us += round >= 0 ? now_us () - start_us : 0;
+      used_us[round] = read_processor_us () - processor_us;
+      elapsed_us[round] = now_us () - start_us;
     }
-  report (&used, &elapsed, 0.05);
+  report (&(Contender){ "Processor time of a long wait", .median_us = median (used_us, N_LONG_WAITS) },
+          &(Contender){ "its length", .median_us = median (elapsed_us, N_LONG_WAITS) }, 0.05);
 }
 
 static void
