@@ -102,6 +102,7 @@ internal_sources = files(
   'device/gsched-address.c',
   'device/gsched-allocator.c',
   'device/vulkan/gsched-vk-adapter.c',
+  'device/vulkan/gsched-vk-commands.c',
   'device/vulkan/gsched-vk-descriptors.c',
   'device/vulkan/gsched-vk-device.c',
   'device/vulkan/gsched-vk-external.c',

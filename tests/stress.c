@@ -270,6 +270,40 @@ TEST (no_device_is_destroyed_while_a_thread_that_used_vulkan_ends, ON_GPU)
 }
 
 static void
+run_bumps (guint count)
+{
+  GschedPlan *plan;
+  GschedRun *done;
+
+  g_set_object (&the_graph, keep (gsched_graph_new ()));
+  outputs ("y", 64);
+  node ("fill y value=0");
+  /* Each is long enough for a submission, and so for a command buffer, of its own. */
+  for (guint i = 0; i < count; i++)
+    OK (gsched_operation_set_cost (node ("bump y"), NULL, 1e6, ERROR));
+  plan = compile ();
+  done = submit (plan);
+  assert_ramp (output (done, "y"), count, 0);
+  finish (done);
+  drop (done);
+  drop (plan);
+}
+
+TEST (a_large_plan_gets_more_command_pools_and_leaves_none_behind, ON_GPU)
+{
+  int n_before;
+
+  run_bumps (1);
+  n_before = shim.n_live_objects;
+  run_bumps (1000);
+  g_assert_cmpint (shim.n_live_objects, >=, n_before + 3);
+  /* Spares go at the next recording, once the plan's last job has let go of them. */
+  for (int round = 0; round < 100 && shim.n_live_objects > n_before; round++)
+    run_bumps (1);
+  g_assert_cmpint (shim.n_live_objects, <=, n_before);
+}
+
+static void
 leave_at_once (void)
 {
   _exit (EXIT_SUCCESS);

@@ -83,7 +83,7 @@ bind_sets (GschedVkRecording *recording, const GschedPipeline *pipeline, VkWrite
   for (guint32 i = 0; i < bindings->len; i++)
     writes[i].dstSet = sets[bindings->data[i].set];
   device->UpdateDescriptorSets (device->handle, bindings->len, writes, 0, NULL);
-  device->CmdBindDescriptorSets (recording->commands, VK_PIPELINE_BIND_POINT_COMPUTE, pipeline->layout, 0,
+  device->CmdBindDescriptorSets (recording->commands.handle, VK_PIPELINE_BIND_POINT_COMPUTE, pipeline->layout, 0,
                                  pipeline->sets.len, sets, 0, NULL);
   return TRUE;
 }
@@ -123,7 +123,7 @@ gsched_vk_bind (GschedVkRecording *recording,
   if (!pipeline->pushes_descriptors)
     return bind_sets (recording, pipeline, writes, error);
 
-  pipeline->device->CmdPushDescriptorSetKHR (recording->commands, VK_PIPELINE_BIND_POINT_COMPUTE, pipeline->layout, 0,
-                                             bindings->len, writes);
+  pipeline->device->CmdPushDescriptorSetKHR (recording->commands.handle, VK_PIPELINE_BIND_POINT_COMPUTE,
+                                             pipeline->layout, 0, bindings->len, writes);
   return TRUE;
 }

@@ -221,7 +221,7 @@ gsched_vk_pass_ownership (const GschedVkRecording *recording, const GschedVkBloc
                                     .buffer = block->buffer,
                                     .size = VK_WHOLE_SIZE };
 
-  device->CmdPipelineBarrier (recording->commands, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT,
+  device->CmdPipelineBarrier (recording->commands.handle, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT,
                               VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, 0, 0, NULL, 1, &barrier, 0, NULL);
 }
 

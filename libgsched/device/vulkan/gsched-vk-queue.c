@@ -215,7 +215,7 @@ send_recordings (GschedVkQueue *queue,
 
   for (guint32 i = 0; i < count; i++)
     {
-      commands[i] = ((const GschedVkRecording *) recordings[i])->commands;
+      commands[i] = ((const GschedVkRecording *) recordings[i])->commands.handle;
       writes_mapped |= ((const GschedVkRecording *) recordings[i])->writes_mapped;
     }
   commands[count] = queue->to_host;
@@ -271,19 +271,13 @@ gsched_vk_queue_init (GschedVkDevice *device, GschedQueueKind kind, GError **err
   VkSemaphoreTypeCreateInfo type = { VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO,
                                      .semaphoreType = VK_SEMAPHORE_TYPE_TIMELINE };
   VkSemaphoreCreateInfo semaphore_info = { VK_STRUCTURE_TYPE_SEMAPHORE_CREATE_INFO, &type, 0 };
-  VkCommandPoolCreateInfo pool_info = { VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO, NULL,
-                                        VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT, choice.family };
   VkSemaphore timeline;
-  VkCommandPool pool;
 
   queue->device = device;
   device->GetDeviceQueue (device->handle, choice.family, choice.index, &queue->handle);
   if (!GSCHED_VK_CALL (device, error, CreateSemaphore, device->handle, &semaphore_info, NULL, &timeline))
     return FALSE;
   queue->timeline = timeline;
-  if (!GSCHED_VK_CALL (device, error, CreateCommandPool, device->handle, &pool_info, NULL, &pool))
-    return FALSE;
-  queue->command_pool = pool;
   return gsched_vk_record_to_host (device, kind, error);
 }
 
@@ -306,7 +300,6 @@ gsched_vk_queue_clear (GschedVkQueue *queue)
 
   if (device == NULL)
     return;
-  device->DestroyCommandPool (device->handle, queue->command_pool, NULL);
+  gsched_vk_commands_clear (queue);
   device->DestroySemaphore (device->handle, queue->timeline, NULL);
-  gsched_vector_clear (&queue->spares);
 }

@@ -10,7 +10,6 @@
 
 #define COMPUTE VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT
 #define TRANSFER VK_PIPELINE_STAGE_TRANSFER_BIT
-#define MAX_SPARE_COMMAND_BUFFERS 64
 /* A part of a copy or a fill starts at a multiple of this, which suits any alignment. */
 #define PART_GRAIN 4096
 /* By each invocation, as in the shader. */
@@ -204,31 +203,6 @@ record_command (Recorder *recorder, const GschedCommand *command)
 }
 
 static gboolean
-begin (Recorder *recorder, GschedVkQueue *queue)
-{
-  GschedVkDevice *device = recorder->device;
-  VkCommandBufferAllocateInfo info = { VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO, NULL, queue->command_pool,
-                                       VK_COMMAND_BUFFER_LEVEL_PRIMARY, 1 };
-  VkCommandBufferBeginInfo usage = { VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO,
-                                     .flags = VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT };
-
-  gsched_lock (&queue->lock);
-  while (queue->spares.len > MAX_SPARE_COMMAND_BUFFERS)
-    device->FreeCommandBuffers (device->handle, queue->command_pool, 1, &queue->spares.data[--queue->spares.len]);
-  if (queue->spares.len > 0)
-    recorder->commands = queue->spares.data[--queue->spares.len];
-  gsched_unlock (&queue->lock);
-
-  if (recorder->commands == NULL &&
-      !GSCHED_VK_CALL (device, recorder->error, AllocateCommandBuffers, device->handle, &info, &recorder->commands))
-    return FALSE;
-  if (GSCHED_VK_CALL (device, recorder->error, BeginCommandBuffer, recorder->commands, &usage))
-    return TRUE;
-  device->FreeCommandBuffers (device->handle, queue->command_pool, 1, &recorder->commands);
-  return FALSE;
-}
-
-static gboolean
 start_timestamps (Recorder *recorder, guint32 count)
 {
   GschedVkDevice *device = recorder->device;
@@ -291,20 +265,22 @@ gsched_vk_record_timed (
     GschedVkDevice *device, GschedQueueKind queue, const GschedCommandList *list, gboolean timed, GError **error)
 {
   Recorder recorder = { .device = device, .error = error };
+  GschedVkCommands commands;
 
-  if (!gsched_vk_check_present (device, error) || !begin (&recorder, &device->queues[queue]))
+  if (!gsched_vk_check_present (device, error) || !gsched_vk_commands_begin (&device->queues[queue], &commands, error))
     return NULL;
 
+  recorder.commands = commands.handle;
   device->backend.n_recordings++;
   recorder.recording = g_new (GschedVkRecording, 1);
   *recorder.recording =
-      (GschedVkRecording){ .recording = { &device->backend, 1 }, .queue = queue, .commands = recorder.commands };
+      (GschedVkRecording){ .recording = { &device->backend, 1 }, .queue = queue, .commands = commands };
   if (record_list (&recorder, list, timed && device->adapter->queues[queue].timestamp_bits > 0))
     return recorder.recording;
 
   /* One that is still recording cannot begin again, so it is no spare. */
-  device->FreeCommandBuffers (device->handle, device->queues[queue].command_pool, 1, &recorder.commands);
-  recorder.recording->commands = NULL;
+  gsched_vk_commands_free (&device->queues[queue], commands);
+  recorder.recording->commands.handle = NULL;
   gsched_vk_free_recording (&recorder.recording->recording);
   return NULL;
 }
@@ -319,15 +295,15 @@ gboolean
 gsched_vk_record_to_host (GschedVkDevice *device, GschedQueueKind queue, GError **error)
 {
   Recorder recorder = { .device = device, .error = error };
+  GschedVkCommands commands;
 
-  if (!begin (&recorder, &device->queues[queue]))
+  if (!gsched_vk_commands_begin (&device->queues[queue], &commands, error))
     return FALSE;
-  device->queues[queue].to_host = recorder.commands;
+  device->queues[queue].to_host = recorder.commands = commands.handle;
   barrier (&recorder, queue == GSCHED_QUEUE_COMPUTE ? COMPUTE | TRANSFER : TRANSFER, VK_PIPELINE_STAGE_HOST_BIT);
   return GSCHED_VK_CALL (device, error, EndCommandBuffer, recorder.commands);
 }
 
-/* Only the thread that records may touch the command pool, so the command buffer waits for it as a spare. */
 void
 gsched_vk_free_recording (GschedRecording *base)
 {
@@ -345,9 +321,7 @@ gsched_vk_free_recording (GschedRecording *base)
   gsched_vector_clear (&recording->descriptor_pools);
   gsched_vector_clear (&recording->buffers);
 
-  gsched_lock (&queue->lock);
-  if (recording->commands != NULL)
-    gsched_vector_push (&queue->spares, recording->commands);
-  gsched_unlock (&queue->lock);
+  if (recording->commands.handle != NULL)
+    gsched_vk_commands_give_back (queue, recording->commands);
   g_free (recording);
 }

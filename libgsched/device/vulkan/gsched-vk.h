@@ -110,11 +110,19 @@ struct _GschedPipeline
   gboolean pushes_descriptors;
 };
 
+typedef struct _GschedVkCommandPool GschedVkCommandPool;
+
+typedef struct
+{
+  VkCommandBuffer handle;
+  GschedVkCommandPool *pool;
+} GschedVkCommands;
+
 typedef struct
 {
   GschedRecording recording;
   GschedQueueKind queue;
-  VkCommandBuffer commands;
+  GschedVkCommands commands;
   gboolean writes_mapped; /* the host may read what it writes */
   VkQueryPool timestamps;
   GSCHED_VECTOR (VkDescriptorPool) descriptor_pools;
@@ -129,12 +137,12 @@ typedef struct
   GschedVkDevice *device;
   VkQueue handle;
   VkSemaphore timeline;
-  VkCommandPool command_pool;
+  GSList *pools;           /* of command buffers, the latest first */
   VkCommandBuffer to_host; /* makes all earlier writes available to the host */
 
   GschedLock lock; /* guards the rest */
   GschedCond wake;
-  GSCHED_VECTOR (VkCommandBuffer) spares;
+  GSCHED_VECTOR (GschedVkCommands) spares;
   GschedTaskList in_flight;
   _Atomic guint64 submitted;
   _Atomic guint64 reached;
@@ -189,6 +197,13 @@ gboolean gsched_vk_check_complaints (GschedVulkan *vulkan, GError **error);
 
 #define GSCHED_VK_CALL(device, error, name, ...)                                                                       \
   gsched_vk_device_check (device, (device)->name (__VA_ARGS__), "vk" #name, error)
+
+/* These two are for the thread that records. */
+gboolean gsched_vk_commands_begin (GschedVkQueue *queue, GschedVkCommands *commands, GError **error);
+void gsched_vk_commands_free (GschedVkQueue *queue, GschedVkCommands commands);
+/* From any thread, for one that has been ended. */
+void gsched_vk_commands_give_back (GschedVkQueue *queue, GschedVkCommands commands);
+void gsched_vk_commands_clear (GschedVkQueue *queue);
 
 /* For every thread that calls the driver. Checking a result does it too. */
 void gsched_vk_note_thread (void);
