@@ -32,6 +32,7 @@ void begin_ignoring (const char *file, int line) __asm__("AnnotateIgnoreWritesBe
 void end_ignoring (const char *file, int line) __asm__("AnnotateIgnoreWritesEnd");
 
 static GFunc pool_func;
+static void (*real_bytes_unref) (GBytes *bytes);
 static void (*real_lock) (GMutex *mutex);
 static void (*real_unlock) (GMutex *mutex);
 
@@ -52,6 +53,23 @@ EXPORTED void (g_mutex_unlock) (GMutex *mutex)
 {
   __tsan_release (mutex);
   real_unlock (mutex);
+}
+
+__attribute__ ((constructor)) static void
+find_bytes_unref (void)
+{
+  real_bytes_unref = dlsym (RTLD_NEXT, "g_bytes_unref");
+}
+
+/* Whoever drops the last reference frees the data, after all other holders have finished with it. */
+EXPORTED void
+g_bytes_unref (GBytes *bytes)
+{
+  if (bytes == NULL)
+    return;
+  __tsan_release (bytes);
+  __tsan_acquire (bytes);
+  real_bytes_unref (bytes);
 }
 
 /* GLib allocates a static GRWLock on its first use, and publishes it out of ThreadSanitizer's sight. */

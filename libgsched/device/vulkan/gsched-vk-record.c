@@ -55,6 +55,7 @@ dispatch (Recorder *recorder,
 {
   GschedVkDevice *device = recorder->device;
   const guint64 *workgroup = pipeline->footprint.workgroup;
+  guint32 n_params = pipeline->shader->params.bytes;
 
   if (size[0] == 0 || size[1] == 0 || size[2] == 0)
     return TRUE;
@@ -64,9 +65,8 @@ dispatch (Recorder *recorder,
   if (!gsched_vk_bind (recorder->recording, pipeline, regions, recorder->error))
     return FALSE;
 
-  if (pipeline->shader->params.bytes > 0)
-    device->CmdPushConstants (recorder->commands, pipeline->layout, VK_SHADER_STAGE_COMPUTE_BIT, 0,
-                              pipeline->shader->params.bytes, params);
+  if (n_params > 0)
+    device->CmdPushConstants (recorder->commands, pipeline->layout, VK_SHADER_STAGE_COMPUTE_BIT, 0, n_params, params);
   device->CmdDispatch (recorder->commands, gsched_divide_up (size[0], workgroup[0]),
                        gsched_divide_up (size[1], workgroup[1]), gsched_divide_up (size[2], workgroup[2]));
   return TRUE;
