@@ -14,9 +14,12 @@ class Libraries(FolderCase):
     def check(self, libraries, **environment):
         """Each soname stands for that file, or with None for one that cannot be loaded."""
         for name, path in libraries.items():
-            if path is not None and not path.exists():
+            if path is None:
+                (self.folder / name).write_text("no library" * 100)
+            elif path.exists():
+                (self.folder / name).symlink_to(path)
+            else:
                 self.skipTest(f"{path} is not installed")
-            (self.folder / name).write_text("no library" * 100) if path is None else (self.folder / name).symlink_to(path)
 
         rng = np.random.default_rng(1)
         inputs = {"a": rng.integers(-9, 9, (20000, 16, 9)), "b": rng.integers(-9, 9, (20000, 9, 16))}
