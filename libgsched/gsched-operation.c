@@ -14,9 +14,6 @@
  * before it.
  */
 
-/* About twelve days. The planner adds costs up as floats. */
-#define MAX_COST_US 1e12
-
 enum
 {
   PROP_NAME = 1
@@ -302,9 +299,9 @@ gsched_operation_set_cost (GschedOperation *self, const char *device, double cos
 {
   if (!check_in_graph (self, error) || (device != NULL && !gsched_check_name (device, "device", error)))
     return FALSE;
-  if (!(cost_us >= 0 && cost_us <= MAX_COST_US))
+  if (!(cost_us >= 0 && cost_us <= GSCHED_MAX_COST_US))
     return gsched_fail (error, INVALID, "Node “%s”: A cost lies between 0 and %g µs, and %g was given", self->name,
-                        MAX_COST_US, cost_us);
+                        GSCHED_MAX_COST_US, cost_us);
 
   if (device == NULL || (self->costs.len > 0 && self->costs.data->device == NULL))
     clear_costs (self);

@@ -5,6 +5,7 @@
 
 #include "fuzz/targets.h"
 #include "gsched-graph-private.h"
+#include "io/gsched-json-reader.h"
 #include "support/words.h"
 
 #include <glib/gstdio.h>
@@ -110,6 +111,93 @@ TEST (a_full_graph_takes_no_more, ONCE)
   the_graph->tensors.len = GSCHED_MAX_GRAPH_ITEMS;
   FAILS (gsched_graph_add_temporary (the_graph, NULL, "u8", NULL, ERROR), UNSUPPORTED, "at most 16777216 tensors");
   the_graph->tensors.len = 1;
+}
+
+static GschedMachine *
+describe (const char *of_device, const char *of_link, GError **error)
+{
+  return gsched_machine_new_from_json (quoted ("{'gsched-machine': 1, 'devices': [{'id': 'g', 'kind': 'gpu', %s}],"
+                                               " 'links': [{'from': 'g', 'to': 'cpu', %s}]}",
+                                               of_device, of_link),
+                                       error);
+}
+
+TEST (a_machine_too_slow_to_estimate_is_refused, ONCE)
+{
+  static const char *const times[] = { "launch_us", "barrier_us", "submit_us" };
+  const char *unlimited = "'bytes_per_us': 0", *crawling = "'bytes_per_us': 9e-7";
+
+  for (gsize i = 0; i < G_N_ELEMENTS (times); i++)
+    FAILS (describe (quoted ("'%s': 2e12", times[i]), unlimited, ERROR), INVALID, times[i]);
+  FAILS (describe (crawling, unlimited, ERROR), INVALID, "Device 1: “bytes_per_us”: A speed is at least 1e-06");
+  FAILS (describe (unlimited, crawling, ERROR), INVALID, "Link 1: “bytes_per_us”: A speed is at least 1e-06");
+  FAILS (describe (unlimited, "'latency_us': 2e12", ERROR), INVALID, "Link 1: “latency_us”: A time is at most 1e+12");
+}
+
+TEST (the_slowest_machine_is_estimated_for_the_largest_tensor, ONCE)
+{
+  GschedPlanOptions *options = keep (gsched_plan_options_new ());
+  const char *figures = "'launch_us': 1e12, 'bytes_per_us': 1e-6", *link = "'latency_us': 1e12, 'bytes_per_us': 1e-6";
+  GschedGraph *graph = KEEP (gsched_graph_new_from_json (
+      quoted ("{'gsched': 1, 'tensors': {'y': {'dtype': 'u8', 'shape': [281474976710656], 'role': 'output'}},"
+              " 'nodes': [{'name': 'n', 'writes': ['y']}]}"),
+      NULL, ERROR));
+  double writing_us = 1e12 + 0x1p48 * 1e6, downloading_us = writing_us;
+  GschedPlan *plan;
+
+  gsched_plan_options_set_machine (options, KEEP (describe (figures, link, ERROR)));
+  plan = KEEP (gsched_context_compile (the_context (), graph, options, NULL, ERROR));
+  g_assert_cmpstr (OK (gsched_plan_get_node_device (plan, "n", ERROR)), ==, "g");
+  g_assert_cmpfloat_with_epsilon (gsched_plan_get_makespan_us (plan) / (writing_us + downloading_us), 1, 1e-6);
+}
+
+TEST (the_host_has_no_largest_allocation, ONCE)
+{
+  FAILS (gsched_machine_new_from_json (
+             quoted ("{'gsched-machine': 1, 'devices': [{'id': 'cpu', 'kind': 'cpu', 'max_allocation': 16}]}"), ERROR),
+         INVALID, "The host has no “max_allocation”");
+}
+
+/* Adds each of @keys half of the time, with any of @values. */
+static void
+add_figures (GString *text, GRand *random, const char *const *keys, const char *const *values)
+{
+  for (; *keys != NULL; keys++)
+    if (g_rand_boolean (random))
+      g_string_append_printf (text, ", '%s': %s", *keys,
+                              values[g_rand_int_range (random, 0, (gint32) g_strv_length ((char **) values))]);
+}
+
+/* Damage to a file seldom makes several figures extreme at once. */
+TEST (machines_with_extreme_figures_get_sound_plans, ONCE)
+{
+  static const char *const ids[] = { "cpu", "g", "h" };
+  const char *const *times = GSCHED_STRINGS ("0", "1e-300", "3", "100", "1e6", "1e12", "1e12", "1e300");
+  const char *const *rates = GSCHED_STRINGS ("0", "1e-300", "1e-6", "1e-6", "12", "100", "1e300");
+  g_autoptr (GRand) random = g_rand_new_with_seed (1);
+  guint n_accepted = 0, n_rounds = g_test_thorough () ? 100000 : 3000;
+
+  for (guint round = 0; round < n_rounds; round++)
+    {
+      g_autoptr (GString) text = g_string_new ("{'gsched-machine': 1, 'devices': [");
+
+      for (gsize i = 0; i < G_N_ELEMENTS (ids); i++)
+        {
+          g_string_append_printf (text, "%s'id': '%s', 'kind': '%s'", i > 0 ? "}, {" : "{", ids[i],
+                                  i > 0 ? "gpu" : "cpu");
+          add_figures (text, random, GSCHED_STRINGS ("launch_us", "barrier_us", "submit_us"), times);
+          add_figures (text, random, GSCHED_STRINGS ("bytes_per_us"), rates);
+          add_figures (text, random, GSCHED_STRINGS ("memory_bytes", "max_allocation"),
+                       GSCHED_STRINGS ("0", "16", "100", "256", "4096"));
+          add_figures (text, random, GSCHED_STRINGS ("alignment"), GSCHED_STRINGS ("1", "16", "64", "1073741824"));
+        }
+      g_string_append (text, "}], 'links': [{'from': 'g', 'to': 'cpu'");
+      add_figures (text, random, GSCHED_STRINGS ("latency_us"), times);
+      add_figures (text, random, GSCHED_STRINGS ("bytes_per_us"), rates);
+      g_strdelimit (g_string_append (text, "}]}")->str, "'", '"');
+      n_accepted += fuzz_run (fuzz_find_target ("machine"), (const guint8 *) text->str, text->len);
+    }
+  g_assert_cmpuint (n_accepted, >, n_rounds / 10);
 }
 
 /* Returns the number of files. */

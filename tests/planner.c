@@ -61,6 +61,31 @@ TEST (random_plans_are_sound_within_budget_and_repeatable, ONCE)
     }
 }
 
+/* Beside such times, the short ones are lost in rounding. */
+TEST (plans_are_sound_where_some_times_dwarf_the_others, ONCE)
+{
+  for (guint seed = 0; seed < (g_test_thorough () ? 20000 : 200); seed++)
+    {
+      GschedRandom random = { seed };
+      g_autoptr (GschedModel) model = random_model (&random);
+      guint from = gsched_random_below (&random, model->n_devices),
+            to = gsched_random_below (&random, model->n_devices);
+      double *overheads[] = { &model->devices[to].launch_us, &model->devices[to].barrier_us,
+                              &model->devices[to].submit_us };
+      g_auto (GschedProblem) problem = { 0 };
+      g_autoptr (GschedSchedule) schedule = NULL;
+
+      g_test_message ("Seed %u", seed);
+      model->links[from][to] = (GschedLink){ GSCHED_MAX_COST_US, GSCHED_MIN_BYTES_PER_US };
+      *overheads[seed % G_N_ELEMENTS (overheads)] = GSCHED_MAX_COST_US;
+      random_problem (&problem, &random, model, 1 + gsched_random_below (&random, 40));
+      GSCHED_EACH (cost, &problem.costs)
+        *cost *= gsched_random_below (&random, 8) == 0 ? 1e9F : 1e-9F;
+      schedule = solve (&problem, model);
+      g_assert_cmpfloat (schedule->makespan_us, <, G_MAXFLOAT);
+    }
+}
+
 TEST (no_single_device_is_estimated_to_be_faster, ONCE)
 {
   for (guint seed = 0; seed < 100; seed++)

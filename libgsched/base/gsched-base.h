@@ -22,6 +22,10 @@
 #define GSCHED_KIB ((guint64) 1 << 10)
 #define GSCHED_MIB ((guint64) 1 << 20)
 
+/* About twelve days, and a byte a second. The planner adds costs up as floats, and within these the sums are finite. */
+#define GSCHED_MAX_COST_US 1e12
+#define GSCHED_MIN_BYTES_PER_US 1e-6
+
 /* Sets a GSCHED_ERROR and gives FALSE. */
 #define gsched_fail(error, code, ...) (g_set_error (error, GSCHED_ERROR, GSCHED_ERROR_##code, __VA_ARGS__), FALSE)
 /* Sets a GSCHED_ERROR and gives NULL. */

@@ -17,15 +17,33 @@ static const char *const sharings[] = {
   [GSCHED_SHARING_LINKED] = "linked", [GSCHED_SHARING_STAGED] = "staged", [GSCHED_SHARING_SHARED] = "shared", NULL
 };
 
+static gboolean
+read_time (JsonObject *object, const char *key, double *us, GError **error)
+{
+  return gsched_json_get_amount (object, key, us, error) &&
+         (*us <= GSCHED_MAX_COST_US || gsched_fail (error, INVALID, "“%s”: A time is at most %g µs, and %g was given",
+                                                    key, GSCHED_MAX_COST_US, *us));
+}
+
+static gboolean
+read_rate (JsonObject *object, const char *key, double *rate, GError **error)
+{
+  return gsched_json_get_amount (object, key, rate, error) &&
+         (*rate == 0 || *rate >= GSCHED_MIN_BYTES_PER_US ||
+          gsched_fail (error, INVALID, "“%s”: A speed is at least %g, or 0 for no limit, and %g was given", key,
+                       GSCHED_MIN_BYTES_PER_US, *rate));
+}
+
 static const struct
 {
   const char *key;
   gsize offset;
+  gboolean (*read) (JsonObject *object, const char *key, double *figure, GError **error);
 } speeds[] = {
-  { "launch_us", offsetof (GschedDeviceModel, launch_us) },
-  { "barrier_us", offsetof (GschedDeviceModel, barrier_us) },
-  { "submit_us", offsetof (GschedDeviceModel, submit_us) },
-  { "bytes_per_us", offsetof (GschedDeviceModel, bytes_per_us) },
+  { "launch_us", offsetof (GschedDeviceModel, launch_us), read_time },
+  { "barrier_us", offsetof (GschedDeviceModel, barrier_us), read_time },
+  { "submit_us", offsetof (GschedDeviceModel, submit_us), read_time },
+  { "bytes_per_us", offsetof (GschedDeviceModel, bytes_per_us), read_rate },
 };
 
 static gboolean
@@ -78,7 +96,7 @@ read_figures (JsonObject *object, GschedDeviceModel *device, GError **error)
   guint sharing = GSCHED_SHARING_LINKED;
 
   for (gsize i = 0; i < G_N_ELEMENTS (speeds); i++)
-    if (!gsched_json_get_amount (object, speeds[i].key, G_STRUCT_MEMBER_P (device, speeds[i].offset), error))
+    if (!speeds[i].read (object, speeds[i].key, G_STRUCT_MEMBER_P (device, speeds[i].offset), error))
       return FALSE;
   if (!gsched_json_get_choice (object, "sharing", sharings, &sharing, error))
     return FALSE;
@@ -120,6 +138,9 @@ read_device (GschedModel *model, JsonNode *node, gboolean *has_host, GError **er
     return gsched_fail (error, INVALID, "The id “%s” is taken", id);
   if (index == GSCHED_MAX_DEVICES)
     return gsched_fail (error, UNSUPPORTED, "A machine has at most %d devices beside the host", GSCHED_MAX_DEVICES - 1);
+  /* What no other pool holds in one piece rests whole on the host. */
+  if (index == GSCHED_HOST && json_object_has_member (object, "max_allocation"))
+    return gsched_fail (error, INVALID, "The host has no “max_allocation”");
 
   if (index == GSCHED_HOST)
     {
@@ -155,8 +176,8 @@ read_link (GschedModel *model, JsonNode *node, GError **error)
   return object != NULL &&
          gsched_json_check_keys (object, GSCHED_STRINGS ("from", "to", "bytes_per_us", "latency_us"), error) &&
          read_end (model, object, "from", &from, error) && read_end (model, object, "to", &to, error) &&
-         gsched_json_get_amount (object, "bytes_per_us", &model->links[from][to].bytes_per_us, error) &&
-         gsched_json_get_amount (object, "latency_us", &model->links[from][to].latency_us, error);
+         read_rate (object, "bytes_per_us", &model->links[from][to].bytes_per_us, error) &&
+         read_time (object, "latency_us", &model->links[from][to].latency_us, error);
 }
 
 static gboolean

@@ -5,6 +5,7 @@
 
 #include "fuzz/targets.h"
 
+#include <math.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -37,6 +38,11 @@ static const char machine_file[] =
     " 'coherence_bytes': 16, 'bytes_per_us': 100, 'barrier_us': 2, 'features': ['shaderInt8'], 'max_storage_range': "
     "65536}],"
     " 'links': [{'from': 'cpu', 'to': 'g', 'bytes_per_us': 12, 'latency_us': 3}]}";
+
+static const char slowest_machine_file[] =
+    "{'gsched-machine': 1, 'devices': [{'id': 'cpu', 'kind': 'cpu', 'launch_us': 1e12, 'bytes_per_us': 1e-06},"
+    " {'id': 'g', 'kind': 'gpu', 'launch_us': 1e12, 'barrier_us': 1e12, 'submit_us': 1e12, 'bytes_per_us': 1e-06}],"
+    " 'links': [{'from': 'g', 'to': 'cpu', 'bytes_per_us': 1e-06, 'latency_us': 1e12}]}";
 
 static const char *const shaders[] = {
   "#version 450\nlayout (local_size_x_id = 0) in;\nlayout (constant_id = 1) const int N = 3;\nshared float s[N * 2];\n"
@@ -87,6 +93,7 @@ plan_for (GschedGraph *graph, GschedMachine *machine)
     g_error ("%s", error->message);
   if (plan == NULL)
     return;
+  g_assert_true (isfinite (gsched_plan_get_makespan_us (plan)));
   g_free (gsched_plan_to_json (plan));
   g_free (gsched_plan_to_dot (plan));
 }
@@ -177,6 +184,7 @@ static void
 add_machines (GPtrArray *seeds)
 {
   add_text (seeds, machine_file);
+  add_text (seeds, slowest_machine_file);
 }
 
 static void
