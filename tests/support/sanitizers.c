@@ -28,6 +28,9 @@ race_suppressions (void)
 #ifdef __SANITIZE_THREAD__
 #include <sanitizer/tsan_interface.h>
 
+/* GLib's own @function, for those that are called too seldom to keep it. */
+#define REAL(function) ((__typeof__ (&(function))) dlsym (RTLD_NEXT, #function))
+
 void begin_ignoring (const char *file, int line) __asm__("AnnotateIgnoreWritesBegin");
 void end_ignoring (const char *file, int line) __asm__("AnnotateIgnoreWritesEnd");
 
@@ -72,6 +75,22 @@ g_bytes_unref (GBytes *bytes)
   real_bytes_unref (bytes);
 }
 
+/* Every type is registered between these two. A thread that finds the work done reads @location in our own code. */
+EXPORTED
+gboolean (g_once_init_enter) (volatile void *location)
+{
+  gboolean is_first = REAL (g_once_init_enter) (location);
+
+  __tsan_acquire ((void *) location);
+  return is_first;
+}
+
+EXPORTED void (g_once_init_leave) (volatile void *location, gsize result)
+{
+  __tsan_release ((void *) location);
+  REAL (g_once_init_leave) (location, result);
+}
+
 /* GLib allocates a static GRWLock on its first use, and publishes it out of ThreadSanitizer's sight. */
 __attribute__ ((constructor)) static void
 use_static_locks (void)
@@ -96,8 +115,7 @@ g_thread_pool_new (GFunc func, gpointer data, int max_threads, gboolean exclusiv
 {
   g_assert_null (pool_func);
   pool_func = func;
-  return ((__typeof__ (&g_thread_pool_new)) dlsym (RTLD_NEXT, G_STRFUNC)) (run_pooled, data, max_threads, exclusive,
-                                                                           error);
+  return REAL (g_thread_pool_new) (run_pooled, data, max_threads, exclusive, error);
 }
 
 EXPORTED gboolean
@@ -107,7 +125,7 @@ g_thread_pool_push (GThreadPool *pool, gpointer task, GError **error)
 
   __tsan_release (task);
   begin_ignoring (__FILE__, __LINE__);
-  is_pushed = ((__typeof__ (&g_thread_pool_push)) dlsym (RTLD_NEXT, G_STRFUNC)) (pool, task, error);
+  is_pushed = REAL (g_thread_pool_push) (pool, task, error);
   end_ignoring (__FILE__, __LINE__);
   return is_pushed;
 }
