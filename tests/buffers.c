@@ -3,6 +3,7 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
+#include "gsched-device-private.h"
 #include "support/words.h"
 
 static GschedPlan *
@@ -62,6 +63,23 @@ TEST (an_asynchronous_read_sees_only_earlier_writes, ON_EACH)
   bytes = OK (gsched_buffer_read_finish (x, done, ERROR));
   g_assert_cmpuint (((const guint32 *) g_bytes_get_data (bytes, NULL))[3], ==, 1);
   assert_ramp (x, 2, 0);
+}
+
+TEST (a_large_transfer_is_expected_to_take_what_the_last_one_took, ON_STAGED)
+{
+  const guint32 length = 1 << 20;
+  GschedBuffer *x = ramp (length, 0, 1);
+  GschedUnit *unit = device ("gpu0")->unit;
+  double day_us = G_TIME_SPAN_DAY;
+
+  finish (KEEP (gsched_buffer_prefetch (x, device ("gpu0"), ERROR)));
+  unit->speed.download_bytes_per_us = length / day_us;
+  for (guint32 round = 1; round <= 2; round++)
+    {
+      finish (KEEP (gsched_buffer_copy_from (x, ramp (length, round, 1), ERROR)));
+      assert_ramp (x, round, 1);
+      g_assert_cmpint (unit->due_us > gsched_now_us () + day_us, ==, round == 1);
+    }
 }
 
 TEST (slices_share_their_bytes, ON_EACH)

@@ -12,6 +12,8 @@
 #define RING_PIECES 4
 /* Down from one GPU, across the host, and up to another. */
 #define MAX_LEGS 3
+/* A shorter copy takes mostly the time of its submission. */
+#define MEASURED_BYTES (4 * GSCHED_MIB)
 
 typedef struct
 {
@@ -71,18 +73,61 @@ find_legs (const GschedModel *model, guint from, guint to, GschedLeg *legs)
   return count;
 }
 
+/* The history has the time for a byte of each queue's copies, for each power of two of their size. */
+static guint64
+find_rate_key (const GschedJob *job, guint64 size)
+{
+  return gsched_hash_mix (gsched_hash_mix (GSCHED_COMMAND_COPY, job->queue), g_bit_storage (size));
+}
+
+static void
+copy_measured (GschedJob *job, double elapsed_us)
+{
+  guint64 size = job->touches[0].size;
+
+  gsched_engine_note_cost (job->engine, find_rate_key (job, size), job->unit->index,
+                           (float) (elapsed_us / (double) size));
+}
+
+static double
+guess_copy_us (const GschedJob *job, guint64 size)
+{
+  const GschedSpeed *speed = &job->unit->speed;
+  double link_bytes_per_us =
+      job->queue == GSCHED_QUEUE_UPLOAD ? speed->upload_bytes_per_us : speed->download_bytes_per_us;
+
+  return speed->launch_us +
+         gsched_bytes_us (size, job->queue == GSCHED_QUEUE_COMPUTE ? speed->bytes_per_us / 2 : link_bytes_per_us);
+}
+
+/* A wait wakes in time for a GPU's copy only if it knows when that is due, and a guess can be four times too long. */
+static GschedJob *
+add_copy (GschedBatch *batch, guint queue, guint64 size)
+{
+  static const GschedJobClass plain_class = { .describe = describe_copy, .is_copy = TRUE };
+  static const GschedJobClass measured_class = { .describe = describe_copy,
+                                                 .measured = copy_measured,
+                                                 .is_copy = TRUE };
+  GschedUnit *unit = batch->engine->units[gsched_queue_device (queue)];
+  gboolean is_measured = unit->adapter != NULL && size >= MEASURED_BYTES;
+  GschedJob *job = gsched_batch_add (
+      batch, gsched_job_new (batch->engine, is_measured ? &measured_class : &plain_class, sizeof (GschedJob), 2));
+  float byte_us;
+
+  job->unit = unit;
+  job->queue = gsched_queue_kind (queue);
+  if (is_measured && gsched_engine_recall_cost (batch->engine, find_rate_key (job, size), unit->index, &byte_us))
+    job->cost_us = byte_us * (float) size;
+  else
+    job->cost_us = (float) guess_copy_us (job, size);
+  return job;
+}
+
 static GschedJob *
 add_leg (GschedBatch *batch, GschedLeg leg, GschedTouch from, GschedTouch to, GschedJob *earlier)
 {
-  static const GschedJobClass copy_class = { .describe = describe_copy, .is_copy = TRUE };
-  GschedJob *job = gsched_batch_add (batch, gsched_job_new (batch->engine, &copy_class, sizeof (GschedJob), 2));
+  GschedJob *job = add_copy (batch, leg.queue, to.size);
 
-  job->unit = batch->engine->units[gsched_queue_device (leg.queue)];
-  job->queue = gsched_queue_kind (leg.queue);
-  job->cost_us =
-      (float) (job->unit->speed.launch_us + gsched_bytes_us (to.size, job->queue == GSCHED_QUEUE_COMPUTE
-                                                                          ? job->unit->speed.bytes_per_us / 2
-                                                                          : job->unit->speed.upload_bytes_per_us));
   from.access = GSCHED_ACCESS_READ;
   to.access = GSCHED_ACCESS_WRITE;
   to.flags |= GSCHED_TOUCH_REPLACES;

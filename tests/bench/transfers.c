@@ -48,6 +48,8 @@ buffers_init (Buffers *buffers, gsize size)
       prefetch (buffers->resident[i] = new_buffer (size));
       buffers->local[i] = by_hand_allocate (the_gpu ()->by_hand, size, FALSE);
       buffers->pinned[i] = by_hand_allocate (the_gpu ()->by_hand, size, TRUE);
+      /* Pages that were never written may all be the same one. */
+      memcpy (buffers->pinned[i].mapped, buffers->ordinary, size);
     }
 }
 
