@@ -5,6 +5,7 @@
 
 #include <poll.h>
 
+#include "support/shim.h"
 #include "support/words.h"
 
 static const GError mishap = { 0, GSCHED_ERROR_FAILED, (char *) "mishap" };
@@ -110,6 +111,26 @@ TEST (a_signal_comes_later_and_on_the_context_thread, ON_EACH)
   drop (started);
   ITERATE_UNTIL (thread != NULL);
   g_assert_true (thread == g_thread_self ());
+}
+
+TEST (short_work_is_polled_for_while_the_main_loop_sleeps, ON_STAGED)
+{
+  GschedBuffer *buffers[2];
+
+  shim.is_hardware = TRUE;
+  for (guint32 i = 0; i < 2; i++)
+    finish (KEEP (gsched_buffer_prefetch (buffers[i] = ramp (64, 7 * i, 1), device ("gpu0"), ERROR)));
+  shim.n_polls = 0;
+  for (int round = 1; round <= 100; round++)
+    {
+      GschedEvent *copied = KEEP (gsched_buffer_copy_from (buffers[1 - round % 2], buffers[round % 2], ERROR));
+      int n_calls = 0;
+
+      g_signal_connect_swapped (copied, "completed", G_CALLBACK (count_call), &n_calls);
+      ITERATE_UNTIL (n_calls == 1);
+    }
+  g_assert_cmpint (shim.n_polls, >, 0);
+  assert_ramp (buffers[0], 7, 1);
 }
 
 TEST (a_context_keeps_to_the_main_context_that_made_it, ON_CPU)

@@ -116,6 +116,7 @@ struct _GschedSubmission
   /* On a GPU it starts after earlier submissions to its queue, and after these points of the other queues. */
   guint64 waits[GSCHED_N_QUEUE_KINDS];
   guint64 point; /* above those of earlier submissions to its queue */
+  double due_us; /* when it is expected to end */
 
   /* These run on any thread, with no lock held. The CPU asks @is_cancelled between commands, and reports to @advanced.
    */
@@ -175,7 +176,7 @@ typedef struct
 struct _GschedBackend
 {
   const GschedBackendClass *klass;
-  guint32 max_recorded;         /* how many commands one recording should hold */
+  guint32 max_recorded;         /* how many commands one recording on a GPU should hold */
   guint64 alignment;            /* of allocations within a block */
   atomic_bool has_copy_kernels; /* a copy on the compute queue compiles nothing */
   _Atomic guint64 n_blocks;     /* ever allocated */

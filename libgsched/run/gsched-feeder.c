@@ -304,7 +304,7 @@ launch (GschedFeeder *feeder, Flight *flight)
   lane->n_flights++;
   lane->cost_us += flight->cost_us;
   flight->start_us = gsched_now_us ();
-  feeder->unit->due_us = flight->start_us + lane->cost_us;
+  feeder->unit->due_us = flight->submission.due_us = flight->start_us + lane->cost_us;
   gsched_unlock (&feeder->lock);
 
   if (feeder->backend->klass->submit (feeder->backend, &flight->submission, &error))

@@ -173,6 +173,7 @@ WaitSemaphores (VkDevice device, const VkSemaphoreWaitInfo *info, guint64 timeou
 static VkResult
 GetSemaphoreCounterValue (VkDevice device, VkSemaphore semaphore, guint64 *value)
 {
+  shim.n_polls++;
   return *(gpointer *) device == lost_table ? VK_ERROR_DEVICE_LOST
                                             : real.GetSemaphoreCounterValue (device, semaphore, value);
 }

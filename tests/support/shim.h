@@ -64,6 +64,7 @@ typedef struct
   atomic_int n_destroyed_devices;
   atomic_int n_submits;
   atomic_int n_transfer_submits;
+  atomic_int n_polls;
   atomic_int n_live_objects;
   atomic_int n_compute_barriers;
   atomic_int n_live_allocations;

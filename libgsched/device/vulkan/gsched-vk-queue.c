@@ -8,6 +8,8 @@
 #define RECORDINGS_ON_THE_STACK 32
 /* How long to pause when the driver has no memory even to wait. */
 #define RETRY_US 1000
+/* Waking from a sleep in the driver takes 25 to 35 µs, so the waiter polls for work that is due within this time. */
+#define POLL_US 100
 
 /* Returns the host's time at which the device's clock showed @tick. Where the driver cannot tell, @tick stays, and is
  * taken to be now. */
@@ -113,37 +115,14 @@ retire (GschedVkQueue *queue, guint64 point)
     }
 }
 
-/* The point of the oldest submission, once there is one; 0 when the queue has stopped. */
-static guint64
-await_submission (GschedVkQueue *queue)
+static void
+poll_queue (GschedVkQueue *queue)
 {
-  GSCHED_LOCKED (&queue->lock);
-
-  while (queue->in_flight.head == NULL && !queue->stopping)
-    pthread_cond_wait (&queue->wake, &queue->lock);
-  return queue->in_flight.head != NULL ? GSCHED_CONTAINER (queue->in_flight.head, GschedSubmission, task)->point : 0;
-}
-
-static gpointer
-watch (gpointer data)
-{
-  GschedVkQueue *queue = data;
-  GschedVkDevice *device = queue->device;
   guint64 point;
 
-  while ((point = await_submission (queue)) != 0)
-    {
-      VkSemaphoreWaitInfo info = { VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO, .semaphoreCount = 1,
-                                   .pSemaphores = &queue->timeline, .pValues = &point };
-      VkResult result = device->WaitSemaphores (device->handle, &info, G_MAXUINT64);
-
-      gsched_vk_device_check (device, result, "vkWaitSemaphores", NULL);
-      if (result == VK_SUCCESS || result == VK_ERROR_DEVICE_LOST)
-        retire (queue, point);
-      else
-        g_usleep (RETRY_US);
-    }
-  return NULL;
+  if (GSCHED_VK_CALL (queue->device, NULL, GetSemaphoreCounterValue, queue->device->handle, queue->timeline, &point) &&
+      point > queue->reached)
+    retire (queue, point);
 }
 
 void
@@ -151,16 +130,69 @@ gsched_vk_poll (GschedBackend *backend)
 {
   GschedVkDevice *device = (GschedVkDevice *) backend;
 
-  for (guint kind = 0; kind < GSCHED_N_QUEUE_KINDS; kind++)
-    {
-      GschedVkQueue *queue = &device->queues[kind];
-      guint64 reached = queue->reached, point;
+  for (GschedVkQueue *queue = device->queues; queue < device->queues + GSCHED_N_QUEUE_KINDS; queue++)
+    if (queue->reached < queue->submitted)
+      {
+        atomic_store_explicit (&queue->is_polled, TRUE, memory_order_relaxed);
+        poll_queue (queue);
+      }
+}
 
-      if (reached < queue->submitted &&
-          GSCHED_VK_CALL (device, NULL, GetSemaphoreCounterValue, device->handle, queue->timeline, &point) &&
-          point > reached)
-        retire (queue, point);
-    }
+/* Gives the point of the oldest submission and when it is due, once there is one. FALSE when the queue has stopped. */
+static gboolean
+await_submission (GschedVkQueue *queue, guint64 *point, double *due_us)
+{
+  const GschedSubmission *oldest;
+  GSCHED_LOCKED (&queue->lock);
+
+  while (queue->in_flight.head == NULL && !queue->stopping)
+    pthread_cond_wait (&queue->wake, &queue->lock);
+  if (queue->in_flight.head == NULL)
+    return FALSE;
+  oldest = GSCHED_CONTAINER (queue->in_flight.head, GschedSubmission, task);
+  *point = oldest->point;
+  *due_us = oldest->due_us;
+  return TRUE;
+}
+
+/* Returns whether @point was reached. It gives way to a caller that polls, and to a software GPU, which needs the core.
+ */
+static gboolean
+poll_if_due (GschedVkQueue *queue, guint64 point, double due_us)
+{
+  double deadline_us = gsched_now_us () + POLL_US;
+
+  if (due_us > deadline_us || queue->device->adapter->adapter.type == GSCHED_ADAPTER_SOFTWARE)
+    return FALSE;
+  for (; queue->reached < point && !queue->is_polled && gsched_now_us () < deadline_us; gsched_relax ())
+    poll_queue (queue);
+  return queue->reached >= point;
+}
+
+static void
+sleep_until (GschedVkQueue *queue, guint64 point)
+{
+  VkSemaphoreWaitInfo info = { VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO, .semaphoreCount = 1,
+                               .pSemaphores = &queue->timeline, .pValues = &point };
+  VkResult result = queue->device->WaitSemaphores (queue->device->handle, &info, G_MAXUINT64);
+
+  gsched_vk_device_check (queue->device, result, "vkWaitSemaphores", NULL);
+  if (result == VK_SUCCESS || result == VK_ERROR_DEVICE_LOST)
+    retire (queue, point);
+  else
+    g_usleep (RETRY_US);
+}
+
+static gpointer
+watch (gpointer queue)
+{
+  guint64 point;
+  double due_us;
+
+  while (await_submission (queue, &point, &due_us))
+    if (!poll_if_due (queue, point, due_us))
+      sleep_until (queue, point);
+  return NULL;
 }
 
 static gboolean
@@ -255,6 +287,7 @@ gsched_vk_submit (GschedBackend *backend, GschedSubmission *submission, GError *
   gsched_vk_check_complaints (device->adapter->vulkan, &submission->verdict);
   hand_out_fence (device, submission);
 
+  atomic_store_explicit (&queue->is_polled, FALSE, memory_order_relaxed);
   gsched_lock (&queue->lock);
   queue->submitted = submission->point;
   gsched_task_list_append (&queue->in_flight, &submission->task);

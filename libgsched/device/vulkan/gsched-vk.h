@@ -139,6 +139,7 @@ typedef struct
   VkSemaphore timeline;
   GSList *pools;           /* of command buffers, the latest first */
   VkCommandBuffer to_host; /* makes all earlier writes available to the host */
+  atomic_bool is_polled;   /* by a caller, since the last submission */
 
   GschedLock lock; /* guards the rest */
   GschedCond wake;
