@@ -8,7 +8,7 @@
 /* Beyond this all spares go, so that their pools can go too. */
 #define MAX_SPARES 64
 /* NVIDIA's driver records more slowly the more a pool has held: at half the speed after a plan of 100,000 kernels. */
-#define BUFFERS_IN_A_POOL 256
+#define BUFFERS_IN_A_POOL 32
 
 struct _GschedVkCommandPool
 {
