@@ -3,6 +3,8 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
+#include "gsched-plan-private.h"
+#include "run/gsched-slicing.h"
 #include "support/words.h"
 
 static GschedPlan *
@@ -111,6 +113,53 @@ TEST (frames_with_fresh_buffers_reach_a_steady_state, ON_GPUS)
   g_assert_cmpuint (statistic (the_device, "n-allocations"), ==, n_allocations);
 }
 
+/* Runs the plan, which then believes that each of its kernels took @kernel_us. */
+static void
+run_at_pace (GschedPlan *plan, float kernel_us)
+{
+  run (plan);
+  GSCHED_EACH (slice, &plan->compilation->executable->slicing->slices)
+    slice->measured_us = kernel_us * (float) slice->n_steps;
+}
+
+/* Runs @count kernels in @width chains twice. The first run submits each recording, and the second records nothing. */
+static void
+check_cuts (guint count, guint width, float kernel_us, guint64 n_pieces, guint64 n_slices)
+{
+  g_autoptr (GPtrArray) buffers = g_ptr_array_new ();
+  guint64 n_submissions, n_recordings;
+  GschedPlan *plan;
+
+  for (guint i = 0; i < count; i++)
+    {
+      if (i < width)
+        inputs (quoted ("x%u", i), 64);
+      OK (gsched_operation_set_cost (node ("bump x%u", i % width), NULL, 1, ERROR));
+    }
+  plan = compile ();
+  for (guint i = 0; i < width; i++)
+    {
+      g_ptr_array_add (buffers, feed (plan, quoted ("x%u", i), i, 1));
+      finish (KEEP (gsched_buffer_prefetch (buffers->pdata[i], device ("gpu0"), ERROR)));
+    }
+  n_submissions = statistic ("gpu0", "n-submissions");
+  n_recordings = statistic ("gpu0", "n-recordings");
+  run_at_pace (plan, kernel_us);
+  g_assert_cmpuint (statistic ("gpu0", "n-submissions") - n_submissions, ==, n_pieces);
+  run (plan);
+  g_assert_cmpuint (statistic ("gpu0", "n-submissions") - n_submissions, ==, n_pieces + n_slices);
+  g_assert_cmpuint (statistic ("gpu0", "n-recordings") - n_recordings, ==, n_pieces);
+  for (guint i = 0; i < width; i++)
+    assert_ramp (buffers->pdata[i], i + 2 * count / width, 1);
+}
+
+TEST (a_deep_plan_starts_before_all_of_it_is_recorded, ON_GPUS) { check_cuts (1000, 1, 2, 4, 1); }
+
+/* Five segments of 18 ms fit a slice. */
+TEST (a_long_plan_is_cut_between_its_recordings, ON_GPU) { check_cuts (2000, 1, 70, 8, 2); }
+
+TEST (a_shallow_plan_is_one_recording, ON_GPU) { check_cuts (1000, 10, 2, 1, 1); }
+
 TEST (a_changed_parameter_records_only_its_segment, ON_GPU)
 {
   GschedBuffer *x;
@@ -122,13 +171,13 @@ TEST (a_changed_parameter_records_only_its_segment, ON_GPU)
     OK (gsched_operation_set_cost (node ("affine x x b=1 #n%d", i), NULL, 1, ERROR));
   plan = compile ();
   x = feed (plan, "x", 0, 1);
-  run (plan);
-  run (plan);
-  run (plan);
+  run_at_pace (plan, 2);
+  run_at_pace (plan, 2);
+  run_at_pace (plan, 2);
   first = statistic ("gpu0", "n-recordings");
 
   OK (gsched_plan_set_param (plan, "n500.b", GSCHED_INT (11), ERROR));
-  run (plan);
+  run_at_pace (plan, 2);
   g_assert_cmpuint (first, >=, 2);
   assert_ramp (x, 4410, 1);
   g_assert_cmpuint (statistic ("gpu0", "n-recordings") - first, <, first);
@@ -138,7 +187,7 @@ TEST (a_changed_parameter_records_only_its_segment, ON_GPU)
     {
       first = statistic ("gpu0", "n-recordings");
       OK (gsched_plan_set_param (plan, "n500.b", GSCHED_INT (b), ERROR));
-      run (plan);
+      run_at_pace (plan, 2);
       g_assert_cmpuint (statistic ("gpu0", "n-recordings") - first, ==, b == 2 ? 3 : 1);
     }
   assert_ramp (x, 4410 + 4 * 1099 + 2 + 3 + 4 + 5, 1);

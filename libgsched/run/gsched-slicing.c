@@ -11,13 +11,17 @@
 #define SLICE_US 100000
 #define LONG_SLICE_US 250000
 #define SHORT_PAIR_US 40000
+/* On an H100 this many barriers take 0.6 ms, beside which a further command buffer costs little. */
+#define LAYERS_IN_A_SEGMENT 256
 
 typedef struct
 {
   const GschedExecutable *executable;
   GschedSlicing *slicing;
   float *costs;           /* by step */
+  guint8 *heads;          /* by step: whether a segment starts there, whatever the slices are */
   guint32 *last_segments; /* by base: the last to use it */
+  gboolean is_first;      /* nothing has been recorded or measured yet */
 } Slicer;
 
 /* Where the history has what a step with this data took as part of a slice, or 0 if its cost is known. That is too
@@ -215,19 +219,18 @@ find_cut (const guint8 *varies, guint32 first, guint32 limit)
 }
 
 static void
-add_slice (Slicer *slicer, GschedSlice slice, guint32 max_recorded)
+add_slice (Slicer *slicer, GschedSlice slice)
 {
+  guint32 past = slice.first_step + slice.n_steps;
   GschedIndices replacing = { 0 };
 
   slice.first_segment = slicer->slicing->segments.len;
-  for (guint32 done = 0, count; done < slice.n_steps; done += count)
+  for (guint32 first = slice.first_step, limit = first, cut; first < past; first = cut)
     {
-      guint32 first = slice.first_step + done;
-
-      count = find_cut (slicer->slicing->varies, first,
-                        first + MIN (max_recorded - done % max_recorded, slice.n_steps - done)) -
-              first;
-      add_segment (slicer, &slice, &replacing, first, count);
+      while (limit == first || (limit < past && !slicer->heads[limit]))
+        limit++;
+      cut = find_cut (slicer->slicing->varies, first, limit);
+      add_segment (slicer, &slice, &replacing, first, cut - first);
     }
   slice.n_segments = slicer->slicing->segments.len - slice.first_segment;
   merge_reaches (&slice);
@@ -235,6 +238,41 @@ add_slice (Slicer *slicer, GschedSlice slice, guint32 max_recorded)
 
   slicer->slicing->last_slices[slice.chunk] = slicer->slicing->slices.len;
   gsched_vector_push (&slicer->slicing->slices, slice);
+}
+
+static void
+mark_heads (Slicer *slicer, const GschedChunk *chunk, guint32 max_recorded)
+{
+  const GschedStep *steps = slicer->executable->schedule->steps.data;
+
+  for (guint32 head = chunk->first_step, step = head + 1, n_layers = 0; step < chunk->first_step + chunk->n_steps;
+       step++)
+    {
+      n_layers += steps[step].layer != steps[step - 1].layer;
+      if (step - head < max_recorded && n_layers < LAYERS_IN_A_SEGMENT)
+        continue;
+      slicer->heads[head = step] = TRUE;
+      n_layers = 0;
+    }
+}
+
+static gboolean
+ends_before (const Slicer *slicer, const GschedSlice *slice, guint32 step, guint32 past)
+{
+  float ahead_us = slicer->costs[step];
+
+  if (slice->cost_us + ahead_us > SLICE_US)
+    return TRUE;
+  if (!slicer->heads[step])
+    return FALSE;
+  /* In a first run, the GPU starts on one segment while the next is recorded. */
+  if (slicer->is_first)
+    return TRUE;
+
+  /* A cut here keeps the recordings, where one before the next head would not. */
+  while (++step < past && !slicer->heads[step])
+    ahead_us += slicer->costs[step];
+  return ahead_us <= SLICE_US && slice->cost_us + ahead_us > SLICE_US;
 }
 
 /* The CPU can stop between any two commands, so its chunks stay whole. */
@@ -245,17 +283,19 @@ cut_chunk (Slicer *slicer, guint32 index)
   const GschedUnit *unit = slicer->executable->engine->units[gsched_queue_device (chunk->queue)];
   GschedSlice slice = { .chunk = index, .first_step = chunk->first_step };
 
-  for (guint32 step = chunk->first_step; step < chunk->first_step + chunk->n_steps; step++)
+  if (unit->adapter != NULL)
+    mark_heads (slicer, chunk, unit->backend->max_recorded);
+  for (guint32 step = chunk->first_step, past = step + chunk->n_steps; step < past; step++)
     {
-      if (unit->adapter != NULL && slice.n_steps > 0 && slice.cost_us + slicer->costs[step] > SLICE_US)
+      if (unit->adapter != NULL && slice.n_steps > 0 && ends_before (slicer, &slice, step, past))
         {
-          add_slice (slicer, slice, unit->backend->max_recorded);
+          add_slice (slicer, slice);
           slice = (GschedSlice){ .chunk = index, .first_step = step };
         }
       slice.n_steps++;
       slice.cost_us += slicer->costs[step];
     }
-  add_slice (slicer, slice, unit->backend->max_recorded);
+  add_slice (slicer, slice);
 }
 
 /* Runs that still use @previous record again. */
@@ -281,7 +321,8 @@ gsched_slicing_new (const GschedExecutable *executable, const guint8 *data, Gsch
 {
   g_autofree float *costs = estimate_steps (executable, data, previous);
   g_autofree guint32 *last_segments = gsched_indices_new (executable->bases.len, GSCHED_NONE);
-  Slicer slicer = { executable, gsched_shared_new (GschedSlicing), costs, last_segments };
+  g_autofree guint8 *heads = g_malloc0 (executable->schedule->steps.len + 1);
+  Slicer slicer = { executable, gsched_shared_new (GschedSlicing), costs, heads, last_segments, previous == NULL };
 
   slicer.slicing->last_slices = gsched_indices_new (executable->schedule->chunks.len, 0);
   slicer.slicing->varies = g_malloc0 (executable->schedule->steps.len + 1);

@@ -215,7 +215,6 @@ gsched_cpu_new (guint n_workers, GschedPostFunc post, gpointer post_data)
   GschedCpu *cpu = g_new0 (GschedCpu, 1);
 
   cpu->backend.klass = &cpu_class;
-  cpu->backend.max_recorded = G_MAXUINT32;
   cpu->backend.alignment = GSCHED_CPU_ALIGNMENT;
   cpu->workers = gsched_workers_new (n_workers > 0 ? n_workers : gsched_count_cores ());
   cpu->post = post;
