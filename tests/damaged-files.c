@@ -158,6 +158,24 @@ TEST (the_host_has_no_largest_allocation, ONCE)
          INVALID, "The host has no “max_allocation”");
 }
 
+TEST (an_ambiguous_machine_is_refused, ONCE)
+{
+  static const char *const cases[][3] = {
+    { "gpu", "", "Device 1: The id “gpu” stands for any GPU" },
+    { "cpu", "", "Device 1: The id “cpu” is taken" },
+    { "g", "{'from': 'g', 'to': 'g'}", "Link 1: It leads from “g” to itself" },
+    { "g", "{'from': 'g', 'to': 'cpu'}, {'from': 'cpu', 'to': 'g'}, {'from': 'g', 'to': 'cpu'}",
+      "Link 3: There is already a link from “g” to “cpu”" },
+  };
+
+  for (gsize i = 0; i < G_N_ELEMENTS (cases); i++)
+    FAILS (gsched_machine_new_from_json (
+               quoted ("{'gsched-machine': 1, 'devices': [{'id': '%s', 'kind': 'gpu'}], 'links': [%s]}", cases[i][0],
+                       cases[i][1]),
+               ERROR),
+           INVALID, cases[i][2]);
+}
+
 /* Adds each of @keys half of the time, with any of @values. */
 static void
 add_figures (GString *text, GRand *random, const char *const *keys, const char *const *values)

@@ -136,6 +136,8 @@ read_device (GschedModel *model, JsonNode *node, gboolean *has_host, GError **er
     index = GSCHED_HOST;
   if (find_id (model, id) != GSCHED_NONE && find_id (model, id) != index)
     return gsched_fail (error, INVALID, "The id “%s” is taken", id);
+  if (g_str_equal (id, "gpu"))
+    return gsched_fail (error, INVALID, "The id “gpu” stands for any GPU, so no device can have it");
   if (index == GSCHED_MAX_DEVICES)
     return gsched_fail (error, UNSUPPORTED, "A machine has at most %d devices beside the host", GSCHED_MAX_DEVICES - 1);
   /* What no other pool holds in one piece rests whole on the host. */
@@ -167,8 +169,20 @@ read_end (const GschedModel *model, JsonObject *object, const char *key, guint *
   return *device != GSCHED_NONE || gsched_fail (error, NOT_FOUND, "The machine has no device “%s”", id);
 }
 
+/* @linked has, for each device, a bit for each one that it has a link to. */
 static gboolean
-read_link (GschedModel *model, JsonNode *node, GError **error)
+add_ends (const GschedModel *model, guint32 *linked, guint from, guint to, GError **error)
+{
+  if (from == to)
+    return gsched_fail (error, INVALID, "It leads from “%s” to itself", model->ids[from]);
+  if (linked[from] & GSCHED_BIT (to))
+    return gsched_fail (error, INVALID, "There is already a link from “%s” to “%s”", model->ids[from], model->ids[to]);
+  linked[from] |= GSCHED_BIT (to);
+  return TRUE;
+}
+
+static gboolean
+read_link (GschedModel *model, guint32 *linked, JsonNode *node, GError **error)
 {
   JsonObject *object = gsched_json_as_object (node, error);
   guint from, to;
@@ -176,6 +190,7 @@ read_link (GschedModel *model, JsonNode *node, GError **error)
   return object != NULL &&
          gsched_json_check_keys (object, GSCHED_STRINGS ("from", "to", "bytes_per_us", "latency_us"), error) &&
          read_end (model, object, "from", &from, error) && read_end (model, object, "to", &to, error) &&
+         add_ends (model, linked, from, to, error) &&
          read_rate (object, "bytes_per_us", &model->links[from][to].bytes_per_us, error) &&
          read_time (object, "latency_us", &model->links[from][to].latency_us, error);
 }
@@ -184,6 +199,7 @@ static gboolean
 read_machine (GschedModel *model, JsonObject *top, GError **error)
 {
   JsonArray *devices = NULL, *links = NULL;
+  guint32 linked[GSCHED_MAX_DEVICES] = { 0 };
   gboolean has_host = FALSE;
 
   if (!gsched_json_check_keys (top, GSCHED_STRINGS ("gsched-machine", "$schema", "devices", "links", "notes"), error) ||
@@ -195,7 +211,7 @@ read_machine (GschedModel *model, JsonObject *top, GError **error)
     if (!read_device (model, json_array_get_element (devices, i), &has_host, error))
       return gsched_fail_in (error, "Device %u: ", i + 1);
   for (guint i = 0; links != NULL && i < json_array_get_length (links); i++)
-    if (!read_link (model, json_array_get_element (links, i), error))
+    if (!read_link (model, linked, json_array_get_element (links, i), error))
       return gsched_fail_in (error, "Link %u: ", i + 1);
   return TRUE;
 }
