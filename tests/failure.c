@@ -168,6 +168,28 @@ TEST (a_lost_device_fails_its_waiters_and_leaves_the_rest, ON_GPUS)
   g_assert_cmpint (number, >, 2);
 }
 
+TEST (a_loss_that_only_a_wait_reports_fails_polled_work, ON_STAGED)
+{
+  for (int round = 0; round < 10; round++)
+    {
+      GschedPlan *plan;
+      GschedRun *last;
+
+      shim_reset ();
+      shim.is_hardware = TRUE;
+      shim.fault = (ShimFault){ VK_ERROR_DEVICE_LOST, 0, "vkWaitSemaphores" };
+      inputs ("x", 64);
+      node ("bump x");
+      plan = compile ();
+      feed (plan, "x", 0, 1);
+      run (plan);
+      shim.fault.countdown = 1;
+      last = gsched_plan_submit (plan, ERROR);
+      FAILS (last != NULL && gsched_event_wait (GSCHED_EVENT (keep (last)), NULL, ERROR), DEVICE_LOST, "lost");
+      drop_everything ();
+    }
+}
+
 static void
 note_progress (GschedRun *run, double fraction, GArray *fractions)
 {

@@ -3,6 +3,7 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
+#include "base/gsched-base.h"
 #include "support/layer.h"
 
 /* clang-format off */
@@ -66,6 +67,10 @@ strikes (gpointer handle, const char *name)
 static VkResult
 after_waiting (VkDevice device, const char *name, VkResult result)
 {
+  /* Of two threads that wait for the same work, neither may miss the loss. */
+  static GschedLock lock;
+  GSCHED_LOCKED (&lock);
+
   if (*(gpointer *) device == lost_table)
     return VK_ERROR_DEVICE_LOST;
   return strikes (device, name) ? shim.fault.result : result;
@@ -166,6 +171,8 @@ QueueSubmit (VkQueue queue, guint32 count, const VkSubmitInfo *submits, VkFence 
 static VkResult
 WaitSemaphores (VkDevice device, const VkSemaphoreWaitInfo *info, guint64 timeout)
 {
+  while (shim.n_submits < shim.awaited_submit)
+    g_usleep (100);
   return after_waiting (device, "vkWaitSemaphores", real.WaitSemaphores (device, info, timeout));
 }
 

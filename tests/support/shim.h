@@ -54,7 +54,8 @@ typedef struct
   atomic_int max_live_allocations; /* whatever is stated */
   guint32 max_allocation_count;    /* as stated */
   ShimFault fault;
-  atomic_int held_submit; /* the submit of this number does not return until this changes */
+  atomic_int held_submit;    /* the submit of this number does not return until this changes */
+  atomic_int awaited_submit; /* no wait returns before the submit of this number */
 
   atomic_int sync_file; /* if not 0, the driver's fences are duplicates of this */
 

@@ -116,13 +116,28 @@ retire (GschedVkQueue *queue, guint64 point)
 }
 
 static void
+await_point (GschedVkQueue *queue, guint64 point)
+{
+  VkSemaphoreWaitInfo info = { VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO, .semaphoreCount = 1,
+                               .pSemaphores = &queue->timeline, .pValues = &point };
+  VkResult result = queue->device->WaitSemaphores (queue->device->handle, &info, G_MAXUINT64);
+
+  gsched_vk_device_check (queue->device, result, "vkWaitSemaphores", NULL);
+  if (result == VK_SUCCESS || result == VK_ERROR_DEVICE_LOST)
+    retire (queue, point);
+  else
+    g_usleep (RETRY_US);
+}
+
+/* A reset GPU's counter advances too, and Mesa looks for a reset only in a wait. That one returns at once. */
+static void
 poll_queue (GschedVkQueue *queue)
 {
   guint64 point;
 
   if (GSCHED_VK_CALL (queue->device, NULL, GetSemaphoreCounterValue, queue->device->handle, queue->timeline, &point) &&
       point > queue->reached)
-    retire (queue, point);
+    await_point (queue, point);
 }
 
 void
@@ -169,20 +184,6 @@ poll_if_due (GschedVkQueue *queue, guint64 point, double due_us)
   return queue->reached >= point;
 }
 
-static void
-sleep_until (GschedVkQueue *queue, guint64 point)
-{
-  VkSemaphoreWaitInfo info = { VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO, .semaphoreCount = 1,
-                               .pSemaphores = &queue->timeline, .pValues = &point };
-  VkResult result = queue->device->WaitSemaphores (queue->device->handle, &info, G_MAXUINT64);
-
-  gsched_vk_device_check (queue->device, result, "vkWaitSemaphores", NULL);
-  if (result == VK_SUCCESS || result == VK_ERROR_DEVICE_LOST)
-    retire (queue, point);
-  else
-    g_usleep (RETRY_US);
-}
-
 static gpointer
 watch (gpointer queue)
 {
@@ -191,7 +192,7 @@ watch (gpointer queue)
 
   while (await_submission (queue, &point, &due_us))
     if (!poll_if_due (queue, point, due_us))
-      sleep_until (queue, point);
+      await_point (queue, point);
   return NULL;
 }
 
