@@ -32,6 +32,7 @@ typedef struct
   GSCHED_VECTOR (GschedJob *) jobs;
   double cost_us;
   double start_us;
+  gboolean is_held; /* it was sent before the work that it follows on other queues had ended */
 } Flight;
 
 typedef struct
@@ -170,10 +171,12 @@ flight_done (GschedSubmission *submission, const GError *error)
   GschedFeeder *feeder = flight->unit->feeder;
   Lane *lane = &feeder->lanes[submission->queue];
   GschedTaskList unparked;
-  double now_us = gsched_now_us (), elapsed_us;
+  double now_us, elapsed_us;
 
   gsched_lock (&feeder->lock);
-  elapsed_us = now_us - MAX (flight->start_us, lane->last_end_us);
+  now_us = gsched_now_us ();
+  /* The jobs share it by their costs, so one that came to cost nothing would never be corrected. */
+  elapsed_us = MAX (now_us - MAX (flight->start_us, lane->last_end_us), 1);
   lane->last_end_us = now_us;
   lane->reached = MAX (lane->reached, submission->point);
   lane->cost_us = --lane->n_flights > 0 ? lane->cost_us - flight->cost_us : 0;
@@ -186,8 +189,9 @@ flight_done (GschedSubmission *submission, const GError *error)
 
   GSCHED_EACH (job, &flight->jobs)
     {
-      if (error == NULL && (*job)->klass->measured != NULL)
-        (*job)->klass->measured (*job, MAX (elapsed_us, 0) * (*job)->cost_us / MAX (flight->cost_us, 1e-3));
+      /* A copy may wait for a kernel hundreds of times as long as it takes. */
+      if (error == NULL && (*job)->klass->measured != NULL && !(flight->is_held && (*job)->klass->is_copy))
+        (*job)->klass->measured (*job, elapsed_us * (*job)->cost_us / MAX (flight->cost_us, 1e-3));
       gsched_job_end (*job, error);
     }
   end_all (&unparked);
@@ -301,6 +305,8 @@ launch (GschedFeeder *feeder, Flight *flight)
   GschedTaskList unparked;
 
   gsched_lock (&feeder->lock);
+  for (guint kind = 0; kind < GSCHED_N_QUEUE_KINDS; kind++)
+    flight->is_held |= kind != flight->submission.queue && flight->submission.waits[kind] > feeder->lanes[kind].reached;
   lane->n_flights++;
   lane->cost_us += flight->cost_us;
   flight->start_us = gsched_now_us ();
