@@ -28,8 +28,8 @@ snapshot_init (Snapshot *snapshot, GschedPlan *plan)
   GSCHED_LOCKED (&plan->lock);
 
   *snapshot =
-      (Snapshot){ plan, program, gsched_tuning_ref (plan->tuning), g_new0 (GschedBuffer *, program->ports.len + 1),
-                  g_new0 (GschedBound, program->ports.len + 1) };
+      (Snapshot){ plan, program, gsched_tuning_ref (plan->tuning), gsched_new0 (GschedBuffer *, program->ports.len + 1),
+                  gsched_new0 (GschedBound, program->ports.len + 1) };
   for (guint32 port = 0; port < program->ports.len; port++)
     g_set_object (&snapshot->buffers[port], plan->buffers[port]);
 }

@@ -176,6 +176,15 @@ gsched_unlock_scope (GschedLock **lock)
   G_GNUC_UNUSED __attribute__ ((cleanup (gsched_unlock_scope))) GschedLock *G_PASTE (held_, __LINE__) =                \
       (gsched_lock (lock), (lock))
 
+/* As g_malloc0(), for what every run allocates: glibc's calloc() passes over the thread's cache, and takes a lock. */
+static inline gpointer
+gsched_alloc0 (gsize size)
+{
+  return memset (g_malloc (MAX (size, 1)), 0, size);
+}
+
+#define gsched_new0(Type, count) ((Type *) gsched_alloc0 (sizeof (Type) * (count)))
+
 /* Reference-counted structs. ThreadSanitizer cannot see the count of GLib's g_atomic_rc_box, and these it can. */
 #define GSCHED_SHARED_HEADER 16
 
@@ -188,7 +197,7 @@ gsched_shared_count (gconstpointer shared)
 static inline gpointer
 gsched_shared_alloc (gsize size)
 {
-  char *shared = (char *) g_malloc0 (GSCHED_SHARED_HEADER + size) + GSCHED_SHARED_HEADER;
+  char *shared = (char *) gsched_alloc0 (GSCHED_SHARED_HEADER + size) + GSCHED_SHARED_HEADER;
 
   atomic_init (gsched_shared_count (shared), 1);
   return shared;

@@ -367,7 +367,7 @@ add_jobs (GschedBatch *batch, GschedExecution *execution, const GschedStart *sta
   static const GschedJobClass tail_class = { .ended = tail_ended, .only_joins = TRUE };
   GschedExecutable *executable = execution->frame.executable;
   guint32 n_slices = execution->slicing->slices.len;
-  g_autofree GschedJob **jobs = g_new0 (GschedJob *, n_slices + 1);
+  g_autofree GschedJob **jobs = gsched_new0 (GschedJob *, n_slices + 1);
   Tail *tail = gsched_job_new (batch->engine, &tail_class, sizeof (Tail), 0);
 
   tail->execution = gsched_shared_ref (execution);
@@ -410,8 +410,9 @@ execution_new (GschedExecutable *executable, const GschedStart *start)
 {
   GschedExecution *execution = gsched_shared_new (GschedExecution);
 
-  execution->frame = (GschedFrame){ gsched_executable_ref (executable), g_new0 (GschedTouch, executable->bases.len + 1),
-                                    g_bytes_get_data (start->data, NULL), start->data_serial };
+  execution->frame =
+      (GschedFrame){ gsched_executable_ref (executable), gsched_new0 (GschedTouch, executable->bases.len + 1),
+                     g_bytes_get_data (start->data, NULL), start->data_serial };
   execution->data = g_bytes_ref (start->data);
   execution->notice = gsched_notice_ref (start->notice);
   execution->trace = (GschedTraceWish){ start->trace.save, g_strdup (start->trace.path) };
