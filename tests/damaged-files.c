@@ -163,7 +163,6 @@ TEST (an_ambiguous_machine_is_refused, ONCE)
   static const char *const cases[][3] = {
     { "gpu", "", "Device 1: The id “gpu” stands for any GPU" },
     { "cpu", "", "Device 1: The id “cpu” is taken" },
-    { "g", "{'from': 'g', 'to': 'g'}", "Link 1: It leads from “g” to itself" },
     { "g", "{'from': 'g', 'to': 'cpu'}, {'from': 'cpu', 'to': 'g'}, {'from': 'g', 'to': 'cpu'}",
       "Link 3: There is already a link from “g” to “cpu”" },
   };
@@ -174,6 +173,15 @@ TEST (an_ambiguous_machine_is_refused, ONCE)
                        cases[i][1]),
                ERROR),
            INVALID, cases[i][2]);
+}
+
+TEST (a_link_to_the_same_device_has_no_effect, ONCE)
+{
+  g_autofree char *plain = gsched_machine_to_json (KEEP (describe ("'name': 'G'", "'latency_us': 1", ERROR)));
+  g_autofree char *looped = gsched_machine_to_json (
+      KEEP (describe ("'name': 'G'", "'latency_us': 1}, {'from': 'g', 'to': 'g', 'latency_us': 2", ERROR)));
+
+  g_assert_cmpstr (looped, ==, plain);
 }
 
 /* Adds each of @keys half of the time, with any of @values. */

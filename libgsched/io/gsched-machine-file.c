@@ -171,28 +171,26 @@ read_end (const GschedModel *model, JsonObject *object, const char *key, guint *
 
 /* @linked has, for each device, a bit for each one that it has a link to. */
 static gboolean
-add_ends (const GschedModel *model, guint32 *linked, guint from, guint to, GError **error)
-{
-  if (from == to)
-    return gsched_fail (error, INVALID, "It leads from “%s” to itself", model->ids[from]);
-  if (linked[from] & GSCHED_BIT (to))
-    return gsched_fail (error, INVALID, "There is already a link from “%s” to “%s”", model->ids[from], model->ids[to]);
-  linked[from] |= GSCHED_BIT (to);
-  return TRUE;
-}
-
-static gboolean
 read_link (GschedModel *model, guint32 *linked, JsonNode *node, GError **error)
 {
   JsonObject *object = gsched_json_as_object (node, error);
+  GschedLink link = { 0 };
   guint from, to;
 
-  return object != NULL &&
-         gsched_json_check_keys (object, GSCHED_STRINGS ("from", "to", "bytes_per_us", "latency_us"), error) &&
-         read_end (model, object, "from", &from, error) && read_end (model, object, "to", &to, error) &&
-         add_ends (model, linked, from, to, error) &&
-         read_rate (object, "bytes_per_us", &model->links[from][to].bytes_per_us, error) &&
-         read_time (object, "latency_us", &model->links[from][to].latency_us, error);
+  if (object == NULL ||
+      !gsched_json_check_keys (object, GSCHED_STRINGS ("from", "to", "bytes_per_us", "latency_us"), error) ||
+      !read_end (model, object, "from", &from, error) || !read_end (model, object, "to", &to, error) ||
+      !read_rate (object, "bytes_per_us", &link.bytes_per_us, error) ||
+      !read_time (object, "latency_us", &link.latency_us, error))
+    return FALSE;
+  if (linked[from] & GSCHED_BIT (to))
+    return gsched_fail (error, INVALID, "There is already a link from “%s” to “%s”", model->ids[from], model->ids[to]);
+
+  linked[from] |= GSCHED_BIT (to);
+  /* A full table of links has a diagonal, which stands for no copy. */
+  if (from != to)
+    model->links[from][to] = link;
+  return TRUE;
 }
 
 static gboolean
