@@ -26,6 +26,10 @@ add_project_arguments(
   language: 'c',
 )
 
+if get_option('assertions') or get_option('b_sanitize') != 'none' or get_option('optimization') in ['0', 'g']
+  add_project_arguments('-DGSCHED_ENABLE_ASSERTIONS', language: 'c')
+endif
+
 gio_dep = dependency('gio-2.0', version: '>= 2.74')
 json_dep = dependency('json-glib-1.0', version: '>= 1.6')
 math_dep = cc.find_library('m', required: false)

@@ -1,215 +1,8 @@
-public_headers = files(
-  'gsched-buffer.h',
-  'gsched-bytes.h',
-  'gsched-context.h',
-  'gsched-device.h',
-  'gsched-drm-device.h',
-  'gsched-enums.h',
-  'gsched-event.h',
-  'gsched-graph.h',
-  'gsched-invocation.h',
-  'gsched-kernel.h',
-  'gsched-launch.h',
-  'gsched-machine.h',
-  'gsched-mapping.h',
-  'gsched-memory-pool.h',
-  'gsched-operation.h',
-  'gsched-plan-options.h',
-  'gsched-plan.h',
-  'gsched-run-options.h',
-  'gsched-run.h',
-  'gsched-scheduler.h',
-  'gsched-statistics.h',
-  'gsched-tensor.h',
-  'gsched-types.h',
-  'gsched-values.h',
-  'gsched-work-options.h',
-  'gsched.h',
-)
-
-public_sources = files(
-  'gsched-await.c',
-  'gsched-buffer-access.c',
-  'gsched-buffer-sharing.c',
-  'gsched-buffer.c',
-  'gsched-bytes.c',
-  'gsched-callback.c',
-  'gsched-context-compile.c',
-  'gsched-context.c',
-  'gsched-device-open.c',
-  'gsched-device.c',
-  'gsched-drm-device.c',
-  'gsched-dump.c',
-  'gsched-event-fences.c',
-  'gsched-event.c',
-  'gsched-graph-files.c',
-  'gsched-graph-nesting.c',
-  'gsched-graph-operations.c',
-  'gsched-graph-operators.c',
-  'gsched-graph-tensors.c',
-  'gsched-graph.c',
-  'gsched-invocation.c',
-  'gsched-kernel-reflection.c',
-  'gsched-kernel-signature.c',
-  'gsched-kernel.c',
-  'gsched-launch.c',
-  'gsched-machine.c',
-  'gsched-mapping.c',
-  'gsched-memory-pool.c',
-  'gsched-operation.c',
-  'gsched-plan-options.c',
-  'gsched-plan-submit.c',
-  'gsched-plan.c',
-  'gsched-run-options.c',
-  'gsched-run.c',
-  'gsched-scheduler-calls.c',
-  'gsched-scheduler-operators.c',
-  'gsched-scheduler-transfers.c',
-  'gsched-scheduler.c',
-  'gsched-statistics.c',
-  'gsched-tensor.c',
-  'gsched-typed-arrays.c',
-  'gsched-variant.c',
-  'gsched-work-options.c',
-)
-
-internal_sources = files(
-  'base/gsched-base.c',
-  'base/gsched-cache.c',
-  'base/gsched-dtype.c',
-  'base/gsched-exit.c',
-  'base/gsched-expression.c',
-  'base/gsched-files.c',
-  'base/gsched-hazards.c',
-  'base/gsched-suggest.c',
-  'base/gsched-text.c',
-  'base/gsched-value.c',
-  'compile/gsched-compilation.c',
-  'compile/gsched-emission.c',
-  'compile/gsched-expansion.c',
-  'compile/gsched-lower.c',
-  'compile/gsched-pricing.c',
-  'compile/gsched-resolve.c',
-  'compile/gsched-sites.c',
-  'compile/gsched-tuning.c',
-  'device/cpu/gsched-cpu-execute.c',
-  'device/cpu/gsched-cpu.c',
-  'device/cpu/gsched-workers.c',
-  'device/drm/gsched-dma-buf.c',
-  'device/drm/gsched-drm-nodes.c',
-  'device/drm/gsched-sync-file.c',
-  'device/drm/gsched-syncobj.c',
-  'device/gsched-address.c',
-  'device/gsched-allocator.c',
-  'device/vulkan/gsched-vk-adapter.c',
-  'device/vulkan/gsched-vk-commands.c',
-  'device/vulkan/gsched-vk-descriptors.c',
-  'device/vulkan/gsched-vk-device.c',
-  'device/vulkan/gsched-vk-external.c',
-  'device/vulkan/gsched-vk-features.c',
-  'device/vulkan/gsched-vk-instance.c',
-  'device/vulkan/gsched-vk-memory.c',
-  'device/vulkan/gsched-vk-pipeline.c',
-  'device/vulkan/gsched-vk-queue.c',
-  'device/vulkan/gsched-vk-record.c',
-  'device/vulkan/gsched-vk-threads.c',
-  'eager/gsched-counting.c',
-  'eager/gsched-dispatch.c',
-  'eager/gsched-forecast.c',
-  'eager/gsched-form.c',
-  'eager/gsched-ledger.c',
-  'io/gsched-graph-reader.c',
-  'io/gsched-graph-writer.c',
-  'io/gsched-json-guard.c',
-  'io/gsched-json-reader.c',
-  'io/gsched-json-writer.c',
-  'io/gsched-machine-file.c',
-  'io/gsched-npy.c',
-  'io/gsched-plan-dot.c',
-  'io/gsched-plan-report.c',
-  'io/gsched-steps.c',
-  'io/gsched-trace.c',
-  'ops/gsched-dim.c',
-  'ops/gsched-op-call.c',
-  'ops/gsched-op-elementwise.c',
-  'ops/gsched-op-folding.c',
-  'ops/gsched-op-matrices.c',
-  'ops/gsched-op-movement.c',
-  'ops/gsched-op-reductions.c',
-  'ops/gsched-op-resize.c',
-  'ops/gsched-op-shapes.c',
-  'ops/gsched-op-stages.c',
-  'ops/gsched-op-windows.c',
-  'ops/gsched-op.c',
-  'ops/stages/gsched-fusion.c',
-  'ops/stages/gsched-heads.c',
-  'ops/stages/gsched-interpreter.c',
-  'ops/stages/gsched-matrices.c',
-  'ops/stages/gsched-product.c',
-  'ops/stages/gsched-stage-glsl.c',
-  'ops/stages/gsched-stage-kernel.c',
-  'ops/stages/gsched-stage.c',
-  'ops/stages/gsched-walk.c',
-  'plan/gsched-atoms.c',
-  'plan/gsched-chunks.c',
-  'plan/gsched-dependencies.c',
-  'plan/gsched-homes.c',
-  'plan/gsched-layers.c',
-  'plan/gsched-list-scheduling.c',
-  'plan/gsched-memory.c',
-  'plan/gsched-model.c',
-  'plan/gsched-order.c',
-  'plan/gsched-packing.c',
-  'plan/gsched-placement-search.c',
-  'plan/gsched-placement.c',
-  'plan/gsched-plan-cache.c',
-  'plan/gsched-reuse.c',
-  'plan/gsched-schedule.c',
-  'plan/gsched-skyline.c',
-  'plan/gsched-timing.c',
-  'plan/gsched-transfers.c',
-  'plan/gsched-verify-order.c',
-  'plan/gsched-verify.c',
-  'run/gsched-access.c',
-  'run/gsched-batch.c',
-  'run/gsched-calibration.c',
-  'run/gsched-engine.c',
-  'run/gsched-errand.c',
-  'run/gsched-executable.c',
-  'run/gsched-execution.c',
-  'run/gsched-feeder.c',
-  'run/gsched-fence-order.c',
-  'run/gsched-fences.c',
-  'run/gsched-job.c',
-  'run/gsched-listing.c',
-  'run/gsched-main-queue.c',
-  'run/gsched-marks.c',
-  'run/gsched-program.c',
-  'run/gsched-promotion.c',
-  'run/gsched-replica.c',
-  'run/gsched-segment.c',
-  'run/gsched-share.c',
-  'run/gsched-slicing.c',
-  'run/gsched-stand-in.c',
-  'run/gsched-storage.c',
-  'run/gsched-stream.c',
-  'run/gsched-transfer.c',
-  'run/gsched-units.c',
-  'run/gsched-wait.c',
-  'run/gsched-watcher.c',
-  'shader/gsched-glsl.c',
-  'shader/gsched-shader.c',
-  'shader/gsched-spirv-access.c',
-  'shader/gsched-spirv-features.c',
-  'shader/gsched-spirv-footprint.c',
-  'shader/gsched-spirv-reflect.c',
-)
-
 header_subdir = 'gsched-' + api_version
 version_parts = meson.project_version().split('.')
 
 version_header = configure_file(
-  input: 'gsched-version.h.in',
+  input: 'base/gsched-version.h.in',
   output: 'gsched-version.h',
   configuration: {
     'MAJOR': version_parts[0],
@@ -222,7 +15,7 @@ version_header = configure_file(
 
 enum_types = gnome.mkenums_simple(
   'gsched-enum-types',
-  sources: 'gsched-enums.h',
+  sources: 'base/gsched-enums.h',
   decorator: 'GSCHED_AVAILABLE_IN_ALL',
   header_prefix: '#include "gsched-version.h"',
   install_header: true,
@@ -230,9 +23,21 @@ enum_types = gnome.mkenums_simple(
 )
 
 generated_sources = [enum_types]
-subdir('device/vulkan')
+public_headers = []
+internal_sources = []
+
+# The layers, from the top down.
+subdir('api')
+subdir('report')
+subdir('io')
+subdir('eager')
+subdir('compile')
 subdir('ops')
-subdir('io/onnx')
+subdir('run')
+subdir('plan')
+subdir('device')
+subdir('kernel')
+subdir('base')
 
 # Debian 12's libshaderc.so has undefined symbols. Its static library links, with the libraries that it was built from.
 cpp = meson.get_compiler('cpp')
@@ -258,7 +63,9 @@ private_deps = [
   dependency('vulkan', version: '>= 1.3.239').partial_dependency(compile_args: true),
 ]
 
-private_includes = include_directories('.', 'device/vulkan', 'ops', 'io/onnx')
+# Public headers are installed side by side, so they name each other without a folder.
+public_includes = include_directories('.', 'api', 'base')
+private_includes = include_directories('.', 'api', 'base', 'device/vulkan', 'ops', 'io/onnx')
 
 libgsched = shared_library(
   'gsched-' + api_version,
@@ -281,7 +88,7 @@ install_headers(public_headers, subdir: header_subdir)
 gsched_dep = declare_dependency(
   link_with: libgsched,
   sources: enum_types[1],
-  include_directories: include_directories('.'),
+  include_directories: public_includes,
   dependencies: gio_dep,
 )
 meson.override_dependency('gsched-' + api_version, gsched_dep)

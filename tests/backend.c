@@ -3,9 +3,9 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
+#include "api/gsched-kernel-private.h"
 #include "device/cpu/gsched-cpu.h"
 #include "device/vulkan/gsched-vulkan.h"
-#include "gsched-kernel-private.h"
 #include "support/shim.h"
 #include "support/words.h"
 
@@ -36,7 +36,7 @@ typedef struct
   GError *error;
 } Flight;
 
-static const GschedUrgency normal = GSCHED_PRIORITY_NORMAL;
+static const GschedAtomicPriority normal = GSCHED_PRIORITY_NORMAL;
 static Bench bench;
 
 static void

@@ -3,7 +3,7 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
-#include "gsched-device-private.h"
+#include "api/gsched-device-private.h"
 #include "support/shim.h"
 #include "support/words.h"
 
@@ -70,7 +70,7 @@ TEST (a_large_transfer_is_expected_to_take_what_the_last_one_took, ON_STAGED)
 {
   const guint32 length = 1 << 20;
   GschedBuffer *x = ramp (length, 0, 1);
-  GschedUnit *unit = device ("gpu0")->unit;
+  GschedDeviceState *unit = device ("gpu0")->unit;
   double day_us = G_TIME_SPAN_DAY;
 
   finish (KEEP (gsched_buffer_prefetch (x, device ("gpu0"), ERROR)));
@@ -88,7 +88,7 @@ TEST (a_transfer_that_waited_for_a_kernel_is_no_measure_of_the_next, ON_STAGED)
   const guint32 length = 1 << 20;
   GschedBuffer *x = ramp (length, 0, 1);
   GschedPlan *plan = plan_bump (length);
-  GschedUnit *unit = device ("gpu0")->unit;
+  GschedDeviceState *unit = device ("gpu0")->unit;
   double day_us = G_TIME_SPAN_DAY;
 
   OK (gsched_plan_bind (plan, "x", x, ERROR));

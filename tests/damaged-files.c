@@ -3,8 +3,8 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
+#include "api/gsched-graph-private.h"
 #include "fuzz/targets.h"
-#include "gsched-graph-private.h"
 #include "io/gsched-json-reader.h"
 #include "support/words.h"
 

@@ -3,7 +3,7 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
-#include "gsched-plan-private.h"
+#include "api/gsched-plan-private.h"
 #include "support/operators.h"
 
 static GschedPlan *

@@ -10,7 +10,7 @@
 #define COSTS(...) ((const float[]){ -1, __VA_ARGS__ })
 
 static GschedSchedule *
-solve (const GschedProblem *problem, const GschedModel *model)
+solve (const GschedProblem *problem, const GschedMachineModel *model)
 {
   guint32 culprit;
   GschedSchedule *schedule = OK (gsched_schedule_new (problem, model, &culprit, ERROR));
@@ -20,7 +20,7 @@ solve (const GschedProblem *problem, const GschedModel *model)
 }
 
 static GschedSchedule *
-solve_kept (const GschedProblem *problem, const GschedModel *model)
+solve_kept (const GschedProblem *problem, const GschedMachineModel *model)
 {
   return keep_full (solve (problem, model), (GDestroyNotify) gsched_schedule_unref);
 }
@@ -39,7 +39,7 @@ TEST (random_plans_are_sound_within_budget_and_repeatable, ONCE)
   for (guint seed = 0; seed < (g_test_thorough () ? 20000 : 300); seed++)
     {
       GschedRandom random = { seed };
-      g_autoptr (GschedModel) model = random_model (&random);
+      g_autoptr (GschedMachineModel) model = random_model (&random);
       g_auto (GschedProblem) problem = { .debug = gsched_random_below (&random, 4) == 0 ? GSCHED_DEBUG_POISON
                                                                                         : GSCHED_DEBUG_NONE };
       g_autoptr (GschedSchedule) schedule = NULL, again = NULL;
@@ -48,9 +48,9 @@ TEST (random_plans_are_sound_within_budget_and_repeatable, ONCE)
       random_problem (&problem, &random, model, 1 + gsched_random_below (&random, 80));
       schedule = solve (&problem, model);
       for (guint pool = 0; pool < 2 * model->n_devices - 1; pool++)
-        g_assert_cmpuint (schedule->peak_bytes[pool], <=, gsched_model_budget (model, pool));
+        g_assert_cmpuint (schedule->peak_bytes[pool], <=, gsched_machine_model_budget (model, pool));
       GSCHED_EACH (arena, &schedule->arenas)
-        g_assert_cmpuint (arena->bytes, <=, gsched_model_max_allocation (model, arena->pool));
+        g_assert_cmpuint (arena->bytes, <=, gsched_machine_model_max_allocation (model, arena->pool));
       if (seed % 10 != 0)
         continue;
 
@@ -67,7 +67,7 @@ TEST (plans_are_sound_where_some_times_dwarf_the_others, ONCE)
   for (guint seed = 0; seed < (g_test_thorough () ? 20000 : 200); seed++)
     {
       GschedRandom random = { seed };
-      g_autoptr (GschedModel) model = random_model (&random);
+      g_autoptr (GschedMachineModel) model = random_model (&random);
       guint from = gsched_random_below (&random, model->n_devices),
             to = gsched_random_below (&random, model->n_devices);
       double *overheads[] = { &model->devices[to].launch_us, &model->devices[to].barrier_us,
@@ -91,7 +91,7 @@ TEST (no_single_device_is_estimated_to_be_faster, ONCE)
   for (guint seed = 0; seed < 100; seed++)
     {
       GschedRandom random = { seed };
-      g_autoptr (GschedModel) model = random_model (&random);
+      g_autoptr (GschedMachineModel) model = random_model (&random);
       g_auto (GschedProblem) problem = { 0 };
       double makespan_us;
 
@@ -114,11 +114,11 @@ TEST (no_single_device_is_estimated_to_be_faster, ONCE)
 
 /* Two nodes on the first device, and one on the second that reads the second's result. */
 static GschedSchedule *
-plan_handover (GschedProblem *problem, GschedModel **model)
+plan_handover (GschedProblem *problem, GschedMachineModel **model)
 {
   guint32 a = add_root (problem, 10, GSCHED_ROLE_TEMPORARY), b = add_root (problem, 10, GSCHED_ROLE_TEMPORARY);
 
-  *model = keep_full (textbook_model (2), (GDestroyNotify) gsched_model_unref);
+  *model = keep_full (textbook_model (2), (GDestroyNotify) gsched_machine_model_unref);
   add_node (problem, *model, COSTS (1, -1));
   add_use (problem, a, GSCHED_ACCESS_WRITE);
   add_node (problem, *model, COSTS (1, -1));
@@ -132,7 +132,7 @@ plan_handover (GschedProblem *problem, GschedModel **model)
 TEST (the_verifier_catches_a_removed_edge, ONCE)
 {
   g_auto (GschedProblem) problem = { 0 };
-  GschedModel *model;
+  GschedMachineModel *model;
   GschedSchedule *schedule = plan_handover (&problem, &model);
 
   g_assert_cmpuint (schedule->chunks.len, ==, 3);
@@ -150,7 +150,7 @@ TEST (the_verifier_catches_a_removed_edge, ONCE)
 TEST (the_verifier_catches_a_removed_barrier, ONCE)
 {
   g_auto (GschedProblem) problem = { 0 };
-  GschedModel *model;
+  GschedMachineModel *model;
   GschedSchedule *schedule = plan_handover (&problem, &model);
 
   schedule->steps.data[1].layer = schedule->steps.data[0].layer;
@@ -160,7 +160,7 @@ TEST (the_verifier_catches_a_removed_barrier, ONCE)
 TEST (the_verifier_catches_a_removed_copy, ONCE)
 {
   g_auto (GschedProblem) problem = { 0 };
-  GschedModel *model;
+  GschedMachineModel *model;
   GschedSchedule *schedule = plan_handover (&problem, &model);
   GschedStep *copy = &schedule->steps.data[2];
 
@@ -173,7 +173,7 @@ TEST (the_verifier_catches_a_removed_copy, ONCE)
 TEST (the_verifier_catches_live_tensors_that_share_bytes, ONCE)
 {
   g_auto (GschedProblem) problem = { 0 };
-  GschedModel *model;
+  GschedMachineModel *model;
   GschedSchedule *schedule = plan_handover (&problem, &model);
 
   schedule->places.data[1].arena = schedule->places.data[0].arena;
@@ -190,7 +190,7 @@ TEST (the_heft_example_reaches_its_optimum, ONCE)
   static const guint edges[][3] = { { 0, 1, 18 }, { 0, 2, 12 }, { 0, 3, 9 },  { 0, 4, 11 }, { 0, 5, 14 },
                                     { 1, 7, 19 }, { 1, 8, 16 }, { 2, 6, 23 }, { 3, 7, 27 }, { 3, 8, 23 },
                                     { 4, 8, 13 }, { 5, 7, 15 }, { 6, 9, 17 }, { 7, 9, 11 }, { 8, 9, 13 } };
-  g_autoptr (GschedModel) model = textbook_model (3);
+  g_autoptr (GschedMachineModel) model = textbook_model (3);
   g_auto (GschedProblem) problem = { 0 };
 
   for (guint edge = 0; edge < G_N_ELEMENTS (edges); edge++)
@@ -207,7 +207,7 @@ TEST (the_heft_example_reaches_its_optimum, ONCE)
 
 TEST (work_stays_with_resident_data_unless_memory_is_short, ONCE)
 {
-  g_autoptr (GschedModel) model = textbook_model (2);
+  g_autoptr (GschedMachineModel) model = textbook_model (2);
   g_auto (GschedProblem) problem = { 0 };
   GschedSchedule *schedule;
 
@@ -224,7 +224,7 @@ TEST (work_stays_with_resident_data_unless_memory_is_short, ONCE)
 
 TEST (a_slow_or_software_device_makes_nothing_slower, ONCE)
 {
-  g_autoptr (GschedModel) model = textbook_model (3);
+  g_autoptr (GschedMachineModel) model = textbook_model (3);
   g_auto (GschedProblem) problem = { 0 };
 
   model->devices[3].software = TRUE;
@@ -246,7 +246,7 @@ count_nodes_on (const GschedSchedule *schedule, guint device)
 
 TEST (a_software_device_adds_no_cores_to_the_host, ONCE)
 {
-  g_autoptr (GschedModel) model = textbook_model (1);
+  g_autoptr (GschedMachineModel) model = textbook_model (1);
   g_auto (GschedProblem) problem = { 0 };
 
   model->devices[GSCHED_HOST].usable = TRUE;
@@ -268,7 +268,7 @@ TEST (a_software_device_adds_no_cores_to_the_host, ONCE)
 
 TEST (narrow_nodes_stay_on_a_device_that_runs_them_abreast, ONCE)
 {
-  g_autoptr (GschedModel) model = textbook_model (2);
+  g_autoptr (GschedMachineModel) model = textbook_model (2);
   g_auto (GschedProblem) problem = { 0 };
   const GschedSchedule *schedule;
 
@@ -288,7 +288,7 @@ TEST (narrow_nodes_stay_on_a_device_that_runs_them_abreast, ONCE)
 
 TEST (nodes_run_abreast_only_within_a_chunk_and_a_layer, ONCE)
 {
-  g_autoptr (GschedModel) two = textbook_model (2), one = textbook_model (1);
+  g_autoptr (GschedMachineModel) two = textbook_model (2), one = textbook_model (1);
   g_auto (GschedProblem) long_jobs = { 0 };
   g_auto (GschedProblem) comb = { 0 };
 
@@ -313,7 +313,7 @@ TEST (nodes_run_abreast_only_within_a_chunk_and_a_layer, ONCE)
 
 TEST (long_nodes_on_the_cpu_share_a_chunk, ONCE)
 {
-  g_autoptr (GschedModel) model = textbook_model (0);
+  g_autoptr (GschedMachineModel) model = textbook_model (0);
   g_auto (GschedProblem) problem = { 0 };
 
   model->devices[GSCHED_HOST].usable = TRUE;
@@ -324,7 +324,7 @@ TEST (long_nodes_on_the_cpu_share_a_chunk, ONCE)
 
 TEST (chunks_stay_far_below_a_watchdog, ONCE)
 {
-  g_autoptr (GschedModel) model = textbook_model (1);
+  g_autoptr (GschedMachineModel) model = textbook_model (1);
   g_auto (GschedProblem) problem = { 0 };
 
   const GschedSchedule *schedule;
@@ -348,7 +348,7 @@ count_layers (const GschedSchedule *schedule)
 
 TEST (layers_are_wide_while_memory_allows_and_lean_when_not, ONCE)
 {
-  g_autoptr (GschedModel) model = textbook_model (1);
+  g_autoptr (GschedMachineModel) model = textbook_model (1);
   g_auto (GschedProblem) problem = { 0 };
   GschedSchedule *lean;
 
@@ -372,7 +372,7 @@ TEST (layers_are_wide_while_memory_allows_and_lean_when_not, ONCE)
 
 TEST (the_cache_is_bounded_and_forgets_the_oldest, ONCE)
 {
-  g_autoptr (GschedModel) model = textbook_model (1);
+  g_autoptr (GschedMachineModel) model = textbook_model (1);
   g_auto (GschedProblem) problem = { 0 };
   GschedPlanCache cache = { 0 };
   guint32 culprit;

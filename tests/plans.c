@@ -3,8 +3,8 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
-#include "gsched-plan-private.h"
-#include "run/gsched-slicing.h"
+#include "api/gsched-plan-private.h"
+#include "run/replay/gsched-batching.h"
 #include "support/words.h"
 
 static GschedPlan *

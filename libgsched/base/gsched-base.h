@@ -9,8 +9,8 @@
 #include <stdatomic.h>
 #include <string.h>
 
+#include "base/gsched-enums.h"
 #include "base/gsched-suggest.h"
-#include "gsched-enums.h"
 
 /* An index that refers to nothing. */
 #define GSCHED_NONE G_MAXUINT32
@@ -25,6 +25,14 @@
 /* About twelve days, and a byte a second. The planner adds costs up as floats, and within these the sums are finite. */
 #define GSCHED_MAX_COST_US 1e12
 #define GSCHED_MIN_BYTES_PER_US 1e-6
+
+/* States an invariant. It is checked in builds with a sanitizer, without optimisation or with -Dassertions=true. Other
+ * builds compile the expression and never evaluate it, so it must have no side effect. */
+#ifdef GSCHED_ENABLE_ASSERTIONS
+#define gsched_assert(expression) g_assert (expression)
+#else
+#define gsched_assert(expression) ((void) (0 && (expression)))
+#endif
 
 /* Sets a GSCHED_ERROR and gives FALSE. */
 #define gsched_fail(error, code, ...) (g_set_error (error, GSCHED_ERROR, GSCHED_ERROR_##code, __VA_ARGS__), FALSE)
@@ -170,6 +178,18 @@ gsched_unlock_scope (GschedLock **lock)
 {
   gsched_unlock (*lock);
 }
+
+/* Whether some thread holds @lock. That it is the caller is left to ThreadSanitizer. */
+static inline gboolean
+gsched_lock_is_held (GschedLock *lock)
+{
+  if (pthread_mutex_trylock (lock) != 0)
+    return TRUE;
+  gsched_unlock (lock);
+  return FALSE;
+}
+
+#define gsched_assert_locked(lock) gsched_assert (gsched_lock_is_held ((GschedLock *) (lock)))
 
 /* Holds @lock until the end of the block. */
 #define GSCHED_LOCKED(lock)                                                                                            \

@@ -10,7 +10,7 @@
 typedef struct _GschedTask GschedTask;
 
 /* A priority that may be raised while its work waits. */
-typedef _Atomic GschedPriority GschedUrgency;
+typedef _Atomic GschedPriority GschedAtomicPriority;
 
 /* Embedded in what it runs. */
 struct _GschedTask
@@ -18,7 +18,7 @@ struct _GschedTask
   void (*run) (GschedTask *task);
   GschedTask *next;
   GschedTask *previous;
-  const GschedUrgency *urgency; /* while it is in a GschedReadyList */
+  const GschedAtomicPriority *urgency; /* while it is in a GschedReadyList */
 };
 
 typedef struct
@@ -64,7 +64,7 @@ typedef struct
 } GschedReadyList;
 
 static inline void
-gsched_ready_list_push (GschedReadyList *ready, GschedTask *task, const GschedUrgency *urgency)
+gsched_ready_list_push (GschedReadyList *ready, GschedTask *task, const GschedAtomicPriority *urgency)
 {
   task->urgency = urgency;
   gsched_task_list_append (&ready->levels[*urgency - GSCHED_PRIORITY_LOW], task);

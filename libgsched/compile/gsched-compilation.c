@@ -3,7 +3,7 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
-#include "compile/gsched-tuning.h"
+#include "compile/gsched-params.h"
 
 void
 gsched_compilation_free (GschedCompilation *compilation)
@@ -22,8 +22,8 @@ gsched_compilation_free (GschedCompilation *compilation)
   g_hash_table_unref (compilation->ports_by_name);
   g_hash_table_unref (compilation->param_lengths);
   g_hash_table_unref (compilation->frozen);
-  g_clear_pointer (&compilation->tuning, gsched_tuning_unref);
-  g_clear_pointer (&compilation->model, gsched_model_unref);
+  g_clear_pointer (&compilation->tuning, gsched_params_unref);
+  g_clear_pointer (&compilation->model, gsched_machine_model_unref);
   g_clear_pointer (&compilation->schedule, gsched_schedule_unref);
   g_clear_pointer (&compilation->executable, gsched_executable_unref);
   g_clear_error (&compilation->refusal);
@@ -60,10 +60,10 @@ price (GschedCompilation *compilation, guint32 *contested, GError **error)
 
   if (!compilation->is_described)
     {
-      g_clear_pointer (&compilation->model, gsched_model_unref);
+      g_clear_pointer (&compilation->model, gsched_machine_model_unref);
       compilation->model = gsched_engine_get_model (compilation->engine);
     }
-  gsched_compilation_price (compilation, contested, &cause);
+  gsched_compilation_estimate_costs (compilation, contested, &cause);
   compilation->plan_us += gsched_now_us () - start_us;
   if (cause == NULL)
     return TRUE;
@@ -81,12 +81,12 @@ calibrate (GschedEngine *engine, guint32 devices)
 
   for (; devices != 0; devices &= devices - 1)
     {
-      GschedUnit *unit = engine->units[GSCHED_LOWEST_BIT (devices)];
+      GschedDeviceState *unit = engine->units[GSCHED_LOWEST_BIT (devices)];
 
       if (unit->is_calibrated)
         continue;
-      if (gsched_unit_open (unit, NULL))
-        gsched_unit_calibrate (unit, FALSE, NULL);
+      if (gsched_device_state_open (unit, NULL))
+        gsched_device_state_calibrate (unit, FALSE, NULL);
       has_changed = TRUE;
     }
   return has_changed;
@@ -125,7 +125,7 @@ open_units (const GschedCompilation *compilation)
   GSCHED_EACH (place, &compilation->schedule->places)
     devices |= GSCHED_BIT (gsched_pool_device (place->pool));
   for (; devices != 0; devices &= devices - 1)
-    if (!gsched_unit_open (compilation->engine->units[GSCHED_LOWEST_BIT (devices)], NULL))
+    if (!gsched_device_state_open (compilation->engine->units[GSCHED_LOWEST_BIT (devices)], NULL))
       return FALSE;
   return TRUE;
 }

@@ -7,8 +7,8 @@
 
 #pragma once
 
-#include "compile/gsched-sites.h"
-#include "run/gsched-executable.h"
+#include "compile/gsched-resolved-tensors.h"
+#include "run/replay/gsched-executable.h"
 
 /* What the caller says about an input. */
 typedef struct
@@ -24,8 +24,8 @@ typedef struct
   const GschedNamedValues *params;
   GSCHED_VECTOR (GschedSample) samples;
   GschedEffort effort;
-  GschedModel *model; /* NULL for the engine's own machine */
-} GschedRequest;
+  GschedMachineModel *model; /* NULL for the engine's own machine */
+} GschedCompileRequest;
 
 typedef struct
 {
@@ -42,7 +42,7 @@ typedef struct
   const char *pin;
   guint32 first_hint;
   guint32 n_hints;
-} GschedWish;
+} GschedNodeConstraints;
 
 /* Data of a node that is worked out again when one of the graph's parameters changes. */
 typedef struct
@@ -60,7 +60,7 @@ typedef struct
   GHashTable
       *numbers; /* dimensions, and the graph's parameters; the components of a list are called "name[0]" and so on */
   guint8 *is_overridden; /* by formula: the node was given a value of its own */
-} GschedTuning;
+} GschedParams;
 
 typedef struct
 {
@@ -69,7 +69,7 @@ typedef struct
 
   /* From resolving. */
   GschedProgram *program;
-  GSCHED_VECTOR (GschedWish) wishes; /* by node */
+  GSCHED_VECTOR (GschedNodeConstraints) wishes; /* by node */
   GSCHED_VECTOR (GschedHint) hints;
   GSCHED_VECTOR (GschedFormula) formulas;
   GHashTable *nodes_by_name; /* → index + 1; without the inserted ones. An operator's is its last node */
@@ -77,11 +77,11 @@ typedef struct
   GHashTable *ports_by_name; /* → index + 1; without the constants */
   GHashTable *param_lengths; /* the name of one of the graph's parameters → its number of components */
   GHashTable *frozen;        /* the numbers that shapes and constants were made from */
-  GschedTuning *tuning;
+  GschedParams *tuning;
   _Atomic guint64 n_tunings;
 
   /* From planning. */
-  GschedModel *model;
+  GschedMachineModel *model;
   GschedSchedule *schedule;
   guint8 *node_devices;
   gboolean was_cached;
@@ -90,8 +90,10 @@ typedef struct
   GError *refusal; /* why there is no executable */
 } GschedCompilation;
 
-GschedCompilation *
-gsched_compilation_resolve (GschedEngine *engine, GschedGraph *graph, const GschedRequest *request, GError **error);
+GschedCompilation *gsched_compilation_resolve (GschedEngine *engine,
+                                               GschedGraph *graph,
+                                               const GschedCompileRequest *request,
+                                               GError **error);
 /* Plans, opens devices and makes pipelines, which may take long. */
 gboolean gsched_compilation_finish (GschedCompilation *compilation, GCancellable *cancellable, GError **error);
 void gsched_compilation_free (GschedCompilation *compilation);
@@ -99,7 +101,7 @@ void gsched_compilation_free (GschedCompilation *compilation);
 /* Adds the nodes of @graph to the program, and their data to @data. Constants use @shaping, and the rest @scope. */
 gboolean gsched_compilation_lower (GschedCompilation *compilation,
                                    GschedGraph *graph,
-                                   const GschedSite *sites,
+                                   const GschedResolvedTensor *sites,
                                    const GschedScope *shaping,
                                    const GschedScope *scope,
                                    GByteArray *data,
@@ -107,7 +109,7 @@ gboolean gsched_compilation_lower (GschedCompilation *compilation,
 
 /* Finds each node's devices and costs on the compilation's model. @contested gains the devices that compete for a
  * kernel whose cost is a guess. */
-gboolean gsched_compilation_price (GschedCompilation *compilation, guint32 *contested, GError **error);
+gboolean gsched_compilation_estimate_costs (GschedCompilation *compilation, guint32 *contested, GError **error);
 
 /* Why a usable device cannot run a node, to be freed. */
 char *gsched_compilation_explain (const GschedCompilation *compilation, guint32 node, guint device);

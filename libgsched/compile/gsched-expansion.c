@@ -5,7 +5,7 @@
 
 #include "compile/gsched-expansion.h"
 
-#include "compile/gsched-tuning.h"
+#include "compile/gsched-params.h"
 #include "device/cpu/gsched-cpu.h"
 
 /* Drivers that push descriptors take at least 32 at once. */
@@ -44,13 +44,13 @@ gsched_operation_asks_for_gpu (const GschedOperation *operation)
 }
 
 static gboolean
-find_target (GschedExpansion *expansion, GschedEngine *engine, const GschedModel *described, GError **error)
+find_target (GschedExpansion *expansion, GschedEngine *engine, const GschedMachineModel *described, GError **error)
 {
   GschedTarget target = { .max_arguments = MAX_ARGUMENTS,
                           .n_workers = gsched_cpu_get_n_workers (engine->units[GSCHED_HOST]->backend),
                           .fuses = !(engine->options.debug & (GSCHED_DEBUG_UNFUSED | GSCHED_DEBUG_SERIAL)) };
   gboolean wants_gpus = FALSE, asks_for_gpu = FALSE;
-  g_autoptr (GschedModel) model = NULL;
+  g_autoptr (GschedMachineModel) model = NULL;
 
   GSCHED_EACH (operation, &expansion->graph->operations)
     {
@@ -59,7 +59,7 @@ find_target (GschedExpansion *expansion, GschedEngine *engine, const GschedModel
     }
   if (described == NULL && wants_gpus && !gsched_engine_want_gpus (engine, error))
     return FALSE;
-  model = described != NULL ? gsched_model_copy (described) : gsched_engine_get_model (engine);
+  model = described != NULL ? gsched_machine_model_copy (described) : gsched_engine_get_model (engine);
   for (const GschedDeviceModel *device = model->devices; device < model->devices + model->n_devices; device++)
     {
       if (!device->usable || device->kind != GSCHED_DEVICE_KIND_GPU)
@@ -118,7 +118,7 @@ static GschedStore *
 find_store (const Expander *self, GschedTensor *tensor)
 {
   GschedTrace *trace = &self->expansion.traces[tensor->index];
-  const GschedSite *site = &self->expansion.sites[tensor->index];
+  const GschedResolvedTensor *site = &self->expansion.sites[tensor->index];
 
   if (trace->store != NULL)
     return trace->store;
@@ -177,7 +177,7 @@ evaluate_attributes (const Expander *self,
     {
       g_auto (GschedValue) value = { 0 };
 
-      gsched_tuning_expand (&attribute->value, self->shaping, &value);
+      gsched_params_expand (&attribute->value, self->shaping, &value);
       GSCHED_EACH (term, &value)
         {
           if (!gsched_term_evaluate (term, self->shaping, &term->number, error))
@@ -313,10 +313,10 @@ keep_values (const Expander *self, const GschedOperation *operation)
 
 GschedGraph *
 gsched_graph_expand (GschedGraph *graph,
-                     const GschedSites *sites,
+                     const GschedResolvedTensors *sites,
                      const GschedScope *shaping,
                      GschedEngine *engine,
-                     const GschedModel *described,
+                     const GschedMachineModel *described,
                      GError **error)
 {
   g_autofree GschedTrace *traces = g_new0 (GschedTrace, graph->tensors.len + 1);

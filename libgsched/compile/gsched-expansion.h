@@ -5,7 +5,7 @@
 
 #pragma once
 
-#include "compile/gsched-sites.h"
+#include "compile/gsched-resolved-tensors.h"
 #include "ops/gsched-op.h"
 #include "run/gsched-engine.h"
 
@@ -17,10 +17,10 @@ gboolean gsched_graph_has_operators (const GschedGraph *graph);
 /* A new graph with the same meaning, inputs, outputs and parameters. @described is NULL for the engine's own machine.
  */
 GschedGraph *gsched_graph_expand (GschedGraph *graph,
-                                  const GschedSites *sites,
+                                  const GschedResolvedTensors *sites,
                                   const GschedScope *shaping,
                                   GschedEngine *engine,
-                                  const GschedModel *described,
+                                  const GschedMachineModel *described,
                                   GError **error);
 
 /* What is known of a tensor of the first graph. A port shares that of the tensor that it stands for. */
@@ -36,7 +36,7 @@ typedef struct
 typedef struct
 {
   GschedGraph *graph;
-  const GschedSite *sites;
+  const GschedResolvedTensor *sites;
   GschedTrace *traces;
   const guint8 *needs_zeros; /* by tensor */
   GschedRecipe *recipe;

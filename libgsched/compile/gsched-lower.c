@@ -3,7 +3,7 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
-#include "compile/gsched-tuning.h"
+#include "compile/gsched-params.h"
 
 #define MAX_DATA_BYTES (1024 * GSCHED_MIB)
 
@@ -12,7 +12,7 @@ typedef struct
   GschedCompilation *compilation;
   GschedProgram *program;
   GschedGraph *graph;
-  const GschedSite *sites;
+  const GschedResolvedTensor *sites;
   const GschedScope *shaping;
   const GschedScope *scope;
   GByteArray *data;
@@ -33,7 +33,7 @@ last_action (const Lowerer *lowerer)
   return gsched_vector_last (&lowerer->program->actions);
 }
 
-static GschedWish *
+static GschedNodeConstraints *
 last_wish (const Lowerer *lowerer)
 {
   return gsched_vector_last (&lowerer->compilation->wishes);
@@ -61,11 +61,11 @@ open_node (const Lowerer *lowerer, const char *name, GschedOperationKind kind, g
                                                          .n_data = n_data,
                                                          .kind = commands[kind],
                                                          .cost_key = GSCHED_FIRST_COST_KEY + kind });
-  gsched_vector_push (&lowerer->compilation->wishes, (GschedWish){ .kind = kind });
+  gsched_vector_push (&lowerer->compilation->wishes, (GschedNodeConstraints){ .kind = kind });
 }
 
 static void
-add_use (const Lowerer *lowerer, const GschedSite *site, GschedAccess access)
+add_use (const Lowerer *lowerer, const GschedResolvedTensor *site, GschedAccess access)
 {
   GschedProgram *program = lowerer->program;
   GschedAction *action = last_action (lowerer);
@@ -102,7 +102,7 @@ static void
 add_hints (const Lowerer *lowerer, const GschedOperation *operation)
 {
   GStringChunk *strings = lowerer->program->strings;
-  GschedWish *wish = last_wish (lowerer);
+  GschedNodeConstraints *wish = last_wish (lowerer);
 
   wish->pin = operation->device != NULL ? g_string_chunk_insert_const (strings, operation->device) : NULL;
   wish->first_hint = lowerer->compilation->hints.len;
@@ -133,7 +133,7 @@ open_operation (const Lowerer *lowerer, const GschedOperation *operation, guint3
     }
 }
 
-static const GschedSite *
+static const GschedResolvedTensor *
 site_of (const Lowerer *lowerer, const GschedOperation *operation, guint32 arg)
 {
   return &lowerer->sites[operation->args.data[arg].tensor->index];
@@ -169,7 +169,7 @@ store_constants (const Lowerer *lowerer, const GschedOperation *operation, guint
     {
       g_auto (GschedValue) value = { 0 };
 
-      gsched_tuning_expand (&setting->value, lowerer->shaping, &value);
+      gsched_params_expand (&setting->value, lowerer->shaping, &value);
       if (!gsched_field_store (setting->field, &value, lowerer->shaping, constants, error))
         return FALSE;
     }
@@ -180,7 +180,7 @@ static const GschedVariant *
 find_variant (const Lowerer *lowerer, const GschedOperation *operation, GError **error)
 {
   GschedProgram *program = lowerer->program;
-  GschedCode *code = operation->code;
+  GschedKernelDef *code = operation->code;
   gsize size = sizeof (guint64) + code->constants->bytes;
   guint8 *block = g_malloc (size), *constants = block + sizeof (guint64);
   g_autoptr (GBytes) key = g_bytes_new_take (block, size);
@@ -197,7 +197,7 @@ find_variant (const Lowerer *lowerer, const GschedOperation *operation, GError *
     return variant;
 
   variant = gsched_program_hold (program, g_new (GschedVariant, 1), g_free);
-  gsched_program_hold (program, gsched_code_ref (code), (GDestroyNotify) gsched_code_unref);
+  gsched_program_hold (program, gsched_kernel_def_ref (code), (GDestroyNotify) gsched_kernel_def_unref);
   program->holds_closures |= code->has_closure;
   g_hash_table_insert (lowerer->variants,
                        gsched_program_hold (program, g_bytes_ref (key), (GDestroyNotify) g_bytes_unref), variant);
@@ -247,7 +247,7 @@ static gboolean
 lower_kernel (const Lowerer *lowerer, const GschedOperation *operation, GError **error)
 {
   const GschedVariant *variant = find_variant (lowerer, operation, error);
-  const GschedCode *code = operation->code;
+  const GschedKernelDef *code = operation->code;
   GschedAction *action;
   guint64 size[3];
 
@@ -276,9 +276,9 @@ lower_kernel (const Lowerer *lowerer, const GschedOperation *operation, GError *
 static gboolean
 lower_copy (const Lowerer *lowerer, const GschedOperation *operation, GError **error)
 {
-  const GschedSite *source = site_of (lowerer, operation, 0), *target = site_of (lowerer, operation, 1);
+  const GschedResolvedTensor *source = site_of (lowerer, operation, 0), *target = site_of (lowerer, operation, 1);
   GschedProgram *program = lowerer->program;
-  GschedSite scratch = { source->type, 0, program->problem.roots.len };
+  GschedResolvedTensor scratch = { source->type, 0, program->problem.roots.len };
 
   if (source->type.bytes != target->type.bytes)
     return gsched_fail (error, INVALID,
@@ -347,7 +347,7 @@ lower_opaque (const Lowerer *lowerer, const GschedOperation *operation, GError *
 gboolean
 gsched_compilation_lower (GschedCompilation *compilation,
                           GschedGraph *graph,
-                          const GschedSite *sites,
+                          const GschedResolvedTensor *sites,
                           const GschedScope *shaping,
                           const GschedScope *scope,
                           GByteArray *data,

@@ -4,13 +4,13 @@
  */
 
 #include "compile/gsched-expansion.h"
-#include "compile/gsched-tuning.h"
+#include "compile/gsched-params.h"
 
 typedef struct
 {
   GschedCompilation *compilation;
   GschedGraph *graph;
-  const GschedRequest *request;
+  const GschedCompileRequest *request;
   GschedScope shaping;
   GschedScope scope;
 
@@ -62,15 +62,15 @@ define_params (const Resolver *resolver, GError **error)
 
       if (g_hash_table_contains (resolver->scope.numbers, param->name))
         return gsched_fail (error, INVALID, "“%s” is a parameter of the graph, not a dimension", param->name);
-      if (!gsched_tuning_define (resolver->compilation, param->name, &param->value, &resolver->scope, error) ||
-          (given != NULL && !gsched_tuning_define (resolver->compilation, param->name, given, &resolver->scope, error)))
+      if (!gsched_params_define (resolver->compilation, param->name, &param->value, &resolver->scope, error) ||
+          (given != NULL && !gsched_params_define (resolver->compilation, param->name, given, &resolver->scope, error)))
         return FALSE;
     }
   return TRUE;
 }
 
 static void
-add_root (const Resolver *resolver, const GschedTensor *tensor, const GschedSite *site)
+add_root (const Resolver *resolver, const GschedTensor *tensor, const GschedResolvedTensor *site)
 {
   GschedProgram *program = resolver->compilation->program;
   GschedPort port = { program->problem.roots.len, g_string_chunk_insert (program->strings, tensor->name) };
@@ -90,7 +90,8 @@ add_root (const Resolver *resolver, const GschedTensor *tensor, const GschedSite
 }
 
 static gboolean
-lower (const Resolver *resolver, GschedGraph *graph, const GschedSites *sites, GByteArray *data, GError **error)
+lower (
+    const Resolver *resolver, GschedGraph *graph, const GschedResolvedTensors *sites, GByteArray *data, GError **error)
 {
   GSCHED_EACH (tensor, &graph->tensors)
     if ((*tensor)->base == NULL)
@@ -108,9 +109,9 @@ expand_and_lower (const Resolver *resolver, GByteArray *data, GError **error)
 {
   GschedCompilation *compilation = resolver->compilation;
   g_autoptr (GschedGraph) expanded = NULL;
-  g_auto (GschedSites) sites = { 0 };
+  g_auto (GschedResolvedTensors) sites = { 0 };
 
-  if (!gsched_sites_find (&sites, resolver->graph, &resolver->shaping, error))
+  if (!gsched_resolve_tensors (&sites, resolver->graph, &resolver->shaping, error))
     return FALSE;
   GSCHED_EACH (sample, &resolver->request->samples)
     if (!gsched_array_type_check (
@@ -122,8 +123,8 @@ expand_and_lower (const Resolver *resolver, GByteArray *data, GError **error)
 
   expanded =
       gsched_graph_expand (resolver->graph, &sites, &resolver->shaping, compilation->engine, compilation->model, error);
-  gsched_sites_clear (&sites);
-  if (expanded == NULL || !gsched_sites_find (&sites, expanded, &resolver->shaping, error) ||
+  gsched_resolved_tensors_clear (&sites);
+  if (expanded == NULL || !gsched_resolve_tensors (&sites, expanded, &resolver->shaping, error) ||
       !lower (resolver, expanded, &sites, data, error))
     return FALSE;
   GSCHED_EACH (operation, &resolver->graph->operations)
@@ -151,14 +152,14 @@ set_node_params (GschedCompilation *compilation, const GschedNamedValues *params
 {
   GSCHED_EACH (param, params)
     {
-      GschedTuning *changed;
+      GschedParams *changed;
 
       if (g_hash_table_contains (compilation->param_lengths, param->name))
         continue;
-      changed = gsched_tuning_change (compilation, compilation->tuning, param->name, &param->value, error);
+      changed = gsched_params_change (compilation, compilation->tuning, param->name, &param->value, error);
       if (changed == NULL)
         return FALSE;
-      gsched_tuning_unref (compilation->tuning);
+      gsched_params_unref (compilation->tuning);
       compilation->tuning = changed;
     }
   return TRUE;
@@ -179,13 +180,13 @@ resolve (const Resolver *resolver, GError **error)
   g_hash_table_iter_init (&iter, resolver->shaping.used);
   while (g_hash_table_iter_next (&iter, &name, NULL))
     g_hash_table_add (compilation->frozen, g_strdup (name));
-  compilation->tuning = gsched_tuning_new (compilation, g_byte_array_free_to_bytes (g_steal_pointer (&data)),
+  compilation->tuning = gsched_params_new (compilation, g_byte_array_free_to_bytes (g_steal_pointer (&data)),
                                            g_hash_table_ref (resolver->scope.numbers));
   return set_node_params (compilation, resolver->request->params, error);
 }
 
 static GschedCompilation *
-compilation_new (GschedEngine *engine, const GschedRequest *request)
+compilation_new (GschedEngine *engine, const GschedCompileRequest *request)
 {
   GschedCompilation *compilation = g_new0 (GschedCompilation, 1);
 
@@ -202,14 +203,17 @@ compilation_new (GschedEngine *engine, const GschedRequest *request)
     return compilation;
 
   compilation->is_described = TRUE;
-  compilation->model = gsched_model_ref (request->model);
+  compilation->model = gsched_machine_model_ref (request->model);
   compilation->refusal =
       g_error_new_literal (GSCHED_ERROR, GSCHED_ERROR_INVALID, "The plan is for a described machine, so it cannot run");
   return compilation;
 }
 
 GschedCompilation *
-gsched_compilation_resolve (GschedEngine *engine, GschedGraph *graph, const GschedRequest *request, GError **error)
+gsched_compilation_resolve (GschedEngine *engine,
+                            GschedGraph *graph,
+                            const GschedCompileRequest *request,
+                            GError **error)
 {
   double start_us = gsched_now_us ();
   g_autoptr (GschedCompilation) compilation = compilation_new (engine, request);

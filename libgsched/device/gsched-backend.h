@@ -6,11 +6,11 @@
 #pragma once
 
 #include "base/gsched-task.h"
-#include "shader/gsched-shader.h"
+#include "kernel/gsched-routine.h"
+#include "kernel/gsched-shader.h"
 
 typedef struct _GschedBackend GschedBackend;
 typedef struct _GschedPipeline GschedPipeline;
-typedef struct _GschedRoutine GschedRoutine;
 typedef struct _GschedSubmission GschedSubmission;
 
 /* One allocation of the driver. A backend puts its own fields after these. */
@@ -73,14 +73,6 @@ struct _GschedInvocation
   GschedSubmission *submission;
 };
 
-/* Work that the host does. */
-struct _GschedRoutine
-{
-  gboolean (*run) (struct _GschedInvocation *invocation, GError **error);
-  gboolean on_main; /* it runs on the main context, not on a worker */
-  guint64 grain;    /* the fewest invocations that are worth a call of their own; 0 if it cannot be split */
-};
-
 /* Commands that can be submitted many times, also while they still run. A backend puts its own fields after these. */
 typedef struct
 {
@@ -107,8 +99,8 @@ typedef struct
 struct _GschedSubmission
 {
   GschedQueueKind queue;
-  const GschedUrgency *urgency;       /* for the CPU */
-  GschedRecording *const *recordings; /* at most one on the CPU */
+  const GschedAtomicPriority *urgency; /* for the CPU */
+  GschedRecording *const *recordings;  /* at most one on the CPU */
   guint32 n_recordings;
   GschedCommandList list; /* used if there are no recordings */
   GschedTiming *timings;  /* if not NULL, receives one for each command of @list, on the clock of gsched_now_us() */

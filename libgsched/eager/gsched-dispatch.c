@@ -5,14 +5,14 @@
 
 #include "eager/gsched-dispatch.h"
 
-#include "gsched-callback-private.h"
-#include "run/gsched-access.h"
-#include "run/gsched-feeder.h"
+#include "api/gsched-callback-private.h"
+#include "run/memory/gsched-host-access.h"
+#include "run/queue/gsched-gpu-queue.h"
 
 typedef struct
 {
-  GschedEntry entry; /* its ledger is NULL where another job has the ticket */
-  GschedForm *form;
+  GschedTicketJob entry; /* its ledger is NULL where another job has the ticket */
+  GschedPreparedKernel *form;
   GschedRoutine *callback;
   guint64 key;
   gboolean is_guess;
@@ -27,7 +27,7 @@ call_equip (GschedJob *job, GError **error)
 
   if (self->is_guess)
     gsched_engine_recall_cost (job->engine, self->key, job->unit->index, &job->cost_us);
-  return gsched_form_get_pipeline (self->form, job->unit, error) != NULL ||
+  return gsched_prepared_kernel_get_pipeline (self->form, job->unit, error) != NULL ||
          gsched_fail_in (error, "Kernel “%s”: ", self->form->variant.code->name);
 }
 
@@ -35,7 +35,7 @@ static void
 call_describe (GschedJob *job, GschedCommand *command)
 {
   CallJob *self = (CallJob *) job;
-  const GschedCode *code = self->form != NULL ? self->form->variant.code : NULL;
+  const GschedKernelDef *code = self->form != NULL ? self->form->variant.code : NULL;
 
   command->kind = GSCHED_COMMAND_KERNEL;
   command->routine = code != NULL ? &code->routine : self->callback;
@@ -62,17 +62,17 @@ call_ended (GschedJob *job, const GError *error)
   CallJob *self = (CallJob *) job;
 
   if (self->form != NULL)
-    gsched_form_unref (self->form);
+    gsched_prepared_kernel_unref (self->form);
   else
     gsched_main_queue_defer (job->engine->main_queue, (GDestroyNotify) gsched_callback_routine_free, self->callback);
   if (self->entry.ledger != NULL)
-    gsched_entry_end (job, error);
+    gsched_ticket_job_end (job, error);
   else
     gsched_job_leave_stream (job);
 }
 
 static gboolean
-acquire (GschedBatch *batch, GschedInput *arg, GschedUnit *unit, GError **error)
+acquire (GschedTransaction *batch, GschedInput *arg, GschedDeviceState *unit, GError **error)
 {
   GschedStorage *storage = arg->extent.storage;
 
@@ -89,7 +89,7 @@ acquire (GschedBatch *batch, GschedInput *arg, GschedUnit *unit, GError **error)
 
 /* Writing may replace a read-only replica, so readers of the same storage come second. */
 static gboolean
-acquire_all (GschedBatch *batch, const GschedCall *call, GschedUnit *unit, GError **error)
+acquire_all (GschedTransaction *batch, const GschedCall *call, GschedDeviceState *unit, GError **error)
 {
   for (guint32 i = 0; i < call->n_args; i++)
     {
@@ -108,16 +108,16 @@ acquire_all (GschedBatch *batch, const GschedCall *call, GschedUnit *unit, GErro
 }
 
 static CallJob *
-add_job (GschedBatch *batch, const GschedCall *call, guint64 key, const GschedOption *option)
+add_job (GschedTransaction *batch, const GschedCall *call, guint64 key, const GschedOption *option)
 {
   static const GschedJobClass plain_class = { .equip = call_equip, .describe = call_describe, .ended = call_ended };
   static const GschedJobClass measured_class = {
     .equip = call_equip, .describe = call_describe, .measured = call_measured, .ended = call_ended
   };
   gsize n_params = call->form != NULL ? call->form->variant.code->params->bytes : 0;
-  CallJob *self = gsched_batch_add (batch, gsched_job_new (batch->engine,
-                                                           option->is_worth_measuring ? &measured_class : &plain_class,
-                                                           sizeof (CallJob) + n_params, call->n_args));
+  CallJob *self = gsched_transaction_add (
+      batch, gsched_job_new (batch->engine, option->is_worth_measuring ? &measured_class : &plain_class,
+                             sizeof (CallJob) + n_params, call->n_args));
 
   self->entry.job.unit = option->unit;
   self->entry.job.cost_us = option->is_guess ? MAX (option->cost_us, GSCHED_UNKNOWN_COST_US) : option->cost_us;
@@ -130,18 +130,18 @@ add_job (GschedBatch *batch, const GschedCall *call, guint64 key, const GschedOp
     memcpy (self->params, call->params, n_params);
 
   for (const GschedInput *arg = call->args; arg < call->args + call->n_args; arg++)
-    gsched_job_touch (
+    gsched_job_add_use (
         &self->entry.job,
-        (GschedTouch){ arg->replica, arg->extent.offset, arg->extent.size, arg->access,
-                       arg->replica != NULL && (arg->access & GSCHED_ACCESS_WRITE) ? GSCHED_TOUCH_ANNOUNCED : 0 });
+        (GschedResourceUse){ arg->replica, arg->extent.offset, arg->extent.size, arg->access,
+                             arg->replica != NULL && (arg->access & GSCHED_ACCESS_WRITE) ? GSCHED_USE_ANNOUNCED : 0 });
   return self;
 }
 
 /* Returns the entry for the ticket: the job's own, unless results are still to be copied back to wrapped memory. */
-static GschedEntry *
-commit (GschedBatch *batch, const GschedCall *call, CallJob *self, double end_us)
+static GschedTicketJob *
+commit (GschedTransaction *batch, const GschedCall *call, CallJob *self, double end_us)
 {
-  GschedEntry *entry = &self->entry;
+  GschedTicketJob *entry = &self->entry;
 
   for (const GschedInput *arg = call->args; arg < call->args + call->n_args; arg++)
     {
@@ -151,9 +151,9 @@ commit (GschedBatch *batch, const GschedCall *call, CallJob *self, double end_us
         continue;
       if (storage->anchor != NULL && storage->anchor != arg->replica && entry == &self->entry)
         {
-          entry = gsched_entry_new (batch);
+          entry = gsched_ticket_job_new (batch);
           entry->moves_bytes = TRUE;
-          gsched_job_follow (&entry->job, &self->entry.job, GSCHED_EDGE_DATA);
+          gsched_job_depend_on (&entry->job, &self->entry.job, GSCHED_EDGE_DATA);
         }
       storage->written_us = end_us;
       gsched_storage_commit (batch, arg->extent, arg->replica, &entry->job);
@@ -162,30 +162,30 @@ commit (GschedBatch *batch, const GschedCall *call, CallJob *self, double end_us
 }
 
 static guint64
-place (GschedBatch *batch,
-       GschedLedger *ledger,
+place (GschedTransaction *batch,
+       GschedTracker *ledger,
        const GschedCall *call,
-       const GschedWishes *wishes,
+       const GschedWorkSettings *wishes,
        guint64 key,
        const GschedOption *option)
 {
   CallJob *self = add_job (batch, call, key, option);
-  GschedEntry *entry;
+  GschedTicketJob *entry;
 
-  gsched_ledger_restrain (ledger, &self->entry.job, wishes->after, wishes->n_after);
+  gsched_tracker_restrain (ledger, &self->entry.job, wishes->after, wishes->n_after);
   if (call->form != NULL)
-    gsched_ledger_assign_stream (ledger, &self->entry.job, wishes->start_us, option);
+    gsched_tracker_assign_stream (ledger, &self->entry.job, wishes->start_us, option);
   entry = commit (batch, call, self, option->end_us);
 
   /* The replicas that it has superseded last until about its end. */
   GSCHED_EACH (replica, &batch->dropped)
     entry->bytes += !(*replica)->is_borrowed ? (*replica)->size : 0;
-  return gsched_ledger_enter (ledger, entry, wishes->start_us);
+  return gsched_tracker_enter (ledger, entry, wishes->start_us);
 }
 
 /* The threads that end earlier calls write all of these. */
 static void
-fetch_shared_lines (const GschedLedger *ledger, const GschedCall *call, guint unit)
+fetch_shared_lines (const GschedTracker *ledger, const GschedCall *call, guint unit)
 {
   const GschedForecast *forecast = &ledger->forecasts[unit];
 
@@ -207,17 +207,17 @@ fetch_shared_lines (const GschedLedger *ledger, const GschedCall *call, guint un
 
 /* Without a ticket or an error, *@closed is a unit that must be opened first. */
 static guint64
-try_units (GschedBatch *batch,
-           GschedLedger *ledger,
+try_units (GschedTransaction *batch,
+           GschedTracker *ledger,
            const GschedCall *call,
-           const GschedWishes *wishes,
+           const GschedWorkSettings *wishes,
            guint32 units,
-           GschedUnit **closed,
+           GschedDeviceState **closed,
            GError **error)
 {
   GschedRanking ranking;
 
-  if (!gsched_ledger_check_tickets (ledger, wishes->after, wishes->n_after, error) ||
+  if (!gsched_tracker_check_tickets (ledger, wishes->after, wishes->n_after, error) ||
       !gsched_call_rank (ledger, call, units, wishes->start_us, &ranking, error))
     return 0;
 
@@ -235,28 +235,28 @@ try_units (GschedBatch *batch,
 }
 
 guint64
-gsched_dispatch (GschedLedger *ledger, const GschedCall *call, const GschedWishes *given, GError **error)
+gsched_dispatch (GschedTracker *ledger, const GschedCall *call, const GschedWorkSettings *given, GError **error)
 {
-  GschedWishes wishes = *given;
+  GschedWorkSettings wishes = *given;
 
   for (;;)
     {
-      guint32 units = gsched_call_find_units (ledger->engine, call, wishes.device, error);
-      GschedUnit *closed = NULL;
-      GschedBatch batch;
+      guint32 units = gsched_call_find_devices (ledger->engine, call, wishes.device, error);
+      GschedDeviceState *closed = NULL;
+      GschedTransaction batch;
       guint64 ticket;
 
       if (units == 0)
         return 0;
-      gsched_batch_begin (&batch, ledger->engine, wishes.priority);
+      gsched_transaction_begin (&batch, ledger->engine, wishes.priority);
       fetch_shared_lines (ledger, call, 31 - __builtin_clz (units));
       ticket = try_units (&batch, ledger, call, &wishes, units, &closed, error);
-      gsched_batch_end (&batch);
+      gsched_transaction_end (&batch);
       if (closed == NULL)
         return ticket;
 
       /* If this fails, the unit is no candidate next time. */
-      gsched_unit_open (closed, NULL);
+      gsched_device_state_open (closed, NULL);
       wishes.start_us = gsched_now_us ();
     }
 }

@@ -5,9 +5,9 @@
 
 #pragma once
 
-#include "eager/gsched-form.h"
-#include "eager/gsched-ledger.h"
-#include "run/gsched-storage.h"
+#include "eager/gsched-prepared-kernel.h"
+#include "eager/gsched-tracker.h"
+#include "run/memory/gsched-storage.h"
 
 typedef struct
 {
@@ -18,8 +18,8 @@ typedef struct
 
 typedef struct
 {
-  GschedForm *form;        /* NULL for a callback */
-  GschedRoutine *callback; /* taken over if the call gets a ticket */
+  GschedPreparedKernel *form; /* NULL for a callback */
+  GschedRoutine *callback;    /* taken over if the call gets a ticket */
   GschedInput *args;
   guint32 n_args;
   guint64 size[3];
@@ -27,11 +27,12 @@ typedef struct
 } GschedCall;
 
 /* Returns the ticket, or 0. */
-guint64 gsched_dispatch (GschedLedger *ledger, const GschedCall *call, const GschedWishes *wishes, GError **error);
+guint64
+gsched_dispatch (GschedTracker *ledger, const GschedCall *call, const GschedWorkSettings *wishes, GError **error);
 
 typedef struct
 {
-  GschedUnit *unit;
+  GschedDeviceState *unit;
   double end_us;
   float cost_us;
   gboolean is_guess;
@@ -47,9 +48,13 @@ typedef struct
 } GschedRanking;
 
 /* The units that can run the call, or none and an error. It may list the GPUs. */
-guint32 gsched_call_find_units (GschedEngine *engine, const GschedCall *call, const char *device, GError **error);
+guint32 gsched_call_find_devices (GschedEngine *engine, const GschedCall *call, const char *device, GError **error);
 /* Under the order lock. Fails if the arguments fit none of @units. */
-gboolean gsched_call_rank (
-    GschedLedger *ledger, const GschedCall *call, guint32 units, double now_us, GschedRanking *ranking, GError **error);
+gboolean gsched_call_rank (GschedTracker *ledger,
+                           const GschedCall *call,
+                           guint32 units,
+                           double now_us,
+                           GschedRanking *ranking,
+                           GError **error);
 /* Under the order lock, once the job has its predecessors. */
-void gsched_ledger_assign_stream (GschedLedger *ledger, GschedJob *job, double now_us, const GschedOption *option);
+void gsched_tracker_assign_stream (GschedTracker *ledger, GschedJob *job, double now_us, const GschedOption *option);

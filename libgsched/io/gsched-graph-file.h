@@ -5,7 +5,7 @@
 
 #pragma once
 
-#include "gsched-graph.h"
+#include "api/gsched-graph.h"
 
 #define GSCHED_GRAPH_FILE_VERSION 1
 

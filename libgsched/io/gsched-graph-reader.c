@@ -5,7 +5,7 @@
 
 #include "io/gsched-graph-file.h"
 
-#include "gsched-graph-private.h"
+#include "api/gsched-graph-private.h"
 #include "io/gsched-json-reader.h"
 
 #define NODE_KEYS(...) GSCHED_STRINGS (__VA_ARGS__, "name", "device", "after", "cost_us")

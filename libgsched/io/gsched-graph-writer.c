@@ -5,8 +5,8 @@
 
 #include "io/gsched-graph-file.h"
 
+#include "api/gsched-graph-private.h"
 #include "base/gsched-files.h"
-#include "gsched-graph-private.h"
 #include "io/gsched-json-writer.h"
 
 #define DIGEST_LENGTH 16
@@ -17,7 +17,7 @@ typedef struct
   GschedGraph *graph;
   GFile *file;
   GCancellable *cancellable;
-  GHashTable *kernel_names; /* GschedCode → its name in the file */
+  GHashTable *kernel_names; /* GschedKernelDef → its name in the file */
   GHashTable *taken;        /* owns those names */
 } Writer;
 
@@ -56,7 +56,7 @@ write_defines (GschedJsonWriter *json, char **defines)
 }
 
 static gboolean
-write_kernel (Writer *writer, GschedCode *code, GError **error)
+write_kernel (Writer *writer, GschedKernelDef *code, GError **error)
 {
   char *name = gsched_claim_name (writer->taken, g_hash_table_contains (writer->taken, code->name) ? NULL : code->name,
                                   code->name, "kernel", NULL);

@@ -110,7 +110,7 @@ read_figures (JsonObject *object, GschedDeviceModel *device, GError **error)
 }
 
 static guint
-find_id (const GschedModel *model, const char *id)
+find_id (const GschedMachineModel *model, const char *id)
 {
   for (guint device = 0; device < model->n_devices; device++)
     if (g_str_equal (model->ids[device], id))
@@ -120,7 +120,7 @@ find_id (const GschedModel *model, const char *id)
 
 /* The first device of kind "cpu" is the host. */
 static gboolean
-read_device (GschedModel *model, JsonNode *node, gboolean *has_host, GError **error)
+read_device (GschedMachineModel *model, JsonNode *node, gboolean *has_host, GError **error)
 {
   JsonObject *object = gsched_json_as_object (node, error);
   const char *id = NULL, *name = NULL;
@@ -151,7 +151,7 @@ read_device (GschedModel *model, JsonNode *node, gboolean *has_host, GError **er
       model->devices[index].usable = *has_host = TRUE;
     }
   else
-    gsched_model_add (model, id, kind);
+    gsched_machine_model_add (model, id, kind);
   model->names[index] = g_strdup (name);
   return read_figures (object, &model->devices[index], error) &&
          (kind == GSCHED_DEVICE_KIND_GPU || model->devices[index].sharing == GSCHED_SHARING_LINKED ||
@@ -159,7 +159,7 @@ read_device (GschedModel *model, JsonNode *node, gboolean *has_host, GError **er
 }
 
 static gboolean
-read_end (const GschedModel *model, JsonObject *object, const char *key, guint *device, GError **error)
+read_end (const GschedMachineModel *model, JsonObject *object, const char *key, guint *device, GError **error)
 {
   const char *id = NULL;
 
@@ -171,7 +171,7 @@ read_end (const GschedModel *model, JsonObject *object, const char *key, guint *
 
 /* @linked has, for each device, a bit for each one that it has a link to. */
 static gboolean
-read_link (GschedModel *model, guint32 *linked, JsonNode *node, GError **error)
+read_link (GschedMachineModel *model, guint32 *linked, JsonNode *node, GError **error)
 {
   JsonObject *object = gsched_json_as_object (node, error);
   GschedLink link = { 0 };
@@ -194,7 +194,7 @@ read_link (GschedModel *model, guint32 *linked, JsonNode *node, GError **error)
 }
 
 static gboolean
-read_machine (GschedModel *model, JsonObject *top, GError **error)
+read_machine (GschedMachineModel *model, JsonObject *top, GError **error)
 {
   JsonArray *devices = NULL, *links = NULL;
   guint32 linked[GSCHED_MAX_DEVICES] = { 0 };
@@ -214,11 +214,11 @@ read_machine (GschedModel *model, JsonObject *top, GError **error)
   return TRUE;
 }
 
-GschedModel *
+GschedMachineModel *
 gsched_machine_file_read (GBytes *text, GError **error)
 {
   g_autoptr (JsonObject) top = gsched_json_parse (text, "gsched-machine", VERSION, error);
-  g_autoptr (GschedModel) model = gsched_model_new ();
+  g_autoptr (GschedMachineModel) model = gsched_machine_model_new ();
 
   return top != NULL && read_machine (model, top, error) ? g_steal_pointer (&model) : NULL;
 }
@@ -239,7 +239,7 @@ write_limit (GschedJsonWriter *writer, const char *key, guint64 limit)
 }
 
 static void
-write_device (GschedJsonWriter *writer, const GschedModel *model, guint index)
+write_device (GschedJsonWriter *writer, const GschedMachineModel *model, guint index)
 {
   GschedDeviceModel device = model->devices[index];
 
@@ -274,7 +274,7 @@ write_device (GschedJsonWriter *writer, const GschedModel *model, guint index)
 }
 
 static void
-write_link (GschedJsonWriter *writer, const GschedModel *model, guint from, guint to)
+write_link (GschedJsonWriter *writer, const GschedMachineModel *model, guint from, guint to)
 {
   const GschedLink *link = &model->links[from][to];
 
@@ -289,7 +289,7 @@ write_link (GschedJsonWriter *writer, const GschedModel *model, guint from, guin
 }
 
 char *
-gsched_machine_file_write (const GschedModel *model)
+gsched_machine_file_write (const GschedMachineModel *model)
 {
   GschedJsonWriter writer = { 0 };
 

@@ -5,7 +5,7 @@
 
 #pragma once
 
-#include "plan/gsched-model.h"
+#include "plan/gsched-machine-model.h"
 
-GschedModel *gsched_machine_file_read (GBytes *text, GError **error);
-char *gsched_machine_file_write (const GschedModel *model);
+GschedMachineModel *gsched_machine_file_read (GBytes *text, GError **error);
+char *gsched_machine_file_write (const GschedMachineModel *model);

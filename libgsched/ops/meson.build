@@ -1,3 +1,27 @@
+internal_sources += files(
+  'gsched-dim.c',
+  'gsched-op-call.c',
+  'gsched-op-elementwise.c',
+  'gsched-op-folding.c',
+  'gsched-op-matrices.c',
+  'gsched-op-movement.c',
+  'gsched-op-reductions.c',
+  'gsched-op-resize.c',
+  'gsched-op-shapes.c',
+  'gsched-op-stages.c',
+  'gsched-op-windows.c',
+  'gsched-op.c',
+  'stages/gsched-fusion.c',
+  'stages/gsched-heads.c',
+  'stages/gsched-interpreter.c',
+  'stages/gsched-matrices.c',
+  'stages/gsched-product.c',
+  'stages/gsched-stage-glsl.c',
+  'stages/gsched-stage-kernel.c',
+  'stages/gsched-stage.c',
+  'stages/gsched-walk.c',
+)
+
 generated_sources += gnome.compile_resources(
   'gsched-shaders',
   'shaders/shaders.gresource.xml',

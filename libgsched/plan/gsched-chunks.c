@@ -70,7 +70,8 @@ needs_cut (const Cutter *cutter, guint32 index)
   const Span *span = &cutter->spans.data[cutter->last[step->queue]];
   double slack_us = planner->model->devices[gsched_queue_device (step->queue)].submit_us;
 
-  if ((gsched_model_is_layered (planner->model, step->queue) && span->busy_us + step->cost_us > GSCHED_MAX_CHUNK_US) ||
+  if ((gsched_machine_model_is_layered (planner->model, step->queue) &&
+       span->busy_us + step->cost_us > GSCHED_MAX_CHUNK_US) ||
       step->start_us + step->cost_us > MAX (span->wanted_us, span->end_us) + slack_us)
     return TRUE;
   GSCHED_EACH_IN (edge, &planner->waits, index)

@@ -29,8 +29,8 @@ static inline gboolean
 gsched_pool_splits (const GschedPlanner *planner, guint pool, guint32 root)
 {
   guint64 bytes =
-      gsched_align_up (planner->problem->roots.data[root].bytes, gsched_model_alignment (planner->model, pool));
+      gsched_align_up (planner->problem->roots.data[root].bytes, gsched_machine_model_alignment (planner->model, pool));
 
   return (planner->thrift.spilling & GSCHED_BIT (pool)) ||
-         (pool != GSCHED_HOST && bytes > gsched_model_max_allocation (planner->model, pool));
+         (pool != GSCHED_HOST && bytes > gsched_machine_model_max_allocation (planner->model, pool));
 }

@@ -34,7 +34,7 @@ typedef struct
 
 /* The mean link between two devices that may run nodes. */
 static void
-average_link (const GschedModel *model, double *latency_us, double *us_per_byte)
+average_link (const GschedMachineModel *model, double *latency_us, double *us_per_byte)
 {
   guint count = 0;
 

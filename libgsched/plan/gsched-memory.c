@@ -99,10 +99,11 @@ pack_group (GschedPlanner *planner, const Life *lives, const guint32 *group, gui
 {
   GschedSchedule *schedule = planner->schedule;
   guint pool = schedule->places.data[group[0]].pool;
-  guint64 alignment = gsched_model_alignment (planner->model, pool), total = 0;
+  guint64 alignment = gsched_machine_model_alignment (planner->model, pool), total = 0;
   g_autofree GschedItem *items = g_new (GschedItem, count);
-  GschedPacking packing = { items, count, gsched_model_max_allocation (planner->model, pool) / alignment * alignment,
-                            room, planner->problem->effort };
+  GschedPacking packing = { items, count,
+                            gsched_machine_model_max_allocation (planner->model, pool) / alignment * alignment, room,
+                            planner->problem->effort };
   guint32 first_arena = schedule->arenas.len;
 
   for (guint32 i = 0; i < count; i++)
@@ -154,7 +155,7 @@ static void
 fit_pool (GschedPlanner *planner, const Life *lives, const guint32 *places, guint32 count, guint pool)
 {
   GschedSchedule *schedule = planner->schedule;
-  guint64 budget = gsched_model_budget (planner->model, pool);
+  guint64 budget = gsched_machine_model_budget (planner->model, pool);
   guint64 room = budget - MIN (budget, schedule->peak_bytes[pool]), bytes;
   guint32 first_arena = schedule->arenas.len;
   Reuse reuse = (planner->problem->debug & GSCHED_DEBUG_SERIAL) ? REUSE_NONE : REUSE_UNHURRIED;
@@ -187,7 +188,7 @@ gsched_plan_memory (GschedPlanner *planner)
         places[count++] = index;
       else
         schedule->peak_bytes[place->pool] +=
-            gsched_align_up (place->size, gsched_model_alignment (planner->model, place->pool));
+            gsched_align_up (place->size, gsched_machine_model_alignment (planner->model, place->pool));
     }
   gsched_sort_indices (places, count, keys);
 
@@ -200,7 +201,7 @@ gsched_plan_memory (GschedPlanner *planner)
       fit_pool (planner, lives, places + first, past - first, pool);
     }
   for (guint pool = 0; pool < 2 * planner->model->n_devices - 1; pool++)
-    if (schedule->peak_bytes[pool] > gsched_model_budget (planner->model, pool))
+    if (schedule->peak_bytes[pool] > gsched_machine_model_budget (planner->model, pool))
       overflowing |= GSCHED_BIT (pool);
   return overflowing;
 }

@@ -8,27 +8,27 @@
 static int
 compare_windows (const void *first, const void *second)
 {
-  const GschedWindow *a = first, *b = second;
+  const GschedByteRange *a = first, *b = second;
 
   return a->root != b->root ? GSCHED_COMPARE (a->root, b->root) : GSCHED_COMPARE (a->start, b->start);
 }
 
 void
-gsched_problem_list_windows (const GschedProblem *problem, guint32 node, GschedWindows *windows)
+gsched_problem_list_windows (const GschedProblem *problem, guint32 node, GschedByteRanges *windows)
 {
   guint32 kept = 0;
 
   windows->len = 0;
   GSCHED_EACH_USE (use, problem, node)
     if (use->size > 0)
-      gsched_vector_push (windows, (GschedWindow){ use->root, use->offset, use->offset + use->size });
+      gsched_vector_push (windows, (GschedByteRange){ use->root, use->offset, use->offset + use->size });
   if (windows->len < 2)
     return;
 
-  qsort (windows->data, windows->len, sizeof (GschedWindow), compare_windows);
+  qsort (windows->data, windows->len, sizeof (GschedByteRange), compare_windows);
   GSCHED_EACH (window, windows)
     {
-      GschedWindow *last = kept > 0 ? &windows->data[kept - 1] : NULL;
+      GschedByteRange *last = kept > 0 ? &windows->data[kept - 1] : NULL;
 
       if (last != NULL && last->root == window->root && window->start < last->end)
         last->end = MAX (last->end, window->end);

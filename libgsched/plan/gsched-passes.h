@@ -27,7 +27,7 @@ enum
 typedef struct
 {
   const GschedProblem *problem;
-  const GschedModel *model;
+  const GschedMachineModel *model;
 
   GschedIndices order;                /* the nodes that are not dropped, each after its predecessors */
   GschedLists predecessors;           /* by node */
@@ -57,9 +57,9 @@ typedef struct
   guint32 root;
   guint64 start;
   guint64 end;
-} GschedWindow;
+} GschedByteRange;
 
-typedef GSCHED_VECTOR (GschedWindow) GschedWindows;
+typedef GSCHED_VECTOR (GschedByteRange) GschedByteRanges;
 
 void gsched_plan_dependencies (GschedPlanner *planner);
 gboolean gsched_plan_placement (GschedPlanner *planner, guint32 *culprit, GError **error);
@@ -74,7 +74,7 @@ guint64 gsched_plan_memory (GschedPlanner *planner);
 void gsched_plan_reuse (GschedPlanner *planner);
 
 /* The node's uses, with those that overlap joined. */
-void gsched_problem_list_windows (const GschedProblem *problem, guint32 node, GschedWindows *windows);
+void gsched_problem_list_windows (const GschedProblem *problem, guint32 node, GschedByteRanges *windows);
 /* The most bytes of @device that are live at once when the nodes run in @order. */
 guint64 gsched_problem_live_peak (const GschedProblem *problem,
                                   const GschedIndices *order,
@@ -139,7 +139,7 @@ gsched_track_add (
 
 /* The size of a window once it is padded, so that offsets in the root keep their alignment. */
 static inline guint64
-gsched_window_bytes (const GschedWindow *window, guint64 alignment)
+gsched_window_bytes (const GschedByteRange *window, guint64 alignment)
 {
   return gsched_align_up (window->end, alignment) - window->start / alignment * alignment;
 }

@@ -44,7 +44,7 @@ void
 gsched_placer_estimate (GschedPlacer *placer, GschedCandidate *candidate)
 {
   const GschedPlanner *planner = placer->planner;
-  const GschedModel *model = planner->model;
+  const GschedMachineModel *model = planner->model;
   GschedTrack tracks[GSCHED_MAX_DEVICES];
   double makespan = 0, total = 0;
 
@@ -80,18 +80,19 @@ gsched_placer_estimate (GschedPlacer *placer, GschedCandidate *candidate)
 }
 
 static gboolean
-check_fit (const GschedModel *model, guint device, const GschedWindows *windows, GError **error)
+check_fit (const GschedMachineModel *model, guint device, const GschedByteRanges *windows, GError **error)
 {
   guint pool = gsched_own_pool (device);
-  guint64 alignment = gsched_model_alignment (model, pool), largest = gsched_model_max_allocation (model, pool);
+  guint64 alignment = gsched_machine_model_alignment (model, pool),
+          largest = gsched_machine_model_max_allocation (model, pool);
   guint64 needed = 0;
 
   GSCHED_EACH (window, windows)
     needed = gsched_add_saturating (needed, gsched_window_bytes (window, alignment));
-  if (needed > gsched_model_budget (model, pool))
+  if (needed > gsched_machine_model_budget (model, pool))
     return gsched_fail (error, NO_MEMORY,
                         "Its arguments need %" G_GUINT64_FORMAT " bytes, and %s has %" G_GUINT64_FORMAT, needed,
-                        model->ids[device], gsched_model_budget (model, pool));
+                        model->ids[device], gsched_machine_model_budget (model, pool));
   GSCHED_EACH (window, windows)
     if (gsched_window_bytes (window, alignment) > largest)
       return gsched_fail (error, NO_MEMORY,
@@ -109,10 +110,10 @@ is_one (guint32 set)
 
 /* Narrows the node's devices to those with room for it. A software GPU only takes cores from a real one's host. */
 static gboolean
-narrow_devices (GschedPlacer *placer, guint32 index, GschedWindows *windows, GError **error)
+narrow_devices (GschedPlacer *placer, guint32 index, GschedByteRanges *windows, GError **error)
 {
   const GschedPlanner *planner = placer->planner;
-  const GschedModel *model = planner->model;
+  const GschedMachineModel *model = planner->model;
   const GschedNode *node = &planner->problem->nodes.data[index];
   guint32 fitting = 0, software = 0, hardware = 0, roomiest = GSCHED_LOWEST_BIT (node->devices);
 
@@ -146,7 +147,7 @@ narrow_devices (GschedPlacer *placer, guint32 index, GschedWindows *windows, GEr
 static void
 estimate_journeys (GschedPlanner *planner, guint32 node, const GschedUse *use)
 {
-  const GschedModel *model = planner->model;
+  const GschedMachineModel *model = planner->model;
   const GschedRoot *root = &planner->problem->roots.data[use->root];
   guint32 resident = root->resident != 0 ? root->resident : GSCHED_BIT (GSCHED_HOST);
 
@@ -162,10 +163,10 @@ estimate_journeys (GschedPlanner *planner, guint32 node, const GschedUse *use)
       gsize at = (gsize) node * model->n_devices + device;
 
       if (root->role == GSCHED_ROLE_OUTPUT)
-        planner->departures[at] += (float) gsched_model_link_us (model, device, GSCHED_HOST, use->size);
+        planner->departures[at] += (float) gsched_machine_model_link_us (model, device, GSCHED_HOST, use->size);
       else if (!(resident & GSCHED_BIT (device)))
         planner->arrivals[at] +=
-            (float) gsched_model_link_us (model, GSCHED_LOWEST_BIT (resident), device, root->bytes);
+            (float) gsched_machine_model_link_us (model, GSCHED_LOWEST_BIT (resident), device, root->bytes);
     }
 }
 
@@ -173,7 +174,7 @@ static gboolean
 prepare (GschedPlacer *placer, guint32 *culprit, GError **error)
 {
   GschedPlanner *planner = placer->planner;
-  GschedWindows windows = { 0 };
+  GschedByteRanges windows = { 0 };
   guint64 all_bytes = 0;
   guint32 candidates = 0;
 

@@ -37,17 +37,17 @@ void gsched_placer_search (GschedPlacer *placer, GschedCandidate *best);
 
 /* A software GPU runs on the host's cores, so it adds nothing to them. */
 static inline guint
-gsched_find_processor (const GschedModel *model, guint device)
+gsched_find_processor (const GschedMachineModel *model, guint device)
 {
   return model->devices[device].software ? GSCHED_HOST : device;
 }
 
 /* The time to move @bytes out of a device and back. */
 static inline double
-gsched_spill_us (const GschedModel *model, guint device, guint64 bytes)
+gsched_spill_us (const GschedMachineModel *model, guint device, guint64 bytes)
 {
-  return gsched_model_link_us (model, device, GSCHED_HOST, bytes) +
-         gsched_model_link_us (model, GSCHED_HOST, device, bytes) +
+  return gsched_machine_model_link_us (model, device, GSCHED_HOST, bytes) +
+         gsched_machine_model_link_us (model, GSCHED_HOST, device, bytes) +
          gsched_bytes_us (2 * bytes, model->devices[device].bytes_per_us);
 }
 
@@ -57,7 +57,7 @@ gsched_placer_ready_us (
     const GschedPlacer *placer, const guint8 *devices, guint32 node, guint device, double *followed_us)
 {
   const GschedPlanner *planner = placer->planner;
-  const GschedModel *model = planner->model;
+  const GschedMachineModel *model = planner->model;
   double ready = model->devices[device].submit_us;
 
   *followed_us = 0;
@@ -75,7 +75,7 @@ gsched_placer_ready_us (
         }
       else
         at += model->devices[device].submit_us +
-              gsched_model_link_us (model, devices[earlier], device, planner->edge_bytes.data[edge]);
+              gsched_machine_model_link_us (model, devices[earlier], device, planner->edge_bytes.data[edge]);
       ready = MAX (ready, at);
     }
   return ready;

@@ -29,7 +29,7 @@ append (GString *key, gconstpointer data, gsize size)
 }
 
 static GBytes *
-write_question (const GschedProblem *problem, const GschedModel *model)
+write_question (const GschedProblem *problem, const GschedMachineModel *model)
 {
   GString *key = g_string_new (NULL);
 
@@ -97,7 +97,7 @@ remember (GschedPlanCache *cache, GBytes *question, GschedSchedule *schedule)
 GschedSchedule *
 gsched_plan_cache_solve (GschedPlanCache *cache,
                          const GschedProblem *problem,
-                         const GschedModel *model,
+                         const GschedMachineModel *model,
                          gboolean *hit,
                          guint32 *culprit,
                          GError **error)

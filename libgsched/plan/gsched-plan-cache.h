@@ -18,7 +18,7 @@ typedef struct
 /* As gsched_schedule_new(), and verifies a new schedule under GSCHED_DEBUG_VALIDATE. */
 GschedSchedule *gsched_plan_cache_solve (GschedPlanCache *cache,
                                          const GschedProblem *problem,
-                                         const GschedModel *model,
+                                         const GschedMachineModel *model,
                                          gboolean *hit,
                                          guint32 *culprit,
                                          GError **error);

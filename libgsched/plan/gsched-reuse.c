@@ -29,7 +29,7 @@ order_steps (Orderer *orderer, guint32 earlier, guint32 later)
 
   if (first->queue != second->queue)
     gsched_chunk_wait_for (schedule, &schedule->chunks.data[second->chunk], first->chunk);
-  else if (first->chunk == second->chunk && !gsched_model_is_layered (orderer->planner->model, first->queue))
+  else if (first->chunk == second->chunk && !gsched_machine_model_is_layered (orderer->planner->model, first->queue))
     gsched_pairs_add (&orderer->links, later, earlier);
 }
 
@@ -94,7 +94,7 @@ list_users (Orderer *orderer, guint8 *unordered)
 
           if (arena == GSCHED_NONE)
             continue;
-          unordered[arena] |= !gsched_model_is_layered (planner->model, step->queue) ||
+          unordered[arena] |= !gsched_machine_model_is_layered (planner->model, step->queue) ||
                               (queues[arena] != GSCHED_NONE && queues[arena] != step->queue);
           queues[arena] = step->queue;
           if (!(flags & GSCHED_OPERAND_FOLLOWS))
@@ -133,7 +133,8 @@ order_reuse (Orderer *orderer)
   for (guint32 i = 0; i < count; i++)
     {
       const GschedPlace *place = &schedule->places.data[places[i]];
-      guint64 size = gsched_align_up (place->size, gsched_model_alignment (orderer->planner->model, place->pool));
+      guint64 size =
+          gsched_align_up (place->size, gsched_machine_model_alignment (orderer->planner->model, place->pool));
 
       take_over (orderer, tenants->pdata[place->arena], (Tenant){ place->offset, place->offset + size, places[i] });
     }

@@ -178,7 +178,7 @@ blame (const GschedSchedule *schedule, guint pool)
 }
 
 GschedSchedule *
-gsched_schedule_new (const GschedProblem *problem, const GschedModel *model, guint32 *culprit, GError **error)
+gsched_schedule_new (const GschedProblem *problem, const GschedMachineModel *model, guint32 *culprit, GError **error)
 {
   g_auto (GschedPlanner) planner = { .problem = problem, .model = model };
   guint64 overflowing;
@@ -204,7 +204,7 @@ gsched_schedule_new (const GschedProblem *problem, const GschedModel *model, gui
                                "%" G_GUINT64_FORMAT " bytes are needed at once on %s, which has %" G_GUINT64_FORMAT,
                                planner.schedule->peak_bytes[pool],
                                gsched_pool_is_own (pool) ? model->ids[gsched_pool_device (pool)] : "the host",
-                               gsched_model_budget (model, pool));
+                               gsched_machine_model_budget (model, pool));
     }
 
   gsched_plan_reuse (&planner);

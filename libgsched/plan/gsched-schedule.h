@@ -5,7 +5,7 @@
 
 #pragma once
 
-#include "plan/gsched-model.h"
+#include "plan/gsched-machine-model.h"
 
 /* The elements of a problem have no pointers and no padding: the plan cache compares them as bytes. */
 
@@ -143,14 +143,14 @@ void gsched_problem_clear (GschedProblem *problem);
 
 /* On failure @culprit is the node that the error is about, or GSCHED_NONE. */
 GschedSchedule *
-gsched_schedule_new (const GschedProblem *problem, const GschedModel *model, guint32 *culprit, GError **error);
+gsched_schedule_new (const GschedProblem *problem, const GschedMachineModel *model, guint32 *culprit, GError **error);
 GschedSchedule *gsched_schedule_ref (GschedSchedule *schedule);
 void gsched_schedule_unref (GschedSchedule *schedule);
 
 /* Proves that the schedule has no race and gives the result of running the nodes in order. */
 gboolean gsched_schedule_verify (const GschedSchedule *schedule,
                                  const GschedProblem *problem,
-                                 const GschedModel *model,
+                                 const GschedMachineModel *model,
                                  GError **error);
 
 const char *gsched_reason_describe (GschedReason reason);

@@ -121,7 +121,7 @@ void
 gsched_plan_timing (GschedPlanner *planner)
 {
   GschedSchedule *schedule = planner->schedule;
-  const GschedModel *model = planner->model;
+  const GschedMachineModel *model = planner->model;
   GschedTrack tracks[GSCHED_MAX_DEVICES * GSCHED_N_QUEUE_KINDS] = { 0 };
 
   find_waits (planner);

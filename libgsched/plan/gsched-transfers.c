@@ -14,7 +14,7 @@
 /* Beside each place. The live places of a root in one pool do not overlap. */
 typedef struct
 {
-  GschedWindow window;
+  GschedByteRange window;
   guint32 next; /* the root's next live place */
   guint32 next_use;
 } Tenancy;
@@ -31,10 +31,10 @@ typedef struct
   GTree *residents[GSCHED_MAX_POOLS]; /* of a spilling pool, by next use */
   guint64 resident_bytes[GSCHED_MAX_POOLS];
   guint32 position;
-  GschedWindows windows; /* of the node at @position */
+  GschedByteRanges windows; /* of the node at @position */
 } Mover;
 
-static void bring (Mover *mover, GschedWindow window, guint pool);
+static void bring (Mover *mover, GschedByteRange window, guint pool);
 
 static void
 add_step (Mover *mover, GschedStepKind kind, guint queue, double cost_us, guint32 n_operands)
@@ -49,7 +49,7 @@ add_step (Mover *mover, GschedStepKind kind, guint queue, double cost_us, guint3
 }
 
 static void
-add_operand (Mover *mover, guint32 place, GschedWindow window, GschedAccess access)
+add_operand (Mover *mover, guint32 place, GschedByteRange window, GschedAccess access)
 {
   gsched_vector_push (&mover->schedule->operands,
                       (GschedOperand){ window.start, window.end - window.start, place, access });
@@ -80,28 +80,29 @@ set_next_use (Mover *mover, guint32 place, guint32 next_use)
 static guint64
 capacity (const Mover *mover, guint pool)
 {
-  return (guint64) ((double) MIN (gsched_model_budget (mover->planner->model, pool), G_MAXINT64 / 2) *
+  return (guint64) ((double) MIN (gsched_machine_model_budget (mover->planner->model, pool), G_MAXINT64 / 2) *
                     mover->planner->thrift.share);
 }
 
 /* What a new place for @window covers. */
-static GschedWindow
-widen (const Mover *mover, GschedWindow window, guint pool)
+static GschedByteRange
+widen (const Mover *mover, GschedByteRange window, guint pool)
 {
   const GschedPlanner *planner = mover->planner;
   guint64 bytes = planner->problem->roots.data[window.root].bytes;
-  gboolean small =
-      mover->residents[pool] != NULL &&
-      bytes <= MIN (capacity (mover, pool), gsched_model_max_allocation (planner->model, pool)) / SMALL_ROOTS_IN_A_POOL;
+  gboolean small = mover->residents[pool] != NULL &&
+                   bytes <= MIN (capacity (mover, pool), gsched_machine_model_max_allocation (planner->model, pool)) /
+                                SMALL_ROOTS_IN_A_POOL;
 
-  return small || !gsched_pool_splits (planner, pool, window.root) ? (GschedWindow){ window.root, 0, bytes } : window;
+  return small || !gsched_pool_splits (planner, pool, window.root) ? (GschedByteRange){ window.root, 0, bytes }
+                                                                   : window;
 }
 
 static guint32
-add_place (Mover *mover, GschedWindow window, guint pool)
+add_place (Mover *mover, GschedByteRange window, guint pool)
 {
   const GschedPlanner *planner = mover->planner;
-  guint64 alignment = gsched_model_alignment (planner->model, pool);
+  guint64 alignment = gsched_machine_model_alignment (planner->model, pool);
   guint64 start = window.start / alignment * alignment;
   gboolean slot = (mover->homes[window.root].slots & GSCHED_BIT (pool)) != 0;
   guint32 place = mover->schedule->places.len;
@@ -127,11 +128,11 @@ add_place (Mover *mover, GschedWindow window, guint pool)
 
 /* A live place in @pool that overlaps @window. */
 static guint32
-find_overlapping (const Mover *mover, GschedWindow window, guint pool)
+find_overlapping (const Mover *mover, GschedByteRange window, guint pool)
 {
   for (guint32 place = mover->live[window.root]; place != GSCHED_NONE; place = mover->tenancies.data[place].next)
     {
-      const GschedWindow *held = &mover->tenancies.data[place].window;
+      const GschedByteRange *held = &mover->tenancies.data[place].window;
 
       if (mover->schedule->places.data[place].pool == pool && held->start < window.end && window.start < held->end)
         return place;
@@ -149,9 +150,9 @@ is_still_needed (const Mover *mover, guint32 root, const GschedAtom *atom)
 static void
 retire (Mover *mover, guint32 place)
 {
-  GschedWindow window = mover->tenancies.data[place].window;
+  GschedByteRange window = mover->tenancies.data[place].window;
   guint pool = mover->schedule->places.data[place].pool;
-  GschedWindow dirty = { window.root, 0, 0 };
+  GschedByteRange dirty = { window.root, 0, 0 };
   guint32 *link;
 
   GSCHED_EACH_ATOM (atom, &mover->atoms, window.root, window.start, window.end)
@@ -172,14 +173,15 @@ retire (Mover *mover, guint32 place)
   for (link = &mover->live[window.root]; *link != place;)
     link = &mover->tenancies.data[*link].next;
   *link = mover->tenancies.data[place].next;
-  mover->resident_bytes[pool] -= gsched_window_bytes (&window, gsched_model_alignment (mover->planner->model, pool));
+  mover->resident_bytes[pool] -=
+      gsched_window_bytes (&window, gsched_machine_model_alignment (mover->planner->model, pool));
   if (mover->residents[pool] != NULL)
     g_tree_remove (mover->residents[pool], GUINT_TO_POINTER (place));
 }
 
 /* The live place that holds all of @window. If there is none, no place overlaps the window afterwards. */
 static guint32
-find_or_vacate (Mover *mover, GschedWindow window, guint pool)
+find_or_vacate (Mover *mover, GschedByteRange window, guint pool)
 {
   guint32 place;
 
@@ -194,7 +196,7 @@ find_or_vacate (Mover *mover, GschedWindow window, guint pool)
 }
 
 static guint32
-find_or_add (Mover *mover, GschedWindow window, guint pool)
+find_or_add (Mover *mover, GschedByteRange window, guint pool)
 {
   guint32 place = find_or_vacate (mover, window, pool);
 
@@ -204,27 +206,28 @@ find_or_add (Mover *mover, GschedWindow window, guint pool)
 static guint
 choose_source (const Mover *mover, const GschedAtom *atom, guint pool)
 {
-  const GschedModel *model = mover->planner->model;
+  const GschedMachineModel *model = mover->planner->model;
   guint best = (atom->valid & GSCHED_BIT (atom->source)) ? atom->source : GSCHED_LOWEST_BIT (atom->valid);
 
   for (guint64 rest = atom->valid; rest != 0; rest &= rest - 1)
-    if (gsched_model_count_legs (model, GSCHED_LOWEST_BIT (rest), pool) < gsched_model_count_legs (model, best, pool))
+    if (gsched_machine_model_count_legs (model, GSCHED_LOWEST_BIT (rest), pool) <
+        gsched_machine_model_count_legs (model, best, pool))
       best = GSCHED_LOWEST_BIT (rest);
   return best;
 }
 
 /* Copies a window whose atoms all have values in @source and none in @pool. */
 static void
-transfer (Mover *mover, GschedWindow window, guint source, guint pool)
+transfer (Mover *mover, GschedByteRange window, guint source, guint pool)
 {
-  const GschedModel *model = mover->planner->model;
-  GschedLeg leg = gsched_model_last_leg (model, source, pool);
+  const GschedMachineModel *model = mover->planner->model;
+  GschedLeg leg = gsched_machine_model_last_leg (model, source, pool);
   guint32 to = find_or_add (mover, window, pool);
 
   bring (mover, window, leg.source);
-  for (GschedWindow part = window; part.start < window.end; part.start = part.end)
+  for (GschedByteRange part = window; part.start < window.end; part.start = part.end)
     {
-      guint32 from = find_overlapping (mover, (GschedWindow){ window.root, part.start, part.start + 1 }, leg.source);
+      guint32 from = find_overlapping (mover, (GschedByteRange){ window.root, part.start, part.start + 1 }, leg.source);
 
       /* Only a slot can have a value before it has a place. */
       if (from == GSCHED_NONE)
@@ -232,8 +235,8 @@ transfer (Mover *mover, GschedWindow window, guint source, guint pool)
       part.end = MIN (window.end, mover->tenancies.data[from].window.end);
       add_operand (mover, from, part, GSCHED_ACCESS_READ);
       add_operand (mover, to, part, GSCHED_ACCESS_WRITE);
-      add_step (mover, GSCHED_STEP_TRANSFER, leg.queue, gsched_model_leg_us (model, leg, pool, part.end - part.start),
-                2);
+      add_step (mover, GSCHED_STEP_TRANSFER, leg.queue,
+                gsched_machine_model_leg_us (model, leg, pool, part.end - part.start), 2);
     }
   GSCHED_EACH_ATOM (atom, &mover->atoms, window.root, window.start, window.end)
     atom->valid |= GSCHED_BIT (pool);
@@ -247,7 +250,7 @@ is_missing (const GschedAtom *atom, guint pool)
 
 /* Gives @pool the value of each atom in @window that has one. */
 static void
-bring (Mover *mover, GschedWindow window, guint pool)
+bring (Mover *mover, GschedByteRange window, guint pool)
 {
   if (window.start == window.end)
     return;
@@ -269,7 +272,7 @@ bring (Mover *mover, GschedWindow window, guint pool)
       source = choose_source (mover, atom, pool);
       while (past->start < window.end && is_missing (past, pool) && choose_source (mover, past, pool) == source)
         past++;
-      transfer (mover, (GschedWindow){ window.root, atom->start, past->start }, source, pool);
+      transfer (mover, (GschedByteRange){ window.root, atom->start, past->start }, source, pool);
     }
 }
 
@@ -277,7 +280,7 @@ bring (Mover *mover, GschedWindow window, guint pool)
 static void
 make_room (Mover *mover, guint pool)
 {
-  guint64 alignment = gsched_model_alignment (mover->planner->model, pool), needed = 0;
+  guint64 alignment = gsched_machine_model_alignment (mover->planner->model, pool), needed = 0;
   GTreeNode *victim;
 
   GSCHED_EACH (window, &mover->windows)
@@ -285,7 +288,7 @@ make_room (Mover *mover, guint pool)
   GSCHED_EACH (window, &mover->windows)
     {
       guint32 place = mover->planner->thrift.share > 0 ? find_overlapping (mover, *window, pool) : GSCHED_NONE;
-      GschedWindow whole = widen (mover, *window, pool);
+      GschedByteRange whole = widen (mover, *window, pool);
 
       if (place != GSCHED_NONE)
         set_next_use (mover, place, 0);
@@ -303,10 +306,10 @@ make_room (Mover *mover, guint pool)
     }
 }
 
-static GschedWindow
+static GschedByteRange
 use_window (const GschedUse *use)
 {
-  return (GschedWindow){ use->root, use->offset, use->offset + use->size };
+  return (GschedByteRange){ use->root, use->offset, use->offset + use->size };
 }
 
 /* A value that outlives the run goes to its slot as soon as it is final. */
@@ -314,7 +317,7 @@ static void
 note_write (Mover *mover, const GschedUse *use, guint pool)
 {
   guint64 slots = mover->homes[use->root].slots;
-  GschedWindow final = { use->root, 0, 0 };
+  GschedByteRange final = { use->root, 0, 0 };
 
   GSCHED_EACH_ATOM (atom, &mover->atoms, use->root, use->offset, use->offset + use->size)
     {

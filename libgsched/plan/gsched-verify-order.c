@@ -8,7 +8,7 @@
 struct _GschedPrecedence
 {
   const GschedSchedule *schedule;
-  const GschedModel *model;
+  const GschedMachineModel *model;
   guint n_queues;
   guint32 *clocks; /* by chunk and queue: past the last chunk of that queue that has surely ended */
   guint64 *visits; /* by step: the last search that met it */
@@ -58,7 +58,7 @@ set_clock (GschedPrecedence *precedence, guint32 index, guint32 *latest, GError 
 }
 
 GschedPrecedence *
-gsched_precedence_new (const GschedSchedule *schedule, const GschedModel *model, GError **error)
+gsched_precedence_new (const GschedSchedule *schedule, const GschedMachineModel *model, GError **error)
 {
   g_autoptr (GschedPrecedence) precedence = g_new0 (GschedPrecedence, 1);
   guint32 latest[GSCHED_MAX_DEVICES * GSCHED_N_QUEUE_KINDS] = { 0 };
@@ -123,7 +123,7 @@ gsched_precedence_holds (GschedPrecedence *precedence, guint32 earlier, guint32 
 
   if (first->chunk != second->chunk)
     return first->chunk < precedence->clocks[(gsize) second->chunk * precedence->n_queues + first->queue];
-  if (gsched_model_is_layered (precedence->model, first->queue))
+  if (gsched_machine_model_is_layered (precedence->model, first->queue))
     return first->layer < second->layer;
   return is_linked (precedence, earlier, later);
 }

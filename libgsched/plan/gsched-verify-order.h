@@ -10,7 +10,8 @@
 typedef struct _GschedPrecedence GschedPrecedence;
 
 /* Fails if the chunks and layers are not well formed. */
-GschedPrecedence *gsched_precedence_new (const GschedSchedule *schedule, const GschedModel *model, GError **error);
+GschedPrecedence *
+gsched_precedence_new (const GschedSchedule *schedule, const GschedMachineModel *model, GError **error);
 void gsched_precedence_free (GschedPrecedence *precedence);
 gboolean gsched_precedence_holds (GschedPrecedence *precedence, guint32 earlier, guint32 later);
 

@@ -34,7 +34,7 @@ typedef struct
 {
   const GschedSchedule *schedule;
   const GschedProblem *problem;
-  const GschedModel *model;
+  const GschedMachineModel *model;
   GschedPrecedence *precedence;
   Points pieces;          /* each starts a piece of a root */
   Points corners;         /* each starts a cell */
@@ -106,9 +106,10 @@ check_operand (const Verifier *verifier, const GschedOperand *operand)
     return gsched_fail (verifier->error, VALIDATION, "An operand lies outside place %u", operand->place);
   if (arena == NULL && verifier->problem->roots.data[place->root].role == GSCHED_ROLE_TEMPORARY)
     return gsched_fail (verifier->error, VALIDATION, "Place %u is a slot for a temporary", operand->place);
-  if (arena != NULL && (arena->pool != place->pool || place->offset + place->size > arena->bytes ||
-                        arena->bytes > gsched_model_max_allocation (verifier->model, place->pool) ||
-                        (place->offset - place->start) % gsched_model_alignment (verifier->model, place->pool) != 0))
+  if (arena != NULL &&
+      (arena->pool != place->pool || place->offset + place->size > arena->bytes ||
+       arena->bytes > gsched_machine_model_max_allocation (verifier->model, place->pool) ||
+       (place->offset - place->start) % gsched_machine_model_alignment (verifier->model, place->pool) != 0))
     return gsched_fail (verifier->error, VALIDATION, "Place %u is misaligned, or does not fit its arena",
                         operand->place);
   return TRUE;
@@ -301,7 +302,7 @@ check_argument (const Verifier *verifier, const GschedStep *step, const GschedUs
     return TRUE;
   if (place == NULL || place->root != use->root || operand->offset != use->offset || operand->size != use->size ||
       operand->access != use->access ||
-      !(device == GSCHED_HOST ? gsched_model_host_reaches (verifier->model, place->pool)
+      !(device == GSCHED_HOST ? gsched_machine_model_host_reaches (verifier->model, place->pool)
                               : place->pool == gsched_own_pool (device)))
     return gsched_fail (verifier->error, VALIDATION, "Node %u is not given its argument", step->node);
   if (use->access == GSCHED_ACCESS_NONE || use->replaces)
@@ -357,8 +358,8 @@ check_transfer (const Verifier *verifier, const GschedStep *step)
   gboolean reached = (pools & GSCHED_BIT (gsched_own_pool (device))) != 0;
 
   if (device == GSCHED_HOST)
-    reached = gsched_model_host_reaches (verifier->model, from->pool) &&
-              gsched_model_host_reaches (verifier->model, to->pool);
+    reached = gsched_machine_model_host_reaches (verifier->model, from->pool) &&
+              gsched_machine_model_host_reaches (verifier->model, to->pool);
   else if (verifier->model->devices[device].sharing != GSCHED_SHARING_LINKED)
     reached &= (pools & GSCHED_BIT (gsched_staging_pool (device))) != 0;
   if (!reached || from->root != to->root || operands[0].offset != operands[1].offset ||
@@ -424,7 +425,7 @@ check_results (const Verifier *verifier)
 gboolean
 gsched_schedule_verify (const GschedSchedule *schedule,
                         const GschedProblem *problem,
-                        const GschedModel *model,
+                        const GschedMachineModel *model,
                         GError **error)
 {
   g_autoptr (GschedPrecedence) precedence = gsched_precedence_new (schedule, model, error);

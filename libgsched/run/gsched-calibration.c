@@ -7,7 +7,7 @@
 
 #include "base/gsched-cache.h"
 #include "device/cpu/gsched-workers.h"
-#include "run/gsched-transfer.h"
+#include "run/memory/gsched-transfer.h"
 
 #define LARGE_BYTES (16 * GSCHED_MIB)
 #define SMALL_BYTES 256
@@ -28,14 +28,14 @@ typedef enum
 
 typedef struct
 {
-  GschedUnit *unit;
+  GschedDeviceState *unit;
   guint64 bytes;
   GschedReplica *own;     /* of twice @bytes */
   GschedReplica *staging; /* NULL where the host shares the memory */
 } Bench;
 
 static char *
-cache_key (const GschedUnit *unit)
+cache_key (const GschedDeviceState *unit)
 {
   if (unit->adapter == NULL)
     return g_strdup_printf ("1 cpu %u %u", gsched_count_cores (), unit->engine->options.n_workers);
@@ -54,7 +54,7 @@ guess_speed (const GschedAdapter *adapter)
 }
 
 void
-gsched_unit_recall_speed (GschedUnit *unit)
+gsched_device_state_recall_speed (GschedDeviceState *unit)
 {
   g_autofree char *key = cache_key (unit);
   g_autoptr (GBytes) saved = gsched_cache_load ("speed", key);
@@ -66,10 +66,10 @@ gsched_unit_recall_speed (GschedUnit *unit)
 }
 
 static gboolean
-add_trial (GschedBatch *batch, const Bench *bench, Trial trial, GschedJob *gate, GschedJob *join, GError **error)
+add_trial (GschedTransaction *batch, const Bench *bench, Trial trial, GschedJob *gate, GschedJob *join, GError **error)
 {
-  GschedTouch first = { bench->own, 0, bench->bytes }, second = { bench->own, bench->bytes, bench->bytes },
-              staged = { bench->staging, 0, bench->bytes };
+  GschedResourceUse first = { bench->own, 0, bench->bytes }, second = { bench->own, bench->bytes, bench->bytes },
+                    staged = { bench->staging, 0, bench->bytes };
 
   if (trial == COPY)
     return gsched_transfer (batch, first, second, gate, join, error);
@@ -79,12 +79,12 @@ add_trial (GschedBatch *batch, const Bench *bench, Trial trial, GschedJob *gate,
 
   for (guint i = 0; i < (trial == ONE_FILL ? 1 : N_SMALL); i++)
     {
-      GschedJob *fill =
-          gsched_fill (batch, (GschedTouch){ bench->own, trial == APART_FILLS ? i * SMALL_BYTES : 0, SMALL_BYTES },
-                       (const guint8[8]){ 0 });
+      GschedJob *fill = gsched_fill (
+          batch, (GschedResourceUse){ bench->own, trial == APART_FILLS ? i * SMALL_BYTES : 0, SMALL_BYTES },
+          (const guint8[8]){ 0 });
 
-      gsched_job_follow (fill, gate, GSCHED_EDGE_ORDER);
-      gsched_job_follow (join, fill, GSCHED_EDGE_DATA);
+      gsched_job_depend_on (fill, gate, GSCHED_EDGE_ORDER);
+      gsched_job_depend_on (join, fill, GSCHED_EDGE_DATA);
     }
   return TRUE;
 }
@@ -96,14 +96,14 @@ time_trial (const Bench *bench, Trial trial, double *best_us, GError **error)
   GschedEngine *engine = bench->unit->engine;
   g_autoptr (GschedJob) gate = gsched_job_new_join (engine);
   g_autoptr (GschedJob) join = NULL;
-  GschedBatch batch;
+  GschedTransaction batch;
   gboolean is_added;
   double start_us;
 
-  gsched_batch_begin (&batch, engine, GSCHED_PRIORITY_HIGH);
-  join = gsched_job_ref (gsched_batch_add (&batch, gsched_job_new_join (engine)));
+  gsched_transaction_begin (&batch, engine, GSCHED_PRIORITY_HIGH);
+  join = gsched_job_ref (gsched_transaction_add (&batch, gsched_job_new_join (engine)));
   is_added = add_trial (&batch, bench, trial, gate, join, error);
-  gsched_batch_end (&batch);
+  gsched_transaction_end (&batch);
 
   start_us = gsched_now_us ();
   gsched_job_release (gate, NULL);
@@ -143,36 +143,36 @@ measure (const Bench *bench, GschedSpeed *speed, GError **error)
 }
 
 gboolean
-gsched_unit_calibrate (GschedUnit *unit, gboolean again, GError **error)
+gsched_device_state_calibrate (GschedDeviceState *unit, gboolean again, GError **error)
 {
   GschedEngine *engine = unit->engine;
   g_autofree char *key = cache_key (unit);
   Bench bench = { unit, LARGE_BYTES, NULL, NULL };
   gboolean is_measured = FALSE, is_known;
   GschedSpeed speed;
-  GschedBatch batch;
+  GschedTransaction batch;
 
-  gsched_batch_begin (&batch, engine, GSCHED_PRIORITY_HIGH);
+  gsched_transaction_begin (&batch, engine, GSCHED_PRIORITY_HIGH);
   is_known = unit->is_calibrated && !again;
   if (!is_known)
     bench.own = gsched_replica_new (&batch, &unit->own, 2 * bench.bytes, error);
   if (bench.own != NULL && !gsched_pool_is_mapped (&unit->own))
     bench.staging = gsched_replica_new (&batch, &unit->staging, bench.bytes, error);
-  gsched_batch_end (&batch);
+  gsched_transaction_end (&batch);
   if (bench.own == NULL)
     return is_known;
 
   if (bench.staging != NULL || gsched_pool_is_mapped (&unit->own))
     is_measured = measure (&bench, &speed, error);
 
-  gsched_batch_begin (&batch, engine, GSCHED_PRIORITY_HIGH);
+  gsched_transaction_begin (&batch, engine, GSCHED_PRIORITY_HIGH);
   gsched_replica_drop (&batch, bench.own);
   if (bench.staging != NULL)
     gsched_replica_drop (&batch, bench.staging);
   if (is_measured)
     unit->speed = speed;
   unit->is_calibrated |= is_measured;
-  gsched_batch_end (&batch);
+  gsched_transaction_end (&batch);
 
   gsched_engine_forget_model (engine);
   /* The validation layer's times are not the device's. */

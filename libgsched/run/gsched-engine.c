@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #include "base/gsched-exit.h"
-#include "run/gsched-feeder.h"
+#include "run/queue/gsched-gpu-queue.h"
 
 /* When it is full the history starts again; what is still in use is soon measured anew. */
 #define MAX_HISTORY 65536
@@ -55,7 +55,7 @@ gsched_engine_new (const GschedEngineOptions *options)
   engine->options = *options;
   engine->options.devices = (const char *const *) g_strdupv ((char **) options->devices);
   engine->main_queue = gsched_main_queue_new ();
-  engine->watcher = gsched_watcher_new (engine->main_queue);
+  engine->watcher = gsched_fd_watcher_new (engine->main_queue);
   engine->drm_device = -1;
   engine->fork_guard = make_fork_guard ();
   engine->process = getpid ();
@@ -63,7 +63,7 @@ gsched_engine_new (const GschedEngineOptions *options)
   engine->constants = g_hash_table_new (NULL, NULL);
   engine->history = g_hash_table_new_full (g_int64_hash, g_int64_equal, g_free, NULL);
   gsched_exit_hasten (engine);
-  gsched_unit_open (gsched_unit_new (engine, "cpu", NULL, NULL), NULL);
+  gsched_device_state_open (gsched_device_state_new (engine, "cpu", NULL, NULL), NULL);
   return engine;
 }
 
@@ -79,13 +79,13 @@ engine_clear (gpointer data)
   GschedEngine *engine = data;
 
   for (guint unit = 0; unit < engine->n_units; unit++)
-    gsched_unit_free (engine->units[unit]);
+    gsched_device_state_free (engine->units[unit]);
   g_clear_pointer (&engine->vulkan, gsched_vulkan_free);
-  g_clear_pointer (&engine->model, gsched_model_unref);
+  g_clear_pointer (&engine->model, gsched_machine_model_unref);
   g_clear_error (&engine->vulkan_error);
   gsched_plan_cache_clear (&engine->plan_cache);
   gsched_vector_clear (&engine->callers);
-  gsched_watcher_free (engine->watcher);
+  gsched_fd_watcher_free (engine->watcher);
   gsched_clear_fd (&engine->drm_device);
   g_ptr_array_unref (engine->refusals);
   g_hash_table_unref (engine->constants);
@@ -135,7 +135,7 @@ gsched_engine_close (GschedEngine *engine)
       return;
     }
 
-  gsched_watcher_stop (engine->watcher);
+  gsched_fd_watcher_stop (engine->watcher);
   await_all_jobs (engine);
   gsched_exit_run (engine);
   engine->units[GSCHED_HOST]->backend->klass->stop (engine->units[GSCHED_HOST]->backend);

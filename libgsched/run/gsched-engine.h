@@ -12,16 +12,16 @@
 #include "device/gsched-allocator.h"
 #include "device/vulkan/gsched-vulkan.h"
 #include "plan/gsched-plan-cache.h"
-#include "run/gsched-watcher.h"
+#include "run/job/gsched-fd-watcher.h"
 
 typedef struct _GschedEngine GschedEngine;
 typedef struct _GschedFeeder GschedFeeder;
 typedef struct _GschedJob GschedJob;
-typedef struct _GschedUnit GschedUnit;
+typedef struct _GschedDeviceState GschedDeviceState;
 
 typedef struct
 {
-  GschedUnit *unit;
+  GschedDeviceState *unit;
   guint index; /* as in the model */
   GschedMemoryKind kind;
   _Atomic guint64 budget;
@@ -49,7 +49,7 @@ typedef struct
 } GschedSpeed;
 
 /* A device. */
-struct _GschedUnit
+struct _GschedDeviceState
 {
   GschedEngine *engine;
   guint index; /* as in the model */
@@ -87,7 +87,7 @@ struct _GschedEngine
 {
   GschedEngineOptions options;
   GschedMainQueue *main_queue;
-  GschedWatcher *watcher;
+  GschedFdWatcher *watcher;
   GschedPlanCache plan_cache;
   guint8 *fork_guard; /* a page that fork() clears in the child, or NULL */
   int process;
@@ -109,10 +109,10 @@ struct _GschedEngine
   GPtrArray *refusals; /* text on each GPU that is passed over */
   atomic_bool is_listed;
   atomic_uint n_units;
-  GschedUnit *units[GSCHED_MAX_DEVICES];
+  GschedDeviceState *units[GSCHED_MAX_DEVICES];
 
-  GschedLock order_lock; /* guards the rest, and what batches change */
-  GschedModel *model;    /* NULL where it is out of date */
+  GschedLock order_lock;     /* guards the rest, and what batches change */
+  GschedMachineModel *model; /* NULL where it is out of date */
   guint64 n_batches;
 
   GHashTable *constants; /* GBytes → its storage, while a plan uses it */
@@ -137,25 +137,26 @@ void gsched_engine_list_gpus (GschedEngine *engine);
 /* The same for work that may use a GPU. It fails if validation was asked for and is missing. */
 gboolean gsched_engine_want_gpus (GschedEngine *engine, GError **error);
 /* By its id, its render node or its PCI address. */
-GschedUnit *gsched_engine_find_unit (GschedEngine *engine, const char *name, GError **error);
+GschedDeviceState *gsched_engine_find_device (GschedEngine *engine, const char *name, GError **error);
 /* A render node with timelines, which stays the engine's; or -1. */
 int gsched_engine_get_drm_device (GschedEngine *engine, GError **error);
 /* Checks that the allowed devices exist. */
 gboolean gsched_engine_check_devices (GschedEngine *engine, GError **error);
 /* Why there may be no GPU to use, as sentences; empty if there is nothing to say. */
 char *gsched_engine_explain_gpus (GschedEngine *engine);
-gboolean gsched_unit_open (GschedUnit *unit, GError **error);
-GschedUnit *gsched_unit_new (GschedEngine *engine, const char *id, const GschedAdapter *adapter, GschedDrmNode *node);
-void gsched_unit_free (GschedUnit *unit);
+gboolean gsched_device_state_open (GschedDeviceState *unit, GError **error);
+GschedDeviceState *
+gsched_device_state_new (GschedEngine *engine, const char *id, const GschedAdapter *adapter, GschedDrmNode *node);
+void gsched_device_state_free (GschedDeviceState *unit);
 
 /* The machine as it is now. The first is for a holder of the order lock, and gives no reference. */
-const GschedModel *gsched_engine_peek_model (GschedEngine *engine);
-GschedModel *gsched_engine_get_model (GschedEngine *engine);
+const GschedMachineModel *gsched_engine_peek_model (GschedEngine *engine);
+GschedMachineModel *gsched_engine_get_model (GschedEngine *engine);
 void gsched_engine_forget_model (GschedEngine *engine);
 
 /* Measures an open unit's speed, unless that is known or on disk and @again is FALSE. */
-gboolean gsched_unit_calibrate (GschedUnit *unit, gboolean again, GError **error);
-void gsched_unit_recall_speed (GschedUnit *unit);
+gboolean gsched_device_state_calibrate (GschedDeviceState *unit, gboolean again, GError **error);
+void gsched_device_state_recall_speed (GschedDeviceState *unit);
 
 /* What work took on a unit when it was last measured. @key stands for the kernel, its constants and its size. */
 gboolean gsched_engine_recall_cost (GschedEngine *engine, guint64 key, guint unit, float *cost_us);
@@ -164,7 +165,7 @@ void gsched_engine_note_cost (GschedEngine *engine, guint64 key, guint unit, flo
 static inline GschedPool *
 gsched_engine_get_pool (GschedEngine *engine, guint pool)
 {
-  GschedUnit *unit = engine->units[gsched_pool_device (pool)];
+  GschedDeviceState *unit = engine->units[gsched_pool_device (pool)];
 
   return pool == GSCHED_HOST || gsched_pool_is_own (pool) ? &unit->own : &unit->staging;
 }
@@ -177,7 +178,7 @@ gsched_pool_is_mapped (const GschedPool *pool)
 
 /* NULL for the CPU. */
 static inline const GschedAddress *
-gsched_unit_get_address (const GschedUnit *unit)
+gsched_device_state_get_address (const GschedDeviceState *unit)
 {
   if (unit->node != NULL)
     return &unit->node->address;
@@ -185,7 +186,7 @@ gsched_unit_get_address (const GschedUnit *unit)
 }
 
 static inline gboolean
-gsched_unit_makes_fences (const GschedUnit *unit)
+gsched_device_state_makes_fences (const GschedDeviceState *unit)
 {
   return unit->adapter != NULL && (unit->adapter->interop & GSCHED_INTEROP_EXPORT_SYNC_FILE);
 }

@@ -3,9 +3,9 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
+#include "api/gsched-device-private.h"
 #include "areas.h"
-#include "gsched-device-private.h"
-#include "run/gsched-replica.h"
+#include "run/memory/gsched-replica.h"
 
 #define N_ROUNDS 15
 #define N_FRAMES 30
@@ -75,11 +75,11 @@ allocate (gpointer count)
 
   for (guint i = 0; i < *(const guint *) count; i++)
     {
-      GschedBatch batch;
+      GschedTransaction batch;
 
-      gsched_batch_begin (&batch, pool->unit->engine, GSCHED_PRIORITY_NORMAL);
+      gsched_transaction_begin (&batch, pool->unit->engine, GSCHED_PRIORITY_NORMAL);
       gsched_replica_drop (&batch, need (gsched_replica_new (&batch, pool, 1 << 20, &failure)));
-      gsched_batch_end (&batch);
+      gsched_transaction_end (&batch);
     }
 }
 

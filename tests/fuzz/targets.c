@@ -9,7 +9,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "gsched-kernel-private.h"
+#include "api/gsched-kernel-private.h"
 
 #define ONNX_TESTS "/usr/share/libonnx-testdata/data/node"
 

@@ -24,7 +24,7 @@ class Packaging(FolderCase):
         return repository
 
     def test_the_library_exports_its_headers_and_nothing_else(self):
-        headers = [path for path in (SOURCE / "libgsched").glob("*.h") if "private" not in path.name]
+        headers = [path for path in (SOURCE / "libgsched").rglob("*.h") if "GSCHED_INSIDE" in path.read_text()]
         text = "".join(path.read_text() for path in [*headers, BUILD / "libgsched/gsched-enum-types.h"])
         symbols = self.call("nm", "-D", "--defined-only", "--format=just-symbols", BUILD / "libgsched/libgsched-1.so")
         self.assertEqual(set(symbols.stdout.split()), set(re.findall(r"\b(gsched_\w+) \(", text)))

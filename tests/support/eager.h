@@ -5,7 +5,7 @@
 
 #pragma once
 
-#include "gsched-statistics-private.h"
+#include "api/gsched-statistics-private.h"
 #include "support/words.h"
 
 #define BUFFERS(...) (GschedBuffer *[]){ __VA_ARGS__ }, G_N_ELEMENTS (((GschedBuffer *[]){ __VA_ARGS__ }))

@@ -5,7 +5,7 @@
 
 #include "support/kernels.h"
 
-#include "gsched-kernel-private.h"
+#include "api/gsched-kernel-private.h"
 #include "support/harness.h"
 
 #define GRAIN 4096

@@ -10,17 +10,17 @@
 #define RECENT 12
 
 static GschedDeviceModel *
-add_gpu (GschedModel *model)
+add_gpu (GschedMachineModel *model)
 {
   g_autofree char *id = g_strdup_printf ("p%u", model->n_devices - 1);
 
-  return gsched_model_add (model, id, GSCHED_DEVICE_KIND_GPU);
+  return gsched_machine_model_add (model, id, GSCHED_DEVICE_KIND_GPU);
 }
 
-GschedModel *
+GschedMachineModel *
 textbook_model (guint n_gpus)
 {
-  GschedModel *model = gsched_model_new ();
+  GschedMachineModel *model = gsched_machine_model_new ();
 
   for (guint gpu = 0; gpu < n_gpus; gpu++)
     add_gpu (model);
@@ -30,10 +30,10 @@ textbook_model (guint n_gpus)
   return model;
 }
 
-GschedModel *
+GschedMachineModel *
 random_model (GschedRandom *random)
 {
-  GschedModel *model = textbook_model (1 + gsched_random_below (random, 3));
+  GschedMachineModel *model = textbook_model (1 + gsched_random_below (random, 3));
 
   model->devices[GSCHED_HOST].usable = gsched_random_below (random, 4) > 0;
   for (guint index = 0; index < model->n_devices; index++)
@@ -67,7 +67,7 @@ add_root (GschedProblem *problem, guint64 bytes, GschedRole role)
 }
 
 GschedNode *
-add_node (GschedProblem *problem, const GschedModel *model, const float *costs)
+add_node (GschedProblem *problem, const GschedMachineModel *model, const float *costs)
 {
   GschedNode node = { problem->uses.len, .first_after = problem->after.len, .side_effect = TRUE };
 
@@ -119,7 +119,7 @@ use_recent (GschedProblem *problem, GschedRandom *random)
 }
 
 void
-random_problem (GschedProblem *problem, GschedRandom *random, const GschedModel *model, guint n_nodes)
+random_problem (GschedProblem *problem, GschedRandom *random, const GschedMachineModel *model, guint n_nodes)
 {
   for (guint index = 0; index < n_nodes; index++)
     {

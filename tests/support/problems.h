@@ -9,15 +9,15 @@
 #include "plan/gsched-schedule.h"
 
 /* GPUs without limits or overheads, and links of one byte a microsecond. */
-GschedModel *textbook_model (guint n_gpus);
+GschedMachineModel *textbook_model (guint n_gpus);
 /* Up to three GPUs of every kind of sharing, with overheads, alignments and often little memory. */
-GschedModel *random_model (GschedRandom *random);
+GschedMachineModel *random_model (GschedRandom *random);
 
 guint32 add_root (GschedProblem *problem, guint64 bytes, GschedRole role);
 /* It has a side effect, and may run on each device whose cost is not negative. @costs has one for each device. */
-GschedNode *add_node (GschedProblem *problem, const GschedModel *model, const float *costs);
+GschedNode *add_node (GschedProblem *problem, const GschedMachineModel *model, const float *costs);
 /* For the node that was added last, over the whole root. */
 GschedUse *add_use (GschedProblem *problem, guint32 root, GschedAccess access);
 void add_after (GschedProblem *problem, guint32 earlier);
 /* With views, rewrites, pins, explicit edges and unused work. */
-void random_problem (GschedProblem *problem, GschedRandom *random, const GschedModel *model, guint n_nodes);
+void random_problem (GschedProblem *problem, GschedRandom *random, const GschedMachineModel *model, guint n_nodes);

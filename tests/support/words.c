@@ -5,7 +5,7 @@
 
 #include "support/words.h"
 
-#include "gsched-device-private.h"
+#include "api/gsched-device-private.h"
 
 typedef GschedTensor *(*Declare) (GschedGraph *, const char *, const char *, const char *const *, GError **);
 

@@ -130,7 +130,7 @@ call (Execution *execution, guint32 index, const GschedRoutine *routine, guint64
   struct _GschedInvocation invocation = { &execution->commands[index], first, past, execution->submission };
   GError *error = NULL;
 
-  if (G_UNLIKELY (!routine->run (&invocation, &error)))
+  if (G_UNLIKELY (!routine->run (routine, &invocation, &error)))
     fail_call (execution, invocation.command, error);
   else if (G_UNLIKELY (error != NULL))
     g_error_free (error);
@@ -321,7 +321,7 @@ static void
 start_spread (Execution *execution, guint32 index, guint64 count, guint64 grain)
 {
   GschedWorkers *workers = execution->cpu->workers;
-  const GschedUrgency *urgency = execution->submission->urgency;
+  const GschedAtomicPriority *urgency = execution->submission->urgency;
   guint n_workers = gsched_workers_get_count (workers);
   guint64 part = MAX (grain, gsched_divide_up (count, (guint64) n_workers * PARTS_PER_WORKER));
   guint n_helpers = MIN (n_workers, gsched_divide_up (count, part));

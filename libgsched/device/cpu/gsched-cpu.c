@@ -13,7 +13,7 @@
 #define BYTES_FOR_ONE_THREAD (512 * GSCHED_KIB)
 
 static gboolean
-run_copy (struct _GschedInvocation *invocation, GError **error)
+run_copy (const GschedRoutine *routine, GschedInvocation *invocation, GError **error)
 {
   const GschedRegion *regions = invocation->command->regions;
 
@@ -24,7 +24,7 @@ run_copy (struct _GschedInvocation *invocation, GError **error)
 }
 
 static gboolean
-run_fill (struct _GschedInvocation *invocation, GError **error)
+run_fill (const GschedRoutine *routine, GschedInvocation *invocation, GError **error)
 {
   guint8 *bytes = gsched_region_pointer (invocation->command->regions);
   const guint8 *pattern = invocation->command->data;

@@ -257,7 +257,7 @@ gsched_workers_begin_finishing (void)
 }
 
 void
-gsched_workers_push (GschedWorkers *workers, GschedTask *task, const GschedUrgency *urgency)
+gsched_workers_push (GschedWorkers *workers, GschedTask *task, const GschedAtomicPriority *urgency)
 {
   Worker *self = this_worker;
 
@@ -284,7 +284,7 @@ gsched_workers_reconsider (GschedWorkers *workers)
 }
 
 void
-gsched_workers_fork (GschedWorkers *workers, GschedTask *task, const GschedUrgency *urgency)
+gsched_workers_fork (GschedWorkers *workers, GschedTask *task, const GschedAtomicPriority *urgency)
 {
   Worker *self = this_worker;
 

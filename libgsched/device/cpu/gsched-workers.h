@@ -19,9 +19,9 @@ guint gsched_workers_get_count (const GschedWorkers *workers);
 /* Fails only if no thread can be started. Call it before the first task. */
 gboolean gsched_workers_start (GschedWorkers *workers, GError **error);
 /* New work, which waits its turn by priority. */
-void gsched_workers_push (GschedWorkers *workers, GschedTask *task, const GschedUrgency *urgency);
+void gsched_workers_push (GschedWorkers *workers, GschedTask *task, const GschedAtomicPriority *urgency);
 /* More of the work that the calling task is part of. It stays on this worker unless another is idle. */
-void gsched_workers_fork (GschedWorkers *workers, GschedTask *task, const GschedUrgency *urgency);
+void gsched_workers_fork (GschedWorkers *workers, GschedTask *task, const GschedAtomicPriority *urgency);
 /* A very short task that a worker runs before anything else. It takes no lock, so it costs the caller least. */
 void gsched_workers_defer (GschedWorkers *workers, GschedTask *task);
 /* For a worker whose task is about to return: it keeps one task that it pushes for itself, if no other waits. */

@@ -5,8 +5,8 @@
 
 #include "io/onnx/gsched-onnx-private.h"
 
+#include "api/gsched-buffer-private.h"
 #include "base/gsched-files.h"
-#include "gsched-buffer-private.h"
 
 typedef struct
 {

@@ -5,7 +5,7 @@
 
 #pragma once
 
-#include "gsched-graph-private.h"
+#include "api/gsched-graph-private.h"
 #include "io/onnx/gsched-onnx.h"
 #include "onnx.pb-c.h"
 

@@ -7,7 +7,7 @@
 
 #include <stdlib.h>
 
-#include "gsched-buffer-private.h"
+#include "api/gsched-buffer-private.h"
 
 const GschedDtype *
 gsched_onnx_find_dtype (gint64 code, GError **error)

@@ -5,8 +5,8 @@
 
 #pragma once
 
-#include "gsched-graph.h"
-#include "gsched-options-private.h"
+#include "api/gsched-graph.h"
+#include "api/gsched-options-private.h"
 
 GschedGraph *
 gsched_onnx_load (GFile *file, const GschedPlanOptions *options, GCancellable *cancellable, GError **error);

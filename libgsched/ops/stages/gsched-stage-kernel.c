@@ -3,8 +3,8 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
-#include "gsched-invocation.h"
-#include "gsched-kernel-private.h"
+#include "api/gsched-invocation.h"
+#include "api/gsched-kernel-private.h"
 #include "ops/stages/gsched-stage-glsl.h"
 
 /* Every device dispatches this many workgroups along an axis. */
@@ -82,7 +82,7 @@ gsched_stage_compile (GschedStage *stage, GHashTable *shaders, GschedStageKernel
   guint64 work = gsched_stage_estimate_work (stage),
           all_work = work + stage->count * sizeof (float) * (stage->operands.len + 1), grain;
   GDestroyNotify destroy = (GDestroyNotify) gsched_stage_free;
-  GschedCode *code;
+  GschedKernelDef *code;
 
   *compiled =
       (GschedStageKernel){ .size = { (gint64) gsched_divide_up (n_groups, n_rows) * GSCHED_STAGE_WORKGROUP, n_rows } };

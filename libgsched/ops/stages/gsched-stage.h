@@ -9,8 +9,8 @@
 
 #pragma once
 
+#include "api/gsched-kernel.h"
 #include "base/gsched-dtype.h"
-#include "gsched-kernel.h"
 
 /* Where the element of each flat index lies in an array. Strides count elements, and may be 0 or negative. */
 typedef struct

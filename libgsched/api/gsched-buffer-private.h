@@ -1,0 +1,40 @@
+/* What other classes need of a buffer.
+ *
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ */
+
+#pragma once
+
+#include "api/gsched-buffer.h"
+#include "base/gsched-value.h"
+#include "run/memory/gsched-host-access.h"
+
+struct _GschedBuffer
+{
+  GObject parent_instance;
+  GschedContext *context; /* NULL if g_object_new() made the buffer */
+  GschedArrayType type;
+  guint64 offset;
+
+  GschedLock lock;        /* guards the rest */
+  GschedStorage *storage; /* NULL once released */
+  GschedNotice *notice;
+};
+
+/* Takes over the reference to @storage. */
+GschedBuffer *
+gsched_buffer_new_take (GschedContext *context, const GschedArrayType *type, GschedStorage *storage, guint64 offset);
+/* Fills @extent with a new reference. @self may be NULL, or any object. A NULL @context stands for any. */
+gboolean gsched_buffer_get_extent (GschedBuffer *self, GschedContext *context, GschedExtent *extent, GError **error);
+/* Waits for a buffer of a few elements, and adds them to @value. */
+gboolean gsched_buffer_read_value (GschedBuffer *self, GschedValue *value, GCancellable *cancellable, GError **error);
+
+gboolean gsched_check_bytes (const GschedArrayType *type, guint64 size, GError **error);
+
+static inline void
+gsched_extent_clear (GschedExtent *extent)
+{
+  g_clear_pointer (&extent->storage, gsched_storage_unref);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (GschedExtent, gsched_extent_clear)

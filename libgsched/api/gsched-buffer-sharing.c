@@ -1,0 +1,245 @@
+/* Buffers of memory that others use too: dma-bufs, memfds and the caller's own.
+ *
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ */
+
+#include "api/gsched-buffer-private.h"
+#include "api/gsched-context-private.h"
+#include "api/gsched-device-private.h"
+#include "run/memory/gsched-shared-memory.h"
+
+static GschedBuffer *
+share (GschedContext *context,
+       const GschedArrayType *type,
+       const GschedForeignMemory *memory,
+       GschedBorrowedMemory loan,
+       GschedDeviceState *owner,
+       GError **error)
+{
+  GschedEngine *engine = gsched_context_get_engine (context);
+  GschedReplica *anchor;
+
+  loan.is_writable = memory->is_writable;
+  anchor = gsched_replica_new_shared (engine, memory, type->bytes, &loan, owner, error);
+  return anchor != NULL ? gsched_buffer_new_take (context, type, gsched_storage_new_anchored (anchor), 0) : NULL;
+}
+
+static GschedBuffer *
+share_fd (GschedContext *context,
+          const GschedArrayType *type,
+          int fd,
+          gboolean is_dma_buf,
+          gint64 offset,
+          GschedDeviceState *owner,
+          GError **error)
+{
+  GschedForeignMemory memory;
+
+  if (offset < 0 || offset % gsched_dtype_size (type->dtype) != 0)
+    return gsched_fail_null (error, INVALID, "%s cannot start at byte %" G_GINT64_FORMAT, type->dtype->name, offset);
+  if (!gsched_engine_check_process (gsched_context_get_engine (context), error) ||
+      !gsched_foreign_memory_open (&memory, fd, is_dma_buf, offset, type->bytes, error))
+    return NULL;
+  return share (context, type, &memory, (GschedBorrowedMemory){ 0 }, owner, error);
+}
+
+/**
+ * gsched_buffer_new_wrapped: (skip)
+ * @context: a context
+ * @dtype: the type of the elements
+ * @shape: (nullable) (array length=rank): the length of each dimension
+ * @rank: the number of dimensions
+ * @memory: writable memory, aligned for @dtype
+ * @size: its size, which is exactly the buffer's
+ * @release: (nullable): called on the context's thread after the last use; not called on failure
+ * @user_data: data for @release
+ * @error: return location for an error
+ *
+ * Makes a buffer of the caller's own memory. Work that writes the buffer on a GPU ends only when the
+ * result is in @memory. To change @memory yourself, map the buffer for writing.
+ *
+ * A GPU that shares the host's memory uses @memory in place if it starts on a page.
+ *
+ * Returns: (transfer full): the buffer
+ */
+GschedBuffer *
+gsched_buffer_new_wrapped (GschedContext *context,
+                           const char *dtype,
+                           const gint64 *shape,
+                           gsize rank,
+                           gpointer memory,
+                           gsize size,
+                           GDestroyNotify release,
+                           gpointer user_data,
+                           GError **error)
+{
+  g_auto (GschedArrayType) type = { 0 };
+
+  g_return_val_if_fail (GSCHED_IS_CONTEXT (context) && (memory != NULL || size == 0), NULL);
+
+  if (!gsched_array_type_parse (&type, dtype, shape, rank, error) || !gsched_check_bytes (&type, size, error))
+    return NULL;
+  return share (
+      context, &type,
+      &(GschedForeignMemory){ .fd = -1, .is_writable = TRUE, .mapped = size > 0 ? memory : NULL, .size = size },
+      (GschedBorrowedMemory){ .releases_on_main = TRUE, .release = release, .data = user_data }, NULL, error);
+}
+
+/**
+ * gsched_buffer_new_from_dma_buf:
+ * @context: a context
+ * @dtype: the type of the elements
+ * @shape: (nullable) (array length=rank): the length of each dimension
+ * @rank: the number of dimensions
+ * @fd: a dma-buf of linear layout, which stays the caller's: gsched keeps a duplicate
+ * @offset: the byte of the dma-buf at which the buffer starts
+ * @error: return location for an error
+ *
+ * Makes a buffer of a dma-buf, such as a camera's frame. Each piece of work sees the bytes as they are
+ * when it starts, and first waits for the fences on the dma-buf. If @fd is read-only, so is the buffer.
+ *
+ * A dma-buf that the host cannot map is imported into a GPU at once, which opens that GPU.
+ *
+ * Returns: (transfer full): the buffer
+ */
+GschedBuffer *
+gsched_buffer_new_from_dma_buf (
+    GschedContext *context, const char *dtype, const gint64 *shape, gsize rank, int fd, gint64 offset, GError **error)
+{
+  g_auto (GschedArrayType) type = { 0 };
+
+  g_return_val_if_fail (GSCHED_IS_CONTEXT (context), NULL);
+
+  return gsched_array_type_parse (&type, dtype, shape, rank, error)
+             ? share_fd (context, &type, fd, TRUE, offset, NULL, error)
+             : NULL;
+}
+
+/**
+ * gsched_buffer_new_from_memfd:
+ * @context: a context
+ * @dtype: the type of the elements
+ * @shape: (nullable) (array length=rank): the length of each dimension
+ * @rank: the number of dimensions
+ * @fd: a memfd or other shared memory, which stays the caller's: gsched keeps a duplicate
+ * @offset: the byte of the file at which the buffer starts
+ * @error: return location for an error
+ *
+ * Makes a buffer of shared memory. Each piece of work sees the bytes as they are when it starts. If
+ * @fd is read-only or sealed against writing, the buffer is read-only.
+ *
+ * The file must not shrink. Take it from another process only if it has `F_SEAL_SHRINK`.
+ *
+ * Returns: (transfer full): the buffer
+ */
+GschedBuffer *
+gsched_buffer_new_from_memfd (
+    GschedContext *context, const char *dtype, const gint64 *shape, gsize rank, int fd, gint64 offset, GError **error)
+{
+  g_auto (GschedArrayType) type = { 0 };
+
+  g_return_val_if_fail (GSCHED_IS_CONTEXT (context), NULL);
+
+  return gsched_array_type_parse (&type, dtype, shape, rank, error)
+             ? share_fd (context, &type, fd, FALSE, offset, NULL, error)
+             : NULL;
+}
+
+/**
+ * gsched_buffer_new_exportable:
+ * @context: a context
+ * @dtype: the type of the elements
+ * @shape: (nullable) (array length=rank): the length of each dimension
+ * @rank: the number of dimensions
+ * @device: (nullable): the device whose memory is preferred; it is opened
+ * @error: return location for an error
+ *
+ * Makes a buffer in a new dma-buf, for [method@Gsched.Buffer.export_dma_buf]. Its contents are unspecified.
+ *
+ * The memory is @device's if its driver exports dma-bufs. Otherwise it is the host's, from udmabuf or
+ * the system's dma-heap. With none of these the error is %GSCHED_ERROR_UNSUPPORTED.
+ *
+ * Returns: (transfer full): the buffer
+ */
+GschedBuffer *
+gsched_buffer_new_exportable (
+    GschedContext *context, const char *dtype, const gint64 *shape, gsize rank, GschedDevice *device, GError **error)
+{
+  g_auto (GschedArrayType) type = { 0 };
+  GSCHED_AUTO_FD int fd = -1;
+  GschedDeviceState *unit = NULL;
+
+  g_return_val_if_fail (GSCHED_IS_CONTEXT (context) && (device == NULL || GSCHED_IS_DEVICE (device)), NULL);
+
+  if (!gsched_array_type_parse (&type, dtype, shape, rank, error) ||
+      (device != NULL &&
+       (unit = gsched_device_open_state (device, gsched_context_get_engine (context), error)) == NULL))
+    return NULL;
+  if (unit != NULL && unit->adapter != NULL && (unit->adapter->interop & GSCHED_INTEROP_EXPORT_DMA_BUF) &&
+      type.bytes <= unit->adapter->limits.max_allocation)
+    fd = unit->backend->klass->export(unit->backend, MAX (type.bytes, 1), NULL);
+  if (fd >= 0)
+    return share_fd (context, &type, fd, TRUE, 0, unit, error);
+  fd = gsched_dma_buf_allocate (MAX (type.bytes, 1), error);
+  return fd >= 0 ? share_fd (context, &type, fd, TRUE, 0, NULL, error) : NULL;
+}
+
+/**
+ * gsched_buffer_export_dma_buf:
+ * @self: a buffer that is exportable or was made of a dma-buf, or a slice of one
+ * @offset: (out) (optional): the byte of the dma-buf at which the buffer starts
+ * @error: return location for an error
+ *
+ * Gets the dma-buf behind the buffer. It waits for nothing: whoever gets it must not read it before the
+ * work that writes it has ended.
+ *
+ * Returns: a new file descriptor, which the caller must close; or -1
+ */
+int
+gsched_buffer_export_dma_buf (GschedBuffer *self, guint64 *offset, GError **error)
+{
+  g_auto (GschedExtent) extent = { 0 };
+  const GschedReplica *anchor;
+
+  if (!gsched_buffer_get_extent (self, NULL, &extent, error))
+    return -1;
+  anchor = extent.storage->anchor;
+  if (anchor == NULL || !anchor->share->memory.is_dma_buf)
+    {
+      g_set_error_literal (error, GSCHED_ERROR, GSCHED_ERROR_UNSUPPORTED,
+                           "The buffer is not in a dma-buf; make it with gsched_buffer_new_exportable()");
+      return -1;
+    }
+  if (offset != NULL)
+    *offset = anchor->offset + extent.offset;
+  return gsched_duplicate_fd (anchor->share->memory.fd, error);
+}
+
+/**
+ * gsched_buffer_get_import_path:
+ * @self: a buffer
+ * @device: a device of its context; it is opened
+ * @path: (out): the way
+ * @error: return location for an error
+ *
+ * Gets the way by which @device reaches a buffer of shared memory. If the device has not used the
+ * buffer yet, this imports it.
+ *
+ * Returns: whether it succeeded
+ */
+gboolean
+gsched_buffer_get_import_path (GschedBuffer *self, GschedDevice *device, GschedImportPath *path, GError **error)
+{
+  g_auto (GschedExtent) extent = { 0 };
+  GschedDeviceState *unit;
+
+  g_return_val_if_fail (GSCHED_IS_DEVICE (device) && path != NULL, FALSE);
+
+  if (!gsched_buffer_get_extent (self, NULL, &extent, error) ||
+      (unit = gsched_device_open_state (device, extent.storage->engine, error)) == NULL)
+    return FALSE;
+
+  *path = extent.storage->anchor != NULL ? gsched_shared_memory_reach (extent.storage->anchor, unit)
+                                         : GSCHED_IMPORT_PATH_NONE;
+  return TRUE;
+}

@@ -1,0 +1,217 @@
+/* Compiles graphs into plans, on the caller's thread or on a helper.
+ *
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ */
+
+#include "api/gsched-buffer-private.h"
+#include "api/gsched-context-private.h"
+#include "api/gsched-machine-private.h"
+#include "api/gsched-plan-private.h"
+#include "report/gsched-dump.h"
+
+static gboolean
+check_same (const GschedNamedValue *fixed, const GschedValue *given, GError **error)
+{
+  gboolean is_same = given->len == fixed->value.len;
+
+  for (guint32 i = 0; is_same && i < given->len; i++)
+    is_same = memcmp (&given->data[i].number.u, &fixed->value.data[i].number.u, sizeof (guint64)) == 0;
+  return is_same ||
+         gsched_fail (error, INVALID,
+                      "“%s” decides a shape, and was fixed when the model was loaded; load it again for another value",
+                      fixed->name);
+}
+
+/* The options that a model was loaded with may be given again. Takes what the model has used out of them. */
+static gboolean
+drop_fixed (const GschedGraph *graph, GschedPlanOptions *options, GCancellable *cancellable, GError **error)
+{
+  GSCHED_EACH (fixed, &graph->fixed)
+    {
+      const GschedNumber *dimension = g_hash_table_lookup (options->dimensions, fixed->name);
+      GschedBuffer *input = gsched_named_buffers_find (&options->inputs, fixed->name);
+      g_auto (GschedValue) given = { 0 };
+
+      if (dimension != NULL && !check_same (fixed, &GSCHED_VALUE_OF (*dimension), error))
+        return FALSE;
+      g_hash_table_remove (options->dimensions, fixed->name);
+      if (input != NULL &&
+          !(gsched_buffer_read_value (input, &given, cancellable, error) && check_same (fixed, &given, error)))
+        return FALSE;
+    }
+  return TRUE;
+}
+
+static gboolean
+take_samples (GschedContext *self,
+              const GschedGraph *graph,
+              const GschedPlanOptions *options,
+              GschedCompileRequest *request,
+              GError **error)
+{
+  GSCHED_EACH (input, &options->inputs)
+    {
+      g_auto (GschedExtent) extent = { 0 };
+
+      if (gsched_named_values_find (&graph->fixed, input->name) != NULL)
+        continue;
+      if (!gsched_buffer_get_extent (input->buffer, self, &extent, error))
+        return gsched_blame_tensor (error, input->name);
+      gsched_vector_push (&request->samples,
+                          (GschedSample){ input->name, &input->buffer->type,
+                                          options->machine == NULL ? gsched_storage_get_residence (extent.storage)
+                                                                   : GSCHED_BIT (GSCHED_HOST) });
+    }
+  return TRUE;
+}
+
+/* It may change @options. */
+static GschedPlan *
+compile (GschedContext *self, GschedGraph *graph, GschedPlanOptions *options, GCancellable *cancellable, GError **error)
+{
+  GschedCompileRequest request = { options->dimensions, &options->params, .effort = options->effort,
+                                   .model =
+                                       options->machine != NULL ? gsched_machine_get_model (options->machine) : NULL };
+  GschedEngine *engine = gsched_context_get_engine (self);
+  GschedCompilation *compilation = NULL;
+  g_autoptr (GschedPlan) plan = NULL;
+  g_autofree char *dump_stem = gsched_dump_graph (graph);
+
+  if (gsched_engine_check_process (engine, error) && drop_fixed (graph, options, cancellable, error) &&
+      take_samples (self, graph, options, &request, error))
+    compilation = gsched_compilation_resolve (engine, graph, &request, error);
+  gsched_vector_clear (&request.samples);
+  if (compilation == NULL)
+    return NULL;
+
+  plan = gsched_plan_new_take (self, compilation);
+  GSCHED_EACH (input, &options->inputs)
+    if (gsched_named_values_find (&graph->fixed, input->name) == NULL &&
+        !gsched_plan_bind (plan, input->name, input->buffer, error))
+      return NULL;
+  if (!gsched_compilation_finish (compilation, cancellable, error))
+    return NULL;
+  if (dump_stem != NULL)
+    gsched_dump_plan (compilation, dump_stem);
+  plan->dump_stem = g_steal_pointer (&dump_stem);
+  return g_steal_pointer (&plan);
+}
+
+/**
+ * gsched_context_compile:
+ * @self: a context
+ * @graph: what to compute
+ * @options: (nullable): dimensions, inputs and parameters
+ * @cancellable: (nullable): ends the work between its stages
+ * @error: return location for an error
+ *
+ * Plans a graph, opens the devices that it uses and makes its pipelines. The first use of a GPU can
+ * take half a second, so a program with a window should use [method@Gsched.Context.compile_async].
+ *
+ * Later changes to the graph do not reach the plan.
+ *
+ * Returns: (transfer full): the plan
+ */
+GschedPlan *
+gsched_context_compile (
+    GschedContext *self, GschedGraph *graph, GschedPlanOptions *options, GCancellable *cancellable, GError **error)
+{
+  g_autoptr (GschedPlanOptions) own = NULL;
+
+  g_return_val_if_fail (GSCHED_IS_CONTEXT (self) && GSCHED_IS_GRAPH (graph) &&
+                            (options == NULL || GSCHED_IS_PLAN_OPTIONS (options)),
+                        NULL);
+
+  own = gsched_plan_options_copy (options);
+  return compile (self, graph, own, cancellable, error);
+}
+
+typedef struct
+{
+  GTask *task;
+  GschedGraph *graph;
+  GschedPlanOptions *options;
+} Snapshot;
+
+static void
+compile_in_thread (GTask *work, gpointer self, gpointer data, GCancellable *cancellable)
+{
+  const Snapshot *snapshot = data;
+  GError *error = NULL;
+  GschedPlan *plan = compile (self, snapshot->graph, snapshot->options, cancellable, &error);
+
+  if (plan != NULL)
+    g_task_return_pointer (work, plan, g_object_unref);
+  else
+    g_task_return_error (work, error);
+}
+
+/* The snapshot holds the caller's closures, so it is dropped here and not on the helper. */
+static void
+on_compiled (GObject *self, GAsyncResult *work, gpointer data)
+{
+  g_autofree Snapshot *snapshot = data;
+  g_autoptr (GTask) task = snapshot->task;
+  GError *error = NULL;
+  GschedPlan *plan = g_task_propagate_pointer (G_TASK (work), &error);
+
+  g_object_unref (snapshot->graph);
+  g_object_unref (snapshot->options);
+  if (plan != NULL)
+    g_task_return_pointer (task, plan, g_object_unref);
+  else
+    g_task_return_error (task, error);
+}
+
+/**
+ * gsched_context_compile_async:
+ * @self: a context
+ * @graph: what to compute
+ * @options: (nullable): dimensions, inputs and parameters
+ * @cancellable: (nullable): ends the work between its stages
+ * @callback: (scope async): called when the plan is ready
+ * @user_data: data for @callback
+ *
+ * Does [method@Gsched.Context.compile] on a helper thread. The graph and the options may be changed
+ * or dropped as soon as this returns.
+ */
+void
+gsched_context_compile_async (GschedContext *self,
+                              GschedGraph *graph,
+                              GschedPlanOptions *options,
+                              GCancellable *cancellable,
+                              GAsyncReadyCallback callback,
+                              gpointer user_data)
+{
+  g_autoptr (GTask) work = NULL;
+  Snapshot *snapshot;
+
+  g_return_if_fail (GSCHED_IS_CONTEXT (self) && GSCHED_IS_GRAPH (graph) &&
+                    (options == NULL || GSCHED_IS_PLAN_OPTIONS (options)));
+
+  snapshot = g_new (Snapshot, 1);
+  *snapshot = (Snapshot){ g_task_new (self, cancellable, callback, user_data), gsched_graph_copy (graph),
+                          gsched_plan_options_copy (options) };
+  g_task_set_source_tag (snapshot->task, gsched_context_compile_async);
+  work = g_task_new (self, cancellable, on_compiled, snapshot);
+  g_task_set_task_data (work, snapshot, NULL);
+  g_task_run_in_thread (work, compile_in_thread);
+}
+
+/**
+ * gsched_context_compile_finish:
+ * @self: a context
+ * @result: what the callback was given
+ * @error: return location for an error
+ *
+ * Ends [method@Gsched.Context.compile_async].
+ *
+ * Returns: (transfer full): the plan
+ */
+GschedPlan *
+gsched_context_compile_finish (GschedContext *self, GAsyncResult *result, GError **error)
+{
+  g_return_val_if_fail (g_task_is_valid (result, self), NULL);
+
+  return g_task_propagate_pointer (G_TASK (result), error);
+}

@@ -1,0 +1,116 @@
+/* Opens and measures devices.
+ *
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ */
+
+#include "api/gsched-device-private.h"
+
+GschedDeviceState *
+gsched_device_open_state (GschedDevice *self, GschedEngine *engine, GError **error)
+{
+  if (self->unit == NULL || self->unit->engine != engine)
+    return gsched_fail_null (error, INVALID, "The device belongs to another context");
+  return gsched_device_state_open (self->unit, error) ? self->unit : NULL;
+}
+
+static gboolean
+prepare (GschedDevice *self, gboolean calibrates, GCancellable *cancellable, GError **error)
+{
+  g_autoptr (GObject) context = g_weak_ref_get (&self->context);
+
+  if (context == NULL)
+    return gsched_fail (error, RELEASED, "The device has no context");
+  return !g_cancellable_set_error_if_cancelled (cancellable, error) && gsched_device_state_open (self->unit, error) &&
+         (!calibrates || gsched_device_state_calibrate (self->unit, TRUE, error));
+}
+
+/**
+ * gsched_device_open:
+ * @self: a device
+ * @cancellable: (nullable): a cancellable
+ * @error: return location for an error
+ *
+ * Opens the device ahead of its first use. A GPU can take half a second.
+ *
+ * Returns: whether the device can be used
+ */
+gboolean
+gsched_device_open (GschedDevice *self, GCancellable *cancellable, GError **error)
+{
+  g_return_val_if_fail (GSCHED_IS_DEVICE (self), FALSE);
+
+  return prepare (self, FALSE, cancellable, error);
+}
+
+static void
+open_in_thread (GTask *task, gpointer self, gpointer data, GCancellable *cancellable)
+{
+  GError *error = NULL;
+
+  if (gsched_device_open (self, cancellable, &error))
+    g_task_return_boolean (task, TRUE);
+  else
+    g_task_return_error (task, error);
+}
+
+/**
+ * gsched_device_open_async:
+ * @self: a device
+ * @cancellable: (nullable): a cancellable
+ * @callback: (scope async): called when the device is open
+ * @user_data: data for @callback
+ *
+ * As [method@Gsched.Device.open], without blocking.
+ */
+void
+gsched_device_open_async (GschedDevice *self,
+                          GCancellable *cancellable,
+                          GAsyncReadyCallback callback,
+                          gpointer user_data)
+{
+  g_autoptr (GTask) task = NULL;
+
+  g_return_if_fail (GSCHED_IS_DEVICE (self));
+
+  task = g_task_new (self, cancellable, callback, user_data);
+  g_task_set_source_tag (task, gsched_device_open_async);
+  g_task_set_return_on_cancel (task, TRUE);
+  g_task_run_in_thread (task, open_in_thread);
+}
+
+/**
+ * gsched_device_open_finish:
+ * @self: a device
+ * @result: the result that the callback got
+ * @error: return location for an error
+ *
+ * Finishes [method@Gsched.Device.open_async].
+ *
+ * Returns: whether the device can be used
+ */
+gboolean
+gsched_device_open_finish (GschedDevice *self, GAsyncResult *result, GError **error)
+{
+  g_return_val_if_fail (g_task_is_valid (result, self), FALSE);
+
+  return g_task_propagate_boolean (G_TASK (result), error);
+}
+
+/**
+ * gsched_device_calibrate:
+ * @self: a device
+ * @cancellable: (nullable): a cancellable
+ * @error: return location for an error
+ *
+ * Measures the device's speed anew, and keeps it in the user's cache folder. It blocks for some tens
+ * of milliseconds. Compiling does this by itself, once, when a kernel could run on several devices.
+ *
+ * Returns: whether the speed was measured
+ */
+gboolean
+gsched_device_calibrate (GschedDevice *self, GCancellable *cancellable, GError **error)
+{
+  g_return_val_if_fail (GSCHED_IS_DEVICE (self), FALSE);
+
+  return prepare (self, TRUE, cancellable, error);
+}

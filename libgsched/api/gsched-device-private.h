@@ -1,0 +1,24 @@
+/* What other classes need of a device.
+ *
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ */
+
+#pragma once
+
+#include "api/gsched-device.h"
+#include "run/gsched-engine.h"
+
+struct _GschedDevice
+{
+  GObject parent_instance;
+  GWeakRef context;
+  GschedDeviceState *unit; /* NULL if g_object_new() made the device */
+  char *name;
+  GschedDrmDevice *drm_device;
+  GschedMemoryPool *pool;
+  GschedMemoryPool *staging_pool;
+};
+
+GschedDevice *gsched_device_new (GschedContext *context, GschedDeviceState *unit);
+/* Opens the device, which must be one of @engine's. */
+GschedDeviceState *gsched_device_open_state (GschedDevice *self, GschedEngine *engine, GError **error);

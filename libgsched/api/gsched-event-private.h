@@ -1,0 +1,46 @@
+/* What other classes need of an event.
+ *
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ */
+
+#pragma once
+
+#include "api/gsched-event.h"
+#include "run/job/gsched-job.h"
+
+struct _GschedEvent
+{
+  GObject parent_instance;
+};
+
+struct _GschedEventClass
+{
+  GObjectClass parent_class;
+};
+
+/* For a subclass. */
+typedef struct
+{
+  void (*update) (GschedEvent *self); /* runs on the main context at each notice, before ::completed */
+  gboolean (*has_listeners) (GschedEvent *self);
+} GschedEventHooks;
+
+/* Takes over the reference to @job, which has no notice yet. Gives NULL for a NULL @job. */
+GschedEvent *gsched_event_new_take (GschedContext *context, GschedJob *job);
+
+/* The two halves of that, for work that needs the notice from the start. The second takes over @job and @notice. */
+GschedNotice *gsched_event_new_notice (GschedContext *context);
+void gsched_event_setup (
+    GschedEvent *self, GschedContext *context, GschedJob *job, GschedNotice *notice, const GschedEventHooks *hooks);
+
+/* The job of an event of @context. @self may be NULL, or any object. A NULL @context stands for any. */
+GschedJob *gsched_event_find_job (GschedEvent *self, GschedContext *context, GError **error);
+
+/* Calls @on_success in the task's context once @job has succeeded; else returns the error or the cancellation. */
+void gsched_task_await (GTask *task, GschedJob *job, void (*on_success) (GTask *task));
+
+static inline void
+gsched_task_return_true (GTask *task)
+{
+  g_task_return_boolean (task, TRUE);
+}

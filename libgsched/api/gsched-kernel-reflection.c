@@ -1,0 +1,206 @@
+/* Tells what reflection found in a kernel.
+ *
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ */
+
+#include "api/gsched-kernel-private.h"
+
+/* A kernel that g_object_new() made has nothing. */
+static const GschedKernelDef *
+peek_code (GschedKernel *self)
+{
+  static const GschedBindings no_bindings;
+  static const GschedLayout no_layout;
+  const GschedKernelDef *code = gsched_kernel_get_code (self, NULL);
+  static const GschedKernelDef nothing = {
+    .name = (char *) "", .bindings = &no_bindings, .params = &no_layout, .constants = &no_layout
+  };
+
+  g_return_val_if_fail (GSCHED_IS_KERNEL (self), &nothing);
+
+  return code != NULL ? code : &nothing;
+}
+
+/**
+ * gsched_kernel_get_name:
+ * @self: a kernel
+ *
+ * Gets [property@Gsched.Kernel:name].
+ *
+ * Returns: the name
+ */
+const char *
+gsched_kernel_get_name (GschedKernel *self)
+{
+  return peek_code (self)->name;
+}
+
+/**
+ * gsched_kernel_get_n_args:
+ * @self: a kernel
+ *
+ * Counts the arguments.
+ *
+ * Returns: their number
+ */
+guint
+gsched_kernel_get_n_args (GschedKernel *self)
+{
+  return peek_code (self)->bindings->len;
+}
+
+/**
+ * gsched_kernel_get_arg_name:
+ * @self: a kernel
+ * @index: which argument
+ *
+ * Gets an argument's name.
+ *
+ * Returns: (nullable): the name, or %NULL past the last argument
+ */
+const char *
+gsched_kernel_get_arg_name (GschedKernel *self, guint index)
+{
+  return index < gsched_kernel_get_n_args (self) ? peek_code (self)->bindings->data[index].name : NULL;
+}
+
+/**
+ * gsched_kernel_get_arg_access:
+ * @self: a kernel
+ * @index: which argument
+ *
+ * Tells what the kernel does to an argument.
+ *
+ * Returns: the access; none past the last argument
+ */
+GschedAccess
+gsched_kernel_get_arg_access (GschedKernel *self, guint index)
+{
+  return index < gsched_kernel_get_n_args (self) ? peek_code (self)->bindings->data[index].access : GSCHED_ACCESS_NONE;
+}
+
+/**
+ * gsched_kernel_get_arg_binding:
+ * @self: a kernel
+ * @index: which argument
+ * @set: (out): its descriptor set
+ * @binding: (out): its binding
+ *
+ * Tells where the shader declares an argument.
+ *
+ * Returns: whether the kernel has a shader, and that argument
+ */
+gboolean
+gsched_kernel_get_arg_binding (GschedKernel *self, guint index, guint *set, guint *binding)
+{
+  const GschedBinding *found = index < gsched_kernel_get_n_args (self) && peek_code (self)->shader != NULL
+                                   ? &peek_code (self)->bindings->data[index]
+                                   : NULL;
+
+  g_return_val_if_fail (set != NULL && binding != NULL, FALSE);
+
+  *set = found != NULL ? found->set : 0;
+  *binding = found != NULL ? found->binding : 0;
+  return found != NULL;
+}
+
+/**
+ * gsched_kernel_get_arg_kind:
+ * @self: a kernel
+ * @index: which argument
+ *
+ * Tells what an argument is bound as.
+ *
+ * Returns: its kind
+ */
+GschedArgKind
+gsched_kernel_get_arg_kind (GschedKernel *self, guint index)
+{
+  if (index >= gsched_kernel_get_n_args (self))
+    return GSCHED_ARG_KIND_NONE;
+  return peek_code (self)->bindings->data[index].uniform ? GSCHED_ARG_KIND_UNIFORM : GSCHED_ARG_KIND_STORAGE;
+}
+
+static char **
+list_names (const GschedLayout *layout)
+{
+  char **names = g_new0 (char *, layout->fields.len + 1);
+
+  for (guint32 i = 0; i < layout->fields.len; i++)
+    names[i] = g_strdup (layout->fields.data[i].name);
+  return names;
+}
+
+/**
+ * gsched_kernel_list_params:
+ * @self: a kernel
+ *
+ * Lists the parameters. Members of structures are named as in GLSL, such as `lights[1].colour`.
+ *
+ * Returns: (transfer full): their names
+ */
+char **
+gsched_kernel_list_params (GschedKernel *self)
+{
+  return list_names (peek_code (self)->params);
+}
+
+/**
+ * gsched_kernel_list_constants:
+ * @self: a kernel
+ *
+ * Lists the specialization constants. Those of the workgroup size are `local_size_x` and so on.
+ *
+ * Returns: (transfer full): their names
+ */
+char **
+gsched_kernel_list_constants (GschedKernel *self)
+{
+  return list_names (peek_code (self)->constants);
+}
+
+/**
+ * gsched_kernel_describe_value:
+ * @self: a kernel
+ * @name: a parameter or a constant
+ * @error: return location for an error
+ *
+ * Tells what a parameter or a constant takes.
+ *
+ * Returns: (transfer full): its dtype, with the number of components if there are several: `f32` or `f32[4]`
+ */
+char *
+gsched_kernel_describe_value (GschedKernel *self, const char *name, GError **error)
+{
+  const GschedField *field;
+
+  g_return_val_if_fail (name != NULL, NULL);
+
+  field = gsched_layout_find (peek_code (self)->params, name, "parameter", NULL);
+  if (field == NULL)
+    field = gsched_layout_find (peek_code (self)->constants, name, "parameter or constant", error);
+  if (field == NULL)
+    return NULL;
+  return field->offsets.len == 1 ? g_strdup (field->dtype->name)
+                                 : g_strdup_printf ("%s[%u]", field->dtype->name, field->offsets.len);
+}
+
+/**
+ * gsched_kernel_get_workgroup_size:
+ * @self: a kernel
+ * @axis: 0, 1 or 2 for x, y or z
+ *
+ * Gets the shader's workgroup size, with its constants at their defaults.
+ *
+ * Returns: the invocations along @axis, or 0 if there is no shader
+ */
+guint
+gsched_kernel_get_workgroup_size (GschedKernel *self, guint axis)
+{
+  const GschedShader *shader = peek_code (self)->shader;
+  GschedFootprint footprint;
+
+  return shader != NULL && axis < 3 && gsched_shader_measure (shader, shader->default_constants, &footprint, NULL)
+             ? footprint.workgroup[axis]
+             : 0;
+}

@@ -1,0 +1,206 @@
+/* Collects what a graph is compiled for.
+ *
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ */
+
+#include "api/gsched-buffer-private.h"
+#include "api/gsched-machine.h"
+#include "api/gsched-options-private.h"
+
+/**
+ * GschedPlanOptions:
+ *
+ * The dimensions, inputs and parameters that [method@Gsched.Context.compile] makes a plan for.
+ *
+ * Compiling copies what it needs, so the options can be changed and used again.
+ */
+
+G_DEFINE_FINAL_TYPE (GschedPlanOptions, gsched_plan_options, G_TYPE_OBJECT)
+
+gboolean
+gsched_named_buffers_set (GschedNamedBuffers *buffers, const char *name, GschedBuffer *buffer, GError **error)
+{
+  g_auto (GschedExtent) extent = { 0 };
+
+  if (!gsched_check_name (name, "tensor", error) || !gsched_buffer_get_extent (buffer, NULL, &extent, error))
+    return FALSE;
+
+  GSCHED_EACH (item, buffers)
+    if (g_str_equal (item->name, name))
+      {
+        g_set_object (&item->buffer, buffer);
+        return TRUE;
+      }
+  gsched_vector_push (buffers, (GschedNamedBuffer){ g_strdup (name), g_object_ref (buffer) });
+  return TRUE;
+}
+
+GschedBuffer *
+gsched_named_buffers_find (const GschedNamedBuffers *buffers, const char *name)
+{
+  GSCHED_EACH (item, buffers)
+    if (g_str_equal (item->name, name))
+      return item->buffer;
+  return NULL;
+}
+
+void
+gsched_named_buffers_clear (GschedNamedBuffers *buffers)
+{
+  GSCHED_EACH (item, buffers)
+    {
+      g_free (item->name);
+      g_object_unref (item->buffer);
+    }
+  gsched_vector_clear (buffers);
+}
+
+static void
+gsched_plan_options_finalize (GObject *object)
+{
+  GschedPlanOptions *self = GSCHED_PLAN_OPTIONS (object);
+
+  g_hash_table_unref (self->dimensions);
+  gsched_named_buffers_clear (&self->inputs);
+  gsched_named_values_clear (&self->params);
+  g_clear_object (&self->machine);
+  G_OBJECT_CLASS (gsched_plan_options_parent_class)->finalize (object);
+}
+
+static void
+gsched_plan_options_class_init (GschedPlanOptionsClass *klass)
+{
+  G_OBJECT_CLASS (klass)->finalize = gsched_plan_options_finalize;
+}
+
+static void
+gsched_plan_options_init (GschedPlanOptions *self)
+{
+  self->dimensions = gsched_numbers_new ();
+}
+
+/**
+ * gsched_plan_options_new:
+ *
+ * Makes options with nothing set.
+ *
+ * Returns: (transfer full): the options
+ */
+GschedPlanOptions *
+gsched_plan_options_new (void)
+{
+  return g_object_new (GSCHED_TYPE_PLAN_OPTIONS, NULL);
+}
+
+/**
+ * gsched_plan_options_set_dim:
+ * @self: options
+ * @name: a name that the graph's expressions use
+ * @value: its value
+ * @error: return location for an error
+ *
+ * Gives a named dimension its value.
+ *
+ * Returns: whether the name is a word and the value is not negative
+ */
+gboolean
+gsched_plan_options_set_dim (GschedPlanOptions *self, const char *name, gint64 value, GError **error)
+{
+  g_return_val_if_fail (GSCHED_IS_PLAN_OPTIONS (self), FALSE);
+
+  if (!gsched_check_name (name, "dimension", error))
+    return FALSE;
+  if (!gsched_expression_is_name (name))
+    return gsched_fail (error, INVALID, "“%s” cannot be the name of a dimension", name);
+  if (value < 0)
+    return gsched_fail (error, INVALID, "The dimension “%s” cannot be %" G_GINT64_FORMAT, name, value);
+
+  gsched_numbers_set (self->dimensions, name, gsched_number_from_int (value));
+  return TRUE;
+}
+
+/**
+ * gsched_plan_options_set_input:
+ * @self: options
+ * @name: an input of the graph
+ * @buffer: a buffer for it
+ * @error: return location for an error
+ *
+ * Binds an input before compiling. Its named dimensions take their values from the buffer, and the
+ * planner counts on the devices that the buffer is on now.
+ *
+ * Returns: whether the buffer can be used
+ */
+gboolean
+gsched_plan_options_set_input (GschedPlanOptions *self, const char *name, GschedBuffer *buffer, GError **error)
+{
+  g_return_val_if_fail (GSCHED_IS_PLAN_OPTIONS (self), FALSE);
+
+  return gsched_named_buffers_set (&self->inputs, name, buffer, error);
+}
+
+/**
+ * gsched_plan_options_set_param:
+ * @self: options
+ * @name: as for [method@Gsched.Plan.set_param]
+ * @value: the value
+ * @error: return location for an error
+ *
+ * Sets a parameter before compiling. This is the only way to set one that a shape or a specialization
+ * constant depends on.
+ *
+ * Returns: whether the value is well formed
+ */
+gboolean
+gsched_plan_options_set_param (GschedPlanOptions *self, const char *name, const GValue *value, GError **error)
+{
+  g_return_val_if_fail (GSCHED_IS_PLAN_OPTIONS (self), FALSE);
+
+  return gsched_named_values_set_gvalue (&self->params, name, value, error);
+}
+
+/**
+ * gsched_plan_options_set_effort:
+ * @self: options
+ * @effort: the effort
+ *
+ * Sets how long the planner searches.
+ */
+void
+gsched_plan_options_set_effort (GschedPlanOptions *self, GschedEffort effort)
+{
+  g_return_if_fail (GSCHED_IS_PLAN_OPTIONS (self) && (guint) effort <= GSCHED_EFFORT_MAX);
+
+  self->effort = effort;
+}
+
+/**
+ * gsched_plan_options_set_machine:
+ * @self: options
+ * @machine: (nullable): a description, or %NULL for the context's own devices
+ *
+ * Plans for a described machine, without touching a driver. Such a plan can be inspected, and not run.
+ */
+void
+gsched_plan_options_set_machine (GschedPlanOptions *self, GschedMachine *machine)
+{
+  g_return_if_fail (GSCHED_IS_PLAN_OPTIONS (self) && (machine == NULL || GSCHED_IS_MACHINE (machine)));
+
+  g_set_object (&self->machine, machine);
+}
+
+GschedPlanOptions *
+gsched_plan_options_copy (const GschedPlanOptions *self)
+{
+  GschedPlanOptions *copy = gsched_plan_options_new ();
+
+  if (self == NULL)
+    return copy;
+  gsched_numbers_merge (copy->dimensions, self->dimensions);
+  GSCHED_EACH (input, &self->inputs)
+    gsched_vector_push (&copy->inputs, (GschedNamedBuffer){ g_strdup (input->name), g_object_ref (input->buffer) });
+  gsched_named_values_copy (&copy->params, &self->params);
+  copy->effort = self->effort;
+  g_set_object (&copy->machine, self->machine);
+  return copy;
+}

@@ -1,0 +1,322 @@
+/* A run: the public face of an execution.
+ *
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ */
+
+#include "api/gsched-run-private.h"
+
+#include "api/gsched-buffer.h"
+#include "api/gsched-event-private.h"
+#include "report/gsched-trace.h"
+
+/**
+ * GschedRun:
+ *
+ * One submission of a [class@Gsched.Plan]: an event with outputs and progress.
+ *
+ * Dropping a run does not cancel it. No later run overwrites an output that belongs to this one.
+ */
+struct _GschedRun
+{
+  GschedEvent parent_instance;
+  GschedExecution *execution; /* NULL if g_object_new() made the run */
+  GHashTable *outputs;        /* name → GschedBuffer; the execution's program owns the names */
+  double told_fraction;       /* for the context's thread */
+
+  GschedLock lock;   /* guards @steps */
+  GHashTable *steps; /* a node's name → its GschedTiming */
+};
+
+struct _GschedRunClass
+{
+  GschedEventClass parent_class;
+};
+
+enum
+{
+  PROP_FRACTION = 1
+};
+
+static GParamSpec *fraction_property;
+static guint progress_signal;
+
+G_DEFINE_FINAL_TYPE (GschedRun, gsched_run, GSCHED_TYPE_EVENT)
+
+static void
+gsched_run_finalize (GObject *object)
+{
+  GschedRun *self = GSCHED_RUN (object);
+
+  g_hash_table_unref (self->outputs);
+  g_clear_pointer (&self->steps, g_hash_table_unref);
+  g_clear_pointer (&self->execution, gsched_execution_unref);
+  G_OBJECT_CLASS (gsched_run_parent_class)->finalize (object);
+}
+
+static void
+gsched_run_get_property (GObject *object, guint id, GValue *value, GParamSpec *pspec)
+{
+  if (id == PROP_FRACTION)
+    g_value_set_double (value, gsched_run_get_fraction (GSCHED_RUN (object)));
+  else
+    G_OBJECT_WARN_INVALID_PROPERTY_ID (object, id, pspec);
+}
+
+static void
+gsched_run_class_init (GschedRunClass *klass)
+{
+  GObjectClass *object_class = G_OBJECT_CLASS (klass);
+
+  object_class->finalize = gsched_run_finalize;
+  object_class->get_property = gsched_run_get_property;
+
+  /**
+   * GschedRun:fraction:
+   *
+   * The share of the run's steps that have ended, from 0 to 1.
+   */
+  fraction_property = g_param_spec_double ("fraction", NULL, NULL, 0, 1, 0, G_PARAM_READABLE | G_PARAM_STATIC_STRINGS);
+  g_object_class_install_property (object_class, PROP_FRACTION, fraction_property);
+
+  /**
+   * GschedRun::progress:
+   * @self: the run
+   * @fraction: the share of its steps that have ended
+   *
+   * Emitted on the context's thread when more of the run has ended, and with 1 before it completes
+   * well. A busy main loop sees only the latest value.
+   */
+  progress_signal = g_signal_new ("progress", G_TYPE_FROM_CLASS (klass), G_SIGNAL_RUN_LAST, 0, NULL, NULL, NULL,
+                                  G_TYPE_NONE, 1, G_TYPE_DOUBLE);
+}
+
+static void
+gsched_run_init (GschedRun *self)
+{
+  self->outputs = g_hash_table_new_full (g_str_hash, g_str_equal, NULL, g_object_unref);
+}
+
+static void
+tell_progress (GschedEvent *event)
+{
+  GschedRun *self = GSCHED_RUN (event);
+  double fraction = gsched_run_get_fraction (self);
+
+  if (fraction <= self->told_fraction)
+    return;
+  self->told_fraction = fraction;
+  g_object_notify_by_pspec (G_OBJECT (self), fraction_property);
+  g_signal_emit (self, progress_signal, 0, fraction);
+}
+
+static gboolean
+has_listeners (GschedEvent *event)
+{
+  return g_signal_has_handler_pending (event, progress_signal, 0, TRUE);
+}
+
+GschedRun *
+gsched_run_start (GschedPlan *plan, GschedRunRequest *start, GschedBuffer *const *buffers, GError **error)
+{
+  static const GschedEventHooks hooks = { tell_progress, has_listeners };
+  const GschedProgram *program = plan->compilation->program;
+  GschedExecution *execution;
+  GschedRun *self;
+
+  start->notice = gsched_event_new_notice (plan->context);
+  execution = gsched_execution_start (plan->compilation->executable, start, error);
+  if (execution == NULL)
+    {
+      gsched_notice_close (start->notice);
+      return NULL;
+    }
+
+  /* The device works while the object is made. */
+  self = g_object_new (GSCHED_TYPE_RUN, NULL);
+  self->execution = execution;
+
+  for (guint32 index = 0; index < program->ports.len; index++)
+    {
+      const GschedPort *port = &program->ports.data[index];
+
+      if (program->problem.roots.data[port->root].role == GSCHED_ROLE_OUTPUT)
+        g_hash_table_insert (self->outputs, (char *) port->name, g_object_ref (buffers[index]));
+    }
+  gsched_event_setup (GSCHED_EVENT (self), plan->context, gsched_job_ref (execution->result), start->notice, &hooks);
+  return self;
+}
+
+/**
+ * gsched_run_get_output:
+ * @self: a run
+ * @name: an output of the graph
+ * @error: return location for an error
+ *
+ * Gets the buffer that was bound to an output, or else the run's own.
+ *
+ * It can be used at once: reading it, or binding it to another plan, waits for this run.
+ *
+ * Returns: (transfer none): the buffer
+ */
+GschedBuffer *
+gsched_run_get_output (GschedRun *self, const char *name, GError **error)
+{
+  GschedBuffer *buffer;
+
+  g_return_val_if_fail (GSCHED_IS_RUN (self) && name != NULL, NULL);
+
+  buffer = g_hash_table_lookup (self->outputs, name);
+  if (buffer == NULL)
+    (void) gsched_fail_near_key (error, name, self->outputs, "The graph has no output “%s”", name);
+  return buffer;
+}
+
+/**
+ * gsched_run_get_fraction:
+ * @self: a run
+ *
+ * Tells how far the run has come.
+ *
+ * Returns: the share of its steps that have ended, from 0 to 1
+ */
+double
+gsched_run_get_fraction (GschedRun *self)
+{
+  guint32 n_steps;
+
+  g_return_val_if_fail (GSCHED_IS_RUN (self), 0);
+
+  if (self->execution == NULL)
+    return 0;
+  if (gsched_event_get_state (GSCHED_EVENT (self)) == GSCHED_EVENT_STATE_SUCCEEDED)
+    return 1;
+  n_steps = self->execution->frame.executable->schedule->steps.len;
+  return n_steps > 0 ? (double) MIN (self->execution->n_ended_steps, n_steps - 1) / n_steps : 0;
+}
+
+/**
+ * gsched_run_cancel:
+ * @self: a run
+ *
+ * Ends the run soon with `G_IO_ERROR_CANCELLED`, unless it is about to end anyway.
+ *
+ * Work that a GPU has been given runs to its end, which takes about 100 ms. If the run has started,
+ * reading what it was still to write gives the error.
+ */
+void
+gsched_run_cancel (GschedRun *self)
+{
+  g_return_if_fail (GSCHED_IS_RUN (self));
+
+  if (self->execution != NULL)
+    gsched_execution_cancel (self->execution, FALSE);
+}
+
+/**
+ * gsched_run_withdraw:
+ * @self: a run
+ *
+ * Cancels the run only if none of it has started. The buffers that were bound to it then stay as they
+ * were.
+ *
+ * Returns: whether it was cancelled
+ */
+gboolean
+gsched_run_withdraw (GschedRun *self)
+{
+  g_return_val_if_fail (GSCHED_IS_RUN (self), FALSE);
+
+  return self->execution != NULL && gsched_execution_cancel (self->execution, TRUE);
+}
+
+static gboolean
+check_profiled (GschedRun *self, GError **error)
+{
+  return (gsched_event_get_state (GSCHED_EVENT (self)) == GSCHED_EVENT_STATE_SUCCEEDED &&
+          self->execution->timings != NULL) ||
+         gsched_fail (error, INVALID, "Only a profiled run that has succeeded has times");
+}
+
+/* An operator lasts from the start of its first node to the end of its last. */
+static void
+note_timing (GHashTable *steps, const char *name, GschedTiming timing)
+{
+  const GschedTiming *earlier = g_hash_table_lookup (steps, name);
+
+  if (earlier != NULL)
+    timing = (GschedTiming){ MIN (earlier->start_us, timing.start_us), MAX (earlier->end_us, timing.end_us) };
+  g_hash_table_insert (steps, (char *) name, g_memdup2 (&timing, sizeof timing));
+}
+
+static const GschedTiming *
+find_timing (GschedRun *self, const char *node)
+{
+  const GschedExecutable *executable = self->execution->frame.executable;
+  GSCHED_LOCKED (&self->lock);
+
+  if (self->steps != NULL)
+    return g_hash_table_lookup (self->steps, node);
+
+  self->steps = g_hash_table_new_full (g_str_hash, g_str_equal, NULL, g_free);
+  for (guint32 index = 0; index < executable->schedule->steps.len; index++)
+    {
+      const GschedStep *step = &executable->schedule->steps.data[index];
+      const GschedAction *action = &executable->program->actions.data[step->node];
+
+      if (step->kind != GSCHED_STEP_NODE || action->is_inserted)
+        continue;
+      note_timing (self->steps, action->name, self->execution->timings[index]);
+      for (guint32 i = 0; i < action->n_parts; i++)
+        note_timing (self->steps, executable->program->parts.data[action->first_part + i],
+                     self->execution->timings[index]);
+    }
+  return g_hash_table_lookup (self->steps, node);
+}
+
+/**
+ * gsched_run_get_node_time:
+ * @self: a profiled run that has succeeded
+ * @node: an operation's name
+ * @start_us: (out): when it started, on the clock of `g_get_monotonic_time()`
+ * @end_us: (out): when it ended
+ * @error: return location for an error
+ *
+ * Gets what [method@Gsched.RunOptions.set_profiled] measured.
+ *
+ * Returns: whether the node was measured
+ */
+gboolean
+gsched_run_get_node_time (GschedRun *self, const char *node, double *start_us, double *end_us, GError **error)
+{
+  const GschedTiming *timing;
+
+  g_return_val_if_fail (GSCHED_IS_RUN (self) && node != NULL && start_us != NULL && end_us != NULL, FALSE);
+
+  if (!check_profiled (self, error))
+    return FALSE;
+  timing = find_timing (self, node);
+  if (timing == NULL)
+    return gsched_fail (error, NOT_FOUND, "No node “%s” has run", node);
+
+  *start_us = timing->start_us;
+  *end_us = timing->end_us;
+  return TRUE;
+}
+
+/**
+ * gsched_run_to_trace:
+ * @self: a profiled run that has succeeded
+ * @error: return location for an error
+ *
+ * Writes the measured time of every step, on all devices and on one clock, in Chrome's trace format,
+ * which Perfetto opens.
+ *
+ * Returns: (transfer full): JSON text
+ */
+char *
+gsched_run_to_trace (GschedRun *self, GError **error)
+{
+  g_return_val_if_fail (GSCHED_IS_RUN (self), NULL);
+
+  return check_profiled (self, error) ? gsched_trace_write (self->execution) : NULL;
+}

@@ -1,0 +1,583 @@
+/* A scheduler: the public face of a ledger, with its properties and its waits.
+ *
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ */
+
+#include "api/gsched-scheduler-private.h"
+#include "api/gsched-statistics-private.h"
+
+#include "api/gsched-context-private.h"
+#include "api/gsched-event-private.h"
+#include "api/gsched-options-private.h"
+#include "run/memory/gsched-storage.h"
+
+/**
+ * GschedScheduler:
+ *
+ * Runs operations as they are called, for work that is not known in advance.
+ *
+ * The result is that of running them one by one in the order called, together with the runs of plans
+ * that share their buffers. Each call returns at once with a ticket, and the work starts by itself.
+ *
+ * ```c
+ * gsched_scheduler_upload (scheduler, bytes, x, NULL, &error);
+ * gsched_scheduler_launch (scheduler, launch, (GschedBuffer *[]) { x, y }, 2, NULL, &error);
+ * ticket = gsched_scheduler_download (scheduler, y, NULL, &error);
+ * result = gsched_scheduler_take_bytes (scheduler, ticket, NULL, &error);
+ * ```
+ *
+ * A ticket is a number, and never 0. A scheduler may be used from any thread, and dropped while its
+ * work goes on.
+ */
+
+#define DEFAULT_MAX_PENDING 4096
+#define MAX_STREAMS 4096
+
+enum
+{
+  PROP_CONTEXT = 1,
+  PROP_N_STREAMS,
+  PROP_MAX_PENDING,
+  PROP_BLOCKS
+};
+
+static guint idle_signal;
+
+G_DEFINE_FINAL_TYPE (GschedScheduler, gsched_scheduler, G_TYPE_OBJECT)
+
+static void
+emit_idle (gpointer object)
+{
+  if (GSCHED_SCHEDULER (object)->ledger->n_unfinished == 0)
+    g_signal_emit (object, idle_signal, 0);
+}
+
+static void
+gsched_scheduler_constructed (GObject *object)
+{
+  GschedScheduler *self = GSCHED_SCHEDULER (object);
+  GschedEngine *engine = self->context != NULL ? gsched_context_get_engine (self->context) : NULL;
+
+  G_OBJECT_CLASS (gsched_scheduler_parent_class)->constructed (object);
+  if (engine == NULL || !gsched_engine_check_process (engine, NULL))
+    return;
+
+  self->ledger = gsched_tracker_new (engine, self->n_streams, gsched_notice_new (engine->main_queue, self, emit_idle));
+  self->ledger->max_pending = self->max_pending;
+  self->n_streams = self->ledger->n_streams;
+}
+
+static void
+gsched_scheduler_finalize (GObject *object)
+{
+  GschedScheduler *self = GSCHED_SCHEDULER (object);
+
+  g_hash_table_unref (self->downloads);
+  g_clear_pointer (&self->scripts, g_hash_table_unref);
+  if (gsched_scheduler_get_ledger (self, NULL) != NULL)
+    {
+      gsched_notice_close (gsched_notice_ref (self->ledger->idle_notice));
+      gsched_tracker_unref (self->ledger);
+    }
+  g_clear_object (&self->context);
+  G_OBJECT_CLASS (gsched_scheduler_parent_class)->finalize (object);
+}
+
+static void
+gsched_scheduler_get_property (GObject *object, guint id, GValue *value, GParamSpec *pspec)
+{
+  GschedScheduler *self = GSCHED_SCHEDULER (object);
+
+  switch (id)
+    {
+    case PROP_CONTEXT:
+      g_value_set_object (value, self->context);
+      break;
+    case PROP_N_STREAMS:
+      g_value_set_uint (value, self->n_streams);
+      break;
+    case PROP_MAX_PENDING:
+      g_value_set_uint (value, self->max_pending);
+      break;
+    case PROP_BLOCKS:
+      g_value_set_boolean (value, self->blocks);
+      break;
+    default:
+      G_OBJECT_WARN_INVALID_PROPERTY_ID (object, id, pspec);
+    }
+}
+
+static void
+gsched_scheduler_set_property (GObject *object, guint id, const GValue *value, GParamSpec *pspec)
+{
+  GschedScheduler *self = GSCHED_SCHEDULER (object);
+
+  switch (id)
+    {
+    case PROP_CONTEXT:
+      self->context = g_value_dup_object (value);
+      break;
+    case PROP_N_STREAMS:
+      self->n_streams = g_value_get_uint (value);
+      break;
+    case PROP_MAX_PENDING:
+      self->max_pending = g_value_get_uint (value);
+      break;
+    case PROP_BLOCKS:
+      self->blocks = g_value_get_boolean (value);
+      break;
+    default:
+      G_OBJECT_WARN_INVALID_PROPERTY_ID (object, id, pspec);
+    }
+}
+
+static void
+gsched_scheduler_class_init (GschedSchedulerClass *klass)
+{
+  GObjectClass *object_class = G_OBJECT_CLASS (klass);
+  GParamFlags fixed = G_PARAM_READWRITE | G_PARAM_CONSTRUCT_ONLY | G_PARAM_STATIC_STRINGS;
+
+  object_class->constructed = gsched_scheduler_constructed;
+  object_class->finalize = gsched_scheduler_finalize;
+  object_class->get_property = gsched_scheduler_get_property;
+  object_class->set_property = gsched_scheduler_set_property;
+
+  /**
+   * GschedScheduler:context:
+   *
+   * The context whose devices it uses.
+   */
+  g_object_class_install_property (object_class, PROP_CONTEXT,
+                                   g_param_spec_object ("context", NULL, NULL, GSCHED_TYPE_CONTEXT, fixed));
+
+  /**
+   * GschedScheduler:n-streams:
+   *
+   * How many of its kernels may run at once on each device. With 0 the scheduler chooses.
+   */
+  g_object_class_install_property (object_class, PROP_N_STREAMS,
+                                   g_param_spec_uint ("n-streams", NULL, NULL, 0, MAX_STREAMS, 0, fixed));
+
+  /**
+   * GschedScheduler:max-pending:
+   *
+   * How many operations may be unfinished before the scheduler is full. It is also full
+   * when they hold 256 MiB of temporary memory.
+   */
+  g_object_class_install_property (
+      object_class, PROP_MAX_PENDING,
+      g_param_spec_uint ("max-pending", NULL, NULL, 1, G_MAXUINT, DEFAULT_MAX_PENDING, fixed));
+
+  /**
+   * GschedScheduler:blocks:
+   *
+   * Whether a call on a full scheduler waits until it is half empty.
+   *
+   * If not, the call fails with `G_IO_ERROR_WOULD_BLOCK`; see
+   * [method@Gsched.Scheduler.wait_for_room_async]. A call from a callback or a kernel never waits, and goes
+   * over the limit instead.
+   */
+  g_object_class_install_property (
+      object_class, PROP_BLOCKS,
+      g_param_spec_boolean ("blocks", NULL, NULL, TRUE,
+                            G_PARAM_READWRITE | G_PARAM_CONSTRUCT | G_PARAM_STATIC_STRINGS));
+
+  /**
+   * GschedScheduler::idle:
+   *
+   * Emitted on the context's thread after the last operation has ended, unless there are new ones by then.
+   */
+  idle_signal =
+      g_signal_new ("idle", G_TYPE_FROM_CLASS (klass), G_SIGNAL_RUN_LAST, 0, NULL, NULL, NULL, G_TYPE_NONE, 0);
+}
+
+static void
+gsched_scheduler_init (GschedScheduler *self)
+{
+  self->downloads = g_hash_table_new_full (g_int64_hash, g_int64_equal, g_free, (GDestroyNotify) gsched_storage_unref);
+}
+
+/**
+ * gsched_scheduler_new:
+ * @context: a context
+ *
+ * Makes a scheduler with the default properties.
+ *
+ * Returns: (transfer full): the scheduler
+ */
+GschedScheduler *
+gsched_scheduler_new (GschedContext *context)
+{
+  g_return_val_if_fail (GSCHED_IS_CONTEXT (context), NULL);
+
+  return g_object_new (GSCHED_TYPE_SCHEDULER, "context", context, NULL);
+}
+
+GschedTracker *
+gsched_scheduler_get_ledger (GschedScheduler *self, GError **error)
+{
+  if (!GSCHED_IS_SCHEDULER (self) || self->context == NULL)
+    return gsched_fail_null (error, INVALID, "A scheduler with a context is needed");
+  return gsched_engine_check_process (gsched_context_get_engine (self->context), error) ? self->ledger : NULL;
+}
+
+/* The operations that fill the scheduler may be waiting for the running callback or kernel. */
+static gboolean
+is_within_work (GschedEngine *engine)
+{
+  gboolean is_in_callback;
+
+  if (gsched_thread_is_helper ())
+    return TRUE;
+  if (!gsched_main_queue_enter (engine->main_queue))
+    return FALSE;
+  is_in_callback = engine->callers.len > 0;
+  gsched_main_queue_leave (engine->main_queue);
+  return is_in_callback;
+}
+
+/* Takes over the reference to @job, which may be NULL after an error. */
+static gboolean
+wait_for (GschedScheduler *self, GschedJob *job, GCancellable *cancellable, GError **error)
+{
+  g_autoptr (GschedJob) held_job = job;
+  /* A handler that runs meanwhile may drop the caller's reference. */
+  g_autoptr (GschedScheduler) held = job != NULL ? g_object_ref (self) : NULL;
+
+  return held != NULL && gsched_job_wait (held_job, -1, FALSE, cancellable, error);
+}
+
+static gboolean
+make_room (GschedScheduler *self, GError **error)
+{
+  if (self->blocks || is_within_work (self->ledger->engine))
+    return gsched_scheduler_wait_for_room (self, NULL, error);
+  g_set_error_literal (error, G_IO_ERROR, G_IO_ERROR_WOULD_BLOCK, "The scheduler is full");
+  return FALSE;
+}
+
+GschedTracker *
+gsched_scheduler_begin (GschedScheduler *self, GschedWorkOptions *options, GschedWorkSettings *wishes, GError **error)
+{
+  GschedTracker *ledger = gsched_scheduler_get_ledger (self, error);
+
+  g_return_val_if_fail (options == NULL || GSCHED_IS_WORK_OPTIONS (options), NULL);
+
+  if (ledger == NULL || (G_UNLIKELY (gsched_tracker_is_full (ledger)) && !make_room (self, error)))
+    return NULL;
+
+  *wishes = options != NULL
+                ? (GschedWorkSettings){ options->priority, options->device, options->after.data, options->after.len }
+                : (GschedWorkSettings){ GSCHED_PRIORITY_NORMAL };
+  wishes->start_us = gsched_now_us ();
+  return ledger;
+}
+
+static GschedJob *
+join_ticket (GschedScheduler *self, guint64 ticket, GError **error)
+{
+  GschedTracker *ledger = gsched_scheduler_get_ledger (self, error);
+
+  return ledger != NULL ? gsched_tracker_join (ledger, &(GschedWorkSettings){ GSCHED_PRIORITY_LOW, NULL, &ticket, 1 },
+                                               FALSE, error)
+                        : NULL;
+}
+
+static GschedJob *
+join_all (GschedScheduler *self, GError **error)
+{
+  return gsched_scheduler_get_ledger (self, error) != NULL ? gsched_tracker_join_all (self->ledger) : NULL;
+}
+
+/**
+ * gsched_scheduler_export_event:
+ * @self: a scheduler
+ * @ticket: one of its tickets, however old
+ * @error: return location for an error
+ *
+ * Makes an event that ends as the operation does.
+ *
+ * Returns: (transfer full): the event
+ */
+GschedEvent *
+gsched_scheduler_export_event (GschedScheduler *self, guint64 ticket, GError **error)
+{
+  GschedJob *job = join_ticket (self, ticket, error);
+
+  return job != NULL ? gsched_event_new_take (self->context, job) : NULL;
+}
+
+/**
+ * gsched_scheduler_wait:
+ * @self: a scheduler
+ * @ticket: one of its tickets, however old
+ * @cancellable: (nullable): ends the wait, and not the work
+ * @error: return location for an error
+ *
+ * Waits for one operation as [method@Gsched.Event.wait] does.
+ *
+ * Returns: whether it succeeded
+ */
+gboolean
+gsched_scheduler_wait (GschedScheduler *self, guint64 ticket, GCancellable *cancellable, GError **error)
+{
+  return wait_for (self, join_ticket (self, ticket, error), cancellable, error);
+}
+
+static gboolean
+end_wait_all (GschedScheduler *self, gboolean succeeded, GCancellable *cancellable)
+{
+  if (!succeeded && g_cancellable_is_cancelled (cancellable) && gsched_scheduler_get_ledger (self, NULL) != NULL)
+    self->ledger->is_marker_unheard = TRUE;
+  return succeeded;
+}
+
+/**
+ * gsched_scheduler_wait_all:
+ * @self: a scheduler
+ * @cancellable: (nullable): ends the wait, and not the work
+ * @error: return location for an error
+ *
+ * Waits for every operation that has been called so far.
+ *
+ * Returns: whether all have succeeded since the last such wait or marker
+ */
+gboolean
+gsched_scheduler_wait_all (GschedScheduler *self, GCancellable *cancellable, GError **error)
+{
+  g_autoptr (GschedScheduler) held = GSCHED_IS_SCHEDULER (self) ? g_object_ref (self) : NULL;
+
+  return end_wait_all (held, wait_for (held, join_all (held, error), cancellable, error), cancellable);
+}
+
+/* Takes over @job, or else @error. */
+static void
+await (GschedScheduler *self,
+       GschedJob *job,
+       GError *error,
+       GCancellable *cancellable,
+       GAsyncReadyCallback callback,
+       gpointer user_data)
+{
+  g_autoptr (GTask) task = g_task_new (self, cancellable, callback, user_data);
+  g_autoptr (GschedJob) held = job;
+
+  if (held != NULL)
+    gsched_task_await (task, held, gsched_task_return_true);
+  else
+    g_task_return_error (task, error);
+}
+
+/**
+ * gsched_scheduler_wait_async:
+ * @self: a scheduler
+ * @ticket: one of its tickets, however old
+ * @cancellable: (nullable): ends the wait, and not the work
+ * @callback: (scope async): called when the operation has ended
+ * @user_data: data for @callback
+ *
+ * As [method@Gsched.Scheduler.wait], without blocking.
+ */
+void
+gsched_scheduler_wait_async (
+    GschedScheduler *self, guint64 ticket, GCancellable *cancellable, GAsyncReadyCallback callback, gpointer user_data)
+{
+  GError *error = NULL;
+  GschedJob *job = join_ticket (self, ticket, &error);
+
+  await (self, job, error, cancellable, callback, user_data);
+}
+
+/**
+ * gsched_scheduler_wait_finish:
+ * @self: a scheduler
+ * @result: what the callback was given
+ * @error: return location for an error
+ *
+ * Ends [method@Gsched.Scheduler.wait_async].
+ *
+ * Returns: whether the operation succeeded
+ */
+gboolean
+gsched_scheduler_wait_finish (GschedScheduler *self, GAsyncResult *result, GError **error)
+{
+  g_return_val_if_fail (g_task_is_valid (result, self), FALSE);
+
+  return g_task_propagate_boolean (G_TASK (result), error);
+}
+
+/**
+ * gsched_scheduler_wait_all_async:
+ * @self: a scheduler
+ * @cancellable: (nullable): ends the wait, and not the work
+ * @callback: (scope async): called when the operations have ended
+ * @user_data: data for @callback
+ *
+ * As [method@Gsched.Scheduler.wait_all], without blocking.
+ */
+void
+gsched_scheduler_wait_all_async (GschedScheduler *self,
+                                 GCancellable *cancellable,
+                                 GAsyncReadyCallback callback,
+                                 gpointer user_data)
+{
+  GError *error = NULL;
+  GschedJob *job = join_all (self, &error);
+
+  await (self, job, error, cancellable, callback, user_data);
+}
+
+/**
+ * gsched_scheduler_wait_all_finish:
+ * @self: a scheduler
+ * @result: what the callback was given
+ * @error: return location for an error
+ *
+ * Ends [method@Gsched.Scheduler.wait_all_async].
+ *
+ * Returns: whether all succeeded
+ */
+gboolean
+gsched_scheduler_wait_all_finish (GschedScheduler *self, GAsyncResult *result, GError **error)
+{
+  g_return_val_if_fail (g_task_is_valid (result, self), FALSE);
+
+  return end_wait_all (self, g_task_propagate_boolean (G_TASK (result), error),
+                       g_task_get_cancellable (G_TASK (result)));
+}
+
+/**
+ * gsched_scheduler_get_context:
+ * @self: a scheduler
+ *
+ * Gets the context that the scheduler belongs to.
+ *
+ * Returns: (transfer none): the context
+ */
+GschedContext *
+gsched_scheduler_get_context (GschedScheduler *self)
+{
+  g_return_val_if_fail (GSCHED_IS_SCHEDULER (self), NULL);
+
+  return self->context;
+}
+
+/**
+ * gsched_scheduler_get_blocks:
+ * @self: a scheduler
+ *
+ * Gets [property@Gsched.Scheduler:blocks].
+ *
+ * Returns: whether a call waits for room when the scheduler is full
+ */
+gboolean
+gsched_scheduler_get_blocks (GschedScheduler *self)
+{
+  g_return_val_if_fail (GSCHED_IS_SCHEDULER (self), FALSE);
+
+  return self->blocks;
+}
+
+/**
+ * gsched_scheduler_set_blocks:
+ * @self: a scheduler
+ * @blocks: whether a call waits for room when the scheduler is full
+ *
+ * Sets [property@Gsched.Scheduler:blocks].
+ */
+void
+gsched_scheduler_set_blocks (GschedScheduler *self, gboolean blocks)
+{
+  g_return_if_fail (GSCHED_IS_SCHEDULER (self));
+
+  g_object_set (self, "blocks", !!blocks, NULL);
+}
+
+/**
+ * gsched_scheduler_is_full:
+ * @self: a scheduler
+ *
+ * Tells whether an operation would have to wait for room.
+ *
+ * Returns: whether it would
+ */
+gboolean
+gsched_scheduler_is_full (GschedScheduler *self)
+{
+  return gsched_scheduler_get_ledger (self, NULL) != NULL && gsched_tracker_is_full (self->ledger);
+}
+
+/**
+ * gsched_scheduler_wait_for_room:
+ * @self: a scheduler
+ * @cancellable: (nullable): ends the wait
+ * @error: return location for an error
+ *
+ * Waits until the scheduler is half empty. Within a callback it does not wait, since the operations
+ * that fill the scheduler may be waiting for that callback.
+ *
+ * Returns: whether there is room
+ */
+gboolean
+gsched_scheduler_wait_for_room (GschedScheduler *self, GCancellable *cancellable, GError **error)
+{
+  GschedTracker *ledger = gsched_scheduler_get_ledger (self, error);
+
+  return ledger != NULL &&
+         (is_within_work (ledger->engine) || wait_for (self, gsched_tracker_find_room (ledger), cancellable, error));
+}
+
+/**
+ * gsched_scheduler_wait_for_room_async:
+ * @self: a scheduler
+ * @cancellable: (nullable): ends the wait
+ * @callback: (scope async): called when the scheduler is at most half full
+ * @user_data: data for @callback
+ *
+ * Lets a producer on a main loop go on after `G_IO_ERROR_WOULD_BLOCK`.
+ */
+void
+gsched_scheduler_wait_for_room_async (GschedScheduler *self,
+                                      GCancellable *cancellable,
+                                      GAsyncReadyCallback callback,
+                                      gpointer user_data)
+{
+  GError *error = NULL;
+  GschedJob *job = gsched_scheduler_get_ledger (self, &error) != NULL ? gsched_tracker_find_room (self->ledger) : NULL;
+
+  await (self, job, error, cancellable, callback, user_data);
+}
+
+/**
+ * gsched_scheduler_wait_for_room_finish:
+ * @self: a scheduler
+ * @result: what the callback was given
+ * @error: return location for an error
+ *
+ * Ends [method@Gsched.Scheduler.wait_for_room_async].
+ *
+ * Returns: whether there was room
+ */
+gboolean
+gsched_scheduler_wait_for_room_finish (GschedScheduler *self, GAsyncResult *result, GError **error)
+{
+  return gsched_scheduler_wait_finish (self, result, error);
+}
+
+/**
+ * gsched_scheduler_dup_statistics:
+ * @self: a scheduler
+ *
+ * Counts the operations as they are now, in time that grows with the unfinished ones.
+ *
+ * Returns: (transfer full): the statistics
+ */
+GschedStatistics *
+gsched_scheduler_dup_statistics (GschedScheduler *self)
+{
+  GschedStatistics *statistics = g_object_new (GSCHED_TYPE_STATISTICS, NULL);
+
+  if (gsched_scheduler_get_ledger (self, NULL) != NULL)
+    gsched_tracker_count (self->ledger, &statistics->counts);
+  return statistics;
+}

@@ -1,0 +1,37 @@
+/* Turns the values of parameters into the nodes' data.
+ *
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ */
+
+#pragma once
+
+#include "compile/gsched-compilation.h"
+
+/* Takes over @data and @numbers. */
+GschedParams *gsched_params_new (GschedCompilation *compilation, GBytes *data, GHashTable *numbers);
+GschedParams *gsched_params_ref (GschedParams *tuning);
+void gsched_params_unref (GschedParams *tuning);
+
+/* @name is a parameter of the graph, "node.parameter", or else a parameter of every node that has it. */
+GschedParams *gsched_params_change (GschedCompilation *compilation,
+                                    const GschedParams *from,
+                                    const char *name,
+                                    const GschedValue *value,
+                                    GError **error);
+
+/* Puts the components of a list in the place of its name. @expanded is to be cleared. */
+void gsched_params_expand (const GschedValue *value, const GschedScope *scope, GschedValue *expanded);
+/* Writes the formula's result into the data of all nodes. */
+gboolean gsched_formula_apply (const GschedCompilation *compilation,
+                               const GschedFormula *formula,
+                               const GschedScope *scope,
+                               guint8 *data,
+                               GError **error);
+/* Gives one of the graph's parameters its numbers in @scope. If it has some, the value must have as many. */
+gboolean gsched_params_define (GschedCompilation *compilation,
+                               const char *name,
+                               const GschedValue *value,
+                               const GschedScope *scope,
+                               GError **error);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (GschedParams, gsched_params_unref)

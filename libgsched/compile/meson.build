@@ -1,0 +1,10 @@
+internal_sources += files(
+  'gsched-compilation.c',
+  'gsched-emission.c',
+  'gsched-expansion.c',
+  'gsched-lower.c',
+  'gsched-node-costs.c',
+  'gsched-params.c',
+  'gsched-resolve.c',
+  'gsched-resolved-tensors.c',
+)

@@ -1,0 +1,25 @@
+internal_sources += files(
+  'cpu/gsched-cpu-execute.c',
+  'cpu/gsched-cpu.c',
+  'cpu/gsched-workers.c',
+  'drm/gsched-dma-buf.c',
+  'drm/gsched-drm-nodes.c',
+  'drm/gsched-sync-file.c',
+  'drm/gsched-syncobj.c',
+  'gsched-address.c',
+  'gsched-allocator.c',
+  'vulkan/gsched-vk-adapter.c',
+  'vulkan/gsched-vk-commands.c',
+  'vulkan/gsched-vk-descriptors.c',
+  'vulkan/gsched-vk-device.c',
+  'vulkan/gsched-vk-external.c',
+  'vulkan/gsched-vk-features.c',
+  'vulkan/gsched-vk-instance.c',
+  'vulkan/gsched-vk-memory.c',
+  'vulkan/gsched-vk-pipeline.c',
+  'vulkan/gsched-vk-queue.c',
+  'vulkan/gsched-vk-record.c',
+  'vulkan/gsched-vk-threads.c',
+)
+
+subdir('vulkan')

@@ -1,0 +1,7 @@
+internal_sources += files(
+  'gsched-counts.c',
+  'gsched-device-choice.c',
+  'gsched-dispatch.c',
+  'gsched-prepared-kernel.c',
+  'gsched-tracker.c',
+)

@@ -1,0 +1,11 @@
+internal_sources += files(
+  'gsched-graph-reader.c',
+  'gsched-graph-writer.c',
+  'gsched-json-guard.c',
+  'gsched-json-reader.c',
+  'gsched-json-writer.c',
+  'gsched-machine-file.c',
+  'gsched-npy.c',
+)
+
+subdir('onnx')

@@ -1,0 +1,169 @@
+/* Builds models of machines, and finds the way between their pools.
+ *
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ */
+
+#include "plan/gsched-machine-model.h"
+
+GschedMachineModel *
+gsched_machine_model_new (void)
+{
+  GschedMachineModel *model = gsched_shared_new (GschedMachineModel);
+  GschedDeviceModel *host = gsched_machine_model_add (model, "cpu", GSCHED_DEVICE_KIND_CPU);
+
+  host->usable = FALSE;
+  return model;
+}
+
+GschedMachineModel *
+gsched_machine_model_copy (const GschedMachineModel *model)
+{
+  GschedMachineModel *copy = gsched_shared_new (GschedMachineModel);
+
+  *copy = *model;
+
+  for (guint device = 0; device < model->n_devices; device++)
+    {
+      copy->ids[device] = g_strdup (model->ids[device]);
+      copy->names[device] = g_strdup (model->names[device]);
+    }
+  return copy;
+}
+
+GschedMachineModel *
+gsched_machine_model_ref (GschedMachineModel *model)
+{
+  return gsched_shared_ref (model);
+}
+
+static void
+model_clear (gpointer data)
+{
+  GschedMachineModel *model = data;
+
+  for (guint device = 0; device < model->n_devices; device++)
+    {
+      g_free (model->ids[device]);
+      g_free (model->names[device]);
+    }
+}
+
+void
+gsched_machine_model_unref (GschedMachineModel *model)
+{
+  gsched_shared_unref (model, model_clear);
+}
+
+GschedDeviceModel *
+gsched_machine_model_add (GschedMachineModel *model, const char *id, GschedDeviceKind kind)
+{
+  GschedDeviceModel *device = &model->devices[model->n_devices];
+
+  g_assert (model->n_devices < GSCHED_MAX_DEVICES);
+  model->ids[model->n_devices++] = g_strdup (id);
+  *device = (GschedDeviceModel){ .kind = kind, .usable = TRUE, .memory_bytes = GSCHED_UNLIMITED, .coherence_bytes = 1 };
+  gsched_limits_init (&device->limits);
+  return device;
+}
+
+guint32
+gsched_machine_model_select (const GschedMachineModel *model, const char *id, GError **error)
+{
+  g_autoptr (GString) known = NULL;
+  guint32 gpus = 0;
+
+  for (guint device = 0; device < model->n_devices; device++)
+    {
+      if (!model->devices[device].usable)
+        continue;
+      if (g_str_equal (model->ids[device], id))
+        return GSCHED_BIT (device);
+      if (model->devices[device].kind == GSCHED_DEVICE_KIND_GPU)
+        gpus |= GSCHED_BIT (device);
+    }
+  if (gpus != 0 && g_str_equal (id, "gpu"))
+    return gpus;
+  if (error == NULL)
+    return 0;
+
+  known = g_string_new (NULL);
+  for (guint device = 0; device < model->n_devices; device++)
+    if (model->devices[device].usable)
+      g_string_append_printf (known, "%s%s", known->len > 0 ? ", " : "", model->ids[device]);
+  g_set_error (error, GSCHED_ERROR, GSCHED_ERROR_NOT_FOUND, "There is no device “%s” to use; there is %s", id,
+               known->len > 0 ? known->str : "none");
+  return 0;
+}
+
+guint64
+gsched_machine_model_alignment (const GschedMachineModel *model, guint pool)
+{
+  const GschedDeviceModel *device = &model->devices[gsched_pool_device (pool)];
+
+  return MAX (MAX (device->limits.alignment, device->limits.uniform_alignment), device->coherence_bytes);
+}
+
+guint64
+gsched_machine_model_budget (const GschedMachineModel *model, guint pool)
+{
+  return model->devices[gsched_pool_is_own (pool) ? gsched_pool_device (pool) : GSCHED_HOST].memory_bytes;
+}
+
+guint64
+gsched_machine_model_max_allocation (const GschedMachineModel *model, guint pool)
+{
+  return model->devices[gsched_pool_device (pool)].limits.max_allocation;
+}
+
+gboolean
+gsched_machine_model_host_reaches (const GschedMachineModel *model, guint pool)
+{
+  return !gsched_pool_is_own (pool) || model->devices[gsched_pool_device (pool)].sharing == GSCHED_SHARING_SHARED;
+}
+
+static gboolean
+is_own_pool_of (const GschedMachineModel *model, guint pool, GschedSharing sharing)
+{
+  return gsched_pool_is_own (pool) && model->devices[gsched_pool_device (pool)].sharing == sharing;
+}
+
+GschedLeg
+gsched_machine_model_last_leg (const GschedMachineModel *model, guint from, guint to)
+{
+  guint sender = gsched_pool_device (from), receiver = gsched_pool_device (to);
+
+  if (is_own_pool_of (model, to, GSCHED_SHARING_STAGED))
+    return (GschedLeg){ gsched_staging_pool (receiver), gsched_queue (receiver, GSCHED_QUEUE_UPLOAD) };
+  if (is_own_pool_of (model, from, GSCHED_SHARING_STAGED))
+    {
+      if (to == gsched_staging_pool (sender))
+        return (GschedLeg){ from, gsched_queue (sender, GSCHED_QUEUE_DOWNLOAD) };
+      return gsched_machine_model_last_leg (model, gsched_staging_pool (sender), to);
+    }
+  if (is_own_pool_of (model, to, GSCHED_SHARING_LINKED))
+    return (GschedLeg){ from, gsched_queue (receiver, GSCHED_QUEUE_UPLOAD) };
+  if (is_own_pool_of (model, from, GSCHED_SHARING_LINKED))
+    return (GschedLeg){ from, gsched_queue (sender, GSCHED_QUEUE_DOWNLOAD) };
+  return (GschedLeg){ from, gsched_queue (GSCHED_HOST, GSCHED_QUEUE_UPLOAD) };
+}
+
+double
+gsched_machine_model_leg_us (const GschedMachineModel *model, GschedLeg leg, guint to, guint64 bytes)
+{
+  guint sender = gsched_pool_is_own (leg.source) ? gsched_pool_device (leg.source) : GSCHED_HOST;
+  guint receiver = gsched_pool_is_own (to) ? gsched_pool_device (to) : GSCHED_HOST;
+
+  if (gsched_queue_device (leg.queue) == GSCHED_HOST)
+    return gsched_bytes_us (2 * bytes, model->devices[GSCHED_HOST].bytes_per_us);
+  return gsched_machine_model_link_us (model, sender, receiver, bytes);
+}
+
+guint
+gsched_machine_model_count_legs (const GschedMachineModel *model, guint from, guint to)
+{
+  guint count = 0;
+
+  for (; to != from; to = gsched_machine_model_last_leg (model, from, to).source)
+    count++;
+  return count;
+}

@@ -1,0 +1,147 @@
+/* The planner's description of a machine: devices, their pools and queues, and the links between them.
+ *
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ */
+
+#pragma once
+
+#include "base/gsched-limits.h"
+
+/* Sets of devices fit 32 bits, and sets of pools 64. */
+#define GSCHED_MAX_DEVICES 32
+#define GSCHED_MAX_POOLS (2 * GSCHED_MAX_DEVICES - 1)
+/* Device 0 and pool 0 are the host's. Every model has them, since data can always rest there. */
+#define GSCHED_HOST 0
+
+#define GSCHED_BIT(index) ((guint64) 1 << (index))
+#define GSCHED_LOWEST_BIT(set) ((guint) __builtin_ctzll (set))
+
+/* How bytes reach a device's own pool. */
+typedef enum
+{
+  GSCHED_SHARING_LINKED, /* by one copy from any pool; copies overlap each other */
+  GSCHED_SHARING_STAGED, /* from its staging pool, one copy at a time in each direction */
+  GSCHED_SHARING_SHARED, /* the host reads and writes the pool itself */
+} GschedSharing;
+
+/* No pointers and no padding: the plan cache compares these as bytes. */
+typedef struct
+{
+  GschedDeviceKind kind;
+  GschedSharing sharing;
+  gboolean usable; /* it may run nodes */
+  gboolean software;
+  guint64 memory_bytes;
+  guint64 coherence_bytes; /* the host and the device must not write within one such unit of staging memory at once */
+  GschedLimits limits;
+  double launch_us;    /* for each node */
+  double barrier_us;   /* between a node and one that depends on it */
+  double submit_us;    /* for work that waits for another queue */
+  double bytes_per_us; /* how fast a node goes through its arguments; 0 is no limit */
+} GschedDeviceModel;
+
+typedef struct
+{
+  double latency_us;
+  double bytes_per_us; /* 0 is no limit */
+} GschedLink;
+
+typedef struct
+{
+  guint n_devices;
+  char *ids[GSCHED_MAX_DEVICES];
+  char *names[GSCHED_MAX_DEVICES];
+  GschedDeviceModel devices[GSCHED_MAX_DEVICES];
+  GschedLink links[GSCHED_MAX_DEVICES][GSCHED_MAX_DEVICES];
+} GschedMachineModel;
+
+/* A model with only the host, which is called "cpu" and is not usable. */
+GschedMachineModel *gsched_machine_model_new (void);
+GschedMachineModel *gsched_machine_model_copy (const GschedMachineModel *model);
+GschedMachineModel *gsched_machine_model_ref (GschedMachineModel *model);
+void gsched_machine_model_unref (GschedMachineModel *model);
+/* Adds a usable device with no limit and no overhead. There must be room for it. */
+GschedDeviceModel *gsched_machine_model_add (GschedMachineModel *model, const char *id, GschedDeviceKind kind);
+/* The set of usable devices that @id names, where "gpu" names every GPU. None is an error. */
+guint32 gsched_machine_model_select (const GschedMachineModel *model, const char *id, GError **error);
+
+static inline guint
+gsched_own_pool (guint device)
+{
+  return device == GSCHED_HOST ? GSCHED_HOST : 2 * device - 1;
+}
+
+static inline guint
+gsched_staging_pool (guint device)
+{
+  return 2 * device;
+}
+
+static inline guint
+gsched_pool_device (guint pool)
+{
+  return (pool + 1) / 2;
+}
+
+static inline gboolean
+gsched_pool_is_own (guint pool)
+{
+  return pool % 2 == 1;
+}
+
+static inline guint
+gsched_queue (guint device, GschedQueueKind kind)
+{
+  return device * GSCHED_N_QUEUE_KINDS + kind;
+}
+
+static inline guint
+gsched_queue_device (guint queue)
+{
+  return queue / GSCHED_N_QUEUE_KINDS;
+}
+
+static inline GschedQueueKind
+gsched_queue_kind (guint queue)
+{
+  return queue % GSCHED_N_QUEUE_KINDS;
+}
+
+static inline double
+gsched_bytes_us (guint64 bytes, double bytes_per_us)
+{
+  return bytes_per_us > 0 ? (double) bytes / bytes_per_us : 0;
+}
+
+static inline double
+gsched_machine_model_link_us (const GschedMachineModel *model, guint from, guint to, guint64 bytes)
+{
+  const GschedLink *link = &model->links[from][to];
+
+  return from == to || bytes == 0 ? 0 : link->latency_us + gsched_bytes_us (bytes, link->bytes_per_us);
+}
+
+/* Whether a queue orders its work by layers. The others order it step by step. */
+static inline gboolean
+gsched_machine_model_is_layered (const GschedMachineModel *model, guint queue)
+{
+  return model->devices[gsched_queue_device (queue)].kind == GSCHED_DEVICE_KIND_GPU;
+}
+
+guint64 gsched_machine_model_alignment (const GschedMachineModel *model, guint pool);
+guint64 gsched_machine_model_budget (const GschedMachineModel *model, guint pool);
+guint64 gsched_machine_model_max_allocation (const GschedMachineModel *model, guint pool);
+gboolean gsched_machine_model_host_reaches (const GschedMachineModel *model, guint pool);
+
+/* The last leg of the way between two pools. */
+typedef struct
+{
+  guint source; /* the pool that it reads: the first of the two, or one on the way */
+  guint queue;
+} GschedLeg;
+
+GschedLeg gsched_machine_model_last_leg (const GschedMachineModel *model, guint from, guint to);
+double gsched_machine_model_leg_us (const GschedMachineModel *model, GschedLeg leg, guint to, guint64 bytes);
+guint gsched_machine_model_count_legs (const GschedMachineModel *model, guint from, guint to);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (GschedMachineModel, gsched_machine_model_unref)

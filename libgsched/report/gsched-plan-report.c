@@ -1,0 +1,337 @@
+/* Describes a plan as JSON.
+ *
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ */
+
+#include "report/gsched-plan-report.h"
+
+#include "io/gsched-json-writer.h"
+#include "report/gsched-steps.h"
+
+typedef struct
+{
+  GschedJsonWriter json;
+  const GschedCompilation *compilation;
+  const GschedProgram *program;
+  const GschedSchedule *schedule;
+} Report;
+
+static void
+put_device (Report *report, const char *key, guint device)
+{
+  gsched_json_put_string (&report->json, key, report->compilation->model->ids[device]);
+}
+
+static char *
+name_pool (const Report *report, guint pool)
+{
+  return g_strconcat (report->compilation->model->ids[gsched_pool_device (pool)],
+                      pool == GSCHED_HOST || gsched_pool_is_own (pool) ? "" : ".staging", NULL);
+}
+
+static void
+put_pool (Report *report, const char *key, guint pool)
+{
+  g_autofree char *name = name_pool (report, pool);
+
+  gsched_json_put_string (&report->json, key, name);
+}
+
+static const GschedPlace *
+find_place (const Report *report, const GschedStep *step, guint operand)
+{
+  guint32 place = report->schedule->operands.data[step->first_operand + operand].place;
+
+  return place != GSCHED_NONE ? &report->schedule->places.data[place] : NULL;
+}
+
+static void
+put_step_name (Report *report, const char *key, const GschedStep *step)
+{
+  g_autofree char *name =
+      gsched_step_dup_name (report->program, report->schedule, step, report->compilation->nodes_by_name);
+
+  gsched_json_put_string (&report->json, key, name);
+}
+
+static void
+put_times (Report *report, const GschedStep *step)
+{
+  gsched_json_put_amount (&report->json, "start_us", step->start_us);
+  gsched_json_put_amount (&report->json, "end_us", step->start_us + step->cost_us);
+}
+
+static void
+put_parts (Report *report, const GschedAction *action)
+{
+  if (action->n_parts == 0)
+    return;
+  gsched_json_open (&report->json, "parts", '[');
+  for (guint32 i = 0; i < action->n_parts; i++)
+    gsched_json_put_string (&report->json, NULL, report->program->parts.data[action->first_part + i]);
+  gsched_json_close (&report->json, ']');
+}
+
+/* For each device its cost, or why it cannot run the node. */
+static void
+put_choices (Report *report, guint32 node)
+{
+  const GschedMachineModel *model = report->compilation->model;
+  const GschedProblem *problem = &report->program->problem;
+
+  gsched_json_open (&report->json, "choices", '{');
+  for (guint device = 0; device < model->n_devices; device++)
+    {
+      gboolean is_able = (problem->nodes.data[node].devices & GSCHED_BIT (device)) != 0;
+      g_autofree char *obstacle = !is_able && model->devices[device].usable
+                                      ? gsched_compilation_explain (report->compilation, node, device)
+                                      : NULL;
+
+      if (is_able)
+        gsched_json_put_amount (&report->json, model->ids[device],
+                                problem->costs.data[(gsize) node * model->n_devices + device]);
+      else if (obstacle != NULL)
+        gsched_json_put_string (&report->json, model->ids[device], obstacle);
+    }
+  gsched_json_close (&report->json, '}');
+}
+
+static void
+write_node (Report *report, const GschedStep *step)
+{
+  GschedReason reason = report->schedule->reasons[step->node];
+  gboolean is_pinned = reason == GSCHED_REASON_ONLY && report->compilation->wishes.data[step->node].pin != NULL;
+
+  gsched_json_open (&report->json, NULL, '{');
+  put_step_name (report, "name", step);
+  put_device (report, "device", gsched_queue_device (step->queue));
+  gsched_json_put_count (&report->json, "step", step - report->schedule->steps.data);
+  put_parts (report, &report->program->actions.data[step->node]);
+  put_times (report, step);
+  gsched_json_put_string (&report->json, "reason", is_pinned ? "it is pinned there" : gsched_reason_describe (reason));
+  put_choices (report, step->node);
+  gsched_json_close (&report->json, '}');
+}
+
+static void
+write_nodes (Report *report)
+{
+  g_autofree guint32 *steps = gsched_indices_new (report->program->actions.len, GSCHED_NONE);
+
+  GSCHED_EACH (step, &report->schedule->steps)
+    if (gsched_step_is_users (report->program, step))
+      steps[step->node] = step - report->schedule->steps.data;
+
+  gsched_json_open (&report->json, "nodes", '[');
+  for (guint32 node = 0; node < report->program->actions.len; node++)
+    if (steps[node] != GSCHED_NONE)
+      write_node (report, &report->schedule->steps.data[steps[node]]);
+  gsched_json_close (&report->json, ']');
+
+  gsched_json_open (&report->json, "dropped", '[');
+  for (guint32 node = 0; node < report->program->actions.len; node++)
+    if (steps[node] == GSCHED_NONE && !report->program->actions.data[node].is_inserted)
+      gsched_json_put_string (&report->json, NULL, report->program->actions.data[node].name);
+  gsched_json_close (&report->json, ']');
+}
+
+static gboolean
+has_barrier (const Report *report, const GschedStep *step)
+{
+  return step > report->schedule->steps.data && step[-1].chunk == step->chunk && step[-1].layer != step->layer &&
+         gsched_machine_model_is_layered (report->compilation->model, step->queue);
+}
+
+static void
+put_tensors (Report *report, const char *key, const GschedStep *step, GschedAccess access)
+{
+  gsched_json_open (&report->json, key, '[');
+  for (guint32 i = 0; i < step->n_operands; i++)
+    if (find_place (report, step, i) != NULL &&
+        (report->schedule->operands.data[step->first_operand + i].access & access))
+      gsched_json_put_string (&report->json, NULL,
+                              report->program->root_names.data[find_place (report, step, i)->root]);
+  gsched_json_close (&report->json, ']');
+}
+
+static void
+write_step (Report *report, const GschedStep *step)
+{
+  gsched_json_open (&report->json, NULL, '{');
+  put_step_name (report, "name", step);
+  gsched_json_put_string (&report->json, "action", gsched_step_get_action (report->program, step));
+  gsched_json_put_count (&report->json, "chunk", step->chunk);
+  gsched_json_put_boolean (&report->json, "barrier", has_barrier (report, step));
+  put_tensors (report, "reads", step, GSCHED_ACCESS_READ);
+  put_tensors (report, "writes", step, GSCHED_ACCESS_WRITE);
+  put_times (report, step);
+  gsched_json_close (&report->json, '}');
+}
+
+static void
+write_chunk (Report *report, const GschedChunk *chunk)
+{
+  const GschedStep *steps = &report->schedule->steps.data[chunk->first_step];
+  GschedJsonWriter *json = &report->json;
+
+  gsched_json_open (json, NULL, '{');
+  put_device (report, "device", gsched_queue_device (chunk->queue));
+  gsched_json_put_string (json, "queue", gsched_queue_kind_name (gsched_queue_kind (chunk->queue)));
+  gsched_json_open (json, "layers", '[');
+  for (guint32 i = 0; i < chunk->n_steps; i++)
+    {
+      if (i == 0 || steps[i].layer != steps[i - 1].layer)
+        gsched_json_open (json, NULL, '[');
+      put_step_name (report, NULL, &steps[i]);
+      if (i + 1 == chunk->n_steps || steps[i].layer != steps[i + 1].layer)
+        gsched_json_close (json, ']');
+    }
+  gsched_json_close (json, ']');
+  gsched_json_open (json, "after", '[');
+  GSCHED_EACH (earlier, &chunk->after)
+    gsched_json_put_count (json, NULL, *earlier);
+  gsched_json_close (json, ']');
+  gsched_json_close (json, '}');
+}
+
+static void
+write_placement (Report *report, const GschedPlace *place, guint32 first_step, guint32 last_step)
+{
+  gsched_json_open (&report->json, NULL, '{');
+  gsched_json_put_string (&report->json, "tensor", report->program->root_names.data[place->root]);
+  put_pool (report, "device", place->pool);
+  gsched_json_put_count (&report->json, "arena", place->arena);
+  gsched_json_put_count (&report->json, "offset", place->offset);
+  gsched_json_put_count (&report->json, "bytes", place->size);
+  if (place->start > 0)
+    gsched_json_put_count (&report->json, "first_byte", place->start);
+  gsched_json_put_count (&report->json, "first_step", first_step);
+  gsched_json_put_count (&report->json, "last_step", last_step);
+  gsched_json_close (&report->json, '}');
+}
+
+static void
+write_placements (Report *report, const char *key, gboolean are_temporaries)
+{
+  const GschedSchedule *schedule = report->schedule;
+  g_autofree guint32 *firsts = gsched_indices_new (schedule->places.len, GSCHED_NONE),
+                     *lasts = gsched_indices_new (schedule->places.len, 0);
+
+  for (guint32 index = 0; index < schedule->steps.len; index++)
+    for (guint32 i = 0; i < schedule->steps.data[index].n_operands; i++)
+      {
+        guint32 place = schedule->operands.data[schedule->steps.data[index].first_operand + i].place;
+
+        if (place == GSCHED_NONE)
+          continue;
+        firsts[place] = MIN (firsts[place], index);
+        lasts[place] = index;
+      }
+  gsched_json_open (&report->json, key, '[');
+  for (guint32 index = 0; index < schedule->places.len; index++)
+    {
+      const GschedPlace *place = &schedule->places.data[index];
+
+      if (place->arena != GSCHED_NONE && firsts[index] != GSCHED_NONE &&
+          (report->program->problem.roots.data[place->root].role == GSCHED_ROLE_TEMPORARY) == are_temporaries)
+        write_placement (report, place, firsts[index], lasts[index]);
+    }
+  gsched_json_close (&report->json, ']');
+}
+
+static void
+write_copy (Report *report, const GschedStep *step)
+{
+  if (step->kind != GSCHED_STEP_TRANSFER)
+    return;
+  gsched_json_open (&report->json, NULL, '{');
+  put_step_name (report, "name", step);
+  gsched_json_put_count (&report->json, "step", step - report->schedule->steps.data);
+  gsched_json_put_string (&report->json, "tensor",
+                          report->program->root_names.data[find_place (report, step, 0)->root]);
+  put_pool (report, "from", find_place (report, step, 0)->pool);
+  put_pool (report, "to", find_place (report, step, 1)->pool);
+  gsched_json_put_count (&report->json, "bytes", report->schedule->operands.data[step->first_operand].size);
+  put_times (report, step);
+  gsched_json_close (&report->json, '}');
+}
+
+static void
+put_by_pool (Report *report, const char *key, const guint64 *bytes)
+{
+  gsched_json_open (&report->json, key, '{');
+  for (guint pool = 0; pool < 2 * report->compilation->model->n_devices - 1; pool++)
+    {
+      g_autofree char *name = name_pool (report, pool);
+
+      if (report->schedule->peak_bytes[pool] > 0 && bytes[pool] != GSCHED_UNLIMITED)
+        gsched_json_put_count (&report->json, name, bytes[pool]);
+    }
+  gsched_json_close (&report->json, '}');
+}
+
+static void
+write_totals (Report *report)
+{
+  const GschedMachineModel *model = report->compilation->model;
+  guint64 unshared[GSCHED_MAX_POOLS] = { 0 }, budgets[GSCHED_MAX_POOLS] = { 0 }, n_barriers = 0;
+
+  GSCHED_EACH (step, &report->schedule->steps)
+    n_barriers += has_barrier (report, step);
+  GSCHED_EACH (place, &report->schedule->places)
+    unshared[place->pool] += place->size;
+  for (guint pool = 0; pool < 2 * model->n_devices - 1; pool++)
+    {
+      budgets[pool] = gsched_machine_model_budget (model, pool);
+      unshared[pool] = MAX (unshared[pool], report->schedule->peak_bytes[pool]);
+    }
+  gsched_json_put_amount (&report->json, "plan_us", report->compilation->plan_us);
+  gsched_json_put_amount (&report->json, "makespan_us", report->schedule->makespan_us);
+  gsched_json_put_count (&report->json, "barriers", n_barriers);
+  put_by_pool (report, "peak_bytes", report->schedule->peak_bytes);
+  put_by_pool (report, "unshared_bytes", unshared);
+  put_by_pool (report, "budget_bytes", budgets);
+}
+
+static void
+write_numbers (Report *report)
+{
+  GHashTable *numbers = report->compilation->tuning->numbers;
+  guint count;
+  g_autofree char **names = (char **) g_hash_table_get_keys_as_array (numbers, &count);
+
+  qsort (names, count, sizeof *names, gsched_compare_texts);
+  gsched_json_open (&report->json, "numbers", '{');
+  for (guint i = 0; i < count; i++)
+    gsched_json_put_value (&report->json, names[i],
+                           &GSCHED_VALUE_OF (*(GschedNumber *) g_hash_table_lookup (numbers, names[i])), FALSE);
+  gsched_json_close (&report->json, '}');
+}
+
+char *
+gsched_plan_report_write (const GschedCompilation *compilation)
+{
+  Report report = { { 0 }, compilation, compilation->program, compilation->schedule };
+  GschedJsonWriter *json = &report.json;
+
+  gsched_json_open (json, NULL, '{');
+  write_totals (&report);
+  write_numbers (&report);
+  write_nodes (&report);
+  gsched_json_open (json, "chunks", '[');
+  GSCHED_EACH (chunk, &report.schedule->chunks)
+    write_chunk (&report, chunk);
+  gsched_json_close (json, ']');
+  gsched_json_open (json, "steps", '[');
+  GSCHED_EACH (step, &report.schedule->steps)
+    write_step (&report, step);
+  gsched_json_close (json, ']');
+  write_placements (&report, "placements", TRUE);
+  write_placements (&report, "stand_ins", FALSE);
+  gsched_json_open (json, "copies", '[');
+  GSCHED_EACH (step, &report.schedule->steps)
+    write_copy (&report, step);
+  gsched_json_close (json, ']');
+  gsched_json_close (json, '}');
+  return gsched_json_finish (json);
+}

@@ -1,0 +1,105 @@
+/* Names a plan's steps, and follows the data between them.
+ *
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ */
+
+#include "report/gsched-steps.h"
+
+#include "base/gsched-hazards.h"
+
+gboolean
+gsched_step_is_users (const GschedProgram *program, const GschedStep *step)
+{
+  return step->kind == GSCHED_STEP_NODE && !program->actions.data[step->node].is_inserted;
+}
+
+/* The step's number keeps inserted steps apart, and primes keep them apart from the graph's nodes. */
+char *
+gsched_step_dup_name (const GschedProgram *program,
+                      const GschedSchedule *schedule,
+                      const GschedStep *step,
+                      GHashTable *taken)
+{
+  GString *name = g_string_new (program->actions.data[step->node].name);
+
+  if (gsched_step_is_users (program, step))
+    return g_string_free (name, FALSE);
+  if (step->kind != GSCHED_STEP_NODE)
+    g_string_printf (
+        name, "%s %s", step->kind == GSCHED_STEP_TRANSFER ? "move" : "poison",
+        program->root_names.data[schedule->places.data[schedule->operands.data[step->first_operand].place].root]);
+  g_string_append_printf (name, " (step %td)", step - schedule->steps.data);
+  while (taken != NULL && g_hash_table_contains (taken, name->str))
+    g_string_append_c (name, '\'');
+  return g_string_free (name, FALSE);
+}
+
+const char *
+gsched_step_get_action (const GschedProgram *program, const GschedStep *step)
+{
+  const GschedAction *action = &program->actions.data[step->node];
+
+  if (step->kind != GSCHED_STEP_NODE)
+    return step->kind == GSCHED_STEP_TRANSFER ? "move" : "fill";
+  if (action->kind != GSCHED_COMMAND_KERNEL)
+    return action->kind == GSCHED_COMMAND_COPY ? "copy" : "fill";
+  return action->routine != NULL && action->routine->on_main ? "call" : "launch";
+}
+
+const char *
+gsched_queue_kind_name (GschedQueueKind kind)
+{
+  static const char *const names[] = {
+    [GSCHED_QUEUE_COMPUTE] = "compute", [GSCHED_QUEUE_UPLOAD] = "upload", [GSCHED_QUEUE_DOWNLOAD] = "download"
+  };
+
+  return names[kind];
+}
+
+typedef struct
+{
+  const GschedStep *steps;
+  GschedIndices *list;
+  guint32 *last_readers; /* by step */
+  gboolean is_reading;
+} Tracer;
+
+static void
+note_source (gpointer user, gpointer earlier, guint64 written, gpointer data)
+{
+  Tracer *tracer = data;
+  guint32 reader = (const GschedStep *) user - tracer->steps, writer = (const GschedStep *) earlier - tracer->steps;
+
+  if (!tracer->is_reading || written == 0 || tracer->last_readers[writer] == reader ||
+      tracer->steps[writer].kind == GSCHED_STEP_POISON)
+    return;
+  tracer->last_readers[writer] = reader;
+  gsched_vector_push (tracer->list, writer);
+}
+
+GschedLists
+gsched_steps_find_sources (const GschedSchedule *schedule)
+{
+  static const GschedHazardClass klass = { note_source };
+  g_autofree GschedHazards *hazards = g_new0 (GschedHazards, schedule->places.len + 1);
+  g_autofree guint32 *last_readers = gsched_indices_new (schedule->steps.len, GSCHED_NONE);
+  GschedLists sources = { gsched_indices_new (schedule->steps.len, 0) };
+  Tracer tracer = { schedule->steps.data, &sources.list, last_readers };
+
+  GSCHED_EACH (step, &schedule->steps)
+    {
+      for (guint32 i = 0; i < step->n_operands; i++)
+        {
+          const GschedOperand *operand = &schedule->operands.data[step->first_operand + i];
+
+          tracer.is_reading = (operand->access & GSCHED_ACCESS_READ) != 0;
+          if (operand->place != GSCHED_NONE && operand->access != GSCHED_ACCESS_NONE)
+            gsched_hazards_access (&hazards[operand->place], &klass, operand->offset, operand->size, operand->access,
+                                   step, &tracer);
+        }
+      sources.first[step - schedule->steps.data + 1] = sources.list.len;
+    }
+  for (guint32 place = 0; place < schedule->places.len; place++)
+    gsched_hazards_clear (&hazards[place], &klass);
+  return sources;
+}

@@ -1,0 +1,22 @@
+/* What the reports of a plan say about its steps.
+ *
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ */
+
+#pragma once
+
+#include "run/replay/gsched-program.h"
+
+/* To be freed. An inserted step gets a name that @taken, which may be NULL, lacks. */
+char *gsched_step_dup_name (const GschedProgram *program,
+                            const GschedSchedule *schedule,
+                            const GschedStep *step,
+                            GHashTable *taken);
+/* Whether it is a node of the user's graph. */
+gboolean gsched_step_is_users (const GschedProgram *program, const GschedStep *step);
+/* "launch", "call", "copy", "fill", or "move" between pools. */
+const char *gsched_step_get_action (const GschedProgram *program, const GschedStep *step);
+const char *gsched_queue_kind_name (GschedQueueKind kind);
+
+/* For each step, the steps that wrote what it reads. Both members are to be freed. */
+GschedLists gsched_steps_find_sources (const GschedSchedule *schedule);

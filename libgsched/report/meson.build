@@ -1,0 +1,7 @@
+internal_sources += files(
+  'gsched-dump.c',
+  'gsched-plan-dot.c',
+  'gsched-plan-report.c',
+  'gsched-steps.c',
+  'gsched-trace.c',
+)

@@ -1,0 +1,71 @@
+/* The life of a program.
+ *
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ */
+
+#include "run/replay/gsched-program.h"
+
+GschedProgram *
+gsched_program_new (void)
+{
+  GschedProgram *program = gsched_shared_new (GschedProgram);
+
+  program->strings = g_string_chunk_new (4096);
+  return program;
+}
+
+GschedProgram *
+gsched_program_ref (GschedProgram *program)
+{
+  return gsched_shared_ref (program);
+}
+
+static void
+program_clear (gpointer data)
+{
+  GschedProgram *program = data;
+
+  GSCHED_EACH (holding, &program->holdings)
+    holding->release (holding->data);
+  GSCHED_EACH (port, &program->ports)
+    {
+      gsched_array_type_clear (&port->type);
+      g_clear_pointer (&port->constant, g_bytes_unref);
+    }
+  gsched_problem_clear (&program->problem);
+  gsched_vector_clear (&program->actions);
+  gsched_vector_clear (&program->parts);
+  gsched_vector_clear (&program->root_names);
+  gsched_vector_clear (&program->ports);
+  gsched_vector_clear (&program->holdings);
+  g_string_chunk_free (program->strings);
+}
+
+void
+gsched_program_unref (GschedProgram *program)
+{
+  gsched_shared_unref (program, program_clear);
+}
+
+gpointer
+gsched_program_hold (GschedProgram *program, gpointer data, GDestroyNotify release)
+{
+  gsched_vector_push (&program->holdings, (GschedHolding){ data, release });
+  return data;
+}
+
+static int
+compare_root (const void *root, const void *port)
+{
+  return GSCHED_COMPARE (*(const guint32 *) root, ((const GschedPort *) port)->root);
+}
+
+guint32
+gsched_program_find_port (const GschedProgram *program, guint32 root)
+{
+  const GschedPort *port = program->ports.len > 0 ? bsearch (&root, program->ports.data, program->ports.len,
+                                                             sizeof (GschedPort), compare_root)
+                                                  : NULL;
+
+  return port != NULL ? (guint32) (port - program->ports.data) : GSCHED_NONE;
+}
