@@ -1,7 +1,10 @@
-"""Programs and files of earlier releases keep working."""
+"""Programs and files of earlier releases keep working, and what is new says since when."""
 
 import json
+import re
+import shlex
 import sys
+from xml.etree import ElementTree
 
 import gi
 import numpy as np
@@ -11,14 +14,63 @@ gi.require_version("Gsched", "1")
 from gi.repository import Gio, Gsched  # noqa: E402
 
 RELEASED = SOURCE / "tests/released"
+FUNCTIONS = {"constructor", "function", "method"}
+VERSIONED = FUNCTIONS | {"bitfield", "callback", "class", "constant", "enumeration", "function-macro", "interface", "property",
+                         "record", "signal"}
+
+
+def list_gir(parent=None, prefix=""):
+    """Gives the kind, the name as interface.txt has it, and the element of each item whose comment can have a "Since:"."""
+    if parent is None:
+        parent = ElementTree.parse(BUILD / "introspection/Gsched-1.gir").find("{*}namespace")
+    for element in parent:
+        kind = element.tag.split("}")[1]
+        is_class_struct = any(key.endswith("is-gtype-struct-for") for key in element.attrib)
+        if kind in VERSIONED and not is_class_struct:
+            yield kind, prefix + element.get("name"), element
+            yield from list_gir(element, f"{prefix}{element.get('name')}.")
+
+
+class Versions(FolderCase):
+    def compile(self, program, *defines, status=0):
+        """Gives the compiler's messages."""
+        (self.folder / "program.c").write_text("#include <gsched.h>\n" + program)
+        folders = [SOURCE / "libgsched/api", SOURCE / "libgsched/base", BUILD / "libgsched"]
+        gio = shlex.split(self.call("pkg-config", "--cflags", "gio-2.0").stdout)
+        return self.call("cc", "-fsyntax-only", "-Wall", "-Wundef", *gio, *(f"-I{folder}" for folder in folders),
+                         *(f"-DGSCHED_VERSION_{define}" for define in defines), "program.c", status=status, LC_ALL="C").stderr
+
+    def test_what_is_new_says_since_when(self):
+        released = set(re.findall(r"^([\w-]+) ([\w.-]+)", (RELEASED / "interface.txt").read_text(), re.MULTILINE))
+        version = f"{Gsched.MAJOR_VERSION}.{Gsched.MINOR_VERSION}"
+        unmarked = [f"{kind} {name}" for kind, name, element in list_gir()
+                    if (kind, name) not in released and element.get("version") != version]
+        self.assertEqual(unmarked, [], f'The comments of these need "Since: {version}"')
+
+    def test_a_program_for_0_1_is_warned_of_each_later_function(self):
+        since = {element.get("{http://www.gtk.org/introspection/c/1.0}identifier"): element.get("version")
+                 for kind, _, element in list_gir() if kind in FUNCTIONS}
+        since["gsched_example"] = "0.2"
+        program = f"GSCHED_AVAILABLE_IN_0_2 void gsched_example (void);\nvoid *functions[] = {{ {', '.join(since)} }};\n"
+
+        messages = self.compile(program, "MAX_ALLOWED=GSCHED_VERSION_0_1")
+        self.assertEqual(dict(re.findall(r"'(\w+)' is deprecated: Not available before ([\d.]+)", messages)),
+                         {name: version for name, version in since.items() if version is not None},
+                         'The GSCHED_AVAILABLE_IN macro of a function must agree with its "Since:"')
+        self.assertEqual(self.compile(program), "")
+        self.assertEqual(self.compile(program, "MIN_REQUIRED=GSCHED_VERSION_0_1"), "")
+
+    def test_versions_that_cannot_be_met_are_refused(self):
+        self.assertIn("must be a release from 0.1", self.compile("", "MIN_REQUIRED=GSCHED_VERSION_99_0", status=1))
+        self.assertIn("must not be below",
+                      self.compile("", "MIN_REQUIRED=GSCHED_VERSION_0_2", "MAX_ALLOWED=GSCHED_VERSION_0_1", status=1))
 
 
 class Released(FolderCase):
-    def test_the_interface_is_the_listed_one(self):
+    def test_the_listed_interface_is_all_there(self):
         listed = set((RELEASED / "interface.txt").read_text().splitlines())
         built = set(self.call(sys.executable, SOURCE / "tools/list-interface.py", BUILD).stdout.splitlines())
         self.assertEqual(sorted(listed - built), [], "These were released, and must stay as they are")
-        self.assertEqual(sorted(built - listed), [], "Add these to tests/released/interface.txt")
 
     def test_properties_keep_their_defaults(self):
         context = Gsched.Context.new()
