@@ -1,4 +1,7 @@
-/* Element types, numbers of any of them, and the concrete type of an array.
+/* The types of data: a dtype is the type of one element, such as f32, and an array type is a dtype with a shape, such
+ * as f32 [3, 5]. A number is one value on its way to or from an element of any dtype.
+ *
+ * All are plain values that need no lock.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -19,6 +22,7 @@ typedef enum
   GSCHED_NUMBER_BOOL
 } GschedNumberKind;
 
+/* There is one static GschedDtype for each dtype, so they are compared by address and never freed. */
 typedef struct
 {
   const char *name;
@@ -28,7 +32,8 @@ typedef struct
   guint fraction_bits; /* of a float */
 } GschedDtype;
 
-/* UNSIGNED is used only above G_MAXINT64, and BOOL never. */
+/* An integer or a float. An integer is SIGNED wherever that can hold it, so UNSIGNED means above G_MAXINT64. The kind
+ * is never BOOL. */
 typedef struct
 {
   GschedNumberKind kind;
@@ -40,6 +45,7 @@ typedef struct
   };
 } GschedNumber;
 
+/* Elements lie in C order with no gaps, 4-bit ones two to a byte. It owns @shape: see gsched_array_type_clear(). */
 typedef struct
 {
   const GschedDtype *dtype;
@@ -49,6 +55,7 @@ typedef struct
   guint64 bytes;
 } GschedArrayType;
 
+/* By gsched's name or NumPy's: "f32" or "float32". */
 const GschedDtype *gsched_dtype_lookup (const char *name, GError **error);
 /* The IEEE or integer type of that size, or NULL. */
 const GschedDtype *gsched_dtype_find (GschedNumberKind kind, guint bits);
@@ -85,14 +92,16 @@ char *gsched_number_to_string (GschedNumber number);
 gboolean gsched_number_to_count (GschedNumber number, guint64 *count, GError **error);
 /* Writes one element. Floats are rounded; an integer must fit. A 4-bit element fills both halves of its byte. */
 gboolean gsched_number_store (GschedNumber number, const GschedDtype *dtype, gpointer element, GError **error);
+/* Reads one element. A 4-bit one is the low half of its byte. */
 GschedNumber gsched_number_load (const GschedDtype *dtype, gconstpointer element);
 
-/* Copies @shape. On failure there is nothing to clear. */
+/* Checks and copies @shape, and works out the sizes. On failure there is nothing to clear. */
 gboolean gsched_array_type_init (
     GschedArrayType *type, const GschedDtype *dtype, const gint64 *shape, gsize rank, GError **error);
+/* The same, with the dtype given by its name. */
 gboolean gsched_array_type_parse (
     GschedArrayType *type, const char *dtype_name, const gint64 *shape, gsize rank, GError **error);
-/* That the two are equal. */
+/* Fails unless the two are equal, with an error that shows both. */
 gboolean gsched_array_type_check (const GschedArrayType *given, const GschedArrayType *needed, GError **error);
 void gsched_array_type_copy (GschedArrayType *to, const GschedArrayType *from);
 void gsched_array_type_clear (GschedArrayType *type);

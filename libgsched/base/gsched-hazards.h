@@ -1,4 +1,14 @@
-/* Finds which earlier users of some bytes a new user must follow. The planner and the executor both order work with it.
+/* A hazard map: finds which earlier users of a range of bytes a new user must wait for.
+ *
+ * A reader waits for the last writer of its bytes. A writer waits for that writer too, and for all who have read the
+ * bytes since. For example:
+ *
+ *   A writes bytes 0 to 8
+ *   B reads  bytes 0 to 4     B follows A
+ *   C writes bytes 2 to 6     C follows A and B
+ *
+ * The planner orders a plan's steps with it, and running work is ordered with it too. A map covers one buffer or other
+ * run of bytes, and whoever owns that guards the map: it has no lock.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -11,19 +21,20 @@
 typedef struct
 {
   guint64 start;
-  guint64 end;
-  gpointer writer;
+  guint64 end;     /* past the last byte */
+  gpointer writer; /* NULL if nobody has written them */
   GSCHED_VECTOR (gpointer) readers;
 } GschedSpan;
 
-/* Disjoint spans in ascending order. All zeros is a map of untouched bytes. */
+/* Disjoint spans in ascending order. All zeros is a map of bytes that nobody has used. */
 typedef GSCHED_VECTOR (GschedSpan) GschedHazards;
 
-/* Users are opaque and not NULL. All but @follow may be NULL. */
+/* What the map needs to know about its users, which to it are pointers other than NULL. All but @follow may be NULL. */
 typedef struct
 {
   /* @user must come after @earlier. @written is how many of the bytes @earlier wrote, or 0 if it only read them. */
   void (*follow) (gpointer user, gpointer earlier, guint64 written, gpointer data);
+  /* Called as the map starts and stops to remember a user. */
   void (*ref) (gpointer user);
   void (*unref) (gpointer user);
   /* Whether a reader has ended, so that the map may forget it. */

@@ -1,4 +1,7 @@
-/* What a Vulkan device can do, in terms that need no Vulkan header.
+/* What a device can do: its optional features, and its limits on sizes and counts.
+ *
+ * The Vulkan backend or a machine file fills a GschedLimits, and shaders and plans are checked against it. It is plain
+ * data that needs no Vulkan header, so that the planner works for machines that are not there.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -7,7 +10,7 @@
 
 #include "base/gsched-base.h"
 
-/* X (constant, name in messages and machine files) */
+/* The features that a shader may need, as X (constant, name in messages and machine files). */
 #define GSCHED_FOR_EACH_FEATURE(X)                                                                                     \
   X (INT8, "shaderInt8")                                                                                               \
   X (INT16, "shaderInt16")                                                                                             \
@@ -52,8 +55,10 @@ typedef enum
       GSCHED_N_FEATURES
 } GschedFeature;
 
+/* A set of features is a guint64 with one bit for each. */
 #define GSCHED_FEATURE_BIT(constant) ((guint64) 1 << GSCHED_FEATURE_##constant)
 
+/* What a queue of a device is for: kernels, copies to the device, or copies from it. */
 typedef enum
 {
   GSCHED_QUEUE_COMPUTE,
@@ -62,23 +67,24 @@ typedef enum
   GSCHED_N_QUEUE_KINDS
 } GschedQueueKind;
 
-/* Every member is a guint64, so that files and messages can treat them alike. */
+/* Every member is a guint64, so that files and messages can loop over them with gsched_limit_at(). A new one also
+ * needs its name in gsched_limit_name(), at the same place in the order. */
 typedef struct
 {
-  guint64 features;
-  guint64 alignment; /* of a storage buffer's offset */
-  guint64 uniform_alignment;
-  guint64 max_allocation;
-  guint64 max_storage_range;
+  guint64 features;          /* of GSCHED_FEATURE_BIT() */
+  guint64 alignment;         /* of a storage buffer's offset */
+  guint64 uniform_alignment; /* of a uniform buffer's offset */
+  guint64 max_allocation;    /* bytes in one allocation */
+  guint64 max_storage_range; /* bytes in one binding */
   guint64 max_uniform_range;
-  guint64 max_storage_buffers;
+  guint64 max_storage_buffers; /* in one shader */
   guint64 max_uniform_buffers;
-  guint64 max_sets;
+  guint64 max_sets; /* descriptor sets */
   guint64 max_push_bytes;
   guint64 max_shared_bytes;
-  guint64 max_invocations;
+  guint64 max_invocations; /* in one workgroup */
   guint64 max_workgroup_size[3];
-  guint64 max_workgroups[3];
+  guint64 max_workgroups[3]; /* in one dispatch */
 } GschedLimits;
 
 static inline const char *
@@ -91,7 +97,7 @@ gsched_feature_name (GschedFeature feature)
   return names[feature];
 }
 
-/* The feature's bit, or 0. */
+/* The bit of the feature called @name, or 0 if there is none. */
 static inline guint64
 gsched_feature_find (const char *name)
 {
@@ -101,7 +107,7 @@ gsched_feature_find (const char *name)
   return 0;
 }
 
-/* The members after @features. */
+/* The limits are the members after @features, numbered from 0. */
 #define GSCHED_N_LIMITS (sizeof (GschedLimits) / sizeof (guint64) - 1)
 
 static inline const char *
@@ -136,7 +142,7 @@ gsched_limit_at (GschedLimits *limits, guint index)
   return G_STRUCT_MEMBER_P (limits, (index + 1) * sizeof (guint64));
 }
 
-/* Every feature, no limit and no alignment. */
+/* Describes a device that has every feature and no limit, and needs no alignment. */
 static inline void
 gsched_limits_init (GschedLimits *limits)
 {

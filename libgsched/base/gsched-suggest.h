@@ -1,4 +1,6 @@
-/* "Did you mean". It needs only GLib.
+/* Adds “Did you mean …?” to the error about a misspelt name.
+ *
+ * The tools compile this module too, so it uses nothing but GLib.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -7,6 +9,8 @@
 
 #include <glib.h>
 
-/* Add the nearest name, if one is near, to the error that is already set. They give FALSE. */
+/* Adds the one of @names that is nearest to @given, if any is near, to the error that is already set. @names ends with
+ * NULL. Gives FALSE. */
 gboolean gsched_suggest (GError **error, const char *given, const char *const *names);
+/* The same, with the keys of @table as the names. @table may be NULL. */
 gboolean gsched_suggest_key (GError **error, const char *given, GHashTable *table);

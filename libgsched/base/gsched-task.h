@@ -1,4 +1,8 @@
-/* A unit of work for a thread, and a list of them that honours priorities.
+/* A task is a function for some thread to call. Tasks wait in a plain list, or in a ready list that has priorities.
+ *
+ * A task is a member of the struct that it works on, which its function finds with GSCHED_CONTAINER(). So queueing one
+ * allocates nothing, and a task is in at most one list at a time. The lists own nothing and have no lock: their owner
+ * guards them.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -12,15 +16,15 @@ typedef struct _GschedTask GschedTask;
 /* A priority that may be raised while its work waits. */
 typedef _Atomic GschedPriority GschedAtomicPriority;
 
-/* Embedded in what it runs. */
 struct _GschedTask
 {
   void (*run) (GschedTask *task);
   GschedTask *next;
   GschedTask *previous;
-  const GschedAtomicPriority *urgency; /* while it is in a GschedReadyList */
+  const GschedAtomicPriority *urgency; /* its priority, while it is in a GschedReadyList */
 };
 
+/* First in, first out. All zeros is an empty list. */
 typedef struct
 {
   GschedTask *head;
@@ -32,17 +36,31 @@ gsched_task_list_append (GschedTaskList *list, GschedTask *task)
 {
   task->next = NULL;
   task->previous = list->tail;
-  *(list->tail != NULL ? &list->tail->next : &list->head) = task;
+  if (list->tail != NULL)
+    list->tail->next = task;
+  else
+    list->head = task;
   list->tail = task;
 }
 
 static inline void
 gsched_task_list_remove (GschedTaskList *list, GschedTask *task)
 {
-  *(task->previous != NULL ? &task->previous->next : &list->head) = task->next;
-  *(task->next != NULL ? &task->next->previous : &list->tail) = task->previous;
+  gsched_assert (task->previous != NULL || list->head == task);
+  gsched_assert (task->next != NULL || list->tail == task);
+
+  if (task->previous != NULL)
+    task->previous->next = task->next;
+  else
+    list->head = task->next;
+
+  if (task->next != NULL)
+    task->next->previous = task->previous;
+  else
+    list->tail = task->previous;
 }
 
+/* Removes and returns the first task, or NULL. */
 static inline GschedTask *
 gsched_task_list_pop (GschedTaskList *list)
 {
@@ -54,15 +72,17 @@ gsched_task_list_pop (GschedTaskList *list)
 }
 
 #define GSCHED_N_PRIORITIES 3
-/* A priority that has been passed over this many times in a row goes next. */
+/* A priority that has been passed over this many times in a row goes next, so that none starves. */
 #define GSCHED_PATIENCE 16
 
+/* Tasks that can run, the highest priority first. All zeros is an empty list. */
 typedef struct
 {
   GschedTaskList levels[GSCHED_N_PRIORITIES]; /* lowest first */
-  guint passed_over[GSCHED_N_PRIORITIES];
+  guint passed_over[GSCHED_N_PRIORITIES]; /* the pops in a row that went to another level while this one had a task */
 } GschedReadyList;
 
+/* @urgency must last until the task is popped. */
 static inline void
 gsched_ready_list_push (GschedReadyList *ready, GschedTask *task, const GschedAtomicPriority *urgency)
 {
@@ -97,6 +117,7 @@ gsched_ready_list_peek (GschedReadyList *ready)
   return best;
 }
 
+/* Removes and returns the task whose turn it is, or NULL. */
 static inline GschedTask *
 gsched_ready_list_pop (GschedReadyList *ready)
 {

@@ -1,4 +1,4 @@
-/* Text as editors save it.
+/* Turns text as editors save it into plain UTF-8.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -7,5 +7,6 @@
 
 #include <glib.h>
 
-/* Drops a byte order mark, and turns UTF-16 that has one into UTF-8. NULL if that is damaged. */
+/* Drops a byte order mark, and turns UTF-16 that has one into UTF-8. Returns NULL if the UTF-16 is damaged. Other
+ * text is not checked. */
 GBytes *gsched_text_decode (GBytes *saved);

@@ -1,4 +1,10 @@
-/* A list of numbers and expressions as a user gave it: a shape, a size, or the value of a parameter.
+/* Values as users give them, and the layout of the blocks of bytes that kernels receive them in.
+ *
+ * A value is a list of terms, each a number or an expression: the shape [n, 3], the size "w / 2, h", or what a
+ * parameter is set to. Once its names have numbers, a value becomes counts, an array type, or the bytes of a field.
+ *
+ * Each struct here owns its strings and arrays, is empty when all zeros, and has no lock. The gsched_value_add
+ * functions append terms; one that fails may have appended some.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -16,7 +22,7 @@ typedef struct
 typedef GSCHED_VECTOR (GschedTerm) GschedValue;
 
 /* A value of one number, which lasts to the end of the block and is not to be cleared. */
-#define GSCHED_VALUE_OF(number) ((const GschedValue){ &(GschedTerm){ NULL, number }, 1, 1 })
+#define GSCHED_VALUE_OF(number) ((const GschedValue){ .data = &(GschedTerm){ NULL, number }, .len = 1, .capacity = 1 })
 
 typedef struct
 {
@@ -24,6 +30,7 @@ typedef struct
   GschedValue value;
 } GschedNamedValue;
 
+/* In the order in which they were set. No name is there twice. */
 typedef GSCHED_VECTOR (GschedNamedValue) GschedNamedValues;
 
 /* A named part of a block of parameters or constants. Vectors, matrices and arrays have several components. */
@@ -35,6 +42,7 @@ typedef struct
   guint32 id;            /* the member's index, or a specialization constant's id */
 } GschedField;
 
+/* Where each field lies in a block of @bytes bytes. */
 typedef struct
 {
   GSCHED_VECTOR (GschedField) fields;
@@ -42,8 +50,9 @@ typedef struct
 } GschedLayout;
 
 void gsched_value_add_number (GschedValue *value, GschedNumber number);
+/* One term. Text without a name, such as "2 * 3", is evaluated at once. */
 gboolean gsched_value_add_text (GschedValue *value, const char *text, GError **error);
-/* Splits at the commas outside parentheses. Square brackets mean nothing. */
+/* A term for each part between commas, as in "[w, min(h, 4)]". Square brackets are ignored. */
 gboolean gsched_value_add_list (GschedValue *value, const char *text, GError **error);
 /* From an array whose elements have whole bytes. */
 void gsched_value_add_elements (GschedValue *value, const GschedDtype *dtype, gconstpointer elements, gsize count);
@@ -52,15 +61,18 @@ void gsched_value_add_shape (GschedValue *value, const GschedArrayType *type);
 gboolean gsched_value_add_texts (GschedValue *value, const char *const *texts, GError **error);
 /* Takes any numeric type, a boolean, text (a list, if it has commas), a string array or a GVariant of those. */
 gboolean gsched_value_add_gvalue (GschedValue *value, const GValue *given, GError **error);
+/* Overwrites @to without clearing it. */
 void gsched_value_copy (GschedValue *to, const GschedValue *from);
 void gsched_value_clear (GschedValue *value);
 gboolean gsched_value_has_names (const GschedValue *value);
+/* A new string array with the text of each term. */
 char **gsched_value_to_texts (const GschedValue *value);
 /* Evaluates every term to a whole number that is not negative. */
 gboolean gsched_value_to_counts (const GschedValue *value, const GschedScope *scope, guint64 *counts, GError **error);
 
-/* Checks the terms that are numbers in the same way. */
+/* Checks that each term that is a number is a count. Expressions are left for gsched_value_to_counts(). */
 gboolean gsched_value_check_counts (const GschedValue *value, GError **error);
+/* Evaluates @shape, and initialises @type with it. */
 gboolean gsched_value_to_type (const GschedValue *shape,
                                const GschedDtype *dtype,
                                const GschedScope *scope,
@@ -79,6 +91,7 @@ gboolean
 gsched_named_values_set_gvalue (GschedNamedValues *values, const char *name, const GValue *given, GError **error);
 /* Sets all of @from in @to. */
 void gsched_named_values_copy (GschedNamedValues *to, const GschedNamedValues *from);
+/* Keeps the first @count. */
 void gsched_named_values_truncate (GschedNamedValues *values, guint32 count);
 void gsched_named_values_clear (GschedNamedValues *values);
 
@@ -91,5 +104,4 @@ gboolean gsched_field_store (
     const GschedField *field, const GschedValue *value, const GschedScope *scope, guint8 *block, GError **error);
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (GschedValue, gsched_value_clear)
-
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (GschedNamedValues, gsched_named_values_clear)

@@ -1,14 +1,19 @@
 public_headers += files('gsched-enums.h', 'gsched-types.h')
 
 internal_sources += files(
-  'gsched-base.c',
   'gsched-cache.c',
   'gsched-dtype.c',
+  'gsched-errors.c',
   'gsched-exit.c',
   'gsched-expression.c',
+  'gsched-fd.c',
   'gsched-files.c',
   'gsched-hazards.c',
+  'gsched-lock.c',
+  'gsched-refcount.c',
   'gsched-suggest.c',
   'gsched-text.c',
+  'gsched-thread.c',
   'gsched-value.c',
+  'gsched-vector.c',
 )
