@@ -61,7 +61,7 @@ close_bench (gpointer unused)
 static guint8 *
 open_bench (void)
 {
-  GschedShader *shader = gsched_kernel_get_code (test_kernel ("bump"), NULL)->shader;
+  GschedShader *shader = gsched_kernel_get_def (test_kernel ("bump"), NULL)->shader;
   gboolean is_cpu = g_str_equal (the_device, "cpu");
 
   bench = (Bench){ is_cpu ? NULL : OK (gsched_vulkan_new (the_flags, ERROR)) };
@@ -126,7 +126,7 @@ add_bump (void)
   command->size[0] = BYTES / sizeof (guint32);
   command->size[1] = command->size[2] = 1;
   command->pipeline = bench.bump;
-  command->routine = &gsched_kernel_get_code (test_kernel ("bump"), NULL)->routine;
+  command->routine = &gsched_kernel_get_def (test_kernel ("bump"), NULL)->routine;
 }
 
 static GschedCommandList

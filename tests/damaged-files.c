@@ -104,13 +104,13 @@ TEST (reading_a_file_can_be_cancelled, ONCE)
 TEST (a_full_graph_takes_no_more, ONCE)
 {
   outputs ("y", 4);
-  the_graph->operations.len = GSCHED_MAX_GRAPH_ITEMS;
+  the_graph->def->nodes.len = GSCHED_MAX_GRAPH_ITEMS;
   FAILS (gsched_graph_add_fill (the_graph, tensor ("y"), GSCHED_INT (0), NULL, ERROR), UNSUPPORTED,
          "at most 16777216 nodes");
-  the_graph->operations.len = 0;
-  the_graph->tensors.len = GSCHED_MAX_GRAPH_ITEMS;
+  the_graph->def->nodes.len = 0;
+  the_graph->def->tensors.len = GSCHED_MAX_GRAPH_ITEMS;
   FAILS (gsched_graph_add_temporary (the_graph, NULL, "u8", NULL, ERROR), UNSUPPORTED, "at most 16777216 tensors");
-  the_graph->tensors.len = 1;
+  the_graph->def->tensors.len = 1;
 }
 
 static GschedMachine *

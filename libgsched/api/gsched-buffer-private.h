@@ -6,6 +6,7 @@
 #pragma once
 
 #include "api/gsched-buffer.h"
+#include "base/gsched-array.h"
 #include "base/gsched-value.h"
 #include "run/memory/gsched-host-access.h"
 
@@ -28,8 +29,6 @@ gsched_buffer_new_take (GschedContext *context, const GschedArrayType *type, Gsc
 gboolean gsched_buffer_get_extent (GschedBuffer *self, GschedContext *context, GschedExtent *extent, GError **error);
 /* Waits for a buffer of a few elements, and adds them to @value. */
 gboolean gsched_buffer_read_value (GschedBuffer *self, GschedValue *value, GCancellable *cancellable, GError **error);
-
-gboolean gsched_check_bytes (const GschedArrayType *type, guint64 size, GError **error);
 
 static inline void
 gsched_extent_clear (GschedExtent *extent)

@@ -157,16 +157,6 @@ gsched_buffer_get_extent (GschedBuffer *self, GschedContext *context, GschedExte
   return extent->storage != NULL || gsched_fail (error, RELEASED, "The buffer was released");
 }
 
-gboolean
-gsched_check_bytes (const GschedArrayType *type, guint64 size, GError **error)
-{
-  g_autofree char *text = size != type->bytes ? gsched_array_type_to_string (type) : NULL;
-
-  return text == NULL ||
-         gsched_fail (error, INVALID, "%s takes %" G_GUINT64_FORMAT " bytes, and %" G_GUINT64_FORMAT " were given",
-                      text, type->bytes, size);
-}
-
 /**
  * gsched_buffer_new:
  * @context: a context

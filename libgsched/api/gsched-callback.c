@@ -8,22 +8,14 @@
 #include "api/gsched-mapping-private.h"
 #include "run/queue/gsched-cpu-queue.h"
 
-struct _GschedCallback
+typedef struct
 {
+  GschedCallbackDef def;
   GschedCallbackFunc func;
   gpointer user_data;
   GDestroyNotify destroy;
   GWeakRef owner;
-};
-
-typedef struct
-{
-  GschedRoutine routine;
-  GschedCallback *callback;
-  GObject *owner;
-  guint32 n_types;
-  GschedArrayType types[];
-} Call;
+} Callback;
 
 /* Where the innermost callback that runs on this thread may leave a message. */
 static _Thread_local char **running_message;
@@ -50,48 +42,27 @@ gsched_fail_callback (const char *message)
   return FALSE;
 }
 
-GschedCallback *
-gsched_callback_new (gpointer owner, GschedCallbackFunc func, gpointer user_data, GDestroyNotify destroy)
+static gpointer
+ref_owner (GschedCallbackDef *def)
 {
-  GschedCallback *callback = gsched_shared_new (GschedCallback);
-
-  *callback = (GschedCallback){ func, user_data, destroy };
-  g_weak_ref_init (&callback->owner, owner);
-  return callback;
-}
-
-gpointer
-gsched_callback_get_owner (GschedCallback *callback)
-{
-  return g_weak_ref_get (&callback->owner);
-}
-
-GschedCallback *
-gsched_callback_ref (GschedCallback *callback)
-{
-  return gsched_shared_ref (callback);
+  return g_weak_ref_get (&((Callback *) def)->owner);
 }
 
 static void
 callback_clear (gpointer data)
 {
-  GschedCallback *callback = data;
+  Callback *callback = data;
 
   g_weak_ref_clear (&callback->owner);
   if (callback->destroy != NULL)
     callback->destroy (callback->user_data);
 }
 
-void
-gsched_callback_unref (GschedCallback *callback)
-{
-  gsched_shared_unref (callback, callback_clear);
-}
-
 static gboolean
 run_call (const GschedRoutine *routine, GschedInvocation *invocation, GError **error)
 {
-  const Call *call = (const Call *) routine;
+  const GschedCallbackRoutine *call = (const GschedCallbackRoutine *) routine;
+  const Callback *callback = (const Callback *) call->callback;
   GschedJob *job = gsched_submission_get_job (invocation->submission);
   g_autofree GschedMapping **args = g_new0 (GschedMapping *, call->n_types + 1);
   char **outer_message = running_message;
@@ -103,7 +74,7 @@ run_call (const GschedRoutine *routine, GschedInvocation *invocation, GError **e
 
   gsched_vector_push (&job->engine->callers, job);
   running_message = &message;
-  succeeded = call->callback->func (args, call->n_types, call->callback->user_data, error);
+  succeeded = callback->func (args, call->n_types, callback->user_data, error);
   running_message = outer_message;
   if (!succeeded && message != NULL && *error == NULL)
     g_set_error_literal (error, GSCHED_ERROR, GSCHED_ERROR_FAILED, message);
@@ -117,27 +88,18 @@ run_call (const GschedRoutine *routine, GschedInvocation *invocation, GError **e
   return succeeded;
 }
 
-GschedRoutine *
-gsched_callback_routine_new (GschedCallback *callback, const GschedArrayType *const *types, guint32 n_types)
+GschedCallbackDef *
+gsched_callback_new (gpointer owner, GschedCallbackFunc func, gpointer user_data, GDestroyNotify destroy)
 {
-  Call *call = g_malloc0 (sizeof (Call) + n_types * sizeof (GschedArrayType));
+  static const GschedCallbackClass klass = {
+    .run = run_call,
+    .ref_owner = ref_owner,
+    .unref_owner = g_object_unref,
+    .clear = callback_clear,
+  };
+  Callback *callback = gsched_shared_new (Callback);
 
-  call->routine = (GschedRoutine){ run_call, TRUE, 0 };
-  call->callback = gsched_callback_ref (callback);
-  call->owner = gsched_callback_get_owner (callback);
-  call->n_types = n_types;
-  for (guint32 i = 0; i < n_types; i++)
-    gsched_array_type_copy (&call->types[i], types[i]);
-  return &call->routine;
-}
-
-void
-gsched_callback_routine_free (GschedRoutine *routine)
-{
-  g_autofree Call *call = (Call *) routine;
-
-  for (guint32 i = 0; i < call->n_types; i++)
-    gsched_array_type_clear (&call->types[i]);
-  gsched_callback_unref (call->callback);
-  g_clear_object (&call->owner);
+  *callback = (Callback){ .def.klass = &klass, .func = func, .user_data = user_data, .destroy = destroy };
+  g_weak_ref_init (&callback->owner, owner);
+  return &callback->def;
 }

@@ -5,8 +5,10 @@
 
 #include "api/gsched-buffer-private.h"
 #include "api/gsched-context-private.h"
+#include "api/gsched-graph-private.h"
 #include "api/gsched-machine-private.h"
 #include "api/gsched-plan-private.h"
+#include "graph/gsched-nesting.h"
 #include "report/gsched-dump.h"
 
 static gboolean
@@ -24,7 +26,7 @@ check_same (const GschedNamedValue *fixed, const GschedValue *given, GError **er
 
 /* The options that a model was loaded with may be given again. Takes what the model has used out of them. */
 static gboolean
-drop_fixed (const GschedGraph *graph, GschedPlanOptions *options, GCancellable *cancellable, GError **error)
+drop_fixed (const GschedGraphDef *graph, GschedPlanOptions *options, GCancellable *cancellable, GError **error)
 {
   GSCHED_EACH (fixed, &graph->fixed)
     {
@@ -44,7 +46,7 @@ drop_fixed (const GschedGraph *graph, GschedPlanOptions *options, GCancellable *
 
 static gboolean
 take_samples (GschedContext *self,
-              const GschedGraph *graph,
+              const GschedGraphDef *graph,
               const GschedPlanOptions *options,
               GschedCompileRequest *request,
               GError **error)
@@ -67,7 +69,8 @@ take_samples (GschedContext *self,
 
 /* It may change @options. */
 static GschedPlan *
-compile (GschedContext *self, GschedGraph *graph, GschedPlanOptions *options, GCancellable *cancellable, GError **error)
+compile (
+    GschedContext *self, GschedGraphDef *graph, GschedPlanOptions *options, GCancellable *cancellable, GError **error)
 {
   GschedCompileRequest request = { options->dimensions, &options->params, .effort = options->effort,
                                    .model =
@@ -123,13 +126,13 @@ gsched_context_compile (
                         NULL);
 
   own = gsched_plan_options_copy (options);
-  return compile (self, graph, own, cancellable, error);
+  return compile (self, graph->def, own, cancellable, error);
 }
 
 typedef struct
 {
   GTask *task;
-  GschedGraph *graph;
+  GschedGraphDef *graph;
   GschedPlanOptions *options;
 } Snapshot;
 
@@ -155,7 +158,7 @@ on_compiled (GObject *self, GAsyncResult *work, gpointer data)
   GError *error = NULL;
   GschedPlan *plan = g_task_propagate_pointer (G_TASK (work), &error);
 
-  g_object_unref (snapshot->graph);
+  gsched_graph_def_free (snapshot->graph);
   g_object_unref (snapshot->options);
   if (plan != NULL)
     g_task_return_pointer (task, plan, g_object_unref);
@@ -190,7 +193,7 @@ gsched_context_compile_async (GschedContext *self,
                     (options == NULL || GSCHED_IS_PLAN_OPTIONS (options)));
 
   snapshot = g_new (Snapshot, 1);
-  *snapshot = (Snapshot){ g_task_new (self, cancellable, callback, user_data), gsched_graph_copy (graph),
+  *snapshot = (Snapshot){ g_task_new (self, cancellable, callback, user_data), gsched_graph_def_copy (graph->def),
                           gsched_plan_options_copy (options) };
   g_task_set_source_tag (snapshot->task, gsched_context_compile_async);
   work = g_task_new (self, cancellable, on_compiled, snapshot);

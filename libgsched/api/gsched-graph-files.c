@@ -3,6 +3,9 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
+#include "api/gsched-buffer-private.h"
+#include "api/gsched-graph-private.h"
+#include "api/gsched-options-private.h"
 #include "base/gsched-files.h"
 #include "io/gsched-graph-file.h"
 #include "io/onnx/gsched-onnx.h"
@@ -27,7 +30,7 @@ gsched_graph_new_from_json (const char *json, GFile *folder, GError **error)
   g_return_val_if_fail (json != NULL && (folder == NULL || G_IS_FILE (folder)), NULL);
 
   text = g_bytes_new_static (json, strlen (json));
-  return gsched_graph_file_read (text, folder, NULL, error);
+  return gsched_graph_new_take (gsched_graph_file_read (text, folder, NULL, error));
 }
 
 /**
@@ -58,7 +61,7 @@ gsched_graph_new_from_file (GFile *file, GCancellable *cancellable, GError **err
     return NULL;
 
   folder = g_file_get_parent (file);
-  self = gsched_graph_file_read (text, folder, cancellable, error);
+  self = gsched_graph_new_take (gsched_graph_file_read (text, folder, cancellable, error));
   if (self == NULL)
     gsched_file_blame (file, error);
   return self;
@@ -141,6 +144,12 @@ gsched_graph_new_from_file_finish (GAsyncResult *result, GError **error)
   return g_task_propagate_pointer (G_TASK (result), error);
 }
 
+static gboolean
+read_elements (gpointer buffer, GschedValue *value, GCancellable *cancellable, GError **error)
+{
+  return gsched_buffer_read_value (buffer, value, cancellable, error);
+}
+
 /**
  * gsched_graph_new_from_onnx:
  * @file: an ONNX model
@@ -160,11 +169,19 @@ GschedGraph *
 gsched_graph_new_from_onnx (GFile *file, GschedPlanOptions *options, GCancellable *cancellable, GError **error)
 {
   g_autoptr (GschedPlanOptions) own = NULL;
+  GschedOnnxOptions given = { .read_elements = read_elements };
+  GschedGraphDef *def;
 
   g_return_val_if_fail (G_IS_FILE (file) && (options == NULL || GSCHED_IS_PLAN_OPTIONS (options)), NULL);
 
   own = gsched_plan_options_copy (options);
-  return gsched_onnx_load (file, own, cancellable, error);
+  given.dimensions = own->dimensions;
+  GSCHED_EACH (input, &own->inputs)
+    gsched_vector_push (&given.inputs,
+                        (GschedOnnxInput){ .name = input->name, .type = &input->buffer->type, .data = input->buffer });
+  def = gsched_onnx_load (file, &given, cancellable, error);
+  gsched_vector_clear (&given.inputs);
+  return gsched_graph_new_take (def);
 }
 
 /**
@@ -225,5 +242,5 @@ gsched_graph_save (GschedGraph *self, GFile *file, GCancellable *cancellable, GE
 {
   g_return_val_if_fail (GSCHED_IS_GRAPH (self) && G_IS_FILE (file), FALSE);
 
-  return gsched_graph_file_write (self, file, cancellable, error);
+  return gsched_graph_file_write (self->def, file, cancellable, error);
 }

@@ -1,74 +1,12 @@
-/* Adds operations to a graph.
+/* A graph's methods that add operations, other than standard operators.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
+#include "api/gsched-callback-private.h"
 #include "api/gsched-graph-private.h"
-
-typedef GSCHED_VECTOR (GschedArgument) Arguments;
-
-static void
-arguments_clear (Arguments *args)
-{
-  gsched_vector_clear (args);
-}
-
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (Arguments, arguments_clear)
-
-static gboolean
-check_argument (GschedGraph *self, const GschedArgument *arg, GError **error)
-{
-  if (!gsched_graph_check_owns (self, arg->tensor, error))
-    return FALSE;
-  return arg->tensor->role != GSCHED_ROLE_CONSTANT || !(arg->access & GSCHED_ACCESS_WRITE) ||
-         gsched_fail (error, INVALID, "It writes “%s”, which is a constant", arg->tensor->name);
-}
-
-GschedOperation *
-gsched_graph_append (GschedGraph *self,
-                     const char *name,
-                     const char *stem,
-                     GschedOperationKind kind,
-                     const GschedArgument *args,
-                     gsize n_args,
-                     GError **error)
-{
-  g_autofree char *claimed = gsched_claim_name (self->operations_by_name, name, stem, "node", error);
-  GschedOperation *operation;
-
-  if (claimed == NULL)
-    return NULL;
-  if (self->operations.len == GSCHED_MAX_GRAPH_ITEMS)
-    return gsched_fail_null (error, UNSUPPORTED, "A graph holds at most %u nodes", GSCHED_MAX_GRAPH_ITEMS);
-  for (gsize i = 0; i < n_args; i++)
-    if (!(check_argument (self, &args[i], error) || gsched_blame_node (error, claimed)))
-      return NULL;
-
-  operation = g_object_new (GSCHED_TYPE_OPERATION, NULL);
-  operation->graph = self;
-  operation->name = g_steal_pointer (&claimed);
-  operation->index = self->operations.len;
-  operation->kind = kind;
-  for (gsize i = 0; i < n_args; i++)
-    {
-      gsched_vector_push (&operation->args, args[i]);
-      args[i].tensor->root->is_known &= !(args[i].access & GSCHED_ACCESS_WRITE);
-    }
-  gsched_vector_push (&self->operations, operation);
-  g_hash_table_insert (self->operations_by_name, operation->name, operation);
-  return operation;
-}
-
-/* Takes back the operation that was added last, and names it in the error. */
-static GschedOperation *
-retract (GschedOperation *operation, GError **error)
-{
-  GschedGraph *self = operation->graph;
-
-  g_prefix_error (error, "Node “%s”: ", operation->name);
-  gsched_graph_truncate (self, self->tensors.len, operation->index, self->params.len);
-  return NULL;
-}
+#include "api/gsched-kernel-private.h"
+#include "graph/gsched-graph-builder.h"
 
 /**
  * gsched_graph_add_kernel:
@@ -87,24 +25,16 @@ GschedOperation *
 gsched_graph_add_kernel (
     GschedGraph *self, GschedKernel *kernel, GschedTensor **args, gsize n_args, const char *name, GError **error)
 {
-  g_auto (Arguments) arguments = { 0 };
-  GschedOperation *operation;
-  GschedKernelDef *code;
+  g_autofree GschedTensorDef **defs = NULL;
+  GschedKernelDef *kernel_def;
 
   g_return_val_if_fail (GSCHED_IS_GRAPH (self), NULL);
 
-  code = gsched_kernel_get_code (kernel, error);
-  if (code == NULL)
+  kernel_def = gsched_kernel_get_def (kernel, error);
+  if (kernel_def == NULL)
     return NULL;
-  for (gsize i = 0; i < MIN (n_args, code->bindings->len); i++)
-    gsched_vector_push (&arguments, (GschedArgument){ args[i], code->bindings->data[i].access });
-
-  operation =
-      gsched_graph_append (self, name, code->name, GSCHED_OPERATION_KERNEL, arguments.data, arguments.len, error);
-  if (operation == NULL)
-    return NULL;
-  operation->code = gsched_kernel_def_ref (code);
-  return gsched_kernel_def_check_count (code, n_args, error) ? operation : retract (operation, error);
+  defs = gsched_tensors_get_defs (args, n_args);
+  return gsched_operation_wrap (gsched_graph_def_add_kernel (self->def, kernel_def, defs, n_args, name, error));
 }
 
 /**
@@ -122,27 +52,10 @@ gsched_graph_add_kernel (
 GschedOperation *
 gsched_graph_add_copy (GschedGraph *self, GschedTensor *source, GschedTensor *target, const char *name, GError **error)
 {
-  GschedArgument args[] = { { source, GSCHED_ACCESS_READ }, { target, GSCHED_ACCESS_WRITE } };
-
   g_return_val_if_fail (GSCHED_IS_GRAPH (self), NULL);
 
-  return gsched_graph_append (self, name, "copy", GSCHED_OPERATION_COPY, args, G_N_ELEMENTS (args), error);
-}
-
-GschedOperation *
-gsched_graph_append_fill (
-    GschedGraph *self, const char *name, GschedTensor *target, const GschedValue *value, GError **error)
-{
-  GschedOperation *operation = gsched_graph_append (self, name, "fill", GSCHED_OPERATION_FILL,
-                                                    &(GschedArgument){ target, GSCHED_ACCESS_WRITE }, 1, error);
-  guint8 pattern[sizeof (guint64)];
-
-  if (operation == NULL)
-    return NULL;
-  gsched_value_copy (&operation->value, value);
-  return gsched_value_has_names (value) || gsched_value_to_pattern (value, target->dtype, NULL, pattern, error)
-             ? operation
-             : retract (operation, error);
+  return gsched_operation_wrap (gsched_graph_def_add_copy (self->def, gsched_tensor_get_def (source),
+                                                           gsched_tensor_get_def (target), name, error));
 }
 
 /**
@@ -164,30 +77,29 @@ gsched_graph_add_fill (GschedGraph *self, GschedTensor *target, const GValue *va
 
   g_return_val_if_fail (GSCHED_IS_GRAPH (self), NULL);
 
-  return gsched_value_add_gvalue (&given, value, error) ? gsched_graph_append_fill (self, name, target, &given, error)
-                                                        : NULL;
+  if (!gsched_value_add_gvalue (&given, value, error))
+    return NULL;
+  return gsched_operation_wrap (
+      gsched_graph_def_add_fill (self->def, name, gsched_tensor_get_def (target), &given, error));
 }
 
 static GschedOperation *
-append_with_lists (GschedGraph *self,
-                   const char *name,
-                   GschedOperationKind kind,
-                   GschedTensor **reads,
-                   gsize n_reads,
-                   GschedTensor **writes,
-                   gsize n_writes,
-                   GError **error)
+add_with_lists (GschedGraph *self,
+                const char *name,
+                GschedCallbackDef *callback,
+                GschedTensor **reads,
+                gsize n_reads,
+                GschedTensor **writes,
+                gsize n_writes,
+                GError **error)
 {
-  g_auto (Arguments) args = { 0 };
+  g_autofree GschedTensorDef **read_defs = gsched_tensors_get_defs (reads, n_reads);
+  g_autofree GschedTensorDef **write_defs = gsched_tensors_get_defs (writes, n_writes);
 
   g_return_val_if_fail (GSCHED_IS_GRAPH (self), NULL);
 
-  for (gsize i = 0; i < n_reads; i++)
-    gsched_vector_push (&args, (GschedArgument){ reads[i], GSCHED_ACCESS_READ });
-  for (gsize i = 0; i < n_writes; i++)
-    gsched_vector_push (&args, (GschedArgument){ writes[i], GSCHED_ACCESS_WRITE });
-  return gsched_graph_append (self, name, kind == GSCHED_OPERATION_CALLBACK ? "callback" : "opaque", kind, args.data,
-                              args.len, error);
+  return gsched_operation_wrap (
+      gsched_graph_def_add_callback (self->def, name, callback, read_defs, n_reads, write_defs, n_writes, error));
 }
 
 /**
@@ -221,15 +133,11 @@ gsched_graph_add_callback (GschedGraph *self,
                            GDestroyNotify destroy,
                            GError **error)
 {
-  g_autoptr (GschedCallback) callback = gsched_callback_new (self, func, user_data, destroy);
-  GschedOperation *operation;
+  g_autoptr (GschedCallbackDef) callback = gsched_callback_new (self, func, user_data, destroy);
 
   g_return_val_if_fail (func != NULL, NULL);
 
-  operation = append_with_lists (self, name, GSCHED_OPERATION_CALLBACK, reads, n_reads, writes, n_writes, error);
-  if (operation != NULL)
-    operation->callback = g_steal_pointer (&callback);
-  return operation;
+  return add_with_lists (self, name, callback, reads, n_reads, writes, n_writes, error);
 }
 
 /**
@@ -256,7 +164,7 @@ gsched_graph_add_opaque (GschedGraph *self,
                          const char *name,
                          GError **error)
 {
-  return append_with_lists (self, name, GSCHED_OPERATION_OPAQUE, reads, n_reads, writes, n_writes, error);
+  return add_with_lists (self, name, NULL, reads, n_reads, writes, n_writes, error);
 }
 
 /**
@@ -272,18 +180,7 @@ gsched_graph_add_opaque (GschedGraph *self,
 gboolean
 gsched_graph_retract (GschedGraph *self, GschedOperation *operation, GError **error)
 {
-  guint32 n_tensors;
-
   g_return_val_if_fail (GSCHED_IS_GRAPH (self), FALSE);
 
-  if (self->operations.len == 0 || *gsched_vector_last (&self->operations) != operation)
-    return gsched_fail (error, INVALID, "Only the last operation of a graph can be taken back");
-  n_tensors = self->tensors.len;
-  /* An operator's new results go with it, unless other tensors have been added since. */
-  for (guint32 i = 0; i < operation->args.len; i++)
-    if (operation->n_declared > 0 && (operation->args.data[i].access & GSCHED_ACCESS_WRITE) &&
-        operation->args.data[i].tensor->index + 1 == self->tensors.len)
-      n_tensors = self->tensors.len - operation->n_declared;
-  gsched_graph_truncate (self, n_tensors, operation->index, self->params.len);
-  return TRUE;
+  return gsched_graph_def_retract (self->def, gsched_operation_get_def (operation), error);
 }

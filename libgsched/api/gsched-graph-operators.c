@@ -1,301 +1,34 @@
-/* Adds standard operators to a graph, and finds the shapes of their results.
+/* A graph's methods that add standard operators, and the list of those.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
 #include "api/gsched-graph-private.h"
-#include "ops/gsched-op-folding.h"
+#include "ops/gsched-op-node.h"
 
-/* Of an argument that becomes an attribute. */
-#define MAX_ATTRIBUTE_COUNT 65536
-
-/* An operator on its way into a graph. */
-typedef struct
+static GschedNodeDef *
+add_operator (GschedGraph *self,
+              const char *op,
+              GschedTensor **args,
+              gsize n_args,
+              const char *const *attributes,
+              const char *const *results,
+              const char *name,
+              GError **error)
 {
-  GschedGraph *graph;
-  const GschedOpRequest *request;
-  GschedNamedValues attributes; /* those that were given */
-  GschedNamedValues all_attributes;
-  GSCHED_VECTOR (GschedArgument) args;
-  GschedIndices places;
-  GschedOpArray *arrays; /* these three by place */
-  GschedValue *values;
-  const GschedValue **known;
-  GschedOpCall call;
-} Draft;
+  g_autofree GschedTensorDef **defs = gsched_tensors_get_defs (args, n_args);
+  GschedOpRequest request = { .args = defs, .n_args = n_args, .results = results, .name = name };
 
-static void
-draft_clear (Draft *draft)
-{
-  for (guint place = 0; draft->values != NULL && place < draft->request->n_args; place++)
-    gsched_value_clear (&draft->values[place]);
-  gsched_named_values_clear (&draft->attributes);
-  gsched_named_values_clear (&draft->all_attributes);
-  gsched_vector_clear (&draft->args);
-  gsched_vector_clear (&draft->places);
-  gsched_vector_clear (&draft->call.results);
-  g_free (draft->arrays);
-  g_free (draft->values);
-  g_free (draft->known);
-}
-
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (Draft, draft_clear)
-
-/* Whether the elements are known at this point of the graph, and at most @most. */
-static gboolean
-recall_elements (const GschedTensor *tensor, guint64 most, GschedValue *elements)
-{
-  const GschedArray *array;
-
-  while (tensor->is_port)
-    tensor = tensor->base;
-  array = tensor->constant;
-  if (tensor->is_known && tensor->elements.len <= most)
-    {
-      gsched_value_copy (elements, &tensor->elements);
-      return TRUE;
-    }
-  if (array == NULL || array->type.n_elements > most || tensor->dtype->bits < 8)
-    return FALSE;
-  gsched_value_add_elements (elements, tensor->dtype, g_bytes_get_data (array->bytes, NULL), array->type.n_elements);
-  return TRUE;
-}
-
-static gboolean
-take_as_attribute (Draft *draft, const GschedTensor *tensor, const char *name, GError **error)
-{
-  const GschedOpType *type = draft->request->type;
-  g_auto (GschedValue) value = { 0 };
-
-  if (gsched_named_values_find (&draft->attributes, name) != NULL)
-    return gsched_fail (error, INVALID, "%s: “%s” is given both as an argument and as an attribute", type->name, name);
-  if (!recall_elements (tensor, MAX_ATTRIBUTE_COUNT, &value))
-    return gsched_fail (
-        error, UNSUPPORTED,
-        "%s: Its “%s” must be a small constant, an attribute, or computed from shapes, and “%s” is none of these",
-        type->name, name, tensor->name);
-  return gsched_op_set_attribute (type, &draft->attributes, name, &value, error);
-}
-
-static gboolean
-take_arg (Draft *draft, guint place, GError **error)
-{
-  GschedTensor *tensor = draft->request->args[place];
-  GschedOpSlot slot = gsched_op_get_slot (draft->request->type, place);
-  GschedOpArray *array = &draft->arrays[place];
-
-  if (!gsched_graph_check_owns (draft->graph, tensor, error))
-    return FALSE;
-  if (slot.attribute[0] != '\0')
-    return take_as_attribute (draft, tensor, slot.attribute, error);
-
-  *array = (GschedOpArray){ tensor->dtype, tensor->shape.len,
-                            .is_constant = tensor->role == GSCHED_ROLE_CONSTANT || tensor->is_known };
-  for (guint axis = 0; axis < array->rank; axis++)
-    {
-      array->dims[axis] = gsched_dim_from_term (draft->graph->algebra, &tensor->shape.data[axis]);
-      array->shape[axis] = array->dims[axis].addend;
-    }
-  if (!gsched_value_has_names (&tensor->shape) &&
-      recall_elements (tensor, gsched_op_count_foldable (tensor->dtype), &draft->values[place]))
-    draft->known[place] = &draft->values[place];
-  gsched_vector_push (&draft->args, (GschedArgument){ tensor, GSCHED_ACCESS_READ });
-  gsched_vector_push (&draft->places, place);
-  draft->call.n_args = place + 1;
-  return TRUE;
-}
-
-static gboolean
-prepare (Draft *draft, GError **error)
-{
-  const GschedOpRequest *request = draft->request;
-
-  if (draft->graph->algebra == NULL)
-    draft->graph->algebra = gsched_algebra_new ();
-  draft->arrays = g_new0 (GschedOpArray, request->n_args + 1);
-  draft->values = g_new0 (GschedValue, request->n_args + 1);
-  draft->known = g_new0 (const GschedValue *, request->n_args + 1);
-  draft->call = (GschedOpCall){ request->type, &draft->all_attributes, draft->arrays,
-                                .n_wanted = request->results != NULL ? g_strv_length ((char **) request->results) : 0,
-                                .algebra = draft->graph->algebra };
-  gsched_named_values_copy (&draft->attributes, request->attributes);
-  for (guint place = 0; place < request->n_args; place++)
-    if (request->args[place] != NULL && !take_arg (draft, place, error))
-      return FALSE;
-  gsched_named_values_copy (&draft->all_attributes, &draft->attributes);
-  gsched_op_add_defaults (request->type, &draft->all_attributes);
-  return TRUE;
-}
-
-/* Lengths with names are compared when the graph is compiled. */
-static gboolean
-check_target (Draft *draft, const GschedTensor *target, const GschedOpArray *result, GError **error)
-{
-  gboolean fits = target->dtype == result->dtype && target->shape.len == result->rank;
-
-  for (guint axis = 0; fits && axis < result->rank; axis++)
-    fits = !gsched_dims_differ (gsched_dim_from_term (draft->graph->algebra, &target->shape.data[axis]),
-                                result->dims[axis]);
-  return fits || gsched_fail (error, INVALID, "%s: Its result is %s, which does not fit “%s”",
-                              draft->request->type->name, gsched_op_describe (&draft->call, result), target->name);
-}
-
-static gboolean
-add_result (Draft *draft, guint index, GschedValue *shape, GError **error)
-{
-  const char *name =
-      draft->call.n_wanted > 0 && draft->request->results[index][0] != '\0' ? draft->request->results[index] : NULL;
-  GschedTensor *tensor = name != NULL ? g_hash_table_lookup (draft->graph->tensors_by_name, name) : NULL;
-  const GschedOpArray *result = &draft->call.results.data[index];
-
-  for (guint axis = 0; axis < result->rank; axis++)
-    gsched_dim_append_to (draft->graph->algebra, result->dims[axis], shape);
-  if (tensor != NULL && !check_target (draft, tensor, result, error))
-    return FALSE;
-  if (tensor == NULL)
-    tensor = gsched_graph_declare (draft->graph, name, result->dtype, shape, GSCHED_ROLE_TEMPORARY, error);
-  gsched_vector_push (&draft->args, (GschedArgument){ tensor, GSCHED_ACCESS_WRITE });
-  return tensor != NULL;
-}
-
-/* A parameter need not be a whole number, as the arithmetic of lengths assumes. */
-static gboolean
-mentions_params (const GschedGraph *graph, const GschedValue *value)
-{
-  GSCHED_EACH (term, value)
-    GSCHED_EACH (param, &graph->params)
-      if (term->expression != NULL && strstr (term->expression, param->name) != NULL)
-        return TRUE;
-  return FALSE;
-}
-
-static void
-remember_elements (GschedOperation *constant)
-{
-  const GschedValue *value = gsched_named_values_find (&constant->attributes, "value");
-  GschedTensor *result = constant->args.data->tensor;
-
-  if (result->base != NULL || mentions_params (constant->graph, value))
-    return;
-  result->is_known = TRUE;
-  gsched_value_clear (&result->elements);
-  gsched_value_copy (&result->elements, value);
-  GSCHED_EACH (term, &result->elements)
-    {
-      guint64 stored;
-
-      if (term->expression == NULL && gsched_number_store (term->number, result->dtype, &stored, NULL))
-        term->number = gsched_number_load (result->dtype, &stored);
-    }
-}
-
-/* Takes over the draft's places and attributes. */
-static GschedOperation *
-append (Draft *draft, const GschedOpType *type, const char *name, guint32 n_earlier_tensors, GError **error)
-{
-  GschedOperation *operation =
-      gsched_graph_append (draft->graph, name, draft->request->type->name, GSCHED_OPERATION_OPERATOR, draft->args.data,
-                           draft->args.len, error);
-
-  if (operation == NULL)
-    return NULL;
-  operation->type = type;
-  operation->places = draft->places;
-  operation->attributes = draft->attributes;
-  operation->n_declared = draft->graph->tensors.len - n_earlier_tensors;
-  draft->places = (GschedIndices){ 0 };
-  draft->attributes = (GschedNamedValues){ 0 };
-  if (g_str_equal (type->name, "Constant"))
-    remember_elements (operation);
-  return operation;
-}
-
-/* Each result becomes a Constant, of which the last has the name. */
-static GschedOperation *
-append_constants (Draft *draft, GschedValue elements, GError **error)
-{
-  const GschedOpType *type = gsched_op_find ("Constant", NULL);
-  GschedOperation *operation = NULL;
-
-  for (guint index = 0; index < draft->call.results.len; index++)
-    {
-      const GschedOpArray *result = &draft->call.results.data[index];
-      guint32 n_tensors = draft->graph->tensors.len;
-      g_auto (GschedValue) shape = { 0 };
-
-      draft->args.len = draft->places.len = 0;
-      elements.len = gsched_dims_multiply (draft->graph->algebra, result->dims, result->rank).addend;
-      gsched_named_values_clear (&draft->attributes);
-      if (!add_result (draft, index, &shape, error) ||
-          !gsched_op_set_word (type, &draft->attributes, "dtype", result->dtype->name, error))
+  /* An object of another class must not pass for an argument that is left out. */
+  for (gsize i = 0; i < n_args; i++)
+    if (args[i] != NULL && defs[i] == NULL)
+      {
+        g_set_error (error, GSCHED_ERROR, GSCHED_ERROR_INVALID, "A tensor is needed");
+        if (name != NULL && g_utf8_validate (name, -1, NULL))
+          g_prefix_error (error, "Node “%s”: ", name);
         return NULL;
-      gsched_named_values_set (&draft->attributes, "shape", &shape);
-      gsched_named_values_set (&draft->attributes, "value", &elements);
-      elements.data = elements.len > 0 ? elements.data + elements.len : elements.data;
-      operation =
-          append (draft, type, index + 1 == draft->call.results.len ? draft->request->name : NULL, n_tensors, error);
-      if (operation == NULL)
-        return NULL;
-    }
-  return operation;
-}
-
-static GschedOperation *
-build (Draft *draft, GError **error)
-{
-  guint32 n_tensors = draft->graph->tensors.len;
-  g_auto (GschedValue) elements = { 0 };
-
-  if (!prepare (draft, error))
-    return NULL;
-  if (gsched_op_fold (&draft->call, draft->known, &elements) &&
-      (draft->call.results.len == 1 || draft->request->may_split))
-    return append_constants (draft, elements, error);
-  gsched_vector_clear (&draft->call.results);
-  if (!gsched_op_call (&draft->call, error))
-    return NULL;
-  for (guint index = 0; index < draft->call.results.len; index++)
-    {
-      g_auto (GschedValue) shape = { 0 };
-
-      if (!add_result (draft, index, &shape, error))
-        return NULL;
-    }
-  return append (draft, draft->request->type, draft->request->name, n_tensors, error);
-}
-
-GschedOperation *
-gsched_graph_append_operator (GschedGraph *self, const GschedOpRequest *request, GError **error)
-{
-  guint32 n_tensors = self->tensors.len, n_operations = self->operations.len;
-  g_auto (Draft) draft = { self, request };
-  g_autoptr (GError) cause = NULL;
-  GschedOperation *operation = build (&draft, &cause);
-
-  if (operation != NULL)
-    return operation;
-  gsched_graph_truncate (self, n_tensors, n_operations, self->params.len);
-  if (cause != NULL && request->name != NULL && g_utf8_validate (request->name, -1, NULL) &&
-      !g_str_has_prefix (cause->message, "Node “"))
-    g_prefix_error (&cause, "Node “%s”: ", request->name);
-  gsched_propagate_copy (error, cause);
-  return NULL;
-}
-
-static gboolean
-parse_attribute (const GschedOpType *type, const char *text, GschedNamedValues *attributes, GError **error)
-{
-  g_auto (GStrv) halves = g_strsplit (text, "=", 2);
-  g_auto (GschedValue) value = { 0 };
-
-  if (!gsched_check_name (text, "attribute", error))
-    return FALSE;
-  if (halves[1] == NULL)
-    return gsched_fail (error, INVALID, "%s: An attribute is written as in “strides=2,2”, and “%s” was given",
-                        type->name, text);
-  if (halves[1][strspn (halves[1], "[] ")] != '\0' && !gsched_value_add_list (&value, halves[1], error))
-    return gsched_fail_in (error, "%s: “%s”: ", type->name, halves[0]);
-  return gsched_op_set_attribute (type, attributes, g_strstrip (halves[0]), &value, error);
+      }
+  return gsched_graph_def_parse_operator (self->def, op, attributes, request, error);
 }
 
 /**
@@ -326,18 +59,9 @@ gsched_graph_add_operator (GschedGraph *self,
                            const char *name,
                            GError **error)
 {
-  g_auto (GschedNamedValues) parsed = { 0 };
-  const GschedOpType *type;
-
   g_return_val_if_fail (GSCHED_IS_GRAPH (self), NULL);
 
-  type = gsched_op_find (op, error);
-  for (gsize i = 0; type != NULL && attributes != NULL && attributes[i] != NULL; i++)
-    if (!parse_attribute (type, attributes[i], &parsed, error))
-      return NULL;
-  return type != NULL ? gsched_graph_append_operator (
-                            self, &(GschedOpRequest){ type, args, n_args, &parsed, results, name }, error)
-                      : NULL;
+  return gsched_operation_wrap (add_operator (self, op, args, n_args, attributes, results, name, error));
 }
 
 /**
@@ -357,10 +81,14 @@ GschedTensor *
 gsched_graph_apply (
     GschedGraph *self, const char *op, GschedTensor **args, gsize n_args, const char *const *attributes, GError **error)
 {
-  GschedOperation *operation =
-      gsched_graph_add_operator (self, op, args, n_args, attributes, (const char *[]){ "", NULL }, NULL, error);
+  GschedNodeDef *node;
 
-  return operation != NULL ? gsched_vector_last (&operation->args)->tensor : NULL;
+  g_return_val_if_fail (GSCHED_IS_GRAPH (self), NULL);
+
+  node = add_operator (self, op, args, n_args, attributes, (const char *[]){ "", NULL }, NULL, error);
+  if (node == NULL)
+    return NULL;
+  return gsched_tensor_wrap (gsched_vector_last (&node->args)->tensor);
 }
 
 /**
@@ -378,18 +106,9 @@ gsched_graph_apply (
 GschedTensor *
 gsched_graph_expose (GschedGraph *self, const char *name, GschedTensor *tensor, GError **error)
 {
-  GschedTensor *output;
-
   g_return_val_if_fail (GSCHED_IS_GRAPH (self), NULL);
 
-  if (!gsched_check_name (name, "tensor", error) || !gsched_graph_check_owns (self, tensor, error))
-    return NULL;
-  output = gsched_graph_declare (self, name, tensor->dtype, &tensor->shape, GSCHED_ROLE_OUTPUT, error);
-  if (output == NULL || gsched_graph_add_operator (self, "Identity", &tensor, 1, NULL, (const char *[]){ name, NULL },
-                                                   NULL, error) != NULL)
-    return output;
-  gsched_graph_truncate (self, output->index, self->operations.len, self->params.len);
-  return NULL;
+  return gsched_tensor_wrap (gsched_graph_def_expose (self->def, name, gsched_tensor_get_def (tensor), error));
 }
 
 /**

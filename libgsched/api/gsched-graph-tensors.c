@@ -1,57 +1,11 @@
-/* Adds tensors to a graph.
+/* A graph's methods that add tensors.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
-#include "api/gsched-buffer-private.h"
 #include "api/gsched-graph-private.h"
-
-static gboolean
-check_shape (const GschedDtype *dtype, const GschedValue *shape, GError **error)
-{
-  g_auto (GschedArrayType) type = { 0 };
-
-  if (shape->len <= GSCHED_MAX_RANK && gsched_value_has_names (shape))
-    return gsched_value_check_counts (shape, error);
-  return gsched_value_to_type (shape, dtype, &GSCHED_EMPTY_SCOPE, &type, error);
-}
-
-GschedTensor *
-gsched_graph_declare (GschedGraph *self,
-                      const char *name,
-                      const GschedDtype *dtype,
-                      const GschedValue *shape,
-                      GschedRole role,
-                      GError **error)
-{
-  g_autofree char *claimed = gsched_claim_name (self->tensors_by_name, name, "tensor", "tensor", error);
-  GschedTensor *tensor;
-
-  if (claimed != NULL && self->tensors.len == GSCHED_MAX_GRAPH_ITEMS)
-    return gsched_fail_null (error, UNSUPPORTED, "A graph holds at most %u tensors", GSCHED_MAX_GRAPH_ITEMS);
-  if (claimed == NULL || !(check_shape (dtype, shape, error) || gsched_blame_tensor (error, claimed)))
-    return NULL;
-
-  tensor = g_object_new (GSCHED_TYPE_TENSOR, NULL);
-  tensor->graph = self;
-  tensor->name = g_steal_pointer (&claimed);
-  tensor->index = self->tensors.len;
-  tensor->role = role;
-  tensor->dtype = dtype;
-  tensor->root = tensor;
-  gsched_value_copy (&tensor->shape, shape);
-  gsched_vector_push (&self->tensors, tensor);
-  g_hash_table_insert (self->tensors_by_name, tensor->name, tensor);
-  return tensor;
-}
-
-static GschedTensor *
-refuse (const char *name, GError **error)
-{
-  if (name != NULL && g_utf8_validate (name, -1, NULL))
-    g_prefix_error (error, "Tensor “%s”: ", name);
-  return NULL;
-}
+#include "graph/gsched-graph-builder.h"
+#include "io/gsched-npy.h"
 
 static GschedTensor *
 add_tensor (GschedGraph *self,
@@ -70,8 +24,8 @@ add_tensor (GschedGraph *self,
     return NULL;
   dtype = gsched_dtype_lookup (dtype_name, error);
   if (dtype == NULL || !gsched_value_add_texts (&value, shape, error))
-    return refuse (name, error);
-  return gsched_graph_declare (self, name, dtype, &value, role, error);
+    return gsched_tensor_wrap (gsched_refuse_tensor (name, error));
+  return gsched_tensor_wrap (gsched_graph_def_add_tensor (self->def, name, dtype, &value, role, error));
 }
 
 /**
@@ -133,25 +87,6 @@ gsched_graph_add_temporary (
   return add_tensor (self, name, dtype, shape, GSCHED_ROLE_TEMPORARY, error);
 }
 
-GschedTensor *
-gsched_graph_declare_constant (
-    GschedGraph *self, const char *name, const GschedArray *array, const GschedValue *shape, GError **error)
-{
-  g_auto (GschedValue) own_shape = { 0 };
-  GschedTensor *tensor;
-
-  gsched_value_add_shape (&own_shape, &array->type);
-  tensor = gsched_graph_declare (self, name, array->type.dtype, shape != NULL ? shape : &own_shape,
-                                 GSCHED_ROLE_CONSTANT, error);
-  if (tensor == NULL)
-    return NULL;
-
-  tensor->constant = g_new (GschedArray, 1);
-  *tensor->constant = (GschedArray){ .bytes = g_bytes_ref (array->bytes), .is_file = array->is_file };
-  gsched_array_type_copy (&tensor->constant->type, &array->type);
-  return tensor;
-}
-
 /**
  * gsched_graph_add_constant:
  * @self: a graph
@@ -181,8 +116,9 @@ gsched_graph_add_constant (GschedGraph *self,
 
   if (!gsched_array_type_parse (&type, dtype, shape, rank, error) ||
       !gsched_check_bytes (&type, g_bytes_get_size (bytes), error))
-    return refuse (name, error);
-  return gsched_graph_declare_constant (self, name, &(GschedArray){ type, bytes, FALSE }, NULL, error);
+    return gsched_tensor_wrap (gsched_refuse_tensor (name, error));
+  return gsched_tensor_wrap (
+      gsched_graph_def_add_constant (self->def, name, &(GschedArray){ .type = type, .bytes = bytes }, NULL, error));
 }
 
 /**
@@ -206,33 +142,9 @@ gsched_graph_add_constant_from_npy (
 
   g_return_val_if_fail (GSCHED_IS_GRAPH (self) && G_IS_FILE (file), NULL);
 
-  return gsched_npy_load (file, dtype, &array, cancellable, error)
-             ? gsched_graph_declare_constant (self, name, &array, NULL, error)
-             : refuse (name, error);
-}
-
-GschedTensor *
-gsched_graph_declare_view (GschedGraph *self,
-                           const char *name,
-                           GschedTensor *base,
-                           const GschedValue *offset,
-                           const GschedValue *shape,
-                           GError **error)
-{
-  GschedTensor *view;
-
-  if (offset->len > 1)
-    g_set_error (error, GSCHED_ERROR, GSCHED_ERROR_INVALID, "An offset is one number, and %u were given", offset->len);
-  if (offset->len > 1 || !gsched_graph_check_owns (self, base, error) || !gsched_value_check_counts (offset, error))
-    return refuse (name, error);
-
-  view = gsched_graph_declare (self, name, base->dtype, shape, base->role, error);
-  if (view == NULL)
-    return NULL;
-  view->base = base;
-  view->root = base->root;
-  gsched_value_copy (&view->offset, offset);
-  return view;
+  if (!gsched_npy_load (file, dtype, &array, cancellable, error))
+    return gsched_tensor_wrap (gsched_refuse_tensor (name, error));
+  return gsched_tensor_wrap (gsched_graph_def_add_constant (self->def, name, &array, NULL, error));
 }
 
 /**
@@ -265,6 +177,7 @@ gsched_graph_add_view (GschedGraph *self,
 
   if ((offset != NULL && !gsched_value_add_text (&first, offset, error)) ||
       !gsched_value_add_texts (&value, shape, error))
-    return refuse (name, error);
-  return gsched_graph_declare_view (self, name, base, &first, &value, error);
+    return gsched_tensor_wrap (gsched_refuse_tensor (name, error));
+  return gsched_tensor_wrap (
+      gsched_graph_def_add_view (self->def, name, gsched_tensor_get_def (base), &first, &value, error));
 }

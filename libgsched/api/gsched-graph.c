@@ -1,9 +1,12 @@
-/* A graph: the owner of tensors, operations and parameters, which finds them by name.
+/* The public class of a graph, around a GschedGraphDef.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
 #include "api/gsched-graph-private.h"
+
+#include "graph/gsched-graph-analysis.h"
+#include "graph/gsched-nesting.h"
 
 /**
  * GschedGraph:
@@ -29,43 +32,10 @@
 
 G_DEFINE_FINAL_TYPE (GschedGraph, gsched_graph, G_TYPE_OBJECT)
 
-void
-gsched_graph_truncate (GschedGraph *self, guint32 n_tensors, guint32 n_operations, guint32 n_params)
-{
-  while (self->operations.len > n_operations)
-    {
-      g_autoptr (GschedOperation) operation = self->operations.data[--self->operations.len];
-
-      g_hash_table_remove (self->operations_by_name, operation->name);
-      operation->graph = NULL;
-      GSCHED_EACH (arg, &operation->args)
-        arg->tensor->root->is_known &= !(arg->access & GSCHED_ACCESS_WRITE);
-    }
-  while (self->tensors.len > n_tensors)
-    {
-      g_autoptr (GschedTensor) tensor = self->tensors.data[--self->tensors.len];
-
-      g_hash_table_remove (self->tensors_by_name, tensor->name);
-      tensor->graph = NULL;
-    }
-  gsched_named_values_truncate (&self->params, n_params);
-}
-
 static void
 gsched_graph_finalize (GObject *object)
 {
-  GschedGraph *self = GSCHED_GRAPH (object);
-
-  g_hash_table_remove_all (self->operations_by_name);
-  g_hash_table_remove_all (self->tensors_by_name);
-  gsched_graph_truncate (self, 0, 0, 0);
-  gsched_named_values_clear (&self->params);
-  gsched_named_values_clear (&self->fixed);
-  g_clear_pointer (&self->algebra, gsched_algebra_free);
-  gsched_vector_clear (&self->operations);
-  gsched_vector_clear (&self->tensors);
-  g_hash_table_unref (self->operations_by_name);
-  g_hash_table_unref (self->tensors_by_name);
+  gsched_graph_def_free (GSCHED_GRAPH (object)->def);
   G_OBJECT_CLASS (gsched_graph_parent_class)->finalize (object);
 }
 
@@ -76,10 +46,32 @@ gsched_graph_class_init (GschedGraphClass *klass)
 }
 
 static void
+own_def (GschedGraph *self, GschedGraphDef *def)
+{
+  gsched_assert (def->wrapper == NULL);
+
+  self->def = def;
+  def->wrapper = self;
+  def->release_wrapper = g_object_unref;
+}
+
+static void
 gsched_graph_init (GschedGraph *self)
 {
-  self->tensors_by_name = g_hash_table_new (g_str_hash, g_str_equal);
-  self->operations_by_name = g_hash_table_new (g_str_hash, g_str_equal);
+  own_def (self, gsched_graph_def_new ());
+}
+
+GschedGraph *
+gsched_graph_new_take (GschedGraphDef *def)
+{
+  GschedGraph *self;
+
+  if (def == NULL)
+    return NULL;
+  self = gsched_graph_new ();
+  gsched_graph_def_free (self->def);
+  own_def (self, def);
+  return self;
 }
 
 /**
@@ -93,62 +85,6 @@ GschedGraph *
 gsched_graph_new (void)
 {
   return g_object_new (GSCHED_TYPE_GRAPH, NULL);
-}
-
-/* printf() would be half of what it costs to add a node. */
-static char *
-make_up_name (const char *stem, guint number)
-{
-  char digits[sizeof "#4294967295"] = "", *first = &digits[sizeof digits - 1];
-
-  for (; number > 0; number /= 10)
-    *--first = (char) ('0' + number % 10);
-  *--first = '#';
-  return g_strconcat (stem, first, NULL);
-}
-
-char *
-gsched_claim_name (GHashTable *taken, const char *name, const char *stem, const char *what, GError **error)
-{
-  if (name != NULL && !gsched_check_name (name, what, error))
-    return NULL;
-  if (name != NULL)
-    return !g_hash_table_contains (taken, name)
-               ? g_strdup (name)
-               : gsched_fail_null (error, INVALID, "The graph already has a %s “%s”", what, name);
-
-  for (guint number = g_hash_table_size (taken) + 1;; number++)
-    {
-      g_autofree char *made_up = make_up_name (stem, number);
-
-      if (!g_hash_table_contains (taken, made_up))
-        return g_steal_pointer (&made_up);
-    }
-}
-
-gboolean
-gsched_graph_check_owns (GschedGraph *self, GschedTensor *tensor, GError **error)
-{
-  if (!GSCHED_IS_TENSOR (tensor))
-    return gsched_fail (error, INVALID, "A tensor is needed");
-  return tensor->graph == self ||
-         gsched_fail (error, INVALID, "Tensor “%s” belongs to another graph", gsched_tensor_get_name (tensor));
-}
-
-gboolean
-gsched_graph_declare_param (GschedGraph *self, const char *name, const GschedValue *value, GError **error)
-{
-  if (!gsched_check_name (name, "parameter", error))
-    return FALSE;
-  if (!gsched_expression_is_name (name))
-    return gsched_fail (error, INVALID, "Parameter “%s”: Its name must be a word that an expression can hold", name);
-  if (gsched_named_values_find (&self->params, name) != NULL)
-    return gsched_fail (error, INVALID, "The graph already has a parameter “%s”", name);
-  if (value->len == 0)
-    return gsched_fail (error, INVALID, "Parameter “%s”: It needs a default", name);
-
-  gsched_named_values_set (&self->params, name, value);
-  return TRUE;
 }
 
 /**
@@ -170,7 +106,9 @@ gsched_graph_add_param (GschedGraph *self, const char *name, const GValue *value
 
   g_return_val_if_fail (GSCHED_IS_GRAPH (self), FALSE);
 
-  return gsched_value_add_gvalue (&given, value, error) && gsched_graph_declare_param (self, name, &given, error);
+  if (!gsched_value_add_gvalue (&given, value, error))
+    return FALSE;
+  return gsched_graph_def_add_param (self->def, name, &given, error);
 }
 
 /**
@@ -186,14 +124,9 @@ gsched_graph_add_param (GschedGraph *self, const char *name, const GValue *value
 GschedTensor *
 gsched_graph_get_tensor (GschedGraph *self, const char *name, GError **error)
 {
-  GschedTensor *tensor;
-
   g_return_val_if_fail (GSCHED_IS_GRAPH (self) && name != NULL, NULL);
 
-  tensor = g_hash_table_lookup (self->tensors_by_name, name);
-  if (tensor == NULL)
-    (void) gsched_fail_near_key (error, name, self->tensors_by_name, "The graph has no tensor “%s”", name);
-  return tensor;
+  return gsched_tensor_wrap (gsched_graph_def_find_tensor (self->def, name, error));
 }
 
 /**
@@ -209,14 +142,9 @@ gsched_graph_get_tensor (GschedGraph *self, const char *name, GError **error)
 GschedOperation *
 gsched_graph_get_operation (GschedGraph *self, const char *name, GError **error)
 {
-  GschedOperation *operation;
-
   g_return_val_if_fail (GSCHED_IS_GRAPH (self) && name != NULL, NULL);
 
-  operation = g_hash_table_lookup (self->operations_by_name, name);
-  if (operation == NULL)
-    (void) gsched_fail_near_key (error, name, self->operations_by_name, "The graph has no node “%s”", name);
-  return operation;
+  return gsched_operation_wrap (gsched_graph_def_find_node (self->def, name, error));
 }
 
 /**
@@ -234,9 +162,9 @@ gsched_graph_list_tensors (GschedGraph *self)
 
   g_return_val_if_fail (GSCHED_IS_GRAPH (self), NULL);
 
-  list = g_ptr_array_sized_new (self->tensors.len);
-  GSCHED_EACH (tensor, &self->tensors)
-    g_ptr_array_add (list, *tensor);
+  list = g_ptr_array_sized_new (self->def->tensors.len);
+  GSCHED_EACH (tensor, &self->def->tensors)
+    g_ptr_array_add (list, gsched_tensor_wrap (*tensor));
   return list;
 }
 
@@ -255,9 +183,9 @@ gsched_graph_list_operations (GschedGraph *self)
 
   g_return_val_if_fail (GSCHED_IS_GRAPH (self), NULL);
 
-  list = g_ptr_array_sized_new (self->operations.len);
-  GSCHED_EACH (operation, &self->operations)
-    g_ptr_array_add (list, *operation);
+  list = g_ptr_array_sized_new (self->def->nodes.len);
+  GSCHED_EACH (node, &self->def->nodes)
+    g_ptr_array_add (list, gsched_operation_wrap (*node));
   return list;
 }
 
@@ -276,35 +204,10 @@ gsched_graph_list_params (GschedGraph *self)
 
   g_return_val_if_fail (GSCHED_IS_GRAPH (self), NULL);
 
-  names = g_new0 (char *, self->params.len + 1);
-  for (guint32 i = 0; i < self->params.len; i++)
-    names[i] = g_strdup (self->params.data[i].name);
+  names = g_new0 (char *, self->def->params.len + 1);
+  for (guint32 i = 0; i < self->def->params.len; i++)
+    names[i] = g_strdup (self->def->params.data[i].name);
   return names;
-}
-
-typedef struct
-{
-  const GschedGraph *graph;
-  GPtrArray *names;
-} Dimensions;
-
-static const char *
-note_dimension (const char *name, gpointer data)
-{
-  const Dimensions *dimensions = data;
-
-  if (gsched_named_values_find (&dimensions->graph->params, name) == NULL &&
-      !g_ptr_array_find_with_equal_func (dimensions->names, name, g_str_equal, NULL))
-    g_ptr_array_add (dimensions->names, g_strdup (name));
-  return NULL;
-}
-
-static void
-note_dimensions (Dimensions *dimensions, const GschedValue *value)
-{
-  GSCHED_EACH (term, value)
-    if (term->expression != NULL)
-      g_free (gsched_expression_rewrite (term->expression, note_dimension, dimensions));
 }
 
 /**
@@ -318,74 +221,41 @@ note_dimensions (Dimensions *dimensions, const GschedValue *value)
 char **
 gsched_graph_list_dims (GschedGraph *self)
 {
-  Dimensions dimensions = { self };
-
   g_return_val_if_fail (GSCHED_IS_GRAPH (self), NULL);
 
-  dimensions.names = g_ptr_array_new ();
-  GSCHED_EACH (tensor, &self->tensors)
-    {
-      note_dimensions (&dimensions, &(*tensor)->shape);
-      note_dimensions (&dimensions, &(*tensor)->offset);
-    }
-  GSCHED_EACH (operation, &self->operations)
-    {
-      note_dimensions (&dimensions, &(*operation)->value);
-      GSCHED_EACH (attribute, &(*operation)->attributes)
-        note_dimensions (&dimensions, &attribute->value);
-      GSCHED_EACH (setting, &(*operation)->params)
-        note_dimensions (&dimensions, &setting->value);
-      GSCHED_EACH (setting, &(*operation)->constants)
-        note_dimensions (&dimensions, &setting->value);
-    }
-  GSCHED_EACH (param, &self->params)
-    note_dimensions (&dimensions, &param->value);
-  g_ptr_array_add (dimensions.names, NULL);
-  return (char **) g_ptr_array_free (dimensions.names, FALSE);
+  return gsched_graph_def_list_dims (self->def);
 }
 
-GschedAccess *
-gsched_graph_find_first_accesses (GschedGraph *self, guint32 *firsts)
-{
-  GschedAccess *accesses = g_new0 (GschedAccess, self->tensors.len + 1);
-  g_autofree guint32 *own_firsts = firsts == NULL ? gsched_indices_new (self->tensors.len, 0) : NULL;
-
-  if (firsts == NULL)
-    firsts = own_firsts;
-  GSCHED_EACH (operation, &self->operations)
-    GSCHED_EACH (arg, &(*operation)->args)
-      {
-        guint32 root = arg->tensor->root->index;
-
-        if (accesses[root] == GSCHED_ACCESS_NONE)
-          firsts[root] = (*operation)->index;
-        if (firsts[root] == (*operation)->index)
-          accesses[root] |= arg->access;
-      }
-  return accesses;
-}
-
+/**
+ * gsched_graph_add_graph:
+ * @self: a graph
+ * @name: what the names of the part's tensors, operations and parameters start with, before a dot
+ * @part: another graph
+ * @ports: (array zero-terminated=1) (nullable): names of inputs and outputs of @part
+ * @tensors: (array length=n_tensors) (nullable): for each port, the tensor of @self that takes its place
+ * @n_tensors: their number
+ * @error: return location for an error
+ *
+ * Adds a copy of every operation of @part. The result is planned as one graph.
+ *
+ * A named dimension of a port takes its value from the tensor that it is connected to; other
+ * dimensions keep their names. An input or an output that is not connected becomes one of @self.
+ *
+ * Returns: whether the ports match
+ */
 gboolean
-gsched_graph_check_writes (GschedGraph *self, guint8 *needs_zeros, GError **error)
+gsched_graph_add_graph (GschedGraph *self,
+                        const char *name,
+                        GschedGraph *part,
+                        const char *const *ports,
+                        GschedTensor **tensors,
+                        gsize n_tensors,
+                        GError **error)
 {
-  g_autofree guint32 *firsts = gsched_indices_new (self->tensors.len, 0);
-  g_autofree GschedAccess *accesses = gsched_graph_find_first_accesses (self, firsts);
+  g_autofree GschedTensorDef **defs = NULL;
 
-  for (guint32 index = 0; index < self->tensors.len; index++)
-    {
-      const GschedTensor *tensor = self->tensors.data[index];
-      gboolean is_read_first = accesses[index] == GSCHED_ACCESS_READ_WRITE;
+  g_return_val_if_fail (GSCHED_IS_GRAPH (self) && GSCHED_IS_GRAPH (part), FALSE);
 
-      if (tensor->base != NULL || tensor->role == GSCHED_ROLE_INPUT || tensor->role == GSCHED_ROLE_CONSTANT)
-        continue;
-      if (needs_zeros != NULL)
-        needs_zeros[index] = tensor->starts_as_zeros || is_read_first;
-      if (tensor->starts_as_zeros || is_read_first || accesses[index] == GSCHED_ACCESS_WRITE)
-        continue;
-      if (accesses[index] == GSCHED_ACCESS_NONE)
-        return gsched_fail (error, INVALID, "Tensor “%s”: No node writes it", tensor->name);
-      return gsched_fail (error, INVALID, "Node “%s”: It reads “%s” before any node has written it",
-                          self->operations.data[firsts[index]]->name, tensor->name);
-    }
-  return TRUE;
+  defs = gsched_tensors_get_defs (tensors, n_tensors);
+  return gsched_graph_def_nest (self->def, name, part->def, ports, defs, n_tensors, error);
 }

@@ -5,7 +5,8 @@
 
 #include "api/gsched-invocation.h"
 
-#include "api/gsched-kernel-private.h"
+#include "device/gsched-backend.h"
+#include "kernel/gsched-kernel-def.h"
 
 /**
  * GschedInvocation:
@@ -60,8 +61,8 @@ gsched_invocation_get_params (GschedInvocation *self)
 gconstpointer
 gsched_invocation_get_constant (GschedInvocation *self, const char *name)
 {
-  const GschedKernelDef *code = (const GschedKernelDef *) self->command->routine;
-  const GschedField *field = gsched_layout_find (code->constants, name, "constant", NULL);
+  const GschedKernelDef *def = (const GschedKernelDef *) self->command->routine;
+  const GschedField *field = gsched_layout_find (def->constants, name, "constant", NULL);
 
   return field != NULL ? self->command->constants + field->offsets.data[0] : NULL;
 }

@@ -7,18 +7,18 @@
 
 /* A kernel that g_object_new() made has nothing. */
 static const GschedKernelDef *
-peek_code (GschedKernel *self)
+peek_def (GschedKernel *self)
 {
   static const GschedBindings no_bindings;
   static const GschedLayout no_layout;
-  const GschedKernelDef *code = gsched_kernel_get_code (self, NULL);
+  const GschedKernelDef *def = gsched_kernel_get_def (self, NULL);
   static const GschedKernelDef nothing = {
     .name = (char *) "", .bindings = &no_bindings, .params = &no_layout, .constants = &no_layout
   };
 
   g_return_val_if_fail (GSCHED_IS_KERNEL (self), &nothing);
 
-  return code != NULL ? code : &nothing;
+  return def != NULL ? def : &nothing;
 }
 
 /**
@@ -32,7 +32,7 @@ peek_code (GschedKernel *self)
 const char *
 gsched_kernel_get_name (GschedKernel *self)
 {
-  return peek_code (self)->name;
+  return peek_def (self)->name;
 }
 
 /**
@@ -46,7 +46,7 @@ gsched_kernel_get_name (GschedKernel *self)
 guint
 gsched_kernel_get_n_args (GschedKernel *self)
 {
-  return peek_code (self)->bindings->len;
+  return peek_def (self)->bindings->len;
 }
 
 /**
@@ -61,7 +61,7 @@ gsched_kernel_get_n_args (GschedKernel *self)
 const char *
 gsched_kernel_get_arg_name (GschedKernel *self, guint index)
 {
-  return index < gsched_kernel_get_n_args (self) ? peek_code (self)->bindings->data[index].name : NULL;
+  return index < gsched_kernel_get_n_args (self) ? peek_def (self)->bindings->data[index].name : NULL;
 }
 
 /**
@@ -76,7 +76,7 @@ gsched_kernel_get_arg_name (GschedKernel *self, guint index)
 GschedAccess
 gsched_kernel_get_arg_access (GschedKernel *self, guint index)
 {
-  return index < gsched_kernel_get_n_args (self) ? peek_code (self)->bindings->data[index].access : GSCHED_ACCESS_NONE;
+  return index < gsched_kernel_get_n_args (self) ? peek_def (self)->bindings->data[index].access : GSCHED_ACCESS_NONE;
 }
 
 /**
@@ -93,8 +93,8 @@ gsched_kernel_get_arg_access (GschedKernel *self, guint index)
 gboolean
 gsched_kernel_get_arg_binding (GschedKernel *self, guint index, guint *set, guint *binding)
 {
-  const GschedBinding *found = index < gsched_kernel_get_n_args (self) && peek_code (self)->shader != NULL
-                                   ? &peek_code (self)->bindings->data[index]
+  const GschedBinding *found = index < gsched_kernel_get_n_args (self) && peek_def (self)->shader != NULL
+                                   ? &peek_def (self)->bindings->data[index]
                                    : NULL;
 
   g_return_val_if_fail (set != NULL && binding != NULL, FALSE);
@@ -118,7 +118,7 @@ gsched_kernel_get_arg_kind (GschedKernel *self, guint index)
 {
   if (index >= gsched_kernel_get_n_args (self))
     return GSCHED_ARG_KIND_NONE;
-  return peek_code (self)->bindings->data[index].uniform ? GSCHED_ARG_KIND_UNIFORM : GSCHED_ARG_KIND_STORAGE;
+  return peek_def (self)->bindings->data[index].uniform ? GSCHED_ARG_KIND_UNIFORM : GSCHED_ARG_KIND_STORAGE;
 }
 
 static char **
@@ -142,7 +142,7 @@ list_names (const GschedLayout *layout)
 char **
 gsched_kernel_list_params (GschedKernel *self)
 {
-  return list_names (peek_code (self)->params);
+  return list_names (peek_def (self)->params);
 }
 
 /**
@@ -156,7 +156,7 @@ gsched_kernel_list_params (GschedKernel *self)
 char **
 gsched_kernel_list_constants (GschedKernel *self)
 {
-  return list_names (peek_code (self)->constants);
+  return list_names (peek_def (self)->constants);
 }
 
 /**
@@ -176,9 +176,9 @@ gsched_kernel_describe_value (GschedKernel *self, const char *name, GError **err
 
   g_return_val_if_fail (name != NULL, NULL);
 
-  field = gsched_layout_find (peek_code (self)->params, name, "parameter", NULL);
+  field = gsched_layout_find (peek_def (self)->params, name, "parameter", NULL);
   if (field == NULL)
-    field = gsched_layout_find (peek_code (self)->constants, name, "parameter or constant", error);
+    field = gsched_layout_find (peek_def (self)->constants, name, "parameter or constant", error);
   if (field == NULL)
     return NULL;
   return field->offsets.len == 1 ? g_strdup (field->dtype->name)
@@ -197,7 +197,7 @@ gsched_kernel_describe_value (GschedKernel *self, const char *name, GError **err
 guint
 gsched_kernel_get_workgroup_size (GschedKernel *self, guint axis)
 {
-  const GschedShader *shader = peek_code (self)->shader;
+  const GschedShader *shader = peek_def (self)->shader;
   GschedFootprint footprint;
 
   return shader != NULL && axis < 3 && gsched_shader_measure (shader, shader->default_constants, &footprint, NULL)

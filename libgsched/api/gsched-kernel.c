@@ -1,11 +1,9 @@
-/* Makes kernels.
+/* The public class of a kernel, around a GschedKernelDef.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
 #include "api/gsched-kernel-private.h"
-
-#include "base/gsched-files.h"
 
 /**
  * GschedKernel:
@@ -21,7 +19,7 @@
 struct _GschedKernel
 {
   GObject parent_instance;
-  GschedKernelDef *code; /* NULL if g_object_new() made the kernel */
+  GschedKernelDef *def; /* NULL if g_object_new() made the kernel */
 };
 
 typedef struct
@@ -37,43 +35,12 @@ enum
   PROP_NAME = 1
 };
 
-static const GschedLayout no_layout;
-
 G_DEFINE_FINAL_TYPE (GschedKernel, gsched_kernel, G_TYPE_OBJECT)
-
-GschedKernelDef *
-gsched_kernel_def_ref (GschedKernelDef *code)
-{
-  return gsched_shared_ref (code);
-}
-
-static void
-code_clear (gpointer data)
-{
-  GschedKernelDef *code = data;
-
-  if (code->destroy != NULL)
-    code->destroy (code->user_data);
-  GSCHED_EACH (binding, &code->declared_bindings)
-    g_free (binding->name);
-  gsched_vector_clear (&code->declared_bindings);
-  gsched_layout_clear (&code->declared_params);
-  g_clear_pointer (&code->shader, gsched_shader_unref);
-  g_strfreev (code->defines);
-  g_free (code->source);
-  g_free (code->name);
-}
-
-void
-gsched_kernel_def_unref (GschedKernelDef *code)
-{
-  gsched_shared_unref (code, code_clear);
-}
 
 static void
 gsched_kernel_finalize (GObject *object)
 {
-  g_clear_pointer (&GSCHED_KERNEL (object)->code, gsched_kernel_def_unref);
+  g_clear_pointer (&GSCHED_KERNEL (object)->def, gsched_kernel_def_unref);
   G_OBJECT_CLASS (gsched_kernel_parent_class)->finalize (object);
 }
 
@@ -110,27 +77,23 @@ gsched_kernel_init (GschedKernel *self)
 }
 
 GschedKernelDef *
-gsched_kernel_get_code (GschedKernel *self, GError **error)
+gsched_kernel_get_def (GschedKernel *self, GError **error)
 {
-  return GSCHED_IS_KERNEL (self) && self->code != NULL
-             ? self->code
-             : gsched_fail_null (error, INVALID, "A kernel that gsched has made is needed");
+  if (!GSCHED_IS_KERNEL (self) || self->def == NULL)
+    return gsched_fail_null (error, INVALID, "A kernel that gsched has made is needed");
+  return self->def;
 }
 
-/* Takes over the reference to @shader, which may be NULL. */
+/* Takes over the reference to @def. For NULL it gives NULL. */
 static GschedKernel *
-kernel_new (const char *name, GschedShader *shader)
+wrap (GschedKernelDef *def)
 {
-  GschedKernel *self = g_object_new (GSCHED_TYPE_KERNEL, NULL);
-  GschedKernelDef *code = self->code = gsched_shared_new (GschedKernelDef);
+  GschedKernel *self;
 
-  code->name = g_strdup (name);
-  code->shader = shader;
-  code->bindings = shader != NULL ? &shader->bindings : &code->declared_bindings;
-  code->params = shader != NULL ? &shader->params : &code->declared_params;
-  code->constants = shader != NULL ? &shader->constants : &no_layout;
-  for (const char *digit = shader != NULL ? shader->checksum : name; *digit != '\0'; digit++)
-    code->key = gsched_hash_mix (code->key, (guchar) *digit);
+  if (def == NULL)
+    return NULL;
+  self = g_object_new (GSCHED_TYPE_KERNEL, NULL);
+  self->def = def;
   return self;
 }
 
@@ -147,37 +110,9 @@ kernel_new (const char *name, GschedShader *shader)
 GschedKernel *
 gsched_kernel_new_from_spirv (const char *name, GBytes *spirv, GError **error)
 {
-  GschedShader *shader;
-
   g_return_val_if_fail (spirv != NULL, NULL);
 
-  if (!gsched_check_name (name, "kernel", error))
-    return NULL;
-  shader = gsched_shader_new (spirv, error);
-  if (shader == NULL)
-    g_prefix_error (error, "Kernel “%s”: ", name);
-  return shader != NULL ? kernel_new (name, shader) : NULL;
-}
-
-static GschedKernel *
-compile (const char *name, const GschedGlsl *glsl, GError **error)
-{
-  g_autofree char *source = NULL;
-  g_autoptr (GBytes) spirv = NULL;
-  GschedKernel *self;
-
-  if (!gsched_check_name (name, "kernel", error))
-    return NULL;
-  spirv = gsched_glsl_compile (glsl, &source, error);
-  if (spirv == NULL)
-    g_prefix_error (error, "Kernel “%s”: ", name);
-  self = spirv != NULL ? gsched_kernel_new_from_spirv (name, spirv, error) : NULL;
-  if (self == NULL)
-    return NULL;
-
-  self->code->source = g_steal_pointer (&source);
-  self->code->defines = g_strdupv ((char **) glsl->defines);
-  return self;
+  return wrap (gsched_kernel_def_new_from_spirv (name, spirv, error));
 }
 
 /**
@@ -214,9 +149,7 @@ gsched_kernel_new_from_glsl_full (
 {
   g_return_val_if_fail (source != NULL && (folder == NULL || G_IS_FILE (folder)), NULL);
 
-  return compile (
-      name, &(GschedGlsl){ name, source, strlen (source), folder != NULL ? g_file_peek_path (folder) : NULL, defines },
-      error);
+  return wrap (gsched_kernel_def_new_from_glsl (name, source, defines, folder, error));
 }
 
 static void
@@ -297,28 +230,6 @@ gsched_kernel_new_from_glsl_finish (GAsyncResult *result, GError **error)
   return g_task_propagate_pointer (G_TASK (result), error);
 }
 
-GschedKernel *
-gsched_kernel_load (const char *name,
-                    GFile *file,
-                    gboolean is_spirv,
-                    const char *const *defines,
-                    GCancellable *cancellable,
-                    GError **error)
-{
-  g_autoptr (GBytes) bytes = gsched_file_load (file, GSCHED_MAX_SHADER_BYTES, cancellable, error);
-  g_autoptr (GFile) folder = g_file_get_parent (file);
-  g_autofree char *path = g_file_get_parse_name (file);
-
-  if (bytes == NULL)
-    g_prefix_error (error, "Kernel “%s”: ", name);
-  if (bytes == NULL || is_spirv)
-    return bytes != NULL ? gsched_kernel_new_from_spirv (name, bytes, error) : NULL;
-  return compile (name,
-                  &(GschedGlsl){ path, g_bytes_get_data (bytes, NULL), g_bytes_get_size (bytes),
-                                 folder != NULL ? g_file_peek_path (folder) : NULL, defines },
-                  error);
-}
-
 /**
  * gsched_kernel_new_from_file:
  * @name: a name for messages and files
@@ -339,29 +250,10 @@ gsched_kernel_new_from_file (
 
   g_return_val_if_fail (G_IS_FILE (file), NULL);
 
+  if (!gsched_check_name (name, "kernel", error))
+    return NULL;
   uri = g_file_get_uri (file);
-  return gsched_check_name (name, "kernel", error)
-             ? gsched_kernel_load (name, file, g_str_has_suffix (uri, ".spv"), defines, cancellable, error)
-             : NULL;
-}
-
-static gboolean
-run_func (const GschedRoutine *routine, GschedInvocation *invocation, GError **error)
-{
-  const GschedKernelDef *code = (const GschedKernelDef *) routine;
-
-  return code->func (invocation, code->user_data, error);
-}
-
-static void
-set_func (GschedKernelDef *code, guint64 grain, GschedKernelFunc func, gpointer user_data, GDestroyNotify destroy)
-{
-  code->routine = (GschedRoutine){ run_func, FALSE, grain };
-  code->func = func;
-  code->user_data = user_data;
-  code->destroy = destroy;
-  code->has_closure = destroy != NULL;
-  code->key = gsched_hash_mix (gsched_hash_mix (code->key, (guintptr) func), (guintptr) user_data);
+  return wrap (gsched_kernel_def_load (name, file, g_str_has_suffix (uri, ".spv"), defines, cancellable, error));
 }
 
 /**
@@ -387,15 +279,9 @@ gsched_kernel_new_from_func (const char *name,
                              GDestroyNotify destroy,
                              GError **error)
 {
-  g_autoptr (GschedKernel) self = NULL;
-
   g_return_val_if_fail (name != NULL && signature != NULL && func != NULL, NULL);
 
-  self = kernel_new (name, NULL);
-  set_func (self->code, grain, func, user_data, destroy);
-  return gsched_check_name (name, "kernel", error) && gsched_kernel_def_declare (self->code, signature, error)
-             ? g_steal_pointer (&self)
-             : NULL;
+  return wrap (gsched_kernel_def_new_from_func (name, signature, grain, func, user_data, destroy, error));
 }
 
 /**
@@ -419,19 +305,7 @@ gsched_kernel_with_func (GschedKernel *self,
                          GDestroyNotify destroy,
                          GError **error)
 {
-  GschedKernel *both;
-
   g_return_val_if_fail (GSCHED_IS_KERNEL (self) && func != NULL, NULL);
 
-  if (self->code == NULL || self->code->shader == NULL)
-    {
-      if (destroy != NULL)
-        destroy (user_data);
-      return gsched_fail_null (error, INVALID, "The kernel has no shader");
-    }
-  both = kernel_new (self->code->name, gsched_shader_ref (self->code->shader));
-  both->code->source = g_strdup (self->code->source);
-  both->code->defines = g_strdupv (self->code->defines);
-  set_func (both->code, grain, func, user_data, destroy);
-  return both;
+  return wrap (gsched_kernel_def_with_func (self->def, grain, func, user_data, destroy, error));
 }

@@ -18,19 +18,6 @@ G_BEGIN_DECLS
 GSCHED_AVAILABLE_IN_ALL
 G_DECLARE_FINAL_TYPE (GschedKernel, gsched_kernel, GSCHED, KERNEL, GObject)
 
-/**
- * GschedKernelFunc:
- * @invocation: the arguments, the parameters, and the part of the work to do
- * @user_data: the kernel's data
- * @error: return location for an error
- *
- * The body of a kernel on the CPU. It runs on worker threads, perhaps on several at once, so it is
- * for C and Vala only. It must not wait for an event.
- *
- * Returns: whether it succeeded
- */
-typedef gboolean (*GschedKernelFunc) (GschedInvocation *invocation, gpointer user_data, GError **error);
-
 GSCHED_AVAILABLE_IN_ALL
 GschedKernel *gsched_kernel_new_from_glsl (const char *name, const char *source, GError **error);
 GSCHED_AVAILABLE_IN_ALL

@@ -8,11 +8,8 @@
 #include "api/gsched-launch.h"
 #include "eager/gsched-dispatch.h"
 
-/* For a kernel that has no parameters, and numbers for its size and its constants. */
-GschedLaunch *gsched_launch_new_from_operation (const GschedOperation *operation);
-
 /* The kernel, or NULL and an error. @self may be NULL, or any object. */
-const GschedKernelDef *gsched_launch_get_code (GschedLaunch *self, GError **error);
+const GschedKernelDef *gsched_launch_get_kernel (GschedLaunch *self, GError **error);
 /* Fills in the call's form and parameters, and its size if the launch has one. They last until the launch changes. */
 gboolean
 gsched_launch_describe (GschedLaunch *self, GschedEngine *engine, GschedCall *call, gboolean *has_size, GError **error);

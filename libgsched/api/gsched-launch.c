@@ -5,7 +5,7 @@
 
 #include "api/gsched-launch-private.h"
 
-#include "api/gsched-graph-private.h"
+#include "api/gsched-kernel-private.h"
 
 /**
  * GschedLaunch:
@@ -18,7 +18,7 @@
 struct _GschedLaunch
 {
   GObject parent_instance;
-  GschedKernelDef *code; /* NULL if g_object_new() made the launch */
+  GschedKernelDef *def; /* NULL if g_object_new() made the launch */
   guint8 *params;
   guint8 *constants;
   gboolean *has_value; /* by parameter */
@@ -35,7 +35,7 @@ gsched_launch_finalize (GObject *object)
 {
   GschedLaunch *self = GSCHED_LAUNCH (object);
 
-  g_clear_pointer (&self->code, gsched_kernel_def_unref);
+  g_clear_pointer (&self->def, gsched_kernel_def_unref);
   g_clear_pointer (&self->form, gsched_prepared_kernel_unref);
   g_free (self->params);
   g_free (self->constants);
@@ -55,14 +55,14 @@ gsched_launch_init (GschedLaunch *self)
 }
 
 static GschedLaunch *
-launch_new (GschedKernelDef *code)
+launch_new (GschedKernelDef *def)
 {
   GschedLaunch *self = g_object_new (GSCHED_TYPE_LAUNCH, NULL);
 
-  self->code = gsched_kernel_def_ref (code);
-  self->params = g_malloc0 (code->params->bytes + 1);
-  self->constants = code->shader != NULL ? g_memdup2 (code->shader->default_constants, code->constants->bytes) : NULL;
-  self->n_missing = code->params->fields.len;
+  self->def = gsched_kernel_def_ref (def);
+  self->params = g_malloc0 (def->params->bytes + 1);
+  self->constants = def->shader != NULL ? g_memdup2 (def->shader->default_constants, def->constants->bytes) : NULL;
+  self->n_missing = def->params->fields.len;
   self->has_value = g_new0 (gboolean, self->n_missing + 1);
   return self;
 }
@@ -79,28 +79,16 @@ launch_new (GschedKernelDef *code)
 GschedLaunch *
 gsched_launch_new (GschedKernel *kernel, GError **error)
 {
-  GschedKernelDef *code = gsched_kernel_get_code (kernel, error);
+  GschedKernelDef *def = gsched_kernel_get_def (kernel, error);
 
-  return code != NULL ? launch_new (code) : NULL;
-}
-
-GschedLaunch *
-gsched_launch_new_from_operation (const GschedOperation *operation)
-{
-  GschedLaunch *self = launch_new (operation->code);
-
-  self->size[0] = self->size[1] = self->size[2] = 1;
-  self->has_size = gsched_value_to_counts (&operation->value, &GSCHED_EMPTY_SCOPE, self->size, NULL);
-  GSCHED_EACH (setting, &operation->constants)
-    gsched_field_store (setting->field, &setting->value, NULL, self->constants, NULL);
-  return self;
+  return def != NULL ? launch_new (def) : NULL;
 }
 
 const GschedKernelDef *
-gsched_launch_get_code (GschedLaunch *self, GError **error)
+gsched_launch_get_kernel (GschedLaunch *self, GError **error)
 {
-  return GSCHED_IS_LAUNCH (self) && self->code != NULL
-             ? self->code
+  return GSCHED_IS_LAUNCH (self) && self->def != NULL
+             ? self->def
              : gsched_fail_null (error, INVALID, "A launch that gsched has made is needed");
 }
 
@@ -120,7 +108,7 @@ gsched_launch_set_size (GschedLaunch *self, const gint64 *size, gsize n_axes, GE
 {
   guint64 counts[3] = { 1, 1, 1 };
 
-  if (gsched_launch_get_code (self, error) == NULL)
+  if (gsched_launch_get_kernel (self, error) == NULL)
     return FALSE;
   if (n_axes > 3)
     return gsched_fail (error, INVALID, "A size has up to three numbers, and %zu were given", n_axes);
@@ -168,14 +156,14 @@ store (
 gboolean
 gsched_launch_set_param (GschedLaunch *self, const char *name, const GValue *value, GError **error)
 {
-  const GschedField *field = gsched_launch_get_code (self, error) != NULL
-                                 ? store (self->code->params, "parameter", name, value, self->params, error)
+  const GschedField *field = gsched_launch_get_kernel (self, error) != NULL
+                                 ? store (self->def->params, "parameter", name, value, self->params, error)
                                  : NULL;
   gboolean *has_value;
 
   if (field == NULL)
     return FALSE;
-  has_value = &self->has_value[field - self->code->params->fields.data];
+  has_value = &self->has_value[field - self->def->params->fields.data];
   self->n_missing -= !*has_value;
   *has_value = TRUE;
   return TRUE;
@@ -195,11 +183,11 @@ gsched_launch_set_param (GschedLaunch *self, const char *name, const GValue *val
 gboolean
 gsched_launch_set_constant (GschedLaunch *self, const char *name, const GValue *value, GError **error)
 {
-  if (gsched_launch_get_code (self, error) == NULL ||
-      store (self->code->constants, "constant", name, value, self->constants, error) == NULL)
+  if (gsched_launch_get_kernel (self, error) == NULL ||
+      store (self->def->constants, "constant", name, value, self->constants, error) == NULL)
     return FALSE;
 
-  if (self->form != NULL && memcmp (self->form->variant.constants, self->constants, self->code->constants->bytes) != 0)
+  if (self->form != NULL && memcmp (self->form->variant.constants, self->constants, self->def->constants->bytes) != 0)
     g_clear_pointer (&self->form, gsched_prepared_kernel_unref);
   return TRUE;
 }
@@ -209,12 +197,12 @@ gsched_launch_describe (GschedLaunch *self, GschedEngine *engine, GschedCall *ca
 {
   for (guint32 i = 0; self->n_missing > 0; i++)
     if (!self->has_value[i])
-      return gsched_fail (error, INVALID, "The parameter “%s” has no value", self->code->params->fields.data[i].name);
+      return gsched_fail (error, INVALID, "The parameter “%s” has no value", self->def->params->fields.data[i].name);
 
   if (self->form != NULL && self->form->engine != engine)
     g_clear_pointer (&self->form, gsched_prepared_kernel_unref);
   if (self->form == NULL)
-    self->form = gsched_prepared_kernel_new (engine, self->code, self->constants, error);
+    self->form = gsched_prepared_kernel_new (engine, self->def, self->constants, error);
 
   call->form = self->form;
   call->params = self->params;

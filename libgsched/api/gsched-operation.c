@@ -1,4 +1,4 @@
-/* An operation: the settings of one node.
+/* The public class of a node, around a GschedNodeDef.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -13,6 +13,11 @@
  * The graph makes and owns its operations. A change to one does not reach plans that were compiled
  * before it.
  */
+struct _GschedOperation
+{
+  GObject parent_instance;
+  GschedNodeDef *def; /* NULL if g_object_new() made the operation */
+};
 
 enum
 {
@@ -22,40 +27,9 @@ enum
 G_DEFINE_FINAL_TYPE (GschedOperation, gsched_operation, G_TYPE_OBJECT)
 
 static void
-settings_clear (GschedSettings *settings)
-{
-  GSCHED_EACH (setting, settings)
-    gsched_value_clear (&setting->value);
-  gsched_vector_clear (settings);
-}
-
-static void
-clear_costs (GschedOperation *self)
-{
-  GSCHED_EACH (cost, &self->costs)
-    g_free (cost->device);
-  gsched_vector_clear (&self->costs);
-}
-
-static void
 gsched_operation_finalize (GObject *object)
 {
-  GschedOperation *self = GSCHED_OPERATION (object);
-
-  settings_clear (&self->params);
-  settings_clear (&self->constants);
-  clear_costs (self);
-  gsched_value_clear (&self->value);
-  gsched_vector_clear (&self->args);
-  gsched_vector_clear (&self->after);
-  gsched_vector_clear (&self->places);
-  gsched_named_values_clear (&self->attributes);
-  g_strfreev (self->parts);
-  g_clear_pointer (&self->code, gsched_kernel_def_unref);
-  g_clear_pointer (&self->callback, gsched_callback_unref);
-  g_clear_object (&self->callback_owner);
-  g_free (self->device);
-  g_free (self->name);
+  g_clear_pointer (&GSCHED_OPERATION (object)->def, gsched_node_def_unref);
   G_OBJECT_CLASS (gsched_operation_parent_class)->finalize (object);
 }
 
@@ -91,6 +65,37 @@ gsched_operation_init (GschedOperation *self)
 {
 }
 
+GschedOperation *
+gsched_operation_wrap (GschedNodeDef *def)
+{
+  if (def == NULL)
+    return NULL;
+
+  gsched_assert (def->graph != NULL && def->graph->wrapper != NULL);
+  if (def->wrapper == NULL)
+    {
+      GschedOperation *self = g_object_new (GSCHED_TYPE_OPERATION, NULL);
+
+      self->def = gsched_shared_ref (def);
+      def->wrapper = self;
+    }
+  return def->wrapper;
+}
+
+GschedNodeDef *
+gsched_operation_get_def (GschedOperation *self)
+{
+  return GSCHED_IS_OPERATION (self) ? self->def : NULL;
+}
+
+static gboolean
+is_in_graph (GschedOperation *self)
+{
+  const GschedNodeDef *def = gsched_operation_get_def (self);
+
+  return def != NULL && def->graph != NULL;
+}
+
 /**
  * gsched_operation_get_name:
  * @self: an operation
@@ -104,7 +109,7 @@ gsched_operation_get_name (GschedOperation *self)
 {
   g_return_val_if_fail (GSCHED_IS_OPERATION (self), NULL);
 
-  return self->name != NULL ? self->name : "";
+  return self->def != NULL ? self->def->name : "";
 }
 
 /**
@@ -123,40 +128,18 @@ gsched_operation_list_results (GschedOperation *self)
   g_return_val_if_fail (GSCHED_IS_OPERATION (self), NULL);
 
   results = g_ptr_array_new ();
-  GSCHED_EACH (arg, &self->args)
-    if (self->graph != NULL && (arg->access & GSCHED_ACCESS_WRITE))
-      g_ptr_array_add (results, arg->tensor);
+  if (!is_in_graph (self))
+    return results;
+  GSCHED_EACH (arg, &self->def->args)
+    if (arg->access & GSCHED_ACCESS_WRITE)
+      g_ptr_array_add (results, gsched_tensor_wrap (arg->tensor));
   return results;
-}
-
-void
-gsched_operation_copy_hints (GschedOperation *self, const GschedOperation *from, double share)
-{
-  self->device = g_strdup (from->device);
-  GSCHED_EACH (cost, &from->costs)
-    gsched_vector_push (&self->costs, (GschedCost){ g_strdup (cost->device), cost->cost_us * share });
 }
 
 static gboolean
 check_in_graph (GschedOperation *self, GError **error)
 {
-  return (GSCHED_IS_OPERATION (self) && self->graph != NULL) ||
-         gsched_fail (error, INVALID, "An operation of a graph that still exists is needed");
-}
-
-gboolean
-gsched_operation_put_size (GschedOperation *self, const GschedValue *size, GError **error)
-{
-  if (self->kind != GSCHED_OPERATION_KERNEL)
-    return gsched_fail (error, INVALID, "Only a kernel has a size");
-  if (size->len < 1 || size->len > 3)
-    return gsched_fail (error, INVALID, "A size has one to three numbers, and %u were given", size->len);
-  if (!gsched_value_check_counts (size, error))
-    return gsched_fail_in (error, "Its size: ");
-
-  gsched_value_clear (&self->value);
-  gsched_value_copy (&self->value, size);
-  return TRUE;
+  return is_in_graph (self) || gsched_fail (error, INVALID, "An operation of a graph that still exists is needed");
 }
 
 /**
@@ -176,39 +159,10 @@ gsched_operation_set_size (GschedOperation *self, const char *const *size, GErro
 {
   g_auto (GschedValue) value = { 0 };
 
-  return check_in_graph (self, error) &&
-         ((gsched_value_add_texts (&value, size, error) && gsched_operation_put_size (self, &value, error)) ||
-          gsched_blame_node (error, self->name));
-}
-
-gboolean
-gsched_operation_put_setting (
-    GschedOperation *self, gboolean is_constant, const char *name, const GschedValue *value, GError **error)
-{
-  GschedSettings *settings = is_constant ? &self->constants : &self->params;
-  const char *what = is_constant ? "constant" : "parameter";
-  GschedSetting given = { 0 };
-
-  if (self->kind != GSCHED_OPERATION_KERNEL)
-    return gsched_fail (error, INVALID, "Only a kernel has %ss", what);
-  if (!gsched_check_name (name, what, error))
+  if (!check_in_graph (self, error))
     return FALSE;
-
-  given.field = gsched_layout_find (is_constant ? self->code->constants : self->code->params, name, what, error);
-  /* A name may stand for several numbers. */
-  if (given.field == NULL ||
-      (!gsched_value_has_names (value) && !gsched_field_store (given.field, value, NULL, NULL, error)))
-    return FALSE;
-
-  gsched_value_copy (&given.value, value);
-  GSCHED_EACH (setting, settings)
-    if (setting->field == given.field)
-      {
-        gsched_value_clear (&setting->value);
-        *setting = given;
-        return TRUE;
-      }
-  gsched_vector_push (settings, given);
+  if (!gsched_value_add_texts (&value, size, error) || !gsched_node_def_set_size (self->def, &value, error))
+    return gsched_blame_node (error, self->def->name);
   return TRUE;
 }
 
@@ -217,9 +171,12 @@ set_setting (GschedOperation *self, gboolean is_constant, const char *name, cons
 {
   g_auto (GschedValue) value = { 0 };
 
-  return check_in_graph (self, error) && ((gsched_value_add_gvalue (&value, given, error) &&
-                                           gsched_operation_put_setting (self, is_constant, name, &value, error)) ||
-                                          gsched_blame_node (error, self->name));
+  if (!check_in_graph (self, error))
+    return FALSE;
+  if (!gsched_value_add_gvalue (&value, given, error) ||
+      !gsched_node_def_set_setting (self->def, is_constant, name, &value, error))
+    return gsched_blame_node (error, self->def->name);
+  return TRUE;
 }
 
 /**
@@ -272,12 +229,9 @@ gsched_operation_set_constant (GschedOperation *self, const char *name, const GV
 gboolean
 gsched_operation_set_device (GschedOperation *self, const char *device, GError **error)
 {
-  if (!check_in_graph (self, error) || (device != NULL && !gsched_check_name (device, "device", error)))
+  if (!check_in_graph (self, error))
     return FALSE;
-
-  g_free (self->device);
-  self->device = g_strdup (device);
-  return TRUE;
+  return gsched_node_def_set_device (self->def, device, error);
 }
 
 /**
@@ -297,22 +251,9 @@ gsched_operation_set_device (GschedOperation *self, const char *device, GError *
 gboolean
 gsched_operation_set_cost (GschedOperation *self, const char *device, double cost_us, GError **error)
 {
-  if (!check_in_graph (self, error) || (device != NULL && !gsched_check_name (device, "device", error)))
+  if (!check_in_graph (self, error))
     return FALSE;
-  if (!(cost_us >= 0 && cost_us <= GSCHED_MAX_COST_US))
-    return gsched_fail (error, INVALID, "Node “%s”: A cost lies between 0 and %g µs, and %g was given", self->name,
-                        GSCHED_MAX_COST_US, cost_us);
-
-  if (device == NULL || (self->costs.len > 0 && self->costs.data->device == NULL))
-    clear_costs (self);
-  GSCHED_EACH (cost, &self->costs)
-    if (g_strcmp0 (cost->device, device) == 0)
-      {
-        cost->cost_us = cost_us;
-        return TRUE;
-      }
-  gsched_vector_push (&self->costs, (GschedCost){ g_strdup (device), cost_us });
-  return TRUE;
+  return gsched_node_def_set_cost (self->def, device, cost_us, error);
 }
 
 /**
@@ -331,11 +272,5 @@ gsched_operation_add_after (GschedOperation *self, GschedOperation *earlier, GEr
 {
   if (!check_in_graph (self, error) || !check_in_graph (earlier, error))
     return FALSE;
-  if (earlier->graph != self->graph || earlier->index >= self->index)
-    return gsched_fail (error, INVALID,
-                        "Node “%s”: It can only come after an earlier node of its graph, which “%s” is not", self->name,
-                        earlier->name);
-
-  gsched_vector_push (&self->after, earlier->index);
-  return TRUE;
+  return gsched_node_def_add_after (self->def, earlier->def, error);
 }

@@ -70,10 +70,10 @@ describe_launch (
   gboolean has_size;
 
   if (!gsched_launch_describe (launch, self->ledger->engine, call, &has_size, error) ||
-      !gsched_kernel_def_check_count (call->form->variant.code, n_args, error))
+      !gsched_kernel_def_check_count (call->form->variant.kernel, n_args, error))
     return FALSE;
 
-  bindings = call->form->variant.code->bindings;
+  bindings = call->form->variant.kernel->bindings;
   for (gsize i = 0; i < n_args; i++)
     if (!add_arg (call, self->context, args[i], bindings->data[i].access, error) ||
         !gsched_binding_check_length (&bindings->data[i], call->args[i].extent.size, error))
@@ -136,6 +136,23 @@ dispatch_launch (GschedTracker *ledger, const GschedCall *call, const GschedWork
   return G_LIKELY (attempt (&state, &cause)) ? state.ticket : retry (&state, cause, error);
 }
 
+guint64
+gsched_scheduler_queue_launch (GschedScheduler *self,
+                               const GschedCall *call,
+                               GschedWorkOptions *options,
+                               GError **error)
+{
+  GschedWorkSettings settings;
+  guint64 ticket;
+
+  if (gsched_scheduler_begin (self, options, &settings, error) == NULL)
+    return 0;
+  ticket = dispatch_launch (self->ledger, call, &settings, error);
+  if (ticket == 0)
+    g_prefix_error (error, "Launch of “%s”: ", call->form->variant.kernel->name);
+  return ticket;
+}
+
 /**
  * gsched_scheduler_launch:
  * @self: a scheduler
@@ -160,12 +177,12 @@ gsched_scheduler_launch (GschedScheduler *self,
                          GschedWorkOptions *options,
                          GError **error)
 {
-  const GschedKernelDef *code = gsched_launch_get_code (launch, error);
+  const GschedKernelDef *def = gsched_launch_get_kernel (launch, error);
   GschedWorkSettings wishes;
   guint64 ticket;
   Draft draft;
 
-  if (code == NULL || gsched_scheduler_begin (self, options, &wishes, error) == NULL)
+  if (def == NULL || gsched_scheduler_begin (self, options, &wishes, error) == NULL)
     return 0;
 
   draft_init (&draft, n_args);
@@ -174,7 +191,7 @@ gsched_scheduler_launch (GschedScheduler *self,
                : 0;
   draft_clear (&draft);
   if (ticket == 0)
-    g_prefix_error (error, "Launch of “%s”: ", code->name);
+    g_prefix_error (error, "Launch of “%s”: ", def->name);
   return ticket;
 }
 
@@ -225,7 +242,7 @@ gsched_scheduler_call (GschedScheduler *self,
                        GDestroyNotify destroy,
                        GError **error)
 {
-  g_autoptr (GschedCallback) callback = gsched_callback_new (self, func, user_data, destroy);
+  g_autoptr (GschedCallbackDef) callback = gsched_callback_new (self, func, user_data, destroy);
   g_autofree const GschedArrayType **types = g_new0 (const GschedArrayType *, n_reads + n_writes + 1);
   GschedWorkSettings wishes;
   guint64 ticket = 0;
@@ -242,7 +259,7 @@ gsched_scheduler_call (GschedScheduler *self,
       add_args (self, &draft.call, writes, n_writes, GSCHED_ACCESS_WRITE, types, error))
     {
       draft.call.callback = gsched_callback_routine_new (callback, types, draft.call.n_args);
-      g_clear_pointer (&callback, gsched_callback_unref);
+      g_clear_pointer (&callback, gsched_callback_def_unref);
       ticket = gsched_dispatch (self->ledger, &draft.call, &wishes, error);
       if (ticket == 0)
         gsched_callback_routine_free (draft.call.callback);

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "api/gsched-scheduler.h"
+#include "eager/gsched-operator-call.h"
 #include "eager/gsched-tracker.h"
 
 struct _GschedScheduler
@@ -16,10 +17,10 @@ struct _GschedScheduler
   guint n_streams;
   guint max_pending;
   atomic_bool blocks;
+  GschedOperatorCache operators;
 
   GschedLock lock;       /* guards the rest */
   GHashTable *downloads; /* a ticket → the storage of its bytes */
-  GHashTable *scripts;   /* operators that it has expanded; NULL before the first */
 };
 
 /* @self may be NULL, or any object. */
@@ -27,3 +28,8 @@ GschedTracker *gsched_scheduler_get_ledger (GschedScheduler *self, GError **erro
 /* Waits for room, and fills @wishes from @options, which may be NULL. */
 GschedTracker *
 gsched_scheduler_begin (GschedScheduler *self, GschedWorkOptions *options, GschedWorkSettings *wishes, GError **error);
+/* gsched_scheduler_launch() for a call that is filled in and checked. */
+guint64 gsched_scheduler_queue_launch (GschedScheduler *self,
+                                       const GschedCall *call,
+                                       GschedWorkOptions *options,
+                                       GError **error);

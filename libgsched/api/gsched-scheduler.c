@@ -73,7 +73,7 @@ gsched_scheduler_finalize (GObject *object)
   GschedScheduler *self = GSCHED_SCHEDULER (object);
 
   g_hash_table_unref (self->downloads);
-  g_clear_pointer (&self->scripts, g_hash_table_unref);
+  gsched_operator_cache_clear (&self->operators);
   if (gsched_scheduler_get_ledger (self, NULL) != NULL)
     {
       gsched_notice_close (gsched_notice_ref (self->ledger->idle_notice));

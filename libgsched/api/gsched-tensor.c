@@ -1,4 +1,4 @@
-/* A tensor: what a graph says about one of its arrays.
+/* The public class of a tensor, around a GschedTensorDef.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -13,6 +13,14 @@
  *
  * The graph makes and owns its tensors. One that outlives its graph keeps its name, type and shape.
  */
+struct _GschedTensor
+{
+  GObject parent_instance;
+  GschedTensorDef *def;
+};
+
+/* What a tensor that g_object_new() made shows. Nothing writes it. */
+static GschedTensorDef blank = { .name = (char *) "" };
 
 enum
 {
@@ -29,13 +37,8 @@ gsched_tensor_finalize (GObject *object)
 {
   GschedTensor *self = GSCHED_TENSOR (object);
 
-  if (self->constant != NULL)
-    gsched_array_clear (self->constant);
-  g_free (self->constant);
-  gsched_value_clear (&self->shape);
-  gsched_value_clear (&self->offset);
-  gsched_value_clear (&self->elements);
-  g_free (self->name);
+  if (self->def != &blank)
+    gsched_tensor_def_unref (self->def);
   G_OBJECT_CLASS (gsched_tensor_parent_class)->finalize (object);
 }
 
@@ -56,7 +59,7 @@ gsched_tensor_get_property (GObject *object, guint id, GValue *value, GParamSpec
       g_value_take_boxed (value, gsched_tensor_dup_shape (self));
       break;
     case PROP_ROLE:
-      g_value_set_enum (value, self->role);
+      g_value_set_enum (value, self->def->role);
       break;
     default:
       G_OBJECT_WARN_INVALID_PROPERTY_ID (object, id, pspec);
@@ -107,6 +110,40 @@ gsched_tensor_class_init (GschedTensorClass *klass)
 static void
 gsched_tensor_init (GschedTensor *self)
 {
+  self->def = &blank;
+}
+
+GschedTensor *
+gsched_tensor_wrap (GschedTensorDef *def)
+{
+  if (def == NULL)
+    return NULL;
+
+  gsched_assert (def->graph != NULL && def->graph->wrapper != NULL);
+  if (def->wrapper == NULL)
+    {
+      GschedTensor *self = g_object_new (GSCHED_TYPE_TENSOR, NULL);
+
+      self->def = gsched_shared_ref (def);
+      def->wrapper = self;
+    }
+  return def->wrapper;
+}
+
+GschedTensorDef *
+gsched_tensor_get_def (GschedTensor *self)
+{
+  return GSCHED_IS_TENSOR (self) ? self->def : NULL;
+}
+
+GschedTensorDef **
+gsched_tensors_get_defs (GschedTensor *const *tensors, gsize count)
+{
+  GschedTensorDef **defs = g_new (GschedTensorDef *, count);
+
+  for (gsize i = 0; i < count; i++)
+    defs[i] = gsched_tensor_get_def (tensors[i]);
+  return defs;
 }
 
 /**
@@ -122,7 +159,7 @@ gsched_tensor_get_name (GschedTensor *self)
 {
   g_return_val_if_fail (GSCHED_IS_TENSOR (self), NULL);
 
-  return self->name != NULL ? self->name : "";
+  return self->def->name;
 }
 
 /**
@@ -138,7 +175,7 @@ gsched_tensor_get_dtype (GschedTensor *self)
 {
   g_return_val_if_fail (GSCHED_IS_TENSOR (self), NULL);
 
-  return self->dtype != NULL ? self->dtype->name : "";
+  return self->def->dtype != NULL ? self->def->dtype->name : "";
 }
 
 /**
@@ -154,7 +191,7 @@ gsched_tensor_dup_shape (GschedTensor *self)
 {
   g_return_val_if_fail (GSCHED_IS_TENSOR (self), NULL);
 
-  return gsched_value_to_texts (&self->shape);
+  return gsched_value_to_texts (&self->def->shape);
 }
 
 /**
@@ -170,7 +207,7 @@ gsched_tensor_get_role (GschedTensor *self)
 {
   g_return_val_if_fail (GSCHED_IS_TENSOR (self), GSCHED_ROLE_TEMPORARY);
 
-  return self->role;
+  return self->def->role;
 }
 
 /**
@@ -186,7 +223,7 @@ gsched_tensor_get_graph (GschedTensor *self)
 {
   g_return_val_if_fail (GSCHED_IS_TENSOR (self), NULL);
 
-  return self->graph;
+  return self->def->graph != NULL ? self->def->graph->wrapper : NULL;
 }
 
 /**
@@ -202,7 +239,9 @@ gsched_tensor_get_base (GschedTensor *self)
 {
   g_return_val_if_fail (GSCHED_IS_TENSOR (self), NULL);
 
-  return self->graph != NULL ? self->base : NULL;
+  if (self->def->graph == NULL)
+    return NULL;
+  return gsched_tensor_wrap (self->def->base);
 }
 
 /**
@@ -220,8 +259,7 @@ gsched_tensor_start_as_zeros (GschedTensor *self, GError **error)
 {
   g_return_val_if_fail (GSCHED_IS_TENSOR (self), FALSE);
 
-  if (self->base != NULL || self->role == GSCHED_ROLE_INPUT || self->role == GSCHED_ROLE_CONSTANT)
-    return gsched_fail (error, INVALID, "Tensor “%s”: Only a whole temporary or output can start as zeros", self->name);
-  self->starts_as_zeros = TRUE;
-  return TRUE;
+  if (self->def == &blank)
+    return TRUE;
+  return gsched_tensor_def_start_as_zeros (self->def, error);
 }

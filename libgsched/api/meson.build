@@ -39,7 +39,6 @@ public_sources = files(
   'gsched-event-fences.c',
   'gsched-event.c',
   'gsched-graph-files.c',
-  'gsched-graph-nesting.c',
   'gsched-graph-operations.c',
   'gsched-graph-operators.c',
   'gsched-graph-tensors.c',

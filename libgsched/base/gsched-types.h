@@ -36,6 +36,19 @@ typedef struct _GschedTensor GschedTensor;
 typedef struct _GschedWorkOptions GschedWorkOptions;
 
 /**
+ * GschedKernelFunc:
+ * @invocation: the arguments, the parameters, and the part of the work to do
+ * @user_data: the kernel's data
+ * @error: return location for an error
+ *
+ * The body of a kernel on the CPU. It runs on worker threads, perhaps on several at once, so it is
+ * for C and Vala only. It must not wait for an event.
+ *
+ * Returns: whether it succeeded
+ */
+typedef gboolean (*GschedKernelFunc) (GschedInvocation *invocation, gpointer user_data, GError **error);
+
+/**
  * GSCHED_NO_LIMIT:
  *
  * Stands for a limit or a budget that there is not. It is the largest integer that every language holds exactly.

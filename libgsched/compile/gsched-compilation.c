@@ -3,7 +3,7 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
-#include "compile/gsched-params.h"
+#include "compile/gsched-compilation.h"
 
 void
 gsched_compilation_free (GschedCompilation *compilation)
@@ -46,7 +46,7 @@ wants_gpus (const GschedCompilation *compilation)
   GSCHED_EACH (wish, &compilation->wishes)
     if (wish->pin != NULL
             ? !g_str_equal (wish->pin, "cpu")
-            : wish->kind == GSCHED_OPERATION_OPAQUE || (wish->variant != NULL && wish->variant->code->shader != NULL))
+            : wish->kind == GSCHED_NODE_OPAQUE || (wish->variant != NULL && wish->variant->kernel->shader != NULL))
       return TRUE;
   return FALSE;
 }

@@ -7,7 +7,9 @@
 
 #pragma once
 
+#include "compile/gsched-param-values.h"
 #include "compile/gsched-resolved-tensors.h"
+#include "kernel/gsched-variant.h"
 #include "run/replay/gsched-executable.h"
 
 /* What the caller says about an input. */
@@ -36,7 +38,7 @@ typedef struct
 /* What decides where a node may run and what it costs. */
 typedef struct
 {
-  GschedOperationKind kind;
+  GschedNodeKind kind;
   const GschedVariant *variant; /* of a kernel */
   const GschedDtype *dtype;     /* of a fill */
   const char *pin;
@@ -51,16 +53,6 @@ typedef struct
   const GschedField *field; /* NULL for a kernel's size or a fill's value */
   GschedValue value;
 } GschedFormula;
-
-/* Values for all parameters. Immutable and shared. */
-typedef struct
-{
-  GBytes *data; /* of all nodes */
-  guint64 serial;
-  GHashTable
-      *numbers; /* dimensions, and the graph's parameters; the components of a list are called "name[0]" and so on */
-  guint8 *is_overridden; /* by formula: the node was given a value of its own */
-} GschedParams;
 
 typedef struct
 {
@@ -91,7 +83,7 @@ typedef struct
 } GschedCompilation;
 
 GschedCompilation *gsched_compilation_resolve (GschedEngine *engine,
-                                               GschedGraph *graph,
+                                               GschedGraphDef *graph,
                                                const GschedCompileRequest *request,
                                                GError **error);
 /* Plans, opens devices and makes pipelines, which may take long. */
@@ -100,7 +92,7 @@ void gsched_compilation_free (GschedCompilation *compilation);
 
 /* Adds the nodes of @graph to the program, and their data to @data. Constants use @shaping, and the rest @scope. */
 gboolean gsched_compilation_lower (GschedCompilation *compilation,
-                                   GschedGraph *graph,
+                                   GschedGraphDef *graph,
                                    const GschedResolvedTensor *sites,
                                    const GschedScope *shaping,
                                    const GschedScope *scope,

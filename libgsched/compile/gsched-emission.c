@@ -6,13 +6,16 @@
 
 #include "compile/gsched-expansion.h"
 
+#include "graph/gsched-graph-builder.h"
+#include "graph/gsched-nesting.h"
+
 /* A node with more parts is named by its first and its last. */
 #define MAX_NAMED_PARTS 4
 
 typedef struct
 {
   const GschedExpansion *expansion;
-  GschedGraph *graph;
+  GschedGraphDef *graph;
   GHashTable *shaders;
   guint32 *first_nodes; /* by operation of the first graph, and one more */
 } Emitter;
@@ -38,16 +41,16 @@ name_tensor (const Emitter *self, const char *stem)
   return make_name (self->graph->tensors_by_name, self->expansion->graph->tensors_by_name, stem);
 }
 
-static GschedTensor *
-declare_view (const Emitter *self, const char *name, GschedTensor *base, gint64 first, const GschedValue *shape)
+static GschedTensorDef *
+declare_view (const Emitter *self, const char *name, GschedTensorDef *base, gint64 first, const GschedValue *shape)
 {
-  return gsched_graph_declare_view (self->graph, name, base, &GSCHED_VALUE_OF (gsched_number_from_int (first)), shape,
+  return gsched_graph_def_add_view (self->graph, name, base, &GSCHED_VALUE_OF (gsched_number_from_int (first)), shape,
                                     NULL);
 }
 
 /* For a tensor that is not a value. */
-static GschedTensor *
-carry_over (const Emitter *self, const GschedTensor *tensor)
+static GschedTensorDef *
+carry_over (const Emitter *self, const GschedTensorDef *tensor)
 {
   GschedTrace *trace = &self->expansion->traces[tensor->index];
   g_auto (GschedValue) shape = { 0 };
@@ -60,15 +63,15 @@ carry_over (const Emitter *self, const GschedTensor *tensor)
         declare_view (self, tensor->name, carry_over (self, tensor->root),
                       (gint64) (self->expansion->sites[tensor->index].offset * 8 / tensor->dtype->bits), &shape);
   else if (tensor->constant != NULL)
-    trace->tensor = gsched_graph_declare_constant (self->graph, tensor->name, tensor->constant, NULL, NULL);
+    trace->tensor = gsched_graph_def_add_constant (self->graph, tensor->name, tensor->constant, NULL, NULL);
   else
-    trace->tensor = gsched_graph_declare (self->graph, tensor->name, tensor->dtype, &shape, tensor->role, NULL);
+    trace->tensor = gsched_graph_def_add_tensor (self->graph, tensor->name, tensor->dtype, &shape, tensor->role, NULL);
   trace->tensor->starts_as_zeros = self->expansion->needs_zeros[tensor->index];
   return trace->tensor;
 }
 
 /* A store that no tensor has named is named after the node that first uses it. */
-static GschedTensor *
+static GschedTensorDef *
 find_memory (const Emitter *self, GschedStore *store, const char *user, GError **error)
 {
   g_autofree char *name = NULL;
@@ -83,23 +86,23 @@ find_memory (const Emitter *self, GschedStore *store, const char *user, GError *
       GschedArray array = { { store->dtype, 1, &store->count, store->count, g_bytes_get_size (store->constant) },
                             store->constant };
 
-      store->tensor = gsched_graph_declare_constant (self->graph, name, &array, NULL, error);
+      store->tensor = gsched_graph_def_add_constant (self->graph, name, &array, NULL, error);
     }
   else
-    store->tensor =
-        gsched_graph_declare (self->graph, name, store->dtype, &GSCHED_VALUE_OF (gsched_number_from_int (store->count)),
-                              GSCHED_ROLE_TEMPORARY, error);
+    store->tensor = gsched_graph_def_add_tensor (self->graph, name, store->dtype,
+                                                 &GSCHED_VALUE_OF (gsched_number_from_int (store->count)),
+                                                 GSCHED_ROLE_TEMPORARY, error);
   return store->tensor;
 }
 
 /* An argument of an operation that is no operator. */
-static GschedTensor *
-translate (const Emitter *self, GschedTensor *tensor, GError **error)
+static GschedTensorDef *
+translate (const Emitter *self, GschedTensorDef *tensor, GError **error)
 {
   GschedTrace *trace = &self->expansion->traces[tensor->index];
   g_auto (GschedValue) shape = { 0 };
   g_autofree char *name = NULL;
-  GschedTensor *memory;
+  GschedTensorDef *memory;
 
   if (!trace->is_value || trace->tensor != NULL)
     return carry_over (self, tensor);
@@ -114,10 +117,10 @@ translate (const Emitter *self, GschedTensor *tensor, GError **error)
 }
 
 /* Only the part that the walk reaches is bound, so that the pieces of a concatenation do not wait for each other. */
-static GschedTensor *
+static GschedTensorDef *
 bind_path (const Emitter *self, GschedPath *path, const char *user, GError **error)
 {
-  GschedTensor *whole = find_memory (self, path->store, user, error);
+  GschedTensorDef *whole = find_memory (self, path->store, user, error);
   gint64 first, past, unit = GSCHED_BINDING_ALIGNMENT / gsched_dtype_size (path->dtype);
   g_autofree char *name = NULL;
 
@@ -139,24 +142,24 @@ name_node (const Emitter *self, const GschedStage *stage)
 
   for (guint32 i = stage->parts.len > MAX_NAMED_PARTS ? stage->parts.len - 1 : 1; i < stage->parts.len; i++)
     g_string_append_printf (stem, "%s%s", stage->parts.len > MAX_NAMED_PARTS ? "+…+" : "+", stage->parts.data[i]);
-  return make_name (self->graph->operations_by_name,
-                    stage->parts.len > 1 || g_hash_table_contains (self->graph->operations_by_name, stem->str)
-                        ? self->expansion->graph->operations_by_name
+  return make_name (self->graph->nodes_by_name,
+                    stage->parts.len > 1 || g_hash_table_contains (self->graph->nodes_by_name, stem->str)
+                        ? self->expansion->graph->nodes_by_name
                         : NULL,
                     stem->str);
 }
 
-static GschedOperation *
+static GschedNodeDef *
 add_launch (const Emitter *self, const GschedStageKernel *compiled, GPtrArray *args, const char *name, GError **error)
 {
-  GschedOperation *node =
-      gsched_graph_add_kernel (self->graph, compiled->kernel, (GschedTensor **) args->pdata, args->len, name, error);
+  GschedNodeDef *node = gsched_graph_def_add_kernel (self->graph, compiled->kernel, (GschedTensorDef **) args->pdata,
+                                                     args->len, name, error);
 
   if (node == NULL)
     return NULL;
   gsched_value_add_elements (&node->value, gsched_dtype_find (GSCHED_NUMBER_SIGNED, 64), compiled->size,
                              G_N_ELEMENTS (compiled->size));
-  GSCHED_EACH (field, &node->code->constants->fields)
+  GSCHED_EACH (field, &node->kernel->constants->fields)
     {
       gsched_vector_push (&node->constants, (GschedSetting){ field });
       gsched_value_add_number (&gsched_vector_last (&node->constants)->value,
@@ -166,8 +169,8 @@ add_launch (const Emitter *self, const GschedStageKernel *compiled, GPtrArray *a
 }
 
 /* Takes over the stage, unless it fails early. */
-static GschedOperation *
-add_kernel (const Emitter *self, GschedStage **slot, const GschedOperation *operation, const char *name, GError **error)
+static GschedNodeDef *
+add_kernel (const Emitter *self, GschedStage **slot, const GschedNodeDef *operation, const char *name, GError **error)
 {
   gboolean has_shader = gsched_operation_asks_for_gpu (operation) ||
                         (!self->expansion->prefers_cpu && g_strcmp0 (operation->device, "cpu") != 0);
@@ -191,27 +194,27 @@ add_kernel (const Emitter *self, GschedStage **slot, const GschedOperation *oper
   return add_launch (self, &compiled, args, name, error);
 }
 
-static GschedOperation *
-add_stage (const Emitter *self, GschedStage **slot, const GschedOperation *operation, const char *name, GError **error)
+static GschedNodeDef *
+add_stage (const Emitter *self, GschedStage **slot, const GschedNodeDef *operation, const char *name, GError **error)
 {
   const GschedStage *stage = *slot;
-  GschedTensor *source, *target;
+  GschedTensorDef *source, *target;
 
   if (stage->count > 0 && !gsched_stage_is_copy (stage))
     return add_kernel (self, slot, operation, name, error);
   target = find_memory (self, stage->result.store, name, error);
   if (target != NULL && stage->count == 0)
-    return gsched_graph_append_fill (self->graph, name, target, &GSCHED_VALUE_OF (gsched_number_from_int (0)), error);
+    return gsched_graph_def_add_fill (self->graph, name, target, &GSCHED_VALUE_OF (gsched_number_from_int (0)), error);
   source = target != NULL ? find_memory (self, stage->operands.data->store, name, error) : NULL;
-  return source != NULL ? gsched_graph_add_copy (self->graph, source, target, name, error) : NULL;
+  return source != NULL ? gsched_graph_def_add_copy (self->graph, source, target, name, error) : NULL;
 }
 
 static gboolean
-emit_stage (const Emitter *self, GschedStage **slot, const GschedOperation *operation, GError **error)
+emit_stage (const Emitter *self, GschedStage **slot, const GschedNodeDef *operation, GError **error)
 {
   g_autoptr (GStrvBuilder) parts = g_strv_builder_new ();
   g_autofree char *name = name_node (self, *slot);
-  GschedOperation *node;
+  GschedNodeDef *node;
 
   if ((*slot)->count == 0 && ((*slot)->result.store->count > 0 || (*slot)->result.store->source == NULL))
     return TRUE;
@@ -224,7 +227,7 @@ emit_stage (const Emitter *self, GschedStage **slot, const GschedOperation *oper
 }
 
 static gboolean
-emit_copy (const Emitter *self, const GschedOperation *operation, GError **error)
+emit_copy (const Emitter *self, const GschedNodeDef *operation, GError **error)
 {
   g_autofree GschedArgument *args = g_new0 (GschedArgument, operation->args.len + 1);
 
@@ -235,20 +238,20 @@ emit_copy (const Emitter *self, const GschedOperation *operation, GError **error
       if (args[i].tensor == NULL)
         return FALSE;
     }
-  return gsched_graph_append_copy (self->graph, operation->name, operation, args, NULL, error) != NULL;
+  return gsched_graph_def_add_node_like (self->graph, operation->name, operation, args, NULL, error) != NULL;
 }
 
 /* The nodes of one operation share its cost. */
 static void
-pass_on_hints (const Emitter *self, const GschedOperation *operation)
+pass_on_hints (const Emitter *self, const GschedNodeDef *operation)
 {
   guint32 first = self->first_nodes[operation->index], past = self->first_nodes[operation->index + 1];
 
   for (guint32 index = first; index < past; index++)
     {
-      GschedOperation *node = self->graph->operations.data[index];
+      GschedNodeDef *node = self->graph->nodes.data[index];
 
-      gsched_operation_copy_hints (node, operation, 1.0 / (past - first));
+      gsched_node_def_copy_hints (node, operation, 1.0 / (past - first));
       GSCHED_EACH (earlier, &operation->after)
         for (guint32 other = self->first_nodes[*earlier]; other < self->first_nodes[*earlier + 1]; other++)
           gsched_vector_push (&node->after, other);
@@ -256,7 +259,7 @@ pass_on_hints (const Emitter *self, const GschedOperation *operation)
 }
 
 static gboolean
-emit_operation (const Emitter *self, const GschedOperation *operation, guint *next_stage, GError **error)
+emit_operation (const Emitter *self, const GschedNodeDef *operation, guint *next_stage, GError **error)
 {
   const GPtrArray *stages = self->expansion->recipe->stages;
 
@@ -269,19 +272,20 @@ emit_operation (const Emitter *self, const GschedOperation *operation, guint *ne
       if (*slot != NULL && !emit_stage (self, slot, operation, error))
         return FALSE;
     }
-  if (operation->kind != GSCHED_OPERATION_OPERATOR && !emit_copy (self, operation, error))
+  if (operation->kind != GSCHED_NODE_OPERATOR && !emit_copy (self, operation, error))
     return FALSE;
-  self->first_nodes[operation->index + 1] = self->graph->operations.len;
+  self->first_nodes[operation->index + 1] = self->graph->nodes.len;
   pass_on_hints (self, operation);
   return TRUE;
 }
 
-GschedGraph *
+GschedGraphDef *
 gsched_expansion_emit (const GschedExpansion *expansion, GError **error)
 {
-  g_autoptr (GschedGraph) graph = gsched_graph_new ();
-  g_autoptr (GHashTable) shaders = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, g_object_unref);
-  g_autofree guint32 *first_nodes = gsched_indices_new (expansion->graph->operations.len + 1, 0);
+  g_autoptr (GschedGraphDef) graph = gsched_graph_def_new ();
+  g_autoptr (GHashTable) shaders =
+      g_hash_table_new_full (g_str_hash, g_str_equal, g_free, (GDestroyNotify) gsched_kernel_def_unref);
+  g_autofree guint32 *first_nodes = gsched_indices_new (expansion->graph->nodes.len + 1, 0);
   Emitter self = { expansion, graph, shaders, first_nodes };
   guint next_stage = 0;
 
@@ -290,7 +294,7 @@ gsched_expansion_emit (const GschedExpansion *expansion, GError **error)
     if ((*tensor)->base == NULL && ((*tensor)->role == GSCHED_ROLE_INPUT || (*tensor)->role == GSCHED_ROLE_OUTPUT))
       carry_over (&self, *tensor);
 
-  GSCHED_EACH (operation, &expansion->graph->operations)
+  GSCHED_EACH (operation, &expansion->graph->nodes)
     if (!(emit_operation (&self, *operation, &next_stage, error) || gsched_blame_node (error, (*operation)->name)))
       return NULL;
   return g_steal_pointer (&graph);

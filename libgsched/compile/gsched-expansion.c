@@ -7,6 +7,7 @@
 
 #include "compile/gsched-params.h"
 #include "device/cpu/gsched-cpu.h"
+#include "graph/gsched-graph-analysis.h"
 
 /* Drivers that push descriptors take at least 32 at once. */
 #define MAX_ARGUMENTS 28
@@ -20,22 +21,22 @@ typedef struct
 } Expander;
 
 static gboolean
-is_operator (const GschedOperation *operation)
+is_operator (const GschedNodeDef *operation)
 {
-  return operation->kind == GSCHED_OPERATION_OPERATOR;
+  return operation->kind == GSCHED_NODE_OPERATOR;
 }
 
 gboolean
-gsched_graph_has_operators (const GschedGraph *graph)
+gsched_graph_has_operators (const GschedGraphDef *graph)
 {
-  GSCHED_EACH (operation, &graph->operations)
+  GSCHED_EACH (operation, &graph->nodes)
     if (is_operator (*operation))
       return TRUE;
   return FALSE;
 }
 
 gboolean
-gsched_operation_asks_for_gpu (const GschedOperation *operation)
+gsched_operation_asks_for_gpu (const GschedNodeDef *operation)
 {
   GSCHED_EACH (cost, &operation->costs)
     if (cost->device != NULL && !g_str_equal (cost->device, "cpu"))
@@ -52,7 +53,7 @@ find_target (GschedExpansion *expansion, GschedEngine *engine, const GschedMachi
   gboolean wants_gpus = FALSE, asks_for_gpu = FALSE;
   g_autoptr (GschedMachineModel) model = NULL;
 
-  GSCHED_EACH (operation, &expansion->graph->operations)
+  GSCHED_EACH (operation, &expansion->graph->nodes)
     {
       wants_gpus |= is_operator (*operation) && g_strcmp0 ((*operation)->device, "cpu") != 0;
       asks_for_gpu |= is_operator (*operation) && gsched_operation_asks_for_gpu (*operation);
@@ -75,14 +76,14 @@ find_target (GschedExpansion *expansion, GschedEngine *engine, const GschedMachi
 }
 
 static void
-trace_operation (const Expander *self, const GschedOperation *operation, guint8 *is_touched)
+trace_operation (const Expander *self, const GschedNodeDef *operation, guint8 *is_touched)
 {
   self->is_solid[operation->index] |= operation->after.len > 0 || operation->costs.len > 0;
   GSCHED_EACH (earlier, &operation->after)
     self->is_solid[*earlier] = TRUE;
   GSCHED_EACH (arg, &operation->args)
     {
-      const GschedTensor *root = arg->tensor->root;
+      const GschedTensorDef *root = arg->tensor->root;
       GschedTrace *trace = &self->expansion.traces[root->index];
 
       if (arg->access & GSCHED_ACCESS_WRITE)
@@ -98,24 +99,24 @@ trace_operation (const Expander *self, const GschedOperation *operation, guint8 
 static void
 trace_graph (const Expander *self)
 {
-  const GschedGraph *graph = self->expansion.graph;
+  const GschedGraphDef *graph = self->expansion.graph;
   g_autofree guint8 *is_touched = g_malloc0 (graph->tensors.len + 1);
 
   GSCHED_EACH (tensor, &graph->tensors)
     is_touched[(*tensor)->root->index] |= gsched_tensor_skip_ports (*tensor) != (*tensor)->root;
-  GSCHED_EACH (operation, &graph->operations)
+  GSCHED_EACH (operation, &graph->nodes)
     trace_operation (self, *operation, is_touched);
 }
 
 static void
-tie_to_source (const Expander *self, GschedStore *store, GschedTensor *tensor)
+tie_to_source (const Expander *self, GschedStore *store, GschedTensorDef *tensor)
 {
   store->source = tensor;
   store->stable_from = self->expansion.traces[tensor->root->index].stable_from;
 }
 
 static GschedStore *
-find_store (const Expander *self, GschedTensor *tensor)
+find_store (const Expander *self, GschedTensorDef *tensor)
 {
   GschedTrace *trace = &self->expansion.traces[tensor->index];
   const GschedResolvedTensor *site = &self->expansion.sites[tensor->index];
@@ -145,13 +146,13 @@ add_copy (const Expander *self, GschedStore *from, GschedStore *to, gboolean is_
 }
 
 static gboolean
-is_misaligned (const Expander *self, const GschedTensor *tensor)
+is_misaligned (const Expander *self, const GschedTensorDef *tensor)
 {
   return self->expansion.sites[tensor->index].offset % GSCHED_BINDING_ALIGNMENT != 0;
 }
 
 static GschedOpArray
-read_arg (const Expander *self, GschedTensor *tensor)
+read_arg (const Expander *self, GschedTensorDef *tensor)
 {
   const GschedArrayType *type = &self->expansion.sites[tensor->index].type;
   GschedOpArray array = { type->dtype, type->rank, .store = find_store (self, tensor) };
@@ -169,7 +170,7 @@ read_arg (const Expander *self, GschedTensor *tensor)
 
 static gboolean
 evaluate_attributes (const Expander *self,
-                     const GschedOperation *operation,
+                     const GschedNodeDef *operation,
                      GschedNamedValues *attributes,
                      GError **error)
 {
@@ -203,7 +204,7 @@ is_written_since (const Expander *self, guint first_stage, const GschedStore *st
 
 /* Whether another of its arguments or results may share memory with this one, also through a reshape. */
 static gboolean
-is_aliased (const Expander *self, const GschedOperation *operation, const GschedArgument *result)
+is_aliased (const Expander *self, const GschedNodeDef *operation, const GschedArgument *result)
 {
   GSCHED_EACH (arg, &operation->args)
     {
@@ -218,12 +219,12 @@ is_aliased (const Expander *self, const GschedOperation *operation, const Gsched
 
 static void
 deliver (const Expander *self,
-         const GschedOperation *operation,
+         const GschedNodeDef *operation,
          const GschedArgument *result,
          GschedStore *store,
          guint first_stage)
 {
-  GschedTensor *tensor = gsched_tensor_skip_ports (result->tensor);
+  GschedTensorDef *tensor = gsched_tensor_skip_ports (result->tensor);
   GschedTrace *trace = &self->expansion.traces[tensor->index];
   gboolean is_fresh = is_written_since (self, first_stage, store);
 
@@ -241,7 +242,7 @@ deliver (const Expander *self,
 }
 
 static void
-label_stages (const Expander *self, const GschedOperation *operation, guint first_stage)
+label_stages (const Expander *self, const GschedNodeDef *operation, guint first_stage)
 {
   const GPtrArray *stages = self->expansion.recipe->stages;
 
@@ -260,7 +261,7 @@ label_stages (const Expander *self, const GschedOperation *operation, guint firs
 
 static gboolean
 deliver_all (
-    const Expander *self, const GschedOperation *operation, const GschedOpCall *call, guint first_stage, GError **error)
+    const Expander *self, const GschedNodeDef *operation, const GschedOpCall *call, guint first_stage, GError **error)
 {
   label_stages (self, operation, first_stage);
   gsched_recipe_fold (self->expansion.recipe, first_stage);
@@ -279,7 +280,7 @@ deliver_all (
 }
 
 static gboolean
-expand_operator (const Expander *self, const GschedOperation *operation, GError **error)
+expand_operator (const Expander *self, const GschedNodeDef *operation, GError **error)
 {
   guint n_args = operation->places.len > 0 ? *gsched_vector_last (&operation->places) + 1 : 0,
         first_stage = self->expansion.recipe->stages->len;
@@ -300,7 +301,7 @@ expand_operator (const Expander *self, const GschedOperation *operation, GError 
 }
 
 static void
-keep_values (const Expander *self, const GschedOperation *operation)
+keep_values (const Expander *self, const GschedNodeDef *operation)
 {
   GSCHED_EACH (arg, &operation->args)
     {
@@ -311,8 +312,8 @@ keep_values (const Expander *self, const GschedOperation *operation)
     }
 }
 
-GschedGraph *
-gsched_graph_expand (GschedGraph *graph,
+GschedGraphDef *
+gsched_graph_expand (GschedGraphDef *graph,
                      const GschedResolvedTensors *sites,
                      const GschedScope *shaping,
                      GschedEngine *engine,
@@ -320,18 +321,18 @@ gsched_graph_expand (GschedGraph *graph,
                      GError **error)
 {
   g_autofree GschedTrace *traces = g_new0 (GschedTrace, graph->tensors.len + 1);
-  g_autofree guint8 *is_solid = g_malloc0 (graph->operations.len + 1);
+  g_autofree guint8 *is_solid = g_malloc0 (graph->nodes.len + 1);
   g_autoptr (GschedAlgebra) algebra = gsched_algebra_new ();
   g_autoptr (GschedRecipe) recipe = NULL;
   g_autofree guint8 *needs_zeros = g_malloc0 (graph->tensors.len + 1);
   Expander self = { { graph, sites->data, traces, needs_zeros }, shaping, algebra, is_solid };
 
-  if (!gsched_graph_check_writes (graph, needs_zeros, error) ||
+  if (!gsched_graph_def_check_writes (graph, needs_zeros, error) ||
       !find_target (&self.expansion, engine, described, error))
     return NULL;
   recipe = self.expansion.recipe;
   trace_graph (&self);
-  GSCHED_EACH (operation, &graph->operations)
+  GSCHED_EACH (operation, &graph->nodes)
     {
       if (!is_operator (*operation))
         keep_values (&self, *operation);

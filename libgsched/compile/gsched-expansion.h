@@ -12,16 +12,16 @@
 /* Every GPU binds a buffer at a multiple of this. */
 #define GSCHED_BINDING_ALIGNMENT 256
 
-gboolean gsched_graph_has_operators (const GschedGraph *graph);
+gboolean gsched_graph_has_operators (const GschedGraphDef *graph);
 
 /* A new graph with the same meaning, inputs, outputs and parameters. @described is NULL for the engine's own machine.
  */
-GschedGraph *gsched_graph_expand (GschedGraph *graph,
-                                  const GschedResolvedTensors *sites,
-                                  const GschedScope *shaping,
-                                  GschedEngine *engine,
-                                  const GschedMachineModel *described,
-                                  GError **error);
+GschedGraphDef *gsched_graph_expand (GschedGraphDef *graph,
+                                     const GschedResolvedTensors *sites,
+                                     const GschedScope *shaping,
+                                     GschedEngine *engine,
+                                     const GschedMachineModel *described,
+                                     GError **error);
 
 /* What is known of a tensor of the first graph. A port shares that of the tensor that it stands for. */
 typedef struct
@@ -29,13 +29,13 @@ typedef struct
   gboolean is_value; /* one operator writes it before anything else touches it, so it need not have memory of its own */
   guint32 stable_from; /* of a root: no operation at this index or later writes it */
   GschedStore *store;
-  GschedTensor *tensor; /* in the new graph */
+  GschedTensorDef *tensor; /* in the new graph */
 } GschedTrace;
 
 /* Between the two halves. */
 typedef struct
 {
-  GschedGraph *graph;
+  GschedGraphDef *graph;
   const GschedResolvedTensor *sites;
   GschedTrace *traces;
   const guint8 *needs_zeros; /* by tensor */
@@ -43,8 +43,8 @@ typedef struct
   gboolean prefers_cpu; /* only a node that asks for a GPU needs a shader */
 } GschedExpansion;
 
-static inline GschedTensor *
-gsched_tensor_skip_ports (GschedTensor *tensor)
+static inline GschedTensorDef *
+gsched_tensor_skip_ports (GschedTensorDef *tensor)
 {
   while (tensor->is_port)
     tensor = tensor->base;
@@ -52,7 +52,7 @@ gsched_tensor_skip_ports (GschedTensor *tensor)
 }
 
 /* Whether a pin or a cost names a device other than the CPU. */
-gboolean gsched_operation_asks_for_gpu (const GschedOperation *operation);
+gboolean gsched_operation_asks_for_gpu (const GschedNodeDef *operation);
 
 /* The second half: makes the new graph from the fused recipe. */
-GschedGraph *gsched_expansion_emit (const GschedExpansion *expansion, GError **error);
+GschedGraphDef *gsched_expansion_emit (const GschedExpansion *expansion, GError **error);

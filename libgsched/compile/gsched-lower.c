@@ -5,18 +5,20 @@
 
 #include "compile/gsched-params.h"
 
+#include "graph/gsched-graph-analysis.h"
+
 #define MAX_DATA_BYTES (1024 * GSCHED_MIB)
 
 typedef struct
 {
   GschedCompilation *compilation;
   GschedProgram *program;
-  GschedGraph *graph;
+  GschedGraphDef *graph;
   const GschedResolvedTensor *sites;
   const GschedScope *shaping;
   const GschedScope *scope;
   GByteArray *data;
-  GHashTable *variants; /* the code's address and the constants, as GBytes → GschedVariant */
+  GHashTable *variants; /* the kernel's address and the constants, as GBytes → GschedVariant */
   guint32 *nodes;       /* by operation */
   guint8 *needs_zeros;  /* by tensor */
 } Lowerer;
@@ -41,21 +43,21 @@ last_wish (const Lowerer *lowerer)
 
 /* Its data starts as zeros. */
 static void
-open_node (const Lowerer *lowerer, const char *name, GschedOperationKind kind, guint32 n_data)
+open_node (const Lowerer *lowerer, const char *name, GschedNodeKind kind, guint32 n_data)
 {
-  static const GschedCommandKind commands[] = { [GSCHED_OPERATION_COPY] = GSCHED_COMMAND_COPY,
-                                                [GSCHED_OPERATION_FILL] = GSCHED_COMMAND_FILL,
-                                                [GSCHED_OPERATION_OPAQUE] = GSCHED_COMMAND_KERNEL };
+  static const GschedCommandKind commands[] = { [GSCHED_NODE_COPY] = GSCHED_COMMAND_COPY,
+                                                [GSCHED_NODE_FILL] = GSCHED_COMMAND_FILL,
+                                                [GSCHED_NODE_OPAQUE] = GSCHED_COMMAND_KERNEL };
   GschedProgram *program = lowerer->program;
   guint32 first_data = lowerer->data->len;
 
   g_byte_array_set_size (lowerer->data, first_data + gsched_align_up (n_data, sizeof (guint64)));
   if (n_data > 0)
     memset (lowerer->data->data + first_data, 0, lowerer->data->len - first_data);
-  gsched_vector_push (&program->problem.nodes, (GschedNode){ .first_use = program->problem.uses.len,
-                                                             .first_after = program->problem.after.len,
-                                                             .side_effect = kind == GSCHED_OPERATION_CALLBACK ||
-                                                                            kind == GSCHED_OPERATION_OPAQUE });
+  gsched_vector_push (&program->problem.nodes,
+                      (GschedNode){ .first_use = program->problem.uses.len,
+                                    .first_after = program->problem.after.len,
+                                    .side_effect = kind == GSCHED_NODE_CALLBACK || kind == GSCHED_NODE_OPAQUE });
   gsched_vector_push (&program->actions, (GschedAction){ .name = g_string_chunk_insert (program->strings, name),
                                                          .first_data = first_data,
                                                          .n_data = n_data,
@@ -80,7 +82,7 @@ add_use (const Lowerer *lowerer, const GschedResolvedTensor *site, GschedAccess 
 }
 
 static void
-open_inserted (const Lowerer *lowerer, const char *verb, const char *subject, GschedOperationKind kind, guint32 n_data)
+open_inserted (const Lowerer *lowerer, const char *verb, const char *subject, GschedNodeKind kind, guint32 n_data)
 {
   g_autofree char *name = g_strconcat (verb, " ", subject, NULL);
 
@@ -89,17 +91,17 @@ open_inserted (const Lowerer *lowerer, const char *verb, const char *subject, Gs
 }
 
 static void
-insert_zeros (const Lowerer *lowerer, const GschedTensor *root)
+insert_zeros (const Lowerer *lowerer, const GschedTensorDef *root)
 {
   if (!lowerer->needs_zeros[root->index])
     return;
   lowerer->needs_zeros[root->index] = FALSE;
-  open_inserted (lowerer, "zero", root->name, GSCHED_OPERATION_FILL, sizeof (guint64));
+  open_inserted (lowerer, "zero", root->name, GSCHED_NODE_FILL, sizeof (guint64));
   add_use (lowerer, &lowerer->sites[root->index], GSCHED_ACCESS_WRITE);
 }
 
 static void
-add_hints (const Lowerer *lowerer, const GschedOperation *operation)
+add_hints (const Lowerer *lowerer, const GschedNodeDef *operation)
 {
   GStringChunk *strings = lowerer->program->strings;
   GschedNodeConstraints *wish = last_wish (lowerer);
@@ -117,7 +119,7 @@ add_hints (const Lowerer *lowerer, const GschedOperation *operation)
 }
 
 static void
-open_operation (const Lowerer *lowerer, const GschedOperation *operation, guint32 n_data)
+open_operation (const Lowerer *lowerer, const GschedNodeDef *operation, guint32 n_data)
 {
   open_node (lowerer, operation->name, operation->kind, n_data);
   add_hints (lowerer, operation);
@@ -134,13 +136,13 @@ open_operation (const Lowerer *lowerer, const GschedOperation *operation, guint3
 }
 
 static const GschedResolvedTensor *
-site_of (const Lowerer *lowerer, const GschedOperation *operation, guint32 arg)
+site_of (const Lowerer *lowerer, const GschedNodeDef *operation, guint32 arg)
 {
   return &lowerer->sites[operation->args.data[arg].tensor->index];
 }
 
 static void
-open_with_args (const Lowerer *lowerer, const GschedOperation *operation, guint32 n_data)
+open_with_args (const Lowerer *lowerer, const GschedNodeDef *operation, guint32 n_data)
 {
   open_operation (lowerer, operation, n_data);
   for (guint32 i = 0; i < operation->args.len; i++)
@@ -163,7 +165,7 @@ add_formula (const Lowerer *lowerer, const GschedField *field, const GschedValue
 }
 
 static gboolean
-store_constants (const Lowerer *lowerer, const GschedOperation *operation, guint8 *constants, GError **error)
+store_constants (const Lowerer *lowerer, const GschedNodeDef *operation, guint8 *constants, GError **error)
 {
   GSCHED_EACH (setting, &operation->constants)
     {
@@ -177,18 +179,18 @@ store_constants (const Lowerer *lowerer, const GschedOperation *operation, guint
 }
 
 static const GschedVariant *
-find_variant (const Lowerer *lowerer, const GschedOperation *operation, GError **error)
+find_variant (const Lowerer *lowerer, const GschedNodeDef *operation, GError **error)
 {
   GschedProgram *program = lowerer->program;
-  GschedKernelDef *code = operation->code;
-  gsize size = sizeof (guint64) + code->constants->bytes;
+  GschedKernelDef *kernel = operation->kernel;
+  gsize size = sizeof (guint64) + kernel->constants->bytes;
   guint8 *block = g_malloc (size), *constants = block + sizeof (guint64);
   g_autoptr (GBytes) key = g_bytes_new_take (block, size);
   GschedVariant *variant;
 
-  memcpy (block, &(guint64){ (guintptr) code }, sizeof (guint64));
-  if (code->constants->bytes > 0)
-    memcpy (constants, code->shader->default_constants, code->constants->bytes);
+  memcpy (block, &(guint64){ (guintptr) kernel }, sizeof (guint64));
+  if (kernel->constants->bytes > 0)
+    memcpy (constants, kernel->shader->default_constants, kernel->constants->bytes);
   if (!store_constants (lowerer, operation, constants, error))
     return NULL;
 
@@ -197,15 +199,15 @@ find_variant (const Lowerer *lowerer, const GschedOperation *operation, GError *
     return variant;
 
   variant = gsched_program_hold (program, g_new (GschedVariant, 1), g_free);
-  gsched_program_hold (program, gsched_kernel_def_ref (code), (GDestroyNotify) gsched_kernel_def_unref);
-  program->holds_closures |= code->has_closure;
+  gsched_program_hold (program, gsched_kernel_def_ref (kernel), (GDestroyNotify) gsched_kernel_def_unref);
+  program->holds_closures |= kernel->has_closure;
   g_hash_table_insert (lowerer->variants,
                        gsched_program_hold (program, g_bytes_ref (key), (GDestroyNotify) g_bytes_unref), variant);
-  return gsched_variant_init (variant, code, constants, error) ? variant : NULL;
+  return gsched_variant_init (variant, kernel, constants, error) ? variant : NULL;
 }
 
 static gboolean
-add_size (const Lowerer *lowerer, const GschedOperation *operation, GError **error)
+add_size (const Lowerer *lowerer, const GschedNodeDef *operation, GError **error)
 {
   guint64 count = operation->args.len > 0 ? site_of (lowerer, operation, 0)->type.n_elements : 0;
 
@@ -225,7 +227,7 @@ add_size (const Lowerer *lowerer, const GschedOperation *operation, GError **err
 }
 
 static gboolean
-add_param (const Lowerer *lowerer, const GschedOperation *operation, const GschedField *field, GError **error)
+add_param (const Lowerer *lowerer, const GschedNodeDef *operation, const GschedField *field, GError **error)
 {
   GSCHED_EACH (setting, &operation->params)
     if (setting->field == field)
@@ -234,39 +236,39 @@ add_param (const Lowerer *lowerer, const GschedOperation *operation, const Gsche
 }
 
 static gboolean
-check_lengths (const Lowerer *lowerer, const GschedOperation *operation, GError **error)
+check_lengths (const Lowerer *lowerer, const GschedNodeDef *operation, GError **error)
 {
   for (guint32 i = 0; i < operation->args.len; i++)
-    if (!gsched_binding_check_length (&operation->code->bindings->data[i], site_of (lowerer, operation, i)->type.bytes,
-                                      error))
+    if (!gsched_binding_check_length (&operation->kernel->bindings->data[i],
+                                      site_of (lowerer, operation, i)->type.bytes, error))
       return FALSE;
   return TRUE;
 }
 
 static gboolean
-lower_kernel (const Lowerer *lowerer, const GschedOperation *operation, GError **error)
+lower_kernel (const Lowerer *lowerer, const GschedNodeDef *operation, GError **error)
 {
   const GschedVariant *variant = find_variant (lowerer, operation, error);
-  const GschedKernelDef *code = operation->code;
+  const GschedKernelDef *kernel = operation->kernel;
   GschedAction *action;
   guint64 size[3];
 
   if (variant == NULL || !check_lengths (lowerer, operation, error))
     return FALSE;
 
-  open_with_args (lowerer, operation, GSCHED_SIZE_BYTES + code->params->bytes);
+  open_with_args (lowerer, operation, GSCHED_SIZE_BYTES + kernel->params->bytes);
   last_wish (lowerer)->variant = variant;
   if (!add_size (lowerer, operation, error))
     return FALSE;
-  GSCHED_EACH (field, &code->params->fields)
+  GSCHED_EACH (field, &kernel->params->fields)
     if (!add_param (lowerer, operation, field, error))
       return FALSE;
 
   action = last_action (lowerer);
-  action->shader = code->shader;
-  action->routine = code->func != NULL ? &code->routine : NULL;
+  action->shader = kernel->shader;
+  action->routine = kernel->func != NULL ? &kernel->routine : NULL;
   action->constants = variant->constants;
-  action->params = code->params;
+  action->params = kernel->params;
 
   memcpy (size, lowerer->data->data + action->first_data, sizeof size);
   action->cost_key = gsched_variant_hash (variant, action->cost_key, size);
@@ -274,7 +276,7 @@ lower_kernel (const Lowerer *lowerer, const GschedOperation *operation, GError *
 }
 
 static gboolean
-lower_copy (const Lowerer *lowerer, const GschedOperation *operation, GError **error)
+lower_copy (const Lowerer *lowerer, const GschedNodeDef *operation, GError **error)
 {
   const GschedResolvedTensor *source = site_of (lowerer, operation, 0), *target = site_of (lowerer, operation, 1);
   GschedProgram *program = lowerer->program;
@@ -290,7 +292,7 @@ lower_copy (const Lowerer *lowerer, const GschedOperation *operation, GError **e
   if (source->root == target->root &&
       gsched_ranges_overlap (source->offset, source->type.bytes, target->offset, target->type.bytes))
     {
-      open_inserted (lowerer, "set aside for", operation->name, GSCHED_OPERATION_COPY, 0);
+      open_inserted (lowerer, "set aside for", operation->name, GSCHED_NODE_COPY, 0);
       gsched_vector_push (&program->problem.roots, (GschedRoot){ source->type.bytes, GSCHED_ROLE_TEMPORARY, 0 });
       gsched_vector_push (&program->root_names, last_action (lowerer)->name);
       add_use (lowerer, source, GSCHED_ACCESS_READ);
@@ -305,7 +307,7 @@ lower_copy (const Lowerer *lowerer, const GschedOperation *operation, GError **e
 }
 
 static gboolean
-lower_fill (const Lowerer *lowerer, const GschedOperation *operation, GError **error)
+lower_fill (const Lowerer *lowerer, const GschedNodeDef *operation, GError **error)
 {
   open_with_args (lowerer, operation, sizeof (guint64));
   last_wish (lowerer)->dtype = site_of (lowerer, operation, 0)->type.dtype;
@@ -313,7 +315,7 @@ lower_fill (const Lowerer *lowerer, const GschedOperation *operation, GError **e
 }
 
 static gboolean
-lower_callback (const Lowerer *lowerer, const GschedOperation *operation, GError **error)
+lower_callback (const Lowerer *lowerer, const GschedNodeDef *operation, GError **error)
 {
   g_autofree const GschedArrayType **types = g_new0 (const GschedArrayType *, operation->args.len + 1);
   GschedAction *action;
@@ -332,7 +334,7 @@ lower_callback (const Lowerer *lowerer, const GschedOperation *operation, GError
 }
 
 static gboolean
-lower_opaque (const Lowerer *lowerer, const GschedOperation *operation, GError **error)
+lower_opaque (const Lowerer *lowerer, const GschedNodeDef *operation, GError **error)
 {
   GError **refusal = &lowerer->compilation->refusal;
 
@@ -346,27 +348,26 @@ lower_opaque (const Lowerer *lowerer, const GschedOperation *operation, GError *
 
 gboolean
 gsched_compilation_lower (GschedCompilation *compilation,
-                          GschedGraph *graph,
+                          GschedGraphDef *graph,
                           const GschedResolvedTensor *sites,
                           const GschedScope *shaping,
                           const GschedScope *scope,
                           GByteArray *data,
                           GError **error)
 {
-  static gboolean (*const lower[]) (const Lowerer *, const GschedOperation *, GError **) = {
-    [GSCHED_OPERATION_KERNEL] = lower_kernel, [GSCHED_OPERATION_COPY] = lower_copy,
-    [GSCHED_OPERATION_FILL] = lower_fill,     [GSCHED_OPERATION_CALLBACK] = lower_callback,
-    [GSCHED_OPERATION_OPAQUE] = lower_opaque,
+  static gboolean (*const lower[]) (const Lowerer *, const GschedNodeDef *, GError **) = {
+    [GSCHED_NODE_KERNEL] = lower_kernel,     [GSCHED_NODE_COPY] = lower_copy,     [GSCHED_NODE_FILL] = lower_fill,
+    [GSCHED_NODE_CALLBACK] = lower_callback, [GSCHED_NODE_OPAQUE] = lower_opaque,
   };
   g_autoptr (GHashTable) variants = g_hash_table_new (g_bytes_hash, g_bytes_equal);
-  g_autofree guint32 *nodes = gsched_indices_new (graph->operations.len, 0);
+  g_autofree guint32 *nodes = gsched_indices_new (graph->nodes.len, 0);
   g_autofree guint8 *needs_zeros = g_malloc0 (graph->tensors.len + 1);
   Lowerer lowerer = { compilation, compilation->program, graph, sites, shaping, scope, data, variants,
                       nodes,       needs_zeros };
 
-  if (!gsched_graph_check_writes (graph, needs_zeros, error))
+  if (!gsched_graph_def_check_writes (graph, needs_zeros, error))
     return FALSE;
-  GSCHED_EACH (operation, &graph->operations)
+  GSCHED_EACH (operation, &graph->nodes)
     {
       GSCHED_EACH (arg, &(*operation)->args)
         insert_zeros (&lowerer, arg->tensor->root);

@@ -30,7 +30,7 @@ static gboolean
 check_shader (const Item *item, const GschedLimits *limits, GError **error)
 {
   const GschedVariant *variant = item->wish->variant;
-  const GschedShader *shader = variant->code->shader;
+  const GschedShader *shader = variant->kernel->shader;
   guint64 size[3];
 
   read_size (item, size);
@@ -65,9 +65,9 @@ check_device (const Item *item, guint device, GError **error)
 
   if (item->wish->n_hints > 0 && find_hint (item, device) == NULL)
     return gsched_fail (error, INVALID, "Its costs leave this device out");
-  if (item->wish->kind == GSCHED_OPERATION_CALLBACK)
+  if (item->wish->kind == GSCHED_NODE_CALLBACK)
     return device == GSCHED_HOST || gsched_fail (error, UNSUPPORTED, "A callback runs on the host");
-  if (item->wish->kind != GSCHED_OPERATION_KERNEL)
+  if (item->wish->kind != GSCHED_NODE_KERNEL)
     return TRUE;
   if (model->kind == GSCHED_DEVICE_KIND_GPU)
     return check_shader (item, &model->limits, error);
@@ -78,7 +78,7 @@ check_device (const Item *item, guint device, GError **error)
 static guint32
 find_candidates (const Item *item, GError **error)
 {
-  gboolean is_callback = item->wish->kind == GSCHED_OPERATION_CALLBACK;
+  gboolean is_callback = item->wish->kind == GSCHED_NODE_CALLBACK;
   guint32 usable = is_callback ? GSCHED_BIT (GSCHED_HOST) : 0;
 
   if (item->wish->pin != NULL && !(is_callback && g_str_equal (item->wish->pin, item->model->ids[GSCHED_HOST])))
@@ -116,7 +116,7 @@ count_abreast (const Item *item, const GschedDeviceState *unit)
   guint n_cores = unit->adapter != NULL ? unit->adapter->n_cores : gsched_cpu_get_n_workers (unit->backend);
   guint64 size[3], n_parts = 1;
 
-  if (item->wish->kind != GSCHED_OPERATION_KERNEL)
+  if (item->wish->kind != GSCHED_NODE_KERNEL)
     return 1;
   read_size (item, size);
   if (unit->adapter != NULL)
@@ -133,7 +133,7 @@ estimate (const Item *item, guint device, float *cost_us, guint8 *abreast)
 {
   const GschedDeviceModel *model = &item->model->devices[device];
   const GschedHint *hint = find_hint (item, device);
-  guint64 bytes = item->wish->variant != NULL ? item->wish->variant->code->work_bytes : 0;
+  guint64 bytes = item->wish->variant != NULL ? item->wish->variant->kernel->work_bytes : 0;
 
   if (hint != NULL)
     {
@@ -150,7 +150,7 @@ estimate (const Item *item, guint device, float *cost_us, guint8 *abreast)
   for (guint32 i = 0; i < item->node->n_uses; i++)
     bytes += item->uses[i].size * (guint64) __builtin_popcount (item->uses[i].access);
   *cost_us = (float) (model->launch_us + gsched_bytes_us (bytes, model->bytes_per_us));
-  return item->wish->kind == GSCHED_OPERATION_KERNEL;
+  return item->wish->kind == GSCHED_NODE_KERNEL;
 }
 
 /* A pool that other buffers fill must move some of them out first. */

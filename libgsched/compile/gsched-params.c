@@ -22,28 +22,6 @@ gsched_params_new (GschedCompilation *compilation, GBytes *data, GHashTable *num
   return tuning;
 }
 
-GschedParams *
-gsched_params_ref (GschedParams *tuning)
-{
-  return gsched_shared_ref (tuning);
-}
-
-static void
-tuning_clear (gpointer data)
-{
-  GschedParams *tuning = data;
-
-  g_bytes_unref (tuning->data);
-  g_hash_table_unref (tuning->numbers);
-  g_free (tuning->is_overridden);
-}
-
-void
-gsched_params_unref (GschedParams *tuning)
-{
-  gsched_shared_unref (tuning, tuning_clear);
-}
-
 static char *
 name_component (const char *name, guint index, gboolean is_list)
 {
@@ -120,7 +98,7 @@ gsched_formula_apply (const GschedCompilation *compilation,
   data += compilation->program->actions.data[formula->node].first_data;
   if (formula->field != NULL)
     return gsched_field_store (formula->field, &value, scope, data + GSCHED_SIZE_BYTES, error);
-  if (wish->kind == GSCHED_OPERATION_FILL)
+  if (wish->kind == GSCHED_NODE_FILL)
     return gsched_value_to_pattern (&value, wish->dtype, scope, data, error);
   return store_size (compilation, formula->node, &value, scope, data, error);
 }
@@ -201,7 +179,7 @@ find_field (
     const GschedCompilation *compilation, guint32 node, const char *name, const GschedField **field, GError **error)
 {
   const GschedAction *action = &compilation->program->actions.data[node];
-  gboolean is_fill = compilation->wishes.data[node].kind == GSCHED_OPERATION_FILL && !action->is_inserted;
+  gboolean is_fill = compilation->wishes.data[node].kind == GSCHED_NODE_FILL && !action->is_inserted;
 
   *field = action->params != NULL ? gsched_layout_find (action->params, name, "parameter", error) : NULL;
   if (action->params != NULL)

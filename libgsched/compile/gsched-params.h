@@ -9,8 +9,6 @@
 
 /* Takes over @data and @numbers. */
 GschedParams *gsched_params_new (GschedCompilation *compilation, GBytes *data, GHashTable *numbers);
-GschedParams *gsched_params_ref (GschedParams *tuning);
-void gsched_params_unref (GschedParams *tuning);
 
 /* @name is a parameter of the graph, "node.parameter", or else a parameter of every node that has it. */
 GschedParams *gsched_params_change (GschedCompilation *compilation,
@@ -33,5 +31,3 @@ gboolean gsched_params_define (GschedCompilation *compilation,
                                const GschedValue *value,
                                const GschedScope *scope,
                                GError **error);
-
-G_DEFINE_AUTOPTR_CLEANUP_FUNC (GschedParams, gsched_params_unref)

@@ -9,7 +9,7 @@
 typedef struct
 {
   GschedCompilation *compilation;
-  GschedGraph *graph;
+  GschedGraphDef *graph;
   const GschedCompileRequest *request;
   GschedScope shaping;
   GschedScope scope;
@@ -18,7 +18,7 @@ typedef struct
 
 /* A dimension that is a bare name with no value yet takes that of @type. */
 static void
-learn_dimensions (const Resolver *resolver, const GschedTensor *tensor, const GschedArrayType *type)
+learn_dimensions (const Resolver *resolver, const GschedTensorDef *tensor, const GschedArrayType *type)
 {
   for (guint axis = 0; type->rank == tensor->shape.len && axis < type->rank; axis++)
     {
@@ -36,7 +36,7 @@ define_dimensions (const Resolver *resolver, GError **error)
   gsched_numbers_merge (resolver->scope.numbers, resolver->request->dimensions);
   GSCHED_EACH (sample, &resolver->request->samples)
     {
-      const GschedTensor *tensor = gsched_graph_get_tensor (resolver->graph, sample->name, error);
+      const GschedTensorDef *tensor = gsched_graph_def_find_tensor (resolver->graph, sample->name, error);
 
       if (tensor == NULL)
         return FALSE;
@@ -70,7 +70,7 @@ define_params (const Resolver *resolver, GError **error)
 }
 
 static void
-add_root (const Resolver *resolver, const GschedTensor *tensor, const GschedResolvedTensor *site)
+add_root (const Resolver *resolver, const GschedTensorDef *tensor, const GschedResolvedTensor *site)
 {
   GschedProgram *program = resolver->compilation->program;
   GschedPort port = { program->problem.roots.len, g_string_chunk_insert (program->strings, tensor->name) };
@@ -90,15 +90,18 @@ add_root (const Resolver *resolver, const GschedTensor *tensor, const GschedReso
 }
 
 static gboolean
-lower (
-    const Resolver *resolver, GschedGraph *graph, const GschedResolvedTensors *sites, GByteArray *data, GError **error)
+lower (const Resolver *resolver,
+       GschedGraphDef *graph,
+       const GschedResolvedTensors *sites,
+       GByteArray *data,
+       GError **error)
 {
   GSCHED_EACH (tensor, &graph->tensors)
     if ((*tensor)->base == NULL)
       add_root (resolver, *tensor, &sites->data[(*tensor)->index]);
   GSCHED_EACH (sample, &resolver->request->samples)
     resolver->compilation->program->problem.roots
-        .data[sites->data[gsched_graph_get_tensor (graph, sample->name, NULL)->index].root]
+        .data[sites->data[gsched_graph_def_find_tensor (graph, sample->name, NULL)->index].root]
         .resident = sample->resident;
   return gsched_compilation_lower (resolver->compilation, graph, sites->data, &resolver->shaping, &resolver->scope,
                                    data, error);
@@ -108,14 +111,14 @@ static gboolean
 expand_and_lower (const Resolver *resolver, GByteArray *data, GError **error)
 {
   GschedCompilation *compilation = resolver->compilation;
-  g_autoptr (GschedGraph) expanded = NULL;
+  g_autoptr (GschedGraphDef) expanded = NULL;
   g_auto (GschedResolvedTensors) sites = { 0 };
 
   if (!gsched_resolve_tensors (&sites, resolver->graph, &resolver->shaping, error))
     return FALSE;
   GSCHED_EACH (sample, &resolver->request->samples)
     if (!gsched_array_type_check (
-            sample->type, &sites.data[gsched_graph_get_tensor (resolver->graph, sample->name, NULL)->index].type,
+            sample->type, &sites.data[gsched_graph_def_find_tensor (resolver->graph, sample->name, NULL)->index].type,
             error))
       return gsched_blame_tensor (error, sample->name);
   if (!gsched_graph_has_operators (resolver->graph))
@@ -127,7 +130,7 @@ expand_and_lower (const Resolver *resolver, GByteArray *data, GError **error)
   if (expanded == NULL || !gsched_resolve_tensors (&sites, expanded, &resolver->shaping, error) ||
       !lower (resolver, expanded, &sites, data, error))
     return FALSE;
-  GSCHED_EACH (operation, &resolver->graph->operations)
+  GSCHED_EACH (operation, &resolver->graph->nodes)
     if (!g_hash_table_contains (compilation->nodes_by_name, (*operation)->name))
       g_hash_table_add (compilation->absorbed, g_strdup ((*operation)->name));
   return TRUE;
@@ -211,7 +214,7 @@ compilation_new (GschedEngine *engine, const GschedCompileRequest *request)
 
 GschedCompilation *
 gsched_compilation_resolve (GschedEngine *engine,
-                            GschedGraph *graph,
+                            GschedGraphDef *graph,
                             const GschedCompileRequest *request,
                             GError **error)
 {

@@ -6,7 +6,7 @@
 #include "compile/gsched-resolved-tensors.h"
 
 static gboolean
-locate_view (const GschedTensor *view,
+locate_view (const GschedTensorDef *view,
              const GschedResolvedTensor *base,
              const GschedScope *scope,
              GschedResolvedTensor *site,
@@ -25,7 +25,7 @@ locate_view (const GschedTensor *view,
 }
 
 static gboolean
-place (GschedResolvedTensors *sites, const GschedTensor *tensor, const GschedScope *scope, GError **error)
+place (GschedResolvedTensors *sites, const GschedTensorDef *tensor, const GschedScope *scope, GError **error)
 {
   GschedResolvedTensor *site = &sites->data[tensor->index];
 
@@ -38,7 +38,7 @@ place (GschedResolvedTensors *sites, const GschedTensor *tensor, const GschedSco
 
 gboolean
 gsched_resolve_tensors (GschedResolvedTensors *sites,
-                        const GschedGraph *graph,
+                        const GschedGraphDef *graph,
                         const GschedScope *scope,
                         GError **error)
 {

@@ -5,7 +5,7 @@
 
 #pragma once
 
-#include "api/gsched-graph-private.h"
+#include "graph/gsched-graph-def.h"
 
 typedef struct
 {
@@ -19,7 +19,7 @@ typedef GSCHED_VECTOR (GschedResolvedTensor) GschedResolvedTensors;
 
 /* @sites is to be cleared, also after a failure. */
 gboolean gsched_resolve_tensors (GschedResolvedTensors *sites,
-                                 const GschedGraph *graph,
+                                 const GschedGraphDef *graph,
                                  const GschedScope *scope,
                                  GError **error);
 void gsched_resolved_tensors_clear (GschedResolvedTensors *sites);

@@ -4,6 +4,7 @@ internal_sources += files(
   'gsched-expansion.c',
   'gsched-lower.c',
   'gsched-node-costs.c',
+  'gsched-param-values.c',
   'gsched-params.c',
   'gsched-resolve.c',
   'gsched-resolved-tensors.c',

@@ -30,7 +30,7 @@ check_unit (const GschedCall *call, const GschedDeviceState *unit, GError **erro
     return TRUE;
 
   for (guint32 i = 0; i < call->n_args; i++)
-    if (!gsched_binding_check_range (&variant->code->bindings->data[i], call->args[i].extent.offset,
+    if (!gsched_binding_check_range (&variant->kernel->bindings->data[i], call->args[i].extent.offset,
                                      call->args[i].extent.size, limits, error))
       return FALSE;
   return gsched_footprint_check_size (&variant->footprint, call->size, limits, error);
@@ -72,7 +72,7 @@ gsched_call_find_devices (GschedEngine *engine, const GschedCall *call, const ch
   if (call->form == NULL)
     return device == NULL || is_for_cpu ? GSCHED_BIT (GSCHED_HOST)
                                         : gsched_fail (error, UNSUPPORTED, "A callback runs on the host");
-  if (!is_for_cpu && (device != NULL || call->form->variant.code->shader != NULL) &&
+  if (!is_for_cpu && (device != NULL || call->form->variant.kernel->shader != NULL) &&
       !gsched_engine_want_gpus (engine, error))
     return 0;
 
@@ -169,7 +169,7 @@ estimate_cost (const GschedCall *call, guint64 key, GschedOption *option)
 {
   const GschedDeviceState *unit = option->unit;
   GschedEstimate *estimate = &call->form->estimates[unit->index];
-  guint64 bytes = call->form->variant.code->work_bytes;
+  guint64 bytes = call->form->variant.kernel->work_bytes;
 
   option->is_worth_measuring =
       estimate->key != key || ++estimate->n_uses == MEASURE_EVERY || estimate->cost_us > ALWAYS_MEASURED_US;

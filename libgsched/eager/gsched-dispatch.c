@@ -5,7 +5,7 @@
 
 #include "eager/gsched-dispatch.h"
 
-#include "api/gsched-callback-private.h"
+#include "graph/gsched-callback-def.h"
 #include "run/memory/gsched-host-access.h"
 #include "run/queue/gsched-gpu-queue.h"
 
@@ -28,24 +28,24 @@ call_equip (GschedJob *job, GError **error)
   if (self->is_guess)
     gsched_engine_recall_cost (job->engine, self->key, job->unit->index, &job->cost_us);
   return gsched_prepared_kernel_get_pipeline (self->form, job->unit, error) != NULL ||
-         gsched_fail_in (error, "Kernel “%s”: ", self->form->variant.code->name);
+         gsched_fail_in (error, "Kernel “%s”: ", self->form->variant.kernel->name);
 }
 
 static void
 call_describe (GschedJob *job, GschedCommand *command)
 {
   CallJob *self = (CallJob *) job;
-  const GschedKernelDef *code = self->form != NULL ? self->form->variant.code : NULL;
+  const GschedKernelDef *kernel = self->form != NULL ? self->form->variant.kernel : NULL;
 
   command->kind = GSCHED_COMMAND_KERNEL;
-  command->routine = code != NULL ? &code->routine : self->callback;
-  command->label = code != NULL ? code->name : "callback";
+  command->routine = kernel != NULL ? &kernel->routine : self->callback;
+  command->label = kernel != NULL ? kernel->name : "callback";
   memcpy (command->size, self->size, sizeof command->size);
-  if (code == NULL)
+  if (kernel == NULL)
     return;
 
   command->data = (const guint8 *) self->params;
-  command->n_data = code->params->bytes;
+  command->n_data = kernel->params->bytes;
   command->pipeline = self->form->pipelines[job->unit->index];
   command->constants = self->form->variant.constants;
 }
@@ -114,7 +114,7 @@ add_job (GschedTransaction *batch, const GschedCall *call, guint64 key, const Gs
   static const GschedJobClass measured_class = {
     .equip = call_equip, .describe = call_describe, .measured = call_measured, .ended = call_ended
   };
-  gsize n_params = call->form != NULL ? call->form->variant.code->params->bytes : 0;
+  gsize n_params = call->form != NULL ? call->form->variant.kernel->params->bytes : 0;
   CallJob *self = gsched_transaction_add (
       batch, gsched_job_new (batch->engine, option->is_worth_measuring ? &measured_class : &plain_class,
                              sizeof (CallJob) + n_params, call->n_args));

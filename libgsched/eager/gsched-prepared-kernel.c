@@ -6,19 +6,19 @@
 #include "eager/gsched-prepared-kernel.h"
 
 GschedPreparedKernel *
-gsched_prepared_kernel_new (GschedEngine *engine, GschedKernelDef *code, const guint8 *constants, GError **error)
+gsched_prepared_kernel_new (GschedEngine *engine, GschedKernelDef *kernel, const guint8 *constants, GError **error)
 {
   GschedVariant variant;
   GschedPreparedKernel *form;
 
-  if (!gsched_variant_init (&variant, code, constants, error))
+  if (!gsched_variant_init (&variant, kernel, constants, error))
     return NULL;
 
   form = gsched_shared_new (GschedPreparedKernel);
   form->engine = gsched_engine_ref (engine);
   form->variant = variant;
-  form->variant.code = gsched_kernel_def_ref (code);
-  form->variant.constants = g_memdup2 (constants, code->constants->bytes);
+  form->variant.kernel = gsched_kernel_def_ref (kernel);
+  form->variant.constants = g_memdup2 (constants, kernel->constants->bytes);
   return form;
 }
 
@@ -26,7 +26,7 @@ static void
 form_clear (gpointer data)
 {
   GschedPreparedKernel *form = data;
-  GschedKernelDef *code = (GschedKernelDef *) form->variant.code;
+  GschedKernelDef *kernel = (GschedKernelDef *) form->variant.kernel;
 
   if (!gsched_engine_check_process (form->engine, NULL))
     return;
@@ -34,10 +34,10 @@ form_clear (gpointer data)
   for (guint unit = 0; unit < GSCHED_MAX_DEVICES; unit++)
     if (form->pipelines[unit] != NULL)
       form->engine->units[unit]->backend->klass->unref_pipeline (form->pipelines[unit]);
-  if (code->has_closure)
-    gsched_main_queue_defer (form->engine->main_queue, (GDestroyNotify) gsched_kernel_def_unref, code);
+  if (kernel->has_closure)
+    gsched_main_queue_defer (form->engine->main_queue, (GDestroyNotify) gsched_kernel_def_unref, kernel);
   else
-    gsched_kernel_def_unref (code);
+    gsched_kernel_def_unref (kernel);
   g_free ((guint8 *) form->variant.constants);
   gsched_engine_unref (form->engine);
 }
@@ -52,7 +52,7 @@ GschedPipeline *
 gsched_prepared_kernel_get_pipeline (GschedPreparedKernel *form, GschedDeviceState *unit, GError **error)
 {
   if (form->pipelines[unit->index] == NULL)
-    form->pipelines[unit->index] =
-        unit->backend->klass->get_pipeline (unit->backend, form->variant.code->shader, form->variant.constants, error);
+    form->pipelines[unit->index] = unit->backend->klass->get_pipeline (unit->backend, form->variant.kernel->shader,
+                                                                       form->variant.constants, error);
   return form->pipelines[unit->index];
 }

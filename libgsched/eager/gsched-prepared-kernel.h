@@ -5,7 +5,7 @@
 
 #pragma once
 
-#include "api/gsched-kernel-private.h"
+#include "kernel/gsched-variant.h"
 #include "run/gsched-engine.h"
 
 /* What the last launch of a size cost on a unit. */
@@ -20,7 +20,7 @@ typedef struct
 {
   GSCHED_PADDING; /* after the count of references */
   GschedEngine *engine;
-  GschedVariant variant;                                    /* it owns the code and the constants */
+  GschedVariant variant;                                    /* it owns the kernel and the constants */
   _Atomic (GschedPipeline *) pipelines[GSCHED_MAX_DEVICES]; /* each for the thread that pumps its unit */
 
   /* For the thread that launches. */
@@ -29,7 +29,7 @@ typedef struct
 } GschedPreparedKernel;
 
 GschedPreparedKernel *
-gsched_prepared_kernel_new (GschedEngine *engine, GschedKernelDef *code, const guint8 *constants, GError **error);
+gsched_prepared_kernel_new (GschedEngine *engine, GschedKernelDef *kernel, const guint8 *constants, GError **error);
 void gsched_prepared_kernel_unref (GschedPreparedKernel *form);
 /* May compile for a long time. */
 GschedPipeline *

@@ -5,7 +5,7 @@
 
 #pragma once
 
-#include "api/gsched-graph.h"
+#include "graph/gsched-graph-def.h"
 
 #define GSCHED_GRAPH_FILE_VERSION 1
 
@@ -13,5 +13,5 @@
 #define GSCHED_ROLE_NAMES ((const char *const[]){ "temporary", "input", "output", "constant", NULL })
 
 /* Paths are relative to @folder, or to the current folder if that is NULL. */
-GschedGraph *gsched_graph_file_read (GBytes *text, GFile *folder, GCancellable *cancellable, GError **error);
-gboolean gsched_graph_file_write (GschedGraph *graph, GFile *file, GCancellable *cancellable, GError **error);
+GschedGraphDef *gsched_graph_file_read (GBytes *text, GFile *folder, GCancellable *cancellable, GError **error);
+gboolean gsched_graph_file_write (GschedGraphDef *graph, GFile *file, GCancellable *cancellable, GError **error);

@@ -5,19 +5,21 @@
 
 #include "io/gsched-graph-file.h"
 
-#include "api/gsched-graph-private.h"
+#include "graph/gsched-graph-builder.h"
 #include "io/gsched-json-reader.h"
+#include "io/gsched-npy.h"
+#include "ops/gsched-op-node.h"
 
 #define NODE_KEYS(...) GSCHED_STRINGS (__VA_ARGS__, "name", "device", "after", "cost_us")
 
 typedef struct
 {
-  GschedGraph *graph;
+  GschedGraphDef *graph;
   GFile *folder;
   GCancellable *cancellable;
   GHashTable *kernels;
   JsonObject *tensors;
-  GschedOperation *operation; /* the one that is being read */
+  GschedNodeDef *current; /* the one that is being read */
 } Reader;
 
 /* Files from Windows may have backslashes. */
@@ -61,7 +63,7 @@ read_kernel (gpointer data, const char *name, JsonNode *node, GError **error)
   g_autoptr (GStrvBuilder) builder = g_strv_builder_new ();
   g_auto (GStrv) defines = NULL;
   g_autoptr (GFile) file = NULL;
-  GschedKernel *kernel;
+  GschedKernelDef *kernel;
 
   if (object == NULL ||
       !gsched_json_check_keys (object, GSCHED_STRINGS ("glsl", "spirv", "source", "defines"), error) ||
@@ -81,9 +83,10 @@ read_kernel (gpointer data, const char *name, JsonNode *node, GError **error)
 
   file = source == NULL ? resolve (reader, glsl != NULL ? glsl : spirv) : NULL;
   if (file != NULL)
-    kernel = gsched_kernel_load (name, file, spirv != NULL, (const char *const *) defines, reader->cancellable, error);
+    kernel =
+        gsched_kernel_def_load (name, file, spirv != NULL, (const char *const *) defines, reader->cancellable, error);
   else
-    kernel = gsched_kernel_new_from_glsl_full (name, source, (const char *const *) defines, reader->folder, error);
+    kernel = gsched_kernel_def_new_from_glsl (name, source, (const char *const *) defines, reader->folder, error);
   if (kernel != NULL)
     g_hash_table_insert (reader->kernels, (char *) name, kernel);
   return kernel != NULL;
@@ -96,7 +99,7 @@ read_param (gpointer data, const char *name, JsonNode *node, GError **error)
 
   if (!gsched_json_as_value (node, &value, error))
     return gsched_fail_in (error, "Parameter “%s”: ", name);
-  return gsched_graph_declare_param (((Reader *) data)->graph, name, &value, error);
+  return gsched_graph_def_add_param (((Reader *) data)->graph, name, &value, error);
 }
 
 static gboolean
@@ -113,7 +116,7 @@ read_constant (
   file = resolve (reader, path);
   if (!gsched_npy_load (file, dtype, &array, reader->cancellable, error))
     return gsched_blame_tensor (error, name);
-  return gsched_graph_declare_constant (reader->graph, name, &array,
+  return gsched_graph_def_add_constant (reader->graph, name, &array,
                                         json_object_has_member (object, "shape") ? shape : NULL, error) != NULL;
 }
 
@@ -132,7 +135,7 @@ read_variable (Reader *reader,
     return gsched_fail (error, INVALID, "Tensor “%s”: Only a constant has a “file”", name);
   if (gsched_json_require (object, "dtype", error) && gsched_json_require (object, "shape", error))
     dtype = gsched_dtype_lookup (dtype_name, error);
-  return dtype != NULL ? gsched_graph_declare (reader->graph, name, dtype, shape, role, error) != NULL
+  return dtype != NULL ? gsched_graph_def_add_tensor (reader->graph, name, dtype, shape, role, error) != NULL
                        : gsched_blame_tensor (error, name);
 }
 
@@ -154,13 +157,14 @@ read_root (Reader *reader, const char *name, JsonObject *object, GError **error)
   if (role == GSCHED_ROLE_CONSTANT ? !read_constant (reader, name, object, dtype, &shape, error)
                                    : !read_variable (reader, name, object, dtype, &shape, role, error))
     return FALSE;
-  return !zero || gsched_tensor_start_as_zeros (*gsched_vector_last (&reader->graph->tensors), error);
+  return !zero || gsched_tensor_def_start_as_zeros (*gsched_vector_last (&reader->graph->tensors), error);
 }
 
 static gboolean
 read_view (Reader *reader, const char *name, JsonObject *object, GError **error)
 {
-  GschedTensor *base = gsched_graph_get_tensor (reader->graph, json_object_get_string_member (object, "view"), error);
+  GschedTensorDef *base =
+      gsched_graph_def_find_tensor (reader->graph, json_object_get_string_member (object, "view"), error);
   g_auto (GschedValue) offset = { 0 };
   g_auto (GschedValue) shape = { 0 };
 
@@ -168,7 +172,7 @@ read_view (Reader *reader, const char *name, JsonObject *object, GError **error)
       !gsched_json_require (object, "shape", error) || !gsched_json_get_value (object, "shape", &shape, error) ||
       !gsched_json_get_value (object, "offset", &offset, error))
     return gsched_blame_tensor (error, name);
-  return gsched_graph_declare_view (reader->graph, name, base, &offset, &shape, error) != NULL;
+  return gsched_graph_def_add_view (reader->graph, name, base, &offset, &shape, error) != NULL;
 }
 
 /* A view may stand before its base in the file, so this follows the bases down first. */
@@ -213,7 +217,7 @@ read_tensor_list (const Reader *reader, JsonObject *object, const char *key, GEr
   for (gsize i = 0; names[i] != NULL; i++)
     {
       gboolean is_left_out = names[i][0] == '\0' && json_object_has_member (object, "op");
-      GschedTensor *tensor = !is_left_out ? gsched_graph_get_tensor (reader->graph, names[i], error) : NULL;
+      GschedTensorDef *tensor = !is_left_out ? gsched_graph_def_find_tensor (reader->graph, names[i], error) : NULL;
 
       if (tensor == NULL && !is_left_out)
         return NULL;
@@ -229,7 +233,7 @@ read_setting (Reader *reader, gboolean is_constant, const char *name, JsonNode *
 
   if (!gsched_json_as_value (node, &value, error))
     return gsched_fail_in (error, "“%s”: ", name);
-  return gsched_operation_put_setting (reader->operation, is_constant, name, &value, error);
+  return gsched_node_def_set_setting (reader->current, is_constant, name, &value, error);
 }
 
 static gboolean
@@ -259,10 +263,10 @@ read_launch (Reader *reader, const char *name, JsonObject *object, GError **erro
   if (!g_hash_table_contains (reader->kernels, kernel))
     return gsched_fail_near_key (error, kernel, reader->kernels, "The file has no kernel “%s”", kernel);
 
-  reader->operation = gsched_graph_add_kernel (reader->graph, g_hash_table_lookup (reader->kernels, kernel),
-                                               (GschedTensor **) args->pdata, args->len, name, error);
-  return reader->operation != NULL &&
-         (!json_object_has_member (object, "size") || gsched_operation_put_size (reader->operation, &size, error)) &&
+  reader->current = gsched_graph_def_add_kernel (reader->graph, g_hash_table_lookup (reader->kernels, kernel),
+                                                 (GschedTensorDef **) args->pdata, args->len, name, error);
+  return reader->current != NULL &&
+         (!json_object_has_member (object, "size") || gsched_node_def_set_size (reader->current, &size, error)) &&
          gsched_json_each_member (object, "params", read_node_param, reader, error) &&
          gsched_json_each_member (object, "constants", read_node_constant, reader, error);
 }
@@ -278,8 +282,8 @@ read_copy (Reader *reader, const char *name, JsonObject *object, GError **error)
     return FALSE;
   if (ends->len != 2)
     return gsched_fail (error, INVALID, "A copy takes two tensors, from and to, and %u were given", ends->len);
-  reader->operation = gsched_graph_add_copy (reader->graph, ends->pdata[0], ends->pdata[1], name, error);
-  return reader->operation != NULL;
+  reader->current = gsched_graph_def_add_copy (reader->graph, ends->pdata[0], ends->pdata[1], name, error);
+  return reader->current != NULL;
 }
 
 static gboolean
@@ -287,15 +291,15 @@ read_fill (Reader *reader, const char *name, JsonObject *object, GError **error)
 {
   g_auto (GschedValue) value = { 0 };
   const char *target = NULL;
-  GschedTensor *tensor;
+  GschedTensorDef *tensor;
 
   if (!gsched_json_check_keys (object, NODE_KEYS ("fill", "value"), error) ||
       !gsched_json_get_string (object, "fill", &target, error) || !gsched_json_require (object, "value", error) ||
       !gsched_json_get_value (object, "value", &value, error) ||
-      (tensor = gsched_graph_get_tensor (reader->graph, target, error)) == NULL)
+      (tensor = gsched_graph_def_find_tensor (reader->graph, target, error)) == NULL)
     return FALSE;
-  reader->operation = gsched_graph_append_fill (reader->graph, name, tensor, &value, error);
-  return reader->operation != NULL;
+  reader->current = gsched_graph_def_add_fill (reader->graph, name, tensor, &value, error);
+  return reader->current != NULL;
 }
 
 static gboolean
@@ -308,9 +312,9 @@ read_opaque (Reader *reader, const char *name, JsonObject *object, GError **erro
 
   if (writes == NULL)
     return FALSE;
-  reader->operation = gsched_graph_add_opaque (reader->graph, (GschedTensor **) reads->pdata, reads->len,
-                                               (GschedTensor **) writes->pdata, writes->len, name, error);
-  return reader->operation != NULL;
+  reader->current = gsched_graph_def_add_callback (reader->graph, name, NULL, (GschedTensorDef **) reads->pdata,
+                                                   reads->len, (GschedTensorDef **) writes->pdata, writes->len, error);
+  return reader->current != NULL;
 }
 
 typedef struct
@@ -344,15 +348,15 @@ read_operator (Reader *reader, const char *name, JsonObject *object, GError **er
       !gsched_json_get_strings (object, "results", &results, error) ||
       (args = read_tensor_list (reader, object, "args", error)) == NULL)
     return FALSE;
-  reader->operation = NULL;
+  reader->current = NULL;
   if (gsched_json_each_member (object, "attributes", read_attribute, &attributes, error))
-    reader->operation =
-        gsched_graph_append_operator (reader->graph,
-                                      &(GschedOpRequest){ attributes.type, (GschedTensor **) args->pdata, args->len,
-                                                          &attributes.values, results, name },
-                                      error);
+    reader->current =
+        gsched_graph_def_add_operator (reader->graph,
+                                       &(GschedOpRequest){ attributes.type, (GschedTensorDef **) args->pdata, args->len,
+                                                           &attributes.values, results, name },
+                                       error);
   gsched_named_values_clear (&attributes.values);
-  return reader->operation != NULL;
+  return reader->current != NULL;
 }
 
 static gboolean
@@ -382,7 +386,7 @@ read_cost (gpointer reader, const char *device, JsonNode *node, GError **error)
 
   if (!gsched_json_as_amount (node, &cost_us, error))
     return gsched_fail_in (error, "“cost_us”: ");
-  return gsched_operation_set_cost (((Reader *) reader)->operation, device, cost_us, error);
+  return gsched_node_def_set_cost (((Reader *) reader)->current, device, cost_us, error);
 }
 
 static gboolean
@@ -393,17 +397,17 @@ read_hints (Reader *reader, JsonObject *object, GError **error)
   const char *device = NULL;
 
   if (!gsched_json_get_string (object, "device", &device, error) ||
-      !gsched_operation_set_device (reader->operation, device, error) ||
+      !gsched_node_def_set_device (reader->current, device, error) ||
       !gsched_json_get_strings (object, "after", &after, error))
     return FALSE;
   for (gsize i = 0; after[i] != NULL; i++)
     {
-      GschedOperation *earlier = gsched_graph_get_operation (reader->graph, after[i], NULL);
+      GschedNodeDef *earlier = gsched_graph_def_find_node (reader->graph, after[i], NULL);
 
       if (earlier == NULL)
-        return gsched_fail_near_key (error, after[i], reader->graph->operations_by_name,
+        return gsched_fail_near_key (error, after[i], reader->graph->nodes_by_name,
                                      "It comes after “%s”, and no earlier node has that name", after[i]);
-      if (!gsched_operation_add_after (reader->operation, earlier, error))
+      if (!gsched_node_def_add_after (reader->current, earlier, error))
         return FALSE;
     }
 
@@ -457,13 +461,14 @@ read_graph (Reader *reader, JsonObject *top, GError **error)
   return TRUE;
 }
 
-GschedGraph *
+GschedGraphDef *
 gsched_graph_file_read (GBytes *text, GFile *folder, GCancellable *cancellable, GError **error)
 {
   g_autoptr (JsonObject) top = gsched_json_parse (text, "gsched", GSCHED_GRAPH_FILE_VERSION, error);
-  g_autoptr (GHashTable) kernels = g_hash_table_new_full (g_str_hash, g_str_equal, NULL, g_object_unref);
+  g_autoptr (GHashTable) kernels =
+      g_hash_table_new_full (g_str_hash, g_str_equal, NULL, (GDestroyNotify) gsched_kernel_def_unref);
   g_autoptr (GFile) base = folder != NULL ? g_object_ref (folder) : g_file_new_for_path (".");
-  g_autoptr (GschedGraph) graph = gsched_graph_new ();
+  g_autoptr (GschedGraphDef) graph = gsched_graph_def_new ();
 
   return top != NULL && read_graph (&(Reader){ graph, base, cancellable, kernels }, top, error)
              ? g_steal_pointer (&graph)

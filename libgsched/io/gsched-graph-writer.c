@@ -5,16 +5,17 @@
 
 #include "io/gsched-graph-file.h"
 
-#include "api/gsched-graph-private.h"
 #include "base/gsched-files.h"
 #include "io/gsched-json-writer.h"
+#include "io/gsched-npy.h"
+#include "ops/gsched-op.h"
 
 #define DIGEST_LENGTH 16
 
 typedef struct
 {
   GschedJsonWriter json;
-  GschedGraph *graph;
+  GschedGraphDef *graph;
   GFile *file;
   GCancellable *cancellable;
   GHashTable *kernel_names; /* GschedKernelDef → its name in the file */
@@ -56,20 +57,21 @@ write_defines (GschedJsonWriter *json, char **defines)
 }
 
 static gboolean
-write_kernel (Writer *writer, GschedKernelDef *code, GError **error)
+write_kernel (Writer *writer, GschedKernelDef *kernel, GError **error)
 {
-  char *name = gsched_claim_name (writer->taken, g_hash_table_contains (writer->taken, code->name) ? NULL : code->name,
-                                  code->name, "kernel", NULL);
-  GBytes *spirv = code->shader->code;
+  char *name =
+      gsched_claim_name (writer->taken, g_hash_table_contains (writer->taken, kernel->name) ? NULL : kernel->name,
+                         kernel->name, "kernel", NULL);
+  GBytes *spirv = kernel->shader->code;
   g_autoptr (GFile) file = NULL;
 
   g_hash_table_add (writer->taken, name);
-  g_hash_table_insert (writer->kernel_names, code, name);
+  g_hash_table_insert (writer->kernel_names, kernel, name);
   gsched_json_open (&writer->json, name, '{');
-  if (code->source != NULL && g_utf8_validate (code->source, -1, NULL))
+  if (kernel->source != NULL && g_utf8_validate (kernel->source, -1, NULL))
     {
-      gsched_json_put_string (&writer->json, "source", code->source);
-      write_defines (&writer->json, code->defines);
+      gsched_json_put_string (&writer->json, "source", kernel->source);
+      write_defines (&writer->json, kernel->defines);
     }
   else
     file = put_side_file (writer, "spirv", "", spirv, "spv");
@@ -79,13 +81,13 @@ write_kernel (Writer *writer, GschedKernelDef *code, GError **error)
 }
 
 static gboolean
-has_shader (const GschedOperation *operation)
+has_shader (const GschedNodeDef *node)
 {
-  return operation->code != NULL && operation->code->shader != NULL;
+  return node->kernel != NULL && node->kernel->shader != NULL;
 }
 
 static gboolean
-write_tensor (Writer *writer, const GschedTensor *tensor, GError **error)
+write_tensor (Writer *writer, const GschedTensorDef *tensor, GError **error)
 {
   g_autofree char *type = tensor->constant != NULL ? gsched_array_type_to_string (&tensor->constant->type) : NULL;
   GschedJsonWriter *json = &writer->json;
@@ -111,10 +113,10 @@ write_tensor (Writer *writer, const GschedTensor *tensor, GError **error)
 
 /* Those that have @access, or all for GSCHED_ACCESS_NONE. */
 static void
-write_args (GschedJsonWriter *json, const char *key, const GschedOperation *operation, GschedAccess access)
+write_args (GschedJsonWriter *json, const char *key, const GschedNodeDef *node, GschedAccess access)
 {
   gsched_json_open (json, key, '[');
-  GSCHED_EACH (arg, &operation->args)
+  GSCHED_EACH (arg, &node->args)
     if ((arg->access & access) == access)
       gsched_json_put_string (json, NULL, arg->tensor->name);
   gsched_json_close (json, ']');
@@ -133,21 +135,20 @@ write_settings (GschedJsonWriter *json, const char *key, const GschedSettings *s
 }
 
 static void
-write_operator (GschedJsonWriter *json, const GschedOperation *operation)
+write_operator (GschedJsonWriter *json, const GschedNodeDef *node)
 {
-  gsched_json_put_string (json, "op", operation->type->name);
+  gsched_json_put_string (json, "op", node->type->name);
   gsched_json_open (json, "args", '[');
-  for (guint32 i = 0, place = 0; i < operation->places.len; place++)
-    gsched_json_put_string (json, NULL,
-                            operation->places.data[i] == place ? operation->args.data[i++].tensor->name : "");
+  for (guint32 i = 0, place = 0; i < node->places.len; place++)
+    gsched_json_put_string (json, NULL, node->places.data[i] == place ? node->args.data[i++].tensor->name : "");
   gsched_json_close (json, ']');
-  write_args (json, "results", operation, GSCHED_ACCESS_WRITE);
-  if (operation->attributes.len == 0)
+  write_args (json, "results", node, GSCHED_ACCESS_WRITE);
+  if (node->attributes.len == 0)
     return;
   gsched_json_open (json, "attributes", '{');
-  GSCHED_EACH (attribute, &operation->attributes)
+  GSCHED_EACH (attribute, &node->attributes)
     {
-      g_autofree char *word = gsched_op_spell_attribute (operation->type, attribute);
+      g_autofree char *word = gsched_op_spell_attribute (node->type, attribute);
 
       if (word != NULL)
         gsched_json_put_string (json, attribute->name, word);
@@ -158,71 +159,71 @@ write_operator (GschedJsonWriter *json, const GschedOperation *operation)
 }
 
 static void
-write_work (Writer *writer, const GschedOperation *operation)
+write_work (Writer *writer, const GschedNodeDef *node)
 {
   GschedJsonWriter *json = &writer->json;
 
-  if (has_shader (operation))
+  if (has_shader (node))
     {
-      gsched_json_put_string (json, "kernel", g_hash_table_lookup (writer->kernel_names, operation->code));
-      write_args (json, "args", operation, GSCHED_ACCESS_NONE);
-      if (operation->value.len > 0)
-        gsched_json_put_value (json, "size", &operation->value, TRUE);
-      write_settings (json, "params", &operation->params);
-      write_settings (json, "constants", &operation->constants);
+      gsched_json_put_string (json, "kernel", g_hash_table_lookup (writer->kernel_names, node->kernel));
+      write_args (json, "args", node, GSCHED_ACCESS_NONE);
+      if (node->value.len > 0)
+        gsched_json_put_value (json, "size", &node->value, TRUE);
+      write_settings (json, "params", &node->params);
+      write_settings (json, "constants", &node->constants);
     }
-  else if (operation->kind == GSCHED_OPERATION_OPERATOR)
+  else if (node->kind == GSCHED_NODE_OPERATOR)
     {
-      write_operator (json, operation);
+      write_operator (json, node);
     }
-  else if (operation->kind == GSCHED_OPERATION_COPY)
+  else if (node->kind == GSCHED_NODE_COPY)
     {
-      write_args (json, "copy", operation, GSCHED_ACCESS_NONE);
+      write_args (json, "copy", node, GSCHED_ACCESS_NONE);
     }
-  else if (operation->kind == GSCHED_OPERATION_FILL)
+  else if (node->kind == GSCHED_NODE_FILL)
     {
-      gsched_json_put_string (json, "fill", operation->args.data->tensor->name);
-      gsched_json_put_value (json, "value", &operation->value, FALSE);
+      gsched_json_put_string (json, "fill", node->args.data->tensor->name);
+      gsched_json_put_value (json, "value", &node->value, FALSE);
     }
   else
     {
-      write_args (json, "reads", operation, GSCHED_ACCESS_READ);
-      write_args (json, "writes", operation, GSCHED_ACCESS_WRITE);
+      write_args (json, "reads", node, GSCHED_ACCESS_READ);
+      write_args (json, "writes", node, GSCHED_ACCESS_WRITE);
     }
 }
 
 static void
-write_costs (GschedJsonWriter *json, const GschedOperation *operation)
+write_costs (GschedJsonWriter *json, const GschedNodeDef *node)
 {
-  gboolean by_device = operation->costs.len > 0 && operation->costs.data->device != NULL;
+  gboolean by_device = node->costs.len > 0 && node->costs.data->device != NULL;
 
   if (by_device)
     gsched_json_open (json, "cost_us", '{');
-  GSCHED_EACH (cost, &operation->costs)
+  GSCHED_EACH (cost, &node->costs)
     gsched_json_put_amount (json, by_device ? cost->device : "cost_us", cost->cost_us);
   if (by_device)
     gsched_json_close (json, '}');
 }
 
 static void
-write_node (Writer *writer, const GschedOperation *operation)
+write_node (Writer *writer, const GschedNodeDef *node)
 {
-  gboolean needs_host = operation->callback != NULL || (operation->code != NULL && !has_shader (operation));
+  gboolean needs_host = node->callback != NULL || (node->kernel != NULL && !has_shader (node));
   GschedJsonWriter *json = &writer->json;
 
   gsched_json_open (json, NULL, '{');
-  gsched_json_put_string (json, "name", operation->name);
-  write_work (writer, operation);
-  if (operation->device != NULL || needs_host)
-    gsched_json_put_string (json, "device", operation->device != NULL ? operation->device : "cpu");
-  if (operation->after.len > 0)
+  gsched_json_put_string (json, "name", node->name);
+  write_work (writer, node);
+  if (node->device != NULL || needs_host)
+    gsched_json_put_string (json, "device", node->device != NULL ? node->device : "cpu");
+  if (node->after.len > 0)
     {
       gsched_json_open (json, "after", '[');
-      GSCHED_EACH (earlier, &operation->after)
-        gsched_json_put_string (json, NULL, writer->graph->operations.data[*earlier]->name);
+      GSCHED_EACH (earlier, &node->after)
+        gsched_json_put_string (json, NULL, writer->graph->nodes.data[*earlier]->name);
       gsched_json_close (json, ']');
     }
-  write_costs (json, operation);
+  write_costs (json, node);
   gsched_json_close (json, '}');
 }
 
@@ -230,7 +231,7 @@ static gboolean
 write_graph (Writer *writer, GError **error)
 {
   GschedJsonWriter *json = &writer->json;
-  GschedGraph *graph = writer->graph;
+  GschedGraphDef *graph = writer->graph;
 
   gsched_json_put_count (json, "gsched", GSCHED_GRAPH_FILE_VERSION);
   gsched_json_open (json, "params", '{');
@@ -239,9 +240,9 @@ write_graph (Writer *writer, GError **error)
   gsched_json_close (json, '}');
 
   gsched_json_open (json, "kernels", '{');
-  GSCHED_EACH (operation, &graph->operations)
-    if (has_shader (*operation) && !g_hash_table_contains (writer->kernel_names, (*operation)->code) &&
-        !write_kernel (writer, (*operation)->code, error))
+  GSCHED_EACH (node, &graph->nodes)
+    if (has_shader (*node) && !g_hash_table_contains (writer->kernel_names, (*node)->kernel) &&
+        !write_kernel (writer, (*node)->kernel, error))
       return FALSE;
   gsched_json_close (json, '}');
 
@@ -252,14 +253,14 @@ write_graph (Writer *writer, GError **error)
   gsched_json_close (json, '}');
 
   gsched_json_open (json, "nodes", '[');
-  GSCHED_EACH (operation, &graph->operations)
-    write_node (writer, *operation);
+  GSCHED_EACH (node, &graph->nodes)
+    write_node (writer, *node);
   gsched_json_close (json, ']');
   return TRUE;
 }
 
 gboolean
-gsched_graph_file_write (GschedGraph *graph, GFile *file, GCancellable *cancellable, GError **error)
+gsched_graph_file_write (GschedGraphDef *graph, GFile *file, GCancellable *cancellable, GError **error)
 {
   g_autoptr (GHashTable) kernel_names = g_hash_table_new (NULL, NULL);
   g_autoptr (GHashTable) taken = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);

@@ -3,7 +3,7 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
-#include "api/gsched-kernel-private.h"
+#include "kernel/gsched-signature.h"
 
 #define MAX_COMPONENTS 4096
 
@@ -34,7 +34,7 @@ add_param (GschedLayout *layout, const char *type, const char *name, const char 
 }
 
 static gboolean
-add_item (GschedKernelDef *code, GRegex *pattern, const char *item, GError **error)
+add_item (GschedBindings *bindings, GschedLayout *params, GRegex *pattern, const char *item, GError **error)
 {
   static const char *const accesses[] = {
     [GSCHED_ACCESS_READ] = "read", [GSCHED_ACCESS_WRITE] = "write", [GSCHED_ACCESS_READ_WRITE] = "readwrite"
@@ -48,25 +48,24 @@ add_item (GschedKernelDef *code, GRegex *pattern, const char *item, GError **err
   for (guint access = GSCHED_ACCESS_READ; access <= GSCHED_ACCESS_READ_WRITE; access++)
     if (g_str_equal (parts[1], accesses[access]) && parts[3] == NULL)
       {
-        gsched_vector_push (
-            &code->declared_bindings,
-            (GschedBinding){ .name = g_strdup (parts[2]), .binding = code->declared_bindings.len, .access = access });
+        gsched_vector_push (bindings,
+                            (GschedBinding){ .name = g_strdup (parts[2]), .binding = bindings->len, .access = access });
         return TRUE;
       }
-  return add_param (&code->declared_params, parts[1], parts[2], parts[3] != NULL ? parts[3] : "", error);
+  return add_param (params, parts[1], parts[2], parts[3] != NULL ? parts[3] : "", error);
 }
 
 gboolean
-gsched_kernel_def_declare (GschedKernelDef *code, const char *signature, GError **error)
+gsched_signature_parse (const char *signature, GschedBindings *bindings, GschedLayout *params, GError **error)
 {
   g_autoptr (GRegex) pattern = g_regex_new ("^(\\w+)\\s+([A-Za-z_]\\w*)(?:\\[(\\d+)\\])?$", 0, 0, NULL);
   g_autofree char *text = g_utf8_make_valid (signature, -1);
   g_auto (GStrv) items = g_strsplit (g_strstrip (text), ",", -1);
 
   for (gsize i = 0; items[i] != NULL; i++)
-    if (!add_item (code, pattern, g_strstrip (items[i]), error))
+    if (!add_item (bindings, params, pattern, g_strstrip (items[i]), error))
       return gsched_fail_in (error, "“%s” in the signature: ", items[i]);
 
-  code->declared_params.bytes = gsched_align_up (code->declared_params.bytes, sizeof (guint64));
+  params->bytes = gsched_align_up (params->bytes, sizeof (guint64));
   return TRUE;
 }

@@ -1,5 +1,6 @@
 internal_sources += files(
   'gsched-glsl.c',
+  'gsched-kernel-def.c',
   'gsched-shader.c',
   'gsched-signature.c',
   'gsched-spirv-access.c',

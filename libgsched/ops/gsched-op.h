@@ -8,7 +8,8 @@
 
 #pragma once
 
-#include "ops/gsched-dim.h"
+#include "graph/gsched-dim.h"
+#include "graph/gsched-node-def.h"
 #include "ops/stages/gsched-stage.h"
 
 /* An argument or a result. */
@@ -24,8 +25,6 @@ typedef struct
   gint64 shape[GSCHED_MAX_RANK];
   GschedStore *store;
 } GschedOpArray;
-
-typedef struct _GschedOpType GschedOpType;
 
 typedef struct
 {

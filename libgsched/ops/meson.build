@@ -1,10 +1,10 @@
 internal_sources += files(
-  'gsched-dim.c',
   'gsched-op-call.c',
   'gsched-op-elementwise.c',
   'gsched-op-folding.c',
   'gsched-op-matrices.c',
   'gsched-op-movement.c',
+  'gsched-op-node.c',
   'gsched-op-reductions.c',
   'gsched-op-resize.c',
   'gsched-op-shapes.c',

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/gsched-files.h"
+#include "io/gsched-graph-file.h"
 #include "io/gsched-machine-file.h"
 #include "report/gsched-plan-report.h"
 #include "report/gsched-trace.h"
@@ -36,7 +37,7 @@ save (const char *stem, const char *suffix, char *text)
 }
 
 char *
-gsched_dump_graph (GschedGraph *graph)
+gsched_dump_graph (GschedGraphDef *graph)
 {
   static atomic_uint n_graphs;
   const char *folder = secure_getenv ("GSCHED_DUMP");
@@ -52,7 +53,7 @@ gsched_dump_graph (GschedGraph *graph)
   stem = g_build_filename (folder, name, NULL);
   path = g_strconcat (stem, ".graph.json", NULL);
   file = g_file_new_for_path (path);
-  gsched_graph_save (graph, file, NULL, &error);
+  gsched_graph_file_write (graph, file, NULL, &error);
   complain (error);
   return stem;
 }

@@ -9,7 +9,7 @@
 #include "run/replay/gsched-execution.h"
 
 /* Returns the start of the paths of this graph's files, or NULL if the variable is not set. */
-char *gsched_dump_graph (GschedGraph *graph);
+char *gsched_dump_graph (GschedGraphDef *graph);
 void gsched_dump_plan (const GschedCompilation *compilation, const char *stem);
 /* Has one of a plan's first runs profiled, and its trace written when it ends. The result must last until it has
  * started. */

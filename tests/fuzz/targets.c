@@ -206,7 +206,7 @@ add_modules (GPtrArray *seeds)
     {
       g_autoptr (GschedKernel) kernel = gsched_kernel_new_from_glsl ("seed", shaders[i], NULL);
 
-      g_ptr_array_add (seeds, g_bytes_ref (gsched_kernel_get_code (kernel, NULL)->shader->code));
+      g_ptr_array_add (seeds, g_bytes_ref (gsched_kernel_get_def (kernel, NULL)->shader->code));
     }
 }
 

@@ -129,5 +129,5 @@ test_kernel (const char *name)
 GBytes *
 test_kernel_spirv (const char *name)
 {
-  return gsched_kernel_get_code (test_kernel (name), NULL)->shader->code;
+  return gsched_kernel_get_def (test_kernel (name), NULL)->shader->code;
 }

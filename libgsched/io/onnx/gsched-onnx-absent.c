@@ -5,8 +5,8 @@
 
 #include "io/onnx/gsched-onnx.h"
 
-GschedGraph *
-gsched_onnx_load (GFile *file, const GschedPlanOptions *options, GCancellable *cancellable, GError **error)
+GschedGraphDef *
+gsched_onnx_load (GFile *file, const GschedOnnxOptions *options, GCancellable *cancellable, GError **error)
 {
   return gsched_fail_null (error, UNSUPPORTED, "This build of gsched cannot load ONNX models");
 }

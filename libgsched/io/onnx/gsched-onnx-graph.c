@@ -5,23 +5,33 @@
 
 #include "io/onnx/gsched-onnx-private.h"
 
-#include "api/gsched-buffer-private.h"
 #include "base/gsched-files.h"
+#include "graph/gsched-graph-builder.h"
+#include "ops/gsched-op-node.h"
 
 typedef struct
 {
   const Onnx__GraphProto *proto;
   GschedOnnxWeights *weights;
   const GschedOnnxNodes *nodes;
-  const GschedPlanOptions *options;
+  const GschedOnnxOptions *options;
   GCancellable *cancellable;
   gboolean fixes_dimensions;
 
-  GschedGraph *graph;
+  GschedGraphDef *graph;
   GHashTable *outputs;    /* names */
   GHashTable *dimensions; /* the model's name for one → ours */
   GHashTable *taken;      /* our names for them */
 } Builder;
+
+static const GschedOnnxInput *
+find_input (const Builder *self, const char *name)
+{
+  GSCHED_EACH (input, &self->options->inputs)
+    if (g_str_equal (input->name, name))
+      return input;
+  return NULL;
+}
 
 /* A model may call a dimension anything, as in "batch size", or nothing. */
 static const char *
@@ -50,7 +60,7 @@ name_dimension (const Builder *self, const char *input, guint axis, const char *
 }
 
 static void
-add_dimension (const Builder *self, const char *name, const GschedBuffer *sample, GschedValue *shape)
+add_dimension (const Builder *self, const char *name, const GschedOnnxInput *sample, GschedValue *shape)
 {
   const GschedNumber *given = g_hash_table_lookup (self->options->dimensions, name);
 
@@ -59,7 +69,7 @@ add_dimension (const Builder *self, const char *name, const GschedBuffer *sample
       gsched_vector_push (shape, (GschedTerm){ g_strdup (name) });
       return;
     }
-  gsched_value_add_number (shape, given != NULL ? *given : gsched_number_from_int (sample->type.shape[shape->len]));
+  gsched_value_add_number (shape, given != NULL ? *given : gsched_number_from_int (sample->type->shape[shape->len]));
   gsched_named_values_set (&self->graph->fixed, name, &GSCHED_VALUE_OF (gsched_vector_last (shape)->number));
 }
 
@@ -67,13 +77,13 @@ static gboolean
 read_shape (
     const Builder *self, const char *input, const Onnx__TensorShapeProto *proto, GschedValue *shape, GError **error)
 {
-  const GschedBuffer *sample = gsched_named_buffers_find (&self->options->inputs, input);
+  const GschedOnnxInput *sample = find_input (self, input);
 
   if (proto == NULL && sample == NULL)
     return gsched_fail (error, INVALID,
                         "The model does not give its shape, so it must be given as the model is loaded");
   if (proto == NULL)
-    gsched_value_add_shape (shape, &sample->type);
+    gsched_value_add_shape (shape, sample->type);
   for (guint axis = 0; proto != NULL && axis < MIN (proto->n_dim, GSCHED_MAX_RANK + 1); axis++)
     {
       const Onnx__TensorShapeProto__Dimension *dim = proto->dim[axis];
@@ -86,7 +96,7 @@ read_shape (
                                        dim->value_case == ONNX__TENSOR_SHAPE_PROTO__DIMENSION__VALUE_DIM_PARAM
                                            ? dim->dim_param
                                            : NULL),
-                       sample != NULL && sample->type.rank == proto->n_dim ? sample : NULL, shape);
+                       sample != NULL && sample->type->rank == proto->n_dim ? sample : NULL, shape);
     }
   return TRUE;
 }
@@ -94,14 +104,14 @@ read_shape (
 static gboolean
 fix_input (const Builder *self, const char *name, const GschedDtype *dtype, GschedArray *array, GError **error)
 {
-  GschedBuffer *buffer = gsched_named_buffers_find (&self->options->inputs, name);
+  const GschedOnnxInput *input = find_input (self, name);
   g_auto (GschedValue) value = { 0 };
   guint8 *elements;
 
-  if (buffer == NULL)
+  if (input == NULL)
     return gsched_fail (error, INVALID, "Its values decide a shape, so they must be given as the model is loaded");
-  if (!gsched_buffer_read_value (buffer, &value, self->cancellable, error) ||
-      !gsched_array_type_init (&array->type, dtype, buffer->type.shape, buffer->type.rank, error))
+  if (!self->options->read_elements (input->data, &value, self->cancellable, error) ||
+      !gsched_array_type_init (&array->type, dtype, input->type->shape, input->type->rank, error))
     return FALSE;
   elements = g_malloc0 (array->type.bytes + 1);
   array->bytes = g_bytes_new_take (elements, array->type.bytes);
@@ -120,9 +130,9 @@ static gboolean
 add_constant (const Builder *self, const char *name, const GschedArray *array, GError **error)
 {
   gboolean is_output = g_hash_table_contains (self->outputs, name);
-  GschedTensor *tensor = gsched_graph_declare_constant (self->graph, is_output ? NULL : name, array, NULL, error);
+  GschedTensorDef *tensor = gsched_graph_def_add_constant (self->graph, is_output ? NULL : name, array, NULL, error);
 
-  return tensor != NULL && (!is_output || gsched_graph_expose (self->graph, name, tensor, error) != NULL);
+  return tensor != NULL && (!is_output || gsched_graph_def_expose (self->graph, name, tensor, error) != NULL);
 }
 
 static gboolean
@@ -143,16 +153,16 @@ add_input (const Builder *self, const Onnx__ValueInfoProto *input, GError **erro
                                                                : gsched_blame_tensor (error, input->name);
   if (!read_shape (self, input->name, type->shape, &shape, error))
     return gsched_blame_tensor (error, input->name);
-  return gsched_graph_declare (self->graph, input->name, dtype, &shape, GSCHED_ROLE_INPUT, error) != NULL;
+  return gsched_graph_def_add_tensor (self->graph, input->name, dtype, &shape, GSCHED_ROLE_INPUT, error) != NULL;
 }
 
 static gboolean
 add_node (const Builder *self, const GschedOnnxNode *node, GError **error)
 {
   const Onnx__NodeProto *proto = node->proto;
-  gboolean is_named = proto->name != NULL && proto->name[0] != '\0' &&
-                      !g_hash_table_contains (self->graph->operations_by_name, proto->name);
-  g_autofree GschedTensor **args = g_new0 (GschedTensor *, proto->n_input + 1);
+  gboolean is_named =
+      proto->name != NULL && proto->name[0] != '\0' && !g_hash_table_contains (self->graph->nodes_by_name, proto->name);
+  g_autofree GschedTensorDef **args = g_new0 (GschedTensorDef *, proto->n_input + 1);
   g_autofree const char **results = g_new0 (const char *, node->n_outputs + 1);
 
   if (node->constant != NULL)
@@ -165,10 +175,10 @@ add_node (const Builder *self, const GschedOnnxNode *node, GError **error)
   for (gsize i = 0; i < node->n_outputs; i++)
     if (g_hash_table_contains (self->graph->tensors_by_name, results[i] = proto->output[i]))
       return gsched_fail (error, INVALID, "Two values have the name “%s”", results[i]);
-  if (gsched_graph_append_operator (self->graph,
-                                    &(GschedOpRequest){ node->type, args, proto->n_input, &node->attributes, results,
-                                                        is_named ? proto->name : NULL, TRUE },
-                                    error) != NULL)
+  if (gsched_graph_def_add_operator (self->graph,
+                                     &(GschedOpRequest){ node->type, args, proto->n_input, &node->attributes, results,
+                                                         is_named ? proto->name : NULL, TRUE },
+                                     error) != NULL)
     return TRUE;
   return is_named ? FALSE : gsched_fail_in (error, "The node that gives “%s”: ", results[0]);
 }
@@ -198,7 +208,7 @@ add_all (const Builder *self, GError **error)
       return FALSE;
   for (gsize i = 0; i < proto->n_output; i++)
     {
-      GschedTensor *output = g_hash_table_lookup (self->graph->tensors_by_name, proto->output[i]->name);
+      GschedTensorDef *output = g_hash_table_lookup (self->graph->tensors_by_name, proto->output[i]->name);
 
       if (output == NULL)
         return gsched_fail (error, INVALID, "Nothing gives the output “%s”", proto->output[i]->name);
@@ -207,10 +217,10 @@ add_all (const Builder *self, GError **error)
   return TRUE;
 }
 
-static GschedGraph *
+static GschedGraphDef *
 build (Builder builder, GError **error)
 {
-  g_autoptr (GschedGraph) graph = gsched_graph_new ();
+  g_autoptr (GschedGraphDef) graph = gsched_graph_def_new ();
   g_autoptr (GHashTable) outputs = g_hash_table_new (g_str_hash, g_str_equal);
   g_autoptr (GHashTable) dimensions = g_hash_table_new (g_str_hash, g_str_equal);
   g_autoptr (GHashTable) taken = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
@@ -222,14 +232,14 @@ build (Builder builder, GError **error)
   return add_all (&builder, error) ? g_steal_pointer (&graph) : NULL;
 }
 
-static GschedGraph *
+static GschedGraphDef *
 read_model (
-    Onnx__ModelProto *model, GFile *file, const GschedPlanOptions *options, GCancellable *cancellable, GError **error)
+    Onnx__ModelProto *model, GFile *file, const GschedOnnxOptions *options, GCancellable *cancellable, GError **error)
 {
   g_auto (GschedOnnxWeights) weights = { 0 };
   g_auto (GschedOnnxNodes) nodes = { 0 };
   Builder builder = { model->graph, &weights, &nodes, options, cancellable };
-  g_autoptr (GschedGraph) graph = NULL;
+  g_autoptr (GschedGraphDef) graph = NULL;
 
   gsched_onnx_weights_init (&weights, file);
   if (!gsched_onnx_translate (model, &weights, &nodes, error))
@@ -241,12 +251,12 @@ read_model (
   return build (builder, error);
 }
 
-GschedGraph *
-gsched_onnx_load (GFile *file, const GschedPlanOptions *options, GCancellable *cancellable, GError **error)
+GschedGraphDef *
+gsched_onnx_load (GFile *file, const GschedOnnxOptions *options, GCancellable *cancellable, GError **error)
 {
   g_autoptr (GBytes) bytes = gsched_file_load (file, G_MAXINT32, cancellable, error);
   g_autoptr (Onnx__ModelProto) model = NULL;
-  GschedGraph *graph;
+  GschedGraphDef *graph;
 
   if (bytes == NULL)
     return NULL;

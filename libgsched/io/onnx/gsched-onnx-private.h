@@ -5,9 +5,10 @@
 
 #pragma once
 
-#include "api/gsched-graph-private.h"
+#include "base/gsched-array.h"
 #include "io/onnx/gsched-onnx.h"
 #include "onnx.pb-c.h"
+#include "ops/gsched-op.h"
 
 #define GSCHED_ONNX_LAST_OPSET 21
 

@@ -7,8 +7,6 @@
 
 #include <stdlib.h>
 
-#include "api/gsched-buffer-private.h"
-
 const GschedDtype *
 gsched_onnx_find_dtype (gint64 code, GError **error)
 {

@@ -5,8 +5,25 @@
 
 #pragma once
 
-#include "api/gsched-graph.h"
-#include "api/gsched-options-private.h"
+#include "graph/gsched-graph-def.h"
 
-GschedGraph *
-gsched_onnx_load (GFile *file, const GschedPlanOptions *options, GCancellable *cancellable, GError **error);
+/* An array that the caller has for one of the model's inputs. */
+typedef struct
+{
+  const char *name;
+  const GschedArrayType *type;
+  gpointer data; /* for @read_elements */
+} GschedOnnxInput;
+
+/* What the model will be compiled for. The loader borrows all of it. */
+typedef struct
+{
+  GHashTable *dimensions; /* name → GschedNumber */
+  GSCHED_VECTOR (GschedOnnxInput) inputs;
+  /* Adds the elements of an input to @value. It may wait for them, so it is called only for one that decides a shape.
+   */
+  gboolean (*read_elements) (gpointer data, GschedValue *value, GCancellable *cancellable, GError **error);
+} GschedOnnxOptions;
+
+GschedGraphDef *
+gsched_onnx_load (GFile *file, const GschedOnnxOptions *options, GCancellable *cancellable, GError **error);

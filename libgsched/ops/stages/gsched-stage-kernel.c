@@ -3,8 +3,7 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
-#include "api/gsched-invocation.h"
-#include "api/gsched-kernel-private.h"
+#include "device/gsched-backend.h"
 #include "ops/stages/gsched-stage-glsl.h"
 
 /* Every device dispatches this many workgroups along an axis. */
@@ -20,15 +19,14 @@ run_stage (GschedInvocation *invocation, gpointer data, GError **error)
 {
   const GschedStage *stage = data;
   guint n_args = stage->n_inputs + stage->operands.len + 1;
-  double total =
-      (double) gsched_invocation_get_size (invocation, 0) * (double) gsched_invocation_get_size (invocation, 1);
+  double total = (double) invocation->command->size[0] * (double) invocation->command->size[1];
   double n_units = (double) gsched_stage_count_units (stage);
   gint64 first = (gint64) ((double) invocation->first / total * n_units),
          past = (gint64) ((double) invocation->past / total * n_units);
   g_autofree gpointer *args = g_new (gpointer, n_args);
 
   for (guint i = 0; i < n_args; i++)
-    args[i] = gsched_stage_arg (gsched_invocation_get_arg (invocation, i, NULL));
+    args[i] = gsched_stage_arg (gsched_region_pointer (&invocation->command->regions[i]));
   if (first < past)
     gsched_stage_run (stage, args, first, past);
   return TRUE;
@@ -46,13 +44,13 @@ fits_shader (const GschedStage *stage)
   return most <= MAX_SHADER_COUNT;
 }
 
-static GschedKernel *
+static GschedKernelDef *
 find_shader (const GschedStage *stage, GHashTable *shaders, GschedStageKernel *compiled, GError **error)
 {
   g_autofree char *source = gsched_stage_write_glsl (stage, compiled);
-  GschedKernel *kernel = g_hash_table_lookup (shaders, source);
+  GschedKernelDef *kernel = g_hash_table_lookup (shaders, source);
 
-  if (kernel == NULL && (kernel = gsched_kernel_new_from_glsl ("operator", source, error)) != NULL)
+  if (kernel == NULL && (kernel = gsched_kernel_def_new_from_glsl ("operator", source, NULL, NULL, error)) != NULL)
     g_hash_table_insert (shaders, g_steal_pointer (&source), kernel);
   return kernel;
 }
@@ -82,7 +80,7 @@ gsched_stage_compile (GschedStage *stage, GHashTable *shaders, GschedStageKernel
   guint64 work = gsched_stage_estimate_work (stage),
           all_work = work + stage->count * sizeof (float) * (stage->operands.len + 1), grain;
   GDestroyNotify destroy = (GDestroyNotify) gsched_stage_free;
-  GschedKernelDef *code;
+  GschedKernelDef *kernel;
 
   *compiled =
       (GschedStageKernel){ .size = { (gint64) gsched_divide_up (n_groups, n_rows) * GSCHED_STAGE_WORKGROUP, n_rows } };
@@ -90,10 +88,10 @@ gsched_stage_compile (GschedStage *stage, GHashTable *shaders, GschedStageKernel
                                                              (guint64) gsched_stage_count_units (stage)));
   if (shaders != NULL && fits_shader (stage))
     {
-      GschedKernel *shader = find_shader (stage, shaders, compiled, error);
+      GschedKernelDef *shader = find_shader (stage, shaders, compiled, error);
 
       if (shader != NULL)
-        compiled->kernel = gsched_kernel_with_func (shader, grain, run_stage, stage, destroy, error);
+        compiled->kernel = gsched_kernel_def_with_func (shader, grain, run_stage, stage, destroy, error);
       else
         gsched_stage_free (stage);
     }
@@ -101,23 +99,24 @@ gsched_stage_compile (GschedStage *stage, GHashTable *shaders, GschedStageKernel
     {
       g_autofree char *signature = write_signature (stage);
 
-      compiled->kernel = gsched_kernel_new_from_func ("operator", signature, grain, run_stage, stage, destroy, error);
+      compiled->kernel =
+          gsched_kernel_def_new_from_func ("operator", signature, grain, run_stage, stage, destroy, error);
     }
   if (compiled->kernel == NULL)
     return FALSE;
 
   /* Equal stages share their measured times, also between plans. */
-  code = gsched_kernel_get_code (compiled->kernel, NULL);
-  code->key = hash_bytes (hash_bytes (stage->count, &stage->head, sizeof stage->head), stage->formula.data,
-                          stage->formula.len * sizeof (GschedInstruction));
-  code->work_bytes = work;
-  code->has_closure = FALSE;
+  kernel = compiled->kernel;
+  kernel->key = hash_bytes (hash_bytes (stage->count, &stage->head, sizeof stage->head), stage->formula.data,
+                            stage->formula.len * sizeof (GschedInstruction));
+  kernel->work_bytes = work;
+  kernel->has_closure = FALSE;
   return TRUE;
 }
 
 void
 gsched_stage_kernel_clear (GschedStageKernel *compiled)
 {
-  g_clear_object (&compiled->kernel);
+  g_clear_pointer (&compiled->kernel, gsched_kernel_def_unref);
   gsched_vector_clear (&compiled->constants);
 }

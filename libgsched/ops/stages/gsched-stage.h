@@ -9,8 +9,9 @@
 
 #pragma once
 
-#include "api/gsched-kernel.h"
 #include "base/gsched-dtype.h"
+#include "graph/gsched-tensor-def.h"
+#include "kernel/gsched-kernel-def.h"
 
 /* Where the element of each flat index lies in an array. Strides count elements, and may be 0 or negative. */
 typedef struct
@@ -41,17 +42,17 @@ typedef struct
   const GschedDtype *dtype;
   gint64 count;
   const char *name;
-  GBytes *constant;     /* NULL unless the elements are known */
-  GschedTensor *source; /* the graph's own tensor that it is; NULL for one that only stages write, once */
-  gboolean is_kept;     /* a node other than an operator reads it */
-  guint32 stable_from;  /* no node at this position or later writes it */
+  GBytes *constant;        /* NULL unless the elements are known */
+  GschedTensorDef *source; /* the graph's own tensor that it is; NULL for one that only stages write, once */
+  gboolean is_kept;        /* a node other than an operator reads it */
+  guint32 stable_from;     /* no node at this position or later writes it */
 
   /* For fusion. */
   GschedStage *writer; /* the last */
   guint32 n_writers;
   guint32 n_readers;
 
-  GschedTensor *tensor; /* in the expanded graph */
+  GschedTensorDef *tensor; /* in the expanded graph */
 } GschedStore;
 
 typedef struct
@@ -267,7 +268,7 @@ gsched_stage_arg (gconstpointer memory)
 /* A stage's kernel, and the size and the specialization constants to run it with. */
 typedef struct
 {
-  GschedKernel *kernel;
+  GschedKernelDef *kernel;
   gint64 size[2];
   GSCHED_VECTOR (gint64) constants; /* by id */
 } GschedStageKernel;

@@ -3,7 +3,7 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
-#include "ops/gsched-dim.h"
+#include "graph/gsched-dim.h"
 
 #include <math.h>
 

@@ -3,16 +3,19 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
-#include "api/gsched-graph-private.h"
+#include "graph/gsched-nesting.h"
+
+#include "graph/gsched-graph-analysis.h"
+#include "graph/gsched-graph-builder.h"
 
 typedef struct
 {
-  GschedGraph *whole;
-  GschedGraph *part;
+  GschedGraphDef *whole;
+  const GschedGraphDef *part;
   const char *prefix;
-  GHashTable *renames;        /* a name in the part's expressions → what stands for it in the whole */
-  GschedTensor **connections; /* by the part's index */
-  GschedTensor **tensors;     /* likewise */
+  GHashTable *renames;           /* a name in the part's expressions → what stands for it in the whole */
+  GschedTensorDef **connections; /* by the part's index */
+  GschedTensorDef **tensors;     /* likewise */
 } Nesting;
 
 static char *
@@ -39,12 +42,12 @@ translate (GHashTable *renames, const GschedValue *from, GschedValue *to)
 }
 
 static gboolean
-connect_port (Nesting *nesting, const char *name, GschedTensor *outer, GError **error)
+connect_port (Nesting *nesting, const char *name, GschedTensorDef *outer, GError **error)
 {
-  GschedTensor *port = gsched_graph_get_tensor (nesting->part, name, error);
+  GschedTensorDef *port = gsched_graph_def_find_tensor (nesting->part, name, error);
   g_auto (GStrv) dimensions = NULL;
 
-  if (port == NULL || !gsched_graph_check_owns (nesting->whole, outer, error))
+  if (port == NULL || !gsched_graph_def_check_owns (nesting->whole, outer, error))
     return FALSE;
   if (port->base != NULL || (port->role != GSCHED_ROLE_INPUT && port->role != GSCHED_ROLE_OUTPUT))
     return gsched_fail (error, INVALID, "“%s” is neither an input nor an output", name);
@@ -72,14 +75,14 @@ copy_param (const Nesting *nesting, const GschedNamedValue *param, GError **erro
   g_auto (GschedValue) value = { 0 };
 
   translate (nesting->renames, &param->value, &value);
-  return gsched_graph_declare_param (nesting->whole, g_hash_table_lookup (nesting->renames, param->name), &value,
+  return gsched_graph_def_add_param (nesting->whole, g_hash_table_lookup (nesting->renames, param->name), &value,
                                      error);
 }
 
 static gboolean
-copy_tensor (const Nesting *nesting, const GschedTensor *from, GschedAccess first_access, GError **error)
+copy_tensor (const Nesting *nesting, const GschedTensorDef *from, GschedAccess first_access, GError **error)
 {
-  GschedTensor *outer = nesting->connections[from->index], *to;
+  GschedTensorDef *outer = nesting->connections[from->index], *to;
   g_autofree char *name = qualify (nesting, from->name);
   g_auto (GschedValue) shape = { 0 };
   g_auto (GschedValue) offset = { 0 };
@@ -87,12 +90,12 @@ copy_tensor (const Nesting *nesting, const GschedTensor *from, GschedAccess firs
   translate (nesting->renames, &from->shape, &shape);
   translate (nesting->renames, &from->offset, &offset);
   if (outer != NULL || from->base != NULL)
-    to = gsched_graph_declare_view (nesting->whole, name, outer != NULL ? outer : nesting->tensors[from->base->index],
+    to = gsched_graph_def_add_view (nesting->whole, name, outer != NULL ? outer : nesting->tensors[from->base->index],
                                     &offset, &shape, error);
   else if (from->constant != NULL)
-    to = gsched_graph_declare_constant (nesting->whole, name, from->constant, &shape, error);
+    to = gsched_graph_def_add_constant (nesting->whole, name, from->constant, &shape, error);
   else
-    to = gsched_graph_declare (nesting->whole, name, from->dtype, &shape, from->role, error);
+    to = gsched_graph_def_add_tensor (nesting->whole, name, from->dtype, &shape, from->role, error);
   if (to == NULL)
     return FALSE;
 
@@ -104,7 +107,7 @@ copy_tensor (const Nesting *nesting, const GschedTensor *from, GschedAccess firs
     return TRUE;
 
   /* The outer tensor may hold something already. */
-  return gsched_graph_append_fill (nesting->whole, NULL, to, &GSCHED_VALUE_OF (gsched_number_from_int (0)), error) !=
+  return gsched_graph_def_add_fill (nesting->whole, NULL, to, &GSCHED_VALUE_OF (gsched_number_from_int (0)), error) !=
          NULL;
 }
 
@@ -118,23 +121,35 @@ copy_settings (GHashTable *renames, const GschedSettings *from, GschedSettings *
     }
 }
 
-GschedOperation *
-gsched_graph_append_copy (GschedGraph *self,
-                          const char *name,
-                          const GschedOperation *from,
-                          const GschedArgument *args,
-                          GHashTable *renames,
-                          GError **error)
+static void
+share_callback (GschedNodeDef *node, GschedCallbackDef *callback)
 {
-  GschedOperation *to = gsched_graph_append (self, name, NULL, from->kind, args, from->args.len, error);
+  gpointer owner = callback->klass->ref_owner (callback);
+
+  node->callback = gsched_callback_def_ref (callback);
+
+  /* A graph that held its own public object would never be freed. */
+  if (owner != NULL && owner == node->graph->wrapper)
+    callback->klass->unref_owner (owner);
+  else
+    node->callback_owner = owner;
+}
+
+GschedNodeDef *
+gsched_graph_def_add_node_like (GschedGraphDef *graph,
+                                const char *name,
+                                const GschedNodeDef *from,
+                                const GschedArgument *args,
+                                GHashTable *renames,
+                                GError **error)
+{
+  GschedNodeDef *to = gsched_graph_def_add_node (graph, name, NULL, from->kind, args, from->args.len, error);
 
   if (to == NULL)
     return NULL;
-  to->code = from->code != NULL ? gsched_kernel_def_ref (from->code) : NULL;
-  to->callback = from->callback != NULL ? gsched_callback_ref (from->callback) : NULL;
-  to->callback_owner = from->callback != NULL ? gsched_callback_get_owner (from->callback) : NULL;
-  if (to->callback_owner == self)
-    g_clear_object (&to->callback_owner);
+  to->kernel = from->kernel != NULL ? gsched_kernel_def_ref (from->kernel) : NULL;
+  if (from->callback != NULL)
+    share_callback (to, from->callback);
   to->type = from->type;
   translate (renames, &from->value, &to->value);
   copy_settings (renames, &from->params, &to->params);
@@ -150,28 +165,28 @@ gsched_graph_append_copy (GschedGraph *self,
 }
 
 static gboolean
-copy_operation (const Nesting *nesting, const GschedOperation *from, GError **error)
+copy_node (const Nesting *nesting, const GschedNodeDef *from, GError **error)
 {
   g_autofree char *name = qualify (nesting, from->name);
   g_autofree GschedArgument *args = g_new0 (GschedArgument, from->args.len + 1);
-  GschedOperation *to;
+  GschedNodeDef *to;
 
   for (guint32 i = 0; i < from->args.len; i++)
     args[i] = (GschedArgument){ nesting->tensors[from->args.data[i].tensor->index], from->args.data[i].access };
-  to = gsched_graph_append_copy (nesting->whole, name, from, args, nesting->renames, error);
+  to = gsched_graph_def_add_node_like (nesting->whole, name, from, args, nesting->renames, error);
   if (to == NULL)
     return FALSE;
-  gsched_operation_copy_hints (to, from, 1);
+  gsched_node_def_copy_hints (to, from, 1);
   GSCHED_EACH (earlier, &from->after)
     gsched_vector_push (&to->after, to->index - from->index + *earlier);
   return TRUE;
 }
 
 static gboolean
-nest (Nesting *nesting, const char *const *ports, GschedTensor **tensors, gsize n_tensors, GError **error)
+nest (Nesting *nesting, const char *const *ports, GschedTensorDef *const *tensors, gsize n_tensors, GError **error)
 {
-  GschedGraph *part = nesting->part;
-  g_autofree GschedAccess *first_accesses = gsched_graph_find_first_accesses (part, NULL);
+  const GschedGraphDef *part = nesting->part;
+  g_autofree GschedAccess *first_accesses = gsched_graph_def_find_first_accesses (part, NULL);
   guint n_ports = ports != NULL ? g_strv_length ((char **) ports) : 0;
 
   if (part == nesting->whole)
@@ -190,67 +205,48 @@ nest (Nesting *nesting, const char *const *ports, GschedTensor **tensors, gsize 
   GSCHED_EACH (tensor, &part->tensors)
     if (!copy_tensor (nesting, *tensor, first_accesses[(*tensor)->index], error))
       return FALSE;
-  GSCHED_EACH (operation, &part->operations)
-    if (!copy_operation (nesting, *operation, error))
+  GSCHED_EACH (node, &part->nodes)
+    if (!copy_node (nesting, *node, error))
       return FALSE;
   return TRUE;
 }
 
-GschedGraph *
-gsched_graph_copy (GschedGraph *self)
+GschedGraphDef *
+gsched_graph_def_copy (const GschedGraphDef *graph)
 {
   g_autoptr (GHashTable) renames = g_hash_table_new_full (g_str_hash, g_str_equal, NULL, g_free);
-  g_autofree GschedTensor **slots = g_new0 (GschedTensor *, 2 * (gsize) self->tensors.len + 1);
-  GschedGraph *copy = gsched_graph_new ();
+  g_autofree GschedTensorDef **slots = g_new0 (GschedTensorDef *, 2 * (gsize) graph->tensors.len + 1);
+  GschedGraphDef *copy = gsched_graph_def_new ();
 
-  nest (&(Nesting){ copy, self, NULL, renames, slots, slots + self->tensors.len }, NULL, NULL, 0, NULL);
-  gsched_named_values_copy (&copy->fixed, &self->fixed);
+  nest (&(Nesting){ copy, graph, NULL, renames, slots, slots + graph->tensors.len }, NULL, NULL, 0, NULL);
+  gsched_named_values_copy (&copy->fixed, &graph->fixed);
   return copy;
 }
 
-/**
- * gsched_graph_add_graph:
- * @self: a graph
- * @name: what the names of the part's tensors, operations and parameters start with, before a dot
- * @part: another graph
- * @ports: (array zero-terminated=1) (nullable): names of inputs and outputs of @part
- * @tensors: (array length=n_tensors) (nullable): for each port, the tensor of @self that takes its place
- * @n_tensors: their number
- * @error: return location for an error
- *
- * Adds a copy of every operation of @part. The result is planned as one graph.
- *
- * A named dimension of a port takes its value from the tensor that it is connected to; other
- * dimensions keep their names. An input or an output that is not connected becomes one of @self.
- *
- * Returns: whether the ports match
- */
 gboolean
-gsched_graph_add_graph (GschedGraph *self,
-                        const char *name,
-                        GschedGraph *part,
-                        const char *const *ports,
-                        GschedTensor **tensors,
-                        gsize n_tensors,
-                        GError **error)
+gsched_graph_def_nest (GschedGraphDef *graph,
+                       const char *name,
+                       const GschedGraphDef *part,
+                       const char *const *ports,
+                       GschedTensorDef *const *tensors,
+                       gsize n_tensors,
+                       GError **error)
 {
   g_autoptr (GHashTable) renames = NULL;
-  g_autofree GschedTensor **slots = NULL;
-  guint32 n_own_tensors, n_operations, n_params;
-
-  g_return_val_if_fail (GSCHED_IS_GRAPH (self) && GSCHED_IS_GRAPH (part), FALSE);
+  g_autofree GschedTensorDef **slots = NULL;
+  guint32 n_own_tensors, n_nodes, n_params;
 
   if (!gsched_check_name (name, "part", error))
     return FALSE;
-  n_own_tensors = self->tensors.len;
-  n_operations = self->operations.len;
-  n_params = self->params.len;
+  n_own_tensors = graph->tensors.len;
+  n_nodes = graph->nodes.len;
+  n_params = graph->params.len;
   renames = g_hash_table_new_full (g_str_hash, g_str_equal, NULL, g_free);
-  slots = g_new0 (GschedTensor *, 2 * (gsize) part->tensors.len + 1);
-  if (nest (&(Nesting){ self, part, name, renames, slots, slots + part->tensors.len }, ports, tensors, n_tensors,
+  slots = g_new0 (GschedTensorDef *, 2 * (gsize) part->tensors.len + 1);
+  if (nest (&(Nesting){ graph, part, name, renames, slots, slots + part->tensors.len }, ports, tensors, n_tensors,
             error))
     return TRUE;
 
-  gsched_graph_truncate (self, n_own_tensors, n_operations, n_params);
+  gsched_graph_def_truncate (graph, n_own_tensors, n_nodes, n_params);
   return gsched_fail_in (error, "Part “%s”: ", name);
 }

@@ -1,0 +1,16 @@
+/* Checks bytes against the type of an array.
+ *
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ */
+
+#include "base/gsched-array.h"
+
+gboolean
+gsched_check_bytes (const GschedArrayType *type, guint64 size, GError **error)
+{
+  g_autofree char *text = size != type->bytes ? gsched_array_type_to_string (type) : NULL;
+
+  return text == NULL ||
+         gsched_fail (error, INVALID, "%s takes %" G_GUINT64_FORMAT " bytes, and %" G_GUINT64_FORMAT " were given",
+                      text, type->bytes, size);
+}

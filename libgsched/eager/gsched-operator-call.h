@@ -1,0 +1,59 @@
+/* Runs one standard operator eagerly.
+ *
+ * The operator is put in a graph of its own and expanded into kernels, as compiling would do. The nodes of the result
+ * are then queued one by one, as if the user had launched them.
+ *
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ */
+
+#pragma once
+
+#include "eager/gsched-dispatch.h"
+
+/* Bytes of a storage, seen as an array. */
+typedef struct
+{
+  const GschedArrayType *type; /* NULL for an optional argument that is left out */
+  GschedExtent extent;
+} GschedTypedExtent;
+
+/* What the caller does for an operator. Queueing may have to wait for room, and only the caller knows how. */
+typedef struct
+{
+  /* Called for each result, before any work is queued. */
+  void (*add_result) (gpointer data, const GschedTypedExtent *result);
+  /* These return the ticket, or 0. */
+  guint64 (*queue_launch) (gpointer data, const GschedCall *call, GError **error);
+  guint64 (*queue_copy) (gpointer data,
+                         const GschedTypedExtent *source,
+                         const GschedTypedExtent *target,
+                         GError **error);
+} GschedOperatorCaller;
+
+/* It borrows all of its members. */
+typedef struct
+{
+  const char *op;
+  const GschedTypedExtent *args;
+  gsize n_args;
+  const char *const *attributes; /* such as "strides=2,2"; may be NULL */
+  const char *device;            /* may be NULL */
+  GschedPriority priority;
+  const GschedOperatorCaller *caller;
+  gpointer data; /* for @caller */
+} GschedOperatorCall;
+
+/* The operators that one scheduler has expanded, for any thread. All zeros is an empty one. */
+typedef struct
+{
+  GschedLock lock;
+  GHashTable *expanded; /* by operator, types of arguments, attributes and device; NULL before the first */
+} GschedOperatorCache;
+
+void gsched_operator_cache_clear (GschedOperatorCache *cache);
+
+/* Returns a ticket that stands for all of its work, or 0. */
+guint64 gsched_operator_call_queue (const GschedOperatorCall *call,
+                                    GschedTracker *tracker,
+                                    GschedOperatorCache *cache,
+                                    GError **error);

@@ -1,0 +1,104 @@
+/* Finds a graph's named dimensions, and the first use of each tensor.
+ *
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ */
+
+#include "graph/gsched-graph-analysis.h"
+
+typedef struct
+{
+  const GschedGraphDef *graph;
+  GPtrArray *names;
+} Dimensions;
+
+static const char *
+note_dimension (const char *name, gpointer data)
+{
+  const Dimensions *dimensions = data;
+
+  if (gsched_named_values_find (&dimensions->graph->params, name) == NULL &&
+      !g_ptr_array_find_with_equal_func (dimensions->names, name, g_str_equal, NULL))
+    g_ptr_array_add (dimensions->names, g_strdup (name));
+  return NULL;
+}
+
+static void
+note_dimensions (Dimensions *dimensions, const GschedValue *value)
+{
+  GSCHED_EACH (term, value)
+    if (term->expression != NULL)
+      g_free (gsched_expression_rewrite (term->expression, note_dimension, dimensions));
+}
+
+char **
+gsched_graph_def_list_dims (const GschedGraphDef *graph)
+{
+  Dimensions dimensions = { graph };
+
+  dimensions.names = g_ptr_array_new ();
+  GSCHED_EACH (tensor, &graph->tensors)
+    {
+      note_dimensions (&dimensions, &(*tensor)->shape);
+      note_dimensions (&dimensions, &(*tensor)->offset);
+    }
+  GSCHED_EACH (node, &graph->nodes)
+    {
+      note_dimensions (&dimensions, &(*node)->value);
+      GSCHED_EACH (attribute, &(*node)->attributes)
+        note_dimensions (&dimensions, &attribute->value);
+      GSCHED_EACH (setting, &(*node)->params)
+        note_dimensions (&dimensions, &setting->value);
+      GSCHED_EACH (setting, &(*node)->constants)
+        note_dimensions (&dimensions, &setting->value);
+    }
+  GSCHED_EACH (param, &graph->params)
+    note_dimensions (&dimensions, &param->value);
+  g_ptr_array_add (dimensions.names, NULL);
+  return (char **) g_ptr_array_free (dimensions.names, FALSE);
+}
+
+GschedAccess *
+gsched_graph_def_find_first_accesses (const GschedGraphDef *graph, guint32 *firsts)
+{
+  GschedAccess *accesses = g_new0 (GschedAccess, graph->tensors.len + 1);
+  g_autofree guint32 *own_firsts = firsts == NULL ? gsched_indices_new (graph->tensors.len, 0) : NULL;
+
+  if (firsts == NULL)
+    firsts = own_firsts;
+  GSCHED_EACH (node, &graph->nodes)
+    GSCHED_EACH (arg, &(*node)->args)
+      {
+        guint32 root = arg->tensor->root->index;
+
+        if (accesses[root] == GSCHED_ACCESS_NONE)
+          firsts[root] = (*node)->index;
+        if (firsts[root] == (*node)->index)
+          accesses[root] |= arg->access;
+      }
+  return accesses;
+}
+
+gboolean
+gsched_graph_def_check_writes (const GschedGraphDef *graph, guint8 *needs_zeros, GError **error)
+{
+  g_autofree guint32 *firsts = gsched_indices_new (graph->tensors.len, 0);
+  g_autofree GschedAccess *accesses = gsched_graph_def_find_first_accesses (graph, firsts);
+
+  for (guint32 index = 0; index < graph->tensors.len; index++)
+    {
+      const GschedTensorDef *tensor = graph->tensors.data[index];
+      gboolean is_read_first = accesses[index] == GSCHED_ACCESS_READ_WRITE;
+
+      if (tensor->base != NULL || tensor->role == GSCHED_ROLE_INPUT || tensor->role == GSCHED_ROLE_CONSTANT)
+        continue;
+      if (needs_zeros != NULL)
+        needs_zeros[index] = tensor->starts_as_zeros || is_read_first;
+      if (tensor->starts_as_zeros || is_read_first || accesses[index] == GSCHED_ACCESS_WRITE)
+        continue;
+      if (accesses[index] == GSCHED_ACCESS_NONE)
+        return gsched_fail (error, INVALID, "Tensor “%s”: No node writes it", tensor->name);
+      return gsched_fail (error, INVALID, "Node “%s”: It reads “%s” before any node has written it",
+                          graph->nodes.data[firsts[index]]->name, tensor->name);
+    }
+  return TRUE;
+}

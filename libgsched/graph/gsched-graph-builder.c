@@ -1,0 +1,245 @@
+/* Adds tensors and nodes to a graph.
+ *
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ */
+
+#include "graph/gsched-graph-builder.h"
+
+GschedTensorDef *
+gsched_refuse_tensor (const char *name, GError **error)
+{
+  if (name != NULL && g_utf8_validate (name, -1, NULL))
+    g_prefix_error (error, "Tensor “%s”: ", name);
+  return NULL;
+}
+
+static gboolean
+check_shape (const GschedDtype *dtype, const GschedValue *shape, GError **error)
+{
+  g_auto (GschedArrayType) type = { 0 };
+
+  if (shape->len <= GSCHED_MAX_RANK && gsched_value_has_names (shape))
+    return gsched_value_check_counts (shape, error);
+  return gsched_value_to_type (shape, dtype, &GSCHED_EMPTY_SCOPE, &type, error);
+}
+
+GschedTensorDef *
+gsched_graph_def_add_tensor (GschedGraphDef *graph,
+                             const char *name,
+                             const GschedDtype *dtype,
+                             const GschedValue *shape,
+                             GschedRole role,
+                             GError **error)
+{
+  g_autofree char *claimed = gsched_claim_name (graph->tensors_by_name, name, "tensor", "tensor", error);
+  GschedTensorDef *tensor;
+
+  if (claimed != NULL && graph->tensors.len == GSCHED_MAX_GRAPH_ITEMS)
+    return gsched_fail_null (error, UNSUPPORTED, "A graph holds at most %u tensors", GSCHED_MAX_GRAPH_ITEMS);
+  if (claimed == NULL || !(check_shape (dtype, shape, error) || gsched_blame_tensor (error, claimed)))
+    return NULL;
+
+  tensor = gsched_shared_new (GschedTensorDef);
+  tensor->graph = graph;
+  tensor->name = g_steal_pointer (&claimed);
+  tensor->index = graph->tensors.len;
+  tensor->role = role;
+  tensor->dtype = dtype;
+  tensor->root = tensor;
+  gsched_value_copy (&tensor->shape, shape);
+  gsched_vector_push (&graph->tensors, tensor);
+  g_hash_table_insert (graph->tensors_by_name, tensor->name, tensor);
+  return tensor;
+}
+
+GschedTensorDef *
+gsched_graph_def_add_constant (
+    GschedGraphDef *graph, const char *name, const GschedArray *array, const GschedValue *shape, GError **error)
+{
+  g_auto (GschedValue) own_shape = { 0 };
+  GschedTensorDef *tensor;
+
+  gsched_value_add_shape (&own_shape, &array->type);
+  tensor = gsched_graph_def_add_tensor (graph, name, array->type.dtype, shape != NULL ? shape : &own_shape,
+                                        GSCHED_ROLE_CONSTANT, error);
+  if (tensor == NULL)
+    return NULL;
+
+  tensor->constant = g_new (GschedArray, 1);
+  *tensor->constant = (GschedArray){ .bytes = g_bytes_ref (array->bytes), .is_file = array->is_file };
+  gsched_array_type_copy (&tensor->constant->type, &array->type);
+  return tensor;
+}
+
+GschedTensorDef *
+gsched_graph_def_add_view (GschedGraphDef *graph,
+                           const char *name,
+                           GschedTensorDef *base,
+                           const GschedValue *offset,
+                           const GschedValue *shape,
+                           GError **error)
+{
+  GschedTensorDef *view;
+
+  if (offset->len > 1)
+    g_set_error (error, GSCHED_ERROR, GSCHED_ERROR_INVALID, "An offset is one number, and %u were given", offset->len);
+  if (offset->len > 1 || !gsched_graph_def_check_owns (graph, base, error) ||
+      !gsched_value_check_counts (offset, error))
+    return gsched_refuse_tensor (name, error);
+
+  view = gsched_graph_def_add_tensor (graph, name, base->dtype, shape, base->role, error);
+  if (view == NULL)
+    return NULL;
+  view->base = base;
+  view->root = base->root;
+  gsched_value_copy (&view->offset, offset);
+  return view;
+}
+
+static gboolean
+check_argument (GschedGraphDef *graph, const GschedArgument *arg, GError **error)
+{
+  if (!gsched_graph_def_check_owns (graph, arg->tensor, error))
+    return FALSE;
+  return arg->tensor->role != GSCHED_ROLE_CONSTANT || !(arg->access & GSCHED_ACCESS_WRITE) ||
+         gsched_fail (error, INVALID, "It writes “%s”, which is a constant", arg->tensor->name);
+}
+
+GschedNodeDef *
+gsched_graph_def_add_node (GschedGraphDef *graph,
+                           const char *name,
+                           const char *stem,
+                           GschedNodeKind kind,
+                           const GschedArgument *args,
+                           gsize n_args,
+                           GError **error)
+{
+  g_autofree char *claimed = gsched_claim_name (graph->nodes_by_name, name, stem, "node", error);
+  GschedNodeDef *node;
+
+  if (claimed == NULL)
+    return NULL;
+  if (graph->nodes.len == GSCHED_MAX_GRAPH_ITEMS)
+    return gsched_fail_null (error, UNSUPPORTED, "A graph holds at most %u nodes", GSCHED_MAX_GRAPH_ITEMS);
+  for (gsize i = 0; i < n_args; i++)
+    if (!(check_argument (graph, &args[i], error) || gsched_blame_node (error, claimed)))
+      return NULL;
+
+  node = gsched_shared_new (GschedNodeDef);
+  node->graph = graph;
+  node->name = g_steal_pointer (&claimed);
+  node->index = graph->nodes.len;
+  node->kind = kind;
+  for (gsize i = 0; i < n_args; i++)
+    {
+      gsched_vector_push (&node->args, args[i]);
+      args[i].tensor->root->is_known &= !(args[i].access & GSCHED_ACCESS_WRITE);
+    }
+  gsched_vector_push (&graph->nodes, node);
+  g_hash_table_insert (graph->nodes_by_name, node->name, node);
+  return node;
+}
+
+/* Takes back the node that was added last, and names it in the error. */
+static GschedNodeDef *
+retract (GschedNodeDef *node, GError **error)
+{
+  GschedGraphDef *graph = node->graph;
+
+  g_prefix_error (error, "Node “%s”: ", node->name);
+  gsched_graph_def_truncate (graph, graph->tensors.len, node->index, graph->params.len);
+  return NULL;
+}
+
+GschedNodeDef *
+gsched_graph_def_add_kernel (GschedGraphDef *graph,
+                             GschedKernelDef *kernel,
+                             GschedTensorDef *const *args,
+                             gsize n_args,
+                             const char *name,
+                             GError **error)
+{
+  gsize n_bound = MIN (n_args, kernel->bindings->len);
+  g_autofree GschedArgument *bound = g_new (GschedArgument, n_bound);
+  GschedNodeDef *node;
+
+  for (gsize i = 0; i < n_bound; i++)
+    bound[i] = (GschedArgument){ .tensor = args[i], .access = kernel->bindings->data[i].access };
+  node = gsched_graph_def_add_node (graph, name, kernel->name, GSCHED_NODE_KERNEL, bound, n_bound, error);
+  if (node == NULL)
+    return NULL;
+  node->kernel = gsched_kernel_def_ref (kernel);
+
+  /* This comes last, so that the error has the node's made-up name. */
+  if (!gsched_kernel_def_check_count (kernel, n_args, error))
+    return retract (node, error);
+  return node;
+}
+
+GschedNodeDef *
+gsched_graph_def_add_copy (
+    GschedGraphDef *graph, GschedTensorDef *source, GschedTensorDef *target, const char *name, GError **error)
+{
+  GschedArgument args[] = { { source, GSCHED_ACCESS_READ }, { target, GSCHED_ACCESS_WRITE } };
+
+  return gsched_graph_def_add_node (graph, name, "copy", GSCHED_NODE_COPY, args, G_N_ELEMENTS (args), error);
+}
+
+GschedNodeDef *
+gsched_graph_def_add_fill (
+    GschedGraphDef *graph, const char *name, GschedTensorDef *target, const GschedValue *value, GError **error)
+{
+  GschedNodeDef *node = gsched_graph_def_add_node (graph, name, "fill", GSCHED_NODE_FILL,
+                                                   &(GschedArgument){ target, GSCHED_ACCESS_WRITE }, 1, error);
+  guint8 pattern[sizeof (guint64)];
+
+  if (node == NULL)
+    return NULL;
+  gsched_value_copy (&node->value, value);
+  return gsched_value_has_names (value) || gsched_value_to_pattern (value, target->dtype, NULL, pattern, error)
+             ? node
+             : retract (node, error);
+}
+
+GschedNodeDef *
+gsched_graph_def_add_callback (GschedGraphDef *graph,
+                               const char *name,
+                               GschedCallbackDef *callback,
+                               GschedTensorDef *const *reads,
+                               gsize n_reads,
+                               GschedTensorDef *const *writes,
+                               gsize n_writes,
+                               GError **error)
+{
+  g_autofree GschedArgument *args = g_new (GschedArgument, n_reads + n_writes);
+  GschedNodeDef *node;
+
+  for (gsize i = 0; i < n_reads; i++)
+    args[i] = (GschedArgument){ .tensor = reads[i], .access = GSCHED_ACCESS_READ };
+  for (gsize i = 0; i < n_writes; i++)
+    args[n_reads + i] = (GschedArgument){ .tensor = writes[i], .access = GSCHED_ACCESS_WRITE };
+  if (callback == NULL)
+    return gsched_graph_def_add_node (graph, name, "opaque", GSCHED_NODE_OPAQUE, args, n_reads + n_writes, error);
+
+  node = gsched_graph_def_add_node (graph, name, "callback", GSCHED_NODE_CALLBACK, args, n_reads + n_writes, error);
+  if (node != NULL)
+    node->callback = gsched_callback_def_ref (callback);
+  return node;
+}
+
+gboolean
+gsched_graph_def_retract (GschedGraphDef *graph, const GschedNodeDef *node, GError **error)
+{
+  guint32 n_tensors;
+
+  if (graph->nodes.len == 0 || *gsched_vector_last (&graph->nodes) != node)
+    return gsched_fail (error, INVALID, "Only the last operation of a graph can be taken back");
+  n_tensors = graph->tensors.len;
+  /* An operator's new results go with it, unless other tensors have been added since. */
+  for (guint32 i = 0; i < node->args.len; i++)
+    if (node->n_declared > 0 && (node->args.data[i].access & GSCHED_ACCESS_WRITE) &&
+        node->args.data[i].tensor->index + 1 == graph->tensors.len)
+      n_tensors = graph->tensors.len - node->n_declared;
+  gsched_graph_def_truncate (graph, n_tensors, node->index, graph->params.len);
+  return TRUE;
+}

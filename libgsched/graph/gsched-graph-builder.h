@@ -1,0 +1,62 @@
+/* Adds tensors and nodes to a graph.
+ *
+ * These functions copy the values that they are given, make up a name where that is NULL, and return what the graph
+ * owns. One that fails leaves the graph as it was.
+ *
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ */
+
+#pragma once
+
+#include "graph/gsched-graph-def.h"
+
+GschedTensorDef *gsched_graph_def_add_tensor (GschedGraphDef *graph,
+                                              const char *name,
+                                              const GschedDtype *dtype,
+                                              const GschedValue *shape,
+                                              GschedRole role,
+                                              GError **error);
+GschedTensorDef *gsched_graph_def_add_view (GschedGraphDef *graph,
+                                            const char *name,
+                                            GschedTensorDef *base,
+                                            const GschedValue *offset,
+                                            const GschedValue *shape,
+                                            GError **error);
+/* With a NULL @shape it has that of @array. */
+GschedTensorDef *gsched_graph_def_add_constant (
+    GschedGraphDef *graph, const char *name, const GschedArray *array, const GschedValue *shape, GError **error);
+
+/* Names a tensor that could not be added in the error that is already set, if @name is fit for that. Gives NULL. */
+GschedTensorDef *gsched_refuse_tensor (const char *name, GError **error);
+
+/* Checks the arguments, and adds a node that has nothing else yet. A made-up name starts with @stem. */
+GschedNodeDef *gsched_graph_def_add_node (GschedGraphDef *graph,
+                                          const char *name,
+                                          const char *stem,
+                                          GschedNodeKind kind,
+                                          const GschedArgument *args,
+                                          gsize n_args,
+                                          GError **error);
+
+GschedNodeDef *gsched_graph_def_add_kernel (GschedGraphDef *graph,
+                                            GschedKernelDef *kernel,
+                                            GschedTensorDef *const *args,
+                                            gsize n_args,
+                                            const char *name,
+                                            GError **error);
+GschedNodeDef *gsched_graph_def_add_copy (
+    GschedGraphDef *graph, GschedTensorDef *source, GschedTensorDef *target, const char *name, GError **error);
+GschedNodeDef *gsched_graph_def_add_fill (
+    GschedGraphDef *graph, const char *name, GschedTensorDef *target, const GschedValue *value, GError **error);
+/* With a NULL @callback it adds an opaque node: work that can be planned and not run. */
+GschedNodeDef *gsched_graph_def_add_callback (GschedGraphDef *graph,
+                                              const char *name,
+                                              GschedCallbackDef *callback,
+                                              GschedTensorDef *const *reads,
+                                              gsize n_reads,
+                                              GschedTensorDef *const *writes,
+                                              gsize n_writes,
+                                              GError **error);
+
+/* Removes @node, which may be NULL, if it is the last one. */
+gboolean gsched_graph_def_retract (GschedGraphDef *graph, const GschedNodeDef *node, GError **error);

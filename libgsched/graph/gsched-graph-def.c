@@ -1,0 +1,153 @@
+/* The life of a graph, and the names in it.
+ *
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ */
+
+#include "graph/gsched-graph-def.h"
+
+GschedGraphDef *
+gsched_graph_def_new (void)
+{
+  GschedGraphDef *graph = g_new0 (GschedGraphDef, 1);
+
+  graph->tensors_by_name = g_hash_table_new (g_str_hash, g_str_equal);
+  graph->nodes_by_name = g_hash_table_new (g_str_hash, g_str_equal);
+  return graph;
+}
+
+static void
+remove_last_node (GschedGraphDef *graph)
+{
+  GschedNodeDef *node = graph->nodes.data[--graph->nodes.len];
+
+  g_hash_table_remove (graph->nodes_by_name, node->name);
+  node->graph = NULL;
+  GSCHED_EACH (arg, &node->args)
+    if (arg->access & GSCHED_ACCESS_WRITE)
+      arg->tensor->root->is_known = FALSE;
+  if (node->wrapper != NULL)
+    graph->release_wrapper (g_steal_pointer (&node->wrapper));
+  gsched_node_def_unref (node);
+}
+
+static void
+remove_last_tensor (GschedGraphDef *graph)
+{
+  GschedTensorDef *tensor = graph->tensors.data[--graph->tensors.len];
+
+  g_hash_table_remove (graph->tensors_by_name, tensor->name);
+  tensor->graph = NULL;
+  if (tensor->wrapper != NULL)
+    graph->release_wrapper (g_steal_pointer (&tensor->wrapper));
+  gsched_tensor_def_unref (tensor);
+}
+
+void
+gsched_graph_def_truncate (GschedGraphDef *graph, guint32 n_tensors, guint32 n_nodes, guint32 n_params)
+{
+  gsched_assert (n_tensors <= graph->tensors.len && n_nodes <= graph->nodes.len && n_params <= graph->params.len);
+
+  /* Nodes point at tensors, so they go first. */
+  while (graph->nodes.len > n_nodes)
+    remove_last_node (graph);
+  while (graph->tensors.len > n_tensors)
+    remove_last_tensor (graph);
+  gsched_named_values_truncate (&graph->params, n_params);
+}
+
+void
+gsched_graph_def_free (GschedGraphDef *graph)
+{
+  /* Emptying the tables at once is faster than name by name. */
+  g_hash_table_remove_all (graph->nodes_by_name);
+  g_hash_table_remove_all (graph->tensors_by_name);
+  gsched_graph_def_truncate (graph, 0, 0, 0);
+
+  gsched_named_values_clear (&graph->params);
+  gsched_named_values_clear (&graph->fixed);
+  g_clear_pointer (&graph->algebra, gsched_algebra_free);
+  gsched_vector_clear (&graph->nodes);
+  gsched_vector_clear (&graph->tensors);
+  g_hash_table_unref (graph->nodes_by_name);
+  g_hash_table_unref (graph->tensors_by_name);
+  g_free (graph);
+}
+
+/* printf() would be half of what it costs to add a node. */
+static char *
+make_up_name (const char *stem, guint number)
+{
+  char digits[sizeof "#4294967295"] = "", *first = &digits[sizeof digits - 1];
+
+  for (; number > 0; number /= 10)
+    *--first = (char) ('0' + number % 10);
+  *--first = '#';
+  return g_strconcat (stem, first, NULL);
+}
+
+char *
+gsched_claim_name (GHashTable *taken, const char *name, const char *stem, const char *what, GError **error)
+{
+  if (name != NULL && !gsched_check_name (name, what, error))
+    return NULL;
+  if (name != NULL)
+    return !g_hash_table_contains (taken, name)
+               ? g_strdup (name)
+               : gsched_fail_null (error, INVALID, "The graph already has a %s “%s”", what, name);
+
+  for (guint number = g_hash_table_size (taken) + 1;; number++)
+    {
+      g_autofree char *made_up = make_up_name (stem, number);
+
+      if (!g_hash_table_contains (taken, made_up))
+        return g_steal_pointer (&made_up);
+    }
+}
+
+gboolean
+gsched_graph_def_add_param (GschedGraphDef *graph, const char *name, const GschedValue *value, GError **error)
+{
+  if (!gsched_check_name (name, "parameter", error))
+    return FALSE;
+  if (!gsched_expression_is_name (name))
+    return gsched_fail (error, INVALID, "Parameter “%s”: Its name must be a word that an expression can hold", name);
+  if (gsched_named_values_find (&graph->params, name) != NULL)
+    return gsched_fail (error, INVALID, "The graph already has a parameter “%s”", name);
+  if (value->len == 0)
+    return gsched_fail (error, INVALID, "Parameter “%s”: It needs a default", name);
+
+  gsched_named_values_set (&graph->params, name, value);
+  return TRUE;
+}
+
+GschedTensorDef *
+gsched_graph_def_find_tensor (const GschedGraphDef *graph, const char *name, GError **error)
+{
+  GschedTensorDef *tensor;
+
+  tensor = g_hash_table_lookup (graph->tensors_by_name, name);
+  if (tensor == NULL)
+    (void) gsched_fail_near_key (error, name, graph->tensors_by_name, "The graph has no tensor “%s”", name);
+  return tensor;
+}
+
+GschedNodeDef *
+gsched_graph_def_find_node (const GschedGraphDef *graph, const char *name, GError **error)
+{
+  GschedNodeDef *node;
+
+  node = g_hash_table_lookup (graph->nodes_by_name, name);
+  if (node == NULL)
+    (void) gsched_fail_near_key (error, name, graph->nodes_by_name, "The graph has no node “%s”", name);
+  return node;
+}
+
+gboolean
+gsched_graph_def_check_owns (const GschedGraphDef *graph, const GschedTensorDef *tensor, GError **error)
+{
+  if (tensor == NULL)
+    return gsched_fail (error, INVALID, "A tensor is needed");
+  if (tensor->graph != graph)
+    return gsched_fail (error, INVALID, "Tensor “%s” belongs to another graph", tensor->name);
+  return TRUE;
+}

@@ -1,0 +1,48 @@
+/* A graph: tensors, parameters, and nodes that mean what they would do if run one by one in the order added. It is the
+ * plain struct behind GschedGraph. gsched-graph-builder.h adds tensors and nodes to it.
+ *
+ * It has one owner and no lock: one thread changes it at a time, and several may read one that nobody changes.
+ *
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ */
+
+#pragma once
+
+#include "graph/gsched-dim.h"
+#include "graph/gsched-node-def.h"
+
+/* Of tensors, and of nodes. It keeps every count that is made of them within 32 bits. */
+#define GSCHED_MAX_GRAPH_ITEMS (1U << 24)
+
+struct _GschedGraphDef
+{
+  gpointer wrapper;               /* the public object that owns it, if one does */
+  GDestroyNotify release_wrapper; /* for the public object of a tensor or a node that leaves the graph */
+
+  GSCHED_VECTOR (GschedTensorDef *) tensors; /* a view comes after its base */
+  GSCHED_VECTOR (GschedNodeDef *) nodes;
+  GschedNamedValues params;
+  GHashTable *tensors_by_name;
+  GHashTable *nodes_by_name;
+  GschedAlgebra *algebra;  /* from the first operator on */
+  GschedNamedValues fixed; /* the inputs and dimensions of a model that got their values as it was loaded */
+};
+
+GschedGraphDef *gsched_graph_def_new (void);
+void gsched_graph_def_free (GschedGraphDef *graph);
+/* Removes what was added last, down to these counts. */
+void gsched_graph_def_truncate (GschedGraphDef *graph, guint32 n_tensors, guint32 n_nodes, guint32 n_params);
+
+/* Copies @value, which is the default. */
+gboolean gsched_graph_def_add_param (GschedGraphDef *graph, const char *name, const GschedValue *value, GError **error);
+
+/* The error suggests a similar name. */
+GschedTensorDef *gsched_graph_def_find_tensor (const GschedGraphDef *graph, const char *name, GError **error);
+GschedNodeDef *gsched_graph_def_find_node (const GschedGraphDef *graph, const char *name, GError **error);
+/* @tensor may be NULL. */
+gboolean gsched_graph_def_check_owns (const GschedGraphDef *graph, const GschedTensorDef *tensor, GError **error);
+
+/* A copy of @name if @taken lacks it; for NULL, a name such as "stem#3" that it lacks. @what is the kind of thing. */
+char *gsched_claim_name (GHashTable *taken, const char *name, const char *stem, const char *what, GError **error);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (GschedGraphDef, gsched_graph_def_free)

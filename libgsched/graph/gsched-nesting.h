@@ -1,0 +1,26 @@
+/* Copies a graph, or one of its nodes, into another graph.
+ *
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ */
+
+#pragma once
+
+#include "graph/gsched-graph-def.h"
+
+/* Adds all of @part, with "@name." before its names. Each of @ports names an input or an output of @part, which becomes
+ * a view of the tensor of @graph at that index of @tensors. After a failure @graph is as it was. */
+gboolean gsched_graph_def_nest (GschedGraphDef *graph,
+                                const char *name,
+                                const GschedGraphDef *part,
+                                const char *const *ports,
+                                GschedTensorDef *const *tensors,
+                                gsize n_tensors,
+                                GError **error);
+GschedGraphDef *gsched_graph_def_copy (const GschedGraphDef *graph);
+/* Adds the work of @from, on @args. @renames, if not NULL, maps the names in its expressions to new text. */
+GschedNodeDef *gsched_graph_def_add_node_like (GschedGraphDef *graph,
+                                               const char *name,
+                                               const GschedNodeDef *from,
+                                               const GschedArgument *args,
+                                               GHashTable *renames,
+                                               GError **error);

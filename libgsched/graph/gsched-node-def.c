@@ -1,0 +1,150 @@
+/* The life of a node, and its settings.
+ *
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ */
+
+#include "graph/gsched-node-def.h"
+
+static void
+settings_clear (GschedSettings *settings)
+{
+  GSCHED_EACH (setting, settings)
+    gsched_value_clear (&setting->value);
+  gsched_vector_clear (settings);
+}
+
+static void
+clear_costs (GschedNodeDef *node)
+{
+  GSCHED_EACH (cost, &node->costs)
+    g_free (cost->device);
+  gsched_vector_clear (&node->costs);
+}
+
+static void
+node_clear (gpointer data)
+{
+  GschedNodeDef *node = data;
+  const GschedCallbackClass *callback_class = node->callback != NULL ? node->callback->klass : NULL;
+
+  settings_clear (&node->params);
+  settings_clear (&node->constants);
+  clear_costs (node);
+  gsched_value_clear (&node->value);
+  gsched_vector_clear (&node->args);
+  gsched_vector_clear (&node->after);
+  gsched_vector_clear (&node->places);
+  gsched_named_values_clear (&node->attributes);
+  g_strfreev (node->parts);
+  g_clear_pointer (&node->kernel, gsched_kernel_def_unref);
+  g_clear_pointer (&node->callback, gsched_callback_def_unref);
+  if (node->callback_owner != NULL)
+    callback_class->unref_owner (node->callback_owner);
+  g_free (node->device);
+  g_free (node->name);
+}
+
+void
+gsched_node_def_unref (GschedNodeDef *node)
+{
+  gsched_shared_unref (node, node_clear);
+}
+
+gboolean
+gsched_node_def_set_size (GschedNodeDef *node, const GschedValue *size, GError **error)
+{
+  if (node->kind != GSCHED_NODE_KERNEL)
+    return gsched_fail (error, INVALID, "Only a kernel has a size");
+  if (size->len < 1 || size->len > 3)
+    return gsched_fail (error, INVALID, "A size has one to three numbers, and %u were given", size->len);
+  if (!gsched_value_check_counts (size, error))
+    return gsched_fail_in (error, "Its size: ");
+
+  gsched_value_clear (&node->value);
+  gsched_value_copy (&node->value, size);
+  return TRUE;
+}
+
+gboolean
+gsched_node_def_set_setting (
+    GschedNodeDef *node, gboolean is_constant, const char *name, const GschedValue *value, GError **error)
+{
+  GschedSettings *settings = is_constant ? &node->constants : &node->params;
+  const char *what = is_constant ? "constant" : "parameter";
+  GschedSetting given = { 0 };
+
+  if (node->kind != GSCHED_NODE_KERNEL)
+    return gsched_fail (error, INVALID, "Only a kernel has %ss", what);
+  if (!gsched_check_name (name, what, error))
+    return FALSE;
+
+  given.field = gsched_layout_find (is_constant ? node->kernel->constants : node->kernel->params, name, what, error);
+  /* A name may stand for several numbers. */
+  if (given.field == NULL ||
+      (!gsched_value_has_names (value) && !gsched_field_store (given.field, value, NULL, NULL, error)))
+    return FALSE;
+
+  gsched_value_copy (&given.value, value);
+  GSCHED_EACH (setting, settings)
+    if (setting->field == given.field)
+      {
+        gsched_value_clear (&setting->value);
+        *setting = given;
+        return TRUE;
+      }
+  gsched_vector_push (settings, given);
+  return TRUE;
+}
+
+gboolean
+gsched_node_def_set_device (GschedNodeDef *node, const char *device, GError **error)
+{
+  if (device != NULL && !gsched_check_name (device, "device", error))
+    return FALSE;
+
+  g_free (node->device);
+  node->device = g_strdup (device);
+  return TRUE;
+}
+
+gboolean
+gsched_node_def_set_cost (GschedNodeDef *node, const char *device, double cost_us, GError **error)
+{
+  if (device != NULL && !gsched_check_name (device, "device", error))
+    return FALSE;
+  if (!(cost_us >= 0 && cost_us <= GSCHED_MAX_COST_US))
+    return gsched_fail (error, INVALID, "Node “%s”: A cost lies between 0 and %g µs, and %g was given", node->name,
+                        GSCHED_MAX_COST_US, cost_us);
+
+  if (device == NULL || (node->costs.len > 0 && node->costs.data->device == NULL))
+    clear_costs (node);
+  GSCHED_EACH (cost, &node->costs)
+    if (g_strcmp0 (cost->device, device) == 0)
+      {
+        cost->cost_us = cost_us;
+        return TRUE;
+      }
+  gsched_vector_push (&node->costs, (GschedCost){ g_strdup (device), cost_us });
+  return TRUE;
+}
+
+gboolean
+gsched_node_def_add_after (GschedNodeDef *node, const GschedNodeDef *earlier, GError **error)
+{
+
+  if (earlier->graph != node->graph || earlier->index >= node->index)
+    return gsched_fail (error, INVALID,
+                        "Node “%s”: It can only come after an earlier node of its graph, which “%s” is not", node->name,
+                        earlier->name);
+
+  gsched_vector_push (&node->after, earlier->index);
+  return TRUE;
+}
+
+void
+gsched_node_def_copy_hints (GschedNodeDef *node, const GschedNodeDef *from, double share)
+{
+  node->device = g_strdup (from->device);
+  GSCHED_EACH (cost, &from->costs)
+    gsched_vector_push (&node->costs, (GschedCost){ g_strdup (cost->device), cost->cost_us * share });
+}

@@ -1,0 +1,89 @@
+/* One piece of work in a graph, with its arguments and settings. It is the plain struct behind GschedOperation.
+ *
+ * Its graph holds a reference, and so does its public object, which may outlive the graph. It is for the thread that
+ * uses the graph.
+ *
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ */
+
+#pragma once
+
+#include "graph/gsched-callback-def.h"
+#include "graph/gsched-tensor-def.h"
+#include "kernel/gsched-kernel-def.h"
+
+/* What an operator means is known to ops/ alone. */
+typedef struct _GschedOpType GschedOpType;
+
+typedef enum
+{
+  GSCHED_NODE_KERNEL,
+  GSCHED_NODE_COPY,
+  GSCHED_NODE_FILL,
+  GSCHED_NODE_CALLBACK,
+  GSCHED_NODE_OPAQUE,
+  GSCHED_NODE_OPERATOR
+} GschedNodeKind;
+
+typedef struct
+{
+  GschedTensorDef *tensor;
+  GschedAccess access;
+} GschedArgument;
+
+typedef struct
+{
+  const GschedField *field;
+  GschedValue value;
+} GschedSetting;
+
+typedef GSCHED_VECTOR (GschedSetting) GschedSettings;
+
+typedef struct
+{
+  char *device; /* NULL for every device, and then it is the only one */
+  double cost_us;
+} GschedCost;
+
+typedef struct
+{
+  gpointer wrapper;      /* its public object, once api/ has made one */
+  GschedGraphDef *graph; /* NULL once it has left its graph, and then the tensors of @args may be gone */
+  char *name;
+  guint32 index;
+  GschedNodeKind kind;
+  GSCHED_VECTOR (GschedArgument) args;
+  GschedKernelDef *kernel;
+  GschedCallbackDef *callback;
+  gpointer callback_owner; /* a reference, unless that is the public object of its own graph */
+  GschedValue value;       /* a kernel's size, if it was given, or what a fill writes */
+  GschedSettings params;
+  GschedSettings constants;
+
+  /* Of an operator, whose results follow its arguments in @args. */
+  const GschedOpType *type;
+  GschedNamedValues attributes; /* without the defaults */
+  GschedIndices places;         /* of each argument, among those that the operator takes */
+  guint32 n_declared;           /* the tensors that were made for its results */
+
+  char **parts; /* in an expanded graph: the operators whose work it does */
+  char *device;
+  GSCHED_VECTOR (GschedCost) costs;
+  GschedIndices after; /* the indices of earlier nodes that it must follow */
+} GschedNodeDef;
+
+void gsched_node_def_unref (GschedNodeDef *node);
+
+/* These copy their values, and leave it to the caller to name the node in an error. */
+gboolean gsched_node_def_set_size (GschedNodeDef *node, const GschedValue *size, GError **error);
+gboolean gsched_node_def_set_setting (
+    GschedNodeDef *node, gboolean is_constant, const char *name, const GschedValue *value, GError **error);
+
+/* Hints for the planner. A NULL @device stands for every device. */
+gboolean gsched_node_def_set_device (GschedNodeDef *node, const char *device, GError **error);
+gboolean gsched_node_def_set_cost (GschedNodeDef *node, const char *device, double cost_us, GError **error);
+gboolean gsched_node_def_add_after (GschedNodeDef *node, const GschedNodeDef *earlier, GError **error);
+/* Gives a node without hints the device of @from, and this share of its costs. */
+void gsched_node_def_copy_hints (GschedNodeDef *node, const GschedNodeDef *from, double share);
+
+#define gsched_blame_node(error, name) gsched_fail_in (error, "Node “%s”: ", name)

@@ -1,0 +1,45 @@
+/* What a graph says about one of its arrays: a name, a type, and a shape that may hold expressions. It has no bytes,
+ * unless it is a constant. It is the plain struct behind GschedTensor.
+ *
+ * A view is a contiguous part of another tensor, its base. A root is a tensor that is no view.
+ *
+ * Its graph holds a reference, and so does its public object, which may outlive the graph. It is for the thread that
+ * uses the graph.
+ *
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ */
+
+#pragma once
+
+#include "base/gsched-array.h"
+#include "base/gsched-value.h"
+
+typedef struct _GschedGraphDef GschedGraphDef;
+typedef struct _GschedTensorDef GschedTensorDef;
+
+struct _GschedTensorDef
+{
+  gpointer wrapper;      /* its public object, once api/ has made one */
+  GschedGraphDef *graph; /* NULL once it has left its graph, and then @base and @root may be gone */
+  char *name;
+  guint32 index;
+  GschedRole role;
+  const GschedDtype *dtype;
+  GschedValue shape;
+  GschedTensorDef *base; /* of a view */
+  GschedTensorDef *root; /* the last of its bases, or itself */
+  GschedValue offset;
+  GschedArray *constant;
+  gboolean starts_as_zeros;
+  gboolean is_port; /* a view that stands for a tensor of an added graph, and must have its base's shape */
+
+  /* Whether the last node that wrote it was a Constant, and if so what that wrote. */
+  gboolean is_known;
+  GschedValue elements;
+};
+
+void gsched_tensor_def_unref (GschedTensorDef *tensor);
+/* Fails unless it is a temporary or an output, and no view. */
+gboolean gsched_tensor_def_start_as_zeros (GschedTensorDef *tensor, GError **error);
+
+#define gsched_blame_tensor(error, name) gsched_fail_in (error, "Tensor “%s”: ", name)

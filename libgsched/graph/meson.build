@@ -1,0 +1,10 @@
+internal_sources += files(
+  'gsched-callback-def.c',
+  'gsched-dim.c',
+  'gsched-graph-analysis.c',
+  'gsched-graph-builder.c',
+  'gsched-graph-def.c',
+  'gsched-nesting.c',
+  'gsched-node-def.c',
+  'gsched-tensor-def.c',
+)

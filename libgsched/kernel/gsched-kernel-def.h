@@ -1,0 +1,72 @@
+/* A kernel: a shader for GPUs, a C function for the CPU, or both. It is the plain struct behind GschedKernel.
+ *
+ * It is immutable once it is shared, and counts references: graphs, plans and running work hold it, on any thread.
+ *
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ */
+
+#pragma once
+
+#include "kernel/gsched-routine.h"
+#include "kernel/gsched-shader.h"
+
+typedef struct
+{
+  GschedRoutine routine; /* first, so that it leads back to the kernel; its @run is NULL without @func */
+  char *name;
+  guint64 key; /* tells kernels apart in the history of costs */
+
+  GschedShader *shader; /* may be NULL */
+  char *source;         /* GLSL that needs no other file; NULL for SPIR-V */
+  char **defines;
+
+  GschedKernelFunc func;
+  gpointer user_data;
+  GDestroyNotify destroy;
+  gboolean has_closure; /* @destroy is the user's, so it must run on the context's thread */
+  guint64 work_bytes;   /* its arithmetic takes as long as moving this many bytes; 0 if that is not known */
+
+  /* These point into @shader, or else at the next two. */
+  const GschedBindings *bindings;
+  const GschedLayout *params;
+  const GschedLayout *constants;
+  GschedBindings declared_bindings;
+  GschedLayout declared_params;
+} GschedKernelDef;
+
+GschedKernelDef *gsched_kernel_def_new_from_spirv (const char *name, GBytes *spirv, GError **error);
+/* @defines and @folder, which `#include` is relative to, may be NULL. */
+GschedKernelDef *gsched_kernel_def_new_from_glsl (
+    const char *name, const char *source, const char *const *defines, GFile *folder, GError **error);
+/* Reads @file as GLSL or as SPIR-V. */
+GschedKernelDef *gsched_kernel_def_load (const char *name,
+                                         GFile *file,
+                                         gboolean is_spirv,
+                                         const char *const *defines,
+                                         GCancellable *cancellable,
+                                         GError **error);
+
+/* These two take over @user_data, also when they fail. The second makes a new kernel with the shader of @base. */
+GschedKernelDef *gsched_kernel_def_new_from_func (const char *name,
+                                                  const char *signature,
+                                                  guint64 grain,
+                                                  GschedKernelFunc func,
+                                                  gpointer user_data,
+                                                  GDestroyNotify destroy,
+                                                  GError **error);
+GschedKernelDef *gsched_kernel_def_with_func (const GschedKernelDef *base,
+                                              guint64 grain,
+                                              GschedKernelFunc func,
+                                              gpointer user_data,
+                                              GDestroyNotify destroy,
+                                              GError **error);
+
+GschedKernelDef *gsched_kernel_def_ref (GschedKernelDef *kernel);
+void gsched_kernel_def_unref (GschedKernelDef *kernel);
+
+/* Checks of a launch that hold on every device: its number of arguments, the length of each, and its size. */
+gboolean gsched_kernel_def_check_count (const GschedKernelDef *kernel, gsize n_args, GError **error);
+gboolean gsched_binding_check_length (const GschedBinding *binding, guint64 bytes, GError **error);
+gboolean gsched_check_size (const guint64 size[3], GError **error);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (GschedKernelDef, gsched_kernel_def_unref)

@@ -1,0 +1,27 @@
+/* A variant is a kernel with values for its specialization constants. Those may decide the size of a workgroup and of
+ * its shared memory, so it is a variant, not a kernel, that fits a device or has a cost.
+ *
+ * It is immutable. Whoever holds it keeps the kernel and the constants alive.
+ *
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ */
+
+#pragma once
+
+#include "kernel/gsched-kernel-def.h"
+
+typedef struct
+{
+  const GschedKernelDef *kernel;
+  const guint8 *constants;
+  GschedFootprint footprint;
+  guint64 key;
+} GschedVariant;
+
+gboolean
+gsched_variant_init (GschedVariant *variant, const GschedKernelDef *kernel, const guint8 *constants, GError **error);
+/* Whether a GPU with these limits can run it, or for NULL the CPU. */
+gboolean gsched_variant_check (const GschedVariant *variant, const GschedLimits *limits, GError **error);
+/* A launch's key in the history of costs. @key is GSCHED_FIRST_COST_KEY, mixed with the bytes of each argument. */
+guint64 gsched_variant_hash (const GschedVariant *variant, guint64 key, const guint64 size[3]);
+#define GSCHED_FIRST_COST_KEY 1
