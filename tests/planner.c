@@ -76,7 +76,8 @@ TEST (plans_are_sound_where_some_times_dwarf_the_others, ONCE)
       g_autoptr (GschedSchedule) schedule = NULL;
 
       g_test_message ("Seed %u", seed);
-      model->links[from][to] = (GschedLink){ GSCHED_MAX_COST_US, GSCHED_MIN_BYTES_PER_US };
+      model->links[from][to] =
+          (GschedLink){ .latency_us = GSCHED_MAX_COST_US, .bytes_per_us = GSCHED_MIN_BYTES_PER_US };
       *overheads[seed % G_N_ELEMENTS (overheads)] = GSCHED_MAX_COST_US;
       random_problem (&problem, &random, model, 1 + gsched_random_below (&random, 40));
       GSCHED_EACH (cost, &problem.costs)
@@ -266,7 +267,7 @@ TEST (a_software_device_adds_no_cores_to_the_host, ONCE)
   g_assert_cmpuint (count_nodes_on (solve_kept (&problem, model), GSCHED_HOST), ==, 0);
 }
 
-TEST (narrow_nodes_stay_on_a_device_that_runs_them_abreast, ONCE)
+TEST (narrow_nodes_stay_on_a_device_that_runs_them_concurrently, ONCE)
 {
   g_autoptr (GschedMachineModel) model = textbook_model (2);
   g_auto (GschedProblem) problem = { 0 };
@@ -286,7 +287,7 @@ TEST (narrow_nodes_stay_on_a_device_that_runs_them_abreast, ONCE)
   g_assert_cmpfloat (solve_kept (&problem, model)->makespan_us, ==, 145);
 }
 
-TEST (nodes_run_abreast_only_within_a_chunk_and_a_layer, ONCE)
+TEST (nodes_run_concurrently_only_within_a_chunk_and_a_layer, ONCE)
 {
   g_autoptr (GschedMachineModel) two = textbook_model (2), one = textbook_model (1);
   g_auto (GschedProblem) long_jobs = { 0 };
@@ -297,7 +298,7 @@ TEST (nodes_run_abreast_only_within_a_chunk_and_a_layer, ONCE)
   memset (long_jobs.abreast.data, 100, long_jobs.abreast.len);
   g_assert_cmpfloat (solve_kept (&long_jobs, two)->makespan_us, ==, 540000);
 
-  /* Each link of a chain feeds a long tooth. */
+  /* Each short node of a chain also feeds a long one, which the next barrier waits for. */
   for (guint32 link = 0; link < 8; link++)
     {
       add_node (&comb, one, COSTS (10));
@@ -346,11 +347,11 @@ count_layers (const GschedSchedule *schedule)
   return count;
 }
 
-TEST (layers_are_wide_while_memory_allows_and_lean_when_not, ONCE)
+TEST (layers_are_wide_while_memory_allows_and_narrow_when_not, ONCE)
 {
   g_autoptr (GschedMachineModel) model = textbook_model (1);
   g_auto (GschedProblem) problem = { 0 };
-  GschedSchedule *lean;
+  GschedSchedule *narrow;
 
   for (guint node = 0; node < 16; node++)
     {
@@ -365,9 +366,9 @@ TEST (layers_are_wide_while_memory_allows_and_lean_when_not, ONCE)
   g_assert_cmpuint (count_layers (solve_kept (&problem, model)), ==, 2);
 
   model->devices[1].memory_bytes = 2000;
-  lean = solve_kept (&problem, model);
-  g_assert_cmpuint (lean->peak_bytes[gsched_own_pool (1)], <=, 2000);
-  g_assert_cmpuint (lean->steps.len, ==, 16);
+  narrow = solve_kept (&problem, model);
+  g_assert_cmpuint (narrow->peak_bytes[gsched_own_pool (1)], <=, 2000);
+  g_assert_cmpuint (narrow->steps.len, ==, 16);
 }
 
 TEST (the_cache_is_bounded_and_forgets_the_oldest, ONCE)

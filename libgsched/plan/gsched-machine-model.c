@@ -1,4 +1,4 @@
-/* Builds models of machines, and finds the way between their pools.
+/* Builds models of machines, and finds the route between their pools.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -83,6 +83,8 @@ gsched_machine_model_select (const GschedMachineModel *model, const char *id, GE
     }
   if (gpus != 0 && g_str_equal (id, "gpu"))
     return gpus;
+
+  /* The rest only words the error. */
   if (error == NULL)
     return 0;
 
@@ -130,21 +132,28 @@ is_own_pool_of (const GschedMachineModel *model, guint pool, GschedSharing shari
 GschedLeg
 gsched_machine_model_last_leg (const GschedMachineModel *model, guint from, guint to)
 {
-  guint sender = gsched_pool_device (from), receiver = gsched_pool_device (to);
+  guint sender = gsched_pool_device (from);
+  guint receiver = gsched_pool_device (to);
 
+  /* A staged device's own pool is reached only through its staging pool. */
   if (is_own_pool_of (model, to, GSCHED_SHARING_STAGED))
-    return (GschedLeg){ gsched_staging_pool (receiver), gsched_queue (receiver, GSCHED_QUEUE_UPLOAD) };
+    return (GschedLeg){ .source = gsched_staging_pool (receiver),
+                        .queue = gsched_queue (receiver, GSCHED_QUEUE_UPLOAD) };
   if (is_own_pool_of (model, from, GSCHED_SHARING_STAGED))
     {
       if (to == gsched_staging_pool (sender))
-        return (GschedLeg){ from, gsched_queue (sender, GSCHED_QUEUE_DOWNLOAD) };
+        return (GschedLeg){ .source = from, .queue = gsched_queue (sender, GSCHED_QUEUE_DOWNLOAD) };
       return gsched_machine_model_last_leg (model, gsched_staging_pool (sender), to);
     }
+
+  /* A linked device copies from and to any other pool. */
   if (is_own_pool_of (model, to, GSCHED_SHARING_LINKED))
-    return (GschedLeg){ from, gsched_queue (receiver, GSCHED_QUEUE_UPLOAD) };
+    return (GschedLeg){ .source = from, .queue = gsched_queue (receiver, GSCHED_QUEUE_UPLOAD) };
   if (is_own_pool_of (model, from, GSCHED_SHARING_LINKED))
-    return (GschedLeg){ from, gsched_queue (sender, GSCHED_QUEUE_DOWNLOAD) };
-  return (GschedLeg){ from, gsched_queue (GSCHED_HOST, GSCHED_QUEUE_UPLOAD) };
+    return (GschedLeg){ .source = from, .queue = gsched_queue (sender, GSCHED_QUEUE_DOWNLOAD) };
+
+  /* The host reaches both pools, and copies by itself. */
+  return (GschedLeg){ .source = from, .queue = gsched_queue (GSCHED_HOST, GSCHED_QUEUE_UPLOAD) };
 }
 
 double
@@ -153,6 +162,7 @@ gsched_machine_model_leg_us (const GschedMachineModel *model, GschedLeg leg, gui
   guint sender = gsched_pool_is_own (leg.source) ? gsched_pool_device (leg.source) : GSCHED_HOST;
   guint receiver = gsched_pool_is_own (to) ? gsched_pool_device (to) : GSCHED_HOST;
 
+  /* The host's own copy goes through the bytes twice: it reads and writes them. */
   if (gsched_queue_device (leg.queue) == GSCHED_HOST)
     return gsched_bytes_us (2 * bytes, model->devices[GSCHED_HOST].bytes_per_us);
   return gsched_machine_model_link_us (model, sender, receiver, bytes);

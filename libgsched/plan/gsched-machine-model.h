@@ -1,4 +1,17 @@
-/* The planner's description of a machine: devices, their pools and queues, and the links between them.
+/* The planner's description of a machine: its devices, their pools and queues, and the links between them. It is
+ * plain numbers, taken from the real devices or from a machine file.
+ *
+ * A pool is one kind of memory. The host has one. Every other device has its own pool, where its nodes work, and a
+ * staging pool, which is host memory that the device can copy from and to:
+ *
+ *   device    0 (the host)    1    2    ...
+ *   own       0               1    3
+ *   staging                   2    4
+ *
+ * Each device has a queue of each GschedQueueKind. Sets of devices and of pools are bit masks.
+ *
+ * A model is reference counted and has no lock. Its maker fills it in before sharing it, and whoever wants to change
+ * a shared one changes a copy.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -24,15 +37,15 @@ typedef enum
   GSCHED_SHARING_SHARED, /* the host reads and writes the pool itself */
 } GschedSharing;
 
-/* No pointers and no padding: the plan cache compares these as bytes. */
+/* One device. It has no pointers and no padding: the plan cache compares these as bytes. */
 typedef struct
 {
   GschedDeviceKind kind;
   GschedSharing sharing;
-  gboolean usable; /* it may run nodes */
-  gboolean software;
-  guint64 memory_bytes;
-  guint64 coherence_bytes; /* the host and the device must not write within one such unit of staging memory at once */
+  gboolean usable;         /* it may run nodes */
+  gboolean software;       /* a GPU that runs on the host's cores, such as lavapipe */
+  guint64 memory_bytes;    /* the budget of its own pool */
+  guint64 coherence_bytes; /* the host and the device must not write within one such block of staging memory at once */
   GschedLimits limits;
   double launch_us;    /* for each node */
   double barrier_us;   /* between a node and one that depends on it */
@@ -40,6 +53,7 @@ typedef struct
   double bytes_per_us; /* how fast a node goes through its arguments; 0 is no limit */
 } GschedDeviceModel;
 
+/* The speed of copies from one device to another. */
 typedef struct
 {
   double latency_us;
@@ -52,7 +66,7 @@ typedef struct
   char *ids[GSCHED_MAX_DEVICES];
   char *names[GSCHED_MAX_DEVICES];
   GschedDeviceModel devices[GSCHED_MAX_DEVICES];
-  GschedLink links[GSCHED_MAX_DEVICES][GSCHED_MAX_DEVICES];
+  GschedLink links[GSCHED_MAX_DEVICES][GSCHED_MAX_DEVICES]; /* by sender and receiver */
 } GschedMachineModel;
 
 /* A model with only the host, which is called "cpu" and is not usable. */
@@ -83,12 +97,14 @@ gsched_pool_device (guint pool)
   return (pool + 1) / 2;
 }
 
+/* Whether it is a device's own pool. The host's pool and the staging pools are not. */
 static inline gboolean
 gsched_pool_is_own (guint pool)
 {
   return pool % 2 == 1;
 }
 
+/* The number of a device's queue among all of the machine's. */
 static inline guint
 gsched_queue (guint device, GschedQueueKind kind)
 {
@@ -113,33 +129,42 @@ gsched_bytes_us (guint64 bytes, double bytes_per_us)
   return bytes_per_us > 0 ? (double) bytes / bytes_per_us : 0;
 }
 
+/* The time to copy @bytes from the device @from to the device @to. */
 static inline double
 gsched_machine_model_link_us (const GschedMachineModel *model, guint from, guint to, guint64 bytes)
 {
   const GschedLink *link = &model->links[from][to];
 
-  return from == to || bytes == 0 ? 0 : link->latency_us + gsched_bytes_us (bytes, link->bytes_per_us);
+  if (from == to || bytes == 0)
+    return 0;
+  return link->latency_us + gsched_bytes_us (bytes, link->bytes_per_us);
 }
 
-/* Whether a queue orders its work by layers. The others order it step by step. */
+/* Whether a queue orders its steps by barriers between layers, as a GPU's does. On the CPU each step waits for its
+ * own predecessors. */
 static inline gboolean
 gsched_machine_model_is_layered (const GschedMachineModel *model, guint queue)
 {
   return model->devices[gsched_queue_device (queue)].kind == GSCHED_DEVICE_KIND_GPU;
 }
 
+/* What every offset and size in the pool's arenas is a multiple of. */
 guint64 gsched_machine_model_alignment (const GschedMachineModel *model, guint pool);
+/* The bytes that a plan may use in the pool. A staging pool has the host's budget. */
 guint64 gsched_machine_model_budget (const GschedMachineModel *model, guint pool);
 guint64 gsched_machine_model_max_allocation (const GschedMachineModel *model, guint pool);
+/* Whether the CPU can read and write the pool directly. */
 gboolean gsched_machine_model_host_reaches (const GschedMachineModel *model, guint pool);
 
-/* The last leg of the way between two pools. */
+/* One copy on the route between two pools. From one staged GPU to another there are three: down to the first's
+ * staging pool, across to the second's, and up. */
 typedef struct
 {
-  guint source; /* the pool that it reads: the first of the two, or one on the way */
+  guint source; /* the pool that it reads: the route's first, or one on the way */
   guint queue;
 } GschedLeg;
 
+/* The copy that ends in @to. Asking again for the route to its source gives the one before it. */
 GschedLeg gsched_machine_model_last_leg (const GschedMachineModel *model, guint from, guint to);
 double gsched_machine_model_leg_us (const GschedMachineModel *model, GschedLeg leg, guint to, guint64 bytes);
 guint gsched_machine_model_count_legs (const GschedMachineModel *model, guint from, guint to);

@@ -1,5 +1,7 @@
-/* Tries the skyline with a few rules of preference, and then searches from the best of them for a bounded number of
- * steps.
+/* Packs with the skyline heuristic under a few rules of priority, and then searches from the best of them for better
+ * priorities. It stops near the lower bound, which is the most bytes that are live at once.
+ *
+ * Each trial costs about O(n log n), and their number is bounded.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -11,6 +13,7 @@
 #include "plan/gsched-random.h"
 #include "plan/gsched-skyline.h"
 
+/* How long the search runs: until either of the first two is spent. */
 typedef struct
 {
   guint64 visits; /* of items, in all steps together */
@@ -21,72 +24,90 @@ typedef struct
 
 /* For 400 items, these take about 0.04 s and 9 s. */
 static const Budget budgets[] = {
-  [GSCHED_EFFORT_DEFAULT] = { 400000, 20, 16 * GSCHED_KIB, 0.005 },
-  [GSCHED_EFFORT_MAX] = { 80000000, 2000, 0, 0 },
+  [GSCHED_EFFORT_DEFAULT] = { .visits = 400000, .steps_per_item = 20, .negligible_bytes = 16 * GSCHED_KIB, .negligible_share = 0.005, },
+  [GSCHED_EFFORT_MAX] = { .visits = 80000000, .steps_per_item = 2000 },
 };
 
-/* An item sticks out above this share of the way from the bound to the best height, and each step pulls the priorities
- * back towards the best ones. On MiniMalloc's hard set this pair gives 1.055 times the optimum at the default effort.
+/* An item sticks out above this share of the way from the lower bound to the best height, and each step pulls the
+ * priorities back towards the best ones. On MiniMalloc's hard set this pair gives 1.055 times the optimum at the
+ * default effort.
  */
 #define TARGET_SHARE 0.8
 #define PULL_BACK 0.01F
 
 typedef struct
 {
-  GschedPacking sorted; /* by first tick, with the ticks closed up */
+  GschedPacking sorted; /* by first tick, with the ticks compressed */
   GschedSkyline *skyline;
-  guint64 *loads; /* by tick: the live bytes */
-  guint64 bound;  /* the highest load */
-  guint64 enough;
-  guint64 height;    /* of the best packing, which is in @sorted */
-  float *priorities; /* that gave it */
-  guint64 *offsets;  /* of the last trial */
+  guint64 *live_bytes; /* by tick */
+  guint64 lower_bound; /* the most live bytes */
+  guint64 good_enough; /* a height that ends the search */
+  guint64 height;      /* of the best packing, which is in @sorted */
+  float *priorities;   /* that gave it */
+  guint64 *offsets;    /* of the last trial */
 } Packer;
 
 /* Renumbers the ticks so that only an item's start after another's end makes a new one. Returns their number. */
 static guint32
-close_up_ticks (GschedItem *items, guint32 count)
+compress_ticks (GschedPackingItem *items, guint32 count)
 {
-  guint32 n_ticks = 0, number = 0;
+  enum
+  {
+    STARTS = 1 << 0,
+    ENDS = 1 << 1
+  };
+  guint32 n_ticks = 0;
+  guint32 number = 0;
   g_autofree guint32 *numbers = NULL;
   gboolean started = FALSE;
 
   for (guint32 i = 0; i < count; i++)
     n_ticks = MAX (n_ticks, items[i].past);
+
+  /* Mark what happens at each tick. */
   numbers = gsched_indices_new (n_ticks, 0);
   for (guint32 i = 0; i < count; i++)
     {
-      numbers[items[i].first] |= 1;
-      numbers[items[i].past] |= 2;
+      numbers[items[i].first] |= STARTS;
+      numbers[items[i].past] |= ENDS;
     }
+
+  /* Replace the marks by the new numbers. Items that overlapped still do, and no others. */
   for (guint32 tick = 0; tick <= n_ticks; tick++)
     {
-      if (started && (numbers[tick] & 2))
+      if (started && (numbers[tick] & ENDS))
         {
           number++;
           started = FALSE;
         }
-      started |= (numbers[tick] & 1) != 0;
+      if (numbers[tick] & STARTS)
+        started = TRUE;
       numbers[tick] = number;
     }
   for (guint32 i = 0; i < count; i++)
-    items[i] = (GschedItem){ numbers[items[i].first], numbers[items[i].past], items[i].size, 0 };
+    {
+      gsched_assert (items[i].first < items[i].past);
+      items[i] = (GschedPackingItem){ .first = numbers[items[i].first],
+                                      .past = numbers[items[i].past],
+                                      .size = items[i].size };
+    }
   return number;
 }
 
+/* Notes the change in live bytes at each tick, and sums those up. */
 static void
-measure_loads (Packer *packer, guint32 n_ticks)
+find_lower_bound (Packer *packer, guint32 n_ticks)
 {
-  packer->loads = g_new0 (guint64, n_ticks + 1);
+  packer->live_bytes = g_new0 (guint64, n_ticks + 1);
   for (guint32 i = 0; i < packer->sorted.count; i++)
     {
-      packer->loads[packer->sorted.items[i].first] += packer->sorted.items[i].size;
-      packer->loads[packer->sorted.items[i].past] -= packer->sorted.items[i].size;
+      packer->live_bytes[packer->sorted.items[i].first] += packer->sorted.items[i].size;
+      packer->live_bytes[packer->sorted.items[i].past] -= packer->sorted.items[i].size;
     }
   for (guint32 tick = 0; tick < n_ticks; tick++)
     {
-      packer->bound = MAX (packer->bound, packer->loads[tick]);
-      packer->loads[tick + 1] += packer->loads[tick];
+      packer->lower_bound = MAX (packer->lower_bound, packer->live_bytes[tick]);
+      packer->live_bytes[tick + 1] += packer->live_bytes[tick];
     }
 }
 
@@ -112,11 +133,11 @@ try_rules (Packer *packer, float *priorities)
 {
   static const float size_weights[] = { 1e-4F, 1, 0.25F, 100 };
 
-  for (gsize rule = 0; rule < G_N_ELEMENTS (size_weights) && packer->height > packer->enough; rule++)
+  for (gsize rule = 0; rule < G_N_ELEMENTS (size_weights) && packer->height > packer->good_enough; rule++)
     {
       for (guint32 i = 0; i < packer->sorted.count; i++)
         {
-          const GschedItem *item = &packer->sorted.items[i];
+          const GschedPackingItem *item = &packer->sorted.items[i];
 
           priorities[i] = (logf ((float) (item->past - item->first)) + size_weights[rule] * logf ((float) item->size)) /
                           (1 + size_weights[rule]);
@@ -129,15 +150,16 @@ try_rules (Packer *packer, float *priorities)
 static void
 search (Packer *packer, float *priorities, guint64 n_steps)
 {
-  const GschedItem *items = packer->sorted.items;
+  const GschedPackingItem *items = packer->sorted.items;
   GschedRandom random = { 0 };
 
   memcpy (priorities, packer->priorities, packer->sorted.count * sizeof *priorities);
-  for (guint64 step = 0; step < n_steps && packer->height > packer->enough; step++)
+  for (guint64 step = 0; step < n_steps && packer->height > packer->good_enough; step++)
     {
       guint64 target;
+
       try_priorities (packer, priorities, G_MAXUINT64);
-      target = packer->bound + (guint64) ((double) (packer->height - 1 - packer->bound) * TARGET_SHARE);
+      target = packer->lower_bound + (guint64) ((double) (packer->height - 1 - packer->lower_bound) * TARGET_SHARE);
       for (guint32 i = 0; i < packer->sorted.count; i++)
         {
           priorities[i] += PULL_BACK * (packer->priorities[i] - priorities[i]);
@@ -154,11 +176,15 @@ gsched_packing_solve (GschedPacking *packing)
   guint32 count = packing->count;
   g_autofree guint32 *order = gsched_indices_new (count, 0);
   g_autofree double *firsts = g_new (double, count);
-  g_autofree GschedItem *items = g_new0 (GschedItem, count);
+  g_autofree GschedPackingItem *items = g_new0 (GschedPackingItem, count);
   g_autofree float *priorities = g_new (float, 2 * (gsize) count);
   g_autofree guint64 *offsets = g_new0 (guint64, count);
   Packer packer = { .sorted = *packing, .height = G_MAXUINT64, .priorities = priorities + count, .offsets = offsets };
+  guint64 negligible;
 
+  gsched_assert (count > 0);
+
+  /* The skyline needs the items sorted by their first ticks. */
   for (guint32 i = 0; i < count; i++)
     {
       order[i] = i;
@@ -168,18 +194,23 @@ gsched_packing_solve (GschedPacking *packing)
   for (guint32 i = 0; i < count; i++)
     items[i] = packing->items[order[i]];
   packer.sorted.items = items;
-  measure_loads (&packer, close_up_ticks (items, count));
+  find_lower_bound (&packer, compress_ticks (items, count));
 
-  packer.enough =
-      packer.bound + MAX (budget->negligible_bytes, (guint64) ((double) packer.bound * budget->negligible_share));
-  /* Where even the bound overflows, the caller will try another way. */
-  packer.enough = packer.bound > packing->room ? G_MAXUINT64 - 1 : MIN (packer.enough, packing->room);
+  negligible = MAX (budget->negligible_bytes, (guint64) ((double) packer.lower_bound * budget->negligible_share));
+  /* Stop when the waste is negligible and the result fits. Where even the lower bound overflows, any packing will do,
+   * since the caller will try another way. */
+  if (packer.lower_bound > packing->room)
+    packer.good_enough = G_MAXUINT64 - 1;
+  else
+    packer.good_enough = MIN (packer.lower_bound + negligible, packing->room);
+
   packer.skyline = gsched_skyline_new (&packer.sorted);
   try_rules (&packer, priorities);
   search (&packer, priorities, MIN (budget->visits / count, budget->steps_per_item * count));
+  gsched_assert (packer.height >= packer.lower_bound);
 
   for (guint32 i = 0; i < count; i++)
     packing->items[order[i]].offset = items[i].offset;
   gsched_skyline_free (packer.skyline);
-  g_free (packer.loads);
+  g_free (packer.live_bytes);
 }

@@ -1,4 +1,7 @@
-/* Dynamic storage allocation: offsets for items with known lifetimes, in as few bytes as the effort finds.
+/* Dynamic storage allocation: gives offsets to items with known sizes and lifetimes, so that two that are live at
+ * once do not overlap, in as few bytes as the effort finds. The problem is NP-hard.
+ *
+ * It knows nothing of graphs. The arenas pass owns the items, which are its places.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -13,22 +16,23 @@ typedef struct
   guint32 past;
   guint64 size;
   guint64 offset; /* the result */
-} GschedItem;
+} GschedPackingItem;
 
 typedef struct
 {
-  GschedItem *items;
+  GschedPackingItem *items;
   guint32 count;
   guint64 max_allocation; /* no item lies across a multiple of this, and none is larger */
   guint64 room;           /* a smaller result is worth a search, however little it saves */
   GschedEffort effort;
 } GschedPacking;
 
+/* Sets each item's offset. There is at least one item, and each is live for at least a tick. */
 void gsched_packing_solve (GschedPacking *packing);
 
 /* The first offset from @offset on where @size bytes lie within one allocation. */
 static inline guint64
-gsched_packing_settle (const GschedPacking *packing, guint64 offset, guint64 size)
+gsched_packing_next_fit (const GschedPacking *packing, guint64 offset, guint64 size)
 {
   if (offset + size <= packing->max_allocation || offset % packing->max_allocation + size <= packing->max_allocation)
     return offset;

@@ -1,6 +1,8 @@
-/* Improves a placement by threshold accepting (Dueck and Scheuer, 1990): random moves, kept unless they are much worse.
+/* Improves a placement by threshold accepting (Dueck and Scheuer, 1990): it makes random moves, and keeps each
+ * unless it is worse by more than a threshold that falls to 0.
  *
- * A step estimates the whole graph, so their number falls as the graph grows, and the cost is bounded.
+ * A step estimates the whole graph, so their number falls as the graph grows, and the cost is bounded. The seed is
+ * fixed.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -8,6 +10,7 @@
 #include "plan/gsched-placement.h"
 #include "plan/gsched-random.h"
 
+/* How long the search runs: until either of the first two is spent. */
 typedef struct
 {
   guint64 visits; /* of nodes and edges, in all steps together */
@@ -17,8 +20,8 @@ typedef struct
 
 /* The benchmark gsched-bench-plan shows what these reach, and in what time. */
 static const Budget budgets[] = {
-  [GSCHED_EFFORT_DEFAULT] = { 3000000, 1000, 4 },
-  [GSCHED_EFFORT_MAX] = { 1500000000, 200000, 64 },
+  [GSCHED_EFFORT_DEFAULT] = { .visits = 3000000, .steps_per_node = 1000, .rounds = 4 },
+  [GSCHED_EFFORT_MAX] = { .visits = 1500000000, .steps_per_node = 200000, .rounds = 64 },
 };
 
 /* At the start of a round, a move may lose up to this share of one node's part of the makespan. */
@@ -27,6 +30,7 @@ static const Budget budgets[] = {
 #define MEAN_END_WEIGHT 0.1
 /* Fewer steps than this find nothing. */
 #define MIN_STEPS 16
+/* Neighbours move together, since one that moves alone pays for copies both ways. This is the most in one move. */
 #define MAX_CLUSTER 8
 
 typedef struct
@@ -46,6 +50,7 @@ is_listed (const GschedLists *lists, guint32 item, guint32 member)
   return FALSE;
 }
 
+/* A random device for the node other than @avoided, if it has another. */
 static guint
 pick_device (Search *search, guint32 node, guint avoided)
 {
@@ -70,7 +75,10 @@ static void
 reorder (Search *search, GschedCandidate *trial, guint32 position)
 {
   guint32 *order = trial->order.data;
-  guint32 node = order[position], low = position, high = position, target;
+  guint32 node = order[position];
+  guint32 low = position;
+  guint32 high = position;
+  guint32 target;
 
   while (low > 0 && !is_listed (search->predecessors, node, order[low - 1]))
     low--;
@@ -85,7 +93,7 @@ reorder (Search *search, GschedCandidate *trial, guint32 position)
   order[target] = node;
 }
 
-/* Moves the nodes on a short random walk along the edges to one device. */
+/* Moves the nodes on a short random path along the edges to one device. */
 static void
 move_cluster (Search *search, GschedCandidate *trial, guint32 node)
 {
@@ -118,8 +126,10 @@ exchange_tails (Search *search, GschedCandidate *trial, guint32 position)
     }
 }
 
+/* Changes @trial by one move, which keeps its order topological and its devices allowed. Small moves are the
+ * likeliest. */
 static void
-change (Search *search, GschedCandidate *trial)
+make_random_move (Search *search, GschedCandidate *trial)
 {
   guint32 position = gsched_random_below (&search->random, trial->order.len);
   guint32 node = trial->order.data[position];
@@ -135,6 +145,7 @@ change (Search *search, GschedCandidate *trial)
       exchange_tails (search, trial, position);
       break;
     case 2:
+      /* Two nodes swap their devices. */
       move_if_allowed (search, trial, node, trial->devices[other]);
       move_if_allowed (search, trial, other, device);
       break;
@@ -151,8 +162,9 @@ change (Search *search, GschedCandidate *trial)
     }
 }
 
+/* What decides whether a move is kept. */
 static double
-energy (const GschedCandidate *candidate)
+objective (const GschedCandidate *candidate)
 {
   return candidate->score + MEAN_END_WEIGHT * candidate->total_us / candidate->order.len;
 }
@@ -167,18 +179,18 @@ run_round (Search *search, GschedCandidate *best, guint64 n_steps)
 
   gsched_candidate_init (&current, planner);
   gsched_candidate_init (&trial, planner);
-  gsched_candidate_assign (&current, best, planner);
+  gsched_candidate_copy (&current, best, planner);
   for (guint64 left = n_steps; left > 0; left--)
     {
       double threshold = first_threshold * (double) left / (double) n_steps * gsched_random_fraction (&search->random);
 
-      gsched_candidate_assign (&trial, &current, planner);
-      change (search, &trial);
+      gsched_candidate_copy (&trial, &current, planner);
+      make_random_move (search, &trial);
       gsched_placer_estimate (search->placer, &trial);
       if (trial.score < best->score)
-        gsched_candidate_assign (best, &trial, planner);
-      if (energy (&trial) <= energy (&current) + threshold)
-        gsched_candidate_assign (&current, &trial, planner);
+        gsched_candidate_copy (best, &trial, planner);
+      if (objective (&trial) <= objective (&current) + threshold)
+        gsched_candidate_copy (&current, &trial, planner);
     }
 }
 
@@ -189,7 +201,7 @@ gsched_placer_search (GschedPlacer *placer, GschedCandidate *best)
   const GschedProblem *problem = planner->problem;
   const Budget *budget = &budgets[problem->effort];
   guint64 visits = 1 + (guint64) problem->nodes.len + planner->predecessors.list.len +
-                   (guint64) problem->uses.len * __builtin_popcount (placer->tight);
+                   (guint64) problem->uses.len * __builtin_popcount (placer->may_spill);
   guint64 n_steps = MIN (budget->visits / visits, budget->steps_per_node * placer->n_flexible) / budget->rounds;
   Search search = { .placer = placer, .predecessors = &planner->predecessors };
   GschedIndices pairs = { 0 };
@@ -197,10 +209,12 @@ gsched_placer_search (GschedPlacer *placer, GschedCandidate *best)
   if (n_steps < MIN_STEPS)
     return;
 
+  /* Successors are the predecessors' lists, transposed. */
   GSCHED_EACH (node, &planner->order)
     GSCHED_EACH_IN (edge, search.predecessors, *node)
       gsched_pairs_add (&pairs, search.predecessors->list.data[edge], *node);
   gsched_lists_from_pairs (&search.successors, problem->nodes.len, &pairs);
+
   for (guint round = 0; round < budget->rounds; round++)
     run_round (&search, best, n_steps);
 

@@ -1,25 +1,31 @@
-/* A short list of whole questions and their schedules. A hit compares every byte of the question.
+/* A short list of schedules, with least-recently-used eviction. A key is all the bytes of a problem and a machine
+ * model, and a hit compares every one, so no hash can collide.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
 #include "plan/gsched-plan-cache.h"
 
+/* Few enough to search one by one, and small beside the tensors that such plans compute. */
 #define MAX_ENTRIES 32
 #define MAX_BYTES (64 * GSCHED_MIB)
+/* A problem whose nodes and uses alone are this large would hardly fit with its schedule, so no key is made for it. */
+#define MAX_PROBLEM_BYTES (MAX_BYTES / 4)
 
 typedef struct
 {
-  GBytes *question;
+  GBytes *key;
   GschedSchedule *schedule;
   gsize bytes;
 } Entry;
 
+/* These go into keys as they lie in memory, so they must have no padding. */
 G_STATIC_ASSERT (sizeof (GschedRoot) == 16 && sizeof (GschedUse) == 24 && sizeof (GschedNode) == 24);
 G_STATIC_ASSERT (sizeof (GschedDeviceModel) == 64 + sizeof (GschedLimits));
 
 #define VECTOR_BYTES(vector) ((gsize) (vector).len * sizeof (__typeof__ (*(vector).data)))
 
+/* The size goes first, so that one array cannot be taken for a part of the next. */
 static void
 append (GString *key, gconstpointer data, gsize size)
 {
@@ -29,7 +35,7 @@ append (GString *key, gconstpointer data, gsize size)
 }
 
 static GBytes *
-write_question (const GschedProblem *problem, const GschedMachineModel *model)
+make_key (const GschedProblem *problem, const GschedMachineModel *model)
 {
   GString *key = g_string_new (NULL);
 
@@ -48,18 +54,20 @@ write_question (const GschedProblem *problem, const GschedMachineModel *model)
 }
 
 static void
-drop_oldest (GschedPlanCache *cache)
+drop_oldest_locked (GschedPlanCache *cache)
 {
-  Entry *entry = g_queue_pop_tail (&cache->entries);
+  Entry *entry;
 
+  gsched_assert_locked (&cache->lock);
+  entry = g_queue_pop_tail (&cache->entries);
   cache->bytes -= entry->bytes;
-  g_bytes_unref (entry->question);
+  g_bytes_unref (entry->key);
   gsched_schedule_unref (entry->schedule);
   g_free (entry);
 }
 
 static GschedSchedule *
-look_up (GschedPlanCache *cache, GBytes *question)
+look_up (GschedPlanCache *cache, GBytes *key)
 {
   GSCHED_LOCKED (&cache->lock);
 
@@ -67,7 +75,7 @@ look_up (GschedPlanCache *cache, GBytes *question)
     {
       const Entry *entry = link->data;
 
-      if (!g_bytes_equal (entry->question, question))
+      if (!g_bytes_equal (entry->key, key))
         continue;
       g_queue_unlink (&cache->entries, link);
       g_queue_push_head_link (&cache->entries, link);
@@ -77,9 +85,9 @@ look_up (GschedPlanCache *cache, GBytes *question)
 }
 
 static void
-remember (GschedPlanCache *cache, GBytes *question, GschedSchedule *schedule)
+remember (GschedPlanCache *cache, GBytes *key, GschedSchedule *schedule)
 {
-  gsize bytes = g_bytes_get_size (question) + VECTOR_BYTES (schedule->places) + VECTOR_BYTES (schedule->operands) +
+  gsize bytes = g_bytes_get_size (key) + VECTOR_BYTES (schedule->places) + VECTOR_BYTES (schedule->operands) +
                 VECTOR_BYTES (schedule->steps) + VECTOR_BYTES (schedule->chunks);
   Entry *entry;
   GSCHED_LOCKED (&cache->lock);
@@ -87,9 +95,9 @@ remember (GschedPlanCache *cache, GBytes *question, GschedSchedule *schedule)
   if (bytes > MAX_BYTES)
     return;
   while (cache->entries.length == MAX_ENTRIES || cache->bytes + bytes > MAX_BYTES)
-    drop_oldest (cache);
+    drop_oldest_locked (cache);
   entry = g_new (Entry, 1);
-  *entry = (Entry){ g_bytes_ref (question), gsched_schedule_ref (schedule), bytes };
+  *entry = (Entry){ .key = g_bytes_ref (key), .schedule = gsched_schedule_ref (schedule), .bytes = bytes };
   g_queue_push_head (&cache->entries, entry);
   cache->bytes += bytes;
 }
@@ -102,21 +110,29 @@ gsched_plan_cache_solve (GschedPlanCache *cache,
                          guint32 *culprit,
                          GError **error)
 {
-  g_autoptr (GBytes) question = VECTOR_BYTES (problem->nodes) + VECTOR_BYTES (problem->uses) < MAX_BYTES / 4
-                                    ? write_question (problem, model)
-                                    : NULL;
-  g_autoptr (GschedSchedule) schedule = question != NULL ? look_up (cache, question) : NULL;
+  g_autoptr (GBytes) key = NULL;
+  g_autoptr (GschedSchedule) schedule = NULL;
 
+  if (VECTOR_BYTES (problem->nodes) + VECTOR_BYTES (problem->uses) < MAX_PROBLEM_BYTES)
+    {
+      key = make_key (problem, model);
+      schedule = look_up (cache, key);
+    }
   *hit = schedule != NULL;
   if (*hit)
     return g_steal_pointer (&schedule);
 
   schedule = gsched_schedule_new (problem, model, culprit, error);
-  if (schedule == NULL ||
-      ((problem->debug & GSCHED_DEBUG_VALIDATE) && !gsched_schedule_verify (schedule, problem, model, error)))
+  if (schedule == NULL)
     return NULL;
-  if (question != NULL)
-    remember (cache, question, schedule);
+  if (problem->debug & GSCHED_DEBUG_VALIDATE)
+    {
+      if (!gsched_schedule_verify (schedule, problem, model, error))
+        return NULL;
+    }
+
+  if (key != NULL)
+    remember (cache, key, schedule);
   return g_steal_pointer (&schedule);
 }
 
@@ -126,5 +142,5 @@ gsched_plan_cache_clear (GschedPlanCache *cache)
   GSCHED_LOCKED (&cache->lock);
 
   while (cache->entries.length > 0)
-    drop_oldest (cache);
+    drop_oldest_locked (cache);
 }

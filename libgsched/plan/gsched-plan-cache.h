@@ -1,4 +1,8 @@
-/* Remembers recent schedules. Planning is a pure function, so equal questions have equal answers. Thread-safe.
+/* Remembers recent schedules. Planning is a pure function, so an equal problem on an equal machine model has the
+ * same schedule.
+ *
+ * The engine owns one cache. Its lock guards its other fields, and is not held while planning, so any thread may
+ * call these functions. Two threads that miss at once both plan.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -15,7 +19,8 @@ typedef struct
   gsize bytes;
 } GschedPlanCache;
 
-/* As gsched_schedule_new(), and verifies a new schedule under GSCHED_DEBUG_VALIDATE. */
+/* As gsched_schedule_new(), and sets @hit if the schedule came from the cache. A new one is verified under
+ * GSCHED_DEBUG_VALIDATE. */
 GschedSchedule *gsched_plan_cache_solve (GschedPlanCache *cache,
                                          const GschedProblem *problem,
                                          const GschedMachineModel *model,

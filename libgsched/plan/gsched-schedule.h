@@ -1,15 +1,32 @@
-/* The planner's question, a problem, and its answer, a schedule. Planning touches no driver, thread, clock or file.
+/* The planner's input, a problem, and its output, a schedule. Both are plain arrays whose elements refer to each
+ * other by index.
+ *
+ * A problem is a graph reduced to numbers: roots (tensors), nodes, the uses that say which bytes a node reads or
+ * writes, and costs. Its caller owns it, and the planner only reads it.
+ *
+ * A schedule says how to run the problem on a machine:
+ *
+ *   chunk    a run of steps on one queue, which waits for chunks of other queues
+ *   layer    the steps of a chunk that have no barrier between them
+ *   step     a node, or a copy that the planner inserted; each of its operands names bytes of a place
+ *   place    where a root, or a part of one, lies in one pool: in an arena, or in a slot
+ *   arena    one allocation, which places with disjoint lifetimes share
+ *   slot     the caller's buffer for an input, an output or a constant
+ *
+ * A schedule is reference counted and never changes, so any thread may read it without a lock. Planning calls no
+ * driver, and uses no thread, clock or file. gsched-planner.h lists the passes.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
 #pragma once
 
+#include "plan/gsched-lists.h"
 #include "plan/gsched-machine-model.h"
 
 /* The elements of a problem have no pointers and no padding: the plan cache compares them as bytes. */
 
-/* A tensor that is not a view. */
+/* A tensor that owns its bytes. A view of it is a use with an offset. */
 typedef struct
 {
   guint64 bytes;
@@ -17,7 +34,7 @@ typedef struct
   guint32 resident; /* the devices that an input is on before the run */
 } GschedRoot;
 
-/* One argument of a node. */
+/* One argument of a node: a byte range of a root, with an access. */
 typedef struct
 {
   guint64 offset;
@@ -27,17 +44,19 @@ typedef struct
   guint16 replaces; /* every byte is written, so the earlier ones are not needed */
 } GschedUse;
 
+/* One piece of work. The problem means its nodes run one by one, in the order of their indices. */
 typedef struct
 {
-  guint32 first_use;
+  guint32 first_use; /* in the problem's @uses */
   guint32 n_uses;
-  guint32 first_after;
+  guint32 first_after; /* in the problem's @after: earlier nodes that it must follow, whatever bytes it uses */
   guint32 n_after;
   guint32 devices;     /* those that may run it; never none */
   guint16 side_effect; /* it is never dropped */
   guint16 guessed;     /* its costs were neither given nor measured */
 } GschedNode;
 
+/* All zeros is an empty problem. */
 typedef struct
 {
   GSCHED_VECTOR (GschedRoot) roots;
@@ -45,7 +64,7 @@ typedef struct
   GSCHED_VECTOR (GschedUse) uses;
   GschedIndices after;
   GSCHED_VECTOR (float) costs;    /* microseconds, by node and then by device */
-  GSCHED_VECTOR (guint8) abreast; /* beside @costs: how many such nodes the device runs at once */
+  GSCHED_VECTOR (guint8) abreast; /* beside @costs: how many nodes like it the device runs concurrently */
   GschedEffort effort;
   GschedDebugFlags debug;
 } GschedProblem;
@@ -61,6 +80,7 @@ typedef struct
   guint32 arena; /* GSCHED_NONE for a slot: the buffer that a run binds to the root */
 } GschedPlace;
 
+/* The bytes of a place that a step reads or writes. */
 typedef struct
 {
   guint64 offset; /* in the root */
@@ -76,6 +96,7 @@ typedef enum
   GSCHED_STEP_POISON,   /* fills its operand with a pattern */
 } GschedStepKind;
 
+/* One command on one queue. Its times are estimates. */
 typedef struct
 {
   double start_us;
@@ -86,7 +107,7 @@ typedef struct
   guint32 first_operand;
   guint32 n_operands;
   guint32 chunk;
-  guint32 layer;
+  guint32 layer; /* counted from 0 in each chunk */
 } GschedStep;
 
 /* Consecutive steps on one queue, ascending by layer. It starts when all of @after have ended. */
@@ -98,12 +119,14 @@ typedef struct
   GschedIndices after; /* earlier chunks: at most one of each queue, and always the previous one of its own */
 } GschedChunk;
 
+/* One allocation in a pool. */
 typedef struct
 {
   guint32 pool;
   guint64 bytes;
 } GschedArena;
 
+/* Why a node is on its device. gsched_reason_describe() gives each in words. */
 typedef enum
 {
   GSCHED_REASON_DROPPED,
@@ -114,16 +137,6 @@ typedef enum
   GSCHED_REASON_EARLIEST,
   GSCHED_REASON_SEARCH,
 } GschedReason;
-
-/* A list for each of some items: item i has @list.data[@first[i]] up to @list.data[@first[i + 1]]. */
-typedef struct
-{
-  guint32 *first;
-  GschedIndices list;
-} GschedLists;
-
-#define GSCHED_EACH_IN(at, lists, item)                                                                                \
-  for (guint32 (at) = (lists)->first[item]; (at) < (lists)->first[(item) + 1]; (at)++)
 
 /* Immutable once planned. */
 typedef struct
@@ -141,7 +154,8 @@ typedef struct
 
 void gsched_problem_clear (GschedProblem *problem);
 
-/* On failure @culprit is the node that the error is about, or GSCHED_NONE. */
+/* Plans @problem. It fails only for lack of memory, and then @culprit is the node to name in the message, or
+ * GSCHED_NONE. */
 GschedSchedule *
 gsched_schedule_new (const GschedProblem *problem, const GschedMachineModel *model, guint32 *culprit, GError **error);
 GschedSchedule *gsched_schedule_ref (GschedSchedule *schedule);

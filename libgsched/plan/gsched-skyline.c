@@ -10,12 +10,12 @@
 
 #include <math.h>
 
-/* It starts where the one before it ends. */
+/* A flat part of the skyline, up to the tick @past. It starts where the one before it ends. */
 typedef struct
 {
   guint32 past;
   guint64 height;
-} Segment;
+} Level;
 
 /* Of the items below a node of the tree that are not packed yet. */
 typedef struct
@@ -30,11 +30,12 @@ struct _GschedSkyline
   guint32 n_leaves;
   guint32 n_ticks;
   guint32 *first_items; /* by tick: the first that starts then or later */
-  Summary *tree;
-  GSCHED_VECTOR (Segment) behind; /* left of the sweep, descending in height */
-  GSCHED_VECTOR (Segment) ahead;  /* the nearest is last */
+  Summary *tree; /* a binary tree in an array: node n has the children 2n and 2n + 1, and the leaves are the items */
+  GSCHED_VECTOR (Level) behind; /* left of the sweep, descending in height */
+  GSCHED_VECTOR (Level) ahead;  /* the nearest is last */
 };
 
+/* A search for the item of highest priority that ends by @past, and the best found so far. */
 typedef struct
 {
   guint32 past;
@@ -42,7 +43,7 @@ typedef struct
   guint32 item;
 } Query;
 
-static const Summary nothing = { -INFINITY, G_MAXUINT32 };
+static const Summary no_items = { .priority = -INFINITY, .past = G_MAXUINT32 };
 
 GschedSkyline *
 gsched_skyline_new (const GschedPacking *packing)
@@ -75,11 +76,13 @@ gsched_skyline_free (GschedSkyline *skyline)
 static void
 summarize (Summary *tree, gsize node)
 {
-  const Summary *left = &tree[2 * node], *right = left + 1;
+  const Summary *left = &tree[2 * node];
+  const Summary *right = left + 1;
 
-  tree[node] = (Summary){ MAX (left->priority, right->priority), MIN (left->past, right->past) };
+  tree[node] = (Summary){ .priority = MAX (left->priority, right->priority), .past = MIN (left->past, right->past) };
 }
 
+/* Branch and bound below @node: enters only subtrees that may hold a better item. */
 static void
 search (const GschedSkyline *skyline, gsize node, Query *query)
 {
@@ -93,19 +96,22 @@ search (const GschedSkyline *skyline, gsize node, Query *query)
           query->item = node - skyline->n_leaves;
           return;
         }
+      /* The more promising child first, and then its sibling. */
       node = 2 * node + (tree[2 * node + 1].priority > tree[2 * node].priority);
       search (skyline, node, query);
       node ^= 1;
     }
 }
 
-/* Takes the best item that lives within the ticks from @first up to @past. */
+/* Removes and returns the best item that lives within the ticks from @first up to @past, or GSCHED_NONE. */
 static guint32
-take_best (GschedSkyline *skyline, guint32 first, guint32 past)
+pop_best (GschedSkyline *skyline, guint32 first, guint32 past)
 {
-  Query query = { past, -INFINITY, GSCHED_NONE };
-  gsize low = skyline->n_leaves + skyline->first_items[first], high = skyline->n_leaves + skyline->first_items[past];
+  Query query = { .past = past, .priority = -INFINITY, .item = GSCHED_NONE };
+  gsize low = skyline->n_leaves + skyline->first_items[first];
+  gsize high = skyline->n_leaves + skyline->first_items[past];
 
+  /* The items that start within those ticks are consecutive leaves. Search the few subtrees that cover just them. */
   for (; low < high; low /= 2, high /= 2)
     {
       if (low % 2 == 1)
@@ -116,30 +122,33 @@ take_best (GschedSkyline *skyline, guint32 first, guint32 past)
   if (query.item == GSCHED_NONE)
     return GSCHED_NONE;
 
-  skyline->tree[skyline->n_leaves + query.item] = nothing;
+  skyline->tree[skyline->n_leaves + query.item] = no_items;
   for (gsize node = (skyline->n_leaves + query.item) / 2; node > 0; node /= 2)
     summarize (skyline->tree, node);
   return query.item;
 }
 
-/* Moves the sweep to a valley, and takes that off the skyline. */
-static Segment
+/* Moves the sweep to a valley, a level that is lower than both of its neighbours, and takes that off the skyline. */
+static Level
 next_valley (GschedSkyline *skyline)
 {
   for (;;)
     {
-      Segment segment = skyline->ahead.data[--skyline->ahead.len];
+      Level level = skyline->ahead.data[--skyline->ahead.len];
 
-      if (skyline->behind.len > 0 && gsched_vector_last (&skyline->behind)->height <= segment.height)
+      /* Step back if the level behind is no higher, and join levels of one height. */
+      if (skyline->behind.len > 0 && gsched_vector_last (&skyline->behind)->height <= level.height)
         {
-          gsched_vector_push (&skyline->ahead, segment);
-          segment = skyline->behind.data[--skyline->behind.len];
+          gsched_vector_push (&skyline->ahead, level);
+          level = skyline->behind.data[--skyline->behind.len];
         }
-      while (skyline->ahead.len > 0 && gsched_vector_last (&skyline->ahead)->height == segment.height)
-        segment = skyline->ahead.data[--skyline->ahead.len];
-      if (skyline->ahead.len == 0 || gsched_vector_last (&skyline->ahead)->height > segment.height)
-        return segment;
-      gsched_vector_push (&skyline->behind, segment);
+      while (skyline->ahead.len > 0 && gsched_vector_last (&skyline->ahead)->height == level.height)
+        level = skyline->ahead.data[--skyline->ahead.len];
+
+      /* It is a valley unless the skyline falls further. */
+      if (skyline->ahead.len == 0 || gsched_vector_last (&skyline->ahead)->height > level.height)
+        return level;
+      gsched_vector_push (&skyline->behind, level);
     }
 }
 
@@ -150,45 +159,52 @@ reset (GschedSkyline *skyline, const float *priorities)
 
   for (guint32 item = 0; item < skyline->n_leaves; item++)
     skyline->tree[skyline->n_leaves + item] =
-        item < packing->count ? (Summary){ priorities[item], packing->items[item].past } : nothing;
+        item < packing->count ? (Summary){ .priority = priorities[item], .past = packing->items[item].past } : no_items;
   for (gsize node = skyline->n_leaves - 1; node > 0; node--)
     summarize (skyline->tree, node);
-  skyline->behind.len = skyline->ahead.len = 0;
-  gsched_vector_push (&skyline->ahead, (Segment){ skyline->n_ticks, 0 });
+  skyline->behind.len = 0;
+  skyline->ahead.len = 0;
+  gsched_vector_push (&skyline->ahead, (Level){ .past = skyline->n_ticks });
 }
 
 guint64
 gsched_skyline_pack (GschedSkyline *skyline, const float *priorities, guint64 limit, guint64 *offsets)
 {
   const GschedPacking *packing = skyline->packing;
+  const Level edge = { .past = 0, .height = G_MAXUINT64 }; /* beyond either end, higher than any level */
   guint64 height = 0;
 
   reset (skyline, priorities);
   for (guint32 left = packing->count; left > 0;)
     {
-      Segment valley = next_valley (skyline);
-      Segment before = skyline->behind.len > 0 ? *gsched_vector_last (&skyline->behind) : (Segment){ 0, G_MAXUINT64 };
-      guint32 index = take_best (skyline, before.past, valley.past);
-      const GschedItem *item;
+      Level valley = next_valley (skyline);
+      Level before = skyline->behind.len > 0 ? *gsched_vector_last (&skyline->behind) : edge;
+      guint32 index = pop_best (skyline, before.past, valley.past);
+      const GschedPackingItem *item;
 
+      /* Nothing fits, so the valley's bytes are wasted up to its lower neighbour. */
       if (index == GSCHED_NONE)
         {
-          valley.height =
-              MIN (before.height, skyline->ahead.len > 0 ? gsched_vector_last (&skyline->ahead)->height : G_MAXUINT64);
+          Level after = skyline->ahead.len > 0 ? *gsched_vector_last (&skyline->ahead) : edge;
+
+          valley.height = MIN (before.height, after.height);
           gsched_vector_push (&skyline->ahead, valley);
           continue;
         }
+
       item = &packing->items[index];
-      offsets[index] = gsched_packing_settle (packing, valley.height, item->size);
+      gsched_assert (before.past <= item->first && item->past <= valley.past);
+      offsets[index] = gsched_packing_next_fit (packing, valley.height, item->size);
       height = MAX (height, offsets[index] + item->size);
       if (height > limit)
         return G_MAXUINT64;
 
+      /* The valley becomes up to three levels, pushed from right to left: its rest, the item's top, and its start. */
       if (item->past < valley.past)
         gsched_vector_push (&skyline->ahead, valley);
-      gsched_vector_push (&skyline->ahead, (Segment){ item->past, offsets[index] + item->size });
+      gsched_vector_push (&skyline->ahead, (Level){ .past = item->past, .height = offsets[index] + item->size });
       if (item->first > before.past)
-        gsched_vector_push (&skyline->ahead, (Segment){ item->first, valley.height });
+        gsched_vector_push (&skyline->ahead, (Level){ .past = item->first, .height = valley.height });
       left--;
     }
   return height;

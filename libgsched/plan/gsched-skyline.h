@@ -1,4 +1,7 @@
-/* Packs items from the bottom up, in an order of preference that the caller varies.
+/* One trial of gsched-packing.c: packs items from offset 0 upwards, in an order of priority that the caller varies.
+ *
+ * Draw ticks from left to right and offsets upwards. The skyline is then the upper outline of the items packed so
+ * far. The packer owns a GschedSkyline, which keeps its arrays from one trial to the next.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */

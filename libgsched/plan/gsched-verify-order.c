@@ -1,4 +1,5 @@
-/* Vector clocks (Fidge, Mattern, 1988) between chunks; layers or a search of the links within one.
+/* Decides happens-before. Between chunks it compares vector clocks (Fidge, Mattern, 1988), and within a GPU's chunk
+ * layers, both in constant time. Within a CPU's chunk it searches the steps' waits.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -16,6 +17,7 @@ struct _GschedPrecedence
   GschedIndices stack;
 };
 
+/* Checks that a chunk holds the steps from @first_step on, and that they wait only for earlier ones in it. */
 static gboolean
 check_steps (const GschedSchedule *schedule, guint32 index, guint32 first_step, GError **error)
 {
@@ -37,6 +39,8 @@ check_steps (const GschedSchedule *schedule, guint32 index, guint32 first_step, 
   return TRUE;
 }
 
+/* Merges the clocks of the chunks that this one waits for. @latest has, by queue, the number past its last chunk so
+ * far. */
 static gboolean
 set_clock (GschedPrecedence *precedence, guint32 index, guint32 *latest, GError **error)
 {
@@ -71,7 +75,9 @@ gsched_precedence_new (const GschedSchedule *schedule, const GschedMachineModel 
   precedence->visits = g_new0 (guint64, schedule->steps.len + 1);
   for (guint32 index = 0; index < schedule->chunks.len; index++)
     {
-      if (!check_steps (schedule, index, n_steps, error) || !set_clock (precedence, index, latest, error))
+      if (!check_steps (schedule, index, n_steps, error))
+        return NULL;
+      if (!set_clock (precedence, index, latest, error))
         return NULL;
       n_steps += schedule->chunks.data[index].n_steps;
     }
@@ -89,6 +95,7 @@ gsched_precedence_free (GschedPrecedence *precedence)
   g_free (precedence);
 }
 
+/* A depth-first search backwards from @later. Waits point backwards, so it need not go below @earlier. */
 static gboolean
 is_linked (GschedPrecedence *precedence, guint32 earlier, guint32 later)
 {
@@ -118,8 +125,8 @@ is_linked (GschedPrecedence *precedence, guint32 earlier, guint32 later)
 gboolean
 gsched_precedence_holds (GschedPrecedence *precedence, guint32 earlier, guint32 later)
 {
-  const GschedStep *first = &precedence->schedule->steps.data[earlier],
-                   *second = &precedence->schedule->steps.data[later];
+  const GschedStep *first = &precedence->schedule->steps.data[earlier];
+  const GschedStep *second = &precedence->schedule->steps.data[later];
 
   if (first->chunk != second->chunk)
     return first->chunk < precedence->clocks[(gsize) second->chunk * precedence->n_queues + first->queue];

@@ -1,4 +1,8 @@
-/* Answers, from a finished schedule alone, whether one step is sure to end before another starts.
+/* Answers, from a finished schedule alone, whether one step is sure to end before another starts: the happens-before
+ * relation.
+ *
+ * The verifier owns a GschedPrecedence, which borrows the schedule and the model. A query changes its scratch space,
+ * so it is for one thread.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */

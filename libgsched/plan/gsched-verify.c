@@ -1,7 +1,11 @@
-/* Checks a schedule by running it on names instead of numbers. It shares no logic with the passes.
+/* Checks a finished schedule by symbolic execution: it runs the steps with "the value that node N wrote" in place of
+ * data. It shares no logic with the passes, so that it does not share their faults.
  *
- * Memory is cut into cells that every operand covers wholly or not at all. A cell remembers which node made the value
- * in it, who wrote it, and who has read it since. The cost is the number of cells under all the operands.
+ * Roots are cut into pieces, and memory into cells, which every operand covers wholly or not at all. A cell
+ * remembers which version of which piece it holds, which step wrote it, and which have read it since. Each read must
+ * find the version that running the nodes in order would give, and each two conflicting accesses must be ordered.
+ *
+ * The cost is the number of cells under all the operands.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -26,7 +30,7 @@ typedef struct
   guint32 version;
   guint32 writer; /* a step, or GSCHED_NONE */
   GschedIndices readers;
-  guint32 last_step; /* the last to touch it, and through which place */
+  guint32 last_step; /* the last to access it, and through which place */
   guint32 last_place;
 } Cell;
 
@@ -37,27 +41,29 @@ typedef struct
   const GschedMachineModel *model;
   GschedPrecedence *precedence;
   Points pieces;          /* each starts a piece of a root */
-  Points corners;         /* each starts a cell */
+  Points cell_starts;     /* each starts a cell */
   GschedIndices *writers; /* by piece: the nodes that write it, in order */
   Cell *cells;
-  guint32 *node_steps;
+  guint32 *node_steps; /* by node: its step, or GSCHED_NONE until that has run */
   GError **error;
 } Verifier;
 
 static int
 compare_points (const void *first, const void *second)
 {
-  const Point *a = first, *b = second;
+  const Point *a = first;
+  const Point *b = second;
 
   return a->space != b->space ? GSCHED_COMPARE (a->space, b->space) : GSCHED_COMPARE (a->offset, b->offset);
 }
 
+/* Sorts, drops duplicates, and adds a last point that is past all others. */
 static void
 sort_points (Points *points)
 {
   guint32 kept = 1;
 
-  gsched_vector_push (points, (Point){ G_MAXUINT64, G_MAXUINT64 });
+  gsched_vector_push (points, (Point){ .space = G_MAXUINT64, .offset = G_MAXUINT64 });
   qsort (points->data, points->len, sizeof (Point), compare_points);
   for (guint32 i = 1; i < points->len; i++)
     if (compare_points (&points->data[i], &points->data[kept - 1]) != 0)
@@ -74,8 +80,9 @@ find_point (const Points *points, Point point)
   return found - points->data;
 }
 
+/* Loops over the pieces of @size bytes of a root. */
 #define EACH_PIECE(piece, verifier, root, from, size)                                                                  \
-  for (guint32 (piece) = find_point (&(verifier)->pieces, (Point){ root, from });                                      \
+  for (guint32 (piece) = find_point (&(verifier)->pieces, (Point){ .space = (root), .offset = (from) });               \
        (verifier)->pieces.data[piece].offset < (from) + (size); (piece)++)
 
 /* Where byte @offset of the root lies. Slots of one root in one pool are the same memory. */
@@ -83,15 +90,16 @@ static Point
 locate (const GschedPlace *place, guint64 offset)
 {
   if (place->arena == GSCHED_NONE)
-    return (Point){ ((guint64) place->pool + 1) << 32 | place->root, offset };
-  return (Point){ place->arena, place->offset + offset - place->start };
+    return (Point){ .space = ((guint64) place->pool + 1) << 32 | place->root, .offset = offset };
+  return (Point){ .space = place->arena, .offset = place->offset + offset - place->start };
 }
 
+/* Loops over the cells where @place keeps a piece. */
 #define EACH_CELL(cell, verifier, place, piece)                                                                        \
   for (Cell * (cell) =                                                                                                 \
            &(verifier)                                                                                                 \
-                ->cells[find_point (&(verifier)->corners, locate (place, (verifier)->pieces.data[piece].offset))];     \
-       (verifier)->corners.data[(cell) - (verifier)->cells].offset <                                                   \
+                ->cells[find_point (&(verifier)->cell_starts, locate (place, (verifier)->pieces.data[piece].offset))]; \
+       (verifier)->cell_starts.data[(cell) - (verifier)->cells].offset <                                               \
        locate (place, (verifier)->pieces.data[(piece) + 1].offset).offset;                                             \
        (cell)++)
 
@@ -100,16 +108,23 @@ check_operand (const Verifier *verifier, const GschedOperand *operand)
 {
   const GschedSchedule *schedule = verifier->schedule;
   const GschedPlace *place = &schedule->places.data[operand->place];
-  const GschedArena *arena = place->arena != GSCHED_NONE ? &schedule->arenas.data[place->arena] : NULL;
+  const GschedArena *arena;
+  gboolean fits, is_aligned;
 
   if (operand->offset < place->start || operand->offset + operand->size > place->start + place->size)
     return gsched_fail (verifier->error, VALIDATION, "An operand lies outside place %u", operand->place);
-  if (arena == NULL && verifier->problem->roots.data[place->root].role == GSCHED_ROLE_TEMPORARY)
-    return gsched_fail (verifier->error, VALIDATION, "Place %u is a slot for a temporary", operand->place);
-  if (arena != NULL &&
-      (arena->pool != place->pool || place->offset + place->size > arena->bytes ||
-       arena->bytes > gsched_machine_model_max_allocation (verifier->model, place->pool) ||
-       (place->offset - place->start) % gsched_machine_model_alignment (verifier->model, place->pool) != 0))
+  if (place->arena == GSCHED_NONE)
+    {
+      if (verifier->problem->roots.data[place->root].role == GSCHED_ROLE_TEMPORARY)
+        return gsched_fail (verifier->error, VALIDATION, "Place %u is a slot for a temporary", operand->place);
+      return TRUE;
+    }
+
+  arena = &schedule->arenas.data[place->arena];
+  fits = arena->pool == place->pool && place->offset + place->size <= arena->bytes &&
+         arena->bytes <= gsched_machine_model_max_allocation (verifier->model, place->pool);
+  is_aligned = (place->offset - place->start) % gsched_machine_model_alignment (verifier->model, place->pool) == 0;
+  if (!fits || !is_aligned)
     return gsched_fail (verifier->error, VALIDATION, "Place %u is misaligned, or does not fit its arena",
                         operand->place);
   return TRUE;
@@ -118,10 +133,11 @@ check_operand (const Verifier *verifier, const GschedOperand *operand)
 static void
 add_range (Points *points, guint64 space, guint64 offset, guint64 size)
 {
-  gsched_vector_push (points, (Point){ space, offset });
-  gsched_vector_push (points, (Point){ space, offset + size });
+  gsched_vector_push (points, (Point){ .space = space, .offset = offset });
+  gsched_vector_push (points, (Point){ .space = space, .offset = offset + size });
 }
 
+/* Cuts the roots at both ends of every use and operand, and lists each piece's writers. */
 static gboolean
 cut_pieces (Verifier *verifier)
 {
@@ -155,23 +171,24 @@ cut_pieces (Verifier *verifier)
   return TRUE;
 }
 
+/* Cuts memory wherever a place has the end of a piece, and gives inputs and constants their initial values. */
 static void
 cut_cells (Verifier *verifier)
 {
   GSCHED_EACH (place, &verifier->schedule->places)
     {
-      guint32 piece = find_point (&verifier->pieces, (Point){ place->root, 0 });
+      guint32 piece = find_point (&verifier->pieces, (Point){ .space = place->root });
 
       for (; verifier->pieces.data[piece].space == place->root &&
              verifier->pieces.data[piece].offset <= place->start + place->size;
            piece++)
         if (verifier->pieces.data[piece].offset >= place->start)
-          gsched_vector_push (&verifier->corners, locate (place, verifier->pieces.data[piece].offset));
+          gsched_vector_push (&verifier->cell_starts, locate (place, verifier->pieces.data[piece].offset));
     }
-  sort_points (&verifier->corners);
+  sort_points (&verifier->cell_starts);
 
-  verifier->cells = g_new (Cell, verifier->corners.len);
-  for (guint32 cell = 0; cell < verifier->corners.len; cell++)
+  verifier->cells = g_new (Cell, verifier->cell_starts.len);
+  for (guint32 cell = 0; cell < verifier->cell_starts.len; cell++)
     verifier->cells[cell] = (Cell){ .piece = GSCHED_NONE, .writer = GSCHED_NONE, .last_step = GSCHED_NONE };
   GSCHED_EACH (place, &verifier->schedule->places)
     if (place->arena == GSCHED_NONE && verifier->problem->roots.data[place->root].role != GSCHED_ROLE_OUTPUT)
@@ -214,6 +231,8 @@ version_in (const Verifier *verifier, const GschedPlace *place, guint32 piece)
   return version;
 }
 
+/* Whether @place holds the piece as @node must see it. Bytes of a temporary or an output that nobody has written may
+ * hold anything. */
 static gboolean
 has_value_before (const Verifier *verifier, const GschedPlace *place, guint32 piece, guint32 node)
 {
@@ -235,8 +254,9 @@ require_order (Verifier *verifier, guint32 earlier, guint32 later)
                       steps[later].node, earlier, steps[earlier].node);
 }
 
+/* Checks that the step is ordered after each earlier access to the cell that it conflicts with. */
 static gboolean
-touch (Verifier *verifier, Cell *cell, guint32 step, const GschedOperand *operand)
+record_access (Verifier *verifier, Cell *cell, guint32 step, const GschedOperand *operand)
 {
   if (cell->last_step == step && cell->last_place != operand->place)
     return gsched_fail (verifier->error, VALIDATION, "Step %u uses places %u and %u, which share bytes", step,
@@ -270,6 +290,7 @@ version_written (const Verifier *verifier, const GschedStep *step, guint32 piece
   return step->kind == GSCHED_STEP_NODE ? step->node + 1 : GSCHED_NONE;
 }
 
+/* Accesses each cell under an operand, and leaves the new version in those that it writes. */
 static gboolean
 run_operand (Verifier *verifier, guint32 index, const GschedOperand *operand)
 {
@@ -281,7 +302,7 @@ run_operand (Verifier *verifier, guint32 index, const GschedOperand *operand)
 
       EACH_CELL (cell, verifier, place, piece)
         {
-          if (!touch (verifier, cell, index, operand))
+          if (!record_access (verifier, cell, index, operand))
             return FALSE;
           if (!(operand->access & GSCHED_ACCESS_WRITE))
             continue;
@@ -292,24 +313,35 @@ run_operand (Verifier *verifier, guint32 index, const GschedOperand *operand)
   return TRUE;
 }
 
+/* Whether @operand is the bytes of @use, in a pool where a node on @device can work. */
+static gboolean
+gives_argument (const Verifier *verifier, const GschedOperand *operand, const GschedUse *use, guint device)
+{
+  const GschedPlace *place;
+
+  if (operand->place == GSCHED_NONE)
+    return FALSE;
+  place = &verifier->schedule->places.data[operand->place];
+  if (place->root != use->root || operand->offset != use->offset || operand->size != use->size ||
+      operand->access != use->access)
+    return FALSE;
+  if (device == GSCHED_HOST)
+    return gsched_machine_model_host_reaches (verifier->model, place->pool);
+  return place->pool == gsched_own_pool (device);
+}
+
 static gboolean
 check_argument (const Verifier *verifier, const GschedStep *step, const GschedUse *use, const GschedOperand *operand)
 {
-  guint device = gsched_queue_device (step->queue);
-  const GschedPlace *place = operand->place != GSCHED_NONE ? &verifier->schedule->places.data[operand->place] : NULL;
-
   if (use->size == 0)
     return TRUE;
-  if (place == NULL || place->root != use->root || operand->offset != use->offset || operand->size != use->size ||
-      operand->access != use->access ||
-      !(device == GSCHED_HOST ? gsched_machine_model_host_reaches (verifier->model, place->pool)
-                              : place->pool == gsched_own_pool (device)))
+  if (!gives_argument (verifier, operand, use, gsched_queue_device (step->queue)))
     return gsched_fail (verifier->error, VALIDATION, "Node %u is not given its argument", step->node);
   if (use->access == GSCHED_ACCESS_NONE || use->replaces)
     return TRUE;
 
   EACH_PIECE (piece, verifier, use->root, use->offset, use->size)
-    if (!has_value_before (verifier, place, piece, step->node))
+    if (!has_value_before (verifier, &verifier->schedule->places.data[operand->place], piece, step->node))
       return gsched_fail (verifier->error, VALIDATION,
                           "Node %u does not see the last write to byte %" G_GUINT64_FORMAT " of tensor %u", step->node,
                           verifier->pieces.data[piece].offset, use->root);
@@ -351,8 +383,10 @@ static gboolean
 check_transfer (const Verifier *verifier, const GschedStep *step)
 {
   const GschedOperand *operands = &verifier->schedule->operands.data[step->first_operand];
-  const GschedPlace *from = &verifier->schedule->places.data[operands[0].place],
-                    *to = &verifier->schedule->places.data[operands[1].place];
+  const GschedPlace *from = &verifier->schedule->places.data[operands[0].place];
+  const GschedPlace *to = &verifier->schedule->places.data[operands[1].place];
+  gboolean has_same_bytes =
+      from->root == to->root && operands[0].offset == operands[1].offset && operands[0].size == operands[1].size;
   guint device = gsched_queue_device (step->queue);
   guint64 pools = GSCHED_BIT (from->pool) | GSCHED_BIT (to->pool);
   gboolean reached = (pools & GSCHED_BIT (gsched_own_pool (device))) != 0;
@@ -362,8 +396,7 @@ check_transfer (const Verifier *verifier, const GschedStep *step)
               gsched_machine_model_host_reaches (verifier->model, to->pool);
   else if (verifier->model->devices[device].sharing != GSCHED_SHARING_LINKED)
     reached &= (pools & GSCHED_BIT (gsched_staging_pool (device))) != 0;
-  if (!reached || from->root != to->root || operands[0].offset != operands[1].offset ||
-      operands[0].size != operands[1].size)
+  if (!reached || !has_same_bytes)
     return gsched_fail (verifier->error, VALIDATION, "A transfer for node %u is not one that its queue can make",
                         step->node);
   return TRUE;
@@ -378,22 +411,30 @@ run_steps (Verifier *verifier)
     {
       const GschedStep *step = &schedule->steps.data[index];
 
-      if (step->kind == GSCHED_STEP_NODE && !check_node (verifier, index))
+      gboolean is_sound = TRUE;
+
+      if (step->kind == GSCHED_STEP_NODE)
+        is_sound = check_node (verifier, index);
+      else if (step->kind == GSCHED_STEP_TRANSFER)
+        is_sound = check_transfer (verifier, step);
+      if (!is_sound)
         return FALSE;
-      if (step->kind == GSCHED_STEP_TRANSFER && !check_transfer (verifier, step))
-        return FALSE;
+
       for (guint32 i = step->first_operand; i < step->first_operand + step->n_operands; i++)
         {
           const GschedOperand *operand = &schedule->operands.data[i];
 
-          if (operand->place != GSCHED_NONE && operand->access != GSCHED_ACCESS_NONE &&
-              !run_operand (verifier, index, operand))
+          if (operand->place == GSCHED_NONE || operand->access == GSCHED_ACCESS_NONE)
+            continue;
+          if (!run_operand (verifier, index, operand))
             return FALSE;
         }
     }
   return TRUE;
 }
 
+/* Checks what the run leaves: each slot has its root's last version, each written root that outlives the run has a
+ * slot, and each side effect happened. */
 static gboolean
 check_results (const Verifier *verifier)
 {
@@ -422,28 +463,52 @@ check_results (const Verifier *verifier)
   return TRUE;
 }
 
+static gboolean
+verify (Verifier *verifier)
+{
+  verifier->precedence = gsched_precedence_new (verifier->schedule, verifier->model, verifier->error);
+  if (verifier->precedence == NULL)
+    return FALSE;
+  if (!cut_pieces (verifier))
+    return FALSE;
+  cut_cells (verifier);
+  if (!run_steps (verifier))
+    return FALSE;
+  return check_results (verifier);
+}
+
+static void
+verifier_clear (Verifier *verifier)
+{
+  for (guint32 piece = 0; verifier->writers != NULL && piece < verifier->pieces.len; piece++)
+    gsched_vector_clear (&verifier->writers[piece]);
+  for (guint32 cell = 0; verifier->cells != NULL && cell < verifier->cell_starts.len; cell++)
+    gsched_vector_clear (&verifier->cells[cell].readers);
+  g_free (verifier->writers);
+  g_free (verifier->cells);
+  g_free (verifier->node_steps);
+  gsched_vector_clear (&verifier->pieces);
+  gsched_vector_clear (&verifier->cell_starts);
+  g_clear_pointer (&verifier->precedence, gsched_precedence_free);
+}
+
 gboolean
 gsched_schedule_verify (const GschedSchedule *schedule,
                         const GschedProblem *problem,
                         const GschedMachineModel *model,
                         GError **error)
 {
-  g_autoptr (GschedPrecedence) precedence = gsched_precedence_new (schedule, model, error);
-  g_autofree guint32 *node_steps = gsched_indices_new (problem->nodes.len, GSCHED_NONE);
-  Verifier verifier = { schedule, problem, model, precedence, .node_steps = node_steps, .error = error };
-  gboolean sound = precedence != NULL && cut_pieces (&verifier);
+  Verifier verifier = {
+    .schedule = schedule,
+    .problem = problem,
+    .model = model,
+    .node_steps = gsched_indices_new (problem->nodes.len, GSCHED_NONE),
+    .error = error,
+  };
+  gboolean is_sound = verify (&verifier);
 
-  if (sound)
-    cut_cells (&verifier);
-  sound = sound && run_steps (&verifier) && check_results (&verifier);
-
-  for (guint32 piece = 0; verifier.writers != NULL && piece < verifier.pieces.len; piece++)
-    gsched_vector_clear (&verifier.writers[piece]);
-  for (guint32 cell = 0; verifier.cells != NULL && cell < verifier.corners.len; cell++)
-    gsched_vector_clear (&verifier.cells[cell].readers);
-  g_free (verifier.writers);
-  g_free (verifier.cells);
-  gsched_vector_clear (&verifier.pieces);
-  gsched_vector_clear (&verifier.corners);
-  return sound || gsched_fail_in (error, "The plan is unsound: ");
+  verifier_clear (&verifier);
+  if (!is_sound)
+    return gsched_fail_in (error, "The plan is unsound: ");
+  return TRUE;
 }

@@ -5,9 +5,11 @@
 
 #include "support/problems.h"
 
-#define UNIT 256
-#define MAX_UNITS 8
-#define RECENT 12
+/* A root has up to MAX_BLOCKS blocks. Views start on a block, which suits every alignment of a random model. */
+#define BLOCK_BYTES 256
+#define MAX_BLOCKS 8
+/* A node uses one of the last so many roots, so that lifetimes are short and bytes are reused. */
+#define RECENT_ROOTS 12
 
 static GschedDeviceModel *
 add_gpu (GschedMachineModel *model)
@@ -43,18 +45,20 @@ random_model (GschedRandom *random)
       device->submit_us = gsched_random_below (random, 20);
       device->limits.alignment = 1 << gsched_random_below (random, 9);
       for (guint to = 0; to < model->n_devices; to++)
-        model->links[index][to] =
-            (GschedLink){ gsched_random_below (random, 10), 1 + gsched_random_below (random, 200) };
+        {
+          model->links[index][to].latency_us = gsched_random_below (random, 10);
+          model->links[index][to].bytes_per_us = 1 + gsched_random_below (random, 200);
+        }
       if (index == GSCHED_HOST)
         continue;
 
       device->sharing = gsched_random_below (random, 3);
       device->barrier_us = gsched_random_below (random, 3);
-      device->coherence_bytes = gsched_random_below (random, 2) ? 1 : UNIT;
+      device->coherence_bytes = gsched_random_below (random, 2) ? 1 : BLOCK_BYTES;
       if (gsched_random_below (random, 2))
-        device->memory_bytes = (guint64) UNIT * MAX_UNITS * (4 + gsched_random_below (random, 8));
+        device->memory_bytes = (guint64) BLOCK_BYTES * MAX_BLOCKS * (4 + gsched_random_below (random, 8));
       if (gsched_random_below (random, 3) == 0)
-        device->limits.max_allocation = (guint64) 2 * UNIT * MAX_UNITS;
+        device->limits.max_allocation = (guint64) 2 * BLOCK_BYTES * MAX_BLOCKS;
     }
   return model;
 }
@@ -62,14 +66,14 @@ random_model (GschedRandom *random)
 guint32
 add_root (GschedProblem *problem, guint64 bytes, GschedRole role)
 {
-  gsched_vector_push (&problem->roots, (GschedRoot){ bytes, role, 0 });
+  gsched_vector_push (&problem->roots, (GschedRoot){ .bytes = bytes, .role = role });
   return problem->roots.len - 1;
 }
 
 GschedNode *
 add_node (GschedProblem *problem, const GschedMachineModel *model, const float *costs)
 {
-  GschedNode node = { problem->uses.len, .first_after = problem->after.len, .side_effect = TRUE };
+  GschedNode node = { .first_use = problem->uses.len, .first_after = problem->after.len, .side_effect = TRUE };
 
   for (guint device = 0; device < model->n_devices; device++)
     {
@@ -85,7 +89,8 @@ add_node (GschedProblem *problem, const GschedMachineModel *model, const float *
 GschedUse *
 add_use (GschedProblem *problem, guint32 root, GschedAccess access)
 {
-  gsched_vector_push (&problem->uses, (GschedUse){ 0, problem->roots.data[root].bytes, root, access });
+  gsched_vector_push (&problem->uses,
+                      (GschedUse){ .size = problem->roots.data[root].bytes, .root = root, .access = access });
   gsched_vector_last (&problem->nodes)->n_uses++;
   return gsched_vector_last (&problem->uses);
 }
@@ -100,13 +105,13 @@ add_after (GschedProblem *problem, guint32 earlier)
 static guint32
 add_random_root (GschedProblem *problem, GschedRandom *random, GschedRole role)
 {
-  return add_root (problem, gsched_random_below (random, UNIT * MAX_UNITS + 1), role);
+  return add_root (problem, gsched_random_below (random, BLOCK_BYTES * MAX_BLOCKS + 1), role);
 }
 
 static void
 use_recent (GschedProblem *problem, GschedRandom *random)
 {
-  guint32 root = problem->roots.len - 1 - gsched_random_below (random, MIN (RECENT, problem->roots.len));
+  guint32 root = problem->roots.len - 1 - gsched_random_below (random, MIN (RECENT_ROOTS, problem->roots.len));
   gboolean writes = problem->roots.data[root].role != GSCHED_ROLE_CONSTANT && gsched_random_below (random, 4) == 0;
   GschedUse *use =
       add_use (problem, root, writes ? GSCHED_ACCESS_WRITE | gsched_random_below (random, 2) : GSCHED_ACCESS_READ);
@@ -114,7 +119,7 @@ use_recent (GschedProblem *problem, GschedRandom *random)
   use->replaces = use->access == GSCHED_ACCESS_WRITE && gsched_random_below (random, 2);
   if (use->size == 0 || gsched_random_below (random, 2))
     return;
-  use->offset = (guint64) gsched_random_below (random, use->size) / UNIT * UNIT;
+  use->offset = (guint64) gsched_random_below (random, use->size) / BLOCK_BYTES * BLOCK_BYTES;
   use->size = 1 + gsched_random_below (random, use->size - use->offset);
 }
 
@@ -126,6 +131,7 @@ random_problem (GschedProblem *problem, GschedRandom *random, const GschedMachin
       guint pin = gsched_random_below (random, 5 * model->n_devices);
       float costs[GSCHED_MAX_DEVICES];
 
+      /* Now and then, a new input or constant. */
       if (index == 0 || gsched_random_below (random, 8) == 0)
         {
           add_random_root (problem, random, gsched_random_below (random, 3) ? GSCHED_ROLE_INPUT : GSCHED_ROLE_CONSTANT);
@@ -136,9 +142,12 @@ random_problem (GschedProblem *problem, GschedRandom *random, const GschedMachin
                             ? -1
                             : (float) (1 + gsched_random_below (random, 100));
 
+      /* The node, which may be pinned to a device, and may run concurrently with its like. */
       add_node (problem, model, costs)->side_effect = gsched_random_below (random, 4) == 0;
       for (guint device = 1; problem->nodes.len % 3 == 0 && device <= model->n_devices; device++)
         problem->abreast.data[problem->abreast.len - device] = 1 + gsched_random_below (random, 8);
+
+      /* It uses up to three recent roots, mostly writes a new one, and seldom has an explicit edge. */
       for (guint count = gsched_random_below (random, 4); count > 0; count--)
         use_recent (problem, random);
       if (gsched_random_below (random, 4) > 0)

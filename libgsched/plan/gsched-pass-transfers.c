@@ -1,0 +1,501 @@
+/* Turns the nodes into steps, with a place for each argument and the copies that fill it.
+ *
+ * It follows the nodes in order, as a register allocator follows instructions, and knows for each subrange of a root
+ * which pools have its current value. A node that needs a value in a pool that lacks it gets a copy first. A write
+ * leaves only the writer's pool valid. So a value is copied to a pool once.
+ *
+ * A spilling pool is a cache. When it is full, it evicts the place whose next use is furthest (Belady, 1966), and
+ * first copies out the values that only it has.
+ *
+ * Reads:    order, devices, strategy
+ * Produces: the schedule's steps in an order that they could run in, its operands, and its places. A place that is
+ *           not a is_slot has arena 0 until the arenas pass.
+ * Cost:     O(n log n) in the uses, plus a visit to each subrange and live place of a root at each of its uses
+ *
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ */
+
+#include "plan/gsched-root-pools.h"
+#include "plan/gsched-subranges.h"
+
+/* A spilling pool takes a root whole if this many of it would fit, which spares copies between overlapping views. */
+#define SMALL_ROOTS_IN_A_POOL 8
+
+/* What this pass knows of a place. A place is live until it is evicted, and the live places of a root in one pool do
+ * not overlap. */
+typedef struct
+{
+  GschedByteRange range;
+  guint32 next;     /* the root's next live place */
+  guint32 next_use; /* a position in the order; 0 pins it for the current node */
+} PlaceState;
+
+typedef struct
+{
+  GschedPlanner *planner;
+  GschedSchedule *schedule;
+  GschedRootPools *root_pools;
+  guint8 *tracked; /* by root: it is in several places, and so has subranges */
+  GschedSubranges subranges;
+  guint32 *live;                           /* by root: its first live place */
+  GSCHED_VECTOR (PlaceState) states;       /* by place */
+  GTree *eviction_order[GSCHED_MAX_POOLS]; /* of a spilling pool: its places, the furthest next use first; else NULL */
+  guint64 resident_bytes[GSCHED_MAX_POOLS];
+  guint32 position;        /* of the current node in the order */
+  GschedByteRanges ranges; /* of the node at @position */
+} TransferPass;
+
+static void make_valid (TransferPass *pass, GschedByteRange range, guint pool);
+
+/* Adds a step for the current node, whose operands are the last @n_operands that were added. */
+static void
+add_step (TransferPass *pass, GschedStepKind kind, guint queue, double cost_us, guint32 n_operands)
+{
+  gsched_vector_push (&pass->schedule->steps, (GschedStep){ .kind = kind,
+                                                            .node = pass->planner->order.data[pass->position],
+                                                            .queue = queue,
+                                                            .cost_us = (float) cost_us,
+                                                            .first_operand = pass->schedule->operands.len - n_operands,
+                                                            .n_operands = n_operands });
+}
+
+static void
+add_operand (TransferPass *pass, guint32 place, GschedByteRange range, GschedAccess access)
+{
+  gsched_vector_push (
+      &pass->schedule->operands,
+      (GschedOperand){ .offset = range.start, .size = range.end - range.start, .place = place, .access = access });
+}
+
+static int
+compare_next_uses (gconstpointer first, gconstpointer second, gpointer data)
+{
+  const TransferPass *pass = data;
+  guint32 a = GPOINTER_TO_UINT (first);
+  guint32 b = GPOINTER_TO_UINT (second);
+  guint32 next_a = pass->states.data[a].next_use;
+  guint32 next_b = pass->states.data[b].next_use;
+
+  return next_a != next_b ? GSCHED_COMPARE (next_b, next_a) : GSCHED_COMPARE (a, b);
+}
+
+static void
+set_next_use (TransferPass *pass, guint32 place, guint32 next_use)
+{
+  GTree *eviction_order = pass->eviction_order[pass->schedule->places.data[place].pool];
+
+  if (eviction_order == NULL)
+    return;
+  g_tree_remove (eviction_order, GUINT_TO_POINTER (place));
+  pass->states.data[place].next_use = next_use;
+  g_tree_insert (eviction_order, GUINT_TO_POINTER (place), NULL);
+}
+
+/* How many bytes a spilling pool may hold in this attempt. */
+static guint64
+capacity (const TransferPass *pass, guint pool)
+{
+  return (guint64) ((double) MIN (gsched_machine_model_budget (pass->planner->model, pool), G_MAXINT64 / 2) *
+                    pass->planner->strategy.fill_share);
+}
+
+/* What a new place for @range covers: the whole root, unless the pool holds that in parts. */
+static GschedByteRange
+range_to_allocate (const TransferPass *pass, GschedByteRange range, guint pool)
+{
+  const GschedPlanner *planner = pass->planner;
+  GschedByteRange whole = { .root = range.root, .end = planner->problem->roots.data[range.root].bytes };
+
+  if (!gsched_pool_splits (planner, pool, range.root))
+    return whole;
+  if (pass->eviction_order[pool] != NULL)
+    {
+      guint64 room = MIN (capacity (pass, pool), gsched_machine_model_max_allocation (planner->model, pool));
+
+      if (whole.end <= room / SMALL_ROOTS_IN_A_POOL)
+        return whole;
+    }
+  return range;
+}
+
+/* For debugging: fills a new place with a pattern, so that a read of bytes that nobody wrote shows. */
+static void
+add_poison (TransferPass *pass, guint32 place, GschedByteRange range, guint pool)
+{
+  guint device = gsched_pool_is_own (pool) ? gsched_pool_device (pool) : GSCHED_HOST;
+
+  add_operand (pass, place, range, GSCHED_ACCESS_WRITE);
+  add_step (pass, GSCHED_STEP_POISON, gsched_queue (device, GSCHED_QUEUE_COMPUTE), 0, 1);
+}
+
+static guint32
+add_place (TransferPass *pass, GschedByteRange range, guint pool)
+{
+  const GschedPlanner *planner = pass->planner;
+  guint64 alignment = gsched_machine_model_alignment (planner->model, pool);
+  guint64 start = range.start / alignment * alignment;
+  gboolean is_slot = (pass->root_pools[range.root].slots & GSCHED_BIT (pool)) != 0;
+  gboolean starts_empty = !is_slot || planner->problem->roots.data[range.root].role == GSCHED_ROLE_OUTPUT;
+  guint32 index = pass->schedule->places.len;
+  GschedPlace place = {
+    .start = start,
+    .size = range.end - start,
+    .root = range.root,
+    .pool = pool,
+    .arena = is_slot ? GSCHED_NONE : 0,
+  };
+  PlaceState state = { .range = range, .next = pass->live[range.root], .next_use = pass->position };
+
+  gsched_assert (range.start < range.end);
+  gsched_vector_push (&pass->schedule->places, place);
+  gsched_vector_push (&pass->states, state);
+  pass->live[range.root] = index;
+  pass->resident_bytes[pool] += gsched_range_bytes (&range, alignment);
+  set_next_use (pass, index, pass->position);
+
+  if ((planner->problem->debug & GSCHED_DEBUG_POISON) && starts_empty)
+    add_poison (pass, index, range, pool);
+  return index;
+}
+
+/* A live place in @pool that overlaps @range, or GSCHED_NONE. */
+static guint32
+find_overlapping (const TransferPass *pass, GschedByteRange range, guint pool)
+{
+  for (guint32 place = pass->live[range.root]; place != GSCHED_NONE; place = pass->states.data[place].next)
+    {
+      const GschedByteRange *held = &pass->states.data[place].range;
+
+      if (pass->schedule->places.data[place].pool == pool && held->start < range.end && range.start < held->end)
+        return place;
+    }
+  return GSCHED_NONE;
+}
+
+/* Whether a node from the current one on reads the value, or it is final and outlives the run. */
+static gboolean
+is_still_needed (const TransferPass *pass, guint32 root, const GschedSubrange *subrange)
+{
+  return subrange->last_need > pass->position ||
+         (pass->root_pools[root].slots != 0 && subrange->last_write <= pass->position);
+}
+
+/* Ends a place, first saving the values that only it has. */
+static void
+evict (TransferPass *pass, guint32 place)
+{
+  GschedByteRange range = pass->states.data[place].range;
+  guint pool = pass->schedule->places.data[place].pool;
+  GschedByteRange dirty = { .root = range.root };
+  guint backing = pass->root_pools[range.root].backing;
+  guint32 *link;
+
+  /* Copy out the needed values that no other pool has, joining neighbours into one copy. */
+  GSCHED_EACH_SUBRANGE (subrange, &pass->subranges, range.root, range.start, range.end)
+    {
+      if (subrange->valid != GSCHED_BIT (pool) || !is_still_needed (pass, range.root, subrange))
+        continue;
+      if (dirty.end != subrange->start)
+        {
+          make_valid (pass, dirty, backing);
+          dirty.start = subrange->start;
+        }
+      dirty.end = subrange[1].start;
+    }
+  make_valid (pass, dirty, backing);
+  GSCHED_EACH_SUBRANGE (subrange, &pass->subranges, range.root, range.start, range.end)
+    subrange->valid &= ~GSCHED_BIT (pool);
+
+  /* Forget the place. */
+  link = &pass->live[range.root];
+  while (*link != place)
+    link = &pass->states.data[*link].next;
+  *link = pass->states.data[place].next;
+  pass->resident_bytes[pool] -=
+      gsched_range_bytes (&range, gsched_machine_model_alignment (pass->planner->model, pool));
+  if (pass->eviction_order[pool] != NULL)
+    g_tree_remove (pass->eviction_order[pool], GUINT_TO_POINTER (place));
+}
+
+/* The live place that holds all of @range. If there is none, no place overlaps the range afterwards. */
+static guint32
+find_or_evict_overlaps (TransferPass *pass, GschedByteRange range, guint pool)
+{
+  guint32 place;
+
+  while ((place = find_overlapping (pass, range, pool)) != GSCHED_NONE)
+    {
+      if (pass->states.data[place].range.start <= range.start && range.end <= pass->states.data[place].range.end)
+        break;
+      evict (pass, place);
+    }
+  return place;
+}
+
+static guint32
+find_or_add_place (TransferPass *pass, GschedByteRange range, guint pool)
+{
+  guint32 place = find_or_evict_overlaps (pass, range, pool);
+
+  return place != GSCHED_NONE ? place : add_place (pass, range_to_allocate (pass, range, pool), pool);
+}
+
+/* The valid pool that is fewest copies from @pool. Among equals, the one where the value was made has it soonest. */
+static guint
+choose_source (const TransferPass *pass, const GschedSubrange *subrange, guint pool)
+{
+  const GschedMachineModel *model = pass->planner->model;
+  guint best;
+
+  gsched_assert (subrange->valid != 0);
+  best = (subrange->valid & GSCHED_BIT (subrange->source)) ? subrange->source : GSCHED_LOWEST_BIT (subrange->valid);
+
+  for (guint64 rest = subrange->valid; rest != 0; rest &= rest - 1)
+    if (gsched_machine_model_count_legs (model, GSCHED_LOWEST_BIT (rest), pool) <
+        gsched_machine_model_count_legs (model, best, pool))
+      best = GSCHED_LOWEST_BIT (rest);
+  return best;
+}
+
+/* Copies a range whose subranges all have values in @source and none in @pool. */
+static void
+add_transfers (TransferPass *pass, GschedByteRange range, guint source, guint pool)
+{
+  const GschedMachineModel *model = pass->planner->model;
+  GschedLeg leg = gsched_machine_model_last_leg (model, source, pool);
+  guint32 to = find_or_add_place (pass, range, pool);
+
+  gsched_assert (source != pool);
+
+  /* The route may pass through staging pools. This recursion makes all of its copies but the last. */
+  make_valid (pass, range, leg.source);
+
+  /* The source may hold the range in several places, and each needs a copy of its own. */
+  for (GschedByteRange part = range; part.start < range.end; part.start = part.end)
+    {
+      GschedByteRange first_byte = { .root = range.root, .start = part.start, .end = part.start + 1 };
+      guint32 from = find_overlapping (pass, first_byte, leg.source);
+
+      /* Only a slot can have a value before it has a place. */
+      if (from == GSCHED_NONE)
+        from = add_place (pass, range_to_allocate (pass, range, leg.source), leg.source);
+      part.end = MIN (range.end, pass->states.data[from].range.end);
+      add_operand (pass, from, part, GSCHED_ACCESS_READ);
+      add_operand (pass, to, part, GSCHED_ACCESS_WRITE);
+      add_step (pass, GSCHED_STEP_TRANSFER, leg.queue,
+                gsched_machine_model_leg_us (model, leg, pool, part.end - part.start), 2);
+    }
+  GSCHED_EACH_SUBRANGE (subrange, &pass->subranges, range.root, range.start, range.end)
+    subrange->valid |= GSCHED_BIT (pool);
+}
+
+/* Whether the subrange has a value that @pool lacks. */
+static gboolean
+is_stale (const GschedSubrange *subrange, guint pool)
+{
+  return subrange->valid != 0 && !(subrange->valid & GSCHED_BIT (pool));
+}
+
+/* Gives @pool the value of each subrange in @range that has one. */
+static void
+make_valid (TransferPass *pass, GschedByteRange range, guint pool)
+{
+  if (range.start == range.end)
+    return;
+
+  GSCHED_EACH_SUBRANGE (subrange, &pass->subranges, range.root, range.start, range.end)
+    if (is_stale (subrange, pool))
+      {
+        /* One place for the whole range, so that no later part of it displaces an earlier one. */
+        find_or_add_place (pass, range, pool);
+        break;
+      }
+  GSCHED_EACH_SUBRANGE (subrange, &pass->subranges, range.root, range.start, range.end)
+    {
+      const GschedSubrange *past = subrange + 1;
+      guint source;
+
+      if (!is_stale (subrange, pool))
+        continue;
+
+      /* Stale neighbours with the same source share a copy. */
+      source = choose_source (pass, subrange, pool);
+      while (past->start < range.end && is_stale (past, pool) && choose_source (pass, past, pool) == source)
+        past++;
+      add_transfers (pass, (GschedByteRange){ .root = range.root, .start = subrange->start, .end = past->start },
+                     source, pool);
+    }
+}
+
+/* Evicts from a spilling pool until the current node's ranges fit. */
+static void
+make_room (TransferPass *pass, guint pool)
+{
+  guint64 alignment = gsched_machine_model_alignment (pass->planner->model, pool);
+  gboolean keeps_places = pass->planner->strategy.fill_share > 0;
+  guint64 needed = 0;
+
+  /* A place that holds only part of a range is in the way. */
+  GSCHED_EACH (range, &pass->ranges)
+    find_or_evict_overlaps (pass, *range, pool);
+
+  /* Pin the places that the node can use as they are, and count the bytes of those that it lacks. */
+  GSCHED_EACH (range, &pass->ranges)
+    {
+      guint32 place = keeps_places ? find_overlapping (pass, *range, pool) : GSCHED_NONE;
+      GschedByteRange whole = range_to_allocate (pass, *range, pool);
+
+      if (place != GSCHED_NONE)
+        set_next_use (pass, place, 0);
+      else
+        needed += gsched_range_bytes (&whole, alignment);
+    }
+
+  /* Pinned places come last. If only they are left, the pool may overflow, which the arenas pass reports. */
+  while (pass->resident_bytes[pool] + needed > capacity (pass, pool))
+    {
+      GTreeNode *victim = g_tree_node_first (pass->eviction_order[pool]);
+      guint32 place;
+
+      if (victim == NULL)
+        break;
+      place = GPOINTER_TO_UINT (g_tree_node_key (victim));
+      if (keeps_places && pass->states.data[place].next_use == 0)
+        break;
+      evict (pass, place);
+    }
+}
+
+/* Makes @pool the only one that has the written bytes. A value that outlives the run is copied to its slot as soon
+ * as it is final. */
+static void
+record_write (TransferPass *pass, const GschedUse *use, guint pool)
+{
+  guint64 slots = pass->root_pools[use->root].slots;
+  GschedByteRange final = { .root = use->root };
+
+  GSCHED_EACH_SUBRANGE (subrange, &pass->subranges, use->root, use->offset, use->offset + use->size)
+    {
+      subrange->valid = GSCHED_BIT (pool);
+      subrange->source = pool;
+      if (slots == 0 || subrange->last_write != pass->position + 1)
+        continue;
+      if (final.end != subrange->start)
+        {
+          make_valid (pass, final, GSCHED_LOWEST_BIT (slots));
+          final.start = subrange->start;
+        }
+      final.end = subrange[1].start;
+    }
+  if (slots != 0)
+    make_valid (pass, final, GSCHED_LOWEST_BIT (slots));
+}
+
+/* The pool where a node on @device uses @root. */
+static guint
+argument_pool (const TransferPass *pass, guint32 root, guint device)
+{
+  return gsched_root_pool_for (&pass->root_pools[root], device);
+}
+
+/* Gives each argument of the node a place that @device reaches, with the current value if the node needs that. */
+static void
+prepare_arguments (TransferPass *pass, guint32 node, guint device)
+{
+  const GschedProblem *problem = pass->planner->problem;
+
+  gsched_problem_list_ranges (problem, node, &pass->ranges);
+  if (pass->eviction_order[gsched_own_pool (device)] != NULL)
+    make_room (pass, gsched_own_pool (device));
+
+  /* Evict for all ranges before adding for any, lest one argument displace another. */
+  GSCHED_EACH (range, &pass->ranges)
+    find_or_evict_overlaps (pass, *range, argument_pool (pass, range->root, device));
+  GSCHED_EACH (range, &pass->ranges)
+    find_or_add_place (pass, *range, argument_pool (pass, range->root, device));
+
+  GSCHED_EACH_USE (use, problem, node)
+    if (pass->tracked[use->root] && gsched_use_needs_bytes (use))
+      make_valid (pass, gsched_use_range (use), argument_pool (pass, use->root, device));
+}
+
+/* Adds the node's step, with the copies that go before and after it. */
+static void
+add_node (TransferPass *pass, guint32 node)
+{
+  const GschedPlanner *planner = pass->planner;
+  const GschedProblem *problem = planner->problem;
+  guint device = planner->devices[node];
+
+  prepare_arguments (pass, node, device);
+  GSCHED_EACH_USE (use, problem, node)
+    {
+      guint32 place = GSCHED_NONE;
+
+      if (use->size > 0)
+        {
+          place = find_overlapping (pass, gsched_use_range (use), argument_pool (pass, use->root, device));
+          gsched_assert (place != GSCHED_NONE);
+          set_next_use (pass, place, pass->subranges.next_uses[use - problem->uses.data]);
+        }
+
+      add_operand (pass, place, gsched_use_range (use), use->access);
+    }
+  add_step (pass, GSCHED_STEP_NODE, gsched_queue (device, GSCHED_QUEUE_COMPUTE),
+            problem->costs.data[(gsize) node * planner->model->n_devices + device], problem->nodes.data[node].n_uses);
+
+  GSCHED_EACH_USE (use, problem, node)
+    if (pass->tracked[use->root] && use->size > 0 && (use->access & GSCHED_ACCESS_WRITE))
+      record_write (pass, use, argument_pool (pass, use->root, device));
+}
+
+static void
+init_subranges (TransferPass *pass)
+{
+  const GschedProblem *problem = pass->planner->problem;
+
+  for (guint32 root = 0; root < problem->roots.len; root++)
+    {
+      guint64 pools = pass->root_pools[root].used | pass->root_pools[root].slots;
+
+      gboolean has_several_pools = (pools & (pools - 1)) != 0;
+
+      /* A root that stays whole in one pool needs no copy, and most are like that. */
+      if (pools != 0)
+        pass->tracked[root] = has_several_pools || gsched_pool_splits (pass->planner, GSCHED_LOWEST_BIT (pools), root);
+    }
+  gsched_subranges_init (&pass->subranges, pass->planner, pass->tracked);
+
+  /* Inputs and constants start with their values in their slots. The rest start with none. */
+  for (guint32 root = 0; root < problem->roots.len; root++)
+    if (pass->tracked[root] && problem->roots.data[root].role != GSCHED_ROLE_OUTPUT)
+      GSCHED_EACH_SUBRANGE (subrange, &pass->subranges, root, 0, problem->roots.data[root].bytes)
+        subrange->valid = pass->root_pools[root].slots;
+}
+
+void
+gsched_pass_transfers (GschedPlanner *planner)
+{
+  g_autofree GschedRootPools *root_pools = gsched_root_pools_new (planner);
+  g_autofree guint8 *tracked = g_malloc0 (planner->problem->roots.len + 1);
+  g_autofree guint32 *live = gsched_indices_new (planner->problem->roots.len, GSCHED_NONE);
+  TransferPass pass = {
+    .planner = planner, .schedule = planner->schedule, .root_pools = root_pools, .tracked = tracked, .live = live
+  };
+
+  gsched_assert (planner->schedule->steps.len == 0);
+  gsched_assert (gsched_planner_order_is_topological (planner));
+  init_subranges (&pass);
+  for (guint64 rest = planner->strategy.spilling; rest != 0; rest &= rest - 1)
+    pass.eviction_order[GSCHED_LOWEST_BIT (rest)] = g_tree_new_with_data (compare_next_uses, &pass);
+
+  for (; pass.position < planner->order.len; pass.position++)
+    add_node (&pass, planner->order.data[pass.position]);
+  gsched_assert (planner->schedule->steps.len >= planner->order.len);
+
+  for (guint pool = 0; pool < GSCHED_MAX_POOLS; pool++)
+    g_clear_pointer (&pass.eviction_order[pool], g_tree_unref);
+  gsched_subranges_clear (&pass.subranges);
+  gsched_vector_clear (&pass.states);
+  gsched_vector_clear (&pass.ranges);
+}
