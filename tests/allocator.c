@@ -8,6 +8,8 @@
 #include "plan/gsched-random.h"
 #include "support/harness.h"
 
+#define N_STEPS 20000
+
 static void
 free_backend (gpointer data)
 {
@@ -38,11 +40,16 @@ TEST (live_allocations_never_overlap_and_all_coalesce, ONCE)
   GschedBackend *backend;
   GschedAllocator *allocator = new_allocator (GSCHED_UNLIMITED, &backend);
 
-  for (guint step = 0; step < 20000; step++)
+  /* Each step fills or empties a random slot, and the last steps empty every slot in turn. */
+  for (guint step = 0; step < N_STEPS; step++)
     {
-      guint slot = step < 20000 - G_N_ELEMENTS (live) ? gsched_random_below (&random, G_N_ELEMENTS (live))
-                                                      : step % G_N_ELEMENTS (live);
-      guint64 size = 1 + gsched_random_below (&random, 1 << gsched_random_below (&random, 19));
+      gboolean is_draining = step >= N_STEPS - G_N_ELEMENTS (live);
+      guint slot = step % G_N_ELEMENTS (live);
+      guint64 size;
+
+      if (!is_draining)
+        slot = gsched_random_below (&random, G_N_ELEMENTS (live));
+      size = 1 + gsched_random_below (&random, 1 << gsched_random_below (&random, 19));
 
       if (live[slot] != NULL)
         {
@@ -50,7 +57,7 @@ TEST (live_allocations_never_overlap_and_all_coalesce, ONCE)
           g_assert_cmpint (memcmp (memory_of (live[slot]), memory_of (live[slot]) + 1, live[slot]->size - 1), ==, 0);
           gsched_allocator_release (allocator, g_steal_pointer (&live[slot]));
         }
-      else if (step < 20000 - G_N_ELEMENTS (live))
+      else if (!is_draining)
         {
           live[slot] = OK (gsched_allocator_allocate (allocator, size, ERROR));
           g_assert_cmpuint (live[slot]->size, >=, size);
@@ -69,8 +76,8 @@ TEST (the_budget_can_be_used_to_the_byte_and_no_further, ONCE)
 {
   GschedBackend *backend;
   GschedAllocator *allocator = new_allocator (4 * GSCHED_MIB, &backend);
-  GschedAllocation *large = OK (gsched_allocator_allocate (allocator, 3 * GSCHED_MIB, ERROR)),
-                   *small = OK (gsched_allocator_allocate (allocator, GSCHED_MIB, ERROR));
+  GschedAllocation *large = OK (gsched_allocator_allocate (allocator, 3 * GSCHED_MIB, ERROR));
+  GschedAllocation *small = OK (gsched_allocator_allocate (allocator, GSCHED_MIB, ERROR));
 
   FAILS (gsched_allocator_allocate (allocator, 1, ERROR), NO_MEMORY, "4194304");
   gsched_allocator_release (allocator, large);

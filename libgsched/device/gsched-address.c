@@ -35,14 +35,15 @@ gsched_address_parse (GschedAddress *address, const char *text)
     gsched_address_set_pci (address, fetch_hex (match, 1), fetch_hex (match, 2), fetch_hex (match, 3),
                             fetch_hex (match, 4));
   else if (g_path_is_absolute (path) && stat (path, &status) == 0 && S_ISCHR (status.st_mode))
-    address->render = address->primary = status.st_rdev;
+    address->render = address->primary = status.st_rdev; /* it may be either kind of node */
   return address->pci[0] != '\0' || address->render != 0;
 }
 
 gboolean
 gsched_address_matches (const GschedAddress *a, const GschedAddress *b)
 {
-  gboolean have_render = a->render != 0 && b->render != 0, have_primary = a->primary != 0 && b->primary != 0;
+  gboolean have_render = a->render != 0 && b->render != 0;
+  gboolean have_primary = a->primary != 0 && b->primary != 0;
 
   if (have_render || have_primary)
     return (have_render && a->render == b->render) || (have_primary && a->primary == b->primary);

@@ -1,6 +1,11 @@
-/* TLSF (Masmano, Ripoll, Crespo and Real, 2004): free ranges in size classes, found by two bitmaps in O(1).
+/* Divides blocks by TLSF (Masmano, Ripoll, Crespo and Real, 2004), in O(1) for each allocation and release.
  *
- * A large request gets a block of its own, so that small neighbours cannot keep it from the driver later.
+ * A shared block is a chain of ranges, each allocated or free, and free neighbours are merged at once. A free range is
+ * listed under its size class: the power of two below its size, and a sixteenth of the way to the next. Two levels of
+ * bitmaps tell which lists have a range.
+ *
+ * A large request gets a dedicated block, so that small neighbours cannot keep it from the driver later. Once released,
+ * that block is idle, and waits for another request of about its size.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -13,11 +18,18 @@
 /* Blocks start small, so that a small job stays small, and double. 4,096 of the largest hold 256 GiB. */
 #define FIRST_BLOCK_BYTES (1 * GSCHED_MIB)
 #define LAST_BLOCK_BYTES (64 * GSCHED_MIB)
+/* Under a small budget shared blocks are small too, so that one which is almost empty holds little of it. */
 #define MIN_BLOCKS_IN_BUDGET 16
+/* A request is large if fewer than this many of it fit in the largest shared block. */
+#define MIN_RANGES_IN_BLOCK 4
+/* An idle block serves a request if that wastes no more than the request's size divided by this. */
+#define IDLE_WASTE_DIVISOR 8
+/* This bounds the search among idle blocks. */
 #define MAX_IDLE_BLOCKS 64
 
 typedef struct _Range Range;
 
+/* A part of a shared block, or the only one of a dedicated block. */
 struct _Range
 {
   GschedAllocation allocation;
@@ -26,7 +38,7 @@ struct _Range
   Range *previous; /* in its size class, while it is free */
   Range *next;
   gboolean is_free;
-  gboolean is_alone;
+  gboolean is_dedicated;
 };
 
 struct _GschedAllocator
@@ -37,28 +49,27 @@ struct _GschedAllocator
 
   GschedLock lock; /* guards the rest */
   GschedUsage usage;
-  guint64 next_block_bytes;
-  guint64 class_map;
-  guint32 subclass_maps[N_CLASSES];
-  Range *lists[N_CLASSES][N_SUBCLASSES];
-  GQueue idle; /* free ranges that have a block of their own, the latest first */
+  guint64 next_block_bytes;              /* the size of the next shared block */
+  guint64 class_map;                     /* a bit for each of @subclass_maps that is not 0 */
+  guint32 subclass_maps[N_CLASSES];      /* a bit for each of @lists that is not empty */
+  Range *lists[N_CLASSES][N_SUBCLASSES]; /* the free ranges of shared blocks */
+  GQueue idle;                           /* the ranges of idle dedicated blocks, the latest first */
   guint64 idle_bytes;
 };
 
 typedef struct
 {
-  guint major;
-  guint minor;
+  guint major; /* the position of the size's highest bit */
+  guint minor; /* the SUBCLASS_BITS bits below that one */
 } SizeClass;
 
 static SizeClass
 classify (guint64 size)
 {
   guint major = 63 - __builtin_clzll (size);
+  guint64 top_bits = major >= SUBCLASS_BITS ? size >> (major - SUBCLASS_BITS) : size << (SUBCLASS_BITS - major);
 
-  return (SizeClass){
-    major, (major >= SUBCLASS_BITS ? size >> (major - SUBCLASS_BITS) : size << (SUBCLASS_BITS - major)) % N_SUBCLASSES
-  };
+  return (SizeClass){ .major = major, .minor = top_bits % N_SUBCLASSES };
 }
 
 static void
@@ -66,6 +77,8 @@ link_free (GschedAllocator *allocator, Range *range)
 {
   SizeClass size_class = classify (range->allocation.size);
   Range **head = &allocator->lists[size_class.major][size_class.minor];
+
+  gsched_assert (!range->is_free && !range->is_dedicated);
 
   range->is_free = TRUE;
   range->previous = NULL;
@@ -83,47 +96,63 @@ unlink_free (GschedAllocator *allocator, Range *range)
   SizeClass size_class = classify (range->allocation.size);
   Range **head = &allocator->lists[size_class.major][size_class.minor];
 
+  gsched_assert (range->is_free);
+
   range->is_free = FALSE;
-  *(range->previous != NULL ? &range->previous->next : head) = range->next;
+  if (range->previous != NULL)
+    range->previous->next = range->next;
+  else
+    *head = range->next;
   if (range->next != NULL)
     range->next->previous = range->previous;
+
+  /* The bitmaps show only lists that have a range. */
   if (*head == NULL)
     allocator->subclass_maps[size_class.major] &= ~(1U << size_class.minor);
   if (allocator->subclass_maps[size_class.major] == 0)
     allocator->class_map &= ~((guint64) 1 << size_class.major);
 }
 
-/* The head of the size's own class if that is large enough, else any range of a larger class. */
+/* The head of the size's own class if that is large enough, else a range of the next larger class that has one. */
 static Range *
 find_free (const GschedAllocator *allocator, guint64 size)
 {
   SizeClass size_class = classify (size);
   Range *head = allocator->lists[size_class.major][size_class.minor];
-  guint32 minors = allocator->subclass_maps[size_class.major] & (~1U << size_class.minor);
-  guint64 majors = allocator->class_map & (~(guint64) 1 << size_class.major);
+  guint32 larger_minors = allocator->subclass_maps[size_class.major] & (~1U << size_class.minor);
+  guint64 larger_majors = allocator->class_map & (~(guint64) 1 << size_class.major);
+  guint major;
 
   if (head != NULL && head->allocation.size >= size)
     return head;
-  if (minors != 0)
-    return allocator->lists[size_class.major][__builtin_ctz (minors)];
-  if (majors == 0)
+  if (larger_minors != 0)
+    return allocator->lists[size_class.major][__builtin_ctz (larger_minors)];
+  if (larger_majors == 0)
     return NULL;
-  return allocator->lists[__builtin_ctzll (majors)][__builtin_ctz (allocator->subclass_maps[__builtin_ctzll (majors)])];
+
+  major = __builtin_ctzll (larger_majors);
+  return allocator->lists[major][__builtin_ctz (allocator->subclass_maps[major])];
 }
 
 static void
 free_block (GschedAllocator *allocator, Range *range)
 {
+  gsched_assert (range->below == NULL && range->above == NULL);
+
   allocator->usage.reserved -= range->allocation.block->size;
   allocator->backend->klass->free_block (range->allocation.block);
   g_free (range);
 }
 
 static void
-drop_oldest_idle (GschedAllocator *allocator)
+drop_oldest_idle_locked (GschedAllocator *allocator)
 {
-  Range *range = g_queue_pop_tail (&allocator->idle);
+  Range *range;
 
+  gsched_assert_locked (&allocator->lock);
+  gsched_assert (allocator->idle.length > 0);
+
+  range = g_queue_pop_tail (&allocator->idle);
   allocator->idle_bytes -= range->allocation.block->size;
   free_block (allocator, range);
 }
@@ -131,8 +160,12 @@ drop_oldest_idle (GschedAllocator *allocator)
 static void
 trim_locked (GschedAllocator *allocator)
 {
+  gsched_assert_locked (&allocator->lock);
+
   while (allocator->idle.length > 0)
-    drop_oldest_idle (allocator);
+    drop_oldest_idle_locked (allocator);
+
+  /* A free range without neighbours is a whole shared block. */
   for (guint major = 0; major < N_CLASSES; major++)
     for (guint minor = 0; minor < N_SUBCLASSES; minor++)
       for (Range *range = allocator->lists[major][minor], *next; range != NULL; range = next)
@@ -147,21 +180,26 @@ trim_locked (GschedAllocator *allocator)
 
 /* A block of @wanted bytes, or as near to that as the budget and the driver allow, down to @needed. */
 static Range *
-add_block (GschedAllocator *allocator, guint64 wanted, guint64 needed, GError **error)
+add_block_locked (GschedAllocator *allocator, guint64 wanted, guint64 needed, GError **error)
 {
   GschedBackend *backend = allocator->backend;
   GschedUsage *usage = &allocator->usage;
   GschedBlock *block;
   Range *range;
 
-  /* Idle blocks that the busiest moment so far would not have needed are of sizes that are no longer asked for. */
+  gsched_assert_locked (&allocator->lock);
+
+  /* Idle blocks beyond what the busiest moment so far needed have sizes that nobody asks for any more. */
   while (allocator->idle_bytes > usage->peak - usage->used)
-    drop_oldest_idle (allocator);
+    drop_oldest_idle_locked (allocator);
+
+  /* Stay within the budget, first by freeing empty blocks and then by asking for less. */
   if (usage->reserved + wanted > usage->budget)
     trim_locked (allocator);
   wanted = MIN (wanted, usage->budget - MIN (usage->budget, usage->reserved));
   wanted = MAX (needed, wanted / backend->alignment * backend->alignment);
 
+  /* If the driver refuses, free empty blocks and halve the request. Only the last attempt reports its error. */
   block = backend->klass->allocate (backend, allocator->kind, wanted, NULL);
   if (block == NULL)
     trim_locked (allocator);
@@ -174,20 +212,23 @@ add_block (GschedAllocator *allocator, guint64 wanted, guint64 needed, GError **
 
   usage->reserved += block->size;
   range = g_new0 (Range, 1);
-  range->allocation = (GschedAllocation){ block, 0, block->size };
+  range->allocation = (GschedAllocation){ .block = block, .size = block->size };
   return range;
 }
 
 static Range *
-allocate_alone (GschedAllocator *allocator, guint64 size, GError **error)
+allocate_dedicated_locked (GschedAllocator *allocator, guint64 size, GError **error)
 {
   Range *range = NULL;
 
+  gsched_assert_locked (&allocator->lock);
+
+  /* An idle block of about this size saves a call to the driver. */
   for (GList *link = allocator->idle.head; link != NULL; link = link->next)
     {
       guint64 held = ((Range *) link->data)->allocation.block->size;
 
-      if (held < size || held - size > size / 8)
+      if (held < size || held - size > size / IDLE_WASTE_DIVISOR)
         continue;
       range = link->data;
       allocator->idle_bytes -= held;
@@ -195,40 +236,56 @@ allocate_alone (GschedAllocator *allocator, guint64 size, GError **error)
       break;
     }
   if (range == NULL)
-    range = add_block (allocator, size, size, error);
+    range = add_block_locked (allocator, size, size, error);
   if (range == NULL)
     return NULL;
 
-  range->is_alone = TRUE;
+  range->is_dedicated = TRUE;
   range->allocation.size = size;
   return range;
 }
 
-static Range *
-allocate_part (GschedAllocator *allocator, guint64 size, guint64 largest_block, GError **error)
+/* Cuts @range down to @size bytes, and lists the rest as free. */
+static void
+split (GschedAllocator *allocator, Range *range, guint64 size)
 {
-  Range *range = find_free (allocator, size), *rest;
+  Range *rest = g_new (Range, 1);
 
-  if (range != NULL)
-    unlink_free (allocator, range);
-  else
-    {
-      allocator->next_block_bytes = MIN (MAX (allocator->next_block_bytes, 2 * size), largest_block);
-      range = add_block (allocator, allocator->next_block_bytes, size, error);
-      allocator->next_block_bytes *= 2;
-    }
-  if (range == NULL || range->allocation.size == size)
-    return range;
+  gsched_assert (size < range->allocation.size);
 
-  rest = g_new (Range, 1);
-  *rest = (Range){ { range->allocation.block, range->allocation.offset + size, range->allocation.size - size },
-                   .below = range,
-                   .above = range->above };
+  *rest = (Range){
+    .allocation.block = range->allocation.block,
+    .allocation.offset = range->allocation.offset + size,
+    .allocation.size = range->allocation.size - size,
+    .below = range,
+    .above = range->above,
+  };
   if (range->above != NULL)
     range->above->below = rest;
   range->above = rest;
   range->allocation.size = size;
   link_free (allocator, rest);
+}
+
+static Range *
+allocate_shared_locked (GschedAllocator *allocator, guint64 size, guint64 largest_block, GError **error)
+{
+  Range *range;
+
+  gsched_assert_locked (&allocator->lock);
+
+  range = find_free (allocator, size);
+  if (range != NULL)
+    unlink_free (allocator, range);
+  else
+    {
+      allocator->next_block_bytes = MIN (MAX (allocator->next_block_bytes, 2 * size), largest_block);
+      range = add_block_locked (allocator, allocator->next_block_bytes, size, error);
+      allocator->next_block_bytes *= 2;
+    }
+
+  if (range != NULL && range->allocation.size != size)
+    split (allocator, range, size);
   return range;
 }
 
@@ -239,6 +296,8 @@ gsched_allocator_allocate (GschedAllocator *allocator, guint64 size, GError **er
   guint64 largest_block;
   Range *range;
   GSCHED_LOCKED (&allocator->lock);
+
+  gsched_assert (size > 0);
 
   size = gsched_align_up (size, allocator->backend->alignment);
   if (usage->used + size > usage->budget)
@@ -253,20 +312,26 @@ gsched_allocator_allocate (GschedAllocator *allocator, guint64 size, GError **er
                              size, allocator->max_allocation);
 
   largest_block = MIN (MIN (LAST_BLOCK_BYTES, allocator->max_allocation), usage->budget / MIN_BLOCKS_IN_BUDGET);
-  range = size > largest_block / 4 ? allocate_alone (allocator, size, error)
-                                   : allocate_part (allocator, size, largest_block, error);
+  if (size > largest_block / MIN_RANGES_IN_BLOCK)
+    range = allocate_dedicated_locked (allocator, size, error);
+  else
+    range = allocate_shared_locked (allocator, size, largest_block, error);
   if (range == NULL)
     return NULL;
 
+  gsched_assert (range->allocation.offset % allocator->backend->alignment == 0);
+  gsched_assert (range->allocation.offset + size <= range->allocation.block->size);
   usage->used += size;
   usage->peak = MAX (usage->peak, usage->used);
   return &range->allocation;
 }
 
 static void
-absorb_above (Range *range)
+merge_with_above (Range *range)
 {
   Range *above = range->above;
+
+  gsched_assert (range->allocation.offset + range->allocation.size == above->allocation.offset);
 
   range->allocation.size += above->allocation.size;
   range->above = above->above;
@@ -281,25 +346,30 @@ gsched_allocator_release (GschedAllocator *allocator, GschedAllocation *allocati
   Range *range = GSCHED_CONTAINER (allocation, Range, allocation);
   GSCHED_LOCKED (&allocator->lock);
 
+  gsched_assert (!range->is_free);
+  gsched_assert (allocation->size <= allocator->usage.used);
+
   allocator->usage.used -= allocation->size;
-  if (range->is_alone)
+  if (range->is_dedicated)
     {
       g_queue_push_head (&allocator->idle, range);
       allocator->idle_bytes += allocation->block->size;
       if (allocator->idle.length > MAX_IDLE_BLOCKS)
-        drop_oldest_idle (allocator);
+        drop_oldest_idle_locked (allocator);
       return;
     }
+
+  /* No two free ranges are ever neighbours. */
   if (range->above != NULL && range->above->is_free)
     {
       unlink_free (allocator, range->above);
-      absorb_above (range);
+      merge_with_above (range);
     }
   if (range->below != NULL && range->below->is_free)
     {
       range = range->below;
       unlink_free (allocator, range);
-      absorb_above (range);
+      merge_with_above (range);
     }
   link_free (allocator, range);
 }
@@ -346,7 +416,7 @@ gsched_allocator_new (GschedBackend *backend, GschedMemoryKind kind, guint64 bud
 void
 gsched_allocator_free (GschedAllocator *allocator)
 {
-  trim_locked (allocator);
+  gsched_allocator_trim (allocator);
   g_assert (allocator->usage.reserved == 0);
   g_free (allocator);
 }

@@ -1,4 +1,20 @@
-/* The interface of an open device: memory, pipelines, recorded commands, and queues with timelines.
+/* A GschedBackend is an open device. It allocates memory, compiles shaders, and runs lists of commands on its queues.
+ * cpu/ and vulkan/ each implement the table of functions GschedBackendClass, and tests/backend.c tests both alike.
+ *
+ * From the smallest thing to the largest:
+ *
+ *   block        one allocation of the driver; gsched-allocator.h divides blocks among buffers
+ *   region       a range of a block's bytes that a command reads or writes
+ *   command      one kernel, copy or fill, over regions
+ *   recording    commands that are prepared once and can be submitted many times; on a GPU, one command buffer
+ *   submission   recordings, or a list of commands, handed to one queue, with a callback for their end
+ *
+ * Each queue of a GPU has a timeline: a counter that rises to a submission's point when that submission ends. A
+ * submission waits for another queue by naming a point of that queue's timeline.
+ *
+ * A backend decides nothing about order. It is told of each barrier, link and wait, and knows no job, plan or buffer.
+ *
+ * The device's state in run/queue/ owns the backend. GschedBackendClass says which thread may call what.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -10,10 +26,12 @@
 #include "kernel/gsched-shader.h"
 
 typedef struct _GschedBackend GschedBackend;
-typedef struct _GschedPipeline GschedPipeline;
 typedef struct _GschedSubmission GschedSubmission;
 
-/* One allocation of the driver. A backend puts its own fields after these. */
+/* A shader, compiled for one GPU with one set of constants. Immutable and reference-counted. */
+typedef struct _GschedPipeline GschedPipeline;
+
+/* One allocation of the driver, which its allocator or importer frees. A backend puts its own fields after these. */
 typedef struct
 {
   GschedBackend *backend; /* NULL for memory that is only borrowed */
@@ -23,6 +41,7 @@ typedef struct
   gboolean needs_sync; /* the host's caches are not coherent with the device */
 } GschedBlock;
 
+/* The bytes of a block that a command uses, and how. It does not keep the block alive. */
 typedef struct
 {
   GschedBlock *block; /* NULL where @size is 0 */
@@ -38,27 +57,32 @@ typedef enum
   GSCHED_COMMAND_FILL,   /* repeats the 8 bytes of @data over the region; on the compute queue only */
 } GschedCommandKind;
 
+/* One kernel, copy or fill. It owns nothing that it points to. */
 typedef struct
 {
   GschedCommandKind kind;
-  gboolean barrier; /* on a GPU, it starts after all earlier commands of the queue have ended */
+  /* On a GPU, it starts after all earlier commands of the queue have ended. For a plan, plan/gsched-layers.c decides
+   * this, and for eager work run/queue/gsched-gpu-queue.c. vulkan/gsched-vk-record.c records it. */
+  gboolean barrier;
   guint32 n_regions;
-  guint32 n_data;
-  const GschedRegion *regions;
-  const guint8 *data; /* a kernel's parameters */
-  guint64 size[3];    /* invocations */
-  GschedPipeline *pipeline;
-  const GschedRoutine *routine;
-  const guint8 *constants; /* for a routine */
-  const char *label;
+  guint32 n_data;               /* in bytes */
+  const GschedRegion *regions;  /* for a kernel, one for each binding */
+  const guint8 *data;           /* a kernel's parameters, or a fill's pattern */
+  guint64 size[3];              /* a kernel's invocations along each axis */
+  GschedPipeline *pipeline;     /* the kernel, on a GPU */
+  const GschedRoutine *routine; /* the kernel, on the CPU */
+  const guint8 *constants;      /* for a routine; a pipeline has them compiled in */
+  const char *label;            /* for error messages and debuggers; may be NULL */
 } GschedCommand;
 
+/* Commands, and the order among them. A GPU takes the order from the commands' barriers, and the CPU from the links. */
 typedef struct
 {
   const GschedCommand *commands;
   guint32 count;
-  /* On the CPU, command i waits for the commands @links[@first_links[i]] up to @links[@first_links[i + 1]], less
-   * @link_base. Without @first_links none waits. */
+
+  /* Command i waits for the commands @links[j] - @link_base, for each j from @first_links[i] up to
+   * @first_links[i + 1]. The base lets a list point into the links of a whole plan. Without @first_links none waits. */
   const guint32 *first_links;
   const guint32 *links;
   guint32 link_base;
@@ -80,6 +104,7 @@ typedef struct
   atomic_uint references;
 } GschedRecording;
 
+/* When one command ran. */
 typedef struct
 {
   double start_us;
@@ -92,14 +117,14 @@ typedef struct
   int fd;
   guint8 *pointer;
   guint64 size;
-  gboolean must_map;
+  gboolean must_map; /* the host cannot map the dma-buf itself, so the block must give it access */
 } GschedImport;
 
-/* All that it points to must last until @done. */
+/* Work for one queue. The caller owns it, and leaves it and all that it points to alone from submitting until @done. */
 struct _GschedSubmission
 {
   GschedQueueKind queue;
-  const GschedAtomicPriority *urgency; /* for the CPU */
+  const GschedAtomicPriority *urgency; /* its priority among the CPU's work */
   GschedRecording *const *recordings;  /* at most one on the CPU */
   guint32 n_recordings;
   GschedCommandList list; /* used if there are no recordings */
@@ -108,38 +133,38 @@ struct _GschedSubmission
   /* On a GPU it starts after earlier submissions to its queue, and after these points of the other queues. */
   guint64 waits[GSCHED_N_QUEUE_KINDS];
   guint64 point; /* above those of earlier submissions to its queue */
-  double due_us; /* when it is expected to end */
+  double due_us; /* when it is expected to end, which tells the backend whether to poll or to sleep */
 
-  /* These run on any thread, with no lock held. The CPU asks @is_cancelled between commands, and reports to @advanced.
-   */
+  /* These run on any thread, with no lock held. Only the CPU calls the last two, which may be NULL: it asks
+   * @is_cancelled between commands, and tells @advanced how many more have ended. */
   void (*done) (GschedSubmission *submission, const GError *error);
   gboolean (*is_cancelled) (GschedSubmission *submission);
   void (*advanced) (GschedSubmission *submission, guint32 n_commands);
-  atomic_bool *has_started; /* if not NULL, the CPU sets it when a worker takes up a command */
+  atomic_bool *has_started; /* if not NULL, the CPU sets it when a worker starts a command */
 
   /* Only for a GPU that makes sync_files, and may be NULL. Submitting calls it before @done, unless the driver fails to
    * make one. A software driver blocks for that until the work has ended. */
   void (*fenced) (GschedSubmission *submission, int sync_file);
 
   /* The backend's own. */
-  guint64 fence;
-  GschedTask task;
-  gpointer state;
-  GError *verdict;
+  guint64 fence;   /* the VkFence behind @fenced, or 0 */
+  GschedTask task; /* its link in the queue's list of submissions in flight */
+  gpointer state;  /* the recording that was made of @list, or NULL */
+  GError *verdict; /* what the validation layer said of submitting it, kept for @done */
 };
 
-/* Unless noted, each may be called from any thread at any time. */
+/* What a backend implements. Unless noted, each may be called from any thread at any time. */
 typedef struct
 {
   GschedBlock *(*allocate) (GschedBackend *backend, GschedMemoryKind kind, guint64 size, GError **error);
   void (*free_block) (GschedBlock *block);
-  /* These two are NULL on the CPU. The second makes a dma-buf in the device's memory. */
+  /* These two are NULL on the CPU. @export makes a dma-buf in the device's memory, and returns it or -1. */
   GschedBlock *(*import) (GschedBackend *backend, const GschedImport *import, GError **error);
   int (*export) (GschedBackend *backend, guint64 size, GError **error);
   /* Makes the host's writes visible to the device (WRITE), or the device's to the host (READ). */
   gboolean (*sync) (const GschedRegion *region, GschedAccess direction, GError **error);
 
-  /* May compile for a long time. NULL on the CPU. */
+  /* Returns a new reference, and may compile for a long time. NULL on the CPU. */
   GschedPipeline *(*get_pipeline) (GschedBackend *backend,
                                    GschedShader *shader,
                                    const guint8 *constants,
@@ -158,36 +183,40 @@ typedef struct
   /* Ends the submissions that are complete, sooner than the backend's threads would. Never blocks. */
   void (*poll) (GschedBackend *backend);
 
-  /* Waits for all that was submitted, and ends the backend's threads. Not from one of them; nothing is submitted later.
-   */
+  /* Waits for all that was submitted, and ends the backend's threads, so none of those may call it. Nothing is
+   * submitted afterwards. */
   void (*stop) (GschedBackend *backend);
   /* After @stop, once its blocks, pipelines and recordings are gone. */
   void (*free) (GschedBackend *backend);
 } GschedBackendClass;
 
+/* A backend puts its own fields after these. Those that are not atomic never change. */
 struct _GschedBackend
 {
   const GschedBackendClass *klass;
-  guint32 max_recorded;         /* how many commands one recording on a GPU should hold */
-  guint64 alignment;            /* of allocations within a block */
-  atomic_bool has_copy_kernels; /* a copy on the compute queue compiles nothing */
-  _Atomic guint64 n_blocks;     /* ever allocated */
-  _Atomic guint64 n_recordings; /* ever recorded */
-  _Atomic guint64 n_submissions;
+  guint32 max_recorded;          /* how many commands one recording on a GPU should hold */
+  guint64 alignment;             /* of allocations within a block */
+  atomic_bool has_copy_kernels;  /* a copy on the compute queue compiles nothing */
+  _Atomic guint64 n_blocks;      /* ever allocated */
+  _Atomic guint64 n_recordings;  /* ever recorded */
+  _Atomic guint64 n_submissions; /* ever submitted */
 };
 
+/* The host's address of a region whose block is mapped, or NULL for an empty one. */
 static inline gpointer
 gsched_region_pointer (const GschedRegion *region)
 {
   return region->block != NULL ? region->block->mapped + region->offset : NULL;
 }
 
-/* READ comes before the host touches the region at all, and WRITE after it has written. */
+/* Keeps the host's caches and the device in step, where the memory does not do that itself. Call it with READ before
+ * the host accesses the region at all, and with WRITE afterwards. */
 static inline gboolean
 gsched_region_sync (const GschedRegion *region, GschedAccess direction, GError **error)
 {
-  if (G_LIKELY (region->block == NULL || !region->block->needs_sync) ||
-      (direction == GSCHED_ACCESS_WRITE && !(region->access & direction)))
+  if (G_LIKELY (region->block == NULL || !region->block->needs_sync))
+    return TRUE;
+  if (direction == GSCHED_ACCESS_WRITE && !(region->access & GSCHED_ACCESS_WRITE))
     return TRUE;
   return region->block->backend->klass->sync (region, direction, error);
 }

@@ -9,9 +9,10 @@ internal_sources += files(
   'gsched-address.c',
   'gsched-allocator.c',
   'vulkan/gsched-vk-adapter.c',
-  'vulkan/gsched-vk-commands.c',
+  'vulkan/gsched-vk-command-buffers.c',
   'vulkan/gsched-vk-descriptors.c',
   'vulkan/gsched-vk-device.c',
+  'vulkan/gsched-vk-errors.c',
   'vulkan/gsched-vk-external.c',
   'vulkan/gsched-vk-features.c',
   'vulkan/gsched-vk-instance.c',
@@ -19,7 +20,9 @@ internal_sources += files(
   'vulkan/gsched-vk-pipeline.c',
   'vulkan/gsched-vk-queue.c',
   'vulkan/gsched-vk-record.c',
+  'vulkan/gsched-vk-submit.c',
   'vulkan/gsched-vk-threads.c',
+  'vulkan/gsched-vk-timestamps.c',
 )
 
 subdir('vulkan')

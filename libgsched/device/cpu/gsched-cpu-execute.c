@@ -1,5 +1,10 @@
-/* Runs a submission on the workers. Each command counts its unfinished predecessors, and a worker goes straight on to
- * a command that it makes ready. After a failure the remaining commands are counted off without running.
+/* Runs a submission on the workers.
+ *
+ * Each command counts its predecessors that have ended. A worker goes straight on to a command that it makes ready, and
+ * leaves any others to be stolen, so a chain of small commands stays on one core. A large command is split among the
+ * workers. After a failure the remaining commands are counted as ended without running.
+ *
+ * There is no lock. The thread that counts the last command frees the execution and calls the submission's @done.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -8,18 +13,19 @@
 
 /* Parts of a split for each worker: enough to even out workers of different speeds. */
 #define PARTS_PER_WORKER 8
+/* A submission reports progress about this often, and not for each command, since all workers write one counter. */
 #define PROGRESS_REPORTS 128
 
 typedef struct _Execution Execution;
-typedef struct _Node Node;
 
-/* It is filled in only for a command that passes to another thread. */
-struct _Node
+/* Hands one command to another thread. It is filled in only when that happens. */
+typedef struct
 {
   GschedTask task;
   Execution *execution;
-};
+} CommandTask;
 
+/* One submission while it runs. It lives as long as @remaining is not 0. */
 struct _Execution
 {
   GschedCpu *cpu;
@@ -27,36 +33,37 @@ struct _Execution
   const GschedCommand *commands;
   GschedCpuRecording *recording; /* NULL for a single command */
   guint32 report_every;
-  atomic_uint *arrivals; /* by command: its predecessors that have ended */
-  _Atomic (GError *) error;
+  atomic_uint *n_ended_predecessors; /* by command; it lies behind @tasks */
+  _Atomic (GError *) error;          /* the first failure */
   GSCHED_PADDING;
-  atomic_uint remaining;
-  Node nodes[];
+  atomic_uint remaining; /* the commands that are not yet counted as ended */
+  CommandTask tasks[];   /* by command */
 };
 
-typedef struct _Spread Spread;
+typedef struct _Split Split;
 
+/* One worker's share in a split. */
 typedef struct
 {
   GschedTask task;
-  Spread *spread;
-} Helper;
+  Split *split;
+} SplitTask;
 
-/* A range that several workers take parts of: the invocations of a command, or with GSCHED_NONE the roots of the
- * execution. */
-struct _Spread
+/* A range that several workers take parts of, until none is left. The last of its tasks frees it. */
+struct _Split
 {
   Execution *execution;
-  guint32 index;
+  guint32 index; /* the command whose invocations are the range, or GSCHED_NONE if the execution's roots are */
   guint64 count;
-  guint64 part;
-  _Atomic guint64 next;
-  atomic_uint n_helping;
-  Helper helpers[];
+  guint64 part_size;
+  _Atomic guint64 next;  /* the start of the next part */
+  atomic_uint n_running; /* of @tasks */
+  SplitTask tasks[];
 };
 
-static void run_node (GschedTask *task);
+static void run_command_task (GschedTask *task);
 
+/* Takes over @error, and keeps it if it is the first. */
 static void
 fail (Execution *execution, GError *error)
 {
@@ -66,6 +73,7 @@ fail (Execution *execution, GError *error)
     g_error_free (error);
 }
 
+/* Whether the execution has failed, or is cancelled, which makes it fail. */
 static gboolean
 should_skip (Execution *execution)
 {
@@ -79,19 +87,25 @@ should_skip (Execution *execution)
   return TRUE;
 }
 
-/* With nothing to count, the execution may be gone already. */
+/* Counts @count more commands as ended, and ends the submission after its last. With a @count of 0 the execution may be
+ * gone already. */
 static void
-count_off (Execution *execution, guint32 count)
+count_ended (Execution *execution, guint32 count)
 {
   g_autoptr (GError) error = NULL;
   GschedSubmission *submission;
+  guint32 remaining;
 
   if (count == 0)
     return;
+
+  /* Progress comes first, since another thread may end the submission as soon as these are counted. */
   submission = execution->submission;
   if (submission->advanced != NULL && atomic_load_explicit (&execution->error, memory_order_relaxed) == NULL)
     submission->advanced (submission, count);
-  if (atomic_fetch_sub (&execution->remaining, count) != count)
+  remaining = atomic_fetch_sub (&execution->remaining, count);
+  gsched_assert (remaining >= count);
+  if (remaining != count)
     return;
 
   error = atomic_load (&execution->error);
@@ -104,14 +118,15 @@ count_off (Execution *execution, guint32 count)
 static GschedTask *
 make_task (Execution *execution, guint32 index, void (*run) (GschedTask *task))
 {
-  execution->nodes[index] = (Node){ { .run = run }, execution };
-  return &execution->nodes[index].task;
+  execution->tasks[index] = (CommandTask){ .task.run = run, .execution = execution };
+  return &execution->tasks[index].task;
 }
 
 static void
 fork_command (Execution *execution, guint32 index)
 {
-  gsched_workers_fork (execution->cpu->workers, make_task (execution, index, run_node), execution->submission->urgency);
+  gsched_workers_fork (execution->cpu->workers, make_task (execution, index, run_command_task),
+                       execution->submission->urgency);
 }
 
 static void
@@ -125,9 +140,14 @@ fail_call (Execution *execution, const GschedCommand *command, GError *error)
 }
 
 static inline void
-call (Execution *execution, guint32 index, const GschedRoutine *routine, guint64 first, guint64 past)
+call_routine (Execution *execution, guint32 index, const GschedRoutine *routine, guint64 first, guint64 past)
 {
-  struct _GschedInvocation invocation = { &execution->commands[index], first, past, execution->submission };
+  struct _GschedInvocation invocation = {
+    .command = &execution->commands[index],
+    .first = first,
+    .past = past,
+    .submission = execution->submission,
+  };
   GError *error = NULL;
 
   if (G_UNLIKELY (!routine->run (routine, &invocation, &error)))
@@ -136,9 +156,9 @@ call (Execution *execution, guint32 index, const GschedRoutine *routine, guint64
     g_error_free (error);
 }
 
-/* What comes before (READ) or after (WRITE) a command. */
+/* Syncs the host's caches and notes the time, before (READ) or after (WRITE) a command. */
 static void
-bracket (Execution *execution, guint32 index, GschedAccess direction)
+sync_and_time (Execution *execution, guint32 index, GschedAccess direction)
 {
   const GschedCommand *command = &execution->commands[index];
   GschedTiming *timings = execution->submission->timings;
@@ -147,18 +167,27 @@ bracket (Execution *execution, guint32 index, GschedAccess direction)
   for (guint32 i = 0; i < command->n_regions && error == NULL; i++)
     if (!gsched_region_sync (&command->regions[i], direction, &error))
       fail (execution, error);
-  if (timings != NULL)
-    *(direction == GSCHED_ACCESS_READ ? &timings[index].start_us : &timings[index].end_us) = gsched_now_us ();
+
+  if (timings == NULL)
+    return;
+  if (direction == GSCHED_ACCESS_READ)
+    timings[index].start_us = gsched_now_us ();
+  else
+    timings[index].end_us = gsched_now_us ();
 }
 
-/* The last to arrive need not write, since nobody comes after it. */
+/* Counts one predecessor of the command as ended, and returns whether that makes the command ready. */
 static inline gboolean
-arrives_last (Execution *execution, guint32 index)
+count_predecessor (Execution *execution, guint32 index)
 {
   guint32 n_others = execution->recording->n_predecessors[index] - 1;
 
-  return n_others == 0 || atomic_load (&execution->arrivals[index]) == n_others ||
-         atomic_fetch_add (&execution->arrivals[index], 1) == n_others;
+  gsched_assert (execution->recording->n_predecessors[index] > 0);
+
+  /* The last one need not write, since nobody reads after it. */
+  if (n_others == 0 || atomic_load (&execution->n_ended_predecessors[index]) == n_others)
+    return TRUE;
+  return atomic_fetch_add (&execution->n_ended_predecessors[index], 1) == n_others;
 }
 
 /* Returns one of the successors that became ready, or GSCHED_NONE, and hands the others to the workers. */
@@ -172,7 +201,7 @@ release_successors (Execution *execution, guint32 index)
     return next;
   for (guint32 link = recording->first_successors[index]; link < recording->first_successors[index + 1]; link++)
     {
-      if (!arrives_last (execution, recording->successors[link]))
+      if (!count_predecessor (execution, recording->successors[link]))
         continue;
       if (next != GSCHED_NONE)
         fork_command (execution, recording->successors[link]);
@@ -182,34 +211,34 @@ release_successors (Execution *execution, guint32 index)
   return next;
 }
 
-/* For a command that did not end on the worker that started it. */
+/* Ends a command that left its chain: a split one, or one that ran on the main context. */
 static void
-finish_apart (Execution *execution, guint32 index)
+finish_elsewhere (Execution *execution, guint32 index)
 {
   guint32 next;
 
-  bracket (execution, index, GSCHED_ACCESS_WRITE);
+  sync_and_time (execution, index, GSCHED_ACCESS_WRITE);
   next = release_successors (execution, index);
   if (next != GSCHED_NONE)
     fork_command (execution, next);
-  count_off (execution, 1);
+  count_ended (execution, 1);
 }
 
 static void
 run_on_main (GschedTask *task)
 {
-  Node *node = GSCHED_CONTAINER (task, Node, task);
-  Execution *execution = node->execution;
-  guint32 index = node - execution->nodes;
+  CommandTask *command_task = GSCHED_CONTAINER (task, CommandTask, task);
+  Execution *execution = command_task->execution;
+  guint32 index = command_task - execution->tasks;
 
   if (!should_skip (execution))
-    call (execution, index, execution->commands[index].routine, 0, 1);
-  finish_apart (execution, index);
+    call_routine (execution, index, execution->commands[index].routine, 0, 1);
+  finish_elsewhere (execution, index);
 }
 
-static void start_spread (Execution *execution, guint32 index, guint64 count, guint64 grain);
+static void start_split (Execution *execution, guint32 index, guint64 count, guint64 grain);
 
-/* Returns FALSE if the command goes on elsewhere. */
+/* Runs a command, or hands it to the main context or to a split. Returns whether it has ended here. */
 static gboolean
 run_command (Execution *execution, guint32 index)
 {
@@ -218,9 +247,10 @@ run_command (Execution *execution, guint32 index)
 
   if (execution->submission->has_started != NULL)
     atomic_store_explicit (execution->submission->has_started, TRUE, memory_order_relaxed);
-  bracket (execution, index, GSCHED_ACCESS_READ);
+  sync_and_time (execution, index, GSCHED_ACCESS_READ);
   if (should_skip (execution))
     count = 0;
+
   if (count > 0 && routine->on_main)
     {
       execution->cpu->post (make_task (execution, index, run_on_main), execution->cpu->post_data);
@@ -228,40 +258,47 @@ run_command (Execution *execution, guint32 index)
     }
   if (gsched_routine_is_split (routine, count))
     {
-      start_spread (execution, index, count, routine->grain);
+      start_split (execution, index, count, routine->grain);
       return FALSE;
     }
   if (count > 0)
-    call (execution, index, routine, 0, count);
-  bracket (execution, index, GSCHED_ACCESS_WRITE);
+    call_routine (execution, index, routine, 0, count);
+  sync_and_time (execution, index, GSCHED_ACCESS_WRITE);
   return TRUE;
 }
 
-/* Runs a command and what follows from it. @uncounted gains the commands that ended; it keeps the execution alive. */
+/* Runs a command, then one that this makes ready, and so on. @uncounted gains the commands that have ended. The caller
+ * passes those to count_ended(), and until then they keep the execution alive. */
 static void
 run_chain (Execution *execution, guint32 index, guint32 *uncounted)
 {
   const GschedSubmission *submission = execution->submission;
-  const guint64 *plain_counts =
-      execution->recording != NULL && submission->timings == NULL && submission->has_started == NULL
-          ? execution->recording->plain_counts
-          : NULL;
+  gboolean is_observed = submission->timings != NULL || submission->has_started != NULL;
+  const guint64 *direct =
+      execution->recording != NULL && !is_observed ? execution->recording->direct_invocations : NULL;
 
   for (;;)
     {
-      if (plain_counts != NULL && plain_counts[index] > 0 && !should_skip (execution))
-        call (execution, index, execution->commands[index].routine, 0, plain_counts[index]);
+      gboolean is_direct = direct != NULL && direct[index] > 0;
+
+      if (is_direct && !should_skip (execution))
+        call_routine (execution, index, execution->commands[index].routine, 0, direct[index]);
       else if (!run_command (execution, index))
         return;
+
       index = release_successors (execution, index);
       ++*uncounted;
       if (index == GSCHED_NONE)
         return;
+
+      /* The next command has not ended, so counting cannot free the execution. */
       if (*uncounted >= execution->report_every)
         {
-          count_off (execution, *uncounted);
+          count_ended (execution, *uncounted);
           *uncounted = 0;
         }
+
+      /* Work of a higher priority gets the worker between two commands. */
       if (gsched_workers_should_yield (execution->cpu->workers, *submission->urgency))
         {
           fork_command (execution, index);
@@ -271,68 +308,116 @@ run_chain (Execution *execution, guint32 index, guint32 *uncounted)
 }
 
 static void
-run_node (GschedTask *task)
+run_command_task (GschedTask *task)
 {
-  Node *node = GSCHED_CONTAINER (task, Node, task);
-  Execution *execution = node->execution;
+  CommandTask *command_task = GSCHED_CONTAINER (task, CommandTask, task);
+  Execution *execution = command_task->execution;
   guint32 uncounted = 0;
 
-  run_chain (execution, node - execution->nodes, &uncounted);
+  run_chain (execution, command_task - execution->tasks, &uncounted);
   gsched_workers_begin_finishing ();
-  count_off (execution, uncounted);
+  count_ended (execution, uncounted);
 }
 
 static void
-run_part (Spread *spread, guint64 first, guint64 past)
+run_invocations (Execution *execution, guint32 index, guint64 first, guint64 past)
 {
-  Execution *execution = spread->execution;
-  guint32 uncounted = 0;
+  const GschedRoutine *routine;
   guint64 count;
 
-  if (spread->index != GSCHED_NONE)
-    {
-      if (!should_skip (execution))
-        call (execution, spread->index, gsched_cpu_find_routine (&execution->commands[spread->index], &count), first,
-              past);
-      return;
-    }
-  for (guint64 root = first; root < past; root++)
-    run_chain (execution, execution->recording->roots.data[root], &uncounted);
-  count_off (execution, uncounted);
-}
-
-static void
-help (GschedTask *task)
-{
-  Spread *spread = GSCHED_CONTAINER (task, Helper, task)->spread;
-  guint64 first;
-
-  while ((first = atomic_fetch_add_explicit (&spread->next, spread->part, memory_order_relaxed)) < spread->count)
-    run_part (spread, first, MIN (first + spread->part, spread->count));
-  if (atomic_fetch_sub (&spread->n_helping, 1) != 1)
+  if (should_skip (execution))
     return;
 
-  if (spread->index != GSCHED_NONE)
-    finish_apart (spread->execution, spread->index);
-  g_free (spread);
+  routine = gsched_cpu_find_routine (&execution->commands[index], &count);
+  gsched_assert (first < past && past <= count);
+  call_routine (execution, index, routine, first, past);
 }
 
 static void
-start_spread (Execution *execution, guint32 index, guint64 count, guint64 grain)
+run_roots (Execution *execution, guint64 first, guint64 past)
+{
+  guint32 uncounted = 0;
+
+  for (guint64 root = first; root < past; root++)
+    run_chain (execution, execution->recording->roots.data[root], &uncounted);
+  count_ended (execution, uncounted);
+}
+
+static void
+run_split_task (GschedTask *task)
+{
+  Split *split = GSCHED_CONTAINER (task, SplitTask, task)->split;
+
+  for (;;)
+    {
+      guint64 first = atomic_fetch_add_explicit (&split->next, split->part_size, memory_order_relaxed);
+      guint64 past = MIN (first + split->part_size, split->count);
+
+      if (first >= split->count)
+        break;
+      if (split->index != GSCHED_NONE)
+        run_invocations (split->execution, split->index, first, past);
+      else
+        run_roots (split->execution, first, past);
+    }
+
+  /* The last task ends the command. Roots count themselves, so their execution may be gone by now. */
+  if (atomic_fetch_sub (&split->n_running, 1) != 1)
+    return;
+  if (split->index != GSCHED_NONE)
+    finish_elsewhere (split->execution, split->index);
+  g_free (split);
+}
+
+static void
+start_split (Execution *execution, guint32 index, guint64 count, guint64 grain)
 {
   GschedWorkers *workers = execution->cpu->workers;
   const GschedAtomicPriority *urgency = execution->submission->urgency;
   guint n_workers = gsched_workers_get_count (workers);
-  guint64 part = MAX (grain, gsched_divide_up (count, (guint64) n_workers * PARTS_PER_WORKER));
-  guint n_helpers = MIN (n_workers, gsched_divide_up (count, part));
-  Spread *spread = g_malloc (sizeof (Spread) + n_helpers * sizeof (Helper));
+  guint64 part_size = MAX (grain, gsched_divide_up (count, (guint64) n_workers * PARTS_PER_WORKER));
+  guint n_tasks = MIN (n_workers, gsched_divide_up (count, part_size));
+  Split *split = g_malloc (sizeof (Split) + n_tasks * sizeof (SplitTask));
 
-  *spread = (Spread){ .execution = execution, .index = index, .count = count, .part = part, .n_helping = n_helpers };
-  for (guint i = 0; i < n_helpers; i++)
+  gsched_assert (n_tasks > 0);
+
+  *split = (Split){
+    .execution = execution,
+    .index = index,
+    .count = count,
+    .part_size = part_size,
+    .n_running = n_tasks,
+  };
+  for (guint i = 0; i < n_tasks; i++)
     {
-      spread->helpers[i] = (Helper){ { .run = help }, spread };
-      (index != GSCHED_NONE ? gsched_workers_fork : gsched_workers_push) (workers, &spread->helpers[i].task, urgency);
+      split->tasks[i] = (SplitTask){ .task.run = run_split_task, .split = split };
+
+      /* A command continues work that has had its turn. Roots are new work, and wait for theirs. */
+      if (index != GSCHED_NONE)
+        gsched_workers_fork (workers, &split->tasks[i].task, urgency);
+      else
+        gsched_workers_push (workers, &split->tasks[i].task, urgency);
     }
+}
+
+/* Takes over the reference to @recording. Without one, the submission's list is a single command. */
+static Execution *
+execution_new (GschedCpu *cpu, GschedSubmission *submission, GschedCpuRecording *recording, guint32 count)
+{
+  Execution *execution = g_malloc (sizeof (Execution) + count * (sizeof (CommandTask) + sizeof (atomic_uint)));
+  gpointer counters = &execution->tasks[count];
+
+  memset (counters, 0, count * sizeof (atomic_uint));
+  *execution = (Execution){
+    .cpu = cpu,
+    .submission = submission,
+    .commands = recording != NULL ? recording->commands : submission->list.commands,
+    .recording = recording,
+    .report_every = MAX (1, count / PROGRESS_REPORTS),
+    .n_ended_predecessors = counters,
+    .remaining = MAX (1, count),
+  };
+  return execution;
 }
 
 gboolean
@@ -343,29 +428,27 @@ gsched_cpu_submit (GschedBackend *backend, GschedSubmission *submission, GError 
   Execution *execution;
   guint32 count;
 
+  gsched_assert (submission->n_recordings <= 1);
+  gsched_assert (submission->done != NULL && submission->urgency != NULL);
+
   if (!gsched_workers_start (cpu->workers, error))
     return FALSE;
   atomic_fetch_add_explicit (&backend->n_submissions, 1, memory_order_relaxed);
+
+  /* A single command, which is what eager work submits, runs without a recording. Recording here cannot fail. */
   if (submission->n_recordings > 0)
     recording = (GschedCpuRecording *) gsched_recording_ref (submission->recordings[0]);
   else if (submission->list.count != 1)
     recording = (GschedCpuRecording *) backend->klass->record (backend, submission->queue, &submission->list, error);
-
   count = recording != NULL ? recording->count : 1;
-  execution = g_malloc (sizeof (Execution) + count * (sizeof (Node) + sizeof (atomic_uint)));
-  *execution = (Execution){ cpu,
-                            submission,
-                            recording != NULL ? recording->commands : submission->list.commands,
-                            recording,
-                            MAX (1, count / PROGRESS_REPORTS),
-                            memset (&execution->nodes[count], 0, count * sizeof (atomic_uint)),
-                            .remaining = MAX (1, count) };
+  execution = execution_new (cpu, submission, recording, count);
 
+  /* Start the roots. Links point backwards, so an only root is the first command. */
   if (count == 0)
-    count_off (execution, 1);
+    count_ended (execution, 1);
   else if (recording != NULL && recording->roots.len > 1)
-    start_spread (execution, GSCHED_NONE, recording->roots.len, 1);
+    start_split (execution, GSCHED_NONE, recording->roots.len, 1);
   else
-    gsched_workers_push (cpu->workers, make_task (execution, 0, run_node), submission->urgency);
+    gsched_workers_push (cpu->workers, make_task (execution, 0, run_command_task), submission->urgency);
   return TRUE;
 }

@@ -1,4 +1,5 @@
-/* What the files of the CPU backend share.
+/* What the files of the CPU backend share: gsched-cpu.c makes blocks and recordings, and gsched-cpu-execute.c runs
+ * submissions on the threads of gsched-workers.c.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -8,6 +9,7 @@
 #include "device/cpu/gsched-cpu.h"
 #include "device/cpu/gsched-workers.h"
 
+/* It owns the workers. Its fields never change, so it has no lock. */
 typedef struct
 {
   GschedBackend backend;
@@ -16,19 +18,26 @@ typedef struct
   gpointer post_data;
 } GschedCpu;
 
-/* A copy of some commands, with their links turned round. */
+/* A copy of a list of commands, in which each command names those that wait for it. It is immutable, so several
+ * submissions may run it at once. */
 typedef struct
 {
   GschedRecording recording;
   guint32 count;
   GschedCommand *commands;
-  GschedRegion *regions;
+  GschedRegion *regions; /* @commands point into these two */
   guint8 *data;
-  guint64 *plain_counts; /* the invocations of each kernel that is only one call on a worker; else 0 */
+
+  /* By command: its invocations if it is direct, else 0. A direct command is one call of a kernel on a worker, with no
+   * cache to sync, and takes a shorter path. */
+  guint64 *direct_invocations;
+
+  /* Command i waits for @n_predecessors[i] others. @successors[j] wait for it, for each j from @first_successors[i] up
+   * to @first_successors[i + 1]. */
   guint32 *n_predecessors;
   guint32 *first_successors;
   guint32 *successors;
-  GschedIndices roots;
+  GschedIndices roots; /* the commands that wait for none */
 } GschedCpuRecording;
 
 gboolean gsched_cpu_submit (GschedBackend *backend, GschedSubmission *submission, GError **error);

@@ -12,6 +12,7 @@
 /* One thread copies this in about 40 µs, which is what waking another costs. */
 #define BYTES_FOR_ONE_THREAD (512 * GSCHED_KIB)
 
+/* For a copy and a fill, an invocation is a byte. */
 static gboolean
 run_copy (const GschedRoutine *routine, GschedInvocation *invocation, GError **error)
 {
@@ -28,8 +29,10 @@ run_fill (const GschedRoutine *routine, GschedInvocation *invocation, GError **e
 {
   guint8 *bytes = gsched_region_pointer (invocation->command->regions);
   const guint8 *pattern = invocation->command->data;
-  guint64 at = invocation->first, word;
+  guint64 at = invocation->first;
+  guint64 word;
 
+  /* Single bytes up to the start of a pattern, then whole patterns, then the bytes that are left. */
   memcpy (&word, pattern, sizeof word);
   for (; at < invocation->past && at % sizeof word != 0; at++)
     bytes[at] = pattern[at % sizeof word];
@@ -43,8 +46,8 @@ run_fill (const GschedRoutine *routine, GschedInvocation *invocation, GError **e
 const GschedRoutine *
 gsched_cpu_find_routine (const GschedCommand *command, guint64 *n_invocations)
 {
-  static const GschedRoutine copy = { run_copy, FALSE, BYTES_FOR_ONE_THREAD },
-                             fill = { run_fill, FALSE, BYTES_FOR_ONE_THREAD };
+  static const GschedRoutine copy = { .run = run_copy, .grain = BYTES_FOR_ONE_THREAD };
+  static const GschedRoutine fill = { .run = run_fill, .grain = BYTES_FOR_ONE_THREAD };
 
   if (command->kind == GSCHED_COMMAND_KERNEL)
     {
@@ -67,7 +70,8 @@ cpu_allocate (GschedBackend *backend, GschedMemoryKind kind, guint64 size, GErro
 
   madvise (memory, size, MADV_HUGEPAGE);
   block = g_new (GschedBlock, 1);
-  *block = (GschedBlock){ backend, ++backend->n_blocks, size, memory, FALSE };
+  *block = (GschedBlock){ .backend = backend, .size = size, .mapped = memory };
+  block->id = ++backend->n_blocks;
   return block;
 }
 
@@ -79,7 +83,7 @@ cpu_free_block (GschedBlock *block)
 }
 
 static guint64
-count_plain_invocations (const GschedCommand *command)
+count_direct_invocations (const GschedCommand *command)
 {
   guint64 count;
   const GschedRoutine *routine = gsched_cpu_find_routine (command, &count);
@@ -87,15 +91,18 @@ count_plain_invocations (const GschedCommand *command)
   for (guint32 i = 0; i < command->n_regions; i++)
     if (command->regions[i].block != NULL && command->regions[i].block->needs_sync)
       return 0;
-  return command->kind != GSCHED_COMMAND_KERNEL || routine->on_main || gsched_routine_is_split (routine, count) ? 0
-                                                                                                                : count;
+  if (command->kind != GSCHED_COMMAND_KERNEL || routine->on_main || gsched_routine_is_split (routine, count))
+    return 0;
+  return count;
 }
 
 static void
 copy_commands (GschedCpuRecording *recording, const GschedCommandList *list)
 {
-  gsize n_regions = 0, n_data = 0;
+  gsize n_regions = 0;
+  gsize n_data = 0;
 
+  /* One array holds all regions and one all data, in which each command's is aligned for any parameter. */
   for (guint32 i = 0; i < list->count; i++)
     {
       n_regions += list->commands[i].n_regions;
@@ -104,15 +111,16 @@ copy_commands (GschedCpuRecording *recording, const GschedCommandList *list)
   recording->commands = g_new (GschedCommand, list->count + 1);
   recording->regions = g_new (GschedRegion, n_regions + 1);
   recording->data = g_malloc (n_data + 1);
-  recording->plain_counts = g_new (guint64, list->count + 1);
+  recording->direct_invocations = g_new (guint64, list->count + 1);
 
+  /* Copy each command, and point it at the copies of its regions and data. */
   n_regions = n_data = 0;
   for (guint32 i = 0; i < list->count; i++)
     {
       GschedCommand *command = &recording->commands[i];
 
       *command = list->commands[i];
-      recording->plain_counts[i] = count_plain_invocations (command);
+      recording->direct_invocations[i] = count_direct_invocations (command);
       if (command->n_regions > 0)
         command->regions =
             memcpy (recording->regions + n_regions, command->regions, command->n_regions * sizeof (GschedRegion));
@@ -123,11 +131,14 @@ copy_commands (GschedCpuRecording *recording, const GschedCommandList *list)
     }
 }
 
+/* Reverses the list's links by a counting sort: O(commands + links). */
 static void
-turn_links (GschedCpuRecording *recording, const GschedCommandList *list)
+find_successors (GschedCpuRecording *recording, const GschedCommandList *list)
 {
-  guint32 *first = recording->first_successors = gsched_indices_new (list->count + 1, 0);
+  /* gsched_indices_new() adds a spare element, so this has count + 2. */
+  guint32 *first = gsched_indices_new (list->count + 1, 0);
 
+  recording->first_successors = first;
   recording->n_predecessors = gsched_indices_new (list->count, 0);
   for (guint32 i = 0; i < list->count; i++)
     {
@@ -139,14 +150,22 @@ turn_links (GschedCpuRecording *recording, const GschedCommandList *list)
   if (list->first_links == NULL)
     return;
 
+  /* Count the successors of command i in first[i + 2], and sum up: then first[i + 1] is where they start. */
   recording->successors = gsched_indices_new (list->first_links[list->count] - list->first_links[0], 0);
   for (guint32 link = list->first_links[0]; link < list->first_links[list->count]; link++)
     first[list->links[link] - list->link_base + 2]++;
   for (guint32 i = 0; i < list->count; i++)
     first[i + 2] += first[i + 1];
+
+  /* Filling them in moves first[i + 1] to their end, which is where those of command i + 1 start. */
   for (guint32 i = 0; i < list->count; i++)
     for (guint32 link = list->first_links[i]; link < list->first_links[i + 1]; link++)
-      recording->successors[first[list->links[link] - list->link_base + 1]++] = i;
+      {
+        guint32 predecessor = list->links[link] - list->link_base;
+
+        gsched_assert (predecessor < i);
+        recording->successors[first[predecessor + 1]++] = i;
+      }
 }
 
 static GschedRecording *
@@ -158,7 +177,7 @@ cpu_record (GschedBackend *backend, GschedQueueKind queue, const GschedCommandLi
   recording->recording.references = 1;
   recording->count = list->count;
   copy_commands (recording, list);
-  turn_links (recording, list);
+  find_successors (recording, list);
   backend->n_recordings++;
   return &recording->recording;
 }
@@ -172,7 +191,7 @@ cpu_free_recording (GschedRecording *base)
   g_free (recording->commands);
   g_free (recording->regions);
   g_free (recording->data);
-  g_free (recording->plain_counts);
+  g_free (recording->direct_invocations);
   g_free (recording->n_predecessors);
   g_free (recording->first_successors);
   g_free (recording->successors);

@@ -1,4 +1,9 @@
-/* The backend for the host: its memory, and worker threads that run routines.
+/* The CPU backend: the host's memory, and worker threads that run routines. It implements device/gsched-backend.h.
+ *
+ * It has no queues or timelines. Submissions run side by side as soon as workers are free, by priority, so the caller
+ * submits work only when all that it depends on has ended. Within a submission, links order the commands.
+ *
+ * Every engine has one, as its first device. Any thread may call these functions.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -13,15 +18,20 @@ typedef void (*GschedPostFunc) (GschedTask *task, gpointer data);
 /* A cache line, and enough for any vector instruction. */
 #define GSCHED_CPU_ALIGNMENT 64
 
-/* With 0 workers it has one for each core that the process may use. */
+/* With 0 workers it has one for each core that the process may use. Routines for the main context go to @post. */
 GschedBackend *gsched_cpu_new (guint n_workers, GschedPostFunc post, gpointer post_data);
 guint gsched_cpu_get_n_workers (GschedBackend *backend);
-/* Has a worker run a very short task, such as a submission. Fails if there is no worker. */
+
+/* Has a worker run a very short task, such as submitting. Returns FALSE if no worker can be started. */
 gboolean gsched_cpu_defer (GschedBackend *backend, GschedTask *task);
+
 /* To be called when the priority of a submission has been raised. */
 void gsched_cpu_reconsider (GschedBackend *backend);
+
+/* The machine's physical memory, in bytes. */
 guint64 gsched_cpu_count_memory (void);
 
+/* Whether the backend divides that many invocations among its workers: when there are enough for two calls. */
 static inline gboolean
 gsched_routine_is_split (const GschedRoutine *routine, guint64 n_invocations)
 {

@@ -1,4 +1,8 @@
-/* Work stealing (Blumofe and Leiserson, 1999): a worker takes its own newest task, and another's oldest.
+/* Runs tasks by work stealing (Blumofe and Leiserson, 1999): a worker pops its own newest task, and another's oldest.
+ *
+ * A worker without a task first searches, and then sleeps. No wake-up is lost: a producer publishes its task and then
+ * reads the counts of searchers and sleepers, and a worker counts itself as asleep and then looks for tasks once more.
+ * Those accesses are sequentially consistent, so at least one of the two sees the other.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -15,15 +19,15 @@
 typedef struct
 {
   _Alignas(GSCHED_CACHE_LINE) GschedLock lock; /* guards @tasks */
-  GschedTaskList tasks;
-  atomic_bool has_tasks;
+  GschedTaskList tasks;                        /* those that it forked, the oldest first */
+  atomic_bool has_tasks;                       /* written under the lock, and read without it */
   GschedWorkers *workers;
   pthread_t thread;
 
-  /* Its own. */
+  /* Only for its own thread. */
   GSCHED_PADDING;
-  gboolean is_finishing;
-  GschedTask *next;
+  gboolean is_finishing; /* see gsched_workers_begin_finishing() */
+  GschedTask *next;      /* the task that it kept while finishing */
 } Worker;
 
 struct _GschedWorkers
@@ -33,11 +37,11 @@ struct _GschedWorkers
   atomic_uint n_started;
   GSCHED_PADDING;
   _Atomic (GschedTask *) inbox; /* the latest first */
-  atomic_bool is_emptying;      /* one worker at a time, so that the tasks run in the order that they came */
+  atomic_bool is_running_inbox; /* one worker at a time, so that the tasks run in the order that they came */
   atomic_uint n_searching;
   atomic_uint n_sleeping;
   GSCHED_PADDING;
-  atomic_uint waiting_levels; /* a bit for each priority in @ready */
+  atomic_uint waiting_levels; /* a bit for each priority in @ready; written under the lock, and read without it */
 
   GschedLock lock; /* guards the rest */
   GschedCond wake;
@@ -52,23 +56,27 @@ gsched_count_cores (void)
 {
   cpu_set_t allowed;
 
-  return sched_getaffinity (0, sizeof allowed, &allowed) == 0 ? (guint) CPU_COUNT (&allowed) : g_get_num_processors ();
+  if (sched_getaffinity (0, sizeof allowed, &allowed) != 0)
+    return g_get_num_processors ();
+  return CPU_COUNT (&allowed);
 }
 
-/* A searching worker will find the task, and wakes the next one when it does. */
+/* Wakes a sleeping worker for a new task. A searching one makes that needless: it will find the task, and wakes the
+ * next worker if there are more. */
 static void
 wake_one (GschedWorkers *workers)
 {
   if (atomic_load (&workers->n_searching) > 0 || atomic_load (&workers->n_sleeping) == 0)
     return;
 
+  /* A worker holds the lock from counting itself as asleep until it waits, so after this it can hear the signal. */
   gsched_lock (&workers->lock);
   gsched_unlock (&workers->lock);
   pthread_cond_signal (&workers->wake);
 }
 
 static GschedTask *
-take_from (Worker *worker, gboolean newest)
+pop_from_worker (Worker *worker, gboolean newest)
 {
   GschedTask *task;
 
@@ -90,13 +98,15 @@ find_levels_locked (const GschedWorkers *workers)
 {
   guint levels = 0;
 
+  gsched_assert_locked (&workers->lock);
+
   for (guint level = 0; level < GSCHED_N_PRIORITIES; level++)
     levels |= (workers->ready.levels[level].head != NULL) << level;
   return levels;
 }
 
 static GschedTask *
-take_new (GschedWorkers *workers)
+pop_ready (GschedWorkers *workers)
 {
   GschedTask *task;
 
@@ -111,39 +121,45 @@ take_new (GschedWorkers *workers)
 }
 
 static void
-empty_inbox (GschedWorkers *workers)
+run_inbox (GschedWorkers *workers)
 {
-  GschedTask *task, *oldest = NULL, *next;
+  GschedTask *oldest = NULL;
+  GschedTask *task, *next;
 
-  if (atomic_load_explicit (&workers->inbox, memory_order_relaxed) == NULL ||
-      atomic_exchange (&workers->is_emptying, TRUE))
+  if (atomic_load_explicit (&workers->inbox, memory_order_relaxed) == NULL)
+    return;
+  if (atomic_exchange (&workers->is_running_inbox, TRUE))
     return;
 
+  /* The inbox is a stack, so reverse it. */
   for (task = atomic_exchange (&workers->inbox, NULL); task != NULL; task = next)
     {
       next = task->next;
       task->next = oldest;
       oldest = task;
     }
+
+  /* A task may be gone once it has run. */
   for (task = oldest; task != NULL; task = next)
     {
       next = task->next;
       task->run (task);
     }
-  workers->is_emptying = FALSE;
+  workers->is_running_inbox = FALSE;
 }
 
+/* New work if any waits, else a task stolen from the next worker that has one. */
 static GschedTask *
-take_any (Worker *self)
+find_task (Worker *self)
 {
   GschedWorkers *workers = self->workers;
   GschedTask *task;
 
-  empty_inbox (workers);
-  task = take_new (workers);
+  run_inbox (workers);
+  task = pop_ready (workers);
 
   for (guint i = 1; task == NULL && i < workers->count; i++)
-    task = take_from (&workers->all[(self - workers->all + i) % workers->count], FALSE);
+    task = pop_from_worker (&workers->all[(self - workers->all + i) % workers->count], FALSE);
   return task;
 }
 
@@ -156,24 +172,25 @@ has_work (GschedWorkers *workers)
   return atomic_load (&workers->waiting_levels) != 0 || atomic_load (&workers->inbox) != NULL;
 }
 
-/* Returns FALSE when the workers are to end. */
+/* Returns FALSE when no work is left and the workers are to end. */
 static gboolean
-doze (GschedWorkers *workers)
+sleep_until_work (GschedWorkers *workers)
 {
-  gboolean idle;
+  gboolean goes_on;
   GSCHED_LOCKED (&workers->lock);
 
   atomic_fetch_add (&workers->n_sleeping, 1);
-  idle = !has_work (workers);
-  if (idle && !workers->stopping)
+  goes_on = has_work (workers);
+  if (!goes_on && !workers->stopping)
     {
       pthread_cond_wait (&workers->wake, &workers->lock);
-      idle = FALSE;
+      goes_on = TRUE;
     }
   atomic_fetch_sub (&workers->n_sleeping, 1);
-  return !idle;
+  return goes_on;
 }
 
+/* Looks for a task for SPIN_US, and returns it or NULL. */
 static GschedTask *
 search (Worker *self)
 {
@@ -182,17 +199,24 @@ search (Worker *self)
   GschedTask *task;
 
   atomic_fetch_add (&workers->n_searching, 1);
-  while ((task = take_any (self)) == NULL && gsched_now_us () < deadline)
-    for (guint i = 0; i < PAUSES_IN_SEARCH; i++)
-      gsched_relax ();
+  for (;;)
+    {
+      task = find_task (self);
+      if (task != NULL || gsched_now_us () >= deadline)
+        break;
+      for (guint i = 0; i < PAUSES_IN_SEARCH; i++)
+        gsched_relax ();
+    }
   atomic_fetch_sub (&workers->n_searching, 1);
+
+  /* Producers woke nobody while this worker searched. */
   if (task != NULL && has_work (workers))
     wake_one (workers);
   return task;
 }
 
 static gpointer
-work (gpointer data)
+worker_main (gpointer data)
 {
   Worker *self = data;
   GschedWorkers *workers = self->workers;
@@ -203,17 +227,19 @@ work (gpointer data)
       GschedTask *task = g_steal_pointer (&self->next);
 
       self->is_finishing = FALSE;
-      empty_inbox (workers);
-      if (task == NULL && gsched_workers_should_yield (workers, GSCHED_PRIORITY_NORMAL))
-        task = take_new (workers);
+      run_inbox (workers);
 
+      /* New work of a high priority goes before its own tasks, and those before any other work. */
+      if (task == NULL && gsched_workers_should_yield (workers, GSCHED_PRIORITY_NORMAL))
+        task = pop_ready (workers);
       if (task == NULL)
-        task = take_from (self, TRUE);
+        task = pop_from_worker (self, TRUE);
       if (task == NULL)
         task = search (self);
+
       if (task != NULL)
         task->run (task);
-      else if (!doze (workers))
+      else if (!sleep_until_work (workers))
         return NULL;
     }
 }
@@ -229,9 +255,14 @@ gsched_workers_start (GschedWorkers *workers, GError **error)
   gsched_lock (&workers->lock);
   if (atomic_load (&workers->n_started) == 0)
     {
-      while (count < workers->count && gsched_thread_start (&workers->all[count].thread, "gsched-worker", work,
-                                                            &workers->all[count], count == 0 ? error : NULL))
-        count++;
+      /* Fewer threads than were asked for do the same work, so only the failure of the first is an error. */
+      for (; count < workers->count; count++)
+        {
+          Worker *worker = &workers->all[count];
+
+          if (!gsched_thread_start (&worker->thread, "gsched-worker", worker_main, worker, count == 0 ? error : NULL))
+            break;
+        }
       atomic_store (&workers->n_started, count);
     }
   gsched_unlock (&workers->lock);
@@ -246,6 +277,8 @@ gsched_workers_defer (GschedWorkers *workers, GschedTask *task)
   do
     task->next = latest;
   while (!atomic_compare_exchange_weak (&workers->inbox, &latest, task));
+
+  /* If the inbox had a task, its producer has woken a worker. */
   if (latest == NULL)
     wake_one (workers);
 }
@@ -253,6 +286,8 @@ gsched_workers_defer (GschedWorkers *workers, GschedTask *task)
 void
 gsched_workers_begin_finishing (void)
 {
+  gsched_assert (this_worker != NULL);
+
   this_worker->is_finishing = TRUE;
 }
 
@@ -260,13 +295,15 @@ void
 gsched_workers_push (GschedWorkers *workers, GschedTask *task, const GschedAtomicPriority *urgency)
 {
   Worker *self = this_worker;
+  gboolean can_keep = self != NULL && self->workers == workers && self->is_finishing && self->next == NULL;
 
-  if (self != NULL && self->workers == workers && self->is_finishing && self->next == NULL &&
-      atomic_load (&workers->waiting_levels) == 0 && !self->has_tasks)
+  /* A worker that is about to be idle keeps the task, unless that would overtake another. */
+  if (can_keep && atomic_load (&workers->waiting_levels) == 0 && !self->has_tasks)
     {
       self->next = task;
       return;
     }
+
   gsched_lock (&workers->lock);
   gsched_ready_list_push (&workers->ready, task, urgency);
   atomic_store (&workers->waiting_levels, find_levels_locked (workers));
@@ -288,6 +325,7 @@ gsched_workers_fork (GschedWorkers *workers, GschedTask *task, const GschedAtomi
 {
   Worker *self = this_worker;
 
+  /* A worker's own list knows no priorities, so it holds only normal work. */
   if (self == NULL || self->workers != workers || *urgency != GSCHED_PRIORITY_NORMAL)
     {
       gsched_workers_push (workers, task, urgency);
@@ -304,9 +342,10 @@ gsched_workers_fork (GschedWorkers *workers, GschedTask *task, const GschedAtomi
 gboolean
 gsched_workers_should_yield (GschedWorkers *workers, GschedPriority priority)
 {
-  return atomic_load_explicit (&workers->waiting_levels, memory_order_relaxed) >>
-             (priority - GSCHED_PRIORITY_LOW + 1) !=
-         0;
+  guint levels = atomic_load_explicit (&workers->waiting_levels, memory_order_relaxed);
+  guint own_level = priority - GSCHED_PRIORITY_LOW;
+
+  return levels >> (own_level + 1) != 0;
 }
 
 guint
@@ -319,6 +358,8 @@ GschedWorkers *
 gsched_workers_new (guint count)
 {
   GschedWorkers *workers = g_new0 (GschedWorkers, 1);
+
+  gsched_assert (count > 0);
 
   workers->count = count;
   workers->all = g_aligned_alloc0 (count, sizeof (Worker), GSCHED_CACHE_LINE);

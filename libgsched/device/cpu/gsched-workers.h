@@ -1,4 +1,12 @@
-/* Threads that run tasks, steal them from each other, and sleep when there are none.
+/* GschedWorkers is the CPU backend's pool of threads. They run tasks, steal them from each other, and sleep when there
+ * are none. A task reaches them in one of three ways:
+ *
+ *   push    new work, into a shared list that is ordered by priority
+ *   fork    more of the running work, into the calling worker's own list, from which idle workers steal
+ *   defer   a very short task, into an inbox that has no lock; this is how a caller hands over an eager kernel
+ *
+ * The backend owns the pool, and a task belongs to whoever made it. Any thread may add tasks: the shared list has a
+ * lock, and so has each worker's. No two of those are held at once, and none while a task runs.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -9,14 +17,14 @@
 
 typedef struct _GschedWorkers GschedWorkers;
 
-/* The threads start with the first task. */
+/* It starts no thread yet, so a program that never uses the CPU has none. */
 GschedWorkers *gsched_workers_new (guint count);
 /* Runs the tasks that are left, and joins the threads. */
 void gsched_workers_stop (GschedWorkers *workers);
 void gsched_workers_free (GschedWorkers *workers);
 guint gsched_workers_get_count (const GschedWorkers *workers);
 
-/* Fails only if no thread can be started. Call it before the first task. */
+/* Starts the threads unless they run already. Call it before the first task. Fails only if none can be started. */
 gboolean gsched_workers_start (GschedWorkers *workers, GError **error);
 /* New work, which waits its turn by priority. */
 void gsched_workers_push (GschedWorkers *workers, GschedTask *task, const GschedAtomicPriority *urgency);
@@ -24,7 +32,8 @@ void gsched_workers_push (GschedWorkers *workers, GschedTask *task, const Gsched
 void gsched_workers_fork (GschedWorkers *workers, GschedTask *task, const GschedAtomicPriority *urgency);
 /* A very short task that a worker runs before anything else. It takes no lock, so it costs the caller least. */
 void gsched_workers_defer (GschedWorkers *workers, GschedTask *task);
-/* For a worker whose task is about to return: it keeps one task that it pushes for itself, if no other waits. */
+/* Tells the calling worker that its task is about to return. If the task still pushes one, and no other waits, this
+ * worker runs that next, which saves waking another. */
 void gsched_workers_begin_finishing (void);
 /* To be called when the priority of work that may be waiting has been raised. */
 void gsched_workers_reconsider (GschedWorkers *workers);

@@ -36,14 +36,21 @@ page_size (void)
 }
 
 static gboolean
-measure (int fd, gboolean is_dma_buf, guint64 *size, GError **error)
+check_kind_and_get_size (int fd, gboolean is_dma_buf, guint64 *size, GError **error)
 {
   struct statfs system;
   struct stat status;
+  gboolean is_of_kind;
 
   if (fstat (fd, &status) != 0 || fstatfs (fd, &system) != 0)
     return gsched_fail (error, INVALID, "The file descriptor %d is not open", fd);
-  if (is_dma_buf ? system.f_type != DMA_BUF_MAGIC : fcntl (fd, F_GET_SEALS) < 0)
+
+  /* A dma-buf has a file system of its own, and only files in memory have seals. */
+  if (is_dma_buf)
+    is_of_kind = system.f_type == DMA_BUF_MAGIC;
+  else
+    is_of_kind = fcntl (fd, F_GET_SEALS) >= 0;
+  if (!is_of_kind)
     return gsched_fail (error, INVALID, "The file descriptor %d is not a %s", fd, is_dma_buf ? "dma-buf" : "memfd");
   *size = status.st_size;
   return TRUE;
@@ -53,32 +60,41 @@ static gboolean
 is_writable (int fd)
 {
   int seals = fcntl (fd, F_GET_SEALS);
+  gboolean is_sealed = seals >= 0 && (seals & (F_SEAL_WRITE | F_SEAL_FUTURE_WRITE)) != 0;
 
-  return (fcntl (fd, F_GETFL) & O_ACCMODE) == O_RDWR && (seals < 0 || !(seals & (F_SEAL_WRITE | F_SEAL_FUTURE_WRITE)));
+  return (fcntl (fd, F_GETFL) & O_ACCMODE) == O_RDWR && !is_sealed;
 }
 
 gboolean
 gsched_foreign_memory_open (
     GschedForeignMemory *memory, int fd, gboolean is_dma_buf, guint64 offset, guint64 size, GError **error)
 {
-  /* Vulkan imports a dma-buf whole. */
-  guint64 start = is_dma_buf ? 0 : offset / page_size () * page_size (), whole;
+  /* Vulkan imports a dma-buf whole. Of a memfd, only the pages with the wanted bytes are mapped. */
+  guint64 start = is_dma_buf ? 0 : offset / page_size () * page_size ();
+  guint64 file_size;
   gpointer mapped;
 
-  if (!measure (fd, is_dma_buf, &whole, error))
+  if (!check_kind_and_get_size (fd, is_dma_buf, &file_size, error))
     return FALSE;
   if (size == 0)
     return gsched_fail (error, INVALID, "A shared buffer cannot be empty");
-  if (gsched_add_saturating (offset, size) > whole)
+  if (gsched_add_saturating (offset, size) > file_size)
     return gsched_fail (error, INVALID,
                         "%" G_GUINT64_FORMAT " bytes from byte %" G_GUINT64_FORMAT
                         " are needed, and the file descriptor has %" G_GUINT64_FORMAT,
-                        size, offset, whole);
+                        size, offset, file_size);
 
-  *memory = (GschedForeignMemory){ gsched_duplicate_fd (fd, error), is_dma_buf, is_writable (fd),
-                                   .size = is_dma_buf ? whole : offset + size - start, .offset = offset - start };
+  *memory = (GschedForeignMemory){
+    .is_dma_buf = is_dma_buf,
+    .is_writable = is_writable (fd),
+    .size = is_dma_buf ? file_size : offset + size - start,
+    .offset = offset - start,
+  };
+  memory->fd = gsched_duplicate_fd (fd, error);
   if (memory->fd < 0)
     return FALSE;
+
+  /* A GPU can use a dma-buf that the host cannot map, but a memfd only through its mapping. */
   mapped = mmap (NULL, memory->size, PROT_READ | (memory->is_writable ? PROT_WRITE : 0), MAP_SHARED, fd, (off_t) start);
   /* Before Linux 6.7, a memfd that nobody can write any more can only be mapped privately. */
   if (mapped == MAP_FAILED && !is_dma_buf && (fcntl (fd, F_GET_SEALS) & F_SEAL_WRITE))
@@ -104,33 +120,50 @@ gsched_foreign_memory_close (GschedForeignMemory *memory)
   close (memory->fd);
 }
 
-/* These two leave their cause in errno. */
+/* Turns a new memfd into a dma-buf. On failure it returns -1, and leaves the cause in errno. */
 static int
 allocate_udmabuf (guint64 size)
 {
   GSCHED_AUTO_FD int device = open ("/dev/udmabuf", O_RDWR | O_CLOEXEC);
-  GSCHED_AUTO_FD int memfd = device >= 0 ? memfd_create ("gsched", MFD_CLOEXEC | MFD_ALLOW_SEALING) : -1;
+  GSCHED_AUTO_FD int memfd = -1;
+  struct udmabuf_create request = { .flags = UDMABUF_FLAGS_CLOEXEC, .size = size };
 
-  if (memfd < 0 || ftruncate (memfd, (off_t) size) != 0 || fcntl (memfd, F_ADD_SEALS, F_SEAL_SHRINK) != 0)
+  if (device < 0)
     return -1;
-  return ioctl (device, UDMABUF_CREATE,
-                &(struct udmabuf_create){ .memfd = memfd, .flags = UDMABUF_FLAGS_CLOEXEC, .size = size });
+  memfd = memfd_create ("gsched", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+  if (memfd < 0)
+    return -1;
+  if (ftruncate (memfd, (off_t) size) != 0)
+    return -1;
+  /* The kernel takes only a memfd that cannot shrink. */
+  if (fcntl (memfd, F_ADD_SEALS, F_SEAL_SHRINK) != 0)
+    return -1;
+
+  request.memfd = memfd;
+  return ioctl (device, UDMABUF_CREATE, &request);
 }
 
+/* On failure it returns -1, and leaves the cause in errno. */
 static int
 allocate_from_heap (guint64 size)
 {
   GSCHED_AUTO_FD int heap = open ("/dev/dma_heap/system", O_RDONLY | O_CLOEXEC);
   struct dma_heap_allocation_data request = { .len = size, .fd_flags = O_RDWR | O_CLOEXEC };
 
-  return heap >= 0 && gsched_ioctl (heap, DMA_HEAP_IOCTL_ALLOC, &request) ? (int) request.fd : -1;
+  if (heap < 0)
+    return -1;
+  if (!gsched_ioctl (heap, DMA_HEAP_IOCTL_ALLOC, &request))
+    return -1;
+  return (int) request.fd;
 }
 
 int
 gsched_dma_buf_allocate (guint64 size, GError **error)
 {
   guint64 bytes = gsched_align_up (size, page_size ());
-  int fd = allocate_udmabuf (bytes), first_cause = errno, cause;
+  int fd = allocate_udmabuf (bytes);
+  int first_cause = errno;
+  int cause;
 
   if (fd < 0)
     fd = allocate_from_heap (bytes);
@@ -143,7 +176,7 @@ gsched_dma_buf_allocate (guint64 size, GError **error)
   return fd;
 }
 
-/* An argument that is bound and never touched counts as read. */
+/* An argument that is bound and never accessed counts as read. */
 static guint32
 sync_flags (GschedAccess access)
 {
@@ -153,15 +186,21 @@ sync_flags (GschedAccess access)
 gboolean
 gsched_dma_buf_begin_access (int fd, GschedAccess access, GError **error)
 {
-  return gsched_ioctl (fd, DMA_BUF_IOCTL_SYNC, &(struct dma_buf_sync){ DMA_BUF_SYNC_START | sync_flags (access) }) ||
-         gsched_fail_errno (error, "Cannot begin an access to the dma-buf");
+  struct dma_buf_sync request = { .flags = DMA_BUF_SYNC_START | sync_flags (access) };
+
+  if (!gsched_ioctl (fd, DMA_BUF_IOCTL_SYNC, &request))
+    return gsched_fail_errno (error, "Cannot begin an access to the dma-buf");
+  return TRUE;
 }
 
 gboolean
 gsched_dma_buf_end_access (int fd, GschedAccess access, GError **error)
 {
-  return gsched_ioctl (fd, DMA_BUF_IOCTL_SYNC, &(struct dma_buf_sync){ DMA_BUF_SYNC_END | sync_flags (access) }) ||
-         gsched_fail_errno (error, "Cannot end an access to the dma-buf");
+  struct dma_buf_sync request = { .flags = DMA_BUF_SYNC_END | sync_flags (access) };
+
+  if (!gsched_ioctl (fd, DMA_BUF_IOCTL_SYNC, &request))
+    return gsched_fail_errno (error, "Cannot end an access to the dma-buf");
+  return TRUE;
 }
 
 short
@@ -173,20 +212,25 @@ gsched_dma_buf_idle_events (GschedAccess access)
 gboolean
 gsched_dma_buf_is_idle (int fd, GschedAccess access)
 {
-  return poll (&(struct pollfd){ fd, gsched_dma_buf_idle_events (access), 0 }, 1, 0) > 0;
+  struct pollfd request = { .fd = fd, .events = gsched_dma_buf_idle_events (access) };
+
+  return poll (&request, 1, 0) > 0;
 }
 
 int
 gsched_dma_buf_get_fences (int fd, GschedAccess access)
 {
-  struct dma_buf_export_sync_file request = { sync_flags (access), -1 };
+  struct dma_buf_export_sync_file request = { .flags = sync_flags (access), .fd = -1 };
 
-  return gsched_ioctl (fd, DMA_BUF_IOCTL_EXPORT_SYNC_FILE, &request) ? request.fd : -1;
+  if (!gsched_ioctl (fd, DMA_BUF_IOCTL_EXPORT_SYNC_FILE, &request))
+    return -1;
+  return request.fd;
 }
 
 void
 gsched_dma_buf_add_fence (int fd, GschedAccess access, int sync_file)
 {
-  gsched_ioctl (fd, DMA_BUF_IOCTL_IMPORT_SYNC_FILE,
-                &(struct dma_buf_import_sync_file){ sync_flags (access), sync_file });
+  struct dma_buf_import_sync_file request = { .flags = sync_flags (access), .fd = sync_file };
+
+  gsched_ioctl (fd, DMA_BUF_IOCTL_IMPORT_SYNC_FILE, &request);
 }

@@ -32,7 +32,7 @@ gsched_drm_node_unref (gpointer node)
 }
 
 static char *
-find_in_sysfs (const GschedDrmNode *node, const char *name)
+build_sysfs_path (const GschedDrmNode *node, const char *name)
 {
   return g_strdup_printf ("/sys/dev/char/%u:%u/%s", major (node->address.render), minor (node->address.render), name);
 }
@@ -41,7 +41,8 @@ find_in_sysfs (const GschedDrmNode *node, const char *name)
 static char *
 follow_link (const GschedDrmNode *node, const char *name)
 {
-  g_autofree char *path = find_in_sysfs (node, name), *target = g_file_read_link (path, NULL);
+  g_autofree char *path = build_sysfs_path (node, name);
+  g_autofree char *target = g_file_read_link (path, NULL);
 
   return target != NULL ? g_path_get_basename (target) : NULL;
 }
@@ -49,18 +50,20 @@ follow_link (const GschedDrmNode *node, const char *name)
 GschedPowerState
 gsched_drm_node_read_power (const GschedDrmNode *node)
 {
-  g_autofree char *path = find_in_sysfs (node, "device/power/runtime_status"), *status = NULL;
+  g_autofree char *path = build_sysfs_path (node, "device/power/runtime_status");
+  g_autofree char *status = NULL;
 
   if (!g_file_get_contents (path, &status, NULL, NULL))
     return GSCHED_POWER_STATE_UNKNOWN;
   if (g_str_has_prefix (status, "suspend"))
     return GSCHED_POWER_STATE_SUSPENDED;
-  return g_str_has_prefix (status, "active") || g_str_has_prefix (status, "resuming") ? GSCHED_POWER_STATE_ACTIVE
-                                                                                      : GSCHED_POWER_STATE_UNKNOWN;
+  if (g_str_has_prefix (status, "active") || g_str_has_prefix (status, "resuming"))
+    return GSCHED_POWER_STATE_ACTIVE;
+  return GSCHED_POWER_STATE_UNKNOWN;
 }
 
 static void
-note_refusal (GschedDrmNode *node, int cause)
+set_open_problem (GschedDrmNode *node, int cause)
 {
   node->problem = g_strdup_printf (
       "It cannot be opened: %s. %s", g_strerror (cause),
@@ -76,15 +79,16 @@ has_capability (int fd, guint64 capability)
   return drmGetCap (fd, capability, &value) == 0 && value != 0;
 }
 
+/* Opens the node, to ask for its driver's name and its syncobjs. */
 static void
-ask_driver (GschedDrmNode *node)
+query_driver (GschedDrmNode *node)
 {
   int fd = open (node->path, O_RDWR | O_CLOEXEC);
   drmVersion *version;
 
   if (fd < 0)
     {
-      note_refusal (node, errno);
+      set_open_problem (node, errno);
       return;
     }
   version = drmGetVersion (fd);
@@ -93,17 +97,23 @@ ask_driver (GschedDrmNode *node)
   drmFreeVersion (version);
   if (has_capability (fd, DRM_CAP_SYNCOBJ_TIMELINE))
     node->syncobjs = GSCHED_SYNCOBJ_SUPPORT_TIMELINE;
+  else if (has_capability (fd, DRM_CAP_SYNCOBJ))
+    node->syncobjs = GSCHED_SYNCOBJ_SUPPORT_BINARY;
   else
-    node->syncobjs = has_capability (fd, DRM_CAP_SYNCOBJ) ? GSCHED_SYNCOBJ_SUPPORT_BINARY : GSCHED_SYNCOBJ_SUPPORT_NONE;
+    node->syncobjs = GSCHED_SYNCOBJ_SUPPORT_NONE;
   close (fd);
 }
 
 static dev_t
-find_number (const drmDevice *device, int kind)
+get_device_number (const drmDevice *device, int kind)
 {
   struct stat status;
 
-  return (device->available_nodes & (1 << kind)) && stat (device->nodes[kind], &status) == 0 ? status.st_rdev : 0;
+  if (!(device->available_nodes & (1 << kind)))
+    return 0;
+  if (stat (device->nodes[kind], &status) != 0)
+    return 0;
+  return status.st_rdev;
 }
 
 static GschedDrmNode *
@@ -112,8 +122,8 @@ node_new (const drmDevice *device)
   GschedDrmNode *node = gsched_shared_new (GschedDrmNode);
 
   node->path = g_strdup (device->nodes[DRM_NODE_RENDER]);
-  node->address.render = find_number (device, DRM_NODE_RENDER);
-  node->address.primary = find_number (device, DRM_NODE_PRIMARY);
+  node->address.render = get_device_number (device, DRM_NODE_RENDER);
+  node->address.primary = get_device_number (device, DRM_NODE_PRIMARY);
   if (device->bustype == DRM_BUS_PCI)
     {
       const drmPciBusInfo *bus = device->businfo.pci;
@@ -121,14 +131,17 @@ node_new (const drmDevice *device)
       gsched_address_set_pci (&node->address, bus->domain, bus->bus, bus->dev, bus->func);
       node->vendor_id = device->deviceinfo.pci->vendor_id;
       node->device_id = device->deviceinfo.pci->device_id;
+      node->bus_address = g_strdup (node->address.pci);
     }
-  node->bus_address = device->bustype == DRM_BUS_PCI ? g_strdup (node->address.pci) : follow_link (node, "device");
+  else
+    node->bus_address = follow_link (node, "device");
 
+  /* Of a sleeping GPU, find out only what needs no open(). */
   node->power = gsched_drm_node_read_power (node);
   if (node->power != GSCHED_POWER_STATE_SUSPENDED)
-    ask_driver (node);
+    query_driver (node);
   else if (faccessat (AT_FDCWD, node->path, R_OK | W_OK, AT_EACCESS) != 0)
-    note_refusal (node, errno);
+    set_open_problem (node, errno);
   if (node->driver == NULL)
     node->driver = follow_link (node, "device/driver");
   return node;

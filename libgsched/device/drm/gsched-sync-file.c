@@ -27,9 +27,17 @@ gsched_sync_file_check (int fd, GError **error)
 
   if (!gsched_ioctl (fd, SYNC_IOC_FILE_INFO, &info))
     return gsched_fail_errno (error, "Cannot read the sync_file");
+
+  /* That call gave the number of fences. With room for them, a second one looks at each. */
   fences = g_new0 (struct sync_fence_info, info.num_fences + 1);
   info.sync_fence_info = (guintptr) fences;
-  if (info.status >= 0 && !gsched_ioctl (fd, SYNC_IOC_FILE_INFO, &info))
-    return gsched_fail_errno (error, "Cannot read the sync_file");
-  return info.status >= 0 || gsched_fail (error, FAILED, "A fence ended with an error: %s", g_strerror (-info.status));
+  if (info.status >= 0)
+    {
+      if (!gsched_ioctl (fd, SYNC_IOC_FILE_INFO, &info))
+        return gsched_fail_errno (error, "Cannot read the sync_file");
+    }
+
+  if (info.status < 0)
+    return gsched_fail (error, FAILED, "A fence ended with an error: %s", g_strerror (-info.status));
+  return TRUE;
 }

@@ -13,7 +13,7 @@
 
 #include "device/drm/gsched-drm.h"
 
-/* Linux has it since 6.6, and libdrm's headers since 2.4.116. */
+/* The request to be told through an eventfd. Linux has it since 6.6, and libdrm's headers since 2.4.116. */
 typedef struct
 {
   guint32 handle;
@@ -30,8 +30,10 @@ struct _GschedSyncPoint
   int device;
   guint32 handle;
   uint64_t value;
-  int given_fd; /* only its number is used */
-  int fd;
+
+  /* These tell whether two points are of one syncobj. */
+  int given_fd; /* the caller's descriptor, of which only the number is used */
+  int fd;       /* a duplicate of it */
 
   /* On an older kernel a thread writes to the eventfd. A second syncobj interrupts its wait. */
   int eventfd;
@@ -40,34 +42,51 @@ struct _GschedSyncPoint
   pthread_t thread;
 };
 
+/* Opens the first node that is listed with @support and does have timelines. */
+static int
+open_node_with_timelines (const GPtrArray *nodes, GschedSyncobjSupport support)
+{
+  for (guint i = 0; i < nodes->len; i++)
+    {
+      const GschedDrmNode *node = nodes->pdata[i];
+      GSCHED_AUTO_FD int fd = -1;
+      uint64_t has_timelines = 0;
+
+      if (node->syncobjs != support)
+        continue;
+      fd = open (node->path, O_RDWR | O_CLOEXEC);
+      if (fd >= 0 && drmGetCap (fd, DRM_CAP_SYNCOBJ_TIMELINE, &has_timelines) == 0 && has_timelines)
+        return g_steal_fd (&fd);
+    }
+  return -1;
+}
+
 int
 gsched_syncobj_open_device (GError **error)
 {
   g_autoptr (GPtrArray) nodes = gsched_drm_list_nodes (error);
+  int fd;
 
-  for (guint may_wake = 0; nodes != NULL && may_wake < 2; may_wake++)
-    for (guint i = 0; i < nodes->len; i++)
-      {
-        const GschedDrmNode *node = nodes->pdata[i];
-        gboolean is_worth_trying =
-            node->syncobjs == (may_wake ? GSCHED_SYNCOBJ_SUPPORT_UNKNOWN : GSCHED_SYNCOBJ_SUPPORT_TIMELINE);
-        GSCHED_AUTO_FD int fd = is_worth_trying ? open (node->path, O_RDWR | O_CLOEXEC) : -1;
-        uint64_t has_timelines = 0;
+  if (nodes == NULL)
+    return -1;
 
-        if (fd >= 0 && drmGetCap (fd, DRM_CAP_SYNCOBJ_TIMELINE, &has_timelines) == 0 && has_timelines)
-          return g_steal_fd (&fd);
-      }
-  if (nodes != NULL)
+  /* What a sleeping GPU supports is unknown, and trying it wakes it, so those come last. */
+  fd = open_node_with_timelines (nodes, GSCHED_SYNCOBJ_SUPPORT_TIMELINE);
+  if (fd < 0)
+    fd = open_node_with_timelines (nodes, GSCHED_SYNCOBJ_SUPPORT_UNKNOWN);
+  if (fd < 0)
     g_set_error_literal (error, GSCHED_ERROR, GSCHED_ERROR_UNSUPPORTED,
                          "Syncobjs are not supported here: no render node that can be opened has timelines");
-  return -1;
+  return fd;
 }
 
-/* Of a point's fence; with a NULL @point, of a signalled one. */
+/* A sync_file of a point's fence, or with a NULL @point of a signalled one. Only a binary syncobj can be exported, so
+ * the fence passes through one. */
 static int
 export_fence (int device, const GschedSyncPoint *point, GError **error)
 {
   guint32 binary;
+  int result = 0;
   int fd = -1;
 
   if (drmSyncobjCreate (device, point == NULL ? DRM_SYNCOBJ_CREATE_SIGNALED : 0, &binary) != 0)
@@ -75,8 +94,12 @@ export_fence (int device, const GschedSyncPoint *point, GError **error)
       gsched_fail_errno (error, "Cannot make a syncobj");
       return -1;
     }
-  if ((point != NULL && drmSyncobjTransfer (device, binary, 0, point->handle, point->value, 0) != 0) ||
-      drmSyncobjExportSyncFile (device, binary, &fd) != 0)
+
+  if (point != NULL)
+    result = drmSyncobjTransfer (device, binary, 0, point->handle, point->value, 0);
+  if (result == 0)
+    result = drmSyncobjExportSyncFile (device, binary, &fd);
+  if (result != 0)
     gsched_fail_errno (error, "Cannot get the fence of a syncobj");
   drmSyncobjDestroy (device, binary);
   return fd;
@@ -106,7 +129,6 @@ gsched_sync_point_new (int device, int syncobj, guint64 value, GError **error)
   return g_memdup2 (&point, sizeof point);
 }
 
-/* A sandbox may forbid kcmp(). */
 gboolean
 gsched_sync_point_precedes (const GschedSyncPoint *a, const GschedSyncPoint *b)
 {
@@ -114,8 +136,12 @@ gsched_sync_point_precedes (const GschedSyncPoint *a, const GschedSyncPoint *b)
 
   if (a->value == 0 || a->value >= b->value)
     return FALSE;
+
+  /* kcmp() tells whether two descriptors are of one open file. Where a sandbox forbids it, their numbers must do. */
   order = syscall (SYS_kcmp, getpid (), getpid (), KCMP_FILE, a->fd, b->fd);
-  return order < 0 ? a->given_fd == b->given_fd : order == 0;
+  if (order < 0)
+    return a->given_fd == b->given_fd;
+  return order == 0;
 }
 
 void
@@ -137,10 +163,15 @@ gsched_sync_point_free (GschedSyncPoint *point)
 gboolean
 gsched_sync_point_signal (GschedSyncPoint *point, GError **error)
 {
-  int result = point->value == 0 ? drmSyncobjSignal (point->device, &point->handle, 1)
-                                 : drmSyncobjTimelineSignal (point->device, &point->handle, &point->value, 1);
+  int result;
 
-  return result == 0 || gsched_fail_errno (error, "Cannot signal the syncobj");
+  if (point->value == 0)
+    result = drmSyncobjSignal (point->device, &point->handle, 1);
+  else
+    result = drmSyncobjTimelineSignal (point->device, &point->handle, &point->value, 1);
+  if (result != 0)
+    return gsched_fail_errno (error, "Cannot signal the syncobj");
+  return TRUE;
 }
 
 static gpointer
@@ -159,13 +190,22 @@ wait_in_thread (gpointer data)
 static gboolean
 start_waiting (GschedSyncPoint *point, GError **error)
 {
+  EventfdRequest request = {
+    .handle = point->handle,
+    .flags = DRM_SYNCOBJ_WAIT_FLAGS_WAIT_AVAILABLE,
+    .point = point->value,
+  };
+
+  gsched_assert (point->eventfd < 0);
+
   point->eventfd = eventfd (0, EFD_CLOEXEC);
   if (point->eventfd < 0)
     return gsched_fail_errno (error, "Cannot make an eventfd");
-  if (gsched_ioctl (
-          point->device, SYNCOBJ_EVENTFD,
-          &(EventfdRequest){ point->handle, DRM_SYNCOBJ_WAIT_FLAGS_WAIT_AVAILABLE, point->value, point->eventfd, 0 }))
+  request.fd = point->eventfd;
+  if (gsched_ioctl (point->device, SYNCOBJ_EVENTFD, &request))
     return TRUE;
+
+  /* The kernel is older than that request. */
   if (drmSyncobjCreate (point->device, 0, &point->interrupter) != 0)
     return gsched_fail_errno (error, "Cannot make a syncobj");
   point->has_thread = gsched_thread_start (&point->thread, "gsched-syncobj", wait_in_thread, point, error);
@@ -175,5 +215,7 @@ start_waiting (GschedSyncPoint *point, GError **error)
 int
 gsched_sync_point_await_fence (GschedSyncPoint *point, GError **error)
 {
-  return start_waiting (point, error) ? gsched_duplicate_fd (point->eventfd, error) : -1;
+  if (!start_waiting (point, error))
+    return -1;
+  return gsched_duplicate_fd (point->eventfd, error);
 }

@@ -11,6 +11,7 @@
 #define MAX_BUFFER_ALIGNMENT 256
 /* A driver rounds a buffer's size up, which must not take it past the limit. */
 #define ALLOCATION_GRAIN 65536
+/* What a GPU is taken to have if its driver does not tell. */
 #define FEW_DISCRETE_CORES 16
 #define FEW_INTEGRATED_CORES 4
 
@@ -20,6 +21,7 @@ gsched_vk_adapter_has (const GschedVkAdapter *adapter, const char *extension)
   return g_ptr_array_find_with_equal_func (adapter->extensions, extension, g_str_equal, NULL);
 }
 
+/* Every extension is optional, and is enabled where the device has it. */
 static gboolean
 choose_extensions (GschedVkAdapter *adapter, GError **error)
 {
@@ -66,9 +68,9 @@ subgroup_features (const VkPhysicalDeviceVulkan11Properties *properties)
   /* GschedFeature lists the subgroup operations in the order of their Vulkan bits. */
   guint64 operations = properties->subgroupSupportedOperations & (2 * VK_SUBGROUP_FEATURE_QUAD_BIT - 1);
 
-  return (properties->subgroupSupportedStages & VK_SHADER_STAGE_COMPUTE_BIT)
-             ? operations << GSCHED_FEATURE_SUBGROUP_BASIC
-             : 0;
+  if (!(properties->subgroupSupportedStages & VK_SHADER_STAGE_COMPUTE_BIT))
+    return 0;
+  return operations << GSCHED_FEATURE_SUBGROUP_BASIC;
 }
 
 static void
@@ -99,22 +101,29 @@ read_properties (GschedVkAdapter *self)
 {
   GschedAdapter *adapter = &self->adapter;
   VkPhysicalDevicePushDescriptorPropertiesKHR push = {
-    VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PUSH_DESCRIPTOR_PROPERTIES_KHR
+    .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PUSH_DESCRIPTOR_PROPERTIES_KHR,
   };
-  VkPhysicalDeviceVulkan12Properties v12 = { VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_PROPERTIES,
-                                             gsched_vk_adapter_has (self, VK_KHR_PUSH_DESCRIPTOR_EXTENSION_NAME)
-                                                 ? &push
-                                                 : NULL };
-  VkPhysicalDeviceVulkan11Properties v11 = { VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_PROPERTIES, &v12 };
-  VkPhysicalDeviceVulkan13Properties v13 = { VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_3_PROPERTIES, &v11,
-                                             .maxBufferSize = G_MAXUINT64 };
-  gboolean has_v13 = MIN (self->properties.apiVersion, self->vulkan->version) >= VK_API_VERSION_1_3;
-  VkPhysicalDeviceProperties2 all = { VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2,
-                                      has_v13 ? (gpointer) &v13 : &v11 };
+  VkPhysicalDeviceVulkan12Properties v12 = { .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_PROPERTIES };
+  VkPhysicalDeviceVulkan11Properties v11 = {
+    .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_PROPERTIES,
+    .pNext = &v12,
+  };
+  VkPhysicalDeviceVulkan13Properties v13 = {
+    .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_3_PROPERTIES,
+    .pNext = &v11,
+    .maxBufferSize = G_MAXUINT64,
+  };
+  VkPhysicalDeviceProperties2 all = { .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2, .pNext = &v11 };
   g_autofree char *driver = NULL;
   g_autofree char *cache_uuid = g_base64_encode (self->properties.pipelineCacheUUID, VK_UUID_SIZE);
 
+  /* Ask only for the structs that the driver knows. The others keep their initial values. */
+  if (gsched_vk_adapter_has (self, VK_KHR_PUSH_DESCRIPTOR_EXTENSION_NAME))
+    v12.pNext = &push;
+  if (MIN (self->properties.apiVersion, self->vulkan->version) >= VK_API_VERSION_1_3)
+    all.pNext = &v13;
   self->vulkan->GetPhysicalDeviceProperties2 (self->handle, &all);
+
   memcpy (self->uuid, v11.deviceUUID, VK_UUID_SIZE);
   self->driver_id = v12.driverID;
   self->max_push_descriptors = push.maxPushDescriptors;
@@ -137,10 +146,12 @@ static guint
 count_cores (const GschedVkAdapter *self)
 {
   VkPhysicalDeviceShaderSMBuiltinsPropertiesNV nvidia = {
-    VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_SM_BUILTINS_PROPERTIES_NV
+    .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_SM_BUILTINS_PROPERTIES_NV,
   };
-  VkPhysicalDeviceShaderCoreProperties2AMD amd = { VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_CORE_PROPERTIES_2_AMD };
-  VkPhysicalDeviceProperties2 all = { VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2 };
+  VkPhysicalDeviceShaderCoreProperties2AMD amd = {
+    .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_CORE_PROPERTIES_2_AMD,
+  };
+  VkPhysicalDeviceProperties2 all = { .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2 };
 
   if (gsched_vk_adapter_has (self, VK_NV_SHADER_SM_BUILTINS_EXTENSION_NAME))
     all.pNext = &nvidia;
@@ -160,15 +171,19 @@ read_memory (GschedVkAdapter *self, GError **error)
   const VkMemoryPropertyFlags fast_for_both =
       VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT | VK_MEMORY_PROPERTY_HOST_CACHED_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT;
   GschedAdapter *adapter = &self->adapter;
-  VkPhysicalDeviceMemoryBudgetPropertiesEXT budget = { VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MEMORY_BUDGET_PROPERTIES_EXT };
-  VkPhysicalDeviceMemoryProperties2 memory = { VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MEMORY_PROPERTIES_2,
-                                               gsched_vk_adapter_has (self, VK_EXT_MEMORY_BUDGET_EXTENSION_NAME)
-                                                   ? &budget
-                                                   : NULL };
+  VkPhysicalDeviceMemoryBudgetPropertiesEXT budget = {
+    .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MEMORY_BUDGET_PROPERTIES_EXT,
+  };
+  VkPhysicalDeviceMemoryProperties2 memory = { .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MEMORY_PROPERTIES_2 };
   guint32 own, staging, heap;
+  guint64 heap_bytes;
 
+  if (gsched_vk_adapter_has (self, VK_EXT_MEMORY_BUDGET_EXTENSION_NAME))
+    memory.pNext = &budget;
   self->vulkan->GetPhysicalDeviceMemoryProperties2 (self->handle, &memory);
   self->memory = memory.memoryProperties;
+
+  /* Whether it shares memory with the host comes first, since the choice of memory types depends on it. */
   for (guint32 type = 0; type < self->memory.memoryTypeCount; type++)
     adapter->shares_memory |= (self->memory.memoryTypes[type].propertyFlags & fast_for_both) == fast_for_both;
   if (adapter->type == GSCHED_ADAPTER_DISCRETE || (self->vulkan->debug & GSCHED_DEBUG_DISCRETE))
@@ -179,14 +194,18 @@ read_memory (GschedVkAdapter *self, GError **error)
   if (own == GSCHED_NONE || staging == GSCHED_NONE)
     return gsched_fail (error, UNSUPPORTED, "It has no memory that the host can reach");
 
+  /* The budget is that of the heap which holds its buffers. */
   heap = self->memory.memoryTypes[own].heapIndex;
-  adapter->memory_bytes = budget.heapBudget[heap] > 0 ? budget.heapBudget[heap]
-                                                      : self->memory.memoryHeaps[heap].size -
-                                                            self->memory.memoryHeaps[heap].size / HEAP_RESERVE_DIVISOR;
-  adapter->coherence_bytes = (self->memory.memoryTypes[staging].propertyFlags & VK_MEMORY_PROPERTY_HOST_COHERENT_BIT)
-                                 ? 1
-                                 : self->properties.limits.nonCoherentAtomSize;
-  /* Without exact ranges each argument gets a VkBuffer, which must start in no neighbour's bytes. */
+  heap_bytes = self->memory.memoryHeaps[heap].size;
+  adapter->memory_bytes = budget.heapBudget[heap];
+  if (adapter->memory_bytes == 0)
+    adapter->memory_bytes = heap_bytes - heap_bytes / HEAP_RESERVE_DIVISOR;
+
+  /* Memory that is not coherent is flushed in whole atoms. And without robustBufferAccess2 each argument gets a
+   * VkBuffer, which must start in no neighbour's bytes. */
+  adapter->coherence_bytes = 1;
+  if (!(self->memory.memoryTypes[staging].propertyFlags & VK_MEMORY_PROPERTY_HOST_COHERENT_BIT))
+    adapter->coherence_bytes = self->properties.limits.nonCoherentAtomSize;
   if (!self->features.robustness.robustBufferAccess2)
     adapter->coherence_bytes = MAX (adapter->coherence_bytes, MAX_BUFFER_ALIGNMENT);
   return TRUE;
@@ -207,7 +226,9 @@ static gboolean
 choose_queues (GschedVkAdapter *self, GError **error)
 {
   VkQueueFamilyProperties families[32];
-  guint32 count = G_N_ELEMENTS (families), compute, transfer, first;
+  guint32 count = G_N_ELEMENTS (families);
+  guint32 compute, transfer, first_free, last;
+  gboolean is_one_family;
 
   self->vulkan->GetPhysicalDeviceQueueFamilyProperties (self->handle, &count, families);
   compute = find_family (families, count, VK_QUEUE_COMPUTE_BIT, VK_QUEUE_GRAPHICS_BIT);
@@ -219,18 +240,26 @@ choose_queues (GschedVkAdapter *self, GError **error)
   transfer = find_family (families, count, VK_QUEUE_TRANSFER_BIT, VK_QUEUE_GRAPHICS_BIT | VK_QUEUE_COMPUTE_BIT);
   if (transfer == GSCHED_NONE)
     transfer = compute;
-  first = transfer == compute;
 
-  self->queues[GSCHED_QUEUE_COMPUTE] = (GschedVkQueueChoice){ compute, 0 };
-  self->queues[GSCHED_QUEUE_UPLOAD] = (GschedVkQueueChoice){ transfer, MIN (first, families[transfer].queueCount - 1) };
+  /* Uploads and downloads each get a queue of their own as far as the family has any, and otherwise share its last. */
+  is_one_family = transfer == compute;
+  first_free = is_one_family ? 1 : 0;
+  last = families[transfer].queueCount - 1;
+  self->queues[GSCHED_QUEUE_COMPUTE] = (GschedVkQueueChoice){ .family = compute, .index = 0 };
+  self->queues[GSCHED_QUEUE_UPLOAD] = (GschedVkQueueChoice){ .family = transfer, .index = MIN (first_free, last) };
   self->queues[GSCHED_QUEUE_DOWNLOAD] =
-      (GschedVkQueueChoice){ transfer, MIN (first + 1, families[transfer].queueCount - 1) };
-  self->adapter.n_queues = self->queues[GSCHED_QUEUE_DOWNLOAD].index + 2 - first;
+      (GschedVkQueueChoice){ .family = transfer, .index = MIN (first_free + 1, last) };
+  self->adapter.n_queues = self->queues[GSCHED_QUEUE_DOWNLOAD].index + 1;
+  if (!is_one_family)
+    self->adapter.n_queues++;
+
+  /* Timing needs queries that the host can reset. */
   for (guint kind = 0; self->features.v12.hostQueryReset && kind < GSCHED_N_QUEUE_KINDS; kind++)
     self->queues[kind].timestamp_bits = families[self->queues[kind].family].timestampValidBits;
   return TRUE;
 }
 
+/* Fills in the adapter, or says why it cannot be used. Even then it has its address, so that its DRM node finds it. */
 static gboolean
 describe (GschedVkAdapter *self, GError **error)
 {
@@ -249,7 +278,9 @@ describe (GschedVkAdapter *self, GError **error)
   gsched_vk_adapter_read_interop (self);
   if (!self->features.v12.timelineSemaphore)
     return gsched_fail (error, UNSUPPORTED, "It has no timeline semaphores");
-  return read_memory (self, error) && choose_queues (self, error);
+  if (!read_memory (self, error))
+    return FALSE;
+  return choose_queues (self, error);
 }
 
 static GschedAdapterType

@@ -1,16 +1,22 @@
 /* Binds a kernel's arguments, so that an access past the end of one reaches no neighbour.
  *
+ * Descriptors are pushed into the command buffer where the pipeline allows. Otherwise they are in sets from pools that
+ * the recording owns.
+ *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
 #include "device/vulkan/gsched-vk.h"
 
+/* A pool has room for this many kernels of a usual number of arguments. */
 #define SETS_IN_A_POOL 64
+#define DESCRIPTORS_IN_A_POOL (4 * SETS_IN_A_POOL)
+/* Binding up to this many allocates nothing. */
 #define BINDINGS_ON_THE_STACK 16
 
 /* Plain robustBufferAccess keeps accesses only within the VkBuffer, so the argument gets one of its own. */
 static gboolean
-enclose (GschedVkRecording *recording, const GschedRegion *region, VkDescriptorBufferInfo *info, GError **error)
+give_own_buffer (GschedVkRecording *recording, const GschedRegion *region, VkDescriptorBufferInfo *info, GError **error)
 {
   GschedVkDevice *device = (GschedVkDevice *) recording->recording.backend;
   const GschedVkBlock *block = (const GschedVkBlock *) region->block;
@@ -24,34 +30,52 @@ enclose (GschedVkRecording *recording, const GschedRegion *region, VkDescriptorB
 }
 
 static gboolean
-describe (GschedVkRecording *recording, const GschedRegion *region, VkDescriptorBufferInfo *info, GError **error)
+describe_argument (GschedVkRecording *recording,
+                   const GschedRegion *region,
+                   VkDescriptorBufferInfo *info,
+                   GError **error)
 {
   const GschedVkDevice *device = (GschedVkDevice *) recording->recording.backend;
   const VkPhysicalDeviceRobustness2FeaturesEXT *robustness = &device->adapter->features.robustness;
   /* One byte holds no word, so the length of an array in it is 0. */
-  GschedRegion stand_in = { &device->byte_table->block, GSCHED_VK_BYTE_TABLE_SIZE, 1, GSCHED_ACCESS_NONE };
+  GschedRegion placeholder = { .block = &device->byte_table->block, .offset = GSCHED_VK_BYTE_TABLE_SIZE, .size = 1 };
 
+  /* Vulkan has no empty range, so an empty argument is a null descriptor or else the placeholder. */
   if (region->size == 0 && robustness->nullDescriptor)
     {
-      *info = (VkDescriptorBufferInfo){ VK_NULL_HANDLE, 0, VK_WHOLE_SIZE };
+      *info = (VkDescriptorBufferInfo){ .buffer = VK_NULL_HANDLE, .range = VK_WHOLE_SIZE };
       return TRUE;
     }
   if (region->size == 0)
-    region = &stand_in;
-  *info = (VkDescriptorBufferInfo){ ((const GschedVkBlock *) region->block)->buffer, region->offset, region->size };
-  return robustness->robustBufferAccess2 || enclose (recording, region, info, error);
+    region = &placeholder;
+
+  gsched_assert (region->block->backend == &device->backend);
+  gsched_assert (region->offset + region->size <= region->block->size);
+  *info = (VkDescriptorBufferInfo){
+    .buffer = ((const GschedVkBlock *) region->block)->buffer,
+    .offset = region->offset,
+    .range = region->size,
+  };
+  if (robustness->robustBufferAccess2)
+    return TRUE;
+  return give_own_buffer (recording, region, info, error);
 }
 
 static gboolean
 add_pool (GschedVkRecording *recording, const GschedPipeline *pipeline, GError **error)
 {
   GschedVkDevice *device = pipeline->device;
-  guint32 n_descriptors = MAX (4 * SETS_IN_A_POOL, pipeline->shader->bindings.len);
-  VkDescriptorPoolSize sizes[] = { { VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, n_descriptors },
-                                   { VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER, n_descriptors } };
-  VkDescriptorPoolCreateInfo info = { VK_STRUCTURE_TYPE_DESCRIPTOR_POOL_CREATE_INFO,
-                                      .maxSets = MAX (SETS_IN_A_POOL, pipeline->sets.len),
-                                      .poolSizeCount = G_N_ELEMENTS (sizes), .pPoolSizes = sizes };
+  guint32 n_descriptors = MAX (DESCRIPTORS_IN_A_POOL, pipeline->shader->bindings.len);
+  VkDescriptorPoolSize sizes[] = {
+    { .type = VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, .descriptorCount = n_descriptors },
+    { .type = VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER, .descriptorCount = n_descriptors },
+  };
+  VkDescriptorPoolCreateInfo info = {
+    .sType = VK_STRUCTURE_TYPE_DESCRIPTOR_POOL_CREATE_INFO,
+    .maxSets = MAX (SETS_IN_A_POOL, pipeline->sets.len),
+    .poolSizeCount = G_N_ELEMENTS (sizes),
+    .pPoolSizes = sizes,
+  };
   VkDescriptorPool pool;
 
   if (!GSCHED_VK_CALL (device, error, CreateDescriptorPool, device->handle, &info, NULL, &pool))
@@ -68,12 +92,17 @@ bind_sets (GschedVkRecording *recording, const GschedPipeline *pipeline, VkWrite
   GschedVkDevice *device = pipeline->device;
   const GschedBindings *bindings = &pipeline->shader->bindings;
   g_autofree VkDescriptorSet *sets = g_new (VkDescriptorSet, pipeline->sets.len);
-  VkDescriptorSetAllocateInfo info = { VK_STRUCTURE_TYPE_DESCRIPTOR_SET_ALLOCATE_INFO,
-                                       .descriptorSetCount = pipeline->sets.len, .pSetLayouts = pipeline->sets.data };
+  VkDescriptorSetAllocateInfo info = {
+    .sType = VK_STRUCTURE_TYPE_DESCRIPTOR_SET_ALLOCATE_INFO,
+    .descriptorSetCount = pipeline->sets.len,
+    .pSetLayouts = pipeline->sets.data,
+  };
 
-  if ((recording->sets_left < pipeline->sets.len || recording->descriptors_left < bindings->len) &&
-      !add_pool (recording, pipeline, error))
-    return FALSE;
+  if (recording->sets_left < pipeline->sets.len || recording->descriptors_left < bindings->len)
+    {
+      if (!add_pool (recording, pipeline, error))
+        return FALSE;
+    }
   recording->sets_left -= pipeline->sets.len;
   recording->descriptors_left -= bindings->len;
   info.descriptorPool = *gsched_vector_last (&recording->descriptor_pools);
@@ -83,47 +112,51 @@ bind_sets (GschedVkRecording *recording, const GschedPipeline *pipeline, VkWrite
   for (guint32 i = 0; i < bindings->len; i++)
     writes[i].dstSet = sets[bindings->data[i].set];
   device->UpdateDescriptorSets (device->handle, bindings->len, writes, 0, NULL);
-  device->CmdBindDescriptorSets (recording->commands.handle, VK_PIPELINE_BIND_POINT_COMPUTE, pipeline->layout, 0,
+  device->CmdBindDescriptorSets (recording->command_buffer.handle, VK_PIPELINE_BIND_POINT_COMPUTE, pipeline->layout, 0,
                                  pipeline->sets.len, sets, 0, NULL);
   return TRUE;
 }
 
 gboolean
-gsched_vk_bind (GschedVkRecording *recording,
-                const GschedPipeline *pipeline,
-                const GschedRegion *regions,
-                GError **error)
+gsched_vk_bind_arguments (GschedVkRecording *recording,
+                          const GschedPipeline *pipeline,
+                          const GschedRegion *regions,
+                          GError **error)
 {
   const GschedBindings *bindings = &pipeline->shader->bindings;
   VkDescriptorBufferInfo few_infos[BINDINGS_ON_THE_STACK];
   VkWriteDescriptorSet few_writes[BINDINGS_ON_THE_STACK];
-  g_autofree VkDescriptorBufferInfo *many_infos =
-      bindings->len > BINDINGS_ON_THE_STACK ? g_new (VkDescriptorBufferInfo, bindings->len) : NULL;
-  g_autofree VkWriteDescriptorSet *many_writes =
-      bindings->len > BINDINGS_ON_THE_STACK ? g_new (VkWriteDescriptorSet, bindings->len) : NULL;
-  VkDescriptorBufferInfo *infos = bindings->len > BINDINGS_ON_THE_STACK ? many_infos : few_infos;
-  VkWriteDescriptorSet *writes = bindings->len > BINDINGS_ON_THE_STACK ? many_writes : few_writes;
+  g_autofree VkDescriptorBufferInfo *many_infos = NULL;
+  g_autofree VkWriteDescriptorSet *many_writes = NULL;
+  VkDescriptorBufferInfo *infos = few_infos;
+  VkWriteDescriptorSet *writes = few_writes;
 
   if (bindings->len == 0)
     return TRUE;
+  if (bindings->len > BINDINGS_ON_THE_STACK)
+    {
+      infos = many_infos = g_new (VkDescriptorBufferInfo, bindings->len);
+      writes = many_writes = g_new (VkWriteDescriptorSet, bindings->len);
+    }
   for (guint32 i = 0; i < bindings->len; i++)
     {
       const GschedBinding *binding = &bindings->data[i];
 
-      if (!describe (recording, &regions[i], &infos[i], error))
+      if (!describe_argument (recording, &regions[i], &infos[i], error))
         return FALSE;
-      writes[i] = (VkWriteDescriptorSet){ VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET,
-                                          .dstBinding = binding->binding,
-                                          .dstArrayElement = binding->element,
-                                          .descriptorCount = 1,
-                                          .descriptorType = binding->uniform ? VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER
-                                                                             : VK_DESCRIPTOR_TYPE_STORAGE_BUFFER,
-                                          .pBufferInfo = &infos[i] };
+      writes[i] = (VkWriteDescriptorSet){
+        .sType = VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET,
+        .dstBinding = binding->binding,
+        .dstArrayElement = binding->element,
+        .descriptorCount = 1,
+        .descriptorType = binding->uniform ? VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER : VK_DESCRIPTOR_TYPE_STORAGE_BUFFER,
+        .pBufferInfo = &infos[i],
+      };
     }
   if (!pipeline->pushes_descriptors)
     return bind_sets (recording, pipeline, writes, error);
 
-  pipeline->device->CmdPushDescriptorSetKHR (recording->commands.handle, VK_PIPELINE_BIND_POINT_COMPUTE,
+  pipeline->device->CmdPushDescriptorSetKHR (recording->command_buffer.handle, VK_PIPELINE_BIND_POINT_COMPUTE,
                                              pipeline->layout, 0, bindings->len, writes);
   return TRUE;
 }

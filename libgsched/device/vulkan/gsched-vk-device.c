@@ -1,36 +1,13 @@
-/* Opens and closes a Vulkan device, and records its loss.
+/* Opens and closes a Vulkan device.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
 #include "device/vulkan/gsched-vk.h"
 
-/* A first change records this many commands again, at 1 to 4 µs each. On an H100, each further command buffer adds 10
- * to 20 µs to every replay. */
+/* When a parameter first changes, this many commands are recorded again, at 1 to 4 µs each. Fewer would need more
+ * command buffers, and on an H100 each further one adds 10 to 20 µs to every replay. */
 #define COMMANDS_IN_A_RECORDING 1024
-
-gboolean
-gsched_vk_device_check (GschedVkDevice *device, VkResult result, const char *call, GError **error)
-{
-  GError *loss = NULL, *none = NULL;
-
-  if (G_UNLIKELY (result == VK_ERROR_DEVICE_LOST))
-    {
-      gsched_vk_check (result, call, &loss);
-      g_prefix_error (&loss, "%s: ", device->adapter->adapter.name);
-      if (atomic_compare_exchange_strong (&device->loss, &none, loss))
-        device->lost (loss, device->lost_data);
-      else
-        g_error_free (loss);
-    }
-  return gsched_vk_check (result, call, error);
-}
-
-gboolean
-gsched_vk_check_present (GschedVkDevice *device, GError **error)
-{
-  return gsched_propagate_copy (error, atomic_load (&device->loss));
-}
 
 static void
 device_stop (GschedBackend *backend)
@@ -44,6 +21,7 @@ device_stop (GschedBackend *backend)
   gsched_vk_pipelines_save (device);
 }
 
+/* It also frees a device that device_init() has only partly made. */
 static void
 device_free (GschedBackend *backend)
 {
@@ -82,16 +60,25 @@ static gboolean
 create_device (const GschedVkAdapter *adapter, VkDevice *handle, GError **error)
 {
   static const float priorities[GSCHED_N_QUEUE_KINDS] = { 0.5F, 0.5F, 0.5F };
-  const GschedVkQueueChoice *compute = &adapter->queues[GSCHED_QUEUE_COMPUTE],
-                            *transfer = &adapter->queues[GSCHED_QUEUE_DOWNLOAD];
+  const GschedVkQueueChoice *compute = &adapter->queues[GSCHED_QUEUE_COMPUTE];
+  const GschedVkQueueChoice *transfer = &adapter->queues[GSCHED_QUEUE_DOWNLOAD];
+  /* The download queue has the highest index in its family. If that is the compute family, one entry covers all. */
   VkDeviceQueueCreateInfo queues[] = {
-    { VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO, .queueFamilyIndex = transfer->family,
-      .queueCount = transfer->index + 1, .pQueuePriorities = priorities },
-    { VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO, .queueFamilyIndex = compute->family, .queueCount = 1,
-      .pQueuePriorities = priorities },
+    {
+        .sType = VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO,
+        .queueFamilyIndex = transfer->family,
+        .queueCount = transfer->index + 1,
+        .pQueuePriorities = priorities,
+    },
+    {
+        .sType = VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO,
+        .queueFamilyIndex = compute->family,
+        .queueCount = 1,
+        .pQueuePriorities = priorities,
+    },
   };
   VkDeviceCreateInfo info = {
-    VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
+    .sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
     .pNext = &adapter->features.core,
     .queueCreateInfoCount = compute->family == transfer->family ? 1 : 2,
     .pQueueCreateInfos = queues,
@@ -106,7 +93,10 @@ create_device (const GschedVkAdapter *adapter, VkDevice *handle, GError **error)
 static gboolean
 make_byte_table (GschedVkDevice *device, GError **error)
 {
-  GschedRegion region = { .size = GSCHED_VK_BYTE_TABLE_SIZE + GSCHED_VK_STAND_IN_SIZE, .access = GSCHED_ACCESS_WRITE };
+  GschedRegion region = {
+    .size = GSCHED_VK_BYTE_TABLE_SIZE + GSCHED_VK_PLACEHOLDER_SIZE,
+    .access = GSCHED_ACCESS_WRITE,
+  };
 
   region.block = gsched_vk_allocate (&device->backend, GSCHED_MEMORY_KIND_STAGING, region.size, error);
   if (region.block == NULL)
@@ -119,7 +109,7 @@ make_byte_table (GschedVkDevice *device, GError **error)
 }
 
 static gboolean
-equip (GschedVkDevice *device, GError **error)
+device_init (GschedVkDevice *device, GError **error)
 {
 #define LOAD(name)                                                                                                     \
   device->name = (PFN_vk##name) device->adapter->vulkan->GetDeviceProcAddr (device->handle, "vk" #name);
@@ -129,8 +119,11 @@ equip (GschedVkDevice *device, GError **error)
   for (guint kind = 0; kind < GSCHED_N_QUEUE_KINDS; kind++)
     if (!gsched_vk_queue_init (device, kind, error))
       return FALSE;
-  return gsched_vk_pipelines_init (device, error) && make_byte_table (device, error) &&
-         gsched_vk_check_complaints (device->adapter->vulkan, error);
+  if (!gsched_vk_pipelines_init (device, error))
+    return FALSE;
+  if (!make_byte_table (device, error))
+    return FALSE;
+  return gsched_vk_check_validation (device->adapter->vulkan, error);
 }
 
 GschedBackend *
@@ -139,6 +132,8 @@ gsched_vulkan_open (const GschedAdapter *adapter, GschedLostFunc lost, gpointer 
   const GschedVkAdapter *self = (const GschedVkAdapter *) adapter;
   GschedVkDevice *device;
   VkDevice handle;
+
+  gsched_assert (adapter->refusal == NULL);
 
   if (!create_device (self, &handle, error))
     return NULL;
@@ -152,7 +147,7 @@ gsched_vulkan_open (const GschedAdapter *adapter, GschedLostFunc lost, gpointer 
   device->handle = handle;
   device->lost = lost;
   device->lost_data = lost_data;
-  if (equip (device, error))
+  if (device_init (device, error))
     return &device->backend;
 
   device_free (&device->backend);

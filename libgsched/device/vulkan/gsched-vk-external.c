@@ -1,4 +1,5 @@
-/* Shares memory and fences with the rest of the system.
+/* Shares memory and fences with the rest of the system: imports dma-bufs and host pointers, exports dma-bufs and
+ * sync_files, and finds which of those an adapter can do and which DRM device it is.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -13,17 +14,20 @@
 #define SYNC_FILE VK_EXTERNAL_FENCE_HANDLE_TYPE_SYNC_FD_BIT
 
 static void
-describe_dma_bufs (GschedVkAdapter *self)
+read_dma_buf_support (GschedVkAdapter *self)
 {
-  VkPhysicalDeviceExternalBufferInfo info = { VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_EXTERNAL_BUFFER_INFO,
-                                              .usage = GSCHED_VK_BUFFER_USAGE, .handleType = DMA_BUF };
-  VkExternalBufferProperties properties = { VK_STRUCTURE_TYPE_EXTERNAL_BUFFER_PROPERTIES };
+  VkPhysicalDeviceExternalBufferInfo info = {
+    .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_EXTERNAL_BUFFER_INFO,
+    .usage = GSCHED_VK_BUFFER_USAGE,
+    .handleType = DMA_BUF,
+  };
+  VkExternalBufferProperties properties = { .sType = VK_STRUCTURE_TYPE_EXTERNAL_BUFFER_PROPERTIES };
   VkExternalMemoryFeatureFlags features;
 
   self->vulkan->GetPhysicalDeviceExternalBufferProperties (self->handle, &info, &properties);
   features = properties.externalMemoryProperties.externalMemoryFeatures;
   self->dedicates_dma_bufs = (features & VK_EXTERNAL_MEMORY_FEATURE_DEDICATED_ONLY_BIT) != 0;
-  /* Without exact ranges, several VkBuffers are bound to one memory. */
+  /* Without robustBufferAccess2 each argument binds a VkBuffer of its own, which dedicated memory does not allow. */
   if (self->dedicates_dma_bufs && !self->features.robustness.robustBufferAccess2)
     return;
   if (features & VK_EXTERNAL_MEMORY_FEATURE_IMPORTABLE_BIT)
@@ -33,11 +37,13 @@ describe_dma_bufs (GschedVkAdapter *self)
 }
 
 static void
-describe_sync_files (GschedVkAdapter *self)
+read_sync_file_support (GschedVkAdapter *self)
 {
-  VkPhysicalDeviceExternalFenceInfo info = { VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_EXTERNAL_FENCE_INFO,
-                                             .handleType = SYNC_FILE };
-  VkExternalFenceProperties properties = { VK_STRUCTURE_TYPE_EXTERNAL_FENCE_PROPERTIES };
+  VkPhysicalDeviceExternalFenceInfo info = {
+    .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_EXTERNAL_FENCE_INFO,
+    .handleType = SYNC_FILE,
+  };
+  VkExternalFenceProperties properties = { .sType = VK_STRUCTURE_TYPE_EXTERNAL_FENCE_PROPERTIES };
 
   self->vulkan->GetPhysicalDeviceExternalFenceProperties (self->handle, &info, &properties);
   if (properties.externalFenceFeatures & VK_EXTERNAL_FENCE_FEATURE_EXPORTABLE_BIT)
@@ -46,26 +52,32 @@ describe_sync_files (GschedVkAdapter *self)
 
 /* Fills @structure, if the adapter has its extension. */
 static gboolean
-ask (const GschedVkAdapter *self, const char *extension, gpointer structure)
+query_properties (const GschedVkAdapter *self, const char *extension, gpointer structure)
 {
+  VkPhysicalDeviceProperties2 all = {
+    .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2,
+    .pNext = structure,
+  };
+
   if (!gsched_vk_adapter_has (self, extension))
     return FALSE;
-  self->vulkan->GetPhysicalDeviceProperties2 (
-      self->handle, &(VkPhysicalDeviceProperties2){ VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2, structure });
+  self->vulkan->GetPhysicalDeviceProperties2 (self->handle, &all);
   return TRUE;
 }
 
 void
 gsched_vk_adapter_read_address (GschedVkAdapter *self)
 {
-  VkPhysicalDeviceDrmPropertiesEXT drm = { VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_DRM_PROPERTIES_EXT };
-  VkPhysicalDevicePCIBusInfoPropertiesEXT pci = { VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PCI_BUS_INFO_PROPERTIES_EXT };
+  VkPhysicalDeviceDrmPropertiesEXT drm = { .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_DRM_PROPERTIES_EXT };
+  VkPhysicalDevicePCIBusInfoPropertiesEXT pci = {
+    .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PCI_BUS_INFO_PROPERTIES_EXT,
+  };
   GschedAddress *address = &self->adapter.address;
 
-  ask (self, VK_EXT_PHYSICAL_DEVICE_DRM_EXTENSION_NAME, &drm);
+  query_properties (self, VK_EXT_PHYSICAL_DEVICE_DRM_EXTENSION_NAME, &drm);
   address->render = drm.hasRender ? makedev (drm.renderMajor, drm.renderMinor) : 0;
   address->primary = drm.hasPrimary ? makedev (drm.primaryMajor, drm.primaryMinor) : 0;
-  if (ask (self, VK_EXT_PCI_BUS_INFO_EXTENSION_NAME, &pci))
+  if (query_properties (self, VK_EXT_PCI_BUS_INFO_EXTENSION_NAME, &pci))
     gsched_address_set_pci (address, pci.pciDomain, pci.pciBus, pci.pciDevice, pci.pciFunction);
 }
 
@@ -73,21 +85,22 @@ void
 gsched_vk_adapter_read_interop (GschedVkAdapter *self)
 {
   VkPhysicalDeviceExternalMemoryHostPropertiesEXT host = {
-    VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_EXTERNAL_MEMORY_HOST_PROPERTIES_EXT
+    .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_EXTERNAL_MEMORY_HOST_PROPERTIES_EXT,
   };
+  gboolean has_host_import = query_properties (self, VK_EXT_EXTERNAL_MEMORY_HOST_EXTENSION_NAME, &host);
 
   /* Memory is imported up to the end of its last page, and no further. */
-  if (ask (self, VK_EXT_EXTERNAL_MEMORY_HOST_EXTENSION_NAME, &host) &&
-      host.minImportedHostPointerAlignment <= (guint64) sysconf (_SC_PAGESIZE))
+  if (has_host_import && host.minImportedHostPointerAlignment <= (guint64) sysconf (_SC_PAGESIZE))
     self->adapter.interop |= GSCHED_INTEROP_IMPORT_HOST_POINTER;
   self->host_pointer_alignment = MAX (host.minImportedHostPointerAlignment, 1);
   if (gsched_vk_adapter_has (self, VK_KHR_EXTERNAL_MEMORY_FD_EXTENSION_NAME) &&
       gsched_vk_adapter_has (self, VK_EXT_EXTERNAL_MEMORY_DMA_BUF_EXTENSION_NAME))
-    describe_dma_bufs (self);
+    read_dma_buf_support (self);
   if (gsched_vk_adapter_has (self, VK_KHR_EXTERNAL_FENCE_FD_EXTENSION_NAME))
-    describe_sync_files (self);
+    read_sync_file_support (self);
 }
 
+/* A bit for each memory type that has all of @flags. */
 static guint32
 types_with (const GschedVkAdapter *adapter, VkMemoryPropertyFlags flags)
 {
@@ -99,16 +112,22 @@ types_with (const GschedVkAdapter *adapter, VkMemoryPropertyFlags flags)
   return types;
 }
 
-/* Gives a block its memory. @origin says where that comes from, and @types what it can be. */
+/* Gives a block its memory. @origin is the Vulkan struct that says how to import or export it, and @types has a bit for
+ * each memory type that it can have. */
 static gboolean
-back (GschedVkBlock *block, gconstpointer origin, guint32 types, gboolean is_imported, GError **error)
+allocate_external (GschedVkBlock *block, gconstpointer origin, guint32 types, gboolean is_imported, GError **error)
 {
   GschedVkDevice *device = (GschedVkDevice *) block->block.backend;
-  VkMemoryDedicatedAllocateInfo dedicated = { VK_STRUCTURE_TYPE_MEMORY_DEDICATED_ALLOCATE_INFO, origin,
-                                              .buffer = block->buffer };
-  VkMemoryAllocateInfo info = { VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO,
-                                block->handle_type == DMA_BUF && device->adapter->dedicates_dma_bufs ? &dedicated
-                                                                                                     : origin };
+  VkMemoryDedicatedAllocateInfo dedicated = {
+    .sType = VK_STRUCTURE_TYPE_MEMORY_DEDICATED_ALLOCATE_INFO,
+    .pNext = origin,
+    .buffer = block->buffer,
+  };
+  gboolean is_dedicated = block->handle_type == DMA_BUF && device->adapter->dedicates_dma_bufs;
+  VkMemoryAllocateInfo info = {
+    .sType = VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO,
+    .pNext = is_dedicated ? &dedicated : origin,
+  };
   VkMemoryRequirements needs;
 
   device->GetBufferMemoryRequirements (device->handle, block->buffer, &needs);
@@ -121,45 +140,61 @@ back (GschedVkBlock *block, gconstpointer origin, guint32 types, gboolean is_imp
   info.memoryTypeIndex = gsched_vk_choose_memory_type (device->adapter, GSCHED_MEMORY_KIND_DEVICE, types);
   if (info.memoryTypeIndex == GSCHED_NONE)
     info.memoryTypeIndex = __builtin_ctz (types);
-  return gsched_vk_block_bind (block, &info, error);
+  return gsched_vk_block_allocate_memory (block, &info, error);
 }
 
 static gboolean
 import_dma_buf (GschedVkBlock *block, const GschedImport *import, GError **error)
 {
   GschedVkDevice *device = (GschedVkDevice *) block->block.backend;
-  VkMemoryFdPropertiesKHR properties = { VK_STRUCTURE_TYPE_MEMORY_FD_PROPERTIES_KHR };
+  VkMemoryFdPropertiesKHR properties = { .sType = VK_STRUCTURE_TYPE_MEMORY_FD_PROPERTIES_KHR };
   guint32 usable = types_with (device->adapter, import->must_map ? VK_MEMORY_PROPERTY_HOST_COHERENT_BIT : 0);
   GSCHED_AUTO_FD int fd = gsched_duplicate_fd (import->fd, error);
-  gboolean is_backed =
-      fd >= 0 && GSCHED_VK_CALL (device, error, GetMemoryFdPropertiesKHR, device->handle, DMA_BUF, fd, &properties) &&
-      back (block, &(VkImportMemoryFdInfoKHR){ VK_STRUCTURE_TYPE_IMPORT_MEMORY_FD_INFO_KHR, NULL, DMA_BUF, fd },
-            properties.memoryTypeBits & usable, TRUE, error);
+  VkImportMemoryFdInfoKHR origin = {
+    .sType = VK_STRUCTURE_TYPE_IMPORT_MEMORY_FD_INFO_KHR,
+    .handleType = DMA_BUF,
+    .fd = fd,
+  };
+  gboolean is_imported;
 
-  /* The driver owns the descriptor once the memory exists. */
+  if (fd < 0)
+    return FALSE;
+  if (!GSCHED_VK_CALL (device, error, GetMemoryFdPropertiesKHR, device->handle, DMA_BUF, fd, &properties))
+    return FALSE;
+
+  /* The driver owns the descriptor once the memory exists, even if binding the buffer then fails. */
+  is_imported = allocate_external (block, &origin, properties.memoryTypeBits & usable, TRUE, error);
   if (block->memory != VK_NULL_HANDLE)
     g_steal_fd (&fd);
-  return is_backed && (!import->must_map || GSCHED_VK_CALL (device, error, MapMemory, device->handle, block->memory, 0,
-                                                            VK_WHOLE_SIZE, 0, (void **) &block->block.mapped));
+  if (!is_imported)
+    return FALSE;
+
+  if (!import->must_map)
+    return TRUE;
+  return GSCHED_VK_CALL (device, error, MapMemory, device->handle, block->memory, 0, VK_WHOLE_SIZE, 0,
+                         (void **) &block->block.mapped);
 }
 
 static gboolean
 import_host_pointer (GschedVkBlock *block, guint8 *pointer, GError **error)
 {
   GschedVkDevice *device = (GschedVkDevice *) block->block.backend;
-  VkMemoryHostPointerPropertiesEXT properties = { VK_STRUCTURE_TYPE_MEMORY_HOST_POINTER_PROPERTIES_EXT };
+  VkMemoryHostPointerPropertiesEXT properties = { .sType = VK_STRUCTURE_TYPE_MEMORY_HOST_POINTER_PROPERTIES_EXT };
+  VkImportMemoryHostPointerInfoEXT origin = {
+    .sType = VK_STRUCTURE_TYPE_IMPORT_MEMORY_HOST_POINTER_INFO_EXT,
+    .handleType = HOST_POINTER,
+    .pHostPointer = pointer,
+  };
+  guint32 usable = types_with (device->adapter, VK_MEMORY_PROPERTY_HOST_COHERENT_BIT);
 
   if ((guintptr) pointer % device->adapter->host_pointer_alignment != 0)
     return gsched_fail (error, UNSUPPORTED, "The memory does not start at a multiple of %" G_GUINT64_FORMAT " bytes",
                         device->adapter->host_pointer_alignment);
   block->block.mapped = pointer;
-  return GSCHED_VK_CALL (device, error, GetMemoryHostPointerPropertiesEXT, device->handle, HOST_POINTER, pointer,
-                         &properties) &&
-         back (block,
-               &(VkImportMemoryHostPointerInfoEXT){ VK_STRUCTURE_TYPE_IMPORT_MEMORY_HOST_POINTER_INFO_EXT, NULL,
-                                                    HOST_POINTER, pointer },
-               properties.memoryTypeBits & types_with (device->adapter, VK_MEMORY_PROPERTY_HOST_COHERENT_BIT), TRUE,
-               error);
+  if (!GSCHED_VK_CALL (device, error, GetMemoryHostPointerPropertiesEXT, device->handle, HOST_POINTER, pointer,
+                       &properties))
+    return FALSE;
+  return allocate_external (block, &origin, properties.memoryTypeBits & usable, TRUE, error);
 }
 
 GschedBlock *
@@ -168,18 +203,45 @@ gsched_vk_import (GschedBackend *backend, const GschedImport *import, GError **e
   GschedVkDevice *device = (GschedVkDevice *) backend;
   gboolean is_dma_buf = import->pointer == NULL;
   guint64 size = gsched_align_up (import->size, is_dma_buf ? 1 : device->adapter->host_pointer_alignment);
+  GschedInterop needed = is_dma_buf ? GSCHED_INTEROP_IMPORT_DMA_BUF : GSCHED_INTEROP_IMPORT_HOST_POINTER;
   GschedVkBlock *block;
+  gboolean is_imported;
 
-  if (!(device->adapter->adapter.interop &
-        (is_dma_buf ? GSCHED_INTEROP_IMPORT_DMA_BUF : GSCHED_INTEROP_IMPORT_HOST_POINTER)))
+  if (!(device->adapter->adapter.interop & needed))
     return gsched_fail_null (error, UNSUPPORTED, "Its driver does not import %s",
                              is_dma_buf ? "dma-bufs" : "host pointers");
   block = gsched_vk_block_new (device, size, is_dma_buf ? DMA_BUF : HOST_POINTER, error);
-  if (block == NULL ||
-      (is_dma_buf ? import_dma_buf (block, import, error) : import_host_pointer (block, import->pointer, error)))
-    return (GschedBlock *) block;
+  if (block == NULL)
+    return NULL;
+
+  if (is_dma_buf)
+    is_imported = import_dma_buf (block, import, error);
+  else
+    is_imported = import_host_pointer (block, import->pointer, error);
+  if (is_imported)
+    return &block->block;
+
   gsched_vk_free_block (&block->block);
   return NULL;
+}
+
+static int
+export_dma_buf (GschedVkBlock *block, GError **error)
+{
+  GschedVkDevice *device = (GschedVkDevice *) block->block.backend;
+  VkExportMemoryAllocateInfo origin = {
+    .sType = VK_STRUCTURE_TYPE_EXPORT_MEMORY_ALLOCATE_INFO,
+    .handleTypes = DMA_BUF,
+  };
+  VkMemoryGetFdInfoKHR info = { .sType = VK_STRUCTURE_TYPE_MEMORY_GET_FD_INFO_KHR, .handleType = DMA_BUF };
+  int fd = -1;
+
+  if (!allocate_external (block, &origin, G_MAXUINT32, FALSE, error))
+    return -1;
+  info.memory = block->memory;
+  if (!GSCHED_VK_CALL (device, error, GetMemoryFdKHR, device->handle, &info, &fd))
+    return -1;
+  return fd;
 }
 
 int
@@ -187,22 +249,19 @@ gsched_vk_export (GschedBackend *backend, guint64 size, GError **error)
 {
   GschedVkDevice *device = (GschedVkDevice *) backend;
   GschedVkBlock *block = gsched_vk_block_new (device, gsched_align_up (size, sysconf (_SC_PAGESIZE)), DMA_BUF, error);
-  int fd = -1;
+  int fd;
 
   if (block == NULL)
     return -1;
-  if (!back (block, &(VkExportMemoryAllocateInfo){ VK_STRUCTURE_TYPE_EXPORT_MEMORY_ALLOCATE_INFO, NULL, DMA_BUF },
-             G_MAXUINT32, FALSE, error) ||
-      !GSCHED_VK_CALL (
-          device, error, GetMemoryFdKHR, device->handle,
-          &(VkMemoryGetFdInfoKHR){ VK_STRUCTURE_TYPE_MEMORY_GET_FD_INFO_KHR, NULL, block->memory, DMA_BUF }, &fd))
-    fd = -1;
+
+  /* The dma-buf keeps the memory alive without the block. */
+  fd = export_dma_buf (block, error);
   gsched_vk_free_block (&block->block);
   return fd;
 }
 
 void
-gsched_vk_pass_ownership (const GschedVkRecording *recording, const GschedVkBlock *block, gboolean acquires)
+gsched_vk_record_ownership_transfer (const GschedVkRecording *recording, const GschedVkBlock *block, gboolean acquires)
 {
   const GschedVkDevice *device = (const GschedVkDevice *) recording->recording.backend;
   const GschedVkQueueChoice *queues = device->adapter->queues;
@@ -213,34 +272,43 @@ gsched_vk_pass_ownership (const GschedVkRecording *recording, const GschedVkBloc
   guint32 ours = queues[GSCHED_QUEUE_COMPUTE].family == queues[GSCHED_QUEUE_UPLOAD].family
                      ? queues[recording->queue].family
                      : VK_QUEUE_FAMILY_IGNORED;
-  VkBufferMemoryBarrier barrier = { VK_STRUCTURE_TYPE_BUFFER_MEMORY_BARRIER,
-                                    .srcAccessMask = VK_ACCESS_MEMORY_WRITE_BIT,
-                                    .dstAccessMask = VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT,
-                                    .srcQueueFamilyIndex = acquires ? theirs : ours,
-                                    .dstQueueFamilyIndex = acquires ? ours : theirs,
-                                    .buffer = block->buffer,
-                                    .size = VK_WHOLE_SIZE };
+  VkBufferMemoryBarrier barrier = {
+    .sType = VK_STRUCTURE_TYPE_BUFFER_MEMORY_BARRIER,
+    .srcAccessMask = VK_ACCESS_MEMORY_WRITE_BIT,
+    .dstAccessMask = VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT,
+    .srcQueueFamilyIndex = acquires ? theirs : ours,
+    .dstQueueFamilyIndex = acquires ? ours : theirs,
+    .buffer = block->buffer,
+    .size = VK_WHOLE_SIZE,
+  };
 
-  device->CmdPipelineBarrier (recording->commands.handle, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT,
+  device->CmdPipelineBarrier (recording->command_buffer.handle, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT,
                               VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, 0, 0, NULL, 1, &barrier, 0, NULL);
 }
 
 gboolean
 gsched_vk_create_fence (GschedVkDevice *device, VkFence *fence, GError **error)
 {
-  VkExportFenceCreateInfo export = { VK_STRUCTURE_TYPE_EXPORT_FENCE_CREATE_INFO, NULL, SYNC_FILE };
+  VkExportFenceCreateInfo export = {
+    .sType = VK_STRUCTURE_TYPE_EXPORT_FENCE_CREATE_INFO,
+    .handleTypes = SYNC_FILE,
+  };
+  VkFenceCreateInfo info = { .sType = VK_STRUCTURE_TYPE_FENCE_CREATE_INFO, .pNext = &export };
 
-  return GSCHED_VK_CALL (device, error, CreateFence, device->handle,
-                         &(VkFenceCreateInfo){ VK_STRUCTURE_TYPE_FENCE_CREATE_INFO, &export, 0 }, NULL, fence);
+  return GSCHED_VK_CALL (device, error, CreateFence, device->handle, &info, NULL, fence);
 }
 
 int
 gsched_vk_export_fence (GschedVkDevice *device, VkFence fence)
 {
+  VkFenceGetFdInfoKHR info = {
+    .sType = VK_STRUCTURE_TYPE_FENCE_GET_FD_INFO_KHR,
+    .fence = fence,
+    .handleType = SYNC_FILE,
+  };
   int fd;
 
-  return GSCHED_VK_CALL (device, NULL, GetFenceFdKHR, device->handle,
-                         &(VkFenceGetFdInfoKHR){ VK_STRUCTURE_TYPE_FENCE_GET_FD_INFO_KHR, NULL, fence, SYNC_FILE }, &fd)
-             ? fd
-             : -1;
+  if (!GSCHED_VK_CALL (device, NULL, GetFenceFdKHR, device->handle, &info, &fd))
+    return -1;
+  return fd;
 }

@@ -8,6 +8,8 @@
 #define NO_BIT GSCHED_N_FEATURES
 #define AT(member) offsetof (GschedVkFeatures, member)
 
+/* Each is enabled where the device has it. One with a GschedFeature is also reported, so that a shader which needs it
+ * is refused on other devices. */
 static const struct
 {
   gsize offset;
@@ -61,6 +63,7 @@ static const struct
   { AT (atomic_float2.shaderBufferFloat64AtomicMinMax), GSCHED_FEATURE_ATOMIC_FLOAT64_MIN_MAX },
 };
 
+/* Links a struct into the chain, unless the driver would not know it. */
 static void
 prepend (GschedVkFeatures *features, gpointer structure, VkStructureType type, gboolean known)
 {
@@ -73,8 +76,9 @@ prepend (GschedVkFeatures *features, gpointer structure, VkStructureType type, g
   features->core.pNext = link;
 }
 
+/* Makes a chain in which every feature is off. */
 static void
-chain (GschedVkFeatures *features, const GschedVkAdapter *adapter)
+init_chain (GschedVkFeatures *features, const GschedVkAdapter *adapter)
 {
   *features = (GschedVkFeatures){ .core.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2 };
   prepend (features, &features->v11, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_FEATURES, TRUE);
@@ -95,8 +99,8 @@ gsched_vk_adapter_choose_features (GschedVkAdapter *adapter)
   GschedVkFeatures present;
   guint64 bits = 0;
 
-  chain (&present, adapter);
-  chain (&adapter->features, adapter);
+  init_chain (&present, adapter);
+  init_chain (&adapter->features, adapter);
   adapter->vulkan->GetPhysicalDeviceFeatures2 (adapter->handle, &present.core);
   for (gsize i = 0; i < G_N_ELEMENTS (wanted); i++)
     {

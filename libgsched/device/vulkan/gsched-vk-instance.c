@@ -1,5 +1,6 @@
-/* Loads Vulkan, makes an instance, and lists its devices. The loader is opened at run time, so the CPU works without
- * it.
+/* Loads Vulkan, makes an instance, and lists its devices.
+ *
+ * The loader is opened at run time, so that the library works on the CPU where there is none.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -9,76 +10,34 @@
 
 #include "device/vulkan/gsched-vk.h"
 
-#define VALIDATION_LAYER "VK_LAYER_KHRONOS_validation"
+/* From this version on, the validation layer's checks of synchronisation understand timeline semaphores. */
 #define FIRST_LAYER_WITH_TIMELINES VK_MAKE_API_VERSION (0, 1, 3, 296)
 
-gboolean
-gsched_vk_check (VkResult result, const char *call, GError **error)
-{
-  static const struct
-  {
-    VkResult result;
-    GschedError code;
-    const char *text;
-  } known[] = {
-    { VK_ERROR_OUT_OF_HOST_MEMORY, GSCHED_ERROR_NO_MEMORY, "the host is out of memory" },
-    { VK_ERROR_OUT_OF_DEVICE_MEMORY, GSCHED_ERROR_NO_MEMORY, "the device is out of memory" },
-    { VK_ERROR_OUT_OF_POOL_MEMORY, GSCHED_ERROR_NO_MEMORY, "a descriptor pool is full" },
-    { VK_ERROR_TOO_MANY_OBJECTS, GSCHED_ERROR_NO_MEMORY, "there are too many objects" },
-    { VK_ERROR_MEMORY_MAP_FAILED, GSCHED_ERROR_NO_MEMORY, "the memory cannot be mapped" },
-    { VK_ERROR_DEVICE_LOST, GSCHED_ERROR_DEVICE_LOST, "the device was lost" },
-    { VK_ERROR_INITIALIZATION_FAILED, GSCHED_ERROR_DRIVER, "the driver could not start" },
-    { VK_ERROR_INCOMPATIBLE_DRIVER, GSCHED_ERROR_DRIVER,
-      "no Vulkan driver is installed (Debian's are in mesa-vulkan-drivers)" },
-    { VK_ERROR_LAYER_NOT_PRESENT, GSCHED_ERROR_VALIDATION,
-      "the layer " VALIDATION_LAYER " is missing (Debian's is in vulkan-validationlayers)" },
-    { VK_ERROR_EXTENSION_NOT_PRESENT, GSCHED_ERROR_UNSUPPORTED, "an extension is missing" },
-    { VK_ERROR_FEATURE_NOT_PRESENT, GSCHED_ERROR_UNSUPPORTED, "a feature is missing" },
-  };
-
-  gsched_vk_note_thread ();
-  if (result >= VK_SUCCESS)
-    return TRUE;
-  for (gsize i = 0; i < G_N_ELEMENTS (known); i++)
-    if (known[i].result == result)
-      {
-        g_set_error (error, GSCHED_ERROR, known[i].code, "%s failed: %s", call, known[i].text);
-        return FALSE;
-      }
-  return gsched_fail (error, DRIVER, "%s failed with code %d", call, result);
-}
-
-gboolean
-gsched_vk_check_complaints (GschedVulkan *vulkan, GError **error)
-{
-  g_autofree char *complaint = vulkan->messenger != VK_NULL_HANDLE ? atomic_exchange (&vulkan->complaint, NULL) : NULL;
-
-  return complaint == NULL || gsched_fail (error, VALIDATION, "%s", complaint);
-}
-
+/* Keeps the layer's first error for gsched_vk_check_validation(). It runs inside a call to the driver, on any thread.
+ */
 static VKAPI_ATTR VkBool32 VKAPI_CALL
-hear_complaint (VkDebugUtilsMessageSeverityFlagBitsEXT severity,
-                VkDebugUtilsMessageTypeFlagsEXT types,
-                const VkDebugUtilsMessengerCallbackDataEXT *message,
-                void *data)
+on_validation_error (VkDebugUtilsMessageSeverityFlagBitsEXT severity,
+                     VkDebugUtilsMessageTypeFlagsEXT types,
+                     const VkDebugUtilsMessengerCallbackDataEXT *message,
+                     void *data)
 {
   GschedVulkan *vulkan = data;
-  char *text, *none = NULL;
+  gboolean is_race = message->pMessageIdName != NULL && strstr (message->pMessageIdName, "-RACING-") != NULL;
+  char *none = NULL;
+  char *text;
 
-  /* Such a layer takes a timeline for a binary semaphore, and so sees races between queues that wait for each other. */
-  if (!vulkan->layer_knows_timelines && message->pMessageIdName != NULL &&
-      strstr (message->pMessageIdName, "-RACING-") != NULL)
+  /* An old layer takes a timeline for a binary semaphore, and so sees races between queues that wait for each other. */
+  if (is_race && !vulkan->layer_knows_timelines)
     return VK_FALSE;
 
   text = g_utf8_make_valid (message->pMessage, -1);
-
-  if (!atomic_compare_exchange_strong (&vulkan->complaint, &none, text))
+  if (!atomic_compare_exchange_strong (&vulkan->validation_error, &none, text))
     g_free (text);
   return VK_FALSE;
 }
 
-/* The layer has no other way to turn on its checks across command buffers. The last two are its later versions' names.
- */
+/* Turns on the layer's checks across command buffers, for which the environment is the only way. The last two settings
+ * are the names that its later versions use. */
 static void
 configure_validation (void)
 {
@@ -107,34 +66,53 @@ layer_knows_timelines (PFN_vkGetInstanceProcAddr get_address)
   layers = g_new0 (VkLayerProperties, count + 1);
   enumerate (&count, layers);
   for (guint32 i = 0; i < count; i++)
-    if (g_str_equal (layers[i].layerName, VALIDATION_LAYER))
+    if (g_str_equal (layers[i].layerName, GSCHED_VK_VALIDATION_LAYER))
       return layers[i].specVersion >= FIRST_LAYER_WITH_TIMELINES;
   return FALSE;
+}
+
+/* Vulkan 1.3 where the loader has it, else 1.2. */
+static gboolean
+choose_version (GschedVulkan *vulkan, PFN_vkGetInstanceProcAddr get_address, GError **error)
+{
+  PFN_vkEnumerateInstanceVersion get_version =
+      (PFN_vkEnumerateInstanceVersion) get_address (NULL, "vkEnumerateInstanceVersion");
+  guint32 version;
+
+  if (get_version == NULL || get_version (&version) != VK_SUCCESS || version < VK_API_VERSION_1_2)
+    return gsched_fail (error, UNSUPPORTED, "The Vulkan loader is older than version 1.2");
+  vulkan->version = version >= VK_API_VERSION_1_3 ? VK_API_VERSION_1_3 : VK_API_VERSION_1_2;
+  return TRUE;
 }
 
 static gboolean
 create_instance (GschedVulkan *vulkan, PFN_vkGetInstanceProcAddr get_address, GError **error)
 {
-  static const char *const layer = VALIDATION_LAYER, *const extension = VK_EXT_DEBUG_UTILS_EXTENSION_NAME;
-  PFN_vkEnumerateInstanceVersion get_version =
-      (PFN_vkEnumerateInstanceVersion) get_address (NULL, "vkEnumerateInstanceVersion");
+  static const char *const layer = GSCHED_VK_VALIDATION_LAYER;
+  static const char *const extension = VK_EXT_DEBUG_UTILS_EXTENSION_NAME;
   PFN_vkCreateInstance create = (PFN_vkCreateInstance) get_address (NULL, "vkCreateInstance");
   gboolean validate = (vulkan->debug & GSCHED_DEBUG_VALIDATE) != 0;
-  VkApplicationInfo application = { VK_STRUCTURE_TYPE_APPLICATION_INFO, .pApplicationName = g_get_prgname (),
-                                    .pEngineName = "gsched" };
+  VkApplicationInfo application = {
+    .sType = VK_STRUCTURE_TYPE_APPLICATION_INFO,
+    .pApplicationName = g_get_prgname (),
+    .pEngineName = "gsched",
+    .apiVersion = vulkan->version,
+  };
   VkInstanceCreateInfo info = {
-    VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO, .pApplicationInfo = &application, .enabledLayerCount = validate,
-    .ppEnabledLayerNames = &layer,          .enabledExtensionCount = 1,       .ppEnabledExtensionNames = &extension
+    .sType = VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO,
+    .pApplicationInfo = &application,
+    .enabledLayerCount = validate ? 1 : 0,
+    .ppEnabledLayerNames = &layer,
+    .enabledExtensionCount = 1,
+    .ppEnabledExtensionNames = &extension,
   };
   VkInstance instance;
 
-  if (get_version == NULL || get_version (&vulkan->version) != VK_SUCCESS || vulkan->version < VK_API_VERSION_1_2)
-    return gsched_fail (error, UNSUPPORTED, "The Vulkan loader is older than version 1.2");
-  application.apiVersion = vulkan->version =
-      vulkan->version >= VK_API_VERSION_1_3 ? VK_API_VERSION_1_3 : VK_API_VERSION_1_2;
   if (validate)
-    configure_validation ();
-  vulkan->layer_knows_timelines = validate && layer_knows_timelines (get_address);
+    {
+      configure_validation ();
+      vulkan->layer_knows_timelines = layer_knows_timelines (get_address);
+    }
   if (!gsched_vk_check (create (&info, NULL, &instance), "vkCreateInstance", error))
     return FALSE;
 
@@ -142,6 +120,7 @@ create_instance (GschedVulkan *vulkan, PFN_vkGetInstanceProcAddr get_address, GE
 #define LOAD(name) vulkan->name = (PFN_vk##name) get_address (instance, "vk" #name);
   GSCHED_VK_INSTANCE_FUNCTIONS (LOAD)
 #undef LOAD
+
   /* Labels cost time to record, so they are only for a layer that shows them. */
   vulkan->has_labels = validate || g_getenv ("ENABLE_VULKAN_RENDERDOC_CAPTURE") != NULL ||
                        g_getenv ("VK_INSTANCE_LAYERS") != NULL || g_getenv ("VK_LOADER_LAYERS_ENABLE") != NULL;
@@ -149,20 +128,20 @@ create_instance (GschedVulkan *vulkan, PFN_vkGetInstanceProcAddr get_address, GE
 }
 
 static gboolean
-listen_to_layer (GschedVulkan *vulkan, GError **error)
+create_messenger (GschedVulkan *vulkan, GError **error)
 {
   VkDebugUtilsMessengerCreateInfoEXT info = {
-    VK_STRUCTURE_TYPE_DEBUG_UTILS_MESSENGER_CREATE_INFO_EXT,
+    .sType = VK_STRUCTURE_TYPE_DEBUG_UTILS_MESSENGER_CREATE_INFO_EXT,
     .messageSeverity = VK_DEBUG_UTILS_MESSAGE_SEVERITY_ERROR_BIT_EXT,
     .messageType = VK_DEBUG_UTILS_MESSAGE_TYPE_VALIDATION_BIT_EXT,
-    .pfnUserCallback = hear_complaint,
+    .pfnUserCallback = on_validation_error,
     .pUserData = vulkan,
   };
-
   VkDebugUtilsMessengerEXT messenger = VK_NULL_HANDLE;
 
-  if ((vulkan->debug & GSCHED_DEBUG_VALIDATE) &&
-      !gsched_vk_check (vulkan->CreateDebugUtilsMessengerEXT (vulkan->instance, &info, NULL, &messenger),
+  if (!(vulkan->debug & GSCHED_DEBUG_VALIDATE))
+    return TRUE;
+  if (!gsched_vk_check (vulkan->CreateDebugUtilsMessengerEXT (vulkan->instance, &info, NULL, &messenger),
                         "vkCreateDebugUtilsMessengerEXT", error))
     return FALSE;
   vulkan->messenger = messenger;
@@ -172,7 +151,8 @@ listen_to_layer (GschedVulkan *vulkan, GError **error)
 static int
 compare_adapters (gconstpointer first, gconstpointer second)
 {
-  const GschedAdapter *a = *(const GschedAdapter *const *) first, *b = *(const GschedAdapter *const *) second;
+  const GschedAdapter *a = *(const GschedAdapter *const *) first;
+  const GschedAdapter *b = *(const GschedAdapter *const *) second;
 
   return GSCHED_COMPARE (a->type, b->type);
 }
@@ -217,27 +197,35 @@ gsched_vulkan_new (GschedDebugFlags debug, GError **error)
   g_autoptr (GschedVulkan) vulkan = g_new0 (GschedVulkan, 1);
   /* It stays loaded: drivers leave threads and handlers behind. */
   gpointer loader = dlopen ("libvulkan.so.1", RTLD_NOW | RTLD_LOCAL);
-  PFN_vkGetInstanceProcAddr get_address =
-      loader != NULL ? (PFN_vkGetInstanceProcAddr) dlsym (loader, "vkGetInstanceProcAddr") : NULL;
+  PFN_vkGetInstanceProcAddr get_address = NULL;
 
   vulkan->debug = debug;
   vulkan->adapters = g_ptr_array_new_with_free_func ((GDestroyNotify) gsched_vk_adapter_free);
+  if (loader != NULL)
+    get_address = (PFN_vkGetInstanceProcAddr) dlsym (loader, "vkGetInstanceProcAddr");
   if (get_address == NULL)
     return gsched_fail_null (error, UNSUPPORTED, "The Vulkan loader is missing (Debian's is in libvulkan1): %s",
                              dlerror ());
-  if (!create_instance (vulkan, get_address, error) || !listen_to_layer (vulkan, error) ||
-      !list_adapters (vulkan, error))
+
+  if (!choose_version (vulkan, get_address, error))
+    return NULL;
+  if (!create_instance (vulkan, get_address, error))
+    return NULL;
+  if (!create_messenger (vulkan, error))
+    return NULL;
+  if (!list_adapters (vulkan, error))
     return NULL;
   return g_steal_pointer (&vulkan);
 }
 
+/* Adds a loaded library to @paths if it is a driver or a layer. */
 static int
 list_driver (struct dl_phdr_info *library, size_t size, void *paths)
 {
-  static const char *const marks[] = { "/libvulkan_", "/libVkLayer", "/libnvidia-", "_nvidia.so" };
+  static const char *const name_parts[] = { "/libvulkan_", "/libVkLayer", "/libnvidia-", "_nvidia.so" };
 
-  for (gsize i = 0; i < G_N_ELEMENTS (marks); i++)
-    if (strstr (library->dlpi_name, marks[i]) != NULL)
+  for (gsize i = 0; i < G_N_ELEMENTS (name_parts); i++)
+    if (strstr (library->dlpi_name, name_parts[i]) != NULL)
       g_ptr_array_add (paths, g_strdup (library->dlpi_name));
   return 0;
 }
@@ -258,8 +246,8 @@ gsched_vulkan_free (GschedVulkan *vulkan)
 {
   g_autoptr (GError) error = NULL;
 
-  /* No run is left to fail with it. */
-  if (!gsched_vk_check_complaints (vulkan, &error))
+  /* No work is left that a late error of the validation layer could fail. */
+  if (!gsched_vk_check_validation (vulkan, &error))
     g_warning ("%s", error->message);
   if (vulkan->messenger != VK_NULL_HANDLE)
     vulkan->DestroyDebugUtilsMessengerEXT (vulkan->instance, vulkan->messenger, NULL);

@@ -1,4 +1,4 @@
-/* Blocks of Vulkan memory, each with one VkBuffer over all of it.
+/* Chooses memory types, and allocates blocks: Vulkan memory with one VkBuffer over all of it.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -10,18 +10,26 @@
 #define COHERENT VK_MEMORY_PROPERTY_HOST_COHERENT_BIT
 #define CACHED VK_MEMORY_PROPERTY_HOST_CACHED_BIT
 
-/* Higher is better, and below 0 is unusable. */
+/* How well a memory type suits that use. Higher is better, and below 0 is unusable. */
 static int
-rate (const GschedVkAdapter *adapter, GschedMemoryKind kind, VkMemoryPropertyFlags flags)
+rate_memory_type (const GschedVkAdapter *adapter, GschedMemoryKind kind, VkMemoryPropertyFlags flags)
 {
+  gboolean is_local = (flags & LOCAL) != 0;
+  gboolean is_visible = (flags & VISIBLE) != 0;
+  gboolean is_coherent = (flags & COHERENT) != 0;
+  gboolean is_cached = (flags & CACHED) != 0;
+
+  /* Any other flag marks memory for a special purpose. */
   if (flags & ~(LOCAL | VISIBLE | COHERENT | CACHED))
     return -1;
-  /* Reading uncached memory is about a hundred times slower. Mappable device memory is scarce where it is a window. */
+
+  /* Reading uncached memory is about a hundred times slower. And the part of a GPU's own memory that the host can map
+   * may be small, so neither use takes it if there is a choice. */
   if (kind == GSCHED_MEMORY_KIND_STAGING)
-    return (flags & VISIBLE) ? 4 * ((flags & CACHED) != 0) + 2 * !(flags & LOCAL) + ((flags & COHERENT) != 0) : -1;
+    return is_visible ? 4 * is_cached + 2 * !is_local + is_coherent : -1;
   if (adapter->adapter.shares_memory)
     return flags == (LOCAL | VISIBLE | COHERENT | CACHED) ? 0 : -1;
-  return 2 * ((flags & LOCAL) != 0) + !(flags & VISIBLE);
+  return 2 * is_local + !is_visible;
 }
 
 guint32
@@ -34,10 +42,11 @@ gsched_vk_choose_memory_type (const GschedVkAdapter *adapter, GschedMemoryKind k
 
   for (guint32 type = 0; type < memory->memoryTypeCount; type++)
     {
-      int rating = rate (adapter, kind, memory->memoryTypes[type].propertyFlags);
+      int rating = rate_memory_type (adapter, kind, memory->memoryTypes[type].propertyFlags);
       guint64 heap = memory->memoryHeaps[memory->memoryTypes[type].heapIndex].size;
+      gboolean is_better = rating > best_rating || (rating == best_rating && heap > best_heap);
 
-      if (!(allowed & (1U << type)) || rating < best_rating || (rating == best_rating && heap <= best_heap))
+      if (!(allowed & (1U << type)) || !is_better)
         continue;
       best = type;
       best_rating = rating;
@@ -51,12 +60,14 @@ gboolean
 gsched_vk_create_buffer (
     GschedVkDevice *device, guint64 size, VkExternalMemoryHandleTypeFlags handle_type, VkBuffer *buffer, GError **error)
 {
-  VkExternalMemoryBufferCreateInfo external = { VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_BUFFER_CREATE_INFO, NULL,
-                                                handle_type };
+  VkExternalMemoryBufferCreateInfo external = {
+    .sType = VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_BUFFER_CREATE_INFO,
+    .handleTypes = handle_type,
+  };
   guint32 families[] = { device->adapter->queues[GSCHED_QUEUE_COMPUTE].family,
                          device->adapter->queues[GSCHED_QUEUE_UPLOAD].family };
   VkBufferCreateInfo info = {
-    VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
+    .sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
     .pNext = handle_type != 0 ? &external : NULL,
     .size = size,
     .usage = GSCHED_VK_BUFFER_USAGE,
@@ -68,30 +79,36 @@ gsched_vk_create_buffer (
   return GSCHED_VK_CALL (device, error, CreateBuffer, device->handle, &info, NULL, buffer);
 }
 
-/* Asking for more allocations than the driver states is undefined. */
 gboolean
-gsched_vk_block_bind (GschedVkBlock *block, const VkMemoryAllocateInfo *info, GError **error)
+gsched_vk_block_allocate_memory (GschedVkBlock *block, const VkMemoryAllocateInfo *info, GError **error)
 {
   GschedVkDevice *device = (GschedVkDevice *) block->block.backend;
   guint32 most = device->adapter->properties.limits.maxMemoryAllocationCount;
   VkDeviceMemory memory = VK_NULL_HANDLE;
+  gboolean is_allocated;
 
-  if (++device->n_allocations > most
-          ? gsched_fail (error, NO_MEMORY, "The driver allows only %u allocations", most)
-          : GSCHED_VK_CALL (device, error, AllocateMemory, device->handle, info, NULL, &memory))
+  gsched_assert (block->memory == VK_NULL_HANDLE);
+
+  /* Asking for more allocations than the driver states is undefined. Counting first keeps threads from both passing. */
+  if (++device->n_allocations > most)
+    is_allocated = gsched_fail (error, NO_MEMORY, "The driver allows only %u allocations", most);
+  else
+    is_allocated = GSCHED_VK_CALL (device, error, AllocateMemory, device->handle, info, NULL, &memory);
+  if (!is_allocated)
     {
-      block->memory = memory;
-      return GSCHED_VK_CALL (device, error, BindBufferMemory, device->handle, block->buffer, memory, 0);
+      device->n_allocations--;
+      return FALSE;
     }
-  device->n_allocations--;
-  return FALSE;
+
+  block->memory = memory;
+  return GSCHED_VK_CALL (device, error, BindBufferMemory, device->handle, block->buffer, memory, 0);
 }
 
 static gboolean
-back_block (GschedVkDevice *device, GschedVkBlock *block, GschedMemoryKind kind, GError **error)
+allocate_and_map (GschedVkDevice *device, GschedVkBlock *block, GschedMemoryKind kind, GError **error)
 {
   const VkPhysicalDeviceMemoryProperties *properties = &device->adapter->memory;
-  VkMemoryAllocateInfo info = { VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO };
+  VkMemoryAllocateInfo info = { .sType = VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO };
   VkMemoryRequirements needs;
 
   device->GetBufferMemoryRequirements (device->handle, block->buffer, &needs);
@@ -104,8 +121,10 @@ back_block (GschedVkDevice *device, GschedVkBlock *block, GschedMemoryKind kind,
   if (info.allocationSize > properties->memoryHeaps[properties->memoryTypes[info.memoryTypeIndex].heapIndex].size)
     return gsched_fail (error, NO_MEMORY, "%" G_GUINT64_FORMAT " bytes are more than the heap holds",
                         block->block.size);
-  if (!gsched_vk_block_bind (block, &info, error))
+  if (!gsched_vk_block_allocate_memory (block, &info, error))
     return FALSE;
+
+  /* All memory that the host will access stays mapped for its whole life. */
   if (kind == GSCHED_MEMORY_KIND_DEVICE && !device->adapter->adapter.shares_memory)
     return TRUE;
 
@@ -117,10 +136,11 @@ back_block (GschedVkDevice *device, GschedVkBlock *block, GschedMemoryKind kind,
 GschedVkBlock *
 gsched_vk_block_new (GschedVkDevice *device, guint64 size, VkExternalMemoryHandleTypeFlags handle_type, GError **error)
 {
-  GschedVkBlock block = { .block = { &device->backend, .size = size }, .handle_type = handle_type };
+  GschedVkBlock block = { .block = { .backend = &device->backend, .size = size }, .handle_type = handle_type };
 
-  if (!gsched_vk_check_present (device, error) ||
-      !gsched_vk_create_buffer (device, size, handle_type, &block.buffer, error))
+  if (!gsched_vk_check_not_lost (device, error))
+    return NULL;
+  if (!gsched_vk_create_buffer (device, size, handle_type, &block.buffer, error))
     return NULL;
   block.block.id = ++device->backend.n_blocks;
   return g_memdup2 (&block, sizeof block);
@@ -132,8 +152,10 @@ gsched_vk_allocate (GschedBackend *backend, GschedMemoryKind kind, guint64 size,
   GschedVkDevice *device = (GschedVkDevice *) backend;
   GschedVkBlock *block = gsched_vk_block_new (device, size, 0, error);
 
-  if (block == NULL || back_block (device, block, kind, error))
-    return (GschedBlock *) block;
+  if (block == NULL)
+    return NULL;
+  if (allocate_and_map (device, block, kind, error))
+    return &block->block;
 
   gsched_vk_free_block (&block->block);
   return NULL;
@@ -148,7 +170,8 @@ gsched_vk_free_block (GschedBlock *block)
   gsched_vk_note_thread ();
   device->DestroyBuffer (device->handle, self->buffer, NULL);
   device->FreeMemory (device->handle, self->memory, NULL);
-  device->n_allocations -= self->memory != VK_NULL_HANDLE;
+  if (self->memory != VK_NULL_HANDLE)
+    device->n_allocations--;
   g_free (self);
 }
 
@@ -156,10 +179,16 @@ gboolean
 gsched_vk_sync (const GschedRegion *region, GschedAccess direction, GError **error)
 {
   GschedVkDevice *device = (GschedVkDevice *) region->block->backend;
-  guint64 atom = device->adapter->properties.limits.nonCoherentAtomSize, start = region->offset / atom * atom;
-  VkMappedMemoryRange range = { VK_STRUCTURE_TYPE_MAPPED_MEMORY_RANGE,
-                                .memory = ((const GschedVkBlock *) region->block)->memory, .offset = start,
-                                .size = gsched_align_up (region->offset + region->size, atom) - start };
+  guint64 atom = device->adapter->properties.limits.nonCoherentAtomSize;
+  guint64 start = region->offset / atom * atom;
+  VkMappedMemoryRange range = {
+    .sType = VK_STRUCTURE_TYPE_MAPPED_MEMORY_RANGE,
+    .memory = ((const GschedVkBlock *) region->block)->memory,
+    .offset = start,
+    .size = gsched_align_up (region->offset + region->size, atom) - start,
+  };
+
+  gsched_assert (region->block->needs_sync && region->block->mapped != NULL);
 
   if (direction == GSCHED_ACCESS_WRITE)
     return GSCHED_VK_CALL (device, error, FlushMappedMemoryRanges, device->handle, 1, &range);

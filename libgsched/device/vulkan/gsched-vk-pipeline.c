@@ -1,4 +1,7 @@
-/* Makes compute pipelines, remembers them, and keeps the driver's pipeline cache on disk.
+/* Compiles shaders into compute pipelines.
+ *
+ * Two caches spare compiling. The device's table finds a pipeline that this process has made. The driver's
+ * VkPipelineCache, which is kept on disk, makes one quickly that an earlier process has compiled.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -7,7 +10,7 @@
 #include "device/vulkan/gsched-vk.h"
 
 /* Past this many, the pipelines that no plan holds are dropped. */
-#define MAX_REMEMBERED 1024
+#define MAX_CACHED_PIPELINES 1024
 
 static const guint32 copy_words_code[] = {
 #include "copy-words.spv.inc"
@@ -37,26 +40,33 @@ gsched_vk_unref_pipeline (GschedPipeline *pipeline)
   g_free (pipeline);
 }
 
+/* Adds the layout of the next descriptor set. */
 static gboolean
 add_set_layout (GschedPipeline *pipeline, GError **error)
 {
   GschedVkDevice *device = pipeline->device;
   g_autofree VkDescriptorSetLayoutBinding *bindings =
       g_new0 (VkDescriptorSetLayoutBinding, pipeline->shader->bindings.len + 1);
-  VkDescriptorSetLayoutCreateInfo info = { VK_STRUCTURE_TYPE_DESCRIPTOR_SET_LAYOUT_CREATE_INFO, .pBindings = bindings,
-                                           .flags = pipeline->pushes_descriptors
-                                                        ? VK_DESCRIPTOR_SET_LAYOUT_CREATE_PUSH_DESCRIPTOR_BIT_KHR
-                                                        : 0 };
+  VkDescriptorSetLayoutCreateInfo info = {
+    .sType = VK_STRUCTURE_TYPE_DESCRIPTOR_SET_LAYOUT_CREATE_INFO,
+    .pBindings = bindings,
+    .flags = pipeline->pushes_descriptors ? VK_DESCRIPTOR_SET_LAYOUT_CREATE_PUSH_DESCRIPTOR_BIT_KHR : 0,
+  };
   VkDescriptorSetLayout layout;
 
+  /* The shader lists each element of an array of buffers, in order. Vulkan wants one binding with their count. */
   GSCHED_EACH (binding, &pipeline->shader->bindings)
     {
       if (binding->set != pipeline->sets.len)
         continue;
-      info.bindingCount += binding->element == 0;
+      if (binding->element == 0)
+        info.bindingCount++;
+      gsched_assert (info.bindingCount > 0);
       bindings[info.bindingCount - 1] = (VkDescriptorSetLayoutBinding){
-        binding->binding, binding->uniform ? VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER : VK_DESCRIPTOR_TYPE_STORAGE_BUFFER,
-        binding->element + 1, VK_SHADER_STAGE_COMPUTE_BIT, NULL
+        .binding = binding->binding,
+        .descriptorType = binding->uniform ? VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER : VK_DESCRIPTOR_TYPE_STORAGE_BUFFER,
+        .descriptorCount = binding->element + 1,
+        .stageFlags = VK_SHADER_STAGE_COMPUTE_BIT,
       };
     }
   if (!GSCHED_VK_CALL (device, error, CreateDescriptorSetLayout, device->handle, &info, NULL, &layout))
@@ -71,9 +81,13 @@ create_layout (GschedPipeline *pipeline, GError **error)
   GschedVkDevice *device = pipeline->device;
   const GschedShader *shader = pipeline->shader;
   guint32 n_sets = shader->bindings.len > 0 ? gsched_vector_last (&shader->bindings)->set + 1 : 0;
-  VkPushConstantRange push = { VK_SHADER_STAGE_COMPUTE_BIT, 0, shader->params.bytes };
-  VkPipelineLayoutCreateInfo info = { VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO, .setLayoutCount = n_sets,
-                                      .pushConstantRangeCount = push.size > 0, .pPushConstantRanges = &push };
+  VkPushConstantRange push = { .stageFlags = VK_SHADER_STAGE_COMPUTE_BIT, .size = shader->params.bytes };
+  VkPipelineLayoutCreateInfo info = {
+    .sType = VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO,
+    .setLayoutCount = n_sets,
+    .pushConstantRangeCount = push.size > 0,
+    .pPushConstantRanges = &push,
+  };
   VkPipelineLayout layout;
 
   pipeline->pushes_descriptors = n_sets == 1 && shader->bindings.len <= device->adapter->max_push_descriptors;
@@ -87,18 +101,25 @@ create_layout (GschedPipeline *pipeline, GError **error)
   return TRUE;
 }
 
-/* Returns the number of entries: one for each id. */
+/* Tells Vulkan where each specialization constant lies. Returns the number of entries: one for each id. */
 static guint32
 map_constants (const GschedLayout *constants, VkSpecializationMapEntry *entries)
 {
   guint32 count = 0;
 
   GSCHED_EACH (field, &constants->fields)
-    if (count == 0 || field->offsets.data[0] > entries[count - 1].offset)
-      entries[count++] =
-          (VkSpecializationMapEntry){ field->id, field->offsets.data[0],
-                                      field->dtype->kind == GSCHED_NUMBER_BOOL ? sizeof (VkBool32)
-                                                                               : gsched_dtype_size (field->dtype) };
+    {
+      gboolean is_bool = field->dtype->kind == GSCHED_NUMBER_BOOL;
+
+      /* Fields that share an id share their bytes too. */
+      if (count > 0 && field->offsets.data[0] <= entries[count - 1].offset)
+        continue;
+      entries[count++] = (VkSpecializationMapEntry){
+        .constantID = field->id,
+        .offset = field->offsets.data[0],
+        .size = is_bool ? sizeof (VkBool32) : gsched_dtype_size (field->dtype),
+      };
+    }
   return count;
 }
 
@@ -108,16 +129,23 @@ compile (GschedPipeline *pipeline, const guint8 *constants, GError **error)
   GschedVkDevice *device = pipeline->device;
   const GschedShader *shader = pipeline->shader;
   g_autofree VkSpecializationMapEntry *entries = g_new (VkSpecializationMapEntry, shader->constants.fields.len + 1);
-  VkSpecializationInfo specialization = { map_constants (&shader->constants, entries), entries, shader->constants.bytes,
-                                          constants };
-  VkShaderModuleCreateInfo module = { VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
-                                      .codeSize = g_bytes_get_size (shader->code),
-                                      .pCode = g_bytes_get_data (shader->code, NULL) };
+  guint32 n_entries = map_constants (&shader->constants, entries);
+  VkSpecializationInfo specialization = {
+    .mapEntryCount = n_entries,
+    .pMapEntries = entries,
+    .dataSize = shader->constants.bytes,
+    .pData = constants,
+  };
+  VkShaderModuleCreateInfo module = {
+    .sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
+    .codeSize = g_bytes_get_size (shader->code),
+    .pCode = g_bytes_get_data (shader->code, NULL),
+  };
   VkComputePipelineCreateInfo info = {
-    VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
-    .stage = { VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO, .stage = VK_SHADER_STAGE_COMPUTE_BIT,
+    .sType = VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
+    .stage = { .sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO, .stage = VK_SHADER_STAGE_COMPUTE_BIT,
                .pName = shader->entry_point,
-               .pSpecializationInfo = specialization.mapEntryCount > 0 ? &specialization : NULL },
+               .pSpecializationInfo = n_entries > 0 ? &specialization : NULL, },
     .layout = pipeline->layout,
   };
   gboolean compiled;
@@ -125,11 +153,33 @@ compile (GschedPipeline *pipeline, const guint8 *constants, GError **error)
   /* The layer checks the module here, and a driver must not compile one that fails. */
   if (!GSCHED_VK_CALL (device, error, CreateShaderModule, device->handle, &module, NULL, &info.stage.module))
     return FALSE;
-  compiled = gsched_vk_check_complaints (device->adapter->vulkan, error) &&
-             GSCHED_VK_CALL (device, error, CreateComputePipelines, device->handle, device->pipeline_cache, 1, &info,
-                             NULL, &pipeline->handle);
+  compiled = gsched_vk_check_validation (device->adapter->vulkan, error);
+  if (compiled)
+    compiled = GSCHED_VK_CALL (device, error, CreateComputePipelines, device->handle, device->pipeline_cache, 1, &info,
+                               NULL, &pipeline->handle);
   device->DestroyShaderModule (device->handle, info.stage.module, NULL);
-  return compiled && gsched_vk_check_complaints (device->adapter->vulkan, error);
+  if (!compiled)
+    return FALSE;
+  return gsched_vk_check_validation (device->adapter->vulkan, error);
+}
+
+static gboolean
+pipeline_init (GschedPipeline *pipeline, const guint8 *constants, GError **error)
+{
+  GschedVkDevice *device = pipeline->device;
+
+  if (!gsched_vk_check_not_lost (device, error))
+    return FALSE;
+
+  /* A shader beyond the device's limits is undefined behaviour, so the driver must not see one. */
+  if (!gsched_shader_measure (pipeline->shader, constants, &pipeline->footprint, error))
+    return FALSE;
+  if (!gsched_shader_check (pipeline->shader, &pipeline->footprint, &device->adapter->adapter.limits, error))
+    return FALSE;
+
+  if (!create_layout (pipeline, error))
+    return FALSE;
+  return compile (pipeline, constants, error);
 }
 
 static GschedPipeline *
@@ -140,16 +190,14 @@ pipeline_new (GschedVkDevice *device, GschedShader *shader, const guint8 *consta
   pipeline->device = device;
   pipeline->references = 1;
   pipeline->shader = gsched_shader_ref (shader);
-  if (gsched_vk_check_present (device, error) &&
-      gsched_shader_measure (shader, constants, &pipeline->footprint, error) &&
-      gsched_shader_check (shader, &pipeline->footprint, &device->adapter->adapter.limits, error) &&
-      create_layout (pipeline, error) && compile (pipeline, constants, error))
+  if (pipeline_init (pipeline, constants, error))
     return pipeline;
 
   gsched_vk_unref_pipeline (pipeline);
   return NULL;
 }
 
+/* Whether only the device's table holds the pipeline. */
 static gboolean
 is_unused (gpointer key, gpointer value, gpointer data)
 {
@@ -172,13 +220,15 @@ gsched_vk_get_pipeline (GschedBackend *backend, GschedShader *shader, const guin
   if (pipeline != NULL)
     return pipeline;
 
+  /* Compiling takes long, so it holds no lock. If two threads compile the same, the table keeps the later. */
   pipeline = pipeline_new (device, shader, constants, error);
   if (pipeline == NULL)
     return NULL;
 
+  /* One reference is the caller's, and one the table's. */
   atomic_fetch_add (&pipeline->references, 1);
   gsched_lock (&device->pipelines_lock);
-  if (g_hash_table_size (device->pipelines) >= MAX_REMEMBERED)
+  if (g_hash_table_size (device->pipelines) >= MAX_CACHED_PIPELINES)
     g_hash_table_foreach_remove (device->pipelines, is_unused, NULL);
   g_hash_table_replace (device->pipelines, g_steal_pointer (&key), pipeline);
   device->pipeline_cache_grew = TRUE;
@@ -187,7 +237,7 @@ gsched_vk_get_pipeline (GschedBackend *backend, GschedShader *shader, const guin
 }
 
 GschedPipeline *
-gsched_vk_get_builtin (GschedVkDevice *device, guint builtin, GError **error)
+gsched_vk_get_builtin (GschedVkDevice *device, GschedVkBuiltin builtin, GError **error)
 {
   static const struct
   {
@@ -216,7 +266,7 @@ gboolean
 gsched_vk_pipelines_init (GschedVkDevice *device, GError **error)
 {
   g_autoptr (GBytes) saved = gsched_cache_load ("pipelines", device->adapter->adapter.identity);
-  VkPipelineCacheCreateInfo info = { VK_STRUCTURE_TYPE_PIPELINE_CACHE_CREATE_INFO };
+  VkPipelineCacheCreateInfo info = { .sType = VK_STRUCTURE_TYPE_PIPELINE_CACHE_CREATE_INFO };
   VkPipelineCache cache;
 
   device->pipelines =

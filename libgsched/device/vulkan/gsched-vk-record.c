@@ -1,7 +1,12 @@
 /* Records commands into a command buffer.
  *
- * On the compute queue a barrier covers compute shaders only, which halves its cost. So copies and fills are kernels
- * there, and the rare one that must be a transfer command stands between two barriers of its own.
+ * Barriers are recorded here, in record_list(), but decided above the backend: a command comes with its @barrier set.
+ * For a plan, plan/gsched-layers.c sorts the steps into layers, and run/replay/gsched-segment.c marks the first command
+ * of each. For eager work, run/queue/gsched-gpu-queue.c decides.
+ *
+ * On the compute queue, copies and fills are kernels. A kernel copies over three times faster than vkCmdCopyBuffer, and
+ * with only kernels a barrier need cover only the compute stage, which halves its cost. The rare copy that is not
+ * aligned for a kernel is a transfer command between two barriers of its own.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -12,20 +17,25 @@
 #define TRANSFER VK_PIPELINE_STAGE_TRANSFER_BIT
 /* A part of a copy or a fill starts at a multiple of this, which suits any alignment. */
 #define PART_GRAIN 4096
-/* By each invocation, as in the shader. */
-#define COPIED_UNITS 4
+/* The elements that one invocation copies, as ROWS in copy.comp. */
+#define COPY_ROWS 4
+/* The elements of the built-in kernels: a uint and a uvec4. */
+#define WORD_BYTES 4
+#define VECTOR_BYTES 16
 
+/* The state of one recording while it is being made. */
 typedef struct
 {
   GschedVkDevice *device;
   GschedVkRecording *recording;
   VkCommandBuffer commands;
-  const GschedPipeline *bound;
+  const GschedPipeline *bound; /* the last that was bound, or NULL */
   GError **error;
 } Recorder;
 
+/* The writes of those stages, and their reads too if @with_reads. */
 static VkAccessFlags
-accesses (VkPipelineStageFlags stages, gboolean with_reads)
+access_flags (VkPipelineStageFlags stages, gboolean with_reads)
 {
   VkAccessFlags flags = 0;
 
@@ -38,31 +48,39 @@ accesses (VkPipelineStageFlags stages, gboolean with_reads)
   return flags;
 }
 
+/* Makes the stages @after wait for the stages @before, and see all their writes. */
 static void
-barrier (const Recorder *recorder, VkPipelineStageFlags before, VkPipelineStageFlags after)
+record_barrier (const Recorder *recorder, VkPipelineStageFlags before, VkPipelineStageFlags after)
 {
-  VkMemoryBarrier memory = { VK_STRUCTURE_TYPE_MEMORY_BARRIER, NULL, accesses (before, FALSE), accesses (after, TRUE) };
+  VkMemoryBarrier memory = {
+    .sType = VK_STRUCTURE_TYPE_MEMORY_BARRIER,
+    .srcAccessMask = access_flags (before, FALSE),
+    .dstAccessMask = access_flags (after, TRUE),
+  };
 
   recorder->device->CmdPipelineBarrier (recorder->commands, before, after, 0, 1, &memory, 0, NULL, 0, NULL);
 }
 
 static gboolean
-dispatch (Recorder *recorder,
-          const GschedPipeline *pipeline,
-          const GschedRegion *regions,
-          const guint8 *params,
-          const guint64 size[3])
+record_dispatch (Recorder *recorder,
+                 const GschedPipeline *pipeline,
+                 const GschedRegion *regions,
+                 const guint8 *params,
+                 const guint64 size[3])
 {
   GschedVkDevice *device = recorder->device;
   const guint64 *workgroup = pipeline->footprint.workgroup;
   guint32 n_params = pipeline->shader->params.bytes;
+
+  gsched_assert (pipeline->device == device);
+  gsched_assert (recorder->recording->queue == GSCHED_QUEUE_COMPUTE);
 
   if (size[0] == 0 || size[1] == 0 || size[2] == 0)
     return TRUE;
   if (pipeline != recorder->bound)
     device->CmdBindPipeline (recorder->commands, VK_PIPELINE_BIND_POINT_COMPUTE, pipeline->handle);
   recorder->bound = pipeline;
-  if (!gsched_vk_bind (recorder->recording, pipeline, regions, recorder->error))
+  if (!gsched_vk_bind_arguments (recorder->recording, pipeline, regions, recorder->error))
     return FALSE;
 
   if (n_params > 0)
@@ -72,89 +90,110 @@ dispatch (Recorder *recorder,
   return TRUE;
 }
 
-/* Runs a built-in kernel, an invocation for each @unit bytes, over @size bytes of the regions from @skip on. */
+/* The alignment of the offsets that a built-in kernel can start at. */
+static guint64
+get_builtin_alignment (const Recorder *recorder)
+{
+  return MAX (recorder->device->adapter->adapter.limits.alignment, WORD_BYTES);
+}
+
+/* Runs a built-in kernel over @size bytes of the command's regions, from byte @skip on. */
 static gboolean
-dispatch_builtin (Recorder *recorder,
-                  guint builtin,
-                  guint unit,
-                  const GschedCommand *command,
-                  guint64 skip,
-                  guint64 size,
-                  const guint8 *params)
+record_builtin (Recorder *recorder,
+                GschedVkBuiltin builtin,
+                guint invocation_bytes,
+                const GschedCommand *command,
+                guint64 skip,
+                guint64 size,
+                const guint8 *params)
 {
   const GschedPipeline *pipeline = gsched_vk_get_builtin (recorder->device, builtin, recorder->error);
-
   const GschedLimits *limits = &recorder->device->adapter->adapter.limits;
-  guint64 most;
+  guint64 max_dispatch_bytes, max_part_bytes;
 
   if (pipeline == NULL)
     return FALSE;
-  most = MAX (MIN (limits->max_storage_range, limits->max_workgroups[0] * pipeline->footprint.workgroup[0] * unit) /
-                  PART_GRAIN,
-              1) *
-         PART_GRAIN;
-  for (guint64 done = 0; done < size; done += most)
+
+  /* What is too large for one descriptor or one dispatch is done in parts. */
+  max_dispatch_bytes = limits->max_workgroups[0] * pipeline->footprint.workgroup[0] * invocation_bytes;
+  max_part_bytes = MIN (limits->max_storage_range, max_dispatch_bytes);
+  max_part_bytes = MAX (max_part_bytes / PART_GRAIN, 1) * PART_GRAIN;
+
+  for (guint64 done = 0; done < size; done += max_part_bytes)
     {
-      guint64 bytes = MIN (size - done, most);
+      guint64 bytes = MIN (size - done, max_part_bytes);
+      guint64 invocations[3] = { gsched_divide_up (bytes, invocation_bytes), 1, 1 };
       GschedRegion parts[2] = { 0 };
 
+      gsched_assert (command->n_regions <= G_N_ELEMENTS (parts));
       for (guint32 i = 0; i < command->n_regions; i++)
-        parts[i] = (GschedRegion){ command->regions[i].block, command->regions[i].offset + skip + done, bytes,
-                                   command->regions[i].access };
-      if (!dispatch (recorder, pipeline, parts, params, (const guint64[]){ gsched_divide_up (bytes, unit), 1, 1 }))
+        {
+          parts[i] = command->regions[i];
+          parts[i].offset += skip + done;
+          parts[i].size = bytes;
+        }
+      if (!record_dispatch (recorder, pipeline, parts, params, invocations))
         return FALSE;
     }
   return TRUE;
 }
 
+/* Records vkCmdCopyBuffer. The barriers between kernels do not cover it, so among those it brings its own. */
 static void
-transfer (
+record_transfer (
     const Recorder *recorder, const GschedBlock *from, const GschedBlock *to, guint32 count, const VkBufferCopy *ranges)
 {
   gboolean beside_kernels = recorder->recording->queue == GSCHED_QUEUE_COMPUTE;
 
   if (beside_kernels)
-    barrier (recorder, COMPUTE | TRANSFER, TRANSFER);
+    record_barrier (recorder, COMPUTE | TRANSFER, TRANSFER);
   recorder->device->CmdCopyBuffer (recorder->commands, ((const GschedVkBlock *) from)->buffer,
                                    ((const GschedVkBlock *) to)->buffer, count, ranges);
   if (beside_kernels)
-    barrier (recorder, TRANSFER, COMPUTE | TRANSFER);
+    record_barrier (recorder, TRANSFER, COMPUTE | TRANSFER);
 }
 
 static gboolean
 record_copy (Recorder *recorder, const GschedCommand *command)
 {
-  const GschedRegion *from = &command->regions[0], *to = &command->regions[1];
-  guint64 alignment = MAX (recorder->device->adapter->adapter.limits.alignment, 4);
+  const GschedRegion *from = &command->regions[0];
+  const GschedRegion *to = &command->regions[1];
+  guint64 offsets = from->offset | to->offset;
+  gboolean suits_kernel = offsets % get_builtin_alignment (recorder) == 0 && to->size % WORD_BYTES == 0;
+  gboolean by_vectors = (offsets | to->size) % VECTOR_BYTES == 0;
+  GschedVkBuiltin kernel = by_vectors ? GSCHED_VK_COPY_VECTORS : GSCHED_VK_COPY_WORDS;
+  GschedVkBuiltin other_kernel = by_vectors ? GSCHED_VK_COPY_WORDS : GSCHED_VK_COPY_VECTORS;
+  guint element_bytes = by_vectors ? VECTOR_BYTES : WORD_BYTES;
 
-  if (recorder->recording->queue == GSCHED_QUEUE_COMPUTE && (from->offset | to->offset) % alignment == 0 &&
-      to->size % 4 == 0)
+  if (recorder->recording->queue != GSCHED_QUEUE_COMPUTE || !suits_kernel)
     {
-      gboolean vectors = (from->offset | to->offset | to->size) % 16 == 0;
+      VkBufferCopy range = { .srcOffset = from->offset, .dstOffset = to->offset, .size = to->size };
 
-      /* With the other kernel made too, later copies need no helper thread. */
-      if (gsched_vk_get_builtin (recorder->device, vectors ? GSCHED_VK_COPY_WORDS : GSCHED_VK_COPY_VECTORS,
-                                 recorder->error) == NULL)
-        return FALSE;
-
-      return dispatch_builtin (recorder, vectors ? GSCHED_VK_COPY_VECTORS : GSCHED_VK_COPY_WORDS,
-                               COPIED_UNITS * (vectors ? 16 : 4), command, 0, to->size, NULL);
+      record_transfer (recorder, from->block, to->block, 1, &range);
+      return TRUE;
     }
-  transfer (recorder, from->block, to->block, 1, &(VkBufferCopy){ from->offset, to->offset, to->size });
-  return TRUE;
+
+  /* Once both kernels exist no copy compiles, so a thread that must not block can record one: see @has_copy_kernels. */
+  if (gsched_vk_get_builtin (recorder->device, other_kernel, recorder->error) == NULL)
+    return FALSE;
+  return record_builtin (recorder, kernel, COPY_ROWS * element_bytes, command, 0, to->size, NULL);
 }
 
-/* The kernel fills the aligned words. The bytes before and after those are copied, one by one, from the byte table. */
+/* A fill has a body of aligned words, and may have loose bytes before it (the head) and after it. */
 static gboolean
 record_fill (Recorder *recorder, const GschedCommand *command)
 {
   const GschedRegion *region = command->regions;
-  guint64 head = MIN (region->size,
-                      gsched_align_up (region->offset, MAX (recorder->device->adapter->adapter.limits.alignment, 4)) -
-                          region->offset);
-  guint64 body = (region->size - head) / 4 * 4, n_loose = region->size - body;
-  guint8 turned[8];
+  guint64 aligned_offset = gsched_align_up (region->offset, get_builtin_alignment (recorder));
+  guint64 head = MIN (region->size, aligned_offset - region->offset);
+  guint64 body = (region->size - head) / WORD_BYTES * WORD_BYTES;
+  guint64 n_loose = region->size - body;
+  guint8 pattern[8];
 
+  gsched_assert (recorder->recording->queue == GSCHED_QUEUE_COMPUTE);
+  gsched_assert (command->n_data >= sizeof pattern);
+
+  /* Each loose byte is copied from the byte table, where its value is its offset. */
   if (n_loose > 0)
     {
       g_autofree VkBufferCopy *bytes = g_new (VkBufferCopy, n_loose);
@@ -163,51 +202,92 @@ record_fill (Recorder *recorder, const GschedCommand *command)
         {
           guint64 at = i < head ? i : i + body;
 
-          bytes[i] = (VkBufferCopy){ command->data[at % sizeof turned], region->offset + at, 1 };
+          bytes[i] = (VkBufferCopy){
+            .srcOffset = command->data[at % sizeof pattern],
+            .dstOffset = region->offset + at,
+            .size = 1,
+          };
         }
-      transfer (recorder, &recorder->device->byte_table->block, region->block, n_loose, bytes);
+      record_transfer (recorder, &recorder->device->byte_table->block, region->block, n_loose, bytes);
     }
-  for (gsize i = 0; i < sizeof turned; i++)
-    turned[i] = command->data[(head + i) % sizeof turned];
-  return body == 0 || dispatch_builtin (recorder, GSCHED_VK_FILL, 4, command, head, body, turned);
+  if (body == 0)
+    return TRUE;
+
+  /* The kernel fills the body, with the pattern rotated to go on where the head left off. */
+  for (gsize i = 0; i < sizeof pattern; i++)
+    pattern[i] = command->data[(head + i) % sizeof pattern];
+  return record_builtin (recorder, GSCHED_VK_FILL, WORD_BYTES, command, head, body, pattern);
+}
+
+/* Whether the command writes memory that the host has mapped, or that is shared with others who may have. */
+static gboolean
+writes_host_visible (const GschedCommand *command)
+{
+  for (guint32 i = 0; i < command->n_regions; i++)
+    {
+      const GschedRegion *region = &command->regions[i];
+      const GschedVkBlock *block = (const GschedVkBlock *) region->block;
+
+      if (region->size == 0 || !(region->access & GSCHED_ACCESS_WRITE))
+        continue;
+      if (block->block.mapped != NULL || block->handle_type != 0)
+        return TRUE;
+    }
+  return FALSE;
 }
 
 static gboolean
+record_work (Recorder *recorder, const GschedCommand *command)
+{
+  if (command->kind == GSCHED_COMMAND_KERNEL)
+    return record_dispatch (recorder, command->pipeline, command->regions, command->data, command->size);
+  if (command->regions[0].size == 0)
+    return TRUE;
+  if (command->kind == GSCHED_COMMAND_COPY)
+    return record_copy (recorder, command);
+  return record_fill (recorder, command);
+}
+
+/* Records a command's work under its label, which also names it in an error. */
+static gboolean
 record_command (Recorder *recorder, const GschedCommand *command)
 {
-  const GschedVulkan *vulkan = recorder->device->adapter->vulkan;
+  GschedVulkan *vulkan = recorder->device->adapter->vulkan;
   gboolean labelled =
       vulkan->has_labels && command->label != NULL && recorder->recording->queue == GSCHED_QUEUE_COMPUTE;
-  gboolean recorded = TRUE;
+  gboolean recorded;
 
-  for (guint32 i = 0; i < command->n_regions; i++)
-    recorder->recording->writes_mapped |= command->regions[i].size > 0 &&
-                                          (command->regions[i].access & GSCHED_ACCESS_WRITE) &&
-                                          (command->regions[i].block->mapped != NULL ||
-                                           ((const GschedVkBlock *) command->regions[i].block)->handle_type != 0);
+  recorder->recording->needs_host_barrier |= writes_host_visible (command);
 
   if (labelled)
-    vulkan->CmdBeginDebugUtilsLabelEXT (
-        recorder->commands,
-        &(VkDebugUtilsLabelEXT){ VK_STRUCTURE_TYPE_DEBUG_UTILS_LABEL_EXT, .pLabelName = command->label });
-  if (command->kind == GSCHED_COMMAND_KERNEL)
-    recorded = dispatch (recorder, command->pipeline, command->regions, command->data, command->size);
-  else if (command->regions[0].size > 0)
-    recorded = command->kind == GSCHED_COMMAND_COPY ? record_copy (recorder, command) : record_fill (recorder, command);
+    {
+      VkDebugUtilsLabelEXT label = {
+        .sType = VK_STRUCTURE_TYPE_DEBUG_UTILS_LABEL_EXT,
+        .pLabelName = command->label,
+      };
+
+      vulkan->CmdBeginDebugUtilsLabelEXT (recorder->commands, &label);
+    }
+  recorded = record_work (recorder, command);
   if (labelled)
     vulkan->CmdEndDebugUtilsLabelEXT (recorder->commands);
 
-  if (recorded && gsched_vk_check_complaints (recorder->device->adapter->vulkan, recorder->error))
-    return TRUE;
-  return command->label != NULL && gsched_fail_in (recorder->error, "Node “%s”: ", command->label);
+  if (recorded)
+    recorded = gsched_vk_check_validation (vulkan, recorder->error);
+  if (!recorded && command->label != NULL)
+    g_prefix_error (recorder->error, "Node “%s”: ", command->label);
+  return recorded;
 }
 
 static gboolean
 start_timestamps (Recorder *recorder, guint32 count)
 {
   GschedVkDevice *device = recorder->device;
-  VkQueryPoolCreateInfo info = { VK_STRUCTURE_TYPE_QUERY_POOL_CREATE_INFO, .queryType = VK_QUERY_TYPE_TIMESTAMP,
-                                 .queryCount = count + 1 };
+  VkQueryPoolCreateInfo info = {
+    .sType = VK_STRUCTURE_TYPE_QUERY_POOL_CREATE_INFO,
+    .queryType = VK_QUERY_TYPE_TIMESTAMP,
+    .queryCount = count + 1,
+  };
   VkQueryPool pool;
 
   if (!GSCHED_VK_CALL (device, recorder->error, CreateQueryPool, device->handle, &info, NULL, &pool))
@@ -218,10 +298,11 @@ start_timestamps (Recorder *recorder, guint32 count)
   return TRUE;
 }
 
+/* Acquires each dma-buf that the commands use from its other users, or releases it to them, once for each. */
 static void
-pass_dma_bufs (const Recorder *recorder, const GschedCommandList *list, gboolean acquires)
+transfer_dma_buf_ownership (const Recorder *recorder, const GschedCommandList *list, gboolean acquires)
 {
-  g_autoptr (GHashTable) passed = NULL;
+  g_autoptr (GHashTable) seen = NULL;
 
   for (const GschedCommand *command = list->commands; command < list->commands + list->count; command++)
     for (guint32 i = 0; i < command->n_regions; i++)
@@ -230,33 +311,37 @@ pass_dma_bufs (const Recorder *recorder, const GschedCommandList *list, gboolean
 
         if (G_LIKELY (block == NULL || block->handle_type != VK_EXTERNAL_MEMORY_HANDLE_TYPE_DMA_BUF_BIT_EXT))
           continue;
-        if (passed == NULL)
-          passed = g_hash_table_new (NULL, NULL);
-        if (g_hash_table_add (passed, (gpointer) block))
-          gsched_vk_pass_ownership (recorder->recording, block, acquires);
+        if (seen == NULL)
+          seen = g_hash_table_new (NULL, NULL);
+        if (g_hash_table_add (seen, (gpointer) block))
+          gsched_vk_record_ownership_transfer (recorder->recording, block, acquires);
       }
 }
 
-/* Timed commands run one at a time, or their times could not be told apart. */
+/* Records the commands with their barriers, and ends the command buffer. */
 static gboolean
 record_list (Recorder *recorder, const GschedCommandList *list, gboolean timed)
 {
   VkPipelineStageFlags stage = recorder->recording->queue == GSCHED_QUEUE_COMPUTE ? COMPUTE : TRANSFER;
 
-  pass_dma_bufs (recorder, list, TRUE);
-  if (timed && !start_timestamps (recorder, list->count))
-    return FALSE;
+  transfer_dma_buf_ownership (recorder, list, TRUE);
+  if (timed)
+    {
+      if (!start_timestamps (recorder, list->count))
+        return FALSE;
+    }
   for (guint32 i = 0; i < list->count; i++)
     {
+      /* Timed commands run one at a time, or their times could not be told apart. */
       if (list->commands[i].barrier || timed)
-        barrier (recorder, stage, stage);
+        record_barrier (recorder, stage, stage);
       if (!record_command (recorder, &list->commands[i]))
         return FALSE;
       if (timed)
         recorder->device->CmdWriteTimestamp (recorder->commands, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT,
                                              recorder->recording->timestamps, i + 1);
     }
-  pass_dma_bufs (recorder, list, FALSE);
+  transfer_dma_buf_ownership (recorder, list, FALSE);
   return GSCHED_VK_CALL (recorder->device, recorder->error, EndCommandBuffer, recorder->commands);
 }
 
@@ -265,22 +350,27 @@ gsched_vk_record_timed (
     GschedVkDevice *device, GschedQueueKind queue, const GschedCommandList *list, gboolean timed, GError **error)
 {
   Recorder recorder = { .device = device, .error = error };
-  GschedVkCommands commands;
+  GschedVkCommandBuffer buffer;
 
-  if (!gsched_vk_check_present (device, error) || !gsched_vk_commands_begin (&device->queues[queue], &commands, error))
+  if (!gsched_vk_check_not_lost (device, error))
+    return NULL;
+  if (!gsched_vk_command_buffer_begin (&device->queues[queue], &buffer, error))
     return NULL;
 
-  recorder.commands = commands.handle;
+  recorder.commands = buffer.handle;
   device->backend.n_recordings++;
   recorder.recording = g_new (GschedVkRecording, 1);
-  *recorder.recording =
-      (GschedVkRecording){ .recording = { &device->backend, 1 }, .queue = queue, .commands = commands };
+  *recorder.recording = (GschedVkRecording){
+    .recording = { .backend = &device->backend, .references = 1 },
+    .queue = queue,
+    .command_buffer = buffer,
+  };
   if (record_list (&recorder, list, timed && device->adapter->queues[queue].timestamp_bits > 0))
     return recorder.recording;
 
-  /* One that is still recording cannot begin again, so it is no spare. */
-  gsched_vk_commands_free (&device->queues[queue], commands);
-  recorder.recording->commands.handle = NULL;
+  /* A command buffer that was not ended cannot begin again, so it is freed and not recycled. */
+  gsched_vk_command_buffer_free (&device->queues[queue], buffer);
+  recorder.recording->command_buffer.handle = NULL;
   gsched_vk_free_recording (&recorder.recording->recording);
   return NULL;
 }
@@ -292,15 +382,15 @@ gsched_vk_record (GschedBackend *backend, GschedQueueKind queue, const GschedCom
 }
 
 gboolean
-gsched_vk_record_to_host (GschedVkDevice *device, GschedQueueKind queue, GError **error)
+gsched_vk_record_host_barrier (GschedVkDevice *device, GschedQueueKind queue, GError **error)
 {
   Recorder recorder = { .device = device, .error = error };
-  GschedVkCommands commands;
+  GschedVkCommandBuffer buffer;
 
-  if (!gsched_vk_commands_begin (&device->queues[queue], &commands, error))
+  if (!gsched_vk_command_buffer_begin (&device->queues[queue], &buffer, error))
     return FALSE;
-  device->queues[queue].to_host = recorder.commands = commands.handle;
-  barrier (&recorder, queue == GSCHED_QUEUE_COMPUTE ? COMPUTE | TRANSFER : TRANSFER, VK_PIPELINE_STAGE_HOST_BIT);
+  device->queues[queue].host_barrier = recorder.commands = buffer.handle;
+  record_barrier (&recorder, queue == GSCHED_QUEUE_COMPUTE ? COMPUTE | TRANSFER : TRANSFER, VK_PIPELINE_STAGE_HOST_BIT);
   return GSCHED_VK_CALL (device, error, EndCommandBuffer, recorder.commands);
 }
 
@@ -321,7 +411,7 @@ gsched_vk_free_recording (GschedRecording *base)
   gsched_vector_clear (&recording->descriptor_pools);
   gsched_vector_clear (&recording->buffers);
 
-  if (recording->commands.handle != NULL)
-    gsched_vk_commands_give_back (queue, recording->commands);
+  if (recording->command_buffer.handle != NULL)
+    gsched_vk_command_buffer_recycle (queue, recording->command_buffer);
   g_free (recording);
 }

@@ -1,4 +1,17 @@
-/* What the files of the Vulkan backend share.
+/* What the files of the Vulkan backend share. Each is gsched-vk-NAME.c:
+ *
+ *   instance, adapter, features   load Vulkan, and describe each GPU
+ *   device                        opens one, and holds its GschedBackendClass
+ *   memory, external              blocks: the device's own, and shared ones
+ *   pipeline                      compiles shaders
+ *   record                        turns commands into a command buffer, barriers included
+ *   descriptors, command-buffers  what recording needs
+ *   submit, queue, timestamps     start a submission, see it end, and read how long it took
+ *   errors, threads               turn failures into GErrors, and avoid a driver's deadlock
+ *
+ * Three kinds of thread meet here. The submitting thread is whichever is in @record or @submit, which the caller allows
+ * only one at a time, so what only it uses has no lock. Each queue has a waiter thread that ends submissions. And any
+ * thread may allocate, compile, poll and free. No two of the locks below are held at once.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -10,6 +23,8 @@
 
 #include "device/vulkan/gsched-vulkan.h"
 
+/* The functions that are called, without their "vk". Each becomes a member of GschedVulkan or GschedVkDevice, which is
+ * NULL if its extension is missing. */
 /* clang-format off */
 #define GSCHED_VK_INSTANCE_FUNCTIONS(X) \
   X (DestroyInstance) X (EnumeratePhysicalDevices) X (EnumerateDeviceExtensionProperties) \
@@ -49,13 +64,15 @@ typedef struct
   VkPhysicalDeviceShaderAtomicFloat2FeaturesEXT atomic_float2;
 } GschedVkFeatures;
 
+/* The VkQueue that serves one GschedQueueKind. */
 typedef struct
 {
   guint32 family;
   guint32 index;
-  guint32 timestamp_bits;
+  guint32 timestamp_bits; /* 0 if its commands cannot be timed */
 } GschedVkQueueChoice;
 
+/* A physical device. Its GschedVulkan owns it. Immutable once it is listed. */
 typedef struct
 {
   GschedAdapter adapter;
@@ -63,41 +80,44 @@ typedef struct
   VkPhysicalDevice handle;
   VkPhysicalDeviceProperties properties;
   VkPhysicalDeviceMemoryProperties memory;
-  GschedVkFeatures features;
-  GPtrArray *extensions; /* the names of those to enable */
+  GschedVkFeatures features; /* those to enable */
+  GPtrArray *extensions;     /* the names of those to enable */
   guint8 uuid[VK_UUID_SIZE];
   VkDriverId driver_id;
-  guint32 max_push_descriptors;
+  guint32 max_push_descriptors; /* 0 without the extension */
   guint64 host_pointer_alignment;
-  gboolean dedicates_dma_bufs;
+  gboolean dedicates_dma_bufs; /* a dma-buf's memory can be bound to only one VkBuffer */
 
   GschedVkQueueChoice queues[GSCHED_N_QUEUE_KINDS];
 } GschedVkAdapter;
 
+/* Immutable once it is made, but for @validation_error. */
 struct _GschedVulkan
 {
   GschedDebugFlags debug;
   VkInstance instance;
   guint32 version;
-  gboolean has_labels;
+  gboolean has_labels; /* commands get labels for a debugger */
   gboolean layer_knows_timelines;
-  VkDebugUtilsMessengerEXT messenger;
-  _Atomic (char *) complaint; /* the first error of the validation layer that nobody has been told */
+  VkDebugUtilsMessengerEXT messenger; /* only while validating */
+  _Atomic (char *) validation_error;  /* the first of the validation layer that nobody has been told */
   GPtrArray *adapters;
   GSCHED_VK_INSTANCE_FUNCTIONS (GSCHED_VK_DECLARE)
 };
 
 typedef struct _GschedVkDevice GschedVkDevice;
 
+/* A VkDeviceMemory, with one VkBuffer over all of it. Immutable once it is made. */
 typedef struct
 {
   GschedBlock block;
   VkBuffer buffer;
   VkDeviceMemory memory;
-  guint64 buffer_alignment;
+  guint64 buffer_alignment;                    /* of the offset at which a further VkBuffer can be bound */
   VkExternalMemoryHandleTypeFlags handle_type; /* 0 for the device's private memory */
 } GschedVkBlock;
 
+/* Immutable once it is made. The device's table holds one of its references. */
 struct _GschedPipeline
 {
   GschedVkDevice *device;
@@ -107,7 +127,7 @@ struct _GschedPipeline
   VkPipeline handle;
   VkPipelineLayout layout;
   GSCHED_VECTOR (VkDescriptorSetLayout) sets;
-  gboolean pushes_descriptors;
+  gboolean pushes_descriptors; /* it needs no descriptor sets */
 };
 
 typedef struct _GschedVkCommandPool GschedVkCommandPool;
@@ -116,67 +136,75 @@ typedef struct
 {
   VkCommandBuffer handle;
   GschedVkCommandPool *pool;
-} GschedVkCommands;
+} GschedVkCommandBuffer;
 
+/* A command buffer, and the objects that only it uses. The submitting thread fills it. Then it is immutable, and
+ * whichever thread drops the last reference frees it. */
 typedef struct
 {
   GschedRecording recording;
   GschedQueueKind queue;
-  GschedVkCommands commands;
-  gboolean writes_mapped; /* the host may read what it writes */
-  VkQueryPool timestamps;
+  GschedVkCommandBuffer command_buffer;
+  gboolean needs_host_barrier; /* the host may read what it writes */
+  VkQueryPool timestamps;      /* if it is timed: one before the first command, and one after each */
   GSCHED_VECTOR (VkDescriptorPool) descriptor_pools;
   guint32 sets_left; /* in the last descriptor pool */
   guint32 descriptors_left;
-  GSCHED_VECTOR (VkBuffer) buffers;
+  GSCHED_VECTOR (VkBuffer) buffers; /* of arguments that need their own */
 } GschedVkRecording;
 
-/* Several of these may share one VkQueue. */
+/* One kind of queue of a device, with its timeline and its waiter thread. Several of these may share one VkQueue. */
 typedef struct
 {
   GschedVkDevice *device;
   VkQueue handle;
   VkSemaphore timeline;
-  GSList *pools;           /* of command buffers, the latest first */
-  VkCommandBuffer to_host; /* makes all earlier writes available to the host */
-  atomic_bool is_polled;   /* by a caller, since the last submission */
+  GSList *pools;                /* of command buffers, the latest first; only for the submitting thread */
+  VkCommandBuffer host_barrier; /* makes all earlier writes available to the host */
+  atomic_bool is_polled;        /* by a caller, since the last submission */
 
-  GschedLock lock; /* guards the rest */
-  GschedCond wake;
-  GSCHED_VECTOR (GschedVkCommands) spares;
-  GschedTaskList in_flight;
-  _Atomic guint64 submitted;
-  _Atomic guint64 reached;
-  gboolean has_waiter;
+  GschedLock lock; /* guards the next six; the two points may be read without it */
+  GschedCond wake; /* for the waiter */
+  GSCHED_VECTOR (GschedVkCommandBuffer) spares;
+  GschedTaskList in_flight;  /* submissions that are not yet seen to have ended, the oldest first */
+  _Atomic guint64 submitted; /* the point of the latest submission */
+  _Atomic guint64 reached;   /* that of the latest that is seen to have ended */
   gboolean stopping;
+
+  /* The first submission starts the waiter. */
+  gboolean has_waiter;
   pthread_t waiter;
 } GschedVkQueue;
 
-enum
+/* The kernels that carry out copies and fills, from copy.comp and fill.comp. */
+typedef enum
 {
   GSCHED_VK_COPY_WORDS,
   GSCHED_VK_COPY_VECTORS,
   GSCHED_VK_FILL,
   GSCHED_VK_N_BUILTINS
-};
+} GschedVkBuiltin;
 
+/* An open GPU: the GschedBackend that gsched_vulkan_open() returns. */
 struct _GschedVkDevice
 {
   GschedBackend backend;
   const GschedVkAdapter *adapter;
   VkDevice handle;
   GschedVkQueue queues[GSCHED_N_QUEUE_KINDS];
-  GschedVkBlock *byte_table;                      /* byte i holds i; after it comes a stand-in for empty arguments */
-  GschedPipeline *builtins[GSCHED_VK_N_BUILTINS]; /* made at their first use */
 
-  atomic_uint n_allocations;
-  _Atomic (GError *) loss;
+  /* Byte i holds i, so that a fill can copy any single byte. After those comes a placeholder for empty arguments. */
+  GschedVkBlock *byte_table;
+  GschedPipeline *builtins[GSCHED_VK_N_BUILTINS]; /* made at their first use, by the submitting thread */
+
+  atomic_uint n_allocations; /* VkDeviceMemory objects that exist */
+  _Atomic (GError *) loss;   /* set once, when the device is lost */
   GschedLostFunc lost;
   gpointer lost_data;
 
-  GschedLock pipelines_lock; /* guards the next three */
-  GHashTable *pipelines;
-  VkPipelineCache pipeline_cache;
+  GschedLock pipelines_lock;      /* guards the next three */
+  GHashTable *pipelines;          /* by the shader's checksum and the constants */
+  VkPipelineCache pipeline_cache; /* compiling uses it without the lock, since the driver has its own */
   gboolean pipeline_cache_grew;
 
   GSCHED_VK_DEVICE_FUNCTIONS (GSCHED_VK_DECLARE)
@@ -186,37 +214,42 @@ struct _GschedVkDevice
   (VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT | VK_BUFFER_USAGE_TRANSFER_SRC_BIT |        \
    VK_BUFFER_USAGE_TRANSFER_DST_BIT | VK_BUFFER_USAGE_INDIRECT_BUFFER_BIT)
 #define GSCHED_VK_BYTE_TABLE_SIZE 256
-#define GSCHED_VK_STAND_IN_SIZE 256
+#define GSCHED_VK_PLACEHOLDER_SIZE 256
+#define GSCHED_VK_VALIDATION_LAYER "VK_LAYER_KHRONOS_validation"
+
+/* gsched-vk-errors.c */
 
 /* The one place where a VkResult becomes a GError. @call names the function. */
 gboolean gsched_vk_check (VkResult result, const char *call, GError **error);
 /* As gsched_vk_check(), and records the loss of the device. */
 gboolean gsched_vk_device_check (GschedVkDevice *device, VkResult result, const char *call, GError **error);
-gboolean gsched_vk_check_present (GschedVkDevice *device, GError **error);
+gboolean gsched_vk_check_not_lost (GschedVkDevice *device, GError **error);
 /* Fails if the validation layer has reported an error since the last call. */
-gboolean gsched_vk_check_complaints (GschedVulkan *vulkan, GError **error);
+gboolean gsched_vk_check_validation (GschedVulkan *vulkan, GError **error);
 
+/* Calls a function of the device, and gives whether it succeeded. */
 #define GSCHED_VK_CALL(device, error, name, ...)                                                                       \
   gsched_vk_device_check (device, (device)->name (__VA_ARGS__), "vk" #name, error)
 
-/* These two are for the thread that records. */
-gboolean gsched_vk_commands_begin (GschedVkQueue *queue, GschedVkCommands *commands, GError **error);
-void gsched_vk_commands_free (GschedVkQueue *queue, GschedVkCommands commands);
-/* From any thread, for one that has been ended. */
-void gsched_vk_commands_give_back (GschedVkQueue *queue, GschedVkCommands commands);
-void gsched_vk_commands_clear (GschedVkQueue *queue);
+/* gsched-vk-threads.c */
 
-/* For every thread that calls the driver. Checking a result does it too. */
+/* Every thread that calls the driver must call this. Checking a result does it too. */
 void gsched_vk_note_thread (void);
-/* Around destroying a device or an instance. */
+/* These two go around destroying a device or an instance. */
 void gsched_vk_begin_destroying (void);
 void gsched_vk_end_destroying (void);
 
+/* gsched-vk-adapter.c and gsched-vk-features.c */
+
+/* A device that cannot be used gets an adapter too, with a refusal. */
 GschedVkAdapter *gsched_vk_adapter_new (GschedVulkan *vulkan, VkPhysicalDevice handle);
 void gsched_vk_adapter_free (GschedVkAdapter *adapter);
+/* Only an extension that gsched-vk-adapter.c lists as wanted is ever found. */
 gboolean gsched_vk_adapter_has (const GschedVkAdapter *adapter, const char *extension);
 /* Asks for the adapter's features, keeps those that are to be enabled, and returns them as GschedFeature bits. */
 guint64 gsched_vk_adapter_choose_features (GschedVkAdapter *adapter);
+
+/* gsched-vk-memory.c */
 
 /* The best of the @allowed memory types for that use, or GSCHED_NONE. */
 guint32 gsched_vk_choose_memory_type (const GschedVkAdapter *adapter, GschedMemoryKind kind, guint32 allowed);
@@ -228,45 +261,85 @@ gboolean gsched_vk_create_buffer (GschedVkDevice *device,
 /* It has a buffer, and no memory yet. */
 GschedVkBlock *
 gsched_vk_block_new (GschedVkDevice *device, guint64 size, VkExternalMemoryHandleTypeFlags handle_type, GError **error);
-GschedBlock *gsched_vk_allocate (GschedBackend *backend, GschedMemoryKind kind, guint64 size, GError **error);
 /* Allocates the block's memory, and binds its buffer to that. */
-gboolean gsched_vk_block_bind (GschedVkBlock *block, const VkMemoryAllocateInfo *info, GError **error);
+gboolean gsched_vk_block_allocate_memory (GschedVkBlock *block, const VkMemoryAllocateInfo *info, GError **error);
+GschedBlock *gsched_vk_allocate (GschedBackend *backend, GschedMemoryKind kind, guint64 size, GError **error);
 void gsched_vk_free_block (GschedBlock *block);
 gboolean gsched_vk_sync (const GschedRegion *region, GschedAccess direction, GError **error);
+
+/* gsched-vk-external.c */
 
 void gsched_vk_adapter_read_address (GschedVkAdapter *adapter);
 void gsched_vk_adapter_read_interop (GschedVkAdapter *adapter);
 GschedBlock *gsched_vk_import (GschedBackend *backend, const GschedImport *import, GError **error);
 int gsched_vk_export (GschedBackend *backend, guint64 size, GError **error);
-/* Records that the queue takes a dma-buf over from its other users, or gives it back. */
-void gsched_vk_pass_ownership (const GschedVkRecording *recording, const GschedVkBlock *block, gboolean acquires);
+/* Records that the queue acquires a dma-buf from its other users, or releases it to them. */
+void
+gsched_vk_record_ownership_transfer (const GschedVkRecording *recording, const GschedVkBlock *block, gboolean acquires);
+/* A fence that can be exported. */
 gboolean gsched_vk_create_fence (GschedVkDevice *device, VkFence *fence, GError **error);
 /* A sync_file, or -1 if the driver gives none. */
 int gsched_vk_export_fence (GschedVkDevice *device, VkFence fence);
 
+/* gsched-vk-pipeline.c */
+
 gboolean gsched_vk_pipelines_init (GschedVkDevice *device, GError **error);
+/* Writes the driver's pipeline cache to disk. */
 void gsched_vk_pipelines_save (GschedVkDevice *device);
 void gsched_vk_pipelines_clear (GschedVkDevice *device);
 GschedPipeline *
 gsched_vk_get_pipeline (GschedBackend *backend, GschedShader *shader, const guint8 *constants, GError **error);
-GschedPipeline *gsched_vk_get_builtin (GschedVkDevice *device, guint builtin, GError **error);
+/* For the submitting thread. The device keeps the reference. */
+GschedPipeline *gsched_vk_get_builtin (GschedVkDevice *device, GschedVkBuiltin builtin, GError **error);
 void gsched_vk_unref_pipeline (GschedPipeline *pipeline);
 
-/* Binds the arguments of a kernel. */
-gboolean gsched_vk_bind (GschedVkRecording *recording,
-                         const GschedPipeline *pipeline,
-                         const GschedRegion *regions,
-                         GError **error);
+/* gsched-vk-command-buffers.c */
 
-GschedVkRecording *gsched_vk_record_timed (
-    GschedVkDevice *device, GschedQueueKind queue, const GschedCommandList *list, gboolean timed, GError **error);
+/* These two are for the submitting thread. */
+gboolean gsched_vk_command_buffer_begin (GschedVkQueue *queue, GschedVkCommandBuffer *buffer, GError **error);
+void gsched_vk_command_buffer_free (GschedVkQueue *queue, GschedVkCommandBuffer buffer);
+/* From any thread, for one that has been ended and does not run. */
+void gsched_vk_command_buffer_recycle (GschedVkQueue *queue, GschedVkCommandBuffer buffer);
+void gsched_vk_command_pools_clear (GschedVkQueue *queue);
+
+/* gsched-vk-descriptors.c */
+
+/* @regions has one for each binding of the pipeline's shader. */
+gboolean gsched_vk_bind_arguments (GschedVkRecording *recording,
+                                   const GschedPipeline *pipeline,
+                                   const GschedRegion *regions,
+                                   GError **error);
+
+/* gsched-vk-record.c */
+
 GschedRecording *
 gsched_vk_record (GschedBackend *backend, GschedQueueKind queue, const GschedCommandList *list, GError **error);
-gboolean gsched_vk_record_to_host (GschedVkDevice *device, GschedQueueKind queue, GError **error);
+/* As gsched_vk_record(), with timestamps if @timed and the queue has them. */
+GschedVkRecording *gsched_vk_record_timed (
+    GschedVkDevice *device, GschedQueueKind queue, const GschedCommandList *list, gboolean timed, GError **error);
+/* Makes the queue's @host_barrier. */
+gboolean gsched_vk_record_host_barrier (GschedVkDevice *device, GschedQueueKind queue, GError **error);
 void gsched_vk_free_recording (GschedRecording *recording);
 
+/* gsched-vk-submit.c */
+
+gboolean gsched_vk_submit (GschedBackend *backend, GschedSubmission *submission, GError **error);
+/* Destroys the fence that submitting made for it, if any. */
+void gsched_vk_submission_destroy_fence (GschedVkDevice *device, GschedSubmission *submission);
+
+/* gsched-vk-queue.c */
+
 gboolean gsched_vk_queue_init (GschedVkDevice *device, GschedQueueKind kind, GError **error);
+/* Starts the waiter thread, unless it runs already. */
+gboolean gsched_vk_queue_start (GschedVkQueue *queue, GError **error);
+/* Takes over a submission that the driver has accepted. Its @done may run before this returns. */
+void gsched_vk_queue_watch (GschedVkQueue *queue, GschedSubmission *submission);
+/* Waits until all submissions have ended, and joins the waiter. */
 void gsched_vk_queue_stop (GschedVkQueue *queue);
 void gsched_vk_queue_clear (GschedVkQueue *queue);
-gboolean gsched_vk_submit (GschedBackend *backend, GschedSubmission *submission, GError **error);
 void gsched_vk_poll (GschedBackend *backend);
+
+/* gsched-vk-timestamps.c */
+
+/* Fills the @timings of a submission that has ended. */
+void gsched_vk_read_timings (GschedVkDevice *device, const GschedSubmission *submission);

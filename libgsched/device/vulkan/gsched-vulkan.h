@@ -1,4 +1,10 @@
-/* The Vulkan backend, in terms that need no Vulkan header.
+/* The Vulkan backend, in terms that need no Vulkan header. Only this folder includes one.
+ *
+ * A GschedVulkan is the loaded library with its instance. It lists a GschedAdapter for each GPU, and opening an adapter
+ * gives a GschedBackend (device/gsched-backend.h). gsched-vk.h tells which file does what.
+ *
+ * The engine owns the GschedVulkan, and that its adapters. The list and the adapters never change, so any thread may
+ * read them.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -19,7 +25,7 @@ typedef enum
   GSCHED_ADAPTER_SOFTWARE
 } GschedAdapterType;
 
-/* A GPU that is not opened yet. It lasts as long as its GschedVulkan. */
+/* What is known of a GPU without opening it. It lasts as long as its GschedVulkan. */
 typedef struct
 {
   char *name;
@@ -28,16 +34,16 @@ typedef struct
   char *refusal;  /* why it cannot be used, or NULL */
   GschedAdapterType type;
   GschedAddress address;
-  GschedInterop interop;
+  GschedInterop interop; /* what it can share with other programs */
   GschedLimits limits;
-  guint n_cores;  /* each takes whole workgroups */
-  guint n_queues; /* distinct ones in use */
-  guint64 memory_bytes;
-  gboolean shares_memory; /* the host reads and writes its memory at full speed */
-  guint64 coherence_bytes;
+  guint n_cores;           /* each runs whole workgroups */
+  guint n_queues;          /* the distinct VkQueues behind the compute, upload and download queues */
+  guint64 memory_bytes;    /* how much of its memory the library may use */
+  gboolean shares_memory;  /* the host reads and writes its memory at full speed */
+  guint64 coherence_bytes; /* the host and the device must not write within one aligned range of this size at once */
 } GschedAdapter;
 
-/* Runs once, on any thread. */
+/* Tells that the device was lost. It runs once, on the thread whose call to the driver found that out. */
 typedef void (*GschedLostFunc) (const GError *error, gpointer data);
 
 /* Loads Vulkan and lists its devices. */
@@ -46,6 +52,7 @@ GschedVulkan *gsched_vulkan_new (GschedDebugFlags debug, GError **error);
 void gsched_vulkan_free (GschedVulkan *vulkan);
 /* Best first; NULL past the last. */
 const GschedAdapter *gsched_vulkan_get_adapter (const GschedVulkan *vulkan, guint index);
+/* @adapter must have no refusal. */
 GschedBackend *
 gsched_vulkan_open (const GschedAdapter *adapter, GschedLostFunc lost, gpointer lost_data, GError **error);
 

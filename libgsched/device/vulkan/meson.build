@@ -1,8 +1,8 @@
 glslang = find_program('glslangValidator')
 
 foreach name, recipe : {
-  'copy-words': ['copy.comp', '-DUNIT=uint'],
-  'copy-vectors': ['copy.comp', '-DUNIT=uvec4'],
+  'copy-words': ['copy.comp', '-DELEMENT=uint'],
+  'copy-vectors': ['copy.comp', '-DELEMENT=uvec4'],
   'fill': ['fill.comp', []],
 }
   generated_sources += custom_target(
