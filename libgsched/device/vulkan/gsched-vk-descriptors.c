@@ -135,9 +135,12 @@ gsched_vk_bind_arguments (GschedVkRecording *recording,
     return TRUE;
   if (bindings->len > BINDINGS_ON_THE_STACK)
     {
-      infos = many_infos = g_new (VkDescriptorBufferInfo, bindings->len);
-      writes = many_writes = g_new (VkWriteDescriptorSet, bindings->len);
+      many_infos = g_new (VkDescriptorBufferInfo, bindings->len);
+      many_writes = g_new (VkWriteDescriptorSet, bindings->len);
+      infos = many_infos;
+      writes = many_writes;
     }
+
   for (guint32 i = 0; i < bindings->len; i++)
     {
       const GschedBinding *binding = &bindings->data[i];

@@ -120,7 +120,11 @@ submit_recordings (GschedVkQueue *queue,
   gboolean needs_host_barrier = FALSE;
 
   if (count > RECORDINGS_ON_THE_STACK)
-    buffers = on_heap = g_new (VkCommandBuffer, count + 1);
+    {
+      on_heap = g_new (VkCommandBuffer, count + 1);
+      buffers = on_heap;
+    }
+
   for (guint32 i = 0; i < count; i++)
     {
       const GschedVkRecording *recording = (const GschedVkRecording *) recordings[i];
