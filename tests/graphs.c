@@ -248,3 +248,29 @@ TEST (tensors_and_operations_may_outlive_their_graph, ONCE)
   g_assert_null (gsched_tensor_get_base (part));
   FAILS (gsched_operation_set_param (operation, "a", GSCHED_INT (1), ERROR), INVALID, "still exists");
 }
+
+TEST (a_loaded_graph_has_one_object_for_each_tensor_and_node, ONCE)
+{
+  GschedGraph *graph = OK (parse ("'tensors': {'y': {'dtype': 'u32', 'shape': [4], 'role': 'output'},"
+                                  " 'part': {'view': 'y', 'shape': [2]}},"
+                                  " 'nodes': [{'name': 'clear', 'fill': 'part', 'value': 0}]",
+                                  ERROR));
+  GschedOperation *clear = OK (gsched_graph_get_operation (graph, "clear", ERROR));
+  g_autoptr (GPtrArray) results = gsched_operation_list_results (clear);
+  GschedTensor *base = gsched_tensor_get_base (results->pdata[0]);
+  g_autoptr (GPtrArray) tensors = gsched_graph_list_tensors (graph);
+  g_autoptr (GPtrArray) operations = gsched_graph_list_operations (graph);
+
+  g_assert_true (tensors->pdata[0] == base && tensors->pdata[1] == results->pdata[0]);
+  g_assert_true (operations->pdata[0] == clear);
+  g_assert_true (gsched_tensor_get_graph (base) == graph);
+
+  /* The graph holds them for as long as it has them, and no longer. */
+  g_object_add_weak_pointer (G_OBJECT (clear), (gpointer *) &clear);
+  g_object_add_weak_pointer (G_OBJECT (base), (gpointer *) &base);
+  OK (gsched_graph_retract (graph, clear, ERROR));
+  g_assert_null (clear);
+  g_assert_nonnull (base);
+  g_object_unref (graph);
+  g_assert_null (base);
+}

@@ -18,13 +18,15 @@ check_same (const GschedNamedValue *fixed, const GschedValue *given, GError **er
 
   for (guint32 i = 0; is_same && i < given->len; i++)
     is_same = memcmp (&given->data[i].number.u, &fixed->value.data[i].number.u, sizeof (guint64)) == 0;
-  return is_same ||
-         gsched_fail (error, INVALID,
+  if (is_same)
+    return TRUE;
+  return gsched_fail (error, INVALID,
                       "“%s” decides a shape, and was fixed when the model was loaded; load it again for another value",
                       fixed->name);
 }
 
-/* The options that a model was loaded with may be given again. Takes what the model has used out of them. */
+/* The options that a model was loaded with may be given again. This removes the dimensions that it
+ * has fixed, and checks that those and its fixed inputs are the same. */
 static gboolean
 drop_fixed (const GschedGraphDef *graph, GschedPlanOptions *options, GCancellable *cancellable, GError **error)
 {
@@ -37,32 +39,35 @@ drop_fixed (const GschedGraphDef *graph, GschedPlanOptions *options, GCancellabl
       if (dimension != NULL && !check_same (fixed, &GSCHED_VALUE_OF (*dimension), error))
         return FALSE;
       g_hash_table_remove (options->dimensions, fixed->name);
-      if (input != NULL &&
-          !(gsched_buffer_read_value (input, &given, cancellable, error) && check_same (fixed, &given, error)))
+      if (input == NULL)
+        continue;
+      if (!gsched_buffer_read_value (input, &given, cancellable, error) || !check_same (fixed, &given, error))
         return FALSE;
     }
   return TRUE;
 }
 
 static gboolean
-take_samples (GschedContext *self,
-              const GschedGraphDef *graph,
-              const GschedPlanOptions *options,
-              GschedCompileRequest *request,
-              GError **error)
+add_samples (GschedContext *self,
+             const GschedGraphDef *graph,
+             const GschedPlanOptions *options,
+             GschedCompileRequest *request,
+             GError **error)
 {
   GSCHED_EACH (input, &options->inputs)
     {
+      GschedSample sample = { .name = input->name, .type = &input->buffer->type, .resident = GSCHED_BIT (GSCHED_HOST) };
       g_auto (GschedExtent) extent = { 0 };
 
       if (gsched_named_values_find (&graph->fixed, input->name) != NULL)
         continue;
       if (!gsched_buffer_get_extent (input->buffer, self, &extent, error))
         return gsched_blame_tensor (error, input->name);
-      gsched_vector_push (&request->samples,
-                          (GschedSample){ input->name, &input->buffer->type,
-                                          options->machine == NULL ? gsched_storage_get_residence (extent.storage)
-                                                                   : GSCHED_BIT (GSCHED_HOST) });
+
+      /* Where a buffer is on the context's devices says nothing about a described machine. */
+      if (options->machine == NULL)
+        sample.resident = gsched_storage_get_residence (extent.storage);
+      gsched_vector_push (&request->samples, sample);
     }
   return TRUE;
 }
@@ -72,21 +77,25 @@ static GschedPlan *
 compile (
     GschedContext *self, GschedGraphDef *graph, GschedPlanOptions *options, GCancellable *cancellable, GError **error)
 {
-  GschedCompileRequest request = { options->dimensions, &options->params, .effort = options->effort,
-                                   .model =
-                                       options->machine != NULL ? gsched_machine_get_model (options->machine) : NULL };
+  GschedCompileRequest request = {
+    .dimensions = options->dimensions,
+    .params = &options->params,
+    .effort = options->effort,
+    .model = options->machine != NULL ? gsched_machine_get_model (options->machine) : NULL,
+  };
   GschedEngine *engine = gsched_context_get_engine (self);
   GschedCompilation *compilation = NULL;
   g_autoptr (GschedPlan) plan = NULL;
   g_autofree char *dump_stem = gsched_dump_graph (graph);
 
   if (gsched_engine_check_process (engine, error) && drop_fixed (graph, options, cancellable, error) &&
-      take_samples (self, graph, options, &request, error))
+      add_samples (self, graph, options, &request, error))
     compilation = gsched_compilation_resolve (engine, graph, &request, error);
   gsched_vector_clear (&request.samples);
   if (compilation == NULL)
     return NULL;
 
+  /* Inputs are bound before planning, which may take long, so that a wrong one fails at once. */
   plan = gsched_plan_new_take (self, compilation);
   GSCHED_EACH (input, &options->inputs)
     if (gsched_named_values_find (&graph->fixed, input->name) == NULL &&
@@ -129,6 +138,7 @@ gsched_context_compile (
   return compile (self, graph->def, own, cancellable, error);
 }
 
+/* Copies for the helper thread, so that the caller may change its own meanwhile. */
 typedef struct
 {
   GTask *task;
@@ -193,8 +203,11 @@ gsched_context_compile_async (GschedContext *self,
                     (options == NULL || GSCHED_IS_PLAN_OPTIONS (options)));
 
   snapshot = g_new (Snapshot, 1);
-  *snapshot = (Snapshot){ g_task_new (self, cancellable, callback, user_data), gsched_graph_def_copy (graph->def),
-                          gsched_plan_options_copy (options) };
+  *snapshot = (Snapshot){
+    .task = g_task_new (self, cancellable, callback, user_data),
+    .graph = gsched_graph_def_copy (graph->def),
+    .options = gsched_plan_options_copy (options),
+  };
   g_task_set_source_tag (snapshot->task, gsched_context_compile_async);
   work = g_task_new (self, cancellable, on_compiled, snapshot);
   g_task_set_task_data (work, snapshot, NULL);

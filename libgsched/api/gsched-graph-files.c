@@ -87,9 +87,12 @@ load_in_thread (GTask *task, gpointer object, gpointer data, GCancellable *cance
 {
   const Source *source = data;
   GError *error = NULL;
-  GschedGraph *self = source->options != NULL
-                          ? gsched_graph_new_from_onnx (source->file, source->options, cancellable, &error)
-                          : gsched_graph_new_from_file (source->file, cancellable, &error);
+  GschedGraph *self;
+
+  if (source->options != NULL)
+    self = gsched_graph_new_from_onnx (source->file, source->options, cancellable, &error);
+  else
+    self = gsched_graph_new_from_file (source->file, cancellable, &error);
 
   if (self != NULL)
     g_task_return_pointer (task, self, g_object_unref);
@@ -124,7 +127,8 @@ gsched_graph_new_from_file_async (GFile *file,
 {
   g_return_if_fail (G_IS_FILE (file));
 
-  start_loading ((Source){ g_file_dup (file) }, gsched_graph_new_from_file_async, cancellable, callback, user_data);
+  start_loading ((Source){ .file = g_file_dup (file) }, gsched_graph_new_from_file_async, cancellable, callback,
+                 user_data);
 }
 
 /**
@@ -174,6 +178,7 @@ gsched_graph_new_from_onnx (GFile *file, GschedPlanOptions *options, GCancellabl
 
   g_return_val_if_fail (G_IS_FILE (file) && (options == NULL || GSCHED_IS_PLAN_OPTIONS (options)), NULL);
 
+  /* Waiting for an input may run callbacks, which may change @options. */
   own = gsched_plan_options_copy (options);
   given.dimensions = own->dimensions;
   GSCHED_EACH (input, &own->inputs)
@@ -203,8 +208,8 @@ gsched_graph_new_from_onnx_async (GFile *file,
 {
   g_return_if_fail (G_IS_FILE (file) && (options == NULL || GSCHED_IS_PLAN_OPTIONS (options)));
 
-  start_loading ((Source){ g_file_dup (file), gsched_plan_options_copy (options) }, gsched_graph_new_from_onnx_async,
-                 cancellable, callback, user_data);
+  start_loading ((Source){ .file = g_file_dup (file), .options = gsched_plan_options_copy (options) },
+                 gsched_graph_new_from_onnx_async, cancellable, callback, user_data);
 }
 
 /**

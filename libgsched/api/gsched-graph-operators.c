@@ -148,12 +148,17 @@ gsched_describe_operator (const char *op, char ***args, char ***attributes, GErr
 {
   const GschedOpType *type = gsched_op_find (op, error);
 
-  if (type != NULL && args != NULL)
+  if (type == NULL)
+    return FALSE;
+  if (args != NULL)
     *args = g_strsplit (type->args, " ", -1);
-  if (type != NULL && attributes != NULL)
-    *attributes = g_strsplit (type->attributes, " ", -1);
-  for (gsize i = 0; type != NULL && attributes != NULL && (*attributes)[i] != NULL; i++)
-    if (g_str_has_suffix ((*attributes)[i], "|"))
-      *strrchr ((*attributes)[i], '|') = '\0';
-  return type != NULL;
+  if (attributes == NULL)
+    return TRUE;
+
+  /* The operator's table ends a list of only one choice with a bar, to tell it from a default. */
+  *attributes = g_strsplit (type->attributes, " ", -1);
+  for (char **attribute = *attributes; *attribute != NULL; attribute++)
+    if (g_str_has_suffix (*attribute, "|"))
+      *strrchr (*attribute, '|') = '\0';
+  return TRUE;
 }

@@ -22,6 +22,7 @@ struct _GschedKernel
   GschedKernelDef *def; /* NULL if g_object_new() made the kernel */
 };
 
+/* What a helper thread needs to compile GLSL. */
 typedef struct
 {
   char *name;
@@ -204,8 +205,10 @@ gsched_kernel_new_from_glsl_async (const char *name,
   g_return_if_fail (source != NULL && (folder == NULL || G_IS_FILE (folder)));
 
   request = g_new (Request, 1);
-  *request = (Request){ g_strdup (name), g_strdup (source), g_strdupv ((char **) defines),
-                        folder != NULL ? g_file_dup (folder) : NULL };
+  *request =
+      (Request){ .name = g_strdup (name), .source = g_strdup (source), .defines = g_strdupv ((char **) defines) };
+  if (folder != NULL)
+    request->folder = g_file_dup (folder);
   task = g_task_new (NULL, cancellable, callback, user_data);
   g_task_set_source_tag (task, gsched_kernel_new_from_glsl_async);
   g_task_set_task_data (task, request, request_free);

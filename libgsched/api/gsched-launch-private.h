@@ -10,6 +10,7 @@
 
 /* The kernel, or NULL and an error. @self may be NULL, or any object. */
 const GschedKernelDef *gsched_launch_get_kernel (GschedLaunch *self, GError **error);
-/* Fills in the call's form and parameters, and its size if the launch has one. They last until the launch changes. */
+/* Fills in the call's prepared kernel and parameters, and its size if the launch has one. They last until the launch
+ * changes. */
 gboolean
 gsched_launch_describe (GschedLaunch *self, GschedEngine *engine, GschedCall *call, gboolean *has_size, GError **error);

@@ -18,14 +18,14 @@
 struct _GschedLaunch
 {
   GObject parent_instance;
-  GschedKernelDef *def; /* NULL if g_object_new() made the launch */
+  GschedKernelDef *kernel; /* NULL if g_object_new() made the launch */
   guint8 *params;
   guint8 *constants;
   gboolean *has_value; /* by parameter */
-  guint32 n_missing;
+  guint32 n_missing;   /* the parameters that have no value */
   guint64 size[3];
   gboolean has_size;
-  GschedPreparedKernel *form; /* for the last engine that it went to, while the constants stay */
+  GschedPreparedKernel *prepared; /* for the last engine that it went to, while the constants stay */
 };
 
 G_DEFINE_FINAL_TYPE (GschedLaunch, gsched_launch, G_TYPE_OBJECT)
@@ -35,8 +35,8 @@ gsched_launch_finalize (GObject *object)
 {
   GschedLaunch *self = GSCHED_LAUNCH (object);
 
-  g_clear_pointer (&self->def, gsched_kernel_def_unref);
-  g_clear_pointer (&self->form, gsched_prepared_kernel_unref);
+  g_clear_pointer (&self->kernel, gsched_kernel_def_unref);
+  g_clear_pointer (&self->prepared, gsched_prepared_kernel_unref);
   g_free (self->params);
   g_free (self->constants);
   g_free (self->has_value);
@@ -59,9 +59,10 @@ launch_new (GschedKernelDef *def)
 {
   GschedLaunch *self = g_object_new (GSCHED_TYPE_LAUNCH, NULL);
 
-  self->def = gsched_kernel_def_ref (def);
+  self->kernel = gsched_kernel_def_ref (def);
   self->params = g_malloc0 (def->params->bytes + 1);
-  self->constants = def->shader != NULL ? g_memdup2 (def->shader->default_constants, def->constants->bytes) : NULL;
+  if (def->shader != NULL)
+    self->constants = g_memdup2 (def->shader->default_constants, def->constants->bytes);
   self->n_missing = def->params->fields.len;
   self->has_value = g_new0 (gboolean, self->n_missing + 1);
   return self;
@@ -81,15 +82,17 @@ gsched_launch_new (GschedKernel *kernel, GError **error)
 {
   GschedKernelDef *def = gsched_kernel_get_def (kernel, error);
 
-  return def != NULL ? launch_new (def) : NULL;
+  if (def == NULL)
+    return NULL;
+  return launch_new (def);
 }
 
 const GschedKernelDef *
 gsched_launch_get_kernel (GschedLaunch *self, GError **error)
 {
-  return GSCHED_IS_LAUNCH (self) && self->def != NULL
-             ? self->def
-             : gsched_fail_null (error, INVALID, "A launch that gsched has made is needed");
+  if (!GSCHED_IS_LAUNCH (self) || self->kernel == NULL)
+    return gsched_fail_null (error, INVALID, "A launch that gsched has made is needed");
+  return self->kernel;
 }
 
 /**
@@ -123,23 +126,28 @@ gsched_launch_set_size (GschedLaunch *self, const gint64 *size, gsize n_axes, GE
   return TRUE;
 }
 
-/* The value is checked whole before any of it is stored. */
+/* Writes a value into @block, and returns its field. After a failure @block is as it was. */
 static const GschedField *
 store (
     const GschedLayout *layout, const char *what, const char *name, const GValue *given, guint8 *block, GError **error)
 {
-  const GschedField *field =
-      gsched_check_name (name, what, error) ? gsched_layout_find (layout, name, what, error) : NULL;
   g_auto (GschedValue) value = { 0 };
+  const GschedField *field;
 
+  if (!gsched_check_name (name, what, error))
+    return NULL;
+  field = gsched_layout_find (layout, name, what, error);
   if (field == NULL || !gsched_value_add_gvalue (&value, given, error))
     return NULL;
   if (gsched_value_has_names (&value))
     return gsched_fail_null (error, INVALID, "“%s” takes numbers here, and no names", name);
-  return (value.len == 1 || gsched_field_store (field, &value, NULL, NULL, error)) &&
-                 gsched_field_store (field, &value, NULL, block, error)
-             ? field
-             : NULL;
+
+  /* A list is checked whole before any of it is stored. */
+  if (value.len != 1 && !gsched_field_store (field, &value, NULL, NULL, error))
+    return NULL;
+  if (!gsched_field_store (field, &value, NULL, block, error))
+    return NULL;
+  return field;
 }
 
 /**
@@ -156,15 +164,17 @@ store (
 gboolean
 gsched_launch_set_param (GschedLaunch *self, const char *name, const GValue *value, GError **error)
 {
-  const GschedField *field = gsched_launch_get_kernel (self, error) != NULL
-                                 ? store (self->def->params, "parameter", name, value, self->params, error)
-                                 : NULL;
+  const GschedField *field;
   gboolean *has_value;
 
+  if (gsched_launch_get_kernel (self, error) == NULL)
+    return FALSE;
+  field = store (self->kernel->params, "parameter", name, value, self->params, error);
   if (field == NULL)
     return FALSE;
-  has_value = &self->has_value[field - self->def->params->fields.data];
-  self->n_missing -= !*has_value;
+  has_value = &self->has_value[field - self->kernel->params->fields.data];
+  if (!*has_value)
+    self->n_missing--;
   *has_value = TRUE;
   return TRUE;
 }
@@ -184,11 +194,12 @@ gboolean
 gsched_launch_set_constant (GschedLaunch *self, const char *name, const GValue *value, GError **error)
 {
   if (gsched_launch_get_kernel (self, error) == NULL ||
-      store (self->def->constants, "constant", name, value, self->constants, error) == NULL)
+      store (self->kernel->constants, "constant", name, value, self->constants, error) == NULL)
     return FALSE;
 
-  if (self->form != NULL && memcmp (self->form->variant.constants, self->constants, self->def->constants->bytes) != 0)
-    g_clear_pointer (&self->form, gsched_prepared_kernel_unref);
+  if (self->prepared != NULL &&
+      memcmp (self->prepared->variant.constants, self->constants, self->kernel->constants->bytes) != 0)
+    g_clear_pointer (&self->prepared, gsched_prepared_kernel_unref);
   return TRUE;
 }
 
@@ -197,16 +208,16 @@ gsched_launch_describe (GschedLaunch *self, GschedEngine *engine, GschedCall *ca
 {
   for (guint32 i = 0; self->n_missing > 0; i++)
     if (!self->has_value[i])
-      return gsched_fail (error, INVALID, "The parameter “%s” has no value", self->def->params->fields.data[i].name);
+      return gsched_fail (error, INVALID, "The parameter “%s” has no value", self->kernel->params->fields.data[i].name);
 
-  if (self->form != NULL && self->form->engine != engine)
-    g_clear_pointer (&self->form, gsched_prepared_kernel_unref);
-  if (self->form == NULL)
-    self->form = gsched_prepared_kernel_new (engine, self->def, self->constants, error);
+  if (self->prepared != NULL && self->prepared->engine != engine)
+    g_clear_pointer (&self->prepared, gsched_prepared_kernel_unref);
+  if (self->prepared == NULL)
+    self->prepared = gsched_prepared_kernel_new (engine, self->kernel, self->constants, error);
 
-  call->form = self->form;
+  call->form = self->prepared;
   call->params = self->params;
   memcpy (call->size, self->size, sizeof call->size);
   *has_size = self->has_size;
-  return self->form != NULL;
+  return self->prepared != NULL;
 }

@@ -139,7 +139,9 @@ gsched_operation_list_results (GschedOperation *self)
 static gboolean
 check_in_graph (GschedOperation *self, GError **error)
 {
-  return is_in_graph (self) || gsched_fail (error, INVALID, "An operation of a graph that still exists is needed");
+  if (!is_in_graph (self))
+    return gsched_fail (error, INVALID, "An operation of a graph that still exists is needed");
+  return TRUE;
 }
 
 /**

@@ -31,7 +31,7 @@ gsched_named_buffers_set (GschedNamedBuffers *buffers, const char *name, GschedB
         g_set_object (&item->buffer, buffer);
         return TRUE;
       }
-  gsched_vector_push (buffers, (GschedNamedBuffer){ g_strdup (name), g_object_ref (buffer) });
+  gsched_vector_push (buffers, (GschedNamedBuffer){ .name = g_strdup (name), .buffer = g_object_ref (buffer) });
   return TRUE;
 }
 
@@ -198,7 +198,8 @@ gsched_plan_options_copy (const GschedPlanOptions *self)
     return copy;
   gsched_numbers_merge (copy->dimensions, self->dimensions);
   GSCHED_EACH (input, &self->inputs)
-    gsched_vector_push (&copy->inputs, (GschedNamedBuffer){ g_strdup (input->name), g_object_ref (input->buffer) });
+    gsched_vector_push (&copy->inputs,
+                        (GschedNamedBuffer){ .name = g_strdup (input->name), .buffer = g_object_ref (input->buffer) });
   gsched_named_values_copy (&copy->params, &self->params);
   copy->effort = self->effort;
   g_set_object (&copy->machine, self->machine);

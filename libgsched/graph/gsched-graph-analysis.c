@@ -11,6 +11,7 @@ typedef struct
   GPtrArray *names;
 } Dimensions;
 
+/* Rewriting an expression visits each name in it. This keeps them all as they are. */
 static const char *
 note_dimension (const char *name, gpointer data)
 {
@@ -33,9 +34,8 @@ note_dimensions (Dimensions *dimensions, const GschedValue *value)
 char **
 gsched_graph_def_list_dims (const GschedGraphDef *graph)
 {
-  Dimensions dimensions = { graph };
+  Dimensions dimensions = { .graph = graph, .names = g_ptr_array_new () };
 
-  dimensions.names = g_ptr_array_new ();
   GSCHED_EACH (tensor, &graph->tensors)
     {
       note_dimensions (&dimensions, &(*tensor)->shape);
@@ -61,15 +61,16 @@ GschedAccess *
 gsched_graph_def_find_first_accesses (const GschedGraphDef *graph, guint32 *firsts)
 {
   GschedAccess *accesses = g_new0 (GschedAccess, graph->tensors.len + 1);
-  g_autofree guint32 *own_firsts = firsts == NULL ? gsched_indices_new (graph->tensors.len, 0) : NULL;
+  g_autofree guint32 *own_firsts = NULL;
 
   if (firsts == NULL)
-    firsts = own_firsts;
+    firsts = own_firsts = gsched_indices_new (graph->tensors.len, 0);
   GSCHED_EACH (node, &graph->nodes)
     GSCHED_EACH (arg, &(*node)->args)
       {
         guint32 root = arg->tensor->root->index;
 
+        /* One node may have the same root as several of its arguments. */
         if (accesses[root] == GSCHED_ACCESS_NONE)
           firsts[root] = (*node)->index;
         if (firsts[root] == (*node)->index)
@@ -87,13 +88,14 @@ gsched_graph_def_check_writes (const GschedGraphDef *graph, guint8 *needs_zeros,
   for (guint32 index = 0; index < graph->tensors.len; index++)
     {
       const GschedTensorDef *tensor = graph->tensors.data[index];
-      gboolean is_read_first = accesses[index] == GSCHED_ACCESS_READ_WRITE;
+      /* One that its first node updates, such as a histogram, starts as zeros without being asked to. */
+      gboolean starts_as_zeros = tensor->starts_as_zeros || accesses[index] == GSCHED_ACCESS_READ_WRITE;
 
       if (tensor->base != NULL || tensor->role == GSCHED_ROLE_INPUT || tensor->role == GSCHED_ROLE_CONSTANT)
         continue;
       if (needs_zeros != NULL)
-        needs_zeros[index] = tensor->starts_as_zeros || is_read_first;
-      if (tensor->starts_as_zeros || is_read_first || accesses[index] == GSCHED_ACCESS_WRITE)
+        needs_zeros[index] = starts_as_zeros;
+      if (starts_as_zeros || accesses[index] == GSCHED_ACCESS_WRITE)
         continue;
       if (accesses[index] == GSCHED_ACCESS_NONE)
         return gsched_fail (error, INVALID, "Tensor “%s”: No node writes it", tensor->name);

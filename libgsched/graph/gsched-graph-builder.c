@@ -13,6 +13,7 @@ gsched_refuse_tensor (const char *name, GError **error)
   return NULL;
 }
 
+/* A shape with names is checked in full only when they get their numbers. */
 static gboolean
 check_shape (const GschedDtype *dtype, const GschedValue *shape, GError **error)
 {
@@ -34,10 +35,12 @@ gsched_graph_def_add_tensor (GschedGraphDef *graph,
   g_autofree char *claimed = gsched_claim_name (graph->tensors_by_name, name, "tensor", "tensor", error);
   GschedTensorDef *tensor;
 
-  if (claimed != NULL && graph->tensors.len == GSCHED_MAX_GRAPH_ITEMS)
-    return gsched_fail_null (error, UNSUPPORTED, "A graph holds at most %u tensors", GSCHED_MAX_GRAPH_ITEMS);
-  if (claimed == NULL || !(check_shape (dtype, shape, error) || gsched_blame_tensor (error, claimed)))
+  if (claimed == NULL)
     return NULL;
+  if (graph->tensors.len == GSCHED_MAX_GRAPH_ITEMS)
+    return gsched_fail_null (error, UNSUPPORTED, "A graph holds at most %u tensors", GSCHED_MAX_GRAPH_ITEMS);
+  if (!check_shape (dtype, shape, error))
+    return gsched_refuse_tensor (claimed, error);
 
   tensor = gsched_shared_new (GschedTensorDef);
   tensor->graph = graph;
@@ -71,6 +74,14 @@ gsched_graph_def_add_constant (
   return tensor;
 }
 
+static gboolean
+check_view (const GschedGraphDef *graph, const GschedTensorDef *base, const GschedValue *offset, GError **error)
+{
+  if (offset->len > 1)
+    return gsched_fail (error, INVALID, "An offset is one number, and %u were given", offset->len);
+  return gsched_graph_def_check_owns (graph, base, error) && gsched_value_check_counts (offset, error);
+}
+
 GschedTensorDef *
 gsched_graph_def_add_view (GschedGraphDef *graph,
                            const char *name,
@@ -81,15 +92,14 @@ gsched_graph_def_add_view (GschedGraphDef *graph,
 {
   GschedTensorDef *view;
 
-  if (offset->len > 1)
-    g_set_error (error, GSCHED_ERROR, GSCHED_ERROR_INVALID, "An offset is one number, and %u were given", offset->len);
-  if (offset->len > 1 || !gsched_graph_def_check_owns (graph, base, error) ||
-      !gsched_value_check_counts (offset, error))
+  if (!check_view (graph, base, offset, error))
     return gsched_refuse_tensor (name, error);
 
   view = gsched_graph_def_add_tensor (graph, name, base->dtype, shape, base->role, error);
   if (view == NULL)
     return NULL;
+
+  gsched_assert (base->index < view->index && base->root->base == NULL);
   view->base = base;
   view->root = base->root;
   gsched_value_copy (&view->offset, offset);
@@ -97,12 +107,13 @@ gsched_graph_def_add_view (GschedGraphDef *graph,
 }
 
 static gboolean
-check_argument (GschedGraphDef *graph, const GschedArgument *arg, GError **error)
+check_argument (const GschedGraphDef *graph, const GschedArgument *arg, GError **error)
 {
   if (!gsched_graph_def_check_owns (graph, arg->tensor, error))
     return FALSE;
-  return arg->tensor->role != GSCHED_ROLE_CONSTANT || !(arg->access & GSCHED_ACCESS_WRITE) ||
-         gsched_fail (error, INVALID, "It writes “%s”, which is a constant", arg->tensor->name);
+  if (arg->tensor->role == GSCHED_ROLE_CONSTANT && (arg->access & GSCHED_ACCESS_WRITE))
+    return gsched_fail (error, INVALID, "It writes “%s”, which is a constant", arg->tensor->name);
+  return TRUE;
 }
 
 GschedNodeDef *
@@ -122,8 +133,11 @@ gsched_graph_def_add_node (GschedGraphDef *graph,
   if (graph->nodes.len == GSCHED_MAX_GRAPH_ITEMS)
     return gsched_fail_null (error, UNSUPPORTED, "A graph holds at most %u nodes", GSCHED_MAX_GRAPH_ITEMS);
   for (gsize i = 0; i < n_args; i++)
-    if (!(check_argument (graph, &args[i], error) || gsched_blame_node (error, claimed)))
-      return NULL;
+    if (!check_argument (graph, &args[i], error))
+      {
+        g_prefix_error (error, "Node “%s”: ", claimed);
+        return NULL;
+      }
 
   node = gsched_shared_new (GschedNodeDef);
   node->graph = graph;
@@ -133,7 +147,8 @@ gsched_graph_def_add_node (GschedGraphDef *graph,
   for (gsize i = 0; i < n_args; i++)
     {
       gsched_vector_push (&node->args, args[i]);
-      args[i].tensor->root->is_known &= !(args[i].access & GSCHED_ACCESS_WRITE);
+      if (args[i].access & GSCHED_ACCESS_WRITE)
+        args[i].tensor->root->is_known = FALSE;
     }
   gsched_vector_push (&graph->nodes, node);
   g_hash_table_insert (graph->nodes_by_name, node->name, node);
@@ -145,6 +160,8 @@ static GschedNodeDef *
 retract (GschedNodeDef *node, GError **error)
 {
   GschedGraphDef *graph = node->graph;
+
+  gsched_assert (node->index + 1 == graph->nodes.len);
 
   g_prefix_error (error, "Node “%s”: ", node->name);
   gsched_graph_def_truncate (graph, graph->tensors.len, node->index, graph->params.len);
@@ -180,7 +197,10 @@ GschedNodeDef *
 gsched_graph_def_add_copy (
     GschedGraphDef *graph, GschedTensorDef *source, GschedTensorDef *target, const char *name, GError **error)
 {
-  GschedArgument args[] = { { source, GSCHED_ACCESS_READ }, { target, GSCHED_ACCESS_WRITE } };
+  GschedArgument args[] = {
+    { .tensor = source, .access = GSCHED_ACCESS_READ },
+    { .tensor = target, .access = GSCHED_ACCESS_WRITE },
+  };
 
   return gsched_graph_def_add_node (graph, name, "copy", GSCHED_NODE_COPY, args, G_N_ELEMENTS (args), error);
 }
@@ -189,16 +209,18 @@ GschedNodeDef *
 gsched_graph_def_add_fill (
     GschedGraphDef *graph, const char *name, GschedTensorDef *target, const GschedValue *value, GError **error)
 {
-  GschedNodeDef *node = gsched_graph_def_add_node (graph, name, "fill", GSCHED_NODE_FILL,
-                                                   &(GschedArgument){ target, GSCHED_ACCESS_WRITE }, 1, error);
+  GschedArgument arg = { .tensor = target, .access = GSCHED_ACCESS_WRITE };
+  GschedNodeDef *node = gsched_graph_def_add_node (graph, name, "fill", GSCHED_NODE_FILL, &arg, 1, error);
   guint8 pattern[sizeof (guint64)];
 
   if (node == NULL)
     return NULL;
   gsched_value_copy (&node->value, value);
-  return gsched_value_has_names (value) || gsched_value_to_pattern (value, target->dtype, NULL, pattern, error)
-             ? node
-             : retract (node, error);
+
+  /* A number must fit the tensor's type. An expression is checked when the graph is compiled. */
+  if (!gsched_value_has_names (value) && !gsched_value_to_pattern (value, target->dtype, NULL, pattern, error))
+    return retract (node, error);
+  return node;
 }
 
 GschedNodeDef *
@@ -230,15 +252,14 @@ gsched_graph_def_add_callback (GschedGraphDef *graph,
 gboolean
 gsched_graph_def_retract (GschedGraphDef *graph, const GschedNodeDef *node, GError **error)
 {
-  guint32 n_tensors;
+  guint32 n_tensors = graph->tensors.len;
 
   if (graph->nodes.len == 0 || *gsched_vector_last (&graph->nodes) != node)
     return gsched_fail (error, INVALID, "Only the last operation of a graph can be taken back");
-  n_tensors = graph->tensors.len;
+
   /* An operator's new results go with it, unless other tensors have been added since. */
-  for (guint32 i = 0; i < node->args.len; i++)
-    if (node->n_declared > 0 && (node->args.data[i].access & GSCHED_ACCESS_WRITE) &&
-        node->args.data[i].tensor->index + 1 == graph->tensors.len)
+  GSCHED_EACH (arg, &node->args)
+    if ((arg->access & GSCHED_ACCESS_WRITE) && arg->tensor->index + 1 == graph->tensors.len)
       n_tensors = graph->tensors.len - node->n_declared;
   gsched_graph_def_truncate (graph, n_tensors, node->index, graph->params.len);
   return TRUE;

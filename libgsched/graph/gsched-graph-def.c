@@ -77,7 +77,8 @@ gsched_graph_def_free (GschedGraphDef *graph)
 static char *
 make_up_name (const char *stem, guint number)
 {
-  char digits[sizeof "#4294967295"] = "", *first = &digits[sizeof digits - 1];
+  char digits[sizeof "#4294967295"] = "";
+  char *first = &digits[sizeof digits - 1];
 
   for (; number > 0; number /= 10)
     *--first = (char) ('0' + number % 10);
@@ -90,10 +91,10 @@ gsched_claim_name (GHashTable *taken, const char *name, const char *stem, const 
 {
   if (name != NULL && !gsched_check_name (name, what, error))
     return NULL;
+  if (name != NULL && g_hash_table_contains (taken, name))
+    return gsched_fail_null (error, INVALID, "The graph already has a %s “%s”", what, name);
   if (name != NULL)
-    return !g_hash_table_contains (taken, name)
-               ? g_strdup (name)
-               : gsched_fail_null (error, INVALID, "The graph already has a %s “%s”", what, name);
+    return g_strdup (name);
 
   for (guint number = g_hash_table_size (taken) + 1;; number++)
     {

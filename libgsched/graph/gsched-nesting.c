@@ -1,4 +1,4 @@
-/* Adds a copy of one graph into another.
+/* Adds a copy of one graph, the part, into another, the whole.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -12,11 +12,34 @@ typedef struct
 {
   GschedGraphDef *whole;
   const GschedGraphDef *part;
-  const char *prefix;
+  const char *prefix;            /* of the part's names in the whole; NULL for none */
   GHashTable *renames;           /* a name in the part's expressions → what stands for it in the whole */
-  GschedTensorDef **connections; /* by the part's index */
-  GschedTensorDef **tensors;     /* likewise */
+  GschedTensorDef **connections; /* by the part's tensor: the whole's that it is connected to, or NULL */
+  GschedTensorDef **tensors;     /* by the part's tensor: its copy */
 } Nesting;
+
+static Nesting
+nesting_make (GschedGraphDef *whole, const GschedGraphDef *part, const char *prefix)
+{
+  return (Nesting){
+    .whole = whole,
+    .part = part,
+    .prefix = prefix,
+    .renames = g_hash_table_new_full (g_str_hash, g_str_equal, NULL, g_free),
+    .connections = g_new0 (GschedTensorDef *, part->tensors.len + 1),
+    .tensors = g_new0 (GschedTensorDef *, part->tensors.len + 1),
+  };
+}
+
+static void
+nesting_clear (Nesting *nesting)
+{
+  g_hash_table_unref (nesting->renames);
+  g_free (nesting->connections);
+  g_free (nesting->tensors);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (Nesting, nesting_clear)
 
 static char *
 qualify (const Nesting *nesting, const char *name)
@@ -30,15 +53,19 @@ find_rename (const char *name, gpointer renames)
   return renames != NULL ? g_hash_table_lookup (renames, name) : NULL;
 }
 
+/* Copies a value, and replaces the names in its expressions. */
 static void
 translate (GHashTable *renames, const GschedValue *from, GschedValue *to)
 {
   *to = (GschedValue){ 0 };
   GSCHED_EACH (term, from)
-    gsched_vector_push (to, (GschedTerm){ term->expression != NULL
-                                              ? gsched_expression_rewrite (term->expression, find_rename, renames)
-                                              : NULL,
-                                          term->number });
+    {
+      GschedTerm copy = { .number = term->number };
+
+      if (term->expression != NULL)
+        copy.expression = gsched_expression_rewrite (term->expression, find_rename, renames);
+      gsched_vector_push (to, copy);
+    }
 }
 
 static gboolean
@@ -58,6 +85,8 @@ connect_port (Nesting *nesting, const char *name, GschedTensorDef *outer, GError
                         port->dtype->name, port->shape.len, outer->name, outer->dtype->name, outer->shape.len);
 
   nesting->connections[port->index] = outer;
+
+  /* A dimension of the port that is a bare name becomes the outer tensor's, unless an earlier port has decided it. */
   dimensions = gsched_value_to_texts (&outer->shape);
   for (guint axis = 0; axis < port->shape.len; axis++)
     {
@@ -82,16 +111,22 @@ copy_param (const Nesting *nesting, const GschedNamedValue *param, GError **erro
 static gboolean
 copy_tensor (const Nesting *nesting, const GschedTensorDef *from, GschedAccess first_access, GError **error)
 {
-  GschedTensorDef *outer = nesting->connections[from->index], *to;
+  GschedTensorDef *outer = nesting->connections[from->index];
+  gboolean needs_zeros = from->starts_as_zeros || first_access == GSCHED_ACCESS_READ_WRITE;
   g_autofree char *name = qualify (nesting, from->name);
   g_auto (GschedValue) shape = { 0 };
   g_auto (GschedValue) offset = { 0 };
+  GschedTensorDef *base = outer;
+  GschedTensorDef *to;
+
+  if (from->base != NULL)
+    base = nesting->tensors[from->base->index];
+  gsched_assert (from->base == NULL || (outer == NULL && base != NULL));
 
   translate (nesting->renames, &from->shape, &shape);
   translate (nesting->renames, &from->offset, &offset);
-  if (outer != NULL || from->base != NULL)
-    to = gsched_graph_def_add_view (nesting->whole, name, outer != NULL ? outer : nesting->tensors[from->base->index],
-                                    &offset, &shape, error);
+  if (base != NULL)
+    to = gsched_graph_def_add_view (nesting->whole, name, base, &offset, &shape, error);
   else if (from->constant != NULL)
     to = gsched_graph_def_add_constant (nesting->whole, name, from->constant, &shape, error);
   else
@@ -102,11 +137,10 @@ copy_tensor (const Nesting *nesting, const GschedTensorDef *from, GschedAccess f
   nesting->tensors[from->index] = to;
   to->is_port = from->is_port || outer != NULL;
   to->starts_as_zeros = from->starts_as_zeros && outer == NULL;
-  if (outer == NULL || from->role != GSCHED_ROLE_OUTPUT ||
-      !(from->starts_as_zeros || first_access == GSCHED_ACCESS_READ_WRITE))
+  if (outer == NULL || from->role != GSCHED_ROLE_OUTPUT || !needs_zeros)
     return TRUE;
 
-  /* The outer tensor may hold something already. */
+  /* The outer tensor may hold something already, so an output that counts on zeros gets them from a fill. */
   return gsched_graph_def_add_fill (nesting->whole, NULL, to, &GSCHED_VALUE_OF (gsched_number_from_int (0)), error) !=
          NULL;
 }
@@ -116,7 +150,7 @@ copy_settings (GHashTable *renames, const GschedSettings *from, GschedSettings *
 {
   GSCHED_EACH (setting, from)
     {
-      gsched_vector_push (to, (GschedSetting){ setting->field });
+      gsched_vector_push (to, (GschedSetting){ .field = setting->field });
       translate (renames, &setting->value, &gsched_vector_last (to)->value);
     }
 }
@@ -147,7 +181,8 @@ gsched_graph_def_add_node_like (GschedGraphDef *graph,
 
   if (to == NULL)
     return NULL;
-  to->kernel = from->kernel != NULL ? gsched_kernel_def_ref (from->kernel) : NULL;
+  if (from->kernel != NULL)
+    to->kernel = gsched_kernel_def_ref (from->kernel);
   if (from->callback != NULL)
     share_callback (to, from->callback);
   to->type = from->type;
@@ -158,7 +193,7 @@ gsched_graph_def_add_node_like (GschedGraphDef *graph,
     gsched_vector_push (&to->places, *place);
   GSCHED_EACH (attribute, &from->attributes)
     {
-      gsched_vector_push (&to->attributes, (GschedNamedValue){ g_strdup (attribute->name) });
+      gsched_vector_push (&to->attributes, (GschedNamedValue){ .name = g_strdup (attribute->name) });
       translate (renames, &attribute->value, &gsched_vector_last (&to->attributes)->value);
     }
   return to;
@@ -172,11 +207,16 @@ copy_node (const Nesting *nesting, const GschedNodeDef *from, GError **error)
   GschedNodeDef *to;
 
   for (guint32 i = 0; i < from->args.len; i++)
-    args[i] = (GschedArgument){ nesting->tensors[from->args.data[i].tensor->index], from->args.data[i].access };
+    args[i] = (GschedArgument){
+      .tensor = nesting->tensors[from->args.data[i].tensor->index],
+      .access = from->args.data[i].access,
+    };
   to = gsched_graph_def_add_node_like (nesting->whole, name, from, args, nesting->renames, error);
   if (to == NULL)
     return FALSE;
   gsched_node_def_copy_hints (to, from, 1);
+
+  /* The part's nodes are copied in one run, so all of their indices shift alike. */
   GSCHED_EACH (earlier, &from->after)
     gsched_vector_push (&to->after, to->index - from->index + *earlier);
   return TRUE;
@@ -194,11 +234,13 @@ nest (Nesting *nesting, const char *const *ports, GschedTensorDef *const *tensor
   if (n_ports != n_tensors)
     return gsched_fail (error, INVALID, "%u ports and %zu tensors were given", n_ports, n_tensors);
 
+  /* All names are decided before any expression is copied. */
   GSCHED_EACH (param, &part->params)
     g_hash_table_insert (nesting->renames, param->name, qualify (nesting, param->name));
   for (guint i = 0; i < n_ports; i++)
     if (!connect_port (nesting, ports[i], tensors[i], error))
       return FALSE;
+
   GSCHED_EACH (param, &part->params)
     if (!copy_param (nesting, param, error))
       return FALSE;
@@ -214,11 +256,11 @@ nest (Nesting *nesting, const char *const *ports, GschedTensorDef *const *tensor
 GschedGraphDef *
 gsched_graph_def_copy (const GschedGraphDef *graph)
 {
-  g_autoptr (GHashTable) renames = g_hash_table_new_full (g_str_hash, g_str_equal, NULL, g_free);
-  g_autofree GschedTensorDef **slots = g_new0 (GschedTensorDef *, 2 * (gsize) graph->tensors.len + 1);
   GschedGraphDef *copy = gsched_graph_def_new ();
+  g_auto (Nesting) nesting = nesting_make (copy, graph, NULL);
 
-  nest (&(Nesting){ copy, graph, NULL, renames, slots, slots + graph->tensors.len }, NULL, NULL, 0, NULL);
+  nest (&nesting, NULL, NULL, 0, NULL);
+  gsched_assert (copy->tensors.len == graph->tensors.len && copy->nodes.len == graph->nodes.len);
   gsched_named_values_copy (&copy->fixed, &graph->fixed);
   return copy;
 }
@@ -232,21 +274,16 @@ gsched_graph_def_nest (GschedGraphDef *graph,
                        gsize n_tensors,
                        GError **error)
 {
-  g_autoptr (GHashTable) renames = NULL;
-  g_autofree GschedTensorDef **slots = NULL;
-  guint32 n_own_tensors, n_nodes, n_params;
+  g_auto (Nesting) nesting = nesting_make (graph, part, name);
+  guint32 n_own_tensors = graph->tensors.len;
+  guint32 n_own_nodes = graph->nodes.len;
+  guint32 n_own_params = graph->params.len;
 
   if (!gsched_check_name (name, "part", error))
     return FALSE;
-  n_own_tensors = graph->tensors.len;
-  n_nodes = graph->nodes.len;
-  n_params = graph->params.len;
-  renames = g_hash_table_new_full (g_str_hash, g_str_equal, NULL, g_free);
-  slots = g_new0 (GschedTensorDef *, 2 * (gsize) part->tensors.len + 1);
-  if (nest (&(Nesting){ graph, part, name, renames, slots, slots + part->tensors.len }, ports, tensors, n_tensors,
-            error))
+  if (nest (&nesting, ports, tensors, n_tensors, error))
     return TRUE;
 
-  gsched_graph_def_truncate (graph, n_own_tensors, n_nodes, n_params);
+  gsched_graph_def_truncate (graph, n_own_tensors, n_own_nodes, n_own_params);
   return gsched_fail_in (error, "Part “%s”: ", name);
 }

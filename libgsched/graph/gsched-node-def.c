@@ -27,6 +27,8 @@ node_clear (gpointer data)
   GschedNodeDef *node = data;
   const GschedCallbackClass *callback_class = node->callback != NULL ? node->callback->klass : NULL;
 
+  gsched_assert (node->graph == NULL && node->wrapper == NULL);
+
   settings_clear (&node->params);
   settings_clear (&node->constants);
   clear_costs (node);
@@ -38,7 +40,7 @@ node_clear (gpointer data)
   g_strfreev (node->parts);
   g_clear_pointer (&node->kernel, gsched_kernel_def_unref);
   g_clear_pointer (&node->callback, gsched_callback_def_unref);
-  if (node->callback_owner != NULL)
+  if (callback_class != NULL && node->callback_owner != NULL)
     callback_class->unref_owner (node->callback_owner);
   g_free (node->device);
   g_free (node->name);
@@ -79,9 +81,11 @@ gsched_node_def_set_setting (
     return FALSE;
 
   given.field = gsched_layout_find (is_constant ? node->kernel->constants : node->kernel->params, name, what, error);
-  /* A name may stand for several numbers. */
-  if (given.field == NULL ||
-      (!gsched_value_has_names (value) && !gsched_field_store (given.field, value, NULL, NULL, error)))
+  if (given.field == NULL)
+    return FALSE;
+
+  /* A name may stand for several numbers, so a value with names is checked when the graph is compiled. */
+  if (!gsched_value_has_names (value) && !gsched_field_store (given.field, value, NULL, NULL, error))
     return FALSE;
 
   gsched_value_copy (&given.value, value);
@@ -110,13 +114,16 @@ gsched_node_def_set_device (GschedNodeDef *node, const char *device, GError **er
 gboolean
 gsched_node_def_set_cost (GschedNodeDef *node, const char *device, double cost_us, GError **error)
 {
+  gboolean has_general_cost = node->costs.len > 0 && node->costs.data->device == NULL;
+
   if (device != NULL && !gsched_check_name (device, "device", error))
     return FALSE;
   if (!(cost_us >= 0 && cost_us <= GSCHED_MAX_COST_US))
     return gsched_fail (error, INVALID, "Node “%s”: A cost lies between 0 and %g µs, and %g was given", node->name,
                         GSCHED_MAX_COST_US, cost_us);
 
-  if (device == NULL || (node->costs.len > 0 && node->costs.data->device == NULL))
+  /* A cost for every device and costs for single devices replace each other. */
+  if (device == NULL || has_general_cost)
     clear_costs (node);
   GSCHED_EACH (cost, &node->costs)
     if (g_strcmp0 (cost->device, device) == 0)
@@ -124,14 +131,13 @@ gsched_node_def_set_cost (GschedNodeDef *node, const char *device, double cost_u
         cost->cost_us = cost_us;
         return TRUE;
       }
-  gsched_vector_push (&node->costs, (GschedCost){ g_strdup (device), cost_us });
+  gsched_vector_push (&node->costs, (GschedCost){ .device = g_strdup (device), .cost_us = cost_us });
   return TRUE;
 }
 
 gboolean
 gsched_node_def_add_after (GschedNodeDef *node, const GschedNodeDef *earlier, GError **error)
 {
-
   if (earlier->graph != node->graph || earlier->index >= node->index)
     return gsched_fail (error, INVALID,
                         "Node “%s”: It can only come after an earlier node of its graph, which “%s” is not", node->name,
@@ -144,7 +150,10 @@ gsched_node_def_add_after (GschedNodeDef *node, const GschedNodeDef *earlier, GE
 void
 gsched_node_def_copy_hints (GschedNodeDef *node, const GschedNodeDef *from, double share)
 {
+  gsched_assert (node->device == NULL && node->costs.len == 0);
+
   node->device = g_strdup (from->device);
   GSCHED_EACH (cost, &from->costs)
-    gsched_vector_push (&node->costs, (GschedCost){ g_strdup (cost->device), cost->cost_us * share });
+    gsched_vector_push (&node->costs,
+                        (GschedCost){ .device = g_strdup (cost->device), .cost_us = cost->cost_us * share });
 }

@@ -21,8 +21,8 @@ typedef enum
   GSCHED_NODE_COPY,
   GSCHED_NODE_FILL,
   GSCHED_NODE_CALLBACK,
-  GSCHED_NODE_OPAQUE,
-  GSCHED_NODE_OPERATOR
+  GSCHED_NODE_OPAQUE,  /* work that can be planned and not run */
+  GSCHED_NODE_OPERATOR /* a standard operator, which compiling replaces by nodes of the first three kinds */
 } GschedNodeKind;
 
 typedef struct
@@ -31,6 +31,7 @@ typedef struct
   GschedAccess access;
 } GschedArgument;
 
+/* The value of one of a kernel's parameters or specialization constants. */
 typedef struct
 {
   const GschedField *field;
@@ -50,9 +51,11 @@ typedef struct
   gpointer wrapper;      /* its public object, once api/ has made one */
   GschedGraphDef *graph; /* NULL once it has left its graph, and then the tensors of @args may be gone */
   char *name;
-  guint32 index;
+  guint32 index; /* among the graph's nodes */
   GschedNodeKind kind;
   GSCHED_VECTOR (GschedArgument) args;
+
+  /* The work, as far as its kind has these. */
   GschedKernelDef *kernel;
   GschedCallbackDef *callback;
   gpointer callback_owner; /* a reference, unless that is the public object of its own graph */
@@ -67,7 +70,9 @@ typedef struct
   guint32 n_declared;           /* the tensors that were made for its results */
 
   char **parts; /* in an expanded graph: the operators whose work it does */
-  char *device;
+
+  /* Hints for the planner. */
+  char *device; /* the one that it is pinned to, or NULL */
   GSCHED_VECTOR (GschedCost) costs;
   GschedIndices after; /* the indices of earlier nodes that it must follow */
 } GschedNodeDef;

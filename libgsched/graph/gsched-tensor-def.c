@@ -10,6 +10,8 @@ tensor_clear (gpointer data)
 {
   GschedTensorDef *tensor = data;
 
+  gsched_assert (tensor->graph == NULL && tensor->wrapper == NULL);
+
   if (tensor->constant != NULL)
     gsched_array_clear (tensor->constant);
   g_free (tensor->constant);

@@ -22,18 +22,19 @@ struct _GschedTensorDef
   gpointer wrapper;      /* its public object, once api/ has made one */
   GschedGraphDef *graph; /* NULL once it has left its graph, and then @base and @root may be gone */
   char *name;
-  guint32 index;
+  guint32 index; /* among the graph's tensors */
   GschedRole role;
   const GschedDtype *dtype;
   GschedValue shape;
   GschedTensorDef *base; /* of a view */
   GschedTensorDef *root; /* the last of its bases, or itself */
-  GschedValue offset;
-  GschedArray *constant;
+  GschedValue offset;    /* of a view in its base, in elements; empty for 0 */
+  GschedArray *constant; /* of a root that is a constant */
   gboolean starts_as_zeros;
-  gboolean is_port; /* a view that stands for a tensor of an added graph, and must have its base's shape */
+  gboolean is_port; /* an input or output of a nested graph, which is a view of all of its base */
 
-  /* Whether the last node that wrote it was a Constant, and if so what that wrote. */
+  /* Whether the last node that wrote it is the operator Constant, and if so its elements. With these, an operator whose
+   * arguments decide a shape finds that shape while the graph is built. */
   gboolean is_known;
   GschedValue elements;
 };

@@ -10,6 +10,7 @@
 #include "io/gsched-npy.h"
 #include "ops/gsched-op-node.h"
 
+/* The keys of one kind of node, and those that every node may have. */
 #define NODE_KEYS(...) GSCHED_STRINGS (__VA_ARGS__, "name", "device", "after", "cost_us")
 
 typedef struct
@@ -17,9 +18,9 @@ typedef struct
   GschedGraphDef *graph;
   GFile *folder;
   GCancellable *cancellable;
-  GHashTable *kernels;
+  GHashTable *kernels; /* a name in the file → its GschedKernelDef */
   JsonObject *tensors;
-  GschedNodeDef *current; /* the one that is being read */
+  GschedNodeDef *current; /* the node that is being read */
 } Reader;
 
 /* Files from Windows may have backslashes. */
@@ -29,16 +30,17 @@ resolve (const Reader *reader, const char *path)
   g_autoptr (GFile) file = g_file_resolve_relative_path (reader->folder, path);
   g_autofree char *slashed = g_strdelimit (g_strdup (path), "\\", '/');
 
-  return g_str_equal (slashed, path) || g_file_query_exists (file, NULL)
-             ? g_steal_pointer (&file)
-             : g_file_resolve_relative_path (reader->folder, slashed);
+  if (g_str_equal (slashed, path) || g_file_query_exists (file, NULL))
+    return g_steal_pointer (&file);
+  return g_file_resolve_relative_path (reader->folder, slashed);
 }
 
 static gboolean
 read_define (gpointer builder, const char *name, JsonNode *node, GError **error)
 {
   GType type = json_node_get_value_type (node);
-  g_autofree char *text = NULL, *define = NULL;
+  g_autofree char *text = NULL;
+  g_autofree char *define = NULL;
 
   if (type == G_TYPE_STRING)
     text = json_node_dup_string (node);
@@ -59,7 +61,9 @@ read_kernel (gpointer data, const char *name, JsonNode *node, GError **error)
 {
   Reader *reader = data;
   JsonObject *object = gsched_json_as_object (node, error);
-  const char *glsl = NULL, *spirv = NULL, *source = NULL;
+  const char *glsl = NULL;
+  const char *spirv = NULL;
+  const char *source = NULL;
   g_autoptr (GStrvBuilder) builder = g_strv_builder_new ();
   g_auto (GStrv) defines = NULL;
   g_autoptr (GFile) file = NULL;
@@ -81,7 +85,8 @@ read_kernel (gpointer data, const char *name, JsonNode *node, GError **error)
   if (g_cancellable_set_error_if_cancelled (reader->cancellable, error))
     return FALSE;
 
-  file = source == NULL ? resolve (reader, glsl != NULL ? glsl : spirv) : NULL;
+  if (source == NULL)
+    file = resolve (reader, glsl != NULL ? glsl : spirv);
   if (file != NULL)
     kernel =
         gsched_kernel_def_load (name, file, spirv != NULL, (const char *const *) defines, reader->cancellable, error);
@@ -129,14 +134,16 @@ read_variable (Reader *reader,
                GschedRole role,
                GError **error)
 {
-  const GschedDtype *dtype = NULL;
+  const GschedDtype *dtype;
 
   if (json_object_has_member (object, "file"))
     return gsched_fail (error, INVALID, "Tensor “%s”: Only a constant has a “file”", name);
-  if (gsched_json_require (object, "dtype", error) && gsched_json_require (object, "shape", error))
-    dtype = gsched_dtype_lookup (dtype_name, error);
-  return dtype != NULL ? gsched_graph_def_add_tensor (reader->graph, name, dtype, shape, role, error) != NULL
-                       : gsched_blame_tensor (error, name);
+  if (!gsched_json_require (object, "dtype", error) || !gsched_json_require (object, "shape", error))
+    return gsched_blame_tensor (error, name);
+  dtype = gsched_dtype_lookup (dtype_name, error);
+  if (dtype == NULL)
+    return gsched_blame_tensor (error, name);
+  return gsched_graph_def_add_tensor (reader->graph, name, dtype, shape, role, error) != NULL;
 }
 
 static gboolean
@@ -146,6 +153,7 @@ read_root (Reader *reader, const char *name, JsonObject *object, GError **error)
   guint role = GSCHED_ROLE_TEMPORARY;
   const char *dtype = NULL;
   gboolean zero = FALSE;
+  gboolean is_added;
 
   if (!gsched_json_check_keys (object, GSCHED_STRINGS ("dtype", "shape", "role", "zero", "file", "view"), error) ||
       !gsched_json_get_string (object, "dtype", &dtype, error) ||
@@ -154,10 +162,13 @@ read_root (Reader *reader, const char *name, JsonObject *object, GError **error)
       !gsched_json_get_boolean (object, "zero", &zero, error))
     return gsched_blame_tensor (error, name);
 
-  if (role == GSCHED_ROLE_CONSTANT ? !read_constant (reader, name, object, dtype, &shape, error)
-                                   : !read_variable (reader, name, object, dtype, &shape, role, error))
-    return FALSE;
-  return !zero || gsched_tensor_def_start_as_zeros (*gsched_vector_last (&reader->graph->tensors), error);
+  if (role == GSCHED_ROLE_CONSTANT)
+    is_added = read_constant (reader, name, object, dtype, &shape, error);
+  else
+    is_added = read_variable (reader, name, object, dtype, &shape, role, error);
+  if (!is_added || !zero)
+    return is_added;
+  return gsched_tensor_def_start_as_zeros (*gsched_vector_last (&reader->graph->tensors), error);
 }
 
 static gboolean
@@ -182,6 +193,7 @@ read_tensor (gpointer data, const char *name, JsonNode *node, GError **error)
   Reader *reader = data;
   g_autoptr (GPtrArray) chain = g_ptr_array_new ();
 
+  /* List the tensor and its bases, as far as the graph lacks them. A chain longer than the file has a circle. */
   while (name != NULL && node != NULL && !g_hash_table_contains (reader->graph->tensors_by_name, name))
     {
       JsonObject *object = gsched_json_as_object (node, error);
@@ -196,11 +208,17 @@ read_tensor (gpointer data, const char *name, JsonNode *node, GError **error)
       node = base != NULL ? json_object_get_member (reader->tensors, base) : NULL;
     }
 
+  /* Add them, the root first. */
   for (guint i = chain->len; i-- > 0;)
     {
       JsonObject *object = json_object_get_object_member (reader->tensors, chain->pdata[i]);
+      gboolean is_added;
 
-      if (!(json_object_has_member (object, "view") ? read_view : read_root) (reader, chain->pdata[i], object, error))
+      if (json_object_has_member (object, "view"))
+        is_added = read_view (reader, chain->pdata[i], object, error);
+      else
+        is_added = read_root (reader, chain->pdata[i], object, error);
+      if (!is_added)
         return FALSE;
     }
   return TRUE;
@@ -216,9 +234,12 @@ read_tensor_list (const Reader *reader, JsonObject *object, const char *key, GEr
     return NULL;
   for (gsize i = 0; names[i] != NULL; i++)
     {
+      /* An empty name stands for an optional argument of an operator. */
       gboolean is_left_out = names[i][0] == '\0' && json_object_has_member (object, "op");
-      GschedTensorDef *tensor = !is_left_out ? gsched_graph_def_find_tensor (reader->graph, names[i], error) : NULL;
+      GschedTensorDef *tensor = NULL;
 
+      if (!is_left_out)
+        tensor = gsched_graph_def_find_tensor (reader->graph, names[i], error);
       if (tensor == NULL && !is_left_out)
         return NULL;
       g_ptr_array_add (tensors, tensor);
@@ -257,27 +278,33 @@ read_launch (Reader *reader, const char *name, JsonObject *object, GError **erro
 
   if (!gsched_json_check_keys (object, NODE_KEYS ("kernel", "args", "size", "params", "constants"), error) ||
       !gsched_json_get_string (object, "kernel", &kernel, error) ||
-      !gsched_json_get_value (object, "size", &size, error) ||
-      (args = read_tensor_list (reader, object, "args", error)) == NULL)
+      !gsched_json_get_value (object, "size", &size, error))
+    return FALSE;
+  args = read_tensor_list (reader, object, "args", error);
+  if (args == NULL)
     return FALSE;
   if (!g_hash_table_contains (reader->kernels, kernel))
     return gsched_fail_near_key (error, kernel, reader->kernels, "The file has no kernel “%s”", kernel);
 
   reader->current = gsched_graph_def_add_kernel (reader->graph, g_hash_table_lookup (reader->kernels, kernel),
                                                  (GschedTensorDef **) args->pdata, args->len, name, error);
-  return reader->current != NULL &&
-         (!json_object_has_member (object, "size") || gsched_node_def_set_size (reader->current, &size, error)) &&
-         gsched_json_each_member (object, "params", read_node_param, reader, error) &&
-         gsched_json_each_member (object, "constants", read_node_constant, reader, error);
+  if (reader->current == NULL)
+    return FALSE;
+  if (json_object_has_member (object, "size") && !gsched_node_def_set_size (reader->current, &size, error))
+    return FALSE;
+  if (!gsched_json_each_member (object, "params", read_node_param, reader, error))
+    return FALSE;
+  return gsched_json_each_member (object, "constants", read_node_constant, reader, error);
 }
 
 static gboolean
 read_copy (Reader *reader, const char *name, JsonObject *object, GError **error)
 {
-  g_autoptr (GPtrArray) ends = gsched_json_check_keys (object, NODE_KEYS ("copy"), error)
-                                   ? read_tensor_list (reader, object, "copy", error)
-                                   : NULL;
+  g_autoptr (GPtrArray) ends = NULL;
 
+  if (!gsched_json_check_keys (object, NODE_KEYS ("copy"), error))
+    return FALSE;
+  ends = read_tensor_list (reader, object, "copy", error);
   if (ends == NULL)
     return FALSE;
   if (ends->len != 2)
@@ -295,8 +322,10 @@ read_fill (Reader *reader, const char *name, JsonObject *object, GError **error)
 
   if (!gsched_json_check_keys (object, NODE_KEYS ("fill", "value"), error) ||
       !gsched_json_get_string (object, "fill", &target, error) || !gsched_json_require (object, "value", error) ||
-      !gsched_json_get_value (object, "value", &value, error) ||
-      (tensor = gsched_graph_def_find_tensor (reader->graph, target, error)) == NULL)
+      !gsched_json_get_value (object, "value", &value, error))
+    return FALSE;
+  tensor = gsched_graph_def_find_tensor (reader->graph, target, error);
+  if (tensor == NULL)
     return FALSE;
   reader->current = gsched_graph_def_add_fill (reader->graph, name, tensor, &value, error);
   return reader->current != NULL;
@@ -305,11 +334,15 @@ read_fill (Reader *reader, const char *name, JsonObject *object, GError **error)
 static gboolean
 read_opaque (Reader *reader, const char *name, JsonObject *object, GError **error)
 {
-  g_autoptr (GPtrArray) reads = gsched_json_check_keys (object, NODE_KEYS ("reads", "writes"), error)
-                                    ? read_tensor_list (reader, object, "reads", error)
-                                    : NULL;
-  g_autoptr (GPtrArray) writes = reads != NULL ? read_tensor_list (reader, object, "writes", error) : NULL;
+  g_autoptr (GPtrArray) reads = NULL;
+  g_autoptr (GPtrArray) writes = NULL;
 
+  if (!gsched_json_check_keys (object, NODE_KEYS ("reads", "writes"), error))
+    return FALSE;
+  reads = read_tensor_list (reader, object, "reads", error);
+  if (reads == NULL)
+    return FALSE;
+  writes = read_tensor_list (reader, object, "writes", error);
   if (writes == NULL)
     return FALSE;
   reader->current = gsched_graph_def_add_callback (reader->graph, name, NULL, (GschedTensorDef **) reads->pdata,
@@ -343,18 +376,27 @@ read_operator (Reader *reader, const char *name, JsonObject *object, GError **er
   const char *op = NULL;
 
   if (!gsched_json_check_keys (object, NODE_KEYS ("op", "args", "results", "attributes"), error) ||
-      !gsched_json_get_string (object, "op", &op, error) || (attributes.type = gsched_op_find (op, error)) == NULL ||
-      !gsched_json_require (object, "results", error) ||
-      !gsched_json_get_strings (object, "results", &results, error) ||
-      (args = read_tensor_list (reader, object, "args", error)) == NULL)
+      !gsched_json_get_string (object, "op", &op, error))
+    return FALSE;
+  attributes.type = gsched_op_find (op, error);
+  if (attributes.type == NULL || !gsched_json_require (object, "results", error) ||
+      !gsched_json_get_strings (object, "results", &results, error))
+    return FALSE;
+  args = read_tensor_list (reader, object, "args", error);
+  if (args == NULL)
     return FALSE;
   reader->current = NULL;
   if (gsched_json_each_member (object, "attributes", read_attribute, &attributes, error))
-    reader->current =
-        gsched_graph_def_add_operator (reader->graph,
-                                       &(GschedOpRequest){ attributes.type, (GschedTensorDef **) args->pdata, args->len,
-                                                           &attributes.values, results, name },
-                                       error);
+    reader->current = gsched_graph_def_add_operator (reader->graph,
+                                                     &(GschedOpRequest){
+                                                         .type = attributes.type,
+                                                         .args = (GschedTensorDef **) args->pdata,
+                                                         .n_args = args->len,
+                                                         .attributes = &attributes.values,
+                                                         .results = results,
+                                                         .name = name,
+                                                     },
+                                                     error);
   gsched_named_values_clear (&attributes.values);
   return reader->current != NULL;
 }
@@ -372,11 +414,14 @@ read_work (Reader *reader, const char *name, JsonObject *object, GError **error)
   for (gsize i = 0; i < G_N_ELEMENTS (kinds); i++)
     if (json_object_has_member (object, kinds[i].key))
       return kinds[i].read (reader, name, object, error);
-  return gsched_json_check_keys (object,
-                                 NODE_KEYS ("kernel", "copy", "fill", "op", "reads", "writes", "args", "results",
-                                            "attributes", "size", "params", "constants", "value"),
-                                 error) &&
-         gsched_fail (error, INVALID, "It needs one of the keys kernel, copy, fill, op, reads and writes");
+
+  /* A misspelt key is the likeliest cause, and its error suggests the right one. */
+  if (!gsched_json_check_keys (object,
+                               NODE_KEYS ("kernel", "copy", "fill", "op", "reads", "writes", "args", "results",
+                                          "attributes", "size", "params", "constants", "value"),
+                               error))
+    return FALSE;
+  return gsched_fail (error, INVALID, "It needs one of the keys kernel, copy, fill, op, reads and writes");
 }
 
 static gboolean
@@ -411,8 +456,11 @@ read_hints (Reader *reader, JsonObject *object, GError **error)
         return FALSE;
     }
 
-  if (cost == NULL || !JSON_NODE_HOLDS_OBJECT (cost))
-    return cost == NULL || read_cost (reader, NULL, cost, error);
+  /* A cost is one number for every device, or an object with a number for each. */
+  if (cost == NULL)
+    return TRUE;
+  if (!JSON_NODE_HOLDS_OBJECT (cost))
+    return read_cost (reader, NULL, cost, error);
   if (json_object_get_size (json_node_get_object (cost)) == 0)
     return gsched_fail (error, INVALID, "“cost_us” names no device");
   return gsched_json_each_member (object, "cost_us", read_cost, reader, error);
@@ -429,7 +477,7 @@ read_node (Reader *reader, JsonNode *node, guint index, GError **error)
       read_work (reader, name, object, &cause) && read_hints (reader, object, &cause))
     return TRUE;
 
-  /* The errors of the public functions name the node themselves. */
+  /* Some errors of building name the node already. */
   if (cause != NULL && !g_str_has_prefix (cause->message, "Node “"))
     {
       if (name != NULL)
@@ -469,8 +517,9 @@ gsched_graph_file_read (GBytes *text, GFile *folder, GCancellable *cancellable, 
       g_hash_table_new_full (g_str_hash, g_str_equal, NULL, (GDestroyNotify) gsched_kernel_def_unref);
   g_autoptr (GFile) base = folder != NULL ? g_object_ref (folder) : g_file_new_for_path (".");
   g_autoptr (GschedGraphDef) graph = gsched_graph_def_new ();
+  Reader reader = { .graph = graph, .folder = base, .cancellable = cancellable, .kernels = kernels };
 
-  return top != NULL && read_graph (&(Reader){ graph, base, cancellable, kernels }, top, error)
-             ? g_steal_pointer (&graph)
-             : NULL;
+  if (top == NULL || !read_graph (&reader, top, error))
+    return NULL;
+  return g_steal_pointer (&graph);
 }

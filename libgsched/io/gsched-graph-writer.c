@@ -10,6 +10,7 @@
 #include "io/gsched-npy.h"
 #include "ops/gsched-op.h"
 
+/* Hexadecimal digits of the checksum in a side file's name: 64 bits. */
 #define DIGEST_LENGTH 16
 
 typedef struct
@@ -22,13 +23,16 @@ typedef struct
   GHashTable *taken;        /* owns those names */
 } Writer;
 
-/* A side file is named after its contents, so saving never changes one that an earlier graph file refers to. */
+/* Writes the name of a side file, which lies beside the graph file, and returns the file for the caller to write. It is
+ * named after its contents, so saving never changes one that an earlier graph file refers to. */
 static GFile *
 put_side_file (Writer *writer, const char *key, const char *kind, GBytes *bytes, const char *suffix)
 {
   g_autoptr (GChecksum) checksum = g_checksum_new (G_CHECKSUM_SHA256);
   g_autoptr (GFile) folder = g_file_get_parent (writer->file);
-  g_autofree char *base = g_file_get_basename (writer->file), *stem = g_utf8_make_valid (base, -1), *name = NULL;
+  g_autofree char *base = g_file_get_basename (writer->file);
+  g_autofree char *stem = g_utf8_make_valid (base, -1);
+  g_autofree char *name = NULL;
 
   g_checksum_update (checksum, (const guchar *) kind, -1);
   g_checksum_update (checksum, g_bytes_get_data (bytes, NULL), (gssize) g_bytes_get_size (bytes));
@@ -59,9 +63,9 @@ write_defines (GschedJsonWriter *json, char **defines)
 static gboolean
 write_kernel (Writer *writer, GschedKernelDef *kernel, GError **error)
 {
-  char *name =
-      gsched_claim_name (writer->taken, g_hash_table_contains (writer->taken, kernel->name) ? NULL : kernel->name,
-                         kernel->name, "kernel", NULL);
+  /* Two kernels may have the same name, and then the second gets a made-up one. */
+  const char *wanted = g_hash_table_contains (writer->taken, kernel->name) ? NULL : kernel->name;
+  char *name = gsched_claim_name (writer->taken, wanted, kernel->name, "kernel", NULL);
   GBytes *spirv = kernel->shader->code;
   g_autoptr (GFile) file = NULL;
 
@@ -76,8 +80,10 @@ write_kernel (Writer *writer, GschedKernelDef *kernel, GError **error)
   else
     file = put_side_file (writer, "spirv", "", spirv, "spv");
   gsched_json_close (&writer->json, '}');
-  return file == NULL || gsched_file_replace (file, g_bytes_get_data (spirv, NULL), g_bytes_get_size (spirv),
-                                              writer->cancellable, error);
+  if (file == NULL)
+    return TRUE;
+  return gsched_file_replace (file, g_bytes_get_data (spirv, NULL), g_bytes_get_size (spirv), writer->cancellable,
+                              error);
 }
 
 static gboolean
@@ -89,7 +95,7 @@ has_shader (const GschedNodeDef *node)
 static gboolean
 write_tensor (Writer *writer, const GschedTensorDef *tensor, GError **error)
 {
-  g_autofree char *type = tensor->constant != NULL ? gsched_array_type_to_string (&tensor->constant->type) : NULL;
+
   GschedJsonWriter *json = &writer->json;
   g_autoptr (GFile) file = NULL;
 
@@ -106,9 +112,15 @@ write_tensor (Writer *writer, const GschedTensorDef *tensor, GError **error)
   if (tensor->starts_as_zeros)
     gsched_json_put_boolean (json, "zero", TRUE);
   if (tensor->constant != NULL)
-    file = put_side_file (writer, "file", type, tensor->constant->bytes, "npy");
+    {
+      g_autofree char *type = gsched_array_type_to_string (&tensor->constant->type);
+
+      file = put_side_file (writer, "file", type, tensor->constant->bytes, "npy");
+    }
   gsched_json_close (json, '}');
-  return file == NULL || gsched_npy_save (file, tensor->constant, writer->cancellable, error);
+  if (file == NULL)
+    return TRUE;
+  return gsched_npy_save (file, tensor->constant, writer->cancellable, error);
 }
 
 /* Those that have @access, or all for GSCHED_ACCESS_NONE. */
@@ -139,8 +151,13 @@ write_operator (GschedJsonWriter *json, const GschedNodeDef *node)
 {
   gsched_json_put_string (json, "op", node->type->name);
   gsched_json_open (json, "args", '[');
-  for (guint32 i = 0, place = 0; i < node->places.len; place++)
-    gsched_json_put_string (json, NULL, node->places.data[i] == place ? node->args.data[i++].tensor->name : "");
+  for (guint32 i = 0, place = 0; i < node->places.len; i++, place++)
+    {
+      /* An empty name stands for an argument that is left out. */
+      for (; place < node->places.data[i]; place++)
+        gsched_json_put_string (json, NULL, "");
+      gsched_json_put_string (json, NULL, node->args.data[i].tensor->name);
+    }
   gsched_json_close (json, ']');
   write_args (json, "results", node, GSCHED_ACCESS_WRITE);
   if (node->attributes.len == 0)
@@ -187,6 +204,7 @@ write_work (Writer *writer, const GschedNodeDef *node)
     }
   else
     {
+      /* A C function or a callback cannot be saved, so it becomes an opaque node. */
       write_args (json, "reads", node, GSCHED_ACCESS_READ);
       write_args (json, "writes", node, GSCHED_ACCESS_WRITE);
     }
@@ -241,9 +259,12 @@ write_graph (Writer *writer, GError **error)
 
   gsched_json_open (json, "kernels", '{');
   GSCHED_EACH (node, &graph->nodes)
-    if (has_shader (*node) && !g_hash_table_contains (writer->kernel_names, (*node)->kernel) &&
-        !write_kernel (writer, (*node)->kernel, error))
-      return FALSE;
+    {
+      gboolean is_new = has_shader (*node) && !g_hash_table_contains (writer->kernel_names, (*node)->kernel);
+
+      if (is_new && !write_kernel (writer, (*node)->kernel, error))
+        return FALSE;
+    }
   gsched_json_close (json, '}');
 
   gsched_json_open (json, "tensors", '{');
@@ -264,7 +285,13 @@ gsched_graph_file_write (GschedGraphDef *graph, GFile *file, GCancellable *cance
 {
   g_autoptr (GHashTable) kernel_names = g_hash_table_new (NULL, NULL);
   g_autoptr (GHashTable) taken = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
-  Writer writer = { { 0 }, graph, file, cancellable, kernel_names, taken };
+  Writer writer = {
+    .graph = graph,
+    .file = file,
+    .cancellable = cancellable,
+    .kernel_names = kernel_names,
+    .taken = taken,
+  };
   g_autofree char *text = NULL;
   gboolean is_whole;
 
@@ -272,5 +299,7 @@ gsched_graph_file_write (GschedGraphDef *graph, GFile *file, GCancellable *cance
   is_whole = write_graph (&writer, error);
   gsched_json_close (&writer.json, '}');
   text = gsched_json_finish (&writer.json);
-  return is_whole && gsched_file_replace (file, text, strlen (text), cancellable, error);
+  if (!is_whole)
+    return FALSE;
+  return gsched_file_replace (file, text, strlen (text), cancellable, error);
 }

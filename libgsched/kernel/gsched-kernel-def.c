@@ -102,8 +102,15 @@ gsched_kernel_def_new_from_glsl (
     const char *name, const char *source, const char *const *defines, GFile *folder, GError **error)
 {
   const char *folder_path = folder != NULL ? g_file_peek_path (folder) : NULL;
+  GschedGlsl glsl = {
+    .name = name,
+    .text = source,
+    .length = strlen (source),
+    .folder = folder_path,
+    .defines = defines,
+  };
 
-  return compile (name, &(GschedGlsl){ name, source, strlen (source), folder_path, defines }, error);
+  return compile (name, &glsl, error);
 }
 
 GschedKernelDef *
@@ -118,14 +125,14 @@ gsched_kernel_def_load (const char *name,
   g_autoptr (GFile) folder = g_file_get_parent (file);
   g_autofree char *path = g_file_get_parse_name (file);
   const char *folder_path = folder != NULL ? g_file_peek_path (folder) : NULL;
+  GschedGlsl glsl = { .name = path, .folder = folder_path, .defines = defines };
 
   if (bytes == NULL)
     return blame_kernel (name, error);
   if (is_spirv)
     return gsched_kernel_def_new_from_spirv (name, bytes, error);
-  return compile (name,
-                  &(GschedGlsl){ path, g_bytes_get_data (bytes, NULL), g_bytes_get_size (bytes), folder_path, defines },
-                  error);
+  glsl.text = g_bytes_get_data (bytes, &glsl.length);
+  return compile (name, &glsl, error);
 }
 
 static gboolean
@@ -207,8 +214,9 @@ gsched_kernel_def_check_count (const GschedKernelDef *kernel, gsize n_args, GErr
 gboolean
 gsched_binding_check_length (const GschedBinding *binding, guint64 bytes, GError **error)
 {
-  return bytes >= binding->min_bytes || binding->access == GSCHED_ACCESS_NONE ||
-         gsched_fail (error, INVALID,
+  if (bytes >= binding->min_bytes || binding->access == GSCHED_ACCESS_NONE)
+    return TRUE;
+  return gsched_fail (error, INVALID,
                       "The binding “%s” takes at least %" G_GUINT64_FORMAT " bytes, and %" G_GUINT64_FORMAT
                       " were given",
                       binding->name, binding->min_bytes, bytes);
@@ -219,6 +227,7 @@ gsched_check_size (const guint64 size[3], GError **error)
 {
   guint64 total;
 
-  return (g_uint64_checked_mul (&total, size[0], size[1]) && g_uint64_checked_mul (&total, total, size[2])) ||
-         gsched_fail (error, UNSUPPORTED, "Its size is more than 2⁶⁴ invocations");
+  if (!g_uint64_checked_mul (&total, size[0], size[1]) || !g_uint64_checked_mul (&total, total, size[2]))
+    return gsched_fail (error, UNSUPPORTED, "Its size is more than 2⁶⁴ invocations");
+  return TRUE;
 }

@@ -5,6 +5,7 @@
 
 #include "kernel/gsched-signature.h"
 
+/* Each component has an entry in its field, so this bounds the memory that a signature can ask for. */
 #define MAX_COMPONENTS 4096
 
 static gboolean
@@ -40,11 +41,13 @@ add_item (GschedBindings *bindings, GschedLayout *params, GRegex *pattern, const
     [GSCHED_ACCESS_READ] = "read", [GSCHED_ACCESS_WRITE] = "write", [GSCHED_ACCESS_READ_WRITE] = "readwrite"
   };
   g_autoptr (GMatchInfo) match = NULL;
-  g_auto (GStrv) parts = g_regex_match (pattern, item, 0, &match) ? g_match_info_fetch_all (match) : NULL;
+  g_auto (GStrv) parts = NULL;
 
-  if (parts == NULL)
+  if (!g_regex_match (pattern, item, 0, &match))
     return gsched_fail (error, INVALID, "It must be like “read x”, “write y”, “readwrite z”, “f32 a” or “u32 b[3]”");
 
+  /* After the whole item come an access or a type, a name, and perhaps a count. */
+  parts = g_match_info_fetch_all (match);
   for (guint access = GSCHED_ACCESS_READ; access <= GSCHED_ACCESS_READ_WRITE; access++)
     if (g_str_equal (parts[1], accesses[access]) && parts[3] == NULL)
       {

@@ -64,7 +64,7 @@ recall_elements (const GschedTensorDef *tensor, guint64 most, GschedValue *eleme
 }
 
 static gboolean
-take_as_attribute (Draft *draft, const GschedTensorDef *tensor, const char *name, GError **error)
+add_as_attribute (Draft *draft, const GschedTensorDef *tensor, const char *name, GError **error)
 {
   const GschedOpType *type = draft->request->type;
   g_auto (GschedValue) value = { 0 };
@@ -80,7 +80,7 @@ take_as_attribute (Draft *draft, const GschedTensorDef *tensor, const char *name
 }
 
 static gboolean
-take_arg (Draft *draft, guint place, GError **error)
+add_arg (Draft *draft, guint place, GError **error)
 {
   GschedTensorDef *tensor = draft->request->args[place];
   GschedOpSlot slot = gsched_op_get_slot (draft->request->type, place);
@@ -89,7 +89,7 @@ take_arg (Draft *draft, guint place, GError **error)
   if (!gsched_graph_def_check_owns (draft->graph, tensor, error))
     return FALSE;
   if (slot.attribute[0] != '\0')
-    return take_as_attribute (draft, tensor, slot.attribute, error);
+    return add_as_attribute (draft, tensor, slot.attribute, error);
 
   *array = (GschedOpArray){ tensor->dtype, tensor->shape.len,
                             .is_constant = tensor->role == GSCHED_ROLE_CONSTANT || tensor->is_known };
@@ -122,7 +122,7 @@ prepare (Draft *draft, GError **error)
                                 .algebra = draft->graph->algebra };
   gsched_named_values_copy (&draft->attributes, request->attributes);
   for (guint place = 0; place < request->n_args; place++)
-    if (request->args[place] != NULL && !take_arg (draft, place, error))
+    if (request->args[place] != NULL && !add_arg (draft, place, error))
       return FALSE;
   gsched_named_values_copy (&draft->all_attributes, &draft->attributes);
   gsched_op_add_defaults (request->type, &draft->all_attributes);
@@ -268,7 +268,7 @@ GschedNodeDef *
 gsched_graph_def_add_operator (GschedGraphDef *graph, const GschedOpRequest *request, GError **error)
 {
   guint32 n_tensors = graph->tensors.len, n_nodes = graph->nodes.len;
-  g_auto (Draft) draft = { graph, request };
+  g_auto (Draft) draft = { .graph = graph, .request = request };
   g_autoptr (GError) cause = NULL;
   GschedNodeDef *node = build (&draft, &cause);
 

@@ -16,7 +16,7 @@ typedef struct
   const GschedOnnxNodes *nodes;
   const GschedOnnxOptions *options;
   GCancellable *cancellable;
-  gboolean fixes_dimensions;
+  gboolean fixes_dimensions; /* a named dimension becomes the number that the caller has for it */
 
   GschedGraphDef *graph;
   GHashTable *outputs;    /* names */
@@ -43,6 +43,8 @@ name_dimension (const Builder *self, const char *input, guint axis, const char *
 
   if (known != NULL)
     return known;
+
+  /* Make a name that an expression can hold, and that no other dimension has. */
   if (!is_named)
     g_string_append_printf (name, "_%u", axis);
   for (char *at = name->str; *at != '\0'; at++)
@@ -66,7 +68,7 @@ add_dimension (const Builder *self, const char *name, const GschedOnnxInput *sam
 
   if (!self->fixes_dimensions || (given == NULL && sample == NULL))
     {
-      gsched_vector_push (shape, (GschedTerm){ g_strdup (name) });
+      gsched_vector_push (shape, (GschedTerm){ .expression = g_strdup (name) });
       return;
     }
   gsched_value_add_number (shape, given != NULL ? *given : gsched_number_from_int (sample->type->shape[shape->len]));
@@ -83,24 +85,28 @@ read_shape (
     return gsched_fail (error, INVALID,
                         "The model does not give its shape, so it must be given as the model is loaded");
   if (proto == NULL)
-    gsched_value_add_shape (shape, sample->type);
-  for (guint axis = 0; proto != NULL && axis < MIN (proto->n_dim, GSCHED_MAX_RANK + 1); axis++)
+    {
+      gsched_value_add_shape (shape, sample->type);
+      return TRUE;
+    }
+
+  /* A sample of another rank tells no dimension. One axis too many is enough for the shape to be refused. */
+  if (sample != NULL && sample->type->rank != proto->n_dim)
+    sample = NULL;
+  for (guint axis = 0; axis < MIN (proto->n_dim, GSCHED_MAX_RANK + 1); axis++)
     {
       const Onnx__TensorShapeProto__Dimension *dim = proto->dim[axis];
+      gboolean is_named = dim->value_case == ONNX__TENSOR_SHAPE_PROTO__DIMENSION__VALUE_DIM_PARAM;
 
       if (dim->value_case == ONNX__TENSOR_SHAPE_PROTO__DIMENSION__VALUE_DIM_VALUE && dim->dim_value >= 0)
         gsched_value_add_number (shape, gsched_number_from_int (dim->dim_value));
       else
-        add_dimension (self,
-                       name_dimension (self, input, axis,
-                                       dim->value_case == ONNX__TENSOR_SHAPE_PROTO__DIMENSION__VALUE_DIM_PARAM
-                                           ? dim->dim_param
-                                           : NULL),
-                       sample != NULL && sample->type->rank == proto->n_dim ? sample : NULL, shape);
+        add_dimension (self, name_dimension (self, input, axis, is_named ? dim->dim_param : NULL), sample, shape);
     }
   return TRUE;
 }
 
+/* Makes the array of a constant that replaces an input whose elements decide a shape. */
 static gboolean
 fix_input (const Builder *self, const char *name, const GschedDtype *dtype, GschedArray *array, GError **error)
 {
@@ -113,6 +119,8 @@ fix_input (const Builder *self, const char *name, const GschedDtype *dtype, Gsch
   if (!self->options->read_elements (input->data, &value, self->cancellable, error) ||
       !gsched_array_type_init (&array->type, dtype, input->type->shape, input->type->rank, error))
     return FALSE;
+
+  /* Convert them to the model's type, and remember them as that type holds them. */
   elements = g_malloc0 (array->type.bytes + 1);
   array->bytes = g_bytes_new_take (elements, array->type.bytes);
   GSCHED_EACH (term, &value)
@@ -132,26 +140,32 @@ add_constant (const Builder *self, const char *name, const GschedArray *array, G
   gboolean is_output = g_hash_table_contains (self->outputs, name);
   GschedTensorDef *tensor = gsched_graph_def_add_constant (self->graph, is_output ? NULL : name, array, NULL, error);
 
-  return tensor != NULL && (!is_output || gsched_graph_def_expose (self->graph, name, tensor, error) != NULL);
+  if (tensor != NULL && is_output)
+    tensor = gsched_graph_def_expose (self->graph, name, tensor, error);
+  return tensor != NULL;
 }
 
 static gboolean
 add_input (const Builder *self, const Onnx__ValueInfoProto *input, GError **error)
 {
-  const Onnx__TypeProto__Tensor *type =
-      input->type != NULL && input->type->value_case == ONNX__TYPE_PROTO__VALUE_TENSOR_TYPE ? input->type->tensor_type
-                                                                                            : NULL;
-  const GschedDtype *dtype = type != NULL ? gsched_onnx_find_dtype (type->elem_type, error)
-                                          : gsched_fail_null (error, UNSUPPORTED, "Only tensors are supported");
   g_auto (GschedValue) shape = { 0 };
   g_auto (GschedArray) array = { 0 };
+  const GschedDtype *dtype;
 
+  if (input->type == NULL || input->type->value_case != ONNX__TYPE_PROTO__VALUE_TENSOR_TYPE ||
+      input->type->tensor_type == NULL)
+    return gsched_fail (error, UNSUPPORTED, "Tensor “%s”: Only tensors are supported", input->name);
+  dtype = gsched_onnx_find_dtype (input->type->tensor_type->elem_type, error);
   if (dtype == NULL)
     return gsched_blame_tensor (error, input->name);
+
   if (g_hash_table_contains (self->nodes->deciding, input->name))
-    return fix_input (self, input->name, dtype, &array, error) ? add_constant (self, input->name, &array, error)
-                                                               : gsched_blame_tensor (error, input->name);
-  if (!read_shape (self, input->name, type->shape, &shape, error))
+    {
+      if (!fix_input (self, input->name, dtype, &array, error))
+        return gsched_blame_tensor (error, input->name);
+      return add_constant (self, input->name, &array, error);
+    }
+  if (!read_shape (self, input->name, input->type->tensor_type->shape, &shape, error))
     return gsched_blame_tensor (error, input->name);
   return gsched_graph_def_add_tensor (self->graph, input->name, dtype, &shape, GSCHED_ROLE_INPUT, error) != NULL;
 }
@@ -164,23 +178,40 @@ add_node (const Builder *self, const GschedOnnxNode *node, GError **error)
       proto->name != NULL && proto->name[0] != '\0' && !g_hash_table_contains (self->graph->nodes_by_name, proto->name);
   g_autofree GschedTensorDef **args = g_new0 (GschedTensorDef *, proto->n_input + 1);
   g_autofree const char **results = g_new0 (const char *, node->n_outputs + 1);
+  GschedOpRequest request = {
+    .type = node->type,
+    .args = args,
+    .n_args = proto->n_input,
+    .attributes = &node->attributes,
+    .results = results,
+    .name = is_named ? proto->name : NULL,
+    .may_split = TRUE,
+  };
 
   if (node->constant != NULL)
     return add_constant (self, proto->output[0], node->constant, error);
   for (gsize i = 0; i < proto->n_input; i++)
-    if (proto->input[i][0] != '\0' &&
-        (args[i] = g_hash_table_lookup (self->graph->tensors_by_name, proto->input[i])) == NULL)
-      return gsched_fail (error, INVALID, "A %s reads “%s”, which nothing before it gives", proto->op_type,
-                          proto->input[i]);
+    {
+      /* An empty name stands for an optional input that is left out. */
+      if (proto->input[i][0] == '\0')
+        continue;
+      args[i] = g_hash_table_lookup (self->graph->tensors_by_name, proto->input[i]);
+      if (args[i] == NULL)
+        return gsched_fail (error, INVALID, "A %s reads “%s”, which nothing before it gives", proto->op_type,
+                            proto->input[i]);
+    }
   for (gsize i = 0; i < node->n_outputs; i++)
-    if (g_hash_table_contains (self->graph->tensors_by_name, results[i] = proto->output[i]))
-      return gsched_fail (error, INVALID, "Two values have the name “%s”", results[i]);
-  if (gsched_graph_def_add_operator (self->graph,
-                                     &(GschedOpRequest){ node->type, args, proto->n_input, &node->attributes, results,
-                                                         is_named ? proto->name : NULL, TRUE },
-                                     error) != NULL)
+    {
+      results[i] = proto->output[i];
+      if (g_hash_table_contains (self->graph->tensors_by_name, results[i]))
+        return gsched_fail (error, INVALID, "Two values have the name “%s”", results[i]);
+    }
+
+  if (gsched_graph_def_add_operator (self->graph, &request, error) != NULL)
     return TRUE;
-  return is_named ? FALSE : gsched_fail_in (error, "The node that gives “%s”: ", results[0]);
+  if (!is_named)
+    g_prefix_error (error, "The node that gives “%s”: ", results[0]);
+  return FALSE;
 }
 
 static gboolean
@@ -194,8 +225,9 @@ add_all (const Builder *self, GError **error)
     {
       const GschedArray *array = gsched_onnx_read_tensor (self->weights, proto->initializer[i], error);
 
-      if (array == NULL ? !gsched_blame_tensor (error, proto->initializer[i]->name)
-                        : !add_constant (self, proto->initializer[i]->name, array, error))
+      if (array == NULL)
+        return gsched_blame_tensor (error, proto->initializer[i]->name);
+      if (!add_constant (self, proto->initializer[i]->name, array, error))
         return FALSE;
     }
   /* Old models list their weights among the inputs. */
@@ -212,7 +244,8 @@ add_all (const Builder *self, GError **error)
 
       if (output == NULL)
         return gsched_fail (error, INVALID, "Nothing gives the output “%s”", proto->output[i]->name);
-      output->role = output->role == GSCHED_ROLE_TEMPORARY ? GSCHED_ROLE_OUTPUT : output->role;
+      if (output->role == GSCHED_ROLE_TEMPORARY)
+        output->role = GSCHED_ROLE_OUTPUT;
     }
   return TRUE;
 }
@@ -229,7 +262,9 @@ build (Builder builder, GError **error)
   builder.outputs = outputs;
   builder.dimensions = dimensions;
   builder.taken = taken;
-  return add_all (&builder, error) ? g_steal_pointer (&graph) : NULL;
+  if (!add_all (&builder, error))
+    return NULL;
+  return g_steal_pointer (&graph);
 }
 
 static GschedGraphDef *
@@ -238,15 +273,25 @@ read_model (
 {
   g_auto (GschedOnnxWeights) weights = { 0 };
   g_auto (GschedOnnxNodes) nodes = { 0 };
-  Builder builder = { model->graph, &weights, &nodes, options, cancellable };
+  Builder builder = {
+    .proto = model->graph,
+    .weights = &weights,
+    .nodes = &nodes,
+    .options = options,
+    .cancellable = cancellable,
+  };
   g_autoptr (GschedGraphDef) graph = NULL;
 
   gsched_onnx_weights_init (&weights, file);
   if (!gsched_onnx_translate (model, &weights, &nodes, error))
     return NULL;
+
+  /* A graph with named dimensions serves every size, so try that first. */
   graph = build (builder, NULL);
   if (graph != NULL && (graph->algebra == NULL || !gsched_algebra_has_guessed (graph->algebra)))
     return g_steal_pointer (&graph);
+
+  /* The model may compute with its dimensions in a way that needs their numbers. */
   builder.fixes_dimensions = TRUE;
   return build (builder, error);
 }
@@ -256,13 +301,14 @@ gsched_onnx_load (GFile *file, const GschedOnnxOptions *options, GCancellable *c
 {
   g_autoptr (GBytes) bytes = gsched_file_load (file, G_MAXINT32, cancellable, error);
   g_autoptr (Onnx__ModelProto) model = NULL;
-  GschedGraphDef *graph;
+  GschedGraphDef *graph = NULL;
 
   if (bytes == NULL)
     return NULL;
   model = gsched_onnx_parse (bytes, error);
   g_clear_pointer (&bytes, g_bytes_unref);
-  graph = model != NULL ? read_model (model, file, options, cancellable, error) : NULL;
+  if (model != NULL)
+    graph = read_model (model, file, options, cancellable, error);
   if (graph == NULL)
     gsched_file_blame (file, error);
   return graph;

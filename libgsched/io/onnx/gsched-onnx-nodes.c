@@ -7,6 +7,7 @@
 
 #include "ops/gsched-op-folding.h"
 
+/* This keeps the error about a damaged model short enough to show. */
 #define MAX_LISTED_PROBLEMS 100
 
 typedef struct
@@ -44,8 +45,10 @@ static const GschedOpType *
 find_type (const Translator *self, const GschedOnnxNode *node)
 {
   const char *name = is_op (node, "Resize") && self->opset < 11 ? "Upsample" : node->proto->op_type;
-  const GschedOpType *type = find_folded (name) != NULL ? find_folded (name) : gsched_op_find (name, NULL);
+  const GschedOpType *type = find_folded (name);
 
+  if (type == NULL)
+    type = gsched_op_find (name, NULL);
   if (!is_standard (node->proto->domain))
     g_hash_table_add (self->unknown_operators, g_strconcat (node->proto->domain, ".", name, NULL));
   else if (type == NULL)
@@ -74,12 +77,13 @@ read_numbers (const Onnx__AttributeProto *attribute, GschedValue *value)
 static gboolean
 set_dtype (GschedOnnxNode *node, const char *name, const GschedDtype *dtype, GError **error)
 {
-  return dtype != NULL ? gsched_op_set_word (node->type, &node->attributes, name, dtype->name, error)
-                       : gsched_fail_in (error, "%s: ", node->type->name);
+  if (dtype == NULL)
+    return gsched_fail_in (error, "%s: ", node->type->name);
+  return gsched_op_set_word (node->type, &node->attributes, name, dtype->name, error);
 }
 
 static gboolean
-take_tensor (const Translator *self, GschedOnnxNode *node, Onnx__TensorProto *tensor, GError **error)
+read_tensor_attribute (const Translator *self, GschedOnnxNode *node, Onnx__TensorProto *tensor, GError **error)
 {
   const GschedArray *array = gsched_onnx_read_tensor (self->weights, tensor, error);
   g_auto (GschedValue) value = { 0 };
@@ -91,15 +95,18 @@ take_tensor (const Translator *self, GschedOnnxNode *node, Onnx__TensorProto *te
       node->constant = array;
       return TRUE;
     }
+
+  /* ConstantOfShape takes one element, so two are enough to refuse a longer tensor. */
   gsched_value_add_elements (&value, array->type.dtype, g_bytes_get_data (array->bytes, NULL),
                              MIN (array->type.n_elements, 2));
-  return set_dtype (node, "dtype", array->type.dtype, error) &&
-         gsched_op_set_attribute (node->type, &node->attributes, "value", &value, error);
+  if (!set_dtype (node, "dtype", array->type.dtype, error))
+    return FALSE;
+  return gsched_op_set_attribute (node->type, &node->attributes, "value", &value, error);
 }
 
 /* value_int, value_floats and so on. */
 static gboolean
-take_listed_constant (GschedOnnxNode *node, const char *name, const GschedValue *value, GError **error)
+set_listed_constant (GschedOnnxNode *node, const char *name, const GschedValue *value, GError **error)
 {
   if (g_str_has_suffix (name, "s"))
     gsched_named_values_set (&node->attributes, "shape", &GSCHED_VALUE_OF (gsched_number_from_int (value->len)));
@@ -109,27 +116,29 @@ take_listed_constant (GschedOnnxNode *node, const char *name, const GschedValue 
 }
 
 static gboolean
-take_attribute (const Translator *self, GschedOnnxNode *node, const Onnx__AttributeProto *attribute, GError **error)
+read_attribute (const Translator *self, GschedOnnxNode *node, const Onnx__AttributeProto *attribute, GError **error)
 {
   const char *name = attribute->name;
   g_auto (GschedValue) value = { 0 };
 
   if (attribute->t != NULL && g_str_equal (name, "value") && g_str_has_prefix (node->type->name, "Constant"))
-    return take_tensor (self, node, attribute->t, error);
+    return read_tensor_attribute (self, node, attribute->t, error);
   if (attribute->has_s)
     {
       g_autofree char *word =
           g_utf8_make_valid (attribute->s.len > 0 ? (const char *) attribute->s.data : "", (gssize) attribute->s.len);
 
       /* Some exporters write an empty text for the default. */
-      return word[0] == '\0' || gsched_op_set_word (node->type, &node->attributes, name, word, error);
+      if (word[0] == '\0')
+        return TRUE;
+      return gsched_op_set_word (node->type, &node->attributes, name, word, error);
     }
   if (!read_numbers (attribute, &value))
     return gsched_fail (error, UNSUPPORTED, "%s: “%s” holds neither numbers nor a word", node->type->name, name);
   if (is_op (node, "Cast") && g_str_equal (name, "to"))
     return set_dtype (node, name, gsched_onnx_find_dtype (attribute->i, error), error);
   if (is_op (node, "Constant") && (g_str_has_prefix (name, "value_int") || g_str_has_prefix (name, "value_float")))
-    return take_listed_constant (node, name, &value, error);
+    return set_listed_constant (node, name, &value, error);
   return gsched_op_set_attribute (node->type, &node->attributes, name, &value, error);
 }
 
@@ -151,13 +160,14 @@ translate_node (const Translator *self, GschedOnnxNode *node)
     {
       g_autoptr (GError) cause = NULL;
 
-      if (!take_attribute (self, node, proto->attribute[i], &cause))
+      if (!read_attribute (self, node, proto->attribute[i], &cause))
         g_hash_table_add (self->problems, g_strdup (cause->message));
     }
 
   if (is_op (node, "Cast") && proto->n_attribute == 0)
     g_hash_table_add (self->problems, g_strdup ("Cast without “to”"));
 
+  /* Only Split has several results here. The optional outputs of others are dropped if nothing uses them. */
   node->n_outputs = proto->n_output;
   while (!is_op (node, "Split") && node->n_outputs > 1 &&
          !g_hash_table_contains (self->used, proto->output[node->n_outputs - 1]))
@@ -167,6 +177,8 @@ translate_node (const Translator *self, GschedOnnxNode *node)
                       g_strdup_printf ("%s with %zu outputs in use", node->type->name, node->n_outputs));
 }
 
+/* A value decides a shape if an operator needs its elements while the graph is built, or if such a value is computed
+ * from it. Shape needs no elements, so the search, from the last node back, ends there. */
 static void
 find_deciding (GschedOnnxNodes *nodes)
 {
@@ -178,9 +190,12 @@ find_deciding (GschedOnnxNodes *nodes)
       for (gsize i = 0; i < node->proto->n_output; i++)
         decides |= !is_op (node, "Shape") && g_hash_table_contains (nodes->deciding, node->proto->output[i]);
       for (gsize i = 0; i < node->proto->n_input; i++)
-        if (node->proto->input[i][0] != '\0' &&
-            (decides || (node->type != NULL && gsched_op_get_slot (node->type, i).attribute[0] != '\0')))
-          g_hash_table_add (nodes->deciding, node->proto->input[i]);
+        {
+          gboolean is_attribute = node->type != NULL && gsched_op_get_slot (node->type, i).attribute[0] != '\0';
+
+          if (node->proto->input[i][0] != '\0' && (decides || is_attribute))
+            g_hash_table_add (nodes->deciding, node->proto->input[i]);
+        }
     }
 }
 
@@ -228,7 +243,9 @@ report (const Translator *self, GError **error)
 
   append_all (text, self->unknown_operators, "\n  The operators ", ", ");
   append_all (text, self->problems, "\n  ", "\n  ");
-  return text->len == 0 || gsched_fail (error, UNSUPPORTED, "The model needs what gsched does not have:%s", text->str);
+  if (text->len == 0)
+    return TRUE;
+  return gsched_fail (error, UNSUPPORTED, "The model needs what gsched does not have:%s", text->str);
 }
 
 gboolean
@@ -240,7 +257,7 @@ gsched_onnx_translate (const Onnx__ModelProto *model,
   g_autoptr (GHashTable) used = g_hash_table_new (g_str_hash, g_str_equal);
   g_autoptr (GHashTable) unknown = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
   g_autoptr (GHashTable) problems = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
-  Translator self = { weights, 0, used, unknown, problems };
+  Translator self = { .weights = weights, .used = used, .unknown_operators = unknown, .problems = problems };
   const Onnx__GraphProto *graph = model->graph;
 
   *nodes = (GschedOnnxNodes){ .deciding = g_hash_table_new (g_str_hash, g_str_equal) };
@@ -259,7 +276,7 @@ gsched_onnx_translate (const Onnx__ModelProto *model,
     {
       for (gsize j = 0; j < graph->node[i]->n_input; j++)
         g_hash_table_add (used, graph->node[i]->input[j]);
-      gsched_vector_push (&nodes->nodes, (GschedOnnxNode){ graph->node[i] });
+      gsched_vector_push (&nodes->nodes, (GschedOnnxNode){ .proto = graph->node[i] });
     }
   g_hash_table_remove (used, "");
   GSCHED_EACH (node, &nodes->nodes)

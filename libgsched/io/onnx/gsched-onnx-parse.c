@@ -5,6 +5,7 @@
 
 #include "io/onnx/gsched-onnx-private.h"
 
+/* Of messages within messages. It bounds the stack that unpacking takes. */
 #define MAX_DEPTH 32
 /* An empty message takes two bytes in the file, and about 200 in memory. */
 #define MAX_MESSAGES (1 << 24)
@@ -38,13 +39,14 @@ read_payload (Span *span, guint wire_type, Span *payload)
     {
       if (!read_varint (span, &length))
         return FALSE;
-      length *= wire_type != PROTOBUF_C_WIRE_TYPE_VARINT;
+      if (wire_type == PROTOBUF_C_WIRE_TYPE_VARINT)
+        length = 0;
     }
   else if (wire_type != PROTOBUF_C_WIRE_TYPE_64BIT && wire_type != PROTOBUF_C_WIRE_TYPE_32BIT)
     return FALSE;
   if (length > (guint64) (span->end - span->at))
     return FALSE;
-  *payload = (Span){ span->at, span->at + length };
+  *payload = (Span){ .at = span->at, .end = span->at + length };
   span->at += length;
   return TRUE;
 }
@@ -52,7 +54,8 @@ read_payload (Span *span, guint wire_type, Span *payload)
 static gboolean
 check_message (Span span, const ProtobufCMessageDescriptor *descriptor, guint depth, guint *n_messages)
 {
-  if (depth > MAX_DEPTH || ++*n_messages > MAX_MESSAGES)
+  ++*n_messages;
+  if (depth > MAX_DEPTH || *n_messages > MAX_MESSAGES)
     return FALSE;
   while (span.at < span.end)
     {
@@ -60,13 +63,15 @@ check_message (Span span, const ProtobufCMessageDescriptor *descriptor, guint de
       Span payload;
       guint64 key;
 
+      /* A key has the field's number above three bits of wire type. */
       if (!read_varint (&span, &key) || key > G_MAXUINT32 || !read_payload (&span, key & 7, &payload))
         return FALSE;
       field = protobuf_c_message_descriptor_get_field (descriptor, key >> 3);
-      if (field != NULL && field->type == PROTOBUF_C_TYPE_MESSAGE &&
-          !check_message (payload, field->descriptor, depth + 1, n_messages))
+      if (field == NULL)
+        continue;
+      if (field->type == PROTOBUF_C_TYPE_MESSAGE && !check_message (payload, field->descriptor, depth + 1, n_messages))
         return FALSE;
-      if (field != NULL && field->type == PROTOBUF_C_TYPE_STRING && !g_str_equal (field->name, "doc_string") &&
+      if (field->type == PROTOBUF_C_TYPE_STRING && !g_str_equal (field->name, "doc_string") &&
           !g_utf8_validate_len ((const char *) payload.at, payload.end - payload.at, NULL))
         return FALSE;
     }
@@ -102,7 +107,7 @@ gsched_onnx_parse (GBytes *bytes, GError **error)
   const guint8 *data = g_bytes_get_data (bytes, &size);
 
   if (size > 0 && size <= G_MAXINT32 &&
-      check_message ((Span){ data, data + size }, &onnx__model_proto__descriptor, 0, &n_messages))
+      check_message ((Span){ .at = data, .end = data + size }, &onnx__model_proto__descriptor, 0, &n_messages))
     model = onnx__model_proto__unpack (NULL, size, data);
   if (model == NULL || model->graph == NULL || model->graph->n_output == 0 || !has_names (model->graph))
     return gsched_fail_null (error, INVALID, "It is not an ONNX model, or it is damaged");

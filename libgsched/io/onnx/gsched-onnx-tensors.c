@@ -28,10 +28,11 @@ array_free (gpointer array)
 void
 gsched_onnx_weights_init (GschedOnnxWeights *weights, GFile *model)
 {
-  *weights =
-      (GschedOnnxWeights){ g_file_get_parent (model),
-                           g_hash_table_new_full (g_str_hash, g_str_equal, g_free, (GDestroyNotify) g_bytes_unref),
-                           g_hash_table_new_full (NULL, NULL, NULL, array_free) };
+  *weights = (GschedOnnxWeights){
+    .folder = g_file_get_parent (model),
+    .mappings = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, (GDestroyNotify) g_bytes_unref),
+    .arrays = g_hash_table_new_full (NULL, NULL, NULL, array_free),
+  };
 }
 
 void
@@ -42,21 +43,28 @@ gsched_onnx_weights_clear (GschedOnnxWeights *weights)
   g_clear_pointer (&weights->arrays, g_hash_table_unref);
 }
 
+static gboolean
+is_inside (const char *path, const char *folder)
+{
+  return g_str_has_prefix (path, folder) && (path[strlen (folder)] == '/' || g_str_equal (folder, "/"));
+}
+
 /* Links are followed first, so that a model cannot name a file elsewhere through one. */
 static char *
 locate (const GschedOnnxWeights *weights, const char *location, GError **error)
 {
   const char *folder = weights->folder != NULL ? g_file_peek_path (weights->folder) : NULL;
-  g_autofree char *inside = folder != NULL ? realpath (folder, NULL) : NULL, *joined = NULL, *path = NULL;
+  g_autofree char *inside = folder != NULL ? realpath (folder, NULL) : NULL;
+  g_autofree char *joined = NULL;
+  g_autofree char *path = NULL;
 
   if (inside == NULL)
     return gsched_fail_null (error, UNSUPPORTED, "Its data is in “%s”, and the model is not in a local folder",
                              location);
   joined = g_canonicalize_filename (location, inside);
   path = realpath (joined, NULL);
-  for (const char *each = joined; each != NULL; each = each == joined ? path : NULL)
-    if (!g_str_has_prefix (each, inside) || (each[strlen (inside)] != '/' && !g_str_equal (inside, "/")))
-      return gsched_fail_null (error, INVALID, "Its data is in “%s”, which lies outside the model's folder", location);
+  if (!is_inside (joined, inside) || (path != NULL && !is_inside (path, inside)))
+    return gsched_fail_null (error, INVALID, "Its data is in “%s”, which lies outside the model's folder", location);
   if (path == NULL || !g_file_test (path, G_FILE_TEST_IS_REGULAR))
     return gsched_fail_null (error, NOT_FOUND, "Its data is in “%s”, and there is no such file beside the model",
                              location);
@@ -68,11 +76,20 @@ map_file (GschedOnnxWeights *weights, const char *location, GError **error)
 {
   g_autofree char *path = locate (weights, location, error);
   g_autoptr (GMappedFile) mapping = NULL;
+  GBytes *bytes;
 
-  if (path != NULL && !g_hash_table_contains (weights->mappings, path) &&
-      (mapping = g_mapped_file_new (path, FALSE, error)) != NULL)
-    g_hash_table_insert (weights->mappings, g_strdup (path), g_mapped_file_get_bytes (mapping));
-  return path != NULL ? g_hash_table_lookup (weights->mappings, path) : NULL;
+  if (path == NULL)
+    return NULL;
+  bytes = g_hash_table_lookup (weights->mappings, path);
+  if (bytes != NULL)
+    return bytes;
+
+  mapping = g_mapped_file_new (path, FALSE, error);
+  if (mapping == NULL)
+    return NULL;
+  bytes = g_mapped_file_get_bytes (mapping);
+  g_hash_table_insert (weights->mappings, g_steal_pointer (&path), bytes);
+  return bytes;
 }
 
 static const char *
@@ -87,9 +104,11 @@ find_entry (const Onnx__TensorProto *tensor, const char *key, const char *otherw
 static gboolean
 read_external (GschedOnnxWeights *weights, const Onnx__TensorProto *tensor, GschedArray *array, GError **error)
 {
-  const char *location = find_entry (tensor, "location", ""), *length_text = find_entry (tensor, "length", NULL);
+  const char *location = find_entry (tensor, "location", "");
+  const char *length_text = find_entry (tensor, "length", NULL);
   GBytes *whole = map_file (weights, location, error);
-  guint64 offset, length = array->type.bytes;
+  guint64 length = array->type.bytes;
+  guint64 offset;
 
   if (whole == NULL)
     return FALSE;
@@ -98,38 +117,54 @@ read_external (GschedOnnxWeights *weights, const Onnx__TensorProto *tensor, Gsch
       (length_text != NULL && !g_ascii_string_to_unsigned (length_text, 10, 0, G_MAXINT64, &length, NULL)) ||
       length > g_bytes_get_size (whole) - offset)
     return gsched_fail (error, INVALID, "Its data lies past the end of “%s”", location);
+
+  /* Elements that are aligned stay in the mapping, and others are copied. */
   array->is_file = length > 0 && offset % gsched_dtype_size (array->type.dtype) == 0;
-  array->bytes =
-      array->is_file
-          ? g_bytes_new_from_bytes (whole, offset, length)
-          : g_bytes_new (length > 0 ? (const guint8 *) g_bytes_get_data (whole, NULL) + offset : NULL, length);
+  if (array->is_file)
+    array->bytes = g_bytes_new_from_bytes (whole, offset, length);
+  else if (length > 0)
+    array->bytes = g_bytes_new ((const guint8 *) g_bytes_get_data (whole, NULL) + offset, length);
+  else
+    array->bytes = g_bytes_new (NULL, 0);
   return TRUE;
 }
 
+/* One of a tensor's lists of numbers. */
+typedef struct
+{
+  gconstpointer data;
+  gsize count;
+  gsize size; /* of one number */
+} List;
+
+#define LIST_OF(tensor, member)                                                                                        \
+  ((List){ .data = (tensor)->member, .count = (tensor)->n_##member, .size = sizeof *(tensor)->member })
+
 /* Types of fewer than 32 bits, the 16-bit floats too, are listed as 32-bit integers, and u32 as 64-bit ones. */
+static List
+find_list (const Onnx__TensorProto *tensor, const GschedDtype *dtype)
+{
+  if (dtype->bits < 32)
+    return LIST_OF (tensor, int32_data);
+  if (dtype->kind == GSCHED_NUMBER_UNSIGNED)
+    return LIST_OF (tensor, uint64_data);
+  if (dtype->kind == GSCHED_NUMBER_SIGNED)
+    return dtype->bits == 64 ? LIST_OF (tensor, int64_data) : LIST_OF (tensor, int32_data);
+  return dtype->bits == 64 ? LIST_OF (tensor, double_data) : LIST_OF (tensor, float_data);
+}
+
+/* The machine is little-endian, so an element is the first bytes of its number. */
 static GBytes *
 read_list (const Onnx__TensorProto *tensor, const GschedDtype *dtype)
 {
-  const struct
-  {
-    gconstpointer data;
-    gsize count;
-    gsize size;
-  } lists[] = {
-    { tensor->float_data, tensor->n_float_data, 4 },   { tensor->double_data, tensor->n_double_data, 8 },
-    { tensor->int32_data, tensor->n_int32_data, 4 },   { tensor->int64_data, tensor->n_int64_data, 8 },
-    { tensor->uint64_data, tensor->n_uint64_data, 8 },
-  };
-  guint which = dtype->bits < 32 ? 2
-                : dtype->kind == GSCHED_NUMBER_UNSIGNED
-                    ? 4
-                    : 2 * (dtype->kind == GSCHED_NUMBER_SIGNED) + (dtype->bits == 64);
+  List list = find_list (tensor, dtype);
   gsize size = gsched_dtype_size (dtype);
-  guint8 *bytes = g_malloc_n (lists[which].count + 1, size);
+  guint8 *bytes = g_malloc_n (list.count + 1, size);
 
-  for (gsize i = 0; i < lists[which].count; i++)
-    memcpy (bytes + i * size, (const guint8 *) lists[which].data + i * lists[which].size, size);
-  return g_bytes_new_take (bytes, lists[which].count * size);
+  gsched_assert (size <= list.size);
+  for (gsize i = 0; i < list.count; i++)
+    memcpy (bytes + i * size, (const guint8 *) list.data + i * list.size, size);
+  return g_bytes_new_take (bytes, list.count * size);
 }
 
 static gboolean
