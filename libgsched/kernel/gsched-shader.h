@@ -1,4 +1,13 @@
-/* A validated SPIR-V compute module, and what reflection found in it. Immutable, and safe to share between threads.
+/* A shader: a valid SPIR-V compute module, with what it needs from a user and from a device.
+ *
+ * gsched_shader_new() makes one in these steps:
+ *
+ *   1. It validates the module, so that no later code and no driver meets a damaged one.
+ *   2. It lists the buffers, push constants and specialization constants (gsched-reflector.h), and finds which buffers
+ *      the code reads and writes (gsched-spirv-access.h).
+ *   3. It finds the features that a device must have (gsched-spirv-features.h).
+ *
+ * A shader knows no device. It is reference counted and never changes, so threads share it without a lock.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -7,72 +16,50 @@
 
 #include "base/gsched-limits.h"
 #include "base/gsched-value.h"
-
-/* One argument. An array of blocks gives one for each element. */
-typedef struct
-{
-  char *name;
-  guint32 set;
-  guint32 binding;
-  guint32 element;
-  gboolean uniform;
-  GschedAccess access;
-  guint64 min_bytes; /* the block without its unsized array */
-} GschedBinding;
-
-typedef GSCHED_VECTOR (GschedBinding) GschedBindings;
+#include "kernel/gsched-binding.h"
+#include "kernel/gsched-glsl.h"
 
 typedef struct
 {
-  GBytes *code;
-  char *checksum;
+  GBytes *code;   /* aligned, and in the host's byte order */
+  char *checksum; /* the SHA-256 of @code, in hexadecimal */
   char *entry_point;
-  guint64 features;
-  GschedBindings bindings; /* ascending by set, binding and element */
-  GschedLayout params;     /* push constants */
-  GschedLayout constants;  /* specialization constants, 8 bytes apart */
-  guint8 *default_constants;
+  guint64 features;          /* of GSCHED_FEATURE_BIT() */
+  GschedBindings bindings;   /* ascending by set, binding and element */
+  GschedLayout params;       /* push constants */
+  GschedLayout constants;    /* specialization constants, 8 bytes apart */
+  guint8 *default_constants; /* a block in that layout */
 } GschedShader;
 
-/* What a shader asks of a device once its specialization constants have values. */
+/* What one workgroup of a shader takes of a device. It depends on the values of the specialization constants. */
 typedef struct
 {
-  guint64 workgroup[3];
+  guint64 workgroup[3]; /* invocations in x, y and z; each at least 1 */
   guint64 shared_bytes;
 } GschedFootprint;
 
-typedef struct
-{
-  const char *name; /* for messages; the file's path if there is one */
-  const char *text;
-  gsize length;
-  const char *folder;         /* where #include looks first, or NULL */
-  const char *const *defines; /* "NAME" or "NAME=VALUE"; may be NULL */
-} GschedGlsl;
-
-/* Returns SPIR-V. @standalone receives GLSL that gives the same module with the same defines and needs no other file.
- */
-GBytes *gsched_glsl_compile (const GschedGlsl *glsl, char **standalone, GError **error);
-
+/* @spirv may be any bytes, and a module may be in either byte order. */
 GschedShader *gsched_shader_new (GBytes *spirv, GError **error);
 GschedShader *gsched_shader_ref (GschedShader *shader);
 void gsched_shader_unref (GschedShader *shader);
 
-/* @constants is a block in the layout of @shader->constants. */
+/* Works out the footprint (gsched-spirv-footprint.c). @constants is a block in the layout of @shader->constants. */
 gboolean
 gsched_shader_measure (const GschedShader *shader, const guint8 *constants, GschedFootprint *footprint, GError **error);
 
-/* Whether a device can make a pipeline of the shader. The error names the limit. */
+/* Checks against a device's limits (gsched-shader-limits.c). An error names the limit as Vulkan does. */
+
+/* Whether the device can make a pipeline of the shader. */
 gboolean gsched_shader_check (const GschedShader *shader,
                               const GschedFootprint *footprint,
                               const GschedLimits *limits,
                               GError **error);
-/* Whether a device can dispatch @size invocations. */
+/* Whether it can dispatch @size invocations in x, y and z. */
 gboolean gsched_footprint_check_size (const GschedFootprint *footprint,
                                       const guint64 size[3],
                                       const GschedLimits *limits,
                                       GError **error);
-/* Whether a device can bind those bytes of an aligned allocation. */
+/* Whether it can bind @size bytes at @offset of an allocation that is itself aligned. */
 gboolean gsched_binding_check_range (
     const GschedBinding *binding, guint64 offset, guint64 size, const GschedLimits *limits, GError **error);
 

@@ -4,6 +4,9 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
+#include "kernel/gsched-spirv-features.h"
+
+#include "base/gsched-limits.h"
 #include "kernel/gsched-spirv.h"
 
 #define NEEDS(capability, feature)                                                                                     \
@@ -11,6 +14,7 @@
     SpvCapability##capability, GSCHED_FEATURE_BIT (feature)                                                            \
   }
 
+/* The capabilities that a shader may declare. The first few need no optional feature. */
 static const struct
 {
   SpvCapability capability;
@@ -61,24 +65,32 @@ static const struct
   NEEDS (DotProductInput4x8BitPacked, VULKAN_1_3),
 };
 
-/* A capability is only a number, but the module names the extension that it comes from. */
+/* A capability is only a number, so the error also lists the module's extensions, one of which it may come from. */
 static gboolean
-refuse (GBytes *code, guint32 capability, GError **error)
+refuse_capability (GBytes *code, guint32 capability, GError **error)
 {
   g_autoptr (GString) extensions = g_string_new (NULL);
   g_autofree char *text = NULL;
 
-  for (GschedSpirvWalk walk = gsched_spirv_walk (code); gsched_spirv_next (&walk);)
-    if (walk.opcode == SpvOpExtension)
-      g_string_append_printf (extensions, "%s%s", extensions->len > 0 ? ", " : "; its extensions are ",
-                              (const char *) walk.operands);
+  if (capability == SpvCapabilityPhysicalStorageBufferAddresses)
+    return gsched_fail (
+        error, UNSUPPORTED,
+        "The shader uses buffer references, whose accesses cannot be ordered; bind each buffer instead");
+
+  GSCHED_EACH_INSTRUCTION (instruction, code)
+    if (instruction.opcode == SpvOpExtension)
+      {
+        g_string_append (extensions, extensions->len > 0 ? ", " : "; its extensions are ");
+        g_string_append (extensions, gsched_spirv_get_string (&instruction, 0));
+      }
   text = g_utf8_make_valid (extensions->str, -1);
   return gsched_fail (error, UNSUPPORTED, "The shader needs SPIR-V capability %u, which gsched does not enable%s",
                       capability, text);
 }
 
+/* Returns FALSE for a capability that is not in the table. */
 static gboolean
-add_capability (GBytes *code, guint32 capability, guint64 *features, GError **error)
+add_capability (guint32 capability, guint64 *features)
 {
   for (gsize i = 0; i < G_N_ELEMENTS (capabilities); i++)
     if (capabilities[i].capability == capability)
@@ -86,23 +98,32 @@ add_capability (GBytes *code, guint32 capability, guint64 *features, GError **er
         *features |= capabilities[i].features;
         return TRUE;
       }
+  return FALSE;
+}
 
-  if (capability == SpvCapabilityPhysicalStorageBufferAddresses)
-    return gsched_fail (
-        error, UNSUPPORTED,
-        "The shader uses buffer references, whose accesses cannot be ordered; bind each buffer instead");
-  return refuse (code, capability, error);
+/* An OpVariable has a type, a result, a storage class, and perhaps an initialiser. */
+static gboolean
+initializes_shared_memory (const GschedSpirvInstruction *instruction)
+{
+  return instruction->opcode == SpvOpVariable && instruction->operands[2] == SpvStorageClassWorkgroup &&
+         instruction->n_operands > 3;
 }
 
 gboolean
 gsched_spirv_find_features (GBytes *code, guint64 *features, GError **error)
 {
-  for (GschedSpirvWalk walk = gsched_spirv_walk (code); gsched_spirv_next (&walk);)
+  GSCHED_EACH_INSTRUCTION (instruction, code)
     {
-      if (walk.opcode == SpvOpCapability && !add_capability (code, walk.operands[0], features, error))
-        return FALSE;
-      /* An initializer for shared memory needs shaderZeroInitializeWorkgroupMemory. */
-      if (walk.opcode == SpvOpVariable && walk.operands[2] == SpvStorageClassWorkgroup && walk.n_operands > 3)
+      if (instruction.opcode == SpvOpCapability)
+        {
+          guint32 capability = instruction.operands[0];
+
+          if (!add_capability (capability, features))
+            return refuse_capability (code, capability, error);
+        }
+
+      /* This needs shaderZeroInitializeWorkgroupMemory, for which there is no capability. */
+      if (initializes_shared_memory (&instruction))
         *features |= GSCHED_FEATURE_BIT (VULKAN_1_3);
     }
   return TRUE;

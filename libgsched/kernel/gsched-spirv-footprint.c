@@ -1,44 +1,73 @@
-/* Works out the workgroup size and the shared memory of a module for given specialization constants.
+/* Works out a shader's workgroup size and shared memory, for given values of its specialization constants.
+ *
+ * Both may be formulas over those constants, as in "shared float tile[SIDE * SIDE]". So this evaluates the module's
+ * declarations in one pass: each refers only to constants and types before it. Constants are taken as unsigned 32-bit
+ * integers, and types as having no padding.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
+#include "kernel/gsched-shader.h"
+
 #include "kernel/gsched-spirv.h"
 
+/* What is known about one id. */
 typedef struct
 {
   guint64 number;       /* a constant's value, or a type's size in bytes */
+  gboolean is_unknown;  /* the constant comes from an operation that is not evaluated here */
   const guint32 *parts; /* the ids in a composite constant */
   guint32 n_parts;
-  const guint8 *given; /* the value of a specialization constant */
-  gboolean unknown;    /* it comes from an operation that is not evaluated here */
-} Id;
+  const guint8 *specialized; /* the value given for a specialization constant, or NULL */
+} Definition;
 
 typedef struct
 {
   const GschedShader *shader;
   const guint8 *constants;
-  Id *ids;
-  guint32 entry_point;
-  guint32 size_builtin;
-  const guint32 *size_literals;
-  const guint32 *size_ids;
+  Definition *definitions; /* by id */
+  guint32 entry_point;     /* the id of its function */
   guint64 shared_bytes;
+
+  /* A module has three ways to give its workgroup size. The first of these that it uses holds. */
+  guint32 size_builtin;         /* the id of a composite constant that is decorated as WorkgroupSize, or 0 */
+  const guint32 *size_ids;      /* the ids of three constants, from LocalSizeId */
+  const guint32 *size_literals; /* three numbers, from LocalSize */
 } Evaluator;
 
 static void
-decorate (Evaluator *evaluator, const guint32 *operands)
+read_execution_mode (Evaluator *evaluator, const GschedSpirvInstruction *instruction)
 {
-  if (operands[1] == SpvDecorationBuiltIn && operands[2] == SpvBuiltInWorkgroupSize)
-    evaluator->size_builtin = operands[0];
-  if (operands[1] != SpvDecorationSpecId)
+  guint32 entry_point = instruction->operands[0];
+  SpvExecutionMode mode = instruction->operands[1];
+  const guint32 *arguments = &instruction->operands[2];
+
+  if (entry_point != evaluator->entry_point)
+    return;
+  if (mode == SpvExecutionModeLocalSize)
+    evaluator->size_literals = arguments;
+  else if (mode == SpvExecutionModeLocalSizeId)
+    evaluator->size_ids = arguments;
+}
+
+static void
+read_decoration (Evaluator *evaluator, const GschedSpirvInstruction *instruction)
+{
+  guint32 target = instruction->operands[0];
+  SpvDecoration decoration = instruction->operands[1];
+  const guint32 *arguments = &instruction->operands[2];
+
+  if (decoration == SpvDecorationBuiltIn && arguments[0] == SpvBuiltInWorkgroupSize)
+    evaluator->size_builtin = target;
+  if (decoration != SpvDecorationSpecId)
     return;
 
   GSCHED_EACH (field, &evaluator->shader->constants.fields)
-    if (field->id == operands[2])
-      evaluator->ids[operands[0]].given = evaluator->constants + field->offsets.data[0];
+    if (field->id == arguments[0])
+      evaluator->definitions[target].specialized = evaluator->constants + field->offsets.data[0];
 }
 
+/* Returns FALSE for an operation that is not evaluated here. */
 static gboolean
 compute (SpvOp opcode, guint32 a, guint32 b, guint64 *result)
 {
@@ -69,147 +98,186 @@ compute (SpvOp opcode, guint32 a, guint32 b, guint64 *result)
     }
 }
 
+/* An OpSpecConstantOp has a type, a result, the opcode of its operation, and that operation's arguments. */
 static void
-evaluate_operation (Id *ids, const GschedSpirvWalk *walk)
+evaluate_operation (Definition *definitions, const GschedSpirvInstruction *instruction)
 {
-  const guint32 *operands = walk->operands;
-  Id *result = &ids[operands[1]];
+  Definition *result = &definitions[instruction->operands[1]];
+  SpvOp operation = instruction->operands[2];
+  const guint32 *arguments = &instruction->operands[3];
+  guint32 n_arguments = instruction->n_operands - 3;
 
-  if (operands[2] == SpvOpCompositeExtract && walk->n_operands == 5 && operands[4] < ids[operands[3]].n_parts)
-    *result = ids[ids[operands[3]].parts[operands[4]]];
-  else if (operands[2] == SpvOpCompositeExtract || walk->n_operands != 5)
-    result->unknown = TRUE;
-  else
-    result->unknown = ids[operands[3]].unknown || ids[operands[4]].unknown ||
-                      !compute (operands[2], ids[operands[3]].number, ids[operands[4]].number, &result->number);
-}
+  result->is_unknown = TRUE;
+  if (n_arguments != 2)
+    return;
 
-static guint64
-array_size (guint64 element, guint64 count)
-{
-  guint64 size;
-
-  return g_uint64_checked_mul (&size, element, count) ? size : G_MAXUINT64;
-}
-
-static void
-evaluate_type (Id *ids, const GschedSpirvWalk *walk)
-{
-  const guint32 *operands = walk->operands;
-
-  switch ((guint) walk->opcode)
+  if (operation == SpvOpCompositeExtract)
     {
-    case SpvOpTypeBool:
-      ids[operands[0]].number = 4;
-      break;
-    case SpvOpTypeInt:
-    case SpvOpTypeFloat:
-      ids[operands[0]].number = operands[1] / 8;
-      break;
-    case SpvOpTypeVector:
-    case SpvOpTypeMatrix:
-      ids[operands[0]].number = array_size (ids[operands[1]].number, operands[2]);
-      break;
-    case SpvOpTypeArray:
-      ids[operands[0]].number = array_size (ids[operands[1]].number, ids[operands[2]].number);
-      break;
-    case SpvOpTypePointer:
-      ids[operands[0]].number = ids[operands[2]].number;
-      break;
-    case SpvOpTypeStruct:
-      for (guint32 i = 1; i < walk->n_operands; i++)
-        ids[operands[0]].number = gsched_add_saturating (ids[operands[0]].number, ids[operands[i]].number);
-      break;
-    default:
-      break;
+      const Definition *composite = &definitions[arguments[0]];
+      guint32 index = arguments[1];
+
+      if (index < composite->n_parts)
+        *result = definitions[composite->parts[index]];
+    }
+  else
+    {
+      const Definition *a = &definitions[arguments[0]];
+      const Definition *b = &definitions[arguments[1]];
+
+      if (!a->is_unknown && !b->is_unknown)
+        result->is_unknown = !compute (operation, a->number, b->number, &result->number);
     }
 }
 
-static void
-evaluate (Evaluator *evaluator, const GschedSpirvWalk *walk)
+static guint64
+multiply_saturating (guint64 a, guint64 b)
 {
-  const guint32 *operands = walk->operands;
-  Id *ids = evaluator->ids;
+  guint64 product;
 
-  switch ((guint) walk->opcode)
+  if (!g_uint64_checked_mul (&product, a, b))
+    return G_MAXUINT64;
+  return product;
+}
+
+/* Records the size of the type that @instruction declares, if it declares one that shared memory can have. The comment
+ * beside an opcode lists its operands. */
+static void
+evaluate_type (Definition *definitions, const GschedSpirvInstruction *instruction)
+{
+  const guint32 *operands = instruction->operands;
+  guint64 bytes = 0;
+
+  switch ((guint) instruction->opcode)
     {
-    case SpvOpEntryPoint:
+    case SpvOpTypeBool: /* result */
+      bytes = sizeof (guint32);
+      break;
+    case SpvOpTypeInt: /* result, bits */
+    case SpvOpTypeFloat:
+      bytes = operands[1] / 8;
+      break;
+    case SpvOpTypeVector: /* result, element type, count */
+    case SpvOpTypeMatrix:
+      bytes = multiply_saturating (definitions[operands[1]].number, operands[2]);
+      break;
+    case SpvOpTypeArray: /* result, element type, the constant that is its length */
+      bytes = multiply_saturating (definitions[operands[1]].number, definitions[operands[2]].number);
+      break;
+    case SpvOpTypePointer: /* result, storage class, type; it is a variable's type, so it counts as what it points to */
+      bytes = definitions[operands[2]].number;
+      break;
+    case SpvOpTypeStruct: /* result, member types */
+      for (guint32 i = 1; i < instruction->n_operands; i++)
+        bytes = gsched_add_saturating (bytes, definitions[operands[i]].number);
+      break;
+    default:
+      return;
+    }
+  definitions[operands[0]].number = bytes;
+}
+
+static void
+evaluate_scalar (Definition *constant, guint32 literal)
+{
+  guint32 value = literal;
+
+  if (constant->specialized != NULL)
+    memcpy (&value, constant->specialized, sizeof value);
+  constant->number = value;
+}
+
+static void
+evaluate_declaration (Evaluator *evaluator, const GschedSpirvInstruction *instruction)
+{
+  const guint32 *operands = instruction->operands;
+  Definition *definitions = evaluator->definitions;
+
+  switch ((guint) instruction->opcode)
+    {
+    case SpvOpEntryPoint: /* execution model, function, name */
       if (operands[0] == SpvExecutionModelGLCompute &&
-          g_str_equal ((const char *) &operands[2], evaluator->shader->entry_point))
+          g_str_equal (gsched_spirv_get_string (instruction, 2), evaluator->shader->entry_point))
         evaluator->entry_point = operands[1];
       break;
     case SpvOpExecutionMode:
     case SpvOpExecutionModeId:
-      if (operands[0] == evaluator->entry_point && operands[1] == SpvExecutionModeLocalSize)
-        evaluator->size_literals = &operands[2];
-      if (operands[0] == evaluator->entry_point && operands[1] == SpvExecutionModeLocalSizeId)
-        evaluator->size_ids = &operands[2];
+      read_execution_mode (evaluator, instruction);
       break;
     case SpvOpDecorate:
-      decorate (evaluator, operands);
+      read_decoration (evaluator, instruction);
       break;
-    case SpvOpConstant:
+    case SpvOpConstant: /* type, result, value */
     case SpvOpSpecConstant:
-      ids[operands[1]].number = operands[2];
-      if (ids[operands[1]].given != NULL)
-        memcpy (&ids[operands[1]].number, ids[operands[1]].given, 4);
+      evaluate_scalar (&definitions[operands[1]], operands[2]);
       break;
-    case SpvOpConstantComposite:
+    case SpvOpConstantComposite: /* type, result, parts */
     case SpvOpSpecConstantComposite:
-      ids[operands[1]].parts = &operands[2];
-      ids[operands[1]].n_parts = walk->n_operands - 2;
+      definitions[operands[1]].parts = &operands[2];
+      definitions[operands[1]].n_parts = instruction->n_operands - 2;
       break;
     case SpvOpSpecConstantOp:
-      evaluate_operation (ids, walk);
+      evaluate_operation (definitions, instruction);
       break;
-    case SpvOpVariable:
+    case SpvOpVariable: /* type, result, storage class */
       if (operands[2] == SpvStorageClassWorkgroup)
-        evaluator->shared_bytes = gsched_add_saturating (evaluator->shared_bytes, ids[operands[0]].number);
+        evaluator->shared_bytes = gsched_add_saturating (evaluator->shared_bytes, definitions[operands[0]].number);
       break;
     default:
-      evaluate_type (ids, walk);
+      evaluate_type (definitions, instruction);
     }
 }
 
-/* An array whose length is a specialization constant is valid only while that is positive. */
+/* The validator saw only the default of a length that is a specialization constant. Another value may be invalid. */
 static gboolean
-check_array_length (const Id *ids, const GschedSpirvWalk *walk, GError **error)
+check_array_length (const Definition *length, GError **error)
 {
-  const Id *length = walk->opcode == SpvOpTypeArray ? &ids[walk->operands[2]] : NULL;
+  gboolean is_positive = length->number > 0 && length->number <= G_MAXINT32;
 
-  if (length != NULL && !length->unknown && (length->number == 0 || length->number > G_MAXINT32))
+  if (!length->is_unknown && !is_positive)
     return gsched_fail (error, INVALID, "The specialization constants give an array %d elements",
                         (gint32) length->number);
+  return TRUE;
+}
+
+static gboolean
+find_workgroup_size (const Evaluator *evaluator, guint64 size[3], GError **error)
+{
+  const Definition *builtin = &evaluator->definitions[evaluator->size_builtin];
+  const guint32 *ids = builtin->n_parts == 3 ? builtin->parts : evaluator->size_ids;
+
+  for (guint axis = 0; axis < 3; axis++)
+    {
+      Definition side = { 0 };
+
+      if (ids != NULL)
+        side = evaluator->definitions[ids[axis]];
+      else if (evaluator->size_literals != NULL)
+        side.number = evaluator->size_literals[axis];
+
+      if (side.is_unknown)
+        return gsched_fail (error, UNSUPPORTED, "The workgroup size must come from constants by + − × ÷ and shifts");
+      if (side.number == 0)
+        return gsched_fail (error, INVALID, "The workgroup size in %c is 0, and must be at least 1", "xyz"[axis]);
+      size[axis] = side.number;
+    }
   return TRUE;
 }
 
 gboolean
 gsched_shader_measure (const GschedShader *shader, const guint8 *constants, GschedFootprint *footprint, GError **error)
 {
-  GschedSpirvWalk walk = gsched_spirv_walk (shader->code);
-  g_autofree Id *ids = g_new0 (Id, walk.id_bound);
-  Evaluator evaluator = { .shader = shader, .constants = constants, .ids = ids };
+  g_autofree Definition *definitions = g_new0 (Definition, gsched_spirv_get_id_bound (shader->code));
+  Evaluator evaluator = { .shader = shader, .constants = constants, .definitions = definitions };
 
-  while (gsched_spirv_next (&walk) && walk.opcode != SpvOpFunction)
+  GSCHED_EACH_INSTRUCTION (instruction, shader->code)
     {
-      if (!check_array_length (ids, &walk, error))
+      if (instruction.opcode == SpvOpFunction)
+        break;
+      if (instruction.opcode == SpvOpTypeArray && !check_array_length (&definitions[instruction.operands[2]], error))
         return FALSE;
-      evaluate (&evaluator, &walk);
+      evaluate_declaration (&evaluator, &instruction);
     }
-  if (ids[evaluator.size_builtin].n_parts == 3)
-    evaluator.size_ids = ids[evaluator.size_builtin].parts;
 
   footprint->shared_bytes = evaluator.shared_bytes;
-  for (guint axis = 0; axis < 3; axis++)
-    {
-      if (evaluator.size_ids != NULL && ids[evaluator.size_ids[axis]].unknown)
-        return gsched_fail (error, UNSUPPORTED, "The workgroup size must come from constants by + − × ÷ and shifts");
-      if (evaluator.size_ids != NULL)
-        footprint->workgroup[axis] = ids[evaluator.size_ids[axis]].number;
-      else
-        footprint->workgroup[axis] = evaluator.size_literals != NULL ? evaluator.size_literals[axis] : 0;
-      if (footprint->workgroup[axis] == 0)
-        return gsched_fail (error, INVALID, "The workgroup size in %c is 0, and must be at least 1", "xyz"[axis]);
-    }
-  return TRUE;
+  return find_workgroup_size (&evaluator, footprint->workgroup, error);
 }

@@ -1,11 +1,15 @@
 internal_sources += files(
   'gsched-glsl.c',
   'gsched-kernel-def.c',
+  'gsched-reflect-bindings.c',
+  'gsched-reflect-constants.c',
+  'gsched-reflect-params.c',
+  'gsched-reflector.c',
+  'gsched-shader-limits.c',
   'gsched-shader.c',
   'gsched-signature.c',
   'gsched-spirv-access.c',
   'gsched-spirv-features.c',
   'gsched-spirv-footprint.c',
-  'gsched-spirv-reflect.c',
   'gsched-variant.c',
 )

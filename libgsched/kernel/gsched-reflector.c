@@ -1,0 +1,155 @@
+/* Opens a module with SPIRV-Cross and chooses its entry point. Also has what the parts of reflection share.
+ *
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ */
+
+#include "kernel/gsched-reflector.h"
+
+#include "kernel/gsched-spirv.h"
+
+#define SPIRV_VERSION_1_3 0x00010300
+
+gboolean
+gsched_reflector_check (const GschedReflector *reflector, spvc_result result, GError **error)
+{
+  if (result != SPVC_SUCCESS)
+    return gsched_fail (error, SHADER, "The SPIR-V cannot be reflected: %s",
+                        spvc_context_get_last_error_string (reflector->context));
+  return TRUE;
+}
+
+/* A block that the shader never uses is still an argument. From SPIR-V 1.4 on, SPIRV-Cross leaves out each variable
+ * that the entry point does not list as used, so it gets a copy that claims to be older. With several entry points,
+ * those lists are needed to tell whose a variable is. */
+static guint32 *
+copy_with_all_variables_visible (GBytes *code)
+{
+  guint32 *words = g_memdup2 (g_bytes_get_data (code, NULL), g_bytes_get_size (code));
+  guint n_entry_points = 0;
+
+  GSCHED_EACH_INSTRUCTION (instruction, code)
+    if (instruction.opcode == SpvOpEntryPoint)
+      n_entry_points++;
+  if (n_entry_points == 1)
+    words[GSCHED_SPIRV_VERSION] = MIN (words[GSCHED_SPIRV_VERSION], SPIRV_VERSION_1_3);
+  return words;
+}
+
+static gboolean
+parse (GschedReflector *reflector, GError **error)
+{
+  g_autofree guint32 *words = copy_with_all_variables_visible (reflector->code);
+  spvc_parsed_ir parsed;
+  spvc_result result;
+
+  result = spvc_context_parse_spirv (reflector->context, words, gsched_spirv_count_words (reflector->code), &parsed);
+  if (result == SPVC_SUCCESS)
+    result = spvc_context_create_compiler (reflector->context, SPVC_BACKEND_NONE, parsed,
+                                           SPVC_CAPTURE_MODE_TAKE_OWNERSHIP, &reflector->compiler);
+  return gsched_reflector_check (reflector, result, error);
+}
+
+static gboolean
+choose_entry_point (GschedReflector *reflector, GError **error)
+{
+  const spvc_entry_point *entries;
+  size_t count;
+  spvc_result result = spvc_compiler_get_entry_points (reflector->compiler, &entries, &count);
+
+  if (!gsched_reflector_check (reflector, result, error))
+    return FALSE;
+
+  for (gsize i = 0; i < count; i++)
+    {
+      if (entries[i].execution_model != SpvExecutionModelGLCompute)
+        continue;
+      if (reflector->entry_point == NULL || g_str_equal (entries[i].name, "main"))
+        reflector->entry_point = entries[i].name;
+    }
+  if (reflector->entry_point == NULL)
+    return gsched_fail (error, SHADER, "The module has no compute entry point");
+
+  result = spvc_compiler_set_entry_point (reflector->compiler, reflector->entry_point, SpvExecutionModelGLCompute);
+  return gsched_reflector_check (reflector, result, error);
+}
+
+GschedReflector *
+gsched_reflector_new (GBytes *code, GError **error)
+{
+  g_autoptr (GschedReflector) reflector = g_new0 (GschedReflector, 1);
+  spvc_result result;
+
+  reflector->code = code;
+  if (spvc_context_create (&reflector->context) != SPVC_SUCCESS)
+    return gsched_fail_null (error, NO_MEMORY, "No memory to reflect the shader");
+  if (!parse (reflector, error))
+    return NULL;
+  if (!choose_entry_point (reflector, error))
+    return NULL;
+
+  result = spvc_compiler_create_shader_resources (reflector->compiler, &reflector->resources);
+  if (!gsched_reflector_check (reflector, result, error))
+    return NULL;
+  return g_steal_pointer (&reflector);
+}
+
+void
+gsched_reflector_free (GschedReflector *reflector)
+{
+  g_clear_pointer (&reflector->context, spvc_context_destroy);
+  g_free (reflector);
+}
+
+gsize
+gsched_reflect_list_resources (spvc_resources resources, spvc_resource_type kind, const spvc_reflected_resource **list)
+{
+  size_t count = 0;
+
+  spvc_resources_get_resource_list_for_type (resources, kind, list, &count);
+  return count;
+}
+
+char *
+gsched_reflect_name_or_number (const char *name, guint number)
+{
+  if (name == NULL || name[0] == '\0')
+    return g_strdup_printf ("%u", number);
+  return g_utf8_make_valid (name, -1);
+}
+
+const GschedDtype *
+gsched_reflect_dtype (spvc_type type)
+{
+  guint bits = spvc_type_get_bit_width (type);
+
+  switch ((guint) spvc_type_get_basetype (type))
+    {
+    case SPVC_BASETYPE_BOOLEAN:
+      return gsched_dtype_find (GSCHED_NUMBER_BOOL, 8);
+    case SPVC_BASETYPE_INT8:
+    case SPVC_BASETYPE_INT16:
+    case SPVC_BASETYPE_INT32:
+    case SPVC_BASETYPE_INT64:
+      return gsched_dtype_find (GSCHED_NUMBER_SIGNED, bits);
+    case SPVC_BASETYPE_FP16:
+    case SPVC_BASETYPE_FP32:
+    case SPVC_BASETYPE_FP64:
+      return gsched_dtype_find (GSCHED_NUMBER_FLOAT, bits);
+    default:
+      return gsched_dtype_find (GSCHED_NUMBER_UNSIGNED, bits);
+    }
+}
+
+guint64
+gsched_reflect_count_elements (spvc_type type)
+{
+  guint64 count = 1;
+
+  for (guint i = 0; i < spvc_type_get_num_array_dimensions (type); i++)
+    {
+      if (!spvc_type_array_dimension_is_literal (type, i))
+        return 0;
+      count = MIN (count * spvc_type_get_array_dimension (type, i), G_MAXUINT32);
+    }
+  return count;
+}

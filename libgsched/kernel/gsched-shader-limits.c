@@ -1,0 +1,109 @@
+/* Checks a shader, a dispatch or a binding against the limits of a device.
+ *
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ */
+
+#include "kernel/gsched-shader.h"
+
+static gboolean
+check_limit (guint64 needed, const char *what, guint64 limit, const char *limit_name, GError **error)
+{
+  if (needed > limit)
+    return gsched_fail (error, UNSUPPORTED, "%" G_GUINT64_FORMAT " %s are needed, and %s is %" G_GUINT64_FORMAT, needed,
+                        what, limit_name, limit);
+  return TRUE;
+}
+
+static gboolean
+check_footprint (const GschedFootprint *footprint, const GschedLimits *limits, GError **error)
+{
+  guint64 invocations = 1;
+
+  for (guint axis = 0; axis < 3; axis++)
+    {
+      if (!check_limit (footprint->workgroup[axis], "invocations along a side of a workgroup",
+                        limits->max_workgroup_size[axis], "maxComputeWorkGroupSize", error))
+        return FALSE;
+      invocations *= footprint->workgroup[axis];
+    }
+  if (!check_limit (invocations, "invocations in a workgroup", limits->max_invocations,
+                    "maxComputeWorkGroupInvocations", error))
+    return FALSE;
+  return check_limit (footprint->shared_bytes, "bytes of shared memory", limits->max_shared_bytes,
+                      "maxComputeSharedMemorySize", error);
+}
+
+static gboolean
+check_descriptors (const GschedBindings *bindings, const GschedLimits *limits, GError **error)
+{
+  guint64 n_uniform = 0;
+  guint64 n_sets = 0;
+
+  /* Sets are numbered from 0, and one that is left out counts too. */
+  GSCHED_EACH (binding, bindings)
+    {
+      n_sets = MAX (n_sets, (guint64) binding->set + 1);
+      if (binding->uniform)
+        n_uniform++;
+    }
+
+  if (!check_limit (n_sets, "descriptor sets", limits->max_sets, "maxBoundDescriptorSets", error))
+    return FALSE;
+  if (!check_limit (n_uniform, "uniform buffers", limits->max_uniform_buffers, "maxPerStageDescriptorUniformBuffers",
+                    error))
+    return FALSE;
+  return check_limit (bindings->len - n_uniform, "storage buffers", limits->max_storage_buffers,
+                      "maxPerStageDescriptorStorageBuffers", error);
+}
+
+gboolean
+gsched_shader_check (const GschedShader *shader,
+                     const GschedFootprint *footprint,
+                     const GschedLimits *limits,
+                     GError **error)
+{
+  guint64 missing = shader->features & ~limits->features;
+
+  if (missing != 0)
+    {
+      GschedFeature first_missing = __builtin_ctzll (missing);
+
+      return gsched_fail (error, UNSUPPORTED, "The shader needs the feature %s", gsched_feature_name (first_missing));
+    }
+  if (!check_footprint (footprint, limits, error))
+    return FALSE;
+  if (!check_limit (shader->params.bytes, "bytes of push constants", limits->max_push_bytes, "maxPushConstantsSize",
+                    error))
+    return FALSE;
+  return check_descriptors (&shader->bindings, limits, error);
+}
+
+gboolean
+gsched_footprint_check_size (const GschedFootprint *footprint,
+                             const guint64 size[3],
+                             const GschedLimits *limits,
+                             GError **error)
+{
+  static const char *const what[] = { "workgroups in x", "workgroups in y", "workgroups in z" };
+
+  for (guint axis = 0; axis < 3; axis++)
+    if (!check_limit (gsched_divide_up (size[axis], footprint->workgroup[axis]), what[axis],
+                      limits->max_workgroups[axis], "maxComputeWorkGroupCount", error))
+      return FALSE;
+  return TRUE;
+}
+
+gboolean
+gsched_binding_check_range (
+    const GschedBinding *binding, guint64 offset, guint64 size, const GschedLimits *limits, GError **error)
+{
+  guint64 alignment = binding->uniform ? limits->uniform_alignment : limits->alignment;
+
+  if (size > 0 && offset % alignment != 0)
+    return gsched_fail (
+        error, UNSUPPORTED, "It starts at byte %" G_GUINT64_FORMAT ", and %s is %" G_GUINT64_FORMAT, offset,
+        binding->uniform ? "minUniformBufferOffsetAlignment" : "minStorageBufferOffsetAlignment", alignment);
+  if (binding->uniform)
+    return check_limit (size, "bytes in one binding", limits->max_uniform_range, "maxUniformBufferRange", error);
+  return check_limit (size, "bytes in one binding", limits->max_storage_range, "maxStorageBufferRange", error);
+}
