@@ -1,4 +1,6 @@
-/* A cache entry is a file named by the SHA-256 of its key. It holds the checksum of its data, then the data.
+/* Stores and loads entries of the disk cache.
+ *
+ * An entry is a file named by the SHA-256 of its key. It holds the SHA-256 of its data, and then the data.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -7,8 +9,9 @@
 
 #include <glib/gstdio.h>
 
+/* In hexadecimal digits. */
 #define CHECKSUM_LENGTH 64
-/* A folder with more entries loses those that have not been written for the longest. */
+/* A folder with more entries than this keeps only the newest half as many, so that it is seldom sorted. */
 #define MAX_ENTRIES 2048
 
 static char *
@@ -32,7 +35,9 @@ gsched_cache_load (const char *kind, const char *key)
 
   size -= CHECKSUM_LENGTH;
   checksum = g_compute_checksum_for_data (G_CHECKSUM_SHA256, (guchar *) contents + CHECKSUM_LENGTH, size);
-  return memcmp (checksum, contents, CHECKSUM_LENGTH) == 0 ? g_bytes_new (contents + CHECKSUM_LENGTH, size) : NULL;
+  if (memcmp (checksum, contents, CHECKSUM_LENGTH) != 0)
+    return NULL;
+  return g_bytes_new (contents + CHECKSUM_LENGTH, size);
 }
 
 static void
@@ -40,25 +45,30 @@ prune (const char *folder)
 {
   g_autoptr (GDir) listing = g_dir_open (folder, 0, NULL);
   g_autoptr (GPtrArray) paths = g_ptr_array_new_with_free_func (g_free);
-  g_autofree double *ages = NULL;
+  g_autofree double *write_times = NULL;
   g_autofree guint32 *order = NULL;
   const char *name;
 
-  while (listing != NULL && (name = g_dir_read_name (listing)) != NULL)
+  if (listing == NULL)
+    return;
+  while ((name = g_dir_read_name (listing)) != NULL)
     g_ptr_array_add (paths, g_build_filename (folder, name, NULL));
   if (paths->len <= MAX_ENTRIES)
     return;
 
-  ages = g_new (double, paths->len);
+  /* Oldest first. A file that another process has just removed counts as the oldest. */
+  write_times = g_new (double, paths->len);
   order = g_new (guint32, paths->len);
   for (guint i = 0; i < paths->len; i++)
     {
       GStatBuf status;
 
       order[i] = i;
-      ages[i] = g_stat (paths->pdata[i], &status) == 0 ? (double) status.st_mtime : 0;
+      write_times[i] = 0;
+      if (g_stat (paths->pdata[i], &status) == 0)
+        write_times[i] = (double) status.st_mtime;
     }
-  gsched_sort_indices (order, paths->len, ages);
+  gsched_sort_indices (order, paths->len, write_times);
   for (guint i = 0; i < paths->len - MAX_ENTRIES / 2; i++)
     g_unlink (paths->pdata[order[i]]);
 }

@@ -1,4 +1,4 @@
-/* Element types, and conversion of numbers to and from them.
+/* The table of dtypes, conversion of numbers to and from elements, and array types.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -7,18 +7,32 @@
 
 #include <math.h>
 
-/* Elements are stored by copying the low bytes of a 64-bit pattern. */
+/* An element of any dtype lies in the first bytes of this, which are also the low bits of @u. */
+typedef union
+{
+  guint64 u;
+  double f64;
+  float f32;
+} Element;
+
 G_STATIC_ASSERT (G_BYTE_ORDER == G_LITTLE_ENDIAN);
 
 static const GschedDtype dtypes[] = {
-  { "bool", "bool_", GSCHED_NUMBER_BOOL, 8, 0 },      { "i4", "int4", GSCHED_NUMBER_SIGNED, 4, 0 },
-  { "u4", "uint4", GSCHED_NUMBER_UNSIGNED, 4, 0 },    { "i8", "int8", GSCHED_NUMBER_SIGNED, 8, 0 },
-  { "u8", "uint8", GSCHED_NUMBER_UNSIGNED, 8, 0 },    { "i16", "int16", GSCHED_NUMBER_SIGNED, 16, 0 },
-  { "u16", "uint16", GSCHED_NUMBER_UNSIGNED, 16, 0 }, { "i32", "int32", GSCHED_NUMBER_SIGNED, 32, 0 },
-  { "u32", "uint32", GSCHED_NUMBER_UNSIGNED, 32, 0 }, { "i64", "int64", GSCHED_NUMBER_SIGNED, 64, 0 },
-  { "u64", "uint64", GSCHED_NUMBER_UNSIGNED, 64, 0 }, { "f16", "float16", GSCHED_NUMBER_FLOAT, 16, 10 },
-  { "bf16", "bfloat16", GSCHED_NUMBER_FLOAT, 16, 7 }, { "f32", "float32", GSCHED_NUMBER_FLOAT, 32, 23 },
-  { "f64", "float64", GSCHED_NUMBER_FLOAT, 64, 52 },
+  { .name = "bool", .numpy_name = "bool_", .kind = GSCHED_NUMBER_BOOL, .bits = 8 },
+  { .name = "i4", .numpy_name = "int4", .kind = GSCHED_NUMBER_SIGNED, .bits = 4 },
+  { .name = "u4", .numpy_name = "uint4", .kind = GSCHED_NUMBER_UNSIGNED, .bits = 4 },
+  { .name = "i8", .numpy_name = "int8", .kind = GSCHED_NUMBER_SIGNED, .bits = 8 },
+  { .name = "u8", .numpy_name = "uint8", .kind = GSCHED_NUMBER_UNSIGNED, .bits = 8 },
+  { .name = "i16", .numpy_name = "int16", .kind = GSCHED_NUMBER_SIGNED, .bits = 16 },
+  { .name = "u16", .numpy_name = "uint16", .kind = GSCHED_NUMBER_UNSIGNED, .bits = 16 },
+  { .name = "i32", .numpy_name = "int32", .kind = GSCHED_NUMBER_SIGNED, .bits = 32 },
+  { .name = "u32", .numpy_name = "uint32", .kind = GSCHED_NUMBER_UNSIGNED, .bits = 32 },
+  { .name = "i64", .numpy_name = "int64", .kind = GSCHED_NUMBER_SIGNED, .bits = 64 },
+  { .name = "u64", .numpy_name = "uint64", .kind = GSCHED_NUMBER_UNSIGNED, .bits = 64 },
+  { .name = "f16", .numpy_name = "float16", .kind = GSCHED_NUMBER_FLOAT, .bits = 16, .fraction_bits = 10 },
+  { .name = "bf16", .numpy_name = "bfloat16", .kind = GSCHED_NUMBER_FLOAT, .bits = 16, .fraction_bits = 7 },
+  { .name = "f32", .numpy_name = "float32", .kind = GSCHED_NUMBER_FLOAT, .bits = 32, .fraction_bits = 23 },
+  { .name = "f64", .numpy_name = "float64", .kind = GSCHED_NUMBER_FLOAT, .bits = 64, .fraction_bits = 52 },
 };
 
 const GschedDtype *
@@ -33,6 +47,7 @@ gsched_dtype_lookup (const char *name, GError **error)
                            name != NULL ? name : "");
 }
 
+/* f16 comes before bf16 in the table, so it is the one that is found. */
 const GschedDtype *
 gsched_dtype_find (GschedNumberKind kind, guint bits)
 {
@@ -60,9 +75,12 @@ gsched_number_to_string (GschedNumber number)
   if (number.kind != GSCHED_NUMBER_FLOAT)
     return g_strdup_printf ("%" G_GINT64_FORMAT, number.i);
 
+  /* 15 digits give 0.1 as it was typed. Where they are too few to read back exactly, 17 are used. */
   g_ascii_formatd (text, sizeof text, "%.15g", number.f);
   if (g_ascii_strtod (text, NULL) != number.f)
     g_ascii_dtostr (text, sizeof text, number.f);
+
+  /* Text with no point, no exponent and not the "n" of inf and nan would read back as an integer. */
   return g_strconcat (text, strpbrk (text, ".en") != NULL ? "" : ".0", NULL);
 }
 
@@ -75,14 +93,20 @@ make_whole (GschedNumber *number)
   if (number->f != floor (number->f) || number->f < -0x1p63 || number->f >= 0x1p64)
     return FALSE;
 
-  *number = number->f < 0 ? gsched_number_from_int ((gint64) number->f) : gsched_number_from_uint ((guint64) number->f);
+  if (number->f < 0)
+    *number = gsched_number_from_int ((gint64) number->f);
+  else
+    *number = gsched_number_from_uint ((guint64) number->f);
   return TRUE;
 }
 
 gboolean
 gsched_number_to_count (GschedNumber number, guint64 *count, GError **error)
 {
-  if (!make_whole (&number) || number.i < 0)
+  gboolean is_whole = make_whole (&number);
+
+  /* Seen as signed, a number above G_MAXINT64 is negative too. */
+  if (!is_whole || number.i < 0)
     {
       g_autofree char *text = gsched_number_to_string (number);
 
@@ -92,63 +116,92 @@ gsched_number_to_count (GschedNumber number, guint64 *count, GError **error)
   return TRUE;
 }
 
+static guint64
+highest_integer (const GschedDtype *dtype)
+{
+  if (dtype->kind == GSCHED_NUMBER_BOOL)
+    return 1;
+  if (dtype->kind == GSCHED_NUMBER_SIGNED)
+    return G_MAXUINT64 >> (64 - dtype->bits + 1);
+  return G_MAXUINT64 >> (64 - dtype->bits);
+}
+
 static gboolean
 integer_fits (GschedNumber number, const GschedDtype *dtype)
 {
-  guint value_bits = dtype->kind == GSCHED_NUMBER_BOOL ? 1 : dtype->bits - (dtype->kind == GSCHED_NUMBER_SIGNED);
-  guint64 highest = G_MAXUINT64 >> (64 - value_bits);
+  gboolean is_negative = number.kind == GSCHED_NUMBER_SIGNED && number.i < 0;
 
-  if (number.kind == GSCHED_NUMBER_SIGNED && number.i < 0)
-    return dtype->kind == GSCHED_NUMBER_SIGNED && ~number.u <= highest;
-  return number.u <= highest;
+  /* The lowest value of a signed type is the complement of its highest. */
+  if (is_negative)
+    return dtype->kind == GSCHED_NUMBER_SIGNED && ~number.u <= highest_integer (dtype);
+  return number.u <= highest_integer (dtype);
+}
+
+/* f16 and bf16 are a sign bit, an exponent and a fraction, and differ in how they share 15 bits between the last two.
+ */
+#define HALF_SIGN 0x8000U
+#define HALF_MAGNITUDE 0x7fffU
+
+static int
+half_exponent_bias (int fraction_bits)
+{
+  int exponent_bits = 15 - fraction_bits;
+
+  return (1 << (exponent_bits - 1)) - 1;
 }
 
 /* Rounds to the nearest 16-bit float, ties to even. */
 static guint16
 encode_half (double value, int fraction_bits)
 {
-  int bias = (1 << (14 - fraction_bits)) - 1;
-  guint sign = signbit (value) ? 0x8000 : 0;
-  guint infinity = 0x7fffU >> fraction_bits << fraction_bits;
+  int bias = half_exponent_bias (fraction_bits);
+  guint sign = signbit (value) ? HALF_SIGN : 0;
+  guint infinity = HALF_MAGNITUDE >> fraction_bits << fraction_bits;
   int exponent;
-  double steps;
+  double significand, magnitude;
 
-  if (!isfinite (value))
-    return sign | infinity | (isnan (value) ? 1U << (fraction_bits - 1) : 0);
+  if (isnan (value))
+    return sign | infinity | 1U << (fraction_bits - 1);
+  if (isinf (value))
+    return sign | infinity;
 
+  /* Subnormal numbers have the lowest normal exponent, without the leading 1. */
   exponent = MAX (ilogb (value), 1 - bias);
-  steps = nearbyint (ldexp (fabs (value), fraction_bits - exponent)) + ldexp (exponent + bias - 1, fraction_bits);
-  return sign | (guint) MIN (steps, infinity);
+  significand = nearbyint (ldexp (fabs (value), fraction_bits - exponent));
+
+  /* The leading 1 adds one to the exponent's field. So does a carry from the rounding, which may reach infinity. */
+  magnitude = ldexp (exponent + bias - 1, fraction_bits) + significand;
+  return sign | (guint) MIN (magnitude, infinity);
 }
 
 static double
 decode_half (guint16 bits, int fraction_bits)
 {
-  int bias = (1 << (14 - fraction_bits)) - 1;
-  int exponent = (bits & 0x7fff) >> fraction_bits;
-  int fraction = bits & ((1 << fraction_bits) - 1);
+  int bias = half_exponent_bias (fraction_bits);
+  int exponent = (int) (bits & HALF_MAGNITUDE) >> fraction_bits;
+  int leading_one = 1 << fraction_bits;
+  int fraction = bits & (leading_one - 1);
   double magnitude;
 
   if (exponent == 2 * bias + 1)
     magnitude = fraction != 0 ? NAN : INFINITY;
+  else if (exponent == 0)
+    magnitude = ldexp (fraction, 1 - bias - fraction_bits);
   else
-    magnitude = ldexp (fraction + (exponent > 0 ? 1 << fraction_bits : 0), MAX (exponent, 1) - bias - fraction_bits);
-  return bits & 0x8000 ? -magnitude : magnitude;
+    magnitude = ldexp (leading_one + fraction, exponent - bias - fraction_bits);
+  return bits & HALF_SIGN ? -magnitude : magnitude;
 }
 
 gboolean
 gsched_number_store (GschedNumber number, const GschedDtype *dtype, gpointer element, GError **error)
 {
-  union
-  {
-    guint64 u;
-    double f64;
-    float f32;
-  } pattern = { 0 };
+  Element pattern = { 0 };
 
   if (dtype->kind != GSCHED_NUMBER_FLOAT)
     {
-      if (!make_whole (&number) || !integer_fits (number, dtype))
+      gboolean is_whole = make_whole (&number);
+
+      if (!is_whole || !integer_fits (number, dtype))
         {
           g_autofree char *text = gsched_number_to_string (number);
 
@@ -170,19 +223,16 @@ gsched_number_store (GschedNumber number, const GschedDtype *dtype, gpointer ele
 GschedNumber
 gsched_number_load (const GschedDtype *dtype, gconstpointer element)
 {
-  union
-  {
-    guint64 u;
-    double f64;
-    float f32;
-  } pattern = { 0 };
-  guint spare = 64 - dtype->bits;
+  Element pattern = { 0 };
+  guint unused_bits = 64 - dtype->bits;
 
   memcpy (&pattern, element, gsched_dtype_size (dtype));
+
+  /* Shifting up and down again extends the sign, or drops the other half of a 4-bit element's byte. */
   if (dtype->kind == GSCHED_NUMBER_SIGNED)
-    return gsched_number_from_int ((gint64) (pattern.u << spare) >> spare);
+    return gsched_number_from_int ((gint64) (pattern.u << unused_bits) >> unused_bits);
   if (dtype->kind != GSCHED_NUMBER_FLOAT)
-    return gsched_number_from_uint (pattern.u << spare >> spare);
+    return gsched_number_from_uint (pattern.u << unused_bits >> unused_bits);
   if (dtype->bits == 16)
     return gsched_number_from_double (decode_half (pattern.u, (int) dtype->fraction_bits));
   return gsched_number_from_double (dtype->bits == 32 ? pattern.f32 : pattern.f64);
@@ -200,18 +250,25 @@ gsched_array_type_init (
     {
       if (shape[i] < 0)
         return gsched_fail (error, INVALID, "The dimension %" G_GINT64_FORMAT " is negative", shape[i]);
+      /* An overflow is no error yet, since a later dimension may be 0. */
       if (!g_uint64_checked_mul (&count, count, shape[i]))
         count = G_MAXUINT64;
     }
   if (count > GSCHED_MAX_BYTES * 8 / dtype->bits)
     {
-      g_autofree char *text = gsched_array_type_to_string (&(GschedArrayType){ dtype, rank, (gint64 *) shape, 0, 0 });
+      GschedArrayType refused = { .dtype = dtype, .rank = rank, .shape = (gint64 *) shape };
+      g_autofree char *text = gsched_array_type_to_string (&refused);
 
       return gsched_fail (error, INVALID, "%s is larger than the limit of 2⁴⁸ bytes", text);
     }
 
-  *type = (GschedArrayType){ dtype, rank, g_memdup2 (shape, rank * sizeof *shape), count,
-                             gsched_divide_up (count * dtype->bits, 8) };
+  *type = (GschedArrayType){
+    .dtype = dtype,
+    .rank = rank,
+    .shape = g_memdup2 (shape, rank * sizeof *shape),
+    .n_elements = count,
+    .bytes = gsched_divide_up (count * dtype->bits, 8),
+  };
   return TRUE;
 }
 
@@ -220,13 +277,16 @@ gsched_array_type_parse (GschedArrayType *type, const char *dtype_name, const gi
 {
   const GschedDtype *dtype = gsched_dtype_lookup (dtype_name, error);
 
-  return dtype != NULL && gsched_array_type_init (type, dtype, shape, rank, error);
+  if (dtype == NULL)
+    return FALSE;
+  return gsched_array_type_init (type, dtype, shape, rank, error);
 }
 
 gboolean
 gsched_array_type_check (const GschedArrayType *given, const GschedArrayType *needed, GError **error)
 {
-  g_autofree char *given_text = NULL, *needed_text = NULL;
+  g_autofree char *given_text = NULL;
+  g_autofree char *needed_text = NULL;
 
   if (gsched_array_type_equal (given, needed))
     return TRUE;
@@ -251,8 +311,9 @@ gsched_array_type_clear (GschedArrayType *type)
 gboolean
 gsched_array_type_equal (const GschedArrayType *a, const GschedArrayType *b)
 {
-  return a->dtype == b->dtype && a->rank == b->rank &&
-         (a->rank == 0 || memcmp (a->shape, b->shape, a->rank * sizeof *a->shape) == 0);
+  if (a->dtype != b->dtype || a->rank != b->rank)
+    return FALSE;
+  return a->rank == 0 || memcmp (a->shape, b->shape, a->rank * sizeof *a->shape) == 0;
 }
 
 char *
@@ -272,13 +333,15 @@ gsched_array_type_locate (
 {
   guint bits = whole->dtype->bits;
   guint64 end = first + part->n_elements;
+  gboolean starts_on_byte = first * bits % 8 == 0;
+  gboolean ends_on_byte = end * bits % 8 == 0 || end == whole->n_elements;
 
   if (first > whole->n_elements || end > whole->n_elements)
     return gsched_fail (error, INVALID,
                         "%" G_GUINT64_FORMAT " elements from element %" G_GUINT64_FORMAT
                         " do not lie within the %" G_GUINT64_FORMAT " of the whole",
                         part->n_elements, first, whole->n_elements);
-  if (first * bits % 8 != 0 || (end < whole->n_elements && end * bits % 8 != 0))
+  if (!starts_on_byte || !ends_on_byte)
     return gsched_fail (error, INVALID, "A part of a %s array must start and end on a whole byte", whole->dtype->name);
 
   *offset = first * bits / 8;

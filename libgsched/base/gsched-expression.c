@@ -1,4 +1,9 @@
-/* Evaluates expressions by recursive descent, in one pass over the text.
+/* Evaluates expressions by recursive descent, in one pass over the text. Each rule has a function parse_RULE():
+ *
+ *   sum     = product { ("+" | "-") product }
+ *   product = factor { ("*" | "/" | "%") factor }
+ *   factor  = "(" sum ")" | ("+" | "-") factor | number | name | call
+ *   call    = ("min" | "max") "(" sum "," sum ")"
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -8,18 +13,20 @@
 #include <errno.h>
 #include <math.h>
 
+/* Bounds the recursion, so that no text can overflow the stack. */
 #define MAX_DEPTH 64
 
 typedef struct
 {
-  const char *at;
-  const GschedScope *scope;
+  const char *at;           /* the text that is left */
+  const GschedScope *scope; /* NULL to check the syntax only */
   guint depth;
-  gboolean unknown; /* a name was met with no scope, so values mean nothing */
+  gboolean met_unknown_name; /* a name was met with no scope, so values mean nothing */
   GError **error;
 } Parser;
 
 static gboolean parse_sum (Parser *parser, GschedNumber *result);
+static gboolean parse_factor (Parser *parser, GschedNumber *result);
 
 GHashTable *
 gsched_numbers_new (void)
@@ -44,6 +51,14 @@ gsched_numbers_merge (GHashTable *numbers, GHashTable *from)
     gsched_numbers_set (numbers, name, *(GschedNumber *) number);
 }
 
+/* Dots are allowed for names such as "blur.radius", and bytes above ASCII for letters of any script. */
+static gboolean
+is_name_byte (char byte)
+{
+  return g_ascii_isalnum (byte) || byte == '_' || byte == '.' || (guchar) byte >= 0x80;
+}
+
+/* The length of the name that @text starts with, or 0. */
 static gsize
 name_length (const char *text)
 {
@@ -51,12 +66,12 @@ name_length (const char *text)
 
   if (g_ascii_isdigit (text[0]) || text[0] == '.')
     return 0;
-  while (g_ascii_isalnum (text[length]) || text[length] == '_' || text[length] == '.' || (guchar) text[length] >= 0x80)
+  while (is_name_byte (text[length]))
     length++;
   return length;
 }
 
-/* Words that look like names and are not. */
+/* The value of a word that looks like a name and is a number, or NULL. */
 static const GschedNumber *
 find_literal (const char *name)
 {
@@ -65,10 +80,10 @@ find_literal (const char *name)
     const char *name;
     GschedNumber number;
   } literals[] = {
-    { "true", { GSCHED_NUMBER_SIGNED, { .i = 1 } } },
-    { "false", { GSCHED_NUMBER_SIGNED, { .i = 0 } } },
-    { "inf", { GSCHED_NUMBER_FLOAT, { .f = INFINITY } } },
-    { "nan", { GSCHED_NUMBER_FLOAT, { .f = NAN } } },
+    { "true", { .kind = GSCHED_NUMBER_SIGNED, .i = 1 } },
+    { "false", { .kind = GSCHED_NUMBER_SIGNED, .i = 0 } },
+    { "inf", { .kind = GSCHED_NUMBER_FLOAT, .f = INFINITY } },
+    { "nan", { .kind = GSCHED_NUMBER_FLOAT, .f = NAN } },
   };
 
   for (gsize i = 0; i < G_N_ELEMENTS (literals); i++)
@@ -77,6 +92,7 @@ find_literal (const char *name)
   return NULL;
 }
 
+/* Skips blanks, and returns the next character without consuming it. */
 static char
 peek (Parser *parser)
 {
@@ -94,11 +110,11 @@ expect (Parser *parser, char wanted)
   return TRUE;
 }
 
+/* Sets @a to @a @symbol @b. Returns FALSE for an overflow or a division by zero. */
 static gboolean
 apply_to_integers (char symbol, gint64 *a, gint64 b)
 {
-  gint64 remainder;
-  gboolean adjust;
+  gint64 quotient, remainder;
 
   if (symbol == '+')
     return !__builtin_add_overflow (*a, b, a);
@@ -106,12 +122,20 @@ apply_to_integers (char symbol, gint64 *a, gint64 b)
     return !__builtin_sub_overflow (*a, b, a);
   if (symbol == '*')
     return !__builtin_mul_overflow (*a, b, a);
+
+  gsched_assert (symbol == '/' || symbol == '%');
   if (b == 0 || (b == -1 && *a == G_MININT64))
     return FALSE;
 
+  /* C rounds towards zero, and expressions round down, as Python does: -7 / 2 is -4, and -7 % 2 is 1. */
+  quotient = *a / b;
   remainder = *a % b;
-  adjust = remainder != 0 && (remainder < 0) != (b < 0);
-  *a = symbol == '/' ? *a / b - adjust : remainder + (adjust ? b : 0);
+  if (remainder != 0 && (remainder < 0) != (b < 0))
+    {
+      quotient--;
+      remainder += b;
+    }
+  *a = symbol == '/' ? quotient : remainder;
   return TRUE;
 }
 
@@ -129,14 +153,16 @@ apply_to_floats (char symbol, double a, double b)
     case '/':
       return a / b;
     default:
+      gsched_assert (symbol == '%');
       return a - b * floor (a / b);
     }
 }
 
+/* Sets @a to @a @symbol @b. The result is a float if either is one. */
 static gboolean
 apply (Parser *parser, char symbol, GschedNumber *a, GschedNumber b)
 {
-  if (parser->unknown)
+  if (parser->met_unknown_name)
     return TRUE;
   if (a->kind == GSCHED_NUMBER_FLOAT || b.kind == GSCHED_NUMBER_FLOAT)
     {
@@ -144,76 +170,112 @@ apply (Parser *parser, char symbol, GschedNumber *a, GschedNumber b)
           apply_to_floats (symbol, gsched_number_to_double (*a), gsched_number_to_double (b)));
       return TRUE;
     }
-  if (a->kind == GSCHED_NUMBER_UNSIGNED || b.kind == GSCHED_NUMBER_UNSIGNED || !apply_to_integers (symbol, &a->i, b.i))
-    return gsched_fail (parser->error, INVALID, "%s",
-                        b.i == 0 && strchr ("/%", symbol) ? "Division by zero" : "The result overflows");
-  return TRUE;
+
+  /* Integer arithmetic is signed, so an operand above G_MAXINT64 counts as an overflow. */
+  if (a->kind == GSCHED_NUMBER_SIGNED && b.kind == GSCHED_NUMBER_SIGNED)
+    {
+      if (apply_to_integers (symbol, &a->i, b.i))
+        return TRUE;
+    }
+  if (b.i == 0 && (symbol == '/' || symbol == '%'))
+    return gsched_fail (parser->error, INVALID, "Division by zero");
+  return gsched_fail (parser->error, INVALID, "The result overflows");
 }
 
+/* Reads the text both as a float and as an integer. It is an integer if that covers as much of it, and fits. */
 static gboolean
 parse_number (Parser *parser, GschedNumber *result)
 {
+  guint base = g_ascii_strncasecmp (parser->at, "0x", 2) == 0 ? 16 : 10;
   char *integer_end, *float_end;
   double real = g_ascii_strtod (parser->at, &float_end);
   guint64 whole;
 
-  errno = 0;
-  whole = g_ascii_strtoull (parser->at, &integer_end, g_ascii_strncasecmp (parser->at, "0x", 2) == 0 ? 16 : 10);
   if (float_end == parser->at)
     return gsched_fail (parser->error, INVALID, "A number or a name is missing");
 
-  *result = integer_end == float_end && errno == 0 ? gsched_number_from_uint (whole) : gsched_number_from_double (real);
+  errno = 0;
+  whole = g_ascii_strtoull (parser->at, &integer_end, base);
+  if (integer_end == float_end && errno == 0)
+    *result = gsched_number_from_uint (whole);
+  else
+    *result = gsched_number_from_double (real);
   parser->at = float_end;
   return TRUE;
+}
+
+/* The character @opener, and then a sum. */
+static gboolean
+parse_sum_after (Parser *parser, char opener, GschedNumber *result)
+{
+  if (!expect (parser, opener))
+    return FALSE;
+  return parse_sum (parser, result);
 }
 
 static gboolean
 parse_call (Parser *parser, const char *name, GschedNumber *result)
 {
   gboolean wants_lower = g_str_equal (name, "min");
+  gboolean is_other_lower;
   GschedNumber other;
 
   if (!wants_lower && !g_str_equal (name, "max"))
     return gsched_fail (parser->error, INVALID, "“%s” is not a function; there are min and max", name);
-  if (!expect (parser, '(') || !parse_sum (parser, result) || !expect (parser, ',') || !parse_sum (parser, &other) ||
-      !expect (parser, ')'))
+  if (!parse_sum_after (parser, '(', result))
+    return FALSE;
+  if (!parse_sum_after (parser, ',', &other))
+    return FALSE;
+  if (!expect (parser, ')'))
     return FALSE;
 
-  if ((gsched_number_to_double (other) < gsched_number_to_double (*result)) == wants_lower)
+  is_other_lower = gsched_number_to_double (other) < gsched_number_to_double (*result);
+  if (is_other_lower == wants_lower)
     *result = other;
   return TRUE;
 }
 
 static gboolean
+look_up (const GschedScope *scope, const char *name, GschedNumber *result, GError **error)
+{
+  gpointer key, number;
+
+  if (scope->numbers == NULL || !g_hash_table_lookup_extended (scope->numbers, name, &key, &number))
+    return gsched_fail_near_key (error, name, scope->numbers,
+                                 "“%s” is neither a dimension with a value nor a parameter of the graph", name);
+  if (scope->used != NULL)
+    g_hash_table_add (scope->used, key);
+  *result = *(GschedNumber *) number;
+  return TRUE;
+}
+
+/* A name, or what starts as one does: a call, or a word such as "true". */
+static gboolean
 parse_name (Parser *parser, GschedNumber *result)
 {
   g_autofree char *name = g_strndup (parser->at, name_length (parser->at));
-  gpointer key, number = (gpointer) find_literal (name);
+  const GschedNumber *literal = find_literal (name);
 
   parser->at += strlen (name);
   if (peek (parser) == '(')
     return parse_call (parser, name, result);
-  if (number == NULL && parser->scope == NULL)
+  if (literal != NULL)
     {
-      parser->unknown = TRUE;
-      *result = gsched_number_from_int (0);
+      *result = *literal;
       return TRUE;
     }
-  if (number == NULL)
-    {
-      if (parser->scope->numbers == NULL || !g_hash_table_lookup_extended (parser->scope->numbers, name, &key, &number))
-        return gsched_fail_near_key (parser->error, name, parser->scope->numbers,
-                                     "“%s” is neither a dimension with a value nor a parameter of the graph", name);
-      if (parser->scope->used != NULL)
-        g_hash_table_add (parser->scope->used, key);
-    }
-  *result = *(GschedNumber *) number;
+  if (parser->scope != NULL)
+    return look_up (parser->scope, name, result, parser->error);
+
+  parser->met_unknown_name = TRUE;
+  *result = gsched_number_from_int (0);
   return TRUE;
 }
 
 static gboolean
 negate (Parser *parser, GschedNumber *number)
 {
+  /* 2⁶³ is the one UNSIGNED number whose negative fits, and the two have the same bits. */
   if (number->kind == GSCHED_NUMBER_UNSIGNED && number->i == G_MININT64)
     {
       number->kind = GSCHED_NUMBER_SIGNED;
@@ -223,25 +285,48 @@ negate (Parser *parser, GschedNumber *number)
 }
 
 static gboolean
+parse_parenthesized (Parser *parser, GschedNumber *result)
+{
+  if (!parse_sum_after (parser, '(', result))
+    return FALSE;
+  return expect (parser, ')');
+}
+
+static gboolean
+parse_signed (Parser *parser, GschedNumber *result)
+{
+  char sign = *parser->at++;
+
+  if (!parse_factor (parser, result))
+    return FALSE;
+  if (sign == '-')
+    return negate (parser, result);
+  return TRUE;
+}
+
+static gboolean
 parse_factor (Parser *parser, GschedNumber *result)
 {
   char first = peek (parser);
   gboolean parsed;
 
-  if (++parser->depth > MAX_DEPTH)
+  if (parser->depth == MAX_DEPTH)
     return gsched_fail (parser->error, INVALID, "It is nested more than %d deep", MAX_DEPTH);
 
+  parser->depth++;
   if (first == '(')
-    parsed = expect (parser, '(') && parse_sum (parser, result) && expect (parser, ')');
+    parsed = parse_parenthesized (parser, result);
   else if (first == '-' || first == '+')
-    parsed = expect (parser, first) && parse_factor (parser, result) && (first == '+' || negate (parser, result));
+    parsed = parse_signed (parser, result);
+  else if (name_length (parser->at) > 0)
+    parsed = parse_name (parser, result);
   else
-    parsed = name_length (parser->at) > 0 ? parse_name (parser, result) : parse_number (parser, result);
-
+    parsed = parse_number (parser, result);
   parser->depth--;
   return parsed;
 }
 
+/* Operands with one of @symbols between each two, applied from left to right. */
 static gboolean
 parse_series (Parser *parser,
               const char *symbols,
@@ -256,7 +341,9 @@ parse_series (Parser *parser,
       char symbol = *parser->at++;
       GschedNumber operand;
 
-      if (!parse_operand (parser, &operand) || !apply (parser, symbol, result, operand))
+      if (!parse_operand (parser, &operand))
+        return FALSE;
+      if (!apply (parser, symbol, result, operand))
         return FALSE;
     }
   return TRUE;
@@ -282,7 +369,12 @@ gsched_expression_evaluate (const char *text, const GschedScope *scope, GschedNu
   if (!g_utf8_validate (text, -1, NULL))
     return gsched_fail (error, INVALID, "An expression must be UTF-8");
   if (!parse_sum (&parser, result))
-    return gsched_expression_is_name (text) ? FALSE : gsched_fail_in (error, "In “%s”: ", text);
+    {
+      /* The error about a lone name already quotes all of the text. */
+      if (gsched_expression_is_name (text))
+        return FALSE;
+      return gsched_fail_in (error, "In “%s”: ", text);
+    }
   if (peek (&parser) != '\0')
     return gsched_fail (error, INVALID, "In “%s”: “%s” is not expected", text, parser.at);
   return TRUE;
@@ -294,6 +386,19 @@ gsched_expression_is_name (const char *text)
   return text[0] != '\0' && text[name_length (text)] == '\0' && find_literal (text) == NULL;
 }
 
+/* The length of the name, the number or the single other character that @text starts with. A number is taken whole, so
+ * that the "e3" of "1e3" is no name. */
+static gsize
+token_length (const char *text)
+{
+  char *end;
+
+  if (!g_ascii_isdigit (*text))
+    return MAX (name_length (text), 1);
+  g_ascii_strtod (text, &end);
+  return end - text;
+}
+
 char *
 gsched_expression_rewrite (const char *text, const char *(*func) (const char *name, gpointer data), gpointer data)
 {
@@ -301,25 +406,22 @@ gsched_expression_rewrite (const char *text, const char *(*func) (const char *na
 
   while (*text != '\0')
     {
-      gsize length = name_length (text);
-      g_autofree char *name = g_strndup (text, length);
+      g_autofree char *token = g_strndup (text, token_length (text));
+      const char *rest = text + strlen (token);
+      gboolean is_function = rest[strspn (rest, " \t")] == '(';
+      gboolean stands_alone = result->len == 0 && *rest == '\0';
       const char *replacement = NULL;
-      char *end = (char *) text + length;
 
-      if (length == 0 && g_ascii_isdigit (*text))
-        g_ascii_strtod (text, &end);
-      else if (length == 0)
-        end++;
-      else if (find_literal (name) == NULL && end[strspn (end, " \t")] != '(')
-        replacement = func (name, data);
+      if (gsched_expression_is_name (token) && !is_function)
+        replacement = func (token, data);
 
       if (replacement == NULL)
-        g_string_append_len (result, text, end - text);
-      else if (replacement[strcspn (replacement, "+-*/%")] == '\0' || (result->len == 0 && *end == '\0'))
+        g_string_append (result, token);
+      else if (stands_alone || strpbrk (replacement, "+-*/%") == NULL)
         g_string_append (result, replacement);
       else
         g_string_append_printf (result, "(%s)", replacement);
-      text = end;
+      text = rest;
     }
   return g_string_free (result, FALSE);
 }
@@ -331,5 +433,5 @@ gsched_expression_has_names (const char *text)
   GschedNumber ignored;
 
   parse_sum (&parser, &ignored);
-  return parser.unknown;
+  return parser.met_unknown_name;
 }

@@ -1,4 +1,7 @@
-/* An interval map in a sorted array. An access costs a binary search plus the spans and readers that it meets.
+/* Keeps a hazard map as a sorted array of spans.
+ *
+ * An access costs a binary search, plus the spans and readers that it meets, plus moving the later spans if it adds or
+ * removes one.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -6,7 +9,7 @@
 #include "base/gsched-hazards.h"
 
 static gpointer
-hold (const GschedHazardClass *klass, gpointer user)
+ref_user (const GschedHazardClass *klass, gpointer user)
 {
   if (user != NULL && klass->ref != NULL)
     klass->ref (user);
@@ -14,7 +17,7 @@ hold (const GschedHazardClass *klass, gpointer user)
 }
 
 static void
-drop (const GschedHazardClass *klass, gpointer user)
+unref_user (const GschedHazardClass *klass, gpointer user)
 {
   if (user != NULL && klass->unref != NULL)
     klass->unref (user);
@@ -23,17 +26,18 @@ drop (const GschedHazardClass *klass, gpointer user)
 static void
 forget_users (GschedSpan *span, const GschedHazardClass *klass)
 {
-  drop (klass, g_steal_pointer (&span->writer));
+  unref_user (klass, g_steal_pointer (&span->writer));
   GSCHED_EACH (reader, &span->readers)
-    drop (klass, *reader);
+    unref_user (klass, *reader);
   span->readers.len = 0;
 }
 
-/* The first span that ends after @position. */
+/* The index of the first span that ends after @position, or the count of spans if none does. */
 static guint32
-search (const GschedHazards *hazards, guint64 position)
+find_span (const GschedHazards *hazards, guint64 position)
 {
-  guint32 low = 0, high = hazards->len;
+  guint32 low = 0;
+  guint32 high = hazards->len;
 
   while (low < high)
     {
@@ -47,76 +51,103 @@ search (const GschedHazards *hazards, guint64 position)
   return low;
 }
 
+/* Adds a span without users at @index. Pointers to other spans become invalid. */
 static GschedSpan *
-insert (GschedHazards *hazards, guint32 index, guint64 start, guint64 end)
+insert_span (GschedHazards *hazards, guint32 index, guint64 start, guint64 end)
 {
-  /* Most maps only ever have one span. */
+  gsched_assert (start < end);
+  gsched_assert (index <= hazards->len);
+  gsched_assert (index == hazards->len || end <= hazards->data[index].start);
+
+  /* Most maps only ever have one span, so the first gets no room to spare. */
   if (hazards->capacity == 0)
-    *hazards = (GschedHazards){ g_new (GschedSpan, 1), 0, 1 };
+    *hazards = (GschedHazards){ .data = g_new (GschedSpan, 1), .capacity = 1 };
   gsched_vector_push (hazards, (GschedSpan){ 0 });
   memmove (&hazards->data[index + 1], &hazards->data[index], (hazards->len - 1 - index) * sizeof (GschedSpan));
   hazards->data[index] = (GschedSpan){ .start = start, .end = end };
   return &hazards->data[index];
 }
 
+/* Cuts the span at @index in two at @position. Both parts keep its users. */
 static void
-split (GschedHazards *hazards, const GschedHazardClass *klass, guint32 index, guint64 position)
+split_span (GschedHazards *hazards, const GschedHazardClass *klass, guint32 index, guint64 position)
 {
-  GschedSpan *right = insert (hazards, index + 1, position, hazards->data[index].end);
+  GschedSpan *right = insert_span (hazards, index + 1, position, hazards->data[index].end);
   GschedSpan *left = right - 1;
 
+  gsched_assert (left->start < position);
   left->end = position;
-  right->writer = hold (klass, left->writer);
+  right->writer = ref_user (klass, left->writer);
   GSCHED_EACH (reader, &left->readers)
-    gsched_vector_push (&right->readers, hold (klass, *reader));
+    gsched_vector_push (&right->readers, ref_user (klass, *reader));
 }
 
-/* Makes spans cover exactly the bytes from @start to @end. Returns the index past the last of them. */
+/* Splits spans and fills gaps, until whole spans cover exactly the bytes from @start to @end. Sets @first to the index
+ * of the first of them, and returns the index past the last. */
 static guint32
 cover (GschedHazards *hazards, const GschedHazardClass *klass, guint64 start, guint64 end, guint32 *first)
 {
-  guint32 index = search (hazards, start);
+  guint32 index = find_span (hazards, start);
+  guint64 covered_to = start;
 
   if (index < hazards->len && hazards->data[index].start < start)
-    split (hazards, klass, index++, start);
+    {
+      split_span (hazards, klass, index, start);
+      index++;
+    }
 
   *first = index;
-  for (guint64 at = start; at < end; at = hazards->data[index++].end)
+  while (covered_to < end)
     {
-      guint64 next = index < hazards->len ? MIN (hazards->data[index].start, end) : end;
+      guint64 gap_end = index < hazards->len ? MIN (hazards->data[index].start, end) : end;
 
-      if (next > at)
-        insert (hazards, index, at, next);
+      if (gap_end > covered_to)
+        insert_span (hazards, index, covered_to, gap_end);
       else if (hazards->data[index].end > end)
-        split (hazards, klass, index, end);
+        split_span (hazards, klass, index, end);
+
+      gsched_assert (hazards->data[index].start == covered_to);
+      covered_to = hazards->data[index].end;
+      index++;
     }
+
+  gsched_assert (covered_to == end);
   return index;
+}
+
+/* Bytes that are only ever read, such as weights, would otherwise gather readers without end. */
+static void
+forget_ended_readers (GschedSpan *span, const GschedHazardClass *klass)
+{
+  guint32 n_kept = 0;
+
+  GSCHED_EACH (reader, &span->readers)
+    {
+      if (klass->has_ended (*reader))
+        unref_user (klass, *reader);
+      else
+        span->readers.data[n_kept++] = *reader;
+    }
+
+  /* If few have gone, the list would soon be full again. Growing it keeps the cost for each reader constant. */
+  if (n_kept > span->readers.len / 2)
+    span->readers.data =
+        gsched_vector_grow (span->readers.data, span->readers.len, &span->readers.capacity, sizeof (gpointer));
+  span->readers.len = n_kept;
 }
 
 static void
 add_reader (GschedSpan *span, const GschedHazardClass *klass, gpointer user)
 {
-  if (span->readers.len > 0 && *gsched_vector_last (&span->readers) == user)
+  gboolean has_readers = span->readers.len > 0;
+  gboolean is_full = has_readers && span->readers.len == span->readers.capacity;
+
+  if (has_readers && *gsched_vector_last (&span->readers) == user)
     return;
 
-  if (klass->has_ended != NULL && span->readers.len > 0 && span->readers.len == span->readers.capacity)
-    {
-      guint32 kept = 0;
-
-      GSCHED_EACH (reader, &span->readers)
-        {
-          if (klass->has_ended (*reader))
-            drop (klass, *reader);
-          else
-            span->readers.data[kept++] = *reader;
-        }
-      /* Growing when little was dropped keeps these sweeps to a constant cost for each reader. */
-      if (kept > span->readers.len / 2)
-        span->readers.data =
-            gsched_vector_grow (span->readers.data, span->readers.len, &span->readers.capacity, sizeof (gpointer));
-      span->readers.len = kept;
-    }
-  gsched_vector_push (&span->readers, hold (klass, user));
+  if (is_full && klass->has_ended != NULL)
+    forget_ended_readers (span, klass);
+  gsched_vector_push (&span->readers, ref_user (klass, user));
 }
 
 /* Replaces the spans from @first up to @past by one that @user wrote. */
@@ -125,6 +156,9 @@ overwrite (GschedHazards *hazards, const GschedHazardClass *klass, guint32 first
 {
   GschedSpan *spans = hazards->data;
 
+  gsched_assert (first < past && past <= hazards->len);
+
+  /* The first span is kept, and so is its array of readers. */
   for (guint32 i = first; i < past; i++)
     {
       forget_users (&spans[i], klass);
@@ -132,7 +166,7 @@ overwrite (GschedHazards *hazards, const GschedHazardClass *klass, guint32 first
         gsched_vector_clear (&spans[i].readers);
     }
   spans[first].end = spans[past - 1].end;
-  spans[first].writer = hold (klass, user);
+  spans[first].writer = ref_user (klass, user);
   if (past > first + 1)
     memmove (&spans[first + 1], &spans[past], (hazards->len - past) * sizeof *spans);
   hazards->len -= past - first - 1;
@@ -147,7 +181,10 @@ gsched_hazards_access (GschedHazards *hazards,
                        gpointer user,
                        gpointer data)
 {
+  gboolean writes = (access & GSCHED_ACCESS_WRITE) != 0;
   guint32 first, past;
+
+  gsched_assert (user != NULL);
 
   if (size == 0 || access == GSCHED_ACCESS_NONE)
     return;
@@ -157,9 +194,10 @@ gsched_hazards_access (GschedHazards *hazards,
     {
       GschedSpan *span = &hazards->data[i];
 
+      /* Everyone follows the last writer. Only a writer follows the readers. */
       if (span->writer != NULL && span->writer != user)
         klass->follow (user, span->writer, span->end - span->start, data);
-      if (!(access & GSCHED_ACCESS_WRITE))
+      if (!writes)
         {
           add_reader (span, klass, user);
           continue;
@@ -168,7 +206,9 @@ gsched_hazards_access (GschedHazards *hazards,
         if (*reader != user)
           klass->follow (user, *reader, 0, data);
     }
-  if (access & GSCHED_ACCESS_WRITE)
+
+  /* Later users need only follow this one, which follows all the earlier ones. */
+  if (writes)
     overwrite (hazards, klass, first, past, user);
 }
 

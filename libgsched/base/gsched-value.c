@@ -8,7 +8,7 @@
 void
 gsched_value_add_number (GschedValue *value, GschedNumber number)
 {
-  gsched_vector_push (value, (GschedTerm){ NULL, number });
+  gsched_vector_push (value, (GschedTerm){ .number = number });
 }
 
 gboolean
@@ -57,7 +57,12 @@ gsched_value_add_list (GschedValue *value, const char *text, GError **error)
 
   for (char *at = copy; *at != '\0'; at++)
     {
-      depth += (*at == '(') - (*at == ')');
+      if (*at == '(')
+        depth++;
+      else if (*at == ')')
+        depth--;
+
+      /* A comma within parentheses belongs to min() or max(). */
       if (*at != ',' || depth != 0)
         continue;
       *at = '\0';
@@ -68,21 +73,23 @@ gsched_value_add_list (GschedValue *value, const char *text, GError **error)
   return gsched_value_add_text (value, start, error);
 }
 
+/* Containers are flattened, so a matrix may be given as an array of arrays. */
 static gboolean
 add_variant (GschedValue *value, GVariant *variant, GError **error)
 {
   GValue basic = G_VALUE_INIT;
-  gboolean added = TRUE;
+  gboolean added;
 
   if (g_variant_is_container (variant))
     {
-      for (gsize i = 0; added && i < g_variant_n_children (variant); i++)
+      for (gsize i = 0; i < g_variant_n_children (variant); i++)
         {
           g_autoptr (GVariant) child = g_variant_get_child_value (variant, i);
 
-          added = add_variant (value, child, error);
+          if (!add_variant (value, child, error))
+            return FALSE;
         }
-      return added;
+      return TRUE;
     }
   if (g_variant_is_of_type (variant, G_VARIANT_TYPE_HANDLE))
     return gsched_fail (error, INVALID, "A handle was given where a number is needed");
@@ -106,6 +113,7 @@ gsched_value_add_gvalue (GschedValue *value, const GValue *given, GError **error
   if (type == G_TYPE_VARIANT && g_value_get_variant (given) != NULL)
     return add_variant (value, g_value_get_variant (given), error);
 
+  /* A number is widened to the 64-bit type that holds it exactly. */
   if (type == G_TYPE_FLOAT || type == G_TYPE_DOUBLE)
     {
       g_value_transform (given, g_value_init (&wide, G_TYPE_DOUBLE));
@@ -132,7 +140,7 @@ gsched_value_copy (GschedValue *to, const GschedValue *from)
 {
   *to = (GschedValue){ 0 };
   GSCHED_EACH (term, from)
-    gsched_vector_push (to, (GschedTerm){ g_strdup (term->expression), term->number });
+    gsched_vector_push (to, (GschedTerm){ .expression = g_strdup (term->expression), .number = term->number });
 }
 
 void
@@ -161,7 +169,10 @@ gsched_value_to_texts (const GschedValue *value)
     {
       const GschedTerm *term = &value->data[i];
 
-      texts[i] = term->expression != NULL ? g_strdup (term->expression) : gsched_number_to_string (term->number);
+      if (term->expression != NULL)
+        texts[i] = g_strdup (term->expression);
+      else
+        texts[i] = gsched_number_to_string (term->number);
     }
   return texts;
 }
@@ -170,7 +181,19 @@ gboolean
 gsched_term_evaluate (const GschedTerm *term, const GschedScope *scope, GschedNumber *number, GError **error)
 {
   *number = term->number;
-  return term->expression == NULL || gsched_expression_evaluate (term->expression, scope, number, error);
+  if (term->expression == NULL)
+    return TRUE;
+  return gsched_expression_evaluate (term->expression, scope, number, error);
+}
+
+static gboolean
+store_term (const GschedTerm *term, const GschedScope *scope, const GschedDtype *dtype, guint8 *element, GError **error)
+{
+  GschedNumber number;
+
+  if (!gsched_term_evaluate (term, scope, &number, error))
+    return FALSE;
+  return gsched_number_store (number, dtype, element, error);
 }
 
 gboolean
@@ -180,8 +203,9 @@ gsched_value_to_counts (const GschedValue *value, const GschedScope *scope, guin
     {
       GschedNumber number;
 
-      if (!gsched_term_evaluate (&value->data[i], scope, &number, error) ||
-          !gsched_number_to_count (number, &counts[i], error))
+      if (!gsched_term_evaluate (&value->data[i], scope, &number, error))
+        return FALSE;
+      if (!gsched_number_to_count (number, &counts[i], error))
         return FALSE;
     }
   return TRUE;
@@ -204,22 +228,24 @@ gsched_value_to_type (
 {
   guint64 counts[GSCHED_MAX_RANK] = { 0 };
 
-  /* Too many dimensions are refused before any is read. */
-  return (shape->len > GSCHED_MAX_RANK || gsched_value_to_counts (shape, scope, counts, error)) &&
-         gsched_array_type_init (type, dtype, (const gint64 *) counts, shape->len, error);
+  /* gsched_array_type_init() refuses too many dimensions before it reads any. */
+  if (shape->len <= GSCHED_MAX_RANK)
+    {
+      if (!gsched_value_to_counts (shape, scope, counts, error))
+        return FALSE;
+    }
+  return gsched_array_type_init (type, dtype, (const gint64 *) counts, shape->len, error);
 }
 
 gboolean
 gsched_value_to_pattern (
     const GschedValue *value, const GschedDtype *dtype, const GschedScope *scope, guint8 *pattern, GError **error)
 {
-  GschedNumber number;
-
   if (value->len != 1)
     return gsched_fail (error, INVALID, "A fill takes one number, and %u were given", value->len);
-  if (!gsched_term_evaluate (value->data, scope, &number, error) ||
-      !gsched_number_store (number, dtype, pattern, error))
+  if (!store_term (value->data, scope, dtype, pattern, error))
     return FALSE;
+
   for (guint at = gsched_dtype_size (dtype); at < sizeof (guint64); at++)
     pattern[at] = pattern[at - gsched_dtype_size (dtype)];
   return TRUE;
@@ -237,6 +263,8 @@ gsched_named_values_find (const GschedNamedValues *values, const char *name)
 static void
 remove_named_value (GschedNamedValues *values, GschedNamedValue *item)
 {
+  gsched_assert (item >= values->data && item < values->data + values->len);
+
   g_free (item->name);
   gsched_value_clear (&item->value);
   values->len--;
@@ -247,8 +275,9 @@ void
 gsched_named_values_set (GschedNamedValues *values, const char *name, const GschedValue *value)
 {
   const GschedValue *earlier = gsched_named_values_find (values, name);
-  GschedNamedValue item = { g_strdup (name) };
+  GschedNamedValue item = { .name = g_strdup (name) };
 
+  /* The copies come first, since @name and @value may be those that are removed. */
   gsched_value_copy (&item.value, value);
   if (earlier != NULL)
     remove_named_value (values, GSCHED_CONTAINER (earlier, GschedNamedValue, value));
@@ -289,32 +318,39 @@ gsched_named_values_copy (GschedNamedValues *to, const GschedNamedValues *from)
     gsched_named_values_set (to, item->name, &item->value);
 }
 
+static void
+set_no_such_field (const GschedLayout *layout, const char *name, const char *what, GError **error)
+{
+  g_autofree const char **names = g_new0 (const char *, layout->fields.len + 1);
+  g_autofree char *known = NULL;
+
+  for (guint32 i = 0; i < layout->fields.len; i++)
+    names[i] = layout->fields.data[i].name;
+  known = g_strjoinv (", ", (char **) names);
+  g_set_error (error, GSCHED_ERROR, GSCHED_ERROR_NOT_FOUND, "The kernel has no %s “%s”; it has %s", what, name,
+               layout->fields.len > 0 ? known : "none");
+  gsched_suggest (error, name, names);
+}
+
 const GschedField *
 gsched_layout_find (const GschedLayout *layout, const char *name, const char *what, GError **error)
 {
-  g_autofree const char **names = NULL;
-  g_autofree char *known = NULL;
   guint64 id;
 
   GSCHED_EACH (field, &layout->fields)
     if (g_str_equal (field->name, name))
       return field;
-  if (g_ascii_string_to_unsigned (name, 10, 0, G_MAXUINT32 - 1, &id, NULL))
+
+  /* A field without an id has GSCHED_NONE, which no text may match. */
+  if (g_ascii_string_to_unsigned (name, 10, 0, GSCHED_NONE - 1, &id, NULL))
     {
       GSCHED_EACH (field, &layout->fields)
         if (field->id == id)
           return field;
     }
-  if (error == NULL)
-    return NULL;
 
-  names = g_new0 (const char *, layout->fields.len + 1);
-  for (guint32 i = 0; i < layout->fields.len; i++)
-    names[i] = layout->fields.data[i].name;
-  known = g_strjoinv (", ", (char **) names);
-  g_set_error (error, GSCHED_ERROR, GSCHED_ERROR_NOT_FOUND, "The kernel has no %s “%s”; it has %s", what, name,
-               names[0] != NULL ? known : "none");
-  gsched_suggest (error, name, names);
+  if (error != NULL)
+    set_no_such_field (layout, name, what, error);
   return NULL;
 }
 
@@ -339,13 +375,12 @@ gsched_field_store (
 
   for (guint i = 0; i < value->len; i++)
     {
-      guint8 scratch[8];
-      GschedNumber number;
+      guint8 scratch[sizeof (guint64)];
+      guint8 *element = block != NULL ? block + field->offsets.data[i] : scratch;
 
       if (block == NULL && value->data[i].expression != NULL)
         continue;
-      if (!gsched_term_evaluate (&value->data[i], scope, &number, error) ||
-          !gsched_number_store (number, field->dtype, block != NULL ? block + field->offsets.data[i] : scratch, error))
+      if (!store_term (&value->data[i], scope, field->dtype, element, error))
         return gsched_fail_in (error, "“%s”: ", field->name);
     }
   return TRUE;

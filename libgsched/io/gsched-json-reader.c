@@ -1,4 +1,4 @@
-/* Parses with JSON-GLib, and takes typed values from its tree.
+/* Parses with JSON-GLib, and reads typed values from its tree.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -11,62 +11,76 @@
 #include "base/gsched-text.h"
 #include "io/gsched-json-guard.h"
 
-/* JSON-GLib keeps the last of two members with one name. */
+/* Finds a key that an object has twice. JSON-GLib silently keeps the last, so this listens while it parses: a member
+ * that does not make its object larger has replaced one. */
 typedef struct
 {
-  guint counts[GSCHED_JSON_MAX_DEPTH + 1];
+  guint n_members[GSCHED_JSON_MAX_DEPTH + 1]; /* so far, in each object that is open; by depth, from 1 */
   guint depth;
-  char *repeated;
-  guint line;
-} Members;
+  char *key;  /* the first that is repeated, or NULL */
+  guint line; /* where that is */
+} RepeatFinder;
 
 static void
-on_object_start (JsonParser *parser, Members *members)
+on_object_start (JsonParser *parser, RepeatFinder *finder)
 {
-  members->counts[++members->depth] = 0;
+  gsched_assert (finder->depth < GSCHED_JSON_MAX_DEPTH);
+  finder->depth++;
+  finder->n_members[finder->depth] = 0;
 }
 
 static void
-on_object_end (JsonParser *parser, JsonObject *object, Members *members)
+on_object_end (JsonParser *parser, JsonObject *object, RepeatFinder *finder)
 {
-  members->depth--;
+  finder->depth--;
 }
 
 static void
-on_object_member (JsonParser *parser, JsonObject *object, const char *name, Members *members)
+on_object_member (JsonParser *parser, JsonObject *object, const char *key, RepeatFinder *finder)
 {
-  if (++members->counts[members->depth] == json_object_get_size (object) || members->repeated != NULL)
-    return;
-  members->repeated = g_strdup (name);
-  members->line = json_parser_get_current_line (parser);
+  finder->n_members[finder->depth]++;
+  if (finder->key == NULL && finder->n_members[finder->depth] != json_object_get_size (object))
+    {
+      finder->key = g_strdup (key);
+      finder->line = json_parser_get_current_line (parser);
+    }
 }
 
+/* @text comes from gsched_json_guard(). */
 static JsonObject *
 parse_guarded (const GString *text, GError **error)
 {
   g_autoptr (JsonParser) parser = json_parser_new ();
   g_autoptr (GError) cause = NULL;
-  g_autofree char *repeated = NULL;
-  Members members = { 0 };
+  g_autofree char *repeated_key = NULL;
+  RepeatFinder finder = { 0 };
   JsonObject *top;
 
-  g_signal_connect (parser, "object-start", G_CALLBACK (on_object_start), &members);
-  g_signal_connect (parser, "object-end", G_CALLBACK (on_object_end), &members);
-  g_signal_connect (parser, "object-member", G_CALLBACK (on_object_member), &members);
+  g_signal_connect (parser, "object-start", G_CALLBACK (on_object_start), &finder);
+  g_signal_connect (parser, "object-end", G_CALLBACK (on_object_end), &finder);
+  g_signal_connect (parser, "object-member", G_CALLBACK (on_object_member), &finder);
   json_parser_load_from_data (parser, text->str, (gssize) text->len, &cause);
-  repeated = members.repeated;
+  repeated_key = g_steal_pointer (&finder.key);
 
   if (cause != NULL)
-    return gsched_fail_null (error, INVALID, "Line %s",
-                             g_str_has_prefix (cause->message, "<data>:") ? cause->message + strlen ("<data>:")
-                                                                          : cause->message);
-  if (repeated != NULL)
-    return gsched_fail_null (error, INVALID, "Line %u: the key “%s” is given twice", members.line, repeated);
+    {
+      /* JSON-GLib's messages start as "<data>:3:14: ". */
+      const char *message = cause->message;
+
+      if (g_str_has_prefix (message, "<data>:"))
+        message += strlen ("<data>:");
+      return gsched_fail_null (error, INVALID, "Line %s", message);
+    }
+  if (repeated_key != NULL)
+    return gsched_fail_null (error, INVALID, "Line %u: the key “%s” is given twice", finder.line, repeated_key);
 
   top = gsched_json_as_object (json_parser_get_root (parser), error);
-  return top != NULL ? json_object_ref (top) : NULL;
+  if (top == NULL)
+    return NULL;
+  return json_object_ref (top);
 }
 
+/* Returns valid UTF-8 that ends with a NUL. */
 static char *
 decode (GBytes *bytes, GError **error)
 {
@@ -84,22 +98,40 @@ decode (GBytes *bytes, GError **error)
   return g_strndup (size > 0 ? data : "", size);
 }
 
+static gboolean
+check_version (JsonObject *top, const char *key, gint64 newest, GError **error)
+{
+  guint64 given = 0;
+
+  if (!gsched_json_require (top, key, error))
+    return FALSE;
+  if (!gsched_json_get_count (top, key, &given, error))
+    return FALSE;
+  if (given < 1 || given > (guint64) newest)
+    return gsched_fail (error, UNSUPPORTED,
+                        "It has version %" G_GUINT64_FORMAT
+                        " of the format, and this gsched reads up to version %" G_GINT64_FORMAT,
+                        given, newest);
+  return TRUE;
+}
+
 JsonObject *
 gsched_json_parse (GBytes *text, const char *version_key, gint64 version, GError **error)
 {
   g_autofree char *decoded = decode (text, error);
-  g_autoptr (GString) guarded = decoded != NULL ? gsched_json_guard (decoded, error) : NULL;
-  g_autoptr (JsonObject) top = guarded != NULL ? parse_guarded (guarded, error) : NULL;
-  guint64 given = 0;
+  g_autoptr (GString) guarded = NULL;
+  g_autoptr (JsonObject) top = NULL;
 
-  if (top == NULL || !gsched_json_require (top, version_key, error) ||
-      !gsched_json_get_count (top, version_key, &given, error))
+  if (decoded == NULL)
     return NULL;
-  if (given < 1 || given > (guint64) version)
-    return gsched_fail_null (error, UNSUPPORTED,
-                             "It has version %" G_GUINT64_FORMAT
-                             " of the format, and this gsched reads up to version %" G_GINT64_FORMAT,
-                             given, version);
+  guarded = gsched_json_guard (decoded, error);
+  if (guarded == NULL)
+    return NULL;
+  top = parse_guarded (guarded, error);
+  if (top == NULL)
+    return NULL;
+  if (!check_version (top, version_key, version, error))
+    return NULL;
   return g_steal_pointer (&top);
 }
 
@@ -116,8 +148,9 @@ gsched_json_check_keys (JsonObject *object, const char *const *known, GError **e
       {
         g_autofree char *list = g_strjoinv (", ", (char **) known);
 
-        return gsched_fail (error, INVALID, "The key “%s” is unknown here; the known ones are %s", key, list) ||
-               gsched_suggest (error, key, known);
+        g_set_error (error, GSCHED_ERROR, GSCHED_ERROR_INVALID, "The key “%s” is unknown here; the known ones are %s",
+                     key, list);
+        return gsched_suggest (error, key, known);
       }
   return TRUE;
 }
@@ -128,53 +161,64 @@ holds (JsonNode *node, GType type)
   return JSON_NODE_HOLDS_VALUE (node) && json_node_get_value_type (node) == type;
 }
 
-static gboolean
-expect (gboolean is_right, JsonNode *node, const char *needed, GError **error)
+static const char *
+describe_type (JsonNode *node)
 {
-  const char *given = "a number";
-
-  if (is_right)
-    return TRUE;
   if (JSON_NODE_HOLDS_OBJECT (node))
-    given = "an object";
-  else if (JSON_NODE_HOLDS_ARRAY (node))
-    given = "a list";
-  else if (JSON_NODE_HOLDS_NULL (node))
-    given = "null";
-  else if (holds (node, G_TYPE_STRING))
-    given = "a string";
-  else if (holds (node, G_TYPE_BOOLEAN))
-    given = "a boolean";
-  return gsched_fail (error, INVALID, "%s is needed, and %s was given", needed, given);
+    return "an object";
+  if (JSON_NODE_HOLDS_ARRAY (node))
+    return "a list";
+  if (JSON_NODE_HOLDS_NULL (node))
+    return "null";
+  if (holds (node, G_TYPE_STRING))
+    return "a string";
+  if (holds (node, G_TYPE_BOOLEAN))
+    return "a boolean";
+  return "a number";
+}
+
+static gboolean
+check_type (gboolean is_right, JsonNode *node, const char *needed, GError **error)
+{
+  if (!is_right)
+    return gsched_fail (error, INVALID, "%s is needed, and %s was given", needed, describe_type (node));
+  return TRUE;
 }
 
 JsonObject *
 gsched_json_as_object (JsonNode *node, GError **error)
 {
-  return expect (JSON_NODE_HOLDS_OBJECT (node), node, "An object", error) ? json_node_get_object (node) : NULL;
+  if (!check_type (JSON_NODE_HOLDS_OBJECT (node), node, "An object", error))
+    return NULL;
+  return json_node_get_object (node);
 }
 
 JsonArray *
 gsched_json_as_array (JsonNode *node, GError **error)
 {
-  return expect (JSON_NODE_HOLDS_ARRAY (node), node, "A list", error) ? json_node_get_array (node) : NULL;
+  if (!check_type (JSON_NODE_HOLDS_ARRAY (node), node, "A list", error))
+    return NULL;
+  return json_node_get_array (node);
 }
 
 const char *
 gsched_json_as_string (JsonNode *node, GError **error)
 {
-  return expect (holds (node, G_TYPE_STRING), node, "A string", error) ? json_node_get_string (node) : NULL;
+  if (!check_type (holds (node, G_TYPE_STRING), node, "A string", error))
+    return NULL;
+  return json_node_get_string (node);
 }
 
 gboolean
 gsched_json_as_amount (JsonNode *node, double *amount, GError **error)
 {
-  if (!expect (holds (node, G_TYPE_INT64) || holds (node, G_TYPE_DOUBLE), node, "A number", error))
+  if (!check_type (holds (node, G_TYPE_INT64) || holds (node, G_TYPE_DOUBLE), node, "A number", error))
     return FALSE;
 
   *amount = json_node_get_double (node);
-  return (isfinite (*amount) && *amount >= 0) ||
-         gsched_fail (error, INVALID, "A finite number that is not negative is needed");
+  if (!isfinite (*amount) || *amount < 0)
+    return gsched_fail (error, INVALID, "A finite number that is not negative is needed");
+  return TRUE;
 }
 
 gboolean
@@ -191,16 +235,18 @@ gsched_json_as_value (JsonNode *node, GschedValue *value, GError **error)
     }
   if (holds (node, G_TYPE_STRING))
     return gsched_value_add_text (value, json_node_get_string (node), error);
-  if (!expect (JSON_NODE_HOLDS_VALUE (node), node, "A number or an expression", error))
+  if (!check_type (JSON_NODE_HOLDS_VALUE (node), node, "A number or an expression", error))
     return FALSE;
 
-  gsched_value_add_number (value, holds (node, G_TYPE_DOUBLE) ? gsched_number_from_double (json_node_get_double (node))
-                                                              : gsched_number_from_int (json_node_get_int (node)));
+  if (holds (node, G_TYPE_DOUBLE))
+    gsched_value_add_number (value, gsched_number_from_double (json_node_get_double (node)));
+  else
+    gsched_value_add_number (value, gsched_number_from_int (json_node_get_int (node)));
   return TRUE;
 }
 
 static gboolean
-blame_key (const char *key, GError **error)
+fail_in_key (const char *key, GError **error)
 {
   return gsched_fail_in (error, "“%s”: ", key);
 }
@@ -210,7 +256,12 @@ gsched_json_get_object (JsonObject *object, const char *key, JsonObject **result
 {
   JsonNode *node = json_object_get_member (object, key);
 
-  return node == NULL || (*result = gsched_json_as_object (node, error)) != NULL || blame_key (key, error);
+  if (node == NULL)
+    return TRUE;
+  *result = gsched_json_as_object (node, error);
+  if (*result == NULL)
+    return fail_in_key (key, error);
+  return TRUE;
 }
 
 gboolean
@@ -218,7 +269,12 @@ gsched_json_get_array (JsonObject *object, const char *key, JsonArray **result, 
 {
   JsonNode *node = json_object_get_member (object, key);
 
-  return node == NULL || (*result = gsched_json_as_array (node, error)) != NULL || blame_key (key, error);
+  if (node == NULL)
+    return TRUE;
+  *result = gsched_json_as_array (node, error);
+  if (*result == NULL)
+    return fail_in_key (key, error);
+  return TRUE;
 }
 
 gboolean
@@ -226,7 +282,12 @@ gsched_json_get_string (JsonObject *object, const char *key, const char **result
 {
   JsonNode *node = json_object_get_member (object, key);
 
-  return node == NULL || (*result = gsched_json_as_string (node, error)) != NULL || blame_key (key, error);
+  if (node == NULL)
+    return TRUE;
+  *result = gsched_json_as_string (node, error);
+  if (*result == NULL)
+    return fail_in_key (key, error);
+  return TRUE;
 }
 
 gboolean
@@ -234,10 +295,11 @@ gsched_json_get_boolean (JsonObject *object, const char *key, gboolean *result, 
 {
   JsonNode *node = json_object_get_member (object, key);
 
-  if (node != NULL && !expect (holds (node, G_TYPE_BOOLEAN), node, "A boolean", error))
-    return blame_key (key, error);
-  if (node != NULL)
-    *result = json_node_get_boolean (node);
+  if (node == NULL)
+    return TRUE;
+  if (!check_type (holds (node, G_TYPE_BOOLEAN), node, "A boolean", error))
+    return fail_in_key (key, error);
+  *result = json_node_get_boolean (node);
   return TRUE;
 }
 
@@ -246,7 +308,11 @@ gsched_json_get_amount (JsonObject *object, const char *key, double *result, GEr
 {
   JsonNode *node = json_object_get_member (object, key);
 
-  return node == NULL || gsched_json_as_amount (node, result, error) || blame_key (key, error);
+  if (node == NULL)
+    return TRUE;
+  if (!gsched_json_as_amount (node, result, error))
+    return fail_in_key (key, error);
+  return TRUE;
 }
 
 gboolean
@@ -254,7 +320,11 @@ gsched_json_get_value (JsonObject *object, const char *key, GschedValue *result,
 {
   JsonNode *node = json_object_get_member (object, key);
 
-  return node == NULL || gsched_json_as_value (node, result, error) || blame_key (key, error);
+  if (node == NULL)
+    return TRUE;
+  if (!gsched_json_as_value (node, result, error))
+    return fail_in_key (key, error);
+  return TRUE;
 }
 
 gboolean
@@ -268,7 +338,9 @@ gsched_json_get_count (JsonObject *object, const char *key, guint64 *result, GEr
     return FALSE;
   if (value.len != 1 || gsched_value_has_names (&value))
     return gsched_fail (error, INVALID, "“%s” takes one whole number", key);
-  return gsched_number_to_count (value.data->number, result, error) || blame_key (key, error);
+  if (!gsched_number_to_count (value.data->number, result, error))
+    return fail_in_key (key, error);
+  return TRUE;
 }
 
 gboolean
@@ -283,8 +355,13 @@ gsched_json_get_strings (JsonObject *object, const char *key, const char ***resu
   count = array != NULL ? json_array_get_length (array) : 0;
   *result = g_new0 (const char *, count + 1);
   for (guint i = 0; i < count; i++)
-    if (((*result)[i] = gsched_json_as_string (json_array_get_element (array, i), error)) == NULL)
-      return blame_key (key, error);
+    {
+      const char *string = gsched_json_as_string (json_array_get_element (array, i), error);
+
+      if (string == NULL)
+        return fail_in_key (key, error);
+      (*result)[i] = string;
+    }
   return TRUE;
 }
 
@@ -299,9 +376,12 @@ gsched_json_get_choice (JsonObject *object, const char *key, const char *const *
   if (given == NULL)
     return TRUE;
 
-  for (*result = 0; choices[*result] != NULL; (*result)++)
-    if (g_str_equal (choices[*result], given))
-      return TRUE;
+  for (guint i = 0; choices[i] != NULL; i++)
+    if (g_str_equal (choices[i], given))
+      {
+        *result = i;
+        return TRUE;
+      }
   list = g_strjoinv (", ", (char **) choices);
   return gsched_fail (error, INVALID, "“%s” is “%s”, and must be one of %s", key, given, list);
 }
@@ -309,7 +389,9 @@ gsched_json_get_choice (JsonObject *object, const char *key, const char *const *
 gboolean
 gsched_json_require (JsonObject *object, const char *key, GError **error)
 {
-  return json_object_has_member (object, key) || gsched_fail (error, INVALID, "The key “%s” is missing", key);
+  if (!json_object_has_member (object, key))
+    return gsched_fail (error, INVALID, "The key “%s” is missing", key);
+  return TRUE;
 }
 
 gboolean

@@ -1,4 +1,4 @@
-/* Writes JSON.
+/* Writes JSON: escapes, numbers, commas and indentation.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -7,16 +7,23 @@
 
 #include <math.h>
 
+/* Items down to this depth get a line each, so that one node of a graph or one device of a machine is one line. */
 #define SPREAD_DEPTH 2
 
 /* Control characters are escaped even where JSON allows them, since a terminal would obey them. */
 static void
 append_quoted (GString *text, const char *string)
 {
-  g_autofree char *valid = g_utf8_validate (string, -1, NULL) ? NULL : g_utf8_make_valid (string, -1);
+  g_autofree char *repaired = NULL;
+
+  if (!g_utf8_validate (string, -1, NULL))
+    {
+      repaired = g_utf8_make_valid (string, -1);
+      string = repaired;
+    }
 
   g_string_append_c (text, '"');
-  for (const char *at = valid != NULL ? valid : string; *at != '\0'; at = g_utf8_next_char (at))
+  for (const char *at = string; *at != '\0'; at = g_utf8_next_char (at))
     {
       gunichar character = g_utf8_get_char (at);
 
@@ -38,6 +45,7 @@ start_line (GschedJsonWriter *writer)
   g_string_append_printf (writer->text, "\n%*s", 2 * (int) writer->depth, "");
 }
 
+/* Writes what comes before a value: a comma, a new line and the key, as needed. Returns the text to append it to. */
 static GString *
 start_item (GschedJsonWriter *writer, const char *key)
 {
@@ -68,7 +76,13 @@ gsched_json_open (GschedJsonWriter *writer, const char *key, char bracket)
 void
 gsched_json_close (GschedJsonWriter *writer, char bracket)
 {
-  if (writer->depth-- <= SPREAD_DEPTH && writer->has_items)
+  gboolean items_have_lines = writer->has_items && writer->depth <= SPREAD_DEPTH;
+
+  gsched_assert (writer->depth > 0);
+  gsched_assert (bracket == '}' || bracket == ']');
+
+  writer->depth--;
+  if (items_have_lines)
     start_line (writer);
   g_string_append_c (writer->text, bracket);
   writer->has_items = TRUE;
@@ -106,11 +120,17 @@ gsched_json_put_amount (GschedJsonWriter *writer, const char *key, double amount
 static void
 put_term (GschedJsonWriter *writer, const char *key, const GschedTerm *term)
 {
-  g_autofree char *number = term->expression == NULL ? gsched_number_to_string (term->number) : NULL;
+  g_autofree char *number = NULL;
 
-  if (number == NULL)
-    gsched_json_put_string (writer, key, term->expression);
-  else if (isfinite (gsched_number_to_double (term->number)))
+  if (term->expression != NULL)
+    {
+      gsched_json_put_string (writer, key, term->expression);
+      return;
+    }
+
+  /* JSON has no infinity and no NaN. As strings they are expressions, and read back as themselves. */
+  number = gsched_number_to_string (term->number);
+  if (isfinite (gsched_number_to_double (term->number)))
     g_string_append (start_item (writer, key), number);
   else
     gsched_json_put_string (writer, key, number);
@@ -133,6 +153,8 @@ gsched_json_put_value (GschedJsonWriter *writer, const char *key, const GschedVa
 char *
 gsched_json_finish (GschedJsonWriter *writer)
 {
+  gsched_assert (writer->text != NULL && writer->depth == 0);
+
   g_string_append_c (writer->text, '\n');
   return g_string_free (g_steal_pointer (&writer->text), FALSE);
 }

@@ -1,4 +1,4 @@
-/* Reads and writes the machine file.
+/* Reads and writes the machine file. A key that is left out keeps the model's default, and so the writer leaves it out.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -9,7 +9,7 @@
 #include "io/gsched-json-writer.h"
 
 #define VERSION 1
-/* The sums of sizes that are rounded up to it must not overflow. */
+/* Sizes are rounded up to an alignment and then added, and below this their sums cannot overflow. */
 #define MAX_ALIGNMENT (1024 * GSCHED_MIB)
 
 static const char *const kinds[] = { [GSCHED_DEVICE_KIND_CPU] = "cpu", [GSCHED_DEVICE_KIND_GPU] = "gpu", NULL };
@@ -20,20 +20,26 @@ static const char *const sharings[] = {
 static gboolean
 read_time (JsonObject *object, const char *key, double *us, GError **error)
 {
-  return gsched_json_get_amount (object, key, us, error) &&
-         (*us <= GSCHED_MAX_COST_US || gsched_fail (error, INVALID, "“%s”: A time is at most %g µs, and %g was given",
-                                                    key, GSCHED_MAX_COST_US, *us));
+  if (!gsched_json_get_amount (object, key, us, error))
+    return FALSE;
+  if (*us > GSCHED_MAX_COST_US)
+    return gsched_fail (error, INVALID, "“%s”: A time is at most %g µs, and %g was given", key, GSCHED_MAX_COST_US,
+                        *us);
+  return TRUE;
 }
 
 static gboolean
 read_rate (JsonObject *object, const char *key, double *rate, GError **error)
 {
-  return gsched_json_get_amount (object, key, rate, error) &&
-         (*rate == 0 || *rate >= GSCHED_MIN_BYTES_PER_US ||
-          gsched_fail (error, INVALID, "“%s”: A speed is at least %g, or 0 for no limit, and %g was given", key,
-                       GSCHED_MIN_BYTES_PER_US, *rate));
+  if (!gsched_json_get_amount (object, key, rate, error))
+    return FALSE;
+  if (*rate != 0 && *rate < GSCHED_MIN_BYTES_PER_US)
+    return gsched_fail (error, INVALID, "“%s”: A speed is at least %g, or 0 for no limit, and %g was given", key,
+                        GSCHED_MIN_BYTES_PER_US, *rate);
+  return TRUE;
 }
 
+/* The members of a GschedDeviceModel that say how fast it is. Each is a double. */
 static const struct
 {
   const char *key;
@@ -65,10 +71,13 @@ check_device_keys (JsonObject *object, GError **error)
 static gboolean
 check_alignment (guint64 alignment, GError **error)
 {
-  return (alignment >= 1 && alignment <= MAX_ALIGNMENT && (alignment & (alignment - 1)) == 0) ||
-         gsched_fail (error, INVALID,
-                      "An alignment must be a power of two up to 1 GiB, and %" G_GUINT64_FORMAT " was given",
-                      alignment);
+  gboolean is_power_of_two = alignment != 0 && (alignment & (alignment - 1)) == 0;
+
+  if (!is_power_of_two || alignment > MAX_ALIGNMENT)
+    return gsched_fail (error, INVALID,
+                        "An alignment must be a power of two up to 1 GiB, and %" G_GUINT64_FORMAT " was given",
+                        alignment);
+  return TRUE;
 }
 
 static gboolean
@@ -82,12 +91,16 @@ read_limits (JsonObject *object, GschedLimits *limits, GError **error)
   if (!gsched_json_get_strings (object, "features", &features, error))
     return FALSE;
 
+  /* Without the key, a device has every feature. */
   if (json_object_has_member (object, "features"))
     limits->features = 0;
-  /* A feature that a later gsched wrote is one that no shader here can ask for. */
+  /* An unknown name is passed over: a later gsched may have written it, and no shader here can need it. */
   for (gsize i = 0; features[i] != NULL; i++)
     limits->features |= gsched_feature_find (features[i]);
-  return check_alignment (limits->alignment, error) && check_alignment (limits->uniform_alignment, error);
+
+  if (!check_alignment (limits->alignment, error))
+    return FALSE;
+  return check_alignment (limits->uniform_alignment, error);
 }
 
 static gboolean
@@ -100,17 +113,23 @@ read_figures (JsonObject *object, GschedDeviceModel *device, GError **error)
       return FALSE;
   if (!gsched_json_get_choice (object, "sharing", sharings, &sharing, error))
     return FALSE;
-
   device->sharing = sharing;
-  return gsched_json_get_boolean (object, "usable", &device->usable, error) &&
-         gsched_json_get_boolean (object, "software", &device->software, error) &&
-         gsched_json_get_count (object, "memory_bytes", &device->memory_bytes, error) &&
-         gsched_json_get_count (object, "coherence_bytes", &device->coherence_bytes, error) &&
-         check_alignment (device->coherence_bytes, error) && read_limits (object, &device->limits, error);
+
+  if (!gsched_json_get_boolean (object, "usable", &device->usable, error))
+    return FALSE;
+  if (!gsched_json_get_boolean (object, "software", &device->software, error))
+    return FALSE;
+  if (!gsched_json_get_count (object, "memory_bytes", &device->memory_bytes, error))
+    return FALSE;
+  if (!gsched_json_get_count (object, "coherence_bytes", &device->coherence_bytes, error))
+    return FALSE;
+  if (!check_alignment (device->coherence_bytes, error))
+    return FALSE;
+  return read_limits (object, &device->limits, error);
 }
 
 static guint
-find_id (const GschedMachineModel *model, const char *id)
+find_device (const GschedMachineModel *model, const char *id)
 {
   for (guint device = 0; device < model->n_devices; device++)
     if (g_str_equal (model->ids[device], id))
@@ -118,55 +137,101 @@ find_id (const GschedMachineModel *model, const char *id)
   return GSCHED_NONE;
 }
 
-/* The first device of kind "cpu" is the host. */
-static gboolean
-read_device (GschedMachineModel *model, JsonNode *node, gboolean *has_host, GError **error)
+/* Which device an entry of "devices" describes. The strings belong to the file's tree. */
+typedef struct
 {
-  JsonObject *object = gsched_json_as_object (node, error);
-  const char *id = NULL, *name = NULL;
-  guint kind = GSCHED_DEVICE_KIND_GPU, index = model->n_devices;
+  const char *id;
+  const char *name; /* may be NULL */
+  guint kind;       /* a GschedDeviceKind */
+} Identity;
 
-  if (object == NULL || !check_device_keys (object, error) || !gsched_json_require (object, "id", error) ||
-      !gsched_json_require (object, "kind", error) || !gsched_json_get_string (object, "id", &id, error) ||
-      !gsched_check_name (id, "device", error) || !gsched_json_get_string (object, "name", &name, error) ||
-      !gsched_json_get_choice (object, "kind", kinds, &kind, error))
+static gboolean
+read_identity (JsonObject *object, Identity *identity, GError **error)
+{
+  if (!gsched_json_require (object, "id", error))
     return FALSE;
+  if (!gsched_json_require (object, "kind", error))
+    return FALSE;
+  if (!gsched_json_get_string (object, "id", &identity->id, error))
+    return FALSE;
+  if (!gsched_check_name (identity->id, "device", error))
+    return FALSE;
+  if (!gsched_json_get_string (object, "name", &identity->name, error))
+    return FALSE;
+  return gsched_json_get_choice (object, "kind", kinds, &identity->kind, error);
+}
 
-  if (kind == GSCHED_DEVICE_KIND_CPU && !*has_host)
-    index = GSCHED_HOST;
-  if (find_id (model, id) != GSCHED_NONE && find_id (model, id) != index)
+/* Whether the model can have a device called @id at @index. */
+static gboolean
+check_new_device (const GschedMachineModel *model, const char *id, guint index, GError **error)
+{
+  guint namesake = find_device (model, id);
+
+  if (namesake != GSCHED_NONE && namesake != index)
     return gsched_fail (error, INVALID, "The id “%s” is taken", id);
   if (g_str_equal (id, "gpu"))
     return gsched_fail (error, INVALID, "The id “gpu” stands for any GPU, so no device can have it");
   if (index == GSCHED_MAX_DEVICES)
     return gsched_fail (error, UNSUPPORTED, "A machine has at most %d devices beside the host", GSCHED_MAX_DEVICES - 1);
-  /* What no other pool holds in one piece rests whole on the host. */
-  if (index == GSCHED_HOST && json_object_has_member (object, "max_allocation"))
-    return gsched_fail (error, INVALID, "The host has no “max_allocation”");
+  return TRUE;
+}
 
-  if (index == GSCHED_HOST)
+/* Every model has a host from the start. The file's first device of kind "cpu" describes that, and each other is added.
+ */
+static gboolean
+read_device (GschedMachineModel *model, JsonNode *node, gboolean *has_read_host, GError **error)
+{
+  JsonObject *object = gsched_json_as_object (node, error);
+  Identity identity = { 0 };
+  gboolean is_host;
+  guint index;
+
+  if (object == NULL)
+    return FALSE;
+  if (!check_device_keys (object, error))
+    return FALSE;
+  if (!read_identity (object, &identity, error))
+    return FALSE;
+
+  is_host = identity.kind == GSCHED_DEVICE_KIND_CPU && !*has_read_host;
+  index = is_host ? GSCHED_HOST : model->n_devices;
+  if (!check_new_device (model, identity.id, index, error))
+    return FALSE;
+
+  if (is_host)
     {
+      /* A tensor that is too large for one allocation of any other pool is kept whole on the host. */
+      if (json_object_has_member (object, "max_allocation"))
+        return gsched_fail (error, INVALID, "The host has no “max_allocation”");
       g_free (model->ids[index]);
-      model->ids[index] = g_strdup (id);
-      model->devices[index].usable = *has_host = TRUE;
+      model->ids[index] = g_strdup (identity.id);
+      model->devices[index].usable = TRUE;
+      *has_read_host = TRUE;
     }
   else
-    gsched_machine_model_add (model, id, kind);
-  model->names[index] = g_strdup (name);
-  return read_figures (object, &model->devices[index], error) &&
-         (kind == GSCHED_DEVICE_KIND_GPU || model->devices[index].sharing == GSCHED_SHARING_LINKED ||
-          gsched_fail (error, INVALID, "Only a GPU has “sharing”"));
+    gsched_machine_model_add (model, identity.id, identity.kind);
+  model->names[index] = g_strdup (identity.name);
+
+  if (!read_figures (object, &model->devices[index], error))
+    return FALSE;
+  if (identity.kind != GSCHED_DEVICE_KIND_GPU && model->devices[index].sharing != GSCHED_SHARING_LINKED)
+    return gsched_fail (error, INVALID, "Only a GPU has “sharing”");
+  return TRUE;
 }
 
 static gboolean
-read_end (const GschedMachineModel *model, JsonObject *object, const char *key, guint *device, GError **error)
+read_link_end (const GschedMachineModel *model, JsonObject *object, const char *key, guint *device, GError **error)
 {
   const char *id = NULL;
 
-  if (!gsched_json_require (object, key, error) || !gsched_json_get_string (object, key, &id, error))
+  if (!gsched_json_require (object, key, error))
     return FALSE;
-  *device = find_id (model, id);
-  return *device != GSCHED_NONE || gsched_fail (error, NOT_FOUND, "The machine has no device “%s”", id);
+  if (!gsched_json_get_string (object, key, &id, error))
+    return FALSE;
+  *device = find_device (model, id);
+  if (*device == GSCHED_NONE)
+    return gsched_fail (error, NOT_FOUND, "The machine has no device “%s”", id);
+  return TRUE;
 }
 
 /* @linked has, for each device, a bit for each one that it has a link to. */
@@ -177,17 +242,23 @@ read_link (GschedMachineModel *model, guint32 *linked, JsonNode *node, GError **
   GschedLink link = { 0 };
   guint from, to;
 
-  if (object == NULL ||
-      !gsched_json_check_keys (object, GSCHED_STRINGS ("from", "to", "bytes_per_us", "latency_us"), error) ||
-      !read_end (model, object, "from", &from, error) || !read_end (model, object, "to", &to, error) ||
-      !read_rate (object, "bytes_per_us", &link.bytes_per_us, error) ||
-      !read_time (object, "latency_us", &link.latency_us, error))
+  if (object == NULL)
+    return FALSE;
+  if (!gsched_json_check_keys (object, GSCHED_STRINGS ("from", "to", "bytes_per_us", "latency_us"), error))
+    return FALSE;
+  if (!read_link_end (model, object, "from", &from, error))
+    return FALSE;
+  if (!read_link_end (model, object, "to", &to, error))
+    return FALSE;
+  if (!read_rate (object, "bytes_per_us", &link.bytes_per_us, error))
+    return FALSE;
+  if (!read_time (object, "latency_us", &link.latency_us, error))
     return FALSE;
   if (linked[from] & GSCHED_BIT (to))
     return gsched_fail (error, INVALID, "There is already a link from “%s” to “%s”", model->ids[from], model->ids[to]);
 
   linked[from] |= GSCHED_BIT (to);
-  /* A full table of links has a diagonal, which stands for no copy. */
+  /* A file may list every pair of devices. Nothing is copied from a device to itself, so that link is passed over. */
   if (from != to)
     model->links[from][to] = link;
   return TRUE;
@@ -196,17 +267,22 @@ read_link (GschedMachineModel *model, guint32 *linked, JsonNode *node, GError **
 static gboolean
 read_machine (GschedMachineModel *model, JsonObject *top, GError **error)
 {
-  JsonArray *devices = NULL, *links = NULL;
+  JsonArray *devices = NULL;
+  JsonArray *links = NULL;
   guint32 linked[GSCHED_MAX_DEVICES] = { 0 };
-  gboolean has_host = FALSE;
+  gboolean has_read_host = FALSE;
 
-  if (!gsched_json_check_keys (top, GSCHED_STRINGS ("gsched-machine", "$schema", "devices", "links", "notes"), error) ||
-      !gsched_json_require (top, "devices", error) || !gsched_json_get_array (top, "devices", &devices, error) ||
-      !gsched_json_get_array (top, "links", &links, error))
+  if (!gsched_json_check_keys (top, GSCHED_STRINGS ("gsched-machine", "$schema", "devices", "links", "notes"), error))
+    return FALSE;
+  if (!gsched_json_require (top, "devices", error))
+    return FALSE;
+  if (!gsched_json_get_array (top, "devices", &devices, error))
+    return FALSE;
+  if (!gsched_json_get_array (top, "links", &links, error))
     return FALSE;
 
   for (guint i = 0; i < json_array_get_length (devices); i++)
-    if (!read_device (model, json_array_get_element (devices, i), &has_host, error))
+    if (!read_device (model, json_array_get_element (devices, i), &has_read_host, error))
       return gsched_fail_in (error, "Device %u: ", i + 1);
   for (guint i = 0; links != NULL && i < json_array_get_length (links); i++)
     if (!read_link (model, linked, json_array_get_element (links, i), error))
@@ -220,10 +296,14 @@ gsched_machine_file_read (GBytes *text, GError **error)
   g_autoptr (JsonObject) top = gsched_json_parse (text, "gsched-machine", VERSION, error);
   g_autoptr (GschedMachineModel) model = gsched_machine_model_new ();
 
-  return top != NULL && read_machine (model, top, error) ? g_steal_pointer (&model) : NULL;
+  if (top == NULL)
+    return NULL;
+  if (!read_machine (model, top, error))
+    return NULL;
+  return g_steal_pointer (&model);
 }
 
-/* Every digit is kept, so that the file gives the same plans as the machine. */
+/* Every digit is kept, so that the file gives the same plans as the machine. 0 is the default. */
 static void
 write_exactly (GschedJsonWriter *writer, const char *key, double amount)
 {
@@ -231,11 +311,26 @@ write_exactly (GschedJsonWriter *writer, const char *key, double amount)
     gsched_json_put_value (writer, key, &GSCHED_VALUE_OF (gsched_number_from_double (amount)), FALSE);
 }
 
+/* A limit above G_MAXINT64 is as good as none, which is the default. */
 static void
 write_limit (GschedJsonWriter *writer, const char *key, guint64 limit)
 {
   if (limit <= G_MAXINT64)
     gsched_json_put_count (writer, key, limit);
+}
+
+static void
+write_features (GschedJsonWriter *writer, guint64 features)
+{
+  gboolean has_every_feature = features == G_MAXUINT64;
+
+  if (has_every_feature)
+    return;
+  gsched_json_open (writer, "features", '[');
+  for (guint feature = 0; feature < GSCHED_N_FEATURES; feature++)
+    if (features & GSCHED_BIT (feature))
+      gsched_json_put_string (writer, NULL, gsched_feature_name (feature));
+  gsched_json_close (writer, ']');
 }
 
 static void
@@ -261,15 +356,7 @@ write_device (GschedJsonWriter *writer, const GschedMachineModel *model, guint i
     write_exactly (writer, speeds[i].key, G_STRUCT_MEMBER (double, &device, speeds[i].offset));
   for (guint i = 0; i < GSCHED_N_LIMITS; i++)
     write_limit (writer, gsched_limit_name (i), *gsched_limit_at (&device.limits, i));
-
-  if (device.limits.features != G_MAXUINT64)
-    {
-      gsched_json_open (writer, "features", '[');
-      for (guint feature = 0; feature < GSCHED_N_FEATURES; feature++)
-        if (device.limits.features & GSCHED_BIT (feature))
-          gsched_json_put_string (writer, NULL, gsched_feature_name (feature));
-      gsched_json_close (writer, ']');
-    }
+  write_features (writer, device.limits.features);
   gsched_json_close (writer, '}');
 }
 

@@ -1,4 +1,12 @@
-/* Reads and writes NumPy's .npy files.
+/* Reads and writes NumPy's .npy files. One holds, in this order:
+ *
+ *   the magic        "\x93NUMPY"
+ *   the version      a byte each for major and minor
+ *   a length         of the dictionary; 2 bytes in version 1 and 4 later, little-endian
+ *   a dictionary     Python text, such as {'descr': '<f4', 'fortran_order': False, 'shape': (3, 5)}
+ *   the elements
+ *
+ * 'descr' is the byte order, the kind of number, and the bytes in an element.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -11,22 +19,24 @@ G_STATIC_ASSERT (G_BYTE_ORDER == G_LITTLE_ENDIAN);
 
 #define MAGIC "\x93NUMPY"
 #define MAGIC_LENGTH 6
+#define LENGTH_OFFSET (MAGIC_LENGTH + 2)
+/* The header is padded to a multiple of this, so that the elements of a mapped file are aligned. */
 #define HEADER_ALIGNMENT 64
-/* A smaller file is read, so that it may change afterwards. */
-#define LEAST_MAPPED (64 * GSCHED_KIB)
-/* From a pipe, or from another machine. */
-#define MOST_UNMAPPED (4095 * GSCHED_MIB)
+/* A file of this size or more is mapped. A smaller one is read, so that it may change afterwards. */
+#define MIN_MAPPED_BYTES (64 * GSCHED_KIB)
+/* The limit for what cannot be mapped: a pipe, or a file on another machine. */
+#define MAX_READ_BYTES (4095 * GSCHED_MIB)
 
 /* NumPy's letter for each GschedNumberKind. */
 static const char kind_letters[] = "iufb";
 
-/* How the elements lie in memory. */
+/* How an array's elements are stored. */
 typedef struct
 {
   GschedArrayType type;
-  gboolean is_swapped;
-  gboolean is_fortran;
-} Form;
+  gboolean is_swapped; /* big-endian */
+  gboolean is_fortran; /* the first axis varies fastest, not the last */
+} Encoding;
 
 /* The first group of @pattern, where it follows @key in the header's dictionary. */
 static char *
@@ -36,7 +46,9 @@ find_entry (const char *header, const char *key, const char *pattern)
   g_autoptr (GRegex) regex = g_regex_new (whole, G_REGEX_RAW, 0, NULL);
   g_autoptr (GMatchInfo) match = NULL;
 
-  return g_regex_match (regex, header, 0, &match) ? g_match_info_fetch (match, 1) : NULL;
+  if (!g_regex_match (regex, header, 0, &match))
+    return NULL;
+  return g_match_info_fetch (match, 1);
 }
 
 static const GschedDtype *
@@ -49,16 +61,17 @@ parse_dtype (const char *descr, GError **error)
 
   if (letter != NULL && g_ascii_string_to_unsigned (code + 1, 10, 1, 8, &size, NULL))
     dtype = gsched_dtype_find ((GschedNumberKind) (letter - kind_letters), 8 * (guint) size);
-  return dtype != NULL
-             ? dtype
-             : gsched_fail_null (
-                   error, UNSUPPORTED,
-                   "Its elements are of type “%s”; booleans, integers and floats of up to 64 bits can be read", descr);
+  if (dtype == NULL)
+    return gsched_fail_null (
+        error, UNSUPPORTED, "Its elements are of type “%s”; booleans, integers and floats of up to 64 bits can be read",
+        descr);
+  return dtype;
 }
 
 static gboolean
-parse_dictionary (const char *header, Form *form, GError **error)
+parse_dictionary (const char *header, Encoding *encoding, GError **error)
 {
+  /* 'descr' is printable ASCII in quotes. The “L” is from Python 2, which wrote a shape as (3L, 5L). */
   g_autofree char *descr = find_entry (header, "descr", "['\"]([ -&(-~]*)['\"]");
   g_autofree char *order = find_entry (header, "fortran_order", "(True|False)");
   g_autofree char *tuple = find_entry (header, "shape", "\\(([0-9L, ]*)\\)");
@@ -76,43 +89,50 @@ parse_dictionary (const char *header, Form *form, GError **error)
   parts = g_strsplit_set (tuple, ", L", -1);
   shape = g_new (gint64, g_strv_length (parts) + 1);
   for (char **part = parts; *part != NULL; part++)
-    if (**part != '\0' && !g_ascii_string_to_signed (*part, 10, 0, G_MAXINT64, &shape[rank++], NULL))
-      return gsched_fail (error, INVALID, "The dimension %s is too large", *part);
+    {
+      if (**part == '\0')
+        continue;
+      if (!g_ascii_string_to_signed (*part, 10, 0, G_MAXINT64, &shape[rank], NULL))
+        return gsched_fail (error, INVALID, "The dimension %s is too large", *part);
+      rank++;
+    }
 
-  form->is_swapped = descr[0] == '>' && dtype->bits > 8;
-  form->is_fortran = order[0] == 'T' && rank > 1;
-  return gsched_array_type_init (&form->type, dtype, shape, rank, error);
+  encoding->is_swapped = descr[0] == '>' && dtype->bits > 8;
+  encoding->is_fortran = order[0] == 'T' && rank > 1;
+  return gsched_array_type_init (&encoding->type, dtype, shape, rank, error);
 }
 
-/* Returns the elements. */
+/* Fills @encoding from the header, and returns the part of @contents that holds the elements. */
 static GBytes *
-parse (GBytes *contents, Form *form, GError **error)
+parse_file (GBytes *contents, Encoding *encoding, GError **error)
 {
-  gsize size, start;
+  gsize size, start, length_bytes;
   const char *data = g_bytes_get_data (contents, &size);
   g_autofree char *header = NULL;
   guint32 length = 0;
+  guint8 version;
 
-  if (size < MAGIC_LENGTH + 6 || memcmp (data, MAGIC, MAGIC_LENGTH) != 0)
+  if (size < LENGTH_OFFSET + sizeof length || memcmp (data, MAGIC, MAGIC_LENGTH) != 0)
     return gsched_fail_null (error, INVALID, "It is not a .npy file");
-  if (data[MAGIC_LENGTH] < 1 || data[MAGIC_LENGTH] > 3)
-    return gsched_fail_null (error, UNSUPPORTED, "It has version %d of the .npy format; 1 to 3 can be read",
-                             (guchar) data[MAGIC_LENGTH]);
+  version = data[MAGIC_LENGTH];
+  if (version < 1 || version > 3)
+    return gsched_fail_null (error, UNSUPPORTED, "It has version %d of the .npy format; 1 to 3 can be read", version);
 
-  start = MAGIC_LENGTH + 2 + (data[MAGIC_LENGTH] == 1 ? 2 : 4);
-  memcpy (&length, data + MAGIC_LENGTH + 2, start - MAGIC_LENGTH - 2);
+  length_bytes = version == 1 ? sizeof (guint16) : sizeof (guint32);
+  memcpy (&length, data + LENGTH_OFFSET, length_bytes);
+  start = LENGTH_OFFSET + length_bytes;
   if (length > size - start)
     return gsched_fail_null (error, INVALID, "It ends within its header");
 
   header = g_strndup (data + start, length);
   start += length;
-  if (!parse_dictionary (header, form, error))
+  if (!parse_dictionary (header, encoding, error))
     return NULL;
-  if (form->type.bytes > size - start)
+  if (encoding->type.bytes > size - start)
     return gsched_fail_null (error, INVALID,
                              "It is cut short: its array takes %" G_GUINT64_FORMAT " bytes, and %zu are there",
-                             form->type.bytes, size - start);
-  return g_bytes_new_from_bytes (contents, start, form->type.bytes);
+                             encoding->type.bytes, size - start);
+  return g_bytes_new_from_bytes (contents, start, encoding->type.bytes);
 }
 
 /* Where the element with @index in C order lies in Fortran order. */
@@ -121,39 +141,51 @@ fortran_index (const GschedArrayType *type, guint64 index)
 {
   guint64 place = 0;
 
-  for (guint axis = type->rank; axis-- > 0; index /= type->shape[axis])
-    place = place * type->shape[axis] + index % type->shape[axis];
+  /* The last axis is the lowest digit of @index, and becomes the highest of the result. */
+  for (guint axis = type->rank; axis-- > 0;)
+    {
+      place = place * type->shape[axis] + index % type->shape[axis];
+      index /= type->shape[axis];
+    }
   return place;
 }
 
+/* Copies the element with @index in C order into @element, in the host's byte order. */
 static void
-fetch_element (const Form *form, const guint8 *data, guint64 index, guint8 *element)
+fetch_element (const Encoding *encoding, const guint8 *data, guint64 index, guint8 *element)
 {
-  guint size = gsched_dtype_size (form->type.dtype);
+  guint size = gsched_dtype_size (encoding->type.dtype);
 
-  if (form->is_fortran)
-    index = fortran_index (&form->type, index);
-  if (form->type.dtype->bits == 4)
+  if (encoding->is_fortran)
+    index = fortran_index (&encoding->type, index);
+  if (encoding->type.dtype->bits == 4)
     element[0] = data[index / 2] >> (index % 2 * 4);
   else
     for (guint byte = 0; byte < size; byte++)
-      element[byte] = data[index * size + (form->is_swapped ? size - 1 - byte : byte)];
+      element[byte] = data[index * size + (encoding->is_swapped ? size - 1 - byte : byte)];
 }
 
-/* @to has the shape of @form, and its bytes start as zeros. */
+/* Rewrites @data in C order, in the host's byte order and as the type @to, which has the same shape. @converted starts
+ * as zeros. Fails for a value that the new dtype cannot hold. */
 static gboolean
-convert (const Form *form, const guint8 *data, const GschedArrayType *to, guint8 *converted, GError **error)
+convert (const Encoding *encoding, const guint8 *data, const GschedArrayType *to, guint8 *converted, GError **error)
 {
   guint size = gsched_dtype_size (to->dtype);
+
+  gsched_assert (to->n_elements == encoding->type.n_elements);
 
   for (guint64 index = 0; index < to->n_elements; index++)
     {
       guint8 element[8] = { 0 };
 
-      fetch_element (form, data, index, element);
-      if (to->dtype != form->type.dtype &&
-          !gsched_number_store (gsched_number_load (form->type.dtype, element), to->dtype, element, error))
-        return gsched_fail_in (error, "Element %" G_GUINT64_FORMAT ": ", index);
+      fetch_element (encoding, data, index, element);
+      if (to->dtype != encoding->type.dtype)
+        {
+          GschedNumber number = gsched_number_load (encoding->type.dtype, element);
+
+          if (!gsched_number_store (number, to->dtype, element, error))
+            return gsched_fail_in (error, "Element %" G_GUINT64_FORMAT ": ", index);
+        }
       if (to->dtype->bits == 4)
         converted[index / 2] |= (element[0] & 0xf) << (index % 2 * 4);
       else
@@ -162,32 +194,37 @@ convert (const Form *form, const guint8 *data, const GschedArrayType *to, guint8
   return TRUE;
 }
 
+/* Zeros. The spare byte keeps an empty array from looking like a failure. */
 static guint8 *
 allocate (guint64 size, GError **error)
 {
   guint8 *memory = g_try_malloc0 (size + 1);
 
-  return memory != NULL
-             ? memory
-             : gsched_fail_null (error, NO_MEMORY, "There is no memory for its %" G_GUINT64_FORMAT " bytes", size);
+  if (memory == NULL)
+    return gsched_fail_null (error, NO_MEMORY, "There is no memory for its %" G_GUINT64_FORMAT " bytes", size);
+  return memory;
 }
 
 static gboolean
 decode (GBytes *contents, const GschedDtype *wanted, GschedArray *array, GError **error)
 {
-  Form form = { 0 };
-  g_autoptr (GBytes) elements = parse (contents, &form, error);
-  g_auto (GschedArrayType) stored = form.type;
+  Encoding encoding = { 0 };
+  g_autoptr (GBytes) elements = parse_file (contents, &encoding, error);
+  g_auto (GschedArrayType) stored = encoding.type;
   const guint8 *data;
+  gboolean is_native, is_aligned;
   guint8 *converted;
 
-  if (elements == NULL ||
-      !gsched_array_type_init (&array->type, wanted != NULL ? wanted : stored.dtype, stored.shape, stored.rank, error))
+  if (elements == NULL)
+    return FALSE;
+  if (!gsched_array_type_init (&array->type, wanted != NULL ? wanted : stored.dtype, stored.shape, stored.rank, error))
     return FALSE;
 
+  /* Most files can be used as they lie, with no copy. */
   data = g_bytes_get_data (elements, NULL);
-  if (array->type.dtype == stored.dtype && !form.is_swapped && !form.is_fortran &&
-      (guintptr) data % gsched_dtype_size (stored.dtype) == 0)
+  is_native = !encoding.is_swapped && !encoding.is_fortran;
+  is_aligned = (guintptr) data % gsched_dtype_size (stored.dtype) == 0;
+  if (array->type.dtype == stored.dtype && is_native && is_aligned)
     {
       array->bytes = g_steal_pointer (&elements);
       return TRUE;
@@ -198,42 +235,57 @@ decode (GBytes *contents, const GschedDtype *wanted, GschedArray *array, GError 
     return FALSE;
   array->bytes = g_bytes_new_take (converted, array->type.bytes);
   array->is_file = FALSE;
-  return convert (&form, data, &array->type, converted, error);
+  return convert (&encoding, data, &array->type, converted, error);
 }
 
+/* NULL for a file that is small or cannot be mapped. */
 static GBytes *
 map_if_large (GFile *file)
 {
   const char *path = g_file_peek_path (file);
-  g_autoptr (GMappedFile) mapping =
-      path != NULL && g_file_test (path, G_FILE_TEST_IS_REGULAR) ? g_mapped_file_new (path, FALSE, NULL) : NULL;
+  g_autoptr (GMappedFile) mapping = NULL;
 
-  return mapping != NULL && g_mapped_file_get_length (mapping) >= LEAST_MAPPED ? g_mapped_file_get_bytes (mapping)
-                                                                               : NULL;
+  if (path == NULL || !g_file_test (path, G_FILE_TEST_IS_REGULAR))
+    return NULL;
+  mapping = g_mapped_file_new (path, FALSE, NULL);
+  if (mapping == NULL || g_mapped_file_get_length (mapping) < MIN_MAPPED_BYTES)
+    return NULL;
+  return g_mapped_file_get_bytes (mapping);
 }
 
 gboolean
 gsched_npy_load (GFile *file, const char *dtype, GschedArray *array, GCancellable *cancellable, GError **error)
 {
-  const GschedDtype *wanted = dtype != NULL ? gsched_dtype_lookup (dtype, error) : NULL;
+  const GschedDtype *wanted = NULL;
   g_autoptr (GBytes) contents = NULL;
 
-  if ((dtype != NULL && wanted == NULL) || g_cancellable_set_error_if_cancelled (cancellable, error))
+  if (dtype != NULL)
+    {
+      wanted = gsched_dtype_lookup (dtype, error);
+      if (wanted == NULL)
+        return FALSE;
+    }
+  if (g_cancellable_set_error_if_cancelled (cancellable, error))
     return FALSE;
 
   contents = map_if_large (file);
-
   array->is_file = contents != NULL;
   if (contents == NULL)
-    contents = gsched_file_load (file, MOST_UNMAPPED, cancellable, error);
-  return contents != NULL && (decode (contents, wanted, array, error) || gsched_file_blame (file, error));
+    contents = gsched_file_load (file, MAX_READ_BYTES, cancellable, error);
+  if (contents == NULL)
+    return FALSE;
+
+  if (!decode (contents, wanted, array, error))
+    return gsched_file_blame (file, error);
+  return TRUE;
 }
 
 static GString *
 write_header (const GschedArrayType *type)
 {
-  GString *header = g_string_new_len (MAGIC "\1\0\0\0", MAGIC_LENGTH + 4);
   guint16 length;
+  /* Version 1.0, and room for the length. */
+  GString *header = g_string_new_len (MAGIC "\1\0\0\0", LENGTH_OFFSET + sizeof length);
 
   g_string_append_printf (header, "{'descr': '%c%c%u', 'fortran_order': False, 'shape': (",
                           type->dtype->bits > 8 ? '<' : '|', kind_letters[type->dtype->kind], type->dtype->bits / 8);
@@ -244,22 +296,31 @@ write_header (const GschedArrayType *type)
     g_string_append_c (header, ' ');
   g_string_append_c (header, '\n');
 
-  length = header->len - MAGIC_LENGTH - 4;
-  memcpy (header->str + MAGIC_LENGTH + 2, &length, sizeof length);
+  length = header->len - LENGTH_OFFSET - sizeof length;
+  memcpy (header->str + LENGTH_OFFSET, &length, sizeof length);
   return header;
+}
+
+/* @dtype itself if NumPy has it, or else the one of twice its size, which holds each of its values exactly. */
+static const GschedDtype *
+choose_saved_dtype (const GschedDtype *dtype)
+{
+  gboolean numpy_has_it = dtype->bits >= 8 && gsched_dtype_find (dtype->kind, dtype->bits) == dtype;
+
+  if (numpy_has_it)
+    return dtype;
+  return gsched_dtype_find (dtype->kind, 2 * dtype->bits);
 }
 
 gboolean
 gsched_npy_save (GFile *file, const GschedArray *array, GCancellable *cancellable, GError **error)
 {
-  const GschedDtype *dtype = array->type.dtype;
+  const GschedDtype *dtype = choose_saved_dtype (array->type.dtype);
   const guint8 *data = g_bytes_get_data (array->bytes, NULL);
   g_auto (GschedArrayType) saved = { 0 };
   g_autoptr (GString) header = NULL;
   g_autofree guint8 *contents = NULL;
 
-  if (dtype->bits == 4 || gsched_dtype_find (dtype->kind, dtype->bits) != dtype)
-    dtype = gsched_dtype_find (dtype->kind, 2 * dtype->bits);
   if (!gsched_array_type_init (&saved, dtype, array->type.shape, array->type.rank, error))
     return gsched_file_blame (file, error);
 
@@ -270,7 +331,7 @@ gsched_npy_save (GFile *file, const GschedArray *array, GCancellable *cancellabl
 
   memcpy (contents, header->str, header->len);
   if (dtype != array->type.dtype)
-    convert (&(Form){ array->type }, data, &saved, contents + header->len, NULL);
+    convert (&(Encoding){ .type = array->type }, data, &saved, contents + header->len, NULL);
   else if (saved.bytes > 0)
     memcpy (contents + header->len, data, saved.bytes);
   return gsched_file_replace (file, contents, header->len + saved.bytes, cancellable, error);
