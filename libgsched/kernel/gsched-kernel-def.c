@@ -6,6 +6,7 @@
 #include "kernel/gsched-kernel-def.h"
 
 #include "base/gsched-files.h"
+#include "kernel/gsched-glsl.h"
 #include "kernel/gsched-signature.h"
 
 static const GschedLayout no_layout;

@@ -17,7 +17,6 @@
 #include "base/gsched-limits.h"
 #include "base/gsched-value.h"
 #include "kernel/gsched-binding.h"
-#include "kernel/gsched-glsl.h"
 
 typedef struct
 {
