@@ -208,7 +208,7 @@ make_extent (Expanded *expanded, const GschedTensorDef *tensor, const GschedType
 static GschedTypedExtent *
 make_arrays (const GschedOperatorCall *call, Expanded *expanded)
 {
-  GschedTypedExtent *arrays = g_new (GschedTypedExtent, expanded->graph->tensors.len + 1);
+  GschedTypedExtent *arrays = g_new0 (GschedTypedExtent, expanded->graph->tensors.len + 1);
   guint32 index = 0;
 
   for (gsize i = 0; i < call->n_args; i++)

@@ -64,7 +64,10 @@ gsched_graph_def_find_first_accesses (const GschedGraphDef *graph, guint32 *firs
   g_autofree guint32 *own_firsts = NULL;
 
   if (firsts == NULL)
-    firsts = own_firsts = gsched_indices_new (graph->tensors.len, 0);
+    {
+      own_firsts = gsched_indices_new (graph->tensors.len, 0);
+      firsts = own_firsts;
+    }
   GSCHED_EACH (node, &graph->nodes)
     GSCHED_EACH (arg, &(*node)->args)
       {
