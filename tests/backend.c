@@ -182,7 +182,7 @@ start (Pending *pending)
 {
   memcpy (pending->submission.waits, fixture.points, sizeof fixture.points);
   pending->submission.point = ++fixture.points[pending->submission.queue];
-  pending->submission.urgency = &normal;
+  pending->submission.priority = &normal;
   pending->submission.done = on_done;
   if (!fixture.backend->klass->submit (fixture.backend, &pending->submission, &pending->error))
     pending->is_done = TRUE;

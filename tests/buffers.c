@@ -70,16 +70,16 @@ TEST (a_large_transfer_is_expected_to_take_what_the_last_one_took, ON_STAGED)
 {
   const guint32 length = 1 << 20;
   GschedBuffer *x = ramp (length, 0, 1);
-  GschedDeviceState *unit = device ("gpu0")->unit;
+  GschedDeviceState *gpu = device ("gpu0")->state;
   double day_us = G_TIME_SPAN_DAY;
 
   finish (KEEP (gsched_buffer_prefetch (x, device ("gpu0"), ERROR)));
-  unit->speed.download_bytes_per_us = length / day_us;
+  gpu->speed.download_bytes_per_us = length / day_us;
   for (guint32 round = 1; round <= 2; round++)
     {
       finish (KEEP (gsched_buffer_copy_from (x, ramp (length, round, 1), ERROR)));
       assert_ramp (x, round, 1);
-      g_assert_cmpint (unit->due_us > gsched_now_us () + day_us, ==, round == 1);
+      g_assert_cmpint (gpu->runner->due_us > gsched_now_us () + day_us, ==, round == 1);
     }
 }
 
@@ -88,18 +88,18 @@ TEST (a_transfer_that_waited_for_a_kernel_is_no_measure_of_the_next, ON_STAGED)
   const guint32 length = 1 << 20;
   GschedBuffer *x = ramp (length, 0, 1);
   GschedPlan *plan = plan_bump (length);
-  GschedDeviceState *unit = device ("gpu0")->unit;
+  GschedDeviceState *gpu = device ("gpu0")->state;
   double day_us = G_TIME_SPAN_DAY;
 
   OK (gsched_plan_bind (plan, "x", x, ERROR));
   run (plan);
-  unit->speed.download_bytes_per_us = length / day_us;
+  gpu->speed.download_bytes_per_us = length / day_us;
   shim.awaited_submit = shim.n_submits + 2;
   submit (plan);
   assert_ramp (x, 2, 1);
   run (plan);
   assert_ramp (x, 3, 1);
-  g_assert_cmpfloat (unit->due_us, >, gsched_now_us () + day_us);
+  g_assert_cmpfloat (gpu->runner->due_us, >, gsched_now_us () + day_us);
 }
 
 TEST (slices_share_their_bytes, ON_EACH)

@@ -261,7 +261,7 @@ TEST (a_software_device_adds_no_cores_to_the_host, ONCE)
   for (gsize node = 0; node < 25; node++)
     {
       problem.costs.data[2 * node] = 30;
-      problem.abreast.data[2 * node] = 2;
+      problem.concurrency.data[2 * node] = 2;
     }
   problem.costs.data[0] = 19;
   g_assert_cmpuint (count_nodes_on (solve_kept (&problem, model), GSCHED_HOST), ==, 0);
@@ -278,7 +278,7 @@ TEST (narrow_nodes_stay_on_a_device_that_runs_them_concurrently, ONCE)
   g_assert_cmpuint (count_nodes_on (solve_kept (&problem, model), 2), ==, 2);
 
   for (guint node = 0; node < 10; node++)
-    problem.abreast.data[node * model->n_devices + 1] = 100;
+    problem.concurrency.data[node * model->n_devices + 1] = 100;
   schedule = solve_kept (&problem, model);
   g_assert_cmpuint (count_nodes_on (schedule, 2), ==, 0);
   g_assert_cmpfloat (schedule->makespan_us, ==, 109);
@@ -295,7 +295,7 @@ TEST (nodes_run_concurrently_only_within_a_chunk_and_a_layer, ONCE)
 
   for (guint node = 0; node < 16; node++)
     add_node (&long_jobs, two, COSTS (60000, 70000));
-  memset (long_jobs.abreast.data, 100, long_jobs.abreast.len);
+  memset (long_jobs.concurrency.data, 100, long_jobs.concurrency.len);
   g_assert_cmpfloat (solve_kept (&long_jobs, two)->makespan_us, ==, 540000);
 
   /* Each short node of a chain also feeds a long one, which the next barrier waits for. */
@@ -308,7 +308,7 @@ TEST (nodes_run_concurrently_only_within_a_chunk_and_a_layer, ONCE)
       add_node (&comb, one, COSTS (1000));
       add_use (&comb, link, GSCHED_ACCESS_READ);
     }
-  memset (comb.abreast.data, 100, comb.abreast.len);
+  memset (comb.concurrency.data, 100, comb.concurrency.len);
   g_assert_cmpfloat (solve_kept (&comb, one)->makespan_us, ==, 8010);
 }
 

@@ -13,10 +13,10 @@
 TEST (nodes_decide_a_match_before_the_pci_address_does, ONCE)
 {
   const dev_t render = makedev (226, 128), other_render = makedev (226, 129), card = makedev (226, 0);
-  const GschedAddress node = { render, card, "0000:01:00.0" };
+  const GschedGpuAddress node = { render, card, "0000:01:00.0" };
   const struct
   {
-    GschedAddress vulkan;
+    GschedGpuAddress vulkan;
     gboolean matches;
   } cases[] = {
     { { render, card, "0000:01:00.0" }, TRUE },
@@ -35,7 +35,7 @@ TEST (nodes_decide_a_match_before_the_pci_address_does, ONCE)
       g_assert_cmpint (gsched_address_matches (&node, &cases[i].vulkan), ==, cases[i].matches);
       g_assert_cmpint (gsched_address_matches (&cases[i].vulkan, &node), ==, cases[i].matches);
     }
-  g_assert_false (gsched_address_matches (&(GschedAddress){ render }, &(GschedAddress){ 0 }));
+  g_assert_false (gsched_address_matches (&(GschedGpuAddress){ render }, &(GschedGpuAddress){ 0 }));
 }
 
 TEST (an_address_is_read_as_people_write_it, ONCE)
@@ -44,7 +44,7 @@ TEST (an_address_is_read_as_people_write_it, ONCE)
                                          { "0A:1F.7", "0000:0a:1f.7" },
                                          { "00000000:65:00.0", "0000:65:00.0" },
                                          { "10000:01:00.0", "10000:01:00.0" } };
-  GschedAddress address;
+  GschedGpuAddress address;
 
   for (gsize i = 0; i < G_N_ELEMENTS (good); i++)
     {

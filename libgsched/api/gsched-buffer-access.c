@@ -122,7 +122,7 @@ gsched_buffer_write (GschedBuffer *self, GBytes *bytes, GError **error)
   if (!gsched_buffer_get_extent (self, NULL, &to, error) ||
       !gsched_check_bytes (&self->type, g_bytes_get_size (bytes), error))
     return NULL;
-  from = (GschedExtent){ gsched_storage_new_from_bytes (to.storage->engine, bytes, FALSE), 0, to.size };
+  from = (GschedExtent){ gsched_storage_new_from_bytes (to.storage->memory, bytes, FALSE), 0, to.size };
   return gsched_event_new_take (self->context, gsched_extent_copy (from, to, NULL, GSCHED_PRIORITY_NORMAL, error));
 }
 
@@ -193,7 +193,7 @@ gsched_buffer_prefetch (GschedBuffer *self, GschedDevice *device, GError **error
 
   if (!gsched_buffer_get_extent (self, NULL, &extent, error))
     return NULL;
-  unit = gsched_device_open_state (device, extent.storage->engine, error);
+  unit = gsched_device_open_state (device, self->context, error);
   return unit != NULL ? gsched_event_new_take (self->context, gsched_extent_prefetch (extent, unit, error)) : NULL;
 }
 

@@ -6,7 +6,7 @@
 #include "api/gsched-buffer-private.h"
 #include "api/gsched-context-private.h"
 #include "api/gsched-device-private.h"
-#include "run/memory/gsched-shared-memory.h"
+#include "run/memory/gsched-import.h"
 
 static GschedBuffer *
 share (GschedContext *context,
@@ -20,8 +20,8 @@ share (GschedContext *context,
   GschedReplica *anchor;
 
   loan.is_writable = memory->is_writable;
-  anchor = gsched_replica_new_shared (engine, memory, type->bytes, &loan, owner, error);
-  return anchor != NULL ? gsched_buffer_new_take (context, type, gsched_storage_new_anchored (anchor), 0) : NULL;
+  anchor = gsched_replica_new_shared (engine->memory, memory, type->bytes, &loan, owner, error);
+  return anchor != NULL ? gsched_buffer_new_take (context, type, gsched_storage_new_shared (anchor), 0) : NULL;
 }
 
 static GschedBuffer *
@@ -172,8 +172,7 @@ gsched_buffer_new_exportable (
   g_return_val_if_fail (GSCHED_IS_CONTEXT (context) && (device == NULL || GSCHED_IS_DEVICE (device)), NULL);
 
   if (!gsched_array_type_parse (&type, dtype, shape, rank, error) ||
-      (device != NULL &&
-       (unit = gsched_device_open_state (device, gsched_context_get_engine (context), error)) == NULL))
+      (device != NULL && (unit = gsched_device_open_state (device, context, error)) == NULL))
     return NULL;
   if (unit != NULL && unit->adapter != NULL && (unit->adapter->interop & GSCHED_INTEROP_EXPORT_DMA_BUF) &&
       type.bytes <= unit->adapter->limits.max_allocation)
@@ -203,16 +202,16 @@ gsched_buffer_export_dma_buf (GschedBuffer *self, guint64 *offset, GError **erro
 
   if (!gsched_buffer_get_extent (self, NULL, &extent, error))
     return -1;
-  anchor = extent.storage->anchor;
-  if (anchor == NULL || !anchor->share->memory.is_dma_buf)
+  anchor = extent.storage->shared_replica;
+  if (anchor == NULL || !anchor->resource.shared->memory.is_dma_buf)
     {
       g_set_error_literal (error, GSCHED_ERROR, GSCHED_ERROR_UNSUPPORTED,
                            "The buffer is not in a dma-buf; make it with gsched_buffer_new_exportable()");
       return -1;
     }
   if (offset != NULL)
-    *offset = anchor->offset + extent.offset;
-  return gsched_duplicate_fd (anchor->share->memory.fd, error);
+    *offset = anchor->resource.offset + extent.offset;
+  return gsched_duplicate_fd (anchor->resource.shared->memory.fd, error);
 }
 
 /**
@@ -236,10 +235,10 @@ gsched_buffer_get_import_path (GschedBuffer *self, GschedDevice *device, GschedI
   g_return_val_if_fail (GSCHED_IS_DEVICE (device) && path != NULL, FALSE);
 
   if (!gsched_buffer_get_extent (self, NULL, &extent, error) ||
-      (unit = gsched_device_open_state (device, extent.storage->engine, error)) == NULL)
+      (unit = gsched_device_open_state (device, self->context, error)) == NULL)
     return FALSE;
 
-  *path = extent.storage->anchor != NULL ? gsched_shared_memory_reach (extent.storage->anchor, unit)
-                                         : GSCHED_IMPORT_PATH_NONE;
+  *path = extent.storage->shared_replica != NULL ? gsched_replica_import (extent.storage->shared_replica, unit)
+                                                 : GSCHED_IMPORT_PATH_NONE;
   return TRUE;
 }

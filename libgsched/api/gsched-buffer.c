@@ -123,7 +123,7 @@ emit_ready (gpointer object)
   g_auto (GschedExtent) extent = { 0 };
 
   if (g_signal_has_handler_pending (object, ready_signal, 0, FALSE) &&
-      gsched_buffer_get_extent (object, NULL, &extent, NULL) && extent.storage->pulse->n_pending == 0)
+      gsched_buffer_get_extent (object, NULL, &extent, NULL) && extent.storage->pending_writes->count == 0)
     g_signal_emit (object, ready_signal, 0);
 }
 
@@ -136,8 +136,8 @@ gsched_buffer_new_take (GschedContext *context, const GschedArrayType *type, Gsc
   gsched_array_type_copy (&self->type, type);
   self->offset = offset;
   self->storage = storage;
-  self->notice = gsched_notice_new (storage->engine->main_queue, self, emit_ready);
-  gsched_pending_writes_listen (storage->pulse, self->notice, TRUE);
+  self->notice = gsched_notice_new (storage->memory->system->main_queue, self, emit_ready);
+  gsched_pending_writes_add_notice (storage->pending_writes, self->notice);
   return self;
 }
 
@@ -179,7 +179,8 @@ gsched_buffer_new (GschedContext *context, const char *dtype, const gint64 *shap
   if (!gsched_array_type_parse (&type, dtype, shape, rank, error))
     return NULL;
   return gsched_buffer_new_take (
-      context, &type, gsched_storage_new (gsched_context_get_engine (context), type.bytes, GSCHED_CONTENTS_ZEROS), 0);
+      context, &type,
+      gsched_storage_new (gsched_context_get_engine (context)->memory, type.bytes, GSCHED_CONTENTS_ZEROS), 0);
 }
 
 /**
@@ -206,8 +207,8 @@ gsched_buffer_new_from_bytes (
   if (!gsched_array_type_parse (&type, dtype, shape, rank, error) ||
       !gsched_check_bytes (&type, g_bytes_get_size (bytes), error))
     return NULL;
-  return gsched_buffer_new_take (context, &type,
-                                 gsched_storage_new_from_bytes (gsched_context_get_engine (context), bytes, FALSE), 0);
+  return gsched_buffer_new_take (
+      context, &type, gsched_storage_new_from_bytes (gsched_context_get_engine (context)->memory, bytes, FALSE), 0);
 }
 
 /**
@@ -238,7 +239,7 @@ gsched_buffer_new_from_npy (
     return NULL;
   return gsched_buffer_new_take (
       context, &array.type,
-      gsched_storage_new_from_bytes (gsched_context_get_engine (context), array.bytes, array.is_file), 0);
+      gsched_storage_new_from_bytes (gsched_context_get_engine (context)->memory, array.bytes, array.is_file), 0);
 }
 
 /**
@@ -320,7 +321,7 @@ gsched_buffer_release (GschedBuffer *self)
   if (storage == NULL)
     return;
 
-  gsched_pending_writes_listen (storage->pulse, self->notice, FALSE);
+  gsched_pending_writes_remove_notice (storage->pending_writes, self->notice);
   gsched_notice_close (self->notice);
 }
 

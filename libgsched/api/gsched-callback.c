@@ -72,13 +72,13 @@ run_call (const GschedRoutine *routine, GschedInvocation *invocation, GError **e
   for (guint32 i = 0; i < call->n_types; i++)
     args[i] = gsched_mapping_new_for_region (&call->types[i], &invocation->command->regions[i], job);
 
-  gsched_vector_push (&job->engine->callers, job);
+  gsched_vector_push (&job->system->running_callbacks, job);
   running_message = &message;
   succeeded = callback->func (args, call->n_types, callback->user_data, error);
   running_message = outer_message;
   if (!succeeded && message != NULL && *error == NULL)
     g_set_error_literal (error, GSCHED_ERROR, GSCHED_ERROR_FAILED, message);
-  job->engine->callers.len--;
+  job->system->running_callbacks.len--;
 
   for (guint32 i = 0; i < call->n_types; i++)
     {

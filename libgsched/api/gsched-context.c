@@ -32,7 +32,8 @@
 struct _GschedContext
 {
   GObject parent_instance;
-  GschedEngineOptions options;
+  GschedDeviceOptions options;
+  guint64 memory_limit;
   GschedEngine *engine;
   GschedMemoryPool *file_pool;
 
@@ -54,7 +55,7 @@ static gboolean
 context_init_blocking (GInitable *initable, GCancellable *cancellable, GError **error)
 {
   return !g_cancellable_set_error_if_cancelled (cancellable, error) &&
-         gsched_engine_check_devices (GSCHED_CONTEXT (initable)->engine, error);
+         gsched_device_list_check_allowed (GSCHED_CONTEXT (initable)->engine->devices, error);
 }
 
 static void
@@ -69,7 +70,7 @@ get_unit_device (GschedContext *self, guint index)
   GSCHED_LOCKED (&self->lock);
 
   if (self->devices[index] == NULL)
-    self->devices[index] = gsched_device_new (self, self->engine->units[index]);
+    self->devices[index] = gsched_device_new (self, gsched_engine_get_device (self->engine, index));
   return self->devices[index];
 }
 
@@ -77,7 +78,7 @@ get_unit_device (GschedContext *self, guint index)
 static guint
 first_listed (const GschedContext *self)
 {
-  return self->engine->units[GSCHED_HOST]->allowed ? 0 : 1;
+  return gsched_engine_get_device (self->engine, GSCHED_HOST)->is_allowed ? 0 : 1;
 }
 
 static GType
@@ -91,8 +92,8 @@ list_get_n_items (GListModel *list)
 {
   GschedContext *self = GSCHED_CONTEXT (list);
 
-  gsched_engine_list_gpus (self->engine);
-  return self->engine->n_units - first_listed (self);
+  gsched_device_list_add_gpus (self->engine->devices);
+  return self->engine->devices->count - first_listed (self);
 }
 
 static gpointer
@@ -137,7 +138,7 @@ gsched_context_constructed (GObject *object)
 
   G_OBJECT_CLASS (gsched_context_parent_class)->constructed (object);
   self->options.debug |= read_debug_variable ();
-  self->engine = gsched_engine_new (&self->options);
+  self->engine = gsched_engine_new (&self->options, self->memory_limit);
   self->file_pool = gsched_memory_pool_new (self->engine, NULL);
 }
 
@@ -149,7 +150,7 @@ gsched_context_finalize (GObject *object)
   for (guint index = 0; index < GSCHED_MAX_DEVICES; index++)
     g_clear_object (&self->devices[index]);
   g_clear_object (&self->file_pool);
-  g_strfreev ((char **) self->options.devices);
+  g_strfreev ((char **) self->options.allowed);
   gsched_engine_close (self->engine);
   G_OBJECT_CLASS (gsched_context_parent_class)->finalize (object);
 }
@@ -157,12 +158,12 @@ gsched_context_finalize (GObject *object)
 static void
 gsched_context_get_property (GObject *object, guint id, GValue *value, GParamSpec *pspec)
 {
-  const GschedEngineOptions *options = &GSCHED_CONTEXT (object)->options;
+  const GschedDeviceOptions *options = &GSCHED_CONTEXT (object)->options;
 
   switch (id)
     {
     case PROP_DEVICES:
-      g_value_set_boxed (value, options->devices);
+      g_value_set_boxed (value, options->allowed);
       break;
     case PROP_LOW_POWER:
       g_value_set_boolean (value, options->low_power);
@@ -171,7 +172,7 @@ gsched_context_get_property (GObject *object, guint id, GValue *value, GParamSpe
       g_value_set_flags (value, options->debug);
       break;
     case PROP_MEMORY_LIMIT:
-      g_value_set_uint64 (value, MIN (options->memory_limit, GSCHED_NO_LIMIT));
+      g_value_set_uint64 (value, MIN (GSCHED_CONTEXT (object)->memory_limit, GSCHED_NO_LIMIT));
       break;
     case PROP_N_WORKERS:
       g_value_set_uint (value, options->n_workers);
@@ -184,12 +185,12 @@ gsched_context_get_property (GObject *object, guint id, GValue *value, GParamSpe
 static void
 gsched_context_set_property (GObject *object, guint id, const GValue *value, GParamSpec *pspec)
 {
-  GschedEngineOptions *options = &GSCHED_CONTEXT (object)->options;
+  GschedDeviceOptions *options = &GSCHED_CONTEXT (object)->options;
 
   switch (id)
     {
     case PROP_DEVICES:
-      options->devices = g_value_dup_boxed (value);
+      options->allowed = g_value_dup_boxed (value);
       break;
     case PROP_LOW_POWER:
       options->low_power = g_value_get_boolean (value);
@@ -198,7 +199,7 @@ gsched_context_set_property (GObject *object, guint id, const GValue *value, GPa
       options->debug = g_value_get_flags (value);
       break;
     case PROP_MEMORY_LIMIT:
-      options->memory_limit = g_value_get_uint64 (value);
+      GSCHED_CONTEXT (object)->memory_limit = g_value_get_uint64 (value);
       break;
     case PROP_N_WORKERS:
       options->n_workers = g_value_get_uint (value);
@@ -364,7 +365,7 @@ gsched_context_get_device (GschedContext *self, const char *id, GError **error)
 
   g_return_val_if_fail (GSCHED_IS_CONTEXT (self) && id != NULL, NULL);
 
-  unit = gsched_engine_find_device (self->engine, id, error);
+  unit = gsched_device_list_find (self->engine->devices, id, error);
   return unit != NULL ? get_unit_device (self, unit->index) : NULL;
 }
 
@@ -383,9 +384,9 @@ gsched_context_list_skipped (GschedContext *self)
 
   g_return_val_if_fail (GSCHED_IS_CONTEXT (self), NULL);
 
-  gsched_engine_list_gpus (self->engine);
-  for (guint i = 0; i < self->engine->refusals->len; i++)
-    g_strv_builder_add (builder, self->engine->refusals->pdata[i]);
+  gsched_device_list_add_gpus (self->engine->devices);
+  for (guint i = 0; i < self->engine->devices->refusals->len; i++)
+    g_strv_builder_add (builder, self->engine->devices->refusals->pdata[i]);
   return g_strv_builder_end (builder);
 }
 
@@ -418,8 +419,8 @@ gsched_context_describe_machine (GschedContext *self)
 {
   g_return_val_if_fail (GSCHED_IS_CONTEXT (self), NULL);
 
-  gsched_engine_list_gpus (self->engine);
-  return gsched_machine_new_take (gsched_engine_get_model (self->engine));
+  gsched_device_list_add_gpus (self->engine->devices);
+  return gsched_machine_new_take (gsched_memory_manager_get_model (self->engine->memory));
 }
 
 /**
@@ -434,8 +435,7 @@ gsched_context_trim (GschedContext *self)
   g_return_if_fail (GSCHED_IS_CONTEXT (self));
 
   gsched_plan_cache_clear (&self->engine->plan_cache);
-  for (guint pool = 0; pool < 2 * self->engine->n_units - 1; pool++)
-    gsched_pool_trim (gsched_engine_get_pool (self->engine, pool));
+  gsched_memory_manager_trim (self->engine->memory);
 }
 
 /**
@@ -453,8 +453,9 @@ gsched_context_get_fd (GschedContext *self, GError **error)
 {
   g_return_val_if_fail (GSCHED_IS_CONTEXT (self), -1);
 
-  return gsched_engine_check_process (self->engine, error) ? gsched_main_queue_get_fd (self->engine->main_queue, error)
-                                                           : -1;
+  return gsched_engine_check_process (self->engine, error)
+             ? gsched_main_queue_get_fd (self->engine->system->main_queue, error)
+             : -1;
 }
 
 /**
@@ -472,10 +473,10 @@ gsched_context_dispatch (GschedContext *self)
 
   g_return_val_if_fail (GSCHED_IS_CONTEXT (self), FALSE);
 
-  if (!gsched_engine_check_process (self->engine, NULL) || !gsched_main_queue_enter (self->engine->main_queue))
+  if (!gsched_engine_check_process (self->engine, NULL) || !gsched_main_queue_enter (self->engine->system->main_queue))
     return FALSE;
   held = g_object_ref (self);
-  gsched_main_queue_drain (held->engine->main_queue, GSCHED_DRAIN_ALL);
-  gsched_main_queue_leave (held->engine->main_queue);
+  gsched_main_queue_drain (held->engine->system->main_queue, GSCHED_DRAIN_ALL);
+  gsched_main_queue_leave (held->engine->system->main_queue);
   return TRUE;
 }

@@ -3,14 +3,16 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
+#include "api/gsched-context-private.h"
 #include "api/gsched-device-private.h"
+#include "run/gsched-calibration.h"
 
 GschedDeviceState *
-gsched_device_open_state (GschedDevice *self, GschedEngine *engine, GError **error)
+gsched_device_open_state (GschedDevice *self, GschedContext *context, GError **error)
 {
-  if (self->unit == NULL || self->unit->engine != engine)
+  if (self->state == NULL || self->engine != gsched_context_get_engine (context))
     return gsched_fail_null (error, INVALID, "The device belongs to another context");
-  return gsched_device_state_open (self->unit, error) ? self->unit : NULL;
+  return gsched_device_state_open (self->state, error) ? self->state : NULL;
 }
 
 static gboolean
@@ -20,8 +22,8 @@ prepare (GschedDevice *self, gboolean calibrates, GCancellable *cancellable, GEr
 
   if (context == NULL)
     return gsched_fail (error, RELEASED, "The device has no context");
-  return !g_cancellable_set_error_if_cancelled (cancellable, error) && gsched_device_state_open (self->unit, error) &&
-         (!calibrates || gsched_device_state_calibrate (self->unit, TRUE, error));
+  return !g_cancellable_set_error_if_cancelled (cancellable, error) && gsched_device_state_open (self->state, error) &&
+         (!calibrates || gsched_engine_calibrate (self->engine, self->state, TRUE, error));
 }
 
 /**

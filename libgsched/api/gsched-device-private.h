@@ -12,13 +12,14 @@ struct _GschedDevice
 {
   GObject parent_instance;
   GWeakRef context;
-  GschedDeviceState *unit; /* NULL if g_object_new() made the device */
+  GschedEngine *engine;
+  GschedDeviceState *state; /* NULL if g_object_new() made the device */
   char *name;
   GschedDrmDevice *drm_device;
   GschedMemoryPool *pool;
   GschedMemoryPool *staging_pool;
 };
 
-GschedDevice *gsched_device_new (GschedContext *context, GschedDeviceState *unit);
-/* Opens the device, which must be one of @engine's. */
-GschedDeviceState *gsched_device_open_state (GschedDevice *self, GschedEngine *engine, GError **error);
+GschedDevice *gsched_device_new (GschedContext *context, GschedDeviceState *state);
+/* Opens the device, which must be one of @context's. */
+GschedDeviceState *gsched_device_open_state (GschedDevice *self, GschedContext *context, GError **error);

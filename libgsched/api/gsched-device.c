@@ -1,10 +1,11 @@
-/* A device: the public face of a unit.
+/* A device: the public face of a state.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
 #include "api/gsched-device-private.h"
 
+#include "api/gsched-context-private.h"
 #include "api/gsched-drm-device-private.h"
 #include "api/gsched-memory-pool-private.h"
 #include "device/cpu/gsched-cpu.h"
@@ -49,38 +50,38 @@ gsched_device_finalize (GObject *object)
   g_clear_object (&self->pool);
   g_clear_object (&self->staging_pool);
   g_free (self->name);
-  if (self->unit != NULL)
+  if (self->state != NULL)
     {
-      gsched_notice_close (gsched_notice_ref (self->unit->lost_notice));
-      gsched_engine_unref (self->unit->engine);
+      gsched_notice_close (gsched_notice_ref (self->state->lost_notice));
+      gsched_engine_unref (self->engine);
     }
   G_OBJECT_CLASS (gsched_device_parent_class)->finalize (object);
 }
 
 static void
-get_speed (GschedDeviceState *unit, guint id, GValue *value)
+get_speed (GschedDeviceState *state, guint id, GValue *value)
 {
-  GSCHED_LOCKED (&unit->engine->order_lock);
+  GSCHED_LOCKED (&state->system->order_lock);
 
   if (id == PROP_CALIBRATED)
-    g_value_set_boolean (value, unit->is_calibrated);
+    g_value_set_boolean (value, state->is_calibrated);
   else
-    g_value_set_double (value, id == PROP_LAUNCH_US ? unit->speed.launch_us : unit->speed.bytes_per_us);
+    g_value_set_double (value, id == PROP_LAUNCH_US ? state->speed.launch_us : state->speed.bytes_per_us);
 }
 
 static void
 gsched_device_get_property (GObject *object, guint id, GValue *value, GParamSpec *pspec)
 {
   GschedDevice *self = GSCHED_DEVICE (object);
-  GschedDeviceState *unit = self->unit;
-  GschedBackend *backend = unit != NULL ? unit->backend : NULL;
+  GschedDeviceState *state = self->state;
+  GschedBackend *backend = state != NULL ? state->backend : NULL;
 
-  if (unit == NULL)
+  if (state == NULL)
     return;
   switch (id)
     {
     case PROP_ID:
-      g_value_set_string (value, unit->id);
+      g_value_set_string (value, state->id);
       break;
     case PROP_NAME:
       g_value_set_string (value, self->name);
@@ -92,24 +93,24 @@ gsched_device_get_property (GObject *object, guint id, GValue *value, GParamSpec
       g_value_set_enum (value, gsched_device_get_kind (self));
       break;
     case PROP_SOFTWARE:
-      g_value_set_boolean (value, unit->adapter != NULL && unit->adapter->type == GSCHED_ADAPTER_SOFTWARE);
+      g_value_set_boolean (value, state->adapter != NULL && state->adapter->type == GSCHED_ADAPTER_SOFTWARE);
       break;
     case PROP_SHARES_MEMORY:
-      g_value_set_boolean (value, gsched_pool_is_mapped (&unit->own));
+      g_value_set_boolean (value, self->staging_pool == NULL);
       break;
     case PROP_N_QUEUES:
-      g_value_set_uint (value, unit->adapter != NULL ? unit->adapter->n_queues : 0);
+      g_value_set_uint (value, state->adapter != NULL ? state->adapter->n_queues : 0);
       break;
     case PROP_OPENED:
       g_value_set_boolean (value, backend != NULL);
       break;
     case PROP_ERROR:
-      g_value_set_boxed (value, unit->failure);
+      g_value_set_boxed (value, state->failure);
       break;
     case PROP_CALIBRATED:
     case PROP_LAUNCH_US:
     case PROP_BYTES_PER_US:
-      get_speed (unit, id, value);
+      get_speed (state, id, value);
       break;
     default:
       G_OBJECT_WARN_INVALID_PROPERTY_ID (object, id, pspec);
@@ -254,19 +255,24 @@ emit_lost (gpointer self)
 }
 
 GschedDevice *
-gsched_device_new (GschedContext *context, GschedDeviceState *unit)
+gsched_device_new (GschedContext *context, GschedDeviceState *state)
 {
   GschedDevice *self = g_object_new (GSCHED_TYPE_DEVICE, NULL);
-  GschedEngine *engine = gsched_engine_ref (unit->engine);
+  GschedEngine *engine = gsched_engine_ref (gsched_context_get_engine (context));
+  GschedPool *pool = gsched_memory_manager_get_own_pool (engine->memory, state);
 
   g_weak_ref_set (&self->context, context);
-  self->unit = unit;
-  self->drm_device = unit->node != NULL ? gsched_drm_device_new (unit->node) : NULL;
-  self->name = unit->adapter != NULL ? g_strdup (unit->adapter->name)
-                                     : g_strdup_printf ("CPU, %u threads", gsched_cpu_get_n_workers (unit->backend));
-  self->pool = gsched_memory_pool_new (engine, &unit->own);
-  self->staging_pool = gsched_pool_is_mapped (&unit->own) ? NULL : gsched_memory_pool_new (engine, &unit->staging);
-  unit->lost_notice = gsched_notice_new (engine->main_queue, self, emit_lost);
+  self->engine = engine;
+  self->state = state;
+  self->drm_device = state->node != NULL ? gsched_drm_device_new (state->node) : NULL;
+  self->name = state->adapter != NULL ? g_strdup (state->adapter->name)
+                                      : g_strdup_printf ("CPU, %u threads", gsched_cpu_get_n_workers (state->backend));
+  self->pool = gsched_memory_pool_new (engine, pool);
+  self->staging_pool =
+      gsched_pool_is_mapped (pool)
+          ? NULL
+          : gsched_memory_pool_new (engine, gsched_memory_manager_get_staging_pool (engine->memory, state));
+  state->lost_notice = gsched_notice_new (engine->system->main_queue, self, emit_lost);
   return self;
 }
 
@@ -283,7 +289,7 @@ gsched_device_get_id (GschedDevice *self)
 {
   g_return_val_if_fail (GSCHED_IS_DEVICE (self), NULL);
 
-  return self->unit != NULL ? self->unit->id : "";
+  return self->state != NULL ? self->state->id : "";
 }
 
 /**
@@ -305,7 +311,7 @@ gsched_device_get_name (GschedDevice *self)
 static const GschedAdapter *
 get_adapter (const GschedDevice *self)
 {
-  return self->unit != NULL ? self->unit->adapter : NULL;
+  return self->state != NULL ? self->state->adapter : NULL;
 }
 
 /**
@@ -353,7 +359,7 @@ gsched_device_get_error (GschedDevice *self)
 {
   g_return_val_if_fail (GSCHED_IS_DEVICE (self), NULL);
 
-  return self->unit != NULL ? self->unit->failure : NULL;
+  return self->state != NULL ? self->state->failure : NULL;
 }
 
 /**
@@ -369,8 +375,8 @@ gsched_device_get_pci_address (GschedDevice *self)
 {
   g_return_val_if_fail (GSCHED_IS_DEVICE (self), NULL);
 
-  return get_adapter (self) != NULL && gsched_device_state_get_address (self->unit)->pci[0] != '\0'
-             ? gsched_device_state_get_address (self->unit)->pci
+  return get_adapter (self) != NULL && gsched_device_state_get_address (self->state)->pci[0] != '\0'
+             ? gsched_device_state_get_address (self->state)->pci
              : NULL;
 }
 

@@ -6,6 +6,7 @@
 #include "api/gsched-context-private.h"
 #include "api/gsched-event-private.h"
 #include "run/job/gsched-fences.h"
+#include "run/queue/gsched-fence-export.h"
 
 /**
  * gsched_event_new_from_sync_file:
@@ -24,7 +25,7 @@ gsched_event_new_from_sync_file (GschedContext *context, int fd, GCancellable *c
   g_return_val_if_fail (GSCHED_IS_CONTEXT (context), NULL);
 
   return gsched_event_new_take (
-      context, gsched_job_new_for_sync_file (gsched_context_get_engine (context), fd, cancellable, error));
+      context, gsched_job_new_for_sync_file (gsched_context_get_engine (context)->system, fd, cancellable, error));
 }
 
 /**
@@ -47,7 +48,7 @@ gsched_event_new_from_syncobj (GschedContext *context, int fd, guint64 point, GC
   g_return_val_if_fail (GSCHED_IS_CONTEXT (context), NULL);
 
   return gsched_event_new_take (
-      context, gsched_job_new_for_syncobj (gsched_context_get_engine (context), fd, point, cancellable, error));
+      context, gsched_job_new_for_syncobj (gsched_context_get_engine (context)->system, fd, point, cancellable, error));
 }
 
 /**
@@ -72,12 +73,12 @@ gsched_event_signal_syncobj (GschedEvent *self, int fd, guint64 point, GError **
                      : NULL;
 }
 
-static GschedFenceOrder *
+static GschedFenceExport *
 order_fence (GschedEvent *self, GError **error)
 {
   GschedJob *job = gsched_event_find_job (self, NULL, error);
 
-  return job != NULL ? gsched_fence_order_new (job, error) : NULL;
+  return job != NULL ? gsched_fence_export_new (job, error) : NULL;
 }
 
 /**
@@ -98,11 +99,11 @@ int
 gsched_event_export_sync_file (GschedEvent *self, GCancellable *cancellable, GError **error)
 {
   g_autoptr (GschedEvent) held = GSCHED_IS_EVENT (self) ? g_object_ref (self) : NULL;
-  g_autoptr (GschedFenceOrder) order = order_fence (held, error);
+  g_autoptr (GschedFenceExport) order = order_fence (held, error);
 
-  return order != NULL && gsched_job_check_not_own_work (gsched_event_find_job (held, NULL, NULL), error) &&
-                 gsched_job_wait (gsched_fence_order_get_job (order), -1, FALSE, cancellable, error)
-             ? gsched_fence_order_take (order, error)
+  return order != NULL && gsched_job_check_no_deadlock (gsched_event_find_job (held, NULL, NULL), error) &&
+                 gsched_job_wait (gsched_fence_export_get_job (order), -1, FALSE, cancellable, error)
+             ? gsched_fence_export_finish (order, error)
              : -1;
 }
 
@@ -123,7 +124,7 @@ gsched_event_export_sync_file_async (GschedEvent *self,
 {
   g_autoptr (GTask) task = g_task_new (self, cancellable, callback, user_data);
   GError *error = NULL;
-  GschedFenceOrder *order = order_fence (self, &error);
+  GschedFenceExport *order = order_fence (self, &error);
 
   g_task_set_source_tag (task, gsched_event_export_sync_file_async);
   if (order == NULL)
@@ -131,8 +132,8 @@ gsched_event_export_sync_file_async (GschedEvent *self,
       g_task_return_error (task, error);
       return;
     }
-  g_task_set_task_data (task, order, (GDestroyNotify) gsched_fence_order_unref);
-  gsched_task_await (task, gsched_fence_order_get_job (order), gsched_task_return_true);
+  g_task_set_task_data (task, order, (GDestroyNotify) gsched_fence_export_unref);
+  gsched_task_await (task, gsched_fence_export_get_job (order), gsched_task_return_true);
 }
 
 /**
@@ -151,6 +152,6 @@ gsched_event_export_sync_file_finish (GschedEvent *self, GAsyncResult *result, G
   g_return_val_if_fail (g_task_is_valid (result, self), -1);
 
   return g_task_propagate_boolean (G_TASK (result), error)
-             ? gsched_fence_order_take (g_task_get_task_data (G_TASK (result)), error)
+             ? gsched_fence_export_finish (g_task_get_task_data (G_TASK (result)), error)
              : -1;
 }

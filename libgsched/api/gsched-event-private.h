@@ -6,7 +6,10 @@
 #pragma once
 
 #include "api/gsched-event.h"
-#include "run/job/gsched-job.h"
+#include "run/job/gsched-await.h"
+#include "run/job/gsched-job-order.h"
+#include "run/job/gsched-job-states.h"
+#include "run/job/gsched-wait.h"
 
 struct _GschedEvent
 {
@@ -35,12 +38,3 @@ void gsched_event_setup (
 
 /* The job of an event of @context. @self may be NULL, or any object. A NULL @context stands for any. */
 GschedJob *gsched_event_find_job (GschedEvent *self, GschedContext *context, GError **error);
-
-/* Calls @on_success in the task's context once @job has succeeded; else returns the error or the cancellation. */
-void gsched_task_await (GTask *task, GschedJob *job, void (*on_success) (GTask *task));
-
-static inline void
-gsched_task_return_true (GTask *task)
-{
-  g_task_return_boolean (task, TRUE);
-}

@@ -80,7 +80,7 @@ gsched_event_dispose (GObject *object)
   GschedEvent *self = GSCHED_EVENT (object);
   GschedEventPrivate *priv = gsched_event_get_instance_private (self);
 
-  if (priv->job != NULL && gsched_engine_check_process (priv->job->engine, NULL))
+  if (priv->job != NULL && gsched_job_system_check_process (priv->job->system, NULL))
     {
       if (atomic_exchange (&priv->is_open, FALSE))
         gsched_job_release (priv->job, &(GError){ GSCHED_ERROR, GSCHED_ERROR_RELEASED,
@@ -192,7 +192,7 @@ gsched_event_init (GschedEvent *self)
 GschedNotice *
 gsched_event_new_notice (GschedContext *context)
 {
-  return gsched_notice_new (gsched_context_get_engine (context)->main_queue, NULL, deliver);
+  return gsched_notice_new (gsched_context_get_engine (context)->system->main_queue, NULL, deliver);
 }
 
 void
@@ -205,7 +205,7 @@ gsched_event_setup (
   priv->hooks = hooks;
   priv->notice = notice;
   priv->job = job;
-  gsched_notice_aim (notice, self);
+  gsched_notice_set_object (notice, self);
   gsched_job_set_notice (job, notice);
 }
 
@@ -243,7 +243,7 @@ get_job (GschedEvent *self, GError **error)
 
   if (priv == NULL || priv->job == NULL)
     return gsched_fail_null (error, INVALID, "An event that gsched has made is needed");
-  return gsched_engine_check_process (priv->job->engine, error) ? priv->job : NULL;
+  return gsched_job_system_check_process (priv->job->system, error) ? priv->job : NULL;
 }
 
 GschedJob *
@@ -272,7 +272,7 @@ gsched_event_new_manual (GschedContext *context)
 
   g_return_val_if_fail (GSCHED_IS_CONTEXT (context), NULL);
 
-  self = gsched_event_new_take (context, gsched_job_new_latch (gsched_context_get_engine (context)));
+  self = gsched_event_new_take (context, gsched_job_new_latch (gsched_context_get_engine (context)->system));
   ((GschedEventPrivate *) gsched_event_get_instance_private (self))->is_open = TRUE;
   return self;
 }
@@ -299,7 +299,7 @@ gsched_event_new_all (GschedContext *context, GschedEvent **events, gsize n_even
     if (gsched_event_find_job (events[i], context, error) == NULL)
       return NULL;
 
-  join = gsched_job_new_join (gsched_context_get_engine (context));
+  join = gsched_job_new_join (gsched_context_get_engine (context)->system);
   for (gsize i = 0; i < n_events; i++)
     gsched_job_depend_on (join, get_job (events[i], NULL), GSCHED_EDGE_DATA);
   gsched_job_release (join, NULL);
@@ -424,7 +424,7 @@ gsched_event_get_fd (GschedEvent *self, GError **error)
       gsched_shared_unref (fd, NULL);
       return -1;
     }
-  writer = gsched_job_new (job->engine, &writer_class, sizeof (FdWriter), 0);
+  writer = gsched_job_new (job->system, &writer_class, sizeof (FdWriter), 0);
   writer->fd = gsched_shared_ref (fd);
   gsched_job_depend_on (&writer->job, job, GSCHED_EDGE_ORDER);
   gsched_job_release (&writer->job, NULL);

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "api/gsched-mapping.h"
-#include "run/memory/gsched-host-access.h"
+#include "run/memory/gsched-host-lock.h"
 
 /* The bytes are not there until its entry has succeeded and gsched_mapping_enter() has been called. */
 GschedMapping *gsched_mapping_new_for_buffer (GschedBuffer *buffer, GschedAccess access, GError **error);

@@ -182,17 +182,17 @@ gsched_mapping_get_memory (GschedMapping *self, gsize *size)
 static void
 unpin (gpointer replica)
 {
-  if (gsched_engine_check_process (((GschedReplica *) replica)->pool->unit->engine, NULL))
+  if (gsched_job_system_check_process (((GschedReplica *) replica)->pool->memory->system, NULL))
     gsched_replica_unpin (replica);
 }
 
 static gboolean
 holds_region (const GschedResourceUse *touch, const GschedRegion *region)
 {
-  const GschedReplica *replica = touch->replica;
+  const GschedReplica *replica = gsched_use_get_replica (touch);
 
-  return replica != NULL && replica->block == region->block &&
-         gsched_ranges_overlap (replica->offset, replica->size, region->offset, region->size);
+  return replica != NULL && replica->resource.block == region->block &&
+         gsched_ranges_overlap (replica->resource.offset, replica->size, region->offset, region->size);
 }
 
 /**
@@ -212,10 +212,10 @@ gsched_mapping_pin (GschedMapping *self, GError **error)
 
   if (!self->is_mapped)
     return gsched_fail_null (error, RELEASED, "The mapping has ended");
-  for (const GschedResourceUse *touch = self->job->touches; touch < self->job->touches + self->job->n_uses; touch++)
+  for (const GschedResourceUse *touch = self->job->uses; touch < self->job->uses + self->job->n_uses; touch++)
     if (holds_region (touch, &self->region))
       return g_bytes_new_with_free_func (gsched_region_pointer (&self->region), self->region.size, unpin,
-                                         gsched_replica_pin (touch->replica));
+                                         gsched_replica_pin (gsched_use_get_replica (touch)));
   return g_bytes_new (NULL, 0);
 }
 

@@ -10,4 +10,3 @@
 
 /* With a NULL @pool it stands for the engine's mapped files. */
 GschedMemoryPool *gsched_memory_pool_new (GschedEngine *engine, GschedPool *pool);
-void gsched_pool_trim (GschedPool *pool);

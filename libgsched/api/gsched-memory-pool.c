@@ -34,22 +34,15 @@ enum
 
 G_DEFINE_FINAL_TYPE (GschedMemoryPool, gsched_memory_pool, G_TYPE_OBJECT)
 
-static GschedAllocator *
-find_allocator (GschedPool *pool)
-{
-  return pool->unit->backend != NULL && gsched_engine_check_process (pool->unit->engine, NULL) ? pool->allocator : NULL;
-}
-
-static GschedUsage
+static GschedMemoryUsage
 get_usage (GschedMemoryPool *self)
 {
   if (self->engine == NULL)
-    return (GschedUsage){ 0 };
+    return (GschedMemoryUsage){ 0 };
   if (self->pool == NULL)
-    return (GschedUsage){ GSCHED_UNLIMITED, self->engine->file_bytes, self->engine->file_bytes,
-                          self->engine->peak_file_bytes };
-  return find_allocator (self->pool) != NULL ? gsched_allocator_get_usage (self->pool->allocator)
-                                             : (GschedUsage){ .budget = self->pool->budget };
+    return (GschedMemoryUsage){ GSCHED_UNLIMITED, self->engine->memory->file_bytes, self->engine->memory->file_bytes,
+                                self->engine->memory->peak_file_bytes };
+  return gsched_pool_get_usage (self->pool);
 }
 
 static void
@@ -214,12 +207,8 @@ gsched_memory_pool_set_budget (GschedMemoryPool *self, guint64 budget)
   if (pool == NULL || pool->budget == budget || !gsched_engine_check_process (self->engine, NULL))
     return;
 
-  gsched_lock (&pool->unit->open_lock);
-  pool->budget = budget;
-  if (pool->allocator != NULL)
-    gsched_allocator_set_budget (pool->allocator, budget);
-  gsched_unlock (&pool->unit->open_lock);
-  gsched_engine_forget_model (self->engine);
+  gsched_pool_set_budget (pool, budget);
+  gsched_memory_manager_forget_model (self->engine->memory);
   g_object_notify (G_OBJECT (self), "budget");
 }
 
@@ -269,13 +258,6 @@ gsched_memory_pool_get_peak (GschedMemoryPool *self)
   g_return_val_if_fail (GSCHED_IS_MEMORY_POOL (self), 0);
 
   return get_usage (self).peak;
-}
-
-void
-gsched_pool_trim (GschedPool *pool)
-{
-  if (find_allocator (pool) != NULL)
-    gsched_allocator_trim (pool->allocator);
 }
 
 /**

@@ -95,7 +95,8 @@ bind_port (Snapshot *snapshot, guint32 index, GError **error)
   if (*buffer == NULL)
     *buffer = gsched_buffer_new_take (
         snapshot->plan->context, &port->type,
-        gsched_storage_new (snapshot->plan->compilation->engine, port->type.bytes, GSCHED_CONTENTS_UNSPECIFIED), 0);
+        gsched_storage_new (snapshot->plan->compilation->engine->memory, port->type.bytes, GSCHED_CONTENTS_UNSPECIFIED),
+        0);
   return gsched_buffer_get_extent (*buffer, NULL, &snapshot->bounds[index].extent, error) ||
          gsched_blame_tensor (error, port->name);
 }

@@ -104,7 +104,7 @@ retry (Attempt *state, const GError *cause, GError **error)
 {
   const GschedCall *call = state->call;
   g_autofree GschedBounceCandidate *claims = g_new0 (GschedBounceCandidate, call->n_args + 1);
-  g_autoptr (GschedJob) join = gsched_job_new_join (state->ledger->engine);
+  g_autoptr (GschedJob) join = gsched_job_new_join (state->ledger->engine->system);
   g_autoptr (GschedJob) kernel = NULL;
   guint64 bytes = 0;
 

@@ -48,18 +48,18 @@ aim (GschedScheduler *self, Move *move, GschedBuffer *target, GError **error)
     return FALSE;
   if (move->wishes.device == NULL)
     return TRUE;
-  if (!g_str_equal (move->wishes.device, "cpu") && !gsched_engine_want_gpus (engine, error))
+  if (!g_str_equal (move->wishes.device, "cpu") && !gsched_device_list_require_gpus (engine->devices, error))
     return FALSE;
 
-  model = gsched_engine_get_model (engine);
+  model = gsched_memory_manager_get_model (engine->memory);
   units = gsched_machine_model_select (model, move->wishes.device, error);
-  unit = units != 0 ? engine->units[GSCHED_LOWEST_BIT (units)] : NULL;
+  unit = units != 0 ? gsched_engine_get_device (engine, GSCHED_LOWEST_BIT (units)) : NULL;
   if (unit == NULL || !gsched_device_state_open (unit, error))
     return FALSE;
 
-  gsched_lock (&engine->order_lock);
-  move->target.storage->last_pool = &unit->own;
-  gsched_unlock (&engine->order_lock);
+  gsched_lock (&engine->system->order_lock);
+  move->target.storage->last_pool = gsched_memory_manager_get_own_pool (engine->memory, unit);
+  gsched_unlock (&engine->system->order_lock);
   return TRUE;
 }
 
@@ -94,7 +94,7 @@ gsched_scheduler_upload (
     return 0;
 
   move.source =
-      (GschedExtent){ gsched_storage_new_from_bytes (move.ledger->engine, bytes, FALSE), 0, move.target.size };
+      (GschedExtent){ gsched_storage_new_from_bytes (move.ledger->engine->memory, bytes, FALSE), 0, move.target.size };
   return finish (&move, gsched_extent_copy (move.source, move.target, move.gate, move.wishes.priority, error),
                  move.target.size);
 }

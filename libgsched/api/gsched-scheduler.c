@@ -62,7 +62,8 @@ gsched_scheduler_constructed (GObject *object)
   if (engine == NULL || !gsched_engine_check_process (engine, NULL))
     return;
 
-  self->ledger = gsched_tracker_new (engine, self->n_streams, gsched_notice_new (engine->main_queue, self, emit_idle));
+  self->ledger =
+      gsched_tracker_new (engine, self->n_streams, gsched_notice_new (engine->system->main_queue, self, emit_idle));
   self->ledger->max_pending = self->max_pending;
   self->n_streams = self->ledger->n_streams;
 }
@@ -221,21 +222,6 @@ gsched_scheduler_get_ledger (GschedScheduler *self, GError **error)
   return gsched_engine_check_process (gsched_context_get_engine (self->context), error) ? self->ledger : NULL;
 }
 
-/* The operations that fill the scheduler may be waiting for the running callback or kernel. */
-static gboolean
-is_within_work (GschedEngine *engine)
-{
-  gboolean is_in_callback;
-
-  if (gsched_thread_is_helper ())
-    return TRUE;
-  if (!gsched_main_queue_enter (engine->main_queue))
-    return FALSE;
-  is_in_callback = engine->callers.len > 0;
-  gsched_main_queue_leave (engine->main_queue);
-  return is_in_callback;
-}
-
 /* Takes over the reference to @job, which may be NULL after an error. */
 static gboolean
 wait_for (GschedScheduler *self, GschedJob *job, GCancellable *cancellable, GError **error)
@@ -250,7 +236,7 @@ wait_for (GschedScheduler *self, GschedJob *job, GCancellable *cancellable, GErr
 static gboolean
 make_room (GschedScheduler *self, GError **error)
 {
-  if (self->blocks || is_within_work (self->ledger->engine))
+  if (self->blocks || gsched_job_system_is_within_work (self->ledger->engine->system))
     return gsched_scheduler_wait_for_room (self, NULL, error);
   g_set_error_literal (error, G_IO_ERROR, G_IO_ERROR_WOULD_BLOCK, "The scheduler is full");
   return FALSE;
@@ -523,8 +509,8 @@ gsched_scheduler_wait_for_room (GschedScheduler *self, GCancellable *cancellable
 {
   GschedTracker *ledger = gsched_scheduler_get_ledger (self, error);
 
-  return ledger != NULL &&
-         (is_within_work (ledger->engine) || wait_for (self, gsched_tracker_find_room (ledger), cancellable, error));
+  return ledger != NULL && (gsched_job_system_is_within_work (ledger->engine->system) ||
+                            wait_for (self, gsched_tracker_find_room (ledger), cancellable, error));
 }
 
 /**

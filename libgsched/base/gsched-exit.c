@@ -48,7 +48,7 @@ gsched_exit_run (gpointer owner)
 
 /* Another thread may end long before the process does, and its end must not stop the owner. */
 void
-gsched_exit_hasten (gpointer owner)
+gsched_exit_run_first (gpointer owner)
 {
   if (is_main_thread ())
     __cxa_thread_atexit (gsched_exit_run, owner, (void *) &__dso_handle);

@@ -21,7 +21,7 @@ void gsched_exit_run (gpointer owner);
 
 /* Makes an exit() of the main thread run the owner's handlers before all others, even those that a driver adds later.
  * It does nothing on another thread. */
-void gsched_exit_hasten (gpointer owner);
+void gsched_exit_run_first (gpointer owner);
 
 /* Runs @func when the calling thread ends, before the destructors of its pthread keys. It does nothing on the main
  * thread. */

@@ -21,7 +21,7 @@ struct _GschedTask
   void (*run) (GschedTask *task);
   GschedTask *next;
   GschedTask *previous;
-  const GschedAtomicPriority *urgency; /* its priority, while it is in a GschedReadyList */
+  const GschedAtomicPriority *priority; /* its priority, while it is in a GschedReadyList */
 };
 
 /* First in, first out. All zeros is an empty list. */
@@ -82,26 +82,26 @@ typedef struct
   guint passed_over[GSCHED_N_PRIORITIES]; /* the pops in a row that went to another level while this one had a task */
 } GschedReadyList;
 
-/* @urgency must last until the task is popped. */
+/* @priority must last until the task is popped. */
 static inline void
-gsched_ready_list_push (GschedReadyList *ready, GschedTask *task, const GschedAtomicPriority *urgency)
+gsched_ready_list_push (GschedReadyList *ready, GschedTask *task, const GschedAtomicPriority *priority)
 {
-  task->urgency = urgency;
-  gsched_task_list_append (&ready->levels[*urgency - GSCHED_PRIORITY_LOW], task);
+  task->priority = priority;
+  gsched_task_list_append (&ready->levels[*priority - GSCHED_PRIORITY_LOW], task);
 }
 
 /* Moves up the tasks whose priority has been raised. */
 static inline void
-gsched_ready_list_reconsider (GschedReadyList *ready)
+gsched_ready_list_reprioritize (GschedReadyList *ready)
 {
   for (int level = GSCHED_N_PRIORITIES - 2; level >= 0; level--)
     for (GschedTask *task = ready->levels[level].head, *next; task != NULL; task = next)
       {
         next = task->next;
-        if (*task->urgency - GSCHED_PRIORITY_LOW == level)
+        if (*task->priority - GSCHED_PRIORITY_LOW == level)
           continue;
         gsched_task_list_remove (&ready->levels[level], task);
-        gsched_ready_list_push (ready, task, task->urgency);
+        gsched_ready_list_push (ready, task, task->priority);
       }
 }
 

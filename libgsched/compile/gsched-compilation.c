@@ -4,6 +4,7 @@
  */
 
 #include "compile/gsched-compilation.h"
+#include "run/gsched-calibration.h"
 
 void
 gsched_compilation_free (GschedCompilation *compilation)
@@ -37,7 +38,7 @@ gsched_compilation_free (GschedCompilation *compilation)
 static gboolean
 wants_gpus (const GschedCompilation *compilation)
 {
-  if (!compilation->engine->units[GSCHED_HOST]->allowed)
+  if (!gsched_engine_get_device (compilation->engine, GSCHED_HOST)->is_allowed)
     return TRUE;
 
   GSCHED_EACH (hint, &compilation->hints)
@@ -61,14 +62,14 @@ price (GschedCompilation *compilation, guint32 *contested, GError **error)
   if (!compilation->is_described)
     {
       g_clear_pointer (&compilation->model, gsched_machine_model_unref);
-      compilation->model = gsched_engine_get_model (compilation->engine);
+      compilation->model = gsched_memory_manager_get_model (compilation->engine->memory);
     }
   gsched_compilation_estimate_costs (compilation, contested, &cause);
   compilation->plan_us += gsched_now_us () - start_us;
   if (cause == NULL)
     return TRUE;
 
-  reasons = compilation->is_described ? g_strdup ("") : gsched_engine_explain_gpus (compilation->engine);
+  reasons = compilation->is_described ? g_strdup ("") : gsched_device_list_explain_gpus (compilation->engine->devices);
   g_set_error (error, cause->domain, cause->code, "%s%s", cause->message, reasons);
   return FALSE;
 }
@@ -81,12 +82,12 @@ calibrate (GschedEngine *engine, guint32 devices)
 
   for (; devices != 0; devices &= devices - 1)
     {
-      GschedDeviceState *unit = engine->units[GSCHED_LOWEST_BIT (devices)];
+      GschedDeviceState *unit = gsched_engine_get_device (engine, GSCHED_LOWEST_BIT (devices));
 
       if (unit->is_calibrated)
         continue;
       if (gsched_device_state_open (unit, NULL))
-        gsched_device_state_calibrate (unit, FALSE, NULL);
+        gsched_engine_calibrate (engine, unit, FALSE, NULL);
       has_changed = TRUE;
     }
   return has_changed;
@@ -125,7 +126,7 @@ open_units (const GschedCompilation *compilation)
   GSCHED_EACH (place, &compilation->schedule->places)
     devices |= GSCHED_BIT (gsched_pool_device (place->pool));
   for (; devices != 0; devices &= devices - 1)
-    if (!gsched_device_state_open (compilation->engine->units[GSCHED_LOWEST_BIT (devices)], NULL))
+    if (!gsched_device_state_open (gsched_engine_get_device (compilation->engine, GSCHED_LOWEST_BIT (devices)), NULL))
       return FALSE;
   return TRUE;
 }
@@ -135,7 +136,8 @@ gsched_compilation_finish (GschedCompilation *compilation, GCancellable *cancell
 {
   GschedEngine *engine = compilation->engine;
 
-  if (!compilation->is_described && wants_gpus (compilation) && !gsched_engine_want_gpus (engine, error))
+  if (!compilation->is_described && wants_gpus (compilation) &&
+      !gsched_device_list_require_gpus (engine->devices, error))
     return FALSE;
 
   do

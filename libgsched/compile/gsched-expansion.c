@@ -48,8 +48,9 @@ static gboolean
 find_target (GschedExpansion *expansion, GschedEngine *engine, const GschedMachineModel *described, GError **error)
 {
   GschedTarget target = { .max_arguments = MAX_ARGUMENTS,
-                          .n_workers = gsched_cpu_get_n_workers (engine->units[GSCHED_HOST]->backend),
-                          .fuses = !(engine->options.debug & (GSCHED_DEBUG_UNFUSED | GSCHED_DEBUG_SERIAL)) };
+                          .n_workers =
+                              gsched_cpu_get_n_workers (gsched_engine_get_device (engine, GSCHED_HOST)->backend),
+                          .fuses = !(engine->debug & (GSCHED_DEBUG_UNFUSED | GSCHED_DEBUG_SERIAL)) };
   gboolean wants_gpus = FALSE, asks_for_gpu = FALSE;
   g_autoptr (GschedMachineModel) model = NULL;
 
@@ -58,9 +59,9 @@ find_target (GschedExpansion *expansion, GschedEngine *engine, const GschedMachi
       wants_gpus |= is_operator (*operation) && g_strcmp0 ((*operation)->device, "cpu") != 0;
       asks_for_gpu |= is_operator (*operation) && gsched_operation_asks_for_gpu (*operation);
     }
-  if (described == NULL && wants_gpus && !gsched_engine_want_gpus (engine, error))
+  if (described == NULL && wants_gpus && !gsched_device_list_require_gpus (engine->devices, error))
     return FALSE;
-  model = described != NULL ? gsched_machine_model_copy (described) : gsched_engine_get_model (engine);
+  model = described != NULL ? gsched_machine_model_copy (described) : gsched_memory_manager_get_model (engine->memory);
   for (const GschedDeviceModel *device = model->devices; device < model->devices + model->n_devices; device++)
     {
       if (!device->usable || device->kind != GSCHED_DEVICE_KIND_GPU)

@@ -110,7 +110,7 @@ explain (const Item *item, guint32 candidates, GError **error)
 
 /* A measured kernel that has work for only a few of the device's cores leaves the rest to others. */
 static guint8
-count_abreast (const Item *item, const GschedDeviceState *unit)
+count_concurrency (const Item *item, const GschedDeviceState *unit)
 {
   const GschedRoutine *routine = item->action->routine;
   guint n_cores = unit->adapter != NULL ? unit->adapter->n_cores : gsched_cpu_get_n_workers (unit->backend);
@@ -129,7 +129,7 @@ count_abreast (const Item *item, const GschedDeviceState *unit)
 
 /* Returns whether the cost is a guess. A hint or a guess is for the whole device. */
 static gboolean
-estimate (const Item *item, guint device, float *cost_us, guint8 *abreast)
+estimate (const Item *item, guint device, float *cost_us, guint8 *concurrency)
 {
   const GschedDeviceModel *model = &item->model->devices[device];
   const GschedHint *hint = find_hint (item, device);
@@ -141,9 +141,10 @@ estimate (const Item *item, guint device, float *cost_us, guint8 *abreast)
       return FALSE;
     }
   if (item->history != NULL && item->action->cost_key != 0 &&
-      gsched_engine_recall_cost (item->history, item->action->cost_key, device, cost_us))
+      gsched_cost_history_lookup (&gsched_engine_get_device (item->history, device)->history, item->action->cost_key,
+                                  cost_us))
     {
-      *abreast = count_abreast (item, item->history->units[device]);
+      *concurrency = count_concurrency (item, gsched_engine_get_device (item->history, device));
       return FALSE;
     }
 
@@ -177,9 +178,9 @@ find_free_bytes (Item *item)
   memset (item->free_bytes, 0xff, sizeof item->free_bytes);
   for (guint device = 1; item->history != NULL && device < item->model->n_devices; device++)
     {
-      const GschedPool *pool = &item->history->units[device]->own;
+      const GschedPool *pool = &item->history->memory->pools[gsched_own_pool (device)];
       guint64 budget = pool->budget;
-      GSCHED_LOCKED (&item->history->order_lock);
+      GSCHED_LOCKED (&item->history->system->order_lock);
 
       if (pool->committed > 0)
         item->free_bytes[device] = budget - MIN (budget, pool->committed);
@@ -187,7 +188,7 @@ find_free_bytes (Item *item)
 }
 
 static gboolean
-price (const Item *item, float *costs, guint8 *abreast, guint32 *contested, GError **error)
+price (const Item *item, float *costs, guint8 *concurrency, guint32 *contested, GError **error)
 {
   guint32 candidates = find_candidates (item, error), hardware = 0;
 
@@ -200,7 +201,7 @@ price (const Item *item, float *costs, guint8 *abreast, guint32 *contested, GErr
       if (!check_device (item, device, NULL))
         continue;
       item->node->devices |= GSCHED_BIT (device);
-      item->node->guessed |= estimate (item, device, &costs[device], &abreast[device]);
+      item->node->guessed |= estimate (item, device, &costs[device], &concurrency[device]);
       costs[device] += estimate_eviction (item, device);
       if (!item->model->devices[device].software)
         hardware |= GSCHED_BIT (device);
@@ -248,16 +249,16 @@ gsched_compilation_estimate_costs (GschedCompilation *compilation, guint32 *cont
   g_free (problem->costs.data);
   problem->costs.len = problem->costs.capacity = problem->nodes.len * n_devices;
   problem->costs.data = g_new0 (float, problem->costs.len + 1);
-  g_free (problem->abreast.data);
-  problem->abreast.len = problem->abreast.capacity = problem->costs.len;
-  problem->abreast.data = memset (g_malloc (problem->costs.len + 1), 1, problem->costs.len);
+  g_free (problem->concurrency.data);
+  problem->concurrency.len = problem->concurrency.capacity = problem->costs.len;
+  problem->concurrency.data = memset (g_malloc (problem->costs.len + 1), 1, problem->costs.len);
 
   for (guint32 index = 0; index < problem->nodes.len; index++)
     {
       gsize first = (gsize) index * n_devices;
 
       turn_to (&item, index);
-      if (!price (&item, &problem->costs.data[first], &problem->abreast.data[first], contested, error))
+      if (!price (&item, &problem->costs.data[first], &problem->concurrency.data[first], contested, error))
         return gsched_blame_node (error, item.action->name);
     }
   return TRUE;

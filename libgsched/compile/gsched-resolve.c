@@ -196,7 +196,7 @@ compilation_new (GschedEngine *engine, const GschedCompileRequest *request)
   compilation->engine = gsched_engine_ref (engine);
   compilation->program = gsched_program_new ();
   compilation->program->problem.effort = request->effort;
-  compilation->program->problem.debug = engine->options.debug;
+  compilation->program->problem.debug = engine->debug;
   compilation->nodes_by_name = g_hash_table_new (g_str_hash, g_str_equal);
   compilation->absorbed = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
   compilation->ports_by_name = g_hash_table_new (g_str_hash, g_str_equal);

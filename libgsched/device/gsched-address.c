@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 
 void
-gsched_address_set_pci (GschedAddress *address, guint domain, guint bus, guint device, guint function)
+gsched_address_set_pci (GschedGpuAddress *address, guint domain, guint bus, guint device, guint function)
 {
   g_snprintf (address->pci, sizeof address->pci, "%04x:%02x:%02x.%x", domain, bus, device, function);
 }
@@ -22,7 +22,7 @@ fetch_hex (const GMatchInfo *match, int group)
 }
 
 gboolean
-gsched_address_parse (GschedAddress *address, const char *text)
+gsched_address_parse (GschedGpuAddress *address, const char *text)
 {
   g_autoptr (GRegex) pci = g_regex_new ("^(?:([0-9a-f]{1,8}):)?([0-9a-f]{2}):([0-9a-f]{2})\\.([0-7])$",
                                         G_REGEX_CASELESS | G_REGEX_RAW, 0, NULL);
@@ -30,7 +30,7 @@ gsched_address_parse (GschedAddress *address, const char *text)
   g_autoptr (GMatchInfo) match = NULL;
   struct stat status;
 
-  *address = (GschedAddress){ 0 };
+  *address = (GschedGpuAddress){ 0 };
   if (g_regex_match (pci, text, 0, &match))
     gsched_address_set_pci (address, fetch_hex (match, 1), fetch_hex (match, 2), fetch_hex (match, 3),
                             fetch_hex (match, 4));
@@ -40,7 +40,7 @@ gsched_address_parse (GschedAddress *address, const char *text)
 }
 
 gboolean
-gsched_address_matches (const GschedAddress *a, const GschedAddress *b)
+gsched_address_matches (const GschedGpuAddress *a, const GschedGpuAddress *b)
 {
   gboolean have_render = a->render != 0 && b->render != 0;
   gboolean have_primary = a->primary != 0 && b->primary != 0;

@@ -48,7 +48,7 @@ struct _GschedAllocator
   guint64 max_allocation;
 
   GschedLock lock; /* guards the rest */
-  GschedUsage usage;
+  GschedMemoryUsage usage;
   guint64 next_block_bytes;              /* the size of the next shared block */
   guint64 class_map;                     /* a bit for each of @subclass_maps that is not 0 */
   guint32 subclass_maps[N_CLASSES];      /* a bit for each of @lists that is not empty */
@@ -183,7 +183,7 @@ static Range *
 add_block_locked (GschedAllocator *allocator, guint64 wanted, guint64 needed, GError **error)
 {
   GschedBackend *backend = allocator->backend;
-  GschedUsage *usage = &allocator->usage;
+  GschedMemoryUsage *usage = &allocator->usage;
   GschedBlock *block;
   Range *range;
 
@@ -292,7 +292,7 @@ allocate_shared_locked (GschedAllocator *allocator, guint64 size, guint64 larges
 GschedAllocation *
 gsched_allocator_allocate (GschedAllocator *allocator, guint64 size, GError **error)
 {
-  GschedUsage *usage = &allocator->usage;
+  GschedMemoryUsage *usage = &allocator->usage;
   guint64 largest_block;
   Range *range;
   GSCHED_LOCKED (&allocator->lock);
@@ -392,7 +392,7 @@ gsched_allocator_set_budget (GschedAllocator *allocator, guint64 budget)
     trim_locked (allocator);
 }
 
-GschedUsage
+GschedMemoryUsage
 gsched_allocator_get_usage (GschedAllocator *allocator)
 {
   GSCHED_LOCKED (&allocator->lock);

@@ -29,7 +29,7 @@ typedef struct
   guint64 used;     /* by allocations; above the budget only if that was lowered */
   guint64 reserved; /* held in blocks, used or not */
   guint64 peak;     /* of @used */
-} GschedUsage;
+} GschedMemoryUsage;
 
 /* @backend must outlast it. @max_allocation is the largest block that the driver allows. */
 GschedAllocator *
@@ -45,6 +45,6 @@ void gsched_allocator_release (GschedAllocator *allocator, GschedAllocation *all
 /* Gives the blocks that hold nothing back to the driver. */
 void gsched_allocator_trim (GschedAllocator *allocator);
 void gsched_allocator_set_budget (GschedAllocator *allocator, guint64 budget);
-GschedUsage gsched_allocator_get_usage (GschedAllocator *allocator);
+GschedMemoryUsage gsched_allocator_get_usage (GschedAllocator *allocator);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (GschedAllocator, gsched_allocator_free)

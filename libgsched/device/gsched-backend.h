@@ -61,8 +61,8 @@ typedef enum
 typedef struct
 {
   GschedCommandKind kind;
-  /* On a GPU, it starts after all earlier commands of the queue have ended. For a plan, plan/gsched-layers.c decides
-   * this, and for eager work run/queue/gsched-gpu-queue.c. vulkan/gsched-vk-record.c records it. */
+  /* On a GPU, it starts after all earlier commands of the queue have ended. For a plan, plan/gsched-pass-barriers.c
+   * decides this, and for eager work run/queue/gsched-eager-barriers.c. vulkan/gsched-vk-record.c records it. */
   gboolean barrier;
   guint32 n_regions;
   guint32 n_data;               /* in bytes */
@@ -124,8 +124,8 @@ typedef struct
 struct _GschedSubmission
 {
   GschedQueueKind queue;
-  const GschedAtomicPriority *urgency; /* its priority among the CPU's work */
-  GschedRecording *const *recordings;  /* at most one on the CPU */
+  const GschedAtomicPriority *priority; /* its priority among the CPU's work */
+  GschedRecording *const *recordings;   /* at most one on the CPU */
   guint32 n_recordings;
   GschedCommandList list; /* used if there are no recordings */
   GschedTiming *timings;  /* if not NULL, receives one for each command of @list, on the clock of gsched_now_us() */
@@ -147,10 +147,10 @@ struct _GschedSubmission
   void (*fenced) (GschedSubmission *submission, int sync_file);
 
   /* The backend's own. */
-  guint64 fence;   /* the VkFence behind @fenced, or 0 */
-  GschedTask task; /* its link in the queue's list of submissions in flight */
-  gpointer state;  /* the recording that was made of @list, or NULL */
-  GError *verdict; /* what the validation layer said of submitting it, kept for @done */
+  guint64 fence;            /* the VkFence behind @fenced, or 0 */
+  GschedTask task;          /* its link in the queue's list of submissions in flight */
+  gpointer state;           /* the recording that was made of @list, or NULL */
+  GError *validation_error; /* what the validation layer said of submitting it, kept for @done */
 };
 
 /* What a backend implements. Unless noted, each may be called from any thread at any time. */
@@ -194,12 +194,12 @@ typedef struct
 struct _GschedBackend
 {
   const GschedBackendClass *klass;
-  guint32 max_recorded;          /* how many commands one recording on a GPU should hold */
-  guint64 alignment;             /* of allocations within a block */
-  atomic_bool has_copy_kernels;  /* a copy on the compute queue compiles nothing */
-  _Atomic guint64 n_blocks;      /* ever allocated */
-  _Atomic guint64 n_recordings;  /* ever recorded */
-  _Atomic guint64 n_submissions; /* ever submitted */
+  guint32 max_commands_per_recording; /* how many commands one recording on a GPU should hold */
+  guint64 alignment;                  /* of allocations within a block */
+  atomic_bool has_copy_kernels;       /* a copy on the compute queue compiles nothing */
+  _Atomic guint64 n_blocks;           /* ever allocated */
+  _Atomic guint64 n_recordings;       /* ever recorded */
+  _Atomic guint64 n_submissions;      /* ever submitted */
 };
 
 /* The host's address of a region whose block is mapped, or NULL for an empty one. */

@@ -14,9 +14,9 @@ gsched_engine_count_submissions (GschedEngine *engine)
 {
   guint64 count = 0;
 
-  for (guint unit = 0; unit < engine->n_units; unit++)
-    if (engine->units[unit]->backend != NULL)
-      count += engine->units[unit]->backend->n_submissions;
+  for (guint unit = 0; unit < engine->devices->count; unit++)
+    if (gsched_engine_get_device (engine, unit)->backend != NULL)
+      count += gsched_engine_get_device (engine, unit)->backend->n_submissions;
   return count;
 }
 
@@ -26,7 +26,7 @@ is_executing (GschedJob *job, guint depth)
   GschedJobs earlier = { 0 };
   gboolean found = FALSE;
 
-  if (job->unit != NULL || depth == 0)
+  if (job->runner != NULL || depth == 0)
     return !gsched_job_has_ended (job) && (job->has_started || job->state == GSCHED_JOB_ISSUED);
 
   gsched_job_list_predecessors (job, &earlier);
@@ -52,7 +52,7 @@ void
 gsched_tracker_count (GschedTracker *ledger, GschedCounts *counts)
 {
   g_autoptr (GHashTable) streams = g_hash_table_new (NULL, NULL);
-  GSCHED_LOCKED (&ledger->engine->order_lock);
+  GSCHED_LOCKED (&ledger->engine->system->order_lock);
 
   *counts = (GschedCounts){ .scheduled = ledger->next_ticket - ledger->first_ticket };
   GSCHED_EACH (failure, &ledger->failures)

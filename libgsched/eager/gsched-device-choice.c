@@ -5,7 +5,7 @@
 
 #include "eager/gsched-dispatch.h"
 
-#include "run/memory/gsched-shared-memory.h"
+#include "run/memory/gsched-import.h"
 
 /* One launch in this many is measured, and reads the history again. */
 #define MEASURE_EVERY 32
@@ -39,22 +39,23 @@ check_unit (const GschedCall *call, const GschedDeviceState *unit, GError **erro
 static gboolean
 is_named (const GschedDeviceState *unit, const char *device)
 {
-  return unit->allowed &&
+  return unit->is_allowed &&
          (device == NULL || g_str_equal (device, unit->id) || (unit->adapter != NULL && g_str_equal (device, "gpu")));
 }
 
 static void
 explain (GschedEngine *engine, const GschedCall *call, const char *device, GError **error)
 {
-  g_autofree char *reasons = gsched_engine_explain_gpus (engine);
+  g_autofree char *reasons = gsched_device_list_explain_gpus (engine->devices);
   g_autoptr (GString) text = g_string_new (NULL);
 
-  for (guint index = 0; index < engine->n_units; index++)
+  for (guint index = 0; index < engine->devices->count; index++)
     {
       g_autoptr (GError) cause = NULL;
 
-      if (is_named (engine->units[index], device) && !check_unit (call, engine->units[index], &cause) && cause != NULL)
-        g_string_append_printf (text, ". On %s: %s", engine->units[index]->id, cause->message);
+      if (is_named (gsched_engine_get_device (engine, index), device) &&
+          !check_unit (call, gsched_engine_get_device (engine, index), &cause) && cause != NULL)
+        g_string_append_printf (text, ". On %s: %s", gsched_engine_get_device (engine, index)->id, cause->message);
     }
   if (text->len > 0)
     g_set_error (error, GSCHED_ERROR, GSCHED_ERROR_UNSUPPORTED, "No device can run it%s%s", text->str, reasons);
@@ -73,11 +74,12 @@ gsched_call_find_devices (GschedEngine *engine, const GschedCall *call, const ch
     return device == NULL || is_for_cpu ? GSCHED_BIT (GSCHED_HOST)
                                         : gsched_fail (error, UNSUPPORTED, "A callback runs on the host");
   if (!is_for_cpu && (device != NULL || call->form->variant.kernel->shader != NULL) &&
-      !gsched_engine_want_gpus (engine, error))
+      !gsched_device_list_require_gpus (engine->devices, error))
     return 0;
 
-  for (guint index = 0, count = engine->n_units; index < count; index++)
-    if (is_named (engine->units[index], device) && check_unit (call, engine->units[index], NULL))
+  for (guint index = 0, count = engine->devices->count; index < count; index++)
+    if (is_named (gsched_engine_get_device (engine, index), device) &&
+        check_unit (call, gsched_engine_get_device (engine, index), NULL))
       units |= GSCHED_BIT (index);
   if (units == 0)
     explain (engine, call, device, error);
@@ -101,18 +103,19 @@ estimate_arrival (const GschedStorage *storage, const GschedDeviceState *unit)
   double best_us = storage->replicas != NULL ? G_MAXDOUBLE : 0;
 
   for (const GschedReplica *replica = storage->replicas; replica != NULL; replica = replica->next)
-    if (gsched_replica_is_at_hand (replica, unit))
+    if (gsched_replica_is_reachable (replica, unit))
       return -1;
 
-  model = gsched_engine_peek_model (storage->engine);
+  model = gsched_memory_manager_get_model_locked (storage->memory);
   for (const GschedReplica *replica = storage->replicas; replica != NULL; replica = replica->next)
     {
-      guint from = gsched_pool_is_own (replica->pool->index) ? replica->pool->unit->index : GSCHED_HOST;
+      guint from = gsched_pool_is_own (replica->pool->index) ? replica->pool->device->index : GSCHED_HOST;
 
       /* Between pools that the host reaches, the host copies. */
-      best_us = MIN (best_us, MAX (gsched_machine_model_link_us (model, from, unit->index, storage->size),
-                                   gsched_bytes_us (2 * storage->size, model->devices[GSCHED_HOST].bytes_per_us) *
-                                       gsched_pool_is_mapped (&unit->own)));
+      best_us =
+          MIN (best_us, MAX (gsched_machine_model_link_us (model, from, unit->index, storage->size),
+                             gsched_bytes_us (2 * storage->size, model->devices[GSCHED_HOST].bytes_per_us) *
+                                 gsched_pool_is_mapped (gsched_memory_manager_get_own_pool (storage->memory, unit))));
     }
   return best_us;
 }
@@ -141,7 +144,7 @@ find_needs (const GschedCall *call, const GschedDeviceState *unit, double now_us
       needs.bytes += storage->size;
       needs.missing_bytes += arrival_us >= 0 ? storage->size : 0;
       moving_us += MAX (arrival_us, 0);
-      if (storage->written_us > now_us && storage->pulse->n_pending > 0)
+      if (storage->written_us > now_us && storage->pending_writes->count > 0)
         needs.ready_us = MAX (needs.ready_us, storage->written_us);
     }
   needs.ready_us += moving_us;
@@ -174,7 +177,7 @@ estimate_cost (const GschedCall *call, guint64 key, GschedOption *option)
   option->is_worth_measuring =
       estimate->key != key || ++estimate->n_uses == MEASURE_EVERY || estimate->cost_us > ALWAYS_MEASURED_US;
   option->is_guess =
-      option->is_worth_measuring && !gsched_engine_recall_cost (unit->engine, key, unit->index, &estimate->cost_us);
+      option->is_worth_measuring && !gsched_cost_history_lookup (&option->unit->history, key, &estimate->cost_us);
   if (option->is_worth_measuring)
     *estimate = (GschedEstimate){ option->is_guess ? 0 : key, estimate->cost_us };
   option->cost_us = estimate->cost_us;
@@ -210,27 +213,28 @@ gboolean
 gsched_call_rank (
     GschedTracker *ledger, const GschedCall *call, guint32 units, double now_us, GschedRanking *ranking, GError **error)
 {
-  const GschedDeviceState *largest = NULL;
+  const GschedPool *largest = NULL;
   Needs needs = { 0 };
 
   ranking->count = 0;
   ranking->key = call->form != NULL ? hash_call (call) : 0;
   for (; units != 0; units &= units - 1)
     {
-      GschedDeviceState *unit = ledger->engine->units[GSCHED_LOWEST_BIT (units)];
+      GschedDeviceState *unit = gsched_engine_get_device (ledger->engine, GSCHED_LOWEST_BIT (units));
       const GschedForecast *forecast = &ledger->forecasts[unit->index];
-      guint64 budget = unit->own.budget, wanted;
+      const GschedPool *pool = gsched_memory_manager_get_own_pool (ledger->engine->memory, unit);
+      guint64 budget = pool->budget, wanted;
       GschedOption option = { unit };
 
       needs = find_needs (call, unit, now_us);
-      if (largest == NULL || budget > largest->own.budget)
-        largest = unit;
+      if (largest == NULL || budget > largest->budget)
+        largest = pool;
       if (needs.bytes > budget && needs.missing_bytes > 0)
         continue;
 
       if (call->form != NULL)
         estimate_cost (call, ranking->key, &option);
-      wanted = unit->own.committed + needs.missing_bytes;
+      wanted = pool->committed + needs.missing_bytes;
       option.end_us = MAX (needs.ready_us, is_idle (forecast) ? now_us + unit->speed.submit_us : forecast->free_us) +
                       option.cost_us;
       if (needs.missing_bytes > 0 && wanted > budget)
@@ -242,7 +246,7 @@ gsched_call_rank (
          gsched_fail (error, NO_MEMORY,
                       "Its arguments need %" G_GUINT64_FORMAT
                       " bytes at once, and the most that a device has for them is %" G_GUINT64_FORMAT " on %s",
-                      needs.bytes, (guint64) largest->own.budget, largest->id);
+                      needs.bytes, (guint64) largest->budget, largest->device->id);
 }
 
 static GschedStreamSlot *
@@ -279,8 +283,8 @@ find_free (const GschedTracker *ledger, const GschedForecast *forecast)
 void
 gsched_tracker_assign_stream (GschedTracker *ledger, GschedJob *job, double now_us, const GschedOption *option)
 {
-  GschedForecast *forecast = &ledger->forecasts[job->unit->index];
-  double n_parallel = job->unit->adapter == NULL ? MIN (ledger->n_streams, ledger->n_workers) : 1;
+  GschedForecast *forecast = &ledger->forecasts[option->unit->index];
+  double n_parallel = option->unit->adapter == NULL ? MIN (ledger->n_streams, ledger->n_workers) : 1;
   GschedStreamSlot *slot;
 
   if (forecast->streams == NULL)

@@ -194,12 +194,12 @@ make_extent (Expanded *expanded, const GschedTensorDef *tensor, const GschedType
   else if (tensor->constant != NULL)
     {
       if (*constant == NULL)
-        *constant = gsched_storage_new_from_bytes (expanded->engine, tensor->constant->bytes, FALSE);
+        *constant = gsched_storage_new_from_bytes (expanded->engine->memory, tensor->constant->bytes, FALSE);
       extent.storage = gsched_storage_ref (*constant);
     }
   else
     {
-      extent.storage = gsched_storage_new (expanded->engine, extent.size, GSCHED_CONTENTS_UNSPECIFIED);
+      extent.storage = gsched_storage_new (expanded->engine->memory, extent.size, GSCHED_CONTENTS_UNSPECIFIED);
     }
   return extent;
 }

@@ -33,9 +33,9 @@ form_clear (gpointer data)
 
   for (guint unit = 0; unit < GSCHED_MAX_DEVICES; unit++)
     if (form->pipelines[unit] != NULL)
-      form->engine->units[unit]->backend->klass->unref_pipeline (form->pipelines[unit]);
+      gsched_engine_get_device (form->engine, unit)->backend->klass->unref_pipeline (form->pipelines[unit]);
   if (kernel->has_closure)
-    gsched_main_queue_defer (form->engine->main_queue, (GDestroyNotify) gsched_kernel_def_unref, kernel);
+    gsched_main_queue_defer (form->engine->system->main_queue, (GDestroyNotify) gsched_kernel_def_unref, kernel);
   else
     gsched_kernel_def_unref (kernel);
   g_free ((guint8 *) form->variant.constants);

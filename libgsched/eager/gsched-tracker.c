@@ -25,11 +25,11 @@ gsched_tracker_new (GschedEngine *engine, guint n_streams, GschedNotice *idle_no
   /* Of the whole process, since a ticket may stray to another context. */
   static atomic_uint n_ledgers;
   GschedTracker *ledger = gsched_shared_new (GschedTracker);
-  GSCHED_LOCKED (&engine->order_lock);
+  GSCHED_LOCKED (&engine->system->order_lock);
 
   ledger->engine = gsched_engine_ref (engine);
   ledger->idle_notice = idle_notice;
-  ledger->n_workers = gsched_cpu_get_n_workers (engine->units[GSCHED_HOST]->backend);
+  ledger->n_workers = gsched_cpu_get_n_workers (gsched_engine_get_device (engine, GSCHED_HOST)->backend);
   ledger->n_streams = n_streams > 0 ? n_streams : MAX (DEFAULT_STREAMS, 2 * ledger->n_workers);
   ledger->first_ticket = ledger->next_ticket = (n_ledgers++ % N_SPANS + 1) * TICKET_SPAN;
   ledger->earlier_submissions = gsched_engine_count_submissions (engine);
@@ -191,7 +191,7 @@ gsched_tracker_find_room (GschedTracker *ledger)
 
   gsched_lock (&ledger->room_lock);
   if (ledger->room == NULL)
-    ledger->room = gsched_job_new_latch (ledger->engine);
+    ledger->room = gsched_job_new_latch (ledger->engine->system);
   room = gsched_job_ref (ledger->room);
   gsched_unlock (&ledger->room_lock);
 
@@ -205,7 +205,7 @@ gsched_ticket_job_end (GschedJob *job, const GError *error)
   const GschedTicketJob *entry = (const GschedTicketJob *) job;
   GschedTracker *ledger = gsched_shared_ref (entry->ledger);
 
-  gsched_job_leave_stream (job);
+  gsched_job_forget_stream (job);
   if (entry->bytes > 0)
     ledger->held_bytes -= entry->bytes;
   if (--ledger->n_unfinished == 0)
@@ -218,11 +218,11 @@ gsched_ticket_job_end (GschedJob *job, const GError *error)
 }
 
 GschedTicketJob *
-gsched_ticket_job_new (GschedTransaction *batch)
+gsched_ticket_job_new (GschedTransaction *transaction)
 {
   static const GschedJobClass entry_class = { .ended = gsched_ticket_job_end, .only_joins = TRUE };
 
-  return gsched_transaction_add (batch, gsched_job_new (batch->engine, &entry_class, sizeof (GschedTicketJob), 0));
+  return gsched_transaction_add_job (transaction, &entry_class, sizeof (GschedTicketJob), 0);
 }
 
 gboolean
@@ -268,18 +268,18 @@ GschedJob *
 gsched_tracker_join (GschedTracker *ledger, const GschedWorkSettings *wishes, gboolean is_fenced, GError **error)
 {
   GschedJob *join = NULL;
-  GschedTransaction batch;
+  GschedTransaction transaction;
 
-  gsched_transaction_begin (&batch, ledger->engine, wishes->priority);
+  gsched_transaction_begin (&transaction, ledger->engine->system, wishes->priority);
   if (gsched_tracker_check_tickets (ledger, wishes->after, wishes->n_after, error))
     {
-      join = gsched_job_ref (gsched_transaction_add (&batch, gsched_job_new_join (ledger->engine)));
+      join = gsched_job_ref (gsched_transaction_add_join (&transaction));
       if (is_fenced)
         gsched_tracker_restrain (ledger, join, NULL, 0);
       for (guint32 i = 0; i < wishes->n_after; i++)
         follow_ticket (ledger, join, wishes->after[i]);
     }
-  gsched_transaction_end (&batch);
+  gsched_transaction_end (&transaction);
   return join;
 }
 
@@ -287,19 +287,19 @@ guint64
 gsched_tracker_adopt (GschedTracker *ledger, GschedJob *work, gboolean moves_bytes, guint64 bytes, double start_us)
 {
   GschedTicketJob *entry;
-  GschedTransaction batch;
+  GschedTransaction transaction;
   guint64 ticket;
 
   if (work == NULL)
     return 0;
 
-  gsched_transaction_begin (&batch, ledger->engine, GSCHED_PRIORITY_LOW);
-  entry = gsched_ticket_job_new (&batch);
+  gsched_transaction_begin (&transaction, ledger->engine->system, GSCHED_PRIORITY_LOW);
+  entry = gsched_ticket_job_new (&transaction);
   entry->bytes = bytes;
   entry->moves_bytes = moves_bytes;
   gsched_job_depend_on (&entry->job, work, GSCHED_EDGE_DATA);
   ticket = gsched_tracker_enter (ledger, entry, start_us);
-  gsched_transaction_end (&batch);
+  gsched_transaction_end (&transaction);
   gsched_job_unref (work);
   return ticket;
 }
@@ -339,15 +339,15 @@ guint64
 gsched_tracker_add_marker (GschedTracker *ledger, double start_us)
 {
   GschedTicketJob *entry;
-  GschedTransaction batch;
+  GschedTransaction transaction;
   guint64 ticket;
 
-  gsched_transaction_begin (&batch, ledger->engine, GSCHED_PRIORITY_LOW);
-  entry = gsched_ticket_job_new (&batch);
+  gsched_transaction_begin (&transaction, ledger->engine->system, GSCHED_PRIORITY_LOW);
+  entry = gsched_ticket_job_new (&transaction);
   gsched_tracker_mark (ledger, &entry->job);
   ticket = gsched_tracker_enter (ledger, entry, start_us);
   ledger->first_unmarked = ledger->next_ticket;
-  gsched_transaction_end (&batch);
+  gsched_transaction_end (&transaction);
   return ticket;
 }
 
@@ -355,27 +355,27 @@ guint64
 gsched_tracker_add_barrier (GschedTracker *ledger, double start_us)
 {
   GschedTicketJob *entry;
-  GschedTransaction batch;
+  GschedTransaction transaction;
   guint64 ticket;
 
-  gsched_transaction_begin (&batch, ledger->engine, GSCHED_PRIORITY_LOW);
-  entry = gsched_ticket_job_new (&batch);
+  gsched_transaction_begin (&transaction, ledger->engine->system, GSCHED_PRIORITY_LOW);
+  entry = gsched_ticket_job_new (&transaction);
   follow_since (ledger, &entry->job, ledger->first_unfenced, GSCHED_EDGE_ORDER, &ledger->fence);
   ticket = gsched_tracker_enter (ledger, entry, start_us);
   ledger->first_unfenced = ledger->next_ticket;
-  gsched_transaction_end (&batch);
+  gsched_transaction_end (&transaction);
   return ticket;
 }
 
 GschedJob *
 gsched_tracker_join_all (GschedTracker *ledger)
 {
-  GschedTransaction batch;
+  GschedTransaction transaction;
   GschedJob *join;
 
-  gsched_transaction_begin (&batch, ledger->engine, GSCHED_PRIORITY_LOW);
-  join = gsched_job_ref (gsched_transaction_add (&batch, gsched_job_new_join (ledger->engine)));
+  gsched_transaction_begin (&transaction, ledger->engine->system, GSCHED_PRIORITY_LOW);
+  join = gsched_job_ref (gsched_transaction_add_join (&transaction));
   gsched_tracker_mark (ledger, join);
-  gsched_transaction_end (&batch);
+  gsched_transaction_end (&transaction);
   return join;
 }

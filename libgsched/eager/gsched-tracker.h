@@ -7,8 +7,9 @@
 
 #pragma once
 
+#include "run/gsched-engine.h"
+#include "run/job/gsched-stream.h"
 #include "run/job/gsched-transaction.h"
-#include "run/queue/gsched-stream.h"
 
 typedef struct _GschedTracker GschedTracker;
 
@@ -125,7 +126,7 @@ void gsched_tracker_restrain (GschedTracker *ledger, GschedJob *job, const guint
 /* Gives a ticket to an entry of the batch. */
 guint64 gsched_tracker_enter (GschedTracker *ledger, GschedTicketJob *entry, double start_us);
 /* An entry of the batch that only waits. */
-GschedTicketJob *gsched_ticket_job_new (GschedTransaction *batch);
+GschedTicketJob *gsched_ticket_job_new (GschedTransaction *transaction);
 /* Makes @job follow all earlier operations, and fail if one since the last marker does. */
 void gsched_tracker_mark (GschedTracker *ledger, GschedJob *job);
 

@@ -129,51 +129,51 @@ is_own_pool_of (const GschedMachineModel *model, guint pool, GschedSharing shari
   return gsched_pool_is_own (pool) && model->devices[gsched_pool_device (pool)].sharing == sharing;
 }
 
-GschedLeg
-gsched_machine_model_last_leg (const GschedMachineModel *model, guint from, guint to)
+GschedHop
+gsched_machine_model_last_hop (const GschedMachineModel *model, guint from, guint to)
 {
   guint sender = gsched_pool_device (from);
   guint receiver = gsched_pool_device (to);
 
   /* A staged device's own pool is reached only through its staging pool. */
   if (is_own_pool_of (model, to, GSCHED_SHARING_STAGED))
-    return (GschedLeg){ .source = gsched_staging_pool (receiver),
+    return (GschedHop){ .source = gsched_staging_pool (receiver),
                         .queue = gsched_queue (receiver, GSCHED_QUEUE_UPLOAD) };
   if (is_own_pool_of (model, from, GSCHED_SHARING_STAGED))
     {
       if (to == gsched_staging_pool (sender))
-        return (GschedLeg){ .source = from, .queue = gsched_queue (sender, GSCHED_QUEUE_DOWNLOAD) };
-      return gsched_machine_model_last_leg (model, gsched_staging_pool (sender), to);
+        return (GschedHop){ .source = from, .queue = gsched_queue (sender, GSCHED_QUEUE_DOWNLOAD) };
+      return gsched_machine_model_last_hop (model, gsched_staging_pool (sender), to);
     }
 
   /* A linked device copies from and to any other pool. */
   if (is_own_pool_of (model, to, GSCHED_SHARING_LINKED))
-    return (GschedLeg){ .source = from, .queue = gsched_queue (receiver, GSCHED_QUEUE_UPLOAD) };
+    return (GschedHop){ .source = from, .queue = gsched_queue (receiver, GSCHED_QUEUE_UPLOAD) };
   if (is_own_pool_of (model, from, GSCHED_SHARING_LINKED))
-    return (GschedLeg){ .source = from, .queue = gsched_queue (sender, GSCHED_QUEUE_DOWNLOAD) };
+    return (GschedHop){ .source = from, .queue = gsched_queue (sender, GSCHED_QUEUE_DOWNLOAD) };
 
   /* The host reaches both pools, and copies by itself. */
-  return (GschedLeg){ .source = from, .queue = gsched_queue (GSCHED_HOST, GSCHED_QUEUE_UPLOAD) };
+  return (GschedHop){ .source = from, .queue = gsched_queue (GSCHED_HOST, GSCHED_QUEUE_UPLOAD) };
 }
 
 double
-gsched_machine_model_leg_us (const GschedMachineModel *model, GschedLeg leg, guint to, guint64 bytes)
+gsched_machine_model_hop_us (const GschedMachineModel *model, GschedHop hop, guint to, guint64 bytes)
 {
-  guint sender = gsched_pool_is_own (leg.source) ? gsched_pool_device (leg.source) : GSCHED_HOST;
+  guint sender = gsched_pool_is_own (hop.source) ? gsched_pool_device (hop.source) : GSCHED_HOST;
   guint receiver = gsched_pool_is_own (to) ? gsched_pool_device (to) : GSCHED_HOST;
 
   /* The host's own copy goes through the bytes twice: it reads and writes them. */
-  if (gsched_queue_device (leg.queue) == GSCHED_HOST)
+  if (gsched_queue_device (hop.queue) == GSCHED_HOST)
     return gsched_bytes_us (2 * bytes, model->devices[GSCHED_HOST].bytes_per_us);
   return gsched_machine_model_link_us (model, sender, receiver, bytes);
 }
 
 guint
-gsched_machine_model_count_legs (const GschedMachineModel *model, guint from, guint to)
+gsched_machine_model_count_hops (const GschedMachineModel *model, guint from, guint to)
 {
   guint count = 0;
 
-  for (; to != from; to = gsched_machine_model_last_leg (model, from, to).source)
+  for (; to != from; to = gsched_machine_model_last_hop (model, from, to).source)
     count++;
   return count;
 }

@@ -162,11 +162,11 @@ typedef struct
 {
   guint source; /* the pool that it reads: the route's first, or one on the way */
   guint queue;
-} GschedLeg;
+} GschedHop;
 
 /* The copy that ends in @to. Asking again for the route to its source gives the one before it. */
-GschedLeg gsched_machine_model_last_leg (const GschedMachineModel *model, guint from, guint to);
-double gsched_machine_model_leg_us (const GschedMachineModel *model, GschedLeg leg, guint to, guint64 bytes);
-guint gsched_machine_model_count_legs (const GschedMachineModel *model, guint from, guint to);
+GschedHop gsched_machine_model_last_hop (const GschedMachineModel *model, guint from, guint to);
+double gsched_machine_model_hop_us (const GschedMachineModel *model, GschedHop hop, guint to, guint64 bytes);
+guint gsched_machine_model_count_hops (const GschedMachineModel *model, guint from, guint to);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (GschedMachineModel, gsched_machine_model_unref)

@@ -2,7 +2,7 @@
  * Earlier passes leave the steps where they are, so that indices of steps stay valid.
  *
  * Reads:    sequence, waits, step_waits, reasons
- * Produces: the schedule's steps, by chunk and then by layer; its links and reasons
+ * Produces: the schedule's steps, by chunk and then by layer; its waits and reasons
  * Cost:     linear in the steps and their waits
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
@@ -35,7 +35,7 @@ gsched_pass_finish (GschedPlanner *planner)
   /* The waits still name the steps by their old indices. */
   GSCHED_EACH (step, &planner->step_waits)
     *step = positions[*step];
-  gsched_lists_from_pairs (&schedule->links, count, &planner->step_waits);
+  gsched_lists_from_pairs (&schedule->waits, count, &planner->step_waits);
 
   schedule->reasons = g_steal_pointer (&planner->reasons);
 }

@@ -251,8 +251,8 @@ choose_source (const TransferPass *pass, const GschedSubrange *subrange, guint p
   best = (subrange->valid & GSCHED_BIT (subrange->source)) ? subrange->source : GSCHED_LOWEST_BIT (subrange->valid);
 
   for (guint64 rest = subrange->valid; rest != 0; rest &= rest - 1)
-    if (gsched_machine_model_count_legs (model, GSCHED_LOWEST_BIT (rest), pool) <
-        gsched_machine_model_count_legs (model, best, pool))
+    if (gsched_machine_model_count_hops (model, GSCHED_LOWEST_BIT (rest), pool) <
+        gsched_machine_model_count_hops (model, best, pool))
       best = GSCHED_LOWEST_BIT (rest);
   return best;
 }
@@ -262,28 +262,28 @@ static void
 add_transfers (TransferPass *pass, GschedByteRange range, guint source, guint pool)
 {
   const GschedMachineModel *model = pass->planner->model;
-  GschedLeg leg = gsched_machine_model_last_leg (model, source, pool);
+  GschedHop hop = gsched_machine_model_last_hop (model, source, pool);
   guint32 to = find_or_add_place (pass, range, pool);
 
   gsched_assert (source != pool);
 
   /* The route may pass through staging pools. This recursion makes all of its copies but the last. */
-  make_valid (pass, range, leg.source);
+  make_valid (pass, range, hop.source);
 
   /* The source may hold the range in several places, and each needs a copy of its own. */
   for (GschedByteRange part = range; part.start < range.end; part.start = part.end)
     {
       GschedByteRange first_byte = { .root = range.root, .start = part.start, .end = part.start + 1 };
-      guint32 from = find_overlapping (pass, first_byte, leg.source);
+      guint32 from = find_overlapping (pass, first_byte, hop.source);
 
       /* Only a slot can have a value before it has a place. */
       if (from == GSCHED_NONE)
-        from = add_place (pass, range_to_allocate (pass, range, leg.source), leg.source);
+        from = add_place (pass, range_to_allocate (pass, range, hop.source), hop.source);
       part.end = MIN (range.end, pass->states.data[from].range.end);
       add_operand (pass, from, part, GSCHED_ACCESS_READ);
       add_operand (pass, to, part, GSCHED_ACCESS_WRITE);
-      add_step (pass, GSCHED_STEP_TRANSFER, leg.queue,
-                gsched_machine_model_leg_us (model, leg, pool, part.end - part.start), 2);
+      add_step (pass, GSCHED_STEP_TRANSFER, hop.queue,
+                gsched_machine_model_hop_us (model, hop, pool, part.end - part.start), 2);
     }
   GSCHED_EACH_SUBRANGE (subrange, &pass->subranges, range.root, range.start, range.end)
     subrange->valid |= GSCHED_BIT (pool);

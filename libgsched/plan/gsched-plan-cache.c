@@ -49,7 +49,7 @@ make_key (const GschedProblem *problem, const GschedMachineModel *model)
   append (key, problem->uses.data, VECTOR_BYTES (problem->uses));
   append (key, problem->after.data, VECTOR_BYTES (problem->after));
   append (key, problem->costs.data, VECTOR_BYTES (problem->costs));
-  append (key, problem->abreast.data, VECTOR_BYTES (problem->abreast));
+  append (key, problem->concurrency.data, VECTOR_BYTES (problem->concurrency));
   return g_string_free_to_bytes (key);
 }
 

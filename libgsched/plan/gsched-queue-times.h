@@ -20,7 +20,7 @@ static inline double
 gsched_planner_issue_us (const GschedPlanner *planner, guint32 node, guint device)
 {
   const GschedDeviceModel *model = &planner->model->devices[device];
-  guint n_concurrent = planner->problem->abreast.data[(gsize) node * planner->model->n_devices + device];
+  guint n_concurrent = planner->problem->concurrency.data[(gsize) node * planner->model->n_devices + device];
   double cost_us = gsched_planner_cost_us (planner, node, device);
 
   /* On a GPU, nodes overlap only within a chunk, whose costs have a bounded sum. */

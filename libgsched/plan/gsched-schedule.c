@@ -13,7 +13,7 @@ gsched_problem_clear (GschedProblem *problem)
   gsched_vector_clear (&problem->uses);
   gsched_vector_clear (&problem->after);
   gsched_vector_clear (&problem->costs);
-  gsched_vector_clear (&problem->abreast);
+  gsched_vector_clear (&problem->concurrency);
 }
 
 const char *
@@ -51,7 +51,7 @@ schedule_clear (gpointer data)
   gsched_vector_clear (&schedule->steps);
   gsched_vector_clear (&schedule->chunks);
   gsched_vector_clear (&schedule->arenas);
-  gsched_lists_clear (&schedule->links);
+  gsched_lists_clear (&schedule->waits);
   g_free (schedule->reasons);
 }
 

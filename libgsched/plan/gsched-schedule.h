@@ -63,8 +63,8 @@ typedef struct
   GSCHED_VECTOR (GschedNode) nodes;
   GSCHED_VECTOR (GschedUse) uses;
   GschedIndices after;
-  GSCHED_VECTOR (float) costs;    /* microseconds, by node and then by device */
-  GSCHED_VECTOR (guint8) abreast; /* beside @costs: how many nodes like it the device runs concurrently */
+  GSCHED_VECTOR (float) costs;        /* microseconds, by node and then by device */
+  GSCHED_VECTOR (guint8) concurrency; /* beside @costs: how many nodes like it the device runs concurrently */
   GschedEffort effort;
   GschedDebugFlags debug;
 } GschedProblem;
@@ -146,7 +146,7 @@ typedef struct
   GSCHED_VECTOR (GschedStep) steps;
   GSCHED_VECTOR (GschedChunk) chunks; /* each after those that it waits for */
   GSCHED_VECTOR (GschedArena) arenas;
-  GschedLists links; /* for a step in a chunk that is not layered, the steps of that chunk that it waits for */
+  GschedLists waits; /* for a step in a chunk that is not layered, the steps of that chunk that it waits for */
   guint8 *reasons;   /* a GschedReason for each node */
   double makespan_us;
   guint64 peak_bytes[GSCHED_MAX_POOLS]; /* arenas and slots */

@@ -32,8 +32,8 @@ check_steps (const GschedSchedule *schedule, guint32 index, guint32 first_step, 
 
       if (step->chunk != index || step->queue != chunk->queue || (at > first_step && step->layer < step[-1].layer))
         return gsched_fail (error, VALIDATION, "Step %u is out of place in chunk %u", at, index);
-      GSCHED_EACH_IN (link, &schedule->links, at)
-        if (schedule->links.list.data[link] < first_step || schedule->links.list.data[link] >= at)
+      GSCHED_EACH_IN (link, &schedule->waits, at)
+        if (schedule->waits.list.data[link] < first_step || schedule->waits.list.data[link] >= at)
           return gsched_fail (error, VALIDATION, "Step %u waits for a step that is not before it in its chunk", at);
     }
   return TRUE;
@@ -99,7 +99,7 @@ gsched_precedence_free (GschedPrecedence *precedence)
 static gboolean
 is_linked (GschedPrecedence *precedence, guint32 earlier, guint32 later)
 {
-  const GschedLists *links = &precedence->schedule->links;
+  const GschedLists *links = &precedence->schedule->waits;
 
   precedence->n_searches++;
   precedence->stack.len = 0;

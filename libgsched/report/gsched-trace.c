@@ -44,7 +44,7 @@ find_lane (Trace *trace, const GschedStep *step, const GschedTiming *timing)
   guint device = gsched_queue_device (step->queue), lane = device == GSCHED_HOST ? 0 : gsched_queue_kind (step->queue);
 
   if (trace->named_queues[device] == 0)
-    put_label (trace, "process_name", device, lane, trace->executable->engine->units[device]->id);
+    put_label (trace, "process_name", device, lane, gsched_engine_get_device (trace->executable->engine, device)->id);
   if (device != GSCHED_HOST && !(trace->named_queues[device] & (1U << lane)))
     put_label (trace, "thread_name", device, lane, gsched_queue_kind_name (lane));
   trace->named_queues[device] |= 1U << lane;
@@ -80,7 +80,7 @@ put_step (Trace *trace, guint32 index)
   gsched_json_put_amount (&trace->json, "ts", (double) start_ns / 1000);
   gsched_json_put_amount (&trace->json, "dur", (double) (end_ns - start_ns) / 1000);
   gsched_json_open (&trace->json, "args", '{');
-  gsched_json_put_string (&trace->json, "device", executable->engine->units[device]->id);
+  gsched_json_put_string (&trace->json, "device", gsched_engine_get_device (executable->engine, device)->id);
   gsched_json_put_count (&trace->json, "step", index);
   gsched_json_put_amount (&trace->json, "estimated_us", step->cost_us);
   gsched_json_close (&trace->json, '}');

@@ -1,24 +1,27 @@
-/* Measures how fast a device launches, copies and transfers, in some tens of milliseconds, and keeps that on disk.
+/* Times how fast a device launches, copies and transfers, in some tens of milliseconds. The trials are fills and copies
+ * that go through the executor, so they need no shader of their own and include its overhead.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
+#include "run/gsched-calibration.h"
+
 #include <math.h>
 
-#include "base/gsched-cache.h"
-#include "device/cpu/gsched-workers.h"
+#include "run/job/gsched-wait.h"
 #include "run/memory/gsched-transfer.h"
 
 #define LARGE_BYTES (16 * GSCHED_MIB)
 #define SMALL_BYTES 256
 #define N_SMALL 128
-/* The first time also compiles a kernel and faults the pages in. */
+
+/* The best of these counts: the first time also compiles a kernel and faults the pages in. */
 #define N_REPEATS 3
 
 typedef enum
 {
   ONE_FILL,
-  APART_FILLS,
+  INDEPENDENT_FILLS,
   CHAINED_FILLS,
   COPY,
   UPLOAD,
@@ -28,95 +31,80 @@ typedef enum
 
 typedef struct
 {
-  GschedDeviceState *unit;
+  GschedJobSystem *system;
   guint64 bytes;
   GschedReplica *own;     /* of twice @bytes */
   GschedReplica *staging; /* NULL where the host shares the memory */
 } Bench;
 
-static char *
-cache_key (const GschedDeviceState *unit)
+/* Fills that are @stride apart. At 0 they conflict, so a barrier stands between each two. */
+static void
+add_fills (
+    GschedTransaction *transaction, GschedReplica *replica, guint count, guint stride, GschedJob *gate, GschedJob *join)
 {
-  if (unit->adapter == NULL)
-    return g_strdup_printf ("1 cpu %u %u", gsched_count_cores (), unit->engine->options.n_workers);
-  return g_strdup_printf ("1 %s %d", unit->adapter->identity, unit->adapter->shares_memory);
-}
+  static const guint8 zeros[8] = { 0 };
 
-/* Until a device is measured, it is taken for a modest one of its type. */
-static GschedSpeed
-guess_speed (const GschedAdapter *adapter)
-{
-  if (adapter == NULL)
-    return (GschedSpeed){ 0.1, 0, 10, 10000, 10000, 10000 };
-  if (adapter->type == GSCHED_ADAPTER_SOFTWARE)
-    return (GschedSpeed){ 30, 0, 60, 2000, 5000, 5000 };
-  return (GschedSpeed){ 0.4, 2, 15, adapter->type == GSCHED_ADAPTER_DISCRETE ? 300000 : 40000, 12000, 12000 };
-}
-
-void
-gsched_device_state_recall_speed (GschedDeviceState *unit)
-{
-  g_autofree char *key = cache_key (unit);
-  g_autoptr (GBytes) saved = gsched_cache_load ("speed", key);
-
-  unit->speed = guess_speed (unit->adapter);
-  unit->is_calibrated = saved != NULL && g_bytes_get_size (saved) == sizeof unit->speed;
-  if (unit->is_calibrated)
-    memcpy (&unit->speed, g_bytes_get_data (saved, NULL), sizeof unit->speed);
-}
-
-static gboolean
-add_trial (GschedTransaction *batch, const Bench *bench, Trial trial, GschedJob *gate, GschedJob *join, GError **error)
-{
-  GschedResourceUse first = { bench->own, 0, bench->bytes }, second = { bench->own, bench->bytes, bench->bytes },
-                    staged = { bench->staging, 0, bench->bytes };
-
-  if (trial == COPY)
-    return gsched_transfer (batch, first, second, gate, join, error);
-  if (trial > COPY)
-    return bench->staging == NULL || gsched_transfer (batch, trial == UPLOAD ? staged : first,
-                                                      trial == UPLOAD ? first : staged, gate, join, error);
-
-  for (guint i = 0; i < (trial == ONE_FILL ? 1 : N_SMALL); i++)
+  for (guint64 i = 0; i < count; i++)
     {
-      GschedJob *fill = gsched_fill (
-          batch, (GschedResourceUse){ bench->own, trial == APART_FILLS ? i * SMALL_BYTES : 0, SMALL_BYTES },
-          (const guint8[8]){ 0 });
+      GschedJob *fill = gsched_add_fill (
+          transaction, gsched_replica_use (replica, i * stride, SMALL_BYTES, GSCHED_ACCESS_WRITE, 0), zeros);
 
       gsched_job_depend_on (fill, gate, GSCHED_EDGE_ORDER);
       gsched_job_depend_on (join, fill, GSCHED_EDGE_DATA);
     }
-  return TRUE;
+}
+
+static gboolean
+add_trial (
+    GschedTransaction *transaction, const Bench *bench, Trial trial, GschedJob *gate, GschedJob *join, GError **error)
+{
+  GschedReplica *source = trial == UPLOAD ? bench->staging : bench->own;
+  GschedReplica *target = trial == DOWNLOAD ? bench->staging : bench->own;
+  guint64 target_offset = trial == COPY ? bench->bytes : 0;
+
+  if (trial < COPY)
+    {
+      add_fills (transaction, bench->own, trial == ONE_FILL ? 1 : N_SMALL, trial == INDEPENDENT_FILLS ? SMALL_BYTES : 0,
+                 gate, join);
+      return TRUE;
+    }
+  if (source == NULL || target == NULL)
+    return TRUE;
+
+  return gsched_add_transfer (transaction, gsched_replica_use (source, 0, bench->bytes, GSCHED_ACCESS_READ, 0),
+                              gsched_replica_use (target, target_offset, bench->bytes, GSCHED_ACCESS_WRITE, 0), gate,
+                              join, error);
 }
 
 /* Lowers @best_us to the time that the trial takes, if that is less. */
 static gboolean
 time_trial (const Bench *bench, Trial trial, double *best_us, GError **error)
 {
-  GschedEngine *engine = bench->unit->engine;
-  g_autoptr (GschedJob) gate = gsched_job_new_join (engine);
+  g_autoptr (GschedJob) gate = gsched_job_new_join (bench->system);
   g_autoptr (GschedJob) join = NULL;
-  GschedTransaction batch;
+  GschedTransaction transaction;
   gboolean is_added;
-  double start_us;
+  double start_us, elapsed_us;
 
-  gsched_transaction_begin (&batch, engine, GSCHED_PRIORITY_HIGH);
-  join = gsched_job_ref (gsched_transaction_add (&batch, gsched_job_new_join (engine)));
-  is_added = add_trial (&batch, bench, trial, gate, join, error);
-  gsched_transaction_end (&batch);
+  /* The jobs wait behind a gate, so that making them is not timed. */
+  gsched_transaction_begin (&transaction, bench->system, GSCHED_PRIORITY_HIGH);
+  join = gsched_job_ref (gsched_transaction_add_join (&transaction));
+  is_added = add_trial (&transaction, bench, trial, gate, join, error);
+  gsched_transaction_end (&transaction);
 
   start_us = gsched_now_us ();
   gsched_job_release (gate, NULL);
   if (!is_added || !gsched_job_wait (join, -1, TRUE, NULL, error))
     return FALSE;
-  start_us = gsched_now_us () - start_us;
-  *best_us = MIN (*best_us, start_us);
+
+  elapsed_us = gsched_now_us () - start_us;
+  *best_us = MIN (*best_us, elapsed_us);
   return TRUE;
 }
 
 /* What a trial took beyond one submission. Noise may hide that, so it counts for a tenth of the time at least. */
 static double
-beyond_one (const double *times, Trial trial)
+beyond_submission (const double *times, Trial trial)
 {
   return MAX (times[trial] - times[ONE_FILL], times[trial] / 10);
 }
@@ -124,7 +112,8 @@ beyond_one (const double *times, Trial trial)
 static gboolean
 measure (const Bench *bench, GschedSpeed *speed, GError **error)
 {
-  double times[N_TRIALS], bytes = (double) bench->bytes;
+  double bytes = (double) bench->bytes;
+  double times[N_TRIALS];
 
   for (guint trial = 0; trial < N_TRIALS; trial++)
     {
@@ -133,50 +122,80 @@ measure (const Bench *bench, GschedSpeed *speed, GError **error)
         if (!time_trial (bench, trial, &times[trial], error))
           return FALSE;
     }
-  speed->submit_us = times[ONE_FILL];
-  speed->launch_us = beyond_one (times, APART_FILLS) / N_SMALL;
-  speed->barrier_us = MAX (times[CHAINED_FILLS] - times[APART_FILLS], 0) / N_SMALL;
-  speed->bytes_per_us = 2 * bytes / beyond_one (times, COPY);
-  speed->upload_bytes_per_us = bytes / beyond_one (times, bench->staging != NULL ? UPLOAD : COPY);
-  speed->download_bytes_per_us = bytes / beyond_one (times, bench->staging != NULL ? DOWNLOAD : COPY);
+
+  /* Without staging memory, an upload or a download is a copy. */
+  if (bench->staging == NULL)
+    times[UPLOAD] = times[DOWNLOAD] = times[COPY];
+
+  *speed = (GschedSpeed){
+    .submit_us = times[ONE_FILL],
+    .launch_us = beyond_submission (times, INDEPENDENT_FILLS) / N_SMALL,
+    .barrier_us = MAX (times[CHAINED_FILLS] - times[INDEPENDENT_FILLS], 0) / N_SMALL,
+    .bytes_per_us = 2 * bytes / beyond_submission (times, COPY),
+    .upload_bytes_per_us = bytes / beyond_submission (times, UPLOAD),
+    .download_bytes_per_us = bytes / beyond_submission (times, DOWNLOAD),
+  };
   return TRUE;
 }
 
-gboolean
-gsched_device_state_calibrate (GschedDeviceState *unit, gboolean again, GError **error)
+/* What it has allocated is to be dropped, also on failure. */
+static gboolean
+allocate (GschedTransaction *transaction, Bench *bench, GschedPool *pool, GError **error)
 {
-  GschedEngine *engine = unit->engine;
-  g_autofree char *key = cache_key (unit);
-  Bench bench = { unit, LARGE_BYTES, NULL, NULL };
-  gboolean is_measured = FALSE, is_known;
+  GschedPool *staging;
+
+  bench->own = gsched_replica_new (transaction, pool, 2 * bench->bytes, error);
+  if (bench->own == NULL || gsched_pool_is_mapped (pool))
+    return bench->own != NULL;
+
+  staging = gsched_memory_manager_get_staging_pool (pool->memory, pool->device);
+  bench->staging = gsched_replica_new (transaction, staging, bench->bytes, error);
+  return bench->staging != NULL;
+}
+
+static gboolean
+is_calibrated (GschedDeviceState *device)
+{
+  GSCHED_LOCKED (&device->system->order_lock);
+
+  return device->is_calibrated;
+}
+
+gboolean
+gsched_engine_calibrate (GschedEngine *engine, GschedDeviceState *device, gboolean again, GError **error)
+{
+  Bench bench = { .system = engine->system, .bytes = LARGE_BYTES };
+  GschedTransaction transaction;
+  gboolean is_measured;
   GschedSpeed speed;
-  GschedTransaction batch;
 
-  gsched_transaction_begin (&batch, engine, GSCHED_PRIORITY_HIGH);
-  is_known = unit->is_calibrated && !again;
-  if (!is_known)
-    bench.own = gsched_replica_new (&batch, &unit->own, 2 * bench.bytes, error);
-  if (bench.own != NULL && !gsched_pool_is_mapped (&unit->own))
-    bench.staging = gsched_replica_new (&batch, &unit->staging, bench.bytes, error);
-  gsched_transaction_end (&batch);
-  if (bench.own == NULL)
-    return is_known;
+  if (!again && is_calibrated (device))
+    return TRUE;
 
-  if (bench.staging != NULL || gsched_pool_is_mapped (&unit->own))
+  gsched_transaction_begin (&transaction, engine->system, GSCHED_PRIORITY_HIGH);
+  is_measured = allocate (&transaction, &bench, gsched_memory_manager_get_own_pool (engine->memory, device), error);
+  gsched_transaction_end (&transaction);
+
+  if (is_measured)
     is_measured = measure (&bench, &speed, error);
 
-  gsched_transaction_begin (&batch, engine, GSCHED_PRIORITY_HIGH);
-  gsched_replica_drop (&batch, bench.own);
+  gsched_transaction_begin (&transaction, engine->system, GSCHED_PRIORITY_HIGH);
+  if (bench.own != NULL)
+    gsched_replica_drop (&transaction, bench.own);
   if (bench.staging != NULL)
-    gsched_replica_drop (&batch, bench.staging);
+    gsched_replica_drop (&transaction, bench.staging);
   if (is_measured)
-    unit->speed = speed;
-  unit->is_calibrated |= is_measured;
-  gsched_transaction_end (&batch);
+    {
+      device->speed = speed;
+      device->is_calibrated = TRUE;
+    }
+  gsched_transaction_end (&transaction);
+  if (!is_measured)
+    return FALSE;
 
-  gsched_engine_forget_model (engine);
+  gsched_memory_manager_forget_model (engine->memory);
   /* The validation layer's times are not the device's. */
-  if (is_measured && !(engine->options.debug & GSCHED_DEBUG_VALIDATE))
-    gsched_cache_store ("speed", key, &speed, sizeof speed);
-  return is_measured;
+  if (!(engine->debug & GSCHED_DEBUG_VALIDATE))
+    gsched_speed_save (&speed, device->adapter, device->n_workers);
+  return TRUE;
 }

@@ -71,15 +71,15 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (Buffers, buffers_clear)
 static void
 allocate (gpointer count)
 {
-  GschedPool *pool = &the_device ()->unit->own;
+  GschedPool *pool = gsched_memory_manager_get_own_pool (the_device ()->engine->memory, the_device ()->state);
 
   for (guint i = 0; i < *(const guint *) count; i++)
     {
-      GschedTransaction batch;
+      GschedTransaction transaction;
 
-      gsched_transaction_begin (&batch, pool->unit->engine, GSCHED_PRIORITY_NORMAL);
-      gsched_replica_drop (&batch, need (gsched_replica_new (&batch, pool, 1 << 20, &failure)));
-      gsched_transaction_end (&batch);
+      gsched_transaction_begin (&transaction, pool->memory->system, GSCHED_PRIORITY_NORMAL);
+      gsched_replica_drop (&transaction, need (gsched_replica_new (&transaction, pool, 1 << 20, &failure)));
+      gsched_transaction_end (&transaction);
     }
 }
 

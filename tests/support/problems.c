@@ -80,7 +80,7 @@ add_node (GschedProblem *problem, const GschedMachineModel *model, const float *
       if (costs[device] >= 0 && model->devices[device].usable)
         node.devices |= GSCHED_BIT (device);
       gsched_vector_push (&problem->costs, MAX (costs[device], 0));
-      gsched_vector_push (&problem->abreast, 1);
+      gsched_vector_push (&problem->concurrency, 1);
     }
   gsched_vector_push (&problem->nodes, node);
   return gsched_vector_last (&problem->nodes);
@@ -145,7 +145,7 @@ random_problem (GschedProblem *problem, GschedRandom *random, const GschedMachin
       /* The node, which may be pinned to a device, and may run concurrently with its like. */
       add_node (problem, model, costs)->side_effect = gsched_random_below (random, 4) == 0;
       for (guint device = 1; problem->nodes.len % 3 == 0 && device <= model->n_devices; device++)
-        problem->abreast.data[problem->abreast.len - device] = 1 + gsched_random_below (random, 8);
+        problem->concurrency.data[problem->concurrency.len - device] = 1 + gsched_random_below (random, 8);
 
       /* It uses up to three recent roots, mostly writes a new one, and seldom has an explicit edge. */
       for (guint count = gsched_random_below (random, 4); count > 0; count--)

@@ -267,7 +267,7 @@ count_layers (GschedPlan *plan)
 guint64
 statistic (const char *id, const char *counter)
 {
-  const GschedBackend *backend = device (id)->unit->backend;
+  const GschedBackend *backend = device (id)->state->backend;
 
   if (backend == NULL)
     return 0;

@@ -126,7 +126,7 @@ static void
 fork_command (Execution *execution, guint32 index)
 {
   gsched_workers_fork (execution->cpu->workers, make_task (execution, index, run_command_task),
-                       execution->submission->urgency);
+                       execution->submission->priority);
 }
 
 static void
@@ -299,7 +299,7 @@ run_chain (Execution *execution, guint32 index, guint32 *uncounted)
         }
 
       /* Work of a higher priority gets the worker between two commands. */
-      if (gsched_workers_should_yield (execution->cpu->workers, *submission->urgency))
+      if (gsched_workers_should_yield (execution->cpu->workers, *submission->priority))
         {
           fork_command (execution, index);
           return;
@@ -373,7 +373,7 @@ static void
 start_split (Execution *execution, guint32 index, guint64 count, guint64 grain)
 {
   GschedWorkers *workers = execution->cpu->workers;
-  const GschedAtomicPriority *urgency = execution->submission->urgency;
+  const GschedAtomicPriority *priority = execution->submission->priority;
   guint n_workers = gsched_workers_get_count (workers);
   guint64 part_size = MAX (grain, gsched_divide_up (count, (guint64) n_workers * PARTS_PER_WORKER));
   guint n_tasks = MIN (n_workers, gsched_divide_up (count, part_size));
@@ -394,9 +394,9 @@ start_split (Execution *execution, guint32 index, guint64 count, guint64 grain)
 
       /* A command continues work that has had its turn. Roots are new work, and wait for theirs. */
       if (index != GSCHED_NONE)
-        gsched_workers_fork (workers, &split->tasks[i].task, urgency);
+        gsched_workers_fork (workers, &split->tasks[i].task, priority);
       else
-        gsched_workers_push (workers, &split->tasks[i].task, urgency);
+        gsched_workers_push (workers, &split->tasks[i].task, priority);
     }
 }
 
@@ -429,7 +429,7 @@ gsched_cpu_submit (GschedBackend *backend, GschedSubmission *submission, GError 
   guint32 count;
 
   gsched_assert (submission->n_recordings <= 1);
-  gsched_assert (submission->done != NULL && submission->urgency != NULL);
+  gsched_assert (submission->done != NULL && submission->priority != NULL);
 
   if (!gsched_workers_start (cpu->workers, error))
     return FALSE;
@@ -449,6 +449,6 @@ gsched_cpu_submit (GschedBackend *backend, GschedSubmission *submission, GError 
   else if (recording != NULL && recording->roots.len > 1)
     start_split (execution, GSCHED_NONE, recording->roots.len, 1);
   else
-    gsched_workers_push (cpu->workers, make_task (execution, 0, run_command_task), submission->urgency);
+    gsched_workers_push (cpu->workers, make_task (execution, 0, run_command_task), submission->priority);
   return TRUE;
 }

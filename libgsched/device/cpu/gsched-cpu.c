@@ -253,9 +253,9 @@ gsched_cpu_defer (GschedBackend *backend, GschedTask *task)
 }
 
 void
-gsched_cpu_reconsider (GschedBackend *backend)
+gsched_cpu_reprioritize (GschedBackend *backend)
 {
-  gsched_workers_reconsider (((GschedCpu *) backend)->workers);
+  gsched_workers_reprioritize (((GschedCpu *) backend)->workers);
 }
 
 guint
@@ -265,7 +265,7 @@ gsched_cpu_get_n_workers (GschedBackend *backend)
 }
 
 guint64
-gsched_cpu_count_memory (void)
+gsched_cpu_get_memory_bytes (void)
 {
   return (guint64) sysconf (_SC_PHYS_PAGES) * (guint64) sysconf (_SC_PAGESIZE);
 }

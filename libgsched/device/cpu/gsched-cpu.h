@@ -26,10 +26,10 @@ guint gsched_cpu_get_n_workers (GschedBackend *backend);
 gboolean gsched_cpu_defer (GschedBackend *backend, GschedTask *task);
 
 /* To be called when the priority of a submission has been raised. */
-void gsched_cpu_reconsider (GschedBackend *backend);
+void gsched_cpu_reprioritize (GschedBackend *backend);
 
 /* The machine's physical memory, in bytes. */
-guint64 gsched_cpu_count_memory (void);
+guint64 gsched_cpu_get_memory_bytes (void);
 
 /* Whether the backend divides that many invocations among its workers: when there are enough for two calls. */
 static inline gboolean

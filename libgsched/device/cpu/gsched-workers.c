@@ -292,7 +292,7 @@ gsched_workers_begin_finishing (void)
 }
 
 void
-gsched_workers_push (GschedWorkers *workers, GschedTask *task, const GschedAtomicPriority *urgency)
+gsched_workers_push (GschedWorkers *workers, GschedTask *task, const GschedAtomicPriority *priority)
 {
   Worker *self = this_worker;
   gboolean can_keep = self != NULL && self->workers == workers && self->is_finishing && self->next == NULL;
@@ -305,30 +305,30 @@ gsched_workers_push (GschedWorkers *workers, GschedTask *task, const GschedAtomi
     }
 
   gsched_lock (&workers->lock);
-  gsched_ready_list_push (&workers->ready, task, urgency);
+  gsched_ready_list_push (&workers->ready, task, priority);
   atomic_store (&workers->waiting_levels, find_levels_locked (workers));
   gsched_unlock (&workers->lock);
   wake_one (workers);
 }
 
 void
-gsched_workers_reconsider (GschedWorkers *workers)
+gsched_workers_reprioritize (GschedWorkers *workers)
 {
   GSCHED_LOCKED (&workers->lock);
 
-  gsched_ready_list_reconsider (&workers->ready);
+  gsched_ready_list_reprioritize (&workers->ready);
   atomic_store (&workers->waiting_levels, find_levels_locked (workers));
 }
 
 void
-gsched_workers_fork (GschedWorkers *workers, GschedTask *task, const GschedAtomicPriority *urgency)
+gsched_workers_fork (GschedWorkers *workers, GschedTask *task, const GschedAtomicPriority *priority)
 {
   Worker *self = this_worker;
 
   /* A worker's own list knows no priorities, so it holds only normal work. */
-  if (self == NULL || self->workers != workers || *urgency != GSCHED_PRIORITY_NORMAL)
+  if (self == NULL || self->workers != workers || *priority != GSCHED_PRIORITY_NORMAL)
     {
-      gsched_workers_push (workers, task, urgency);
+      gsched_workers_push (workers, task, priority);
       return;
     }
   gsched_lock (&self->lock);

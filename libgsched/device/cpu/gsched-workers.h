@@ -27,16 +27,16 @@ guint gsched_workers_get_count (const GschedWorkers *workers);
 /* Starts the threads unless they run already. Call it before the first task. Fails only if none can be started. */
 gboolean gsched_workers_start (GschedWorkers *workers, GError **error);
 /* New work, which waits its turn by priority. */
-void gsched_workers_push (GschedWorkers *workers, GschedTask *task, const GschedAtomicPriority *urgency);
+void gsched_workers_push (GschedWorkers *workers, GschedTask *task, const GschedAtomicPriority *priority);
 /* More of the work that the calling task is part of. It stays on this worker unless another is idle. */
-void gsched_workers_fork (GschedWorkers *workers, GschedTask *task, const GschedAtomicPriority *urgency);
+void gsched_workers_fork (GschedWorkers *workers, GschedTask *task, const GschedAtomicPriority *priority);
 /* A very short task that a worker runs before anything else. It takes no lock, so it costs the caller least. */
 void gsched_workers_defer (GschedWorkers *workers, GschedTask *task);
 /* Tells the calling worker that its task is about to return. If the task still pushes one, and no other waits, this
  * worker runs that next, which saves waking another. */
 void gsched_workers_begin_finishing (void);
 /* To be called when the priority of work that may be waiting has been raised. */
-void gsched_workers_reconsider (GschedWorkers *workers);
+void gsched_workers_reprioritize (GschedWorkers *workers);
 /* Whether new work of a higher priority is waiting. */
 gboolean gsched_workers_should_yield (GschedWorkers *workers, GschedPriority priority);
 

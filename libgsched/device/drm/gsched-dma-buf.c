@@ -218,7 +218,7 @@ gsched_dma_buf_is_idle (int fd, GschedAccess access)
 }
 
 int
-gsched_dma_buf_get_fences (int fd, GschedAccess access)
+gsched_dma_buf_export_sync_file (int fd, GschedAccess access)
 {
   struct dma_buf_export_sync_file request = { .flags = sync_flags (access), .fd = -1 };
 
@@ -228,7 +228,7 @@ gsched_dma_buf_get_fences (int fd, GschedAccess access)
 }
 
 void
-gsched_dma_buf_add_fence (int fd, GschedAccess access, int sync_file)
+gsched_dma_buf_import_sync_file (int fd, GschedAccess access, int sync_file)
 {
   struct dma_buf_import_sync_file request = { .flags = sync_flags (access), .fd = sync_file };
 

@@ -20,7 +20,7 @@
 /* A DRM device that has a render node. Immutable, and counted as gsched_shared_new() does. */
 typedef struct
 {
-  GschedAddress address;
+  GschedGpuAddress address;
   char *path;
   char *bus_address;
   char *driver;
@@ -64,9 +64,9 @@ gboolean gsched_dma_buf_is_idle (int fd, GschedAccess access);
 /* What poll() reports of a dma-buf once it is idle for that access. */
 short gsched_dma_buf_idle_events (GschedAccess access);
 /* A sync_file of the fences that the access must wait for; -1 before Linux 6.0. */
-int gsched_dma_buf_get_fences (int fd, GschedAccess access);
+int gsched_dma_buf_export_sync_file (int fd, GschedAccess access);
 /* Makes other users of the dma-buf wait for @sync_file. Does nothing before Linux 6.0. */
-void gsched_dma_buf_add_fence (int fd, GschedAccess access, int sync_file);
+void gsched_dma_buf_import_sync_file (int fd, GschedAccess access, int sync_file);
 
 /* Checks that @fd is a sync_file, and duplicates it. */
 int gsched_sync_file_open (int fd, GError **error);

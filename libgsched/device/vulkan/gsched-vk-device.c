@@ -140,7 +140,7 @@ gsched_vulkan_open (const GschedAdapter *adapter, GschedLostFunc lost, gpointer 
 
   device = g_new0 (GschedVkDevice, 1);
   device->backend.klass = &vulkan_class;
-  device->backend.max_recorded = COMMANDS_IN_A_RECORDING;
+  device->backend.max_commands_per_recording = COMMANDS_IN_A_RECORDING;
   device->backend.alignment =
       MAX (MAX (adapter->limits.alignment, adapter->limits.uniform_alignment), adapter->coherence_bytes);
   device->adapter = self;

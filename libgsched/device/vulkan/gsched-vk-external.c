@@ -72,7 +72,7 @@ gsched_vk_adapter_read_address (GschedVkAdapter *self)
   VkPhysicalDevicePCIBusInfoPropertiesEXT pci = {
     .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PCI_BUS_INFO_PROPERTIES_EXT,
   };
-  GschedAddress *address = &self->adapter.address;
+  GschedGpuAddress *address = &self->adapter.address;
 
   query_properties (self, VK_EXT_PHYSICAL_DEVICE_DRM_EXTENSION_NAME, &drm);
   address->render = drm.hasRender ? makedev (drm.renderMajor, drm.renderMinor) : 0;

@@ -20,7 +20,7 @@
 static void
 end_submission (GschedVkDevice *device, GschedSubmission *submission)
 {
-  g_autoptr (GError) error = g_steal_pointer (&submission->verdict);
+  g_autoptr (GError) error = g_steal_pointer (&submission->validation_error);
 
   if (submission->state != NULL)
     {

@@ -180,8 +180,8 @@ gsched_vk_submit (GschedBackend *backend, GschedSubmission *submission, GError *
   /* The work cannot be recalled any more, so an error from here on is reported when it ends. */
   backend->n_submissions++;
   submission->state = own;
-  submission->verdict = NULL;
-  gsched_vk_check_validation (device->adapter->vulkan, &submission->verdict);
+  submission->validation_error = NULL;
+  gsched_vk_check_validation (device->adapter->vulkan, &submission->validation_error);
   export_fence (device, submission);
   gsched_vk_queue_watch (queue, submission);
   return TRUE;

@@ -33,7 +33,7 @@ typedef struct
   char *identity; /* of the device and the driver's version, for caches */
   char *refusal;  /* why it cannot be used, or NULL */
   GschedAdapterType type;
-  GschedAddress address;
+  GschedGpuAddress address;
   GschedInterop interop; /* what it can share with other programs */
   GschedLimits limits;
   guint n_cores;           /* each runs whole workgroups */

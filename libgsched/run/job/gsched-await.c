@@ -3,8 +3,12 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
-#include "api/gsched-event-private.h"
+#include "run/job/gsched-await.h"
 
+#include "run/job/gsched-job-order.h"
+#include "run/job/gsched-job-states.h"
+
+/* The source that is attached to the task's main context. */
 typedef struct
 {
   GSource source;
@@ -12,6 +16,7 @@ typedef struct
   void (*on_success) (GTask *task);
 } Awaiter;
 
+/* A job that follows the awaited one, and makes that source ready. */
 typedef struct
 {
   GschedJob job;
@@ -61,7 +66,7 @@ gsched_task_await (GTask *task, GschedJob *job, void (*on_success) (GTask *task)
   static const GSourceFuncs funcs = { .dispatch = dispatch, .finalize = finalize };
   static const GschedJobClass waker_class = { .ended = wake };
   Awaiter *awaiter = (Awaiter *) g_source_new ((GSourceFuncs *) &funcs, sizeof (Awaiter));
-  Waker *waker = gsched_job_new (job->engine, &waker_class, sizeof (Waker), 0);
+  Waker *waker = gsched_job_new (job->system, &waker_class, sizeof (Waker), 0);
 
   awaiter->job = gsched_job_ref (job);
   awaiter->on_success = on_success;

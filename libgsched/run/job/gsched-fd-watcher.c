@@ -34,7 +34,7 @@ struct _GschedFdWatcher
 };
 
 static void
-end (GschedFdWatcher *watcher, const Watch *watch, const GError *error)
+end_watch (GschedFdWatcher *watcher, const Watch *watch, const GError *error)
 {
   if (watch->cancellable != NULL)
     {
@@ -64,25 +64,28 @@ poll_once (GschedFdWatcher *watcher, Watches *watches, const GError *cancelled)
   const struct pollfd *result;
   guint32 n_kept = 0;
 
-  gsched_vector_push (&fds, (struct pollfd){ watcher->wake_fd, POLLIN });
+  gsched_vector_push (&fds, (struct pollfd){ .fd = watcher->wake_fd, .events = POLLIN });
   GSCHED_EACH (watch, watches)
     {
-      gsched_vector_push (&fds, (struct pollfd){ watch->fd, watch->events });
+      gsched_vector_push (&fds, (struct pollfd){ .fd = watch->fd, .events = watch->events });
       if (watch->cancellable != NULL)
-        gsched_vector_push (&fds, (struct pollfd){ watch->cancel_fd, POLLIN });
+        gsched_vector_push (&fds, (struct pollfd){ .fd = watch->cancel_fd, .events = POLLIN });
     }
   if (poll (fds.data, fds.len, -1) < 0 && errno != EINTR)
     gsched_fail_errno (&failure, "Cannot wait for a fence");
   if (fds.data[0].revents != 0)
     eventfd_read (watcher->wake_fd, &(eventfd_t){ 0 });
 
+  /* End the watches that have something to tell, and close the list up. */
   result = &fds.data[1];
   GSCHED_EACH (watch, watches)
     {
-      gboolean is_ready = result++->revents != 0, is_cancelled = watch->cancellable != NULL && result++->revents != 0;
+      gboolean is_ready = result->revents != 0;
+      gboolean is_cancelled = watch->cancellable != NULL && result[1].revents != 0;
 
+      result += watch->cancellable != NULL ? 2 : 1;
       if (is_cancelled || is_ready || failure != NULL)
-        end (watcher, watch, is_cancelled ? cancelled : failure);
+        end_watch (watcher, watch, is_cancelled ? cancelled : failure);
       else
         watches->data[n_kept++] = *watch;
     }
@@ -99,13 +102,13 @@ watch_all (gpointer watcher)
   while (take_added (watcher, &watches))
     poll_once (watcher, &watches, cancelled);
   GSCHED_EACH (watch, &watches)
-    end (watcher, watch, cancelled);
+    end_watch (watcher, watch, cancelled);
   gsched_vector_clear (&watches);
   return NULL;
 }
 
 static gboolean
-enlist (GschedFdWatcher *watcher, const Watch *watch, GError **error)
+start_watch (GschedFdWatcher *watcher, const Watch *watch, GError **error)
 {
   GSCHED_LOCKED (&watcher->lock);
   if (watcher->is_stopping)
@@ -131,12 +134,17 @@ gsched_fd_watcher_add (
     GschedFdWatcher *watcher, int fd, short events, GCancellable *cancellable, GschedWatchFunc func, gpointer data)
 {
   Watch watch = {
-    fd, events, cancellable != NULL ? g_object_ref (cancellable) : NULL, g_cancellable_get_fd (cancellable), func, data
+    .fd = fd,
+    .events = events,
+    .cancel_fd = g_cancellable_get_fd (cancellable),
+    .func = func,
+    .data = data,
   };
   g_autoptr (GError) error = NULL;
 
-  if (!enlist (watcher, &watch, &error))
-    end (watcher, &watch, error);
+  g_set_object (&watch.cancellable, cancellable);
+  if (!start_watch (watcher, &watch, &error))
+    end_watch (watcher, &watch, error);
 }
 
 GschedFdWatcher *

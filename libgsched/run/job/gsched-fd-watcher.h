@@ -1,4 +1,5 @@
-/* Polls file descriptors on a thread of its own, so that work which waits for one needs no main loop. Thread-safe.
+/* Polls file descriptors on a thread of its own, so that work which waits for one needs no main loop.
+ * The job system owns it. It is thread-safe.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */

@@ -8,7 +8,10 @@
 #include <poll.h>
 
 #include "device/drm/gsched-drm.h"
+#include "run/job/gsched-job-order.h"
+#include "run/job/gsched-job-states.h"
 
+/* A job that waits for, or signals, one point of a syncobj. */
 typedef struct
 {
   GschedJob job;
@@ -27,22 +30,30 @@ fence_signalled (int fd, const GError *error, gpointer job)
 }
 
 GschedJob *
-gsched_job_new_for_sync_file (GschedEngine *engine, int fd, GCancellable *cancellable, GError **error)
+gsched_job_new_for_sync_file (GschedJobSystem *system, int fd, GCancellable *cancellable, GError **error)
 {
-  int own = gsched_engine_check_process (engine, error) ? gsched_sync_file_open (fd, error) : -1;
-  GschedJob *job = own >= 0 ? gsched_job_new_latch (engine) : NULL;
+  GschedJob *job;
+  int sync_file;
 
-  if (job != NULL)
-    gsched_fd_watcher_add (engine->watcher, own, POLLIN, cancellable, fence_signalled, job);
+  if (!gsched_job_system_check_process (system, error))
+    return NULL;
+  sync_file = gsched_sync_file_open (fd, error);
+  if (sync_file < 0)
+    return NULL;
+
+  job = gsched_job_new_latch (system);
+  gsched_fd_watcher_add (system->fd_watcher, sync_file, POLLIN, cancellable, fence_signalled, job);
   return job;
 }
 
 static GschedSyncPoint *
-open_point (GschedEngine *engine, int fd, guint64 point, GError **error)
+open_point (GschedJobSystem *system, int fd, guint64 point, GError **error)
 {
-  int device = gsched_engine_get_drm_device (engine, error);
+  int device = gsched_job_system_get_drm_device (system, error);
 
-  return device >= 0 ? gsched_sync_point_new (device, fd, point, error) : NULL;
+  if (device < 0)
+    return NULL;
+  return gsched_sync_point_new (device, fd, point, error);
 }
 
 static void
@@ -52,7 +63,7 @@ point_job_ended (GschedJob *job, const GError *error)
 
   gsched_sync_point_free (self->point);
   if (self->cancellable != NULL)
-    gsched_main_queue_defer (job->engine->main_queue, g_object_unref, self->cancellable);
+    gsched_main_queue_defer (job->system->main_queue, g_object_unref, self->cancellable);
 }
 
 /* A syncobj soon forgets a signalled fence, and its error. So the fence is taken out as soon as it is there. */
@@ -61,33 +72,50 @@ fence_arrived (int fd, const GError *error, gpointer data)
 {
   PointJob *self = data;
   g_autoptr (GError) cause = NULL;
-  int fence = error == NULL ? gsched_sync_point_get_fence (self->point, &cause) : -1;
+  int fence;
 
+  if (error != NULL)
+    {
+      gsched_job_release (&self->job, error);
+      return;
+    }
+
+  fence = gsched_sync_point_get_fence (self->point, &cause);
   if (fence >= 0)
-    gsched_fd_watcher_add (self->job.engine->watcher, fence, POLLIN, self->cancellable, fence_signalled, self);
+    gsched_fd_watcher_add (self->job.system->fd_watcher, fence, POLLIN, self->cancellable, fence_signalled, self);
   else
-    gsched_job_release (&self->job, error != NULL ? error : cause);
+    gsched_job_release (&self->job, cause);
 }
 
 GschedJob *
-gsched_job_new_for_syncobj (GschedEngine *engine, int fd, guint64 point, GCancellable *cancellable, GError **error)
+gsched_job_new_for_syncobj (GschedJobSystem *system, int fd, guint64 point, GCancellable *cancellable, GError **error)
 {
   static const GschedJobClass waiter_class = { .ended = point_job_ended };
-  GschedSyncPoint *opened = open_point (engine, fd, point, error);
-  int fence = opened != NULL ? gsched_sync_point_get_fence (opened, NULL) : -1;
-  int awaited = opened != NULL && fence < 0 ? gsched_sync_point_await_fence (opened, error) : fence;
+  GschedSyncPoint *opened = open_point (system, fd, point, error);
+  GschedWatchFunc on_readable = fence_signalled;
   PointJob *self;
+  int watched;
 
-  if (awaited < 0)
+  if (opened == NULL)
+    return NULL;
+
+  /* A point has no fence until its work is submitted. The job then waits twice: for the fence, and for its signal. */
+  watched = gsched_sync_point_get_fence (opened, NULL);
+  if (watched < 0)
     {
-      g_clear_pointer (&opened, gsched_sync_point_free);
+      watched = gsched_sync_point_await_fence (opened, error);
+      on_readable = fence_arrived;
+    }
+  if (watched < 0)
+    {
+      gsched_sync_point_free (opened);
       return NULL;
     }
-  self = gsched_job_new (engine, &waiter_class, sizeof (PointJob), 0);
+
+  self = gsched_job_new (system, &waiter_class, sizeof (PointJob), 0);
   self->point = opened;
   g_set_object (&self->cancellable, cancellable);
-  gsched_fd_watcher_add (engine->watcher, awaited, POLLIN, cancellable, fence >= 0 ? fence_signalled : fence_arrived,
-                         self);
+  gsched_fd_watcher_add (system->fd_watcher, watched, POLLIN, cancellable, on_readable, self);
   return &self->job;
 }
 
@@ -98,36 +126,45 @@ signal_point (GschedJob *job, const GError *error)
 
   gsched_sync_point_signal (((PointJob *) job)->point, &cause);
   gsched_job_set_error (job, cause);
-  gsched_lock (&job->engine->drm_lock);
-  g_queue_remove (&job->engine->signallers, job);
-  gsched_unlock (&job->engine->drm_lock);
+
+  gsched_lock (&job->system->drm_lock);
+  g_queue_remove (&job->system->signallers, job);
+  gsched_unlock (&job->system->drm_lock);
+
   point_job_ended (job, error);
 }
 
-/* A point stands for all before it, and work that is withdrawn or fails may end before earlier work. */
+/* A point stands for all before it, and work that is withdrawn or fails may end before earlier work. So a signaller
+ * waits for those of the earlier points. */
 static void
-enlist_signaller (PointJob *self)
+add_signaller (PointJob *self)
 {
-  GschedEngine *engine = self->job.engine;
+  GschedJobSystem *system = self->job.system;
+  GSCHED_LOCKED (&system->drm_lock);
 
-  GSCHED_LOCKED (&engine->drm_lock);
-  for (const GList *link = engine->signallers.head; link != NULL; link = link->next)
-    if (gsched_sync_point_precedes (((PointJob *) link->data)->point, self->point))
-      gsched_job_depend_on (&self->job, link->data, GSCHED_EDGE_ORDER);
-  g_queue_push_tail (&engine->signallers, self);
+  for (const GList *link = system->signallers.head; link != NULL; link = link->next)
+    {
+      PointJob *other = link->data;
+
+      if (gsched_sync_point_precedes (other->point, self->point))
+        gsched_job_depend_on (&self->job, &other->job, GSCHED_EDGE_ORDER);
+    }
+  g_queue_push_tail (&system->signallers, self);
 }
 
 GschedJob *
 gsched_job_signal_syncobj (GschedJob *work, int fd, guint64 point, GError **error)
 {
   static const GschedJobClass signaller_class = { .ended = signal_point };
-  GschedSyncPoint *opened = open_point (work->engine, fd, point, error);
-  PointJob *self = opened != NULL ? gsched_job_new (work->engine, &signaller_class, sizeof (PointJob), 0) : NULL;
+  GschedSyncPoint *opened = open_point (work->system, fd, point, error);
+  PointJob *self;
 
-  if (self == NULL)
+  if (opened == NULL)
     return NULL;
+
+  self = gsched_job_new (work->system, &signaller_class, sizeof (PointJob), 0);
   self->point = opened;
-  enlist_signaller (self);
+  add_signaller (self);
   gsched_job_depend_on (&self->job, work, GSCHED_EDGE_DATA);
   gsched_job_release (&self->job, NULL);
   return &self->job;

@@ -1,55 +1,45 @@
-/* Passes a priority on to all that a job waits for. Each job is raised at most twice, so the cost is constant for each.
+/* Passes a priority on to a job's predecessors. There are three priorities, so each job is visited at most twice.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
-#include "run/queue/gsched-gpu-queue.h"
-#include "run/queue/gsched-stream.h"
+#include "run/job/gsched-job-priority.h"
 
-gboolean
-gsched_job_raise (GschedJob *job, GschedPriority priority)
-{
-  GschedPriority present = job->priority;
+#include "run/job/gsched-stream.h"
 
-  while (present < priority)
-    if (atomic_compare_exchange_weak (&job->priority, &present, priority))
-      return TRUE;
-  return FALSE;
-}
-
-/* Returns whether the job may be in a list of its unit. */
+/* Moves a job up in its stream. Returns whether it may be waiting in a list of its runner. */
 static gboolean
-reconsider (GschedJob *job)
+move_up (GschedJob *job)
 {
   GSCHED_LOCKED (&job->lock);
+  gboolean is_enqueued = job->runner != NULL && job->n_blockers == 0 && job->state == GSCHED_JOB_WAITING;
 
-  if (job->unit == NULL || job->pending > 0 || job->state != GSCHED_JOB_WAITING)
-    return FALSE;
-  if (job->stream != NULL)
-    gsched_stream_reconsider (job);
-  return TRUE;
+  if (is_enqueued && job->stream != NULL)
+    gsched_stream_reprioritize (job);
+  return is_enqueued;
 }
 
 void
-gsched_job_promote (GschedJob *job, GschedPriority priority)
+gsched_job_inherit_priority (GschedJob *job, GschedPriority priority)
 {
-  GschedEngine *engine = job->engine;
-  GschedJobs stack = { 0 };
-  guint32 units = 0;
+  GschedRunner *runners[GSCHED_MAX_DEVICES] = { 0 };
+  g_auto (GschedJobs) stack = { 0 };
 
   gsched_vector_push (&stack, gsched_job_ref (job));
   while (stack.len > 0)
     {
       g_autoptr (GschedJob) next = stack.data[--stack.len];
 
-      if (!gsched_job_raise (next, priority))
+      /* A job that has the priority already has passed it on. */
+      if (!gsched_job_raise_priority (next, priority))
         continue;
-      if (reconsider (next))
-        units |= GSCHED_BIT (next->unit->index);
+      if (move_up (next))
+        runners[next->runner->device] = next->runner;
       gsched_job_list_predecessors (next, &stack);
     }
 
-  for (; units != 0; units &= units - 1)
-    gsched_device_state_reconsider (engine->units[GSCHED_LOWEST_BIT (units)]);
-  gsched_vector_clear (&stack);
+  /* Each runner sorts its lists once, however many of its jobs were raised. */
+  for (guint device = 0; device < GSCHED_MAX_DEVICES; device++)
+    if (runners[device] != NULL)
+      runners[device]->klass->reprioritize (runners[device]);
 }

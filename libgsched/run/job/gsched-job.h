@@ -1,75 +1,65 @@
-/* The one unit of synchronisation: work that starts when its predecessors have ended, and ends once, well or not.
+/* A job is the one unit of synchronisation: work that starts when its predecessors have ended, and ends once, well or
+ * not. A kernel, a copy, a batch of a plan, and a wait for a fence are all jobs. A GschedEvent is the public face of
+ * one.
  *
- * A job is built, given its predecessors and accesses, and then released. It keeps itself alive until it has ended.
+ * A job is made with one hold on it, which keeps it from starting while it is built:
+ *
+ *   job = gsched_job_new (system, &klass, sizeof (MyJob), 2);
+ *   gsched_job_add_use (job, input);                       gsched-job-order.h
+ *   gsched_job_depend_on (job, earlier, GSCHED_EDGE_DATA);
+ *   gsched_job_release (job, NULL);                        gsched-job-states.h
+ *   gsched_job_unref (job);
+ *
+ * It keeps itself alive until it has ended, and holds plain structs, never GObjects. An earlier job's lock may be held
+ * while a later one's is taken, never the other way round.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
 #pragma once
 
-#include "run/gsched-engine.h"
+#include "run/job/gsched-job-system.h"
+#include "run/job/gsched-resource.h"
 
-typedef struct _GschedReplica GschedReplica;
 typedef struct _GschedStream GschedStream;
-typedef GSCHED_VECTOR (GschedJob *) GschedJobs;
 
-typedef enum
-{
-  GSCHED_EDGE_ORDER,
-  GSCHED_EDGE_DATA, /* the later job fails if the earlier one does */
-} GschedEdgeKind;
-
-typedef enum
-{
-  GSCHED_USE_REPLACES = 1 << 0,    /* clears the marks of earlier failures */
-  GSCHED_USE_UNCHECKED = 1 << 1,   /* reads past such marks */
-  GSCHED_USE_CARRIES = 1 << 2,     /* takes over the marks under the job's first access */
-  GSCHED_USE_ESTABLISHES = 1 << 3, /* gives the replica its first contents, so a failure breaks it */
-  GSCHED_USE_OWN = 1 << 4,         /* the bytes are the job's own, so even withdrawn work marks them */
-  GSCHED_USE_ANNOUNCED = 1 << 5,   /* counts among the pending writes of a buffer */
-} GschedUseFlags;
-
-/* A job's access to a replica. */
+/* A runner takes the jobs of one device once they are ready. queue/ has one kind for the CPU, and one for GPUs. Its
+ * functions are called on any thread, with no lock held unless noted. */
 typedef struct
 {
-  GschedReplica *replica;
-  guint64 offset;
-  guint64 size;
-  GschedAccess access;
-  GschedUseFlags flags;
-} GschedResourceUse;
+  /* Runs a job whose predecessors have ended or are issued to the same GPU, or fails it in its turn. */
+  void (*enqueue) (GschedRunner *runner, GschedJob *job);
+  /* The priority of a job that it may hold has been raised. The order lock or a stream's lock is held. */
+  void (*reprioritize) (GschedRunner *runner);
+  /* Ends the jobs that are complete, and never blocks. NULL where polling would only take a core from the work. */
+  void (*poll) (GschedRunner *runner);
+} GschedRunnerClass;
 
-typedef enum
+struct _GschedRunner
 {
-  GSCHED_CONTROL_FRESH,
-  GSCHED_CONTROL_STARTED,
-  GSCHED_CONTROL_WITHDRAWN
-} GschedControlState;
-
-/* Cancels the jobs that share it. */
-typedef struct
-{
-  atomic_int state;
-  atomic_bool cancelled;
-} GschedControl;
+  const GschedRunnerClass *klass;
+  guint device;          /* its index in the machine model; all but GSCHED_HOST are GPUs */
+  gboolean makes_fences; /* it can give a sync_file for a submission */
+  _Atomic double due_us; /* when all that a GPU has been given is expected to end */
+};
 
 typedef enum
 {
   GSCHED_PREPARE_DONE,
   GSCHED_PREPARE_FAILED,
-  GSCHED_PREPARE_SLOW
+  GSCHED_PREPARE_TOO_SLOW,
 } GschedPrepareResult;
 
-/* Each may be NULL, and may run on any thread. A job on a unit has either @describe or @prepare. */
+/* What a kind of job does. Each function may be NULL, and may run on any thread. A job with a runner has either
+ * @describe or @prepare. */
 typedef struct
 {
-  /* On a GPU's helper thread, makes what @describe will need. It may take long, and may change the job's cost. */
-  gboolean (*equip) (GschedJob *job, GError **error);
-  /* Gives the job's one command, with a region for each of its touches. A GPU takes many such jobs in one submission.
-   */
+  /* Makes what @describe will need on a GPU, such as a pipeline. It may take long, and may change the job's cost. */
+  gboolean (*compile) (GschedJob *job, GError **error);
+  /* Gives the job's one command, which has a region for each use. A GPU takes many such jobs in one submission. */
   void (*describe) (GschedJob *job, GschedCommand *command);
-  /* Fills in a submission of its own. With @in_haste it may decline, and is then asked again on a helper thread. */
-  GschedPrepareResult (*prepare) (GschedJob *job, GschedSubmission *submission, gboolean in_haste, GError **error);
+  /* Fills in a submission of its own. If it @must_be_quick it may decline, and is asked again on a helper thread. */
+  GschedPrepareResult (*prepare) (GschedJob *job, GschedSubmission *submission, gboolean must_be_quick, GError **error);
   /* Some of its commands have ended on the CPU. */
   void (*advanced) (GschedJob *job, guint32 n_commands);
   /* It succeeded, and held its queue about this long. */
@@ -78,67 +68,141 @@ typedef struct
   void (*fenced) (GschedJob *job, int sync_file);
   /* It is ending; nobody can see that yet. */
   void (*ended) (GschedJob *job, const GError *error);
-  /* It waits for nothing but its predecessors, once it is built. */
-  gboolean only_joins;
+
+  gboolean only_joins; /* once it is built, it waits for nothing but its predecessors */
   gboolean is_copy;
 } GschedJobClass;
 
 typedef enum
 {
   GSCHED_JOB_WAITING,
-  GSCHED_JOB_ISSUED, /* it has a point on a GPU's timeline */
+  GSCHED_JOB_ISSUED, /* it has a point on a GPU's timeline, and cannot be recalled */
   GSCHED_JOB_ENDED,
-  GSCHED_JOB_SETTLED, /* and its notice is posted */
+  GSCHED_JOB_SETTLED, /* it has ended, and its notice is posted */
 } GschedJobState;
+
+typedef enum
+{
+  GSCHED_GROUP_FRESH, /* none of its jobs has begun */
+  GSCHED_GROUP_STARTED,
+  GSCHED_GROUP_WITHDRAWN, /* it was cancelled while it was fresh, so it changes nothing */
+} GschedGroupState;
+
+/* Jobs that are cancelled together: those of one run. All zeros is a fresh group. */
+typedef struct
+{
+  atomic_int state; /* a GschedGroupState */
+  atomic_bool is_cancelled;
+} GschedJobGroup;
+
+typedef enum
+{
+  GSCHED_EDGE_ORDER, /* the later job waits for the earlier one */
+  GSCHED_EDGE_DATA,  /* and fails if that does */
+} GschedEdgeKind;
 
 typedef struct
 {
-  GschedJob *job;
-  guint16 kind;        /* a GschedEdgeKind */
-  guint16 is_released; /* the later job waits on the GPU instead */
+  GschedJob *job;       /* the later one, with a reference */
+  guint16 kind;         /* a GschedEdgeKind */
+  guint16 waits_on_gpu; /* the earlier job is issued to the same GPU, so the host no longer holds the later one back */
 } GschedEdge;
 
 /* Where a job stands among the work of one GPU. */
 typedef struct
 {
-  guint64 points[GSCHED_N_QUEUE_KINDS];
-  guint64 turn; /* among the commands of its queue */
-} GschedPosition;
+  guint64 points[GSCHED_N_QUEUE_KINDS]; /* on each queue's timeline */
+  guint64 serial;                       /* among the GPU's commands, for deciding barriers */
+} GschedGpuPosition;
 
 struct _GschedJob
 {
+  /* Its builder sets these before it releases the job. */
   const GschedJobClass *klass;
-  GschedEngine *engine;
-  GschedDeviceState *unit; /* NULL if it only waits */
+  GschedJobSystem *system;
+  GschedRunner *runner; /* NULL if it only waits */
   GschedQueueKind queue;
-  GschedAtomicPriority priority; /* low until its batch or a successor raises it */
-  GschedStream *stream;          /* may be NULL; must last until it ends */
-  guint32 stream_index;          /* among those of its owner */
+  GschedAtomicPriority priority; /* low until its transaction or a successor raises it */
+  GschedStream *stream;          /* may be NULL; must last until the job ends */
+  guint32 stream_index;          /* among the streams of their owner */
   float cost_us;
-  GschedControl *control; /* must last until it ends */
-  GschedResourceUse *touches;
+  GschedJobGroup *group; /* may be NULL; must last until the job ends */
+  GschedResourceUse *uses;
   guint32 n_uses;
-  guint32 n_bracketed;   /* the touches whose access to a dma-buf has begun */
-  gboolean meets_fences; /* it touches a dma-buf, or is to give a fence */
-  GschedTask task;
-  gboolean has_marked; /* it failed, and left its marks before it could end */
+
+  /* For the one thread that has the job at a time. */
+  guint32 n_begun_accesses; /* the uses that have had gsched_use_begin_access() */
+  gboolean needs_fences;    /* it uses a dma-buf, or is to give a fence */
+  GschedTask task;          /* its link in whatever list it waits in */
+  gboolean has_marked;      /* it failed, and marked its writes before it could end */
+
   atomic_uint references;
-  atomic_uint pending;    /* predecessors and holds */
-  atomic_bool is_claimed; /* someone is ending it */
-  atomic_bool is_awaited;
+  atomic_uint n_blockers;  /* predecessors and holds; it is ready at 0 */
+  atomic_bool is_claimed;  /* it has no runner, and some thread is ending it */
+  atomic_bool is_awaited;  /* a thread may be asleep until it ends */
   atomic_bool has_started; /* on a worker; only for a job with @describe */
   _Atomic GschedJobState state;
   _Atomic (GError *) error; /* the first cause of its failure */
 
-  GschedLock lock;      /* guards the rest, and changes of @state */
-  GschedPosition after; /* what it must follow on its GPU; once issued, that includes itself */
-  GschedEdge first_successor;
+  GschedLock lock;            /* guards the rest, and changes of @state */
+  GschedGpuPosition after;    /* what it must follow on its GPU; once it is issued, that includes itself */
+  GschedEdge first_successor; /* most jobs have one, which then costs no allocation */
   GSCHED_VECTOR (GschedEdge) more_successors;
   GschedNotice *notice;
-  /* Those that had not ended when it followed them, until it ends. Its builder adds to them without the lock. */
+
+  /* Those that had not ended when it came to depend on them, until it ends. Its builder adds them without the lock. */
   GschedJob *first_predecessor;
   GschedJobs more_predecessors;
 };
+
+/* @size is that of a struct that starts with a job. It has one hold, and room for @max_uses. */
+gpointer gsched_job_new (GschedJobSystem *system, const GschedJobClass *klass, gsize size, guint32 max_uses);
+/* A job that does nothing, and ends when its predecessors have. */
+GschedJob *gsched_job_new_join (GschedJobSystem *system);
+/* The same, for a hold that is released at some later time. */
+GschedJob *gsched_job_new_latch (GschedJobSystem *system);
+GschedJob *gsched_job_ref (GschedJob *job);
+void gsched_job_unref (GschedJob *job);
+/* Drops a reference to each, and frees the vector. */
+void gsched_jobs_clear (GschedJobs *jobs);
+
+/* Adds a hold to a job that has not begun. */
+void gsched_job_hold (GschedJob *job);
+/* Makes the job fail when its turn comes. It does nothing for NULL, or if the job has an error or has ended. */
+void gsched_job_set_error (GschedJob *job, const GError *error);
+/* Posts @notice when the job has ended. A job has one notice. */
+void gsched_job_set_notice (GschedJob *job, GschedNotice *notice);
+/* Returns whether the job's priority was lower. */
+gboolean gsched_job_raise_priority (GschedJob *job, GschedPriority priority);
+/* Appends a reference to each predecessor, unless the job has ended. */
+void gsched_job_list_predecessors (GschedJob *job, GschedJobs *jobs);
+
+static inline gboolean
+gsched_job_has_ended (GschedJob *job)
+{
+  return atomic_load (&job->state) >= GSCHED_JOB_ENDED;
+}
+
+static inline gboolean
+gsched_job_is_cancelled (GschedJob *job)
+{
+  if (atomic_load_explicit (&job->system->is_closing, memory_order_relaxed))
+    return TRUE;
+  return job->group != NULL && atomic_load_explicit (&job->group->is_cancelled, memory_order_relaxed);
+}
+
+/* The index of the device that runs it. A job without a runner counts as the host's. */
+static inline guint
+gsched_job_get_device (const GschedJob *job)
+{
+  return job->runner != NULL ? job->runner->device : GSCHED_HOST;
+}
+
+static inline gboolean
+gsched_jobs_share_a_gpu (const GschedJob *a, const GschedJob *b)
+{
+  return a->runner == b->runner && gsched_job_get_device (a) != GSCHED_HOST;
+}
 
 static inline guint32
 gsched_job_count_predecessors (const GschedJob *job)
@@ -149,66 +213,24 @@ gsched_job_count_predecessors (const GschedJob *job)
 static inline GschedJob *
 gsched_job_get_predecessor (const GschedJob *job, guint32 index)
 {
+  gsched_assert (index < gsched_job_count_predecessors (job));
+
   return index == 0 ? job->first_predecessor : job->more_predecessors.data[index - 1];
 }
 
-/* Appends a reference to each of them. */
-void gsched_job_list_predecessors (GschedJob *job, GschedJobs *jobs);
-/* Returns whether the job's priority was lower. */
-gboolean gsched_job_raise (GschedJob *job, GschedPriority priority);
-/* Raises the priority of a job and of all that it waits for. Under the order lock. */
-void gsched_job_promote (GschedJob *job, GschedPriority priority);
-
-/* @size is that of a struct that starts with a job. It has one hold, and room for @max_uses. */
-gpointer gsched_job_new (GschedEngine *engine, const GschedJobClass *klass, gsize size, guint32 max_uses);
-/* A job that does nothing, and ends when its predecessors have. */
-GschedJob *gsched_job_new_join (GschedEngine *engine);
-/* The same, for a hold that is released at some later time. */
-GschedJob *gsched_job_new_latch (GschedEngine *engine);
-GschedJob *gsched_job_ref (GschedJob *job);
-void gsched_job_unref (GschedJob *job);
-
-/* These three are for a job that is still held. The last also needs the order lock, and follows earlier conflicts. */
-void gsched_job_hold (GschedJob *job);
-void gsched_job_depend_on (GschedJob *job, GschedJob *earlier, GschedEdgeKind kind);
-void gsched_job_add_use (GschedJob *job, GschedResourceUse touch);
-
-/* Drops a hold, failing the job if there is an @error. No lock may be held. */
-void gsched_job_release (GschedJob *job, const GError *error);
-/* Fails a job that has no unit and no touches at once, whatever it waits for, unless it has ended. */
-void gsched_job_abandon (GschedJob *job, const GError *error);
-/* Posts @notice when the job has ended. One for each job. */
-void gsched_job_set_notice (GschedJob *job, GschedNotice *notice);
-
-static inline gboolean
-gsched_job_has_ended (GschedJob *job)
+static inline guint32
+gsched_job_count_successors (const GschedJob *job)
 {
-  return atomic_load (&job->state) >= GSCHED_JOB_ENDED;
+  return job->first_successor.job != NULL ? 1 + job->more_successors.len : 0;
 }
 
-/* Blocks until the job has ended, and gives its error. On the context's thread it runs the main queue meanwhile, unless
- * @quietly. A negative @timeout_us is none. */
-gboolean
-gsched_job_wait (GschedJob *job, gint64 timeout_us, gboolean quietly, GCancellable *cancellable, GError **error);
+static inline GschedEdge *
+gsched_job_get_successor (GschedJob *job, guint32 index)
+{
+  gsched_assert (index < gsched_job_count_successors (job));
 
-/* Fails on the context's thread if the job waits for a callback that is running there. */
-gboolean gsched_job_check_not_own_work (GschedJob *job, GError **error);
-/* Whether @earlier has not ended, and its failure would be @job's. */
-gboolean gsched_job_feeds (GschedJob *earlier, const GschedJob *job);
-/* Whether @target is @job, or waits for it. */
-gboolean gsched_job_leads_to (GschedJob *job, const GschedJob *target);
-
-/* The rest is for the feeder. */
-
-/* Checks for cancellation and for marks under what the job reads. On FALSE the job has its error. */
-gboolean gsched_job_begin (GschedJob *job);
-void gsched_job_set_error (GschedJob *job, const GError *error);
-/* Tells those who follow a doomed job, which cannot end yet, that it will fail. */
-void gsched_job_warn (GschedJob *job);
-/* Lets successors on the same GPU go ahead. */
-void gsched_job_issue (GschedJob *job, guint64 point, guint64 turn);
-void gsched_job_end (GschedJob *job, const GError *error);
-gboolean gsched_job_is_cancelled (GschedJob *job);
-void gsched_job_hazards_clear (gpointer hazards);
+  return index == 0 ? &job->first_successor : &job->more_successors.data[index - 1];
+}
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (GschedJob, gsched_job_unref)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (GschedJobs, gsched_jobs_clear)

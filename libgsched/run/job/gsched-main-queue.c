@@ -21,17 +21,17 @@ struct _GschedMainQueue
 {
   GSource source;
   GMainContext *context;
-  pthread_t home;
-  atomic_uint ticket;
+  pthread_t home; /* the thread that made it */
+  atomic_uint epoch;
   atomic_bool has_tasks;
 
   GschedLock lock; /* guards the rest, and the flags of the notices */
   GschedCond wake;
   int fd; /* -1 until it is asked for */
   guint n_sleepers;
-  Tasks calls;
-  Tasks others;
-  gboolean is_ready;
+  Tasks calls;       /* of callback operations, which other work waits for, so they go first */
+  Tasks others;      /* notices and deferred functions */
+  gboolean is_ready; /* the source's ready time is set */
   gboolean released;
 };
 
@@ -52,12 +52,16 @@ typedef struct
   gpointer data;
 } Deferred;
 
+/* Keeps @has_tasks and the eventfd in step with the lists. */
 static void
 update_locked (GschedMainQueue *queue)
 {
   gboolean has_tasks = queue->calls.length + queue->others.length > 0;
+  gboolean had_tasks = atomic_exchange (&queue->has_tasks, has_tasks);
 
-  if (atomic_exchange (&queue->has_tasks, has_tasks) == has_tasks || queue->fd < 0)
+  gsched_assert_locked (&queue->lock);
+
+  if (had_tasks == has_tasks || queue->fd < 0)
     return;
   if (has_tasks)
     eventfd_write (queue->fd, 1);
@@ -68,6 +72,8 @@ update_locked (GschedMainQueue *queue)
 static void
 append_locked (GschedMainQueue *queue, Tasks *tasks, GschedTask *task)
 {
+  gsched_assert_locked (&queue->lock);
+
   gsched_task_list_append (&tasks->list, task);
   tasks->length++;
   update_locked (queue);
@@ -85,7 +91,8 @@ run_one (GschedMainQueue *queue, Tasks *tasks)
 
   gsched_lock (&queue->lock);
   task = gsched_task_list_pop (&tasks->list);
-  tasks->length -= task != NULL;
+  if (task != NULL)
+    tasks->length--;
   update_locked (queue);
   gsched_unlock (&queue->lock);
 
@@ -103,8 +110,13 @@ run_present (GschedMainQueue *queue, Tasks *tasks, double deadline_us)
   gsched_lock (&queue->lock);
   count = tasks->length;
   gsched_unlock (&queue->lock);
-  while (count > 0 && run_one (queue, tasks) && (isinf (deadline_us) || gsched_now_us () < deadline_us))
-    count--;
+  for (; count > 0; count--)
+    {
+      if (!run_one (queue, tasks))
+        return;
+      if (!isinf (deadline_us) && gsched_now_us () >= deadline_us)
+        return;
+    }
 }
 
 static gboolean
@@ -203,15 +215,16 @@ gsched_main_queue_defer (GschedMainQueue *queue, GDestroyNotify func, gpointer d
   Deferred *deferred = g_new (Deferred, 1);
   GSCHED_LOCKED (&queue->lock);
 
-  *deferred = (Deferred){ { .run = run_deferred }, func, data };
+  *deferred = (Deferred){ .task.run = run_deferred, .func = func, .data = data };
   append_locked (queue, &queue->others, &deferred->task);
 }
 
 gboolean
 gsched_main_queue_enter (GschedMainQueue *queue)
 {
-  return (pthread_equal (queue->home, pthread_self ()) || g_main_context_is_owner (queue->context)) &&
-         g_main_context_acquire (queue->context);
+  if (!pthread_equal (queue->home, pthread_self ()) && !g_main_context_is_owner (queue->context))
+    return FALSE;
+  return g_main_context_acquire (queue->context);
 }
 
 void
@@ -237,26 +250,31 @@ gsched_main_queue_has_tasks (GschedMainQueue *queue)
 }
 
 guint
-gsched_main_queue_get_ticket (GschedMainQueue *queue)
+gsched_main_queue_get_epoch (GschedMainQueue *queue)
 {
-  return atomic_load (&queue->ticket);
+  return atomic_load (&queue->epoch);
 }
 
 void
-gsched_main_queue_sleep (GschedMainQueue *queue, guint ticket, GschedDrain drain, double deadline_us)
+gsched_main_queue_sleep (GschedMainQueue *queue, guint epoch, GschedDrain drain, double deadline_us)
 {
   GSCHED_LOCKED (&queue->lock);
+  gboolean has_calls = drain >= GSCHED_DRAIN_CALLS && queue->calls.length > 0;
+  gboolean has_others = drain == GSCHED_DRAIN_ALL && queue->others.length > 0;
 
-  if (atomic_load (&queue->ticket) != ticket || (drain >= GSCHED_DRAIN_CALLS && queue->calls.length > 0) ||
-      (drain == GSCHED_DRAIN_ALL && queue->others.length > 0))
+  if (queue->epoch != epoch || has_calls || has_others)
     return;
 
   queue->n_sleepers++;
   if (isinf (deadline_us))
     pthread_cond_wait (&queue->wake, &queue->lock);
   else
-    pthread_cond_clockwait (&queue->wake, &queue->lock, CLOCK_MONOTONIC,
-                            &(struct timespec){ (time_t) (deadline_us / 1e6), (long) (fmod (deadline_us, 1e6) * 1e3) });
+    {
+      struct timespec deadline = { .tv_sec = (time_t) (deadline_us / 1e6),
+                                   .tv_nsec = (long) (fmod (deadline_us, 1e6) * 1e3) };
+
+      pthread_cond_clockwait (&queue->wake, &queue->lock, CLOCK_MONOTONIC, &deadline);
+    }
   queue->n_sleepers--;
 }
 
@@ -265,7 +283,7 @@ gsched_main_queue_wake (GschedMainQueue *queue)
 {
   GSCHED_LOCKED (&queue->lock);
 
-  atomic_fetch_add (&queue->ticket, 1);
+  atomic_fetch_add (&queue->epoch, 1);
   if (queue->n_sleepers > 0)
     pthread_cond_broadcast (&queue->wake);
 }
@@ -328,7 +346,7 @@ gsched_notice_post (GschedNotice *notice)
 }
 
 void
-gsched_notice_aim (GschedNotice *notice, gpointer object)
+gsched_notice_set_object (GschedNotice *notice, gpointer object)
 {
   /* The lock is for ThreadSanitizer, which cannot see that of a GWeakRef. */
   GSCHED_LOCKED (&notice->queue->lock);
@@ -339,7 +357,7 @@ gsched_notice_aim (GschedNotice *notice, gpointer object)
 void
 gsched_notice_revive (GschedNotice *notice, gpointer object)
 {
-  gsched_notice_aim (notice, object);
+  gsched_notice_set_object (notice, object);
   gsched_notice_post (notice);
 }
 

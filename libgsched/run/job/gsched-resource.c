@@ -1,112 +1,131 @@
-/* The marks of failed work on a replica: disjoint ranges, each with the error that reading it gives.
+/* Keeps the failed ranges of a resource. Few resources ever have any, so each function first looks at a flag.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
-#include "run/memory/gsched-replica.h"
+#include "run/job/gsched-resource.h"
 
 static void
-add_locked (GschedReplica *replica, guint64 start, guint64 end, const GError *error)
+add_range (GschedFailedRanges *ranges, guint64 start, guint64 end, const GError *error)
 {
   if (start < end)
-    gsched_vector_push (&replica->marks, (GschedMark){ start, end, g_error_copy (error) });
+    gsched_vector_push (ranges, (GschedFailedRange){ .start = start, .end = end, .error = g_error_copy (error) });
 }
 
 static void
-erase_locked (GschedReplica *replica, guint64 start, guint64 end)
+erase_ranges (GschedFailedRanges *ranges, guint64 start, guint64 end)
 {
-  for (guint32 i = replica->marks.len; i-- > 0;)
+  for (guint32 i = ranges->len; i-- > 0;)
     {
-      GschedMark mark = replica->marks.data[i];
+      GschedFailedRange range = ranges->data[i];
 
-      if (mark.end <= start || end <= mark.start)
+      if (range.end <= start || end <= range.start)
         continue;
-      replica->marks.data[i] = replica->marks.data[--replica->marks.len];
-      add_locked (replica, mark.start, start, mark.error);
-      add_locked (replica, end, mark.end, mark.error);
-      g_error_free (mark.error);
+
+      /* Take the range out, and put back what sticks out on either side. */
+      ranges->data[i] = *gsched_vector_last (ranges);
+      ranges->len--;
+      add_range (ranges, range.start, start, range.error);
+      add_range (ranges, end, range.end, range.error);
+      g_error_free (range.error);
     }
 }
 
-/* With a NULL @error it only clears. */
 static void
-set_range (GschedReplica *replica, guint64 start, guint64 end, const GError *error)
+clear_ranges (GschedFailedRanges *ranges)
 {
-  GSCHED_LOCKED (&replica->lock);
+  GSCHED_EACH (range, ranges)
+    g_error_free (range->error);
+  gsched_vector_clear (ranges);
+}
 
-  erase_locked (replica, start, end);
+/* With a NULL @error the bytes become good. */
+static void
+set_range (GschedResource *resource, guint64 start, guint64 end, const GError *error)
+{
+  GSCHED_LOCKED (&resource->lock);
+
+  erase_ranges (&resource->failed_ranges, start, end);
   if (error != NULL)
-    add_locked (replica, start, end, error);
-  replica->has_marks = replica->marks.len > 0;
+    add_range (&resource->failed_ranges, start, end, error);
+  resource->has_failed_ranges = resource->failed_ranges.len > 0;
 }
 
 void
-gsched_replica_clear_marks (GschedReplica *replica)
+gsched_resource_clear (GschedResource *resource)
 {
-  GSCHED_EACH (mark, &replica->marks)
-    g_error_free (mark->error);
-  gsched_vector_clear (&replica->marks);
-}
-
-static gboolean
-check_marks (const GschedResourceUse *touch, GError **error)
-{
-  GSCHED_LOCKED (&touch->replica->lock);
-
-  GSCHED_EACH (mark, &touch->replica->marks)
-    if (gsched_ranges_overlap (mark->start, mark->end - mark->start, touch->offset, touch->size))
-      return gsched_propagate_copy (error, mark->error);
-  return TRUE;
+  g_clear_pointer (&resource->shared, gsched_shared_memory_free);
+  g_clear_pointer (&resource->pending_writes, gsched_pending_writes_unref);
+  clear_ranges (&resource->failed_ranges);
+  if (resource->breakage != NULL)
+    g_error_free (resource->breakage);
 }
 
 gboolean
-gsched_replica_check (const GschedResourceUse *touch, GError **error)
+gsched_use_check (const GschedResourceUse *use, GError **error)
 {
-  GschedReplica *replica = touch->replica;
+  GschedResource *resource = use->resource;
+  gboolean needs_good_bytes = (use->access & GSCHED_ACCESS_READ) && !(use->flags & GSCHED_USE_UNCHECKED);
 
-  return gsched_propagate_copy (error, replica->breakage) &&
-         gsched_propagate_copy (error, replica->pool->unit->failure) &&
-         (!replica->has_marks || !(touch->access & GSCHED_ACCESS_READ) || (touch->flags & GSCHED_USE_UNCHECKED) ||
-          check_marks (touch, error));
+  if (!gsched_propagate_copy (error, gsched_resource_get_defect (resource)))
+    return FALSE;
+  if (!resource->has_failed_ranges || !needs_good_bytes)
+    return TRUE;
+
+  GSCHED_LOCKED (&resource->lock);
+
+  GSCHED_EACH (range, &resource->failed_ranges)
+    if (gsched_ranges_overlap (range->start, range->end - range->start, use->offset, use->size))
+      return gsched_propagate_copy (error, range->error);
+  return TRUE;
 }
 
 static void
-carry_marks (const GschedResourceUse *touch, const GschedResourceUse *source)
+carry_ranges (const GschedResourceUse *target, const GschedResourceUse *source)
 {
-  GschedReplica carried = { 0 };
+  GschedFailedRanges carried = { 0 };
 
-  gsched_lock (&source->replica->lock);
-  GSCHED_EACH (mark, &source->replica->marks)
-    add_locked (&carried, MAX (mark->start, source->offset), MIN (mark->end, source->offset + source->size),
-                mark->error);
-  gsched_unlock (&source->replica->lock);
+  gsched_assert (target->size == source->size);
 
-  GSCHED_EACH (mark, &carried.marks)
-    set_range (touch->replica, mark->start - source->offset + touch->offset, mark->end - source->offset + touch->offset,
-               mark->error);
-  gsched_replica_clear_marks (&carried);
+  /* Both may be one resource, so the ranges are copied out before any is set. */
+  gsched_lock (&source->resource->lock);
+  GSCHED_EACH (range, &source->resource->failed_ranges)
+    add_range (&carried, MAX (range->start, source->offset), MIN (range->end, source->offset + source->size),
+               range->error);
+  gsched_unlock (&source->resource->lock);
+
+  GSCHED_EACH (range, &carried)
+    {
+      guint64 start = range->start - source->offset + target->offset;
+
+      set_range (target->resource, start, start + (range->end - range->start), range->error);
+    }
+  clear_ranges (&carried);
 }
 
 void
-gsched_replica_refresh (const GschedResourceUse *touch, const GschedResourceUse *source)
+gsched_use_update_failed_ranges (const GschedResourceUse *use, const GschedResourceUse *source)
 {
-  if ((touch->flags & GSCHED_USE_REPLACES) && touch->replica->has_marks)
-    set_range (touch->replica, touch->offset, touch->offset + touch->size, NULL);
-  if ((touch->flags & GSCHED_USE_CARRIES) && source->replica->has_marks)
-    carry_marks (touch, source);
+  if ((use->flags & GSCHED_USE_REPLACES) && use->resource->has_failed_ranges)
+    set_range (use->resource, use->offset, use->offset + use->size, NULL);
+  if ((use->flags & GSCHED_USE_CARRIES) && source->resource->has_failed_ranges)
+    carry_ranges (use, source);
 }
 
 void
-gsched_replica_spoil (const GschedResourceUse *touch, const GError *error)
+gsched_use_mark_failed (const GschedResourceUse *use, const GError *error)
 {
   GError *breakage, *none = NULL;
 
-  if (!(touch->flags & GSCHED_USE_ESTABLISHES))
+  gsched_assert (error != NULL);
+
+  if (!(use->flags & GSCHED_USE_ESTABLISHES))
     {
-      set_range (touch->replica, touch->offset, touch->offset + touch->size, error);
+      set_range (use->resource, use->offset, use->offset + use->size, error);
       return;
     }
+
   breakage = g_error_copy (error);
-  if (!atomic_compare_exchange_strong (&touch->replica->breakage, &none, breakage))
+  if (!atomic_compare_exchange_strong (&use->resource->breakage, &none, breakage))
     g_error_free (breakage);
 }

@@ -1,70 +1,103 @@
-/* Begins and ends batches.
+/* Begins and ends transactions.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
 #include "run/job/gsched-transaction.h"
 
-#include "run/memory/gsched-replica.h"
-
 void
-gsched_transaction_begin (GschedTransaction *batch, GschedEngine *engine, GschedPriority priority)
+gsched_transaction_begin (GschedTransaction *transaction, GschedJobSystem *system, GschedPriority priority)
 {
-  gsched_lock (&engine->order_lock);
-  *batch = (GschedTransaction){ .engine = engine, .priority = priority, .number = ++engine->n_batches };
+  gsched_lock (&system->order_lock);
+  system->n_transactions++;
+  *transaction = (GschedTransaction){ .system = system, .priority = priority, .number = system->n_transactions };
 }
 
-gpointer
-gsched_transaction_add (GschedTransaction *batch, gpointer job)
+static GschedJob *
+add (GschedTransaction *transaction, GschedJob *job)
 {
-  atomic_store_explicit (&((GschedJob *) job)->priority, batch->priority, memory_order_relaxed);
-  ((GschedJob *) job)->control = batch->control;
-  if (batch->n_jobs < GSCHED_TRANSACTION_INLINE_JOBS)
-    batch->first_jobs[batch->n_jobs++] = job;
+  gsched_assert_locked (&transaction->system->order_lock);
+
+  atomic_store_explicit (&job->priority, transaction->priority, memory_order_relaxed);
+  job->group = transaction->group;
+  if (transaction->n_jobs < GSCHED_TRANSACTION_INLINE_JOBS)
+    transaction->first_jobs[transaction->n_jobs++] = job;
   else
-    gsched_vector_push (&batch->more_jobs, job);
+    gsched_vector_push (&transaction->more_jobs, job);
   return job;
 }
 
-static void
-start (GschedJob *job)
+gpointer
+gsched_transaction_add_job (GschedTransaction *transaction, const GschedJobClass *klass, gsize size, guint32 max_uses)
 {
-  gsched_job_release (job, NULL);
-  gsched_job_unref (job);
+  return add (transaction, gsched_job_new (transaction->system, klass, size, max_uses));
+}
+
+GschedJob *
+gsched_transaction_add_join (GschedTransaction *transaction)
+{
+  return add (transaction, gsched_job_new_join (transaction->system));
+}
+
+static guint
+count_jobs (const GschedTransaction *transaction)
+{
+  return transaction->n_jobs + transaction->more_jobs.len;
+}
+
+static GschedJob *
+get_job (const GschedTransaction *transaction, guint index)
+{
+  if (index < transaction->n_jobs)
+    return transaction->first_jobs[index];
+  return transaction->more_jobs.data[index - transaction->n_jobs];
 }
 
 static void
-delay_intake (const GschedTransaction *batch)
+link_copy_gate (const GschedTransaction *transaction)
 {
   g_autoptr (GHashTable) own = g_hash_table_new (NULL, NULL);
-  GHashTableIter iter;
-  gpointer job;
 
-  for (guint i = 0; i < batch->n_jobs; i++)
-    g_hash_table_add (own, batch->first_jobs[i]);
-  GSCHED_EACH (each, &batch->more_jobs)
-    g_hash_table_add (own, *each);
+  for (guint index = 0; index < count_jobs (transaction); index++)
+    g_hash_table_add (own, get_job (transaction, index));
 
-  g_hash_table_iter_init (&iter, own);
-  while (g_hash_table_iter_next (&iter, &job, NULL))
-    for (guint32 i = 0; ((GschedJob *) job)->n_uses > 0 && i < gsched_job_count_predecessors (job); i++)
-      if (!g_hash_table_contains (own, gsched_job_get_predecessor (job, i)))
-        gsched_job_depend_on (batch->intake, gsched_job_get_predecessor (job, i), GSCHED_EDGE_ORDER);
+  for (guint index = 0; index < count_jobs (transaction); index++)
+    {
+      const GschedJob *job = get_job (transaction, index);
+
+      if (job->n_uses == 0)
+        continue;
+      for (guint32 i = 0; i < gsched_job_count_predecessors (job); i++)
+        {
+          GschedJob *earlier = gsched_job_get_predecessor (job, i);
+
+          if (!g_hash_table_contains (own, earlier))
+            gsched_job_depend_on (transaction->copy_gate, earlier, GSCHED_EDGE_ORDER);
+        }
+    }
 }
 
 void
-gsched_transaction_end (GschedTransaction *batch)
+gsched_transaction_end (GschedTransaction *transaction)
 {
-  if (G_UNLIKELY (batch->intake != NULL))
-    delay_intake (batch);
-  gsched_unlock (&batch->engine->order_lock);
+  gsched_assert_locked (&transaction->system->order_lock);
 
-  GSCHED_EACH (replica, &batch->dropped)
-    gsched_replica_unref (*replica);
-  for (guint i = 0; i < batch->n_jobs; i++)
-    start (batch->first_jobs[i]);
-  GSCHED_EACH (job, &batch->more_jobs)
-    start (*job);
-  gsched_vector_clear (&batch->dropped);
-  gsched_vector_clear (&batch->more_jobs);
+  if (G_UNLIKELY (transaction->copy_gate != NULL))
+    link_copy_gate (transaction);
+  gsched_unlock (&transaction->system->order_lock);
+
+  /* Memory is freed first, since the new jobs may be waiting for it. */
+  GSCHED_EACH (resource, &transaction->dropped)
+    gsched_resource_unref (*resource);
+
+  for (guint index = 0; index < count_jobs (transaction); index++)
+    {
+      GschedJob *job = get_job (transaction, index);
+
+      gsched_job_release (job, NULL);
+      gsched_job_unref (job);
+    }
+
+  gsched_vector_clear (&transaction->dropped);
+  gsched_vector_clear (&transaction->more_jobs);
 }

@@ -1,31 +1,41 @@
-/* One step in the order of submissions. It holds the order lock, and puts off to its end all that may start a job.
+/* A transaction is one step in the order of submissions, such as one run of a plan or one eager kernel. It holds the
+ * order lock, so the jobs that it adds all come after those of earlier transactions, and before those of later ones.
+ *
+ * It lives on its caller's stack. Nothing starts and no memory is freed under the lock: both wait for its end.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
 #pragma once
 
-#include "run/job/gsched-job.h"
+#include "run/job/gsched-job-order.h"
+#include "run/job/gsched-job-states.h"
 
 #define GSCHED_TRANSACTION_INLINE_JOBS 8
 
 typedef struct
 {
-  GschedEngine *engine;
-  GschedPriority priority;
-  guint64 number;
+  GschedJobSystem *system;
+  GschedPriority priority; /* of its jobs */
+  guint64 number;          /* counts from 1 */
+  GschedJobGroup *group;   /* for the jobs that are added while it is set */
+
   /* Copies out of memory that others change wait for this, so that they are not made before the work could start. It
-   * follows all that the batch's jobs with touches wait for from earlier batches. NULL if there are no such copies. */
-  GschedJob *intake;
-  GschedControl *control; /* for the jobs that are added while it is set */
+   * waits for all that the transaction's jobs with uses wait for from earlier ones. NULL if there is no such copy. */
+  GschedJob *copy_gate;
+
   guint n_jobs;
   GschedJob *first_jobs[GSCHED_TRANSACTION_INLINE_JOBS];
-  GSCHED_VECTOR (GschedJob *) more_jobs;
-  GSCHED_VECTOR (GschedReplica *) dropped;
+  GschedJobs more_jobs;
+  GSCHED_VECTOR (GschedResource *) dropped; /* references that its end drops */
 } GschedTransaction;
 
 /* The caller has checked the process. */
-void gsched_transaction_begin (GschedTransaction *batch, GschedEngine *engine, GschedPriority priority);
-/* Takes over the caller's reference and hold. Returns the job, which lasts as long as the batch. */
-gpointer gsched_transaction_add (GschedTransaction *batch, gpointer job);
-void gsched_transaction_end (GschedTransaction *batch);
+void gsched_transaction_begin (GschedTransaction *transaction, GschedJobSystem *system, GschedPriority priority);
+/* As gsched_job_new(), but the transaction has the reference and the hold. The job lasts as long as that. */
+gpointer
+gsched_transaction_add_job (GschedTransaction *transaction, const GschedJobClass *klass, gsize size, guint32 max_uses);
+/* The same for gsched_job_new_join(). */
+GschedJob *gsched_transaction_add_join (GschedTransaction *transaction);
+/* Unlocks, and releases the jobs. */
+void gsched_transaction_end (GschedTransaction *transaction);

@@ -1,75 +1,155 @@
-/* Blocking waits: a short spin that polls the GPUs, then naps, then sleep.
+/* A blocking wait spins while it polls the GPUs, then naps and polls in turns, and then sleeps. It spins once more when
+ * its work is due.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
+#include "run/job/gsched-wait.h"
+
 #include <math.h>
 
-#include "run/job/gsched-job.h"
+#include "run/job/gsched-job-order.h"
 
 /* Waking from a sleep in the driver, and then waking the caller, takes 20 to 50 µs more than seeing the end at once.
  * A wait of 4 ms or more spends under 5% of its time on this. */
 #define SPIN_US 200
-/* After that it naps and polls in turns. A core that has slept for milliseconds takes 100 µs and more to wake, and the
- * thread that waits in the driver and the caller would each pay that. */
+
+/* A core that has slept for milliseconds takes 100 µs and more to wake, and the thread that waits in the driver and the
+ * caller would each pay that. So work that is due within NAPPING_US is awaited in short naps. */
 #define NAP_US 30
 #define NAPPING_US 10000
-/* It also spins once from this long before the work is due until as long after. Work that is due after the naps gets
- * none. */
+
+/* The second spin lasts from this long before the work is due until as long after. */
 #define LEAD_US 200
 
 static gboolean
 is_settled (GschedJob *job)
 {
-  return atomic_load (&job->state) == GSCHED_JOB_SETTLED;
+  return job->state == GSCHED_JOB_SETTLED;
 }
 
-/* A software GPU needs the core that the spinning would take. */
+/* Returns whether there is any GPU to poll. */
 static gboolean
-poll_gpus (GschedEngine *engine)
+poll_gpus (GschedJobSystem *system)
 {
-  gboolean polled = FALSE;
+  gboolean has_polled = FALSE;
 
-  for (guint index = 1; index < engine->n_units; index++)
+  for (guint i = 0; i < system->n_gpus; i++)
     {
-      GschedBackend *backend = engine->units[index]->backend;
+      GschedRunner *gpu = system->gpus[i];
 
-      if (backend == NULL || engine->units[index]->adapter->type == GSCHED_ADAPTER_SOFTWARE)
+      if (gpu->klass->poll == NULL)
         continue;
-      backend->klass->poll (backend);
-      polled = TRUE;
+      gpu->klass->poll (gpu);
+      has_polled = TRUE;
     }
-  return polled;
+  return has_polled;
 }
 
 static void
 spin (GschedJob *job, GschedDrain drain, double deadline_us)
 {
-  GschedMainQueue *queue = job->engine->main_queue;
-
-  while (!is_settled (job) && poll_gpus (job->engine) && gsched_now_us () < deadline_us &&
-         !(drain == GSCHED_DRAIN_ALL && gsched_main_queue_has_tasks (queue)))
-    gsched_relax ();
+  while (!is_settled (job))
+    {
+      if (!poll_gpus (job->system) || gsched_now_us () >= deadline_us)
+        return;
+      if (drain == GSCHED_DRAIN_ALL && gsched_main_queue_has_tasks (job->system->main_queue))
+        return;
+      gsched_relax ();
+    }
 }
 
 static double
-find_due_us (GschedEngine *engine)
+find_due_us (GschedJobSystem *system)
 {
   double due_us = 0;
 
-  for (guint index = 1; index < engine->n_units; index++)
-    due_us = MAX (due_us, engine->units[index]->due_us);
+  for (guint i = 0; i < system->n_gpus; i++)
+    due_us = MAX (due_us, system->gpus[i]->due_us);
   return due_us;
 }
 
 static double
-choose_wake_up (GschedEngine *engine, double start_us, double deadline_us)
+choose_wake_up (GschedJobSystem *system, double start_us, double deadline_us)
 {
   double now_us = gsched_now_us ();
+  double due_us = find_due_us (system);
+  gboolean ends_soon = MAX (now_us, due_us) < start_us + NAPPING_US;
 
-  return MAX (now_us, find_due_us (engine)) < start_us + NAPPING_US && poll_gpus (engine)
-             ? MIN (deadline_us, now_us + NAP_US)
-             : deadline_us;
+  if (ends_soon && poll_gpus (system))
+    return MIN (deadline_us, now_us + NAP_US);
+  return deadline_us;
+}
+
+static gboolean
+sleep_until_settled (GschedJob *job, GschedDrain drain, double deadline_us, GCancellable *cancellable, GError **error)
+{
+  GschedJobSystem *system = job->system;
+  double start_us = gsched_now_us ();
+  double spin_deadline_us = MIN (deadline_us, start_us + SPIN_US);
+  gboolean may_spin_again = TRUE;
+
+  for (;;)
+    {
+      guint epoch = gsched_main_queue_get_epoch (system->main_queue);
+      gboolean was_settled;
+      double due_us;
+
+      /* The queue is drained after the job is seen to be settled, so its signals are emitted before the wait ends. */
+      spin (job, drain, spin_deadline_us);
+      was_settled = is_settled (job);
+      gsched_main_queue_drain (system->main_queue, drain);
+      if (was_settled)
+        return TRUE;
+
+      if (g_cancellable_set_error_if_cancelled (cancellable, error))
+        return FALSE;
+      if (gsched_now_us () >= deadline_us && !is_settled (job))
+        {
+          g_set_error_literal (error, G_IO_ERROR, G_IO_ERROR_TIMED_OUT, "The work did not end in time");
+          return FALSE;
+        }
+
+      /* A spin that a task of the main queue cut short goes on. */
+      if (drain == GSCHED_DRAIN_ALL && gsched_now_us () < spin_deadline_us && poll_gpus (system))
+        continue;
+
+      due_us = find_due_us (system);
+      if (may_spin_again && fabs (due_us - gsched_now_us ()) < LEAD_US)
+        {
+          spin_deadline_us = MIN (deadline_us, due_us + LEAD_US);
+          may_spin_again = FALSE;
+          continue;
+        }
+
+      /* The flag is set before the last look, so that either this thread sees the end or the ending thread wakes it. */
+      job->is_awaited = TRUE;
+      if (!is_settled (job))
+        gsched_main_queue_sleep (system->main_queue, epoch, drain, choose_wake_up (system, start_us, deadline_us));
+    }
+}
+
+/* On the context's thread. */
+static gboolean
+check_running_callbacks (GschedJob *job, GError **error)
+{
+  GSCHED_EACH (callback, &job->system->running_callbacks)
+    if (gsched_job_leads_to (*callback, job))
+      return gsched_fail (error, DEADLOCK, "A callback waits for work that waits for the callback");
+  return TRUE;
+}
+
+gboolean
+gsched_job_check_no_deadlock (GschedJob *job, GError **error)
+{
+  gboolean can_end;
+
+  if (!gsched_main_queue_enter (job->system->main_queue))
+    return TRUE;
+
+  can_end = check_running_callbacks (job, error);
+  gsched_main_queue_leave (job->system->main_queue);
+  return can_end;
 }
 
 static void
@@ -79,84 +159,41 @@ interrupt (GCancellable *cancellable, gpointer queue)
 }
 
 static gboolean
-sleep_until_settled (GschedJob *job, GschedDrain drain, double deadline_us, GCancellable *cancellable, GError **error)
+wait_interruptibly (GschedJob *job, GschedDrain drain, double deadline_us, GCancellable *cancellable, GError **error)
 {
-  GschedMainQueue *queue = job->engine->main_queue;
-  double start_us = gsched_now_us (), spin_deadline_us = MIN (deadline_us, start_us + SPIN_US);
-  gboolean may_spin_again = TRUE;
+  gulong handler = 0;
+  gboolean has_settled;
 
-  for (;;)
-    {
-      guint ticket = gsched_main_queue_get_ticket (queue);
-      gboolean was_settled;
+  if (drain == GSCHED_DRAIN_ALL && !check_running_callbacks (job, error))
+    return FALSE;
 
-      spin (job, drain, spin_deadline_us);
-      was_settled = is_settled (job);
-      gsched_main_queue_drain (queue, drain);
-      if (was_settled)
-        return TRUE;
-      if (g_cancellable_set_error_if_cancelled (cancellable, error))
-        return FALSE;
-      if (gsched_now_us () >= deadline_us && !is_settled (job))
-        {
-          g_set_error_literal (error, G_IO_ERROR, G_IO_ERROR_TIMED_OUT, "The work did not end in time");
-          return FALSE;
-        }
-      if (drain == GSCHED_DRAIN_ALL && gsched_now_us () < spin_deadline_us && poll_gpus (job->engine))
-        continue;
-
-      if (may_spin_again && fabs (find_due_us (job->engine) - gsched_now_us ()) < LEAD_US)
-        {
-          spin_deadline_us = MIN (deadline_us, find_due_us (job->engine) + LEAD_US);
-          may_spin_again = FALSE;
-          continue;
-        }
-      atomic_store (&job->is_awaited, TRUE);
-      if (!is_settled (job))
-        gsched_main_queue_sleep (queue, ticket, drain, choose_wake_up (job->engine, start_us, deadline_us));
-    }
-}
-
-static gboolean
-check_not_own_work (GschedJob *job, GError **error)
-{
-  GSCHED_EACH (caller, &job->engine->callers)
-    if (gsched_job_leads_to (*caller, job))
-      return gsched_fail (error, DEADLOCK, "A callback waits for work that waits for the callback");
-  return TRUE;
-}
-
-gboolean
-gsched_job_check_not_own_work (GschedJob *job, GError **error)
-{
-  gboolean at_home = gsched_main_queue_enter (job->engine->main_queue),
-           is_free = !at_home || check_not_own_work (job, error);
-
-  if (at_home)
-    gsched_main_queue_leave (job->engine->main_queue);
-  return is_free;
+  if (cancellable != NULL)
+    handler = g_cancellable_connect (cancellable, G_CALLBACK (interrupt), job->system->main_queue, NULL);
+  has_settled = sleep_until_settled (job, drain, deadline_us, cancellable, error);
+  g_cancellable_disconnect (cancellable, handler);
+  return has_settled;
 }
 
 gboolean
 gsched_job_wait (GschedJob *job, gint64 timeout_us, gboolean quietly, GCancellable *cancellable, GError **error)
 {
-  GschedMainQueue *queue = job->engine->main_queue;
+  GschedMainQueue *queue = job->system->main_queue;
   double deadline_us = timeout_us >= 0 ? gsched_now_us () + (double) timeout_us : INFINITY;
-  gboolean at_home, settled;
-  gulong handler;
+  GschedDrain drain = GSCHED_DRAIN_NOTHING;
+  gboolean has_settled;
 
-  if (!gsched_engine_check_process (job->engine, error))
+  if (!gsched_job_system_check_process (job->system, error))
     return FALSE;
   if (gsched_thread_is_helper () && !is_settled (job))
     return gsched_fail (error, DEADLOCK, "A kernel cannot wait: it holds a worker that the work may need");
 
-  at_home = !quietly && gsched_main_queue_enter (queue);
-  handler = cancellable != NULL ? g_cancellable_connect (cancellable, G_CALLBACK (interrupt), queue, NULL) : 0;
-  settled =
-      (!at_home || check_not_own_work (job, error)) &&
-      sleep_until_settled (job, at_home ? GSCHED_DRAIN_ALL : GSCHED_DRAIN_NOTHING, deadline_us, cancellable, error);
-  g_cancellable_disconnect (cancellable, handler);
-  if (at_home)
+  if (!quietly && gsched_main_queue_enter (queue))
+    drain = GSCHED_DRAIN_ALL;
+  has_settled = wait_interruptibly (job, drain, deadline_us, cancellable, error);
+  if (drain == GSCHED_DRAIN_ALL)
     gsched_main_queue_leave (queue);
-  return settled && gsched_propagate_copy (error, job->error);
+
+  if (!has_settled)
+    return FALSE;
+  return gsched_propagate_copy (error, job->error);
 }

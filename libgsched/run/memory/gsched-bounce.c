@@ -1,4 +1,4 @@
-/* Runs work on copies of slices. The copies are ordered with other work by the slices' bytes.
+/* Runs work on copies of slices. The copies in and out are ordered with other work by the slices' bytes.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -7,24 +7,38 @@
 
 #include "run/memory/gsched-host-access.h"
 
-/* Wrapped memory is left out: its owner reads it as soon as the work ends. */
-static gboolean
-is_replaceable (const GschedBounceCandidate *claims, guint32 count, guint32 index)
+/* A slice, and the candidate whose extent has become its bounce buffer. */
+typedef struct
 {
-  const GschedExtent *mine = claims[index].extent;
+  const GschedBounceCandidate *candidate;
+  GschedExtent slice;
+} Bounce;
 
-  if (mine->storage == NULL || mine->size == mine->storage->size || mine->storage->anchor != NULL)
+typedef GSCHED_VECTOR (Bounce) Bounces;
+
+static gboolean
+conflict (const GschedBounceCandidate *a, const GschedBounceCandidate *b)
+{
+  if (a->extent->storage != b->extent->storage || (!a->is_written && !b->is_written))
+    return FALSE;
+  return gsched_ranges_overlap (a->extent->offset, a->extent->size, b->extent->offset, b->extent->size);
+}
+
+static gboolean
+can_bounce (const GschedBounceCandidate *candidates, guint32 count, guint32 index)
+{
+  const GschedExtent *extent = candidates[index].extent;
+
+  if (extent->storage == NULL || extent->size == extent->storage->size)
+    return FALSE;
+  /* The owner of shared memory reads it as soon as the work ends, which would be before the copy back. */
+  if (extent->storage->shared_replica != NULL)
     return FALSE;
 
+  /* Arguments that alias must go on seeing each other's writes. */
   for (guint32 other = 0; other < count; other++)
-    {
-      const GschedExtent *theirs = claims[other].extent;
-
-      if (other != index && theirs->storage == mine->storage &&
-          (claims[index].is_written || claims[other].is_written) &&
-          gsched_ranges_overlap (mine->offset, mine->size, theirs->offset, theirs->size))
-        return FALSE;
-    }
+    if (other != index && conflict (&candidates[index], &candidates[other]))
+      return FALSE;
   return TRUE;
 }
 
@@ -35,12 +49,32 @@ copy (GschedExtent from, GschedExtent to, GschedPriority priority, GschedJob *jo
 
   if (job != NULL && join != NULL)
     gsched_job_depend_on (join, job, GSCHED_EDGE_DATA);
-
   return job != NULL;
 }
 
+static gboolean
+run_on_bounces (const Bounces *bounces,
+                GschedPriority priority,
+                GschedAttemptFunc attempt,
+                gpointer data,
+                GschedJob *join,
+                GError **error)
+{
+  GSCHED_EACH (bounce, bounces)
+    if (!copy (bounce->slice, *bounce->candidate->extent, priority, NULL, error))
+      return FALSE;
+
+  if (!attempt (data, error))
+    return FALSE;
+
+  GSCHED_EACH (bounce, bounces)
+    if (bounce->candidate->is_written && !copy (*bounce->candidate->extent, bounce->slice, priority, join, error))
+      return FALSE;
+  return TRUE;
+}
+
 gboolean
-gsched_retry_with_bounce_buffers (const GschedBounceCandidate *claims,
+gsched_retry_with_bounce_buffers (const GschedBounceCandidate *candidates,
                                   guint32 count,
                                   GschedPriority priority,
                                   GschedAttemptFunc attempt,
@@ -51,35 +85,28 @@ gsched_retry_with_bounce_buffers (const GschedBounceCandidate *claims,
 {
   gboolean may_help = g_error_matches (cause, GSCHED_ERROR, GSCHED_ERROR_NO_MEMORY) ||
                       g_error_matches (cause, GSCHED_ERROR, GSCHED_ERROR_UNSUPPORTED);
-  g_autofree GschedExtent *originals = g_new0 (GschedExtent, count + 1);
-  gboolean has_any = FALSE, succeeded = TRUE;
+  Bounces bounces = { 0 };
+  gboolean succeeded;
 
   for (guint32 i = 0; may_help && i < count; i++)
-    if (is_replaceable (claims, count, i))
-      {
-        originals[i] = *claims[i].extent;
-        has_any = TRUE;
-      }
-  if (!has_any)
+    if (can_bounce (candidates, count, i))
+      gsched_vector_push (&bounces, (Bounce){ .candidate = &candidates[i], .slice = *candidates[i].extent });
+  if (bounces.len == 0)
     return gsched_propagate_copy (error, cause);
 
-  for (guint32 i = 0; i < count; i++)
+  /* Each bounce takes over its candidate's reference, and gives it one to a new storage. */
+  GSCHED_EACH (bounce, &bounces)
     {
-      if (originals[i].storage == NULL)
-        continue;
-      *claims[i].extent = (GschedExtent){ gsched_storage_new (originals[i].storage->engine, originals[i].size,
-                                                              GSCHED_CONTENTS_UNSPECIFIED),
-                                          0, originals[i].size };
-      succeeded = succeeded && copy (originals[i], *claims[i].extent, priority, NULL, error);
+      GschedExtent slice = bounce->slice;
+
+      *bounce->candidate->extent = gsched_storage_get_extent (
+          gsched_storage_new (slice.storage->memory, slice.size, GSCHED_CONTENTS_UNSPECIFIED));
     }
 
-  succeeded = succeeded && attempt (data, error);
-  for (guint32 i = 0; i < count; i++)
-    {
-      if (originals[i].storage == NULL)
-        continue;
-      succeeded = succeeded && (!claims[i].is_written || copy (*claims[i].extent, originals[i], priority, join, error));
-      gsched_storage_unref (originals[i].storage);
-    }
+  succeeded = run_on_bounces (&bounces, priority, attempt, data, join, error);
+
+  GSCHED_EACH (bounce, &bounces)
+    gsched_storage_unref (bounce->slice.storage);
+  gsched_vector_clear (&bounces);
   return succeeded;
 }

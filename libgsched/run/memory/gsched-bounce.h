@@ -1,5 +1,6 @@
-/* A storage moves between pools whole, so a slice may be refused for the size of the rest, or for where it starts. The
- * work then runs on a copy of the slice, which is copied back if it is written.
+/* Bounce buffers for slices. A storage moves between pools whole, so work on a slice may be refused for the size of the
+ * rest, or because a GPU cannot bind the slice's offset. The work then runs on a copy of the slice, which is copied
+ * back if it is written.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -8,17 +9,19 @@
 
 #include "run/memory/gsched-storage.h"
 
+/* One argument of the work. */
 typedef struct
 {
   GschedExtent *extent; /* holds a reference, or has no storage */
   gboolean is_written;
 } GschedBounceCandidate;
 
+/* Submits the work on the candidates' extents, as they are at the time. */
 typedef gboolean (*GschedAttemptFunc) (gpointer data, GError **error);
 
-/* After @attempt has failed with @cause, tries it again with the slices among @claims replaced, if that may help.
- * @join, which may be NULL or else is still held, waits for the copies back. */
-gboolean gsched_retry_with_bounce_buffers (const GschedBounceCandidate *claims,
+/* After @attempt has failed with @cause, tries it again with bounce buffers in the place of the slices, if that may
+ * help. @join, which may be NULL or else is still held, waits for the copies back. */
+gboolean gsched_retry_with_bounce_buffers (const GschedBounceCandidate *candidates,
                                            guint32 count,
                                            GschedPriority priority,
                                            GschedAttemptFunc attempt,

@@ -5,324 +5,268 @@
 
 #include "run/memory/gsched-host-access.h"
 
-#include "run/memory/gsched-shared-memory.h"
+#include "run/memory/gsched-acquire.h"
+#include "run/memory/gsched-transfer.h"
 
-static GschedPool *
-host_pool (const GschedTransaction *batch)
+/* One access while it is being added. */
+typedef struct
 {
-  return gsched_engine_get_pool (batch->engine, GSCHED_HOST);
+  GschedTransaction transaction;
+  GschedPool *host_pool;
+  GschedJob *gate; /* may be NULL */
+  GschedJob *join; /* stands for the whole access */
+} Access;
+
+static gboolean
+begin (Access *access, GschedMemoryManager *memory, GschedJob *gate, GschedPriority priority, GError **error)
+{
+  if (!gsched_job_system_check_process (memory->system, error))
+    return FALSE;
+
+  gsched_transaction_begin (&access->transaction, memory->system, priority);
+  access->host_pool = &memory->pools[GSCHED_HOST];
+  access->gate = gate;
+  access->join = gsched_transaction_add_join (&access->transaction);
+  if (gate != NULL)
+    gsched_job_depend_on (access->join, gate, GSCHED_EDGE_DATA);
+  return TRUE;
+}
+
+static GschedJob *
+end (Access *access, gboolean is_added)
+{
+  GschedJob *job = NULL;
+
+  if (is_added)
+    job = gsched_job_ref (access->join);
+  gsched_transaction_end (&access->transaction);
+  return job;
 }
 
 static GschedResourceUse
-touch_of (GschedReplica *replica, GschedExtent extent, GschedUseFlags flags)
+use_to_read (GschedReplica *replica, GschedExtent extent)
 {
-  return (GschedResourceUse){ replica, extent.offset, extent.size, GSCHED_ACCESS_READ, flags };
+  return gsched_replica_use (replica, extent.offset, extent.size, GSCHED_ACCESS_READ, 0);
 }
 
-/* Returns the job that stands for the whole access, or NULL after fork(). */
-static GschedJob *
-begin (GschedTransaction *batch, GschedEngine *engine, GschedJob *gate, GschedPriority priority, GError **error)
+static GschedResourceUse
+use_to_write (GschedReplica *replica, GschedExtent extent)
 {
-  GschedJob *join;
-
-  if (!gsched_engine_check_process (engine, error))
-    return NULL;
-  gsched_transaction_begin (batch, engine, priority);
-  join = gsched_transaction_add (batch, gsched_job_new_join (engine));
-  if (gate != NULL)
-    gsched_job_depend_on (join, gate, GSCHED_EDGE_DATA);
-  return join;
-}
-
-static GschedJob *
-end (GschedTransaction *batch, GschedJob *join, gboolean succeeded)
-{
-  GschedJob *result = succeeded ? gsched_job_ref (join) : NULL;
-
-  gsched_transaction_end (batch);
-  return result;
+  return gsched_replica_use (replica, extent.offset, extent.size, GSCHED_ACCESS_WRITE, GSCHED_USE_ANNOUNCED);
 }
 
 static GschedReplica *
-acquire_to_read (GschedTransaction *batch, GschedStorage *storage, GschedPool *near, GError **error)
+acquire_to_read (Access *access, GschedStorage *storage, GschedPool *near, GError **error)
 {
-  return gsched_storage_acquire (batch, storage, gsched_storage_find_pool (batch, storage, near), GSCHED_INTENT_READ,
-                                 error);
+  GschedPool *pool = gsched_storage_find_pool (&access->transaction, storage, near);
+
+  return gsched_storage_acquire (&access->transaction, storage, pool, GSCHED_INTENT_READ, error);
 }
 
-/* New bytes go where work last used the old ones, since it will likely use them there again. If that pool has no room,
- * the host has. */
 static GschedReplica *
-acquire_to_write (GschedTransaction *batch, GschedExtent extent, GschedPool *otherwise, GError **error)
+acquire_to_write (Access *access, GschedExtent extent, GschedPool *pool, GError **error)
 {
   GschedStorage *storage = extent.storage;
   GschedIntent intent = extent.size == storage->size ? GSCHED_INTENT_REPLACE : GSCHED_INTENT_WRITE;
-  GschedPool *pool =
-      storage->last_pool != NULL && storage->last_pool->unit->failure == NULL ? storage->last_pool : otherwise;
   GschedReplica *replica;
 
+  /* New bytes go where work last used the old ones, since it will likely use them there again. */
+  if (storage->last_pool != NULL && storage->last_pool->device->failure == NULL)
+    pool = storage->last_pool;
+  /* A part goes to where the rest is. */
   if (intent == GSCHED_INTENT_WRITE)
-    pool = gsched_storage_find_pool (batch, storage, pool);
-  replica = gsched_storage_acquire (batch, storage, pool, intent, NULL);
-  return replica != NULL ? replica : gsched_storage_acquire (batch, storage, host_pool (batch), intent, error);
+    pool = gsched_storage_find_pool (&access->transaction, storage, pool);
+
+  replica = gsched_storage_acquire (&access->transaction, storage, pool, intent, NULL);
+  if (replica != NULL)
+    return replica;
+  return gsched_storage_acquire (&access->transaction, storage, access->host_pool, intent, error);
 }
 
 static gboolean
-copy (GschedTransaction *batch, GschedExtent from, GschedExtent to, GschedJob *gate, GschedJob *join, GError **error)
+add_copy (Access *access, GschedExtent from, GschedExtent to, GError **error)
 {
-  GschedReplica *source = acquire_to_read (
-      batch, from.storage, to.storage->last_pool != NULL ? to.storage->last_pool : host_pool (batch), error);
-  GschedReplica *target = source != NULL ? acquire_to_write (batch, to, source->pool, error) : NULL;
+  GschedPool *destination = to.storage->last_pool != NULL ? to.storage->last_pool : access->host_pool;
+  GschedReplica *source, *target;
 
+  if (to.size == 0)
+    return TRUE;
+
+  source = acquire_to_read (access, from.storage, destination, error);
+  if (source == NULL)
+    return FALSE;
+  target = acquire_to_write (access, to, source->pool, error);
   if (target == NULL)
     return FALSE;
-  if (!gsched_transfer (batch, touch_of (source, from, 0), touch_of (target, to, GSCHED_USE_ANNOUNCED), gate, join,
-                        error))
+
+  if (!gsched_add_transfer (&access->transaction, use_to_read (source, from), use_to_write (target, to), access->gate,
+                            access->join, error))
     {
-      gsched_storage_renounce (batch, target);
+      gsched_storage_abandon (&access->transaction, target);
       return FALSE;
     }
-  gsched_storage_commit (batch, to, target, join);
+  gsched_storage_commit (&access->transaction, to, target, access->join);
   return TRUE;
 }
 
 GschedJob *
 gsched_extent_copy (GschedExtent from, GschedExtent to, GschedJob *gate, GschedPriority priority, GError **error)
 {
-  gboolean overlaps = from.storage == to.storage && gsched_ranges_overlap (from.offset, from.size, to.offset, to.size);
-  g_autoptr (GschedStorage) spare =
-      overlaps ? gsched_storage_new (to.storage->engine, to.size, GSCHED_CONTENTS_UNSPECIFIED) : NULL;
-  GschedExtent between = { spare, 0, to.size };
-  GschedTransaction batch;
-  GschedJob *join = begin (&batch, to.storage->engine, gate, priority, error);
+  g_autoptr (GschedStorage) spare = NULL;
+  Access access;
 
-  if (join == NULL)
+  gsched_assert (from.size == to.size);
+
+  if (!begin (&access, to.storage->memory, gate, priority, error))
     return NULL;
-  if (overlaps)
-    return end (&batch, join,
-                copy (&batch, from, between, gate, join, error) && copy (&batch, between, to, gate, join, error));
-  return end (&batch, join, to.size == 0 || copy (&batch, from, to, gate, join, error));
+
+  /* No device copies between ranges that overlap, so the bytes go through a spare storage. */
+  if (from.storage == to.storage && gsched_ranges_overlap (from.offset, from.size, to.offset, to.size))
+    {
+      spare = gsched_storage_new (to.storage->memory, to.size, GSCHED_CONTENTS_UNSPECIFIED);
+      if (!add_copy (&access, from, gsched_storage_get_extent (spare), error))
+        return end (&access, FALSE);
+      from = gsched_storage_get_extent (spare);
+    }
+  return end (&access, add_copy (&access, from, to, error));
+}
+
+static gboolean
+add_fill (Access *access, GschedExtent extent, const guint8 pattern[8], GError **error)
+{
+  GschedReplica *target;
+  GschedJob *fill;
+
+  if (extent.size == 0)
+    return TRUE;
+
+  target = acquire_to_write (access, extent, access->host_pool, error);
+  if (target == NULL)
+    return FALSE;
+
+  fill = gsched_add_fill (&access->transaction, use_to_write (target, extent), pattern);
+  if (access->gate != NULL)
+    gsched_job_depend_on (fill, access->gate, GSCHED_EDGE_DATA);
+  gsched_job_depend_on (access->join, fill, GSCHED_EDGE_DATA);
+  gsched_storage_commit (&access->transaction, extent, target, access->join);
+  return TRUE;
 }
 
 GschedJob *
 gsched_extent_fill (
     GschedExtent extent, const guint8 pattern[8], GschedJob *gate, GschedPriority priority, GError **error)
 {
-  GschedTransaction batch;
-  GschedJob *join = begin (&batch, extent.storage->engine, gate, priority, error), *fill;
-  GschedReplica *target;
+  Access access;
 
-  if (join == NULL || extent.size == 0)
-    return join != NULL ? end (&batch, join, TRUE) : NULL;
-
-  target = acquire_to_write (&batch, extent, host_pool (&batch), error);
-  if (target == NULL)
-    return end (&batch, join, FALSE);
-
-  fill = gsched_fill (&batch, touch_of (target, extent, GSCHED_USE_ANNOUNCED), pattern);
-  if (gate != NULL)
-    gsched_job_depend_on (fill, gate, GSCHED_EDGE_DATA);
-  gsched_job_depend_on (join, fill, GSCHED_EDGE_DATA);
-  gsched_storage_commit (&batch, extent, target, join);
-  return end (&batch, join, TRUE);
+  if (!begin (&access, extent.storage->memory, gate, priority, error))
+    return NULL;
+  return end (&access, add_fill (&access, extent, pattern, error));
 }
 
-static GschedJob *
-add_toucher (GschedTransaction *batch, GschedResourceUse touch)
+/* Makes the access wait and fail as a read of those bytes would. */
+static void
+add_empty_read (Access *access, GschedReplica *replica, GschedExtent extent)
 {
-  static const GschedJobClass toucher_class = { 0 };
-  GschedJob *job =
-      gsched_transaction_add (batch, gsched_job_new (batch->engine, &toucher_class, sizeof (GschedJob), 1));
+  static const GschedJobClass read_class = { 0 };
+  GschedJob *job = gsched_transaction_add_job (&access->transaction, &read_class, sizeof (GschedJob), 1);
 
-  gsched_job_add_use (job, touch);
-  return job;
+  gsched_job_add_use (job, use_to_read (replica, extent));
+  gsched_job_depend_on (access->join, job, GSCHED_EDGE_DATA);
+}
+
+static gboolean
+add_prefetch (Access *access, GschedExtent extent, GschedPool *pool, GError **error)
+{
+  GschedReplica *replica;
+
+  if (extent.size == 0)
+    return TRUE;
+
+  replica = gsched_storage_acquire (&access->transaction, extent.storage, pool, GSCHED_INTENT_READ, error);
+  if (replica == NULL)
+    return FALSE;
+
+  extent.storage->last_pool = pool;
+  add_empty_read (access, replica, extent);
+  return TRUE;
 }
 
 GschedJob *
-gsched_extent_prefetch (GschedExtent extent, GschedDeviceState *unit, GError **error)
+gsched_extent_prefetch (GschedExtent extent, GschedDeviceState *device, GError **error)
 {
-  GschedTransaction batch;
-  GschedJob *join = begin (&batch, unit->engine, NULL, GSCHED_PRIORITY_NORMAL, error);
-  GschedReplica *replica;
+  GschedMemoryManager *memory = extent.storage->memory;
+  Access access;
 
-  if (join == NULL || extent.size == 0)
-    return join != NULL ? end (&batch, join, TRUE) : NULL;
-
-  replica = gsched_storage_acquire (&batch, extent.storage, &unit->own, GSCHED_INTENT_READ, error);
-  if (replica == NULL)
-    return end (&batch, join, FALSE);
-
-  extent.storage->last_pool = &unit->own;
-  gsched_job_depend_on (join, add_toucher (&batch, touch_of (replica, extent, 0)), GSCHED_EDGE_DATA);
-  return end (&batch, join, TRUE);
+  if (!begin (&access, memory, NULL, GSCHED_PRIORITY_NORMAL, error))
+    return NULL;
+  return end (&access, add_prefetch (&access, extent, gsched_memory_manager_get_own_pool (memory, device), error));
 }
 
 GschedJob *
 gsched_extent_watch (GschedExtent extent, GError **error)
 {
   GschedStorage *storage = extent.storage;
-  GschedTransaction batch;
-  GschedJob *join = begin (&batch, storage->engine, NULL, GSCHED_PRIORITY_NORMAL, error);
+  Access access;
 
-  if (join == NULL)
+  if (!begin (&access, storage->memory, NULL, GSCHED_PRIORITY_NORMAL, error))
     return NULL;
 
-  gsched_storage_find_pool (&batch, storage, host_pool (&batch));
-  gsched_job_set_error (join, storage->loss);
+  gsched_storage_drop_bad_replicas (&access.transaction, storage);
+  gsched_job_set_error (access.join, storage->loss);
   for (GschedReplica *replica = storage->replicas; replica != NULL; replica = replica->next)
-    gsched_job_depend_on (join, add_toucher (&batch, touch_of (replica, extent, 0)), GSCHED_EDGE_DATA);
-  return end (&batch, join, TRUE);
-}
-
-/* A GPU copies straight into staging memory, which the caller then keeps. */
-static GschedReplica *
-acquire_near_host (
-    GschedTransaction *batch, GschedStorage *storage, GschedPool *source, GschedIntent intent, GError **error)
-{
-  GschedReplica *replica = gsched_pool_is_mapped (source)
-                               ? NULL
-                               : gsched_storage_acquire (batch, storage, &source->unit->staging, intent, NULL);
-
-  return replica != NULL ? replica : gsched_storage_acquire (batch, storage, host_pool (batch), intent, error);
+    add_empty_read (&access, replica, extent);
+  return end (&access, TRUE);
 }
 
 static gboolean
-take_snapshot (GschedTransaction *batch,
-               GschedExtent extent,
-               GschedStorage *snapshot,
-               GschedJob *gate,
-               GschedJob *join,
-               GError **error)
+add_snapshot (Access *access, GschedExtent extent, GschedStorage *snapshot, GError **error)
 {
-  GschedReplica *source = acquire_to_read (batch, extent.storage, host_pool (batch), error);
-  GschedReplica *target =
-      source != NULL ? acquire_near_host (batch, snapshot, source->pool, GSCHED_INTENT_WRITE, error) : NULL;
+  GschedReplica *source, *target;
 
-  return target != NULL && gsched_transfer (batch, touch_of (source, extent, 0),
-                                            (GschedResourceUse){ target, 0, extent.size }, gate, join, error);
+  if (extent.size == 0)
+    return TRUE;
+
+  source = acquire_to_read (access, extent.storage, access->host_pool, error);
+  if (source == NULL)
+    return FALSE;
+  target = gsched_storage_acquire_near_host (&access->transaction, snapshot, source->pool, GSCHED_INTENT_WRITE, error);
+  if (target == NULL)
+    return FALSE;
+
+  return gsched_add_transfer (&access->transaction, use_to_read (source, extent),
+                              gsched_replica_use (target, 0, extent.size, GSCHED_ACCESS_WRITE, 0), access->gate,
+                              access->join, error);
 }
 
 GschedJob *
 gsched_extent_read (
     GschedExtent extent, GschedJob *gate, GschedPriority priority, GschedStorage **snapshot, GError **error)
 {
-  g_autoptr (GschedStorage) storage =
-      gsched_storage_new (extent.storage->engine, extent.size, GSCHED_CONTENTS_UNSPECIFIED);
-  GschedTransaction batch;
-  GschedJob *join = begin (&batch, storage->engine, gate, priority, error);
+  GschedMemoryManager *memory = extent.storage->memory;
+  g_autoptr (GschedStorage) storage = gsched_storage_new (memory, extent.size, GSCHED_CONTENTS_UNSPECIFIED);
+  Access access;
+  GschedJob *job;
 
-  if (join != NULL)
-    join = end (&batch, join, extent.size == 0 || take_snapshot (&batch, extent, storage, gate, join, error));
-  if (join != NULL)
+  if (!begin (&access, memory, gate, priority, error))
+    return NULL;
+
+  job = end (&access, add_snapshot (&access, extent, storage, error));
+  if (job != NULL)
     *snapshot = g_steal_pointer (&storage);
-  return join;
+  return job;
 }
 
 GBytes *
 gsched_snapshot_get_bytes (GschedStorage *snapshot, GError **error)
 {
-  GschedRegion region =
-      gsched_use_region (&(GschedResourceUse){ snapshot->replicas, 0, snapshot->size, GSCHED_ACCESS_READ });
+  /* Nobody else knows a snapshot, and the host's pools evict nothing, so its one replica stays without the lock. */
+  GschedResourceUse whole = use_to_read (snapshot->replicas, gsched_storage_get_extent (snapshot));
+  GschedRegion region = gsched_use_get_region (&whole, GSCHED_HOST);
+
+  gsched_assert (snapshot->size == 0 || snapshot->replicas->next == NULL);
 
   if (!gsched_region_sync (&region, GSCHED_ACCESS_READ, error))
     return NULL;
   return g_bytes_new_with_free_func (gsched_region_pointer (&region), snapshot->size,
                                      (GDestroyNotify) gsched_storage_unref, gsched_storage_ref (snapshot));
-}
-
-GschedReplica *
-gsched_storage_acquire_for_host (GschedTransaction *batch, GschedStorage *storage, GschedAccess access, GError **error)
-{
-  GschedIntent intent = (access & GSCHED_ACCESS_WRITE) ? GSCHED_INTENT_WRITE : GSCHED_INTENT_READ;
-  GschedPool *pool = gsched_storage_find_pool (batch, storage, host_pool (batch));
-
-  if (gsched_pool_is_mapped (pool))
-    return gsched_storage_acquire (batch, storage, pool, intent, error);
-  return acquire_near_host (batch, storage, pool, intent, error);
-}
-
-typedef struct
-{
-  GschedJob job;
-  GschedJob *exit;
-} Entry;
-
-/* The access to a dma-buf begins here, right after its fences were seen to have signalled, and ends with the exit. */
-static void
-entry_ended (GschedJob *job, const GError *error)
-{
-  g_autoptr (GschedJob) exit = ((Entry *) job)->exit;
-  g_autoptr (GError) cause = NULL;
-
-  if (error == NULL && job->meets_fences)
-    exit->n_bracketed = gsched_use_begin_access (exit->touches, NULL, &cause);
-  gsched_job_set_error (job, cause);
-}
-
-static void
-add_lease_jobs (GschedTransaction *batch, GschedHostLock *lease, gboolean writes)
-{
-  static const GschedJobClass entry_class = { .ended = entry_ended };
-  Entry *entry = gsched_transaction_add (batch, gsched_job_new (batch->engine, &entry_class, sizeof (Entry), 1));
-  GschedResourceUse touch = lease->touch;
-
-  /* Mapping only to write is an upload: the caller is trusted to replace every byte. */
-  touch.flags = touch.access == GSCHED_ACCESS_WRITE ? GSCHED_USE_REPLACES : 0;
-  gsched_job_add_use (&entry->job, touch);
-  lease->entry = gsched_job_ref (&entry->job);
-
-  touch.flags = GSCHED_USE_UNCHECKED | (writes ? GSCHED_USE_ANNOUNCED : 0);
-  lease->exit = gsched_job_ref (add_toucher (batch, touch));
-  lease->exit->meets_fences = FALSE;
-  entry->exit = gsched_job_ref (lease->exit);
-  gsched_job_depend_on (lease->exit, lease->entry, GSCHED_EDGE_ORDER);
-  gsched_job_hold (lease->exit);
-}
-
-gboolean
-gsched_host_lock_begin (GschedExtent extent, GschedAccess access, GschedHostLock *lease, GError **error)
-{
-  GschedTransaction batch;
-  GschedJob *join = begin (&batch, extent.storage->engine, NULL, GSCHED_PRIORITY_NORMAL, error);
-  GschedResourceUse touch = { NULL, extent.offset, extent.size, access, 0 };
-  gboolean writes = (access & GSCHED_ACCESS_WRITE) && extent.size > 0;
-
-  if (join == NULL)
-    return FALSE;
-  if (extent.size > 0 &&
-      (touch.replica = gsched_storage_acquire_for_host (&batch, extent.storage, access, error)) == NULL)
-    return end (&batch, join, FALSE) != NULL;
-
-  lease->touch = touch;
-  if (touch.replica != NULL)
-    touch.replica->n_leases++;
-  add_lease_jobs (&batch, lease, writes);
-  if (writes)
-    gsched_storage_commit (&batch, extent, touch.replica, join);
-  gsched_transaction_end (&batch);
-  return TRUE;
-}
-
-gboolean
-gsched_host_lock_enter (GschedHostLock *lease, GschedRegion *region, GError **error)
-{
-  *region = gsched_use_region (&lease->touch);
-  return gsched_region_sync (region, GSCHED_ACCESS_READ, error);
-}
-
-void
-gsched_host_lock_end (GschedHostLock *lease, const GschedRegion *entered)
-{
-  g_autoptr (GError) error = NULL;
-
-  if (!gsched_engine_check_process (lease->exit->engine, NULL))
-    return;
-
-  if (entered != NULL)
-    gsched_region_sync (entered, GSCHED_ACCESS_WRITE, &error);
-  if (lease->touch.replica != NULL)
-    lease->touch.replica->n_leases--;
-  gsched_job_release (lease->exit, error);
-  g_clear_pointer (&lease->exit, gsched_job_unref);
-  g_clear_pointer (&lease->entry, gsched_job_unref);
 }

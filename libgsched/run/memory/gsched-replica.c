@@ -5,200 +5,253 @@
 
 #include "run/memory/gsched-replica.h"
 
-#include "run/memory/gsched-shared-memory.h"
-
-guint64
-gsched_pool_round_up (const GschedPool *pool, guint64 size)
+/* A job that looks at a pool's waiting replicas when its transaction has ended. */
+typedef struct
 {
-  return gsched_align_up (size, pool->unit->backend->alignment);
-}
+  GschedJob job;
+  GschedPool *pool;
+} RetryJob;
+
+static void replica_clear (gpointer data);
 
 static GschedReplica *
 replica_new (GschedPool *pool, guint64 size)
 {
   GschedReplica *replica = gsched_shared_new (GschedReplica);
+  gboolean is_staging = pool->kind == GSCHED_MEMORY_KIND_STAGING;
 
-  gsched_engine_ref (pool->unit->engine);
+  gsched_memory_manager_ref (pool->memory);
+  replica->resource.clear = replica_clear;
+  replica->resource.device_failure = &pool->device->failure;
+  replica->resource.coherence_bytes = is_staging ? pool->device->adapter->coherence_bytes : 1;
   replica->pool = pool;
   replica->size = size;
-  replica->coherence_bytes = pool->kind == GSCHED_MEMORY_KIND_STAGING ? pool->unit->adapter->coherence_bytes : 1;
-  replica->resident.data = replica->waiting.data = replica;
+  replica->evictable_link.data = replica;
+  replica->waiting_link.data = replica;
   replica->written_start = size;
   return replica;
 }
 
 static gboolean
-allocate (GschedReplica *replica, GError **error)
+allocate_locked (GschedReplica *replica, GError **error)
 {
-  replica->allocation = gsched_allocator_allocate (replica->pool->allocator, replica->size, error);
+  gsched_assert_locked (&replica->pool->lock);
+  gsched_assert (replica->allocation == NULL);
+
+  replica->allocation = gsched_pool_allocate_locked (replica->pool, replica->size, error);
   if (replica->allocation == NULL)
-    return gsched_fail_in (error, "%s: ", replica->pool->unit->id);
-  replica->block = replica->allocation->block;
-  replica->offset = replica->allocation->offset;
+    return FALSE;
+
+  replica->resource.block = replica->allocation->block;
+  replica->resource.offset = replica->allocation->offset;
   return TRUE;
 }
 
-/* Only replicas that were dropped before it was made count: the users of later ones may be waiting for it. */
+/* Whether memory is still to come back for a waiting replica. Only replicas that were dropped before it was made count:
+ * the users of later ones may be waiting for it. */
 static gboolean
-can_hope_locked (const GschedPool *pool, const GschedReplica *replica)
+expects_memory_locked (GschedPool *pool, const GschedReplica *replica)
 {
-  return pool->retiring.head != NULL &&
-         ((const GschedReplica *) pool->retiring.head->data)->retired_number <= replica->waiting_number;
+  const GschedReplica *oldest = g_queue_peek_head (&pool->freeing);
+
+  gsched_assert_locked (&pool->lock);
+
+  return oldest != NULL && oldest->drop_number <= replica->n_dropped_before;
 }
 
-/* Serves the waiting replicas in turn, so that a later one cannot take the room that was promised to an earlier. */
+/* Returns the allocation job of the first waiting replica, if that has got its memory or never will. */
+static GschedJob *
+serve_first (GschedPool *pool, GError **error)
+{
+  GSCHED_LOCKED (&pool->lock);
+  GschedReplica *replica = g_queue_peek_head (&pool->waiting);
+  gboolean is_allocated;
+
+  if (replica == NULL)
+    return NULL;
+
+  is_allocated = allocate_locked (replica, error);
+  if (!is_allocated && expects_memory_locked (pool, replica))
+    return NULL;
+
+  g_queue_pop_head_link (&pool->waiting);
+  return g_steal_pointer (&replica->allocation_job);
+}
+
+/* Memory is given in the order asked for, so a later replica cannot take the room that was promised to an earlier. */
 static void
 serve_waiting (GschedPool *pool)
 {
   for (;;)
     {
-      g_autoptr (GschedJob) job = NULL;
       g_autoptr (GError) error = NULL;
-      GschedReplica *replica;
+      g_autoptr (GschedJob) job = serve_first (pool, &error);
 
-      gsched_lock (&pool->lock);
-      replica = g_queue_peek_head (&pool->waiting);
-      if (replica != NULL && (allocate (replica, &error) || !can_hope_locked (pool, replica)))
-        {
-          g_queue_pop_head_link (&pool->waiting);
-          job = g_steal_pointer (&replica->allocation_job);
-        }
-      gsched_unlock (&pool->lock);
       if (job == NULL)
         return;
       gsched_job_release (job, error);
     }
 }
 
-typedef struct
-{
-  GschedJob job;
-  GschedPool *pool;
-} Nudge;
-
 static void
-serve_after_batch (GschedJob *job, const GError *error)
+retry_ended (GschedJob *job, const GError *error)
 {
-  serve_waiting (((Nudge *) job)->pool);
+  serve_waiting (((RetryJob *) job)->pool);
 }
 
-/* The job that stands as the replica's first writer until it has memory. */
+/* Makes a held job the replica's first writer, so that all its users wait until it has memory. */
 static void
-wait_for_memory (GschedTransaction *batch, GschedReplica *replica)
+wait_for_memory (GschedTransaction *transaction, GschedReplica *replica)
 {
-  static const GschedJobClass allocation_class = { 0 }, nudge_class = { .ended = serve_after_batch };
+  static const GschedJobClass allocation_class = { 0 };
+  static const GschedJobClass retry_class = { .ended = retry_ended };
   GschedPool *pool = replica->pool;
-  GschedJob *job =
-      gsched_transaction_add (batch, gsched_job_new (batch->engine, &allocation_class, sizeof (GschedJob), 1));
-  Nudge *nudge = gsched_transaction_add (batch, gsched_job_new (batch->engine, &nudge_class, sizeof (Nudge), 0));
+  GschedJob *job = gsched_transaction_add_job (transaction, &allocation_class, sizeof (GschedJob), 1);
+  RetryJob *retry = gsched_transaction_add_job (transaction, &retry_class, sizeof (RetryJob), 0);
 
-  /* The memory may have been freed since the attempt. */
-  nudge->pool = pool;
+  /* The memory may come back before the replica is in the list, and nothing else would look again. */
+  retry->pool = pool;
+
   gsched_job_hold (job);
-  gsched_job_add_use (job,
-                      (GschedResourceUse){ replica, 0, replica->size, GSCHED_ACCESS_WRITE, GSCHED_USE_ESTABLISHES });
+  gsched_job_add_use (job, gsched_replica_use (replica, 0, replica->size, GSCHED_ACCESS_WRITE, GSCHED_USE_ESTABLISHES));
 
-  gsched_lock (&pool->lock);
+  GSCHED_LOCKED (&pool->lock);
+
   replica->allocation_job = gsched_job_ref (job);
-  g_queue_push_tail_link (&pool->waiting, &replica->waiting);
-  gsched_unlock (&pool->lock);
+  g_queue_push_tail_link (&pool->waiting, &replica->waiting_link);
+}
+
+/* Returns FALSE if the replica has no memory and cannot expect any. Without memory it must wait. */
+static gboolean
+try_allocate (GschedReplica *replica, gboolean *must_wait, GError **error)
+{
+  GschedPool *pool = replica->pool;
+  GSCHED_LOCKED (&pool->lock);
+  gboolean can_ever_fit = gsched_pool_round_up (pool, replica->size) <= gsched_pool_get_max_allocation (pool);
+
+  replica->n_dropped_before = pool->n_dropped;
+
+  /* Nobody overtakes a waiting replica. */
+  *must_wait = !g_queue_is_empty (&pool->waiting);
+  if (*must_wait)
+    return TRUE;
+
+  if (!can_ever_fit || g_queue_is_empty (&pool->freeing))
+    return allocate_locked (replica, error);
+
+  *must_wait = !allocate_locked (replica, NULL);
+  return TRUE;
 }
 
 GschedReplica *
-gsched_replica_new (GschedTransaction *batch, GschedPool *pool, guint64 size, GError **error)
+gsched_replica_new (GschedTransaction *transaction, GschedPool *pool, guint64 size, GError **error)
 {
-  guint64 bytes = gsched_pool_round_up (pool, size), budget = pool->budget;
-  gboolean is_allocated, may_wait;
+  guint64 bytes = gsched_pool_round_up (pool, size);
+  guint64 budget = pool->budget;
   GschedReplica *replica;
+  gboolean must_wait;
+
+  gsched_assert_locked (&transaction->system->order_lock);
+  gsched_assert (size > 0);
 
   if (pool->committed + bytes > budget)
     return gsched_fail_null (error, NO_MEMORY,
                              "%s: %" G_GUINT64_FORMAT " bytes are needed, and %" G_GUINT64_FORMAT
                              " of %" G_GUINT64_FORMAT " can be freed",
-                             pool->unit->id, bytes, budget - MIN (budget, pool->committed), budget);
+                             pool->device->id, bytes, budget - MIN (budget, pool->committed), budget);
 
   replica = replica_new (pool, size);
-  gsched_lock (&pool->lock);
-  replica->waiting_number = pool->n_retired;
-  may_wait = pool->waiting.length > 0 ||
-             (pool->retiring.length > 0 &&
-              (pool->unit->adapter == NULL || bytes <= pool->unit->adapter->limits.max_allocation));
-  is_allocated = pool->waiting.length == 0 && allocate (replica, may_wait ? NULL : error);
-  gsched_unlock (&pool->lock);
-  if (!is_allocated && !may_wait)
+  if (!try_allocate (replica, &must_wait, error))
     {
-      gsched_vector_push (&batch->dropped, replica);
+      gsched_vector_push (&transaction->dropped, &replica->resource);
       return NULL;
     }
-  if (!is_allocated)
-    wait_for_memory (batch, replica);
+
+  if (must_wait)
+    wait_for_memory (transaction, replica);
   pool->committed += bytes;
   return replica;
 }
 
+static void
+count_file_bytes (GschedMemoryManager *memory, guint64 size)
+{
+  guint64 total = atomic_fetch_add (&memory->file_bytes, size) + size;
+  guint64 peak = memory->peak_file_bytes;
+
+  while (peak < total)
+    if (atomic_compare_exchange_weak (&memory->peak_file_bytes, &peak, total))
+      return;
+}
+
 GschedReplica *
-gsched_replica_new_borrowed (GschedPool *pool, guint64 size, const GschedBorrowedMemory *loan)
+gsched_replica_new_borrowed (GschedPool *pool, guint64 size, const GschedBorrowedMemory *borrowed)
 {
   GschedReplica *replica = replica_new (pool, size);
-  GschedEngine *engine = pool->unit->engine;
 
   replica->is_borrowed = TRUE;
-  replica->loan = *loan;
-  replica->borrowed = (GschedBlock){ .size = size, .mapped = loan->memory };
-  replica->block = &replica->borrowed;
-  if (loan->is_file)
-    {
-      guint64 total = atomic_fetch_add (&engine->file_bytes, size) + size, peak = engine->peak_file_bytes;
-
-      while (peak < total && !atomic_compare_exchange_weak (&engine->peak_file_bytes, &peak, total))
-        {
-        }
-    }
+  replica->borrowed = *borrowed;
+  replica->borrowed_block = (GschedBlock){ .size = size, .mapped = borrowed->memory };
+  replica->resource.block = &replica->borrowed_block;
+  if (borrowed->is_file)
+    count_file_bytes (pool->memory, size);
   return replica;
 }
 
 void
-gsched_replica_drop (GschedTransaction *batch, GschedReplica *replica)
+gsched_replica_drop (GschedTransaction *transaction, GschedReplica *replica)
 {
   GschedPool *pool = replica->pool;
 
-  gsched_vector_push (&batch->dropped, replica);
+  gsched_assert_locked (&transaction->system->order_lock);
+  gsched_assert (replica->storage == NULL);
+
+  gsched_vector_push (&transaction->dropped, &replica->resource);
   if (replica->is_borrowed)
     return;
 
+  gsched_assert (pool->committed >= gsched_pool_round_up (pool, replica->size));
   pool->committed -= gsched_pool_round_up (pool, replica->size);
+
   GSCHED_LOCKED (&pool->lock);
+
+  gsched_assert (replica->freeing_link.data == NULL);
   if (replica->n_pins > 0)
     return;
-  replica->retired_number = ++pool->n_retired;
-  replica->retiring.data = replica;
-  g_queue_push_tail_link (&pool->retiring, &replica->retiring);
+
+  replica->drop_number = ++pool->n_dropped;
+  replica->freeing_link.data = replica;
+  g_queue_push_tail_link (&pool->freeing, &replica->freeing_link);
 }
 
 /* Returns whether any replica waits for memory. */
 static gboolean
-stop_retiring (GschedReplica *replica)
+leave_freeing_list (GschedReplica *replica)
 {
   GschedPool *pool = replica->pool;
   GSCHED_LOCKED (&pool->lock);
 
-  if (g_steal_pointer (&replica->retiring.data) != NULL)
-    g_queue_unlink (&pool->retiring, &replica->retiring);
-  return pool->waiting.length > 0;
+  if (replica->freeing_link.data != NULL)
+    g_queue_unlink (&pool->freeing, &replica->freeing_link);
+  replica->freeing_link.data = NULL;
+  return !g_queue_is_empty (&pool->waiting);
 }
 
 void
-gsched_replica_reclaim (GschedReplica *replica)
+gsched_replica_undrop (GschedReplica *replica)
 {
-  stop_retiring (replica);
+  gsched_assert_locked (&replica->pool->memory->system->order_lock);
+
+  gsched_replica_ref (replica);
+  leave_freeing_list (replica);
   if (!replica->is_borrowed)
     replica->pool->committed += gsched_pool_round_up (replica->pool, replica->size);
 }
 
 void
-gsched_replica_detain (GschedReplica *replica)
+gsched_replica_postpone_freeing (GschedReplica *replica)
 {
-  if (stop_retiring (replica))
+  if (leave_freeing_list (replica))
     serve_waiting (replica->pool);
 }
 
@@ -206,102 +259,56 @@ GschedReplica *
 gsched_replica_pin (GschedReplica *replica)
 {
   replica->n_pins++;
-  gsched_replica_detain (replica);
+  gsched_replica_postpone_freeing (replica);
   return gsched_replica_ref (replica);
 }
 
 void
 gsched_replica_unpin (GschedReplica *replica)
 {
+  gsched_assert (replica->n_pins > 0);
+
   replica->n_pins--;
   gsched_replica_unref (replica);
 }
 
-GschedReplica *
-gsched_replica_ref (GschedReplica *replica)
+static void
+return_borrowed_memory (const GschedReplica *replica)
 {
-  return gsched_shared_ref (replica);
+  const GschedBorrowedMemory *borrowed = &replica->borrowed;
+  GschedMemoryManager *memory = replica->pool->memory;
+
+  if (borrowed->is_file)
+    memory->file_bytes -= replica->size;
+  if (borrowed->release == NULL)
+    return;
+
+  if (borrowed->releases_on_main)
+    gsched_main_queue_defer (memory->system->main_queue, borrowed->release, borrowed->data);
+  else
+    borrowed->release (borrowed->data);
 }
 
 static void
 replica_clear (gpointer data)
 {
   GschedReplica *replica = data;
-  GschedEngine *engine = replica->pool->unit->engine;
-  const GschedBorrowedMemory *loan = &replica->loan;
+  GschedPool *pool = replica->pool;
 
+  gsched_assert (replica->storage == NULL && replica->allocation_job == NULL);
+  gsched_assert (replica->n_pins == 0 && replica->n_host_locks == 0);
+
+  /* The memory goes back before the replica leaves the list, so that a waiting one does not give up in between. */
   if (replica->allocation != NULL)
-    gsched_allocator_release (replica->pool->allocator, replica->allocation);
-  gsched_replica_detain (replica);
+    gsched_allocator_release (pool->allocator, replica->allocation);
+  if (leave_freeing_list (replica))
+    serve_waiting (pool);
 
-  g_clear_pointer (&replica->share, gsched_shared_memory_free);
-  if (loan->is_file)
-    engine->file_bytes -= replica->size;
-  if (loan->release != NULL && loan->releases_on_main)
-    gsched_main_queue_defer (engine->main_queue, loan->release, loan->data);
-  else if (loan->release != NULL)
-    loan->release (loan->data);
+  /* GPUs' views of borrowed memory go before that does. */
+  gsched_resource_forget_jobs (&replica->resource);
+  gsched_resource_clear (&replica->resource);
+  return_borrowed_memory (replica);
 
-  if (replica->origin != NULL)
-    gsched_replica_unref (replica->origin);
-  if (replica->breakage != NULL)
-    g_error_free (replica->breakage);
-  g_clear_pointer (&replica->pulse, gsched_pending_writes_unref);
-  gsched_replica_clear_marks (replica);
-  gsched_job_hazards_clear (&replica->hazards);
-  gsched_engine_unref (engine);
-}
-
-void
-gsched_replica_unref (GschedReplica *replica)
-{
-  gsched_shared_unref (replica, replica_clear);
-}
-
-GschedPendingWrites *
-gsched_pending_writes_new (void)
-{
-  return gsched_shared_new (GschedPendingWrites);
-}
-
-static void
-pulse_clear (gpointer pulse)
-{
-  gsched_vector_clear (&((GschedPendingWrites *) pulse)->notices);
-}
-
-void
-gsched_pending_writes_unref (GschedPendingWrites *pulse)
-{
-  gsched_shared_unref (pulse, pulse_clear);
-}
-
-void
-gsched_pending_writes_listen (GschedPendingWrites *pulse, GschedNotice *notice, gboolean listens)
-{
-  GSCHED_LOCKED (&pulse->lock);
-
-  if (listens)
-    {
-      gsched_vector_push (&pulse->notices, notice);
-      return;
-    }
-  for (guint32 i = pulse->notices.len; i-- > 0;)
-    if (pulse->notices.data[i] == notice)
-      {
-        pulse->notices.data[i] = pulse->notices.data[--pulse->notices.len];
-        return;
-      }
-}
-
-void
-gsched_pending_writes_end_write (GschedPendingWrites *pulse)
-{
-  if (atomic_fetch_sub (&pulse->n_pending, 1) != 1)
-    return;
-
-  gsched_lock (&pulse->lock);
-  GSCHED_EACH (notice, &pulse->notices)
-    gsched_notice_post (*notice);
-  gsched_unlock (&pulse->lock);
+  g_clear_pointer (&replica->origin, gsched_replica_unref);
+  gsched_memory_manager_unref (pool->memory);
 }

@@ -1,127 +1,131 @@
-/* Bytes in one pool, with the jobs that use them and the marks that failed jobs left.
+/* A replica is one copy of a buffer's bytes, in one pool.
  *
- * A storage or a batch holds a replica, and then drops it. Jobs hold it longer, so its memory is freed after its last
- * use. A new replica may have to wait for that memory; whatever touches it then waits too.
+ * A storage or a transaction owns it, and later drops it. The jobs that use it hold references for longer, so its
+ * memory is freed after its last use. A new replica may have to wait for such memory, and its users then wait too:
+ *
+ *   new ──► (waiting for memory) ──► owned ──drop──► freeing ──last job ends──► gone
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
 #pragma once
 
-#include "base/gsched-hazards.h"
 #include "run/job/gsched-transaction.h"
+#include "run/memory/gsched-memory-manager.h"
 
-typedef struct _GschedSharedMemory GschedSharedMemory;
+typedef struct _GschedReplica GschedReplica;
 typedef struct _GschedStorage GschedStorage;
 
-/* Counts the pending writes to a storage, and tells its buffers when there are none. Shared by its replicas. */
-typedef struct
-{
-  atomic_uint n_pending;
-  GschedLock lock;
-  GSCHED_VECTOR (GschedNotice *) notices;
-} GschedPendingWrites;
-
-typedef struct
-{
-  guint64 start;
-  guint64 end;
-  GError *error;
-} GschedMark;
-
-/* Memory that someone else owns. */
+/* Memory that someone else owns, such as a GBytes or a mapped file. */
 typedef struct
 {
   gpointer memory;
   gboolean is_writable;
   gboolean is_file;
-  gboolean releases_on_main;
+  gboolean releases_on_main; /* @release is the user's, so it runs on the context's thread */
   GDestroyNotify release;
   gpointer data;
 } GschedBorrowedMemory;
 
 struct _GschedReplica
 {
-  GSCHED_PADDING; /* after the count of references */
+  GschedResource resource;
+
+  /* These never change. */
   GschedPool *pool;
   guint64 size;
-  guint64 coherence_bytes;
-  GschedPendingWrites *pulse; /* may be NULL */
-  GschedSharedMemory *share;  /* may be NULL */
-  gboolean is_borrowed;
-  GschedBorrowedMemory loan; /* all zeros for memory of the pool */
-  GschedBlock borrowed;
-  /* Set before any job that touches it begins, unless it is broken. */
-  GschedAllocation *allocation;
-  GschedBlock *block;
-  guint64 offset;
+  gboolean is_borrowed; /* and so outside the pool's budget */
 
   /* Under the order lock. */
-  GschedHazards hazards;
-  GschedStorage *storage;
-  GschedReplica *next; /* of its storage */
-  GList resident;
-  guint64 last_batch;
-  guint64 written_start; /* around all that was submitted to be written since it was established */
+  GschedStorage *storage; /* NULL while no storage owns it */
+  GschedReplica *next;    /* of its storage */
+  GList evictable_link;
+  guint64 last_transaction; /* that used it, and from which it must not be evicted */
+  guint64 written_start;    /* a range around all the writes to it that were submitted */
   guint64 written_end;
   gboolean was_copied;   /* it stands for earlier contents, not for a new storage's */
   GschedReplica *origin; /* what it is copied from, until that has succeeded */
 
   /* Under the pool's lock. */
-  GList retiring;
-  guint64 retired_number;
-  GList waiting;
-  guint64 waiting_number;
-  GschedJob *allocation_job;
+  GschedAllocation *allocation;
+  GList freeing_link;  /* its data is NULL unless the replica is in the list */
+  guint64 drop_number; /* its place among those that the pool has dropped */
+  GList waiting_link;
+  guint64 n_dropped_before;  /* when it was made */
+  GschedJob *allocation_job; /* its first writer, which is held while it waits */
 
-  atomic_uint n_leases; /* the host may hold it for any time, so evicting it would free nothing */
-  atomic_uint n_pins;   /* likewise after it is dropped, so nothing waits for its memory */
-  atomic_bool has_marks;
-  _Atomic (GError *) breakage; /* it never got its memory or its contents */
-  GschedLock lock;             /* guards @marks */
-  GSCHED_VECTOR (GschedMark) marks;
+  atomic_uint n_host_locks; /* the host may keep it mapped for any time, so evicting it would free nothing */
+  atomic_uint n_pins;       /* likewise after it is dropped, so nothing waits for its memory */
+
+  GschedBorrowedMemory borrowed;
+  GschedBlock borrowed_block;
 };
 
-/* The pool's unit is open. Fails if the budget has no room even once the dropped replicas are freed. */
-GschedReplica *gsched_replica_new (GschedTransaction *batch, GschedPool *pool, guint64 size, GError **error);
-GschedReplica *gsched_replica_new_borrowed (GschedPool *pool, guint64 size, const GschedBorrowedMemory *loan);
-/* Gives up the reference from one of those two. */
-void gsched_replica_drop (GschedTransaction *batch, GschedReplica *replica);
-/* Undoes a drop, and takes over a reference. */
-void gsched_replica_reclaim (GschedReplica *replica);
+/* The pool's device is open. Fails if the budget has no room even once the dropped replicas are freed. */
+GschedReplica *gsched_replica_new (GschedTransaction *transaction, GschedPool *pool, guint64 size, GError **error);
+GschedReplica *gsched_replica_new_borrowed (GschedPool *pool, guint64 size, const GschedBorrowedMemory *borrowed);
+/* Gives up the owner's reference, which is the one from those two. */
+void gsched_replica_drop (GschedTransaction *transaction, GschedReplica *replica);
+/* Undoes a drop: the caller becomes the owner, with a new reference. Under the order lock. */
+void gsched_replica_undrop (GschedReplica *replica);
 /* Tells the pool that a dropped replica will not be freed soon after all. */
-void gsched_replica_detain (GschedReplica *replica);
+void gsched_replica_postpone_freeing (GschedReplica *replica);
+
 /* A reference that may be kept for any time. */
 GschedReplica *gsched_replica_pin (GschedReplica *replica);
 void gsched_replica_unpin (GschedReplica *replica);
-GschedReplica *gsched_replica_ref (GschedReplica *replica);
-/* Not under the order lock, if it may be the last. */
-void gsched_replica_unref (GschedReplica *replica);
-guint64 gsched_pool_round_up (const GschedPool *pool, guint64 size);
 
-/* Fails if the replica is broken or lost, or if the touch reads a mark. */
-gboolean gsched_replica_check (const GschedResourceUse *touch, GError **error);
-/* Clears or carries marks as the touch says. @source is the job's first touch. */
-void gsched_replica_refresh (const GschedResourceUse *touch, const GschedResourceUse *source);
-/* Marks the bytes that a failed touch would have written. */
-void gsched_replica_spoil (const GschedResourceUse *touch, const GError *error);
-void gsched_replica_clear_marks (GschedReplica *replica);
-
-GschedPendingWrites *gsched_pending_writes_new (void);
-void gsched_pending_writes_unref (GschedPendingWrites *pulse);
-void gsched_pending_writes_listen (GschedPendingWrites *pulse, GschedNotice *notice, gboolean listens);
-void gsched_pending_writes_end_write (GschedPendingWrites *pulse);
-
-static inline void
-gsched_pending_writes_begin_write (GschedPendingWrites *pulse)
+static inline GschedReplica *
+gsched_replica_ref (GschedReplica *replica)
 {
-  atomic_fetch_add_explicit (&pulse->n_pending, 1, memory_order_relaxed);
+  return (GschedReplica *) gsched_resource_ref (&replica->resource);
 }
 
-static inline GschedRegion
-gsched_use_region (const GschedResourceUse *touch)
+/* Not under the order lock, if it may be the last. */
+static inline void
+gsched_replica_unref (GschedReplica *replica)
 {
-  if (touch->size == 0)
-    return (GschedRegion){ .access = touch->access };
-  return (GschedRegion){ touch->replica->block, touch->replica->offset + touch->offset, touch->size, touch->access };
+  gsched_resource_unref (&replica->resource);
+}
+
+/* NULL for a use that has no resource. */
+static inline GschedReplica *
+gsched_use_get_replica (const GschedResourceUse *use)
+{
+  return (GschedReplica *) use->resource;
+}
+
+/* @replica may be NULL where @size is 0. */
+static inline GschedResourceUse
+gsched_replica_use (GschedReplica *replica, guint64 offset, guint64 size, GschedAccess access, GschedUseFlags flags)
+{
+  gsched_assert (size == 0 || offset + size <= replica->size);
+
+  return (GschedResourceUse){
+    .resource = (GschedResource *) replica,
+    .offset = offset,
+    .size = size,
+    .access = access,
+    .flags = flags,
+  };
+}
+
+/* Whether its pool may move it elsewhere to make room. */
+static inline gboolean
+gsched_replica_is_evictable (const GschedReplica *replica)
+{
+  return replica->pool->kind == GSCHED_MEMORY_KIND_DEVICE && !replica->is_borrowed;
+}
+
+/* Whether a device is known to use the replica with no copy. */
+static inline gboolean
+gsched_replica_is_reachable (const GschedReplica *replica, const GschedDeviceState *device)
+{
+  const GschedSharedMemory *shared = replica->resource.shared;
+
+  if (device->index == GSCHED_HOST)
+    return gsched_pool_is_mapped (replica->pool);
+  if (replica->pool->index == gsched_own_pool (device->index))
+    return TRUE;
+  return shared != NULL && shared->views[device->index] != NULL;
 }

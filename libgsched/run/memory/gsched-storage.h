@@ -1,41 +1,45 @@
-/* The bytes behind a buffer or an arena, which follow the work between pools.
+/* A storage is the bytes behind a buffer and its slices, a graph's constant, or a plan's arena. They follow the work
+ * between pools, so a storage is a list of replicas, at most one in each pool.
  *
- * Its replicas are those that will be current once all submitted work has run, at most one in each pool. Work first
- * acquires each replica that it needs, which may fail but loses nothing. Then it adds its jobs, and commits its writes.
+ * Like a pool, it looks ahead: its replicas are those that will be up to date once all submitted work has run. So
+ * nothing here waits. Work gets its replicas through gsched-acquire.h, and gsched-eviction.h moves them out of the way.
+ *
+ * It is reference-counted. The order lock guards all that changes.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
 #pragma once
 
-#include "run/memory/gsched-transfer.h"
+#include "run/memory/gsched-replica.h"
 
 typedef enum
 {
   GSCHED_CONTENTS_ZEROS,       /* until it is written */
   GSCHED_CONTENTS_UNSPECIFIED, /* until it is written */
-  GSCHED_CONTENTS_SCRATCH,     /* they matter only to the work of one batch */
+  GSCHED_CONTENTS_SCRATCH,     /* they matter only to the work of one transaction, so they are never copied */
 } GschedContents;
 
 struct _GschedStorage
 {
-  GschedEngine *engine;
+  /* These never change. */
+  GschedMemoryManager *memory;
   guint64 size;
   GschedContents contents;
-  GschedPendingWrites *pulse;
+  GschedPendingWrites *pending_writes; /* NULL for scratch */
+  GschedReplica *shared_replica;       /* memory of others, to which all writes are copied back; or NULL */
 
   /* Under the order lock. */
   GschedReplica *replicas;
-  GschedReplica *anchor; /* shared memory, to which all writes are copied back */
   GschedPool *last_pool; /* where work last used it */
-  GError *loss;          /* its bytes are gone, and a new replica is marked with this */
-  guint64 committed_batch;
-  guint64 refreshed_batch; /* copies of memory that others change serve only the batch that made them */
-  double written_us;       /* when the last eager kernel that writes it is expected to end */
-  guint n_plans;           /* that use it as a constant */
+  GError *loss;          /* why its bytes are gone; a new replica starts with this failure */
+  guint64 committed_transaction;
+  guint64 refreshed_transaction; /* copies of memory that others change serve only the transaction that made them */
+  double written_us;             /* when the last eager kernel that writes it is expected to end */
+  guint n_plans;                 /* that use it as a constant */
 };
 
-/* Bytes of a storage. */
+/* A range of a storage. */
 typedef struct
 {
   GschedStorage *storage;
@@ -43,40 +47,53 @@ typedef struct
   guint64 size;
 } GschedExtent;
 
-typedef enum
-{
-  GSCHED_INTENT_READ,
-  GSCHED_INTENT_WRITE,
-  GSCHED_INTENT_REPLACE, /* every byte of the storage */
-} GschedIntent;
-
-GschedStorage *gsched_storage_new (GschedEngine *engine, guint64 size, GschedContents contents);
+/* It takes no memory until work uses it. */
+GschedStorage *gsched_storage_new (GschedMemoryManager *memory, guint64 size, GschedContents contents);
 /* Takes over a replica of shared memory. */
-GschedStorage *gsched_storage_new_anchored (GschedReplica *anchor);
-GschedStorage *gsched_storage_new_from_bytes (GschedEngine *engine, GBytes *bytes, gboolean is_file);
+GschedStorage *gsched_storage_new_shared (GschedReplica *replica);
+/* Reads @bytes where they lie, and copies them before the first write. */
+GschedStorage *gsched_storage_new_from_bytes (GschedMemoryManager *memory, GBytes *bytes, gboolean is_file);
 GschedStorage *gsched_storage_ref (GschedStorage *storage);
 /* Not under the order lock, if it may be the last. */
 void gsched_storage_unref (GschedStorage *storage);
 
 /* The storage of a graph's constant, which all plans share while any of them uses it. */
-GschedStorage *gsched_storage_share_constant (GschedEngine *engine, GBytes *bytes, gboolean is_file);
+GschedStorage *gsched_storage_share_constant (GschedMemoryManager *memory, GBytes *bytes, gboolean is_file);
 void gsched_storage_unshare_constant (GschedStorage *storage, GBytes *bytes);
 
-/* The rest is for a batch. The storage is not empty, and the pool's unit is open. */
-
-/* Spares the storage's replica in @pool from eviction during this batch. */
-void gsched_storage_reserve (GschedTransaction *batch, GschedStorage *storage, const GschedPool *pool);
-/* The replica lasts as long as the batch. With GSCHED_INTENT_REPLACE it must be committed or renounced. */
-GschedReplica *gsched_storage_acquire (
-    GschedTransaction *batch, GschedStorage *storage, GschedPool *pool, GschedIntent intent, GError **error);
-void gsched_storage_renounce (GschedTransaction *batch, GschedReplica *replica);
-/* Declares that the batch's jobs write @extent in @replica. @join, still held, also waits for any copy back. */
-void gsched_storage_commit (GschedTransaction *batch, GschedExtent extent, GschedReplica *replica, GschedJob *join);
-/* Drops every replica. */
-void gsched_storage_discard (GschedTransaction *batch, GschedStorage *storage);
-/* The pool of its replica that is fewest copies from @wanted; @wanted if it has none. */
-GschedPool *gsched_storage_find_pool (GschedTransaction *batch, GschedStorage *storage, GschedPool *wanted);
-/* The devices that can use it with no copy. Takes the order lock itself. */
+/* The set of devices that can use it with no copy. Takes the order lock itself. */
 guint32 gsched_storage_get_residence (GschedStorage *storage);
+
+static inline GschedExtent
+gsched_storage_get_extent (GschedStorage *storage)
+{
+  return (GschedExtent){ .storage = storage, .size = storage->size };
+}
+
+/* The rest is for a transaction. */
+
+/* Its replica in @pool, or NULL. */
+GschedReplica *gsched_storage_find_replica (const GschedStorage *storage, const GschedPool *pool);
+/* Its replica that is the fewest copies from @pool, or NULL. */
+GschedReplica *gsched_storage_find_nearest (const GschedStorage *storage, const GschedPool *pool);
+
+/* Makes the storage the owner of a replica that has its contents, or will have them after this transaction. */
+void gsched_storage_attach (GschedStorage *storage, GschedReplica *replica);
+/* Drops one of its replicas. */
+void gsched_storage_detach (GschedTransaction *transaction, GschedReplica *replica);
+/* Drops them all. */
+void gsched_storage_discard (GschedTransaction *transaction, GschedStorage *storage);
+/* Drops those that are broken, on a lost device, or perhaps out of date. It comes before any choice among them. */
+void gsched_storage_drop_bad_replicas (GschedTransaction *transaction, GschedStorage *storage);
+
+/* As gsched_replica_new(), for one that is to be attached. It evicts nothing. */
+GschedReplica *
+gsched_storage_new_replica (GschedTransaction *transaction, GschedStorage *storage, GschedPool *pool, GError **error);
+/* Gives a new replica the storage's contents and attaches it, in the place of any other in its pool. It takes over the
+ * replica, also on failure. */
+gboolean gsched_storage_replicate (GschedTransaction *transaction,
+                                   GschedStorage *storage,
+                                   GschedReplica *replica,
+                                   GError **error);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (GschedStorage, gsched_storage_unref)

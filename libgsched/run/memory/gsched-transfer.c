@@ -1,25 +1,74 @@
-/* A copy that passes through staging memory goes in pieces round a small ring, so that its legs overlap.
+/* A copy between two pools has up to three hops: down from one GPU, across the host, and up to another. With several
+ * hops it goes in pieces through a small ring buffer between each two, so that the hops overlap.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
 #include "run/memory/gsched-transfer.h"
 
-#include "run/memory/gsched-shared-memory.h"
+#include "run/memory/gsched-import.h"
+
+#define MAX_HOPS 3
 
 /* A piece takes 170 µs at 48 GB/s, against 15 µs to submit it. */
 #define PIECE_BYTES (8 * GSCHED_MIB)
 #define RING_PIECES 4
-/* Down from one GPU, across the host, and up to another. */
-#define MAX_LEGS 3
-/* A shorter copy takes mostly the time of its submission. */
+
+/* A shorter copy takes mostly the time of its submission, so it is not measured. */
 #define MEASURED_BYTES (4 * GSCHED_MIB)
 
 typedef struct
 {
   GschedJob job;
   guint8 pattern[8];
-} Fill;
+} FillJob;
+
+typedef struct
+{
+  GschedJob job;
+  GschedDeviceState *device;
+} CopyJob;
+
+/* The way of one transfer. */
+typedef struct
+{
+  GschedMemoryManager *memory;
+  guint n_hops;
+  GschedHop hops[MAX_HOPS];       /* from the last to the first */
+  GschedReplica *rings[MAX_HOPS]; /* what each hop but the first reads */
+} Route;
+
+static void
+describe_fill (GschedJob *job, GschedCommand *command)
+{
+  FillJob *self = (FillJob *) job;
+
+  command->kind = GSCHED_COMMAND_FILL;
+  command->data = self->pattern;
+  command->n_data = sizeof self->pattern;
+}
+
+GschedJob *
+gsched_add_fill (GschedTransaction *transaction, GschedResourceUse to, const guint8 pattern[8])
+{
+  static const GschedJobClass fill_class = { .describe = describe_fill };
+  const GschedPool *pool = gsched_use_get_replica (&to)->pool;
+  FillJob *self = gsched_transaction_add_job (transaction, &fill_class, sizeof (FillJob), 1);
+  const GschedDeviceState *device = pool->device;
+
+  gsched_assert (to.access == GSCHED_ACCESS_WRITE);
+
+  /* Staging memory is the host's to fill. */
+  if (pool->kind == GSCHED_MEMORY_KIND_STAGING)
+    device = pool->memory->devices->items[GSCHED_HOST];
+
+  self->job.runner = device->runner;
+  self->job.cost_us = (float) (device->speed.launch_us + gsched_bytes_us (to.size, device->speed.bytes_per_us));
+  memcpy (self->pattern, pattern, sizeof self->pattern);
+  to.flags |= GSCHED_USE_REPLACES;
+  gsched_job_add_use (&self->job, to);
+  return &self->job;
+}
 
 static void
 describe_copy (GschedJob *job, GschedCommand *command)
@@ -27,156 +76,183 @@ describe_copy (GschedJob *job, GschedCommand *command)
   command->kind = GSCHED_COMMAND_COPY;
 }
 
-static void
-describe_fill (GschedJob *job, GschedCommand *command)
-{
-  command->kind = GSCHED_COMMAND_FILL;
-  command->data = ((Fill *) job)->pattern;
-  command->n_data = sizeof ((Fill *) job)->pattern;
-}
-
-GschedJob *
-gsched_fill (GschedTransaction *batch, GschedResourceUse to, const guint8 pattern[8])
-{
-  static const GschedJobClass fill_class = { .describe = describe_fill };
-  GschedPool *pool = to.replica->pool;
-  Fill *fill = gsched_transaction_add (batch, gsched_job_new (batch->engine, &fill_class, sizeof (Fill), 1));
-
-  fill->job.unit = pool->kind == GSCHED_MEMORY_KIND_DEVICE ? pool->unit : batch->engine->units[GSCHED_HOST];
-  fill->job.cost_us =
-      (float) (fill->job.unit->speed.launch_us + gsched_bytes_us (to.size, fill->job.unit->speed.bytes_per_us));
-  memcpy (fill->pattern, pattern, sizeof fill->pattern);
-  to.access = GSCHED_ACCESS_WRITE;
-  to.flags |= GSCHED_USE_REPLACES;
-  gsched_job_add_use (&fill->job, to);
-  return &fill->job;
-}
-
-/* A GPU that has a view of one end copies within its own pool. */
-static guint
-find_pool (GschedReplica *replica, const GschedReplica *other)
-{
-  return gsched_replica_is_viewed (replica, other->pool) ? other->pool->index : replica->pool->index;
-}
-
-/* The legs from the last to the first. */
-static guint
-find_legs (const GschedMachineModel *model, guint from, guint to, GschedLeg *legs)
-{
-  guint count = 0;
-
-  if (from == to)
-    legs[count++] = (GschedLeg){ from, gsched_queue (gsched_pool_is_own (to) ? gsched_pool_device (to) : GSCHED_HOST,
-                                                     GSCHED_QUEUE_COMPUTE) };
-  for (; to != from; to = legs[count++].source)
-    legs[count] = gsched_machine_model_last_leg (model, from, to);
-  return count;
-}
-
-/* The history has the time for a byte of each queue's copies, for each power of two of their size. */
+/* The history has the time for one byte of each queue's copies, for each power of two of their size. */
 static guint64
-find_rate_key (const GschedJob *job, guint64 size)
+make_rate_key (GschedQueueKind queue, guint64 size)
 {
-  return gsched_hash_mix (gsched_hash_mix (GSCHED_COMMAND_COPY, job->queue), g_bit_storage (size));
+  return gsched_hash_mix (gsched_hash_mix (GSCHED_COMMAND_COPY, queue), g_bit_storage (size));
 }
 
 static void
 copy_measured (GschedJob *job, double elapsed_us)
 {
-  guint64 size = job->touches[0].size;
+  guint64 size = job->uses[0].size;
 
-  gsched_engine_note_cost (job->engine, find_rate_key (job, size), job->unit->index,
+  gsched_cost_history_add (&((CopyJob *) job)->device->history, make_rate_key (job->queue, size),
                            (float) (elapsed_us / (double) size));
 }
 
 static double
-guess_copy_us (const GschedJob *job, guint64 size)
+guess_copy_us (const GschedSpeed *speed, GschedQueueKind queue, guint64 size)
 {
-  const GschedSpeed *speed = &job->unit->speed;
-  double link_bytes_per_us =
-      job->queue == GSCHED_QUEUE_UPLOAD ? speed->upload_bytes_per_us : speed->download_bytes_per_us;
+  /* Within a device, each byte is read and written. */
+  double bytes_per_us = speed->bytes_per_us / 2;
 
-  return speed->launch_us +
-         gsched_bytes_us (size, job->queue == GSCHED_QUEUE_COMPUTE ? speed->bytes_per_us / 2 : link_bytes_per_us);
+  if (queue == GSCHED_QUEUE_UPLOAD)
+    bytes_per_us = speed->upload_bytes_per_us;
+  else if (queue == GSCHED_QUEUE_DOWNLOAD)
+    bytes_per_us = speed->download_bytes_per_us;
+  return speed->launch_us + gsched_bytes_us (size, bytes_per_us);
 }
 
-/* A wait wakes in time for a GPU's copy only if it knows when that is due, and a guess can be four times too long. */
+/* Adds one hop of one piece, which waits for @earlier unless that is NULL. */
 static GschedJob *
-add_copy (GschedTransaction *batch, guint queue, guint64 size)
+add_copy (GschedTransaction *transaction, guint queue, GschedResourceUse from, GschedResourceUse to, GschedJob *earlier)
 {
   static const GschedJobClass plain_class = { .describe = describe_copy, .is_copy = TRUE };
   static const GschedJobClass measured_class = { .describe = describe_copy,
                                                  .measured = copy_measured,
                                                  .is_copy = TRUE };
-  GschedDeviceState *unit = batch->engine->units[gsched_queue_device (queue)];
-  gboolean is_measured = unit->adapter != NULL && size >= MEASURED_BYTES;
-  GschedJob *job = gsched_transaction_add (
-      batch, gsched_job_new (batch->engine, is_measured ? &measured_class : &plain_class, sizeof (GschedJob), 2));
+  GschedDeviceState *device = gsched_use_get_replica (&to)->pool->memory->devices->items[gsched_queue_device (queue)];
+  /* A wait wakes in time for a GPU's copy only if it knows when that is due, and a guess can be four times too long. */
+  gboolean is_measured = device->adapter != NULL && to.size >= MEASURED_BYTES;
+  CopyJob *self =
+      gsched_transaction_add_job (transaction, is_measured ? &measured_class : &plain_class, sizeof (CopyJob), 2);
+  GschedJob *job = &self->job;
   float byte_us;
 
-  job->unit = unit;
+  gsched_assert (device->runner != NULL);
+
+  self->device = device;
+  job->runner = device->runner;
   job->queue = gsched_queue_kind (queue);
-  if (is_measured && gsched_engine_recall_cost (batch->engine, find_rate_key (job, size), unit->index, &byte_us))
-    job->cost_us = byte_us * (float) size;
+  if (is_measured && gsched_cost_history_lookup (&device->history, make_rate_key (job->queue, to.size), &byte_us))
+    job->cost_us = byte_us * (float) to.size;
   else
-    job->cost_us = (float) guess_copy_us (job, size);
-  return job;
-}
+    job->cost_us = (float) guess_copy_us (&device->speed, job->queue, to.size);
 
-static GschedJob *
-add_leg (GschedTransaction *batch, GschedLeg leg, GschedResourceUse from, GschedResourceUse to, GschedJob *earlier)
-{
-  GschedJob *job = add_copy (batch, leg.queue, to.size);
-
-  from.access = GSCHED_ACCESS_READ;
-  to.access = GSCHED_ACCESS_WRITE;
-  to.flags |= GSCHED_USE_REPLACES;
   if (earlier != NULL)
     gsched_job_depend_on (job, earlier, GSCHED_EDGE_DATA);
+  to.flags |= GSCHED_USE_REPLACES;
   gsched_job_add_use (job, from);
   gsched_job_add_use (job, to);
   return job;
 }
 
-gboolean
-gsched_transfer (GschedTransaction *batch,
-                 GschedResourceUse from,
-                 GschedResourceUse to,
-                 GschedJob *gate,
-                 GschedJob *join,
-                 GError **error)
+/* The index of the pool in which one end of a copy counts as lying. A GPU that has a view of it copies within its own.
+ */
+static guint
+find_pool (GschedReplica *replica, const GschedReplica *other_end)
 {
-  GschedLeg legs[MAX_LEGS] = { 0 };
-  guint n_legs = find_legs (gsched_engine_peek_model (batch->engine), find_pool (from.replica, to.replica),
-                            find_pool (to.replica, from.replica), legs);
-  guint64 piece = n_legs > 1 ? PIECE_BYTES : to.size, ring = MIN (to.size, RING_PIECES * PIECE_BYTES);
-  GschedReplica *rings[MAX_LEGS] = { 0 };
-  gboolean has_rings = TRUE;
+  if (gsched_replica_import_into_pool (replica, other_end->pool))
+    return other_end->pool->index;
+  return replica->pool->index;
+}
 
-  for (guint leg = 0; has_rings && leg + 1 < n_legs; leg++)
-    has_rings = (rings[leg] = gsched_replica_new (batch, gsched_engine_get_pool (batch->engine, legs[leg].source), ring,
-                                                  error)) != NULL;
+static void
+find_hops (Route *route, GschedReplica *source, GschedReplica *target)
+{
+  const GschedMachineModel *model = gsched_memory_manager_get_model_locked (route->memory);
+  guint from = find_pool (source, target);
+  guint to = find_pool (target, source);
 
-  for (guint64 done = 0; has_rings && done < to.size; done += piece)
+  /* A GPU copies within its own pool, and the host within any other. */
+  if (from == to)
     {
-      GschedResourceUse source = { from.replica, from.offset + done, MIN (piece, to.size - done), .flags = from.flags };
-      GschedJob *job = gate;
+      guint device = gsched_pool_is_own (to) ? gsched_pool_device (to) : GSCHED_HOST;
 
-      for (guint leg = n_legs; leg-- > 0;)
-        {
-          GschedResourceUse target = { to.replica, to.offset + done, source.size, .flags = to.flags };
-
-          if (leg > 0)
-            target =
-                (GschedResourceUse){ rings[leg - 1], done % ring, source.size, .flags = to.flags & GSCHED_USE_CARRIES };
-          job = add_leg (batch, legs[leg], source, target, job);
-          source = (GschedResourceUse){ target.replica, target.offset, target.size, .flags = from.flags };
-        }
-      gsched_job_depend_on (join, job, GSCHED_EDGE_DATA);
+      route->hops[0] = (GschedHop){ .source = from, .queue = gsched_queue (device, GSCHED_QUEUE_COMPUTE) };
+      route->n_hops = 1;
+      return;
     }
 
-  for (guint leg = 0; leg < MAX_LEGS; leg++)
-    if (rings[leg] != NULL)
-      gsched_replica_drop (batch, rings[leg]);
+  while (to != from)
+    {
+      GschedHop hop = gsched_machine_model_last_hop (model, from, to);
+
+      gsched_assert (route->n_hops < MAX_HOPS);
+
+      route->hops[route->n_hops++] = hop;
+      to = hop.source;
+    }
+}
+
+static gboolean
+add_rings (GschedTransaction *transaction, Route *route, guint64 size, GError **error)
+{
+  for (guint hop = 0; hop + 1 < route->n_hops; hop++)
+    {
+      GschedPool *pool = &route->memory->pools[route->hops[hop].source];
+
+      route->rings[hop] = gsched_replica_new (transaction, pool, MIN (size, RING_PIECES * PIECE_BYTES), error);
+      if (route->rings[hop] == NULL)
+        return FALSE;
+    }
+  return TRUE;
+}
+
+/* Adds the hops of the piece that starts @done bytes into the transfer, and returns the last. */
+static GschedJob *
+add_piece (GschedTransaction *transaction,
+           const Route *route,
+           GschedResourceUse from,
+           GschedResourceUse to,
+           guint64 done,
+           GschedJob *gate)
+{
+  GschedJob *job = gate;
+
+  for (guint hop = route->n_hops - 1; hop > 0; hop--)
+    {
+      GschedReplica *ring = route->rings[hop - 1];
+      guint64 offset = done % ring->size;
+
+      job = add_copy (transaction, route->hops[hop].queue, from,
+                      gsched_replica_use (ring, offset, to.size, GSCHED_ACCESS_WRITE, to.flags & GSCHED_USE_CARRIES),
+                      job);
+      from = gsched_replica_use (ring, offset, to.size, GSCHED_ACCESS_READ, from.flags);
+    }
+  return add_copy (transaction, route->hops[0].queue, from, to, job);
+}
+
+static GschedResourceUse
+cut_piece (GschedResourceUse whole, guint64 done, guint64 piece_bytes)
+{
+  whole.offset += done;
+  whole.size = MIN (piece_bytes, whole.size - done);
+  return whole;
+}
+
+gboolean
+gsched_add_transfer (GschedTransaction *transaction,
+                     GschedResourceUse from,
+                     GschedResourceUse to,
+                     GschedJob *gate,
+                     GschedJob *join,
+                     GError **error)
+{
+  Route route = { .memory = gsched_use_get_replica (&to)->pool->memory };
+  guint64 piece_bytes;
+  gboolean has_rings;
+
+  gsched_assert (from.access == GSCHED_ACCESS_READ && to.access == GSCHED_ACCESS_WRITE && from.size == to.size);
+  gsched_assert (from.resource != to.resource || !gsched_ranges_overlap (from.offset, from.size, to.offset, to.size));
+
+  find_hops (&route, gsched_use_get_replica (&from), gsched_use_get_replica (&to));
+  has_rings = add_rings (transaction, &route, to.size, error);
+
+  piece_bytes = route.n_hops > 1 ? PIECE_BYTES : to.size;
+  for (guint64 done = 0; has_rings && done < to.size; done += piece_bytes)
+    {
+      GschedJob *last = add_piece (transaction, &route, cut_piece (from, done, piece_bytes),
+                                   cut_piece (to, done, piece_bytes), done, gate);
+
+      gsched_job_depend_on (join, last, GSCHED_EDGE_DATA);
+    }
+
+  /* The copies hold the rings for as long as they need them. */
+  for (guint hop = 0; hop < MAX_HOPS; hop++)
+    if (route.rings[hop] != NULL)
+      gsched_replica_drop (transaction, route.rings[hop]);
   return has_rings;
 }

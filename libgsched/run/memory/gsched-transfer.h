@@ -1,4 +1,4 @@
-/* Jobs that copy and fill the bytes of replicas.
+/* Jobs that copy and fill the bytes of replicas, outside any plan.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -13,14 +13,15 @@
     0xde, 0x7f, 0xde, 0x7f, 0xde, 0x7f, 0xde, 0x7f                                                                     \
   }
 
-/* Copies @from to @to, which are of one size and do not overlap, through staging memory where that is needed. @join,
- * which is still held, gets a DATA edge from the copy. The copy waits for @gate, which may be NULL. On failure no job
- * was added. */
-gboolean gsched_transfer (GschedTransaction *batch,
-                          GschedResourceUse from,
-                          GschedResourceUse to,
-                          GschedJob *gate,
-                          GschedJob *join,
-                          GError **error);
-/* Returns a job of the batch. */
-GschedJob *gsched_fill (GschedTransaction *batch, GschedResourceUse to, const guint8 pattern[8]);
+/* Copies @from to @to, which are of one size and do not overlap, through staging memory where that is needed. The copy
+ * waits for @gate, which may be NULL. @join, which is still held, gets a DATA edge from it. On failure no copy was
+ * added. */
+gboolean gsched_add_transfer (GschedTransaction *transaction,
+                              GschedResourceUse from,
+                              GschedResourceUse to,
+                              GschedJob *gate,
+                              GschedJob *join,
+                              GError **error);
+
+/* Returns a job of the transaction. */
+GschedJob *gsched_add_fill (GschedTransaction *transaction, GschedResourceUse to, const guint8 pattern[8]);

@@ -6,9 +6,16 @@
 #include "run/queue/gsched-cpu-queue.h"
 
 #include "device/cpu/gsched-cpu.h"
-#include "run/memory/gsched-shared-memory.h"
-#include "run/queue/gsched-stream.h"
+#include "run/job/gsched-job-states.h"
+#include "run/job/gsched-stream.h"
 
+typedef struct
+{
+  GschedRunner runner;
+  GschedBackend *backend;
+} CpuQueue;
+
+/* One job's submission. The last three are for a job that describes one command. */
 typedef struct
 {
   GschedSubmission submission;
@@ -16,90 +23,109 @@ typedef struct
   GschedTiming timing;
   GschedCommand command;
   GschedRegion regions[];
-} Errand;
+} CpuSubmission;
 
-static void run_in_turn (GschedJob *job);
+static void run_jobs (GschedJob *job);
+
+static GschedBackend *
+get_backend (const GschedRunner *runner)
+{
+  gsched_assert (runner->device == GSCHED_HOST);
+
+  return ((const CpuQueue *) runner)->backend;
+}
 
 GschedJob *
 gsched_submission_get_job (GschedSubmission *submission)
 {
-  return ((Errand *) submission)->job;
+  return ((CpuSubmission *) submission)->job;
 }
 
 static gboolean
-errand_is_cancelled (GschedSubmission *submission)
+submission_is_cancelled (GschedSubmission *submission)
 {
   return gsched_job_is_cancelled (gsched_submission_get_job (submission));
 }
 
 static void
-errand_advanced (GschedSubmission *submission, guint32 n_commands)
+submission_advanced (GschedSubmission *submission, guint32 n_commands)
 {
   GschedJob *job = gsched_submission_get_job (submission);
 
   job->klass->advanced (job, n_commands);
 }
 
-/* Returns the job that has its stream next. The stream is freed first, so that a successor finds it so. */
+/* Returns the job that has its stream next, or NULL. */
 static GschedJob *
-end (GschedJob *job, const GError *error)
+end_job (GschedJob *job, const GError *error)
 {
-  GschedJob *next = job->stream != NULL ? gsched_stream_leave (job->stream) : NULL;
+  GschedJob *next = NULL;
 
+  /* The stream is left first, so that a successor finds it free. */
+  if (job->stream != NULL)
+    next = gsched_stream_leave (job->stream);
   gsched_job_end (job, error);
   return next;
 }
 
 static void
-errand_done (GschedSubmission *submission, const GError *error)
+submission_done (GschedSubmission *submission, const GError *error)
 {
-  Errand *errand = (Errand *) submission;
-  GschedJob *job = errand->job;
+  CpuSubmission *self = (CpuSubmission *) submission;
+  GschedJob *job = self->job;
 
-  if (error == NULL && submission->timings == &errand->timing)
-    job->klass->measured (job, errand->timing.end_us - errand->timing.start_us);
-  g_free (errand);
-  run_in_turn (end (job, error));
+  if (error == NULL && submission->timings == &self->timing)
+    job->klass->measured (job, self->timing.end_us - self->timing.start_us);
+  g_free (self);
+  run_jobs (end_job (job, error));
 }
 
-static void
-describe (Errand *errand, GschedJob *job)
+static gboolean
+fill_in (CpuSubmission *self, GError **error)
 {
+  GschedJob *job = self->job;
+
+  if (job->klass->describe == NULL)
+    return job->klass->prepare (job, &self->submission, FALSE, error) == GSCHED_PREPARE_DONE;
+
   for (guint32 i = 0; i < job->n_uses; i++)
-    errand->regions[i] = gsched_use_region_on (&job->touches[i], job->unit);
-  errand->command = (GschedCommand){ .n_regions = job->n_uses, .regions = errand->regions };
-  errand->submission.list = (GschedCommandList){ &errand->command, 1 };
-  errand->submission.timings = job->klass->measured != NULL ? &errand->timing : NULL;
-  errand->submission.has_started = &job->has_started;
-  job->klass->describe (job, &errand->command);
+    self->regions[i] = gsched_use_get_region (&job->uses[i], GSCHED_HOST);
+  self->command = (GschedCommand){ .n_regions = job->n_uses, .regions = self->regions };
+  job->klass->describe (job, &self->command);
+
+  self->submission.list = (GschedCommandList){ .commands = &self->command, .count = 1 };
+  self->submission.has_started = &job->has_started;
+  if (job->klass->measured != NULL)
+    self->submission.timings = &self->timing;
+  return TRUE;
 }
 
 static gboolean
 submit (GschedJob *job, GError **error)
 {
-  GschedBackend *backend = job->unit->backend;
-  Errand *errand =
-      g_malloc (sizeof (Errand) + (job->klass->describe != NULL ? job->n_uses : 0) * sizeof (GschedRegion));
+  GschedBackend *backend = get_backend (job->runner);
+  guint32 n_regions = job->klass->describe != NULL ? job->n_uses : 0;
+  CpuSubmission *self = g_malloc (sizeof (CpuSubmission) + n_regions * sizeof (GschedRegion));
 
-  errand->job = job;
-  errand->submission = (GschedSubmission){ .urgency = &job->priority,
-                                           .done = errand_done,
-                                           .is_cancelled = errand_is_cancelled,
-                                           .advanced = job->klass->advanced != NULL ? errand_advanced : NULL };
-  if (job->klass->describe != NULL)
-    describe (errand, job);
-  if ((job->klass->describe != NULL ||
-       job->klass->prepare (job, &errand->submission, FALSE, error) == GSCHED_PREPARE_DONE) &&
-      backend->klass->submit (backend, &errand->submission, error))
-    return TRUE;
+  self->job = job;
+  self->submission = (GschedSubmission){
+    .priority = &job->priority,
+    .done = submission_done,
+    .is_cancelled = submission_is_cancelled,
+    .advanced = job->klass->advanced != NULL ? submission_advanced : NULL,
+  };
 
-  g_free (errand);
-  return FALSE;
+  if (!fill_in (self, error) || !backend->klass->submit (backend, &self->submission, error))
+    {
+      g_free (self);
+      return FALSE;
+    }
+  return TRUE;
 }
 
-/* @job may be NULL. If it fails at once, the next of its stream goes. */
+/* Submits @job, which has its stream or is NULL. If it fails at once, the next of its stream goes in its place. */
 static void
-run_in_turn (GschedJob *job)
+run_jobs (GschedJob *job)
 {
   while (job != NULL)
     {
@@ -107,26 +133,47 @@ run_in_turn (GschedJob *job)
 
       if (gsched_job_begin (job) && submit (job, &error))
         return;
-      job = end (job, error);
+      job = end_job (job, error);
     }
 }
 
 static void
-enter_stream (GschedTask *task)
+start_job (GschedTask *task)
 {
   GschedJob *job = GSCHED_CONTAINER (task, GschedJob, task);
 
-  if (job->stream == NULL || gsched_stream_enter (job->stream, job))
-    run_in_turn (job);
+  if (job->stream != NULL && !gsched_stream_enter (job->stream, job))
+    return;
+  run_jobs (job);
 }
 
-/* Only eager kernels have a stream. Their callers leave the locks and allocations of starting them to a worker, which
- * also syncs the caches of a dma-buf. */
-void
-gsched_errand_start (GschedJob *job)
+static void
+cpu_queue_enqueue (GschedRunner *runner, GschedJob *job)
 {
-  job->task.run = enter_stream;
-  if ((job->stream == NULL && !job->meets_fences) || gsched_thread_is_helper () ||
-      !gsched_cpu_defer (job->unit->backend, &job->task))
-    enter_stream (&job->task);
+  /* Starting an eager kernel takes locks and an allocation, and using a dma-buf syncs caches. The user's thread leaves
+   * both to a worker. */
+  gboolean is_costly = job->stream != NULL || job->needs_fences;
+
+  job->task.run = start_job;
+  if (is_costly && !gsched_thread_is_helper () && gsched_cpu_defer (get_backend (runner), &job->task))
+    return;
+  start_job (&job->task);
+}
+
+static void
+cpu_queue_reprioritize (GschedRunner *runner)
+{
+  gsched_cpu_reprioritize (get_backend (runner));
+}
+
+GschedRunner *
+gsched_cpu_queue_new (GschedBackend *backend)
+{
+  static const GschedRunnerClass cpu_class = { .enqueue = cpu_queue_enqueue, .reprioritize = cpu_queue_reprioritize };
+  CpuQueue *self = g_new0 (CpuQueue, 1);
+
+  self->runner.klass = &cpu_class;
+  self->runner.device = GSCHED_HOST;
+  self->backend = backend;
+  return &self->runner;
 }

@@ -1,4 +1,5 @@
-/* Runs jobs on the CPU's backend, each as a submission of its own.
+/* The runner for the CPU. It gives each ready job to the CPU's backend as a submission of its own, since workers can
+ * stop and reorder work at any time. The CPU's device owns it, and it has no state that needs a lock.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -7,6 +8,8 @@
 
 #include "run/job/gsched-job.h"
 
-void gsched_errand_start (GschedJob *job);
+/* Freed with g_free(), once no job is left. */
+GschedRunner *gsched_cpu_queue_new (GschedBackend *backend);
+
 /* The job that a routine is running for. */
 GschedJob *gsched_submission_get_job (GschedSubmission *submission);

@@ -1,192 +1,207 @@
-/* Makes a sync_file for a job.
- *
- * A fence must signal in bounded time, so it can only stand for work that a GPU already has. An empty
- * submission follows all the work behind the job, and its fence is the one.
+/* Exports a fence by submitting nothing: an empty submission follows all the work behind the job, and the driver's
+ * fence for that submission is the one.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
-#include "device/drm/gsched-drm.h"
-#include "run/job/gsched-fences.h"
+#include "run/queue/gsched-fence-export.h"
 
-struct _GschedFenceOrder
+#include "device/drm/gsched-drm.h"
+#include "run/job/gsched-job-order.h"
+#include "run/job/gsched-job-states.h"
+
+struct _GschedFenceExport
 {
-  GschedEngine *engine;
-  GschedJob *delivery;
-  GschedJobs causes; /* those whose failure is the work's; the first is the work */
-  int sync_file;     /* set before @delivery ends */
+  GschedJobSystem *system;
+  GschedJob *available; /* ends when the sync_file can be had */
+  GschedJobs causes;    /* those whose failure is the work's; the first is the work itself */
+  int sync_file;        /* set before @available ends; -1 if the work ended without a GPU's fence */
 };
 
+/* The empty submission. */
 typedef struct
 {
   GschedJob job;
-  GschedFenceOrder *order;
-} Marker;
+  GschedFenceExport *exporter; /* until that is available */
+} FenceJob;
 
 static void
-clear_jobs (GschedJobs *jobs)
+export_clear (gpointer data)
 {
-  GSCHED_EACH (job, jobs)
-    gsched_job_unref (*job);
-  gsched_vector_clear (jobs);
-}
+  GschedFenceExport *exporter = data;
 
-static void
-order_clear (gpointer data)
-{
-  GschedFenceOrder *order = data;
-
-  g_clear_pointer (&order->delivery, gsched_job_unref);
-  clear_jobs (&order->causes);
-  gsched_clear_fd (&order->sync_file);
+  g_clear_pointer (&exporter->available, gsched_job_unref);
+  gsched_jobs_clear (&exporter->causes);
+  gsched_clear_fd (&exporter->sync_file);
 }
 
 void
-gsched_fence_order_unref (GschedFenceOrder *order)
+gsched_fence_export_unref (GschedFenceExport *exporter)
 {
-  gsched_shared_unref (order, order_clear);
+  gsched_shared_unref (exporter, export_clear);
 }
 
-/* Looks through the jobs that only join others, and lists those behind them. */
+/* Looks through the jobs that only join others, and lists in @frontier the real work behind them. */
 static void
-find_frontier (GschedFenceOrder *order, GschedJob *work, GschedJobs *frontier)
+find_frontier (GschedFenceExport *exporter, GschedJob *work, GschedJobs *frontier)
 {
-  g_autoptr (GHashTable) causes = g_hash_table_new (NULL, NULL),
-                         seen = g_hash_table_new_full (NULL, NULL, (GDestroyNotify) gsched_job_unref, NULL);
+  g_autoptr (GHashTable) causes = g_hash_table_new (NULL, NULL);
+  g_autoptr (GHashTable) seen = g_hash_table_new_full (NULL, NULL, (GDestroyNotify) gsched_job_unref, NULL);
   g_autoptr (GPtrArray) stack = g_ptr_array_new ();
 
-  gsched_vector_push (&order->causes, gsched_job_ref (work));
+  gsched_vector_push (&exporter->causes, gsched_job_ref (work));
   g_hash_table_add (causes, work);
   g_hash_table_add (seen, gsched_job_ref (work));
   g_ptr_array_add (stack, work);
+
   while (stack->len > 0)
     {
       GschedJob *job = g_ptr_array_steal_index (stack, stack->len - 1);
-      GschedJobs earlier = { 0 };
+      g_auto (GschedJobs) predecessors = { 0 };
 
       if (job->klass->only_joins)
-        gsched_job_list_predecessors (job, &earlier);
+        gsched_job_list_predecessors (job, &predecessors);
       else
         gsched_vector_push (frontier, gsched_job_ref (job));
-      GSCHED_EACH (each, &earlier)
-        {
-          gboolean is_new_cause =
-              g_hash_table_contains (causes, job) && gsched_job_feeds (*each, job) && g_hash_table_add (causes, *each);
 
-          if (is_new_cause)
-            gsched_vector_push (&order->causes, gsched_job_ref (*each));
-          if (g_hash_table_add (seen, gsched_job_ref (*each)) || is_new_cause)
-            g_ptr_array_add (stack, *each);
+      GSCHED_EACH (earlier, &predecessors)
+        {
+          gboolean is_new = g_hash_table_add (seen, gsched_job_ref (*earlier));
+          gboolean is_cause = g_hash_table_contains (causes, job) && gsched_job_feeds (*earlier, job);
+
+          /* A job that turns out to be a cause is visited again, since its own predecessors may be causes too. */
+          if (is_cause && g_hash_table_add (causes, *earlier))
+            {
+              gsched_vector_push (&exporter->causes, gsched_job_ref (*earlier));
+              is_new = TRUE;
+            }
+          if (is_new)
+            g_ptr_array_add (stack, *earlier);
         }
-      clear_jobs (&earlier);
     }
 }
 
-static GschedDeviceState *
-choose_unit (const GschedJobs *frontier)
+static GschedRunner *
+choose_gpu (const GschedJobs *frontier)
 {
-  GSCHED_EACH (job, frontier)
-    if ((*job)->unit != NULL && gsched_device_state_makes_fences ((*job)->unit) && !gsched_job_has_ended (*job))
-      return (*job)->unit;
+  GSCHED_EACH (each, frontier)
+    {
+      GschedJob *job = *each;
+
+      if (job->runner != NULL && job->runner->makes_fences && !gsched_job_has_ended (job))
+        return job->runner;
+    }
   return NULL;
 }
 
 /* A sync_file cannot be made to fail, so none is made for work that has. */
 static GschedPrepareResult
-marker_prepare (GschedJob *job, GschedSubmission *submission, gboolean in_haste, GError **error)
+fence_job_prepare (GschedJob *job, GschedSubmission *submission, gboolean must_be_quick, GError **error)
 {
-  GSCHED_EACH (cause, &((Marker *) job)->order->causes)
+  GSCHED_EACH (cause, &((FenceJob *) job)->exporter->causes)
     if (!gsched_propagate_copy (error, (*cause)->error))
       return GSCHED_PREPARE_FAILED;
   return GSCHED_PREPARE_DONE;
 }
 
 static void
-deliver (Marker *marker, const GError *error)
+make_available (FenceJob *self, const GError *error)
 {
-  g_autoptr (GschedFenceOrder) order = g_steal_pointer (&marker->order);
+  g_autoptr (GschedFenceExport) exporter = g_steal_pointer (&self->exporter);
 
-  if (order != NULL)
-    gsched_job_release (order->delivery, error);
+  gsched_job_release (exporter->available, error);
 }
 
 static void
-marker_fenced (GschedJob *job, int sync_file)
+fence_job_fenced (GschedJob *job, int sync_file)
 {
-  Marker *marker = (Marker *) job;
+  FenceJob *self = (FenceJob *) job;
 
-  marker->order->sync_file = gsched_duplicate_fd (sync_file, NULL);
-  if (marker->order->sync_file >= 0)
-    deliver (marker, NULL);
-}
-
-/* If the driver gave no fence, the order falls back on the end of the work. */
-static void
-marker_ended (GschedJob *job, const GError *error)
-{
-  Marker *marker = (Marker *) job;
-
-  if (marker->order != NULL)
-    gsched_job_depend_on (marker->order->delivery, marker->order->causes.data[0], GSCHED_EDGE_DATA);
-  deliver (marker, error);
+  self->exporter->sync_file = gsched_duplicate_fd (sync_file, NULL);
+  if (self->exporter->sync_file >= 0)
+    make_available (self, NULL);
 }
 
 static void
-add_marker (GschedFenceOrder *order, GschedDeviceState *unit, const GschedJobs *frontier)
+fence_job_ended (GschedJob *job, const GError *error)
 {
-  static const GschedJobClass marker_class = { .prepare = marker_prepare,
-                                               .fenced = marker_fenced,
-                                               .ended = marker_ended };
-  Marker *marker = gsched_job_new (unit->engine, &marker_class, sizeof (Marker), 0);
+  FenceJob *self = (FenceJob *) job;
 
-  marker->order = gsched_shared_ref (order);
-  marker->job.unit = unit;
-  marker->job.cost_us = 1;
-  marker->job.meets_fences = TRUE;
+  if (self->exporter == NULL)
+    return;
+
+  /* The driver gave no fence, so the export waits for the end of the work. */
+  gsched_job_depend_on (self->exporter->available, self->exporter->causes.data[0], GSCHED_EDGE_DATA);
+  make_available (self, error);
+}
+
+static void
+submit_fence_job (GschedFenceExport *exporter, GschedRunner *gpu, const GschedJobs *frontier)
+{
+  static const GschedJobClass fence_class = {
+    .prepare = fence_job_prepare,
+    .fenced = fence_job_fenced,
+    .ended = fence_job_ended,
+  };
+  FenceJob *self = gsched_job_new (exporter->system, &fence_class, sizeof (FenceJob), 0);
+
+  self->exporter = gsched_shared_ref (exporter);
+  self->job.runner = gpu;
+  self->job.cost_us = 1;
+  self->job.needs_fences = TRUE;
   GSCHED_EACH (job, frontier)
-    gsched_job_depend_on (&marker->job, *job, GSCHED_EDGE_ORDER);
+    gsched_job_depend_on (&self->job, *job, GSCHED_EDGE_ORDER);
+
   /* Raised only now, so that it waits behind no other work and hurries none. */
-  gsched_job_raise (&marker->job, GSCHED_PRIORITY_HIGH);
-  gsched_job_release (&marker->job, NULL);
-  gsched_job_unref (&marker->job);
+  gsched_job_raise_priority (&self->job, GSCHED_PRIORITY_HIGH);
+  gsched_job_release (&self->job, NULL);
+  gsched_job_unref (&self->job);
 }
 
-GschedFenceOrder *
-gsched_fence_order_new (GschedJob *work, GError **error)
+GschedFenceExport *
+gsched_fence_export_new (GschedJob *work, GError **error)
 {
-  g_autoptr (GschedFenceOrder) order = gsched_shared_new (GschedFenceOrder);
-  GschedJobs frontier = { 0 };
-  GschedDeviceState *unit;
+  g_autoptr (GschedFenceExport) exporter = gsched_shared_new (GschedFenceExport);
+  g_auto (GschedJobs) frontier = { 0 };
+  GschedRunner *gpu;
 
-  *order = (GschedFenceOrder){ .engine = work->engine, .sync_file = -1 };
-  find_frontier (order, work, &frontier);
-  unit = choose_unit (&frontier);
-  if (unit != NULL || gsched_engine_get_drm_device (work->engine, error) >= 0)
-    order->delivery = gsched_job_new_latch (work->engine);
-  if (unit != NULL)
-    add_marker (order, unit, &frontier);
-  else if (order->delivery != NULL)
+  *exporter = (GschedFenceExport){ .system = work->system, .sync_file = -1 };
+  find_frontier (exporter, work, &frontier);
+  gpu = choose_gpu (&frontier);
+  if (gpu != NULL)
     {
-      gsched_job_depend_on (order->delivery, work, GSCHED_EDGE_DATA);
-      gsched_job_release (order->delivery, NULL);
+      exporter->available = gsched_job_new_latch (work->system);
+      submit_fence_job (exporter, gpu, &frontier);
+      return g_steal_pointer (&exporter);
     }
-  clear_jobs (&frontier);
-  return order->delivery != NULL ? g_steal_pointer (&order) : NULL;
+
+  /* Without a GPU's fence, the result is a sync_file that has signalled already, which a DRM device must make. */
+  if (gsched_job_system_get_drm_device (work->system, error) < 0)
+    return NULL;
+  exporter->available = gsched_job_new_latch (work->system);
+  gsched_job_depend_on (exporter->available, work, GSCHED_EDGE_DATA);
+  gsched_job_release (exporter->available, NULL);
+  return g_steal_pointer (&exporter);
 }
 
 GschedJob *
-gsched_fence_order_get_job (GschedFenceOrder *order)
+gsched_fence_export_get_job (GschedFenceExport *exporter)
 {
-  return order->delivery;
+  return exporter->available;
 }
 
 int
-gsched_fence_order_take (GschedFenceOrder *order, GError **error)
+gsched_fence_export_finish (GschedFenceExport *exporter, GError **error)
 {
   int device;
 
-  if (order->sync_file >= 0)
-    return g_steal_fd (&order->sync_file);
-  device = gsched_engine_get_drm_device (order->engine, error);
-  return device >= 0 ? gsched_syncobj_make_signalled_sync_file (device, error) : -1;
+  gsched_assert (gsched_job_has_ended (exporter->available));
+
+  if (exporter->sync_file >= 0)
+    return g_steal_fd (&exporter->sync_file);
+
+  device = gsched_job_system_get_drm_device (exporter->system, error);
+  if (device < 0)
+    return -1;
+  return gsched_syncobj_make_signalled_sync_file (device, error);
 }

@@ -1,5 +1,8 @@
-/* One thread at a time pumps jobs into a GPU: whichever made them ready, if they are recorded already or are copies,
- * else a helper.
+/* Submits ready jobs to a GPU, and ends them when it reports back.
+ *
+ * One thread at a time submits. That is the thread which made a job ready, as long as the jobs are quick to submit:
+ * replays of recordings, and copies. For anything slower it hands over to a helper thread, so that the user's thread
+ * never waits for a shader to compile.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -7,491 +10,637 @@
 #include "run/queue/gsched-gpu-queue.h"
 
 #include "base/gsched-exit.h"
-#include "device/cpu/gsched-cpu.h"
-#include "run/queue/gsched-cpu-queue.h"
-#include "run/queue/gsched-stream.h"
+#include "run/job/gsched-implicit-sync.h"
+#include "run/job/gsched-job-failure.h"
+#include "run/job/gsched-job-states.h"
+#include "run/queue/gsched-eager-barriers.h"
 
-#include "run/memory/gsched-shared-memory.h"
+/* Unfinished submissions of one queue: one runs while the next waits. While they are short, there may be more, which
+ * hides the host's delays. */
+#define MIN_SUBMISSIONS 2
+#define MAX_SUBMISSIONS 8
+#define SHORT_BACKLOG_US 5000
 
-/* One submission runs while the next waits. Short ones get a longer window, which hides the host's delays. */
-#define MIN_WINDOW 2
-#define MAX_WINDOW 8
-#define SHORT_WINDOW_US 5000
-/* An idle GPU waits while a batch is recorded, so batches start small, and grow with the work that is ahead of them.
- * On an H100, a chain of 1,000 kernels takes 1.35 times its replay in batches of 256, and 1.15 in batches of 64. */
-#define BATCH_FOR_EACH_FLIGHT 24
-#define MAX_BATCH_US 100000
+/* An idle GPU waits while commands are recorded, so a submission starts small, and grows with those ahead of it. On an
+ * H100, a chain of 1,000 kernels takes 1.35 times its replay in submissions of 256, and 1.15 in submissions of 64. */
+#define JOBS_FOR_EACH_SUBMISSION 24
+#define MAX_SUBMISSION_US 100000
+
 /* The helper looks this long for more work before it sleeps, since waking it costs a caller about 5 µs. */
 #define LINGER_US 50
+
+typedef struct
+{
+  GschedReadyList ready;
+  guint n_submissions; /* unfinished */
+  double backlog_us;   /* their expected time */
+  guint64 last_point;  /* of the last submission, which may still be gathering jobs */
+  guint64 reached_point;
+  double last_end_us;
+} Queue;
+
+typedef struct
+{
+  GschedRunner runner;
+  GschedJobSystem *system;
+  GschedBackend *backend;
+  gboolean is_software;
+
+  /* For the thread that is submitting. */
+  guint64 last_serial;
+  GschedCommandBuilder builder;
+
+  GschedLock lock; /* guards the rest */
+  GschedCond wake;
+  Queue queues[GSCHED_N_QUEUE_KINDS];
+  GschedTaskList failed; /* jobs with an error whose predecessors are still on the GPU */
+  gboolean is_submitting;
+  _Atomic (GschedJob *) handed_over; /* the job with which the helper takes over */
+  gboolean is_stopping;
+  gboolean has_helper;
+  pthread_t helper;
+} Gpu;
 
 /* One submission, and the jobs in it. */
 typedef struct
 {
   GschedSubmission submission;
-  GschedDeviceState *unit;
-  GSCHED_VECTOR (GschedJob *) jobs;
+  Gpu *gpu;
+  GschedJobs jobs; /* without references: a job keeps itself alive */
   double cost_us;
   double start_us;
-  gboolean is_held; /* it was sent before the work that it follows on other queues had ended */
-} Flight;
+  gboolean waits_for_other_queue; /* it was submitted before the work that it follows there had ended */
+} GpuSubmission;
 
-typedef struct
-{
-  GschedReadyList ready;
-  guint n_flights;
-  double cost_us;   /* of the flights */
-  guint64 promised; /* the point of the last flight, which may still be boarding */
-  guint64 reached;
-  double last_end_us;
-} Lane;
-
-struct _GschedFeeder
-{
-  GschedDeviceState *unit;
-  GschedBackend *backend;
-
-  /* For the thread that pumps. */
-  guint64 n_turns;
-  GSCHED_VECTOR (GschedCommand) commands;
-  GSCHED_VECTOR (GschedRegion) regions;
-
-  GschedLock lock; /* guards the rest */
-  GschedCond wake;
-  Lane lanes[GSCHED_N_QUEUE_KINDS];
-  GschedTaskList parked; /* doomed jobs whose predecessors are still on the GPU */
-  gboolean is_pumping;
-  _Atomic (GschedJob *) handed; /* the job with which the helper takes over the pumping */
-  gboolean is_stopping;
-  gboolean has_helper;
-  pthread_t helper;
-};
+static void submit_jobs (Gpu *gpu, GschedJob *first, gboolean must_be_quick);
 
 static GschedJob *
-task_job (GschedTask *task)
+job_of (GschedTask *task)
 {
   return GSCHED_CONTAINER (task, GschedJob, task);
 }
 
+/* Failing jobs */
+
 static gboolean
-can_end_locked (const GschedFeeder *feeder, const GschedJob *job)
+predecessors_have_run_locked (Gpu *gpu, const GschedJob *job)
 {
+  gsched_assert_locked (&gpu->lock);
+
   for (guint kind = 0; kind < GSCHED_N_QUEUE_KINDS; kind++)
-    if (MIN (job->after.points[kind], feeder->lanes[kind].promised) > feeder->lanes[kind].reached)
-      return FALSE;
+    {
+      const Queue *queue = &gpu->queues[kind];
+      /* A point past the last belongs to a submission that the driver refused. */
+      guint64 awaited_point = MIN (job->after.points[kind], queue->last_point);
+
+      if (awaited_point > queue->reached_point)
+        return FALSE;
+    }
   return TRUE;
 }
 
+/* Takes out the failed jobs that may end now. */
 static GschedTaskList
-unpark_locked (GschedFeeder *feeder)
+collect_failed_locked (Gpu *gpu)
 {
-  GschedTaskList unparked = { 0 };
+  GschedTaskList collected = { 0 };
 
-  for (GschedTask *task = feeder->parked.head, *next; task != NULL; task = next)
+  gsched_assert_locked (&gpu->lock);
+
+  for (GschedTask *task = gpu->failed.head, *next; task != NULL; task = next)
     {
       next = task->next;
-      if (!can_end_locked (feeder, task_job (task)))
+      if (!predecessors_have_run_locked (gpu, job_of (task)))
         continue;
-      gsched_task_list_remove (&feeder->parked, task);
-      gsched_task_list_append (&unparked, task);
+      gsched_task_list_remove (&gpu->failed, task);
+      gsched_task_list_append (&collected, task);
     }
-  return unparked;
+  return collected;
 }
 
 static void
-end_all (GschedTaskList *doomed)
+end_failed (GschedTaskList *jobs)
 {
-  for (GschedTask *task; (task = gsched_task_list_pop (doomed)) != NULL;)
-    gsched_job_end (task_job (task), NULL);
+  GschedTask *task;
+
+  while ((task = gsched_task_list_pop (jobs)) != NULL)
+    gsched_job_end (job_of (task), NULL);
 }
 
-/* Those who follow a job count on it to have followed its own predecessors, even if it never ran. */
+/* Those who wait for a job count on it to have waited for its own predecessors, even if it never ran. So a failed job
+ * ends only once the GPU has run them. */
 static void
-fail_in_turn (GschedFeeder *feeder, GschedJob *job, const GError *error)
+fail_in_order (Gpu *gpu, GschedJob *job, const GError *error)
 {
   gboolean can_end;
 
   gsched_job_set_error (job, error);
+  gsched_assert (job->error != NULL);
   if (job->state == GSCHED_JOB_ISSUED)
-    gsched_job_warn (job);
+    gsched_job_fail_early (job);
 
-  gsched_lock (&feeder->lock);
-  can_end = can_end_locked (feeder, job);
+  gsched_lock (&gpu->lock);
+  can_end = predecessors_have_run_locked (gpu, job);
   if (!can_end)
-    gsched_task_list_append (&feeder->parked, &job->task);
-  gsched_unlock (&feeder->lock);
+    gsched_task_list_append (&gpu->failed, &job->task);
+  gsched_unlock (&gpu->lock);
+
   if (can_end)
     gsched_job_end (job, NULL);
 }
 
-static void pump (GschedFeeder *feeder, GschedJob *first, gboolean in_haste);
+/* Choosing the next job */
 
 static gboolean
-has_room (const Lane *lane)
+has_room (const Queue *queue)
 {
-  return lane->n_flights < MIN_WINDOW || (lane->n_flights < MAX_WINDOW && lane->cost_us < SHORT_WINDOW_US);
+  if (queue->n_submissions < MIN_SUBMISSIONS)
+    return TRUE;
+  return queue->n_submissions < MAX_SUBMISSIONS && queue->backlog_us < SHORT_BACKLOG_US;
 }
 
-/* Copies go first: kernels are likely to wait for them. */
 static GschedJob *
-next_job_locked (GschedFeeder *feeder)
+pop_job_locked (Gpu *gpu)
 {
-  for (guint kind = GSCHED_N_QUEUE_KINDS; kind-- > 0 && !feeder->is_stopping;)
-    {
-      GschedTask *task = has_room (&feeder->lanes[kind]) ? gsched_ready_list_pop (&feeder->lanes[kind].ready) : NULL;
+  gsched_assert_locked (&gpu->lock);
 
+  if (gpu->is_stopping)
+    return NULL;
+
+  /* The transfer queues go first, since kernels are likely to wait for their copies. */
+  for (guint kind = GSCHED_N_QUEUE_KINDS; kind-- > 0;)
+    {
+      Queue *queue = &gpu->queues[kind];
+      GschedTask *task;
+
+      if (!has_room (queue))
+        continue;
+      task = gsched_ready_list_pop (&queue->ready);
       if (task != NULL)
-        return task_job (task);
+        return job_of (task);
     }
   return NULL;
 }
 
-/* Unlocks, and pumps if there is work and nobody else does. */
+/* Unlocks, and submits if there is work and no other thread is submitting. */
 static void
-unlock_and_pump (GschedFeeder *feeder)
+unlock_and_submit (Gpu *gpu)
 {
-  GschedJob *job = feeder->is_pumping ? NULL : next_job_locked (feeder);
+  GschedJob *job = NULL;
 
-  feeder->is_pumping |= job != NULL;
-  gsched_unlock (&feeder->lock);
-  if (job != NULL)
-    pump (feeder, job, TRUE);
-}
-
-static void
-flight_free (Flight *flight)
-{
-  gsched_vector_clear (&flight->jobs);
-  g_free (flight);
-}
-
-static void
-flight_done (GschedSubmission *submission, const GError *error)
-{
-  Flight *flight = (Flight *) submission;
-  GschedFeeder *feeder = flight->unit->feeder;
-  Lane *lane = &feeder->lanes[submission->queue];
-  GschedTaskList unparked;
-  double now_us, elapsed_us;
-
-  gsched_lock (&feeder->lock);
-  now_us = gsched_now_us ();
-  /* The jobs share it by their costs, so one that came to cost nothing would never be corrected. */
-  elapsed_us = MAX (now_us - MAX (flight->start_us, lane->last_end_us), 1);
-  lane->last_end_us = now_us;
-  lane->reached = MAX (lane->reached, submission->point);
-  lane->cost_us = --lane->n_flights > 0 ? lane->cost_us - flight->cost_us : 0;
-  unparked = unpark_locked (feeder);
-  /* A failure must leave its marks before more work is checked against them. */
-  if (error == NULL)
-    unlock_and_pump (feeder);
-  else
-    gsched_unlock (&feeder->lock);
-
-  GSCHED_EACH (job, &flight->jobs)
+  if (!gpu->is_submitting)
     {
-      /* A copy may wait for a kernel hundreds of times as long as it takes. */
-      if (error == NULL && (*job)->klass->measured != NULL && !(flight->is_held && (*job)->klass->is_copy))
-        (*job)->klass->measured (*job, elapsed_us * (*job)->cost_us / MAX (flight->cost_us, 1e-3));
+      job = pop_job_locked (gpu);
+      gpu->is_submitting = job != NULL;
+    }
+  gsched_unlock (&gpu->lock);
+
+  if (job != NULL)
+    submit_jobs (gpu, job, TRUE);
+}
+
+/* Whether a thread that must be quick may try to submit the job. */
+static gboolean
+is_quick (const Gpu *gpu, const GschedJob *job)
+{
+  /* Asking for a fence can block a software driver. */
+  if (job->needs_fences)
+    return FALSE;
+  /* A job with a submission of its own decides for itself. */
+  if (job->klass->describe == NULL)
+    return TRUE;
+  /* Waking the helper takes longer than recording a copy, unless that has a kernel to compile. */
+  return job->klass->is_copy && (job->queue != GSCHED_QUEUE_COMPUTE || gpu->backend->has_copy_kernels);
+}
+
+/* The next ready job, if its command can join @self. */
+static GschedJob *
+pop_job_to_join (const GpuSubmission *self, gboolean must_be_quick)
+{
+  Gpu *gpu = self->gpu;
+  Queue *queue = &gpu->queues[self->submission.queue];
+  GSCHED_LOCKED (&gpu->lock);
+  const GschedTaskList *level = gsched_ready_list_peek (&queue->ready);
+  const GschedJob *job;
+
+  if (level == NULL)
+    return NULL;
+
+  job = job_of (level->head);
+  if (job->klass->describe == NULL || (must_be_quick && !is_quick (gpu, job)))
+    return NULL;
+  if (self->jobs.len >= (queue->n_submissions + 1) * JOBS_FOR_EACH_SUBMISSION)
+    return NULL;
+  if (self->jobs.len > 0 && self->cost_us + job->cost_us > MAX_SUBMISSION_US)
+    return NULL;
+  return job_of (gsched_ready_list_pop (&queue->ready));
+}
+
+/* When the GPU reports back */
+
+static void
+submission_free (GpuSubmission *self)
+{
+  gsched_vector_clear (&self->jobs);
+  g_free (self);
+}
+
+/* Returns how long the submission held its queue. */
+static double
+leave_queue_locked (const GpuSubmission *self)
+{
+  Queue *queue = &self->gpu->queues[self->submission.queue];
+  double now_us = gsched_now_us ();
+  double elapsed_us = now_us - MAX (self->start_us, queue->last_end_us);
+
+  gsched_assert_locked (&self->gpu->lock);
+  gsched_assert (queue->n_submissions > 0);
+
+  queue->last_end_us = now_us;
+  queue->reached_point = MAX (queue->reached_point, self->submission.point);
+  queue->n_submissions--;
+  /* An empty queue starts again from 0, so rounding errors do not add up. */
+  queue->backlog_us = queue->n_submissions > 0 ? queue->backlog_us - self->cost_us : 0;
+
+  /* The jobs share the time by their costs, so one that came to cost nothing would never be corrected. */
+  return MAX (elapsed_us, 1);
+}
+
+static void
+report_time (const GpuSubmission *self, GschedJob *job, double elapsed_us)
+{
+  /* A copy may wait for a kernel hundreds of times as long as it takes. */
+  gboolean is_misleading = self->waits_for_other_queue && job->klass->is_copy;
+
+  if (job->klass->measured != NULL && !is_misleading)
+    job->klass->measured (job, elapsed_us * job->cost_us / MAX (self->cost_us, 1e-3));
+}
+
+static void
+submission_done (GschedSubmission *submission, const GError *error)
+{
+  GpuSubmission *self = (GpuSubmission *) submission;
+  Gpu *gpu = self->gpu;
+  GschedTaskList failed;
+  double elapsed_us;
+
+  gsched_lock (&gpu->lock);
+  elapsed_us = leave_queue_locked (self);
+  failed = collect_failed_locked (gpu);
+
+  /* The GPU gets its next work before anything else is done. But failed jobs must first mark what they did not write,
+   * since that work is checked against the marks. */
+  if (error == NULL)
+    unlock_and_submit (gpu);
+  else
+    gsched_unlock (&gpu->lock);
+
+  GSCHED_EACH (job, &self->jobs)
+    {
+      if (error == NULL)
+        report_time (self, *job, elapsed_us);
       gsched_job_end (*job, error);
     }
-  end_all (&unparked);
-  flight_free (flight);
-  if (error == NULL)
-    return;
+  end_failed (&failed);
+  submission_free (self);
 
-  gsched_lock (&feeder->lock);
-  unlock_and_pump (feeder);
-}
-
-static void
-flight_fenced (GschedSubmission *submission, int sync_file)
-{
-  GSCHED_EACH (job, &((Flight *) submission)->jobs)
+  if (error != NULL)
     {
-      gsched_job_attach_fence (*job, sync_file);
-      if ((*job)->klass->fenced != NULL)
-        (*job)->klass->fenced (*job, sync_file);
+      gsched_lock (&gpu->lock);
+      unlock_and_submit (gpu);
     }
 }
 
-/* Its successors on this GPU become ready at once, so that they can join the same flight. */
 static void
-board (GschedFeeder *feeder, Flight *flight, GschedJob *job)
+submission_fenced (GschedSubmission *submission, int sync_file)
 {
-  GschedSubmission *submission = &flight->submission;
+  GSCHED_EACH (each, &((GpuSubmission *) submission)->jobs)
+    {
+      GschedJob *job = *each;
+
+      for (guint32 i = 0; i < job->n_uses; i++)
+        gsched_use_add_fence (&job->uses[i], sync_file);
+      if (job->klass->fenced != NULL)
+        job->klass->fenced (job, sync_file);
+    }
+}
+
+/* Building a submission */
+
+/* The job's successors on this GPU become ready at once, so that they can join the same submission. */
+static void
+add_job (GpuSubmission *self, GschedJob *job)
+{
+  GschedSubmission *submission = &self->submission;
+  Gpu *gpu = self->gpu;
+
+  gsched_assert (job->runner == &gpu->runner && job->queue == submission->queue);
 
   for (guint kind = 0; kind < GSCHED_N_QUEUE_KINDS; kind++)
     submission->waits[kind] = MAX (submission->waits[kind], job->after.points[kind]);
-  if (flight->jobs.len == 0)
+  if (self->jobs.len == 0)
     {
-      GSCHED_LOCKED (&feeder->lock);
+      GSCHED_LOCKED (&gpu->lock);
 
-      submission->point = ++feeder->lanes[submission->queue].promised;
+      submission->point = ++gpu->queues[submission->queue].last_point;
     }
-  if (job->meets_fences && gsched_device_state_makes_fences (feeder->unit))
-    submission->fenced = flight_fenced;
-  gsched_vector_push (&flight->jobs, job);
-  flight->cost_us += job->cost_us;
-  gsched_job_issue (job, submission->point, ++feeder->n_turns);
+  if (job->needs_fences && gpu->runner.makes_fences)
+    submission->fenced = submission_fenced;
+
+  gsched_vector_push (&self->jobs, job);
+  self->cost_us += job->cost_us;
+  gpu->last_serial++;
+  gsched_job_issue (job, submission->point, gpu->last_serial);
 }
 
-/* Waking the helper takes longer than recording one copy. */
-static gboolean
-is_light (const GschedFeeder *feeder, const GschedJob *job)
-{
-  return job->klass->is_copy && (job->queue != GSCHED_QUEUE_COMPUTE || feeder->backend->has_copy_kernels);
-}
-
-static GschedJob *
-next_command_job (GschedFeeder *feeder, const Flight *flight, gboolean in_haste)
-{
-  GschedReadyList *ready = &feeder->lanes[flight->submission.queue].ready;
-  const GschedTaskList *level;
-  GSCHED_LOCKED (&feeder->lock);
-
-  level = gsched_ready_list_peek (ready);
-  if (level == NULL || task_job (level->head)->klass->describe == NULL ||
-      (in_haste && (task_job (level->head)->meets_fences || !is_light (feeder, task_job (level->head)))) ||
-      flight->jobs.len >= (feeder->lanes[flight->submission.queue].n_flights + 1) * BATCH_FOR_EACH_FLIGHT ||
-      (flight->jobs.len > 0 && flight->cost_us + task_job (level->head)->cost_us > MAX_BATCH_US))
-    return NULL;
-  return task_job (gsched_ready_list_pop (ready));
-}
-
-/* A command gets a barrier only if one that it follows, or one of its stream, came after the last barrier. */
+/* Adds @first, and the ready jobs after it that are one command each. */
 static void
-gather_commands (GschedFeeder *feeder, Flight *flight, GschedJob *job, gboolean in_haste)
+add_command_jobs (GpuSubmission *self, GschedJob *first, gboolean must_be_quick)
 {
-  guint64 fenced_turn = feeder->n_turns;
-  guint32 n_regions = 0;
+  Gpu *gpu = self->gpu;
 
-  feeder->commands.len = feeder->regions.len = 0;
-  for (; job != NULL; job = next_command_job (feeder, flight, in_haste))
+  gsched_command_builder_reset (&gpu->builder, gpu->last_serial);
+  for (GschedJob *job = first; job != NULL; job = pop_job_to_join (self, must_be_quick))
     {
-      GschedCommand command = { .n_regions = job->n_uses,
-                                .barrier =
-                                    MAX (job->after.turn, job->stream != NULL ? job->stream->turn : 0) > fenced_turn };
       g_autoptr (GError) error = NULL;
 
-      if ((job->klass->equip != NULL && !job->klass->equip (job, &error)) || !gsched_job_begin (job))
+      if (job->klass->compile != NULL)
+        job->klass->compile (job, &error);
+      if (error != NULL || !gsched_job_begin (job))
         {
-          fail_in_turn (feeder, job, error);
+          fail_in_order (gpu, job, error);
           continue;
         }
-      if (command.barrier)
-        fenced_turn = feeder->n_turns;
-      for (guint32 i = 0; i < job->n_uses; i++)
-        gsched_vector_push (&feeder->regions, gsched_use_region_on (&job->touches[i], job->unit));
-      job->klass->describe (job, &command);
-      gsched_vector_push (&feeder->commands, command);
-      if (job->stream != NULL)
-        job->stream->turn = feeder->n_turns + 1;
-      board (feeder, flight, job);
+
+      gsched_command_builder_add (&gpu->builder, job, gpu->last_serial + 1);
+      add_job (self, job);
     }
-  GSCHED_EACH (command, &feeder->commands)
-    {
-      if (command->n_regions > 0)
-        command->regions = &feeder->regions.data[n_regions];
-      n_regions += command->n_regions;
-    }
-  flight->submission.list = (GschedCommandList){ feeder->commands.data, feeder->commands.len };
+  self->submission.list = gsched_command_builder_finish (&gpu->builder);
+}
+
+/* Adds a job that fills in a submission of its own, such as a batch of a plan. */
+static GschedPrepareResult
+add_prepared_job (GpuSubmission *self, GschedJob *job, gboolean must_be_quick)
+{
+  GschedPrepareResult result = GSCHED_PREPARE_FAILED;
+  g_autoptr (GError) error = NULL;
+
+  if (gsched_job_begin (job))
+    result = job->klass->prepare (job, &self->submission, must_be_quick, &error);
+
+  if (result == GSCHED_PREPARE_DONE)
+    add_job (self, job);
+  else if (result == GSCHED_PREPARE_FAILED)
+    fail_in_order (self->gpu, job, error);
+  return result;
 }
 
 static void
-launch (GschedFeeder *feeder, Flight *flight)
+enter_queue (GpuSubmission *self)
 {
-  Lane *lane = &feeder->lanes[flight->submission.queue];
-  g_autoptr (GError) error = NULL;
-  GschedTaskList unparked;
+  Gpu *gpu = self->gpu;
+  Queue *queue = &gpu->queues[self->submission.queue];
+  GSCHED_LOCKED (&gpu->lock);
 
-  gsched_lock (&feeder->lock);
+  gsched_assert (self->submission.point == queue->last_point);
+
   for (guint kind = 0; kind < GSCHED_N_QUEUE_KINDS; kind++)
-    flight->is_held |= kind != flight->submission.queue && flight->submission.waits[kind] > feeder->lanes[kind].reached;
-  lane->n_flights++;
-  lane->cost_us += flight->cost_us;
-  flight->start_us = gsched_now_us ();
-  feeder->unit->due_us = flight->submission.due_us = flight->start_us + lane->cost_us;
-  gsched_unlock (&feeder->lock);
+    if (kind != self->submission.queue && self->submission.waits[kind] > gpu->queues[kind].reached_point)
+      self->waits_for_other_queue = TRUE;
 
-  if (feeder->backend->klass->submit (feeder->backend, &flight->submission, &error))
+  queue->n_submissions++;
+  queue->backlog_us += self->cost_us;
+  self->start_us = gsched_now_us ();
+  self->submission.due_us = self->start_us + queue->backlog_us;
+  gpu->runner.due_us = self->submission.due_us;
+}
+
+/* Takes over @self. */
+static void
+send_to_backend (GpuSubmission *self)
+{
+  Gpu *gpu = self->gpu;
+  Queue *queue = &gpu->queues[self->submission.queue];
+  g_autoptr (GError) error = NULL;
+  GschedTaskList failed;
+
+  enter_queue (self);
+  if (gpu->backend->klass->submit (gpu->backend, &self->submission, &error))
     return;
 
-  GSCHED_EACH (job, &flight->jobs)
-    fail_in_turn (feeder, *job, error);
-  gsched_lock (&feeder->lock);
-  lane->n_flights--;
-  lane->cost_us -= flight->cost_us;
-  lane->promised--;
-  unparked = unpark_locked (feeder);
-  gsched_unlock (&feeder->lock);
-  end_all (&unparked);
-  flight_free (flight);
+  /* The driver refused it. Its point will never be reached, so the next submission gets that point again. */
+  GSCHED_EACH (job, &self->jobs)
+    fail_in_order (gpu, *job, error);
+
+  gsched_lock (&gpu->lock);
+  queue->n_submissions--;
+  queue->backlog_us -= self->cost_us;
+  queue->last_point--;
+  failed = collect_failed_locked (gpu);
+  gsched_unlock (&gpu->lock);
+
+  end_failed (&failed);
+  submission_free (self);
 }
 
-/* Returns FALSE, having changed nothing, if the job takes too long for a thread that is @in_haste. */
+/* Makes one submission that starts with @job. Returns FALSE, having changed nothing, if that would be too slow. */
 static gboolean
-send_off (GschedFeeder *feeder, GschedJob *job, gboolean in_haste)
+try_submit (Gpu *gpu, GschedJob *job, gboolean must_be_quick)
 {
   GschedPrepareResult result = GSCHED_PREPARE_DONE;
-  g_autoptr (GError) error = NULL;
-  Flight *flight;
+  GpuSubmission *self;
 
-  if (in_haste && ((job->klass->describe != NULL && !is_light (feeder, job)) || job->meets_fences))
+  if (must_be_quick && !is_quick (gpu, job))
     return FALSE;
 
-  flight = g_new (Flight, 1);
-  *flight = (Flight){ { .queue = job->queue, .done = flight_done }, feeder->unit };
+  self = g_new (GpuSubmission, 1);
+  *self = (GpuSubmission){ .submission = { .queue = job->queue, .done = submission_done }, .gpu = gpu };
   if (job->klass->describe != NULL)
-    gather_commands (feeder, flight, job, in_haste);
+    add_command_jobs (self, job, must_be_quick);
   else
-    {
-      result = gsched_job_begin (job) ? job->klass->prepare (job, &flight->submission, in_haste, &error)
-                                      : GSCHED_PREPARE_FAILED;
-      if (result == GSCHED_PREPARE_DONE)
-        board (feeder, flight, job);
-      if (result == GSCHED_PREPARE_FAILED)
-        fail_in_turn (feeder, job, error);
-    }
-  if (flight->jobs.len > 0)
-    launch (feeder, flight);
+    result = add_prepared_job (self, job, must_be_quick);
+
+  if (self->jobs.len > 0)
+    send_to_backend (self);
   else
-    flight_free (flight);
-  return result != GSCHED_PREPARE_SLOW;
+    submission_free (self);
+  return result != GSCHED_PREPARE_TOO_SLOW;
 }
 
-/* A software GPU needs the core that the spinning would take. */
-static void
-linger (GschedFeeder *feeder)
-{
-  double deadline_us = gsched_now_us () + (feeder->unit->adapter->type != GSCHED_ADAPTER_SOFTWARE ? LINGER_US : 0);
+/* The helper thread */
 
-  while (feeder->handed == NULL && gsched_now_us () < deadline_us)
+static void
+linger (Gpu *gpu)
+{
+  double deadline_us = gsched_now_us () + LINGER_US;
+
+  /* A software GPU needs the core that the spinning would take. */
+  if (gpu->is_software)
+    return;
+  while (gpu->handed_over == NULL && gsched_now_us () < deadline_us)
     gsched_relax ();
 }
 
-static gpointer
-help (gpointer data)
+/* Returns NULL once the GPU has stopped. */
+static GschedJob *
+wait_for_hand_over (Gpu *gpu)
 {
-  GschedFeeder *feeder = data;
+  GSCHED_LOCKED (&gpu->lock);
 
-  for (;;)
-    {
-      GschedJob *job;
-
-      gsched_lock (&feeder->lock);
-      while (feeder->handed == NULL && (!feeder->is_stopping || feeder->is_pumping))
-        pthread_cond_wait (&feeder->wake, &feeder->lock);
-      job = atomic_exchange (&feeder->handed, NULL);
-      gsched_unlock (&feeder->lock);
-      if (job == NULL)
-        return NULL;
-      pump (feeder, job, FALSE);
-      linger (feeder);
-    }
+  /* A thread that is submitting may still hand over, even while the GPU is stopping. */
+  while (gpu->handed_over == NULL && (!gpu->is_stopping || gpu->is_submitting))
+    pthread_cond_wait (&gpu->wake, &gpu->lock);
+  return atomic_exchange (&gpu->handed_over, NULL);
 }
 
+static gpointer
+run_helper (gpointer gpu)
+{
+  GschedJob *job;
+
+  while ((job = wait_for_hand_over (gpu)) != NULL)
+    {
+      submit_jobs (gpu, job, FALSE);
+      linger (gpu);
+    }
+  return NULL;
+}
+
+/* Makes the helper the thread that is submitting, unless it cannot be started. */
 static gboolean
-hand_over (GschedFeeder *feeder, GschedJob *job)
+hand_over (Gpu *gpu, GschedJob *job)
 {
   gboolean has_helper;
 
-  gsched_lock (&feeder->lock);
-  if (!feeder->has_helper)
-    feeder->has_helper = gsched_thread_start (&feeder->helper, "gsched-feeder", help, feeder, NULL);
-  has_helper = feeder->has_helper;
+  gsched_lock (&gpu->lock);
+  gsched_assert (gpu->is_submitting && gpu->handed_over == NULL);
+  if (!gpu->has_helper)
+    gpu->has_helper = gsched_thread_start (&gpu->helper, "gsched-submit", run_helper, gpu, NULL);
+  has_helper = gpu->has_helper;
   if (has_helper)
-    feeder->handed = job;
-  gsched_unlock (&feeder->lock);
-  pthread_cond_broadcast (&feeder->wake);
+    gpu->handed_over = job;
+  gsched_unlock (&gpu->lock);
+
+  pthread_cond_broadcast (&gpu->wake);
   return has_helper;
 }
 
+/* Submits @first, and goes on until no job is ready or the queues are full. The caller has set @is_submitting. */
 static void
-pump (GschedFeeder *feeder, GschedJob *first, gboolean in_haste)
+submit_jobs (Gpu *gpu, GschedJob *first, gboolean must_be_quick)
 {
-  for (GschedJob *job = first; job != NULL;)
+  GschedJob *job = first;
+
+  while (job != NULL)
     {
-      if (!send_off (feeder, job, in_haste))
+      if (!try_submit (gpu, job, must_be_quick))
         {
-          if (hand_over (feeder, job))
+          if (hand_over (gpu, job))
             return;
-          in_haste = FALSE;
+          must_be_quick = FALSE;
           continue;
         }
-      gsched_lock (&feeder->lock);
-      job = next_job_locked (feeder);
-      feeder->is_pumping = job != NULL;
-      if (feeder->is_stopping)
-        pthread_cond_broadcast (&feeder->wake);
-      gsched_unlock (&feeder->lock);
+
+      GSCHED_LOCKED (&gpu->lock);
+
+      gsched_assert (gpu->is_submitting);
+
+      job = pop_job_locked (gpu);
+      gpu->is_submitting = job != NULL;
+      if (gpu->is_stopping)
+        pthread_cond_broadcast (&gpu->wake);
     }
 }
 
-void
-gsched_device_state_take (GschedDeviceState *unit, GschedJob *job)
-{
-  GschedFeeder *feeder = unit->feeder;
+/* The runner */
 
-  if (feeder == NULL)
-    gsched_errand_start (job);
-  else if (job->error != NULL)
-    fail_in_turn (feeder, job, NULL);
-  else
-    {
-      gsched_lock (&feeder->lock);
-      gsched_ready_list_push (&feeder->lanes[job->queue].ready, &job->task, &job->priority);
-      unlock_and_pump (feeder);
-    }
-}
-
-void
-gsched_device_state_reconsider (GschedDeviceState *unit)
+static void
+gpu_enqueue (GschedRunner *runner, GschedJob *job)
 {
-  if (unit->feeder == NULL)
+  Gpu *gpu = (Gpu *) runner;
+
+  if (job->error != NULL)
     {
-      gsched_cpu_reconsider (unit->backend);
+      fail_in_order (gpu, job, NULL);
       return;
     }
-  gsched_lock (&unit->feeder->lock);
-  for (guint kind = 0; kind < GSCHED_N_QUEUE_KINDS; kind++)
-    gsched_ready_list_reconsider (&unit->feeder->lanes[kind].ready);
-  gsched_unlock (&unit->feeder->lock);
+
+  gsched_lock (&gpu->lock);
+  gsched_ready_list_push (&gpu->queues[job->queue].ready, &job->task, &job->priority);
+  unlock_and_submit (gpu);
 }
 
 static void
-stop (void *data)
+gpu_reprioritize (GschedRunner *runner)
 {
-  GschedFeeder *feeder = data;
+  Gpu *gpu = (Gpu *) runner;
+  GSCHED_LOCKED (&gpu->lock);
 
-  if (!gsched_engine_check_process (feeder->unit->engine, NULL) || gsched_thread_is_helper ())
-    return;
-
-  gsched_lock (&feeder->lock);
-  feeder->is_stopping = TRUE;
-  pthread_cond_broadcast (&feeder->wake);
-  while (feeder->is_pumping)
-    pthread_cond_wait (&feeder->wake, &feeder->lock);
-  gsched_unlock (&feeder->lock);
-  if (feeder->has_helper)
-    pthread_join (feeder->helper, NULL);
-  feeder->backend->klass->stop (feeder->backend);
+  for (guint kind = 0; kind < GSCHED_N_QUEUE_KINDS; kind++)
+    gsched_ready_list_reprioritize (&gpu->queues[kind].ready);
 }
 
-GschedFeeder *
-gsched_feeder_new (GschedDeviceState *unit, GschedBackend *backend)
+static void
+gpu_poll (GschedRunner *runner)
 {
-  GschedFeeder *feeder = g_new0 (GschedFeeder, 1);
+  GschedBackend *backend = ((Gpu *) runner)->backend;
 
-  feeder->unit = unit;
-  feeder->backend = backend;
-  gsched_exit_add (unit->engine, stop, feeder);
-  return feeder;
+  backend->klass->poll (backend);
+}
+
+static void
+gpu_stop (gpointer data)
+{
+  Gpu *gpu = data;
+
+  /* After fork() the threads do not exist, and a kernel that calls exit() would wait for itself. */
+  if (!gsched_job_system_check_process (gpu->system, NULL) || gsched_thread_is_helper ())
+    return;
+
+  gsched_lock (&gpu->lock);
+  gpu->is_stopping = TRUE;
+  pthread_cond_broadcast (&gpu->wake);
+  while (gpu->is_submitting)
+    pthread_cond_wait (&gpu->wake, &gpu->lock);
+  gsched_unlock (&gpu->lock);
+
+  if (gpu->has_helper)
+    pthread_join (gpu->helper, NULL);
+  gpu->backend->klass->stop (gpu->backend);
+}
+
+GschedRunner *
+gsched_gpu_queues_new (GschedJobSystem *system, guint device, const GschedAdapter *adapter, GschedBackend *backend)
+{
+  static const GschedRunnerClass hardware_class = {
+    .enqueue = gpu_enqueue,
+    .reprioritize = gpu_reprioritize,
+    .poll = gpu_poll,
+  };
+  static const GschedRunnerClass software_class = { .enqueue = gpu_enqueue, .reprioritize = gpu_reprioritize };
+  Gpu *gpu = g_new0 (Gpu, 1);
+
+  gsched_assert (device != GSCHED_HOST);
+
+  gpu->system = system;
+  gpu->backend = backend;
+  gpu->is_software = adapter->type == GSCHED_ADAPTER_SOFTWARE;
+  gpu->runner.klass = gpu->is_software ? &software_class : &hardware_class;
+  gpu->runner.device = device;
+  gpu->runner.makes_fences = (adapter->interop & GSCHED_INTEROP_EXPORT_SYNC_FILE) != 0;
+
+  gsched_exit_add (system, gpu_stop, gpu);
+  gsched_job_system_add_gpu (system, &gpu->runner);
+  return &gpu->runner;
 }
 
 void
-gsched_feeder_free (GschedFeeder *feeder)
+gsched_gpu_queues_free (GschedRunner *runner)
 {
-  gsched_vector_clear (&feeder->commands);
-  gsched_vector_clear (&feeder->regions);
-  g_free (feeder);
+  Gpu *gpu = (Gpu *) runner;
+
+  gsched_assert (gpu->failed.head == NULL && !gpu->is_submitting);
+
+  gsched_command_builder_clear (&gpu->builder);
+  g_free (gpu);
 }

@@ -1,20 +1,23 @@
-/* Hands ready jobs to the backends. Work cannot be recalled from a GPU, so each of its queues gets only a window of it.
+/* The runner for a GPU. It keeps the ready jobs of each of the GPU's queues, and submits them to its backend.
+ *
+ * A timeline cannot fail, and submitted work cannot be recalled. So a job comes here only when each predecessor has
+ * succeeded or is issued to this GPU, and only a few submissions are in the driver at a time. Priorities and
+ * cancellation act on the rest.
+ *
+ * The GPU's device owns it. It is thread-safe.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
 #pragma once
 
+#include "device/vulkan/gsched-vulkan.h"
 #include "run/job/gsched-job.h"
 
-/* The cost to give work of which nothing is known: the window then holds little of it. */
+/* The cost to give work of which nothing is known, so that a queue holds little of it. */
 #define GSCHED_UNKNOWN_COST_US 25000
 
-/* Runs a job whose predecessors have ended or are issued to the same GPU, or fails it in its turn. */
-void gsched_device_state_take (GschedDeviceState *unit, GschedJob *job);
-/* To be called when the priority of a job that the unit may have taken has been raised. */
-void gsched_device_state_reconsider (GschedDeviceState *unit);
-
-/* It submits no more, and stops the backend, at gsched_exit_run() for its engine. */
-GschedFeeder *gsched_feeder_new (GschedDeviceState *unit, GschedBackend *backend);
-void gsched_feeder_free (GschedFeeder *feeder);
+/* It submits no more, and stops the backend, at gsched_exit_run() for @system. */
+GschedRunner *
+gsched_gpu_queues_new (GschedJobSystem *system, guint device, const GschedAdapter *adapter, GschedBackend *backend);
+void gsched_gpu_queues_free (GschedRunner *runner);

@@ -57,8 +57,9 @@ gsched_batch_note_time (GschedBatch *slice, const GschedRunBindings *frame, floa
       guint64 key = find_rough_key (executable, &steps[i], frame->data);
 
       if (key != 0 && key != last_key)
-        gsched_engine_note_cost (executable->engine, key, gsched_queue_device (steps[i].queue),
-                                 elapsed_us / (float) slice->n_steps);
+        gsched_cost_history_add (
+            &gsched_engine_get_device (executable->engine, gsched_queue_device (steps[i].queue))->history, key,
+            elapsed_us / (float) slice->n_steps);
       last_key = key;
     }
 }
@@ -74,8 +75,9 @@ estimate_steps (const GschedExecutable *executable, const guint8 *data, GschedBa
       const GschedStep *step = &schedule->steps.data[index];
       guint64 key = find_rough_key (executable, step, data);
 
-      if (key == 0 ||
-          !gsched_engine_recall_cost (executable->engine, key, gsched_queue_device (step->queue), &costs[index]))
+      if (key == 0 || !gsched_cost_history_lookup (
+                          &gsched_engine_get_device (executable->engine, gsched_queue_device (step->queue))->history,
+                          key, &costs[index]))
         costs[index] = key != 0 ? MAX (step->cost_us, GSCHED_UNKNOWN_COST_US) : step->cost_us;
     }
   for (guint32 index = 0; previous != NULL && index < previous->slices.len; index++)
@@ -242,7 +244,7 @@ add_slice (Slicer *slicer, GschedBatch slice)
 }
 
 static void
-mark_heads (Slicer *slicer, const GschedChunk *chunk, guint32 max_recorded)
+mark_heads (Slicer *slicer, const GschedChunk *chunk, guint32 max_commands_per_recording)
 {
   const GschedStep *steps = slicer->executable->schedule->steps.data;
 
@@ -250,7 +252,7 @@ mark_heads (Slicer *slicer, const GschedChunk *chunk, guint32 max_recorded)
        step++)
     {
       n_layers += steps[step].layer != steps[step - 1].layer;
-      if (step - head < max_recorded && n_layers < LAYERS_IN_A_SEGMENT)
+      if (step - head < max_commands_per_recording && n_layers < LAYERS_IN_A_SEGMENT)
         continue;
       slicer->heads[head = step] = TRUE;
       n_layers = 0;
@@ -281,11 +283,12 @@ static void
 cut_chunk (Slicer *slicer, guint32 index)
 {
   const GschedChunk *chunk = &slicer->executable->schedule->chunks.data[index];
-  const GschedDeviceState *unit = slicer->executable->engine->units[gsched_queue_device (chunk->queue)];
+  const GschedDeviceState *unit =
+      gsched_engine_get_device (slicer->executable->engine, gsched_queue_device (chunk->queue));
   GschedBatch slice = { .chunk = index, .first_step = chunk->first_step };
 
   if (unit->adapter != NULL)
-    mark_heads (slicer, chunk, unit->backend->max_recorded);
+    mark_heads (slicer, chunk, unit->backend->max_commands_per_recording);
   for (guint32 step = chunk->first_step, past = step + chunk->n_steps; step < past; step++)
     {
       if (unit->adapter != NULL && slice.n_steps > 0 && ends_before (slicer, &slice, step, past))

@@ -17,7 +17,7 @@ make_pipelines (GschedExecutable *executable, GCancellable *cancellable, GError 
   GSCHED_EACH (step, &executable->schedule->steps)
     {
       const GschedAction *action = &executable->program->actions.data[step->node];
-      const GschedDeviceState *unit = executable->engine->units[gsched_queue_device (step->queue)];
+      const GschedDeviceState *unit = gsched_engine_get_device (executable->engine, gsched_queue_device (step->queue));
 
       if (step->kind != GSCHED_STEP_NODE || action->kind != GSCHED_COMMAND_KERNEL || unit->adapter == NULL)
         continue;
@@ -46,9 +46,9 @@ list_bases (GschedExecutable *executable)
 
   GSCHED_EACH (arena, &schedule->arenas)
     gsched_vector_push (&executable->bases,
-                        (GschedBase){ gsched_engine_get_pool (engine, arena->pool),
-                                      gsched_storage_new (engine, arena->bytes, GSCHED_CONTENTS_SCRATCH), GSCHED_NONE,
-                                      1 });
+                        (GschedBase){ &engine->memory->pools[arena->pool],
+                                      gsched_storage_new (engine->memory, arena->bytes, GSCHED_CONTENTS_SCRATCH),
+                                      GSCHED_NONE, 1 });
 
   for (guint32 index = 0; index < schedule->places.len; index++)
     {
@@ -62,10 +62,9 @@ list_bases (GschedExecutable *executable)
 
       number = gsched_program_find_port (executable->program, place->root);
       port = &executable->program->ports.data[number];
-      gsched_vector_push (&executable->bases,
-                          (GschedBase){ gsched_engine_get_pool (engine, place->pool), NULL, number, 1 });
+      gsched_vector_push (&executable->bases, (GschedBase){ &engine->memory->pools[place->pool], NULL, number, 1 });
       if (port->constant != NULL && executable->constants[number] == NULL)
-        executable->constants[number] = gsched_storage_share_constant (engine, port->constant, port->is_file);
+        executable->constants[number] = gsched_storage_share_constant (engine->memory, port->constant, port->is_file);
     }
 }
 
@@ -76,7 +75,8 @@ find_alignments (GschedExecutable *executable)
 
   GSCHED_EACH (step, &schedule->steps)
     {
-      const GschedAdapter *adapter = executable->engine->units[gsched_queue_device (step->queue)]->adapter;
+      const GschedAdapter *adapter =
+          gsched_engine_get_device (executable->engine, gsched_queue_device (step->queue))->adapter;
 
       for (guint32 i = 0;
            step->kind == GSCHED_STEP_NODE && executable->pipelines[step->node] != NULL && i < step->n_operands; i++)
@@ -129,7 +129,7 @@ void
 gsched_engine_drop_program (GschedEngine *engine, GschedProgram *program)
 {
   if (program->holds_closures)
-    gsched_main_queue_defer (engine->main_queue, (GDestroyNotify) gsched_program_unref, program);
+    gsched_main_queue_defer (engine->system->main_queue, (GDestroyNotify) gsched_program_unref, program);
   else
     gsched_program_unref (program);
 }

@@ -5,6 +5,7 @@
 
 #pragma once
 
+#include "run/gsched-engine.h"
 #include "run/memory/gsched-storage.h"
 #include "run/replay/gsched-program.h"
 

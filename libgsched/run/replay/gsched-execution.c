@@ -5,6 +5,8 @@
 
 #include "run/replay/gsched-execution.h"
 
+#include "run/memory/gsched-acquire.h"
+
 /* Waking the context's thread takes a worker as long as a hundred small kernels. */
 #define PROGRESS_INTERVAL_US 2000
 
@@ -51,7 +53,7 @@ gsched_execution_unref (GschedExecution *execution)
 }
 
 static GschedPrepareResult
-slice_prepare (GschedJob *job, GschedSubmission *submission, gboolean in_haste, GError **error)
+slice_prepare (GschedJob *job, GschedSubmission *submission, gboolean must_be_quick, GError **error)
 {
   SliceJob *self = (SliceJob *) job;
   GschedExecution *execution = self->execution;
@@ -59,8 +61,8 @@ slice_prepare (GschedJob *job, GschedSubmission *submission, gboolean in_haste, 
 
   if (execution->timings != NULL)
     {
-      if (in_haste)
-        return GSCHED_PREPARE_SLOW;
+      if (must_be_quick)
+        return GSCHED_PREPARE_TOO_SLOW;
       gsched_command_array_init (&self->script, &execution->frame, slice->first_step, slice->n_steps);
       submission->list = self->script.list;
       submission->timings = &execution->timings[slice->first_step];
@@ -72,8 +74,8 @@ slice_prepare (GschedJob *job, GschedSubmission *submission, gboolean in_haste, 
       gboolean is_quick;
       GschedRecording *recording = gsched_segment_find (execution->slicing, segment, &execution->frame, &is_quick);
 
-      if (recording == NULL && in_haste && !is_quick)
-        return GSCHED_PREPARE_SLOW;
+      if (recording == NULL && must_be_quick && !is_quick)
+        return GSCHED_PREPARE_TOO_SLOW;
       if (recording == NULL)
         recording = gsched_segment_record (execution->slicing, segment, &execution->frame, error);
       if (recording == NULL)
@@ -165,16 +167,16 @@ learn_costs (const GschedExecution *execution)
     {
       while (past < count && samples[past].key == samples[first].key && samples[past].device == samples[first].device)
         past++;
-      gsched_engine_note_cost (executable->engine, samples[first].key, samples[first].device,
-                               samples[first + (past - first - 1) / 2].elapsed_us);
+      gsched_cost_history_add (&gsched_engine_get_device (executable->engine, samples[first].device)->history,
+                               samples[first].key, samples[first + (past - first - 1) / 2].elapsed_us);
     }
 }
 
 static void
-discard_arenas (GschedTransaction *batch, GschedExecutable *executable)
+discard_arenas (GschedTransaction *transaction, GschedExecutable *executable)
 {
   for (guint32 arena = 0; executable->n_running == 0 && arena < executable->schedule->arenas.len; arena++)
-    gsched_storage_discard (batch, executable->bases.data[arena].arena);
+    gsched_storage_discard (transaction, executable->bases.data[arena].arena);
 }
 
 static void
@@ -182,7 +184,7 @@ tail_ended (GschedJob *job, const GError *error)
 {
   g_autoptr (GschedExecution) execution = ((Tail *) job)->execution;
   GschedExecutable *executable = execution->frame.executable;
-  GschedTransaction batch;
+  GschedTransaction transaction;
 
   if (error == NULL && execution->timings != NULL)
     learn_costs (execution);
@@ -192,29 +194,29 @@ tail_ended (GschedJob *job, const GError *error)
   if (execution->cancel_handler != 0)
     g_signal_handler_disconnect (execution->cancellable, execution->cancel_handler);
   if (execution->cancellable != NULL)
-    gsched_main_queue_defer (job->engine->main_queue, g_object_unref, execution->cancellable);
+    gsched_main_queue_defer (job->system->main_queue, g_object_unref, execution->cancellable);
 
-  gsched_transaction_begin (&batch, job->engine, job->priority);
+  gsched_transaction_begin (&transaction, job->system, job->priority);
   executable->n_running--;
-  discard_arenas (&batch, executable);
-  gsched_transaction_end (&batch);
+  discard_arenas (&transaction, executable);
+  gsched_transaction_end (&transaction);
 }
 
 gboolean
 gsched_execution_cancel (GschedExecution *execution, gboolean only_if_fresh)
 {
   g_autoptr (GError) error = gsched_cancelled_error ();
-  int state = GSCHED_CONTROL_FRESH;
+  int state = GSCHED_GROUP_FRESH;
 
   if (!gsched_engine_check_process (execution->frame.executable->engine, NULL))
     return FALSE;
   if (gsched_job_has_ended (execution->result))
-    return execution->control.state == GSCHED_CONTROL_WITHDRAWN;
-  if (!atomic_compare_exchange_strong (&execution->control.state, &state, GSCHED_CONTROL_WITHDRAWN) &&
-      state == GSCHED_CONTROL_STARTED)
+    return execution->group.state == GSCHED_GROUP_WITHDRAWN;
+  if (!atomic_compare_exchange_strong (&execution->group.state, &state, GSCHED_GROUP_WITHDRAWN) &&
+      state == GSCHED_GROUP_STARTED)
     {
       if (!only_if_fresh)
-        execution->control.cancelled = TRUE;
+        execution->group.is_cancelled = TRUE;
       return FALSE;
     }
   if (execution->gate != NULL)
@@ -244,8 +246,11 @@ is_written (const GschedExecutable *executable, const GschedBase *base)
 }
 
 static gboolean
-acquire_base (
-    GschedTransaction *batch, GschedExecution *execution, const GschedRunRequest *start, guint32 index, GError **error)
+acquire_base (GschedTransaction *transaction,
+              GschedExecution *execution,
+              const GschedRunRequest *start,
+              guint32 index,
+              GError **error)
 {
   const GschedExecutable *executable = execution->frame.executable;
   const GschedBase *base = &executable->bases.data[index];
@@ -258,9 +263,9 @@ acquire_base (
     g_set_error (error, GSCHED_ERROR, GSCHED_ERROR_UNSUPPORTED,
                  "Its slice starts at byte %" G_GUINT64_FORMAT
                  ", and minStorageBufferOffsetAlignment or minUniformBufferOffsetAlignment on %s is %" G_GUINT64_FORMAT,
-                 extent.offset, base->pool->unit->id, base->alignment);
-  else if (gsched_propagate_copy (error, base->pool->unit->failure))
-    replica = gsched_storage_acquire (batch, extent.storage, base->pool,
+                 extent.offset, base->pool->device->id, base->alignment);
+  else if (gsched_propagate_copy (error, base->pool->device->failure))
+    replica = gsched_storage_acquire (transaction, extent.storage, base->pool,
                                       is_written (executable, base) ? GSCHED_INTENT_WRITE : GSCHED_INTENT_READ, error);
   if (replica == NULL && base->arena != NULL)
     return gsched_fail_in (error, "The plan's temporaries: ");
@@ -268,46 +273,52 @@ acquire_base (
     return gsched_fail_in (error, "Tensor “%s”: ", executable->program->ports.data[base->port].name);
 
   extent.storage->last_pool = base->pool;
-  execution->frame.bases[index] = (GschedResourceUse){ replica, extent.offset };
+  execution->frame.bases[index] = (GschedResourceUse){ &replica->resource, extent.offset };
   return TRUE;
 }
 
 static gboolean
-acquire_bases (GschedTransaction *batch, GschedExecution *execution, const GschedRunRequest *start, GError **error)
+acquire_bases (GschedTransaction *transaction,
+               GschedExecution *execution,
+               const GschedRunRequest *start,
+               GError **error)
 {
   const GschedExecutable *executable = execution->frame.executable;
 
   GSCHED_EACH (base, &executable->bases)
-    gsched_storage_reserve (batch, find_extent (executable, start, base).storage, base->pool);
+    gsched_storage_reserve (transaction, find_extent (executable, start, base).storage, base->pool);
   for (guint32 index = 0; index < executable->bases.len; index++)
-    if (!acquire_base (batch, execution, start, index, error))
+    if (!acquire_base (transaction, execution, start, index, error))
       return FALSE;
   return TRUE;
 }
 
 static SliceJob *
-add_slice_job (GschedTransaction *batch, GschedExecution *execution, const GschedRunRequest *start, GschedBatch *slice)
+add_slice_job (GschedTransaction *transaction,
+               GschedExecution *execution,
+               const GschedRunRequest *start,
+               GschedBatch *slice)
 {
   static const GschedJobClass slice_class = {
     .prepare = slice_prepare, .advanced = slice_advanced, .measured = slice_measured, .ended = slice_ended
   };
   const GschedExecutable *executable = execution->frame.executable;
   guint queue = executable->schedule->chunks.data[slice->chunk].queue;
-  SliceJob *self = gsched_transaction_add (
-      batch, gsched_job_new (batch->engine, &slice_class,
-                             sizeof (SliceJob) + slice->n_segments * sizeof (GschedRecording *), slice->reaches.len));
+  SliceJob *self = gsched_transaction_add_job (transaction, &slice_class,
+                                               sizeof (SliceJob) + slice->n_segments * sizeof (GschedRecording *),
+                                               slice->reaches.len);
   float measured_us = slice->measured_us;
 
   self->execution = gsched_shared_ref (execution);
   self->slice = slice;
-  self->job.unit = batch->engine->units[gsched_queue_device (queue)];
+  self->job.runner = gsched_engine_get_device (executable->engine, gsched_queue_device (queue))->runner;
   self->job.queue = gsched_queue_kind (queue);
   self->job.cost_us = MAX (measured_us > 0 ? measured_us : slice->cost_us, 1);
-  self->job.control = &execution->control;
+  self->job.group = &execution->group;
   GSCHED_EACH (reach, &slice->reaches)
     {
       const GschedResourceUse *base = &execution->frame.bases[reach->base];
-      GschedResourceUse touch = { base->replica, base->offset + reach->offset, reach->size, reach->access,
+      GschedResourceUse touch = { base->resource, base->offset + reach->offset, reach->size, reach->access,
                                   reach->flags };
 
       if (reach->access & GSCHED_ACCESS_WRITE)
@@ -352,7 +363,7 @@ remember_last_jobs (GschedExecutable *executable, GschedJob *const *jobs, guint3
   executable->last_jobs.len = 0;
   for (guint32 index = count; index-- > 0;)
     {
-      gboolean *queue_seen = &seen[gsched_queue (jobs[index]->unit->index, jobs[index]->queue)];
+      gboolean *queue_seen = &seen[gsched_queue (jobs[index]->runner->device, jobs[index]->queue)];
 
       if (!*queue_seen)
         gsched_vector_push (&executable->last_jobs, gsched_job_ref (jobs[index]));
@@ -364,45 +375,45 @@ remember_last_jobs (GschedExecutable *executable, GschedJob *const *jobs, guint3
 
 /* Returns the tail, which is still held. */
 static GschedJob *
-add_jobs (GschedTransaction *batch, GschedExecution *execution, const GschedRunRequest *start)
+add_jobs (GschedTransaction *transaction, GschedExecution *execution, const GschedRunRequest *start)
 {
   static const GschedJobClass tail_class = { .ended = tail_ended, .only_joins = TRUE };
   GschedExecutable *executable = execution->frame.executable;
   guint32 n_slices = execution->slicing->slices.len;
   g_autofree GschedJob **jobs = gsched_new0 (GschedJob *, n_slices + 1);
-  Tail *tail = gsched_job_new (batch->engine, &tail_class, sizeof (Tail), 0);
+  Tail *tail = gsched_job_new (transaction->system, &tail_class, sizeof (Tail), 0);
 
   tail->execution = gsched_shared_ref (execution);
-  gsched_job_raise (&tail->job, batch->priority);
+  gsched_job_raise_priority (&tail->job, transaction->priority);
   if (start->n_after > 0)
     {
-      execution->gate = gsched_job_ref (gsched_transaction_add (batch, gsched_job_new_join (batch->engine)));
+      execution->gate = gsched_job_ref (gsched_transaction_add_join (transaction));
       for (guint i = 0; i < start->n_after; i++)
         gsched_job_depend_on (execution->gate, start->after[i], GSCHED_EDGE_DATA);
       gsched_job_depend_on (&tail->job, execution->gate, GSCHED_EDGE_DATA);
-      if (batch->intake != NULL)
-        gsched_job_depend_on (batch->intake, execution->gate, GSCHED_EDGE_DATA);
+      if (transaction->copy_gate != NULL)
+        gsched_job_depend_on (transaction->copy_gate, execution->gate, GSCHED_EDGE_DATA);
     }
   for (guint32 index = 0; index < n_slices; index++)
     {
-      jobs[index] = &add_slice_job (batch, execution, start, &execution->slicing->slices.data[index])->job;
+      jobs[index] = &add_slice_job (transaction, execution, start, &execution->slicing->slices.data[index])->job;
       link_slice (execution, jobs, index);
       gsched_job_depend_on (&tail->job, jobs[index], GSCHED_EDGE_DATA);
     }
   /* A withdrawn run copies nothing back over shared memory. */
-  batch->control = &execution->control;
+  transaction->group = &execution->group;
   for (guint32 index = 0; index < executable->bases.len; index++)
     if (is_written (executable, &executable->bases.data[index]))
-      gsched_storage_commit (batch, find_extent (executable, start, &executable->bases.data[index]),
-                             execution->frame.bases[index].replica, &tail->job);
-  batch->control = NULL;
+      gsched_storage_commit (transaction, find_extent (executable, start, &executable->bases.data[index]),
+                             gsched_use_get_replica (&execution->frame.bases[index]), &tail->job);
+  transaction->group = NULL;
 
   if (executable->last_tail != NULL)
     gsched_job_depend_on (&tail->job, executable->last_tail, GSCHED_EDGE_ORDER);
   remember_last_jobs (executable, jobs, n_slices, &tail->job);
   executable->n_running++;
 
-  execution->result = gsched_job_ref (gsched_transaction_add (batch, gsched_job_new_join (batch->engine)));
+  execution->result = gsched_job_ref (gsched_transaction_add_join (transaction));
   gsched_job_depend_on (execution->result, &tail->job, GSCHED_EDGE_DATA);
   return &tail->job;
 }
@@ -421,7 +432,7 @@ execution_new (GschedExecutable *executable, const GschedRunRequest *start)
   if (start->profiles)
     execution->timings = g_new0 (GschedTiming, executable->schedule->steps.len + 1);
   if (g_cancellable_is_cancelled (start->cancellable))
-    execution->control.state = GSCHED_CONTROL_WITHDRAWN;
+    execution->group.state = GSCHED_GROUP_WITHDRAWN;
   return execution;
 }
 
@@ -431,20 +442,20 @@ gsched_execution_start (GschedExecutable *executable, const GschedRunRequest *st
   g_autoptr (GschedExecution) execution = execution_new (executable, start);
   g_autoptr (GschedJob) tail = NULL;
   GschedBatching *stale = NULL;
-  GschedTransaction batch;
+  GschedTransaction transaction;
 
-  gsched_transaction_begin (&batch, executable->engine, start->priority);
+  gsched_transaction_begin (&transaction, executable->engine->system, start->priority);
   if (gsched_batching_is_stale (executable->slicing))
     {
       stale = executable->slicing;
       executable->slicing = gsched_batching_new (executable, execution->frame.data, stale);
     }
   execution->slicing = gsched_batching_ref (executable->slicing);
-  if (acquire_bases (&batch, execution, start, error))
-    tail = add_jobs (&batch, execution, start);
+  if (acquire_bases (&transaction, execution, start, error))
+    tail = add_jobs (&transaction, execution, start);
   else
-    discard_arenas (&batch, executable);
-  gsched_transaction_end (&batch);
+    discard_arenas (&transaction, executable);
+  gsched_transaction_end (&transaction);
   g_clear_pointer (&stale, gsched_batching_unref);
   if (tail == NULL)
     return NULL;

@@ -41,7 +41,7 @@ struct _GschedExecution
   GschedRunBindings frame;
   GschedBatching *slicing;
   GBytes *data;
-  GschedControl control;
+  GschedJobGroup group;
   GschedJob *gate;   /* waits for the caller's events; NULL if there are none */
   GschedJob *result; /* ends after all the rest, or at once if the run is withdrawn */
   GschedNotice *notice;

@@ -5,12 +5,13 @@
 
 #include "run/replay/gsched-batching.h"
 
-#include "run/memory/gsched-shared-memory.h"
+#include "run/memory/gsched-transfer.h"
 
 static GschedDeviceState *
 find_unit (const GschedRunBindings *frame, guint32 step)
 {
-  return frame->executable->engine->units[gsched_queue_device (frame->executable->schedule->steps.data[step].queue)];
+  return gsched_engine_get_device (frame->executable->engine,
+                                   gsched_queue_device (frame->executable->schedule->steps.data[step].queue));
 }
 
 static GschedRegion
@@ -22,10 +23,10 @@ locate (const GschedRunBindings *frame, const GschedOperand *operand, const Gsch
 
   if (place == NULL)
     return (GschedRegion){ .access = operand->access };
-  return gsched_use_region_on (&(GschedResourceUse){ base->replica,
-                                                     base->offset + place->offset + operand->offset - place->start,
-                                                     operand->size, operand->access },
-                               unit);
+  return gsched_use_get_region (&(GschedResourceUse){ base->resource,
+                                                      base->offset + place->offset + operand->offset - place->start,
+                                                      operand->size, operand->access },
+                                unit->index);
 }
 
 static void
@@ -70,8 +71,8 @@ gsched_command_array_init (GschedCommandArray *script,
     n_regions += steps[i].n_operands;
   script->commands = g_new0 (GschedCommand, n_steps + 1);
   script->regions = g_new (GschedRegion, n_regions + 1);
-  script->list = (GschedCommandList){ script->commands, n_steps, &schedule->links.first[first_step],
-                                      schedule->links.list.data, first_step };
+  script->list = (GschedCommandList){ script->commands, n_steps, &schedule->waits.first[first_step],
+                                      schedule->waits.list.data, first_step };
 
   n_regions = 0;
   for (guint32 i = 0; i < n_steps; i++)
@@ -101,10 +102,10 @@ static void
 find_address (const GschedRunBindings *frame, const GschedSegment *segment, guint32 index, guint64 *address)
 {
   const GschedResourceUse *base = &frame->bases[segment->bases.data[index]];
-  const GschedBlock *block = gsched_replica_get_block (base->replica, find_unit (frame, segment->first_step));
+  const GschedBlock *block = gsched_resource_get_block (base->resource, find_unit (frame, segment->first_step)->index);
 
   address[0] = block->backend != NULL ? block->id : (guintptr) block->mapped;
-  address[1] = base->replica->offset + base->offset;
+  address[1] = base->resource->offset + base->offset;
   address[2] = (guintptr) block;
 }
 

@@ -1,0 +1,87 @@
+/* Passes a job's failure on to its dependents.
+ *
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ */
+
+#include "run/job/gsched-job-failure.h"
+
+/* Starts the job's group, so that it can no longer be withdrawn. Returns FALSE if it has been. */
+static gboolean
+start_group (GschedJob *job)
+{
+  int state = GSCHED_GROUP_FRESH;
+
+  if (job->group == NULL)
+    return TRUE;
+  if (atomic_compare_exchange_strong (&job->group->state, &state, GSCHED_GROUP_STARTED))
+    return TRUE;
+  return state == GSCHED_GROUP_STARTED;
+}
+
+gboolean
+gsched_job_check_inputs (GschedJob *job, GError **error)
+{
+  gboolean is_withdrawn = !start_group (job);
+
+  /* A job that only waits has nothing to cancel. */
+  if (is_withdrawn || (job->runner != NULL && gsched_job_is_cancelled (job)))
+    {
+      g_propagate_error (error, gsched_cancelled_error ());
+      return FALSE;
+    }
+
+  for (guint32 i = 0; i < job->n_uses; i++)
+    if (job->uses[i].resource != NULL && !gsched_use_check (&job->uses[i], error))
+      return FALSE;
+  return TRUE;
+}
+
+void
+gsched_job_mark_writes_failed (GschedJob *job)
+{
+  gboolean is_withdrawn;
+
+  gsched_assert (job->error != NULL);
+
+  if (job->has_marked)
+    return;
+  job->has_marked = TRUE;
+
+  is_withdrawn = !start_group (job);
+  for (const GschedResourceUse *use = job->uses; use < job->uses + job->n_uses; use++)
+    {
+      if (use->resource == NULL || !(use->access & GSCHED_ACCESS_WRITE))
+        continue;
+      /* Withdrawn work leaves the caller's buffers as they were. */
+      if (is_withdrawn && !(use->flags & GSCHED_USE_OWN))
+        continue;
+      gsched_use_mark_failed (use, job->error);
+    }
+}
+
+void
+gsched_job_fail_successor (const GschedJob *job, const GschedEdge *edge)
+{
+  if (edge->kind == GSCHED_EDGE_DATA)
+    gsched_job_set_error (edge->job, job->error);
+}
+
+void
+gsched_job_fail_early (GschedJob *job)
+{
+  GSCHED_VECTOR (GschedEdge) edges = { 0 };
+
+  gsched_assert (job->state == GSCHED_JOB_ISSUED);
+
+  gsched_job_mark_writes_failed (job);
+
+  gsched_lock (&job->lock);
+  for (guint32 i = 0; i < gsched_job_count_successors (job); i++)
+    if (gsched_job_get_successor (job, i)->waits_on_gpu)
+      gsched_vector_push (&edges, *gsched_job_get_successor (job, i));
+  gsched_unlock (&job->lock);
+
+  GSCHED_EACH (edge, &edges)
+    gsched_job_fail_successor (job, edge);
+  gsched_vector_clear (&edges);
+}

@@ -1,0 +1,123 @@
+/* A resource is a run of bytes as jobs see it: where it lies, which jobs last used each range, and which ranges hold
+ * the results of failed work. A use is one job's access to one range of it.
+ *
+ * A resource is the first member of a replica (memory/gsched-replica.h), which gives it its memory. Each job holds a
+ * reference to the resources that it uses, so memory is freed only after its last use.
+ *
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ */
+
+#pragma once
+
+#include "base/gsched-hazards.h"
+#include "run/job/gsched-pending-writes.h"
+#include "run/job/gsched-shared-memory.h"
+
+/* Bytes that failed work should have written. Reading them gives @error. */
+typedef struct
+{
+  guint64 start;
+  guint64 end;
+  GError *error;
+} GschedFailedRange;
+
+typedef GSCHED_VECTOR (GschedFailedRange) GschedFailedRanges;
+
+typedef struct
+{
+  GSCHED_PADDING; /* after the count of references */
+
+  /* Set before the first use. */
+  GDestroyNotify clear;                /* of the struct that it starts */
+  _Atomic (GError *) *device_failure;  /* of the device whose memory it is */
+  guint64 coherence_bytes;             /* two writes within one such unit conflict, even if they do not overlap */
+  GschedPendingWrites *pending_writes; /* may be NULL */
+  GschedSharedMemory *shared;          /* NULL for memory that only gsched uses */
+
+  /* Set before any job that uses it begins, unless it is broken. */
+  GschedBlock *block;
+  guint64 offset;
+
+  GschedHazards hazards; /* under the order lock */
+
+  _Atomic (GError *) breakage; /* why it never got its memory or its first contents; set once */
+  atomic_bool has_failed_ranges;
+  GschedLock lock;                  /* guards the next */
+  GschedFailedRanges failed_ranges; /* disjoint */
+} GschedResource;
+
+/* How a use treats failed ranges. By default, reading one fails the job. */
+typedef enum
+{
+  GSCHED_USE_REPLACES = 1 << 0,    /* writes every byte, so earlier failures no longer matter */
+  GSCHED_USE_UNCHECKED = 1 << 1,   /* reads past failed ranges */
+  GSCHED_USE_CARRIES = 1 << 2,     /* is the target of a copy, and gets the failed ranges of the job's first use */
+  GSCHED_USE_ESTABLISHES = 1 << 3, /* gives the resource its first contents, so a failure breaks it */
+  GSCHED_USE_OWN = 1 << 4,         /* writes bytes that were made for this work, so even withdrawn work fails them */
+  GSCHED_USE_ANNOUNCED = 1 << 5,   /* counts among the resource's pending writes */
+} GschedUseFlags;
+
+typedef struct
+{
+  GschedResource *resource; /* may be NULL where @size is 0 */
+  guint64 offset;
+  guint64 size;
+  GschedAccess access;
+  GschedUseFlags flags;
+} GschedResourceUse;
+
+static inline GschedResource *
+gsched_resource_ref (GschedResource *resource)
+{
+  return gsched_shared_ref (resource);
+}
+
+/* Not under the order lock, if it may be the last. */
+static inline void
+gsched_resource_unref (GschedResource *resource)
+{
+  gsched_shared_unref (resource, resource->clear);
+}
+
+/* Frees all but the hazards, which hold jobs. */
+void gsched_resource_clear (GschedResource *resource);
+
+/* Why none of its bytes can be used, or NULL. */
+static inline const GError *
+gsched_resource_get_defect (const GschedResource *resource)
+{
+  const GError *breakage = resource->breakage;
+
+  return breakage != NULL ? breakage : *resource->device_failure;
+}
+
+/* The block through which the device with that index reaches it. */
+static inline GschedBlock *
+gsched_resource_get_block (const GschedResource *resource, guint device)
+{
+  if (G_UNLIKELY (resource->shared != NULL) && resource->shared->views[device] != NULL)
+    return resource->shared->views[device];
+  return resource->block;
+}
+
+/* The bytes of a use, as the device with that index binds them. */
+static inline GschedRegion
+gsched_use_get_region (const GschedResourceUse *use, guint device)
+{
+  if (use->size == 0)
+    return (GschedRegion){ .access = use->access };
+
+  return (GschedRegion){
+    .block = gsched_resource_get_block (use->resource, device),
+    .offset = use->resource->offset + use->offset,
+    .size = use->size,
+    .access = use->access,
+  };
+}
+
+/* Fails if the resource has a defect, or if the use reads a failed range. */
+gboolean gsched_use_check (const GschedResourceUse *use, GError **error);
+/* Clears or carries failed ranges, as the use's flags say. @source is the job's first use. */
+void gsched_use_update_failed_ranges (const GschedResourceUse *use, const GschedResourceUse *source);
+/* Records that the bytes of a use were not written. */
+void gsched_use_mark_failed (const GschedResourceUse *use, const GError *error);
