@@ -56,7 +56,9 @@ add_samples (GschedContext *self,
 {
   GSCHED_EACH (input, &options->inputs)
     {
-      GschedSample sample = { .name = input->name, .type = &input->buffer->type, .resident = GSCHED_BIT (GSCHED_HOST) };
+      GschedGivenInput sample = { .name = input->name,
+                                  .type = &input->buffer->type,
+                                  .resident = GSCHED_BIT (GSCHED_HOST) };
       g_auto (GschedExtent) extent = { 0 };
 
       if (gsched_named_values_find (&graph->fixed, input->name) != NULL)
@@ -67,7 +69,7 @@ add_samples (GschedContext *self,
       /* Where a buffer is on the context's devices says nothing about a described machine. */
       if (options->machine == NULL)
         sample.resident = gsched_storage_get_residence (extent.storage);
-      gsched_vector_push (&request->samples, sample);
+      gsched_vector_push (&request->inputs, sample);
     }
   return TRUE;
 }
@@ -91,7 +93,7 @@ compile (
   if (gsched_engine_check_process (engine, error) && drop_fixed (graph, options, cancellable, error) &&
       add_samples (self, graph, options, &request, error))
     compilation = gsched_compilation_resolve (engine, graph, &request, error);
-  gsched_vector_clear (&request.samples);
+  gsched_vector_clear (&request.inputs);
   if (compilation == NULL)
     return NULL;
 

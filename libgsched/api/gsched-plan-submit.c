@@ -165,7 +165,7 @@ gsched_plan_submit_full (GschedPlan *self, GschedRunOptions *options, GCancellab
 
   g_return_val_if_fail (options == NULL || GSCHED_IS_RUN_OPTIONS (options), NULL);
 
-  if (compilation == NULL || !gsched_propagate_copy (error, compilation->refusal))
+  if (compilation == NULL || !gsched_propagate_copy (error, compilation->run_error))
     return NULL;
 
   snapshot_init (&snapshot, self);

@@ -130,7 +130,7 @@ gsched_plan_new_take (GschedContext *context, GschedCompilation *compilation)
 
   self->context = g_object_ref (context);
   self->compilation = compilation;
-  self->tuning = gsched_params_ref (compilation->tuning);
+  self->tuning = gsched_params_ref (compilation->params);
   self->buffers = g_new0 (GschedBuffer *, compilation->program->ports.len + 1);
   return self;
 }
@@ -171,7 +171,7 @@ gsched_plan_find_node (GschedPlan *self, const char *name, GError **error)
 
   if (gsched_plan_get_compilation (self, error) == NULL)
     return GSCHED_NONE;
-  if (name != NULL && g_hash_table_contains (self->compilation->absorbed, name))
+  if (name != NULL && g_hash_table_contains (self->compilation->eliminated_names, name))
     g_set_error (error, GSCHED_ERROR, GSCHED_ERROR_NOT_FOUND,
                  "Node “%s” does no work: its result is a view, a constant, or unused", name);
   else

@@ -13,21 +13,21 @@ gsched_compilation_free (GschedCompilation *compilation)
   if (!gsched_engine_check_process (compilation->engine, NULL))
     return;
 
-  GSCHED_EACH (formula, &compilation->formulas)
+  GSCHED_EACH (formula, &compilation->node_params)
     gsched_value_clear (&formula->value);
-  gsched_vector_clear (&compilation->formulas);
-  gsched_vector_clear (&compilation->hints);
-  gsched_vector_clear (&compilation->wishes);
+  gsched_vector_clear (&compilation->node_params);
+  gsched_vector_clear (&compilation->cost_hints);
+  gsched_vector_clear (&compilation->constraints);
   g_hash_table_unref (compilation->nodes_by_name);
-  g_hash_table_unref (compilation->absorbed);
+  g_hash_table_unref (compilation->eliminated_names);
   g_hash_table_unref (compilation->ports_by_name);
   g_hash_table_unref (compilation->param_lengths);
-  g_hash_table_unref (compilation->frozen);
-  g_clear_pointer (&compilation->tuning, gsched_params_unref);
+  g_hash_table_unref (compilation->fixed_numbers);
+  g_clear_pointer (&compilation->params, gsched_params_unref);
   g_clear_pointer (&compilation->model, gsched_machine_model_unref);
   g_clear_pointer (&compilation->schedule, gsched_schedule_unref);
   g_clear_pointer (&compilation->executable, gsched_executable_unref);
-  g_clear_error (&compilation->refusal);
+  g_clear_error (&compilation->run_error);
   g_free (compilation->node_devices);
   gsched_engine_drop_program (compilation->engine, compilation->program);
   gsched_engine_unref (compilation->engine);
@@ -41,10 +41,10 @@ wants_gpus (const GschedCompilation *compilation)
   if (!gsched_engine_get_device (compilation->engine, GSCHED_HOST)->is_allowed)
     return TRUE;
 
-  GSCHED_EACH (hint, &compilation->hints)
+  GSCHED_EACH (hint, &compilation->cost_hints)
     if (hint->device != NULL && !g_str_equal (hint->device, "cpu"))
       return TRUE;
-  GSCHED_EACH (wish, &compilation->wishes)
+  GSCHED_EACH (wish, &compilation->constraints)
     if (wish->pin != NULL
             ? !g_str_equal (wish->pin, "cpu")
             : wish->kind == GSCHED_NODE_OPAQUE || (wish->variant != NULL && wish->variant->kernel->shader != NULL))
@@ -145,16 +145,16 @@ gsched_compilation_finish (GschedCompilation *compilation, GCancellable *cancell
       if (g_cancellable_set_error_if_cancelled (cancellable, error) || !solve (compilation, error))
         return FALSE;
     }
-  while (compilation->refusal == NULL && !open_units (compilation));
+  while (compilation->run_error == NULL && !open_units (compilation));
 
-  compilation->node_devices = g_malloc0 (compilation->wishes.len + 1);
+  compilation->node_devices = g_malloc0 (compilation->constraints.len + 1);
   GSCHED_EACH (step, &compilation->schedule->steps)
     if (step->kind == GSCHED_STEP_NODE)
       compilation->node_devices[step->node] = gsched_queue_device (step->queue);
 
-  if (compilation->refusal == NULL)
+  if (compilation->run_error == NULL)
     compilation->executable =
         gsched_executable_new (engine, compilation->program, compilation->schedule,
-                               g_bytes_get_data (compilation->tuning->data, NULL), cancellable, error);
-  return compilation->refusal != NULL || compilation->executable != NULL;
+                               g_bytes_get_data (compilation->params->data, NULL), cancellable, error);
+  return compilation->run_error != NULL || compilation->executable != NULL;
 }

@@ -18,13 +18,13 @@ typedef struct
   const char *name;
   const GschedArrayType *type;
   guint32 resident;
-} GschedSample;
+} GschedGivenInput;
 
 typedef struct
 {
   GHashTable *dimensions; /* name → GschedNumber */
   const GschedNamedValues *params;
-  GSCHED_VECTOR (GschedSample) samples;
+  GSCHED_VECTOR (GschedGivenInput) inputs;
   GschedEffort effort;
   GschedMachineModel *model; /* NULL for the engine's own machine */
 } GschedCompileRequest;
@@ -33,7 +33,7 @@ typedef struct
 {
   const char *device; /* NULL for every device */
   float cost_us;
-} GschedHint;
+} GschedCostHint;
 
 /* What decides where a node may run and what it costs. */
 typedef struct
@@ -52,7 +52,7 @@ typedef struct
   guint32 node;
   const GschedField *field; /* NULL for a kernel's size or a fill's value */
   GschedValue value;
-} GschedFormula;
+} GschedNodeParam;
 
 typedef struct
 {
@@ -61,16 +61,16 @@ typedef struct
 
   /* From resolving. */
   GschedProgram *program;
-  GSCHED_VECTOR (GschedNodeConstraints) wishes; /* by node */
-  GSCHED_VECTOR (GschedHint) hints;
-  GSCHED_VECTOR (GschedFormula) formulas;
-  GHashTable *nodes_by_name; /* → index + 1; without the inserted ones. An operator's is its last node */
-  GHashTable *absorbed;      /* the names of the operators that left no node */
-  GHashTable *ports_by_name; /* → index + 1; without the constants */
-  GHashTable *param_lengths; /* the name of one of the graph's parameters → its number of components */
-  GHashTable *frozen;        /* the numbers that shapes and constants were made from */
-  GschedParams *tuning;
-  _Atomic guint64 n_tunings;
+  GSCHED_VECTOR (GschedNodeConstraints) constraints; /* by node */
+  GSCHED_VECTOR (GschedCostHint) cost_hints;
+  GSCHED_VECTOR (GschedNodeParam) node_params;
+  GHashTable *nodes_by_name;    /* → index + 1; without the inserted ones. An operator's is its last node */
+  GHashTable *eliminated_names; /* the names of the operators that left no node */
+  GHashTable *ports_by_name;    /* → index + 1; without the constants */
+  GHashTable *param_lengths;    /* the name of one of the graph's parameters → its number of components */
+  GHashTable *fixed_numbers;    /* the numbers that shapes and constants were made from */
+  GschedParams *params;
+  _Atomic guint64 last_params_serial;
 
   /* From planning. */
   GschedMachineModel *model;
@@ -79,7 +79,7 @@ typedef struct
   gboolean was_cached;
   double plan_us;
   GschedExecutable *executable;
-  GError *refusal; /* why there is no executable */
+  GError *run_error; /* why there is no executable */
 } GschedCompilation;
 
 GschedCompilation *gsched_compilation_resolve (GschedEngine *engine,

@@ -38,7 +38,7 @@ last_action (const Lowerer *lowerer)
 static GschedNodeConstraints *
 last_wish (const Lowerer *lowerer)
 {
-  return gsched_vector_last (&lowerer->compilation->wishes);
+  return gsched_vector_last (&lowerer->compilation->constraints);
 }
 
 /* Its data starts as zeros. */
@@ -63,7 +63,7 @@ open_node (const Lowerer *lowerer, const char *name, GschedNodeKind kind, guint3
                                                          .n_data = n_data,
                                                          .kind = commands[kind],
                                                          .cost_key = GSCHED_FIRST_COST_KEY + kind });
-  gsched_vector_push (&lowerer->compilation->wishes, (GschedNodeConstraints){ .kind = kind });
+  gsched_vector_push (&lowerer->compilation->constraints, (GschedNodeConstraints){ .kind = kind });
 }
 
 static void
@@ -107,12 +107,13 @@ add_hints (const Lowerer *lowerer, const GschedNodeDef *operation)
   GschedNodeConstraints *wish = last_wish (lowerer);
 
   wish->pin = operation->device != NULL ? g_string_chunk_insert_const (strings, operation->device) : NULL;
-  wish->first_hint = lowerer->compilation->hints.len;
+  wish->first_hint = lowerer->compilation->cost_hints.len;
   wish->n_hints = operation->costs.len;
   GSCHED_EACH (cost, &operation->costs)
-    gsched_vector_push (&lowerer->compilation->hints,
-                        (GschedHint){ cost->device != NULL ? g_string_chunk_insert_const (strings, cost->device) : NULL,
-                                      (float) cost->cost_us });
+    gsched_vector_push (
+        &lowerer->compilation->cost_hints,
+        (GschedCostHint){ cost->device != NULL ? g_string_chunk_insert_const (strings, cost->device) : NULL,
+                          (float) cost->cost_us });
   GSCHED_EACH (earlier, &operation->after)
     gsched_vector_push (&lowerer->program->problem.after, lowerer->nodes[*earlier]);
   last_node (lowerer)->n_after = operation->after.len;
@@ -152,15 +153,15 @@ open_with_args (const Lowerer *lowerer, const GschedNodeDef *operation, guint32 
 static gboolean
 add_formula (const Lowerer *lowerer, const GschedField *field, const GschedValue *value, GError **error)
 {
-  GschedFormula formula = { lowerer->program->actions.len - 1, field, *value };
+  GschedNodeParam formula = { lowerer->program->actions.len - 1, field, *value };
 
-  if (!gsched_formula_apply (lowerer->compilation, &formula, lowerer->scope, lowerer->data->data, error))
+  if (!gsched_node_param_store (lowerer->compilation, &formula, lowerer->scope, lowerer->data->data, error))
     return FALSE;
   if (lowerer->graph->params.len == 0 || !gsched_value_has_names (value))
     return TRUE;
 
   gsched_value_copy (&formula.value, value);
-  gsched_vector_push (&lowerer->compilation->formulas, formula);
+  gsched_vector_push (&lowerer->compilation->node_params, formula);
   return TRUE;
 }
 
@@ -336,7 +337,7 @@ lower_callback (const Lowerer *lowerer, const GschedNodeDef *operation, GError *
 static gboolean
 lower_opaque (const Lowerer *lowerer, const GschedNodeDef *operation, GError **error)
 {
-  GError **refusal = &lowerer->compilation->refusal;
+  GError **refusal = &lowerer->compilation->run_error;
 
   open_with_args (lowerer, operation, 0);
   last_action (lowerer)->cost_key = 0;

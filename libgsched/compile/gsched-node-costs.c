@@ -22,7 +22,7 @@ typedef struct
 static void
 read_size (const Item *item, guint64 size[3])
 {
-  memcpy (size, (const guint8 *) g_bytes_get_data (item->compilation->tuning->data, NULL) + item->action->first_data,
+  memcpy (size, (const guint8 *) g_bytes_get_data (item->compilation->params->data, NULL) + item->action->first_data,
           GSCHED_SIZE_BYTES);
 }
 
@@ -45,12 +45,12 @@ check_shader (const Item *item, const GschedLimits *limits, GError **error)
   return TRUE;
 }
 
-static const GschedHint *
+static const GschedCostHint *
 find_hint (const Item *item, guint device)
 {
   for (guint32 i = 0; i < item->wish->n_hints; i++)
     {
-      const GschedHint *hint = &item->compilation->hints.data[item->wish->first_hint + i];
+      const GschedCostHint *hint = &item->compilation->cost_hints.data[item->wish->first_hint + i];
 
       if (hint->device == NULL || g_str_equal (hint->device, item->model->ids[device]))
         return hint;
@@ -132,7 +132,7 @@ static gboolean
 estimate (const Item *item, guint device, float *cost_us, guint8 *concurrency)
 {
   const GschedDeviceModel *model = &item->model->devices[device];
-  const GschedHint *hint = find_hint (item, device);
+  const GschedCostHint *hint = find_hint (item, device);
   guint64 bytes = item->wish->variant != NULL ? item->wish->variant->kernel->work_bytes : 0;
 
   if (hint != NULL)
@@ -219,7 +219,7 @@ turn_to (Item *item, guint32 index)
   GschedProgram *program = item->compilation->program;
 
   item->node = &program->problem.nodes.data[index];
-  item->wish = &item->compilation->wishes.data[index];
+  item->wish = &item->compilation->constraints.data[index];
   item->action = &program->actions.data[index];
   item->uses = item->node->n_uses > 0 ? &program->problem.uses.data[item->node->first_use] : &no_use;
 }

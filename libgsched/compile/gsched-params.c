@@ -18,7 +18,8 @@ gsched_params_new (GschedCompilation *compilation, GBytes *data, GHashTable *num
 {
   GschedParams *tuning = gsched_shared_new (GschedParams);
 
-  *tuning = (GschedParams){ data, ++compilation->n_tunings, numbers, g_malloc0 (compilation->formulas.len + 1) };
+  *tuning =
+      (GschedParams){ data, ++compilation->last_params_serial, numbers, g_malloc0 (compilation->node_params.len + 1) };
   return tuning;
 }
 
@@ -77,7 +78,8 @@ store_size (const GschedCompilation *compilation,
   if (!gsched_check_size (size, error))
     return FALSE;
   if (device != NULL && device->kind == GSCHED_DEVICE_KIND_GPU &&
-      !gsched_footprint_check_size (&compilation->wishes.data[node].variant->footprint, size, &device->limits, error))
+      !gsched_footprint_check_size (&compilation->constraints.data[node].variant->footprint, size, &device->limits,
+                                    error))
     return FALSE;
 
   memcpy (data, size, sizeof size);
@@ -85,13 +87,13 @@ store_size (const GschedCompilation *compilation,
 }
 
 gboolean
-gsched_formula_apply (const GschedCompilation *compilation,
-                      const GschedFormula *formula,
-                      const GschedScope *scope,
-                      guint8 *data,
-                      GError **error)
+gsched_node_param_store (const GschedCompilation *compilation,
+                         const GschedNodeParam *formula,
+                         const GschedScope *scope,
+                         guint8 *data,
+                         GError **error)
 {
-  const GschedNodeConstraints *wish = &compilation->wishes.data[formula->node];
+  const GschedNodeConstraints *wish = &compilation->constraints.data[formula->node];
   g_auto (GschedValue) value = { 0 };
 
   gsched_params_expand (&formula->value, scope, &value);
@@ -115,7 +117,7 @@ define_component (const GschedCompilation *compilation,
   /* JavaScript and many people write 2 for 2.0, and / would then round. */
   if (earlier != NULL && earlier->kind == GSCHED_NUMBER_FLOAT)
     number = gsched_number_from_double (gsched_number_to_double (number));
-  if (earlier != NULL && g_hash_table_contains (compilation->frozen, name) &&
+  if (earlier != NULL && g_hash_table_contains (compilation->fixed_numbers, name) &&
       gsched_number_to_double (*earlier) != gsched_number_to_double (number))
     return gsched_fail (error, INVALID,
                         "A shape or a specialization constant depends on it, so another value needs another plan");
@@ -154,9 +156,9 @@ gsched_params_define (GschedCompilation *compilation,
 }
 
 static gboolean
-apply (const Change *change, const GschedFormula *formula, GError **error)
+apply (const Change *change, const GschedNodeParam *formula, GError **error)
 {
-  return gsched_formula_apply (change->compilation, formula, &change->scope, change->data, error) ||
+  return gsched_node_param_store (change->compilation, formula, &change->scope, change->data, error) ||
          gsched_blame_node (error, change->compilation->program->actions.data[formula->node].name);
 }
 
@@ -167,8 +169,8 @@ change_graph_param (const Change *change, const char *name, const GschedValue *v
 
   if (!gsched_params_define (compilation, name, value, &change->scope, error))
     return FALSE;
-  for (guint32 i = 0; i < compilation->formulas.len; i++)
-    if (!change->is_overridden[i] && !apply (change, &compilation->formulas.data[i], error))
+  for (guint32 i = 0; i < compilation->node_params.len; i++)
+    if (!change->is_overridden[i] && !apply (change, &compilation->node_params.data[i], error))
       return FALSE;
   return TRUE;
 }
@@ -179,7 +181,7 @@ find_field (
     const GschedCompilation *compilation, guint32 node, const char *name, const GschedField **field, GError **error)
 {
   const GschedAction *action = &compilation->program->actions.data[node];
-  gboolean is_fill = compilation->wishes.data[node].kind == GSCHED_NODE_FILL && !action->is_inserted;
+  gboolean is_fill = compilation->constraints.data[node].kind == GSCHED_NODE_FILL && !action->is_inserted;
 
   *field = action->params != NULL ? gsched_layout_find (action->params, name, "parameter", error) : NULL;
   if (action->params != NULL)
@@ -190,21 +192,21 @@ find_field (
 static int
 compare_node (const void *node, const void *formula)
 {
-  return GSCHED_COMPARE (*(const guint32 *) node, ((const GschedFormula *) formula)->node);
+  return GSCHED_COMPARE (*(const guint32 *) node, ((const GschedNodeParam *) formula)->node);
 }
 
 static gboolean
 change_field (const Change *change, guint32 node, const GschedField *field, const GschedValue *value, GError **error)
 {
-  const GschedFormula *formulas = change->compilation->formulas.data;
-  guint32 count = change->compilation->formulas.len;
-  const GschedFormula *formula = count > 0 ? bsearch (&node, formulas, count, sizeof *formulas, compare_node) : NULL;
+  const GschedNodeParam *formulas = change->compilation->node_params.data;
+  guint32 count = change->compilation->node_params.len;
+  const GschedNodeParam *formula = count > 0 ? bsearch (&node, formulas, count, sizeof *formulas, compare_node) : NULL;
 
   while (formula != NULL && formula > formulas && formula[-1].node == node)
     formula--;
   for (; formula != NULL && formula < formulas + count && formula->node == node; formula++)
     change->is_overridden[formula - formulas] |= formula->field == field;
-  return apply (change, &(GschedFormula){ node, field, *value }, error);
+  return apply (change, &(GschedNodeParam){ node, field, *value }, error);
 }
 
 static gboolean
@@ -230,7 +232,7 @@ change_everywhere (const Change *change, const char *name, const GschedValue *va
 {
   gboolean is_known = FALSE;
 
-  for (guint32 node = 0; node < change->compilation->wishes.len; node++)
+  for (guint32 node = 0; node < change->compilation->constraints.len; node++)
     {
       const GschedField *field;
 
@@ -279,7 +281,7 @@ gsched_params_change (GschedCompilation *compilation,
       compilation, g_bytes_new_take (data, size), is_graphs ? gsched_numbers_new () : g_hash_table_ref (from->numbers));
   Change change = { compilation, data, { to->numbers }, to->is_overridden };
 
-  memcpy (to->is_overridden, from->is_overridden, compilation->formulas.len);
+  memcpy (to->is_overridden, from->is_overridden, compilation->node_params.len);
   if (is_graphs)
     gsched_numbers_merge (to->numbers, from->numbers);
   return (is_graphs ? change_graph_param : change_node_param) (&change, name, value, error) ? g_steal_pointer (&to)

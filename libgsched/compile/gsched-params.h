@@ -20,11 +20,11 @@ GschedParams *gsched_params_change (GschedCompilation *compilation,
 /* Puts the components of a list in the place of its name. @expanded is to be cleared. */
 void gsched_params_expand (const GschedValue *value, const GschedScope *scope, GschedValue *expanded);
 /* Writes the formula's result into the data of all nodes. */
-gboolean gsched_formula_apply (const GschedCompilation *compilation,
-                               const GschedFormula *formula,
-                               const GschedScope *scope,
-                               guint8 *data,
-                               GError **error);
+gboolean gsched_node_param_store (const GschedCompilation *compilation,
+                                  const GschedNodeParam *formula,
+                                  const GschedScope *scope,
+                                  guint8 *data,
+                                  GError **error);
 /* Gives one of the graph's parameters its numbers in @scope. If it has some, the value must have as many. */
 gboolean gsched_params_define (GschedCompilation *compilation,
                                const char *name,

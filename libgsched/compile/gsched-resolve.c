@@ -34,7 +34,7 @@ static gboolean
 define_dimensions (const Resolver *resolver, GError **error)
 {
   gsched_numbers_merge (resolver->scope.numbers, resolver->request->dimensions);
-  GSCHED_EACH (sample, &resolver->request->samples)
+  GSCHED_EACH (sample, &resolver->request->inputs)
     {
       const GschedTensorDef *tensor = gsched_graph_def_find_tensor (resolver->graph, sample->name, error);
 
@@ -99,7 +99,7 @@ lower (const Resolver *resolver,
   GSCHED_EACH (tensor, &graph->tensors)
     if ((*tensor)->base == NULL)
       add_root (resolver, *tensor, &sites->data[(*tensor)->index]);
-  GSCHED_EACH (sample, &resolver->request->samples)
+  GSCHED_EACH (sample, &resolver->request->inputs)
     resolver->compilation->program->problem.roots
         .data[sites->data[gsched_graph_def_find_tensor (graph, sample->name, NULL)->index].root]
         .resident = sample->resident;
@@ -116,7 +116,7 @@ expand_and_lower (const Resolver *resolver, GByteArray *data, GError **error)
 
   if (!gsched_resolve_tensors (&sites, resolver->graph, &resolver->shaping, error))
     return FALSE;
-  GSCHED_EACH (sample, &resolver->request->samples)
+  GSCHED_EACH (sample, &resolver->request->inputs)
     if (!gsched_array_type_check (
             sample->type, &sites.data[gsched_graph_def_find_tensor (resolver->graph, sample->name, NULL)->index].type,
             error))
@@ -132,7 +132,7 @@ expand_and_lower (const Resolver *resolver, GByteArray *data, GError **error)
     return FALSE;
   GSCHED_EACH (operation, &resolver->graph->nodes)
     if (!g_hash_table_contains (compilation->nodes_by_name, (*operation)->name))
-      g_hash_table_add (compilation->absorbed, g_strdup ((*operation)->name));
+      g_hash_table_add (compilation->eliminated_names, g_strdup ((*operation)->name));
   return TRUE;
 }
 
@@ -159,11 +159,11 @@ set_node_params (GschedCompilation *compilation, const GschedNamedValues *params
 
       if (g_hash_table_contains (compilation->param_lengths, param->name))
         continue;
-      changed = gsched_params_change (compilation, compilation->tuning, param->name, &param->value, error);
+      changed = gsched_params_change (compilation, compilation->params, param->name, &param->value, error);
       if (changed == NULL)
         return FALSE;
-      gsched_params_unref (compilation->tuning);
-      compilation->tuning = changed;
+      gsched_params_unref (compilation->params);
+      compilation->params = changed;
     }
   return TRUE;
 }
@@ -182,8 +182,8 @@ resolve (const Resolver *resolver, GError **error)
 
   g_hash_table_iter_init (&iter, resolver->shaping.used);
   while (g_hash_table_iter_next (&iter, &name, NULL))
-    g_hash_table_add (compilation->frozen, g_strdup (name));
-  compilation->tuning = gsched_params_new (compilation, g_byte_array_free_to_bytes (g_steal_pointer (&data)),
+    g_hash_table_add (compilation->fixed_numbers, g_strdup (name));
+  compilation->params = gsched_params_new (compilation, g_byte_array_free_to_bytes (g_steal_pointer (&data)),
                                            g_hash_table_ref (resolver->scope.numbers));
   return set_node_params (compilation, resolver->request->params, error);
 }
@@ -198,16 +198,16 @@ compilation_new (GschedEngine *engine, const GschedCompileRequest *request)
   compilation->program->problem.effort = request->effort;
   compilation->program->problem.debug = engine->debug;
   compilation->nodes_by_name = g_hash_table_new (g_str_hash, g_str_equal);
-  compilation->absorbed = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
+  compilation->eliminated_names = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
   compilation->ports_by_name = g_hash_table_new (g_str_hash, g_str_equal);
   compilation->param_lengths = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
-  compilation->frozen = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
+  compilation->fixed_numbers = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
   if (request->model == NULL)
     return compilation;
 
   compilation->is_described = TRUE;
   compilation->model = gsched_machine_model_ref (request->model);
-  compilation->refusal =
+  compilation->run_error =
       g_error_new_literal (GSCHED_ERROR, GSCHED_ERROR_INVALID, "The plan is for a described machine, so it cannot run");
   return compilation;
 }

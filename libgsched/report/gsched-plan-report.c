@@ -100,7 +100,7 @@ static void
 write_node (Report *report, const GschedStep *step)
 {
   GschedReason reason = report->schedule->reasons[step->node];
-  gboolean is_pinned = reason == GSCHED_REASON_ONLY && report->compilation->wishes.data[step->node].pin != NULL;
+  gboolean is_pinned = reason == GSCHED_REASON_ONLY && report->compilation->constraints.data[step->node].pin != NULL;
 
   gsched_json_open (&report->json, NULL, '{');
   put_step_name (report, "name", step);
@@ -296,7 +296,7 @@ write_totals (Report *report)
 static void
 write_numbers (Report *report)
 {
-  GHashTable *numbers = report->compilation->tuning->numbers;
+  GHashTable *numbers = report->compilation->params->numbers;
   guint count;
   g_autofree char **names = (char **) g_hash_table_get_keys_as_array (numbers, &count);
 
