@@ -274,3 +274,86 @@ TEST (a_loaded_graph_has_one_object_for_each_tensor_and_node, ONCE)
   g_object_unref (graph);
   g_assert_null (base);
 }
+
+#define N_READERS 4
+#define N_SHARED_NODES 1000
+
+/* One of several threads that read one graph. */
+typedef struct
+{
+  GschedGraph *graph;
+  gint *n_started;
+  GPtrArray *tensors;
+  GPtrArray *operations;
+  GschedPlan *plan;
+  GschedContext *context;
+} Reader;
+
+static gpointer
+read_graph (gpointer data)
+{
+  Reader *reader = data;
+
+  g_atomic_int_inc (reader->n_started);
+  while (g_atomic_int_get (reader->n_started) < N_READERS)
+    g_thread_yield ();
+
+  reader->tensors = gsched_graph_list_tensors (reader->graph);
+  reader->operations = gsched_graph_list_operations (reader->graph);
+  reader->plan = gsched_context_compile (reader->context, reader->graph, NULL, NULL, NULL);
+  return NULL;
+}
+
+/* It is loaded, so none of its tensors and nodes has an object yet. */
+static GschedGraph *
+load_fills (guint count)
+{
+  g_autoptr (GString) tensors = g_string_new (NULL);
+  g_autoptr (GString) nodes = g_string_new (NULL);
+
+  for (guint i = 0; i < count; i++)
+    {
+      const char *comma = i > 0 ? ", " : "";
+
+      g_string_append_printf (tensors, "%s't%u': {'dtype': 'u32', 'shape': [1], 'role': 'output'}", comma, i);
+      g_string_append_printf (nodes, "%s{'name': 'n%u', 'fill': 't%u', 'value': 1}", comma, i, i);
+    }
+  return OK (gsched_graph_new_from_json (
+      quoted ("{'gsched': 1, 'tensors': {%s}, 'nodes': [%s]}", tensors->str, nodes->str), NULL, ERROR));
+}
+
+TEST (threads_that_read_one_graph_get_the_same_objects, ONCE)
+{
+  g_autoptr (GschedContext) context = OK (gsched_context_new_for_devices ((const char *[]){ "cpu", NULL }, ERROR));
+  g_autoptr (GschedGraph) graph = load_fills (N_SHARED_NODES);
+  Reader readers[N_READERS];
+  GThread *threads[N_READERS];
+  gint n_started = 0;
+
+  for (guint i = 0; i < N_READERS; i++)
+    {
+      readers[i] = (Reader){ .graph = graph, .context = context, .n_started = &n_started };
+      threads[i] = g_thread_new ("reader", read_graph, &readers[i]);
+    }
+  for (guint i = 0; i < N_READERS; i++)
+    g_thread_join (threads[i]);
+
+  for (guint i = 0; i < N_READERS; i++)
+    {
+      g_autoptr (GPtrArray) tensors = readers[i].tensors;
+      g_autoptr (GPtrArray) operations = readers[i].operations;
+      g_autoptr (GschedPlan) plan = readers[i].plan;
+
+      g_assert_nonnull (plan);
+      g_assert_cmpuint (tensors->len, ==, N_SHARED_NODES);
+      g_assert_cmpuint (operations->len, ==, N_SHARED_NODES);
+      for (guint j = 0; j < N_SHARED_NODES; j++)
+        {
+          GschedTensor *tensor = tensors->pdata[j];
+          GschedOperation *operation = operations->pdata[j];
+
+          g_assert_true (gsched_graph_get_tensor (graph, gsched_tensor_get_name (tensor), NULL) == tensor);
+          g_assert_true (gsched_graph_get_operation (graph, gsched_operation_get_name (operation), NULL) == operation);
+        }
+    }
+}

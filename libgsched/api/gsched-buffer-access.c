@@ -14,9 +14,9 @@ start_read (GschedBuffer *self, GschedStorage **snapshot, GError **error)
 {
   g_auto (GschedExtent) extent = { 0 };
 
-  return gsched_buffer_get_extent (self, NULL, &extent, error)
-             ? gsched_extent_read (extent, NULL, GSCHED_PRIORITY_NORMAL, snapshot, error)
-             : NULL;
+  if (!gsched_buffer_get_extent (self, NULL, &extent, error))
+    return NULL;
+  return gsched_extent_read (extent, NULL, GSCHED_PRIORITY_NORMAL, snapshot, error);
 }
 
 /**
@@ -32,13 +32,18 @@ start_read (GschedBuffer *self, GschedStorage **snapshot, GError **error)
 GBytes *
 gsched_buffer_read (GschedBuffer *self, GCancellable *cancellable, GError **error)
 {
-  g_autoptr (GschedBuffer) held = GSCHED_IS_BUFFER (self) ? g_object_ref (self) : NULL;
+  g_autoptr (GschedBuffer) held = NULL;
   g_autoptr (GschedStorage) snapshot = NULL;
-  g_autoptr (GschedJob) job = start_read (held, &snapshot, error);
+  g_autoptr (GschedJob) job = NULL;
 
-  return job != NULL && gsched_job_wait (job, -1, FALSE, cancellable, error)
-             ? gsched_snapshot_get_bytes (snapshot, error)
-             : NULL;
+  /* A handler that runs during the wait may drop the caller's reference. */
+  if (GSCHED_IS_BUFFER (self))
+    held = g_object_ref (self);
+
+  job = start_read (held, &snapshot, error);
+  if (job == NULL || !gsched_job_wait (job, -1, FALSE, cancellable, error))
+    return NULL;
+  return gsched_snapshot_get_bytes (snapshot, error);
 }
 
 static void
@@ -122,7 +127,7 @@ gsched_buffer_write (GschedBuffer *self, GBytes *bytes, GError **error)
   if (!gsched_buffer_get_extent (self, NULL, &to, error) ||
       !gsched_check_bytes (&self->type, g_bytes_get_size (bytes), error))
     return NULL;
-  from = (GschedExtent){ gsched_storage_new_from_bytes (to.storage->memory, bytes, FALSE), 0, to.size };
+  from = (GschedExtent){ .storage = gsched_storage_new_from_bytes (to.storage->memory, bytes, FALSE), .size = to.size };
   return gsched_event_new_take (self->context, gsched_extent_copy (from, to, NULL, GSCHED_PRIORITY_NORMAL, error));
 }
 
@@ -187,14 +192,16 @@ GschedEvent *
 gsched_buffer_prefetch (GschedBuffer *self, GschedDevice *device, GError **error)
 {
   g_auto (GschedExtent) extent = { 0 };
-  GschedDeviceState *unit;
+  GschedDeviceState *state;
 
   g_return_val_if_fail (GSCHED_IS_DEVICE (device), NULL);
 
   if (!gsched_buffer_get_extent (self, NULL, &extent, error))
     return NULL;
-  unit = gsched_device_open_state (device, self->context, error);
-  return unit != NULL ? gsched_event_new_take (self->context, gsched_extent_prefetch (extent, unit, error)) : NULL;
+  state = gsched_device_open_state (device, self->context, error);
+  if (state == NULL)
+    return NULL;
+  return gsched_event_new_take (self->context, gsched_extent_prefetch (extent, state, error));
 }
 
 /**
@@ -211,9 +218,9 @@ gsched_buffer_when_ready (GschedBuffer *self, GError **error)
 {
   g_auto (GschedExtent) extent = { 0 };
 
-  return gsched_buffer_get_extent (self, NULL, &extent, error)
-             ? gsched_event_new_take (self->context, gsched_extent_watch (extent, error))
-             : NULL;
+  if (!gsched_buffer_get_extent (self, NULL, &extent, error))
+    return NULL;
+  return gsched_event_new_take (self->context, gsched_extent_watch (extent, error));
 }
 
 /**
@@ -236,7 +243,9 @@ gsched_buffer_save_npy (GschedBuffer *self, GFile *file, GCancellable *cancellab
   g_return_val_if_fail (G_IS_FILE (file), FALSE);
 
   bytes = gsched_buffer_read (self, cancellable, error);
-  return bytes != NULL && gsched_npy_save (file, &(GschedArray){ self->type, bytes, FALSE }, cancellable, error);
+  if (bytes == NULL)
+    return FALSE;
+  return gsched_npy_save (file, &(GschedArray){ .type = self->type, .bytes = bytes }, cancellable, error);
 }
 
 /**
@@ -259,8 +268,11 @@ gsched_buffer_map (GschedBuffer *self, GschedAccess access, GCancellable *cancel
 {
   g_autoptr (GschedMapping) mapping = gsched_mapping_new_for_buffer (self, access, error);
 
-  if (mapping == NULL || !gsched_job_wait (gsched_mapping_get_entry (mapping), -1, FALSE, cancellable, error) ||
-      !gsched_mapping_enter (mapping, error))
+  if (mapping == NULL)
+    return NULL;
+  if (!gsched_job_wait (gsched_mapping_get_entry (mapping), -1, FALSE, cancellable, error))
+    return NULL;
+  if (!gsched_mapping_enter (mapping, error))
     return NULL;
   return g_steal_pointer (&mapping);
 }

@@ -1,4 +1,6 @@
-/* What other classes need of a buffer.
+/* A buffer is a range of a storage (run/memory/gsched-storage.h), seen as an array of one type. Its slices are other
+ * buffers on the same storage. Any thread may use it, also while another releases it, so the storage is reached only
+ * through gsched_buffer_get_extent().
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -15,11 +17,11 @@ struct _GschedBuffer
   GObject parent_instance;
   GschedContext *context; /* NULL if g_object_new() made the buffer */
   GschedArrayType type;
-  guint64 offset;
+  guint64 offset; /* in the storage, in bytes */
 
   GschedLock lock;        /* guards the rest */
   GschedStorage *storage; /* NULL once released */
-  GschedNotice *notice;
+  GschedNotice *notice;   /* emits ::ready */
 };
 
 /* Takes over the reference to @storage. */

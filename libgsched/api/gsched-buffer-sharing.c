@@ -8,30 +8,33 @@
 #include "api/gsched-device-private.h"
 #include "run/memory/gsched-import.h"
 
+/* Takes over @memory, also on failure. @owner is the GPU that allocated it, or NULL. */
 static GschedBuffer *
-share (GschedContext *context,
-       const GschedArrayType *type,
-       const GschedForeignMemory *memory,
-       GschedBorrowedMemory loan,
-       GschedDeviceState *owner,
-       GError **error)
+new_shared (GschedContext *context,
+            const GschedArrayType *type,
+            const GschedForeignMemory *memory,
+            GschedBorrowedMemory borrowed,
+            GschedDeviceState *owner,
+            GError **error)
 {
   GschedEngine *engine = gsched_context_get_engine (context);
-  GschedReplica *anchor;
+  GschedReplica *replica;
 
-  loan.is_writable = memory->is_writable;
-  anchor = gsched_replica_new_shared (engine->memory, memory, type->bytes, &loan, owner, error);
-  return anchor != NULL ? gsched_buffer_new_take (context, type, gsched_storage_new_shared (anchor), 0) : NULL;
+  borrowed.is_writable = memory->is_writable;
+  replica = gsched_replica_new_shared (engine->memory, memory, type->bytes, &borrowed, owner, error);
+  if (replica == NULL)
+    return NULL;
+  return gsched_buffer_new_take (context, type, gsched_storage_new_shared (replica), 0);
 }
 
 static GschedBuffer *
-share_fd (GschedContext *context,
-          const GschedArrayType *type,
-          int fd,
-          gboolean is_dma_buf,
-          gint64 offset,
-          GschedDeviceState *owner,
-          GError **error)
+new_from_fd (GschedContext *context,
+             const GschedArrayType *type,
+             int fd,
+             gboolean is_dma_buf,
+             gint64 offset,
+             GschedDeviceState *owner,
+             GError **error)
 {
   GschedForeignMemory memory;
 
@@ -40,7 +43,7 @@ share_fd (GschedContext *context,
   if (!gsched_engine_check_process (gsched_context_get_engine (context), error) ||
       !gsched_foreign_memory_open (&memory, fd, is_dma_buf, offset, type->bytes, error))
     return NULL;
-  return share (context, type, &memory, (GschedBorrowedMemory){ 0 }, owner, error);
+  return new_shared (context, type, &memory, (GschedBorrowedMemory){ 0 }, owner, error);
 }
 
 /**
@@ -74,15 +77,14 @@ gsched_buffer_new_wrapped (GschedContext *context,
                            GError **error)
 {
   g_auto (GschedArrayType) type = { 0 };
+  GschedForeignMemory foreign = { .fd = -1, .is_writable = TRUE, .mapped = size > 0 ? memory : NULL, .size = size };
+  GschedBorrowedMemory borrowed = { .releases_on_main = TRUE, .release = release, .data = user_data };
 
   g_return_val_if_fail (GSCHED_IS_CONTEXT (context) && (memory != NULL || size == 0), NULL);
 
   if (!gsched_array_type_parse (&type, dtype, shape, rank, error) || !gsched_check_bytes (&type, size, error))
     return NULL;
-  return share (
-      context, &type,
-      &(GschedForeignMemory){ .fd = -1, .is_writable = TRUE, .mapped = size > 0 ? memory : NULL, .size = size },
-      (GschedBorrowedMemory){ .releases_on_main = TRUE, .release = release, .data = user_data }, NULL, error);
+  return new_shared (context, &type, &foreign, borrowed, NULL, error);
 }
 
 /**
@@ -110,9 +112,9 @@ gsched_buffer_new_from_dma_buf (
 
   g_return_val_if_fail (GSCHED_IS_CONTEXT (context), NULL);
 
-  return gsched_array_type_parse (&type, dtype, shape, rank, error)
-             ? share_fd (context, &type, fd, TRUE, offset, NULL, error)
-             : NULL;
+  if (!gsched_array_type_parse (&type, dtype, shape, rank, error))
+    return NULL;
+  return new_from_fd (context, &type, fd, TRUE, offset, NULL, error);
 }
 
 /**
@@ -140,9 +142,9 @@ gsched_buffer_new_from_memfd (
 
   g_return_val_if_fail (GSCHED_IS_CONTEXT (context), NULL);
 
-  return gsched_array_type_parse (&type, dtype, shape, rank, error)
-             ? share_fd (context, &type, fd, FALSE, offset, NULL, error)
-             : NULL;
+  if (!gsched_array_type_parse (&type, dtype, shape, rank, error))
+    return NULL;
+  return new_from_fd (context, &type, fd, FALSE, offset, NULL, error);
 }
 
 /**
@@ -167,20 +169,24 @@ gsched_buffer_new_exportable (
 {
   g_auto (GschedArrayType) type = { 0 };
   GSCHED_AUTO_FD int fd = -1;
-  GschedDeviceState *unit = NULL;
+  GschedDeviceState *preferred = NULL;
+  GschedDeviceState *owner;
 
   g_return_val_if_fail (GSCHED_IS_CONTEXT (context) && (device == NULL || GSCHED_IS_DEVICE (device)), NULL);
 
-  if (!gsched_array_type_parse (&type, dtype, shape, rank, error) ||
-      (device != NULL && (unit = gsched_device_open_state (device, context, error)) == NULL))
+  if (!gsched_array_type_parse (&type, dtype, shape, rank, error))
     return NULL;
-  if (unit != NULL && unit->adapter != NULL && (unit->adapter->interop & GSCHED_INTEROP_EXPORT_DMA_BUF) &&
-      type.bytes <= unit->adapter->limits.max_allocation)
-    fd = unit->backend->klass->export(unit->backend, MAX (type.bytes, 1), NULL);
-  if (fd >= 0)
-    return share_fd (context, &type, fd, TRUE, 0, unit, error);
-  fd = gsched_dma_buf_allocate (MAX (type.bytes, 1), error);
-  return fd >= 0 ? share_fd (context, &type, fd, TRUE, 0, NULL, error) : NULL;
+  if (device != NULL)
+    {
+      preferred = gsched_device_open_state (device, context, error);
+      if (preferred == NULL)
+        return NULL;
+    }
+
+  fd = gsched_allocate_exportable (preferred, type.bytes, &owner, error);
+  if (fd < 0)
+    return NULL;
+  return new_from_fd (context, &type, fd, TRUE, 0, owner, error);
 }
 
 /**
@@ -198,20 +204,20 @@ int
 gsched_buffer_export_dma_buf (GschedBuffer *self, guint64 *offset, GError **error)
 {
   g_auto (GschedExtent) extent = { 0 };
-  const GschedReplica *anchor;
+  const GschedReplica *replica;
 
   if (!gsched_buffer_get_extent (self, NULL, &extent, error))
     return -1;
-  anchor = extent.storage->shared_replica;
-  if (anchor == NULL || !anchor->resource.shared->memory.is_dma_buf)
+  replica = extent.storage->shared_replica;
+  if (replica == NULL || !replica->resource.shared->memory.is_dma_buf)
     {
       g_set_error_literal (error, GSCHED_ERROR, GSCHED_ERROR_UNSUPPORTED,
                            "The buffer is not in a dma-buf; make it with gsched_buffer_new_exportable()");
       return -1;
     }
   if (offset != NULL)
-    *offset = anchor->resource.offset + extent.offset;
-  return gsched_duplicate_fd (anchor->resource.shared->memory.fd, error);
+    *offset = replica->resource.offset + extent.offset;
+  return gsched_duplicate_fd (replica->resource.shared->memory.fd, error);
 }
 
 /**
@@ -230,15 +236,19 @@ gboolean
 gsched_buffer_get_import_path (GschedBuffer *self, GschedDevice *device, GschedImportPath *path, GError **error)
 {
   g_auto (GschedExtent) extent = { 0 };
-  GschedDeviceState *unit;
+  GschedDeviceState *state;
 
   g_return_val_if_fail (GSCHED_IS_DEVICE (device) && path != NULL, FALSE);
 
-  if (!gsched_buffer_get_extent (self, NULL, &extent, error) ||
-      (unit = gsched_device_open_state (device, self->context, error)) == NULL)
+  if (!gsched_buffer_get_extent (self, NULL, &extent, error))
+    return FALSE;
+  state = gsched_device_open_state (device, self->context, error);
+  if (state == NULL)
     return FALSE;
 
-  *path = extent.storage->shared_replica != NULL ? gsched_replica_import (extent.storage->shared_replica, unit)
-                                                 : GSCHED_IMPORT_PATH_NONE;
+  if (extent.storage->shared_replica != NULL)
+    *path = gsched_replica_import (extent.storage->shared_replica, state);
+  else
+    *path = GSCHED_IMPORT_PATH_NONE;
   return TRUE;
 }

@@ -122,8 +122,13 @@ emit_ready (gpointer object)
 {
   g_auto (GschedExtent) extent = { 0 };
 
-  if (g_signal_has_handler_pending (object, ready_signal, 0, FALSE) &&
-      gsched_buffer_get_extent (object, NULL, &extent, NULL) && extent.storage->pending_writes->count == 0)
+  if (!g_signal_has_handler_pending (object, ready_signal, 0, FALSE))
+    return;
+  if (!gsched_buffer_get_extent (object, NULL, &extent, NULL))
+    return;
+
+  /* Another write may have been submitted since the notice was posted. Its end posts the notice again. */
+  if (extent.storage->pending_writes->count == 0)
     g_signal_emit (object, ready_signal, 0);
 }
 
@@ -146,15 +151,20 @@ gsched_buffer_get_extent (GschedBuffer *self, GschedContext *context, GschedExte
 {
   if (!GSCHED_IS_BUFFER (self) || self->context == NULL)
     return gsched_fail (error, INVALID, "A buffer that gsched has made is needed");
-  if ((context != NULL && !gsched_context_check_owns (context, self->context, "buffer", error)) ||
-      !gsched_engine_check_process (gsched_context_get_engine (self->context), error))
+  if (context != NULL && !gsched_context_check_owns (context, self->context, "buffer", error))
+    return FALSE;
+  if (!gsched_engine_check_process (gsched_context_get_engine (self->context), error))
     return FALSE;
 
   gsched_lock (&self->lock);
-  *extent = (GschedExtent){ self->storage != NULL ? gsched_storage_ref (self->storage) : NULL, self->offset,
-                            self->type.bytes };
+  *extent = (GschedExtent){ .offset = self->offset, .size = self->type.bytes };
+  if (self->storage != NULL)
+    extent->storage = gsched_storage_ref (self->storage);
   gsched_unlock (&self->lock);
-  return extent->storage != NULL || gsched_fail (error, RELEASED, "The buffer was released");
+
+  if (extent->storage == NULL)
+    return gsched_fail (error, RELEASED, "The buffer was released");
+  return TRUE;
 }
 
 /**
@@ -230,7 +240,6 @@ GschedBuffer *
 gsched_buffer_new_from_npy (
     GschedContext *context, GFile *file, const char *dtype, GCancellable *cancellable, GError **error)
 {
-
   g_auto (GschedArray) array = { 0 };
 
   g_return_val_if_fail (GSCHED_IS_CONTEXT (context) && G_IS_FILE (file), NULL);

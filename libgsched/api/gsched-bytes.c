@@ -26,12 +26,16 @@
 GBytes *
 gsched_bytes_allocate (gint64 size, GError **error)
 {
-  guint8 *memory = size > 0 && (guint64) size <= G_MAXSIZE ? g_try_malloc0 (size) : NULL;
+  guint8 *memory = NULL;
 
   if (size < 0)
     return gsched_fail_null (error, INVALID, "A size cannot be %" G_GINT64_FORMAT, size);
+  if ((guint64) size <= G_MAXSIZE)
+    memory = g_try_malloc0 (size);
   if (memory == NULL && size > 0)
     return gsched_fail_null (error, NO_MEMORY, "The system refused %" G_GINT64_FORMAT " bytes", size);
+
+  /* madvise() takes only an address that starts a page. */
   if ((guint64) size >= HUGE_BYTES)
     {
       gsize skipped = gsched_align_up ((guintptr) memory, sysconf (_SC_PAGESIZE)) - (guintptr) memory;

@@ -8,6 +8,8 @@
 #include "api/gsched-graph-private.h"
 #include "api/gsched-machine-private.h"
 #include "api/gsched-plan-private.h"
+#include "compile/gsched-planning.h"
+#include "compile/gsched-resolve.h"
 #include "graph/gsched-nesting.h"
 #include "report/gsched-dump.h"
 
@@ -48,17 +50,17 @@ drop_fixed (const GschedGraphDef *graph, GschedPlanOptions *options, GCancellabl
 }
 
 static gboolean
-add_samples (GschedContext *self,
-             const GschedGraphDef *graph,
-             const GschedPlanOptions *options,
-             GschedCompileRequest *request,
-             GError **error)
+add_inputs (GschedContext *self,
+            const GschedGraphDef *graph,
+            const GschedPlanOptions *options,
+            GschedCompileRequest *request,
+            GError **error)
 {
   GSCHED_EACH (input, &options->inputs)
     {
-      GschedGivenInput sample = { .name = input->name,
-                                  .type = &input->buffer->type,
-                                  .resident = GSCHED_BIT (GSCHED_HOST) };
+      GschedGivenInput given = { .name = input->name,
+                                 .type = &input->buffer->type,
+                                 .resident = GSCHED_BIT (GSCHED_HOST) };
       g_auto (GschedExtent) extent = { 0 };
 
       if (gsched_named_values_find (&graph->fixed, input->name) != NULL)
@@ -68,8 +70,8 @@ add_samples (GschedContext *self,
 
       /* Where a buffer is on the context's devices says nothing about a described machine. */
       if (options->machine == NULL)
-        sample.resident = gsched_storage_get_residence (extent.storage);
-      gsched_vector_push (&request->inputs, sample);
+        given.resident = gsched_storage_get_residence (extent.storage);
+      gsched_vector_push (&request->inputs, given);
     }
   return TRUE;
 }
@@ -91,7 +93,7 @@ compile (
   g_autofree char *dump_stem = gsched_dump_graph (graph);
 
   if (gsched_engine_check_process (engine, error) && drop_fixed (graph, options, cancellable, error) &&
-      add_samples (self, graph, options, &request, error))
+      add_inputs (self, graph, options, &request, error))
     compilation = gsched_compilation_resolve (engine, graph, &request, error);
   gsched_vector_clear (&request.inputs);
   if (compilation == NULL)

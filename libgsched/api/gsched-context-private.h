@@ -1,4 +1,5 @@
-/* What other classes need of a context.
+/* A context is the public object around an engine (run/gsched-engine.h), which it makes and closes. Any thread may use
+ * it.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */

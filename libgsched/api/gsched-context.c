@@ -54,8 +54,9 @@ enum
 static gboolean
 context_init_blocking (GInitable *initable, GCancellable *cancellable, GError **error)
 {
-  return !g_cancellable_set_error_if_cancelled (cancellable, error) &&
-         gsched_device_list_check_allowed (GSCHED_CONTEXT (initable)->engine->devices, error);
+  if (g_cancellable_set_error_if_cancelled (cancellable, error))
+    return FALSE;
+  return gsched_device_list_check_allowed (GSCHED_CONTEXT (initable)->engine->devices, error);
 }
 
 static void
@@ -64,8 +65,9 @@ initable_iface_init (GInitableIface *iface)
   iface->init = context_init_blocking;
 }
 
+/* The public object of a device, which is made when it is first asked for. */
 static GschedDevice *
-get_unit_device (GschedContext *self, guint index)
+wrap_device (GschedContext *self, guint index)
 {
   GSCHED_LOCKED (&self->lock);
 
@@ -74,7 +76,7 @@ get_unit_device (GschedContext *self, guint index)
   return self->devices[index];
 }
 
-/* The CPU's unit exists even where it is not allowed to run nodes. */
+/* The index of the first device in the list. The engine has the CPU even where it is not allowed to run nodes. */
 static guint
 first_listed (const GschedContext *self)
 {
@@ -101,8 +103,9 @@ list_get_item (GListModel *list, guint position)
 {
   GschedContext *self = GSCHED_CONTEXT (list);
 
-  return position < list_get_n_items (list) ? g_object_ref (get_unit_device (self, first_listed (self) + position))
-                                            : NULL;
+  if (position >= list_get_n_items (list))
+    return NULL;
+  return g_object_ref (wrap_device (self, first_listed (self) + position));
 }
 
 static void
@@ -280,7 +283,9 @@ gsched_context_get_engine (GschedContext *self)
 gboolean
 gsched_context_check_owns (GschedContext *self, GschedContext *owner, const char *what, GError **error)
 {
-  return owner == self || gsched_fail (error, INVALID, "The %s belongs to another context", what);
+  if (owner != self)
+    return gsched_fail (error, INVALID, "The %s belongs to another context", what);
+  return TRUE;
 }
 
 /**
@@ -361,12 +366,14 @@ gsched_context_new_finish (GAsyncResult *result, GError **error)
 GschedDevice *
 gsched_context_get_device (GschedContext *self, const char *id, GError **error)
 {
-  const GschedDeviceState *unit;
+  const GschedDeviceState *state;
 
   g_return_val_if_fail (GSCHED_IS_CONTEXT (self) && id != NULL, NULL);
 
-  unit = gsched_device_list_find (self->engine->devices, id, error);
-  return unit != NULL ? get_unit_device (self, unit->index) : NULL;
+  state = gsched_device_list_find (self->engine->devices, id, error);
+  if (state == NULL)
+    return NULL;
+  return wrap_device (self, state->index);
 }
 
 /**
@@ -453,9 +460,9 @@ gsched_context_get_fd (GschedContext *self, GError **error)
 {
   g_return_val_if_fail (GSCHED_IS_CONTEXT (self), -1);
 
-  return gsched_engine_check_process (self->engine, error)
-             ? gsched_main_queue_get_fd (self->engine->system->main_queue, error)
-             : -1;
+  if (!gsched_engine_check_process (self->engine, error))
+    return -1;
+  return gsched_main_queue_get_fd (self->engine->system->main_queue, error);
 }
 
 /**
@@ -473,8 +480,12 @@ gsched_context_dispatch (GschedContext *self)
 
   g_return_val_if_fail (GSCHED_IS_CONTEXT (self), FALSE);
 
-  if (!gsched_engine_check_process (self->engine, NULL) || !gsched_main_queue_enter (self->engine->system->main_queue))
+  if (!gsched_engine_check_process (self->engine, NULL))
     return FALSE;
+  if (!gsched_main_queue_enter (self->engine->system->main_queue))
+    return FALSE;
+
+  /* A handler may drop the caller's reference. */
   held = g_object_ref (self);
   gsched_main_queue_drain (held->engine->system->main_queue, GSCHED_DRAIN_ALL);
   gsched_main_queue_leave (held->engine->system->main_queue);

@@ -12,9 +12,12 @@ gsched_device_open_state (GschedDevice *self, GschedContext *context, GError **e
 {
   if (self->state == NULL || self->engine != gsched_context_get_engine (context))
     return gsched_fail_null (error, INVALID, "The device belongs to another context");
-  return gsched_device_state_open (self->state, error) ? self->state : NULL;
+  if (!gsched_device_state_open (self->state, error))
+    return NULL;
+  return self->state;
 }
 
+/* Opens the device, and measures it if @calibrates. It holds the context meanwhile, so that the engine stays open. */
 static gboolean
 prepare (GschedDevice *self, gboolean calibrates, GCancellable *cancellable, GError **error)
 {
@@ -22,8 +25,13 @@ prepare (GschedDevice *self, gboolean calibrates, GCancellable *cancellable, GEr
 
   if (context == NULL)
     return gsched_fail (error, RELEASED, "The device has no context");
-  return !g_cancellable_set_error_if_cancelled (cancellable, error) && gsched_device_state_open (self->state, error) &&
-         (!calibrates || gsched_engine_calibrate (self->engine, self->state, TRUE, error));
+  if (g_cancellable_set_error_if_cancelled (cancellable, error))
+    return FALSE;
+  if (!gsched_device_state_open (self->state, error))
+    return FALSE;
+  if (calibrates)
+    return gsched_engine_calibrate (self->engine, self->state, TRUE, error);
+  return TRUE;
 }
 
 /**

@@ -1,4 +1,5 @@
-/* What other classes need of a device.
+/* A device is the public object around a GschedDeviceState. Its context makes and holds it, and the user may keep it
+ * for longer, so it has a reference of its own to the engine. Its fields never change.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */

@@ -1,4 +1,4 @@
-/* A device: the public face of a state.
+/* The public class of a device: what it tells about itself. gsched-device-open.c opens it.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -264,14 +264,16 @@ gsched_device_new (GschedContext *context, GschedDeviceState *state)
   g_weak_ref_set (&self->context, context);
   self->engine = engine;
   self->state = state;
-  self->drm_device = state->node != NULL ? gsched_drm_device_new (state->node) : NULL;
-  self->name = state->adapter != NULL ? g_strdup (state->adapter->name)
-                                      : g_strdup_printf ("CPU, %u threads", gsched_cpu_get_n_workers (state->backend));
+  if (state->node != NULL)
+    self->drm_device = gsched_drm_device_new (state->node);
+  if (state->adapter != NULL)
+    self->name = g_strdup (state->adapter->name);
+  else
+    self->name = g_strdup_printf ("CPU, %u threads", gsched_cpu_get_n_workers (state->backend));
   self->pool = gsched_memory_pool_new (engine, pool);
-  self->staging_pool =
-      gsched_pool_is_mapped (pool)
-          ? NULL
-          : gsched_memory_pool_new (engine, gsched_memory_manager_get_staging_pool (engine->memory, state));
+  if (!gsched_pool_is_mapped (pool))
+    self->staging_pool =
+        gsched_memory_pool_new (engine, gsched_memory_manager_get_staging_pool (engine->memory, state));
   state->lost_notice = gsched_notice_new (engine->system->main_queue, self, emit_lost);
   return self;
 }
@@ -373,11 +375,14 @@ gsched_device_get_error (GschedDevice *self)
 const char *
 gsched_device_get_pci_address (GschedDevice *self)
 {
+  const char *address;
+
   g_return_val_if_fail (GSCHED_IS_DEVICE (self), NULL);
 
-  return get_adapter (self) != NULL && gsched_device_state_get_address (self->state)->pci[0] != '\0'
-             ? gsched_device_state_get_address (self->state)->pci
-             : NULL;
+  if (get_adapter (self) == NULL)
+    return NULL;
+  address = gsched_device_state_get_address (self->state)->pci;
+  return address[0] != '\0' ? address : NULL;
 }
 
 /**

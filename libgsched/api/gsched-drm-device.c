@@ -1,4 +1,4 @@
-/* A DRM device: the public face of a render node.
+/* The public class of a DRM device, around a render node.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -71,9 +71,13 @@ GPtrArray *
 gsched_drm_device_list (GError **error)
 {
   g_autoptr (GPtrArray) nodes = gsched_drm_list_nodes (error);
-  GPtrArray *devices = nodes != NULL ? g_ptr_array_new_with_free_func (g_object_unref) : NULL;
+  GPtrArray *devices;
 
-  for (guint i = 0; nodes != NULL && i < nodes->len; i++)
+  if (nodes == NULL)
+    return NULL;
+
+  devices = g_ptr_array_new_with_free_func (g_object_unref);
+  for (guint i = 0; i < nodes->len; i++)
     g_ptr_array_add (devices, gsched_drm_device_new (nodes->pdata[i]));
   return devices;
 }

@@ -68,17 +68,19 @@ gsched_event_signal_syncobj (GschedEvent *self, int fd, guint64 point, GError **
 {
   GschedJob *job = gsched_event_find_job (self, NULL, error);
 
-  return job != NULL ? gsched_event_new_take (gsched_event_get_context (self),
-                                              gsched_job_signal_syncobj (job, fd, point, error))
-                     : NULL;
+  if (job == NULL)
+    return NULL;
+  return gsched_event_new_take (gsched_event_get_context (self), gsched_job_signal_syncobj (job, fd, point, error));
 }
 
 static GschedFenceExport *
-order_fence (GschedEvent *self, GError **error)
+begin_export (GschedEvent *self, GError **error)
 {
   GschedJob *job = gsched_event_find_job (self, NULL, error);
 
-  return job != NULL ? gsched_fence_export_new (job, error) : NULL;
+  if (job == NULL)
+    return NULL;
+  return gsched_fence_export_new (job, error);
 }
 
 /**
@@ -98,13 +100,21 @@ order_fence (GschedEvent *self, GError **error)
 int
 gsched_event_export_sync_file (GschedEvent *self, GCancellable *cancellable, GError **error)
 {
-  g_autoptr (GschedEvent) held = GSCHED_IS_EVENT (self) ? g_object_ref (self) : NULL;
-  g_autoptr (GschedFenceExport) order = order_fence (held, error);
+  g_autoptr (GschedEvent) held = NULL;
+  g_autoptr (GschedFenceExport) fence_export = NULL;
 
-  return order != NULL && gsched_job_check_no_deadlock (gsched_event_find_job (held, NULL, NULL), error) &&
-                 gsched_job_wait (gsched_fence_export_get_job (order), -1, FALSE, cancellable, error)
-             ? gsched_fence_export_finish (order, error)
-             : -1;
+  /* A handler that runs during the wait may drop the caller's reference. */
+  if (GSCHED_IS_EVENT (self))
+    held = g_object_ref (self);
+
+  fence_export = begin_export (held, error);
+  if (fence_export == NULL)
+    return -1;
+  if (!gsched_job_check_no_deadlock (gsched_event_find_job (held, NULL, NULL), error))
+    return -1;
+  if (!gsched_job_wait (gsched_fence_export_get_job (fence_export), -1, FALSE, cancellable, error))
+    return -1;
+  return gsched_fence_export_finish (fence_export, error);
 }
 
 /**
@@ -124,16 +134,16 @@ gsched_event_export_sync_file_async (GschedEvent *self,
 {
   g_autoptr (GTask) task = g_task_new (self, cancellable, callback, user_data);
   GError *error = NULL;
-  GschedFenceExport *order = order_fence (self, &error);
+  GschedFenceExport *fence_export = begin_export (self, &error);
 
   g_task_set_source_tag (task, gsched_event_export_sync_file_async);
-  if (order == NULL)
+  if (fence_export == NULL)
     {
       g_task_return_error (task, error);
       return;
     }
-  g_task_set_task_data (task, order, (GDestroyNotify) gsched_fence_export_unref);
-  gsched_task_await (task, gsched_fence_export_get_job (order), gsched_task_return_true);
+  g_task_set_task_data (task, fence_export, (GDestroyNotify) gsched_fence_export_unref);
+  gsched_task_await (task, gsched_fence_export_get_job (fence_export), gsched_task_return_true);
 }
 
 /**
@@ -151,7 +161,7 @@ gsched_event_export_sync_file_finish (GschedEvent *self, GAsyncResult *result, G
 {
   g_return_val_if_fail (g_task_is_valid (result, self), -1);
 
-  return g_task_propagate_boolean (G_TASK (result), error)
-             ? gsched_fence_export_finish (g_task_get_task_data (G_TASK (result)), error)
-             : -1;
+  if (!g_task_propagate_boolean (G_TASK (result), error))
+    return -1;
+  return gsched_fence_export_finish (g_task_get_task_data (G_TASK (result)), error);
 }

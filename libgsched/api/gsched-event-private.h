@@ -1,4 +1,5 @@
-/* What other classes need of an event.
+/* An event is the public object around a job (run/job/gsched-job.h), and holds a reference to it. Any thread may use
+ * it. The job's end posts a notice to the context's thread, which emits ::completed there.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */

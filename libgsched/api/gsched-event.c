@@ -1,15 +1,13 @@
-/* An event: the public face of a job.
+/* The public class of an event, around a job.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
 #include "api/gsched-event-private.h"
 
-#include <sys/eventfd.h>
-#include <unistd.h>
-
 #include "api/gsched-context-private.h"
 #include "gsched-enum-types.h"
+#include "run/job/gsched-job-fd.h"
 
 /**
  * GschedEvent:
@@ -30,15 +28,9 @@ typedef struct
   const GschedEventHooks *hooks;
   atomic_bool is_open; /* a manual event that is not completed yet */
   atomic_bool has_emitted;
-  atomic_bool holds_itself;
-  _Atomic (int *) fd; /* shared with the job that writes to it */
+  atomic_bool holds_itself;   /* its last owner has let go, and a handler still waits for ::completed */
+  _Atomic (GschedJobFd *) fd; /* NULL until it is asked for */
 } GschedEventPrivate;
-
-typedef struct
-{
-  GschedJob job;
-  int *fd;
-} FdWriter;
 
 enum
 {
@@ -53,8 +45,9 @@ static guint completed_signal;
 
 G_DEFINE_TYPE_WITH_PRIVATE (GschedEvent, gsched_event, G_TYPE_OBJECT)
 
+/* Runs on the context's thread, each time that the event's notice is posted. */
 static void
-deliver (gpointer object)
+emit_signals (gpointer object)
 {
   GschedEventPrivate *priv = gsched_event_get_instance_private (object);
   gboolean has_ended = priv->job != NULL && gsched_job_has_ended (priv->job);
@@ -74,6 +67,16 @@ deliver (gpointer object)
     g_object_unref (object);
 }
 
+static gboolean
+has_listeners (GschedEvent *self)
+{
+  GschedEventPrivate *priv = gsched_event_get_instance_private (self);
+
+  if (g_signal_has_handler_pending (self, completed_signal, 0, TRUE))
+    return TRUE;
+  return priv->hooks != NULL && priv->hooks->has_listeners (self);
+}
+
 static void
 gsched_event_dispose (GObject *object)
 {
@@ -82,12 +85,18 @@ gsched_event_dispose (GObject *object)
 
   if (priv->job != NULL && gsched_job_system_check_process (priv->job->system, NULL))
     {
-      if (atomic_exchange (&priv->is_open, FALSE))
-        gsched_job_release (priv->job, &(GError){ GSCHED_ERROR, GSCHED_ERROR_RELEASED,
-                                                  (char *) "A manual event was dropped before it was completed" });
+      GError dropped = {
+        .domain = GSCHED_ERROR,
+        .code = GSCHED_ERROR_RELEASED,
+        .message = (char *) "A manual event was dropped before it was completed",
+      };
 
-      if (!priv->has_emitted && (g_signal_has_handler_pending (self, completed_signal, 0, TRUE) ||
-                                 (priv->hooks != NULL && priv->hooks->has_listeners (self))))
+      /* Nobody can complete it any more, so the work that waits for it fails. */
+      if (atomic_exchange (&priv->is_open, FALSE))
+        gsched_job_release (priv->job, &dropped);
+
+      /* A handler is called even if the user has dropped the event, which keeps itself alive until then. */
+      if (!priv->has_emitted && has_listeners (self))
         {
           if (!atomic_exchange (&priv->holds_itself, TRUE))
             gsched_notice_revive (priv->notice, g_object_ref (self));
@@ -98,12 +107,6 @@ gsched_event_dispose (GObject *object)
 }
 
 static void
-close_fd (gpointer fd)
-{
-  close (*(int *) fd);
-}
-
-static void
 gsched_event_finalize (GObject *object)
 {
   GschedEventPrivate *priv = gsched_event_get_instance_private (GSCHED_EVENT (object));
@@ -111,7 +114,7 @@ gsched_event_finalize (GObject *object)
   if (priv->context != NULL && gsched_engine_check_process (gsched_context_get_engine (priv->context), NULL))
     gsched_notice_close (priv->notice);
   if (priv->fd != NULL)
-    gsched_shared_unref (priv->fd, close_fd);
+    gsched_job_fd_unref (priv->fd);
   g_clear_pointer (&priv->job, gsched_job_unref);
   g_clear_object (&priv->context);
   G_OBJECT_CLASS (gsched_event_parent_class)->finalize (object);
@@ -192,7 +195,7 @@ gsched_event_init (GschedEvent *self)
 GschedNotice *
 gsched_event_new_notice (GschedContext *context)
 {
-  return gsched_notice_new (gsched_context_get_engine (context)->system->main_queue, NULL, deliver);
+  return gsched_notice_new (gsched_context_get_engine (context)->system->main_queue, NULL, emit_signals);
 }
 
 void
@@ -212,10 +215,11 @@ gsched_event_setup (
 GschedEvent *
 gsched_event_new_take (GschedContext *context, GschedJob *job)
 {
-  GschedEvent *self = job != NULL ? g_object_new (GSCHED_TYPE_EVENT, NULL) : NULL;
+  GschedEvent *self;
 
-  if (self == NULL)
+  if (job == NULL)
     return NULL;
+  self = g_object_new (GSCHED_TYPE_EVENT, NULL);
   gsched_event_setup (self, context, job, gsched_event_new_notice (context), NULL);
   return self;
 }
@@ -243,7 +247,9 @@ get_job (GschedEvent *self, GError **error)
 
   if (priv == NULL || priv->job == NULL)
     return gsched_fail_null (error, INVALID, "An event that gsched has made is needed");
-  return gsched_job_system_check_process (priv->job->system, error) ? priv->job : NULL;
+  if (!gsched_job_system_check_process (priv->job->system, error))
+    return NULL;
+  return priv->job;
 }
 
 GschedJob *
@@ -251,10 +257,11 @@ gsched_event_find_job (GschedEvent *self, GschedContext *context, GError **error
 {
   GschedJob *job = get_job (self, error);
 
-  return job != NULL && (context == NULL ||
-                         gsched_context_check_owns (context, gsched_event_get_context (self), "event", error))
-             ? job
-             : NULL;
+  if (job == NULL)
+    return NULL;
+  if (context != NULL && !gsched_context_check_owns (context, gsched_event_get_context (self), "event", error))
+    return NULL;
+  return job;
 }
 
 /**
@@ -387,13 +394,6 @@ gsched_event_get_error (GschedEvent *self)
   return job != NULL && gsched_job_has_ended (job) ? job->error : NULL;
 }
 
-static void
-write_fd (GschedJob *job, const GError *error)
-{
-  eventfd_write (*((FdWriter *) job)->fd, 1);
-  gsched_shared_unref (((FdWriter *) job)->fd, close_fd);
-}
-
 /**
  * gsched_event_get_fd:
  * @self: an event
@@ -407,32 +407,26 @@ write_fd (GschedJob *job, const GError *error)
 int
 gsched_event_get_fd (GschedEvent *self, GError **error)
 {
-  static const GschedJobClass writer_class = { .ended = write_fd };
   GschedJob *job = get_job (self, error);
-  GschedEventPrivate *priv = job != NULL ? gsched_event_get_instance_private (self) : NULL;
-  int *fd, *none = NULL;
-  FdWriter *writer;
+  GschedEventPrivate *priv;
 
-  if (priv == NULL || priv->fd != NULL)
-    return priv != NULL ? *priv->fd : -1;
+  if (job == NULL)
+    return -1;
 
-  fd = gsched_shared_new (int);
-  *fd = eventfd (0, EFD_CLOEXEC | EFD_NONBLOCK);
-  if (*fd < 0)
+  priv = gsched_event_get_instance_private (self);
+  if (priv->fd == NULL)
     {
-      gsched_fail_errno (error, "Cannot make an eventfd");
-      gsched_shared_unref (fd, NULL);
-      return -1;
-    }
-  writer = gsched_job_new (job->system, &writer_class, sizeof (FdWriter), 0);
-  writer->fd = gsched_shared_ref (fd);
-  gsched_job_depend_on (&writer->job, job, GSCHED_EDGE_ORDER);
-  gsched_job_release (&writer->job, NULL);
-  gsched_job_unref (&writer->job);
+      GschedJobFd *made = gsched_job_fd_new (job, error);
+      GschedJobFd *none = NULL;
 
-  if (!atomic_compare_exchange_strong (&priv->fd, &none, fd))
-    gsched_shared_unref (fd, close_fd);
-  return *priv->fd;
+      if (made == NULL)
+        return -1;
+
+      /* Another thread may have made one meanwhile, and all callers get the same. */
+      if (!atomic_compare_exchange_strong (&priv->fd, &none, made))
+        gsched_job_fd_unref (made);
+    }
+  return atomic_load (&priv->fd)->fd;
 }
 
 /**
@@ -470,10 +464,16 @@ gboolean
 gsched_event_wait_timeout (GschedEvent *self, gint64 timeout_us, GCancellable *cancellable, GError **error)
 {
   GschedJob *job = get_job (self, error);
-  /* A handler that runs meanwhile may drop the caller's reference. */
-  g_autoptr (GschedEvent) held = job != NULL ? g_object_ref (self) : NULL;
+  gboolean has_succeeded;
 
-  return held != NULL && gsched_job_wait (job, timeout_us, FALSE, cancellable, error);
+  if (job == NULL)
+    return FALSE;
+
+  /* A handler that runs during the wait may drop the caller's reference. */
+  g_object_ref (self);
+  has_succeeded = gsched_job_wait (job, timeout_us, FALSE, cancellable, error);
+  g_object_unref (self);
+  return has_succeeded;
 }
 
 /**

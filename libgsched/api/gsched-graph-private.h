@@ -1,7 +1,8 @@
 /* The public graph, tensor and operation, each around its plain struct.
  *
  * A graph's object owns its GschedGraphDef. The object of a tensor or a node is made when a caller first needs it; the
- * graph then holds it for as long as it has that tensor or node, so the caller always gets the same one.
+ * graph then holds it for as long as it has that tensor or node, so the caller always gets the same one. Several
+ * threads may read one graph, so making the object is safe from any of them.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -21,6 +22,16 @@ struct _GschedGraph
 
 /* Takes over @def. For NULL it gives NULL. */
 GschedGraph *gsched_graph_new_take (GschedGraphDef *def);
+
+/* Puts the new @object in the @wrapper field of a tensor or a node, and returns it. If another thread was first, it
+ * frees @object and returns that thread's. */
+static inline gpointer
+gsched_wrapper_publish (gpointer *wrapper, gpointer object)
+{
+  if (!g_atomic_pointer_compare_and_exchange (wrapper, NULL, object))
+    g_object_unref (object);
+  return g_atomic_pointer_get (wrapper);
+}
 
 /* The object that the graph holds for @def, or NULL for NULL. */
 GschedTensor *gsched_tensor_wrap (GschedTensorDef *def);

@@ -61,6 +61,7 @@ gsched_invocation_get_params (GschedInvocation *self)
 gconstpointer
 gsched_invocation_get_constant (GschedInvocation *self, const char *name)
 {
+  /* A kernel's routine is its first member. */
   const GschedKernelDef *def = (const GschedKernelDef *) self->command->routine;
   const GschedField *field = gsched_layout_find (def->constants, name, "constant", NULL);
 

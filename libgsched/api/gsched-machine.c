@@ -1,4 +1,4 @@
-/* A machine: the public face of a model.
+/* The public class of a machine, around a machine model that never changes.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -47,10 +47,11 @@ gsched_machine_init (GschedMachine *self)
 GschedMachine *
 gsched_machine_new_take (GschedMachineModel *model)
 {
-  GschedMachine *self = model != NULL ? g_object_new (GSCHED_TYPE_MACHINE, NULL) : NULL;
+  GschedMachine *self;
 
-  if (self == NULL)
+  if (model == NULL)
     return NULL;
+  self = g_object_new (GSCHED_TYPE_MACHINE, NULL);
   gsched_machine_model_unref (self->model);
   self->model = model;
   return self;

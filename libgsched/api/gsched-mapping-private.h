@@ -1,4 +1,5 @@
-/* What other classes need of a mapping.
+/* A mapping is bytes that the host may use for a while. That of a buffer owns a host lock, which keeps conflicting work
+ * away. That of a callback's argument needs none, since the callback's own job does so. One thread uses it at a time.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */

@@ -1,4 +1,4 @@
-/* A mapping: the public face of a lease, or of a callback's argument.
+/* The public class of a mapping, around a host lock or a callback's argument.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -6,6 +6,7 @@
 #include "api/gsched-mapping-private.h"
 
 #include "api/gsched-buffer-private.h"
+#include "run/memory/gsched-host-access.h"
 
 /**
  * GschedMapping:
@@ -18,9 +19,9 @@
 struct _GschedMapping
 {
   GObject parent_instance;
-  GschedContext *context; /* with @lease, only for a buffer */
-  GschedHostLock lease;
-  const GschedJob *job; /* touches the memory, while it is mapped */
+  GschedContext *context; /* with @host_lock, only for a buffer */
+  GschedHostLock host_lock;
+  const GschedJob *job; /* whose uses include @region, while it is mapped */
   GschedArrayType type;
   GschedRegion region;
   gboolean is_mapped;
@@ -59,11 +60,11 @@ gsched_mapping_new_for_buffer (GschedBuffer *buffer, GschedAccess access, GError
   if (access == GSCHED_ACCESS_NONE || (access & ~GSCHED_ACCESS_READ_WRITE))
     return gsched_fail_null (error, INVALID, "A buffer is mapped to be read, written or both");
   if (!gsched_buffer_get_extent (buffer, NULL, &extent, error) ||
-      !gsched_host_lock_begin (extent, access, &self->lease, error))
+      !gsched_host_lock_begin (extent, access, &self->host_lock, error))
     return NULL;
 
   self->context = g_object_ref (buffer->context);
-  self->job = self->lease.exit;
+  self->job = self->host_lock.exit;
   gsched_array_type_copy (&self->type, &buffer->type);
   return g_steal_pointer (&self);
 }
@@ -71,13 +72,13 @@ gsched_mapping_new_for_buffer (GschedBuffer *buffer, GschedAccess access, GError
 GschedJob *
 gsched_mapping_get_entry (GschedMapping *self)
 {
-  return self->lease.entry;
+  return self->host_lock.entry;
 }
 
 gboolean
 gsched_mapping_enter (GschedMapping *self, GError **error)
 {
-  self->is_mapped = gsched_host_lock_enter (&self->lease, &self->region, error);
+  self->is_mapped = gsched_host_lock_enter (&self->host_lock, &self->region, error);
   return self->is_mapped;
 }
 
@@ -179,22 +180,6 @@ gsched_mapping_get_memory (GschedMapping *self, gsize *size)
   return self->is_mapped ? gsched_region_pointer (&self->region) : NULL;
 }
 
-static void
-unpin (gpointer replica)
-{
-  if (gsched_job_system_check_process (((GschedReplica *) replica)->pool->memory->system, NULL))
-    gsched_replica_unpin (replica);
-}
-
-static gboolean
-holds_region (const GschedResourceUse *touch, const GschedRegion *region)
-{
-  const GschedReplica *replica = gsched_use_get_replica (touch);
-
-  return replica != NULL && replica->resource.block == region->block &&
-         gsched_ranges_overlap (replica->resource.offset, replica->size, region->offset, region->size);
-}
-
 /**
  * gsched_mapping_pin:
  * @self: a mapping
@@ -212,11 +197,7 @@ gsched_mapping_pin (GschedMapping *self, GError **error)
 
   if (!self->is_mapped)
     return gsched_fail_null (error, RELEASED, "The mapping has ended");
-  for (const GschedResourceUse *touch = self->job->uses; touch < self->job->uses + self->job->n_uses; touch++)
-    if (holds_region (touch, &self->region))
-      return g_bytes_new_with_free_func (gsched_region_pointer (&self->region), self->region.size, unpin,
-                                         gsched_replica_pin (gsched_use_get_replica (touch)));
-  return g_bytes_new (NULL, 0);
+  return gsched_region_pin (&self->region, self->job);
 }
 
 static gboolean
@@ -224,8 +205,10 @@ check_access (GschedMapping *self, GschedAccess access, GError **error)
 {
   if (!self->is_mapped)
     return gsched_fail (error, RELEASED, "The mapping has ended");
-  return (self->region.access & access) || gsched_fail (error, INVALID, "The bytes are not mapped to be %s",
-                                                        access == GSCHED_ACCESS_READ ? "read" : "written");
+  if (!(self->region.access & access))
+    return gsched_fail (error, INVALID, "The bytes are not mapped to be %s",
+                        access == GSCHED_ACCESS_READ ? "read" : "written");
+  return TRUE;
 }
 
 /**
@@ -242,9 +225,9 @@ gsched_mapping_read (GschedMapping *self, GError **error)
 {
   g_return_val_if_fail (GSCHED_IS_MAPPING (self), NULL);
 
-  return check_access (self, GSCHED_ACCESS_READ, error)
-             ? g_bytes_new (gsched_region_pointer (&self->region), self->region.size)
-             : NULL;
+  if (!check_access (self, GSCHED_ACCESS_READ, error))
+    return NULL;
+  return g_bytes_new (gsched_region_pointer (&self->region), self->region.size);
 }
 
 /**
@@ -290,7 +273,7 @@ gsched_mapping_unmap (GschedMapping *self)
 {
   g_return_if_fail (GSCHED_IS_MAPPING (self));
 
-  if (self->lease.exit != NULL)
-    gsched_host_lock_end (&self->lease, self->is_mapped ? &self->region : NULL);
+  if (self->host_lock.exit != NULL)
+    gsched_host_lock_end (&self->host_lock, self->is_mapped ? &self->region : NULL);
   self->is_mapped = FALSE;
 }

@@ -19,8 +19,8 @@
 struct _GschedMemoryPool
 {
   GObject parent_instance;
-  GschedEngine *engine;
-  GschedPool *pool;
+  GschedEngine *engine; /* NULL if g_object_new() made the pool */
+  GschedPool *pool;     /* NULL for that of the mapped files */
 };
 
 enum
@@ -40,8 +40,12 @@ get_usage (GschedMemoryPool *self)
   if (self->engine == NULL)
     return (GschedMemoryUsage){ 0 };
   if (self->pool == NULL)
-    return (GschedMemoryUsage){ GSCHED_UNLIMITED, self->engine->memory->file_bytes, self->engine->memory->file_bytes,
-                                self->engine->memory->peak_file_bytes };
+    return (GschedMemoryUsage){
+      .budget = GSCHED_UNLIMITED,
+      .used = self->engine->memory->file_bytes,
+      .reserved = self->engine->memory->file_bytes,
+      .peak = self->engine->memory->peak_file_bytes,
+    };
   return gsched_pool_get_usage (self->pool);
 }
 

@@ -68,18 +68,19 @@ gsched_operation_init (GschedOperation *self)
 GschedOperation *
 gsched_operation_wrap (GschedNodeDef *def)
 {
+  GschedOperation *self;
+
   if (def == NULL)
     return NULL;
 
   gsched_assert (def->graph != NULL && def->graph->wrapper != NULL);
-  if (def->wrapper == NULL)
-    {
-      GschedOperation *self = g_object_new (GSCHED_TYPE_OPERATION, NULL);
+  self = g_atomic_pointer_get (&def->wrapper);
+  if (self != NULL)
+    return self;
 
-      self->def = gsched_shared_ref (def);
-      def->wrapper = self;
-    }
-  return def->wrapper;
+  self = g_object_new (GSCHED_TYPE_OPERATION, NULL);
+  self->def = gsched_shared_ref (def);
+  return gsched_wrapper_publish (&def->wrapper, self);
 }
 
 GschedNodeDef *

@@ -116,18 +116,19 @@ gsched_tensor_init (GschedTensor *self)
 GschedTensor *
 gsched_tensor_wrap (GschedTensorDef *def)
 {
+  GschedTensor *self;
+
   if (def == NULL)
     return NULL;
 
   gsched_assert (def->graph != NULL && def->graph->wrapper != NULL);
-  if (def->wrapper == NULL)
-    {
-      GschedTensor *self = g_object_new (GSCHED_TYPE_TENSOR, NULL);
+  self = g_atomic_pointer_get (&def->wrapper);
+  if (self != NULL)
+    return self;
 
-      self->def = gsched_shared_ref (def);
-      def->wrapper = self;
-    }
-  return def->wrapper;
+  self = g_object_new (GSCHED_TYPE_TENSOR, NULL);
+  self->def = gsched_shared_ref (def);
+  return gsched_wrapper_publish (&def->wrapper, self);
 }
 
 GschedTensorDef *

@@ -12,8 +12,9 @@
 static gboolean
 check_dtype (const char *given, const char *wanted, GError **error)
 {
-  return g_strcmp0 (given, wanted) == 0 ||
-         gsched_fail (error, INVALID, "The elements are of type “%s”, and %s was asked for", given, wanted);
+  if (g_strcmp0 (given, wanted) != 0)
+    return gsched_fail (error, INVALID, "The elements are of type “%s”, and %s was asked for", given, wanted);
+  return TRUE;
 }
 
 static GschedBuffer *
@@ -28,15 +29,23 @@ new_from_elements (GschedContext *context, const char *dtype, gconstpointer valu
 static gpointer
 read_elements (GschedBuffer *self, const char *dtype, gsize *count, GCancellable *cancellable, GError **error)
 {
-  g_autoptr (GBytes) bytes =
-      check_dtype (gsched_buffer_get_dtype (self), dtype, error) ? gsched_buffer_read (self, cancellable, error) : NULL;
-  gsize size = bytes != NULL ? g_bytes_get_size (bytes) : 0;
+  g_autoptr (GBytes) bytes = NULL;
+  gsize size;
 
   if (count != NULL)
-    *count = size / ELEMENT_BYTES;
+    *count = 0;
+  if (!check_dtype (gsched_buffer_get_dtype (self), dtype, error))
+    return NULL;
+  bytes = gsched_buffer_read (self, cancellable, error);
   if (bytes == NULL)
     return NULL;
-  return size > 0 ? g_memdup2 (g_bytes_get_data (bytes, NULL), size) : g_malloc0 (ELEMENT_BYTES);
+
+  size = g_bytes_get_size (bytes);
+  if (size == 0)
+    return g_malloc0 (ELEMENT_BYTES);
+  if (count != NULL)
+    *count = size / ELEMENT_BYTES;
+  return g_memdup2 (g_bytes_get_data (bytes, NULL), size);
 }
 
 static gpointer
@@ -154,6 +163,7 @@ gsched_mapping_get_ints (GschedMapping *self, gsize *n_values, GError **error)
   return get_elements (self, "i32", n_values, error);
 }
 
+/* Far more numbers than a shape needs, and few enough that a wrong buffer costs little memory. */
 #define MAX_VALUE_COUNT 65536
 
 gboolean

@@ -1,6 +1,21 @@
-/* The way from a graph to something that runs, and all that a plan keeps of it.
+/* A compilation is one graph on its way to something that runs, and afterwards all that a plan keeps of that.
  *
- * Only resolving reads the graph.
+ *   graph       what the user built, with names such as "n" in its shapes              graph/gsched-graph-def.h
+ *     │  gsched-resolve.c gives each name its number, gsched-expansion.c replaces operators by kernels,
+ *     ▼  and gsched-lower.c turns each node into uses of byte ranges and a command
+ *   program     nodes and sizes, for no device in particular                           run/replay/gsched-program.h
+ *     │  gsched-node-costs.c finds where each node can run and at what cost,
+ *     ▼  and gsched-planning.c gives that to the planner in plan/
+ *   schedule    each node's queue and order, each tensor's memory, and the copies      plan/gsched-schedule.h
+ *     │  gsched-planning.c opens the devices that it names, and loads it
+ *     ▼
+ *   executable  the schedule with its pipelines, which runs any number of times        run/replay/gsched-executable.h
+ *
+ * Only the first step reads the graph, which may change or be freed afterwards. gsched-params.c gives parameters other
+ * values without going through the steps again.
+ *
+ * A GschedPlan owns its compilation. It has no lock: one thread at a time fills it, and once it is planned nothing in
+ * it changes but @last_params_serial.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -8,27 +23,11 @@
 #pragma once
 
 #include "compile/gsched-param-values.h"
-#include "compile/gsched-resolved-tensors.h"
+#include "graph/gsched-graph-def.h"
 #include "kernel/gsched-variant.h"
 #include "run/replay/gsched-executable.h"
 
-/* What the caller says about an input. */
-typedef struct
-{
-  const char *name;
-  const GschedArrayType *type;
-  guint32 resident;
-} GschedGivenInput;
-
-typedef struct
-{
-  GHashTable *dimensions; /* name → GschedNumber */
-  const GschedNamedValues *params;
-  GSCHED_VECTOR (GschedGivenInput) inputs;
-  GschedEffort effort;
-  GschedMachineModel *model; /* NULL for the engine's own machine */
-} GschedCompileRequest;
-
+/* What the user says that a node costs on a device. */
 typedef struct
 {
   const char *device; /* NULL for every device */
@@ -41,12 +40,13 @@ typedef struct
   GschedNodeKind kind;
   const GschedVariant *variant; /* of a kernel */
   const GschedDtype *dtype;     /* of a fill */
-  const char *pin;
-  guint32 first_hint;
+  const char *pin;              /* the device that the user chose for it, or NULL */
+  guint32 first_hint;           /* in the compilation's @cost_hints */
   guint32 n_hints;
 } GschedNodeConstraints;
 
-/* Data of a node that is worked out again when one of the graph's parameters changes. */
+/* A value that goes into a node's data: a kernel's parameter or size, or a fill's value. It may be an expression, such
+ * as "2 * gain". */
 typedef struct
 {
   guint32 node;
@@ -57,53 +57,33 @@ typedef struct
 typedef struct
 {
   GschedEngine *engine;
-  gboolean is_described; /* its model is not the engine's */
+  gboolean is_described; /* it is for a machine that the user described, so @model is not the engine's */
 
   /* From resolving. */
   GschedProgram *program;
   GSCHED_VECTOR (GschedNodeConstraints) constraints; /* by node */
   GSCHED_VECTOR (GschedCostHint) cost_hints;
-  GSCHED_VECTOR (GschedNodeParam) node_params;
+  GSCHED_VECTOR (GschedNodeParam) node_params; /* those that a parameter of the graph may change, ascending by node */
   GHashTable *nodes_by_name;    /* → index + 1; without the inserted ones. An operator's is its last node */
-  GHashTable *eliminated_names; /* the names of the operators that left no node */
+  GHashTable *eliminated_names; /* of the operators that left no node */
   GHashTable *ports_by_name;    /* → index + 1; without the constants */
   GHashTable *param_lengths;    /* the name of one of the graph's parameters → its number of components */
-  GHashTable *fixed_numbers;    /* the numbers that shapes and constants were made from */
-  GschedParams *params;
+  GHashTable *fixed_numbers;    /* the names of the numbers that shapes and specialization constants were made from */
+  GschedParams *params;         /* the values that it was compiled with */
   _Atomic guint64 last_params_serial;
 
   /* From planning. */
   GschedMachineModel *model;
   GschedSchedule *schedule;
-  guint8 *node_devices;
-  gboolean was_cached;
-  double plan_us;
+  guint8 *node_devices; /* by node: the device that runs it */
+  gboolean was_cached;  /* the schedule came from the plan cache */
+  double plan_us;       /* spent on resolving and planning */
   GschedExecutable *executable;
-  GError *run_error; /* why there is no executable */
+  GError *run_error; /* why it can be planned but not run, and so has no executable */
 } GschedCompilation;
 
-GschedCompilation *gsched_compilation_resolve (GschedEngine *engine,
-                                               GschedGraphDef *graph,
-                                               const GschedCompileRequest *request,
-                                               GError **error);
-/* Plans, opens devices and makes pipelines, which may take long. */
-gboolean gsched_compilation_finish (GschedCompilation *compilation, GCancellable *cancellable, GError **error);
+/* With an empty program. @described is NULL for the engine's own machine. */
+GschedCompilation *gsched_compilation_new (GschedEngine *engine, GschedMachineModel *described, GschedEffort effort);
 void gsched_compilation_free (GschedCompilation *compilation);
-
-/* Adds the nodes of @graph to the program, and their data to @data. Constants use @shaping, and the rest @scope. */
-gboolean gsched_compilation_lower (GschedCompilation *compilation,
-                                   GschedGraphDef *graph,
-                                   const GschedResolvedTensor *sites,
-                                   const GschedScope *shaping,
-                                   const GschedScope *scope,
-                                   GByteArray *data,
-                                   GError **error);
-
-/* Finds each node's devices and costs on the compilation's model. @contested gains the devices that compete for a
- * kernel whose cost is a guess. */
-gboolean gsched_compilation_estimate_costs (GschedCompilation *compilation, guint32 *contested, GError **error);
-
-/* Why a usable device cannot run a node, to be freed. */
-char *gsched_compilation_explain (const GschedCompilation *compilation, guint32 node, guint device);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (GschedCompilation, gsched_compilation_free)

@@ -1,10 +1,10 @@
-/* Makes the expanded graph: a node for each stage, and a copy of every other operation, in the order of the first
+/* Makes the expanded graph: a node for each stage, and a copy of every other node, in the order of the first
  * graph.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
-#include "compile/gsched-expansion.h"
+#include "compile/gsched-emission.h"
 
 #include "graph/gsched-graph-builder.h"
 #include "graph/gsched-nesting.h"
@@ -17,8 +17,17 @@ typedef struct
   const GschedExpansion *expansion;
   GschedGraphDef *graph;
   GHashTable *shaders;
-  guint32 *first_nodes; /* by operation of the first graph, and one more */
+  guint32 *first_nodes; /* by node of the first graph, and one more */
 } Emitter;
+
+gboolean
+gsched_node_def_asks_for_gpu (const GschedNodeDef *node)
+{
+  GSCHED_EACH (cost, &node->costs)
+    if (cost->device != NULL && !g_str_equal (cost->device, "cpu"))
+      return TRUE;
+  return node->device != NULL && !g_str_equal (node->device, "cpu");
+}
 
 /* @stem, or that with a number, so that neither graph has it. */
 static char *
@@ -57,11 +66,11 @@ carry_over (const Emitter *self, const GschedTensorDef *tensor)
 
   if (trace->tensor != NULL)
     return trace->tensor;
-  gsched_value_add_shape (&shape, &self->expansion->sites[tensor->index].type);
+  gsched_value_add_shape (&shape, &self->expansion->resolved[tensor->index].type);
   if (tensor->base != NULL)
     trace->tensor =
         declare_view (self, tensor->name, carry_over (self, tensor->root),
-                      (gint64) (self->expansion->sites[tensor->index].offset * 8 / tensor->dtype->bits), &shape);
+                      (gint64) (self->expansion->resolved[tensor->index].offset * 8 / tensor->dtype->bits), &shape);
   else if (tensor->constant != NULL)
     trace->tensor = gsched_graph_def_add_constant (self->graph, tensor->name, tensor->constant, NULL, NULL);
   else
@@ -95,7 +104,7 @@ find_memory (const Emitter *self, GschedStore *store, const char *user, GError *
   return store->tensor;
 }
 
-/* An argument of an operation that is no operator. */
+/* An argument of a node that is no operator. */
 static GschedTensorDef *
 translate (const Emitter *self, GschedTensorDef *tensor, GError **error)
 {
@@ -109,7 +118,7 @@ translate (const Emitter *self, GschedTensorDef *tensor, GError **error)
   memory = find_memory (self, trace->store, tensor->name, error);
   if (memory == NULL)
     return NULL;
-  gsched_value_add_shape (&shape, &self->expansion->sites[tensor->index].type);
+  gsched_value_add_shape (&shape, &self->expansion->resolved[tensor->index].type);
   name = make_name (self->graph->tensors_by_name,
                     g_str_equal (memory->name, tensor->name) ? self->expansion->graph->tensors_by_name : NULL,
                     tensor->name);
@@ -121,13 +130,13 @@ static GschedTensorDef *
 bind_path (const Emitter *self, GschedPath *path, const char *user, GError **error)
 {
   GschedTensorDef *whole = find_memory (self, path->store, user, error);
-  gint64 first, past, unit = GSCHED_BINDING_ALIGNMENT / gsched_dtype_size (path->dtype);
+  gint64 first, past, alignment = GSCHED_BINDING_ALIGNMENT / gsched_dtype_size (path->dtype);
   g_autofree char *name = NULL;
 
   if (whole == NULL || path->walk.rank == 0)
     return whole;
   gsched_walk_get_bounds (&path->walk, &first, &past);
-  first -= first % unit;
+  first -= first % alignment;
   if (past - first == path->store->count)
     return whole;
   path->walk.offset -= first;
@@ -170,10 +179,10 @@ add_launch (const Emitter *self, const GschedStageKernel *compiled, GPtrArray *a
 
 /* Takes over the stage, unless it fails early. */
 static GschedNodeDef *
-add_kernel (const Emitter *self, GschedStage **slot, const GschedNodeDef *operation, const char *name, GError **error)
+add_kernel (const Emitter *self, GschedStage **slot, const GschedNodeDef *original, const char *name, GError **error)
 {
-  gboolean has_shader = gsched_operation_asks_for_gpu (operation) ||
-                        (!self->expansion->prefers_cpu && g_strcmp0 (operation->device, "cpu") != 0);
+  gboolean has_shader = gsched_node_def_asks_for_gpu (original) ||
+                        (!self->expansion->prefers_cpu && g_strcmp0 (original->device, "cpu") != 0);
   g_autoptr (GPtrArray) args = g_ptr_array_new ();
   g_auto (GschedStageKernel) compiled = { 0 };
   GschedStage *stage = *slot;
@@ -195,13 +204,13 @@ add_kernel (const Emitter *self, GschedStage **slot, const GschedNodeDef *operat
 }
 
 static GschedNodeDef *
-add_stage (const Emitter *self, GschedStage **slot, const GschedNodeDef *operation, const char *name, GError **error)
+add_stage (const Emitter *self, GschedStage **slot, const GschedNodeDef *original, const char *name, GError **error)
 {
   const GschedStage *stage = *slot;
   GschedTensorDef *source, *target;
 
   if (stage->count > 0 && !gsched_stage_is_copy (stage))
-    return add_kernel (self, slot, operation, name, error);
+    return add_kernel (self, slot, original, name, error);
   target = find_memory (self, stage->result.store, name, error);
   if (target != NULL && stage->count == 0)
     return gsched_graph_def_add_fill (self->graph, name, target, &GSCHED_VALUE_OF (gsched_number_from_int (0)), error);
@@ -210,7 +219,7 @@ add_stage (const Emitter *self, GschedStage **slot, const GschedNodeDef *operati
 }
 
 static gboolean
-emit_stage (const Emitter *self, GschedStage **slot, const GschedNodeDef *operation, GError **error)
+emit_stage (const Emitter *self, GschedStage **slot, const GschedNodeDef *original, GError **error)
 {
   g_autoptr (GStrvBuilder) parts = g_strv_builder_new ();
   g_autofree char *name = name_node (self, *slot);
@@ -220,46 +229,46 @@ emit_stage (const Emitter *self, GschedStage **slot, const GschedNodeDef *operat
     return TRUE;
   GSCHED_EACH (part, &(*slot)->parts)
     g_strv_builder_add (parts, *part);
-  node = add_stage (self, slot, operation, name, error);
+  node = add_stage (self, slot, original, name, error);
   if (node != NULL)
     node->parts = g_strv_builder_end (parts);
   return node != NULL;
 }
 
 static gboolean
-emit_copy (const Emitter *self, const GschedNodeDef *operation, GError **error)
+emit_copy (const Emitter *self, const GschedNodeDef *original, GError **error)
 {
-  g_autofree GschedArgument *args = g_new0 (GschedArgument, operation->args.len + 1);
+  g_autofree GschedArgument *args = g_new0 (GschedArgument, original->args.len + 1);
 
-  for (guint32 i = 0; i < operation->args.len; i++)
+  for (guint32 i = 0; i < original->args.len; i++)
     {
-      args[i] = (GschedArgument){ translate (self, gsched_tensor_skip_ports (operation->args.data[i].tensor), error),
-                                  operation->args.data[i].access };
+      args[i] = (GschedArgument){ translate (self, gsched_tensor_skip_ports (original->args.data[i].tensor), error),
+                                  original->args.data[i].access };
       if (args[i].tensor == NULL)
         return FALSE;
     }
-  return gsched_graph_def_add_node_like (self->graph, operation->name, operation, args, NULL, error) != NULL;
+  return gsched_graph_def_add_node_like (self->graph, original->name, original, args, NULL, error) != NULL;
 }
 
-/* The nodes of one operation share its cost. */
+/* The nodes of one original node share its cost. */
 static void
-pass_on_hints (const Emitter *self, const GschedNodeDef *operation)
+pass_on_hints (const Emitter *self, const GschedNodeDef *original)
 {
-  guint32 first = self->first_nodes[operation->index], past = self->first_nodes[operation->index + 1];
+  guint32 first = self->first_nodes[original->index], past = self->first_nodes[original->index + 1];
 
   for (guint32 index = first; index < past; index++)
     {
       GschedNodeDef *node = self->graph->nodes.data[index];
 
-      gsched_node_def_copy_hints (node, operation, 1.0 / (past - first));
-      GSCHED_EACH (earlier, &operation->after)
+      gsched_node_def_copy_hints (node, original, 1.0 / (past - first));
+      GSCHED_EACH (earlier, &original->after)
         for (guint32 other = self->first_nodes[*earlier]; other < self->first_nodes[*earlier + 1]; other++)
           gsched_vector_push (&node->after, other);
     }
 }
 
 static gboolean
-emit_operation (const Emitter *self, const GschedNodeDef *operation, guint *next_stage, GError **error)
+emit_node (const Emitter *self, const GschedNodeDef *original, guint *next_stage, GError **error)
 {
   const GPtrArray *stages = self->expansion->recipe->stages;
 
@@ -267,15 +276,15 @@ emit_operation (const Emitter *self, const GschedNodeDef *operation, guint *next
     {
       GschedStage **slot = (GschedStage **) &stages->pdata[*next_stage];
 
-      if (*slot != NULL && (*slot)->position > operation->index)
+      if (*slot != NULL && (*slot)->position > original->index)
         break;
-      if (*slot != NULL && !emit_stage (self, slot, operation, error))
+      if (*slot != NULL && !emit_stage (self, slot, original, error))
         return FALSE;
     }
-  if (operation->kind != GSCHED_NODE_OPERATOR && !emit_copy (self, operation, error))
+  if (original->kind != GSCHED_NODE_OPERATOR && !emit_copy (self, original, error))
     return FALSE;
-  self->first_nodes[operation->index + 1] = self->graph->nodes.len;
-  pass_on_hints (self, operation);
+  self->first_nodes[original->index + 1] = self->graph->nodes.len;
+  pass_on_hints (self, original);
   return TRUE;
 }
 
@@ -294,8 +303,8 @@ gsched_expansion_emit (const GschedExpansion *expansion, GError **error)
     if ((*tensor)->base == NULL && ((*tensor)->role == GSCHED_ROLE_INPUT || (*tensor)->role == GSCHED_ROLE_OUTPUT))
       carry_over (&self, *tensor);
 
-  GSCHED_EACH (operation, &expansion->graph->nodes)
-    if (!(emit_operation (&self, *operation, &next_stage, error) || gsched_blame_node (error, (*operation)->name)))
+  GSCHED_EACH (original, &expansion->graph->nodes)
+    if (!(emit_node (&self, *original, &next_stage, error) || gsched_blame_node (error, (*original)->name)))
       return NULL;
   return g_steal_pointer (&graph);
 }

@@ -5,6 +5,7 @@
 
 #include "compile/gsched-expansion.h"
 
+#include "compile/gsched-emission.h"
 #include "compile/gsched-params.h"
 #include "device/cpu/gsched-cpu.h"
 #include "graph/gsched-graph-analysis.h"
@@ -15,33 +16,24 @@
 typedef struct
 {
   GschedExpansion expansion;
-  const GschedScope *shaping;
+  const GschedScope *shape_scope;
   GschedAlgebra *algebra;
-  guint8 *is_solid; /* by operation: it has a cost or an explicit order, which fusing would lose */
+  guint8 *is_solid; /* by node: it has a cost or an explicit order, which fusing would lose */
 } Expander;
 
 static gboolean
-is_operator (const GschedNodeDef *operation)
+is_operator (const GschedNodeDef *node)
 {
-  return operation->kind == GSCHED_NODE_OPERATOR;
+  return node->kind == GSCHED_NODE_OPERATOR;
 }
 
 gboolean
 gsched_graph_has_operators (const GschedGraphDef *graph)
 {
-  GSCHED_EACH (operation, &graph->nodes)
-    if (is_operator (*operation))
+  GSCHED_EACH (node, &graph->nodes)
+    if (is_operator (*node))
       return TRUE;
   return FALSE;
-}
-
-gboolean
-gsched_operation_asks_for_gpu (const GschedNodeDef *operation)
-{
-  GSCHED_EACH (cost, &operation->costs)
-    if (cost->device != NULL && !g_str_equal (cost->device, "cpu"))
-      return TRUE;
-  return operation->device != NULL && !g_str_equal (operation->device, "cpu");
 }
 
 static gboolean
@@ -54,10 +46,10 @@ find_target (GschedExpansion *expansion, GschedEngine *engine, const GschedMachi
   gboolean wants_gpus = FALSE, asks_for_gpu = FALSE;
   g_autoptr (GschedMachineModel) model = NULL;
 
-  GSCHED_EACH (operation, &expansion->graph->nodes)
+  GSCHED_EACH (node, &expansion->graph->nodes)
     {
-      wants_gpus |= is_operator (*operation) && g_strcmp0 ((*operation)->device, "cpu") != 0;
-      asks_for_gpu |= is_operator (*operation) && gsched_operation_asks_for_gpu (*operation);
+      wants_gpus |= is_operator (*node) && g_strcmp0 ((*node)->device, "cpu") != 0;
+      asks_for_gpu |= is_operator (*node) && gsched_node_def_asks_for_gpu (*node);
     }
   if (described == NULL && wants_gpus && !gsched_device_list_require_gpus (engine->devices, error))
     return FALSE;
@@ -77,23 +69,23 @@ find_target (GschedExpansion *expansion, GschedEngine *engine, const GschedMachi
 }
 
 static void
-trace_operation (const Expander *self, const GschedNodeDef *operation, guint8 *is_touched)
+trace_node (const Expander *self, const GschedNodeDef *node, guint8 *is_used)
 {
-  self->is_solid[operation->index] |= operation->after.len > 0 || operation->costs.len > 0;
-  GSCHED_EACH (earlier, &operation->after)
+  self->is_solid[node->index] |= node->after.len > 0 || node->costs.len > 0;
+  GSCHED_EACH (earlier, &node->after)
     self->is_solid[*earlier] = TRUE;
-  GSCHED_EACH (arg, &operation->args)
+  GSCHED_EACH (arg, &node->args)
     {
       const GschedTensorDef *root = arg->tensor->root;
       GschedTrace *trace = &self->expansion.traces[root->index];
 
       if (arg->access & GSCHED_ACCESS_WRITE)
         {
-          trace->is_value = is_operator (operation) && !is_touched[root->index] &&
-                            root->role == GSCHED_ROLE_TEMPORARY && !root->starts_as_zeros;
-          trace->stable_from = operation->index + 1;
+          trace->is_value = is_operator (node) && !is_used[root->index] && root->role == GSCHED_ROLE_TEMPORARY &&
+                            !root->starts_as_zeros;
+          trace->stable_from = node->index + 1;
         }
-      is_touched[root->index] = TRUE;
+      is_used[root->index] = TRUE;
     }
 }
 
@@ -101,12 +93,12 @@ static void
 trace_graph (const Expander *self)
 {
   const GschedGraphDef *graph = self->expansion.graph;
-  g_autofree guint8 *is_touched = g_malloc0 (graph->tensors.len + 1);
+  g_autofree guint8 *is_used = g_malloc0 (graph->tensors.len + 1);
 
   GSCHED_EACH (tensor, &graph->tensors)
-    is_touched[(*tensor)->root->index] |= gsched_tensor_skip_ports (*tensor) != (*tensor)->root;
-  GSCHED_EACH (operation, &graph->nodes)
-    trace_operation (self, *operation, is_touched);
+    is_used[(*tensor)->root->index] |= gsched_tensor_skip_ports (*tensor) != (*tensor)->root;
+  GSCHED_EACH (node, &graph->nodes)
+    trace_node (self, *node, is_used);
 }
 
 static void
@@ -120,14 +112,15 @@ static GschedStore *
 find_store (const Expander *self, GschedTensorDef *tensor)
 {
   GschedTrace *trace = &self->expansion.traces[tensor->index];
-  const GschedResolvedTensor *site = &self->expansion.sites[tensor->index];
+  const GschedResolvedTensor *resolved = &self->expansion.resolved[tensor->index];
 
   if (trace->store != NULL)
     return trace->store;
-  trace->store = gsched_recipe_add_store (self->expansion.recipe, tensor->dtype, (gint64) site->type.n_elements);
+  trace->store = gsched_recipe_add_store (self->expansion.recipe, tensor->dtype, (gint64) resolved->type.n_elements);
   tie_to_source (self, trace->store, tensor);
   if (tensor->root->constant != NULL && trace->store->constant == NULL)
-    trace->store->constant = g_bytes_new_from_bytes (tensor->root->constant->bytes, site->offset, site->type.bytes);
+    trace->store->constant =
+        g_bytes_new_from_bytes (tensor->root->constant->bytes, resolved->offset, resolved->type.bytes);
   return trace->store;
 }
 
@@ -149,13 +142,13 @@ add_copy (const Expander *self, GschedStore *from, GschedStore *to, gboolean is_
 static gboolean
 is_misaligned (const Expander *self, const GschedTensorDef *tensor)
 {
-  return self->expansion.sites[tensor->index].offset % GSCHED_BINDING_ALIGNMENT != 0;
+  return self->expansion.resolved[tensor->index].offset % GSCHED_BINDING_ALIGNMENT != 0;
 }
 
 static GschedOpArray
 read_arg (const Expander *self, GschedTensorDef *tensor)
 {
-  const GschedArrayType *type = &self->expansion.sites[tensor->index].type;
+  const GschedArrayType *type = &self->expansion.resolved[tensor->index].type;
   GschedOpArray array = { type->dtype, type->rank, .store = find_store (self, tensor) };
 
   for (guint axis = 0; axis < type->rank; axis++)
@@ -170,25 +163,22 @@ read_arg (const Expander *self, GschedTensorDef *tensor)
 }
 
 static gboolean
-evaluate_attributes (const Expander *self,
-                     const GschedNodeDef *operation,
-                     GschedNamedValues *attributes,
-                     GError **error)
+evaluate_attributes (const Expander *self, const GschedNodeDef *node, GschedNamedValues *attributes, GError **error)
 {
-  GSCHED_EACH (attribute, &operation->attributes)
+  GSCHED_EACH (attribute, &node->attributes)
     {
       g_auto (GschedValue) value = { 0 };
 
-      gsched_params_expand (&attribute->value, self->shaping, &value);
+      gsched_params_expand (&attribute->value, self->shape_scope, &value);
       GSCHED_EACH (term, &value)
         {
-          if (!gsched_term_evaluate (term, self->shaping, &term->number, error))
+          if (!gsched_term_evaluate (term, self->shape_scope, &term->number, error))
             return gsched_fail_in (error, "“%s”: ", attribute->name);
           g_clear_pointer (&term->expression, g_free);
         }
       gsched_named_values_set (attributes, attribute->name, &value);
     }
-  gsched_op_add_defaults (operation->type, attributes);
+  gsched_op_add_defaults (node->type, attributes);
   return TRUE;
 }
 
@@ -205,9 +195,9 @@ is_written_since (const Expander *self, guint first_stage, const GschedStore *st
 
 /* Whether another of its arguments or results may share memory with this one, also through a reshape. */
 static gboolean
-is_aliased (const Expander *self, const GschedNodeDef *operation, const GschedArgument *result)
+is_aliased (const Expander *self, const GschedNodeDef *node, const GschedArgument *result)
 {
-  GSCHED_EACH (arg, &operation->args)
+  GSCHED_EACH (arg, &node->args)
     {
       const GschedStore *store = self->expansion.traces[gsched_tensor_skip_ports (arg->tensor)->index].store;
 
@@ -220,7 +210,7 @@ is_aliased (const Expander *self, const GschedNodeDef *operation, const GschedAr
 
 static void
 deliver (const Expander *self,
-         const GschedNodeDef *operation,
+         const GschedNodeDef *node,
          const GschedArgument *result,
          GschedStore *store,
          guint first_stage)
@@ -231,19 +221,19 @@ deliver (const Expander *self,
 
   if (trace->is_value)
     {
-      gboolean needs_copy = store->stable_from > operation->index || (self->is_solid[operation->index] && !is_fresh);
+      gboolean needs_copy = store->stable_from > node->index || (self->is_solid[node->index] && !is_fresh);
 
       trace->store = needs_copy ? add_copy (self, store, NULL, FALSE) : store;
       trace->store->name = trace->store->name != NULL ? trace->store->name : tensor->name;
     }
-  else if (is_fresh && !is_misaligned (self, tensor) && !is_aliased (self, operation, result))
+  else if (is_fresh && !is_misaligned (self, tensor) && !is_aliased (self, node, result))
     tie_to_source (self, store, tensor);
   else
     add_copy (self, store, find_store (self, tensor), is_misaligned (self, tensor) || store->source != NULL);
 }
 
 static void
-label_stages (const Expander *self, const GschedNodeDef *operation, guint first_stage)
+label_stages (const Expander *self, const GschedNodeDef *node, guint first_stage)
 {
   const GPtrArray *stages = self->expansion.recipe->stages;
 
@@ -253,58 +243,56 @@ label_stages (const Expander *self, const GschedNodeDef *operation, guint first_
 
       if (stage == NULL || stage->parts.len > 0)
         continue;
-      stage->position = operation->index;
-      stage->device = operation->device;
-      stage->is_solid |= self->is_solid[operation->index];
-      gsched_vector_push (&stage->parts, operation->name);
+      stage->position = node->index;
+      stage->device = node->device;
+      stage->is_solid |= self->is_solid[node->index];
+      gsched_vector_push (&stage->parts, node->name);
     }
 }
 
 static gboolean
 deliver_all (
-    const Expander *self, const GschedNodeDef *operation, const GschedOpCall *call, guint first_stage, GError **error)
+    const Expander *self, const GschedNodeDef *node, const GschedOpCall *call, guint first_stage, GError **error)
 {
-  label_stages (self, operation, first_stage);
+  label_stages (self, node, first_stage);
   gsched_recipe_fold (self->expansion.recipe, first_stage);
   for (guint i = 0; i < call->results.len; i++)
     {
-      const GschedArgument *target = &operation->args.data[operation->places.len + i];
+      const GschedArgument *target = &node->args.data[node->places.len + i];
       GschedOpArray *result = &call->results.data[i];
 
       if (!gsched_array_type_check (&(GschedArrayType){ result->dtype, result->rank, result->shape },
-                                    &self->expansion.sites[target->tensor->index].type, error))
+                                    &self->expansion.resolved[target->tensor->index].type, error))
         return gsched_fail_in (error, "Its result “%s”: ", target->tensor->name);
-      deliver (self, operation, target, result->store, first_stage);
+      deliver (self, node, target, result->store, first_stage);
     }
-  label_stages (self, operation, first_stage);
+  label_stages (self, node, first_stage);
   return TRUE;
 }
 
 static gboolean
-expand_operator (const Expander *self, const GschedNodeDef *operation, GError **error)
+expand_operator (const Expander *self, const GschedNodeDef *node, GError **error)
 {
-  guint n_args = operation->places.len > 0 ? *gsched_vector_last (&operation->places) + 1 : 0,
+  guint n_args = node->places.len > 0 ? *gsched_vector_last (&node->places) + 1 : 0,
         first_stage = self->expansion.recipe->stages->len;
   g_autofree GschedOpArray *args = g_new0 (GschedOpArray, n_args + 1);
   g_auto (GschedNamedValues) attributes = { 0 };
-  GschedOpCall call = {
-    operation->type, &attributes,           args, n_args, operation->args.len - operation->places.len,
-    self->algebra,   self->expansion.recipe
-  };
+  GschedOpCall call = { node->type,    &attributes,           args, n_args, node->args.len - node->places.len,
+                        self->algebra, self->expansion.recipe };
   gboolean is_expanded;
 
-  for (guint32 i = 0; i < operation->places.len; i++)
-    args[operation->places.data[i]] = read_arg (self, gsched_tensor_skip_ports (operation->args.data[i].tensor));
-  is_expanded = evaluate_attributes (self, operation, &attributes, error) && gsched_op_call (&call, error) &&
-                deliver_all (self, operation, &call, first_stage, error);
+  for (guint32 i = 0; i < node->places.len; i++)
+    args[node->places.data[i]] = read_arg (self, gsched_tensor_skip_ports (node->args.data[i].tensor));
+  is_expanded = evaluate_attributes (self, node, &attributes, error) && gsched_op_call (&call, error) &&
+                deliver_all (self, node, &call, first_stage, error);
   gsched_vector_clear (&call.results);
   return is_expanded;
 }
 
 static void
-keep_values (const Expander *self, const GschedNodeDef *operation)
+keep_values (const Expander *self, const GschedNodeDef *node)
 {
-  GSCHED_EACH (arg, &operation->args)
+  GSCHED_EACH (arg, &node->args)
     {
       const GschedTrace *trace = &self->expansion.traces[gsched_tensor_skip_ports (arg->tensor)->index];
 
@@ -315,8 +303,8 @@ keep_values (const Expander *self, const GschedNodeDef *operation)
 
 GschedGraphDef *
 gsched_graph_expand (GschedGraphDef *graph,
-                     const GschedResolvedTensors *sites,
-                     const GschedScope *shaping,
+                     const GschedResolvedTensors *resolved,
+                     const GschedScope *shape_scope,
                      GschedEngine *engine,
                      const GschedMachineModel *described,
                      GError **error)
@@ -326,18 +314,18 @@ gsched_graph_expand (GschedGraphDef *graph,
   g_autoptr (GschedAlgebra) algebra = gsched_algebra_new ();
   g_autoptr (GschedRecipe) recipe = NULL;
   g_autofree guint8 *needs_zeros = g_malloc0 (graph->tensors.len + 1);
-  Expander self = { { graph, sites->data, traces, needs_zeros }, shaping, algebra, is_solid };
+  Expander self = { { graph, resolved->data, traces, needs_zeros }, shape_scope, algebra, is_solid };
 
   if (!gsched_graph_def_check_writes (graph, needs_zeros, error) ||
       !find_target (&self.expansion, engine, described, error))
     return NULL;
   recipe = self.expansion.recipe;
   trace_graph (&self);
-  GSCHED_EACH (operation, &graph->nodes)
+  GSCHED_EACH (node, &graph->nodes)
     {
-      if (!is_operator (*operation))
-        keep_values (&self, *operation);
-      else if (!(expand_operator (&self, *operation, error) || gsched_blame_node (error, (*operation)->name)))
+      if (!is_operator (*node))
+        keep_values (&self, *node);
+      else if (!(expand_operator (&self, *node, error) || gsched_blame_node (error, (*node)->name)))
         return NULL;
     }
   gsched_recipe_fuse (recipe);

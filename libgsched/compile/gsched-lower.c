@@ -1,12 +1,16 @@
-/* Turns a graph's operations into the nodes of a program, and adds those that the graph implies.
+/* Turns a graph's nodes into a program's, and inserts those that the graph implies.
+ *
+ * Nodes are built one at a time: a begin_ function appends one, and the add_ functions add to the last.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
-#include "compile/gsched-params.h"
+#include "compile/gsched-lower.h"
 
+#include "compile/gsched-params.h"
 #include "graph/gsched-graph-analysis.h"
 
+/* It keeps the offsets into the nodes' data well within 32 bits. */
 #define MAX_DATA_BYTES (1024 * GSCHED_MIB)
 
 typedef struct
@@ -14,13 +18,13 @@ typedef struct
   GschedCompilation *compilation;
   GschedProgram *program;
   GschedGraphDef *graph;
-  const GschedResolvedTensor *sites;
-  const GschedScope *shaping;
-  const GschedScope *scope;
+  const GschedResolvedTensor *resolved;
+  const GschedScope *shape_scope;
+  const GschedScope *data_scope;
   GByteArray *data;
-  GHashTable *variants; /* the kernel's address and the constants, as GBytes → GschedVariant */
-  guint32 *nodes;       /* by operation */
-  guint8 *needs_zeros;  /* by tensor */
+  GHashTable *variants;     /* the kernel's address and the constants, as GBytes → GschedVariant */
+  guint32 *lowered_indices; /* by node of the graph: its index in the program */
+  guint8 *needs_zeros;      /* by tensor: it is to be filled with zeros, and has not been yet */
 } Lowerer;
 
 static GschedNode *
@@ -36,20 +40,23 @@ last_action (const Lowerer *lowerer)
 }
 
 static GschedNodeConstraints *
-last_wish (const Lowerer *lowerer)
+last_constraints (const Lowerer *lowerer)
 {
   return gsched_vector_last (&lowerer->compilation->constraints);
 }
 
 /* Its data starts as zeros. */
 static void
-open_node (const Lowerer *lowerer, const char *name, GschedNodeKind kind, guint32 n_data)
+begin_node (const Lowerer *lowerer, const char *name, GschedNodeKind kind, guint32 n_data)
 {
   static const GschedCommandKind commands[] = { [GSCHED_NODE_COPY] = GSCHED_COMMAND_COPY,
                                                 [GSCHED_NODE_FILL] = GSCHED_COMMAND_FILL,
                                                 [GSCHED_NODE_OPAQUE] = GSCHED_COMMAND_KERNEL };
   GschedProgram *program = lowerer->program;
   guint32 first_data = lowerer->data->len;
+
+  gsched_assert (program->actions.len == program->problem.nodes.len);
+  gsched_assert (program->actions.len == lowerer->compilation->constraints.len);
 
   g_byte_array_set_size (lowerer->data, first_data + gsched_align_up (n_data, sizeof (guint64)));
   if (n_data > 0)
@@ -67,202 +74,241 @@ open_node (const Lowerer *lowerer, const char *name, GschedNodeKind kind, guint3
 }
 
 static void
-add_use (const Lowerer *lowerer, const GschedResolvedTensor *site, GschedAccess access)
+add_use (const Lowerer *lowerer, const GschedResolvedTensor *tensor, GschedAccess access)
 {
   GschedProgram *program = lowerer->program;
   GschedAction *action = last_action (lowerer);
   gboolean writes = (access & GSCHED_ACCESS_WRITE) != 0;
+  GschedUse use = {
+    .offset = tensor->offset,
+    .size = tensor->type.bytes,
+    .root = tensor->root,
+    .access = access,
+    /* A copy or a fill writes every byte, and a kernel may leave some as they are. */
+    .replaces = writes && action->kind != GSCHED_COMMAND_KERNEL,
+  };
 
-  gsched_vector_push (&program->problem.uses, (GschedUse){ site->offset, site->type.bytes, site->root, access,
-                                                           writes && action->kind != GSCHED_COMMAND_KERNEL });
+  gsched_assert (use.offset + use.size <= program->problem.roots.data[use.root].bytes);
+
+  gsched_vector_push (&program->problem.uses, use);
   last_node (lowerer)->n_uses++;
-  action->cost_key = gsched_hash_mix (action->cost_key, site->type.bytes);
-  if (writes && program->problem.roots.data[site->root].role != GSCHED_ROLE_TEMPORARY)
-    program->ports.data[gsched_program_find_port (program, site->root)].is_written = TRUE;
+  action->cost_key = gsched_hash_mix (action->cost_key, tensor->type.bytes);
+  if (writes && program->problem.roots.data[tensor->root].role != GSCHED_ROLE_TEMPORARY)
+    program->ports.data[gsched_program_find_port (program, tensor->root)].is_written = TRUE;
 }
 
+/* For a node that the graph does not have. Reports call it by @verb and @subject, such as "zero y". */
 static void
-open_inserted (const Lowerer *lowerer, const char *verb, const char *subject, GschedNodeKind kind, guint32 n_data)
+begin_inserted (const Lowerer *lowerer, const char *verb, const char *subject, GschedNodeKind kind, guint32 n_data)
 {
   g_autofree char *name = g_strconcat (verb, " ", subject, NULL);
 
-  open_node (lowerer, name, kind, n_data);
+  begin_node (lowerer, name, kind, n_data);
   last_action (lowerer)->is_inserted = TRUE;
 }
 
+/* Inserts the fill of a root that starts as zeros, unless that has been done. */
 static void
 insert_zeros (const Lowerer *lowerer, const GschedTensorDef *root)
 {
   if (!lowerer->needs_zeros[root->index])
     return;
   lowerer->needs_zeros[root->index] = FALSE;
-  open_inserted (lowerer, "zero", root->name, GSCHED_NODE_FILL, sizeof (guint64));
-  add_use (lowerer, &lowerer->sites[root->index], GSCHED_ACCESS_WRITE);
+  begin_inserted (lowerer, "zero", root->name, GSCHED_NODE_FILL, sizeof (guint64));
+  add_use (lowerer, &lowerer->resolved[root->index], GSCHED_ACCESS_WRITE);
 }
 
-static void
-add_hints (const Lowerer *lowerer, const GschedNodeDef *operation)
+/* A copy of a device's name that lasts as long as the program; NULL for NULL. */
+static const char *
+intern_device (const Lowerer *lowerer, const char *device)
 {
-  GStringChunk *strings = lowerer->program->strings;
-  GschedNodeConstraints *wish = last_wish (lowerer);
-
-  wish->pin = operation->device != NULL ? g_string_chunk_insert_const (strings, operation->device) : NULL;
-  wish->first_hint = lowerer->compilation->cost_hints.len;
-  wish->n_hints = operation->costs.len;
-  GSCHED_EACH (cost, &operation->costs)
-    gsched_vector_push (
-        &lowerer->compilation->cost_hints,
-        (GschedCostHint){ cost->device != NULL ? g_string_chunk_insert_const (strings, cost->device) : NULL,
-                          (float) cost->cost_us });
-  GSCHED_EACH (earlier, &operation->after)
-    gsched_vector_push (&lowerer->program->problem.after, lowerer->nodes[*earlier]);
-  last_node (lowerer)->n_after = operation->after.len;
+  if (device == NULL)
+    return NULL;
+  return g_string_chunk_insert_const (lowerer->program->strings, device);
 }
 
+/* What the user said about a node: its device, its costs, and the nodes that it must follow. */
 static void
-open_operation (const Lowerer *lowerer, const GschedNodeDef *operation, guint32 n_data)
+add_hints (const Lowerer *lowerer, const GschedNodeDef *node)
 {
-  open_node (lowerer, operation->name, operation->kind, n_data);
-  add_hints (lowerer, operation);
-  lowerer->nodes[operation->index] = lowerer->program->actions.len - 1;
-  g_hash_table_insert (lowerer->compilation->nodes_by_name, (char *) last_action (lowerer)->name,
-                       GUINT_TO_POINTER (lowerer->program->actions.len));
-  last_action (lowerer)->first_part = lowerer->program->parts.len;
-  for (char **part = operation->parts; part != NULL && *part != NULL; part++, last_action (lowerer)->n_parts++)
+  GschedNodeConstraints *constraints = last_constraints (lowerer);
+
+  constraints->pin = intern_device (lowerer, node->device);
+  constraints->first_hint = lowerer->compilation->cost_hints.len;
+  constraints->n_hints = node->costs.len;
+  GSCHED_EACH (cost, &node->costs)
     {
-      gsched_vector_push (&lowerer->program->parts, g_string_chunk_insert (lowerer->program->strings, *part));
-      g_hash_table_insert (lowerer->compilation->nodes_by_name, (char *) *gsched_vector_last (&lowerer->program->parts),
-                           GUINT_TO_POINTER (lowerer->program->actions.len));
+      GschedCostHint hint = { .device = intern_device (lowerer, cost->device), .cost_us = (float) cost->cost_us };
+
+      gsched_vector_push (&lowerer->compilation->cost_hints, hint);
+    }
+
+  GSCHED_EACH (earlier, &node->after)
+    gsched_vector_push (&lowerer->program->problem.after, lowerer->lowered_indices[*earlier]);
+  last_node (lowerer)->n_after = node->after.len;
+}
+
+static void
+begin_graph_node (const Lowerer *lowerer, const GschedNodeDef *node, guint32 n_data)
+{
+  GschedProgram *program = lowerer->program;
+  GHashTable *nodes_by_name = lowerer->compilation->nodes_by_name;
+  guint32 index = program->actions.len;
+  GschedAction *action;
+
+  begin_node (lowerer, node->name, node->kind, n_data);
+  add_hints (lowerer, node);
+  action = last_action (lowerer);
+  lowerer->lowered_indices[node->index] = index;
+  g_hash_table_insert (nodes_by_name, (char *) action->name, GUINT_TO_POINTER (index + 1));
+
+  /* A node that was made from operators is also found by their names. */
+  action->first_part = program->parts.len;
+  for (char **part = node->parts; part != NULL && *part != NULL; part++)
+    {
+      char *name = g_string_chunk_insert (program->strings, *part);
+
+      gsched_vector_push (&program->parts, name);
+      g_hash_table_insert (nodes_by_name, name, GUINT_TO_POINTER (index + 1));
+      action->n_parts++;
     }
 }
 
 static const GschedResolvedTensor *
-site_of (const Lowerer *lowerer, const GschedNodeDef *operation, guint32 arg)
+get_arg (const Lowerer *lowerer, const GschedNodeDef *node, guint32 arg)
 {
-  return &lowerer->sites[operation->args.data[arg].tensor->index];
+  return &lowerer->resolved[node->args.data[arg].tensor->index];
 }
 
 static void
-open_with_args (const Lowerer *lowerer, const GschedNodeDef *operation, guint32 n_data)
+begin_with_args (const Lowerer *lowerer, const GschedNodeDef *node, guint32 n_data)
 {
-  open_operation (lowerer, operation, n_data);
-  for (guint32 i = 0; i < operation->args.len; i++)
-    add_use (lowerer, site_of (lowerer, operation, i), operation->args.data[i].access);
+  begin_graph_node (lowerer, node, n_data);
+  for (guint32 i = 0; i < node->args.len; i++)
+    add_use (lowerer, get_arg (lowerer, node, i), node->args.data[i].access);
 }
 
+/* Writes a value into the node's data. If a parameter of the graph may change it, the compilation keeps it too. */
 static gboolean
-add_formula (const Lowerer *lowerer, const GschedField *field, const GschedValue *value, GError **error)
+add_node_param (const Lowerer *lowerer, const GschedField *field, const GschedValue *value, GError **error)
 {
-  GschedNodeParam formula = { lowerer->program->actions.len - 1, field, *value };
+  GschedNodeParam param = { .node = lowerer->program->actions.len - 1, .field = field, .value = *value };
 
-  if (!gsched_node_param_store (lowerer->compilation, &formula, lowerer->scope, lowerer->data->data, error))
+  if (!gsched_node_param_store (lowerer->compilation, &param, lowerer->data_scope, lowerer->data->data, error))
     return FALSE;
   if (lowerer->graph->params.len == 0 || !gsched_value_has_names (value))
     return TRUE;
 
-  gsched_value_copy (&formula.value, value);
-  gsched_vector_push (&lowerer->compilation->node_params, formula);
+  gsched_value_copy (&param.value, value);
+  gsched_vector_push (&lowerer->compilation->node_params, param);
   return TRUE;
 }
 
 static gboolean
-store_constants (const Lowerer *lowerer, const GschedNodeDef *operation, guint8 *constants, GError **error)
+store_constants (const Lowerer *lowerer, const GschedNodeDef *node, guint8 *constants, GError **error)
 {
-  GSCHED_EACH (setting, &operation->constants)
+  GSCHED_EACH (setting, &node->constants)
     {
       g_auto (GschedValue) value = { 0 };
 
-      gsched_params_expand (&setting->value, lowerer->shaping, &value);
-      if (!gsched_field_store (setting->field, &value, lowerer->shaping, constants, error))
+      gsched_params_expand (&setting->value, lowerer->shape_scope, &value);
+      if (!gsched_field_store (setting->field, &value, lowerer->shape_scope, constants, error))
         return FALSE;
     }
   return TRUE;
 }
 
+/* The node's kernel with its specialization constants. Nodes that agree in both share one variant. */
 static const GschedVariant *
-find_variant (const Lowerer *lowerer, const GschedNodeDef *operation, GError **error)
+find_variant (const Lowerer *lowerer, const GschedNodeDef *node, GError **error)
 {
   GschedProgram *program = lowerer->program;
-  GschedKernelDef *kernel = operation->kernel;
+  GschedKernelDef *kernel = node->kernel;
   gsize size = sizeof (guint64) + kernel->constants->bytes;
-  guint8 *block = g_malloc (size), *constants = block + sizeof (guint64);
+  guint8 *block = g_malloc (size);
+  guint8 *constants = block + sizeof (guint64);
   g_autoptr (GBytes) key = g_bytes_new_take (block, size);
   GschedVariant *variant;
 
+  /* The key is the kernel's address, and then its default constants with the node's own written over them. */
   memcpy (block, &(guint64){ (guintptr) kernel }, sizeof (guint64));
   if (kernel->constants->bytes > 0)
     memcpy (constants, kernel->shader->default_constants, kernel->constants->bytes);
-  if (!store_constants (lowerer, operation, constants, error))
+  if (!store_constants (lowerer, node, constants, error))
     return NULL;
 
   variant = g_hash_table_lookup (lowerer->variants, key);
   if (variant != NULL)
     return variant;
 
+  /* The variant points into the kernel and the key, so the program keeps all three. */
   variant = gsched_program_hold (program, g_new (GschedVariant, 1), g_free);
   gsched_program_hold (program, gsched_kernel_def_ref (kernel), (GDestroyNotify) gsched_kernel_def_unref);
   program->holds_closures |= kernel->has_closure;
-  g_hash_table_insert (lowerer->variants,
-                       gsched_program_hold (program, g_bytes_ref (key), (GDestroyNotify) g_bytes_unref), variant);
-  return gsched_variant_init (variant, kernel, constants, error) ? variant : NULL;
+  gsched_program_hold (program, g_bytes_ref (key), (GDestroyNotify) g_bytes_unref);
+  g_hash_table_insert (lowerer->variants, key, variant);
+  if (!gsched_variant_init (variant, kernel, constants, error))
+    return NULL;
+  return variant;
 }
 
+/* A kernel's size is the one that was given, or else the number of elements that all its arguments have. */
 static gboolean
-add_size (const Lowerer *lowerer, const GschedNodeDef *operation, GError **error)
+add_size (const Lowerer *lowerer, const GschedNodeDef *node, GError **error)
 {
-  guint64 count = operation->args.len > 0 ? site_of (lowerer, operation, 0)->type.n_elements : 0;
+  guint64 count;
 
-  if (operation->value.len > 0)
-    return add_formula (lowerer, NULL, &operation->value, error);
-  if (operation->args.len == 0)
+  if (node->value.len > 0)
+    return add_node_param (lowerer, NULL, &node->value, error);
+  if (node->args.len == 0)
     return gsched_fail (error, INVALID, "It needs a size, since it has no arguments");
 
-  for (guint32 i = 1; i < operation->args.len; i++)
-    if (site_of (lowerer, operation, i)->type.n_elements != count)
+  count = get_arg (lowerer, node, 0)->type.n_elements;
+  for (guint32 i = 1; i < node->args.len; i++)
+    if (get_arg (lowerer, node, i)->type.n_elements != count)
       return gsched_fail (error, INVALID,
                           "It needs a size, since “%s” has %" G_GUINT64_FORMAT
                           " elements and “%s” has %" G_GUINT64_FORMAT,
-                          operation->args.data[0].tensor->name, count, operation->args.data[i].tensor->name,
-                          site_of (lowerer, operation, i)->type.n_elements);
-  return add_formula (lowerer, NULL, &GSCHED_VALUE_OF (gsched_number_from_uint (count)), error);
+                          node->args.data[0].tensor->name, count, node->args.data[i].tensor->name,
+                          get_arg (lowerer, node, i)->type.n_elements);
+  return add_node_param (lowerer, NULL, &GSCHED_VALUE_OF (gsched_number_from_uint (count)), error);
 }
 
 static gboolean
-add_param (const Lowerer *lowerer, const GschedNodeDef *operation, const GschedField *field, GError **error)
+add_kernel_param (const Lowerer *lowerer, const GschedNodeDef *node, const GschedField *field, GError **error)
 {
-  GSCHED_EACH (setting, &operation->params)
+  GSCHED_EACH (setting, &node->params)
     if (setting->field == field)
-      return add_formula (lowerer, field, &setting->value, error);
+      return add_node_param (lowerer, field, &setting->value, error);
   return gsched_fail (error, INVALID, "The parameter “%s” has no value", field->name);
 }
 
 static gboolean
-check_lengths (const Lowerer *lowerer, const GschedNodeDef *operation, GError **error)
+check_lengths (const Lowerer *lowerer, const GschedNodeDef *node, GError **error)
 {
-  for (guint32 i = 0; i < operation->args.len; i++)
-    if (!gsched_binding_check_length (&operation->kernel->bindings->data[i],
-                                      site_of (lowerer, operation, i)->type.bytes, error))
+  for (guint32 i = 0; i < node->args.len; i++)
+    if (!gsched_binding_check_length (&node->kernel->bindings->data[i], get_arg (lowerer, node, i)->type.bytes, error))
       return FALSE;
   return TRUE;
 }
 
 static gboolean
-lower_kernel (const Lowerer *lowerer, const GschedNodeDef *operation, GError **error)
+lower_kernel (const Lowerer *lowerer, const GschedNodeDef *node, GError **error)
 {
-  const GschedVariant *variant = find_variant (lowerer, operation, error);
-  const GschedKernelDef *kernel = operation->kernel;
+  const GschedVariant *variant = find_variant (lowerer, node, error);
+  const GschedKernelDef *kernel = node->kernel;
   GschedAction *action;
   guint64 size[3];
 
-  if (variant == NULL || !check_lengths (lowerer, operation, error))
+  if (variant == NULL || !check_lengths (lowerer, node, error))
     return FALSE;
 
-  open_with_args (lowerer, operation, GSCHED_SIZE_BYTES + kernel->params->bytes);
-  last_wish (lowerer)->variant = variant;
-  if (!add_size (lowerer, operation, error))
+  begin_with_args (lowerer, node, GSCHED_SIZE_BYTES + kernel->params->bytes);
+  last_constraints (lowerer)->variant = variant;
+  if (!add_size (lowerer, node, error))
     return FALSE;
   GSCHED_EACH (field, &kernel->params->fields)
-    if (!add_param (lowerer, operation, field, error))
+    if (!add_kernel_param (lowerer, node, field, error))
       return FALSE;
 
   action = last_action (lowerer);
@@ -271,88 +317,92 @@ lower_kernel (const Lowerer *lowerer, const GschedNodeDef *operation, GError **e
   action->constants = variant->constants;
   action->params = kernel->params;
 
+  /* Nodes with the same variant, size and argument sizes share their measured costs. */
   memcpy (size, lowerer->data->data + action->first_data, sizeof size);
   action->cost_key = gsched_variant_hash (variant, action->cost_key, size);
   return TRUE;
 }
 
 static gboolean
-lower_copy (const Lowerer *lowerer, const GschedNodeDef *operation, GError **error)
+lower_copy (const Lowerer *lowerer, const GschedNodeDef *node, GError **error)
 {
-  const GschedResolvedTensor *source = site_of (lowerer, operation, 0), *target = site_of (lowerer, operation, 1);
+  const GschedResolvedTensor *source = get_arg (lowerer, node, 0);
+  const GschedResolvedTensor *target = get_arg (lowerer, node, 1);
   GschedProgram *program = lowerer->program;
-  GschedResolvedTensor scratch = { source->type, 0, program->problem.roots.len };
+  GschedResolvedTensor scratch = { .type = source->type, .root = program->problem.roots.len };
 
   if (source->type.bytes != target->type.bytes)
-    return gsched_fail (error, INVALID,
-                        "It copies the %" G_GUINT64_FORMAT " bytes of “%s” to the %" G_GUINT64_FORMAT " of “%s”",
-                        source->type.bytes, operation->args.data[0].tensor->name, target->type.bytes,
-                        operation->args.data[1].tensor->name);
+    return gsched_fail (
+        error, INVALID, "It copies the %" G_GUINT64_FORMAT " bytes of “%s” to the %" G_GUINT64_FORMAT " of “%s”",
+        source->type.bytes, node->args.data[0].tensor->name, target->type.bytes, node->args.data[1].tensor->name);
 
-  /* No device copies between ranges that overlap. */
+  /* No device copies between ranges that overlap, so such a copy goes through a new temporary. */
   if (source->root == target->root &&
       gsched_ranges_overlap (source->offset, source->type.bytes, target->offset, target->type.bytes))
     {
-      open_inserted (lowerer, "set aside for", operation->name, GSCHED_NODE_COPY, 0);
-      gsched_vector_push (&program->problem.roots, (GschedRoot){ source->type.bytes, GSCHED_ROLE_TEMPORARY, 0 });
+      begin_inserted (lowerer, "set aside for", node->name, GSCHED_NODE_COPY, 0);
+      gsched_vector_push (&program->problem.roots,
+                          (GschedRoot){ .bytes = source->type.bytes, .role = GSCHED_ROLE_TEMPORARY });
       gsched_vector_push (&program->root_names, last_action (lowerer)->name);
       add_use (lowerer, source, GSCHED_ACCESS_READ);
       add_use (lowerer, &scratch, GSCHED_ACCESS_WRITE);
       source = &scratch;
     }
 
-  open_operation (lowerer, operation, 0);
+  begin_graph_node (lowerer, node, 0);
   add_use (lowerer, source, GSCHED_ACCESS_READ);
   add_use (lowerer, target, GSCHED_ACCESS_WRITE);
   return TRUE;
 }
 
 static gboolean
-lower_fill (const Lowerer *lowerer, const GschedNodeDef *operation, GError **error)
+lower_fill (const Lowerer *lowerer, const GschedNodeDef *node, GError **error)
 {
-  open_with_args (lowerer, operation, sizeof (guint64));
-  last_wish (lowerer)->dtype = site_of (lowerer, operation, 0)->type.dtype;
-  return add_formula (lowerer, NULL, &operation->value, error);
+  begin_with_args (lowerer, node, sizeof (guint64));
+  last_constraints (lowerer)->dtype = get_arg (lowerer, node, 0)->type.dtype;
+  return add_node_param (lowerer, NULL, &node->value, error);
 }
 
+/* A callback runs as a C kernel of size 1. */
 static gboolean
-lower_callback (const Lowerer *lowerer, const GschedNodeDef *operation, GError **error)
+lower_callback (const Lowerer *lowerer, const GschedNodeDef *node, GError **error)
 {
-  g_autofree const GschedArrayType **types = g_new0 (const GschedArrayType *, operation->args.len + 1);
+  g_autofree const GschedArrayType **types = g_new0 (const GschedArrayType *, node->args.len + 1);
   GschedAction *action;
 
-  for (guint32 i = 0; i < operation->args.len; i++)
-    types[i] = &site_of (lowerer, operation, i)->type;
-  open_with_args (lowerer, operation, GSCHED_SIZE_BYTES);
+  for (guint32 i = 0; i < node->args.len; i++)
+    types[i] = &get_arg (lowerer, node, i)->type;
+  begin_with_args (lowerer, node, GSCHED_SIZE_BYTES);
   action = last_action (lowerer);
-  action->routine = gsched_program_hold (lowerer->program,
-                                         gsched_callback_routine_new (operation->callback, types, operation->args.len),
-                                         (GDestroyNotify) gsched_callback_routine_free);
-  action->cost_key = gsched_hash_mix (action->cost_key, (guintptr) operation->callback);
+  action->routine =
+      gsched_program_hold (lowerer->program, gsched_callback_routine_new (node->callback, types, node->args.len),
+                           (GDestroyNotify) gsched_callback_routine_free);
+  action->cost_key = gsched_hash_mix (action->cost_key, (guintptr) node->callback);
   memcpy (lowerer->data->data + action->first_data, (guint64[]){ 1, 1, 1 }, GSCHED_SIZE_BYTES);
   lowerer->program->holds_closures = TRUE;
   return TRUE;
 }
 
+/* An opaque node has costs and no code. */
 static gboolean
-lower_opaque (const Lowerer *lowerer, const GschedNodeDef *operation, GError **error)
+lower_opaque (const Lowerer *lowerer, const GschedNodeDef *node, GError **error)
 {
-  GError **refusal = &lowerer->compilation->run_error;
+  GError **run_error = &lowerer->compilation->run_error;
 
-  open_with_args (lowerer, operation, 0);
+  begin_with_args (lowerer, node, 0);
   last_action (lowerer)->cost_key = 0;
-  if (*refusal == NULL)
-    g_set_error (refusal, GSCHED_ERROR, GSCHED_ERROR_INVALID,
-                 "Node “%s”: It is opaque, so its graph can be planned and not run", operation->name);
+  if (*run_error == NULL)
+    g_set_error (run_error, GSCHED_ERROR, GSCHED_ERROR_INVALID,
+                 "Node “%s”: It is opaque, so its graph can be planned and not run", node->name);
   return TRUE;
 }
 
 gboolean
 gsched_compilation_lower (GschedCompilation *compilation,
                           GschedGraphDef *graph,
-                          const GschedResolvedTensor *sites,
-                          const GschedScope *shaping,
-                          const GschedScope *scope,
+                          const GschedResolvedTensor *resolved,
+                          const GschedScope *shape_scope,
+                          const GschedScope *data_scope,
                           GByteArray *data,
                           GError **error)
 {
@@ -361,22 +411,37 @@ gsched_compilation_lower (GschedCompilation *compilation,
     [GSCHED_NODE_CALLBACK] = lower_callback, [GSCHED_NODE_OPAQUE] = lower_opaque,
   };
   g_autoptr (GHashTable) variants = g_hash_table_new (g_bytes_hash, g_bytes_equal);
-  g_autofree guint32 *nodes = gsched_indices_new (graph->nodes.len, 0);
+  g_autofree guint32 *lowered_indices = gsched_indices_new (graph->nodes.len, 0);
   g_autofree guint8 *needs_zeros = g_malloc0 (graph->tensors.len + 1);
-  Lowerer lowerer = { compilation, compilation->program, graph, sites, shaping, scope, data, variants,
-                      nodes,       needs_zeros };
+  Lowerer lowerer = {
+    .compilation = compilation,
+    .program = compilation->program,
+    .graph = graph,
+    .resolved = resolved,
+    .shape_scope = shape_scope,
+    .data_scope = data_scope,
+    .data = data,
+    .variants = variants,
+    .lowered_indices = lowered_indices,
+    .needs_zeros = needs_zeros,
+  };
 
   if (!gsched_graph_def_check_writes (graph, needs_zeros, error))
     return FALSE;
-  GSCHED_EACH (operation, &graph->nodes)
+  GSCHED_EACH (node, &graph->nodes)
     {
-      GSCHED_EACH (arg, &(*operation)->args)
+      gsched_assert ((*node)->kind != GSCHED_NODE_OPERATOR);
+
+      /* Zeros are written just before a tensor's first use, so that it takes memory no sooner. */
+      GSCHED_EACH (arg, &(*node)->args)
         insert_zeros (&lowerer, arg->tensor->root);
       if (data->len > MAX_DATA_BYTES)
         return gsched_fail (error, UNSUPPORTED, "The parameters of a graph's nodes take at most 1 GiB");
-      if (!lower[(*operation)->kind](&lowerer, *operation, error))
-        return gsched_blame_node (error, (*operation)->name);
+      if (!lower[(*node)->kind](&lowerer, *node, error))
+        return gsched_blame_node (error, (*node)->name);
     }
+
+  /* What is left are the tensors that start as zeros and that no node uses. */
   GSCHED_EACH (tensor, &graph->tensors)
     insert_zeros (&lowerer, *tensor);
   return TRUE;

@@ -3,7 +3,7 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
-#include "compile/gsched-compilation.h"
+#include "compile/gsched-node-costs.h"
 
 #include "device/cpu/gsched-cpu.h"
 

@@ -1,4 +1,4 @@
-/* The life of the values of a plan's parameters.
+/* Counts the references to a set of parameter values.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -6,23 +6,23 @@
 #include "compile/gsched-param-values.h"
 
 GschedParams *
-gsched_params_ref (GschedParams *tuning)
+gsched_params_ref (GschedParams *params)
 {
-  return gsched_shared_ref (tuning);
+  return gsched_shared_ref (params);
 }
 
 static void
-tuning_clear (gpointer data)
+params_clear (gpointer data)
 {
-  GschedParams *tuning = data;
+  GschedParams *params = data;
 
-  g_bytes_unref (tuning->data);
-  g_hash_table_unref (tuning->numbers);
-  g_free (tuning->is_overridden);
+  g_bytes_unref (params->data);
+  g_hash_table_unref (params->numbers);
+  g_free (params->is_overridden);
 }
 
 void
-gsched_params_unref (GschedParams *tuning)
+gsched_params_unref (GschedParams *params)
 {
-  gsched_shared_unref (tuning, tuning_clear);
+  gsched_shared_unref (params, params_clear);
 }

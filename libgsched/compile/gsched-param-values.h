@@ -1,5 +1,8 @@
-/* Values for all parameters of a plan. They are immutable and count references, so a run keeps those that it started
- * with. gsched-params.h makes them.
+/* One set of values for all the parameters of a plan, and the nodes' data that follows from them. gsched-params.h
+ * makes them.
+ *
+ * A set never changes and is reference-counted, so any thread may read it, and a run keeps the one that it started
+ * with.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -10,14 +13,13 @@
 
 typedef struct
 {
-  GBytes *data; /* of all nodes */
-  guint64 serial;
-  GHashTable
-      *numbers; /* dimensions, and the graph's parameters; the components of a list are called "name[0]" and so on */
-  guint8 *is_overridden; /* by formula: the node was given a value of its own */
+  GBytes *data;        /* of all nodes; each GschedAction says where its own is */
+  guint64 serial;      /* no other set of the same compilation has it */
+  GHashTable *numbers; /* name → GschedNumber: dimensions and the graph's parameters, a list as "name[0]" and so on */
+  guint8 *is_overridden; /* by the compilation's @node_params: it was given a value in the place of its expression */
 } GschedParams;
 
-GschedParams *gsched_params_ref (GschedParams *tuning);
-void gsched_params_unref (GschedParams *tuning);
+GschedParams *gsched_params_ref (GschedParams *params);
+void gsched_params_unref (GschedParams *params);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (GschedParams, gsched_params_unref)

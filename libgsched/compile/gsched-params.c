@@ -1,10 +1,11 @@
-/* Changes parameters without planning again. A change copies the nodes' data, so runs keep theirs.
+/* Evaluates parameters into the nodes' data. A change works on a copy of the data, so runs keep theirs.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
 #include "compile/gsched-params.h"
 
+/* The new set of values while one parameter is being changed. */
 typedef struct
 {
   GschedCompilation *compilation;
@@ -16,11 +17,15 @@ typedef struct
 GschedParams *
 gsched_params_new (GschedCompilation *compilation, GBytes *data, GHashTable *numbers)
 {
-  GschedParams *tuning = gsched_shared_new (GschedParams);
+  GschedParams *params = gsched_shared_new (GschedParams);
 
-  *tuning =
-      (GschedParams){ data, ++compilation->last_params_serial, numbers, g_malloc0 (compilation->node_params.len + 1) };
-  return tuning;
+  *params = (GschedParams){
+    .data = data,
+    .serial = atomic_fetch_add (&compilation->last_params_serial, 1) + 1,
+    .numbers = numbers,
+    .is_overridden = g_malloc0 (compilation->node_params.len + 1),
+  };
+  return params;
 }
 
 static char *
@@ -29,6 +34,7 @@ name_component (const char *name, guint index, gboolean is_list)
   return is_list ? g_strdup_printf ("%s[%u]", name, index) : g_strdup (name);
 }
 
+/* Returns whether the list @name has a component at @index. */
 static gboolean
 append_component (const char *name, guint index, const GschedScope *scope, GschedValue *value)
 {
@@ -51,11 +57,13 @@ gsched_params_expand (const GschedValue *value, const GschedScope *scope, Gsched
     {
       guint count = 0;
 
+      /* Only the components of a list have numbers, so a name without one may be a list's. */
       if (term->expression != NULL && !g_hash_table_contains (scope->numbers, term->expression))
         while (append_component (term->expression, count, scope, expanded))
           count++;
       if (count == 0)
-        gsched_vector_push (expanded, (GschedTerm){ g_strdup (term->expression), term->number });
+        gsched_vector_push (expanded,
+                            (GschedTerm){ .expression = g_strdup (term->expression), .number = term->number });
     }
 }
 
@@ -67,8 +75,7 @@ store_size (const GschedCompilation *compilation,
             guint8 *data,
             GError **error)
 {
-  const GschedDeviceModel *device =
-      compilation->node_devices != NULL ? &compilation->model->devices[compilation->node_devices[node]] : NULL;
+  const GschedDeviceModel *device = NULL;
   guint64 size[3] = { 1, 1, 1 };
 
   if (value->len > 3)
@@ -77,6 +84,10 @@ store_size (const GschedCompilation *compilation,
     return gsched_fail_in (error, "Its size: ");
   if (!gsched_check_size (size, error))
     return FALSE;
+
+  /* Before planning, the size decides which devices can run the node. After it, the size must suit the chosen one. */
+  if (compilation->node_devices != NULL)
+    device = &compilation->model->devices[compilation->node_devices[node]];
   if (device != NULL && device->kind == GSCHED_DEVICE_KIND_GPU &&
       !gsched_footprint_check_size (&compilation->constraints.data[node].variant->footprint, size, &device->limits,
                                     error))
@@ -88,21 +99,21 @@ store_size (const GschedCompilation *compilation,
 
 gboolean
 gsched_node_param_store (const GschedCompilation *compilation,
-                         const GschedNodeParam *formula,
+                         const GschedNodeParam *param,
                          const GschedScope *scope,
                          guint8 *data,
                          GError **error)
 {
-  const GschedNodeConstraints *wish = &compilation->constraints.data[formula->node];
+  const GschedNodeConstraints *constraints = &compilation->constraints.data[param->node];
   g_auto (GschedValue) value = { 0 };
 
-  gsched_params_expand (&formula->value, scope, &value);
-  data += compilation->program->actions.data[formula->node].first_data;
-  if (formula->field != NULL)
-    return gsched_field_store (formula->field, &value, scope, data + GSCHED_SIZE_BYTES, error);
-  if (wish->kind == GSCHED_NODE_FILL)
-    return gsched_value_to_pattern (&value, wish->dtype, scope, data, error);
-  return store_size (compilation, formula->node, &value, scope, data, error);
+  gsched_params_expand (&param->value, scope, &value);
+  data += compilation->program->actions.data[param->node].first_data;
+  if (param->field != NULL)
+    return gsched_field_store (param->field, &value, scope, data + GSCHED_SIZE_BYTES, error);
+  if (constraints->kind == GSCHED_NODE_FILL)
+    return gsched_value_to_pattern (&value, constraints->dtype, scope, data, error);
+  return store_size (compilation, param->node, &value, scope, data, error);
 }
 
 static gboolean
@@ -156,10 +167,11 @@ gsched_params_define (GschedCompilation *compilation,
 }
 
 static gboolean
-apply (const Change *change, const GschedNodeParam *formula, GError **error)
+store_node_param (const Change *change, const GschedNodeParam *param, GError **error)
 {
-  return gsched_node_param_store (change->compilation, formula, &change->scope, change->data, error) ||
-         gsched_blame_node (error, change->compilation->program->actions.data[formula->node].name);
+  if (!gsched_node_param_store (change->compilation, param, &change->scope, change->data, error))
+    return gsched_blame_node (error, change->compilation->program->actions.data[param->node].name);
+  return TRUE;
 }
 
 static gboolean
@@ -169,13 +181,15 @@ change_graph_param (const Change *change, const char *name, const GschedValue *v
 
   if (!gsched_params_define (compilation, name, value, &change->scope, error))
     return FALSE;
+
+  /* Nothing records which expressions use which names, so all are evaluated again. */
   for (guint32 i = 0; i < compilation->node_params.len; i++)
-    if (!change->is_overridden[i] && !apply (change, &compilation->node_params.data[i], error))
+    if (!change->is_overridden[i] && !store_node_param (change, &compilation->node_params.data[i], error))
       return FALSE;
   return TRUE;
 }
 
-/* @field is NULL for a fill's value. */
+/* Finds a node's own parameter. It gives a NULL @field for a fill's "value". */
 static gboolean
 find_field (
     const GschedCompilation *compilation, guint32 node, const char *name, const GschedField **field, GError **error)
@@ -183,52 +197,76 @@ find_field (
   const GschedAction *action = &compilation->program->actions.data[node];
   gboolean is_fill = compilation->constraints.data[node].kind == GSCHED_NODE_FILL && !action->is_inserted;
 
-  *field = action->params != NULL ? gsched_layout_find (action->params, name, "parameter", error) : NULL;
-  if (action->params != NULL)
-    return *field != NULL;
-  return (is_fill && g_str_equal (name, "value")) || gsched_fail (error, NOT_FOUND, "It has no parameter “%s”", name);
+  *field = NULL;
+  if (is_fill && g_str_equal (name, "value"))
+    return TRUE;
+  if (action->params == NULL)
+    return gsched_fail (error, NOT_FOUND, "It has no parameter “%s”", name);
+
+  *field = gsched_layout_find (action->params, name, "parameter", error);
+  return *field != NULL;
 }
 
-static int
-compare_node (const void *node, const void *formula)
+/* The index of the first of the compilation's node parameters that is of @node or of a later one, by bisection. */
+static guint32
+find_first_node_param (const GschedCompilation *compilation, guint32 node)
 {
-  return GSCHED_COMPARE (*(const guint32 *) node, ((const GschedNodeParam *) formula)->node);
+  guint32 first = 0;
+  guint32 past = compilation->node_params.len;
+
+  while (first < past)
+    {
+      guint32 middle = first + (past - first) / 2;
+
+      if (compilation->node_params.data[middle].node < node)
+        first = middle + 1;
+      else
+        past = middle;
+    }
+  return first;
 }
 
 static gboolean
 change_field (const Change *change, guint32 node, const GschedField *field, const GschedValue *value, GError **error)
 {
-  const GschedNodeParam *formulas = change->compilation->node_params.data;
+  const GschedNodeParam *params = change->compilation->node_params.data;
   guint32 count = change->compilation->node_params.len;
-  const GschedNodeParam *formula = count > 0 ? bsearch (&node, formulas, count, sizeof *formulas, compare_node) : NULL;
+  GschedNodeParam given = { .node = node, .field = field, .value = *value };
 
-  while (formula != NULL && formula > formulas && formula[-1].node == node)
-    formula--;
-  for (; formula != NULL && formula < formulas + count && formula->node == node; formula++)
-    change->is_overridden[formula - formulas] |= formula->field == field;
-  return apply (change, &(GschedNodeParam){ node, field, *value }, error);
+  /* From here on, the field does not follow the graph's parameters. */
+  for (guint32 i = find_first_node_param (change->compilation, node); i < count && params[i].node == node; i++)
+    if (params[i].field == field)
+      change->is_overridden[i] = TRUE;
+  return store_node_param (change, &given, error);
 }
 
+/* The error suggests a known name that is written in the same way as @name: with its node, or without. */
 static gboolean
 fail_unknown (const GschedCompilation *compilation, const char *name, GError **error)
 {
   g_autoptr (GHashTable) known = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
   g_autofree const char **own = (const char **) g_hash_table_get_keys_as_array (compilation->param_lengths, NULL);
+  gboolean names_node = strchr (name, '.') != NULL;
 
   for (gsize i = 0; own[i] != NULL; i++)
     g_hash_table_add (known, g_strdup (own[i]));
   GSCHED_EACH (action, &compilation->program->actions)
     for (guint32 i = 0; action->params != NULL && i < action->params->fields.len; i++)
-      g_hash_table_add (known, strchr (name, '.') != NULL
-                                   ? g_strjoin (".", action->name, action->params->fields.data[i].name, NULL)
-                                   : g_strdup (action->params->fields.data[i].name));
+      {
+        const char *field = action->params->fields.data[i].name;
+
+        if (names_node)
+          g_hash_table_add (known, g_strjoin (".", action->name, field, NULL));
+        else
+          g_hash_table_add (known, g_strdup (field));
+      }
   return gsched_fail_near_key (error, name, known,
                                "“%s” is no parameter of the graph or of a node; a node's own is written node.parameter",
                                name);
 }
 
 static gboolean
-change_everywhere (const Change *change, const char *name, const GschedValue *value, GError **error)
+change_in_every_node (const Change *change, const char *name, const GschedValue *value, GError **error)
 {
   gboolean is_known = FALSE;
 
@@ -242,10 +280,12 @@ change_everywhere (const Change *change, const char *name, const GschedValue *va
         return FALSE;
       is_known = TRUE;
     }
-  return is_known || fail_unknown (change->compilation, name, error);
+  if (!is_known)
+    return fail_unknown (change->compilation, name, error);
+  return TRUE;
 }
 
-/* The names of nodes and of parameters may both hold dots. */
+/* The names of nodes and of parameters may both hold dots, so each dot is tried as the one between them. */
 static gboolean
 change_node_param (const Change *change, const char *name, const GschedValue *value, GError **error)
 {
@@ -264,7 +304,11 @@ change_node_param (const Change *change, const char *name, const GschedValue *va
         return change_field (change, node, field, value, error);
       g_prefix_error (&nearest, "Node “%s”: ", node_name);
     }
-  return gsched_propagate_copy (error, nearest) && change_everywhere (change, name, value, error);
+
+  /* If it names a node, that node's error is the answer. */
+  if (!gsched_propagate_copy (error, nearest))
+    return FALSE;
+  return change_in_every_node (change, name, value, error);
 }
 
 GschedParams *
@@ -274,16 +318,36 @@ gsched_params_change (GschedCompilation *compilation,
                       const GschedValue *value,
                       GError **error)
 {
-  gboolean is_graphs = g_hash_table_contains (compilation->param_lengths, name);
+  gboolean is_graph_param = g_hash_table_contains (compilation->param_lengths, name);
   gsize size = g_bytes_get_size (from->data);
   guint8 *data = g_memdup2 (g_bytes_get_data (from->data, NULL), size);
-  g_autoptr (GschedParams) to = gsched_params_new (
-      compilation, g_bytes_new_take (data, size), is_graphs ? gsched_numbers_new () : g_hash_table_ref (from->numbers));
-  Change change = { compilation, data, { to->numbers }, to->is_overridden };
+  g_autoptr (GschedParams) to = NULL;
+  GHashTable *numbers;
+  Change change;
+  gboolean is_changed;
 
+  /* Only a parameter of the graph changes the numbers, so otherwise both sets share them. */
+  if (is_graph_param)
+    {
+      numbers = gsched_numbers_new ();
+      gsched_numbers_merge (numbers, from->numbers);
+    }
+  else
+    numbers = g_hash_table_ref (from->numbers);
+  to = gsched_params_new (compilation, g_bytes_new_take (data, size), numbers);
   memcpy (to->is_overridden, from->is_overridden, compilation->node_params.len);
-  if (is_graphs)
-    gsched_numbers_merge (to->numbers, from->numbers);
-  return (is_graphs ? change_graph_param : change_node_param) (&change, name, value, error) ? g_steal_pointer (&to)
-                                                                                            : NULL;
+
+  change = (Change){
+    .compilation = compilation,
+    .data = data,
+    .scope = { .numbers = numbers },
+    .is_overridden = to->is_overridden,
+  };
+  if (is_graph_param)
+    is_changed = change_graph_param (&change, name, value, error);
+  else
+    is_changed = change_node_param (&change, name, value, error);
+  if (!is_changed)
+    return NULL;
+  return g_steal_pointer (&to);
 }

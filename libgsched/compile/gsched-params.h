@@ -1,4 +1,5 @@
-/* Turns the values of parameters into the nodes' data.
+/* Turns the values of parameters into the nodes' data: once as a graph is lowered, and again whenever the user sets
+ * one. A parameter is either the graph's, which expressions such as "2 * gain" use, or one node's own.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -10,7 +11,8 @@
 /* Takes over @data and @numbers. */
 GschedParams *gsched_params_new (GschedCompilation *compilation, GBytes *data, GHashTable *numbers);
 
-/* @name is a parameter of the graph, "node.parameter", or else a parameter of every node that has it. */
+/* A new set that is @from with one value changed. @name is a parameter of the graph, "node.parameter", or else a
+ * parameter of every node that has it. Several threads may call it for one planned compilation. */
 GschedParams *gsched_params_change (GschedCompilation *compilation,
                                     const GschedParams *from,
                                     const char *name,
@@ -19,9 +21,9 @@ GschedParams *gsched_params_change (GschedCompilation *compilation,
 
 /* Puts the components of a list in the place of its name. @expanded is to be cleared. */
 void gsched_params_expand (const GschedValue *value, const GschedScope *scope, GschedValue *expanded);
-/* Writes the formula's result into the data of all nodes. */
+/* Evaluates @param, and writes the result to its place in @data, which is that of all nodes. */
 gboolean gsched_node_param_store (const GschedCompilation *compilation,
-                                  const GschedNodeParam *formula,
+                                  const GschedNodeParam *param,
                                   const GschedScope *scope,
                                   guint8 *data,
                                   GError **error);

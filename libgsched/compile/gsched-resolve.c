@@ -1,9 +1,12 @@
-/* Gives every name in a graph its number, and every tensor its size.
+/* Gives every name in a graph its number and every tensor its size, and then has the graph expanded and lowered.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
+#include "compile/gsched-resolve.h"
+
 #include "compile/gsched-expansion.h"
+#include "compile/gsched-lower.h"
 #include "compile/gsched-params.h"
 
 typedef struct
@@ -11,41 +14,50 @@ typedef struct
   GschedCompilation *compilation;
   GschedGraphDef *graph;
   const GschedCompileRequest *request;
-  GschedScope shaping;
-  GschedScope scope;
 
+  /* Both have the same numbers, and each notes which of them it was asked for. A number that a shape or a
+   * specialization constant has used cannot change later. One that only the nodes' data has used can. */
+  GschedScope shape_scope;
+  GschedScope data_scope;
 } Resolver;
 
 /* A dimension that is a bare name with no value yet takes that of @type. */
 static void
 learn_dimensions (const Resolver *resolver, const GschedTensorDef *tensor, const GschedArrayType *type)
 {
-  for (guint axis = 0; type->rank == tensor->shape.len && axis < type->rank; axis++)
+  GHashTable *numbers = resolver->data_scope.numbers;
+
+  if (type->rank != tensor->shape.len)
+    return;
+
+  for (guint axis = 0; axis < type->rank; axis++)
     {
       const char *name = tensor->shape.data[axis].expression;
 
-      if (name != NULL && gsched_expression_is_name (name) && !g_hash_table_contains (resolver->scope.numbers, name) &&
-          gsched_named_values_find (&resolver->graph->params, name) == NULL)
-        gsched_numbers_set (resolver->scope.numbers, name, gsched_number_from_int (type->shape[axis]));
+      if (name == NULL || !gsched_expression_is_name (name))
+        continue;
+      if (!g_hash_table_contains (numbers, name) && gsched_named_values_find (&resolver->graph->params, name) == NULL)
+        gsched_numbers_set (numbers, name, gsched_number_from_int (type->shape[axis]));
     }
 }
 
+/* The dimensions that the user gave come first, then the shapes of the given inputs, then those of the constants. */
 static gboolean
 define_dimensions (const Resolver *resolver, GError **error)
 {
-  gsched_numbers_merge (resolver->scope.numbers, resolver->request->dimensions);
-  GSCHED_EACH (sample, &resolver->request->inputs)
+  gsched_numbers_merge (resolver->data_scope.numbers, resolver->request->dimensions);
+  GSCHED_EACH (input, &resolver->request->inputs)
     {
-      const GschedTensorDef *tensor = gsched_graph_def_find_tensor (resolver->graph, sample->name, error);
+      const GschedTensorDef *tensor = gsched_graph_def_find_tensor (resolver->graph, input->name, error);
 
       if (tensor == NULL)
         return FALSE;
       if (tensor->role != GSCHED_ROLE_INPUT || tensor->base != NULL)
-        return gsched_fail (error, INVALID, "Tensor “%s” is not an input", sample->name);
-      if (tensor->shape.len != sample->type->rank)
+        return gsched_fail (error, INVALID, "Tensor “%s” is not an input", input->name);
+      if (tensor->shape.len != input->type->rank)
         return gsched_fail (error, INVALID, "Tensor “%s”: It has %u dimensions, and a buffer with %u was given",
-                            sample->name, tensor->shape.len, sample->type->rank);
-      learn_dimensions (resolver, tensor, sample->type);
+                            input->name, tensor->shape.len, input->type->rank);
+      learn_dimensions (resolver, tensor, input->type);
     }
   GSCHED_EACH (tensor, &resolver->graph->tensors)
     if ((*tensor)->constant != NULL)
@@ -60,51 +72,71 @@ define_params (const Resolver *resolver, GError **error)
     {
       const GschedValue *given = gsched_named_values_find (resolver->request->params, param->name);
 
-      if (g_hash_table_contains (resolver->scope.numbers, param->name))
+      if (g_hash_table_contains (resolver->data_scope.numbers, param->name))
         return gsched_fail (error, INVALID, "“%s” is a parameter of the graph, not a dimension", param->name);
-      if (!gsched_params_define (resolver->compilation, param->name, &param->value, &resolver->scope, error) ||
-          (given != NULL && !gsched_params_define (resolver->compilation, param->name, given, &resolver->scope, error)))
+
+      /* The default is always defined first: it fixes the length, and whether the numbers are floats. */
+      if (!gsched_params_define (resolver->compilation, param->name, &param->value, &resolver->data_scope, error))
+        return FALSE;
+      if (given != NULL &&
+          !gsched_params_define (resolver->compilation, param->name, given, &resolver->data_scope, error))
         return FALSE;
     }
   return TRUE;
 }
 
+/* A tensor that is no view becomes a root of the program, and also a port unless it is a temporary. */
 static void
-add_root (const Resolver *resolver, const GschedTensorDef *tensor, const GschedResolvedTensor *site)
+add_root (const Resolver *resolver, const GschedTensorDef *tensor, const GschedResolvedTensor *resolved)
 {
   GschedProgram *program = resolver->compilation->program;
-  GschedPort port = { program->problem.roots.len, g_string_chunk_insert (program->strings, tensor->name) };
+  GschedPort port = {
+    .root = program->problem.roots.len,
+    .name = g_string_chunk_insert (program->strings, tensor->name),
+  };
 
-  gsched_vector_push (&program->problem.roots, (GschedRoot){ site->type.bytes, tensor->role, 0 });
+  gsched_assert (resolved->root == port.root);
+
+  gsched_vector_push (&program->problem.roots, (GschedRoot){ .bytes = resolved->type.bytes, .role = tensor->role });
   gsched_vector_push (&program->root_names, port.name);
   if (tensor->role == GSCHED_ROLE_TEMPORARY)
     return;
 
-  gsched_array_type_copy (&port.type, &site->type);
-  port.constant = tensor->constant != NULL ? g_bytes_ref (tensor->constant->bytes) : NULL;
-  port.is_file = tensor->constant != NULL && tensor->constant->is_file;
+  gsched_array_type_copy (&port.type, &resolved->type);
+  if (tensor->constant != NULL)
+    {
+      port.constant = g_bytes_ref (tensor->constant->bytes);
+      port.is_file = tensor->constant->is_file;
+    }
   gsched_vector_push (&program->ports, port);
   if (tensor->constant == NULL)
     g_hash_table_insert (resolver->compilation->ports_by_name, (char *) port.name,
                          GUINT_TO_POINTER (program->ports.len));
 }
 
-static gboolean
-lower (const Resolver *resolver,
-       GschedGraphDef *graph,
-       const GschedResolvedTensors *sites,
-       GByteArray *data,
-       GError **error)
+static const GschedResolvedTensor *
+find_input (const GschedGraphDef *graph, const GschedResolvedTensors *resolved, const GschedGivenInput *input)
 {
+  return &resolved->data[gsched_graph_def_find_tensor (graph, input->name, NULL)->index];
+}
+
+/* @graph is the user's, or else its expansion. */
+static gboolean
+build_program (const Resolver *resolver,
+               GschedGraphDef *graph,
+               const GschedResolvedTensors *resolved,
+               GByteArray *data,
+               GError **error)
+{
+  GschedProblem *problem = &resolver->compilation->program->problem;
+
   GSCHED_EACH (tensor, &graph->tensors)
     if ((*tensor)->base == NULL)
-      add_root (resolver, *tensor, &sites->data[(*tensor)->index]);
-  GSCHED_EACH (sample, &resolver->request->inputs)
-    resolver->compilation->program->problem.roots
-        .data[sites->data[gsched_graph_def_find_tensor (graph, sample->name, NULL)->index].root]
-        .resident = sample->resident;
-  return gsched_compilation_lower (resolver->compilation, graph, sites->data, &resolver->shaping, &resolver->scope,
-                                   data, error);
+      add_root (resolver, *tensor, &resolved->data[(*tensor)->index]);
+  GSCHED_EACH (input, &resolver->request->inputs)
+    problem->roots.data[find_input (graph, resolved, input)->root].resident = input->resident;
+  return gsched_compilation_lower (resolver->compilation, graph, resolved->data, &resolver->shape_scope,
+                                   &resolver->data_scope, data, error);
 }
 
 static gboolean
@@ -112,30 +144,32 @@ expand_and_lower (const Resolver *resolver, GByteArray *data, GError **error)
 {
   GschedCompilation *compilation = resolver->compilation;
   g_autoptr (GschedGraphDef) expanded = NULL;
-  g_auto (GschedResolvedTensors) sites = { 0 };
+  g_auto (GschedResolvedTensors) resolved = { 0 };
 
-  if (!gsched_resolve_tensors (&sites, resolver->graph, &resolver->shaping, error))
+  if (!gsched_resolve_tensors (&resolved, resolver->graph, &resolver->shape_scope, error))
     return FALSE;
-  GSCHED_EACH (sample, &resolver->request->inputs)
-    if (!gsched_array_type_check (
-            sample->type, &sites.data[gsched_graph_def_find_tensor (resolver->graph, sample->name, NULL)->index].type,
-            error))
-      return gsched_blame_tensor (error, sample->name);
+  GSCHED_EACH (input, &resolver->request->inputs)
+    if (!gsched_array_type_check (input->type, &find_input (resolver->graph, &resolved, input)->type, error))
+      return gsched_blame_tensor (error, input->name);
   if (!gsched_graph_has_operators (resolver->graph))
-    return lower (resolver, resolver->graph, &sites, data, error);
+    return build_program (resolver, resolver->graph, &resolved, data, error);
 
-  expanded =
-      gsched_graph_expand (resolver->graph, &sites, &resolver->shaping, compilation->engine, compilation->model, error);
-  gsched_resolved_tensors_clear (&sites);
-  if (expanded == NULL || !gsched_resolve_tensors (&sites, expanded, &resolver->shaping, error) ||
-      !lower (resolver, expanded, &sites, data, error))
+  /* The expansion is another graph, with tensors of its own to resolve. */
+  expanded = gsched_graph_expand (resolver->graph, &resolved, &resolver->shape_scope, compilation->engine,
+                                  compilation->model, error);
+  gsched_resolved_tensors_clear (&resolved);
+  if (expanded == NULL || !gsched_resolve_tensors (&resolved, expanded, &resolver->shape_scope, error) ||
+      !build_program (resolver, expanded, &resolved, data, error))
     return FALSE;
-  GSCHED_EACH (operation, &resolver->graph->nodes)
-    if (!g_hash_table_contains (compilation->nodes_by_name, (*operation)->name))
-      g_hash_table_add (compilation->eliminated_names, g_strdup ((*operation)->name));
+
+  /* The user may still ask the plan about an operator that needed no work, such as a reshape. */
+  GSCHED_EACH (node, &resolver->graph->nodes)
+    if (!g_hash_table_contains (compilation->nodes_by_name, (*node)->name))
+      g_hash_table_add (compilation->eliminated_names, g_strdup ((*node)->name));
   return TRUE;
 }
 
+/* A given dimension that nothing has used is probably misspelt. */
 static gboolean
 check_dimensions_used (const Resolver *resolver, GError **error)
 {
@@ -144,12 +178,14 @@ check_dimensions_used (const Resolver *resolver, GError **error)
 
   g_hash_table_iter_init (&iter, resolver->request->dimensions);
   while (g_hash_table_iter_next (&iter, &name, NULL))
-    if (!g_hash_table_contains (resolver->shaping.used, name) && !g_hash_table_contains (resolver->scope.used, name))
-      return gsched_fail_near_key (error, name, resolver->shaping.used, "The graph has no dimension “%s”",
+    if (!g_hash_table_contains (resolver->shape_scope.used, name) &&
+        !g_hash_table_contains (resolver->data_scope.used, name))
+      return gsched_fail_near_key (error, name, resolver->shape_scope.used, "The graph has no dimension “%s”",
                                    (char *) name);
   return TRUE;
 }
 
+/* Applies the given parameters that are a node's own. The graph's were defined before lowering. */
 static gboolean
 set_node_params (GschedCompilation *compilation, const GschedNamedValues *params, GError **error)
 {
@@ -180,36 +216,14 @@ resolve (const Resolver *resolver, GError **error)
       !expand_and_lower (resolver, data, error) || !check_dimensions_used (resolver, error))
     return FALSE;
 
-  g_hash_table_iter_init (&iter, resolver->shaping.used);
+  /* The program is built on these numbers, so no later change of a parameter may alter them. */
+  g_hash_table_iter_init (&iter, resolver->shape_scope.used);
   while (g_hash_table_iter_next (&iter, &name, NULL))
     g_hash_table_add (compilation->fixed_numbers, g_strdup (name));
+
   compilation->params = gsched_params_new (compilation, g_byte_array_free_to_bytes (g_steal_pointer (&data)),
-                                           g_hash_table_ref (resolver->scope.numbers));
+                                           g_hash_table_ref (resolver->data_scope.numbers));
   return set_node_params (compilation, resolver->request->params, error);
-}
-
-static GschedCompilation *
-compilation_new (GschedEngine *engine, const GschedCompileRequest *request)
-{
-  GschedCompilation *compilation = g_new0 (GschedCompilation, 1);
-
-  compilation->engine = gsched_engine_ref (engine);
-  compilation->program = gsched_program_new ();
-  compilation->program->problem.effort = request->effort;
-  compilation->program->problem.debug = engine->debug;
-  compilation->nodes_by_name = g_hash_table_new (g_str_hash, g_str_equal);
-  compilation->eliminated_names = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
-  compilation->ports_by_name = g_hash_table_new (g_str_hash, g_str_equal);
-  compilation->param_lengths = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
-  compilation->fixed_numbers = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
-  if (request->model == NULL)
-    return compilation;
-
-  compilation->is_described = TRUE;
-  compilation->model = gsched_machine_model_ref (request->model);
-  compilation->run_error =
-      g_error_new_literal (GSCHED_ERROR, GSCHED_ERROR_INVALID, "The plan is for a described machine, so it cannot run");
-  return compilation;
 }
 
 GschedCompilation *
@@ -219,13 +233,20 @@ gsched_compilation_resolve (GschedEngine *engine,
                             GError **error)
 {
   double start_us = gsched_now_us ();
-  g_autoptr (GschedCompilation) compilation = compilation_new (engine, request);
+  g_autoptr (GschedCompilation) compilation = gsched_compilation_new (engine, request->model, request->effort);
   g_autoptr (GHashTable) numbers = gsched_numbers_new ();
-  g_autoptr (GHashTable) shaping = g_hash_table_new (g_str_hash, g_str_equal);
-  g_autoptr (GHashTable) used = g_hash_table_new (g_str_hash, g_str_equal);
-  gboolean is_resolved =
-      resolve (&(Resolver){ compilation, graph, request, { numbers, shaping }, { numbers, used } }, error);
+  g_autoptr (GHashTable) used_by_shapes = g_hash_table_new (g_str_hash, g_str_equal);
+  g_autoptr (GHashTable) used_by_data = g_hash_table_new (g_str_hash, g_str_equal);
+  Resolver resolver = {
+    .compilation = compilation,
+    .graph = graph,
+    .request = request,
+    .shape_scope = { .numbers = numbers, .used = used_by_shapes },
+    .data_scope = { .numbers = numbers, .used = used_by_data },
+  };
 
+  if (!resolve (&resolver, error))
+    return NULL;
   compilation->plan_us = gsched_now_us () - start_us;
-  return is_resolved ? g_steal_pointer (&compilation) : NULL;
+  return g_steal_pointer (&compilation);
 }

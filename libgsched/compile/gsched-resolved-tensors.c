@@ -9,57 +9,65 @@ static gboolean
 locate_view (const GschedTensorDef *view,
              const GschedResolvedTensor *base,
              const GschedScope *scope,
-             GschedResolvedTensor *site,
+             GschedResolvedTensor *resolved,
              GError **error)
 {
   guint64 first = 0;
 
-  if (view->is_port && !gsched_array_type_check (&base->type, &site->type, error))
+  /* A port of a nested graph stands for the whole of its base, so their types must agree. */
+  if (view->is_port && !gsched_array_type_check (&base->type, &resolved->type, error))
     return FALSE;
   if (!gsched_value_to_counts (&view->offset, scope, &first, error) ||
-      !gsched_array_type_locate (&base->type, first, &site->type, &site->offset, error))
+      !gsched_array_type_locate (&base->type, first, &resolved->type, &resolved->offset, error))
     return FALSE;
-  site->offset += base->offset;
-  site->root = base->root;
+  resolved->offset += base->offset;
+  resolved->root = base->root;
   return TRUE;
 }
 
 static gboolean
-place (GschedResolvedTensors *sites, const GschedTensorDef *tensor, const GschedScope *scope, GError **error)
+resolve_tensor (GschedResolvedTensors *tensors, const GschedTensorDef *tensor, const GschedScope *scope, GError **error)
 {
-  GschedResolvedTensor *site = &sites->data[tensor->index];
+  GschedResolvedTensor *resolved = &tensors->data[tensor->index];
 
-  if (!gsched_value_to_type (&tensor->shape, tensor->dtype, scope, &site->type, error))
+  if (!gsched_value_to_type (&tensor->shape, tensor->dtype, scope, &resolved->type, error))
     return FALSE;
   if (tensor->base != NULL)
-    return locate_view (tensor, &sites->data[tensor->base->index], scope, site, error);
-  return tensor->constant == NULL || gsched_array_type_check (&tensor->constant->type, &site->type, error);
+    return locate_view (tensor, &tensors->data[tensor->base->index], scope, resolved, error);
+  if (tensor->constant != NULL)
+    return gsched_array_type_check (&tensor->constant->type, &resolved->type, error);
+  return TRUE;
 }
 
 gboolean
-gsched_resolve_tensors (GschedResolvedTensors *sites,
+gsched_resolve_tensors (GschedResolvedTensors *tensors,
                         const GschedGraphDef *graph,
                         const GschedScope *scope,
                         GError **error)
 {
   guint32 n_roots = 0;
 
-  *sites = (GschedResolvedTensors){ g_new0 (GschedResolvedTensor, graph->tensors.len + 1), graph->tensors.len,
-                                    graph->tensors.len };
+  *tensors = (GschedResolvedTensors){
+    .data = g_new0 (GschedResolvedTensor, graph->tensors.len + 1),
+    .len = graph->tensors.len,
+    .capacity = graph->tensors.len,
+  };
+
+  /* A view comes after its base, so one pass is enough. */
   GSCHED_EACH (tensor, &graph->tensors)
     {
       if ((*tensor)->base == NULL)
-        sites->data[(*tensor)->index].root = n_roots++;
-      if (!place (sites, *tensor, scope, error))
+        tensors->data[(*tensor)->index].root = n_roots++;
+      if (!resolve_tensor (tensors, *tensor, scope, error))
         return gsched_blame_tensor (error, (*tensor)->name);
     }
   return TRUE;
 }
 
 void
-gsched_resolved_tensors_clear (GschedResolvedTensors *sites)
+gsched_resolved_tensors_clear (GschedResolvedTensors *tensors)
 {
-  GSCHED_EACH (site, sites)
-    gsched_array_type_clear (&site->type);
-  gsched_vector_clear (sites);
+  GSCHED_EACH (resolved, tensors)
+    gsched_array_type_clear (&resolved->type);
+  gsched_vector_clear (tensors);
 }

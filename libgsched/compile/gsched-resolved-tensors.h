@@ -1,4 +1,5 @@
-/* The tensors of a graph with their numbers.
+/* The tensors of a graph once every name has its number: a shape of ["n", 4] has become [100, 4], and a view has
+ * become a range of bytes in its root, the tensor that owns them. They last only while a graph is resolved.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -10,18 +11,18 @@
 typedef struct
 {
   GschedArrayType type;
-  guint64 offset; /* in the root */
+  guint64 offset; /* in bytes, from the start of the root */
   guint32 root;   /* counted among the tensors that are not views */
 } GschedResolvedTensor;
 
 /* By the tensor's index. */
 typedef GSCHED_VECTOR (GschedResolvedTensor) GschedResolvedTensors;
 
-/* @sites is to be cleared, also after a failure. */
-gboolean gsched_resolve_tensors (GschedResolvedTensors *sites,
+/* @tensors is to be cleared, also after a failure. */
+gboolean gsched_resolve_tensors (GschedResolvedTensors *tensors,
                                  const GschedGraphDef *graph,
                                  const GschedScope *scope,
                                  GError **error);
-void gsched_resolved_tensors_clear (GschedResolvedTensors *sites);
+void gsched_resolved_tensors_clear (GschedResolvedTensors *tensors);
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (GschedResolvedTensors, gsched_resolved_tensors_clear)

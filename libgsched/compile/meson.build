@@ -6,6 +6,7 @@ internal_sources += files(
   'gsched-node-costs.c',
   'gsched-param-values.c',
   'gsched-params.c',
+  'gsched-planning.c',
   'gsched-resolve.c',
   'gsched-resolved-tensors.c',
 )

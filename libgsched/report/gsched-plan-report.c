@@ -5,6 +5,7 @@
 
 #include "report/gsched-plan-report.h"
 
+#include "compile/gsched-node-costs.h"
 #include "io/gsched-json-writer.h"
 #include "report/gsched-steps.h"
 

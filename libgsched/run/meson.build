@@ -6,6 +6,7 @@ internal_sources += files(
   'job/gsched-fences.c',
   'job/gsched-implicit-sync.c',
   'job/gsched-job-failure.c',
+  'job/gsched-job-fd.c',
   'job/gsched-job-order.c',
   'job/gsched-job-priority.c',
   'job/gsched-job-states.c',

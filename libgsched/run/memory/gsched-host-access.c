@@ -270,3 +270,36 @@ gsched_snapshot_get_bytes (GschedStorage *snapshot, GError **error)
   return g_bytes_new_with_free_func (gsched_region_pointer (&region), snapshot->size,
                                      (GDestroyNotify) gsched_storage_unref, gsched_storage_ref (snapshot));
 }
+
+static void
+unpin_region (gpointer data)
+{
+  GschedReplica *replica = data;
+
+  /* What a child of fork() inherits may be locked for ever. */
+  if (gsched_job_system_check_process (replica->pool->memory->system, NULL))
+    gsched_replica_unpin (replica);
+}
+
+static gboolean
+holds_region (const GschedReplica *replica, const GschedRegion *region)
+{
+  return replica->resource.block == region->block &&
+         gsched_ranges_overlap (replica->resource.offset, replica->size, region->offset, region->size);
+}
+
+GBytes *
+gsched_region_pin (const GschedRegion *region, const GschedJob *job)
+{
+  for (guint32 i = 0; i < job->n_uses; i++)
+    {
+      GschedReplica *replica = gsched_use_get_replica (&job->uses[i]);
+
+      if (replica != NULL && holds_region (replica, region))
+        return g_bytes_new_with_free_func (gsched_region_pointer (region), region->size, unpin_region,
+                                           gsched_replica_pin (replica));
+    }
+
+  /* An empty region is in no replica. */
+  return g_bytes_new (NULL, 0);
+}

@@ -25,3 +25,6 @@ GschedJob *gsched_extent_watch (GschedExtent extent, GError **error);
 GschedJob *gsched_extent_read (
     GschedExtent extent, GschedJob *gate, GschedPriority priority, GschedStorage **snapshot, GError **error);
 GBytes *gsched_snapshot_get_bytes (GschedStorage *snapshot, GError **error);
+
+/* The memory of a mapped region that the unfinished @job uses, as bytes that keep its replica from being freed. */
+GBytes *gsched_region_pin (const GschedRegion *region, const GschedJob *job);

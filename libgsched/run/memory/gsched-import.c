@@ -145,3 +145,31 @@ gsched_replica_new_shared (GschedMemoryManager *memory,
   replica->resource.block = gsched_resource_get_block (&replica->resource, home->index);
   return replica;
 }
+
+static gboolean
+can_export (const GschedDeviceState *device, guint64 size)
+{
+  if (device == NULL || device->adapter == NULL)
+    return FALSE;
+  return (device->adapter->interop & GSCHED_INTEROP_EXPORT_DMA_BUF) && size <= device->adapter->limits.max_allocation;
+}
+
+int
+gsched_allocate_exportable (GschedDeviceState *preferred, guint64 size, GschedDeviceState **owner, GError **error)
+{
+  guint64 allocated = MAX (size, 1); /* there is no empty dma-buf */
+
+  if (can_export (preferred, size))
+    {
+      int fd = preferred->backend->klass->export(preferred->backend, allocated, NULL);
+
+      if (fd >= 0)
+        {
+          *owner = preferred;
+          return fd;
+        }
+    }
+
+  *owner = NULL;
+  return gsched_dma_buf_allocate (allocated, error);
+}

@@ -16,6 +16,10 @@ GschedReplica *gsched_replica_new_shared (GschedMemoryManager *memory,
                                           GschedDeviceState *owner,
                                           GError **error);
 
+/* Allocates a dma-buf, and returns its file descriptor or -1. It is in the memory of @preferred, an open device or
+ * NULL, if that can export so much; otherwise it is in the host's. @owner becomes @preferred, or NULL for the host. */
+int gsched_allocate_exportable (GschedDeviceState *preferred, guint64 size, GschedDeviceState **owner, GError **error);
+
 /* How an open device reaches a replica of shared memory. The first call for a GPU tries to import it. */
 GschedImportPath gsched_replica_import (GschedReplica *replica, GschedDeviceState *device);
 /* The same, as whether the pool's GPU uses the replica in place. Any replica and pool may be given. */

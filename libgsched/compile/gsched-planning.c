@@ -1,0 +1,163 @@
+/* Plans a program for the machine as it is, and loads the result onto its devices.
+ *
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ */
+
+#include "compile/gsched-planning.h"
+
+#include "compile/gsched-node-costs.h"
+#include "run/gsched-calibration.h"
+
+static gboolean
+node_wants_gpus (const GschedNodeConstraints *constraints)
+{
+  if (constraints->pin != NULL)
+    return !g_str_equal (constraints->pin, "cpu");
+  if (constraints->kind == GSCHED_NODE_OPAQUE)
+    return TRUE;
+  return constraints->variant != NULL && constraints->variant->kernel->shader != NULL;
+}
+
+/* Whether to list the GPUs. That alone keeps a laptop's discrete GPU awake, so copies and fills are no reason for it.
+ */
+static gboolean
+wants_gpus (const GschedCompilation *compilation)
+{
+  if (compilation->is_described)
+    return FALSE;
+  if (!gsched_engine_get_device (compilation->engine, GSCHED_HOST)->is_allowed)
+    return TRUE;
+
+  GSCHED_EACH (hint, &compilation->cost_hints)
+    if (hint->device != NULL && !g_str_equal (hint->device, "cpu"))
+      return TRUE;
+  GSCHED_EACH (constraints, &compilation->constraints)
+    if (node_wants_gpus (constraints))
+      return TRUE;
+  return FALSE;
+}
+
+/* Gives each node its devices and costs, on the newest machine model. */
+static gboolean
+estimate_costs (GschedCompilation *compilation, guint32 *contested, GError **error)
+{
+  double start_us = gsched_now_us ();
+  g_autoptr (GError) cause = NULL;
+  g_autofree char *reasons = NULL;
+
+  if (!compilation->is_described)
+    {
+      g_clear_pointer (&compilation->model, gsched_machine_model_unref);
+      compilation->model = gsched_memory_manager_get_model (compilation->engine->memory);
+    }
+  gsched_compilation_estimate_costs (compilation, contested, &cause);
+  compilation->plan_us += gsched_now_us () - start_us;
+  if (cause == NULL)
+    return TRUE;
+
+  /* A node may have no device because a GPU could not be used, so the error says why that is. */
+  if (!compilation->is_described)
+    reasons = gsched_device_list_explain_gpus (compilation->engine->devices);
+  g_set_error (error, cause->domain, cause->code, "%s%s", cause->message, reasons != NULL ? reasons : "");
+  return FALSE;
+}
+
+/* Returns whether the model may have changed. A device that cannot be measured keeps its assumed speed. */
+static gboolean
+calibrate (GschedEngine *engine, guint32 devices)
+{
+  gboolean has_changed = FALSE;
+
+  for (; devices != 0; devices &= devices - 1)
+    {
+      GschedDeviceState *device = gsched_engine_get_device (engine, GSCHED_LOWEST_BIT (devices));
+
+      if (device->is_calibrated)
+        continue;
+      if (gsched_device_state_open (device, NULL))
+        gsched_engine_calibrate (engine, device, FALSE, NULL);
+      has_changed = TRUE;
+    }
+  return has_changed;
+}
+
+static gboolean
+make_schedule (GschedCompilation *compilation, GError **error)
+{
+  GschedProgram *program = compilation->program;
+  guint32 contested = 0;
+  guint32 failed_node = GSCHED_NONE;
+  double start_us;
+
+  if (!estimate_costs (compilation, &contested, error))
+    return FALSE;
+
+  /* Measuring opens a device, so it is done only where a guess would choose between devices. */
+  if (!compilation->is_described)
+    {
+      gboolean has_model_changed = calibrate (compilation->engine, contested);
+
+      if (has_model_changed && !estimate_costs (compilation, &contested, error))
+        return FALSE;
+    }
+
+  start_us = gsched_now_us ();
+  g_clear_pointer (&compilation->schedule, gsched_schedule_unref);
+  compilation->schedule = gsched_plan_cache_solve (&compilation->engine->plan_cache, &program->problem,
+                                                   compilation->model, &compilation->was_cached, &failed_node, error);
+  compilation->plan_us += gsched_now_us () - start_us;
+  if (compilation->schedule == NULL && failed_node != GSCHED_NONE)
+    return gsched_blame_node (error, program->actions.data[failed_node].name);
+  return compilation->schedule != NULL;
+}
+
+/* Returns whether all the devices that the schedule uses are open. */
+static gboolean
+open_devices (const GschedCompilation *compilation)
+{
+  guint32 devices = GSCHED_BIT (GSCHED_HOST);
+
+  gsched_assert (!compilation->is_described);
+
+  GSCHED_EACH (chunk, &compilation->schedule->chunks)
+    devices |= GSCHED_BIT (gsched_queue_device (chunk->queue));
+  GSCHED_EACH (place, &compilation->schedule->places)
+    devices |= GSCHED_BIT (gsched_pool_device (place->pool));
+  for (; devices != 0; devices &= devices - 1)
+    if (!gsched_device_state_open (gsched_engine_get_device (compilation->engine, GSCHED_LOWEST_BIT (devices)), NULL))
+      return FALSE;
+  return TRUE;
+}
+
+gboolean
+gsched_compilation_finish (GschedCompilation *compilation, GCancellable *cancellable, GError **error)
+{
+  GschedEngine *engine = compilation->engine;
+  gboolean can_run = compilation->run_error == NULL;
+
+  gsched_assert (compilation->params != NULL && compilation->schedule == NULL);
+
+  if (wants_gpus (compilation) && !gsched_device_list_require_gpus (engine->devices, error))
+    return FALSE;
+
+  /* A device that fails to open is missing from the next model, so planning again finds a way without it. */
+  for (;;)
+    {
+      if (g_cancellable_set_error_if_cancelled (cancellable, error) || !make_schedule (compilation, error))
+        return FALSE;
+      if (!can_run || open_devices (compilation))
+        break;
+    }
+
+  compilation->node_devices = g_malloc0 (compilation->constraints.len + 1);
+  GSCHED_EACH (step, &compilation->schedule->steps)
+    if (step->kind == GSCHED_STEP_NODE)
+      compilation->node_devices[step->node] = gsched_queue_device (step->queue);
+  if (!can_run)
+    return TRUE;
+
+  compilation->executable =
+      gsched_executable_new (engine, compilation->program, compilation->schedule,
+                             g_bytes_get_data (compilation->params->data, NULL), cancellable, error);
+  return compilation->executable != NULL;
+}
