@@ -193,6 +193,24 @@ TEST (eager_operators_match_a_graph, ON_CPU | ON_STAGED)
          UNSUPPORTED, "an attribute");
 }
 
+TEST (an_eager_operator_takes_a_slice_that_a_gpu_cannot_bind, ON_GPUS)
+{
+  GschedScheduler *scheduler = keep (gsched_scheduler_new (the_context ()));
+  GschedBuffer *whole = KEEP (gsched_buffer_new_from_floats (the_context (), (float[]){ 1, -2, 3 }, 3, ERROR));
+  GschedBuffer *slice = KEEP (gsched_buffer_slice (whole, 1, SHAPE (2), ERROR));
+  GschedWorkOptions *options = keep (gsched_work_options_new ());
+
+  gsched_work_options_set_device (options, the_device);
+  for (int round = 0; round < 4; round++)
+    {
+      g_autoptr (GPtrArray) results =
+          OK (gsched_scheduler_apply (scheduler, "Relu", &slice, 1, NULL, options, NULL, ERROR));
+
+      assert_holds (results->pdata[0], "0,3");
+    }
+  assert_holds (whole, "1,-2,3");
+}
+
 TEST (wrong_calls_leave_the_graph_alone, ONCE)
 {
   GschedTensor *x = OK (gsched_graph_add_input (the_graph, "x", "f32", STRINGS ("2", "3"), ERROR));

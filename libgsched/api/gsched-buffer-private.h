@@ -31,11 +31,3 @@ gsched_buffer_new_take (GschedContext *context, const GschedArrayType *type, Gsc
 gboolean gsched_buffer_get_extent (GschedBuffer *self, GschedContext *context, GschedExtent *extent, GError **error);
 /* Waits for a buffer of a few elements, and adds them to @value. */
 gboolean gsched_buffer_read_value (GschedBuffer *self, GschedValue *value, GCancellable *cancellable, GError **error);
-
-static inline void
-gsched_extent_clear (GschedExtent *extent)
-{
-  g_clear_pointer (&extent->storage, gsched_storage_unref);
-}
-
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (GschedExtent, gsched_extent_clear)

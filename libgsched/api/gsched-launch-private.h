@@ -6,7 +6,7 @@
 #pragma once
 
 #include "api/gsched-launch.h"
-#include "eager/gsched-dispatch.h"
+#include "eager/gsched-call.h"
 
 /* The kernel, or NULL and an error. @self may be NULL, or any object. */
 const GschedKernelDef *gsched_launch_get_kernel (GschedLaunch *self, GError **error);

@@ -215,7 +215,7 @@ gsched_launch_describe (GschedLaunch *self, GschedEngine *engine, GschedCall *ca
   if (self->prepared == NULL)
     self->prepared = gsched_prepared_kernel_new (engine, self->kernel, self->constants, error);
 
-  call->form = self->prepared;
+  call->kernel = self->prepared;
   call->params = self->params;
   memcpy (call->size, self->size, sizeof call->size);
   *has_size = self->has_size;

@@ -1,4 +1,4 @@
-/* A scheduler's kernels and callbacks.
+/* A scheduler's kernels and callbacks: checks their arguments, and makes a call of them for eager/gsched-dispatch.h.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -7,41 +7,16 @@
 #include "api/gsched-callback-private.h"
 #include "api/gsched-launch-private.h"
 #include "api/gsched-scheduler-private.h"
-#include "run/memory/gsched-bounce.h"
-
-#define FEW_ARGS 8
-
-/* A call whose arguments hold references. Most need no allocation. */
-typedef struct
-{
-  GschedCall call;
-  GschedInput few[FEW_ARGS];
-} Draft;
-
-static void
-draft_init (Draft *draft, gsize n_args)
-{
-  draft->call = (GschedCall){ .args = n_args > FEW_ARGS ? g_new (GschedInput, n_args) : draft->few };
-}
-
-static void
-draft_clear (Draft *draft)
-{
-  for (guint32 i = 0; i < draft->call.n_args; i++)
-    gsched_extent_clear (&draft->call.args[i].extent);
-  if (draft->call.args != draft->few)
-    g_free (draft->call.args);
-}
+#include "eager/gsched-dispatch.h"
 
 static gboolean
 add_arg (GschedCall *call, GschedContext *context, GschedBuffer *buffer, GschedAccess access, GError **error)
 {
-  GschedInput *arg = &call->args[call->n_args];
+  GschedExtent extent;
 
-  if (!gsched_buffer_get_extent (buffer, context, &arg->extent, error))
+  if (!gsched_buffer_get_extent (buffer, context, &extent, error))
     return gsched_fail_in (error, "Argument %u: ", call->n_args + 1);
-  arg->access = access;
-  call->n_args++;
+  gsched_call_add_arg (call, extent, access);
   return TRUE;
 }
 
@@ -69,88 +44,18 @@ describe_launch (
   const GschedBindings *bindings;
   gboolean has_size;
 
-  if (!gsched_launch_describe (launch, self->ledger->engine, call, &has_size, error) ||
-      !gsched_kernel_def_check_count (call->form->variant.kernel, n_args, error))
+  if (!gsched_launch_describe (launch, self->tracker->engine, call, &has_size, error) ||
+      !gsched_kernel_def_check_count (call->kernel->variant.kernel, n_args, error))
     return FALSE;
 
-  bindings = call->form->variant.kernel->bindings;
+  bindings = call->kernel->variant.kernel->bindings;
   for (gsize i = 0; i < n_args; i++)
     if (!add_arg (call, self->context, args[i], bindings->data[i].access, error) ||
         !gsched_binding_check_length (&bindings->data[i], call->args[i].extent.size, error))
       return FALSE;
-  return has_size || infer_size (call, args, error);
-}
-
-typedef struct
-{
-  GschedTracker *ledger;
-  const GschedCall *call;
-  const GschedWorkSettings *wishes;
-  guint64 ticket;
-} Attempt;
-
-static gboolean
-attempt (gpointer data, GError **error)
-{
-  Attempt *self = data;
-
-  self->ticket = gsched_dispatch (self->ledger, self->call, self->wishes, error);
-  return self->ticket != 0;
-}
-
-/* The copies back are a second operation, whose ticket stands for both. */
-static guint64
-retry (Attempt *state, const GError *cause, GError **error)
-{
-  const GschedCall *call = state->call;
-  g_autofree GschedBounceCandidate *claims = g_new0 (GschedBounceCandidate, call->n_args + 1);
-  g_autoptr (GschedJob) join = gsched_job_new_join (state->ledger->engine->system);
-  g_autoptr (GschedJob) kernel = NULL;
-  guint64 bytes = 0;
-
-  for (guint32 i = 0; i < call->n_args; i++)
-    {
-      const GschedExtent *extent = &call->args[i].extent;
-
-      claims[i] = (GschedBounceCandidate){ &call->args[i].extent, (call->args[i].access & GSCHED_ACCESS_WRITE) != 0 };
-      bytes += extent->size < extent->storage->size ? extent->size : 0;
-    }
-  if (gsched_retry_with_bounce_buffers (claims, call->n_args, state->wishes->priority, attempt, state, join, cause,
-                                        error))
-    kernel = gsched_tracker_join (state->ledger, &(GschedWorkSettings){ GSCHED_PRIORITY_LOW, NULL, &state->ticket, 1 },
-                                  FALSE, error);
-  if (kernel != NULL)
-    gsched_job_depend_on (join, kernel, GSCHED_EDGE_DATA);
-  gsched_job_release (join, NULL);
-  return kernel != NULL
-             ? gsched_tracker_adopt (state->ledger, g_steal_pointer (&join), FALSE, bytes, state->wishes->start_us)
-             : 0;
-}
-
-static guint64
-dispatch_launch (GschedTracker *ledger, const GschedCall *call, const GschedWorkSettings *wishes, GError **error)
-{
-  Attempt state = { ledger, call, wishes };
-  g_autoptr (GError) cause = NULL;
-
-  return G_LIKELY (attempt (&state, &cause)) ? state.ticket : retry (&state, cause, error);
-}
-
-guint64
-gsched_scheduler_queue_launch (GschedScheduler *self,
-                               const GschedCall *call,
-                               GschedWorkOptions *options,
-                               GError **error)
-{
-  GschedWorkSettings settings;
-  guint64 ticket;
-
-  if (gsched_scheduler_begin (self, options, &settings, error) == NULL)
-    return 0;
-  ticket = dispatch_launch (self->ledger, call, &settings, error);
-  if (ticket == 0)
-    g_prefix_error (error, "Launch of “%s”: ", call->form->variant.kernel->name);
-  return ticket;
+  if (has_size)
+    return TRUE;
+  return infer_size (call, args, error);
 }
 
 /**
@@ -178,18 +83,17 @@ gsched_scheduler_launch (GschedScheduler *self,
                          GError **error)
 {
   const GschedKernelDef *def = gsched_launch_get_kernel (launch, error);
-  GschedWorkSettings wishes;
-  guint64 ticket;
-  Draft draft;
+  GschedWorkSettings settings;
+  GschedCall call;
+  guint64 ticket = 0;
 
-  if (def == NULL || gsched_scheduler_begin (self, options, &wishes, error) == NULL)
+  if (def == NULL || gsched_scheduler_begin (self, options, &settings, error) == NULL)
     return 0;
 
-  draft_init (&draft, n_args);
-  ticket = describe_launch (self, launch, args, n_args, &draft.call, error)
-               ? dispatch_launch (self->ledger, &draft.call, &wishes, error)
-               : 0;
-  draft_clear (&draft);
+  gsched_call_init (&call, n_args);
+  if (describe_launch (self, launch, args, n_args, &call, error))
+    ticket = gsched_dispatch (self->tracker, &call, &settings, error);
+  gsched_call_clear (&call);
   if (ticket == 0)
     g_prefix_error (error, "Launch of “%s”: ", def->name);
   return ticket;
@@ -244,26 +148,25 @@ gsched_scheduler_call (GschedScheduler *self,
 {
   g_autoptr (GschedCallbackDef) callback = gsched_callback_new (self, func, user_data, destroy);
   g_autofree const GschedArrayType **types = g_new0 (const GschedArrayType *, n_reads + n_writes + 1);
-  GschedWorkSettings wishes;
+  GschedWorkSettings settings;
   guint64 ticket = 0;
-  Draft draft;
+  GschedCall call;
 
   g_return_val_if_fail (func != NULL, 0);
 
-  if (gsched_scheduler_begin (self, options, &wishes, error) == NULL)
+  if (gsched_scheduler_begin (self, options, &settings, error) == NULL)
     return 0;
 
-  draft_init (&draft, n_reads + n_writes);
-  draft.call.size[0] = draft.call.size[1] = draft.call.size[2] = 1;
-  if (add_args (self, &draft.call, reads, n_reads, GSCHED_ACCESS_READ, types, error) &&
-      add_args (self, &draft.call, writes, n_writes, GSCHED_ACCESS_WRITE, types, error))
+  gsched_call_init (&call, n_reads + n_writes);
+  if (add_args (self, &call, reads, n_reads, GSCHED_ACCESS_READ, types, error) &&
+      add_args (self, &call, writes, n_writes, GSCHED_ACCESS_WRITE, types, error))
     {
-      draft.call.callback = gsched_callback_routine_new (callback, types, draft.call.n_args);
+      call.callback = gsched_callback_routine_new (callback, types, call.n_args);
       g_clear_pointer (&callback, gsched_callback_def_unref);
-      ticket = gsched_dispatch (self->ledger, &draft.call, &wishes, error);
+      ticket = gsched_dispatch (self->tracker, &call, &settings, error);
       if (ticket == 0)
-        gsched_callback_routine_free (draft.call.callback);
+        gsched_callback_routine_free (call.callback);
     }
-  draft_clear (&draft);
+  gsched_call_clear (&call);
   return ticket;
 }

@@ -41,37 +41,22 @@ add_argument (GschedScheduler *self, Arguments *args, GschedBuffer *buffer, GErr
   return TRUE;
 }
 
-static GschedBuffer *
-make_buffer (const Request *request, const GschedTypedExtent *array)
-{
-  return gsched_buffer_new_take (request->scheduler->context, array->type, gsched_storage_ref (array->extent.storage),
-                                 array->extent.offset);
-}
-
 static void
 add_result (gpointer data, const GschedTypedExtent *result)
 {
   const Request *request = data;
+  GschedStorage *storage = gsched_storage_ref (result->extent.storage);
 
-  g_ptr_array_add (request->results, make_buffer (request, result));
+  g_ptr_array_add (request->results,
+                   gsched_buffer_new_take (request->scheduler->context, result->type, storage, result->extent.offset));
 }
 
-static guint64
-queue_launch (gpointer data, const GschedCall *call, GError **error)
+static gboolean
+begin_node (gpointer data, GschedWorkSettings *settings, GError **error)
 {
   const Request *request = data;
 
-  return gsched_scheduler_queue_launch (request->scheduler, call, request->options, error);
-}
-
-static guint64
-queue_copy (gpointer data, const GschedTypedExtent *source, const GschedTypedExtent *target, GError **error)
-{
-  const Request *request = data;
-  g_autoptr (GschedBuffer) from = make_buffer (request, source);
-  g_autoptr (GschedBuffer) to = make_buffer (request, target);
-
-  return gsched_scheduler_copy (request->scheduler, from, to, request->options, error);
+  return gsched_scheduler_begin (request->scheduler, request->options, settings, error) != NULL;
 }
 
 /**
@@ -104,8 +89,7 @@ gsched_scheduler_apply (GschedScheduler *self,
 {
   static const GschedOperatorCaller caller = {
     .add_result = add_result,
-    .queue_launch = queue_launch,
-    .queue_copy = queue_copy,
+    .begin_node = begin_node,
   };
   g_autoptr (GschedScheduler) held = NULL;
   g_autoptr (GPtrArray) results = g_ptr_array_new_with_free_func (g_object_unref);
@@ -115,7 +99,7 @@ gsched_scheduler_apply (GschedScheduler *self,
   GschedOperatorCall call;
   guint64 last;
 
-  if (gsched_scheduler_get_ledger (self, error) == NULL)
+  if (gsched_scheduler_get_tracker (self, error) == NULL)
     return NULL;
 
   /* Waiting for room runs callbacks, which may drop the caller's reference. */
@@ -139,7 +123,7 @@ gsched_scheduler_apply (GschedScheduler *self,
     .caller = &caller,
     .data = &request,
   };
-  last = gsched_operator_call_queue (&call, self->ledger, &self->operators, error);
+  last = gsched_operator_call_queue (&call, self->tracker, &self->operators, error);
   if (ticket != NULL)
     *ticket = last;
   return last != 0 ? g_steal_pointer (&results) : NULL;

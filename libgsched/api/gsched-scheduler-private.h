@@ -1,4 +1,5 @@
-/* What the parts of the scheduler share.
+/* What the scheduler's source files share. They check arguments and turn objects into plain structs; the work is in
+ * eager/, starting at gsched-tracker.h.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -13,7 +14,7 @@ struct _GschedScheduler
 {
   GObject parent_instance;
   GschedContext *context;
-  GschedTracker *ledger; /* NULL without a context */
+  GschedTracker *tracker; /* NULL without a context */
   guint n_streams;
   guint max_pending;
   atomic_bool blocks;
@@ -24,12 +25,9 @@ struct _GschedScheduler
 };
 
 /* @self may be NULL, or any object. */
-GschedTracker *gsched_scheduler_get_ledger (GschedScheduler *self, GError **error);
-/* Waits for room, and fills @wishes from @options, which may be NULL. */
-GschedTracker *
-gsched_scheduler_begin (GschedScheduler *self, GschedWorkOptions *options, GschedWorkSettings *wishes, GError **error);
-/* gsched_scheduler_launch() for a call that is filled in and checked. */
-guint64 gsched_scheduler_queue_launch (GschedScheduler *self,
-                                       const GschedCall *call,
+GschedTracker *gsched_scheduler_get_tracker (GschedScheduler *self, GError **error);
+/* Starts each operation: waits for room, and fills @settings from @options, which may be NULL. */
+GschedTracker *gsched_scheduler_begin (GschedScheduler *self,
                                        GschedWorkOptions *options,
+                                       GschedWorkSettings *settings,
                                        GError **error);

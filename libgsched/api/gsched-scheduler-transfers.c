@@ -6,67 +6,26 @@
 #include "api/gsched-buffer-private.h"
 #include "api/gsched-event-private.h"
 #include "api/gsched-scheduler-private.h"
+#include "eager/gsched-eager-transfer.h"
 #include "run/memory/gsched-host-access.h"
 
-typedef struct
+static gboolean
+begin_transfer (GschedScheduler *self, GschedEagerTransfer *transfer, GschedWorkOptions *options, GError **error)
 {
-  GschedTracker *ledger;
-  GschedWorkSettings wishes;
-  GschedJob *gate;
-  GschedExtent source;
-  GschedExtent target;
-} Move;
+  GschedWorkSettings settings;
+  GschedTracker *tracker = gsched_scheduler_begin (self, options, &settings, error);
 
-static void
-move_clear (Move *move)
-{
-  g_clear_pointer (&move->gate, gsched_job_unref);
-  gsched_extent_clear (&move->source);
-  gsched_extent_clear (&move->target);
+  if (tracker == NULL)
+    return FALSE;
+  return gsched_eager_transfer_begin (transfer, tracker, &settings, error);
 }
-
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (Move, move_clear)
 
 static gboolean
-begin (GschedScheduler *self, Move *move, GschedWorkOptions *options, GError **error)
+set_target (GschedScheduler *self, GschedEagerTransfer *transfer, GschedBuffer *target, GError **error)
 {
-  move->ledger = gsched_scheduler_begin (self, options, &move->wishes, error);
-  move->gate = move->ledger != NULL ? gsched_tracker_join (move->ledger, &move->wishes, TRUE, error) : NULL;
-  return move->gate != NULL;
-}
-
-/* New bytes go where work last used the old ones, so a wish for a device takes the place of that. */
-static gboolean
-aim (GschedScheduler *self, Move *move, GschedBuffer *target, GError **error)
-{
-  GschedEngine *engine = move->ledger->engine;
-  g_autoptr (GschedMachineModel) model = NULL;
-  GschedDeviceState *unit;
-  guint32 units;
-
-  if (!gsched_buffer_get_extent (target, self->context, &move->target, error))
+  if (!gsched_buffer_get_extent (target, self->context, &transfer->target, error))
     return FALSE;
-  if (move->wishes.device == NULL)
-    return TRUE;
-  if (!g_str_equal (move->wishes.device, "cpu") && !gsched_device_list_require_gpus (engine->devices, error))
-    return FALSE;
-
-  model = gsched_memory_manager_get_model (engine->memory);
-  units = gsched_machine_model_select (model, move->wishes.device, error);
-  unit = units != 0 ? gsched_engine_get_device (engine, GSCHED_LOWEST_BIT (units)) : NULL;
-  if (unit == NULL || !gsched_device_state_open (unit, error))
-    return FALSE;
-
-  gsched_lock (&engine->system->order_lock);
-  move->target.storage->last_pool = gsched_memory_manager_get_own_pool (engine->memory, unit);
-  gsched_unlock (&engine->system->order_lock);
-  return TRUE;
-}
-
-static guint64
-finish (const Move *move, GschedJob *work, guint64 held_bytes)
-{
-  return gsched_tracker_adopt (move->ledger, work, TRUE, held_bytes, move->wishes.start_us);
+  return gsched_eager_transfer_choose_device (transfer, error);
 }
 
 /**
@@ -85,18 +44,14 @@ guint64
 gsched_scheduler_upload (
     GschedScheduler *self, GBytes *bytes, GschedBuffer *target, GschedWorkOptions *options, GError **error)
 {
-  g_auto (Move) move = { 0 };
+  g_auto (GschedEagerTransfer) transfer = { 0 };
 
   g_return_val_if_fail (bytes != NULL, 0);
 
-  if (!begin (self, &move, options, error) || !aim (self, &move, target, error) ||
+  if (!begin_transfer (self, &transfer, options, error) || !set_target (self, &transfer, target, error) ||
       !gsched_check_bytes (&target->type, g_bytes_get_size (bytes), error))
     return 0;
-
-  move.source =
-      (GschedExtent){ gsched_storage_new_from_bytes (move.ledger->engine->memory, bytes, FALSE), 0, move.target.size };
-  return finish (&move, gsched_extent_copy (move.source, move.target, move.gate, move.wishes.priority, error),
-                 move.target.size);
+  return gsched_eager_transfer_upload (&transfer, bytes, error);
 }
 
 /**
@@ -114,14 +69,14 @@ guint64
 gsched_scheduler_download (GschedScheduler *self, GschedBuffer *source, GschedWorkOptions *options, GError **error)
 {
   GschedStorage *snapshot = NULL;
-  g_auto (Move) move = { 0 };
+  g_auto (GschedEagerTransfer) transfer = { 0 };
   guint64 ticket;
 
-  if (!begin (self, &move, options, error) || !gsched_buffer_get_extent (source, self->context, &move.source, error))
+  if (!begin_transfer (self, &transfer, options, error) ||
+      !gsched_buffer_get_extent (source, self->context, &transfer.source, error))
     return 0;
 
-  ticket = finish (&move, gsched_extent_read (move.source, move.gate, move.wishes.priority, &snapshot, error),
-                   move.source.size);
+  ticket = gsched_eager_transfer_download (&transfer, &snapshot, error);
   if (ticket != 0)
     {
       GSCHED_LOCKED (&self->lock);
@@ -145,24 +100,32 @@ gsched_scheduler_download (GschedScheduler *self, GschedBuffer *source, GschedWo
 GBytes *
 gsched_scheduler_take_bytes (GschedScheduler *self, guint64 ticket, GCancellable *cancellable, GError **error)
 {
-  g_autoptr (GschedScheduler) held = gsched_scheduler_get_ledger (self, error) != NULL ? g_object_ref (self) : NULL;
-  g_autoptr (GschedEvent) event = held != NULL ? gsched_scheduler_export_event (self, ticket, error) : NULL;
-  gboolean succeeded = event != NULL && gsched_event_wait (event, cancellable, error);
+  g_autoptr (GschedScheduler) held = NULL;
+  g_autoptr (GschedEvent) event = gsched_scheduler_export_event (self, ticket, error);
   g_autoptr (GschedStorage) snapshot = NULL;
   g_autofree guint64 *key = NULL;
+  gboolean succeeded;
 
-  if (event == NULL || (!succeeded && gsched_event_get_state (event) != GSCHED_EVENT_STATE_FAILED))
+  if (event == NULL)
     return NULL;
 
-  gsched_lock (&self->lock);
-  g_hash_table_steal_extended (self->downloads, &ticket, (gpointer *) &key, (gpointer *) &snapshot);
-  gsched_unlock (&self->lock);
+  /* A handler that runs during the wait may drop the caller's reference. */
+  held = g_object_ref (self);
+  succeeded = gsched_event_wait (event, cancellable, error);
+
+  /* If only the wait has failed, the bytes stay for another call. */
+  if (!succeeded && gsched_event_get_state (event) != GSCHED_EVENT_STATE_FAILED)
+    return NULL;
+
+  gsched_lock (&held->lock);
+  g_hash_table_steal_extended (held->downloads, &ticket, (gpointer *) &key, (gpointer *) &snapshot);
+  gsched_unlock (&held->lock);
 
   if (!succeeded)
     return NULL;
-  return snapshot != NULL
-             ? gsched_snapshot_get_bytes (snapshot, error)
-             : gsched_fail_null (error, NOT_FOUND, "The ticket is not that of a download, or its bytes were taken");
+  if (snapshot == NULL)
+    return gsched_fail_null (error, NOT_FOUND, "The ticket is not that of a download, or its bytes were taken");
+  return gsched_snapshot_get_bytes (snapshot, error);
 }
 
 /**
@@ -181,14 +144,13 @@ guint64
 gsched_scheduler_copy (
     GschedScheduler *self, GschedBuffer *source, GschedBuffer *target, GschedWorkOptions *options, GError **error)
 {
-  g_auto (Move) move = { 0 };
+  g_auto (GschedEagerTransfer) transfer = { 0 };
 
-  if (!begin (self, &move, options, error) || !gsched_buffer_get_extent (source, self->context, &move.source, error) ||
-      !aim (self, &move, target, error) || !gsched_check_bytes (&target->type, move.source.size, error))
+  if (!begin_transfer (self, &transfer, options, error) ||
+      !gsched_buffer_get_extent (source, self->context, &transfer.source, error) ||
+      !set_target (self, &transfer, target, error) || !gsched_check_bytes (&target->type, transfer.source.size, error))
     return 0;
-  /* Within one buffer it may go through a spare. */
-  return finish (&move, gsched_extent_copy (move.source, move.target, move.gate, move.wishes.priority, error),
-                 move.source.storage == move.target.storage ? move.source.size : 0);
+  return gsched_eager_transfer_copy (&transfer, error);
 }
 
 /**
@@ -208,14 +170,14 @@ gsched_scheduler_fill (
     GschedScheduler *self, GschedBuffer *target, const GValue *value, GschedWorkOptions *options, GError **error)
 {
   g_auto (GschedValue) given = { 0 };
-  g_auto (Move) move = { 0 };
+  g_auto (GschedEagerTransfer) transfer = { 0 };
   guint8 pattern[sizeof (guint64)];
 
-  if (!begin (self, &move, options, error) || !aim (self, &move, target, error) ||
+  if (!begin_transfer (self, &transfer, options, error) || !set_target (self, &transfer, target, error) ||
       !gsched_value_add_gvalue (&given, value, error) ||
       !gsched_value_to_pattern (&given, target->type.dtype, &GSCHED_EMPTY_SCOPE, pattern, error))
     return 0;
-  return finish (&move, gsched_extent_fill (move.target, pattern, move.gate, move.wishes.priority, error), 0);
+  return gsched_eager_transfer_fill (&transfer, pattern, error);
 }
 
 /**
@@ -233,11 +195,16 @@ gsched_scheduler_fill (
 guint64
 gsched_scheduler_import_event (GschedScheduler *self, GschedEvent *event, GError **error)
 {
-  GschedWorkSettings wishes;
-  GschedTracker *ledger = gsched_scheduler_begin (self, NULL, &wishes, error);
-  GschedJob *job = ledger != NULL ? gsched_event_find_job (event, self->context, error) : NULL;
+  GschedWorkSettings settings;
+  GschedTracker *tracker = gsched_scheduler_begin (self, NULL, &settings, error);
+  GschedJob *job;
 
-  return job != NULL ? gsched_tracker_adopt (ledger, gsched_job_ref (job), FALSE, 0, wishes.start_us) : 0;
+  if (tracker == NULL)
+    return 0;
+  job = gsched_event_find_job (event, self->context, error);
+  if (job == NULL)
+    return 0;
+  return gsched_tracker_add_job (tracker, job, FALSE, 0, settings.start_us);
 }
 
 /**
@@ -255,10 +222,12 @@ gsched_scheduler_import_event (GschedScheduler *self, GschedEvent *event, GError
 guint64
 gsched_scheduler_mark (GschedScheduler *self, GError **error)
 {
-  GschedWorkSettings wishes;
-  GschedTracker *ledger = gsched_scheduler_begin (self, NULL, &wishes, error);
+  GschedWorkSettings settings;
+  GschedTracker *tracker = gsched_scheduler_begin (self, NULL, &settings, error);
 
-  return ledger != NULL ? gsched_tracker_add_marker (ledger, wishes.start_us) : 0;
+  if (tracker == NULL)
+    return 0;
+  return gsched_tracker_add_marker (tracker, settings.start_us);
 }
 
 /**
@@ -273,8 +242,10 @@ gsched_scheduler_mark (GschedScheduler *self, GError **error)
 guint64
 gsched_scheduler_barrier (GschedScheduler *self, GError **error)
 {
-  GschedWorkSettings wishes;
-  GschedTracker *ledger = gsched_scheduler_begin (self, NULL, &wishes, error);
+  GschedWorkSettings settings;
+  GschedTracker *tracker = gsched_scheduler_begin (self, NULL, &settings, error);
 
-  return ledger != NULL ? gsched_tracker_add_barrier (ledger, wishes.start_us) : 0;
+  if (tracker == NULL)
+    return 0;
+  return gsched_tracker_add_barrier (tracker, settings.start_us);
 }

@@ -1,4 +1,4 @@
-/* A scheduler: the public face of a ledger, with its properties and its waits.
+/* A scheduler: the public face of a tracker, with its properties and its waits.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -48,7 +48,7 @@ G_DEFINE_FINAL_TYPE (GschedScheduler, gsched_scheduler, G_TYPE_OBJECT)
 static void
 emit_idle (gpointer object)
 {
-  if (GSCHED_SCHEDULER (object)->ledger->n_unfinished == 0)
+  if (GSCHED_SCHEDULER (object)->tracker->pressure.n_unfinished == 0)
     g_signal_emit (object, idle_signal, 0);
 }
 
@@ -62,10 +62,9 @@ gsched_scheduler_constructed (GObject *object)
   if (engine == NULL || !gsched_engine_check_process (engine, NULL))
     return;
 
-  self->ledger =
-      gsched_tracker_new (engine, self->n_streams, gsched_notice_new (engine->system->main_queue, self, emit_idle));
-  self->ledger->max_pending = self->max_pending;
-  self->n_streams = self->ledger->n_streams;
+  self->tracker = gsched_tracker_new (engine, self->n_streams, self->max_pending,
+                                      gsched_notice_new (engine->system->main_queue, self, emit_idle));
+  self->n_streams = self->tracker->streams.n_streams;
 }
 
 static void
@@ -75,10 +74,10 @@ gsched_scheduler_finalize (GObject *object)
 
   g_hash_table_unref (self->downloads);
   gsched_operator_cache_clear (&self->operators);
-  if (gsched_scheduler_get_ledger (self, NULL) != NULL)
+  if (gsched_scheduler_get_tracker (self, NULL) != NULL)
     {
-      gsched_notice_close (gsched_notice_ref (self->ledger->idle_notice));
-      gsched_tracker_unref (self->ledger);
+      gsched_notice_close (gsched_notice_ref (self->tracker->idle_notice));
+      gsched_tracker_unref (self->tracker);
     }
   g_clear_object (&self->context);
   G_OBJECT_CLASS (gsched_scheduler_parent_class)->finalize (object);
@@ -215,11 +214,13 @@ gsched_scheduler_new (GschedContext *context)
 }
 
 GschedTracker *
-gsched_scheduler_get_ledger (GschedScheduler *self, GError **error)
+gsched_scheduler_get_tracker (GschedScheduler *self, GError **error)
 {
   if (!GSCHED_IS_SCHEDULER (self) || self->context == NULL)
     return gsched_fail_null (error, INVALID, "A scheduler with a context is needed");
-  return gsched_engine_check_process (gsched_context_get_engine (self->context), error) ? self->ledger : NULL;
+  if (!gsched_engine_check_process (gsched_context_get_engine (self->context), error))
+    return NULL;
+  return self->tracker;
 }
 
 /* Takes over the reference to @job, which may be NULL after an error. */
@@ -227,52 +228,76 @@ static gboolean
 wait_for (GschedScheduler *self, GschedJob *job, GCancellable *cancellable, GError **error)
 {
   g_autoptr (GschedJob) held_job = job;
-  /* A handler that runs meanwhile may drop the caller's reference. */
-  g_autoptr (GschedScheduler) held = job != NULL ? g_object_ref (self) : NULL;
+  G_GNUC_UNUSED g_autoptr (GschedScheduler) held = NULL;
 
-  return held != NULL && gsched_job_wait (held_job, -1, FALSE, cancellable, error);
+  if (job == NULL)
+    return FALSE;
+
+  /* A handler that runs meanwhile may drop the caller's reference. */
+  held = g_object_ref (self);
+  return gsched_job_wait (held_job, -1, FALSE, cancellable, error);
 }
 
 static gboolean
 make_room (GschedScheduler *self, GError **error)
 {
-  if (self->blocks || gsched_job_system_is_within_work (self->ledger->engine->system))
+  if (self->blocks || gsched_job_system_is_within_work (self->tracker->engine->system))
     return gsched_scheduler_wait_for_room (self, NULL, error);
   g_set_error_literal (error, G_IO_ERROR, G_IO_ERROR_WOULD_BLOCK, "The scheduler is full");
   return FALSE;
 }
 
 GschedTracker *
-gsched_scheduler_begin (GschedScheduler *self, GschedWorkOptions *options, GschedWorkSettings *wishes, GError **error)
+gsched_scheduler_begin (GschedScheduler *self, GschedWorkOptions *options, GschedWorkSettings *settings, GError **error)
 {
-  GschedTracker *ledger = gsched_scheduler_get_ledger (self, error);
+  GschedTracker *tracker = gsched_scheduler_get_tracker (self, error);
 
   g_return_val_if_fail (options == NULL || GSCHED_IS_WORK_OPTIONS (options), NULL);
 
-  if (ledger == NULL || (G_UNLIKELY (gsched_tracker_is_full (ledger)) && !make_room (self, error)))
+  if (tracker == NULL)
+    return NULL;
+  if (G_UNLIKELY (gsched_back_pressure_is_full (&tracker->pressure)) && !make_room (self, error))
     return NULL;
 
-  *wishes = options != NULL
-                ? (GschedWorkSettings){ options->priority, options->device, options->after.data, options->after.len }
-                : (GschedWorkSettings){ GSCHED_PRIORITY_NORMAL };
-  wishes->start_us = gsched_now_us ();
-  return ledger;
+  *settings = (GschedWorkSettings){ .priority = GSCHED_PRIORITY_NORMAL, .start_us = gsched_now_us () };
+  if (options != NULL)
+    {
+      settings->priority = options->priority;
+      settings->device = options->device;
+      settings->after = options->after.data;
+      settings->n_after = options->after.len;
+    }
+  return tracker;
 }
 
 static GschedJob *
 join_ticket (GschedScheduler *self, guint64 ticket, GError **error)
 {
-  GschedTracker *ledger = gsched_scheduler_get_ledger (self, error);
+  GschedTracker *tracker = gsched_scheduler_get_tracker (self, error);
 
-  return ledger != NULL ? gsched_tracker_join (ledger, &(GschedWorkSettings){ GSCHED_PRIORITY_LOW, NULL, &ticket, 1 },
-                                               FALSE, error)
-                        : NULL;
+  if (tracker == NULL)
+    return NULL;
+  return gsched_tracker_join (tracker, &ticket, 1, GSCHED_PRIORITY_LOW, error);
 }
 
 static GschedJob *
 join_all (GschedScheduler *self, GError **error)
 {
-  return gsched_scheduler_get_ledger (self, error) != NULL ? gsched_tracker_join_all (self->ledger) : NULL;
+  GschedTracker *tracker = gsched_scheduler_get_tracker (self, error);
+
+  if (tracker == NULL)
+    return NULL;
+  return gsched_tracker_join_all (tracker);
+}
+
+static GschedJob *
+watch_room (GschedScheduler *self, GError **error)
+{
+  GschedTracker *tracker = gsched_scheduler_get_tracker (self, error);
+
+  if (tracker == NULL)
+    return NULL;
+  return gsched_back_pressure_watch_room (&tracker->pressure, tracker->engine->system);
 }
 
 /**
@@ -290,7 +315,9 @@ gsched_scheduler_export_event (GschedScheduler *self, guint64 ticket, GError **e
 {
   GschedJob *job = join_ticket (self, ticket, error);
 
-  return job != NULL ? gsched_event_new_take (self->context, job) : NULL;
+  if (job == NULL)
+    return NULL;
+  return gsched_event_new_take (self->context, job);
 }
 
 /**
@@ -310,11 +337,12 @@ gsched_scheduler_wait (GschedScheduler *self, guint64 ticket, GCancellable *canc
   return wait_for (self, join_ticket (self, ticket, error), cancellable, error);
 }
 
+/* A cancelled wait has not reported the failures that it covered, so the next marker must. */
 static gboolean
 end_wait_all (GschedScheduler *self, gboolean succeeded, GCancellable *cancellable)
 {
-  if (!succeeded && g_cancellable_is_cancelled (cancellable) && gsched_scheduler_get_ledger (self, NULL) != NULL)
-    self->ledger->is_marker_unheard = TRUE;
+  if (!succeeded && g_cancellable_is_cancelled (cancellable) && gsched_scheduler_get_tracker (self, NULL) != NULL)
+    self->tracker->markers.is_failure_unreported = TRUE;
   return succeeded;
 }
 
@@ -490,7 +518,7 @@ gsched_scheduler_set_blocks (GschedScheduler *self, gboolean blocks)
 gboolean
 gsched_scheduler_is_full (GschedScheduler *self)
 {
-  return gsched_scheduler_get_ledger (self, NULL) != NULL && gsched_tracker_is_full (self->ledger);
+  return gsched_scheduler_get_tracker (self, NULL) != NULL && gsched_back_pressure_is_full (&self->tracker->pressure);
 }
 
 /**
@@ -507,10 +535,13 @@ gsched_scheduler_is_full (GschedScheduler *self)
 gboolean
 gsched_scheduler_wait_for_room (GschedScheduler *self, GCancellable *cancellable, GError **error)
 {
-  GschedTracker *ledger = gsched_scheduler_get_ledger (self, error);
+  GschedTracker *tracker = gsched_scheduler_get_tracker (self, error);
 
-  return ledger != NULL && (gsched_job_system_is_within_work (ledger->engine->system) ||
-                            wait_for (self, gsched_tracker_find_room (ledger), cancellable, error));
+  if (tracker == NULL)
+    return FALSE;
+  if (gsched_job_system_is_within_work (tracker->engine->system))
+    return TRUE;
+  return wait_for (self, watch_room (self, error), cancellable, error);
 }
 
 /**
@@ -529,7 +560,7 @@ gsched_scheduler_wait_for_room_async (GschedScheduler *self,
                                       gpointer user_data)
 {
   GError *error = NULL;
-  GschedJob *job = gsched_scheduler_get_ledger (self, &error) != NULL ? gsched_tracker_find_room (self->ledger) : NULL;
+  GschedJob *job = watch_room (self, &error);
 
   await (self, job, error, cancellable, callback, user_data);
 }
@@ -563,7 +594,7 @@ gsched_scheduler_dup_statistics (GschedScheduler *self)
 {
   GschedStatistics *statistics = g_object_new (GSCHED_TYPE_STATISTICS, NULL);
 
-  if (gsched_scheduler_get_ledger (self, NULL) != NULL)
-    gsched_tracker_count (self->ledger, &statistics->counts);
+  if (gsched_scheduler_get_tracker (self, NULL) != NULL)
+    statistics->counts = gsched_count_operations (self->tracker);
   return statistics;
 }

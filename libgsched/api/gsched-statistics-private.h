@@ -6,7 +6,7 @@
 #pragma once
 
 #include "api/gsched-statistics.h"
-#include "eager/gsched-tracker.h"
+#include "eager/gsched-counts.h"
 
 struct _GschedStatistics
 {

@@ -69,7 +69,7 @@ begin_node (const Lowerer *lowerer, const char *name, GschedNodeKind kind, guint
                                                          .first_data = first_data,
                                                          .n_data = n_data,
                                                          .kind = commands[kind],
-                                                         .cost_key = GSCHED_FIRST_COST_KEY + kind });
+                                                         .cost_key = gsched_cost_key_new (kind) });
   gsched_vector_push (&lowerer->compilation->constraints, (GschedNodeConstraints){ .kind = kind });
 }
 
@@ -92,7 +92,7 @@ add_use (const Lowerer *lowerer, const GschedResolvedTensor *tensor, GschedAcces
 
   gsched_vector_push (&program->problem.uses, use);
   last_node (lowerer)->n_uses++;
-  action->cost_key = gsched_hash_mix (action->cost_key, tensor->type.bytes);
+  action->cost_key = gsched_cost_key_add_argument (action->cost_key, tensor->type.bytes);
   if (writes && program->problem.roots.data[tensor->root].role != GSCHED_ROLE_TEMPORARY)
     program->ports.data[gsched_program_find_port (program, tensor->root)].is_written = TRUE;
 }
@@ -319,7 +319,7 @@ lower_kernel (const Lowerer *lowerer, const GschedNodeDef *node, GError **error)
 
   /* Nodes with the same variant, size and argument sizes share their measured costs. */
   memcpy (size, lowerer->data->data + action->first_data, sizeof size);
-  action->cost_key = gsched_variant_hash (variant, action->cost_key, size);
+  action->cost_key = gsched_cost_key_add_kernel (action->cost_key, variant, size);
   return TRUE;
 }
 

@@ -1,4 +1,5 @@
-/* Finds the devices that can run each node, and what it would cost on each.
+/* Finds the devices that can run each node, and what it would cost on each. A cost is the user's hint, or else a
+ * measured time, or else a guess of the cost model (plan/gsched-cost-model.h).
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -6,236 +7,298 @@
 #include "compile/gsched-node-costs.h"
 
 #include "device/cpu/gsched-cpu.h"
+#include "plan/gsched-cost-model.h"
 
+/* All that a compilation knows of one node. */
 typedef struct
 {
   const GschedCompilation *compilation;
   const GschedMachineModel *model;
-  GschedEngine *history; /* NULL for a described machine */
   GschedNode *node;
-  const GschedNodeConstraints *wish;
+  const GschedNodeConstraints *constraints;
   const GschedAction *action;
   const GschedUse *uses;
-  guint64 free_bytes[GSCHED_MAX_DEVICES];
-} Item;
+} NodeInfo;
+
+typedef struct
+{
+  float cost_us;
+  guint8 concurrency; /* how many such nodes the device runs side by side */
+  gboolean is_guess;
+} Estimate;
+
+static NodeInfo
+get_node_info (const GschedCompilation *compilation, guint32 index)
+{
+  static const GschedUse no_use;
+  GschedProgram *program = compilation->program;
+  GschedNode *node = &program->problem.nodes.data[index];
+
+  gsched_assert (index < program->problem.nodes.len);
+
+  return (NodeInfo){
+    .compilation = compilation,
+    .model = compilation->model,
+    .node = node,
+    .constraints = &compilation->constraints.data[index],
+    .action = &program->actions.data[index],
+    .uses = node->n_uses > 0 ? &program->problem.uses.data[node->first_use] : &no_use,
+  };
+}
 
 static void
-read_size (const Item *item, guint64 size[3])
+read_kernel_size (const NodeInfo *info, guint64 size[3])
 {
-  memcpy (size, (const guint8 *) g_bytes_get_data (item->compilation->params->data, NULL) + item->action->first_data,
-          GSCHED_SIZE_BYTES);
+  const guint8 *data = g_bytes_get_data (info->compilation->params->data, NULL);
+
+  memcpy (size, data + info->action->first_data, GSCHED_SIZE_BYTES);
 }
 
 static gboolean
-check_shader (const Item *item, const GschedLimits *limits, GError **error)
+check_shader (const NodeInfo *info, const GschedLimits *limits, GError **error)
 {
-  const GschedVariant *variant = item->wish->variant;
-  const GschedShader *shader = variant->kernel->shader;
+  const GschedVariant *variant = info->constraints->variant;
   guint64 size[3];
 
-  read_size (item, size);
+  read_kernel_size (info, size);
   if (!gsched_variant_check (variant, limits, error) ||
       !gsched_footprint_check_size (&variant->footprint, size, limits, error))
     return FALSE;
-  for (guint32 i = 0; i < item->node->n_uses; i++)
-    if (!gsched_binding_check_range (&shader->bindings.data[i], item->uses[i].offset, item->uses[i].size, limits,
-                                     error))
-      return gsched_fail_in (error, "%s “%s”: ", item->uses[i].offset > 0 ? "A view of" : "Tensor",
-                             item->compilation->program->root_names.data[item->uses[i].root]);
+
+  for (guint32 i = 0; i < info->node->n_uses; i++)
+    {
+      const GschedUse *use = &info->uses[i];
+
+      if (!gsched_binding_check_range (&variant->kernel->shader->bindings.data[i], use->offset, use->size, limits,
+                                       error))
+        return gsched_fail_in (error, "%s “%s”: ", use->offset > 0 ? "A view of" : "Tensor",
+                               info->compilation->program->root_names.data[use->root]);
+    }
   return TRUE;
 }
 
 static const GschedCostHint *
-find_hint (const Item *item, guint device)
+find_hint (const NodeInfo *info, guint device)
 {
-  for (guint32 i = 0; i < item->wish->n_hints; i++)
+  for (guint32 i = 0; i < info->constraints->n_hints; i++)
     {
-      const GschedCostHint *hint = &item->compilation->cost_hints.data[item->wish->first_hint + i];
+      const GschedCostHint *hint = &info->compilation->cost_hints.data[info->constraints->first_hint + i];
 
-      if (hint->device == NULL || g_str_equal (hint->device, item->model->ids[device]))
+      if (hint->device == NULL || g_str_equal (hint->device, info->model->ids[device]))
         return hint;
     }
   return NULL;
 }
 
+/* Whether the device can run the node. */
 static gboolean
-check_device (const Item *item, guint device, GError **error)
+check_device (const NodeInfo *info, guint device, GError **error)
 {
-  const GschedDeviceModel *model = &item->model->devices[device];
+  const GschedNodeConstraints *constraints = info->constraints;
+  const GschedDeviceModel *model = &info->model->devices[device];
 
-  if (item->wish->n_hints > 0 && find_hint (item, device) == NULL)
+  if (constraints->n_hints > 0 && find_hint (info, device) == NULL)
     return gsched_fail (error, INVALID, "Its costs leave this device out");
-  if (item->wish->kind == GSCHED_NODE_CALLBACK)
-    return device == GSCHED_HOST || gsched_fail (error, UNSUPPORTED, "A callback runs on the host");
-  if (item->wish->kind != GSCHED_NODE_KERNEL)
+  if (constraints->kind == GSCHED_NODE_CALLBACK && device != GSCHED_HOST)
+    return gsched_fail (error, UNSUPPORTED, "A callback runs on the host");
+  if (constraints->kind != GSCHED_NODE_KERNEL)
     return TRUE;
   if (model->kind == GSCHED_DEVICE_KIND_GPU)
-    return check_shader (item, &model->limits, error);
-  return gsched_variant_check (item->wish->variant, NULL, error);
+    return check_shader (info, &model->limits, error);
+  return gsched_variant_check (constraints->variant, NULL, error);
 }
 
-/* A callback needs no worker, so it runs even where the CPU is not among the allowed devices. */
+/* The set of devices that the user lets the node run on, or none and an error. A callback needs no worker, so it may
+ * run on the host even where the CPU is not usable. */
 static guint32
-find_candidates (const Item *item, GError **error)
+find_allowed_devices (const NodeInfo *info, GError **error)
 {
-  gboolean is_callback = item->wish->kind == GSCHED_NODE_CALLBACK;
-  guint32 usable = is_callback ? GSCHED_BIT (GSCHED_HOST) : 0;
+  const char *pin = info->constraints->pin;
+  gboolean is_callback = info->constraints->kind == GSCHED_NODE_CALLBACK;
+  gboolean is_callback_on_host = is_callback && g_strcmp0 (pin, info->model->ids[GSCHED_HOST]) == 0;
+  guint32 allowed = is_callback ? GSCHED_BIT (GSCHED_HOST) : 0;
 
-  if (item->wish->pin != NULL && !(is_callback && g_str_equal (item->wish->pin, item->model->ids[GSCHED_HOST])))
-    return gsched_machine_model_select (item->model, item->wish->pin, error);
+  if (pin != NULL && !is_callback_on_host)
+    return gsched_machine_model_select (info->model, pin, error);
 
-  for (guint device = 0; device < item->model->n_devices; device++)
-    if (item->model->devices[device].usable)
-      usable |= GSCHED_BIT (device);
-  if (usable == 0)
+  for (guint device = 0; device < info->model->n_devices; device++)
+    if (info->model->devices[device].usable)
+      allowed |= GSCHED_BIT (device);
+  if (allowed == 0)
     g_set_error (error, GSCHED_ERROR, GSCHED_ERROR_NOT_FOUND, "There is no device to use");
-  return usable;
+  return allowed;
 }
 
 static gboolean
-explain (const Item *item, guint32 candidates, GError **error)
+fail_on_all_devices (const NodeInfo *info, guint32 devices, GError **error)
 {
   g_autoptr (GString) text = g_string_new ("No device can run it");
 
-  for (; candidates != 0; candidates &= candidates - 1)
+  for (; devices != 0; devices &= devices - 1)
     {
+      guint device = GSCHED_LOWEST_BIT (devices);
       g_autoptr (GError) cause = NULL;
 
-      check_device (item, GSCHED_LOWEST_BIT (candidates), &cause);
+      check_device (info, device, &cause);
       g_assert (cause != NULL);
-      g_string_append_printf (text, ". On %s: %s", item->model->ids[GSCHED_LOWEST_BIT (candidates)], cause->message);
+      g_string_append_printf (text, ". On %s: %s", info->model->ids[device], cause->message);
     }
   return gsched_fail (error, UNSUPPORTED, "%s", text->str);
 }
 
 /* A measured kernel that has work for only a few of the device's cores leaves the rest to others. */
 static guint8
-count_concurrency (const Item *item, const GschedDeviceState *unit)
+count_concurrency (const NodeInfo *info, const GschedDeviceState *device)
 {
-  const GschedRoutine *routine = item->action->routine;
-  guint n_cores = unit->adapter != NULL ? unit->adapter->n_cores : gsched_cpu_get_n_workers (unit->backend);
-  guint64 size[3], n_parts = 1;
+  const GschedRoutine *routine = info->action->routine;
+  guint n_cores = device->adapter != NULL ? device->adapter->n_cores : gsched_cpu_get_n_workers (device->backend);
+  guint64 n_parts = 1;
+  guint64 size[3];
 
-  if (item->wish->kind != GSCHED_NODE_KERNEL)
+  if (info->constraints->kind != GSCHED_NODE_KERNEL)
     return 1;
-  read_size (item, size);
-  if (unit->adapter != NULL)
-    for (guint axis = 0; axis < 3; axis++)
-      n_parts *= gsched_divide_up (size[axis], item->wish->variant->footprint.workgroup[axis]);
+
+  read_kernel_size (info, size);
+  if (device->adapter != NULL)
+    {
+      for (guint axis = 0; axis < 3; axis++)
+        n_parts *= gsched_divide_up (size[axis], info->constraints->variant->footprint.workgroup[axis]);
+    }
   else if (gsched_routine_is_split (routine, size[0] * size[1] * size[2]))
-    n_parts = size[0] * size[1] * size[2] / routine->grain;
+    {
+      n_parts = size[0] * size[1] * size[2] / routine->grain;
+    }
   return CLAMP (n_cores / MAX (n_parts, 1), 1, G_MAXUINT8);
 }
 
-/* Returns whether the cost is a guess. A hint or a guess is for the whole device. */
-static gboolean
-estimate (const Item *item, guint device, float *cost_us, guint8 *concurrency)
+static float
+guess_cost_us (const NodeInfo *info, guint device)
 {
-  const GschedDeviceModel *model = &item->model->devices[device];
-  const GschedCostHint *hint = find_hint (item, device);
-  guint64 bytes = item->wish->variant != NULL ? item->wish->variant->kernel->work_bytes : 0;
+  const GschedVariant *variant = info->constraints->variant;
+  GschedSpeed speed = gsched_machine_model_get_speed (info->model, device);
+  guint64 traffic = variant != NULL ? variant->kernel->work_bytes : 0;
+
+  for (guint32 i = 0; i < info->node->n_uses; i++)
+    traffic += gsched_cost_traffic (info->uses[i].size, info->uses[i].access);
+  return (float) gsched_cost_command_us (&speed, traffic);
+}
+
+/* A hint or a guess is for the whole device. */
+static Estimate
+estimate_cost (const NodeInfo *info, guint device)
+{
+  const GschedCostHint *hint = find_hint (info, device);
+  float measured_us;
 
   if (hint != NULL)
+    return (Estimate){ .cost_us = hint->cost_us, .concurrency = 1 };
+
+  /* Nothing has ever run on a machine that is only described. */
+  if (!info->compilation->is_described && info->action->cost_key != 0)
     {
-      *cost_us = hint->cost_us;
-      return FALSE;
-    }
-  if (item->history != NULL && item->action->cost_key != 0 &&
-      gsched_cost_history_lookup (&gsched_engine_get_device (item->history, device)->history, item->action->cost_key,
-                                  cost_us))
-    {
-      *concurrency = count_concurrency (item, gsched_engine_get_device (item->history, device));
-      return FALSE;
+      GschedDeviceState *state = gsched_engine_get_device (info->compilation->engine, device);
+
+      if (gsched_cost_history_lookup (&state->history, info->action->cost_key, &measured_us))
+        return (Estimate){ .cost_us = measured_us, .concurrency = count_concurrency (info, state) };
     }
 
-  for (guint32 i = 0; i < item->node->n_uses; i++)
-    bytes += item->uses[i].size * (guint64) __builtin_popcount (item->uses[i].access);
-  *cost_us = (float) (model->launch_us + gsched_bytes_us (bytes, model->bytes_per_us));
-  return item->wish->kind == GSCHED_NODE_KERNEL;
+  /* The formula is good for a copy or a fill, but knows little of what a kernel does. */
+  return (Estimate){
+    .cost_us = guess_cost_us (info, device),
+    .concurrency = 1,
+    .is_guess = info->constraints->kind == GSCHED_NODE_KERNEL,
+  };
 }
 
-/* A pool that other buffers fill must move some of them out first. */
-static float
-estimate_eviction (const Item *item, guint device)
+/* The bytes of the node's arguments that are not on the device when a run starts. */
+static guint64
+count_missing_bytes (const NodeInfo *info, guint device)
 {
-  const GschedRoot *roots = item->compilation->program->problem.roots.data;
+  const GschedRoot *roots = info->compilation->program->problem.roots.data;
   guint64 bytes = 0;
 
-  for (guint32 i = 0; i < item->node->n_uses; i++)
-    bytes += (roots[item->uses[i].root].resident & GSCHED_BIT (device)) ? 0 : item->uses[i].size;
-  if (bytes <= item->free_bytes[device])
-    return 0;
-
-  /* The whole of it counts, so that the plan cache sees the same question as long as the pool stays too full. */
-  return (float) gsched_bytes_us (bytes, item->model->devices[device].sharing == GSCHED_SHARING_SHARED
-                                             ? item->model->devices[GSCHED_HOST].bytes_per_us
-                                             : item->model->links[device][GSCHED_HOST].bytes_per_us);
+  for (guint32 i = 0; i < info->node->n_uses; i++)
+    if (!(roots[info->uses[i].root].resident & GSCHED_BIT (device)))
+      bytes += info->uses[i].size;
+  return bytes;
 }
 
-static void
-find_free_bytes (Item *item)
+/* What a plan can have of the device's own pool without evicting other buffers. Where there are none that is no limit,
+ * since the planner keeps to the budget by itself. */
+static guint64
+count_free_bytes (const GschedCompilation *compilation, guint device)
 {
-  memset (item->free_bytes, 0xff, sizeof item->free_bytes);
-  for (guint device = 1; item->history != NULL && device < item->model->n_devices; device++)
-    {
-      const GschedPool *pool = &item->history->memory->pools[gsched_own_pool (device)];
-      guint64 budget = pool->budget;
-      GSCHED_LOCKED (&item->history->system->order_lock);
+  const GschedPool *pool;
 
-      if (pool->committed > 0)
-        item->free_bytes[device] = budget - MIN (budget, pool->committed);
-    }
+  if (compilation->is_described || device == GSCHED_HOST)
+    return GSCHED_UNLIMITED;
+
+  pool = &compilation->engine->memory->pools[gsched_own_pool (device)];
+  GSCHED_LOCKED (&compilation->engine->system->order_lock);
+  return pool->committed > 0 ? gsched_pool_count_free_bytes (pool) : GSCHED_UNLIMITED;
 }
 
+/* Sets the node's devices, and its @costs and @concurrency on each of them. */
 static gboolean
-price (const Item *item, float *costs, guint8 *concurrency, guint32 *contested, GError **error)
+estimate_node (const NodeInfo *info, const guint64 *free_bytes, float *costs, guint8 *concurrency, GError **error)
 {
-  guint32 candidates = find_candidates (item, error), hardware = 0;
+  guint32 allowed = find_allowed_devices (info, error);
 
-  item->node->devices = 0;
-  item->node->guessed = FALSE;
-  for (guint32 left = candidates; left != 0; left &= left - 1)
+  info->node->devices = 0;
+  info->node->guessed = FALSE;
+  if (allowed == 0)
+    return FALSE;
+
+  for (guint32 left = allowed; left != 0; left &= left - 1)
     {
       guint device = GSCHED_LOWEST_BIT (left);
+      Estimate estimate;
+      double eviction_us;
 
-      if (!check_device (item, device, NULL))
+      if (!check_device (info, device, NULL))
         continue;
-      item->node->devices |= GSCHED_BIT (device);
-      item->node->guessed |= estimate (item, device, &costs[device], &concurrency[device]);
-      costs[device] += estimate_eviction (item, device);
-      if (!item->model->devices[device].software)
-        hardware |= GSCHED_BIT (device);
+
+      estimate = estimate_cost (info, device);
+      eviction_us =
+          gsched_cost_eviction_us (info->model, device, count_missing_bytes (info, device), free_bytes[device]);
+      costs[device] = estimate.cost_us + (float) eviction_us;
+      concurrency[device] = estimate.concurrency;
+      info->node->devices |= GSCHED_BIT (device);
+      info->node->guessed |= estimate.is_guess;
     }
 
-  if (item->node->guessed && __builtin_popcount (hardware) > 1)
-    *contested |= hardware;
-  return candidates != 0 && (item->node->devices != 0 || explain (item, candidates, error));
+  if (info->node->devices == 0)
+    return fail_on_all_devices (info, allowed, error);
+  return TRUE;
+}
+
+/* The devices between which a guess would decide. Software GPUs do not count. */
+static guint32
+find_contested_devices (const NodeInfo *info)
+{
+  guint32 hardware = 0;
+
+  if (!info->node->guessed)
+    return 0;
+  for (guint32 left = info->node->devices; left != 0; left &= left - 1)
+    if (!info->model->devices[GSCHED_LOWEST_BIT (left)].software)
+      hardware |= GSCHED_BIT (GSCHED_LOWEST_BIT (left));
+  return __builtin_popcount (hardware) > 1 ? hardware : 0;
 }
 
 static void
-turn_to (Item *item, guint32 index)
+reset_costs (GschedProblem *problem, guint n_devices)
 {
-  static const GschedUse no_use;
-  GschedProgram *program = item->compilation->program;
+  guint32 count = problem->nodes.len * n_devices;
 
-  item->node = &program->problem.nodes.data[index];
-  item->wish = &item->compilation->constraints.data[index];
-  item->action = &program->actions.data[index];
-  item->uses = item->node->n_uses > 0 ? &program->problem.uses.data[item->node->first_use] : &no_use;
-}
+  g_free (problem->costs.data);
+  problem->costs.len = problem->costs.capacity = count;
+  problem->costs.data = g_new0 (float, count + 1);
 
-char *
-gsched_compilation_explain (const GschedCompilation *compilation, guint32 node, guint device)
-{
-  Item item = { compilation, compilation->model };
-  g_autoptr (GError) cause = NULL;
-
-  turn_to (&item, node);
-  if (!(find_candidates (&item, NULL) & GSCHED_BIT (device)))
-    return g_strdup_printf ("It is pinned to %s", item.wish->pin);
-  if (item.action->n_parts > 0 && item.action->shader == NULL && item.model->devices[device].software)
-    return g_strdup ("A software GPU is slower at operators than the CPU");
-  return check_device (&item, device, &cause) ? NULL : g_strdup (cause->message);
+  g_free (problem->concurrency.data);
+  problem->concurrency.len = problem->concurrency.capacity = count;
+  problem->concurrency.data = g_malloc (count + 1);
+  memset (problem->concurrency.data, 1, count);
 }
 
 gboolean
@@ -243,23 +306,36 @@ gsched_compilation_estimate_costs (GschedCompilation *compilation, guint32 *cont
 {
   GschedProblem *problem = &compilation->program->problem;
   guint n_devices = compilation->model->n_devices;
-  Item item = { compilation, compilation->model, compilation->is_described ? NULL : compilation->engine };
+  guint64 free_bytes[GSCHED_MAX_DEVICES] = { 0 };
 
-  find_free_bytes (&item);
-  g_free (problem->costs.data);
-  problem->costs.len = problem->costs.capacity = problem->nodes.len * n_devices;
-  problem->costs.data = g_new0 (float, problem->costs.len + 1);
-  g_free (problem->concurrency.data);
-  problem->concurrency.len = problem->concurrency.capacity = problem->costs.len;
-  problem->concurrency.data = memset (g_malloc (problem->costs.len + 1), 1, problem->costs.len);
+  for (guint device = 0; device < n_devices; device++)
+    free_bytes[device] = count_free_bytes (compilation, device);
+  reset_costs (problem, n_devices);
 
   for (guint32 index = 0; index < problem->nodes.len; index++)
     {
+      NodeInfo info = get_node_info (compilation, index);
       gsize first = (gsize) index * n_devices;
 
-      turn_to (&item, index);
-      if (!price (&item, &problem->costs.data[first], &problem->concurrency.data[first], contested, error))
-        return gsched_blame_node (error, item.action->name);
+      if (!estimate_node (&info, free_bytes, &problem->costs.data[first], &problem->concurrency.data[first], error))
+        return gsched_blame_node (error, info.action->name);
+      *contested |= find_contested_devices (&info);
     }
   return TRUE;
+}
+
+char *
+gsched_compilation_explain (const GschedCompilation *compilation, guint32 node, guint device)
+{
+  NodeInfo info = get_node_info (compilation, node);
+  gboolean is_operator_without_shader = info.action->n_parts > 0 && info.action->shader == NULL;
+  g_autoptr (GError) cause = NULL;
+
+  if (!(find_allowed_devices (&info, NULL) & GSCHED_BIT (device)))
+    return g_strdup_printf ("It is pinned to %s", info.constraints->pin);
+  if (is_operator_without_shader && info.model->devices[device].software)
+    return g_strdup ("A software GPU is slower at operators than the CPU");
+  if (!check_device (&info, device, &cause))
+    return g_strdup (cause->message);
+  return NULL;
 }

@@ -1,31 +1,35 @@
-/* Chooses a device and a stream for a call by its estimated finish time: O(devices × arguments²), with few arguments.
+/* Ranks the devices for a call by its estimated end: O(devices × arguments²), with few arguments.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
-#include "eager/gsched-dispatch.h"
+#include "eager/gsched-device-choice.h"
 
+#include "graph/gsched-node-def.h"
 #include "run/memory/gsched-import.h"
 
 /* One launch in this many is measured, and reads the history again. */
 #define MEASURE_EVERY 32
 /* Beside this, measuring costs nothing. It also soon corrects a first time that held a driver's lazy compilation. */
 #define ALWAYS_MEASURED_US 500
-/* Looking at a stream reads memory that a worker writes, so only the next few in turn are compared. */
-#define COMPARED_STREAMS 3
 
 static gboolean
-check_unit (const GschedCall *call, const GschedDeviceState *unit, GError **error)
+check_device (const GschedCall *call, const GschedDeviceState *device, GError **error)
 {
-  GschedPreparedKernel *form = call->form;
-  const GschedVariant *variant = &form->variant;
-  const GschedLimits *limits = unit->adapter != NULL ? &unit->adapter->limits : NULL;
+  GschedPreparedKernel *prepared = call->kernel;
+  const GschedVariant *variant = &prepared->variant;
+  const GschedLimits *limits = device->adapter != NULL ? &device->adapter->limits : NULL;
 
-  if (!gsched_propagate_copy (error, unit->failure))
+  if (!gsched_propagate_copy (error, device->failure))
     return FALSE;
-  if (!(form->checked & GSCHED_BIT (unit->index)) && !gsched_variant_check (variant, limits, error))
-    return FALSE;
-  form->checked |= GSCHED_BIT (unit->index);
+
+  /* What depends on the kernel alone is checked once. */
+  if (!(prepared->capable_devices & GSCHED_BIT (device->index)))
+    {
+      if (!gsched_variant_check (variant, limits, error))
+        return FALSE;
+      prepared->capable_devices |= GSCHED_BIT (device->index);
+    }
   if (limits == NULL)
     return TRUE;
 
@@ -37,57 +41,70 @@ check_unit (const GschedCall *call, const GschedDeviceState *unit, GError **erro
 }
 
 static gboolean
-is_named (const GschedDeviceState *unit, const char *device)
+is_named (const GschedDeviceState *device, const char *name)
 {
-  return unit->is_allowed &&
-         (device == NULL || g_str_equal (device, unit->id) || (unit->adapter != NULL && g_str_equal (device, "gpu")));
+  if (!device->is_allowed)
+    return FALSE;
+  if (name == NULL || g_str_equal (name, device->id))
+    return TRUE;
+  return device->adapter != NULL && g_str_equal (name, "gpu");
 }
 
 static void
-explain (GschedEngine *engine, const GschedCall *call, const char *device, GError **error)
+explain_no_device (const GschedCall *call, GschedEngine *engine, const char *name, GError **error)
 {
-  g_autofree char *reasons = gsched_device_list_explain_gpus (engine->devices);
-  g_autoptr (GString) text = g_string_new (NULL);
+  g_autofree char *gpu_reasons = gsched_device_list_explain_gpus (engine->devices);
+  g_autoptr (GString) causes = g_string_new (NULL);
 
   for (guint index = 0; index < engine->devices->count; index++)
     {
+      const GschedDeviceState *device = gsched_engine_get_device (engine, index);
       g_autoptr (GError) cause = NULL;
 
-      if (is_named (gsched_engine_get_device (engine, index), device) &&
-          !check_unit (call, gsched_engine_get_device (engine, index), &cause) && cause != NULL)
-        g_string_append_printf (text, ". On %s: %s", gsched_engine_get_device (engine, index)->id, cause->message);
+      if (is_named (device, name))
+        check_device (call, device, &cause);
+      if (cause != NULL)
+        g_string_append_printf (causes, ". On %s: %s", device->id, cause->message);
     }
-  if (text->len > 0)
-    g_set_error (error, GSCHED_ERROR, GSCHED_ERROR_UNSUPPORTED, "No device can run it%s%s", text->str, reasons);
+
+  if (causes->len > 0)
+    g_set_error (error, GSCHED_ERROR, GSCHED_ERROR_UNSUPPORTED, "No device can run it%s%s", causes->str, gpu_reasons);
   else
     g_set_error (error, GSCHED_ERROR, GSCHED_ERROR_NOT_FOUND, "There is no device “%s” to use%s",
-                 device != NULL ? device : "gpu", reasons);
+                 name != NULL ? name : "gpu", gpu_reasons);
 }
 
 guint32
-gsched_call_find_devices (GschedEngine *engine, const GschedCall *call, const char *device, GError **error)
+gsched_call_find_devices (const GschedCall *call, GschedEngine *engine, const char *name, GError **error)
 {
-  gboolean is_for_cpu = g_strcmp0 (device, "cpu") == 0;
-  guint32 units = 0;
+  gboolean names_gpu = name != NULL && !g_str_equal (name, "cpu");
+  gboolean may_use_gpu;
+  guint32 devices = 0;
 
-  if (call->form == NULL)
-    return device == NULL || is_for_cpu ? GSCHED_BIT (GSCHED_HOST)
-                                        : gsched_fail (error, UNSUPPORTED, "A callback runs on the host");
-  if (!is_for_cpu && (device != NULL || call->form->variant.kernel->shader != NULL) &&
-      !gsched_device_list_require_gpus (engine->devices, error))
+  if (call->kernel == NULL && names_gpu)
+    return gsched_fail (error, UNSUPPORTED, "A callback runs on the host");
+  if (call->kernel == NULL)
+    return GSCHED_BIT (GSCHED_HOST);
+
+  /* Listing the GPUs wakes them, so work for the CPU does not. */
+  may_use_gpu = names_gpu || (name == NULL && call->kernel->variant.kernel->shader != NULL);
+  if (may_use_gpu && !gsched_device_list_require_gpus (engine->devices, error))
     return 0;
 
   for (guint index = 0, count = engine->devices->count; index < count; index++)
-    if (is_named (gsched_engine_get_device (engine, index), device) &&
-        check_unit (call, gsched_engine_get_device (engine, index), NULL))
-      units |= GSCHED_BIT (index);
-  if (units == 0)
-    explain (engine, call, device, error);
-  return units;
+    {
+      const GschedDeviceState *device = gsched_engine_get_device (engine, index);
+
+      if (is_named (device, name) && check_device (call, device, NULL))
+        devices |= GSCHED_BIT (index);
+    }
+  if (devices == 0)
+    explain_no_device (call, engine, name, error);
+  return devices;
 }
 
 static gboolean
-is_repeated (const GschedCall *call, guint32 index)
+repeats_earlier_storage (const GschedCall *call, guint32 index)
 {
   for (guint32 i = 0; i < index; i++)
     if (call->args[i].extent.storage == call->args[index].extent.storage)
@@ -95,216 +112,186 @@ is_repeated (const GschedCall *call, guint32 index)
   return FALSE;
 }
 
-/* How long the storage takes to reach the unit, or a negative time if it is there. */
+static gboolean
+is_resident (const GschedStorage *storage, const GschedDeviceState *device)
+{
+  for (const GschedReplica *replica = storage->replicas; replica != NULL; replica = replica->next)
+    if (gsched_replica_is_reachable (replica, device))
+      return TRUE;
+  return FALSE;
+}
+
+/* How long the storage takes to reach the device from its nearest replica. With none there is nothing to copy. */
 static double
-estimate_arrival (const GschedStorage *storage, const GschedDeviceState *unit)
+estimate_transfer_us (const GschedStorage *storage, const GschedDeviceState *device)
 {
   const GschedMachineModel *model;
-  double best_us = storage->replicas != NULL ? G_MAXDOUBLE : 0;
+  double best_us = G_MAXDOUBLE;
 
-  for (const GschedReplica *replica = storage->replicas; replica != NULL; replica = replica->next)
-    if (gsched_replica_is_reachable (replica, unit))
-      return -1;
+  if (storage->replicas == NULL)
+    return 0;
 
   model = gsched_memory_manager_get_model_locked (storage->memory);
   for (const GschedReplica *replica = storage->replicas; replica != NULL; replica = replica->next)
-    {
-      guint from = gsched_pool_is_own (replica->pool->index) ? replica->pool->device->index : GSCHED_HOST;
-
-      /* Between pools that the host reaches, the host copies. */
-      best_us =
-          MIN (best_us, MAX (gsched_machine_model_link_us (model, from, unit->index, storage->size),
-                             gsched_bytes_us (2 * storage->size, model->devices[GSCHED_HOST].bytes_per_us) *
-                                 gsched_pool_is_mapped (gsched_memory_manager_get_own_pool (storage->memory, unit))));
-    }
+    best_us = MIN (best_us, gsched_cost_transfer_us (model, replica->pool->index, device->index, storage->size));
   return best_us;
 }
 
+/* What it takes to have a call's arguments on one device. Storages move whole. */
 typedef struct
 {
-  guint64 bytes; /* of all its storages */
-  guint64 missing_bytes;
-  double ready_us;
-} Needs;
+  guint64 bytes;         /* of all their storages */
+  guint64 missing_bytes; /* of those that are not there */
+  double ready_us;       /* when all are written and there */
+} Arguments;
 
-static Needs
-find_needs (const GschedCall *call, const GschedDeviceState *unit, double now_us)
+static Arguments
+estimate_arguments (const GschedCall *call, const GschedDeviceState *device, double now_us)
 {
-  Needs needs = { .ready_us = now_us };
-  double moving_us = 0;
+  Arguments args = { .ready_us = now_us };
+  double transfer_us = 0;
 
   for (guint32 i = 0; i < call->n_args; i++)
     {
       const GschedStorage *storage = call->args[i].extent.storage;
-      double arrival_us;
 
-      if (call->args[i].extent.size == 0 || is_repeated (call, i))
+      if (call->args[i].extent.size == 0 || repeats_earlier_storage (call, i))
         continue;
-      arrival_us = estimate_arrival (storage, unit);
-      needs.bytes += storage->size;
-      needs.missing_bytes += arrival_us >= 0 ? storage->size : 0;
-      moving_us += MAX (arrival_us, 0);
+      args.bytes += storage->size;
+      if (!is_resident (storage, device))
+        {
+          args.missing_bytes += storage->size;
+          transfer_us += estimate_transfer_us (storage, device);
+        }
       if (storage->written_us > now_us && storage->pending_writes->count > 0)
-        needs.ready_us = MAX (needs.ready_us, storage->written_us);
+        args.ready_us = MAX (args.ready_us, storage->written_us);
     }
-  needs.ready_us += moving_us;
-  return needs;
-}
-
-static gboolean
-is_idle (const GschedForecast *forecast)
-{
-  return forecast->last == NULL || gsched_job_has_ended (forecast->last);
+  args.ready_us += transfer_us;
+  return args;
 }
 
 static guint64
-hash_call (const GschedCall *call)
+make_cost_key (const GschedCall *call)
 {
-  guint64 key = GSCHED_FIRST_COST_KEY;
+  guint64 key = gsched_cost_key_new (GSCHED_NODE_KERNEL);
 
   for (guint32 i = 0; i < call->n_args; i++)
-    key = gsched_hash_mix (key, call->args[i].extent.size);
-  return gsched_variant_hash (&call->form->variant, key, call->size);
+    key = gsched_cost_key_add_argument (key, call->args[i].extent.size);
+  return gsched_cost_key_add_kernel (key, &call->kernel->variant, call->size);
 }
 
-static void
-estimate_cost (const GschedCall *call, guint64 key, GschedOption *option)
+static float
+guess_cost_us (const GschedCall *call, const GschedDeviceState *device)
 {
-  const GschedDeviceState *unit = option->unit;
-  GschedEstimate *estimate = &call->form->estimates[unit->index];
-  guint64 bytes = call->form->variant.kernel->work_bytes;
-
-  option->is_worth_measuring =
-      estimate->key != key || ++estimate->n_uses == MEASURE_EVERY || estimate->cost_us > ALWAYS_MEASURED_US;
-  option->is_guess =
-      option->is_worth_measuring && !gsched_cost_history_lookup (&option->unit->history, key, &estimate->cost_us);
-  if (option->is_worth_measuring)
-    *estimate = (GschedEstimate){ option->is_guess ? 0 : key, estimate->cost_us };
-  option->cost_us = estimate->cost_us;
-  if (!option->is_guess)
-    return;
+  guint64 traffic = call->kernel->variant.kernel->work_bytes;
 
   for (guint32 i = 0; i < call->n_args; i++)
-    bytes += call->args[i].extent.size * (guint64) __builtin_popcount (call->args[i].access);
-  option->cost_us = (float) (unit->speed.launch_us + gsched_bytes_us (bytes, unit->speed.bytes_per_us));
+    traffic += gsched_cost_traffic (call->args[i].extent.size, call->args[i].access);
+  return (float) gsched_cost_command_us (&device->speed, traffic);
+}
+
+/* Sets the candidate's cost: the kernel's cached one, or else the history's, or else a guess. */
+static void
+estimate_cost (const GschedCall *call, guint64 key, GschedCandidate *candidate)
+{
+  GschedCachedCost *cached = &call->kernel->costs[candidate->device->index];
+
+  cached->n_launches++;
+  if (cached->key == key && cached->n_launches < MEASURE_EVERY && cached->cost_us <= ALWAYS_MEASURED_US)
+    {
+      candidate->cost_us = cached->cost_us;
+      return;
+    }
+
+  candidate->is_worth_measuring = TRUE;
+  if (gsched_cost_history_lookup (&candidate->device->history, key, &candidate->cost_us))
+    {
+      *cached = (GschedCachedCost){ .key = key, .cost_us = candidate->cost_us };
+      return;
+    }
+
+  *cached = (GschedCachedCost){ 0 };
+  candidate->is_guess = TRUE;
+  candidate->cost_us = guess_cost_us (call, candidate->device);
+}
+
+/* When the call could start: once its arguments are there, the device is free, and its pool has made room. */
+static double
+estimate_start_us (const GschedPool *pool, const GschedDeviceLoad *load, const Arguments *args, double now_us)
+{
+  double free_us = gsched_device_load_is_idle (load) ? now_us + pool->device->speed.submit_us : load->free_us;
+  double start_us = MAX (args->ready_us, free_us);
+
+  if (args->missing_bytes > 0)
+    start_us += gsched_cost_eviction_us (gsched_memory_manager_get_model_locked (pool->memory), pool->device->index,
+                                         args->missing_bytes, gsched_pool_count_free_bytes (pool));
+  return start_us;
 }
 
 /* A software GPU comes after all others, since it takes the cores that the CPU would use. */
 static gboolean
-is_better (const GschedOption *a, const GschedOption *b)
+is_better (const GschedCandidate *a, const GschedCandidate *b)
 {
-  gboolean a_is_software = a->unit->adapter != NULL && a->unit->adapter->type == GSCHED_ADAPTER_SOFTWARE;
-  gboolean b_is_software = b->unit->adapter != NULL && b->unit->adapter->type == GSCHED_ADAPTER_SOFTWARE;
+  gboolean a_is_software = gsched_device_state_is_software (a->device);
+  gboolean b_is_software = gsched_device_state_is_software (b->device);
 
-  return a_is_software != b_is_software ? b_is_software : a->end_us < b->end_us;
+  if (a_is_software != b_is_software)
+    return b_is_software;
+  return a->end_us < b->end_us;
 }
 
 static void
-insert (GschedRanking *ranking, const GschedOption *option)
+insert_sorted (GschedRanking *ranking, const GschedCandidate *candidate)
 {
-  guint place = ranking->count++;
+  guint index = ranking->count++;
 
-  for (; place > 0 && is_better (option, &ranking->options[place - 1]); place--)
-    ranking->options[place] = ranking->options[place - 1];
-  ranking->options[place] = *option;
+  for (; index > 0 && is_better (candidate, &ranking->candidates[index - 1]); index--)
+    ranking->candidates[index] = ranking->candidates[index - 1];
+  ranking->candidates[index] = *candidate;
 }
 
 gboolean
-gsched_call_rank (
-    GschedTracker *ledger, const GschedCall *call, guint32 units, double now_us, GschedRanking *ranking, GError **error)
+gsched_call_rank_devices_locked (const GschedCall *call,
+                                 GschedEngine *engine,
+                                 const GschedStreamSet *streams,
+                                 guint32 devices,
+                                 double now_us,
+                                 GschedRanking *ranking,
+                                 GError **error)
 {
   const GschedPool *largest = NULL;
-  Needs needs = { 0 };
+  Arguments args = { 0 };
+
+  gsched_assert_locked (&engine->system->order_lock);
+  gsched_assert (devices != 0);
 
   ranking->count = 0;
-  ranking->key = call->form != NULL ? hash_call (call) : 0;
-  for (; units != 0; units &= units - 1)
+  ranking->cost_key = call->kernel != NULL ? make_cost_key (call) : 0;
+  for (; devices != 0; devices &= devices - 1)
     {
-      GschedDeviceState *unit = gsched_engine_get_device (ledger->engine, GSCHED_LOWEST_BIT (units));
-      const GschedForecast *forecast = &ledger->forecasts[unit->index];
-      const GschedPool *pool = gsched_memory_manager_get_own_pool (ledger->engine->memory, unit);
-      guint64 budget = pool->budget, wanted;
-      GschedOption option = { unit };
+      GschedDeviceState *device = gsched_engine_get_device (engine, GSCHED_LOWEST_BIT (devices));
+      const GschedPool *pool = gsched_memory_manager_get_own_pool (engine->memory, device);
+      guint64 budget = pool->budget;
+      GschedCandidate candidate = { .device = device };
 
-      needs = find_needs (call, unit, now_us);
       if (largest == NULL || budget > largest->budget)
         largest = pool;
-      if (needs.bytes > budget && needs.missing_bytes > 0)
+
+      /* Arguments that are all there may be used, even if the budget has shrunk below them. */
+      args = estimate_arguments (call, device, now_us);
+      if (args.bytes > budget && args.missing_bytes > 0)
         continue;
 
-      if (call->form != NULL)
-        estimate_cost (call, ranking->key, &option);
-      wanted = pool->committed + needs.missing_bytes;
-      option.end_us = MAX (needs.ready_us, is_idle (forecast) ? now_us + unit->speed.submit_us : forecast->free_us) +
-                      option.cost_us;
-      if (needs.missing_bytes > 0 && wanted > budget)
-        option.end_us += gsched_bytes_us (wanted - budget, unit->speed.download_bytes_per_us);
-      insert (ranking, &option);
+      if (call->kernel != NULL)
+        estimate_cost (call, ranking->cost_key, &candidate);
+      candidate.end_us = estimate_start_us (pool, &streams->devices[device->index], &args, now_us) + candidate.cost_us;
+      insert_sorted (ranking, &candidate);
     }
 
-  return ranking->count > 0 || largest == NULL ||
-         gsched_fail (error, NO_MEMORY,
+  if (ranking->count > 0 || largest == NULL)
+    return TRUE;
+  return gsched_fail (error, NO_MEMORY,
                       "Its arguments need %" G_GUINT64_FORMAT
                       " bytes at once, and the most that a device has for them is %" G_GUINT64_FORMAT " on %s",
-                      needs.bytes, (guint64) largest->budget, largest->device->id);
-}
-
-static GschedStreamSlot *
-find_chain (const GschedTracker *ledger, const GschedForecast *forecast, const GschedJob *job)
-{
-  for (guint32 i = gsched_job_count_predecessors (job); i-- > 0;)
-    {
-      const GschedJob *earlier = gsched_job_get_predecessor (job, i);
-
-      if (earlier->stream_index < ledger->n_streams && forecast->streams[earlier->stream_index].last == earlier)
-        return &forecast->streams[earlier->stream_index];
-    }
-  return NULL;
-}
-
-/* Of the next few in turn, an idle one, or else the one that is expected to be free first. */
-static GschedStreamSlot *
-find_free (const GschedTracker *ledger, const GschedForecast *forecast)
-{
-  GschedStreamSlot *best = NULL;
-
-  for (guint i = 1; i <= COMPARED_STREAMS; i++)
-    {
-      GschedStreamSlot *slot = &forecast->streams[(forecast->cursor + i) % ledger->n_streams];
-
-      if (slot->last == NULL || gsched_job_has_ended (slot->last))
-        return slot;
-      if (best == NULL || slot->free_us < best->free_us)
-        best = slot;
-    }
-  return best;
-}
-
-void
-gsched_tracker_assign_stream (GschedTracker *ledger, GschedJob *job, double now_us, const GschedOption *option)
-{
-  GschedForecast *forecast = &ledger->forecasts[option->unit->index];
-  double n_parallel = option->unit->adapter == NULL ? MIN (ledger->n_streams, ledger->n_workers) : 1;
-  GschedStreamSlot *slot;
-
-  if (forecast->streams == NULL)
-    forecast->streams = g_new0 (GschedStreamSlot, ledger->n_streams);
-  slot = find_chain (ledger, forecast, job);
-  if (slot == NULL)
-    {
-      slot = find_free (ledger, forecast);
-      forecast->cursor = slot - forecast->streams;
-    }
-
-  forecast->free_us = (is_idle (forecast) ? now_us : MAX (now_us, forecast->free_us)) + option->cost_us / n_parallel;
-  slot->free_us = MAX (option->end_us,
-                       slot->last != NULL && !gsched_job_has_ended (slot->last) ? slot->free_us + option->cost_us : 0);
-  g_clear_pointer (&slot->last, gsched_job_unref);
-  forecast->last = slot->last = gsched_job_ref (job);
-  job->stream = &slot->stream;
-  job->stream_index = slot - forecast->streams;
-
-  slot = &forecast->streams[(forecast->cursor + 1) % ledger->n_streams];
-  if (slot->last != NULL)
-    gsched_prefetch (&slot->last->references);
+                      args.bytes, (guint64) largest->budget, largest->device->id);
 }

@@ -1,197 +1,128 @@
-/* Brings a call's arguments to the best device that has room, and makes its job.
+/* Brings a call's arguments to the best device that has room, and queues its job there.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
 #include "eager/gsched-dispatch.h"
 
-#include "graph/gsched-callback-def.h"
+#include "eager/gsched-call-job.h"
+#include "eager/gsched-device-choice.h"
 #include "run/memory/gsched-acquire.h"
-#include "run/queue/gsched-gpu-queue.h"
+#include "run/memory/gsched-bounce.h"
 
 typedef struct
 {
-  GschedTicketJob entry; /* its ledger is NULL where another job has the ticket */
-  GschedPreparedKernel *form;
-  GschedRoutine *callback;
-  GschedDeviceState *device;
-  guint64 key;
-  gboolean is_guess;
-  guint64 size[3];
-  guint64 params[]; /* aligned for any type */
-} CallJob;
+  GschedTracker *tracker;
+  GschedCall *call;
+  GschedWorkSettings settings;
+  guint64 ticket; /* 0 until the call is queued */
+} Dispatch;
 
 static gboolean
-call_compile (GschedJob *job, GError **error)
+is_written (const GschedCallArg *arg)
 {
-  CallJob *self = (CallJob *) job;
-
-  if (self->is_guess)
-    gsched_cost_history_lookup (&self->device->history, self->key, &job->cost_us);
-  return gsched_prepared_kernel_get_pipeline (self->form, self->device, error) != NULL ||
-         gsched_fail_in (error, "Kernel “%s”: ", self->form->variant.kernel->name);
-}
-
-static void
-call_describe (GschedJob *job, GschedCommand *command)
-{
-  CallJob *self = (CallJob *) job;
-  const GschedKernelDef *kernel = self->form != NULL ? self->form->variant.kernel : NULL;
-
-  command->kind = GSCHED_COMMAND_KERNEL;
-  command->routine = kernel != NULL ? &kernel->routine : self->callback;
-  command->label = kernel != NULL ? kernel->name : "callback";
-  memcpy (command->size, self->size, sizeof command->size);
-  if (kernel == NULL)
-    return;
-
-  command->data = (const guint8 *) self->params;
-  command->n_data = kernel->params->bytes;
-  command->pipeline = self->form->pipelines[self->device->index];
-  command->constants = self->form->variant.constants;
-}
-
-static void
-call_measured (GschedJob *job, double elapsed_us)
-{
-  gsched_cost_history_add (&((CallJob *) job)->device->history, ((CallJob *) job)->key, (float) elapsed_us);
-}
-
-static void
-call_ended (GschedJob *job, const GError *error)
-{
-  CallJob *self = (CallJob *) job;
-
-  if (self->form != NULL)
-    gsched_prepared_kernel_unref (self->form);
-  else
-    gsched_main_queue_defer (job->system->main_queue, (GDestroyNotify) gsched_callback_routine_free, self->callback);
-  if (self->entry.ledger != NULL)
-    gsched_ticket_job_end (job, error);
-  else
-    gsched_job_forget_stream (job);
+  return (arg->access & GSCHED_ACCESS_WRITE) != 0;
 }
 
 static gboolean
-acquire (GschedTransaction *transaction, GschedInput *arg, GschedDeviceState *unit, GError **error)
+acquire_arg (GschedTransaction *transaction, GschedCallArg *arg, GschedPool *pool, GError **error)
 {
   GschedStorage *storage = arg->extent.storage;
 
-  if (unit->adapter == NULL)
+  if (arg->extent.size == 0)
+    return TRUE;
+
+  if (pool->index == GSCHED_HOST)
     arg->replica = gsched_storage_acquire_for_host (transaction, storage, arg->access, error);
   else
-    arg->replica =
-        gsched_storage_acquire (transaction, storage, gsched_memory_manager_get_own_pool (storage->memory, unit),
-                                (arg->access & GSCHED_ACCESS_WRITE) ? GSCHED_INTENT_WRITE : GSCHED_INTENT_READ, error);
-  if (arg->replica != NULL)
-    storage->last_pool = arg->replica->pool;
-  return arg->replica != NULL;
+    arg->replica = gsched_storage_acquire (transaction, storage, pool, gsched_intent_for_access (arg->access), error);
+  if (arg->replica == NULL)
+    return FALSE;
+
+  storage->last_pool = arg->replica->pool;
+  return TRUE;
 }
 
-/* Writing may replace a read-only replica, so readers of the same storage come second. */
 static gboolean
-acquire_all (GschedTransaction *transaction, const GschedCall *call, GschedDeviceState *unit, GError **error)
+acquire_args (GschedTransaction *transaction, GschedCall *call, GschedPool *pool, GError **error)
 {
+  /* Making room for one argument must not evict another. */
   for (guint32 i = 0; i < call->n_args; i++)
     {
       call->args[i].replica = NULL;
-      gsched_storage_reserve (transaction, call->args[i].extent.storage,
-                              gsched_memory_manager_get_own_pool (call->args[i].extent.storage->memory, unit));
+      gsched_storage_reserve (transaction, call->args[i].extent.storage, pool);
     }
+
+  /* Writing may replace a read-only replica, so readers of the same storage come second. */
   for (guint32 i = 0; i < call->n_args; i++)
-    if (call->args[i].extent.size > 0 && (call->args[i].access & GSCHED_ACCESS_WRITE) &&
-        !acquire (transaction, &call->args[i], unit, error))
+    if (is_written (&call->args[i]) && !acquire_arg (transaction, &call->args[i], pool, error))
       return FALSE;
   for (guint32 i = 0; i < call->n_args; i++)
-    if (call->args[i].extent.size > 0 && !(call->args[i].access & GSCHED_ACCESS_WRITE) &&
-        !acquire (transaction, &call->args[i], unit, error))
+    if (!is_written (&call->args[i]) && !acquire_arg (transaction, &call->args[i], pool, error))
       return FALSE;
   return TRUE;
 }
 
-static CallJob *
-add_job (GschedTransaction *transaction, const GschedCall *call, guint64 key, const GschedOption *option)
-{
-  static const GschedJobClass plain_class = { .compile = call_compile, .describe = call_describe, .ended = call_ended };
-  static const GschedJobClass measured_class = {
-    .compile = call_compile, .describe = call_describe, .measured = call_measured, .ended = call_ended
-  };
-  gsize n_params = call->form != NULL ? call->form->variant.kernel->params->bytes : 0;
-  CallJob *self = gsched_transaction_add_job (transaction, option->is_worth_measuring ? &measured_class : &plain_class,
-                                              sizeof (CallJob) + n_params, call->n_args);
-
-  self->device = option->unit;
-  self->entry.job.runner = option->unit->runner;
-  self->entry.job.cost_us = option->is_guess ? MAX (option->cost_us, GSCHED_UNKNOWN_COST_US) : option->cost_us;
-  self->form = call->form != NULL ? gsched_shared_ref (call->form) : NULL;
-  self->callback = call->callback;
-  self->key = key;
-  self->is_guess = option->is_guess;
-  memcpy (self->size, call->size, sizeof self->size);
-  if (n_params > 0)
-    memcpy (self->params, call->params, n_params);
-
-  for (const GschedInput *arg = call->args; arg < call->args + call->n_args; arg++)
-    gsched_job_add_use (
-        &self->entry.job,
-        (GschedResourceUse){ (GschedResource *) arg->replica, arg->extent.offset, arg->extent.size, arg->access,
-                             arg->replica != NULL && (arg->access & GSCHED_ACCESS_WRITE) ? GSCHED_USE_ANNOUNCED : 0 });
-  return self;
-}
-
-/* Returns the entry for the ticket: the job's own, unless results are still to be copied back to wrapped memory. */
+/* Returns the job that is to have the ticket: @call_job, or one that also waits for copies back to shared memory. */
 static GschedTicketJob *
-commit (GschedTransaction *transaction, const GschedCall *call, CallJob *self, double end_us)
+commit_writes (GschedTransaction *transaction, const GschedCall *call, GschedTicketJob *call_job, double end_us)
 {
-  GschedTicketJob *entry = &self->entry;
+  GschedTicketJob *last = call_job;
 
-  for (const GschedInput *arg = call->args; arg < call->args + call->n_args; arg++)
+  for (const GschedCallArg *arg = call->args; arg < call->args + call->n_args; arg++)
     {
       GschedStorage *storage = arg->extent.storage;
+      gboolean is_copied_back;
 
-      if (arg->replica == NULL || !(arg->access & GSCHED_ACCESS_WRITE))
+      if (arg->replica == NULL || !is_written (arg))
         continue;
-      if (storage->shared_replica != NULL && storage->shared_replica != arg->replica && entry == &self->entry)
+
+      is_copied_back = storage->shared_replica != NULL && storage->shared_replica != arg->replica;
+      if (is_copied_back && last == call_job)
         {
-          entry = gsched_ticket_job_new (transaction);
-          entry->moves_bytes = TRUE;
-          gsched_job_depend_on (&entry->job, &self->entry.job, GSCHED_EDGE_DATA);
+          last = gsched_ticket_job_add_join (transaction);
+          last->is_transfer = TRUE;
+          gsched_job_depend_on (&last->job, &call_job->job, GSCHED_EDGE_DATA);
         }
       storage->written_us = end_us;
-      gsched_storage_commit (transaction, arg->extent, arg->replica, &entry->job);
+      gsched_storage_commit (transaction, arg->extent, arg->replica, &last->job);
     }
-  return entry;
+  return last;
 }
 
-static guint64
-place (GschedTransaction *transaction,
-       GschedTracker *ledger,
-       const GschedCall *call,
-       const GschedWorkSettings *wishes,
-       guint64 key,
-       const GschedOption *option)
+/* Once the arguments are acquired, nothing can fail. */
+static void
+queue_job (GschedTransaction *transaction, Dispatch *dispatch, const GschedCandidate *candidate, guint64 cost_key)
 {
-  CallJob *self = add_job (transaction, call, key, option);
-  GschedTicketJob *entry;
+  GschedTracker *tracker = dispatch->tracker;
+  double now_us = dispatch->settings.start_us;
+  GschedTicketJob *call_job = gsched_call_job_add (transaction, dispatch->call, candidate, cost_key);
+  GschedTicketJob *last;
 
-  gsched_tracker_restrain (ledger, &self->entry.job, wishes->after, wishes->n_after);
-  if (call->form != NULL)
-    gsched_tracker_assign_stream (ledger, &self->entry.job, wishes->start_us, option);
-  entry = commit (transaction, call, self, option->end_us);
+  gsched_tracker_add_dependencies_locked (tracker, &call_job->job, &dispatch->settings);
+  if (dispatch->call->kernel != NULL)
+    gsched_stream_set_assign (&tracker->streams, &call_job->job, now_us, candidate->cost_us, candidate->end_us);
+  last = commit_writes (transaction, dispatch->call, call_job, candidate->end_us);
 
   /* The replicas that it has superseded last until about its end. */
-  GSCHED_EACH (replica, &transaction->dropped)
-    entry->bytes += !((GschedReplica *) *replica)->is_borrowed ? ((GschedReplica *) *replica)->size : 0;
-  return gsched_tracker_enter (ledger, entry, wishes->start_us);
+  GSCHED_EACH (resource, &transaction->dropped)
+    {
+      const GschedReplica *replica = (const GschedReplica *) *resource;
+
+      if (!replica->is_borrowed)
+        last->held_bytes += replica->size;
+    }
+  dispatch->ticket = gsched_tracker_give_ticket_locked (tracker, last, now_us);
 }
 
-/* The threads that end earlier calls write all of these. */
+/* The threads that end earlier calls write all of these. Fetched together, their cache misses overlap. */
 static void
-fetch_shared_lines (const GschedTracker *ledger, const GschedCall *call, guint unit)
+prefetch_shared_lines (const GschedTracker *tracker, const GschedCall *call, guint32 devices)
 {
-  const GschedForecast *forecast = &ledger->forecasts[unit];
+  /* The GPUs come after the CPU, and one of them is the likelier choice. */
+  const GschedDeviceLoad *load = &tracker->streams.devices[31 - __builtin_clz (devices)];
 
-  for (const GschedInput *arg = call->args; arg < call->args + call->n_args; arg++)
+  for (const GschedCallArg *arg = call->args; arg < call->args + call->n_args; arg++)
     {
       const GschedReplica *replica = arg->extent.storage->replicas;
 
@@ -199,66 +130,117 @@ fetch_shared_lines (const GschedTracker *ledger, const GschedCall *call, guint u
       if (replica != NULL)
         gsched_prefetch_range (gsched_shared_count (replica), offsetof (GschedReplica, origin));
     }
-  if (forecast->last != NULL)
-    gsched_prefetch_range (&forecast->last->references, 2 * (gsize) GSCHED_CACHE_LINE);
-  if (call->form != NULL)
-    gsched_prefetch (gsched_shared_count (call->form));
-  gsched_prefetch (&ledger->n_unfinished);
-  gsched_prefetch (&ledger->engine->system->n_unfinished);
+  if (load->last != NULL)
+    gsched_prefetch_range (&load->last->references, 2 * (gsize) GSCHED_CACHE_LINE);
+  if (call->kernel != NULL)
+    gsched_prefetch (gsched_shared_count (call->kernel));
+  gsched_prefetch (&tracker->pressure.n_unfinished);
+  gsched_prefetch (&tracker->engine->system->n_unfinished);
 }
 
-/* Without a ticket or an error, *@closed is a unit that must be opened first. */
-static guint64
-try_units (GschedTransaction *transaction,
-           GschedTracker *ledger,
-           const GschedCall *call,
-           const GschedWorkSettings *wishes,
-           guint32 units,
-           GschedDeviceState **closed,
-           GError **error)
+/* Queues the call on the best of @devices that has room, or fails. If it comes to a device that is not open it does
+ * neither, and returns that device. */
+static GschedDeviceState *
+try_devices (GschedTransaction *transaction, Dispatch *dispatch, guint32 devices, GError **error)
 {
+  GschedTracker *tracker = dispatch->tracker;
+  const GschedWorkSettings *settings = &dispatch->settings;
   GschedRanking ranking;
 
-  if (!gsched_tracker_check_tickets (ledger, wishes->after, wishes->n_after, error) ||
-      !gsched_call_rank (ledger, call, units, wishes->start_us, &ranking, error))
-    return 0;
+  prefetch_shared_lines (tracker, dispatch->call, devices);
+  if (!gsched_ticket_table_check (&tracker->tickets, settings->after, settings->n_after, error))
+    return NULL;
+  if (!gsched_call_rank_devices_locked (dispatch->call, tracker->engine, &tracker->streams, devices, settings->start_us,
+                                        &ranking, error))
+    return NULL;
 
   for (guint i = 0; i < ranking.count; i++)
     {
-      const GschedOption *option = &ranking.options[i];
+      const GschedCandidate *candidate = &ranking.candidates[i];
+      GschedPool *pool = gsched_memory_manager_get_own_pool (tracker->engine->memory, candidate->device);
+      gboolean is_last = i + 1 == ranking.count;
 
-      *closed = option->unit->backend == NULL ? option->unit : NULL;
-      if (*closed != NULL)
-        return 0;
-      if (acquire_all (transaction, call, option->unit, i + 1 == ranking.count ? error : NULL))
-        return place (transaction, ledger, call, wishes, ranking.key, option);
+      if (candidate->device->backend == NULL)
+        return candidate->device;
+      if (acquire_args (transaction, dispatch->call, pool, is_last ? error : NULL))
+        {
+          queue_job (transaction, dispatch, candidate, ranking.cost_key);
+          break;
+        }
     }
-  return 0;
+  return NULL;
 }
 
-guint64
-gsched_dispatch (GschedTracker *ledger, const GschedCall *call, const GschedWorkSettings *given, GError **error)
+/* Queues the call with its arguments as they are. */
+static gboolean
+attempt (gpointer data, GError **error)
 {
-  GschedWorkSettings wishes = *given;
+  Dispatch *dispatch = data;
+  GschedEngine *engine = dispatch->tracker->engine;
 
   for (;;)
     {
-      guint32 units = gsched_call_find_devices (ledger->engine, call, wishes.device, error);
-      GschedDeviceState *closed = NULL;
+      guint32 devices = gsched_call_find_devices (dispatch->call, engine, dispatch->settings.device, error);
       GschedTransaction transaction;
-      guint64 ticket;
+      GschedDeviceState *unopened;
 
-      if (units == 0)
-        return 0;
-      gsched_transaction_begin (&transaction, ledger->engine->system, wishes.priority);
-      fetch_shared_lines (ledger, call, 31 - __builtin_clz (units));
-      ticket = try_units (&transaction, ledger, call, &wishes, units, &closed, error);
+      if (devices == 0)
+        return FALSE;
+
+      gsched_transaction_begin (&transaction, engine->system, dispatch->settings.priority);
+      unopened = try_devices (&transaction, dispatch, devices, error);
       gsched_transaction_end (&transaction);
-      if (closed == NULL)
-        return ticket;
+      if (unopened == NULL)
+        return dispatch->ticket != 0;
 
-      /* If this fails, the unit is no candidate next time. */
-      gsched_device_state_open (closed, NULL);
-      wishes.start_us = gsched_now_us ();
+      /* Opening is too slow for a transaction. If it fails, the device is not found next time. */
+      gsched_device_state_open (unopened, NULL);
+      dispatch->settings.start_us = gsched_now_us ();
     }
+}
+
+/* The copies back are a second operation, whose ticket stands for both. */
+static guint64
+retry_with_bounce_buffers (Dispatch *dispatch, const GError *cause, GError **error)
+{
+  GschedCall *call = dispatch->call;
+  g_autofree GschedBounceCandidate *candidates = g_new0 (GschedBounceCandidate, call->n_args + 1);
+  g_autoptr (GschedJob) join = gsched_job_new_join (dispatch->tracker->engine->system);
+  g_autoptr (GschedJob) kernel = NULL;
+  guint64 slice_bytes = 0;
+
+  for (guint32 i = 0; i < call->n_args; i++)
+    {
+      GschedExtent *extent = &call->args[i].extent;
+
+      candidates[i] = (GschedBounceCandidate){ .extent = extent, .is_written = is_written (&call->args[i]) };
+      if (extent->size < extent->storage->size)
+        slice_bytes += extent->size;
+    }
+
+  if (gsched_retry_with_bounce_buffers (candidates, call->n_args, dispatch->settings.priority, attempt, dispatch, join,
+                                        cause, error))
+    kernel = gsched_tracker_join (dispatch->tracker, &dispatch->ticket, 1, GSCHED_PRIORITY_LOW, error);
+  if (kernel != NULL)
+    gsched_job_depend_on (join, kernel, GSCHED_EDGE_DATA);
+  gsched_job_release (join, NULL);
+
+  if (kernel == NULL)
+    return 0;
+  return gsched_tracker_add_job (dispatch->tracker, join, FALSE, slice_bytes, dispatch->settings.start_us);
+}
+
+guint64
+gsched_dispatch (GschedTracker *tracker, GschedCall *call, const GschedWorkSettings *settings, GError **error)
+{
+  Dispatch dispatch = { .tracker = tracker, .call = call, .settings = *settings };
+  g_autoptr (GError) cause = NULL;
+
+  if (G_LIKELY (attempt (&dispatch, &cause)))
+    return dispatch.ticket;
+  if (call->kernel != NULL)
+    return retry_with_bounce_buffers (&dispatch, cause, error);
+
+  g_propagate_error (error, g_steal_pointer (&cause));
+  return 0;
 }

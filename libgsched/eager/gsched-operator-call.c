@@ -6,11 +6,20 @@
 #include "eager/gsched-operator-call.h"
 
 #include "compile/gsched-expansion.h"
+#include "eager/gsched-dispatch.h"
+#include "eager/gsched-eager-transfer.h"
 #include "graph/gsched-graph-builder.h"
 #include "ops/gsched-op-node.h"
 
 /* This bounds the memory of a program whose shapes never repeat. A full cache is emptied. */
 #define MAX_CACHED 512
+
+/* What a node that is a kernel is launched with, beside its arguments. */
+typedef struct
+{
+  GschedPreparedKernel *kernel;
+  guint64 size[3];
+} Launch;
 
 /* An operator, expanded for arguments of certain types. One thread uses it at a time. */
 typedef struct
@@ -18,7 +27,7 @@ typedef struct
   GschedEngine *engine;
   GschedGraphDef *graph; /* its inputs and then its outputs come first, in their order */
   GschedResolvedTensors tensors;
-  GschedCall *launches;      /* by node: the prepared kernel and the size of one that is a kernel */
+  Launch *launches;          /* by node */
   GschedStorage **constants; /* by tensor */
 } Expanded;
 
@@ -30,7 +39,7 @@ expanded_free (Expanded *expanded)
     return;
 
   for (guint32 i = 0; i < expanded->graph->nodes.len; i++)
-    g_clear_pointer (&expanded->launches[i].form, gsched_prepared_kernel_unref);
+    g_clear_pointer (&expanded->launches[i].kernel, gsched_prepared_kernel_unref);
   for (guint32 i = 0; i < expanded->graph->tensors.len; i++)
     g_clear_pointer (&expanded->constants[i], gsched_storage_unref);
   gsched_resolved_tensors_clear (&expanded->tensors);
@@ -73,19 +82,19 @@ build_graph (const GschedOperatorCall *call, GError **error)
 
 /* An expanded node has no parameters, and numbers for its size and for all of its constants. */
 static gboolean
-prepare_launch (GschedEngine *engine, const GschedNodeDef *node, GschedCall *launch, GError **error)
+prepare_launch (GschedEngine *engine, const GschedNodeDef *node, Launch *launch, GError **error)
 {
   g_autofree guint8 *constants = g_malloc0 (node->kernel->constants->bytes);
 
   gsched_assert (node->kernel->params->fields.len == 0);
   gsched_assert (node->constants.len == node->kernel->constants->fields.len);
 
-  *launch = (GschedCall){ .size = { 1, 1, 1 }, .n_args = node->args.len };
+  *launch = (Launch){ .size = { 1, 1, 1 } };
   gsched_value_to_counts (&node->value, &GSCHED_EMPTY_SCOPE, launch->size, NULL);
   GSCHED_EACH (setting, &node->constants)
     gsched_field_store (setting->field, &setting->value, NULL, constants, NULL);
-  launch->form = gsched_prepared_kernel_new (engine, node->kernel, constants, error);
-  if (launch->form == NULL)
+  launch->kernel = gsched_prepared_kernel_new (engine, node->kernel, constants, error);
+  if (launch->kernel == NULL)
     return gsched_fail_in (error, "Launch of “%s”: ", node->kernel->name);
   return TRUE;
 }
@@ -110,7 +119,7 @@ expand (const GschedOperatorCall *call, GschedEngine *engine, GError **error)
   *expanded = (Expanded){
     .engine = engine,
     .graph = graph,
-    .launches = g_new0 (GschedCall, graph->nodes.len + 1),
+    .launches = g_new0 (Launch, graph->nodes.len + 1),
     .constants = g_new0 (GschedStorage *, graph->tensors.len + 1),
   };
   if (!gsched_resolve_tensors (&expanded->tensors, graph, &scope, error))
@@ -233,23 +242,59 @@ make_arrays (const GschedOperatorCall *call, Expanded *expanded)
   return arrays;
 }
 
+/* A new reference to the bytes of a node's argument. */
+static GschedExtent
+ref_argument (const GschedNodeDef *node, guint32 index, const GschedTypedExtent *arrays)
+{
+  GschedExtent extent = arrays[node->args.data[index].tensor->index].extent;
+
+  gsched_storage_ref (extent.storage);
+  return extent;
+}
+
 static guint64
-queue_kernel (const GschedOperatorCall *call,
-              const Expanded *expanded,
+queue_kernel (GschedTracker *tracker,
+              const GschedWorkSettings *settings,
               const GschedNodeDef *node,
+              const Launch *launch,
               const GschedTypedExtent *arrays,
               GError **error)
 {
-  g_autofree GschedInput *args = g_new (GschedInput, node->args.len);
-  GschedCall launch = expanded->launches[node->index];
+  GschedCall call;
+  guint64 ticket;
 
+  gsched_call_init (&call, node->args.len);
+  call.kernel = launch->kernel;
+  memcpy (call.size, launch->size, sizeof call.size);
   for (guint32 i = 0; i < node->args.len; i++)
-    args[i] = (GschedInput){
-      .extent = arrays[node->args.data[i].tensor->index].extent,
-      .access = node->args.data[i].access,
-    };
-  launch.args = args;
-  return call->caller->queue_launch (call->data, &launch, error);
+    gsched_call_add_arg (&call, ref_argument (node, i, arrays), node->args.data[i].access);
+
+  ticket = gsched_dispatch (tracker, &call, settings, error);
+  gsched_call_clear (&call);
+  if (ticket == 0)
+    g_prefix_error (error, "Launch of “%s”: ", node->kernel->name);
+  return ticket;
+}
+
+/* A node that is no kernel is a copy, or fills an empty result, which a copy onto itself does as well. */
+static guint64
+queue_copy (GschedTracker *tracker,
+            const GschedWorkSettings *settings,
+            const GschedNodeDef *node,
+            const GschedTypedExtent *arrays,
+            GError **error)
+{
+  g_auto (GschedEagerTransfer) transfer = { 0 };
+
+  if (!gsched_eager_transfer_begin (&transfer, tracker, settings, error))
+    return 0;
+  transfer.source = ref_argument (node, 0, arrays);
+  transfer.target = ref_argument (node, node->args.len - 1, arrays);
+  gsched_assert (transfer.source.size == transfer.target.size);
+
+  if (!gsched_eager_transfer_choose_device (&transfer, error))
+    return 0;
+  return gsched_eager_transfer_copy (&transfer, error);
 }
 
 static guint64
@@ -261,28 +306,29 @@ queue_nodes (const GschedOperatorCall *call,
 {
   guint32 count = expanded->graph->nodes.len;
   g_autofree guint64 *tickets = g_new0 (guint64, count + 1);
-  GschedWorkSettings all = { .priority = call->priority, .after = tickets, .n_after = count };
-  GschedJob *join;
+  g_autoptr (GschedJob) join = NULL;
 
   for (guint32 i = 0; i < count; i++)
     {
       const GschedNodeDef *node = expanded->graph->nodes.data[i];
-      const GschedTypedExtent *first = &arrays[node->args.data[0].tensor->index];
-      const GschedTypedExtent *last = &arrays[gsched_vector_last (&node->args)->tensor->index];
+      GschedWorkSettings settings;
 
-      /* A node that is no kernel is a copy, or fills an empty result, which a copy onto itself does as well. */
+      if (!call->caller->begin_node (call->data, &settings, error))
+        return 0;
       if (node->kind == GSCHED_NODE_KERNEL)
-        tickets[i] = queue_kernel (call, expanded, node, arrays, error);
+        tickets[i] = queue_kernel (tracker, &settings, node, &expanded->launches[i], arrays, error);
       else
-        tickets[i] = call->caller->queue_copy (call->data, first, last, error);
+        tickets[i] = queue_copy (tracker, &settings, node, arrays, error);
       if (tickets[i] == 0)
         return 0;
     }
   if (count == 1)
     return tickets[0];
 
-  join = gsched_tracker_join (tracker, &all, FALSE, error);
-  return gsched_tracker_adopt (tracker, join, FALSE, 0, gsched_now_us ());
+  join = gsched_tracker_join (tracker, tickets, count, call->priority, error);
+  if (join == NULL)
+    return 0;
+  return gsched_tracker_add_job (tracker, join, FALSE, 0, gsched_now_us ());
 }
 
 guint64

@@ -8,7 +8,8 @@
 
 #pragma once
 
-#include "eager/gsched-dispatch.h"
+#include "eager/gsched-tracker.h"
+#include "run/memory/gsched-storage.h"
 
 /* Bytes of a storage, seen as an array. */
 typedef struct
@@ -22,12 +23,8 @@ typedef struct
 {
   /* Called for each result, before any work is queued. */
   void (*add_result) (gpointer data, const GschedTypedExtent *result);
-  /* These return the ticket, or 0. */
-  guint64 (*queue_launch) (gpointer data, const GschedCall *call, GError **error);
-  guint64 (*queue_copy) (gpointer data,
-                         const GschedTypedExtent *source,
-                         const GschedTypedExtent *target,
-                         GError **error);
+  /* Called before each node is queued. It waits for room, and gives the node's settings. */
+  gboolean (*begin_node) (gpointer data, GschedWorkSettings *settings, GError **error);
 } GschedOperatorCaller;
 
 /* It borrows all of its members. */

@@ -1,4 +1,4 @@
-/* The life of a form, and its pipelines.
+/* Makes and frees prepared kernels and their pipelines.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -9,50 +9,53 @@ GschedPreparedKernel *
 gsched_prepared_kernel_new (GschedEngine *engine, GschedKernelDef *kernel, const guint8 *constants, GError **error)
 {
   GschedVariant variant;
-  GschedPreparedKernel *form;
+  GschedPreparedKernel *prepared;
 
   if (!gsched_variant_init (&variant, kernel, constants, error))
     return NULL;
 
-  form = gsched_shared_new (GschedPreparedKernel);
-  form->engine = gsched_engine_ref (engine);
-  form->variant = variant;
-  form->variant.kernel = gsched_kernel_def_ref (kernel);
-  form->variant.constants = g_memdup2 (constants, kernel->constants->bytes);
-  return form;
+  prepared = gsched_shared_new (GschedPreparedKernel);
+  prepared->engine = gsched_engine_ref (engine);
+  prepared->variant = variant;
+  prepared->variant.kernel = gsched_kernel_def_ref (kernel);
+  prepared->variant.constants = g_memdup2 (constants, kernel->constants->bytes);
+  return prepared;
 }
 
 static void
-form_clear (gpointer data)
+prepared_kernel_clear (gpointer data)
 {
-  GschedPreparedKernel *form = data;
-  GschedKernelDef *kernel = (GschedKernelDef *) form->variant.kernel;
+  GschedPreparedKernel *prepared = data;
+  GschedKernelDef *kernel = (GschedKernelDef *) prepared->variant.kernel;
 
-  if (!gsched_engine_check_process (form->engine, NULL))
+  /* What a child of fork() inherits may be locked for ever. */
+  if (!gsched_engine_check_process (prepared->engine, NULL))
     return;
 
-  for (guint unit = 0; unit < GSCHED_MAX_DEVICES; unit++)
-    if (form->pipelines[unit] != NULL)
-      gsched_engine_get_device (form->engine, unit)->backend->klass->unref_pipeline (form->pipelines[unit]);
+  for (guint device = 0; device < GSCHED_MAX_DEVICES; device++)
+    if (prepared->pipelines[device] != NULL)
+      gsched_engine_get_device (prepared->engine, device)->backend->klass->unref_pipeline (prepared->pipelines[device]);
+
+  /* A closure of the user is freed on the thread of the context. */
   if (kernel->has_closure)
-    gsched_main_queue_defer (form->engine->system->main_queue, (GDestroyNotify) gsched_kernel_def_unref, kernel);
+    gsched_main_queue_defer (prepared->engine->system->main_queue, (GDestroyNotify) gsched_kernel_def_unref, kernel);
   else
     gsched_kernel_def_unref (kernel);
-  g_free ((guint8 *) form->variant.constants);
-  gsched_engine_unref (form->engine);
+  g_free ((guint8 *) prepared->variant.constants);
+  gsched_engine_unref (prepared->engine);
 }
 
 void
-gsched_prepared_kernel_unref (GschedPreparedKernel *form)
+gsched_prepared_kernel_unref (GschedPreparedKernel *prepared)
 {
-  gsched_shared_unref (form, form_clear);
+  gsched_shared_unref (prepared, prepared_kernel_clear);
 }
 
 GschedPipeline *
-gsched_prepared_kernel_get_pipeline (GschedPreparedKernel *form, GschedDeviceState *unit, GError **error)
+gsched_prepared_kernel_get_pipeline (GschedPreparedKernel *prepared, GschedDeviceState *device, GError **error)
 {
-  if (form->pipelines[unit->index] == NULL)
-    form->pipelines[unit->index] = unit->backend->klass->get_pipeline (unit->backend, form->variant.kernel->shader,
-                                                                       form->variant.constants, error);
-  return form->pipelines[unit->index];
+  if (prepared->pipelines[device->index] == NULL)
+    prepared->pipelines[device->index] = device->backend->klass->get_pipeline (
+        device->backend, prepared->variant.kernel->shader, prepared->variant.constants, error);
+  return prepared->pipelines[device->index];
 }

@@ -1,4 +1,7 @@
-/* A kernel with values for its specialization constants, made ready for one engine. Shared with the jobs that run it.
+/* A prepared kernel is a kernel with values for its specialization constants, and all that one engine has worked out
+ * about it: its pipelines, the devices that can run it, and what it last cost. So a second launch looks nothing up.
+ *
+ * A GschedLaunch or an expanded operator holds a reference to it, and so does each job that runs it.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -8,29 +11,32 @@
 #include "kernel/gsched-variant.h"
 #include "run/gsched-engine.h"
 
-/* What the last launch of a size cost on a unit. */
+/* A copy of one cost in a device's history, which spares a launch that history's lock. */
 typedef struct
 {
-  guint64 key;
+  guint64 key; /* 0 if it has none */
   float cost_us;
-  guint32 n_uses; /* since it was read from the engine's history */
-} GschedEstimate;
+  guint32 n_launches; /* since it was copied */
+} GschedCachedCost;
 
 typedef struct
 {
   GSCHED_PADDING; /* after the count of references */
+
+  /* These never change. */
   GschedEngine *engine;
-  GschedVariant variant;                                    /* it owns the kernel and the constants */
-  _Atomic (GschedPipeline *) pipelines[GSCHED_MAX_DEVICES]; /* each for the thread that pumps its unit */
+  GschedVariant variant; /* it owns the kernel and the constants */
+
+  _Atomic (GschedPipeline *) pipelines[GSCHED_MAX_DEVICES]; /* each is set by the thread that submits to its GPU */
 
   /* For the thread that launches. */
-  guint32 checked; /* the units that are known to be able to run it */
-  GschedEstimate estimates[GSCHED_MAX_DEVICES];
+  guint32 capable_devices; /* the set of those that are known to be able to run it */
+  GschedCachedCost costs[GSCHED_MAX_DEVICES];
 } GschedPreparedKernel;
 
 GschedPreparedKernel *
 gsched_prepared_kernel_new (GschedEngine *engine, GschedKernelDef *kernel, const guint8 *constants, GError **error);
-void gsched_prepared_kernel_unref (GschedPreparedKernel *form);
-/* May compile for a long time. */
+void gsched_prepared_kernel_unref (GschedPreparedKernel *prepared);
+/* For an open GPU. The first call may compile for a long time. */
 GschedPipeline *
-gsched_prepared_kernel_get_pipeline (GschedPreparedKernel *form, GschedDeviceState *unit, GError **error);
+gsched_prepared_kernel_get_pipeline (GschedPreparedKernel *prepared, GschedDeviceState *device, GError **error);

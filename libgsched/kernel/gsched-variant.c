@@ -25,12 +25,3 @@ gsched_variant_check (const GschedVariant *variant, const GschedLimits *limits, 
     return gsched_fail (error, UNSUPPORTED, "Kernel “%s” has no shader", kernel->name);
   return gsched_shader_check (kernel->shader, &variant->footprint, limits, error);
 }
-
-guint64
-gsched_variant_hash (const GschedVariant *variant, guint64 key, const guint64 size[3])
-{
-  key = gsched_hash_mix (key, variant->key);
-  for (guint axis = 0; axis < 3; axis++)
-    key = gsched_hash_mix (key, size[axis]);
-  return key;
-}

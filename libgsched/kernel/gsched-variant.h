@@ -22,6 +22,3 @@ gboolean
 gsched_variant_init (GschedVariant *variant, const GschedKernelDef *kernel, const guint8 *constants, GError **error);
 /* Whether a GPU with these limits can run it, or for NULL the CPU. */
 gboolean gsched_variant_check (const GschedVariant *variant, const GschedLimits *limits, GError **error);
-/* A launch's key in the history of costs. @key is GSCHED_FIRST_COST_KEY, mixed with the bytes of each argument. */
-guint64 gsched_variant_hash (const GschedVariant *variant, guint64 key, const guint64 size[3]);
-#define GSCHED_FIRST_COST_KEY 1

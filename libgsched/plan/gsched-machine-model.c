@@ -156,18 +156,6 @@ gsched_machine_model_last_hop (const GschedMachineModel *model, guint from, guin
   return (GschedHop){ .source = from, .queue = gsched_queue (GSCHED_HOST, GSCHED_QUEUE_UPLOAD) };
 }
 
-double
-gsched_machine_model_hop_us (const GschedMachineModel *model, GschedHop hop, guint to, guint64 bytes)
-{
-  guint sender = gsched_pool_is_own (hop.source) ? gsched_pool_device (hop.source) : GSCHED_HOST;
-  guint receiver = gsched_pool_is_own (to) ? gsched_pool_device (to) : GSCHED_HOST;
-
-  /* The host's own copy goes through the bytes twice: it reads and writes them. */
-  if (gsched_queue_device (hop.queue) == GSCHED_HOST)
-    return gsched_bytes_us (2 * bytes, model->devices[GSCHED_HOST].bytes_per_us);
-  return gsched_machine_model_link_us (model, sender, receiver, bytes);
-}
-
 guint
 gsched_machine_model_count_hops (const GschedMachineModel *model, guint from, guint to)
 {

@@ -123,23 +123,6 @@ gsched_queue_kind (guint queue)
   return queue % GSCHED_N_QUEUE_KINDS;
 }
 
-static inline double
-gsched_bytes_us (guint64 bytes, double bytes_per_us)
-{
-  return bytes_per_us > 0 ? (double) bytes / bytes_per_us : 0;
-}
-
-/* The time to copy @bytes from the device @from to the device @to. */
-static inline double
-gsched_machine_model_link_us (const GschedMachineModel *model, guint from, guint to, guint64 bytes)
-{
-  const GschedLink *link = &model->links[from][to];
-
-  if (from == to || bytes == 0)
-    return 0;
-  return link->latency_us + gsched_bytes_us (bytes, link->bytes_per_us);
-}
-
 /* Whether a queue orders its steps by barriers between layers, as a GPU's does. On the CPU each step waits for its
  * own predecessors. */
 static inline gboolean
@@ -166,7 +149,6 @@ typedef struct
 
 /* The copy that ends in @to. Asking again for the route to its source gives the one before it. */
 GschedHop gsched_machine_model_last_hop (const GschedMachineModel *model, guint from, guint to);
-double gsched_machine_model_hop_us (const GschedMachineModel *model, GschedHop hop, guint to, guint64 bytes);
 guint gsched_machine_model_count_hops (const GschedMachineModel *model, guint from, guint to);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (GschedMachineModel, gsched_machine_model_unref)

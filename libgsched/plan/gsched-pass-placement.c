@@ -121,10 +121,10 @@ estimate_io_delays (GschedPlanner *planner, guint32 node, const GschedUse *use)
       gsize at = (gsize) node * model->n_devices + device;
 
       if (root->role == GSCHED_ROLE_OUTPUT)
-        planner->output_delays[at] += (float) gsched_machine_model_link_us (model, device, GSCHED_HOST, use->size);
+        planner->output_delays[at] += (float) gsched_cost_link_us (model, device, GSCHED_HOST, use->size);
       else if (!(resident & GSCHED_BIT (device)))
         planner->input_delays[at] +=
-            (float) gsched_machine_model_link_us (model, GSCHED_LOWEST_BIT (resident), device, root->bytes);
+            (float) gsched_cost_link_us (model, GSCHED_LOWEST_BIT (resident), device, root->bytes);
     }
 }
 

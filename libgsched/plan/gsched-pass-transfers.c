@@ -282,8 +282,7 @@ add_transfers (TransferPass *pass, GschedByteRange range, guint source, guint po
       part.end = MIN (range.end, pass->states.data[from].range.end);
       add_operand (pass, from, part, GSCHED_ACCESS_READ);
       add_operand (pass, to, part, GSCHED_ACCESS_WRITE);
-      add_step (pass, GSCHED_STEP_TRANSFER, hop.queue,
-                gsched_machine_model_hop_us (model, hop, pool, part.end - part.start), 2);
+      add_step (pass, GSCHED_STEP_TRANSFER, hop.queue, gsched_cost_hop_us (model, hop, pool, part.end - part.start), 2);
     }
   GSCHED_EACH_SUBRANGE (subrange, &pass->subranges, range.root, range.start, range.end)
     subrange->valid |= GSCHED_BIT (pool);

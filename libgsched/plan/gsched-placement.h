@@ -53,8 +53,8 @@ gsched_find_processor (const GschedMachineModel *model, guint device)
 static inline double
 gsched_spill_us (const GschedMachineModel *model, guint device, guint64 bytes)
 {
-  return gsched_machine_model_link_us (model, device, GSCHED_HOST, bytes) +
-         gsched_machine_model_link_us (model, GSCHED_HOST, device, bytes) +
+  return gsched_cost_link_us (model, device, GSCHED_HOST, bytes) +
+         gsched_cost_link_us (model, GSCHED_HOST, device, bytes) +
          gsched_bytes_us (2 * bytes, model->devices[device].bytes_per_us);
 }
 
@@ -83,7 +83,7 @@ gsched_placer_ready_us (
         }
       else
         at += model->devices[device].submit_us +
-              gsched_machine_model_link_us (model, devices[earlier], device, planner->edge_bytes.data[edge]);
+              gsched_cost_link_us (model, devices[earlier], device, planner->edge_bytes.data[edge]);
       ready = MAX (ready, at);
     }
   return ready;

@@ -10,6 +10,7 @@
 
 #pragma once
 
+#include "plan/gsched-cost-model.h"
 #include "plan/gsched-schedule.h"
 
 /* The longest chunk on a GPU: a twentieth of a 2 s watchdog, which leaves room for wrong estimates and keeps cancelling

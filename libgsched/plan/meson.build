@@ -1,4 +1,5 @@
 internal_sources += files(
+  'gsched-cost-model.c',
   'gsched-lists.c',
   'gsched-machine-model.c',
   'gsched-packing.c',

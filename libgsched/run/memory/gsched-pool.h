@@ -46,6 +46,15 @@ gsched_pool_round_up (const GschedPool *pool, guint64 size)
   return gsched_align_up (size, pool->device->backend->alignment);
 }
 
+/* The bytes that new work can have without evicting any. Under the order lock. */
+static inline guint64
+gsched_pool_count_free_bytes (const GschedPool *pool)
+{
+  guint64 budget = pool->budget;
+
+  return budget - MIN (budget, pool->committed);
+}
+
 /* The most that one allocation can have. */
 static inline guint64
 gsched_pool_get_max_allocation (const GschedPool *pool)

@@ -70,6 +70,13 @@ gsched_storage_get_extent (GschedStorage *storage)
   return (GschedExtent){ .storage = storage, .size = storage->size };
 }
 
+/* For an extent that holds a reference, or has no storage. */
+static inline void
+gsched_extent_clear (GschedExtent *extent)
+{
+  g_clear_pointer (&extent->storage, gsched_storage_unref);
+}
+
 /* The rest is for a transaction. */
 
 /* Its replica in @pool, or NULL. */
@@ -97,3 +104,4 @@ gboolean gsched_storage_replicate (GschedTransaction *transaction,
                                    GError **error);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (GschedStorage, gsched_storage_unref)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (GschedExtent, gsched_extent_clear)

@@ -63,7 +63,7 @@ gsched_add_fill (GschedTransaction *transaction, GschedResourceUse to, const gui
     device = pool->memory->devices->items[GSCHED_HOST];
 
   self->job.runner = device->runner;
-  self->job.cost_us = (float) (device->speed.launch_us + gsched_bytes_us (to.size, device->speed.bytes_per_us));
+  self->job.cost_us = (float) gsched_cost_command_us (&device->speed, gsched_cost_traffic (to.size, to.access));
   memcpy (self->pattern, pattern, sizeof self->pattern);
   to.flags |= GSCHED_USE_REPLACES;
   gsched_job_add_use (&self->job, to);
@@ -76,33 +76,10 @@ describe_copy (GschedJob *job, GschedCommand *command)
   command->kind = GSCHED_COMMAND_COPY;
 }
 
-/* The history has the time for one byte of each queue's copies, for each power of two of their size. */
-static guint64
-make_rate_key (GschedQueueKind queue, guint64 size)
-{
-  return gsched_hash_mix (gsched_hash_mix (GSCHED_COMMAND_COPY, queue), g_bit_storage (size));
-}
-
 static void
 copy_measured (GschedJob *job, double elapsed_us)
 {
-  guint64 size = job->uses[0].size;
-
-  gsched_cost_history_add (&((CopyJob *) job)->device->history, make_rate_key (job->queue, size),
-                           (float) (elapsed_us / (double) size));
-}
-
-static double
-guess_copy_us (const GschedSpeed *speed, GschedQueueKind queue, guint64 size)
-{
-  /* Within a device, each byte is read and written. */
-  double bytes_per_us = speed->bytes_per_us / 2;
-
-  if (queue == GSCHED_QUEUE_UPLOAD)
-    bytes_per_us = speed->upload_bytes_per_us;
-  else if (queue == GSCHED_QUEUE_DOWNLOAD)
-    bytes_per_us = speed->download_bytes_per_us;
-  return speed->launch_us + gsched_bytes_us (size, bytes_per_us);
+  gsched_cost_history_add_copy (&((CopyJob *) job)->device->history, job->queue, job->uses[0].size, elapsed_us);
 }
 
 /* Adds one hop of one piece, which waits for @earlier unless that is NULL. */
@@ -119,17 +96,16 @@ add_copy (GschedTransaction *transaction, guint queue, GschedResourceUse from, G
   CopyJob *self =
       gsched_transaction_add_job (transaction, is_measured ? &measured_class : &plain_class, sizeof (CopyJob), 2);
   GschedJob *job = &self->job;
-  float byte_us;
 
   gsched_assert (device->runner != NULL);
 
   self->device = device;
   job->runner = device->runner;
   job->queue = gsched_queue_kind (queue);
-  if (is_measured && gsched_cost_history_lookup (&device->history, make_rate_key (job->queue, to.size), &byte_us))
-    job->cost_us = byte_us * (float) to.size;
+  if (is_measured)
+    job->cost_us = gsched_cost_history_estimate_copy (&device->history, &device->speed, job->queue, to.size);
   else
-    job->cost_us = (float) guess_copy_us (&device->speed, job->queue, to.size);
+    job->cost_us = (float) gsched_cost_copy_us (&device->speed, job->queue, to.size);
 
   if (earlier != NULL)
     gsched_job_depend_on (job, earlier, GSCHED_EDGE_DATA);

@@ -5,6 +5,8 @@
 
 #include "run/queue/gsched-cost-history.h"
 
+#include "device/gsched-backend.h"
+
 /* When it is full the history starts again; what is still in use is soon measured anew. */
 #define MAX_COSTS 65536
 
@@ -55,4 +57,32 @@ gsched_cost_history_add (GschedCostHistory *history, guint64 key, float cost_us)
   cost = g_new (Cost, 1);
   *cost = (Cost){ .key = key, .cost_us = cost_us };
   g_hash_table_add (history->costs, cost);
+}
+
+/* Under this key is the time for one byte, for each queue and each power of two of the size. */
+static guint64
+make_copy_key (GschedQueueKind queue, guint64 bytes)
+{
+  return gsched_hash_mix (gsched_hash_mix (GSCHED_COMMAND_COPY, queue), g_bit_storage (bytes));
+}
+
+float
+gsched_cost_history_estimate_copy (GschedCostHistory *history,
+                                   const GschedSpeed *speed,
+                                   GschedQueueKind queue,
+                                   guint64 bytes)
+{
+  float byte_us;
+
+  if (gsched_cost_history_lookup (history, make_copy_key (queue, bytes), &byte_us))
+    return byte_us * (float) bytes;
+  return (float) gsched_cost_copy_us (speed, queue, bytes);
+}
+
+void
+gsched_cost_history_add_copy (GschedCostHistory *history, GschedQueueKind queue, guint64 bytes, double cost_us)
+{
+  gsched_assert (bytes > 0);
+
+  gsched_cost_history_add (history, make_copy_key (queue, bytes), (float) (cost_us / (double) bytes));
 }

@@ -7,16 +7,7 @@
 #pragma once
 
 #include "device/vulkan/gsched-vulkan.h"
-
-typedef struct
-{
-  double launch_us;
-  double barrier_us;
-  double submit_us;
-  double bytes_per_us;
-  double upload_bytes_per_us;
-  double download_bytes_per_us;
-} GschedSpeed;
+#include "plan/gsched-cost-model.h"
 
 /* In both, a NULL @adapter is the CPU with that option for its workers. The first returns FALSE if it had to guess. */
 gboolean gsched_speed_load (GschedSpeed *speed, const GschedAdapter *adapter, guint n_workers);

@@ -1,0 +1,51 @@
+/* A scheduler's markers and barriers: operations that do no work, and wait for all earlier ones.
+ *
+ *   A marker   holds no later operation back. It fails if an operation since the previous marker has.
+ *   A barrier  holds all later operations back, and never fails.
+ *
+ * These are what a user adds. For a GPU's pipeline barriers, see run/queue/gsched-eager-barriers.h.
+ *
+ * A tracker owns this state, and the order lock guards it.
+ *
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ */
+
+#pragma once
+
+#include "eager/gsched-tickets.h"
+
+/* All zeros is the state before the first of either. Each waits for the previous one and for the tickets since, so
+ * that it need not look at all. */
+typedef struct
+{
+  GschedJob *last_marker;
+  guint64 first_after_marker;        /* a ticket */
+  atomic_bool is_failure_unreported; /* the wait for @last_marker was cancelled; set without the lock */
+
+  GschedJob *last_barrier;     /* until it is seen to have ended */
+  guint64 first_after_barrier; /* a ticket */
+} GschedMarkers;
+
+void gsched_markers_clear (GschedMarkers *markers);
+
+/* In both, @job is still held, and @first_after is the ticket of the operation that will come after it. */
+void gsched_markers_add_marker (GschedMarkers *markers,
+                                const GschedTicketTable *tickets,
+                                GschedJob *job,
+                                guint64 first_after);
+void gsched_markers_add_barrier (GschedMarkers *markers,
+                                 const GschedTicketTable *tickets,
+                                 GschedJob *job,
+                                 guint64 first_after);
+
+/* Makes @job wait for the last barrier. */
+static inline void
+gsched_markers_depend_on_barrier (GschedMarkers *markers, GschedJob *job)
+{
+  if (markers->last_barrier == NULL)
+    return;
+  if (gsched_job_has_ended (markers->last_barrier))
+    g_clear_pointer (&markers->last_barrier, gsched_job_unref);
+  else
+    gsched_job_depend_on (job, markers->last_barrier, GSCHED_EDGE_ORDER);
+}
