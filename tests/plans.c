@@ -4,7 +4,7 @@
  */
 
 #include "api/gsched-plan-private.h"
-#include "run/replay/gsched-batching.h"
+#include "run/replay/gsched-replayer.h"
 #include "support/words.h"
 
 static GschedPlan *
@@ -118,13 +118,13 @@ static void
 run_at_pace (GschedPlan *plan, float kernel_us)
 {
   run (plan);
-  GSCHED_EACH (slice, &plan->compilation->executable->slicing->slices)
-    slice->measured_us = kernel_us * (float) slice->n_steps;
+  GSCHED_EACH (batch, &plan->compilation->replayer->batching->batches)
+    batch->measured_us = kernel_us * (float) batch->n_steps;
 }
 
 /* Runs @count kernels in @width chains twice. The first run submits each recording, and the second records nothing. */
 static void
-check_cuts (guint count, guint width, float kernel_us, guint64 n_pieces, guint64 n_slices)
+check_cuts (guint count, guint width, float kernel_us, guint64 n_pieces, guint64 n_batches)
 {
   g_autoptr (GPtrArray) buffers = g_ptr_array_new ();
   guint64 n_submissions, n_recordings;
@@ -147,7 +147,7 @@ check_cuts (guint count, guint width, float kernel_us, guint64 n_pieces, guint64
   run_at_pace (plan, kernel_us);
   g_assert_cmpuint (statistic ("gpu0", "n-submissions") - n_submissions, ==, n_pieces);
   run (plan);
-  g_assert_cmpuint (statistic ("gpu0", "n-submissions") - n_submissions, ==, n_pieces + n_slices);
+  g_assert_cmpuint (statistic ("gpu0", "n-submissions") - n_submissions, ==, n_pieces + n_batches);
   g_assert_cmpuint (statistic ("gpu0", "n-recordings") - n_recordings, ==, n_pieces);
   for (guint i = 0; i < width; i++)
     assert_ramp (buffers->pdata[i], i + 2 * count / width, 1);

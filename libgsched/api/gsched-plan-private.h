@@ -1,4 +1,5 @@
-/* What compiling and running need of a plan.
+/* The inside of a plan: a compilation, which never changes, and the bindings and parameters that its runs get unless
+ * their options say otherwise.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -15,21 +16,22 @@ struct _GschedPlan
   GschedContext *context;
   GschedCompilation *compilation; /* NULL if g_object_new() made the plan */
 
-  char *dump_stem; /* NULL without GSCHED_DUMP */
-  atomic_uint n_traces;
+  char *dump_stem;      /* NULL without GSCHED_DUMP */
+  atomic_uint n_traces; /* that its runs have dumped */
 
   GschedLock lock; /* guards the rest */
-  GschedParams *tuning;
-  GschedBuffer **buffers; /* by port */
+  GschedParams *params;
+  GschedBuffer **buffers; /* by port; NULL where none is bound */
 };
 
 /* Takes over @compilation, which must be finished before the plan is used. */
 GschedPlan *gsched_plan_new_take (GschedContext *context, GschedCompilation *compilation);
-/* @self may be NULL, or any object. */
+/* Checks the plan and the process, as each public method must. @self may be NULL, or any object. */
 GschedCompilation *gsched_plan_get_compilation (GschedPlan *self, GError **error);
 /* These give GSCHED_NONE for an error. */
 guint32 gsched_plan_find_port (GschedPlan *self, const char *name, GError **error);
 guint32 gsched_plan_find_node (GschedPlan *self, const char *name, GError **error);
-/* Puts @buffer, which may be NULL, into @buffers, if it fits the tensor. */
+/* Puts @buffer, which may be NULL, into @buffers, if it fits the tensor. Those are by port: the plan's, or one run's.
+ */
 gboolean gsched_plan_bind_into (
     GschedPlan *self, GschedBuffer **buffers, const char *name, GschedBuffer *buffer, GError **error);

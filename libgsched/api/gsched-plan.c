@@ -7,6 +7,7 @@
 
 #include "api/gsched-buffer-private.h"
 #include "api/gsched-context.h"
+#include "report/gsched-plan-dot.h"
 #include "report/gsched-plan-report.h"
 
 /**
@@ -42,11 +43,12 @@ gsched_plan_finalize (GObject *object)
 {
   GschedPlan *self = GSCHED_PLAN (object);
 
-  for (guint32 port = 0; self->compilation != NULL && port < self->compilation->program->ports.len; port++)
-    g_clear_object (&self->buffers[port]);
+  if (self->compilation != NULL)
+    for (guint32 port = 0; port < self->compilation->program->ports.len; port++)
+      g_clear_object (&self->buffers[port]);
   g_free (self->buffers);
   g_free (self->dump_stem);
-  g_clear_pointer (&self->tuning, gsched_params_unref);
+  g_clear_pointer (&self->params, gsched_params_unref);
   g_clear_pointer (&self->compilation, gsched_compilation_free);
   g_clear_object (&self->context);
   G_OBJECT_CLASS (gsched_plan_parent_class)->finalize (object);
@@ -130,7 +132,7 @@ gsched_plan_new_take (GschedContext *context, GschedCompilation *compilation)
 
   self->context = g_object_ref (context);
   self->compilation = compilation;
-  self->tuning = gsched_params_ref (compilation->params);
+  self->params = gsched_params_ref (compilation->params);
   self->buffers = g_new0 (GschedBuffer *, compilation->program->ports.len + 1);
   return self;
 }
@@ -140,62 +142,77 @@ gsched_plan_get_compilation (GschedPlan *self, GError **error)
 {
   if (!GSCHED_IS_PLAN (self) || self->compilation == NULL)
     return gsched_fail_null (error, INVALID, "A plan that gsched has made is needed");
-  return gsched_engine_check_process (self->compilation->engine, error) ? self->compilation : NULL;
+  if (!gsched_engine_check_process (self->compilation->engine, error))
+    return NULL;
+  return self->compilation;
 }
 
+/* @table gives each name's index + 1. */
 static guint32
 find_index (GHashTable *table, const char *name, const char *what, GError **error)
 {
-  guint32 index = name != NULL ? GPOINTER_TO_UINT (g_hash_table_lookup (table, name)) - 1 : GSCHED_NONE;
+  gpointer found = name != NULL ? g_hash_table_lookup (table, name) : NULL;
 
-  if (index == GSCHED_NONE)
-    g_set_error (error, GSCHED_ERROR, GSCHED_ERROR_NOT_FOUND, "The graph has no %s “%s”", what,
-                 name != NULL ? name : "");
-  if (index == GSCHED_NONE)
-    gsched_suggest_key (error, name, table);
-  return index;
+  if (found != NULL)
+    return GPOINTER_TO_UINT (found) - 1;
+
+  g_set_error (error, GSCHED_ERROR, GSCHED_ERROR_NOT_FOUND, "The graph has no %s “%s”", what, name != NULL ? name : "");
+  gsched_suggest_key (error, name, table);
+  return GSCHED_NONE;
 }
 
 guint32
 gsched_plan_find_port (GschedPlan *self, const char *name, GError **error)
 {
-  return gsched_plan_get_compilation (self, error) != NULL
-             ? find_index (self->compilation->ports_by_name, name, "input or output", error)
-             : GSCHED_NONE;
+  if (gsched_plan_get_compilation (self, error) == NULL)
+    return GSCHED_NONE;
+  return find_index (self->compilation->ports_by_name, name, "input or output", error);
 }
 
 guint32
 gsched_plan_find_node (GschedPlan *self, const char *name, GError **error)
 {
-  guint32 node = GSCHED_NONE;
+  guint32 node;
 
   if (gsched_plan_get_compilation (self, error) == NULL)
     return GSCHED_NONE;
   if (name != NULL && g_hash_table_contains (self->compilation->eliminated_names, name))
-    g_set_error (error, GSCHED_ERROR, GSCHED_ERROR_NOT_FOUND,
-                 "Node “%s” does no work: its result is a view, a constant, or unused", name);
-  else
-    node = find_index (self->compilation->nodes_by_name, name, "node", error);
+    {
+      g_set_error (error, GSCHED_ERROR, GSCHED_ERROR_NOT_FOUND,
+                   "Node “%s” does no work: its result is a view, a constant, or unused", name);
+      return GSCHED_NONE;
+    }
 
-  if (node == GSCHED_NONE || self->compilation->schedule->reasons[node] != GSCHED_REASON_DROPPED)
-    return node;
-  g_set_error (error, GSCHED_ERROR, GSCHED_ERROR_NOT_FOUND, "Node “%s” was dropped, since nothing uses its result",
-               name);
-  return GSCHED_NONE;
+  node = find_index (self->compilation->nodes_by_name, name, "node", error);
+  if (node != GSCHED_NONE && self->compilation->schedule->reasons[node] == GSCHED_REASON_DROPPED)
+    {
+      g_set_error (error, GSCHED_ERROR, GSCHED_ERROR_NOT_FOUND, "Node “%s” was dropped, since nothing uses its result",
+                   name);
+      return GSCHED_NONE;
+    }
+  return node;
+}
+
+static gboolean
+check_buffer (GschedPlan *self, guint32 port, GschedBuffer *buffer, GError **error)
+{
+  g_auto (GschedExtent) extent = { 0 };
+
+  /* Getting its extent checks that it is a buffer of this context, and has not been released. */
+  if (!gsched_buffer_get_extent (buffer, self->context, &extent, error))
+    return FALSE;
+  return gsched_array_type_check (&buffer->type, &self->compilation->program->ports.data[port].type, error);
 }
 
 gboolean
 gsched_plan_bind_into (GschedPlan *self, GschedBuffer **buffers, const char *name, GschedBuffer *buffer, GError **error)
 {
   guint32 port = gsched_plan_find_port (self, name, error);
-  g_auto (GschedExtent) extent = { 0 };
   GschedBuffer *earlier;
 
   if (port == GSCHED_NONE)
     return FALSE;
-  if (buffer != NULL &&
-      (!gsched_buffer_get_extent (buffer, self->context, &extent, error) ||
-       !gsched_array_type_check (&buffer->type, &self->compilation->program->ports.data[port].type, error)))
+  if (buffer != NULL && !check_buffer (self, port, buffer, error))
     return gsched_blame_tensor (error, name);
 
   gsched_lock (&self->lock);
@@ -223,8 +240,9 @@ gsched_plan_bind_into (GschedPlan *self, GschedBuffer **buffers, const char *nam
 gboolean
 gsched_plan_bind (GschedPlan *self, const char *name, GschedBuffer *buffer, GError **error)
 {
-  return gsched_plan_get_compilation (self, error) != NULL &&
-         gsched_plan_bind_into (self, self->buffers, name, buffer, error);
+  if (gsched_plan_get_compilation (self, error) == NULL)
+    return FALSE;
+  return gsched_plan_bind_into (self, self->buffers, name, buffer, error);
 }
 
 /**
@@ -242,7 +260,6 @@ gsched_plan_bind (GschedPlan *self, const char *name, GschedBuffer *buffer, GErr
 gboolean
 gsched_plan_set_param (GschedPlan *self, const char *name, const GValue *value, GError **error)
 {
-
   g_auto (GschedValue) given = { 0 };
   GschedParams *changed;
 
@@ -252,11 +269,11 @@ gsched_plan_set_param (GschedPlan *self, const char *name, const GValue *value, 
     return gsched_fail_in (error, "Parameter “%s”: ", name);
 
   gsched_lock (&self->lock);
-  changed = gsched_params_change (self->compilation, self->tuning, name, &given, error);
+  changed = gsched_params_change (self->compilation, self->params, name, &given, error);
   if (changed != NULL)
     {
-      gsched_params_unref (self->tuning);
-      self->tuning = changed;
+      gsched_params_unref (self->params);
+      self->params = changed;
     }
   gsched_unlock (&self->lock);
   return changed != NULL;
@@ -296,9 +313,10 @@ gsched_plan_get_role (GschedPlan *self, const char *name, GschedRole *role, GErr
 
   g_return_val_if_fail (role != NULL, FALSE);
 
-  if (port != GSCHED_NONE)
-    *role = self->compilation->program->problem.roots.data[self->compilation->program->ports.data[port].root].role;
-  return port != GSCHED_NONE;
+  if (port == GSCHED_NONE)
+    return FALSE;
+  *role = gsched_program_get_port_role (self->compilation->program, port);
+  return TRUE;
 }
 
 /**
@@ -432,8 +450,9 @@ gsched_plan_get_makespan_us (GschedPlan *self)
 char *
 gsched_plan_to_json (GschedPlan *self)
 {
-  return gsched_plan_get_compilation (self, NULL) != NULL ? gsched_plan_report_write (self->compilation)
-                                                          : g_strdup ("{}\n");
+  if (gsched_plan_get_compilation (self, NULL) == NULL)
+    return g_strdup ("{}\n");
+  return gsched_plan_report_write (self->compilation);
 }
 
 /**
@@ -447,6 +466,7 @@ gsched_plan_to_json (GschedPlan *self)
 char *
 gsched_plan_to_dot (GschedPlan *self)
 {
-  return gsched_plan_get_compilation (self, NULL) != NULL ? gsched_plan_dot_write (self->compilation)
-                                                          : g_strdup ("digraph {}\n");
+  if (gsched_plan_get_compilation (self, NULL) == NULL)
+    return g_strdup ("digraph {}\n");
+  return gsched_plan_dot_write (self->compilation);
 }

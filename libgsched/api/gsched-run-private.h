@@ -9,5 +9,6 @@
 #include "api/gsched-run.h"
 #include "run/replay/gsched-execution.h"
 
-/* Fills in the notice of @start. The run keeps those of @buffers, by port, that are outputs. */
-GschedRun *gsched_run_start (GschedPlan *plan, GschedRunRequest *start, GschedBuffer *const *buffers, GError **error);
+/* Starts an execution and wraps it. It fills in the notice of @request. The run keeps those of @buffers, by port, that
+ * are outputs. */
+GschedRun *gsched_run_start (GschedPlan *plan, GschedRunRequest *request, GschedBuffer *const *buffers, GError **error);

@@ -7,7 +7,9 @@
 
 #include "api/gsched-buffer.h"
 #include "api/gsched-event-private.h"
+#include "report/gsched-node-times.h"
 #include "report/gsched-trace.h"
+#include "run/replay/gsched-execution-start.h"
 
 /**
  * GschedRun:
@@ -21,10 +23,10 @@ struct _GschedRun
   GschedEvent parent_instance;
   GschedExecution *execution; /* NULL if g_object_new() made the run */
   GHashTable *outputs;        /* name → GschedBuffer; the execution's program owns the names */
-  double told_fraction;       /* for the context's thread */
+  double emitted_fraction;    /* the last that was emitted; for the context's thread */
 
-  GschedLock lock;   /* guards @steps */
-  GHashTable *steps; /* a node's name → its GschedTiming */
+  GschedLock lock;        /* guards the next */
+  GHashTable *node_times; /* a node's name → its GschedTiming; NULL until one is asked for */
 };
 
 struct _GschedRunClass
@@ -48,7 +50,7 @@ gsched_run_finalize (GObject *object)
   GschedRun *self = GSCHED_RUN (object);
 
   g_hash_table_unref (self->outputs);
-  g_clear_pointer (&self->steps, g_hash_table_unref);
+  g_clear_pointer (&self->node_times, g_hash_table_unref);
   g_clear_pointer (&self->execution, gsched_execution_unref);
   G_OBJECT_CLASS (gsched_run_parent_class)->finalize (object);
 }
@@ -97,14 +99,14 @@ gsched_run_init (GschedRun *self)
 }
 
 static void
-tell_progress (GschedEvent *event)
+emit_progress (GschedEvent *event)
 {
   GschedRun *self = GSCHED_RUN (event);
   double fraction = gsched_run_get_fraction (self);
 
-  if (fraction <= self->told_fraction)
+  if (fraction <= self->emitted_fraction)
     return;
-  self->told_fraction = fraction;
+  self->emitted_fraction = fraction;
   g_object_notify_by_pspec (G_OBJECT (self), fraction_property);
   g_signal_emit (self, progress_signal, 0, fraction);
 }
@@ -116,18 +118,18 @@ has_listeners (GschedEvent *event)
 }
 
 GschedRun *
-gsched_run_start (GschedPlan *plan, GschedRunRequest *start, GschedBuffer *const *buffers, GError **error)
+gsched_run_start (GschedPlan *plan, GschedRunRequest *request, GschedBuffer *const *buffers, GError **error)
 {
-  static const GschedEventHooks hooks = { tell_progress, has_listeners };
+  static const GschedEventHooks hooks = { emit_progress, has_listeners };
   const GschedProgram *program = plan->compilation->program;
   GschedExecution *execution;
   GschedRun *self;
 
-  start->notice = gsched_event_new_notice (plan->context);
-  execution = gsched_execution_start (plan->compilation->executable, start, error);
+  request->notice = gsched_event_new_notice (plan->context);
+  execution = gsched_execution_start (plan->compilation->replayer, request, error);
   if (execution == NULL)
     {
-      gsched_notice_close (start->notice);
+      gsched_notice_close (request->notice);
       return NULL;
     }
 
@@ -136,13 +138,9 @@ gsched_run_start (GschedPlan *plan, GschedRunRequest *start, GschedBuffer *const
   self->execution = execution;
 
   for (guint32 index = 0; index < program->ports.len; index++)
-    {
-      const GschedPort *port = &program->ports.data[index];
-
-      if (program->problem.roots.data[port->root].role == GSCHED_ROLE_OUTPUT)
-        g_hash_table_insert (self->outputs, (char *) port->name, g_object_ref (buffers[index]));
-    }
-  gsched_event_setup (GSCHED_EVENT (self), plan->context, gsched_job_ref (execution->result), start->notice, &hooks);
+    if (gsched_program_get_port_role (program, index) == GSCHED_ROLE_OUTPUT)
+      g_hash_table_insert (self->outputs, (char *) program->ports.data[index].name, g_object_ref (buffers[index]));
+  gsched_event_setup (GSCHED_EVENT (self), plan->context, gsched_job_ref (execution->result), request->notice, &hooks);
   return self;
 }
 
@@ -182,16 +180,13 @@ gsched_run_get_output (GschedRun *self, const char *name, GError **error)
 double
 gsched_run_get_fraction (GschedRun *self)
 {
-  guint32 n_steps;
-
   g_return_val_if_fail (GSCHED_IS_RUN (self), 0);
 
   if (self->execution == NULL)
     return 0;
   if (gsched_event_get_state (GSCHED_EVENT (self)) == GSCHED_EVENT_STATE_SUCCEEDED)
     return 1;
-  n_steps = self->execution->frame.executable->schedule->steps.len;
-  return n_steps > 0 ? (double) MIN (self->execution->n_ended_steps, n_steps - 1) / n_steps : 0;
+  return gsched_execution_get_fraction (self->execution);
 }
 
 /**
@@ -226,51 +221,29 @@ gsched_run_withdraw (GschedRun *self)
 {
   g_return_val_if_fail (GSCHED_IS_RUN (self), FALSE);
 
-  return self->execution != NULL && gsched_execution_cancel (self->execution, TRUE);
+  if (self->execution == NULL)
+    return FALSE;
+  return gsched_execution_cancel (self->execution, TRUE);
 }
 
 static gboolean
 check_profiled (GschedRun *self, GError **error)
 {
-  return (gsched_event_get_state (GSCHED_EVENT (self)) == GSCHED_EVENT_STATE_SUCCEEDED &&
-          self->execution->timings != NULL) ||
-         gsched_fail (error, INVALID, "Only a profiled run that has succeeded has times");
-}
+  gboolean has_succeeded = gsched_event_get_state (GSCHED_EVENT (self)) == GSCHED_EVENT_STATE_SUCCEEDED;
 
-/* An operator lasts from the start of its first node to the end of its last. */
-static void
-note_timing (GHashTable *steps, const char *name, GschedTiming timing)
-{
-  const GschedTiming *earlier = g_hash_table_lookup (steps, name);
-
-  if (earlier != NULL)
-    timing = (GschedTiming){ MIN (earlier->start_us, timing.start_us), MAX (earlier->end_us, timing.end_us) };
-  g_hash_table_insert (steps, (char *) name, g_memdup2 (&timing, sizeof timing));
+  if (!has_succeeded || self->execution->timings == NULL)
+    return gsched_fail (error, INVALID, "Only a profiled run that has succeeded has times");
+  return TRUE;
 }
 
 static const GschedTiming *
 find_timing (GschedRun *self, const char *node)
 {
-  const GschedExecutable *executable = self->execution->frame.executable;
   GSCHED_LOCKED (&self->lock);
 
-  if (self->steps != NULL)
-    return g_hash_table_lookup (self->steps, node);
-
-  self->steps = g_hash_table_new_full (g_str_hash, g_str_equal, NULL, g_free);
-  for (guint32 index = 0; index < executable->schedule->steps.len; index++)
-    {
-      const GschedStep *step = &executable->schedule->steps.data[index];
-      const GschedAction *action = &executable->program->actions.data[step->node];
-
-      if (step->kind != GSCHED_STEP_NODE || action->is_inserted)
-        continue;
-      note_timing (self->steps, action->name, self->execution->timings[index]);
-      for (guint32 i = 0; i < action->n_parts; i++)
-        note_timing (self->steps, executable->program->parts.data[action->first_part + i],
-                     self->execution->timings[index]);
-    }
-  return g_hash_table_lookup (self->steps, node);
+  if (self->node_times == NULL)
+    self->node_times = gsched_node_times_collect (self->execution);
+  return g_hash_table_lookup (self->node_times, node);
 }
 
 /**
@@ -318,5 +291,7 @@ gsched_run_to_trace (GschedRun *self, GError **error)
 {
   g_return_val_if_fail (GSCHED_IS_RUN (self), NULL);
 
-  return check_profiled (self, error) ? gsched_trace_write (self->execution) : NULL;
+  if (!check_profiled (self, error))
+    return NULL;
+  return gsched_trace_write (self->execution);
 }

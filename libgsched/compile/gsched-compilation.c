@@ -52,7 +52,7 @@ gsched_compilation_free (GschedCompilation *compilation)
   g_clear_pointer (&compilation->params, gsched_params_unref);
   g_clear_pointer (&compilation->model, gsched_machine_model_unref);
   g_clear_pointer (&compilation->schedule, gsched_schedule_unref);
-  g_clear_pointer (&compilation->executable, gsched_executable_unref);
+  g_clear_pointer (&compilation->replayer, gsched_replayer_unref);
   g_clear_error (&compilation->run_error);
   g_free (compilation->node_devices);
   gsched_engine_drop_program (compilation->engine, compilation->program);

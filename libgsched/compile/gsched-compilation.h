@@ -9,7 +9,7 @@
  *   schedule    each node's queue and order, each tensor's memory, and the copies      plan/gsched-schedule.h
  *     │  gsched-planning.c opens the devices that it names, and loads it
  *     ▼
- *   executable  the schedule with its pipelines, which runs any number of times        run/replay/gsched-executable.h
+ *   executable  the schedule with its pipelines, which runs any number of times        run/replay/gsched-replayer.h
  *
  * Only the first step reads the graph, which may change or be freed afterwards. gsched-params.c gives parameters other
  * values without going through the steps again.
@@ -25,7 +25,7 @@
 #include "compile/gsched-param-values.h"
 #include "graph/gsched-graph-def.h"
 #include "kernel/gsched-variant.h"
-#include "run/replay/gsched-executable.h"
+#include "run/replay/gsched-replayer.h"
 
 /* What the user says that a node costs on a device. */
 typedef struct
@@ -78,7 +78,7 @@ typedef struct
   guint8 *node_devices; /* by node: the device that runs it */
   gboolean was_cached;  /* the schedule came from the plan cache */
   double plan_us;       /* spent on resolving and planning */
-  GschedExecutable *executable;
+  GschedReplayer *replayer;
   GError *run_error; /* why it can be planned but not run, and so has no executable */
 } GschedCompilation;
 

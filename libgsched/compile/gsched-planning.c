@@ -156,8 +156,7 @@ gsched_compilation_finish (GschedCompilation *compilation, GCancellable *cancell
   if (!can_run)
     return TRUE;
 
-  compilation->executable =
-      gsched_executable_new (engine, compilation->program, compilation->schedule,
-                             g_bytes_get_data (compilation->params->data, NULL), cancellable, error);
-  return compilation->executable != NULL;
+  compilation->replayer = gsched_replayer_new (engine, compilation->program, compilation->schedule,
+                                               g_bytes_get_data (compilation->params->data, NULL), cancellable, error);
+  return compilation->replayer != NULL;
 }

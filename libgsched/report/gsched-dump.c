@@ -11,6 +11,7 @@
 #include "base/gsched-files.h"
 #include "io/gsched-graph-file.h"
 #include "io/gsched-machine-file.h"
+#include "report/gsched-plan-dot.h"
 #include "report/gsched-plan-report.h"
 #include "report/gsched-trace.h"
 
@@ -18,7 +19,7 @@
 #define MAX_TRACES_OF_A_PLAN 8
 
 static void
-complain (const GError *error)
+log_error (const GError *error)
 {
   if (error != NULL)
     g_message ("GSCHED_DUMP: %s", error->message);
@@ -28,12 +29,13 @@ complain (const GError *error)
 static void
 save (const char *stem, const char *suffix, char *text)
 {
-  g_autofree char *path = g_strconcat (stem, suffix, NULL), *contents = text;
+  g_autofree char *path = g_strconcat (stem, suffix, NULL);
+  g_autofree char *contents = text;
   g_autoptr (GFile) file = g_file_new_for_path (path);
   g_autoptr (GError) error = NULL;
 
   gsched_file_replace (file, contents, strlen (contents), NULL, &error);
-  complain (error);
+  log_error (error);
 }
 
 char *
@@ -41,20 +43,23 @@ gsched_dump_graph (GschedGraphDef *graph)
 {
   static atomic_uint n_graphs;
   const char *folder = secure_getenv ("GSCHED_DUMP");
-  g_autofree char *name = NULL, *path = NULL;
+  g_autofree char *name = NULL;
+  g_autofree char *path = NULL;
   g_autoptr (GError) error = NULL;
   g_autoptr (GFile) file = NULL;
   char *stem;
 
   if (folder == NULL || folder[0] == '\0')
     return NULL;
+
   g_mkdir_with_parents (folder, 0700);
   name = g_strdup_printf ("%s-%d-%u", program_invocation_short_name, getpid (), ++n_graphs);
   stem = g_build_filename (folder, name, NULL);
+
   path = g_strconcat (stem, ".graph.json", NULL);
   file = g_file_new_for_path (path);
   gsched_graph_file_write (graph, file, NULL, &error);
-  complain (error);
+  log_error (error);
   return stem;
 }
 
@@ -72,15 +77,15 @@ save_trace (const GschedExecution *execution, const char *stem)
   save (stem, ".trace.json", gsched_trace_write (execution));
 }
 
-char *
-gsched_dump_run (GschedPlan *plan, GschedRunRequest *start)
+void
+gsched_dump_run (const char *stem, atomic_uint *n_traces, GschedRunRequest *request)
 {
   guint number;
 
-  if (G_LIKELY (plan->dump_stem == NULL) || plan->n_traces >= MAX_TRACES_OF_A_PLAN)
-    return NULL;
-  number = ++plan->n_traces;
-  start->profiles = TRUE;
-  start->trace = (GschedTraceRequest){ save_trace, g_strdup_printf ("%s.run%u", plan->dump_stem, number) };
-  return start->trace.path;
+  if (*n_traces >= MAX_TRACES_OF_A_PLAN)
+    return;
+
+  number = ++*n_traces;
+  request->is_profiled = TRUE;
+  request->trace = (GschedTraceRequest){ .save = save_trace, .path = g_strdup_printf ("%s.run%u", stem, number) };
 }

@@ -3,10 +3,11 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
-#include "report/gsched-plan-report.h"
+#include "report/gsched-plan-dot.h"
 
 #include "report/gsched-steps.h"
 
+/* Of a label, so that long names and large fused nodes do not widen the whole picture. */
 #define MAX_LINE_LENGTH 40
 #define MAX_LINES 5
 
@@ -29,9 +30,24 @@ append_text (GString *dot, const char *text)
         g_string_append_printf (dot, "\\\\x%02x", character);
       else if (character == '&')
         g_string_append (dot, "&amp;");
+      else if (character == '"' || character == '\\')
+        g_string_append_printf (dot, "\\%c", (char) character);
       else
-        g_string_append_unichar (character == '"' || character == '\\' ? g_string_append_c (dot, '\\') : dot,
-                                 character);
+        g_string_append_unichar (dot, character);
+    }
+}
+
+/* A fused node has a line for each operator in it. */
+static void
+append_parts (GString *dot, const GschedProgram *program, const GschedAction *action)
+{
+  for (guint32 i = 0; i < MIN (action->n_parts, MAX_LINES); i++)
+    {
+      gboolean stands_for_rest = i + 1 == MAX_LINES && action->n_parts > MAX_LINES;
+
+      if (i > 0)
+        g_string_append (dot, "\\n");
+      append_text (dot, stands_for_rest ? "…" : program->parts.data[action->first_part + i]);
     }
 }
 
@@ -42,15 +58,14 @@ append_step (GString *dot, const GschedCompilation *compilation, guint32 index)
   const GschedStep *step = &compilation->schedule->steps.data[index];
   const GschedAction *action = &program->actions.data[step->node];
   g_autofree char *name = gsched_step_dup_name (program, compilation->schedule, step, NULL);
-  guint32 n_lines = gsched_step_is_users (program, step) && action->n_parts > 1 ? MIN (action->n_parts, MAX_LINES) : 0;
+  gboolean is_graph_node = gsched_step_is_graph_node (program, step);
 
   g_string_append_printf (dot, "      s%u [id=\"step%u\", label=\"", index, index);
-  if (n_lines == 0)
+  if (is_graph_node && action->n_parts > 1)
+    append_parts (dot, program, action);
+  else
     append_text (dot, name);
-  for (guint32 i = 0; i < n_lines; i++)
-    append_text (g_string_append (dot, i > 0 ? "\\n" : ""),
-                 i + 1 == MAX_LINES && action->n_parts > MAX_LINES ? "…" : program->parts.data[action->first_part + i]);
-  g_string_append (dot, gsched_step_is_users (program, step) ? "\"];\n" : "\", style=\"rounded,filled,dashed\"];\n");
+  g_string_append (dot, is_graph_node ? "\"];\n" : "\", style=\"rounded,filled,dashed\"];\n");
 }
 
 static void
@@ -81,17 +96,15 @@ append_device (GString *dot, const GschedCompilation *compilation, guint device)
         append_step (dot, compilation, step);
       g_string_append (dot, "    }\n");
     }
-  g_string_append (dot, is_open ? "  }\n" : "");
+  if (is_open)
+    g_string_append (dot, "  }\n");
 }
 
 /* Constants are left out, since a network has more of them than nodes. */
 static void
 append_ports (GString *dot, const GschedCompilation *compilation)
 {
-  const GschedProgram *program = compilation->program;
-  const GschedSchedule *schedule = compilation->schedule;
-
-  GSCHED_EACH (port, &program->ports)
+  GSCHED_EACH (port, &compilation->program->ports)
     {
       g_autofree char *type = gsched_array_type_to_string (&port->type);
 
@@ -101,20 +114,35 @@ append_ports (GString *dot, const GschedCompilation *compilation)
       append_text (dot, port->name);
       g_string_append_printf (dot, "\\n%s\"];\n", type);
     }
-  GSCHED_EACH (step, &schedule->steps)
-    for (guint32 i = 0; step->kind != GSCHED_STEP_POISON && i < step->n_operands; i++)
-      {
-        const GschedOperand *operand = &schedule->operands.data[step->first_operand + i];
-        const GschedPlace *place = operand->place != GSCHED_NONE ? &schedule->places.data[operand->place] : NULL;
-        GschedRole role = place != NULL && place->arena == GSCHED_NONE ? program->problem.roots.data[place->root].role
-                                                                       : GSCHED_ROLE_TEMPORARY;
+}
 
-        if (role == GSCHED_ROLE_INPUT)
-          g_string_append_printf (dot, "  t%u -> s%td%s;\n", place->root, step - schedule->steps.data,
-                                  (operand->access & GSCHED_ACCESS_WRITE) ? " [dir=both]" : "");
-        if (role == GSCHED_ROLE_OUTPUT && (operand->access & GSCHED_ACCESS_WRITE))
-          g_string_append_printf (dot, "  s%td -> t%u;\n", step - schedule->steps.data, place->root);
-      }
+/* The edges between one step and the inputs and outputs that it uses. */
+static void
+append_port_edges (GString *dot, const GschedCompilation *compilation, guint32 index)
+{
+  const GschedSchedule *schedule = compilation->schedule;
+  const GschedStep *step = &schedule->steps.data[index];
+
+  if (step->kind == GSCHED_STEP_POISON)
+    return;
+
+  for (guint32 i = 0; i < step->n_operands; i++)
+    {
+      const GschedOperand *operand = &schedule->operands.data[step->first_operand + i];
+      gboolean writes = (operand->access & GSCHED_ACCESS_WRITE) != 0;
+      guint32 root;
+      GschedRole role;
+
+      if (operand->place == GSCHED_NONE || schedule->places.data[operand->place].arena != GSCHED_NONE)
+        continue;
+
+      root = schedule->places.data[operand->place].root;
+      role = compilation->program->problem.roots.data[root].role;
+      if (role == GSCHED_ROLE_INPUT)
+        g_string_append_printf (dot, "  t%u -> s%u%s;\n", root, index, writes ? " [dir=both]" : "");
+      else if (role == GSCHED_ROLE_OUTPUT && writes)
+        g_string_append_printf (dot, "  s%u -> t%u;\n", index, root);
+    }
 }
 
 char *
@@ -131,9 +159,13 @@ gsched_plan_dot_write (const GschedCompilation *compilation)
   for (guint device = 0; device < compilation->model->n_devices; device++)
     append_device (dot, compilation, device);
   append_ports (dot, compilation);
+
+  for (guint32 step = 0; step < compilation->schedule->steps.len; step++)
+    append_port_edges (dot, compilation, step);
   for (guint32 step = 0; step < compilation->schedule->steps.len; step++)
     GSCHED_EACH_IN (at, &sources, step)
       g_string_append_printf (dot, "  s%u -> s%u;\n", sources.list.data[at], step);
+
   g_free (sources.first);
   gsched_vector_clear (&sources.list);
   return g_string_free (g_string_append (dot, "}\n"), FALSE);

@@ -26,8 +26,16 @@ put_device (Report *report, const char *key, guint device)
 static char *
 name_pool (const Report *report, guint pool)
 {
-  return g_strconcat (report->compilation->model->ids[gsched_pool_device (pool)],
-                      pool == GSCHED_HOST || gsched_pool_is_own (pool) ? "" : ".staging", NULL);
+  gboolean is_staging = pool != GSCHED_HOST && !gsched_pool_is_own (pool);
+
+  return g_strconcat (report->compilation->model->ids[gsched_pool_device (pool)], is_staging ? ".staging" : "", NULL);
+}
+
+/* The host has one pool, and each GPU two. */
+static guint
+count_pools (const Report *report)
+{
+  return 2 * report->compilation->model->n_devices - 1;
 }
 
 static void
@@ -84,14 +92,14 @@ put_choices (Report *report, guint32 node)
   for (guint device = 0; device < model->n_devices; device++)
     {
       gboolean is_able = (problem->nodes.data[node].devices & GSCHED_BIT (device)) != 0;
-      g_autofree char *obstacle = !is_able && model->devices[device].usable
-                                      ? gsched_compilation_explain (report->compilation, node, device)
-                                      : NULL;
+      g_autofree char *obstacle = NULL;
 
       if (is_able)
         gsched_json_put_amount (&report->json, model->ids[device],
                                 problem->costs.data[(gsize) node * model->n_devices + device]);
-      else if (obstacle != NULL)
+      else if (model->devices[device].usable)
+        obstacle = gsched_compilation_explain (report->compilation, node, device);
+      if (obstacle != NULL)
         gsched_json_put_string (&report->json, model->ids[device], obstacle);
     }
   gsched_json_close (&report->json, '}');
@@ -114,13 +122,14 @@ write_node (Report *report, const GschedStep *step)
   gsched_json_close (&report->json, '}');
 }
 
+/* The nodes of the user's graph, in its order: those that run, and then those that were dropped. */
 static void
 write_nodes (Report *report)
 {
   g_autofree guint32 *steps = gsched_indices_new (report->program->actions.len, GSCHED_NONE);
 
   GSCHED_EACH (step, &report->schedule->steps)
-    if (gsched_step_is_users (report->program, step))
+    if (gsched_step_is_graph_node (report->program, step))
       steps[step->node] = step - report->schedule->steps.data;
 
   gsched_json_open (&report->json, "nodes", '[');
@@ -139,8 +148,9 @@ write_nodes (Report *report)
 static gboolean
 has_barrier (const Report *report, const GschedStep *step)
 {
-  return step > report->schedule->steps.data && step[-1].chunk == step->chunk && step[-1].layer != step->layer &&
-         gsched_machine_model_is_layered (report->compilation->model, step->queue);
+  if (step == report->schedule->steps.data || step[-1].chunk != step->chunk)
+    return FALSE;
+  return step[-1].layer != step->layer && gsched_machine_model_is_layered (report->compilation->model, step->queue);
 }
 
 static void
@@ -148,10 +158,13 @@ put_tensors (Report *report, const char *key, const GschedStep *step, GschedAcce
 {
   gsched_json_open (&report->json, key, '[');
   for (guint32 i = 0; i < step->n_operands; i++)
-    if (find_place (report, step, i) != NULL &&
-        (report->schedule->operands.data[step->first_operand + i].access & access))
-      gsched_json_put_string (&report->json, NULL,
-                              report->program->root_names.data[find_place (report, step, i)->root]);
+    {
+      const GschedPlace *place = find_place (report, step, i);
+      GschedAccess its_access = report->schedule->operands.data[step->first_operand + i].access;
+
+      if (place != NULL && (its_access & access))
+        gsched_json_put_string (&report->json, NULL, report->program->root_names.data[place->root]);
+    }
   gsched_json_close (&report->json, ']');
 }
 
@@ -211,13 +224,15 @@ write_placement (Report *report, const GschedPlace *place, guint32 first_step, g
   gsched_json_close (&report->json, '}');
 }
 
+/* What lies in the arenas: either the temporaries, or the copies of inputs, outputs and constants. */
 static void
 write_placements (Report *report, const char *key, gboolean are_temporaries)
 {
   const GschedSchedule *schedule = report->schedule;
-  g_autofree guint32 *firsts = gsched_indices_new (schedule->places.len, GSCHED_NONE),
-                     *lasts = gsched_indices_new (schedule->places.len, 0);
+  g_autofree guint32 *firsts = gsched_indices_new (schedule->places.len, GSCHED_NONE);
+  g_autofree guint32 *lasts = gsched_indices_new (schedule->places.len, 0);
 
+  /* A place is live from the first step that uses it to the last. */
   for (guint32 index = 0; index < schedule->steps.len; index++)
     for (guint32 i = 0; i < schedule->steps.data[index].n_operands; i++)
       {
@@ -228,13 +243,14 @@ write_placements (Report *report, const char *key, gboolean are_temporaries)
         firsts[place] = MIN (firsts[place], index);
         lasts[place] = index;
       }
+
   gsched_json_open (&report->json, key, '[');
   for (guint32 index = 0; index < schedule->places.len; index++)
     {
       const GschedPlace *place = &schedule->places.data[index];
+      gboolean is_temporary = report->program->problem.roots.data[place->root].role == GSCHED_ROLE_TEMPORARY;
 
-      if (place->arena != GSCHED_NONE && firsts[index] != GSCHED_NONE &&
-          (report->program->problem.roots.data[place->root].role == GSCHED_ROLE_TEMPORARY) == are_temporaries)
+      if (place->arena != GSCHED_NONE && firsts[index] != GSCHED_NONE && is_temporary == are_temporaries)
         write_placement (report, place, firsts[index], lasts[index]);
     }
   gsched_json_close (&report->json, ']');
@@ -261,7 +277,7 @@ static void
 put_by_pool (Report *report, const char *key, const guint64 *bytes)
 {
   gsched_json_open (&report->json, key, '{');
-  for (guint pool = 0; pool < 2 * report->compilation->model->n_devices - 1; pool++)
+  for (guint pool = 0; pool < count_pools (report); pool++)
     {
       g_autofree char *name = name_pool (report, pool);
 
@@ -275,17 +291,20 @@ static void
 write_totals (Report *report)
 {
   const GschedMachineModel *model = report->compilation->model;
-  guint64 unshared[GSCHED_MAX_POOLS] = { 0 }, budgets[GSCHED_MAX_POOLS] = { 0 }, n_barriers = 0;
+  guint64 unshared[GSCHED_MAX_POOLS] = { 0 }; /* what would be needed if no two places shared memory */
+  guint64 budgets[GSCHED_MAX_POOLS] = { 0 };
+  guint64 n_barriers = 0;
 
   GSCHED_EACH (step, &report->schedule->steps)
     n_barriers += has_barrier (report, step);
   GSCHED_EACH (place, &report->schedule->places)
     unshared[place->pool] += place->size;
-  for (guint pool = 0; pool < 2 * model->n_devices - 1; pool++)
+  for (guint pool = 0; pool < count_pools (report); pool++)
     {
       budgets[pool] = gsched_machine_model_budget (model, pool);
       unshared[pool] = MAX (unshared[pool], report->schedule->peak_bytes[pool]);
     }
+
   gsched_json_put_amount (&report->json, "plan_us", report->compilation->plan_us);
   gsched_json_put_amount (&report->json, "makespan_us", report->schedule->makespan_us);
   gsched_json_put_count (&report->json, "barriers", n_barriers);
@@ -294,6 +313,7 @@ write_totals (Report *report)
   put_by_pool (report, "budget_bytes", budgets);
 }
 
+/* The values of the graph's dimensions and parameters, sorted by name. */
 static void
 write_numbers (Report *report)
 {
@@ -312,23 +332,27 @@ write_numbers (Report *report)
 char *
 gsched_plan_report_write (const GschedCompilation *compilation)
 {
-  Report report = { { 0 }, compilation, compilation->program, compilation->schedule };
+  Report report = { .compilation = compilation, .program = compilation->program, .schedule = compilation->schedule };
   GschedJsonWriter *json = &report.json;
 
   gsched_json_open (json, NULL, '{');
   write_totals (&report);
   write_numbers (&report);
   write_nodes (&report);
+
   gsched_json_open (json, "chunks", '[');
   GSCHED_EACH (chunk, &report.schedule->chunks)
     write_chunk (&report, chunk);
   gsched_json_close (json, ']');
+
   gsched_json_open (json, "steps", '[');
   GSCHED_EACH (step, &report.schedule->steps)
     write_step (&report, step);
   gsched_json_close (json, ']');
+
   write_placements (&report, "placements", TRUE);
   write_placements (&report, "stand_ins", FALSE);
+
   gsched_json_open (json, "copies", '[');
   GSCHED_EACH (step, &report.schedule->steps)
     write_copy (&report, step);

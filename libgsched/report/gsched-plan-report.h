@@ -1,4 +1,4 @@
-/* Describes a plan for programs, and draws it.
+/* The report of a plan, which gsched_plan_to_json() gives. Programs read it, so its keys never change.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -7,5 +7,5 @@
 
 #include "compile/gsched-compilation.h"
 
+/* The compilation is finished. The text is to be freed. */
 char *gsched_plan_report_write (const GschedCompilation *compilation);
-char *gsched_plan_dot_write (const GschedCompilation *compilation);

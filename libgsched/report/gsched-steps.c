@@ -8,7 +8,7 @@
 #include "base/gsched-hazards.h"
 
 gboolean
-gsched_step_is_users (const GschedProgram *program, const GschedStep *step)
+gsched_step_is_graph_node (const GschedProgram *program, const GschedStep *step)
 {
   return step->kind == GSCHED_STEP_NODE && !program->actions.data[step->node].is_inserted;
 }
@@ -22,12 +22,16 @@ gsched_step_dup_name (const GschedProgram *program,
 {
   GString *name = g_string_new (program->actions.data[step->node].name);
 
-  if (gsched_step_is_users (program, step))
+  if (gsched_step_is_graph_node (program, step))
     return g_string_free (name, FALSE);
+
   if (step->kind != GSCHED_STEP_NODE)
-    g_string_printf (
-        name, "%s %s", step->kind == GSCHED_STEP_TRANSFER ? "move" : "poison",
-        program->root_names.data[schedule->places.data[schedule->operands.data[step->first_operand].place].root]);
+    {
+      guint32 place = schedule->operands.data[step->first_operand].place;
+      const char *tensor = program->root_names.data[schedule->places.data[place].root];
+
+      g_string_printf (name, "%s %s", step->kind == GSCHED_STEP_TRANSFER ? "move" : "poison", tensor);
+    }
   g_string_append_printf (name, " (step %td)", step - schedule->steps.data);
   while (taken != NULL && g_hash_table_contains (taken, name->str))
     g_string_append_c (name, '\'');
@@ -60,42 +64,44 @@ typedef struct
 {
   const GschedStep *steps;
   GschedIndices *list;
-  guint32 *last_readers; /* by step */
-  gboolean is_reading;
-} Tracer;
+  guint32 *last_readers; /* by step: the last that was found to read from it, so that none is listed twice */
+  gboolean is_reading;   /* the operand at hand */
+} SourceFinder;
 
 static void
 note_source (gpointer user, gpointer earlier, guint64 written, gpointer data)
 {
-  Tracer *tracer = data;
-  guint32 reader = (const GschedStep *) user - tracer->steps, writer = (const GschedStep *) earlier - tracer->steps;
+  SourceFinder *finder = data;
+  guint32 reader = (const GschedStep *) user - finder->steps;
+  guint32 writer = (const GschedStep *) earlier - finder->steps;
+  gboolean reads_result = finder->is_reading && written > 0 && finder->steps[writer].kind != GSCHED_STEP_POISON;
 
-  if (!tracer->is_reading || written == 0 || tracer->last_readers[writer] == reader ||
-      tracer->steps[writer].kind == GSCHED_STEP_POISON)
+  if (!reads_result || finder->last_readers[writer] == reader)
     return;
-  tracer->last_readers[writer] = reader;
-  gsched_vector_push (tracer->list, writer);
+  finder->last_readers[writer] = reader;
+  gsched_vector_push (finder->list, writer);
 }
 
 GschedLists
 gsched_steps_find_sources (const GschedSchedule *schedule)
 {
-  static const GschedHazardClass klass = { note_source };
+  static const GschedHazardClass klass = { .follow = note_source };
   g_autofree GschedHazards *hazards = g_new0 (GschedHazards, schedule->places.len + 1);
   g_autofree guint32 *last_readers = gsched_indices_new (schedule->steps.len, GSCHED_NONE);
-  GschedLists sources = { gsched_indices_new (schedule->steps.len, 0) };
-  Tracer tracer = { schedule->steps.data, &sources.list, last_readers };
+  GschedLists sources = { .first = gsched_indices_new (schedule->steps.len, 0) };
+  SourceFinder finder = { .steps = schedule->steps.data, .list = &sources.list, .last_readers = last_readers };
 
+  /* A hazard map for each place knows which step last wrote each of its bytes. */
   GSCHED_EACH (step, &schedule->steps)
     {
       for (guint32 i = 0; i < step->n_operands; i++)
         {
           const GschedOperand *operand = &schedule->operands.data[step->first_operand + i];
 
-          tracer.is_reading = (operand->access & GSCHED_ACCESS_READ) != 0;
+          finder.is_reading = (operand->access & GSCHED_ACCESS_READ) != 0;
           if (operand->place != GSCHED_NONE && operand->access != GSCHED_ACCESS_NONE)
             gsched_hazards_access (&hazards[operand->place], &klass, operand->offset, operand->size, operand->access,
-                                   step, &tracer);
+                                   step, &finder);
         }
       sources.first[step - schedule->steps.data + 1] = sources.list.len;
     }

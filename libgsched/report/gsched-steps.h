@@ -7,13 +7,14 @@
 
 #include "run/replay/gsched-program.h"
 
-/* To be freed. An inserted step gets a name that @taken, which may be NULL, lacks. */
+/* The step's name, to be freed. A step that gsched inserted gets one such as "move x (step 3)", which is no key of
+ * @taken. That may be NULL. */
 char *gsched_step_dup_name (const GschedProgram *program,
                             const GschedSchedule *schedule,
                             const GschedStep *step,
                             GHashTable *taken);
 /* Whether it is a node of the user's graph. */
-gboolean gsched_step_is_users (const GschedProgram *program, const GschedStep *step);
+gboolean gsched_step_is_graph_node (const GschedProgram *program, const GschedStep *step);
 /* "launch", "call", "copy", "fill", or "move" between pools. */
 const char *gsched_step_get_action (const GschedProgram *program, const GschedStep *step);
 const char *gsched_queue_kind_name (GschedQueueKind kind);

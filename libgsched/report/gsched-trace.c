@@ -1,4 +1,6 @@
-/* A device is a process of the trace, and a queue a thread. Steps that overlap on the CPU get a thread each.
+/* Writes a trace. A viewer shows it as tracks, which the format calls threads, grouped into processes.
+ *
+ * Each device is a process. A GPU has a track for each queue, and the CPU as many as it has steps that overlap.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -14,54 +16,67 @@ typedef struct
   const GschedExecutable *executable;
   const GschedTiming *timings;
   double origin_us;
-  GSCHED_VECTOR (double) ends;             /* of the last step in each of the CPU's lanes */
+  GSCHED_VECTOR (double) ends;             /* of the last step in each of the CPU's tracks */
   guint8 named_queues[GSCHED_MAX_DEVICES]; /* a bit for each kind */
 } Trace;
 
+/* Each track of each device gets a thread id of its own. */
 static void
-open_event (Trace *trace, const char *name, const char *phase, guint device, guint lane)
+open_event (Trace *trace, const char *name, const char *phase, guint device, guint track)
 {
   gsched_json_open (&trace->json, NULL, '{');
   gsched_json_put_string (&trace->json, "name", name);
   gsched_json_put_string (&trace->json, "ph", phase);
   gsched_json_put_count (&trace->json, "pid", device + 1);
-  gsched_json_put_count (&trace->json, "tid", GSCHED_MAX_DEVICES * (lane + 1) + device + 1);
+  gsched_json_put_count (&trace->json, "tid", GSCHED_MAX_DEVICES * (track + 1) + device + 1);
 }
 
 static void
-put_label (Trace *trace, const char *what, guint device, guint lane, const char *label)
+put_label (Trace *trace, const char *what, guint device, guint track, const char *label)
 {
-  open_event (trace, what, "M", device, lane);
+  open_event (trace, what, "M", device, track);
   gsched_json_open (&trace->json, "args", '{');
   gsched_json_put_string (&trace->json, "name", label);
   gsched_json_close (&trace->json, '}');
   gsched_json_close (&trace->json, '}');
 }
 
+/* The first of the CPU's tracks that is free when the step starts. Steps come in the order of their starts. */
 static guint
-find_lane (Trace *trace, const GschedStep *step, const GschedTiming *timing)
+find_cpu_track (Trace *trace, const GschedTiming *timing)
 {
-  guint device = gsched_queue_device (step->queue), lane = device == GSCHED_HOST ? 0 : gsched_queue_kind (step->queue);
+  guint track = 0;
 
-  if (trace->named_queues[device] == 0)
-    put_label (trace, "process_name", device, lane, gsched_engine_get_device (trace->executable->engine, device)->id);
-  if (device != GSCHED_HOST && !(trace->named_queues[device] & (1U << lane)))
-    put_label (trace, "thread_name", device, lane, gsched_queue_kind_name (lane));
-  trace->named_queues[device] |= 1U << lane;
-  if (device != GSCHED_HOST)
-    return lane;
-
-  while (lane < trace->ends.len && trace->ends.data[lane] > timing->start_us)
-    lane++;
-  if (lane == trace->ends.len)
+  while (track < trace->ends.len && trace->ends.data[track] > timing->start_us)
+    track++;
+  if (track == trace->ends.len)
     {
-      g_autofree char *label = g_strdup_printf ("lane %u", lane + 1);
+      g_autofree char *label = g_strdup_printf ("lane %u", track + 1);
 
-      put_label (trace, "thread_name", device, lane, label);
+      put_label (trace, "thread_name", GSCHED_HOST, track, label);
       gsched_vector_push (&trace->ends, 0);
     }
-  trace->ends.data[lane] = timing->end_us;
-  return lane;
+  trace->ends.data[track] = timing->end_us;
+  return track;
+}
+
+/* Also names a device or a track when it first appears. */
+static guint
+find_track (Trace *trace, const GschedStep *step, const GschedTiming *timing)
+{
+  guint device = gsched_queue_device (step->queue);
+  guint kind = device == GSCHED_HOST ? 0 : gsched_queue_kind (step->queue);
+  guint8 named_before = trace->named_queues[device];
+
+  trace->named_queues[device] |= 1U << kind;
+  if (named_before == 0)
+    put_label (trace, "process_name", device, kind, gsched_executable_get_device (trace->executable, step->queue)->id);
+  if (device == GSCHED_HOST)
+    return find_cpu_track (trace, timing);
+
+  if (!(named_before & (1U << kind)))
+    put_label (trace, "thread_name", device, kind, gsched_queue_kind_name (kind));
+  return kind;
 }
 
 static void
@@ -71,11 +86,12 @@ put_step (Trace *trace, guint32 index)
   const GschedStep *step = &executable->schedule->steps.data[index];
   const GschedTiming *timing = &trace->timings[index];
   g_autofree char *name = gsched_step_dup_name (executable->program, executable->schedule, step, NULL);
-  gint64 start_ns = (gint64) ((timing->start_us - trace->origin_us) * 1000),
-         end_ns = (gint64) ((timing->end_us - trace->origin_us) * 1000);
+  gint64 start_ns = (gint64) ((timing->start_us - trace->origin_us) * 1000);
+  gint64 end_ns = (gint64) ((timing->end_us - trace->origin_us) * 1000);
   guint device = gsched_queue_device (step->queue);
+  guint track = find_track (trace, step, timing);
 
-  open_event (trace, name, "X", device, find_lane (trace, step, timing));
+  open_event (trace, name, "X", device, track);
   gsched_json_put_string (&trace->json, "cat", gsched_step_get_action (executable->program, step));
   gsched_json_put_amount (&trace->json, "ts", (double) start_ns / 1000);
   gsched_json_put_amount (&trace->json, "dur", (double) (end_ns - start_ns) / 1000);
@@ -90,13 +106,18 @@ put_step (Trace *trace, guint32 index)
 char *
 gsched_trace_write (const GschedExecution *execution)
 {
-  Trace trace = { .executable = execution->frame.executable, .timings = execution->timings };
+  Trace trace = { .executable = execution->bindings.executable, .timings = execution->timings };
   guint32 count = trace.executable->schedule->steps.len;
   g_autofree guint32 *order = gsched_indices_new (count, 0);
   g_autofree double *starts = g_new0 (double, count + 1);
 
+  gsched_assert (execution->timings != NULL);
+
   for (guint32 index = 0; index < count; index++)
-    starts[order[index] = index] = trace.timings[index].start_us;
+    {
+      order[index] = index;
+      starts[index] = trace.timings[index].start_us;
+    }
   gsched_sort_indices (order, count, starts);
   trace.origin_us = starts[order[0]];
 

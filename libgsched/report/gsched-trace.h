@@ -7,4 +7,5 @@
 
 #include "run/replay/gsched-execution.h"
 
+/* The run has succeeded. The text is to be freed. */
 char *gsched_trace_write (const GschedExecution *execution);

@@ -1,8 +1,8 @@
 /* Records commands into a command buffer.
  *
  * Barriers are recorded here, in record_list(), but decided above the backend: a command comes with its @barrier set.
- * For a plan, plan/gsched-pass-barriers.c sorts the steps into layers, and run/replay/gsched-segment.c marks the first
- * command of each. For eager work, run/queue/gsched-eager-barriers.c decides.
+ * For a plan, plan/gsched-pass-barriers.c sorts the steps into layers, and run/replay/gsched-command-array.c marks the
+ * first command of each. For eager work, run/queue/gsched-eager-barriers.c decides.
  *
  * On the compute queue, copies and fills are kernels. A kernel copies over three times faster than vkCmdCopyBuffer, and
  * with only kernels a barrier need cover only the compute stage, which halves its cost. The rare copy that is not

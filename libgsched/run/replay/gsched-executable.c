@@ -5,69 +5,99 @@
 
 #include "run/replay/gsched-executable.h"
 
-#include "run/replay/gsched-batching.h"
-
 static gboolean
 make_pipelines (GschedExecutable *executable, GCancellable *cancellable, GError **error)
 {
   const GschedAction *last_action = NULL;
   GschedPipeline *last_pipeline = NULL;
-  const GschedDeviceState *last_unit = NULL;
+  const GschedDeviceState *last_device = NULL;
 
   GSCHED_EACH (step, &executable->schedule->steps)
     {
       const GschedAction *action = &executable->program->actions.data[step->node];
-      const GschedDeviceState *unit = gsched_engine_get_device (executable->engine, gsched_queue_device (step->queue));
+      const GschedDeviceState *device = gsched_executable_get_device (executable, step->queue);
 
-      if (step->kind != GSCHED_STEP_NODE || action->kind != GSCHED_COMMAND_KERNEL || unit->adapter == NULL)
+      if (step->kind != GSCHED_STEP_NODE || action->kind != GSCHED_COMMAND_KERNEL || device->adapter == NULL)
         continue;
-      if (unit != last_unit || action->shader != last_action->shader || action->constants != last_action->constants)
+
+      /* Neighbours often run the same kernel, and then share one look-up. */
+      if (device != last_device || action->shader != last_action->shader || action->constants != last_action->constants)
         {
           if (g_cancellable_set_error_if_cancelled (cancellable, error))
             return FALSE;
-          last_pipeline = unit->backend->klass->get_pipeline (unit->backend, action->shader, action->constants, error);
+          last_pipeline =
+              device->backend->klass->get_pipeline (device->backend, action->shader, action->constants, error);
           if (last_pipeline == NULL)
             return gsched_fail_in (error, "Node “%s”: ", action->name);
           gsched_vector_push (&executable->holdings,
-                              (GschedHolding){ last_pipeline, (GDestroyNotify) unit->backend->klass->unref_pipeline });
+                              (GschedHolding){
+                                  .data = last_pipeline,
+                                  .release = (GDestroyNotify) device->backend->klass->unref_pipeline,
+                              });
         }
       executable->pipelines[step->node] = last_pipeline;
-      last_unit = unit;
+      last_device = device;
       last_action = action;
     }
   return TRUE;
 }
 
 static void
+add_arena_base (GschedExecutable *executable, const GschedArena *arena)
+{
+  GschedMemoryManager *memory = executable->engine->memory;
+  GschedBase base = {
+    .pool = &memory->pools[arena->pool],
+    .arena = gsched_storage_new (memory, arena->bytes, GSCHED_CONTENTS_SCRATCH),
+    .port = GSCHED_NONE,
+    .alignment = 1,
+  };
+
+  gsched_vector_push (&executable->bases, base);
+}
+
+/* Returns the index of the new base. */
+static guint32
+add_port_base (GschedExecutable *executable, const GschedPlace *place)
+{
+  GschedMemoryManager *memory = executable->engine->memory;
+  GschedBase base = {
+    .pool = &memory->pools[place->pool],
+    .port = gsched_program_find_port (executable->program, place->root),
+    .alignment = 1,
+  };
+  const GschedPort *port;
+
+  gsched_assert (base.port != GSCHED_NONE);
+
+  port = &executable->program->ports.data[base.port];
+  if (port->constant != NULL && executable->constants[base.port] == NULL)
+    executable->constants[base.port] = gsched_storage_share_constant (memory, port->constant, port->is_file);
+  gsched_vector_push (&executable->bases, base);
+  return executable->bases.len - 1;
+}
+
+static void
 list_bases (GschedExecutable *executable)
 {
   const GschedSchedule *schedule = executable->schedule;
-  GschedEngine *engine = executable->engine;
 
+  /* The arenas come first, so that an arena's index is also that of its base. */
   GSCHED_EACH (arena, &schedule->arenas)
-    gsched_vector_push (&executable->bases,
-                        (GschedBase){ &engine->memory->pools[arena->pool],
-                                      gsched_storage_new (engine->memory, arena->bytes, GSCHED_CONTENTS_SCRATCH),
-                                      GSCHED_NONE, 1 });
+    add_arena_base (executable, arena);
 
   for (guint32 index = 0; index < schedule->places.len; index++)
     {
       const GschedPlace *place = &schedule->places.data[index];
-      const GschedPort *port;
-      guint32 number;
 
-      executable->place_bases[index] = place->arena != GSCHED_NONE ? place->arena : executable->bases.len;
       if (place->arena != GSCHED_NONE)
-        continue;
-
-      number = gsched_program_find_port (executable->program, place->root);
-      port = &executable->program->ports.data[number];
-      gsched_vector_push (&executable->bases, (GschedBase){ &engine->memory->pools[place->pool], NULL, number, 1 });
-      if (port->constant != NULL && executable->constants[number] == NULL)
-        executable->constants[number] = gsched_storage_share_constant (engine->memory, port->constant, port->is_file);
+        executable->place_bases[index] = place->arena;
+      else
+        executable->place_bases[index] = add_port_base (executable, place);
     }
 }
 
+/* Raises the alignment of each base that a shader binds to what its GPU demands. */
 static void
 find_alignments (GschedExecutable *executable)
 {
@@ -75,32 +105,31 @@ find_alignments (GschedExecutable *executable)
 
   GSCHED_EACH (step, &schedule->steps)
     {
-      const GschedAdapter *adapter =
-          gsched_engine_get_device (executable->engine, gsched_queue_device (step->queue))->adapter;
+      const GschedAdapter *adapter = gsched_executable_get_device (executable, step->queue)->adapter;
 
-      for (guint32 i = 0;
-           step->kind == GSCHED_STEP_NODE && executable->pipelines[step->node] != NULL && i < step->n_operands; i++)
+      if (step->kind != GSCHED_STEP_NODE || executable->pipelines[step->node] == NULL)
+        continue;
+
+      for (guint32 i = 0; i < step->n_operands; i++)
         {
           guint32 place = schedule->operands.data[step->first_operand + i].place;
-          gboolean uniform = executable->program->actions.data[step->node].shader->bindings.data[i].uniform;
-          GschedBase *base = place != GSCHED_NONE ? &executable->bases.data[executable->place_bases[place]] : NULL;
+          gboolean is_uniform = executable->program->actions.data[step->node].shader->bindings.data[i].uniform;
+          guint64 alignment = is_uniform ? adapter->limits.uniform_alignment : adapter->limits.alignment;
+          GschedBase *base;
 
-          if (base != NULL)
-            base->alignment =
-                MAX (base->alignment, uniform ? adapter->limits.uniform_alignment : adapter->limits.alignment);
+          if (place == GSCHED_NONE)
+            continue;
+          base = &executable->bases.data[executable->place_bases[place]];
+          base->alignment = MAX (base->alignment, alignment);
         }
     }
 }
 
 GschedExecutable *
-gsched_executable_new (GschedEngine *engine,
-                       GschedProgram *program,
-                       GschedSchedule *schedule,
-                       const guint8 *data,
-                       GCancellable *cancellable,
-                       GError **error)
+gsched_executable_new (
+    GschedEngine *engine, GschedProgram *program, GschedSchedule *schedule, GCancellable *cancellable, GError **error)
 {
-  GschedExecutable *executable = gsched_shared_new (GschedExecutable);
+  GschedExecutable *executable = g_new0 (GschedExecutable, 1);
 
   executable->engine = gsched_engine_ref (engine);
   executable->program = gsched_program_ref (program);
@@ -110,19 +139,12 @@ gsched_executable_new (GschedEngine *engine,
   executable->constants = g_new0 (GschedStorage *, program->ports.len + 1);
   if (!make_pipelines (executable, cancellable, error))
     {
-      gsched_executable_unref (executable);
+      gsched_executable_free (executable);
       return NULL;
     }
   list_bases (executable);
   find_alignments (executable);
-  executable->slicing = gsched_batching_new (executable, data, NULL);
   return executable;
-}
-
-GschedExecutable *
-gsched_executable_ref (GschedExecutable *executable)
-{
-  return gsched_shared_ref (executable);
 }
 
 void
@@ -134,19 +156,11 @@ gsched_engine_drop_program (GschedEngine *engine, GschedProgram *program)
     gsched_program_unref (program);
 }
 
-static void
-executable_clear (gpointer data)
+void
+gsched_executable_free (GschedExecutable *executable)
 {
-  GschedExecutable *executable = data;
   GschedProgram *program = executable->program;
 
-  if (!gsched_engine_check_process (executable->engine, NULL))
-    return;
-
-  g_clear_pointer (&executable->slicing, gsched_batching_unref);
-  g_clear_pointer (&executable->last_tail, gsched_job_unref);
-  GSCHED_EACH (job, &executable->last_jobs)
-    gsched_job_unref (*job);
   GSCHED_EACH (holding, &executable->holdings)
     holding->release (holding->data);
   GSCHED_EACH (base, &executable->bases)
@@ -155,7 +169,6 @@ executable_clear (gpointer data)
     if (executable->constants[port] != NULL)
       gsched_storage_unshare_constant (executable->constants[port], program->ports.data[port].constant);
 
-  gsched_vector_clear (&executable->last_jobs);
   gsched_vector_clear (&executable->holdings);
   gsched_vector_clear (&executable->bases);
   g_free (executable->pipelines);
@@ -164,10 +177,5 @@ executable_clear (gpointer data)
   gsched_schedule_unref (executable->schedule);
   gsched_engine_drop_program (executable->engine, program);
   gsched_engine_unref (executable->engine);
-}
-
-void
-gsched_executable_unref (GschedExecutable *executable)
-{
-  gsched_shared_unref (executable, executable_clear);
+  g_free (executable);
 }

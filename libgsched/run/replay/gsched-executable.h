@@ -1,4 +1,7 @@
-/* A program and its schedule, loaded into an engine: pipelines made, and ready to run any number of times.
+/* An executable is a program and its schedule, loaded into an engine: its pipelines are made, and the memory that a run
+ * needs is listed. It never changes, so any thread may read it.
+ *
+ * A replayer (gsched-replayer.h) owns it, and keeps what runs change.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -9,15 +12,14 @@
 #include "run/memory/gsched-storage.h"
 #include "run/replay/gsched-program.h"
 
-typedef struct _GschedBatching GschedBatching;
-
-/* Memory that a run finds an address for: an arena, or a port in one pool. */
+/* Memory whose address is known only when a run starts: an arena of temporaries, or a port in one pool. Every operand
+ * of the schedule lies at a fixed offset from one base. */
 typedef struct
 {
   GschedPool *pool;
-  GschedStorage *arena;
-  guint32 port;      /* GSCHED_NONE for an arena */
-  guint64 alignment; /* that a bound slice must have */
+  GschedStorage *arena; /* NULL for a port */
+  guint32 port;         /* GSCHED_NONE for an arena */
+  guint64 alignment;    /* that the start of a bound slice must have */
 } GschedBase;
 
 typedef struct
@@ -25,28 +27,24 @@ typedef struct
   GschedEngine *engine;
   GschedProgram *program;
   GschedSchedule *schedule;
-  GschedPipeline **pipelines;             /* by node */
+  GschedPipeline **pipelines;             /* by node; NULL unless it is a kernel on a GPU */
   GSCHED_VECTOR (GschedHolding) holdings; /* of the pipelines */
   GSCHED_VECTOR (GschedBase) bases;       /* the arenas first */
-  guint32 *place_bases;
-  GschedStorage **constants; /* by port; NULL for the others, and for one that no node uses */
-
-  /* Under the order lock. */
-  GschedBatching *slicing;
-  guint n_running;
-  GSCHED_VECTOR (GschedJob *) last_jobs; /* of the latest run: the last on each queue */
-  GschedJob *last_tail;
+  guint32 *place_bases;                   /* by place: the index of its base */
+  GschedStorage **constants;              /* by port; NULL for the others, and for one that no node uses */
 } GschedExecutable;
 
-/* The schedule's units are open. May compile for a long time. */
-GschedExecutable *gsched_executable_new (GschedEngine *engine,
-                                         GschedProgram *program,
-                                         GschedSchedule *schedule,
-                                         const guint8 *data,
-                                         GCancellable *cancellable,
-                                         GError **error);
-GschedExecutable *gsched_executable_ref (GschedExecutable *executable);
-void gsched_executable_unref (GschedExecutable *executable);
+/* The schedule's devices are open. May compile for a long time. */
+GschedExecutable *gsched_executable_new (
+    GschedEngine *engine, GschedProgram *program, GschedSchedule *schedule, GCancellable *cancellable, GError **error);
+void gsched_executable_free (GschedExecutable *executable);
+
+/* The device of one of the schedule's queues. */
+static inline GschedDeviceState *
+gsched_executable_get_device (const GschedExecutable *executable, guint queue)
+{
+  return gsched_engine_get_device (executable->engine, gsched_queue_device (queue));
+}
 
 /* Drops a reference, on the context's thread if that may call the user's code. */
 void gsched_engine_drop_program (GschedEngine *engine, GschedProgram *program);

@@ -1,62 +1,78 @@
-/* One run of an executable: a job for each slice.
+/* An execution is one run of a replayer; a GschedRun is its public face. It is made of these jobs:
+ *
+ *   gate  ->  a job for each batch  ->  end job  ->  result
+ *
+ * The gate waits for the caller's events. The end job cleans up after the last batch. The result is what the caller
+ * waits for: it is apart from the end job so that a run which is withdrawn can end at once.
+ *
+ * The GschedRun, the batches' jobs and the end job hold references. Only its atomic members and the timings change once
+ * it has started, so it has no lock.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
 #pragma once
 
-#include "run/replay/gsched-batching.h"
-
-typedef struct
-{
-  GschedExtent extent;
-  gboolean is_own; /* made for this run, not bound by the caller */
-} GschedBound;
+#include "run/replay/gsched-replayer.h"
+#include "run/replay/gsched-run-bindings.h"
 
 typedef struct _GschedExecution GschedExecution;
 
-/* Called on any thread, if a profiled run succeeds, before anyone can see that. */
+/* @save is called on any thread, if a profiled run succeeds, before anyone can see that. All zeros asks for none. */
 typedef struct
 {
   void (*save) (const GschedExecution *execution, const char *path);
   char *path;
 } GschedTraceRequest;
 
+/* What a run is given. The caller owns all of it, and need keep it only until the run has started. */
 typedef struct
 {
-  const GschedBound *ports; /* the constants' are ignored */
-  GBytes *data;             /* of all nodes */
-  guint64 data_serial;
-  GschedJob *const *after;
+  GschedPortBinding *ports; /* by port */
+  GBytes *data;             /* the sizes and parameters of all nodes */
+  guint64 data_serial;      /* equal serials mean equal data */
+  GschedJob *const *after;  /* the run waits for these, and fails if one does */
   guint n_after;
   GschedPriority priority;
   GCancellable *cancellable;
-  gboolean profiles;
+  gboolean is_profiled;
   GschedTraceRequest trace;
   GschedNotice *notice; /* is told of progress */
 } GschedRunRequest;
 
 struct _GschedExecution
 {
-  GschedRunBindings frame;
-  GschedBatching *slicing;
-  GBytes *data;
+  GschedReplayer *replayer;
+  GschedRunBindings bindings;
+  GschedBatching *batching;
+  GBytes *data; /* which @bindings points into */
   GschedJobGroup group;
-  GschedJob *gate;   /* waits for the caller's events; NULL if there are none */
-  GschedJob *result; /* ends after all the rest, or at once if the run is withdrawn */
+  GschedJob *gate; /* NULL if the caller gave no events */
+  GschedJob *result;
+
   GschedNotice *notice;
   atomic_uint n_ended_steps;
-  _Atomic double told_us; /* when a worker last told of progress */
-  GschedTiming *timings;  /* by step, if it is profiled */
+  _Atomic double last_progress_us; /* when a worker last posted the notice */
+
+  GschedTiming *timings; /* by step, if it is profiled */
   GschedTraceRequest trace;
-  GCancellable *cancellable;
+
+  GCancellable *cancellable; /* the end job drops these two */
   gulong cancel_handler;
 };
 
-/* On failure nothing has changed but where some buffers have copies. */
-GschedExecution *gsched_execution_start (GschedExecutable *executable, const GschedRunRequest *start, GError **error);
+/* It has no batching, memory or jobs yet: gsched_execution_start() goes on from here. */
+GschedExecution *gsched_execution_new (GschedReplayer *replayer, const GschedRunRequest *request);
+GschedExecution *gsched_execution_ref (GschedExecution *execution);
 void gsched_execution_unref (GschedExecution *execution);
+
 /* Returns whether none of it had started. With @only_if_fresh, a run that has started goes on. */
 gboolean gsched_execution_cancel (GschedExecution *execution, gboolean only_if_fresh);
+/* Lets @cancellable cancel it, until gsched_execution_unwatch_cancellable(). */
+void gsched_execution_watch_cancellable (GschedExecution *execution, GCancellable *cancellable);
+void gsched_execution_unwatch_cancellable (GschedExecution *execution);
+
+/* The share of its steps that have ended. The last step is left out, since only success makes it 1. */
+double gsched_execution_get_fraction (const GschedExecution *execution);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (GschedExecution, gsched_execution_unref)

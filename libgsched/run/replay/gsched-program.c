@@ -1,4 +1,4 @@
-/* The life of a program.
+/* Makes and frees programs, and finds their ports.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -50,7 +50,7 @@ gsched_program_unref (GschedProgram *program)
 gpointer
 gsched_program_hold (GschedProgram *program, gpointer data, GDestroyNotify release)
 {
-  gsched_vector_push (&program->holdings, (GschedHolding){ data, release });
+  gsched_vector_push (&program->holdings, (GschedHolding){ .data = data, .release = release });
   return data;
 }
 
@@ -63,9 +63,11 @@ compare_root (const void *root, const void *port)
 guint32
 gsched_program_find_port (const GschedProgram *program, guint32 root)
 {
-  const GschedPort *port = program->ports.len > 0 ? bsearch (&root, program->ports.data, program->ports.len,
-                                                             sizeof (GschedPort), compare_root)
-                                                  : NULL;
+  const GschedPort *port;
 
+  if (program->ports.len == 0)
+    return GSCHED_NONE;
+
+  port = bsearch (&root, program->ports.data, program->ports.len, sizeof (GschedPort), compare_root);
   return port != NULL ? (guint32) (port - program->ports.data) : GSCHED_NONE;
 }

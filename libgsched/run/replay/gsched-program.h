@@ -1,4 +1,7 @@
-/* A graph with every name resolved: a problem for the planner, and what each of its nodes does. Immutable once built.
+/* A program is a graph with every name and shape resolved: the problem that the planner solves, and what each of its
+ * nodes does when it runs.
+ *
+ * compile/ builds it on one thread. After that it never changes, and the compilation and its executable share it.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -11,6 +14,7 @@
 /* A kernel's data starts with its size, and its parameters follow. A fill's is its pattern. */
 #define GSCHED_SIZE_BYTES (3 * sizeof (guint64))
 
+/* What one node does. Its data, which is its size and parameters, lies apart, since each run may have its own. */
 typedef struct
 {
   const char *name;
@@ -21,23 +25,24 @@ typedef struct
   guint64 cost_key;           /* for the engine's history; 0 if it has none */
   guint32 first_data;         /* in the block of all nodes' data, which a run may replace */
   guint32 n_data;
-  guint32 first_part;
+  guint32 first_part; /* in the program's @parts */
   guint32 n_parts;
   GschedCommandKind kind;
   gboolean is_inserted; /* it is no node of the graph */
 } GschedAction;
 
-/* A root that is not a temporary. */
+/* An input, an output or a constant: a root whose memory comes from outside the plan. */
 typedef struct
 {
   guint32 root;
   const char *name;
   GschedArrayType type;
   gboolean is_written;
-  GBytes *constant;
-  gboolean is_file;
+  GBytes *constant; /* NULL for an input or an output */
+  gboolean is_file; /* the constant is mapped from a file */
 } GschedPort;
 
+/* A reference, and how to drop it. */
 typedef struct
 {
   gpointer data;
@@ -59,8 +64,17 @@ typedef struct
 GschedProgram *gsched_program_new (void);
 GschedProgram *gsched_program_ref (GschedProgram *program);
 void gsched_program_unref (GschedProgram *program);
-/* Returns @data. */
+/* Takes over a reference to @data until the program is freed. Returns @data. */
 gpointer gsched_program_hold (GschedProgram *program, gpointer data, GDestroyNotify release);
+/* The index of the root's port, or GSCHED_NONE for a temporary. */
 guint32 gsched_program_find_port (const GschedProgram *program, guint32 root);
+
+static inline GschedRole
+gsched_program_get_port_role (const GschedProgram *program, guint32 port)
+{
+  gsched_assert (port < program->ports.len);
+
+  return program->problem.roots.data[program->ports.data[port].root].role;
+}
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (GschedProgram, gsched_program_unref)
