@@ -67,10 +67,13 @@ class Versions(FolderCase):
 
 
 class Released(FolderCase):
-    def test_the_listed_interface_is_all_there(self):
+    def test_the_interface_is_the_listed_one(self):
         listed = set((RELEASED / "interface.txt").read_text().splitlines())
         built = set(self.call(sys.executable, SOURCE / "tools/list-interface.py", BUILD).stdout.splitlines())
         self.assertEqual(sorted(listed - built), [], "These were released, and must stay as they are")
+        added = set((SOURCE / "tests/unreleased-interface.txt").read_text().splitlines())
+        self.assertEqual(sorted(built - listed - added), [], "Add these to tests/unreleased-interface.txt")
+        self.assertEqual(sorted(added - built), [], "Take these out of tests/unreleased-interface.txt")
 
     def test_properties_keep_their_defaults(self):
         context = Gsched.Context.new()
