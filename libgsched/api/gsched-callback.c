@@ -97,7 +97,7 @@ gsched_callback_new (gpointer owner, GschedCallbackFunc func, gpointer user_data
     .unref_owner = g_object_unref,
     .clear = callback_clear,
   };
-  Callback *callback = gsched_shared_new (Callback);
+  Callback *callback = gsched_refcounted_new (Callback);
 
   *callback = (Callback){ .def.klass = &klass, .func = func, .user_data = user_data, .destroy = destroy };
   g_weak_ref_init (&callback->owner, owner);

@@ -45,7 +45,7 @@ gsched_drm_device_new (GschedDrmNode *node)
 {
   GschedDrmDevice *self = g_object_new (GSCHED_TYPE_DRM_DEVICE, NULL);
 
-  self->node = gsched_shared_ref (node);
+  self->node = gsched_refcounted_ref (node);
   return self;
 }
 

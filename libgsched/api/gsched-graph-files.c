@@ -63,7 +63,7 @@ gsched_graph_new_from_file (GFile *file, GCancellable *cancellable, GError **err
   folder = g_file_get_parent (file);
   self = gsched_graph_new_take (gsched_graph_file_read (text, folder, cancellable, error));
   if (self == NULL)
-    gsched_file_blame (file, error);
+    gsched_fail_in_file (file, error);
   return self;
 }
 

@@ -200,7 +200,8 @@ gsched_kernel_get_workgroup_size (GschedKernel *self, guint axis)
   const GschedShader *shader = peek_def (self)->shader;
   GschedFootprint footprint;
 
-  return shader != NULL && axis < 3 && gsched_shader_measure (shader, shader->default_constants, &footprint, NULL)
+  return shader != NULL && axis < 3 &&
+                 gsched_shader_find_footprint (shader, shader->default_constants, &footprint, NULL)
              ? footprint.workgroup[axis]
              : 0;
 }

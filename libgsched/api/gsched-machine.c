@@ -106,7 +106,7 @@ gsched_machine_new_from_file (GFile *file, GCancellable *cancellable, GError **e
     return NULL;
   model = gsched_machine_file_read (text, error);
   if (model == NULL)
-    gsched_file_blame (file, error);
+    gsched_fail_in_file (file, error);
   return gsched_machine_new_take (model);
 }
 

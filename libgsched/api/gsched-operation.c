@@ -79,7 +79,7 @@ gsched_operation_wrap (GschedNodeDef *def)
     return self;
 
   self = g_object_new (GSCHED_TYPE_OPERATION, NULL);
-  self->def = gsched_shared_ref (def);
+  self->def = gsched_refcounted_ref (def);
   return gsched_wrapper_publish (&def->wrapper, self);
 }
 

@@ -127,7 +127,7 @@ gsched_tensor_wrap (GschedTensorDef *def)
     return self;
 
   self = g_object_new (GSCHED_TYPE_TENSOR, NULL);
-  self->def = gsched_shared_ref (def);
+  self->def = gsched_refcounted_ref (def);
   return gsched_wrapper_publish (&def->wrapper, self);
 }
 

@@ -19,4 +19,4 @@ gsched_alloc0 (gsize size)
 #define gsched_new0(Type, count) ((Type *) gsched_alloc0 (sizeof (Type) * (count)))
 
 /* The @Type whose @member @pointer points to. */
-#define GSCHED_CONTAINER(pointer, Type, member) ((Type *) (void *) ((char *) (pointer) -offsetof (Type, member)))
+#define GSCHED_CONTAINER_OF(pointer, Type, member) ((Type *) (void *) ((char *) (pointer) -offsetof (Type, member)))

@@ -13,7 +13,7 @@
 
 /* Pauses for one turn of a spinning wait. */
 static inline void
-gsched_relax (void)
+gsched_cpu_pause (void)
 {
 #if defined(__x86_64__) || defined(__i386__)
   __builtin_ia32_pause ();

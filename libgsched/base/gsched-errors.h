@@ -42,7 +42,7 @@ gboolean gsched_fail_errno (GError **error, const char *what);
 
 /* A new G_IO_ERROR_CANCELLED. */
 static inline GError *
-gsched_cancelled_error (void)
+gsched_cancelled_error_new (void)
 {
   return g_error_new_literal (G_IO_ERROR, G_IO_ERROR_CANCELLED, "The work was cancelled");
 }

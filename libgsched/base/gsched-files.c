@@ -18,7 +18,7 @@ fail_too_large (GFile *file, gsize limit, GError **error)
 
   g_set_error (error, G_IO_ERROR, G_IO_ERROR_MESSAGE_TOO_LARGE, "It has more than %s, which is the most that is read",
                most);
-  gsched_file_blame (file, error);
+  gsched_fail_in_file (file, error);
   return NULL;
 }
 
@@ -26,7 +26,7 @@ static GBytes *
 fail_no_memory (GFile *file, GError **error)
 {
   g_set_error_literal (error, G_IO_ERROR, G_IO_ERROR_NO_SPACE, "There is no memory to read it into");
-  gsched_file_blame (file, error);
+  gsched_fail_in_file (file, error);
   return NULL;
 }
 
@@ -120,7 +120,7 @@ gsched_file_replace (GFile *file, gconstpointer data, gsize size, GCancellable *
 }
 
 gboolean
-gsched_file_blame (GFile *file, GError **error)
+gsched_fail_in_file (GFile *file, GError **error)
 {
   g_autofree char *name = g_file_get_parse_name (file);
 

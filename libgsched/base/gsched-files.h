@@ -20,4 +20,4 @@ GBytes *gsched_file_load (GFile *file, gsize limit, GCancellable *cancellable, G
  * earlier file. */
 gboolean gsched_file_replace (GFile *file, gconstpointer data, gsize size, GCancellable *cancellable, GError **error);
 /* Puts the file's name before the error that is already set, and gives FALSE. */
-gboolean gsched_file_blame (GFile *file, GError **error);
+gboolean gsched_fail_in_file (GFile *file, GError **error);

@@ -17,7 +17,7 @@ gsched_lock_contended (GschedLock *lock)
   for (guint attempt = 0; attempt < LOCK_ATTEMPTS; attempt++)
     {
       for (guint turn = 0; turn < 1U << attempt; turn++)
-        gsched_relax ();
+        gsched_cpu_pause ();
       if (pthread_mutex_trylock (lock) == 0)
         return;
     }

@@ -8,9 +8,9 @@
 #include "base/gsched-assert.h"
 
 void
-gsched_shared_unref (gpointer shared, GDestroyNotify clear)
+gsched_refcounted_unref (gpointer shared, GDestroyNotify clear)
 {
-  guint count_before = atomic_fetch_sub (gsched_shared_count (shared), 1);
+  guint count_before = atomic_fetch_sub (gsched_refcounted_count (shared), 1);
 
   gsched_assert (count_before > 0);
   if (count_before != 1)
@@ -18,5 +18,5 @@ gsched_shared_unref (gpointer shared, GDestroyNotify clear)
 
   if (clear != NULL)
     clear (shared);
-  g_free ((gpointer) gsched_shared_count (shared));
+  g_free ((gpointer) gsched_refcounted_count (shared));
 }

@@ -1,8 +1,8 @@
 /* Reference counts for plain structs. Any thread may take or drop a reference.
  *
- *   GschedShader *shader = gsched_shared_new (GschedShader);
+ *   GschedShader *shader = gsched_refcounted_new (GschedShader);
  *   ...
- *   gsched_shared_unref (shader, shader_clear);
+ *   gsched_refcounted_unref (shader, shader_clear);
  *
  * The count lies just before the struct. GLib's g_atomic_rc_box works the same way, but ThreadSanitizer cannot see its
  * count, and would report each last unref as a race.
@@ -17,32 +17,32 @@
 #include "base/gsched-alloc.h"
 
 /* The bytes before the struct: enough that it is aligned as malloc() would align it. */
-#define GSCHED_SHARED_HEADER 16
+#define GSCHED_REFCOUNTED_HEADER 16
 
 static inline atomic_uint *
-gsched_shared_count (gconstpointer shared)
+gsched_refcounted_count (gconstpointer shared)
 {
-  return (atomic_uint *) (void *) ((char *) shared - GSCHED_SHARED_HEADER);
+  return (atomic_uint *) (void *) ((char *) shared - GSCHED_REFCOUNTED_HEADER);
 }
 
 static inline gpointer
-gsched_shared_alloc (gsize size)
+gsched_refcounted_alloc (gsize size)
 {
-  char *shared = (char *) gsched_alloc0 (GSCHED_SHARED_HEADER + size) + GSCHED_SHARED_HEADER;
+  char *shared = (char *) gsched_alloc0 (GSCHED_REFCOUNTED_HEADER + size) + GSCHED_REFCOUNTED_HEADER;
 
-  atomic_init (gsched_shared_count (shared), 1);
+  atomic_init (gsched_refcounted_count (shared), 1);
   return shared;
 }
 
 /* All zeros, with one reference. */
-#define gsched_shared_new(Type) ((Type *) gsched_shared_alloc (sizeof (Type)))
+#define gsched_refcounted_new(Type) ((Type *) gsched_refcounted_alloc (sizeof (Type)))
 
 static inline gpointer
-gsched_shared_ref (gconstpointer shared)
+gsched_refcounted_ref (gconstpointer shared)
 {
-  atomic_fetch_add_explicit (gsched_shared_count (shared), 1, memory_order_relaxed);
+  atomic_fetch_add_explicit (gsched_refcounted_count (shared), 1, memory_order_relaxed);
   return (gpointer) shared;
 }
 
 /* The last reference calls @clear, unless that is NULL, and then frees the struct. */
-void gsched_shared_unref (gpointer shared, GDestroyNotify clear);
+void gsched_refcounted_unref (gpointer shared, GDestroyNotify clear);

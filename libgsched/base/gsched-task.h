@@ -1,8 +1,8 @@
 /* A task is a function for some thread to call. Tasks wait in a plain list, or in a ready list that has priorities.
  *
- * A task is a member of the struct that it works on, which its function finds with GSCHED_CONTAINER(). So queueing one
- * allocates nothing, and a task is in at most one list at a time. The lists own nothing and have no lock: their owner
- * guards them.
+ * A task is a member of the struct that it works on, which its function finds with GSCHED_CONTAINER_OF(). So queueing
+ * one allocates nothing, and a task is in at most one list at a time. The lists own nothing and have no lock: their
+ * owner guards them.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -73,7 +73,7 @@ gsched_task_list_pop (GschedTaskList *list)
 
 #define GSCHED_N_PRIORITIES 3
 /* A priority that has been passed over this many times in a row goes next, so that none starves. */
-#define GSCHED_PATIENCE 16
+#define GSCHED_MAX_PASSED_OVER 16
 
 /* Tasks that can run, the highest priority first. All zeros is an empty list. */
 typedef struct
@@ -112,7 +112,7 @@ gsched_ready_list_peek (GschedReadyList *ready)
   GschedTaskList *best = NULL;
 
   for (int level = GSCHED_N_PRIORITIES - 1; level >= 0; level--)
-    if (ready->levels[level].head != NULL && (best == NULL || ready->passed_over[level] >= GSCHED_PATIENCE))
+    if (ready->levels[level].head != NULL && (best == NULL || ready->passed_over[level] >= GSCHED_MAX_PASSED_OVER))
       best = &ready->levels[level];
   return best;
 }

@@ -13,7 +13,7 @@
 static _Thread_local gboolean is_library_thread;
 
 gboolean
-gsched_thread_is_helper (void)
+gsched_thread_is_ours (void)
 {
   return is_library_thread;
 }

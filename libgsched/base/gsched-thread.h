@@ -14,7 +14,7 @@ gboolean
 gsched_thread_start (pthread_t *thread, const char *name, gpointer (*func) (gpointer), gpointer data, GError **error);
 
 /* Whether gsched_thread_start() started the calling thread. */
-gboolean gsched_thread_is_helper (void);
+gboolean gsched_thread_is_ours (void);
 
 /* The monotonic clock in microseconds, with their fractions. */
 double gsched_now_us (void);

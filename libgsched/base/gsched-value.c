@@ -280,7 +280,7 @@ gsched_named_values_set (GschedNamedValues *values, const char *name, const Gsch
   /* The copies come first, since @name and @value may be those that are removed. */
   gsched_value_copy (&item.value, value);
   if (earlier != NULL)
-    remove_named_value (values, GSCHED_CONTAINER (earlier, GschedNamedValue, value));
+    remove_named_value (values, GSCHED_CONTAINER_OF (earlier, GschedNamedValue, value));
   gsched_vector_push (values, item);
 }
 

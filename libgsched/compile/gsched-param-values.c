@@ -8,7 +8,7 @@
 GschedParams *
 gsched_params_ref (GschedParams *params)
 {
-  return gsched_shared_ref (params);
+  return gsched_refcounted_ref (params);
 }
 
 static void
@@ -24,5 +24,5 @@ params_clear (gpointer data)
 void
 gsched_params_unref (GschedParams *params)
 {
-  gsched_shared_unref (params, params_clear);
+  gsched_refcounted_unref (params, params_clear);
 }

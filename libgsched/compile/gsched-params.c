@@ -17,7 +17,7 @@ typedef struct
 GschedParams *
 gsched_params_new (GschedCompilation *compilation, GBytes *data, GHashTable *numbers)
 {
-  GschedParams *params = gsched_shared_new (GschedParams);
+  GschedParams *params = gsched_refcounted_new (GschedParams);
 
   *params = (GschedParams){
     .data = data,

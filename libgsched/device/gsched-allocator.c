@@ -343,7 +343,7 @@ merge_with_above (Range *range)
 void
 gsched_allocator_release (GschedAllocator *allocator, GschedAllocation *allocation)
 {
-  Range *range = GSCHED_CONTAINER (allocation, Range, allocation);
+  Range *range = GSCHED_CONTAINER_OF (allocation, Range, allocation);
   GSCHED_LOCKED (&allocator->lock);
 
   gsched_assert (!range->is_free);

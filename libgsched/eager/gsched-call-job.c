@@ -123,7 +123,7 @@ gsched_call_job_add (GschedTransaction *transaction,
   job->runner = candidate->device->runner;
   job->cost_us = candidate->is_guess ? MAX (candidate->cost_us, GSCHED_UNKNOWN_COST_US) : candidate->cost_us;
   if (call->kernel != NULL)
-    self->kernel = gsched_shared_ref (call->kernel);
+    self->kernel = gsched_refcounted_ref (call->kernel);
   self->callback = call->callback;
   self->device = candidate->device;
   self->cost_key = cost_key;

@@ -128,12 +128,12 @@ prefetch_shared_lines (const GschedTracker *tracker, const GschedCall *call, gui
 
       gsched_prefetch (arg->extent.storage->pending_writes);
       if (replica != NULL)
-        gsched_prefetch_range (gsched_shared_count (replica), offsetof (GschedReplica, origin));
+        gsched_prefetch_range (gsched_refcounted_count (replica), offsetof (GschedReplica, origin));
     }
   if (load->last != NULL)
     gsched_prefetch_range (&load->last->references, 2 * (gsize) GSCHED_CACHE_LINE);
   if (call->kernel != NULL)
-    gsched_prefetch (gsched_shared_count (call->kernel));
+    gsched_prefetch (gsched_refcounted_count (call->kernel));
   gsched_prefetch (&tracker->pressure.n_unfinished);
   gsched_prefetch (&tracker->engine->system->n_unfinished);
 }

@@ -14,7 +14,7 @@ gsched_prepared_kernel_new (GschedEngine *engine, GschedKernelDef *kernel, const
   if (!gsched_variant_init (&variant, kernel, constants, error))
     return NULL;
 
-  prepared = gsched_shared_new (GschedPreparedKernel);
+  prepared = gsched_refcounted_new (GschedPreparedKernel);
   prepared->engine = gsched_engine_ref (engine);
   prepared->variant = variant;
   prepared->variant.kernel = gsched_kernel_def_ref (kernel);
@@ -48,7 +48,7 @@ prepared_kernel_clear (gpointer data)
 void
 gsched_prepared_kernel_unref (GschedPreparedKernel *prepared)
 {
-  gsched_shared_unref (prepared, prepared_kernel_clear);
+  gsched_refcounted_unref (prepared, prepared_kernel_clear);
 }
 
 GschedPipeline *

@@ -30,7 +30,7 @@ count_submissions (const GschedEngine *engine)
 GschedTracker *
 gsched_tracker_new (GschedEngine *engine, guint n_streams, guint64 max_unfinished, GschedNotice *idle_notice)
 {
-  GschedTracker *tracker = gsched_shared_new (GschedTracker);
+  GschedTracker *tracker = gsched_refcounted_new (GschedTracker);
   GschedDeviceState *cpu = gsched_engine_get_device (engine, GSCHED_HOST);
   GSCHED_LOCKED (&engine->system->order_lock);
 
@@ -60,7 +60,7 @@ tracker_clear (gpointer data)
 void
 gsched_tracker_unref (GschedTracker *tracker)
 {
-  gsched_shared_unref (tracker, tracker_clear);
+  gsched_refcounted_unref (tracker, tracker_clear);
 }
 
 guint64
@@ -82,7 +82,7 @@ gsched_tracker_give_ticket_locked (GschedTracker *tracker, GschedTicketJob *tick
   ticket = gsched_ticket_table_add (&tracker->tickets, ticket_job);
   n_unfinished = gsched_back_pressure_add (&tracker->pressure, ticket_job->held_bytes);
   if (n_unfinished == 1)
-    gsched_shared_ref (tracker);
+    gsched_refcounted_ref (tracker);
 
   if ((ticket - tracker->tickets.first) % TIME_EVERY == 0)
     {
@@ -97,7 +97,7 @@ gsched_ticket_job_ended (GschedJob *job, const GError *error)
 {
   const GschedTicketJob *ticket_job = (const GschedTicketJob *) job;
   /* Once this operation is not counted, another thread may end the last one and free the tracker. */
-  GschedTracker *tracker = gsched_shared_ref (ticket_job->tracker);
+  GschedTracker *tracker = gsched_refcounted_ref (ticket_job->tracker);
   guint64 n_unfinished;
 
   gsched_job_forget_stream (job);

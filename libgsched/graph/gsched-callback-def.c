@@ -8,13 +8,13 @@
 GschedCallbackDef *
 gsched_callback_def_ref (GschedCallbackDef *callback)
 {
-  return gsched_shared_ref (callback);
+  return gsched_refcounted_ref (callback);
 }
 
 void
 gsched_callback_def_unref (GschedCallbackDef *callback)
 {
-  gsched_shared_unref (callback, callback->klass->clear);
+  gsched_refcounted_unref (callback, callback->klass->clear);
 }
 
 GschedRoutine *

@@ -26,7 +26,7 @@ typedef struct
   GDestroyNotify clear;
 } GschedCallbackClass;
 
-/* The first member of a struct from gsched_shared_new(). */
+/* The first member of a struct from gsched_refcounted_new(). */
 struct _GschedCallbackDef
 {
   const GschedCallbackClass *klass;

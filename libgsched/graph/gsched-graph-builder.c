@@ -42,7 +42,7 @@ gsched_graph_def_add_tensor (GschedGraphDef *graph,
   if (!check_shape (dtype, shape, error))
     return gsched_refuse_tensor (claimed, error);
 
-  tensor = gsched_shared_new (GschedTensorDef);
+  tensor = gsched_refcounted_new (GschedTensorDef);
   tensor->graph = graph;
   tensor->name = g_steal_pointer (&claimed);
   tensor->index = graph->tensors.len;
@@ -139,7 +139,7 @@ gsched_graph_def_add_node (GschedGraphDef *graph,
         return NULL;
       }
 
-  node = gsched_shared_new (GschedNodeDef);
+  node = gsched_refcounted_new (GschedNodeDef);
   node->graph = graph;
   node->name = g_steal_pointer (&claimed);
   node->index = graph->nodes.len;

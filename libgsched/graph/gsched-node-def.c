@@ -49,7 +49,7 @@ node_clear (gpointer data)
 void
 gsched_node_def_unref (GschedNodeDef *node)
 {
-  gsched_shared_unref (node, node_clear);
+  gsched_refcounted_unref (node, node_clear);
 }
 
 gboolean

@@ -24,7 +24,7 @@ tensor_clear (gpointer data)
 void
 gsched_tensor_def_unref (GschedTensorDef *tensor)
 {
-  gsched_shared_unref (tensor, tensor_clear);
+  gsched_refcounted_unref (tensor, tensor_clear);
 }
 
 gboolean

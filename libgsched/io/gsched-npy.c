@@ -276,7 +276,7 @@ gsched_npy_load (GFile *file, const char *dtype, GschedArray *array, GCancellabl
     return FALSE;
 
   if (!decode (contents, wanted, array, error))
-    return gsched_file_blame (file, error);
+    return gsched_fail_in_file (file, error);
   return TRUE;
 }
 
@@ -322,12 +322,12 @@ gsched_npy_save (GFile *file, const GschedArray *array, GCancellable *cancellabl
   g_autofree guint8 *contents = NULL;
 
   if (!gsched_array_type_init (&saved, dtype, array->type.shape, array->type.rank, error))
-    return gsched_file_blame (file, error);
+    return gsched_fail_in_file (file, error);
 
   header = write_header (&saved);
   contents = allocate (header->len + saved.bytes, error);
   if (contents == NULL)
-    return gsched_file_blame (file, error);
+    return gsched_fail_in_file (file, error);
 
   memcpy (contents, header->str, header->len);
   if (dtype != array->type.dtype)

@@ -14,7 +14,7 @@ static const GschedLayout no_layout;
 GschedKernelDef *
 gsched_kernel_def_ref (GschedKernelDef *kernel)
 {
-  return gsched_shared_ref (kernel);
+  return gsched_refcounted_ref (kernel);
 }
 
 static void
@@ -37,14 +37,14 @@ kernel_clear (gpointer data)
 void
 gsched_kernel_def_unref (GschedKernelDef *kernel)
 {
-  gsched_shared_unref (kernel, kernel_clear);
+  gsched_refcounted_unref (kernel, kernel_clear);
 }
 
 /* Takes over the reference to @shader, which may be NULL. */
 static GschedKernelDef *
 kernel_new (const char *name, GschedShader *shader)
 {
-  GschedKernelDef *kernel = gsched_shared_new (GschedKernelDef);
+  GschedKernelDef *kernel = gsched_refcounted_new (GschedKernelDef);
   const char *identity = shader != NULL ? shader->checksum : name;
 
   kernel->name = g_strdup (name);

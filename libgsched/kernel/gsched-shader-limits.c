@@ -57,10 +57,10 @@ check_descriptors (const GschedBindings *bindings, const GschedLimits *limits, G
 }
 
 gboolean
-gsched_shader_check (const GschedShader *shader,
-                     const GschedFootprint *footprint,
-                     const GschedLimits *limits,
-                     GError **error)
+gsched_shader_check_limits (const GschedShader *shader,
+                            const GschedFootprint *footprint,
+                            const GschedLimits *limits,
+                            GError **error)
 {
   guint64 missing = shader->features & ~limits->features;
 

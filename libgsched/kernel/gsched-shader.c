@@ -106,7 +106,7 @@ reflect (GschedShader *shader, GError **error)
 GschedShader *
 gsched_shader_new (GBytes *spirv, GError **error)
 {
-  g_autoptr (GschedShader) shader = gsched_shared_new (GschedShader);
+  g_autoptr (GschedShader) shader = gsched_refcounted_new (GschedShader);
 
   shader->code = copy_in_host_order (spirv, error);
   if (shader->code == NULL)
@@ -125,7 +125,7 @@ gsched_shader_new (GBytes *spirv, GError **error)
 GschedShader *
 gsched_shader_ref (GschedShader *shader)
 {
-  return gsched_shared_ref (shader);
+  return gsched_refcounted_ref (shader);
 }
 
 static void
@@ -147,5 +147,5 @@ shader_clear (gpointer data)
 void
 gsched_shader_unref (GschedShader *shader)
 {
-  gsched_shared_unref (shader, shader_clear);
+  gsched_refcounted_unref (shader, shader_clear);
 }

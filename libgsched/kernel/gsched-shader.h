@@ -43,16 +43,18 @@ GschedShader *gsched_shader_ref (GschedShader *shader);
 void gsched_shader_unref (GschedShader *shader);
 
 /* Works out the footprint (gsched-spirv-footprint.c). @constants is a block in the layout of @shader->constants. */
-gboolean
-gsched_shader_measure (const GschedShader *shader, const guint8 *constants, GschedFootprint *footprint, GError **error);
+gboolean gsched_shader_find_footprint (const GschedShader *shader,
+                                       const guint8 *constants,
+                                       GschedFootprint *footprint,
+                                       GError **error);
 
 /* Checks against a device's limits (gsched-shader-limits.c). An error names the limit as Vulkan does. */
 
 /* Whether the device can make a pipeline of the shader. */
-gboolean gsched_shader_check (const GschedShader *shader,
-                              const GschedFootprint *footprint,
-                              const GschedLimits *limits,
-                              GError **error);
+gboolean gsched_shader_check_limits (const GschedShader *shader,
+                                     const GschedFootprint *footprint,
+                                     const GschedLimits *limits,
+                                     GError **error);
 /* Whether it can dispatch @size invocations in x, y and z. */
 gboolean gsched_footprint_check_size (const GschedFootprint *footprint,
                                       const guint64 size[3],

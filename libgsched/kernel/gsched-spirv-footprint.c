@@ -264,7 +264,10 @@ find_workgroup_size (const Evaluator *evaluator, guint64 size[3], GError **error
 }
 
 gboolean
-gsched_shader_measure (const GschedShader *shader, const guint8 *constants, GschedFootprint *footprint, GError **error)
+gsched_shader_find_footprint (const GschedShader *shader,
+                              const guint8 *constants,
+                              GschedFootprint *footprint,
+                              GError **error)
 {
   g_autofree Definition *definitions = g_new0 (Definition, gsched_spirv_get_id_bound (shader->code));
   Evaluator evaluator = { .shader = shader, .constants = constants, .definitions = definitions };

@@ -11,7 +11,7 @@ gsched_variant_init (GschedVariant *variant, const GschedKernelDef *kernel, cons
   *variant = (GschedVariant){ .kernel = kernel, .constants = constants, .key = kernel->key };
   for (gsize i = 0; i < kernel->constants->bytes; i++)
     variant->key = gsched_hash_mix (variant->key, constants[i]);
-  return kernel->shader == NULL || gsched_shader_measure (kernel->shader, constants, &variant->footprint, error);
+  return kernel->shader == NULL || gsched_shader_find_footprint (kernel->shader, constants, &variant->footprint, error);
 }
 
 gboolean
@@ -23,5 +23,5 @@ gsched_variant_check (const GschedVariant *variant, const GschedLimits *limits, 
     return kernel->func != NULL || gsched_fail (error, UNSUPPORTED, "Kernel “%s” has no C function", kernel->name);
   if (kernel->shader == NULL)
     return gsched_fail (error, UNSUPPORTED, "Kernel “%s” has no shader", kernel->name);
-  return gsched_shader_check (kernel->shader, &variant->footprint, limits, error);
+  return gsched_shader_check_limits (kernel->shader, &variant->footprint, limits, error);
 }

@@ -8,7 +8,7 @@
 GschedMachineModel *
 gsched_machine_model_new (void)
 {
-  GschedMachineModel *model = gsched_shared_new (GschedMachineModel);
+  GschedMachineModel *model = gsched_refcounted_new (GschedMachineModel);
   GschedDeviceModel *host = gsched_machine_model_add (model, "cpu", GSCHED_DEVICE_KIND_CPU);
 
   host->usable = FALSE;
@@ -18,7 +18,7 @@ gsched_machine_model_new (void)
 GschedMachineModel *
 gsched_machine_model_copy (const GschedMachineModel *model)
 {
-  GschedMachineModel *copy = gsched_shared_new (GschedMachineModel);
+  GschedMachineModel *copy = gsched_refcounted_new (GschedMachineModel);
 
   *copy = *model;
 
@@ -33,7 +33,7 @@ gsched_machine_model_copy (const GschedMachineModel *model)
 GschedMachineModel *
 gsched_machine_model_ref (GschedMachineModel *model)
 {
-  return gsched_shared_ref (model);
+  return gsched_refcounted_ref (model);
 }
 
 static void
@@ -51,7 +51,7 @@ model_clear (gpointer data)
 void
 gsched_machine_model_unref (GschedMachineModel *model)
 {
-  gsched_shared_unref (model, model_clear);
+  gsched_refcounted_unref (model, model_clear);
 }
 
 GschedDeviceModel *

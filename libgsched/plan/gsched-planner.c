@@ -46,7 +46,7 @@ static guint64
 run_attempt (GschedPlanner *planner)
 {
   clear_attempt (planner);
-  planner->schedule = gsched_shared_new (GschedSchedule);
+  planner->schedule = gsched_refcounted_new (GschedSchedule);
 
   gsched_pass_transfers (planner);
   gsched_pass_hazards (planner);

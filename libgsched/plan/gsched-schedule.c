@@ -36,7 +36,7 @@ gsched_reason_describe (GschedReason reason)
 GschedSchedule *
 gsched_schedule_ref (GschedSchedule *schedule)
 {
-  return gsched_shared_ref (schedule);
+  return gsched_refcounted_ref (schedule);
 }
 
 static void
@@ -58,5 +58,5 @@ schedule_clear (gpointer data)
 void
 gsched_schedule_unref (GschedSchedule *schedule)
 {
-  gsched_shared_unref (schedule, schedule_clear);
+  gsched_refcounted_unref (schedule, schedule_clear);
 }

@@ -8,7 +8,7 @@
 
 #pragma once
 
-#include "plan/gsched-packing.h"
+#include "plan/gsched-packing-problem.h"
 
 typedef struct _GschedSkyline GschedSkyline;
 

@@ -10,7 +10,7 @@
 GschedEngine *
 gsched_engine_new (const GschedDeviceOptions *options, guint64 gpu_budget)
 {
-  GschedEngine *engine = gsched_shared_new (GschedEngine);
+  GschedEngine *engine = gsched_refcounted_new (GschedEngine);
 
   engine->system = gsched_job_system_new ();
   engine->devices = gsched_device_list_new (engine->system, options);
@@ -23,7 +23,7 @@ gsched_engine_new (const GschedDeviceOptions *options, guint64 gpu_budget)
 GschedEngine *
 gsched_engine_ref (GschedEngine *engine)
 {
-  return gsched_shared_ref (engine);
+  return gsched_refcounted_ref (engine);
 }
 
 static void
@@ -40,7 +40,7 @@ engine_clear (gpointer data)
 void
 gsched_engine_unref (GschedEngine *engine)
 {
-  gsched_shared_unref (engine, engine_clear);
+  gsched_refcounted_unref (engine, engine_clear);
 }
 
 void

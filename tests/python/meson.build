@@ -20,6 +20,7 @@ if test_python.found() and introspection.allowed() and pixbuf_dep.found()
     'inspect': binding_env,
     'introspection': binding_env,
     'keywords': override_env,
+    'layers': binding_env,
     'packaging': test_env + {'GSCHED_BUILD': meson.project_build_root(), 'PYTHONDONTWRITEBYTECODE': '1'},
     'released': binding_env,
     'reports': binding_env,

@@ -37,7 +37,7 @@ load_image (GschedContext *context, GFile *file, GError **error)
         error);
   if (stored != NULL)
     g_set_error (error, GSCHED_ERROR, GSCHED_ERROR_NO_MEMORY, "There is no memory for the image");
-  gsched_file_blame (file, error);
+  gsched_fail_in_file (file, error);
   return NULL;
 }
 
@@ -123,7 +123,7 @@ save_image (GschedBuffer *buffer, GFile *file, const char *format, GError **erro
                                      (int) shape[1] * CHANNELS);
   if (!gdk_pixbuf_save_to_buffer (image, &encoded, &size, format, error,
                                   g_str_equal (format, "jpeg") ? "quality" : NULL, "95", NULL))
-    return gsched_file_blame (file, error);
+    return gsched_fail_in_file (file, error);
   return gsched_file_replace (file, encoded, size, NULL, error);
 }
 

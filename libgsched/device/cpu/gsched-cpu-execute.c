@@ -83,7 +83,7 @@ should_skip (Execution *execution)
     return TRUE;
   if (submission->is_cancelled == NULL || !submission->is_cancelled (submission))
     return FALSE;
-  fail (execution, gsched_cancelled_error ());
+  fail (execution, gsched_cancelled_error_new ());
   return TRUE;
 }
 
@@ -227,7 +227,7 @@ finish_elsewhere (Execution *execution, guint32 index)
 static void
 run_on_main (GschedTask *task)
 {
-  CommandTask *command_task = GSCHED_CONTAINER (task, CommandTask, task);
+  CommandTask *command_task = GSCHED_CONTAINER_OF (task, CommandTask, task);
   Execution *execution = command_task->execution;
   guint32 index = command_task - execution->tasks;
 
@@ -310,7 +310,7 @@ run_chain (Execution *execution, guint32 index, guint32 *uncounted)
 static void
 run_command_task (GschedTask *task)
 {
-  CommandTask *command_task = GSCHED_CONTAINER (task, CommandTask, task);
+  CommandTask *command_task = GSCHED_CONTAINER_OF (task, CommandTask, task);
   Execution *execution = command_task->execution;
   guint32 uncounted = 0;
 
@@ -346,7 +346,7 @@ run_roots (Execution *execution, guint64 first, guint64 past)
 static void
 run_split_task (GschedTask *task)
 {
-  Split *split = GSCHED_CONTAINER (task, SplitTask, task)->split;
+  Split *split = GSCHED_CONTAINER_OF (task, SplitTask, task)->split;
 
   for (;;)
     {

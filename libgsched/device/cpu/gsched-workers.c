@@ -205,7 +205,7 @@ search (Worker *self)
       if (task != NULL || gsched_now_us () >= deadline)
         break;
       for (guint i = 0; i < PAUSES_IN_SEARCH; i++)
-        gsched_relax ();
+        gsched_cpu_pause ();
     }
   atomic_fetch_sub (&workers->n_searching, 1);
 

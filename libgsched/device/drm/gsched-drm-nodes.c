@@ -28,7 +28,7 @@ node_clear (gpointer data)
 void
 gsched_drm_node_unref (gpointer node)
 {
-  gsched_shared_unref (node, node_clear);
+  gsched_refcounted_unref (node, node_clear);
 }
 
 static char *
@@ -119,7 +119,7 @@ get_device_number (const drmDevice *device, int kind)
 static GschedDrmNode *
 node_new (const drmDevice *device)
 {
-  GschedDrmNode *node = gsched_shared_new (GschedDrmNode);
+  GschedDrmNode *node = gsched_refcounted_new (GschedDrmNode);
 
   node->path = g_strdup (device->nodes[DRM_NODE_RENDER]);
   node->address.render = get_device_number (device, DRM_NODE_RENDER);

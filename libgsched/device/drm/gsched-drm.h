@@ -17,7 +17,7 @@
 
 #include "device/gsched-address.h"
 
-/* A DRM device that has a render node. Immutable, and counted as gsched_shared_new() does. */
+/* A DRM device that has a render node. Immutable, and counted as gsched_refcounted_new() does. */
 typedef struct
 {
   GschedGpuAddress address;

@@ -172,9 +172,9 @@ pipeline_init (GschedPipeline *pipeline, const guint8 *constants, GError **error
     return FALSE;
 
   /* A shader beyond the device's limits is undefined behaviour, so the driver must not see one. */
-  if (!gsched_shader_measure (pipeline->shader, constants, &pipeline->footprint, error))
+  if (!gsched_shader_find_footprint (pipeline->shader, constants, &pipeline->footprint, error))
     return FALSE;
-  if (!gsched_shader_check (pipeline->shader, &pipeline->footprint, &device->adapter->adapter.limits, error))
+  if (!gsched_shader_check_limits (pipeline->shader, &pipeline->footprint, &device->adapter->adapter.limits, error))
     return FALSE;
 
   if (!create_layout (pipeline, error))

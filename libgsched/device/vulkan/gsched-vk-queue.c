@@ -43,7 +43,7 @@ end_submissions_up_to (GschedVkQueue *queue, guint64 point)
   gsched_lock (&queue->lock);
   while (queue->in_flight.head != NULL)
     {
-      GschedSubmission *oldest = GSCHED_CONTAINER (queue->in_flight.head, GschedSubmission, task);
+      GschedSubmission *oldest = GSCHED_CONTAINER_OF (queue->in_flight.head, GschedSubmission, task);
 
       if (oldest->point > point)
         break;
@@ -56,7 +56,7 @@ end_submissions_up_to (GschedVkQueue *queue, guint64 point)
 
   /* Their callbacks may submit more, so they run without the lock. */
   while ((task = gsched_task_list_pop (&ended)) != NULL)
-    end_submission (queue->device, GSCHED_CONTAINER (task, GschedSubmission, task));
+    end_submission (queue->device, GSCHED_CONTAINER_OF (task, GschedSubmission, task));
 }
 
 /* Sleeps in the driver until the timeline reaches @point or the device is lost, and ends what that completes. */
@@ -116,7 +116,7 @@ wait_for_submission (GschedVkQueue *queue, guint64 *point, double *due_us)
     pthread_cond_wait (&queue->wake, &queue->lock);
   if (queue->in_flight.head == NULL)
     return FALSE;
-  oldest = GSCHED_CONTAINER (queue->in_flight.head, GschedSubmission, task);
+  oldest = GSCHED_CONTAINER_OF (queue->in_flight.head, GschedSubmission, task);
   *point = oldest->point;
   *due_us = oldest->due_us;
   return TRUE;
@@ -136,7 +136,7 @@ poll_if_due (GschedVkQueue *queue, guint64 point, double due_us)
   while (queue->reached < point && !queue->is_polled && gsched_now_us () < deadline_us)
     {
       poll_queue (queue);
-      gsched_relax ();
+      gsched_cpu_pause ();
     }
   return queue->reached >= point;
 }

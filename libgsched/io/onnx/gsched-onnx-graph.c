@@ -310,6 +310,6 @@ gsched_onnx_load (GFile *file, const GschedOnnxOptions *options, GCancellable *c
   if (model != NULL)
     graph = read_model (model, file, options, cancellable, error);
   if (graph == NULL)
-    gsched_file_blame (file, error);
+    gsched_fail_in_file (file, error);
   return graph;
 }

@@ -96,7 +96,7 @@ poll_once (GschedFdWatcher *watcher, Watches *watches, const GError *cancelled)
 static gpointer
 watch_all (gpointer watcher)
 {
-  g_autoptr (GError) cancelled = gsched_cancelled_error ();
+  g_autoptr (GError) cancelled = gsched_cancelled_error_new ();
   Watches watches = { 0 };
 
   while (take_added (watcher, &watches))
@@ -113,7 +113,7 @@ start_watch (GschedFdWatcher *watcher, const Watch *watch, GError **error)
   GSCHED_LOCKED (&watcher->lock);
   if (watcher->is_stopping)
     {
-      g_propagate_error (error, gsched_cancelled_error ());
+      g_propagate_error (error, gsched_cancelled_error_new ());
       return FALSE;
     }
   if (watcher->wake_fd < 0)

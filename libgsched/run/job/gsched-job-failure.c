@@ -26,7 +26,7 @@ gsched_job_check_inputs (GschedJob *job, GError **error)
   /* A job that only waits has nothing to cancel. */
   if (is_withdrawn || (job->runner != NULL && gsched_job_is_cancelled (job)))
     {
-      g_propagate_error (error, gsched_cancelled_error ());
+      g_propagate_error (error, gsched_cancelled_error_new ());
       return FALSE;
     }
 

@@ -39,11 +39,11 @@ gsched_job_fd_new (GschedJob *job, GError **error)
       gsched_fail_errno (error, "Cannot make an eventfd");
       return NULL;
     }
-  job_fd = gsched_shared_new (GschedJobFd);
+  job_fd = gsched_refcounted_new (GschedJobFd);
   job_fd->fd = fd;
 
   writer = gsched_job_new (job->system, &writer_class, sizeof (WriterJob), 0);
-  writer->job_fd = gsched_shared_ref (job_fd);
+  writer->job_fd = gsched_refcounted_ref (job_fd);
   gsched_job_depend_on (&writer->job, job, GSCHED_EDGE_ORDER);
   gsched_job_release (&writer->job, NULL);
   gsched_job_unref (&writer->job);
@@ -61,5 +61,5 @@ job_fd_clear (gpointer data)
 void
 gsched_job_fd_unref (GschedJobFd *job_fd)
 {
-  gsched_shared_unref (job_fd, job_fd_clear);
+  gsched_refcounted_unref (job_fd, job_fd_clear);
 }

@@ -107,7 +107,7 @@ dispatch_ready_jobs (void)
   ready.is_dispatching = TRUE;
   while ((task = gsched_task_list_pop (&ready.jobs)) != NULL)
     {
-      g_autoptr (GschedJob) job = GSCHED_CONTAINER (task, GschedJob, task);
+      g_autoptr (GschedJob) job = GSCHED_CONTAINER_OF (task, GschedJob, task);
 
       dispatch (job);
     }

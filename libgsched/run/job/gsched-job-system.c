@@ -31,7 +31,7 @@ make_fork_guard (void)
 GschedJobSystem *
 gsched_job_system_new (void)
 {
-  GschedJobSystem *system = gsched_shared_new (GschedJobSystem);
+  GschedJobSystem *system = gsched_refcounted_new (GschedJobSystem);
 
   system->main_queue = gsched_main_queue_new ();
   system->fd_watcher = gsched_fd_watcher_new (system->main_queue);
@@ -44,7 +44,7 @@ gsched_job_system_new (void)
 GschedJobSystem *
 gsched_job_system_ref (GschedJobSystem *system)
 {
-  return gsched_shared_ref (system);
+  return gsched_refcounted_ref (system);
 }
 
 static void
@@ -65,7 +65,7 @@ system_clear (gpointer data)
 void
 gsched_job_system_unref (GschedJobSystem *system)
 {
-  gsched_shared_unref (system, system_clear);
+  gsched_refcounted_unref (system, system_clear);
 }
 
 gboolean
@@ -100,7 +100,7 @@ gsched_job_system_is_within_work (GschedJobSystem *system)
 {
   gboolean is_in_callback;
 
-  if (gsched_thread_is_helper ())
+  if (gsched_thread_is_ours ())
     return TRUE;
   if (!gsched_main_queue_enter (system->main_queue))
     return FALSE;

@@ -1,4 +1,4 @@
-/* A job is the one unit of synchronisation: work that starts when its predecessors have ended, and ends once, well or
+/* A job is the one kind of synchronisation: work that starts when its predecessors have ended, and ends once, well or
  * not. A kernel, a copy, a batch of a plan, and a wait for a fence are all jobs. A GschedEvent is the public face of
  * one.
  *

@@ -204,7 +204,7 @@ gsched_main_queue_post_call (GschedTask *task, gpointer data)
 static void
 run_deferred (GschedTask *task)
 {
-  g_autofree Deferred *deferred = GSCHED_CONTAINER (task, Deferred, task);
+  g_autofree Deferred *deferred = GSCHED_CONTAINER_OF (task, Deferred, task);
 
   deferred->func (deferred->data);
 }
@@ -291,7 +291,7 @@ gsched_main_queue_wake (GschedMainQueue *queue)
 static void
 deliver_notice (GschedTask *task)
 {
-  GschedNotice *notice = GSCHED_CONTAINER (task, GschedNotice, task);
+  GschedNotice *notice = GSCHED_CONTAINER_OF (task, GschedNotice, task);
   g_autoptr (GObject) object = NULL;
 
   gsched_lock (&notice->queue->lock);
@@ -307,7 +307,7 @@ deliver_notice (GschedTask *task)
 GschedNotice *
 gsched_notice_new (GschedMainQueue *queue, gpointer object, void (*deliver) (gpointer object))
 {
-  GschedNotice *notice = gsched_shared_new (GschedNotice);
+  GschedNotice *notice = gsched_refcounted_new (GschedNotice);
 
   notice->task.run = deliver_notice;
   notice->queue = queue;
@@ -319,7 +319,7 @@ gsched_notice_new (GschedMainQueue *queue, gpointer object, void (*deliver) (gpo
 GschedNotice *
 gsched_notice_ref (GschedNotice *notice)
 {
-  return gsched_shared_ref (notice);
+  return gsched_refcounted_ref (notice);
 }
 
 static void
@@ -331,7 +331,7 @@ notice_clear (gpointer notice)
 void
 gsched_notice_unref (GschedNotice *notice)
 {
-  gsched_shared_unref (notice, notice_clear);
+  gsched_refcounted_unref (notice, notice_clear);
 }
 
 void

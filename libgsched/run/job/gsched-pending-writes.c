@@ -8,7 +8,7 @@
 GschedPendingWrites *
 gsched_pending_writes_new (void)
 {
-  return gsched_shared_new (GschedPendingWrites);
+  return gsched_refcounted_new (GschedPendingWrites);
 }
 
 static void
@@ -24,7 +24,7 @@ writes_clear (gpointer data)
 void
 gsched_pending_writes_unref (GschedPendingWrites *writes)
 {
-  gsched_shared_unref (writes, writes_clear);
+  gsched_refcounted_unref (writes, writes_clear);
 }
 
 void

@@ -69,14 +69,14 @@ typedef struct
 static inline GschedResource *
 gsched_resource_ref (GschedResource *resource)
 {
-  return gsched_shared_ref (resource);
+  return gsched_refcounted_ref (resource);
 }
 
 /* Not under the order lock, if it may be the last. */
 static inline void
 gsched_resource_unref (GschedResource *resource)
 {
-  gsched_shared_unref (resource, resource->clear);
+  gsched_refcounted_unref (resource, resource->clear);
 }
 
 /* Frees all but the hazards, which hold jobs. */

@@ -45,7 +45,7 @@ gsched_stream_leave (GschedStream *stream)
 
   gsched_assert (stream->holder != NULL);
 
-  stream->holder = next != NULL ? GSCHED_CONTAINER (next, GschedJob, task) : NULL;
+  stream->holder = next != NULL ? GSCHED_CONTAINER_OF (next, GschedJob, task) : NULL;
   return stream->holder;
 }
 

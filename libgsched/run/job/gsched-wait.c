@@ -55,7 +55,7 @@ spin (GschedJob *job, GschedDrain drain, double deadline_us)
         return;
       if (drain == GSCHED_DRAIN_ALL && gsched_main_queue_has_tasks (job->system->main_queue))
         return;
-      gsched_relax ();
+      gsched_cpu_pause ();
     }
 }
 
@@ -184,7 +184,7 @@ gsched_job_wait (GschedJob *job, gint64 timeout_us, gboolean quietly, GCancellab
 
   if (!gsched_job_system_check_process (job->system, error))
     return FALSE;
-  if (gsched_thread_is_helper () && !is_settled (job))
+  if (gsched_thread_is_ours () && !is_settled (job))
     return gsched_fail (error, DEADLOCK, "A kernel cannot wait: it holds a worker that the work may need");
 
   if (!quietly && gsched_main_queue_enter (queue))

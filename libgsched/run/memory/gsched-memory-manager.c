@@ -35,7 +35,7 @@ device_added (GschedDeviceState *device, gpointer data)
 GschedMemoryManager *
 gsched_memory_manager_new (GschedDeviceList *devices, guint64 gpu_budget)
 {
-  GschedMemoryManager *memory = gsched_shared_new (GschedMemoryManager);
+  GschedMemoryManager *memory = gsched_refcounted_new (GschedMemoryManager);
 
   memory->system = devices->system;
   memory->devices = gsched_device_list_ref (devices);
@@ -48,7 +48,7 @@ gsched_memory_manager_new (GschedDeviceList *devices, guint64 gpu_budget)
 GschedMemoryManager *
 gsched_memory_manager_ref (GschedMemoryManager *memory)
 {
-  return gsched_shared_ref (memory);
+  return gsched_refcounted_ref (memory);
 }
 
 /* The host has one pool, and each GPU two. */
@@ -75,7 +75,7 @@ manager_clear (gpointer data)
 void
 gsched_memory_manager_unref (GschedMemoryManager *memory)
 {
-  gsched_shared_unref (memory, manager_clear);
+  gsched_refcounted_unref (memory, manager_clear);
 }
 
 void

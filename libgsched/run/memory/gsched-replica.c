@@ -17,7 +17,7 @@ static void replica_clear (gpointer data);
 static GschedReplica *
 replica_new (GschedPool *pool, guint64 size)
 {
-  GschedReplica *replica = gsched_shared_new (GschedReplica);
+  GschedReplica *replica = gsched_refcounted_new (GschedReplica);
   gboolean is_staging = pool->kind == GSCHED_MEMORY_KIND_STAGING;
 
   gsched_memory_manager_ref (pool->memory);

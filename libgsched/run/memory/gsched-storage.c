@@ -55,7 +55,7 @@ gsched_storage_discard (GschedTransaction *transaction, GschedStorage *storage)
 GschedStorage *
 gsched_storage_new (GschedMemoryManager *memory, guint64 size, GschedContents contents)
 {
-  GschedStorage *storage = gsched_shared_new (GschedStorage);
+  GschedStorage *storage = gsched_refcounted_new (GschedStorage);
 
   storage->memory = gsched_memory_manager_ref (memory);
   storage->size = size;
@@ -73,7 +73,7 @@ storage_new_around (GschedReplica *replica)
 
   gsched_assert (replica->is_borrowed);
 
-  replica->resource.pending_writes = gsched_shared_ref (storage->pending_writes);
+  replica->resource.pending_writes = gsched_refcounted_ref (storage->pending_writes);
   gsched_storage_attach (storage, replica);
   return storage;
 }
@@ -107,7 +107,7 @@ gsched_storage_new_from_bytes (GschedMemoryManager *memory, GBytes *bytes, gbool
 GschedStorage *
 gsched_storage_ref (GschedStorage *storage)
 {
-  return gsched_shared_ref (storage);
+  return gsched_refcounted_ref (storage);
 }
 
 static void
@@ -132,7 +132,7 @@ storage_clear (gpointer data)
 void
 gsched_storage_unref (GschedStorage *storage)
 {
-  gsched_shared_unref (storage, storage_clear);
+  gsched_refcounted_unref (storage, storage_clear);
 }
 
 GschedStorage *
@@ -382,6 +382,6 @@ gsched_storage_new_replica (GschedTransaction *transaction, GschedStorage *stora
   GschedReplica *replica = gsched_replica_new (transaction, pool, storage->size, error);
 
   if (replica != NULL && storage->pending_writes != NULL)
-    replica->resource.pending_writes = gsched_shared_ref (storage->pending_writes);
+    replica->resource.pending_writes = gsched_refcounted_ref (storage->pending_writes);
   return replica;
 }

@@ -140,7 +140,7 @@ run_jobs (GschedJob *job)
 static void
 start_job (GschedTask *task)
 {
-  GschedJob *job = GSCHED_CONTAINER (task, GschedJob, task);
+  GschedJob *job = GSCHED_CONTAINER_OF (task, GschedJob, task);
 
   if (job->stream != NULL && !gsched_stream_enter (job->stream, job))
     return;
@@ -155,7 +155,7 @@ cpu_queue_enqueue (GschedRunner *runner, GschedJob *job)
   gboolean is_costly = job->stream != NULL || job->needs_fences;
 
   job->task.run = start_job;
-  if (is_costly && !gsched_thread_is_helper () && gsched_cpu_defer (get_backend (runner), &job->task))
+  if (is_costly && !gsched_thread_is_ours () && gsched_cpu_defer (get_backend (runner), &job->task))
     return;
   start_job (&job->task);
 }

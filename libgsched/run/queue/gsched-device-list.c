@@ -25,7 +25,7 @@ allows (const GschedDeviceList *devices, const char *id)
 GschedDeviceList *
 gsched_device_list_new (GschedJobSystem *system, const GschedDeviceOptions *options)
 {
-  GschedDeviceList *devices = gsched_shared_new (GschedDeviceList);
+  GschedDeviceList *devices = gsched_refcounted_new (GschedDeviceList);
 
   devices->system = gsched_job_system_ref (system);
   devices->options = *options;
@@ -38,7 +38,7 @@ gsched_device_list_new (GschedJobSystem *system, const GschedDeviceOptions *opti
 GschedDeviceList *
 gsched_device_list_ref (GschedDeviceList *devices)
 {
-  return gsched_shared_ref (devices);
+  return gsched_refcounted_ref (devices);
 }
 
 static void
@@ -58,7 +58,7 @@ list_clear (gpointer data)
 void
 gsched_device_list_unref (GschedDeviceList *devices)
 {
-  gsched_shared_unref (devices, list_clear);
+  gsched_refcounted_unref (devices, list_clear);
 }
 
 void

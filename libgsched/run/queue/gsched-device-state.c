@@ -45,7 +45,7 @@ gsched_device_state_new_gpu (
 
   device->adapter = adapter;
   if (node != NULL)
-    device->node = gsched_shared_ref (node);
+    device->node = gsched_refcounted_ref (node);
   device->is_allowed = TRUE;
   device->is_calibrated = gsched_speed_load (&device->speed, adapter, 0);
   return device;

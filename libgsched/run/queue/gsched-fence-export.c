@@ -38,7 +38,7 @@ export_clear (gpointer data)
 void
 gsched_fence_export_unref (GschedFenceExport *exporter)
 {
-  gsched_shared_unref (exporter, export_clear);
+  gsched_refcounted_unref (exporter, export_clear);
 }
 
 /* Looks through the jobs that only join others, and lists in @frontier the real work behind them. */
@@ -145,7 +145,7 @@ submit_fence_job (GschedFenceExport *exporter, GschedRunner *gpu, const GschedJo
   };
   FenceJob *self = gsched_job_new (exporter->system, &fence_class, sizeof (FenceJob), 0);
 
-  self->exporter = gsched_shared_ref (exporter);
+  self->exporter = gsched_refcounted_ref (exporter);
   self->job.runner = gpu;
   self->job.cost_us = 1;
   self->job.needs_fences = TRUE;
@@ -161,7 +161,7 @@ submit_fence_job (GschedFenceExport *exporter, GschedRunner *gpu, const GschedJo
 GschedFenceExport *
 gsched_fence_export_new (GschedJob *work, GError **error)
 {
-  g_autoptr (GschedFenceExport) exporter = gsched_shared_new (GschedFenceExport);
+  g_autoptr (GschedFenceExport) exporter = gsched_refcounted_new (GschedFenceExport);
   g_auto (GschedJobs) frontier = { 0 };
   GschedRunner *gpu;
 

@@ -77,7 +77,7 @@ static void submit_jobs (Gpu *gpu, GschedJob *first, gboolean must_be_quick);
 static GschedJob *
 job_of (GschedTask *task)
 {
-  return GSCHED_CONTAINER (task, GschedJob, task);
+  return GSCHED_CONTAINER_OF (task, GschedJob, task);
 }
 
 /* Failing jobs */
@@ -478,7 +478,7 @@ linger (Gpu *gpu)
   if (gpu->is_software)
     return;
   while (gpu->handed_over == NULL && gsched_now_us () < deadline_us)
-    gsched_relax ();
+    gsched_cpu_pause ();
 }
 
 /* Returns NULL once the GPU has stopped. */
@@ -594,7 +594,7 @@ gpu_stop (gpointer data)
   Gpu *gpu = data;
 
   /* After fork() the threads do not exist, and a kernel that calls exit() would wait for itself. */
-  if (!gsched_job_system_check_process (gpu->system, NULL) || gsched_thread_is_helper ())
+  if (!gsched_job_system_check_process (gpu->system, NULL) || gsched_thread_is_ours ())
     return;
 
   gsched_lock (&gpu->lock);

@@ -183,7 +183,7 @@ GschedBatching *
 gsched_batching_new (const GschedExecutable *executable, const guint8 *data, GschedBatching *previous)
 {
   const GschedSchedule *schedule = executable->schedule;
-  GschedBatching *batching = gsched_shared_new (GschedBatching);
+  GschedBatching *batching = gsched_refcounted_new (GschedBatching);
   g_autofree float *costs_us = estimate_steps (executable, data, previous);
   g_autofree guint8 *is_boundary = g_malloc0 (schedule->steps.len + 1);
   g_autofree guint32 *last_segments = gsched_indices_new (executable->bases.len, GSCHED_NONE);
@@ -254,7 +254,7 @@ gsched_batching_is_stale (GschedBatching *batching)
 GschedBatching *
 gsched_batching_ref (GschedBatching *batching)
 {
-  return gsched_shared_ref (batching);
+  return gsched_refcounted_ref (batching);
 }
 
 static void
@@ -275,5 +275,5 @@ batching_clear (gpointer data)
 void
 gsched_batching_unref (GschedBatching *batching)
 {
-  gsched_shared_unref (batching, batching_clear);
+  gsched_refcounted_unref (batching, batching_clear);
 }

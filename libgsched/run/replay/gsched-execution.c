@@ -9,7 +9,7 @@ GschedExecution *
 gsched_execution_new (GschedReplayer *replayer, const GschedRunRequest *request)
 {
   const GschedExecutable *executable = replayer->executable;
-  GschedExecution *execution = gsched_shared_new (GschedExecution);
+  GschedExecution *execution = gsched_refcounted_new (GschedExecution);
 
   execution->replayer = gsched_replayer_ref (replayer);
   execution->bindings = (GschedRunBindings){
@@ -31,7 +31,7 @@ gsched_execution_new (GschedReplayer *replayer, const GschedRunRequest *request)
 GschedExecution *
 gsched_execution_ref (GschedExecution *execution)
 {
-  return gsched_shared_ref (execution);
+  return gsched_refcounted_ref (execution);
 }
 
 static void
@@ -57,13 +57,13 @@ execution_clear (gpointer data)
 void
 gsched_execution_unref (GschedExecution *execution)
 {
-  gsched_shared_unref (execution, execution_clear);
+  gsched_refcounted_unref (execution, execution_clear);
 }
 
 gboolean
 gsched_execution_cancel (GschedExecution *execution, gboolean only_if_fresh)
 {
-  g_autoptr (GError) error = gsched_cancelled_error ();
+  g_autoptr (GError) error = gsched_cancelled_error_new ();
   int state = GSCHED_GROUP_FRESH;
 
   if (!gsched_engine_check_process (execution->bindings.executable->engine, NULL))

@@ -8,7 +8,7 @@
 GschedProgram *
 gsched_program_new (void)
 {
-  GschedProgram *program = gsched_shared_new (GschedProgram);
+  GschedProgram *program = gsched_refcounted_new (GschedProgram);
 
   program->strings = g_string_chunk_new (4096);
   return program;
@@ -17,7 +17,7 @@ gsched_program_new (void)
 GschedProgram *
 gsched_program_ref (GschedProgram *program)
 {
-  return gsched_shared_ref (program);
+  return gsched_refcounted_ref (program);
 }
 
 static void
@@ -44,7 +44,7 @@ program_clear (gpointer data)
 void
 gsched_program_unref (GschedProgram *program)
 {
-  gsched_shared_unref (program, program_clear);
+  gsched_refcounted_unref (program, program_clear);
 }
 
 gpointer

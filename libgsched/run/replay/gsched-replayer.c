@@ -19,7 +19,7 @@ gsched_replayer_new (GschedEngine *engine,
   if (executable == NULL)
     return NULL;
 
-  replayer = gsched_shared_new (GschedReplayer);
+  replayer = gsched_refcounted_new (GschedReplayer);
   replayer->executable = executable;
   replayer->batching = gsched_batching_new (executable, data, NULL);
   return replayer;
@@ -28,7 +28,7 @@ gsched_replayer_new (GschedEngine *engine,
 GschedReplayer *
 gsched_replayer_ref (GschedReplayer *replayer)
 {
-  return gsched_shared_ref (replayer);
+  return gsched_refcounted_ref (replayer);
 }
 
 static void
@@ -51,7 +51,7 @@ replayer_clear (gpointer data)
 void
 gsched_replayer_unref (GschedReplayer *replayer)
 {
-  gsched_shared_unref (replayer, replayer_clear);
+  gsched_refcounted_unref (replayer, replayer_clear);
 }
 
 void
