@@ -536,12 +536,14 @@ gboolean
 gsched_scheduler_wait_for_room (GschedScheduler *self, GCancellable *cancellable, GError **error)
 {
   GschedTracker *tracker = gsched_scheduler_get_tracker (self, error);
+  G_GNUC_UNUSED g_autoptr (GschedScheduler) held = NULL;
 
   if (tracker == NULL)
     return FALSE;
-  if (gsched_job_system_is_within_work (tracker->engine->system))
-    return TRUE;
-  return wait_for (self, watch_room (self, error), cancellable, error);
+
+  /* A handler that runs meanwhile may drop the caller's reference. */
+  held = g_object_ref (self);
+  return gsched_back_pressure_wait (&tracker->pressure, tracker->engine->system, cancellable, error);
 }
 
 /**

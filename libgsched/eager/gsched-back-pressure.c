@@ -6,6 +6,7 @@
 #include "eager/gsched-back-pressure.h"
 
 #include "run/job/gsched-job-states.h"
+#include "run/job/gsched-wait.h"
 
 static gboolean
 has_room (GschedBackPressure *pressure)
@@ -42,4 +43,19 @@ gsched_back_pressure_watch_room (GschedBackPressure *pressure, GschedJobSystem *
   /* There may be room already, and then no operation may be left to notice. */
   gsched_back_pressure_wake (pressure);
   return room;
+}
+
+gboolean
+gsched_back_pressure_wait (GschedBackPressure *pressure,
+                           GschedJobSystem *system,
+                           GCancellable *cancellable,
+                           GError **error)
+{
+  g_autoptr (GschedJob) room = NULL;
+
+  if (gsched_job_system_is_within_work (system))
+    return TRUE;
+
+  room = gsched_back_pressure_watch_room (pressure, system);
+  return gsched_job_wait (room, -1, FALSE, cancellable, error);
 }

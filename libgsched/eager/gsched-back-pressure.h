@@ -65,6 +65,11 @@ gsched_back_pressure_remove (GschedBackPressure *pressure, guint64 held_bytes)
   return --pressure->n_unfinished;
 }
 
+/* Blocks until there is room. Within a kernel or a callback it returns at once, since the room may depend on those. */
+gboolean gsched_back_pressure_wait (GschedBackPressure *pressure,
+                                    GschedJobSystem *system,
+                                    GCancellable *cancellable,
+                                    GError **error);
 /* A reference to a job that ends when there is room. */
 GschedJob *gsched_back_pressure_watch_room (GschedBackPressure *pressure, GschedJobSystem *system);
 /* Ends that job, if there is room. */

@@ -9,7 +9,7 @@
  *
  * Reads:    order, devices, strategy
  * Produces: the schedule's steps in an order that they could run in, its operands, and its places. A place that is
- *           not a is_slot has arena 0 until the arenas pass.
+ *           not a slot has arena 0 until the arenas pass.
  * Cost:     O(n log n) in the uses, plus a visit to each subrange and live place of a root at each of its uses
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later

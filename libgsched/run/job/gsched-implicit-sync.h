@@ -1,5 +1,6 @@
-/* Implicit synchronisation: a dma-buf carries the fences of all who use it, in any process. A use of one waits for
- * those fences, adds its own, and tells the kernel when it goes through a mapping.
+/* Implicit synchronisation: a dma-buf carries the fences of all who use it, in any process. These functions find the
+ * fences that a use must wait for, add its own, and tell the kernel when it goes through a mapping.
+ * gsched-job-states.c holds a job back until those fences signal.
  *
  * Each function accepts any use, and does nothing for one that is not of a dma-buf.
  *

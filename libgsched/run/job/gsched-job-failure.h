@@ -14,7 +14,8 @@
 
 #include "run/job/gsched-job.h"
 
-/* Before a job runs: fails if it was cancelled, or if it reads what an earlier job failed to write. */
+/* Before a job runs: fails if it was cancelled, or if it reads what an earlier job failed to write. From then on its
+ * group cannot be withdrawn. */
 gboolean gsched_job_check_inputs (GschedJob *job, GError **error);
 /* For a job that has an error: marks the ranges that it would have written. */
 void gsched_job_mark_writes_failed (GschedJob *job);

@@ -53,6 +53,7 @@ get_job (const GschedTransaction *transaction, guint index)
   return transaction->more_jobs.data[index - transaction->n_jobs];
 }
 
+/* Makes the gate wait for each job of an earlier transaction that this one's work waits for. */
 static void
 link_copy_gate (const GschedTransaction *transaction)
 {

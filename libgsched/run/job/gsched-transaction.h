@@ -20,8 +20,9 @@ typedef struct
   guint64 number;          /* counts from 1 */
   GschedJobGroup *group;   /* for the jobs that are added while it is set */
 
-  /* Copies out of memory that others change wait for this, so that they are not made before the work could start. It
-   * waits for all that the transaction's jobs with uses wait for from earlier ones. NULL if there is no such copy. */
+  /* Another process may still be writing shared memory when work on it is submitted. So a copy out of such memory is
+   * not made at once: it waits for this job, which ends when the work itself could start. NULL if there is no such
+   * copy. */
   GschedJob *copy_gate;
 
   guint n_jobs;

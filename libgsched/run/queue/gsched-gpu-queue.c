@@ -2,7 +2,11 @@
  *
  * One thread at a time submits. That is the thread which made a job ready, as long as the jobs are quick to submit:
  * replays of recordings, and copies. For anything slower it hands over to a helper thread, so that the user's thread
- * never waits for a shader to compile.
+ * never waits for a shader to compile. @is_submitting is the right to submit, which passes from thread to thread, and
+ * `must_be_quick` is TRUE on every thread but the helper.
+ *
+ * There are two kinds of job. One with a @describe function is a single command, and shares a submission with its like.
+ * One with a @prepare function, such as a batch of a plan, fills in a submission of its own.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */

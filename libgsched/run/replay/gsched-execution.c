@@ -65,6 +65,7 @@ gsched_execution_cancel (GschedExecution *execution, gboolean only_if_fresh)
 {
   g_autoptr (GError) error = gsched_cancelled_error_new ();
   int state = GSCHED_GROUP_FRESH;
+  gboolean is_withdrawn;
 
   if (!gsched_engine_check_process (execution->bindings.executable->engine, NULL))
     return FALSE;
@@ -72,8 +73,8 @@ gsched_execution_cancel (GschedExecution *execution, gboolean only_if_fresh)
     return execution->group.state == GSCHED_GROUP_WITHDRAWN;
 
   /* This races with the first batch to begin. If that has won, the others fail as their turns come. */
-  atomic_compare_exchange_strong (&execution->group.state, &state, GSCHED_GROUP_WITHDRAWN);
-  if (state == GSCHED_GROUP_STARTED)
+  is_withdrawn = atomic_compare_exchange_strong (&execution->group.state, &state, GSCHED_GROUP_WITHDRAWN);
+  if (!is_withdrawn && state == GSCHED_GROUP_STARTED)
     {
       if (!only_if_fresh)
         execution->group.is_cancelled = TRUE;
