@@ -11,6 +11,10 @@ _gsched_inspect() {
     words="default max"
   elif [[ $previous == --device ]]; then
     words="cpu gpu gpu0 gpu1"
+  elif [[ $previous == -I || $previous == --include ]]; then
+    compopt -o filenames 2>/dev/null
+    mapfile -t COMPREPLY < <(compgen -d -- "$current")
+    return
   elif [[ $current == -* ]]; then
     words=$("$1" "$command" --help 2>/dev/null | sed -nE 's/^  (-., )?(--[a-z-]+).*/\2/p')
   elif [[ $command == ops ]]; then

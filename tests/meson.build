@@ -11,6 +11,7 @@ test_areas = [
   'graphs',
   'kernels',
   'memory',
+  'modules',
   'numbers',
   'operators',
   'order',

@@ -10,3 +10,7 @@
 
 /* @self may be NULL, or any object. */
 GschedKernelDef *gsched_kernel_get_def (GschedKernel *self, GError **error);
+/* Takes over the reference to @def. For NULL it gives NULL. */
+GschedKernel *gsched_kernel_wrap (GschedKernelDef *def);
+/* Gives NULL for NULL. */
+const GschedKernelOptionsDef *gsched_kernel_options_get_def (GschedKernelOptions *self);

@@ -9,6 +9,7 @@
 #error "Only <gsched.h> can be included directly."
 #endif
 
+#include "gsched-kernel-options.h"
 #include "gsched-types.h"
 
 G_BEGIN_DECLS
@@ -38,6 +39,46 @@ GschedKernel *gsched_kernel_new_from_spirv (const char *name, GBytes *spirv, GEr
 GSCHED_AVAILABLE_IN_ALL
 GschedKernel *gsched_kernel_new_from_file (
     const char *name, GFile *file, const char *const *defines, GCancellable *cancellable, GError **error);
+GSCHED_AVAILABLE_IN_0_2
+GschedKernel *gsched_kernel_new_from_glsl_with_options (const char *name,
+                                                        const char *source,
+                                                        GschedKernelOptions *options,
+                                                        GError **error);
+GSCHED_AVAILABLE_IN_0_2
+void gsched_kernel_new_from_glsl_with_options_async (const char *name,
+                                                     const char *source,
+                                                     GschedKernelOptions *options,
+                                                     GCancellable *cancellable,
+                                                     GAsyncReadyCallback callback,
+                                                     gpointer user_data);
+GSCHED_AVAILABLE_IN_0_2
+GschedKernel *gsched_kernel_new_from_glsl_with_options_finish (GAsyncResult *result, GError **error);
+GSCHED_AVAILABLE_IN_0_2
+GschedKernel *gsched_kernel_new_from_spirv_with_options (const char *name,
+                                                         GBytes *spirv,
+                                                         GschedKernelOptions *options,
+                                                         GError **error);
+GSCHED_AVAILABLE_IN_0_2
+void gsched_kernel_new_from_spirv_with_options_async (const char *name,
+                                                      GBytes *spirv,
+                                                      GschedKernelOptions *options,
+                                                      GCancellable *cancellable,
+                                                      GAsyncReadyCallback callback,
+                                                      gpointer user_data);
+GSCHED_AVAILABLE_IN_0_2
+GschedKernel *gsched_kernel_new_from_spirv_with_options_finish (GAsyncResult *result, GError **error);
+GSCHED_AVAILABLE_IN_0_2
+GschedKernel *gsched_kernel_new_from_file_with_options (
+    const char *name, GFile *file, GschedKernelOptions *options, GCancellable *cancellable, GError **error);
+GSCHED_AVAILABLE_IN_0_2
+void gsched_kernel_new_from_file_with_options_async (const char *name,
+                                                     GFile *file,
+                                                     GschedKernelOptions *options,
+                                                     GCancellable *cancellable,
+                                                     GAsyncReadyCallback callback,
+                                                     gpointer user_data);
+GSCHED_AVAILABLE_IN_0_2
+GschedKernel *gsched_kernel_new_from_file_with_options_finish (GAsyncResult *result, GError **error);
 GSCHED_AVAILABLE_IN_ALL
 GschedKernel *gsched_kernel_new_from_func (const char *name,
                                            const char *signature,

@@ -17,6 +17,7 @@
 #include "gsched-event.h"
 #include "gsched-graph.h"
 #include "gsched-invocation.h"
+#include "gsched-kernel-options.h"
 #include "gsched-kernel.h"
 #include "gsched-launch.h"
 #include "gsched-machine.h"

@@ -213,11 +213,22 @@ parse_sum_after (Parser *parser, char opener, GschedNumber *result)
   return parse_sum (parser, result);
 }
 
+/* Integers are compared as such, since a double cannot tell neighbours above 2⁵³ apart. */
+static gboolean
+is_lower (GschedNumber a, GschedNumber b)
+{
+  if (a.kind == GSCHED_NUMBER_FLOAT || b.kind == GSCHED_NUMBER_FLOAT)
+    return gsched_number_to_double (a) < gsched_number_to_double (b);
+  /* An unsigned number is above every signed one. */
+  if (a.kind != b.kind)
+    return b.kind == GSCHED_NUMBER_UNSIGNED;
+  return a.kind == GSCHED_NUMBER_UNSIGNED ? a.u < b.u : a.i < b.i;
+}
+
 static gboolean
 parse_call (Parser *parser, const char *name, GschedNumber *result)
 {
   gboolean wants_lower = g_str_equal (name, "min");
-  gboolean is_other_lower;
   GschedNumber other;
 
   if (!wants_lower && !g_str_equal (name, "max"))
@@ -229,8 +240,7 @@ parse_call (Parser *parser, const char *name, GschedNumber *result)
   if (!expect (parser, ')'))
     return FALSE;
 
-  is_other_lower = gsched_number_to_double (other) < gsched_number_to_double (*result);
-  if (is_other_lower == wants_lower)
+  if (is_lower (other, *result) == wants_lower)
     *result = other;
   return TRUE;
 }

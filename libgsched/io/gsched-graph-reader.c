@@ -57,6 +57,31 @@ read_define (gpointer builder, const char *name, JsonNode *node, GError **error)
 }
 
 static gboolean
+read_kernel_options (const Reader *reader, JsonObject *object, GschedKernelOptionsDef *options, GError **error)
+{
+  g_autoptr (GStrvBuilder) defines = g_strv_builder_new ();
+  g_autofree const char **folders = NULL;
+  const char *entry_point = NULL;
+
+  if (!gsched_json_each_member (object, "defines", read_define, defines, error))
+    return FALSE;
+  if (!gsched_json_get_strings (object, "include", &folders, error))
+    return FALSE;
+  if (!gsched_json_get_string (object, "entry", &entry_point, error))
+    return FALSE;
+
+  options->defines = g_strv_builder_end (defines);
+  options->entry_point = g_strdup (entry_point);
+  for (gsize i = 0; folders[i] != NULL; i++)
+    {
+      g_autoptr (GFile) folder = resolve (reader, folders[i]);
+
+      gsched_kernel_options_def_add_folder (options, folder);
+    }
+  return TRUE;
+}
+
+static gboolean
 read_kernel (gpointer data, const char *name, JsonNode *node, GError **error)
 {
   Reader *reader = data;
@@ -64,23 +89,24 @@ read_kernel (gpointer data, const char *name, JsonNode *node, GError **error)
   const char *glsl = NULL;
   const char *spirv = NULL;
   const char *source = NULL;
-  g_autoptr (GStrvBuilder) builder = g_strv_builder_new ();
-  g_auto (GStrv) defines = NULL;
+  g_auto (GschedKernelOptionsDef) options = { 0 };
   g_autoptr (GFile) file = NULL;
   GschedKernelDef *kernel;
 
   if (object == NULL ||
-      !gsched_json_check_keys (object, GSCHED_STRINGS ("glsl", "spirv", "source", "defines"), error) ||
+      !gsched_json_check_keys (object, GSCHED_STRINGS ("glsl", "spirv", "source", "defines", "include", "entry"),
+                               error) ||
       !gsched_json_get_string (object, "glsl", &glsl, error) ||
       !gsched_json_get_string (object, "spirv", &spirv, error) ||
       !gsched_json_get_string (object, "source", &source, error) ||
-      !gsched_json_each_member (object, "defines", read_define, builder, error))
+      !read_kernel_options (reader, object, &options, error))
     return gsched_fail_in (error, "Kernel “%s”: ", name);
   if ((glsl != NULL) + (spirv != NULL) + (source != NULL) != 1)
     return gsched_fail (error, INVALID, "Kernel “%s”: It needs exactly one of glsl, spirv and source", name);
 
-  defines = g_strv_builder_end (builder);
-  if (spirv != NULL && defines[0] != NULL)
+  if (spirv != NULL && options.include_folders != NULL)
+    return gsched_fail (error, INVALID, "Kernel “%s”: SPIR-V is compiled already, and takes no include folders", name);
+  if (spirv != NULL && options.defines[0] != NULL)
     return gsched_fail (error, INVALID, "Kernel “%s”: SPIR-V is compiled already, and takes no defines", name);
   if (g_cancellable_set_error_if_cancelled (reader->cancellable, error))
     return FALSE;
@@ -88,10 +114,9 @@ read_kernel (gpointer data, const char *name, JsonNode *node, GError **error)
   if (source == NULL)
     file = resolve (reader, glsl != NULL ? glsl : spirv);
   if (file != NULL)
-    kernel =
-        gsched_kernel_def_load (name, file, spirv != NULL, (const char *const *) defines, reader->cancellable, error);
+    kernel = gsched_kernel_def_load (name, file, spirv != NULL, &options, reader->cancellable, error);
   else
-    kernel = gsched_kernel_def_new_from_glsl (name, source, (const char *const *) defines, reader->folder, error);
+    kernel = gsched_kernel_def_new_from_glsl (name, source, &options, reader->folder, error);
   if (kernel != NULL)
     g_hash_table_insert (reader->kernels, (char *) name, kernel);
   return kernel != NULL;

@@ -66,7 +66,7 @@ write_kernel (Writer *writer, GschedKernelDef *kernel, GError **error)
   /* Two kernels may have the same name, and then the second gets a made-up one. */
   const char *wanted = g_hash_table_contains (writer->taken, kernel->name) ? NULL : kernel->name;
   char *name = gsched_claim_name (writer->taken, wanted, kernel->name, "kernel", NULL);
-  GBytes *spirv = kernel->shader->code;
+  GBytes *spirv = kernel->shader->module;
   g_autoptr (GFile) file = NULL;
 
   g_hash_table_add (writer->taken, name);
@@ -79,6 +79,8 @@ write_kernel (Writer *writer, GschedKernelDef *kernel, GError **error)
     }
   else
     file = put_side_file (writer, "spirv", "", spirv, "spv");
+  if (kernel->names_entry_point)
+    gsched_json_put_string (&writer->json, "entry", kernel->shader->entry_point);
   gsched_json_close (&writer->json, '}');
   if (file == NULL)
     return TRUE;

@@ -5,17 +5,7 @@
 
 #pragma once
 
-#include <glib.h>
-
-/* A shader's source. It borrows all that it points to. */
-typedef struct
-{
-  const char *name; /* for messages; the file's path if there is one */
-  const char *text; /* as an editor saved it; it need not end with a NUL */
-  gsize length;
-  const char *folder;         /* where #include looks, or NULL for the current folder */
-  const char *const *defines; /* each "NAME" or "NAME=VALUE", and then NULL; may be NULL */
-} GschedGlsl;
+#include "kernel/gsched-glsl-source.h"
 
 /* Returns SPIR-V. @standalone receives new GLSL text that needs no other file, and gives the same module with the same
  * defines. That is what a saved graph holds. */

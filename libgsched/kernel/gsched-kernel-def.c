@@ -10,6 +10,37 @@
 #include "kernel/gsched-signature.h"
 
 static const GschedLayout no_layout;
+static const GschedKernelOptionsDef no_options;
+
+GschedKernelOptionsDef
+gsched_kernel_options_def_copy (const GschedKernelOptionsDef *options)
+{
+  GschedKernelOptionsDef copy = { 0 };
+
+  if (options == NULL)
+    return copy;
+  copy.defines = g_strdupv (options->defines);
+  copy.entry_point = g_strdup (options->entry_point);
+  for (guint i = 0; options->include_folders != NULL && i < options->include_folders->len; i++)
+    gsched_kernel_options_def_add_folder (&copy, options->include_folders->pdata[i]);
+  return copy;
+}
+
+void
+gsched_kernel_options_def_add_folder (GschedKernelOptionsDef *options, GFile *folder)
+{
+  if (options->include_folders == NULL)
+    options->include_folders = g_ptr_array_new_with_free_func (g_object_unref);
+  g_ptr_array_add (options->include_folders, g_file_dup (folder));
+}
+
+void
+gsched_kernel_options_def_clear (GschedKernelOptionsDef *options)
+{
+  g_clear_pointer (&options->defines, g_strfreev);
+  g_clear_pointer (&options->include_folders, g_ptr_array_unref);
+  g_clear_pointer (&options->entry_point, g_free);
+}
 
 GschedKernelDef *
 gsched_kernel_def_ref (GschedKernelDef *kernel)
@@ -64,76 +95,109 @@ blame_kernel (const char *name, GError **error)
   return NULL;
 }
 
-GschedKernelDef *
-gsched_kernel_def_new_from_spirv (const char *name, GBytes *spirv, GError **error)
+static void
+warn_of_guessed_entry_point (const GschedKernelDef *kernel)
 {
+  const GschedShader *shader = kernel->shader;
+  g_autofree char *names = NULL;
+
+  if (kernel->names_entry_point || shader->entry_points[1] == NULL || g_str_equal (shader->entry_point, "main"))
+    return;
+  names = g_strjoinv (", ", shader->entry_points);
+  g_warning ("Kernel “%s”: The module has the entry points %s, and none was named, so “%s” runs. Name one in "
+             "GschedKernelOptions, with “entry” in a graph file, or with --entry",
+             kernel->name, names, shader->entry_point);
+}
+
+GschedKernelDef *
+gsched_kernel_def_new_from_spirv (const char *name,
+                                  GBytes *spirv,
+                                  const GschedKernelOptionsDef *options,
+                                  GError **error)
+{
+  const char *entry_point = options != NULL ? options->entry_point : NULL;
   GschedShader *shader;
+  GschedKernelDef *kernel;
 
   if (!gsched_check_name (name, "kernel", error))
     return NULL;
-  shader = gsched_shader_new (spirv, error);
+  shader = gsched_shader_new_for_entry_point (spirv, entry_point, error);
   if (shader == NULL)
     return blame_kernel (name, error);
-  return kernel_new (name, shader);
+
+  kernel = kernel_new (name, shader);
+  kernel->names_entry_point = entry_point != NULL;
+  warn_of_guessed_entry_point (kernel);
+  return kernel;
 }
 
-static GschedKernelDef *
-compile (const char *name, const GschedGlsl *glsl, GError **error)
+/* The folder of a shader that has none of its own. */
+static GFile *
+get_default_folder (const GschedKernelOptionsDef *options)
 {
+  if (options->include_folders != NULL)
+    return g_object_ref (options->include_folders->pdata[0]);
+  return g_file_new_for_path (".");
+}
+
+/* @glsl has the text and where it is from. The rest comes from @options. */
+static GschedKernelDef *
+compile (const char *name, GschedGlsl glsl, const GschedKernelOptionsDef *options, GError **error)
+{
+  g_autoptr (GFile) folder = NULL;
   g_autofree char *source = NULL;
   g_autoptr (GBytes) spirv = NULL;
   GschedKernelDef *kernel;
 
   if (!gsched_check_name (name, "kernel", error))
     return NULL;
-  spirv = gsched_glsl_compile (glsl, &source, error);
+  if (options == NULL)
+    options = &no_options;
+  folder = glsl.folder != NULL ? g_object_ref (glsl.folder) : get_default_folder (options);
+  glsl.folder = folder;
+  glsl.include_folders = options->include_folders;
+  glsl.defines = (const char *const *) options->defines;
+
+  spirv = gsched_glsl_compile (&glsl, &source, error);
   if (spirv == NULL)
     return blame_kernel (name, error);
-  kernel = gsched_kernel_def_new_from_spirv (name, spirv, error);
+  kernel = gsched_kernel_def_new_from_spirv (name, spirv, options, error);
   if (kernel == NULL)
     return NULL;
 
   kernel->source = g_steal_pointer (&source);
-  kernel->defines = g_strdupv ((char **) glsl->defines);
+  kernel->defines = g_strdupv (options->defines);
   return kernel;
 }
 
 GschedKernelDef *
 gsched_kernel_def_new_from_glsl (
-    const char *name, const char *source, const char *const *defines, GFile *folder, GError **error)
+    const char *name, const char *source, const GschedKernelOptionsDef *options, GFile *folder, GError **error)
 {
-  const char *folder_path = folder != NULL ? g_file_peek_path (folder) : NULL;
-  GschedGlsl glsl = {
-    .name = name,
-    .text = source,
-    .length = strlen (source),
-    .folder = folder_path,
-    .defines = defines,
-  };
+  GschedGlsl glsl = { .name = name, .text = source, .length = strlen (source), .folder = folder };
 
-  return compile (name, &glsl, error);
+  return compile (name, glsl, options, error);
 }
 
 GschedKernelDef *
 gsched_kernel_def_load (const char *name,
                         GFile *file,
                         gboolean is_spirv,
-                        const char *const *defines,
+                        const GschedKernelOptionsDef *options,
                         GCancellable *cancellable,
                         GError **error)
 {
   g_autoptr (GBytes) bytes = gsched_file_load (file, GSCHED_MAX_SHADER_BYTES, cancellable, error);
   g_autoptr (GFile) folder = g_file_get_parent (file);
   g_autofree char *path = g_file_get_parse_name (file);
-  const char *folder_path = folder != NULL ? g_file_peek_path (folder) : NULL;
-  GschedGlsl glsl = { .name = path, .folder = folder_path, .defines = defines };
+  GschedGlsl glsl = { .name = path, .folder = folder, .cancellable = cancellable };
 
   if (bytes == NULL)
     return blame_kernel (name, error);
   if (is_spirv)
-    return gsched_kernel_def_new_from_spirv (name, bytes, error);
+    return gsched_kernel_def_new_from_spirv (name, bytes, options, error);
   glsl.text = g_bytes_get_data (bytes, &glsl.length);
-  return compile (name, &glsl, error);
+  return compile (name, glsl, options, error);
 }
 
 static gboolean
@@ -194,6 +258,7 @@ gsched_kernel_def_with_func (const GschedKernelDef *base,
   kernel = kernel_new (base->name, gsched_shader_ref (base->shader));
   kernel->source = g_strdup (base->source);
   kernel->defines = g_strdupv (base->defines);
+  kernel->names_entry_point = base->names_entry_point;
   set_func (kernel, grain, func, user_data, destroy);
   return kernel;
 }

@@ -10,6 +10,14 @@
 #include "kernel/gsched-routine.h"
 #include "kernel/gsched-shader.h"
 
+/* How to make a kernel of a shader. It is the plain struct behind GschedKernelOptions, and any member may be NULL. */
+typedef struct
+{
+  char **defines;             /* each "NAME" or "NAME=VALUE" */
+  GPtrArray *include_folders; /* of GFile */
+  char *entry_point;
+} GschedKernelOptionsDef;
+
 typedef struct
 {
   GschedRoutine routine; /* first, so that it leads back to the kernel; its @run is NULL without @func */
@@ -19,6 +27,7 @@ typedef struct
   GschedShader *shader; /* may be NULL */
   char *source;         /* GLSL that needs no other file; NULL for SPIR-V */
   char **defines;
+  gboolean names_entry_point; /* the user chose the shader's entry point */
 
   GschedKernelFunc func;
   gpointer user_data;
@@ -34,15 +43,19 @@ typedef struct
   GschedLayout declared_params;
 } GschedKernelDef;
 
-GschedKernelDef *gsched_kernel_def_new_from_spirv (const char *name, GBytes *spirv, GError **error);
-/* @defines and @folder, which `#include` is relative to, may be NULL. */
+/* These three copy what they need of @options, which may be NULL. */
+GschedKernelDef *gsched_kernel_def_new_from_spirv (const char *name,
+                                                   GBytes *spirv,
+                                                   const GschedKernelOptionsDef *options,
+                                                   GError **error);
+/* `#include` is relative to @folder. With NULL, that is the first include folder, or else the current folder. */
 GschedKernelDef *gsched_kernel_def_new_from_glsl (
-    const char *name, const char *source, const char *const *defines, GFile *folder, GError **error);
+    const char *name, const char *source, const GschedKernelOptionsDef *options, GFile *folder, GError **error);
 /* Reads @file as GLSL or as SPIR-V. */
 GschedKernelDef *gsched_kernel_def_load (const char *name,
                                          GFile *file,
                                          gboolean is_spirv,
-                                         const char *const *defines,
+                                         const GschedKernelOptionsDef *options,
                                          GCancellable *cancellable,
                                          GError **error);
 
@@ -69,4 +82,10 @@ gboolean gsched_kernel_def_check_count (const GschedKernelDef *kernel, gsize n_a
 gboolean gsched_binding_check_length (const GschedBinding *binding, guint64 bytes, GError **error);
 gboolean gsched_check_size (const guint64 size[3], GError **error);
 
+/* @options may be NULL. The copy is the caller's to clear. */
+GschedKernelOptionsDef gsched_kernel_options_def_copy (const GschedKernelOptionsDef *options);
+void gsched_kernel_options_def_add_folder (GschedKernelOptionsDef *options, GFile *folder);
+void gsched_kernel_options_def_clear (GschedKernelOptionsDef *options);
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (GschedKernelOptionsDef, gsched_kernel_options_def_clear)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (GschedKernelDef, gsched_kernel_def_unref)

@@ -5,10 +5,11 @@
 
 #include "kernel/gsched-shader.h"
 
-#include <spirv-tools/libspirv.h>
-
 #include "kernel/gsched-reflector.h"
+#include "kernel/gsched-spirv-entry.h"
 #include "kernel/gsched-spirv-features.h"
+#include "kernel/gsched-spirv-strip.h"
+#include "kernel/gsched-spirv-tools.h"
 #include "kernel/gsched-spirv.h"
 
 /* Returns an aligned copy in the host's byte order. The magic number shows which order a module is in. */
@@ -87,6 +88,48 @@ validate_with_fewest_features (GBytes *code, guint64 *features, GError **error)
   return FALSE;
 }
 
+static const char *
+choose_entry_point (char **names, const char *wanted, GError **error)
+{
+  const char *preferred = wanted != NULL ? wanted : "main";
+  g_autofree char *list = NULL;
+  g_autofree char *message = NULL;
+  g_autofree char *valid_message = NULL;
+
+  if (names[0] == NULL)
+    return gsched_fail_null (error, SHADER, "The module has no compute entry point");
+  if (g_strv_contains ((const char *const *) names, preferred))
+    return preferred;
+  if (wanted == NULL)
+    return names[0];
+
+  list = g_strjoinv (", ", names);
+  message = g_strdup_printf ("The module has no compute entry point “%s”; it has %s", wanted, list);
+  valid_message = g_utf8_make_valid (message, -1);
+  return gsched_fail_null (error, NOT_FOUND, "%s", valid_message);
+}
+
+/* Makes the shader's code of its module. */
+static gboolean
+make_code (GschedShader *shader, const char *entry_point, GError **error)
+{
+  g_autoptr (GBytes) stripped = gsched_spirv_strip (shader->module);
+
+  if (!validate_with_fewest_features (stripped, &shader->features, error))
+    return FALSE;
+  shader->entry_points = gsched_spirv_list_entry_points (stripped);
+  shader->entry_point = g_strdup (choose_entry_point (shader->entry_points, entry_point, error));
+  if (shader->entry_point == NULL)
+    return FALSE;
+
+  /* A user who names no entry point gives arguments and constants for the module as a whole. */
+  shader->code = gsched_spirv_extract_entry_point (stripped, shader->entry_point, entry_point == NULL);
+  if (shader->code == stripped)
+    return TRUE;
+  /* One entry point may need fewer features than all of them. */
+  return validate_with_fewest_features (shader->code, &shader->features, error);
+}
+
 static gboolean
 reflect (GschedShader *shader, GError **error)
 {
@@ -95,7 +138,6 @@ reflect (GschedShader *shader, GError **error)
   if (reflector == NULL)
     return FALSE;
 
-  shader->entry_point = g_strdup (reflector->entry_point);
   if (!gsched_reflect_bindings (reflector, &shader->bindings, error))
     return FALSE;
   if (!gsched_reflect_params (reflector, &shader->params, error))
@@ -106,12 +148,18 @@ reflect (GschedShader *shader, GError **error)
 GschedShader *
 gsched_shader_new (GBytes *spirv, GError **error)
 {
+  return gsched_shader_new_for_entry_point (spirv, NULL, error);
+}
+
+GschedShader *
+gsched_shader_new_for_entry_point (GBytes *spirv, const char *entry_point, GError **error)
+{
   g_autoptr (GschedShader) shader = gsched_refcounted_new (GschedShader);
 
-  shader->code = copy_in_host_order (spirv, error);
-  if (shader->code == NULL)
+  shader->module = copy_in_host_order (spirv, error);
+  if (shader->module == NULL)
     return NULL;
-  if (!validate_with_fewest_features (shader->code, &shader->features, error))
+  if (!make_code (shader, entry_point, error))
     return NULL;
   if (!reflect (shader, error))
     return NULL;
@@ -138,9 +186,11 @@ shader_clear (gpointer data)
   gsched_vector_clear (&shader->bindings);
   gsched_layout_clear (&shader->params);
   gsched_layout_clear (&shader->constants);
+  g_clear_pointer (&shader->module, g_bytes_unref);
   g_clear_pointer (&shader->code, g_bytes_unref);
   g_free (shader->default_constants);
   g_free (shader->entry_point);
+  g_strfreev (shader->entry_points);
   g_free (shader->checksum);
 }
 

@@ -2,7 +2,8 @@
  *
  * gsched_shader_new() makes one in these steps:
  *
- *   1. It validates the module, so that no later code and no driver meets a damaged one.
+ *   1. It strips the module of what only tools need (gsched-spirv-strip.h), and validates it, so that no later code and
+ *      no driver meets a damaged one. Of several entry points it keeps one (gsched-spirv-entry.h).
  *   2. It lists the buffers, push constants and specialization constants (gsched-reflector.h), and finds which buffers
  *      the code reads and writes (gsched-spirv-access.h).
  *   3. It finds the features that a device must have (gsched-spirv-features.h).
@@ -20,9 +21,11 @@
 
 typedef struct
 {
-  GBytes *code;   /* aligned, and in the host's byte order */
+  GBytes *module; /* all that the user gave, aligned and in the host's byte order */
+  GBytes *code;   /* what runs: @module, stripped, with one entry point */
   char *checksum; /* the SHA-256 of @code, in hexadecimal */
   char *entry_point;
+  char **entry_points;       /* the names of all compute ones in @module */
   guint64 features;          /* of GSCHED_FEATURE_BIT() */
   GschedBindings bindings;   /* ascending by set, binding and element */
   GschedLayout params;       /* push constants */
@@ -39,6 +42,8 @@ typedef struct
 
 /* @spirv may be any bytes, and a module may be in either byte order. */
 GschedShader *gsched_shader_new (GBytes *spirv, GError **error);
+/* @entry_point names a compute entry point. With NULL, as in gsched_shader_new(), it is "main", or else the first. */
+GschedShader *gsched_shader_new_for_entry_point (GBytes *spirv, const char *entry_point, GError **error);
 GschedShader *gsched_shader_ref (GschedShader *shader);
 void gsched_shader_unref (GschedShader *shader);
 

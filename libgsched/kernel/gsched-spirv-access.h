@@ -9,6 +9,6 @@
 
 #include <glib.h>
 
-/* Returns a new array with a GschedAccess for each id of @code, which is a valid module. Only the elements of buffer
- * variables mean anything. */
+/* Returns a new array with a GschedAccess for each id of @code, which is a valid module after gsched_spirv_strip().
+ * Only the elements of buffer variables mean anything. */
 guint8 *gsched_spirv_find_accesses (GBytes *code);

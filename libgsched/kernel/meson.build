@@ -1,4 +1,5 @@
 internal_sources += files(
+  'gsched-glsl-includes.c',
   'gsched-glsl.c',
   'gsched-kernel-def.c',
   'gsched-reflect-bindings.c',
@@ -7,9 +8,14 @@ internal_sources += files(
   'gsched-reflector.c',
   'gsched-shader-limits.c',
   'gsched-shader.c',
+  'gsched-shaderc.c',
   'gsched-signature.c',
   'gsched-spirv-access.c',
+  'gsched-spirv-arithmetic.c',
+  'gsched-spirv-entry.c',
   'gsched-spirv-features.c',
   'gsched-spirv-footprint.c',
+  'gsched-spirv-ids.c',
+  'gsched-spirv-strip.c',
   'gsched-variant.c',
 )

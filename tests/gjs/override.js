@@ -52,6 +52,14 @@ await runTests({
         await fails(/bost/, () => context.compile_async(graph, {n: 1, bost: 1}));
     },
 
+    async 'kernel options reach the compiler'() {
+        const options = new Gsched.KernelOptions(), source = '#version 450\nlayout (local_size_x = N) in; void main () {}';
+        options.set_defines(['N=5']);
+        equal((await Gsched.Kernel.new_from_glsl_with_options_async('sized', source, options)).get_workgroup_size(0), 5);
+        options.set_entry_point('other');
+        await fails(/it has main/, () => Gsched.Kernel.new_from_glsl_with_options_async('sized', source, options));
+    },
+
     async 'a refused setting adds nothing'() {
         const [graph, x, y] = newGraph();
         await fails(/gian/, () => graph.add_kernel(scale, [x, y], {params: {gian: 1}}));

@@ -44,7 +44,9 @@ abstract class Case {
     }
 
     protected async Gsched.Plan compile_scale () throws Error {
-        var kernel = yield Gsched.Kernel.new_from_glsl_async ("scale", SCALE);
+        var options = new Gsched.KernelOptions ();
+        options.set_entry_point ("main");
+        var kernel = yield Gsched.Kernel.new_from_glsl_with_options_async ("scale", SCALE, options);
         return yield compile ((graph, x, y) => graph.add_kernel (kernel, { x, y }, "louder").set_param ("gain", 2));
     }
 }

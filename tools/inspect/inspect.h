@@ -17,6 +17,8 @@ typedef struct
   char *memory_limit;
   gboolean measures;
   char **defines;
+  char **include_folders;
+  char *entry_point;
 
   char *machine;
   char *effort;

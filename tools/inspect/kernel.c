@@ -77,13 +77,28 @@ print_values (const char *heading, JsonArray *values)
   print_table ("ll", cells);
 }
 
+static GschedKernel *
+load_kernel (const char *name, GFile *file, const Arguments *arguments, GError **error)
+{
+  g_autoptr (GschedKernelOptions) options = gsched_kernel_options_new ();
+
+  gsched_kernel_options_set_defines (options, (const char *const *) arguments->defines);
+  gsched_kernel_options_set_entry_point (options, arguments->entry_point);
+  for (char **path = arguments->include_folders; path != NULL && *path != NULL; path++)
+    {
+      g_autoptr (GFile) folder = g_file_new_for_path (*path);
+
+      gsched_kernel_options_add_include_folder (options, folder);
+    }
+  return gsched_kernel_new_from_file_with_options (name, file, options, interruption, error);
+}
+
 gboolean
 command_kernel (const Arguments *arguments, GError **error)
 {
   g_autoptr (GFile) file = g_file_new_for_path (arguments->operand);
   g_autofree char *name = g_filename_display_basename (arguments->operand);
-  g_autoptr (GschedKernel) kernel =
-      gsched_kernel_new_from_file (name, file, (const char *const *) arguments->defines, interruption, error);
+  g_autoptr (GschedKernel) kernel = load_kernel (name, file, arguments, error);
   g_autoptr (JsonObject) report = json_object_new ();
   JsonArray *workgroup;
 

@@ -81,6 +81,8 @@ static const struct
   OPTION (RUN, "trace", 0, FILENAME, trace, "Write a trace for Perfetto", "FILE"),
   OPTION (PLAN | RUN, "html", 0, FILENAME, html, "Write a page with the graph, a timeline and a memory map", "FILE"),
   OPTION (KERNEL, "define", 'D', FILENAME_ARRAY, defines, "Define a preprocessor macro", "NAME[=VALUE]"),
+  OPTION (KERNEL, "include", 'I', FILENAME_ARRAY, include_folders, "Look for included files in this folder", "FOLDER"),
+  OPTION (KERNEL, "entry", 0, FILENAME, entry_point, "Show this entry point of a module", "NAME"),
   OPTION (DEVICES, "measure", 0, NONE, measures, "Measure the speeds again", NULL),
   OPTION (DEVICES | PLAN | RUN, "device", 0, FILENAME, devices, "Use only these devices", "ID[,ID]"),
   OPTION (DEVICES | PLAN | RUN,

@@ -296,6 +296,8 @@ function overrideWaits() {
     promisify(Graph, 'new_from_file', 2);
     promisify(Graph, 'new_from_onnx', 3);
     promisify(Kernel, 'new_from_glsl', 5);
+    for (const kind of ['file', 'glsl', 'spirv'])
+        promisify(Kernel, `new_from_${kind}_with_options`, 4);
 }
 
 function _init() {
