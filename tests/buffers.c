@@ -193,7 +193,7 @@ TEST (ready_comes_when_the_pending_writes_are_done, ON_EACH)
   g_signal_handlers_disconnect_by_data (x, &n_ready);
 }
 
-TEST (a_large_file_is_mapped_and_never_written, ON_EACH)
+TEST (a_file_is_counted_and_never_written, ON_EACH)
 {
   GFile *file = scratch_file ("x.npy");
   GschedPlan *plan = plan_bump (100000);

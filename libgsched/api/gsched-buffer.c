@@ -231,8 +231,9 @@ gsched_buffer_new_from_bytes (
  *
  * Makes a buffer from a file. Floats are rounded to a float @dtype; integers must fit.
  *
- * A local file that needs no conversion is mapped, and read only when work needs it. It must not be
- * changed in place while the buffer lives. Writing the buffer never changes the file.
+ * A file of up to 256 MiB is read at once, and may then change. A larger local one that needs no
+ * conversion stays mapped: writing it in place changes the buffer, and cutting it short kills the process
+ * with `SIGBUS`. Replace such a file by renaming another over it. Writing the buffer never changes the file.
  *
  * Returns: (transfer full): the buffer
  */

@@ -401,7 +401,8 @@ gsched_context_list_skipped (GschedContext *self)
  * gsched_context_get_file_pool:
  * @self: a context
  *
- * Gets the pool that counts the files that are mapped as buffers and constants.
+ * Gets the pool that counts the files that buffers and constants use with no conversion, whether read or
+ * mapped: local `.npy` files of 64 KiB or more, and the external weights of models.
  *
  * Returns: (transfer none): the pool
  */

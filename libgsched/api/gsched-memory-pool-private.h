@@ -8,5 +8,5 @@
 #include "api/gsched-memory-pool.h"
 #include "run/gsched-engine.h"
 
-/* With a NULL @pool it stands for the engine's mapped files. */
+/* With a NULL @pool it stands for the engine's file pool. */
 GschedMemoryPool *gsched_memory_pool_new (GschedEngine *engine, GschedPool *pool);

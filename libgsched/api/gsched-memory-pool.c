@@ -20,7 +20,7 @@ struct _GschedMemoryPool
 {
   GObject parent_instance;
   GschedEngine *engine; /* NULL if g_object_new() made the pool */
-  GschedPool *pool;     /* NULL for that of the mapped files */
+  GschedPool *pool;     /* NULL for that of the files */
 };
 
 enum

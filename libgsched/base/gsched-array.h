@@ -11,7 +11,7 @@ typedef struct
 {
   GschedArrayType type;
   GBytes *bytes;    /* in C order and the host's byte order */
-  gboolean is_file; /* they are a mapping of the file */
+  gboolean is_file; /* they are as a file holds them, and count in the file pool */
 } GschedArray;
 
 /* That an array of @type has @size bytes. */

@@ -115,7 +115,7 @@ typedef enum
  * @GSCHED_MEMORY_KIND_HOST: ordinary memory of the process
  * @GSCHED_MEMORY_KIND_DEVICE: a GPU's own memory
  * @GSCHED_MEMORY_KIND_STAGING: host memory that one GPU can copy to and from
- * @GSCHED_MEMORY_KIND_FILE: read-only mappings of files
+ * @GSCHED_MEMORY_KIND_FILE: the read-only contents of files
  *
  * What a pool holds.
  */

@@ -1,4 +1,4 @@
-/* Reads whole files, and replaces them whole or not at all.
+/* Reads or maps files, and replaces them whole or not at all.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -30,16 +30,40 @@ fail_no_memory (GFile *file, GError **error)
   return NULL;
 }
 
-/* Only a guess, since a file may change while it is read. It is 0 where there is none, as for a pipe. */
-static guint64
-guess_size (GFileInputStream *stream, GCancellable *cancellable)
+static GBytes *
+fail_changed (GFile *file, GError **error)
 {
-  g_autoptr (GFileInfo) info =
-      g_file_input_stream_query_info (stream, G_FILE_ATTRIBUTE_STANDARD_SIZE, cancellable, NULL);
+  g_set_error_literal (error, G_IO_ERROR, G_IO_ERROR_WRONG_ETAG, "It was changed while it was being read");
+  gsched_fail_in_file (file, error);
+  return NULL;
+}
+
+/* What a file's contents are told apart by. All zeros where that is unknown. The size of a pipe is 0. */
+static GschedFileVersion
+get_version (GFileInputStream *stream, GCancellable *cancellable)
+{
+  g_autoptr (GFileInfo) info = g_file_input_stream_query_info (
+      stream, G_FILE_ATTRIBUTE_STANDARD_SIZE "," G_FILE_ATTRIBUTE_TIME_MODIFIED "," G_FILE_ATTRIBUTE_TIME_MODIFIED_USEC,
+      cancellable, NULL);
 
   if (info == NULL)
-    return 0;
-  return g_file_info_get_attribute_uint64 (info, G_FILE_ATTRIBUTE_STANDARD_SIZE);
+    return (GschedFileVersion){ 0 };
+  return (GschedFileVersion){
+    .size = g_file_info_get_attribute_uint64 (info, G_FILE_ATTRIBUTE_STANDARD_SIZE),
+    .modified_us = g_file_info_get_attribute_uint64 (info, G_FILE_ATTRIBUTE_TIME_MODIFIED) * G_USEC_PER_SEC +
+                   g_file_info_get_attribute_uint32 (info, G_FILE_ATTRIBUTE_TIME_MODIFIED_USEC),
+  };
+}
+
+static gboolean
+has_changed (GFileInputStream *stream, GschedFileVersion earlier)
+{
+  GschedFileVersion now;
+
+  if (earlier.size == 0)
+    return FALSE;
+  now = get_version (stream, NULL);
+  return now.size != earlier.size || now.modified_us != earlier.modified_us;
 }
 
 GBytes *
@@ -49,16 +73,16 @@ gsched_file_load (GFile *file, gsize limit, GCancellable *cancellable, GError **
   g_autofree char *contents = NULL;
   gsize size = 0;
   gsize capacity;
-  guint64 expected;
+  GschedFileVersion version;
 
   if (stream == NULL)
     return NULL;
-  expected = guess_size (stream, cancellable);
-  if (expected > limit)
+  version = get_version (stream, cancellable);
+  if (version.size > limit)
     return fail_too_large (file, limit, error);
 
-  /* The end shows as a read that leaves room to spare, and the NUL goes there. So a right guess takes one round. */
-  capacity = expected > 0 ? expected + 1 : FIRST_CAPACITY;
+  /* The end shows as a read that leaves room to spare, and the NUL goes there. So a known size takes one round. */
+  capacity = version.size > 0 ? version.size + 1 : FIRST_CAPACITY;
   while (size <= limit)
     {
       char *larger = g_try_realloc (contents, capacity);
@@ -72,6 +96,8 @@ gsched_file_load (GFile *file, gsize limit, GCancellable *cancellable, GError **
         return NULL;
 
       size += n_read;
+      if (has_changed (stream, version))
+        return fail_changed (file, error);
       if (size < capacity)
         {
           contents[size] = '\0';
@@ -80,6 +106,110 @@ gsched_file_load (GFile *file, gsize limit, GCancellable *cancellable, GError **
       capacity = MIN (2 * capacity, limit + 1);
     }
   return fail_too_large (file, limit, error);
+}
+
+/* The size of a plain file on this machine, or 0 for anything else. */
+static guint64
+get_local_size (GFile *file)
+{
+  const char *path = g_file_peek_path (file);
+  struct stat status;
+
+  if (path == NULL || stat (path, &status) != 0 || !S_ISREG (status.st_mode))
+    return 0;
+  return (guint64) status.st_size;
+}
+
+/* NULL for a file that is to be read, or that cannot be mapped. */
+static GBytes *
+map_if_large (GFile *file)
+{
+  g_autoptr (GMappedFile) mapping = NULL;
+
+  if (get_local_size (file) <= GSCHED_MAX_UNMAPPED_BYTES)
+    return NULL;
+  mapping = g_mapped_file_new (g_file_peek_path (file), FALSE, NULL);
+  if (mapping == NULL || g_mapped_file_get_length (mapping) <= GSCHED_MAX_UNMAPPED_BYTES)
+    return NULL;
+  return g_mapped_file_get_bytes (mapping);
+}
+
+GBytes *
+gsched_file_load_or_map (GFile *file, gsize limit, GCancellable *cancellable, GError **error)
+{
+  GBytes *mapped = map_if_large (file);
+
+  if (mapped != NULL)
+    return mapped;
+  return gsched_file_load (file, limit, cancellable, error);
+}
+
+GschedFileParts *
+gsched_file_parts_new (GFile *file, GCancellable *cancellable, GError **error)
+{
+  g_autoptr (GFileInputStream) stream = g_file_read (file, cancellable, error);
+  GschedFileParts *parts;
+
+  if (stream == NULL)
+    return NULL;
+  parts = g_new (GschedFileParts, 1);
+  *parts = (GschedFileParts){
+    .file = g_object_ref (file),
+    .version = get_version (stream, NULL),
+    .whole = map_if_large (file),
+  };
+  if (parts->whole != NULL)
+    parts->version.size = g_bytes_get_size (parts->whole);
+  return parts;
+}
+
+void
+gsched_file_parts_free (GschedFileParts *parts)
+{
+  g_object_unref (parts->file);
+  g_clear_pointer (&parts->whole, g_bytes_unref);
+  g_free (parts);
+}
+
+/* The file is opened for each part, since a model may have more files than a process may have descriptors. */
+static GBytes *
+read_part (const GschedFileParts *parts, guint64 offset, gsize size, GCancellable *cancellable, GError **error)
+{
+  g_autoptr (GFileInputStream) stream = g_file_read (parts->file, cancellable, error);
+  g_autofree char *contents = NULL;
+  gsize n_read;
+
+  if (stream == NULL || !g_seekable_seek (G_SEEKABLE (stream), (goffset) offset, G_SEEK_SET, cancellable, error))
+    return NULL;
+  contents = g_try_malloc (size);
+  if (contents == NULL)
+    return fail_no_memory (parts->file, error);
+  if (!g_input_stream_read_all (G_INPUT_STREAM (stream), contents, size, &n_read, cancellable, error))
+    return NULL;
+  if (n_read < size || has_changed (stream, parts->version))
+    return fail_changed (parts->file, error);
+  return g_bytes_new_take (g_steal_pointer (&contents), size);
+}
+
+GBytes *
+gsched_file_parts_get (GschedFileParts *parts, guint64 offset, gsize size, GCancellable *cancellable, GError **error)
+{
+  if (size == 0)
+    return g_bytes_new (NULL, 0);
+
+  /* Memory of its own is aligned wherever the part starts, and goes when that part is dropped. */
+  if (parts->whole == NULL && size <= parts->version.size - parts->n_read)
+    {
+      parts->n_read += size;
+      return read_part (parts, offset, size, cancellable, error);
+    }
+
+  /* Parts that add up to more than the file overlap, so from there on they share one copy. */
+  if (parts->whole == NULL)
+    parts->whole = read_part (parts, 0, parts->version.size, cancellable, error);
+  if (parts->whole == NULL)
+    return NULL;
+  return g_bytes_new_from_bytes (parts->whole, offset, size);
 }
 
 /* A pipe or a device is written to as it is, since a rename would put a plain file in its place. */

@@ -20,10 +20,10 @@ G_STATIC_ASSERT (G_BYTE_ORDER == G_LITTLE_ENDIAN);
 #define MAGIC "\x93NUMPY"
 #define MAGIC_LENGTH 6
 #define LENGTH_OFFSET (MAGIC_LENGTH + 2)
-/* The header is padded to a multiple of this, so that the elements of a mapped file are aligned. */
+/* The header is padded to a multiple of this, so that the elements are aligned. */
 #define HEADER_ALIGNMENT 64
-/* A file of this size or more is mapped. A smaller one is read, so that it may change afterwards. */
-#define MIN_MAPPED_BYTES (64 * GSCHED_KIB)
+/* The file pool counts local files of this size or more. */
+#define MIN_COUNTED_BYTES (64 * GSCHED_KIB)
 /* The limit for what cannot be mapped: a pipe, or a file on another machine. */
 #define MAX_READ_BYTES (4095 * GSCHED_MIB)
 
@@ -238,21 +238,6 @@ decode (GBytes *contents, const GschedDtype *wanted, GschedArray *array, GError 
   return convert (&encoding, data, &array->type, converted, error);
 }
 
-/* NULL for a file that is small or cannot be mapped. */
-static GBytes *
-map_if_large (GFile *file)
-{
-  const char *path = g_file_peek_path (file);
-  g_autoptr (GMappedFile) mapping = NULL;
-
-  if (path == NULL || !g_file_test (path, G_FILE_TEST_IS_REGULAR))
-    return NULL;
-  mapping = g_mapped_file_new (path, FALSE, NULL);
-  if (mapping == NULL || g_mapped_file_get_length (mapping) < MIN_MAPPED_BYTES)
-    return NULL;
-  return g_mapped_file_get_bytes (mapping);
-}
-
 gboolean
 gsched_npy_load (GFile *file, const char *dtype, GschedArray *array, GCancellable *cancellable, GError **error)
 {
@@ -268,12 +253,10 @@ gsched_npy_load (GFile *file, const char *dtype, GschedArray *array, GCancellabl
   if (g_cancellable_set_error_if_cancelled (cancellable, error))
     return FALSE;
 
-  contents = map_if_large (file);
-  array->is_file = contents != NULL;
-  if (contents == NULL)
-    contents = gsched_file_load (file, MAX_READ_BYTES, cancellable, error);
+  contents = gsched_file_load_or_map (file, MAX_READ_BYTES, cancellable, error);
   if (contents == NULL)
     return FALSE;
+  array->is_file = g_bytes_get_size (contents) >= MIN_COUNTED_BYTES && g_file_is_native (file);
 
   if (!decode (contents, wanted, array, error))
     return gsched_fail_in_file (file, error);

@@ -121,6 +121,15 @@ class Models(FolderCase):
         self.refused(save("missing.bin"), "no such file")
         self.refused(save("w.bin", 4), "past the end")
 
+    def test_external_weights_may_change_once_they_are_loaded(self):
+        big = np.arange(5001 * 24, dtype=np.float32).reshape(5001, 2, 3, 4)
+        model = make_model([node("Mul", "x,odd", "a"), node("Add", "a,w", "y")], {"x": X.shape}, odd=np.float32([2]), w=big)
+        onnx.save(model, str(self.folder / "model.onnx"), save_as_external_data=True, location="w.bin", size_threshold=0)
+        graph = Gsched.Graph.new_from_onnx(self.folder / "model.onnx")
+        (self.folder / "w.bin").write_bytes(b"")
+        for context in CONTEXTS.values():
+            np.testing.assert_array_equal(context.compile(graph, x=X).submit().get_output("y"), 2 * X + big)
+
     def test_all_that_is_unsupported_is_listed_at_once(self):
         nodes = [node("Sin", "x", "a"), node("Floor", "a", "b"), node("Pad", "b", "c", mode="mirror"),
                  node("Relu", "c", "d", slope=1),

@@ -15,6 +15,7 @@ typedef struct
   GschedOnnxWeights *weights;
   const GschedOnnxNodes *nodes;
   const GschedOnnxOptions *options;
+  GHashTable *samples; /* the name of one of the options' inputs → that GschedOnnxInput */
   GCancellable *cancellable;
   gboolean fixes_dimensions; /* a named dimension becomes the number that the caller has for it */
 
@@ -23,15 +24,6 @@ typedef struct
   GHashTable *dimensions; /* the model's name for one → ours */
   GHashTable *taken;      /* our names for them */
 } Builder;
-
-static const GschedOnnxInput *
-find_input (const Builder *self, const char *name)
-{
-  GSCHED_EACH (input, &self->options->inputs)
-    if (g_str_equal (input->name, name))
-      return input;
-  return NULL;
-}
 
 /* A model may call a dimension anything, as in "batch size", or nothing. */
 static const char *
@@ -79,7 +71,7 @@ static gboolean
 read_shape (
     const Builder *self, const char *input, const Onnx__TensorShapeProto *proto, GschedValue *shape, GError **error)
 {
-  const GschedOnnxInput *sample = find_input (self, input);
+  const GschedOnnxInput *sample = g_hash_table_lookup (self->samples, input);
 
   if (proto == NULL && sample == NULL)
     return gsched_fail (error, INVALID,
@@ -110,7 +102,7 @@ read_shape (
 static gboolean
 fix_input (const Builder *self, const char *name, const GschedDtype *dtype, GschedArray *array, GError **error)
 {
-  const GschedOnnxInput *input = find_input (self, name);
+  const GschedOnnxInput *input = g_hash_table_lookup (self->samples, name);
   g_auto (GschedValue) value = { 0 };
   guint8 *elements;
 
@@ -273,16 +265,20 @@ read_model (
 {
   g_auto (GschedOnnxWeights) weights = { 0 };
   g_auto (GschedOnnxNodes) nodes = { 0 };
+  g_autoptr (GHashTable) samples = g_hash_table_new (g_str_hash, g_str_equal);
   Builder builder = {
     .proto = model->graph,
     .weights = &weights,
     .nodes = &nodes,
     .options = options,
+    .samples = samples,
     .cancellable = cancellable,
   };
   g_autoptr (GschedGraphDef) graph = NULL;
 
-  gsched_onnx_weights_init (&weights, file);
+  GSCHED_EACH (input, &options->inputs)
+    g_hash_table_insert (samples, (char *) input->name, input);
+  gsched_onnx_weights_init (&weights, file, cancellable);
   if (!gsched_onnx_translate (model, &weights, &nodes, error))
     return NULL;
 

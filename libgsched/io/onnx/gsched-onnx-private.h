@@ -27,11 +27,12 @@ const GschedDtype *gsched_onnx_find_dtype (gint64 code, GError **error);
 typedef struct
 {
   GFile *folder;
-  GHashTable *mappings; /* the path of an external file → its bytes */
-  GHashTable *arrays;   /* a tensor that has been read → its GschedArray */
+  GCancellable *cancellable;
+  GHashTable *files;  /* the path of an external file → its GschedFileParts */
+  GHashTable *arrays; /* a tensor that has been read → its GschedArray */
 } GschedOnnxWeights;
 
-void gsched_onnx_weights_init (GschedOnnxWeights *weights, GFile *model);
+void gsched_onnx_weights_init (GschedOnnxWeights *weights, GFile *model, GCancellable *cancellable);
 void gsched_onnx_weights_clear (GschedOnnxWeights *weights);
 /* The array lasts as long as @weights. It takes the bytes out of @tensor. */
 const GschedArray *gsched_onnx_read_tensor (GschedOnnxWeights *weights, Onnx__TensorProto *tensor, GError **error);

@@ -5,6 +5,8 @@
 
 #include "io/onnx/gsched-onnx-private.h"
 
+#include "base/gsched-files.h"
+
 #include <stdlib.h>
 
 const GschedDtype *
@@ -26,11 +28,12 @@ array_free (gpointer array)
 }
 
 void
-gsched_onnx_weights_init (GschedOnnxWeights *weights, GFile *model)
+gsched_onnx_weights_init (GschedOnnxWeights *weights, GFile *model, GCancellable *cancellable)
 {
   *weights = (GschedOnnxWeights){
     .folder = g_file_get_parent (model),
-    .mappings = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, (GDestroyNotify) g_bytes_unref),
+    .cancellable = cancellable,
+    .files = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, (GDestroyNotify) gsched_file_parts_free),
     .arrays = g_hash_table_new_full (NULL, NULL, NULL, array_free),
   };
 }
@@ -39,7 +42,7 @@ void
 gsched_onnx_weights_clear (GschedOnnxWeights *weights)
 {
   g_clear_object (&weights->folder);
-  g_clear_pointer (&weights->mappings, g_hash_table_unref);
+  g_clear_pointer (&weights->files, g_hash_table_unref);
   g_clear_pointer (&weights->arrays, g_hash_table_unref);
 }
 
@@ -71,25 +74,24 @@ locate (const GschedOnnxWeights *weights, const char *location, GError **error)
   return g_steal_pointer (&path);
 }
 
-static GBytes *
-map_file (GschedOnnxWeights *weights, const char *location, GError **error)
+static GschedFileParts *
+find_file (GschedOnnxWeights *weights, const char *location, GError **error)
 {
   g_autofree char *path = locate (weights, location, error);
-  g_autoptr (GMappedFile) mapping = NULL;
-  GBytes *bytes;
+  g_autoptr (GFile) file = NULL;
+  GschedFileParts *parts;
 
   if (path == NULL)
     return NULL;
-  bytes = g_hash_table_lookup (weights->mappings, path);
-  if (bytes != NULL)
-    return bytes;
+  parts = g_hash_table_lookup (weights->files, path);
+  if (parts != NULL)
+    return parts;
 
-  mapping = g_mapped_file_new (path, FALSE, error);
-  if (mapping == NULL)
-    return NULL;
-  bytes = g_mapped_file_get_bytes (mapping);
-  g_hash_table_insert (weights->mappings, g_steal_pointer (&path), bytes);
-  return bytes;
+  file = g_file_new_for_path (path);
+  parts = gsched_file_parts_new (file, weights->cancellable, error);
+  if (parts != NULL)
+    g_hash_table_insert (weights->files, g_steal_pointer (&path), parts);
+  return parts;
 }
 
 static const char *
@@ -106,26 +108,30 @@ read_external (GschedOnnxWeights *weights, const Onnx__TensorProto *tensor, Gsch
 {
   const char *location = find_entry (tensor, "location", "");
   const char *length_text = find_entry (tensor, "length", NULL);
-  GBytes *whole = map_file (weights, location, error);
+  GschedFileParts *parts = find_file (weights, location, error);
+  g_autoptr (GBytes) part = NULL;
   guint64 length = array->type.bytes;
   guint64 offset;
 
-  if (whole == NULL)
+  if (parts == NULL)
     return FALSE;
-  if (!g_ascii_string_to_unsigned (find_entry (tensor, "offset", "0"), 10, 0, g_bytes_get_size (whole), &offset,
-                                   NULL) ||
+  if (!g_ascii_string_to_unsigned (find_entry (tensor, "offset", "0"), 10, 0, parts->version.size, &offset, NULL) ||
       (length_text != NULL && !g_ascii_string_to_unsigned (length_text, 10, 0, G_MAXINT64, &length, NULL)) ||
-      length > g_bytes_get_size (whole) - offset)
+      length > parts->version.size - offset)
     return gsched_fail (error, INVALID, "Its data lies past the end of “%s”", location);
 
-  /* Elements that are aligned stay in the mapping, and others are copied. */
-  array->is_file = length > 0 && offset % gsched_dtype_size (array->type.dtype) == 0;
+  if (!gsched_check_bytes (&array->type, length, error))
+    return FALSE;
+  part = gsched_file_parts_get (parts, offset, length, weights->cancellable, error);
+  if (part == NULL)
+    return FALSE;
+
+  /* A part of a mapping may start anywhere, and elements that are not aligned are copied. */
+  array->is_file = (guintptr) g_bytes_get_data (part, NULL) % gsched_dtype_size (array->type.dtype) == 0;
   if (array->is_file)
-    array->bytes = g_bytes_new_from_bytes (whole, offset, length);
-  else if (length > 0)
-    array->bytes = g_bytes_new ((const guint8 *) g_bytes_get_data (whole, NULL) + offset, length);
+    array->bytes = g_steal_pointer (&part);
   else
-    array->bytes = g_bytes_new (NULL, 0);
+    array->bytes = g_bytes_new (g_bytes_get_data (part, NULL), length);
   return TRUE;
 }
 

@@ -21,7 +21,7 @@ struct _GschedMemoryManager
 
   GschedPool pools[GSCHED_MAX_POOLS]; /* by index; a device's are set before it is listed */
 
-  /* Of files that are mapped for buffers and constants. */
+  /* Of files that are read or mapped for buffers and constants. */
   _Atomic guint64 file_bytes;
   _Atomic guint64 peak_file_bytes;
 

@@ -39,7 +39,7 @@ typedef struct
   GschedArrayType type;
   gboolean is_written;
   GBytes *constant; /* NULL for an input or an output */
-  gboolean is_file; /* the constant is mapped from a file */
+  gboolean is_file; /* the constant counts in the file pool */
 } GschedPort;
 
 /* A reference, and how to drop it. */
