@@ -16,7 +16,14 @@ typedef struct
   GschedBuffer *buffer;
 } GschedNamedBuffer;
 
-typedef GSCHED_VECTOR (GschedNamedBuffer) GschedNamedBuffers;
+/* A vector in which no name is there twice. */
+typedef struct
+{
+  GschedNamedBuffer *data;
+  guint32 len;
+  guint32 capacity;
+  GschedNameIndex index;
+} GschedNamedBuffers;
 
 struct _GschedPlanOptions
 {

@@ -17,36 +17,42 @@
 
 G_DEFINE_FINAL_TYPE (GschedPlanOptions, gsched_plan_options, G_TYPE_OBJECT)
 
+static void
+append_named_buffer (GschedNamedBuffers *buffers, const char *name, GschedBuffer *buffer)
+{
+  gsched_vector_push (buffers, (GschedNamedBuffer){ .name = g_strdup (name), .buffer = g_object_ref (buffer) });
+  gsched_name_index_add_last (&buffers->index, GSCHED_ELEMENTS (buffers));
+}
+
 gboolean
 gsched_named_buffers_set (GschedNamedBuffers *buffers, const char *name, GschedBuffer *buffer, GError **error)
 {
   g_auto (GschedExtent) extent = { 0 };
+  guint32 position;
 
   if (!gsched_check_name (name, "tensor", error) || !gsched_buffer_get_extent (buffer, NULL, &extent, error))
     return FALSE;
 
-  GSCHED_EACH (item, buffers)
-    if (g_str_equal (item->name, name))
-      {
-        g_set_object (&item->buffer, buffer);
-        return TRUE;
-      }
-  gsched_vector_push (buffers, (GschedNamedBuffer){ .name = g_strdup (name), .buffer = g_object_ref (buffer) });
+  position = gsched_name_index_find (&buffers->index, GSCHED_ELEMENTS (buffers), name);
+  if (position == GSCHED_NONE)
+    append_named_buffer (buffers, name, buffer);
+  else
+    g_set_object (&buffers->data[position].buffer, buffer);
   return TRUE;
 }
 
 GschedBuffer *
 gsched_named_buffers_find (const GschedNamedBuffers *buffers, const char *name)
 {
-  GSCHED_EACH (item, buffers)
-    if (g_str_equal (item->name, name))
-      return item->buffer;
-  return NULL;
+  guint32 position = gsched_name_index_find (&buffers->index, GSCHED_ELEMENTS (buffers), name);
+
+  return position != GSCHED_NONE ? buffers->data[position].buffer : NULL;
 }
 
 void
 gsched_named_buffers_clear (GschedNamedBuffers *buffers)
 {
+  gsched_name_index_clear (&buffers->index);
   GSCHED_EACH (item, buffers)
     {
       g_free (item->name);
@@ -198,8 +204,7 @@ gsched_plan_options_copy (const GschedPlanOptions *self)
     return copy;
   gsched_numbers_merge (copy->dimensions, self->dimensions);
   GSCHED_EACH (input, &self->inputs)
-    gsched_vector_push (&copy->inputs,
-                        (GschedNamedBuffer){ .name = g_strdup (input->name), .buffer = g_object_ref (input->buffer) });
+    append_named_buffer (&copy->inputs, input->name, input->buffer);
   gsched_named_values_copy (&copy->params, &self->params);
   copy->effort = self->effort;
   g_set_object (&copy->machine, self->machine);

@@ -28,7 +28,7 @@ snapshot_init (Snapshot *snapshot, GschedPlan *plan, GCancellable *cancellable)
   *snapshot = (Snapshot){
     .plan = plan,
     .program = program,
-    .params = gsched_params_ref (plan->params),
+    .params = gsched_params_share (plan->params),
     .buffers = gsched_new0 (GschedBuffer *, program->ports.len + 1),
     .request.ports = gsched_new0 (GschedPortBinding, program->ports.len + 1),
     .request.cancellable = cancellable,
@@ -64,14 +64,9 @@ apply_options (Snapshot *snapshot, const GschedRunOptions *options, GError **err
     if (!gsched_plan_bind_into (snapshot->plan, snapshot->buffers, binding->name, binding->buffer, error))
       return FALSE;
 
-  GSCHED_EACH (param, &options->params)
-    {
-      g_autoptr (GschedParams) earlier = snapshot->params;
-
-      snapshot->params = gsched_params_change (snapshot->plan->compilation, earlier, param->name, &param->value, error);
-      if (snapshot->params == NULL)
-        return FALSE;
-    }
+  GSCHED_EACH_AS_SET (param, &options->params)
+    if (!gsched_params_change (snapshot->plan->compilation, &snapshot->params, param->name, &param->value, error))
+      return FALSE;
 
   snapshot->after = g_new0 (GschedJob *, options->after->len + 1);
   for (guint i = 0; i < options->after->len; i++)

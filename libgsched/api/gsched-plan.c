@@ -132,7 +132,7 @@ gsched_plan_new_take (GschedContext *context, GschedCompilation *compilation)
 
   self->context = g_object_ref (context);
   self->compilation = compilation;
-  self->params = gsched_params_ref (compilation->params);
+  self->params = gsched_params_share (compilation->params);
   self->buffers = g_new0 (GschedBuffer *, compilation->program->ports.len + 1);
   return self;
 }
@@ -261,7 +261,7 @@ gboolean
 gsched_plan_set_param (GschedPlan *self, const char *name, const GValue *value, GError **error)
 {
   g_auto (GschedValue) given = { 0 };
-  GschedParams *changed;
+  gboolean is_changed;
 
   if (gsched_plan_get_compilation (self, error) == NULL || !gsched_check_name (name, "parameter", error))
     return FALSE;
@@ -269,14 +269,9 @@ gsched_plan_set_param (GschedPlan *self, const char *name, const GValue *value, 
     return gsched_fail_in (error, "Parameter “%s”: ", name);
 
   gsched_lock (&self->lock);
-  changed = gsched_params_change (self->compilation, self->params, name, &given, error);
-  if (changed != NULL)
-    {
-      gsched_params_unref (self->params);
-      self->params = changed;
-    }
+  is_changed = gsched_params_change (self->compilation, &self->params, name, &given, error);
   gsched_unlock (&self->lock);
-  return changed != NULL;
+  return is_changed;
 }
 
 /**

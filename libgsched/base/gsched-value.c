@@ -254,34 +254,57 @@ gsched_value_to_pattern (
 const GschedValue *
 gsched_named_values_find (const GschedNamedValues *values, const char *name)
 {
-  GSCHED_EACH (item, values)
-    if (g_str_equal (item->name, name))
-      return &item->value;
-  return NULL;
+  guint32 position = gsched_name_index_find (&values->index, GSCHED_ELEMENTS (values), name);
+
+  return position != GSCHED_NONE ? &values->data[position].value : NULL;
 }
 
 static void
-remove_named_value (GschedNamedValues *values, GschedNamedValue *item)
+unlink_named_value (GschedNamedValues *values, const GschedNamedValue *item)
 {
-  gsched_assert (item >= values->data && item < values->data + values->len);
+  if (item->previous > 0)
+    values->data[item->previous - 1].next = item->next;
+  else
+    values->oldest = item->next;
+  if (item->next > 0)
+    values->data[item->next - 1].previous = item->previous;
+  else
+    values->newest = item->previous;
+}
 
-  g_free (item->name);
-  gsched_value_clear (&item->value);
-  values->len--;
-  memmove (item, item + 1, (gsize) (values->data + values->len - item) * sizeof *item);
+static void
+link_as_newest (GschedNamedValues *values, guint32 position)
+{
+  values->data[position].previous = values->newest;
+  values->data[position].next = 0;
+  if (values->newest > 0)
+    values->data[values->newest - 1].next = position + 1;
+  else
+    values->oldest = position + 1;
+  values->newest = position + 1;
 }
 
 void
 gsched_named_values_set (GschedNamedValues *values, const char *name, const GschedValue *value)
 {
-  const GschedValue *earlier = gsched_named_values_find (values, name);
-  GschedNamedValue item = { .name = g_strdup (name) };
+  guint32 position = gsched_name_index_find (&values->index, GSCHED_ELEMENTS (values), name);
+  GschedValue copy;
 
-  /* The copies come first, since @name and @value may be those that are removed. */
-  gsched_value_copy (&item.value, value);
-  if (earlier != NULL)
-    remove_named_value (values, GSCHED_CONTAINER_OF (earlier, GschedNamedValue, value));
-  gsched_vector_push (values, item);
+  /* The copy comes first, since @value may be one of @values. */
+  gsched_value_copy (&copy, value);
+  if (position == GSCHED_NONE)
+    {
+      position = values->len;
+      gsched_vector_push (values, (GschedNamedValue){ .name = g_strdup (name) });
+      gsched_name_index_add_last (&values->index, GSCHED_ELEMENTS (values));
+    }
+  else
+    {
+      unlink_named_value (values, &values->data[position]);
+      gsched_value_clear (&values->data[position].value);
+    }
+  values->data[position].value = copy;
+  link_as_newest (values, position);
 }
 
 gboolean
@@ -301,12 +324,21 @@ void
 gsched_named_values_truncate (GschedNamedValues *values, guint32 count)
 {
   while (values->len > count)
-    remove_named_value (values, gsched_vector_last (values));
+    {
+      GschedNamedValue *last = gsched_vector_last (values);
+
+      unlink_named_value (values, last);
+      gsched_name_index_remove_last (&values->index, last->name);
+      g_free (last->name);
+      gsched_value_clear (&last->value);
+      values->len--;
+    }
 }
 
 void
 gsched_named_values_clear (GschedNamedValues *values)
 {
+  gsched_name_index_clear (&values->index);
   gsched_named_values_truncate (values, 0);
   gsched_vector_clear (values);
 }
@@ -314,7 +346,7 @@ gsched_named_values_clear (GschedNamedValues *values)
 void
 gsched_named_values_copy (GschedNamedValues *to, const GschedNamedValues *from)
 {
-  GSCHED_EACH (item, from)
+  GSCHED_EACH_AS_SET (item, from)
     gsched_named_values_set (to, item->name, &item->value);
 }
 

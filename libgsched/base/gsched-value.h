@@ -12,6 +12,7 @@
 #pragma once
 
 #include "base/gsched-expression.h"
+#include "base/gsched-name-index.h"
 
 typedef struct
 {
@@ -28,10 +29,32 @@ typedef struct
 {
   char *name;
   GschedValue value;
+  guint32 previous; /* these two link the values in the order of their last setting: a position + 1, or 0 for none */
+  guint32 next;
 } GschedNamedValue;
 
-/* In the order in which they were set. No name is there twice. */
-typedef GSCHED_VECTOR (GschedNamedValue) GschedNamedValues;
+/* A vector in the order in which the names were first set. No name is there twice. Only the functions below change it.
+ */
+typedef struct
+{
+  GschedNamedValue *data;
+  guint32 len;
+  guint32 capacity;
+  guint32 oldest; /* the ends of the links, counted as those are */
+  guint32 newest;
+  GschedNameIndex index;
+} GschedNamedValues;
+
+static inline GschedNamedValue *
+gsched_named_values_follow (const GschedNamedValues *values, guint32 link)
+{
+  return link > 0 ? &values->data[link - 1] : NULL;
+}
+
+/* Loops over named values in the order of their last setting, for where a later one overrides an earlier one. */
+#define GSCHED_EACH_AS_SET(item, values)                                                                               \
+  for (const GschedNamedValue *(item) = gsched_named_values_follow (values, (values)->oldest); (item) != NULL;         \
+       (item) = gsched_named_values_follow (values, (item)->next))
 
 /* A named part of a block of parameters or constants. Vectors, matrices and arrays have several components. */
 typedef struct
@@ -85,7 +108,7 @@ gboolean gsched_value_to_pattern (
 gboolean gsched_term_evaluate (const GschedTerm *term, const GschedScope *scope, GschedNumber *number, GError **error);
 
 const GschedValue *gsched_named_values_find (const GschedNamedValues *values, const char *name);
-/* Copies both. An earlier value of that name goes, and the new one is the last. */
+/* Copies both. The value takes the place of an earlier one of that name. */
 void gsched_named_values_set (GschedNamedValues *values, const char *name, const GschedValue *value);
 gboolean
 gsched_named_values_set_gvalue (GschedNamedValues *values, const char *name, const GValue *given, GError **error);

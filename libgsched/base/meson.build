@@ -11,6 +11,7 @@ internal_sources += files(
   'gsched-files.c',
   'gsched-hazards.c',
   'gsched-lock.c',
+  'gsched-name-index.c',
   'gsched-refcount.c',
   'gsched-suggest.c',
   'gsched-text.c',

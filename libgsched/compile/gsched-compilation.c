@@ -48,6 +48,7 @@ gsched_compilation_free (GschedCompilation *compilation)
   g_hash_table_unref (compilation->eliminated_names);
   g_hash_table_unref (compilation->ports_by_name);
   g_hash_table_unref (compilation->param_lengths);
+  g_clear_pointer (&compilation->param_users, g_hash_table_unref);
   g_hash_table_unref (compilation->fixed_numbers);
   g_clear_pointer (&compilation->params, gsched_params_unref);
   g_clear_pointer (&compilation->model, gsched_machine_model_unref);

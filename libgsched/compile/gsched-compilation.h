@@ -68,6 +68,7 @@ typedef struct
   GHashTable *eliminated_names; /* of the operators that left no node */
   GHashTable *ports_by_name;    /* → index + 1; without the constants */
   GHashTable *param_lengths;    /* the name of one of the graph's parameters → its number of components */
+  GHashTable *param_users;      /* such a name → the GschedIndices of the @node_params that use it, if any do */
   GHashTable *fixed_numbers;    /* the names of the numbers that shapes and specialization constants were made from */
   GschedParams *params;         /* the values that it was compiled with */
   _Atomic guint64 last_params_serial;

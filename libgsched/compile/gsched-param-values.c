@@ -6,8 +6,11 @@
 #include "compile/gsched-param-values.h"
 
 GschedParams *
-gsched_params_ref (GschedParams *params)
+gsched_params_share (GschedParams *params)
 {
+  /* Other threads may be reading the flag of a set that is shared already. */
+  if (!params->is_shared)
+    params->is_shared = TRUE;
   return gsched_refcounted_ref (params);
 }
 

@@ -1,8 +1,8 @@
 /* One set of values for all the parameters of a plan, and the nodes' data that follows from them. gsched-params.h
  * makes them.
  *
- * A set never changes and is reference-counted, so any thread may read it, and a run keeps the one that it started
- * with.
+ * A new set has one owner, who may change it. Once it is shared it never changes, so any thread may read it, and a run
+ * keeps the one that it started with.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -17,9 +17,12 @@ typedef struct
   guint64 serial;      /* no other set of the same compilation has it */
   GHashTable *numbers; /* name → GschedNumber: dimensions and the graph's parameters, a list as "name[0]" and so on */
   guint8 *is_overridden; /* by the compilation's @node_params: it was given a value in the place of its expression */
+  gboolean is_shared;
+  gboolean borrows_numbers; /* they are those of the set that it was copied from */
 } GschedParams;
 
-GschedParams *gsched_params_ref (GschedParams *params);
+/* Adds a reference. */
+GschedParams *gsched_params_share (GschedParams *params);
 void gsched_params_unref (GschedParams *params);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (GschedParams, gsched_params_unref)

@@ -1,18 +1,36 @@
-/* Evaluates parameters into the nodes' data. A change works on a copy of the data, so runs keep theirs.
+/* Evaluates parameters into the nodes' data. A change never touches a set that a run has.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
 #include "compile/gsched-params.h"
 
-/* The new set of values while one parameter is being changed. */
+/* What some bytes were before a change wrote them. */
+typedef struct
+{
+  gpointer place;
+  gpointer bytes;
+  gsize size;
+} Backup;
+
+typedef GSCHED_VECTOR (Backup) Backups;
+
+/* A set of values while one parameter is being changed. */
 typedef struct
 {
   GschedCompilation *compilation;
   guint8 *data;
   GschedScope scope;
   guint8 *is_overridden;
+  Backups *backups; /* NULL for a fresh copy, which a failure simply drops */
 } Change;
+
+static void
+back_up (const Change *change, gpointer place, gsize size)
+{
+  if (change->backups != NULL)
+    gsched_vector_push (change->backups, (Backup){ .place = place, .bytes = g_memdup2 (place, size), .size = size });
+}
 
 GschedParams *
 gsched_params_new (GschedCompilation *compilation, GBytes *data, GHashTable *numbers)
@@ -123,7 +141,7 @@ define_component (const GschedCompilation *compilation,
                   const GschedScope *scope,
                   GError **error)
 {
-  const GschedNumber *earlier = g_hash_table_lookup (scope->numbers, name);
+  GschedNumber *earlier = g_hash_table_lookup (scope->numbers, name);
 
   /* JavaScript and many people write 2 for 2.0, and / would then round. */
   if (earlier != NULL && earlier->kind == GSCHED_NUMBER_FLOAT)
@@ -133,7 +151,10 @@ define_component (const GschedCompilation *compilation,
     return gsched_fail (error, INVALID,
                         "A shape or a specialization constant depends on it, so another value needs another plan");
 
-  gsched_numbers_set (scope->numbers, name, number);
+  if (earlier != NULL)
+    *earlier = number;
+  else
+    gsched_numbers_set (scope->numbers, name, number);
   return TRUE;
 }
 
@@ -166,11 +187,66 @@ gsched_params_define (GschedCompilation *compilation,
   return TRUE;
 }
 
+typedef struct
+{
+  const GschedCompilation *compilation;
+  GHashTable *users;
+  guint32 user; /* the node parameter whose names are being visited */
+} UserSearch;
+
+static void
+indices_free (gpointer data)
+{
+  GschedIndices *indices = data;
+
+  gsched_vector_clear (indices);
+  g_free (indices);
+}
+
+/* Rewriting an expression visits each name in it. This keeps them all as they are. */
+static const char *
+note_user (const char *name, gpointer data)
+{
+  const UserSearch *search = data;
+  GschedIndices *users;
+  gpointer key;
+
+  if (!g_hash_table_lookup_extended (search->compilation->param_lengths, name, &key, NULL))
+    return NULL;
+  users = g_hash_table_lookup (search->users, key);
+  if (users == NULL)
+    {
+      users = g_new0 (GschedIndices, 1);
+      g_hash_table_insert (search->users, key, users);
+    }
+  if (users->len == 0 || *gsched_vector_last (users) != search->user)
+    gsched_vector_push (users, search->user);
+  return NULL;
+}
+
+GHashTable *
+gsched_params_find_users (const GschedCompilation *compilation)
+{
+  UserSearch search = {
+    .compilation = compilation,
+    .users = g_hash_table_new_full (g_str_hash, g_str_equal, NULL, indices_free),
+  };
+
+  for (; search.user < compilation->node_params.len; search.user++)
+    GSCHED_EACH (term, &compilation->node_params.data[search.user].value)
+      if (term->expression != NULL)
+        g_free (gsched_expression_rewrite (term->expression, note_user, &search));
+  return search.users;
+}
+
 static gboolean
 store_node_param (const Change *change, const GschedNodeParam *param, GError **error)
 {
+  const GschedAction *action = &change->compilation->program->actions.data[param->node];
+
+  back_up (change, change->data + action->first_data, action->n_data);
   if (!gsched_node_param_store (change->compilation, param, &change->scope, change->data, error))
-    return gsched_blame_node (error, change->compilation->program->actions.data[param->node].name);
+    return gsched_blame_node (error, action->name);
   return TRUE;
 }
 
@@ -178,13 +254,22 @@ static gboolean
 change_graph_param (const Change *change, const char *name, const GschedValue *value, GError **error)
 {
   GschedCompilation *compilation = change->compilation;
+  guint length = GPOINTER_TO_UINT (g_hash_table_lookup (compilation->param_lengths, name));
+  const GschedIndices *users = g_hash_table_lookup (compilation->param_users, name);
 
+  for (guint i = 0; change->backups != NULL && i < length; i++)
+    {
+      g_autofree char *component = name_component (name, i, length > 1);
+
+      back_up (change, g_hash_table_lookup (change->scope.numbers, component), sizeof (GschedNumber));
+    }
   if (!gsched_params_define (compilation, name, value, &change->scope, error))
     return FALSE;
 
-  /* Nothing records which expressions use which names, so all are evaluated again. */
-  for (guint32 i = 0; i < compilation->node_params.len; i++)
-    if (!change->is_overridden[i] && !store_node_param (change, &compilation->node_params.data[i], error))
+  if (users == NULL)
+    return TRUE;
+  GSCHED_EACH (user, users)
+    if (!change->is_overridden[*user] && !store_node_param (change, &compilation->node_params.data[*user], error))
       return FALSE;
   return TRUE;
 }
@@ -236,7 +321,10 @@ change_field (const Change *change, guint32 node, const GschedField *field, cons
   /* From here on, the field does not follow the graph's parameters. */
   for (guint32 i = find_first_node_param (change->compilation, node); i < count && params[i].node == node; i++)
     if (params[i].field == field)
-      change->is_overridden[i] = TRUE;
+      {
+        back_up (change, &change->is_overridden[i], sizeof *change->is_overridden);
+        change->is_overridden[i] = TRUE;
+      }
   return store_node_param (change, &given, error);
 }
 
@@ -311,43 +399,78 @@ change_node_param (const Change *change, const char *name, const GschedValue *va
   return change_in_every_node (change, name, value, error);
 }
 
-GschedParams *
-gsched_params_change (GschedCompilation *compilation,
-                      const GschedParams *from,
-                      const char *name,
-                      const GschedValue *value,
-                      GError **error)
+static GschedParams *
+copy_params (GschedCompilation *compilation, const GschedParams *from)
+{
+  GBytes *data = g_bytes_new (g_bytes_get_data (from->data, NULL), g_bytes_get_size (from->data));
+  GschedParams *to = gsched_params_new (compilation, data, g_hash_table_ref (from->numbers));
+
+  to->borrows_numbers = TRUE;
+  memcpy (to->is_overridden, from->is_overridden, compilation->node_params.len);
+  return to;
+}
+
+static gboolean
+change_in_place (GschedCompilation *compilation,
+                 GschedParams *params,
+                 Backups *backups,
+                 const char *name,
+                 const GschedValue *value,
+                 GError **error)
 {
   gboolean is_graph_param = g_hash_table_contains (compilation->param_lengths, name);
-  gsize size = g_bytes_get_size (from->data);
-  guint8 *data = g_memdup2 (g_bytes_get_data (from->data, NULL), size);
-  g_autoptr (GschedParams) to = NULL;
-  GHashTable *numbers;
   Change change;
-  gboolean is_changed;
 
-  /* Only a parameter of the graph changes the numbers, so otherwise both sets share them. */
-  if (is_graph_param)
+  gsched_assert (!params->is_shared);
+
+  /* Only a parameter of the graph changes the numbers, so they are copied no sooner. */
+  if (is_graph_param && params->borrows_numbers)
     {
-      numbers = gsched_numbers_new ();
-      gsched_numbers_merge (numbers, from->numbers);
+      g_autoptr (GHashTable) borrowed = params->numbers;
+
+      params->numbers = gsched_numbers_new ();
+      gsched_numbers_merge (params->numbers, borrowed);
+      params->borrows_numbers = FALSE;
     }
-  else
-    numbers = g_hash_table_ref (from->numbers);
-  to = gsched_params_new (compilation, g_bytes_new_take (data, size), numbers);
-  memcpy (to->is_overridden, from->is_overridden, compilation->node_params.len);
 
   change = (Change){
     .compilation = compilation,
-    .data = data,
-    .scope = { .numbers = numbers },
-    .is_overridden = to->is_overridden,
+    .data = (guint8 *) g_bytes_get_data (params->data, NULL),
+    .scope = { .numbers = params->numbers },
+    .is_overridden = params->is_overridden,
+    .backups = backups,
   };
   if (is_graph_param)
-    is_changed = change_graph_param (&change, name, value, error);
-  else
-    is_changed = change_node_param (&change, name, value, error);
-  if (!is_changed)
-    return NULL;
-  return g_steal_pointer (&to);
+    return change_graph_param (&change, name, value, error);
+  return change_node_param (&change, name, value, error);
+}
+
+gboolean
+gsched_params_change (
+    GschedCompilation *compilation, GschedParams **params, const char *name, const GschedValue *value, GError **error)
+{
+  Backups backups = { 0 };
+  gboolean is_changed;
+
+  if ((*params)->is_shared)
+    {
+      g_autoptr (GschedParams) copy = copy_params (compilation, *params);
+
+      if (!change_in_place (compilation, copy, NULL, name, value, error))
+        return FALSE;
+      gsched_params_unref (*params);
+      *params = g_steal_pointer (&copy);
+      return TRUE;
+    }
+
+  /* A failure is undone from the last write to the first, since several may have the same place. */
+  is_changed = change_in_place (compilation, *params, &backups, name, value, error);
+  for (guint32 i = backups.len; i-- > 0;)
+    {
+      if (!is_changed)
+        memcpy (backups.data[i].place, backups.data[i].bytes, backups.data[i].size);
+      g_free (backups.data[i].bytes);
+    }
+  gsched_vector_clear (&backups);
+  return is_changed;
 }

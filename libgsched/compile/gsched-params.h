@@ -11,13 +11,14 @@
 /* Takes over @data and @numbers. */
 GschedParams *gsched_params_new (GschedCompilation *compilation, GBytes *data, GHashTable *numbers);
 
-/* A new set that is @from with one value changed. @name is a parameter of the graph, "node.parameter", or else a
- * parameter of every node that has it. Several threads may call it for one planned compilation. */
-GschedParams *gsched_params_change (GschedCompilation *compilation,
-                                    const GschedParams *from,
-                                    const char *name,
-                                    const GschedValue *value,
-                                    GError **error);
+/* A new table for the compilation's @param_users. */
+GHashTable *gsched_params_find_users (const GschedCompilation *compilation);
+
+/* Changes one value, or nothing if it fails. @name is a parameter of the graph, "node.parameter", or else a parameter
+ * of every node that has it. A shared set is first replaced by a copy, so many changes in a row make one copy. Several
+ * threads may call it for one planned compilation. */
+gboolean gsched_params_change (
+    GschedCompilation *compilation, GschedParams **params, const char *name, const GschedValue *value, GError **error);
 
 /* Puts the components of a list in the place of its name. @expanded is to be cleared. */
 void gsched_params_expand (const GschedValue *value, const GschedScope *scope, GschedValue *expanded);

@@ -189,17 +189,12 @@ check_dimensions_used (const Resolver *resolver, GError **error)
 static gboolean
 set_node_params (GschedCompilation *compilation, const GschedNamedValues *params, GError **error)
 {
-  GSCHED_EACH (param, params)
+  GSCHED_EACH_AS_SET (param, params)
     {
-      GschedParams *changed;
-
       if (g_hash_table_contains (compilation->param_lengths, param->name))
         continue;
-      changed = gsched_params_change (compilation, compilation->params, param->name, &param->value, error);
-      if (changed == NULL)
+      if (!gsched_params_change (compilation, &compilation->params, param->name, &param->value, error))
         return FALSE;
-      gsched_params_unref (compilation->params);
-      compilation->params = changed;
     }
   return TRUE;
 }
@@ -221,6 +216,7 @@ resolve (const Resolver *resolver, GError **error)
   while (g_hash_table_iter_next (&iter, &name, NULL))
     g_hash_table_add (compilation->fixed_numbers, g_strdup (name));
 
+  compilation->param_users = gsched_params_find_users (compilation);
   compilation->params = gsched_params_new (compilation, g_byte_array_free_to_bytes (g_steal_pointer (&data)),
                                            g_hash_table_ref (resolver->data_scope.numbers));
   return set_node_params (compilation, resolver->request->params, error);

@@ -8,7 +8,8 @@
 typedef struct
 {
   const GschedGraphDef *graph;
-  GPtrArray *names;
+  GPtrArray *names; /* in the order of their first use */
+  GHashTable *seen; /* the same, as a set */
 } Dimensions;
 
 /* Rewriting an expression visits each name in it. This keeps them all as they are. */
@@ -16,10 +17,14 @@ static const char *
 note_dimension (const char *name, gpointer data)
 {
   const Dimensions *dimensions = data;
+  char *copy;
 
-  if (gsched_named_values_find (&dimensions->graph->params, name) == NULL &&
-      !g_ptr_array_find_with_equal_func (dimensions->names, name, g_str_equal, NULL))
-    g_ptr_array_add (dimensions->names, g_strdup (name));
+  if (g_hash_table_contains (dimensions->seen, name) ||
+      gsched_named_values_find (&dimensions->graph->params, name) != NULL)
+    return NULL;
+  copy = g_strdup (name);
+  g_ptr_array_add (dimensions->names, copy);
+  g_hash_table_add (dimensions->seen, copy);
   return NULL;
 }
 
@@ -34,7 +39,8 @@ note_dimensions (Dimensions *dimensions, const GschedValue *value)
 char **
 gsched_graph_def_list_dims (const GschedGraphDef *graph)
 {
-  Dimensions dimensions = { .graph = graph, .names = g_ptr_array_new () };
+  g_autoptr (GHashTable) seen = g_hash_table_new (g_str_hash, g_str_equal);
+  Dimensions dimensions = { .graph = graph, .names = g_ptr_array_new (), .seen = seen };
 
   GSCHED_EACH (tensor, &graph->tensors)
     {

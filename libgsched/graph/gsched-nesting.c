@@ -193,8 +193,10 @@ gsched_graph_def_add_node_like (GschedGraphDef *graph,
     gsched_vector_push (&to->places, *place);
   GSCHED_EACH (attribute, &from->attributes)
     {
-      gsched_vector_push (&to->attributes, (GschedNamedValue){ .name = g_strdup (attribute->name) });
-      translate (renames, &attribute->value, &gsched_vector_last (&to->attributes)->value);
+      g_auto (GschedValue) value = { 0 };
+
+      translate (renames, &attribute->value, &value);
+      gsched_named_values_set (&to->attributes, attribute->name, &value);
     }
   return to;
 }

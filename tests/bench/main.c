@@ -12,7 +12,7 @@ static const struct
 } areas[] = {
   { "launches", bench_launches }, { "transfers", bench_transfers }, { "replays", bench_replays },
   { "eager", bench_eager },       { "cholesky", bench_cholesky },   { "both", bench_both },
-  { "start", bench_start },       { "scaling", bench_scaling },
+  { "start", bench_start },       { "scaling", bench_scaling },     { "names", bench_names },
 };
 
 GschedContext *
@@ -74,7 +74,7 @@ int
 main (int argc, char **argv)
 {
   g_autoptr (GOptionContext) parser =
-      g_option_context_new ("[launches|transfers|replays|eager|cholesky|both|start|scaling]...");
+      g_option_context_new ("[launches|transfers|replays|eager|cholesky|both|start|scaling|names]...");
   g_autofree char *way = NULL;
   const GOptionEntry options[] = {
     { "json", 0, 0, G_OPTION_ARG_NONE, &prints_json, "Print a list of {name, gsched, baseline, target}", NULL },

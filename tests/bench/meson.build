@@ -32,6 +32,7 @@ gsched_bench = executable(
   'cuda.c',
   'launches.c',
   'main.c',
+  'names.c',
   'rival-gsched.c',
   'scaling.c',
   'start.c',

@@ -7,6 +7,10 @@
 
 #include "run/memory/gsched-acquire.h"
 
+/* Up to this many written ports are each compared with all others, which costs less than sorting and allocates nothing.
+ */
+#define MAX_COMPARED_PORTS 32
+
 static gboolean
 check_port_overlap (const GschedPortBinding *ports, const GschedProgram *program, guint32 written, GError **error)
 {
@@ -25,17 +29,78 @@ check_port_overlap (const GschedPortBinding *ports, const GschedProgram *program
   return TRUE;
 }
 
+/* A buffer that was made for this run overlaps nothing. */
+static gboolean
+needs_check (const GschedPortBinding *ports, const GschedProgram *program, guint32 port)
+{
+  return program->ports.data[port].is_written && !ports[port].is_own;
+}
+
+static int
+compare_starts (gconstpointer a, gconstpointer b, gpointer data)
+{
+  const GschedPortBinding *ports = data;
+  const GschedExtent *first = &ports[*(const guint32 *) a].extent;
+  const GschedExtent *second = &ports[*(const guint32 *) b].extent;
+
+  if (first->storage != second->storage)
+    return GSCHED_COMPARE ((guintptr) first->storage, (guintptr) second->storage);
+  return GSCHED_COMPARE (first->offset, second->offset);
+}
+
+/* A written port that overlaps another, or GSCHED_NONE. It goes through the ports in the order of their starts. */
+static guint32
+find_overlap_by_sorting (const GschedPortBinding *ports, const GschedProgram *program)
+{
+  g_autofree guint32 *order = g_new (guint32, program->ports.len);
+  const GschedExtent *farthest = NULL; /* of the ports so far in this storage, the one that ends last */
+  guint32 farthest_port = GSCHED_NONE;
+  guint32 count = 0;
+
+  for (guint32 port = 0; port < program->ports.len; port++)
+    if (ports[port].extent.size > 0)
+      order[count++] = port;
+  g_qsort_with_data (order, (int) count, sizeof *order, compare_starts, (gpointer) ports);
+
+  /* A written port that has passed ends after all before it, so it stays the farthest until it is left behind. */
+  for (guint32 i = 0; i < count; i++)
+    {
+      const GschedExtent *extent = &ports[order[i]].extent;
+      guint64 end = farthest != NULL && farthest->storage == extent->storage ? farthest->offset + farthest->size : 0;
+
+      if (extent->offset < end && needs_check (ports, program, farthest_port))
+        return farthest_port;
+      if (extent->offset < end && needs_check (ports, program, order[i]))
+        return order[i];
+      if (extent->offset + extent->size > end)
+        {
+          farthest = extent;
+          farthest_port = order[i];
+        }
+    }
+  return GSCHED_NONE;
+}
+
 gboolean
 gsched_port_bindings_check_overlap (const GschedPortBinding *ports, const GschedProgram *program, GError **error)
 {
-  for (guint32 port = 0; port < program->ports.len; port++)
+  guint32 written[MAX_COMPARED_PORTS + 1];
+  guint32 count = 0;
+
+  for (guint32 port = 0; port < program->ports.len && count <= MAX_COMPARED_PORTS; port++)
+    if (needs_check (ports, program, port))
+      written[count++] = port;
+
+  /* Of many, only one that is known to overlap is compared, which finds the other name for the error. */
+  if (count > MAX_COMPARED_PORTS)
     {
-      /* A buffer that was made for this run overlaps nothing. */
-      if (!program->ports.data[port].is_written || ports[port].is_own)
-        continue;
-      if (!check_port_overlap (ports, program, port, error))
-        return FALSE;
+      written[0] = find_overlap_by_sorting (ports, program);
+      count = written[0] != GSCHED_NONE ? 1 : 0;
     }
+
+  for (guint32 i = 0; i < count; i++)
+    if (!check_port_overlap (ports, program, written[i], error))
+      return FALSE;
   return TRUE;
 }
 
