@@ -7,7 +7,8 @@ gi.require_version("Gsched", "1")
 from gi.repository import Gio, Gsched  # noqa: E402
 
 FILES = {
-    "shaders/main.comp": '#version 450\n#include "sub/outer.glsl"\nlayout (local_size_x = X, local_size_y = Y) in;\nvoid main () {}\n',
+    "shaders/main.comp": '#version 450\n#include "sub/outer.glsl"\n'
+                         'layout (local_size_x = X, local_size_y = Y) in;\nvoid main () {}\n',
     "shaders/sub/outer.glsl": '#include "../x.glsl"\n#include <y.glsl>\n',
     "shaders/x.glsl": "#define X 3\n",
     "lib/y.glsl": "#define Y 5\n",
