@@ -295,13 +295,14 @@ gsched_graph_file_write (GschedGraphDef *graph, GFile *file, GCancellable *cance
     .taken = taken,
   };
   g_autofree char *text = NULL;
-  gboolean is_whole;
 
   gsched_json_open (&writer.json, NULL, '{');
-  is_whole = write_graph (&writer, error);
+  if (!write_graph (&writer, error))
+    {
+      g_string_free (writer.json.text, TRUE);
+      return FALSE;
+    }
   gsched_json_close (&writer.json, '}');
   text = gsched_json_finish (&writer.json);
-  if (!is_whole)
-    return FALSE;
   return gsched_file_replace (file, text, strlen (text), cancellable, error);
 }
