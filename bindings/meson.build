@@ -10,6 +10,8 @@ if overrides.require(python.found(), error_message: 'Python is missing').allowed
   python.install_sources(
     'python/gi/overrides/Gsched.py',
     'python/gi/overrides/_gsched_arrays.py',
+    'python/gi/overrides/_gsched_asyncio.py',
+    'python/gi/overrides/_gsched_callbacks.py',
     'python/gi/overrides/_gsched_formulas.py',
     'python/gi/overrides/_gsched_values.py',
     'python/gi/overrides/_gsched_waits.py',

@@ -268,6 +268,109 @@ TEST (destroy_notifies_run_on_the_context_thread, ON_CPU)
   g_assert_true (thread == g_thread_self ());
 }
 
+static gboolean
+note_callback_thread (GschedMapping **args, gsize n_args, gpointer thread, GError **error)
+{
+  note_thread (thread);
+  return TRUE;
+}
+
+/* A thread that makes a context, and lives until it is sent something. */
+typedef struct
+{
+  GAsyncQueue *to_thread;
+  GAsyncQueue *from_thread;
+} Maker;
+
+static gpointer
+make_context (gpointer data)
+{
+  Maker *maker = data;
+
+  g_async_queue_push (maker->from_thread, gsched_context_new_for_devices ((const char *[]){ "cpu", NULL }, NULL));
+  g_async_queue_pop (maker->to_thread);
+  g_usleep (20000);
+  return NULL;
+}
+
+TEST (a_waiter_runs_the_callbacks_of_a_thread_that_ends, ONCE)
+{
+  g_autoptr (GAsyncQueue) to_thread = g_async_queue_new ();
+  g_autoptr (GAsyncQueue) from_thread = g_async_queue_new ();
+  Maker maker = { .to_thread = to_thread, .from_thread = from_thread };
+  GThread *making = g_thread_new ("maker", make_context, &maker);
+  GschedContext *context = keep (g_async_queue_pop (from_thread));
+  GschedScheduler *scheduler = keep (gsched_scheduler_new (context));
+  GThread *thread = NULL;
+  guint64 ticket =
+      OK (gsched_scheduler_call (scheduler, NULL, 0, NULL, 0, NULL, note_callback_thread, &thread, NULL, ERROR));
+  GschedEvent *called = KEEP (gsched_scheduler_export_event (scheduler, ticket, ERROR));
+
+  FAILS_WITH (gsched_event_wait_timeout (called, 20000, NULL, ERROR), G_IO_ERROR, G_IO_ERROR_TIMED_OUT, "");
+  g_assert_false (gsched_context_dispatch (context));
+  g_assert_null (thread);
+
+  g_async_queue_push (to_thread, &maker);
+  OK (gsched_event_wait (called, NULL, ERROR));
+  g_assert_true (thread == g_thread_self ());
+  g_assert_true (gsched_context_dispatch (context));
+  g_thread_join (making);
+}
+
+static void
+wait_for_second (GObject *source, GAsyncResult *result, gpointer second)
+{
+  ITERATE_UNTIL (*(GAsyncResult **) second != NULL);
+}
+
+TEST (pending_waits_share_a_source_that_may_recurse, ONCE)
+{
+  g_autoptr (GCancellable) cancellable = g_cancellable_new ();
+  GAsyncResult *results[100] = { NULL };
+  GschedEvent *event = manual ();
+  guint first_id = g_idle_add (must_not_run, NULL);
+  guint last_id;
+
+  gsched_event_wait_async (event, NULL, wait_for_second, &results[99]);
+  for (int i = 0; i < 100; i++)
+    gsched_event_wait_async (event, i % 2 == 0 ? cancellable : NULL, store_result, &results[i]);
+  last_id = g_idle_add (must_not_run, NULL);
+  g_assert_cmpuint (last_id - first_id, ==, 2);
+  g_source_remove (first_id);
+  g_source_remove (last_id);
+
+  g_cancellable_cancel (cancellable);
+  ITERATE_UNTIL (results[98] != NULL);
+  open_gate (event);
+  ITERATE_UNTIL (results[99] != NULL);
+  for (int i = 0; i < 100; i += 2)
+    {
+      IS_CANCELLED (gsched_event_wait_finish (event, results[i], ERROR));
+      OK (gsched_event_wait_finish (event, results[i + 1], ERROR));
+    }
+}
+
+TEST (a_watcher_tells_which_events_have_ended, ONCE)
+{
+  GschedEventWatcher *watcher = KEEP (gsched_event_watcher_new (ERROR));
+  GschedEvent *events[] = { manual (), manual (), manual () };
+  struct pollfd fd = { gsched_event_watcher_get_fd (watcher), POLLIN };
+  g_autofree guint64 *ids = NULL;
+  gsize n_ids;
+
+  for (guint i = 0; i < 3; i++)
+    OK (gsched_event_watcher_add (watcher, events[i], 10 + i, ERROR));
+  g_assert_cmpint (poll (&fd, 1, 0), ==, 0);
+  fail_gate (events[2]);
+  open_gate (events[0]);
+  g_assert_cmpint (poll (&fd, 1, 0), ==, 1);
+
+  ids = gsched_event_watcher_take_ended (watcher, &n_ids);
+  g_assert_cmpmem (ids, n_ids * sizeof *ids, ((guint64[]){ 12, 10 }), 2 * sizeof *ids);
+  g_assert_cmpint (poll (&fd, 1, 0), ==, 0);
+  FAILS (gsched_event_watcher_add (watcher, NULL, 0, ERROR), INVALID, "event");
+}
+
 TEST (objects_from_g_object_new_give_errors, ONCE)
 {
   GschedRun *bare_run = keep (g_object_new (GSCHED_TYPE_RUN, NULL));

@@ -42,6 +42,31 @@ gsched_fail_callback (const char *message)
   return FALSE;
 }
 
+static GQuark
+callback_owner_quark (void)
+{
+  return g_quark_from_static_string ("gsched-callback-owner");
+}
+
+/**
+ * gsched_graph_set_callback_owner:
+ * @self: a graph
+ * @owner: any object, of which the graph takes a reference
+ *
+ * Is for language bindings. Whatever may call one of a graph's callbacks, such as a plan, keeps the
+ * graph alive. For callbacks that are added after this call it keeps @owner alive instead. So a
+ * collector can free the graph, and the references to @owner tell whether a call may still come.
+ *
+ * Since: 0.2
+ */
+void
+gsched_graph_set_callback_owner (GschedGraph *self, GObject *owner)
+{
+  g_return_if_fail (GSCHED_IS_GRAPH (self) && G_IS_OBJECT (owner) && owner != G_OBJECT (self));
+
+  g_object_set_qdata_full (G_OBJECT (self), callback_owner_quark (), g_object_ref (owner), g_object_unref);
+}
+
 static gpointer
 ref_owner (GschedCallbackDef *def)
 {
@@ -98,8 +123,9 @@ gsched_callback_new (gpointer owner, GschedCallbackFunc func, gpointer user_data
     .clear = callback_clear,
   };
   Callback *callback = gsched_refcounted_new (Callback);
+  gpointer other_owner = GSCHED_IS_GRAPH (owner) ? g_object_get_qdata (owner, callback_owner_quark ()) : NULL;
 
   *callback = (Callback){ .def.klass = &klass, .func = func, .user_data = user_data, .destroy = destroy };
-  g_weak_ref_init (&callback->owner, owner);
+  g_weak_ref_init (&callback->owner, other_owner != NULL ? other_owner : owner);
   return &callback->def;
 }

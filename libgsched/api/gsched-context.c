@@ -470,7 +470,8 @@ gsched_context_get_fd (GschedContext *self, GError **error)
  * gsched_context_dispatch:
  * @self: a context
  *
- * Runs the signals and callbacks that are waiting, and nothing else of the main loop.
+ * Runs the signals and callbacks that are waiting, and nothing else of the main loop. If the context's
+ * thread has ended, any thread that can acquire its main context stands for it.
  *
  * Returns: %FALSE, having done nothing, if this is not the context's thread
  */
@@ -483,12 +484,8 @@ gsched_context_dispatch (GschedContext *self)
 
   if (!gsched_engine_check_process (self->engine, NULL))
     return FALSE;
-  if (!gsched_main_queue_enter (self->engine->system->main_queue))
-    return FALSE;
 
   /* A handler may drop the caller's reference. */
   held = g_object_ref (self);
-  gsched_main_queue_drain (held->engine->system->main_queue, GSCHED_DRAIN_ALL);
-  gsched_main_queue_leave (held->engine->system->main_queue);
-  return TRUE;
+  return gsched_main_queue_serve (held->engine->system->main_queue);
 }

@@ -400,7 +400,8 @@ gsched_event_get_error (GschedEvent *self)
  * @error: return location for an error
  *
  * Gets a file descriptor that becomes readable when the work has ended, with no help from the main
- * context. It belongs to the event: poll it, but neither read nor close it.
+ * context. It belongs to the event: poll it, but neither read nor close it. For many events, a
+ * [class@Gsched.EventWatcher] needs only one.
  *
  * Returns: the file descriptor, or -1 on failure
  */
@@ -416,11 +417,12 @@ gsched_event_get_fd (GschedEvent *self, GError **error)
   priv = gsched_event_get_instance_private (self);
   if (priv->fd == NULL)
     {
-      GschedJobFd *made = gsched_job_fd_new (job, error);
+      GschedJobFd *made = gsched_job_fd_new (error);
       GschedJobFd *none = NULL;
 
       if (made == NULL)
         return -1;
+      gsched_job_fd_watch (made, job, 0);
 
       /* Another thread may have made one meanwhile, and all callers get the same. */
       if (!atomic_compare_exchange_strong (&priv->fd, &none, made))
@@ -438,8 +440,8 @@ gsched_event_get_fd (GschedEvent *self, GError **error)
  * Blocks until the work has ended.
  *
  * On the context's thread it meanwhile runs gsched's own callbacks and signals, and no other source
- * of the main context. On other threads it only sleeps. A callback that waits for work that depends
- * on it gets %GSCHED_ERROR_DEADLOCK.
+ * of the main context. On other threads it only sleeps, unless the context's thread has ended and left
+ * callbacks to run. A callback that waits for work that depends on it gets %GSCHED_ERROR_DEADLOCK.
  *
  * Returns: whether the work succeeded
  */

@@ -184,3 +184,23 @@ gsched_graph_retract (GschedGraph *self, GschedOperation *operation, GError **er
 
   return gsched_graph_def_retract (self->def, gsched_operation_get_def (operation), error);
 }
+
+/**
+ * gsched_graph_retract_tensor:
+ * @self: a graph
+ * @tensor: the tensor that was added last, which no operation uses
+ * @error: return location for an error
+ *
+ * Takes a tensor back, for instance because the operation that it was made for was refused.
+ *
+ * Returns: whether it succeeded
+ *
+ * Since: 0.2
+ */
+gboolean
+gsched_graph_retract_tensor (GschedGraph *self, GschedTensor *tensor, GError **error)
+{
+  g_return_val_if_fail (GSCHED_IS_GRAPH (self), FALSE);
+
+  return gsched_graph_def_retract_tensor (self->def, gsched_tensor_get_def (tensor), error);
+}

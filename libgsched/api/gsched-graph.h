@@ -154,6 +154,10 @@ gboolean gsched_graph_add_graph (GschedGraph *self,
 
 GSCHED_AVAILABLE_IN_ALL
 gboolean gsched_graph_retract (GschedGraph *self, GschedOperation *operation, GError **error);
+GSCHED_AVAILABLE_IN_0_2
+gboolean gsched_graph_retract_tensor (GschedGraph *self, GschedTensor *tensor, GError **error);
+GSCHED_AVAILABLE_IN_0_2
+void gsched_graph_set_callback_owner (GschedGraph *self, GObject *owner);
 
 GSCHED_AVAILABLE_IN_ALL
 GschedTensor *gsched_graph_get_tensor (GschedGraph *self, const char *name, GError **error);

@@ -14,6 +14,7 @@
 #include "gsched-drm-device.h"
 #include "gsched-enum-types.h"
 #include "gsched-enums.h"
+#include "gsched-event-watcher.h"
 #include "gsched-event.h"
 #include "gsched-graph.h"
 #include "gsched-invocation.h"

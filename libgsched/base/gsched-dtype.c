@@ -35,13 +35,36 @@ static const GschedDtype dtypes[] = {
   { .name = "f64", .numpy_name = "float64", .kind = GSCHED_NUMBER_FLOAT, .bits = 64, .fraction_bits = 52 },
 };
 
+/* The dtype that NumPy means by a code such as “<f4”, which counts bytes; or NULL. */
+static const GschedDtype *
+find_numpy_code (const char *name)
+{
+  const char *code = name + strspn (name, "<=|");
+  g_autofree char *in_bits = NULL;
+
+  if (strlen (code) != 2 || !g_ascii_isdigit (code[1]))
+    return NULL;
+
+  in_bits = g_strdup_printf ("%c%d", code[0], 8 * g_ascii_digit_value (code[1]));
+  for (gsize i = 0; i < G_N_ELEMENTS (dtypes); i++)
+    if (g_str_equal (in_bits, dtypes[i].name))
+      return &dtypes[i];
+  return NULL;
+}
+
 const GschedDtype *
 gsched_dtype_lookup (const char *name, GError **error)
 {
+  const GschedDtype *meant;
+
   for (gsize i = 0; name != NULL && i < G_N_ELEMENTS (dtypes); i++)
     if (g_str_equal (name, dtypes[i].name) || g_str_equal (name, dtypes[i].numpy_name))
       return &dtypes[i];
 
+  meant = name != NULL ? find_numpy_code (name) : NULL;
+  if (meant != NULL)
+    return gsched_fail_null (error, INVALID, "“%s” is not a dtype: names count bits, so write “%s” or “%s”", name,
+                             meant->name, meant->numpy_name);
   return gsched_fail_null (error, INVALID,
                            "“%s” is not a dtype; use one of bool i4 u4 i8 u8 i16 u16 i32 u32 i64 u64 f16 bf16 f32 f64",
                            name != NULL ? name : "");

@@ -264,3 +264,18 @@ gsched_graph_def_retract (GschedGraphDef *graph, const GschedNodeDef *node, GErr
   gsched_graph_def_truncate (graph, n_tensors, node->index, graph->params.len);
   return TRUE;
 }
+
+gboolean
+gsched_graph_def_retract_tensor (GschedGraphDef *graph, const GschedTensorDef *tensor, GError **error)
+{
+  if (graph->tensors.len == 0 || *gsched_vector_last (&graph->tensors) != tensor)
+    return gsched_fail (error, INVALID, "Only the last tensor of a graph can be taken back");
+
+  GSCHED_EACH (node, &graph->nodes)
+    GSCHED_EACH (arg, &(*node)->args)
+      if (arg->tensor == tensor)
+        return gsched_fail (error, INVALID, "“%s” is used by “%s”", tensor->name, (*node)->name);
+
+  gsched_graph_def_truncate (graph, tensor->index, graph->nodes.len, graph->params.len);
+  return TRUE;
+}

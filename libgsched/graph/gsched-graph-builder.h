@@ -60,3 +60,5 @@ GschedNodeDef *gsched_graph_def_add_callback (GschedGraphDef *graph,
 
 /* Removes @node, which may be NULL, if it is the last one. */
 gboolean gsched_graph_def_retract (GschedGraphDef *graph, const GschedNodeDef *node, GError **error);
+/* Removes @tensor, which may be NULL, if it is the last one and no node uses it. */
+gboolean gsched_graph_def_retract_tensor (GschedGraphDef *graph, const GschedTensorDef *tensor, GError **error);

@@ -31,6 +31,7 @@ void bench_both (void);
 void bench_start (void);
 void bench_scaling (void);
 void bench_names (void);
+void bench_waits (void);
 
 /* What bench_start() runs in a new process. It prints the time of its result, and its resident memory. */
 void get_first_result (const char *way);

@@ -38,6 +38,7 @@ gsched_bench = executable(
   'start.c',
   'tasks.c',
   'transfers.c',
+  'waits.c',
   bench_shaders,
   enum_types[1],
   link_whole: rival_libraries,

@@ -1,6 +1,7 @@
 // The override: typed arrays, promises and plain objects.
 
 import Gio from 'gi://Gio';
+import GLib from 'gi://GLib';
 import Gsched from 'gi://Gsched?version=1';
 import System from 'system';
 
@@ -29,6 +30,7 @@ await runTests({
         }
         equal(context.from_array(new BigInt64Array([-(2n ** 62n)])).to_array(), -(2n ** 62n));
         equal(floats().to_array().length, 0);
+        equal(floats().map(Gsched.Access.READ).to_array().length, 0);
     },
 
     async 'an array of another type is refused'() {
@@ -123,6 +125,29 @@ await runTests({
         }
         gate.complete();
         equal(await result, [2, 4]);
+    },
+
+    async 'frames that are never released do not pile up'() {
+        const own = Gsched.Context.new_for_devices(['cpu']), pool = own.get_device('cpu').get_pool();
+        const scheduler = Gsched.Scheduler.new(own), frame = new Float32Array(2 << 20), kept = own.from_array(frame);
+        const [graph, x, y] = newGraph();
+        graph.add_copy(x, y);
+        const plan = await own.compile_async(graph, {x: kept});
+        const residentMib = () => Number(/VmRSS:\s*(\d+)/.exec(new TextDecoder().decode(GLib.file_get_contents('/proc/self/status')[1]))[1]) / 1024;
+        const loops = [
+            () => own.from_array(frame),
+            () => Gsched.Buffer.new(own, 'f32', [frame.length]).fill(1).wait(),
+            () => plan.submit().wait(),
+            () => kept.write(frame).wait(),
+            () => kept.to_array(),
+            () => scheduler.take_bytes(scheduler.download(kept), null),
+        ];
+        for (const loop of loops) {
+            const before = residentMib();
+            for (let count = 0; count < 40; count++)
+                loop();
+            equal([loop, residentMib() - before < 160, pool.get_used() < 160 << 20], [loop, true, true]);
+        }
     },
 
     async 'operators take plain objects'() {

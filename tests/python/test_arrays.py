@@ -4,6 +4,7 @@ import array
 import gc
 import tracemalloc
 import unittest
+import warnings
 
 import gi
 import numpy as np
@@ -20,6 +21,49 @@ def address(values):
 class Arrays(unittest.TestCase):
     def setUp(self):
         self.context = Gsched.Context.new()
+
+    def test_an_array_that_would_be_updated_in_place_warns(self):
+        graph, state = Gsched.Graph(), np.zeros(2, "f4")
+        graph.add_fill(graph.add_input("x", "f32", 2), 1)
+        graph.add_copy(graph.add_input("read", "f32", 2), graph.add_output("y", "f32", 2))
+        with warnings.catch_warnings():
+            warnings.simplefilter("error")
+            plan = self.context.compile(graph, read=state)
+            plan.submit(x=self.context.from_numpy(state), read=state).wait()
+        for give in (lambda: plan.submit(x=state), lambda: plan.bind("x", state), lambda: self.context.compile(graph, x=state)):
+            with self.assertWarnsRegex(RuntimeWarning, "'x' in place") as caught:
+                give()
+            self.assertEqual(caught.filename, __file__)
+
+    def test_a_refused_code_of_numpy_says_what_to_write(self):
+        for code, name in (("f4", "f32"), ("f8", "f64"), ("u1", "u8"), ("i2", "i16")):
+            self.assertRaisesRegex(TypeError, f"write '{name}'", self.context.from_numpy, [1], code)
+            self.assertRaisesRegex(GLib.Error, f"write “{name}”", self.context.zeros, 1, code)
+            self.assertRaisesRegex(GLib.Error, f"write “{name}”", Gsched.Graph().add_input, "x", "<" + code, 1)
+        self.assertRaisesRegex(TypeError, "write 'i32'", self.context.from_numpy, [1], "i4")
+
+    def test_only_plain_bytes_are_reinterpreted(self):
+        values = np.uint8([1, 0, 2, 0])
+        for data in (bytes(values), bytearray(values), memoryview(values)):
+            assert_array_equal(self.context.from_numpy(data, "u16"), [1, 2])
+        for data in (values, array.array("B", values), memoryview(values.view("i1")), memoryview(values.reshape(2, 2))):
+            assert_array_equal(self.context.from_numpy(data, "u16").to_numpy().ravel(), values)
+
+    def test_a_mapping_is_not_copied_against_the_callers_will(self):
+        mapping = self.context.zeros(2).map()
+        self.assertRaisesRegex(ValueError, "without a copy", mapping.__array__, np.dtype("f8"), copy=False)
+        self.assertEqual(address(mapping.__array__(np.dtype("f4"), copy=False)), address(mapping.array))
+        self.assertEqual(mapping.__array__(np.dtype("f8")).dtype, "f8")
+
+    def test_a_refused_formula_leaves_nothing_in_the_graph(self):
+        graph = Gsched.Graph()
+        x = graph.add_input("x", "f32", 3)
+        for formula in (lambda: x + np.ones(2), lambda: np.ones(2) * x, lambda: x @ 2, lambda: x @ "1 + 1", lambda: x * "(",
+                        lambda: x.apply("Sum", 1, "2", [1, 2, 3], [1, 2]), lambda: x.clip(0, [1j]), lambda: x[5]):
+            self.assertRaises((GLib.Error, TypeError, IndexError), formula)
+            self.assertEqual((graph.list_tensors(), graph.list_operations()), ([x], []))
+        self.assertRaisesRegex(GLib.Error, "is used by", graph.retract_tensor, x + 1)
+        self.assertRaisesRegex(GLib.Error, "Only the last", graph.retract_tensor, x)
 
     def test_every_dtype_and_layout_comes_back(self):
         base = np.arange(24).reshape(2, 3, 4)

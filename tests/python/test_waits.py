@@ -1,15 +1,18 @@
 """The override: asyncio, and signals during a wait."""
 
 import asyncio
+import gc
+import os
 import signal
 import threading
+import weakref
 
 import gi
 from numpy.testing import assert_array_equal
 from support import SCALE, FolderCase
 
 gi.require_version("Gsched", "1")
-from gi.repository import GLib, Gsched  # noqa: E402
+from gi.repository import Gio, GLib, Gsched  # noqa: E402
 
 
 def signal_soon(number):
@@ -94,3 +97,117 @@ class Waits(FolderCase):
         self.addCleanup(signal.signal, signal.SIGUSR1, signal.signal(signal.SIGUSR1, lambda *_: self.gate.complete()))
         signal_soon(signal.SIGUSR1)
         assert_array_equal(self.plan.submit(after=[self.gate]).get_output("y"), [3, 5])
+
+    def test_a_handlers_exception_comes_out_of_the_wait(self):
+        def stop(number, frame):
+            raise LookupError(frame.f_lineno)
+
+        def dispatch():
+            while scheduler.dup_statistics().props.pending + scheduler.dup_statistics().props.executing:
+                self.context.dispatch()
+
+        y, scheduler = self.plan.submit(after=[self.gate]).get_output("y"), Gsched.Scheduler.new(self.context)
+        for number in (signal.SIGINT, signal.SIGUSR1, signal.SIGHUP):
+            self.addCleanup(signal.signal, number, signal.signal(number, stop))
+            for wait in (self.gate.wait, y.read_floats):
+                signal_soon(number)
+                self.assertRaises(LookupError, wait)
+            for wait, count in ((self.gate.wait, 1), (self.gate.wait, 2), (dispatch, 1)):
+                scheduler.call([], [], lambda args: [signal.raise_signal(number) for _ in range(count)])
+                self.assertRaises(LookupError, wait)
+            self.assertIs(signal.getsignal(number), stop)
+
+    def test_awaits_share_their_descriptors(self):
+        async def main():
+            events, before = [Gsched.Event.new_manual(self.context) for _ in range(600)], len(os.listdir("/proc/self/fd"))
+            tasks = [asyncio.create_task(self.wait_for(event)) for event in events]
+            await asyncio.sleep(0)
+            self.assertLessEqual(len(os.listdir("/proc/self/fd")) - before, 2)
+            tasks.pop(0).cancel()
+            for event in events:
+                event.complete()
+            self.assertEqual(await asyncio.gather(*tasks), events[1:])
+
+        asyncio.run(main())
+
+    def test_callbacks_run_after_the_contexts_thread_has_ended(self):
+        for wait in (lambda event: event.wait(), lambda event: asyncio.run(self.wait_for(event))):
+            made, threads = [], []
+            thread = threading.Thread(target=lambda: made.append(Gsched.Context.new()))
+            thread.start()
+            thread.join()
+            scheduler = Gsched.Scheduler.new(made[0])
+            wait(scheduler.export_event(scheduler.call([], [], lambda args: threads.append(threading.current_thread()))))
+            self.assertEqual(threads, [threading.main_thread()])
+
+    def test_short_waits_warn_of_a_thread_that_never_dispatches(self):
+        done = self.python("""import threading
+scheduler, told = Gsched.Scheduler.new(context), []
+event = scheduler.export_event(scheduler.call([], [], lambda args: None))
+GLib.log_set_handler("Gsched", GLib.LogLevelFlags.LEVEL_WARNING, lambda domain, level, text: told.append(text))
+def wait():
+    while not told:
+        try:
+            event.wait(timeout=0.05)
+        except GLib.Error:
+            pass
+thread = threading.Thread(target=wait)
+thread.start()
+thread.join()
+print(told, event.wait())""", G_DEBUG="")
+        self.assertRegex(done.stdout, r"main loop.* True")
+
+
+class Model:
+    """Its callback refers to its graphs and its plan."""
+
+    def __init__(self, context, calls, is_nested=False):
+        self.graph = self.part = Gsched.Graph()
+        self.part.add_callback([], [], lambda args: calls.append(type(self.plan)))
+        if is_nested:
+            self.graph = Gsched.Graph()
+            self.graph.add_graph("part", self.part, [], [])
+        self.plan = context.compile(self.graph)
+
+
+class Cycles(FolderCase):
+    def setUp(self):
+        self.context, self.calls = Gsched.Context.new(), []
+
+    def test_a_cycle_lasts_until_its_run_has_ended(self):
+        for is_nested in (False, True):
+            model, gate = Model(self.context, self.calls, is_nested), Gsched.Event.new_manual(self.context)
+            run, model = model.plan.submit(after=[gate]), weakref.ref(model)
+            gc.collect()
+            gate.complete()
+            run.wait()
+            gc.collect()
+            self.assertIsNone(model())
+        self.assertEqual(self.calls, [Gsched.Plan] * 2)
+
+    def test_whatever_can_call_a_callback_keeps_it(self):
+        def stored(item):
+            store = Gio.ListStore()
+            store.append(item)
+            return store
+
+        for keep, get_plan in ((lambda model: model.plan, lambda plan: plan), (lambda model: model.graph, self.context.compile),
+                               (lambda model: stored(model.plan), lambda store: store[0]),
+                               (lambda model: stored(model.graph), lambda store: self.context.compile(store[0])),
+                               (lambda model: Gsched.Context.__base__.compile(self.context, model.graph), lambda plan: plan)):
+            kept = keep(Model(self.context, self.calls))
+            gc.collect()
+            get_plan(kept).submit().wait()
+        self.assertEqual(self.calls, [Gsched.Plan] * 5)
+
+    def test_a_cycle_through_a_scheduler_ends_with_the_call(self):
+        def start():
+            scheduler = Gsched.Scheduler.new(self.context)
+            return scheduler.export_event(scheduler.call([], [], lambda args: self.calls.append(scheduler.is_full()))), \
+                weakref.ref(scheduler)
+
+        event, scheduler = start()
+        gc.collect()
+        event.wait()
+        gc.collect()
+        self.assertEqual((self.calls, scheduler()), ([False], None))

@@ -16,6 +16,42 @@ const ARRAY_TYPES = {
 // Types that JavaScript lacks are given as their bits.
 const STAND_INS = {bool: Uint8Array, i4: Uint8Array, u4: Uint8Array, f16: Uint16Array, bf16: Uint16Array};
 
+// A collection takes a few milliseconds, which is about what it takes to fill this many bytes.
+const COLLECT_BYTES = 64 << 20;
+
+// The collector sees a buffer as a few bytes. These count what has been made since it was last asked to run.
+let madeBytes = 0, nCollections = 0;
+const madeAfter = new WeakMap(); // for each buffer, the number of collections before it
+const outputNames = new WeakMap(); // for each plan, and for the result of compile_async()
+
+function collectIfDue() {
+    if (madeBytes < COLLECT_BYTES)
+        return;
+    madeBytes = 0;
+    nCollections++;
+    imports.system.gc();
+}
+
+function count(made) {
+    if (typeof made === 'number') {
+        madeBytes += made;
+    } else if (!madeAfter.has(made)) {
+        madeAfter.set(made, nCollections);
+        madeBytes += made.get_size();
+    }
+}
+
+// Makes a function collect first, if that is due, and count the buffers or sizes that `list` finds in its result.
+function countResults(owner, name, list = result => [result]) {
+    const original = owner[name];
+    owner[name] = function (...args) {
+        collectIfDue();
+        const result = original.apply(this, args);
+        list.call(this, result).forEach(count);
+        return result;
+    };
+}
+
 function arrayType(dtype) {
     return ARRAY_TYPES[dtype] ?? STAND_INS[dtype] ?? Uint8Array;
 }
@@ -33,13 +69,14 @@ function toBytes(data, dtype) {
         return data;
     if (dtypeOf(data) !== 'u8' && dtype && !(data instanceof arrayType(dtype)))
         throw new TypeError(`${dtype} takes a ${arrayType(dtype).name}, and a ${data.constructor.name} was given`);
+    collectIfDue();
+    madeBytes += data.byteLength;
     return new GLib.Bytes(new Uint8Array(data.buffer, data.byteOffset, data.byteLength));
 }
 
+// GJS 1.74 never frees a GLib.Bytes after a call of one of its C methods, such as get_size(). toArray() is safe.
 function fromBytes(bytes, dtype) {
     const Type = arrayType(dtype);
-    if (bytes.get_size() === 0)
-        return new Type(0);
     const {buffer, byteOffset, byteLength} = bytes.toArray();
     return new Type(buffer, byteOffset, byteLength / Type.BYTES_PER_ELEMENT);
 }
@@ -300,8 +337,51 @@ function overrideWaits() {
         promisify(Kernel, `new_from_${kind}_with_options`, 4);
 }
 
+function overrideAllocations() {
+    const {Buffer, Context, Mapping, Plan, Scheduler} = Gsched;
+    for (const name of ['', '_exportable', '_from_bytes', '_from_dma_buf', '_from_floats', '_from_ints', '_from_memfd', '_from_npy'])
+        countResults(Buffer, `new${name}`);
+    for (const name of ['read', 'read_finish']) {
+        countResults(Buffer.prototype, name, function () {
+            return [this.get_size()];
+        });
+    }
+    countResults(Mapping.prototype, 'read', bytes => [bytes.toArray().length]);
+    countResults(Scheduler.prototype, 'take_bytes', bytes => [bytes.toArray().length]);
+    countResults(Scheduler.prototype, 'apply', ([results]) => results);
+    countResults(Plan.prototype, 'submit_full', function (run) {
+        return (outputNames.get(this) ?? []).map(name => run.get_output(name));
+    });
+    wrap(Buffer, 'release', function (original) {
+        if (madeAfter.get(this) === nCollections)
+            madeBytes -= this.get_size();
+        madeAfter.set(this, null);
+        original();
+    });
+
+    // A run's outputs count even if nobody asks for them, and only the graph lists them.
+    const listOutputs = graph => graph.list_tensors()
+        .filter(tensor => tensor.get_role() === Gsched.Role.OUTPUT && tensor.get_base() === null).map(tensor => tensor.get_name());
+    const withOutputs = (object, names) => {
+        outputNames.set(object, names);
+        return object;
+    };
+    wrap(Context, 'compile', (original, graph, ...rest) => withOutputs(original(graph, ...rest), listOutputs(graph)));
+    wrap(Context, 'compile_async', (original, graph, options, cancellable, callback) => {
+        const names = graph instanceof Gsched.Graph ? listOutputs(graph) : [];
+        original(graph, options, cancellable, (source, result) => callback(source, withOutputs(result, names)));
+    });
+    wrap(Context, 'compile_finish', (original, result) => withOutputs(original(result), outputNames.get(result)));
+}
+
 function _init() {
     Gsched = this;
+
+    // If a context's thread has ended, any waiter that can acquire the main context runs its callbacks. JavaScript
+    // must not run on another thread, so this one keeps the main context.
+    GLib.MainContext.default().acquire();
+
+    overrideAllocations();
     overrideWaits();
     overrideValues();
     overrideGraph();

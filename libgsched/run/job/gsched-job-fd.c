@@ -15,6 +15,7 @@ typedef struct
 {
   GschedJob job;
   GschedJobFd *job_fd;
+  guint64 id;
 } WriterJob;
 
 static void
@@ -22,17 +23,19 @@ writer_ended (GschedJob *job, const GError *error)
 {
   GschedJobFd *job_fd = ((WriterJob *) job)->job_fd;
 
-  eventfd_write (job_fd->fd, 1);
+  gsched_lock (&job_fd->lock);
+  if (job_fd->ended.len == 0)
+    eventfd_write (job_fd->fd, 1);
+  gsched_vector_push (&job_fd->ended, ((WriterJob *) job)->id);
+  gsched_unlock (&job_fd->lock);
   gsched_job_fd_unref (job_fd);
 }
 
 GschedJobFd *
-gsched_job_fd_new (GschedJob *job, GError **error)
+gsched_job_fd_new (GError **error)
 {
-  static const GschedJobClass writer_class = { .ended = writer_ended };
   int fd = eventfd (0, EFD_CLOEXEC | EFD_NONBLOCK);
   GschedJobFd *job_fd;
-  WriterJob *writer;
 
   if (fd < 0)
     {
@@ -41,13 +44,31 @@ gsched_job_fd_new (GschedJob *job, GError **error)
     }
   job_fd = gsched_refcounted_new (GschedJobFd);
   job_fd->fd = fd;
+  return job_fd;
+}
 
-  writer = gsched_job_new (job->system, &writer_class, sizeof (WriterJob), 0);
+void
+gsched_job_fd_watch (GschedJobFd *job_fd, GschedJob *job, guint64 id)
+{
+  static const GschedJobClass writer_class = { .ended = writer_ended };
+  WriterJob *writer = gsched_job_new (job->system, &writer_class, sizeof (WriterJob), 0);
+
+  writer->id = id;
   writer->job_fd = gsched_refcounted_ref (job_fd);
   gsched_job_depend_on (&writer->job, job, GSCHED_EDGE_ORDER);
   gsched_job_release (&writer->job, NULL);
   gsched_job_unref (&writer->job);
-  return job_fd;
+}
+
+guint64 *
+gsched_job_fd_take_ended (GschedJobFd *job_fd, gsize *n_ids)
+{
+  GSCHED_LOCKED (&job_fd->lock);
+
+  *n_ids = job_fd->ended.len;
+  job_fd->ended.len = 0;
+  eventfd_read (job_fd->fd, &(eventfd_t){ 0 });
+  return g_memdup2 (job_fd->ended.data, *n_ids * sizeof (guint64));
 }
 
 static void
@@ -55,6 +76,7 @@ job_fd_clear (gpointer data)
 {
   GschedJobFd *job_fd = data;
 
+  gsched_vector_clear (&job_fd->ended);
   close (job_fd->fd);
 }
 

@@ -11,6 +11,19 @@
 /* One dispatch holds the main thread about this long; the rest waits for the next turn of the loop. */
 #define DISPATCH_US 1000
 
+/* Nothing tells a waiter that the context's thread has ended, or that the main context has been released. So while a
+ * callback waits for another thread, it looks this often. */
+#define RECHECK_US 10000
+
+/* A main loop that is merely busy comes back sooner than this. */
+#define STALL_US 3e6
+
+/* Stands for a thread, and outlasts it. A pthread_t would not do, since a new thread may get that of a dead one. */
+typedef struct
+{
+  atomic_bool has_ended;
+} Thread;
+
 typedef struct
 {
   GschedTaskList list;
@@ -21,7 +34,8 @@ struct _GschedMainQueue
 {
   GSource source;
   GMainContext *context;
-  pthread_t home; /* the thread that made it */
+  _Atomic (Thread *) home; /* the context's thread, with a reference; it changes under the lock */
+  atomic_uint n_running;   /* tasks */
   atomic_uint epoch;
   atomic_bool has_tasks;
 
@@ -33,6 +47,8 @@ struct _GschedMainQueue
   Tasks others;      /* notices and deferred functions */
   gboolean is_ready; /* the source's ready time is set */
   gboolean released;
+  double stalled_since_us; /* when a waiter first saw a call that it could not run; 0 once any task has begun */
+  gboolean has_warned;
 };
 
 struct _GschedNotice
@@ -51,6 +67,23 @@ typedef struct
   GDestroyNotify func;
   gpointer data;
 } Deferred;
+
+static void
+end_thread (gpointer thread)
+{
+  ((Thread *) thread)->has_ended = TRUE;
+  gsched_refcounted_unref (thread, NULL);
+}
+
+static GPrivate this_thread = G_PRIVATE_INIT (end_thread);
+
+static Thread *
+ref_this_thread (void)
+{
+  if (g_private_get (&this_thread) == NULL)
+    g_private_set (&this_thread, gsched_refcounted_new (Thread));
+  return gsched_refcounted_ref (g_private_get (&this_thread));
+}
 
 /* Keeps @has_tasks and the eventfd in step with the lists. */
 static void
@@ -93,12 +126,17 @@ run_one (GschedMainQueue *queue, Tasks *tasks)
   task = gsched_task_list_pop (&tasks->list);
   if (task != NULL)
     tasks->length--;
+  queue->stalled_since_us = 0;
   update_locked (queue);
   gsched_unlock (&queue->lock);
 
-  if (task != NULL)
-    task->run (task);
-  return task != NULL;
+  if (task == NULL)
+    return FALSE;
+
+  atomic_fetch_add_explicit (&queue->n_running, 1, memory_order_relaxed);
+  task->run (task);
+  atomic_fetch_sub_explicit (&queue->n_running, 1, memory_order_relaxed);
+  return TRUE;
 }
 
 /* Tasks that these post wait for the next time, so that a handler that keeps submitting cannot hold the thread. */
@@ -119,6 +157,19 @@ run_present (GschedMainQueue *queue, Tasks *tasks, double deadline_us)
     }
 }
 
+/* A thread that runs the main context takes the place of one that has ended, so that no waiter runs its callbacks. */
+static void
+inherit_if_orphaned (GschedMainQueue *queue)
+{
+  if (queue->home == g_private_get (&this_thread))
+    return;
+
+  GSCHED_LOCKED (&queue->lock);
+
+  if (queue->home->has_ended)
+    gsched_refcounted_unref (atomic_exchange (&queue->home, ref_this_thread ()), NULL);
+}
+
 static gboolean
 dispatch (GSource *source, GSourceFunc callback, gpointer data)
 {
@@ -126,6 +177,7 @@ dispatch (GSource *source, GSourceFunc callback, gpointer data)
   double deadline_us = gsched_now_us () + DISPATCH_US;
   gboolean finished;
 
+  inherit_if_orphaned (queue);
   run_present (queue, &queue->calls, deadline_us);
   run_present (queue, &queue->others, deadline_us);
 
@@ -146,6 +198,7 @@ finalize (GSource *source)
 
   run_present (queue, &queue->others, INFINITY);
   gsched_clear_fd (&queue->fd);
+  gsched_refcounted_unref (queue->home, NULL);
 }
 
 GschedMainQueue *
@@ -155,7 +208,7 @@ gsched_main_queue_new (void)
   GschedMainQueue *queue = (GschedMainQueue *) g_source_new ((GSourceFuncs *) &funcs, sizeof (GschedMainQueue));
 
   queue->context = g_main_context_ref_thread_default ();
-  queue->home = pthread_self ();
+  queue->home = ref_this_thread ();
   queue->fd = -1;
   g_source_set_static_name (&queue->source, "gsched");
   /* A handler may run a main loop of its own, such as a dialog's. */
@@ -222,7 +275,7 @@ gsched_main_queue_defer (GschedMainQueue *queue, GDestroyNotify func, gpointer d
 gboolean
 gsched_main_queue_enter (GschedMainQueue *queue)
 {
-  if (!pthread_equal (queue->home, pthread_self ()) && !g_main_context_is_owner (queue->context))
+  if (queue->home != g_private_get (&this_thread) && !g_main_context_is_owner (queue->context))
     return FALSE;
   return g_main_context_acquire (queue->context);
 }
@@ -241,6 +294,59 @@ gsched_main_queue_drain (GschedMainQueue *queue, GschedDrain drain)
   run_present (queue, &queue->calls, INFINITY);
   if (drain == GSCHED_DRAIN_ALL)
     run_present (queue, &queue->others, INFINITY);
+}
+
+static gboolean
+is_orphaned (GschedMainQueue *queue)
+{
+  GSCHED_LOCKED (&queue->lock);
+
+  return queue->home->has_ended;
+}
+
+/* The time is kept in the queue, so that many short waits count as one long one. TRUE is returned at most once. */
+static gboolean
+note_stall (GschedMainQueue *queue)
+{
+  GSCHED_LOCKED (&queue->lock);
+
+  if (queue->calls.length == 0 || queue->n_running > 0 || queue->has_warned)
+    return FALSE;
+  if (queue->stalled_since_us == 0)
+    queue->stalled_since_us = gsched_now_us ();
+  queue->has_warned = gsched_now_us () - queue->stalled_since_us >= STALL_US;
+  return queue->has_warned;
+}
+
+gboolean
+gsched_main_queue_serve (GschedMainQueue *queue)
+{
+  gboolean has_entered = gsched_main_queue_enter (queue);
+
+  if (!has_entered && is_orphaned (queue))
+    has_entered = g_main_context_acquire (queue->context);
+
+  if (has_entered)
+    {
+      gsched_main_queue_drain (queue, GSCHED_DRAIN_ALL);
+      gsched_main_queue_leave (queue);
+    }
+  else if (note_stall (queue))
+    g_warning ("A callback has waited for %.0f seconds for the thread that made its context. Run that thread's main "
+               "loop, or wait or call gsched_context_dispatch() there, or make the context on the thread that waits",
+               STALL_US / 1e6);
+  return has_entered;
+}
+
+gboolean
+gsched_main_queue_has_calls (GschedMainQueue *queue)
+{
+  if (!atomic_load (&queue->has_tasks))
+    return FALSE;
+
+  GSCHED_LOCKED (&queue->lock);
+
+  return queue->calls.length > 0;
 }
 
 gboolean
@@ -264,6 +370,8 @@ gsched_main_queue_sleep (GschedMainQueue *queue, guint epoch, GschedDrain drain,
 
   if (queue->epoch != epoch || has_calls || has_others)
     return;
+  if (queue->calls.length > 0)
+    deadline_us = MIN (deadline_us, gsched_now_us () + RECHECK_US);
 
   queue->n_sleepers++;
   if (isinf (deadline_us))

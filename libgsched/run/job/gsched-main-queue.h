@@ -1,6 +1,9 @@
 /* The main queue is the GSource through which other threads reach the context's thread. Signals, callbacks and
  * destroy-notifies all pass through it, and blocking waits sleep on it. The job system owns it. It is thread-safe.
  *
+ * The context's thread is the one that made the queue. After its end it is the next that runs the main context, and
+ * until there is one, any thread that can acquire the main context may run the tasks.
+ *
  * A notice tells an object on the context's thread that something has changed, such as an event that its job has
  * ended. It does not keep the object alive, and posts that pile up are delivered as one.
  *
@@ -39,11 +42,16 @@ gboolean gsched_main_queue_enter (GschedMainQueue *queue);
 void gsched_main_queue_leave (GschedMainQueue *queue);
 /* Runs the tasks that are there now. */
 void gsched_main_queue_drain (GschedMainQueue *queue, GschedDrain drain);
+/* Runs the tasks that are there now if this thread may, and returns whether it may. If not, it warns of a callback that
+ * has been left waiting for seconds. */
+gboolean gsched_main_queue_serve (GschedMainQueue *queue);
+gboolean gsched_main_queue_has_calls (GschedMainQueue *queue);
 gboolean gsched_main_queue_has_tasks (GschedMainQueue *queue);
 
 /* The count of wake-ups so far. A thread reads it before it looks at what it waits for, so that no wake-up is lost. */
 guint gsched_main_queue_get_epoch (GschedMainQueue *queue);
-/* Sleeps until a wake-up after @epoch, a task to drain, or @deadline_us on the clock of gsched_now_us(). */
+/* Sleeps until a wake-up after @epoch, a task to drain, or @deadline_us on the clock of gsched_now_us(). While
+ * there is a call that it does not drain, it sleeps only briefly. */
 void gsched_main_queue_sleep (GschedMainQueue *queue, guint epoch, GschedDrain drain, double deadline_us);
 void gsched_main_queue_wake (GschedMainQueue *queue);
 

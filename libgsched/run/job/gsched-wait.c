@@ -22,6 +22,15 @@
 /* The second spin lasts from this long before the work is due until as long after. */
 #define LEAD_US 200
 
+typedef struct
+{
+  GschedJob *job;
+  GschedDrain drain;
+  gboolean may_serve; /* it has not entered the main queue, and runs callbacks if their thread turns out to be gone */
+  double deadline_us;
+  GCancellable *cancellable;
+} Wait;
+
 static gboolean
 is_settled (GschedJob *job)
 {
@@ -82,8 +91,11 @@ choose_wake_up (GschedJobSystem *system, double start_us, double deadline_us)
 }
 
 static gboolean
-sleep_until_settled (GschedJob *job, GschedDrain drain, double deadline_us, GCancellable *cancellable, GError **error)
+sleep_until_settled (const Wait *wait, GError **error)
 {
+  GschedJob *job = wait->job;
+  GschedDrain drain = wait->drain;
+  double deadline_us = wait->deadline_us;
   GschedJobSystem *system = job->system;
   double start_us = gsched_now_us ();
   double spin_deadline_us = MIN (deadline_us, start_us + SPIN_US);
@@ -92,6 +104,7 @@ sleep_until_settled (GschedJob *job, GschedDrain drain, double deadline_us, GCan
   for (;;)
     {
       guint epoch = gsched_main_queue_get_epoch (system->main_queue);
+      gboolean has_served = FALSE;
       gboolean was_settled;
       double due_us;
 
@@ -102,13 +115,20 @@ sleep_until_settled (GschedJob *job, GschedDrain drain, double deadline_us, GCan
       if (was_settled)
         return TRUE;
 
-      if (g_cancellable_set_error_if_cancelled (cancellable, error))
+      /* The main context is held only for the calls, so that a main loop can still start on another thread. */
+      if (wait->may_serve && gsched_main_queue_has_calls (system->main_queue))
+        has_served = gsched_main_queue_serve (system->main_queue);
+
+      if (g_cancellable_set_error_if_cancelled (wait->cancellable, error))
         return FALSE;
       if (gsched_now_us () >= deadline_us && !is_settled (job))
         {
           g_set_error_literal (error, G_IO_ERROR, G_IO_ERROR_TIMED_OUT, "The work did not end in time");
           return FALSE;
         }
+
+      if (has_served)
+        continue;
 
       /* A spin that a task of the main queue cut short goes on. */
       if (drain == GSCHED_DRAIN_ALL && gsched_now_us () < spin_deadline_us && poll_gpus (system))
@@ -159,18 +179,18 @@ interrupt (GCancellable *cancellable, gpointer queue)
 }
 
 static gboolean
-wait_interruptibly (GschedJob *job, GschedDrain drain, double deadline_us, GCancellable *cancellable, GError **error)
+wait_interruptibly (const Wait *wait, GError **error)
 {
   gulong handler = 0;
   gboolean has_settled;
 
-  if (drain == GSCHED_DRAIN_ALL && !check_running_callbacks (job, error))
+  if (wait->drain == GSCHED_DRAIN_ALL && !check_running_callbacks (wait->job, error))
     return FALSE;
 
-  if (cancellable != NULL)
-    handler = g_cancellable_connect (cancellable, G_CALLBACK (interrupt), job->system->main_queue, NULL);
-  has_settled = sleep_until_settled (job, drain, deadline_us, cancellable, error);
-  g_cancellable_disconnect (cancellable, handler);
+  if (wait->cancellable != NULL)
+    handler = g_cancellable_connect (wait->cancellable, G_CALLBACK (interrupt), wait->job->system->main_queue, NULL);
+  has_settled = sleep_until_settled (wait, error);
+  g_cancellable_disconnect (wait->cancellable, handler);
   return has_settled;
 }
 
@@ -178,8 +198,12 @@ gboolean
 gsched_job_wait (GschedJob *job, gint64 timeout_us, gboolean quietly, GCancellable *cancellable, GError **error)
 {
   GschedMainQueue *queue = job->system->main_queue;
-  double deadline_us = timeout_us >= 0 ? gsched_now_us () + (double) timeout_us : INFINITY;
-  GschedDrain drain = GSCHED_DRAIN_NOTHING;
+  Wait wait = {
+    .job = job,
+    .drain = GSCHED_DRAIN_NOTHING,
+    .deadline_us = timeout_us >= 0 ? gsched_now_us () + (double) timeout_us : INFINITY,
+    .cancellable = cancellable,
+  };
   gboolean has_settled;
 
   if (!gsched_job_system_check_process (job->system, error))
@@ -188,9 +212,11 @@ gsched_job_wait (GschedJob *job, gint64 timeout_us, gboolean quietly, GCancellab
     return gsched_fail (error, DEADLOCK, "A kernel cannot wait: it holds a worker that the work may need");
 
   if (!quietly && gsched_main_queue_enter (queue))
-    drain = GSCHED_DRAIN_ALL;
-  has_settled = wait_interruptibly (job, drain, deadline_us, cancellable, error);
-  if (drain == GSCHED_DRAIN_ALL)
+    wait.drain = GSCHED_DRAIN_ALL;
+  else
+    wait.may_serve = !quietly && !gsched_thread_is_ours ();
+  has_settled = wait_interruptibly (&wait, error);
+  if (wait.drain == GSCHED_DRAIN_ALL)
     gsched_main_queue_leave (queue);
 
   if (!has_settled)

@@ -7,8 +7,8 @@
 
 #include "run/job/gsched-job.h"
 
-/* Blocks until the job has ended, and gives its error. On the context's thread it runs the main queue meanwhile, unless
- * @quietly. A negative @timeout_us is none. */
+/* Blocks until the job has ended, and gives its error. On the context's thread, or in the place of one that has ended,
+ * it runs the main queue meanwhile, unless @quietly. A negative @timeout_us is none. */
 gboolean
 gsched_job_wait (GschedJob *job, gint64 timeout_us, gboolean quietly, GCancellable *cancellable, GError **error);
 

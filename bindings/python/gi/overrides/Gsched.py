@@ -3,18 +3,22 @@
 
 from __future__ import annotations
 
+import contextlib
 import operator
 import os
+import sys
 import time
 import traceback
+import warnings
 from typing import TYPE_CHECKING, Any, Callable, Generator, Iterable, Mapping as Dict, Sequence
 
 from gi.module import get_introspection_module
 from gi.overrides import override
+from gi.overrides._gsched_callbacks import guard, link, note_run, sharing
 from gi.overrides._gsched_formulas import Formula, operand
 from gi.overrides._gsched_values import Dimension, Shape, attribute_texts, counts, describe, dtype as _dtype, expressions
 from gi.overrides._gsched_values import value as _value
-from gi.overrides._gsched_waits import interruptibly, serving, until_ended
+from gi.overrides._gsched_waits import interruptibly, without_losing_signals
 from gi.repository import Gio, GLib
 
 if TYPE_CHECKING:
@@ -43,21 +47,12 @@ def _view(contents: GLib.Bytes, dtype: str, shape: Sequence[int], writable: bool
     return view(contents, dtype, shape, writable)
 
 
-def _guard(func: Callable[..., Any] | None, user_data: Sequence[Any]) -> Callable[..., bool]:
-    """PyGObject would print a callback's exception, and lose its message."""
-    if func is None or not callable(func):
-        raise TypeError("A callback must be callable")
-    callback = func
-
-    def call(args: list[Mapping], *_: Any) -> bool:
-        try:
-            return callback(args, *user_data) is not False
-        except BaseException as error:
-            place = traceback.extract_tb(error.__traceback__)[-1]
-            text = f"{type(error).__name__}: {error} ({place.filename}, line {place.lineno})"
-            return Gsched.fail_callback(text.encode(errors="replace").decode().replace("\0", ""))
-
-    return call
+def _warn_of_lost_update(name: str) -> None:
+    # The warning names the first line outside this file.
+    frames = (frame for frame, _ in traceback.walk_stack(sys._getframe()))
+    level = next((level for level, frame in enumerate(frames, 1) if frame.f_globals is not globals()), 1)
+    warnings.warn(f"The graph updates the input {name!r} in place, but an array is copied and never sees that: "
+                  "give a Buffer from context.from_numpy(), and read that", RuntimeWarning, stacklevel=level)
 
 
 def _set_params(target: Any, params: Dict[str, Any] | None) -> None:
@@ -150,7 +145,10 @@ class Mapping(Gsched.Mapping):
         return _view(self.pin(), self.get_dtype(), self.get_shape(), bool(self.get_access() & Gsched.Access.WRITE))
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
-        return self.array.astype(dtype or self.array.dtype, copy=bool(copy))
+        array = self.array
+        if copy is False and dtype is not None and array.dtype != dtype:
+            raise ValueError(f"A mapping of {array.dtype} cannot be given as another type without a copy")
+        return array.astype(array.dtype if dtype is None else dtype, copy=bool(copy))
 
     def __getitem__(self, index: Any) -> Any:
         return self.array[index]
@@ -213,6 +211,12 @@ class Buffer(Gsched.Buffer):
     def read(self, cancellable: Gio.Cancellable | None = None) -> GLib.Bytes:
         return interruptibly(super().read, cancellable)
 
+    def read_floats(self, cancellable: Gio.Cancellable | None = None) -> list[float]:
+        return interruptibly(super().read_floats, cancellable)
+
+    def read_ints(self, cancellable: Gio.Cancellable | None = None) -> list[int]:
+        return interruptibly(super().read_ints, cancellable)
+
     def map(self, access: Gsched.Access = Gsched.Access.READ_WRITE, cancellable: Gio.Cancellable | None = None) -> Mapping:
         return interruptibly(lambda own: Gsched.Buffer.map(self, access, own), cancellable)
 
@@ -266,9 +270,11 @@ class Event(Gsched.Event):
         return interruptibly(super().export_sync_file, cancellable)
 
     def __await__(self) -> Generator[Any, None, Any]:
+        from gi.overrides._gsched_asyncio import until_ended
+
         if self.get_state() == Gsched.EventState.PENDING:
             yield from until_ended(self).__await__()
-        Gsched.Event.wait(self, None)
+        without_losing_signals(lambda: Gsched.Event.wait(self, None))
         return self
 
 
@@ -334,12 +340,16 @@ class Graph(Gsched.Graph):
         """Other keywords are attributes. Data that is no tensor gets the type of the first argument that is one."""
         dtype = next((arg.get_dtype() for arg in args if isinstance(arg, Gsched.Tensor)), "f32")
         slots, tensors = dict(enumerate(Gsched.describe_operator(op)[1])), []
-        for place, arg in enumerate(args):
-            slot = slots.get(place, "")
-            if slot.startswith("#") and arg is not None and not isinstance(arg, Gsched.Tensor):
-                more_attributes[slot[1:]], arg = arg, None
-            tensors.append(operand(self, arg, "i64" if slot == "indices" else dtype))
-        return super().add_operator(op, tensors, [*(attributes or ()), *attribute_texts(more_attributes)], results, name)
+        with contextlib.ExitStack() as undo:
+            for place, arg in enumerate(args):
+                slot = slots.get(place, "")
+                if slot.startswith("#") and arg is not None and not isinstance(arg, Gsched.Tensor):
+                    more_attributes[slot[1:]], arg = arg, None
+                tensors.append(operand(self, arg, "i64" if slot == "indices" else dtype, undo))
+            texts = [*(attributes or ()), *attribute_texts(more_attributes)]
+            operation = super().add_operator(op, tensors, texts, results, name)
+            undo.pop_all()
+        return operation
 
     def apply(self, op: str, args: Sequence[Any] = (), attributes: Sequence[str] | None = None, **keywords: Any) -> Any:
         """Gives the result, or a tuple if there are several."""
@@ -363,7 +373,13 @@ class Graph(Gsched.Graph):
         """The name may be left out. `func` gets the list of mappings, and fails by raising or by returning False."""
         if callable(name) and func is None:
             name, func = None, name
-        return super().add_callback(reads, writes, name, _guard(func, user_data))
+        return super().add_callback(reads, writes, name, link(self, guard(func, user_data)))
+
+    def add_graph(self, name: str | None, part: Graph, ports: Sequence[str] | None, tensors: Sequence[Tensor] | None) -> bool:
+        with sharing(part) as share_with:
+            super().add_graph(name, part, ports, tensors)
+            share_with(self)
+        return True
 
 
 @override
@@ -384,6 +400,8 @@ class Plan(Gsched.Plan):
             return data
         if self.get_role(name)[1] != Gsched.Role.INPUT:
             raise TypeError(f"The output {name!r} takes a Buffer: an array would be copied, and never see the result")
+        if self.writes(name):
+            _warn_of_lost_update(name)
         dtype, shape = self.get_dtype(name), self.get_shape(name)
         return Gsched.Buffer.new_from_bytes(self.props.context, dtype, shape, _bytes_for(data, dtype, shape))
 
@@ -406,6 +424,11 @@ class Plan(Gsched.Plan):
         options.set_priority(priority)
         options.set_profiled(profiled)
         return self.submit_full(options, cancellable)
+
+    def submit_full(self, options: RunOptions | None = None, cancellable: Gio.Cancellable | None = None) -> Run:
+        run = super().submit_full(options, cancellable)
+        note_run(self, run)
+        return run
 
 
 @override
@@ -450,13 +473,22 @@ class Context(Gsched.Context):
         if not isinstance(graph, Gsched.Graph):
             raise TypeError(f"A Gsched.Graph is needed, and {type(graph).__name__} was given")
         made = self._plan_options(graph, options, values)
-        return interruptibly(lambda own: Gsched.Context.compile(self, graph, made, own), cancellable)
+        with sharing(graph) as share_with:
+            plan = interruptibly(lambda own: Gsched.Context.compile(self, graph, made, own), cancellable)
+            share_with(plan)
+        for name, given in {**(options if isinstance(options, Dict) else {}), **values}.items():
+            if not isinstance(given, Gsched.Buffer) and plan.writes(name) and plan.get_role(name)[1] == Gsched.Role.INPUT:
+                _warn_of_lost_update(name)
+        return plan
+
+    def dispatch(self) -> bool:
+        return without_losing_signals(super().dispatch)
 
     async def serve(self) -> None:
         """Runs the context's signals and callbacks under asyncio until it is cancelled. Awaiting an event does so by itself."""
-        import asyncio
+        from gi.overrides._gsched_asyncio import serve
 
-        await serving(self, asyncio.Event().wait())
+        await serve(self)
 
 
 @override
@@ -516,7 +548,7 @@ class Scheduler(Gsched.Scheduler):
         """The options may be left out. `func` is as for Graph.add_callback()."""
         if callable(options) and func is None:
             options, func = None, options
-        return super().call(reads, writes, self._prepare(options, **wishes), _guard(func, user_data))
+        return super().call(reads, writes, self._prepare(options, **wishes), guard(func, user_data))
 
     def take_bytes(self, ticket: int, cancellable: Gio.Cancellable | None = None) -> GLib.Bytes:
         return interruptibly(lambda own: Gsched.Scheduler.take_bytes(self, ticket, own), cancellable)

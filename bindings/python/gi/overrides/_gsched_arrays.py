@@ -13,7 +13,11 @@ _KINDS = {"i": "int", "u": "uint", "f": "float"}
 
 
 def numpy_dtype(name: str) -> np.dtype[Any]:
-    if name in ("bf16", "bfloat16", "i4", "int4", "u4", "uint4"):
+    if name in ("i1", "u1", "i2", "u2", "f2", "f4", "f8"):
+        raise TypeError(f"{name!r} is not a dtype: names count bits, so write '{name[0]}{8 * int(name[1])}'")
+    if name in ("i4", "u4"):
+        raise TypeError(f"NumPy has no {name}: names count bits, so write '{name[0]}32', or reinterpret a buffer of 4-bit values")
+    if name in ("bf16", "bfloat16", "int4", "uint4"):
         raise TypeError(f"NumPy has no {name}; reinterpret the buffer as another type")
     # NumPy would count the digits as bytes.
     return np.dtype(_KINDS[name[0]] + name[1:] if name[1:].isdigit() and name[0] in _KINDS else name).newbyteorder("=")

@@ -3,6 +3,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import numbers
 import operator
 from typing import Any, Callable
@@ -12,17 +13,25 @@ from gi.overrides._gsched_values import Dimension, dtype as _dtype, expressions
 _FAR = 2**63 - 1
 
 
-def operand(graph: Any, given: Any, dtype: str) -> Any:
-    """A number or an array becomes a constant. Text is an expression, which follows the graph's parameters from run to run."""
+def operand(graph: Any, given: Any, dtype: str, undo: contextlib.ExitStack) -> Any:
+    """A number or an array becomes a constant. Text is an expression, which follows the graph's parameters from run to run.
+
+    `undo` gets the calls that take back what is added.
+    """
     if given is None or isinstance(given, Formula):
         return given
     if isinstance(given, str):
         scalar = graph.add_temporary(None, dtype, [])
-        graph.add_fill(scalar, given)
+        undo.callback(graph.retract_tensor, scalar)
+        undo.callback(graph.retract, graph.add_fill(scalar, given))
         return scalar
     if isinstance(given, numbers.Real):
-        return graph.apply("Constant", value=given, dtype=dtype)
-    return graph.add_array(None, given, dtype)
+        operation = graph.add_operator("Constant", value=given, dtype=dtype)
+        undo.callback(graph.retract, operation)
+        return operation.list_results()[0]
+    constant = graph.add_array(None, given, dtype)
+    undo.callback(graph.retract_tensor, constant)
+    return constant
 
 
 def _binary(op: str, reflected: bool = False) -> Callable[[Formula, Any], Any]:
@@ -105,5 +114,10 @@ class Formula:
         steps = [1 if part.step is None else part.step for part in parts]
         starts = [(0 if step > 0 else _FAR) if part.start is None else part.start for part, step in zip(parts, steps)]
         ends = [(_FAR if step > 0 else -_FAR) if part.stop is None else part.stop for part, step in zip(parts, steps)]
-        result = self.apply("Slice", starts=starts, ends=ends, steps=steps)
-        return result.apply("Squeeze", axes=picked) if picked else result
+        operation = self.graph.add_operator("Slice", [self], starts=starts, ends=ends, steps=steps)
+        result = operation.list_results()[0]
+        try:
+            return result.apply("Squeeze", axes=picked) if picked else result
+        except BaseException:
+            self.graph.retract(operation)
+            raise

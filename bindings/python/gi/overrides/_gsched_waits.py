@@ -1,17 +1,18 @@
 # SPDX-License-Identifier: LGPL-2.1-or-later
-"""Makes gsched's waits end on a signal such as Ctrl-C, and work under asyncio."""
+"""Makes gsched's waits end on a signal such as Ctrl-C."""
 
+import _signal  # type: ignore[import]  # `signal` makes an enum of each result, which would cost more than a short wait
 import contextlib
 import os
 import signal
 import threading
-from typing import Any, Awaitable, Callable, Iterator, TypeVar
+from typing import Any, Callable, Iterator, TypeVar
 
 from gi.repository import Gio, GLib, GObject
 
 T = TypeVar("T")
 
-_USUAL_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGALRM)
+_SIGNALS = [int(number) for number in signal.valid_signals()]
 
 
 class _Alarm:
@@ -53,32 +54,50 @@ class _Alarm:
 _alarm: _Alarm | None = None
 
 
-@contextlib.contextmanager
-def _handlers_put_off(cancellable: Any) -> Iterator[None]:
-    """Runs the usual signals' handlers at the end, or at a second signal.
+class _HandlersPutOff:
+    """Runs the signals' handlers at the end of a block, or at a second signal.
 
     Within a call they would run in some callback or in the making of its error, where PyGObject drops their exceptions.
     """
-    handlers: dict[int, Any] = {number: signal.getsignal(number) for number in _USUAL_SIGNALS}
-    handlers = {number: handler for number, handler in handlers.items() if callable(handler)}
-    noted: list[int] = []
 
-    def note(number: int, frame: Any) -> None:
-        if number in noted:
-            handlers[number](number, frame)
-        noted.append(number)
-        cancellable.cancel()
+    def __init__(self, on_signal: Callable[[], None]) -> None:
+        self.on_signal = on_signal
+        self.handlers = {number: handler for number in _SIGNALS if callable(handler := _signal.getsignal(number))}
+        self.frames: dict[int, Any] = {}
+        self.raised: BaseException | None = None
 
-    for number in handlers:
-        signal.signal(number, note)
-    try:
-        yield
-    finally:
-        for number, handler in handlers.items():
-            if signal.getsignal(number) is note:
-                signal.signal(number, handler)
-        for number in dict.fromkeys(noted):
-            handlers[number](number, None)
+    def __call__(self, number: int, frame: Any) -> None:
+        self.on_signal()
+        if number not in self.frames:
+            self.frames[number] = frame
+            return
+        # This ends a callback that is stuck. Its exception goes no further, so it is raised again at the end.
+        try:
+            self.handlers[number](number, frame)
+        except BaseException as error:
+            self.raised = error
+            raise
+
+    def __enter__(self) -> None:
+        for number in self.handlers:
+            _signal.signal(number, self)
+
+    def __exit__(self, *_: Any) -> None:
+        try:
+            for number, handler in self.handlers.items():
+                if _signal.getsignal(number) is self:
+                    _signal.signal(number, handler)
+        finally:
+            if self.frames:
+                self._run_handlers()
+
+    def _run_handlers(self) -> None:
+        if self.raised is not None:
+            raise self.raised
+        # Each runs, even if an earlier one raises.
+        with contextlib.ExitStack() as stack:
+            for number, frame in reversed(self.frames.items()):
+                stack.callback(self.handlers[number], number, frame)
 
 
 @contextlib.contextmanager
@@ -109,7 +128,7 @@ def interruptibly(wait: Callable[[Any], T], cancellable: Any) -> T:
         _alarm = _Alarm()
 
     while True:
-        with _chained(cancellable) as own, _handlers_put_off(own), _alarm.armed(own):
+        with _chained(cancellable) as own, _HandlersPutOff(own.cancel), _alarm.armed(own):
             try:
                 return wait(own)
             except GLib.Error as error:
@@ -118,48 +137,9 @@ def interruptibly(wait: Callable[[Any], T], cancellable: Any) -> T:
                     raise
 
 
-@contextlib.contextmanager
-def _reading(fd: int, on_readable: Callable[[], bool]) -> Iterator[None]:
-    """Calls on_readable for as long as it returns True. A loop has one reader for each descriptor, so this takes a duplicate."""
-    import asyncio
-
-    loop, own = asyncio.get_running_loop(), os.dup(fd)
-    loop.add_reader(own, lambda: on_readable() or loop.remove_reader(own))
-    try:
-        yield
-    finally:
-        loop.remove_reader(own)
-        os.close(own)
-
-
-_served: dict[tuple[int, Any], tuple[int, contextlib.ExitStack]] = {}
-
-
-async def serving(context: Any, work: Awaitable[T]) -> T:
-    """Runs the context's signals and callbacks from asyncio's loop, while the work is awaited."""
-    key = (threading.get_ident(), context)
-    count, reader = _served.get(key, (0, contextlib.ExitStack()))
-    if count == 0:
-        reader.enter_context(_reading(context.get_fd(), context.dispatch))
-    _served[key] = (count + 1, reader)
-    try:
-        return await work
-    finally:
-        count, reader = _served.pop(key)
-        if count > 1:
-            _served[key] = (count - 1, reader)
-        else:
-            reader.close()
-
-
-async def until_ended(event: Any) -> None:
-    import asyncio
-
-    ended = asyncio.Event()
-
-    def note_end() -> bool:
-        ended.set()
-        return False
-
-    with _reading(event.get_fd(), note_end):
-        await serving(event.get_context(), ended.wait())
+def without_losing_signals(call: Callable[[], T]) -> T:
+    """For a call that does not block, but runs callbacks."""
+    if threading.current_thread() is not threading.main_thread():
+        return call()
+    with _HandlersPutOff(lambda: None):
+        return call()
