@@ -271,31 +271,6 @@ TEST (a_binding_past_the_range_names_the_limit, ON_GPU)
   FAILS (try_compile (ERROR), UNSUPPORTED, "maxStorageBufferRange");
 }
 
-TEST (a_misaligned_view_names_the_limit_or_moves_to_the_cpu, ON_GPU)
-{
-  GschedOperation *bump;
-
-  outputs ("y", 65);
-  view ("tail", "y", 1, 64);
-  bump = node ("bump tail");
-  FAILS (try_compile (ERROR), UNSUPPORTED, "minStorageBufferOffsetAlignment");
-  OK (gsched_operation_set_device (bump, NULL, ERROR));
-  assert_ramp (KEEP (gsched_buffer_slice (output (submit (compile ()), "y"), 1, SHAPE (64), ERROR)), 1, 0);
-}
-
-TEST (many_workgroups_work_or_name_the_limit, ON_GPU)
-{
-  guint64 limit;
-
-  OK (gsched_device_get_limit (device ("gpu0"), "max_workgroups_x", &limit, ERROR));
-  outputs ("y", 64 * 65536);
-  node ("bump y");
-  if (limit < 65536)
-    FAILS (try_compile (ERROR), UNSUPPORTED, "maxComputeWorkGroupCount");
-  else
-    assert_ramp (output (submit (compile ()), "y"), 1, 0);
-}
-
 TEST (a_long_chain_meets_no_cap, ON_CPU | ON_GPU)
 {
   the_flags = GSCHED_DEBUG_NONE;

@@ -11,6 +11,7 @@ test_areas = [
   'fusion',
   'graphs',
   'kernels',
+  'limits',
   'memory',
   'modules',
   'names',

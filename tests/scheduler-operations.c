@@ -82,7 +82,7 @@ TEST (wrong_calls_get_no_ticket, ON_GPU)
   FAILS (gsched_scheduler_upload (scheduler, bytes_of ("abc", 3), x, NULL, ERROR), INVALID, "256 bytes, and 3");
   FAILS (gsched_launch_set_param (launch, "a", GSCHED_TEXT ("n"), ERROR), INVALID, "no names");
   FAILS (gsched_launch_set_size (launch, SHAPE (-1), ERROR), INVALID, "-1");
-  OK (gsched_launch_set_size (launch, SHAPE (1, 1, 1 << 30), ERROR));
+  OK (gsched_launch_set_size (launch, SHAPE (1, 1 << 30, 1 << 30), ERROR));
   FAILS (gsched_scheduler_launch (scheduler, launch, BUFFERS (x, x), on ("gpu"), ERROR), UNSUPPORTED,
          "maxComputeWorkGroupCount");
   FAILS (gsched_scheduler_mark (keep (g_object_new (GSCHED_TYPE_SCHEDULER, NULL)), ERROR), INVALID, "with a context");

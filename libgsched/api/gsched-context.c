@@ -435,7 +435,8 @@ gsched_context_describe_machine (GschedContext *self)
  * gsched_context_trim:
  * @self: a context
  *
- * Gives unused memory back from every pool, and empties the plan cache.
+ * Gives unused memory back from every pool, empties the plan cache, and frees the pipelines that no plan, launch or
+ * unfinished work holds.
  */
 void
 gsched_context_trim (GschedContext *self)
@@ -444,6 +445,7 @@ gsched_context_trim (GschedContext *self)
 
   gsched_plan_cache_clear (&self->engine->plan_cache);
   gsched_memory_manager_trim (self->engine->memory);
+  gsched_device_list_trim_pipelines (self->engine->devices);
 }
 
 /**

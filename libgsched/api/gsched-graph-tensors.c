@@ -158,7 +158,8 @@ gsched_graph_add_constant_from_npy (
  *
  * Adds a contiguous part of a tensor. Operations on parts that do not overlap may run at once.
  *
- * A GPU can only bind a view whose offset in bytes is a multiple of its `alignment`, which is at most 256.
+ * It may start at any element. A GPU binds it as it lies if its offset in bytes is a multiple of the device's
+ * `alignment`, which is at most 256. Otherwise a kernel that can run nowhere else gets a copy of it.
  *
  * Returns: (transfer none): the view
  */

@@ -13,4 +13,6 @@
 /* @kind names a subfolder, such as "spirv". @key is text that holds all that the result depends on. Returns NULL unless
  * a whole entry is there. */
 GBytes *gsched_cache_load (const char *kind, const char *key);
+/* The cache is bounded, so this may remove the entries that were used longest ago. For data that is too large to keep,
+ * it only removes the key's earlier entry. */
 void gsched_cache_store (const char *kind, const char *key, gconstpointer data, gsize size);

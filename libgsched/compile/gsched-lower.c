@@ -8,6 +8,7 @@
 #include "compile/gsched-lower.h"
 
 #include "compile/gsched-params.h"
+#include "compile/gsched-view-copies.h"
 #include "graph/gsched-graph-analysis.h"
 
 /* It keeps the offsets into the nodes' data well within 32 bits. */
@@ -105,6 +106,30 @@ begin_inserted (const Lowerer *lowerer, const char *verb, const char *subject, G
 
   begin_node (lowerer, name, kind, n_data);
   last_action (lowerer)->is_inserted = TRUE;
+}
+
+/* Adds a root that the graph does not have. Reports call it by the name of the last node. */
+static guint32
+add_temporary (const Lowerer *lowerer, guint64 bytes)
+{
+  GschedProgram *program = lowerer->program;
+
+  gsched_vector_push (&program->problem.roots, (GschedRoot){ .bytes = bytes, .role = GSCHED_ROLE_TEMPORARY });
+  gsched_vector_push (&program->root_names, last_action (lowerer)->name);
+  return program->problem.roots.len - 1;
+}
+
+/* Inserts a copy of @source to a new temporary, and returns that. */
+static GschedResolvedTensor
+insert_copy_aside (const Lowerer *lowerer, const GschedNodeDef *node, const GschedResolvedTensor *source)
+{
+  GschedResolvedTensor copy = { .type = source->type };
+
+  begin_inserted (lowerer, "set aside for", node->name, GSCHED_NODE_COPY, 0);
+  copy.root = add_temporary (lowerer, source->type.bytes);
+  add_use (lowerer, source, GSCHED_ACCESS_READ);
+  add_use (lowerer, &copy, GSCHED_ACCESS_WRITE);
+  return copy;
 }
 
 /* Inserts the fill of a root that starts as zeros, unless that has been done. */
@@ -292,18 +317,21 @@ check_lengths (const Lowerer *lowerer, const GschedNodeDef *node, GError **error
   return TRUE;
 }
 
+/* Appends the kernel's own node. @args, unless it is NULL, is what it binds in the place of its arguments. */
 static gboolean
-lower_kernel (const Lowerer *lowerer, const GschedNodeDef *node, GError **error)
+add_kernel (const Lowerer *lowerer,
+            const GschedNodeDef *node,
+            const GschedVariant *variant,
+            const GschedResolvedTensor *args,
+            GError **error)
 {
-  const GschedVariant *variant = find_variant (lowerer, node, error);
   const GschedKernelDef *kernel = node->kernel;
   GschedAction *action;
   guint64 size[3];
 
-  if (variant == NULL || !check_lengths (lowerer, node, error))
-    return FALSE;
-
-  begin_with_args (lowerer, node, GSCHED_SIZE_BYTES + kernel->params->bytes);
+  begin_graph_node (lowerer, node, GSCHED_SIZE_BYTES + kernel->params->bytes);
+  for (guint32 i = 0; i < node->args.len; i++)
+    add_use (lowerer, args != NULL ? &args[i] : get_arg (lowerer, node, i), node->args.data[i].access);
   last_constraints (lowerer)->variant = variant;
   if (!add_size (lowerer, node, error))
     return FALSE;
@@ -323,13 +351,79 @@ lower_kernel (const Lowerer *lowerer, const GschedNodeDef *node, GError **error)
   return TRUE;
 }
 
+/* Inserts the copies that come before a kernel, and returns what it binds for each argument. Even a view that is only
+ * written is copied in, since a kernel may leave some of its bytes as they are. */
+static GschedResolvedTensor *
+copy_views_in (const Lowerer *lowerer, const GschedNodeDef *node, const GschedViewCopy *copies)
+{
+  GschedResolvedTensor *args = g_new (GschedResolvedTensor, node->args.len);
+
+  for (guint32 i = 0; i < node->args.len; i++)
+    {
+      GschedResolvedTensor range = *get_arg (lowerer, node, i);
+
+      args[i] = range;
+      if (copies[i].owner != i)
+        continue;
+      range.offset = copies[i].start;
+      range.type.bytes = copies[i].end - copies[i].start;
+      args[i].root = insert_copy_aside (lowerer, node, &range).root;
+    }
+
+  for (guint32 i = 0; i < node->args.len; i++)
+    {
+      guint32 owner = copies[i].owner;
+
+      if (owner == GSCHED_NONE)
+        continue;
+      args[i].root = args[owner].root;
+      args[i].offset -= copies[owner].start;
+    }
+  return args;
+}
+
+static void
+copy_views_back (const Lowerer *lowerer, const GschedNodeDef *node, const GschedResolvedTensor *args)
+{
+  for (guint32 i = 0; i < node->args.len; i++)
+    {
+      const GschedResolvedTensor *view = get_arg (lowerer, node, i);
+
+      if (args[i].root == view->root || !(node->args.data[i].access & GSCHED_ACCESS_WRITE))
+        continue;
+      begin_inserted (lowerer, "put back for", node->name, GSCHED_NODE_COPY, 0);
+      add_use (lowerer, &args[i], GSCHED_ACCESS_READ);
+      add_use (lowerer, view, GSCHED_ACCESS_WRITE);
+    }
+}
+
+static gboolean
+lower_kernel (const Lowerer *lowerer, const GschedNodeDef *node, GError **error)
+{
+  const GschedVariant *variant = find_variant (lowerer, node, error);
+  g_autofree GschedViewCopy *copies = NULL;
+  g_autofree GschedResolvedTensor *args = NULL;
+
+  if (variant == NULL || !check_lengths (lowerer, node, error))
+    return FALSE;
+  if (!gsched_find_view_copies (lowerer->compilation, node, variant, lowerer->resolved, &copies, error))
+    return FALSE;
+  if (copies == NULL)
+    return add_kernel (lowerer, node, variant, NULL, error);
+
+  args = copy_views_in (lowerer, node, copies);
+  if (!add_kernel (lowerer, node, variant, args, error))
+    return FALSE;
+  copy_views_back (lowerer, node, args);
+  return TRUE;
+}
+
 static gboolean
 lower_copy (const Lowerer *lowerer, const GschedNodeDef *node, GError **error)
 {
   const GschedResolvedTensor *source = get_arg (lowerer, node, 0);
   const GschedResolvedTensor *target = get_arg (lowerer, node, 1);
-  GschedProgram *program = lowerer->program;
-  GschedResolvedTensor scratch = { .type = source->type, .root = program->problem.roots.len };
+  GschedResolvedTensor scratch;
 
   if (source->type.bytes != target->type.bytes)
     return gsched_fail (
@@ -340,12 +434,7 @@ lower_copy (const Lowerer *lowerer, const GschedNodeDef *node, GError **error)
   if (source->root == target->root &&
       gsched_ranges_overlap (source->offset, source->type.bytes, target->offset, target->type.bytes))
     {
-      begin_inserted (lowerer, "set aside for", node->name, GSCHED_NODE_COPY, 0);
-      gsched_vector_push (&program->problem.roots,
-                          (GschedRoot){ .bytes = source->type.bytes, .role = GSCHED_ROLE_TEMPORARY });
-      gsched_vector_push (&program->root_names, last_action (lowerer)->name);
-      add_use (lowerer, source, GSCHED_ACCESS_READ);
-      add_use (lowerer, &scratch, GSCHED_ACCESS_WRITE);
+      scratch = insert_copy_aside (lowerer, node, source);
       source = &scratch;
     }
 

@@ -62,7 +62,7 @@ check_shader (const NodeInfo *info, const GschedLimits *limits, GError **error)
 
   read_kernel_size (info, size);
   if (!gsched_variant_check (variant, limits, error) ||
-      !gsched_footprint_check_size (&variant->footprint, size, limits, error))
+      !gsched_shader_check_size (variant->kernel->shader, &variant->footprint, size, limits, error))
     return FALSE;
 
   for (guint32 i = 0; i < info->node->n_uses; i++)

@@ -93,6 +93,7 @@ store_size (const GschedCompilation *compilation,
             guint8 *data,
             GError **error)
 {
+  const GschedVariant *variant = compilation->constraints.data[node].variant;
   const GschedDeviceModel *device = NULL;
   guint64 size[3] = { 1, 1, 1 };
 
@@ -107,8 +108,7 @@ store_size (const GschedCompilation *compilation,
   if (compilation->node_devices != NULL)
     device = &compilation->model->devices[compilation->node_devices[node]];
   if (device != NULL && device->kind == GSCHED_DEVICE_KIND_GPU &&
-      !gsched_footprint_check_size (&compilation->constraints.data[node].variant->footprint, size, &device->limits,
-                                    error))
+      !gsched_shader_check_size (variant->kernel->shader, &variant->footprint, size, &device->limits, error))
     return FALSE;
 
   memcpy (data, size, sizeof size);

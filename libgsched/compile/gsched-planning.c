@@ -129,6 +129,29 @@ open_devices (const GschedCompilation *compilation)
   return TRUE;
 }
 
+/* A kernel of very many workgroups needs a further pipeline. Made here, it does not hold up the first run. */
+static gboolean
+prepare_sizes (const GschedCompilation *compilation, GError **error)
+{
+  const guint8 *data = g_bytes_get_data (compilation->params->data, NULL);
+
+  for (guint32 node = 0; node < compilation->program->actions.len; node++)
+    {
+      const GschedAction *action = &compilation->program->actions.data[node];
+      GschedPipeline *pipeline = compilation->replayer->executable->pipelines[node];
+      const GschedBackend *backend;
+      guint64 size[3];
+
+      if (pipeline == NULL)
+        continue;
+      backend = gsched_engine_get_device (compilation->engine, compilation->node_devices[node])->backend;
+      memcpy (size, data + action->first_data, sizeof size);
+      if (!backend->klass->prepare_size (pipeline, size, error))
+        return gsched_blame_node (error, action->name);
+    }
+  return TRUE;
+}
+
 gboolean
 gsched_compilation_finish (GschedCompilation *compilation, GCancellable *cancellable, GError **error)
 {
@@ -158,5 +181,7 @@ gsched_compilation_finish (GschedCompilation *compilation, GCancellable *cancell
 
   compilation->replayer = gsched_replayer_new (engine, compilation->program, compilation->schedule,
                                                g_bytes_get_data (compilation->params->data, NULL), cancellable, error);
-  return compilation->replayer != NULL;
+  if (compilation->replayer == NULL)
+    return FALSE;
+  return prepare_sizes (compilation, error);
 }

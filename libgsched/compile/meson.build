@@ -9,4 +9,5 @@ internal_sources += files(
   'gsched-planning.c',
   'gsched-resolve.c',
   'gsched-resolved-tensors.c',
+  'gsched-view-copies.c',
 )

@@ -170,6 +170,10 @@ typedef struct
                                    const guint8 *constants,
                                    GError **error);
   void (*unref_pipeline) (GschedPipeline *pipeline);
+  /* Compiles what else the pipeline needs for a command of @size, which @record would otherwise do. NULL on the CPU. */
+  gboolean (*prepare_size) (GschedPipeline *pipeline, const guint64 size[3], GError **error);
+  /* Frees the pipelines that only the backend holds. NULL on the CPU. */
+  void (*trim_pipelines) (GschedBackend *backend);
 
   /* On a GPU, @record and @submit are for one thread at a time. The blocks, pipelines, routines and labels of a
    * recording must exist whenever it runs. */

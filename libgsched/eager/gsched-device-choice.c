@@ -37,7 +37,7 @@ check_device (const GschedCall *call, const GschedDeviceState *device, GError **
     if (!gsched_binding_check_range (&variant->kernel->bindings->data[i], call->args[i].extent.offset,
                                      call->args[i].extent.size, limits, error))
       return FALSE;
-  return gsched_footprint_check_size (&variant->footprint, call->size, limits, error);
+  return gsched_shader_check_size (variant->kernel->shader, &variant->footprint, call->size, limits, error);
 }
 
 static gboolean

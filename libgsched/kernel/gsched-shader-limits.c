@@ -3,7 +3,10 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
-#include "kernel/gsched-shader.h"
+#include "kernel/gsched-fold.h"
+
+/* gl_GlobalInvocationID has 32 bits for each axis. */
+#define MAX_INVOCATIONS ((guint64) 1 << 32)
 
 static gboolean
 check_limit (guint64 needed, const char *what, guint64 limit, const char *limit_name, GError **error)
@@ -78,19 +81,48 @@ gsched_shader_check_limits (const GschedShader *shader,
   return check_descriptors (&shader->bindings, limits, error);
 }
 
-gboolean
-gsched_footprint_check_size (const GschedFootprint *footprint,
-                             const guint64 size[3],
-                             const GschedLimits *limits,
-                             GError **error)
+static gboolean
+check_folding (const GschedShader *shader, const guint64 counts[3], const GschedLimits *limits, GError **error)
 {
-  static const char *const what[] = { "workgroups in x", "workgroups in y", "workgroups in z" };
+  const guint64 *max = limits->max_workgroups;
+  const char *obstacle;
+  GschedBinding binding;
+  guint32 grid[3];
 
+  if (!gsched_fold_choose_grid (counts, limits, grid))
+    obstacle = "they are more than its three axes hold together, or than 32 bits can number";
+  else if (!gsched_fold_choose_binding (&shader->bindings, limits, &binding))
+    obstacle = "that takes one more buffer, and the shader has as many as the device allows";
+  else
+    return TRUE;
+
+  return gsched_fail (error, UNSUPPORTED,
+                      "%" G_GUINT64_FORMAT " × %" G_GUINT64_FORMAT " × %" G_GUINT64_FORMAT
+                      " workgroups are needed, and maxComputeWorkGroupCount is %" G_GUINT64_FORMAT
+                      " × %" G_GUINT64_FORMAT " × %" G_GUINT64_FORMAT ". They cannot be folded into that: %s",
+                      counts[0], counts[1], counts[2], max[0], max[1], max[2], obstacle);
+}
+
+gboolean
+gsched_shader_check_size (const GschedShader *shader,
+                          const GschedFootprint *footprint,
+                          const guint64 size[3],
+                          const GschedLimits *limits,
+                          GError **error)
+{
+  guint64 counts[3];
+  gboolean needs_folding = gsched_fold_is_needed (footprint, size, limits, counts);
+
+  /* The invocations that fill up the last workgroup count too, since their ids would wrap around to the first. */
   for (guint axis = 0; axis < 3; axis++)
-    if (!check_limit (gsched_divide_up (size[axis], footprint->workgroup[axis]), what[axis],
-                      limits->max_workgroups[axis], "maxComputeWorkGroupCount", error))
-      return FALSE;
-  return TRUE;
+    if (size[axis] > MAX_INVOCATIONS || counts[axis] * footprint->workgroup[axis] > MAX_INVOCATIONS)
+      return gsched_fail (error, UNSUPPORTED,
+                          "Its size in %c is %" G_GUINT64_FORMAT ", which in whole workgroups is more than the 2³² "
+                          "invocations that a shader can number in an axis, whatever maxComputeWorkGroupCount is",
+                          "xyz"[axis], size[axis]);
+  if (!needs_folding)
+    return TRUE;
+  return check_folding (shader, counts, limits, error);
 }
 
 gboolean

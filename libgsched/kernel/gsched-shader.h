@@ -60,11 +60,12 @@ gboolean gsched_shader_check_limits (const GschedShader *shader,
                                      const GschedFootprint *footprint,
                                      const GschedLimits *limits,
                                      GError **error);
-/* Whether it can dispatch @size invocations in x, y and z. */
-gboolean gsched_footprint_check_size (const GschedFootprint *footprint,
-                                      const guint64 size[3],
-                                      const GschedLimits *limits,
-                                      GError **error);
+/* Whether it can dispatch @size invocations in x, y and z, as they are or folded (gsched-fold.h). */
+gboolean gsched_shader_check_size (const GschedShader *shader,
+                                   const GschedFootprint *footprint,
+                                   const guint64 size[3],
+                                   const GschedLimits *limits,
+                                   GError **error);
 /* Whether it can bind @size bytes at @offset of an allocation that is itself aligned. */
 gboolean gsched_binding_check_range (
     const GschedBinding *binding, guint64 offset, guint64 size, const GschedLimits *limits, GError **error);

@@ -1,4 +1,5 @@
 internal_sources += files(
+  'gsched-fold.c',
   'gsched-glsl-includes.c',
   'gsched-glsl.c',
   'gsched-kernel-def.c',
@@ -14,6 +15,7 @@ internal_sources += files(
   'gsched-spirv-arithmetic.c',
   'gsched-spirv-entry.c',
   'gsched-spirv-features.c',
+  'gsched-spirv-fold.c',
   'gsched-spirv-footprint.c',
   'gsched-spirv-ids.c',
   'gsched-spirv-strip.c',

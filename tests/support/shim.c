@@ -16,7 +16,7 @@
   X (GetPhysicalDeviceProperties) X (GetPhysicalDeviceProperties2) X (GetPhysicalDeviceFeatures2) \
   X (GetPhysicalDeviceMemoryProperties2) X (CreateDevice) X (GetDeviceProcAddr) X (GetBufferMemoryRequirements) \
   X (AllocateMemory) X (FreeMemory) X (MapMemory) X (FlushMappedMemoryRanges) X (InvalidateMappedMemoryRanges) \
-  X (QueueSubmit) X (CmdPipelineBarrier) X (GetFenceFdKHR)
+  X (QueueSubmit) X (CmdPipelineBarrier) X (GetFenceFdKHR) X (CmdDispatch) X (CreateShaderModule)
 /* clang-format on */
 
 typedef struct
@@ -141,6 +141,13 @@ GetPhysicalDeviceProperties (VkPhysicalDevice device, VkPhysicalDeviceProperties
     properties->limits.maxMemoryAllocationCount = shim.max_allocation_count;
   if (shim.max_storage_range != 0)
     properties->limits.maxStorageBufferRange = shim.max_storage_range;
+  for (guint axis = 0; axis < 3; axis++)
+    if (shim.max_workgroups[axis] != 0)
+      properties->limits.maxComputeWorkGroupCount[axis] = shim.max_workgroups[axis];
+  if (shim.max_uniform_buffers != 0)
+    properties->limits.maxPerStageDescriptorUniformBuffers = shim.max_uniform_buffers;
+  if (shim.max_storage_buffers != 0)
+    properties->limits.maxPerStageDescriptorStorageBuffers = shim.max_storage_buffers;
   if (shim.types[0].heap_bytes != 0)
     properties->limits.nonCoherentAtomSize = SHIM_ATOM;
 }
@@ -377,6 +384,26 @@ CmdPipelineBarrier (VkCommandBuffer commands,
   shim.n_compute_barriers += (after & VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT) != 0;
   if (!shim.drops_barriers)
     real.CmdPipelineBarrier (commands, before, after, flags, n_global, global, n_buffers, buffers, n_images, images);
+}
+
+static void
+CmdDispatch (VkCommandBuffer commands, guint32 x, guint32 y, guint32 z)
+{
+  const guint32 counts[3] = { x, y, z };
+
+  for (guint axis = 0; axis < 3; axis++)
+    shim.n_violations += shim.max_workgroups[axis] != 0 && counts[axis] > shim.max_workgroups[axis];
+  real.CmdDispatch (commands, x, y, z);
+}
+
+static VkResult
+CreateShaderModule (VkDevice device,
+                    const VkShaderModuleCreateInfo *info,
+                    const VkAllocationCallbacks *callbacks,
+                    VkShaderModule *module)
+{
+  shim.n_shader_modules++;
+  return real.CreateShaderModule (device, info, callbacks, module);
 }
 
 static VkResult

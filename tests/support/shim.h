@@ -50,6 +50,9 @@ typedef struct
   ShimMemoryType types[SHIM_MAX_TYPES];
   guint64 max_allocation; /* as stated */
   guint32 max_storage_range;
+  guint32 max_workgroups[3]; /* as stated */
+  guint32 max_uniform_buffers;
+  guint32 max_storage_buffers;
   _Atomic guint64 largest_granted; /* whatever is stated */
   atomic_int max_live_allocations; /* whatever is stated */
   guint32 max_allocation_count;    /* as stated */
@@ -68,6 +71,7 @@ typedef struct
   atomic_int n_polls;
   atomic_int n_live_objects;
   atomic_int n_compute_barriers;
+  atomic_int n_shader_modules; /* ever made */
   atomic_int n_live_allocations;
   atomic_int n_flushes;
   atomic_uint mapped_types; /* a bit for each of @types that was mapped */

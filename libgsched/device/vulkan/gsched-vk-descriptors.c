@@ -65,7 +65,7 @@ static gboolean
 add_pool (GschedVkRecording *recording, const GschedPipeline *pipeline, GError **error)
 {
   GschedVkDevice *device = pipeline->device;
-  guint32 n_descriptors = MAX (DESCRIPTORS_IN_A_POOL, pipeline->shader->bindings.len);
+  guint32 n_descriptors = MAX (DESCRIPTORS_IN_A_POOL, pipeline->bindings.len);
   VkDescriptorPoolSize sizes[] = {
     { .type = VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, .descriptorCount = n_descriptors },
     { .type = VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER, .descriptorCount = n_descriptors },
@@ -90,7 +90,7 @@ static gboolean
 bind_sets (GschedVkRecording *recording, const GschedPipeline *pipeline, VkWriteDescriptorSet *writes, GError **error)
 {
   GschedVkDevice *device = pipeline->device;
-  const GschedBindings *bindings = &pipeline->shader->bindings;
+  const GschedBindings *bindings = &pipeline->bindings;
   g_autofree VkDescriptorSet *sets = g_new (VkDescriptorSet, pipeline->sets.len);
   VkDescriptorSetAllocateInfo info = {
     .sType = VK_STRUCTURE_TYPE_DESCRIPTOR_SET_ALLOCATE_INFO,
@@ -123,7 +123,7 @@ gsched_vk_bind_arguments (GschedVkRecording *recording,
                           const GschedRegion *regions,
                           GError **error)
 {
-  const GschedBindings *bindings = &pipeline->shader->bindings;
+  const GschedBindings *bindings = &pipeline->bindings;
   VkDescriptorBufferInfo few_infos[BINDINGS_ON_THE_STACK];
   VkWriteDescriptorSet few_writes[BINDINGS_ON_THE_STACK];
   g_autofree VkDescriptorBufferInfo *many_infos = NULL;

@@ -48,6 +48,8 @@ static const GschedBackendClass vulkan_class = {
   .sync = gsched_vk_sync,
   .get_pipeline = gsched_vk_get_pipeline,
   .unref_pipeline = gsched_vk_unref_pipeline,
+  .prepare_size = gsched_vk_prepare_size,
+  .trim_pipelines = gsched_vk_trim_pipelines,
   .record = gsched_vk_record,
   .free_recording = gsched_vk_free_recording,
   .submit = gsched_vk_submit,
@@ -94,7 +96,7 @@ static gboolean
 make_byte_table (GschedVkDevice *device, GError **error)
 {
   GschedRegion region = {
-    .size = GSCHED_VK_BYTE_TABLE_SIZE + GSCHED_VK_PLACEHOLDER_SIZE,
+    .size = GSCHED_VK_FOLD_COUNTS_OFFSET + GSCHED_FOLD_COUNTS_BYTES,
     .access = GSCHED_ACCESS_WRITE,
   };
 

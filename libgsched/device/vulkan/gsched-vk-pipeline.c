@@ -30,13 +30,17 @@ gsched_vk_unref_pipeline (GschedPipeline *pipeline)
   if (atomic_fetch_sub (&pipeline->references, 1) != 1)
     return;
 
+  if (pipeline->folded != NULL)
+    gsched_vk_unref_pipeline (pipeline->folded);
   gsched_vk_note_thread ();
   device->DestroyPipeline (device->handle, pipeline->handle, NULL);
   device->DestroyPipelineLayout (device->handle, pipeline->layout, NULL);
   GSCHED_EACH (set, &pipeline->sets)
     device->DestroyDescriptorSetLayout (device->handle, *set, NULL);
   gsched_vector_clear (&pipeline->sets);
+  gsched_vector_clear (&pipeline->bindings);
   gsched_shader_unref (pipeline->shader);
+  g_free (pipeline->constants);
   g_free (pipeline);
 }
 
@@ -45,8 +49,7 @@ static gboolean
 add_set_layout (GschedPipeline *pipeline, GError **error)
 {
   GschedVkDevice *device = pipeline->device;
-  g_autofree VkDescriptorSetLayoutBinding *bindings =
-      g_new0 (VkDescriptorSetLayoutBinding, pipeline->shader->bindings.len + 1);
+  g_autofree VkDescriptorSetLayoutBinding *bindings = g_new0 (VkDescriptorSetLayoutBinding, pipeline->bindings.len + 1);
   VkDescriptorSetLayoutCreateInfo info = {
     .sType = VK_STRUCTURE_TYPE_DESCRIPTOR_SET_LAYOUT_CREATE_INFO,
     .pBindings = bindings,
@@ -55,7 +58,7 @@ add_set_layout (GschedPipeline *pipeline, GError **error)
   VkDescriptorSetLayout layout;
 
   /* The shader lists each element of an array of buffers, in order. Vulkan wants one binding with their count. */
-  GSCHED_EACH (binding, &pipeline->shader->bindings)
+  GSCHED_EACH (binding, &pipeline->bindings)
     {
       if (binding->set != pipeline->sets.len)
         continue;
@@ -80,7 +83,7 @@ create_layout (GschedPipeline *pipeline, GError **error)
 {
   GschedVkDevice *device = pipeline->device;
   const GschedShader *shader = pipeline->shader;
-  guint32 n_sets = shader->bindings.len > 0 ? gsched_vector_last (&shader->bindings)->set + 1 : 0;
+  guint32 n_sets = pipeline->bindings.len > 0 ? gsched_vector_last (&pipeline->bindings)->set + 1 : 0;
   VkPushConstantRange push = { .stageFlags = VK_SHADER_STAGE_COMPUTE_BIT, .size = shader->params.bytes };
   VkPipelineLayoutCreateInfo info = {
     .sType = VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO,
@@ -90,7 +93,7 @@ create_layout (GschedPipeline *pipeline, GError **error)
   };
   VkPipelineLayout layout;
 
-  pipeline->pushes_descriptors = n_sets == 1 && shader->bindings.len <= device->adapter->max_push_descriptors;
+  pipeline->pushes_descriptors = n_sets == 1 && pipeline->bindings.len <= device->adapter->max_push_descriptors;
   while (pipeline->sets.len < n_sets)
     if (!add_set_layout (pipeline, error))
       return FALSE;
@@ -124,7 +127,7 @@ map_constants (const GschedLayout *constants, VkSpecializationMapEntry *entries)
 }
 
 static gboolean
-compile (GschedPipeline *pipeline, const guint8 *constants, GError **error)
+compile (GschedPipeline *pipeline, GBytes *code, GError **error)
 {
   GschedVkDevice *device = pipeline->device;
   const GschedShader *shader = pipeline->shader;
@@ -134,12 +137,12 @@ compile (GschedPipeline *pipeline, const guint8 *constants, GError **error)
     .mapEntryCount = n_entries,
     .pMapEntries = entries,
     .dataSize = shader->constants.bytes,
-    .pData = constants,
+    .pData = pipeline->constants,
   };
   VkShaderModuleCreateInfo module = {
     .sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
-    .codeSize = g_bytes_get_size (shader->code),
-    .pCode = g_bytes_get_data (shader->code, NULL),
+    .codeSize = g_bytes_get_size (code),
+    .pCode = g_bytes_get_data (code, NULL),
   };
   VkComputePipelineCreateInfo info = {
     .sType = VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
@@ -163,34 +166,54 @@ compile (GschedPipeline *pipeline, const guint8 *constants, GError **error)
   return gsched_vk_check_validation (device->adapter->vulkan, error);
 }
 
+/* Adds the binding of the counts, and returns the module that reads it. */
+static GBytes *
+fold (GschedPipeline *pipeline, GBytes *code)
+{
+  GschedBinding counts;
+
+  /* gsched_shader_check_size() has seen that there is room. */
+  gsched_fold_choose_binding (&pipeline->bindings, &pipeline->device->adapter->adapter.limits, &counts);
+  gsched_vector_push (&pipeline->bindings, counts);
+  return gsched_spirv_fold (code, pipeline->shader->entry_point, &pipeline->footprint, &counts);
+}
+
 static gboolean
-pipeline_init (GschedPipeline *pipeline, const guint8 *constants, GError **error)
+pipeline_init (GschedPipeline *pipeline, GError **error)
 {
   GschedVkDevice *device = pipeline->device;
+  g_autoptr (GBytes) folded_code = NULL;
+  GBytes *code = pipeline->shader->code;
 
   if (!gsched_vk_check_not_lost (device, error))
     return FALSE;
 
   /* A shader beyond the device's limits is undefined behaviour, so the driver must not see one. */
-  if (!gsched_shader_find_footprint (pipeline->shader, constants, &pipeline->footprint, error))
+  if (!gsched_shader_find_footprint (pipeline->shader, pipeline->constants, &pipeline->footprint, error))
     return FALSE;
   if (!gsched_shader_check_limits (pipeline->shader, &pipeline->footprint, &device->adapter->adapter.limits, error))
     return FALSE;
 
+  GSCHED_EACH (binding, &pipeline->shader->bindings)
+    gsched_vector_push (&pipeline->bindings, *binding);
+  if (pipeline->is_folded)
+    code = folded_code = fold (pipeline, code);
   if (!create_layout (pipeline, error))
     return FALSE;
-  return compile (pipeline, constants, error);
+  return compile (pipeline, code, error);
 }
 
 static GschedPipeline *
-pipeline_new (GschedVkDevice *device, GschedShader *shader, const guint8 *constants, GError **error)
+pipeline_new (GschedVkDevice *device, GschedShader *shader, const guint8 *constants, gboolean is_folded, GError **error)
 {
   GschedPipeline *pipeline = g_new0 (GschedPipeline, 1);
 
   pipeline->device = device;
   pipeline->references = 1;
   pipeline->shader = gsched_shader_ref (shader);
-  if (pipeline_init (pipeline, constants, error))
+  pipeline->constants = g_memdup2 (constants, shader->constants.bytes);
+  pipeline->is_folded = is_folded;
+  if (pipeline_init (pipeline, error))
     return pipeline;
 
   gsched_vk_unref_pipeline (pipeline);
@@ -221,7 +244,7 @@ gsched_vk_get_pipeline (GschedBackend *backend, GschedShader *shader, const guin
     return pipeline;
 
   /* Compiling takes long, so it holds no lock. If two threads compile the same, the table keeps the later. */
-  pipeline = pipeline_new (device, shader, constants, error);
+  pipeline = pipeline_new (device, shader, constants, FALSE, error);
   if (pipeline == NULL)
     return NULL;
 
@@ -234,6 +257,49 @@ gsched_vk_get_pipeline (GschedBackend *backend, GschedShader *shader, const guin
   device->pipeline_cache_grew = TRUE;
   gsched_unlock (&device->pipelines_lock);
   return pipeline;
+}
+
+GschedPipeline *
+gsched_vk_get_folded (GschedPipeline *pipeline, GError **error)
+{
+  GschedVkDevice *device = pipeline->device;
+  GschedPipeline *none = NULL;
+  GschedPipeline *folded = pipeline->folded;
+
+  gsched_assert (!pipeline->is_folded);
+
+  if (folded != NULL)
+    return folded;
+  folded = pipeline_new (device, pipeline->shader, pipeline->constants, TRUE, error);
+  if (folded == NULL)
+    return NULL;
+
+  /* If two threads compile it, the first to finish is kept, since a recording may already use that. */
+  if (!atomic_compare_exchange_strong (&pipeline->folded, &none, folded))
+    gsched_vk_unref_pipeline (folded);
+  gsched_lock (&device->pipelines_lock);
+  device->pipeline_cache_grew = TRUE;
+  gsched_unlock (&device->pipelines_lock);
+  return pipeline->folded;
+}
+
+gboolean
+gsched_vk_prepare_size (GschedPipeline *pipeline, const guint64 size[3], GError **error)
+{
+  guint64 counts[3];
+
+  if (!gsched_fold_is_needed (&pipeline->footprint, size, &pipeline->device->adapter->adapter.limits, counts))
+    return TRUE;
+  return gsched_vk_get_folded (pipeline, error) != NULL;
+}
+
+void
+gsched_vk_trim_pipelines (GschedBackend *backend)
+{
+  GschedVkDevice *device = (GschedVkDevice *) backend;
+  GSCHED_LOCKED (&device->pipelines_lock);
+
+  g_hash_table_foreach_remove (device->pipelines, is_unused, NULL);
 }
 
 GschedPipeline *

@@ -61,22 +61,20 @@ record_barrier (const Recorder *recorder, VkPipelineStageFlags before, VkPipelin
   recorder->device->CmdPipelineBarrier (recorder->commands, before, after, 0, 1, &memory, 0, NULL, 0, NULL);
 }
 
+/* Records a dispatch of a grid that the device allows. */
 static gboolean
-record_dispatch (Recorder *recorder,
-                 const GschedPipeline *pipeline,
-                 const GschedRegion *regions,
-                 const guint8 *params,
-                 const guint64 size[3])
+record_grid (Recorder *recorder,
+             const GschedPipeline *pipeline,
+             const GschedRegion *regions,
+             const guint8 *params,
+             const guint32 grid[3])
 {
   GschedVkDevice *device = recorder->device;
-  const guint64 *workgroup = pipeline->footprint.workgroup;
   guint32 n_params = pipeline->shader->params.bytes;
 
   gsched_assert (pipeline->device == device);
   gsched_assert (recorder->recording->queue == GSCHED_QUEUE_COMPUTE);
 
-  if (size[0] == 0 || size[1] == 0 || size[2] == 0)
-    return TRUE;
   if (pipeline != recorder->bound)
     device->CmdBindPipeline (recorder->commands, VK_PIPELINE_BIND_POINT_COMPUTE, pipeline->handle);
   recorder->bound = pipeline;
@@ -85,9 +83,69 @@ record_dispatch (Recorder *recorder,
 
   if (n_params > 0)
     device->CmdPushConstants (recorder->commands, pipeline->layout, VK_SHADER_STAGE_COMPUTE_BIT, 0, n_params, params);
-  device->CmdDispatch (recorder->commands, gsched_divide_up (size[0], workgroup[0]),
-                       gsched_divide_up (size[1], workgroup[1]), gsched_divide_up (size[2], workgroup[2]));
+  device->CmdDispatch (recorder->commands, grid[0], grid[1], grid[2]);
   return TRUE;
+}
+
+/* Writes the true counts of a folded dispatch, and returns where. All such dispatches of a device share these bytes, so
+ * that recording allocates no memory. The barriers cost little beside so many workgroups. */
+static GschedRegion
+record_counts (const Recorder *recorder, const guint64 counts[3])
+{
+  GschedVkBlock *table = recorder->device->byte_table;
+  guint32 words[GSCHED_FOLD_COUNTS_BYTES / WORD_BYTES] = { counts[0], counts[1], counts[2] };
+
+  record_barrier (recorder, COMPUTE | TRANSFER, TRANSFER);
+  recorder->device->CmdUpdateBuffer (recorder->commands, table->buffer, GSCHED_VK_FOLD_COUNTS_OFFSET, sizeof words,
+                                     words);
+  record_barrier (recorder, TRANSFER, COMPUTE);
+  return (GschedRegion){
+    .block = &table->block,
+    .offset = GSCHED_VK_FOLD_COUNTS_OFFSET,
+    .size = sizeof words,
+    .access = GSCHED_ACCESS_READ,
+  };
+}
+
+/* Records a dispatch of more workgroups than the device allows in an axis: see kernel/gsched-fold.h. */
+static gboolean
+record_folded (Recorder *recorder,
+               GschedPipeline *pipeline,
+               const GschedRegion *regions,
+               const guint8 *params,
+               const guint64 counts[3])
+{
+  const GschedPipeline *folded = gsched_vk_get_folded (pipeline, recorder->error);
+  guint32 n_args = pipeline->bindings.len;
+  g_autofree GschedRegion *with_counts = g_new (GschedRegion, n_args + 1);
+  guint32 grid[3] = { 0 };
+
+  if (folded == NULL)
+    return FALSE;
+
+  /* gsched_shader_check_size() has seen that there is a grid. */
+  gsched_fold_choose_grid (counts, &recorder->device->adapter->adapter.limits, grid);
+  for (guint32 i = 0; i < n_args; i++)
+    with_counts[i] = regions[i];
+  with_counts[n_args] = record_counts (recorder, counts);
+  return record_grid (recorder, folded, with_counts, params, grid);
+}
+
+static gboolean
+record_dispatch (Recorder *recorder,
+                 GschedPipeline *pipeline,
+                 const GschedRegion *regions,
+                 const guint8 *params,
+                 const guint64 size[3])
+{
+  const GschedLimits *limits = &recorder->device->adapter->adapter.limits;
+  guint64 counts[3];
+
+  if (size[0] == 0 || size[1] == 0 || size[2] == 0)
+    return TRUE;
+  if (G_UNLIKELY (gsched_fold_is_needed (&pipeline->footprint, size, limits, counts)))
+    return record_folded (recorder, pipeline, regions, params, counts);
+  return record_grid (recorder, pipeline, regions, params, (const guint32[]){ counts[0], counts[1], counts[2] });
 }
 
 /* The alignment of the offsets that a built-in kernel can start at. */
@@ -107,7 +165,7 @@ record_builtin (Recorder *recorder,
                 guint64 size,
                 const guint8 *params)
 {
-  const GschedPipeline *pipeline = gsched_vk_get_builtin (recorder->device, builtin, recorder->error);
+  GschedPipeline *pipeline = gsched_vk_get_builtin (recorder->device, builtin, recorder->error);
   const GschedLimits *limits = &recorder->device->adapter->adapter.limits;
   guint64 max_dispatch_bytes, max_part_bytes;
 

@@ -22,6 +22,7 @@
 #include <vulkan/vulkan.h>
 
 #include "device/vulkan/gsched-vulkan.h"
+#include "kernel/gsched-fold.h"
 
 /* The functions that are called, without their "vk". Each becomes a member of GschedVulkan or GschedVkDevice, which is
  * NULL if its extension is missing. */
@@ -47,7 +48,7 @@
   X (CmdPushDescriptorSetKHR) X (CmdPushConstants) X (CmdDispatch) X (CmdPipelineBarrier) X (CmdCopyBuffer) \
   X (CreateQueryPool) X (DestroyQueryPool) X (ResetQueryPool) X (CmdWriteTimestamp) X (GetQueryPoolResults) \
   X (GetMemoryFdKHR) X (GetMemoryFdPropertiesKHR) X (GetMemoryHostPointerPropertiesEXT) X (CreateFence) \
-  X (DestroyFence) X (GetFenceFdKHR) X (GetCalibratedTimestampsEXT)
+  X (DestroyFence) X (GetFenceFdKHR) X (GetCalibratedTimestampsEXT) X (CmdUpdateBuffer)
 /* clang-format on */
 
 #define GSCHED_VK_DECLARE(name) PFN_vk##name name;
@@ -117,13 +118,17 @@ typedef struct
   VkExternalMemoryHandleTypeFlags handle_type; /* 0 for the device's private memory */
 } GschedVkBlock;
 
-/* Immutable once it is made. The device's table holds one of its references. */
+/* Immutable once it is made, but for @folded. The device's table holds one of its references, unless it is folded. */
 struct _GschedPipeline
 {
   GschedVkDevice *device;
   atomic_uint references;
   GschedShader *shader;
+  guint8 *constants;
   GschedFootprint footprint;
+  GschedBindings bindings; /* the shader's, with borrowed names; if it is folded, that of the counts follows */
+  gboolean is_folded;
+  _Atomic (GschedPipeline *) folded; /* the same for too many workgroups, which it owns; set once, when needed */
   VkPipeline handle;
   VkPipelineLayout layout;
   GSCHED_VECTOR (VkDescriptorSetLayout) sets;
@@ -193,7 +198,8 @@ struct _GschedVkDevice
   VkDevice handle;
   GschedVkQueue queues[GSCHED_N_QUEUE_KINDS];
 
-  /* Byte i holds i, so that a fill can copy any single byte. After those comes a placeholder for empty arguments. */
+  /* Byte i holds i, so that a fill can copy any single byte. After those come a placeholder for empty arguments, and
+   * the counts of the folded dispatch that is running. */
   GschedVkBlock *byte_table;
   GschedPipeline *builtins[GSCHED_VK_N_BUILTINS]; /* made at their first use, by the submitting thread */
 
@@ -215,6 +221,7 @@ struct _GschedVkDevice
    VK_BUFFER_USAGE_TRANSFER_DST_BIT | VK_BUFFER_USAGE_INDIRECT_BUFFER_BIT)
 #define GSCHED_VK_BYTE_TABLE_SIZE 256
 #define GSCHED_VK_PLACEHOLDER_SIZE 256
+#define GSCHED_VK_FOLD_COUNTS_OFFSET (GSCHED_VK_BYTE_TABLE_SIZE + GSCHED_VK_PLACEHOLDER_SIZE)
 #define GSCHED_VK_VALIDATION_LAYER "VK_LAYER_KHRONOS_validation"
 
 /* gsched-vk-errors.c */
@@ -291,7 +298,11 @@ GschedPipeline *
 gsched_vk_get_pipeline (GschedBackend *backend, GschedShader *shader, const guint8 *constants, GError **error);
 /* For the submitting thread. The device keeps the reference. */
 GschedPipeline *gsched_vk_get_builtin (GschedVkDevice *device, GschedVkBuiltin builtin, GError **error);
+/* The first call compiles. @pipeline keeps the reference. */
+GschedPipeline *gsched_vk_get_folded (GschedPipeline *pipeline, GError **error);
+gboolean gsched_vk_prepare_size (GschedPipeline *pipeline, const guint64 size[3], GError **error);
 void gsched_vk_unref_pipeline (GschedPipeline *pipeline);
+void gsched_vk_trim_pipelines (GschedBackend *backend);
 
 /* gsched-vk-command-buffers.c */
 
@@ -304,7 +315,7 @@ void gsched_vk_command_pools_clear (GschedVkQueue *queue);
 
 /* gsched-vk-descriptors.c */
 
-/* @regions has one for each binding of the pipeline's shader. */
+/* @regions has one for each of the pipeline's bindings. */
 gboolean gsched_vk_bind_arguments (GschedVkRecording *recording,
                                    const GschedPipeline *pipeline,
                                    const GschedRegion *regions,

@@ -289,3 +289,15 @@ gsched_device_list_check_allowed (GschedDeviceList *devices, GError **error)
       return FALSE;
   return TRUE;
 }
+
+void
+gsched_device_list_trim_pipelines (GschedDeviceList *devices)
+{
+  for (guint index = 0, count = devices->count; index < count; index++)
+    {
+      GschedBackend *backend = devices->items[index]->backend;
+
+      if (backend != NULL && backend->klass->trim_pipelines != NULL)
+        backend->klass->trim_pipelines (backend);
+    }
+}

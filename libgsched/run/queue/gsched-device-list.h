@@ -50,6 +50,8 @@ void gsched_device_list_watch (GschedDeviceList *devices, GschedDeviceAddedFunc 
 void gsched_device_list_add_gpus (GschedDeviceList *devices);
 /* The same for work that may use a GPU. It fails if validation was asked for and is missing. */
 gboolean gsched_device_list_require_gpus (GschedDeviceList *devices, GError **error);
+/* Frees the pipelines that no plan, launch or job holds. */
+void gsched_device_list_trim_pipelines (GschedDeviceList *devices);
 /* By its id, its render node or its PCI address. */
 GschedDeviceState *gsched_device_list_find (GschedDeviceList *devices, const char *name, GError **error);
 /* Checks that the allowed devices exist. */
