@@ -195,8 +195,9 @@ TEST (a_graph_file_names_entry_points_and_include_folders, ON_GPU)
       g_assert_cmpuint (first_of_output ("y"), ==, 7);
       OK (gsched_graph_save (the_graph, file, NULL, ERROR));
     }
-  FAILS_WITH (gsched_graph_save (the_graph, scratch_file ("missing/graph.json"), NULL, ERROR), G_IO_ERROR,
-              G_IO_ERROR_NOT_FOUND, "missing");
+  FAILS_WITH (
+      gsched_graph_save (the_graph, keep (g_file_get_child (scratch_file ("missing"), "graph.json")), NULL, ERROR),
+      G_FILE_ERROR, G_FILE_ERROR_NOENT, "missing");
 }
 
 TEST (what_slang_and_dxc_add_for_tools_is_accepted, ON_GPU)
