@@ -224,6 +224,33 @@ gsched_buffer_when_ready (GschedBuffer *self, GError **error)
 }
 
 /**
+ * gsched_buffer_recover:
+ * @self: a buffer
+ * @error: return location for an error
+ *
+ * Makes the buffer readable again after work that would have written it has failed without starting, as work does
+ * whose input or event has failed. The buffer then holds what it would if that work had never been submitted.
+ *
+ * It takes its turn after the work that was submitted so far, and returns at once. Its event fails, and nothing
+ * changes, if any of the bytes cannot be trusted: failed work had started on them, they were a failed run's own output,
+ * or their device is lost. A run has started once any of it has written to one of your buffers. A failed write, copy or
+ * fill of a whole buffer may have dropped the earlier contents, too.
+ *
+ * Returns: (transfer full): the recovery's end, which later work on the buffer need not be told to wait for
+ *
+ * Since: 0.2
+ */
+GschedEvent *
+gsched_buffer_recover (GschedBuffer *self, GError **error)
+{
+  g_auto (GschedExtent) extent = { 0 };
+
+  if (!gsched_buffer_get_extent (self, NULL, &extent, error))
+    return NULL;
+  return gsched_event_new_take (self->context, gsched_extent_recover (extent, error));
+}
+
+/**
  * gsched_buffer_save_npy:
  * @self: a buffer
  * @file: the file, which is replaced whole or not at all

@@ -19,9 +19,9 @@ struct _GschedBuffer
   GschedArrayType type;
   guint64 offset; /* in the storage, in bytes */
 
-  GschedLock lock;        /* guards the rest */
-  GschedStorage *storage; /* NULL once released */
-  GschedNotice *notice;   /* emits ::ready */
+  GschedLock lock;                                 /* guards the rest */
+  GschedStorage *storage;                          /* NULL once released */
+  GschedWritesListener listener; /* for ::ready */ /* emits ::ready */
 };
 
 /* Takes over the reference to @storage. */

@@ -46,6 +46,38 @@ new_from_fd (GschedContext *context,
   return new_shared (context, type, &memory, (GschedBorrowedMemory){ 0 }, owner, error);
 }
 
+static GschedBuffer *
+new_wrapped (GschedContext *context,
+             const char *dtype,
+             const gint64 *shape,
+             gsize rank,
+             gpointer memory,
+             gsize size,
+             GschedWrapFlags flags,
+             GDestroyNotify release,
+             gpointer user_data,
+             GError **error)
+{
+  g_auto (GschedArrayType) type = { 0 };
+  GschedForeignMemory foreign = {
+    .fd = -1,
+    .is_writable = !(flags & GSCHED_WRAP_READ_ONLY),
+    .mapped = size > 0 ? memory : NULL,
+    .size = size,
+  };
+  GschedBorrowedMemory borrowed = {
+    .releases_on_main = !(flags & GSCHED_WRAP_RELEASE_ON_ANY_THREAD),
+    .release = release,
+    .data = user_data,
+  };
+
+  g_return_val_if_fail (GSCHED_IS_CONTEXT (context) && (memory != NULL || size == 0), NULL);
+
+  if (!gsched_array_type_parse (&type, dtype, shape, rank, error) || !gsched_check_bytes (&type, size, error))
+    return NULL;
+  return new_shared (context, &type, &foreign, borrowed, NULL, error);
+}
+
 /**
  * gsched_buffer_new_wrapped: (skip)
  * @context: a context
@@ -76,15 +108,46 @@ gsched_buffer_new_wrapped (GschedContext *context,
                            gpointer user_data,
                            GError **error)
 {
-  g_auto (GschedArrayType) type = { 0 };
-  GschedForeignMemory foreign = { .fd = -1, .is_writable = TRUE, .mapped = size > 0 ? memory : NULL, .size = size };
-  GschedBorrowedMemory borrowed = { .releases_on_main = TRUE, .release = release, .data = user_data };
+  return new_wrapped (context, dtype, shape, rank, memory, size, GSCHED_WRAP_NONE, release, user_data, error);
+}
 
-  g_return_val_if_fail (GSCHED_IS_CONTEXT (context) && (memory != NULL || size == 0), NULL);
+/**
+ * gsched_buffer_new_wrapped_full: (skip)
+ * @context: a context
+ * @dtype: the type of the elements
+ * @shape: (nullable) (array length=rank): the length of each dimension
+ * @rank: the number of dimensions
+ * @memory: (array length=size) (element-type guint8): memory that is aligned for @dtype
+ * @size: its size, which is exactly the buffer's
+ * @flags: how @memory is used and released
+ * @release: (nullable) (scope async) (closure user_data): called once: after the last use, or on failure
+ * @user_data: data for @release
+ * @error: return location for an error
+ *
+ * As gsched_buffer_new_wrapped(), with flags. A producer that has a pool of frames wants
+ * %GSCHED_WRAP_RELEASE_ON_ANY_THREAD, so that it gets them back while the main loop is busy.
+ *
+ * Returns: (transfer full): the buffer
+ *
+ * Since: 0.2
+ */
+GschedBuffer *
+gsched_buffer_new_wrapped_full (GschedContext *context,
+                                const char *dtype,
+                                const gint64 *shape,
+                                gsize rank,
+                                gpointer memory,
+                                gsize size,
+                                GschedWrapFlags flags,
+                                GschedReleaseFunc release,
+                                gpointer user_data,
+                                GError **error)
+{
+  GschedBuffer *self = new_wrapped (context, dtype, shape, rank, memory, size, flags, release, user_data, error);
 
-  if (!gsched_array_type_parse (&type, dtype, shape, rank, error) || !gsched_check_bytes (&type, size, error))
-    return NULL;
-  return new_shared (context, &type, &foreign, borrowed, NULL, error);
+  if (self == NULL && release != NULL)
+    release (user_data);
+  return self;
 }
 
 /**

@@ -117,18 +117,26 @@ gsched_buffer_init (GschedBuffer *self)
 {
 }
 
+/* Returns whether no write is pending. Another may have been submitted since the notice was posted, and then its end
+ * posts the notice again. */
+static gboolean
+listen_again (GschedBuffer *self)
+{
+  if (!gsched_engine_check_process (gsched_context_get_engine (self->context), NULL))
+    return FALSE;
+
+  GSCHED_LOCKED (&self->lock);
+
+  if (self->storage == NULL)
+    return FALSE;
+  gsched_pending_writes_listen (self->storage->pending_writes, &self->listener);
+  return self->storage->pending_writes->count == 0;
+}
+
 static void
 emit_ready (gpointer object)
 {
-  g_auto (GschedExtent) extent = { 0 };
-
-  if (!g_signal_has_handler_pending (object, ready_signal, 0, FALSE))
-    return;
-  if (!gsched_buffer_get_extent (object, NULL, &extent, NULL))
-    return;
-
-  /* Another write may have been submitted since the notice was posted. Its end posts the notice again. */
-  if (extent.storage->pending_writes->count == 0)
+  if (listen_again (object) && g_signal_has_handler_pending (object, ready_signal, 0, FALSE))
     g_signal_emit (object, ready_signal, 0);
 }
 
@@ -141,8 +149,8 @@ gsched_buffer_new_take (GschedContext *context, const GschedArrayType *type, Gsc
   gsched_array_type_copy (&self->type, type);
   self->offset = offset;
   self->storage = storage;
-  self->notice = gsched_notice_new (storage->memory->system->main_queue, self, emit_ready);
-  gsched_pending_writes_add_notice (storage->pending_writes, self->notice);
+  self->listener.notice = gsched_notice_new (storage->memory->system->main_queue, self, emit_ready);
+  gsched_pending_writes_listen (storage->pending_writes, &self->listener);
   return self;
 }
 
@@ -331,8 +339,8 @@ gsched_buffer_release (GschedBuffer *self)
   if (storage == NULL)
     return;
 
-  gsched_pending_writes_remove_notice (storage->pending_writes, self->notice);
-  gsched_notice_close (self->notice);
+  gsched_pending_writes_stop_listening (storage->pending_writes, &self->listener);
+  gsched_notice_close (self->listener.notice);
 }
 
 /**

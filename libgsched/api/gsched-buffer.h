@@ -18,6 +18,16 @@ G_BEGIN_DECLS
 GSCHED_AVAILABLE_IN_ALL
 G_DECLARE_FINAL_TYPE (GschedBuffer, gsched_buffer, GSCHED, BUFFER, GObject)
 
+/**
+ * GschedReleaseFunc:
+ * @user_data: the data that was given with it
+ *
+ * Tells the owner of wrapped memory that gsched has finished with it.
+ *
+ * Since: 0.2
+ */
+typedef void (*GschedReleaseFunc) (gpointer user_data);
+
 GSCHED_AVAILABLE_IN_ALL
 GschedBuffer *
 gsched_buffer_new (GschedContext *context, const char *dtype, const gint64 *shape, gsize rank, GError **error);
@@ -34,6 +44,17 @@ GschedBuffer *gsched_buffer_new_wrapped (GschedContext *context,
                                          GDestroyNotify release,
                                          gpointer user_data,
                                          GError **error);
+GSCHED_AVAILABLE_IN_0_2
+GschedBuffer *gsched_buffer_new_wrapped_full (GschedContext *context,
+                                              const char *dtype,
+                                              const gint64 *shape,
+                                              gsize rank,
+                                              gpointer memory,
+                                              gsize size,
+                                              GschedWrapFlags flags,
+                                              GschedReleaseFunc release,
+                                              gpointer user_data,
+                                              GError **error);
 GSCHED_AVAILABLE_IN_ALL
 GschedBuffer *gsched_buffer_new_from_dma_buf (
     GschedContext *context, const char *dtype, const gint64 *shape, gsize rank, int fd, gint64 offset, GError **error);
@@ -82,6 +103,8 @@ GSCHED_AVAILABLE_IN_ALL
 GschedEvent *gsched_buffer_prefetch (GschedBuffer *self, GschedDevice *device, GError **error);
 GSCHED_AVAILABLE_IN_ALL
 GschedEvent *gsched_buffer_when_ready (GschedBuffer *self, GError **error);
+GSCHED_AVAILABLE_IN_0_2
+GschedEvent *gsched_buffer_recover (GschedBuffer *self, GError **error);
 GSCHED_AVAILABLE_IN_ALL
 gboolean gsched_buffer_save_npy (GschedBuffer *self, GFile *file, GCancellable *cancellable, GError **error);
 

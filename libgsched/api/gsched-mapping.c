@@ -188,6 +188,9 @@ gsched_mapping_get_memory (GschedMapping *self, gsize *size)
  * Gets the mapped memory itself, and keeps it from being freed. It is for bindings, whose arrays may
  * outlive the mapping. After the mapping has ended, the bytes mean nothing and must not be written.
  *
+ * A pin does not keep the buffer in its pool. When the buffer moves or is freed, the memory is the pin's alone, and
+ * counts against no budget.
+ *
  * Returns: (transfer full): the memory, which unlike other bytes may change
  */
 GBytes *

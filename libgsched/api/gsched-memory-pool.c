@@ -114,7 +114,8 @@ gsched_memory_pool_class_init (GschedMemoryPoolClass *klass)
   /**
    * GschedMemoryPool:budget:
    *
-   * The most bytes that may be in use at once. Plans that are compiled later keep within it.
+   * The most bytes that may be in use at once. It binds the work that is submitted, and the plans that are
+   * compiled, from then on. Work that was accepted keeps the budget that it was accepted under.
    * The file pool's is %GSCHED_NO_LIMIT.
    */
   g_object_class_install_property (object_class, PROP_BUDGET,

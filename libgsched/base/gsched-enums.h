@@ -267,4 +267,22 @@ typedef enum /*< flags >*/
 GSCHED_AVAILABLE_IN_ALL
 GQuark gsched_error_quark (void);
 
+/**
+ * GschedWrapFlags:
+ * @GSCHED_WRAP_NONE: the memory may be written, and is released on the context's thread
+ * @GSCHED_WRAP_READ_ONLY: work that would write the memory is refused
+ * @GSCHED_WRAP_RELEASE_ON_ANY_THREAD: the memory is released at once, by the thread that ends its last use. That may be
+ *   one of gsched's own, or the caller's within any call. The function must be quick, and must not wait for work
+ *
+ * How a buffer treats the memory that it wraps.
+ *
+ * Since: 0.2
+ */
+typedef enum /*< flags >*/
+{
+  GSCHED_WRAP_NONE = 0,
+  GSCHED_WRAP_READ_ONLY = 1 << 0,
+  GSCHED_WRAP_RELEASE_ON_ANY_THREAD = 1 << 1,
+} GschedWrapFlags;
+
 G_END_DECLS

@@ -1,12 +1,24 @@
-/* Keeps a hazard map as a sorted array of spans.
+/* Keeps a hazard map as a sorted list of spans, with a balanced tree over it once it is long.
  *
- * An access costs a binary search, plus the spans and readers that it meets, plus moving the later spans if it adds or
- * removes one.
+ * An access costs O(log spans), plus the spans and readers that it meets.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
 #include "base/gsched-hazards.h"
+
+/* Most maps only ever have one span. Up to this many, going through the list is faster than a tree. */
+#define MAX_UNINDEXED_SPANS 32
+
+/* Bytes with one history: their last writer, and who has read them since. */
+struct _GschedSpan
+{
+  guint64 start;
+  guint64 end;     /* past the last byte */
+  gpointer writer; /* NULL if nobody has written them */
+  GSCHED_VECTOR (gpointer) readers;
+  GschedSpan *next;
+};
 
 static gpointer
 ref_user (const GschedHazardClass *klass, gpointer user)
@@ -32,87 +44,114 @@ forget_users (GschedSpan *span, const GschedHazardClass *klass)
   span->readers.len = 0;
 }
 
-/* The index of the first span that ends after @position, or the count of spans if none does. */
-static guint32
-find_span (const GschedHazards *hazards, guint64 position)
+static int
+compare_starts (gconstpointer a, gconstpointer b)
 {
-  guint32 low = 0;
-  guint32 high = hazards->len;
-
-  while (low < high)
-    {
-      guint32 middle = low + (high - low) / 2;
-
-      if (hazards->data[middle].end <= position)
-        low = middle + 1;
-      else
-        high = middle;
-    }
-  return low;
+  return GSCHED_COMPARE (*(const guint64 *) a, *(const guint64 *) b);
 }
 
-/* Adds a span without users at @index. Pointers to other spans become invalid. */
-static GschedSpan *
-insert_span (GschedHazards *hazards, guint32 index, guint64 start, guint64 end)
-{
-  gsched_assert (start < end);
-  gsched_assert (index <= hazards->len);
-  gsched_assert (index == hazards->len || end <= hazards->data[index].start);
-
-  /* Most maps only ever have one span, so the first gets no room to spare. */
-  if (hazards->capacity == 0)
-    *hazards = (GschedHazards){ .data = g_new (GschedSpan, 1), .capacity = 1 };
-  gsched_vector_push (hazards, (GschedSpan){ 0 });
-  memmove (&hazards->data[index + 1], &hazards->data[index], (hazards->len - 1 - index) * sizeof (GschedSpan));
-  hazards->data[index] = (GschedSpan){ .start = start, .end = end };
-  return &hazards->data[index];
-}
-
-/* Cuts the span at @index in two at @position. Both parts keep its users. */
 static void
-split_span (GschedHazards *hazards, const GschedHazardClass *klass, guint32 index, guint64 position)
+build_index (GschedHazards *hazards)
 {
-  GschedSpan *right = insert_span (hazards, index + 1, position, hazards->data[index].end);
-  GschedSpan *left = right - 1;
+  hazards->index = g_tree_new (compare_starts);
+  for (GschedSpan *span = hazards->first; span != NULL; span = span->next)
+    g_tree_insert (hazards->index, &span->start, span);
+}
+
+/* The last span that starts before @position, or NULL. */
+static GschedSpan *
+find_span_before (GschedHazards *hazards, guint64 position)
+{
+  GschedSpan *before = NULL;
+  guint n_passed = 0;
+
+  if (hazards->index != NULL)
+    {
+      GTreeNode *node = g_tree_lower_bound (hazards->index, &position);
+
+      node = node != NULL ? g_tree_node_previous (node) : g_tree_node_last (hazards->index);
+      return node != NULL ? g_tree_node_value (node) : NULL;
+    }
+
+  for (GschedSpan *span = hazards->first; span != NULL && span->start < position; span = span->next)
+    {
+      before = span;
+      n_passed++;
+    }
+  if (n_passed > MAX_UNINDEXED_SPANS)
+    build_index (hazards);
+  return before;
+}
+
+/* Adds a span without users at @link. */
+static GschedSpan *
+insert_span (GschedHazards *hazards, GschedSpan **link, guint64 start, guint64 end)
+{
+  GschedSpan *span = g_new (GschedSpan, 1);
+
+  gsched_assert (start < end);
+  gsched_assert (*link == NULL || end <= (*link)->start);
+
+  *span = (GschedSpan){ .start = start, .end = end, .next = *link };
+  *link = span;
+  if (hazards->index != NULL)
+    g_tree_insert (hazards->index, &span->start, span);
+  return span;
+}
+
+static void
+remove_span (GschedHazards *hazards, const GschedHazardClass *klass, GschedSpan **link)
+{
+  GschedSpan *span = *link;
+
+  *link = span->next;
+  if (hazards->index != NULL)
+    g_tree_remove (hazards->index, &span->start);
+  forget_users (span, klass);
+  gsched_vector_clear (&span->readers);
+  g_free (span);
+}
+
+/* Cuts a span in two at @position. Both parts keep its users. */
+static void
+split_span (GschedHazards *hazards, const GschedHazardClass *klass, GschedSpan *left, guint64 position)
+{
+  GschedSpan *right = insert_span (hazards, &left->next, position, left->end);
 
   gsched_assert (left->start < position);
+
   left->end = position;
   right->writer = ref_user (klass, left->writer);
   GSCHED_EACH (reader, &left->readers)
     gsched_vector_push (&right->readers, ref_user (klass, *reader));
 }
 
-/* Splits spans and fills gaps, until whole spans cover exactly the bytes from @start to @end. Sets @first to the index
- * of the first of them, and returns the index past the last. */
-static guint32
-cover (GschedHazards *hazards, const GschedHazardClass *klass, guint64 start, guint64 end, guint32 *first)
+/* Splits spans and fills gaps, until whole spans cover exactly the bytes from @start to @end. Returns the first. */
+static GschedSpan *
+cover (GschedHazards *hazards, const GschedHazardClass *klass, guint64 start, guint64 end)
 {
-  guint32 index = find_span (hazards, start);
+  GschedSpan *before = find_span_before (hazards, start);
+  GschedSpan **first_link = before != NULL ? &before->next : &hazards->first;
   guint64 covered_to = start;
 
-  if (index < hazards->len && hazards->data[index].start < start)
-    {
-      split_span (hazards, klass, index, start);
-      index++;
-    }
+  if (before != NULL && before->end > start)
+    split_span (hazards, klass, before, start);
 
-  *first = index;
-  while (covered_to < end)
+  for (GschedSpan **link = first_link; covered_to < end; link = &(*link)->next)
     {
-      guint64 gap_end = index < hazards->len ? MIN (hazards->data[index].start, end) : end;
+      guint64 gap_end = *link != NULL ? MIN ((*link)->start, end) : end;
 
       if (gap_end > covered_to)
-        insert_span (hazards, index, covered_to, gap_end);
-      else if (hazards->data[index].end > end)
-        split_span (hazards, klass, index, end);
+        insert_span (hazards, link, covered_to, gap_end);
+      else if ((*link)->end > end)
+        split_span (hazards, klass, *link, end);
 
-      gsched_assert (hazards->data[index].start == covered_to);
-      covered_to = hazards->data[index].end;
-      index++;
+      gsched_assert ((*link)->start == covered_to);
+      covered_to = (*link)->end;
     }
 
   gsched_assert (covered_to == end);
-  return index;
+  return *first_link;
 }
 
 /* Bytes that are only ever read, such as weights, would otherwise gather readers without end. */
@@ -150,26 +189,16 @@ add_reader (GschedSpan *span, const GschedHazardClass *klass, gpointer user)
   gsched_vector_push (&span->readers, ref_user (klass, user));
 }
 
-/* Replaces the spans from @first up to @past by one that @user wrote. */
+/* Replaces the spans from @first up to @end by one that @user wrote. */
 static void
-overwrite (GschedHazards *hazards, const GschedHazardClass *klass, guint32 first, guint32 past, gpointer user)
+overwrite (GschedHazards *hazards, const GschedHazardClass *klass, GschedSpan *first, guint64 end, gpointer user)
 {
-  GschedSpan *spans = hazards->data;
-
-  gsched_assert (first < past && past <= hazards->len);
-
   /* The first span is kept, and so is its array of readers. */
-  for (guint32 i = first; i < past; i++)
-    {
-      forget_users (&spans[i], klass);
-      if (i > first)
-        gsched_vector_clear (&spans[i].readers);
-    }
-  spans[first].end = spans[past - 1].end;
-  spans[first].writer = ref_user (klass, user);
-  if (past > first + 1)
-    memmove (&spans[first + 1], &spans[past], (hazards->len - past) * sizeof *spans);
-  hazards->len -= past - first - 1;
+  while (first->next != NULL && first->next->start < end)
+    remove_span (hazards, klass, &first->next);
+  forget_users (first, klass);
+  first->end = end;
+  first->writer = ref_user (klass, user);
 }
 
 void
@@ -182,17 +211,17 @@ gsched_hazards_access (GschedHazards *hazards,
                        gpointer data)
 {
   gboolean writes = (access & GSCHED_ACCESS_WRITE) != 0;
-  guint32 first, past;
+  guint64 end = start + size;
+  GschedSpan *first;
 
   gsched_assert (user != NULL);
 
   if (size == 0 || access == GSCHED_ACCESS_NONE)
     return;
 
-  past = cover (hazards, klass, start, start + size, &first);
-  for (guint32 i = first; i < past; i++)
+  first = cover (hazards, klass, start, end);
+  for (GschedSpan *span = first; span != NULL && span->start < end; span = span->next)
     {
-      GschedSpan *span = &hazards->data[i];
 
       /* Everyone follows the last writer. Only a writer follows the readers. */
       if (span->writer != NULL && span->writer != user)
@@ -209,16 +238,21 @@ gsched_hazards_access (GschedHazards *hazards,
 
   /* Later users need only follow this one, which follows all the earlier ones. */
   if (writes)
-    overwrite (hazards, klass, first, past, user);
+    overwrite (hazards, klass, first, end, user);
+}
+
+void
+gsched_hazards_foreach_writer (const GschedHazards *hazards, GFunc func, gpointer data)
+{
+  for (const GschedSpan *span = hazards->first; span != NULL; span = span->next)
+    if (span->writer != NULL)
+      func (span->writer, data);
 }
 
 void
 gsched_hazards_clear (GschedHazards *hazards, const GschedHazardClass *klass)
 {
-  GSCHED_EACH (span, hazards)
-    {
-      forget_users (span, klass);
-      gsched_vector_clear (&span->readers);
-    }
-  gsched_vector_clear (hazards);
+  g_clear_pointer (&hazards->index, g_tree_unref);
+  while (hazards->first != NULL)
+    remove_span (hazards, klass, &hazards->first);
 }

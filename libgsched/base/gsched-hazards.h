@@ -17,17 +17,14 @@
 
 #include "base/gsched-base.h"
 
-/* Bytes with one history: their last writer, and who has read them since. */
+typedef struct _GschedSpan GschedSpan;
+
+/* All zeros is a map of bytes that nobody has used. */
 typedef struct
 {
-  guint64 start;
-  guint64 end;     /* past the last byte */
-  gpointer writer; /* NULL if nobody has written them */
-  GSCHED_VECTOR (gpointer) readers;
-} GschedSpan;
-
-/* Disjoint spans in ascending order. All zeros is a map of bytes that nobody has used. */
-typedef GSCHED_VECTOR (GschedSpan) GschedHazards;
+  GschedSpan *first; /* of disjoint spans, in ascending order */
+  GTree *index;      /* the same spans by their start; NULL while there are few */
+} GschedHazards;
 
 /* What the map needs to know about its users, which to it are pointers other than NULL. All but @follow may be NULL. */
 typedef struct
@@ -49,4 +46,6 @@ void gsched_hazards_access (GschedHazards *hazards,
                             GschedAccess access,
                             gpointer user,
                             gpointer data);
+/* Calls @func with the last writer of each byte, possibly more than once. */
+void gsched_hazards_foreach_writer (const GschedHazards *hazards, GFunc func, gpointer data);
 void gsched_hazards_clear (GschedHazards *hazards, const GschedHazardClass *klass);

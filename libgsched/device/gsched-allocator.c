@@ -39,6 +39,7 @@ struct _Range
   Range *next;
   gboolean is_free;
   gboolean is_dedicated;
+  gboolean is_exempt;
 };
 
 struct _GschedAllocator
@@ -289,22 +290,22 @@ allocate_shared_locked (GschedAllocator *allocator, guint64 size, guint64 larges
   return range;
 }
 
-GschedAllocation *
-gsched_allocator_allocate (GschedAllocator *allocator, guint64 size, GError **error)
+static GschedAllocation *
+allocate_locked (GschedAllocator *allocator, guint64 size, guint64 budget, GError **error)
 {
   GschedMemoryUsage *usage = &allocator->usage;
   guint64 largest_block;
   Range *range;
-  GSCHED_LOCKED (&allocator->lock);
 
+  gsched_assert_locked (&allocator->lock);
   gsched_assert (size > 0);
 
   size = gsched_align_up (size, allocator->backend->alignment);
-  if (usage->used + size > usage->budget)
+  if (usage->used + size > budget)
     return gsched_fail_null (error, NO_MEMORY,
                              "%" G_GUINT64_FORMAT " bytes are needed, and %" G_GUINT64_FORMAT " of %" G_GUINT64_FORMAT
                              " are free",
-                             size, usage->budget - MIN (usage->budget, usage->used), usage->budget);
+                             size, budget - MIN (budget, usage->used), budget);
   if (size > allocator->max_allocation)
     return gsched_fail_null (error, NO_MEMORY,
                              "%" G_GUINT64_FORMAT
@@ -324,6 +325,44 @@ gsched_allocator_allocate (GschedAllocator *allocator, guint64 size, GError **er
   usage->used += size;
   usage->peak = MAX (usage->peak, usage->used);
   return &range->allocation;
+}
+
+GschedAllocation *
+gsched_allocator_allocate (GschedAllocator *allocator, guint64 size, GError **error)
+{
+  GSCHED_LOCKED (&allocator->lock);
+
+  return allocate_locked (allocator, size, allocator->usage.budget, error);
+}
+
+GschedAllocation *
+gsched_allocator_allocate_within (GschedAllocator *allocator, guint64 size, guint64 budget, GError **error)
+{
+  GSCHED_LOCKED (&allocator->lock);
+
+  return allocate_locked (allocator, size, budget, error);
+}
+
+static void
+stop_counting_locked (GschedAllocator *allocator, Range *range)
+{
+  gsched_assert_locked (&allocator->lock);
+  gsched_assert (!range->is_free);
+
+  if (range->is_exempt)
+    return;
+  gsched_assert (range->allocation.size <= allocator->usage.used);
+  allocator->usage.used -= range->allocation.size;
+}
+
+void
+gsched_allocator_exempt (GschedAllocator *allocator, GschedAllocation *allocation)
+{
+  Range *range = GSCHED_CONTAINER_OF (allocation, Range, allocation);
+  GSCHED_LOCKED (&allocator->lock);
+
+  stop_counting_locked (allocator, range);
+  range->is_exempt = TRUE;
 }
 
 static void
@@ -346,10 +385,8 @@ gsched_allocator_release (GschedAllocator *allocator, GschedAllocation *allocati
   Range *range = GSCHED_CONTAINER_OF (allocation, Range, allocation);
   GSCHED_LOCKED (&allocator->lock);
 
-  gsched_assert (!range->is_free);
-  gsched_assert (allocation->size <= allocator->usage.used);
-
-  allocator->usage.used -= allocation->size;
+  stop_counting_locked (allocator, range);
+  range->is_exempt = FALSE;
   if (range->is_dedicated)
     {
       g_queue_push_head (&allocator->idle, range);

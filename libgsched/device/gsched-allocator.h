@@ -26,7 +26,7 @@ typedef struct
 typedef struct
 {
   guint64 budget;
-  guint64 used;     /* by allocations; above the budget only if that was lowered */
+  guint64 used;     /* by allocations that are not exempt; above the budget only if that was lowered */
   guint64 reserved; /* held in blocks, used or not */
   guint64 peak;     /* of @used */
 } GschedMemoryUsage;
@@ -39,6 +39,11 @@ void gsched_allocator_free (GschedAllocator *allocator);
 
 /* @size is not 0. Fails with GSCHED_ERROR_NO_MEMORY if the budget or the driver has no room. */
 GschedAllocation *gsched_allocator_allocate (GschedAllocator *allocator, guint64 size, GError **error);
+/* The same within another budget: the one under which these bytes were promised. */
+GschedAllocation *
+gsched_allocator_allocate_within (GschedAllocator *allocator, guint64 size, guint64 budget, GError **error);
+/* Takes an allocation out of the budget and of the bytes in use. It stays valid, and must still be released. */
+void gsched_allocator_exempt (GschedAllocator *allocator, GschedAllocation *allocation);
 /* The bytes may be handed out again at once, so no submitted work may still use them. */
 void gsched_allocator_release (GschedAllocator *allocator, GschedAllocation *allocation);
 

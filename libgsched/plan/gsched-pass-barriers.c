@@ -4,7 +4,7 @@
  * what A and B write, the layers are {A, B} and {C}, with one barrier. The CPU needs no barriers, but its layers
  * bound lifetimes in the same way.
  *
- * Each step goes as early as it can (ASAP scheduling), which gives the fewest layers. Then small steps sink_small_steps
+ * Each step goes as early as it can (ASAP scheduling), which gives the fewest layers. Then small steps sink
  * towards their users, which shortens the lifetimes of their results.
  *
  * Reads:    the schedule's chunks, steps and places; waits, sequence, strategy

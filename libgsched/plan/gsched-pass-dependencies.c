@@ -67,6 +67,20 @@ add_edges_to (DependencyPass *pass, GschedHazards *hazards, guint32 index)
     add_edge (pass, problem->after.data[node->first_after + i], 0);
 }
 
+typedef struct
+{
+  const GschedNode *nodes;
+  guint8 *is_live;
+} LiveNodes;
+
+static void
+mark_live (gpointer node, gpointer data)
+{
+  const LiveNodes *live = data;
+
+  live->is_live[(const GschedNode *) node - live->nodes] = TRUE;
+}
+
 /* Finds the edges among the nodes of @planner->order, and marks the last writers of what outlives the run as live. */
 static void
 find_edges (GschedPlanner *planner, guint8 *is_live)
@@ -75,6 +89,7 @@ find_edges (GschedPlanner *planner, guint8 *is_live)
   g_autofree GschedHazards *hazards = g_new0 (GschedHazards, problem->roots.len + 1);
   g_autofree guint32 *edge_from = gsched_indices_new (problem->nodes.len, GSCHED_NONE);
   DependencyPass pass = { .planner = planner, .edge_from = edge_from };
+  LiveNodes live = { .nodes = problem->nodes.data, .is_live = is_live };
   guint32 position = 0;
 
   gsched_lists_clear (&planner->predecessors);
@@ -96,9 +111,8 @@ find_edges (GschedPlanner *planner, guint8 *is_live)
   /* What is left in the maps is each byte's last writer. */
   for (guint32 root = 0; root < problem->roots.len; root++)
     {
-      GSCHED_EACH (span, &hazards[root])
-        if (span->writer != NULL && problem->roots.data[root].role != GSCHED_ROLE_TEMPORARY)
-          is_live[(const GschedNode *) span->writer - problem->nodes.data] = TRUE;
+      if (problem->roots.data[root].role != GSCHED_ROLE_TEMPORARY)
+        gsched_hazards_foreach_writer (&hazards[root], mark_live, &live);
       gsched_hazards_clear (&hazards[root], &node_hazards);
     }
 }

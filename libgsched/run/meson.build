@@ -2,6 +2,7 @@ internal_sources += files(
   'gsched-calibration.c',
   'gsched-engine.c',
   'job/gsched-await.c',
+  'job/gsched-failed-ranges.c',
   'job/gsched-fd-watcher.c',
   'job/gsched-fences.c',
   'job/gsched-implicit-sync.c',

@@ -223,12 +223,28 @@ class ExitInMidRun : Case {
     }
 }
 
+class WrappedMemory : Case {
+    protected override async void run () throws Error {
+        float[] frame = { 1, 2, 3, 4 };
+        int n_released = 0;
+        var buffer = new Gsched.Buffer.wrapped_full (context, "f32", { 4 }, (uint8[]) frame,
+                                                     Gsched.WrapFlags.RELEASE_ON_ANY_THREAD,
+                                                     () => AtomicInt.inc (ref n_released));
+
+        yield buffer.fill (7).wait_async ();
+        assert_true (frame[3] == 7 && n_released == 0);
+        buffer.release ();
+        assert_true (AtomicInt.get (ref n_released) == 1);
+    }
+}
+
 int main (string[] args) {
     Test.init (ref args);
     new Signals ().add ("signals");
     new TypedArrays ().add ("typed-arrays");
     new WorkerKernels ().add ("worker-kernels");
     new Callbacks ().add ("callbacks");
+    new WrappedMemory ().add ("wrapped-memory");
     new Misuse ().add ("misuse");
     new Cancellation ().add ("cancellation");
     new EagerWork ().add ("eager-work");

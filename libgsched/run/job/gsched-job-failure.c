@@ -36,6 +36,47 @@ gsched_job_check_inputs (GschedJob *job, GError **error)
   return TRUE;
 }
 
+static gboolean
+updates_callers_buffers (const GschedJob *job)
+{
+  for (const GschedResourceUse *use = job->uses; use < job->uses + job->n_uses; use++)
+    if ((use->flags & GSCHED_USE_ANNOUNCED) && !(use->flags & GSCHED_USE_OWN))
+      return TRUE;
+  return FALSE;
+}
+
+void
+gsched_job_set_may_have_run (GschedJob *job, gboolean may_have_run)
+{
+  gsched_assert (job->may_have_run != may_have_run);
+
+  job->may_have_run = may_have_run;
+  if (job->group == NULL || !updates_callers_buffers (job))
+    return;
+  if (may_have_run)
+    job->group->n_updaters++;
+  else
+    job->group->n_updaters--;
+}
+
+/* Whether the bytes that a failed job should have written are still the buffer's earlier ones. */
+static gboolean
+leaves_intact (const GschedJob *job, const GschedResourceUse *use)
+{
+  if (job->may_have_run || (use->flags & (GSCHED_USE_OWN | GSCHED_USE_FRESH)))
+    return FALSE;
+  /* Beginning cleared the earlier failed ranges, so what they said is no longer known. */
+  if (job->has_begun && (use->flags & GSCHED_USE_REPLACES))
+    return FALSE;
+  /* A run counts as one piece of work: earlier batches may have got halfway. */
+  if (job->group != NULL && job->group->n_updaters > 0)
+    return FALSE;
+  /* A copy that keeps two replicas alike may be skipped only if the write that it was to bring never happened. */
+  if (use->flags & GSCHED_USE_CARRIES)
+    return gsched_use_has_only_intact_failures (&job->uses[0]);
+  return TRUE;
+}
+
 void
 gsched_job_mark_writes_failed (GschedJob *job)
 {
@@ -50,12 +91,12 @@ gsched_job_mark_writes_failed (GschedJob *job)
   is_withdrawn = !start_group (job);
   for (const GschedResourceUse *use = job->uses; use < job->uses + job->n_uses; use++)
     {
-      if (use->resource == NULL || !(use->access & GSCHED_ACCESS_WRITE))
+      if (use->resource == NULL || !(use->access & GSCHED_ACCESS_WRITE) || (use->flags & GSCHED_USE_RECOVERS))
         continue;
       /* Withdrawn work leaves the caller's buffers as they were. */
       if (is_withdrawn && !(use->flags & GSCHED_USE_OWN))
         continue;
-      gsched_use_mark_failed (use, job->error);
+      gsched_use_mark_failed (use, job->error, leaves_intact (job, use));
     }
 }
 

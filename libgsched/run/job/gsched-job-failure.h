@@ -7,6 +7,9 @@
  * Through edges: a GSCHED_EDGE_DATA edge passes the error on. That is how waiting for an event works, and how the
  * batches of one run fail together.
  *
+ * Most failed jobs never started: they only inherited an error. The ranges that they mark are intact, and
+ * gsched_buffer_recover() makes those readable again.
+ *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
@@ -17,6 +20,8 @@
 /* Before a job runs: fails if it was cancelled, or if it reads what an earlier job failed to write. From then on its
  * group cannot be withdrawn. */
 gboolean gsched_job_check_inputs (GschedJob *job, GError **error);
+/* To be called before a job is given to a backend, and again with FALSE if that refuses it. */
+void gsched_job_set_may_have_run (GschedJob *job, gboolean may_have_run);
 /* For a job that has an error: marks the ranges that it would have written. */
 void gsched_job_mark_writes_failed (GschedJob *job);
 /* For a job that has ended: passes its error, if it has one, along one of its edges. */

@@ -167,11 +167,13 @@ gsched_job_begin (GschedJob *job)
   if (job->error != NULL)
     return FALSE;
 
+  job->has_begun = TRUE;
+
   /* This is done before the job runs, since a successor on the same GPU may be checked as soon as it is issued.
    * In a copy, the first use is the source. */
   for (guint32 i = 0; i < job->n_uses; i++)
     if (job->uses[i].resource != NULL)
-      gsched_use_update_failed_ranges (&job->uses[i], &job->uses[0]);
+      gsched_use_begin (&job->uses[i], &job->uses[0]);
   return TRUE;
 }
 

@@ -93,6 +93,7 @@ typedef struct
 {
   atomic_int state; /* a GschedGroupState */
   atomic_bool is_cancelled;
+  atomic_uint n_updaters; /* its jobs that may have written to the caller's buffers */
 } GschedJobGroup;
 
 typedef enum
@@ -134,7 +135,9 @@ struct _GschedJob
   guint32 n_begun_accesses; /* the uses that have had gsched_use_begin_access() */
   gboolean needs_fences;    /* it uses a dma-buf, or is to give a fence */
   GschedTask task;          /* its link in whatever list it waits in */
-  gboolean has_marked;      /* it failed, and marked its writes before it could end */
+  guint8 has_begun;         /* gsched_job_begin() has succeeded */
+  guint8 may_have_run;      /* and its bytes may have changed */
+  guint8 has_marked;        /* it failed, and marked its writes before it could end */
 
   atomic_uint references;
   atomic_uint n_blockers;  /* predecessors and holds; it is ready at 0 */

@@ -16,9 +16,7 @@ writes_clear (gpointer data)
 {
   GschedPendingWrites *writes = data;
 
-  gsched_assert (writes->count == 0);
-
-  gsched_vector_clear (&writes->notices);
+  gsched_assert (writes->count == 0 && g_queue_is_empty (&writes->listeners));
 }
 
 void
@@ -28,27 +26,24 @@ gsched_pending_writes_unref (GschedPendingWrites *writes)
 }
 
 void
-gsched_pending_writes_add_notice (GschedPendingWrites *writes, GschedNotice *notice)
+gsched_pending_writes_listen (GschedPendingWrites *writes, GschedWritesListener *listener)
 {
   GSCHED_LOCKED (&writes->lock);
 
-  gsched_vector_push (&writes->notices, notice);
+  if (listener->link.data != NULL)
+    return;
+  listener->link.data = listener;
+  g_queue_push_tail_link (&writes->listeners, &listener->link);
 }
 
 void
-gsched_pending_writes_remove_notice (GschedPendingWrites *writes, GschedNotice *notice)
+gsched_pending_writes_stop_listening (GschedPendingWrites *writes, GschedWritesListener *listener)
 {
   GSCHED_LOCKED (&writes->lock);
 
-  /* From the end, since the newest slice is the likeliest to go first. */
-  for (guint32 i = writes->notices.len; i-- > 0;)
-    {
-      if (writes->notices.data[i] != notice)
-        continue;
-      writes->notices.data[i] = *gsched_vector_last (&writes->notices);
-      writes->notices.len--;
-      return;
-    }
+  if (listener->link.data != NULL)
+    g_queue_unlink (&writes->listeners, &listener->link);
+  listener->link.data = NULL;
 }
 
 void
@@ -62,6 +57,11 @@ gsched_pending_writes_end (GschedPendingWrites *writes)
 
   GSCHED_LOCKED (&writes->lock);
 
-  GSCHED_EACH (notice, &writes->notices)
-    gsched_notice_post (*notice);
+  while (!g_queue_is_empty (&writes->listeners))
+    {
+      GList *link = g_queue_pop_head_link (&writes->listeners);
+      const GschedWritesListener *listener = g_steal_pointer (&link->data);
+
+      gsched_notice_post (listener->notice);
+    }
 }

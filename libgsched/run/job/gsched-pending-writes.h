@@ -10,19 +10,28 @@
 
 #include "run/job/gsched-main-queue.h"
 
+/* Embedded in a buffer. */
+typedef struct
+{
+  GschedNotice *notice; /* without a reference */
+  GList link;           /* under the lock of the writes; its data is NULL unless it is listening */
+} GschedWritesListener;
+
 typedef struct
 {
   atomic_uint count;
 
-  GschedLock lock;                        /* guards the rest */
-  GSCHED_VECTOR (GschedNotice *) notices; /* without references */
+  GschedLock lock; /* guards the rest */
+  GQueue listeners;
 } GschedPendingWrites;
 
 GschedPendingWrites *gsched_pending_writes_new (void);
 void gsched_pending_writes_unref (GschedPendingWrites *writes);
 
-void gsched_pending_writes_add_notice (GschedPendingWrites *writes, GschedNotice *notice);
-void gsched_pending_writes_remove_notice (GschedPendingWrites *writes, GschedNotice *notice);
+/* Has the listener's notice posted once, when the count next reaches 0. It listens again when that is delivered, so a
+ * buffer's many slices cost nothing while their notices wait. */
+void gsched_pending_writes_listen (GschedPendingWrites *writes, GschedWritesListener *listener);
+void gsched_pending_writes_stop_listening (GschedPendingWrites *writes, GschedWritesListener *listener);
 
 static inline void
 gsched_pending_writes_begin (GschedPendingWrites *writes)

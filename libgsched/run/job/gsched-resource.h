@@ -10,18 +10,9 @@
 #pragma once
 
 #include "base/gsched-hazards.h"
+#include "run/job/gsched-failed-ranges.h"
 #include "run/job/gsched-pending-writes.h"
 #include "run/job/gsched-shared-memory.h"
-
-/* Bytes that failed work should have written. Reading them gives @error. */
-typedef struct
-{
-  guint64 start;
-  guint64 end;
-  GError *error;
-} GschedFailedRange;
-
-typedef GSCHED_VECTOR (GschedFailedRange) GschedFailedRanges;
 
 typedef struct
 {
@@ -41,9 +32,10 @@ typedef struct
   GschedHazards hazards; /* under the order lock */
 
   _Atomic (GError *) breakage; /* why it never got its memory or its first contents; set once */
+  atomic_bool was_updated;     /* a job that announced a write to it has begun */
   atomic_bool has_failed_ranges;
-  GschedLock lock;                  /* guards the next */
-  GschedFailedRanges failed_ranges; /* disjoint */
+  GschedLock lock; /* guards the next */
+  GschedFailedRanges failed_ranges;
 } GschedResource;
 
 /* How a use treats failed ranges. By default, reading one fails the job. */
@@ -55,6 +47,8 @@ typedef enum
   GSCHED_USE_ESTABLISHES = 1 << 3, /* gives the resource its first contents, so a failure breaks it */
   GSCHED_USE_OWN = 1 << 4,         /* writes bytes that were made for this work, so even withdrawn work fails them */
   GSCHED_USE_ANNOUNCED = 1 << 5,   /* counts among the resource's pending writes */
+  GSCHED_USE_FRESH = 1 << 6,       /* writes new memory that lacks the buffer's earlier contents */
+  GSCHED_USE_RECOVERS = 1 << 7,    /* clears failed ranges if all are intact, and else fails; it writes nothing */
 } GschedUseFlags;
 
 typedef struct
@@ -117,7 +111,9 @@ gsched_use_get_region (const GschedResourceUse *use, guint device)
 
 /* Fails if the resource has a defect, or if the use reads a failed range. */
 gboolean gsched_use_check (const GschedResourceUse *use, GError **error);
-/* Clears or carries failed ranges, as the use's flags say. @source is the job's first use. */
-void gsched_use_update_failed_ranges (const GschedResourceUse *use, const GschedResourceUse *source);
-/* Records that the bytes of a use were not written. */
-void gsched_use_mark_failed (const GschedResourceUse *use, const GError *error);
+/* Whether it meets failed ranges, and all of them are intact. */
+gboolean gsched_use_has_only_intact_failures (const GschedResourceUse *use);
+/* For a job that is about to run: clears or carries failed ranges, as the flags say. @source is the job's first use. */
+void gsched_use_begin (const GschedResourceUse *use, const GschedResourceUse *source);
+/* Records that the bytes of a use were not written as they should be. If they are @is_intact, they were not touched. */
+void gsched_use_mark_failed (const GschedResourceUse *use, const GError *error, gboolean is_intact);

@@ -20,6 +20,8 @@ typedef struct
   guint64 number;          /* counts from 1 */
   GschedJobGroup *group;   /* for the jobs that are added while it is set */
 
+  gboolean is_accepted; /* its work can no longer be refused, so what that still needs may pass a budget */
+
   /* Another process may still be writing shared memory when work on it is submitted. So a copy out of such memory is
    * not made at once: it waits for this job, which ends when the work itself could start. NULL if there is no such
    * copy. */

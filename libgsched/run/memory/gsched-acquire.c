@@ -53,7 +53,8 @@ check_shared_replica (const GschedReplica *shared, GschedIntent intent, GError *
   if (!gsched_propagate_copy (error, gsched_resource_get_defect (&shared->resource)))
     return FALSE;
   if (intent != GSCHED_INTENT_READ && !shared->borrowed.is_writable)
-    return gsched_fail (error, INVALID, "The buffer cannot be written: its file descriptor is read-only");
+    return gsched_fail (error, INVALID, "The buffer cannot be written: its %s is read-only",
+                        gsched_shared_memory_is_volatile (shared->resource.shared) ? "file descriptor" : "memory");
   return TRUE;
 }
 
@@ -165,7 +166,8 @@ copy_back (GschedTransaction *transaction, GschedExtent extent, GschedReplica *f
   if (gsched_add_transfer (transaction, source, target, NULL, join, &error))
     return;
 
-  /* It is too late to refuse the work, so the bytes that the copy should have brought fail in its place. */
+  /* The driver has no memory for the copy. It is too late to refuse the work, so the bytes that the copy should have
+   * brought fail in its place. */
   failure = gsched_transaction_add_job (transaction, &failure_class, sizeof (GschedJob), 1);
   gsched_job_set_error (failure, error);
   gsched_job_add_use (failure, target);
@@ -179,6 +181,8 @@ gsched_storage_commit (GschedTransaction *transaction, GschedExtent extent, Gsch
 
   gsched_assert_locked (&transaction->system->order_lock);
   gsched_assert (replica->storage == storage || replica->storage == NULL);
+
+  transaction->is_accepted = TRUE;
 
   /* Two slices of one storage were written in different pools, and the first commit chose the replica that stays. */
   if (storage->committed_transaction == transaction->number && replica->storage == NULL)

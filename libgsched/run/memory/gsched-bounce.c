@@ -43,16 +43,6 @@ can_bounce (const GschedBounceCandidate *candidates, guint32 count, guint32 inde
 }
 
 static gboolean
-copy (GschedExtent from, GschedExtent to, GschedPriority priority, GschedJob *join, GError **error)
-{
-  g_autoptr (GschedJob) job = gsched_extent_copy (from, to, NULL, priority, error);
-
-  if (job != NULL && join != NULL)
-    gsched_job_depend_on (join, job, GSCHED_EDGE_DATA);
-  return job != NULL;
-}
-
-static gboolean
 run_on_bounces (const Bounces *bounces,
                 GschedPriority priority,
                 GschedAttemptFunc attempt,
@@ -61,15 +51,29 @@ run_on_bounces (const Bounces *bounces,
                 GError **error)
 {
   GSCHED_EACH (bounce, bounces)
-    if (!copy (bounce->slice, *bounce->candidate->extent, priority, NULL, error))
-      return FALSE;
+    {
+      g_autoptr (GschedJob) copy =
+          gsched_extent_copy (bounce->slice, *bounce->candidate->extent, NULL, priority, error);
+
+      if (copy == NULL)
+        return FALSE;
+    }
 
   if (!attempt (data, error))
     return FALSE;
 
   GSCHED_EACH (bounce, bounces)
-    if (bounce->candidate->is_written && !copy (*bounce->candidate->extent, bounce->slice, priority, join, error))
-      return FALSE;
+    {
+      g_autoptr (GschedJob) copy = NULL;
+
+      if (!bounce->candidate->is_written)
+        continue;
+      copy = gsched_extent_copy_back (*bounce->candidate->extent, bounce->slice, priority, error);
+      if (copy == NULL)
+        return FALSE;
+      if (join != NULL)
+        gsched_job_depend_on (join, copy, GSCHED_EDGE_DATA);
+    }
   return TRUE;
 }
 

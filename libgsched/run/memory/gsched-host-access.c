@@ -52,7 +52,12 @@ use_to_read (GschedReplica *replica, GschedExtent extent)
 static GschedResourceUse
 use_to_write (GschedReplica *replica, GschedExtent extent)
 {
-  return gsched_replica_use (replica, extent.offset, extent.size, GSCHED_ACCESS_WRITE, GSCHED_USE_ANNOUNCED);
+  GschedUseFlags flags = GSCHED_USE_ANNOUNCED;
+
+  /* A replica that no storage owns yet was acquired to be replaced. */
+  if (replica->storage == NULL)
+    flags |= GSCHED_USE_FRESH;
+  return gsched_replica_use (replica, extent.offset, extent.size, GSCHED_ACCESS_WRITE, flags);
 }
 
 static GschedReplica *
@@ -110,6 +115,19 @@ add_copy (Access *access, GschedExtent from, GschedExtent to, GError **error)
 }
 
 GschedJob *
+gsched_extent_copy_back (GschedExtent from, GschedExtent to, GschedPriority priority, GError **error)
+{
+  Access access;
+
+  gsched_assert (from.size == to.size && from.storage != to.storage);
+
+  if (!begin (&access, to.storage->memory, NULL, priority, error))
+    return NULL;
+  access.transaction.is_accepted = TRUE;
+  return end (&access, add_copy (&access, from, to, error));
+}
+
+GschedJob *
 gsched_extent_copy (GschedExtent from, GschedExtent to, GschedJob *gate, GschedPriority priority, GError **error)
 {
   g_autoptr (GschedStorage) spare = NULL;
@@ -127,6 +145,8 @@ gsched_extent_copy (GschedExtent from, GschedExtent to, GschedJob *gate, GschedP
       if (!add_copy (&access, from, gsched_storage_get_extent (spare), error))
         return end (&access, FALSE);
       from = gsched_storage_get_extent (spare);
+      /* Only the spare storage has been written, so the copy can still be refused. */
+      access.transaction.is_accepted = FALSE;
     }
   return end (&access, add_copy (&access, from, to, error));
 }
@@ -215,6 +235,31 @@ gsched_extent_watch (GschedExtent extent, GError **error)
   gsched_job_set_error (access.join, storage->loss);
   for (GschedReplica *replica = storage->replicas; replica != NULL; replica = replica->next)
     add_empty_read (&access, replica, extent);
+  return end (&access, TRUE);
+}
+
+GschedJob *
+gsched_extent_recover (GschedExtent extent, GError **error)
+{
+  static const GschedJobClass recovery_class = { 0 };
+  GschedStorage *storage = extent.storage;
+  Access access;
+
+  if (!begin (&access, storage->memory, NULL, GSCHED_PRIORITY_NORMAL, error))
+    return NULL;
+
+  gsched_storage_drop_bad_replicas (&access.transaction, storage);
+  gsched_job_set_error (access.join, storage->loss);
+  for (GschedReplica *replica = storage->replicas; replica != NULL; replica = replica->next)
+    {
+      GschedJob *job = gsched_transaction_add_job (&access.transaction, &recovery_class, sizeof (GschedJob), 1);
+
+      /* It counts as a write so that later readers wait for it, but it leaves the bytes alone. */
+      gsched_job_add_use (
+          job, gsched_replica_use (replica, extent.offset, extent.size, GSCHED_ACCESS_WRITE, GSCHED_USE_RECOVERS));
+      job->needs_fences = FALSE;
+      gsched_job_depend_on (access.join, job, GSCHED_EDGE_DATA);
+    }
   return end (&access, TRUE);
 }
 

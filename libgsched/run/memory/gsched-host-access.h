@@ -13,6 +13,8 @@
 /* Copies @from to @to, which are of one size and may overlap. */
 GschedJob *
 gsched_extent_copy (GschedExtent from, GschedExtent to, GschedJob *gate, GschedPriority priority, GError **error);
+/* The same between two storages, for the results of work that is accepted. No budget refuses it. */
+GschedJob *gsched_extent_copy_back (GschedExtent from, GschedExtent to, GschedPriority priority, GError **error);
 GschedJob *gsched_extent_fill (
     GschedExtent extent, const guint8 pattern[8], GschedJob *gate, GschedPriority priority, GError **error);
 
@@ -20,6 +22,9 @@ GschedJob *gsched_extent_fill (
 GschedJob *gsched_extent_prefetch (GschedExtent extent, GschedDeviceState *device, GError **error);
 /* Ends when the pending writes have, and fails if reading the bytes would. */
 GschedJob *gsched_extent_watch (GschedExtent extent, GError **error);
+
+/* Makes the bytes readable again, if all the work that failed on them never started. */
+GschedJob *gsched_extent_recover (GschedExtent extent, GError **error);
 
 /* Makes a private copy that the host can reach. Once the job has succeeded, gsched_snapshot_get_bytes() gives it. */
 GschedJob *gsched_extent_read (

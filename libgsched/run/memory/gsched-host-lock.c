@@ -6,6 +6,7 @@
 #include "run/memory/gsched-host-lock.h"
 
 #include "run/job/gsched-implicit-sync.h"
+#include "run/job/gsched-job-failure.h"
 #include "run/memory/gsched-acquire.h"
 
 typedef struct
@@ -105,7 +106,10 @@ gsched_host_lock_end (GschedHostLock *lock, const GschedRegion *entered)
     return;
 
   if (entered != NULL)
-    gsched_region_sync (entered, GSCHED_ACCESS_WRITE, &error);
+    {
+      gsched_job_set_may_have_run (lock->exit, TRUE);
+      gsched_region_sync (entered, GSCHED_ACCESS_WRITE, &error);
+    }
   if (replica != NULL)
     replica->n_host_locks--;
 

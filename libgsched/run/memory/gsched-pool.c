@@ -15,7 +15,7 @@ gsched_pool_clear (GschedPool *pool)
 }
 
 GschedAllocation *
-gsched_pool_allocate_locked (GschedPool *pool, guint64 size, GError **error)
+gsched_pool_allocate_locked (GschedPool *pool, guint64 size, guint64 budget, GError **error)
 {
   GschedAllocation *allocation;
 
@@ -26,7 +26,7 @@ gsched_pool_allocate_locked (GschedPool *pool, guint64 size, GError **error)
     pool->allocator =
         gsched_allocator_new (pool->device->backend, pool->kind, pool->budget, gsched_pool_get_max_allocation (pool));
 
-  allocation = gsched_allocator_allocate (pool->allocator, size, error);
+  allocation = gsched_allocator_allocate_within (pool->allocator, size, budget, error);
   if (allocation == NULL)
     g_prefix_error (error, "%s: ", pool->device->id);
   return allocation;

@@ -5,6 +5,9 @@
  * fits beside that. The allocator may hold more at the moment: replicas that are dropped, and that unfinished jobs
  * still use. A new replica then waits for their memory (gsched-replica.c).
  *
+ * Once work is accepted, only the driver can refuse it memory. The budget is a promise made at that moment: a lower one
+ * binds later work only, and memory that turns out not to come back in time is taken out of the account.
+ *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
@@ -69,7 +72,8 @@ gsched_pool_is_mapped (const GschedPool *pool)
   return pool->kind != GSCHED_MEMORY_KIND_DEVICE || pool->device->adapter->shares_memory;
 }
 
-GschedAllocation *gsched_pool_allocate_locked (GschedPool *pool, guint64 size, GError **error);
+/* Fails if the bytes in use would pass @budget, or if the driver refuses. */
+GschedAllocation *gsched_pool_allocate_locked (GschedPool *pool, guint64 size, guint64 budget, GError **error);
 
 GschedMemoryUsage gsched_pool_get_usage (GschedPool *pool);
 void gsched_pool_set_budget (GschedPool *pool, guint64 budget);

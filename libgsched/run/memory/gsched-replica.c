@@ -33,12 +33,12 @@ replica_new (GschedPool *pool, guint64 size)
 }
 
 static gboolean
-allocate_locked (GschedReplica *replica, GError **error)
+allocate_locked (GschedReplica *replica, guint64 budget, GError **error)
 {
   gsched_assert_locked (&replica->pool->lock);
   gsched_assert (replica->allocation == NULL);
 
-  replica->allocation = gsched_pool_allocate_locked (replica->pool, replica->size, error);
+  replica->allocation = gsched_pool_allocate_locked (replica->pool, replica->size, budget, error);
   if (replica->allocation == NULL)
     return FALSE;
 
@@ -65,13 +65,15 @@ serve_first (GschedPool *pool, GError **error)
 {
   GSCHED_LOCKED (&pool->lock);
   GschedReplica *replica = g_queue_peek_head (&pool->waiting);
-  gboolean is_allocated;
 
   if (replica == NULL)
     return NULL;
 
-  is_allocated = allocate_locked (replica, error);
-  if (!is_allocated && expects_memory_locked (pool, replica))
+  /* With nothing left to wait for, the promise is kept whatever is in use. That passes the budget only if a dropped
+   * replica had to stay after a failed copy. */
+  if (!expects_memory_locked (pool, replica))
+    allocate_locked (replica, GSCHED_UNLIMITED, error);
+  else if (!allocate_locked (replica, replica->promised_budget, NULL))
     return NULL;
 
   g_queue_pop_head_link (&pool->waiting);
@@ -137,9 +139,9 @@ try_allocate (GschedReplica *replica, gboolean *must_wait, GError **error)
     return TRUE;
 
   if (!can_ever_fit || g_queue_is_empty (&pool->freeing))
-    return allocate_locked (replica, error);
+    return allocate_locked (replica, GSCHED_UNLIMITED, error);
 
-  *must_wait = !allocate_locked (replica, NULL);
+  *must_wait = !allocate_locked (replica, replica->promised_budget, NULL);
   return TRUE;
 }
 
@@ -154,6 +156,8 @@ gsched_replica_new (GschedTransaction *transaction, GschedPool *pool, guint64 si
   gsched_assert_locked (&transaction->system->order_lock);
   gsched_assert (size > 0);
 
+  if (transaction->is_accepted)
+    budget = MAX (budget, pool->committed + bytes);
   if (pool->committed + bytes > budget)
     return gsched_fail_null (error, NO_MEMORY,
                              "%s: %" G_GUINT64_FORMAT " bytes are needed, and %" G_GUINT64_FORMAT
@@ -161,6 +165,7 @@ gsched_replica_new (GschedTransaction *transaction, GschedPool *pool, guint64 si
                              pool->device->id, bytes, budget - MIN (budget, pool->committed), budget);
 
   replica = replica_new (pool, size);
+  replica->promised_budget = budget;
   if (!try_allocate (replica, &must_wait, error))
     {
       gsched_vector_push (&transaction->dropped, &replica->resource);
@@ -216,8 +221,13 @@ gsched_replica_drop (GschedTransaction *transaction, GschedReplica *replica)
   GSCHED_LOCKED (&pool->lock);
 
   gsched_assert (replica->freeing_link.data == NULL);
-  if (replica->n_pins > 0)
-    return;
+
+  /* The host decides when this memory comes back, and it may first wait for work that needs the room. */
+  if (replica->allocation != NULL && (replica->n_pins > 0 || replica->n_host_locks > 0))
+    {
+      gsched_allocator_exempt (pool->allocator, replica->allocation);
+      return;
+    }
 
   replica->drop_number = ++pool->n_dropped;
   replica->freeing_link.data = replica;
@@ -258,7 +268,15 @@ gsched_replica_postpone_freeing (GschedReplica *replica)
 GschedReplica *
 gsched_replica_pin (GschedReplica *replica)
 {
+  GschedPool *pool = replica->pool;
+
+  /* A callback pins its argument when it runs, which may be long after later work has evicted it. */
+  gsched_lock (&pool->lock);
   replica->n_pins++;
+  if (replica->freeing_link.data != NULL)
+    gsched_allocator_exempt (pool->allocator, replica->allocation);
+  gsched_unlock (&pool->lock);
+
   gsched_replica_postpone_freeing (replica);
   return gsched_replica_ref (replica);
 }

@@ -51,17 +51,19 @@ struct _GschedReplica
   GList freeing_link;  /* its data is NULL unless the replica is in the list */
   guint64 drop_number; /* its place among those that the pool has dropped */
   GList waiting_link;
+  guint64 promised_budget;   /* the pool's, when it was made */
   guint64 n_dropped_before;  /* when it was made */
   GschedJob *allocation_job; /* its first writer, which is held while it waits */
 
   atomic_uint n_host_locks; /* the host may keep it mapped for any time, so evicting it would free nothing */
-  atomic_uint n_pins;       /* likewise after it is dropped, so nothing waits for its memory */
+  atomic_uint n_pins;       /* see gsched_replica_pin() */
 
   GschedBorrowedMemory borrowed;
   GschedBlock borrowed_block;
 };
 
-/* The pool's device is open. Fails if the budget has no room even once the dropped replicas are freed. */
+/* The pool's device is open. Fails if the budget has no room even once the dropped replicas are freed, unless
+ * the transaction's work is accepted already. */
 GschedReplica *gsched_replica_new (GschedTransaction *transaction, GschedPool *pool, guint64 size, GError **error);
 GschedReplica *gsched_replica_new_borrowed (GschedPool *pool, guint64 size, const GschedBorrowedMemory *borrowed);
 /* Gives up the owner's reference, which is the one from those two. */
@@ -71,7 +73,9 @@ void gsched_replica_undrop (GschedReplica *replica);
 /* Tells the pool that a dropped replica will not be freed soon after all. */
 void gsched_replica_postpone_freeing (GschedReplica *replica);
 
-/* A reference that may be kept for any time. */
+/* A reference that may be kept for any time, by a user who has a pointer into its memory. The buffer can still be
+ * evicted. Once the replica is dropped, its memory is the user's and counts against no budget, so no work waits for it.
+ * Only memory that the host maps can be pinned, which is the host's own RAM. */
 GschedReplica *gsched_replica_pin (GschedReplica *replica);
 void gsched_replica_unpin (GschedReplica *replica);
 

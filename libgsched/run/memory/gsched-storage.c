@@ -229,12 +229,15 @@ restore_origin (GschedStorage *storage, GschedReplica *bad)
   GschedResourceUse written;
   guint64 start = storage->size;
   guint64 end = 0;
+  gboolean is_intact = TRUE;
 
   /* The origin may itself be a copy that never arrived. */
   for (;;)
     {
       start = MIN (start, bad->written_start);
       end = MAX (end, bad->written_end);
+      if (bad->resource.was_updated)
+        is_intact = FALSE;
       if (bad->origin == NULL || gsched_resource_get_defect (&bad->origin->resource) == NULL)
         break;
       bad = bad->origin;
@@ -255,7 +258,7 @@ restore_origin (GschedStorage *storage, GschedReplica *bad)
   if (start >= end)
     return;
   written = gsched_replica_use (bad->origin, start, end - start, GSCHED_ACCESS_WRITE, 0);
-  gsched_use_mark_failed (&written, error);
+  gsched_use_mark_failed (&written, error, is_intact);
 }
 
 void
@@ -344,7 +347,7 @@ initialize_replica (GschedTransaction *transaction, GschedStorage *storage, Gsch
   /* The loss becomes a failed range, which a later write can replace in part. */
   if (storage->loss != NULL)
     {
-      gsched_use_mark_failed (&whole, storage->loss);
+      gsched_use_mark_failed (&whole, storage->loss, FALSE);
       replica->was_copied = TRUE;
       g_clear_error (&storage->loss);
     }

@@ -6,6 +6,7 @@
 #include "run/queue/gsched-cpu-queue.h"
 
 #include "device/cpu/gsched-cpu.h"
+#include "run/job/gsched-job-failure.h"
 #include "run/job/gsched-job-states.h"
 #include "run/job/gsched-stream.h"
 
@@ -115,12 +116,15 @@ submit (GschedJob *job, GError **error)
     .advanced = job->klass->advanced != NULL ? submission_advanced : NULL,
   };
 
-  if (!fill_in (self, error) || !backend->klass->submit (backend, &self->submission, error))
+  if (fill_in (self, error))
     {
-      g_free (self);
-      return FALSE;
+      gsched_job_set_may_have_run (job, TRUE);
+      if (backend->klass->submit (backend, &self->submission, error))
+        return TRUE;
+      gsched_job_set_may_have_run (job, FALSE);
     }
-  return TRUE;
+  g_free (self);
+  return FALSE;
 }
 
 /* Submits @job, which has its stream or is NULL. If it fails at once, the next of its stream goes in its place. */

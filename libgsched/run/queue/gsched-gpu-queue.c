@@ -429,10 +429,14 @@ send_to_backend (GpuSubmission *self)
   GschedTaskList failed;
 
   enter_queue (self);
+  GSCHED_EACH (job, &self->jobs)
+    gsched_job_set_may_have_run (*job, TRUE);
   if (gpu->backend->klass->submit (gpu->backend, &self->submission, &error))
     return;
 
   /* The driver refused it. Its point will never be reached, so the next submission gets that point again. */
+  GSCHED_EACH (job, &self->jobs)
+    gsched_job_set_may_have_run (*job, FALSE);
   GSCHED_EACH (job, &self->jobs)
     fail_in_order (gpu, *job, error);
 

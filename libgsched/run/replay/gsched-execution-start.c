@@ -155,7 +155,7 @@ start_with_bounce_buffers (GschedReplayer *replayer,
       .is_written = program->ports.data[port].is_written,
     };
 
-  /* A copy back may fail after the run has started. */
+  /* The driver may refuse the memory for a copy back after the run has started. */
   if (!gsched_retry_with_bounce_buffers (candidates, program->ports.len, request->priority, attempt_retry, &retry, NULL,
                                          cause, error))
     g_clear_pointer (&retry.execution, gsched_execution_unref);
