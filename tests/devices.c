@@ -252,6 +252,18 @@ TEST (a_real_choice_is_measured_once_and_kept_on_disk, ONCE)
   g_assert_cmpint (shim.n_devices, ==, 1);
 }
 
+TEST (a_measured_copy_is_larger_than_any_cache_and_gives_its_memory_back, ONCE)
+{
+  GschedMemoryPool *pool;
+
+  the_flags = GSCHED_DEBUG_DISCRETE;
+  shim.is_hardware = TRUE;
+  pool = gsched_device_get_pool (device ("gpu0"));
+  OK (gsched_device_calibrate (device ("gpu0"), NULL, ERROR));
+  g_assert_cmpuint (gsched_memory_pool_get_peak (pool), >=, 256 << 20);
+  g_assert_cmpuint (gsched_memory_pool_get_reserved (pool), ==, 0);
+}
+
 static gboolean
 dawdle (GschedInvocation *invocation, gpointer data, GError **error)
 {

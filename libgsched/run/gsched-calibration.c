@@ -8,10 +8,18 @@
 
 #include <math.h>
 
+#include "device/cpu/gsched-cpu.h"
 #include "run/job/gsched-wait.h"
 #include "run/memory/gsched-transfer.h"
 
-#define LARGE_BYTES (16 * GSCHED_MIB)
+/* A copy within a device must not fit its caches, or it measures those: 16 MiB on an H200 gave 1.6 times the speed of
+ * its memory. GPUs have up to 128 MiB of cache, and a processor's cores reach tens of MiB. */
+#define DISCRETE_COPY_BYTES (256 * GSCHED_MIB)
+#define HOST_COPY_BYTES (64 * GSCHED_MIB)
+/* But the copy takes no more than this share of a budget, so that it is not what fills a pool. */
+#define BUDGET_DIVISOR 4
+
+#define TRANSFER_BYTES (16 * GSCHED_MIB)
 #define SMALL_BYTES 256
 #define N_SMALL 128
 
@@ -32,8 +40,8 @@ typedef enum
 typedef struct
 {
   GschedJobSystem *system;
-  guint64 bytes;
-  GschedReplica *own;     /* of twice @bytes */
+  guint64 copy_bytes;
+  GschedReplica *own;     /* of twice @copy_bytes */
   GschedReplica *staging; /* NULL where the host shares the memory */
 } Bench;
 
@@ -60,7 +68,8 @@ add_trial (
 {
   GschedReplica *source = trial == UPLOAD ? bench->staging : bench->own;
   GschedReplica *target = trial == DOWNLOAD ? bench->staging : bench->own;
-  guint64 target_offset = trial == COPY ? bench->bytes : 0;
+  guint64 bytes = trial == COPY ? bench->copy_bytes : TRANSFER_BYTES;
+  guint64 target_offset = trial == COPY ? bytes : 0;
 
   if (trial < COPY)
     {
@@ -71,9 +80,9 @@ add_trial (
   if (source == NULL || target == NULL)
     return TRUE;
 
-  return gsched_add_transfer (transaction, gsched_replica_use (source, 0, bench->bytes, GSCHED_ACCESS_READ, 0),
-                              gsched_replica_use (target, target_offset, bench->bytes, GSCHED_ACCESS_WRITE, 0), gate,
-                              join, error);
+  return gsched_add_transfer (transaction, gsched_replica_use (source, 0, bytes, GSCHED_ACCESS_READ, 0),
+                              gsched_replica_use (target, target_offset, bytes, GSCHED_ACCESS_WRITE, 0), gate, join,
+                              error);
 }
 
 /* Lowers @best_us to the time that the trial takes, if that is less. */
@@ -112,7 +121,8 @@ beyond_submission (const double *times, Trial trial)
 static gboolean
 measure (const Bench *bench, GschedSpeed *speed, GError **error)
 {
-  double bytes = (double) bench->bytes;
+  double copy_bytes = (double) bench->copy_bytes;
+  double transfer_bytes = TRANSFER_BYTES;
   double times[N_TRIALS];
 
   for (guint trial = 0; trial < N_TRIALS; trial++)
@@ -125,15 +135,19 @@ measure (const Bench *bench, GschedSpeed *speed, GError **error)
 
   /* Without staging memory, an upload or a download is a copy. */
   if (bench->staging == NULL)
-    times[UPLOAD] = times[DOWNLOAD] = times[COPY];
+    {
+      times[UPLOAD] = times[COPY];
+      times[DOWNLOAD] = times[COPY];
+      transfer_bytes = copy_bytes;
+    }
 
   *speed = (GschedSpeed){
     .submit_us = times[ONE_FILL],
     .launch_us = beyond_submission (times, INDEPENDENT_FILLS) / N_SMALL,
     .barrier_us = MAX (times[CHAINED_FILLS] - times[INDEPENDENT_FILLS], 0) / N_SMALL,
-    .bytes_per_us = 2 * bytes / beyond_submission (times, COPY),
-    .upload_bytes_per_us = bytes / beyond_submission (times, UPLOAD),
-    .download_bytes_per_us = bytes / beyond_submission (times, DOWNLOAD),
+    .bytes_per_us = 2 * copy_bytes / beyond_submission (times, COPY),
+    .upload_bytes_per_us = transfer_bytes / beyond_submission (times, UPLOAD),
+    .download_bytes_per_us = transfer_bytes / beyond_submission (times, DOWNLOAD),
   };
   return TRUE;
 }
@@ -144,13 +158,27 @@ allocate (GschedTransaction *transaction, Bench *bench, GschedPool *pool, GError
 {
   GschedPool *staging;
 
-  bench->own = gsched_replica_new (transaction, pool, 2 * bench->bytes, error);
+  bench->own = gsched_replica_new (transaction, pool, 2 * bench->copy_bytes, error);
   if (bench->own == NULL || gsched_pool_is_mapped (pool))
     return bench->own != NULL;
 
   staging = gsched_memory_manager_get_staging_pool (pool->memory, pool->device);
-  bench->staging = gsched_replica_new (transaction, staging, bench->bytes, error);
+  bench->staging = gsched_replica_new (transaction, staging, TRANSFER_BYTES, error);
   return bench->staging != NULL;
+}
+
+static guint64
+choose_copy_bytes (const GschedPool *pool, guint64 free_bytes)
+{
+  guint64 bytes = gsched_pool_is_mapped (pool) ? HOST_COPY_BYTES : DISCRETE_COPY_BYTES;
+
+  /* A software GPU is slower than any memory. */
+  if (gsched_device_state_is_software (pool->device))
+    return TRANSFER_BYTES;
+
+  bytes = MIN (bytes, free_bytes / BUDGET_DIVISOR);
+  bytes = MIN (bytes, gsched_pool_get_max_allocation (pool) / 2);
+  return MAX (bytes / TRANSFER_BYTES, 1) * TRANSFER_BYTES;
 }
 
 static gboolean
@@ -164,7 +192,9 @@ is_calibrated (GschedDeviceState *device)
 gboolean
 gsched_engine_calibrate (GschedEngine *engine, GschedDeviceState *device, gboolean again, GError **error)
 {
-  Bench bench = { .system = engine->system, .bytes = LARGE_BYTES };
+  GschedPool *pool = gsched_memory_manager_get_own_pool (engine->memory, device);
+  guint64 all_bytes = device->adapter != NULL ? device->adapter->memory_bytes : gsched_cpu_get_memory_bytes ();
+  Bench bench = { .system = engine->system };
   GschedTransaction transaction;
   gboolean is_measured;
   GschedSpeed speed;
@@ -173,7 +203,8 @@ gsched_engine_calibrate (GschedEngine *engine, GschedDeviceState *device, gboole
     return TRUE;
 
   gsched_transaction_begin (&transaction, engine->system, GSCHED_PRIORITY_HIGH);
-  is_measured = allocate (&transaction, &bench, gsched_memory_manager_get_own_pool (engine->memory, device), error);
+  bench.copy_bytes = choose_copy_bytes (pool, pool->budget - MIN (pool->budget, pool->committed));
+  is_measured = allocate (&transaction, &bench, pool, error);
   gsched_transaction_end (&transaction);
 
   if (is_measured)
@@ -190,12 +221,13 @@ gsched_engine_calibrate (GschedEngine *engine, GschedDeviceState *device, gboole
       device->is_calibrated = TRUE;
     }
   gsched_transaction_end (&transaction);
+  gsched_pool_trim (pool);
   if (!is_measured)
     return FALSE;
 
   gsched_memory_manager_forget_model (engine->memory);
-  /* The validation layer's times are not the device's. */
-  if (!(engine->debug & GSCHED_DEBUG_VALIDATE))
+  /* The validation layer's times are not the device's, and nor are those of a copy that a small budget cut short. */
+  if (!(engine->debug & GSCHED_DEBUG_VALIDATE) && bench.copy_bytes == choose_copy_bytes (pool, all_bytes))
     gsched_speed_save (&speed, device->adapter, device->n_workers);
   return TRUE;
 }

@@ -13,7 +13,7 @@ static const struct
   { "launches", bench_launches }, { "transfers", bench_transfers }, { "replays", bench_replays },
   { "eager", bench_eager },       { "cholesky", bench_cholesky },   { "both", bench_both },
   { "start", bench_start },       { "scaling", bench_scaling },     { "names", bench_names },
-  { "waits", bench_waits },
+  { "waits", bench_waits },       { "slices", bench_slices },
 };
 
 GschedContext *
@@ -75,7 +75,7 @@ int
 main (int argc, char **argv)
 {
   g_autoptr (GOptionContext) parser =
-      g_option_context_new ("[launches|transfers|replays|eager|cholesky|both|start|scaling|names]...");
+      g_option_context_new ("[launches|transfers|replays|eager|cholesky|both|start|scaling|names|waits|slices]...");
   g_autofree char *way = NULL;
   const GOptionEntry options[] = {
     { "json", 0, 0, G_OPTION_ARG_NONE, &prints_json, "Print a list of {name, gsched, baseline, target}", NULL },

@@ -35,6 +35,7 @@ gsched_bench = executable(
   'names.c',
   'rival-gsched.c',
   'scaling.c',
+  'slices.c',
   'start.c',
   'tasks.c',
   'transfers.c',

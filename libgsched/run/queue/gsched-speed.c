@@ -45,8 +45,8 @@ static char *
 make_cache_key (const GschedAdapter *adapter, guint n_workers)
 {
   if (adapter == NULL)
-    return g_strdup_printf ("1 cpu %u %u", gsched_count_cores (), n_workers);
-  return g_strdup_printf ("1 %s %d", adapter->identity, adapter->shares_memory);
+    return g_strdup_printf ("2 cpu %u %u", gsched_count_cores (), n_workers);
+  return g_strdup_printf ("2 %s %d", adapter->identity, adapter->shares_memory);
 }
 
 gboolean
