@@ -83,7 +83,7 @@ TEST (parameters_may_be_vectors_matrices_arrays_and_structs, ON_GPU)
   g_auto (GValue) variant = G_VALUE_INIT;
   GschedOperation *operation;
 
-  outputs ("y", 7);
+  OK (gsched_graph_add_output (the_graph, "y", "f32", STRINGS ("7"), ERROR));
   operation = launch_once (kernel, "y v=1,2,3 i=-4 m=[[1,2],[3,4]] r=5,6,7,8 light.power=2 light.at=0,4.5 on=true");
   g_value_take_variant (g_value_init (&variant, G_TYPE_VARIANT),
                         g_variant_ref_sink (g_variant_new_parsed ("[0.5, 0.25]")));

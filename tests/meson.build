@@ -1,6 +1,7 @@
 test_areas = [
   'allocator',
   'backend',
+  'blocks',
   'buffers',
   'changing-files',
   'damaged-files',

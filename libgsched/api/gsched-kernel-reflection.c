@@ -121,6 +121,74 @@ gsched_kernel_get_arg_kind (GschedKernel *self, guint index)
   return peek_def (self)->bindings->data[index].uniform ? GSCHED_ARG_KIND_UNIFORM : GSCHED_ARG_KIND_STORAGE;
 }
 
+/* A reference to the shader with its constants at their defaults, or NULL if there is none or it lacks that argument.
+ */
+static GschedShader *
+get_shader_with_arg (GschedKernel *self, guint index)
+{
+  GschedShader *shader = peek_def (self)->shader;
+  GschedShader *specialized;
+
+  if (shader == NULL || index >= shader->bindings.len)
+    return NULL;
+  specialized = gsched_shader_specialize (shader, shader->default_constants, NULL);
+  return specialized != NULL ? specialized : gsched_shader_ref (shader);
+}
+
+/**
+ * gsched_kernel_describe_arg:
+ * @self: a kernel
+ * @index: which argument
+ *
+ * Tells the type that the shader declares for an argument, with its constants at their defaults.
+ *
+ * The text is for people, and uses GLSL's names: `vec3[]`, or `{ uint count at 0; vec3[] position at 16 }` with each
+ * member's offset in bytes. A `bool` shows as the `uint` that it is stored as. Where several blocks share the binding,
+ * their types are joined by ` or `.
+ *
+ * Returns: (transfer full) (nullable): the type, or %NULL if there is no shader or no such argument
+ *
+ * Since: 0.2
+ */
+char *
+gsched_kernel_describe_arg (GschedKernel *self, guint index)
+{
+  g_autoptr (GschedShader) shader = get_shader_with_arg (self, index);
+  const GschedBinding *binding;
+  GString *text;
+
+  if (shader == NULL)
+    return NULL;
+
+  binding = &shader->bindings.data[index];
+  text = g_string_new (NULL);
+  for (guint32 i = 0; i < binding->n_blocks; i++)
+    g_string_append_printf (text, "%s%s", i > 0 ? " or " : "", shader->blocks.data[binding->first_block + i].text);
+  return g_string_free (text, FALSE);
+}
+
+/**
+ * gsched_kernel_get_arg_stride:
+ * @self: a kernel
+ * @index: which argument
+ *
+ * Gets the stride of the array that an argument's block ends with, such as 16 for `vec3[]`. Constants are at their
+ * defaults. Where several blocks share the binding, it is that of the first.
+ *
+ * Returns: the bytes from one element to the next, or 0 if there is no such array, argument or shader
+ *
+ * Since: 0.2
+ */
+guint64
+gsched_kernel_get_arg_stride (GschedKernel *self, guint index)
+{
+  g_autoptr (GschedShader) shader = get_shader_with_arg (self, index);
+
+  if (shader == NULL)
+    return 0;
+  return shader->blocks.data[shader->bindings.data[index].first_block].outer.stride;
+}
+
 static char **
 list_names (const GschedLayout *layout)
 {

@@ -107,6 +107,10 @@ GSCHED_AVAILABLE_IN_ALL
 gboolean gsched_kernel_get_arg_binding (GschedKernel *self, guint index, guint *set, guint *binding);
 GSCHED_AVAILABLE_IN_ALL
 GschedArgKind gsched_kernel_get_arg_kind (GschedKernel *self, guint index);
+GSCHED_AVAILABLE_IN_0_2
+char *gsched_kernel_describe_arg (GschedKernel *self, guint index);
+GSCHED_AVAILABLE_IN_0_2
+guint64 gsched_kernel_get_arg_stride (GschedKernel *self, guint index);
 GSCHED_AVAILABLE_IN_ALL
 char **gsched_kernel_list_params (GschedKernel *self);
 GSCHED_AVAILABLE_IN_ALL

@@ -48,14 +48,20 @@ describe_launch (
       !gsched_kernel_def_check_count (call->kernel->variant.kernel, n_args, error))
     return FALSE;
 
-  bindings = call->kernel->variant.kernel->bindings;
+  bindings = call->kernel->variant.bindings;
   for (gsize i = 0; i < n_args; i++)
     if (!add_arg (call, self->context, args[i], bindings->data[i].access, error) ||
         !gsched_binding_check_length (&bindings->data[i], call->args[i].extent.size, error))
       return FALSE;
-  if (has_size)
-    return TRUE;
-  return infer_size (call, args, error);
+  if (!has_size)
+    {
+      if (!infer_size (call, args, error))
+        return FALSE;
+      gsched_variant_warn_of_no_size (&call->kernel->variant, call->size[0]);
+    }
+  for (guint32 i = 0; i < call->n_args; i++)
+    gsched_variant_warn_of_arg (&call->kernel->variant, i, &args[i]->type, call->size);
+  return TRUE;
 }
 
 /**

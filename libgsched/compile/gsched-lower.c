@@ -243,6 +243,13 @@ store_constants (const Lowerer *lowerer, const GschedNodeDef *node, guint8 *cons
   return TRUE;
 }
 
+static void
+free_variant (gpointer variant)
+{
+  gsched_variant_clear (variant);
+  g_free (variant);
+}
+
 /* The node's kernel with its specialization constants. Nodes that agree in both share one variant. */
 static const GschedVariant *
 find_variant (const Lowerer *lowerer, const GschedNodeDef *node, GError **error)
@@ -267,7 +274,7 @@ find_variant (const Lowerer *lowerer, const GschedNodeDef *node, GError **error)
     return variant;
 
   /* The variant points into the kernel and the key, so the program keeps all three. */
-  variant = gsched_program_hold (program, g_new (GschedVariant, 1), g_free);
+  variant = gsched_program_hold (program, g_new0 (GschedVariant, 1), free_variant);
   gsched_program_hold (program, gsched_kernel_def_ref (kernel), (GDestroyNotify) gsched_kernel_def_unref);
   program->holds_closures |= kernel->has_closure;
   gsched_program_hold (program, g_bytes_ref (key), (GDestroyNotify) g_bytes_unref);
@@ -309,10 +316,10 @@ add_kernel_param (const Lowerer *lowerer, const GschedNodeDef *node, const Gsche
 }
 
 static gboolean
-check_lengths (const Lowerer *lowerer, const GschedNodeDef *node, GError **error)
+check_lengths (const Lowerer *lowerer, const GschedNodeDef *node, const GschedVariant *variant, GError **error)
 {
   for (guint32 i = 0; i < node->args.len; i++)
-    if (!gsched_binding_check_length (&node->kernel->bindings->data[i], get_arg (lowerer, node, i)->type.bytes, error))
+    if (!gsched_binding_check_length (&variant->bindings->data[i], get_arg (lowerer, node, i)->type.bytes, error))
       return FALSE;
   return TRUE;
 }
@@ -340,7 +347,7 @@ add_kernel (const Lowerer *lowerer,
       return FALSE;
 
   action = last_action (lowerer);
-  action->shader = kernel->shader;
+  action->shader = variant->shader;
   action->routine = kernel->func != NULL ? &kernel->routine : NULL;
   action->constants = variant->constants;
   action->params = kernel->params;
@@ -348,6 +355,11 @@ add_kernel (const Lowerer *lowerer,
   /* Nodes with the same variant, size and argument sizes share their measured costs. */
   memcpy (size, lowerer->data->data + action->first_data, sizeof size);
   action->cost_key = gsched_cost_key_add_kernel (action->cost_key, variant, size);
+
+  if (node->value.len == 0)
+    gsched_variant_warn_of_no_size (variant, size[0]);
+  for (guint32 i = 0; i < node->args.len; i++)
+    gsched_variant_warn_of_arg (variant, i, &get_arg (lowerer, node, i)->type, size);
   return TRUE;
 }
 
@@ -404,7 +416,7 @@ lower_kernel (const Lowerer *lowerer, const GschedNodeDef *node, GError **error)
   g_autofree GschedViewCopy *copies = NULL;
   g_autofree GschedResolvedTensor *args = NULL;
 
-  if (variant == NULL || !check_lengths (lowerer, node, error))
+  if (variant == NULL || !check_lengths (lowerer, node, variant, error))
     return FALSE;
   if (!gsched_find_view_copies (lowerer->compilation, node, variant, lowerer->resolved, &copies, error))
     return FALSE;

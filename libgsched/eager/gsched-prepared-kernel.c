@@ -36,6 +36,8 @@ prepared_kernel_clear (gpointer data)
     if (prepared->pipelines[device] != NULL)
       gsched_engine_get_device (prepared->engine, device)->backend->klass->unref_pipeline (prepared->pipelines[device]);
 
+  gsched_variant_clear (&prepared->variant);
+
   /* A closure of the user is freed on the thread of the context. */
   if (kernel->has_closure)
     gsched_main_queue_defer (prepared->engine->system->main_queue, (GDestroyNotify) gsched_kernel_def_unref, kernel);
@@ -56,6 +58,6 @@ gsched_prepared_kernel_get_pipeline (GschedPreparedKernel *prepared, GschedDevic
 {
   if (prepared->pipelines[device->index] == NULL)
     prepared->pipelines[device->index] = device->backend->klass->get_pipeline (
-        device->backend, prepared->variant.kernel->shader, prepared->variant.constants, error);
+        device->backend, prepared->variant.shader, prepared->variant.constants, error);
   return prepared->pipelines[device->index];
 }

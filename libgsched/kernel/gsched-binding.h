@@ -20,6 +20,8 @@ typedef struct
   gboolean uniform;    /* a uniform buffer, not a storage buffer */
   GschedAccess access; /* what the code does with it; NONE if it is not used */
   guint64 min_bytes;   /* the block without its unsized array */
+  guint32 first_block; /* its declarations, among the shader's blocks (gsched-interface-block.h) */
+  guint32 n_blocks;
 } GschedBinding;
 
 typedef GSCHED_VECTOR (GschedBinding) GschedBindings;

@@ -33,6 +33,7 @@ typedef struct
   gpointer user_data;
   GDestroyNotify destroy;
   gboolean has_closure; /* @destroy is the user's, so it must run on the context's thread */
+  gboolean is_operator; /* the library wrote it, so its arguments need no warnings */
   guint64 work_bytes;   /* its arithmetic takes as long as moving this many bytes; 0 if that is not known */
 
   /* These point into @shader, or else at the next two. */

@@ -85,6 +85,7 @@ add_buffers (const GschedReflector *reflector,
              spvc_resource_type kind,
              const guint8 *accesses,
              GschedBindings *bindings,
+             GschedInterfaceBlocks *blocks,
              GError **error)
 {
   const spvc_reflected_resource *variables;
@@ -109,6 +110,12 @@ add_buffers (const GschedReflector *reflector,
                             "Binding %u must have a fixed number of blocks; they and its number must be below %d",
                             binding.binding, MAX_BINDINGS);
 
+      gsched_vector_push (blocks, (GschedInterfaceBlock){
+                                      .set = binding.set,
+                                      .binding = binding.binding,
+                                      .variable = variable->id,
+                                      .type = variable->base_type_id,
+                                  });
       binding.min_bytes = find_min_bytes (reflector, variable->base_type_id);
       for (binding.element = 0; binding.element < n_blocks; binding.element++)
         {
@@ -162,8 +169,43 @@ merge_aliases (GschedBindings *bindings, GError **error)
   return TRUE;
 }
 
+static int
+compare_blocks (gconstpointer first, gconstpointer second, gpointer data)
+{
+  const GschedInterfaceBlock *a = first;
+  const GschedInterfaceBlock *b = second;
+
+  if (a->set != b->set)
+    return GSCHED_COMPARE (a->set, b->set);
+  return GSCHED_COMPARE (a->binding, b->binding);
+}
+
+/* Tells each binding which blocks declare it. Both lists are sorted. */
+static void
+link_blocks (GschedBindings *bindings, const GschedInterfaceBlocks *blocks)
+{
+  guint32 first = 0;
+  guint32 past = 0;
+
+  GSCHED_EACH (binding, bindings)
+    {
+      GschedInterfaceBlock key = { .set = binding->set, .binding = binding->binding };
+
+      /* The elements of an array of blocks share their declarations. */
+      if (binding->element == 0)
+        first = past;
+      while (past < blocks->len && compare_blocks (&blocks->data[past], &key, NULL) == 0)
+        past++;
+      binding->first_block = first;
+      binding->n_blocks = past - first;
+    }
+}
+
 gboolean
-gsched_reflect_bindings (const GschedReflector *reflector, GschedBindings *bindings, GError **error)
+gsched_reflect_bindings (const GschedReflector *reflector,
+                         GschedBindings *bindings,
+                         GschedInterfaceBlocks *blocks,
+                         GError **error)
 {
   g_autofree guint8 *accesses = gsched_spirv_find_accesses (reflector->code);
 
@@ -171,11 +213,15 @@ gsched_reflect_bindings (const GschedReflector *reflector, GschedBindings *bindi
 
   if (!check_only_buffers (reflector, error))
     return FALSE;
-  if (!add_buffers (reflector, SPVC_RESOURCE_TYPE_STORAGE_BUFFER, accesses, bindings, error))
+  if (!add_buffers (reflector, SPVC_RESOURCE_TYPE_STORAGE_BUFFER, accesses, bindings, blocks, error))
     return FALSE;
-  if (!add_buffers (reflector, SPVC_RESOURCE_TYPE_UNIFORM_BUFFER, accesses, bindings, error))
+  if (!add_buffers (reflector, SPVC_RESOURCE_TYPE_UNIFORM_BUFFER, accesses, bindings, blocks, error))
     return FALSE;
 
   g_qsort_with_data (bindings->data, (int) bindings->len, sizeof (GschedBinding), compare_bindings, NULL);
-  return merge_aliases (bindings, error);
+  g_qsort_with_data (blocks->data, (int) blocks->len, sizeof (GschedInterfaceBlock), compare_blocks, NULL);
+  if (!merge_aliases (bindings, error))
+    return FALSE;
+  link_blocks (bindings, blocks);
+  return TRUE;
 }

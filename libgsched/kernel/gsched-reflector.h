@@ -12,6 +12,7 @@
 
 #include "base/gsched-value.h"
 #include "kernel/gsched-binding.h"
+#include "kernel/gsched-interface-block.h"
 
 typedef struct
 {
@@ -29,8 +30,11 @@ void gsched_reflector_free (GschedReflector *reflector);
 /* The parts of the interface, each in a file gsched-reflect-*.c. They fill results that start empty, and that the
  * caller clears even after a failure. */
 
-/* The buffers, ascending by set, binding and element. */
-gboolean gsched_reflect_bindings (const GschedReflector *reflector, GschedBindings *bindings, GError **error);
+/* The buffers, ascending by set, binding and element. @blocks receives their declarations, yet to be described. */
+gboolean gsched_reflect_bindings (const GschedReflector *reflector,
+                                  GschedBindings *bindings,
+                                  GschedInterfaceBlocks *blocks,
+                                  GError **error);
 /* The push constants. */
 gboolean gsched_reflect_params (const GschedReflector *reflector, GschedLayout *params, GError **error);
 /* The specialization constants. @defaults receives a new block with their default values. */

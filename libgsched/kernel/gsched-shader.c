@@ -138,7 +138,7 @@ reflect (GschedShader *shader, GError **error)
   if (reflector == NULL)
     return FALSE;
 
-  if (!gsched_reflect_bindings (reflector, &shader->bindings, error))
+  if (!gsched_reflect_bindings (reflector, &shader->bindings, &shader->blocks, error))
     return FALSE;
   if (!gsched_reflect_params (reflector, &shader->params, error))
     return FALSE;
@@ -166,6 +166,8 @@ gsched_shader_new_for_entry_point (GBytes *spirv, const char *entry_point, GErro
   if (!gsched_spirv_find_features (shader->code, &shader->features, error))
     return NULL;
 
+  gsched_shader_describe_blocks (shader);
+  shader->has_warned = g_new0 (gint, shader->bindings.len + 1);
   shader->checksum = g_compute_checksum_for_bytes (G_CHECKSUM_SHA256, shader->code);
   return g_steal_pointer (&shader);
 }
@@ -181,17 +183,28 @@ shader_clear (gpointer data)
 {
   GschedShader *shader = data;
 
+  GSCHED_EACH (block, &shader->blocks)
+    g_free (block->text);
+  gsched_vector_clear (&shader->blocks);
+  g_clear_pointer (&shader->code, g_bytes_unref);
+  g_free (shader->checksum);
+  if (shader->base != NULL)
+    {
+      gsched_vector_clear (&shader->bindings);
+      gsched_shader_unref (shader->base);
+      return;
+    }
+
   GSCHED_EACH (binding, &shader->bindings)
     g_free (binding->name);
   gsched_vector_clear (&shader->bindings);
   gsched_layout_clear (&shader->params);
   gsched_layout_clear (&shader->constants);
   g_clear_pointer (&shader->module, g_bytes_unref);
-  g_clear_pointer (&shader->code, g_bytes_unref);
   g_free (shader->default_constants);
   g_free (shader->entry_point);
   g_strfreev (shader->entry_points);
-  g_free (shader->checksum);
+  g_free (shader->has_warned);
 }
 
 void

@@ -18,8 +18,9 @@
 #include "base/gsched-limits.h"
 #include "base/gsched-value.h"
 #include "kernel/gsched-binding.h"
+#include "kernel/gsched-interface-block.h"
 
-typedef struct
+typedef struct GschedShader
 {
   GBytes *module; /* all that the user gave, aligned and in the host's byte order */
   GBytes *code;   /* what runs: @module, stripped, with one entry point */
@@ -31,6 +32,14 @@ typedef struct
   GschedLayout params;       /* push constants */
   GschedLayout constants;    /* specialization constants, 8 bytes apart */
   guint8 *default_constants; /* a block in that layout */
+
+  GschedInterfaceBlocks blocks;    /* ascending by set and binding */
+  gboolean has_specialized_blocks; /* a specialization constant sets a length in one */
+  gint *has_warned;                /* atomic flags: one for each binding, and one for a missing size */
+
+  /* Set by gsched_shader_specialize(). Such a shader has its own code, checksum, blocks and array of bindings, and
+   * borrows the rest from this one. */
+  struct GschedShader *base;
 } GschedShader;
 
 /* What one workgroup of a shader takes of a device. It depends on the values of the specialization constants. */
@@ -47,6 +56,16 @@ GschedShader *gsched_shader_new_for_entry_point (GBytes *spirv, const char *entr
 GschedShader *gsched_shader_ref (GschedShader *shader);
 void gsched_shader_unref (GschedShader *shader);
 
+/* The blocks (gsched-shader-blocks.c). */
+
+/* A step of gsched_shader_new(). */
+void gsched_shader_describe_blocks (GschedShader *shader);
+/* A reference to the shader to run with @constants. That is @base itself, unless they set a length in a block. */
+GschedShader *gsched_shader_specialize (GschedShader *base, const guint8 *constants, GError **error);
+
+/* A new array with the value of each integer constant by its SPIR-V id, or 0 where it is not known. For NULL, the
+ * specialization constants have the values that the module declares. */
+guint32 *gsched_shader_evaluate_constants (const GschedShader *shader, const guint8 *constants);
 /* Works out the footprint (gsched-spirv-footprint.c). @constants is a block in the layout of @shader->constants. */
 gboolean gsched_shader_find_footprint (const GschedShader *shader,
                                        const guint8 *constants,

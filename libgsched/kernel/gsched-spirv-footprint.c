@@ -62,7 +62,7 @@ read_decoration (Evaluator *evaluator, const GschedSpirvInstruction *instruction
 
   if (decoration == SpvDecorationBuiltIn && arguments[0] == SpvBuiltInWorkgroupSize)
     evaluator->size_builtin = target;
-  if (decoration != SpvDecorationSpecId)
+  if (decoration != SpvDecorationSpecId || evaluator->constants == NULL)
     return;
 
   GSCHED_EACH (field, &evaluator->shader->constants.fields)
@@ -311,6 +311,25 @@ evaluate_declaration (Evaluator *evaluator, const GschedSpirvInstruction *instru
     default:
       evaluate_type (definitions, instruction);
     }
+}
+
+guint32 *
+gsched_shader_evaluate_constants (const GschedShader *shader, const guint8 *constants)
+{
+  guint32 bound = gsched_spirv_get_id_bound (shader->code);
+  g_autofree Definition *definitions = g_new0 (Definition, bound);
+  Evaluator evaluator = { .shader = shader, .constants = constants, .definitions = definitions };
+  guint32 *values = g_new (guint32, bound);
+
+  GSCHED_EACH_INSTRUCTION (instruction, shader->code)
+    {
+      if (instruction.opcode == SpvOpFunction)
+        break;
+      evaluate_declaration (&evaluator, &instruction);
+    }
+  for (guint32 id = 0; id < bound; id++)
+    values[id] = definitions[id].is_unknown ? 0 : MIN (definitions[id].numbers[0], G_MAXUINT32);
+  return values;
 }
 
 /* The validator saw only the default of a length that is a specialization constant. Another value may be invalid. */

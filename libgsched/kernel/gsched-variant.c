@@ -8,10 +8,26 @@
 gboolean
 gsched_variant_init (GschedVariant *variant, const GschedKernelDef *kernel, const guint8 *constants, GError **error)
 {
-  *variant = (GschedVariant){ .kernel = kernel, .constants = constants, .key = kernel->key };
+  *variant =
+      (GschedVariant){ .kernel = kernel, .constants = constants, .bindings = kernel->bindings, .key = kernel->key };
   for (gsize i = 0; i < kernel->constants->bytes; i++)
     variant->key = gsched_hash_mix (variant->key, constants[i]);
-  return kernel->shader == NULL || gsched_shader_find_footprint (kernel->shader, constants, &variant->footprint, error);
+  if (kernel->shader == NULL)
+    return TRUE;
+  if (!gsched_shader_find_footprint (kernel->shader, constants, &variant->footprint, error))
+    return FALSE;
+
+  variant->shader = gsched_shader_specialize (kernel->shader, constants, error);
+  if (variant->shader == NULL)
+    return FALSE;
+  variant->bindings = &variant->shader->bindings;
+  return TRUE;
+}
+
+void
+gsched_variant_clear (GschedVariant *variant)
+{
+  g_clear_pointer (&variant->shader, gsched_shader_unref);
 }
 
 gboolean
@@ -23,5 +39,5 @@ gsched_variant_check (const GschedVariant *variant, const GschedLimits *limits, 
     return kernel->func != NULL || gsched_fail (error, UNSUPPORTED, "Kernel “%s” has no C function", kernel->name);
   if (kernel->shader == NULL)
     return gsched_fail (error, UNSUPPORTED, "Kernel “%s” has no shader", kernel->name);
-  return gsched_shader_check_limits (kernel->shader, &variant->footprint, limits, error);
+  return gsched_shader_check_limits (variant->shader, &variant->footprint, limits, error);
 }

@@ -14,6 +14,7 @@ list_args (GschedKernel *kernel)
 
   for (guint i = 0; gsched_kernel_get_arg_binding (kernel, i, &set, &binding); i++)
     {
+      g_autofree char *type = gsched_kernel_describe_arg (kernel, i);
       JsonObject *arg = json_object_new ();
 
       json_object_set_string_member (arg, "name", gsched_kernel_get_arg_name (kernel, i));
@@ -22,6 +23,8 @@ list_args (GschedKernel *kernel)
       json_object_set_string_member (
           arg, "kind", gsched_kernel_get_arg_kind (kernel, i) == GSCHED_ARG_KIND_UNIFORM ? "uniform" : "storage");
       json_object_set_string_member (arg, "access", accesses[gsched_kernel_get_arg_access (kernel, i)]);
+      json_object_set_string_member (arg, "type", type);
+      json_object_set_int_member (arg, "stride", (gint64) gsched_kernel_get_arg_stride (kernel, i));
       json_array_add_object_element (list, arg);
     }
   return list;
@@ -51,16 +54,18 @@ print_args (JsonArray *args)
 {
   g_autoptr (GPtrArray) cells = g_ptr_array_new_with_free_func (g_free);
 
-  add_cells (cells, "Argument", "Set", "Binding", "Buffer", "Access", NULL);
+  add_cells (cells, "Argument", "Set", "Binding", "Buffer", "Access", "Stride", "Type", NULL);
   EACH_OBJECT (arg, args)
   {
     add_cells (cells, json_object_get_string_member (arg, "name"), NULL);
     g_ptr_array_add (cells, json_to_string (json_object_get_member (arg, "set"), FALSE));
     g_ptr_array_add (cells, json_to_string (json_object_get_member (arg, "binding"), FALSE));
     add_cells (cells, json_object_get_string_member (arg, "kind"), json_object_get_string_member (arg, "access"), NULL);
+    g_ptr_array_add (cells, json_to_string (json_object_get_member (arg, "stride"), FALSE));
+    add_cells (cells, json_object_get_string_member (arg, "type"), NULL);
   }
   print_text ("\n");
-  print_table ("lrrll", cells);
+  print_table ("lrrllrl", cells);
 }
 
 static void

@@ -111,6 +111,7 @@ gsched_stage_compile (GschedStage *stage, GHashTable *shaders, GschedStageKernel
                             stage->formula.len * sizeof (GschedInstruction));
   kernel->work_bytes = work;
   kernel->has_closure = FALSE;
+  kernel->is_operator = TRUE;
   return TRUE;
 }
 
