@@ -119,9 +119,13 @@ is_folded_builtin (SpvBuiltIn builtin)
 static guint32
 get_value_type (const Folder *folder, guint32 variable)
 {
-  guint32 pointer_type = folder->ids[variable].operands[0];
+  const guint32 *declaration = folder->ids[variable].operands;
+  const guint32 *pointer_type;
 
-  return folder->ids[pointer_type].operands[2];
+  g_assert (declaration != NULL);
+  pointer_type = folder->ids[declaration[0]].operands;
+  g_assert (pointer_type != NULL);
+  return pointer_type[2];
 }
 
 static void
@@ -201,6 +205,7 @@ read_declaration (Folder *folder, const GschedSpirvInstruction *instruction)
             is_folded_builtin (ids[operands[1]].builtin) || ids[get_value_type (folder, operands[1])].is_folded;
       break;
     case SpvOpFunction: /* type of its value, result, control, type */
+      g_assert (folder->entry_point.operands != NULL);
       if (operands[1] != folder->entry_point.operands[1])
         break;
       folder->void_type = operands[0];
