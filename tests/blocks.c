@@ -232,7 +232,7 @@ TEST (members_follow_the_constant_that_sets_a_length, ONCE)
     guint32 step;
   } cases[] = {
     { N_IS (1) X ("uint a[N]; uint b[N];"), "b[i]", 5, 1 },
-    { N_IS (9) X ("uint a[N]; uint b[];"), "b[i]", 5, 1 },
+    { N_IS (9) X ("uint a[N]; uint b[];"), "b[i]", 9, 1 },
     { N_IS (5) X ("uint a[2 * N + 1]; uint b[N];"), "b[i]", 11, 1 },
     { N_IS (1) X ("uint a[(N - 9) / 2 + 8]; uint b[N];"), "b[i]", 6, 1 },
     { N_IS (1) X ("uint a[N > 3 ? N % 3 : 9]; uint b[];"), "b[i]", 2, 1 },
@@ -299,9 +299,13 @@ TEST (members_that_cannot_follow_a_constant_are_reported, ONCE)
   work = launch_with_n (N_IS (1) X ("uint a[N]; uint b[N];"), "b[i]", 9);
   FAILS (gsched_scheduler_launch (scheduler, work, BUFFERS (x, y), NULL, ERROR), INVALID, "at least 72 bytes");
 
+  /* Below the default nothing overlaps, and the offsets stay as Vulkan has them. */
+  work = launch_with_n (N_IS (8) X ("uint a[N]; uint b[N];"), "b[i]", 2);
+  FAILS (gsched_scheduler_launch (scheduler, work, BUFFERS (ramp (4, 0, 1), y), NULL, ERROR), INVALID,
+         "at least 40 bytes");
   enqueue (scheduler, launch_with_n (N_IS (8) X ("uint a[N]; uint b[N];"), "b[i]", 2), BUFFERS (x, y), NULL);
-  assert_warning (warnings, "the 64 of their defaults", "a tensor for the default");
-  assert_ramp (y, 2, 1);
+  assert_warning (warnings, "keep the offsets of the default", "a tensor for the default");
+  assert_ramp (y, 8, 1);
 }
 
 TEST (an_argument_tells_its_type_and_stride, ONCE)

@@ -209,8 +209,8 @@ gsched_interface_block_match (const GschedInterfaceBlock *block, const GschedArr
     return GSCHED_MISMATCH_DTYPE;
   if (tensor->bytes < block->bytes)
     return GSCHED_MISMATCH_SHORT;
-  if (!block->is_unsized && tensor->bytes == block->declared_bytes && tensor->bytes > block->bytes)
-    return GSCHED_MISMATCH_MOVED;
+  if (block->has_gaps)
+    return GSCHED_MISMATCH_GAPS;
   if (lacks_header_padding (block, tensor->bytes))
     return GSCHED_MISMATCH_HEADER;
   if (!suits_stride (block, &block->inner, tensor, n_invocations))
@@ -305,12 +305,10 @@ gsched_interface_block_explain (const GschedInterfaceBlock *block,
                               ": lengthen the tensor, or declare the last array without a length",
                               block->bytes, tensor->bytes);
       break;
-    case GSCHED_MISMATCH_MOVED:
-      g_string_append_printf (text,
-                              "The members follow the specialization constants and take %" G_GUINT64_FORMAT
-                              " bytes, but the tensor has the %" G_GUINT64_FORMAT
-                              " of their defaults: lay it out for the constants, or give the arrays fixed lengths",
-                              block->bytes, tensor->bytes);
+    case GSCHED_MISMATCH_GAPS:
+      g_string_append (text,
+                       "A specialization constant is below its default, and the members keep the offsets of the "
+                       "default: lay the tensor out for that, or make the default 1, so that they follow the constant");
       break;
     case GSCHED_MISMATCH_NONE:
     default:

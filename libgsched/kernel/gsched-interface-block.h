@@ -32,11 +32,11 @@ typedef struct
   /* gsched_interface_block_describe() fills the rest. */
   char *text; /* as in "vec3[]" */
   GschedUsage usage;
-  guint32 scalars;        /* the dtypes in it, as a set of gsched_scalar_bit() */
-  gboolean has_struct;    /* it is more than one array of scalars, vectors or matrices */
-  guint64 bytes;          /* all of it but an unsized array */
-  guint64 min_bytes;      /* the part of those that a tensor must have */
-  guint64 declared_bytes; /* what @bytes was before specialization constants moved members; 0 if none moved */
+  guint32 scalars;     /* the dtypes in it, as a set of gsched_scalar_bit() */
+  gboolean has_struct; /* it is more than one array of scalars, vectors or matrices */
+  guint64 bytes;       /* all of it but an unsized array */
+  guint64 min_bytes;   /* the part of those that a tensor must have */
+  gboolean has_gaps;   /* specialization constants have shortened an array, and what follows it has not moved */
   gboolean is_specialized;
 
   /* The array or matrix that it ends with, if it does. */
@@ -62,7 +62,7 @@ typedef enum
   GSCHED_MISMATCH_INNER,  /* the same for what is repeated innermost */
   GSCHED_MISMATCH_HEADER, /* no padding between the header and the array */
   GSCHED_MISMATCH_SHORT,  /* fewer bytes than the block has */
-  GSCHED_MISMATCH_MOVED,  /* laid out for the defaults of the specialization constants */
+  GSCHED_MISMATCH_GAPS,   /* the block has gaps, which the tensor may not */
 } GschedMismatch;
 
 /* Compares a tensor with @block, in a launch of @n_invocations. It neither allocates nor locks. */

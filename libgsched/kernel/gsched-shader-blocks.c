@@ -26,12 +26,11 @@ gsched_shader_describe_blocks (GschedShader *shader)
 
 /* Gives @shader blocks and bindings of its own, for its code and @constants. */
 static void
-specialize_interface (GschedShader *shader, const guint8 *constants)
+specialize_interface (GschedShader *shader, const guint8 *constants, gboolean has_gaps)
 {
   const GschedShader *base = shader->base;
   g_autofree guint32 *values = gsched_shader_evaluate_constants (base, constants);
   g_auto (GschedSpirvTypes) types = { 0 };
-  gboolean has_moved = !g_bytes_equal (shader->code, base->code);
 
   gsched_spirv_types_init (&types, shader->code, values);
   shader->blocks = (GschedInterfaceBlocks){ 0 };
@@ -40,8 +39,7 @@ specialize_interface (GschedShader *shader, const guint8 *constants)
       GschedInterfaceBlock block = *declared;
 
       gsched_interface_block_describe (&block, &types);
-      if (has_moved && types.by_id[block.type].is_movable)
-        block.declared_bytes = declared->bytes;
+      block.has_gaps = has_gaps && types.by_id[block.type].is_movable;
       gsched_vector_push (&shader->blocks, block);
     }
 
@@ -62,13 +60,14 @@ gsched_shader_specialize (GschedShader *base, const guint8 *constants, GError **
 {
   guint64 features = base->features;
   GschedShader *shader;
+  gboolean has_gaps;
   GBytes *code;
 
   gsched_assert (base->base == NULL);
 
   if (!base->has_specialized_blocks)
     return gsched_shader_ref (base);
-  code = gsched_spirv_move_members (base, constants, &features, error);
+  code = gsched_spirv_move_members (base, constants, &features, &has_gaps, error);
   if (code == NULL)
     return NULL;
 
@@ -78,6 +77,6 @@ gsched_shader_specialize (GschedShader *base, const guint8 *constants, GError **
   shader->code = code;
   shader->checksum = g_compute_checksum_for_bytes (G_CHECKSUM_SHA256, code);
   shader->features = features;
-  specialize_interface (shader, constants);
+  specialize_interface (shader, constants, has_gaps);
   return shader;
 }

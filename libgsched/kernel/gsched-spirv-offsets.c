@@ -339,7 +339,8 @@ check_room (const Rewriter *rewriter, GBytes *code, const guint32 *values, GErro
 }
 
 GBytes *
-gsched_spirv_move_members (const GschedShader *shader, const guint8 *constants, guint64 *features, GError **error)
+gsched_spirv_move_members (
+    const GschedShader *shader, const guint8 *constants, guint64 *features, gboolean *has_gaps, GError **error)
 {
   gsize size;
   const guint32 *old_words = g_bytes_get_data (shader->code, &size);
@@ -351,12 +352,20 @@ gsched_spirv_move_members (const GschedShader *shader, const guint8 *constants, 
   Rewriter rewriter = {
     .shader = shader, .old_words = old_words, .words = words, .is_set = is_set, .has_rule = has_rule
   };
+  gboolean has_room = check_room (&rewriter, shader->code, values, NULL);
+  guint64 new_features = *features;
   gboolean is_moved;
 
   gsched_spirv_types_init (&rewriter.types, shader->code, values);
-  is_moved = try_rules (&rewriter, features, error);
+  is_moved = try_rules (&rewriter, &new_features, has_room ? NULL : error);
   gsched_spirv_types_clear (&rewriter.types);
+
+  *has_gaps = has_room && (!is_moved || !g_bytes_equal (code, shader->code));
+  if (has_room)
+    return g_bytes_ref (shader->code);
+
   if (!is_moved || !check_room (&rewriter, code, values, error))
     return NULL;
+  *features = new_features;
   return g_steal_pointer (&code);
 }

@@ -48,7 +48,8 @@ class Reports(FolderCase):
         self.assertEqual(report["workgroup"], [32, 1, 1])
         self.assertEqual([(arg["binding"], arg["access"]) for arg in report["args"]], [(0, "read"), (1, "write")])
         self.assertEqual([(arg["type"], arg["stride"]) for arg in report["args"]], [("float[]", 4)] * 2)
-        self.assertRegex(self.inspect("kernel", "a.comp", "-D", "WIDTH=32").stdout, r"(?s)y +0 +1 +storage +write +4 +float.*gain +f32")
+        self.assertRegex(self.inspect("kernel", "a.comp", "-D", "WIDTH=32").stdout,
+                         r"(?s)y +0 +1 +storage +write +4 +float.*gain +f32")
         self.assertIn("a.comp:2", self.inspect("kernel", "a.comp", status=1).stderr)
 
     def test_the_operators_are_listed_as_in_the_manual(self):

@@ -454,7 +454,7 @@ class Context(Gsched.Context):
         if isinstance(options, Gsched.PlanOptions):
             return options
 
-        made, dims = PlanOptions(), graph.list_dims()
+        made, dims = PlanOptions(), set(graph.list_dims())
         inputs = {tensor.get_name(): tensor for tensor in graph.list_tensors() if tensor.get_role() == Gsched.Role.INPUT}
         for name, given in {**(options or {}), **values}.items():
             if isinstance(given, Gsched.Buffer):
