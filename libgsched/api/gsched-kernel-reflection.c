@@ -118,7 +118,8 @@ gsched_kernel_get_arg_kind (GschedKernel *self, guint index)
 {
   if (index >= gsched_kernel_get_n_args (self))
     return GSCHED_ARG_KIND_NONE;
-  return peek_def (self)->bindings->data[index].uniform ? GSCHED_ARG_KIND_UNIFORM : GSCHED_ARG_KIND_STORAGE;
+  return peek_def (self)->bindings->data[index].kind == GSCHED_BINDING_UNIFORM_BUFFER ? GSCHED_ARG_KIND_UNIFORM
+                                                                                      : GSCHED_ARG_KIND_STORAGE;
 }
 
 /* A reference to the shader with its constants at their defaults, or NULL if there is none or it lacks that argument.

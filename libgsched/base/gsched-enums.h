@@ -285,4 +285,53 @@ typedef enum /*< flags >*/
   GSCHED_WRAP_RELEASE_ON_ANY_THREAD = 1 << 1,
 } GschedWrapFlags;
 
+/**
+ * GschedSamplerFilter:
+ * @GSCHED_SAMPLER_FILTER_LINEAR: blends the nearest texels. Integer images are never blended
+ * @GSCHED_SAMPLER_FILTER_NEAREST: takes the nearest texel
+ *
+ * What a sampler gives between the centres of texels.
+ *
+ * Since: 0.2
+ */
+typedef enum
+{
+  GSCHED_SAMPLER_FILTER_LINEAR,
+  GSCHED_SAMPLER_FILTER_NEAREST,
+} GschedSamplerFilter;
+
+/**
+ * GschedSamplerAddress:
+ * @GSCHED_SAMPLER_ADDRESS_CLAMP: the texel at the edge
+ * @GSCHED_SAMPLER_ADDRESS_REPEAT: the image again
+ * @GSCHED_SAMPLER_ADDRESS_MIRROR: the image again, mirrored
+ * @GSCHED_SAMPLER_ADDRESS_BORDER: transparent black
+ *
+ * What a sampler gives outside the image.
+ *
+ * Since: 0.2
+ */
+typedef enum
+{
+  GSCHED_SAMPLER_ADDRESS_CLAMP,
+  GSCHED_SAMPLER_ADDRESS_REPEAT,
+  GSCHED_SAMPLER_ADDRESS_MIRROR,
+  GSCHED_SAMPLER_ADDRESS_BORDER,
+} GschedSamplerAddress;
+
+/**
+ * GschedSamplerCoordinates:
+ * @GSCHED_SAMPLER_COORDINATES_NORMALIZED: the image goes from 0 to 1
+ * @GSCHED_SAMPLER_COORDINATES_PIXELS: it goes from 0 to its size in texels
+ *
+ * The unit of the coordinates that a shader gives a sampler.
+ *
+ * Since: 0.2
+ */
+typedef enum
+{
+  GSCHED_SAMPLER_COORDINATES_NORMALIZED,
+  GSCHED_SAMPLER_COORDINATES_PIXELS,
+} GschedSamplerCoordinates;
+
 G_END_DECLS

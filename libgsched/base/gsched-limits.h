@@ -8,7 +8,7 @@
 
 #pragma once
 
-#include "base/gsched-base.h"
+#include "base/gsched-image.h"
 
 /* The features that a shader may need, as X (constant, name in messages and machine files). */
 #define GSCHED_FOR_EACH_FEATURE(X)                                                                                     \
@@ -45,7 +45,22 @@
   X (SCALAR_LAYOUT, "scalarBlockLayout")                                                                               \
   X (NON_UNIFORM_INDEXING, "shaderStorageBufferArrayNonUniformIndexing")                                               \
   X (FLOAT_CONTROLS, "shaderRoundingModeRTEAndSignedZeroInfNanPreserve")                                               \
-  X (VULKAN_1_3, "vulkan1.3")
+  X (VULKAN_1_3, "vulkan1.3")                                                                                          \
+  X (IMAGE_READ_WITHOUT_FORMAT, "shaderStorageImageReadWithoutFormat")                                                 \
+  X (IMAGE_WRITE_WITHOUT_FORMAT, "shaderStorageImageWriteWithoutFormat")                                               \
+  X (IMAGE_EXTENDED_FORMATS, "shaderStorageImageExtendedFormats")                                                      \
+  X (IMAGE_CUBE_ARRAY, "imageCubeArray")                                                                               \
+  X (IMAGE_GATHER_EXTENDED, "shaderImageGatherExtended")                                                               \
+  X (IMAGE_ATOMIC_INT64, "shaderImageInt64Atomics")                                                                    \
+  X (IMAGE_ATOMIC_FLOAT32, "shaderImageFloat32Atomics")                                                                \
+  X (IMAGE_ATOMIC_FLOAT32_ADD, "shaderImageFloat32AtomicAdd")                                                          \
+  X (IMAGE_ATOMIC_FLOAT32_MIN_MAX, "shaderImageFloat32AtomicMinMax")                                                   \
+  X (TEXTURE_DYNAMIC_INDEXING, "shaderSampledImageArrayDynamicIndexing")                                               \
+  X (IMAGE_DYNAMIC_INDEXING, "shaderStorageImageArrayDynamicIndexing")                                                 \
+  X (TEXTURE_NON_UNIFORM_INDEXING, "shaderSampledImageArrayNonUniformIndexing")                                        \
+  X (IMAGE_NON_UNIFORM_INDEXING, "shaderStorageImageArrayNonUniformIndexing")                                          \
+  X (BUFFER_ADDRESS, "bufferDeviceAddress")                                                                            \
+  X (SUBGROUP_SIZE_CONTROL, "subgroupSizeControl")
 
 typedef enum
 {
@@ -67,15 +82,27 @@ typedef enum
   GSCHED_N_QUEUE_KINDS
 } GschedQueueKind;
 
+/* What a device may be able to do with images of a format. */
+typedef enum
+{
+  GSCHED_FORMAT_USE_SAMPLED,
+  GSCHED_FORMAT_USE_FILTERED,
+  GSCHED_FORMAT_USE_SRGB,
+  GSCHED_FORMAT_USE_STORAGE,
+  GSCHED_FORMAT_USE_ATOMIC,
+  GSCHED_N_FORMAT_USES
+} GschedFormatUse;
+
 /* Every member is a guint64, so that files and messages can loop over them with gsched_limit_at(). A new one also
  * needs its name in gsched_limit_name(), at the same place in the order. */
 typedef struct
 {
-  guint64 features;          /* of GSCHED_FEATURE_BIT() */
-  guint64 alignment;         /* of a storage buffer's offset */
-  guint64 uniform_alignment; /* of a uniform buffer's offset */
-  guint64 max_allocation;    /* bytes in one allocation */
-  guint64 max_storage_range; /* bytes in one binding */
+  guint64 features;                      /* of GSCHED_FEATURE_BIT() */
+  guint64 formats[GSCHED_N_FORMAT_USES]; /* each of GSCHED_FORMAT_BIT() */
+  guint64 alignment;                     /* of a storage buffer's offset */
+  guint64 uniform_alignment;             /* of a uniform buffer's offset */
+  guint64 max_allocation;                /* bytes in one allocation */
+  guint64 max_storage_range;             /* bytes in one binding */
   guint64 max_uniform_range;
   guint64 max_storage_buffers; /* in one shader */
   guint64 max_uniform_buffers;
@@ -85,6 +112,16 @@ typedef struct
   guint64 max_invocations; /* in one workgroup */
   guint64 max_workgroup_size[3];
   guint64 max_workgroups[3]; /* in one dispatch */
+  guint64 max_image_1d;      /* texels along each axis */
+  guint64 max_image_2d;
+  guint64 max_image_3d;
+  guint64 max_image_cube;
+  guint64 max_image_layers;
+  guint64 max_storage_images; /* in one shader */
+  guint64 max_textures;
+  guint64 max_samplers;
+  guint64 min_subgroup_size; /* that a kernel may ask for */
+  guint64 max_subgroup_size;
 } GschedLimits;
 
 static inline const char *
@@ -107,8 +144,8 @@ gsched_feature_find (const char *name)
   return 0;
 }
 
-/* The limits are the members after @features, numbered from 0. */
-#define GSCHED_N_LIMITS (sizeof (GschedLimits) / sizeof (guint64) - 1)
+/* The limits are the members from @alignment on, numbered from 0. */
+#define GSCHED_N_LIMITS ((sizeof (GschedLimits) - offsetof (GschedLimits, alignment)) / sizeof (guint64))
 
 static inline const char *
 gsched_limit_name (guint index)
@@ -131,6 +168,16 @@ gsched_limit_name (guint index)
     "max_workgroups_x",
     "max_workgroups_y",
     "max_workgroups_z",
+    "max_image_1d",
+    "max_image_2d",
+    "max_image_3d",
+    "max_image_cube",
+    "max_image_layers",
+    "max_storage_images",
+    "max_textures",
+    "max_samplers",
+    "min_subgroup_size",
+    "max_subgroup_size",
   };
 
   return names[index];
@@ -139,7 +186,7 @@ gsched_limit_name (guint index)
 static inline guint64 *
 gsched_limit_at (GschedLimits *limits, guint index)
 {
-  return G_STRUCT_MEMBER_P (limits, (index + 1) * sizeof (guint64));
+  return G_STRUCT_MEMBER_P (limits, offsetof (GschedLimits, alignment) + index * sizeof (guint64));
 }
 
 /* Describes a device that has every feature and no limit, and needs no alignment. */
@@ -149,4 +196,5 @@ gsched_limits_init (GschedLimits *limits)
   memset (limits, 0xff, sizeof *limits);
   limits->alignment = 1;
   limits->uniform_alignment = 1;
+  limits->min_subgroup_size = 1;
 }

@@ -10,6 +10,7 @@ internal_sources += files(
   'gsched-fd.c',
   'gsched-files.c',
   'gsched-hazards.c',
+  'gsched-image.c',
   'gsched-lock.c',
   'gsched-name-index.c',
   'gsched-refcount.c',

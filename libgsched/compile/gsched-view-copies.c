@@ -24,7 +24,7 @@ static gboolean
 is_aligned (const Finder *finder, guint32 arg, guint64 start, const GschedLimits *limits)
 {
   const GschedResolvedTensor *tensor = get_arg (finder, arg);
-  gboolean is_uniform = finder->node->kernel->bindings->data[arg].uniform;
+  gboolean is_uniform = finder->node->kernel->bindings->data[arg].kind == GSCHED_BINDING_UNIFORM_BUFFER;
   guint64 alignment = is_uniform ? limits->uniform_alignment : limits->alignment;
 
   return tensor->type.bytes == 0 || (tensor->offset - start) % alignment == 0;

@@ -48,13 +48,20 @@ typedef struct
   guint64 offset;
   guint64 size;
   GschedAccess access;
+
+  /* The bytes may hold an image, in a block from @allocate_for_images. Then the region is all of its memory, and only a
+   * GPU's compute queue uses it. The backend finds its own object for the image by the block, the offset and the type.
+   */
+  gboolean is_fresh;            /* the image's life starts with this command, so the bytes mean nothing yet */
+  const GschedImageType *image; /* NULL for linear bytes */
 } GschedRegion;
 
 typedef enum
 {
   GSCHED_COMMAND_KERNEL, /* a pipeline on a GPU, a routine on the CPU */
-  GSCHED_COMMAND_COPY,   /* from the first region to the second, which do not overlap */
-  GSCHED_COMMAND_FILL,   /* repeats the 8 bytes of @data over the region; on the compute queue only */
+  GSCHED_COMMAND_COPY,   /* from the first region to the second, which do not overlap; either may be an image */
+  GSCHED_COMMAND_FILL,   /* repeats the 8 bytes of @data over the region, on the compute queue. With no data it only
+                            starts an image's life */
 } GschedCommandKind;
 
 /* One kernel, copy or fill. It owns nothing that it points to. */
@@ -161,6 +168,15 @@ typedef struct
   /* These two are NULL on the CPU. @export makes a dma-buf in the device's memory, and returns it or -1. */
   GschedBlock *(*import) (GschedBackend *backend, const GschedImport *import, GError **error);
   int (*export) (GschedBackend *backend, guint64 size, GError **error);
+  /* These three are NULL on the CPU. Images have blocks of their own, in the device's memory, which are never mapped.
+   */
+  gboolean (*measure_image) (GschedBackend *backend,
+                             const GschedImageType *type,
+                             GschedImageMemory *memory,
+                             GError **error);
+  GschedBlock *(*allocate_for_images) (GschedBackend *backend, guint64 size, GError **error);
+  /* The lives of all images within these bytes have ended, so the backend need not keep its objects for them. */
+  void (*release_images) (GschedBlock *block, guint64 offset, guint64 size);
   /* Makes the host's writes visible to the device (WRITE), or the device's to the host (READ). */
   gboolean (*sync) (const GschedRegion *region, GschedAccess direction, GError **error);
 

@@ -1,27 +1,79 @@
-/* A binding: one buffer that a shader takes, which a user gives as one argument of the kernel.
+/* A binding is one way by which something reaches a shader: a descriptor, or an address among its parameters.
  *
  *   layout (set = 0, binding = 1) buffer Y { float y[]; };
  *
- * is the binding "y". An array of blocks gives a binding for each element. A GschedShader owns its bindings.
+ * is the binding "y". A GschedShader owns its bindings. There are two views of them:
+ *
+ * A kernel's own shader lists them as they are declared. Each in its @bindings is one item of a user's arguments: an
+ * array of blocks has one for each element, and an array of images one for all.
+ *
+ * A variant's shader lists them as one launch fills them (gsched-arguments.h). Its @bindings has one for each tensor
+ * that was given, in that order, so binding i goes with a node's use i and a command's region i. The descriptors that
+ * take no tensor are in its @fixed_bindings.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
 #pragma once
 
-#include "base/gsched-base.h"
+#include "base/gsched-image.h"
+
+/* A tensor that is an image, or whose address is taken, starts at a multiple of this. */
+#define GSCHED_TEXEL_ALIGNMENT 16
+
+typedef enum
+{
+  GSCHED_BINDING_STORAGE_BUFFER, /* also the memory of a C function */
+  GSCHED_BINDING_UNIFORM_BUFFER,
+  GSCHED_BINDING_STORAGE_IMAGE,
+  GSCHED_BINDING_TEXTURE,          /* an image that is sampled with a separate sampler */
+  GSCHED_BINDING_COMBINED_SAMPLER, /* a texture with its sampler */
+  GSCHED_BINDING_SAMPLER,          /* a bare one, which takes no tensor */
+  GSCHED_BINDING_ADDRESS,          /* a buffer reference: no descriptor, but 8 bytes of the parameters */
+} GschedBindingKind;
+
+/* How a texture is read. All zeros is the default. */
+typedef struct
+{
+  guint8 filter;      /* a GschedSamplerFilter */
+  guint8 address;     /* a GschedSamplerAddress */
+  guint8 coordinates; /* a GschedSamplerCoordinates */
+  guint8 is_srgb;     /* 8-bit texels are decoded to linear light */
+} GschedSamplerState;
 
 typedef struct
 {
   char *name;
+  GschedBindingKind kind;
   guint32 set;         /* the descriptor set */
   guint32 binding;     /* the number within that set */
-  guint32 element;     /* the index in an array of blocks, or 0 */
-  gboolean uniform;    /* a uniform buffer, not a storage buffer */
-  GschedAccess access; /* what the code does with it; NONE if it is not used */
+  guint32 element;     /* the index in an array, or 0 */
+  GschedAccess access; /* what the code does with it; NONE if it reads and writes nothing */
+  gboolean is_unused;  /* the code never names it, not even for its size, so it needs no descriptor */
+
+  /* Of a buffer. */
   guint64 min_bytes;   /* the block without its unsized array */
   guint32 first_block; /* its declarations, among the shader's blocks (gsched-interface-block.h) */
   guint32 n_blocks;
+
+  /* Of an image. */
+  GschedImageDeclaration image;
+  gboolean has_atomics;
+  gboolean is_filtered; /* the code samples it, not only fetches texels; in a variant, with a linear filter too */
+
+  /* In a variant. A texture has only @is_srgb, and a bare sampler all but that. */
+  GschedSamplerState sampler;
+
+  /* Of an address, and of a uniform block whose members are parameters: where it lies in the parameters' bytes. */
+  guint32 param_offset;
+  guint32 param_bytes;
 } GschedBinding;
 
 typedef GSCHED_VECTOR (GschedBinding) GschedBindings;
+
+static inline gboolean
+gsched_binding_is_image (const GschedBinding *binding)
+{
+  return binding->kind == GSCHED_BINDING_STORAGE_IMAGE || binding->kind == GSCHED_BINDING_TEXTURE ||
+         binding->kind == GSCHED_BINDING_COMBINED_SAMPLER;
+}

@@ -47,11 +47,12 @@ gsched_fold_choose_binding (const GschedBindings *bindings, const GschedLimits *
     {
       if (binding->set == counts->set && binding->binding == counts->binding)
         counts->binding++;
-      if (binding->uniform)
+      if (binding->kind == GSCHED_BINDING_UNIFORM_BUFFER)
         n_uniform++;
     }
 
   /* Every invocation reads the same few bytes, which is what uniform buffers are fast at. */
-  counts->uniform = n_uniform < limits->max_uniform_buffers;
-  return counts->uniform || bindings->len - n_uniform < limits->max_storage_buffers;
+  counts->kind =
+      n_uniform < limits->max_uniform_buffers ? GSCHED_BINDING_UNIFORM_BUFFER : GSCHED_BINDING_STORAGE_BUFFER;
+  return counts->kind == GSCHED_BINDING_UNIFORM_BUFFER || bindings->len - n_uniform < limits->max_storage_buffers;
 }

@@ -101,7 +101,7 @@ add_buffers (const GschedReflector *reflector,
       GschedBinding binding = {
         .set = spvc_compiler_get_decoration (reflector->compiler, variable->id, SpvDecorationDescriptorSet),
         .binding = get_binding_number (reflector, variable),
-        .uniform = is_uniform,
+        .kind = is_uniform ? GSCHED_BINDING_UNIFORM_BUFFER : GSCHED_BINDING_STORAGE_BUFFER,
         .access = accesses[variable->id] & possible,
       };
 
@@ -156,7 +156,7 @@ merge_aliases (GschedBindings *bindings, GError **error)
           bindings->data[n_kept++] = *binding;
           continue;
         }
-      has_mixed_kinds |= kept->uniform != binding->uniform;
+      has_mixed_kinds |= kept->kind != binding->kind;
       kept->access |= binding->access;
       kept->min_bytes = MIN (kept->min_bytes, binding->min_bytes);
       g_free (binding->name);

@@ -46,7 +46,7 @@ check_descriptors (const GschedBindings *bindings, const GschedLimits *limits, G
   GSCHED_EACH (binding, bindings)
     {
       n_sets = MAX (n_sets, (guint64) binding->set + 1);
-      if (binding->uniform)
+      if (binding->kind == GSCHED_BINDING_UNIFORM_BUFFER)
         n_uniform++;
     }
 
@@ -129,13 +129,15 @@ gboolean
 gsched_binding_check_range (
     const GschedBinding *binding, guint64 offset, guint64 size, const GschedLimits *limits, GError **error)
 {
-  guint64 alignment = binding->uniform ? limits->uniform_alignment : limits->alignment;
+  guint64 alignment = binding->kind == GSCHED_BINDING_UNIFORM_BUFFER ? limits->uniform_alignment : limits->alignment;
 
   if (size > 0 && offset % alignment != 0)
-    return gsched_fail (
-        error, UNSUPPORTED, "It starts at byte %" G_GUINT64_FORMAT ", and %s is %" G_GUINT64_FORMAT, offset,
-        binding->uniform ? "minUniformBufferOffsetAlignment" : "minStorageBufferOffsetAlignment", alignment);
-  if (binding->uniform)
+    return gsched_fail (error, UNSUPPORTED, "It starts at byte %" G_GUINT64_FORMAT ", and %s is %" G_GUINT64_FORMAT,
+                        offset,
+                        binding->kind == GSCHED_BINDING_UNIFORM_BUFFER ? "minUniformBufferOffsetAlignment"
+                                                                       : "minStorageBufferOffsetAlignment",
+                        alignment);
+  if (binding->kind == GSCHED_BINDING_UNIFORM_BUFFER)
     return check_limit (size, "bytes in one binding", limits->max_uniform_range, "maxUniformBufferRange", error);
   return check_limit (size, "bytes in one binding", limits->max_storage_range, "maxStorageBufferRange", error);
 }

@@ -166,6 +166,7 @@ gsched_shader_new_for_entry_point (GBytes *spirv, const char *entry_point, GErro
   if (!gsched_spirv_find_features (shader->code, &shader->features, error))
     return NULL;
 
+  shader->push_bytes = shader->params.bytes;
   gsched_shader_describe_blocks (shader);
   shader->has_warned = g_new0 (gint, shader->bindings.len + 1);
   shader->checksum = g_compute_checksum_for_bytes (G_CHECKSUM_SHA256, shader->code);

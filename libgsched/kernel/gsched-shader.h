@@ -26,10 +26,16 @@ typedef struct GschedShader
   GBytes *code;   /* what runs: @module, stripped, with one entry point */
   char *checksum; /* the SHA-256 of @code, in hexadecimal */
   char *entry_point;
-  char **entry_points;       /* the names of all compute ones in @module */
-  guint64 features;          /* of GSCHED_FEATURE_BIT() */
-  GschedBindings bindings;   /* ascending by set, binding and element */
-  GschedLayout params;       /* push constants */
+  char **entry_points;     /* the names of all compute ones in @module */
+  guint64 features;        /* of GSCHED_FEATURE_BIT() */
+  GschedBindings bindings; /* see gsched-binding.h */
+  /* Bare samplers. In a variant, also the elements of arrays that read as zero, and the uniform blocks whose members
+   * are parameters: with @bindings they fill every descriptor that the code names. */
+  GschedBindings fixed_bindings;
+  GschedBindings addresses;  /* the parameters that may be given a tensor; in a variant they are among @bindings */
+  GschedLayout params;       /* push constants, and after them the members of each uniform block */
+  guint32 push_bytes;        /* how many bytes of @params are push constants */
+  guint32 subgroup_size;     /* that the kernel asks for, or 0 */
   GschedLayout constants;    /* specialization constants, 8 bytes apart */
   guint8 *default_constants; /* a block in that layout */
 
@@ -88,5 +94,11 @@ gboolean gsched_shader_check_size (const GschedShader *shader,
 /* Whether it can bind @size bytes at @offset of an allocation that is itself aligned. */
 gboolean gsched_binding_check_range (
     const GschedBinding *binding, guint64 offset, guint64 size, const GschedLimits *limits, GError **error);
+
+/* Whether it can make that image, and use it as the variant's @binding does. */
+gboolean gsched_binding_check_image (const GschedBinding *binding,
+                                     const GschedImageType *type,
+                                     const GschedLimits *limits,
+                                     GError **error);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (GschedShader, gsched_shader_unref)

@@ -260,8 +260,10 @@ load_real_builtin (Folder *folder, SpvBuiltIn builtin, guint32 type)
 static guint32
 load_counts (Folder *folder, const GschedBinding *binding)
 {
-  gboolean is_buffer_block = !binding->uniform && folder->version < VERSION_1_3;
-  SpvStorageClass storage = binding->uniform || is_buffer_block ? SpvStorageClassUniform : SpvStorageClassStorageBuffer;
+  gboolean is_buffer_block = binding->kind != GSCHED_BINDING_UNIFORM_BUFFER && folder->version < VERSION_1_3;
+  SpvStorageClass storage = binding->kind == GSCHED_BINDING_UNIFORM_BUFFER || is_buffer_block
+                                ? SpvStorageClassUniform
+                                : SpvStorageClassStorageBuffer;
   guint32 block_type = DECLARE (folder, TypeStruct, 0, folder->uvec3_type);
   guint32 pointer_type = DECLARE (folder, TypePointer, 0, storage, block_type);
   guint32 variable = DECLARE (folder, Variable, pointer_type, storage);
@@ -269,7 +271,7 @@ load_counts (Folder *folder, const GschedBinding *binding)
 
   EMIT (&folder->annotations, Decorate, block_type, is_buffer_block ? SpvDecorationBufferBlock : SpvDecorationBlock);
   EMIT (&folder->annotations, MemberDecorate, block_type, 0, SpvDecorationOffset, 0);
-  if (!binding->uniform)
+  if (binding->kind != GSCHED_BINDING_UNIFORM_BUFFER)
     EMIT (&folder->annotations, MemberDecorate, block_type, 0, SpvDecorationNonWritable);
   EMIT (&folder->annotations, Decorate, variable, SpvDecorationDescriptorSet, binding->set);
   EMIT (&folder->annotations, Decorate, variable, SpvDecorationBinding, binding->binding);

@@ -42,6 +42,8 @@ typedef struct
   guint32 root;
   guint16 access;   /* a GschedAccess */
   guint16 replaces; /* every byte is written, so the earlier ones are not needed */
+  guint32 image;    /* 0 for linear bytes, or else 1 + the index of their type in the problem's @images */
+  guint32 reserved;
 } GschedUse;
 
 /* One piece of work. The problem means its nodes run one by one, in the order of their indices. */
@@ -63,8 +65,10 @@ typedef struct
   GSCHED_VECTOR (GschedNode) nodes;
   GSCHED_VECTOR (GschedUse) uses;
   GschedIndices after;
-  GSCHED_VECTOR (float) costs;        /* microseconds, by node and then by device */
-  GSCHED_VECTOR (guint8) concurrency; /* beside @costs: how many nodes like it the device runs concurrently */
+  GSCHED_VECTOR (float) costs;            /* microseconds, by node and then by device */
+  GSCHED_VECTOR (guint8) concurrency;     /* beside @costs: how many nodes like it the device runs concurrently */
+  GSCHED_VECTOR (GschedImageType) images; /* each type once */
+  GSCHED_VECTOR (GschedImageMemory) image_memory; /* by image and then by device */
   GschedEffort effort;
   GschedDebugFlags debug;
 } GschedProblem;
@@ -78,6 +82,7 @@ typedef struct
   guint32 root;
   guint32 pool;
   guint32 arena; /* GSCHED_NONE for a slot: the buffer that a run binds to the root */
+  guint32 image; /* as in a use. An image holds exactly these bytes of the root, in the memory that its type needs */
 } GschedPlace;
 
 /* The bytes of a place that a step reads or writes. */
@@ -87,12 +92,14 @@ typedef struct
   guint64 size;
   guint32 place; /* GSCHED_NONE where @size is 0 */
   GschedAccess access;
+  gboolean is_fresh; /* the first use of an image in an arena. It counts as a write */
 } GschedOperand;
 
 typedef enum
 {
   GSCHED_STEP_NODE,     /* an operand for each use */
   GSCHED_STEP_TRANSFER, /* from its first operand to its second */
+  GSCHED_STEP_CONVERT,  /* the same, between an image and linear bytes in one pool, on its compute queue */
   GSCHED_STEP_POISON,   /* fills its operand with a pattern */
 } GschedStepKind;
 
@@ -123,6 +130,7 @@ typedef struct
 typedef struct
 {
   guint32 pool;
+  gboolean holds_images; /* and nothing else */
   guint64 bytes;
 } GschedArena;
 

@@ -152,7 +152,8 @@ gsched_vk_bind_arguments (GschedVkRecording *recording,
         .dstBinding = binding->binding,
         .dstArrayElement = binding->element,
         .descriptorCount = 1,
-        .descriptorType = binding->uniform ? VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER : VK_DESCRIPTOR_TYPE_STORAGE_BUFFER,
+        .descriptorType = binding->kind == GSCHED_BINDING_UNIFORM_BUFFER ? VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER
+                                                                         : VK_DESCRIPTOR_TYPE_STORAGE_BUFFER,
         .pBufferInfo = &infos[i],
       };
     }

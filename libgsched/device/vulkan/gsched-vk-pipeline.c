@@ -67,7 +67,8 @@ add_set_layout (GschedPipeline *pipeline, GError **error)
       gsched_assert (info.bindingCount > 0);
       bindings[info.bindingCount - 1] = (VkDescriptorSetLayoutBinding){
         .binding = binding->binding,
-        .descriptorType = binding->uniform ? VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER : VK_DESCRIPTOR_TYPE_STORAGE_BUFFER,
+        .descriptorType = binding->kind == GSCHED_BINDING_UNIFORM_BUFFER ? VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER
+                                                                         : VK_DESCRIPTOR_TYPE_STORAGE_BUFFER,
         .descriptorCount = binding->element + 1,
         .stageFlags = VK_SHADER_STAGE_COMPUTE_BIT,
       };

@@ -113,7 +113,8 @@ find_alignments (GschedExecutable *executable)
       for (guint32 i = 0; i < step->n_operands; i++)
         {
           guint32 place = schedule->operands.data[step->first_operand + i].place;
-          gboolean is_uniform = executable->program->actions.data[step->node].shader->bindings.data[i].uniform;
+          gboolean is_uniform = executable->program->actions.data[step->node].shader->bindings.data[i].kind ==
+                                GSCHED_BINDING_UNIFORM_BUFFER;
           guint64 alignment = is_uniform ? adapter->limits.uniform_alignment : adapter->limits.alignment;
           GschedBase *base;
 
