@@ -141,7 +141,7 @@ TEST (two_gpus_with_one_uuid_are_two_devices, ONCE)
 TEST (a_missing_feature_is_an_error_before_the_driver, ON_GPU)
 {
   shim.lacks_float64 = TRUE;
-  outputs ("y", 64);
+  OK (gsched_graph_add_output (the_graph, "y", "f64", STRINGS ("64"), ERROR));
   launch (glsl (GLSL_HEAD "layout (binding = 0) buffer B { double y[]; }; void main () { y[0] = 1.0lf; }"), "y");
   FAILS (try_compile (ERROR), UNSUPPORTED, "shaderFloat64");
   g_assert_false (gsched_device_has_feature (device ("gpu0"), "shaderFloat64"));
