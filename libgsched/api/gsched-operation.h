@@ -9,7 +9,7 @@
 #error "Only <gsched.h> can be included directly."
 #endif
 
-#include "gsched-types.h"
+#include "gsched-sampler.h"
 
 G_BEGIN_DECLS
 

@@ -29,6 +29,7 @@
 #include "gsched-plan.h"
 #include "gsched-run-options.h"
 #include "gsched-run.h"
+#include "gsched-sampler.h"
 #include "gsched-scheduler.h"
 #include "gsched-statistics.h"
 #include "gsched-tensor.h"
