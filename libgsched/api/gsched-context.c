@@ -129,6 +129,7 @@ read_debug_variable (void)
   static const GDebugKey keys[] = {
     { "validate", GSCHED_DEBUG_VALIDATE }, { "twin", GSCHED_DEBUG_TWIN },     { "discrete", GSCHED_DEBUG_DISCRETE },
     { "poison", GSCHED_DEBUG_POISON },     { "serial", GSCHED_DEBUG_SERIAL }, { "unfused", GSCHED_DEBUG_UNFUSED },
+    { "printf", GSCHED_DEBUG_PRINTF },     { "bounds", GSCHED_DEBUG_BOUNDS }, { "nan", GSCHED_DEBUG_NAN },
   };
 
   return g_parse_debug_string (g_getenv ("GSCHED_DEBUG"), keys, G_N_ELEMENTS (keys));

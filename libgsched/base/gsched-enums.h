@@ -26,7 +26,7 @@ G_BEGIN_DECLS
  * @GSCHED_ERROR_NO_MEMORY: a pool has no room
  * @GSCHED_ERROR_DEVICE_LOST: the device was reset or removed
  * @GSCHED_ERROR_DRIVER: the driver refused a call
- * @GSCHED_ERROR_VALIDATION: a check under `GSCHED_DEBUG=validate` failed
+ * @GSCHED_ERROR_VALIDATION: a check that `GSCHED_DEBUG` asks for failed, or its layer is missing
  * @GSCHED_ERROR_DEADLOCK: the wait could never end
  * @GSCHED_ERROR_RELEASED: the object was released, or belongs to the parent of this process
  * @GSCHED_ERROR_FAILED: a kernel, a callback or a manual event failed
@@ -250,6 +250,9 @@ typedef enum
  * @GSCHED_DEBUG_POISON: fill fresh and reused memory with a pattern
  * @GSCHED_DEBUG_SERIAL: run one node at a time, with no reuse of memory and no fusion
  * @GSCHED_DEBUG_UNFUSED: give each standard operator kernels of its own
+ * @GSCHED_DEBUG_PRINTF: log what shaders print with `debugPrintfEXT`, through the Khronos layer. Since: 0.2
+ * @GSCHED_DEBUG_BOUNDS: fail work whose shader goes outside a buffer, through the Khronos layer. Since: 0.2
+ * @GSCHED_DEBUG_NAN: fail work at the first node that writes a NaN or an infinity. Since: 0.2
  *
  * The flags of the `GSCHED_DEBUG` environment variable.
  */
@@ -262,6 +265,9 @@ typedef enum /*< flags >*/
   GSCHED_DEBUG_POISON = 1 << 3,
   GSCHED_DEBUG_SERIAL = 1 << 4,
   GSCHED_DEBUG_UNFUSED = 1 << 5,
+  GSCHED_DEBUG_PRINTF = 1 << 6,
+  GSCHED_DEBUG_BOUNDS = 1 << 7,
+  GSCHED_DEBUG_NAN = 1 << 8,
 } GschedDebugFlags;
 
 GSCHED_AVAILABLE_IN_ALL
