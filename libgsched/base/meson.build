@@ -2,6 +2,7 @@ public_headers += files('gsched-enums.h', 'gsched-types.h')
 
 internal_sources += files(
   'gsched-array.c',
+  'gsched-box.c',
   'gsched-cache.c',
   'gsched-dtype.c',
   'gsched-errors.c',

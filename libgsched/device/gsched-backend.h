@@ -21,6 +21,7 @@
 
 #pragma once
 
+#include "base/gsched-box.h"
 #include "base/gsched-task.h"
 #include "kernel/gsched-routine.h"
 #include "kernel/gsched-shader.h"
@@ -74,13 +75,22 @@ typedef struct
   guint32 n_regions;
   guint32 n_data;               /* in bytes */
   const GschedRegion *regions;  /* for a kernel, one for each binding */
-  const guint8 *data;           /* a kernel's parameters, or a fill's pattern */
+  const guint8 *data;           /* a kernel's parameters, a fill's pattern, or a copy's GschedBox */
   guint64 size[3];              /* a kernel's invocations along each axis */
   GschedPipeline *pipeline;     /* the kernel, on a GPU */
   const GschedRoutine *routine; /* the kernel, on the CPU */
   const guint8 *constants;      /* for a routine; a pipeline has them compiled in */
   const char *label;            /* for error messages and debuggers; may be NULL */
 } GschedCommand;
+
+/* The box of a copy that moves only some rows of its regions, which are then linear. NULL for any other command. */
+static inline const GschedBox *
+gsched_command_get_box (const GschedCommand *command)
+{
+  if (command->kind != GSCHED_COMMAND_COPY || command->n_data != sizeof (GschedBox))
+    return NULL;
+  return (const GschedBox *) (gconstpointer) command->data;
+}
 
 /* Commands, and the order among them. A GPU takes the order from the commands' barriers, and the CPU from the links. */
 typedef struct

@@ -9,6 +9,7 @@ internal_sources += files(
   'gsched-address.c',
   'gsched-allocator.c',
   'vulkan/gsched-vk-adapter.c',
+  'vulkan/gsched-vk-box.c',
   'vulkan/gsched-vk-command-buffers.c',
   'vulkan/gsched-vk-descriptors.c',
   'vulkan/gsched-vk-device.c',

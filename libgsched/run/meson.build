@@ -18,6 +18,7 @@ internal_sources += files(
   'job/gsched-resource.c',
   'job/gsched-shared-memory.c',
   'job/gsched-stream.c',
+  'job/gsched-strided-use.c',
   'job/gsched-transaction.c',
   'job/gsched-wait.c',
   'memory/gsched-acquire.c',

@@ -25,6 +25,16 @@ run_copy (const GschedRoutine *routine, GschedInvocation *invocation, GError **e
 }
 
 static gboolean
+run_box_copy (const GschedRoutine *routine, GschedInvocation *invocation, GError **error)
+{
+  const GschedCommand *command = invocation->command;
+
+  gsched_box_copy (gsched_command_get_box (command), gsched_region_pointer (&command->regions[0]),
+                   gsched_region_pointer (&command->regions[1]), invocation->first, invocation->past);
+  return TRUE;
+}
+
+static gboolean
 run_fill (const GschedRoutine *routine, GschedInvocation *invocation, GError **error)
 {
   guint8 *bytes = gsched_region_pointer (invocation->command->regions);
@@ -47,12 +57,18 @@ const GschedRoutine *
 gsched_cpu_find_routine (const GschedCommand *command, guint64 *n_invocations)
 {
   static const GschedRoutine copy = { .run = run_copy, .grain = BYTES_FOR_ONE_THREAD };
+  static const GschedRoutine box_copy = { .run = run_box_copy, .grain = BYTES_FOR_ONE_THREAD };
   static const GschedRoutine fill = { .run = run_fill, .grain = BYTES_FOR_ONE_THREAD };
 
   if (command->kind == GSCHED_COMMAND_KERNEL)
     {
       *n_invocations = command->size[0] * command->size[1] * command->size[2];
       return command->routine;
+    }
+  if (gsched_command_get_box (command) != NULL)
+    {
+      *n_invocations = gsched_box_count_bytes (gsched_command_get_box (command));
+      return &box_copy;
     }
   *n_invocations = command->regions[0].size;
   return command->kind == GSCHED_COMMAND_COPY ? &copy : &fill;

@@ -12,6 +12,15 @@
 /* Past this many, the pipelines that no plan holds are dropped. */
 #define MAX_CACHED_PIPELINES 1024
 
+static const guint32 copy_box_bytes_code[] = {
+#include "copy-box-bytes.spv.inc"
+};
+static const guint32 copy_box_words_code[] = {
+#include "copy-box-words.spv.inc"
+};
+static const guint32 copy_box_vectors_code[] = {
+#include "copy-box-vectors.spv.inc"
+};
 static const guint32 copy_words_code[] = {
 #include "copy-words.spv.inc"
 };
@@ -311,6 +320,9 @@ gsched_vk_get_builtin (GschedVkDevice *device, GschedVkBuiltin builtin, GError *
     const guint32 *words;
     gsize size;
   } codes[] = {
+    [GSCHED_VK_COPY_BOX_BYTES] = { copy_box_bytes_code, sizeof copy_box_bytes_code },
+    [GSCHED_VK_COPY_BOX_WORDS] = { copy_box_words_code, sizeof copy_box_words_code },
+    [GSCHED_VK_COPY_BOX_VECTORS] = { copy_box_vectors_code, sizeof copy_box_vectors_code },
     [GSCHED_VK_COPY_WORDS] = { copy_words_code, sizeof copy_words_code },
     [GSCHED_VK_COPY_VECTORS] = { copy_vectors_code, sizeof copy_vectors_code },
     [GSCHED_VK_FILL] = { fill_code, sizeof fill_code },

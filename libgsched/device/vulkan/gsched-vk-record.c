@@ -11,6 +11,7 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
+#include "device/vulkan/gsched-vk-box.h"
 #include "device/vulkan/gsched-vk.h"
 
 #define COMPUTE VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT
@@ -22,6 +23,8 @@
 /* The elements of the built-in kernels: a uint and a uvec4. */
 #define WORD_BYTES 4
 #define VECTOR_BYTES 16
+/* The rows of a box that one vkCmdCopyBuffer gets; their ranges are on the stack. */
+#define RANGES_IN_A_TRANSFER 512
 
 /* The state of one recording while it is being made. */
 typedef struct
@@ -237,6 +240,53 @@ record_copy (Recorder *recorder, const GschedCommand *command)
   return record_builtin (recorder, kernel, COPY_ROWS * element_bytes, command, 0, to->size, NULL);
 }
 
+static void
+record_box_transfer (const Recorder *recorder, const GschedCommand *command)
+{
+  guint64 n_rows = gsched_box_count_rows (gsched_command_get_box (command));
+  VkBufferCopy ranges[RANGES_IN_A_TRANSFER];
+
+  for (guint64 done = 0; done < n_rows; done += G_N_ELEMENTS (ranges))
+    {
+      guint32 count = MIN (n_rows - done, G_N_ELEMENTS (ranges));
+
+      gsched_vk_box_get_ranges (command, done, count, ranges);
+      record_transfer (recorder, command->regions[0].block, command->regions[1].block, count, ranges);
+    }
+}
+
+static gboolean
+record_box (Recorder *recorder, const GschedCommand *command)
+{
+  guint64 size = gsched_box_count_bytes (gsched_command_get_box (command));
+
+  if (recorder->recording->queue != GSCHED_QUEUE_COMPUTE || !gsched_vk_box_suits_kernel (recorder->device, command))
+    {
+      record_box_transfer (recorder, command);
+      return TRUE;
+    }
+
+  for (guint64 done = 0; done < size;)
+    {
+      GschedVkBoxDispatch part = gsched_vk_box_get_dispatch (recorder->device, command, done);
+      GschedPipeline *pipeline = gsched_vk_get_builtin (recorder->device, part.kernel, recorder->error);
+      guint64 invocations[3] = { part.params.n_elements, 1, 1 };
+
+      if (pipeline == NULL)
+        return FALSE;
+
+      /* The validation layer takes all that is bound as accessed, so a neighbour's bytes need barriers. */
+      if (part.binds_more)
+        record_barrier (recorder, COMPUTE, COMPUTE);
+      if (!record_dispatch (recorder, pipeline, part.regions, (const guint8 *) &part.params, invocations))
+        return FALSE;
+      if (part.binds_more)
+        record_barrier (recorder, COMPUTE, COMPUTE);
+      done += part.bytes;
+    }
+  return TRUE;
+}
+
 /* A fill has a body of aligned words, and may have loose bytes before it (the head) and after it. */
 static gboolean
 record_fill (Recorder *recorder, const GschedCommand *command)
@@ -301,6 +351,8 @@ record_work (Recorder *recorder, const GschedCommand *command)
     return record_dispatch (recorder, command->pipeline, command->regions, command->data, command->size);
   if (command->regions[0].size == 0)
     return TRUE;
+  if (gsched_command_get_box (command) != NULL)
+    return record_box (recorder, command);
   if (command->kind == GSCHED_COMMAND_COPY)
     return record_copy (recorder, command);
   return record_fill (recorder, command);

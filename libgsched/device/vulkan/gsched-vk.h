@@ -184,6 +184,9 @@ typedef struct
 /* The kernels that carry out copies and fills, from copy.comp and fill.comp. */
 typedef enum
 {
+  GSCHED_VK_COPY_BOX_BYTES,
+  GSCHED_VK_COPY_BOX_WORDS,
+  GSCHED_VK_COPY_BOX_VECTORS,
   GSCHED_VK_COPY_WORDS,
   GSCHED_VK_COPY_VECTORS,
   GSCHED_VK_FILL,

@@ -5,6 +5,8 @@
 
 #include "run/job/gsched-job-failure.h"
 
+#include "run/job/gsched-strided-use.h"
+
 /* Starts the job's group, so that it can no longer be withdrawn. Returns FALSE if it has been. */
 static gboolean
 start_group (GschedJob *job)
@@ -16,6 +18,14 @@ start_group (GschedJob *job)
   if (atomic_compare_exchange_strong (&job->group->state, &state, GSCHED_GROUP_STARTED))
     return TRUE;
   return state == GSCHED_GROUP_STARTED;
+}
+
+static gboolean
+check_use (const GschedJob *job, const GschedResourceUse *use, GError **error)
+{
+  if (G_UNLIKELY (use->flags & GSCHED_USE_STRIDED))
+    return gsched_strided_use_check (job, use, error);
+  return gsched_use_check (use, error);
 }
 
 gboolean
@@ -31,7 +41,7 @@ gsched_job_check_inputs (GschedJob *job, GError **error)
     }
 
   for (guint32 i = 0; i < job->n_uses; i++)
-    if (job->uses[i].resource != NULL && !gsched_use_check (&job->uses[i], error))
+    if (job->uses[i].resource != NULL && !check_use (job, &job->uses[i], error))
       return FALSE;
   return TRUE;
 }
@@ -96,7 +106,10 @@ gsched_job_mark_writes_failed (GschedJob *job)
       /* Withdrawn work leaves the caller's buffers as they were. */
       if (is_withdrawn && !(use->flags & GSCHED_USE_OWN))
         continue;
-      gsched_use_mark_failed (use, job->error, leaves_intact (job, use));
+      if (use->flags & GSCHED_USE_STRIDED)
+        gsched_strided_use_mark_failed (job, use, leaves_intact (job, use));
+      else
+        gsched_use_mark_failed (use, job->error, leaves_intact (job, use));
     }
 }
 

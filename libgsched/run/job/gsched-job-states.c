@@ -8,6 +8,7 @@
 #include "run/job/gsched-implicit-sync.h"
 #include "run/job/gsched-job-failure.h"
 #include "run/job/gsched-job-order.h"
+#include "run/job/gsched-strided-use.h"
 
 /* Jobs that became ready while this thread was passing one on. A list instead of recursion: chains can be long. */
 static _Thread_local struct
@@ -172,7 +173,9 @@ gsched_job_begin (GschedJob *job)
   /* This is done before the job runs, since a successor on the same GPU may be checked as soon as it is issued.
    * In a copy, the first use is the source. */
   for (guint32 i = 0; i < job->n_uses; i++)
-    if (job->uses[i].resource != NULL)
+    if (G_UNLIKELY (job->uses[i].flags & GSCHED_USE_STRIDED))
+      gsched_strided_use_begin (job, &job->uses[i]);
+    else if (job->uses[i].resource != NULL)
       gsched_use_begin (&job->uses[i], &job->uses[0]);
   return TRUE;
 }

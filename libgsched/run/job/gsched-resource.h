@@ -49,6 +49,7 @@ typedef enum
   GSCHED_USE_ANNOUNCED = 1 << 5,   /* counts among the resource's pending writes */
   GSCHED_USE_FRESH = 1 << 6,       /* writes new memory that lacks the buffer's earlier contents */
   GSCHED_USE_RECOVERS = 1 << 7,    /* clears failed ranges if all are intact, and else fails; it writes nothing */
+  GSCHED_USE_STRIDED = 1 << 12,    /* only some rows of its range are meant: see gsched-strided-use.h */
 } GschedUseFlags;
 
 typedef struct

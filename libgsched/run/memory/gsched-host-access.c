@@ -151,6 +151,93 @@ gsched_extent_copy (GschedExtent from, GschedExtent to, GschedJob *gate, GschedP
   return end (&access, add_copy (&access, from, to, error));
 }
 
+/* The bytes from the first row of one side of a box to its last. */
+static GschedExtent
+narrow_to_box (GschedExtent extent, const GschedBox *box, GschedBoxSide side)
+{
+  gsched_assert (box->offsets[side] + gsched_box_get_span (box, side) <= extent.size);
+
+  extent.offset += box->offsets[side];
+  extent.size = gsched_box_get_span (box, side);
+  return extent;
+}
+
+/* A replica in which a part of the storage can be written without moving the rest. */
+static GschedReplica *
+acquire_in_place (Access *access, GschedStorage *storage, GError **error)
+{
+  GschedPool *pool = access->host_pool;
+
+  /* A write to a copy of shared memory would be copied back with the bytes between its rows, which are the owner's. */
+  if (storage->shared_replica != NULL)
+    return gsched_storage_acquire (&access->transaction, storage, storage->shared_replica->pool, GSCHED_INTENT_WRITE,
+                                   error);
+
+  if (storage->last_pool != NULL && storage->last_pool->device->failure == NULL)
+    pool = storage->last_pool;
+  pool = gsched_storage_find_pool (&access->transaction, storage, pool);
+  return gsched_storage_acquire (&access->transaction, storage, pool, GSCHED_INTENT_WRITE, error);
+}
+
+static gboolean
+add_box_copy (Access *access, GschedExtent from, GschedExtent to, const GschedBox *box, GError **error)
+{
+  GschedPool *destination = to.storage->last_pool != NULL ? to.storage->last_pool : access->host_pool;
+  GschedReplica *source, *target;
+
+  source = acquire_to_read (access, from.storage, destination, error);
+  if (source == NULL)
+    return FALSE;
+  if (gsched_box_count_bytes (box) == to.storage->size)
+    target = acquire_to_write (access, to, source->pool, error);
+  else
+    target = acquire_in_place (access, to.storage, error);
+  if (target == NULL)
+    return FALSE;
+
+  if (!gsched_add_box_transfer (&access->transaction, use_to_read (source, from), use_to_write (target, to), box,
+                                access->gate, access->join, error))
+    {
+      gsched_storage_abandon (&access->transaction, target);
+      return FALSE;
+    }
+  gsched_storage_commit (&access->transaction, narrow_to_box (to, box, GSCHED_BOX_TO), target, access->join);
+  return TRUE;
+}
+
+static gboolean
+box_overlaps_itself (GschedExtent from, GschedExtent to, const GschedBox *box)
+{
+  from = narrow_to_box (from, box, GSCHED_BOX_FROM);
+  to = narrow_to_box (to, box, GSCHED_BOX_TO);
+  return from.storage == to.storage && gsched_ranges_overlap (from.offset, from.size, to.offset, to.size);
+}
+
+GschedJob *
+gsched_extent_copy_box (
+    GschedExtent from, GschedExtent to, const GschedBox *box, GschedJob *gate, GschedPriority priority, GError **error)
+{
+  g_autoptr (GschedStorage) spare = NULL;
+  GschedBox packing, unpacking;
+  Access access;
+
+  if (!begin (&access, to.storage->memory, gate, priority, error))
+    return NULL;
+  if (box->row_bytes == 0)
+    return end (&access, TRUE);
+  if (!box_overlaps_itself (from, to, box))
+    return end (&access, add_box_copy (&access, from, to, box, error));
+
+  /* As in gsched_extent_copy(), the rows go through a spare storage. */
+  spare = gsched_storage_new (to.storage->memory, gsched_box_count_bytes (box), GSCHED_CONTENTS_UNSPECIFIED);
+  packing = gsched_box_pack (box, GSCHED_BOX_TO);
+  unpacking = gsched_box_pack (box, GSCHED_BOX_FROM);
+  if (!add_box_copy (&access, from, gsched_storage_get_extent (spare), &packing, error))
+    return end (&access, FALSE);
+  access.transaction.is_accepted = FALSE;
+  return end (&access, add_box_copy (&access, gsched_storage_get_extent (spare), to, &unpacking, error));
+}
+
 static gboolean
 add_fill (Access *access, GschedExtent extent, const guint8 pattern[8], GError **error)
 {

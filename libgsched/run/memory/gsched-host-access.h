@@ -15,6 +15,11 @@ GschedJob *
 gsched_extent_copy (GschedExtent from, GschedExtent to, GschedJob *gate, GschedPriority priority, GError **error);
 /* The same between two storages, for the results of work that is accepted. No budget refuses it. */
 GschedJob *gsched_extent_copy_back (GschedExtent from, GschedExtent to, GschedPriority priority, GError **error);
+/* Copies a box, whose offsets count from the starts of @from and @to, as if all of it were read first. Only its rows
+ * move between pools. A target that is a whole storage goes to where work last used it, and any other stays where it
+ * is. */
+GschedJob *gsched_extent_copy_box (
+    GschedExtent from, GschedExtent to, const GschedBox *box, GschedJob *gate, GschedPriority priority, GError **error);
 GschedJob *gsched_extent_fill (
     GschedExtent extent, const guint8 pattern[8], GschedJob *gate, GschedPriority priority, GError **error);
 

@@ -6,6 +6,7 @@
 
 #include "run/memory/gsched-transfer.h"
 
+#include "run/job/gsched-strided-use.h"
 #include "run/memory/gsched-import.h"
 
 #define MAX_HOPS 3
@@ -13,6 +14,10 @@
 /* A piece takes 170 µs at 48 GB/s, against 15 µs to submit it. */
 #define PIECE_BYTES (8 * GSCHED_MIB)
 #define RING_PIECES 4
+
+/* A GPU's copy engine starts anew for each row, so a box of many short rows goes to a kernel on the compute queue. */
+#define LONG_ROW_BYTES (32 * GSCHED_KIB)
+#define FEW_ROWS 16
 
 /* A shorter copy takes mostly the time of its submission, so it is not measured. */
 #define MEASURED_BYTES (4 * GSCHED_MIB)
@@ -167,6 +172,15 @@ add_rings (GschedTransaction *transaction, Route *route, guint64 size, GError **
   return TRUE;
 }
 
+/* The copies hold the rings for as long as they need them. */
+static void
+drop_rings (GschedTransaction *transaction, const Route *route)
+{
+  for (guint hop = 0; hop < MAX_HOPS; hop++)
+    if (route->rings[hop] != NULL)
+      gsched_replica_drop (transaction, route->rings[hop]);
+}
+
 /* Adds the hops of the piece that starts @done bytes into the transfer, and returns the last. */
 static GschedJob *
 add_piece (GschedTransaction *transaction,
@@ -226,9 +240,131 @@ gsched_add_transfer (GschedTransaction *transaction,
       gsched_job_depend_on (join, last, GSCHED_EDGE_DATA);
     }
 
-  /* The copies hold the rings for as long as they need them. */
-  for (guint hop = 0; hop < MAX_HOPS; hop++)
-    if (route.rings[hop] != NULL)
-      gsched_replica_drop (transaction, route.rings[hop]);
+  drop_rings (transaction, &route);
+  return has_rings;
+}
+
+/* Boxes */
+
+static void
+describe_box (GschedJob *job, GschedCommand *command)
+{
+  command->kind = GSCHED_COMMAND_COPY;
+  command->data = (const guint8 *) &((GschedBoxJob *) job)->box;
+  command->n_data = sizeof (GschedBox);
+}
+
+/* Narrows a use to the rows that it holds of one side of a box. */
+static GschedResourceUse
+narrow_to_box (GschedResourceUse use, const GschedBox *box, GschedBoxSide side)
+{
+  gsched_assert (box->offsets[side] + gsched_box_get_span (box, side) <= use.size);
+
+  use.offset += box->offsets[side];
+  use.size = gsched_box_get_span (box, side);
+  return use;
+}
+
+/* As add_copy(), for a box within @from and @to. */
+static GschedJob *
+add_box_copy (GschedTransaction *transaction,
+              guint queue,
+              GschedResourceUse from,
+              GschedResourceUse to,
+              const GschedBox *box,
+              GschedJob *earlier)
+{
+  /* It does not count as a copy, since it may have a kernel to compile and many rows to record. */
+  static const GschedJobClass box_class = { .describe = describe_box };
+  GschedDeviceState *device = gsched_use_get_replica (&to)->pool->memory->devices->items[gsched_queue_device (queue)];
+  gboolean has_short_rows = box->row_bytes < LONG_ROW_BYTES && gsched_box_count_rows (box) > FEW_ROWS;
+  GschedBoxJob *self;
+
+  from = narrow_to_box (from, box, GSCHED_BOX_FROM);
+  to = narrow_to_box (to, box, GSCHED_BOX_TO);
+  if (box->n_axes == 0)
+    return add_copy (transaction, queue, from, to, earlier);
+
+  self = gsched_transaction_add_job (transaction, &box_class, sizeof (GschedBoxJob), 2);
+  self->box = *box;
+  memset (self->box.offsets, 0, sizeof self->box.offsets);
+  self->job.runner = device->runner;
+  self->job.queue = gsched_queue_kind (queue);
+  self->job.cost_us = (float) gsched_cost_copy_us (&device->speed, self->job.queue, gsched_box_count_bytes (box));
+  if (device->adapter != NULL && has_short_rows)
+    self->job.queue = GSCHED_QUEUE_COMPUTE;
+
+  if (earlier != NULL)
+    gsched_job_depend_on (&self->job, earlier, GSCHED_EDGE_DATA);
+  if (!gsched_box_is_packed (box, GSCHED_BOX_FROM))
+    from.flags |= GSCHED_USE_STRIDED;
+  if (!gsched_box_is_packed (box, GSCHED_BOX_TO))
+    to.flags |= GSCHED_USE_STRIDED;
+  to.flags |= GSCHED_USE_REPLACES;
+  gsched_job_add_use (&self->job, from);
+  gsched_job_add_use (&self->job, to);
+  return &self->job;
+}
+
+/* As add_piece(). The first hop packs the rows at @ring_offset, and the last one unpacks them. */
+static GschedJob *
+add_box_piece (GschedTransaction *transaction,
+               const Route *route,
+               GschedResourceUse from,
+               GschedResourceUse to,
+               GschedBox piece,
+               guint64 ring_offset,
+               GschedJob *gate)
+{
+  guint64 bytes = gsched_box_count_bytes (&piece);
+  GschedJob *job = gate;
+
+  for (guint hop = route->n_hops - 1; hop > 0; hop--)
+    {
+      GschedReplica *ring = route->rings[hop - 1];
+      GschedBox packing = gsched_box_pack (&piece, GSCHED_BOX_TO);
+
+      job = add_box_copy (transaction, route->hops[hop].queue, from,
+                          gsched_replica_use (ring, ring_offset, bytes, GSCHED_ACCESS_WRITE, 0), &packing, job);
+      from = gsched_replica_use (ring, ring_offset, bytes, GSCHED_ACCESS_READ, 0);
+      piece = gsched_box_pack (&piece, GSCHED_BOX_FROM);
+    }
+  return add_box_copy (transaction, route->hops[0].queue, from, to, &piece, job);
+}
+
+gboolean
+gsched_add_box_transfer (GschedTransaction *transaction,
+                         GschedResourceUse from,
+                         GschedResourceUse to,
+                         const GschedBox *box,
+                         GschedJob *gate,
+                         GschedJob *join,
+                         GError **error)
+{
+  Route route = { .memory = gsched_use_get_replica (&to)->pool->memory };
+  guint64 size = gsched_box_count_bytes (box);
+  guint64 ring_offset = 0;
+  gboolean has_rings;
+
+  gsched_assert (from.access == GSCHED_ACCESS_READ && to.access == GSCHED_ACCESS_WRITE && size > 0);
+
+  find_hops (&route, gsched_use_get_replica (&from), gsched_use_get_replica (&to));
+  has_rings = add_rings (transaction, &route, size, error);
+
+  for (guint64 done = 0; has_rings && done < size;)
+    {
+      GschedBox piece = gsched_box_cut (box, done, route.n_hops > 1 ? PIECE_BYTES : size);
+      guint64 bytes = gsched_box_count_bytes (&piece);
+
+      /* Pieces end where rows do, so their sizes differ. */
+      if (route.n_hops > 1 && ring_offset + bytes > route.rings[0]->size)
+        ring_offset = 0;
+      gsched_job_depend_on (join, add_box_piece (transaction, &route, from, to, piece, ring_offset, gate),
+                            GSCHED_EDGE_DATA);
+      ring_offset += bytes;
+      done += bytes;
+    }
+
+  drop_rings (transaction, &route);
   return has_rings;
 }

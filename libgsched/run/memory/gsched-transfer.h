@@ -23,5 +23,14 @@ gboolean gsched_add_transfer (GschedTransaction *transaction,
                               GschedJob *join,
                               GError **error);
 
+/* The same for the rows of a box that is not empty, whose offsets count from the starts of @from and @to. */
+gboolean gsched_add_box_transfer (GschedTransaction *transaction,
+                                  GschedResourceUse from,
+                                  GschedResourceUse to,
+                                  const GschedBox *box,
+                                  GschedJob *gate,
+                                  GschedJob *join,
+                                  GError **error);
+
 /* Returns a job of the transaction. */
 GschedJob *gsched_add_fill (GschedTransaction *transaction, GschedResourceUse to, const guint8 pattern[8]);
