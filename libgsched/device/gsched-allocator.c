@@ -7,6 +7,8 @@
  * A large request gets a dedicated block, so that small neighbours cannot keep it from the driver later. Once released,
  * that block is idle, and waits for another request of about its size.
  *
+ * Blocks for images are a second heap, with free lists of its own.
+ *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
@@ -29,10 +31,21 @@
 
 typedef struct _Range Range;
 
+/* The shared blocks for buffers, or those for images. */
+typedef struct
+{
+  gboolean holds_images;
+  guint64 next_block_bytes;              /* the size of the next one */
+  guint64 class_map;                     /* a bit for each of @subclass_maps that is not 0 */
+  guint32 subclass_maps[N_CLASSES];      /* a bit for each of @lists that is not empty */
+  Range *lists[N_CLASSES][N_SUBCLASSES]; /* their free ranges */
+} Heap;
+
 /* A part of a shared block, or the only one of a dedicated block. */
 struct _Range
 {
   GschedAllocation allocation;
+  Heap *heap;
   Range *below; /* its neighbours in the block */
   Range *above;
   Range *previous; /* in its size class, while it is free */
@@ -50,11 +63,9 @@ struct _GschedAllocator
 
   GschedLock lock; /* guards the rest */
   GschedMemoryUsage usage;
-  guint64 next_block_bytes;              /* the size of the next shared block */
-  guint64 class_map;                     /* a bit for each of @subclass_maps that is not 0 */
-  guint32 subclass_maps[N_CLASSES];      /* a bit for each of @lists that is not empty */
-  Range *lists[N_CLASSES][N_SUBCLASSES]; /* the free ranges of shared blocks */
-  GQueue idle;                           /* the ranges of idle dedicated blocks, the latest first */
+  Heap buffers;
+  Heap images;
+  GQueue idle; /* the ranges of idle dedicated blocks, the latest first */
   guint64 idle_bytes;
 };
 
@@ -74,10 +85,11 @@ classify (guint64 size)
 }
 
 static void
-link_free (GschedAllocator *allocator, Range *range)
+link_free (Range *range)
 {
+  Heap *heap = range->heap;
   SizeClass size_class = classify (range->allocation.size);
-  Range **head = &allocator->lists[size_class.major][size_class.minor];
+  Range **head = &heap->lists[size_class.major][size_class.minor];
 
   gsched_assert (!range->is_free && !range->is_dedicated);
 
@@ -87,15 +99,16 @@ link_free (GschedAllocator *allocator, Range *range)
   if (*head != NULL)
     (*head)->previous = range;
   *head = range;
-  allocator->class_map |= (guint64) 1 << size_class.major;
-  allocator->subclass_maps[size_class.major] |= 1U << size_class.minor;
+  heap->class_map |= (guint64) 1 << size_class.major;
+  heap->subclass_maps[size_class.major] |= 1U << size_class.minor;
 }
 
 static void
-unlink_free (GschedAllocator *allocator, Range *range)
+unlink_free (Range *range)
 {
+  Heap *heap = range->heap;
   SizeClass size_class = classify (range->allocation.size);
-  Range **head = &allocator->lists[size_class.major][size_class.minor];
+  Range **head = &heap->lists[size_class.major][size_class.minor];
 
   gsched_assert (range->is_free);
 
@@ -109,30 +122,48 @@ unlink_free (GschedAllocator *allocator, Range *range)
 
   /* The bitmaps show only lists that have a range. */
   if (*head == NULL)
-    allocator->subclass_maps[size_class.major] &= ~(1U << size_class.minor);
-  if (allocator->subclass_maps[size_class.major] == 0)
-    allocator->class_map &= ~((guint64) 1 << size_class.major);
+    heap->subclass_maps[size_class.major] &= ~(1U << size_class.minor);
+  if (heap->subclass_maps[size_class.major] == 0)
+    heap->class_map &= ~((guint64) 1 << size_class.major);
 }
 
 /* The head of the size's own class if that is large enough, else a range of the next larger class that has one. */
 static Range *
-find_free (const GschedAllocator *allocator, guint64 size)
+find_free (const Heap *heap, guint64 size)
 {
   SizeClass size_class = classify (size);
-  Range *head = allocator->lists[size_class.major][size_class.minor];
-  guint32 larger_minors = allocator->subclass_maps[size_class.major] & (~1U << size_class.minor);
-  guint64 larger_majors = allocator->class_map & (~(guint64) 1 << size_class.major);
+  Range *head = heap->lists[size_class.major][size_class.minor];
+  guint32 larger_minors = heap->subclass_maps[size_class.major] & (~1U << size_class.minor);
+  guint64 larger_majors = heap->class_map & (~(guint64) 1 << size_class.major);
   guint major;
 
   if (head != NULL && head->allocation.size >= size)
     return head;
   if (larger_minors != 0)
-    return allocator->lists[size_class.major][__builtin_ctz (larger_minors)];
+    return heap->lists[size_class.major][__builtin_ctz (larger_minors)];
   if (larger_majors == 0)
     return NULL;
 
   major = __builtin_ctzll (larger_majors);
-  return allocator->lists[major][__builtin_ctz (allocator->subclass_maps[major])];
+  return heap->lists[major][__builtin_ctz (heap->subclass_maps[major])];
+}
+
+/* The bytes between the start of @range and the first multiple of @alignment. */
+static guint64
+count_padding (const Range *range, guint64 alignment)
+{
+  return gsched_align_up (range->allocation.offset, alignment) - range->allocation.offset;
+}
+
+/* A free range that holds @size bytes at a multiple of @alignment. */
+static Range *
+find_aligned (const Heap *heap, guint64 size, guint64 alignment)
+{
+  Range *range = find_free (heap, size);
+
+  if (range == NULL || count_padding (range, alignment) + size <= range->allocation.size)
+    return range;
+  return find_free (heap, size + alignment);
 }
 
 static void
@@ -159,29 +190,47 @@ drop_oldest_idle_locked (GschedAllocator *allocator)
 }
 
 static void
+trim_heap_locked (GschedAllocator *allocator, Heap *heap)
+{
+  gsched_assert_locked (&allocator->lock);
+
+  /* A free range without neighbours is a whole shared block. */
+  for (guint major = 0; major < N_CLASSES; major++)
+    for (guint minor = 0; minor < N_SUBCLASSES; minor++)
+      for (Range *range = heap->lists[major][minor], *next; range != NULL; range = next)
+        {
+          next = range->next;
+          if (range->below != NULL || range->above != NULL)
+            continue;
+          unlink_free (range);
+          free_block (allocator, range);
+        }
+}
+
+static void
 trim_locked (GschedAllocator *allocator)
 {
   gsched_assert_locked (&allocator->lock);
 
   while (allocator->idle.length > 0)
     drop_oldest_idle_locked (allocator);
+  trim_heap_locked (allocator, &allocator->buffers);
+  trim_heap_locked (allocator, &allocator->images);
+}
 
-  /* A free range without neighbours is a whole shared block. */
-  for (guint major = 0; major < N_CLASSES; major++)
-    for (guint minor = 0; minor < N_SUBCLASSES; minor++)
-      for (Range *range = allocator->lists[major][minor], *next; range != NULL; range = next)
-        {
-          next = range->next;
-          if (range->below != NULL || range->above != NULL)
-            continue;
-          unlink_free (allocator, range);
-          free_block (allocator, range);
-        }
+static GschedBlock *
+ask_driver (const GschedAllocator *allocator, const Heap *heap, guint64 size, GError **error)
+{
+  GschedBackend *backend = allocator->backend;
+
+  if (heap->holds_images)
+    return backend->klass->allocate_for_images (backend, size, error);
+  return backend->klass->allocate (backend, allocator->kind, size, error);
 }
 
 /* A block of @wanted bytes, or as near to that as the budget and the driver allow, down to @needed. */
 static Range *
-add_block_locked (GschedAllocator *allocator, guint64 wanted, guint64 needed, GError **error)
+add_block_locked (GschedAllocator *allocator, Heap *heap, guint64 wanted, guint64 needed, GError **error)
 {
   GschedBackend *backend = allocator->backend;
   GschedMemoryUsage *usage = &allocator->usage;
@@ -201,24 +250,25 @@ add_block_locked (GschedAllocator *allocator, guint64 wanted, guint64 needed, GE
   wanted = MAX (needed, wanted / backend->alignment * backend->alignment);
 
   /* If the driver refuses, free empty blocks and halve the request. Only the last attempt reports its error. */
-  block = backend->klass->allocate (backend, allocator->kind, wanted, NULL);
+  block = ask_driver (allocator, heap, wanted, NULL);
   if (block == NULL)
     trim_locked (allocator);
   for (; block == NULL && wanted > needed; wanted = gsched_align_up (wanted / 2, backend->alignment))
-    block = backend->klass->allocate (backend, allocator->kind, wanted, NULL);
+    block = ask_driver (allocator, heap, wanted, NULL);
   if (block == NULL)
-    block = backend->klass->allocate (backend, allocator->kind, needed, error);
+    block = ask_driver (allocator, heap, needed, error);
   if (block == NULL)
     return NULL;
 
   usage->reserved += block->size;
   range = g_new0 (Range, 1);
+  range->heap = heap;
   range->allocation = (GschedAllocation){ .block = block, .size = block->size };
   return range;
 }
 
 static Range *
-allocate_dedicated_locked (GschedAllocator *allocator, guint64 size, GError **error)
+allocate_dedicated_locked (GschedAllocator *allocator, Heap *heap, guint64 size, GError **error)
 {
   Range *range = NULL;
 
@@ -227,9 +277,10 @@ allocate_dedicated_locked (GschedAllocator *allocator, guint64 size, GError **er
   /* An idle block of about this size saves a call to the driver. */
   for (GList *link = allocator->idle.head; link != NULL; link = link->next)
     {
-      guint64 held = ((Range *) link->data)->allocation.block->size;
+      const Range *idle = link->data;
+      guint64 held = idle->allocation.block->size;
 
-      if (held < size || held - size > size / IDLE_WASTE_DIVISOR)
+      if (idle->heap != heap || held < size || held - size > size / IDLE_WASTE_DIVISOR)
         continue;
       range = link->data;
       allocator->idle_bytes -= held;
@@ -237,7 +288,7 @@ allocate_dedicated_locked (GschedAllocator *allocator, guint64 size, GError **er
       break;
     }
   if (range == NULL)
-    range = add_block_locked (allocator, size, size, error);
+    range = add_block_locked (allocator, heap, size, size, error);
   if (range == NULL)
     return NULL;
 
@@ -246,9 +297,9 @@ allocate_dedicated_locked (GschedAllocator *allocator, guint64 size, GError **er
   return range;
 }
 
-/* Cuts @range down to @size bytes, and lists the rest as free. */
-static void
-split (GschedAllocator *allocator, Range *range, guint64 size)
+/* Cuts @range down to @size bytes, and returns the rest. */
+static Range *
+split (Range *range, guint64 size)
 {
   Range *rest = g_new (Range, 1);
 
@@ -258,6 +309,7 @@ split (GschedAllocator *allocator, Range *range, guint64 size)
     .allocation.block = range->allocation.block,
     .allocation.offset = range->allocation.offset + size,
     .allocation.size = range->allocation.size - size,
+    .heap = range->heap,
     .below = range,
     .above = range->above,
   };
@@ -265,34 +317,47 @@ split (GschedAllocator *allocator, Range *range, guint64 size)
     range->above->below = rest;
   range->above = rest;
   range->allocation.size = size;
-  link_free (allocator, rest);
+  return rest;
 }
 
 static Range *
-allocate_shared_locked (GschedAllocator *allocator, guint64 size, guint64 largest_block, GError **error)
+allocate_shared_locked (
+    GschedAllocator *allocator, Heap *heap, guint64 size, guint64 alignment, guint64 largest_block, GError **error)
 {
   Range *range;
 
   gsched_assert_locked (&allocator->lock);
 
-  range = find_free (allocator, size);
+  range = find_aligned (heap, size, alignment);
   if (range != NULL)
-    unlink_free (allocator, range);
+    unlink_free (range);
   else
     {
-      allocator->next_block_bytes = MIN (MAX (allocator->next_block_bytes, 2 * size), largest_block);
-      range = add_block_locked (allocator, allocator->next_block_bytes, size, error);
-      allocator->next_block_bytes *= 2;
+      heap->next_block_bytes = MIN (MAX (heap->next_block_bytes, 2 * size), largest_block);
+      range = add_block_locked (allocator, heap, heap->next_block_bytes, size, error);
+      heap->next_block_bytes *= 2;
     }
+  if (range == NULL)
+    return NULL;
 
-  if (range != NULL && range->allocation.size != size)
-    split (allocator, range, size);
+  /* What lies before and after the aligned bytes stays free. */
+  if (count_padding (range, alignment) > 0)
+    {
+      Range *padding = range;
+
+      range = split (padding, count_padding (padding, alignment));
+      link_free (padding);
+    }
+  if (range->allocation.size != size)
+    link_free (split (range, size));
   return range;
 }
 
 static GschedAllocation *
-allocate_locked (GschedAllocator *allocator, guint64 size, guint64 budget, GError **error)
+allocate_locked (GschedAllocator *allocator, guint64 size, guint64 image_alignment, guint64 budget, GError **error)
 {
+  Heap *heap = image_alignment != 0 ? &allocator->images : &allocator->buffers;
+  guint64 alignment = MAX (image_alignment, allocator->backend->alignment);
   GschedMemoryUsage *usage = &allocator->usage;
   guint64 largest_block;
   Range *range;
@@ -314,13 +379,13 @@ allocate_locked (GschedAllocator *allocator, guint64 size, guint64 budget, GErro
 
   largest_block = MIN (MIN (LAST_BLOCK_BYTES, allocator->max_allocation), usage->budget / MIN_BLOCKS_IN_BUDGET);
   if (size > largest_block / MIN_RANGES_IN_BLOCK)
-    range = allocate_dedicated_locked (allocator, size, error);
+    range = allocate_dedicated_locked (allocator, heap, size, error);
   else
-    range = allocate_shared_locked (allocator, size, largest_block, error);
+    range = allocate_shared_locked (allocator, heap, size, alignment, largest_block, error);
   if (range == NULL)
     return NULL;
 
-  gsched_assert (range->allocation.offset % allocator->backend->alignment == 0);
+  gsched_assert (range->allocation.offset % alignment == 0);
   gsched_assert (range->allocation.offset + size <= range->allocation.block->size);
   usage->used += size;
   usage->peak = MAX (usage->peak, usage->used);
@@ -332,15 +397,16 @@ gsched_allocator_allocate (GschedAllocator *allocator, guint64 size, GError **er
 {
   GSCHED_LOCKED (&allocator->lock);
 
-  return allocate_locked (allocator, size, allocator->usage.budget, error);
+  return allocate_locked (allocator, size, 0, allocator->usage.budget, error);
 }
 
 GschedAllocation *
-gsched_allocator_allocate_within (GschedAllocator *allocator, guint64 size, guint64 budget, GError **error)
+gsched_allocator_allocate_within (
+    GschedAllocator *allocator, guint64 size, guint64 image_alignment, guint64 budget, GError **error)
 {
   GSCHED_LOCKED (&allocator->lock);
 
-  return allocate_locked (allocator, size, budget, error);
+  return allocate_locked (allocator, size, image_alignment, budget, error);
 }
 
 static void
@@ -383,6 +449,10 @@ void
 gsched_allocator_release (GschedAllocator *allocator, GschedAllocation *allocation)
 {
   Range *range = GSCHED_CONTAINER_OF (allocation, Range, allocation);
+
+  if (range->heap->holds_images)
+    allocator->backend->klass->release_images (allocation->block, allocation->offset, allocation->size);
+
   GSCHED_LOCKED (&allocator->lock);
 
   stop_counting_locked (allocator, range);
@@ -399,16 +469,16 @@ gsched_allocator_release (GschedAllocator *allocator, GschedAllocation *allocati
   /* No two free ranges are ever neighbours. */
   if (range->above != NULL && range->above->is_free)
     {
-      unlink_free (allocator, range->above);
+      unlink_free (range->above);
       merge_with_above (range);
     }
   if (range->below != NULL && range->below->is_free)
     {
       range = range->below;
-      unlink_free (allocator, range);
+      unlink_free (range);
       merge_with_above (range);
     }
-  link_free (allocator, range);
+  link_free (range);
 }
 
 void
@@ -446,7 +516,9 @@ gsched_allocator_new (GschedBackend *backend, GschedMemoryKind kind, guint64 bud
   allocator->kind = kind;
   allocator->max_allocation = max_allocation;
   allocator->usage.budget = budget;
-  allocator->next_block_bytes = FIRST_BLOCK_BYTES;
+  allocator->buffers.next_block_bytes = FIRST_BLOCK_BYTES;
+  allocator->images.next_block_bytes = FIRST_BLOCK_BYTES;
+  allocator->images.holds_images = TRUE;
   return allocator;
 }
 

@@ -1,5 +1,5 @@
 /* A GschedAllocator hands out parts of a backend's large blocks, in constant time and within a budget. Drivers allocate
- * slowly, and may allow only 4,096 allocations.
+ * slowly, and may allow only 4,096 allocations. Images and buffers never share a block, but they share the budget.
  *
  * Each pool of run/memory/ owns one. An allocator only refuses what does not fit: waiting for room and evicting buffers
  * are the pool's work. Any thread may call it, since it has a lock of its own, which it also holds while it calls the
@@ -39,9 +39,10 @@ void gsched_allocator_free (GschedAllocator *allocator);
 
 /* @size is not 0. Fails with GSCHED_ERROR_NO_MEMORY if the budget or the driver has no room. */
 GschedAllocation *gsched_allocator_allocate (GschedAllocator *allocator, guint64 size, GError **error);
-/* The same within another budget: the one under which these bytes were promised. */
-GschedAllocation *
-gsched_allocator_allocate_within (GschedAllocator *allocator, guint64 size, guint64 budget, GError **error);
+/* The same within another budget: the one under which these bytes were promised. With an @image_alignment that is not
+ * 0, the bytes are for images, and start at a multiple of that. */
+GschedAllocation *gsched_allocator_allocate_within (
+    GschedAllocator *allocator, guint64 size, guint64 image_alignment, guint64 budget, GError **error);
 /* Takes an allocation out of the budget and of the bytes in use. It stays valid, and must still be released. */
 void gsched_allocator_exempt (GschedAllocator *allocator, GschedAllocation *allocation);
 /* The bytes may be handed out again at once, so no submitted work may still use them. */

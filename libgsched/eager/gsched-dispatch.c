@@ -50,7 +50,7 @@ acquire_args (GschedTransaction *transaction, GschedCall *call, GschedPool *pool
   for (guint32 i = 0; i < call->n_args; i++)
     {
       call->args[i].replica = NULL;
-      gsched_storage_reserve (transaction, call->args[i].extent.storage, pool);
+      gsched_storage_reserve (transaction, call->args[i].extent.storage, pool, NULL);
     }
 
   /* Writing may replace a read-only replica, so readers of the same storage come second. */
@@ -110,7 +110,7 @@ queue_job (GschedTransaction *transaction, Dispatch *dispatch, const GschedCandi
       const GschedReplica *replica = (const GschedReplica *) *resource;
 
       if (!replica->is_borrowed)
-        last->held_bytes += replica->size;
+        last->held_bytes += replica->resource.memory_bytes;
     }
   dispatch->ticket = gsched_tracker_give_ticket_locked (tracker, last, now_us);
 }

@@ -23,6 +23,7 @@ internal_sources += files(
   'job/gsched-wait.c',
   'memory/gsched-acquire.c',
   'memory/gsched-bounce.c',
+  'memory/gsched-conversion.c',
   'memory/gsched-describe-machine.c',
   'memory/gsched-eviction.c',
   'memory/gsched-host-access.c',

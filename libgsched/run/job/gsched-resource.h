@@ -24,6 +24,8 @@ typedef struct
   guint64 coherence_bytes;             /* two writes within one such unit conflict, even if they do not overlap */
   GschedPendingWrites *pending_writes; /* may be NULL */
   GschedSharedMemory *shared;          /* NULL for memory that only gsched uses */
+  const GschedImageType *image;        /* NULL for linear bytes. The ranges of an image count the bytes of its tensor */
+  guint64 memory_bytes;                /* that it takes; more than its ranges count, if it is an image */
 
   /* Set before any job that uses it begins, unless it is broken. */
   GschedBlock *block;
@@ -41,15 +43,16 @@ typedef struct
 /* How a use treats failed ranges. By default, reading one fails the job. */
 typedef enum
 {
-  GSCHED_USE_REPLACES = 1 << 0,    /* writes every byte, so earlier failures no longer matter */
-  GSCHED_USE_UNCHECKED = 1 << 1,   /* reads past failed ranges */
-  GSCHED_USE_CARRIES = 1 << 2,     /* is the target of a copy, and gets the failed ranges of the job's first use */
-  GSCHED_USE_ESTABLISHES = 1 << 3, /* gives the resource its first contents, so a failure breaks it */
-  GSCHED_USE_OWN = 1 << 4,         /* writes bytes that were made for this work, so even withdrawn work fails them */
-  GSCHED_USE_ANNOUNCED = 1 << 5,   /* counts among the resource's pending writes */
-  GSCHED_USE_FRESH = 1 << 6,       /* writes new memory that lacks the buffer's earlier contents */
-  GSCHED_USE_RECOVERS = 1 << 7,    /* clears failed ranges if all are intact, and else fails; it writes nothing */
-  GSCHED_USE_STRIDED = 1 << 12,    /* only some rows of its range are meant: see gsched-strided-use.h */
+  GSCHED_USE_REPLACES = 1 << 0,     /* writes every byte, so earlier failures no longer matter */
+  GSCHED_USE_UNCHECKED = 1 << 1,    /* reads past failed ranges */
+  GSCHED_USE_CARRIES = 1 << 2,      /* is the target of a copy, and gets the failed ranges of the job's first use */
+  GSCHED_USE_ESTABLISHES = 1 << 3,  /* gives the resource its first contents, so a failure breaks it */
+  GSCHED_USE_OWN = 1 << 4,          /* writes bytes that were made for this work, so even withdrawn work fails them */
+  GSCHED_USE_ANNOUNCED = 1 << 5,    /* counts among the resource's pending writes */
+  GSCHED_USE_FRESH = 1 << 6,        /* writes new memory that lacks the buffer's earlier contents */
+  GSCHED_USE_RECOVERS = 1 << 7,     /* clears failed ranges if all are intact, and else fails; it writes nothing */
+  GSCHED_USE_STARTS_IMAGE = 1 << 8, /* is the first command on an image */
+  GSCHED_USE_STRIDED = 1 << 12,     /* only some rows of its range are meant: see gsched-strided-use.h */
 } GschedUseFlags;
 
 typedef struct
@@ -101,6 +104,17 @@ gsched_use_get_region (const GschedResourceUse *use, guint device)
 {
   if (use->size == 0)
     return (GschedRegion){ .access = use->access };
+
+  /* A command uses all of an image. */
+  if (G_UNLIKELY (use->resource->image != NULL))
+    return (GschedRegion){
+      .block = use->resource->block,
+      .offset = use->resource->offset,
+      .size = use->resource->memory_bytes,
+      .access = use->access,
+      .is_fresh = (use->flags & GSCHED_USE_STARTS_IMAGE) != 0,
+      .image = use->resource->image,
+    };
 
   return (GschedRegion){
     .block = gsched_resource_get_block (use->resource, device),

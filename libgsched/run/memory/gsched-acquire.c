@@ -5,46 +5,57 @@
 
 #include "run/memory/gsched-acquire.h"
 
+#include "run/memory/gsched-conversion.h"
 #include "run/memory/gsched-eviction.h"
 #include "run/memory/gsched-import.h"
-#include "run/memory/gsched-transfer.h"
 
 GschedPool *
 gsched_storage_find_pool (GschedTransaction *transaction, GschedStorage *storage, GschedPool *wanted)
 {
+  const GschedReplica *nearest;
+
   gsched_storage_drop_bad_replicas (transaction, storage);
   if (storage->replicas == NULL)
     return wanted;
-  return gsched_storage_find_nearest (storage, wanted)->pool;
+
+  nearest = gsched_storage_find_nearest (storage, wanted);
+  return gsched_replica_is_image (nearest) ? gsched_image_choose_linear_pool (nearest) : nearest->pool;
 }
 
 void
-gsched_storage_reserve (GschedTransaction *transaction, GschedStorage *storage, const GschedPool *pool)
+gsched_storage_reserve (GschedTransaction *transaction,
+                        GschedStorage *storage,
+                        const GschedPool *pool,
+                        const GschedImageType *image)
 {
-  GschedReplica *replica = gsched_storage_find_replica (storage, pool);
+  GschedReplica *replica = gsched_storage_find_replica (storage, pool, image);
 
   if (replica != NULL)
     replica->last_transaction = transaction->number;
 }
 
 static GschedReplica *
-new_replica_with_room (GschedTransaction *transaction, GschedStorage *storage, GschedPool *pool, GError **error)
+new_replica_with_room (GschedTransaction *transaction,
+                       GschedStorage *storage,
+                       GschedPool *pool,
+                       const GschedReplicaRequest *request,
+                       GError **error)
 {
-  guint64 bytes = gsched_pool_round_up (pool, storage->size);
+  guint64 bytes = gsched_pool_round_up (pool, request->memory_bytes);
   guint64 budget = pool->budget;
   GschedReplica *replica;
 
   /* Nothing is evicted for what could never fit. */
   if (bytes <= budget && pool->committed + bytes > budget)
     gsched_pool_evict (transaction, pool, pool->committed + bytes - budget);
-  replica = gsched_storage_new_replica (transaction, storage, pool, NULL);
+  replica = gsched_storage_new_replica (transaction, storage, pool, request, NULL);
   if (replica != NULL)
     return replica;
 
   /* The driver may have less than the budget says. */
   if (pool->committed + bytes <= budget)
     gsched_pool_evict (transaction, pool, bytes);
-  return gsched_storage_new_replica (transaction, storage, pool, error);
+  return gsched_storage_new_replica (transaction, storage, pool, request, error);
 }
 
 static gboolean
@@ -95,10 +106,12 @@ gsched_storage_acquire (
         return storage->shared_replica;
     }
 
-  replica = gsched_storage_find_replica (storage, pool);
+  replica = gsched_storage_find_replica (storage, pool, NULL);
   if (replica == NULL || !serves (replica, intent))
     {
-      replica = new_replica_with_room (transaction, storage, pool, error);
+      GschedReplicaRequest request = gsched_storage_get_request (storage);
+
+      replica = new_replica_with_room (transaction, storage, pool, &request, error);
       /* A replacement has no contents yet, so it joins the storage only when it is committed. */
       if (replica == NULL || intent == GSCHED_INTENT_REPLACE)
         return replica;
@@ -141,6 +154,55 @@ gsched_storage_acquire_for_host (GschedTransaction *transaction,
   return gsched_storage_acquire_near_host (transaction, storage, pool, gsched_intent_for_access (access), error);
 }
 
+static GschedReplica *
+add_image (GschedTransaction *transaction,
+           GschedStorage *storage,
+           GschedPool *pool,
+           const GschedImageType *image,
+           GError **error)
+{
+  GschedBackend *backend = pool->device->backend;
+  GschedReplicaRequest request = { .size = storage->size, .image = image };
+  GschedImageMemory memory;
+  GschedReplica *replica;
+
+  if (!backend->klass->measure_image (backend, image, &memory, error))
+    return NULL;
+  request.memory_bytes = memory.bytes;
+  request.image_alignment = memory.alignment;
+
+  /* Where the pool cannot hold both layouts, this evicts the linear bytes, which are then converted from the host. */
+  replica = new_replica_with_room (transaction, storage, pool, &request, error);
+  if (replica == NULL || !gsched_storage_replicate (transaction, storage, replica, error))
+    return NULL;
+  return replica;
+}
+
+GschedReplica *
+gsched_storage_acquire_image (GschedTransaction *transaction,
+                              GschedStorage *storage,
+                              GschedPool *pool,
+                              const GschedImageType *image,
+                              GschedAccess access,
+                              GError **error)
+{
+  const GschedReplica *shared = storage->shared_replica;
+  GschedReplica *replica;
+
+  gsched_assert (storage->size > 0 && pool->kind == GSCHED_MEMORY_KIND_DEVICE && pool->device->backend != NULL);
+
+  gsched_storage_drop_bad_replicas (transaction, storage);
+  if (shared != NULL && !check_shared_replica (shared, gsched_intent_for_access (access), error))
+    return NULL;
+
+  replica = gsched_storage_find_replica (storage, pool, image);
+  if (replica == NULL)
+    replica = add_image (transaction, storage, pool, image, error);
+  if (replica != NULL)
+    mark_used (transaction, replica);
+  return replica;
+}
+
 void
 gsched_storage_abandon (GschedTransaction *transaction, GschedReplica *replica)
 {
@@ -163,7 +225,7 @@ copy_back (GschedTransaction *transaction, GschedExtent extent, GschedReplica *f
   g_autoptr (GError) error = NULL;
   GschedJob *failure;
 
-  if (gsched_add_transfer (transaction, source, target, NULL, join, &error))
+  if (gsched_add_converting_transfer (transaction, source, target, NULL, join, &error))
     return;
 
   /* The driver has no memory for the copy. It is too late to refuse the work, so the bytes that the copy should have

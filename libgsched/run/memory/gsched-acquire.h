@@ -26,13 +26,19 @@ gsched_intent_for_access (GschedAccess access)
   return (access & GSCHED_ACCESS_WRITE) ? GSCHED_INTENT_WRITE : GSCHED_INTENT_READ;
 }
 
-/* The pool of the storage's replica that is the fewest copies from @wanted; @wanted if it has none. */
+/* The pool in which the storage's linear bytes are the fewest copies from @wanted, or can be had by a conversion;
+ * @wanted if it has no replica. */
 GschedPool *gsched_storage_find_pool (GschedTransaction *transaction, GschedStorage *storage, GschedPool *wanted);
 
-/* Spares the storage's replica in @pool from eviction by this transaction, which is yet to acquire it. */
-void gsched_storage_reserve (GschedTransaction *transaction, GschedStorage *storage, const GschedPool *pool);
+/* Spares the storage's replica in @pool from eviction by this transaction, which is yet to acquire it. @image is
+ * NULL for the linear one. */
+void gsched_storage_reserve (GschedTransaction *transaction,
+                             GschedStorage *storage,
+                             const GschedPool *pool,
+                             const GschedImageType *image);
 
-/* The replica lasts as long as the transaction. With GSCHED_INTENT_REPLACE it must be committed or abandoned. */
+/* The replica is linear, and lasts as long as the transaction. With GSCHED_INTENT_REPLACE it must be committed or
+ * abandoned. */
 GschedReplica *gsched_storage_acquire (
     GschedTransaction *transaction, GschedStorage *storage, GschedPool *pool, GschedIntent intent, GError **error);
 /* The same in a pool that the host reaches: the one to which bytes get soonest from @source. */
@@ -43,6 +49,14 @@ GschedReplica *gsched_storage_acquire_for_host (GschedTransaction *transaction,
                                                 GschedStorage *storage,
                                                 GschedAccess access,
                                                 GError **error);
+
+/* The same for all of the storage as an image, in the own pool of a GPU that can make it. */
+GschedReplica *gsched_storage_acquire_image (GschedTransaction *transaction,
+                                             GschedStorage *storage,
+                                             GschedPool *pool,
+                                             const GschedImageType *image,
+                                             GschedAccess access,
+                                             GError **error);
 
 /* For a replica that was acquired to be replaced, and will not be. */
 void gsched_storage_abandon (GschedTransaction *transaction, GschedReplica *replica);

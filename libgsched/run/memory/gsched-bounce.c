@@ -16,6 +16,16 @@ typedef struct
 
 typedef GSCHED_VECTOR (Bounce) Bounces;
 
+gboolean
+gsched_extent_check_image (const GschedExtent *extent, GError **error)
+{
+  if (extent->size == 0 || extent->size == extent->storage->size)
+    return TRUE;
+  return gsched_fail (
+      error, UNSUPPORTED, "A slice is copied to become an image, which cannot be done for this slice of %s",
+      extent->storage->shared_replica != NULL ? "shared memory" : "a buffer that another argument overlaps");
+}
+
 static gboolean
 conflict (const GschedBounceCandidate *a, const GschedBounceCandidate *b)
 {
@@ -24,15 +34,26 @@ conflict (const GschedBounceCandidate *a, const GschedBounceCandidate *b)
   return gsched_ranges_overlap (a->extent->offset, a->extent->size, b->extent->offset, b->extent->size);
 }
 
+/* The copy in does not wait for the work's events, before which another process may still write the memory. And the
+ * owner reads it as soon as the work ends, so that must include the copy back. */
 static gboolean
-can_bounce (const GschedBounceCandidate *candidates, guint32 count, guint32 index)
+can_bounce_shared (const GschedBounceCandidate *candidate, gboolean has_join)
+{
+  const GschedSharedMemory *shared = candidate->extent->storage->shared_replica->resource.shared;
+
+  if (!candidate->is_image || gsched_shared_memory_is_volatile (shared))
+    return FALSE;
+  return !candidate->is_written || (has_join && candidate->extent->storage->shared_replica->borrowed.is_writable);
+}
+
+static gboolean
+can_bounce (const GschedBounceCandidate *candidates, guint32 count, guint32 index, gboolean has_join)
 {
   const GschedExtent *extent = candidates[index].extent;
 
   if (extent->storage == NULL || extent->size == extent->storage->size)
     return FALSE;
-  /* The owner of shared memory reads it as soon as the work ends, which would be before the copy back. */
-  if (extent->storage->shared_replica != NULL)
+  if (extent->storage->shared_replica != NULL && !can_bounce_shared (&candidates[index], has_join))
     return FALSE;
 
   /* Arguments that alias must go on seeing each other's writes. */
@@ -93,7 +114,7 @@ gsched_retry_with_bounce_buffers (const GschedBounceCandidate *candidates,
   gboolean succeeded;
 
   for (guint32 i = 0; may_help && i < count; i++)
-    if (can_bounce (candidates, count, i))
+    if (can_bounce (candidates, count, i, join != NULL))
       gsched_vector_push (&bounces, (Bounce){ .candidate = &candidates[i], .slice = *candidates[i].extent });
   if (bounces.len == 0)
     return gsched_propagate_copy (error, cause);

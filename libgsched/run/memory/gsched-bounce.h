@@ -1,6 +1,6 @@
 /* Bounce buffers for slices. A storage moves between pools whole, so work on a slice may be refused for the size of the
- * rest, or because a GPU cannot bind the slice's offset. The work then runs on a copy of the slice, which is copied
- * back if it is written.
+ * rest, because a GPU cannot bind the slice's offset, or because only a whole storage can be an image. The work then
+ * runs on a copy of the slice, which is copied back if it is written.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -14,7 +14,11 @@ typedef struct
 {
   GschedExtent *extent; /* holds a reference, or has no storage */
   gboolean is_written;
+  gboolean is_image;
 } GschedBounceCandidate;
+
+/* Fails, with an error that makes a retry bounce it if it can, unless @extent is all of its storage. */
+gboolean gsched_extent_check_image (const GschedExtent *extent, GError **error);
 
 /* Submits the work on the candidates' extents, as they are at the time. */
 typedef gboolean (*GschedAttemptFunc) (gpointer data, GError **error);

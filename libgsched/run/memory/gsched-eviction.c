@@ -16,21 +16,23 @@ needs_copy (const GschedReplica *replica)
 static gboolean
 copy_to_pool (GschedTransaction *transaction, GschedStorage *storage, GschedPool *pool)
 {
-  GschedReplica *copy = gsched_storage_new_replica (transaction, storage, pool, NULL);
+  GschedReplicaRequest request = gsched_storage_get_request (storage);
+  GschedReplica *copy = gsched_storage_new_replica (transaction, storage, pool, &request, NULL);
 
   if (copy == NULL)
     return FALSE;
   return gsched_storage_replicate (transaction, storage, copy, NULL);
 }
 
-/* Staging memory is tried first, since the GPU gets bytes back soonest from there. */
+/* Staging memory is tried first, since the GPU gets bytes back soonest from there, and can convert an image into it. */
 static gboolean
 copy_to_host (GschedTransaction *transaction, const GschedReplica *replica)
 {
   GschedMemoryManager *memory = replica->pool->memory;
   GschedPool *staging = gsched_memory_manager_get_staging_pool (memory, replica->pool->device);
+  gboolean needs_staging = !gsched_pool_is_mapped (replica->pool) || gsched_replica_is_image (replica);
 
-  if (!gsched_pool_is_mapped (replica->pool) && copy_to_pool (transaction, replica->storage, staging))
+  if (needs_staging && copy_to_pool (transaction, replica->storage, staging))
     return TRUE;
   return copy_to_pool (transaction, replica->storage, &memory->pools[GSCHED_HOST]);
 }
@@ -60,6 +62,10 @@ evict_down_to (GschedTransaction *transaction, GschedPool *pool, guint64 goal, g
       next = link->next;
       if (!is_in_use && (may_copy || !needs_copy (replica)))
         evict (transaction, replica);
+
+      /* The next may have gone with it, as a bad replica of the same storage. */
+      if (next != NULL && ((GschedReplica *) next->data)->storage == NULL)
+        next = pool->evictable.head;
     }
 }
 

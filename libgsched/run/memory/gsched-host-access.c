@@ -289,7 +289,14 @@ add_prefetch (Access *access, GschedExtent extent, GschedPool *pool, GError **er
   if (extent.size == 0)
     return TRUE;
 
-  replica = gsched_storage_acquire (&access->transaction, extent.storage, pool, GSCHED_INTENT_READ, error);
+  /* An image that is there already stays one. */
+  gsched_storage_drop_bad_replicas (&access->transaction, extent.storage);
+  replica = gsched_storage_find_nearest (extent.storage, pool);
+  if (replica != NULL && replica->pool == pool && gsched_replica_is_image (replica))
+    replica = gsched_storage_acquire_image (&access->transaction, extent.storage, pool, replica->resource.image,
+                                            GSCHED_ACCESS_READ, error);
+  else
+    replica = gsched_storage_acquire (&access->transaction, extent.storage, pool, GSCHED_INTENT_READ, error);
   if (replica == NULL)
     return FALSE;
 

@@ -9,7 +9,7 @@ static GschedBlock *
 make_view (const GschedForeignMemory *foreign, GschedDeviceState *gpu, GschedImportPath path, GError **error)
 {
   const GschedLimits *limits = &gpu->adapter->limits;
-  guint64 alignment = MAX (limits->alignment, limits->uniform_alignment);
+  guint64 alignment = MAX (MAX (limits->alignment, limits->uniform_alignment), GSCHED_TEXEL_ALIGNMENT);
   GschedImport request = {
     .fd = foreign->fd,
     .pointer = path == GSCHED_IMPORT_PATH_HOST_POINTER ? foreign->mapped : NULL,

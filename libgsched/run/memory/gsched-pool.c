@@ -14,8 +14,19 @@ gsched_pool_clear (GschedPool *pool)
   g_clear_pointer (&pool->allocator, gsched_allocator_free);
 }
 
+gboolean
+gsched_pool_has_room (GschedPool *pool, guint64 size)
+{
+  guint64 bytes = gsched_pool_round_up (pool, size);
+  GSCHED_LOCKED (&pool->lock);
+
+  if (bytes > gsched_pool_count_free_bytes (pool) || !g_queue_is_empty (&pool->waiting))
+    return FALSE;
+  return pool->allocator == NULL || gsched_allocator_get_usage (pool->allocator).used + bytes <= pool->budget;
+}
+
 GschedAllocation *
-gsched_pool_allocate_locked (GschedPool *pool, guint64 size, guint64 budget, GError **error)
+gsched_pool_allocate_locked (GschedPool *pool, guint64 size, guint64 image_alignment, guint64 budget, GError **error)
 {
   GschedAllocation *allocation;
 
@@ -26,7 +37,7 @@ gsched_pool_allocate_locked (GschedPool *pool, guint64 size, guint64 budget, GEr
     pool->allocator =
         gsched_allocator_new (pool->device->backend, pool->kind, pool->budget, gsched_pool_get_max_allocation (pool));
 
-  allocation = gsched_allocator_allocate_within (pool->allocator, size, budget, error);
+  allocation = gsched_allocator_allocate_within (pool->allocator, size, image_alignment, budget, error);
   if (allocation == NULL)
     g_prefix_error (error, "%s: ", pool->device->id);
   return allocation;

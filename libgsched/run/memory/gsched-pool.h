@@ -72,8 +72,12 @@ gsched_pool_is_mapped (const GschedPool *pool)
   return pool->kind != GSCHED_MEMORY_KIND_DEVICE || pool->device->adapter->shares_memory;
 }
 
-/* Fails if the bytes in use would pass @budget, or if the driver refuses. */
-GschedAllocation *gsched_pool_allocate_locked (GschedPool *pool, guint64 size, guint64 budget, GError **error);
+/* Whether @size more bytes fit with no eviction, and with no wait for earlier work. Under the order lock. */
+gboolean gsched_pool_has_room (GschedPool *pool, guint64 size);
+
+/* As gsched_allocator_allocate_within(). */
+GschedAllocation *
+gsched_pool_allocate_locked (GschedPool *pool, guint64 size, guint64 image_alignment, guint64 budget, GError **error);
 
 GschedMemoryUsage gsched_pool_get_usage (GschedPool *pool);
 void gsched_pool_set_budget (GschedPool *pool, guint64 budget);

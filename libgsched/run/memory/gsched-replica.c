@@ -24,6 +24,7 @@ replica_new (GschedPool *pool, guint64 size)
   replica->resource.clear = replica_clear;
   replica->resource.device_failure = &pool->device->failure;
   replica->resource.coherence_bytes = is_staging ? pool->device->adapter->coherence_bytes : 1;
+  replica->resource.memory_bytes = size;
   replica->pool = pool;
   replica->size = size;
   replica->evictable_link.data = replica;
@@ -38,7 +39,8 @@ allocate_locked (GschedReplica *replica, guint64 budget, GError **error)
   gsched_assert_locked (&replica->pool->lock);
   gsched_assert (replica->allocation == NULL);
 
-  replica->allocation = gsched_pool_allocate_locked (replica->pool, replica->size, budget, error);
+  replica->allocation = gsched_pool_allocate_locked (replica->pool, replica->resource.memory_bytes,
+                                                     replica->image_alignment, budget, error);
   if (replica->allocation == NULL)
     return FALSE;
 
@@ -129,7 +131,8 @@ try_allocate (GschedReplica *replica, gboolean *must_wait, GError **error)
 {
   GschedPool *pool = replica->pool;
   GSCHED_LOCKED (&pool->lock);
-  gboolean can_ever_fit = gsched_pool_round_up (pool, replica->size) <= gsched_pool_get_max_allocation (pool);
+  gboolean can_ever_fit =
+      gsched_pool_round_up (pool, replica->resource.memory_bytes) <= gsched_pool_get_max_allocation (pool);
 
   replica->n_dropped_before = pool->n_dropped;
 
@@ -145,16 +148,34 @@ try_allocate (GschedReplica *replica, gboolean *must_wait, GError **error)
   return TRUE;
 }
 
-GschedReplica *
-gsched_replica_new (GschedTransaction *transaction, GschedPool *pool, guint64 size, GError **error)
+static void
+set_layout (GschedReplica *replica, const GschedReplicaRequest *request)
 {
-  guint64 bytes = gsched_pool_round_up (pool, size);
+  gsched_assert (request->image_alignment == 0 || replica->pool->kind == GSCHED_MEMORY_KIND_DEVICE);
+
+  replica->resource.memory_bytes = request->memory_bytes;
+  replica->image_alignment = request->image_alignment;
+  if (request->image == NULL)
+    return;
+
+  gsched_assert (request->image_alignment > 0 && gsched_image_type_get_linear_bytes (request->image) == request->size);
+  replica->image_type = *request->image;
+  replica->resource.image = &replica->image_type;
+}
+
+GschedReplica *
+gsched_replica_new_full (GschedTransaction *transaction,
+                         GschedPool *pool,
+                         const GschedReplicaRequest *request,
+                         GError **error)
+{
+  guint64 bytes = gsched_pool_round_up (pool, request->memory_bytes);
   guint64 budget = pool->budget;
   GschedReplica *replica;
   gboolean must_wait;
 
   gsched_assert_locked (&transaction->system->order_lock);
-  gsched_assert (size > 0);
+  gsched_assert (request->size > 0);
 
   if (transaction->is_accepted)
     budget = MAX (budget, pool->committed + bytes);
@@ -164,7 +185,8 @@ gsched_replica_new (GschedTransaction *transaction, GschedPool *pool, guint64 si
                              " of %" G_GUINT64_FORMAT " can be freed",
                              pool->device->id, bytes, budget - MIN (budget, pool->committed), budget);
 
-  replica = replica_new (pool, size);
+  replica = replica_new (pool, request->size);
+  set_layout (replica, request);
   replica->promised_budget = budget;
   if (!try_allocate (replica, &must_wait, error))
     {
@@ -176,6 +198,14 @@ gsched_replica_new (GschedTransaction *transaction, GschedPool *pool, guint64 si
     wait_for_memory (transaction, replica);
   pool->committed += bytes;
   return replica;
+}
+
+GschedReplica *
+gsched_replica_new (GschedTransaction *transaction, GschedPool *pool, guint64 size, GError **error)
+{
+  GschedReplicaRequest request = { .size = size, .memory_bytes = size };
+
+  return gsched_replica_new_full (transaction, pool, &request, error);
 }
 
 static void
@@ -215,8 +245,8 @@ gsched_replica_drop (GschedTransaction *transaction, GschedReplica *replica)
   if (replica->is_borrowed)
     return;
 
-  gsched_assert (pool->committed >= gsched_pool_round_up (pool, replica->size));
-  pool->committed -= gsched_pool_round_up (pool, replica->size);
+  gsched_assert (pool->committed >= gsched_pool_round_up (pool, replica->resource.memory_bytes));
+  pool->committed -= gsched_pool_round_up (pool, replica->resource.memory_bytes);
 
   GSCHED_LOCKED (&pool->lock);
 
@@ -255,7 +285,7 @@ gsched_replica_undrop (GschedReplica *replica)
   gsched_replica_ref (replica);
   leave_freeing_list (replica);
   if (!replica->is_borrowed)
-    replica->pool->committed += gsched_pool_round_up (replica->pool, replica->size);
+    replica->pool->committed += gsched_pool_round_up (replica->pool, replica->resource.memory_bytes);
 }
 
 void

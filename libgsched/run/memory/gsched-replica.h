@@ -1,4 +1,4 @@
-/* A replica is one copy of a buffer's bytes, in one pool.
+/* A replica is one copy of a buffer's bytes, in one pool and one layout: linear, or an image (base/gsched-image.h).
  *
  * A storage or a transaction owns it, and later drops it. The jobs that use it hold references for longer, so its
  * memory is freed after its last use. A new replica may have to wait for such memory, and its users then wait too:
@@ -27,13 +27,22 @@ typedef struct
   gpointer data;
 } GschedBorrowedMemory;
 
+/* What a new replica is to be. */
+typedef struct
+{
+  guint64 size;                 /* of its linear bytes */
+  const GschedImageType *image; /* NULL unless it is one image */
+  guint64 memory_bytes;
+  guint64 image_alignment; /* 0 unless its memory is for images */
+} GschedReplicaRequest;
+
 struct _GschedReplica
 {
   GschedResource resource;
 
   /* These never change. */
   GschedPool *pool;
-  guint64 size;
+  guint64 size;         /* of its linear bytes */
   gboolean is_borrowed; /* and so outside the pool's budget */
 
   /* Under the order lock. */
@@ -60,13 +69,22 @@ struct _GschedReplica
 
   GschedBorrowedMemory borrowed;
   GschedBlock borrowed_block;
+
+  /* These never change either. */
+  GschedImageType image_type; /* what the resource of an image points to */
+  guint64 image_alignment;
 };
 
 /* The pool's device is open. Fails if the budget has no room even once the dropped replicas are freed, unless
  * the transaction's work is accepted already. */
+GschedReplica *gsched_replica_new_full (GschedTransaction *transaction,
+                                        GschedPool *pool,
+                                        const GschedReplicaRequest *request,
+                                        GError **error);
+/* The same for linear bytes. */
 GschedReplica *gsched_replica_new (GschedTransaction *transaction, GschedPool *pool, guint64 size, GError **error);
 GschedReplica *gsched_replica_new_borrowed (GschedPool *pool, guint64 size, const GschedBorrowedMemory *borrowed);
-/* Gives up the owner's reference, which is the one from those two. */
+/* Gives up the owner's reference, which is the one from those three. */
 void gsched_replica_drop (GschedTransaction *transaction, GschedReplica *replica);
 /* Undoes a drop: the caller becomes the owner, with a new reference. Under the order lock. */
 void gsched_replica_undrop (GschedReplica *replica);
@@ -114,6 +132,21 @@ gsched_replica_use (GschedReplica *replica, guint64 offset, guint64 size, Gsched
   };
 }
 
+static inline gboolean
+gsched_replica_is_image (const GschedReplica *replica)
+{
+  return replica->resource.image != NULL;
+}
+
+/* Whether it is an image of that type, or for NULL linear. */
+static inline gboolean
+gsched_replica_has_layout (const GschedReplica *replica, const GschedImageType *image)
+{
+  if (image == NULL || !gsched_replica_is_image (replica))
+    return image == replica->resource.image;
+  return gsched_image_type_equal (image, replica->resource.image);
+}
+
 /* Whether its pool may move it elsewhere to make room. */
 static inline gboolean
 gsched_replica_is_evictable (const GschedReplica *replica)
@@ -121,14 +154,14 @@ gsched_replica_is_evictable (const GschedReplica *replica)
   return replica->pool->kind == GSCHED_MEMORY_KIND_DEVICE && !replica->is_borrowed;
 }
 
-/* Whether a device is known to use the replica with no copy. */
+/* Whether a device is known to use the replica with no copy from another pool. */
 static inline gboolean
 gsched_replica_is_reachable (const GschedReplica *replica, const GschedDeviceState *device)
 {
   const GschedSharedMemory *shared = replica->resource.shared;
 
   if (device->index == GSCHED_HOST)
-    return gsched_pool_is_mapped (replica->pool);
+    return gsched_pool_is_mapped (replica->pool) && !gsched_replica_is_image (replica);
   if (replica->pool->index == gsched_own_pool (device->index))
     return TRUE;
   return shared != NULL && shared->views[device->index] != NULL;

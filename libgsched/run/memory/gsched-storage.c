@@ -5,6 +5,7 @@
 
 #include "run/memory/gsched-storage.h"
 
+#include "run/memory/gsched-conversion.h"
 #include "run/memory/gsched-transfer.h"
 
 /* What malloc() gives, and so what a C kernel may assume of borrowed bytes. */
@@ -62,6 +63,17 @@ gsched_storage_new (GschedMemoryManager *memory, guint64 size, GschedContents co
   storage->contents = contents;
   if (contents != GSCHED_CONTENTS_SCRATCH)
     storage->pending_writes = gsched_pending_writes_new ();
+  return storage;
+}
+
+GschedStorage *
+gsched_storage_new_image_arena (GschedMemoryManager *memory, guint64 size, guint64 alignment)
+{
+  GschedStorage *storage = gsched_storage_new (memory, size, GSCHED_CONTENTS_SCRATCH);
+
+  gsched_assert (alignment > 0);
+
+  storage->image_alignment = alignment;
   return storage;
 }
 
@@ -188,13 +200,13 @@ gsched_storage_get_residence (GschedStorage *storage)
 }
 
 GschedReplica *
-gsched_storage_find_replica (const GschedStorage *storage, const GschedPool *pool)
+gsched_storage_find_replica (const GschedStorage *storage, const GschedPool *pool, const GschedImageType *image)
 {
   GschedReplica *replica = storage->replicas;
 
   gsched_assert_locked (&storage->memory->system->order_lock);
 
-  while (replica != NULL && replica->pool != pool)
+  while (replica != NULL && (replica->pool != pool || !gsched_replica_has_layout (replica, image)))
     replica = replica->next;
   return replica;
 }
@@ -204,17 +216,18 @@ gsched_storage_find_nearest (const GschedStorage *storage, const GschedPool *poo
 {
   const GschedMachineModel *model = gsched_memory_manager_get_model_locked (storage->memory);
   GschedReplica *best = NULL;
-  guint best_hops = G_MAXUINT;
+  guint best_distance = G_MAXUINT;
 
   /* Of equals the oldest wins, which is the likeliest to be there already. */
   for (GschedReplica *replica = storage->replicas; replica != NULL; replica = replica->next)
     {
       guint n_hops = gsched_machine_model_count_hops (model, replica->pool->index, pool->index);
+      guint distance = 2 * n_hops + gsched_replica_is_image (replica); /* a conversion counts as half a hop */
 
-      if (n_hops <= best_hops)
+      if (distance <= best_distance)
         {
           best = replica;
-          best_hops = n_hops;
+          best_distance = distance;
         }
     }
   return best;
@@ -329,7 +342,7 @@ copy_replica (GschedTransaction *transaction, GschedReplica *from, GschedReplica
       gate = transaction->copy_gate;
     }
 
-  return gsched_add_transfer (
+  return gsched_add_converting_transfer (
       transaction, gsched_replica_use (from, 0, from->size, GSCHED_ACCESS_READ, GSCHED_USE_UNCHECKED),
       gsched_replica_use (to, 0, to->size, GSCHED_ACCESS_WRITE, GSCHED_USE_CARRIES | GSCHED_USE_ESTABLISHES), gate,
       &copied->job, error);
@@ -344,6 +357,9 @@ initialize_replica (GschedTransaction *transaction, GschedStorage *storage, Gsch
   if (storage->replicas != NULL && storage->contents != GSCHED_CONTENTS_SCRATCH)
     return copy_replica (transaction, gsched_storage_find_nearest (storage, replica->pool), replica, error);
 
+  if (gsched_replica_is_image (replica))
+    gsched_add_image_start (transaction, replica, storage->contents == GSCHED_CONTENTS_ZEROS && storage->loss == NULL);
+
   /* The loss becomes a failed range, which a later write can replace in part. */
   if (storage->loss != NULL)
     {
@@ -351,7 +367,7 @@ initialize_replica (GschedTransaction *transaction, GschedStorage *storage, Gsch
       replica->was_copied = TRUE;
       g_clear_error (&storage->loss);
     }
-  else if (storage->contents == GSCHED_CONTENTS_ZEROS)
+  else if (storage->contents == GSCHED_CONTENTS_ZEROS && !gsched_replica_is_image (replica))
     {
       whole.flags = GSCHED_USE_ESTABLISHES;
       gsched_add_fill (transaction, whole, zeros);
@@ -365,7 +381,7 @@ gsched_storage_replicate (GschedTransaction *transaction,
                           GschedReplica *replica,
                           GError **error)
 {
-  GschedReplica *superseded = gsched_storage_find_replica (storage, replica->pool);
+  GschedReplica *superseded = gsched_storage_find_replica (storage, replica->pool, replica->resource.image);
 
   if (!initialize_replica (transaction, storage, replica, error))
     {
@@ -380,9 +396,13 @@ gsched_storage_replicate (GschedTransaction *transaction,
 }
 
 GschedReplica *
-gsched_storage_new_replica (GschedTransaction *transaction, GschedStorage *storage, GschedPool *pool, GError **error)
+gsched_storage_new_replica (GschedTransaction *transaction,
+                            GschedStorage *storage,
+                            GschedPool *pool,
+                            const GschedReplicaRequest *request,
+                            GError **error)
 {
-  GschedReplica *replica = gsched_replica_new (transaction, pool, storage->size, error);
+  GschedReplica *replica = gsched_replica_new_full (transaction, pool, request, error);
 
   if (replica != NULL && storage->pending_writes != NULL)
     replica->resource.pending_writes = gsched_refcounted_ref (storage->pending_writes);

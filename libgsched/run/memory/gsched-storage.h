@@ -1,5 +1,5 @@
 /* A storage is the bytes behind a buffer and its slices, a graph's constant, or a plan's arena. They follow the work
- * between pools, so a storage is a list of replicas, at most one in each pool.
+ * between pools, so a storage is a list of replicas, at most one for each pool and layout.
  *
  * Like a pool, it looks ahead: its replicas are those that will be up to date once all submitted work has run. So
  * nothing here waits. Work gets its replicas through gsched-acquire.h, and gsched-eviction.h moves them out of the way.
@@ -26,6 +26,7 @@ struct _GschedStorage
   GschedMemoryManager *memory;
   guint64 size;
   GschedContents contents;
+  guint64 image_alignment;             /* 0 unless it is an arena of images */
   GschedPendingWrites *pending_writes; /* NULL for scratch */
   GschedReplica *shared_replica;       /* memory of others, to which all writes are copied back; or NULL */
 
@@ -49,6 +50,8 @@ typedef struct
 
 /* It takes no memory until work uses it. */
 GschedStorage *gsched_storage_new (GschedMemoryManager *memory, guint64 size, GschedContents contents);
+/* Scratch memory in which a plan places images. Its replica is no image itself. */
+GschedStorage *gsched_storage_new_image_arena (GschedMemoryManager *memory, guint64 size, guint64 alignment);
 /* Takes over a replica of shared memory. */
 GschedStorage *gsched_storage_new_shared (GschedReplica *replica);
 /* Reads @bytes where they lie, and copies them before the first write. */
@@ -79,9 +82,10 @@ gsched_extent_clear (GschedExtent *extent)
 
 /* The rest is for a transaction. */
 
-/* Its replica in @pool, or NULL. */
-GschedReplica *gsched_storage_find_replica (const GschedStorage *storage, const GschedPool *pool);
-/* Its replica that is the fewest copies from @pool, or NULL. */
+/* Its replica in @pool that is @image, or for NULL linear; or NULL. */
+GschedReplica *
+gsched_storage_find_replica (const GschedStorage *storage, const GschedPool *pool, const GschedImageType *image);
+/* Its replica that is the fewest copies from @pool, and of those a linear one; or NULL. */
 GschedReplica *gsched_storage_find_nearest (const GschedStorage *storage, const GschedPool *pool);
 
 /* Makes the storage the owner of a replica that has its contents, or will have them after this transaction. */
@@ -93,11 +97,25 @@ void gsched_storage_discard (GschedTransaction *transaction, GschedStorage *stor
 /* Drops those that are broken, on a lost device, or perhaps out of date. It comes before any choice among them. */
 void gsched_storage_drop_bad_replicas (GschedTransaction *transaction, GschedStorage *storage);
 
-/* As gsched_replica_new(), for one that is to be attached. It evicts nothing. */
-GschedReplica *
-gsched_storage_new_replica (GschedTransaction *transaction, GschedStorage *storage, GschedPool *pool, GError **error);
-/* Gives a new replica the storage's contents and attaches it, in the place of any other in its pool. It takes over the
- * replica, also on failure. */
+/* What a replica of it is that is not an image. */
+static inline GschedReplicaRequest
+gsched_storage_get_request (const GschedStorage *storage)
+{
+  return (GschedReplicaRequest){
+    .size = storage->size,
+    .memory_bytes = storage->size,
+    .image_alignment = storage->image_alignment,
+  };
+}
+
+/* As gsched_replica_new_full(), for one that is to be attached. It evicts nothing. */
+GschedReplica *gsched_storage_new_replica (GschedTransaction *transaction,
+                                           GschedStorage *storage,
+                                           GschedPool *pool,
+                                           const GschedReplicaRequest *request,
+                                           GError **error);
+/* Gives a new replica the storage's contents and attaches it, in the place of any other of its pool and layout. It
+ * takes over the replica, also on failure. */
 gboolean gsched_storage_replicate (GschedTransaction *transaction,
                                    GschedStorage *storage,
                                    GschedReplica *replica,

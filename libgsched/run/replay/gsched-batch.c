@@ -60,7 +60,7 @@ add_port_use (GschedBatch *batch,
     }
   else if (was_replaced (batch, replacing, &use))
     use.flags = GSCHED_USE_UNCHECKED;
-  else if (step->kind == GSCHED_STEP_TRANSFER && writes)
+  else if ((step->kind == GSCHED_STEP_TRANSFER || step->kind == GSCHED_STEP_CONVERT) && writes)
     use.flags = GSCHED_USE_REPLACES;
   gsched_vector_push (&batch->uses, use);
 }

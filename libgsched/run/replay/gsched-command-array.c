@@ -7,6 +7,28 @@
 
 #include "run/memory/gsched-transfer.h"
 
+/* All of the image at @place, which is an arena's or a slot's. */
+static GschedRegion
+find_image_region (const GschedExecutable *executable,
+                   const GschedBaseAddress *address,
+                   const GschedPlace *place,
+                   const GschedOperand *operand)
+{
+  const GschedResource *resource = &address->replica->resource;
+
+  gsched_assert (address->offset == 0 && operand->offset == place->start && operand->size == place->size);
+  gsched_assert ((place->arena == GSCHED_NONE) == (resource->image != NULL));
+
+  return (GschedRegion){
+    .block = resource->block,
+    .offset = resource->offset + place->offset,
+    .size = gsched_executable_get_image_memory (executable, place)->bytes,
+    .access = operand->access,
+    .is_fresh = operand->is_fresh,
+    .image = gsched_executable_get_image (executable, place),
+  };
+}
+
 static GschedRegion
 find_region (const GschedRunBindings *bindings, const GschedOperand *operand, guint device)
 {
@@ -20,6 +42,9 @@ find_region (const GschedRunBindings *bindings, const GschedOperand *operand, gu
   /* The operand's offset counts from the start of its root, of which the place holds the bytes from @start on. */
   place = &bindings->executable->schedule->places.data[operand->place];
   address = &bindings->addresses[bindings->executable->place_bases[operand->place]];
+  if (place->image != 0)
+    return find_image_region (bindings->executable, address, place, operand);
+
   use = gsched_base_address_get_use (address, place->offset + operand->offset - place->start, operand->size,
                                      operand->access);
   return gsched_use_get_region (&use, device);
@@ -35,7 +60,7 @@ describe_step (const GschedRunBindings *bindings, const GschedStep *step, Gsched
   command->label = action->name;
   if (step->kind != GSCHED_STEP_NODE)
     {
-      command->kind = step->kind == GSCHED_STEP_TRANSFER ? GSCHED_COMMAND_COPY : GSCHED_COMMAND_FILL;
+      command->kind = step->kind == GSCHED_STEP_POISON ? GSCHED_COMMAND_FILL : GSCHED_COMMAND_COPY;
       command->data = poison;
       command->n_data = sizeof poison;
       return;

@@ -42,17 +42,66 @@ make_pipelines (GschedExecutable *executable, GCancellable *cancellable, GError 
   return TRUE;
 }
 
+/* Whether an image in an arena has the room that the driver asks for. The planner may have had only an estimate. */
+static gboolean
+fits_its_place (const GschedExecutable *executable, const GschedPlace *place)
+{
+  const GschedProblem *problem = &executable->program->problem;
+  const GschedImageMemory *measured = gsched_executable_get_image_memory (executable, place);
+  guint32 n_devices = problem->image_memory.len / problem->images.len;
+  const GschedImageMemory *planned =
+      &problem->image_memory.data[(place->image - 1) * n_devices + gsched_pool_device (place->pool)];
+
+  return measured->bytes <= planned->bytes && place->offset % measured->alignment == 0;
+}
+
+static gboolean
+measure_images (GschedExecutable *executable, GError **error)
+{
+  GSCHED_EACH (place, &executable->schedule->places)
+    {
+      const GschedDeviceState *device = executable->engine->memory->pools[place->pool].device;
+      const GschedImageType *image = gsched_executable_get_image (executable, place);
+      const char *name;
+      GschedImageMemory *memory;
+
+      if (image == NULL)
+        continue;
+
+      name = executable->program->root_names.data[place->root];
+      memory = gsched_executable_get_image_memory (executable, place);
+      if (memory->bytes == 0 && !device->backend->klass->measure_image (device->backend, image, memory, error))
+        return gsched_fail_in (error, "Tensor “%s”: ", name);
+      if (place->arena != GSCHED_NONE && !fits_its_place (executable, place))
+        return gsched_fail (error, UNSUPPORTED, "Tensor “%s”: its image takes more memory on %s than was planned", name,
+                            device->id);
+    }
+  return TRUE;
+}
+
+/* The alignment that suits every image in an arena. */
+static guint64
+find_arena_alignment (const GschedExecutable *executable, guint32 arena)
+{
+  guint64 alignment = 1;
+
+  GSCHED_EACH (place, &executable->schedule->places)
+    if (place->arena == arena)
+      alignment = MAX (alignment, gsched_executable_get_image_memory (executable, place)->alignment);
+  return alignment;
+}
+
 static void
-add_arena_base (GschedExecutable *executable, const GschedArena *arena)
+add_arena_base (GschedExecutable *executable, guint32 index)
 {
   GschedMemoryManager *memory = executable->engine->memory;
-  GschedBase base = {
-    .pool = &memory->pools[arena->pool],
-    .arena = gsched_storage_new (memory, arena->bytes, GSCHED_CONTENTS_SCRATCH),
-    .port = GSCHED_NONE,
-    .alignment = 1,
-  };
+  const GschedArena *arena = &executable->schedule->arenas.data[index];
+  GschedBase base = { .pool = &memory->pools[arena->pool], .port = GSCHED_NONE, .alignment = 1 };
 
+  if (arena->holds_images)
+    base.arena = gsched_storage_new_image_arena (memory, arena->bytes, find_arena_alignment (executable, index));
+  else
+    base.arena = gsched_storage_new (memory, arena->bytes, GSCHED_CONTENTS_SCRATCH);
   gsched_vector_push (&executable->bases, base);
 }
 
@@ -65,6 +114,7 @@ add_port_base (GschedExecutable *executable, const GschedPlace *place)
     .pool = &memory->pools[place->pool],
     .port = gsched_program_find_port (executable->program, place->root),
     .alignment = 1,
+    .image = gsched_executable_get_image (executable, place),
   };
   const GschedPort *port;
 
@@ -83,7 +133,7 @@ list_bases (GschedExecutable *executable)
   const GschedSchedule *schedule = executable->schedule;
 
   /* The arenas come first, so that an arena's index is also that of its base. */
-  GSCHED_EACH (arena, &schedule->arenas)
+  for (guint32 arena = 0; arena < schedule->arenas.len; arena++)
     add_arena_base (executable, arena);
 
   for (guint32 index = 0; index < schedule->places.len; index++)
@@ -97,7 +147,25 @@ list_bases (GschedExecutable *executable)
     }
 }
 
-/* Raises the alignment of each base that a shader binds to what its GPU demands. */
+/* What a GPU demands of the start of the linear bytes that are a step's operand. */
+static guint64
+find_operand_alignment (const GschedExecutable *executable, const GschedStep *step, guint32 index)
+{
+  const GschedAdapter *adapter = gsched_executable_get_device (executable, step->queue)->adapter;
+  GschedBindingKind kind;
+
+  if (step->kind == GSCHED_STEP_CONVERT)
+    return GSCHED_TEXEL_ALIGNMENT;
+  if (step->kind != GSCHED_STEP_NODE || executable->pipelines[step->node] == NULL)
+    return 1;
+
+  kind = executable->program->actions.data[step->node].shader->bindings.data[index].kind;
+  if (kind == GSCHED_BINDING_ADDRESS)
+    return GSCHED_TEXEL_ALIGNMENT;
+  return kind == GSCHED_BINDING_UNIFORM_BUFFER ? adapter->limits.uniform_alignment : adapter->limits.alignment;
+}
+
+/* Raises the alignment of each base to what the steps that use it demand. */
 static void
 find_alignments (GschedExecutable *executable)
 {
@@ -105,23 +173,15 @@ find_alignments (GschedExecutable *executable)
 
   GSCHED_EACH (step, &schedule->steps)
     {
-      const GschedAdapter *adapter = gsched_executable_get_device (executable, step->queue)->adapter;
-
-      if (step->kind != GSCHED_STEP_NODE || executable->pipelines[step->node] == NULL)
-        continue;
-
       for (guint32 i = 0; i < step->n_operands; i++)
         {
           guint32 place = schedule->operands.data[step->first_operand + i].place;
-          gboolean is_uniform = executable->program->actions.data[step->node].shader->bindings.data[i].kind ==
-                                GSCHED_BINDING_UNIFORM_BUFFER;
-          guint64 alignment = is_uniform ? adapter->limits.uniform_alignment : adapter->limits.alignment;
           GschedBase *base;
 
-          if (place == GSCHED_NONE)
+          if (place == GSCHED_NONE || schedule->places.data[place].image != 0)
             continue;
           base = &executable->bases.data[executable->place_bases[place]];
-          base->alignment = MAX (base->alignment, alignment);
+          base->alignment = MAX (base->alignment, find_operand_alignment (executable, step, i));
         }
     }
 }
@@ -138,7 +198,8 @@ gsched_executable_new (
   executable->pipelines = g_new0 (GschedPipeline *, program->actions.len + 1);
   executable->place_bases = gsched_indices_new (schedule->places.len, 0);
   executable->constants = g_new0 (GschedStorage *, program->ports.len + 1);
-  if (!make_pipelines (executable, cancellable, error))
+  executable->image_memory = g_new0 (GschedImageMemory, (gsize) program->problem.images.len * GSCHED_MAX_DEVICES);
+  if (!make_pipelines (executable, cancellable, error) || !measure_images (executable, error))
     {
       gsched_executable_free (executable);
       return NULL;
@@ -175,6 +236,7 @@ gsched_executable_free (GschedExecutable *executable)
   g_free (executable->pipelines);
   g_free (executable->place_bases);
   g_free (executable->constants);
+  g_free (executable->image_memory);
   gsched_schedule_unref (executable->schedule);
   gsched_engine_drop_program (executable->engine, program);
   gsched_engine_unref (executable->engine);

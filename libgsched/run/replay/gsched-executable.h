@@ -17,9 +17,10 @@
 typedef struct
 {
   GschedPool *pool;
-  GschedStorage *arena; /* NULL for a port */
-  guint32 port;         /* GSCHED_NONE for an arena */
-  guint64 alignment;    /* that the start of a bound slice must have */
+  GschedStorage *arena;         /* NULL for a port */
+  guint32 port;                 /* GSCHED_NONE for an arena */
+  guint64 alignment;            /* that the start of a bound slice must have */
+  const GschedImageType *image; /* what a port is acquired as; NULL for linear bytes and for an arena */
 } GschedBase;
 
 typedef struct
@@ -32,6 +33,7 @@ typedef struct
   GSCHED_VECTOR (GschedBase) bases;       /* the arenas first */
   guint32 *place_bases;                   /* by place: the index of its base */
   GschedStorage **constants;              /* by port; NULL for the others, and for one that no node uses */
+  GschedImageMemory *image_memory; /* as the drivers tell it, by image and then by device; 0 where it is not used */
 } GschedExecutable;
 
 /* The schedule's devices are open. May compile for a long time. */
@@ -44,6 +46,21 @@ static inline GschedDeviceState *
 gsched_executable_get_device (const GschedExecutable *executable, guint queue)
 {
   return gsched_engine_get_device (executable->engine, gsched_queue_device (queue));
+}
+
+/* NULL for a place of linear bytes. */
+static inline const GschedImageType *
+gsched_executable_get_image (const GschedExecutable *executable, const GschedPlace *place)
+{
+  return place->image != 0 ? &executable->program->problem.images.data[place->image - 1] : NULL;
+}
+
+static inline GschedImageMemory *
+gsched_executable_get_image_memory (const GschedExecutable *executable, const GschedPlace *place)
+{
+  gsched_assert (place->image != 0);
+
+  return &executable->image_memory[(place->image - 1) * GSCHED_MAX_DEVICES + gsched_pool_device (place->pool)];
 }
 
 /* Drops a reference, on the context's thread if that may call the user's code. */

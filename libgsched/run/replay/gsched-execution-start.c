@@ -154,6 +154,9 @@ start_with_bounce_buffers (GschedReplayer *replayer,
       .extent = &request->ports[port].extent,
       .is_written = program->ports.data[port].is_written,
     };
+  GSCHED_EACH (base, &replayer->executable->bases)
+    if (base->image != NULL)
+      candidates[base->port].is_image = TRUE;
 
   /* The driver may refuse the memory for a copy back after the run has started. */
   if (!gsched_retry_with_bounce_buffers (candidates, program->ports.len, request->priority, attempt_retry, &retry, NULL,

@@ -1,7 +1,12 @@
 /* Decides whether a segment's command buffer is replayed or recorded again.
  *
  * A recording has addresses and parameters baked in, so it serves only a run that has the same. Each segment keeps its
- * last few, and a run that matches none records another. Both functions are thread-safe, and return a reference.
+ * last few, and a run that matches none records another.
+ *
+ * An address also stands for the images there: a base has the same ones in every run, and the backend gives every
+ * command the same object for an address and a type while a recording holds it.
+ *
+ * Both functions are thread-safe, and return a reference.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */

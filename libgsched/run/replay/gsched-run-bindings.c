@@ -6,6 +6,7 @@
 #include "run/replay/gsched-run-bindings.h"
 
 #include "run/memory/gsched-acquire.h"
+#include "run/memory/gsched-bounce.h"
 
 /* Up to this many written ports are each compared with all others, which costs less than sorting and allocates nothing.
  */
@@ -129,11 +130,13 @@ acquire_base (GschedTransaction *transaction,
 {
   const GschedBase *base = &bindings->executable->bases.data[index];
   GschedExtent extent = find_extent (bindings->executable, ports, base);
-  GschedIntent intent = is_written_port (bindings->executable, base) ? GSCHED_INTENT_WRITE : GSCHED_INTENT_READ;
+  GschedAccess access = is_written_port (bindings->executable, base) ? GSCHED_ACCESS_WRITE : GSCHED_ACCESS_READ;
   GschedReplica *replica;
 
   if (extent.size == 0)
     return TRUE;
+  if (base->image != NULL && !gsched_extent_check_image (&extent, error))
+    return FALSE;
   if (extent.offset % base->alignment != 0)
     return gsched_fail (
         error, UNSUPPORTED,
@@ -143,7 +146,11 @@ acquire_base (GschedTransaction *transaction,
   if (!gsched_propagate_copy (error, base->pool->device->failure))
     return FALSE;
 
-  replica = gsched_storage_acquire (transaction, extent.storage, base->pool, intent, error);
+  if (base->image != NULL)
+    replica = gsched_storage_acquire_image (transaction, extent.storage, base->pool, base->image, access, error);
+  else
+    replica =
+        gsched_storage_acquire (transaction, extent.storage, base->pool, gsched_intent_for_access (access), error);
   if (replica == NULL)
     return FALSE;
 
@@ -162,7 +169,7 @@ gsched_run_bindings_acquire (GschedTransaction *transaction,
 
   /* All are reserved first, so that making room for one base does not evict a later one. */
   GSCHED_EACH (base, &executable->bases)
-    gsched_storage_reserve (transaction, find_extent (executable, ports, base).storage, base->pool);
+    gsched_storage_reserve (transaction, find_extent (executable, ports, base).storage, base->pool, base->image);
 
   for (guint32 index = 0; index < executable->bases.len; index++)
     {
