@@ -29,6 +29,7 @@ enum
   PROP_SOFTWARE,
   PROP_SHARES_MEMORY,
   PROP_N_QUEUES,
+  PROP_SUBGROUP_SIZE,
   PROP_OPENED,
   PROP_ERROR,
   PROP_CALIBRATED,
@@ -100,6 +101,9 @@ gsched_device_get_property (GObject *object, guint id, GValue *value, GParamSpec
       break;
     case PROP_N_QUEUES:
       g_value_set_uint (value, state->adapter != NULL ? state->adapter->n_queues : 0);
+      break;
+    case PROP_SUBGROUP_SIZE:
+      g_value_set_uint (value, gsched_device_get_subgroup_size (self));
       break;
     case PROP_OPENED:
       g_value_set_boolean (value, backend != NULL);
@@ -176,6 +180,17 @@ install_identity (GObjectClass *klass)
    */
   g_object_class_install_property (klass, PROP_N_QUEUES,
                                    g_param_spec_uint ("n-queues", NULL, NULL, 0, G_MAXUINT, 0, READABLE));
+
+  /**
+   * GschedDevice:subgroup-size:
+   *
+   * The invocations in a subgroup of a kernel that asks for no size. It is 0 for the CPU. The limits
+   * `min_subgroup_size` and `max_subgroup_size` tell which sizes a kernel may ask for.
+   *
+   * Since: 0.2
+   */
+  g_object_class_install_property (klass, PROP_SUBGROUP_SIZE,
+                                   g_param_spec_uint ("subgroup-size", NULL, NULL, 0, G_MAXUINT, 0, READABLE));
 }
 
 static void
@@ -346,6 +361,24 @@ gsched_device_get_kind (GschedDevice *self)
   g_return_val_if_fail (GSCHED_IS_DEVICE (self), GSCHED_DEVICE_KIND_CPU);
 
   return get_adapter (self) != NULL ? GSCHED_DEVICE_KIND_GPU : GSCHED_DEVICE_KIND_CPU;
+}
+
+/**
+ * gsched_device_get_subgroup_size:
+ * @self: a device
+ *
+ * Gets [property@Gsched.Device:subgroup-size].
+ *
+ * Returns: the size
+ *
+ * Since: 0.2
+ */
+guint
+gsched_device_get_subgroup_size (GschedDevice *self)
+{
+  g_return_val_if_fail (GSCHED_IS_DEVICE (self), 0);
+
+  return get_adapter (self) != NULL ? get_adapter (self)->subgroup_size : 0;
 }
 
 /**

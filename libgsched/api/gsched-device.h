@@ -26,6 +26,8 @@ GSCHED_AVAILABLE_IN_ALL
 const char *gsched_device_get_driver (GschedDevice *self);
 GSCHED_AVAILABLE_IN_ALL
 GschedDeviceKind gsched_device_get_kind (GschedDevice *self);
+GSCHED_AVAILABLE_IN_0_2
+guint gsched_device_get_subgroup_size (GschedDevice *self);
 GSCHED_AVAILABLE_IN_ALL
 const GError *gsched_device_get_error (GschedDevice *self);
 GSCHED_AVAILABLE_IN_ALL

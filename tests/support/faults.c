@@ -9,7 +9,7 @@
 /* clang-format off */
 #define OBJECTS(X) \
   X (Semaphore) X (Buffer) X (ShaderModule) X (DescriptorSetLayout) X (PipelineLayout) X (PipelineCache) \
-  X (DescriptorPool) X (CommandPool) X (QueryPool) X (Fence)
+  X (DescriptorPool) X (CommandPool) X (QueryPool) X (Fence) X (Image) X (ImageView) X (Sampler)
 /* The types of the arguments after the first, which is the handle that the call is for. */
 #define CALLS(X1, X2, X3, X4, X6) \
   X1 (EndCommandBuffer, VkCommandBuffer) \
@@ -22,6 +22,7 @@
   X3 (GetFenceFdKHR, VkDevice, const VkFenceGetFdInfoKHR *, int *) \
   X4 (EnumerateDeviceExtensionProperties, VkPhysicalDevice, const char *, guint32 *, VkExtensionProperties *) \
   X4 (BindBufferMemory, VkDevice, VkBuffer, VkDeviceMemory, VkDeviceSize) \
+  X4 (BindImageMemory, VkDevice, VkImage, VkDeviceMemory, VkDeviceSize) \
   X4 (GetPipelineCacheData, VkDevice, VkPipelineCache, size_t *, void *) \
   X4 (GetMemoryHostPointerPropertiesEXT, VkDevice, VkExternalMemoryHandleTypeFlagBits, const void *, \
       VkMemoryHostPointerPropertiesEXT *) \

@@ -16,7 +16,9 @@
   X (GetPhysicalDeviceProperties) X (GetPhysicalDeviceProperties2) X (GetPhysicalDeviceFeatures2) \
   X (GetPhysicalDeviceMemoryProperties2) X (CreateDevice) X (GetDeviceProcAddr) X (GetBufferMemoryRequirements) \
   X (AllocateMemory) X (FreeMemory) X (MapMemory) X (FlushMappedMemoryRanges) X (InvalidateMappedMemoryRanges) \
-  X (QueueSubmit) X (CmdPipelineBarrier) X (GetFenceFdKHR) X (CmdDispatch) X (CreateShaderModule)
+  X (QueueSubmit) X (CmdPipelineBarrier) X (GetFenceFdKHR) X (CmdDispatch) X (CreateShaderModule) \
+  X (GetPhysicalDeviceFormatProperties) X (GetImageMemoryRequirements) X (CreateImage) X (BindImageMemory) \
+  X (CmdCopyBufferToImage) X (CmdCopyImageToBuffer)
 /* clang-format on */
 
 typedef struct
@@ -148,6 +150,13 @@ GetPhysicalDeviceProperties (VkPhysicalDevice device, VkPhysicalDeviceProperties
     properties->limits.maxPerStageDescriptorUniformBuffers = shim.max_uniform_buffers;
   if (shim.max_storage_buffers != 0)
     properties->limits.maxPerStageDescriptorStorageBuffers = shim.max_storage_buffers;
+  if (shim.max_image_side != 0)
+    {
+      properties->limits.maxImageDimension1D = properties->limits.maxImageDimension2D = shim.max_image_side;
+      properties->limits.maxImageDimension3D = properties->limits.maxImageDimensionCube = shim.max_image_side;
+    }
+  if (shim.max_image_layers != 0)
+    properties->limits.maxImageArrayLayers = shim.max_image_layers;
   if (shim.types[0].heap_bytes != 0)
     properties->limits.nonCoherentAtomSize = SHIM_ATOM;
 }
@@ -194,7 +203,12 @@ GetPhysicalDeviceProperties2 (VkPhysicalDevice device, VkPhysicalDevicePropertie
 static void
 GetPhysicalDeviceFeatures2 (VkPhysicalDevice device, VkPhysicalDeviceFeatures2 *features)
 {
+  VkPhysicalDeviceVulkan12Features *v12 =
+      find_in_chain (features, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES);
+
   real.GetPhysicalDeviceFeatures2 (device, features);
+  if (v12 != NULL && shim.lacks_addresses)
+    v12->bufferDeviceAddress = VK_FALSE;
   features->features.shaderFloat64 &= !shim.lacks_float64;
 }
 
@@ -251,6 +265,63 @@ GetBufferMemoryRequirements (VkDevice device, VkBuffer buffer, VkMemoryRequireme
   real.GetBufferMemoryRequirements (device, buffer, needs);
   if (shim.types[0].heap_bytes != 0)
     needs->memoryTypeBits = G_MAXUINT32;
+}
+
+static void
+GetPhysicalDeviceFormatProperties (VkPhysicalDevice device, VkFormat format, VkFormatProperties *properties)
+{
+  real.GetPhysicalDeviceFormatProperties (device, format, properties);
+  if (format == shim.weak_format)
+    properties->optimalTilingFeatures &= ~shim.hidden_format_features;
+}
+
+static VkResult
+CreateImage (VkDevice device, const VkImageCreateInfo *info, const VkAllocationCallbacks *callbacks, VkImage *image)
+{
+  guint32 side = MAX (info->extent.width, MAX (info->extent.height, info->extent.depth));
+
+  shim.n_violations += shim.max_image_side != 0 && side > shim.max_image_side;
+  shim.n_violations += shim.max_image_layers != 0 && info->arrayLayers > shim.max_image_layers;
+  return real.CreateImage (device, info, callbacks, image);
+}
+
+static void
+GetImageMemoryRequirements (VkDevice device, VkImage image, VkMemoryRequirements *needs)
+{
+  real.GetImageMemoryRequirements (device, image, needs);
+  if (shim.types[0].heap_bytes != 0)
+    needs->memoryTypeBits = G_MAXUINT32;
+}
+
+static VkResult
+BindImageMemory (VkDevice device, VkImage image, VkDeviceMemory memory, VkDeviceSize offset)
+{
+  shim.n_images++;
+  return real.BindImageMemory (device, image, memory, offset);
+}
+
+static void
+CmdCopyBufferToImage (VkCommandBuffer commands,
+                      VkBuffer buffer,
+                      VkImage image,
+                      VkImageLayout layout,
+                      guint32 count,
+                      const VkBufferImageCopy *regions)
+{
+  shim.n_image_copies++;
+  real.CmdCopyBufferToImage (commands, buffer, image, layout, count, regions);
+}
+
+static void
+CmdCopyImageToBuffer (VkCommandBuffer commands,
+                      VkImage image,
+                      VkImageLayout layout,
+                      VkBuffer buffer,
+                      guint32 count,
+                      const VkBufferImageCopy *regions)
+{
+  shim.n_image_copies++;
+  real.CmdCopyImageToBuffer (commands, image, layout, buffer, count, regions);
 }
 
 static Memory *

@@ -53,6 +53,11 @@ typedef struct
   guint32 max_workgroups[3]; /* as stated */
   guint32 max_uniform_buffers;
   guint32 max_storage_buffers;
+  guint32 max_image_side; /* along each axis, whatever the dimensions */
+  guint32 max_image_layers;
+  VkFormat weak_format; /* it lacks the next */
+  VkFormatFeatureFlags hidden_format_features;
+  gboolean lacks_addresses;        /* bufferDeviceAddress */
   _Atomic guint64 largest_granted; /* whatever is stated */
   atomic_int max_live_allocations; /* whatever is stated */
   guint32 max_allocation_count;    /* as stated */
@@ -71,6 +76,8 @@ typedef struct
   atomic_int n_polls;
   atomic_int n_live_objects;
   atomic_int n_compute_barriers;
+  atomic_int n_images;         /* ever bound to memory */
+  atomic_int n_image_copies;   /* ever recorded, to or from a buffer */
   atomic_int n_shader_modules; /* ever made */
   atomic_int n_live_allocations;
   atomic_int n_flushes;

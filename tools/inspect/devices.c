@@ -40,6 +40,7 @@ make_note (GschedDevice *device)
     return note;
   json_object_set_string_member (note, "driver", gsched_device_get_driver (device));
   json_object_set_int_member (note, "queues", n_queues);
+  json_object_set_int_member (note, "subgroup_size", gsched_device_get_subgroup_size (device));
   if (gsched_device_get_pci_address (device) != NULL)
     json_object_set_string_member (note, "pci_address", gsched_device_get_pci_address (device));
   if (gsched_device_get_drm_device (device) != NULL)
@@ -64,6 +65,7 @@ print_identity (JsonObject *note)
   else
     print_line ("  DRM        no render node");
   print_line ("  Queues     %s", queues[CLAMP (json_object_get_int_member (note, "queues"), 1, 3) - 1]);
+  print_line ("  Subgroups  %d invocations", (int) json_object_get_int_member (note, "subgroup_size"));
   print_line ("  Interop    %s", json_array_get_length (interop) > 0 ? format_list (interop) : "only by copies");
 }
 

@@ -31,6 +31,9 @@ choose_extensions (GschedVkAdapter *adapter, GError **error)
     VK_EXT_MEMORY_BUDGET_EXTENSION_NAME,
     VK_EXT_SHADER_ATOMIC_FLOAT_EXTENSION_NAME,
     VK_EXT_SHADER_ATOMIC_FLOAT_2_EXTENSION_NAME,
+    VK_EXT_SHADER_IMAGE_ATOMIC_INT64_EXTENSION_NAME,
+    VK_EXT_IMAGE_ROBUSTNESS_EXTENSION_NAME,
+    VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME,
     VK_KHR_SHADER_NON_SEMANTIC_INFO_EXTENSION_NAME,
     VK_EXT_PHYSICAL_DEVICE_DRM_EXTENSION_NAME,
     VK_EXT_PCI_BUS_INFO_EXTENSION_NAME,
@@ -94,6 +97,40 @@ copy_limits (GschedLimits *to, const VkPhysicalDeviceLimits *from)
       to->max_workgroup_size[axis] = from->maxComputeWorkGroupSize[axis];
       to->max_workgroups[axis] = from->maxComputeWorkGroupCount[axis];
     }
+
+  to->max_image_1d = from->maxImageDimension1D;
+  to->max_image_2d = from->maxImageDimension2D;
+  to->max_image_3d = from->maxImageDimension3D;
+  to->max_image_cube = from->maxImageDimensionCube;
+  to->max_image_layers = from->maxImageArrayLayers;
+  to->max_storage_images = MIN (from->maxPerStageDescriptorStorageImages, from->maxDescriptorSetStorageImages);
+  to->max_textures = MIN (from->maxPerStageDescriptorSampledImages, from->maxDescriptorSetSampledImages);
+  to->max_samplers = MIN (from->maxPerStageDescriptorSamplers, from->maxDescriptorSetSamplers);
+}
+
+/* A kernel can ask only for the @usual size, unless the driver lets compute shaders choose. */
+static void
+read_subgroup_sizes (GschedVkAdapter *self, guint32 usual)
+{
+  GschedLimits *limits = &self->adapter.limits;
+  VkPhysicalDeviceSubgroupSizeControlPropertiesEXT control = {
+    .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_PROPERTIES_EXT,
+  };
+  VkPhysicalDeviceProperties2 all = { .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2, .pNext = &control };
+
+  self->adapter.subgroup_size = usual;
+  limits->min_subgroup_size = limits->max_subgroup_size = usual;
+  if (limits->features & GSCHED_FEATURE_BIT (SUBGROUP_SIZE_CONTROL))
+    self->vulkan->GetPhysicalDeviceProperties2 (self->handle, &all);
+  if (!(control.requiredSubgroupSizeStages & VK_SHADER_STAGE_COMPUTE_BIT))
+    {
+      limits->features &= ~GSCHED_FEATURE_BIT (SUBGROUP_SIZE_CONTROL);
+      return;
+    }
+
+  limits->min_subgroup_size = control.minSubgroupSize;
+  limits->max_subgroup_size = control.maxSubgroupSize;
+  self->max_subgroups = control.maxComputeWorkgroupSubgroups;
 }
 
 static void
@@ -139,6 +176,8 @@ read_properties (GschedVkAdapter *self)
   if (v12.shaderRoundingModeRTEFloat32 && v12.shaderSignedZeroInfNanPreserveFloat32 &&
       v12.shaderRoundingModeRTEFloat16 && v12.shaderSignedZeroInfNanPreserveFloat16)
     adapter->limits.features |= GSCHED_FEATURE_BIT (FLOAT_CONTROLS);
+  read_subgroup_sizes (self, v11.subgroupSize);
+  gsched_vk_adapter_read_formats (self);
 }
 
 /* Only vendors' extensions tell. Other GPUs are taken for small ones, and a software one runs a dispatch at a time. */

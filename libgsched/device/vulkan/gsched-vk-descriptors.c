@@ -13,6 +13,17 @@
 #define DESCRIPTORS_IN_A_POOL (4 * SETS_IN_A_POOL)
 /* Binding up to this many allocates nothing. */
 #define BINDINGS_ON_THE_STACK 16
+/* A shader may load a whole vec4 where a uniform block ends with less. */
+#define UNIFORM_GRAIN 16
+/* Of the types in a pool, so many are for buffers. */
+#define N_BUFFER_TYPES 2
+
+/* What one descriptor refers to. */
+typedef union
+{
+  VkDescriptorBufferInfo buffer;
+  VkDescriptorImageInfo image;
+} Target;
 
 /* Plain robustBufferAccess keeps accesses only within the VkBuffer, so the argument gets one of its own. */
 static gboolean
@@ -30,10 +41,7 @@ give_own_buffer (GschedVkRecording *recording, const GschedRegion *region, VkDes
 }
 
 static gboolean
-describe_argument (GschedVkRecording *recording,
-                   const GschedRegion *region,
-                   VkDescriptorBufferInfo *info,
-                   GError **error)
+describe_buffer (GschedVkRecording *recording, const GschedRegion *region, VkDescriptorBufferInfo *info, GError **error)
 {
   const GschedVkDevice *device = (GschedVkDevice *) recording->recording.backend;
   const VkPhysicalDeviceRobustness2FeaturesEXT *robustness = &device->adapter->features.robustness;
@@ -61,19 +69,111 @@ describe_argument (GschedVkRecording *recording,
   return give_own_buffer (recording, region, info, error);
 }
 
+/* A uniform block whose members are parameters. */
+static gboolean
+describe_params (GschedVkRecorder *recorder,
+                 const GschedBinding *binding,
+                 const guint8 *params,
+                 VkDescriptorBufferInfo *info)
+{
+  GschedRegion region = { .size = gsched_align_up (MAX (binding->param_bytes, binding->min_bytes), UNIFORM_GRAIN) };
+
+  if (region.size > 0)
+    {
+      if (!gsched_vk_store_data (recorder, params + binding->param_offset, binding->param_bytes, &region))
+        return FALSE;
+    }
+  return describe_buffer (recorder->recording, &region, info, recorder->error);
+}
+
+/* @region is NULL, or is no image, where the binding reads as zero. */
+static gboolean
+describe_image (GschedVkRecorder *recorder,
+                const GschedBinding *binding,
+                const GschedRegion *region,
+                VkDescriptorImageInfo *info)
+{
+  GschedVkDevice *device = recorder->device;
+  gboolean is_zero = region == NULL || region->image == NULL;
+  GschedSamplerState state = binding->sampler;
+  GschedVkImage *image = NULL;
+
+  *info = (VkDescriptorImageInfo){ .imageLayout = VK_IMAGE_LAYOUT_GENERAL };
+  if (!is_zero || !device->adapter->features.robustness.nullDescriptor)
+    {
+      image = is_zero ? gsched_vk_use_zero_image (recorder, binding) : gsched_vk_use_image (recorder, region);
+      if (image == NULL)
+        return FALSE;
+      if (!gsched_vk_image_get_view (device, image, binding, &info->imageView, recorder->error))
+        return FALSE;
+    }
+  if (binding->kind != GSCHED_BINDING_COMBINED_SAMPLER)
+    return TRUE;
+
+  /* gsched_binding_check_image() allows a format without a linear filter only to code that never filters. */
+  if (image != NULL && !gsched_vk_format_allows (device->adapter, image->type.format, GSCHED_FORMAT_USE_FILTERED))
+    state.filter = GSCHED_SAMPLER_FILTER_NEAREST;
+  return gsched_vk_get_sampler (device, state, binding->image.texel != GSCHED_TEXEL_FLOAT, &info->sampler,
+                                recorder->error);
+}
+
+/* Whether the pipeline has separate textures, and all are of integers. Then so is the border of a bare sampler. */
+static gboolean
+samples_only_integers (const GschedPipeline *pipeline)
+{
+  gboolean has_textures = FALSE;
+
+  GSCHED_EACH (descriptor, &pipeline->descriptors)
+    {
+      if (descriptor->binding->kind != GSCHED_BINDING_TEXTURE)
+        continue;
+      if (descriptor->binding->image.texel == GSCHED_TEXEL_FLOAT)
+        return FALSE;
+      has_textures = TRUE;
+    }
+  return has_textures;
+}
+
+static gboolean
+describe (GschedVkRecorder *recorder,
+          const GschedPipeline *pipeline,
+          const GschedVkDescriptor *descriptor,
+          const GschedRegion *regions,
+          const guint8 *params,
+          Target *target)
+{
+  const GschedBinding *binding = descriptor->binding;
+  const GschedRegion *region = descriptor->region != GSCHED_NONE ? &regions[descriptor->region] : NULL;
+
+  if (gsched_binding_is_image (binding))
+    return describe_image (recorder, binding, region, &target->image);
+  if (region != NULL)
+    return describe_buffer (recorder->recording, region, &target->buffer, recorder->error);
+  if (binding->kind != GSCHED_BINDING_SAMPLER)
+    return describe_params (recorder, binding, params, &target->buffer);
+
+  target->image = (VkDescriptorImageInfo){ 0 };
+  return gsched_vk_get_sampler (recorder->device, binding->sampler, samples_only_integers (pipeline),
+                                &target->image.sampler, recorder->error);
+}
+
 static gboolean
 add_pool (GschedVkRecording *recording, const GschedPipeline *pipeline, GError **error)
 {
   GschedVkDevice *device = pipeline->device;
-  guint32 n_descriptors = MAX (DESCRIPTORS_IN_A_POOL, pipeline->bindings.len);
+  guint32 n_descriptors = MAX (DESCRIPTORS_IN_A_POOL, pipeline->descriptors.len);
   VkDescriptorPoolSize sizes[] = {
     { .type = VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, .descriptorCount = n_descriptors },
     { .type = VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER, .descriptorCount = n_descriptors },
+    { .type = VK_DESCRIPTOR_TYPE_STORAGE_IMAGE, .descriptorCount = n_descriptors },
+    { .type = VK_DESCRIPTOR_TYPE_SAMPLED_IMAGE, .descriptorCount = n_descriptors },
+    { .type = VK_DESCRIPTOR_TYPE_COMBINED_IMAGE_SAMPLER, .descriptorCount = n_descriptors },
+    { .type = VK_DESCRIPTOR_TYPE_SAMPLER, .descriptorCount = n_descriptors },
   };
   VkDescriptorPoolCreateInfo info = {
     .sType = VK_STRUCTURE_TYPE_DESCRIPTOR_POOL_CREATE_INFO,
     .maxSets = MAX (SETS_IN_A_POOL, pipeline->sets.len),
-    .poolSizeCount = G_N_ELEMENTS (sizes),
+    .poolSizeCount = pipeline->has_images ? G_N_ELEMENTS (sizes) : N_BUFFER_TYPES,
     .pPoolSizes = sizes,
   };
   VkDescriptorPool pool;
@@ -83,6 +183,7 @@ add_pool (GschedVkRecording *recording, const GschedPipeline *pipeline, GError *
   gsched_vector_push (&recording->descriptor_pools, pool);
   recording->sets_left = info.maxSets;
   recording->descriptors_left = n_descriptors;
+  recording->pool_has_images = pipeline->has_images;
   return TRUE;
 }
 
@@ -90,7 +191,8 @@ static gboolean
 bind_sets (GschedVkRecording *recording, const GschedPipeline *pipeline, VkWriteDescriptorSet *writes, GError **error)
 {
   GschedVkDevice *device = pipeline->device;
-  const GschedBindings *bindings = &pipeline->bindings;
+  guint32 count = pipeline->descriptors.len;
+  gboolean has_room = recording->sets_left >= pipeline->sets.len && recording->descriptors_left >= count;
   g_autofree VkDescriptorSet *sets = g_new (VkDescriptorSet, pipeline->sets.len);
   VkDescriptorSetAllocateInfo info = {
     .sType = VK_STRUCTURE_TYPE_DESCRIPTOR_SET_ALLOCATE_INFO,
@@ -98,69 +200,72 @@ bind_sets (GschedVkRecording *recording, const GschedPipeline *pipeline, VkWrite
     .pSetLayouts = pipeline->sets.data,
   };
 
-  if (recording->sets_left < pipeline->sets.len || recording->descriptors_left < bindings->len)
+  if (!has_room || (pipeline->has_images && !recording->pool_has_images))
     {
       if (!add_pool (recording, pipeline, error))
         return FALSE;
     }
   recording->sets_left -= pipeline->sets.len;
-  recording->descriptors_left -= bindings->len;
+  recording->descriptors_left -= count;
   info.descriptorPool = *gsched_vector_last (&recording->descriptor_pools);
   if (!GSCHED_VK_CALL (device, error, AllocateDescriptorSets, device->handle, &info, sets))
     return FALSE;
 
-  for (guint32 i = 0; i < bindings->len; i++)
-    writes[i].dstSet = sets[bindings->data[i].set];
-  device->UpdateDescriptorSets (device->handle, bindings->len, writes, 0, NULL);
+  for (guint32 i = 0; i < count; i++)
+    writes[i].dstSet = sets[pipeline->descriptors.data[i].binding->set];
+  device->UpdateDescriptorSets (device->handle, count, writes, 0, NULL);
   device->CmdBindDescriptorSets (recording->command_buffer.handle, VK_PIPELINE_BIND_POINT_COMPUTE, pipeline->layout, 0,
                                  pipeline->sets.len, sets, 0, NULL);
   return TRUE;
 }
 
 gboolean
-gsched_vk_bind_arguments (GschedVkRecording *recording,
+gsched_vk_bind_arguments (GschedVkRecorder *recorder,
                           const GschedPipeline *pipeline,
                           const GschedRegion *regions,
-                          GError **error)
+                          const guint8 *params)
 {
-  const GschedBindings *bindings = &pipeline->bindings;
-  VkDescriptorBufferInfo few_infos[BINDINGS_ON_THE_STACK];
+  GschedVkRecording *recording = recorder->recording;
+  guint32 count = pipeline->descriptors.len;
+  Target few_targets[BINDINGS_ON_THE_STACK];
   VkWriteDescriptorSet few_writes[BINDINGS_ON_THE_STACK];
-  g_autofree VkDescriptorBufferInfo *many_infos = NULL;
+  g_autofree Target *many_targets = NULL;
   g_autofree VkWriteDescriptorSet *many_writes = NULL;
-  VkDescriptorBufferInfo *infos = few_infos;
+  Target *targets = few_targets;
   VkWriteDescriptorSet *writes = few_writes;
 
-  if (bindings->len == 0)
+  if (count == 0)
     return TRUE;
-  if (bindings->len > BINDINGS_ON_THE_STACK)
+  if (count > BINDINGS_ON_THE_STACK)
     {
-      many_infos = g_new (VkDescriptorBufferInfo, bindings->len);
-      many_writes = g_new (VkWriteDescriptorSet, bindings->len);
-      infos = many_infos;
+      many_targets = g_new (Target, count);
+      many_writes = g_new (VkWriteDescriptorSet, count);
+      targets = many_targets;
       writes = many_writes;
     }
 
-  for (guint32 i = 0; i < bindings->len; i++)
+  for (guint32 i = 0; i < count; i++)
     {
-      const GschedBinding *binding = &bindings->data[i];
+      const GschedVkDescriptor *descriptor = &pipeline->descriptors.data[i];
 
-      if (!describe_argument (recording, &regions[i], &infos[i], error))
+      if (!describe (recorder, pipeline, descriptor, regions, params, &targets[i]))
         return FALSE;
+
+      /* Vulkan reads only the pointer that goes with the type. */
       writes[i] = (VkWriteDescriptorSet){
         .sType = VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET,
-        .dstBinding = binding->binding,
-        .dstArrayElement = binding->element,
+        .dstBinding = descriptor->binding->binding,
+        .dstArrayElement = descriptor->binding->element,
         .descriptorCount = 1,
-        .descriptorType = binding->kind == GSCHED_BINDING_UNIFORM_BUFFER ? VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER
-                                                                         : VK_DESCRIPTOR_TYPE_STORAGE_BUFFER,
-        .pBufferInfo = &infos[i],
+        .descriptorType = descriptor->type,
+        .pImageInfo = &targets[i].image,
+        .pBufferInfo = &targets[i].buffer,
       };
     }
   if (!pipeline->pushes_descriptors)
-    return bind_sets (recording, pipeline, writes, error);
+    return bind_sets (recording, pipeline, writes, recorder->error);
 
   pipeline->device->CmdPushDescriptorSetKHR (recording->command_buffer.handle, VK_PIPELINE_BIND_POINT_COMPUTE,
-                                             pipeline->layout, 0, bindings->len, writes);
+                                             pipeline->layout, 0, count, writes);
   return TRUE;
 }

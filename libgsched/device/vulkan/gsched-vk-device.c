@@ -30,6 +30,10 @@ device_free (GschedBackend *backend)
   for (guint kind = 0; kind < GSCHED_N_QUEUE_KINDS; kind++)
     gsched_vk_queue_clear (&device->queues[kind]);
   gsched_vk_pipelines_clear (device);
+  gsched_vk_samplers_clear (device);
+  gsched_vk_zero_images_clear (device);
+  gsched_vk_images_clear (&device->images);
+  g_clear_pointer (&device->data_block, gsched_vk_data_block_unref);
   if (device->byte_table != NULL)
     gsched_vk_free_block (&device->byte_table->block);
   gsched_vk_begin_destroying ();
@@ -45,6 +49,9 @@ static const GschedBackendClass vulkan_class = {
   .free_block = gsched_vk_free_block,
   .import = gsched_vk_import,
   .export = gsched_vk_export,
+  .measure_image = gsched_vk_measure_image,
+  .allocate_for_images = gsched_vk_allocate_for_images,
+  .release_images = gsched_vk_release_images,
   .sync = gsched_vk_sync,
   .get_pipeline = gsched_vk_get_pipeline,
   .unref_pipeline = gsched_vk_unref_pipeline,
@@ -96,7 +103,7 @@ static gboolean
 make_byte_table (GschedVkDevice *device, GError **error)
 {
   GschedRegion region = {
-    .size = GSCHED_VK_FOLD_COUNTS_OFFSET + GSCHED_FOLD_COUNTS_BYTES,
+    .size = GSCHED_VK_RGB_TAIL_OFFSET + GSCHED_VK_RGB_TAIL_SIZE,
     .access = GSCHED_ACCESS_WRITE,
   };
 
@@ -118,6 +125,7 @@ device_init (GschedVkDevice *device, GError **error)
   GSCHED_VK_DEVICE_FUNCTIONS (LOAD)
 #undef LOAD
 
+  gsched_vk_images_init (&device->images);
   for (guint kind = 0; kind < GSCHED_N_QUEUE_KINDS; kind++)
     if (!gsched_vk_queue_init (device, kind, error))
       return FALSE;

@@ -36,6 +36,25 @@ read_dma_buf_support (GschedVkAdapter *self)
     self->adapter.interop |= GSCHED_INTEROP_EXPORT_DMA_BUF;
 }
 
+/* Notes whether memory of that kind is shared just as well by a buffer that has an address. */
+static void
+read_address_support (GschedVkAdapter *self, VkExternalMemoryHandleTypeFlagBits handle_type)
+{
+  VkPhysicalDeviceExternalBufferInfo info = {
+    .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_EXTERNAL_BUFFER_INFO,
+    .usage = GSCHED_VK_BUFFER_USAGE,
+    .handleType = handle_type,
+  };
+  VkExternalBufferProperties without = { .sType = VK_STRUCTURE_TYPE_EXTERNAL_BUFFER_PROPERTIES };
+  VkExternalBufferProperties with = without;
+
+  self->vulkan->GetPhysicalDeviceExternalBufferProperties (self->handle, &info, &without);
+  info.usage |= VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT;
+  self->vulkan->GetPhysicalDeviceExternalBufferProperties (self->handle, &info, &with);
+  if (with.externalMemoryProperties.externalMemoryFeatures == without.externalMemoryProperties.externalMemoryFeatures)
+    self->addressable_handles |= handle_type;
+}
+
 static void
 read_sync_file_support (GschedVkAdapter *self)
 {
@@ -98,6 +117,13 @@ gsched_vk_adapter_read_interop (GschedVkAdapter *self)
     read_dma_buf_support (self);
   if (gsched_vk_adapter_has (self, VK_KHR_EXTERNAL_FENCE_FD_EXTENSION_NAME))
     read_sync_file_support (self);
+
+  if (!self->features.v12.bufferDeviceAddress)
+    return;
+  if (self->adapter.interop & GSCHED_INTEROP_IMPORT_HOST_POINTER)
+    read_address_support (self, HOST_POINTER);
+  if (self->adapter.interop & (GSCHED_INTEROP_IMPORT_DMA_BUF | GSCHED_INTEROP_EXPORT_DMA_BUF))
+    read_address_support (self, DMA_BUF);
 }
 
 /* A bit for each memory type that has all of @flags. */

@@ -21,6 +21,13 @@ static const struct
   { AT (core.features.shaderInt16), GSCHED_FEATURE_INT16 },
   { AT (core.features.shaderInt64), GSCHED_FEATURE_INT64 },
   { AT (core.features.shaderFloat64), GSCHED_FEATURE_FLOAT64 },
+  { AT (core.features.shaderStorageImageReadWithoutFormat), GSCHED_FEATURE_IMAGE_READ_WITHOUT_FORMAT },
+  { AT (core.features.shaderStorageImageWriteWithoutFormat), GSCHED_FEATURE_IMAGE_WRITE_WITHOUT_FORMAT },
+  { AT (core.features.shaderStorageImageExtendedFormats), GSCHED_FEATURE_IMAGE_EXTENDED_FORMATS },
+  { AT (core.features.imageCubeArray), GSCHED_FEATURE_IMAGE_CUBE_ARRAY },
+  { AT (core.features.shaderImageGatherExtended), GSCHED_FEATURE_IMAGE_GATHER_EXTENDED },
+  { AT (core.features.shaderSampledImageArrayDynamicIndexing), GSCHED_FEATURE_TEXTURE_DYNAMIC_INDEXING },
+  { AT (core.features.shaderStorageImageArrayDynamicIndexing), GSCHED_FEATURE_IMAGE_DYNAMIC_INDEXING },
   { AT (v11.storageBuffer16BitAccess), GSCHED_FEATURE_STORAGE16 },
   { AT (v11.uniformAndStorageBuffer16BitAccess), GSCHED_FEATURE_UNIFORM16 },
   { AT (v11.storagePushConstant16), GSCHED_FEATURE_PUSH16 },
@@ -42,9 +49,18 @@ static const struct
   { AT (v12.vulkanMemoryModelDeviceScope), GSCHED_FEATURE_MEMORY_MODEL_DEVICE_SCOPE },
   { AT (v12.scalarBlockLayout), GSCHED_FEATURE_SCALAR_LAYOUT },
   { AT (v12.shaderStorageBufferArrayNonUniformIndexing), GSCHED_FEATURE_NON_UNIFORM_INDEXING },
+  { AT (v12.shaderSampledImageArrayNonUniformIndexing), GSCHED_FEATURE_TEXTURE_NON_UNIFORM_INDEXING },
+  { AT (v12.shaderStorageImageArrayNonUniformIndexing), GSCHED_FEATURE_IMAGE_NON_UNIFORM_INDEXING },
+  { AT (v12.bufferDeviceAddress), GSCHED_FEATURE_BUFFER_ADDRESS },
   { AT (v13.maintenance4), GSCHED_FEATURE_VULKAN_1_3 },
   { AT (v13.shaderIntegerDotProduct), NO_BIT },
   { AT (v13.shaderZeroInitializeWorkgroupMemory), NO_BIT },
+  { AT (v13.robustImageAccess), NO_BIT },
+  { AT (v13.subgroupSizeControl), GSCHED_FEATURE_SUBGROUP_SIZE_CONTROL },
+  { AT (image_robustness.robustImageAccess), NO_BIT },
+  { AT (size_control.subgroupSizeControl), GSCHED_FEATURE_SUBGROUP_SIZE_CONTROL },
+  { AT (image_int64.shaderImageInt64Atomics), GSCHED_FEATURE_IMAGE_ATOMIC_INT64 },
+  { AT (robustness.robustImageAccess2), NO_BIT },
   { AT (robustness.robustBufferAccess2), NO_BIT },
   { AT (robustness.nullDescriptor), NO_BIT },
   { AT (atomic_float.shaderBufferFloat32Atomics), NO_BIT },
@@ -55,6 +71,9 @@ static const struct
   { AT (atomic_float.shaderSharedFloat64AtomicAdd), NO_BIT },
   { AT (atomic_float.shaderBufferFloat32AtomicAdd), GSCHED_FEATURE_ATOMIC_FLOAT32_ADD },
   { AT (atomic_float.shaderBufferFloat64AtomicAdd), GSCHED_FEATURE_ATOMIC_FLOAT64_ADD },
+  { AT (atomic_float.shaderImageFloat32Atomics), GSCHED_FEATURE_IMAGE_ATOMIC_FLOAT32 },
+  { AT (atomic_float.shaderImageFloat32AtomicAdd), GSCHED_FEATURE_IMAGE_ATOMIC_FLOAT32_ADD },
+  { AT (atomic_float2.shaderImageFloat32AtomicMinMax), GSCHED_FEATURE_IMAGE_ATOMIC_FLOAT32_MIN_MAX },
   { AT (atomic_float2.shaderBufferFloat16Atomics), NO_BIT },
   { AT (atomic_float2.shaderSharedFloat32AtomicMinMax), NO_BIT },
   { AT (atomic_float2.shaderBufferFloat16AtomicAdd), GSCHED_FEATURE_ATOMIC_FLOAT16_ADD },
@@ -80,11 +99,18 @@ prepend (GschedVkFeatures *features, gpointer structure, VkStructureType type, g
 static void
 init_chain (GschedVkFeatures *features, const GschedVkAdapter *adapter)
 {
+  gboolean has_1_3 = MIN (adapter->vulkan->version, adapter->properties.apiVersion) >= VK_API_VERSION_1_3;
+
   *features = (GschedVkFeatures){ .core.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2 };
   prepend (features, &features->v11, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_FEATURES, TRUE);
   prepend (features, &features->v12, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES, TRUE);
-  prepend (features, &features->v13, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_3_FEATURES,
-           MIN (adapter->vulkan->version, adapter->properties.apiVersion) >= VK_API_VERSION_1_3);
+  prepend (features, &features->v13, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_3_FEATURES, has_1_3);
+  prepend (features, &features->image_robustness, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_IMAGE_ROBUSTNESS_FEATURES_EXT,
+           !has_1_3 && gsched_vk_adapter_has (adapter, VK_EXT_IMAGE_ROBUSTNESS_EXTENSION_NAME));
+  prepend (features, &features->size_control, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_FEATURES_EXT,
+           !has_1_3 && gsched_vk_adapter_has (adapter, VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME));
+  prepend (features, &features->image_int64, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_IMAGE_ATOMIC_INT64_FEATURES_EXT,
+           gsched_vk_adapter_has (adapter, VK_EXT_SHADER_IMAGE_ATOMIC_INT64_EXTENSION_NAME));
   prepend (features, &features->robustness, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_ROBUSTNESS_2_FEATURES_EXT,
            gsched_vk_adapter_has (adapter, VK_EXT_ROBUSTNESS_2_EXTENSION_NAME));
   prepend (features, &features->atomic_float, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_ATOMIC_FLOAT_FEATURES_EXT,

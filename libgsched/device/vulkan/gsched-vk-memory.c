@@ -55,6 +55,13 @@ gsched_vk_choose_memory_type (const GschedVkAdapter *adapter, GschedMemoryKind k
   return best;
 }
 
+/* Whether shaders can be given the address of such memory. */
+static gboolean
+is_addressable (const GschedVkAdapter *adapter, VkExternalMemoryHandleTypeFlags handle_type)
+{
+  return adapter->features.v12.bufferDeviceAddress && (handle_type & ~adapter->addressable_handles) == 0;
+}
+
 /* Concurrent sharing spares transfers of ownership between the compute and the transfer family. */
 gboolean
 gsched_vk_create_buffer (
@@ -76,32 +83,64 @@ gsched_vk_create_buffer (
     .pQueueFamilyIndices = families,
   };
 
+  if (is_addressable (device->adapter, handle_type))
+    info.usage |= VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT;
   return GSCHED_VK_CALL (device, error, CreateBuffer, device->handle, &info, NULL, buffer);
+}
+
+gboolean
+gsched_vk_allocate_memory (GschedVkDevice *device,
+                           const VkMemoryAllocateInfo *info,
+                           VkDeviceMemory *memory,
+                           GError **error)
+{
+  const VkPhysicalDeviceMemoryProperties *properties = &device->adapter->memory;
+  guint64 heap_bytes = properties->memoryHeaps[properties->memoryTypes[info->memoryTypeIndex].heapIndex].size;
+  guint32 most = device->adapter->properties.limits.maxMemoryAllocationCount;
+  gboolean is_allocated;
+
+  if (info->allocationSize > heap_bytes)
+    return gsched_fail (error, NO_MEMORY, "%" G_GUINT64_FORMAT " bytes are more than the heap holds",
+                        (guint64) info->allocationSize);
+
+  /* Asking for more allocations than the driver states is undefined. Counting first keeps threads from both passing. */
+  if (++device->n_allocations > most)
+    is_allocated = gsched_fail (error, NO_MEMORY, "The driver allows only %u allocations", most);
+  else
+    is_allocated = GSCHED_VK_CALL (device, error, AllocateMemory, device->handle, info, NULL, memory);
+  if (!is_allocated)
+    device->n_allocations--;
+  return is_allocated;
 }
 
 gboolean
 gsched_vk_block_allocate_memory (GschedVkBlock *block, const VkMemoryAllocateInfo *info, GError **error)
 {
   GschedVkDevice *device = (GschedVkDevice *) block->block.backend;
-  guint32 most = device->adapter->properties.limits.maxMemoryAllocationCount;
+  gboolean has_address = is_addressable (device->adapter, block->handle_type);
+  VkMemoryAllocateFlagsInfo flags = {
+    .sType = VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_FLAGS_INFO,
+    .pNext = info->pNext,
+    .flags = VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT,
+  };
+  VkBufferDeviceAddressInfo address = { .sType = VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO,
+                                        .buffer = block->buffer };
+  VkMemoryAllocateInfo with_flags = *info;
   VkDeviceMemory memory = VK_NULL_HANDLE;
-  gboolean is_allocated;
 
   gsched_assert (block->memory == VK_NULL_HANDLE);
 
-  /* Asking for more allocations than the driver states is undefined. Counting first keeps threads from both passing. */
-  if (++device->n_allocations > most)
-    is_allocated = gsched_fail (error, NO_MEMORY, "The driver allows only %u allocations", most);
-  else
-    is_allocated = GSCHED_VK_CALL (device, error, AllocateMemory, device->handle, info, NULL, &memory);
-  if (!is_allocated)
-    {
-      device->n_allocations--;
-      return FALSE;
-    }
-
+  if (has_address)
+    with_flags.pNext = &flags;
+  if (!gsched_vk_allocate_memory (device, &with_flags, &memory, error))
+    return FALSE;
   block->memory = memory;
-  return GSCHED_VK_CALL (device, error, BindBufferMemory, device->handle, block->buffer, memory, 0);
+
+  if (!GSCHED_VK_CALL (device, error, BindBufferMemory, device->handle, block->buffer, memory, 0))
+    return FALSE;
+  if (has_address)
+    block->address = device->GetBufferDeviceAddress (device->handle, &address);
+  return TRUE;
 }
 
 static gboolean
@@ -118,9 +157,6 @@ allocate_and_map (GschedVkDevice *device, GschedVkBlock *block, GschedMemoryKind
   info.memoryTypeIndex = gsched_vk_choose_memory_type (device->adapter, kind, needs.memoryTypeBits);
   if (info.memoryTypeIndex == GSCHED_NONE)
     return gsched_fail (error, UNSUPPORTED, "No type of memory suits a buffer");
-  if (info.allocationSize > properties->memoryHeaps[properties->memoryTypes[info.memoryTypeIndex].heapIndex].size)
-    return gsched_fail (error, NO_MEMORY, "%" G_GUINT64_FORMAT " bytes are more than the heap holds",
-                        block->block.size);
   if (!gsched_vk_block_allocate_memory (block, &info, error))
     return FALSE;
 
@@ -168,6 +204,8 @@ gsched_vk_free_block (GschedBlock *block)
   GschedVkBlock *self = (GschedVkBlock *) block;
 
   gsched_vk_note_thread ();
+  if (gsched_vk_block_holds_images (self))
+    gsched_vk_forget_images (block);
   device->DestroyBuffer (device->handle, self->buffer, NULL);
   device->FreeMemory (device->handle, self->memory, NULL);
   if (self->memory != VK_NULL_HANDLE)

@@ -12,25 +12,6 @@
 /* Past this many, the pipelines that no plan holds are dropped. */
 #define MAX_CACHED_PIPELINES 1024
 
-static const guint32 copy_box_bytes_code[] = {
-#include "copy-box-bytes.spv.inc"
-};
-static const guint32 copy_box_words_code[] = {
-#include "copy-box-words.spv.inc"
-};
-static const guint32 copy_box_vectors_code[] = {
-#include "copy-box-vectors.spv.inc"
-};
-static const guint32 copy_words_code[] = {
-#include "copy-words.spv.inc"
-};
-static const guint32 copy_vectors_code[] = {
-#include "copy-vectors.spv.inc"
-};
-static const guint32 fill_code[] = {
-#include "fill.spv.inc"
-};
-
 void
 gsched_vk_unref_pipeline (GschedPipeline *pipeline)
 {
@@ -47,71 +28,11 @@ gsched_vk_unref_pipeline (GschedPipeline *pipeline)
   GSCHED_EACH (set, &pipeline->sets)
     device->DestroyDescriptorSetLayout (device->handle, *set, NULL);
   gsched_vector_clear (&pipeline->sets);
-  gsched_vector_clear (&pipeline->bindings);
+  gsched_vector_clear (&pipeline->descriptors);
+  gsched_vector_clear (&pipeline->addresses);
   gsched_shader_unref (pipeline->shader);
   g_free (pipeline->constants);
   g_free (pipeline);
-}
-
-/* Adds the layout of the next descriptor set. */
-static gboolean
-add_set_layout (GschedPipeline *pipeline, GError **error)
-{
-  GschedVkDevice *device = pipeline->device;
-  g_autofree VkDescriptorSetLayoutBinding *bindings = g_new0 (VkDescriptorSetLayoutBinding, pipeline->bindings.len + 1);
-  VkDescriptorSetLayoutCreateInfo info = {
-    .sType = VK_STRUCTURE_TYPE_DESCRIPTOR_SET_LAYOUT_CREATE_INFO,
-    .pBindings = bindings,
-    .flags = pipeline->pushes_descriptors ? VK_DESCRIPTOR_SET_LAYOUT_CREATE_PUSH_DESCRIPTOR_BIT_KHR : 0,
-  };
-  VkDescriptorSetLayout layout;
-
-  /* The shader lists each element of an array of buffers, in order. Vulkan wants one binding with their count. */
-  GSCHED_EACH (binding, &pipeline->bindings)
-    {
-      if (binding->set != pipeline->sets.len)
-        continue;
-      if (binding->element == 0)
-        info.bindingCount++;
-      gsched_assert (info.bindingCount > 0);
-      bindings[info.bindingCount - 1] = (VkDescriptorSetLayoutBinding){
-        .binding = binding->binding,
-        .descriptorType = binding->kind == GSCHED_BINDING_UNIFORM_BUFFER ? VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER
-                                                                         : VK_DESCRIPTOR_TYPE_STORAGE_BUFFER,
-        .descriptorCount = binding->element + 1,
-        .stageFlags = VK_SHADER_STAGE_COMPUTE_BIT,
-      };
-    }
-  if (!GSCHED_VK_CALL (device, error, CreateDescriptorSetLayout, device->handle, &info, NULL, &layout))
-    return FALSE;
-  gsched_vector_push (&pipeline->sets, layout);
-  return TRUE;
-}
-
-static gboolean
-create_layout (GschedPipeline *pipeline, GError **error)
-{
-  GschedVkDevice *device = pipeline->device;
-  const GschedShader *shader = pipeline->shader;
-  guint32 n_sets = pipeline->bindings.len > 0 ? gsched_vector_last (&pipeline->bindings)->set + 1 : 0;
-  VkPushConstantRange push = { .stageFlags = VK_SHADER_STAGE_COMPUTE_BIT, .size = shader->params.bytes };
-  VkPipelineLayoutCreateInfo info = {
-    .sType = VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO,
-    .setLayoutCount = n_sets,
-    .pushConstantRangeCount = push.size > 0,
-    .pPushConstantRanges = &push,
-  };
-  VkPipelineLayout layout;
-
-  pipeline->pushes_descriptors = n_sets == 1 && pipeline->bindings.len <= device->adapter->max_push_descriptors;
-  while (pipeline->sets.len < n_sets)
-    if (!add_set_layout (pipeline, error))
-      return FALSE;
-  info.pSetLayouts = pipeline->sets.data;
-  if (!GSCHED_VK_CALL (device, error, CreatePipelineLayout, device->handle, &info, NULL, &layout))
-    return FALSE;
-  pipeline->layout = layout;
-  return TRUE;
 }
 
 /* Tells Vulkan where each specialization constant lies. Returns the number of entries: one for each id. */
@@ -136,6 +57,15 @@ map_constants (const GschedLayout *constants, VkSpecializationMapEntry *entries)
   return count;
 }
 
+/* A device with only one subgroup size need not be told. */
+static gboolean
+requires_subgroup_size (const GschedPipeline *pipeline)
+{
+  const GschedLimits *limits = &pipeline->device->adapter->adapter.limits;
+
+  return pipeline->shader->subgroup_size != 0 && limits->min_subgroup_size < limits->max_subgroup_size;
+}
+
 static gboolean
 compile (GschedPipeline *pipeline, GBytes *code, GError **error)
 {
@@ -154,9 +84,14 @@ compile (GschedPipeline *pipeline, GBytes *code, GError **error)
     .codeSize = g_bytes_get_size (code),
     .pCode = g_bytes_get_data (code, NULL),
   };
+  VkPipelineShaderStageRequiredSubgroupSizeCreateInfoEXT subgroup = {
+    .sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_REQUIRED_SUBGROUP_SIZE_CREATE_INFO_EXT,
+    .requiredSubgroupSize = shader->subgroup_size,
+  };
   VkComputePipelineCreateInfo info = {
     .sType = VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
     .stage = { .sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO, .stage = VK_SHADER_STAGE_COMPUTE_BIT,
+               .pNext = requires_subgroup_size (pipeline) ? &subgroup : NULL,
                .pName = shader->entry_point,
                .pSpecializationInfo = n_entries > 0 ? &specialization : NULL, },
     .layout = pipeline->layout,
@@ -176,16 +111,21 @@ compile (GschedPipeline *pipeline, GBytes *code, GError **error)
   return gsched_vk_check_validation (device->adapter->vulkan, error);
 }
 
-/* Adds the binding of the counts, and returns the module that reads it. */
-static GBytes *
-fold (GschedPipeline *pipeline, GBytes *code)
+static gboolean
+check_subgroups (const GschedPipeline *pipeline, GError **error)
 {
-  GschedBinding counts;
+  const guint64 *workgroup = pipeline->footprint.workgroup;
+  guint32 most = pipeline->device->adapter->max_subgroups;
+  guint64 count;
 
-  /* gsched_shader_check_size() has seen that there is room. */
-  gsched_fold_choose_binding (&pipeline->bindings, &pipeline->device->adapter->adapter.limits, &counts);
-  gsched_vector_push (&pipeline->bindings, counts);
-  return gsched_spirv_fold (code, pipeline->shader->entry_point, &pipeline->footprint, &counts);
+  if (!requires_subgroup_size (pipeline))
+    return TRUE;
+  count = gsched_divide_up (workgroup[0] * workgroup[1] * workgroup[2], pipeline->shader->subgroup_size);
+  if (count > most)
+    return gsched_fail (error, UNSUPPORTED,
+                        "A workgroup has %" G_GUINT64_FORMAT " subgroups, and maxComputeWorkgroupSubgroups is %u",
+                        count, most);
+  return TRUE;
 }
 
 static gboolean
@@ -203,13 +143,14 @@ pipeline_init (GschedPipeline *pipeline, GError **error)
     return FALSE;
   if (!gsched_shader_check_limits (pipeline->shader, &pipeline->footprint, &device->adapter->adapter.limits, error))
     return FALSE;
-
-  GSCHED_EACH (binding, &pipeline->shader->bindings)
-    gsched_vector_push (&pipeline->bindings, *binding);
-  if (pipeline->is_folded)
-    code = folded_code = fold (pipeline, code);
-  if (!create_layout (pipeline, error))
+  if (!check_subgroups (pipeline, error))
     return FALSE;
+
+  if (!gsched_vk_pipeline_make_layout (pipeline, error))
+    return FALSE;
+  if (pipeline->is_folded)
+    code = folded_code =
+        gsched_spirv_fold (code, pipeline->shader->entry_point, &pipeline->footprint, &pipeline->counts);
   return compile (pipeline, code, error);
 }
 
@@ -310,35 +251,6 @@ gsched_vk_trim_pipelines (GschedBackend *backend)
   GSCHED_LOCKED (&device->pipelines_lock);
 
   g_hash_table_foreach_remove (device->pipelines, is_unused, NULL);
-}
-
-GschedPipeline *
-gsched_vk_get_builtin (GschedVkDevice *device, GschedVkBuiltin builtin, GError **error)
-{
-  static const struct
-  {
-    const guint32 *words;
-    gsize size;
-  } codes[] = {
-    [GSCHED_VK_COPY_BOX_BYTES] = { copy_box_bytes_code, sizeof copy_box_bytes_code },
-    [GSCHED_VK_COPY_BOX_WORDS] = { copy_box_words_code, sizeof copy_box_words_code },
-    [GSCHED_VK_COPY_BOX_VECTORS] = { copy_box_vectors_code, sizeof copy_box_vectors_code },
-    [GSCHED_VK_COPY_WORDS] = { copy_words_code, sizeof copy_words_code },
-    [GSCHED_VK_COPY_VECTORS] = { copy_vectors_code, sizeof copy_vectors_code },
-    [GSCHED_VK_FILL] = { fill_code, sizeof fill_code },
-  };
-
-  if (device->builtins[builtin] == NULL)
-    {
-      g_autoptr (GBytes) code = g_bytes_new_static (codes[builtin].words, codes[builtin].size);
-      g_autoptr (GschedShader) shader = gsched_shader_new (code, error);
-
-      if (shader != NULL)
-        device->builtins[builtin] = gsched_vk_get_pipeline (&device->backend, shader, shader->default_constants, error);
-      device->backend.has_copy_kernels =
-          device->builtins[GSCHED_VK_COPY_WORDS] != NULL && device->builtins[GSCHED_VK_COPY_VECTORS] != NULL;
-    }
-  return device->builtins[builtin];
 }
 
 gboolean

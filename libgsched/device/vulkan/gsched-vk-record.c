@@ -26,16 +26,6 @@
 /* The rows of a box that one vkCmdCopyBuffer gets; their ranges are on the stack. */
 #define RANGES_IN_A_TRANSFER 512
 
-/* The state of one recording while it is being made. */
-typedef struct
-{
-  GschedVkDevice *device;
-  GschedVkRecording *recording;
-  VkCommandBuffer commands;
-  const GschedPipeline *bound; /* the last that was bound, or NULL */
-  GError **error;
-} Recorder;
-
 /* The writes of those stages, and their reads too if @with_reads. */
 static VkAccessFlags
 access_flags (VkPipelineStageFlags stages, gboolean with_reads)
@@ -53,7 +43,11 @@ access_flags (VkPipelineStageFlags stages, gboolean with_reads)
 
 /* Makes the stages @after wait for the stages @before, and see all their writes. */
 static void
-record_barrier (const Recorder *recorder, VkPipelineStageFlags before, VkPipelineStageFlags after)
+record_barrier_with_images (const GschedVkRecorder *recorder,
+                            VkPipelineStageFlags before,
+                            VkPipelineStageFlags after,
+                            const VkImageMemoryBarrier *images,
+                            guint32 n_images)
 {
   VkMemoryBarrier memory = {
     .sType = VK_STRUCTURE_TYPE_MEMORY_BARRIER,
@@ -61,31 +55,92 @@ record_barrier (const Recorder *recorder, VkPipelineStageFlags before, VkPipelin
     .dstAccessMask = access_flags (after, TRUE),
   };
 
-  recorder->device->CmdPipelineBarrier (recorder->commands, before, after, 0, 1, &memory, 0, NULL, 0, NULL);
+  recorder->device->CmdPipelineBarrier (recorder->commands, before, after, 0, 1, &memory, 0, NULL, n_images, images);
+}
+
+static void
+record_barrier (const GschedVkRecorder *recorder, VkPipelineStageFlags before, VkPipelineStageFlags after)
+{
+  record_barrier_with_images (recorder, before, after, NULL, 0);
+}
+
+void
+gsched_vk_record_kernel_barrier (const GschedVkRecorder *recorder,
+                                 const VkImageMemoryBarrier *transitions,
+                                 guint32 count)
+{
+  record_barrier_with_images (recorder, COMPUTE, COMPUTE, transitions, count);
+}
+
+void
+gsched_vk_begin_transfer (const GschedVkRecorder *recorder)
+{
+  if (recorder->recording->queue == GSCHED_QUEUE_COMPUTE)
+    record_barrier (recorder, COMPUTE | TRANSFER, TRANSFER);
+}
+
+void
+gsched_vk_end_transfer (const GschedVkRecorder *recorder)
+{
+  if (recorder->recording->queue == GSCHED_QUEUE_COMPUTE)
+    record_barrier (recorder, TRANSFER, COMPUTE | TRANSFER);
+}
+
+/* Writes the address of each argument that is one into @params. */
+static gboolean
+write_addresses (const GschedVkRecorder *recorder,
+                 const GschedPipeline *pipeline,
+                 const GschedRegion *regions,
+                 guint8 *params)
+{
+  GSCHED_EACH (index, &pipeline->addresses)
+    {
+      const GschedBinding *binding = &pipeline->shader->bindings.data[*index];
+      const GschedRegion *region = &regions[*index];
+      gboolean is_empty = region->size == 0;
+      const GschedVkBlock *block = is_empty ? recorder->device->byte_table : (const GschedVkBlock *) region->block;
+      VkDeviceAddress address = block->address + (is_empty ? GSCHED_VK_BYTE_TABLE_SIZE : region->offset);
+
+      gsched_assert (binding->param_offset + sizeof address <= pipeline->shader->params.bytes);
+
+      if (block->address == 0)
+        return gsched_fail (recorder->error, UNSUPPORTED, "The driver gives no address for the memory of “%s”",
+                            binding->name);
+      memcpy (params + binding->param_offset, &address, sizeof address);
+    }
+  return TRUE;
 }
 
 /* Records a dispatch of a grid that the device allows. */
 static gboolean
-record_grid (Recorder *recorder,
+record_grid (GschedVkRecorder *recorder,
              const GschedPipeline *pipeline,
              const GschedRegion *regions,
              const guint8 *params,
              const guint32 grid[3])
 {
   GschedVkDevice *device = recorder->device;
-  guint32 n_params = pipeline->shader->params.bytes;
+  guint32 n_pushed = pipeline->shader->push_bytes;
+  g_autofree guint8 *with_addresses = NULL;
 
   gsched_assert (pipeline->device == device);
   gsched_assert (recorder->recording->queue == GSCHED_QUEUE_COMPUTE);
 
+  if (G_UNLIKELY (pipeline->addresses.len > 0))
+    {
+      params = with_addresses = g_memdup2 (params, pipeline->shader->params.bytes);
+      if (!write_addresses (recorder, pipeline, regions, with_addresses))
+        return FALSE;
+    }
+
   if (pipeline != recorder->bound)
     device->CmdBindPipeline (recorder->commands, VK_PIPELINE_BIND_POINT_COMPUTE, pipeline->handle);
   recorder->bound = pipeline;
-  if (!gsched_vk_bind_arguments (recorder->recording, pipeline, regions, recorder->error))
+  if (!gsched_vk_bind_arguments (recorder, pipeline, regions, params))
     return FALSE;
 
-  if (n_params > 0)
-    device->CmdPushConstants (recorder->commands, pipeline->layout, VK_SHADER_STAGE_COMPUTE_BIT, 0, n_params, params);
+  if (n_pushed > 0)
+    device->CmdPushConstants (recorder->commands, pipeline->layout, VK_SHADER_STAGE_COMPUTE_BIT, 0, n_pushed, params);
   device->CmdDispatch (recorder->commands, grid[0], grid[1], grid[2]);
   return TRUE;
 }
@@ -93,7 +148,7 @@ record_grid (Recorder *recorder,
 /* Writes the true counts of a folded dispatch, and returns where. All such dispatches of a device share these bytes, so
  * that recording allocates no memory. The barriers cost little beside so many workgroups. */
 static GschedRegion
-record_counts (const Recorder *recorder, const guint64 counts[3])
+record_counts (const GschedVkRecorder *recorder, const guint64 counts[3])
 {
   GschedVkBlock *table = recorder->device->byte_table;
   guint32 words[GSCHED_FOLD_COUNTS_BYTES / WORD_BYTES] = { counts[0], counts[1], counts[2] };
@@ -112,14 +167,14 @@ record_counts (const Recorder *recorder, const guint64 counts[3])
 
 /* Records a dispatch of more workgroups than the device allows in an axis: see kernel/gsched-fold.h. */
 static gboolean
-record_folded (Recorder *recorder,
+record_folded (GschedVkRecorder *recorder,
                GschedPipeline *pipeline,
                const GschedRegion *regions,
                const guint8 *params,
                const guint64 counts[3])
 {
   const GschedPipeline *folded = gsched_vk_get_folded (pipeline, recorder->error);
-  guint32 n_args = pipeline->bindings.len;
+  guint32 n_args = pipeline->shader->bindings.len;
   g_autofree GschedRegion *with_counts = g_new (GschedRegion, n_args + 1);
   guint32 grid[3] = { 0 };
 
@@ -134,12 +189,12 @@ record_folded (Recorder *recorder,
   return record_grid (recorder, folded, with_counts, params, grid);
 }
 
-static gboolean
-record_dispatch (Recorder *recorder,
-                 GschedPipeline *pipeline,
-                 const GschedRegion *regions,
-                 const guint8 *params,
-                 const guint64 size[3])
+gboolean
+gsched_vk_record_dispatch (GschedVkRecorder *recorder,
+                           GschedPipeline *pipeline,
+                           const GschedRegion *regions,
+                           const guint8 *params,
+                           const guint64 size[3])
 {
   const GschedLimits *limits = &recorder->device->adapter->adapter.limits;
   guint64 counts[3];
@@ -153,14 +208,14 @@ record_dispatch (Recorder *recorder,
 
 /* The alignment of the offsets that a built-in kernel can start at. */
 static guint64
-get_builtin_alignment (const Recorder *recorder)
+get_builtin_alignment (const GschedVkRecorder *recorder)
 {
   return MAX (recorder->device->adapter->adapter.limits.alignment, WORD_BYTES);
 }
 
 /* Runs a built-in kernel over @size bytes of the command's regions, from byte @skip on. */
 static gboolean
-record_builtin (Recorder *recorder,
+record_builtin (GschedVkRecorder *recorder,
                 GschedVkBuiltin builtin,
                 guint invocation_bytes,
                 const GschedCommand *command,
@@ -193,29 +248,27 @@ record_builtin (Recorder *recorder,
           parts[i].offset += skip + done;
           parts[i].size = bytes;
         }
-      if (!record_dispatch (recorder, pipeline, parts, params, invocations))
+      if (!gsched_vk_record_dispatch (recorder, pipeline, parts, params, invocations))
         return FALSE;
     }
   return TRUE;
 }
 
-/* Records vkCmdCopyBuffer. The barriers between kernels do not cover it, so among those it brings its own. */
-static void
-record_transfer (
-    const Recorder *recorder, const GschedBlock *from, const GschedBlock *to, guint32 count, const VkBufferCopy *ranges)
+void
+gsched_vk_record_transfer (const GschedVkRecorder *recorder,
+                           const GschedBlock *from,
+                           const GschedBlock *to,
+                           guint32 count,
+                           const VkBufferCopy *ranges)
 {
-  gboolean beside_kernels = recorder->recording->queue == GSCHED_QUEUE_COMPUTE;
-
-  if (beside_kernels)
-    record_barrier (recorder, COMPUTE | TRANSFER, TRANSFER);
+  gsched_vk_begin_transfer (recorder);
   recorder->device->CmdCopyBuffer (recorder->commands, ((const GschedVkBlock *) from)->buffer,
                                    ((const GschedVkBlock *) to)->buffer, count, ranges);
-  if (beside_kernels)
-    record_barrier (recorder, TRANSFER, COMPUTE | TRANSFER);
+  gsched_vk_end_transfer (recorder);
 }
 
 static gboolean
-record_copy (Recorder *recorder, const GschedCommand *command)
+record_copy (GschedVkRecorder *recorder, const GschedCommand *command)
 {
   const GschedRegion *from = &command->regions[0];
   const GschedRegion *to = &command->regions[1];
@@ -230,7 +283,7 @@ record_copy (Recorder *recorder, const GschedCommand *command)
     {
       VkBufferCopy range = { .srcOffset = from->offset, .dstOffset = to->offset, .size = to->size };
 
-      record_transfer (recorder, from->block, to->block, 1, &range);
+      gsched_vk_record_transfer (recorder, from->block, to->block, 1, &range);
       return TRUE;
     }
 
@@ -241,7 +294,7 @@ record_copy (Recorder *recorder, const GschedCommand *command)
 }
 
 static void
-record_box_transfer (const Recorder *recorder, const GschedCommand *command)
+record_box_transfer (const GschedVkRecorder *recorder, const GschedCommand *command)
 {
   guint64 n_rows = gsched_box_count_rows (gsched_command_get_box (command));
   VkBufferCopy ranges[RANGES_IN_A_TRANSFER];
@@ -251,12 +304,12 @@ record_box_transfer (const Recorder *recorder, const GschedCommand *command)
       guint32 count = MIN (n_rows - done, G_N_ELEMENTS (ranges));
 
       gsched_vk_box_get_ranges (command, done, count, ranges);
-      record_transfer (recorder, command->regions[0].block, command->regions[1].block, count, ranges);
+      gsched_vk_record_transfer (recorder, command->regions[0].block, command->regions[1].block, count, ranges);
     }
 }
 
 static gboolean
-record_box (Recorder *recorder, const GschedCommand *command)
+record_box (GschedVkRecorder *recorder, const GschedCommand *command)
 {
   guint64 size = gsched_box_count_bytes (gsched_command_get_box (command));
 
@@ -278,7 +331,7 @@ record_box (Recorder *recorder, const GschedCommand *command)
       /* The validation layer takes all that is bound as accessed, so a neighbour's bytes need barriers. */
       if (part.binds_more)
         record_barrier (recorder, COMPUTE, COMPUTE);
-      if (!record_dispatch (recorder, pipeline, part.regions, (const guint8 *) &part.params, invocations))
+      if (!gsched_vk_record_dispatch (recorder, pipeline, part.regions, (const guint8 *) &part.params, invocations))
         return FALSE;
       if (part.binds_more)
         record_barrier (recorder, COMPUTE, COMPUTE);
@@ -289,7 +342,7 @@ record_box (Recorder *recorder, const GschedCommand *command)
 
 /* A fill has a body of aligned words, and may have loose bytes before it (the head) and after it. */
 static gboolean
-record_fill (Recorder *recorder, const GschedCommand *command)
+record_fill (GschedVkRecorder *recorder, const GschedCommand *command)
 {
   const GschedRegion *region = command->regions;
   guint64 aligned_offset = gsched_align_up (region->offset, get_builtin_alignment (recorder));
@@ -316,7 +369,7 @@ record_fill (Recorder *recorder, const GschedCommand *command)
             .size = 1,
           };
         }
-      record_transfer (recorder, &recorder->device->byte_table->block, region->block, n_loose, bytes);
+      gsched_vk_record_transfer (recorder, &recorder->device->byte_table->block, region->block, n_loose, bytes);
     }
   if (body == 0)
     return TRUE;
@@ -345,22 +398,36 @@ writes_host_visible (const GschedCommand *command)
 }
 
 static gboolean
-record_work (Recorder *recorder, const GschedCommand *command)
+record_kernel (GschedVkRecorder *recorder, const GschedCommand *command)
+{
+  if (!gsched_vk_record_dispatch (recorder, command->pipeline, command->regions, command->data, command->size))
+    return FALSE;
+  if (!command->pipeline->has_images)
+    return TRUE;
+  return gsched_vk_record_alpha_resets (recorder, command);
+}
+
+static gboolean
+record_work (GschedVkRecorder *recorder, const GschedCommand *command)
 {
   if (command->kind == GSCHED_COMMAND_KERNEL)
-    return record_dispatch (recorder, command->pipeline, command->regions, command->data, command->size);
+    return record_kernel (recorder, command);
   if (command->regions[0].size == 0)
     return TRUE;
   if (gsched_command_get_box (command) != NULL)
     return record_box (recorder, command);
-  if (command->kind == GSCHED_COMMAND_COPY)
-    return record_copy (recorder, command);
-  return record_fill (recorder, command);
+  if (command->kind == GSCHED_COMMAND_FILL && command->regions[0].image != NULL)
+    return gsched_vk_record_image_fill (recorder, command);
+  if (command->kind == GSCHED_COMMAND_FILL)
+    return record_fill (recorder, command);
+  if (command->regions[0].image != NULL || command->regions[1].image != NULL)
+    return gsched_vk_record_conversion (recorder, command);
+  return record_copy (recorder, command);
 }
 
 /* Records a command's work under its label, which also names it in an error. */
 static gboolean
-record_command (Recorder *recorder, const GschedCommand *command)
+record_command (GschedVkRecorder *recorder, const GschedCommand *command)
 {
   GschedVulkan *vulkan = recorder->device->adapter->vulkan;
   gboolean labelled =
@@ -390,7 +457,7 @@ record_command (Recorder *recorder, const GschedCommand *command)
 }
 
 static gboolean
-start_timestamps (Recorder *recorder, guint32 count)
+start_timestamps (GschedVkRecorder *recorder, guint32 count)
 {
   GschedVkDevice *device = recorder->device;
   VkQueryPoolCreateInfo info = {
@@ -410,7 +477,7 @@ start_timestamps (Recorder *recorder, guint32 count)
 
 /* Acquires each dma-buf that the commands use from its other users, or releases it to them, once for each. */
 static void
-transfer_dma_buf_ownership (const Recorder *recorder, const GschedCommandList *list, gboolean acquires)
+transfer_dma_buf_ownership (const GschedVkRecorder *recorder, const GschedCommandList *list, gboolean acquires)
 {
   g_autoptr (GHashTable) seen = NULL;
 
@@ -428,11 +495,29 @@ transfer_dma_buf_ownership (const Recorder *recorder, const GschedCommandList *l
       }
 }
 
+/* Records the barrier before command @first, and returns in @past the next command that has one. */
+static gboolean
+start_layer (GschedVkRecorder *recorder, const GschedCommandList *list, guint32 first, gboolean timed, guint32 *past)
+{
+  /* Timed commands run one at a time, or their times could not be told apart. */
+  gboolean waits = list->commands[first].barrier || timed;
+
+  *past = first + 1;
+  while (!timed && *past < list->count && !list->commands[*past].barrier)
+    ++*past;
+
+  if (recorder->recording->queue == GSCHED_QUEUE_COMPUTE)
+    return gsched_vk_record_layer_start (recorder, &list->commands[first], *past - first, waits);
+  if (waits)
+    record_barrier (recorder, TRANSFER, TRANSFER);
+  return TRUE;
+}
+
 /* Records the commands with their barriers, and ends the command buffer. */
 static gboolean
-record_list (Recorder *recorder, const GschedCommandList *list, gboolean timed)
+record_list (GschedVkRecorder *recorder, const GschedCommandList *list, gboolean timed)
 {
-  VkPipelineStageFlags stage = recorder->recording->queue == GSCHED_QUEUE_COMPUTE ? COMPUTE : TRANSFER;
+  guint32 next_layer = 0;
 
   transfer_dma_buf_ownership (recorder, list, TRUE);
   if (timed)
@@ -442,9 +527,11 @@ record_list (Recorder *recorder, const GschedCommandList *list, gboolean timed)
     }
   for (guint32 i = 0; i < list->count; i++)
     {
-      /* Timed commands run one at a time, or their times could not be told apart. */
-      if (list->commands[i].barrier || timed)
-        record_barrier (recorder, stage, stage);
+      if (i == next_layer)
+        {
+          if (!start_layer (recorder, list, i, timed, &next_layer))
+            return FALSE;
+        }
       if (!record_command (recorder, &list->commands[i]))
         return FALSE;
       if (timed)
@@ -459,8 +546,9 @@ GschedVkRecording *
 gsched_vk_record_timed (
     GschedVkDevice *device, GschedQueueKind queue, const GschedCommandList *list, gboolean timed, GError **error)
 {
-  Recorder recorder = { .device = device, .error = error };
+  GschedVkRecorder recorder = { .device = device, .error = error };
   GschedVkCommandBuffer buffer;
+  guint64 number;
 
   if (!gsched_vk_check_not_lost (device, error))
     return NULL;
@@ -468,10 +556,11 @@ gsched_vk_record_timed (
     return NULL;
 
   recorder.commands = buffer.handle;
-  device->backend.n_recordings++;
+  number = ++device->backend.n_recordings;
   recorder.recording = g_new (GschedVkRecording, 1);
   *recorder.recording = (GschedVkRecording){
     .recording = { .backend = &device->backend, .references = 1 },
+    .number = number,
     .queue = queue,
     .command_buffer = buffer,
   };
@@ -494,7 +583,7 @@ gsched_vk_record (GschedBackend *backend, GschedQueueKind queue, const GschedCom
 gboolean
 gsched_vk_record_host_barrier (GschedVkDevice *device, GschedQueueKind queue, GError **error)
 {
-  Recorder recorder = { .device = device, .error = error };
+  GschedVkRecorder recorder = { .device = device, .error = error };
   GschedVkCommandBuffer buffer;
 
   if (!gsched_vk_command_buffer_begin (&device->queues[queue], &buffer, error))
@@ -520,6 +609,10 @@ gsched_vk_free_recording (GschedRecording *base)
     device->DestroyQueryPool (device->handle, recording->timestamps, NULL);
   gsched_vector_clear (&recording->descriptor_pools);
   gsched_vector_clear (&recording->buffers);
+  GSCHED_EACH (block, &recording->data_blocks)
+    gsched_vk_data_block_unref (*block);
+  gsched_vector_clear (&recording->data_blocks);
+  gsched_vk_recording_drop_images (recording);
 
   if (recording->command_buffer.handle != NULL)
     gsched_vk_command_buffer_recycle (queue, recording->command_buffer);

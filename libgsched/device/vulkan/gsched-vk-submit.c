@@ -133,6 +133,10 @@ submit_recordings (GschedVkQueue *queue,
       gsched_assert (recording->queue == submission->queue);
       buffers[i] = recording->command_buffer.handle;
       needs_host_barrier |= recording->needs_host_barrier;
+
+      /* A replay may start an image's life again, long after it was recorded. */
+      GSCHED_EACH (image, &recording->images)
+        atomic_store_explicit (&(*image)->is_live, TRUE, memory_order_relaxed);
     }
 
   /* A semaphore alone does not make writes available to the host. One barrier at the end does it for all. */

@@ -1,11 +1,14 @@
 /* What the files of the Vulkan backend share. Each is gsched-vk-NAME.c:
  *
- *   instance, adapter, features   load Vulkan, and describe each GPU
+ *   instance, adapter             load Vulkan, and describe each GPU
+ *   features, formats             what it can do
  *   device                        opens one, and holds its GschedBackendClass
  *   memory, external              blocks: the device's own, and shared ones
- *   pipeline                      compiles shaders
+ *   images, image-table           make VkImages, and keep them by their place in a block
+ *   pipeline, layout, builtins    compile shaders, the backend's own among them
  *   record                        turns commands into a command buffer, barriers included
- *   descriptors, command-buffers  what recording needs
+ *   record-images, record-rgb     the same for conversions and fills of images
+ *   descriptors, command-buffers  what recording needs, as are samplers, zero-images and data-blocks
  *   submit, queue, timestamps     start a submission, see it end, and read how long it took
  *   errors, threads               turn failures into GErrors, and avoid a driver's deadlock
  *
@@ -33,7 +36,8 @@
   X (GetPhysicalDeviceMemoryProperties2) X (GetPhysicalDeviceQueueFamilyProperties) X (CreateDevice) \
   X (GetDeviceProcAddr) X (CreateDebugUtilsMessengerEXT) X (DestroyDebugUtilsMessengerEXT) \
   X (CmdBeginDebugUtilsLabelEXT) X (CmdEndDebugUtilsLabelEXT) \
-  X (GetPhysicalDeviceExternalBufferProperties) X (GetPhysicalDeviceExternalFenceProperties)
+  X (GetPhysicalDeviceExternalBufferProperties) X (GetPhysicalDeviceExternalFenceProperties) \
+  X (GetPhysicalDeviceFormatProperties) X (GetPhysicalDeviceImageFormatProperties)
 
 #define GSCHED_VK_DEVICE_FUNCTIONS(X) \
   X (DestroyDevice) X (GetDeviceQueue) X (QueueSubmit) X (DeviceWaitIdle) X (CreateSemaphore) X (DestroySemaphore) \
@@ -48,7 +52,10 @@
   X (CmdPushDescriptorSetKHR) X (CmdPushConstants) X (CmdDispatch) X (CmdPipelineBarrier) X (CmdCopyBuffer) \
   X (CreateQueryPool) X (DestroyQueryPool) X (ResetQueryPool) X (CmdWriteTimestamp) X (GetQueryPoolResults) \
   X (GetMemoryFdKHR) X (GetMemoryFdPropertiesKHR) X (GetMemoryHostPointerPropertiesEXT) X (CreateFence) \
-  X (DestroyFence) X (GetFenceFdKHR) X (GetCalibratedTimestampsEXT) X (CmdUpdateBuffer)
+  X (DestroyFence) X (GetFenceFdKHR) X (GetCalibratedTimestampsEXT) X (CmdUpdateBuffer) X (GetBufferDeviceAddress) \
+  X (CreateImage) X (DestroyImage) X (GetImageMemoryRequirements) X (BindImageMemory) X (CreateImageView) \
+  X (DestroyImageView) X (CreateSampler) X (DestroySampler) X (CmdCopyBufferToImage) X (CmdCopyImageToBuffer) \
+  X (CmdClearColorImage)
 /* clang-format on */
 
 #define GSCHED_VK_DECLARE(name) PFN_vk##name name;
@@ -63,6 +70,10 @@ typedef struct
   VkPhysicalDeviceRobustness2FeaturesEXT robustness;
   VkPhysicalDeviceShaderAtomicFloatFeaturesEXT atomic_float;
   VkPhysicalDeviceShaderAtomicFloat2FeaturesEXT atomic_float2;
+  VkPhysicalDeviceShaderImageAtomicInt64FeaturesEXT image_int64;
+  /* Only before Vulkan 1.3, whose own struct has these. */
+  VkPhysicalDeviceImageRobustnessFeaturesEXT image_robustness;
+  VkPhysicalDeviceSubgroupSizeControlFeaturesEXT size_control;
 } GschedVkFeatures;
 
 /* The VkQueue that serves one GschedQueueKind. */
@@ -87,7 +98,9 @@ typedef struct
   VkDriverId driver_id;
   guint32 max_push_descriptors; /* 0 without the extension */
   guint64 host_pointer_alignment;
-  gboolean dedicates_dma_bufs; /* a dma-buf's memory can be bound to only one VkBuffer */
+  gboolean dedicates_dma_bufs;                         /* a dma-buf's memory can be bound to only one VkBuffer */
+  VkExternalMemoryHandleTypeFlags addressable_handles; /* the shared memory whose address a shader can be given */
+  guint32 max_subgroups;                               /* in a workgroup whose subgroup size is asked for */
 
   GschedVkQueueChoice queues[GSCHED_N_QUEUE_KINDS];
 } GschedVkAdapter;
@@ -108,15 +121,86 @@ struct _GschedVulkan
 
 typedef struct _GschedVkDevice GschedVkDevice;
 
-/* A VkDeviceMemory, with one VkBuffer over all of it. Immutable once it is made. */
+/* A VkDeviceMemory, with one VkBuffer over all of it unless it is for images. Immutable once it is made. */
 typedef struct
 {
   GschedBlock block;
   VkBuffer buffer;
   VkDeviceMemory memory;
+  VkDeviceAddress address;                     /* of the buffer, or 0 if shaders cannot be given one */
   guint64 buffer_alignment;                    /* of the offset at which a further VkBuffer can be bound */
   VkExternalMemoryHandleTypeFlags handle_type; /* 0 for the device's private memory */
 } GschedVkBlock;
+
+static inline gboolean
+gsched_vk_block_holds_images (const GschedVkBlock *block)
+{
+  return block->buffer == VK_NULL_HANDLE;
+}
+
+/* One way in which shaders see an image. */
+typedef struct
+{
+  VkImageViewType type;
+  VkFormat format;
+  VkImageUsageFlags usage;
+  VkImageView handle;
+} GschedVkView;
+
+/* A VkImage at a place in a block. The device's table owns it: gsched-vk-image-table.c says for how long. */
+typedef struct
+{
+  guint64 block_id;
+  guint64 offset;
+  GschedImageType type;
+  VkImage handle;
+  GSCHED_VECTOR (GschedVkView) views; /* the submitting thread adds them, while its recording holds the image */
+  atomic_bool is_live;                /* its bytes may hold values; submitting sets this without the lock */
+
+  /* The lock of the device's images guards these. */
+  guint32 n_recordings;     /* that name it */
+  guint64 latest_recording; /* the number of the last that did */
+  gboolean has_lost_block;  /* so it has left the table */
+  GList idle_link;          /* its data is NULL unless the image is idle */
+} GschedVkImage;
+
+typedef GSCHED_VECTOR (GschedVkImage *) GschedVkImageList;
+
+/* What a device knows of images. */
+typedef struct
+{
+  GschedLock lock;          /* guards the rest */
+  GTree *table;             /* of GschedVkImage, by block, offset and type */
+  GQueue idle;              /* those that nothing needs, the oldest first */
+  GHashTable *measurements; /* the memory that each type takes; NULL until there is one */
+} GschedVkImages;
+
+typedef struct
+{
+  GschedSamplerState state;
+  gboolean is_for_integers;
+  VkSampler handle;
+} GschedVkSampler;
+
+/* An image of one zero texel, in a block of its own. */
+typedef struct
+{
+  GschedImageType type;
+  gboolean is_written; /* it is for bindings that shaders write */
+  GschedBlock *block;
+  guint64 cleared_by; /* the number of the last recording that did */
+} GschedVkZeroImage;
+
+/* Mapped memory that recordings share, and count references to. */
+typedef struct _GschedVkDataBlock GschedVkDataBlock;
+
+/* One descriptor of a pipeline. */
+typedef struct
+{
+  const GschedBinding *binding;
+  guint32 region; /* the index among a command's regions, or GSCHED_NONE for a fixed binding */
+  VkDescriptorType type;
+} GschedVkDescriptor;
 
 /* Immutable once it is made, but for @folded. The device's table holds one of its references, unless it is folded. */
 struct _GschedPipeline
@@ -126,7 +210,10 @@ struct _GschedPipeline
   GschedShader *shader;
   guint8 *constants;
   GschedFootprint footprint;
-  GschedBindings bindings; /* the shader's, with borrowed names; if it is folded, that of the counts follows */
+  GSCHED_VECTOR (GschedVkDescriptor) descriptors; /* ascending by set, binding and element */
+  GschedIndices addresses;                        /* the shader's bindings that are addresses */
+  gboolean has_images;                            /* or samplers */
+  GschedBinding counts;                           /* if it is folded */
   gboolean is_folded;
   _Atomic (GschedPipeline *) folded; /* the same for too many workgroups, which it owns; set once, when needed */
   VkPipeline handle;
@@ -148,6 +235,7 @@ typedef struct
 typedef struct
 {
   GschedRecording recording;
+  guint64 number; /* counts the device's recordings from 1 */
   GschedQueueKind queue;
   GschedVkCommandBuffer command_buffer;
   gboolean needs_host_barrier; /* the host may read what it writes */
@@ -155,8 +243,21 @@ typedef struct
   GSCHED_VECTOR (VkDescriptorPool) descriptor_pools;
   guint32 sets_left; /* in the last descriptor pool */
   guint32 descriptors_left;
+  gboolean pool_has_images;
   GSCHED_VECTOR (VkBuffer) buffers; /* of arguments that need their own */
+  GschedVkImageList images;         /* that it names, each once */
+  GSCHED_VECTOR (GschedVkDataBlock *) data_blocks;
 } GschedVkRecording;
+
+/* The state of one recording while it is being made. */
+typedef struct
+{
+  GschedVkDevice *device;
+  GschedVkRecording *recording;
+  VkCommandBuffer commands;
+  const GschedPipeline *bound; /* the last that was bound, or NULL */
+  GError **error;
+} GschedVkRecorder;
 
 /* One kind of queue of a device, with its timeline and its waiter thread. Several of these may share one VkQueue. */
 typedef struct
@@ -181,7 +282,7 @@ typedef struct
   pthread_t waiter;
 } GschedVkQueue;
 
-/* The kernels that carry out copies and fills, from copy.comp and fill.comp. */
+/* The kernels that carry out copies and fills, in the order in which meson.build lists them. */
 typedef enum
 {
   GSCHED_VK_COPY_BOX_BYTES,
@@ -190,7 +291,10 @@ typedef enum
   GSCHED_VK_COPY_WORDS,
   GSCHED_VK_COPY_VECTORS,
   GSCHED_VK_FILL,
-  GSCHED_VK_N_BUILTINS
+  /* The first of nine each: for 1, 2 and 3 dimensions, and within those for channels of 8, 16 and 32 bits. */
+  GSCHED_VK_RGB_LOAD,
+  GSCHED_VK_RGB_STORE = GSCHED_VK_RGB_LOAD + 9,
+  GSCHED_VK_N_BUILTINS = GSCHED_VK_RGB_STORE + 9
 } GschedVkBuiltin;
 
 /* An open GPU: the GschedBackend that gsched_vulkan_open() returns. */
@@ -201,10 +305,17 @@ struct _GschedVkDevice
   VkDevice handle;
   GschedVkQueue queues[GSCHED_N_QUEUE_KINDS];
 
-  /* Byte i holds i, so that a fill can copy any single byte. After those come a placeholder for empty arguments, and
-   * the counts of the folded dispatch that is running. */
+  /* Byte i holds i, so that a fill can copy any single byte. After those come a placeholder for empty arguments, the
+   * counts of the folded dispatch that is running, and the last texels of a conversion of three channels. */
   GschedVkBlock *byte_table;
   GschedPipeline *builtins[GSCHED_VK_N_BUILTINS]; /* made at their first use, by the submitting thread */
+
+  GschedVkImages images;
+
+  /* Only for the submitting thread, which makes each at its first use. */
+  GSCHED_VECTOR (GschedVkSampler) samplers;
+  GSCHED_VECTOR (GschedVkZeroImage) zero_images;
+  GschedVkDataBlock *data_block; /* the one that is being handed out */
 
   atomic_uint n_allocations; /* VkDeviceMemory objects that exist */
   _Atomic (GError *) loss;   /* set once, when the device is lost */
@@ -225,6 +336,8 @@ struct _GschedVkDevice
 #define GSCHED_VK_BYTE_TABLE_SIZE 256
 #define GSCHED_VK_PLACEHOLDER_SIZE 256
 #define GSCHED_VK_FOLD_COUNTS_OFFSET (GSCHED_VK_BYTE_TABLE_SIZE + GSCHED_VK_PLACEHOLDER_SIZE)
+#define GSCHED_VK_RGB_TAIL_OFFSET (GSCHED_VK_FOLD_COUNTS_OFFSET + 256)
+#define GSCHED_VK_RGB_TAIL_SIZE 32
 #define GSCHED_VK_VALIDATION_LAYER "VK_LAYER_KHRONOS_validation"
 
 /* gsched-vk-errors.c */
@@ -259,6 +372,23 @@ gboolean gsched_vk_adapter_has (const GschedVkAdapter *adapter, const char *exte
 /* Asks for the adapter's features, keeps those that are to be enabled, and returns them as GschedFeature bits. */
 guint64 gsched_vk_adapter_choose_features (GschedVkAdapter *adapter);
 
+/* gsched-vk-formats.c */
+
+VkFormat gsched_vk_format (GschedFormat format);
+/* VK_FORMAT_UNDEFINED if it has none. */
+VkFormat gsched_vk_srgb_format (GschedFormat format);
+/* For a format of four channels: the unsigned one of the same size, and the bits of an alpha of 1. */
+GschedFormat gsched_vk_get_bits_format (GschedFormat format);
+guint32 gsched_vk_get_opaque_alpha (GschedFormat format);
+/* Fills in the formats of the adapter's limits. */
+void gsched_vk_adapter_read_formats (GschedVkAdapter *adapter);
+
+static inline gboolean
+gsched_vk_format_allows (const GschedVkAdapter *adapter, GschedFormat format, GschedFormatUse use)
+{
+  return (adapter->adapter.limits.formats[use] & GSCHED_FORMAT_BIT (format)) != 0;
+}
+
 /* gsched-vk-memory.c */
 
 /* The best of the @allowed memory types for that use, or GSCHED_NONE. */
@@ -268,6 +398,10 @@ gboolean gsched_vk_create_buffer (GschedVkDevice *device,
                                   VkExternalMemoryHandleTypeFlags handle_type,
                                   VkBuffer *buffer,
                                   GError **error);
+gboolean gsched_vk_allocate_memory (GschedVkDevice *device,
+                                    const VkMemoryAllocateInfo *info,
+                                    VkDeviceMemory *memory,
+                                    GError **error);
 /* It has a buffer, and no memory yet. */
 GschedVkBlock *
 gsched_vk_block_new (GschedVkDevice *device, guint64 size, VkExternalMemoryHandleTypeFlags handle_type, GError **error);
@@ -291,6 +425,48 @@ gboolean gsched_vk_create_fence (GschedVkDevice *device, VkFence *fence, GError 
 /* A sync_file, or -1 if the driver gives none. */
 int gsched_vk_export_fence (GschedVkDevice *device, VkFence fence);
 
+/* gsched-vk-images.c */
+
+/* It has no memory yet. */
+gboolean gsched_vk_create_image (GschedVkDevice *device, const GschedImageType *type, VkImage *image, GError **error);
+gboolean gsched_vk_measure_image (GschedBackend *backend,
+                                  const GschedImageType *type,
+                                  GschedImageMemory *memory,
+                                  GError **error);
+GschedBlock *gsched_vk_allocate_for_images (GschedBackend *backend, guint64 size, GError **error);
+/* The view that @binding needs, which lasts as long as the image. For the submitting thread. */
+gboolean gsched_vk_image_get_view (
+    GschedVkDevice *device, GschedVkImage *image, const GschedBinding *binding, VkImageView *handle, GError **error);
+
+static inline VkImageSubresourceRange
+gsched_vk_image_get_range (const GschedVkImage *image)
+{
+  return (VkImageSubresourceRange){
+    .aspectMask = VK_IMAGE_ASPECT_COLOR_BIT,
+    .levelCount = 1,
+    .layerCount = image->type.layers,
+  };
+}
+
+/* gsched-vk-image-table.c */
+
+void gsched_vk_images_init (GschedVkImages *images);
+/* After all blocks of images are freed. */
+void gsched_vk_images_clear (GschedVkImages *images);
+/* Finds or makes the region's image, which the recording then holds. */
+GschedVkImage *gsched_vk_use_image (GschedVkRecorder *recorder, const GschedRegion *region);
+void gsched_vk_recording_drop_images (GschedVkRecording *recording);
+void gsched_vk_release_images (GschedBlock *block, guint64 offset, guint64 size);
+/* For a block that is being freed. */
+void gsched_vk_forget_images (GschedBlock *block);
+
+/* gsched-vk-layout.c and gsched-vk-builtins.c */
+
+/* Fills in the pipeline's descriptors, addresses, sets and layout. */
+gboolean gsched_vk_pipeline_make_layout (GschedPipeline *pipeline, GError **error);
+/* For the submitting thread. The device keeps the reference. */
+GschedPipeline *gsched_vk_get_builtin (GschedVkDevice *device, GschedVkBuiltin builtin, GError **error);
+
 /* gsched-vk-pipeline.c */
 
 gboolean gsched_vk_pipelines_init (GschedVkDevice *device, GError **error);
@@ -299,8 +475,6 @@ void gsched_vk_pipelines_save (GschedVkDevice *device);
 void gsched_vk_pipelines_clear (GschedVkDevice *device);
 GschedPipeline *
 gsched_vk_get_pipeline (GschedBackend *backend, GschedShader *shader, const guint8 *constants, GError **error);
-/* For the submitting thread. The device keeps the reference. */
-GschedPipeline *gsched_vk_get_builtin (GschedVkDevice *device, GschedVkBuiltin builtin, GError **error);
 /* The first call compiles. @pipeline keeps the reference. */
 GschedPipeline *gsched_vk_get_folded (GschedPipeline *pipeline, GError **error);
 gboolean gsched_vk_prepare_size (GschedPipeline *pipeline, const guint64 size[3], GError **error);
@@ -318,14 +492,66 @@ void gsched_vk_command_pools_clear (GschedVkQueue *queue);
 
 /* gsched-vk-descriptors.c */
 
-/* @regions has one for each of the pipeline's bindings. */
-gboolean gsched_vk_bind_arguments (GschedVkRecording *recording,
+/* @regions has one for each of the shader's bindings, and @params is all of its parameters. */
+gboolean gsched_vk_bind_arguments (GschedVkRecorder *recorder,
                                    const GschedPipeline *pipeline,
                                    const GschedRegion *regions,
-                                   GError **error);
+                                   const guint8 *params);
+
+/* gsched-vk-samplers.c, gsched-vk-zero-images.c and gsched-vk-data-blocks.c, for the submitting thread */
+
+/* The device keeps the sampler. */
+gboolean gsched_vk_get_sampler (
+    GschedVkDevice *device, GschedSamplerState state, gboolean is_for_integers, VkSampler *handle, GError **error);
+void gsched_vk_samplers_clear (GschedVkDevice *device);
+/* An image that suits @binding, and is zero for the next dispatch. */
+GschedVkImage *gsched_vk_use_zero_image (GschedVkRecorder *recorder, const GschedBinding *binding);
+void gsched_vk_zero_images_clear (GschedVkDevice *device);
+/* Gives @region, of which only the size is set, bytes that last as long as the recording: @data, and then zeros. */
+gboolean gsched_vk_store_data (GschedVkRecorder *recorder, const guint8 *data, guint64 n_data, GschedRegion *region);
+/* From any thread. */
+void gsched_vk_data_block_unref (GschedVkDataBlock *self);
+
+/* gsched-vk-record-images.c and gsched-vk-record-rgb.c */
+
+/* The barrier that starts an image's life. */
+VkImageMemoryBarrier gsched_vk_image_get_transition (const GschedVkImage *image);
+/* Records the one barrier before commands that have none between them, if they need one: it starts the lives of all
+ * their fresh images. @waits says that they must follow earlier commands in any case. */
+gboolean
+gsched_vk_record_layer_start (GschedVkRecorder *recorder, const GschedCommand *commands, guint32 count, gboolean waits);
+gboolean gsched_vk_record_conversion (GschedVkRecorder *recorder, const GschedCommand *command);
+gboolean gsched_vk_record_image_fill (GschedVkRecorder *recorder, const GschedCommand *command);
+/* Sets all of the tensor's values to zero. */
+void gsched_vk_record_clear (const GschedVkRecorder *recorder, const GschedVkImage *image);
+gboolean gsched_vk_record_rgb_conversion (GschedVkRecorder *recorder,
+                                          const GschedRegion *image,
+                                          const GschedRegion *linear,
+                                          gboolean makes_image);
+/* Follows a kernel: sets alpha to 1 in each image of three channels that it writes. */
+gboolean gsched_vk_record_alpha_resets (GschedVkRecorder *recorder, const GschedCommand *command);
 
 /* gsched-vk-record.c */
 
+/* Makes later kernels wait for earlier ones, with any number of images' transitions between them. */
+void gsched_vk_record_kernel_barrier (const GschedVkRecorder *recorder,
+                                      const VkImageMemoryBarrier *transitions,
+                                      guint32 count);
+/* These go around a transfer command. The barriers between kernels do not cover one, so among those it brings its own.
+ */
+void gsched_vk_begin_transfer (const GschedVkRecorder *recorder);
+void gsched_vk_end_transfer (const GschedVkRecorder *recorder);
+/* Records vkCmdCopyBuffer between those two. */
+void gsched_vk_record_transfer (const GschedVkRecorder *recorder,
+                                const GschedBlock *from,
+                                const GschedBlock *to,
+                                guint32 count,
+                                const VkBufferCopy *ranges);
+gboolean gsched_vk_record_dispatch (GschedVkRecorder *recorder,
+                                    GschedPipeline *pipeline,
+                                    const GschedRegion *regions,
+                                    const guint8 *params,
+                                    const guint64 size[3]);
 GschedRecording *
 gsched_vk_record (GschedBackend *backend, GschedQueueKind queue, const GschedCommandList *list, GError **error);
 /* As gsched_vk_record(), with timestamps if @timed and the queue has them. */

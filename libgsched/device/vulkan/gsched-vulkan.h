@@ -37,6 +37,7 @@ typedef struct
   GschedInterop interop; /* what it can share with other programs */
   GschedLimits limits;
   guint n_cores;           /* each runs whole workgroups */
+  guint subgroup_size;     /* of a kernel that asks for none */
   guint n_queues;          /* the distinct VkQueues behind the compute, upload and download queues */
   guint64 memory_bytes;    /* how much of its memory the library may use */
   gboolean shares_memory;  /* the host reads and writes its memory at full speed */
