@@ -20,6 +20,7 @@ test_areas = [
   'operators',
   'order',
   'planner',
+  'planner-images',
   'plans',
   'pressure',
   'random-graphs',

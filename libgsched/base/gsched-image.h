@@ -13,6 +13,9 @@
 
 #include "base/gsched-dtype.h"
 
+/* A tensor that is an image, or whose address is taken, starts at a multiple of this. */
+#define GSCHED_TEXEL_ALIGNMENT 16
+
 /* What a shader gets when it loads a texel. */
 typedef enum
 {

@@ -17,6 +17,22 @@ static const char *const sharings[] = {
   [GSCHED_SHARING_LINKED] = "linked", [GSCHED_SHARING_STAGED] = "staged", [GSCHED_SHARING_SHARED] = "shared", NULL
 };
 
+/* The keys of a device's "formats". */
+static const char *const format_uses[GSCHED_N_FORMAT_USES + 1] = {
+  [GSCHED_FORMAT_USE_SAMPLED] = "sampled", [GSCHED_FORMAT_USE_FILTERED] = "filtered", [GSCHED_FORMAT_USE_SRGB] = "srgb",
+  [GSCHED_FORMAT_USE_STORAGE] = "storage", [GSCHED_FORMAT_USE_ATOMIC] = "atomic",
+};
+
+/* A device whose entry has no "formats" and names none of these has them all. */
+#define IMAGE_FEATURES                                                                                                 \
+  (GSCHED_FEATURE_BIT (IMAGE_READ_WITHOUT_FORMAT) | GSCHED_FEATURE_BIT (IMAGE_WRITE_WITHOUT_FORMAT) |                  \
+   GSCHED_FEATURE_BIT (IMAGE_EXTENDED_FORMATS) | GSCHED_FEATURE_BIT (IMAGE_CUBE_ARRAY) |                               \
+   GSCHED_FEATURE_BIT (IMAGE_GATHER_EXTENDED) | GSCHED_FEATURE_BIT (IMAGE_ATOMIC_INT64) |                              \
+   GSCHED_FEATURE_BIT (IMAGE_ATOMIC_FLOAT32) | GSCHED_FEATURE_BIT (IMAGE_ATOMIC_FLOAT32_ADD) |                         \
+   GSCHED_FEATURE_BIT (IMAGE_ATOMIC_FLOAT32_MIN_MAX) | GSCHED_FEATURE_BIT (TEXTURE_DYNAMIC_INDEXING) |                 \
+   GSCHED_FEATURE_BIT (IMAGE_DYNAMIC_INDEXING) | GSCHED_FEATURE_BIT (TEXTURE_NON_UNIFORM_INDEXING) |                   \
+   GSCHED_FEATURE_BIT (IMAGE_NON_UNIFORM_INDEXING))
+
 static gboolean
 read_time (JsonObject *object, const char *key, double *us, GError **error)
 {
@@ -59,7 +75,7 @@ check_device_keys (JsonObject *object, GError **error)
   g_auto (GStrv) known = NULL;
 
   g_strv_builder_add_many (builder, "id", "kind", "name", "usable", "software", "sharing", "memory_bytes",
-                           "coherence_bytes", "features", NULL);
+                           "coherence_bytes", "features", "formats", NULL);
   for (gsize i = 0; i < G_N_ELEMENTS (speeds); i++)
     g_strv_builder_add (builder, speeds[i].key);
   for (guint i = 0; i < GSCHED_N_LIMITS; i++)
@@ -80,10 +96,33 @@ check_alignment (guint64 alignment, GError **error)
   return TRUE;
 }
 
+/* A use that is left out has every format. An unknown name is passed over, as a feature's is. */
+static gboolean
+read_formats (JsonObject *formats, GschedLimits *limits, GError **error)
+{
+  if (!gsched_json_check_keys (formats, format_uses, error))
+    return FALSE;
+  for (guint use = 0; use < GSCHED_N_FORMAT_USES; use++)
+    {
+      g_autofree const char **names = NULL;
+
+      if (!json_object_has_member (formats, format_uses[use]))
+        continue;
+      if (!gsched_json_get_strings (formats, format_uses[use], &names, error))
+        return FALSE;
+      limits->formats[use] = 0;
+      for (gsize i = 0; names[i] != NULL; i++)
+        if (gsched_format_find (names[i]) != GSCHED_NO_FORMAT)
+          limits->formats[use] |= GSCHED_FORMAT_BIT (gsched_format_find (names[i]));
+    }
+  return TRUE;
+}
+
 static gboolean
 read_limits (JsonObject *object, GschedLimits *limits, GError **error)
 {
   g_autofree const char **features = NULL;
+  JsonObject *formats = NULL;
 
   for (guint i = 0; i < GSCHED_N_LIMITS; i++)
     if (!gsched_json_get_count (object, gsched_limit_name (i), gsched_limit_at (limits, i), error))
@@ -97,6 +136,13 @@ read_limits (JsonObject *object, GschedLimits *limits, GError **error)
   /* An unknown name is passed over: a later gsched may have written it, and no shader here can need it. */
   for (gsize i = 0; features[i] != NULL; i++)
     limits->features |= gsched_feature_find (features[i]);
+
+  if (!gsched_json_get_object (object, "formats", &formats, error))
+    return FALSE;
+  if (formats != NULL && !read_formats (formats, limits, error))
+    return gsched_fail_in (error, "“formats”: ");
+  if (formats == NULL && (limits->features & IMAGE_FEATURES) == 0)
+    limits->features |= IMAGE_FEATURES;
 
   if (!check_alignment (limits->alignment, error))
     return FALSE;
@@ -322,15 +368,57 @@ write_limit (GschedJsonWriter *writer, const char *key, guint64 limit)
 static void
 write_features (GschedJsonWriter *writer, guint64 features)
 {
-  gboolean has_every_feature = features == G_MAXUINT64;
-
-  if (has_every_feature)
-    return;
   gsched_json_open (writer, "features", '[');
   for (guint feature = 0; feature < GSCHED_N_FEATURES; feature++)
     if (features & GSCHED_BIT (feature))
       gsched_json_put_string (writer, NULL, gsched_feature_name (feature));
   gsched_json_close (writer, ']');
+}
+
+static void
+write_formats (GschedJsonWriter *writer, const GschedLimits *limits)
+{
+  gsched_json_open (writer, "formats", '{');
+  for (guint use = 0; use < GSCHED_N_FORMAT_USES; use++)
+    {
+      if (limits->formats[use] == G_MAXUINT64)
+        continue;
+      gsched_json_open (writer, format_uses[use], '[');
+      for (guint format = 0; format < GSCHED_N_FORMATS; format++)
+        if (limits->formats[use] & GSCHED_FORMAT_BIT (format))
+          gsched_json_put_string (writer, NULL, gsched_format_get_info (format)->name);
+      gsched_json_close (writer, ']');
+    }
+  gsched_json_close (writer, '}');
+}
+
+static gboolean
+can_do_everything_with_images (const GschedLimits *limits)
+{
+  for (guint use = 0; use < GSCHED_N_FORMAT_USES; use++)
+    if (limits->formats[use] != G_MAXUINT64)
+      return FALSE;
+  return (limits->features & IMAGE_FEATURES) == IMAGE_FEATURES;
+}
+
+static void
+write_limits (GschedJsonWriter *writer, GschedLimits *limits)
+{
+  gboolean mentions_images = !can_do_everything_with_images (limits);
+  gboolean has_every_feature = limits->features == G_MAXUINT64;
+
+  for (guint i = 0; i < GSCHED_N_LIMITS; i++)
+    {
+      const guint64 *limit = gsched_limit_at (limits, i);
+      gboolean is_default_minimum = limit == &limits->min_subgroup_size && *limit == 1;
+
+      if (!is_default_minimum)
+        write_limit (writer, gsched_limit_name (i), *limit);
+    }
+  if (!has_every_feature)
+    write_features (writer, mentions_images ? limits->features : limits->features & ~IMAGE_FEATURES);
+  if (mentions_images)
+    write_formats (writer, limits);
 }
 
 static void
@@ -354,9 +442,7 @@ write_device (GschedJsonWriter *writer, const GschedMachineModel *model, guint i
     gsched_json_put_count (writer, "coherence_bytes", device.coherence_bytes);
   for (gsize i = 0; i < G_N_ELEMENTS (speeds); i++)
     write_exactly (writer, speeds[i].key, G_STRUCT_MEMBER (double, &device, speeds[i].offset));
-  for (guint i = 0; i < GSCHED_N_LIMITS; i++)
-    write_limit (writer, gsched_limit_name (i), *gsched_limit_at (&device.limits, i));
-  write_features (writer, device.limits.features);
+  write_limits (writer, &device.limits);
   gsched_json_close (writer, '}');
 }
 

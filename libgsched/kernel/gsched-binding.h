@@ -18,9 +18,6 @@
 
 #include "base/gsched-image.h"
 
-/* A tensor that is an image, or whose address is taken, starts at a multiple of this. */
-#define GSCHED_TEXEL_ALIGNMENT 16
-
 typedef enum
 {
   GSCHED_BINDING_STORAGE_BUFFER, /* also the memory of a C function */

@@ -30,6 +30,14 @@ gsched_cost_copy_us (const GschedSpeed *speed, GschedQueueKind queue, guint64 by
 }
 
 double
+gsched_cost_conversion_us (const GschedMachineModel *model, guint device, guint64 bytes)
+{
+  GschedSpeed speed = gsched_machine_model_get_speed (model, device);
+
+  return gsched_cost_copy_us (&speed, GSCHED_QUEUE_COMPUTE, bytes);
+}
+
+double
 gsched_cost_hop_us (const GschedMachineModel *model, GschedHop hop, guint to, guint64 bytes)
 {
   if (gsched_queue_device (hop.queue) == GSCHED_HOST)

@@ -59,6 +59,9 @@ gsched_cost_command_us (const GschedSpeed *speed, guint64 traffic)
 /* How long a copy holds one of a device's queues. */
 double gsched_cost_copy_us (const GschedSpeed *speed, GschedQueueKind queue, guint64 bytes);
 
+/* A conversion between an image and its linear @bytes, in either direction. */
+double gsched_cost_conversion_us (const GschedMachineModel *model, guint device, guint64 bytes);
+
 /* How long @bytes take from the device @from to the device @to, with the link's latency. */
 static inline double
 gsched_cost_link_us (const GschedMachineModel *model, guint from, guint to, guint64 bytes)

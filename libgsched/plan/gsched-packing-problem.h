@@ -23,6 +23,7 @@ typedef struct
   guint64 max_allocation; /* no item lies across a multiple of this, and none is larger */
   guint64 room;           /* a smaller result is worth a search, however little it saves */
   GschedEffort effort;
+  gboolean expects_equal_sizes; /* as the frames of a chain of image kernels have */
 } GschedPacking;
 
 /* The first offset from @offset on where @size bytes lie within one allocation. */

@@ -127,6 +127,15 @@ try_priorities (Packer *packer, const float *priorities, guint64 limit)
   return height;
 }
 
+/* The left-edge rule (Hashimoto and Stevens, 1971): the earliest item first. It is optimal where all have one size. */
+static void
+try_left_edge (Packer *packer, float *priorities)
+{
+  for (guint32 i = 0; i < packer->sorted.count; i++)
+    priorities[i] = -(float) i / (float) packer->sorted.count;
+  try_priorities (packer, priorities, packer->height);
+}
+
 /* Each rule weighs the logarithms of an item's length and size. */
 static void
 try_rules (Packer *packer, float *priorities)
@@ -205,6 +214,8 @@ gsched_packing_solve (GschedPacking *packing)
     packer.good_enough = MIN (packer.lower_bound + negligible, packing->room);
 
   packer.skyline = gsched_skyline_new (&packer.sorted);
+  if (packing->expects_equal_sizes)
+    try_left_edge (&packer, priorities);
   try_rules (&packer, priorities);
   search (&packer, priorities, MIN (budget->visits / count, budget->steps_per_item * count));
   gsched_assert (packer.height >= packer.lower_bound);

@@ -139,7 +139,7 @@ gsched_pass_aliasing (GschedPlanner *planner)
   for (guint32 i = 0; i < count; i++)
     {
       const GschedPlace *place = &schedule->places.data[places[i]];
-      guint64 size = gsched_align_up (place->size, gsched_machine_model_alignment (planner->model, place->pool));
+      guint64 size = gsched_planner_place_bytes (planner, place);
       OwnedRange range = { .start = place->offset, .end = place->offset + size, .place = places[i] };
 
       take_over (&pass, owners->pdata[place->arena], range);

@@ -3,6 +3,8 @@
  * Lifetimes are counted in ticks: every layer of every chunk is one tick, in turn. gsched-packing.h finds the
  * offsets.
  *
+ * Images have arenas of their own, since a driver may keep them in other memory than buffers.
+ *
  * Reuse across queues makes them wait for each other. So while memory allows, what one queue uses alone is packed
  * apart, and a place that queues share takes only bytes that are expected to be free when its first chunk starts.
  *
@@ -116,7 +118,9 @@ pack_group (
 {
   GschedSchedule *schedule = planner->schedule;
   guint pool = schedule->places.data[group[0]].pool;
-  guint64 alignment = gsched_machine_model_alignment (planner->model, pool);
+  gboolean holds_images = schedule->places.data[group[0]].image != 0;
+  guint64 alignment =
+      holds_images ? planner->image_alignments[gsched_pool_device (pool)] : gsched_planner_alignment (planner, pool);
   guint64 total = 0;
   g_autofree GschedPackingItem *items = g_new (GschedPackingItem, count);
   GschedPacking packing = {
@@ -125,6 +129,7 @@ pack_group (
     .max_allocation = gsched_machine_model_max_allocation (planner->model, pool) / alignment * alignment,
     .room = room,
     .effort = planner->problem->effort,
+    .expects_equal_sizes = holds_images,
   };
   guint32 first_arena = schedule->arenas.len;
 
@@ -135,7 +140,7 @@ pack_group (
       items[i] = (GschedPackingItem){
         .first = lifetime->first,
         .past = lifetime->past,
-        .size = gsched_align_up (schedule->places.data[group[i]].size, alignment),
+        .size = gsched_planner_place_bytes (planner, &schedule->places.data[group[i]]),
       };
       /* A lifetime that starts sooner finds fewer bytes to reuse. */
       if (reuse == REUSE_NONE)
@@ -154,7 +159,7 @@ pack_group (
       place->arena = first_arena + items[i].offset / packing.max_allocation;
       place->offset = items[i].offset % packing.max_allocation;
       while (schedule->arenas.len <= place->arena)
-        gsched_vector_push (&schedule->arenas, (GschedArena){ .pool = pool });
+        gsched_vector_push (&schedule->arenas, (GschedArena){ .pool = pool, .holds_images = holds_images });
       arena = &schedule->arenas.data[place->arena];
       arena->bytes = MAX (arena->bytes, place->offset + items[i].size);
       gsched_assert (place->offset % alignment == 0);
@@ -165,8 +170,18 @@ pack_group (
   return total;
 }
 
-/* Packs a pool's places, which are sorted by queue: each queue's apart, or all together when memory is short.
- * Returns their bytes. */
+/* Whether two places of a pool may share an arena. Each queue's are apart, unless memory is short. */
+static gboolean
+are_in_one_group (const GschedPlanner *planner, const Lifetime *lifetimes, guint32 a, guint32 b)
+{
+  const GschedPlace *places = planner->schedule->places.data;
+
+  if ((places[a].image != 0) != (places[b].image != 0))
+    return FALSE;
+  return planner->strategy.sequential || lifetimes[a].queue == lifetimes[b].queue;
+}
+
+/* Packs a pool's places, which are sorted by group. Returns their bytes. */
 static guint64
 pack_pool (
     GschedPlanner *planner, const Lifetime *lifetimes, const guint32 *places, guint32 count, Reuse reuse, guint64 room)
@@ -175,8 +190,7 @@ pack_pool (
 
   for (guint32 first = 0, past = 0; first < count; first = past)
     {
-      while (past < count &&
-             (planner->strategy.sequential || lifetimes[places[past]].queue == lifetimes[places[first]].queue))
+      while (past < count && are_in_one_group (planner, lifetimes, places[first], places[past]))
         past++;
       total += pack_group (planner, lifetimes, places + first, past - first, reuse, room - MIN (room, total));
     }
@@ -219,17 +233,17 @@ gsched_pass_arenas (GschedPlanner *planner)
 
   gsched_assert (schedule->arenas.len == 0);
 
-  /* Slots count against their pool as they are. The other places are sorted by pool, and then by queue. */
+  /* Slots count against their pool as they are. The other places are sorted by pool, then with the images last,
+   * and then by queue. */
   for (guint32 index = 0; index < schedule->places.len; index++)
     {
       const GschedPlace *place = &schedule->places.data[index];
 
-      keys[index] = place->pool * (SHARED_QUEUE + 1) + lifetimes[index].queue;
+      keys[index] = (2 * place->pool + (place->image != 0)) * (SHARED_QUEUE + 1) + lifetimes[index].queue;
       if (place->arena != GSCHED_NONE)
         places[count++] = index;
       else
-        schedule->peak_bytes[place->pool] +=
-            gsched_align_up (place->size, gsched_machine_model_alignment (planner->model, place->pool));
+        schedule->peak_bytes[place->pool] += gsched_planner_place_bytes (planner, place);
     }
   gsched_sort_indices (places, count, keys);
 

@@ -47,6 +47,16 @@ on_conflict (gpointer user, gpointer earlier, guint64 written, gpointer data)
 
 static const GschedHazardClass operand_hazards = { .follow = on_conflict };
 
+static GschedAccess
+effective_access (const GschedOperand *operand)
+{
+  /* The start of an image's life changes its layout, which writes its memory. */
+  if (operand->is_fresh)
+    return operand->access | GSCHED_ACCESS_WRITE;
+  /* An argument that a shader never accesses is still bound, so its place must stay until then. */
+  return operand->access != GSCHED_ACCESS_NONE ? operand->access : GSCHED_ACCESS_READ;
+}
+
 static void
 wait_for_operands (HazardPass *pass, GschedHazards *hazards)
 {
@@ -61,11 +71,9 @@ wait_for_operands (HazardPass *pass, GschedHazards *hazards)
       guint64 start = operand->offset / granule * granule;
 
       pass->operand_steps[operand - schedule->operands.data] = pass->step;
-      /* An argument that a shader never touches is still bound, so its place must stay until then. */
       gsched_hazards_access (&hazards[operand->place], &operand_hazards, start,
                              gsched_align_up (operand->offset + operand->size, granule) - start,
-                             operand->access != GSCHED_ACCESS_NONE ? operand->access : GSCHED_ACCESS_READ,
-                             (gpointer) operand, pass);
+                             effective_access (operand), (gpointer) operand, pass);
     }
 }
 

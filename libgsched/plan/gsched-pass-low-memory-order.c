@@ -67,7 +67,7 @@ count_excess (const GschedPlanner *planner, const GschedIndices *order)
 
   for (guint device = 0; device < planner->model->n_devices; device++)
     {
-      guint64 peak = gsched_problem_peak_live_bytes (planner->problem, order, planner->devices, device);
+      guint64 peak = gsched_planner_peak_live_bytes (planner, order, planner->devices, device);
 
       excess += peak - MIN (peak, planner->model->devices[device].memory_bytes);
     }

@@ -20,15 +20,54 @@
  * together. */
 #define DOUBT_MARGIN 0.9
 
-/* Whether the device's own pool can hold all of a node's @ranges at once. */
+/* Whether each image of the node fits one allocation. Adds the bytes of all to @needed. */
 static gboolean
-check_fit (const GschedMachineModel *model, guint device, const GschedByteRanges *ranges, GError **error)
+check_images (const GschedPlanner *planner, guint32 node, guint device, guint64 *needed, GError **error)
 {
-  guint pool = gsched_own_pool (device);
-  guint64 alignment = gsched_machine_model_alignment (model, pool);
-  guint64 largest = gsched_machine_model_max_allocation (model, pool);
-  guint64 needed = 0;
+  const GschedProblem *problem = planner->problem;
+  guint64 largest = gsched_machine_model_max_allocation (planner->model, gsched_own_pool (device));
 
+  GSCHED_EACH_USE (use, problem, node)
+    {
+      GschedByteRange range = gsched_use_range (use);
+      g_autofree char *type = NULL;
+      guint64 bytes;
+
+      if (use->image == 0 || gsched_problem_repeats_image (problem, node, use))
+        continue;
+      bytes = gsched_planner_image_bytes (planner, use->image, device);
+      *needed = gsched_add_saturating (*needed, bytes);
+
+      /* The linear side of its conversion is one allocation too. */
+      bytes = MAX (bytes, gsched_range_bytes (&range, gsched_planner_alignment (planner, gsched_own_pool (device))));
+      if (bytes <= largest)
+        continue;
+      type = gsched_image_type_to_string (gsched_problem_get_image (problem, use->image));
+      return gsched_fail (error, NO_MEMORY,
+                          "An image of %s needs %" G_GUINT64_FORMAT
+                          " bytes, and maxMemoryAllocationSize on %s is %" G_GUINT64_FORMAT,
+                          type, bytes, planner->model->ids[device], largest);
+    }
+  return TRUE;
+}
+
+/* Whether the device's own pool can hold a node's images and linear @ranges at once, with @spare bytes left. */
+static gboolean
+check_fit (const GschedPlanner *planner,
+           guint32 node,
+           guint device,
+           const GschedByteRanges *ranges,
+           guint64 spare,
+           GError **error)
+{
+  const GschedMachineModel *model = planner->model;
+  guint pool = gsched_own_pool (device);
+  guint64 alignment = gsched_planner_alignment (planner, pool);
+  guint64 largest = gsched_machine_model_max_allocation (model, pool);
+  guint64 needed = spare;
+
+  if (planner->problem->images.len > 0 && !check_images (planner, node, device, &needed, error))
+    return FALSE;
   GSCHED_EACH (range, ranges)
     needed = gsched_add_saturating (needed, gsched_range_bytes (range, alignment));
   if (needed > gsched_machine_model_budget (model, pool))
@@ -44,6 +83,30 @@ check_fit (const GschedMachineModel *model, guint device, const GschedByteRanges
   return TRUE;
 }
 
+/* Those of the node's devices that pass check_fit(). */
+static guint32
+find_fitting (const GschedPlanner *planner, guint32 node, const GschedByteRanges *ranges, guint64 spare)
+{
+  guint32 fitting = 0;
+
+  for (guint32 rest = planner->problem->nodes.data[node].devices; rest != 0; rest &= rest - 1)
+    if (check_fit (planner, node, GSCHED_LOWEST_BIT (rest), ranges, spare, NULL))
+      fitting |= GSCHED_BIT (GSCHED_LOWEST_BIT (rest));
+  return fitting;
+}
+
+/* The linear bytes of the node's largest image. */
+static guint64
+count_conversion_bytes (const GschedProblem *problem, guint32 node)
+{
+  guint64 bytes = 0;
+
+  GSCHED_EACH_USE (use, problem, node)
+    if (use->image != 0)
+      bytes = MAX (bytes, use->size);
+  return bytes;
+}
+
 static gboolean
 is_single (guint32 set)
 {
@@ -57,23 +120,26 @@ narrow_devices (GschedPlacer *placer, guint32 index, GschedByteRanges *ranges, G
   const GschedPlanner *planner = placer->planner;
   const GschedMachineModel *model = planner->model;
   const GschedNode *node = &planner->problem->nodes.data[index];
-  guint32 fitting = 0;
+  guint32 fitting;
   guint32 software_gpus = 0;
   guint32 hardware_gpus = 0;
   guint roomiest = GSCHED_LOWEST_BIT (node->devices);
 
   gsched_assert (node->devices != 0);
   gsched_problem_list_ranges (planner->problem, index, ranges);
+
+  /* A device without room for a conversion is the last resort: the plan may turn out to need none. */
+  fitting = find_fitting (planner, index, ranges, count_conversion_bytes (planner->problem, index));
+  if (fitting == 0)
+    fitting = find_fitting (planner, index, ranges, 0);
+
   for (guint32 rest = node->devices; rest != 0; rest &= rest - 1)
     {
       guint device = GSCHED_LOWEST_BIT (rest);
 
       if (model->devices[device].memory_bytes > model->devices[roomiest].memory_bytes)
         roomiest = device;
-      if (!check_fit (model, device, ranges, NULL))
-        continue;
-      fitting |= GSCHED_BIT (device);
-      if (model->devices[device].kind != GSCHED_DEVICE_KIND_GPU)
+      if (!(fitting & GSCHED_BIT (device)) || model->devices[device].kind != GSCHED_DEVICE_KIND_GPU)
         continue;
       if (model->devices[device].software)
         software_gpus |= GSCHED_BIT (device);
@@ -82,7 +148,7 @@ narrow_devices (GschedPlacer *placer, guint32 index, GschedByteRanges *ranges, G
     }
   /* The error speaks of the device that came nearest. */
   if (fitting == 0)
-    return check_fit (model, roomiest, ranges, error);
+    return check_fit (planner, index, roomiest, ranges, 0, error);
 
   /* Beside a hardware GPU, a software one would only take cores from the host. */
   placer->allowed[index] = hardware_gpus != 0 ? fitting & ~software_gpus : fitting;
@@ -128,6 +194,20 @@ estimate_io_delays (GschedPlanner *planner, guint32 node, const GschedUse *use)
     }
 }
 
+/* The bytes that the device would need if no two uses shared an image. */
+static guint64
+count_image_bytes (const GschedPlanner *planner, guint device)
+{
+  guint64 bytes = 0;
+
+  if (planner->problem->images.len == 0)
+    return 0;
+  GSCHED_EACH (use, &planner->problem->uses)
+    if (use->image != 0)
+      bytes = gsched_add_saturating (bytes, gsched_planner_image_bytes (planner, use->image, device));
+  return bytes;
+}
+
 /* Fills in what holds for every candidate. */
 static gboolean
 prepare (GschedPlacer *placer, guint32 *culprit, GError **error)
@@ -154,7 +234,8 @@ prepare (GschedPlacer *placer, guint32 *culprit, GError **error)
   GSCHED_EACH (root, &planner->problem->roots)
     all_bytes = gsched_add_saturating (all_bytes, root->bytes);
   for (guint device = 0; device < planner->model->n_devices; device++)
-    if (all_bytes > planner->model->devices[device].memory_bytes)
+    if (gsched_add_saturating (all_bytes, count_image_bytes (planner, device)) >
+        planner->model->devices[device].memory_bytes)
       placer->may_spill |= candidates & GSCHED_BIT (device);
   return *culprit == GSCHED_NONE;
 }

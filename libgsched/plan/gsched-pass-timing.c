@@ -52,7 +52,7 @@ blocks_queue (const GschedMachineModel *model, const GschedStep *step)
   guint device = gsched_queue_device (step->queue);
 
   gsched_assert (step->kind != GSCHED_STEP_NODE);
-  return step->kind == GSCHED_STEP_POISON || device == GSCHED_HOST ||
+  return step->kind != GSCHED_STEP_TRANSFER || device == GSCHED_HOST ||
          model->devices[device].sharing != GSCHED_SHARING_LINKED;
 }
 

@@ -7,6 +7,8 @@
  * A spilling pool is a cache. When it is full, it evicts the place whose next use is furthest (Belady, 1966), and
  * first copies out the values that only it has.
  *
+ * This file keeps the linear places. Images and their conversions are in gsched-transfers-images.c.
+ *
  * Reads:    order, devices, strategy
  * Produces: the schedule's steps in an order that they could run in, its operands, and its places. A place that is
  *           not a slot has arena 0 until the arenas pass.
@@ -15,41 +17,13 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
-#include "plan/gsched-root-pools.h"
-#include "plan/gsched-subranges.h"
+#include "plan/gsched-transfers.h"
 
 /* A spilling pool takes a root whole if this many of it would fit, which spares copies between overlapping views. */
 #define SMALL_ROOTS_IN_A_POOL 8
 
-/* What this pass knows of a place. A place is live until it is evicted, and the live places of a root in one pool do
- * not overlap. */
-typedef struct
-{
-  GschedByteRange range;
-  guint32 next;     /* the root's next live place */
-  guint32 next_use; /* a position in the order; 0 pins it for the current node */
-} PlaceState;
-
-typedef struct
-{
-  GschedPlanner *planner;
-  GschedSchedule *schedule;
-  GschedRootPools *root_pools;
-  guint8 *tracked; /* by root: it is in several places, and so has subranges */
-  GschedSubranges subranges;
-  guint32 *live;                           /* by root: its first live place */
-  GSCHED_VECTOR (PlaceState) states;       /* by place */
-  GTree *eviction_order[GSCHED_MAX_POOLS]; /* of a spilling pool: its places, the furthest next use first; else NULL */
-  guint64 resident_bytes[GSCHED_MAX_POOLS];
-  guint32 position;        /* of the current node in the order */
-  GschedByteRanges ranges; /* of the node at @position */
-} TransferPass;
-
-static void make_valid (TransferPass *pass, GschedByteRange range, guint pool);
-
-/* Adds a step for the current node, whose operands are the last @n_operands that were added. */
-static void
-add_step (TransferPass *pass, GschedStepKind kind, guint queue, double cost_us, guint32 n_operands)
+void
+gsched_transfers_add_step (GschedTransfers *pass, GschedStepKind kind, guint queue, double cost_us, guint32 n_operands)
 {
   gsched_vector_push (&pass->schedule->steps, (GschedStep){ .kind = kind,
                                                             .node = pass->planner->order.data[pass->position],
@@ -59,18 +33,23 @@ add_step (TransferPass *pass, GschedStepKind kind, guint queue, double cost_us, 
                                                             .n_operands = n_operands });
 }
 
-static void
-add_operand (TransferPass *pass, guint32 place, GschedByteRange range, GschedAccess access)
+void
+gsched_transfers_add_operand (GschedTransfers *pass, guint32 place, GschedByteRange range, GschedAccess access)
 {
-  gsched_vector_push (
-      &pass->schedule->operands,
-      (GschedOperand){ .offset = range.start, .size = range.end - range.start, .place = place, .access = access });
+  GschedOperand operand = { .offset = range.start, .size = range.end - range.start, .place = place, .access = access };
+
+  if (place != GSCHED_NONE)
+    {
+      operand.is_fresh = pass->states.data[place].is_fresh;
+      pass->states.data[place].is_fresh = FALSE;
+    }
+  gsched_vector_push (&pass->schedule->operands, operand);
 }
 
 static int
 compare_next_uses (gconstpointer first, gconstpointer second, gpointer data)
 {
-  const TransferPass *pass = data;
+  const GschedTransfers *pass = data;
   guint32 a = GPOINTER_TO_UINT (first);
   guint32 b = GPOINTER_TO_UINT (second);
   guint32 next_a = pass->states.data[a].next_use;
@@ -79,8 +58,8 @@ compare_next_uses (gconstpointer first, gconstpointer second, gpointer data)
   return next_a != next_b ? GSCHED_COMPARE (next_b, next_a) : GSCHED_COMPARE (a, b);
 }
 
-static void
-set_next_use (TransferPass *pass, guint32 place, guint32 next_use)
+void
+gsched_transfers_set_next_use (GschedTransfers *pass, guint32 place, guint32 next_use)
 {
   GTree *eviction_order = pass->eviction_order[pass->schedule->places.data[place].pool];
 
@@ -93,7 +72,7 @@ set_next_use (TransferPass *pass, guint32 place, guint32 next_use)
 
 /* How many bytes a spilling pool may hold in this attempt. */
 static guint64
-capacity (const TransferPass *pass, guint pool)
+capacity (const GschedTransfers *pass, guint pool)
 {
   return (guint64) ((double) MIN (gsched_machine_model_budget (pass->planner->model, pool), G_MAXINT64 / 2) *
                     pass->planner->strategy.fill_share);
@@ -101,7 +80,7 @@ capacity (const TransferPass *pass, guint pool)
 
 /* What a new place for @range covers: the whole root, unless the pool holds that in parts. */
 static GschedByteRange
-range_to_allocate (const TransferPass *pass, GschedByteRange range, guint pool)
+range_to_allocate (const GschedTransfers *pass, GschedByteRange range, guint pool)
 {
   const GschedPlanner *planner = pass->planner;
   GschedByteRange whole = { .root = range.root, .end = planner->problem->roots.data[range.root].bytes };
@@ -120,21 +99,29 @@ range_to_allocate (const TransferPass *pass, GschedByteRange range, guint pool)
 
 /* For debugging: fills a new place with a pattern, so that a read of bytes that nobody wrote shows. */
 static void
-add_poison (TransferPass *pass, guint32 place, GschedByteRange range, guint pool)
+add_poison (GschedTransfers *pass, guint32 place, GschedByteRange range, guint pool)
 {
   guint device = gsched_pool_is_own (pool) ? gsched_pool_device (pool) : GSCHED_HOST;
 
-  add_operand (pass, place, range, GSCHED_ACCESS_WRITE);
-  add_step (pass, GSCHED_STEP_POISON, gsched_queue (device, GSCHED_QUEUE_COMPUTE), 0, 1);
+  gsched_transfers_add_operand (pass, place, range, GSCHED_ACCESS_WRITE);
+  gsched_transfers_add_step (pass, GSCHED_STEP_POISON, gsched_queue (device, GSCHED_QUEUE_COMPUTE), 0, 1);
 }
 
-static guint32
-add_place (TransferPass *pass, GschedByteRange range, guint pool)
+/* The head of the list of live places that @place belongs in. */
+static guint32 *
+find_live_list (const GschedTransfers *pass, const GschedPlace *place)
+{
+  return place->image != 0 ? &pass->live_images[place->root] : &pass->live[place->root];
+}
+
+guint32
+gsched_transfers_add_place (GschedTransfers *pass, GschedByteRange range, guint pool, guint32 image)
 {
   const GschedPlanner *planner = pass->planner;
-  guint64 alignment = gsched_machine_model_alignment (planner->model, pool);
+  const GschedRootPools *pools = &pass->root_pools[range.root];
+  guint64 alignment = image != 0 ? 1 : gsched_planner_alignment (planner, pool);
   guint64 start = range.start / alignment * alignment;
-  gboolean is_slot = (pass->root_pools[range.root].slots & GSCHED_BIT (pool)) != 0;
+  gboolean is_slot = (pools->slots & GSCHED_BIT (pool)) != 0 && image == pools->slot_image;
   gboolean starts_empty = !is_slot || planner->problem->roots.data[range.root].role == GSCHED_ROLE_OUTPUT;
   guint32 index = pass->schedule->places.len;
   GschedPlace place = {
@@ -143,15 +130,22 @@ add_place (TransferPass *pass, GschedByteRange range, guint pool)
     .root = range.root,
     .pool = pool,
     .arena = is_slot ? GSCHED_NONE : 0,
+    .image = image,
   };
-  PlaceState state = { .range = range, .next = pass->live[range.root], .next_use = pass->position };
+  guint32 *live = find_live_list (pass, &place);
+  GschedPlaceState state = {
+    .range = range,
+    .next = *live,
+    .next_use = pass->position,
+    .is_fresh = image != 0 && !is_slot,
+  };
 
   gsched_assert (range.start < range.end);
   gsched_vector_push (&pass->schedule->places, place);
   gsched_vector_push (&pass->states, state);
-  pass->live[range.root] = index;
-  pass->resident_bytes[pool] += gsched_range_bytes (&range, alignment);
-  set_next_use (pass, index, pass->position);
+  *live = index;
+  pass->resident_bytes[pool] += gsched_planner_place_bytes (planner, &place);
+  gsched_transfers_set_next_use (pass, index, pass->position);
 
   if ((planner->problem->debug & GSCHED_DEBUG_POISON) && starts_empty)
     add_poison (pass, index, range, pool);
@@ -160,7 +154,7 @@ add_place (TransferPass *pass, GschedByteRange range, guint pool)
 
 /* A live place in @pool that overlaps @range, or GSCHED_NONE. */
 static guint32
-find_overlapping (const TransferPass *pass, GschedByteRange range, guint pool)
+find_overlapping (const GschedTransfers *pass, GschedByteRange range, guint pool)
 {
   for (guint32 place = pass->live[range.root]; place != GSCHED_NONE; place = pass->states.data[place].next)
     {
@@ -174,21 +168,20 @@ find_overlapping (const TransferPass *pass, GschedByteRange range, guint pool)
 
 /* Whether a node from the current one on reads the value, or it is final and outlives the run. */
 static gboolean
-is_still_needed (const TransferPass *pass, guint32 root, const GschedSubrange *subrange)
+is_still_needed (const GschedTransfers *pass, guint32 root, const GschedSubrange *subrange)
 {
   return subrange->last_need > pass->position ||
          (pass->root_pools[root].slots != 0 && subrange->last_write <= pass->position);
 }
 
-/* Ends a place, first saving the values that only it has. */
+/* Saves the values that only a linear place has, and makes its pool invalid for its bytes. */
 static void
-evict (TransferPass *pass, guint32 place)
+save_linear (GschedTransfers *pass, guint32 place)
 {
   GschedByteRange range = pass->states.data[place].range;
   guint pool = pass->schedule->places.data[place].pool;
   GschedByteRange dirty = { .root = range.root };
   guint backing = pass->root_pools[range.root].backing;
-  guint32 *link;
 
   /* Copy out the needed values that no other pool has, joining neighbours into one copy. */
   GSCHED_EACH_SUBRANGE (subrange, &pass->subranges, range.root, range.start, range.end)
@@ -197,29 +190,43 @@ evict (TransferPass *pass, guint32 place)
         continue;
       if (dirty.end != subrange->start)
         {
-          make_valid (pass, dirty, backing);
+          gsched_transfers_make_valid (pass, dirty, backing);
           dirty.start = subrange->start;
         }
       dirty.end = subrange[1].start;
     }
-  make_valid (pass, dirty, backing);
+  gsched_transfers_make_valid (pass, dirty, backing);
   GSCHED_EACH_SUBRANGE (subrange, &pass->subranges, range.root, range.start, range.end)
     subrange->valid &= ~GSCHED_BIT (pool);
+}
 
-  /* Forget the place. */
-  link = &pass->live[range.root];
-  while (*link != place)
+void
+gsched_transfers_forget (GschedTransfers *pass, guint32 index)
+{
+  const GschedPlace *place = &pass->schedule->places.data[index];
+  guint32 *link = find_live_list (pass, place);
+
+  while (*link != index)
     link = &pass->states.data[*link].next;
-  *link = pass->states.data[place].next;
-  pass->resident_bytes[pool] -=
-      gsched_range_bytes (&range, gsched_machine_model_alignment (pass->planner->model, pool));
-  if (pass->eviction_order[pool] != NULL)
-    g_tree_remove (pass->eviction_order[pool], GUINT_TO_POINTER (place));
+  *link = pass->states.data[index].next;
+  pass->resident_bytes[place->pool] -= gsched_planner_place_bytes (pass->planner, place);
+  if (pass->eviction_order[place->pool] != NULL)
+    g_tree_remove (pass->eviction_order[place->pool], GUINT_TO_POINTER (index));
+}
+
+void
+gsched_transfers_evict (GschedTransfers *pass, guint32 place)
+{
+  if (pass->schedule->places.data[place].image != 0)
+    gsched_transfers_save_image (pass, place);
+  else
+    save_linear (pass, place);
+  gsched_transfers_forget (pass, place);
 }
 
 /* The live place that holds all of @range. If there is none, no place overlaps the range afterwards. */
 static guint32
-find_or_evict_overlaps (TransferPass *pass, GschedByteRange range, guint pool)
+find_or_evict_overlaps (GschedTransfers *pass, GschedByteRange range, guint pool)
 {
   guint32 place;
 
@@ -227,22 +234,23 @@ find_or_evict_overlaps (TransferPass *pass, GschedByteRange range, guint pool)
     {
       if (pass->states.data[place].range.start <= range.start && range.end <= pass->states.data[place].range.end)
         break;
-      evict (pass, place);
+      gsched_transfers_evict (pass, place);
     }
   return place;
 }
 
-static guint32
-find_or_add_place (TransferPass *pass, GschedByteRange range, guint pool)
+guint32
+gsched_transfers_find_or_add_place (GschedTransfers *pass, GschedByteRange range, guint pool)
 {
   guint32 place = find_or_evict_overlaps (pass, range, pool);
 
-  return place != GSCHED_NONE ? place : add_place (pass, range_to_allocate (pass, range, pool), pool);
+  return place != GSCHED_NONE ? place
+                              : gsched_transfers_add_place (pass, range_to_allocate (pass, range, pool), pool, 0);
 }
 
 /* The valid pool that is fewest copies from @pool. Among equals, the one where the value was made has it soonest. */
 static guint
-choose_source (const TransferPass *pass, const GschedSubrange *subrange, guint pool)
+choose_source (const GschedTransfers *pass, const GschedSubrange *subrange, guint pool)
 {
   const GschedMachineModel *model = pass->planner->model;
   guint best;
@@ -259,16 +267,16 @@ choose_source (const TransferPass *pass, const GschedSubrange *subrange, guint p
 
 /* Copies a range whose subranges all have values in @source and none in @pool. */
 static void
-add_transfers (TransferPass *pass, GschedByteRange range, guint source, guint pool)
+add_transfers (GschedTransfers *pass, GschedByteRange range, guint source, guint pool)
 {
   const GschedMachineModel *model = pass->planner->model;
   GschedHop hop = gsched_machine_model_last_hop (model, source, pool);
-  guint32 to = find_or_add_place (pass, range, pool);
+  guint32 to = gsched_transfers_find_or_add_place (pass, range, pool);
 
   gsched_assert (source != pool);
 
   /* The route may pass through staging pools. This recursion makes all of its copies but the last. */
-  make_valid (pass, range, hop.source);
+  gsched_transfers_make_valid (pass, range, hop.source);
 
   /* The source may hold the range in several places, and each needs a copy of its own. */
   for (GschedByteRange part = range; part.start < range.end; part.start = part.end)
@@ -278,11 +286,12 @@ add_transfers (TransferPass *pass, GschedByteRange range, guint source, guint po
 
       /* Only a slot can have a value before it has a place. */
       if (from == GSCHED_NONE)
-        from = add_place (pass, range_to_allocate (pass, range, hop.source), hop.source);
+        from = gsched_transfers_add_place (pass, range_to_allocate (pass, range, hop.source), hop.source, 0);
       part.end = MIN (range.end, pass->states.data[from].range.end);
-      add_operand (pass, from, part, GSCHED_ACCESS_READ);
-      add_operand (pass, to, part, GSCHED_ACCESS_WRITE);
-      add_step (pass, GSCHED_STEP_TRANSFER, hop.queue, gsched_cost_hop_us (model, hop, pool, part.end - part.start), 2);
+      gsched_transfers_add_operand (pass, from, part, GSCHED_ACCESS_READ);
+      gsched_transfers_add_operand (pass, to, part, GSCHED_ACCESS_WRITE);
+      gsched_transfers_add_step (pass, GSCHED_STEP_TRANSFER, hop.queue,
+                                 gsched_cost_hop_us (model, hop, pool, part.end - part.start), 2);
     }
   GSCHED_EACH_SUBRANGE (subrange, &pass->subranges, range.root, range.start, range.end)
     subrange->valid |= GSCHED_BIT (pool);
@@ -295,9 +304,8 @@ is_stale (const GschedSubrange *subrange, guint pool)
   return subrange->valid != 0 && !(subrange->valid & GSCHED_BIT (pool));
 }
 
-/* Gives @pool the value of each subrange in @range that has one. */
-static void
-make_valid (TransferPass *pass, GschedByteRange range, guint pool)
+void
+gsched_transfers_make_valid (GschedTransfers *pass, GschedByteRange range, guint pool)
 {
   if (range.start == range.end)
     return;
@@ -306,7 +314,7 @@ make_valid (TransferPass *pass, GschedByteRange range, guint pool)
     if (is_stale (subrange, pool))
       {
         /* One place for the whole range, so that no later part of it displaces an earlier one. */
-        find_or_add_place (pass, range, pool);
+        gsched_transfers_find_or_add_place (pass, range, pool);
         break;
       }
   GSCHED_EACH_SUBRANGE (subrange, &pass->subranges, range.root, range.start, range.end)
@@ -326,11 +334,11 @@ make_valid (TransferPass *pass, GschedByteRange range, guint pool)
     }
 }
 
-/* Evicts from a spilling pool until the current node's ranges fit. */
+/* Evicts from a spilling pool until the node's arguments fit. */
 static void
-make_room (TransferPass *pass, guint pool)
+make_room (GschedTransfers *pass, guint32 node, guint pool)
 {
-  guint64 alignment = gsched_machine_model_alignment (pass->planner->model, pool);
+  guint64 alignment = gsched_planner_alignment (pass->planner, pool);
   gboolean keeps_places = pass->planner->strategy.fill_share > 0;
   guint64 needed = 0;
 
@@ -345,10 +353,12 @@ make_room (TransferPass *pass, guint pool)
       GschedByteRange whole = range_to_allocate (pass, *range, pool);
 
       if (place != GSCHED_NONE)
-        set_next_use (pass, place, 0);
+        gsched_transfers_set_next_use (pass, place, 0);
       else
         needed += gsched_range_bytes (&whole, alignment);
     }
+  if (pass->live_images != NULL)
+    needed += gsched_transfers_pin_images (pass, node, pool);
 
   /* Pinned places come last. If only they are left, the pool may overflow, which the arenas pass reports. */
   while (pass->resident_bytes[pool] + needed > capacity (pass, pool))
@@ -361,14 +371,12 @@ make_room (TransferPass *pass, guint pool)
       place = GPOINTER_TO_UINT (g_tree_node_key (victim));
       if (keeps_places && pass->states.data[place].next_use == 0)
         break;
-      evict (pass, place);
+      gsched_transfers_evict (pass, place);
     }
 }
 
-/* Makes @pool the only one that has the written bytes. A value that outlives the run is copied to its slot as soon
- * as it is final. */
-static void
-record_write (TransferPass *pass, const GschedUse *use, guint pool)
+void
+gsched_transfers_record_write (GschedTransfers *pass, const GschedUse *use, guint pool)
 {
   guint64 slots = pass->root_pools[use->root].slots;
   GschedByteRange final = { .root = use->root };
@@ -381,46 +389,50 @@ record_write (TransferPass *pass, const GschedUse *use, guint pool)
         continue;
       if (final.end != subrange->start)
         {
-          make_valid (pass, final, GSCHED_LOWEST_BIT (slots));
+          gsched_transfers_make_valid (pass, final, GSCHED_LOWEST_BIT (slots));
           final.start = subrange->start;
         }
       final.end = subrange[1].start;
     }
   if (slots != 0)
-    make_valid (pass, final, GSCHED_LOWEST_BIT (slots));
+    gsched_transfers_make_valid (pass, final, GSCHED_LOWEST_BIT (slots));
 }
 
 /* The pool where a node on @device uses @root. */
 static guint
-argument_pool (const TransferPass *pass, guint32 root, guint device)
+argument_pool (const GschedTransfers *pass, guint32 root, guint device)
 {
   return gsched_root_pool_for (&pass->root_pools[root], device);
 }
 
 /* Gives each argument of the node a place that @device reaches, with the current value if the node needs that. */
 static void
-prepare_arguments (TransferPass *pass, guint32 node, guint device)
+prepare_arguments (GschedTransfers *pass, guint32 node, guint device)
 {
   const GschedProblem *problem = pass->planner->problem;
 
   gsched_problem_list_ranges (problem, node, &pass->ranges);
   if (pass->eviction_order[gsched_own_pool (device)] != NULL)
-    make_room (pass, gsched_own_pool (device));
+    make_room (pass, node, gsched_own_pool (device));
+
+  /* Images come first, since the linear side of a conversion may displace other places. */
+  if (pass->live_images != NULL)
+    gsched_transfers_prepare_images (pass, node, gsched_own_pool (device));
 
   /* Evict for all ranges before adding for any, lest one argument displace another. */
   GSCHED_EACH (range, &pass->ranges)
     find_or_evict_overlaps (pass, *range, argument_pool (pass, range->root, device));
   GSCHED_EACH (range, &pass->ranges)
-    find_or_add_place (pass, *range, argument_pool (pass, range->root, device));
+    gsched_transfers_find_or_add_place (pass, *range, argument_pool (pass, range->root, device));
 
   GSCHED_EACH_USE (use, problem, node)
-    if (pass->tracked[use->root] && gsched_use_needs_bytes (use))
-      make_valid (pass, gsched_use_range (use), argument_pool (pass, use->root, device));
+    if (pass->tracked[use->root] && use->image == 0 && gsched_use_needs_bytes (use))
+      gsched_transfers_make_valid (pass, gsched_use_range (use), argument_pool (pass, use->root, device));
 }
 
 /* Adds the node's step, with the copies that go before and after it. */
 static void
-add_node (TransferPass *pass, guint32 node)
+add_node (GschedTransfers *pass, guint32 node)
 {
   const GschedPlanner *planner = pass->planner;
   const GschedProblem *problem = planner->problem;
@@ -433,35 +445,44 @@ add_node (TransferPass *pass, guint32 node)
 
       if (use->size > 0)
         {
-          place = find_overlapping (pass, gsched_use_range (use), argument_pool (pass, use->root, device));
+          guint pool = argument_pool (pass, use->root, device);
+
+          if (use->image != 0)
+            place = gsched_transfers_find_image (pass, use, pool);
+          else
+            place = find_overlapping (pass, gsched_use_range (use), pool);
           gsched_assert (place != GSCHED_NONE);
-          set_next_use (pass, place, pass->subranges.next_uses[use - problem->uses.data]);
+          gsched_transfers_set_next_use (pass, place, pass->subranges.next_uses[use - problem->uses.data]);
         }
 
-      add_operand (pass, place, gsched_use_range (use), use->access);
+      gsched_transfers_add_operand (pass, place, gsched_use_range (use), use->access);
     }
-  add_step (pass, GSCHED_STEP_NODE, gsched_queue (device, GSCHED_QUEUE_COMPUTE),
-            problem->costs.data[(gsize) node * planner->model->n_devices + device], problem->nodes.data[node].n_uses);
+  gsched_transfers_add_step (pass, GSCHED_STEP_NODE, gsched_queue (device, GSCHED_QUEUE_COMPUTE),
+                             problem->costs.data[(gsize) node * planner->model->n_devices + device],
+                             problem->nodes.data[node].n_uses);
 
   GSCHED_EACH_USE (use, problem, node)
-    if (pass->tracked[use->root] && use->size > 0 && (use->access & GSCHED_ACCESS_WRITE))
-      record_write (pass, use, argument_pool (pass, use->root, device));
+    if (pass->tracked[use->root] && use->image == 0 && use->size > 0 && (use->access & GSCHED_ACCESS_WRITE))
+      gsched_transfers_record_write (pass, use, argument_pool (pass, use->root, device));
+  if (pass->live_images != NULL)
+    gsched_transfers_record_images (pass, node, gsched_own_pool (device));
 }
 
 static void
-init_subranges (TransferPass *pass)
+init_subranges (GschedTransfers *pass)
 {
   const GschedProblem *problem = pass->planner->problem;
 
   for (guint32 root = 0; root < problem->roots.len; root++)
     {
       guint64 pools = pass->root_pools[root].used | pass->root_pools[root].slots;
-
       gboolean has_several_pools = (pools & (pools - 1)) != 0;
+      gboolean may_convert = pass->root_pools[root].has_images && pass->root_pools[root].slot_image == 0;
 
       /* A root that stays whole in one pool needs no copy, and most are like that. */
       if (pools != 0)
-        pass->tracked[root] = has_several_pools || gsched_pool_splits (pass->planner, GSCHED_LOWEST_BIT (pools), root);
+        pass->tracked[root] =
+            has_several_pools || may_convert || gsched_pool_splits (pass->planner, GSCHED_LOWEST_BIT (pools), root);
     }
   gsched_subranges_init (&pass->subranges, pass->planner, pass->tracked);
 
@@ -478,12 +499,14 @@ gsched_pass_transfers (GschedPlanner *planner)
   g_autofree GschedRootPools *root_pools = gsched_root_pools_new (planner);
   g_autofree guint8 *tracked = g_malloc0 (planner->problem->roots.len + 1);
   g_autofree guint32 *live = gsched_indices_new (planner->problem->roots.len, GSCHED_NONE);
-  TransferPass pass = {
+  GschedTransfers pass = {
     .planner = planner, .schedule = planner->schedule, .root_pools = root_pools, .tracked = tracked, .live = live
   };
 
   gsched_assert (planner->schedule->steps.len == 0);
   gsched_assert (gsched_planner_order_is_topological (planner));
+  if (planner->problem->images.len > 0)
+    pass.live_images = gsched_indices_new (planner->problem->roots.len, GSCHED_NONE);
   init_subranges (&pass);
   for (guint64 rest = planner->strategy.spilling; rest != 0; rest &= rest - 1)
     pass.eviction_order[GSCHED_LOWEST_BIT (rest)] = g_tree_new_with_data (compare_next_uses, &pass);
@@ -495,6 +518,7 @@ gsched_pass_transfers (GschedPlanner *planner)
   for (guint pool = 0; pool < GSCHED_MAX_POOLS; pool++)
     g_clear_pointer (&pass.eviction_order[pool], g_tree_unref);
   gsched_subranges_clear (&pass.subranges);
+  g_free (pass.live_images);
   gsched_vector_clear (&pass.states);
   gsched_vector_clear (&pass.ranges);
 }

@@ -69,7 +69,7 @@ gsched_placer_estimate (GschedPlacer *placer, GschedCandidate *candidate)
   for (guint32 rest = placer->may_spill; rest != 0; rest &= rest - 1)
     {
       guint device = GSCHED_LOWEST_BIT (rest);
-      guint64 peak = gsched_problem_peak_live_bytes (planner->problem, &candidate->order, candidate->devices, device);
+      guint64 peak = gsched_planner_peak_live_bytes (planner, &candidate->order, candidate->devices, device);
 
       if (peak <= model->devices[device].memory_bytes)
         continue;

@@ -21,6 +21,7 @@ typedef struct
 
 /* These go into keys as they lie in memory, so they must have no padding. */
 G_STATIC_ASSERT (sizeof (GschedRoot) == 16 && sizeof (GschedUse) == 32 && sizeof (GschedNode) == 24);
+G_STATIC_ASSERT (sizeof (GschedImageType) == 20 && sizeof (GschedImageMemory) == 16);
 G_STATIC_ASSERT (sizeof (GschedDeviceModel) == 64 + sizeof (GschedLimits));
 
 #define VECTOR_BYTES(vector) ((gsize) (vector).len * sizeof (__typeof__ (*(vector).data)))
@@ -50,6 +51,8 @@ make_key (const GschedProblem *problem, const GschedMachineModel *model)
   append (key, problem->after.data, VECTOR_BYTES (problem->after));
   append (key, problem->costs.data, VECTOR_BYTES (problem->costs));
   append (key, problem->concurrency.data, VECTOR_BYTES (problem->concurrency));
+  append (key, problem->images.data, VECTOR_BYTES (problem->images));
+  append (key, problem->image_memory.data, VECTOR_BYTES (problem->image_memory));
   return g_string_free_to_bytes (key);
 }
 

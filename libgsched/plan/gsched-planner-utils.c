@@ -20,7 +20,7 @@ gsched_problem_list_ranges (const GschedProblem *problem, guint32 node, GschedBy
 
   ranges->len = 0;
   GSCHED_EACH_USE (use, problem, node)
-    if (use->size > 0)
+    if (use->size > 0 && use->image == 0)
       gsched_vector_push (ranges, gsched_use_range (use));
   if (ranges->len < 2)
     return;
@@ -38,12 +38,48 @@ gsched_problem_list_ranges (const GschedProblem *problem, guint32 node, GschedBy
   ranges->len = kept;
 }
 
+gboolean
+gsched_problem_repeats_image (const GschedProblem *problem, guint32 node, const GschedUse *use)
+{
+  gsched_assert (use->image != 0);
+  for (const GschedUse *earlier = &problem->uses.data[problem->nodes.data[node].first_use]; earlier < use; earlier++)
+    if (earlier->image == use->image && earlier->root == use->root && earlier->offset == use->offset)
+      return TRUE;
+  return FALSE;
+}
+
+/* Estimates what each root takes of @device in a problem with images: its largest image, and its linear bytes unless
+ * it is only ever a whole image there. */
+static guint64 *
+measure_roots (const GschedPlanner *planner, const GschedIndices *order, const guint8 *devices, guint device)
+{
+  const GschedProblem *problem = planner->problem;
+  guint64 *bytes = g_new0 (guint64, problem->roots.len + 1);
+  g_autofree guint8 *is_linear = g_malloc0 (problem->roots.len + 1);
+
+  GSCHED_EACH (node, order)
+    if (devices[*node] == device)
+      GSCHED_EACH_USE (use, problem, *node)
+        {
+          if (use->image != 0)
+            bytes[use->root] = MAX (bytes[use->root], gsched_planner_image_bytes (planner, use->image, device));
+          if (use->image == 0 || use->size < problem->roots.data[use->root].bytes)
+            is_linear[use->root] = TRUE;
+        }
+  for (guint32 root = 0; root < problem->roots.len; root++)
+    if (is_linear[root])
+      bytes[root] += problem->roots.data[root].bytes;
+  return bytes;
+}
+
 guint64
-gsched_problem_peak_live_bytes (const GschedProblem *problem,
+gsched_planner_peak_live_bytes (const GschedPlanner *planner,
                                 const GschedIndices *order,
                                 const guint8 *devices,
                                 guint device)
 {
+  const GschedProblem *problem = planner->problem;
+  g_autofree guint64 *measured = problem->images.len > 0 ? measure_roots (planner, order, devices, device) : NULL;
   g_autofree guint32 *uses_left = gsched_indices_new (problem->roots.len, 0);
   g_autofree guint8 *is_allocated = g_malloc0 (problem->roots.len + 1);
   guint64 bound_bytes = 0; /* inputs, outputs and constants, which are live throughout */
@@ -65,16 +101,17 @@ gsched_problem_peak_live_bytes (const GschedProblem *problem,
         {
           const GschedRoot *root = &problem->roots.data[use->root];
           gboolean temporary = root->role == GSCHED_ROLE_TEMPORARY;
+          guint64 bytes = measured != NULL ? measured[use->root] : root->bytes;
 
           if (!is_allocated[use->root] && temporary)
-            live += root->bytes;
+            live += bytes;
           else if (!is_allocated[use->root])
-            bound_bytes += root->bytes;
+            bound_bytes += bytes;
           is_allocated[use->root] = TRUE;
 
           uses_left[use->root]--;
           if (uses_left[use->root] == 0 && temporary)
-            freed += root->bytes;
+            freed += bytes;
         }
       peak = MAX (peak, live);
       live -= freed;

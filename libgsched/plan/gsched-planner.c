@@ -109,6 +109,21 @@ find_largest_user (const GschedSchedule *schedule, guint pool)
   return culprit;
 }
 
+/* Alignments are powers of two, so the largest suits all. */
+static void
+find_image_alignments (GschedPlanner *planner)
+{
+  for (guint device = 0; device < planner->model->n_devices; device++)
+    {
+      guint64 largest = 1;
+
+      for (guint32 image = 1; image <= planner->problem->images.len; image++)
+        largest =
+            MAX (largest, gsched_problem_get_image_memory (planner->problem, planner->model, image, device)->alignment);
+      planner->image_alignments[device] = largest;
+    }
+}
+
 GschedSchedule *
 gsched_schedule_new (const GschedProblem *problem, const GschedMachineModel *model, guint32 *culprit, GError **error)
 {
@@ -116,6 +131,7 @@ gsched_schedule_new (const GschedProblem *problem, const GschedMachineModel *mod
   guint64 overflowing;
 
   *culprit = GSCHED_NONE;
+  find_image_alignments (&planner);
   gsched_pass_dependencies (&planner);
   if (!gsched_pass_placement (&planner, culprit, error))
     return NULL;

@@ -35,6 +35,7 @@ typedef struct
 {
   const GschedProblem *problem;
   const GschedMachineModel *model;
+  guint64 image_alignments[GSCHED_MAX_DEVICES]; /* by device: one that suits every image of the problem */
 
   /* From the dependencies pass. */
   GschedIndices order;      /* the nodes that are not dropped, each after its predecessors; later passes reorder it */
@@ -73,7 +74,7 @@ gboolean gsched_pass_placement (GschedPlanner *planner, guint32 *culprit, GError
 
 /* Once for each attempt to fit the pools' budgets. */
 
-/* Turns nodes into steps, and inserts copies between pools, spills included. */
+/* Turns nodes into steps, and inserts copies between pools, spills included, and conversions of images. */
 void gsched_pass_transfers (GschedPlanner *planner);
 /* Finds the steps that each step must wait for. */
 void gsched_pass_hazards (GschedPlanner *planner);
@@ -112,10 +113,13 @@ typedef struct
 
 typedef GSCHED_VECTOR (GschedByteRange) GschedByteRanges;
 
-/* Sets @ranges to the node's uses, with those that overlap joined. Each must be contiguous in the device's pool. */
+/* Sets @ranges to the node's linear uses, with those that overlap joined. Each must be contiguous in the device's pool.
+ */
 void gsched_problem_list_ranges (const GschedProblem *problem, guint32 node, GschedByteRanges *ranges);
+/* Whether an earlier use of the node is the same image as @use. The two share a place. */
+gboolean gsched_problem_repeats_image (const GschedProblem *problem, guint32 node, const GschedUse *use);
 /* The most bytes of @device that are live at once when the nodes run in @order. */
-guint64 gsched_problem_peak_live_bytes (const GschedProblem *problem,
+guint64 gsched_planner_peak_live_bytes (const GschedPlanner *planner,
                                         const GschedIndices *order,
                                         const guint8 *devices,
                                         guint device);
@@ -138,6 +142,35 @@ static inline guint64
 gsched_range_bytes (const GschedByteRange *range, guint64 alignment)
 {
   return gsched_align_up (range->end, alignment) - range->start / alignment * alignment;
+}
+
+/* What the offsets and sizes of linear places in the pool are multiples of. Where there are images, it suits their
+ * conversions too. */
+static inline guint64
+gsched_planner_alignment (const GschedPlanner *planner, guint pool)
+{
+  guint64 alignment = gsched_machine_model_alignment (planner->model, pool);
+
+  if (planner->problem->images.len > 0 && gsched_pool_is_own (pool))
+    return MAX (alignment, GSCHED_TEXEL_ALIGNMENT);
+  return alignment;
+}
+
+/* What an image takes of a device's memory, padded so that any other can follow it. @image is as in a use. */
+static inline guint64
+gsched_planner_image_bytes (const GschedPlanner *planner, guint32 image, guint device)
+{
+  return gsched_align_up (gsched_problem_get_image_memory (planner->problem, planner->model, image, device)->bytes,
+                          planner->image_alignments[device]);
+}
+
+/* What a place takes of its pool, with its padding. */
+static inline guint64
+gsched_planner_place_bytes (const GschedPlanner *planner, const GschedPlace *place)
+{
+  if (place->image != 0)
+    return gsched_planner_image_bytes (planner, place->image, gsched_pool_device (place->pool));
+  return gsched_align_up (place->size, gsched_planner_alignment (planner, place->pool));
 }
 
 /* Whether the node needs the value that the bytes had before it. */

@@ -40,6 +40,35 @@ choose_pools (const GschedPlanner *planner, GschedRootPools *pools, guint32 root
     }
 }
 
+/* A slot is an image if one device uses the root only as that one image, and holds it whole. */
+static void
+choose_image_slots (const GschedPlanner *planner, GschedRootPools *root_pools)
+{
+  const GschedProblem *problem = planner->problem;
+
+  GSCHED_EACH (node, &planner->order)
+    GSCHED_EACH_USE (use, problem, *node)
+      {
+        GschedRootPools *pools = &root_pools[use->root];
+
+        if (use->image == 0)
+          continue;
+        pools->has_images = TRUE;
+        if (pools->slots == GSCHED_BIT (gsched_own_pool (planner->devices[*node])) && pools->used == pools->slots)
+          pools->slot_image = use->image;
+      }
+
+  /* Any other use of the root needs linear bytes. */
+  GSCHED_EACH (node, &planner->order)
+    GSCHED_EACH_USE (use, problem, *node)
+      {
+        gboolean is_whole = use->size == problem->roots.data[use->root].bytes;
+
+        if (use->size > 0 && (!is_whole || use->image != root_pools[use->root].slot_image))
+          root_pools[use->root].slot_image = 0;
+      }
+}
+
 GschedRootPools *
 gsched_root_pools_new (const GschedPlanner *planner)
 {
@@ -60,5 +89,7 @@ gsched_root_pools_new (const GschedPlanner *planner)
       }
   for (guint32 root = 0; root < problem->roots.len; root++)
     choose_pools (planner, &root_pools[root], root, devices[root], writers[root]);
+  if (problem->images.len > 0)
+    choose_image_slots (planner, root_pools);
   return root_pools;
 }

@@ -11,11 +11,13 @@
 /* Of one root. @slots and @used are sets of pools. */
 typedef struct
 {
-  guint64 slots;  /* the pools where a run binds it; only one if the plan writes it */
-  guint64 used;   /* the pools where nodes use it */
-  guint8 on_host; /* the pool where the host's nodes use it */
-  guint8 backing; /* where it rests when it is spilled */
-  guint8 written; /* a node writes it */
+  guint64 slots;      /* the pools where a run binds it; only one if the plan writes it */
+  guint64 used;       /* the pools where nodes use it */
+  guint8 on_host;     /* the pool where the host's nodes use it */
+  guint8 backing;     /* where it rests when it is spilled */
+  guint8 written;     /* a node writes it */
+  guint8 has_images;  /* a node uses some of it as an image */
+  guint32 slot_image; /* as in a use: the image that its one slot is, or 0 if its slots are linear */
 } GschedRootPools;
 
 /* One for each root, from the nodes' devices and the strategy. Free with g_free(). */
@@ -32,8 +34,7 @@ gsched_root_pool_for (const GschedRootPools *pools, guint device)
 static inline gboolean
 gsched_pool_splits (const GschedPlanner *planner, guint pool, guint32 root)
 {
-  guint64 bytes =
-      gsched_align_up (planner->problem->roots.data[root].bytes, gsched_machine_model_alignment (planner->model, pool));
+  guint64 bytes = gsched_align_up (planner->problem->roots.data[root].bytes, gsched_planner_alignment (planner, pool));
 
   if (planner->strategy.spilling & GSCHED_BIT (pool))
     return TRUE;

@@ -14,6 +14,8 @@ gsched_problem_clear (GschedProblem *problem)
   gsched_vector_clear (&problem->after);
   gsched_vector_clear (&problem->costs);
   gsched_vector_clear (&problem->concurrency);
+  gsched_vector_clear (&problem->images);
+  gsched_vector_clear (&problem->image_memory);
 }
 
 const char *

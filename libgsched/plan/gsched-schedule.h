@@ -8,8 +8,8 @@
  *
  *   chunk    a run of steps on one queue, which waits for chunks of other queues
  *   layer    the steps of a chunk that have no barrier between them
- *   step     a node, or a copy that the planner inserted; each of its operands names bytes of a place
- *   place    where a root, or a part of one, lies in one pool: in an arena, or in a slot
+ *   step     a node, or a copy or a conversion that the planner inserted; its operands name bytes of places
+ *   place    where a root, or a part of one, lies in one pool: in an arena or in a slot, linear or as an image
  *   arena    one allocation, which places with disjoint lifetimes share
  *   slot     the caller's buffer for an input, an output or a constant
  *
@@ -161,6 +161,24 @@ typedef struct
 } GschedSchedule;
 
 void gsched_problem_clear (GschedProblem *problem);
+
+/* @image is as in a use or a place, and not 0. */
+static inline const GschedImageType *
+gsched_problem_get_image (const GschedProblem *problem, guint32 image)
+{
+  gsched_assert (image > 0 && image <= problem->images.len);
+  return &problem->images.data[image - 1];
+}
+
+static inline const GschedImageMemory *
+gsched_problem_get_image_memory (const GschedProblem *problem,
+                                 const GschedMachineModel *model,
+                                 guint32 image,
+                                 guint device)
+{
+  gsched_assert (image > 0 && image <= problem->images.len);
+  return &problem->image_memory.data[(gsize) (image - 1) * model->n_devices + device];
+}
 
 /* Plans @problem. It fails only for lack of memory, and then @culprit is the node to name in the message, or
  * GSCHED_NONE. */

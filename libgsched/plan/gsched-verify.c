@@ -5,6 +5,9 @@
  * remembers which version of which piece it holds, which step wrote it, and which have read it since. Each read must
  * find the version that running the nodes in order would give, and each two conflicting accesses must be ordered.
  *
+ * An image's layout is unknown, so its values have cells of their own. The cells of its arena only say which image is
+ * alive in them, and each step that uses the image accesses all of them.
+ *
  * The cost is the number of cells under all the operands.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
@@ -15,7 +18,10 @@
 /* The version of bytes that no node has written. A node's own version is its index plus 1. */
 #define INITIAL 0
 
-/* A position in a root, or in a memory: an arena or a slot. */
+/* The memory of an image's values is this plus the index of its place. Arenas and slots have lower numbers. */
+#define FIRST_IMAGE_SPACE ((guint64) 1 << 62)
+
+/* A position in a root, or in a memory: an arena, a slot or an image. */
 typedef struct
 {
   guint64 space;
@@ -32,6 +38,7 @@ typedef struct
   GschedIndices readers;
   guint32 last_step; /* the last to access it, and through which place */
   guint32 last_place;
+  guint32 image; /* in an arena of images: the place that is alive here, or GSCHED_NONE */
 } Cell;
 
 typedef struct
@@ -87,8 +94,10 @@ find_point (const Points *points, Point point)
 
 /* Where byte @offset of the root lies. Slots of one root in one pool are the same memory. */
 static Point
-locate (const GschedPlace *place, guint64 offset)
+locate (const Verifier *verifier, const GschedPlace *place, guint64 offset)
 {
+  if (place->image != 0)
+    return (Point){ .space = FIRST_IMAGE_SPACE + (place - verifier->schedule->places.data), .offset = offset };
   if (place->arena == GSCHED_NONE)
     return (Point){ .space = ((guint64) place->pool + 1) << 32 | place->root, .offset = offset };
   return (Point){ .space = place->arena, .offset = place->offset + offset - place->start };
@@ -96,12 +105,40 @@ locate (const GschedPlace *place, guint64 offset)
 
 /* Loops over the cells where @place keeps a piece. */
 #define EACH_CELL(cell, verifier, place, piece)                                                                        \
-  for (Cell * (cell) =                                                                                                 \
-           &(verifier)                                                                                                 \
-                ->cells[find_point (&(verifier)->cell_starts, locate (place, (verifier)->pieces.data[piece].offset))]; \
+  for (Cell * (cell) = &(verifier)->cells[find_point (                                                                 \
+           &(verifier)->cell_starts, locate (verifier, place, (verifier)->pieces.data[piece].offset))];                \
        (verifier)->cell_starts.data[(cell) - (verifier)->cells].offset <                                               \
-       locate (place, (verifier)->pieces.data[(piece) + 1].offset).offset;                                             \
+       locate (verifier, place, (verifier)->pieces.data[(piece) + 1].offset).offset;                                   \
        (cell)++)
+
+static const GschedImageMemory *
+get_image_memory (const Verifier *verifier, const GschedPlace *place)
+{
+  return gsched_problem_get_image_memory (verifier->problem, verifier->model, place->image,
+                                          gsched_pool_device (place->pool));
+}
+
+/* What only an image, or only linear bytes, must keep to. */
+static gboolean
+check_layout (const Verifier *verifier, const GschedOperand *operand)
+{
+  const GschedPlace *place = &verifier->schedule->places.data[operand->place];
+  gboolean is_image = place->image != 0;
+  gboolean is_slot = place->arena == GSCHED_NONE;
+
+  if (!is_slot && verifier->schedule->arenas.data[place->arena].holds_images != is_image)
+    return gsched_fail (verifier->error, VALIDATION, "Place %u mixes images and linear bytes in an arena",
+                        operand->place);
+  if (operand->is_fresh && (!is_image || is_slot))
+    return gsched_fail (verifier->error, VALIDATION, "Place %u is marked fresh, but is no image in an arena",
+                        operand->place);
+  if (is_image && (operand->size != place->size || !gsched_pool_is_own (place->pool)))
+    return gsched_fail (verifier->error, VALIDATION, "Image %u is used in part, or is not in a device's own pool",
+                        operand->place);
+  if (is_image && is_slot && place->size != verifier->problem->roots.data[place->root].bytes)
+    return gsched_fail (verifier->error, VALIDATION, "Image %u is a slot for a part of a tensor", operand->place);
+  return TRUE;
+}
 
 static gboolean
 check_operand (const Verifier *verifier, const GschedOperand *operand)
@@ -109,10 +146,13 @@ check_operand (const Verifier *verifier, const GschedOperand *operand)
   const GschedSchedule *schedule = verifier->schedule;
   const GschedPlace *place = &schedule->places.data[operand->place];
   const GschedArena *arena;
+  guint64 bytes = place->size;
   gboolean fits, is_aligned;
 
   if (operand->offset < place->start || operand->offset + operand->size > place->start + place->size)
     return gsched_fail (verifier->error, VALIDATION, "An operand lies outside place %u", operand->place);
+  if (!check_layout (verifier, operand))
+    return FALSE;
   if (place->arena == GSCHED_NONE)
     {
       if (verifier->problem->roots.data[place->root].role == GSCHED_ROLE_TEMPORARY)
@@ -121,9 +161,15 @@ check_operand (const Verifier *verifier, const GschedOperand *operand)
     }
 
   arena = &schedule->arenas.data[place->arena];
-  fits = arena->pool == place->pool && place->offset + place->size <= arena->bytes &&
+  if (place->image != 0)
+    {
+      bytes = get_image_memory (verifier, place)->bytes;
+      is_aligned = place->offset % get_image_memory (verifier, place)->alignment == 0;
+    }
+  else
+    is_aligned = (place->offset - place->start) % gsched_machine_model_alignment (verifier->model, place->pool) == 0;
+  fits = arena->pool == place->pool && place->offset + bytes <= arena->bytes &&
          arena->bytes <= gsched_machine_model_max_allocation (verifier->model, place->pool);
-  is_aligned = (place->offset - place->start) % gsched_machine_model_alignment (verifier->model, place->pool) == 0;
   if (!fits || !is_aligned)
     return gsched_fail (verifier->error, VALIDATION, "Place %u is misaligned, or does not fit its arena",
                         operand->place);
@@ -183,13 +229,16 @@ cut_cells (Verifier *verifier)
              verifier->pieces.data[piece].offset <= place->start + place->size;
            piece++)
         if (verifier->pieces.data[piece].offset >= place->start)
-          gsched_vector_push (&verifier->cell_starts, locate (place, verifier->pieces.data[piece].offset));
+          gsched_vector_push (&verifier->cell_starts, locate (verifier, place, verifier->pieces.data[piece].offset));
+      if (place->image != 0 && place->arena != GSCHED_NONE)
+        add_range (&verifier->cell_starts, place->arena, place->offset, get_image_memory (verifier, place)->bytes);
     }
   sort_points (&verifier->cell_starts);
 
   verifier->cells = g_new (Cell, verifier->cell_starts.len);
   for (guint32 cell = 0; cell < verifier->cell_starts.len; cell++)
-    verifier->cells[cell] = (Cell){ .piece = GSCHED_NONE, .writer = GSCHED_NONE, .last_step = GSCHED_NONE };
+    verifier->cells[cell] =
+        (Cell){ .piece = GSCHED_NONE, .writer = GSCHED_NONE, .last_step = GSCHED_NONE, .image = GSCHED_NONE };
   GSCHED_EACH (place, &verifier->schedule->places)
     if (place->arena == GSCHED_NONE && verifier->problem->roots.data[place->root].role != GSCHED_ROLE_OUTPUT)
       EACH_PIECE (piece, verifier, place->root, place->start, place->size)
@@ -285,7 +334,7 @@ version_written (const Verifier *verifier, const GschedStep *step, guint32 piece
 {
   const GschedSchedule *schedule = verifier->schedule;
 
-  if (step->kind == GSCHED_STEP_TRANSFER)
+  if (step->kind == GSCHED_STEP_TRANSFER || step->kind == GSCHED_STEP_CONVERT)
     return version_in (verifier, &schedule->places.data[schedule->operands.data[step->first_operand].place], piece);
   return step->kind == GSCHED_STEP_NODE ? step->node + 1 : GSCHED_NONE;
 }
@@ -313,6 +362,39 @@ run_operand (Verifier *verifier, guint32 index, const GschedOperand *operand)
   return TRUE;
 }
 
+/* Accesses the memory of an image in an arena. A fresh operand starts the image's life there, with no value, and any
+ * other must find it alive. */
+static gboolean
+run_image_memory (Verifier *verifier, guint32 index, const GschedOperand *operand)
+{
+  const GschedPlace *place = &verifier->schedule->places.data[operand->place];
+  guint64 end = place->offset + get_image_memory (verifier, place)->bytes;
+  guint32 at = find_point (&verifier->cell_starts, (Point){ .space = place->arena, .offset = place->offset });
+  GschedOperand access = *operand;
+
+  if (operand->is_fresh)
+    {
+      access.access = GSCHED_ACCESS_WRITE;
+      EACH_PIECE (piece, verifier, place->root, place->start, place->size)
+        EACH_CELL (cell, verifier, place, piece)
+          cell->piece = GSCHED_NONE;
+    }
+  for (; verifier->cell_starts.data[at].offset < end; at++)
+    {
+      Cell *cell = &verifier->cells[at];
+
+      if (!record_access (verifier, cell, index, &access))
+        return FALSE;
+      if (operand->is_fresh)
+        cell->image = operand->place;
+      if (cell->image != operand->place)
+        return gsched_fail (verifier->error, VALIDATION,
+                            "Step %u uses image %u, which was not marked fresh, or has lost its memory to another",
+                            index, operand->place);
+    }
+  return TRUE;
+}
+
 /* Whether @operand is the bytes of @use, in a pool where a node on @device can work. */
 static gboolean
 gives_argument (const Verifier *verifier, const GschedOperand *operand, const GschedUse *use, guint device)
@@ -323,7 +405,7 @@ gives_argument (const Verifier *verifier, const GschedOperand *operand, const Gs
     return FALSE;
   place = &verifier->schedule->places.data[operand->place];
   if (place->root != use->root || operand->offset != use->offset || operand->size != use->size ||
-      operand->access != use->access)
+      operand->access != use->access || place->image != use->image)
     return FALSE;
   if (device == GSCHED_HOST)
     return gsched_machine_model_host_reaches (verifier->model, place->pool);
@@ -396,39 +478,81 @@ check_transfer (const Verifier *verifier, const GschedStep *step)
               gsched_machine_model_host_reaches (verifier->model, to->pool);
   else if (verifier->model->devices[device].sharing != GSCHED_SHARING_LINKED)
     reached &= (pools & GSCHED_BIT (gsched_staging_pool (device))) != 0;
-  if (!reached || !has_same_bytes)
+  if (!reached || !has_same_bytes || from->image != 0 || to->image != 0)
     return gsched_fail (verifier->error, VALIDATION, "A transfer for node %u is not one that its queue can make",
                         step->node);
   return TRUE;
 }
 
+/* A device converts on its compute queue, between an image and the same bytes of its own pool. */
 static gboolean
-run_steps (Verifier *verifier)
+check_conversion (const Verifier *verifier, const GschedStep *step)
+{
+  const GschedOperand *operands = &verifier->schedule->operands.data[step->first_operand];
+  const GschedPlace *from = &verifier->schedule->places.data[operands[0].place];
+  const GschedPlace *to = &verifier->schedule->places.data[operands[1].place];
+  gboolean has_same_bytes =
+      from->root == to->root && operands[0].offset == operands[1].offset && operands[0].size == operands[1].size;
+  gboolean has_one_image = (from->image != 0) != (to->image != 0);
+  gboolean reached =
+      from->pool == to->pool && step->queue == gsched_queue (gsched_pool_device (to->pool), GSCHED_QUEUE_COMPUTE);
+
+  if (!has_same_bytes || !has_one_image || !reached)
+    return gsched_fail (verifier->error, VALIDATION, "A conversion for node %u is not one that its queue can make",
+                        step->node);
+  if (locate (verifier, from->image != 0 ? to : from, operands[0].offset).offset % GSCHED_TEXEL_ALIGNMENT != 0)
+    return gsched_fail (verifier->error, VALIDATION, "A conversion for node %u has misaligned linear bytes",
+                        step->node);
+  return TRUE;
+}
+
+static gboolean
+check_step (Verifier *verifier, guint32 index)
+{
+  const GschedStep *step = &verifier->schedule->steps.data[index];
+
+  switch (step->kind)
+    {
+    case GSCHED_STEP_NODE:
+      return check_node (verifier, index);
+    case GSCHED_STEP_TRANSFER:
+      return check_transfer (verifier, step);
+    case GSCHED_STEP_CONVERT:
+      return check_conversion (verifier, step);
+    case GSCHED_STEP_POISON:
+    default:
+      return TRUE;
+    }
+}
+
+static gboolean
+run_step (Verifier *verifier, guint32 index)
 {
   const GschedSchedule *schedule = verifier->schedule;
+  const GschedStep *step = &schedule->steps.data[index];
 
-  for (guint32 index = 0; index < schedule->steps.len; index++)
+  /* A fresh image loses its value before the step reads anything. */
+  for (guint32 i = step->first_operand; i < step->first_operand + step->n_operands; i++)
     {
-      const GschedStep *step = &schedule->steps.data[index];
+      const GschedOperand *operand = &schedule->operands.data[i];
+      const GschedPlace *place = operand->place != GSCHED_NONE ? &schedule->places.data[operand->place] : NULL;
 
-      gboolean is_sound = TRUE;
-
-      if (step->kind == GSCHED_STEP_NODE)
-        is_sound = check_node (verifier, index);
-      else if (step->kind == GSCHED_STEP_TRANSFER)
-        is_sound = check_transfer (verifier, step);
-      if (!is_sound)
+      if (place == NULL || place->image == 0 || place->arena == GSCHED_NONE)
+        continue;
+      if (!run_image_memory (verifier, index, operand))
         return FALSE;
+    }
+  if (!check_step (verifier, index))
+    return FALSE;
 
-      for (guint32 i = step->first_operand; i < step->first_operand + step->n_operands; i++)
-        {
-          const GschedOperand *operand = &schedule->operands.data[i];
+  for (guint32 i = step->first_operand; i < step->first_operand + step->n_operands; i++)
+    {
+      const GschedOperand *operand = &schedule->operands.data[i];
 
-          if (operand->place == GSCHED_NONE || operand->access == GSCHED_ACCESS_NONE)
-            continue;
-          if (!run_operand (verifier, index, operand))
-            return FALSE;
-        }
+      if (operand->place == GSCHED_NONE || operand->access == GSCHED_ACCESS_NONE)
+        continue;
+      if (!run_operand (verifier, index, operand))
+        return FALSE;
     }
   return TRUE;
 }
@@ -472,8 +596,9 @@ verify (Verifier *verifier)
   if (!cut_pieces (verifier))
     return FALSE;
   cut_cells (verifier);
-  if (!run_steps (verifier))
-    return FALSE;
+  for (guint32 index = 0; index < verifier->schedule->steps.len; index++)
+    if (!run_step (verifier, index))
+      return FALSE;
   return check_results (verifier);
 }
 

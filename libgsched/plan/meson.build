@@ -25,6 +25,7 @@ internal_sources += files(
   'gsched-schedule.c',
   'gsched-skyline.c',
   'gsched-subranges.c',
+  'gsched-transfers-images.c',
   'gsched-verify-order.c',
   'gsched-verify.c',
 )

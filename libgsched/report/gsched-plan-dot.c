@@ -58,6 +58,7 @@ append_step (GString *dot, const GschedCompilation *compilation, guint32 index)
   const GschedStep *step = &compilation->schedule->steps.data[index];
   const GschedAction *action = &program->actions.data[step->node];
   g_autofree char *name = gsched_step_dup_name (program, compilation->schedule, step, NULL);
+  g_autofree char *conversion = gsched_step_describe_conversion (program, compilation->schedule, step);
   gboolean is_graph_node = gsched_step_is_graph_node (program, step);
 
   g_string_append_printf (dot, "      s%u [id=\"step%u\", label=\"", index, index);
@@ -65,6 +66,8 @@ append_step (GString *dot, const GschedCompilation *compilation, guint32 index)
     append_parts (dot, program, action);
   else
     append_text (dot, name);
+  if (conversion != NULL)
+    g_string_append_printf (dot, "\\n%s", conversion);
   g_string_append (dot, is_graph_node ? "\"];\n" : "\", style=\"rounded,filled,dashed\"];\n");
 }
 

@@ -54,6 +54,29 @@ find_place (const Report *report, const GschedStep *step, guint operand)
   return place != GSCHED_NONE ? &report->schedule->places.data[place] : NULL;
 }
 
+/* What a place takes of its pool. */
+static guint64
+measure_place (const Report *report, const GschedPlace *place)
+{
+  if (place->image == 0)
+    return place->size;
+  return gsched_problem_get_image_memory (&report->program->problem, report->compilation->model, place->image,
+                                          gsched_pool_device (place->pool))
+      ->bytes;
+}
+
+/* Puts nothing for linear bytes. */
+static void
+put_image (Report *report, const GschedPlace *place)
+{
+  g_autofree char *type = NULL;
+
+  if (place->image == 0)
+    return;
+  type = gsched_image_type_to_string (gsched_problem_get_image (&report->program->problem, place->image));
+  gsched_json_put_string (&report->json, "image", type);
+}
+
 static void
 put_step_name (Report *report, const char *key, const GschedStep *step)
 {
@@ -216,7 +239,8 @@ write_placement (Report *report, const GschedPlace *place, guint32 first_step, g
   put_pool (report, "device", place->pool);
   gsched_json_put_count (&report->json, "arena", place->arena);
   gsched_json_put_count (&report->json, "offset", place->offset);
-  gsched_json_put_count (&report->json, "bytes", place->size);
+  gsched_json_put_count (&report->json, "bytes", measure_place (report, place));
+  put_image (report, place);
   if (place->start > 0)
     gsched_json_put_count (&report->json, "first_byte", place->start);
   gsched_json_put_count (&report->json, "first_step", first_step);
@@ -274,6 +298,68 @@ write_copy (Report *report, const GschedStep *step)
 }
 
 static void
+write_conversion (Report *report, const GschedStep *step)
+{
+  gboolean makes_image = find_place (report, step, 1)->image != 0;
+  const GschedPlace *image = find_place (report, step, makes_image ? 1 : 0);
+
+  gsched_json_open (&report->json, NULL, '{');
+  put_step_name (report, "name", step);
+  gsched_json_put_count (&report->json, "step", step - report->schedule->steps.data);
+  gsched_json_put_string (&report->json, "tensor", report->program->root_names.data[image->root]);
+  put_pool (report, "device", image->pool);
+  put_image (report, image);
+  gsched_json_put_string (&report->json, "to", makes_image ? "image" : "linear");
+  gsched_json_put_count (&report->json, "bytes", image->size);
+  put_times (report, step);
+  gsched_json_close (&report->json, '}');
+}
+
+static void
+write_conversions (Report *report)
+{
+  gsched_json_open (&report->json, "conversions", '[');
+  GSCHED_EACH (step, &report->schedule->steps)
+    if (step->kind == GSCHED_STEP_CONVERT)
+      write_conversion (report, step);
+  gsched_json_close (&report->json, ']');
+}
+
+static void
+write_arenas (Report *report)
+{
+  gsched_json_open (&report->json, "arenas", '[');
+  GSCHED_EACH (arena, &report->schedule->arenas)
+    {
+      gsched_json_open (&report->json, NULL, '{');
+      put_pool (report, "device", arena->pool);
+      gsched_json_put_count (&report->json, "bytes", arena->bytes);
+      gsched_json_put_boolean (&report->json, "holds_images", arena->holds_images);
+      gsched_json_close (&report->json, '}');
+    }
+  gsched_json_close (&report->json, ']');
+}
+
+/* The inputs, outputs and constants whose own buffers are images during a run. */
+static void
+write_bound_images (Report *report)
+{
+  gsched_json_open (&report->json, "bound_images", '[');
+  GSCHED_EACH (place, &report->schedule->places)
+    {
+      if (place->image == 0 || place->arena != GSCHED_NONE)
+        continue;
+      gsched_json_open (&report->json, NULL, '{');
+      gsched_json_put_string (&report->json, "tensor", report->program->root_names.data[place->root]);
+      put_pool (report, "device", place->pool);
+      put_image (report, place);
+      gsched_json_put_count (&report->json, "bytes", measure_place (report, place));
+      gsched_json_close (&report->json, '}');
+    }
+  gsched_json_close (&report->json, ']');
+}
+
+static void
 put_by_pool (Report *report, const char *key, const guint64 *bytes)
 {
   gsched_json_open (&report->json, key, '{');
@@ -298,7 +384,7 @@ write_totals (Report *report)
   GSCHED_EACH (step, &report->schedule->steps)
     n_barriers += has_barrier (report, step);
   GSCHED_EACH (place, &report->schedule->places)
-    unshared[place->pool] += place->size;
+    unshared[place->pool] += measure_place (report, place);
   for (guint pool = 0; pool < count_pools (report); pool++)
     {
       budgets[pool] = gsched_machine_model_budget (model, pool);
@@ -357,6 +443,10 @@ gsched_plan_report_write (const GschedCompilation *compilation)
   GSCHED_EACH (step, &report.schedule->steps)
     write_copy (&report, step);
   gsched_json_close (json, ']');
+
+  write_conversions (&report);
+  write_arenas (&report);
+  write_bound_images (&report);
   gsched_json_close (json, '}');
   return gsched_json_finish (json);
 }

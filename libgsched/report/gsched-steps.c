@@ -7,6 +7,17 @@
 
 #include "base/gsched-hazards.h"
 
+/* What the planner's own steps are called. The verb starts a step's name. */
+static const struct
+{
+  const char *verb;
+  const char *action;
+} inserted_steps[] = {
+  [GSCHED_STEP_TRANSFER] = { .verb = "move", .action = "move" },
+  [GSCHED_STEP_CONVERT] = { .verb = "convert", .action = "convert" },
+  [GSCHED_STEP_POISON] = { .verb = "poison", .action = "fill" },
+};
+
 gboolean
 gsched_step_is_graph_node (const GschedProgram *program, const GschedStep *step)
 {
@@ -30,7 +41,7 @@ gsched_step_dup_name (const GschedProgram *program,
       guint32 place = schedule->operands.data[step->first_operand].place;
       const char *tensor = program->root_names.data[schedule->places.data[place].root];
 
-      g_string_printf (name, "%s %s", step->kind == GSCHED_STEP_TRANSFER ? "move" : "poison", tensor);
+      g_string_printf (name, "%s %s", inserted_steps[step->kind].verb, tensor);
     }
   g_string_append_printf (name, " (step %td)", step - schedule->steps.data);
   while (taken != NULL && g_hash_table_contains (taken, name->str))
@@ -44,10 +55,24 @@ gsched_step_get_action (const GschedProgram *program, const GschedStep *step)
   const GschedAction *action = &program->actions.data[step->node];
 
   if (step->kind != GSCHED_STEP_NODE)
-    return step->kind == GSCHED_STEP_TRANSFER ? "move" : "fill";
+    return inserted_steps[step->kind].action;
   if (action->kind != GSCHED_COMMAND_KERNEL)
     return action->kind == GSCHED_COMMAND_COPY ? "copy" : "fill";
   return action->routine != NULL && action->routine->on_main ? "call" : "launch";
+}
+
+char *
+gsched_step_describe_conversion (const GschedProgram *program, const GschedSchedule *schedule, const GschedStep *step)
+{
+  g_autofree char *type = NULL;
+  guint32 from, to;
+
+  if (step->kind != GSCHED_STEP_CONVERT)
+    return NULL;
+  from = schedule->places.data[schedule->operands.data[step->first_operand].place].image;
+  to = schedule->places.data[schedule->operands.data[step->first_operand + 1].place].image;
+  type = gsched_image_type_to_string (gsched_problem_get_image (&program->problem, to != 0 ? to : from));
+  return g_strconcat (to != 0 ? "to " : "from ", type, NULL);
 }
 
 const char *

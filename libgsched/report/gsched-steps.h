@@ -15,8 +15,11 @@ char *gsched_step_dup_name (const GschedProgram *program,
                             GHashTable *taken);
 /* Whether it is a node of the user's graph. */
 gboolean gsched_step_is_graph_node (const GschedProgram *program, const GschedStep *step);
-/* "launch", "call", "copy", "fill", or "move" between pools. */
+/* "launch", "call", "copy", "fill", "move" between pools, or "convert" to or from an image. */
 const char *gsched_step_get_action (const GschedProgram *program, const GschedStep *step);
+/* For a conversion, its direction and image, as in "to rgba8 640 × 480", to be freed. For any other step, NULL. */
+char *
+gsched_step_describe_conversion (const GschedProgram *program, const GschedSchedule *schedule, const GschedStep *step);
 const char *gsched_queue_kind_name (GschedQueueKind kind);
 
 /* For each step, the steps that wrote what it reads. Both members are to be freed. */

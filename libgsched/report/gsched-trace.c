@@ -86,6 +86,7 @@ put_step (Trace *trace, guint32 index)
   const GschedStep *step = &executable->schedule->steps.data[index];
   const GschedTiming *timing = &trace->timings[index];
   g_autofree char *name = gsched_step_dup_name (executable->program, executable->schedule, step, NULL);
+  g_autofree char *conversion = gsched_step_describe_conversion (executable->program, executable->schedule, step);
   gint64 start_ns = (gint64) ((timing->start_us - trace->origin_us) * 1000);
   gint64 end_ns = (gint64) ((timing->end_us - trace->origin_us) * 1000);
   guint device = gsched_queue_device (step->queue);
@@ -99,6 +100,8 @@ put_step (Trace *trace, guint32 index)
   gsched_json_put_string (&trace->json, "device", gsched_engine_get_device (executable->engine, device)->id);
   gsched_json_put_count (&trace->json, "step", index);
   gsched_json_put_amount (&trace->json, "estimated_us", step->cost_us);
+  if (conversion != NULL)
+    gsched_json_put_string (&trace->json, "conversion", conversion);
   gsched_json_close (&trace->json, '}');
   gsched_json_close (&trace->json, '}');
 }

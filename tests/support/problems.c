@@ -159,3 +159,81 @@ random_problem (GschedProblem *problem, GschedRandom *random, const GschedMachin
         add_after (problem, gsched_random_below (random, index));
     }
 }
+
+void
+make_image (GschedProblem *problem, const GschedMachineModel *model, GschedUse *use, GschedFormat format)
+{
+  GschedImageType type = {
+    .width = use->size, .height = 1, .depth = 1, .layers = 1, .dimensions = 1, .format = format
+  };
+
+  g_assert_cmpuint (gsched_image_type_get_linear_bytes (&type), ==, use->size);
+  for (use->image = 1; use->image <= problem->images.len; use->image++)
+    if (gsched_image_type_equal (gsched_problem_get_image (problem, use->image), &type))
+      return;
+
+  gsched_vector_push (&problem->images, type);
+  for (guint device = 0; device < model->n_devices; device++)
+    {
+      guint64 alignment = (format == GSCHED_FORMAT_R8 ? 128 : 32) << device % 2;
+
+      gsched_vector_push (
+          &problem->image_memory,
+          (GschedImageMemory){ .bytes = gsched_align_up (use->size + 1, alignment), .alignment = alignment });
+    }
+}
+
+/* Whether the node writes bytes that it also uses in another layout, which compiling refuses. */
+static gboolean
+has_written_alias (const GschedUse *uses, guint32 n_uses)
+{
+  for (const GschedUse *a = uses; a < uses + n_uses; a++)
+    for (const GschedUse *b = uses; b < a; b++)
+      {
+        gboolean overlap = a->root == b->root && a->offset < b->offset + b->size && b->offset < a->offset + a->size;
+        gboolean share_place = a->image == b->image && (a->image == 0 || a->offset == b->offset);
+
+        if (overlap && !share_place && ((a->access | b->access) & GSCHED_ACCESS_WRITE))
+          return TRUE;
+      }
+  return FALSE;
+}
+
+static void
+make_random_image (GschedProblem *problem, GschedRandom *random, const GschedMachineModel *model, GschedUse *use)
+{
+  gboolean is_view = use->size < problem->roots.data[use->root].bytes;
+
+  /* An image may start where no buffer could. */
+  if (is_view && use->size > GSCHED_TEXEL_ALIGNMENT && gsched_random_below (random, 2))
+    {
+      use->offset += GSCHED_TEXEL_ALIGNMENT;
+      use->size -= GSCHED_TEXEL_ALIGNMENT;
+    }
+  make_image (problem, model, use, gsched_random_below (random, 6) ? GSCHED_FORMAT_R8 : GSCHED_FORMAT_R8UI);
+  if (use->access == GSCHED_ACCESS_READ && gsched_random_below (random, 16) == 0)
+    use->access = GSCHED_ACCESS_NONE;
+}
+
+void
+add_random_images (GschedProblem *problem, GschedRandom *random, const GschedMachineModel *model)
+{
+  GSCHED_EACH (node, &problem->nodes)
+    {
+      guint32 gpus = node->devices & ~GSCHED_BIT (GSCHED_HOST);
+      g_autofree GschedUse *linear = NULL;
+      GschedUse *uses;
+
+      if (node->n_uses == 0 || gpus == 0 || gsched_random_below (random, 5) == 0)
+        continue;
+
+      uses = &problem->uses.data[node->first_use];
+      linear = g_memdup2 (uses, node->n_uses * sizeof *uses);
+      node->devices = gpus;
+      for (guint32 i = 0; i < node->n_uses; i++)
+        if (uses[i].size > 0 && gsched_random_below (random, 5) > 0)
+          make_random_image (problem, random, model, &uses[i]);
+      if (has_written_alias (uses, node->n_uses))
+        memcpy (uses, linear, node->n_uses * sizeof *uses);
+    }
+}

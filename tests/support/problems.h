@@ -21,3 +21,8 @@ GschedUse *add_use (GschedProblem *problem, guint32 root, GschedAccess access);
 void add_after (GschedProblem *problem, guint32 earlier);
 /* With views, rewrites, pins, explicit edges and unused work. */
 void random_problem (GschedProblem *problem, GschedRandom *random, const GschedMachineModel *model, guint n_nodes);
+
+/* Makes @use an image: one row of bytes in @format, which has one byte a texel. Each device pads it in its own way. */
+void make_image (GschedProblem *problem, const GschedMachineModel *model, GschedUse *use, GschedFormat format);
+/* Turns many uses of a random problem into images of two formats, views and aliases included. */
+void add_random_images (GschedProblem *problem, GschedRandom *random, const GschedMachineModel *model);

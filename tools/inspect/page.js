@@ -17,6 +17,8 @@ const steps = plan.steps.map((step, index) => {
 });
 for (const node of plan.nodes)
     steps[node.step].node = node;
+for (const conversion of plan.conversions)
+    steps[conversion.step].conversion = conversion;
 for (const event of trace?.traceEvents.filter(item => item.ph === 'X') ?? [])
     Object.assign(steps[event.args.step], {start: event.ts, end: event.ts + event.dur});
 const span = steps.reduce((latest, step) => Math.max(latest, step.end), 0) || 1;
@@ -43,10 +45,11 @@ function groupBy(items, key) {
 
 function describe(step) {
     const choices = Object.entries(step.node?.choices ?? {}).map(([id, cost]) => `${id}: ${typeof cost === 'string' ? cost : time(cost)}`);
+    const conversion = step.conversion ? ` It converts ${step.conversion.to === 'image' ? 'to' : 'from'} an image of ${step.conversion.image}.` : '';
     return [
         `${step.node?.parts?.join(' + ') ?? step.name} (${step.action}): ${trace ? `${time(step.end - step.start)}, ` : ''}estimated ${time(step.estimate)}`,
         `Reads ${step.reads.join(', ') || 'nothing'}. Writes ${step.writes.join(', ') || 'nothing'}.`,
-        step.node ? `On ${step.device}, since ${step.node.reason} (${choices.join('; ')}).` : `Inserted on ${step.device}.`,
+        step.node ? `On ${step.device}, since ${step.node.reason} (${choices.join('; ')}).` : `Inserted on ${step.device}.${conversion}`,
     ].join('\n');
 }
 
@@ -78,9 +81,11 @@ function addBox(plot, text, start, end, style) {
 
 function drawSummary() {
     document.title = find('h1').textContent = file;
+    const hasImages = plan.bound_images.length > 0 || plan.arenas.some(arena => arena.holds_images);
     const facts = [
         ['Nodes', groupBy(plan.nodes, node => node.device).map(([id, nodes]) => `${nodes.length} on ${id}`).join(', ')],
         ['Submissions', plan.chunks.length], ['Barriers', plan.barriers], ['Copies', plan.copies.length],
+        ...hasImages ? [['Conversions', plan.conversions.length]] : [],
         ['Estimated', time(plan.makespan_us)], ...trace ? [['Profiled run', time(span)]] : [],
         ...Object.entries(plan.peak_bytes).map(([pool, peak]) => [`Peak on ${pool}`, `${bytes(peak)} (${bytes(plan.unshared_bytes[pool])} without reuse)`]),
     ];
@@ -121,7 +126,7 @@ function drawTimeline(canvas) {
         const plot = add(canvas, 'div', '', 'plot'), ends = [];
         for (const step of own.sort((a, b) => a.start - b.start)) {
             const free = ends.findIndex(end => end <= step.start + 0.002), lane = free >= 0 ? free : Math.min(ends.length, MAX_LANES - 1);
-            const background = step.action === 'move' ? MOVE_COLOUR : COLOURS[row % COLOURS.length];
+            const background = ['move', 'convert'].includes(step.action) ? MOVE_COLOUR : COLOURS[row % COLOURS.length];
             ends[lane] = step.end;
             link(addBox(plot, step.name, step.start, step.end, {top: `${lane * LANE_HEIGHT}px`, height: `${LANE_HEIGHT}px`, lineHeight: `${LANE_HEIGHT}px`, background}), step);
         }
@@ -130,7 +135,7 @@ function drawTimeline(canvas) {
 }
 
 function drawMemory(canvas) {
-    for (const [name, places] of groupBy([...plan.placements, ...plan.stand_ins], place => `Arena ${place.arena} on ${place.device}`)) {
+    for (const [name, places] of groupBy([...plan.placements, ...plan.stand_ins], place => `Arena ${place.arena} on ${place.device}${place.image ? ', of images' : ''}`)) {
         const size = places.reduce((most, place) => Math.max(most, place.offset + place.bytes), 1);
         add(add(canvas, 'h2', `${name} `), 'small', `offset, from 0 at the bottom to ${bytes(size)}, against time`);
         const plot = add(canvas, 'div', '', 'plot');
@@ -139,7 +144,7 @@ function drawMemory(canvas) {
             const first = steps[place.first_step], last = steps[place.last_step];
             const box = addBox(plot, place.tensor, Math.min(first.start, last.start), Math.max(first.end, last.end),
                 {bottom: percent(place.offset / size), height: percent(place.bytes / size), background: COLOURS[index % COLOURS.length]});
-            link(box, first, () => `${place.tensor}: ${bytes(place.bytes)} at offset ${place.offset}\nFirst used by ${first.name}\nLast used by ${last.name}`);
+            link(box, first, () => `${place.tensor}: ${place.image ? `${place.image}, ` : ''}${bytes(place.bytes)} at offset ${place.offset}\nFirst used by ${first.name}\nLast used by ${last.name}`);
         });
     }
 }

@@ -46,19 +46,45 @@ print_peak (JsonObject *peaks, const char *pool, JsonNode *bytes, gpointer repor
       format_bytes (json_object_get_int_member (json_object_get_object_member (report, "unshared_bytes"), pool)));
 }
 
+/* The number of items in a list, and the sum of their bytes. */
+static void
+print_total (JsonObject *report, const char *label, const char *key)
+{
+  JsonArray *items = json_object_get_array_member (report, key);
+  guint64 bytes = 0;
+
+  EACH_OBJECT (item, items)
+  bytes += json_object_get_int_member (item, "bytes");
+  print_line ("%-15s %u%s%s", label, count (report, key), bytes > 0 ? ", of " : "",
+              bytes > 0 ? format_bytes (bytes) : "");
+}
+
+/* Prints nothing for a plan without images. */
+static void
+print_images (JsonObject *report)
+{
+  JsonArray *arenas = json_object_get_array_member (report, "arenas");
+  guint64 bytes = 0;
+
+  EACH_OBJECT (arena, arenas)
+  {
+    if (json_object_get_boolean_member (arena, "holds_images"))
+      bytes += json_object_get_int_member (arena, "bytes");
+  }
+  if (bytes == 0 && count (report, "bound_images") == 0)
+    return;
+  print_total (report, "Conversions", "conversions");
+  print_line ("Images          %s in arenas, and %u bound", format_bytes (bytes), count (report, "bound_images"));
+}
+
 static void
 print_summary (JsonObject *report)
 {
-  JsonArray *copies = json_object_get_array_member (report, "copies");
-  guint64 bytes = 0;
-
-  EACH_OBJECT (copy, copies)
-  bytes += json_object_get_int_member (copy, "bytes");
   print_devices (report);
   print_line ("Submissions     %u", count (report, "chunks"));
   print_line ("Barriers        %" G_GINT64_FORMAT, json_object_get_int_member (report, "barriers"));
-  print_line ("Copies          %u%s%s", count (report, "copies"), bytes > 0 ? ", of " : "",
-              bytes > 0 ? format_bytes (bytes) : "");
+  print_total (report, "Copies", "copies");
+  print_images (report);
   json_object_foreach_member (json_object_get_object_member (report, "peak_bytes"), print_peak, report);
   print_line ("Estimated time  %s", format_time (json_object_get_double_member (report, "makespan_us")));
 }
@@ -87,21 +113,31 @@ print_placements (const char *verb, GSList *placements)
   g_autoptr (GSList) ordered = g_slist_reverse (placements);
 
   for (const GSList *link = ordered; link != NULL; link = link->next)
-    print_line ("  %-9s %s: %s in arena %" G_GINT64_FORMAT " on %s, at %" G_GINT64_FORMAT, verb,
-                json_object_get_string_member (link->data, "tensor"),
-                format_bytes (json_object_get_int_member (link->data, "bytes")),
-                json_object_get_int_member (link->data, "arena"), json_object_get_string_member (link->data, "device"),
-                json_object_get_int_member (link->data, "offset"));
+    {
+      JsonObject *placement = link->data;
+      const char *image = json_object_get_string_member_with_default (placement, "image", "");
+
+      print_line ("  %-9s %s: %s%s%s in arena %" G_GINT64_FORMAT " on %s, at %" G_GINT64_FORMAT, verb,
+                  json_object_get_string_member (placement, "tensor"), image, image[0] != '\0' ? ", " : "",
+                  format_bytes (json_object_get_int_member (placement, "bytes")),
+                  json_object_get_int_member (placement, "arena"), json_object_get_string_member (placement, "device"),
+                  json_object_get_int_member (placement, "offset"));
+    }
 }
 
-/* @copy is NULL unless the step moves bytes between pools. */
+/* @copy is the step's item in "copies" or "conversions", or NULL. */
 static void
 print_step (JsonObject *step, JsonObject *copy)
 {
   const char *time =
       format_time (json_object_get_double_member (step, "end_us") - json_object_get_double_member (step, "start_us"));
 
-  if (copy != NULL)
+  if (copy != NULL && json_object_has_member (copy, "image"))
+    print_line ("  convert   %s: %s %s %s, %s", json_object_get_string_member (copy, "tensor"),
+                format_bytes (json_object_get_int_member (copy, "bytes")),
+                g_str_equal (json_object_get_string_member (copy, "to"), "image") ? "to" : "from",
+                json_object_get_string_member (copy, "image"), time);
+  else if (copy != NULL)
     print_line ("  copy      %s: %s from %s to %s, %s", json_object_get_string_member (copy, "tensor"),
                 format_bytes (json_object_get_int_member (copy, "bytes")), json_object_get_string_member (copy, "from"),
                 json_object_get_string_member (copy, "to"), time);
@@ -118,7 +154,7 @@ print_steps (JsonObject *report)
   static const char *const placements[] = { "placements", "stand_ins", NULL };
   g_autofree GSList **allocated = sort_by_step (report, placements, "first_step"),
                     **freed = sort_by_step (report, placements, "last_step");
-  g_autofree GSList **copies = sort_by_step (report, (const char *[]){ "copies", NULL }, "step");
+  g_autofree GSList **copies = sort_by_step (report, (const char *[]){ "copies", "conversions", NULL }, "step");
   JsonArray *steps = json_object_get_array_member (report, "steps");
   gint64 current = -1;
 
