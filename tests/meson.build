@@ -25,6 +25,7 @@ test_areas = [
   'pressure',
   'random-graphs',
   'recovery',
+  'rows',
   'scheduler-flow',
   'scheduler-mixed',
   'scheduler-operations',

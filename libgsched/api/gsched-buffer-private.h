@@ -17,7 +17,9 @@ struct _GschedBuffer
   GObject parent_instance;
   GschedContext *context; /* NULL if g_object_new() made the buffer */
   GschedArrayType type;
-  guint64 offset; /* in the storage, in bytes */
+  guint64 offset;    /* in the storage, in bytes */
+  guint64 row_bytes; /* these two are as in its extent */
+  guint64 row_stride;
 
   GschedLock lock;                                 /* guards the rest */
   GschedStorage *storage;                          /* NULL once released */
@@ -27,7 +29,10 @@ struct _GschedBuffer
 /* Takes over the reference to @storage. */
 GschedBuffer *
 gsched_buffer_new_take (GschedContext *context, const GschedArrayType *type, GschedStorage *storage, guint64 offset);
-/* Fills @extent with a new reference. @self may be NULL, or any object. A NULL @context stands for any. */
+/* Fills @extent with a new reference; it may be strided. @self may be NULL, or any object. A NULL @context stands for
+ * any. */
 gboolean gsched_buffer_get_extent (GschedBuffer *self, GschedContext *context, GschedExtent *extent, GError **error);
+/* Fails if the buffer is strided, and so cannot be @done, such as "sliced". */
+gboolean gsched_buffer_check_packed (const GschedBuffer *self, const char *done, GError **error);
 /* Waits for a buffer of a few elements, and adds them to @value. */
 gboolean gsched_buffer_read_value (GschedBuffer *self, GschedValue *value, GCancellable *cancellable, GError **error);

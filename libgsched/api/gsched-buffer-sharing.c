@@ -269,7 +269,7 @@ gsched_buffer_export_dma_buf (GschedBuffer *self, guint64 *offset, GError **erro
   g_auto (GschedExtent) extent = { 0 };
   const GschedReplica *replica;
 
-  if (!gsched_buffer_get_extent (self, NULL, &extent, error))
+  if (!gsched_buffer_get_extent (self, NULL, &extent, error) || !gsched_buffer_check_packed (self, "exported", error))
     return -1;
   replica = extent.storage->shared_replica;
   if (replica == NULL || !replica->resource.shared->memory.is_dma_buf)

@@ -165,7 +165,12 @@ gsched_buffer_get_extent (GschedBuffer *self, GschedContext *context, GschedExte
     return FALSE;
 
   gsched_lock (&self->lock);
-  *extent = (GschedExtent){ .offset = self->offset, .size = self->type.bytes };
+  *extent = (GschedExtent){
+    .offset = self->offset,
+    .size = self->type.bytes,
+    .row_bytes = self->row_bytes,
+    .row_stride = self->row_stride,
+  };
   if (self->storage != NULL)
     extent->storage = gsched_storage_ref (self->storage);
   gsched_unlock (&self->lock);
@@ -280,7 +285,7 @@ gsched_buffer_slice (GschedBuffer *self, gint64 offset, const gint64 *shape, gsi
   g_auto (GschedExtent) extent = { 0 };
   guint64 first, start;
 
-  if (!gsched_buffer_get_extent (self, NULL, &extent, error) ||
+  if (!gsched_buffer_get_extent (self, NULL, &extent, error) || !gsched_buffer_check_packed (self, "sliced", error) ||
       !gsched_number_to_count (gsched_number_from_int (offset), &first, error) ||
       !gsched_array_type_init (&type, self->type.dtype, shape, rank, error) ||
       !gsched_array_type_locate (&self->type, first, &type, &start, error))
@@ -307,6 +312,7 @@ gsched_buffer_reinterpret (GschedBuffer *self, const char *dtype, const gint64 *
   g_auto (GschedExtent) extent = { 0 };
 
   if (!gsched_buffer_get_extent (self, NULL, &extent, error) ||
+      !gsched_buffer_check_packed (self, "reinterpreted", error) ||
       !gsched_array_type_parse (&type, dtype, shape, rank, error) || !gsched_check_bytes (&type, extent.size, error))
     return NULL;
   if (extent.offset % gsched_dtype_size (type.dtype) != 0)

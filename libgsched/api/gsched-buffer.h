@@ -72,6 +72,14 @@ GschedBuffer *gsched_buffer_slice (GschedBuffer *self, gint64 offset, const gint
 GSCHED_AVAILABLE_IN_ALL
 GschedBuffer *
 gsched_buffer_reinterpret (GschedBuffer *self, const char *dtype, const gint64 *shape, gsize rank, GError **error);
+GSCHED_AVAILABLE_IN_0_2
+GschedBuffer *gsched_buffer_view_rows (GschedBuffer *self,
+                                       const char *dtype,
+                                       const gint64 *shape,
+                                       gsize rank,
+                                       gint64 offset,
+                                       gint64 row_stride,
+                                       GError **error);
 GSCHED_AVAILABLE_IN_ALL
 void gsched_buffer_release (GschedBuffer *self);
 
@@ -83,6 +91,8 @@ GSCHED_AVAILABLE_IN_ALL
 const gint64 *gsched_buffer_get_shape (GschedBuffer *self, gsize *rank);
 GSCHED_AVAILABLE_IN_ALL
 guint64 gsched_buffer_get_size (GschedBuffer *self);
+GSCHED_AVAILABLE_IN_0_2
+guint64 gsched_buffer_get_row_stride (GschedBuffer *self);
 
 GSCHED_AVAILABLE_IN_ALL
 GBytes *gsched_buffer_read (GschedBuffer *self, GCancellable *cancellable, GError **error);

@@ -7,6 +7,7 @@
 #include "api/gsched-graph-private.h"
 #include "api/gsched-kernel-private.h"
 #include "graph/gsched-graph-builder.h"
+#include "graph/gsched-rectangle.h"
 
 /**
  * gsched_graph_add_kernel:
@@ -56,6 +57,48 @@ gsched_graph_add_copy (GschedGraph *self, GschedTensor *source, GschedTensor *ta
 
   return gsched_operation_wrap (gsched_graph_def_add_copy (self->def, gsched_tensor_get_def (source),
                                                            gsched_tensor_get_def (target), name, error));
+}
+
+/**
+ * gsched_graph_add_rectangle_copy:
+ * @self: a graph
+ * @source: what to read
+ * @source_origin: (nullable) (array zero-terminated=1): the rectangle's first element in @source; %NULL for zeros
+ * @target: what to write, of the same dtype and rank; it may overlap @source
+ * @target_origin: (nullable) (array zero-terminated=1): its first element in @target; %NULL for zeros
+ * @size: (nullable) (array zero-terminated=1): its shape; %NULL for that of @target
+ * @name: (nullable): a name for messages
+ * @error: return location for an error
+ *
+ * Adds a copy of a rectangle of any rank, as if all of it were read first. The origins and the size have an
+ * expression for each dimension, in the order of a shape.
+ *
+ * The rest of @target keeps its values, which are zeros in an output or a temporary that no earlier operation writes.
+ *
+ * Returns: (transfer none): the operation
+ *
+ * Since: 0.2
+ */
+GschedOperation *
+gsched_graph_add_rectangle_copy (GschedGraph *self,
+                                 GschedTensor *source,
+                                 const char *const *source_origin,
+                                 GschedTensor *target,
+                                 const char *const *target_origin,
+                                 const char *const *size,
+                                 const char *name,
+                                 GError **error)
+{
+  g_auto (GschedRectangle) rectangle = { 0 };
+
+  g_return_val_if_fail (GSCHED_IS_GRAPH (self), NULL);
+
+  if (!gsched_value_add_texts (&rectangle.values[GSCHED_RECTANGLE_FROM_ORIGIN], source_origin, error) ||
+      !gsched_value_add_texts (&rectangle.values[GSCHED_RECTANGLE_TO_ORIGIN], target_origin, error) ||
+      !gsched_value_add_texts (&rectangle.values[GSCHED_RECTANGLE_SIZE], size, error))
+    return NULL;
+  return gsched_operation_wrap (gsched_graph_def_add_rectangle_copy (
+      self->def, gsched_tensor_get_def (source), gsched_tensor_get_def (target), &rectangle, name, error));
 }
 
 /**

@@ -98,6 +98,15 @@ GschedOperation *gsched_graph_add_kernel (
 GSCHED_AVAILABLE_IN_ALL
 GschedOperation *
 gsched_graph_add_copy (GschedGraph *self, GschedTensor *source, GschedTensor *target, const char *name, GError **error);
+GSCHED_AVAILABLE_IN_0_2
+GschedOperation *gsched_graph_add_rectangle_copy (GschedGraph *self,
+                                                  GschedTensor *source,
+                                                  const char *const *source_origin,
+                                                  GschedTensor *target,
+                                                  const char *const *target_origin,
+                                                  const char *const *size,
+                                                  const char *name,
+                                                  GError **error);
 GSCHED_AVAILABLE_IN_ALL
 GschedOperation *
 gsched_graph_add_fill (GschedGraph *self, GschedTensor *target, const GValue *value, const char *name, GError **error);

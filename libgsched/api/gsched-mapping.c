@@ -23,7 +23,8 @@ struct _GschedMapping
   GschedHostLock host_lock;
   const GschedJob *job; /* whose uses include @region, while it is mapped */
   GschedArrayType type;
-  GschedRegion region;
+  GschedRegion region; /* from the first row to the last */
+  guint64 row_stride;  /* 0 unless there are gaps between them */
   gboolean is_mapped;
 };
 
@@ -65,6 +66,7 @@ gsched_mapping_new_for_buffer (GschedBuffer *buffer, GschedAccess access, GError
 
   self->context = g_object_ref (buffer->context);
   self->job = self->host_lock.exit;
+  self->row_stride = extent.row_stride;
   gsched_array_type_copy (&self->type, &buffer->type);
   return g_steal_pointer (&self);
 }
@@ -132,7 +134,7 @@ gsched_mapping_get_shape (GschedMapping *self, gsize *rank)
  * gsched_mapping_get_size:
  * @self: a mapping
  *
- * Gets the size.
+ * Gets the size, without any gaps between the rows.
  *
  * Returns: the bytes
  */
@@ -142,6 +144,25 @@ gsched_mapping_get_size (GschedMapping *self)
   g_return_val_if_fail (GSCHED_IS_MAPPING (self), 0);
 
   return self->type.bytes;
+}
+
+/**
+ * gsched_mapping_get_row_stride:
+ * @self: a mapping
+ *
+ * Gets how far apart the rows lie in [the mapped memory][method@Gsched.Mapping.get_memory]. Any bytes between them
+ * are not the mapping's, and must not be written. A callback's mappings have none.
+ *
+ * Returns: the bytes from the start of one row to that of the next
+ *
+ * Since: 0.2
+ */
+guint64
+gsched_mapping_get_row_stride (GschedMapping *self)
+{
+  g_return_val_if_fail (GSCHED_IS_MAPPING (self), 0);
+
+  return self->row_stride != 0 ? self->row_stride : gsched_array_type_get_row_bytes (&self->type);
 }
 
 /**
@@ -165,7 +186,8 @@ gsched_mapping_get_access (GschedMapping *self)
  * @self: a mapping
  * @size: (out) (optional): return location for the number of bytes
  *
- * Gets the bytes in place. They are good until the mapping ends. Python and JavaScript get a copy.
+ * Gets the bytes in place, with any gaps between the rows. They are good until the mapping ends. Python and JavaScript
+ * get a copy.
  *
  * Returns: (transfer none) (nullable) (array length=size) (element-type guint8): the bytes; %NULL if the
  *   mapping is empty or has ended
@@ -214,29 +236,54 @@ check_access (GschedMapping *self, GschedAccess access, GError **error)
   return TRUE;
 }
 
+/* Finds byte @offset of the rows, and limits @size to those that follow it with no gap. */
+static guint8 *
+locate (GschedMapping *self, guint64 offset, gsize *size)
+{
+  guint8 *memory = gsched_region_pointer (&self->region);
+  guint64 row_bytes = gsched_array_type_get_row_bytes (&self->type);
+
+  if (self->row_stride == 0)
+    return memory + offset;
+  *size = MIN (*size, row_bytes - offset % row_bytes);
+  return memory + offset / row_bytes * self->row_stride + offset % row_bytes;
+}
+
 /**
  * gsched_mapping_read:
  * @self: a mapping
  * @error: return location for an error
  *
- * Copies the bytes, for a language that cannot use their address.
+ * Copies the bytes, without any gaps between the rows, for a language that cannot use their address.
  *
  * Returns: (transfer full): the copy
  */
 GBytes *
 gsched_mapping_read (GschedMapping *self, GError **error)
 {
+  guint8 *copy;
+
   g_return_val_if_fail (GSCHED_IS_MAPPING (self), NULL);
 
   if (!check_access (self, GSCHED_ACCESS_READ, error))
     return NULL;
-  return g_bytes_new (gsched_region_pointer (&self->region), self->region.size);
+
+  copy = g_malloc (self->type.bytes);
+  for (gsize done = 0; done < self->type.bytes;)
+    {
+      gsize count = self->type.bytes - done;
+      const guint8 *row = locate (self, done, &count);
+
+      memcpy (copy + done, row, count);
+      done += count;
+    }
+  return g_bytes_new_take (copy, self->type.bytes);
 }
 
 /**
  * gsched_mapping_write:
  * @self: a mapping
- * @offset: where to write, in bytes
+ * @offset: where to write, in bytes, not counting any gaps between the rows
  * @bytes: what to write
  * @error: return location for an error
  *
@@ -248,20 +295,26 @@ gboolean
 gsched_mapping_write (GschedMapping *self, gint64 offset, GBytes *bytes, GError **error)
 {
   gsize size;
-  gconstpointer data;
+  const guint8 *data;
 
   g_return_val_if_fail (GSCHED_IS_MAPPING (self) && bytes != NULL, FALSE);
 
   data = g_bytes_get_data (bytes, &size);
   if (!check_access (self, GSCHED_ACCESS_WRITE, error))
     return FALSE;
-  if (offset < 0 || gsched_add_saturating (offset, size) > self->region.size)
+  if (offset < 0 || gsched_add_saturating (offset, size) > self->type.bytes)
     return gsched_fail (error, INVALID,
                         "%zu bytes at %" G_GINT64_FORMAT " do not lie within the %" G_GUINT64_FORMAT " that are mapped",
-                        size, offset, self->region.size);
+                        size, offset, self->type.bytes);
 
-  if (size > 0 && self->region.block != NULL)
-    memmove (self->region.block->mapped + self->region.offset + offset, data, size);
+  for (gsize done = 0; done < size;)
+    {
+      gsize count = size - done;
+      guint8 *row = locate (self, offset + done, &count);
+
+      memmove (row, data + done, count);
+      done += count;
+    }
   return TRUE;
 }
 

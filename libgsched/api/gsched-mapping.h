@@ -24,6 +24,8 @@ GSCHED_AVAILABLE_IN_ALL
 const gint64 *gsched_mapping_get_shape (GschedMapping *self, gsize *rank);
 GSCHED_AVAILABLE_IN_ALL
 guint64 gsched_mapping_get_size (GschedMapping *self);
+GSCHED_AVAILABLE_IN_0_2
+guint64 gsched_mapping_get_row_stride (GschedMapping *self);
 GSCHED_AVAILABLE_IN_ALL
 GschedAccess gsched_mapping_get_access (GschedMapping *self);
 GSCHED_AVAILABLE_IN_ALL

@@ -41,6 +41,21 @@ add_argument (GschedScheduler *self, Arguments *args, GschedBuffer *buffer, GErr
   return TRUE;
 }
 
+/* An operator may take views of its arguments, which know no strides, so it gets packed copies. */
+static gboolean
+pack_argument (GschedScheduler *self, GschedExtent *extent, const GschedWorkSettings *settings, GError **error)
+{
+  g_auto (GschedExtent) rows = *extent;
+  g_autoptr (GschedJob) gate = gsched_tracker_new_gate (self->tracker, settings, error);
+  g_autoptr (GschedJob) copy = NULL;
+
+  *extent =
+      gsched_storage_get_extent (gsched_storage_new (rows.storage->memory, rows.size, GSCHED_CONTENTS_UNSPECIFIED));
+  if (gate != NULL)
+    copy = gsched_extent_copy (rows, *extent, gate, settings->priority, error);
+  return copy != NULL;
+}
+
 static void
 add_result (gpointer data, const GschedTypedExtent *result)
 {
@@ -112,6 +127,10 @@ gsched_scheduler_apply (GschedScheduler *self,
         g_prefix_error (error, "%s: Argument %zu: ", op, i + 1);
         return NULL;
       }
+
+  GSCHED_EACH (array, &arrays)
+    if (gsched_extent_is_strided (array->extent) && !pack_argument (self, &array->extent, &settings, error))
+      return NULL;
 
   call = (GschedOperatorCall){
     .op = op,

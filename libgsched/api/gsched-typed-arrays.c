@@ -58,6 +58,12 @@ get_elements (GschedMapping *self, const char *dtype, gsize *count, GError **err
     g_set_error_literal (error, GSCHED_ERROR, GSCHED_ERROR_RELEASED, "The mapping has ended");
   else if (check_dtype (gsched_mapping_get_dtype (self), dtype, error))
     memory = gsched_mapping_get_memory (self, &size);
+
+  if (size > gsched_mapping_get_size (self))
+    {
+      memory = gsched_fail_null (error, INVALID, "The mapping has gaps between its rows, so it is no plain array");
+      size = 0;
+    }
   if (count != NULL)
     *count = size / ELEMENT_BYTES;
   return memory;

@@ -30,6 +30,7 @@ public_headers += files(
 
 public_sources = files(
   'gsched-buffer-access.c',
+  'gsched-buffer-rows.c',
   'gsched-buffer-sharing.c',
   'gsched-buffer.c',
   'gsched-bytes.c',

@@ -126,6 +126,14 @@ gsched_box_init (GschedBox *box,
 }
 
 guint64
+gsched_array_type_get_row_bytes (const GschedArrayType *type)
+{
+  if (type->rank == 0 || type->bytes == 0)
+    return type->bytes;
+  return gsched_divide_up (type->n_elements / type->shape[0] * type->dtype->bits, 8);
+}
+
+guint64
 gsched_box_count_rows (const GschedBox *box)
 {
   guint64 count = box->row_bytes > 0;
@@ -192,6 +200,48 @@ gsched_box_pack (const GschedBox *box, GschedBoxSide side)
       gsched_box_add_axis (&packed, axis.count, axis.strides[FROM], axis.strides[TO]);
     }
   return packed;
+}
+
+gboolean
+gsched_box_spread (GschedBox *box, GschedBoxSide side, guint64 row_bytes, guint64 row_stride)
+{
+  GschedBox spread = { .offsets = { box->offsets[FROM], box->offsets[TO] }, .row_bytes = 1 };
+  guint64 reach = box->offsets[side] % row_bytes; /* the last byte that the box has of any row */
+
+  spread.offsets[side] = box->offsets[side] / row_bytes * row_stride + reach;
+
+  /* The bytes of the box's own row count as its innermost axis. */
+  for (guint i = 0; i <= box->n_axes; i++)
+    {
+      GschedBoxAxis axis = i > 0 ? box->axes[i - 1] : (GschedBoxAxis){ .count = box->row_bytes, .strides = { 1, 1 } };
+
+      /* The part of an axis that stays within a row keeps its strides. */
+      if (axis.strides[side] % row_bytes != 0)
+        {
+          guint64 count = MIN (axis.count, gsched_divide_up (row_bytes, axis.strides[side]));
+
+          if (count == 0 || axis.count % count != 0 || spread.n_axes == GSCHED_MAX_RANK)
+            return FALSE;
+          gsched_box_add_axis (&spread, count, axis.strides[FROM], axis.strides[TO]);
+          reach += (count - 1) * axis.strides[side];
+          axis.count /= count;
+          axis.strides[FROM] *= count;
+          axis.strides[TO] *= count;
+        }
+      if (axis.count == 1)
+        continue;
+
+      /* The rest goes from row to row. */
+      if (axis.strides[side] % row_bytes != 0 || spread.n_axes == GSCHED_MAX_RANK)
+        return FALSE;
+      axis.strides[side] = axis.strides[side] / row_bytes * row_stride;
+      gsched_box_add_axis (&spread, axis.count, axis.strides[FROM], axis.strides[TO]);
+    }
+
+  if (reach >= row_bytes)
+    return FALSE;
+  *box = spread;
+  return TRUE;
 }
 
 GschedBox

@@ -50,6 +50,9 @@ gboolean gsched_box_init (GschedBox *box,
 /* Repeats the box along a new outermost axis, which is merged with the one below where the two are contiguous. */
 void gsched_box_add_axis (GschedBox *box, guint64 count, guint64 from_stride, guint64 to_stride);
 
+/* The bytes of an array for each index of its first dimension. */
+guint64 gsched_array_type_get_row_bytes (const GschedArrayType *type);
+
 guint64 gsched_box_count_rows (const GschedBox *box);
 /* The bytes that it copies. */
 guint64 gsched_box_count_bytes (const GschedBox *box);
@@ -62,6 +65,9 @@ void gsched_box_locate_row (const GschedBox *box, guint64 row, guint64 offsets[G
 
 /* The same copy, but with the rows of one side packed from offset 0. */
 GschedBox gsched_box_pack (const GschedBox *box, GschedBoxSide side);
+/* Moves one side from packed rows of @row_bytes to the same rows, @row_stride apart. Returns FALSE, and changes
+ * nothing, if the result is no box. A box from gsched_box_init() for an array that has those rows always gives one. */
+gboolean gsched_box_spread (GschedBox *box, GschedBoxSide side, guint64 row_bytes, guint64 row_stride);
 /* The largest box of at most @max_bytes that goes on after the first @done bytes of the copy. */
 GschedBox gsched_box_cut (const GschedBox *box, guint64 done, guint64 max_bytes);
 

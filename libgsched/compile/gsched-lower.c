@@ -10,6 +10,7 @@
 #include "compile/gsched-params.h"
 #include "compile/gsched-view-copies.h"
 #include "graph/gsched-graph-analysis.h"
+#include "graph/gsched-rectangle.h"
 
 /* It keeps the offsets into the nodes' data well within 32 bits. */
 #define MAX_DATA_BYTES (1024 * GSCHED_MIB)
@@ -430,6 +431,65 @@ lower_kernel (const Lowerer *lowerer, const GschedNodeDef *node, GError **error)
   return TRUE;
 }
 
+/* The bytes of @tensor from the first row of one side of @box to its last. */
+static GschedResolvedTensor
+narrow_to_box (const GschedResolvedTensor *tensor, const GschedBox *box, GschedBoxSide side)
+{
+  GschedResolvedTensor span = *tensor;
+
+  span.offset += box->offsets[side];
+  span.type.bytes = gsched_box_get_span (box, side);
+  return span;
+}
+
+/* Makes the last node copy @box between two spans. */
+static void
+add_box (const Lowerer *lowerer, GschedBox box, const GschedResolvedTensor *source, const GschedResolvedTensor *target)
+{
+  gboolean is_packed = gsched_box_is_packed (&box, GSCHED_BOX_TO);
+  GschedAction *action = last_action (lowerer);
+
+  memset (box.offsets, 0, sizeof box.offsets);
+  memcpy (lowerer->data->data + action->first_data, &box, sizeof box);
+  action->cost_key = gsched_hash_mix (gsched_hash_mix (action->cost_key, box.row_bytes), gsched_box_count_rows (&box));
+
+  /* The bytes between the target's rows stay, so the device that copies must have them. */
+  add_use (lowerer, source, GSCHED_ACCESS_READ);
+  add_use (lowerer, target, is_packed ? GSCHED_ACCESS_WRITE : GSCHED_ACCESS_READ_WRITE);
+  gsched_vector_last (&lowerer->program->problem.uses)->replaces = is_packed;
+}
+
+static gboolean
+lower_rectangle_copy (const Lowerer *lowerer, const GschedNodeDef *node, GError **error)
+{
+  GschedResolvedTensor source = *get_arg (lowerer, node, 0);
+  GschedResolvedTensor target = *get_arg (lowerer, node, 1);
+  GschedBox box;
+
+  if (!gsched_node_def_get_box (node, &source.type, &target.type, lowerer->shape_scope, &box, error))
+    return FALSE;
+  source = narrow_to_box (&source, &box, GSCHED_BOX_FROM);
+  target = narrow_to_box (&target, &box, GSCHED_BOX_TO);
+
+  /* Rows that may overlap are first packed into a new temporary. */
+  if (source.root == target.root &&
+      gsched_ranges_overlap (source.offset, source.type.bytes, target.offset, target.type.bytes))
+    {
+      GschedResolvedTensor scratch = { .type = source.type };
+
+      begin_inserted (lowerer, "set aside for", node->name, GSCHED_NODE_COPY, sizeof box);
+      scratch.type.bytes = gsched_box_count_bytes (&box);
+      scratch.root = add_temporary (lowerer, scratch.type.bytes);
+      add_box (lowerer, gsched_box_pack (&box, GSCHED_BOX_TO), &source, &scratch);
+      source = scratch;
+      box = gsched_box_pack (&box, GSCHED_BOX_FROM);
+    }
+
+  begin_graph_node (lowerer, node, sizeof box);
+  add_box (lowerer, box, &source, &target);
+  return TRUE;
+}
+
 static gboolean
 lower_copy (const Lowerer *lowerer, const GschedNodeDef *node, GError **error)
 {
@@ -437,6 +497,8 @@ lower_copy (const Lowerer *lowerer, const GschedNodeDef *node, GError **error)
   const GschedResolvedTensor *target = get_arg (lowerer, node, 1);
   GschedResolvedTensor scratch;
 
+  if (gsched_node_def_copies_rectangle (node))
+    return lower_rectangle_copy (lowerer, node, error);
   if (source->type.bytes != target->type.bytes)
     return gsched_fail (
         error, INVALID, "It copies the %" G_GUINT64_FORMAT " bytes of “%s” to the %" G_GUINT64_FORMAT " of “%s”",

@@ -15,7 +15,8 @@ typedef struct
   GschedTracker *tracker;
   GschedCall *call;
   GschedWorkSettings settings;
-  guint64 ticket; /* 0 until the call is queued */
+  guint64 ticket;  /* 0 until the call is queued */
+  GschedJob *join; /* with bounce buffers: waits for the call and for the copies back */
 } Dispatch;
 
 static gboolean
@@ -199,33 +200,57 @@ attempt (gpointer data, GError **error)
     }
 }
 
-/* The copies back are a second operation, whose ticket stands for both. */
+static gboolean
+attempt_on_bounces (gpointer data, const GschedBounces *bounces, GError **error)
+{
+  Dispatch *dispatch = data;
+  g_autoptr (GschedJob) call_job = NULL;
+
+  if (!attempt (dispatch, error))
+    return FALSE;
+
+  call_job = gsched_tracker_join (dispatch->tracker, &dispatch->ticket, 1, GSCHED_PRIORITY_LOW, NULL);
+  gsched_job_depend_on (dispatch->join, call_job, GSCHED_EDGE_DATA);
+  gsched_bounces_copy_back (bounces, NULL, dispatch->join);
+  return TRUE;
+}
+
+/* The copies back are a second operation, whose ticket stands for both. @cause is as for
+ * gsched_run_on_bounce_buffers(). */
 static guint64
-retry_with_bounce_buffers (Dispatch *dispatch, const GError *cause, GError **error)
+dispatch_with_bounce_buffers (Dispatch *dispatch, const GError *cause, GError **error)
 {
   GschedCall *call = dispatch->call;
   g_autofree GschedBounceCandidate *candidates = g_new0 (GschedBounceCandidate, call->n_args + 1);
-  g_autoptr (GschedJob) join = gsched_job_new_join (dispatch->tracker->engine->system);
-  g_autoptr (GschedJob) kernel = NULL;
+  g_autoptr (GschedJob) gate = gsched_tracker_new_gate (dispatch->tracker, &dispatch->settings, error);
+  g_autoptr (GschedJob) join = NULL;
+  GschedBounceRequest request = {
+    .candidates = candidates,
+    .count = call->n_args,
+    .priority = dispatch->settings.priority,
+    .gate = gate,
+    .attempt = attempt_on_bounces,
+    .data = dispatch,
+  };
   guint64 slice_bytes = 0;
+  gboolean is_queued;
+
+  if (gate == NULL)
+    return 0;
 
   for (guint32 i = 0; i < call->n_args; i++)
     {
       GschedExtent *extent = &call->args[i].extent;
 
       candidates[i] = (GschedBounceCandidate){ .extent = extent, .is_written = is_written (&call->args[i]) };
-      if (extent->size < extent->storage->size)
+      if (extent->size > 0 && extent->size < extent->storage->size)
         slice_bytes += extent->size;
     }
 
-  if (gsched_retry_with_bounce_buffers (candidates, call->n_args, dispatch->settings.priority, attempt, dispatch, join,
-                                        cause, error))
-    kernel = gsched_tracker_join (dispatch->tracker, &dispatch->ticket, 1, GSCHED_PRIORITY_LOW, error);
-  if (kernel != NULL)
-    gsched_job_depend_on (join, kernel, GSCHED_EDGE_DATA);
+  join = dispatch->join = gsched_job_new_join (dispatch->tracker->engine->system);
+  is_queued = gsched_run_on_bounce_buffers (&request, cause, error);
   gsched_job_release (join, NULL);
-
-  if (kernel == NULL)
+  if (!is_queued)
     return 0;
   return gsched_tracker_add_job (dispatch->tracker, join, FALSE, slice_bytes, dispatch->settings.start_us);
 }
@@ -236,10 +261,14 @@ gsched_dispatch (GschedTracker *tracker, GschedCall *call, const GschedWorkSetti
   Dispatch dispatch = { .tracker = tracker, .call = call, .settings = *settings };
   g_autoptr (GError) cause = NULL;
 
+  for (guint32 i = 0; i < call->n_args; i++)
+    if (G_UNLIKELY (gsched_extent_is_strided (call->args[i].extent)))
+      return dispatch_with_bounce_buffers (&dispatch, NULL, error);
+
   if (G_LIKELY (attempt (&dispatch, &cause)))
     return dispatch.ticket;
   if (call->kernel != NULL)
-    return retry_with_bounce_buffers (&dispatch, cause, error);
+    return dispatch_with_bounce_buffers (&dispatch, cause, error);
 
   g_propagate_error (error, g_steal_pointer (&cause));
   return 0;

@@ -15,5 +15,5 @@
 #include "eager/gsched-call.h"
 #include "eager/gsched-tracker.h"
 
-/* Returns the ticket, or 0. A kernel that is refused because of a slice is tried again on bounce buffers. */
+/* Returns the ticket, or 0. Strided arguments get bounce buffers, and so do slices for which a kernel is refused. */
 guint64 gsched_dispatch (GschedTracker *tracker, GschedCall *call, const GschedWorkSettings *settings, GError **error);

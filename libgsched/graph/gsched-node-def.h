@@ -65,7 +65,7 @@ typedef struct
 
   /* Of an operator, whose results follow its arguments in @args. */
   const GschedOpType *type;
-  GschedNamedValues attributes; /* without the defaults */
+  GschedNamedValues attributes; /* without the defaults; a copy may have some too: see gsched-rectangle.h */
   GschedIndices places;         /* of each argument, among those that the operator takes */
   guint32 n_declared;           /* the tensors that were made for its results */
 

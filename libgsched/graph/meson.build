@@ -6,5 +6,6 @@ internal_sources += files(
   'gsched-graph-def.c',
   'gsched-nesting.c',
   'gsched-node-def.c',
+  'gsched-rectangle.c',
   'gsched-tensor-def.c',
 )

@@ -6,6 +6,7 @@
 #include "io/gsched-graph-file.h"
 
 #include "graph/gsched-graph-builder.h"
+#include "graph/gsched-rectangle.h"
 #include "io/gsched-json-reader.h"
 #include "io/gsched-npy.h"
 #include "ops/gsched-op-node.h"
@@ -339,6 +340,28 @@ read_copy (Reader *reader, const char *name, JsonObject *object, GError **error)
 }
 
 static gboolean
+read_rectangle_copy (Reader *reader, const char *name, JsonObject *object, GError **error)
+{
+  g_auto (GschedRectangle) rectangle = { 0 };
+  g_autoptr (GPtrArray) ends = NULL;
+
+  if (!gsched_json_check_keys (object, NODE_KEYS ("copy_rectangle", "from_origin", "to_origin", "size"), error))
+    return FALSE;
+  for (guint i = 0; i < GSCHED_RECTANGLE_N_VALUES; i++)
+    if (!gsched_json_get_value (object, gsched_rectangle_get_key (i), &rectangle.values[i], error))
+      return FALSE;
+
+  ends = read_tensor_list (reader, object, "copy_rectangle", error);
+  if (ends == NULL)
+    return FALSE;
+  if (ends->len != 2)
+    return gsched_fail (error, INVALID, "A copy takes two tensors, from and to, and %u were given", ends->len);
+  reader->current =
+      gsched_graph_def_add_rectangle_copy (reader->graph, ends->pdata[0], ends->pdata[1], &rectangle, name, error);
+  return reader->current != NULL;
+}
+
+static gboolean
 read_fill (Reader *reader, const char *name, JsonObject *object, GError **error)
 {
   g_auto (GschedValue) value = { 0 };
@@ -433,8 +456,13 @@ read_work (Reader *reader, const char *name, JsonObject *object, GError **error)
   {
     const char *key;
     gboolean (*read) (Reader *reader, const char *name, JsonObject *object, GError **error);
-  } kinds[] = { { "kernel", read_launch }, { "copy", read_copy },    { "fill", read_fill },
-                { "op", read_operator },   { "reads", read_opaque }, { "writes", read_opaque } };
+  } kinds[] = { { "kernel", read_launch },
+                { "copy", read_copy },
+                { "fill", read_fill },
+                { "op", read_operator },
+                { "reads", read_opaque },
+                { "writes", read_opaque },
+                { "copy_rectangle", read_rectangle_copy } };
 
   for (gsize i = 0; i < G_N_ELEMENTS (kinds); i++)
     if (json_object_has_member (object, kinds[i].key))
@@ -442,8 +470,9 @@ read_work (Reader *reader, const char *name, JsonObject *object, GError **error)
 
   /* A misspelt key is the likeliest cause, and its error suggests the right one. */
   if (!gsched_json_check_keys (object,
-                               NODE_KEYS ("kernel", "copy", "fill", "op", "reads", "writes", "args", "results",
-                                          "attributes", "size", "params", "constants", "value"),
+                               NODE_KEYS ("kernel", "copy", "copy_rectangle", "from_origin", "to_origin", "fill", "op",
+                                          "reads", "writes", "args", "results", "attributes", "size", "params",
+                                          "constants", "value"),
                                error))
     return FALSE;
   return gsched_fail (error, INVALID, "It needs one of the keys kernel, copy, fill, op, reads and writes");

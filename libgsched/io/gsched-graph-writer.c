@@ -6,6 +6,7 @@
 #include "io/gsched-graph-file.h"
 
 #include "base/gsched-files.h"
+#include "graph/gsched-rectangle.h"
 #include "io/gsched-json-writer.h"
 #include "io/gsched-npy.h"
 #include "ops/gsched-op.h"
@@ -194,6 +195,13 @@ write_work (Writer *writer, const GschedNodeDef *node)
   else if (node->kind == GSCHED_NODE_OPERATOR)
     {
       write_operator (json, node);
+    }
+  else if (gsched_node_def_copies_rectangle (node))
+    {
+      write_args (json, "copy_rectangle", node, GSCHED_ACCESS_NONE);
+      GSCHED_EACH (attribute, &node->attributes)
+        if (attribute->value.len > 0)
+          gsched_json_put_value (json, attribute->name, &attribute->value, TRUE);
     }
   else if (node->kind == GSCHED_NODE_COPY)
     {

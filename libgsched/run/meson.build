@@ -26,6 +26,7 @@ internal_sources += files(
   'memory/gsched-conversion.c',
   'memory/gsched-describe-machine.c',
   'memory/gsched-eviction.c',
+  'memory/gsched-extent.c',
   'memory/gsched-host-access.c',
   'memory/gsched-host-lock.c',
   'memory/gsched-import.c',

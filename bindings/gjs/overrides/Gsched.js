@@ -214,6 +214,8 @@ function overrideGraph() {
     wrap(Graph, 'add_constant', (original, name, dtype, shape, data) => original(name, dtype, shape, toBytes(data, dtype)));
     wrap(Graph, 'add_param', (original, name, value) => original(name, toValue(value)));
     wrap(Graph, 'add_copy', (original, source, target, name = null) => original(source, target, name));
+    wrap(Graph, 'add_rectangle_copy', (original, source, sourceOrigin, target, targetOrigin, size, name = null) =>
+        original(source, toExpressions(sourceOrigin ?? []), target, toExpressions(targetOrigin ?? []), toExpressions(size ?? []), name));
     wrap(Graph, 'add_fill', (original, target, value, name = null) => original(target, toValue(value), name));
     wrap(Graph, 'add_callback', (original, reads, writes, ...rest) =>
         original(reads, writes, rest.length > 1 ? rest[0] : null, guard(rest[rest.length - 1])));

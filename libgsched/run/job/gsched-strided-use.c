@@ -56,7 +56,7 @@ gsched_strided_use_begin (const GschedJob *job, const GschedResourceUse *use)
       GschedResourceUse row = get_row (job, use, i);
 
       gsched_use_begin (&row, NULL);
-      if (!use->resource->has_failed_ranges || !(use->flags & GSCHED_USE_REPLACES))
+      if (!use->resource->has_failed_ranges || !(use->flags & (GSCHED_USE_REPLACES | GSCHED_USE_RECOVERS)))
         return;
     }
 }

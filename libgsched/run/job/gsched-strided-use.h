@@ -11,7 +11,7 @@
 
 #include "run/job/gsched-job.h"
 
-/* A job that copies a box, whose offsets are 0, from its first use to its second. */
+/* A job whose first use is the source of a box, and whose second, if any, is the target. The offsets are 0. */
 typedef struct
 {
   GschedJob job;

@@ -59,14 +59,11 @@ new_replica_with_room (GschedTransaction *transaction,
 }
 
 static gboolean
-check_shared_replica (const GschedReplica *shared, GschedIntent intent, GError **error)
+check_shared_replica (const GschedStorage *storage, GschedIntent intent, GError **error)
 {
-  if (!gsched_propagate_copy (error, gsched_resource_get_defect (&shared->resource)))
+  if (!gsched_propagate_copy (error, gsched_resource_get_defect (&storage->shared_replica->resource)))
     return FALSE;
-  if (intent != GSCHED_INTENT_READ && !shared->borrowed.is_writable)
-    return gsched_fail (error, INVALID, "The buffer cannot be written: its %s is read-only",
-                        gsched_shared_memory_is_volatile (shared->resource.shared) ? "file descriptor" : "memory");
-  return TRUE;
+  return intent == GSCHED_INTENT_READ || gsched_storage_check_writable (storage, error);
 }
 
 static gboolean
@@ -100,7 +97,7 @@ gsched_storage_acquire (
   /* A GPU uses shared memory where it lies, if it can. */
   if (G_UNLIKELY (storage->shared_replica != NULL))
     {
-      if (!check_shared_replica (storage->shared_replica, intent, error))
+      if (!check_shared_replica (storage, intent, error))
         return NULL;
       if (gsched_replica_import_into_pool (storage->shared_replica, pool))
         return storage->shared_replica;
@@ -192,7 +189,7 @@ gsched_storage_acquire_image (GschedTransaction *transaction,
   gsched_assert (storage->size > 0 && pool->kind == GSCHED_MEMORY_KIND_DEVICE && pool->device->backend != NULL);
 
   gsched_storage_drop_bad_replicas (transaction, storage);
-  if (shared != NULL && !check_shared_replica (shared, gsched_intent_for_access (access), error))
+  if (shared != NULL && !check_shared_replica (storage, gsched_intent_for_access (access), error))
     return NULL;
 
   replica = gsched_storage_find_replica (storage, pool, image);
@@ -243,6 +240,7 @@ gsched_storage_commit (GschedTransaction *transaction, GschedExtent extent, Gsch
 
   gsched_assert_locked (&transaction->system->order_lock);
   gsched_assert (replica->storage == storage || replica->storage == NULL);
+  gsched_assert (!gsched_extent_is_strided (extent));
 
   transaction->is_accepted = TRUE;
 

@@ -13,8 +13,9 @@ typedef struct
 {
   GschedTransaction transaction;
   GschedPool *host_pool;
-  GschedJob *gate; /* may be NULL */
-  GschedJob *join; /* stands for the whole access */
+  GschedJob *gate;       /* may be NULL */
+  GschedJob *join;       /* stands for the whole access */
+  GschedJobGroup *group; /* of its copies, but not of those that move a storage; may be NULL */
 } Access;
 
 static gboolean
@@ -26,6 +27,7 @@ begin (Access *access, GschedMemoryManager *memory, GschedJob *gate, GschedPrior
   gsched_transaction_begin (&access->transaction, memory->system, priority);
   access->host_pool = &memory->pools[GSCHED_HOST];
   access->gate = gate;
+  access->group = NULL;
   access->join = gsched_transaction_add_join (&access->transaction);
   if (gate != NULL)
     gsched_job_depend_on (access->join, gate, GSCHED_EDGE_DATA);
@@ -88,69 +90,6 @@ acquire_to_write (Access *access, GschedExtent extent, GschedPool *pool, GError 
   return gsched_storage_acquire (&access->transaction, storage, access->host_pool, intent, error);
 }
 
-static gboolean
-add_copy (Access *access, GschedExtent from, GschedExtent to, GError **error)
-{
-  GschedPool *destination = to.storage->last_pool != NULL ? to.storage->last_pool : access->host_pool;
-  GschedReplica *source, *target;
-
-  if (to.size == 0)
-    return TRUE;
-
-  source = acquire_to_read (access, from.storage, destination, error);
-  if (source == NULL)
-    return FALSE;
-  target = acquire_to_write (access, to, source->pool, error);
-  if (target == NULL)
-    return FALSE;
-
-  if (!gsched_add_transfer (&access->transaction, use_to_read (source, from), use_to_write (target, to), access->gate,
-                            access->join, error))
-    {
-      gsched_storage_abandon (&access->transaction, target);
-      return FALSE;
-    }
-  gsched_storage_commit (&access->transaction, to, target, access->join);
-  return TRUE;
-}
-
-GschedJob *
-gsched_extent_copy_back (GschedExtent from, GschedExtent to, GschedPriority priority, GError **error)
-{
-  Access access;
-
-  gsched_assert (from.size == to.size && from.storage != to.storage);
-
-  if (!begin (&access, to.storage->memory, NULL, priority, error))
-    return NULL;
-  access.transaction.is_accepted = TRUE;
-  return end (&access, add_copy (&access, from, to, error));
-}
-
-GschedJob *
-gsched_extent_copy (GschedExtent from, GschedExtent to, GschedJob *gate, GschedPriority priority, GError **error)
-{
-  g_autoptr (GschedStorage) spare = NULL;
-  Access access;
-
-  gsched_assert (from.size == to.size);
-
-  if (!begin (&access, to.storage->memory, gate, priority, error))
-    return NULL;
-
-  /* No device copies between ranges that overlap, so the bytes go through a spare storage. */
-  if (from.storage == to.storage && gsched_ranges_overlap (from.offset, from.size, to.offset, to.size))
-    {
-      spare = gsched_storage_new (to.storage->memory, to.size, GSCHED_CONTENTS_UNSPECIFIED);
-      if (!add_copy (&access, from, gsched_storage_get_extent (spare), error))
-        return end (&access, FALSE);
-      from = gsched_storage_get_extent (spare);
-      /* Only the spare storage has been written, so the copy can still be refused. */
-      access.transaction.is_accepted = FALSE;
-    }
-  return end (&access, add_copy (&access, from, to, error));
-}
-
 /* The bytes from the first row of one side of a box to its last. */
 static GschedExtent
 narrow_to_box (GschedExtent extent, const GschedBox *box, GschedBoxSide side)
@@ -179,38 +118,119 @@ acquire_in_place (Access *access, GschedStorage *storage, GError **error)
   return gsched_storage_acquire (&access->transaction, storage, pool, GSCHED_INTENT_WRITE, error);
 }
 
+/* Copies @box between two ranges, or with NULL all of their bytes. */
 static gboolean
-add_box_copy (Access *access, GschedExtent from, GschedExtent to, const GschedBox *box, GError **error)
+add_copy (Access *access, GschedExtent from, GschedExtent to, const GschedBox *box, GError **error)
 {
+  GschedTransaction *transaction = &access->transaction;
   GschedPool *destination = to.storage->last_pool != NULL ? to.storage->last_pool : access->host_pool;
   GschedReplica *source, *target;
+  gboolean is_added;
+
+  gsched_assert (!gsched_extent_is_strided (from) && !gsched_extent_is_strided (to));
+
+  if (to.size == 0)
+    return TRUE;
 
   source = acquire_to_read (access, from.storage, destination, error);
   if (source == NULL)
     return FALSE;
-  if (gsched_box_count_bytes (box) == to.storage->size)
+  if (box == NULL || gsched_box_count_bytes (box) == to.storage->size)
     target = acquire_to_write (access, to, source->pool, error);
   else
     target = acquire_in_place (access, to.storage, error);
   if (target == NULL)
     return FALSE;
 
-  if (!gsched_add_box_transfer (&access->transaction, use_to_read (source, from), use_to_write (target, to), box,
-                                access->gate, access->join, error))
-    {
-      gsched_storage_abandon (&access->transaction, target);
-      return FALSE;
-    }
-  gsched_storage_commit (&access->transaction, narrow_to_box (to, box, GSCHED_BOX_TO), target, access->join);
-  return TRUE;
+  transaction->group = access->group;
+  if (box == NULL)
+    is_added = gsched_add_transfer (transaction, use_to_read (source, from), use_to_write (target, to), access->gate,
+                                    access->join, error);
+  else
+    is_added = gsched_add_box_transfer (transaction, use_to_read (source, from), use_to_write (target, to), box,
+                                        access->gate, access->join, error);
+
+  if (is_added)
+    gsched_storage_commit (transaction, box != NULL ? narrow_to_box (to, box, GSCHED_BOX_TO) : to, target,
+                           access->join);
+  else
+    gsched_storage_abandon (transaction, target);
+  transaction->group = NULL;
+  return is_added;
 }
 
+/* Copies all of one extent to another, of which at most one is strided. */
 static gboolean
-box_overlaps_itself (GschedExtent from, GschedExtent to, const GschedBox *box)
+add_extent_copy (Access *access, GschedExtent from, GschedExtent to, GError **error)
 {
-  from = narrow_to_box (from, box, GSCHED_BOX_FROM);
-  to = narrow_to_box (to, box, GSCHED_BOX_TO);
-  return from.storage == to.storage && gsched_ranges_overlap (from.offset, from.size, to.offset, to.size);
+  GschedBox box;
+
+  gsched_assert (from.size == to.size);
+
+  if (gsched_extent_is_strided (from))
+    box = gsched_extent_get_box (from, GSCHED_BOX_FROM);
+  else if (gsched_extent_is_strided (to))
+    box = gsched_extent_get_box (to, GSCHED_BOX_TO);
+  else
+    return add_copy (access, from, to, NULL, error);
+  return add_copy (access, gsched_extent_get_span (from), gsched_extent_get_span (to), &box, error);
+}
+
+void
+gsched_extent_copy_back (
+    GschedExtent from, GschedExtent to, GschedPriority priority, GschedJobGroup *group, GschedJob *join)
+{
+  g_autoptr (GError) error = NULL;
+  Access access;
+
+  gsched_assert (!gsched_extent_is_strided (from) && from.storage != to.storage);
+
+  if (begin (&access, to.storage->memory, NULL, priority, &error))
+    {
+      access.transaction.is_accepted = TRUE;
+      access.group = group;
+      add_extent_copy (&access, from, to, &error);
+      gsched_job_depend_on (join, access.join, GSCHED_EDGE_DATA);
+      end (&access, FALSE);
+    }
+  gsched_job_set_error (join, error);
+}
+
+/* Turns a box within the packed bytes of two extents into one within their spans, if it can. */
+static gboolean
+spread_box (GschedBox *box, GschedExtent from, GschedExtent to)
+{
+  if (gsched_extent_is_strided (from) && !gsched_box_spread (box, GSCHED_BOX_FROM, from.row_bytes, from.row_stride))
+    return FALSE;
+  return !gsched_extent_is_strided (to) || gsched_box_spread (box, GSCHED_BOX_TO, to.row_bytes, to.row_stride);
+}
+
+GschedJob *
+gsched_extent_copy (GschedExtent from, GschedExtent to, GschedJob *gate, GschedPriority priority, GError **error)
+{
+  g_autoptr (GschedStorage) spare = NULL;
+  gboolean are_strided = gsched_extent_is_strided (from) && gsched_extent_is_strided (to);
+  Access access;
+
+  gsched_assert (from.size == to.size);
+
+  if (are_strided && from.row_bytes == to.row_bytes)
+    return gsched_extent_copy_box (from, to, &(GschedBox){ .row_bytes = to.size }, gate, priority, error);
+  if (!begin (&access, to.storage->memory, gate, priority, error))
+    return NULL;
+
+  /* No device copies between ranges that overlap, or between rows of two lengths, so the bytes go through a spare
+   * storage. */
+  if (are_strided || gsched_extents_overlap (gsched_extent_get_span (from), gsched_extent_get_span (to)))
+    {
+      spare = gsched_storage_new (to.storage->memory, to.size, GSCHED_CONTENTS_UNSPECIFIED);
+      if (!add_extent_copy (&access, from, gsched_storage_get_extent (spare), error))
+        return end (&access, FALSE);
+      from = gsched_storage_get_extent (spare);
+      /* Only the spare storage has been written, so the copy can still be refused. */
+      access.transaction.is_accepted = FALSE;
+    }
+  return end (&access, add_extent_copy (&access, from, to, error));
 }
 
 GschedJob *
@@ -218,24 +238,33 @@ gsched_extent_copy_box (
     GschedExtent from, GschedExtent to, const GschedBox *box, GschedJob *gate, GschedPriority priority, GError **error)
 {
   g_autoptr (GschedStorage) spare = NULL;
-  GschedBox packing, unpacking;
+  GschedBox spread = *box;
   Access access;
 
+  if (box->row_bytes > 0 && !spread_box (&spread, from, to))
+    return gsched_fail_null (error, UNSUPPORTED,
+                             "The rectangle does not follow the rows of a buffer with a row stride");
   if (!begin (&access, to.storage->memory, gate, priority, error))
     return NULL;
   if (box->row_bytes == 0)
     return end (&access, TRUE);
-  if (!box_overlaps_itself (from, to, box))
-    return end (&access, add_box_copy (&access, from, to, box, error));
 
-  /* As in gsched_extent_copy(), the rows go through a spare storage. */
-  spare = gsched_storage_new (to.storage->memory, gsched_box_count_bytes (box), GSCHED_CONTENTS_UNSPECIFIED);
-  packing = gsched_box_pack (box, GSCHED_BOX_TO);
-  unpacking = gsched_box_pack (box, GSCHED_BOX_FROM);
-  if (!add_box_copy (&access, from, gsched_storage_get_extent (spare), &packing, error))
-    return end (&access, FALSE);
-  access.transaction.is_accepted = FALSE;
-  return end (&access, add_box_copy (&access, gsched_storage_get_extent (spare), to, &unpacking, error));
+  /* As in gsched_extent_copy(), rows that may overlap go through a spare storage. */
+  from = gsched_extent_get_span (from);
+  to = gsched_extent_get_span (to);
+  if (gsched_extents_overlap (narrow_to_box (from, &spread, GSCHED_BOX_FROM),
+                              narrow_to_box (to, &spread, GSCHED_BOX_TO)))
+    {
+      GschedBox packing = gsched_box_pack (&spread, GSCHED_BOX_TO);
+
+      spare = gsched_storage_new (to.storage->memory, gsched_box_count_bytes (box), GSCHED_CONTENTS_UNSPECIFIED);
+      if (!add_copy (&access, from, gsched_storage_get_extent (spare), &packing, error))
+        return end (&access, FALSE);
+      from = gsched_storage_get_extent (spare);
+      spread = gsched_box_pack (&spread, GSCHED_BOX_FROM);
+      access.transaction.is_accepted = FALSE;
+    }
+  return end (&access, add_copy (&access, from, to, &spread, error));
 }
 
 static gboolean
@@ -259,15 +288,35 @@ add_fill (Access *access, GschedExtent extent, const guint8 pattern[8], GError *
   return TRUE;
 }
 
+/* Fills @row, a new storage of one row, near the strided extent, and copies that to each of its rows. */
+static gboolean
+add_strided_fill (Access *access, GschedExtent extent, GschedStorage *row, const guint8 pattern[8], GError **error)
+{
+  GschedBox box = gsched_extent_get_box (extent, GSCHED_BOX_TO);
+
+  row->last_pool = gsched_storage_find_pool (&access->transaction, extent.storage, access->host_pool);
+  if (!add_fill (access, gsched_storage_get_extent (row), pattern, error))
+    return FALSE;
+
+  access->transaction.is_accepted = FALSE;
+  box.axes[0].strides[GSCHED_BOX_FROM] = 0;
+  return add_copy (access, gsched_storage_get_extent (row), gsched_extent_get_span (extent), &box, error);
+}
+
 GschedJob *
 gsched_extent_fill (
     GschedExtent extent, const guint8 pattern[8], GschedJob *gate, GschedPriority priority, GError **error)
 {
+  g_autoptr (GschedStorage) row = NULL;
   Access access;
 
   if (!begin (&access, extent.storage->memory, gate, priority, error))
     return NULL;
-  return end (&access, add_fill (&access, extent, pattern, error));
+  if (!gsched_extent_is_strided (extent))
+    return end (&access, add_fill (&access, extent, pattern, error));
+
+  row = gsched_storage_new (extent.storage->memory, extent.row_bytes, GSCHED_CONTENTS_UNSPECIFIED);
+  return end (&access, add_strided_fill (&access, extent, row, pattern, error));
 }
 
 /* Makes the access wait and fail as a read of those bytes would. */
@@ -275,10 +324,10 @@ static void
 add_empty_read (Access *access, GschedReplica *replica, GschedExtent extent)
 {
   static const GschedJobClass read_class = { 0 };
-  GschedJob *job = gsched_transaction_add_job (&access->transaction, &read_class, sizeof (GschedJob), 1);
+  GschedBoxJob *job = gsched_transaction_add_job (&access->transaction, &read_class, sizeof (GschedBoxJob), 1);
 
-  gsched_job_add_use (job, use_to_read (replica, extent));
-  gsched_job_depend_on (access->join, job, GSCHED_EDGE_DATA);
+  gsched_box_job_use_extent (job, replica, extent, GSCHED_ACCESS_READ, 0);
+  gsched_job_depend_on (access->join, &job->job, GSCHED_EDGE_DATA);
 }
 
 static gboolean
@@ -346,13 +395,12 @@ gsched_extent_recover (GschedExtent extent, GError **error)
   gsched_job_set_error (access.join, storage->loss);
   for (GschedReplica *replica = storage->replicas; replica != NULL; replica = replica->next)
     {
-      GschedJob *job = gsched_transaction_add_job (&access.transaction, &recovery_class, sizeof (GschedJob), 1);
+      GschedBoxJob *job = gsched_transaction_add_job (&access.transaction, &recovery_class, sizeof (GschedBoxJob), 1);
 
       /* It counts as a write so that later readers wait for it, but it leaves the bytes alone. */
-      gsched_job_add_use (
-          job, gsched_replica_use (replica, extent.offset, extent.size, GSCHED_ACCESS_WRITE, GSCHED_USE_RECOVERS));
-      job->needs_fences = FALSE;
-      gsched_job_depend_on (access.join, job, GSCHED_EDGE_DATA);
+      gsched_box_job_use_extent (job, replica, extent, GSCHED_ACCESS_WRITE, GSCHED_USE_RECOVERS);
+      job->job.needs_fences = FALSE;
+      gsched_job_depend_on (access.join, &job->job, GSCHED_EDGE_DATA);
     }
   return end (&access, TRUE);
 }
@@ -372,6 +420,14 @@ add_snapshot (Access *access, GschedExtent extent, GschedStorage *snapshot, GErr
   if (target == NULL)
     return FALSE;
 
+  if (gsched_extent_is_strided (extent))
+    {
+      GschedBox box = gsched_extent_get_box (extent, GSCHED_BOX_FROM);
+
+      return gsched_add_box_transfer (&access->transaction, use_to_read (source, gsched_extent_get_span (extent)),
+                                      gsched_replica_use (target, 0, extent.size, GSCHED_ACCESS_WRITE, 0), &box,
+                                      access->gate, access->join, error);
+    }
   return gsched_add_transfer (&access->transaction, use_to_read (source, extent),
                               gsched_replica_use (target, 0, extent.size, GSCHED_ACCESS_WRITE, 0), access->gate,
                               access->join, error);

@@ -1,7 +1,7 @@
 /* What a user does to a buffer without a kernel: reading, writing, filling, copying and prefetching.
  *
  * Each is one transaction, and returns a reference to a job that ends when it is done. It starts after @gate, which may
- * be NULL.
+ * be NULL. Any extent may be strided.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -13,11 +13,13 @@
 /* Copies @from to @to, which are of one size and may overlap. */
 GschedJob *
 gsched_extent_copy (GschedExtent from, GschedExtent to, GschedJob *gate, GschedPriority priority, GError **error);
-/* The same between two storages, for the results of work that is accepted. No budget refuses it. */
-GschedJob *gsched_extent_copy_back (GschedExtent from, GschedExtent to, GschedPriority priority, GError **error);
-/* Copies a box, whose offsets count from the starts of @from and @to, as if all of it were read first. Only its rows
- * move between pools. A target that is a whole storage goes to where work last used it, and any other stays where it
- * is. */
+/* The same from a range to another storage, for the results of work that is accepted. No budget refuses it. It is part
+ * of @group, which may be NULL. @join, which is still held, waits for it and fails with it. */
+void gsched_extent_copy_back (
+    GschedExtent from, GschedExtent to, GschedPriority priority, GschedJobGroup *group, GschedJob *join);
+/* Copies a box, whose offsets and strides count the bytes of @from and @to without any gaps, as if all of it were read
+ * first. Only its rows move between pools. A target that is a whole storage goes to where work last used it, and any
+ * other stays where it is. */
 GschedJob *gsched_extent_copy_box (
     GschedExtent from, GschedExtent to, const GschedBox *box, GschedJob *gate, GschedPriority priority, GError **error);
 GschedJob *gsched_extent_fill (

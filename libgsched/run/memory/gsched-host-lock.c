@@ -11,7 +11,7 @@
 
 typedef struct
 {
-  GschedJob job;
+  GschedBoxJob base;
   GschedJob *exit;
 } EntryJob;
 
@@ -31,7 +31,7 @@ entry_ended (GschedJob *job, const GError *error)
 }
 
 static void
-add_jobs (GschedTransaction *transaction, GschedHostLock *lock, gboolean writes)
+add_jobs (GschedTransaction *transaction, GschedHostLock *lock, GschedExtent extent, gboolean writes)
 {
   static const GschedJobClass entry_class = { .ended = entry_ended };
   static const GschedJobClass exit_class = { 0 };
@@ -41,17 +41,17 @@ add_jobs (GschedTransaction *transaction, GschedHostLock *lock, gboolean writes)
 
   /* Mapping only to write is an upload: the caller is trusted to replace every byte. */
   use.flags = use.access == GSCHED_ACCESS_WRITE ? GSCHED_USE_REPLACES : 0;
-  gsched_job_add_use (&entry->job, use);
+  gsched_box_job_use_extent (&entry->base, gsched_use_get_replica (&use), extent, use.access, use.flags);
   entry->exit = gsched_job_ref (exit);
 
   /* The entry has checked the bytes and waited for their fences. */
   use.flags = GSCHED_USE_UNCHECKED | (writes ? GSCHED_USE_ANNOUNCED : 0);
   gsched_job_add_use (exit, use);
   exit->needs_fences = FALSE;
-  gsched_job_depend_on (exit, &entry->job, GSCHED_EDGE_ORDER);
+  gsched_job_depend_on (exit, &entry->base.job, GSCHED_EDGE_ORDER);
   gsched_job_hold (exit);
 
-  lock->entry = gsched_job_ref (&entry->job);
+  lock->entry = gsched_job_ref (&entry->base.job);
   lock->exit = gsched_job_ref (exit);
 }
 
@@ -78,11 +78,12 @@ gsched_host_lock_begin (GschedExtent extent, GschedAccess access, GschedHostLock
       replica->n_host_locks++;
     }
 
-  lock->use = gsched_replica_use (replica, extent.offset, extent.size, access, 0);
-  add_jobs (&transaction, lock, writes);
+  lock->use = gsched_replica_use (replica, extent.offset, gsched_extent_get_span (extent).size, access, 0);
+  add_jobs (&transaction, lock, extent, writes);
   /* Nothing waits for a copy back to shared memory but the later users of that. */
   if (writes)
-    gsched_storage_commit (&transaction, extent, replica, gsched_transaction_add_join (&transaction));
+    gsched_storage_commit (&transaction, gsched_extent_get_span (extent), replica,
+                           gsched_transaction_add_join (&transaction));
   gsched_transaction_end (&transaction);
   return TRUE;
 }

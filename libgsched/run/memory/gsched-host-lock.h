@@ -18,7 +18,7 @@ typedef struct
 } GschedHostLock;
 
 gboolean gsched_host_lock_begin (GschedExtent extent, GschedAccess access, GschedHostLock *lock, GError **error);
-/* Gives the bytes, after @lock->entry has succeeded. */
+/* Gives the span of the extent, after @lock->entry has succeeded. */
 gboolean gsched_host_lock_enter (GschedHostLock *lock, GschedRegion *region, GError **error);
 /* @entered is the region from gsched_host_lock_enter(), or NULL. */
 void gsched_host_lock_end (GschedHostLock *lock, const GschedRegion *entered);

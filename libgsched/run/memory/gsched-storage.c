@@ -185,6 +185,15 @@ gsched_storage_unshare_constant (GschedStorage *storage, GBytes *bytes)
   g_bytes_unref (bytes);
 }
 
+gboolean
+gsched_storage_check_writable (const GschedStorage *storage, GError **error)
+{
+  if (storage->shared_replica != NULL && !storage->shared_replica->borrowed.is_writable)
+    return gsched_fail (error, INVALID, "The buffer cannot be written: its %s is read-only",
+                        gsched_storage_is_volatile (storage) ? "file descriptor" : "memory");
+  return TRUE;
+}
+
 guint32
 gsched_storage_get_residence (GschedStorage *storage)
 {

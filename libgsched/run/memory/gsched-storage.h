@@ -11,6 +11,7 @@
 
 #pragma once
 
+#include "run/job/gsched-strided-use.h"
 #include "run/memory/gsched-replica.h"
 
 typedef enum
@@ -40,12 +41,15 @@ struct _GschedStorage
   guint n_plans;                 /* that use it as a constant */
 };
 
-/* A range of a storage. */
+/* A range of a storage, or rows of it that have gaps between them. Such a strided extent is only for the functions
+ * below, and those of gsched-host-access.h, gsched-host-lock.h and gsched-bounce.h. */
 typedef struct
 {
   GschedStorage *storage;
   guint64 offset;
-  guint64 size;
+  guint64 size;       /* without the gaps */
+  guint64 row_bytes;  /* these two are 0 unless it is strided, which takes two rows or more */
+  guint64 row_stride; /* above @row_bytes */
 } GschedExtent;
 
 /* It takes no memory until work uses it. */
@@ -73,6 +77,47 @@ gsched_storage_get_extent (GschedStorage *storage)
   return (GschedExtent){ .storage = storage, .size = storage->size };
 }
 
+/* Whether it is memory that others may change at any time. */
+static inline gboolean
+gsched_storage_is_volatile (const GschedStorage *storage)
+{
+  return storage->shared_replica != NULL && gsched_shared_memory_is_volatile (storage->shared_replica->resource.shared);
+}
+
+/* Fails for shared memory that is read-only. */
+gboolean gsched_storage_check_writable (const GschedStorage *storage, GError **error);
+
+static inline gboolean
+gsched_extent_is_strided (GschedExtent extent)
+{
+  return extent.row_stride != 0;
+}
+
+/* The offset after its last byte. */
+static inline guint64
+gsched_extent_get_end (GschedExtent extent)
+{
+  if (G_LIKELY (!gsched_extent_is_strided (extent)))
+    return extent.offset + extent.size;
+  return extent.offset + (extent.size / extent.row_bytes - 1) * extent.row_stride + extent.row_bytes;
+}
+
+/* The range from its first byte to its last. */
+static inline GschedExtent
+gsched_extent_get_span (GschedExtent extent)
+{
+  return (GschedExtent){
+    .storage = extent.storage,
+    .offset = extent.offset,
+    .size = gsched_extent_get_end (extent) - extent.offset,
+  };
+}
+
+/* The copy between its span, which is on @side, and packed bytes. */
+GschedBox gsched_extent_get_box (GschedExtent extent, GschedBoxSide side);
+/* Whether they have a byte in common. It costs O(rows of @a) if their spans meet. */
+gboolean gsched_extents_overlap (GschedExtent a, GschedExtent b);
+
 /* For an extent that holds a reference, or has no storage. */
 static inline void
 gsched_extent_clear (GschedExtent *extent)
@@ -81,6 +126,10 @@ gsched_extent_clear (GschedExtent *extent)
 }
 
 /* The rest is for a transaction. */
+
+/* Gives a job that copies nothing its only use: of the extent's bytes in @replica. */
+void gsched_box_job_use_extent (
+    GschedBoxJob *job, GschedReplica *replica, GschedExtent extent, GschedAccess access, GschedUseFlags flags);
 
 /* Its replica in @pool that is @image, or for NULL linear; or NULL. */
 GschedReplica *

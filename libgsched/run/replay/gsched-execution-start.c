@@ -89,8 +89,13 @@ add_jobs (GschedTransaction *transaction, GschedExecution *execution, const Gsch
   return end_job;
 }
 
+/* @bounces and @bounce_gate may be NULL. */
 static GschedExecution *
-try_start (GschedReplayer *replayer, const GschedRunRequest *request, GError **error)
+try_start (GschedReplayer *replayer,
+           const GschedRunRequest *request,
+           const GschedBounces *bounces,
+           GschedJob *bounce_gate,
+           GError **error)
 {
   g_autoptr (GschedExecution) execution = gsched_execution_new (replayer, request);
   g_autoptr (GschedJob) end_job = NULL;
@@ -116,6 +121,12 @@ try_start (GschedReplayer *replayer, const GschedRunRequest *request, GError **e
   if (end_job == NULL)
     return NULL;
 
+  /* The run ends only when its results are in the caller's buffers. */
+  if (bounces != NULL)
+    gsched_bounces_copy_back (bounces, &execution->group, end_job);
+  if (bounce_gate != NULL)
+    execution->bounce_gate = gsched_job_ref (bounce_gate);
+
   /* The end job disconnects the handler, so it is held until there is one. */
   if (request->cancellable != NULL)
     gsched_execution_watch_cancellable (execution, request->cancellable);
@@ -127,18 +138,34 @@ typedef struct
 {
   GschedReplayer *replayer;
   const GschedRunRequest *request;
+  GschedJob *gate;
   GschedExecution *execution;
-} Retry;
+} Attempt;
 
 static gboolean
-attempt_retry (gpointer data, GError **error)
+attempt_start (gpointer data, const GschedBounces *bounces, GError **error)
 {
-  Retry *retry = data;
+  Attempt *attempt = data;
 
-  retry->execution = try_start (retry->replayer, retry->request, error);
-  return retry->execution != NULL;
+  attempt->execution = try_start (attempt->replayer, attempt->request, bounces, attempt->gate, error);
+  return attempt->execution != NULL;
 }
 
+static GschedJob *
+new_bounce_gate (GschedJobSystem *system, const GschedRunRequest *request)
+{
+  GschedTransaction transaction;
+  GschedJob *gate;
+
+  gsched_transaction_begin (&transaction, system, request->priority);
+  gate = gsched_job_ref (gsched_transaction_add_join (&transaction));
+  for (guint i = 0; i < request->n_after; i++)
+    gsched_job_depend_on (gate, request->after[i], GSCHED_EDGE_DATA);
+  gsched_transaction_end (&transaction);
+  return gate;
+}
+
+/* @cause is as for gsched_run_on_bounce_buffers(). */
 static GschedExecution *
 start_with_bounce_buffers (GschedReplayer *replayer,
                            const GschedRunRequest *request,
@@ -147,30 +174,43 @@ start_with_bounce_buffers (GschedReplayer *replayer,
 {
   const GschedProgram *program = replayer->executable->program;
   g_autofree GschedBounceCandidate *candidates = g_new (GschedBounceCandidate, program->ports.len + 1);
-  Retry retry = { .replayer = replayer, .request = request };
+  g_autoptr (GschedJob) gate = new_bounce_gate (replayer->executable->engine->system, request);
+  g_autoptr (GError) refusal = NULL;
+  Attempt attempt = { .replayer = replayer, .request = request, .gate = gate };
+  GschedBounceRequest bounce_request = {
+    .candidates = candidates,
+    .count = program->ports.len,
+    .priority = request->priority,
+    .gate = gate,
+    .attempt = attempt_start,
+    .data = &attempt,
+  };
 
   for (guint32 port = 0; port < program->ports.len; port++)
     candidates[port] = (GschedBounceCandidate){
       .extent = &request->ports[port].extent,
       .is_written = program->ports.data[port].is_written,
     };
-  GSCHED_EACH (base, &replayer->executable->bases)
-    if (base->image != NULL)
-      candidates[base->port].is_image = TRUE;
+  if (gsched_run_on_bounce_buffers (&bounce_request, cause, &refusal))
+    return attempt.execution;
 
-  /* The driver may refuse the memory for a copy back after the run has started. */
-  if (!gsched_retry_with_bounce_buffers (candidates, program->ports.len, request->priority, attempt_retry, &retry, NULL,
-                                         cause, error))
-    g_clear_pointer (&retry.execution, gsched_execution_unref);
-  return retry.execution;
+  /* Copies that were made for it must not hold the caller's buffers until its events end. */
+  gsched_job_abandon (gate, refusal);
+  gsched_propagate_copy (error, refusal);
+  return NULL;
 }
 
 GschedExecution *
 gsched_execution_start (GschedReplayer *replayer, const GschedRunRequest *request, GError **error)
 {
   g_autoptr (GError) cause = NULL;
-  GschedExecution *execution = try_start (replayer, request, &cause);
+  GschedExecution *execution;
 
+  for (guint32 port = 0; port < replayer->executable->program->ports.len; port++)
+    if (G_UNLIKELY (gsched_extent_is_strided (request->ports[port].extent)))
+      return start_with_bounce_buffers (replayer, request, NULL, error);
+
+  execution = try_start (replayer, request, NULL, NULL, &cause);
   if (execution != NULL)
     return execution;
   return start_with_bounce_buffers (replayer, request, cause, error);

@@ -8,6 +8,6 @@
 #include "run/replay/gsched-execution.h"
 
 /* Returns at once, from any thread. The request's ports have passed gsched_port_bindings_check_overlap(), and the
- * extents of slices among them may be replaced by bounce buffers. A run that cannot start changes nothing but where
- * some buffers have copies. */
+ * slices and strided extents among them may be replaced by bounce buffers. A run that cannot start changes nothing but
+ * where some buffers have copies. */
 GschedExecution *gsched_execution_start (GschedReplayer *replayer, const GschedRunRequest *request, GError **error);

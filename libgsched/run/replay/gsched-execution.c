@@ -45,6 +45,7 @@ execution_clear (gpointer data)
 
   g_clear_pointer (&execution->batching, gsched_batching_unref);
   g_clear_pointer (&execution->gate, gsched_job_unref);
+  g_clear_pointer (&execution->bounce_gate, gsched_job_unref);
   g_clear_pointer (&execution->result, gsched_job_unref);
   gsched_notice_unref (execution->notice);
   g_bytes_unref (execution->data);
@@ -84,6 +85,8 @@ gsched_execution_cancel (GschedExecution *execution, gboolean only_if_fresh)
   /* No batch will run, so nobody need wait for the caller's events or for earlier work. */
   if (execution->gate != NULL)
     gsched_job_abandon (execution->gate, error);
+  if (execution->bounce_gate != NULL)
+    gsched_job_abandon (execution->bounce_gate, error);
   gsched_job_abandon (execution->result, error);
   return TRUE;
 }

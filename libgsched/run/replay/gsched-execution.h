@@ -47,7 +47,8 @@ struct _GschedExecution
   GschedBatching *batching;
   GBytes *data; /* which @bindings points into */
   GschedJobGroup group;
-  GschedJob *gate; /* NULL if the caller gave no events */
+  GschedJob *gate;        /* NULL if the caller gave no events */
+  GschedJob *bounce_gate; /* the same for the copies into its bounce buffers; NULL without those */
   GschedJob *result;
 
   GschedNotice *notice;

@@ -11,7 +11,8 @@
 #include "device/gsched-backend.h"
 #include "plan/gsched-schedule.h"
 
-/* A kernel's data starts with its size, and its parameters follow. A fill's is its pattern. */
+/* A kernel's data starts with its size, and its parameters follow. A fill's is its pattern, and a copy's may be a box.
+ */
 #define GSCHED_SIZE_BYTES (3 * sizeof (guint64))
 
 /* What one node does. Its data, which is its size and parameters, lies apart, since each run may have its own. */

@@ -23,7 +23,7 @@ check_port_overlap (const GschedPortBinding *ports, const GschedProgram *program
 
       if (other == written || theirs->storage != mine->storage)
         continue;
-      if (gsched_ranges_overlap (mine->offset, mine->size, theirs->offset, theirs->size))
+      if (gsched_extents_overlap (*mine, *theirs))
         return gsched_fail (error, INVALID, "The plan writes “%s”, so its buffer must not overlap that of “%s”",
                             program->ports.data[written].name, program->ports.data[other].name);
     }
@@ -49,7 +49,7 @@ compare_starts (gconstpointer a, gconstpointer b, gpointer data)
   return GSCHED_COMPARE (first->offset, second->offset);
 }
 
-/* A written port that overlaps another, or GSCHED_NONE. It goes through the ports in the order of their starts. */
+/* A written port whose span meets another's, or GSCHED_NONE. It goes through the ports in the order of their starts. */
 static guint32
 find_overlap_by_sorting (const GschedPortBinding *ports, const GschedProgram *program)
 {
@@ -67,19 +67,36 @@ find_overlap_by_sorting (const GschedPortBinding *ports, const GschedProgram *pr
   for (guint32 i = 0; i < count; i++)
     {
       const GschedExtent *extent = &ports[order[i]].extent;
-      guint64 end = farthest != NULL && farthest->storage == extent->storage ? farthest->offset + farthest->size : 0;
+      guint64 end = farthest != NULL && farthest->storage == extent->storage ? gsched_extent_get_end (*farthest) : 0;
 
       if (extent->offset < end && needs_check (ports, program, farthest_port))
         return farthest_port;
       if (extent->offset < end && needs_check (ports, program, order[i]))
         return order[i];
-      if (extent->offset + extent->size > end)
+      if (gsched_extent_get_end (*extent) > end)
         {
           farthest = extent;
           farthest_port = order[i];
         }
     }
   return GSCHED_NONE;
+}
+
+/* Ports are compared only once some spans are known to meet. That is an error, unless they are strided. */
+static gboolean
+check_many_ports (const GschedPortBinding *ports, const GschedProgram *program, GError **error)
+{
+  guint32 suspect = find_overlap_by_sorting (ports, program);
+
+  if (suspect == GSCHED_NONE)
+    return TRUE;
+  if (!check_port_overlap (ports, program, suspect, error))
+    return FALSE;
+
+  for (guint32 port = 0; port < program->ports.len; port++)
+    if (needs_check (ports, program, port) && !check_port_overlap (ports, program, port, error))
+      return FALSE;
+  return TRUE;
 }
 
 gboolean
@@ -92,12 +109,8 @@ gsched_port_bindings_check_overlap (const GschedPortBinding *ports, const Gsched
     if (needs_check (ports, program, port))
       written[count++] = port;
 
-  /* Of many, only one that is known to overlap is compared, which finds the other name for the error. */
   if (count > MAX_COMPARED_PORTS)
-    {
-      written[0] = find_overlap_by_sorting (ports, program);
-      count = written[0] != GSCHED_NONE ? 1 : 0;
-    }
+    return check_many_ports (ports, program, error);
 
   for (guint32 i = 0; i < count; i++)
     if (!check_port_overlap (ports, program, written[i], error))

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: LGPL-2.1-or-later
 """Moves NumPy arrays into bytes with one copy, and views bytes with none."""
 
+import math
 from typing import Any, Sequence
 
 import numpy as np
@@ -26,15 +27,32 @@ def numpy_dtype(name: str) -> np.dtype[Any]:
 class _Memory:
     """The base of an array, which keeps its bytes alive."""
 
-    def __init__(self, contents: Any, dtype: np.dtype[Any], shape: Sequence[int], writable: bool) -> None:
+    def __init__(self, contents: Any, dtype: np.dtype[Any], shape: Sequence[int], writable: bool, row_stride: int | None) -> None:
+        inner = (dtype.itemsize * math.prod(shape[axis + 1:]) for axis in range(1, len(shape)))
+        strides = (row_stride, *inner) if shape and row_stride is not None else None
         self.contents = contents
-        self.__array_interface__ = {"version": 3, "typestr": dtype.str, "shape": tuple(shape),
+        self.__array_interface__ = {"version": 3, "typestr": dtype.str, "shape": tuple(shape), "strides": strides,
                                     "data": (Gsched.bytes_get_address(contents), not writable)}
 
 
-def view(contents: Any, dtype_name: str, shape: Sequence[int], writable: bool = True) -> NDArray[Any]:
+def view(contents: Any, dtype_name: str, shape: Sequence[int], writable: bool = True, row_stride: int | None = None) -> NDArray[Any]:
     dtype = numpy_dtype(dtype_name)
-    return np.asarray(_Memory(contents, dtype, shape, writable)) if contents.get_size() else np.empty(shape, dtype)
+    return np.asarray(_Memory(contents, dtype, shape, writable, row_stride)) if contents.get_size() else np.empty(shape, dtype)
+
+
+def locate_rows(index: Any, dtype_name: str, shape: Sequence[int], row_stride: int) -> tuple[list[int], int, int]:
+    """Gives the shape, the offset and the row stride of what one or two slices select."""
+    slices = index if isinstance(index, tuple) else (index,)
+    if not 1 <= len(slices) <= min(2, len(shape)) or not all(isinstance(part, slice) for part in slices):
+        raise TypeError("A buffer takes slices of its first two dimensions; map it or use to_numpy() for anything else")
+    rows, *columns = (range(length)[part] for length, part in zip(shape, slices))
+    if rows.step < 0 or any(part.step != 1 for part in columns):
+        raise ValueError("Only rows can have a step, and it must be positive")
+
+    lengths = [len(rows), *map(len, columns), *shape[len(slices):]]
+    column_bytes = numpy_dtype(dtype_name).itemsize * math.prod(shape[2:])
+    offset = rows.start * row_stride + sum(part.start * column_bytes for part in columns)
+    return lengths, 0 if 0 in lengths else offset, rows.step * row_stride
 
 
 def _check_conversion(array: NDArray[Any], dtype: np.dtype[Any]) -> None:
