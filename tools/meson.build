@@ -1,6 +1,9 @@
 pixbuf_dep = dependency('gdk-pixbuf-2.0', required: get_option('tools'))
 
 if pixbuf_dep.found()
+  # gdk-pixbuf uses it too, but has neither 16 bits nor grey.
+  png_dep = dependency('libpng')
+
   gsched_inspect = executable(
     'gsched-inspect',
     'inspect/arrays.c',
@@ -11,14 +14,18 @@ if pixbuf_dep.found()
     'inspect/ops.c',
     'inspect/output.c',
     'inspect/page.c',
+    'inspect/picture-files.c',
+    'inspect/pictures.c',
     'inspect/plan.c',
     'inspect/profile.c',
     'inspect/progress.c',
     'inspect/run.c',
     '../libgsched/base/gsched-suggest.c',
     '../libgsched/base/gsched-files.c',
+    '../libgsched/base/gsched-dtype.c',
     gnome.compile_resources('page', 'inspect/page.gresource.xml', source_dir: 'inspect'),
-    dependencies: [gsched_dep, json_dep, pixbuf_dep],
+    c_args: '-DGSCHED_COMPILATION',
+    dependencies: [gsched_dep, json_dep, pixbuf_dep, png_dep, meson.get_compiler('c').find_library('m')],
     install: true,
   )
 endif

@@ -23,6 +23,7 @@ if test_python.found() and introspection.allowed() and pixbuf_dep.found()
     'keywords': override_env,
     'layers': binding_env,
     'packaging': test_env + {'GSCHED_BUILD': meson.project_build_root(), 'PYTHONDONTWRITEBYTECODE': '1'},
+    'pictures': binding_env,
     'released': binding_env,
     'reports': binding_env,
     'user_files': binding_env,

@@ -67,14 +67,23 @@ char *split_assignment (const char *text, const char *option, const char **value
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (Job, job_clear)
 
-/* A .npy file, or an image. */
-GschedBuffer *load_array (GschedContext *context, const char *path, const char *dtype, GError **error);
+/* A .npy file or a picture, in the type that @tensor needs. For NULL it has the file's own. */
+GschedBuffer *load_array (GschedContext *context, const char *path, GschedTensor *tensor, GError **error);
 /* Seeded: floats from 0 to 1, any bytes, and wider integers below 100. */
 GschedBuffer *
 make_random_array (GschedContext *context, const char *dtype, const gint64 *shape, gsize rank, GError **error);
 /* Whether save_array() could write such an array to @path. */
 gboolean check_savable (const char *path, const char *dtype, const gint64 *shape, gsize rank, GError **error);
 gboolean save_array (GschedBuffer *buffer, const char *path, GError **error);
+
+/* "png" or "jpeg" if the ending of @path asks for that, or else NULL. */
+const char *picture_format (const char *path);
+/* By its ending or by its contents. */
+gboolean holds_picture (const char *path);
+/* These three are load_array(), check_savable() and save_array() for pictures. */
+GschedBuffer *load_picture (GschedContext *context, GFile *file, GschedTensor *tensor, GError **error);
+gboolean check_picture (const char *path, const char *dtype, const gint64 *shape, gsize rank, GError **error);
+gboolean save_picture (GschedBuffer *buffer, GFile *file, const char *format, GError **error);
 
 /* @path may be NULL. */
 gboolean check_folder (const char *path, GError **error);

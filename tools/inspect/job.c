@@ -121,7 +121,7 @@ set_input (Job *job, const char *name, const char *path, GError **error)
   if (tensor == NULL)
     return FALSE;
 
-  buffer = load_array (job->context, path, gsched_tensor_get_dtype (tensor), error);
+  buffer = load_array (job->context, path, tensor, error);
   if (buffer == NULL)
     {
       g_prefix_error (error, "Tensor “%s”: ", name);
