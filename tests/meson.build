@@ -5,6 +5,7 @@ test_areas = [
   'buffers',
   'changing-files',
   'damaged-files',
+  'debugging',
   'devices',
   'events',
   'failure',

@@ -7,6 +7,7 @@
 #include "api/gsched-callback-private.h"
 #include "api/gsched-launch-private.h"
 #include "api/gsched-scheduler-private.h"
+#include "eager/gsched-checked-work.h"
 #include "eager/gsched-dispatch.h"
 
 static gboolean
@@ -17,7 +18,16 @@ add_arg (GschedCall *call, GschedContext *context, GschedBuffer *buffer, GschedA
   if (!gsched_buffer_get_extent (buffer, context, &extent, error))
     return gsched_fail_in (error, "Argument %u: ", call->n_args + 1);
   gsched_call_add_arg (call, extent, access);
+  call->args[call->n_args - 1].type = &buffer->type;
   return TRUE;
+}
+
+static guint64
+dispatch (GschedScheduler *self, GschedCall *call, const GschedWorkSettings *settings, GError **error)
+{
+  if (gsched_tracker_checks_nans (self->tracker))
+    return gsched_dispatch_checked (self->tracker, call, settings, error);
+  return gsched_dispatch (self->tracker, call, settings, error);
 }
 
 static gboolean
@@ -98,7 +108,7 @@ gsched_scheduler_launch (GschedScheduler *self,
 
   gsched_call_init (&call, n_args);
   if (describe_launch (self, launch, args, n_args, &call, error))
-    ticket = gsched_dispatch (self->tracker, &call, &settings, error);
+    ticket = dispatch (self, &call, &settings, error);
   gsched_call_clear (&call);
   if (ticket == 0)
     g_prefix_error (error, "Launch of “%s”: ", def->name);
@@ -169,7 +179,7 @@ gsched_scheduler_call (GschedScheduler *self,
     {
       call.callback = gsched_callback_routine_new (callback, types, call.n_args);
       g_clear_pointer (&callback, gsched_callback_def_unref);
-      ticket = gsched_dispatch (self->tracker, &call, &settings, error);
+      ticket = dispatch (self, &call, &settings, error);
       if (ticket == 0)
         gsched_callback_routine_free (call.callback);
     }

@@ -6,6 +6,7 @@
 #include "api/gsched-buffer-private.h"
 #include "api/gsched-event-private.h"
 #include "api/gsched-scheduler-private.h"
+#include "eager/gsched-checked-work.h"
 #include "eager/gsched-eager-transfer.h"
 #include "run/memory/gsched-host-access.h"
 
@@ -172,12 +173,17 @@ gsched_scheduler_fill (
   g_auto (GschedValue) given = { 0 };
   g_auto (GschedEagerTransfer) transfer = { 0 };
   guint8 pattern[sizeof (guint64)];
+  guint64 ticket;
 
   if (!begin_transfer (self, &transfer, options, error) || !set_target (self, &transfer, target, error) ||
       !gsched_value_add_gvalue (&given, value, error) ||
       !gsched_value_to_pattern (&given, target->type.dtype, &GSCHED_EMPTY_SCOPE, pattern, error))
     return 0;
-  return gsched_eager_transfer_fill (&transfer, pattern, error);
+
+  ticket = gsched_eager_transfer_fill (&transfer, pattern, error);
+  if (gsched_tracker_checks_nans (self->tracker))
+    return gsched_check_result (self->tracker, ticket, "fill", "its target", &target->type, transfer.target, error);
+  return ticket;
 }
 
 /**

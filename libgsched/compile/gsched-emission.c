@@ -267,6 +267,21 @@ pass_on_hints (const Emitter *self, const GschedNodeDef *original)
     }
 }
 
+/* Tells an operator's last node which tensors are complete after it. */
+static void
+list_results (const Emitter *self, const GschedNodeDef *original)
+{
+  if (self->graph->nodes.len == self->first_nodes[original->index])
+    return;
+  for (guint32 i = original->places.len; i < original->args.len; i++)
+    {
+      const GschedTensorDef *result = gsched_tensor_skip_ports (original->args.data[i].tensor);
+
+      if (!self->expansion->traces[result->index].is_value)
+        gsched_vector_push (&(*gsched_vector_last (&self->graph->nodes))->results, carry_over (self, result)->index);
+    }
+}
+
 static gboolean
 emit_node (const Emitter *self, const GschedNodeDef *original, guint *next_stage, GError **error)
 {
@@ -283,6 +298,8 @@ emit_node (const Emitter *self, const GschedNodeDef *original, guint *next_stage
     }
   if (original->kind != GSCHED_NODE_OPERATOR && !emit_copy (self, original, error))
     return FALSE;
+  if (original->kind == GSCHED_NODE_OPERATOR && self->expansion->checks_nans)
+    list_results (self, original);
   self->first_nodes[original->index + 1] = self->graph->nodes.len;
   pass_on_hints (self, original);
   return TRUE;

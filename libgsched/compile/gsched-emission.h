@@ -29,6 +29,7 @@ typedef struct
   const guint8 *needs_zeros; /* by tensor */
   GschedRecipe *recipe;
   gboolean prefers_cpu; /* only a node that asks for a GPU needs a shader */
+  gboolean checks_nans; /* so each float that an operator computes is written to its own tensor */
 } GschedExpansion;
 
 static inline GschedTensorDef *

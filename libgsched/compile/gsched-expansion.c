@@ -42,7 +42,7 @@ find_target (GschedExpansion *expansion, GschedEngine *engine, const GschedMachi
   GschedTarget target = { .max_arguments = MAX_ARGUMENTS,
                           .n_workers =
                               gsched_cpu_get_n_workers (gsched_engine_get_device (engine, GSCHED_HOST)->backend),
-                          .fuses = !(engine->debug & (GSCHED_DEBUG_UNFUSED | GSCHED_DEBUG_SERIAL)) };
+                          .fuses = !(engine->debug & (GSCHED_DEBUG_UNFUSED | GSCHED_DEBUG_SERIAL | GSCHED_DEBUG_NAN)) };
   gboolean wants_gpus = FALSE, asks_for_gpu = FALSE;
   g_autoptr (GschedMachineModel) model = NULL;
 
@@ -83,6 +83,8 @@ trace_node (const Expander *self, const GschedNodeDef *node, guint8 *is_used)
         {
           trace->is_value = is_operator (node) && !is_used[root->index] && root->role == GSCHED_ROLE_TEMPORARY &&
                             !root->starts_as_zeros;
+          if (self->expansion.checks_nans && root->dtype->kind == GSCHED_NUMBER_FLOAT && node->places.len > 0)
+            trace->is_value = FALSE;
           trace->stable_from = node->index + 1;
         }
       is_used[root->index] = TRUE;
@@ -320,6 +322,7 @@ gsched_graph_expand (GschedGraphDef *graph,
       !find_target (&self.expansion, engine, described, error))
     return NULL;
   recipe = self.expansion.recipe;
+  self.expansion.checks_nans = (engine->debug & GSCHED_DEBUG_NAN) != 0;
   trace_graph (&self);
   GSCHED_EACH (node, &graph->nodes)
     {

@@ -7,6 +7,7 @@
 
 #include "compile/gsched-lower.h"
 
+#include "compile/gsched-nan-check.h"
 #include "compile/gsched-params.h"
 #include "compile/gsched-view-copies.h"
 #include "graph/gsched-graph-analysis.h"
@@ -560,6 +561,67 @@ lower_opaque (const Lowerer *lowerer, const GschedNodeDef *node, GError **error)
   return TRUE;
 }
 
+static gboolean
+lower_node (const Lowerer *lowerer, const GschedNodeDef *node, GError **error)
+{
+  static gboolean (*const lower[]) (const Lowerer *, const GschedNodeDef *, GError **) = {
+    [GSCHED_NODE_KERNEL] = lower_kernel,     [GSCHED_NODE_COPY] = lower_copy,     [GSCHED_NODE_FILL] = lower_fill,
+    [GSCHED_NODE_CALLBACK] = lower_callback, [GSCHED_NODE_OPAQUE] = lower_opaque,
+  };
+
+  return lower[node->kind](lowerer, node, error);
+}
+
+/* Inserts a routine of a NaN check, which it takes over. It counts as writing @tensors, so that their readers wait for
+ * it, and so that it is dropped with the node that it checks. */
+static void
+insert_check (const Lowerer *lowerer, const char *verb, GschedRoutine *routine, const GschedIndices *tensors)
+{
+  begin_inserted (lowerer, verb, routine->label, GSCHED_NODE_CALLBACK, GSCHED_SIZE_BYTES);
+  last_node (lowerer)->side_effect = FALSE;
+  last_action (lowerer)->routine =
+      gsched_program_hold (lowerer->program, routine, (GDestroyNotify) gsched_callback_routine_free);
+  last_action (lowerer)->cost_key = gsched_hash_mix (last_action (lowerer)->cost_key, (guintptr) routine->run);
+  memcpy (lowerer->data->data + last_action (lowerer)->first_data, (guint64[]){ 1, 1, 1 }, GSCHED_SIZE_BYTES);
+  GSCHED_EACH (tensor, tensors)
+    add_use (lowerer, &lowerer->resolved[*tensor], GSCHED_ACCESS_WRITE);
+}
+
+/* Lowers a node between the two routines of its NaN check. */
+static gboolean
+lower_checked (const Lowerer *lowerer, const GschedNodeDef *node, GError **error)
+{
+  g_auto (GschedResolvedTensors) copies = { 0 };
+  GschedIndices tensors = { 0 };
+  g_autoptr (GschedNanCheck) check = gsched_nan_check_new_for_node (node, lowerer->resolved, &tensors);
+  gboolean writes_all = node->parts != NULL || node->kind == GSCHED_NODE_FILL;
+  gboolean is_lowered;
+
+  if (tensors.len > 0 && !writes_all)
+    {
+      insert_check (lowerer, "save for", gsched_nan_check_new_save (check), &tensors);
+      GSCHED_EACH (tensor, &tensors)
+        {
+          GschedResolvedTensor copy = { .type.bytes = lowerer->resolved[*tensor].type.bytes };
+
+          copy.root = add_temporary (lowerer, copy.type.bytes);
+          add_use (lowerer, &copy, GSCHED_ACCESS_WRITE);
+          gsched_vector_push (&copies, copy);
+        }
+    }
+
+  is_lowered = lower_node (lowerer, node, error);
+  if (is_lowered && tensors.len > 0)
+    {
+      insert_check (lowerer, "check", gsched_nan_check_new_inspect (check), &tensors);
+      last_node (lowerer)->side_effect = node->kind == GSCHED_NODE_CALLBACK;
+      GSCHED_EACH (copy, &copies)
+        add_use (lowerer, copy, GSCHED_ACCESS_READ);
+    }
+  gsched_vector_clear (&tensors);
+  return is_lowered;
+}
+
 gboolean
 gsched_compilation_lower (GschedCompilation *compilation,
                           GschedGraphDef *graph,
@@ -569,10 +631,8 @@ gsched_compilation_lower (GschedCompilation *compilation,
                           GByteArray *data,
                           GError **error)
 {
-  static gboolean (*const lower[]) (const Lowerer *, const GschedNodeDef *, GError **) = {
-    [GSCHED_NODE_KERNEL] = lower_kernel,     [GSCHED_NODE_COPY] = lower_copy,     [GSCHED_NODE_FILL] = lower_fill,
-    [GSCHED_NODE_CALLBACK] = lower_callback, [GSCHED_NODE_OPAQUE] = lower_opaque,
-  };
+  gboolean (*lower_one) (const Lowerer *, const GschedNodeDef *, GError **) =
+      (compilation->engine->debug & GSCHED_DEBUG_NAN) ? lower_checked : lower_node;
   g_autoptr (GHashTable) variants = g_hash_table_new (g_bytes_hash, g_bytes_equal);
   g_autofree guint32 *lowered_indices = gsched_indices_new (graph->nodes.len, 0);
   g_autofree guint8 *needs_zeros = g_malloc0 (graph->tensors.len + 1);
@@ -600,7 +660,7 @@ gsched_compilation_lower (GschedCompilation *compilation,
         insert_zeros (&lowerer, arg->tensor->root);
       if (data->len > MAX_DATA_BYTES)
         return gsched_fail (error, UNSUPPORTED, "The parameters of a graph's nodes take at most 1 GiB");
-      if (!lower[(*node)->kind](&lowerer, *node, error))
+      if (!lower_one (&lowerer, *node, error))
         return gsched_blame_node (error, (*node)->name);
     }
 

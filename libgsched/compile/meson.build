@@ -3,6 +3,7 @@ internal_sources += files(
   'gsched-emission.c',
   'gsched-expansion.c',
   'gsched-lower.c',
+  'gsched-nan-check.c',
   'gsched-node-costs.c',
   'gsched-param-values.c',
   'gsched-params.c',

@@ -224,7 +224,7 @@ typedef struct
 struct _GschedBackend
 {
   const GschedBackendClass *klass;
-  guint32 max_commands_per_recording; /* how many commands one recording on a GPU should hold */
+  guint32 max_commands_per_recording; /* how many one recording on a GPU should hold; 1 also limits a submission */
   guint64 alignment;                  /* of allocations within a block */
   atomic_bool has_copy_kernels;       /* a copy on the compute queue compiles nothing */
   _Atomic guint64 n_blocks;           /* ever allocated */

@@ -16,7 +16,8 @@ typedef struct
 {
   GschedExtent extent; /* holds a reference, which dispatching may exchange for one to a bounce buffer */
   GschedAccess access;
-  GschedReplica *replica; /* where dispatching has put the bytes; NULL if there are none */
+  const GschedArrayType *type; /* borrowed; NULL unless it is a user's buffer */
+  GschedReplica *replica;      /* where dispatching has put the bytes; NULL if there are none */
 } GschedCallArg;
 
 typedef struct

@@ -6,6 +6,7 @@
 #include "eager/gsched-operator-call.h"
 
 #include "compile/gsched-expansion.h"
+#include "eager/gsched-checked-work.h"
 #include "eager/gsched-dispatch.h"
 #include "eager/gsched-eager-transfer.h"
 #include "graph/gsched-graph-builder.h"
@@ -331,6 +332,30 @@ queue_nodes (const GschedOperatorCall *call,
   return gsched_tracker_add_job (tracker, join, FALSE, 0, gsched_now_us ());
 }
 
+/* Returns a ticket that stands for @ticket and for the NaN checks of the results. */
+static guint64
+check_results (const GschedOperatorCall *call,
+               GschedTracker *tracker,
+               const Expanded *expanded,
+               const GschedTypedExtent *arrays,
+               guint64 ticket,
+               GError **error)
+{
+  guint n_results = 0;
+
+  GSCHED_EACH (tensor, &expanded->graph->tensors)
+    {
+      const GschedTypedExtent *result = &arrays[(*tensor)->index];
+      g_autofree char *description = NULL;
+
+      if ((*tensor)->role != GSCHED_ROLE_OUTPUT || (*tensor)->base != NULL)
+        continue;
+      description = g_strdup_printf ("result %u", ++n_results);
+      ticket = gsched_check_result (tracker, ticket, call->op, description, result->type, result->extent, error);
+    }
+  return ticket;
+}
+
 guint64
 gsched_operator_call_queue (const GschedOperatorCall *call,
                             GschedTracker *tracker,
@@ -349,6 +374,8 @@ gsched_operator_call_queue (const GschedOperatorCall *call,
 
   arrays = make_arrays (call, expanded);
   ticket = queue_nodes (call, tracker, expanded, arrays, error);
+  if (gsched_tracker_checks_nans (tracker))
+    ticket = check_results (call, tracker, expanded, arrays, ticket, error);
 
   /* Queued work holds what it uses, and the caller holds the results. */
   for (guint32 i = 0; i < expanded->graph->tensors.len; i++)

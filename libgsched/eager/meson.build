@@ -1,6 +1,7 @@
 internal_sources += files(
   'gsched-back-pressure.c',
   'gsched-call-job.c',
+  'gsched-checked-work.c',
   'gsched-counts.c',
   'gsched-device-choice.c',
   'gsched-dispatch.c',

@@ -34,6 +34,7 @@ node_clear (gpointer data)
   clear_costs (node);
   gsched_value_clear (&node->value);
   gsched_vector_clear (&node->args);
+  gsched_vector_clear (&node->results);
   gsched_vector_clear (&node->after);
   gsched_vector_clear (&node->places);
   gsched_named_values_clear (&node->attributes);

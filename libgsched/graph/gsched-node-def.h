@@ -69,7 +69,8 @@ typedef struct
   GschedIndices places;         /* of each argument, among those that the operator takes */
   guint32 n_declared;           /* the tensors that were made for its results */
 
-  char **parts; /* in an expanded graph: the operators whose work it does */
+  char **parts;          /* in an expanded graph: the operators whose work it does */
+  GschedIndices results; /* there, under GSCHED_DEBUG_NAN: the tensors that an operator has written by its end */
 
   /* Hints for the planner. */
   char *device; /* the one that it is pinned to, or NULL */

@@ -16,6 +16,7 @@ typedef struct _GschedRoutine GschedRoutine;
 struct _GschedRoutine
 {
   gboolean (*run) (const GschedRoutine *routine, GschedInvocation *invocation, GError **error);
-  gboolean on_main; /* it runs on the main context, not on a worker */
-  guint64 grain;    /* the fewest invocations that are worth a call of their own; 0 if it cannot be split */
+  gboolean on_main;  /* it runs on the main context, not on a worker */
+  guint64 grain;     /* the fewest invocations that are worth a call of their own; 0 if it cannot be split */
+  const char *label; /* the node that its errors name; NULL for its own command */
 };

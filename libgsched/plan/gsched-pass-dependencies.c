@@ -102,6 +102,9 @@ find_edges (GschedPlanner *planner, guint8 *is_live)
       if (position < planner->order.len && planner->order.data[position] == node)
         {
           add_edges_to (&pass, hazards, node);
+          /* A run is to stop at the first NaN, so no node overtakes another. */
+          if ((problem->debug & GSCHED_DEBUG_NAN) && position > 0)
+            add_edge (&pass, planner->order.data[position - 1], 0);
           position++;
         }
       planner->predecessors.first[node + 1] = planner->predecessors.list.len;

@@ -103,7 +103,7 @@ gsched_pass_hazards (GschedPlanner *planner)
           for (guint32 i = 0; i < node->n_after; i++)
             wait_for (&pass, node_steps[problem->after.data[node->first_after + i]]);
         }
-      if ((problem->debug & GSCHED_DEBUG_SERIAL) && pass.step > 0)
+      if ((problem->debug & (GSCHED_DEBUG_SERIAL | GSCHED_DEBUG_NAN)) && pass.step > 0)
         wait_for (&pass, pass.step - 1);
       planner->waits.first[pass.step + 1] = planner->waits.list.len;
     }

@@ -64,7 +64,8 @@ attempt_until_it_fits (GschedPlanner *planner)
   gsize level = 0;
 
   /* First the fastest schedule, with as much work at once as the dependencies allow. */
-  planner->strategy = (GschedMemoryStrategy){ .sequential = (planner->problem->debug & GSCHED_DEBUG_SERIAL) != 0 };
+  planner->strategy =
+      (GschedMemoryStrategy){ .sequential = (planner->problem->debug & (GSCHED_DEBUG_SERIAL | GSCHED_DEBUG_NAN)) != 0 };
   overflowing = run_attempt (planner);
   if (overflowing == 0)
     return 0;

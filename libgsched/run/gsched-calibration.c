@@ -227,7 +227,8 @@ gsched_engine_calibrate (GschedEngine *engine, GschedDeviceState *device, gboole
 
   gsched_memory_manager_forget_model (engine->memory);
   /* The validation layer's times are not the device's, and nor are those of a copy that a small budget cut short. */
-  if (!(engine->debug & GSCHED_DEBUG_VALIDATE) && bench.copy_bytes == choose_copy_bytes (pool, all_bytes))
+  if (!(engine->debug & (GSCHED_DEBUG_VALIDATE | GSCHED_DEBUG_PRINTF | GSCHED_DEBUG_BOUNDS)) &&
+      bench.copy_bytes == choose_copy_bytes (pool, all_bytes))
     gsched_speed_save (&speed, device->adapter, device->n_workers);
   return TRUE;
 }

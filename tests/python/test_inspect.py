@@ -106,7 +106,9 @@ class Running(FolderCase):
             self.assertIn("--help", self.inspect(*words, status=2).stderr)
 
     def test_a_missing_validation_layer_fails_the_run(self):
-        self.assertIn("is missing", self.run_graph(status=1, VK_LAYER_PATH=str(self.folder)).stderr)
+        for flag in ("validate", "printf", "bounds"):
+            done = self.run_graph(status=1, VK_LAYER_PATH=str(self.folder), GSCHED_DEBUG=flag)
+            self.assertIn("is missing (Debian's is in vulkan-validationlayers)", done.stderr)
 
     def test_the_debug_flags_are_listed(self):
         self.assertIn("validate twin discrete poison serial", self.inspect(GSCHED_DEBUG="help").stderr)

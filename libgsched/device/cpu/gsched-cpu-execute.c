@@ -132,10 +132,14 @@ fork_command (Execution *execution, guint32 index)
 static void
 fail_call (Execution *execution, const GschedCommand *command, GError *error)
 {
+  const char *label = command->label;
+
+  if (command->routine != NULL && command->routine->label != NULL)
+    label = command->routine->label;
   if (error == NULL)
     g_set_error_literal (&error, GSCHED_ERROR, GSCHED_ERROR_FAILED, "It failed, and gave no reason");
-  if (command->label != NULL)
-    g_prefix_error (&error, "Node “%s”: ", command->label);
+  if (label != NULL)
+    g_prefix_error (&error, "Node “%s”: ", label);
   fail (execution, error);
 }
 

@@ -3,7 +3,7 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
-#include "device/vulkan/gsched-vk.h"
+#include "device/vulkan/gsched-vk-layer.h"
 
 /* When a parameter first changes, this many commands are recorded again, at 1 to 4 µs each. Fewer would need more
  * command buffers, and on an H100 each further one adds 10 to 20 µs to every replay. */
@@ -150,7 +150,7 @@ gsched_vulkan_open (const GschedAdapter *adapter, GschedLostFunc lost, gpointer 
 
   device = g_new0 (GschedVkDevice, 1);
   device->backend.klass = &vulkan_class;
-  device->backend.max_commands_per_recording = COMMANDS_IN_A_RECORDING;
+  device->backend.max_commands_per_recording = gsched_vk_watches_shaders (self->vulkan) ? 1 : COMMANDS_IN_A_RECORDING;
   device->backend.alignment =
       MAX (MAX (adapter->limits.alignment, adapter->limits.uniform_alignment), adapter->coherence_bytes);
   device->adapter = self;

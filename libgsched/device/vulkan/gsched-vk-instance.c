@@ -8,68 +8,7 @@
 #include <dlfcn.h>
 #include <link.h>
 
-#include "device/vulkan/gsched-vk.h"
-
-/* From this version on, the validation layer's checks of synchronisation understand timeline semaphores. */
-#define FIRST_LAYER_WITH_TIMELINES VK_MAKE_API_VERSION (0, 1, 3, 296)
-
-/* Keeps the layer's first error for gsched_vk_check_validation(). It runs inside a call to the driver, on any thread.
- */
-static VKAPI_ATTR VkBool32 VKAPI_CALL
-on_validation_error (VkDebugUtilsMessageSeverityFlagBitsEXT severity,
-                     VkDebugUtilsMessageTypeFlagsEXT types,
-                     const VkDebugUtilsMessengerCallbackDataEXT *message,
-                     void *data)
-{
-  GschedVulkan *vulkan = data;
-  gboolean is_race = message->pMessageIdName != NULL && strstr (message->pMessageIdName, "-RACING-") != NULL;
-  char *none = NULL;
-  char *text;
-
-  /* An old layer takes a timeline for a binary semaphore, and so sees races between queues that wait for each other. */
-  if (is_race && !vulkan->layer_knows_timelines)
-    return VK_FALSE;
-
-  text = g_utf8_make_valid (message->pMessage, -1);
-  if (!atomic_compare_exchange_strong (&vulkan->validation_error, &none, text))
-    g_free (text);
-  return VK_FALSE;
-}
-
-/* Turns on the layer's checks across command buffers, for which the environment is the only way. The last two settings
- * are the names that its later versions use. */
-static void
-configure_validation (void)
-{
-  static const char *const settings[][2] = {
-    { "VK_LAYER_ENABLES", "VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT:VALIDATION_CHECK_ENABLE_"
-                          "SYNCHRONIZATION_VALIDATION_QUEUE_SUBMIT" },
-    { "VK_LAYER_VALIDATE_SYNC", "1" },
-    { "VK_LAYER_SYNCVAL_SHADER_ACCESSES_HEURISTIC", "1" },
-  };
-
-  for (gsize i = 0; i < G_N_ELEMENTS (settings); i++)
-    if (g_getenv (settings[i][0]) == NULL)
-      g_setenv (settings[i][0], settings[i][1], FALSE);
-}
-
-static gboolean
-layer_knows_timelines (PFN_vkGetInstanceProcAddr get_address)
-{
-  PFN_vkEnumerateInstanceLayerProperties enumerate =
-      (PFN_vkEnumerateInstanceLayerProperties) get_address (NULL, "vkEnumerateInstanceLayerProperties");
-  g_autofree VkLayerProperties *layers = NULL;
-  guint32 count = 0;
-
-  if (enumerate (&count, NULL) != VK_SUCCESS)
-    return FALSE;
-  layers = g_new0 (VkLayerProperties, count + 1);
-  enumerate (&count, layers);
-  for (guint32 i = 0; i < count; i++)
-    if (g_str_equal (layers[i].layerName, GSCHED_VK_VALIDATION_LAYER))
-      return layers[i].specVersion >= FIRST_LAYER_WITH_TIMELINES;
-  return FALSE;
-}
+#include "device/vulkan/gsched-vk-layer.h"
 
 /* Vulkan 1.3 where the loader has it, else 1.2. */
 static gboolean
@@ -88,10 +27,8 @@ choose_version (GschedVulkan *vulkan, PFN_vkGetInstanceProcAddr get_address, GEr
 static gboolean
 create_instance (GschedVulkan *vulkan, PFN_vkGetInstanceProcAddr get_address, GError **error)
 {
-  static const char *const layer = GSCHED_VK_VALIDATION_LAYER;
   static const char *const extension = VK_EXT_DEBUG_UTILS_EXTENSION_NAME;
   PFN_vkCreateInstance create = (PFN_vkCreateInstance) get_address (NULL, "vkCreateInstance");
-  gboolean validate = (vulkan->debug & GSCHED_DEBUG_VALIDATE) != 0;
   VkApplicationInfo application = {
     .sType = VK_STRUCTURE_TYPE_APPLICATION_INFO,
     .pApplicationName = g_get_prgname (),
@@ -101,19 +38,17 @@ create_instance (GschedVulkan *vulkan, PFN_vkGetInstanceProcAddr get_address, GE
   VkInstanceCreateInfo info = {
     .sType = VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO,
     .pApplicationInfo = &application,
-    .enabledLayerCount = validate ? 1 : 0,
-    .ppEnabledLayerNames = &layer,
     .enabledExtensionCount = 1,
     .ppEnabledExtensionNames = &extension,
   };
   VkInstance instance;
+  VkResult result;
 
-  if (validate)
-    {
-      configure_validation ();
-      vulkan->layer_knows_timelines = layer_knows_timelines (get_address);
-    }
-  if (!gsched_vk_check (create (&info, NULL, &instance), "vkCreateInstance", error))
+  if (gsched_vk_uses_layer (vulkan))
+    result = gsched_vk_layer_create_instance (vulkan, get_address, &info, &instance);
+  else
+    result = create (&info, NULL, &instance);
+  if (!gsched_vk_check (result, "vkCreateInstance", error))
     return FALSE;
 
   vulkan->instance = instance;
@@ -122,29 +57,9 @@ create_instance (GschedVulkan *vulkan, PFN_vkGetInstanceProcAddr get_address, GE
 #undef LOAD
 
   /* Labels cost time to record, so they are only for a layer that shows them. */
-  vulkan->has_labels = validate || g_getenv ("ENABLE_VULKAN_RENDERDOC_CAPTURE") != NULL ||
+  vulkan->has_labels = (vulkan->debug & GSCHED_DEBUG_VALIDATE) ||
+                       g_getenv ("ENABLE_VULKAN_RENDERDOC_CAPTURE") != NULL ||
                        g_getenv ("VK_INSTANCE_LAYERS") != NULL || g_getenv ("VK_LOADER_LAYERS_ENABLE") != NULL;
-  return TRUE;
-}
-
-static gboolean
-create_messenger (GschedVulkan *vulkan, GError **error)
-{
-  VkDebugUtilsMessengerCreateInfoEXT info = {
-    .sType = VK_STRUCTURE_TYPE_DEBUG_UTILS_MESSENGER_CREATE_INFO_EXT,
-    .messageSeverity = VK_DEBUG_UTILS_MESSAGE_SEVERITY_ERROR_BIT_EXT,
-    .messageType = VK_DEBUG_UTILS_MESSAGE_TYPE_VALIDATION_BIT_EXT,
-    .pfnUserCallback = on_validation_error,
-    .pUserData = vulkan,
-  };
-  VkDebugUtilsMessengerEXT messenger = VK_NULL_HANDLE;
-
-  if (!(vulkan->debug & GSCHED_DEBUG_VALIDATE))
-    return TRUE;
-  if (!gsched_vk_check (vulkan->CreateDebugUtilsMessengerEXT (vulkan->instance, &info, NULL, &messenger),
-                        "vkCreateDebugUtilsMessengerEXT", error))
-    return FALSE;
-  vulkan->messenger = messenger;
   return TRUE;
 }
 
@@ -185,6 +100,7 @@ list_adapters (GschedVulkan *vulkan, GError **error)
       GschedVkAdapter *adapter = gsched_vk_adapter_new (vulkan, handles[i]);
 
       refuse_second_driver (vulkan, adapter);
+      gsched_vk_layer_restrict_adapter (adapter);
       g_ptr_array_add (vulkan->adapters, adapter);
     }
   g_ptr_array_sort (vulkan->adapters, compare_adapters);
@@ -211,7 +127,7 @@ gsched_vulkan_new (GschedDebugFlags debug, GError **error)
     return NULL;
   if (!create_instance (vulkan, get_address, error))
     return NULL;
-  if (!create_messenger (vulkan, error))
+  if (gsched_vk_uses_layer (vulkan) && !gsched_vk_messenger_init (vulkan, error))
     return NULL;
   if (!list_adapters (vulkan, error))
     return NULL;

@@ -31,6 +31,7 @@ gsched_vk_unref_pipeline (GschedPipeline *pipeline)
   gsched_vector_clear (&pipeline->descriptors);
   gsched_vector_clear (&pipeline->addresses);
   gsched_shader_unref (pipeline->shader);
+  g_clear_pointer (&pipeline->code, g_bytes_unref);
   g_free (pipeline->constants);
   g_free (pipeline);
 }
@@ -97,6 +98,8 @@ compile (GschedPipeline *pipeline, GBytes *code, GError **error)
     .layout = pipeline->layout,
   };
   gboolean compiled;
+
+  pipeline->code = g_bytes_ref (code);
 
   /* The layer checks the module here, and a driver must not compile one that fails. */
   if (!GSCHED_VK_CALL (device, error, CreateShaderModule, device->handle, &module, NULL, &info.stage.module))

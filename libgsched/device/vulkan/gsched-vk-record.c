@@ -136,6 +136,7 @@ record_grid (GschedVkRecorder *recorder,
   if (pipeline != recorder->bound)
     device->CmdBindPipeline (recorder->commands, VK_PIPELINE_BIND_POINT_COMPUTE, pipeline->handle);
   recorder->bound = pipeline;
+  recorder->recording->pipeline = pipeline;
   if (!gsched_vk_bind_arguments (recorder, pipeline, regions, params))
     return FALSE;
 
@@ -435,6 +436,7 @@ record_command (GschedVkRecorder *recorder, const GschedCommand *command)
   gboolean recorded;
 
   recorder->recording->needs_host_barrier |= writes_host_visible (command);
+  recorder->recording->label = command->label;
 
   if (labelled)
     {

@@ -4,7 +4,7 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
-#include "device/vulkan/gsched-vk.h"
+#include "device/vulkan/gsched-vk-layer.h"
 
 /* A submission of up to this many allocates nothing for their handles. */
 #define RECORDINGS_ON_THE_STACK 32
@@ -145,6 +145,32 @@ submit_recordings (GschedVkQueue *queue,
   return submit_command_buffers (queue, submission, buffers, count, error);
 }
 
+/* Submits, and sets the submission's @validation_error. */
+static gboolean
+submit_and_validate (GschedVkQueue *queue,
+                     GschedSubmission *submission,
+                     GschedRecording *const *recordings,
+                     guint32 count,
+                     GError **error)
+{
+  GschedVulkan *vulkan = queue->device->adapter->vulkan;
+  gboolean is_watched = gsched_vk_watches_shaders (vulkan);
+  gboolean is_submitted;
+
+  if (G_UNLIKELY (is_watched))
+    gsched_vk_begin_watching (vulkan, (const GschedVkRecording *) recordings[0]);
+  is_submitted = submit_recordings (queue, submission, recordings, count, error);
+
+  submission->validation_error = NULL;
+  if (G_UNLIKELY (is_watched))
+    submission->validation_error = gsched_vk_end_watching (queue);
+  else if (is_submitted)
+    gsched_vk_check_validation (vulkan, &submission->validation_error);
+  if (!is_submitted)
+    g_clear_error (&submission->validation_error);
+  return is_submitted;
+}
+
 gboolean
 gsched_vk_submit (GschedBackend *backend, GschedSubmission *submission, GError **error)
 {
@@ -174,7 +200,7 @@ gsched_vk_submit (GschedBackend *backend, GschedSubmission *submission, GError *
     }
 
   if (!create_fence (device, submission, error) ||
-      !submit_recordings (queue, submission, recordings, n_recordings, error))
+      !submit_and_validate (queue, submission, recordings, n_recordings, error))
     {
       gsched_vk_submission_destroy_fence (device, submission);
       g_clear_pointer (&own, gsched_recording_unref);
@@ -184,8 +210,6 @@ gsched_vk_submit (GschedBackend *backend, GschedSubmission *submission, GError *
   /* The work cannot be recalled any more, so an error from here on is reported when it ends. */
   backend->n_submissions++;
   submission->state = own;
-  submission->validation_error = NULL;
-  gsched_vk_check_validation (device->adapter->vulkan, &submission->validation_error);
   export_fence (device, submission);
   gsched_vk_queue_watch (queue, submission);
   return TRUE;

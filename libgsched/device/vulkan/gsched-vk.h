@@ -10,11 +10,12 @@
  *   record-images, record-rgb     the same for conversions and fills of images
  *   descriptors, command-buffers  what recording needs, as are samplers, zero-images and data-blocks
  *   submit, queue, timestamps     start a submission, see it end, and read how long it took
+ *   layer, messages, stray-access the validation layer; see gsched-vk-layer.h
  *   errors, threads               turn failures into GErrors, and avoid a driver's deadlock
  *
  * Three kinds of thread meet here. The submitting thread is whichever is in @record or @submit, which the caller allows
  * only one at a time, so what only it uses has no lock. Each queue has a waiter thread that ends submissions. And any
- * thread may allocate, compile, poll and free. No two of the locks below are held at once.
+ * thread may allocate, compile, poll and free. No two of the locks below are held at once, but the layer's.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -40,6 +41,7 @@
   X (GetPhysicalDeviceFormatProperties) X (GetPhysicalDeviceImageFormatProperties)
 
 #define GSCHED_VK_DEVICE_FUNCTIONS(X) \
+  X (QueueWaitIdle) \
   X (DestroyDevice) X (GetDeviceQueue) X (QueueSubmit) X (DeviceWaitIdle) X (CreateSemaphore) X (DestroySemaphore) \
   X (WaitSemaphores) X (GetSemaphoreCounterValue) X (CreateBuffer) X (DestroyBuffer) X (GetBufferMemoryRequirements) \
   X (AllocateMemory) X (FreeMemory) X (BindBufferMemory) X (MapMemory) X (FlushMappedMemoryRanges) \
@@ -76,6 +78,8 @@ typedef struct
   VkPhysicalDeviceSubgroupSizeControlFeaturesEXT size_control;
 } GschedVkFeatures;
 
+typedef struct _GschedVkRecording GschedVkRecording;
+
 /* The VkQueue that serves one GschedQueueKind. */
 typedef struct
 {
@@ -105,16 +109,19 @@ typedef struct
   GschedVkQueueChoice queues[GSCHED_N_QUEUE_KINDS];
 } GschedVkAdapter;
 
-/* Immutable once it is made, but for @validation_error. */
+/* Immutable once it is made, but for @validation_error and @watched. */
 struct _GschedVulkan
 {
   GschedDebugFlags debug;
   VkInstance instance;
   guint32 version;
   gboolean has_labels; /* commands get labels for a debugger */
-  gboolean layer_knows_timelines;
-  VkDebugUtilsMessengerEXT messenger; /* only while validating */
+  guint32 layer_version;
+  VkDebugUtilsMessengerEXT messenger; /* only under the validation layer */
   _Atomic (char *) validation_error;  /* the first of the validation layer that nobody has been told */
+  GschedLock watching_lock;           /* held while a watched recording runs */
+  GschedLock watched_lock;            /* guards the next; the holder of the other may read it without */
+  const GschedVkRecording *watched;   /* what the layer's messages are about, or NULL */
   GPtrArray *adapters;
   GSCHED_VK_INSTANCE_FUNCTIONS (GSCHED_VK_DECLARE)
 };
@@ -208,6 +215,7 @@ struct _GschedPipeline
   GschedVkDevice *device;
   atomic_uint references;
   GschedShader *shader;
+  GBytes *code; /* the module that the driver was given */
   guint8 *constants;
   GschedFootprint footprint;
   GSCHED_VECTOR (GschedVkDescriptor) descriptors; /* ascending by set, binding and element */
@@ -232,7 +240,7 @@ typedef struct
 
 /* A command buffer, and the objects that only it uses. The submitting thread fills it. Then it is immutable, and
  * whichever thread drops the last reference frees it. */
-typedef struct
+struct _GschedVkRecording
 {
   GschedRecording recording;
   guint64 number; /* counts the device's recordings from 1 */
@@ -247,7 +255,11 @@ typedef struct
   GSCHED_VECTOR (VkBuffer) buffers; /* of arguments that need their own */
   GschedVkImageList images;         /* that it names, each once */
   GSCHED_VECTOR (GschedVkDataBlock *) data_blocks;
-} GschedVkRecording;
+
+  /* Of its last command and its last dispatch, for the validation layer's messages. Borrowed, and may be NULL. */
+  const char *label;
+  const GschedPipeline *pipeline;
+};
 
 /* The state of one recording while it is being made. */
 typedef struct

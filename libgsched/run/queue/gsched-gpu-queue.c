@@ -235,6 +235,8 @@ pop_job_to_join (const GpuSubmission *self, gboolean must_be_quick)
     return NULL;
   if (self->jobs.len >= (queue->n_submissions + 1) * JOBS_FOR_EACH_SUBMISSION)
     return NULL;
+  if (self->jobs.len >= gpu->backend->max_commands_per_recording)
+    return NULL;
   if (self->jobs.len > 0 && self->cost_us + job->cost_us > MAX_SUBMISSION_US)
     return NULL;
   return job_of (gsched_ready_list_pop (&queue->ready));

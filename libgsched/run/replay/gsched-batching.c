@@ -116,9 +116,12 @@ add_batch (Builder *builder, GschedBatch batch)
 static gboolean
 should_cut (const Builder *builder, const GschedBatch *batch, guint32 step, guint32 past)
 {
+  guint queue = builder->executable->schedule->steps.data[step].queue;
   float segment_us = 0;
   guint32 boundary;
 
+  if (gsched_executable_get_device (builder->executable, queue)->backend->max_commands_per_recording == 1)
+    return TRUE;
   if (batch->cost_us + builder->costs_us[step] > TARGET_BATCH_US)
     return TRUE;
   if (!builder->is_boundary[step])
