@@ -47,6 +47,9 @@ char *gsched_kernel_def_name_arg (const GschedKernelDef *kernel, GschedArgId id)
 /* The binding as it is declared, which tells the tensor's access. */
 const GschedBinding *gsched_kernel_def_get_arg (const GschedKernelDef *kernel, GschedArgId id);
 
+/* Whether the argument at @index, or an element of it, is given a tensor. Here, in the next function and in
+ * gsched_arg_settings_takes_param(), NULL stands for settings that are all zeros. */
+gboolean gsched_arg_settings_gives (const GschedArgSettings *settings, const GschedKernelDef *kernel, guint32 index);
 /* Fails if a place is given twice, or one that needs a tensor is not given. */
 gboolean gsched_arg_settings_check (const GschedArgSettings *settings, const GschedKernelDef *kernel, GError **error);
 /* Fails if the kernel has no such binding, or cannot use it so. */
@@ -62,6 +65,7 @@ gboolean gsched_arg_settings_takes_param (const GschedArgSettings *settings,
                                           const GschedField *field);
 /* Appends bytes that are equal for equal settings. */
 void gsched_arg_settings_append_key (const GschedArgSettings *settings, GByteArray *key);
+/* Overwrites @to without clearing it. */
 void gsched_arg_settings_copy (GschedArgSettings *to, const GschedArgSettings *from);
 void gsched_arg_settings_clear (GschedArgSettings *settings);
 

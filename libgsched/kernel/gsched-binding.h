@@ -18,6 +18,10 @@
 
 #include "base/gsched-image.h"
 
+/* Bounds a shader's bindings, their numbers and the lengths of its arrays of images. It is far above any device's
+ * limit, and keeps a damaged module from making us allocate much. */
+#define GSCHED_MAX_BINDINGS 65536
+
 typedef enum
 {
   GSCHED_BINDING_STORAGE_BUFFER, /* also the memory of a C function */
@@ -42,8 +46,10 @@ typedef struct
 {
   char *name;
   GschedBindingKind kind;
-  guint32 set;         /* the descriptor set */
-  guint32 binding;     /* the number within that set */
+  guint32 set;     /* the descriptor set */
+  guint32 binding; /* the number within that set */
+  guint32 index;   /* as declared: among the arguments, then the addresses, then the bare samplers */
+  gboolean is_array;
   guint32 element;     /* the index in an array, or 0 */
   GschedAccess access; /* what the code does with it; NONE if it reads and writes nothing */
   gboolean is_unused;  /* the code never names it, not even for its size, so it needs no descriptor */
@@ -55,6 +61,8 @@ typedef struct
 
   /* Of an image. */
   GschedImageDeclaration image;
+  guint32 length;           /* of an array, or 0 if it states none or a specialization constant sets it */
+  gboolean has_other_types; /* the code also uses it through a variable that @image does not suit */
   gboolean has_atomics;
   gboolean is_filtered; /* the code samples it, not only fetches texels; in a variant, with a linear filter too */
 
@@ -73,4 +81,18 @@ gsched_binding_is_image (const GschedBinding *binding)
 {
   return binding->kind == GSCHED_BINDING_STORAGE_IMAGE || binding->kind == GSCHED_BINDING_TEXTURE ||
          binding->kind == GSCHED_BINDING_COMBINED_SAMPLER;
+}
+
+/* Whether byte @offset of the parameters belongs to it. */
+static inline gboolean
+gsched_binding_has_param (const GschedBinding *binding, guint32 offset)
+{
+  return offset >= binding->param_offset && offset - binding->param_offset < binding->param_bytes;
+}
+
+/* Whether a variant's binding takes a place in a descriptor set. */
+static inline gboolean
+gsched_binding_has_descriptor (const GschedBinding *binding)
+{
+  return !binding->is_unused && binding->kind != GSCHED_BINDING_ADDRESS;
 }

@@ -33,26 +33,37 @@ gsched_fold_choose_grid (const guint64 counts[3], const GschedLimits *limits, gu
   return z <= limits->max_workgroups[2] && x * y * z - 1 <= G_MAXUINT32;
 }
 
-gboolean
-gsched_fold_choose_binding (const GschedBindings *bindings, const GschedLimits *limits, GschedBinding *counts)
+/* Whether the shader declares anything at the place of @wanted, even if it does not use it. */
+static gboolean
+is_declared (const GschedShader *shader, const GschedBinding *wanted)
 {
-  guint64 n_uniform = 0;
+  GSCHED_EACH (block, &shader->blocks)
+    if (block->set == wanted->set && block->binding == wanted->binding)
+      return TRUE;
+  GSCHED_EACH (variable, &shader->images.variables)
+    if (variable->set == wanted->set && variable->binding == wanted->binding)
+      return TRUE;
+  return FALSE;
+}
 
-  *counts = (GschedBinding){ .access = GSCHED_ACCESS_READ, .min_bytes = GSCHED_FOLD_COUNTS_BYTES };
-  if (bindings->len > 0)
-    counts->set = gsched_vector_last (bindings)->set;
+gboolean
+gsched_fold_choose_binding (const GschedShader *shader, const GschedLimits *limits, GschedBinding *counts)
+{
+  GschedDescriptorCounts used = gsched_shader_count_descriptors (shader);
 
-  /* The bindings ascend, so this finds the first number that the set has free. */
-  GSCHED_EACH (binding, bindings)
-    {
-      if (binding->set == counts->set && binding->binding == counts->binding)
-        counts->binding++;
-      if (binding->kind == GSCHED_BINDING_UNIFORM_BUFFER)
-        n_uniform++;
-    }
+  *counts = (GschedBinding){
+    .set = MAX (used.n_sets, 1) - 1,
+    .access = GSCHED_ACCESS_READ,
+    .min_bytes = GSCHED_FOLD_COUNTS_BYTES,
+  };
+  while (is_declared (shader, counts))
+    counts->binding++;
 
   /* Every invocation reads the same few bytes, which is what uniform buffers are fast at. */
-  counts->kind =
-      n_uniform < limits->max_uniform_buffers ? GSCHED_BINDING_UNIFORM_BUFFER : GSCHED_BINDING_STORAGE_BUFFER;
-  return counts->kind == GSCHED_BINDING_UNIFORM_BUFFER || bindings->len - n_uniform < limits->max_storage_buffers;
+  if (used.by_kind[GSCHED_BINDING_UNIFORM_BUFFER] < limits->max_uniform_buffers)
+    {
+      counts->kind = GSCHED_BINDING_UNIFORM_BUFFER;
+      return TRUE;
+    }
+  return used.by_kind[GSCHED_BINDING_STORAGE_BUFFER] < limits->max_storage_buffers;
 }

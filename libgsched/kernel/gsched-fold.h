@@ -46,7 +46,7 @@ gsched_fold_is_needed (const GschedFootprint *footprint,
 /* Chooses the grid that the device runs for @counts workgroups. Returns FALSE if there is none. */
 gboolean gsched_fold_choose_grid (const guint64 counts[3], const GschedLimits *limits, guint32 grid[3]);
 /* Chooses the binding of the counts, in the shader's last set. Returns FALSE if the device allows no further buffer. */
-gboolean gsched_fold_choose_binding (const GschedBindings *bindings, const GschedLimits *limits, GschedBinding *counts);
+gboolean gsched_fold_choose_binding (const GschedShader *shader, const GschedLimits *limits, GschedBinding *counts);
 
 /* Makes the folded module of the valid @code (gsched-spirv-fold.c). It has the one entry point @entry_point, and is for
  * the specialization constants that gave @footprint. */

@@ -20,6 +20,7 @@ gsched_kernel_options_def_copy (const GschedKernelOptionsDef *options)
   if (options == NULL)
     return copy;
   copy.defines = g_strdupv (options->defines);
+  copy.subgroup_size = options->subgroup_size;
   copy.entry_point = g_strdup (options->entry_point);
   for (guint i = 0; options->include_folders != NULL && i < options->include_folders->len; i++)
     gsched_kernel_options_def_add_folder (&copy, options->include_folders->pdata[i]);

@@ -16,6 +16,7 @@ typedef struct
   char **defines;             /* each "NAME" or "NAME=VALUE" */
   GPtrArray *include_folders; /* of GFile */
   char *entry_point;
+  guint32 subgroup_size; /* 0 leaves it to the device */
 } GschedKernelOptionsDef;
 
 typedef struct

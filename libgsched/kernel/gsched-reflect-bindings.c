@@ -1,4 +1,4 @@
-/* Lists a shader's storage and uniform buffers, and refuses the kinds of binding that a kernel cannot have.
+/* Lists a shader's storage and uniform buffers, and sorts its images in among them.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -7,43 +7,17 @@
 
 #include "kernel/gsched-spirv-access.h"
 
-/* Far above any device's limit. It bounds what a damaged module can make us allocate. */
-#define MAX_BINDINGS 65536
+/* What the code does with the buffers, by the id of a variable. */
+typedef struct
+{
+  const guint8 *accesses;
+  const guint8 *usages;
+} Uses;
 
 static guint32
 get_binding_number (const GschedReflector *reflector, const spvc_reflected_resource *variable)
 {
   return spvc_compiler_get_decoration (reflector->compiler, variable->id, SpvDecorationBinding);
-}
-
-static gboolean
-check_only_buffers (const GschedReflector *reflector, GError **error)
-{
-  static const struct
-  {
-    spvc_resource_type kind;
-    const char *what;
-  } refused[] = {
-    { SPVC_RESOURCE_TYPE_STORAGE_IMAGE, "an image" },
-    { SPVC_RESOURCE_TYPE_SEPARATE_IMAGE, "an image" },
-    { SPVC_RESOURCE_TYPE_SAMPLED_IMAGE, "a sampler" },
-    { SPVC_RESOURCE_TYPE_SEPARATE_SAMPLERS, "a sampler" },
-    { SPVC_RESOURCE_TYPE_ACCELERATION_STRUCTURE, "an acceleration structure" },
-  };
-
-  for (gsize i = 0; i < G_N_ELEMENTS (refused); i++)
-    {
-      const spvc_reflected_resource *variables;
-      gsize count = gsched_reflect_list_resources (reflector->resources, refused[i].kind, &variables);
-      g_autofree char *name = NULL;
-
-      if (count == 0)
-        continue;
-      name = gsched_reflect_name_or_number (variables[0].name, get_binding_number (reflector, &variables[0]));
-      return gsched_fail (error, UNSUPPORTED, "The binding “%s” is %s; kernels take storage and uniform buffers only",
-                          name, refused[i].what);
-    }
-  return TRUE;
 }
 
 /* What a user calls a block. "buffer X { float x[]; } in;" is "in" for its instance. Without that it is "x" for its
@@ -79,11 +53,11 @@ find_min_bytes (const GschedReflector *reflector, spvc_type_id block_id)
   return size;
 }
 
-/* Adds the storage buffers or the uniform buffers. @accesses is by the id of a variable. */
+/* Adds the storage buffers or the uniform buffers. */
 static gboolean
 add_buffers (const GschedReflector *reflector,
              spvc_resource_type kind,
-             const guint8 *accesses,
+             const Uses *uses,
              GschedBindings *bindings,
              GschedInterfaceBlocks *blocks,
              GError **error)
@@ -97,24 +71,30 @@ add_buffers (const GschedReflector *reflector,
   for (gsize i = 0; i < count; i++)
     {
       const spvc_reflected_resource *variable = &variables[i];
-      guint64 n_blocks = gsched_reflect_count_elements (gsched_reflector_get_type (reflector, variable->type_id));
+      spvc_type type = gsched_reflector_get_type (reflector, variable->type_id);
+      guint64 n_blocks = gsched_reflect_count_elements (type);
       GschedBinding binding = {
         .set = spvc_compiler_get_decoration (reflector->compiler, variable->id, SpvDecorationDescriptorSet),
         .binding = get_binding_number (reflector, variable),
         .kind = is_uniform ? GSCHED_BINDING_UNIFORM_BUFFER : GSCHED_BINDING_STORAGE_BUFFER,
-        .access = accesses[variable->id] & possible,
+        .is_array = spvc_type_get_num_array_dimensions (type) > 0,
+        .access = uses->accesses[variable->id] & possible,
+        .is_unused = (uses->usages[variable->id] & GSCHED_USAGE_NAMED) == 0 && uses->accesses[variable->id] == 0,
       };
 
-      if (n_blocks == 0 || bindings->len + n_blocks > MAX_BINDINGS || binding.binding >= MAX_BINDINGS)
+      if (n_blocks == 0 && binding.is_unused)
+        n_blocks = 1;
+      if (n_blocks == 0 || bindings->len + n_blocks > GSCHED_MAX_BINDINGS || binding.binding >= GSCHED_MAX_BINDINGS)
         return gsched_fail (error, UNSUPPORTED,
                             "Binding %u must have a fixed number of blocks; they and its number must be below %d",
-                            binding.binding, MAX_BINDINGS);
+                            binding.binding, GSCHED_MAX_BINDINGS);
 
       gsched_vector_push (blocks, (GschedInterfaceBlock){
                                       .set = binding.set,
                                       .binding = binding.binding,
                                       .variable = variable->id,
                                       .type = variable->base_type_id,
+                                      .usage = uses->usages[variable->id],
                                   });
       binding.min_bytes = find_min_bytes (reflector, variable->base_type_id);
       for (binding.element = 0; binding.element < n_blocks; binding.element++)
@@ -158,6 +138,7 @@ merge_aliases (GschedBindings *bindings, GError **error)
         }
       has_mixed_kinds |= kept->kind != binding->kind;
       kept->access |= binding->access;
+      kept->is_unused &= binding->is_unused;
       kept->min_bytes = MIN (kept->min_bytes, binding->min_bytes);
       g_free (binding->name);
     }
@@ -201,21 +182,18 @@ link_blocks (GschedBindings *bindings, const GschedInterfaceBlocks *blocks)
     }
 }
 
-gboolean
-gsched_reflect_bindings (const GschedReflector *reflector,
-                         GschedBindings *bindings,
-                         GschedInterfaceBlocks *blocks,
-                         GError **error)
+static gboolean
+add_all_buffers (const GschedReflector *reflector, const GschedSpirvTypes *types, GschedShader *shader, GError **error)
 {
   g_autofree guint8 *accesses = gsched_spirv_find_accesses (reflector->code);
+  g_autofree guint8 *usages = gsched_spirv_find_usages (reflector->code, types);
+  Uses uses = { .accesses = accesses, .usages = usages };
+  GschedBindings *bindings = &shader->bindings;
+  GschedInterfaceBlocks *blocks = &shader->blocks;
 
-  gsched_assert (bindings->len == 0);
-
-  if (!check_only_buffers (reflector, error))
+  if (!add_buffers (reflector, SPVC_RESOURCE_TYPE_STORAGE_BUFFER, &uses, bindings, blocks, error))
     return FALSE;
-  if (!add_buffers (reflector, SPVC_RESOURCE_TYPE_STORAGE_BUFFER, accesses, bindings, blocks, error))
-    return FALSE;
-  if (!add_buffers (reflector, SPVC_RESOURCE_TYPE_UNIFORM_BUFFER, accesses, bindings, blocks, error))
+  if (!add_buffers (reflector, SPVC_RESOURCE_TYPE_UNIFORM_BUFFER, &uses, bindings, blocks, error))
     return FALSE;
 
   g_qsort_with_data (bindings->data, (int) bindings->len, sizeof (GschedBinding), compare_bindings, NULL);
@@ -224,4 +202,61 @@ gsched_reflect_bindings (const GschedReflector *reflector,
     return FALSE;
   link_blocks (bindings, blocks);
   return TRUE;
+}
+
+/* Adds a copy of @image. Of an image and a buffer at one place, the one that the code does not use is dropped. */
+static gboolean
+add_image (GschedShader *shader, GschedBinding image, GError **error)
+{
+  GschedBindings *bindings = &shader->bindings;
+
+  for (guint32 i = bindings->len; i-- > 0;)
+    {
+      GschedBinding *buffer = &bindings->data[i];
+
+      if (buffer->set != image.set || buffer->binding != image.binding)
+        continue;
+      if (image.is_unused)
+        return TRUE;
+      if (!buffer->is_unused)
+        return gsched_fail (error, SHADER, "The buffer “%s” shares its binding with “%s”, which is none", buffer->name,
+                            image.name);
+      g_free (buffer->name);
+      *buffer = bindings->data[--bindings->len];
+    }
+
+  image.name = g_strdup (image.name);
+  if (image.kind == GSCHED_BINDING_SAMPLER)
+    {
+      image.access = GSCHED_ACCESS_NONE;
+      bindings = &shader->fixed_bindings;
+    }
+  gsched_vector_push (bindings, image);
+  return TRUE;
+}
+
+gboolean
+gsched_reflect_bindings (const GschedReflector *reflector,
+                         const GschedSpirvTypes *types,
+                         const guint32 *values,
+                         GschedShader *shader,
+                         GError **error)
+{
+  GschedBindings *bindings = &shader->bindings;
+  GschedBindings images = { 0 };
+  gboolean is_listed;
+
+  gsched_assert (bindings->len == 0);
+
+  if (!add_all_buffers (reflector, types, shader, error))
+    return FALSE;
+  is_listed = gsched_reflect_images (reflector, types, values, &shader->images, &images, error);
+  for (guint32 i = 0; is_listed && i < images.len; i++)
+    is_listed = add_image (shader, images.data[i], error);
+  gsched_vector_clear (&images);
+
+  g_qsort_with_data (bindings->data, (int) bindings->len, sizeof (GschedBinding), compare_bindings, NULL);
+  for (guint32 i = 0; i < bindings->len; i++)
+    bindings->data[i].index = i;
+  return is_listed;
 }

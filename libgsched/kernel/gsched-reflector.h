@@ -1,7 +1,7 @@
 /* Reflection: reads from a SPIR-V module what a user must give it. SPIRV-Cross parses the module.
  *
  * A reflector is that library's view of one module and one of its entry points. gsched_shader_new() makes one, asks it
- * for the three parts of the shader's interface, and frees it. One thread uses it, so it has no lock.
+ * for the parts of the shader's interface, and frees it. One thread uses it, so it has no lock.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -10,9 +10,7 @@
 
 #include <spirv_cross_c.h>
 
-#include "base/gsched-value.h"
-#include "kernel/gsched-binding.h"
-#include "kernel/gsched-interface-block.h"
+#include "kernel/gsched-shader.h"
 
 typedef struct
 {
@@ -30,13 +28,27 @@ void gsched_reflector_free (GschedReflector *reflector);
 /* The parts of the interface, each in a file gsched-reflect-*.c. They fill results that start empty, and that the
  * caller clears even after a failure. */
 
-/* The buffers, ascending by set, binding and element. @blocks receives their declarations, yet to be described. */
+/* The bindings, ascending by set, binding and element, with their blocks and images, and the bare samplers. @types and
+ * @values are for the constants' defaults. */
 gboolean gsched_reflect_bindings (const GschedReflector *reflector,
-                                  GschedBindings *bindings,
-                                  GschedInterfaceBlocks *blocks,
+                                  const GschedSpirvTypes *types,
+                                  const guint32 *values,
+                                  GschedShader *shader,
                                   GError **error);
-/* The push constants. */
-gboolean gsched_reflect_params (const GschedReflector *reflector, GschedLayout *params, GError **error);
+/* A step of that. @bindings receives one for each place that has an image or a sampler, with a name that it borrows
+ * from
+ * @images. */
+gboolean gsched_reflect_images (const GschedReflector *reflector,
+                                const GschedSpirvTypes *types,
+                                const guint32 *values,
+                                GschedSpirvImages *images,
+                                GschedBindings *bindings,
+                                GError **error);
+/* The parameters and the addresses among them, once the bindings are there. */
+gboolean gsched_reflect_params (const GschedReflector *reflector,
+                                const GschedSpirvTypes *types,
+                                GschedShader *shader,
+                                GError **error);
 /* The specialization constants. @defaults receives a new block with their default values. */
 gboolean
 gsched_reflect_constants (const GschedReflector *reflector, GschedLayout *constants, guint8 **defaults, GError **error);

@@ -1,4 +1,4 @@
-/* Describes a shader's blocks, and makes the shader whose blocks follow given specialization constants.
+/* Makes the shader whose blocks follow given specialization constants.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -7,21 +7,33 @@
 
 #include "kernel/gsched-spirv-offsets.h"
 
-void
-gsched_shader_describe_blocks (GschedShader *shader)
+/* The parameters are laid out once for a kernel, for the constants' defaults. */
+static gboolean
+check_push_constants (const GschedShader *base, const guint8 *constants, GError **error)
 {
-  g_autofree guint32 *values = gsched_shader_evaluate_constants (shader, shader->default_constants);
+  g_autofree guint32 *values = gsched_shader_evaluate_constants (base, constants);
+  g_autofree guint32 *defaults = gsched_shader_evaluate_constants (base, base->default_constants);
   g_auto (GschedSpirvTypes) types = { 0 };
-  g_autofree guint8 *usages = NULL;
+  g_auto (GschedSpirvTypes) default_types = { 0 };
+  const GschedSpirvType *block;
 
-  gsched_spirv_types_init (&types, shader->code, values);
-  usages = gsched_spirv_find_usages (shader->code, &types);
-  GSCHED_EACH (block, &shader->blocks)
+  gsched_spirv_types_init (&types, base->code, values);
+  gsched_spirv_types_init (&default_types, base->code, defaults);
+  block = &types.by_id[base->specialized_push_type];
+  for (guint32 i = 0; i < block->count; i++)
     {
-      block->usage = usages[block->variable];
-      gsched_interface_block_describe (block, &types);
-      shader->has_specialized_blocks |= block->is_specialized;
+      const GschedSpirvMember *member = gsched_spirv_get_member (&types, block, i);
+      guint64 end = gsched_spirv_read_word (member->offset) + gsched_spirv_member_get_extent (&types, member);
+      gboolean is_longer = types.by_id[member->type].data_bytes > default_types.by_id[member->type].data_bytes;
+      gboolean is_last = i + 1 == block->count;
+
+      if (is_longer || (!is_last && end > gsched_spirv_read_word (member[1].offset)))
+        return gsched_fail (error, UNSUPPORTED,
+                            "A specialization constant makes push constant %u longer than the room that it was "
+                            "compiled with: make the constant's default the largest length, and use no formula",
+                            i);
     }
+  return TRUE;
 }
 
 /* Gives @shader blocks and bindings of its own, for its code and @constants. */
@@ -48,11 +60,15 @@ specialize_interface (GschedShader *shader, const guint8 *constants, gboolean ha
     {
       GschedBinding binding = *declared;
 
-      binding.min_bytes = G_MAXUINT64;
-      for (guint32 i = 0; i < binding.n_blocks; i++)
+      if (base->has_specialized_blocks && binding.n_blocks > 0)
+        binding.min_bytes = G_MAXUINT64;
+      for (guint32 i = 0; base->has_specialized_blocks && i < binding.n_blocks; i++)
         binding.min_bytes = MIN (binding.min_bytes, shader->blocks.data[binding.first_block + i].min_bytes);
       gsched_vector_push (&shader->bindings, binding);
     }
+  shader->fixed_bindings = (GschedBindings){ 0 };
+  GSCHED_EACH (declared, &base->fixed_bindings)
+    gsched_vector_push (&shader->fixed_bindings, *declared);
 }
 
 GschedShader *
@@ -60,14 +76,17 @@ gsched_shader_specialize (GschedShader *base, const guint8 *constants, GError **
 {
   guint64 features = base->features;
   GschedShader *shader;
-  gboolean has_gaps;
+  gboolean has_gaps = FALSE;
   GBytes *code;
 
   gsched_assert (base->base == NULL);
 
-  if (!base->has_specialized_blocks)
-    return gsched_shader_ref (base);
-  code = gsched_spirv_move_members (base, constants, &features, &has_gaps, error);
+  if (base->specialized_push_type != 0 && !check_push_constants (base, constants, error))
+    return NULL;
+  if (base->has_specialized_blocks)
+    code = gsched_spirv_move_members (base, constants, &features, &has_gaps, error);
+  else
+    code = g_bytes_ref (base->code);
   if (code == NULL)
     return NULL;
 

@@ -37,26 +37,50 @@ check_footprint (const GschedFootprint *footprint, const GschedLimits *limits, G
 }
 
 static gboolean
-check_descriptors (const GschedBindings *bindings, const GschedLimits *limits, GError **error)
+check_descriptors (const GschedShader *shader, const GschedLimits *limits, GError **error)
 {
-  guint64 n_uniform = 0;
-  guint64 n_sets = 0;
+  GschedDescriptorCounts counts = gsched_shader_count_descriptors (shader);
+  guint64 n_combined = counts.by_kind[GSCHED_BINDING_COMBINED_SAMPLER];
+  const struct
+  {
+    guint64 needed;
+    const char *what;
+    guint64 limit;
+    const char *limit_name;
+  } checks[] = {
+    { counts.n_sets, "descriptor sets", limits->max_sets, "maxBoundDescriptorSets" },
+    { counts.by_kind[GSCHED_BINDING_UNIFORM_BUFFER], "uniform buffers", limits->max_uniform_buffers,
+      "maxPerStageDescriptorUniformBuffers" },
+    { counts.by_kind[GSCHED_BINDING_STORAGE_BUFFER], "storage buffers", limits->max_storage_buffers,
+      "maxPerStageDescriptorStorageBuffers" },
+    { counts.by_kind[GSCHED_BINDING_STORAGE_IMAGE], "storage images", limits->max_storage_images,
+      "maxPerStageDescriptorStorageImages" },
+    { counts.by_kind[GSCHED_BINDING_TEXTURE] + n_combined, "textures", limits->max_textures,
+      "maxPerStageDescriptorSampledImages" },
+    { counts.by_kind[GSCHED_BINDING_SAMPLER] + n_combined, "samplers", limits->max_samplers,
+      "maxPerStageDescriptorSamplers" },
+  };
 
-  /* Sets are numbered from 0, and one that is left out counts too. */
-  GSCHED_EACH (binding, bindings)
-    {
-      n_sets = MAX (n_sets, (guint64) binding->set + 1);
-      if (binding->kind == GSCHED_BINDING_UNIFORM_BUFFER)
-        n_uniform++;
-    }
+  for (gsize i = 0; i < G_N_ELEMENTS (checks); i++)
+    if (!check_limit (checks[i].needed, checks[i].what, checks[i].limit, checks[i].limit_name, error))
+      return FALSE;
+  return TRUE;
+}
 
-  if (!check_limit (n_sets, "descriptor sets", limits->max_sets, "maxBoundDescriptorSets", error))
-    return FALSE;
-  if (!check_limit (n_uniform, "uniform buffers", limits->max_uniform_buffers, "maxPerStageDescriptorUniformBuffers",
-                    error))
-    return FALSE;
-  return check_limit (bindings->len - n_uniform, "storage buffers", limits->max_storage_buffers,
-                      "maxPerStageDescriptorStorageBuffers", error);
+GschedDescriptorCounts
+gsched_shader_count_descriptors (const GschedShader *shader)
+{
+  const GschedBindings *lists[] = { &shader->bindings, &shader->fixed_bindings };
+  GschedDescriptorCounts counts = { 0 };
+
+  for (gsize i = 0; i < G_N_ELEMENTS (lists); i++)
+    GSCHED_EACH (binding, lists[i])
+      if (gsched_binding_has_descriptor (binding))
+        {
+          counts.n_sets = MAX (counts.n_sets, (guint64) binding->set + 1);
+          counts.by_kind[binding->kind]++;
+        }
+  return counts;
 }
 
 gboolean
@@ -75,10 +99,10 @@ gsched_shader_check_limits (const GschedShader *shader,
     }
   if (!check_footprint (footprint, limits, error))
     return FALSE;
-  if (!check_limit (shader->params.bytes, "bytes of push constants", limits->max_push_bytes, "maxPushConstantsSize",
+  if (!check_limit (shader->push_bytes, "bytes of push constants", limits->max_push_bytes, "maxPushConstantsSize",
                     error))
     return FALSE;
-  return check_descriptors (&shader->bindings, limits, error);
+  return check_descriptors (shader, limits, error);
 }
 
 static gboolean
@@ -91,7 +115,7 @@ check_folding (const GschedShader *shader, const guint64 counts[3], const Gsched
 
   if (!gsched_fold_choose_grid (counts, limits, grid))
     obstacle = "they are more than its three axes hold together, or than 32 bits can number";
-  else if (!gsched_fold_choose_binding (&shader->bindings, limits, &binding))
+  else if (!gsched_fold_choose_binding (shader, limits, &binding))
     obstacle = "that takes one more buffer, and the shader has as many as the device allows";
   else
     return TRUE;
@@ -131,6 +155,14 @@ gsched_binding_check_range (
 {
   guint64 alignment = binding->kind == GSCHED_BINDING_UNIFORM_BUFFER ? limits->uniform_alignment : limits->alignment;
 
+  /* An address and an image are no range in a descriptor. */
+  if (binding->kind == GSCHED_BINDING_ADDRESS && size > 0 && offset % GSCHED_TEXEL_ALIGNMENT != 0)
+    return gsched_fail (error, UNSUPPORTED,
+                        "It starts at byte %" G_GUINT64_FORMAT ", and a buffer reference needs a multiple of %d",
+                        offset, GSCHED_TEXEL_ALIGNMENT);
+  if (!gsched_binding_has_descriptor (binding) || gsched_binding_is_image (binding))
+    return TRUE;
+
   if (size > 0 && offset % alignment != 0)
     return gsched_fail (error, UNSUPPORTED, "It starts at byte %" G_GUINT64_FORMAT ", and %s is %" G_GUINT64_FORMAT,
                         offset,
@@ -140,4 +172,61 @@ gsched_binding_check_range (
   if (binding->kind == GSCHED_BINDING_UNIFORM_BUFFER)
     return check_limit (size, "bytes in one binding", limits->max_uniform_range, "maxUniformBufferRange", error);
   return check_limit (size, "bytes in one binding", limits->max_storage_range, "maxStorageBufferRange", error);
+}
+
+static gboolean
+check_format (const GschedBinding *binding, GschedFormat format, const GschedLimits *limits, GError **error)
+{
+  static const char *const verbs[GSCHED_N_FORMAT_USES] = {
+    [GSCHED_FORMAT_USE_SAMPLED] = "sample textures",
+    [GSCHED_FORMAT_USE_FILTERED] = "filter textures linearly",
+    [GSCHED_FORMAT_USE_SRGB] = "decode sRGB from textures",
+    [GSCHED_FORMAT_USE_STORAGE] = "have storage images",
+    [GSCHED_FORMAT_USE_ATOMIC] = "do atomic operations on images",
+  };
+  gboolean is_storage = binding->kind == GSCHED_BINDING_STORAGE_IMAGE;
+  gboolean is_needed[GSCHED_N_FORMAT_USES] = {
+    [GSCHED_FORMAT_USE_SAMPLED] = !is_storage,
+    [GSCHED_FORMAT_USE_FILTERED] = !is_storage && binding->is_filtered,
+    [GSCHED_FORMAT_USE_SRGB] = binding->sampler.is_srgb,
+    [GSCHED_FORMAT_USE_STORAGE] = is_storage,
+    [GSCHED_FORMAT_USE_ATOMIC] = binding->has_atomics,
+  };
+  const char *name = gsched_format_get_info (format)->name;
+
+  if (binding->sampler.is_srgb && format > GSCHED_FORMAT_RGBA8)
+    return gsched_fail (error, UNSUPPORTED, "Only u8 texels can be decoded from sRGB, and the format is %s", name);
+  for (guint use = 0; use < GSCHED_N_FORMAT_USES; use++)
+    if (is_needed[use] && (limits->formats[use] & GSCHED_FORMAT_BIT (format)) == 0)
+      return gsched_fail (error, UNSUPPORTED, "The device cannot %s in the format %s", verbs[use], name);
+  return TRUE;
+}
+
+static gboolean
+check_image_size (const GschedImageType *type, gboolean is_cube, const GschedLimits *limits, GError **error)
+{
+  static const char *const names[] = { "maxImageDimension1D", "maxImageDimension2D", "maxImageDimension3D" };
+  const guint64 maxima[] = { limits->max_image_1d, limits->max_image_2d, limits->max_image_3d };
+  guint64 longest = MAX (MAX (type->width, type->height), type->depth);
+  guint axis = type->dimensions - 1;
+
+  if (!check_limit (longest, "texels along a side of an image", maxima[axis], names[axis], error))
+    return FALSE;
+  if (is_cube &&
+      !check_limit (longest, "texels along a side of a cube", limits->max_image_cube, "maxImageDimensionCube", error))
+    return FALSE;
+  return check_limit (type->layers, "layers", limits->max_image_layers, "maxImageArrayLayers", error);
+}
+
+gboolean
+gsched_binding_check_image (const GschedBinding *binding,
+                            const GschedImageType *type,
+                            const GschedLimits *limits,
+                            GError **error)
+{
+  gsched_assert (gsched_binding_is_image (binding));
+
+  if (!check_format (binding, type->format, limits, error))
+    return FALSE;
+  return check_image_size (type, binding->image.is_cube, limits, error);
 }

@@ -134,15 +134,36 @@ static gboolean
 reflect (GschedShader *shader, GError **error)
 {
   g_autoptr (GschedReflector) reflector = gsched_reflector_new (shader->code, error);
+  g_auto (GschedSpirvTypes) types = { 0 };
+  g_autofree guint32 *values = NULL;
+  guint32 index;
 
   if (reflector == NULL)
     return FALSE;
 
-  if (!gsched_reflect_bindings (reflector, &shader->bindings, &shader->blocks, error))
+  /* The constants come first, since they may be the lengths of arrays. */
+  if (!gsched_reflect_constants (reflector, &shader->constants, &shader->default_constants, error))
     return FALSE;
-  if (!gsched_reflect_params (reflector, &shader->params, error))
+  values = gsched_shader_evaluate_constants (shader, shader->default_constants);
+  gsched_spirv_types_init (&types, shader->code, values);
+
+  if (!gsched_reflect_bindings (reflector, &types, values, shader, error))
     return FALSE;
-  return gsched_reflect_constants (reflector, &shader->constants, &shader->default_constants, error);
+  if (!gsched_reflect_params (reflector, &types, shader, error))
+    return FALSE;
+
+  shader->has_specialized_blocks = shader->specialized_push_type != 0;
+  GSCHED_EACH (block, &shader->blocks)
+    {
+      gsched_interface_block_describe (block, &types);
+      shader->has_specialized_blocks |= block->is_specialized;
+    }
+  index = shader->bindings.len;
+  GSCHED_EACH (address, &shader->addresses)
+    address->index = index++;
+  GSCHED_EACH (sampler, &shader->fixed_bindings)
+    sampler->index = index++;
+  return TRUE;
 }
 
 GschedShader *
@@ -166,8 +187,6 @@ gsched_shader_new_for_entry_point (GBytes *spirv, const char *entry_point, GErro
   if (!gsched_spirv_find_features (shader->code, &shader->features, error))
     return NULL;
 
-  shader->push_bytes = shader->params.bytes;
-  gsched_shader_describe_blocks (shader);
   shader->has_warned = g_new0 (gint, shader->bindings.len + 1);
   shader->checksum = g_compute_checksum_for_bytes (G_CHECKSUM_SHA256, shader->code);
   return g_steal_pointer (&shader);
@@ -192,6 +211,7 @@ shader_clear (gpointer data)
   if (shader->base != NULL)
     {
       gsched_vector_clear (&shader->bindings);
+      gsched_vector_clear (&shader->fixed_bindings);
       gsched_shader_unref (shader->base);
       return;
     }
@@ -199,6 +219,11 @@ shader_clear (gpointer data)
   GSCHED_EACH (binding, &shader->bindings)
     g_free (binding->name);
   gsched_vector_clear (&shader->bindings);
+  GSCHED_EACH (binding, &shader->fixed_bindings)
+    g_free (binding->name);
+  gsched_vector_clear (&shader->fixed_bindings);
+  gsched_vector_clear (&shader->addresses);
+  gsched_spirv_images_clear (&shader->images);
   gsched_layout_clear (&shader->params);
   gsched_layout_clear (&shader->constants);
   g_clear_pointer (&shader->module, g_bytes_unref);

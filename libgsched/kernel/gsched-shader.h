@@ -4,8 +4,8 @@
  *
  *   1. It strips the module of what only tools need (gsched-spirv-strip.h), and validates it, so that no later code and
  *      no driver meets a damaged one. Of several entry points it keeps one (gsched-spirv-entry.h).
- *   2. It lists the buffers, push constants and specialization constants (gsched-reflector.h), and finds which buffers
- *      the code reads and writes (gsched-spirv-access.h).
+ *   2. It lists the bindings, parameters and specialization constants (gsched-reflector.h), and finds what the code
+ *      reads and writes (gsched-spirv-access.h, gsched-spirv-images.h).
  *   3. It finds the features that a device must have (gsched-spirv-features.h).
  *
  * A shader knows no device. It is reference counted and never changes, so threads share it without a lock.
@@ -19,12 +19,13 @@
 #include "base/gsched-value.h"
 #include "kernel/gsched-binding.h"
 #include "kernel/gsched-interface-block.h"
+#include "kernel/gsched-spirv-images.h"
 
 typedef struct GschedShader
 {
   GBytes *module; /* all that the user gave, aligned and in the host's byte order */
   GBytes *code;   /* what runs: @module, stripped, with one entry point */
-  char *checksum; /* the SHA-256 of @code, in hexadecimal */
+  char *checksum; /* a SHA-256 of @code and of all else that a pipeline is made from, in hexadecimal */
   char *entry_point;
   char **entry_points;     /* the names of all compute ones in @module */
   guint64 features;        /* of GSCHED_FEATURE_BIT() */
@@ -41,10 +42,12 @@ typedef struct GschedShader
 
   GschedInterfaceBlocks blocks;    /* ascending by set and binding */
   gboolean has_specialized_blocks; /* a specialization constant sets a length in one */
-  gint *has_warned;                /* atomic flags: one for each binding, and one for a missing size */
+  guint32 specialized_push_type;   /* the id of the push constants' type if that holds for them, or 0 */
+  GschedSpirvImages images;
+  gint *has_warned; /* atomic flags: one for each binding, and one for a missing size */
 
-  /* Set by gsched_shader_specialize(). Such a shader has its own code, checksum, blocks and array of bindings, and
-   * borrows the rest from this one. */
+  /* Set by gsched_shader_specialize(). Such a shader has its own code, checksum, blocks and two arrays of
+   * bindings, and borrows the rest from this one. */
   struct GschedShader *base;
 } GschedShader;
 
@@ -55,6 +58,13 @@ typedef struct
   guint64 shared_bytes;
 } GschedFootprint;
 
+/* What a variant's shader takes of a device's descriptors. */
+typedef struct
+{
+  guint64 n_sets; /* they are numbered from 0, and one that is left out counts too */
+  guint64 by_kind[GSCHED_BINDING_ADDRESS];
+} GschedDescriptorCounts;
+
 /* @spirv may be any bytes, and a module may be in either byte order. */
 GschedShader *gsched_shader_new (GBytes *spirv, GError **error);
 /* @entry_point names a compute entry point. With NULL, as in gsched_shader_new(), it is "main", or else the first. */
@@ -64,9 +74,7 @@ void gsched_shader_unref (GschedShader *shader);
 
 /* The blocks (gsched-shader-blocks.c). */
 
-/* A step of gsched_shader_new(). */
-void gsched_shader_describe_blocks (GschedShader *shader);
-/* A reference to the shader to run with @constants. That is @base itself, unless they set a length in a block. */
+/* A new shader like @base, whose blocks are laid out for @constants. */
 GschedShader *gsched_shader_specialize (GschedShader *base, const guint8 *constants, GError **error);
 
 /* A new array with the value of each integer constant by its SPIR-V id, or 0 where it is not known. For NULL, the
@@ -78,8 +86,25 @@ gboolean gsched_shader_find_footprint (const GschedShader *shader,
                                        GschedFootprint *footprint,
                                        GError **error);
 
+/* The samplers of a kernel's own shader (gsched-shader-samplers.c). */
+
+/* The binding of the sampler or the texture that is called @name. */
+const GschedBinding *gsched_shader_find_sampler (const GschedShader *shader, const char *name, GError **error);
+/* Whether Vulkan allows @state for what the code does with @binding. */
+gboolean gsched_shader_check_sampler (const GschedShader *shader,
+                                      const GschedBinding *binding,
+                                      GschedSamplerState state,
+                                      GError **error);
+/* Sets @sampler and @is_filtered in @bindings, which are copies of the shader's, from the states that are @wanted. Both
+ * arrays go by a binding's @index. */
+gboolean gsched_shader_resolve_samplers (const GschedShader *shader,
+                                         const GschedSamplerState *wanted,
+                                         GschedBinding *bindings,
+                                         GError **error);
+
 /* Checks against a device's limits (gsched-shader-limits.c). An error names the limit as Vulkan does. */
 
+GschedDescriptorCounts gsched_shader_count_descriptors (const GschedShader *shader);
 /* Whether the device can make a pipeline of the shader. */
 gboolean gsched_shader_check_limits (const GschedShader *shader,
                                      const GschedFootprint *footprint,

@@ -51,8 +51,10 @@ add_item (GschedBindings *bindings, GschedLayout *params, GRegex *pattern, const
   for (guint access = GSCHED_ACCESS_READ; access <= GSCHED_ACCESS_READ_WRITE; access++)
     if (g_str_equal (parts[1], accesses[access]) && parts[3] == NULL)
       {
-        gsched_vector_push (bindings,
-                            (GschedBinding){ .name = g_strdup (parts[2]), .binding = bindings->len, .access = access });
+        gsched_vector_push (bindings, (GschedBinding){ .name = g_strdup (parts[2]),
+                                                       .binding = bindings->len,
+                                                       .index = bindings->len,
+                                                       .access = access });
         return TRUE;
       }
   return add_param (params, parts[1], parts[2], parts[3] != NULL ? parts[3] : "", error);

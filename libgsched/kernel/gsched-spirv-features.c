@@ -25,6 +25,24 @@ static const struct
   { SpvCapabilityDeviceGroup, 0 },
   { SpvCapabilityStorageBufferArrayDynamicIndexing, 0 },
   { SpvCapabilityUniformBufferArrayDynamicIndexing, 0 },
+  { SpvCapabilitySampled1D, 0 },
+  { SpvCapabilityImage1D, 0 },
+  { SpvCapabilityImageQuery, 0 },
+  { SpvCapabilitySampledBuffer, 0 },
+  { SpvCapabilityImageBuffer, 0 },
+  { SpvCapabilityRuntimeDescriptorArray, 0 },
+  NEEDS (StorageImageReadWithoutFormat, IMAGE_READ_WITHOUT_FORMAT),
+  NEEDS (StorageImageWriteWithoutFormat, IMAGE_WRITE_WITHOUT_FORMAT),
+  NEEDS (StorageImageExtendedFormats, IMAGE_EXTENDED_FORMATS),
+  NEEDS (ImageCubeArray, IMAGE_CUBE_ARRAY),
+  NEEDS (SampledCubeArray, IMAGE_CUBE_ARRAY),
+  NEEDS (ImageGatherExtended, IMAGE_GATHER_EXTENDED),
+  NEEDS (Int64ImageEXT, IMAGE_ATOMIC_INT64),
+  NEEDS (SampledImageArrayDynamicIndexing, TEXTURE_DYNAMIC_INDEXING),
+  NEEDS (StorageImageArrayDynamicIndexing, IMAGE_DYNAMIC_INDEXING),
+  NEEDS (SampledImageArrayNonUniformIndexing, TEXTURE_NON_UNIFORM_INDEXING),
+  NEEDS (StorageImageArrayNonUniformIndexing, IMAGE_NON_UNIFORM_INDEXING),
+  NEEDS (PhysicalStorageBufferAddresses, BUFFER_ADDRESS),
   NEEDS (Int8, INT8),
   NEEDS (Int16, INT16),
   NEEDS (Int64, INT64),
@@ -71,11 +89,6 @@ refuse_capability (GBytes *code, guint32 capability, GError **error)
 {
   g_autoptr (GString) extensions = g_string_new (NULL);
   g_autofree char *text = NULL;
-
-  if (capability == SpvCapabilityPhysicalStorageBufferAddresses)
-    return gsched_fail (
-        error, UNSUPPORTED,
-        "The shader uses buffer references, whose accesses cannot be ordered; bind each buffer instead");
 
   GSCHED_EACH_INSTRUCTION (instruction, code)
     if (instruction.opcode == SpvOpExtension)
@@ -127,4 +140,25 @@ gsched_spirv_find_features (GBytes *code, guint64 *features, GError **error)
         *features |= GSCHED_FEATURE_BIT (VULKAN_1_3);
     }
   return TRUE;
+}
+
+guint64
+gsched_image_variable_find_features (const GschedImageVariable *variable, guint32 length)
+{
+  gboolean is_storage = variable->kind == GSCHED_BINDING_STORAGE_IMAGE;
+  GschedImageUsage usage = variable->usage;
+  guint64 features = 0;
+
+  /* An array of one element is given a constant index. */
+  if ((usage & GSCHED_IMAGE_USAGE_DYNAMIC) != 0 && length != 1)
+    features |=
+        is_storage ? GSCHED_FEATURE_BIT (IMAGE_DYNAMIC_INDEXING) : GSCHED_FEATURE_BIT (TEXTURE_DYNAMIC_INDEXING);
+
+  if ((usage & GSCHED_IMAGE_USAGE_ATOMIC) != 0 && variable->image.texel == GSCHED_TEXEL_FLOAT)
+    features |= GSCHED_FEATURE_BIT (IMAGE_ATOMIC_FLOAT32);
+  if ((usage & GSCHED_IMAGE_USAGE_FLOAT_ADD) != 0)
+    features |= GSCHED_FEATURE_BIT (IMAGE_ATOMIC_FLOAT32_ADD);
+  if ((usage & GSCHED_IMAGE_USAGE_FLOAT_MIN_MAX) != 0)
+    features |= GSCHED_FEATURE_BIT (IMAGE_ATOMIC_FLOAT32_MIN_MAX);
+  return features;
 }

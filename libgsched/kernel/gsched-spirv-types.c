@@ -37,6 +37,13 @@ read_declaration (GschedSpirvTypes *types, const GschedSpirvInstruction *instruc
     case SpvOpTypeFloat: /* result, bits */
       type = make_scalar (GSCHED_NUMBER_FLOAT, operands[1]);
       break;
+    case SpvOpTypeForwardPointer: /* result, storage class; a struct may hold it before it is declared */
+    case SpvOpTypePointer:        /* result, storage class, target */
+      if (operands[1] != SpvStorageClassPhysicalStorageBuffer)
+        return;
+      type = make_scalar (GSCHED_NUMBER_UNSIGNED, 64);
+      type.target = instruction->opcode == SpvOpTypePointer ? operands[2] : 0;
+      break;
     case SpvOpTypeVector: /* result, element type, count */
     case SpvOpTypeMatrix:
       type.kind = instruction->opcode == SpvOpTypeVector ? GSCHED_SPIRV_VECTOR : GSCHED_SPIRV_MATRIX;
@@ -86,6 +93,10 @@ read_description (GschedSpirvTypes *types, const GschedSpirvInstruction *instruc
     member->matrix_stride = operands[3];
   else if (operands[2] == SpvDecorationRowMajor)
     member->is_row_major = TRUE;
+  else if (operands[2] == SpvDecorationNonWritable)
+    member->forbidden |= GSCHED_ACCESS_WRITE;
+  else if (operands[2] == SpvDecorationNonReadable)
+    member->forbidden |= GSCHED_ACCESS_READ;
 }
 
 guint32
@@ -128,6 +139,8 @@ measure_sequence (const GschedSpirvTypes *types, GschedSpirvType *type)
   type->is_specialized = element->is_specialized || types->by_id[type->length].is_specialized;
   type->is_open = element->is_open || type->count == 0;
   type->is_movable = element->is_specialized;
+  type->has_opaque = element->has_opaque || element->kind == GSCHED_SPIRV_OPAQUE;
+  type->n_fields = element->dtype != NULL ? 1 : gsched_repeat_bytes (type->count, element->n_fields);
   if (type->kind != GSCHED_SPIRV_ARRAY)
     type->extent = type->data_bytes;
   else if (type->count > 0)
@@ -149,6 +162,8 @@ measure_struct (const GschedSpirvTypes *types, GschedSpirvType *type)
       type->is_movable |= type->is_specialized || part->is_movable;
       type->is_specialized |= part->is_specialized;
       type->is_open |= part->is_open;
+      type->has_opaque |= part->has_opaque || part->kind == GSCHED_SPIRV_OPAQUE;
+      type->n_fields = MIN (type->n_fields + part->n_fields, GSCHED_MAX_BYTES);
     }
 }
 
@@ -170,6 +185,7 @@ gsched_spirv_types_init (GschedSpirvTypes *types, GBytes *code, const guint32 *v
         {
           type->data_bytes = gsched_dtype_size (type->dtype);
           type->extent = type->data_bytes;
+          type->n_fields = 1;
           type->scalars = gsched_scalar_bit (type->dtype->kind, type->data_bytes);
         }
       else if (type->kind == GSCHED_SPIRV_STRUCT)

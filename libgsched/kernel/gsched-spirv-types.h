@@ -12,8 +12,8 @@
 
 typedef enum
 {
-  GSCHED_SPIRV_OPAQUE, /* it holds no numbers, as an image or a pointer; or the id is no type */
-  GSCHED_SPIRV_SCALAR,
+  GSCHED_SPIRV_OPAQUE, /* it holds no numbers, as an image; or the id is no type */
+  GSCHED_SPIRV_SCALAR, /* a buffer reference is one too, a uint64_t */
   GSCHED_SPIRV_VECTOR,
   GSCHED_SPIRV_MATRIX,
   GSCHED_SPIRV_ARRAY,
@@ -27,6 +27,7 @@ typedef struct
   const guint32 *offset; /* the word that has its offset in the struct, or NULL */
   guint32 matrix_stride; /* for a matrix or an array of them: the bytes from one column, or row, to the next */
   gboolean is_row_major;
+  GschedAccess forbidden; /* by the qualifiers readonly and writeonly */
 } GschedSpirvMember;
 
 typedef struct
@@ -38,12 +39,15 @@ typedef struct
   guint32 count;            /* of elements or members; 0 for an array whose length is missing or is not known */
   guint32 length;           /* the id of the constant that is an array's length, or 0 */
   const guint32 *stride;    /* the word that has an array's stride, or NULL */
+  guint32 target;           /* the id of the type that a buffer reference points to, or 0 */
   guint32 first_member;     /* an index into the table's members */
 
   /* These take in the types within it. */
-  guint32 scalars;         /* the dtypes in it, as a set of gsched_scalar_bit() */
-  guint64 data_bytes;      /* of its scalars alone */
-  guint64 extent;          /* from its start to the end of its last scalar; for matrices, ask for the member's */
+  guint32 scalars;    /* the dtypes in it, as a set of gsched_scalar_bit() */
+  guint64 data_bytes; /* of its scalars alone */
+  guint64 extent;     /* from its start to the end of its last scalar; for matrices, ask for the member's */
+  guint64 n_fields;   /* as parameters: each member that is no struct is one */
+  gboolean has_opaque;
   gboolean is_specialized; /* a specialization constant sets a length in it */
   gboolean is_open;        /* a length in it is missing or is not known */
   gboolean is_movable;     /* something in it comes after an array whose length a specialization constant sets */

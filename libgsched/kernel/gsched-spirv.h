@@ -20,6 +20,7 @@
 #include <spirv/unified1/spirv.h>
 
 #include "base/gsched-assert.h"
+#include "base/gsched-vector.h"
 
 /* The indices of the words in a module's header. */
 enum
@@ -94,6 +95,28 @@ gsched_spirv_get_string (const GschedSpirvInstruction *instruction, guint32 inde
 {
   gsched_assert (index < instruction->n_operands);
   return (const char *) &instruction->operands[index];
+}
+
+/* Whether the instruction declares a constant or a specialization constant. */
+static inline gboolean
+gsched_spirv_is_constant (SpvOp opcode)
+{
+  return opcode >= SpvOpConstantTrue && opcode <= SpvOpSpecConstantOp;
+}
+
+/* These two add to the words of a module that is being written. */
+static inline void
+gsched_spirv_append (GschedIndices *module, const guint32 *words, gsize n_words)
+{
+  for (gsize i = 0; i < n_words; i++)
+    gsched_vector_push (module, words[i]);
+}
+
+static inline void
+gsched_spirv_emit (GschedIndices *module, SpvOp opcode, const guint32 *operands, guint32 n_operands)
+{
+  gsched_vector_push (module, (n_operands + 1) << SpvWordCountShift | opcode);
+  gsched_spirv_append (module, operands, n_operands);
 }
 
 #define GSCHED_EACH_INSTRUCTION(instruction, code)                                                                     \

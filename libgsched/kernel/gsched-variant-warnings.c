@@ -27,6 +27,11 @@ gsched_variant_warn_of_arg (const GschedVariant *variant,
   if (kernel->shader == NULL || kernel->is_operator || binding->access == GSCHED_ACCESS_NONE)
     return;
 
+  if (binding->has_other_types && claim_warning (kernel, binding->index))
+    g_warning ("Kernel “%s”, argument “%s”: The shader also uses this binding as an image of another type. The tensor "
+               "is given as “%s” is declared, so what goes through the other declaration is undefined",
+               kernel->name, binding->name, binding->name);
+
   /* A shader that declares a buffer in several ways takes whatever suits one of them. */
   for (guint32 i = binding->n_blocks; i-- > 0;)
     {
@@ -39,7 +44,7 @@ gsched_variant_warn_of_arg (const GschedVariant *variant,
       if (mismatch == GSCHED_MISMATCH_NONE)
         return;
     }
-  if (culprit == NULL || !claim_warning (kernel, index))
+  if (culprit == NULL || !claim_warning (kernel, binding->index))
     return;
 
   explanation = gsched_interface_block_explain (culprit, tensor, mismatch);

@@ -5,19 +5,43 @@
 
 #include "kernel/gsched-variant.h"
 
-gboolean
-gsched_variant_init (GschedVariant *variant, const GschedKernelDef *kernel, const guint8 *constants, GError **error)
+static void
+reorder_bindings (GschedVariant *variant, const GschedArgSettings *settings)
 {
+  variant->reordered = g_new0 (GschedBindings, 1);
+  GSCHED_EACH (id, &settings->ids)
+    gsched_vector_push (variant->reordered, *gsched_kernel_def_get_arg (variant->kernel, *id));
+  variant->bindings = variant->reordered;
+}
+
+gboolean
+gsched_variant_init (GschedVariant *variant,
+                     const GschedKernelDef *kernel,
+                     const guint8 *constants,
+                     const GschedArgSettings *settings,
+                     GError **error)
+{
+  static const GschedArgSettings plain;
+
+  if (settings == NULL)
+    settings = &plain;
   *variant =
       (GschedVariant){ .kernel = kernel, .constants = constants, .bindings = kernel->bindings, .key = kernel->key };
   for (gsize i = 0; i < kernel->constants->bytes; i++)
     variant->key = gsched_hash_mix (variant->key, constants[i]);
+  if (!gsched_arg_settings_check (settings, kernel, error))
+    return FALSE;
+
   if (kernel->shader == NULL)
-    return TRUE;
+    {
+      if (settings->is_named)
+        reorder_bindings (variant, settings);
+      return TRUE;
+    }
   if (!gsched_shader_find_footprint (kernel->shader, constants, &variant->footprint, error))
     return FALSE;
 
-  variant->shader = gsched_shader_specialize (kernel->shader, constants, error);
+  variant->shader = gsched_variant_make_shader (kernel, constants, settings, error);
   if (variant->shader == NULL)
     return FALSE;
   variant->bindings = &variant->shader->bindings;
@@ -28,6 +52,9 @@ void
 gsched_variant_clear (GschedVariant *variant)
 {
   g_clear_pointer (&variant->shader, gsched_shader_unref);
+  if (variant->reordered != NULL)
+    gsched_vector_clear (variant->reordered);
+  g_clear_pointer (&variant->reordered, g_free);
 }
 
 gboolean

@@ -1,5 +1,6 @@
-/* A variant is a kernel with values for its specialization constants. Those may decide the size of a workgroup and of
- * its shared memory, so it is a variant, not a kernel, that fits a device or has a cost.
+/* A variant is a kernel with values for its specialization constants, and with the bindings that a launch fills
+ * (gsched-arguments.h). Those may decide the size of a workgroup, its shared memory and its descriptors, so it is a
+ * variant, not a kernel, that fits a device or has a cost.
  *
  * It is immutable. Whoever holds it keeps the kernel and the constants alive, and clears it in the end.
  *
@@ -8,22 +9,32 @@
 
 #pragma once
 
-#include "kernel/gsched-kernel-def.h"
+#include "kernel/gsched-arguments.h"
 
 typedef struct
 {
   const GschedKernelDef *kernel;
   const guint8 *constants;
   GschedShader *shader;           /* the kernel's, with its blocks laid out for the constants; may be NULL */
-  const GschedBindings *bindings; /* the kernel's, with the lengths that the constants give */
+  const GschedBindings *bindings; /* one for each tensor, in the order in which they are given */
+  GschedBindings *reordered; /* owned; it is @bindings for named arguments of a kernel with no shader, and else NULL */
   GschedFootprint footprint;
   guint64 key;
 } GschedVariant;
 
-/* After a failure there is nothing to clear, though clearing does no harm. */
-gboolean
-gsched_variant_init (GschedVariant *variant, const GschedKernelDef *kernel, const guint8 *constants, GError **error);
+/* @settings may be NULL, and need not outlive the call. After a failure there is nothing to clear, though clearing does
+ * no harm. */
+gboolean gsched_variant_init (GschedVariant *variant,
+                              const GschedKernelDef *kernel,
+                              const guint8 *constants,
+                              const GschedArgSettings *settings,
+                              GError **error);
 void gsched_variant_clear (GschedVariant *variant);
+/* A step of gsched_variant_init(), which returns a reference (gsched-variant-shader.c). */
+GschedShader *gsched_variant_make_shader (const GschedKernelDef *kernel,
+                                          const guint8 *constants,
+                                          const GschedArgSettings *settings,
+                                          GError **error);
 
 /* Warnings (gsched-variant-warnings.c). Unless they warn, they neither allocate nor lock. */
 
