@@ -269,7 +269,7 @@ assert_folds_validly (GBytes *code)
       g_autoptr (GschedShader) folded = NULL;
       GschedBinding counts;
 
-      g_assert_true (gsched_fold_choose_binding (&shader->bindings, &limits, &counts));
+      g_assert_true (gsched_fold_choose_binding (shader, &limits, &counts));
       folded_code = gsched_spirv_fold (shader->code, shader->entry_point, &footprint, &counts);
       folded = OK (gsched_shader_new (folded_code, ERROR));
       g_assert_cmpuint (folded->bindings.len, ==, shader->bindings.len + 1);

@@ -281,7 +281,7 @@ find_variant (const Lowerer *lowerer, const GschedNodeDef *node, GError **error)
   program->holds_closures |= kernel->has_closure;
   gsched_program_hold (program, g_bytes_ref (key), (GDestroyNotify) g_bytes_unref);
   g_hash_table_insert (lowerer->variants, key, variant);
-  if (!gsched_variant_init (variant, kernel, constants, error))
+  if (!gsched_variant_init (variant, kernel, constants, NULL, error))
     return NULL;
   return variant;
 }

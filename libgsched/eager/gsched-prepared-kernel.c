@@ -11,7 +11,7 @@ gsched_prepared_kernel_new (GschedEngine *engine, GschedKernelDef *kernel, const
   GschedVariant variant;
   GschedPreparedKernel *prepared;
 
-  if (!gsched_variant_init (&variant, kernel, constants, error))
+  if (!gsched_variant_init (&variant, kernel, constants, NULL, error))
     return NULL;
 
   prepared = gsched_refcounted_new (GschedPreparedKernel);
