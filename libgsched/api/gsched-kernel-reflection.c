@@ -185,18 +185,21 @@ gsched_kernel_get_arg_stride (GschedKernel *self, guint index)
 {
   g_autoptr (GschedShader) shader = get_shader_with_arg (self, index);
 
-  if (shader == NULL)
+  if (shader == NULL || shader->bindings.data[index].n_blocks == 0)
     return 0;
   return shader->blocks.data[shader->bindings.data[index].first_block].outer.stride;
 }
 
+/* The names of the fields that start in the @n_bytes from @offset on. */
 static char **
-list_names (const GschedLayout *layout)
+list_names (const GschedLayout *layout, guint32 offset, guint32 n_bytes)
 {
   char **names = g_new0 (char *, layout->fields.len + 1);
+  guint32 count = 0;
 
-  for (guint32 i = 0; i < layout->fields.len; i++)
-    names[i] = g_strdup (layout->fields.data[i].name);
+  GSCHED_EACH (field, &layout->fields)
+    if (field->offsets.data[0] >= offset && field->offsets.data[0] - offset < n_bytes)
+      names[count++] = g_strdup (field->name);
   return names;
 }
 
@@ -211,7 +214,9 @@ list_names (const GschedLayout *layout)
 char **
 gsched_kernel_list_params (GschedKernel *self)
 {
-  return list_names (peek_def (self)->params);
+  const GschedKernelDef *def = peek_def (self);
+
+  return list_names (def->params, 0, def->shader != NULL ? def->shader->push_bytes : def->params->bytes);
 }
 
 /**
@@ -225,7 +230,7 @@ gsched_kernel_list_params (GschedKernel *self)
 char **
 gsched_kernel_list_constants (GschedKernel *self)
 {
-  return list_names (peek_def (self)->constants);
+  return list_names (peek_def (self)->constants, 0, G_MAXUINT32);
 }
 
 /**

@@ -206,8 +206,9 @@ gsched_launch_set_constant (GschedLaunch *self, const char *name, const GValue *
 gboolean
 gsched_launch_describe (GschedLaunch *self, GschedEngine *engine, GschedCall *call, gboolean *has_size, GError **error)
 {
-  for (guint32 i = 0; self->n_missing > 0; i++)
-    if (!self->has_value[i])
+  for (guint32 i = 0; self->n_missing > 0 && i < self->kernel->params->fields.len; i++)
+    if (!self->has_value[i] &&
+        gsched_arg_settings_takes_param (NULL, self->kernel, &self->kernel->params->fields.data[i]))
       return gsched_fail (error, INVALID, "The parameter “%s” has no value", self->kernel->params->fields.data[i].name);
 
   if (self->prepared != NULL && self->prepared->engine != engine)

@@ -345,7 +345,7 @@ add_kernel (const Lowerer *lowerer,
   if (!add_size (lowerer, node, error))
     return FALSE;
   GSCHED_EACH (field, &kernel->params->fields)
-    if (!add_kernel_param (lowerer, node, field, error))
+    if (gsched_arg_settings_takes_param (NULL, kernel, field) && !add_kernel_param (lowerer, node, field, error))
       return FALSE;
 
   action = last_action (lowerer);

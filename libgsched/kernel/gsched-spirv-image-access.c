@@ -222,7 +222,7 @@ search (Tracer *tracer, guint32 start, guint32 variable)
 }
 
 static void
-add_sampling (GschedSpirvImages *images, GschedSampling sampling)
+add_sampling (GschedSpirvImages *images, GschedSampledTexture sampling)
 {
   GSCHED_EACH (known, &images->samplings)
     if (known->texture == sampling.texture && known->sampler == sampling.sampler)
@@ -244,7 +244,7 @@ add_samplings (GschedSpirvImages *images, const GschedIndices *variables, Gsched
     GSCHED_EACH (texture, variables)
       if (images->variables.data[*sampler].kind == GSCHED_BINDING_SAMPLER &&
           images->variables.data[*texture].kind != GSCHED_BINDING_SAMPLER)
-        add_sampling (images, (GschedSampling){ .texture = *texture, .sampler = *sampler, .usage = usage });
+        add_sampling (images, (GschedSampledTexture){ .texture = *texture, .sampler = *sampler, .usage = usage });
 }
 
 void

@@ -53,12 +53,12 @@ typedef struct
   guint32 texture;
   guint32 sampler;
   GschedImageUsage usage;
-} GschedSampling;
+} GschedSampledTexture;
 
 typedef struct
 {
   GSCHED_VECTOR (GschedImageVariable) variables; /* in the module's order */
-  GSCHED_VECTOR (GschedSampling) samplings;
+  GSCHED_VECTOR (GschedSampledTexture) samplings;
 } GschedSpirvImages;
 
 /* @code is a valid module after gsched_spirv_strip(). */
