@@ -64,14 +64,8 @@ sort_descriptors (GschedPipeline *pipeline)
 static void
 add_counts (GschedPipeline *pipeline)
 {
-  GschedBindings ascending = { 0 };
-
-  GSCHED_EACH (descriptor, &pipeline->descriptors)
-    gsched_vector_push (&ascending, *descriptor->binding);
-
   /* gsched_shader_check_size() has seen that there is room. */
-  gsched_fold_choose_binding (&ascending, &pipeline->device->adapter->adapter.limits, &pipeline->counts);
-  gsched_vector_clear (&ascending);
+  gsched_fold_choose_binding (pipeline->shader, &pipeline->device->adapter->adapter.limits, &pipeline->counts);
   add_binding (pipeline, &pipeline->counts, pipeline->shader->bindings.len);
   sort_descriptors (pipeline);
 }
