@@ -7,6 +7,7 @@
 
 #include "api/gsched-buffer-private.h"
 #include "support/sharing.h"
+#include "support/shim.h"
 
 /* A frame of u32 with padded rows, the last of which has no padding. Its element i starts as i. */
 #define HEIGHT 37
@@ -67,9 +68,9 @@ new_random_bytes (GRand *random, gsize size)
 typedef struct
 {
   guint rank;
-  gint64 shapes[2][4];
-  gint64 origins[2][4];
-  gint64 size[4];
+  gint64 shapes[2][GSCHED_MAX_RANK];
+  gint64 origins[2][GSCHED_MAX_RANK];
+  gint64 size[GSCHED_MAX_RANK];
   gsize bytes[2];
 } Case;
 
@@ -137,28 +138,95 @@ place_randomly (GRand *random, const Case *c, guint side, const guint8 *data)
   return buffer;
 }
 
+static void
+check_box_copy (GRand *random, const Case *c, gboolean is_within_one)
+{
+  const guint8 *from = new_random_bytes (random, c->bytes[0]);
+  const guint8 *to = is_within_one ? from : new_random_bytes (random, c->bytes[1]);
+  GschedBuffer *source = place_randomly (random, c, 0, from);
+  GschedBuffer *target = is_within_one ? source : place_randomly (random, c, 1, to);
+  g_auto (GschedExtent) from_extent = { 0 };
+  g_auto (GschedExtent) to_extent = { 0 };
+  GschedBox box;
+
+  OK (gsched_buffer_get_extent (source, NULL, &from_extent, ERROR));
+  OK (gsched_buffer_get_extent (target, NULL, &to_extent, ERROR));
+  OK (gsched_box_init (&box, &source->type, c->origins[0], &target->type, c->origins[1], c->size, ERROR));
+  gsched_job_unref (OK (gsched_extent_copy_box (from_extent, to_extent, &box, NULL, GSCHED_PRIORITY_NORMAL, ERROR)));
+  g_assert_cmpmem (contents (target), c->bytes[1], copy_by_hand (c, from, to), c->bytes[1]);
+}
+
 TEST (random_boxes_are_copied_as_by_a_loop, ON_EACH | ON_TWINS)
 {
   g_autoptr (GRand) random = g_rand_new_with_seed (17);
 
   for (guint round = 0; round < 120; round++)
     {
-      gboolean is_within_one = round % 4 == 0;
-      Case c = make_case (random, is_within_one);
+      Case c = make_case (random, round % 4 == 0);
+
+      check_box_copy (random, &c, round % 4 == 0);
+    }
+}
+
+/* The first needs several workers, and the second has more axes than the kernel. */
+TEST (boxes_beyond_one_dispatch_are_copied_in_parts, ON_EACH)
+{
+  g_autoptr (GRand) random = g_rand_new_with_seed (19);
+  Case wide = {
+    .rank = 2,
+    .shapes = { { 1100, 1003 }, { 1099, 1010 } },
+    .origins = { { 1, 2 }, { 0, 7 } },
+    .size = { 1099, 1001 },
+    .bytes = { (gsize) 1100 * 1003, (gsize) 1099 * 1010 },
+  };
+  Case deep = { .rank = 11, .bytes = { 1, 1 } };
+
+  shim.max_storage_range = 1 << 16;
+  shim.has_copy_engine = TRUE;
+  for (guint axis = 0; axis < deep.rank; axis++)
+    {
+      deep.shapes[0][axis] = 3;
+      deep.origins[0][axis] = axis % 2;
+      deep.shapes[1][axis] = deep.size[axis] = 2;
+      deep.bytes[0] *= 3;
+      deep.bytes[1] *= 2;
+    }
+  for (guint round = 0; round < 3; round++)
+    {
+      check_box_copy (random, &wide, FALSE);
+      check_box_copy (random, &deep, FALSE);
+    }
+}
+
+TEST (the_pieces_of_a_box_make_up_the_box, ONCE)
+{
+  g_autoptr (GRand) random = g_rand_new_with_seed (20);
+
+  for (guint round = 0; round < 300; round++)
+    {
+      Case c = make_case (random, FALSE);
       const guint8 *from = new_random_bytes (random, c.bytes[0]);
-      const guint8 *to = is_within_one ? from : new_random_bytes (random, c.bytes[1]);
-      GschedBuffer *source = place_randomly (random, &c, 0, from);
-      GschedBuffer *target = is_within_one ? source : place_randomly (random, &c, 1, to);
-      g_auto (GschedExtent) from_extent = { 0 };
-      g_auto (GschedExtent) to_extent = { 0 };
+      guint8 *to = new_random_bytes (random, c.bytes[1]);
+      const guint8 *expected = copy_by_hand (&c, from, to);
+      guint64 max_bytes = g_rand_int_range (random, 1, 200);
+      g_auto (GschedArrayType) from_type = { 0 };
+      g_auto (GschedArrayType) to_type = { 0 };
       GschedBox box;
 
-      OK (gsched_buffer_get_extent (source, NULL, &from_extent, ERROR));
-      OK (gsched_buffer_get_extent (target, NULL, &to_extent, ERROR));
-      OK (gsched_box_init (&box, &source->type, c.origins[0], &target->type, c.origins[1], c.size, ERROR));
-      gsched_job_unref (
-          OK (gsched_extent_copy_box (from_extent, to_extent, &box, NULL, GSCHED_PRIORITY_NORMAL, ERROR)));
-      g_assert_cmpmem (contents (target), c.bytes[1], copy_by_hand (&c, from, to), c.bytes[1]);
+      OK (gsched_array_type_parse (&from_type, "u8", c.shapes[0], c.rank, ERROR));
+      OK (gsched_array_type_parse (&to_type, "u8", c.shapes[1], c.rank, ERROR));
+      OK (gsched_box_init (&box, &from_type, c.origins[0], &to_type, c.origins[1], c.size, ERROR));
+      for (guint64 done = 0; done < gsched_box_count_bytes (&box);)
+        {
+          GschedBox piece = gsched_box_cut (&box, done, max_bytes);
+          guint64 bytes = gsched_box_count_bytes (&piece);
+
+          g_assert_cmpuint (bytes, <=, max_bytes);
+          gsched_box_copy (&piece, from, to, 0, bytes / 3);
+          gsched_box_copy (&piece, from, to, bytes / 3, bytes);
+          done += bytes;
+        }
+      g_assert_cmpmem (to, c.bytes[1], expected, c.bytes[1]);
     }
 }
 

@@ -34,7 +34,9 @@ class Photo.Renderer : Object {
 
             var options = new Gsched.PlanOptions ();
             int64[] shape = { picture.height, picture.width, 4 };
-            options.set_input ("photo", new Gsched.Buffer.from_bytes (context, "u8", shape, picture.read_pixel_bytes ()));
+            var pixels = picture.read_pixel_bytes ();
+            var memory = new Gsched.Buffer.from_bytes (context, "u8", { (int64) pixels.get_size () }, pixels);
+            options.set_input ("photo", memory.view_rows ("u8", shape, 0, picture.rowstride));
             plan = yield context.compile_async (graph, options, cancellable);
             render.begin ();
         } catch (IOError.CANCELLED error) {

@@ -5,11 +5,11 @@ import collections
 import sys
 
 import gi
-import numpy as np
 
 gi.require_version("Gsched", "1")
 gi.require_version("Gst", "1.0")
-from gi.repository import GLib, Gsched, Gst  # noqa: E402
+gi.require_version("GstVideo", "1.0")
+from gi.repository import GLib, Gsched, Gst, GstVideo  # noqa: E402
 
 INVERT = """#version 450
 layout (local_size_x = 64) in;
@@ -32,23 +32,29 @@ class Filter:
     def __init__(self, sink: Gst.Element, source: Gst.Element) -> None:
         self.context = Gsched.Context.new()
         self.graph = Gsched.Graph()
-        frame = self.graph.add_input("frame", "u8", ["pixels", 4])
-        result = self.graph.add_output("result", "u8", ["pixels", 4])
-        self.graph.add_kernel(Gsched.Kernel.new_from_glsl("invert", INVERT), [frame, result], size="pixels")
-        self.plans: dict[int, Gsched.Plan] = {}
+        frame = self.graph.add_input("frame", "u8", ["height", "width", 4])
+        result = self.graph.add_output("result", "u8", ["height", "width", 4])
+        self.graph.add_kernel(Gsched.Kernel.new_from_glsl("invert", INVERT), [frame, result], size="height * width")
+        self.plans: dict[tuple[int, ...], Gsched.Plan] = {}
         self.flying: collections.deque[tuple[Gsched.Run, Gst.Sample]] = collections.deque()
         self.source = source
         sink.connect("new-sample", self.take_frame)
         sink.connect("eos", self.finish)
 
+    def import_frame(self, sample: Gst.Sample) -> Gsched.Buffer:
+        """The rows are used as they lie, with any padding."""
+        buffer = sample.get_buffer()
+        layout = GstVideo.buffer_get_video_meta(buffer) or GstVideo.VideoInfo.new_from_caps(sample.get_caps())
+        memory = self.context.from_numpy(buffer.extract_dup(0, buffer.get_size()))
+        return memory.view_rows("u8", [layout.height, layout.width, 4], layout.offset[0], layout.stride[0])
+
     def take_frame(self, sink: Gst.Element) -> Gst.FlowReturn:
         sample = sink.emit("pull-sample")
-        buffer = sample.get_buffer()
-        pixels = np.frombuffer(buffer.extract_dup(0, buffer.get_size()), np.uint8).reshape(-1, 4)
         try:
-            if len(pixels) not in self.plans:
-                self.plans[len(pixels)] = self.context.compile(self.graph, pixels=len(pixels))
-            self.flying.append((self.plans[len(pixels)].submit(frame=pixels), sample))
+            frame = self.import_frame(sample)
+            if frame.shape not in self.plans:
+                self.plans[frame.shape] = self.context.compile(self.graph, height=frame.shape[0], width=frame.shape[1])
+            self.flying.append((self.plans[frame.shape].submit(frame=frame), sample))
         except GLib.Error as error:
             return self.fail(error)
         return self.give_frame() if len(self.flying) == FRAMES_IN_FLIGHT else Gst.FlowReturn.OK

@@ -23,6 +23,14 @@ function compileScale(owner = context) {
 }
 
 await runTests({
+    'a graph copies a rectangle between padded rows'() {
+        const graph = new Gsched.Graph(), memory = floats(0, 0, 0, 0, 0);
+        graph.add_rectangle_copy(graph.add_input('x', 'f32', [2, 3]), [0, 1], graph.add_output('y', 'f32', [2, 2]));
+        const x = floats(1, 2, 3, 0, 4, 5, 6).view_rows('f32', [2, 3], 0, 16);
+        context.compile(graph, {x}).submit({y: memory.view_rows('f32', [2, 2], 0, 12)}).wait();
+        equal([x.get_row_stride(), memory.to_array()], [16, 2, 3, 0, 5, 6]);
+    },
+
     async 'every typed array comes back'() {
         for (const Type of [Int8Array, Uint8Array, Int16Array, Uint16Array, Int32Array, Uint32Array, Float32Array, Float64Array]) {
             const result = await context.from_array(new Type([9, 1, 2, 3, 4]).subarray(1), [2, 2]).to_array_async();

@@ -59,7 +59,10 @@ def choose(kind, objects):
         return getattr(Gsched, interface.get_name())(rng.choice(interface.get_values()).get_value())
     if interface.get_name() == "Value":
         return rng.choice([*TEXTS, 1, 2.5, True, objects[0], GLib.Variant("ad", [])])
-    wanted = getattr({"Gsched": Gsched, "Gio": Gio, "GLib": GLib, "GObject": GObject}[interface.get_namespace()], interface.get_name())
+    if interface.get_name() == "Object":
+        # A graph as the owner of its own callbacks is a critical.
+        return rng.choice([item for item in objects if isinstance(item, GObject.Object) and not isinstance(item, Gsched.Graph)])
+    wanted = getattr({"Gsched": Gsched, "Gio": Gio, "GLib": GLib}[interface.get_namespace()], interface.get_name())
     return rng.choice([item for item in objects if isinstance(item, wanted)])
 
 

@@ -42,6 +42,29 @@ class Arrays(unittest.TestCase):
             self.assertRaisesRegex(GLib.Error, f"write “{name}”", Gsched.Graph().add_input, "x", "<" + code, 1)
         self.assertRaisesRegex(TypeError, "write 'i32'", self.context.from_numpy, [1], "i4")
 
+    def test_a_rectangle_is_selected_and_filled_as_in_numpy(self):
+        expected = np.arange(7 * 9 * 3, dtype="u2").reshape(7, 9, 3)
+        picture = self.context.from_numpy(expected)
+        for index in (np.s_[1:4, 2:7], np.s_[::2], np.s_[1::3, -1:], np.s_[6:, 8:], np.s_[3:3, 4:], np.s_[:, 9:]):
+            assert_array_equal(picture[index], expected[index])
+            expected[index] += 1000
+            picture[index].write(expected[index])
+            with picture[index].map() as mapped:
+                mapped += 1
+            expected[index] += 1
+            assert_array_equal(picture, expected)
+        assert_array_equal(picture[1:, 2:][::2, 1:3], expected[1:, 2:][::2, 1:3])
+        self.assertEqual(picture[1:4, 2:7].map().array.strides, expected[1:4, 2:7].strides)
+        for index in (1, np.s_[:, :, :], np.s_[::-1], np.s_[:, ::2]):
+            self.assertRaises((TypeError, ValueError), picture.__getitem__, index)
+
+    def test_a_graph_crops_into_a_rectangle(self):
+        values, graph = np.arange(20, dtype="f4").reshape(4, 5), Gsched.Graph()
+        graph.add_rectangle_copy(graph.add_input("x", "f32", ["h", 5]), ["h - 2", 1], graph.add_output("y", "f32", [2, 3]))
+        frame = self.context.zeros([3, 4])
+        self.context.compile(graph, x=values).submit(y=frame[1:, :3]).wait()
+        assert_array_equal(frame, np.pad(values[2:, 1:4], ((1, 0), (0, 1))))
+
     def test_only_plain_bytes_are_reinterpreted(self):
         values = np.uint8([1, 0, 2, 0])
         for data in (bytes(values), bytearray(values), memoryview(values)):

@@ -41,7 +41,8 @@ def _bytes_for(data: Any, dtype: DTypeLike, shape: Sequence[int]) -> GLib.Bytes:
     return data if isinstance(data, GLib.Bytes) else _pack(data, dtype, shape)[0]
 
 
-def _view(contents: GLib.Bytes, dtype: str, shape: Sequence[int], writable: bool = True, row_stride: int | None = None) -> NDArray[Any]:
+def _view(contents: GLib.Bytes, dtype: str, shape: Sequence[int], writable: bool = True,
+          row_stride: int | None = None) -> NDArray[Any]:
     from gi.overrides._gsched_arrays import view
 
     return view(contents, dtype, shape, writable, row_stride)
@@ -142,7 +143,8 @@ class Mapping(Gsched.Mapping):
     @property
     def array(self) -> NDArray[Any]:
         """The memory itself, with no copy. It means nothing once the mapping has ended."""
-        return _view(self.pin(), self.get_dtype(), self.get_shape(), bool(self.get_access() & Gsched.Access.WRITE), self.get_row_stride())
+        writable = bool(self.get_access() & Gsched.Access.WRITE)
+        return _view(self.pin(), self.get_dtype(), self.get_shape(), writable, self.get_row_stride())
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         array = self.array
@@ -374,9 +376,10 @@ class Graph(Gsched.Graph):
     def add_copy(self, source: Tensor, target: Tensor, name: str | None = None) -> Operation:
         return super().add_copy(source, target, name)
 
-    def add_rectangle_copy(self, source: Tensor, source_origin: Shape, target: Tensor, target_origin: Shape = None, size: Shape = None,
-                           name: str | None = None) -> Operation:
-        return super().add_rectangle_copy(source, expressions(source_origin), target, expressions(target_origin), expressions(size), name)
+    def add_rectangle_copy(self, source: Tensor, source_origin: Shape, target: Tensor, target_origin: Shape = None,
+                           size: Shape = None, name: str | None = None) -> Operation:
+        return super().add_rectangle_copy(source, expressions(source_origin), target, expressions(target_origin),
+                                          expressions(size), name)
 
     def add_fill(self, target: Tensor, value: Any, name: str | None = None) -> Operation:
         return super().add_fill(target, _value(value), name)

@@ -35,7 +35,8 @@ class _Memory:
                                     "data": (Gsched.bytes_get_address(contents), not writable)}
 
 
-def view(contents: Any, dtype_name: str, shape: Sequence[int], writable: bool = True, row_stride: int | None = None) -> NDArray[Any]:
+def view(contents: Any, dtype_name: str, shape: Sequence[int], writable: bool = True,
+         row_stride: int | None = None) -> NDArray[Any]:
     dtype = numpy_dtype(dtype_name)
     return np.asarray(_Memory(contents, dtype, shape, writable, row_stride)) if contents.get_size() else np.empty(shape, dtype)
 
