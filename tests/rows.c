@@ -129,7 +129,7 @@ place_randomly (GRand *random, const Case *c, guint side, const guint8 *data)
 {
   const char *ids[] = { "cpu", the_device, the_flags & GSCHED_DEBUG_TWIN ? "gpu1" : the_device };
   gint64 n_rows = c->shapes[side][0];
-  gint64 stride = (n_rows > 0 ? (gint64) c->bytes[side] / n_rows : 0) + g_rand_int_range (random, 0, 3) * 2;
+  gint64 stride = (n_rows > 0 ? (gint64) c->bytes[side] / n_rows : 0) + (gint64) 2 * g_rand_int_range (random, 0, 3);
   GschedBuffer *memory = KEEP (gsched_buffer_new (the_context (), "u8", SHAPE (n_rows * stride), ERROR));
   GschedBuffer *buffer = KEEP (gsched_buffer_view_rows (memory, "u8", c->shapes[side], c->rank, 0, stride, ERROR));
 
@@ -409,7 +409,7 @@ TEST (work_on_a_frame_leaves_its_padding, ON_EACH)
 
   results = OK (gsched_scheduler_apply (
       scheduler, "Transpose",
-      BUFFERS (KEEP (gsched_buffer_view_rows (memory, "i32", SHAPE (2, 2), 4, 4 * PITCH, ERROR))), NULL,
+      BUFFERS (KEEP (gsched_buffer_view_rows (memory, "i32", SHAPE (2, 2), 4, (gint64) 4 * PITCH, ERROR))), NULL,
       on (the_device), NULL, ERROR));
   g_assert_cmpmem (contents (results->pdata[0]), 16, ((guint32[]){ 22, 22 + 6 * PITCH, 28, 28 + 6 * PITCH }), 16);
 }
@@ -540,8 +540,9 @@ TEST (what_would_shear_is_refused, ON_CPU)
   FAILS (gsched_buffer_view_rows (memory, "u32", SHAPE (2, 3), -4, 16, ERROR), INVALID, "byte -4");
   FAILS (gsched_buffer_view_rows (memory, "u32", SHAPE (5, 3), 0, G_MAXINT64 - 3, ERROR), INVALID, "too large");
   FAILS (gsched_buffer_view_rows (memory, "u4", SHAPE (2, 3), 0, 4, ERROR), INVALID, "whole bytes");
-  FAILS (gsched_buffer_view_rows (memory, "u32", SHAPE (HEIGHT, WIDTH + 1), 0, 4 * PITCH, ERROR), INVALID,
+  FAILS (gsched_buffer_view_rows (memory, "u32", SHAPE (HEIGHT, WIDTH + 1), 0, (gint64) 4 * PITCH, ERROR), INVALID,
          "rows end at");
-  FAILS (gsched_buffer_view_rows (frame, "u32", SHAPE (2, WIDTH), 4, 4 * PITCH, ERROR), INVALID, "within those");
-  FAILS (gsched_buffer_view_rows (frame, "u32", SHAPE (2, 2), 0, 4 * WIDTH, ERROR), INVALID, "within those");
+  FAILS (gsched_buffer_view_rows (frame, "u32", SHAPE (2, WIDTH), 4, (gint64) 4 * PITCH, ERROR), INVALID,
+         "within those");
+  FAILS (gsched_buffer_view_rows (frame, "u32", SHAPE (2, 2), 0, (gint64) 4 * WIDTH, ERROR), INVALID, "within those");
 }

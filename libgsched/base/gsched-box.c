@@ -251,6 +251,7 @@ gsched_box_cut (const GschedBox *box, guint64 done, guint64 max_bytes)
   guint64 within = done % box->row_bytes;
   GschedBox piece = { .row_bytes = MIN (box->row_bytes - within, max_bytes) };
   gboolean is_whole = piece.row_bytes == box->row_bytes;
+  guint64 room = max_bytes / box->row_bytes; /* how often the piece so far fits */
 
   gsched_assert (max_bytes > 0 && done < gsched_box_count_bytes (box));
 
@@ -261,10 +262,11 @@ gsched_box_cut (const GschedBox *box, guint64 done, guint64 max_bytes)
   /* The piece can grow along an axis only if it has all of those below. */
   for (const GschedBoxAxis *axis = box->axes; is_whole && axis < box->axes + box->n_axes; axis++)
     {
-      guint64 count = MIN (axis->count - row % axis->count, max_bytes / gsched_box_count_bytes (&piece));
+      guint64 count = MIN (axis->count - row % axis->count, room);
 
       gsched_box_add_axis (&piece, count, axis->strides[FROM], axis->strides[TO]);
       is_whole = count == axis->count;
+      room /= axis->count;
       row /= axis->count;
     }
   return piece;
