@@ -67,7 +67,7 @@ is_only_written (const GschedCall *call, const GschedCallArg *arg)
 {
   for (const GschedCallArg *other = call->args; other < call->args + call->n_args; other++)
     if (other != arg && other->extent.storage == arg->extent.storage &&
-        gsched_ranges_overlap (other->extent.offset, other->extent.size, arg->extent.offset, arg->extent.size))
+        gsched_extents_overlap (other->extent, arg->extent))
       return FALSE;
   return arg->access == GSCHED_ACCESS_WRITE;
 }
