@@ -97,7 +97,10 @@ class Running(FolderCase):
         self.assertIn("space", self.run_graph("-o", "y=/dev/full", status=1).stderr)
 
     def test_only_pictures_become_images(self):
-        self.assertIn("[height, width, 4]", self.run_graph("-o", "y=y.png", status=1).stderr)
+        for dtype, shape in (("f32", [12]), ("f32", [2, 3, 2]), ("i32", [4, 3]), ("u8", [0, 3, 4])):
+            done = self.inspect("run", self.write_json("copy.json", copy_graph(dtype, shape)), "--random-inputs", "-o", "y=y.png",
+                                status=1)
+            self.assertIn("[height, width, 4]", done.stderr)
 
     def test_wrong_usage_exits_with_two(self):
         for words in (["fly"], ["run"], ["devices", "extra"], ["run", "graph.json", "-i", "x"],
