@@ -1,6 +1,7 @@
 test_areas = [
   'allocator',
   'backend',
+  'backend-images',
   'blocks',
   'buffers',
   'changing-files',
