@@ -25,6 +25,9 @@ typedef union
   VkDescriptorImageInfo image;
 } Target;
 
+/* So an array of targets is an array of either. */
+G_STATIC_ASSERT (sizeof (VkDescriptorBufferInfo) == sizeof (VkDescriptorImageInfo));
+
 /* Plain robustBufferAccess keeps accesses only within the VkBuffer, so the argument gets one of its own. */
 static gboolean
 give_own_buffer (GschedVkRecording *recording, const GschedRegion *region, VkDescriptorBufferInfo *info, GError **error)
@@ -188,7 +191,11 @@ add_pool (GschedVkRecording *recording, const GschedPipeline *pipeline, GError *
 }
 
 static gboolean
-bind_sets (GschedVkRecording *recording, const GschedPipeline *pipeline, VkWriteDescriptorSet *writes, GError **error)
+bind_sets (GschedVkRecording *recording,
+           const GschedPipeline *pipeline,
+           VkWriteDescriptorSet *writes,
+           guint32 n_writes,
+           GError **error)
 {
   GschedVkDevice *device = pipeline->device;
   guint32 count = pipeline->descriptors.len;
@@ -211,9 +218,9 @@ bind_sets (GschedVkRecording *recording, const GschedPipeline *pipeline, VkWrite
   if (!GSCHED_VK_CALL (device, error, AllocateDescriptorSets, device->handle, &info, sets))
     return FALSE;
 
-  for (guint32 i = 0; i < count; i++)
-    writes[i].dstSet = sets[pipeline->descriptors.data[i].binding->set];
-  device->UpdateDescriptorSets (device->handle, count, writes, 0, NULL);
+  for (guint32 i = 0, first = 0; i < n_writes; first += writes[i++].descriptorCount)
+    writes[i].dstSet = sets[pipeline->descriptors.data[first].binding->set];
+  device->UpdateDescriptorSets (device->handle, n_writes, writes, 0, NULL);
   device->CmdBindDescriptorSets (recording->command_buffer.handle, VK_PIPELINE_BIND_POINT_COMPUTE, pipeline->layout, 0,
                                  pipeline->sets.len, sets, 0, NULL);
   return TRUE;
@@ -233,6 +240,7 @@ gsched_vk_bind_arguments (GschedVkRecorder *recorder,
   g_autofree VkWriteDescriptorSet *many_writes = NULL;
   Target *targets = few_targets;
   VkWriteDescriptorSet *writes = few_writes;
+  guint32 n_writes = 0;
 
   if (count == 0)
     return TRUE;
@@ -251,11 +259,18 @@ gsched_vk_bind_arguments (GschedVkRecorder *recorder,
       if (!describe (recorder, pipeline, descriptor, regions, params, &targets[i]))
         return FALSE;
 
+      /* An array is one write, since lavapipe pushes every write to the start of its binding. */
+      if (descriptor->binding->element > 0)
+        {
+          gsched_assert (n_writes > 0 && writes[n_writes - 1].descriptorCount == descriptor->binding->element);
+          writes[n_writes - 1].descriptorCount++;
+          continue;
+        }
+
       /* Vulkan reads only the pointer that goes with the type. */
-      writes[i] = (VkWriteDescriptorSet){
+      writes[n_writes++] = (VkWriteDescriptorSet){
         .sType = VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET,
         .dstBinding = descriptor->binding->binding,
-        .dstArrayElement = descriptor->binding->element,
         .descriptorCount = 1,
         .descriptorType = descriptor->type,
         .pImageInfo = &targets[i].image,
@@ -263,9 +278,9 @@ gsched_vk_bind_arguments (GschedVkRecorder *recorder,
       };
     }
   if (!pipeline->pushes_descriptors)
-    return bind_sets (recording, pipeline, writes, recorder->error);
+    return bind_sets (recording, pipeline, writes, n_writes, recorder->error);
 
   pipeline->device->CmdPushDescriptorSetKHR (recording->command_buffer.handle, VK_PIPELINE_BIND_POINT_COMPUTE,
-                                             pipeline->layout, 0, count, writes);
+                                             pipeline->layout, 0, n_writes, writes);
   return TRUE;
 }
