@@ -431,11 +431,12 @@ check_chain (void)
   add_upload (0, images[0]);
   perform ();
 
-  shim.n_compute_barriers = 0;
+  shim.n_compute_barriers = shim.n_image_copies = 0;
   for (guint i = 0; i < 20; i++)
     add_kernel (pipeline, 5, 3, REGIONS (fresh (images[1 - i % 2]), images[i % 2]));
   chain = OK (record (ERROR));
   g_assert_cmpint (shim.n_compute_barriers, ==, 20);
+  g_assert_cmpint (shim.n_image_copies, ==, 0);
   replay (chain);
   replay (chain);
   gsched_recording_unref (chain);
@@ -542,6 +543,24 @@ check_kinds (void)
 }
 
 TEST (descriptors_of_every_kind_come_in_any_order, ONCE) { on_each_driver (check_kinds); }
+
+static void
+check_array_of_buffers (void)
+{
+  static const char source[] = HEAD OUT "layout (binding = 1) readonly buffer X { float v; } x[3];\n"
+                                        "void main () { y[0] = vec4 (x[0].v, x[1].v, x[2].v, 0); }";
+  float *given = (float *) fixture.staging->mapped;
+
+  given[0] = 1;
+  given[64] = 2;
+  given[128] = 3;
+  add_kernel (compile (source, STRINGS ("3", "0", "1", "2"), NULL), 1, 1,
+              REGIONS (linear (512, 4, GSCHED_ACCESS_READ), results (16), linear (0, 4, GSCHED_ACCESS_READ),
+                       linear (256, 4, GSCHED_ACCESS_READ)));
+  assert_vec4 (perform (), 1, 2, 3, 0);
+}
+
+TEST (each_element_of_an_array_of_buffers_is_its_own, ONCE) { on_each_driver (check_array_of_buffers); }
 
 static const char with_references[] = HEAD OUT "layout (buffer_reference) readonly buffer R { float v[]; };\n"
                                                "layout (push_constant) uniform Params { R first; };\n"
@@ -698,11 +717,15 @@ TEST (what_the_device_lacks_is_an_error, ONCE)
   GschedImageMemory memory;
 
   shim.max_image_side = 64;
+  shim.max_image_layers = 2;
+  shim.lacks_addresses = TRUE;
   shim.weak_format = VK_FORMAT_R8G8_UNORM;
   shim.hidden_format_features = G_MAXUINT32;
   open_fixture ();
   FAILS (fixture.klass->measure_image (fixture.backend, &wide, &memory, ERROR), UNSUPPORTED, "rgba8 65 × 1");
   FAILS (fixture.klass->measure_image (fixture.backend, &weak, &memory, ERROR), UNSUPPORTED, "rg8");
+  FAILS (fixture.klass->measure_image (fixture.backend, &shapes[2], &memory, ERROR), UNSUPPORTED, "6 layers");
+  g_assert_false (fixture.limits->features & GSCHED_FEATURE_BIT (BUFFER_ADDRESS));
   FAILS (fixture.klass->allocate_for_images (fixture.backend, (guint64) 1 << 47, ERROR), NO_MEMORY, "heap");
 }
 
