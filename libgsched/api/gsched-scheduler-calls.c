@@ -7,16 +7,23 @@
 #include "api/gsched-callback-private.h"
 #include "api/gsched-launch-private.h"
 #include "api/gsched-scheduler-private.h"
+#include "eager/gsched-call-images.h"
 #include "eager/gsched-checked-work.h"
 #include "eager/gsched-dispatch.h"
 
+/* An error names the argument by its @position. */
 static gboolean
-add_arg (GschedCall *call, GschedContext *context, GschedBuffer *buffer, GschedAccess access, GError **error)
+add_arg (GschedCall *call,
+         GschedContext *context,
+         GschedBuffer *buffer,
+         guint32 position,
+         GschedAccess access,
+         GError **error)
 {
   GschedExtent extent;
 
   if (!gsched_buffer_get_extent (buffer, context, &extent, error))
-    return gsched_fail_in (error, "Argument %u: ", call->n_args + 1);
+    return gsched_fail_in (error, "Argument %u: ", position + 1);
   gsched_call_add_arg (call, extent, access);
   call->args[call->n_args - 1].type = &buffer->type;
   return TRUE;
@@ -30,20 +37,36 @@ dispatch (GschedScheduler *self, GschedCall *call, const GschedWorkSettings *set
   return gsched_dispatch (self->tracker, call, settings, error);
 }
 
-static gboolean
-infer_size (GschedCall *call, GschedBuffer **args, GError **error)
+/* The index among the user's arguments of the call's argument @index. */
+static guint32
+get_position (const guint32 *positions, guint32 index)
 {
+  return positions != NULL ? positions[index] : index;
+}
+
+static gboolean
+infer_size (GschedCall *call, const guint32 *positions, GError **error)
+{
+  gboolean writes_image = FALSE;
+
+  if (call->kernel->has_images && !gsched_call_find_image_size (call, &writes_image, error))
+    return FALSE;
+  if (writes_image)
+    return TRUE;
   if (call->n_args == 0)
     return gsched_fail (error, INVALID, "It needs a size, since it has no arguments");
 
-  call->size[0] = args[0]->type.n_elements;
+  call->size[0] = call->args[0].type->n_elements;
   call->size[1] = call->size[2] = 1;
   for (guint32 i = 1; i < call->n_args; i++)
-    if (args[i]->type.n_elements != call->size[0])
+    if (call->args[i].type->n_elements != call->size[0])
       return gsched_fail (error, INVALID,
-                          "It needs a size, since argument 1 has %" G_GUINT64_FORMAT
+                          "It needs a size, since argument %u has %" G_GUINT64_FORMAT
                           " elements and argument %u has %" G_GUINT64_FORMAT,
-                          call->size[0], i + 1, args[i]->type.n_elements);
+                          get_position (positions, 0) + 1, call->size[0], get_position (positions, i) + 1,
+                          call->args[i].type->n_elements);
+
+  gsched_variant_warn_of_no_size (&call->kernel->variant, call->size[0]);
   return TRUE;
 }
 
@@ -52,25 +75,27 @@ describe_launch (
     GschedScheduler *self, GschedLaunch *launch, GschedBuffer **args, gsize n_args, GschedCall *call, GError **error)
 {
   const GschedBindings *bindings;
+  const guint32 *positions;
   gboolean has_size;
 
-  if (!gsched_launch_describe (launch, self->tracker->engine, call, &has_size, error) ||
-      !gsched_kernel_def_check_count (call->kernel->variant.kernel, n_args, error))
+  if (!gsched_launch_match_args (launch, args, n_args, &positions, error) ||
+      !gsched_launch_describe (launch, self->tracker->engine, call, &has_size, error))
     return FALSE;
 
   bindings = call->kernel->variant.bindings;
-  for (gsize i = 0; i < n_args; i++)
-    if (!add_arg (call, self->context, args[i], bindings->data[i].access, error) ||
+  gsched_assert (bindings->len <= n_args);
+  for (guint32 i = 0; i < bindings->len; i++)
+    if (!add_arg (call, self->context, args[get_position (positions, i)], get_position (positions, i),
+                  bindings->data[i].access, error) ||
         !gsched_binding_check_length (&bindings->data[i], call->args[i].extent.size, error))
       return FALSE;
-  if (!has_size)
-    {
-      if (!infer_size (call, args, error))
-        return FALSE;
-      gsched_variant_warn_of_no_size (&call->kernel->variant, call->size[0]);
-    }
+  if (G_UNLIKELY (call->kernel->has_images) && !gsched_call_find_images (call, error))
+    return FALSE;
+  if (!has_size && !infer_size (call, positions, error))
+    return FALSE;
+
   for (guint32 i = 0; i < call->n_args; i++)
-    gsched_variant_warn_of_arg (&call->kernel->variant, i, &args[i]->type, call->size);
+    gsched_variant_warn_of_arg (&call->kernel->variant, i, call->args[i].type, call->size);
   return TRUE;
 }
 
@@ -78,12 +103,15 @@ describe_launch (
  * gsched_scheduler_launch:
  * @self: a scheduler
  * @launch: the kernel and its values
- * @args: (array length=n_args) (nullable): a buffer for each of the kernel's bindings
+ * @args: (array length=n_args) (nullable): a buffer for each of the kernel's bindings, or of the launch's names
  * @n_args: their number
  * @options: (nullable): a priority, a device and tickets to wait for
  * @error: return location for an error
  *
  * Runs a kernel on the device that would finish it first, and moves its arguments there.
+ *
+ * An item of @args may be %NULL for a binding that the shader never uses, and for a uniform block, whose members are
+ * then parameters. For an array of images it is the first element; [method@Gsched.Launch.set_arg_names] takes more.
  *
  * The first call that needs a GPU opens it, which can take half a second unless
  * [method@Gsched.Device.open_async] has done so.
@@ -126,7 +154,7 @@ add_args (GschedScheduler *self,
 {
   for (gsize i = 0; i < count; i++)
     {
-      if (!add_arg (call, self->context, buffers[i], access, error))
+      if (!add_arg (call, self->context, buffers[i], call->n_args, access, error))
         return FALSE;
       types[call->n_args - 1] = &buffers[i]->type;
     }

@@ -18,6 +18,8 @@ typedef struct
   GschedAccess access;
   const GschedArrayType *type; /* borrowed; NULL unless it is a user's buffer */
   GschedReplica *replica;      /* where dispatching has put the bytes; NULL if there are none */
+  gboolean is_image;           /* on a GPU; never if it is empty */
+  GschedImageType image;
 } GschedCallArg;
 
 typedef struct
@@ -49,6 +51,13 @@ static inline void
 gsched_call_add_arg (GschedCall *call, GschedExtent extent, GschedAccess access)
 {
   call->args[call->n_args++] = (GschedCallArg){ .extent = extent, .access = access };
+}
+
+/* The image that the argument is on the device with that index, or NULL for linear bytes. */
+static inline const GschedImageType *
+gsched_call_arg_get_image (const GschedCallArg *arg, guint device)
+{
+  return G_UNLIKELY (arg->is_image) && device != GSCHED_HOST ? &arg->image : NULL;
 }
 
 static inline void

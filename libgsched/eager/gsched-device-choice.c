@@ -5,13 +5,27 @@
 
 #include "eager/gsched-device-choice.h"
 
+#include "eager/gsched-call-images.h"
 #include "graph/gsched-node-def.h"
+#include "run/memory/gsched-bounce.h"
 #include "run/memory/gsched-import.h"
 
 /* One launch in this many is measured, and reads the history again. */
 #define MEASURE_EVERY 32
 /* Beside this, measuring costs nothing. It also soon corrects a first time that held a driver's lazy compilation. */
 #define ALWAYS_MEASURED_US 500
+
+static gboolean
+check_arg (const GschedCallArg *arg, const GschedBinding *binding, const GschedLimits *limits, GError **error)
+{
+  if (G_LIKELY (!arg->is_image))
+    return gsched_binding_check_range (binding, arg->extent.offset, arg->extent.size, limits, error);
+
+  if (!gsched_binding_check_image (binding, &arg->image, limits, error) ||
+      !gsched_extent_check_image (&arg->extent, error))
+    return gsched_fail_in (error, "Binding “%s”: ", binding->name);
+  return TRUE;
+}
 
 static gboolean
 check_device (const GschedCall *call, const GschedDeviceState *device, GError **error)
@@ -34,10 +48,9 @@ check_device (const GschedCall *call, const GschedDeviceState *device, GError **
     return TRUE;
 
   for (guint32 i = 0; i < call->n_args; i++)
-    if (!gsched_binding_check_range (&variant->kernel->bindings->data[i], call->args[i].extent.offset,
-                                     call->args[i].extent.size, limits, error))
+    if (!check_arg (&call->args[i], &variant->bindings->data[i], limits, error))
       return FALSE;
-  return gsched_shader_check_size (variant->kernel->shader, &variant->footprint, call->size, limits, error);
+  return gsched_shader_check_size (variant->shader, &variant->footprint, call->size, limits, error);
 }
 
 static gboolean
@@ -103,27 +116,45 @@ gsched_call_find_devices (const GschedCall *call, GschedEngine *engine, const ch
   return devices;
 }
 
+/* Whether an earlier argument needs the same replica on that device. */
 static gboolean
-repeats_earlier_storage (const GschedCall *call, guint32 index)
+repeats_earlier_replica (const GschedCall *call, guint32 index, const GschedDeviceState *device)
 {
-  for (guint32 i = 0; i < index; i++)
-    if (call->args[i].extent.storage == call->args[index].extent.storage)
+  const GschedCallArg *arg = &call->args[index];
+
+  for (const GschedCallArg *earlier = call->args; earlier < arg; earlier++)
+    if (earlier->extent.storage == arg->extent.storage && earlier->extent.size > 0 &&
+        (device->index == GSCHED_HOST || gsched_call_args_share_layout (earlier, arg)))
       return TRUE;
   return FALSE;
 }
 
-static gboolean
-is_resident (const GschedStorage *storage, const GschedDeviceState *device)
+/* The replica that the device can use as it is, or NULL. */
+static const GschedReplica *
+find_resident (const GschedStorage *storage, const GschedDeviceState *device, const GschedImageType *image)
 {
   for (const GschedReplica *replica = storage->replicas; replica != NULL; replica = replica->next)
-    if (gsched_replica_is_reachable (replica, device))
-      return TRUE;
-  return FALSE;
+    if (gsched_replica_is_reachable (replica, device) && gsched_replica_has_layout (replica, image))
+      return replica;
+  return NULL;
 }
 
-/* How long the storage takes to reach the device from its nearest replica. With none there is nothing to copy. */
+/* What a new replica would take. Until the device is open and can tell, an image counts as the least that it could. */
+static guint64
+count_memory (const GschedStorage *storage, const GschedDeviceState *device, const GschedImageType *image)
+{
+  GschedBackend *backend = device->backend;
+  GschedImageMemory memory;
+
+  if (image != NULL && backend != NULL && backend->klass->measure_image (backend, image, &memory, NULL))
+    return memory.bytes;
+  return storage->size;
+}
+
+/* How long the storage takes to reach the device from its nearest replica, with the conversions at either end. With
+ * no replica there is nothing to copy. */
 static double
-estimate_transfer_us (const GschedStorage *storage, const GschedDeviceState *device)
+estimate_transfer_us (const GschedStorage *storage, const GschedDeviceState *device, const GschedImageType *image)
 {
   const GschedMachineModel *model;
   double best_us = G_MAXDOUBLE;
@@ -133,7 +164,17 @@ estimate_transfer_us (const GschedStorage *storage, const GschedDeviceState *dev
 
   model = gsched_memory_manager_get_model_locked (storage->memory);
   for (const GschedReplica *replica = storage->replicas; replica != NULL; replica = replica->next)
-    best_us = MIN (best_us, gsched_cost_transfer_us (model, replica->pool->index, device->index, storage->size));
+    {
+      double time_us = 0;
+
+      if (gsched_replica_is_image (replica))
+        time_us += gsched_cost_conversion_us (model, replica->pool->device->index, storage->size);
+      if (!gsched_replica_is_reachable (replica, device))
+        time_us += gsched_cost_transfer_us (model, replica->pool->index, device->index, storage->size);
+      best_us = MIN (best_us, time_us);
+    }
+  if (image != NULL)
+    best_us += gsched_cost_conversion_us (model, device->index, storage->size);
   return best_us;
 }
 
@@ -154,14 +195,20 @@ estimate_arguments (const GschedCall *call, const GschedDeviceState *device, dou
   for (guint32 i = 0; i < call->n_args; i++)
     {
       const GschedStorage *storage = call->args[i].extent.storage;
+      const GschedImageType *image = gsched_call_arg_get_image (&call->args[i], device->index);
+      const GschedReplica *resident;
+      guint64 bytes;
 
-      if (call->args[i].extent.size == 0 || repeats_earlier_storage (call, i))
+      if (call->args[i].extent.size == 0 || repeats_earlier_replica (call, i, device))
         continue;
-      args.bytes += storage->size;
-      if (!is_resident (storage, device))
+
+      resident = find_resident (storage, device, image);
+      bytes = resident != NULL ? resident->resource.memory_bytes : count_memory (storage, device, image);
+      args.bytes += bytes;
+      if (resident == NULL)
         {
-          args.missing_bytes += storage->size;
-          transfer_us += estimate_transfer_us (storage, device);
+          args.missing_bytes += bytes;
+          transfer_us += estimate_transfer_us (storage, device, image);
         }
       if (storage->written_us > now_us && storage->pending_writes->count > 0)
         args.ready_us = MAX (args.ready_us, storage->written_us);

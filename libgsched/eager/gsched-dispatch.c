@@ -35,6 +35,8 @@ acquire_arg (GschedTransaction *transaction, GschedCallArg *arg, GschedPool *poo
 
   if (pool->index == GSCHED_HOST)
     arg->replica = gsched_storage_acquire_for_host (transaction, storage, arg->access, error);
+  else if (G_UNLIKELY (arg->is_image))
+    arg->replica = gsched_storage_acquire_image (transaction, storage, pool, &arg->image, arg->access, error);
   else
     arg->replica = gsched_storage_acquire (transaction, storage, pool, gsched_intent_for_access (arg->access), error);
   if (arg->replica == NULL)
@@ -51,7 +53,8 @@ acquire_args (GschedTransaction *transaction, GschedCall *call, GschedPool *pool
   for (guint32 i = 0; i < call->n_args; i++)
     {
       call->args[i].replica = NULL;
-      gsched_storage_reserve (transaction, call->args[i].extent.storage, pool, NULL);
+      gsched_storage_reserve (transaction, call->args[i].extent.storage, pool,
+                              gsched_call_arg_get_image (&call->args[i], pool->device->index));
     }
 
   /* Writing may replace a read-only replica, so readers of the same storage come second. */
@@ -242,7 +245,11 @@ dispatch_with_bounce_buffers (Dispatch *dispatch, const GError *cause, GError **
     {
       GschedExtent *extent = &call->args[i].extent;
 
-      candidates[i] = (GschedBounceCandidate){ .extent = extent, .is_written = is_written (&call->args[i]) };
+      candidates[i] = (GschedBounceCandidate){
+        .extent = extent,
+        .is_written = is_written (&call->args[i]),
+        .is_image = call->args[i].is_image,
+      };
       if (extent->size > 0 && extent->size < extent->storage->size)
         slice_bytes += extent->size;
     }

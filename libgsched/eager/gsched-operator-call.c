@@ -94,7 +94,7 @@ prepare_launch (GschedEngine *engine, const GschedNodeDef *node, Launch *launch,
   gsched_value_to_counts (&node->value, &GSCHED_EMPTY_SCOPE, launch->size, NULL);
   GSCHED_EACH (setting, &node->constants)
     gsched_field_store (setting->field, &setting->value, NULL, constants, NULL);
-  launch->kernel = gsched_prepared_kernel_new (engine, node->kernel, constants, error);
+  launch->kernel = gsched_prepared_kernel_new (engine, node->kernel, constants, NULL, error);
   if (launch->kernel == NULL)
     return gsched_fail_in (error, "Launch of “%s”: ", node->kernel->name);
   return TRUE;

@@ -6,12 +6,16 @@
 #include "eager/gsched-prepared-kernel.h"
 
 GschedPreparedKernel *
-gsched_prepared_kernel_new (GschedEngine *engine, GschedKernelDef *kernel, const guint8 *constants, GError **error)
+gsched_prepared_kernel_new (GschedEngine *engine,
+                            GschedKernelDef *kernel,
+                            const guint8 *constants,
+                            const GschedArgSettings *settings,
+                            GError **error)
 {
   GschedVariant variant;
   GschedPreparedKernel *prepared;
 
-  if (!gsched_variant_init (&variant, kernel, constants, NULL, error))
+  if (!gsched_variant_init (&variant, kernel, constants, settings, error))
     return NULL;
 
   prepared = gsched_refcounted_new (GschedPreparedKernel);
@@ -19,6 +23,9 @@ gsched_prepared_kernel_new (GschedEngine *engine, GschedKernelDef *kernel, const
   prepared->variant = variant;
   prepared->variant.kernel = gsched_kernel_def_ref (kernel);
   prepared->variant.constants = g_memdup2 (constants, kernel->constants->bytes);
+  GSCHED_EACH (binding, variant.bindings)
+    if (gsched_binding_is_image (binding))
+      prepared->has_images = TRUE;
   return prepared;
 }
 

@@ -1,5 +1,5 @@
-/* A prepared kernel is a kernel with values for its specialization constants, and all that one engine has worked out
- * about it: its pipelines, the devices that can run it, and what it last cost. So a second launch looks nothing up.
+/* A prepared kernel is a variant (kernel/gsched-variant.h), and all that one engine has worked out about
+ * it: its pipelines, the devices that can run it, and what it last cost. So a second launch looks nothing up.
  *
  * A GschedLaunch or an expanded operator holds a reference to it, and so does each job that runs it.
  *
@@ -26,6 +26,7 @@ typedef struct
   /* These never change. */
   GschedEngine *engine;
   GschedVariant variant; /* it owns the kernel and the constants */
+  gboolean has_images;   /* among its bindings */
 
   _Atomic (GschedPipeline *) pipelines[GSCHED_MAX_DEVICES]; /* each is set by the thread that submits to its GPU */
 
@@ -34,8 +35,12 @@ typedef struct
   GschedCachedCost costs[GSCHED_MAX_DEVICES];
 } GschedPreparedKernel;
 
-GschedPreparedKernel *
-gsched_prepared_kernel_new (GschedEngine *engine, GschedKernelDef *kernel, const guint8 *constants, GError **error);
+/* @settings may be NULL, and is not kept. */
+GschedPreparedKernel *gsched_prepared_kernel_new (GschedEngine *engine,
+                                                  GschedKernelDef *kernel,
+                                                  const guint8 *constants,
+                                                  const GschedArgSettings *settings,
+                                                  GError **error);
 void gsched_prepared_kernel_unref (GschedPreparedKernel *prepared);
 /* For an open GPU. The first call may compile for a long time. */
 GschedPipeline *

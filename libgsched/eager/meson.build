@@ -1,5 +1,6 @@
 internal_sources += files(
   'gsched-back-pressure.c',
+  'gsched-call-images.c',
   'gsched-call-job.c',
   'gsched-checked-work.c',
   'gsched-counts.c',
