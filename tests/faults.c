@@ -3,7 +3,7 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
-#include "support/eager.h"
+#include "support/image-kernels.h"
 #include "support/shim.h"
 
 #define LENGTH 1024
@@ -159,6 +159,21 @@ run_on_twins (void)
   run_graph (6, 3);
 }
 
+/* The input and the output are images, and a buffer's kernel comes between two images of the arena. */
+static void
+run_images (void)
+{
+  inputs ("x", LENGTH);
+  temporaries ("a b", LENGTH);
+  outputs ("y", LENGTH);
+  for (const char *const *name = STRINGS ("x", "a", "b", "y"); *name != NULL; name++)
+    view_rows (*name, LENGTH);
+  launch (test_kernel ("image-affine"), "X A a=2 b=0");
+  node ("affine a b b=1");
+  launch (test_kernel ("image-affine"), "B Y a=3 b=0");
+  run_graph (6, 3);
+}
+
 static void
 run_spilling (void)
 {
@@ -188,19 +203,19 @@ account (GschedScheduler *scheduler, guint64 ticket, const Ramp *source, Ramp *t
 
 /* Each operation reads what the last one wrote. Under a limit, the older buffers have to move to the host. */
 static void
-run_eagerly (void)
+run_kernel_eagerly (const char *kernel)
 {
   GschedScheduler *scheduler = new_scheduler (0, 0);
   guint64 tickets[5];
   Ramp ramps[G_N_ELEMENTS (tickets)];
 
   for (guint32 i = 0; i < G_N_ELEMENTS (ramps); i++)
-    ramps[i] = (Ramp){ ramp (LENGTH, i, 1), i, 1 };
+    ramps[i] = (Ramp){ rows (ramp (LENGTH, i, 1)), i, 1 };
   for (guint32 i = 1; i < G_N_ELEMENTS (ramps); i++)
     {
       GschedWorkOptions *options = on (i == 3 ? "cpu" : "gpu0");
 
-      tickets[i] = gsched_scheduler_launch (scheduler, new_launch ("affine", 2, i),
+      tickets[i] = gsched_scheduler_launch (scheduler, new_launch (kernel, 2, i),
                                             BUFFERS (ramps[i - 1].buffer, ramps[i].buffer), options, ERROR);
       went_well ();
     }
@@ -210,6 +225,18 @@ run_eagerly (void)
     check (ramps[i], i == 0 ? LIVES_ON_THE_HOST : ramps[i].is_spoiled ? MAY_BE_LOST : LIVES_ON_A_GPU);
   gsched_scheduler_wait_all (scheduler, NULL, ERROR);
   went_well ();
+}
+
+static void
+run_eagerly (void)
+{
+  run_kernel_eagerly ("affine");
+}
+
+static void
+run_images_eagerly (void)
+{
+  run_kernel_eagerly ("image-affine");
 }
 
 /* A GPU that was lost, or could not be opened, is passed over. */
@@ -275,6 +302,14 @@ TEST (eager_work, ON_STAGED)
   shim.types[0] = (ShimMemoryType){ VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT, 1 << 30 };
   shim.types[1] = (ShimMemoryType){ VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT, 1 << 30 };
   sweep_both (run_eagerly);
+}
+
+TEST (a_plan_of_images, ON_GPU) { sweep_both (run_images); }
+
+TEST (eager_images, ON_STAGED)
+{
+  the_memory_limit = 2 * measure_rows (LENGTH);
+  sweep_both (run_images_eagerly);
 }
 
 TEST (cancelling_at_each_submission, ON_TWINS)

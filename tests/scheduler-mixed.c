@@ -4,7 +4,7 @@
  */
 
 #include "plan/gsched-random.h"
-#include "support/eager.h"
+#include "support/image-kernels.h"
 
 #define N_THREADS 4
 #define N_SLOTS 6
@@ -38,6 +38,8 @@ typedef struct
   GschedLaunch *affine;
   GschedLaunch *sum;
   GschedLaunch *bump;
+  GschedLaunch *image_affine;
+  GschedLaunch *image_bump;
   GschedWorkOptions *options;
   guint64 ticket;
 } Actor;
@@ -69,6 +71,22 @@ affine_part (Actor *actor, Slot *from, Slot *to)
     to->values[target + i] = 3 * from->values[source + i] + b;
 }
 
+/* On whole buffers, which stay images, or on a piece of each. */
+static void
+affine_images (Actor *actor, Slot *from, Slot *to)
+{
+  guint length = pick (actor, 4) == 0 ? PIECE : LENGTH;
+  guint first = length * pick (actor, LENGTH / length);
+  g_autoptr (GschedBuffer) x =
+      OK (gsched_buffer_slice (from->buffer, first, SHAPE (length / IMAGE_WIDTH, IMAGE_WIDTH), ERROR));
+  g_autoptr (GschedBuffer) y =
+      OK (gsched_buffer_slice (to->buffer, first, SHAPE (length / IMAGE_WIDTH, IMAGE_WIDTH), ERROR));
+
+  actor->ticket = enqueue (actor->shared->scheduler, actor->image_affine, BUFFERS (x, y), actor->options);
+  for (guint i = first; i < first + length; i++)
+    to->values[i] = 7 * from->values[i] + 1;
+}
+
 static void
 add_constant (Actor *actor, Slot *from, Slot *to)
 {
@@ -82,8 +100,10 @@ static void
 count (Actor *actor, Slot *from, Slot *to)
 {
   guint index = pick (actor, N_SHARED);
+  g_autoptr (GschedBuffer) counter = new_rows (actor->shared->counters[index]);
 
-  actor->ticket = enqueue (actor->shared->scheduler, actor->bump, &actor->shared->counters[index], 1, actor->options);
+  actor->ticket = enqueue (actor->shared->scheduler, pick (actor, 2) == 0 ? actor->bump : actor->image_bump, &counter,
+                           1, actor->options);
   actor->shared->counts[index]++;
 }
 
@@ -162,9 +182,10 @@ rarely (Actor *actor, Slot *from, Slot *to)
 static gpointer
 act (gpointer data)
 {
-  static void (*const actions[]) (Actor *, Slot *, Slot *) = { affine_part, affine_part, add_constant, add_constant,
-                                                               count,       copy,        upload,       fill_part,
-                                                               run_plan,    rarely };
+  static void (*const actions[]) (Actor *, Slot *, Slot *) = {
+    affine_part, affine_part, add_constant, add_constant, count,         copy,
+    upload,      fill_part,   run_plan,     rarely,       affine_images, affine_images,
+  };
   Actor *actor = data;
 
   for (guint i = 0; i < N_SLOTS; i++)
@@ -212,6 +233,8 @@ check_seed (guint64 seed)
                          .affine = new_launch ("affine", 3, 0),
                          new_launch ("sum", 0, 0),
                          new_launch ("bump", 0, 0),
+                         new_launch ("image-affine", 7, 1),
+                         new_launch ("image-bump", 0, 0),
                          on (NULL) };
   for (guint i = 0; i < N_THREADS; i++)
     g_assert_cmpint (pthread_create (&threads[i], NULL, act, &actors[i]), ==, 0);
@@ -234,7 +257,7 @@ TEST (with_shared_memory, ONCE)
 
 TEST (with_little_memory, ON_TWINS)
 {
-  the_memory_limit = 6 * sizeof (guint32[LENGTH]);
+  the_memory_limit = 6 * measure_rows (LENGTH);
   check_seed (3);
 }
 

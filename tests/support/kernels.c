@@ -77,6 +77,8 @@ static Recipe recipes[] = {
     "uint h = 2u * i + 1u; for (uint r = 0u; r < a; r++) h = h * h * 1664525u + 2u * r; y[i] = x[i] + uint (h == 2u * "
     "b);",
     slow },
+  { "image-affine", 2, "imageStore (y, p, a * imageLoad (x, p) + b);", affine },
+  { "image-bump", 1, "imageStore (x, p, imageLoad (x, p) + 1u);", bump },
 };
 
 static gboolean
@@ -98,16 +100,35 @@ run_recipe (GschedInvocation *invocation, gpointer data, GError **error)
   return TRUE;
 }
 
+static void
+append_buffer_code (GString *source, const Recipe *recipe)
+{
+  for (guint i = 0; i < recipe->n_arrays; i++)
+    g_string_append_printf (source, "layout (binding = %u) buffer B%u { uint %c[]; };\n", i, i, 'x' + i);
+  g_string_append_printf (source, "void main () { uint i = gl_GlobalInvocationID.x; if (i < x.length ()) { %s } }\n",
+                          recipe->glsl);
+}
+
+static void
+append_image_code (GString *source, const Recipe *recipe)
+{
+  for (guint i = 0; i < recipe->n_arrays; i++)
+    g_string_append_printf (source, "layout (binding = %u, r32ui) uniform uimage2D %c;\n", i, 'x' + i);
+  g_string_append_printf (
+      source, "void main () { ivec2 p = ivec2 (gl_GlobalInvocationID.xy); if (p.x < imageSize (x).x) { %s } }\n",
+      recipe->glsl);
+}
+
 static GschedKernel *
 build (Recipe *recipe)
 {
   g_autoptr (GString) source = g_string_new (GLSL_HEAD "layout (push_constant) uniform P { uint a; uint b; };\n");
   g_autoptr (GschedKernel) shader = NULL;
 
-  for (guint i = 0; i < recipe->n_arrays; i++)
-    g_string_append_printf (source, "layout (binding = %u) buffer B%u { uint %c[]; };\n", i, i, 'x' + i);
-  g_string_append_printf (source, "void main () { uint i = gl_GlobalInvocationID.x; if (i < x.length ()) { %s } }\n",
-                          recipe->glsl);
+  if (g_str_has_prefix (recipe->name, "image-"))
+    append_image_code (source, recipe);
+  else
+    append_buffer_code (source, recipe);
   shader = OK (gsched_kernel_new_from_glsl (recipe->name, source->str, ERROR));
   return OK (gsched_kernel_with_func (shader, GRAIN, run_recipe, recipe, NULL, ERROR));
 }

@@ -7,7 +7,7 @@
  *   count x h    h[x % length of h] += 1
  *   slow x y     y = x, after @a microseconds on the CPU or @a rounds of a hash on a GPU
  *
- * All have the parameters a and b.
+ * image-affine and image-bump are affine and bump on 2-D images (image-kernels.h). All have the parameters a and b.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
