@@ -424,6 +424,28 @@ TEST (a_c_function_gets_named_arguments_in_its_own_order, ON_EACH)
   assert_ramp (y, 1, 2);
 }
 
+static gboolean
+never_runs (GschedInvocation *invocation, gpointer data, GError **error)
+{
+  g_assert_not_reached ();
+}
+
+TEST (a_c_function_does_not_run_without_an_argument, ONCE)
+{
+  GschedKernel *shader = glsl (GLSL_HEAD "layout (binding = 0) buffer Unused { uint unused[]; };\n"
+                                         "layout (binding = 1) buffer Y { uint y[]; };\n"
+                                         "void main () { y[gl_GlobalInvocationID.x] = 7u; }\n");
+  GschedLaunch *launch =
+      KEEP (gsched_launch_new (KEEP (gsched_kernel_with_func (shader, 1, never_runs, NULL, NULL, ERROR)), ERROR));
+  GschedScheduler *scheduler = new_scheduler (0, 0);
+  GschedBuffer *y = zeros (64);
+
+  FAILS (gsched_scheduler_launch (scheduler, launch, BUFFERS (NULL, y), on ("cpu"), ERROR), UNSUPPORTED,
+         "one tensor for each binding");
+  enqueue (scheduler, launch, BUFFERS (NULL, y), on (NULL));
+  assert_ramp (y, 7, 0);
+}
+
 TEST (a_plans_buffers_stay_images_and_it_records_nothing, ON_GPUS)
 {
   GschedScheduler *scheduler = new_scheduler (0, 0);

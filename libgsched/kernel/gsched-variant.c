@@ -57,13 +57,32 @@ gsched_variant_clear (GschedVariant *variant)
   g_clear_pointer (&variant->reordered, g_free);
 }
 
+/* A C function finds its arguments by their index, and knows nothing of elements and addresses. */
+static gboolean
+check_for_cpu (const GschedVariant *variant, GError **error)
+{
+  const GschedKernelDef *kernel = variant->kernel;
+  gboolean is_plain = variant->bindings->len == kernel->bindings->len;
+
+  if (kernel->func == NULL)
+    return gsched_fail (error, UNSUPPORTED, "Kernel “%s” has no C function", kernel->name);
+
+  for (guint32 i = 0; kernel->shader != NULL && is_plain && i < variant->bindings->len; i++)
+    is_plain = variant->bindings->data[i].index == i &&
+               variant->bindings->data[i].element == kernel->bindings->data[i].element;
+  if (!is_plain)
+    return gsched_fail (error, UNSUPPORTED,
+                        "The C function of kernel “%s” takes one tensor for each binding, and no other", kernel->name);
+  return TRUE;
+}
+
 gboolean
 gsched_variant_check (const GschedVariant *variant, const GschedLimits *limits, GError **error)
 {
   const GschedKernelDef *kernel = variant->kernel;
 
   if (limits == NULL)
-    return kernel->func != NULL || gsched_fail (error, UNSUPPORTED, "Kernel “%s” has no C function", kernel->name);
+    return check_for_cpu (variant, error);
   if (kernel->shader == NULL)
     return gsched_fail (error, UNSUPPORTED, "Kernel “%s” has no shader", kernel->name);
   return gsched_shader_check_limits (variant->shader, &variant->footprint, limits, error);
