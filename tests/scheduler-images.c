@@ -273,9 +273,11 @@ TEST (a_slice_is_copied_to_become_an_image, ON_GPUS)
   assert_ramp (slice (x, 512, 256), 8, 2);
   assert_ramp (slice (x, 768, 256), 769, 1);
 
-  FAILS (gsched_scheduler_launch (scheduler, affine, BUFFERS (rows (slice (x, 0, 256)), rows (slice (x, 0, 256))),
+  enqueue (scheduler, affine, BUFFERS (rows (slice (x, 0, 256)), rows (slice (x, 0, 256))), NULL);
+  assert_ramp (slice (x, 0, 256), 2, 2);
+  FAILS (gsched_scheduler_launch (scheduler, affine, BUFFERS (rows (slice (x, 0, 256)), rows (slice (x, 32, 256))),
                                   on ("gpu0"), ERROR),
-         UNSUPPORTED, "another argument overlaps");
+         INVALID, "another layout");
 }
 
 TEST (shared_memory_has_an_images_bytes_when_its_ticket_ends, ON_GPUS)
@@ -303,9 +305,8 @@ TEST (shared_memory_has_an_images_bytes_when_its_ticket_ends, ON_GPUS)
       OK (gsched_scheduler_wait (scheduler, ticket, NULL, ERROR));
       assert_stored (fd, 0, LENGTH, 10 * round + 1, 3);
     }
-  FAILS (gsched_scheduler_launch (scheduler, new_launch ("image-bump", 0, 0), BUFFERS (rows (slice (mapped, 0, 64))),
-                                  on ("gpu0"), ERROR),
-         UNSUPPORTED, "slice of shared memory");
+  OK (gsched_scheduler_wait (scheduler, bump_image (scheduler, slice (mapped, 0, 64), NULL), NULL, ERROR));
+  assert_stored (fd, 0, 64, 12, 3);
 }
 
 TEST (bad_images_are_refused_with_their_cause, ON_GPU)

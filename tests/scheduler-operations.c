@@ -74,7 +74,7 @@ TEST (wrong_calls_get_no_ticket, ON_GPU)
 
   FAILS (gsched_scheduler_launch (scheduler, launch, BUFFERS (x), NULL, ERROR), INVALID,
          "Launch of “affine”: Kernel “affine” takes 2 arguments");
-  FAILS (gsched_scheduler_launch (scheduler, launch, BUFFERS (x, NULL), NULL, ERROR), INVALID, "Argument 2");
+  FAILS (gsched_scheduler_launch (scheduler, launch, BUFFERS (x, NULL), NULL, ERROR), INVALID, "The argument “y”");
   FAILS (gsched_scheduler_launch (scheduler, launch, BUFFERS (x, ramp (63, 0, 0)), NULL, ERROR), INVALID,
          "needs a size");
   FAILS (gsched_scheduler_launch (scheduler, launch, BUFFERS (x, x), on ("gpu9"), ERROR), NOT_FOUND, "gpu9");

@@ -16,7 +16,7 @@ static gboolean
 differ_in_layout (const GschedCallArg *a, const GschedCallArg *b)
 {
   if (a->extent.storage != b->extent.storage || a->extent.size == 0 || b->extent.size == 0 ||
-      !gsched_ranges_overlap (a->extent.offset, a->extent.size, b->extent.offset, b->extent.size))
+      !gsched_extents_overlap (a->extent, b->extent))
     return FALSE;
   return !gsched_call_args_share_layout (a, b) || (a->is_image && a->extent.offset != b->extent.offset);
 }

@@ -245,11 +245,7 @@ dispatch_with_bounce_buffers (Dispatch *dispatch, const GError *cause, GError **
     {
       GschedExtent *extent = &call->args[i].extent;
 
-      candidates[i] = (GschedBounceCandidate){
-        .extent = extent,
-        .is_written = is_written (&call->args[i]),
-        .is_image = call->args[i].is_image,
-      };
+      candidates[i] = (GschedBounceCandidate){ .extent = extent, .is_written = is_written (&call->args[i]) };
       if (extent->size > 0 && extent->size < extent->storage->size)
         slice_bytes += extent->size;
     }
