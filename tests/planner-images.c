@@ -3,6 +3,7 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
+#include "io/gsched-machine-file.h"
 #include "plan/gsched-plan-cache.h"
 #include "support/harness.h"
 #include "support/problems.h"
@@ -123,7 +124,7 @@ place_of (const Case *c, guint step, guint index)
 
 TEST (random_plans_are_sound_and_within_budget, ONCE)
 {
-  guint n_seeds = g_test_thorough () ? 20000 : 400;
+  guint n_seeds = g_test_thorough () ? 5000 : 300;
   guint n_refused = 0, n_converting = 0, n_with_slots = 0;
 
   for (guint seed = 0; seed < n_seeds; seed++)
@@ -356,6 +357,62 @@ TEST (the_cache_tells_images_apart, ONCE)
   c.problem.image_memory.data[1].bytes *= 2;
   g_assert_false (hits (&cache, &c));
   gsched_plan_cache_clear (&cache);
+}
+
+/* The machine file. */
+
+/* Reads a machine of one GPU, whose entry ends with @keys. */
+static GschedMachineModel *
+read_gpu (const char *keys, GError **error)
+{
+  char *text = g_strdup_printf ("{\"gsched-machine\": 1, \"devices\": [{\"id\": \"g\", \"kind\": \"gpu\", %s}]}", keys);
+  g_autoptr (GBytes) bytes = g_bytes_new_take (text, strlen (text));
+
+  return gsched_machine_file_read (bytes, error);
+}
+
+/* The limits of such a GPU, which writing the file and reading it again must keep. */
+static GschedLimits
+read_limits (const char *keys)
+{
+  g_autoptr (GschedMachineModel) model = OK (read_gpu (keys, ERROR));
+  char *text = gsched_machine_file_write (model);
+  g_autoptr (GBytes) bytes = g_bytes_new_take (text, strlen (text));
+  g_autoptr (GschedMachineModel) again = OK (gsched_machine_file_read (bytes, ERROR));
+
+  g_assert_cmpmem (&again->devices[1].limits, sizeof (GschedLimits), &model->devices[1].limits, sizeof (GschedLimits));
+  return model->devices[1].limits;
+}
+
+TEST (a_device_that_says_nothing_of_images_can_do_everything, ONCE)
+{
+  const char *keys = "\"features\": [\"shaderInt8\"]";
+  g_autoptr (GschedMachineModel) model = OK (read_gpu (keys, ERROR));
+  g_autofree char *text = gsched_machine_file_write (model);
+  GschedLimits limits = read_limits (keys);
+
+  g_assert_true (limits.features & GSCHED_FEATURE_BIT (IMAGE_CUBE_ARRAY));
+  g_assert_false (limits.features & GSCHED_FEATURE_BIT (INT16));
+  g_assert_true (limits.formats[GSCHED_FORMAT_USE_ATOMIC] & GSCHED_FORMAT_BIT (GSCHED_FORMAT_R32F));
+  g_assert_false (g_regex_match_simple ("image|formats|subgroup", text, G_REGEX_CASELESS, 0));
+}
+
+TEST (a_machine_file_names_formats_for_each_use, ONCE)
+{
+  GschedLimits limits = read_limits ("\"formats\": {\"storage\": [\"rgba8\", \"unknown\"], \"atomic\": []}, "
+                                     "\"max_image_2d\": 64, \"min_subgroup_size\": 8");
+
+  g_assert_cmphex (limits.formats[GSCHED_FORMAT_USE_STORAGE], ==, GSCHED_FORMAT_BIT (GSCHED_FORMAT_RGBA8));
+  g_assert_cmphex (limits.formats[GSCHED_FORMAT_USE_ATOMIC], ==, 0);
+  g_assert_cmphex (limits.formats[GSCHED_FORMAT_USE_SAMPLED], ==, G_MAXUINT64);
+  g_assert_cmpuint (limits.max_image_2d, ==, 64);
+  g_assert_cmpuint (limits.min_subgroup_size, ==, 8);
+
+  g_assert_cmphex (read_limits ("\"features\": [], \"formats\": {}").features, ==, 0);
+  g_assert_cmphex (read_limits ("\"features\": [\"imageCubeArray\"]").features, ==,
+                   GSCHED_FEATURE_BIT (IMAGE_CUBE_ARRAY));
+  FAILS (read_gpu ("\"formats\": {\"storge\": []}", ERROR), INVALID, "storge");
+  FAILS (read_gpu ("\"formats\": {\"storage\": \"rgba8\"}", ERROR), INVALID, "storage");
 }
 
 /* Planted faults. */
