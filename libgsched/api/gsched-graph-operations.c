@@ -20,6 +20,9 @@
  *
  * Adds a launch of a kernel. Set its size and its parameters on the result.
  *
+ * An item of @args may be %NULL for a binding that the shader never uses, and for a uniform block, whose members are
+ * then parameters. For an array of images it is the first element; [method@Gsched.Graph.add_kernel_named] takes more.
+ *
  * Returns: (transfer none): the operation
  */
 GschedOperation *
@@ -36,6 +39,53 @@ gsched_graph_add_kernel (
     return NULL;
   defs = gsched_tensors_get_defs (args, n_args);
   return gsched_operation_wrap (gsched_graph_def_add_kernel (self->def, kernel_def, defs, n_args, name, error));
+}
+
+/**
+ * gsched_graph_add_kernel_named:
+ * @self: a graph
+ * @kernel: what to run
+ * @arg_names: (array zero-terminated=1) (nullable): what each of @args is given for
+ * @args: (array length=n_args) (nullable): the tensors, in any order
+ * @n_args: their number
+ * @name: (nullable): a name for messages and for setting parameters later
+ * @error: return location for an error
+ *
+ * Does [method@Gsched.Graph.add_kernel] with arguments that are named:
+ *
+ * - `x` or `0` is an argument, by its name or its index.
+ * - `x[2]` is an element of an array of images. One that is left out reads as zero.
+ * - The name of a parameter that is a buffer reference or a `uint64_t` gives it the tensor's address.
+ *
+ * A uniform block may be left out, and then its members are parameters. So may a binding that the shader never uses.
+ *
+ * Returns: (transfer none): the operation
+ *
+ * Since: 0.2
+ */
+GschedOperation *
+gsched_graph_add_kernel_named (GschedGraph *self,
+                               GschedKernel *kernel,
+                               const char *const *arg_names,
+                               GschedTensor **args,
+                               gsize n_args,
+                               const char *name,
+                               GError **error)
+{
+  guint n_names = arg_names != NULL ? g_strv_length ((char **) arg_names) : 0;
+  g_autofree GschedTensorDef **defs = NULL;
+  GschedKernelDef *kernel_def;
+
+  g_return_val_if_fail (GSCHED_IS_GRAPH (self), NULL);
+
+  kernel_def = gsched_kernel_get_def (kernel, error);
+  if (kernel_def == NULL)
+    return NULL;
+  if (n_names != n_args)
+    return gsched_fail_null (error, INVALID, "%u names and %zu tensors were given", n_names, n_args);
+  defs = gsched_tensors_get_defs (args, n_args);
+  return gsched_operation_wrap (
+      gsched_graph_def_add_kernel_named (self->def, kernel_def, arg_names, defs, n_args, name, error));
 }
 
 /**

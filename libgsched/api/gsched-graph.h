@@ -95,6 +95,14 @@ gboolean gsched_graph_add_param (GschedGraph *self, const char *name, const GVal
 GSCHED_AVAILABLE_IN_ALL
 GschedOperation *gsched_graph_add_kernel (
     GschedGraph *self, GschedKernel *kernel, GschedTensor **args, gsize n_args, const char *name, GError **error);
+GSCHED_AVAILABLE_IN_0_2
+GschedOperation *gsched_graph_add_kernel_named (GschedGraph *self,
+                                                GschedKernel *kernel,
+                                                const char *const *arg_names,
+                                                GschedTensor **args,
+                                                gsize n_args,
+                                                const char *name,
+                                                GError **error);
 GSCHED_AVAILABLE_IN_ALL
 GschedOperation *
 gsched_graph_add_copy (GschedGraph *self, GschedTensor *source, GschedTensor *target, const char *name, GError **error);

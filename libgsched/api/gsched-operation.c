@@ -4,6 +4,8 @@
  */
 
 #include "api/gsched-graph-private.h"
+#include "api/gsched-sampler-private.h"
+#include "graph/gsched-node-args.h"
 
 /**
  * GschedOperation:
@@ -153,7 +155,8 @@ check_in_graph (GschedOperation *self, GError **error)
  *
  * Sets how many invocations run. A GPU rounds them up to whole workgroups.
  *
- * Without a size all arguments must have the same number of elements, and that is the size.
+ * Without a size, a kernel that writes an image runs once for each of its texels. Of any other kernel all arguments
+ * must have the same number of elements, and that is the size.
  *
  * Returns: whether the size is well formed
  */
@@ -182,10 +185,22 @@ set_setting (GschedOperation *self, gboolean is_constant, const char *name, cons
   return TRUE;
 }
 
+/* Gives a parameter an address, if @given is a tensor or names one. @is_set tells whether it did. */
+static gboolean
+set_address (GschedNodeDef *node, const char *name, const GValue *given, gboolean *is_set, GError **error)
+{
+  *is_set = G_IS_VALUE (given) && G_VALUE_HOLDS_OBJECT (given) && GSCHED_IS_TENSOR (g_value_get_object (given));
+  if (*is_set)
+    return gsched_node_def_set_address (node, name, gsched_tensor_get_def (g_value_get_object (given)), error);
+  if (G_IS_VALUE (given) && G_VALUE_HOLDS_STRING (given) && g_value_get_string (given) != NULL)
+    return gsched_node_def_set_address_by_name (node, name, g_value_get_string (given), is_set, error);
+  return TRUE;
+}
+
 /**
  * gsched_operation_set_param:
  * @self: a kernel operation
- * @name: a push constant's name, or its index where the shader has no names
+ * @name: the name of a push constant or of a uniform block's member, or its index where the shader has no names
  * @value: a number, an expression as a string, or a list of those for a vector, a matrix or an array
  * @error: return location for an error
  *
@@ -194,11 +209,23 @@ set_setting (GschedOperation *self, gboolean is_constant, const char *name, cons
  *
  * A list is a string with commas, a string array or a `GVariant` array. A matrix goes column by column.
  *
+ * A buffer reference or a `uint64_t` may be given a [class@Gsched.Tensor] or its name, and gets its address. A
+ * dimension or a parameter of the graph with that name wins. The tensor counts as read and written, unless the
+ * reference is `readonly` or `writeonly`. A plan cannot change it.
+ *
  * Returns: whether the kernel has the parameter and the value fits it
  */
 gboolean
 gsched_operation_set_param (GschedOperation *self, const char *name, const GValue *value, GError **error)
 {
+  gboolean is_set;
+
+  if (!check_in_graph (self, error))
+    return FALSE;
+  if (!set_address (self->def, name, value, &is_set, error))
+    return gsched_blame_node (error, self->def->name);
+  if (is_set)
+    return TRUE;
   return set_setting (self, FALSE, name, value, error);
 }
 
@@ -217,6 +244,34 @@ gboolean
 gsched_operation_set_constant (GschedOperation *self, const char *name, const GValue *value, GError **error)
 {
   return set_setting (self, TRUE, name, value, error);
+}
+
+/**
+ * gsched_operation_set_sampler:
+ * @self: a kernel operation
+ * @name: a binding that is a sampler, a texture or both
+ * @sampler: (nullable): how it is read, or %NULL for the defaults
+ * @error: return location for an error
+ *
+ * Sets how the shader reads a texture. The operation copies the values of @sampler.
+ *
+ * Where a texture and its sampler are separate bindings, [property@Gsched.Sampler:srgb] is the texture's, and the rest
+ * is the sampler's.
+ *
+ * Returns: whether the kernel has the binding and can read it so
+ *
+ * Since: 0.2
+ */
+gboolean
+gsched_operation_set_sampler (GschedOperation *self, const char *name, GschedSampler *sampler, GError **error)
+{
+  g_return_val_if_fail (sampler == NULL || GSCHED_IS_SAMPLER (sampler), FALSE);
+
+  if (!check_in_graph (self, error))
+    return FALSE;
+  if (!gsched_node_def_set_sampler (self->def, name, gsched_sampler_get_state (sampler), error))
+    return gsched_blame_node (error, self->def->name);
+  return TRUE;
 }
 
 /**

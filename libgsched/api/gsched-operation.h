@@ -28,6 +28,8 @@ GSCHED_AVAILABLE_IN_ALL
 gboolean gsched_operation_set_param (GschedOperation *self, const char *name, const GValue *value, GError **error);
 GSCHED_AVAILABLE_IN_ALL
 gboolean gsched_operation_set_constant (GschedOperation *self, const char *name, const GValue *value, GError **error);
+GSCHED_AVAILABLE_IN_0_2
+gboolean gsched_operation_set_sampler (GschedOperation *self, const char *name, GschedSampler *sampler, GError **error);
 GSCHED_AVAILABLE_IN_ALL
 gboolean gsched_operation_set_device (GschedOperation *self, const char *device, GError **error);
 GSCHED_AVAILABLE_IN_ALL

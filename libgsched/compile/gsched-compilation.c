@@ -19,6 +19,8 @@ gsched_compilation_new (GschedEngine *engine, GschedMachineModel *described, Gsc
   compilation->nodes_by_name = g_hash_table_new (g_str_hash, g_str_equal);
   compilation->ports_by_name = g_hash_table_new (g_str_hash, g_str_equal);
   compilation->eliminated_names = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
+  compilation->images_by_type =
+      g_hash_table_new_full (g_bytes_hash, g_bytes_equal, (GDestroyNotify) g_bytes_unref, NULL);
   compilation->param_lengths = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
   compilation->fixed_numbers = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
 
@@ -30,6 +32,22 @@ gsched_compilation_new (GschedEngine *engine, GschedMachineModel *described, Gsc
                                                     "The plan is for a described machine, so it cannot run");
     }
   return compilation;
+}
+
+static void
+clear_refusals (GschedCompilation *compilation)
+{
+  GSCHED_EACH (refusal, &compilation->image_refusals)
+    g_clear_error (refusal);
+  gsched_vector_clear (&compilation->image_refusals);
+}
+
+void
+gsched_compilation_forget_image_memory (GschedCompilation *compilation)
+{
+  clear_refusals (compilation);
+  gsched_vector_clear (&compilation->program->problem.image_memory);
+  compilation->estimated_devices = 0;
 }
 
 void
@@ -47,6 +65,8 @@ gsched_compilation_free (GschedCompilation *compilation)
   g_hash_table_unref (compilation->nodes_by_name);
   g_hash_table_unref (compilation->eliminated_names);
   g_hash_table_unref (compilation->ports_by_name);
+  g_hash_table_unref (compilation->images_by_type);
+  clear_refusals (compilation);
   g_hash_table_unref (compilation->param_lengths);
   g_clear_pointer (&compilation->param_users, g_hash_table_unref);
   g_hash_table_unref (compilation->fixed_numbers);

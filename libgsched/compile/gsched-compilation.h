@@ -38,10 +38,11 @@ typedef struct
 typedef struct
 {
   GschedNodeKind kind;
-  const GschedVariant *variant; /* of a kernel */
-  const GschedDtype *dtype;     /* of a fill */
-  const char *pin;              /* the device that the user chose for it, or NULL */
-  guint32 first_hint;           /* in the compilation's @cost_hints */
+  const GschedVariant *variant;          /* of a kernel */
+  const GschedArgSettings *arg_settings; /* of a kernel */
+  const GschedDtype *dtype;              /* of a fill */
+  const char *pin;                       /* the device that the user chose for it, or NULL */
+  guint32 first_hint;                    /* in the compilation's @cost_hints */
   guint32 n_hints;
 } GschedNodeConstraints;
 
@@ -67,6 +68,7 @@ typedef struct
   GHashTable *nodes_by_name;    /* → index + 1; without the inserted ones. An operator's is its last node */
   GHashTable *eliminated_names; /* of the operators that left no node */
   GHashTable *ports_by_name;    /* → index + 1; without the constants */
+  GHashTable *images_by_type;   /* a GschedImageType, as GBytes → its index in the problem + 1 */
   GHashTable *param_lengths;    /* the name of one of the graph's parameters → its number of components */
   GHashTable *param_users;      /* such a name → the GschedIndices of the @node_params that use it, if any do */
   GHashTable *fixed_numbers;    /* the names of the numbers that shapes and specialization constants were made from */
@@ -75,6 +77,8 @@ typedef struct
 
   /* From planning. */
   GschedMachineModel *model;
+  GSCHED_VECTOR (GError *) image_refusals; /* by image and then by device: why the driver cannot make it, or NULL */
+  guint32 estimated_devices;               /* those that were not open when the images were measured */
   GschedSchedule *schedule;
   guint8 *node_devices; /* by node: the device that runs it */
   gboolean was_cached;  /* the schedule came from the plan cache */
@@ -86,5 +90,7 @@ typedef struct
 /* With an empty program. @described is NULL for the engine's own machine. */
 GschedCompilation *gsched_compilation_new (GschedEngine *engine, GschedMachineModel *described, GschedEffort effort);
 void gsched_compilation_free (GschedCompilation *compilation);
+/* Drops what gsched-images.c has measured. */
+void gsched_compilation_forget_image_memory (GschedCompilation *compilation);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (GschedCompilation, gsched_compilation_free)

@@ -7,6 +7,7 @@
 
 #include "compile/gsched-lower.h"
 
+#include "compile/gsched-images.h"
 #include "compile/gsched-nan-check.h"
 #include "compile/gsched-params.h"
 #include "compile/gsched-view-copies.h"
@@ -15,6 +16,13 @@
 
 /* It keeps the offsets into the nodes' data well within 32 bits. */
 #define MAX_DATA_BYTES (1024 * GSCHED_MIB)
+
+/* A variant, and the settings that it was made with. */
+typedef struct
+{
+  GschedVariant variant;
+  GschedArgSettings settings;
+} Variant;
 
 typedef struct
 {
@@ -25,7 +33,8 @@ typedef struct
   const GschedScope *shape_scope;
   const GschedScope *data_scope;
   GByteArray *data;
-  GHashTable *variants;     /* the kernel's address and the constants, as GBytes → GschedVariant */
+  GHashTable *variants;     /* a key of make_variant_key() → Variant */
+  GByteArray *key;          /* scratch space for such a key */
   guint32 *lowered_indices; /* by node of the graph: its index in the program */
   guint8 *needs_zeros;      /* by tensor: it is to be filled with zeros, and has not been yet */
 } Lowerer;
@@ -246,65 +255,96 @@ store_constants (const Lowerer *lowerer, const GschedNodeDef *node, guint8 *cons
 }
 
 static void
-free_variant (gpointer variant)
+free_variant (gpointer data)
 {
-  gsched_variant_clear (variant);
+  Variant *variant = data;
+
+  gsched_variant_clear (&variant->variant);
+  gsched_arg_settings_clear (&variant->settings);
   g_free (variant);
 }
 
-/* The node's kernel with its specialization constants. Nodes that agree in both share one variant. */
-static const GschedVariant *
+/* The key is the kernel's address, its default constants with the node's own written over them, and its settings. */
+static GBytes *
+make_variant_key (const Lowerer *lowerer, const GschedNodeDef *node, GError **error)
+{
+  const GschedKernelDef *kernel = node->kernel;
+  GByteArray *key = g_byte_array_set_size (lowerer->key, 0);
+
+  g_byte_array_append (key, (guint8 *) &(guint64){ (guintptr) kernel }, sizeof (guint64));
+  if (kernel->constants->bytes > 0)
+    g_byte_array_append (key, kernel->shader->default_constants, kernel->constants->bytes);
+  if (!store_constants (lowerer, node, key->data + sizeof (guint64), error))
+    return NULL;
+  gsched_arg_settings_append_key (&node->arg_settings, key);
+  return g_bytes_new (key->data, key->len);
+}
+
+/* The node's kernel with its specialization constants and its settings. Nodes that agree in all share one variant. */
+static const Variant *
 find_variant (const Lowerer *lowerer, const GschedNodeDef *node, GError **error)
 {
   GschedProgram *program = lowerer->program;
   GschedKernelDef *kernel = node->kernel;
-  gsize size = sizeof (guint64) + kernel->constants->bytes;
-  guint8 *block = g_malloc (size);
-  guint8 *constants = block + sizeof (guint64);
-  g_autoptr (GBytes) key = g_bytes_new_take (block, size);
-  GschedVariant *variant;
+  g_autoptr (GBytes) key = make_variant_key (lowerer, node, error);
+  const guint8 *constants;
+  Variant *variant;
 
-  /* The key is the kernel's address, and then its default constants with the node's own written over them. */
-  memcpy (block, &(guint64){ (guintptr) kernel }, sizeof (guint64));
-  if (kernel->constants->bytes > 0)
-    memcpy (constants, kernel->shader->default_constants, kernel->constants->bytes);
-  if (!store_constants (lowerer, node, constants, error))
+  if (key == NULL)
     return NULL;
-
   variant = g_hash_table_lookup (lowerer->variants, key);
   if (variant != NULL)
     return variant;
 
   /* The variant points into the kernel and the key, so the program keeps all three. */
-  variant = gsched_program_hold (program, g_new0 (GschedVariant, 1), free_variant);
+  variant = gsched_program_hold (program, g_new0 (Variant, 1), free_variant);
   gsched_program_hold (program, gsched_kernel_def_ref (kernel), (GDestroyNotify) gsched_kernel_def_unref);
   program->holds_closures |= kernel->has_closure;
   gsched_program_hold (program, g_bytes_ref (key), (GDestroyNotify) g_bytes_unref);
   g_hash_table_insert (lowerer->variants, key, variant);
-  if (!gsched_variant_init (variant, kernel, constants, NULL, error))
+
+  constants = (const guint8 *) g_bytes_get_data (key, NULL) + sizeof (guint64);
+  gsched_arg_settings_copy (&variant->settings, &node->arg_settings);
+  if (!gsched_variant_init (&variant->variant, kernel, constants, &variant->settings, error))
     return NULL;
   return variant;
 }
 
-/* A kernel's size is the one that was given, or else the number of elements that all its arguments have. */
+/* The size of a kernel that was given none and writes no image: the number of elements that all its arguments have. */
 static gboolean
-add_size (const Lowerer *lowerer, const GschedNodeDef *node, GError **error)
+count_elements (const Lowerer *lowerer, const GschedNodeDef *node, guint64 *count, GError **error)
 {
+  if (node->args.len == 0)
+    return gsched_fail (error, INVALID, "It needs a size, since it has no arguments");
+
+  *count = get_arg (lowerer, node, 0)->type.n_elements;
+  for (guint32 i = 1; i < node->args.len; i++)
+    if (get_arg (lowerer, node, i)->type.n_elements != *count)
+      return gsched_fail (error, INVALID,
+                          "It needs a size, since “%s” has %" G_GUINT64_FORMAT
+                          " elements and “%s” has %" G_GUINT64_FORMAT,
+                          node->args.data[0].tensor->name, *count, node->args.data[i].tensor->name,
+                          get_arg (lowerer, node, i)->type.n_elements);
+  return TRUE;
+}
+
+static gboolean
+add_size (const Lowerer *lowerer, const GschedNodeDef *node, const GschedVariant *variant, GError **error)
+{
+  g_auto (GschedValue) texels = { 0 };
   guint64 count;
 
   if (node->value.len > 0)
     return add_node_param (lowerer, NULL, &node->value, error);
-  if (node->args.len == 0)
-    return gsched_fail (error, INVALID, "It needs a size, since it has no arguments");
 
-  count = get_arg (lowerer, node, 0)->type.n_elements;
-  for (guint32 i = 1; i < node->args.len; i++)
-    if (get_arg (lowerer, node, i)->type.n_elements != count)
-      return gsched_fail (error, INVALID,
-                          "It needs a size, since “%s” has %" G_GUINT64_FORMAT
-                          " elements and “%s” has %" G_GUINT64_FORMAT,
-                          node->args.data[0].tensor->name, count, node->args.data[i].tensor->name,
-                          get_arg (lowerer, node, i)->type.n_elements);
+  if (!gsched_find_image_size (node, variant, lowerer->resolved, &texels, error))
+    return FALSE;
+  if (texels.len > 0)
+    return add_node_param (lowerer, NULL, &texels, error);
+
+  if (!count_elements (lowerer, node, &count, error))
+    return FALSE;
+  gsched_variant_warn_of_no_size (variant, count);
   return add_node_param (lowerer, NULL, &GSCHED_VALUE_OF (gsched_number_from_uint (count)), error);
 }
 
@@ -314,6 +354,8 @@ add_kernel_param (const Lowerer *lowerer, const GschedNodeDef *node, const Gsche
   GSCHED_EACH (setting, &node->params)
     if (setting->field == field)
       return add_node_param (lowerer, field, &setting->value, error);
+  if (!gsched_arg_settings_takes_param (&node->arg_settings, node->kernel, field))
+    return TRUE;
   return gsched_fail (error, INVALID, "The parameter “%s” has no value", field->name);
 }
 
@@ -330,11 +372,12 @@ check_lengths (const Lowerer *lowerer, const GschedNodeDef *node, const GschedVa
 static gboolean
 add_kernel (const Lowerer *lowerer,
             const GschedNodeDef *node,
-            const GschedVariant *variant,
+            const Variant *found,
             const GschedResolvedTensor *args,
             GError **error)
 {
   const GschedKernelDef *kernel = node->kernel;
+  const GschedVariant *variant = &found->variant;
   GschedAction *action;
   guint64 size[3];
 
@@ -342,7 +385,9 @@ add_kernel (const Lowerer *lowerer,
   for (guint32 i = 0; i < node->args.len; i++)
     add_use (lowerer, args != NULL ? &args[i] : get_arg (lowerer, node, i), node->args.data[i].access);
   last_constraints (lowerer)->variant = variant;
-  if (!add_size (lowerer, node, error))
+  last_constraints (lowerer)->arg_settings = &found->settings;
+  if (!gsched_compilation_add_images (lowerer->compilation, node, lowerer->resolved, error) ||
+      !add_size (lowerer, node, variant, error))
     return FALSE;
   GSCHED_EACH (field, &kernel->params->fields)
     if (gsched_arg_settings_takes_param (NULL, kernel, field) && !add_kernel_param (lowerer, node, field, error))
@@ -358,8 +403,6 @@ add_kernel (const Lowerer *lowerer,
   memcpy (size, lowerer->data->data + action->first_data, sizeof size);
   action->cost_key = gsched_cost_key_add_kernel (action->cost_key, variant, size);
 
-  if (node->value.len == 0)
-    gsched_variant_warn_of_no_size (variant, size[0]);
   for (guint32 i = 0; i < node->args.len; i++)
     gsched_variant_warn_of_arg (variant, i, &get_arg (lowerer, node, i)->type, size);
   return TRUE;
@@ -414,19 +457,19 @@ copy_views_back (const Lowerer *lowerer, const GschedNodeDef *node, const Gsched
 static gboolean
 lower_kernel (const Lowerer *lowerer, const GschedNodeDef *node, GError **error)
 {
-  const GschedVariant *variant = find_variant (lowerer, node, error);
+  const Variant *found = find_variant (lowerer, node, error);
   g_autofree GschedViewCopy *copies = NULL;
   g_autofree GschedResolvedTensor *args = NULL;
 
-  if (variant == NULL || !check_lengths (lowerer, node, variant, error))
+  if (found == NULL || !check_lengths (lowerer, node, &found->variant, error))
     return FALSE;
-  if (!gsched_find_view_copies (lowerer->compilation, node, variant, lowerer->resolved, &copies, error))
+  if (!gsched_find_view_copies (lowerer->compilation, node, &found->variant, lowerer->resolved, &copies, error))
     return FALSE;
   if (copies == NULL)
-    return add_kernel (lowerer, node, variant, NULL, error);
+    return add_kernel (lowerer, node, found, NULL, error);
 
   args = copy_views_in (lowerer, node, copies);
-  if (!add_kernel (lowerer, node, variant, args, error))
+  if (!add_kernel (lowerer, node, found, args, error))
     return FALSE;
   copy_views_back (lowerer, node, args);
   return TRUE;
@@ -634,6 +677,7 @@ gsched_compilation_lower (GschedCompilation *compilation,
   gboolean (*lower_one) (const Lowerer *, const GschedNodeDef *, GError **) =
       (compilation->engine->debug & GSCHED_DEBUG_NAN) ? lower_checked : lower_node;
   g_autoptr (GHashTable) variants = g_hash_table_new (g_bytes_hash, g_bytes_equal);
+  g_autoptr (GByteArray) key = g_byte_array_new ();
   g_autofree guint32 *lowered_indices = gsched_indices_new (graph->nodes.len, 0);
   g_autofree guint8 *needs_zeros = g_malloc0 (graph->tensors.len + 1);
   Lowerer lowerer = {
@@ -645,6 +689,7 @@ gsched_compilation_lower (GschedCompilation *compilation,
     .data_scope = data_scope,
     .data = data,
     .variants = variants,
+    .key = key,
     .lowered_indices = lowered_indices,
     .needs_zeros = needs_zeros,
   };

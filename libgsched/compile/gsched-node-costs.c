@@ -6,6 +6,7 @@
 
 #include "compile/gsched-node-costs.h"
 
+#include "compile/gsched-images.h"
 #include "device/cpu/gsched-cpu.h"
 #include "plan/gsched-cost-model.h"
 
@@ -55,22 +56,35 @@ read_kernel_size (const NodeInfo *info, guint64 size[3])
 }
 
 static gboolean
-check_shader (const NodeInfo *info, const GschedLimits *limits, GError **error)
+check_use (const NodeInfo *info, guint32 index, guint device, GError **error)
 {
+  const GschedBinding *binding = &info->constraints->variant->bindings->data[index];
+  const GschedUse *use = &info->uses[index];
+
+  if (use->image != 0)
+    return gsched_compilation_check_image (info->compilation, binding, use, device, error);
+  if (binding->is_unused || gsched_binding_is_image (binding))
+    return TRUE;
+  return gsched_binding_check_range (binding, use->offset, use->size, &info->model->devices[device].limits, error);
+}
+
+static gboolean
+check_shader (const NodeInfo *info, guint device, GError **error)
+{
+  const GschedLimits *limits = &info->model->devices[device].limits;
   const GschedVariant *variant = info->constraints->variant;
   guint64 size[3];
 
   read_kernel_size (info, size);
   if (!gsched_variant_check (variant, limits, error) ||
-      !gsched_shader_check_size (variant->kernel->shader, &variant->footprint, size, limits, error))
+      !gsched_shader_check_size (variant->shader, &variant->footprint, size, limits, error))
     return FALSE;
 
   for (guint32 i = 0; i < info->node->n_uses; i++)
     {
       const GschedUse *use = &info->uses[i];
 
-      if (!gsched_binding_check_range (&variant->kernel->shader->bindings.data[i], use->offset, use->size, limits,
-                                       error))
+      if (!check_use (info, i, device, error))
         return gsched_fail_in (error, "%s “%s”: ", use->offset > 0 ? "A view of" : "Tensor",
                                info->compilation->program->root_names.data[use->root]);
     }
@@ -104,7 +118,7 @@ check_device (const NodeInfo *info, guint device, GError **error)
   if (constraints->kind != GSCHED_NODE_KERNEL)
     return TRUE;
   if (model->kind == GSCHED_DEVICE_KIND_GPU)
-    return check_shader (info, &model->limits, error);
+    return check_shader (info, device, error);
   return gsched_variant_check (constraints->variant, NULL, error);
 }
 
@@ -311,6 +325,7 @@ gsched_compilation_estimate_costs (GschedCompilation *compilation, guint32 *cont
   for (guint device = 0; device < n_devices; device++)
     free_bytes[device] = count_free_bytes (compilation, device);
   reset_costs (problem, n_devices);
+  gsched_compilation_measure_images (compilation);
 
   for (guint32 index = 0; index < problem->nodes.len; index++)
     {

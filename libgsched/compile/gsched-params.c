@@ -5,6 +5,8 @@
 
 #include "compile/gsched-params.h"
 
+#include "graph/gsched-node-args.h"
+
 /* What some bytes were before a change wrote them. */
 typedef struct
 {
@@ -108,7 +110,7 @@ store_size (const GschedCompilation *compilation,
   if (compilation->node_devices != NULL)
     device = &compilation->model->devices[compilation->node_devices[node]];
   if (device != NULL && device->kind == GSCHED_DEVICE_KIND_GPU &&
-      !gsched_shader_check_size (variant->kernel->shader, &variant->footprint, size, &device->limits, error))
+      !gsched_shader_check_size (variant->shader, &variant->footprint, size, &device->limits, error))
     return FALSE;
 
   memcpy (data, size, sizeof size);
@@ -280,7 +282,8 @@ find_field (
     const GschedCompilation *compilation, guint32 node, const char *name, const GschedField **field, GError **error)
 {
   const GschedAction *action = &compilation->program->actions.data[node];
-  gboolean is_fill = compilation->constraints.data[node].kind == GSCHED_NODE_FILL && !action->is_inserted;
+  const GschedNodeConstraints *constraints = &compilation->constraints.data[node];
+  gboolean is_fill = constraints->kind == GSCHED_NODE_FILL && !action->is_inserted;
 
   *field = NULL;
   if (is_fill && g_str_equal (name, "value"))
@@ -289,7 +292,9 @@ find_field (
     return gsched_fail (error, NOT_FOUND, "It has no parameter “%s”", name);
 
   *field = gsched_layout_find (action->params, name, "parameter", error);
-  return *field != NULL;
+  if (*field == NULL)
+    return FALSE;
+  return gsched_check_takes_value (constraints->variant->kernel, constraints->arg_settings, *field, error);
 }
 
 /* The index of the first of the compilation's node parameters that is of @node or of a later one, by bisection. */
@@ -356,21 +361,34 @@ fail_unknown (const GschedCompilation *compilation, const char *name, GError **e
 static gboolean
 change_in_every_node (const Change *change, const char *name, const GschedValue *value, GError **error)
 {
+  g_autoptr (GError) refusal = NULL;
   gboolean is_known = FALSE;
 
   for (guint32 node = 0; node < change->compilation->constraints.len; node++)
     {
       const GschedField *field;
 
-      if (!find_field (change->compilation, node, name, &field, NULL) || field == NULL)
+      if (!find_field (change->compilation, node, name, &field, NULL))
+        {
+          /* It has the parameter, and a tensor has taken its place. */
+          if (field != NULL && refusal == NULL)
+            {
+              find_field (change->compilation, node, name, &field, &refusal);
+              g_prefix_error (&refusal, "Node “%s”: ", change->compilation->program->actions.data[node].name);
+            }
+          continue;
+        }
+      if (field == NULL)
         continue;
       if (!change_field (change, node, field, value, error))
         return FALSE;
       is_known = TRUE;
     }
-  if (!is_known)
-    return fail_unknown (change->compilation, name, error);
-  return TRUE;
+  if (is_known)
+    return TRUE;
+  if (refusal != NULL)
+    return gsched_propagate_copy (error, refusal);
+  return fail_unknown (change->compilation, name, error);
 }
 
 /* The names of nodes and of parameters may both hold dots, so each dot is tried as the one between them. */

@@ -129,6 +129,65 @@ open_devices (const GschedCompilation *compilation)
   return TRUE;
 }
 
+/* The devices on which a schedule has images whose memory was only estimated. */
+static guint32
+find_estimated_users (const GschedCompilation *compilation)
+{
+  guint32 devices = 0;
+
+  GSCHED_EACH (place, &compilation->schedule->places)
+    if (place->image != 0)
+      devices |= GSCHED_BIT (gsched_pool_device (place->pool));
+  return devices & compilation->estimated_devices;
+}
+
+/* An estimate errs on the large side, so images that do not fit may do so once they are measured. This opens one device
+ * that a node could use for that, and returns whether there was one. */
+static gboolean
+open_estimated_device (const GschedCompilation *compilation)
+{
+  const GschedProblem *problem = &compilation->program->problem;
+
+  GSCHED_EACH (node, &problem->nodes)
+    for (guint32 i = 0; i < node->n_uses; i++)
+      {
+        guint32 devices = node->devices & compilation->estimated_devices;
+
+        if (devices == 0 || problem->uses.data[node->first_use + i].image == 0)
+          continue;
+        return gsched_device_state_open (gsched_engine_get_device (compilation->engine, GSCHED_LOWEST_BIT (devices)),
+                                         NULL);
+      }
+  return FALSE;
+}
+
+/* Plans until the schedule's devices are open, and its images were measured on them. Each round but the last opens a
+ * device, or finds that one fails, which is then missing from the next model. */
+static gboolean
+plan_and_open (GschedCompilation *compilation, GCancellable *cancellable, GError **error)
+{
+  gboolean can_run = compilation->run_error == NULL;
+
+  while (!g_cancellable_set_error_if_cancelled (cancellable, error))
+    {
+      g_autoptr (GError) cause = NULL;
+
+      if (!make_schedule (compilation, &cause))
+        {
+          gboolean lacks_memory = g_error_matches (cause, GSCHED_ERROR, GSCHED_ERROR_NO_MEMORY);
+
+          if (can_run && lacks_memory && open_estimated_device (compilation))
+            continue;
+          return gsched_propagate_copy (error, cause);
+        }
+      if (!can_run)
+        return TRUE;
+      if (open_devices (compilation) && find_estimated_users (compilation) == 0)
+        return TRUE;
+    }
+  return FALSE;
+}
+
 /* A kernel of very many workgroups needs a further pipeline. Made here, it does not hold up the first run. */
 static gboolean
 prepare_sizes (const GschedCompilation *compilation, GError **error)
@@ -163,14 +222,8 @@ gsched_compilation_finish (GschedCompilation *compilation, GCancellable *cancell
   if (wants_gpus (compilation) && !gsched_device_list_require_gpus (engine->devices, error))
     return FALSE;
 
-  /* A device that fails to open is missing from the next model, so planning again finds a way without it. */
-  for (;;)
-    {
-      if (g_cancellable_set_error_if_cancelled (cancellable, error) || !make_schedule (compilation, error))
-        return FALSE;
-      if (!can_run || open_devices (compilation))
-        break;
-    }
+  if (!plan_and_open (compilation, cancellable, error))
+    return FALSE;
 
   compilation->node_devices = g_malloc0 (compilation->constraints.len + 1);
   GSCHED_EACH (step, &compilation->schedule->steps)

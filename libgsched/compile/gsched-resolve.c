@@ -8,6 +8,7 @@
 #include "compile/gsched-expansion.h"
 #include "compile/gsched-lower.h"
 #include "compile/gsched-params.h"
+#include "graph/gsched-node-args.h"
 
 typedef struct
 {
@@ -233,9 +234,10 @@ gsched_compilation_resolve (GschedEngine *engine,
   g_autoptr (GHashTable) numbers = gsched_numbers_new ();
   g_autoptr (GHashTable) used_by_shapes = g_hash_table_new (g_str_hash, g_str_equal);
   g_autoptr (GHashTable) used_by_data = g_hash_table_new (g_str_hash, g_str_equal);
+  g_autoptr (GschedGraphDef) decided = gsched_graph_def_prefer_numbers (graph, request->dimensions);
   Resolver resolver = {
     .compilation = compilation,
-    .graph = graph,
+    .graph = decided != NULL ? decided : graph,
     .request = request,
     .shape_scope = { .numbers = numbers, .used = used_by_shapes },
     .data_scope = { .numbers = numbers, .used = used_by_data },

@@ -8,6 +8,7 @@
 typedef struct
 {
   const GschedNodeDef *node;
+  const GschedBindings *bindings; /* of its variant */
   const GschedResolvedTensor *resolved;
   GschedLimits strictest; /* the largest alignments of the GPUs that could run it */
   GschedViewCopy *copies;
@@ -19,15 +20,26 @@ get_arg (const Finder *finder, guint32 arg)
   return &finder->resolved[finder->node->args.data[arg].tensor->index];
 }
 
+static guint64
+get_alignment (const GschedBinding *binding, const GschedLimits *limits)
+{
+  if (binding->kind == GSCHED_BINDING_STORAGE_BUFFER)
+    return limits->alignment;
+  if (binding->kind == GSCHED_BINDING_UNIFORM_BUFFER)
+    return limits->uniform_alignment;
+  return GSCHED_TEXEL_ALIGNMENT;
+}
+
 /* Whether the argument can be bound in memory that begins with byte @start of its root. */
 static gboolean
 is_aligned (const Finder *finder, guint32 arg, guint64 start, const GschedLimits *limits)
 {
   const GschedResolvedTensor *tensor = get_arg (finder, arg);
-  gboolean is_uniform = finder->node->kernel->bindings->data[arg].kind == GSCHED_BINDING_UNIFORM_BUFFER;
-  guint64 alignment = is_uniform ? limits->uniform_alignment : limits->alignment;
+  const GschedBinding *binding = &finder->bindings->data[arg];
 
-  return tensor->type.bytes == 0 || (tensor->offset - start) % alignment == 0;
+  if (tensor->type.bytes == 0 || binding->is_unused)
+    return TRUE;
+  return (tensor->offset - start) % get_alignment (binding, limits) == 0;
 }
 
 static gboolean
@@ -141,7 +153,8 @@ assign_temporaries (const Finder *finder, GError **error)
       return gsched_fail (error, UNSUPPORTED,
                           "“%s” starts %" G_GUINT64_FORMAT " bytes after an argument that it overlaps, and one of them "
                           "is written. A GPU can bind both only if that is a multiple of its "
-                          "minStorageBufferOffsetAlignment or minUniformBufferOffsetAlignment",
+                          "minStorageBufferOffsetAlignment or minUniformBufferOffsetAlignment, or for an image or an "
+                          "address of " G_STRINGIFY (GSCHED_TEXEL_ALIGNMENT),
                           node->args.data[arg].tensor->name, get_arg (finder, arg)->offset - copies[owner].start);
     }
   return TRUE;
@@ -155,7 +168,7 @@ gsched_find_view_copies (const GschedCompilation *compilation,
                          GschedViewCopy **copies,
                          GError **error)
 {
-  Finder finder = { .node = node, .resolved = resolved };
+  Finder finder = { .node = node, .bindings = variant->bindings, .resolved = resolved };
   gboolean may_use_gpu = node->kernel->shader != NULL && g_strcmp0 (node->device, "cpu") != 0;
   GschedMachineModel *model;
   gboolean is_needed;

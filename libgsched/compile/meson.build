@@ -2,6 +2,7 @@ internal_sources += files(
   'gsched-compilation.c',
   'gsched-emission.c',
   'gsched-expansion.c',
+  'gsched-images.c',
   'gsched-lower.c',
   'gsched-nan-check.c',
   'gsched-node-costs.c',

@@ -106,8 +106,8 @@ gsched_graph_def_add_view (GschedGraphDef *graph,
   return view;
 }
 
-static gboolean
-check_argument (const GschedGraphDef *graph, const GschedArgument *arg, GError **error)
+gboolean
+gsched_graph_def_check_argument (const GschedGraphDef *graph, const GschedArgument *arg, GError **error)
 {
   if (!gsched_graph_def_check_owns (graph, arg->tensor, error))
     return FALSE;
@@ -133,7 +133,7 @@ gsched_graph_def_add_node (GschedGraphDef *graph,
   if (graph->nodes.len == GSCHED_MAX_GRAPH_ITEMS)
     return gsched_fail_null (error, UNSUPPORTED, "A graph holds at most %u nodes", GSCHED_MAX_GRAPH_ITEMS);
   for (gsize i = 0; i < n_args; i++)
-    if (!check_argument (graph, &args[i], error))
+    if (!gsched_graph_def_check_argument (graph, &args[i], error))
       {
         g_prefix_error (error, "Node “%s”: ", claimed);
         return NULL;
@@ -168,6 +168,74 @@ retract (GschedNodeDef *node, GError **error)
   return NULL;
 }
 
+static GschedNodeDef *
+begin_kernel (GschedGraphDef *graph,
+              GschedKernelDef *kernel,
+              const GschedArgument *args,
+              gsize n_args,
+              const char *name,
+              GError **error)
+{
+  GschedNodeDef *node = gsched_graph_def_add_node (graph, name, kernel->name, GSCHED_NODE_KERNEL, args, n_args, error);
+
+  if (node != NULL)
+    node->kernel = gsched_kernel_def_ref (kernel);
+  return node;
+}
+
+GschedNodeDef *
+gsched_graph_def_add_kernel_by_ids (GschedGraphDef *graph,
+                                    GschedKernelDef *kernel,
+                                    GschedGivenArg *given,
+                                    gsize n_given,
+                                    const char *name,
+                                    GError **error)
+{
+  GschedNodeDef *node = begin_kernel (graph, kernel, NULL, 0, name, error);
+
+  if (node != NULL && !gsched_node_def_set_args (node, given, n_given, error))
+    return retract (node, error);
+  return node;
+}
+
+GschedNodeDef *
+gsched_graph_def_add_kernel_named (GschedGraphDef *graph,
+                                   GschedKernelDef *kernel,
+                                   const char *const *names,
+                                   GschedTensorDef *const *args,
+                                   gsize n_args,
+                                   const char *name,
+                                   GError **error)
+{
+  g_autofree GschedGivenArg *given = g_new (GschedGivenArg, n_args);
+  GschedNodeDef *node = begin_kernel (graph, kernel, NULL, 0, name, error);
+
+  if (node == NULL)
+    return NULL;
+  for (gsize i = 0; i < n_args; i++)
+    {
+      given[i].tensor = args[i];
+      if (!gsched_check_name (names[i], "argument", error) ||
+          !gsched_kernel_def_find_arg (kernel, names[i], &given[i].id, error))
+        return retract (node, error);
+    }
+  if (!gsched_node_def_set_args (node, given, n_args, error))
+    return retract (node, error);
+  return node;
+}
+
+/* For one item for each argument, of which some are NULL. */
+static GschedNodeDef *
+add_kernel_with_gaps (
+    GschedGraphDef *graph, GschedKernelDef *kernel, GschedTensorDef *const *args, const char *name, GError **error)
+{
+  g_autofree GschedGivenArg *given = g_new (GschedGivenArg, kernel->bindings->len);
+
+  for (guint32 i = 0; i < kernel->bindings->len; i++)
+    given[i] = (GschedGivenArg){ .id.index = i, .tensor = args[i] };
+  return gsched_graph_def_add_kernel_by_ids (graph, kernel, given, kernel->bindings->len, name, error);
+}
+
 GschedNodeDef *
 gsched_graph_def_add_kernel (GschedGraphDef *graph,
                              GschedKernelDef *kernel,
@@ -176,21 +244,27 @@ gsched_graph_def_add_kernel (GschedGraphDef *graph,
                              const char *name,
                              GError **error)
 {
-  gsize n_bound = MIN (n_args, kernel->bindings->len);
-  g_autofree GschedArgument *bound = g_new (GschedArgument, n_bound);
-  GschedNodeDef *node;
+  g_autofree GschedArgument *bound = NULL;
 
-  for (gsize i = 0; i < n_bound; i++)
-    bound[i] = (GschedArgument){ .tensor = args[i], .access = kernel->bindings->data[i].access };
-  node = gsched_graph_def_add_node (graph, name, kernel->name, GSCHED_NODE_KERNEL, bound, n_bound, error);
-  if (node == NULL)
-    return NULL;
-  node->kernel = gsched_kernel_def_ref (kernel);
+  /* A wrong count gets a node too, so that the error has its made-up name. */
+  if (n_args != kernel->bindings->len)
+    {
+      GschedNodeDef *node = begin_kernel (graph, kernel, NULL, 0, name, error);
 
-  /* This comes last, so that the error has the node's made-up name. */
-  if (!gsched_kernel_def_check_count (kernel, n_args, error))
-    return retract (node, error);
-  return node;
+      if (node == NULL)
+        return NULL;
+      gsched_kernel_def_check_count (kernel, n_args, error);
+      return retract (node, error);
+    }
+
+  bound = g_new (GschedArgument, n_args);
+  for (gsize i = 0; i < n_args; i++)
+    {
+      if (args[i] == NULL)
+        return add_kernel_with_gaps (graph, kernel, args, name, error);
+      bound[i] = (GschedArgument){ .tensor = args[i], .access = kernel->bindings->data[i].access };
+    }
+  return begin_kernel (graph, kernel, bound, n_args, name, error);
 }
 
 GschedNodeDef *
@@ -249,6 +323,17 @@ gsched_graph_def_add_callback (GschedGraphDef *graph,
   return node;
 }
 
+/* The first of @n_nodes nodes that uses a tensor from the index @first on, or NULL. */
+static const GschedNodeDef *
+find_user (const GschedGraphDef *graph, guint32 n_nodes, guint32 first)
+{
+  for (guint32 index = 0; first < graph->tensors.len && index < n_nodes; index++)
+    GSCHED_EACH (arg, &graph->nodes.data[index]->args)
+      if (arg->tensor->index >= first)
+        return graph->nodes.data[index];
+  return NULL;
+}
+
 gboolean
 gsched_graph_def_retract (GschedGraphDef *graph, const GschedNodeDef *node, GError **error)
 {
@@ -261,6 +346,10 @@ gsched_graph_def_retract (GschedGraphDef *graph, const GschedNodeDef *node, GErr
   GSCHED_EACH (arg, &node->args)
     if ((arg->access & GSCHED_ACCESS_WRITE) && arg->tensor->index + 1 == graph->tensors.len)
       n_tensors = graph->tensors.len - node->n_declared;
+
+  /* They stay too if an earlier node has been given the address of one. */
+  if (find_user (graph, node->index, n_tensors) != NULL)
+    n_tensors = graph->tensors.len;
   gsched_graph_def_truncate (graph, n_tensors, node->index, graph->params.len);
   return TRUE;
 }
@@ -268,13 +357,14 @@ gsched_graph_def_retract (GschedGraphDef *graph, const GschedNodeDef *node, GErr
 gboolean
 gsched_graph_def_retract_tensor (GschedGraphDef *graph, const GschedTensorDef *tensor, GError **error)
 {
+  const GschedNodeDef *user;
+
   if (graph->tensors.len == 0 || *gsched_vector_last (&graph->tensors) != tensor)
     return gsched_fail (error, INVALID, "Only the last tensor of a graph can be taken back");
 
-  GSCHED_EACH (node, &graph->nodes)
-    GSCHED_EACH (arg, &(*node)->args)
-      if (arg->tensor == tensor)
-        return gsched_fail (error, INVALID, "“%s” is used by “%s”", tensor->name, (*node)->name);
+  user = find_user (graph, graph->nodes.len, tensor->index);
+  if (user != NULL)
+    return gsched_fail (error, INVALID, "“%s” is used by “%s”", tensor->name, user->name);
 
   gsched_graph_def_truncate (graph, tensor->index, graph->nodes.len, graph->params.len);
   return TRUE;

@@ -8,7 +8,7 @@
 
 #pragma once
 
-#include "graph/gsched-graph-def.h"
+#include "graph/gsched-node-args.h"
 
 GschedTensorDef *gsched_graph_def_add_tensor (GschedGraphDef *graph,
                                               const char *name,
@@ -29,6 +29,8 @@ GschedTensorDef *gsched_graph_def_add_constant (
 /* Names a tensor that could not be added in the error that is already set, if @name is fit for that. Gives NULL. */
 GschedTensorDef *gsched_refuse_tensor (const char *name, GError **error);
 
+/* Fails unless the tensor is the graph's, and may be accessed so. */
+gboolean gsched_graph_def_check_argument (const GschedGraphDef *graph, const GschedArgument *arg, GError **error);
 /* Checks the arguments, and adds a node that has nothing else yet. A made-up name starts with @stem. */
 GschedNodeDef *gsched_graph_def_add_node (GschedGraphDef *graph,
                                           const char *name,
@@ -38,12 +40,28 @@ GschedNodeDef *gsched_graph_def_add_node (GschedGraphDef *graph,
                                           gsize n_args,
                                           GError **error);
 
+/* @args has an item for each of the kernel's arguments, which is NULL for one that is left out. */
 GschedNodeDef *gsched_graph_def_add_kernel (GschedGraphDef *graph,
                                             GschedKernelDef *kernel,
                                             GschedTensorDef *const *args,
                                             gsize n_args,
                                             const char *name,
                                             GError **error);
+/* It reorders @given. */
+GschedNodeDef *gsched_graph_def_add_kernel_by_ids (GschedGraphDef *graph,
+                                                   GschedKernelDef *kernel,
+                                                   GschedGivenArg *given,
+                                                   gsize n_given,
+                                                   const char *name,
+                                                   GError **error);
+/* @names has an item for each of @args. */
+GschedNodeDef *gsched_graph_def_add_kernel_named (GschedGraphDef *graph,
+                                                  GschedKernelDef *kernel,
+                                                  const char *const *names,
+                                                  GschedTensorDef *const *args,
+                                                  gsize n_args,
+                                                  const char *name,
+                                                  GError **error);
 GschedNodeDef *gsched_graph_def_add_copy (
     GschedGraphDef *graph, GschedTensorDef *source, GschedTensorDef *target, const char *name, GError **error);
 GschedNodeDef *gsched_graph_def_add_fill (

@@ -189,6 +189,7 @@ gsched_graph_def_add_node_like (GschedGraphDef *graph,
   translate (renames, &from->value, &to->value);
   copy_settings (renames, &from->params, &to->params);
   copy_settings (renames, &from->constants, &to->constants);
+  gsched_arg_settings_copy (&to->arg_settings, &from->arg_settings);
   GSCHED_EACH (place, &from->places)
     gsched_vector_push (&to->places, *place);
   GSCHED_EACH (attribute, &from->attributes)
@@ -212,6 +213,8 @@ copy_node (const Nesting *nesting, const GschedNodeDef *from, GError **error)
     args[i] = (GschedArgument){
       .tensor = nesting->tensors[from->args.data[i].tensor->index],
       .access = from->args.data[i].access,
+      /* A part's names were decided in the part, whatever the whole calls its numbers. */
+      .yields_to_number = from->args.data[i].yields_to_number && nesting->prefix == NULL,
     };
   to = gsched_graph_def_add_node_like (nesting->whole, name, from, args, nesting->renames, error);
   if (to == NULL)
@@ -276,7 +279,8 @@ gsched_graph_def_nest (GschedGraphDef *graph,
                        gsize n_tensors,
                        GError **error)
 {
-  g_auto (Nesting) nesting = nesting_make (graph, part, name);
+  g_autoptr (GschedGraphDef) decided = part != graph ? gsched_graph_def_prefer_numbers (part, NULL) : NULL;
+  g_auto (Nesting) nesting = nesting_make (graph, decided != NULL ? decided : part, name);
   guint32 n_own_tensors = graph->tensors.len;
   guint32 n_own_nodes = graph->nodes.len;
   guint32 n_own_params = graph->params.len;

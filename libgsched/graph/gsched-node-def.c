@@ -5,6 +5,8 @@
 
 #include "graph/gsched-node-def.h"
 
+#include "graph/gsched-node-args.h"
+
 static void
 settings_clear (GschedSettings *settings)
 {
@@ -31,6 +33,7 @@ node_clear (gpointer data)
 
   settings_clear (&node->params);
   settings_clear (&node->constants);
+  gsched_arg_settings_clear (&node->arg_settings);
   clear_costs (node);
   gsched_value_clear (&node->value);
   gsched_vector_clear (&node->args);
@@ -68,27 +71,36 @@ gsched_node_def_set_size (GschedNodeDef *node, const GschedValue *size, GError *
   return TRUE;
 }
 
+const GschedField *
+gsched_node_def_find_field (const GschedNodeDef *node, gboolean is_constant, const char *name, GError **error)
+{
+  const char *what = is_constant ? "constant" : "parameter";
+
+  if (node->kind != GSCHED_NODE_KERNEL)
+    return gsched_fail_null (error, INVALID, "Only a kernel has %ss", what);
+  if (!gsched_check_name (name, what, error))
+    return NULL;
+  return gsched_layout_find (is_constant ? node->kernel->constants : node->kernel->params, name, what, error);
+}
+
 gboolean
 gsched_node_def_set_setting (
     GschedNodeDef *node, gboolean is_constant, const char *name, const GschedValue *value, GError **error)
 {
   GschedSettings *settings = is_constant ? &node->constants : &node->params;
-  const char *what = is_constant ? "constant" : "parameter";
-  GschedSetting given = { 0 };
+  GschedSetting given = { .field = gsched_node_def_find_field (node, is_constant, name, error) };
 
-  if (node->kind != GSCHED_NODE_KERNEL)
-    return gsched_fail (error, INVALID, "Only a kernel has %ss", what);
-  if (!gsched_check_name (name, what, error))
-    return FALSE;
-
-  given.field = gsched_layout_find (is_constant ? node->kernel->constants : node->kernel->params, name, what, error);
   if (given.field == NULL)
+    return FALSE;
+  if (!is_constant && !gsched_node_def_check_param (node, given.field, error))
     return FALSE;
 
   /* A name may stand for several numbers, so a value with names is checked when the graph is compiled. */
   if (!gsched_value_has_names (value) && !gsched_field_store (given.field, value, NULL, NULL, error))
     return FALSE;
 
+  if (!is_constant)
+    gsched_node_def_unset_address (node, given.field);
   gsched_value_copy (&given.value, value);
   GSCHED_EACH (setting, settings)
     if (setting->field == given.field)
@@ -99,6 +111,16 @@ gsched_node_def_set_setting (
       }
   gsched_vector_push (settings, given);
   return TRUE;
+}
+
+gboolean
+gsched_node_def_set_sampler (GschedNodeDef *node, const char *name, GschedSamplerState state, GError **error)
+{
+  if (node->kind != GSCHED_NODE_KERNEL)
+    return gsched_fail (error, INVALID, "Only a kernel has samplers");
+  if (!gsched_check_name (name, "binding", error))
+    return FALSE;
+  return gsched_arg_settings_set_sampler (&node->arg_settings, node->kernel, name, state, error);
 }
 
 gboolean

@@ -10,7 +10,7 @@
 
 #include "graph/gsched-callback-def.h"
 #include "graph/gsched-tensor-def.h"
-#include "kernel/gsched-kernel-def.h"
+#include "kernel/gsched-arguments.h"
 
 /* What an operator means is known to ops/ alone. */
 typedef struct _GschedOpType GschedOpType;
@@ -29,6 +29,7 @@ typedef struct
 {
   GschedTensorDef *tensor;
   GschedAccess access;
+  gboolean yields_to_number; /* an address that was given as a name; see gsched-node-args.h */
 } GschedArgument;
 
 /* The value of one of a kernel's parameters or specialization constants. */
@@ -62,6 +63,7 @@ typedef struct
   GschedValue value;       /* a kernel's size, if it was given, or what a fill writes */
   GschedSettings params;
   GschedSettings constants;
+  GschedArgSettings arg_settings; /* of a kernel: which of its arguments each of @args is, and its samplers */
 
   /* Of an operator, whose results follow its arguments in @args. */
   const GschedOpType *type;
@@ -80,10 +82,15 @@ typedef struct
 
 void gsched_node_def_unref (GschedNodeDef *node);
 
+/* A kernel's specialization constant, or else its parameter. */
+const GschedField *
+gsched_node_def_find_field (const GschedNodeDef *node, gboolean is_constant, const char *name, GError **error);
+
 /* These copy their values, and leave it to the caller to name the node in an error. */
 gboolean gsched_node_def_set_size (GschedNodeDef *node, const GschedValue *size, GError **error);
 gboolean gsched_node_def_set_setting (
     GschedNodeDef *node, gboolean is_constant, const char *name, const GschedValue *value, GError **error);
+gboolean gsched_node_def_set_sampler (GschedNodeDef *node, const char *name, GschedSamplerState state, GError **error);
 
 /* Hints for the planner. A NULL @device stands for every device. */
 gboolean gsched_node_def_set_device (GschedNodeDef *node, const char *device, GError **error);

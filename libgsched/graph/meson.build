@@ -5,6 +5,7 @@ internal_sources += files(
   'gsched-graph-builder.c',
   'gsched-graph-def.c',
   'gsched-nesting.c',
+  'gsched-node-args.c',
   'gsched-node-def.c',
   'gsched-rectangle.c',
   'gsched-tensor-def.c',

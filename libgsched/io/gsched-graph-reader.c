@@ -7,6 +7,7 @@
 
 #include "graph/gsched-graph-builder.h"
 #include "graph/gsched-rectangle.h"
+#include "io/gsched-graph-args.h"
 #include "io/gsched-json-reader.h"
 #include "io/gsched-npy.h"
 #include "ops/gsched-op-node.h"
@@ -63,6 +64,7 @@ read_kernel_options (const Reader *reader, JsonObject *object, GschedKernelOptio
   g_autoptr (GStrvBuilder) defines = g_strv_builder_new ();
   g_autofree const char **folders = NULL;
   const char *entry_point = NULL;
+  guint64 subgroup_size = 0;
 
   if (!gsched_json_each_member (object, "defines", read_define, defines, error))
     return FALSE;
@@ -70,7 +72,13 @@ read_kernel_options (const Reader *reader, JsonObject *object, GschedKernelOptio
     return FALSE;
   if (!gsched_json_get_string (object, "entry", &entry_point, error))
     return FALSE;
+  if (!gsched_json_get_count (object, "subgroup_size", &subgroup_size, error))
+    return FALSE;
+  if (subgroup_size > G_MAXUINT32)
+    return gsched_fail (error, INVALID, "“subgroup_size”: No subgroup has %" G_GUINT64_FORMAT " invocations",
+                        subgroup_size);
 
+  options->subgroup_size = subgroup_size;
   options->defines = g_strv_builder_end (defines);
   options->entry_point = g_strdup (entry_point);
   for (gsize i = 0; folders[i] != NULL; i++)
@@ -95,8 +103,8 @@ read_kernel (gpointer data, const char *name, JsonNode *node, GError **error)
   GschedKernelDef *kernel;
 
   if (object == NULL ||
-      !gsched_json_check_keys (object, GSCHED_STRINGS ("glsl", "spirv", "source", "defines", "include", "entry"),
-                               error) ||
+      !gsched_json_check_keys (
+          object, GSCHED_STRINGS ("glsl", "spirv", "source", "defines", "include", "entry", "subgroup_size"), error) ||
       !gsched_json_get_string (object, "glsl", &glsl, error) ||
       !gsched_json_get_string (object, "spirv", &spirv, error) ||
       !gsched_json_get_string (object, "source", &source, error) ||
@@ -283,9 +291,35 @@ read_setting (Reader *reader, gboolean is_constant, const char *name, JsonNode *
   return gsched_node_def_set_setting (reader->current, is_constant, name, &value, error);
 }
 
+/* {"tensor": NAME} is that tensor's address, even where a number has the same name. */
 static gboolean
-read_node_param (gpointer reader, const char *name, JsonNode *node, GError **error)
+read_address (const Reader *reader, const char *name, JsonObject *object, GError **error)
 {
+  const char *tensor_name = NULL;
+  GschedTensorDef *tensor;
+
+  if (!gsched_json_check_keys (object, GSCHED_STRINGS ("tensor"), error) ||
+      !gsched_json_require (object, "tensor", error) || !gsched_json_get_string (object, "tensor", &tensor_name, error))
+    return gsched_fail_in (error, "“%s”: ", name);
+  tensor = gsched_graph_def_find_tensor (reader->graph, tensor_name, error);
+  if (tensor == NULL)
+    return FALSE;
+  return gsched_node_def_set_address (reader->current, name, tensor, error);
+}
+
+static gboolean
+read_node_param (gpointer data, const char *name, JsonNode *node, GError **error)
+{
+  Reader *reader = data;
+  gboolean is_set = FALSE;
+
+  if (JSON_NODE_HOLDS_OBJECT (node))
+    return read_address (reader, name, json_node_get_object (node), error);
+  if (json_node_get_value_type (node) == G_TYPE_STRING &&
+      !gsched_node_def_set_address_by_name (reader->current, name, json_node_get_string (node), &is_set, error))
+    return FALSE;
+  if (is_set)
+    return TRUE;
   return read_setting (reader, FALSE, name, node, error);
 }
 
@@ -299,22 +333,19 @@ static gboolean
 read_launch (Reader *reader, const char *name, JsonObject *object, GError **error)
 {
   g_auto (GschedValue) size = { 0 };
-  g_autoptr (GPtrArray) args = NULL;
   const char *kernel = NULL;
 
-  if (!gsched_json_check_keys (object, NODE_KEYS ("kernel", "args", "size", "params", "constants"), error) ||
+  if (!gsched_json_check_keys (object, NODE_KEYS ("kernel", "args", "size", "params", "constants", "samplers"),
+                               error) ||
       !gsched_json_get_string (object, "kernel", &kernel, error) ||
       !gsched_json_get_value (object, "size", &size, error))
-    return FALSE;
-  args = read_tensor_list (reader, object, "args", error);
-  if (args == NULL)
     return FALSE;
   if (!g_hash_table_contains (reader->kernels, kernel))
     return gsched_fail_near_key (error, kernel, reader->kernels, "The file has no kernel “%s”", kernel);
 
-  reader->current = gsched_graph_def_add_kernel (reader->graph, g_hash_table_lookup (reader->kernels, kernel),
-                                                 (GschedTensorDef **) args->pdata, args->len, name, error);
-  if (reader->current == NULL)
+  reader->current =
+      gsched_read_kernel_args (reader->graph, g_hash_table_lookup (reader->kernels, kernel), name, object, error);
+  if (reader->current == NULL || !gsched_read_samplers (reader->current, object, error))
     return FALSE;
   if (json_object_has_member (object, "size") && !gsched_node_def_set_size (reader->current, &size, error))
     return FALSE;
@@ -472,7 +503,7 @@ read_work (Reader *reader, const char *name, JsonObject *object, GError **error)
   if (!gsched_json_check_keys (object,
                                NODE_KEYS ("kernel", "copy", "copy_rectangle", "from_origin", "to_origin", "fill", "op",
                                           "reads", "writes", "args", "results", "attributes", "size", "params",
-                                          "constants", "value"),
+                                          "constants", "samplers", "value"),
                                error))
     return FALSE;
   return gsched_fail (error, INVALID, "It needs one of the keys kernel, copy, fill, op, reads and writes");

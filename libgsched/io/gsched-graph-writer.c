@@ -7,6 +7,7 @@
 
 #include "base/gsched-files.h"
 #include "graph/gsched-rectangle.h"
+#include "io/gsched-graph-args.h"
 #include "io/gsched-json-writer.h"
 #include "io/gsched-npy.h"
 #include "ops/gsched-op.h"
@@ -82,6 +83,8 @@ write_kernel (Writer *writer, GschedKernelDef *kernel, GError **error)
     file = put_side_file (writer, "spirv", "", spirv, "spv");
   if (kernel->names_entry_point)
     gsched_json_put_string (&writer->json, "entry", kernel->shader->entry_point);
+  if (kernel->shader->subgroup_size != 0)
+    gsched_json_put_count (&writer->json, "subgroup_size", kernel->shader->subgroup_size);
   gsched_json_close (&writer->json, '}');
   if (file == NULL)
     return TRUE;
@@ -138,14 +141,50 @@ write_args (GschedJsonWriter *json, const char *key, const GschedNodeDef *node, 
 }
 
 static void
-write_settings (GschedJsonWriter *json, const char *key, const GschedSettings *settings)
+write_settings (GschedJsonWriter *json, const GschedSettings *settings)
 {
-  if (settings->len == 0)
-    return;
-
-  gsched_json_open (json, key, '{');
   GSCHED_EACH (setting, settings)
     gsched_json_put_value (json, setting->field->name, &setting->value, FALSE);
+}
+
+static void
+write_params (GschedJsonWriter *json, const GschedNodeDef *node)
+{
+  /* Addresses come last among the arguments. */
+  gboolean has_addresses = node->args.len > 0 && gsched_node_def_get_address (node, node->args.len - 1) != NULL;
+
+  if (node->params.len == 0 && !has_addresses)
+    return;
+
+  gsched_json_open (json, "params", '{');
+  write_settings (json, &node->params);
+  for (guint32 i = 0; i < node->args.len; i++)
+    {
+      const GschedField *field = gsched_node_def_get_address (node, i);
+      const GschedArgument *arg = &node->args.data[i];
+
+      if (field == NULL)
+        continue;
+      if (arg->yields_to_number)
+        {
+          gsched_json_put_string (json, field->name, arg->tensor->name);
+          continue;
+        }
+      gsched_json_open (json, field->name, '{');
+      gsched_json_put_string (json, "tensor", arg->tensor->name);
+      gsched_json_close (json, '}');
+    }
+  gsched_json_close (json, '}');
+}
+
+static void
+write_constants (GschedJsonWriter *json, const GschedNodeDef *node)
+{
+  if (node->constants.len == 0)
+    return;
+
+  gsched_json_open (json, "constants", '{');
+  write_settings (json, &node->constants);
   gsched_json_close (json, '}');
 }
 
@@ -186,11 +225,12 @@ write_work (Writer *writer, const GschedNodeDef *node)
   if (has_shader (node))
     {
       gsched_json_put_string (json, "kernel", g_hash_table_lookup (writer->kernel_names, node->kernel));
-      write_args (json, "args", node, GSCHED_ACCESS_NONE);
+      gsched_write_kernel_args (json, node);
       if (node->value.len > 0)
         gsched_json_put_value (json, "size", &node->value, TRUE);
-      write_settings (json, "params", &node->params);
-      write_settings (json, "constants", &node->constants);
+      write_params (json, node);
+      write_constants (json, node);
+      gsched_write_samplers (json, node);
     }
   else if (node->kind == GSCHED_NODE_OPERATOR)
     {

@@ -1,4 +1,5 @@
 internal_sources += files(
+  'gsched-graph-args.c',
   'gsched-graph-reader.c',
   'gsched-graph-writer.c',
   'gsched-json-guard.c',

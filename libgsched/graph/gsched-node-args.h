@@ -1,0 +1,52 @@
+/* The arguments of a kernel's node that are not simply one tensor for each binding: those that are left out, the
+ * elements of arrays of images, and addresses. kernel/gsched-arguments.h has their names.
+ *
+ * Every tensor that a kernel gets is one of its node's @args, so the rest of the graph need not tell them apart. They
+ * ascend by their ids, however they were given.
+ *
+ * An address may be given as a parameter whose value is a tensor's name. A dimension or a parameter of the graph with
+ * that name wins, and may be declared later or only when the graph is compiled. So such an argument is marked
+ * @yields_to_number until gsched_graph_def_prefer_numbers() has decided.
+ *
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ */
+
+#pragma once
+
+#include "graph/gsched-graph-def.h"
+
+/* A tensor, and the argument that it is given for. */
+typedef struct
+{
+  GschedArgId id;
+  GschedTensorDef *tensor; /* NULL leaves it out */
+} GschedGivenArg;
+
+/* These leave it to the caller to name the node in an error. */
+
+/* Gives a kernel's node that has no arguments yet all of them. It reorders @given. */
+gboolean gsched_node_def_set_args (GschedNodeDef *node, GschedGivenArg *given, gsize n_given, GError **error);
+/* Gives the parameter @name the address of @tensor. */
+gboolean gsched_node_def_set_address (GschedNodeDef *node, const char *name, GschedTensorDef *tensor, GError **error);
+/* Sets a parameter to @text if that names a tensor and the parameter may be an address. @is_set tells if it did. */
+gboolean gsched_node_def_set_address_by_name (
+    GschedNodeDef *node, const char *name, const char *text, gboolean *is_set, GError **error);
+/* Fails if @field is a member of a uniform block that was given a tensor. */
+gboolean gsched_node_def_check_param (const GschedNodeDef *node, const GschedField *field, GError **error);
+/* Takes back the tensor whose address @field has, if there is one. */
+void gsched_node_def_unset_address (GschedNodeDef *node, const GschedField *field);
+
+/* Of a kernel's node. */
+GschedArgId gsched_node_def_get_arg_id (const GschedNodeDef *node, guint32 arg);
+/* The parameter that gets the address of that argument, or NULL if it is a binding's. */
+const GschedField *gsched_node_def_get_address (const GschedNodeDef *node, guint32 arg);
+
+/* Fails if a tensor is given in the place of @field: for the address that it is, or for its uniform block. */
+gboolean gsched_check_takes_value (const GschedKernelDef *kernel,
+                                   const GschedArgSettings *settings,
+                                   const GschedField *field,
+                                   GError **error);
+
+/* A copy of @graph in which dimensions and parameters have replaced the tensors that yield to them, or NULL if there
+ * are none. @numbers, which may be NULL, has the names of further dimensions as its keys. */
+GschedGraphDef *gsched_graph_def_prefer_numbers (const GschedGraphDef *graph, GHashTable *numbers);
