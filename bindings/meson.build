@@ -9,6 +9,7 @@ endif
 if overrides.require(python.found(), error_message: 'Python is missing').allowed()
   python.install_sources(
     'python/gi/overrides/Gsched.py',
+    'python/gi/overrides/_gsched_arguments.py',
     'python/gi/overrides/_gsched_arrays.py',
     'python/gi/overrides/_gsched_asyncio.py',
     'python/gi/overrides/_gsched_callbacks.py',

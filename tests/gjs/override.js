@@ -11,6 +11,19 @@ const context = await Gsched.Context.new_async();
 const scale = await Gsched.Kernel.new_from_glsl_async('scale', SCALE);
 const floats = (...values) => context.from_array(new Float32Array(values));
 
+const MIX = `#version 450
+#extension GL_EXT_buffer_reference : require
+layout (buffer_reference) readonly buffer Floats { float v[]; };
+layout (push_constant) uniform P { Floats lift; };
+layout (binding = 0) uniform U { float gain; };
+layout (binding = 1) uniform sampler2D x[3];
+layout (binding = 2, r32f) uniform image2D y;
+void main () {
+  ivec2 p = ivec2 (gl_GlobalInvocationID.xy);
+  vec2 at = vec2 ((p.x + 1.25) / 3, 0.5);
+  imageStore (y, p, gain * (texture (x[0], at) + 10 * texture (x[2], at)) + lift.v[p.x]);
+}`;
+
 function newGraph() {
     const graph = new Gsched.Graph();
     return [graph, graph.add_input('x', 'f32', ['n']), graph.add_output('y', 'f32', ['n'])];
@@ -68,6 +81,22 @@ await runTests({
         equal((await Gsched.Kernel.new_from_glsl_with_options_async('sized', source, options)).get_workgroup_size(0), 5);
         options.set_entry_point('other');
         await fails(/it has main/, () => Gsched.Kernel.new_from_glsl_with_options_async('sized', source, options));
+    },
+
+    async 'kernels take lists, gaps, addresses and samplers'() {
+        const mix = Gsched.Kernel.new_from_glsl('mix', MIX), samplers = {x: {filter: 'nearest', address: Gsched.SamplerAddress.REPEAT}};
+        const row = context.from_array(new Float32Array([1, 2, 3]), [1, 3]), result = Gsched.Buffer.new(context, 'f32', [1, 3]);
+        const graph = new Gsched.Graph(), x = graph.add_input('x', 'f32', [1, 3]), y = graph.add_output('y', 'f32', [1, 3]);
+        graph.add_kernel(mix, [null, [null, null, x], y], {params: {gain: 2, lift: x}, samplers});
+        await fails(/no filter “cubic”/, () => graph.add_kernel(mix, [null, x, y], {samplers: {x: {filter: 'cubic'}}}));
+        equal(context.compile(graph).submit({x: row}).get_output('y').to_array(), [41, 62, 23]);
+
+        const scheduler = Gsched.Scheduler.new(context), launch = Gsched.Launch.new(mix).set_params({gain: 1});
+        scheduler.launch(mix, [null, [null, null, row], result], {params: {gain: 2, lift: row}, samplers});
+        equal(result.to_array(), [41, 62, 23]);
+        launch.set_sampler('x', samplers.x);
+        scheduler.launch(launch, {x: [row], y: result, lift: row});
+        equal(result.to_array(), [3, 5, 4]);
     },
 
     async 'a refused setting adds nothing'() {

@@ -17,6 +17,7 @@ if test_python.found() and introspection.allowed() and pixbuf_dep.found()
     'arrays': override_env,
     'blas': binding_env,
     'examples': override_env,
+    'images': override_env,
     'includes': binding_env,
     'inspect': binding_env,
     'introspection': binding_env,

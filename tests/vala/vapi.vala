@@ -238,6 +238,34 @@ class WrappedMemory : Case {
     }
 }
 
+const string SHIFT = """#version 450
+layout (binding = 0) uniform U { float gain; };
+layout (binding = 1) uniform sampler1D x[2];
+layout (binding = 2, r32f) uniform image1D y;
+void main () { int i = int (gl_GlobalInvocationID.x); imageStore (y, i, gain * texture (x[1], (i + 3.25) / 3)); }""";
+
+class Images : Case {
+    protected override async void run () throws Error {
+        var kernel = new Gsched.Kernel.from_glsl ("shift", SHIFT);
+        var sampler = new Gsched.Sampler () { filter = NEAREST, address = REPEAT };
+        var plan = yield compile ((graph, x, y) => {
+            var operation = graph.add_kernel_named (kernel, { "x[1]", "y" }, { x, y });
+            operation.set_param ("gain", 2);
+            operation.set_sampler ("x", sampler);
+        });
+        var doubled = plan.submit ().get_output ("y");
+        assert_scaled (doubled, 2);
+
+        var launch = new Gsched.Launch (kernel);
+        var result = new Gsched.Buffer.from_floats (context, { 0, 0, 0 });
+        launch.set_arg_names ({ "y", "x[1]" });
+        launch.set_param ("gain", 3);
+        launch.set_sampler ("x", sampler);
+        new Gsched.Scheduler (context).launch (launch, { result, doubled });
+        assert_scaled (result, 6);
+    }
+}
+
 int main (string[] args) {
     Test.init (ref args);
     new Signals ().add ("signals");
@@ -245,6 +273,7 @@ int main (string[] args) {
     new WorkerKernels ().add ("worker-kernels");
     new Callbacks ().add ("callbacks");
     new WrappedMemory ().add ("wrapped-memory");
+    new Images ().add ("images");
     new Misuse ().add ("misuse");
     new Cancellation ().add ("cancellation");
     new EagerWork ().add ("eager-work");

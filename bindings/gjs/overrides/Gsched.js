@@ -23,6 +23,8 @@ const COLLECT_BYTES = 64 << 20;
 let madeBytes = 0, nCollections = 0;
 const madeAfter = new WeakMap(); // for each buffer, the number of collections before it
 const outputNames = new WeakMap(); // for each plan, and for the result of compile_async()
+// For each launch: its kernel, whether the user has named its arguments, and else the names that they last implied.
+const launches = new WeakMap();
 
 function collectIfDue() {
     if (madeBytes < COLLECT_BYTES)
@@ -187,22 +189,90 @@ function refuseKeys(object) {
         throw new TypeError(`There is no option “${key}”`);
 }
 
-function configure(target, {params = {}, constants = {}, size = null, ...rest}) {
+// Whether a kernel's arguments are more than one tensor or buffer for each binding, in order.
+function needsNames(args) {
+    return Array.isArray(args) ? args.some(arg => arg === null || Array.isArray(arg)) : isPlain(args);
+}
+
+// Gives each tensor or buffer with its name, such as "0" or "x[2]".
+function flatten(args, kernel) {
+    if (!isPlain(args) && (args ?? []).length !== kernel.get_n_args())
+        throw new TypeError(`The kernel takes ${kernel.get_n_args()} arguments, and ${(args ?? []).length} were given`);
+    return Object.entries(args ?? [])
+        .flatMap(([name, arg]) => Array.isArray(arg) ? arg.map((element, index) => [`${name}[${index}]`, element]) : [[name, arg]])
+        .filter(([, arg]) => arg !== null);
+}
+
+// Names a launch's arguments if they need that, and gives them as a plain array.
+function takeArgs(launch, args, addresses = []) {
+    const {kernel, hasOwnNames, implied} = launches.get(launch) ?? {};
+    if (hasOwnNames || (addresses.length === 0 && !needsNames(args))) {
+        if (implied !== undefined)
+            launch.set_arg_names(null);
+        return args;
+    }
+    const named = [...flatten(args, kernel), ...addresses];
+    const names = named.map(([name]) => name);
+    if (implied !== names.join('\n')) {
+        launch.set_arg_names(names);
+        launches.set(launch, {kernel, implied: names.join('\n')});
+    }
+    return named.map(([, buffer]) => buffer);
+}
+
+// An object has a sampler's properties, where a member of an enumeration may be its name.
+function toSampler(given) {
+    if (!isPlain(given))
+        return given;
+    const {filter = 'linear', address = 'clamp', coordinates = 'normalized', srgb = false, ...rest} = given;
+    const member = (members, key, choice) => {
+        const value = typeof choice === 'string' ? members[choice.toUpperCase()] : choice;
+        if (!Number.isInteger(value) || !Object.values(members).includes(value))
+            throw new TypeError(`A sampler has no ${key} “${choice}”`);
+        return value;
+    };
+    refuseKeys(rest);
+    if (typeof srgb !== 'boolean')
+        throw new TypeError(`A sampler's srgb is a boolean, and ${srgb} was given`);
+    return new Gsched.Sampler({
+        filter: member(Gsched.SamplerFilter, 'filter', filter),
+        address: member(Gsched.SamplerAddress, 'address', address),
+        coordinates: member(Gsched.SamplerCoordinates, 'coordinates', coordinates),
+        srgb,
+    });
+}
+
+function configure(target, {params = {}, constants = {}, samplers = {}, size = null, ...rest}) {
     refuseKeys(rest);
     if (size !== null)
         target.set_size(size);
     for (const [name, value] of Object.entries(constants))
         target.set_constant(name, value);
+    for (const [name, sampler] of Object.entries(samplers))
+        target.set_sampler(name, sampler);
     return target.set_params(params);
 }
 
 function overrideValues() {
     for (const Class of [Gsched.Operation, Gsched.Launch, Gsched.Plan, Gsched.PlanOptions, Gsched.RunOptions]) {
-        wrap(Class, 'set_param', (original, name, value) => original(name, toValue(value)));
+        wrap(Class, 'set_param', (original, name, value) => original(name, value instanceof Gsched.Tensor ? value : toValue(value)));
         Class.prototype.set_params = setParams;
     }
-    for (const Class of [Gsched.Operation, Gsched.Launch])
+    for (const Class of [Gsched.Operation, Gsched.Launch]) {
         wrap(Class, 'set_constant', (original, name, value) => original(name, toValue(value)));
+        wrap(Class, 'set_sampler', (original, name, sampler) => original(name, toSampler(sampler)));
+    }
+    wrap(Gsched.Launch, 'set_arg_names', function (original, names) {
+        const result = original(names);
+        launches.set(this, {kernel: launches.get(this)?.kernel, hasOwnNames: names !== null});
+        return result;
+    });
+    const newLaunch = Gsched.Launch.new;
+    Gsched.Launch.new = kernel => {
+        const launch = newLaunch(kernel);
+        launches.set(launch, {kernel});
+        return launch;
+    };
     wrap(Gsched.Operation, 'set_size', (original, size) => original(toExpressions(size)));
 }
 
@@ -224,7 +294,9 @@ function overrideGraph() {
     wrap(Graph, 'apply', (original, op, args, attributes) => original(op, args, toAttributes(attributes)));
     wrap(Graph, 'add_kernel', function (original, kernel, args, settings = null) {
         const {name = null, device = null, ...rest} = isPlain(settings) ? settings : {name: settings};
-        const operation = original(kernel, args, name);
+        const named = needsNames(args) ? flatten(args, kernel) : null;
+        const operation = named === null ? original(kernel, args, name)
+            : this.add_kernel_named(kernel, named.map(([argName]) => argName), named.map(([, tensor]) => tensor), name);
         try {
             operation.set_device(device);
             return configure(operation, rest);
@@ -293,9 +365,13 @@ function overrideScheduler() {
     const {Scheduler} = Gsched;
     wrap(Scheduler, 'launch', function (original, launch, args, settings) {
         if (!(launch instanceof Gsched.Kernel))
-            return original(launch, args, workOptions(this, settings));
-        const {device, priority, after, ...rest} = isPlain(settings) ? settings : {};
-        return original(configure(Gsched.Launch.new(launch), rest), args, workOptions(this, isPlain(settings) ? {device, priority, after} : settings));
+            return original(launch, takeArgs(launch, args), workOptions(this, settings));
+        const {device, priority, after, params = {}, ...rest} = isPlain(settings) ? settings : {};
+        const isAddress = ([, value]) => value instanceof Gsched.Buffer;
+        const values = Object.fromEntries(Object.entries(params).filter(entry => !isAddress(entry)));
+        const made = configure(Gsched.Launch.new(launch), {params: values, ...rest});
+        const buffers = takeArgs(made, args, Object.entries(params).filter(isAddress));
+        return original(made, buffers, workOptions(this, isPlain(settings) ? {device, priority, after} : settings));
     });
     wrap(Scheduler, 'apply', function (original, op, args, attributes, wishes) {
         return original(op, args, toAttributes(attributes), workOptions(this, wishes));

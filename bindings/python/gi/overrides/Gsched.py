@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any, Callable, Generator, Iterable, Mapping as
 
 from gi.module import get_introspection_module
 from gi.overrides import override
+from gi.overrides._gsched_arguments import Arguments, flatten, needs_names, sampler as _sampler
 from gi.overrides._gsched_callbacks import guard, link, note_run, sharing
 from gi.overrides._gsched_formulas import Formula, operand
 from gi.overrides._gsched_values import Dimension, Shape, attribute_texts, counts, describe, dtype as _dtype, expressions
@@ -61,6 +62,15 @@ def _set_params(target: Any, params: Dict[str, Any] | None) -> None:
         target.set_param(name, given)
 
 
+def _set_samplers(target: Any, samplers: Any) -> None:
+    if isinstance(samplers, Dict):
+        for name, given in samplers.items():
+            target.set_sampler(name, given)
+    elif samplers is not None:
+        # A kernel may have a parameter of this name.
+        target.set_param("samplers", samplers)
+
+
 def _taking_value(method: Callable[..., Any]) -> Callable[..., Any]:
     def set_named(self: Any, name: str, value: Any) -> Any:
         return method(self, name, _value(value))
@@ -95,11 +105,16 @@ class Tensor(Gsched.Tensor, Formula):
 
 @override
 class Operation(Gsched.Operation):
-    set_param = _taking_value(Gsched.Operation.set_param)
     set_constant = _taking_value(Gsched.Operation.set_constant)
 
     def __repr__(self) -> str:
         return f"<Gsched.Operation {self.get_name()!r}>"
+
+    def set_param(self, name: str, value: Any) -> bool:
+        return super().set_param(name, value if isinstance(value, Gsched.Tensor) else _value(value))
+
+    def set_sampler(self, name: str, sampler: Gsched.Sampler | Dict[str, Any] | None) -> bool:
+        return super().set_sampler(name, _sampler(sampler))
 
     def set_size(self, size: Shape) -> bool:
         return super().set_size(expressions(size))
@@ -109,15 +124,41 @@ class Operation(Gsched.Operation):
 class Launch(Gsched.Launch):
     set_param = _taking_value(Gsched.Launch.set_param)
     set_constant = _taking_value(Gsched.Launch.set_constant)
+    _n_args = 0
+    _has_own_names = False
+    _implied_names: list[str] | None = None  # those that Scheduler.launch() last set, for arguments that needed names
 
     @staticmethod
-    def new(kernel: Kernel, size: Shape = None, constants: Dict[str, Any] | None = None, **params: Any) -> Launch:
+    def new(kernel: Kernel, size: Shape = None, constants: Dict[str, Any] | None = None, *,
+            samplers: Dict[str, Any] | None = None, **params: Any) -> Launch:
         launch = Gsched.Launch.new(kernel)
+        launch._n_args = kernel.get_n_args()
         launch.set_size(size)
         for name, given in (constants or {}).items():
             launch.set_constant(name, given)
+        _set_samplers(launch, samplers)
         _set_params(launch, params)
         return launch
+
+    def set_arg_names(self, names: Sequence[str] | None) -> bool:
+        super().set_arg_names(names)
+        self._has_own_names, self._implied_names = names is not None, None
+        return True
+
+    def _take_args(self, args: Arguments, addresses: Dict[str, Buffer]) -> Any:
+        """Names the arguments if they need that, and gives them as a plain list."""
+        if self._has_own_names or not (addresses or needs_names(args)):
+            if self._implied_names is not None:
+                self.set_arg_names(None)
+            return args
+        named = {**flatten(args, self._n_args), **addresses}
+        if list(named) != self._implied_names:
+            super().set_arg_names(list(named))
+            self._implied_names = list(named)
+        return list(named.values())
+
+    def set_sampler(self, name: str, sampler: Gsched.Sampler | Dict[str, Any] | None) -> bool:
+        return super().set_sampler(name, _sampler(sampler))
 
     def set_size(self, size: Shape) -> bool:
         return super().set_size(counts(size))
@@ -327,11 +368,16 @@ class Graph(Gsched.Graph):
         contents, dtype_name, shape = _pack(data, dtype)
         return self.add_constant(name, dtype_name, shape, contents)
 
-    def add_kernel(self, kernel: Kernel, args: Sequence[Tensor], name: str | None = None, *, size: Shape = None,
+    def add_kernel(self, kernel: Kernel, args: Arguments, name: str | None = None, *, size: Shape = None,
                    constants: Dict[str, Any] | None = None, device: str | None = None, after: Iterable[Operation] = (),
-                   params: Dict[str, Any] | None = None, **more_params: Any) -> Operation:
+                   params: Dict[str, Any] | None = None, samplers: Dict[str, Any] | None = None,
+                   **more_params: Any) -> Operation:
         """Other keywords are the kernel's parameters. One whose name is taken here goes in `params`."""
-        operation = super().add_kernel(kernel, args, name)
+        if needs_names(args):
+            named = flatten(args, kernel.get_n_args())
+            operation = self.add_kernel_named(kernel, list(named), list(named.values()), name)
+        else:
+            operation = super().add_kernel(kernel, args, name)
         try:
             if size is not None:
                 operation.set_size(size)
@@ -340,6 +386,7 @@ class Graph(Gsched.Graph):
             for earlier in after:
                 operation.add_after(earlier)
             operation.set_device(device)
+            _set_samplers(operation, samplers)
             _set_params(operation, {**(params or {}), **more_params})
         except BaseException:
             self.retract(operation)
@@ -529,14 +576,18 @@ class Scheduler(Gsched.Scheduler):
         options.set_after([self.import_event(item) if isinstance(item, Gsched.Event) else item for item in after])
         return options
 
-    def launch(self, launch: Launch | Kernel, args: Sequence[Buffer], options: Gsched.WorkOptions | None = None, *,
+    def launch(self, launch: Launch | Kernel, args: Arguments, options: Gsched.WorkOptions | None = None, *,
                device: str | None = None, priority: Gsched.Priority | None = None, after: Sequence[int | Event] = (),
                **settings: Any) -> int:
         """With a kernel, other keywords are those of Launch.new(). A Launch that is kept costs less each time."""
+        addresses = {}
         if isinstance(launch, Gsched.Kernel):
+            addresses = {name: settings.pop(name) for name in list(settings) if isinstance(settings[name], Gsched.Buffer)}
             launch = Launch.new(launch, **settings)
         elif settings:
             raise TypeError("Parameters are set on the Launch, or given here with a Kernel")
+        if isinstance(launch, Launch):
+            args = launch._take_args(args, addresses)
         return super().launch(launch, args, self._prepare(options, device, priority, after))
 
     def apply(self, op: str, args: Sequence[Buffer | None] = (), attributes: Sequence[str] | None = None,
