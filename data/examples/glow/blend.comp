@@ -6,13 +6,12 @@
 #version 450
 #include "pixels.glsl"
 
-layout (binding = 0) buffer Photo { uint photo[]; };
-layout (binding = 1) buffer Halo { uint halo[]; };
-layout (binding = 2) buffer Lines { float lines[]; };
-layout (binding = 3) buffer Result { uint result[]; };
+layout (binding = 0, rgba8) uniform image2D photo;
+layout (binding = 1, rgba8) uniform image2D halo;
+layout (binding = 2, r32f) uniform image2D lines;
+layout (binding = 3, rgba8) uniform image2D result;
 layout (push_constant) uniform Parameters
 {
-  ivec2 size;
   float glow;
   float ink;
 };
@@ -20,12 +19,11 @@ layout (push_constant) uniform Parameters
 void
 main ()
 {
-  if (IS_OUTSIDE)
+  if (IS_OUTSIDE (result))
     return;
 
-  int index = INDEX (HERE);
-  vec4 colour = unpackUnorm4x8 (photo[index]);
-  vec3 inked = colour.rgb * (1 - ink * lines[index]);
+  vec4 colour = imageLoad (photo, HERE);
+  vec3 inked = colour.rgb * (1 - ink * imageLoad (lines, HERE).r);
 
-  result[index] = packUnorm4x8 (vec4 (1 - (1 - inked) * (1 - glow * unpackUnorm4x8 (halo[index]).rgb), colour.a));
+  imageStore (result, HERE, vec4 (1 - (1 - inked) * (1 - glow * imageLoad (halo, HERE).rgb), colour.a));
 }

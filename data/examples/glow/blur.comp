@@ -6,11 +6,10 @@
 #version 450
 #include "pixels.glsl"
 
-layout (binding = 0) buffer Sharp { uint sharp[]; };
-layout (binding = 1) buffer Soft { uint soft[]; };
+layout (binding = 0) uniform sampler2D sharp;
+layout (binding = 1, rgba8) uniform image2D soft;
 layout (push_constant) uniform Parameters
 {
-  ivec2 size;
   ivec2 direction;
   int radius;
 };
@@ -18,7 +17,7 @@ layout (push_constant) uniform Parameters
 void
 main ()
 {
-  if (IS_OUTSIDE)
+  if (IS_OUTSIDE (soft))
     return;
 
   vec4 sum = vec4 (0);
@@ -28,8 +27,8 @@ main ()
     {
       float weight = exp (-3.0 * offset * offset / (radius * radius + 1));
 
-      sum += weight * unpackUnorm4x8 (sharp[INDEX (HERE + offset * direction)]);
+      sum += weight * nearby (sharp, offset * direction);
       total += weight;
     }
-  soft[INDEX (HERE)] = packUnorm4x8 (sum / total);
+  imageStore (soft, HERE, sum / total);
 }

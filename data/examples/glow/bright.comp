@@ -6,22 +6,17 @@
 #version 450
 #include "pixels.glsl"
 
-layout (binding = 0) buffer Photo { uint photo[]; };
-layout (binding = 1) buffer Lights { uint lights[]; };
-layout (push_constant) uniform Parameters
-{
-  ivec2 size;
-  float threshold;
-};
+layout (binding = 0, rgba8) uniform image2D photo;
+layout (binding = 1, rgba8) uniform image2D lights;
+layout (push_constant) uniform Parameters { float threshold; };
 
 void
 main ()
 {
-  if (IS_OUTSIDE)
+  if (IS_OUTSIDE (lights))
     return;
 
-  uint pixel = photo[INDEX (HERE)];
+  vec4 colour = imageLoad (photo, HERE);
 
-  lights[INDEX (HERE)] =
-      packUnorm4x8 (unpackUnorm4x8 (pixel) * smoothstep (threshold, threshold + 0.2, brightness (pixel)));
+  imageStore (lights, HERE, colour * smoothstep (threshold, threshold + 0.2, brightness (colour)));
 }

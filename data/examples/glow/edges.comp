@@ -6,20 +6,19 @@
 #version 450
 #include "pixels.glsl"
 
-layout (binding = 0) buffer Photo { uint photo[]; };
-layout (binding = 1) buffer Lines { float lines[]; };
-layout (push_constant) uniform Parameters { ivec2 size; };
+layout (binding = 0) uniform sampler2D photo;
+layout (binding = 1, r32f) uniform image2D lines;
 
 void
 main ()
 {
-  if (IS_OUTSIDE)
+  if (IS_OUTSIDE (lines))
     return;
 
   vec2 slope = vec2 (0);
 
   for (int y = -1; y <= 1; y++)
     for (int x = -1; x <= 1; x++)
-      slope += vec2 (x * (2 - abs (y)), y * (2 - abs (x))) * brightness (photo[INDEX (HERE + ivec2 (x, y))]);
-  lines[INDEX (HERE)] = min (length (slope), 1);
+      slope += vec2 (x * (2 - abs (y)), y * (2 - abs (x))) * brightness (nearby (photo, ivec2 (x, y)));
+  imageStore (lines, HERE, vec4 (min (length (slope), 1)));
 }

@@ -1,4 +1,4 @@
-/* What the passes share. A pixel is four bytes, and `size` is the picture's width and height.
+/* What the passes share. Each runs once for each pixel of the image that it writes, in whole workgroups.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -6,20 +6,18 @@
 layout (local_size_x = 16, local_size_y = 8) in;
 
 #define HERE ivec2 (gl_GlobalInvocationID.xy)
-#define IS_OUTSIDE any (greaterThanEqual (HERE, size))
-#define INDEX(place) index_of (place, size)
+#define IS_OUTSIDE(image) any (greaterThanEqual (HERE, imageSize (image)))
 
-/* A place beyond the border gives the nearest pixel. */
-int
-index_of (ivec2 place, ivec2 size)
+/* The pixel at an offset from this one, for a sampler whose coordinates are pixels. The sampler decides what lies beyond
+ * the border. */
+vec4
+nearby (sampler2D picture, ivec2 offset)
 {
-  ivec2 inside = clamp (place, ivec2 (0), size - 1);
-
-  return inside.y * size.x + inside.x;
+  return textureLod (picture, vec2 (HERE + offset) + 0.5, 0);
 }
 
 float
-brightness (uint pixel)
+brightness (vec4 colour)
 {
-  return dot (unpackUnorm4x8 (pixel).rgb, vec3 (0.299, 0.587, 0.114));
+  return dot (colour.rgb, vec3 (0.299, 0.587, 0.114));
 }
