@@ -1,5 +1,6 @@
 test_areas = [
   'allocator',
+  'arguments',
   'backend',
   'backend-images',
   'blocks',
@@ -13,6 +14,7 @@ test_areas = [
   'faults',
   'fusion',
   'graphs',
+  'images',
   'kernels',
   'limits',
   'memory',
@@ -46,6 +48,7 @@ support_sources = files(
   'support/image-kernels.c',
   'support/kernels.c',
   'support/operators.c',
+  'support/pictures.c',
   'support/problems.c',
   'support/sanitizers.c',
   'support/sharing.c',

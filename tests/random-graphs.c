@@ -4,7 +4,7 @@
  */
 
 #include "plan/gsched-random.h"
-#include "support/words.h"
+#include "support/pictures.h"
 
 #define N_ROOTS 12
 #define N_INPUTS 3
@@ -27,11 +27,14 @@ typedef struct
     AFFINE,
     SUM,
     BUMP,
+    STORE,  /* from a texture to an image */
+    UPDATE, /* an image, from itself and a buffer */
     N_KINDS
   } kind;
   Part parts[3];
   guint length;
   guint32 number;
+  guint width; /* of its images */
 } Step;
 
 typedef guint32 Memory[N_ROOTS][LENGTH];
@@ -53,22 +56,48 @@ perform (const Step *step, Memory memory)
         arrays[0][i]++;
       if (step->kind == AFFINE)
         arrays[1][i] = 3 * arrays[0][i] + step->number;
+      if (step->kind == STORE)
+        arrays[1][i] = 5 * arrays[0][i];
+      if (step->kind == UPDATE)
+        arrays[1][i] += arrays[0][i];
       if (step->kind == SUM)
         arrays[2][i] = arrays[0][i] + arrays[1][i];
     }
 }
 
 static Step
-invent (GschedRandom *random)
+invent (GschedRandom *random, guint n_kinds)
 {
-  Step step = { gsched_random_below (random, N_KINDS), .length = PIECE << gsched_random_below (random, 3),
+  Step step = { gsched_random_below (random, n_kinds), .length = PIECE << gsched_random_below (random, 3),
                 .number = gsched_random_next (random) };
   guint root = gsched_random_below (random, N_ROOTS);
+
+  step.width = 32 << gsched_random_below (random, 2);
 
   /* Only a copy may have arguments that overlap in part. */
   for (guint i = 0; i < 3; i++, root += gsched_random_below (random, 3) + (step.kind != COPY))
     step.parts[i] = (Part){ root % N_ROOTS, PIECE * gsched_random_below (random, (LENGTH - step.length) / PIECE + 1) };
   return step;
+}
+
+static void
+add_image_step (const Step *step, guint index, const char *id)
+{
+  const char *images = "layout (binding = 1, r32ui) uniform uimage2D y;";
+  const char *shape = quoted ("%u %u", step->length / step->width, step->width);
+  GschedKernel *kernel;
+
+  if (step->kind == STORE)
+    kernel = texel_kernel (quoted ("layout (binding = 0) uniform usampler2D x; %s", images),
+                           "imageStore (y, p.xy, 5 * texelFetch (x, p.xy, 0));");
+  else
+    kernel = texel_kernel (quoted ("layout (binding = 0) buffer X { uint x[]; }; %s", images),
+                           "imageStore (y, p.xy, imageLoad (y, p.xy) + x[p.y * imageSize (y).x + p.x]);");
+  for (guint i = 0; i < 2; i++)
+    view_of (quoted ("v%u.%u", index, i), quoted ("r%u", step->parts[i].root), step->parts[i].offset, shape);
+
+  /* These kernels have no C function. */
+  launch (kernel, quoted ("v%u.0 v%u.1 @%s", index, index, g_str_equal (id, "cpu") ? "gpu" : id));
 }
 
 static void
@@ -113,8 +142,14 @@ check_seed (guint seed, const char *const *ids)
     }
   for (guint i = 0; i < N_STEPS; i++)
     {
-      steps[i] = invent (&random);
-      add_step (&steps[i], i, ids[gsched_random_below (&random, g_strv_length ((char **) ids))]);
+      const char *id = ids[gsched_random_below (&random, g_strv_length ((char **) ids))];
+
+      /* Odd seeds have images. */
+      steps[i] = invent (&random, seed % 2 ? N_KINDS : STORE);
+      if (steps[i].kind < STORE)
+        add_step (&steps[i], i, id);
+      else
+        add_image_step (&steps[i], i, id);
     }
 
   plan = compile ();

@@ -30,6 +30,16 @@ static const char *const graphs[] = {
   " {'op': 'Resize', 'args': ['a'], 'results': ['b'], 'attributes': {'scales': [1, 1, 2, 1.5], 'mode': 'cubic'}},"
   " {'op': 'Slice', 'args': ['b'], 'results': ['c'], 'attributes': {'starts': -1, 'ends': 0, 'steps': -2, 'axes': 3}},"
   " {'op': 'ReduceMax', 'args': ['c'], 'results': ['y'], 'attributes': {'axes': [0, 2, 3], 'keepdims': 0}}]}",
+  "{'gsched': 1, 'kernels': {'k': {'source': '#version 450\\n#extension GL_EXT_buffer_reference : require\\n"
+  "layout (buffer_reference) buffer R { float v[]; }; layout (push_constant) uniform P { R r; R q; };"
+  " layout (binding = 0) uniform U { float g; }; layout (binding = 1) uniform sampler2D x[3];"
+  " layout (binding = 2, rgba8) uniform image2D y;"
+  " void main () { imageStore (y, ivec2 (0), g * texture (x[2], vec2 (r.v[0], q.v[0]))); }'}},"
+  " 'tensors': {'x': {'dtype': 'u8', 'shape': ['h', 5, 3], 'role': 'input'},"
+  " 't': {'dtype': 'f32', 'shape': [8], 'zero': true}, 'v': {'view': 't', 'offset': 4, 'shape': [2]},"
+  " 'y': {'dtype': 'u8', 'shape': [2, 'h', 4], 'role': 'output'}}, 'nodes': [{'kernel': 'k',"
+  " 'args': [null, ['x', null, 'x'], 'y'], 'params': {'g': 2, 'r': 't', 'q': {'tensor': 'v'}},"
+  " 'samplers': {'x': {'filter': 'nearest', 'address': 'mirror', 'coordinates': 'normalized', 'srgb': true}}}]}",
 };
 
 static const char machine_file[] =
