@@ -149,6 +149,19 @@ TEST (references_are_saved_and_nested, ON_GPU)
   assert_float_ramp (run_on_ramp (), 1, -1);
 }
 
+TEST (an_array_of_references, ON_GPU)
+{
+  GschedKernel *kernel = texel_kernel (
+      "layout (buffer_reference) buffer R { float v[]; }; layout (push_constant) uniform P { R rows[2]; };",
+      "rows[1].v[p.x] = 3 * rows[0].v[p.x];");
+
+  input_of ("x", "f32 6");
+  output_of ("y", "f32 6");
+  set (launch_named (kernel, "rows[0]=x"), "rows[1]", "y");
+  save_and_load ();
+  assert_float_ramp (run_on_ramp (), 0, 3);
+}
+
 TEST (a_reference_may_be_a_view_at_any_element, ON_GPUS)
 {
   input_of ("x", "f32 6");

@@ -63,8 +63,6 @@ check_use (const NodeInfo *info, guint32 index, guint device, GError **error)
 
   if (use->image != 0)
     return gsched_compilation_check_image (info->compilation, binding, use, device, error);
-  if (binding->is_unused || gsched_binding_is_image (binding))
-    return TRUE;
   return gsched_binding_check_range (binding, use->offset, use->size, &info->model->devices[device].limits, error);
 }
 

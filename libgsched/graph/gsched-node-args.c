@@ -82,41 +82,65 @@ gsched_node_def_set_args (GschedNodeDef *node, GschedGivenArg *given, gsize n_gi
   return gsched_arg_settings_check (&node->arg_settings, node->kernel, error);
 }
 
-/* Whether @field lies in the parameters' bytes that a tensor for @binding takes the place of. */
+/* Whether a tensor for @binding takes the place of @field, or of one of its components. */
 static gboolean
 is_replaced_by (const GschedField *field, const GschedBinding *binding)
 {
-  gboolean has_params = binding->kind == GSCHED_BINDING_ADDRESS || binding->kind == GSCHED_BINDING_UNIFORM_BUFFER;
-
-  if (!has_params || field->offsets.len == 0)
+  if (binding->param_bytes == 0)
     return FALSE;
-  return field->offsets.data[0] >= binding->param_offset &&
-         field->offsets.data[0] < binding->param_offset + binding->param_bytes;
+  GSCHED_EACH (offset, &field->offsets)
+    if (gsched_binding_has_param (binding, *offset))
+      return TRUE;
+  return FALSE;
 }
 
-const GschedField *
-gsched_node_def_get_address (const GschedNodeDef *node, guint32 arg)
+/* The parameter that has the address @id. */
+static const GschedField *
+get_field (const GschedKernelDef *kernel, GschedArgId id)
 {
-  const GschedBinding *binding = gsched_kernel_def_get_arg (node->kernel, gsched_node_def_get_arg_id (node, arg));
-
-  if (binding->kind != GSCHED_BINDING_ADDRESS)
-    return NULL;
-  GSCHED_EACH (field, &node->kernel->params->fields)
-    if (is_replaced_by (field, binding))
+  GSCHED_EACH (field, &kernel->params->fields)
+    if (is_replaced_by (field, gsched_kernel_def_get_arg (kernel, id)))
       return field;
   g_assert_not_reached ();
 }
 
-/* Returns whether @field may be given a tensor's address, and then sets @id. */
-static gboolean
-find_address (const GschedKernelDef *kernel, const GschedField *field, GschedArgId *id)
+static char *
+name_address (const GschedBinding *address)
 {
-  for (guint32 i = 0; kernel->shader != NULL && i < kernel->shader->addresses.len; i++)
-    if (field->offsets.len == 1 && field->offsets.data[0] == kernel->shader->addresses.data[i].param_offset)
-      {
-        *id = (GschedArgId){ .index = kernel->bindings->len + i };
+  if (address->is_array)
+    return g_strdup_printf ("%s[%u]", address->name, address->element);
+  return g_strdup (address->name);
+}
+
+char *
+gsched_node_def_name_address (const GschedNodeDef *node, guint32 arg)
+{
+  const GschedBinding *binding = gsched_kernel_def_get_arg (node->kernel, gsched_node_def_get_arg_id (node, arg));
+
+  return binding->kind == GSCHED_BINDING_ADDRESS ? name_address (binding) : NULL;
+}
+
+/* Returns whether @name is a parameter that may be given a tensor, or such an element of one, and then sets @id. */
+static gboolean
+find_address (const GschedNodeDef *node, const char *name, GschedArgId *id)
+{
+  const GschedShader *shader = node->kernel != NULL ? node->kernel->shader : NULL;
+  const GschedField *field;
+
+  if (shader == NULL || shader->addresses.len == 0)
+    return FALSE;
+
+  field = gsched_node_def_find_field (node, FALSE, name, NULL);
+  for (guint32 i = 0; i < shader->addresses.len; i++)
+    {
+      const GschedBinding *address = &shader->addresses.data[i];
+      g_autofree char *own_name = name_address (address);
+      gboolean is_whole_field = field != NULL && !address->is_array && is_replaced_by (field, address);
+
+      *id = (GschedArgId){ .index = node->kernel->bindings->len + i };
+      if (is_whole_field || g_strcmp0 (own_name, name) == 0)
         return TRUE;
-      }
+    }
   return FALSE;
 }
 
@@ -189,16 +213,13 @@ remove_argument (GschedNodeDef *node, guint32 at)
 void
 gsched_node_def_unset_address (GschedNodeDef *node, const GschedField *field)
 {
-  GschedArgId id;
+  for (guint32 i = node->arg_settings.ids.len; i-- > 0;)
+    {
+      const GschedBinding *binding = gsched_kernel_def_get_arg (node->kernel, node->arg_settings.ids.data[i]);
 
-  if (!find_address (node->kernel, field, &id))
-    return;
-  for (guint32 i = 0; i < node->arg_settings.ids.len; i++)
-    if (node->arg_settings.ids.data[i].index == id.index)
-      {
+      if (binding->kind == GSCHED_BINDING_ADDRESS && is_replaced_by (field, binding))
         remove_argument (node, i);
-        return;
-      }
+    }
 }
 
 static void
@@ -218,13 +239,17 @@ unset_value (GschedNodeDef *node, const GschedField *field)
 
 /* The argument replaces whatever the parameter had. */
 static gboolean
-set_address (GschedNodeDef *node, const GschedField *field, GschedArgId id, GschedArgument arg, GError **error)
+set_address (GschedNodeDef *node, GschedArgId id, GschedArgument arg, GError **error)
 {
+  const GschedField *field = get_field (node->kernel, id);
+
   if (!gsched_node_def_check_param (node, field, error) || !gsched_graph_def_check_argument (node->graph, &arg, error))
     return FALSE;
 
   unset_value (node, field);
-  gsched_node_def_unset_address (node, field);
+  for (guint32 i = node->arg_settings.ids.len; i-- > 0;)
+    if (node->arg_settings.ids.data[i].index == id.index)
+      remove_argument (node, i);
   insert_argument (node, id, arg);
   return TRUE;
 }
@@ -232,15 +257,14 @@ set_address (GschedNodeDef *node, const GschedField *field, GschedArgId id, Gsch
 gboolean
 gsched_node_def_set_address (GschedNodeDef *node, const char *name, GschedTensorDef *tensor, GError **error)
 {
-  const GschedField *field = gsched_node_def_find_field (node, FALSE, name, error);
   GschedArgId id;
 
-  if (field == NULL)
+  if (find_address (node, name, &id))
+    return set_address (node, id, make_argument (node, id, tensor), error);
+  if (gsched_node_def_find_field (node, FALSE, name, error) == NULL)
     return FALSE;
-  if (!find_address (node->kernel, field, &id))
-    return gsched_fail (error, INVALID,
-                        "The parameter “%s” is neither a buffer reference nor a uint64_t, so it takes no tensor", name);
-  return set_address (node, field, id, make_argument (node, id, tensor), error);
+  return gsched_fail (error, INVALID,
+                      "The parameter “%s” is not one buffer reference or uint64_t, so it takes no tensor", name);
 }
 
 /* Whether the graph has a parameter of that name, or it is among @dimensions. */
@@ -256,13 +280,12 @@ gsched_node_def_set_address_by_name (
     GschedNodeDef *node, const char *name, const char *text, gboolean *is_set, GError **error)
 {
   GschedTensorDef *tensor = g_hash_table_lookup (node->graph->tensors_by_name, text);
-  const GschedField *field = tensor != NULL ? gsched_node_def_find_field (node, FALSE, name, NULL) : NULL;
   g_auto (GschedValue) value = { 0 };
   GschedArgument arg;
   GschedArgId id;
 
   *is_set = FALSE;
-  if (field == NULL || !find_address (node->kernel, field, &id))
+  if (tensor == NULL || !find_address (node, name, &id))
     return TRUE;
 
   /* A model may call a tensor "12", and that stays a number. */
@@ -271,7 +294,7 @@ gsched_node_def_set_address_by_name (
 
   /* A tensor that does not suit is no fault where a number will win anyway. */
   arg = make_argument (node, id, tensor);
-  arg.yields_to_number = gsched_expression_is_name (text);
+  arg.yields_to_number = gsched_expression_is_name (text) && !gsched_kernel_def_get_arg (node->kernel, id)->is_array;
   if (!gsched_graph_def_check_argument (node->graph, &arg, NULL))
     {
       g_auto (GStrv) dimensions = gsched_graph_def_list_dims (node->graph);
@@ -281,16 +304,14 @@ gsched_node_def_set_address_by_name (
     }
 
   *is_set = TRUE;
-  return set_address (node, field, id, arg, error);
+  return set_address (node, id, arg, error);
 }
 
 static void
 replace_by_number (GschedNodeDef *node, guint32 arg)
 {
   GschedTerm name = { .expression = g_strdup (node->args.data[arg].tensor->name) };
-  GschedSetting setting = { .field = gsched_node_def_get_address (node, arg) };
-
-  gsched_assert (setting.field != NULL);
+  GschedSetting setting = { .field = get_field (node->kernel, gsched_node_def_get_arg_id (node, arg)) };
 
   gsched_vector_push (&setting.value, name);
   gsched_vector_push (&node->params, setting);

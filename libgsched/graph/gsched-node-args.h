@@ -33,13 +33,13 @@ gboolean gsched_node_def_set_address_by_name (
     GschedNodeDef *node, const char *name, const char *text, gboolean *is_set, GError **error);
 /* Fails if @field is a member of a uniform block that was given a tensor. */
 gboolean gsched_node_def_check_param (const GschedNodeDef *node, const GschedField *field, GError **error);
-/* Takes back the tensor whose address @field has, if there is one. */
+/* Takes back the tensors whose addresses @field has. */
 void gsched_node_def_unset_address (GschedNodeDef *node, const GschedField *field);
 
 /* Of a kernel's node. */
 GschedArgId gsched_node_def_get_arg_id (const GschedNodeDef *node, guint32 arg);
-/* The parameter that gets the address of that argument, or NULL if it is a binding's. */
-const GschedField *gsched_node_def_get_address (const GschedNodeDef *node, guint32 arg);
+/* The parameter that gets the address of that argument, such as "from" or "rows[2]". NULL if it is a binding's. */
+char *gsched_node_def_name_address (const GschedNodeDef *node, guint32 arg);
 
 /* Fails if a tensor is given in the place of @field: for the address that it is, or for its uniform block. */
 gboolean gsched_check_takes_value (const GschedKernelDef *kernel,

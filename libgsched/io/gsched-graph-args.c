@@ -49,6 +49,12 @@ read_tensor (ArgReader *reader, JsonNode *node, GschedArgId id, GError **error)
 static gboolean
 read_list (ArgReader *reader, JsonArray *list, guint32 index, GError **error)
 {
+  const GschedBinding *binding = &reader->kernel->bindings->data[index];
+
+  if (!gsched_binding_is_image (binding))
+    return gsched_fail (error, INVALID, "“args”: Only an array of images takes a list, and “%s” is a block",
+                        binding->name);
+
   reader->has_lists = TRUE;
   for (guint element = 0; element < json_array_get_length (list); element++)
     {

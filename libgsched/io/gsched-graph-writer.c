@@ -151,7 +151,8 @@ static void
 write_params (GschedJsonWriter *json, const GschedNodeDef *node)
 {
   /* Addresses come last among the arguments. */
-  gboolean has_addresses = node->args.len > 0 && gsched_node_def_get_address (node, node->args.len - 1) != NULL;
+  gboolean has_addresses =
+      node->args.len > 0 && gsched_node_def_get_arg_id (node, node->args.len - 1).index >= node->kernel->bindings->len;
 
   if (node->params.len == 0 && !has_addresses)
     return;
@@ -160,17 +161,17 @@ write_params (GschedJsonWriter *json, const GschedNodeDef *node)
   write_settings (json, &node->params);
   for (guint32 i = 0; i < node->args.len; i++)
     {
-      const GschedField *field = gsched_node_def_get_address (node, i);
+      g_autofree char *name = gsched_node_def_name_address (node, i);
       const GschedArgument *arg = &node->args.data[i];
 
-      if (field == NULL)
+      if (name == NULL)
         continue;
       if (arg->yields_to_number)
         {
-          gsched_json_put_string (json, field->name, arg->tensor->name);
+          gsched_json_put_string (json, name, arg->tensor->name);
           continue;
         }
-      gsched_json_open (json, field->name, '{');
+      gsched_json_open (json, name, '{');
       gsched_json_put_string (json, "tensor", arg->tensor->name);
       gsched_json_close (json, '}');
     }
