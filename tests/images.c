@@ -253,7 +253,8 @@ TEST (elements_that_are_left_out_read_as_zero, ON_GPUS)
       input_of ("b", "f32 2 3");
       input_of ("empty", "f32 0 0");
       output_of ("y", "f32 1 4");
-      launch_named (texel_kernel (textures, "imageStore (y, p.xy, texelFetch (sampler2D (x[p.x], s), ivec2 (0), 0));"),
+      launch_named (texel_kernel (textures, "\n#define AT(i) texelFetch (sampler2D (x[i], s), ivec2 (0), 0).r\n"
+                                            "imageStore (y, p.xy, vec4 (vec4 (AT (0), AT (1), AT (2), AT (3))[p.x]));"),
                     "y=y x[3]=b x[0]=a x[2]=empty");
       plan = compile ();
       feed_floats (plan, "a", 5, 0);
@@ -397,6 +398,8 @@ TEST (a_chain_has_no_conversion_and_two_frames, ON_GPUS)
   guint64 frame = sizeof (float[256][256]);
   GschedPlan *plan;
 
+  /* Poison lengthens the life of each image by a step. */
+  the_flags &= ~GSCHED_DEBUG_POISON;
   add_chain (20, "f32 256 256", STRINGS (the_device));
   plan = compile ();
   g_assert_cmpuint (count_conversions (plan), ==, 0);

@@ -66,6 +66,7 @@ gsched_compilation_free (GschedCompilation *compilation)
   g_hash_table_unref (compilation->eliminated_names);
   g_hash_table_unref (compilation->ports_by_name);
   g_hash_table_unref (compilation->images_by_type);
+  gsched_vector_clear (&compilation->use_images);
   clear_refusals (compilation);
   g_hash_table_unref (compilation->param_lengths);
   g_clear_pointer (&compilation->param_users, g_hash_table_unref);

@@ -89,6 +89,9 @@ gsched_compilation_add_images (GschedCompilation *compilation,
         continue;
       use->image = intern_type (compilation, &type);
       has_images = TRUE;
+      while (compilation->use_images.len < first_use + i)
+        gsched_vector_push (&compilation->use_images, 0);
+      gsched_vector_push (&compilation->use_images, use->image);
     }
   if (!has_images)
     return TRUE;
@@ -181,6 +184,10 @@ gsched_compilation_measure_images (GschedCompilation *compilation)
 {
   GschedProblem *problem = &compilation->program->problem;
   g_autofree guint8 *is_measured = NULL;
+
+  /* An earlier round of planning may have given a node to the CPU, and made its uses linear. */
+  for (guint32 use = 0; use < compilation->use_images.len; use++)
+    problem->uses.data[use].image = compilation->use_images.data[use];
 
   gsched_compilation_forget_image_memory (compilation);
   GSCHED_EACH (type, &problem->images)

@@ -390,7 +390,7 @@ add_kernel (const Lowerer *lowerer,
       !add_size (lowerer, node, variant, error))
     return FALSE;
   GSCHED_EACH (field, &kernel->params->fields)
-    if (gsched_arg_settings_takes_param (NULL, kernel, field) && !add_kernel_param (lowerer, node, field, error))
+    if (!add_kernel_param (lowerer, node, field, error))
       return FALSE;
 
   action = last_action (lowerer);

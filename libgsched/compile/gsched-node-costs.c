@@ -59,11 +59,14 @@ static gboolean
 check_use (const NodeInfo *info, guint32 index, guint device, GError **error)
 {
   const GschedBinding *binding = &info->constraints->variant->bindings->data[index];
-  const GschedUse *use = &info->uses[index];
+  const GschedIndices *images = &info->compilation->use_images;
+  GschedUse use = info->uses[index];
 
-  if (use->image != 0)
-    return gsched_compilation_check_image (info->compilation, binding, use, device, error);
-  return gsched_binding_check_range (binding, use->offset, use->size, &info->model->devices[device].limits, error);
+  if (info->node->first_use + index < images->len)
+    use.image = images->data[info->node->first_use + index];
+  if (use.image != 0)
+    return gsched_compilation_check_image (info->compilation, binding, &use, device, error);
+  return gsched_binding_check_range (binding, use.offset, use.size, &info->model->devices[device].limits, error);
 }
 
 static gboolean
@@ -298,6 +301,50 @@ find_contested_devices (const NodeInfo *info)
   return __builtin_popcount (hardware) > 1 ? hardware : 0;
 }
 
+/* Whether a kernel that the CPU can run is better off there. Guesses favour a real GPU, which images are made for. */
+static gboolean
+prefers_cpu (const NodeInfo *info, const float *costs)
+{
+  for (guint32 left = info->node->devices; left != 0; left &= left - 1)
+    {
+      guint device = GSCHED_LOWEST_BIT (left);
+      const GschedDeviceModel *model = &info->model->devices[device];
+
+      if (model->kind != GSCHED_DEVICE_KIND_GPU)
+        continue;
+      if (info->node->guessed ? !model->software : costs[device] <= costs[GSCHED_HOST])
+        return FALSE;
+    }
+  return TRUE;
+}
+
+/* A use has one layout in the planner's problem, and a C function takes plain bytes where its shader takes images. So a
+ * kernel with images keeps either its GPUs or its CPUs. */
+static void
+choose_layout (const NodeInfo *info, const float *costs)
+{
+  GschedProblem *problem = &info->compilation->program->problem;
+  gboolean has_images = FALSE;
+  guint32 cpus = 0;
+
+  for (guint32 i = 0; problem->images.len > 0 && i < info->node->n_uses; i++)
+    has_images |= info->uses[i].image != 0;
+  for (guint device = 0; has_images && device < info->model->n_devices; device++)
+    if (info->model->devices[device].kind != GSCHED_DEVICE_KIND_GPU)
+      cpus |= GSCHED_BIT (device) & info->node->devices;
+  if (cpus == 0)
+    return;
+
+  if (!prefers_cpu (info, costs))
+    {
+      info->node->devices &= ~cpus;
+      return;
+    }
+  info->node->devices = cpus;
+  for (guint32 i = 0; i < info->node->n_uses; i++)
+    problem->uses.data[info->node->first_use + i].image = 0;
+}
+
 static void
 reset_costs (GschedProblem *problem, guint n_devices)
 {
@@ -332,6 +379,7 @@ gsched_compilation_estimate_costs (GschedCompilation *compilation, guint32 *cont
 
       if (!estimate_node (&info, free_bytes, &problem->costs.data[first], &problem->concurrency.data[first], error))
         return gsched_blame_node (error, info.action->name);
+      choose_layout (&info, &problem->costs.data[first]);
       *contested |= find_contested_devices (&info);
     }
   return TRUE;
