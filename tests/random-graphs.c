@@ -6,6 +6,7 @@
 #include "plan/gsched-random.h"
 #include "support/pictures.h"
 
+#define N_SEEDS (g_test_thorough () ? 200 : 6)
 #define N_ROOTS 12
 #define N_INPUTS 3
 #define N_STEPS 60
@@ -121,7 +122,7 @@ add_step (const Step *step, guint index, const char *id)
 
 /* The inputs come first, and every second root after them is an output. */
 static void
-check_seed (guint seed, const char *const *ids)
+check_seed (guint seed, const char *const *ids, gboolean has_images)
 {
   g_autofree Memory *memory = g_new0 (Memory, 1);
   GschedRandom random = { seed };
@@ -144,8 +145,7 @@ check_seed (guint seed, const char *const *ids)
     {
       const char *id = ids[gsched_random_below (&random, g_strv_length ((char **) ids))];
 
-      /* Odd seeds have images. */
-      steps[i] = invent (&random, seed % 2 ? N_KINDS : STORE);
+      steps[i] = invent (&random, has_images ? N_KINDS : STORE);
       if (steps[i].kind < STORE)
         add_step (&steps[i], i, id);
       else
@@ -176,8 +176,8 @@ check_seed (guint seed, const char *const *ids)
 static void
 check_seeds (const char *const *ids)
 {
-  for (guint seed = 0; seed < (g_test_thorough () ? 200 : 6); seed++)
-    check_seed (seed, ids);
+  for (guint seed = 0; seed < N_SEEDS; seed++)
+    check_seed (seed, ids, seed % 2);
 }
 
 TEST (on_one_device, ON_EACH) { check_seeds (STRINGS (the_device)); }
@@ -193,7 +193,16 @@ TEST (across_devices_that_share_memory, ONCE)
 TEST (with_little_memory, ON_GPUS | ON_TWINS)
 {
   the_memory_limit = 4 * sizeof (guint32[LENGTH]);
-  check_seeds (STRINGS ("gpu", "gpu", "gpu0", "cpu"));
+  for (guint seed = 0; seed < N_SEEDS; seed++)
+    check_seed (seed, STRINGS ("gpu", "gpu", "gpu0", "cpu"), FALSE);
+}
+
+/* A conversion needs room for both layouts. */
+TEST (with_images_and_little_memory, ON_GPUS | ON_TWINS)
+{
+  the_memory_limit = 8 * sizeof (guint32[LENGTH]);
+  for (guint seed = 0; seed < N_SEEDS / 2; seed++)
+    check_seed (seed, STRINGS ("gpu", "gpu", "gpu0", "cpu"), TRUE);
 }
 
 TEST (one_node_at_a_time, ON_TWINS)
