@@ -9,6 +9,8 @@ _gsched_inspect() {
     words="devices kernel ops plan run --help --version"
   elif [[ $previous == --effort ]]; then
     words="default max"
+  elif [[ $previous == --tile ]]; then
+    words="h,w"
   elif [[ $previous == --device ]]; then
     words="cpu gpu gpu0 gpu1"
   elif [[ $previous == -I || $previous == --include ]]; then

@@ -37,6 +37,7 @@ test_areas = [
   'selection',
   'sharing',
   'stress',
+  'tiles',
 ]
 
 support_sources = files(

@@ -20,6 +20,7 @@ if pixbuf_dep.found()
     'inspect/profile.c',
     'inspect/progress.c',
     'inspect/run.c',
+    'inspect/tiles.c',
     '../libgsched/base/gsched-suggest.c',
     '../libgsched/base/gsched-files.c',
     '../libgsched/base/gsched-dtype.c',

@@ -54,47 +54,48 @@ void main () {
 }"""
 
 
-def build(model: Gsched.Graph, side: int) -> Gsched.Graph:
-    """One graph from a tile's pixels to its larger ones. A model of a fixed size decides that of the tile."""
+def build(model: Gsched.Graph) -> tuple[Gsched.Graph, dict[str, int | None]]:
+    """One graph from pixels to larger ones. Also the names of its height and width, each with the length that the model demands."""
     source, result = (next(tensor for tensor in model.list_tensors() if tensor.get_role() == role)
                       for role in (Gsched.Role.INPUT, Gsched.Role.OUTPUT))
-    shape = [int(length) if length.isdigit() else usual for length, usual in zip(source.dup_shape(), (1, 3, side, side))]
-    channels, height, width = shape[1:]
+    _, planes_taken, *sides = source.dup_shape()
+    channels = int(planes_taken) if planes_taken.isdigit() else 3
+    fixed = {name if side.isdigit() else side: int(side) if side.isdigit() else None for side, name in zip(sides, "hw")}
+    h, w = fixed
 
     graph = Gsched.Graph()
-    pixels, planes = graph.add_input("tile", "u8", [height, width, 4]), graph.add_temporary("planes", "f32", shape)
-    graph.add_kernel(Gsched.Kernel.new_from_glsl("unpack", UNPACK), [pixels, planes], size=[width, height],
-                     params={"size": [width, height], "channels": channels})
-    graph.add_graph("model", model, [source.get_name()], [planes])
+    pixels, planes = graph.add_input("photo", "u8", [h, w, 4]), graph.add_temporary("planes", "f32", [1, channels, h, w])
+    graph.add_kernel(Gsched.Kernel.new_from_glsl("unpack", UNPACK), [pixels, planes], size=[w, h],
+                     params={"size": [w, h], "channels": channels})
 
-    sharp = graph.get_tensor("model." + result.get_name())
-    height, width = sharp.dup_shape()[2:]
+    # Tiles are joined along lengths that are multiples of their own, so a fixed length is written as one.
+    height, width = (f"{int(length) // side} * {name}" if side else length
+                     for length, (name, side) in zip(result.dup_shape()[2:], fixed.items()))
+    sharp = graph.add_temporary("sharp", "f32", [1, channels, height, width])
+    graph.add_graph("model", model, [source.get_name(), result.get_name()], [planes, sharp])
+
     plain = pixels.astype("f32").apply("Resize", sizes=[height, width, 4], mode="cubic")
     graph.add_kernel(Gsched.Kernel.new_from_glsl("pack", PACK), [sharp, plain, graph.add_output("large", "u8", [height, width, 4])],
                      size=[width, height], params={"size": [width, height], "channels": channels})
-    return graph
+    return graph, fixed
 
 
-def upscale(plan: Gsched.Plan, image: NDArray[np.uint8], progress: Callable[[float], object],
+def upscale(model: Gsched.Graph, image: NDArray[np.uint8], side: int, progress: Callable[[float], object],
             cancellable: Gio.Cancellable | None = None) -> NDArray[np.uint8]:
-    height, width, _ = plan.get_shape("tile")
-    scale, down, across = plan.get_shape("large")[0] // height, height - 2 * MARGIN, width - 2 * MARGIN
-    if min(down, across) < 1 or plan.get_shape("large") != [scale * height, scale * width, 4]:
-        raise ValueError(f"The model must take tiles of more than {2 * MARGIN} pixels, and enlarge them by a whole number")
-    padded = np.pad(image, [(MARGIN, height), (MARGIN, width), (0, 0)], mode="edge")
-    large = np.empty((scale * image.shape[0], scale * image.shape[1], 4), np.uint8)
-    corners = [(y, x) for y in range(0, image.shape[0], down) for x in range(0, image.shape[1], across)]
+    graph, fixed = build(model)
+    tiles = {name: (length or side) - 2 * MARGIN for name, length in fixed.items()}
+    if min(tiles.values()) < 1:
+        raise ValueError(f"The model must take tiles of more than {2 * MARGIN} pixels")
 
-    # Each tile is submitted before the last one is read, so the device never waits.
-    runs = (plan.submit(tile=padded[y:y + height, x:x + width], cancellable=cancellable) for y, x in corners)
-    following = next(runs)
-    for count, (y, x) in enumerate(corners, 1):
-        run, following = following, next(runs, following)
-        tile = run.get_output("large").to_numpy(cancellable)[scale * MARGIN:, scale * MARGIN:]
-        part = large[scale * y:scale * (y + down), scale * x:scale * (x + across)]
-        part[:] = tile[:part.shape[0], :part.shape[1]]
-        progress(count / len(corners))
-    return large
+    # A model of a fixed size needs a photograph of at least one tile.
+    missing = [(0, max((length or 0) - given, 0)) for length, given in zip(fixed.values(), image.shape)]
+    padded = np.pad(image, [*missing, (0, 0)], mode="edge")
+    plan = Gsched.Context.new().compile(graph, photo=padded, tiles=tiles, tile_overlap=MARGIN)
+    run = plan.submit(cancellable=cancellable)
+    run.connect("progress", lambda _, fraction: progress(fraction))
+    run.wait()
+    large: NDArray[np.uint8] = run.get_output("large").to_numpy()
+    return large[:len(large) * len(image) // len(padded), :large.shape[1] * image.shape[1] // padded.shape[1]]
 
 
 def main() -> None:
@@ -105,8 +106,8 @@ def main() -> None:
     arguments, cancellable = parser.parse_args(), Gio.Cancellable()
     try:
         image = np.asarray(Image.open(arguments.photo).convert("RGBA"))
-        plan = Gsched.Context.new().compile(build(Gsched.Graph.new_from_onnx(arguments.model), arguments.tile))
-        large = Image.fromarray(upscale(plan, image, lambda done: print(f"\r{done:.0%}", end="", flush=True), cancellable))
+        large = Image.fromarray(upscale(Gsched.Graph.new_from_onnx(arguments.model), image, arguments.tile,
+                                        lambda done: print(f"\r{done:.0%}", end="", flush=True), cancellable))
         (large if (image[..., 3] < 255).any() else large.convert("RGB")).save(arguments.output)
         print()
     except KeyboardInterrupt:

@@ -12,6 +12,7 @@
 #include "compile/gsched-resolve.h"
 #include "graph/gsched-nesting.h"
 #include "report/gsched-dump.h"
+#include "tile/gsched-tile-search.h"
 
 static gboolean
 check_same (const GschedNamedValue *fixed, const GschedValue *given, GError **error)
@@ -76,6 +77,48 @@ add_inputs (GschedContext *self,
   return TRUE;
 }
 
+/* A plan whose compilation is still to be finished. */
+static GschedPlan *
+resolve (GschedContext *self,
+         GschedGraphDef *graph,
+         const GschedCompileRequest *request,
+         const GschedTileRequest *tiles,
+         GCancellable *cancellable,
+         GError **error)
+{
+  GschedEngine *engine = gsched_context_get_engine (self);
+  GschedCompilation *compilation;
+  GschedTiling *tiling;
+
+  if (tiles->dims.len > 0)
+    {
+      tiling = gsched_tiling_new (engine, graph, request, tiles, cancellable, error);
+      return tiling != NULL ? gsched_plan_new_take_tiling (self, tiling) : NULL;
+    }
+  compilation = gsched_compilation_resolve (engine, graph, request, error);
+  return compilation != NULL ? gsched_plan_new_take (self, compilation) : NULL;
+}
+
+/* Finishes the plan's compilation. If it is too large, the error tells of tiles. */
+static gboolean
+finish (GschedPlan *plan, GCancellable *cancellable, GError **error)
+{
+  g_autoptr (GError) cause = NULL;
+  gboolean is_too_large;
+
+  if (gsched_compilation_finish (plan->compilation, cancellable, &cause))
+    return TRUE;
+
+  is_too_large = g_error_matches (cause, GSCHED_ERROR, GSCHED_ERROR_NO_MEMORY);
+  if (g_error_matches (cause, GSCHED_ERROR, GSCHED_ERROR_UNSUPPORTED))
+    is_too_large = gsched_compilation_passes_limits (plan->compilation, TRUE);
+  if (!is_too_large || plan->tiling != NULL)
+    return gsched_propagate_copy (error, cause);
+
+  g_set_error (error, cause->domain, cause->code, "%s. A plan that runs in tiles needs less at once", cause->message);
+  return FALSE;
+}
+
 /* It may change @options. */
 static GschedPlan *
 compile (
@@ -88,27 +131,25 @@ compile (
     .model = options->machine != NULL ? gsched_machine_get_model (options->machine) : NULL,
   };
   GschedEngine *engine = gsched_context_get_engine (self);
-  GschedCompilation *compilation = NULL;
   g_autoptr (GschedPlan) plan = NULL;
   g_autofree char *dump_stem = gsched_dump_graph (graph);
 
   if (gsched_engine_check_process (engine, error) && drop_fixed (graph, options, cancellable, error) &&
       add_inputs (self, graph, options, &request, error))
-    compilation = gsched_compilation_resolve (engine, graph, &request, error);
+    plan = resolve (self, graph, &request, &options->tiles, cancellable, error);
   gsched_vector_clear (&request.inputs);
-  if (compilation == NULL)
+  if (plan == NULL)
     return NULL;
 
   /* Inputs are bound before planning, which may take long, so that a wrong one fails at once. */
-  plan = gsched_plan_new_take (self, compilation);
   GSCHED_EACH (input, &options->inputs)
     if (gsched_named_values_find (&graph->fixed, input->name) == NULL &&
         !gsched_plan_bind (plan, input->name, input->buffer, error))
       return NULL;
-  if (!gsched_compilation_finish (compilation, cancellable, error))
+  if (!finish (plan, cancellable, error))
     return NULL;
   if (dump_stem != NULL)
-    gsched_dump_plan (compilation, dump_stem);
+    gsched_dump_plan (plan->compilation, dump_stem);
   plan->dump_stem = g_steal_pointer (&dump_stem);
   return g_steal_pointer (&plan);
 }

@@ -9,6 +9,7 @@
 #include "api/gsched-run-options.h"
 #include "api/gsched-work-options.h"
 #include "base/gsched-value.h"
+#include "tile/gsched-tiling-builder.h"
 
 typedef struct
 {
@@ -33,6 +34,7 @@ struct _GschedPlanOptions
   GschedNamedValues params;
   GschedEffort effort;
   GschedMachine *machine;
+  GschedTileRequest tiles;
 };
 
 struct _GschedRunOptions

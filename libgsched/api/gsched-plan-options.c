@@ -70,6 +70,9 @@ gsched_plan_options_finalize (GObject *object)
   gsched_named_buffers_clear (&self->inputs);
   gsched_named_values_clear (&self->params);
   g_clear_object (&self->machine);
+  GSCHED_EACH (dim, &self->tiles.dims)
+    g_free (dim->name);
+  gsched_vector_clear (&self->tiles.dims);
   G_OBJECT_CLASS (gsched_plan_options_parent_class)->finalize (object);
 }
 
@@ -195,6 +198,86 @@ gsched_plan_options_set_machine (GschedPlanOptions *self, GschedMachine *machine
   g_set_object (&self->machine, machine);
 }
 
+/**
+ * gsched_plan_options_set_tile:
+ * @self: options
+ * @name: a named dimension
+ * @length: the length of a tile without its overlap, or 0 for as long as memory and the devices' limits allow
+ * @error: return location for an error
+ *
+ * Makes the plan run in tiles along a dimension. Call it once for each dimension to cut.
+ *
+ * The plan still takes and gives whole pictures. An input or an output with a length that is @name or a
+ * multiple of it, such as `3 * h`, is cut along that axis, and every tile gets the whole of the other inputs.
+ * Each output must be cut, and no input may be written.
+ *
+ * Within the graph, @name is the length of a tile. If the graph has the parameters `h_origin` and `h_total`,
+ * for the dimension `h`, they get the tile's place and the picture's length.
+ *
+ * Returns: whether the name is a word and the length is not negative
+ *
+ * Since: 0.2
+ */
+gboolean
+gsched_plan_options_set_tile (GschedPlanOptions *self, const char *name, gint64 length, GError **error)
+{
+  g_return_val_if_fail (GSCHED_IS_PLAN_OPTIONS (self), FALSE);
+
+  if (!gsched_check_name (name, "dimension", error))
+    return FALSE;
+  if (!gsched_expression_is_name (name))
+    return gsched_fail (error, INVALID, "“%s” cannot be the name of a dimension", name);
+  if (length < 0)
+    return gsched_fail (error, INVALID, "A tile cannot have a length of %" G_GINT64_FORMAT " along “%s”", length, name);
+
+  GSCHED_EACH (dim, &self->tiles.dims)
+    if (g_str_equal (dim->name, name))
+      {
+        dim->length = length;
+        return TRUE;
+      }
+  gsched_vector_push (&self->tiles.dims, (GschedTileLength){ .name = g_strdup (name), .length = length });
+  return TRUE;
+}
+
+/**
+ * gsched_plan_options_set_tile_overlap:
+ * @self: options
+ * @overlap: a number of elements; the default is 0
+ *
+ * Gives each tile so many more elements on each side where the picture has them. Their results are dropped.
+ *
+ * No seam shows if it is at least as far as the graph reads around an element: for a chain of blurs, the sum
+ * of their radii.
+ *
+ * Since: 0.2
+ */
+void
+gsched_plan_options_set_tile_overlap (GschedPlanOptions *self, guint overlap)
+{
+  g_return_if_fail (GSCHED_IS_PLAN_OPTIONS (self));
+
+  self->tiles.overlap = overlap;
+}
+
+/**
+ * gsched_plan_options_set_tile_step:
+ * @self: options
+ * @step: at least 1, which is the default
+ *
+ * Makes the origins and the lengths of tiles multiples of @step, for a graph with strides or with lengths
+ * such as `h / 2`. If the picture's length is no multiple of it, a tile's length has the same remainder.
+ *
+ * Since: 0.2
+ */
+void
+gsched_plan_options_set_tile_step (GschedPlanOptions *self, guint step)
+{
+  g_return_if_fail (GSCHED_IS_PLAN_OPTIONS (self) && step > 0);
+
+  self->tiles.step = step;
+}
+
 GschedPlanOptions *
 gsched_plan_options_copy (const GschedPlanOptions *self)
 {
@@ -208,5 +291,9 @@ gsched_plan_options_copy (const GschedPlanOptions *self)
   gsched_named_values_copy (&copy->params, &self->params);
   copy->effort = self->effort;
   g_set_object (&copy->machine, self->machine);
+  GSCHED_EACH (dim, &self->tiles.dims)
+    gsched_vector_push (&copy->tiles.dims, (GschedTileLength){ .name = g_strdup (dim->name), .length = dim->length });
+  copy->tiles.overlap = self->tiles.overlap;
+  copy->tiles.step = self->tiles.step;
   return copy;
 }

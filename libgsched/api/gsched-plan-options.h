@@ -31,5 +31,11 @@ GSCHED_AVAILABLE_IN_ALL
 void gsched_plan_options_set_effort (GschedPlanOptions *self, GschedEffort effort);
 GSCHED_AVAILABLE_IN_ALL
 void gsched_plan_options_set_machine (GschedPlanOptions *self, GschedMachine *machine);
+GSCHED_AVAILABLE_IN_0_2
+gboolean gsched_plan_options_set_tile (GschedPlanOptions *self, const char *name, gint64 length, GError **error);
+GSCHED_AVAILABLE_IN_0_2
+void gsched_plan_options_set_tile_overlap (GschedPlanOptions *self, guint overlap);
+GSCHED_AVAILABLE_IN_0_2
+void gsched_plan_options_set_tile_step (GschedPlanOptions *self, guint step);
 
 G_END_DECLS

@@ -15,6 +15,7 @@ struct _GschedPlan
   GObject parent_instance;
   GschedContext *context;
   GschedCompilation *compilation; /* NULL if g_object_new() made the plan */
+  GschedTiling *tiling;           /* NULL unless tiles were asked for; then it owns @compilation, which is one tile's */
 
   char *dump_stem;      /* NULL without GSCHED_DUMP */
   atomic_uint n_traces; /* that its runs have dumped */
@@ -26,6 +27,24 @@ struct _GschedPlan
 
 /* Takes over @compilation, which must be finished before the plan is used. */
 GschedPlan *gsched_plan_new_take (GschedContext *context, GschedCompilation *compilation);
+/* The same for a tiling and its compilation. */
+GschedPlan *gsched_plan_new_take_tiling (GschedContext *context, GschedTiling *tiling);
+/* Whether its runs are loops over several tiles. */
+static inline gboolean
+gsched_plan_is_tiled (const GschedPlan *self)
+{
+  return self->tiling != NULL && self->tiling->n_tiles > 1;
+}
+
+/* The type of the buffers for an input or an output. */
+static inline const GschedArrayType *
+gsched_plan_get_port_type (const GschedPlan *self, guint32 port)
+{
+  if (self->tiling != NULL)
+    return &self->tiling->ports.data[port].type;
+  return &self->compilation->program->ports.data[port].type;
+}
+
 /* Checks the plan and the process, as each public method must. @self may be NULL, or any object. */
 GschedCompilation *gsched_plan_get_compilation (GschedPlan *self, GError **error);
 /* These give GSCHED_NONE for an error. */

@@ -100,9 +100,10 @@ bind_port (Snapshot *snapshot, guint32 index, GError **error)
   if (*buffer == NULL)
     {
       GschedMemoryManager *memory = snapshot->plan->compilation->engine->memory;
-      GschedStorage *storage = gsched_storage_new (memory, port->type.bytes, GSCHED_CONTENTS_UNSPECIFIED);
+      const GschedArrayType *type = gsched_plan_get_port_type (snapshot->plan, index);
+      GschedStorage *storage = gsched_storage_new (memory, type->bytes, GSCHED_CONTENTS_UNSPECIFIED);
 
-      *buffer = gsched_buffer_new_take (snapshot->plan->context, &port->type, storage, 0);
+      *buffer = gsched_buffer_new_take (snapshot->plan->context, type, storage, 0);
       binding->is_own = TRUE;
     }
 
@@ -146,7 +147,7 @@ gsched_plan_submit_full (GschedPlan *self, GschedRunOptions *options, GCancellab
   snapshot.request.data_serial = snapshot.params->serial;
   if (G_UNLIKELY (self->dump_stem != NULL))
     gsched_dump_run (self->dump_stem, &self->n_traces, &snapshot.request);
-  return gsched_run_start (self, &snapshot.request, snapshot.buffers, error);
+  return gsched_run_start (self, &snapshot.request, snapshot.params, snapshot.buffers, error);
 }
 
 /**

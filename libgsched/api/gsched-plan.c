@@ -9,6 +9,7 @@
 #include "api/gsched-context.h"
 #include "report/gsched-plan-dot.h"
 #include "report/gsched-plan-report.h"
+#include "tile/gsched-tile-search.h"
 
 /**
  * GschedPlan:
@@ -49,7 +50,10 @@ gsched_plan_finalize (GObject *object)
   g_free (self->buffers);
   g_free (self->dump_stem);
   g_clear_pointer (&self->params, gsched_params_unref);
-  g_clear_pointer (&self->compilation, gsched_compilation_free);
+  if (self->tiling != NULL)
+    gsched_tiling_unref (self->tiling);
+  else
+    g_clear_pointer (&self->compilation, gsched_compilation_free);
   g_clear_object (&self->context);
   G_OBJECT_CLASS (gsched_plan_parent_class)->finalize (object);
 }
@@ -137,6 +141,15 @@ gsched_plan_new_take (GschedContext *context, GschedCompilation *compilation)
   return self;
 }
 
+GschedPlan *
+gsched_plan_new_take_tiling (GschedContext *context, GschedTiling *tiling)
+{
+  GschedPlan *self = gsched_plan_new_take (context, tiling->compilation);
+
+  self->tiling = tiling;
+  return self;
+}
+
 GschedCompilation *
 gsched_plan_get_compilation (GschedPlan *self, GError **error)
 {
@@ -201,7 +214,7 @@ check_buffer (GschedPlan *self, guint32 port, GschedBuffer *buffer, GError **err
   /* Getting its extent checks that it is a buffer of this context, and has not been released. */
   if (!gsched_buffer_get_extent (buffer, self->context, &extent, error))
     return FALSE;
-  return gsched_array_type_check (&buffer->type, &self->compilation->program->ports.data[port].type, error);
+  return gsched_array_type_check (&buffer->type, gsched_plan_get_port_type (self, port), error);
 }
 
 gboolean
@@ -364,7 +377,7 @@ const gint64 *
 gsched_plan_get_shape (GschedPlan *self, const char *name, gsize *rank, GError **error)
 {
   guint32 port = gsched_plan_find_port (self, name, error);
-  const GschedArrayType *type = port != GSCHED_NONE ? &self->compilation->program->ports.data[port].type : NULL;
+  const GschedArrayType *type = port != GSCHED_NONE ? gsched_plan_get_port_type (self, port) : NULL;
 
   g_return_val_if_fail (rank != NULL, NULL);
 
@@ -415,6 +428,8 @@ gsched_plan_get_peak_bytes (GschedPlan *self, const char *device, guint64 *bytes
     if (g_str_equal (compilation->model->ids[index], device))
       {
         *bytes = compilation->schedule->peak_bytes[gsched_own_pool (index)];
+        if (gsched_plan_is_tiled (self))
+          *bytes += gsched_tiling_count_spare_bytes (self->tiling, compilation, gsched_own_pool (index));
         return TRUE;
       }
   return gsched_fail (error, NOT_FOUND, "The plan knows no device “%s”", device);
@@ -431,7 +446,52 @@ gsched_plan_get_peak_bytes (GschedPlan *self, const char *device, guint64 *bytes
 double
 gsched_plan_get_makespan_us (GschedPlan *self)
 {
-  return gsched_plan_get_compilation (self, NULL) != NULL ? self->compilation->schedule->makespan_us : 0;
+  if (gsched_plan_get_compilation (self, NULL) == NULL)
+    return 0;
+  return self->compilation->schedule->makespan_us * gsched_plan_get_n_tiles (self);
+}
+
+/**
+ * gsched_plan_get_n_tiles:
+ * @self: a plan
+ *
+ * Tells into how many tiles a run is cut. See [method@Gsched.PlanOptions.set_tile].
+ *
+ * Returns: the count, which is 1 for a plan without tiles
+ *
+ * Since: 0.2
+ */
+guint
+gsched_plan_get_n_tiles (GschedPlan *self)
+{
+  g_return_val_if_fail (GSCHED_IS_PLAN (self), 1);
+
+  return self->tiling != NULL ? self->tiling->n_tiles : 1;
+}
+
+/**
+ * gsched_plan_get_tile_length:
+ * @self: a plan
+ * @name: a dimension that was given to [method@Gsched.PlanOptions.set_tile]
+ * @error: return location for an error
+ *
+ * Gets the length of every tile along a dimension, with its overlap. It is the value of @name within the graph.
+ *
+ * Returns: the length, or -1 for an error
+ *
+ * Since: 0.2
+ */
+gint64
+gsched_plan_get_tile_length (GschedPlan *self, const char *name, GError **error)
+{
+  if (gsched_plan_get_compilation (self, error) == NULL || !gsched_check_name (name, "dimension", error))
+    return -1;
+
+  for (guint32 dim = 0; self->tiling != NULL && dim < self->tiling->dims.len; dim++)
+    if (g_str_equal (self->tiling->dims.data[dim].name, name))
+      return (gint64) self->tiling->dims.data[dim].axis.length;
+  g_set_error (error, GSCHED_ERROR, GSCHED_ERROR_NOT_FOUND, "The plan has no tiles along “%s”", name);
+  return -1;
 }
 
 /**

@@ -10,5 +10,6 @@
 #include "run/replay/gsched-execution.h"
 
 /* Starts an execution and wraps it. It fills in the notice of @request. The run keeps those of @buffers, by port, that
- * are outputs. */
-GschedRun *gsched_run_start (GschedPlan *plan, GschedRunRequest *request, GschedBuffer *const *buffers, GError **error);
+ * are outputs. @params are those whose data @request has. */
+GschedRun *gsched_run_start (
+    GschedPlan *plan, GschedRunRequest *request, GschedParams *params, GschedBuffer *const *buffers, GError **error);

@@ -10,6 +10,7 @@
 #include "report/gsched-node-times.h"
 #include "report/gsched-trace.h"
 #include "run/replay/gsched-execution-start.h"
+#include "tile/gsched-tiled-run.h"
 
 /**
  * GschedRun:
@@ -118,7 +119,8 @@ has_listeners (GschedEvent *event)
 }
 
 GschedRun *
-gsched_run_start (GschedPlan *plan, GschedRunRequest *request, GschedBuffer *const *buffers, GError **error)
+gsched_run_start (
+    GschedPlan *plan, GschedRunRequest *request, GschedParams *params, GschedBuffer *const *buffers, GError **error)
 {
   static const GschedEventHooks hooks = { emit_progress, has_listeners };
   const GschedProgram *program = plan->compilation->program;
@@ -126,7 +128,10 @@ gsched_run_start (GschedPlan *plan, GschedRunRequest *request, GschedBuffer *con
   GschedRun *self;
 
   request->notice = gsched_event_new_notice (plan->context);
-  execution = gsched_execution_start (plan->compilation->replayer, request, error);
+  if (gsched_plan_is_tiled (plan))
+    execution = gsched_tiled_run_start (plan->tiling, request, params, error);
+  else
+    execution = gsched_execution_start (plan->compilation->replayer, request, error);
   if (execution == NULL)
     {
       gsched_notice_close (request->notice);

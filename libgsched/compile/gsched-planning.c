@@ -212,17 +212,25 @@ prepare_sizes (const GschedCompilation *compilation, GError **error)
 }
 
 gboolean
-gsched_compilation_finish (GschedCompilation *compilation, GCancellable *cancellable, GError **error)
+gsched_compilation_plan (GschedCompilation *compilation, GCancellable *cancellable, GError **error)
 {
   GschedEngine *engine = compilation->engine;
-  gboolean can_run = compilation->run_error == NULL;
 
   gsched_assert (compilation->params != NULL && compilation->schedule == NULL);
 
   if (wants_gpus (compilation) && !gsched_device_list_require_gpus (engine->devices, error))
     return FALSE;
 
-  if (!plan_and_open (compilation, cancellable, error))
+  return plan_and_open (compilation, cancellable, error);
+}
+
+gboolean
+gsched_compilation_finish (GschedCompilation *compilation, GCancellable *cancellable, GError **error)
+{
+  GschedEngine *engine = compilation->engine;
+  gboolean can_run = compilation->run_error == NULL;
+
+  if (!gsched_compilation_plan (compilation, cancellable, error))
     return FALSE;
 
   compilation->node_devices = g_malloc0 (compilation->constraints.len + 1);

@@ -10,3 +10,5 @@
 /* Plans, opens devices and makes pipelines, which may take long. On success the compilation has a schedule, and either
  * an executable or a @run_error. */
 gboolean gsched_compilation_finish (GschedCompilation *compilation, GCancellable *cancellable, GError **error);
+/* Only makes the schedule, for a compilation that is then freed: it shows what a run would need. */
+gboolean gsched_compilation_plan (GschedCompilation *compilation, GCancellable *cancellable, GError **error);

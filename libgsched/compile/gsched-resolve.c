@@ -66,6 +66,15 @@ define_dimensions (const Resolver *resolver, GError **error)
   return TRUE;
 }
 
+gboolean
+gsched_resolve_dimensions (GschedGraphDef *graph,
+                           const GschedCompileRequest *request,
+                           GHashTable *numbers,
+                           GError **error)
+{
+  return define_dimensions (&(Resolver){ .graph = graph, .request = request, .data_scope.numbers = numbers }, error);
+}
+
 static gboolean
 define_params (const Resolver *resolver, GError **error)
 {

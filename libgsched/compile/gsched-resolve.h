@@ -25,6 +25,12 @@ typedef struct
   GschedMachineModel *model; /* NULL for the engine's own machine */
 } GschedCompileRequest;
 
+/* Sets in @numbers each dimension that the request gives, outright or through the shape of an input. */
+gboolean gsched_resolve_dimensions (GschedGraphDef *graph,
+                                    const GschedCompileRequest *request,
+                                    GHashTable *numbers,
+                                    GError **error);
+
 /* A new compilation that has its program. It only reads @graph, so several threads may resolve one graph at once. */
 GschedCompilation *gsched_compilation_resolve (GschedEngine *engine,
                                                GschedGraphDef *graph,

@@ -42,6 +42,7 @@ make_key (const GschedProblem *problem, const GschedMachineModel *model)
 
   append (key, &problem->effort, sizeof problem->effort);
   append (key, &problem->debug, sizeof problem->debug);
+  append (key, &problem->has_linear_ports, sizeof problem->has_linear_ports);
   append (key, model->devices, model->n_devices * sizeof (GschedDeviceModel));
   for (guint device = 0; device < model->n_devices; device++)
     append (key, model->links[device], model->n_devices * sizeof (GschedLink));

@@ -54,6 +54,8 @@ choose_image_slots (const GschedPlanner *planner, GschedRootPools *root_pools)
         if (use->image == 0)
           continue;
         pools->has_images = TRUE;
+        if (problem->has_linear_ports && problem->roots.data[use->root].role != GSCHED_ROLE_CONSTANT)
+          continue;
         if (pools->slots == GSCHED_BIT (gsched_own_pool (planner->devices[*node])) && pools->used == pools->slots)
           pools->slot_image = use->image;
       }

@@ -71,6 +71,7 @@ typedef struct
   GSCHED_VECTOR (GschedImageMemory) image_memory; /* by image and then by device */
   GschedEffort effort;
   GschedDebugFlags debug;
+  gboolean has_linear_ports; /* the slot of an input or an output is never an image */
 } GschedProblem;
 
 /* Memory in one pool for the bytes of a root from @start on. */

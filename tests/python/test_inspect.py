@@ -57,6 +57,17 @@ class Running(FolderCase):
             self.run_graph("--set", setting)
             np.testing.assert_array_equal(np.load(self.folder / "y.npy"), self.x / 2)
 
+    def test_tiles_give_the_result_of_one_run(self):
+        self.inspect("run", EXAMPLES / "picture/picture.json", "--dim", "w=203", "--dim", "h=117", "-o", "picture=a.png")
+        glow = (EXAMPLES / "glow/glow.json", "-i", "photo=a.png", "--set", "radius=5")
+        self.inspect("run", *glow, "-o", "result=whole.npy")
+        for tiles in (["--tile", "h=40,w=64", "--tile-step", "8"], ["--tile", "h,w", "--memory-limit", "256K"]):
+            self.assertGreater(self.report("run", *glow, "-o", "result=tiled.npy", "--overlap", "5", *tiles)["tiles"], 1)
+            np.testing.assert_array_equal(np.load(self.folder / "tiled.npy"), np.load(self.folder / "whole.npy"))
+        self.assertIn("3, each with h = 50", self.inspect("plan", *glow, "--tile", "h=40", "--overlap", "5").stdout)
+        for words in (["--tile", "h=0"], ["--tile", "h,"], ["--overlap", "1"], ["--tile", "h", "--tile-step", "0"]):
+            self.inspect("plan", *glow, *words, status=2)
+
     def test_an_input_carries_state_between_repeats(self):
         graph = scale_graph()
         graph["nodes"].append({"copy": ["t", "x"]})

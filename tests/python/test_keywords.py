@@ -142,6 +142,13 @@ for after in ([], [], [Gsched.Event.new_manual(context)]):
     plan.submit(after=after).connect("completed", print)
 {ending}""", status=status)
 
+    def test_tiles_are_asked_for_by_keyword(self):
+        self.graph.add_kernel(self.scale, [self.x, self.y], gain=2)
+        plan = self.context.compile(self.graph, x=np.arange(40), tiles={"n": 7}, tile_overlap=1, tile_step=2)
+        self.assertEqual((plan.get_n_tiles(), plan.get_tile_length("n"), plan.get_shape("y")), (5, 12, [40]))
+        assert_array_equal(plan.submit().get_output("y").to_numpy(), 2 * np.arange(40))
+        self.assertEqual(self.context.compile(self.graph, n=40, tiles={"n": None}).get_n_tiles(), 1)
+
     def test_reprs_say_what_a_thing_is(self):
         operation = self.graph.add_kernel(self.scale, [self.x, self.y], "louder", gain=1)
         self.assertEqual([repr(item) for item in (self.x, operation, self.scale, self.graph, self.context.zeros((2, 3), int))], [

@@ -152,19 +152,19 @@ class Models(FolderCase):
         self.refused(self.save([node("Relu", "z", "y")], {"x": [1]}), "nothing before it gives")
         self.refused(self.save([node("Relu", "x", "x")], {"x": [1]}), "Two values")
 
-    def save_upscaler(self, channels):
+    def save_upscaler(self, channels, size=("h", "w")):
         weights = np.zeros((4 * channels, channels, 3, 3), np.float32)
         weights[np.arange(4 * channels), np.arange(4 * channels) // 4, 1, 2] = 1
         return self.save([node("Conv", "x,w", "a", pads=[1] * 4), node("DepthToSpace", "a", "y", blocksize=2, mode="CRD")],
-                         {"x": ["n", channels, "h", "w"]}, w=weights)
+                         {"x": ["n", channels, *size]}, w=weights)
 
     def test_the_upscaler_leaves_no_seams(self):
         grey = np.random.default_rng(1).integers(0, 256, (45, 70, 1), np.uint8).repeat(3, 2)
         Image.fromarray(grey).save(self.folder / "in.png")
-        for channels in (1, 3):
-            done = self.call(sys.executable, UPSCALE, self.save_upscaler(channels), "in.png", "out.png", "--tile=48")
-            self.assertEqual(done.stdout.split(), ["17%", "33%", "50%", "67%", "83%", "100%"])
-            shifted = np.concatenate([grey[:, 1:], grey[:, -1:]], 1)
+        for channels, size in ((1, ("h", "w")), (3, ("h", "w")), (3, (50, 40))):
+            done = self.call(sys.executable, UPSCALE, self.save_upscaler(channels, size), "in.png", "out.png", "--tile=36")
+            self.assertEqual(done.stdout.split()[-1], "100%")
+            shifted = np.concatenate([grey[:, 1:], 0 * grey[:, -1:]], 1)
             np.testing.assert_array_equal(Image.open(self.folder / "out.png"), shifted.repeat(2, 0).repeat(2, 1))
 
     def test_the_upscaler_can_be_cancelled(self):

@@ -266,6 +266,20 @@ class Images : Case {
     }
 }
 
+class Tiles : Case {
+    protected override async void run () throws Error {
+        var graph = new Gsched.Graph ();
+        var options = new Gsched.PlanOptions ();
+        graph.add_copy (graph.add_input ("x", "f32", { "n" }), graph.add_output ("y", "f32", { "n" }), null);
+        options.set_input ("x", new Gsched.Buffer.from_floats (context, { 1, 2, 4 }));
+        options.set_tile ("n", 2);
+
+        var plan = yield context.compile_async (graph, options);
+        assert_true (plan.get_n_tiles () == 2 && plan.get_tile_length ("n") == 2);
+        assert_scaled (plan.submit ().get_output ("y"), 1);
+    }
+}
+
 int main (string[] args) {
     Test.init (ref args);
     new Signals ().add ("signals");
@@ -278,6 +292,7 @@ int main (string[] args) {
     new Cancellation ().add ("cancellation");
     new EagerWork ().add ("eager-work");
     new Operators ().add ("operators");
+    new Tiles ().add ("tiles");
     new DroppedInMidRun ().add ("dropped-in-mid-run");
     new ExitInMidRun ().add ("exit-in-mid-run");
     return Test.run ();

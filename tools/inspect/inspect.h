@@ -25,6 +25,9 @@ typedef struct
   char **dims;
   char **params;
   char **inputs;
+  char *tiles;
+  int overlap;
+  int tile_step;
   char *html;
   gboolean shows_steps;
   gboolean shows_reasons;
@@ -66,6 +69,10 @@ void job_clear (Job *job);
 char *split_assignment (const char *text, const char *option, const char **value, GError **error);
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (Job, job_clear)
+
+/* These do nothing without --tile. */
+gboolean set_tiles (GschedPlanOptions *options, const Arguments *arguments, GError **error);
+void print_tiles (GschedPlan *plan, const Arguments *arguments);
 
 /* A .npy file or a picture, in the type that @tensor needs. For NULL it has the file's own. */
 GschedBuffer *load_array (GschedContext *context, const char *path, GschedTensor *tensor, GError **error);

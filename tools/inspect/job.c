@@ -182,7 +182,7 @@ job_load (Job *job, const Arguments *arguments, GError **error)
     return usage_error (error, "--effort takes default or max, and “%s” was given", arguments->effort);
 
   if (!assign_each (job, arguments->dims, "--dim", set_dim, error) ||
-      !assign_each (job, arguments->params, "--set", set_param, error))
+      !assign_each (job, arguments->params, "--set", set_param, error) || !set_tiles (job->options, arguments, error))
     return FALSE;
   job->context = open_context (arguments, error);
   if (job->context == NULL || (arguments->machine != NULL && !load_machine (job, arguments, error)))

@@ -72,6 +72,9 @@ static const struct
   OPTION (PLAN | RUN, "dim", 0, FILENAME_ARRAY, dims, "Give a named dimension its value", "NAME=N"),
   OPTION (PLAN | RUN, "set", 0, FILENAME_ARRAY, params, "Set a parameter", "[NODE.]PARAM=VALUE"),
   OPTION (PLAN | RUN, "effort", 0, FILENAME, effort, "Search up to a minute for a better plan", "max"),
+  OPTION (PLAN | RUN, "tile", 0, FILENAME, tiles, "Run in tiles along these dimensions", "NAME[=N][,...]"),
+  OPTION (PLAN | RUN, "overlap", 0, INT, overlap, "Give each tile N more elements on each side", "N"),
+  OPTION (PLAN | RUN, "tile-step", 0, INT, tile_step, "Make the tiles' origins and sizes multiples of N", "N"),
   OPTION (PLAN, "machine", 0, FILENAME, machine, "Plan for the machine that this file describes", "FILE"),
   OPTION (PLAN, "steps", 0, NONE, shows_steps, "List every step in order", NULL),
   OPTION (PLAN, "reasons", 0, NONE, shows_reasons, "Say why each node is on its device", NULL),
@@ -159,7 +162,7 @@ suggest_option (const Command *command, GError **error)
 static gboolean
 run_command (const Command *command, gboolean is_named, int argc, char **argv, GError **error)
 {
-  g_auto (Arguments) arguments = { .repeat = 1 };
+  g_auto (Arguments) arguments = { .repeat = 1, .tile_step = 1 };
   g_autoptr (GOptionContext) parser = make_parser (command, is_named, &arguments);
   int first = is_named ? 2 : 1, past;
 

@@ -218,6 +218,7 @@ command_plan (const Arguments *arguments, GError **error)
   report = parse_object (text, error);
   if (report == NULL)
     return FALSE;
+  print_tiles (job.plan, arguments);
   print_summary (report);
   if (arguments->shows_steps)
     print_steps (report);

@@ -204,6 +204,7 @@ print_report (const Job *job, const Arguments *arguments, GArray *times, JsonArr
   g_array_sort (times, compare_times);
   if (!arguments->json)
     {
+      print_tiles (job->plan, arguments);
       if (times->len == 1)
         print_line ("The run took %s.", format_time (find_percentile (times, 0)));
       else
@@ -216,6 +217,8 @@ print_report (const Job *job, const Arguments *arguments, GArray *times, JsonArr
   json_object_set_double_member (report, "min_us", find_percentile (times, 0));
   json_object_set_double_member (report, "median_us", find_percentile (times, 50));
   json_object_set_double_member (report, "p99_us", find_percentile (times, 99));
+  if (arguments->tiles != NULL)
+    json_object_set_int_member (report, "tiles", gsched_plan_get_n_tiles (job->plan));
   json_object_set_object_member (report, "peak_bytes", collect_peaks (job->context));
   if (profile != NULL)
     json_object_set_array_member (report, "profile", json_array_ref (profile));

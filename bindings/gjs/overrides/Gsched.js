@@ -155,11 +155,25 @@ function setParams(params) {
     return this;
 }
 
+// Returns the other values. No dimension, input or parameter is a plain object, so a graph may use these names too.
+function applyTiles(options, values) {
+    if (!isPlain(values.tiles))
+        return values;
+    const {tiles, tile_overlap: overlap = 0, tile_step: step = 1, ...rest} = values;
+    const lengths = Object.values(tiles).map(length => length ?? 0);
+    if (![...lengths, overlap, step].every(Number.isInteger) || overlap < 0 || step < 1)
+        throw new TypeError('Tiles take whole numbers, with tile_overlap from 0 and tile_step from 1');
+    Object.keys(tiles).forEach((name, index) => options.set_tile(name, lengths[index]));
+    options.set_tile_overlap(overlap);
+    options.set_tile_step(step);
+    return rest;
+}
+
 function planOptions(graph, values) {
     if (!isPlain(values))
         return values ?? null;
     const options = new Gsched.PlanOptions(), dims = graph.list_dims();
-    for (const [name, value] of Object.entries(values)) {
+    for (const [name, value] of Object.entries(applyTiles(options, values))) {
         if (value instanceof Gsched.Buffer)
             options.set_input(name, value);
         else if (!dims.includes(name))

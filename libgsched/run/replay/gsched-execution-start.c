@@ -9,17 +9,17 @@
 #include "run/replay/gsched-batch-job.h"
 #include "run/replay/gsched-execution-end.h"
 
-static void
-add_gate (GschedTransaction *transaction,
-          GschedExecution *execution,
-          const GschedRunRequest *request,
-          GschedJob *end_job)
+void
+gsched_execution_add_gate (GschedTransaction *transaction,
+                           GschedExecution *execution,
+                           const GschedRunRequest *request,
+                           GschedJob *follower)
 {
   execution->gate = gsched_job_ref (gsched_transaction_add_join (transaction));
   for (guint i = 0; i < request->n_after; i++)
     gsched_job_depend_on (execution->gate, request->after[i], GSCHED_EDGE_DATA);
 
-  gsched_job_depend_on (end_job, execution->gate, GSCHED_EDGE_DATA);
+  gsched_job_depend_on (follower, execution->gate, GSCHED_EDGE_DATA);
   if (transaction->copy_gate != NULL)
     gsched_job_depend_on (transaction->copy_gate, execution->gate, GSCHED_EDGE_DATA);
 }
@@ -65,18 +65,21 @@ add_jobs (GschedTransaction *transaction, GschedExecution *execution, const Gsch
   GschedJob *end_job = gsched_execution_new_end_job (execution, transaction->priority);
 
   if (request->n_after > 0)
-    add_gate (transaction, execution, request, end_job);
+    gsched_execution_add_gate (transaction, execution, request, end_job);
   for (guint32 index = 0; index < n_batches; index++)
     {
       jobs[index] =
           gsched_batch_job_add (transaction, execution, request->ports, &execution->batching->batches.data[index]);
+      if (request->group != NULL)
+        jobs[index]->group = request->group;
       link_batch (execution, jobs, index);
       gsched_job_depend_on (end_job, jobs[index], GSCHED_EDGE_DATA);
     }
 
   /* Copies back over shared memory join the run's group, so that a withdrawn run makes none. */
   transaction->group = &execution->group;
-  gsched_run_bindings_commit (transaction, &execution->bindings, request->ports, end_job);
+  if (request->addresses == NULL)
+    gsched_run_bindings_commit (transaction, &execution->bindings, request->ports, end_job);
   transaction->group = NULL;
 
   /* The runs of one plan end in order. */
@@ -110,7 +113,10 @@ try_start (GschedReplayer *replayer,
     }
   execution->batching = gsched_batching_ref (replayer->batching);
 
-  if (gsched_run_bindings_acquire (&transaction, &execution->bindings, request->ports, error))
+  if (G_UNLIKELY (request->builder.add != NULL))
+    end_job = request->builder.add (&transaction, execution, request->builder.data, error);
+  else if (request->addresses != NULL ||
+           gsched_run_bindings_acquire (&transaction, &execution->bindings, request->ports, error))
     end_job = add_jobs (&transaction, execution, request);
   else
     gsched_replayer_discard_idle_arenas (&transaction, replayer);

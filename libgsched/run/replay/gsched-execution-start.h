@@ -11,3 +11,8 @@
  * slices and strided extents among them may be replaced by bounce buffers. A run that cannot start changes nothing but
  * where some buffers have copies. */
 GschedExecution *gsched_execution_start (GschedReplayer *replayer, const GschedRunRequest *request, GError **error);
+/* For a builder: adds the job that waits for the request's events, and makes @follower wait for that. */
+void gsched_execution_add_gate (GschedTransaction *transaction,
+                                GschedExecution *execution,
+                                const GschedRunRequest *request,
+                                GschedJob *follower);

@@ -20,7 +20,10 @@ gsched_execution_new (GschedReplayer *replayer, const GschedRunRequest *request)
   };
   execution->data = g_bytes_ref (request->data);
   execution->notice = gsched_notice_ref (request->notice);
+  execution->n_steps = executable->schedule->steps.len;
   execution->trace = (GschedTraceRequest){ .save = request->trace.save, .path = g_strdup (request->trace.path) };
+  if (request->addresses != NULL)
+    memcpy (execution->bindings.addresses, request->addresses, executable->bases.len * sizeof (GschedBaseAddress));
   if (request->is_profiled)
     execution->timings = g_new0 (GschedTiming, executable->schedule->steps.len + 1);
   if (g_cancellable_is_cancelled (request->cancellable))
@@ -122,7 +125,7 @@ gsched_execution_unwatch_cancellable (GschedExecution *execution)
 double
 gsched_execution_get_fraction (const GschedExecution *execution)
 {
-  guint32 n_steps = execution->bindings.executable->schedule->steps.len;
+  guint32 n_steps = execution->n_steps;
   guint32 n_ended = execution->n_ended_steps;
 
   if (n_steps == 0)

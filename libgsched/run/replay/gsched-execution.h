@@ -25,6 +25,14 @@ typedef struct
   char *path;
 } GschedTraceRequest;
 
+/* Takes the place of acquiring a run's memory and adding its jobs. @add sets the execution's result, and returns a
+ * reference to an end job that is still held, which unwatches the cancellable. Or it fails, and changes nothing. */
+typedef struct
+{
+  GschedJob *(*add) (GschedTransaction *transaction, GschedExecution *execution, gpointer data, GError **error);
+  gpointer data;
+} GschedJobBuilder;
+
 /* What a run is given. The caller owns all of it, and need keep it only until the run has started. */
 typedef struct
 {
@@ -38,6 +46,12 @@ typedef struct
   gboolean is_profiled;
   GschedTraceRequest trace;
   GschedNotice *notice; /* is told of progress */
+
+  GschedJobBuilder builder; /* only for the whole of a tiled run */
+
+  /* Only for one tile of a larger run, which has acquired the memory and cancels its tiles together. */
+  const GschedBaseAddress *addresses; /* by base */
+  GschedJobGroup *group;
 } GschedRunRequest;
 
 struct _GschedExecution
@@ -52,6 +66,7 @@ struct _GschedExecution
   GschedJob *result;
 
   GschedNotice *notice;
+  guint32 n_steps; /* the schedule's; the whole of a tiled run counts its tiles */
   atomic_uint n_ended_steps;
   _Atomic double last_progress_us; /* when a worker last posted the notice */
 

@@ -494,6 +494,21 @@ class Plan(Gsched.Plan):
         return run
 
 
+def _apply_tiles(options: PlanOptions, values: Dict[str, Any]) -> Dict[str, Any]:
+    """Returns the other values. No dimension, input or parameter is a dictionary, so a graph may use these names too."""
+    if not isinstance(values.get("tiles"), dict):
+        return values
+    rest = dict(values)
+    for name, length in rest.pop("tiles").items():
+        options.set_tile(name, operator.index(length or 0))
+    overlap, step = operator.index(rest.pop("tile_overlap", 0)), operator.index(rest.pop("tile_step", 1))
+    if overlap < 0 or step < 1:
+        raise ValueError(f"tile_overlap starts at 0 and tile_step at 1, and {overlap} and {step} were given")
+    options.set_tile_overlap(overlap)
+    options.set_tile_step(step)
+    return rest
+
+
 @override
 class Context(Gsched.Context):
     def __repr__(self) -> str:
@@ -519,7 +534,7 @@ class Context(Gsched.Context):
 
         made, dims = PlanOptions(), set(graph.list_dims())
         inputs = {tensor.get_name(): tensor for tensor in graph.list_tensors() if tensor.get_role() == Gsched.Role.INPUT}
-        for name, given in {**(options or {}), **values}.items():
+        for name, given in _apply_tiles(made, {**(options or {}), **values}).items():
             if isinstance(given, Gsched.Buffer):
                 made.set_input(name, given)
             elif name in dims:
@@ -532,7 +547,10 @@ class Context(Gsched.Context):
 
     def compile(self, graph: Graph, options: PlanOptions | Dict[str, Any] | None = None,
                 cancellable: Gio.Cancellable | None = None, **values: Any) -> Plan:
-        """The values, by dictionary or by keyword, are dimensions, inputs and parameters."""
+        """The values, by dictionary or by keyword, are dimensions, inputs and parameters.
+
+        `tiles={"h": 512, "w": None}` makes a plan that runs in tiles, with `tile_overlap` and `tile_step`.
+        """
         if not isinstance(graph, Gsched.Graph):
             raise TypeError(f"A Gsched.Graph is needed, and {type(graph).__name__} was given")
         made = self._plan_options(graph, options, values)
