@@ -407,6 +407,63 @@ TEST (a_run_without_room_is_refused_and_keeps_nothing, ON_GPUS)
   assert_same (x, output (run (plan), "y"));
 }
 
+static guint32
+add_lookup (guint32 sum, const guint32 *table)
+{
+  return sum + table[4 + sum % 4];
+}
+
+/* The first element after two passes of the kernel below. */
+static guint32
+find_corner (const guint32 *x, gsize width, const guint32 *table)
+{
+  guint32 first = add_lookup (x[0] + 3 * x[width + 1], table);
+  guint32 second = add_lookup (x[0] + 3 * x[2 * width + 2], table);
+
+  return add_lookup (first + 3 * second, table);
+}
+
+TEST (images_are_cut_to_what_fits, ON_GPUS)
+{
+  static const char source[] =
+      "#version 450\n"
+      "layout (local_size_x = 8, local_size_y = 8) in;\n"
+      "layout (binding = 0, r32ui) readonly uniform uimage2D x;\n"
+      "layout (binding = 1, r32ui) readonly uniform uimage2D table;\n"
+      "layout (binding = 2, r32ui) writeonly uniform uimage2D y;\n"
+      "void main () {\n"
+      "  ivec2 p = ivec2 (gl_GlobalInvocationID.xy), last = imageSize (x) - 1;\n"
+      "  uvec4 sum = imageLoad (x, clamp (p - 1, ivec2 (0), last)) + 3u * imageLoad (x, min (p + 1, last));\n"
+      "  if (p == min (p, last)) imageStore (y, p, sum + imageLoad (table, ivec2 (sum.x % 4u, 1)));\n"
+      "}\n";
+  GschedKernel *kernel = glsl (source);
+  GschedBuffer *x = noise ("u32", SHAPE (203, 311));
+  GschedBuffer *table = noise ("u32", SHAPE (2, 4));
+  GschedMemoryPool *pool = gsched_device_get_pool (device (the_device));
+  GschedBuffer *results[2];
+
+  OK (gsched_graph_add_input (the_graph, "x", "u32", STRINGS ("h", "w"), ERROR));
+  OK (gsched_graph_add_input (the_graph, "table", "u32", STRINGS ("2", "4"), ERROR));
+  OK (gsched_graph_add_temporary (the_graph, "t", "u32", STRINGS ("h", "w"), ERROR));
+  OK (gsched_graph_add_output (the_graph, "y", "u32", STRINGS ("h", "w"), ERROR));
+  OK (gsched_operation_set_size (launch (kernel, "x table t"), STRINGS ("w", "h"), ERROR));
+  OK (gsched_operation_set_size (launch (kernel, "t table y"), STRINGS ("w", "h"), ERROR));
+
+  /* The first run has plenty of room, and leaves its buffers on the device as images. */
+  for (guint i = 0; i < 2; i++)
+    {
+      GschedPlan *plan =
+          KEEP (gsched_context_compile (the_context (), the_graph, tile_options (x, "h=0 w=0", 2, 1), NULL, ERROR));
+
+      g_assert_cmpint (gsched_plan_get_n_tiles (plan) > 1, ==, i);
+      OK (gsched_plan_bind (plan, "table", table, ERROR));
+      results[i] = output (run (plan), "y");
+      gsched_memory_pool_set_budget (pool, 600 << 10);
+    }
+  assert_same (results[0], results[1]);
+  g_assert_cmphex (*(const guint32 *) contents (results[1]), ==, find_corner (contents (x), 311, contents (table)));
+}
+
 typedef struct
 {
   GCancellable *cancellable;

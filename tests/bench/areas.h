@@ -33,6 +33,7 @@ void bench_scaling (void);
 void bench_names (void);
 void bench_waits (void);
 void bench_slices (void);
+void bench_tiles (void);
 
 /* What bench_start() runs in a new process. It prints the time of its result, and its resident memory. */
 void get_first_result (const char *way);

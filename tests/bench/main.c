@@ -13,7 +13,7 @@ static const struct
   { "launches", bench_launches }, { "transfers", bench_transfers }, { "replays", bench_replays },
   { "eager", bench_eager },       { "cholesky", bench_cholesky },   { "both", bench_both },
   { "start", bench_start },       { "scaling", bench_scaling },     { "names", bench_names },
-  { "waits", bench_waits },       { "slices", bench_slices },
+  { "waits", bench_waits },       { "slices", bench_slices },       { "tiles", bench_tiles },
 };
 
 GschedContext *

@@ -38,6 +38,7 @@ gsched_bench = executable(
   'slices.c',
   'start.c',
   'tasks.c',
+  'tiles.c',
   'transfers.c',
   'waits.c',
   bench_shaders,
