@@ -134,11 +134,11 @@ TEST (a_constant_may_size_a_block_and_share_the_workgroups_id, ON_GPU)
 
 TEST (an_unknown_capability_names_its_extension, ONCE)
 {
-  FAILS (gsched_kernel_new_from_glsl ("clock",
-                                      "#version 450\n#extension GL_ARB_shader_clock : require\n" RESULT
-                                      "void main () { y[0] = clock2x32ARB ().x; }",
+  FAILS (gsched_kernel_new_from_glsl ("count",
+                                      "#version 450\n#extension GL_NV_shader_sm_builtins : require\n" RESULT
+                                      "void main () { y[0] = gl_SMCountNV; }",
                                       ERROR),
-         UNSUPPORTED, "SPV_KHR_shader_clock");
+         UNSUPPORTED, "SPV_NV_shader_sm_builtins");
 }
 
 TEST (optional_features_are_on_where_present, ON_GPU)
@@ -203,18 +203,6 @@ TEST (shader_errors_name_the_line_and_the_cause, ONCE)
   FAILS (gsched_kernel_new_from_glsl ("bare", "void main () {}", ERROR), SHADER, "#version");
   FAILS (gsched_kernel_new_from_glsl ("lost", GLSL_HEAD "#include \"lost.glsl\"\nvoid main () {}", ERROR), SHADER,
          "lost.glsl");
-  FAILS (gsched_kernel_new_from_glsl ("image",
-                                      GLSL_HEAD "layout (binding = 0, rgba8) uniform image2D canvas; void main () { "
-                                                "imageStore (canvas, ivec2 (0), vec4 (0)); }",
-                                      ERROR),
-         UNSUPPORTED, "canvas");
-  FAILS (
-      gsched_kernel_new_from_glsl (
-          "sampler",
-          GLSL_HEAD RESULT
-          "layout (binding = 1) uniform sampler2D photo; void main () { y[0] = uint (texture (photo, vec2 (0)).x); }",
-          ERROR),
-      UNSUPPORTED, "photo");
 }
 
 TEST (damaged_spirv_never_reaches_a_driver, ONCE)

@@ -29,6 +29,7 @@ test_areas = [
   'pressure',
   'random-graphs',
   'recovery',
+  'reflection',
   'rows',
   'scheduler-flow',
   'scheduler-images',

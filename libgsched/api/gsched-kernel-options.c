@@ -8,7 +8,7 @@
 /**
  * GschedKernelOptions:
  *
- * Macros, include folders and an entry point, for making a [class@Gsched.Kernel] of a shader.
+ * Macros, include folders, an entry point and a subgroup size, for making a [class@Gsched.Kernel] of a shader.
  *
  * A constructor copies what it needs, so the options can be changed and used again. Macros and include folders have no
  * effect on SPIR-V.
@@ -117,4 +117,23 @@ gsched_kernel_options_set_entry_point (GschedKernelOptions *self, const char *na
 
   g_free (self->def.entry_point);
   self->def.entry_point = g_strdup (name);
+}
+
+/**
+ * gsched_kernel_options_set_subgroup_size:
+ * @self: options
+ * @size: a power of two up to 128, or 0 to leave it to the device
+ *
+ * Sets the number of invocations in a subgroup, for a shader that was written for one size.
+ *
+ * The kernel then runs only on devices that can have that size. A constructor fails for a size that none can have.
+ *
+ * Since: 0.2
+ */
+void
+gsched_kernel_options_set_subgroup_size (GschedKernelOptions *self, guint size)
+{
+  g_return_if_fail (GSCHED_IS_KERNEL_OPTIONS (self));
+
+  self->def.subgroup_size = size;
 }

@@ -1,4 +1,4 @@
-/* How to make a kernel of a shader: its macros, its include folders and its entry point.
+/* How to make a kernel of a shader: its macros, its include folders, its entry point and its subgroup size.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -26,5 +26,7 @@ GSCHED_AVAILABLE_IN_0_2
 void gsched_kernel_options_add_include_folder (GschedKernelOptions *self, GFile *folder);
 GSCHED_AVAILABLE_IN_0_2
 void gsched_kernel_options_set_entry_point (GschedKernelOptions *self, const char *name);
+GSCHED_AVAILABLE_IN_0_2
+void gsched_kernel_options_set_subgroup_size (GschedKernelOptions *self, guint size);
 
 G_END_DECLS

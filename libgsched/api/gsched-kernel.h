@@ -111,6 +111,14 @@ GSCHED_AVAILABLE_IN_0_2
 char *gsched_kernel_describe_arg (GschedKernel *self, guint index);
 GSCHED_AVAILABLE_IN_0_2
 guint64 gsched_kernel_get_arg_stride (GschedKernel *self, guint index);
+GSCHED_AVAILABLE_IN_0_2
+char **gsched_kernel_list_arg_params (GschedKernel *self, guint index);
+GSCHED_AVAILABLE_IN_0_2
+char **gsched_kernel_list_samplers (GschedKernel *self);
+GSCHED_AVAILABLE_IN_0_2
+GschedAccess gsched_kernel_get_param_access (GschedKernel *self, const char *name);
+GSCHED_AVAILABLE_IN_0_2
+guint gsched_kernel_get_subgroup_size (GschedKernel *self);
 GSCHED_AVAILABLE_IN_ALL
 char **gsched_kernel_list_params (GschedKernel *self);
 GSCHED_AVAILABLE_IN_ALL

@@ -87,6 +87,9 @@ typedef enum
  * @GSCHED_ARG_KIND_NONE: there is no such argument
  * @GSCHED_ARG_KIND_STORAGE: a storage buffer, or the memory of a C function
  * @GSCHED_ARG_KIND_UNIFORM: a uniform buffer
+ * @GSCHED_ARG_KIND_IMAGE: a storage image, such as an `image2D`. Since: 0.2
+ * @GSCHED_ARG_KIND_TEXTURE: an image that is read with a separate sampler, such as a `texture2D`. Since: 0.2
+ * @GSCHED_ARG_KIND_COMBINED_SAMPLER: a texture with its sampler, such as a `sampler2D`. Since: 0.2
  *
  * What a kernel's argument is bound as.
  */
@@ -95,6 +98,9 @@ typedef enum
   GSCHED_ARG_KIND_NONE,
   GSCHED_ARG_KIND_STORAGE,
   GSCHED_ARG_KIND_UNIFORM,
+  GSCHED_ARG_KIND_IMAGE,
+  GSCHED_ARG_KIND_TEXTURE,
+  GSCHED_ARG_KIND_COMBINED_SAMPLER,
 } GschedArgKind;
 
 /**

@@ -60,7 +60,17 @@
   X (TEXTURE_NON_UNIFORM_INDEXING, "shaderSampledImageArrayNonUniformIndexing")                                        \
   X (IMAGE_NON_UNIFORM_INDEXING, "shaderStorageImageArrayNonUniformIndexing")                                          \
   X (BUFFER_ADDRESS, "bufferDeviceAddress")                                                                            \
-  X (SUBGROUP_SIZE_CONTROL, "subgroupSizeControl")
+  X (SUBGROUP_SIZE_CONTROL, "subgroupSizeControl")                                                                     \
+  X (UNIFORM_NON_UNIFORM_INDEXING, "shaderUniformBufferArrayNonUniformIndexing")                                       \
+  X (MIN_LOD, "shaderResourceMinLod")                                                                                  \
+  X (SUBGROUP_CLOCK, "shaderSubgroupClock")                                                                            \
+  X (DEVICE_CLOCK, "shaderDeviceClock")                                                                                \
+  X (DERIVATIVE_QUADS, "computeDerivativeGroupQuads")                                                                  \
+  X (DERIVATIVE_LINEAR, "computeDerivativeGroupLinear")                                                                \
+  X (COOPERATIVE_MATRIX, "VK_NV_cooperative_matrix")                                                                   \
+  X (ARB_BALLOT, "VK_EXT_shader_subgroup_ballot")                                                                      \
+  X (ARB_VOTE, "VK_EXT_shader_subgroup_vote")                                                                          \
+  X (SUBGROUP_PARTITIONED, "VK_NV_shader_subgroup_partitioned")
 
 typedef enum
 {

@@ -9,6 +9,9 @@
 #include "kernel/gsched-glsl.h"
 #include "kernel/gsched-signature.h"
 
+/* The largest that Vulkan allows a device. */
+#define MAX_SUBGROUP_SIZE 128
+
 static const GschedLayout no_layout;
 static const GschedKernelOptionsDef no_options;
 
@@ -110,6 +113,15 @@ warn_of_guessed_entry_point (const GschedKernelDef *kernel)
              kernel->name, names, shader->entry_point);
 }
 
+static gboolean
+check_subgroup_size (guint32 size, GError **error)
+{
+  if (size > MAX_SUBGROUP_SIZE || (size & (size - 1)) != 0)
+    return gsched_fail (error, INVALID, "A subgroup size is a power of two up to %d, and %u was given",
+                        MAX_SUBGROUP_SIZE, size);
+  return TRUE;
+}
+
 GschedKernelDef *
 gsched_kernel_def_new_from_spirv (const char *name,
                                   GBytes *spirv,
@@ -117,14 +129,22 @@ gsched_kernel_def_new_from_spirv (const char *name,
                                   GError **error)
 {
   const char *entry_point = options != NULL ? options->entry_point : NULL;
+  guint32 subgroup_size = options != NULL ? options->subgroup_size : 0;
   GschedShader *shader;
   GschedKernelDef *kernel;
 
   if (!gsched_check_name (name, "kernel", error))
     return NULL;
+  if (!check_subgroup_size (subgroup_size, error))
+    return blame_kernel (name, error);
   shader = gsched_shader_new_for_entry_point (spirv, entry_point, error);
   if (shader == NULL)
     return blame_kernel (name, error);
+  if (subgroup_size != 0)
+    {
+      shader->subgroup_size = subgroup_size;
+      gsched_shader_update_checksum (shader);
+    }
 
   kernel = kernel_new (name, shader);
   kernel->names_entry_point = entry_point != NULL;

@@ -130,6 +130,9 @@ gsched_reflect_images (const GschedReflector *reflector,
           gsched_reflect_name_or_number (spvc_compiler_get_name (compiler, variable->id), variable->binding);
       if (!check_variable (variable, error))
         return FALSE;
+      /* An acceleration structure is neither an argument nor a sampler. */
+      if (variable->kind == GSCHED_BINDING_SAMPLER && variable->obstacle != NULL)
+        continue;
       if (!add_binding (bindings, make_binding (variable, types, values), error))
         return FALSE;
     }

@@ -94,7 +94,8 @@ gsched_shader_specialize (GschedShader *base, const guint8 *constants, GError **
   *shader = *base;
   shader->base = gsched_shader_ref (base);
   shader->code = code;
-  shader->checksum = g_compute_checksum_for_bytes (G_CHECKSUM_SHA256, code);
+  shader->checksum = NULL;
+  gsched_shader_update_checksum (shader);
   shader->features = features;
   specialize_interface (shader, constants, has_gaps);
   return shader;

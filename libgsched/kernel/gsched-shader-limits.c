@@ -67,6 +67,18 @@ check_descriptors (const GschedShader *shader, const GschedLimits *limits, GErro
   return TRUE;
 }
 
+/* A device that cannot choose has its one size as both the least and the most. */
+static gboolean
+check_subgroup_size (guint32 size, const GschedLimits *limits, GError **error)
+{
+  if (size == 0 || (size >= limits->min_subgroup_size && size <= limits->max_subgroup_size))
+    return TRUE;
+  return gsched_fail (error, UNSUPPORTED,
+                      "The kernel asks for subgroups of %u, and minSubgroupSize is %" G_GUINT64_FORMAT
+                      " and maxSubgroupSize %" G_GUINT64_FORMAT,
+                      size, limits->min_subgroup_size, limits->max_subgroup_size);
+}
+
 GschedDescriptorCounts
 gsched_shader_count_descriptors (const GschedShader *shader)
 {
@@ -98,6 +110,8 @@ gsched_shader_check_limits (const GschedShader *shader,
       return gsched_fail (error, UNSUPPORTED, "The shader needs the feature %s", gsched_feature_name (first_missing));
     }
   if (!check_footprint (footprint, limits, error))
+    return FALSE;
+  if (!check_subgroup_size (shader->subgroup_size, limits, error))
     return FALSE;
   if (!check_limit (shader->push_bytes, "bytes of push constants", limits->max_push_bytes, "maxPushConstantsSize",
                     error))

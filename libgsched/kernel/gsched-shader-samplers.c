@@ -28,7 +28,7 @@ gsched_shader_find_sampler (const GschedShader *shader, const char *name, GError
 
   GSCHED_EACH (variable, &shader->images.variables)
     {
-      if (variable->kind == GSCHED_BINDING_STORAGE_IMAGE)
+      if (variable->kind == GSCHED_BINDING_STORAGE_IMAGE || find_binding (shader, variable) == NULL)
         continue;
       if (g_str_equal (variable->name, name))
         return find_binding (shader, variable);

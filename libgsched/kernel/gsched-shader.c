@@ -188,8 +188,21 @@ gsched_shader_new_for_entry_point (GBytes *spirv, const char *entry_point, GErro
     return NULL;
 
   shader->has_warned = g_new0 (gint, shader->bindings.len + 1);
-  shader->checksum = g_compute_checksum_for_bytes (G_CHECKSUM_SHA256, shader->code);
+  shader->needs_pruning = gsched_spirv_needs_pruning (shader->code);
+  gsched_shader_update_checksum (shader);
   return g_steal_pointer (&shader);
+}
+
+void
+gsched_shader_update_checksum (GschedShader *shader)
+{
+  g_autoptr (GChecksum) checksum = g_checksum_new (G_CHECKSUM_SHA256);
+
+  g_checksum_update (checksum, g_bytes_get_data (shader->code, NULL), (gssize) g_bytes_get_size (shader->code));
+  if (shader->subgroup_size != 0)
+    g_checksum_update (checksum, (const guchar *) &shader->subgroup_size, sizeof shader->subgroup_size);
+  g_free (shader->checksum);
+  shader->checksum = g_strdup (g_checksum_get_string (checksum));
 }
 
 GschedShader *

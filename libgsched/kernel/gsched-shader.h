@@ -44,7 +44,8 @@ typedef struct GschedShader
   gboolean has_specialized_blocks; /* a specialization constant sets a length in one */
   guint32 specialized_push_type;   /* the id of the push constants' type if that holds for them, or 0 */
   GschedSpirvImages images;
-  gint *has_warned; /* atomic flags: one for each binding, and one for a missing size */
+  gboolean needs_pruning; /* no driver may be given @code as it is (gsched-spirv-prune.h) */
+  gint *has_warned;       /* atomic flags: one for each binding, and one for a missing size */
 
   /* Set by gsched_shader_specialize(). Such a shader has its own code, checksum, blocks and two arrays of
    * bindings, and borrows the rest from this one. */
@@ -69,6 +70,8 @@ typedef struct
 GschedShader *gsched_shader_new (GBytes *spirv, GError **error);
 /* @entry_point names a compute entry point. With NULL, as in gsched_shader_new(), it is "main", or else the first. */
 GschedShader *gsched_shader_new_for_entry_point (GBytes *spirv, const char *entry_point, GError **error);
+/* Sets @checksum for the code and the subgroup size, in a shader that is not yet shared. */
+void gsched_shader_update_checksum (GschedShader *shader);
 GschedShader *gsched_shader_ref (GschedShader *shader);
 void gsched_shader_unref (GschedShader *shader);
 

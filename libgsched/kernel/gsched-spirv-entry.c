@@ -161,12 +161,13 @@ need_interface (Extractor *extractor)
 
   GSCHED_EACH_INSTRUCTION (instruction, extractor->code)
     {
-      gboolean is_buffer = is_variable_in (&instruction, SpvStorageClassStorageBuffer) ||
-                           is_variable_in (&instruction, SpvStorageClassUniform);
+      gboolean is_binding = is_variable_in (&instruction, SpvStorageClassStorageBuffer) ||
+                            is_variable_in (&instruction, SpvStorageClassUniformConstant) ||
+                            is_variable_in (&instruction, SpvStorageClassUniform);
       /* Another's block must not take the place of the entry point's own. */
       gboolean is_spare_block = !has_push_constants && is_variable_in (&instruction, SpvStorageClassPushConstant);
 
-      if (keeps_variables && (is_buffer || is_spare_block))
+      if (keeps_variables && (is_binding || is_spare_block))
         need (extractor, instruction.operands[1]);
       if (instruction.opcode == SpvOpDecorate && instruction.operands[1] == SpvDecorationSpecId)
         need (extractor, instruction.operands[0]);

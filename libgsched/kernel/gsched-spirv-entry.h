@@ -19,5 +19,5 @@ char **gsched_spirv_list_entry_points (GBytes *code);
  * has no other.
  *
  * With @keeps_interface, what a user may set stays even if this entry point does not use it: all specialization
- * constants and, before SPIR-V 1.4, where an entry point does not list its own, all buffers. */
+ * constants and, before SPIR-V 1.4, where an entry point does not list its own, all bindings. */
 GBytes *gsched_spirv_extract_entry_point (GBytes *code, const char *name, gboolean keeps_interface);

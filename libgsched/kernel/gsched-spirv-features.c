@@ -28,14 +28,14 @@ static const struct
   { SpvCapabilitySampled1D, 0 },
   { SpvCapabilityImage1D, 0 },
   { SpvCapabilityImageQuery, 0 },
-  { SpvCapabilitySampledBuffer, 0 },
-  { SpvCapabilityImageBuffer, 0 },
-  { SpvCapabilityRuntimeDescriptorArray, 0 },
+  { SpvCapabilityDerivativeControl, 0 },
+  { SpvCapabilityShaderNonUniform, 0 },
+  { SpvCapabilityShaderClockKHR, 0 }, /* each reading tells which clock it needs */
+  { SpvCapabilityImageCubeArray, 0 }, /* these two count only for a variable that is used */
+  { SpvCapabilitySampledCubeArray, 0 },
   NEEDS (StorageImageReadWithoutFormat, IMAGE_READ_WITHOUT_FORMAT),
   NEEDS (StorageImageWriteWithoutFormat, IMAGE_WRITE_WITHOUT_FORMAT),
   NEEDS (StorageImageExtendedFormats, IMAGE_EXTENDED_FORMATS),
-  NEEDS (ImageCubeArray, IMAGE_CUBE_ARRAY),
-  NEEDS (SampledCubeArray, IMAGE_CUBE_ARRAY),
   NEEDS (ImageGatherExtended, IMAGE_GATHER_EXTENDED),
   NEEDS (Int64ImageEXT, IMAGE_ATOMIC_INT64),
   NEEDS (SampledImageArrayDynamicIndexing, TEXTURE_DYNAMIC_INDEXING),
@@ -73,8 +73,15 @@ static const struct
   NEEDS (VariablePointers, VARIABLE_POINTERS),
   NEEDS (VulkanMemoryModel, MEMORY_MODEL),
   NEEDS (VulkanMemoryModelDeviceScope, MEMORY_MODEL_DEVICE_SCOPE),
-  NEEDS (ShaderNonUniform, NON_UNIFORM_INDEXING),
+  NEEDS (UniformBufferArrayNonUniformIndexing, UNIFORM_NON_UNIFORM_INDEXING),
   NEEDS (StorageBufferArrayNonUniformIndexing, NON_UNIFORM_INDEXING),
+  NEEDS (SubgroupBallotKHR, ARB_BALLOT),
+  NEEDS (SubgroupVoteKHR, ARB_VOTE),
+  NEEDS (GroupNonUniformPartitionedNV, SUBGROUP_PARTITIONED),
+  NEEDS (ComputeDerivativeGroupQuadsNV, DERIVATIVE_QUADS),
+  NEEDS (ComputeDerivativeGroupLinearNV, DERIVATIVE_LINEAR),
+  NEEDS (CooperativeMatrixNV, COOPERATIVE_MATRIX),
+  NEEDS (MinLod, MIN_LOD),
   NEEDS (RoundingModeRTE, FLOAT_CONTROLS),
   NEEDS (SignedZeroInfNanPreserve, FLOAT_CONTROLS),
   NEEDS (DotProduct, VULKAN_1_3),
@@ -82,6 +89,39 @@ static const struct
   NEEDS (DotProductInput4x8Bit, VULKAN_1_3),
   NEEDS (DotProductInput4x8BitPacked, VULKAN_1_3),
 };
+
+gboolean
+gsched_spirv_capability_is_pruned (SpvCapability capability)
+{
+  switch ((guint) capability)
+    {
+    case SpvCapabilityRuntimeDescriptorArray:
+    case SpvCapabilitySampledBuffer:
+    case SpvCapabilityImageBuffer:
+    case SpvCapabilitySampledRect:
+    case SpvCapabilityImageRect:
+    case SpvCapabilityInputAttachment:
+    case SpvCapabilityImageMSArray:
+    case SpvCapabilityStorageImageMultisample:
+    case SpvCapabilityUniformTexelBufferArrayDynamicIndexing:
+    case SpvCapabilityStorageTexelBufferArrayDynamicIndexing:
+    case SpvCapabilityRayQueryKHR:
+    case SpvCapabilityRayTracingKHR:
+    case SpvCapabilityRayTraversalPrimitiveCullingKHR:
+      return TRUE;
+    default:
+      return FALSE;
+    }
+}
+
+gboolean
+gsched_spirv_needs_pruning (GBytes *code)
+{
+  GSCHED_EACH_INSTRUCTION (instruction, code)
+    if (instruction.opcode == SpvOpCapability && gsched_spirv_capability_is_pruned (instruction.operands[0]))
+      return TRUE;
+  return FALSE;
+}
 
 /* A capability is only a number, so the error also lists the module's extensions, one of which it may come from. */
 static gboolean
@@ -111,7 +151,17 @@ add_capability (guint32 capability, guint64 *features)
         *features |= capabilities[i].features;
         return TRUE;
       }
-  return FALSE;
+  return gsched_spirv_capability_is_pruned (capability);
+}
+
+/* The scope of the clock that an OpReadClockKHR reads. It has a type, a result, and a constant that is the scope. */
+static SpvScope
+find_clock_scope (GBytes *code, const GschedSpirvInstruction *reading)
+{
+  GSCHED_EACH_INSTRUCTION (instruction, code)
+    if (instruction.opcode == SpvOpConstant && instruction.operands[1] == reading->operands[2])
+      return instruction.operands[2];
+  return SpvScopeDevice;
 }
 
 /* An OpVariable has a type, a result, a storage class, and perhaps an initialiser. */
@@ -135,6 +185,13 @@ gsched_spirv_find_features (GBytes *code, guint64 *features, GError **error)
             return refuse_capability (code, capability, error);
         }
 
+      if (instruction.opcode == SpvOpTypeRayQueryKHR || instruction.opcode == SpvOpConvertUToAccelerationStructureKHR)
+        return gsched_fail (error, UNSUPPORTED,
+                            "The shader has ray queries, and no tensor is an acceleration structure");
+      if (instruction.opcode == SpvOpReadClockKHR)
+        *features |= find_clock_scope (code, &instruction) == SpvScopeSubgroup ? GSCHED_FEATURE_BIT (SUBGROUP_CLOCK)
+                                                                               : GSCHED_FEATURE_BIT (DEVICE_CLOCK);
+
       /* This needs shaderZeroInitializeWorkgroupMemory, for which there is no capability. */
       if (initializes_shared_memory (&instruction))
         *features |= GSCHED_FEATURE_BIT (VULKAN_1_3);
@@ -148,6 +205,9 @@ gsched_image_variable_find_features (const GschedImageVariable *variable, guint3
   gboolean is_storage = variable->kind == GSCHED_BINDING_STORAGE_IMAGE;
   GschedImageUsage usage = variable->usage;
   guint64 features = 0;
+
+  if (usage != 0 && variable->image.is_cube && variable->image.is_layered)
+    features |= GSCHED_FEATURE_BIT (IMAGE_CUBE_ARRAY);
 
   /* An array of one element is given a constant index. */
   if ((usage & GSCHED_IMAGE_USAGE_DYNAMIC) != 0 && length != 1)

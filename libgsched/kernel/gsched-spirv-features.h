@@ -13,3 +13,9 @@ gboolean gsched_spirv_find_features (GBytes *code, guint64 *features, GError **e
 /* The features that the code needs for @variable and that no capability tells. @length is that which its array was
  * given, or 0 if it stays as declared. */
 guint64 gsched_image_variable_find_features (const GschedImageVariable *variable, guint32 length);
+
+/* Whether @capability is one that a module may declare and no driver is given. It is for bindings that reflection
+ * refuses unless they are unused, or for arrays to which a variant gives a length. So gsched_spirv_prune() drops it. */
+gboolean gsched_spirv_capability_is_pruned (SpvCapability capability);
+/* Whether @code declares such a capability. */
+gboolean gsched_spirv_needs_pruning (GBytes *code);

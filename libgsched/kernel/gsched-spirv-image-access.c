@@ -155,8 +155,6 @@ read_declarations (Tracer *tracer, GBytes *code)
         gsched_vector_push (&tracer->parameters, operands[1]);
       else if (instruction.opcode == SpvOpSampledImage)
         tracer->nodes[operands[1]].is_sampled_image = TRUE;
-      else if (instruction.opcode == SpvOpDecorate && operands[1] == SpvDecorationNonUniform)
-        tracer->nodes[operands[0]].usage |= USAGE (NON_UNIFORM);
       else if (gsched_spirv_is_constant (instruction.opcode))
         tracer->nodes[operands[1]].is_constant = TRUE;
     }

@@ -23,9 +23,8 @@ typedef enum
   GSCHED_IMAGE_USAGE_COMPARE = 1 << 7,    /* as a shadow map */
   GSCHED_IMAGE_USAGE_FLOAT_ADD = 1 << 8,  /* these two are atomic operations */
   GSCHED_IMAGE_USAGE_FLOAT_MIN_MAX = 1 << 9,
-  GSCHED_IMAGE_USAGE_DYNAMIC = 1 << 10,     /* an array with an index that is no constant */
-  GSCHED_IMAGE_USAGE_NON_UNIFORM = 1 << 11, /* an index may differ between invocations */
-  GSCHED_IMAGE_USAGE_WHOLE = 1 << 12,       /* an array that is not only indexed: it is passed to a function, say */
+  GSCHED_IMAGE_USAGE_DYNAMIC = 1 << 10, /* an array with an index that is no constant */
+  GSCHED_IMAGE_USAGE_WHOLE = 1 << 11,   /* an array that is not only indexed: it is passed to a function, say */
 
   GSCHED_IMAGE_USAGE_SAMPLER = GSCHED_IMAGE_USAGE_SAMPLE | GSCHED_IMAGE_USAGE_GATHER,
 } GschedImageUsage;

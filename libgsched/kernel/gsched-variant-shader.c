@@ -9,6 +9,7 @@
 #include "kernel/gsched-variant.h"
 
 #include "kernel/gsched-spirv-features.h"
+#include "kernel/gsched-spirv-prune.h"
 
 typedef struct
 {
@@ -115,13 +116,20 @@ add_left_out (Builder *builder, GschedBinding binding, guint32 *lengths, GError 
   return TRUE;
 }
 
+/* Takes over @code. */
+static void
+replace_code (GschedShader *shader, GBytes *code)
+{
+  g_bytes_unref (shader->code);
+  shader->code = code;
+}
+
 /* Lists what takes no tensor, and makes the code agree with it. */
 static gboolean
 add_fixed (Builder *builder, GError **error)
 {
   GschedShader *shader = builder->shader;
   g_autofree guint32 *lengths = g_new0 (guint32, shader->images.variables.len + 1);
-  g_autoptr (GBytes) code = NULL;
   gboolean has_arrays = FALSE;
 
   GSCHED_EACH (binding, &builder->declared)
@@ -142,10 +150,8 @@ add_fixed (Builder *builder, GError **error)
       shader->features |= gsched_image_variable_find_features (&shader->images.variables.data[i], lengths[i]);
     }
   if (has_arrays)
-    {
-      code = g_steal_pointer (&shader->code);
-      shader->code = gsched_spirv_images_resize (&shader->images, code, lengths, builder->values);
-    }
+    replace_code (shader, gsched_spirv_images_resize (&shader->images, shader->code, lengths, builder->values));
+  replace_code (shader, gsched_spirv_prune (shader->code));
   return TRUE;
 }
 
@@ -168,7 +174,7 @@ set_checksum (GschedShader *shader)
 {
   g_autoptr (GChecksum) checksum = g_checksum_new (G_CHECKSUM_SHA256);
 
-  g_checksum_update (checksum, (const guchar *) shader->base->checksum, -1);
+  g_checksum_update (checksum, (const guchar *) shader->checksum, -1);
   g_checksum_update (checksum, g_bytes_get_data (shader->code, NULL), (gssize) g_bytes_get_size (shader->code));
   hash_bindings (checksum, &shader->bindings);
   hash_bindings (checksum, &shader->fixed_bindings);
@@ -210,7 +216,7 @@ gsched_variant_make_shader (const GschedKernelDef *kernel,
                             GError **error)
 {
   GschedShader *base = kernel->shader;
-  gboolean is_as_declared = !settings->is_named && base->images.variables.len == 0;
+  gboolean is_as_declared = !settings->is_named && base->images.variables.len == 0 && !base->needs_pruning;
   g_autoptr (GschedShader) shader = NULL;
   g_autofree guint32 *values = NULL;
   Builder builder = { .kernel = kernel, .settings = settings };

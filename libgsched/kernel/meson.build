@@ -28,6 +28,7 @@ internal_sources += files(
   'gsched-spirv-image-arrays.c',
   'gsched-spirv-images.c',
   'gsched-spirv-offsets.c',
+  'gsched-spirv-prune.c',
   'gsched-spirv-strip.c',
   'gsched-spirv-types.c',
   'gsched-spirv-usage.c',

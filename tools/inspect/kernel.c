@@ -5,10 +5,51 @@
 
 #include "inspect.h"
 
+static const char *const accesses[] = { "unused", "read", "write", "read-write" };
+
+/* Takes over @names. */
+static JsonArray *
+list_values (GschedKernel *kernel, char **names)
+{
+  JsonArray *list = json_array_new ();
+
+  for (gsize i = 0; names[i] != NULL; i++)
+    {
+      g_autofree char *type = gsched_kernel_describe_value (kernel, names[i], NULL);
+      GschedAccess access = gsched_kernel_get_param_access (kernel, names[i]);
+      JsonObject *value = json_object_new ();
+
+      json_object_set_string_member (value, "name", names[i]);
+      json_object_set_string_member (value, "type", type);
+      if (access != GSCHED_ACCESS_NONE)
+        json_object_set_string_member (value, "access", accesses[access]);
+      json_array_add_object_element (list, value);
+    }
+  g_strfreev (names);
+  return list;
+}
+
+static JsonArray *
+list_samplers (GschedKernel *kernel)
+{
+  g_auto (GStrv) names = gsched_kernel_list_samplers (kernel);
+  JsonArray *list = json_array_new ();
+
+  for (gsize i = 0; names[i] != NULL; i++)
+    json_array_add_string_element (list, names[i]);
+  return list;
+}
+
 static JsonArray *
 list_args (GschedKernel *kernel)
 {
-  static const char *const accesses[] = { "unused", "read", "write", "read-write" };
+  static const char *const kinds[] = {
+    [GSCHED_ARG_KIND_STORAGE] = "storage",
+    [GSCHED_ARG_KIND_UNIFORM] = "uniform",
+    [GSCHED_ARG_KIND_IMAGE] = "image",
+    [GSCHED_ARG_KIND_TEXTURE] = "texture",
+    [GSCHED_ARG_KIND_COMBINED_SAMPLER] = "combined-sampler",
+  };
   JsonArray *list = json_array_new ();
   guint set, binding;
 
@@ -20,32 +61,14 @@ list_args (GschedKernel *kernel)
       json_object_set_string_member (arg, "name", gsched_kernel_get_arg_name (kernel, i));
       json_object_set_int_member (arg, "set", set);
       json_object_set_int_member (arg, "binding", binding);
-      json_object_set_string_member (
-          arg, "kind", gsched_kernel_get_arg_kind (kernel, i) == GSCHED_ARG_KIND_UNIFORM ? "uniform" : "storage");
+      json_object_set_string_member (arg, "kind", kinds[gsched_kernel_get_arg_kind (kernel, i)]);
       json_object_set_string_member (arg, "access", accesses[gsched_kernel_get_arg_access (kernel, i)]);
       json_object_set_string_member (arg, "type", type);
       json_object_set_int_member (arg, "stride", (gint64) gsched_kernel_get_arg_stride (kernel, i));
+      if (gsched_kernel_get_arg_kind (kernel, i) == GSCHED_ARG_KIND_UNIFORM)
+        json_object_set_array_member (arg, "params", list_values (kernel, gsched_kernel_list_arg_params (kernel, i)));
       json_array_add_object_element (list, arg);
     }
-  return list;
-}
-
-/* Takes over @names. */
-static JsonArray *
-list_values (GschedKernel *kernel, char **names)
-{
-  JsonArray *list = json_array_new ();
-
-  for (gsize i = 0; names[i] != NULL; i++)
-    {
-      g_autofree char *type = gsched_kernel_describe_value (kernel, names[i], NULL);
-      JsonObject *value = json_object_new ();
-
-      json_object_set_string_member (value, "name", names[i]);
-      json_object_set_string_member (value, "type", type);
-      json_array_add_object_element (list, value);
-    }
-  g_strfreev (names);
   return list;
 }
 
@@ -54,7 +77,7 @@ print_args (JsonArray *args)
 {
   g_autoptr (GPtrArray) cells = g_ptr_array_new_with_free_func (g_free);
 
-  add_cells (cells, "Argument", "Set", "Binding", "Buffer", "Access", "Stride", "Type", NULL);
+  add_cells (cells, "Argument", "Set", "Binding", "Kind", "Access", "Stride", "Type", NULL);
   EACH_OBJECT (arg, args)
   {
     add_cells (cells, json_object_get_string_member (arg, "name"), NULL);
@@ -77,9 +100,39 @@ print_values (const char *heading, JsonArray *values)
     return;
   add_cells (cells, heading, "Type", NULL);
   EACH_OBJECT (value, values)
-  add_cells (cells, json_object_get_string_member (value, "name"), json_object_get_string_member (value, "type"), NULL);
+  {
+    const char *type = json_object_get_string_member (value, "type");
+    const char *access = json_object_get_string_member_with_default (value, "access", NULL);
+
+    add_cells (cells, json_object_get_string_member (value, "name"), NULL);
+    g_ptr_array_add (cells, access != NULL ? g_strdup_printf ("%s, or a tensor's address (%s)", type, access)
+                                           : g_strdup (type));
+  }
   print_text ("\n");
   print_table ("ll", cells);
+}
+
+static void
+print_members (JsonArray *args)
+{
+  EACH_OBJECT (arg, args)
+  {
+    g_autofree char *heading = g_strdup_printf ("Member of %s", json_object_get_string_member (arg, "name"));
+
+    if (json_object_has_member (arg, "params"))
+      print_values (heading, json_object_get_array_member (arg, "params"));
+  }
+}
+
+static void
+print_samplers (JsonArray *samplers)
+{
+  for (guint i = 0; i < json_array_get_length (samplers); i++)
+    {
+      if (i == 0)
+        print_text ("\nSampler\n");
+      print_line ("%s", json_array_get_string_element (samplers, i));
+    }
 }
 
 static GschedKernel *
@@ -116,6 +169,7 @@ command_kernel (const Arguments *arguments, GError **error)
   json_object_set_array_member (report, "args", list_args (kernel));
   json_object_set_array_member (report, "params", list_values (kernel, gsched_kernel_list_params (kernel)));
   json_object_set_array_member (report, "constants", list_values (kernel, gsched_kernel_list_constants (kernel)));
+  json_object_set_array_member (report, "samplers", list_samplers (kernel));
   if (arguments->json)
     {
       print_json (report);
@@ -124,6 +178,8 @@ command_kernel (const Arguments *arguments, GError **error)
   print_line ("%s: workgroups of %s", name, format_list (workgroup));
   print_args (json_object_get_array_member (report, "args"));
   print_values ("Parameter", json_object_get_array_member (report, "params"));
+  print_members (json_object_get_array_member (report, "args"));
   print_values ("Constant", json_object_get_array_member (report, "constants"));
+  print_samplers (json_object_get_array_member (report, "samplers"));
   return TRUE;
 }

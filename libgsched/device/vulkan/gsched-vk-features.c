@@ -28,6 +28,7 @@ static const struct
   { AT (core.features.shaderImageGatherExtended), GSCHED_FEATURE_IMAGE_GATHER_EXTENDED },
   { AT (core.features.shaderSampledImageArrayDynamicIndexing), GSCHED_FEATURE_TEXTURE_DYNAMIC_INDEXING },
   { AT (core.features.shaderStorageImageArrayDynamicIndexing), GSCHED_FEATURE_IMAGE_DYNAMIC_INDEXING },
+  { AT (core.features.shaderResourceMinLod), GSCHED_FEATURE_MIN_LOD },
   { AT (v11.storageBuffer16BitAccess), GSCHED_FEATURE_STORAGE16 },
   { AT (v11.uniformAndStorageBuffer16BitAccess), GSCHED_FEATURE_UNIFORM16 },
   { AT (v11.storagePushConstant16), GSCHED_FEATURE_PUSH16 },
@@ -51,6 +52,7 @@ static const struct
   { AT (v12.shaderStorageBufferArrayNonUniformIndexing), GSCHED_FEATURE_NON_UNIFORM_INDEXING },
   { AT (v12.shaderSampledImageArrayNonUniformIndexing), GSCHED_FEATURE_TEXTURE_NON_UNIFORM_INDEXING },
   { AT (v12.shaderStorageImageArrayNonUniformIndexing), GSCHED_FEATURE_IMAGE_NON_UNIFORM_INDEXING },
+  { AT (v12.shaderUniformBufferArrayNonUniformIndexing), GSCHED_FEATURE_UNIFORM_NON_UNIFORM_INDEXING },
   { AT (v12.bufferDeviceAddress), GSCHED_FEATURE_BUFFER_ADDRESS },
   { AT (v13.maintenance4), GSCHED_FEATURE_VULKAN_1_3 },
   { AT (v13.shaderIntegerDotProduct), NO_BIT },
@@ -60,6 +62,12 @@ static const struct
   { AT (image_robustness.robustImageAccess), NO_BIT },
   { AT (size_control.subgroupSizeControl), GSCHED_FEATURE_SUBGROUP_SIZE_CONTROL },
   { AT (image_int64.shaderImageInt64Atomics), GSCHED_FEATURE_IMAGE_ATOMIC_INT64 },
+  { AT (clock.shaderSubgroupClock), GSCHED_FEATURE_SUBGROUP_CLOCK },
+  { AT (clock.shaderDeviceClock), GSCHED_FEATURE_DEVICE_CLOCK },
+  { AT (derivatives.computeDerivativeGroupQuads), GSCHED_FEATURE_DERIVATIVE_QUADS },
+  { AT (derivatives.computeDerivativeGroupLinear), GSCHED_FEATURE_DERIVATIVE_LINEAR },
+  { AT (matrices.cooperativeMatrix), GSCHED_FEATURE_COOPERATIVE_MATRIX },
+  { AT (matrices.cooperativeMatrixRobustBufferAccess), NO_BIT },
   { AT (robustness.robustImageAccess2), NO_BIT },
   { AT (robustness.robustBufferAccess2), NO_BIT },
   { AT (robustness.nullDescriptor), NO_BIT },
@@ -111,6 +119,12 @@ init_chain (GschedVkFeatures *features, const GschedVkAdapter *adapter)
            !has_1_3 && gsched_vk_adapter_has (adapter, VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME));
   prepend (features, &features->image_int64, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_IMAGE_ATOMIC_INT64_FEATURES_EXT,
            gsched_vk_adapter_has (adapter, VK_EXT_SHADER_IMAGE_ATOMIC_INT64_EXTENSION_NAME));
+  prepend (features, &features->clock, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_CLOCK_FEATURES_KHR,
+           gsched_vk_adapter_has (adapter, VK_KHR_SHADER_CLOCK_EXTENSION_NAME));
+  prepend (features, &features->derivatives, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_COMPUTE_SHADER_DERIVATIVES_FEATURES_NV,
+           gsched_vk_adapter_has (adapter, VK_NV_COMPUTE_SHADER_DERIVATIVES_EXTENSION_NAME));
+  prepend (features, &features->matrices, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_COOPERATIVE_MATRIX_FEATURES_NV,
+           gsched_vk_adapter_has (adapter, VK_NV_COOPERATIVE_MATRIX_EXTENSION_NAME));
   prepend (features, &features->robustness, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_ROBUSTNESS_2_FEATURES_EXT,
            gsched_vk_adapter_has (adapter, VK_EXT_ROBUSTNESS_2_EXTENSION_NAME));
   prepend (features, &features->atomic_float, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_ATOMIC_FLOAT_FEATURES_EXT,
@@ -136,5 +150,13 @@ gsched_vk_adapter_choose_features (GschedVkAdapter *adapter)
       if (wanted[i].feature != NO_BIT)
         bits |= (guint64) 1 << wanted[i].feature;
     }
+
+  /* These extensions have no struct of features. */
+  if (gsched_vk_adapter_has (adapter, VK_EXT_SHADER_SUBGROUP_BALLOT_EXTENSION_NAME))
+    bits |= GSCHED_FEATURE_BIT (ARB_BALLOT);
+  if (gsched_vk_adapter_has (adapter, VK_EXT_SHADER_SUBGROUP_VOTE_EXTENSION_NAME))
+    bits |= GSCHED_FEATURE_BIT (ARB_VOTE);
+  if (gsched_vk_adapter_has (adapter, VK_NV_SHADER_SUBGROUP_PARTITIONED_EXTENSION_NAME))
+    bits |= GSCHED_FEATURE_BIT (SUBGROUP_PARTITIONED);
   return bits;
 }

@@ -73,6 +73,9 @@ typedef struct
   VkPhysicalDeviceShaderAtomicFloatFeaturesEXT atomic_float;
   VkPhysicalDeviceShaderAtomicFloat2FeaturesEXT atomic_float2;
   VkPhysicalDeviceShaderImageAtomicInt64FeaturesEXT image_int64;
+  VkPhysicalDeviceShaderClockFeaturesKHR clock;
+  VkPhysicalDeviceComputeShaderDerivativesFeaturesNV derivatives;
+  VkPhysicalDeviceCooperativeMatrixFeaturesNV matrices;
   /* Only before Vulkan 1.3, whose own struct has these. */
   VkPhysicalDeviceImageRobustnessFeaturesEXT image_robustness;
   VkPhysicalDeviceSubgroupSizeControlFeaturesEXT size_control;
