@@ -108,7 +108,8 @@ TEST (an_image_tells_its_type_and_access, ONCE)
     { AT (0) "writeonly image2D x; void put (writeonly image2D to) { imageStore (to, " SPOT ", vec4 (1)); }", "put (x)",
       "image2D", GSCHED_ACCESS_WRITE },
     { IMAGE (0, "r32f") "image2D x;" AT (0) "writeonly image2D to;",
-      "imageStore (to, " SPOT ", imageLoad (x, " SPOT "))", "r32f image2D or image2D", GSCHED_ACCESS_READ_WRITE },
+      "y = imageLoad (x, " SPOT "); imageStore (to, " SPOT ", y)", "r32f image2D or image2D",
+      GSCHED_ACCESS_READ_WRITE },
   };
 
   for (gsize i = 0; i < G_N_ELEMENTS (cases); i++)
@@ -120,6 +121,7 @@ TEST (an_image_tells_its_type_and_access, ONCE)
       g_assert_cmpstr (type, ==, cases[i].type);
       g_assert_cmpint (gsched_kernel_get_arg_access (kernel, 0), ==, cases[i].access);
       g_assert_false (variant_of (kernel, NULL)->bindings.data[0].is_unused);
+      g_assert_cmpuint (settings_of (kernel, STRINGS ("x"))->ids.data[0].index, ==, 0);
     }
 }
 

@@ -27,6 +27,21 @@ get_arg (const GschedKernelDef *kernel, guint32 index)
   return gsched_kernel_def_get_arg (kernel, (GschedArgId){ .index = index });
 }
 
+/* Several variables may share the binding of an image, and each one's name stands for it. */
+static guint32
+find_alias (const GschedShader *shader, const char *name)
+{
+  GSCHED_EACH (variable, &shader->images.variables)
+    {
+      if (!g_str_equal (variable->name, name))
+        continue;
+      GSCHED_EACH (binding, &shader->bindings)
+        if (binding->set == variable->set && binding->binding == variable->binding)
+          return binding->index;
+    }
+  return GSCHED_NONE;
+}
+
 /* The first argument with that index or name, or GSCHED_NONE. */
 static guint32
 find_index (const GschedKernelDef *kernel, const char *name)
@@ -39,7 +54,7 @@ find_index (const GschedKernelDef *kernel, const char *name)
   for (guint32 index = 0; index < n_args; index++)
     if (g_str_equal (get_arg (kernel, index)->name, name))
       return index;
-  return GSCHED_NONE;
+  return kernel->shader != NULL ? find_alias (kernel->shader, name) : GSCHED_NONE;
 }
 
 /* Splits "x[2]" into the "x" that it returns, and @element. Returns NULL for a name that does not end in an index. */
