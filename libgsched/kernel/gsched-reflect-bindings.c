@@ -5,6 +5,7 @@
 
 #include "kernel/gsched-reflector.h"
 
+#include "kernel/gsched-shader.h"
 #include "kernel/gsched-spirv-access.h"
 
 /* What the code does with the buffers, by the id of a variable. */

@@ -9,6 +9,8 @@
 
 #include "kernel/gsched-reflector.h"
 
+#include "kernel/gsched-shader.h"
+
 /* Far above any device's limit. It bounds what a damaged module can make us allocate. */
 #define MAX_PUSH_BYTES 65536
 /* Vulkan pushes whole words. */

@@ -10,7 +10,11 @@
 
 #include <spirv_cross_c.h>
 
-#include "kernel/gsched-shader.h"
+#include "base/gsched-value.h"
+#include "kernel/gsched-spirv-images.h"
+#include "kernel/gsched-spirv-types.h"
+
+struct GschedShader;
 
 typedef struct
 {
@@ -33,7 +37,7 @@ void gsched_reflector_free (GschedReflector *reflector);
 gboolean gsched_reflect_bindings (const GschedReflector *reflector,
                                   const GschedSpirvTypes *types,
                                   const guint32 *values,
-                                  GschedShader *shader,
+                                  struct GschedShader *shader,
                                   GError **error);
 /* A step of that. @bindings receives one for each place that has an image or a sampler, with a name that it borrows
  * from
@@ -47,7 +51,7 @@ gboolean gsched_reflect_images (const GschedReflector *reflector,
 /* The parameters and the addresses among them, once the bindings are there. */
 gboolean gsched_reflect_params (const GschedReflector *reflector,
                                 const GschedSpirvTypes *types,
-                                GschedShader *shader,
+                                struct GschedShader *shader,
                                 GError **error);
 /* The specialization constants. @defaults receives a new block with their default values. */
 gboolean
