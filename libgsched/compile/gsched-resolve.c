@@ -8,7 +8,7 @@
 #include "compile/gsched-expansion.h"
 #include "compile/gsched-lower.h"
 #include "compile/gsched-params.h"
-#include "graph/gsched-node-args.h"
+#include "graph/gsched-nesting.h"
 
 typedef struct
 {

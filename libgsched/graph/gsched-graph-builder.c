@@ -106,16 +106,6 @@ gsched_graph_def_add_view (GschedGraphDef *graph,
   return view;
 }
 
-gboolean
-gsched_graph_def_check_argument (const GschedGraphDef *graph, const GschedArgument *arg, GError **error)
-{
-  if (!gsched_graph_def_check_owns (graph, arg->tensor, error))
-    return FALSE;
-  if (arg->tensor->role == GSCHED_ROLE_CONSTANT && (arg->access & GSCHED_ACCESS_WRITE))
-    return gsched_fail (error, INVALID, "It writes “%s”, which is a constant", arg->tensor->name);
-  return TRUE;
-}
-
 GschedNodeDef *
 gsched_graph_def_add_node (GschedGraphDef *graph,
                            const char *name,

@@ -29,8 +29,6 @@ GschedTensorDef *gsched_graph_def_add_constant (
 /* Names a tensor that could not be added in the error that is already set, if @name is fit for that. Gives NULL. */
 GschedTensorDef *gsched_refuse_tensor (const char *name, GError **error);
 
-/* Fails unless the tensor is the graph's, and may be accessed so. */
-gboolean gsched_graph_def_check_argument (const GschedGraphDef *graph, const GschedArgument *arg, GError **error);
 /* Checks the arguments, and adds a node that has nothing else yet. A made-up name starts with @stem. */
 GschedNodeDef *gsched_graph_def_add_node (GschedGraphDef *graph,
                                           const char *name,

@@ -152,3 +152,13 @@ gsched_graph_def_check_owns (const GschedGraphDef *graph, const GschedTensorDef 
     return gsched_fail (error, INVALID, "Tensor “%s” belongs to another graph", tensor->name);
   return TRUE;
 }
+
+gboolean
+gsched_graph_def_check_argument (const GschedGraphDef *graph, const GschedArgument *arg, GError **error)
+{
+  if (!gsched_graph_def_check_owns (graph, arg->tensor, error))
+    return FALSE;
+  if (arg->tensor->role == GSCHED_ROLE_CONSTANT && (arg->access & GSCHED_ACCESS_WRITE))
+    return gsched_fail (error, INVALID, "It writes “%s”, which is a constant", arg->tensor->name);
+  return TRUE;
+}

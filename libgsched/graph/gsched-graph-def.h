@@ -41,6 +41,8 @@ GschedTensorDef *gsched_graph_def_find_tensor (const GschedGraphDef *graph, cons
 GschedNodeDef *gsched_graph_def_find_node (const GschedGraphDef *graph, const char *name, GError **error);
 /* @tensor may be NULL. */
 gboolean gsched_graph_def_check_owns (const GschedGraphDef *graph, const GschedTensorDef *tensor, GError **error);
+/* Fails unless the tensor is the graph's, and may be accessed so. */
+gboolean gsched_graph_def_check_argument (const GschedGraphDef *graph, const GschedArgument *arg, GError **error);
 
 /* A copy of @name if @taken lacks it; for NULL, a name such as "stem#3" that it lacks. @what is the kind of thing. */
 char *gsched_claim_name (GHashTable *taken, const char *name, const char *stem, const char *what, GError **error);

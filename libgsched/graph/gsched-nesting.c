@@ -293,3 +293,31 @@ gsched_graph_def_nest (GschedGraphDef *graph,
   gsched_graph_def_truncate (graph, n_own_tensors, n_own_nodes, n_own_params);
   return gsched_fail_in (error, "Part “%s”: ", name);
 }
+
+GschedGraphDef *
+gsched_graph_def_prefer_numbers (const GschedGraphDef *graph, GHashTable *numbers)
+{
+  g_auto (GStrv) dimensions = NULL;
+  GschedGraphDef *copy = NULL;
+
+  /* Going backwards keeps the copy's arguments at the same indices as they are removed. */
+  GSCHED_EACH (node, &graph->nodes)
+    for (guint32 i = (*node)->arg_settings.ids.len; i-- > 0;)
+      {
+        const GschedArgument *arg = &(*node)->args.data[i];
+        gboolean is_given;
+
+        if (!arg->yields_to_number)
+          continue;
+        if (dimensions == NULL)
+          dimensions = gsched_graph_def_list_dims (graph);
+        is_given = numbers != NULL && g_hash_table_contains (numbers, arg->tensor->name);
+        if (!is_given && !gsched_graph_def_names_number (graph, dimensions, arg->tensor->name))
+          continue;
+
+        if (copy == NULL)
+          copy = gsched_graph_def_copy (graph);
+        gsched_node_def_replace_by_number (copy->nodes.data[(*node)->index], i);
+      }
+  return copy;
+}

@@ -24,3 +24,8 @@ GschedNodeDef *gsched_graph_def_add_node_like (GschedGraphDef *graph,
                                                const GschedArgument *args,
                                                GHashTable *renames,
                                                GError **error);
+
+/* A copy of @graph in which dimensions and parameters have replaced the tensors that yield to them
+ * (gsched-node-args.h), or NULL if there are none. @numbers, which may be NULL, has the names of further dimensions as
+ * its keys. */
+GschedGraphDef *gsched_graph_def_prefer_numbers (const GschedGraphDef *graph, GHashTable *numbers);

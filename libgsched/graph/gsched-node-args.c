@@ -6,8 +6,6 @@
 #include "graph/gsched-node-args.h"
 
 #include "graph/gsched-graph-analysis.h"
-#include "graph/gsched-graph-builder.h"
-#include "graph/gsched-nesting.h"
 
 GschedArgId
 gsched_node_def_get_arg_id (const GschedNodeDef *node, guint32 arg)
@@ -186,8 +184,9 @@ gsched_check_takes_value (const GschedKernelDef *kernel,
                       field->name);
 }
 
-gboolean
-gsched_node_def_check_param (const GschedNodeDef *node, const GschedField *field, GError **error)
+/* Fails if @field is a member of a uniform block that was given a tensor. */
+static gboolean
+check_not_in_block (const GschedNodeDef *node, const GschedField *field, GError **error)
 {
   const GschedBinding *replacement = find_replacement (node->kernel, &node->arg_settings, field);
 
@@ -210,8 +209,8 @@ remove_argument (GschedNodeDef *node, guint32 at)
   node->args.len--;
 }
 
-void
-gsched_node_def_unset_address (GschedNodeDef *node, const GschedField *field)
+static void
+unset_addresses (GschedNodeDef *node, const GschedField *field)
 {
   for (guint32 i = node->arg_settings.ids.len; i-- > 0;)
     {
@@ -220,6 +219,36 @@ gsched_node_def_unset_address (GschedNodeDef *node, const GschedField *field)
       if (binding->kind == GSCHED_BINDING_ADDRESS && is_replaced_by (field, binding))
         remove_argument (node, i);
     }
+}
+
+gboolean
+gsched_node_def_set_setting (
+    GschedNodeDef *node, gboolean is_constant, const char *name, const GschedValue *value, GError **error)
+{
+  GschedSettings *settings = is_constant ? &node->constants : &node->params;
+  GschedSetting given = { .field = gsched_node_def_find_field (node, is_constant, name, error) };
+
+  if (given.field == NULL)
+    return FALSE;
+  if (!is_constant && !check_not_in_block (node, given.field, error))
+    return FALSE;
+
+  /* A name may stand for several numbers, so a value with names is checked when the graph is compiled. */
+  if (!gsched_value_has_names (value) && !gsched_field_store (given.field, value, NULL, NULL, error))
+    return FALSE;
+
+  if (!is_constant)
+    unset_addresses (node, given.field);
+  gsched_value_copy (&given.value, value);
+  GSCHED_EACH (setting, settings)
+    if (setting->field == given.field)
+      {
+        gsched_value_clear (&setting->value);
+        *setting = given;
+        return TRUE;
+      }
+  gsched_vector_push (settings, given);
+  return TRUE;
 }
 
 static void
@@ -243,7 +272,7 @@ set_address (GschedNodeDef *node, GschedArgId id, GschedArgument arg, GError **e
 {
   const GschedField *field = get_field (node->kernel, id);
 
-  if (!gsched_node_def_check_param (node, field, error) || !gsched_graph_def_check_argument (node->graph, &arg, error))
+  if (!check_not_in_block (node, field, error) || !gsched_graph_def_check_argument (node->graph, &arg, error))
     return FALSE;
 
   unset_value (node, field);
@@ -267,9 +296,8 @@ gsched_node_def_set_address (GschedNodeDef *node, const char *name, GschedTensor
                       "The parameter “%s” is not one buffer reference or uint64_t, so it takes no tensor", name);
 }
 
-/* Whether the graph has a parameter of that name, or it is among @dimensions. */
-static gboolean
-names_number (const GschedGraphDef *graph, char **dimensions, const char *name)
+gboolean
+gsched_graph_def_names_number (const GschedGraphDef *graph, char **dimensions, const char *name)
 {
   return gsched_named_values_find (&graph->params, name) != NULL ||
          g_strv_contains ((const char *const *) dimensions, name);
@@ -299,7 +327,7 @@ gsched_node_def_set_address_by_name (
     {
       g_auto (GStrv) dimensions = gsched_graph_def_list_dims (node->graph);
 
-      if (names_number (node->graph, dimensions, text))
+      if (gsched_graph_def_names_number (node->graph, dimensions, text))
         return TRUE;
     }
 
@@ -307,8 +335,8 @@ gsched_node_def_set_address_by_name (
   return set_address (node, id, arg, error);
 }
 
-static void
-replace_by_number (GschedNodeDef *node, guint32 arg)
+void
+gsched_node_def_replace_by_number (GschedNodeDef *node, guint32 arg)
 {
   GschedTerm name = { .expression = g_strdup (node->args.data[arg].tensor->name) };
   GschedSetting setting = { .field = get_field (node->kernel, gsched_node_def_get_arg_id (node, arg)) };
@@ -316,32 +344,4 @@ replace_by_number (GschedNodeDef *node, guint32 arg)
   gsched_vector_push (&setting.value, name);
   gsched_vector_push (&node->params, setting);
   remove_argument (node, arg);
-}
-
-GschedGraphDef *
-gsched_graph_def_prefer_numbers (const GschedGraphDef *graph, GHashTable *numbers)
-{
-  g_auto (GStrv) dimensions = NULL;
-  GschedGraphDef *copy = NULL;
-
-  /* Going backwards keeps the copy's arguments at the same indices as they are removed. */
-  GSCHED_EACH (node, &graph->nodes)
-    for (guint32 i = (*node)->arg_settings.ids.len; i-- > 0;)
-      {
-        const GschedArgument *arg = &(*node)->args.data[i];
-        gboolean is_given;
-
-        if (!arg->yields_to_number)
-          continue;
-        if (dimensions == NULL)
-          dimensions = gsched_graph_def_list_dims (graph);
-        is_given = numbers != NULL && g_hash_table_contains (numbers, arg->tensor->name);
-        if (!is_given && !names_number (graph, dimensions, arg->tensor->name))
-          continue;
-
-        if (copy == NULL)
-          copy = gsched_graph_def_copy (graph);
-        replace_by_number (copy->nodes.data[(*node)->index], i);
-      }
-  return copy;
 }

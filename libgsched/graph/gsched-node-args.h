@@ -26,15 +26,14 @@ typedef struct
 
 /* Gives a kernel's node that has no arguments yet all of them. It reorders @given. */
 gboolean gsched_node_def_set_args (GschedNodeDef *node, GschedGivenArg *given, gsize n_given, GError **error);
+/* Copies @value, for a specialization constant or else a parameter. */
+gboolean gsched_node_def_set_setting (
+    GschedNodeDef *node, gboolean is_constant, const char *name, const GschedValue *value, GError **error);
 /* Gives the parameter @name the address of @tensor. */
 gboolean gsched_node_def_set_address (GschedNodeDef *node, const char *name, GschedTensorDef *tensor, GError **error);
 /* Sets a parameter to @text if that names a tensor and the parameter may be an address. @is_set tells if it did. */
 gboolean gsched_node_def_set_address_by_name (
     GschedNodeDef *node, const char *name, const char *text, gboolean *is_set, GError **error);
-/* Fails if @field is a member of a uniform block that was given a tensor. */
-gboolean gsched_node_def_check_param (const GschedNodeDef *node, const GschedField *field, GError **error);
-/* Takes back the tensors whose addresses @field has. */
-void gsched_node_def_unset_address (GschedNodeDef *node, const GschedField *field);
 
 /* Of a kernel's node. */
 GschedArgId gsched_node_def_get_arg_id (const GschedNodeDef *node, guint32 arg);
@@ -47,6 +46,7 @@ gboolean gsched_check_takes_value (const GschedKernelDef *kernel,
                                    const GschedField *field,
                                    GError **error);
 
-/* A copy of @graph in which dimensions and parameters have replaced the tensors that yield to them, or NULL if there
- * are none. @numbers, which may be NULL, has the names of further dimensions as its keys. */
-GschedGraphDef *gsched_graph_def_prefer_numbers (const GschedGraphDef *graph, GHashTable *numbers);
+/* Whether the graph has a parameter of that name, or it is among @dimensions. */
+gboolean gsched_graph_def_names_number (const GschedGraphDef *graph, char **dimensions, const char *name);
+/* Removes an argument that yields to a number, and gives its parameter the tensor's name as an expression. */
+void gsched_node_def_replace_by_number (GschedNodeDef *node, guint32 arg);

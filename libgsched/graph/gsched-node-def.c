@@ -5,8 +5,6 @@
 
 #include "graph/gsched-node-def.h"
 
-#include "graph/gsched-node-args.h"
-
 static void
 settings_clear (GschedSettings *settings)
 {
@@ -81,36 +79,6 @@ gsched_node_def_find_field (const GschedNodeDef *node, gboolean is_constant, con
   if (!gsched_check_name (name, what, error))
     return NULL;
   return gsched_layout_find (is_constant ? node->kernel->constants : node->kernel->params, name, what, error);
-}
-
-gboolean
-gsched_node_def_set_setting (
-    GschedNodeDef *node, gboolean is_constant, const char *name, const GschedValue *value, GError **error)
-{
-  GschedSettings *settings = is_constant ? &node->constants : &node->params;
-  GschedSetting given = { .field = gsched_node_def_find_field (node, is_constant, name, error) };
-
-  if (given.field == NULL)
-    return FALSE;
-  if (!is_constant && !gsched_node_def_check_param (node, given.field, error))
-    return FALSE;
-
-  /* A name may stand for several numbers, so a value with names is checked when the graph is compiled. */
-  if (!gsched_value_has_names (value) && !gsched_field_store (given.field, value, NULL, NULL, error))
-    return FALSE;
-
-  if (!is_constant)
-    gsched_node_def_unset_address (node, given.field);
-  gsched_value_copy (&given.value, value);
-  GSCHED_EACH (setting, settings)
-    if (setting->field == given.field)
-      {
-        gsched_value_clear (&setting->value);
-        *setting = given;
-        return TRUE;
-      }
-  gsched_vector_push (settings, given);
-  return TRUE;
 }
 
 gboolean

@@ -88,8 +88,6 @@ gsched_node_def_find_field (const GschedNodeDef *node, gboolean is_constant, con
 
 /* These copy their values, and leave it to the caller to name the node in an error. */
 gboolean gsched_node_def_set_size (GschedNodeDef *node, const GschedValue *size, GError **error);
-gboolean gsched_node_def_set_setting (
-    GschedNodeDef *node, gboolean is_constant, const char *name, const GschedValue *value, GError **error);
 gboolean gsched_node_def_set_sampler (GschedNodeDef *node, const char *name, GschedSamplerState state, GError **error);
 
 /* Hints for the planner. A NULL @device stands for every device. */
