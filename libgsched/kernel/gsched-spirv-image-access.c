@@ -160,6 +160,16 @@ read_declarations (Tracer *tracer, GBytes *code)
     }
 }
 
+static guint32
+get_parameter (const Tracer *tracer, guint32 function, guint32 index)
+{
+  guint32 position = tracer->nodes[function].first_parameter + index;
+
+  /* The validator has seen that a call has as many arguments as its function has parameters. */
+  gsched_assert (tracer->parameters.data != NULL && position < tracer->parameters.len);
+  return tracer->parameters.data[position];
+}
+
 static void
 read_operand (Tracer *tracer, const GschedSpirvInstruction *instruction, guint32 index)
 {
@@ -175,7 +185,7 @@ read_operand (Tracer *tracer, const GschedSpirvInstruction *instruction, guint32
   if (passes_on (instruction->opcode, index))
     add_edge (tracer, operands[index], operands[1]);
   else if (instruction->opcode == SpvOpFunctionCall && index >= 3) /* type, result, function, arguments */
-    add_edge (tracer, operands[index], tracer->parameters.data[tracer->nodes[operands[2]].first_parameter + index - 3]);
+    add_edge (tracer, operands[index], get_parameter (tracer, operands[2], index - 3));
   else
     node->usage |= get_usage (instruction);
 }
