@@ -223,9 +223,11 @@ search (Tracer *tracer, guint32 start, guint32 variable)
       usage |= node->usage;
       if (node->is_sampled_image && variable != GSCHED_NONE)
         gsched_vector_push (&node->variables, variable);
-      gsched_assert (node->first_edge == 0 || tracer->edges.data != NULL);
       for (guint32 link = node->first_edge; link != 0; link = tracer->edges.data[link - 1].next)
-        gsched_vector_push (&tracer->pending, tracer->edges.data[link - 1].to);
+        {
+          gsched_assert (tracer->edges.data != NULL && link <= tracer->edges.len);
+          gsched_vector_push (&tracer->pending, tracer->edges.data[link - 1].to);
+        }
     }
   return usage;
 }
