@@ -76,5 +76,6 @@ class Images(FolderCase):
         assert_array_equal(np.asarray(Image.open(self.folder / "negative.png")), expected)
 
         result = self.context.zeros(pixels.shape, "u8")
-        Gsched.Scheduler.new(self.context).launch(Gsched.Kernel.new_from_glsl("invert", shader), [self.context.from_numpy(pixels), result])
+        invert = Gsched.Kernel.new_from_glsl("invert", shader)
+        Gsched.Scheduler.new(self.context).launch(invert, [self.context.from_numpy(pixels), result])
         assert_array_equal(result, expected)
