@@ -24,6 +24,7 @@ const Gpu *the_gpu (void);
 
 void bench_launches (void);
 void bench_transfers (void);
+void bench_images (void);
 void bench_replays (void);
 void bench_eager (void);
 void bench_cholesky (void);

@@ -52,6 +52,16 @@ churn_spirv (void)
   return g_bytes_new_static (words, sizeof words);
 }
 
+GBytes *
+shift_spirv (void)
+{
+  static const guint32 words[] = {
+#include "shift.spv.inc"
+  };
+
+  return g_bytes_new_static (words, sizeof words);
+}
+
 guint32
 churn (guint32 word, guint32 n_rounds)
 {

@@ -20,6 +20,7 @@ void await (gpointer event);
 
 GBytes *add_one_spirv (void);
 GBytes *churn_spirv (void);
+GBytes *shift_spirv (void);
 /* What churn.comp makes of a word. */
 #define CHURN_ONCE(word) (((word) ^ (word) >> 15) * 0x2c1b3c6dU + 1)
 guint32 churn (guint32 word, guint32 n_rounds);

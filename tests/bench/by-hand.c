@@ -3,40 +3,14 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
-#include "by-hand.h"
+#include "by-hand-private.h"
 
 #include "bench.h"
 
 #define GROUP_BYTES (GROUP * sizeof (float))
 
-typedef struct
-{
-  guint32 family;
-  VkQueue handle;
-  VkCommandPool pool;
-  VkSemaphore timeline;
-  guint64 point;
-} Queue;
-
-typedef struct
-{
-  VkPipelineLayout layout;
-  VkPipeline handle;
-} Pipeline;
-
-struct _ByHand
-{
-  VkPhysicalDevice physical;
-  gboolean is_software;
-  VkDevice device;
-  PFN_vkCmdPushDescriptorSetKHR push;
-  Queue queues[N_HAND_QUEUES];
-  Pipeline add_one;
-  Pipeline churn;
-};
-
-static void
-check (VkResult result)
+void
+by_hand_check (VkResult result)
 {
   if (result < VK_SUCCESS)
     g_error ("A Vulkan call gave %d", result);
@@ -50,10 +24,10 @@ find_device (ByHand *self, const char *name)
   guint32 count = G_N_ELEMENTS (devices);
   VkInstance instance;
 
-  check (vkCreateInstance (
+  by_hand_check (vkCreateInstance (
       &(VkInstanceCreateInfo){ VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO, .pApplicationInfo = &application }, NULL,
       &instance));
-  check (vkEnumeratePhysicalDevices (instance, &count, devices));
+  by_hand_check (vkEnumeratePhysicalDevices (instance, &count, devices));
   for (guint32 i = 0; i < count; i++)
     {
       VkPhysicalDeviceProperties properties;
@@ -75,13 +49,13 @@ open_queue (ByHand *self, Queue *queue, guint32 family, guint32 index)
 
   queue->family = family;
   vkGetDeviceQueue (self->device, family, index, &queue->handle);
-  check (vkCreateCommandPool (
+  by_hand_check (vkCreateCommandPool (
       self->device,
       &(VkCommandPoolCreateInfo){ VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO, .queueFamilyIndex = family }, NULL,
       &queue->pool));
-  check (vkCreateSemaphore (self->device,
-                            &(VkSemaphoreCreateInfo){ VK_STRUCTURE_TYPE_SEMAPHORE_CREATE_INFO, &timeline }, NULL,
-                            &queue->timeline));
+  by_hand_check (vkCreateSemaphore (self->device,
+                                    &(VkSemaphoreCreateInfo){ VK_STRUCTURE_TYPE_SEMAPHORE_CREATE_INFO, &timeline },
+                                    NULL, &queue->timeline));
 }
 
 /* The last family that computes is the one without graphics. Copies use the first that only transfers, if any does. */
@@ -91,7 +65,7 @@ open_device (ByHand *self)
   static const char *const extensions[] = { VK_KHR_PUSH_DESCRIPTOR_EXTENSION_NAME, VK_EXT_ROBUSTNESS_2_EXTENSION_NAME };
   static const float priorities[] = { 1, 1 };
   VkPhysicalDeviceRobustness2FeaturesEXT robustness = { VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_ROBUSTNESS_2_FEATURES_EXT,
-                                                        .robustBufferAccess2 = VK_TRUE };
+                                                        .robustBufferAccess2 = VK_TRUE, .robustImageAccess2 = VK_TRUE };
   VkPhysicalDeviceVulkan12Features features = { VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES, &robustness,
                                                 .timelineSemaphore = VK_TRUE };
   VkDeviceQueueCreateInfo queues[2] = { { VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO, .queueCount = 1,
@@ -118,7 +92,7 @@ open_device (ByHand *self)
         queues[1].queueCount = MIN (families[family].queueCount, 2);
         transfer = &queues[info.queueCreateInfoCount++];
       }
-  check (vkCreateDevice (self->physical, &info, NULL, &self->device));
+  by_hand_check (vkCreateDevice (self->physical, &info, NULL, &self->device));
   open_queue (self, &self->queues[HAND_COMPUTE], queues[0].queueFamilyIndex, 0);
   open_queue (self, &self->queues[HAND_UPLOAD], transfer->queueFamilyIndex, 0);
   open_queue (self, &self->queues[HAND_DOWNLOAD], transfer->queueFamilyIndex, transfer->queueCount - 1);
@@ -135,10 +109,27 @@ by_hand_open (const char *name)
   return self;
 }
 
+VkDeviceMemory
+by_hand_allocate_memory (ByHand *self, const VkMemoryRequirements *needs, VkMemoryPropertyFlags flags)
+{
+  VkPhysicalDeviceMemoryProperties types;
+  VkDeviceMemory memory;
+  guint32 type = 0;
+
+  vkGetPhysicalDeviceMemoryProperties (self->physical, &types);
+  while (!(needs->memoryTypeBits >> type & 1) || (types.memoryTypes[type].propertyFlags & flags) != flags)
+    if (++type == types.memoryTypeCount)
+      g_error ("The device has no memory with the properties %#x", flags);
+  by_hand_check (vkAllocateMemory (
+      self->device, &(VkMemoryAllocateInfo){ VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, NULL, needs->size, type }, NULL,
+      &memory));
+  return memory;
+}
+
 HandBuffer
 by_hand_allocate (ByHand *self, VkDeviceSize size, gboolean on_host)
 {
-  guint32 families[] = { self->queues[HAND_COMPUTE].family, self->queues[HAND_UPLOAD].family }, type = 0;
+  guint32 families[] = { self->queues[HAND_COMPUTE].family, self->queues[HAND_UPLOAD].family };
   VkMemoryPropertyFlags flags = on_host ? VK_MEMORY_PROPERTY_HOST_COHERENT_BIT | VK_MEMORY_PROPERTY_HOST_CACHED_BIT
                                         : VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT;
   VkBufferCreateInfo info = {
@@ -149,22 +140,15 @@ by_hand_allocate (ByHand *self, VkDeviceSize size, gboolean on_host)
     .queueFamilyIndexCount = 2,
     .pQueueFamilyIndices = families
   };
-  VkPhysicalDeviceMemoryProperties types;
   HandBuffer made = { .size = size };
   VkMemoryRequirements needs;
 
-  check (vkCreateBuffer (self->device, &info, NULL, &made.buffer));
+  by_hand_check (vkCreateBuffer (self->device, &info, NULL, &made.buffer));
   vkGetBufferMemoryRequirements (self->device, made.buffer, &needs);
-  vkGetPhysicalDeviceMemoryProperties (self->physical, &types);
-  while (!(needs.memoryTypeBits >> type & 1) || (types.memoryTypes[type].propertyFlags & flags) != flags)
-    if (++type == types.memoryTypeCount)
-      g_error ("The device has no cached memory that the host can map");
-  check (vkAllocateMemory (self->device,
-                           &(VkMemoryAllocateInfo){ VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, NULL, needs.size, type },
-                           NULL, &made.memory));
-  check (vkBindBufferMemory (self->device, made.buffer, made.memory, 0));
+  made.memory = by_hand_allocate_memory (self, &needs, flags);
+  by_hand_check (vkBindBufferMemory (self->device, made.buffer, made.memory, 0));
   if (on_host)
-    check (vkMapMemory (self->device, made.memory, 0, size, 0, &made.mapped));
+    by_hand_check (vkMapMemory (self->device, made.memory, 0, size, 0, &made.mapped));
   return made;
 }
 
@@ -175,13 +159,11 @@ by_hand_free (ByHand *self, const HandBuffer *buffer)
   vkFreeMemory (self->device, buffer->memory, NULL);
 }
 
-/* Takes over @spirv, which has @n_bindings buffers and one word of push constants. */
-static Pipeline
-make_pipeline (ByHand *self, GBytes *spirv, guint32 n_bindings)
+Pipeline
+by_hand_make_pipeline (ByHand *self, GBytes *spirv, VkDescriptorType type, guint32 n_bindings)
 {
-  VkDescriptorSetLayoutBinding bindings[] = { { 0, VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, 1, VK_SHADER_STAGE_COMPUTE_BIT },
-                                              { 1, VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, 1,
-                                                VK_SHADER_STAGE_COMPUTE_BIT } };
+  VkDescriptorSetLayoutBinding bindings[] = { { 0, type, 1, VK_SHADER_STAGE_COMPUTE_BIT },
+                                              { 1, type, 1, VK_SHADER_STAGE_COMPUTE_BIT } };
   VkDescriptorSetLayoutCreateInfo set_info = { VK_STRUCTURE_TYPE_DESCRIPTOR_SET_LAYOUT_CREATE_INFO, NULL,
                                                VK_DESCRIPTOR_SET_LAYOUT_CREATE_PUSH_DESCRIPTOR_BIT_KHR, n_bindings,
                                                bindings };
@@ -194,27 +176,27 @@ make_pipeline (ByHand *self, GBytes *spirv, guint32 n_bindings)
   VkDescriptorSetLayout set;
   Pipeline made;
 
-  check (vkCreateDescriptorSetLayout (self->device, &set_info, NULL, &set));
-  check (vkCreatePipelineLayout (
+  by_hand_check (vkCreateDescriptorSetLayout (self->device, &set_info, NULL, &set));
+  by_hand_check (vkCreatePipelineLayout (
       self->device,
       &(VkPipelineLayoutCreateInfo){ VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO, NULL, 0, 1, &set, 1, &range }, NULL,
       &made.layout));
-  check (vkCreateShaderModule (self->device, &module, NULL, &info.stage.module));
+  by_hand_check (vkCreateShaderModule (self->device, &module, NULL, &info.stage.module));
   info.layout = made.layout;
-  check (vkCreateComputePipelines (self->device, VK_NULL_HANDLE, 1, &info, NULL, &made.handle));
+  by_hand_check (vkCreateComputePipelines (self->device, VK_NULL_HANDLE, 1, &info, NULL, &made.handle));
   g_bytes_unref (spirv);
   return made;
 }
 
-static HandWork
-begin (ByHand *self, HandQueue queue, const Pipeline *pipeline)
+HandWork
+by_hand_begin (ByHand *self, HandQueue queue, const Pipeline *pipeline)
 {
   VkCommandBufferAllocateInfo info = { VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO,
                                        .commandPool = self->queues[queue].pool, .commandBufferCount = 1 };
   HandWork work = { self, queue };
 
-  check (vkAllocateCommandBuffers (self->device, &info, &work.commands));
-  check (
+  by_hand_check (vkAllocateCommandBuffers (self->device, &info, &work.commands));
+  by_hand_check (
       vkBeginCommandBuffer (work.commands, &(VkCommandBufferBeginInfo){ VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO }));
   if (pipeline != NULL)
     vkCmdBindPipeline (work.commands, VK_PIPELINE_BIND_POINT_COMPUTE, pipeline->handle);
@@ -245,8 +227,8 @@ by_hand_add (ByHand *self, const HandBuffer *counters, guint count, guint width)
   HandWork work;
 
   if (self->add_one.handle == VK_NULL_HANDLE)
-    self->add_one = make_pipeline (self, add_one_spirv (), 1);
-  work = begin (self, HAND_COMPUTE, &self->add_one);
+    self->add_one = by_hand_make_pipeline (self, add_one_spirv (), VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, 1);
+  work = by_hand_begin (self, HAND_COMPUTE, &self->add_one);
   for (guint i = 0; i < count; i++)
     {
       if (i > 0 && i % width == 0)
@@ -256,7 +238,7 @@ by_hand_add (ByHand *self, const HandBuffer *counters, guint count, guint width)
                 &(VkDescriptorBufferInfo){ counters->buffer, i % width * GROUP_BYTES, GROUP_BYTES }, 1, &(float){ 1 },
                 1);
     }
-  check (vkEndCommandBuffer (work.commands));
+  by_hand_check (vkEndCommandBuffer (work.commands));
   return work;
 }
 
@@ -266,21 +248,21 @@ by_hand_churn (ByHand *self, const HandBuffer *x, const HandBuffer *y, guint32 n
   HandWork work;
 
   if (self->churn.handle == VK_NULL_HANDLE)
-    self->churn = make_pipeline (self, churn_spirv (), 2);
-  work = begin (self, HAND_COMPUTE, &self->churn);
+    self->churn = by_hand_make_pipeline (self, churn_spirv (), VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, 2);
+  work = by_hand_begin (self, HAND_COMPUTE, &self->churn);
   dispatch (&work, &self->churn, (VkDescriptorBufferInfo[]){ { x->buffer, 0, x->size }, { y->buffer, 0, y->size } }, 2,
             &n_rounds, x->size / CHURN_BYTES);
-  check (vkEndCommandBuffer (work.commands));
+  by_hand_check (vkEndCommandBuffer (work.commands));
   return work;
 }
 
 HandWork
 by_hand_copy (ByHand *self, HandQueue queue, const HandBuffer *from, const HandBuffer *to)
 {
-  HandWork work = begin (self, queue, NULL);
+  HandWork work = by_hand_begin (self, queue, NULL);
 
   vkCmdCopyBuffer (work.commands, from->buffer, to->buffer, 1, &(VkBufferCopy){ 0, 0, from->size });
-  check (vkEndCommandBuffer (work.commands));
+  by_hand_check (vkEndCommandBuffer (work.commands));
   return work;
 }
 
@@ -295,7 +277,7 @@ by_hand_submit (const HandWork *work)
                           .signalSemaphoreCount = 1,     .pSignalSemaphores = &queue->timeline };
 
   queue->point++;
-  check (vkQueueSubmit (queue->handle, 1, &submit, VK_NULL_HANDLE));
+  by_hand_check (vkQueueSubmit (queue->handle, 1, &submit, VK_NULL_HANDLE));
 }
 
 /* A software GPU needs the core that the spinning would take. */
@@ -306,12 +288,12 @@ by_hand_wait (const HandWork *work, gboolean spins)
   guint64 reached = 0;
 
   if (!spins || work->device->is_software)
-    check (vkWaitSemaphores (
+    by_hand_check (vkWaitSemaphores (
         work->device->device,
         &(VkSemaphoreWaitInfo){ VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO, NULL, 0, 1, &queue->timeline, &queue->point },
         G_MAXUINT64));
   while (reached < queue->point)
-    check (vkGetSemaphoreCounterValue (work->device->device, queue->timeline, &reached));
+    by_hand_check (vkGetSemaphoreCounterValue (work->device->device, queue->timeline, &reached));
 }
 
 void

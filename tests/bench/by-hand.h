@@ -26,6 +26,14 @@ typedef struct
   gpointer mapped;
 } HandBuffer;
 
+typedef struct
+{
+  VkImage image;
+  VkImageView view;
+  VkDeviceMemory memory;
+  VkExtent3D extent;
+} HandImage;
+
 /* It lasts as long as the device. */
 typedef struct
 {
@@ -43,6 +51,15 @@ void by_hand_free (ByHand *self, const HandBuffer *buffer);
 HandWork by_hand_add (ByHand *self, const HandBuffer *counters, guint count, guint width);
 HandWork by_hand_churn (ByHand *self, const HandBuffer *x, const HandBuffer *y, guint32 n_rounds);
 HandWork by_hand_copy (ByHand *self, HandQueue queue, const HandBuffer *from, const HandBuffer *to);
+
+HandImage by_hand_new_image (ByHand *self, guint32 width, guint32 height);
+void by_hand_free_image (ByHand *self, const HandImage *image);
+/* These two wait for their copy. */
+void by_hand_write_image (ByHand *self, const HandImage *image, const HandBuffer *from);
+void by_hand_read_image (ByHand *self, const HandImage *image, const HandBuffer *to);
+/* A chain of @count dispatches of shift.comp, whose middle results take turns in @scratch. */
+HandWork
+by_hand_shift (ByHand *self, const HandImage *source, const HandImage scratch[2], const HandImage *target, guint count);
 
 void by_hand_submit (const HandWork *work);
 void by_hand_wait (const HandWork *work, gboolean spins);

@@ -10,10 +10,11 @@ static const struct
   const char *name;
   void (*run) (void);
 } areas[] = {
-  { "launches", bench_launches }, { "transfers", bench_transfers }, { "replays", bench_replays },
-  { "eager", bench_eager },       { "cholesky", bench_cholesky },   { "both", bench_both },
-  { "start", bench_start },       { "scaling", bench_scaling },     { "names", bench_names },
-  { "waits", bench_waits },       { "slices", bench_slices },       { "tiles", bench_tiles },
+  { "launches", bench_launches }, { "transfers", bench_transfers }, { "images", bench_images },
+  { "replays", bench_replays },   { "eager", bench_eager },         { "cholesky", bench_cholesky },
+  { "both", bench_both },         { "start", bench_start },         { "scaling", bench_scaling },
+  { "names", bench_names },       { "waits", bench_waits },         { "slices", bench_slices },
+  { "tiles", bench_tiles },
 };
 
 GschedContext *

@@ -1,5 +1,5 @@
 bench_shaders = []
-foreach name : ['add-one', 'churn']
+foreach name : ['add-one', 'churn', 'shift']
   bench_shaders += custom_target(
     input: name + '.comp',
     output: name + '.spv.inc',
@@ -28,8 +28,10 @@ gsched_bench = executable(
   'bench.c',
   'both.c',
   'by-hand.c',
+  'by-hand-images.c',
   'cholesky.c',
   'cuda.c',
+  'images.c',
   'launches.c',
   'main.c',
   'names.c',
