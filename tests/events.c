@@ -275,11 +275,11 @@ note_callback_thread (GschedMapping **args, gsize n_args, gpointer thread, GErro
   return TRUE;
 }
 
-/* A thread that makes a context, and lives until it is sent something. */
+/* A thread that makes a context, and lives until it has met the test twice. ThreadSanitizer can see a POSIX barrier. */
 typedef struct
 {
-  GAsyncQueue *to_thread;
-  GAsyncQueue *from_thread;
+  pthread_barrier_t meeting;
+  GschedContext *context;
 } Maker;
 
 static gpointer
@@ -287,34 +287,39 @@ make_context (gpointer data)
 {
   Maker *maker = data;
 
-  g_async_queue_push (maker->from_thread, gsched_context_new_for_devices ((const char *[]){ "cpu", NULL }, NULL));
-  g_async_queue_pop (maker->to_thread);
+  maker->context = gsched_context_new_for_devices ((const char *[]){ "cpu", NULL }, NULL);
+  pthread_barrier_wait (&maker->meeting);
+  pthread_barrier_wait (&maker->meeting);
   g_usleep (20000);
   return NULL;
 }
 
 TEST (a_waiter_runs_the_callbacks_of_a_thread_that_ends, ONCE)
 {
-  g_autoptr (GAsyncQueue) to_thread = g_async_queue_new ();
-  g_autoptr (GAsyncQueue) from_thread = g_async_queue_new ();
-  Maker maker = { .to_thread = to_thread, .from_thread = from_thread };
-  GThread *making = g_thread_new ("maker", make_context, &maker);
-  GschedContext *context = keep (g_async_queue_pop (from_thread));
-  GschedScheduler *scheduler = keep (gsched_scheduler_new (context));
+  GschedScheduler *scheduler;
   GThread *thread = NULL;
-  guint64 ticket =
-      OK (gsched_scheduler_call (scheduler, NULL, 0, NULL, 0, NULL, note_callback_thread, &thread, NULL, ERROR));
-  GschedEvent *called = KEEP (gsched_scheduler_export_event (scheduler, ticket, ERROR));
+  GschedEvent *called;
+  pthread_t making;
+  guint64 ticket;
+  Maker maker;
+
+  pthread_barrier_init (&maker.meeting, NULL, 2);
+  g_assert_cmpint (pthread_create (&making, NULL, make_context, &maker), ==, 0);
+  pthread_barrier_wait (&maker.meeting);
+  scheduler = keep (gsched_scheduler_new (keep (maker.context)));
+  ticket = OK (gsched_scheduler_call (scheduler, NULL, 0, NULL, 0, NULL, note_callback_thread, &thread, NULL, ERROR));
+  called = KEEP (gsched_scheduler_export_event (scheduler, ticket, ERROR));
 
   FAILS_WITH (gsched_event_wait_timeout (called, 20000, NULL, ERROR), G_IO_ERROR, G_IO_ERROR_TIMED_OUT, "");
-  g_assert_false (gsched_context_dispatch (context));
+  g_assert_false (gsched_context_dispatch (maker.context));
   g_assert_null (thread);
 
-  g_async_queue_push (to_thread, &maker);
+  pthread_barrier_wait (&maker.meeting);
   OK (gsched_event_wait (called, NULL, ERROR));
   g_assert_true (thread == g_thread_self ());
-  g_assert_true (gsched_context_dispatch (context));
-  g_thread_join (making);
+  g_assert_true (gsched_context_dispatch (maker.context));
+  pthread_join (making, NULL);
+  pthread_barrier_destroy (&maker.meeting);
 }
 
 static void
