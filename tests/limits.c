@@ -121,7 +121,7 @@ TEST (only_a_size_past_the_limit_takes_a_further_pipeline, ON_GPU)
 
   limit_workgroups (4, 4, 4);
   inputs ("x", 64 * 23);
-  OK (gsched_graph_add_param (the_graph, "count", GSCHED_INT (64 * 4), ERROR));
+  OK (gsched_graph_add_param (the_graph, "count", GSCHED_INT ((gint64) 64 * 4), ERROR));
   OK (gsched_operation_set_size (node ("bump x"), STRINGS ("count"), ERROR));
   plan = compile ();
   x = feed (plan, "x", 0, 0);
@@ -130,14 +130,14 @@ TEST (only_a_size_past_the_limit_takes_a_further_pipeline, ON_GPU)
 
   for (guint n_groups = 5; n_groups <= 23; n_groups += 9)
     {
-      OK (gsched_plan_set_param (plan, "count", GSCHED_INT (64 * n_groups), ERROR));
+      OK (gsched_plan_set_param (plan, "count", GSCHED_INT ((gint64) 64 * n_groups), ERROR));
       submit (plan);
     }
   for (guint i = 0; i < 64 * 23; i += 63)
     g_assert_cmpuint (((const guint32 *) contents (x))[i], ==, (i < 64 * 4) + (i < 64 * 5) + (i < 64 * 14) + 1);
   g_assert_cmpint (shim.n_shader_modules, ==, n_modules + 1);
 
-  FAILS (gsched_plan_set_param (plan, "count", GSCHED_INT (64 * 65), ERROR), UNSUPPORTED, "cannot be folded");
+  FAILS (gsched_plan_set_param (plan, "count", GSCHED_INT ((gint64) 64 * 65), ERROR), UNSUPPORTED, "cannot be folded");
   FAILS (gsched_plan_set_param (plan, "count", GSCHED_INT (((gint64) 1 << 32) + 1), ERROR), UNSUPPORTED, "2³²");
 }
 

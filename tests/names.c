@@ -68,7 +68,7 @@ TEST (the_setting_that_was_made_last_wins, ON_CPU)
       const char *name = turn % 2 == 0 ? "scale.a" : "a";
 
       OK (gsched_plan_options_set_param (plan_options, name, GSCHED_INT (turn), ERROR));
-      OK (gsched_run_options_set_param (options, name, GSCHED_INT (10 * turn), ERROR));
+      OK (gsched_run_options_set_param (options, name, GSCHED_INT ((gint64) 10 * turn), ERROR));
       plan = KEEP (gsched_context_compile (the_context (), the_graph, plan_options, NULL, ERROR));
       feed (plan, "x", 0, 1);
       assert_ramp (output (submit (plan), "y"), 0, turn);

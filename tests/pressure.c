@@ -228,12 +228,13 @@ launch_bump (Program *program, guint index)
 static void
 run_bump (Program *program, guint index)
 {
-  g_autoptr (GschedRun) started = NULL;
+  GschedRun *started;
   GError *error = NULL;
 
   OK (gsched_plan_bind (program->plan, "x", program->buffers[index], ERROR));
   started = gsched_plan_submit (program->plan, &error);
   program->values[index] += was_accepted (program, &error);
+  g_clear_object (&started);
 }
 
 static void

@@ -152,9 +152,8 @@ pipeline_init (GschedPipeline *pipeline, GError **error)
   if (!gsched_vk_pipeline_make_layout (pipeline, error))
     return FALSE;
   if (pipeline->is_folded)
-    code = folded_code =
-        gsched_spirv_fold (code, pipeline->shader->entry_point, &pipeline->footprint, &pipeline->counts);
-  return compile (pipeline, code, error);
+    folded_code = gsched_spirv_fold (code, pipeline->shader->entry_point, &pipeline->footprint, &pipeline->counts);
+  return compile (pipeline, pipeline->is_folded ? folded_code : code, error);
 }
 
 static GschedPipeline *
