@@ -6,6 +6,7 @@
 #include <math.h>
 
 #include "support/eager.h"
+#include "support/pictures.h"
 
 static GschedTensor *
 add (GschedTensor *(*declare) (GschedGraph *, const char *, const char *, const char *const *, GError **),
@@ -145,6 +146,30 @@ TEST (bounds_fails_only_the_launch_that_strays, ONCE)
   assert_ramp (good, 3, 1);
 }
 
+/* The conversion, the download and the second kernel all follow on the GPU, before the host has seen the first end. */
+TEST (bounds_fails_what_reads_the_result, ON_GPUS)
+{
+  GschedLaunch *stray = KEEP (gsched_launch_new (
+      texel_kernel ("layout (binding = 0) buffer X { float x[]; }; layout (binding = 1, r32f) uniform image2D y;",
+                    "imageStore (y, p.xy, vec4 (x[p.x + 4]));"),
+      ERROR));
+  GschedLaunch *harmless = launch_with (straying_kernel (), "stray", "0");
+  GschedScheduler *scheduler;
+
+  the_flags |= GSCHED_DEBUG_BOUNDS;
+  scheduler = new_scheduler (0, 0);
+  for (guint i = 0; i < 4; i++)
+    {
+      GschedBuffer *x = FLOATS (0);
+      GschedBuffer *y = FLOATS (0);
+      GschedBuffer *z = FLOATS (0);
+
+      enqueue (scheduler, stray, BUFFERS (x, y), NULL);
+      TICKET_FAILS (scheduler, enqueue (scheduler, harmless, BUFFERS (y, z), NULL), "byte 27 of the binding “x”");
+      FAILS (gsched_buffer_read (y, NULL, ERROR), VALIDATION, "byte 27 of the binding “x”");
+    }
+}
+
 TEST (bounds_knows_the_end_of_a_view, ONCE)
 {
   GschedPlan *plan;
@@ -242,6 +267,29 @@ TEST (nan_ignores_what_a_node_leaves_alone, ON_GPUS)
   run (plan);
   g_assert_cmpfloat_with_epsilon (((const float *) contents (y))[1], 4, 1e-3);
   g_assert_cmpmem ((const float *) contents (y) + 2, 4 * sizeof (float), before + 2, 4 * sizeof (float));
+}
+
+/* The kernel writes only the first texel of each row, and poison fills the others with NaNs. */
+TEST (nan_looks_at_the_texels_that_are_stored, ON_GPUS)
+{
+  static const char *const types[] = { "f16 2 3 3", "f16 2 3 4", "f32 2 3 3", "f32 2 3 4" };
+  GschedKernel *kernel = texel_kernel (
+      "layout (push_constant) uniform P { uint last; }; layout (binding = 0) writeonly uniform image2D y;",
+      "if (p.x == 0) imageStore (y, p.xy, vec4 (1, p.y == 1 ? uintBitsToFloat (last) : 1, 1, 1));");
+
+  the_flags |= GSCHED_DEBUG_NAN;
+  for (gsize i = 0; i < G_N_ELEMENTS (types); i++)
+    {
+      GschedPlan *plan;
+
+      g_set_object (&the_graph, keep (gsched_graph_new ()));
+      output_of ("y", types[i]);
+      launch (kernel, "y last=0 #paint");
+      plan = compile ();
+      run (plan);
+      OK (gsched_plan_set_param (plan, "paint.last", GSCHED_INT (0x7fc00000), ERROR));
+      RUN_FAILS (plan, "Node “paint”: It wrote NaN to element [1, 0, 1] of the tensor “y”");
+    }
 }
 
 static gboolean

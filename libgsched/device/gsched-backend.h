@@ -162,6 +162,9 @@ struct _GschedSubmission
   /* Only for a GPU that makes sync_files, and may be NULL. Submitting calls it before @done, unless the driver fails to
    * make one. A software driver blocks for that until the work has ended. */
   void (*fenced) (GschedSubmission *submission, int sync_file);
+  /* Only for a GPU, and may be NULL. Submitting calls it if the validation layer has found fault with the work, which
+   * runs all the same. @done gets the same error. */
+  void (*found_invalid) (GschedSubmission *submission, const GError *error);
 
   /* The backend's own. */
   guint64 fence;            /* the VkFence behind @fenced, or 0 */

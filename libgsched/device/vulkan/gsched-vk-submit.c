@@ -210,6 +210,8 @@ gsched_vk_submit (GschedBackend *backend, GschedSubmission *submission, GError *
   /* The work cannot be recalled any more, so an error from here on is reported when it ends. */
   backend->n_submissions++;
   submission->state = own;
+  if (G_UNLIKELY (submission->validation_error != NULL) && submission->found_invalid != NULL)
+    submission->found_invalid (submission, submission->validation_error);
   export_fence (device, submission);
   gsched_vk_queue_watch (queue, submission);
   return TRUE;

@@ -331,6 +331,17 @@ submission_fenced (GschedSubmission *submission, int sync_file)
     }
 }
 
+/* The jobs' successors are submitted without waiting for their end, so they must find the failure marked by then. */
+static void
+submission_found_invalid (GschedSubmission *submission, const GError *error)
+{
+  GSCHED_EACH (job, &((GpuSubmission *) submission)->jobs)
+    {
+      gsched_job_set_error (*job, error);
+      gsched_job_fail_early (*job);
+    }
+}
+
 /* Building a submission */
 
 /* The job's successors on this GPU become ready at once, so that they can join the same submission. */
@@ -464,7 +475,10 @@ try_submit (Gpu *gpu, GschedJob *job, gboolean must_be_quick)
     return FALSE;
 
   self = g_new (GpuSubmission, 1);
-  *self = (GpuSubmission){ .submission = { .queue = job->queue, .done = submission_done }, .gpu = gpu };
+  *self = (GpuSubmission){
+    .submission = { .queue = job->queue, .done = submission_done, .found_invalid = submission_found_invalid },
+    .gpu = gpu,
+  };
   if (job->klass->describe != NULL)
     add_command_jobs (self, job, must_be_quick);
   else
