@@ -184,6 +184,27 @@ TEST (atomics_start_from_zeros_in_each_run, ON_GPUS)
     assert_ramp (output (run (plan), "y"), 0, 50);
 }
 
+/* Fifty workgroups meet on each texel, which holds what the host or the last run has left there. */
+TEST (atomics_update_an_input_in_place, ON_GPUS)
+{
+  static const gint32 before[] = { -7, 100, 3, -100 };
+  static const gint32 after[] = { -7 - 3 * 50, 100 - 3 * 50, -49, -100 };
+  GschedKernel *kernel =
+      texel_kernel ("layout (binding = 0, r32i) uniform iimage2D x;", "imageAtomicAdd (x, ivec2 (p.x, 0), -1);"
+                                                                      "imageAtomicMin (x, ivec2 (p.x, 1), -p.y);");
+  GschedBuffer *x = KEEP (
+      gsched_buffer_new_from_bytes (the_context (), "i32", SHAPE (2, 2), bytes_of (before, sizeof before), ERROR));
+  GschedPlan *plan;
+
+  input_of ("x", "i32 2 2");
+  OK (gsched_operation_set_size (launch (kernel, "x"), STRINGS ("2", "50"), ERROR));
+  plan = compile ();
+  OK (gsched_plan_bind (plan, "x", x, ERROR));
+  for (guint i = 0; i < 3; i++)
+    run (plan);
+  g_assert_cmpmem (contents (x), sizeof after, after, sizeof after);
+}
+
 static GschedBuffer *
 sample_row (const char *place, GschedSampler *sampler)
 {
@@ -428,6 +449,7 @@ TEST (a_buffer_stays_an_image_between_runs, ON_GPUS)
 {
   GschedBuffer *state = KEEP (gsched_buffer_new (the_context (), "f32", SHAPE (9, 11), ERROR));
   guint64 n_recordings;
+  int n_image_copies;
   GschedPlan *plan;
 
   input_of ("x", "f32 9 11");
@@ -437,10 +459,16 @@ TEST (a_buffer_stays_an_image_between_runs, ON_GPUS)
   for (guint i = 0; i < 3; i++)
     run (plan);
   n_recordings = statistic (the_device, "n-recordings");
+  n_image_copies = shim.n_image_copies;
   for (guint i = 0; i < 10; i++)
     run (plan);
   g_assert_cmpuint (statistic (the_device, "n-recordings"), ==, n_recordings);
+
+  /* No recording has a conversion, and none is made between runs. Only the host's read takes one. */
+  g_assert_cmpuint (count_conversions (plan), ==, 0);
+  g_assert_cmpint (shim.n_image_copies, ==, n_image_copies);
   assert_float_ramp (state, 13, 0);
+  g_assert_cmpint (shim.n_image_copies, ==, n_image_copies + 1);
 }
 
 TEST (images_pass_between_two_gpus, ON_TWINS)
@@ -517,4 +545,33 @@ TEST (a_size_that_the_gpu_lacks_moves_the_node, ONCE)
   output_of ("y", "f32 1 200000");
   launch (add_one_anywhere (), "x y @any");
   assert_float_ramp (run_on_ramp (), 1, 1);
+}
+
+TEST (a_format_that_the_gpu_cannot_store_moves_the_node_or_is_named, ONCE)
+{
+  shim.is_hardware = TRUE;
+  shim.weak_format = VK_FORMAT_R32_SFLOAT;
+  shim.hidden_format_features = VK_FORMAT_FEATURE_STORAGE_IMAGE_BIT;
+  input_of ("x", "f32 9 11");
+  output_of ("y", "f32 9 11");
+  launch (add_one_anywhere (), "x y @any");
+  assert_float_ramp (run_on_ramp (), 1, 1);
+  g_assert_cmpint (shim.n_images, ==, 0);
+
+  add_unary (add_one (), "f32 9 11", "f32 9 11");
+  FAILS (try_compile (ERROR), UNSUPPORTED, "format r32f");
+}
+
+TEST (a_format_that_the_gpu_cannot_filter_serves_without_a_filter, ONCE)
+{
+  GschedKernel *kernel = texel_kernel (TEXTURE FLOATS_OUT, "imageStore (y, p.xy, texture (x, vec2 (0.6, 0.5)));");
+  GschedSampler *nearest = keep (g_object_new (GSCHED_TYPE_SAMPLER, "filter", GSCHED_SAMPLER_FILTER_NEAREST, NULL));
+  GschedOperation *operation;
+
+  shim.weak_format = VK_FORMAT_R32_SFLOAT;
+  shim.hidden_format_features = VK_FORMAT_FEATURE_SAMPLED_IMAGE_FILTER_LINEAR_BIT;
+  operation = add_unary (kernel, "f32 1 2", "f32 1 1");
+  FAILS (try_compile (ERROR), UNSUPPORTED, "cannot filter textures linearly in the format r32f");
+  OK (gsched_operation_set_sampler (operation, "x", nearest, ERROR));
+  assert_floats (run_on_ramp (), 0, 1);
 }

@@ -29,6 +29,20 @@ def detour(name="first"):
                       {"name": "fourth", "kernel": "scale", "args": [name + " result", "y"], "params": {"gain": 1}}]}
 
 
+def pictures():
+    """Image kernels, with an operator among them that takes buffers."""
+    source = """#version 450
+layout (binding = 0) uniform sampler2D x;
+layout (binding = 1) writeonly uniform image2D y;
+void main () { ivec2 p = ivec2 (gl_GlobalInvocationID.xy); imageStore (y, p, texelFetch (x, p, 0) + 1); }
+"""
+    frame = {"dtype": "f32", "shape": [8, 16, 4]}
+    return {"gsched": 1, "kernels": {"add": {"source": source}},
+            "tensors": {"x": {**frame, "role": "input"}, "a": frame, "c": frame, "y": {**frame, "role": "output"}},
+            "nodes": [{"kernel": "add", "args": ["x", "a"]}, {"op": "Neg", "args": ["a"], "results": ["b"], "device": "gpu0"},
+                      {"kernel": "add", "args": ["b", "c"]}, {"kernel": "add", "args": ["c", "y"]}]}
+
+
 class Reports(FolderCase):
     def setUp(self):
         super().setUp()
@@ -90,6 +104,34 @@ class Reports(FolderCase):
         self.assertEqual({event["args"]["name"] for event in events if event["name"] == "process_name"}, {"cpu", "gpu0"})
         self.assertEqual([row["measured_us"] for row in report["profile"]], sorted((event["dur"] for event in spans), reverse=True))
         self.assertEqual([report[key] for key in ("min_us", "median_us", "p99_us")], sorted(report["run_us"])[::2])
+
+    def test_a_plan_reports_its_images(self):
+        self.write_json("graph.json", pictures())
+        image, plan = "rgba32f 16 × 8", self.report("plan", "graph.json", **STAGED)
+        self.assertEqual([(row["step"], row["tensor"], row["to"], row["image"], row["bytes"]) for row in plan["conversions"]],
+                         [(1, "a", "linear", image, 2048), (3, "b", "image", image, 2048)])
+        self.assertEqual([number for number, step in enumerate(plan["steps"]) if step["action"] == "convert"], [1, 3])
+        self.assertEqual([(row["tensor"], row["device"], row["image"]) for row in plan["bound_images"]],
+                         [("x", "gpu0", image), ("y", "gpu0", image)])
+        self.assertEqual([place["tensor"] for place in plan["placements"] if "image" in place], ["a", "b", "c"])
+        for place in plan["placements"]:
+            arena = plan["arenas"][place["arena"]]
+            self.assertEqual(arena["holds_images"], "image" in place)
+            self.assertLessEqual(place["offset"] + place["bytes"], arena["bytes"])
+
+        text = self.inspect("plan", "graph.json", "--steps", **STAGED).stdout
+        self.assertRegex(text, r"Conversions +2, of 4.0 KiB\nImages +.* in arenas, and 2 bound\n")
+        self.assertEqual(re.findall(r"^  convert +(\w): 2.0 KiB (\w+) rgba32f", text, re.M), [("a", "from"), ("b", "to")])
+        self.assertLessEqual({f"from {image}", f"to {image}"}, set(self.draw()[1]))
+
+    def test_a_trace_has_the_conversions(self):
+        x = np.arange(512, dtype=np.float32).reshape(8, 16, 4)
+        np.save(self.folder / "x.npy", x)
+        self.write_json("graph.json", pictures())
+        self.inspect("run", "graph.json", "-i", "x=x.npy", "-o", "y=y.npy", "--trace", "t.json", **STAGED)
+        np.testing.assert_array_equal(np.load(self.folder / "y.npy"), 1 - x)
+        events = json.loads((self.folder / "t.json").read_text())["traceEvents"]
+        self.assertEqual([event["args"]["step"] for event in events if event.get("cat") == "convert"], [1, 3])
 
     def test_random_inputs_suit_their_types(self):
         limits = {"f16": 1, "bf16": 1, "f32": 1, "f64": 1, "bool": 1, "u8": 255, "i64": 99}
