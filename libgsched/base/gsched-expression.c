@@ -188,15 +188,26 @@ parse_number (Parser *parser, GschedNumber *result)
 {
   guint base = g_ascii_strncasecmp (parser->at, "0x", 2) == 0 ? 16 : 10;
   char *integer_end, *float_end;
-  double real = g_ascii_strtod (parser->at, &float_end);
+  gboolean is_integer;
   guint64 whole;
-
-  if (float_end == parser->at)
-    return gsched_fail (parser->error, INVALID, "A number or a name is missing");
+  double real;
 
   errno = 0;
   whole = g_ascii_strtoull (parser->at, &integer_end, base);
-  if (integer_end == float_end && errno == 0)
+  is_integer = errno == 0 && integer_end != parser->at;
+
+  /* Most shapes and offsets are one integer, and reading a float takes longer than all the rest. */
+  if (is_integer && *integer_end == '\0')
+    {
+      *result = gsched_number_from_uint (whole);
+      parser->at = integer_end;
+      return TRUE;
+    }
+
+  real = g_ascii_strtod (parser->at, &float_end);
+  if (float_end == parser->at)
+    return gsched_fail (parser->error, INVALID, "A number or a name is missing");
+  if (is_integer && integer_end == float_end)
     *result = gsched_number_from_uint (whole);
   else
     *result = gsched_number_from_double (real);

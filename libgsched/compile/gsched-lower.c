@@ -22,6 +22,7 @@ typedef struct
 {
   GschedVariant variant;
   GschedArgSettings settings;
+  GBytes *key;
 } Variant;
 
 typedef struct
@@ -33,7 +34,7 @@ typedef struct
   const GschedScope *shape_scope;
   const GschedScope *data_scope;
   GByteArray *data;
-  GHashTable *variants;     /* a key of make_variant_key() → Variant */
+  GHashTable *variants;     /* a key of write_variant_key() → Variant */
   GByteArray *key;          /* scratch space for such a key */
   guint32 *lowered_indices; /* by node of the graph: its index in the program */
   guint8 *needs_zeros;      /* by tensor: it is to be filled with zeros, and has not been yet */
@@ -265,8 +266,8 @@ free_variant (gpointer data)
 }
 
 /* The key is the kernel's address, its default constants with the node's own written over them, and its settings. */
-static GBytes *
-make_variant_key (const Lowerer *lowerer, const GschedNodeDef *node, GError **error)
+static gboolean
+write_variant_key (const Lowerer *lowerer, const GschedNodeDef *node, GError **error)
 {
   const GschedKernelDef *kernel = node->kernel;
   GByteArray *key = g_byte_array_set_size (lowerer->key, 0);
@@ -275,9 +276,22 @@ make_variant_key (const Lowerer *lowerer, const GschedNodeDef *node, GError **er
   if (kernel->constants->bytes > 0)
     g_byte_array_append (key, kernel->shader->default_constants, kernel->constants->bytes);
   if (!store_constants (lowerer, node, key->data + sizeof (guint64), error))
-    return NULL;
+    return FALSE;
   gsched_arg_settings_append_key (&node->arg_settings, key);
-  return g_bytes_new (key->data, key->len);
+  return TRUE;
+}
+
+/* Neighbours often share a variant, and this spares them the table. */
+static const Variant *
+find_last_variant (const Lowerer *lowerer)
+{
+  const Variant *last = NULL;
+
+  if (lowerer->compilation->constraints.len > 0)
+    last = (const Variant *) last_constraints (lowerer)->variant;
+  if (last == NULL || g_bytes_get_size (last->key) != lowerer->key->len)
+    return NULL;
+  return memcmp (g_bytes_get_data (last->key, NULL), lowerer->key->data, lowerer->key->len) == 0 ? last : NULL;
 }
 
 /* The node's kernel with its specialization constants and its settings. Nodes that agree in all share one variant. */
@@ -286,12 +300,17 @@ find_variant (const Lowerer *lowerer, const GschedNodeDef *node, GError **error)
 {
   GschedProgram *program = lowerer->program;
   GschedKernelDef *kernel = node->kernel;
-  g_autoptr (GBytes) key = make_variant_key (lowerer, node, error);
+  g_autoptr (GBytes) key = NULL;
+  const Variant *last;
   const guint8 *constants;
   Variant *variant;
 
-  if (key == NULL)
+  if (!write_variant_key (lowerer, node, error))
     return NULL;
+  last = find_last_variant (lowerer);
+  if (last != NULL)
+    return last;
+  key = g_bytes_new (lowerer->key->data, lowerer->key->len);
   variant = g_hash_table_lookup (lowerer->variants, key);
   if (variant != NULL)
     return variant;
@@ -300,7 +319,7 @@ find_variant (const Lowerer *lowerer, const GschedNodeDef *node, GError **error)
   variant = gsched_program_hold (program, g_new0 (Variant, 1), free_variant);
   gsched_program_hold (program, gsched_kernel_def_ref (kernel), (GDestroyNotify) gsched_kernel_def_unref);
   program->holds_closures |= kernel->has_closure;
-  gsched_program_hold (program, g_bytes_ref (key), (GDestroyNotify) g_bytes_unref);
+  variant->key = gsched_program_hold (program, g_bytes_ref (key), (GDestroyNotify) g_bytes_unref);
   g_hash_table_insert (lowerer->variants, key, variant);
 
   constants = (const guint8 *) g_bytes_get_data (key, NULL) + sizeof (guint64);

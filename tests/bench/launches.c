@@ -164,7 +164,7 @@ swap_and_replay (gpointer data)
   replay (work);
 }
 
-/* Trimming empties the plan cache. */
+/* Trimming empties the plan cache. It also frees the pipelines that no plan holds. */
 static void
 forget (gpointer work)
 {
@@ -290,6 +290,8 @@ static void
 compare_building (const char *name, guint width)
 {
   g_autoptr (Work) work = work_new (COUNT, width);
+  /* The kernel stays loaded, as CUDA's does. */
+  G_GNUC_UNUSED g_autoptr (Work) pipeline_holder = work_new (1, 1);
   CudaWork cuda = { COUNT, width };
   Contender all[] = { { name, build_and_replay, work, forget },
                       { "CUDA Graphs", IF_CUDA (cuda_build_and_replay), &cuda, cuda_forget },

@@ -37,6 +37,7 @@ gsched_bench = executable(
   'names.c',
   'rival-gsched.c',
   'scaling.c',
+  'shift-chain.c',
   'slices.c',
   'start.c',
   'tasks.c',

@@ -4,22 +4,10 @@
  */
 
 #include "areas.h"
+#include "shift-chain.h"
 
-#define N_KERNELS 20
 #define TEXEL_BYTES 8
 #define N_ROUNDS 10
-
-/* Each kernel moves the picture one texel to the left, so the chain needs an overlap of N_KERNELS. */
-static const char shift_glsl[] =
-    "#version 450\n"
-    "layout (local_size_x = 16, local_size_y = 16) in;\n"
-    "layout (binding = 0, rgba16f) readonly uniform image2D source;\n"
-    "layout (binding = 1, rgba16f) writeonly uniform image2D target;\n"
-    "void main () {\n"
-    "  ivec2 at = ivec2 (gl_GlobalInvocationID.xy), size = imageSize (source);\n"
-    "  if (all (lessThan (at, size)))\n"
-    "    imageStore (target, at, imageLoad (source, ivec2 (min (at.x + 1, size.x - 1), at.y)));\n"
-    "}\n";
 
 typedef struct
 {
@@ -32,29 +20,6 @@ typedef struct
   GschedPlan *one_tile;
   GschedBuffer *resident[2]; /* on the device, each of a picture's size */
 } Case;
-
-static GschedGraph *
-build_chain (void)
-{
-  g_autoptr (GschedKernel) kernel = need (gsched_kernel_new_from_glsl ("shift", shift_glsl, &failure));
-  const char *shape[] = { "h", "w", "4", NULL };
-  GschedGraph *graph = gsched_graph_new ();
-  GschedTensor *args[2] = { NULL, need (gsched_graph_add_input (graph, "x", "f16", shape, &failure)) };
-
-  for (guint i = 1; i <= N_KERNELS; i++)
-    {
-      GschedOperation *operation;
-
-      args[0] = args[1];
-      if (i < N_KERNELS)
-        args[1] = need (gsched_graph_add_temporary (graph, NULL, "f16", shape, &failure));
-      else
-        args[1] = need (gsched_graph_add_output (graph, "y", "f16", shape, &failure));
-      operation = need (gsched_graph_add_kernel (graph, kernel, args, 2, NULL, &failure));
-      MUST (gsched_operation_set_size (operation, (const char *[]){ "w", "h", NULL }, &failure));
-    }
-  return graph;
-}
 
 static GschedBuffer *
 new_picture (gint64 height, gint64 width)
@@ -77,7 +42,7 @@ compile_plans (Case *self, guint64 limit)
 {
   GschedMemoryPool *pool = gsched_device_get_pool (the_device ());
   guint64 budget = gsched_memory_pool_get_budget (pool);
-  g_autoptr (GschedGraph) graph = build_chain ();
+  g_autoptr (GschedGraph) graph = shift_chain_new ();
   g_autoptr (GschedPlanOptions) tiled = gsched_plan_options_new ();
   g_autoptr (GschedPlanOptions) plain = gsched_plan_options_new ();
   g_autoptr (GschedBuffer) in = NULL, out = NULL;
@@ -85,12 +50,12 @@ compile_plans (Case *self, guint64 limit)
 
   /* The limit binds the tiled plan. The baselines need more. */
   gsched_memory_pool_set_budget (pool, limit);
-  MUST (gsched_plan_options_set_input (tiled, "x", self->input, &failure));
+  MUST (gsched_plan_options_set_input (tiled, "source", self->input, &failure));
   MUST (gsched_plan_options_set_tile (tiled, "h", 0, &failure));
   MUST (gsched_plan_options_set_tile (tiled, "w", 0, &failure));
-  gsched_plan_options_set_tile_overlap (tiled, N_KERNELS);
+  gsched_plan_options_set_tile_overlap (tiled, SHIFT_CHAIN_LENGTH);
   self->tiled = need (gsched_context_compile (the_context (), graph, tiled, NULL, &failure));
-  MUST (gsched_plan_bind (self->tiled, "y", self->output, &failure));
+  MUST (gsched_plan_bind (self->tiled, "target", self->output, &failure));
   await (gsched_plan_submit (self->tiled, &failure));
   gsched_memory_pool_set_budget (pool, budget);
 
@@ -99,9 +64,9 @@ compile_plans (Case *self, guint64 limit)
   remark ("%u tiles of %" G_GINT64_FORMAT " × %" G_GINT64_FORMAT, gsched_plan_get_n_tiles (self->tiled), width, height);
   in = new_picture (height, width);
   out = new_picture (height, width);
-  MUST (gsched_plan_options_set_input (plain, "x", in, &failure));
+  MUST (gsched_plan_options_set_input (plain, "source", in, &failure));
   self->one_tile = need (gsched_context_compile (the_context (), graph, plain, NULL, &failure));
-  MUST (gsched_plan_bind (self->one_tile, "y", out, &failure));
+  MUST (gsched_plan_bind (self->one_tile, "target", out, &failure));
 }
 
 static void
@@ -135,10 +100,7 @@ check_result (const Case *self)
 {
   g_autoptr (GschedMapping) mapping = need (gsched_buffer_map (self->output, GSCHED_ACCESS_READ, NULL, &failure));
 
-  for (gint64 y = 0; y < self->side; y++)
-    for (gint64 x = 0; x < self->side; x++)
-      g_assert_cmpmem (&self->result[4 * (y * self->side + x)], TEXEL_BYTES,
-                       &self->pixels[4 * (y * self->side + MIN (x + N_KERNELS, self->side - 1))], TEXEL_BYTES);
+  shift_chain_check ((Frame){ self->side, self->side }, self->result, "A tiled run");
 }
 
 void
@@ -155,11 +117,9 @@ bench_tiles (void)
       .data = &self },
   };
 
-  /* These are the numbers from 1 to 2, which every GPU loads and stores as they are. */
   self.pixels = g_new (guint16, n_halves);
   self.result = g_new0 (guint16, n_halves);
-  for (gsize i = 0; i < n_halves; i++)
-    self.pixels[i] = 0x3c00 | (i * 2654435761U >> 13 & 0x3ff);
+  shift_chain_draw ((Frame){ self.side, self.side }, self.pixels);
   self.input = wrap (self.pixels, self.side);
   self.output = wrap (self.result, self.side);
   compile_plans (&self, is_tiny ? 1 << 20 : 256 << 20);
