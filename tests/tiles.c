@@ -423,7 +423,9 @@ find_corner (const guint32 *x, gsize width, const guint32 *table)
   return add_lookup (first + 3 * second, table);
 }
 
-TEST (images_are_cut_to_what_fits, ON_GPUS)
+/* x → t → y as images, which needs an overlap of 2. */
+static void
+build_image_chain (void)
 {
   static const char source[] =
       "#version 450\n"
@@ -437,10 +439,6 @@ TEST (images_are_cut_to_what_fits, ON_GPUS)
       "  if (p == min (p, last)) imageStore (y, p, sum + imageLoad (table, ivec2 (sum.x % 4u, 1)));\n"
       "}\n";
   GschedKernel *kernel = glsl (source);
-  GschedBuffer *x = noise ("u32", SHAPE (203, 311));
-  GschedBuffer *table = noise ("u32", SHAPE (2, 4));
-  GschedMemoryPool *pool = gsched_device_get_pool (device (the_device));
-  GschedBuffer *results[2];
 
   OK (gsched_graph_add_input (the_graph, "x", "u32", STRINGS ("h", "w"), ERROR));
   OK (gsched_graph_add_input (the_graph, "table", "u32", STRINGS ("2", "4"), ERROR));
@@ -448,6 +446,16 @@ TEST (images_are_cut_to_what_fits, ON_GPUS)
   OK (gsched_graph_add_output (the_graph, "y", "u32", STRINGS ("h", "w"), ERROR));
   OK (gsched_operation_set_size (launch (kernel, "x table t"), STRINGS ("w", "h"), ERROR));
   OK (gsched_operation_set_size (launch (kernel, "t table y"), STRINGS ("w", "h"), ERROR));
+}
+
+TEST (images_are_cut_to_what_fits, ON_GPUS)
+{
+  GschedBuffer *x = noise ("u32", SHAPE (203, 311));
+  GschedBuffer *table = noise ("u32", SHAPE (2, 4));
+  GschedMemoryPool *pool = gsched_device_get_pool (device (the_device));
+  GschedBuffer *results[2];
+
+  build_image_chain ();
 
   /* The first run has plenty of room, and leaves its buffers on the device as images. */
   for (guint i = 0; i < 2; i++)
@@ -462,6 +470,54 @@ TEST (images_are_cut_to_what_fits, ON_GPUS)
     }
   assert_same (results[0], results[1]);
   g_assert_cmphex (*(const guint32 *) contents (results[1]), ==, find_corner (contents (x), 311, contents (table)));
+}
+
+TEST (tiles_keep_to_the_largest_image, ON_GPU)
+{
+  GschedBuffer *x, *table, *results[2];
+
+  shim.max_image_side = 32;
+  x = noise ("u32", SHAPE (50, 100));
+  table = noise ("u32", SHAPE (2, 4));
+  build_image_chain ();
+  FAILS (gsched_context_compile (the_context (), the_graph, tile_options (x, "", 0, 1), NULL, ERROR), UNSUPPORTED,
+         "32");
+  for (guint i = 0; i < 2; i++)
+    {
+      GschedPlanOptions *options = tile_options (x, i == 0 ? "h=0 w=0" : "h=20 w=9", 2, 1);
+      GschedPlan *plan = KEEP (gsched_context_compile (the_context (), the_graph, options, NULL, ERROR));
+
+      g_assert_true (i > 0 || gsched_plan_get_n_tiles (plan) == 2 * 4);
+      OK (gsched_plan_bind (plan, "table", table, ERROR));
+      results[i] = output (run (plan), "y");
+    }
+  assert_same (results[0], results[1]);
+  g_assert_cmphex (*(const guint32 *) contents (results[0]), ==, find_corner (contents (x), 100, contents (table)));
+}
+
+static gboolean
+wait_for_last_run (GschedMapping **args, gsize n_args, gpointer data, GError **error)
+{
+  GschedRun *last = ((GschedRun **) data)[1];
+
+  FAILS (gsched_event_wait (GSCHED_EVENT (last), NULL, ERROR), DEADLOCK, "callback");
+  FAILS (gsched_buffer_read (output (last, "y"), NULL, ERROR), DEADLOCK, "callback");
+  return TRUE;
+}
+
+TEST (a_callback_cannot_wait_for_its_run_or_the_next, ON_EACH)
+{
+  GschedBuffer *x = noise ("u32", SHAPE (1, 40, 4));
+  GschedRun *runs[2];
+  GschedPlan *plan;
+
+  build_chain (ORIGINS, ORIGINS);
+  callback ("t", "", wait_for_last_run, runs);
+  plan = compile_chain (x, "h=4", 2, 1);
+  runs[0] = submit (plan);
+  runs[1] = submit (plan);
+  finish (runs[1]);
+  assert_same (output (runs[0], "y"), output (runs[1], "y"));
 }
 
 typedef struct

@@ -208,6 +208,7 @@ add_entry_and_exit (GschedTransaction *transaction, Loop *loop, const GschedRunR
   exit->needs_fences = FALSE;
   gsched_job_depend_on (exit, &entry->job, GSCHED_EDGE_ORDER);
   gsched_job_hold (exit);
+  loop->whole->group.held_job = exit;
 
   loop->last_job = gsched_job_ref (&entry->job);
   loop->exit = gsched_job_ref (exit);

@@ -94,6 +94,7 @@ typedef struct
   atomic_int state; /* a GschedGroupState */
   atomic_bool is_cancelled;
   atomic_uint n_updaters; /* its jobs that may have written to the caller's buffers */
+  GschedJob *held_job;    /* one that is held until the others have ended, which no edge shows; may be NULL */
 } GschedJobGroup;
 
 typedef enum

@@ -149,12 +149,20 @@ sleep_until_settled (const Wait *wait, GError **error)
     }
 }
 
+static gboolean
+holds_up (GschedJob *callback, const GschedJob *job)
+{
+  GschedJob *held_job = callback->group != NULL ? callback->group->held_job : NULL;
+
+  return gsched_job_leads_to (callback, job) || (held_job != NULL && gsched_job_leads_to (held_job, job));
+}
+
 /* On the context's thread. */
 static gboolean
 check_running_callbacks (GschedJob *job, GError **error)
 {
   GSCHED_EACH (callback, &job->system->running_callbacks)
-    if (gsched_job_leads_to (*callback, job))
+    if (holds_up (*callback, job))
       return gsched_fail (error, DEADLOCK, "A callback waits for work that waits for the callback");
   return TRUE;
 }
