@@ -102,9 +102,8 @@ await_in_every_way (gpointer event)
 
 /* Two runs are in flight, and a third follows them. The graph computes y = @a * x + @b. */
 static void
-run_graph (guint32 a, guint32 b)
+run_compiled (GschedPlan *plan, guint32 a, guint32 b)
 {
-  GschedPlan *plan = keep_if_made (try_compile (ERROR));
   GschedRun *runs[2] = { NULL };
   Ramp x[2], y[2];
 
@@ -132,6 +131,26 @@ run_graph (guint32 a, guint32 b)
     }
   if (plan != NULL && shim.fault.victim != NULL && keeps_devices ())
     assert_ramp (output (submit (plan), "y"), a + b, a);
+}
+
+static void
+run_graph (guint32 a, guint32 b)
+{
+  run_compiled (keep_if_made (try_compile (ERROR)), a, b);
+}
+
+/* Three tiles, so that a slot is used again. */
+static void
+run_tiles (void)
+{
+  GschedPlanOptions *options = keep (gsched_plan_options_new ());
+
+  OK (gsched_graph_add_input (the_graph, "x", "u32", STRINGS ("n"), ERROR));
+  OK (gsched_graph_add_output (the_graph, "y", "u32", STRINGS ("n"), ERROR));
+  node ("affine x y a=6 b=3");
+  OK (gsched_plan_options_set_dim (options, "n", LENGTH, ERROR));
+  OK (gsched_plan_options_set_tile (options, "n", 400, ERROR));
+  run_compiled (keep_if_made (gsched_context_compile (the_context (), the_graph, options, NULL, ERROR)), 6, 3);
 }
 
 static void
@@ -310,6 +329,12 @@ TEST (eager_images, ON_STAGED)
 {
   the_memory_limit = 2 * measure_rows (LENGTH);
   sweep_both (run_images_eagerly);
+}
+
+TEST (a_plan_in_tiles, ON_STAGED)
+{
+  sweep_both (run_tiles);
+  sweep (run_tiles, VK_SUCCESS);
 }
 
 TEST (cancelling_at_each_submission, ON_TWINS)

@@ -3,6 +3,7 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
+#include <math.h>
 #include <unistd.h>
 
 #include "api/gsched-buffer-private.h"
@@ -156,16 +157,25 @@ check_box_copy (GRand *random, const Case *c, gboolean is_within_one)
   g_assert_cmpmem (contents (target), c->bytes[1], copy_by_hand (c, from, to), c->bytes[1]);
 }
 
-TEST (random_boxes_are_copied_as_by_a_loop, ON_EACH | ON_TWINS)
+static void
+check_random_boxes (guint count)
 {
   g_autoptr (GRand) random = g_rand_new_with_seed (17);
 
-  for (guint round = 0; round < 120; round++)
+  for (guint round = 0; round < count; round++)
     {
       Case c = make_case (random, round % 4 == 0);
 
       check_box_copy (random, &c, round % 4 == 0);
     }
+}
+
+TEST (random_boxes_are_copied_as_by_a_loop, ON_EACH | ON_TWINS) { check_random_boxes (120); }
+
+TEST (boxes_need_no_8_bit_storage, ON_GPUS)
+{
+  shim.lacks_storage8 = TRUE;
+  check_random_boxes (60);
 }
 
 /* The first needs several workers, and the second has more axes than the kernel. */
@@ -412,6 +422,66 @@ TEST (work_on_a_frame_leaves_its_padding, ON_EACH)
       BUFFERS (KEEP (gsched_buffer_view_rows (memory, "i32", SHAPE (2, 2), 4, (gint64) 4 * PITCH, ERROR))), NULL,
       on (the_device), NULL, ERROR));
   g_assert_cmpmem (contents (results->pdata[0]), 16, ((guint32[]){ 22, 22 + 6 * PITCH, 28, 28 + 6 * PITCH }), 16);
+}
+
+TEST (a_frame_is_bound_as_an_image, ON_GPUS)
+{
+  GschedBuffer *memory = new_frame_memory (), *frame = view_frame (memory);
+  GschedScheduler *scheduler = new_scheduler (0, 0);
+  const char *const *shape = STRINGS (G_STRINGIFY (HEIGHT), G_STRINGIFY (WIDTH));
+  GschedPlan *plan;
+
+  OK (gsched_graph_add_input (the_graph, "x", "u32", shape, ERROR));
+  OK (gsched_graph_add_output (the_graph, "y", "u32", shape, ERROR));
+  launch (test_kernel ("image-affine"), "x y a=2 b=1");
+  plan = compile ();
+  OK (gsched_plan_bind (plan, "x", view_frame (new_frame_memory ()), ERROR));
+  OK (gsched_plan_bind (plan, "y", frame, ERROR));
+  run (plan);
+  check_frame (contents (memory), 2, 1);
+
+  enqueue (scheduler, new_launch ("image-bump", 1, 0), BUFFERS (frame), on (the_device));
+  check_frame (contents (memory), 2, 2);
+  enqueue (scheduler, new_launch ("image-affine", 3, 5), BUFFERS (view_frame (new_frame_memory ()), frame),
+           on (the_device));
+  check_frame (contents (memory), 3, 5);
+  g_assert_cmpint (shim.n_images, >, 0);
+}
+
+TEST (nan_is_sought_in_the_rows_alone, ON_GPUS)
+{
+  static const float good[] = { 1, 2, NAN, 3, 4 }, bad[] = { 1, 2, 0, NAN, 4 };
+  GschedKernel *kernel = glsl ("#version 450\n"
+                               "layout (local_size_x = 1) in;\n"
+                               "layout (binding = 0) readonly buffer X { float x[]; };\n"
+                               "layout (binding = 1) writeonly buffer Y { float y[]; };\n"
+                               "void main () { y[gl_GlobalInvocationID.x] = x[gl_GlobalInvocationID.x]; }\n");
+  GschedBuffer *frames[3];
+  GschedScheduler *scheduler;
+  GschedLaunch *copy;
+  GschedPlan *plan;
+
+  the_flags |= GSCHED_DEBUG_NAN;
+  for (guint i = 0; i < G_N_ELEMENTS (frames); i++)
+    frames[i] = KEEP (
+        gsched_buffer_view_rows (place ("f32", SHAPE (5), i == 1 ? bad : good), "f32", SHAPE (2, 2), 0, 12, ERROR));
+  OK (gsched_graph_add_input (the_graph, "x", "f32", STRINGS ("2", "2"), ERROR));
+  OK (gsched_graph_add_output (the_graph, "y", "f32", STRINGS ("2", "2"), ERROR));
+  launch (kernel, "x y");
+  plan = compile ();
+  OK (gsched_plan_bind (plan, "x", frames[0], ERROR));
+  OK (gsched_plan_bind (plan, "y", frames[2], ERROR));
+  run (plan);
+  OK (gsched_plan_bind (plan, "x", frames[1], ERROR));
+  FAILS (gsched_event_wait (GSCHED_EVENT (submit (plan)), NULL, ERROR), VALIDATION, "NaN to element [1, 0]");
+
+  frames[2] = KEEP (gsched_buffer_view_rows (place ("f32", SHAPE (5), good), "f32", SHAPE (2, 2), 0, 12, ERROR));
+  scheduler = new_scheduler (0, 0);
+  copy = KEEP (gsched_launch_new (kernel, ERROR));
+  OK (gsched_scheduler_wait (scheduler, enqueue (scheduler, copy, BUFFERS (frames[0], frames[2]), NULL), NULL, ERROR));
+  FAILS (
+      gsched_scheduler_wait (scheduler, enqueue (scheduler, copy, BUFFERS (frames[1], frames[2]), NULL), NULL, ERROR),
+      VALIDATION, "NaN to element [1, 0]");
 }
 
 /* The producer writes the frame while the work for it waits, and the consumer looks as soon as that has ended. */

@@ -209,6 +209,8 @@ GetPhysicalDeviceFeatures2 (VkPhysicalDevice device, VkPhysicalDeviceFeatures2 *
   real.GetPhysicalDeviceFeatures2 (device, features);
   if (v12 != NULL && shim.lacks_addresses)
     v12->bufferDeviceAddress = VK_FALSE;
+  if (v12 != NULL && shim.lacks_storage8)
+    v12->storageBuffer8BitAccess = v12->uniformAndStorageBuffer8BitAccess = v12->storagePushConstant8 = VK_FALSE;
   features->features.shaderFloat64 &= !shim.lacks_float64;
 }
 

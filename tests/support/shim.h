@@ -36,6 +36,7 @@ typedef struct
   gboolean is_hardware; /* a software device passes for a discrete GPU */
   gboolean is_vulkan_1_2;
   gboolean lacks_float64;
+  gboolean lacks_storage8; /* storageBuffer8BitAccess */
   gboolean is_listed_twice;
   gboolean has_two_drivers;
   gboolean has_copy_engine; /* a family of transfer-only queues */
