@@ -62,6 +62,7 @@ new_wrapped (GschedContext *context,
   GschedForeignMemory foreign = {
     .fd = -1,
     .is_writable = !(flags & GSCHED_WRAP_READ_ONLY),
+    .is_volatile = (flags & GSCHED_WRAP_VOLATILE) != 0,
     .mapped = size > 0 ? memory : NULL,
     .size = size,
   };
@@ -148,6 +149,59 @@ gsched_buffer_new_wrapped_full (GschedContext *context,
   if (self == NULL && release != NULL)
     release (user_data);
   return self;
+}
+
+static gboolean
+check_address (const GschedArrayType *type, guint64 address, GError **error)
+{
+  gboolean is_possible = address != 0 && address <= G_MAXSIZE && address % gsched_dtype_size (type->dtype) == 0;
+
+  if (type->bytes > 0 && !is_possible)
+    return gsched_fail (error, INVALID, "%s cannot start at the address 0x%" G_GINT64_MODIFIER "x", type->dtype->name,
+                        address);
+  return TRUE;
+}
+
+/**
+ * gsched_buffer_new_from_address:
+ * @context: a context
+ * @dtype: the type of the elements
+ * @shape: (nullable) (array length=rank): the length of each dimension
+ * @rank: the number of dimensions
+ * @address: where the elements are, which must be aligned for @dtype
+ * @flags: how the memory is used and released
+ * @release: (nullable) (scope async) (closure user_data): called once: after the last use, or on failure
+ * @user_data: data for @release
+ * @error: return location for an error
+ *
+ * As gsched_buffer_new_wrapped_full(), for a binding that knows memory by a number, as NumPy's array interface gives
+ * it. The caller vouches that the memory is there, and keeps it until @release is called.
+ *
+ * Returns: (transfer full): the buffer
+ *
+ * Since: 0.2
+ */
+GschedBuffer *
+gsched_buffer_new_from_address (GschedContext *context,
+                                const char *dtype,
+                                const gint64 *shape,
+                                gsize rank,
+                                guint64 address,
+                                GschedWrapFlags flags,
+                                GschedReleaseFunc release,
+                                gpointer user_data,
+                                GError **error)
+{
+  g_auto (GschedArrayType) type = { 0 };
+  gpointer memory = GSIZE_TO_POINTER (address); /* NOLINT(performance-no-int-to-ptr) */
+
+  if (gsched_array_type_parse (&type, dtype, shape, rank, error) && check_address (&type, address, error))
+    return gsched_buffer_new_wrapped_full (context, dtype, shape, rank, memory, type.bytes, flags, release, user_data,
+                                           error);
+
+  if (release != NULL)
+    release (user_data);
+  return NULL;
 }
 
 /**

@@ -55,6 +55,16 @@ GschedBuffer *gsched_buffer_new_wrapped_full (GschedContext *context,
                                               GschedReleaseFunc release,
                                               gpointer user_data,
                                               GError **error);
+GSCHED_AVAILABLE_IN_0_2
+GschedBuffer *gsched_buffer_new_from_address (GschedContext *context,
+                                              const char *dtype,
+                                              const gint64 *shape,
+                                              gsize rank,
+                                              guint64 address,
+                                              GschedWrapFlags flags,
+                                              GschedReleaseFunc release,
+                                              gpointer user_data,
+                                              GError **error);
 GSCHED_AVAILABLE_IN_ALL
 GschedBuffer *gsched_buffer_new_from_dma_buf (
     GschedContext *context, const char *dtype, const gint64 *shape, gsize rank, int fd, gint64 offset, GError **error);

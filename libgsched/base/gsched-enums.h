@@ -285,6 +285,8 @@ GQuark gsched_error_quark (void);
  * @GSCHED_WRAP_READ_ONLY: work that would write the memory is refused
  * @GSCHED_WRAP_RELEASE_ON_ANY_THREAD: the memory is released at once, by the thread that ends its last use. That may be
  *   one of gsched's own, or the caller's within any call. The function must be quick, and must not wait for work
+ * @GSCHED_WRAP_VOLATILE: the owner changes the memory without mapping the buffer. As with a memfd, each piece of work
+ *   sees the bytes as they are when it starts, so a GPU that cannot use them in place copies them for each use
  *
  * How a buffer treats the memory that it wraps.
  *
@@ -295,6 +297,7 @@ typedef enum /*< flags >*/
   GSCHED_WRAP_NONE = 0,
   GSCHED_WRAP_READ_ONLY = 1 << 0,
   GSCHED_WRAP_RELEASE_ON_ANY_THREAD = 1 << 1,
+  GSCHED_WRAP_VOLATILE = 1 << 2,
 } GschedWrapFlags;
 
 /**

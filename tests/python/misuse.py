@@ -21,7 +21,8 @@ cancelled = Gio.Cancellable()
 cancelled.cancel()
 
 # A wrong result for a _finish is a critical in all of GIO, and the others take long or change what later calls need.
-LEFT_OUT = ("_finish", "calibrate", "set_budget")
+# Nothing can check an address.
+LEFT_OUT = ("_finish", "calibrate", "set_budget", "new_from_address")
 
 
 def make_objects():

@@ -5,6 +5,7 @@ import gc
 import tracemalloc
 import unittest
 import warnings
+import weakref
 
 import gi
 import numpy as np
@@ -64,6 +65,41 @@ class Arrays(unittest.TestCase):
         frame = self.context.zeros([3, 4])
         self.context.compile(graph, x=values).submit(y=frame[1:, :3]).wait()
         assert_array_equal(frame, np.pad(values[2:, 1:4], ((1, 0), (0, 1))))
+
+    def test_a_slice_of_an_array_is_read_and_filled_as_it_lies(self):
+        graph = Gsched.Graph()
+        graph.add_copy(graph.add_input("x", "u8", ["h", "w", 3]), graph.add_output("y", "u8", ["h", "w", 3])).set_device("gpu0")
+        for index in (np.s_[10:50, 20:91], np.s_[1::2], np.s_[5:9], np.s_[3:4, 1:2], np.s_[2:2]):
+            for tiles in ({}, {"h": 16, "w": 32}):
+                source, target, expected = (np.ones((60, 99, 3), np.uint8) for _ in range(3))
+                plan = self.context.compile(graph, x=self.context.wrap(source[index]), tiles=tiles)
+                result = self.context.wrap(target[index])
+                for turn in range(2):
+                    source[:] = np.random.default_rng(turn).integers(0, 256, source.shape)
+                    target[:] = expected[:] = turn
+                    expected[index] = source[index]
+                    plan.submit(y=result).wait()
+                    assert_array_equal(target, expected)
+
+    def test_a_wrapped_array_lives_as_long_as_its_buffer(self):
+        values = np.arange(6.0)[::2]
+        buffer, watched = self.context.wrap(values), weakref.ref(values)
+        del values
+        gc.collect()
+        self.assertIsNotNone(watched())
+        assert_array_equal(buffer, [0, 2, 4])
+        del buffer
+        while watched() is not None:
+            GLib.MainContext.default().iteration(True)
+
+    def test_what_cannot_be_wrapped_is_refused(self):
+        values = np.zeros((4, 6, 4), np.float32)
+        for strided in (values[::-1], values[:, ::2], values[..., :3], values.T, np.broadcast_to(values[0], values.shape)):
+            self.assertRaisesRegex(ValueError, "strides", self.context.wrap, strided)
+        for wrong in ([1, 2], values.astype(values.dtype.newbyteorder()), values.astype(complex)):
+            self.assertRaises(TypeError, self.context.wrap, wrong)
+        self.assertRaisesRegex(GLib.Error, "address", self.context.wrap, np.zeros(9, np.uint8)[1:].view(np.float32))
+        self.assertRaisesRegex(GLib.Error, "read-only", self.context.wrap(b"abcd").fill, 0)
 
     def test_only_plain_bytes_are_reinterpreted(self):
         values = np.uint8([1, 0, 2, 0])

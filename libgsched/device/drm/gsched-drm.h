@@ -45,9 +45,10 @@ typedef struct
   int fd;
   gboolean is_dma_buf;
   gboolean is_writable;
-  guint8 *mapped; /* NULL if the host cannot reach it */
-  guint64 size;   /* of what is mapped, or would be */
-  guint64 offset; /* of the wanted bytes within that */
+  gboolean is_volatile; /* the application changes its own memory without telling */
+  guint8 *mapped;       /* NULL if the host cannot reach it */
+  guint64 size;         /* of what is mapped, or would be */
+  guint64 offset;       /* of the wanted bytes within that */
 } GschedForeignMemory;
 
 /* Checks that @fd is of that kind and holds the bytes, duplicates it, and maps it. A dma-buf need not be mappable. */

@@ -30,5 +30,5 @@ void gsched_shared_memory_free (GschedSharedMemory *shared);
 static inline gboolean
 gsched_shared_memory_is_volatile (const GschedSharedMemory *shared)
 {
-  return shared != NULL && shared->memory.fd >= 0;
+  return shared != NULL && (shared->memory.fd >= 0 || shared->memory.is_volatile);
 }

@@ -43,8 +43,8 @@ should_import_address (const GschedSharedMemory *shared, const GschedDeviceState
   /* Drivers pin pages for writing, and NVIDIA's refuses its next allocations after it has failed to. */
   if (shared->memory.mapped == NULL || !shared->memory.is_writable)
     return FALSE;
-  /* A copy of wrapped memory stays good, and a discrete GPU reads its own memory far faster than the host's. */
-  return gsched_shared_memory_is_volatile (shared) || gpu->adapter->shares_memory;
+  /* A copy of wrapped memory mostly stays good, and a discrete GPU reads its own memory far faster than the host's. */
+  return shared->memory.fd >= 0 || gpu->adapter->shares_memory;
 }
 
 static GschedImportPath

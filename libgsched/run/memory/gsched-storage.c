@@ -190,7 +190,7 @@ gsched_storage_check_writable (const GschedStorage *storage, GError **error)
 {
   if (storage->shared_replica != NULL && !storage->shared_replica->borrowed.is_writable)
     return gsched_fail (error, INVALID, "The buffer cannot be written: its %s is read-only",
-                        gsched_storage_is_volatile (storage) ? "file descriptor" : "memory");
+                        storage->shared_replica->resource.shared->memory.fd >= 0 ? "file descriptor" : "memory");
   return TRUE;
 }
 

@@ -462,7 +462,8 @@ class Plan(Gsched.Plan):
         if data is None or isinstance(data, Gsched.Buffer):
             return data
         if self.get_role(name)[1] != Gsched.Role.INPUT:
-            raise TypeError(f"The output {name!r} takes a Buffer: an array would be copied, and never see the result")
+            raise TypeError(f"The output {name!r} takes a Buffer: an array would be copied, and never see the result. "
+                            "To fill the array, give context.wrap(array)")
         if self.writes(name):
             _warn_of_lost_update(name)
         dtype, shape = self.get_dtype(name), self.get_shape(name)
@@ -522,6 +523,12 @@ class Context(Gsched.Context):
         """Copies an array, a list, or anything with the buffer protocol."""
         contents, dtype_name, shape = _pack(data, dtype)
         return Gsched.Buffer.new_from_bytes(self, dtype_name, shape, contents)
+
+    def wrap(self, data: Any) -> Buffer:
+        """Gives a buffer of the memory of an array, or of a rectangle such as `a[10:50, 20:90]`, with no copy."""
+        from gi.overrides._gsched_arrays import wrap
+
+        return wrap(self, data)
 
     def zeros(self, shape: Shape, dtype: DTypeLike = "f32") -> Buffer:
         return Gsched.Buffer.new(self, _dtype(dtype), counts(shape))

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: LGPL-2.1-or-later
-"""Moves NumPy arrays into bytes with one copy, and views bytes with none."""
+"""Moves NumPy arrays into bytes with one copy, and views bytes as arrays and arrays as buffers with none."""
 
 import math
 from typing import Any, Sequence
@@ -54,6 +54,27 @@ def locate_rows(index: Any, dtype_name: str, shape: Sequence[int], row_stride: i
     column_bytes = numpy_dtype(dtype_name).itemsize * math.prod(shape[2:])
     offset = rows.start * row_stride + sum(part.start * column_bytes for part in columns)
     return lengths, 0 if 0 in lengths else offset, rows.step * row_stride
+
+
+def wrap(context: Any, data: Any) -> Any:
+    # A memoryview refuses what has no memory of its own to share, such as a list.
+    array = data if isinstance(data, np.ndarray) else np.asarray(memoryview(data))
+    if array.dtype.kind not in "biuf" or not array.dtype.isnative:
+        raise TypeError(f"An array of real numbers in the machine's byte order is needed, and one of {array.dtype} was given")
+
+    def share(shape: Sequence[int]) -> Any:
+        flags = Gsched.WrapFlags.VOLATILE | (Gsched.WrapFlags.NONE if array.flags.writeable else Gsched.WrapFlags.READ_ONLY)
+        # C holds the function, and so the array, until the last work on the buffer has ended.
+        return Gsched.Buffer.new_from_address(context, array.dtype.name, shape, array.ctypes.data, flags, lambda _: None, array)
+
+    if array.flags.c_contiguous:
+        return share(array.shape)
+    row, row_stride = array[:1], array.strides[0]
+    if not row.flags.c_contiguous or row_stride < row.nbytes:
+        raise ValueError(f"Only the first dimension can have gaps, and it must go forward, but the strides are {array.strides}; "
+                         "from_numpy() copies any array")
+    span = (len(array) - 1) * row_stride + row.nbytes
+    return share([span // array.itemsize]).view_rows(array.dtype.name, array.shape, 0, row_stride)
 
 
 def _check_conversion(array: NDArray[Any], dtype: np.dtype[Any]) -> None:
