@@ -1,0 +1,69 @@
+/* The state of one lowering (gsched-lower.h), and the steps that build a program's nodes.
+ *
+ * Nodes are built one at a time: a begin_ function appends one, and the add_ functions add to the last. It lives on the
+ * stack of the thread that compiles.
+ *
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ */
+
+#pragma once
+
+#include "compile/gsched-compilation.h"
+#include "compile/gsched-resolved-tensors.h"
+
+typedef struct
+{
+  GschedCompilation *compilation;
+  GschedProgram *program;
+  GschedGraphDef *graph;
+  const GschedResolvedTensor *resolved;
+  const GschedScope *shape_scope;
+  const GschedScope *data_scope;
+  GByteArray *data;
+  GHashTable *variants;     /* the kernels' variants so far, by their keys */
+  GByteArray *key;          /* scratch space for such a key */
+  guint32 *lowered_indices; /* by node of the graph: its index in the program */
+  guint8 *needs_zeros;      /* by tensor: it is to be filled with zeros, and has not been yet */
+} GschedLowerer;
+
+void gsched_lowerer_add_use (const GschedLowerer *lowerer, const GschedResolvedTensor *tensor, GschedAccess access);
+/* For a node that the graph does not have. Reports call it by @verb and @subject, such as "zero y". */
+void gsched_lowerer_begin_inserted (
+    const GschedLowerer *lowerer, const char *verb, const char *subject, GschedNodeKind kind, guint32 n_data);
+/* Adds a root that the graph does not have. Reports call it by the name of the last node. */
+guint32 gsched_lowerer_add_temporary (const GschedLowerer *lowerer, guint64 bytes);
+/* Inserts a copy of @source to a new temporary, and returns that. */
+GschedResolvedTensor gsched_lowerer_insert_copy_aside (const GschedLowerer *lowerer,
+                                                       const GschedNodeDef *node,
+                                                       const GschedResolvedTensor *source);
+void gsched_lowerer_begin_graph_node (const GschedLowerer *lowerer, const GschedNodeDef *node, guint32 n_data);
+void gsched_lowerer_begin_with_args (const GschedLowerer *lowerer, const GschedNodeDef *node, guint32 n_data);
+/* Writes a value into the node's data. If a parameter of the graph may change it, the compilation keeps it too. */
+gboolean gsched_lowerer_add_node_param (const GschedLowerer *lowerer,
+                                        const GschedField *field,
+                                        const GschedValue *value,
+                                        GError **error);
+
+static inline GschedNode *
+gsched_lowerer_last_node (const GschedLowerer *lowerer)
+{
+  return gsched_vector_last (&lowerer->program->problem.nodes);
+}
+
+static inline GschedAction *
+gsched_lowerer_last_action (const GschedLowerer *lowerer)
+{
+  return gsched_vector_last (&lowerer->program->actions);
+}
+
+static inline GschedNodeConstraints *
+gsched_lowerer_last_constraints (const GschedLowerer *lowerer)
+{
+  return gsched_vector_last (&lowerer->compilation->constraints);
+}
+
+static inline const GschedResolvedTensor *
+gsched_lowerer_get_arg (const GschedLowerer *lowerer, const GschedNodeDef *node, guint32 arg)
+{
+  return &lowerer->resolved[node->args.data[arg].tensor->index];
+}
