@@ -593,7 +593,7 @@ TEST (a_failing_tile_fails_the_whole, ON_EACH)
   plan = compile_chain (x, "h=4", 2, 1);
   OK (gsched_plan_bind (plan, "y", y, ERROR));
   failing_origin = 40;
-  FAILS (gsched_event_wait (GSCHED_EVENT (submit (plan)), NULL, ERROR), FAILED, "On purpose");
+  FAILS (gsched_event_wait (GSCHED_EVENT (submit (plan)), NULL, ERROR), FAILED, "tile that starts at h = 40");
   FAILS (gsched_buffer_read (KEEP (gsched_buffer_slice (y, 0, SHAPE (4), ERROR)), NULL, ERROR), FAILED, "On purpose");
 
   /* A run that reads that fails too, and one that replaces it mends it. */

@@ -44,6 +44,7 @@ tile_ended (GschedJob *job, const GError *error)
   g_autoptr (GschedExecution) execution = ((LoopJob *) job)->execution;
   Loop *loop = ((LoopJob *) job)->loop;
   GschedExecution *whole = loop->whole;
+  g_autoptr (GError) cause = error != NULL ? gsched_tiling_blame_tile (loop->tiling, loop->n_ended, error) : NULL;
 
   loop->n_ended++;
   if (error == NULL && execution->timings != NULL)
@@ -53,7 +54,7 @@ tile_ended (GschedJob *job, const GError *error)
       whole->n_ended_steps++;
       gsched_notice_post (whole->notice);
     }
-  advance (loop, error);
+  advance (loop, cause);
 }
 
 /* Adds a tile's copies in one direction, in a transaction of their own. */

@@ -65,6 +65,21 @@ gsched_tiling_get_span (const GschedTiling *tiling, guint32 tile, guint32 dim)
   return gsched_tile_axis_get_span (axis, index % axis->count);
 }
 
+GError *
+gsched_tiling_blame_tile (const GschedTiling *tiling, guint32 tile, const GError *error)
+{
+  g_autoptr (GString) origins = NULL;
+
+  if (g_error_matches (error, G_IO_ERROR, G_IO_ERROR_CANCELLED))
+    return g_error_copy (error);
+
+  origins = g_string_new (NULL);
+  for (guint32 dim = 0; dim < tiling->dims.len; dim++)
+    g_string_append_printf (origins, "%s%s = %" G_GUINT64_FORMAT, dim > 0 ? ", " : "", tiling->dims.data[dim].name,
+                            gsched_tiling_get_span (tiling, tile, dim).origin);
+  return g_error_new (error->domain, error->code, "In the tile that starts at %s: %s", origins->str, error->message);
+}
+
 GschedParams *
 gsched_tiling_get_params (const GschedTiling *tiling, GschedParams *params, guint32 tile, GError **error)
 {

@@ -62,6 +62,8 @@ void gsched_tiling_clear_ports (GschedTiling *tiling);
 gboolean gsched_tiling_is_whole (const GschedTiling *tiling);
 /* Where a tile lies along one of the dimensions. */
 GschedTileSpan gsched_tiling_get_span (const GschedTiling *tiling, guint32 tile, guint32 dim);
+/* A copy of @error that says where the tile starts, since the elements that a message names count from there. */
+GError *gsched_tiling_blame_tile (const GschedTiling *tiling, guint32 tile, const GError *error);
 /* A reference to @params as they are for one tile, with its origins. */
 GschedParams *gsched_tiling_get_params (const GschedTiling *tiling, GschedParams *params, guint32 tile, GError **error);
 
