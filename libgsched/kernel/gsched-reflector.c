@@ -1,4 +1,4 @@
-/* Opens a module with SPIRV-Cross and chooses its entry point. Also has what the parts of reflection share.
+/* Opens a module with SPIRV-Cross. Also has what the parts of reflection share.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -18,58 +18,49 @@ gsched_reflector_check (const GschedReflector *reflector, spvc_result result, GE
   return TRUE;
 }
 
-/* A block that the shader never uses is still an argument. From SPIR-V 1.4 on, SPIRV-Cross leaves out each variable
- * that the entry point does not list as used, so it gets a copy that claims to be older. With several entry points,
- * those lists are needed to tell whose a variable is. */
-static guint32 *
-copy_with_all_variables_visible (GBytes *code)
+/* The module as SPIRV-Cross gets it, with two changes:
+ *
+ * - It claims to be older than SPIR-V 1.4. From that on, SPIRV-Cross leaves out each variable that the entry point does
+ *   not list as used, and a block that the shader never uses is still an argument.
+ * - Buffer references that may lead back to their own type point to a number. SPIRV-Cross compares structures of one
+ *   name member by member, and would follow such a cycle until the stack ends. */
+static GschedIndices
+copy_for_parser (GBytes *code)
 {
-  guint32 *words = g_memdup2 (g_bytes_get_data (code, NULL), g_bytes_get_size (code));
-  guint n_entry_points = 0;
+  GschedIndices module = { 0 };
+  guint32 number_type = 0;
 
+  gsched_spirv_append (&module, g_bytes_get_data (code, NULL), GSCHED_SPIRV_HEADER_WORDS);
+  module.data[GSCHED_SPIRV_VERSION] = MIN (module.data[GSCHED_SPIRV_VERSION], SPIRV_VERSION_1_3);
   GSCHED_EACH_INSTRUCTION (instruction, code)
-    if (instruction.opcode == SpvOpEntryPoint)
-      n_entry_points++;
-  if (n_entry_points == 1)
-    words[GSCHED_SPIRV_VERSION] = MIN (words[GSCHED_SPIRV_VERSION], SPIRV_VERSION_1_3);
-  return words;
+    {
+      gboolean is_reference = /* result, storage class, type */
+          instruction.opcode == SpvOpTypePointer && instruction.operands[1] == SpvStorageClassPhysicalStorageBuffer;
+
+      /* Each cycle starts with a forward declaration. */
+      if (instruction.opcode == SpvOpTypeForwardPointer && number_type == 0)
+        {
+          number_type = module.data[GSCHED_SPIRV_ID_BOUND]++;
+          gsched_spirv_emit (&module, SpvOpTypeInt, (const guint32[]){ number_type, 32, 0 }, 3);
+        }
+      gsched_spirv_emit (&module, instruction.opcode, instruction.operands, instruction.n_operands);
+      if (is_reference && number_type != 0)
+        *gsched_vector_last (&module) = number_type;
+    }
+  return module;
 }
 
 static gboolean
 parse (GschedReflector *reflector, GError **error)
 {
-  g_autofree guint32 *words = copy_with_all_variables_visible (reflector->code);
+  GschedIndices module = copy_for_parser (reflector->code);
   spvc_parsed_ir parsed;
-  spvc_result result;
+  spvc_result result = spvc_context_parse_spirv (reflector->context, module.data, module.len, &parsed);
 
-  result = spvc_context_parse_spirv (reflector->context, words, gsched_spirv_count_words (reflector->code), &parsed);
+  gsched_vector_clear (&module);
   if (result == SPVC_SUCCESS)
     result = spvc_context_create_compiler (reflector->context, SPVC_BACKEND_NONE, parsed,
                                            SPVC_CAPTURE_MODE_TAKE_OWNERSHIP, &reflector->compiler);
-  return gsched_reflector_check (reflector, result, error);
-}
-
-static gboolean
-choose_entry_point (GschedReflector *reflector, GError **error)
-{
-  const spvc_entry_point *entries;
-  size_t count;
-  spvc_result result = spvc_compiler_get_entry_points (reflector->compiler, &entries, &count);
-
-  if (!gsched_reflector_check (reflector, result, error))
-    return FALSE;
-
-  for (gsize i = 0; i < count; i++)
-    {
-      if (entries[i].execution_model != SpvExecutionModelGLCompute)
-        continue;
-      if (reflector->entry_point == NULL || g_str_equal (entries[i].name, "main"))
-        reflector->entry_point = entries[i].name;
-    }
-  if (reflector->entry_point == NULL)
-    return gsched_fail (error, SHADER, "The module has no compute entry point");
-
-  result = spvc_compiler_set_entry_point (reflector->compiler, reflector->entry_point, SpvExecutionModelGLCompute);
   return gsched_reflector_check (reflector, result, error);
 }
 
@@ -83,8 +74,6 @@ gsched_reflector_new (GBytes *code, GError **error)
   if (spvc_context_create (&reflector->context) != SPVC_SUCCESS)
     return gsched_fail_null (error, NO_MEMORY, "No memory to reflect the shader");
   if (!parse (reflector, error))
-    return NULL;
-  if (!choose_entry_point (reflector, error))
     return NULL;
 
   result = spvc_compiler_create_shader_resources (reflector->compiler, &reflector->resources);

@@ -1,6 +1,6 @@
 /* Reflection: reads from a SPIR-V module what a user must give it. SPIRV-Cross parses the module.
  *
- * A reflector is that library's view of one module and one of its entry points. gsched_shader_new() makes one, asks it
+ * A reflector is that library's view of one module. gsched_shader_new() makes one, asks it
  * for the parts of the shader's interface, and frees it. One thread uses it, so it has no lock.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
@@ -19,13 +19,12 @@ struct GschedShader;
 typedef struct
 {
   GBytes *code;             /* borrowed */
-  const char *entry_point;  /* the name of the chosen one */
-  spvc_context context;     /* owns all that SPIRV-Cross returns, that name included */
+  spvc_context context;     /* owns all that SPIRV-Cross returns */
   spvc_compiler compiler;   /* answers questions about ids; it compiles nothing */
   spvc_resources resources; /* the module's variables, by their kind */
 } GschedReflector;
 
-/* @code is a valid module. Of its compute entry points, "main" is chosen, or else the first. */
+/* @code is a valid module with one entry point. */
 GschedReflector *gsched_reflector_new (GBytes *code, GError **error);
 void gsched_reflector_free (GschedReflector *reflector);
 
@@ -40,8 +39,7 @@ gboolean gsched_reflect_bindings (const GschedReflector *reflector,
                                   struct GschedShader *shader,
                                   GError **error);
 /* A step of that. @bindings receives one for each place that has an image or a sampler, with a name that it borrows
- * from
- * @images. */
+ * from @images. */
 gboolean gsched_reflect_images (const GschedReflector *reflector,
                                 const GschedSpirvTypes *types,
                                 const guint32 *values,
