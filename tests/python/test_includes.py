@@ -39,4 +39,5 @@ class Includes(FolderCase):
     def test_inspect_takes_folders_and_an_entry_point(self):
         self.assertEqual(self.report("kernel", "shaders/main.comp", "-I", "lib", "--entry", "main")["workgroup"], [3, 5, 1])
         self.assertIn("y.glsl", self.inspect("kernel", "shaders/main.comp", status=1).stderr)
+        self.assertEqual(self.report("kernel", "shaders/main.comp", "-I", "lib", "--subgroup-size", "32")["subgroup_size"], 32)
         self.assertIn("it has main", self.inspect("kernel", "shaders/main.comp", "-I", "lib", "--entry", "other", status=1).stderr)

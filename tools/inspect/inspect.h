@@ -19,6 +19,7 @@ typedef struct
   char **defines;
   char **include_folders;
   char *entry_point;
+  int subgroup_size;
 
   char *machine;
   char *effort;

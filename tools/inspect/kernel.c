@@ -142,6 +142,7 @@ load_kernel (const char *name, GFile *file, const Arguments *arguments, GError *
 
   gsched_kernel_options_set_defines (options, (const char *const *) arguments->defines);
   gsched_kernel_options_set_entry_point (options, arguments->entry_point);
+  gsched_kernel_options_set_subgroup_size (options, (guint) arguments->subgroup_size);
   for (char **path = arguments->include_folders; path != NULL && *path != NULL; path++)
     {
       g_autoptr (GFile) folder = g_file_new_for_path (*path);
@@ -166,6 +167,7 @@ command_kernel (const Arguments *arguments, GError **error)
   for (guint axis = 0; axis < 3; axis++)
     json_array_add_int_element (workgroup, gsched_kernel_get_workgroup_size (kernel, axis));
   json_object_set_array_member (report, "workgroup", workgroup);
+  json_object_set_int_member (report, "subgroup_size", gsched_kernel_get_subgroup_size (kernel));
   json_object_set_array_member (report, "args", list_args (kernel));
   json_object_set_array_member (report, "params", list_values (kernel, gsched_kernel_list_params (kernel)));
   json_object_set_array_member (report, "constants", list_values (kernel, gsched_kernel_list_constants (kernel)));
@@ -176,6 +178,8 @@ command_kernel (const Arguments *arguments, GError **error)
       return TRUE;
     }
   print_line ("%s: workgroups of %s", name, format_list (workgroup));
+  if (gsched_kernel_get_subgroup_size (kernel) != 0)
+    print_line ("It needs subgroups of %u", gsched_kernel_get_subgroup_size (kernel));
   print_args (json_object_get_array_member (report, "args"));
   print_values ("Parameter", json_object_get_array_member (report, "params"));
   print_members (json_object_get_array_member (report, "args"));

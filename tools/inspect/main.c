@@ -86,6 +86,7 @@ static const struct
   OPTION (KERNEL, "define", 'D', FILENAME_ARRAY, defines, "Define a preprocessor macro", "NAME[=VALUE]"),
   OPTION (KERNEL, "include", 'I', FILENAME_ARRAY, include_folders, "Look for included files in this folder", "FOLDER"),
   OPTION (KERNEL, "entry", 0, FILENAME, entry_point, "Show this entry point of a module", "NAME"),
+  OPTION (KERNEL, "subgroup-size", 0, INT, subgroup_size, "Ask for this many invocations in a subgroup", "N"),
   OPTION (DEVICES, "measure", 0, NONE, measures, "Measure the speeds again", NULL),
   OPTION (DEVICES | PLAN | RUN, "device", 0, FILENAME, devices, "Use only these devices", "ID[,ID]"),
   OPTION (DEVICES | PLAN | RUN,
