@@ -229,6 +229,103 @@ TEST (an_array_is_as_long_as_its_tensors_need, ONCE)
   FAILS (gsched_arg_settings_check (settings_of (open, STRINGS ("x")), def_of (open), ERROR), INVALID, "“y”");
 }
 
+/* @sum is a statement that adds to s, which the kernel then stores in y. */
+static GschedLaunch *
+sum_blocks (const char *declarations, const char *sum, const char *const *names)
+{
+  g_autofree char *body = g_strdup_printf ("uvec4 s = uvec4 (0); %s; y = uintBitsToFloat (s)", sum);
+  GschedKernel *kernel = kernel_of (declarations, body);
+  GschedLaunch *launch = KEEP (gsched_launch_new (kernel, ERROR));
+
+  g_assert_cmpuint (gsched_kernel_get_n_args (kernel), ==, 2);
+  OK (gsched_launch_set_arg_names (launch, names, ERROR));
+  return launch;
+}
+
+static void
+set_length (GschedLaunch *launch, int length)
+{
+  g_auto (GValue) value = G_VALUE_INIT;
+
+  g_value_set_int (g_value_init (&value, G_TYPE_INT), length);
+  OK (gsched_launch_set_constant (launch, "N", &value, ERROR));
+}
+
+TEST (an_array_of_blocks_with_no_fixed_length_takes_a_list, ON_GPU)
+{
+  const char *open = "layout (binding = 0) buffer X { uvec4 v; } x[];"
+                     "layout (binding = 0) buffer W { uint w[]; } words[];";
+  const char *uniform = AT (0) "X { uvec4 v; } x[];";
+  const char *specialized =
+      "layout (constant_id = 0) const int N = 2; layout (binding = 0) buffer X { uvec4 v; } x[N];";
+  const char *first_three = "for (int i = 0; i < 3; i++) s += x[i].v";
+  const char *const *three = STRINGS ("y", "x[0]", "x[1]", "x[2]");
+  GschedScheduler *scheduler = new_scheduler (0, 0);
+  GschedBuffer *y = ramp (4, 0, 0);
+  GschedBuffer *ones = ramp (4, 1, 1);
+  GschedBuffer *tens = ramp (4, 10, 10);
+  GschedBuffer *hundreds = ramp (4, 100, 100);
+  GschedLaunch *launch;
+
+  enqueue (scheduler, sum_blocks (open, first_three, three), BUFFERS (y, ones, tens, hundreds), NULL);
+  assert_ramp (y, 111, 111);
+  enqueue (scheduler, sum_blocks (uniform, first_three, STRINGS ("y", "x[1]", "x[0]")), BUFFERS (y, tens, ones), NULL);
+  assert_ramp (y, 21, 21);
+
+  /* The constant index gives the alias a fixed length. */
+  launch = sum_blocks (open, "s = x[gl_WorkGroupID.y].v + words[2].w[0]", three);
+  enqueue (scheduler, launch, BUFFERS (y, ones, tens, hundreds), NULL);
+  assert_ramp (y, 101, 1);
+  OK (gsched_launch_set_arg_names (launch, STRINGS ("y", "x[0]"), ERROR));
+  FAILS (gsched_scheduler_launch (scheduler, launch, BUFFERS (y, ones), NULL, ERROR), INVALID, "its 3 elements");
+
+  launch = sum_blocks (open, first_three, STRINGS ("y", "x[1]"));
+  FAILS (gsched_scheduler_launch (scheduler, launch, BUFFERS (y, ones), NULL, ERROR), INVALID, "its 2 elements");
+
+  launch = sum_blocks (specialized, "for (int i = 0; i < N; i++) s += x[i].v", three);
+  enqueue (scheduler, launch, BUFFERS (y, ones, tens, hundreds), NULL);
+  assert_ramp (y, 11, 11);
+  set_length (launch, 3);
+  enqueue (scheduler, launch, BUFFERS (y, ones, tens, hundreds), NULL);
+  assert_ramp (y, 111, 111);
+  set_length (launch, 4);
+  FAILS (gsched_scheduler_launch (scheduler, launch, BUFFERS (y, ones, tens, hundreds), NULL, ERROR), INVALID,
+         "its 4 elements");
+}
+
+TEST (of_a_uniform_and_a_storage_block_on_one_binding_the_used_one_counts, ON_GPU)
+{
+  const char *both = AT (0) "U { uvec4 constant; }; layout (binding = 0) buffer S { uvec4 stored; };";
+  GschedKernel *kernels[] = {
+    kernel_of (both, "y = uintBitsToFloat (constant)"),
+    kernel_of (both, "y = uintBitsToFloat (stored)"),
+  };
+  GschedScheduler *scheduler = new_scheduler (0, 0);
+  GschedBuffer *y = ramp (4, 0, 0);
+
+  g_assert_cmpint (gsched_kernel_get_arg_kind (kernels[0], 0), ==, GSCHED_ARG_KIND_UNIFORM);
+  g_assert_cmpint (gsched_kernel_get_arg_kind (kernels[1], 0), ==, GSCHED_ARG_KIND_STORAGE);
+  for (guint i = 0; i < G_N_ELEMENTS (kernels); i++)
+    {
+      enqueue (scheduler, KEEP (gsched_launch_new (kernels[i], ERROR)), BUFFERS (ramp (4, 5 + i, 1), y), NULL);
+      assert_ramp (y, 5 + i, 1);
+    }
+  FAILS (try_kernel (both, "y = constant + stored", ERROR), SHADER, "uses both");
+}
+
+/* Each layout makes a type of its own for the structure, and each leads to a reference that leads to itself. */
+TEST (a_structure_with_a_linked_list_may_have_several_layouts, ONCE)
+{
+  GschedKernel *kernel =
+      kernel_of ("layout (buffer_reference) buffer Link; layout (buffer_reference) buffer Link { Link next; vec4 v; };"
+                 "struct List { Link head; float weights[2]; };"
+                 "layout (push_constant) uniform P { List pushed; };" AT (0) "U { List kept; };",
+                 "y = pushed.head.next.v + kept.head.v");
+
+  assert_names (gsched_kernel_list_params (kernel), "pushed.head pushed.weights");
+  assert_names (gsched_kernel_list_arg_params (kernel, 0), "kept.head kept.weights");
+}
+
 TEST (members_of_uniform_blocks_are_parameters, ONCE)
 {
   GschedKernel *kernel = kernel_of ("layout (push_constant) uniform P { float gain; };" AT (

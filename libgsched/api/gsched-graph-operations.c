@@ -54,7 +54,7 @@ gsched_graph_add_kernel (
  * Does [method@Gsched.Graph.add_kernel] with arguments that are named:
  *
  * - `x` or `0` is an argument, by its name or its index.
- * - `x[2]` is an element of an array of images. One that is left out reads as zero.
+ * - `x[2]` is an element of an array of images or of blocks. An image that is left out reads as zero.
  * - The name of a parameter that is a buffer reference or a `uint64_t` gives it the tensor's address.
  *
  * A uniform block may be left out, and then its members are parameters. So may a binding that the shader never uses.

@@ -195,6 +195,8 @@ gsched_kernel_describe_arg (GschedKernel *self, guint index)
   text = g_string_new (NULL);
   for (guint32 i = 0; i < binding->n_blocks; i++)
     g_string_append_printf (text, "%s%s", i > 0 ? " or " : "", shader->blocks.data[binding->first_block + i].text);
+  if (binding->is_list)
+    g_string_prepend (text, "a list of ");
   return g_string_free (text, FALSE);
 }
 

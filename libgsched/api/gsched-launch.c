@@ -238,7 +238,7 @@ compare_ids (gconstpointer first, gconstpointer second)
  * Names the arguments of later calls of [method@Gsched.Scheduler.launch], which then takes one buffer for each name:
  *
  * - `x` or `0` is an argument, by its name or its index.
- * - `x[2]` is an element of an array of images. One that is left out reads as zero.
+ * - `x[2]` is an element of an array of images or of blocks. An image that is left out reads as zero.
  * - The name of a parameter that is a buffer reference or a `uint64_t` gives it the buffer's address.
  *
  * A uniform block may be left out, and then its members are parameters. So may a binding that the shader never uses.

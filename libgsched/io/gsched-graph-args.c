@@ -51,8 +51,10 @@ read_list (ArgReader *reader, JsonArray *list, guint32 index, GError **error)
 {
   const GschedBinding *binding = &reader->kernel->bindings->data[index];
 
-  if (!gsched_binding_is_image (binding))
-    return gsched_fail (error, INVALID, "“args”: Only an array of images takes a list, and “%s” is a block",
+  if (!gsched_binding_is_image (binding) && !binding->is_list)
+    return gsched_fail (error, INVALID,
+                        "“args”: Only an array of images, or of blocks with no fixed length, takes a list, and “%s” is "
+                        "neither",
                         binding->name);
 
   reader->has_lists = TRUE;

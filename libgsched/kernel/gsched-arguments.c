@@ -96,8 +96,8 @@ find_element (const GschedKernelDef *kernel, guint32 element, GschedArgId *id, G
   const GschedBinding *first = get_arg (kernel, id->index);
   guint32 length = 1;
 
-  /* An array of images is one argument, and any other array has one for each element. */
-  if (gsched_binding_is_image (first) && first->is_array)
+  /* A list is one argument, and any other array has one for each element. */
+  if (first->is_list)
     {
       length = first->length > 0 ? first->length : GSCHED_MAX_BINDINGS;
       id->element = element;
@@ -215,7 +215,7 @@ check_left_out (const GschedKernelDef *kernel, const GschedBinding *binding, GEr
 
   if (binding->is_unused || is_image_array || binding->param_bytes > 0)
     return TRUE;
-  if (binding->kind == GSCHED_BINDING_UNIFORM_BUFFER)
+  if (binding->kind == GSCHED_BINDING_UNIFORM_BUFFER && !binding->is_list)
     return gsched_fail (error, INVALID,
                         "The uniform block “%s” of kernel “%s” needs a tensor. Its members cannot be parameters, since "
                         "it is too large, has no fixed size, or is declared more than once",

@@ -4,7 +4,7 @@
  * Most launches give one tensor for each argument, in order. Others name their tensors:
  *
  *   "x", or "0"       an argument, by its name or its index
- *   "x[2]"            an element of an array of images
+ *   "x[2]"            an element of an array of images or of blocks
  *   "from"            a parameter that is a buffer reference or a uint64_t
  *
  * What gets no tensor then reads as zero if it is an element of an array of images, and has its members as parameters

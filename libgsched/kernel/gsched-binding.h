@@ -5,7 +5,7 @@
  * is the binding "y". A GschedShader owns its bindings. There are two views of them:
  *
  * A kernel's own shader lists them as they are declared. Each in its @bindings is one item of a user's arguments: an
- * array of blocks has one for each element, and an array of images one for all.
+ * array of blocks with a fixed length has one for each element. Any other array is a list, and has one for all.
  *
  * A variant's shader lists them as one launch fills them (gsched-arguments.h). Its @bindings has one for each tensor
  * that was given, in that order, so binding i goes with a node's use i and a command's region i. The descriptors that
@@ -50,6 +50,7 @@ typedef struct
   guint32 binding; /* the number within that set */
   guint32 index;   /* as declared: among the arguments, then the addresses, then the bare samplers */
   gboolean is_array;
+  gboolean is_list;    /* an array that is one argument: of images, or of blocks with no fixed length */
   guint32 element;     /* the index in an array, or 0 */
   GschedAccess access; /* what the code does with it; NONE if it reads and writes nothing */
   gboolean is_unused;  /* the code never names it, not even for its size, so it needs no descriptor */

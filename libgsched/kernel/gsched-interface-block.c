@@ -153,6 +153,8 @@ gsched_interface_block_describe (GschedInterfaceBlock *block, const GschedSpirvT
     .binding = block->binding,
     .variable = block->variable,
     .type = block->type,
+    .count = block->count,
+    .length = block->length,
     .usage = block->usage,
     .text = write_block (types, whole),
     .scalars = whole->scalars,

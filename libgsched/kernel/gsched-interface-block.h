@@ -28,6 +28,8 @@ typedef struct
   guint32 binding;
   guint32 variable; /* its SPIR-V id */
   guint32 type;     /* that of its struct */
+  guint32 count;    /* of blocks in the variable; 0 for an array with no fixed length */
+  guint32 length;   /* the id of the specialization constant that is such an array's length, or 0 */
 
   /* gsched_interface_block_describe() fills the rest. */
   char *text; /* as in "vec3[]" */

@@ -7,6 +7,7 @@
 
 #include "kernel/gsched-shader.h"
 #include "kernel/gsched-spirv-access.h"
+#include "kernel/gsched-spirv-arrays.h"
 
 /* What the code does with the buffers, by the id of a variable. */
 typedef struct
@@ -54,6 +55,15 @@ find_min_bytes (const GschedReflector *reflector, spvc_type_id block_id)
   return size;
 }
 
+/* The id of the specialization constant that is the length of @type, or 0. */
+static guint32
+find_length_constant (spvc_type type)
+{
+  if (spvc_type_get_num_array_dimensions (type) == 0 || spvc_type_array_dimension_is_literal (type, 0))
+    return 0;
+  return spvc_type_get_array_dimension (type, 0);
+}
+
 /* Adds the storage buffers or the uniform buffers. */
 static gboolean
 add_buffers (const GschedReflector *reflector,
@@ -64,16 +74,17 @@ add_buffers (const GschedReflector *reflector,
              GError **error)
 {
   const spvc_reflected_resource *variables;
-  gsize count = gsched_reflect_list_resources (reflector->resources, kind, &variables);
+  gsize n_variables = gsched_reflect_list_resources (reflector->resources, kind, &variables);
   gboolean is_uniform = kind == SPVC_RESOURCE_TYPE_UNIFORM_BUFFER;
   /* A uniform buffer cannot be written, even where the tracer has lost sight of a pointer into it. */
   GschedAccess possible = is_uniform ? GSCHED_ACCESS_READ : GSCHED_ACCESS_READ_WRITE;
 
-  for (gsize i = 0; i < count; i++)
+  for (gsize i = 0; i < n_variables; i++)
     {
       const spvc_reflected_resource *variable = &variables[i];
       spvc_type type = gsched_reflector_get_type (reflector, variable->type_id);
-      guint64 n_blocks = gsched_reflect_count_elements (type);
+      guint64 count = gsched_reflect_count_elements (type);
+      guint64 n_args = MAX (count, 1);
       GschedBinding binding = {
         .set = spvc_compiler_get_decoration (reflector->compiler, variable->id, SpvDecorationDescriptorSet),
         .binding = get_binding_number (reflector, variable),
@@ -83,11 +94,14 @@ add_buffers (const GschedReflector *reflector,
         .is_unused = (uses->usages[variable->id] & GSCHED_USAGE_NAMED) == 0 && uses->accesses[variable->id] == 0,
       };
 
-      if (n_blocks == 0 && binding.is_unused)
-        n_blocks = 1;
-      if (n_blocks == 0 || bindings->len + n_blocks > GSCHED_MAX_BINDINGS || binding.binding >= GSCHED_MAX_BINDINGS)
+      /* A launch decides the length of an array that has no fixed one. */
+      binding.is_list = count == 0 && !binding.is_unused;
+      if (binding.is_list && !gsched_spirv_is_only_indexed (reflector->code, variable->id))
         return gsched_fail (error, UNSUPPORTED,
-                            "Binding %u must have a fixed number of blocks; they and its number must be below %d",
+                            "Binding %u is an array of blocks with no fixed length that is passed on as a whole",
+                            binding.binding);
+      if (bindings->len + n_args > GSCHED_MAX_BINDINGS || binding.binding >= GSCHED_MAX_BINDINGS)
+        return gsched_fail (error, UNSUPPORTED, "The number of binding %u, and that of all blocks, must be below %d",
                             binding.binding, GSCHED_MAX_BINDINGS);
 
       gsched_vector_push (blocks, (GschedInterfaceBlock){
@@ -95,10 +109,12 @@ add_buffers (const GschedReflector *reflector,
                                       .binding = binding.binding,
                                       .variable = variable->id,
                                       .type = variable->base_type_id,
+                                      .count = count,
+                                      .length = find_length_constant (type),
                                       .usage = uses->usages[variable->id],
                                   });
       binding.min_bytes = find_min_bytes (reflector, variable->base_type_id);
-      for (binding.element = 0; binding.element < n_blocks; binding.element++)
+      for (binding.element = 0; binding.element < n_args; binding.element++)
         {
           binding.name = name_block (reflector, variable);
           gsched_vector_push (bindings, binding);
@@ -120,8 +136,18 @@ compare_bindings (gconstpointer first, gconstpointer second, gpointer data)
   return GSCHED_COMPARE (a->element, b->element);
 }
 
+/* Whether @binding is an alias of @kept, which comes before it. A list stands for all elements. */
+static gboolean
+is_alias (const GschedBinding *kept, const GschedBinding *binding)
+{
+  if (kept->set != binding->set || kept->binding != binding->binding)
+    return FALSE;
+  return kept->is_list || kept->element == binding->element;
+}
+
 /* A shader may declare one buffer several times, to see it as float[] and as vec4[], say. Such aliases become one
- * binding with the name of the first. @bindings is sorted. */
+ * binding with the name of the first. Between a uniform block and a storage block, the one that the code uses decides.
+ * @bindings is sorted. */
 static gboolean
 merge_aliases (GschedBindings *bindings, GError **error)
 {
@@ -132,12 +158,20 @@ merge_aliases (GschedBindings *bindings, GError **error)
     {
       GschedBinding *kept = n_kept > 0 ? &bindings->data[n_kept - 1] : NULL;
 
-      if (kept == NULL || compare_bindings (kept, binding, NULL) != 0)
+      if (kept == NULL || !is_alias (kept, binding))
         {
           bindings->data[n_kept++] = *binding;
           continue;
         }
-      has_mixed_kinds |= kept->kind != binding->kind;
+      if (kept->kind != binding->kind && kept->is_unused && !binding->is_unused)
+        {
+          g_free (kept->name);
+          *kept = *binding;
+          continue;
+        }
+      has_mixed_kinds |= kept->kind != binding->kind && !binding->is_unused;
+      kept->is_list |= binding->is_list;
+      kept->is_array |= binding->is_list;
       kept->access |= binding->access;
       kept->is_unused &= binding->is_unused;
       kept->min_bytes = MIN (kept->min_bytes, binding->min_bytes);
@@ -147,7 +181,7 @@ merge_aliases (GschedBindings *bindings, GError **error)
 
   /* Only here is the list whole again, so that the caller can clear it. */
   if (has_mixed_kinds)
-    return gsched_fail (error, SHADER, "A uniform block and a storage block share one binding");
+    return gsched_fail (error, SHADER, "A uniform block and a storage block share one binding, and the code uses both");
   return TRUE;
 }
 

@@ -39,6 +39,7 @@ make_binding (const GschedImageVariable *variable, const GschedSpirvTypes *types
     .binding = variable->binding,
     .is_unused = variable->usage == 0,
     .is_array = variable->is_array,
+    .is_list = variable->is_array,
     .length = variable->is_array ? 0 : 1,
     .image = variable->image,
     .has_atomics = (variable->usage & GSCHED_IMAGE_USAGE_ATOMIC) != 0,
@@ -90,6 +91,7 @@ merge (GschedBinding *kept, const GschedBinding *other, GError **error)
   kept->has_atomics |= other->has_atomics;
   kept->is_filtered |= other->is_filtered;
   kept->is_array |= other->is_array;
+  kept->is_list |= other->is_list;
   kept->length = kept->length == 0 || other->length == 0 ? 0 : MAX (kept->length, other->length);
   return TRUE;
 }

@@ -247,7 +247,7 @@ find_parameter_block (const Lister *lister, const GschedBinding *binding)
         return NULL;
       found = block;
     }
-  if (found == NULL)
+  if (found == NULL || binding->is_list)
     return NULL;
 
   type = &lister->types->by_id[found->type];

@@ -36,6 +36,18 @@ check_push_constants (const GschedShader *base, const guint8 *constants, GError 
   return TRUE;
 }
 
+/* The least that any declaration of @binding takes. */
+static guint64
+find_min_bytes (const GschedInterfaceBlocks *blocks, const GschedBinding *binding)
+{
+  guint64 min_bytes = G_MAXUINT64;
+
+  GSCHED_EACH (block, blocks)
+    if (block->set == binding->set && block->binding == binding->binding)
+      min_bytes = MIN (min_bytes, block->min_bytes);
+  return min_bytes;
+}
+
 /* Gives @shader blocks and bindings of its own, for its code and @constants. */
 static void
 specialize_interface (GschedShader *shader, const guint8 *constants, gboolean has_gaps)
@@ -61,9 +73,7 @@ specialize_interface (GschedShader *shader, const guint8 *constants, gboolean ha
       GschedBinding binding = *declared;
 
       if (base->has_specialized_blocks && binding.n_blocks > 0)
-        binding.min_bytes = G_MAXUINT64;
-      for (guint32 i = 0; base->has_specialized_blocks && i < binding.n_blocks; i++)
-        binding.min_bytes = MIN (binding.min_bytes, shader->blocks.data[binding.first_block + i].min_bytes);
+        binding.min_bytes = find_min_bytes (&shader->blocks, &binding);
       gsched_vector_push (&shader->bindings, binding);
     }
   shader->fixed_bindings = (GschedBindings){ 0 };

@@ -123,12 +123,36 @@ gsched_spirv_needs_pruning (GBytes *code)
   return FALSE;
 }
 
+/* What a shader does that declares @capability, for the refused ones that no extension's name explains; else NULL. */
+static const char *
+explain_capability (guint32 capability)
+{
+  switch (capability)
+    {
+    case SpvCapabilitySparseResidency:
+      return "sparse images";
+    case SpvCapabilityDenormPreserve:
+    case SpvCapabilityDenormFlushToZero:
+      return "a mode for denormal floats";
+    case SpvCapabilityRoundingModeRTZ:
+      return "rounding toward zero";
+    default:
+      return NULL;
+    }
+}
+
 /* A capability is only a number, so the error also lists the module's extensions, one of which it may come from. */
 static gboolean
 refuse_capability (GBytes *code, guint32 capability, GError **error)
 {
   g_autoptr (GString) extensions = g_string_new (NULL);
+  const char *purpose = explain_capability (capability);
   g_autofree char *text = NULL;
+
+  if (purpose != NULL)
+    return gsched_fail (error, UNSUPPORTED,
+                        "The shader needs SPIR-V capability %u, for %s, which gsched does not enable", capability,
+                        purpose);
 
   GSCHED_EACH_INSTRUCTION (instruction, code)
     if (instruction.opcode == SpvOpExtension)

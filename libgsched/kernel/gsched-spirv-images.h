@@ -66,14 +66,6 @@ void gsched_spirv_images_clear (GschedSpirvImages *images);
 /* A step of gsched_spirv_images_init(), which finds the usages and the samplings (gsched-spirv-image-access.c). */
 void gsched_spirv_images_trace (GschedSpirvImages *images, GBytes *code);
 
-/* Returns a copy of @code in which each array has the length that @lengths has for its variable, unless that is 0, and
- * an index past its end means its last element (gsched-spirv-image-arrays.c). @values has the value of each constant by
- * its id. */
-GBytes *gsched_spirv_images_resize (const GschedSpirvImages *images,
-                                    GBytes *code,
-                                    const guint32 *lengths,
-                                    const guint32 *values);
-
 /* As in "rgba8 image2D[4]" or "usampler3D". */
 char *gsched_image_variable_to_string (const GschedImageVariable *variable, const guint32 *values);
 

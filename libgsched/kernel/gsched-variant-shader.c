@@ -1,13 +1,15 @@
 /* Makes a variant's shader: the kernel's, with its bindings as one launch fills them (gsched-binding.h).
  *
  * An array of images becomes as long as the tensors that it is given need, and one element longer where the code may
- * index past those. That last element reads as zero, and stands for all that follow it.
+ * index past those. That last element reads as zero, and stands for all that follow it. An array of blocks with no
+ * stated length has just the tensors that it is given.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
 #include "kernel/gsched-variant.h"
 
+#include "kernel/gsched-spirv-arrays.h"
 #include "kernel/gsched-spirv-features.h"
 #include "kernel/gsched-spirv-prune.h"
 
@@ -15,9 +17,10 @@ typedef struct
 {
   const GschedKernelDef *kernel;
   const GschedArgSettings *settings;
-  GschedShader *shader;    /* the result */
-  GschedBindings declared; /* by their index, with the variant's sizes, lengths and samplers */
-  const guint32 *values;   /* of the constants, by their id */
+  GschedShader *shader;      /* the result */
+  GschedBindings declared;   /* by their index, with the variant's sizes, lengths and samplers */
+  const guint32 *values;     /* of the constants, by their id */
+  GschedArrayLengths arrays; /* those that get another length */
 } Builder;
 
 static gboolean
@@ -116,6 +119,40 @@ add_left_out (Builder *builder, GschedBinding binding, guint32 *lengths, GError 
   return TRUE;
 }
 
+/* No buffer reads as zero, so the tensors of a list of blocks must leave no gap, and fill each length that is stated.
+ */
+static gboolean
+fit_block_list (Builder *builder, const GschedBinding *list, GError **error)
+{
+  guint32 length = count_given (builder, list);
+  guint32 n_tensors = 0;
+
+  for (guint32 i = 0; i < list->n_blocks; i++)
+    {
+      const GschedInterfaceBlock *block = &builder->shader->blocks.data[list->first_block + i];
+      guint32 stated = block->length != 0 ? builder->values[block->length] : block->count;
+      gboolean is_open = block->count == 0 && block->length == 0;
+
+      if ((block->usage & GSCHED_USAGE_NAMED) == 0)
+        continue;
+      length = MAX (length, stated);
+      if (is_open)
+        gsched_vector_push (&builder->arrays, (GschedArrayLength){
+                                                  .variable = block->variable,
+                                                  .element_type = block->type,
+                                                  .length = count_given (builder, list),
+                                              });
+    }
+
+  GSCHED_EACH (given, &builder->shader->bindings)
+    n_tensors += given->index == list->index;
+  if (n_tensors < length)
+    return gsched_fail (error, INVALID,
+                        "The array of blocks “%s” needs a tensor for each of its %u elements, and has %u", list->name,
+                        length, n_tensors);
+  return TRUE;
+}
+
 /* Takes over @code. */
 static void
 replace_code (GschedShader *shader, GBytes *code)
@@ -130,7 +167,6 @@ add_fixed (Builder *builder, GError **error)
 {
   GschedShader *shader = builder->shader;
   g_autofree guint32 *lengths = g_new0 (guint32, shader->images.variables.len + 1);
-  gboolean has_arrays = FALSE;
 
   GSCHED_EACH (binding, &builder->declared)
     {
@@ -140,17 +176,25 @@ add_fixed (Builder *builder, GError **error)
         continue;
       if (is_image_or_sampler && !add_left_out (builder, *binding, lengths, error))
         return FALSE;
+      if (!is_image_or_sampler && binding->is_list && !fit_block_list (builder, binding, error))
+        return FALSE;
       if (binding->kind == GSCHED_BINDING_UNIFORM_BUFFER && count_given (builder, binding) == 0)
         gsched_vector_push (&shader->fixed_bindings, *binding);
     }
 
   for (guint32 i = 0; i < shader->images.variables.len; i++)
     {
-      has_arrays |= lengths[i] > 0;
-      shader->features |= gsched_image_variable_find_features (&shader->images.variables.data[i], lengths[i]);
+      const GschedImageVariable *variable = &shader->images.variables.data[i];
+      GschedArrayLength array = { .variable = variable->id,
+                                  .element_type = variable->element_type,
+                                  .length = lengths[i] };
+
+      if (array.length > 0)
+        gsched_vector_push (&builder->arrays, array);
+      shader->features |= gsched_image_variable_find_features (variable, array.length);
     }
-  if (has_arrays)
-    replace_code (shader, gsched_spirv_images_resize (&shader->images, shader->code, lengths, builder->values));
+  if (builder->arrays.len > 0)
+    replace_code (shader, gsched_spirv_resize_arrays (shader->code, &builder->arrays, builder->values));
   replace_code (shader, gsched_spirv_prune (shader->code));
   return TRUE;
 }
@@ -209,6 +253,16 @@ build (Builder *builder, GError **error)
   return TRUE;
 }
 
+/* Whether a launch's code may differ from the declared one for more than its constants. */
+static gboolean
+needs_rewriting (const GschedShader *base)
+{
+  GSCHED_EACH (binding, &base->bindings)
+    if (binding->is_list)
+      return TRUE;
+  return base->images.variables.len > 0 || base->needs_pruning;
+}
+
 GschedShader *
 gsched_variant_make_shader (const GschedKernelDef *kernel,
                             const guint8 *constants,
@@ -216,7 +270,7 @@ gsched_variant_make_shader (const GschedKernelDef *kernel,
                             GError **error)
 {
   GschedShader *base = kernel->shader;
-  gboolean is_as_declared = !settings->is_named && base->images.variables.len == 0 && !base->needs_pruning;
+  gboolean is_as_declared = !settings->is_named && !needs_rewriting (base);
   g_autoptr (GschedShader) shader = NULL;
   g_autofree guint32 *values = NULL;
   Builder builder = { .kernel = kernel, .settings = settings };
@@ -233,5 +287,6 @@ gsched_variant_make_shader (const GschedKernelDef *kernel,
   builder.values = values;
   is_built = build (&builder, error);
   gsched_vector_clear (&builder.declared);
+  gsched_vector_clear (&builder.arrays);
   return is_built ? g_steal_pointer (&shader) : NULL;
 }

@@ -1,4 +1,4 @@
-/* Gives a module's arrays of images and samplers other lengths, and keeps their indices within those.
+/* Gives a module's arrays of descriptors other lengths, and keeps their indices within those.
  *
  * Each such variable is declared again, with a type of its own, after all other declarations. A constant index is
  * replaced, and any other is clamped where it is used.
@@ -6,7 +6,7 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
-#include "kernel/gsched-spirv-images.h"
+#include "kernel/gsched-spirv-arrays.h"
 
 #include "kernel/gsched-spirv-ids.h"
 
@@ -17,11 +17,12 @@
 /* What is known about one id. */
 typedef struct
 {
-  guint32 type;   /* of a value */
-  guint32 bits;   /* of an integer type */
-  guint32 length; /* the new one of an array's variable, or 0 */
-  guint32 index;  /* of an access chain into such an array: the id of its new index */
-  guint32 last;   /* of such a chain whose index is clamped: the constant that is the array's last index */
+  guint32 type;          /* of a value */
+  guint32 bits;          /* of an integer type */
+  guint32 storage_class; /* of a variable */
+  guint32 length;        /* the new one of an array's variable, or 0 */
+  guint32 index;         /* of an access chain into such an array: the id of its new index */
+  guint32 last;          /* of such a chain whose index is clamped: the constant that is the array's last index */
   gboolean is_constant;
 } Id;
 
@@ -45,6 +46,8 @@ read_ids (Resizer *resizer, GBytes *code)
 
       if (instruction.opcode == SpvOpTypeBool)
         resizer->bool_type = operands[0];
+      if (instruction.opcode == SpvOpVariable) /* type, result, storage class */
+        resizer->ids[operands[1]].storage_class = operands[2];
       if (instruction.opcode == SpvOpTypeInt) /* result, bits, signedness */
         {
           resizer->ids[operands[0]].bits = operands[1];
@@ -80,27 +83,52 @@ declare_constant (Resizer *resizer, guint32 value)
 }
 
 static void
-declare_array (Resizer *resizer, const GschedImageVariable *variable, guint32 length)
+declare_array (Resizer *resizer, const GschedArrayLength *wanted)
 {
-  guint32 constant = declare_constant (resizer, length);
+  guint32 storage_class = resizer->ids[wanted->variable].storage_class;
+  guint32 constant = declare_constant (resizer, wanted->length);
   guint32 array = resizer->next_id++;
   guint32 pointer = resizer->next_id++;
 
-  gsched_assert (variable->is_array && (variable->usage & GSCHED_IMAGE_USAGE_WHOLE) == 0);
+  gsched_assert (wanted->length > 0);
 
-  resizer->ids[variable->id].length = length;
-  EMIT (&resizer->declarations, SpvOpTypeArray, array, variable->element_type, constant);
-  EMIT (&resizer->declarations, SpvOpTypePointer, pointer, SpvStorageClassUniformConstant, array);
-  EMIT (&resizer->declarations, SpvOpVariable, pointer, variable->id, SpvStorageClassUniformConstant);
+  resizer->ids[wanted->variable].length = wanted->length;
+  EMIT (&resizer->declarations, SpvOpTypeArray, array, wanted->element_type, constant);
+  EMIT (&resizer->declarations, SpvOpTypePointer, pointer, storage_class, array);
+  EMIT (&resizer->declarations, SpvOpVariable, pointer, wanted->variable, storage_class);
 }
 
-/* An access chain has a type, a result, a base and an index. */
+/* An access chain has a type, a result, a base and indices. */
 static gboolean
-indexes_array (const Resizer *resizer, const GschedSpirvInstruction *instruction)
+is_chain_with_index (const GschedSpirvInstruction *instruction)
 {
   gboolean is_chain = instruction->opcode == SpvOpAccessChain || instruction->opcode == SpvOpInBoundsAccessChain;
 
-  return is_chain && resizer->ids[instruction->operands[2]].length > 0;
+  return is_chain && instruction->n_operands > 3;
+}
+
+static gboolean
+indexes_array (const Resizer *resizer, const GschedSpirvInstruction *instruction)
+{
+  return is_chain_with_index (instruction) && resizer->ids[instruction->operands[2]].length > 0;
+}
+
+gboolean
+gsched_spirv_is_only_indexed (GBytes *code, guint32 variable)
+{
+  g_auto (GschedSpirvIds) kinds = gsched_spirv_find_ids (code);
+  gboolean is_in_functions = FALSE;
+
+  GSCHED_EACH_INSTRUCTION (instruction, code)
+    {
+      is_in_functions |= instruction.opcode == SpvOpFunction;
+      if (!is_in_functions || is_chain_with_index (&instruction))
+        continue;
+      for (const guint32 *id = instruction.operands; id < instruction.operands + instruction.n_operands; id++)
+        if (*id == variable && gsched_spirv_get_kind (&kinds, id) == GSCHED_SPIRV_USED_ID)
+          return FALSE;
+    }
+  return TRUE;
 }
 
 static void
@@ -119,8 +147,9 @@ choose_index (Resizer *resizer, const guint32 *operands, const guint32 *values)
 }
 
 static void
-write_chain (Resizer *resizer, const guint32 *operands, GschedIndices *module)
+write_chain (Resizer *resizer, const GschedSpirvInstruction *instruction, GschedIndices *module)
 {
+  const guint32 *operands = instruction->operands;
   const Id *chain = &resizer->ids[operands[1]];
 
   if (chain->last != 0)
@@ -133,7 +162,10 @@ write_chain (Resizer *resizer, const guint32 *operands, GschedIndices *module)
       EMIT (module, SpvOpULessThan, resizer->bool_type, is_within, index, chain->last);
       EMIT (module, SpvOpSelect, resizer->uint_type, chain->index, is_within, index, chain->last);
     }
-  EMIT (module, SpvOpAccessChain, operands[0], operands[1], operands[2], chain->index);
+
+  /* Any indices after the first lead into a block, and stay. */
+  gsched_spirv_emit (module, SpvOpAccessChain, operands, instruction->n_operands);
+  module->data[module->len - instruction->n_operands + 3] = chain->index;
 }
 
 static GBytes *
@@ -156,7 +188,7 @@ write_module (Resizer *resizer, GBytes *code)
         EMIT (&module, SpvOpDecorate, resizer->ids[operands[0]].index, SpvDecorationNonUniform);
 
       if (indexes_array (resizer, &instruction))
-        write_chain (resizer, operands, &module);
+        write_chain (resizer, &instruction, &module);
       else if (instruction.opcode != SpvOpVariable || resizer->ids[operands[1]].length == 0)
         gsched_spirv_emit (&module, instruction.opcode, operands, instruction.n_operands);
     }
@@ -165,10 +197,7 @@ write_module (Resizer *resizer, GBytes *code)
 }
 
 GBytes *
-gsched_spirv_images_resize (const GschedSpirvImages *images,
-                            GBytes *code,
-                            const guint32 *lengths,
-                            const guint32 *values)
+gsched_spirv_resize_arrays (GBytes *code, const GschedArrayLengths *lengths, const guint32 *values)
 {
   guint32 bound = gsched_spirv_get_id_bound (code);
   g_autofree Id *ids = g_new0 (Id, bound);
@@ -176,9 +205,8 @@ gsched_spirv_images_resize (const GschedSpirvImages *images,
   GBytes *resized;
 
   read_ids (&resizer, code);
-  for (guint32 i = 0; i < images->variables.len; i++)
-    if (lengths[i] > 0)
-      declare_array (&resizer, &images->variables.data[i], lengths[i]);
+  GSCHED_EACH (wanted, lengths)
+    declare_array (&resizer, wanted);
   GSCHED_EACH_INSTRUCTION (instruction, code)
     if (indexes_array (&resizer, &instruction))
       choose_index (&resizer, instruction.operands, values);
