@@ -319,7 +319,7 @@ TEST (a_steady_state_records_no_kernels_and_allocates_nothing, ON_GPUS)
   shim.fault.countdown = 1;
   run (plan);
   g_assert_cmpint (shim.fault.countdown, ==, 1);
-  g_assert_cmpint (shim.n_compute_barriers - n_barriers, <, 10 * gsched_plan_get_n_tiles (plan));
+  g_assert_cmpint (shim.n_compute_barriers - n_barriers, <, (gint64) 10 * gsched_plan_get_n_tiles (plan));
 }
 
 TEST (a_run_keeps_its_place_in_the_order, ON_EACH)
