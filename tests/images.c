@@ -144,7 +144,7 @@ TEST (the_tensor_decides_a_format_that_is_not_stated, ON_GPUS)
   for (guint channels = 1; channels <= 4; channels++)
     {
       const char *type = quoted ("u8 5 7 %u", channels);
-      const guint8 *pixels = noise (5 * 7 * channels);
+      const guint8 *pixels = noise ((gsize) 5 * 7 * channels);
       const guint8 *result;
 
       add_unary (invert, type, type);
