@@ -263,7 +263,7 @@ gsched_plan_options_set_tile_overlap (GschedPlanOptions *self, guint overlap)
 /**
  * gsched_plan_options_set_tile_step:
  * @self: options
- * @step: at least 1, which is the default
+ * @step: the step; 0 counts as 1, which is the default
  *
  * Makes the origins and the lengths of tiles multiples of @step, for a graph with strides or with lengths
  * such as `h / 2`. If the picture's length is no multiple of it, a tile's length has the same remainder.
@@ -273,9 +273,9 @@ gsched_plan_options_set_tile_overlap (GschedPlanOptions *self, guint overlap)
 void
 gsched_plan_options_set_tile_step (GschedPlanOptions *self, guint step)
 {
-  g_return_if_fail (GSCHED_IS_PLAN_OPTIONS (self) && step > 0);
+  g_return_if_fail (GSCHED_IS_PLAN_OPTIONS (self));
 
-  self->tiles.step = step;
+  self->tiles.step = MAX (step, 1);
 }
 
 GschedPlanOptions *
