@@ -29,7 +29,7 @@ internal_sources += files(
   'vulkan/gsched-vk-pipeline.c',
   'vulkan/gsched-vk-queue.c',
   'vulkan/gsched-vk-record-images.c',
-  'vulkan/gsched-vk-record-rgb.c',
+  'vulkan/gsched-vk-record-convert.c',
   'vulkan/gsched-vk-record.c',
   'vulkan/gsched-vk-samplers.c',
   'vulkan/gsched-vk-stray-access.c',

@@ -38,6 +38,7 @@ describe (Description *description, const GschedVkAdapter *adapter, const Gsched
 {
   VkImageCreateInfo *info = &description->info;
   VkImageFormatListCreateInfo *list = &description->list;
+  gboolean has_kernel = gsched_vk_is_converted_by_kernel (type);
   gboolean is_storable = gsched_vk_format_allows (adapter, type->format, GSCHED_FORMAT_USE_STORAGE);
 
   *description = (Description){
@@ -61,22 +62,22 @@ describe (Description *description, const GschedVkAdapter *adapter, const Gsched
   };
   if (gsched_vk_format_allows (adapter, type->format, GSCHED_FORMAT_USE_SAMPLED))
     info->usage |= VK_IMAGE_USAGE_SAMPLED_BIT;
-  if (is_storable || type->lacks_alpha)
+  if (is_storable || has_kernel)
     info->usage |= VK_IMAGE_USAGE_STORAGE_BIT;
   if (can_be_cube (type, &adapter->adapter.limits))
     info->flags |= VK_IMAGE_CREATE_CUBE_COMPATIBLE_BIT;
 
-  /* Views may have other formats: sRGB, and the integers through which three channels are converted. Listing them lets
+  /* Views may have other formats: sRGB, and the integers through which a kernel converts it. Listing them lets
    * a driver go on compressing the image. */
   if (gsched_vk_format_allows (adapter, type->format, GSCHED_FORMAT_USE_SRGB))
     description->formats[list->viewFormatCount++] = gsched_vk_srgb_format (type->format);
-  if (type->lacks_alpha && gsched_vk_get_bits_format (type->format) != type->format)
+  if (has_kernel && gsched_vk_get_bits_format (type->format) != type->format)
     description->formats[list->viewFormatCount++] = gsched_vk_format (gsched_vk_get_bits_format (type->format));
   if (list->viewFormatCount == 1)
     return;
   info->pNext = list;
   info->flags |= VK_IMAGE_CREATE_MUTABLE_FORMAT_BIT;
-  if (type->lacks_alpha && !is_storable)
+  if (has_kernel && !is_storable)
     info->flags |= VK_IMAGE_CREATE_EXTENDED_USAGE_BIT;
 }
 

@@ -82,8 +82,8 @@ gsched_vk_record_conversion (GschedVkRecorder *recorder, const GschedCommand *co
   gsched_assert (linear->image == NULL && linear->offset % GSCHED_TEXEL_ALIGNMENT == 0);
   gsched_assert (linear->size >= gsched_image_type_get_linear_bytes (type));
 
-  if (type->lacks_alpha)
-    return gsched_vk_record_rgb_conversion (recorder, tiled, linear, makes_image);
+  if (gsched_vk_is_converted_by_kernel (type))
+    return gsched_vk_record_kernel_conversion (recorder, tiled, linear, makes_image);
   image = gsched_vk_use_image (recorder, tiled);
   if (image == NULL)
     return FALSE;

@@ -7,7 +7,7 @@
  *   images, image-table           make VkImages, and keep them by their place in a block
  *   pipeline, layout, builtins    compile shaders, the backend's own among them
  *   record                        turns commands into a command buffer, barriers included
- *   record-images, record-rgb     the same for conversions and fills of images
+ *   record-images, record-convert the same for conversions and fills of images
  *   descriptors, command-buffers  what recording needs, as are samplers, zero-images and data-blocks
  *   submit, queue, timestamps     start a submission, see it end, and read how long it took
  *   layer, messages, stray-access the validation layer; see gsched-vk-layer.h
@@ -307,9 +307,9 @@ typedef enum
   GSCHED_VK_COPY_VECTORS,
   GSCHED_VK_FILL,
   /* The first of nine each: for 1, 2 and 3 dimensions, and within those for channels of 8, 16 and 32 bits. */
-  GSCHED_VK_RGB_LOAD,
-  GSCHED_VK_RGB_STORE = GSCHED_VK_RGB_LOAD + 9,
-  GSCHED_VK_N_BUILTINS = GSCHED_VK_RGB_STORE + 9
+  GSCHED_VK_CONVERT_LOAD,
+  GSCHED_VK_CONVERT_STORE = GSCHED_VK_CONVERT_LOAD + 9,
+  GSCHED_VK_N_BUILTINS = GSCHED_VK_CONVERT_STORE + 9
 } GschedVkBuiltin;
 
 /* An open GPU: the GschedBackend that gsched_vulkan_open() returns. */
@@ -527,7 +527,7 @@ gboolean gsched_vk_store_data (GschedVkRecorder *recorder, const guint8 *data, g
 /* From any thread. */
 void gsched_vk_data_block_unref (GschedVkDataBlock *self);
 
-/* gsched-vk-record-images.c and gsched-vk-record-rgb.c */
+/* gsched-vk-record-images.c and gsched-vk-record-convert.c */
 
 /* The barrier that starts an image's life. */
 VkImageMemoryBarrier gsched_vk_image_get_transition (const GschedVkImage *image);
@@ -539,10 +539,16 @@ gboolean gsched_vk_record_conversion (GschedVkRecorder *recorder, const GschedCo
 gboolean gsched_vk_record_image_fill (GschedVkRecorder *recorder, const GschedCommand *command);
 /* Sets all of the tensor's values to zero. */
 void gsched_vk_record_clear (const GschedVkRecorder *recorder, const GschedVkImage *image);
-gboolean gsched_vk_record_rgb_conversion (GschedVkRecorder *recorder,
-                                          const GschedRegion *image,
-                                          const GschedRegion *linear,
-                                          gboolean makes_image);
+static inline gboolean
+gsched_vk_is_converted_by_kernel (const GschedImageType *type)
+{
+  return gsched_format_get_info (type->format)->channels == 4;
+}
+
+gboolean gsched_vk_record_kernel_conversion (GschedVkRecorder *recorder,
+                                             const GschedRegion *image,
+                                             const GschedRegion *linear,
+                                             gboolean makes_image);
 /* Follows a kernel: sets alpha to 1 in each image of three channels that it writes. */
 gboolean gsched_vk_record_alpha_resets (GschedVkRecorder *recorder, const GschedCommand *command);
 

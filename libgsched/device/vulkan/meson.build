@@ -13,7 +13,7 @@ foreach stores : [0, 1]
   foreach dimensions : [1, 2, 3]
     foreach bits : [8, 16, 32]
       defines = [f'-DSTORES=@stores@', f'-DDIMENSIONS=@dimensions@', f'-DBITS=@bits@']
-      builtins += {f'rgb-@stores@-@dimensions@-@bits@': ['rgb.comp', defines]}
+      builtins += {f'convert-@stores@-@dimensions@-@bits@': ['convert.comp', defines]}
     endforeach
   endforeach
 endforeach

@@ -1,20 +1,23 @@
-/* Records the kernels for images whose tensors have three channels. GPUs have no such formats, so the image has four,
- * and its alpha is kept at 1.
+/* Records the kernels that convert images of four channels.
  *
- * The kernels, from rgb.comp, read and write whole words. If a tensor ends within a word, its last texels pass through
- * spare bytes of the device, so that the bytes after it are never touched.
+ * A transfer command would need a copy engine, and so wait for the uploads and downloads that it should overlap. It
+ * also could not serve a tensor of three channels. GPUs have no such formats, so its image has an alpha, kept at 1.
+ *
+ * The kernels, from convert.comp, read and write whole words. If a tensor ends within a word, its last texels pass
+ * through spare bytes of the device, so that the bytes after it are never touched.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
 #include "device/vulkan/gsched-vk.h"
 
-#define CHANNELS 3
+/* A texel of three channels has at most this many words, and each is an invocation. */
+#define MAX_TEXEL_INVOCATIONS 3
 #define WORD_BYTES 4
 /* This many texels are whole words, whatever their size. */
 #define TEXEL_GROUP 4
 
-/* As Params in rgb.comp. */
+/* As Params in convert.comp. */
 typedef struct
 {
   guint32 origin[3];
@@ -22,6 +25,7 @@ typedef struct
   guint32 width;
   guint32 height;
   guint32 first_word;
+  guint32 channels;
   guint32 alpha;
   guint32 is_alpha_only;
 } Params;
@@ -33,6 +37,7 @@ typedef struct
   GschedPipeline *pipeline;
   const GschedRegion *image;
   gboolean writes_image;
+  guint32 channels;
   guint64 texel_bytes; /* in the tensor */
   guint64 n_texels;
 } Pass;
@@ -41,18 +46,20 @@ static gboolean
 pass_init (Pass *pass, GschedVkRecorder *recorder, const GschedRegion *image, gboolean writes_image)
 {
   const GschedImageType *type = image->image;
+  guint channels = type->lacks_alpha ? 3 : 4;
   guint channel_bytes = gsched_format_get_texel_bytes (type->format) / 4;
-  GschedVkBuiltin first = writes_image ? GSCHED_VK_RGB_STORE : GSCHED_VK_RGB_LOAD;
+  GschedVkBuiltin first = writes_image ? GSCHED_VK_CONVERT_STORE : GSCHED_VK_CONVERT_LOAD;
   GschedVkBuiltin builtin = first + 3 * (type->dimensions - 1) + __builtin_ctz (channel_bytes);
 
-  gsched_assert (type->lacks_alpha);
+  gsched_assert (gsched_vk_is_converted_by_kernel (type));
 
   *pass = (Pass){
     .recorder = recorder,
     .pipeline = gsched_vk_get_builtin (recorder->device, builtin, recorder->error),
     .image = image,
     .writes_image = writes_image,
-    .texel_bytes = (guint64) CHANNELS * channel_bytes,
+    .channels = channels,
+    .texel_bytes = (guint64) channels * channel_bytes,
     .n_texels = (guint64) type->width * type->height * type->depth * type->layers,
   };
   return pass->pipeline != NULL;
@@ -66,7 +73,8 @@ record_part (const Pass *pass, guint64 first, guint64 count, GschedBlock *block,
   const GschedImageType *type = pass->image->image;
   guint64 skipped = offset % pass->recorder->device->adapter->adapter.limits.alignment;
   guint64 n_words = gsched_divide_up (count * pass->texel_bytes, WORD_BYTES);
-  guint64 invocations[3] = { pass->writes_image ? count : n_words, 1, 1 };
+  gboolean is_by_word = !pass->writes_image && type->lacks_alpha;
+  guint64 invocations[3] = { is_by_word ? n_words : count, 1, 1 };
   guint64 row = first / type->width;
   GschedRegion regions[2] = { *pass->image };
   Params params = {
@@ -75,6 +83,7 @@ record_part (const Pass *pass, guint64 first, guint64 count, GschedBlock *block,
     .width = type->width,
     .height = type->height,
     .first_word = skipped / WORD_BYTES,
+    .channels = pass->channels,
     .alpha = gsched_vk_get_opaque_alpha (type->format),
     .is_alpha_only = block == NULL,
   };
@@ -90,7 +99,7 @@ record_parts (const Pass *pass, guint64 count, GschedBlock *block, guint64 offse
 {
   const GschedLimits *limits = &pass->recorder->device->adapter->adapter.limits;
   guint64 max_bound = (limits->max_storage_range - limits->alignment) / pass->texel_bytes;
-  guint64 max_dispatched = limits->max_workgroups[0] * pass->pipeline->footprint.workgroup[0] / CHANNELS;
+  guint64 max_dispatched = limits->max_workgroups[0] * pass->pipeline->footprint.workgroup[0] / MAX_TEXEL_INVOCATIONS;
   /* Each part starts at an aligned offset if the first does, so that no two descriptors overlap. */
   guint64 grain = MAX (limits->alignment, TEXEL_GROUP);
   guint64 step = MAX (MIN (max_bound, max_dispatched) / grain, 1) * grain;
@@ -136,10 +145,10 @@ record_tail (const Pass *pass, guint64 first, const GschedRegion *linear)
 }
 
 gboolean
-gsched_vk_record_rgb_conversion (GschedVkRecorder *recorder,
-                                 const GschedRegion *image,
-                                 const GschedRegion *linear,
-                                 gboolean makes_image)
+gsched_vk_record_kernel_conversion (GschedVkRecorder *recorder,
+                                    const GschedRegion *image,
+                                    const GschedRegion *linear,
+                                    gboolean makes_image)
 {
   Pass pass;
   guint64 n_direct;

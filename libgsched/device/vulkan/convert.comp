@@ -1,8 +1,8 @@
 #version 450
-/* Converts between a tensor of three channels and an image of four, whose texels it sees as integers.
+/* Converts between a tensor of three or four channels and an image of four, whose texels it sees as integers.
  *
  * The build defines DIMENSIONS as 1, 2 or 3, BITS as 8, 16 or 32, and STORES as 1 to write the image, a texel in each
- * invocation, or 0 to write the tensor, a word in each.
+ * invocation, or 0 to write the tensor: a texel in each if it has four channels, and otherwise a word.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -34,6 +34,7 @@ layout (push_constant) uniform Params
   uint width;
   uint height;
   uint first_word;
+  uint channels; /* of the tensor */
   uint alpha;
   uint is_alpha_only; /* the image keeps its colours */
 };
@@ -66,15 +67,18 @@ void
 main ()
 {
   uint texel = gl_GlobalInvocationID.x;
-  uvec3 colour;
+  uint first = channels * texel;
+  uvec4 colour = uvec4 (alpha);
 
   if (texel >= n_texels)
     return;
   if (is_alpha_only != 0)
-    colour = imageLoad (image, locate (texel).AXES).rgb;
+    colour.rgb = imageLoad (image, locate (texel).AXES).rgb;
   else
-    colour = uvec3 (read_channel (3 * texel), read_channel (3 * texel + 1), read_channel (3 * texel + 2));
-  imageStore (image, locate (texel).AXES, uvec4 (colour, alpha));
+    colour.rgb = uvec3 (read_channel (first), read_channel (first + 1), read_channel (first + 2));
+  if (channels == 4)
+    colour.a = read_channel (first + 3);
+  imageStore (image, locate (texel).AXES, colour);
 }
 
 #else
@@ -83,7 +87,23 @@ layout (binding = 0, FORMAT) readonly uniform IMAGE image;
 layout (binding = 1) writeonly buffer Tensor { uint words[]; };
 
 void
-main ()
+write_rgba_texel (uint texel)
+{
+  const uint WORDS_IN_A_TEXEL = 4 / CHANNELS_IN_A_WORD;
+  uvec4 colour = imageLoad (image, locate (texel).AXES);
+
+  for (uint w = 0; w < WORDS_IN_A_TEXEL; w++)
+    {
+      uint word = 0;
+
+      for (uint i = 0; i < CHANNELS_IN_A_WORD; i++)
+        word |= colour[w * CHANNELS_IN_A_WORD + i] << (i * BITS);
+      words[first_word + texel * WORDS_IN_A_TEXEL + w] = word;
+    }
+}
+
+void
+write_rgb_word ()
 {
   uint first = gl_GlobalInvocationID.x * CHANNELS_IN_A_WORD;
   uint word = 0;
@@ -97,6 +117,15 @@ main ()
       word |= imageLoad (image, locate (index / 3).AXES)[index % 3] << (i * BITS);
     }
   words[first_word + gl_GlobalInvocationID.x] = word;
+}
+
+void
+main ()
+{
+  if (channels == 3)
+    write_rgb_word ();
+  else if (gl_GlobalInvocationID.x < n_texels)
+    write_rgba_texel (gl_GlobalInvocationID.x);
 }
 
 #endif
