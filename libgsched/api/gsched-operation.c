@@ -189,10 +189,12 @@ set_setting (GschedOperation *self, gboolean is_constant, const char *name, cons
 static gboolean
 set_address (GschedNodeDef *node, const char *name, const GValue *given, gboolean *is_set, GError **error)
 {
-  *is_set = G_IS_VALUE (given) && G_VALUE_HOLDS_OBJECT (given) && GSCHED_IS_TENSOR (g_value_get_object (given));
+  GType kind = given != NULL ? G_TYPE_FUNDAMENTAL (G_VALUE_TYPE (given)) : G_TYPE_INVALID;
+
+  *is_set = kind == G_TYPE_OBJECT && GSCHED_IS_TENSOR (g_value_get_object (given));
   if (*is_set)
     return gsched_node_def_set_address (node, name, gsched_tensor_get_def (g_value_get_object (given)), error);
-  if (G_IS_VALUE (given) && G_VALUE_HOLDS_STRING (given) && g_value_get_string (given) != NULL)
+  if (kind == G_TYPE_STRING && g_value_get_string (given) != NULL)
     return gsched_node_def_set_address_by_name (node, name, g_value_get_string (given), is_set, error);
   return TRUE;
 }

@@ -8,8 +8,8 @@ layout (local_size_x = 16, local_size_y = 8) in;
 #define HERE ivec2 (gl_GlobalInvocationID.xy)
 #define IS_OUTSIDE(image) any (greaterThanEqual (HERE, imageSize (image)))
 
-/* The pixel at an offset from this one, for a sampler whose coordinates are pixels. The sampler decides what lies beyond
- * the border. */
+/* The pixel at an offset from this one, for a sampler whose coordinates are pixels. The sampler decides what lies
+ * beyond the border. */
 vec4
 nearby (sampler2D picture, ivec2 offset)
 {
