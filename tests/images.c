@@ -13,6 +13,7 @@
 
 #define FLOATS_OUT "layout (binding = 1, r32f) uniform image2D y;"
 #define FLOATS "layout (binding = 0, r32f) uniform image2D x;" FLOATS_OUT
+#define GROUPS_OF_256 "layout (local_size_x = 16, local_size_y = 16) in;"
 #define TEXTURE "layout (binding = 0) uniform sampler2D x;"
 /* Where a test looks at all four components. */
 #define VECTORS_OUT "layout (binding = 1, rgba32f) uniform image2D y;"
@@ -387,7 +388,11 @@ TEST (an_image_is_not_bound_by_the_storage_range, ONCE)
 static void
 add_chain (guint length, const char *type, const char *const *ids)
 {
-  GschedKernel *kernels[] = { add_one (), sample_and_add_one () };
+  /* lavapipe allocates for each workgroup, and AddressSanitizer remembers every allocation. So these are large. */
+  GschedKernel *kernels[] = {
+    texel_kernel (GROUPS_OF_256 FLOATS, "imageStore (y, p.xy, imageLoad (x, p.xy) + 1);"),
+    texel_kernel (GROUPS_OF_256 TEXTURE FLOATS_OUT, "imageStore (y, p.xy, texelFetch (x, p.xy, 0) + 1);"),
+  };
   const char *from = "x";
 
   input_of ("x", type);

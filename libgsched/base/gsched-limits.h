@@ -10,6 +10,9 @@
 
 #include "base/gsched-image.h"
 
+/* No driver may ask more alignment of a storage or a uniform buffer than this. */
+#define GSCHED_MAX_BUFFER_ALIGNMENT 256
+
 /* The features that a shader may need, as X (constant, name in messages and machine files). */
 #define GSCHED_FOR_EACH_FEATURE(X)                                                                                     \
   X (INT8, "shaderInt8")                                                                                               \

@@ -19,6 +19,7 @@ typedef struct
   const GschedNodeConstraints *constraints;
   const GschedAction *action;
   const GschedUse *uses;
+  guint32 capable_devices; /* those that are known to suit its variant */
 } NodeInfo;
 
 typedef struct
@@ -77,8 +78,9 @@ check_shader (const NodeInfo *info, guint device, GError **error)
   guint64 size[3];
 
   read_kernel_size (info, size);
-  if (!gsched_variant_check (variant, limits, error) ||
-      !gsched_shader_check_size (variant->shader, &variant->footprint, size, limits, error))
+  if (!(info->capable_devices & GSCHED_BIT (device)) && !gsched_variant_check (variant, limits, error))
+    return FALSE;
+  if (!gsched_shader_check_size (variant->shader, &variant->footprint, size, limits, error))
     return FALSE;
 
   for (guint32 i = 0; i < info->node->n_uses; i++)
@@ -377,6 +379,9 @@ gsched_compilation_estimate_costs (GschedCompilation *compilation, guint32 *cont
       NodeInfo info = get_node_info (compilation, index);
       gsize first = (gsize) index * n_devices;
 
+      /* Neighbours often share a variant. */
+      if (index > 0 && info.constraints->variant == compilation->constraints.data[index - 1].variant)
+        info.capable_devices = problem->nodes.data[index - 1].devices;
       if (!estimate_node (&info, free_bytes, &problem->costs.data[first], &problem->concurrency.data[first], error))
         return gsched_blame_node (error, info.action->name);
       choose_layout (&info, &problem->costs.data[first]);

@@ -51,13 +51,14 @@ are_all_aligned (const Finder *finder, const GschedLimits *limits)
   return TRUE;
 }
 
+/* Whether each argument starts at a multiple of @alignment. */
 static gboolean
-has_offsets (const Finder *finder)
+all_start_at (const Finder *finder, guint64 alignment)
 {
   for (guint32 arg = 0; arg < finder->node->args.len; arg++)
-    if (get_arg (finder, arg)->offset != 0)
-      return TRUE;
-  return FALSE;
+    if (get_arg (finder, arg)->offset % alignment != 0)
+      return FALSE;
+  return TRUE;
 }
 
 /* Whether the node's pin and its costs let it run on the device. */
@@ -170,11 +171,13 @@ gsched_find_view_copies (const GschedCompilation *compilation,
 {
   Finder finder = { .node = node, .bindings = variant->bindings, .resolved = resolved };
   gboolean may_use_gpu = node->kernel->shader != NULL && g_strcmp0 (node->device, "cpu") != 0;
+  /* A machine file may state any alignment, so there only an offset of 0 is safe. */
+  guint64 safe_alignment = compilation->is_described ? G_MAXUINT64 : GSCHED_MAX_BUFFER_ALIGNMENT;
   GschedMachineModel *model;
   gboolean is_needed;
 
   *copies = NULL;
-  if (!may_use_gpu || !has_offsets (&finder))
+  if (!may_use_gpu || all_start_at (&finder, safe_alignment))
     return TRUE;
 
   /* Planning lists the GPUs for such a node in any case, so this wakes none that would have slept. */

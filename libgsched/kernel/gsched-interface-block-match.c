@@ -85,10 +85,14 @@ suits_dtype (const GschedInterfaceBlock *block, const GschedArrayType *tensor)
   if (block->has_struct && is_raw && (is_mixed || dtype->bits == 8 || dtype->kind == GSCHED_NUMBER_UNSIGNED))
     return TRUE;
 
-  for (GschedNumberKind kind = GSCHED_NUMBER_SIGNED; kind <= GSCHED_NUMBER_FLOAT; kind++)
-    for (guint bytes = 1; bytes <= sizeof (guint64); bytes *= 2)
-      if ((block->scalars & gsched_scalar_bit (kind, bytes)) != 0 && suits_scalar (block, kind, bytes, tensor))
+  /* This undoes gsched_scalar_bit(). */
+  for (guint32 left = block->scalars; left != 0; left &= left - 1)
+    {
+      guint bit = __builtin_ctz (left);
+
+      if (suits_scalar (block, bit / 4, 1U << bit % 4, tensor))
         return TRUE;
+    }
   return block->scalars == 0;
 }
 

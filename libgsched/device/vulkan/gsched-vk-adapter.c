@@ -7,8 +7,7 @@
 
 /* Without VK_EXT_memory_budget, this much of a heap is left to the driver and to other programs. */
 #define HEAP_RESERVE_DIVISOR 8
-/* No driver may ask more alignment of a storage buffer than this. */
-#define MAX_BUFFER_ALIGNMENT 256
+
 /* A driver rounds a buffer's size up, which must not take it past the limit. */
 #define ALLOCATION_GRAIN 65536
 /* What a GPU is taken to have if its driver does not tell. */
@@ -252,7 +251,7 @@ read_memory (GschedVkAdapter *self, GError **error)
   if (!(self->memory.memoryTypes[staging].propertyFlags & VK_MEMORY_PROPERTY_HOST_COHERENT_BIT))
     adapter->coherence_bytes = self->properties.limits.nonCoherentAtomSize;
   if (!self->features.robustness.robustBufferAccess2)
-    adapter->coherence_bytes = MAX (adapter->coherence_bytes, MAX_BUFFER_ALIGNMENT);
+    adapter->coherence_bytes = MAX (adapter->coherence_bytes, GSCHED_MAX_BUFFER_ALIGNMENT);
   return TRUE;
 }
 
