@@ -10,7 +10,7 @@
 
 #define FRAME_BYTES 1000
 /* What make_image() says that a frame takes on the first GPU. */
-#define IMAGE_BYTES 1024
+#define IMAGE_BYTES GSCHED_KIB
 #define GPU_POOL 1
 
 #define READ GSCHED_ACCESS_READ

@@ -103,8 +103,13 @@ static GschedImageVariable
 read_variable (const GschedSpirvInstruction *declaration, const GschedSpirvInstruction *types)
 {
   const GschedSpirvInstruction *pointer = &types[declaration->operands[0]]; /* result, storage class, type */
-  const GschedSpirvInstruction *type = &types[pointer->operands[2]];
   GschedImageVariable variable = { .id = declaration->operands[1], .kind = GSCHED_BINDING_SAMPLER };
+  const GschedSpirvInstruction *type;
+
+  /* A valid module declares a type before its variables. */
+  gsched_assert (pointer->opcode == SpvOpTypePointer && pointer->operands != NULL);
+
+  type = &types[pointer->operands[2]];
 
   while (type->opcode == SpvOpTypeArray || type->opcode == SpvOpTypeRuntimeArray) /* result, element, length */
     {

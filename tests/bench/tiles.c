@@ -101,6 +101,7 @@ check_result (const Case *self)
   g_autoptr (GschedMapping) mapping = need (gsched_buffer_map (self->output, GSCHED_ACCESS_READ, NULL, &failure));
 
   shift_chain_check ((Frame){ self->side, self->side }, self->result, "A tiled run");
+  gsched_mapping_unmap (mapping);
 }
 
 void

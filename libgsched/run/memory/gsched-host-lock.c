@@ -59,7 +59,8 @@ gboolean
 gsched_host_lock_begin (GschedExtent extent, GschedAccess access, GschedHostLock *lock, GError **error)
 {
   GschedJobSystem *system = extent.storage->memory->system;
-  gboolean writes = (access & GSCHED_ACCESS_WRITE) && extent.size > 0;
+  GschedExtent span = gsched_extent_get_span (extent);
+  gboolean writes = (access & GSCHED_ACCESS_WRITE) && span.size > 0;
   GschedTransaction transaction;
   GschedReplica *replica = NULL;
 
@@ -67,7 +68,7 @@ gsched_host_lock_begin (GschedExtent extent, GschedAccess access, GschedHostLock
     return FALSE;
 
   gsched_transaction_begin (&transaction, system, GSCHED_PRIORITY_NORMAL);
-  if (extent.size > 0)
+  if (span.size > 0)
     {
       replica = gsched_storage_acquire_for_host (&transaction, extent.storage, access, error);
       if (replica == NULL)
@@ -78,12 +79,11 @@ gsched_host_lock_begin (GschedExtent extent, GschedAccess access, GschedHostLock
       replica->n_host_locks++;
     }
 
-  lock->use = gsched_replica_use (replica, extent.offset, gsched_extent_get_span (extent).size, access, 0);
+  lock->use = gsched_replica_use (replica, span.offset, span.size, access, 0);
   add_jobs (&transaction, lock, extent, writes);
   /* Nothing waits for a copy back to shared memory but the later users of that. */
   if (writes)
-    gsched_storage_commit (&transaction, gsched_extent_get_span (extent), replica,
-                           gsched_transaction_add_join (&transaction));
+    gsched_storage_commit (&transaction, span, replica, gsched_transaction_add_join (&transaction));
   gsched_transaction_end (&transaction);
   return TRUE;
 }
