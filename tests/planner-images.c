@@ -43,7 +43,11 @@ add_frame (Case *c, GschedRole role)
 static void
 add_node_on (Case *c, guint device)
 {
-  add_node (&c->problem, c->model, (const float[]){ -1, device == 1 ? 1 : -1, device == 2 ? 1 : -1 });
+  float costs[] = { -1, -1, -1 };
+
+  g_assert_true (device == 1 || device == 2);
+  costs[device] = 1;
+  add_node (&c->problem, c->model, costs);
 }
 
 static GschedUse *

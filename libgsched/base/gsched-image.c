@@ -59,6 +59,7 @@ choose_format (GschedImageType *type,
                gint64 channels,
                GError **error)
 {
+  static const char *const channel_counts[] = { [1] = "1 channel", [2] = "2 channels", [4] = "3 or 4 channels" };
   static const char *const needs[] = {
     [GSCHED_TEXEL_FLOAT] = "A float image takes f32, f16, or 8- or 16-bit integers",
     [GSCHED_TEXEL_INT] = "A signed image takes i8, i16 or i32",
@@ -86,9 +87,9 @@ choose_format (GschedImageType *type,
     return gsched_fail (error, INVALID, "%s, and %s was given", needs[declaration->texel], given);
 
   info = gsched_format_get_info (declaration->format);
-  return gsched_fail (error, INVALID, "The format %s takes %s with %s%u channel%s, and %s was given", info->name,
-                      info->dtype, info->channels == 4 ? "3 or " : "", info->channels, info->channels > 1 ? "s" : "",
-                      given);
+  gsched_assert (info->channels < G_N_ELEMENTS (channel_counts) && channel_counts[info->channels] != NULL);
+  return gsched_fail (error, INVALID, "The format %s takes %s with %s, and %s was given", info->name, info->dtype,
+                      channel_counts[info->channels], given);
 }
 
 /* A cube has an axis for its faces, and an array of cubes one for all their faces together. */

@@ -73,8 +73,10 @@ add_trial (
 
   if (trial < COPY)
     {
-      add_fills (transaction, bench->own, trial == ONE_FILL ? 1 : N_SMALL, trial == INDEPENDENT_FILLS ? SMALL_BYTES : 0,
-                 gate, join);
+      guint n_fills = trial == ONE_FILL ? 1 : N_SMALL;
+      guint64 stride = trial == INDEPENDENT_FILLS ? SMALL_BYTES : 0;
+
+      add_fills (transaction, bench->own, n_fills, stride, gate, join);
       return TRUE;
     }
   if (source == NULL || target == NULL)
