@@ -51,7 +51,7 @@ typedef struct
 typedef struct
 {
   guint32 node;
-  const GschedField *field; /* NULL for a kernel's size or a fill's value */
+  const GschedField *field; /* NULL for a kernel's size, a fill's value or a loop's count */
   GschedValue value;
 } GschedNodeParam;
 

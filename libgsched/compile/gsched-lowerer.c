@@ -31,6 +31,7 @@ begin_node (const GschedLowerer *lowerer, const char *name, GschedNodeKind kind,
                                                          .first_data = first_data,
                                                          .n_data = n_data,
                                                          .kind = commands[kind],
+                                                         .parent = GSCHED_NONE,
                                                          .cost_key = gsched_cost_key_new (kind) });
   gsched_vector_push (&lowerer->compilation->constraints, (GschedNodeConstraints){ .kind = kind });
 }

@@ -22,6 +22,7 @@
 #pragma once
 
 #include "base/gsched-box.h"
+#include "base/gsched-control.h"
 #include "base/gsched-task.h"
 #include "kernel/gsched-routine.h"
 #include "kernel/gsched-shader.h"
@@ -63,6 +64,7 @@ typedef enum
   GSCHED_COMMAND_COPY,   /* from the first region to the second, which do not overlap; either may be an image */
   GSCHED_COMMAND_FILL,   /* repeats the 8 bytes of @data over the region, on the compute queue. With no data it only
                             starts an image's life */
+  GSCHED_COMMAND_TEST,   /* sets predicates, as base/gsched-control.h says; it has none itself. On the compute queue */
 } GschedCommandKind;
 
 /* One kernel, copy or fill. It owns nothing that it points to. */
@@ -81,6 +83,12 @@ typedef struct
   const GschedRoutine *routine; /* the kernel, on the CPU */
   const guint8 *constants;      /* for a routine; a pipeline has them compiled in */
   const char *label;            /* for error messages and debuggers; may be NULL */
+
+  /* These two may be NULL, and are only for the compute queue. Both are read when the command's turn comes, and are
+   * aligned to 4 bytes. */
+  const GschedRegion *predicate; /* a word, without which it does nothing: see base/gsched-control.h */
+  const GschedRegion *size_from; /* 1 to 3 words that lower a kernel's @size along the first axes */
+  gboolean is_size_signed;       /* those are i32, and a negative one counts as 0 */
 } GschedCommand;
 
 /* The box of a copy that moves only some rows of its regions, which are then linear. NULL for any other command. */

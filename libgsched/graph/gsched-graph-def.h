@@ -21,6 +21,8 @@ struct _GschedGraphDef
 
   GSCHED_VECTOR (GschedTensorDef *) tensors; /* a view comes after its base */
   GSCHED_VECTOR (GschedNodeDef *) nodes;
+  GschedNodeDef *open_block; /* the loop or the condition that new nodes go into, or NULL */
+  gboolean is_in_else;       /* of that condition */
   GschedNamedValues params;
   GHashTable *tensors_by_name;
   GHashTable *nodes_by_name;

@@ -21,8 +21,10 @@ typedef enum
   GSCHED_NODE_COPY,
   GSCHED_NODE_FILL,
   GSCHED_NODE_CALLBACK,
-  GSCHED_NODE_OPAQUE,  /* work that can be planned and not run */
-  GSCHED_NODE_OPERATOR /* a standard operator, which compiling replaces by nodes of the first three kinds */
+  GSCHED_NODE_OPAQUE,   /* work that can be planned and not run */
+  GSCHED_NODE_OPERATOR, /* a standard operator, which compiling replaces by nodes of the first three kinds */
+  GSCHED_NODE_LOOP,
+  GSCHED_NODE_CONDITION,
 } GschedNodeKind;
 
 typedef struct
@@ -47,7 +49,9 @@ typedef struct
   double cost_us;
 } GschedCost;
 
-typedef struct
+typedef struct _GschedNodeDef GschedNodeDef;
+
+struct _GschedNodeDef
 {
   gpointer wrapper;      /* its public object, once api/ has made one */
   GschedGraphDef *graph; /* NULL once it has left its graph, and then the tensors of @args may be gone */
@@ -56,11 +60,20 @@ typedef struct
   GschedNodeKind kind;
   GSCHED_VECTOR (GschedArgument) args;
 
+  /* The nodes inside a loop or a condition follow it in the graph, those of an "else" last. */
+  GschedNodeDef *parent; /* the loop or the condition around it, or NULL */
+  gboolean is_in_else;   /* of that condition */
+
+  /* These are no arguments, and each may be NULL. */
+  GschedTensorDef *flag;      /* that a loop or a condition reads */
+  GschedTensorDef *round;     /* to which a loop writes the number of each round */
+  GschedTensorDef *size_from; /* from which a kernel reads its size */
+
   /* The work, as far as its kind has these. */
   GschedKernelDef *kernel;
   GschedCallbackDef *callback;
   gpointer callback_owner; /* a reference, unless that is the public object of its own graph */
-  GschedValue value;       /* a kernel's size, if it was given, or what a fill writes */
+  GschedValue value;       /* a kernel's size, if it was given; what a fill writes; or a loop's count */
   GschedSettings params;
   GschedSettings constants;
   GschedArgSettings arg_settings; /* of a kernel: which of its arguments each of @args is, and its samplers */
@@ -71,6 +84,7 @@ typedef struct
   GschedIndices places;         /* of each argument, among those that the operator takes */
   guint32 n_declared;           /* the tensors that were made for its results */
 
+  gboolean replaces;     /* in an expanded graph: a kernel that writes all bytes of what it writes, and reads none */
   char **parts;          /* in an expanded graph: the operators whose work it does */
   GschedIndices results; /* there, under GSCHED_DEBUG_NAN: the tensors that an operator has written by its end */
 
@@ -78,7 +92,7 @@ typedef struct
   char *device; /* the one that it is pinned to, or NULL */
   GSCHED_VECTOR (GschedCost) costs;
   GschedIndices after; /* the indices of earlier nodes that it must follow */
-} GschedNodeDef;
+};
 
 void gsched_node_def_unref (GschedNodeDef *node);
 

@@ -20,7 +20,7 @@ typedef struct
 } Entry;
 
 /* These go into keys as they lie in memory, so they must have no padding. */
-G_STATIC_ASSERT (sizeof (GschedRoot) == 16 && sizeof (GschedUse) == 32 && sizeof (GschedNode) == 24);
+G_STATIC_ASSERT (sizeof (GschedRoot) == 16 && sizeof (GschedUse) == 32 && sizeof (GschedNode) == 32);
 G_STATIC_ASSERT (sizeof (GschedImageType) == 20 && sizeof (GschedImageMemory) == 16);
 G_STATIC_ASSERT (sizeof (GschedDeviceModel) == 64 + sizeof (GschedLimits));
 

@@ -43,7 +43,7 @@ typedef struct
   guint16 access;   /* a GschedAccess */
   guint16 replaces; /* every byte is written, so the earlier ones are not needed */
   guint32 image;    /* 0 for linear bytes, or else 1 + the index of their type in the problem's @images */
-  guint32 reserved;
+  guint32 pool;     /* 0, except in the uses that the planner gives a loop: 1 + the pool that its body needs it in */
 } GschedUse;
 
 /* One piece of work. The problem means its nodes run one by one, in the order of their indices. */
@@ -56,6 +56,10 @@ typedef struct
   guint32 devices;     /* those that may run it; never none */
   guint16 side_effect; /* it is never dropped */
   guint16 guessed;     /* its costs were neither given nor measured */
+
+  /* A loop has no uses of its own. Its body is the @n_inner nodes after it, which may be loops too. */
+  guint32 n_inner;  /* 0 for any other node */
+  guint32 n_rounds; /* to expect, for estimates. A run may have any number, or none */
 } GschedNode;
 
 /* All zeros is an empty problem. */
@@ -102,6 +106,7 @@ typedef enum
   GSCHED_STEP_TRANSFER, /* from its first operand to its second */
   GSCHED_STEP_CONVERT,  /* the same, between an image and linear bytes in one pool, on its compute queue */
   GSCHED_STEP_POISON,   /* fills its operand with a pattern */
+  GSCHED_STEP_LOOP,     /* repeats a body. It is alone in its chunk, and its operands cover all that the body uses */
 } GschedStepKind;
 
 /* One command on one queue. Its times are estimates. */
@@ -125,6 +130,11 @@ typedef struct
   guint32 first_step;
   guint32 n_steps;
   GschedIndices after; /* earlier chunks: at most one of each queue, and always the previous one of its own */
+
+  /* The chunks of a body follow that of their loop's step, and wait only for each other. A round starts when all of
+   * the one before has ended, and a chunk that waits for the loop waits for all rounds. */
+  guint32 n_inner; /* for a loop's chunk, those of its body with their inner ones; otherwise 0 */
+  guint32 depth;   /* the number of loops around it */
 } GschedChunk;
 
 /* One allocation in a pool. */

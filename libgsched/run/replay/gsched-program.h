@@ -30,6 +30,17 @@ typedef struct
   guint32 n_parts;
   GschedCommandKind kind;
   gboolean is_inserted; /* it is no node of the graph */
+
+  /* Its last uses may be no arguments, but the count that its size comes from, and then its predicate. */
+  gboolean has_size_from;
+  gboolean is_size_signed;
+  gboolean has_predicate;
+
+  /* A condition is its test, and a loop is a node with a body, whose data is its count in 64 bits. The nodes of a block
+   * follow that node. */
+  guint32 parent;      /* the loop or the condition around it, or GSCHED_NONE */
+  gboolean is_in_else; /* of that condition */
+  gboolean may_stop;   /* it is a loop whose body starts with a test that may fail */
 } GschedAction;
 
 /* An input, an output or a constant: a root whose memory comes from outside the plan. */
