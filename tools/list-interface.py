@@ -77,7 +77,8 @@ def list_python_arguments(name: str, arguments: ast.arguments) -> Iterator[str]:
 
 
 def list_python(overrides: str) -> Iterator[str]:
-    for owner in (node for node in ast.parse(overrides).body if isinstance(node, ast.ClassDef)):
+    classes = (node for node in ast.parse(overrides).body if isinstance(node, ast.ClassDef))
+    for owner in (node for node in classes if "override" in map(ast.unparse, node.decorator_list)):
         for method in owner.body:
             if isinstance(method, (ast.FunctionDef, ast.AsyncFunctionDef)) and not re.match("_[a-z]", method.name):
                 name = f"{owner.name}.{method.name}"
@@ -91,7 +92,8 @@ def list_interface(build: Path) -> Iterator[str]:
     for namespace in ElementTree.parse(build / "introspection/Gsched-1.gir").iterfind("{*}namespace"):
         yield from walk(namespace, "")
     yield from list_vala((build / "vapi/gsched-1.vapi").read_text())
-    yield from list_python((Path(__file__).parent.parent / "bindings/python/gi/overrides/Gsched.py").read_text())
+    for module in (Path(__file__).parent.parent / "bindings/python/gi/overrides").glob("*.py"):
+        yield from list_python(module.read_text())
     tool = build / "tools/gsched-inspect"
     # A saved graph leaves default attributes out.
     for operator in json.loads(output_of(tool, "ops", "--json"))["operators"]:

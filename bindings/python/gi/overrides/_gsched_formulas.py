@@ -53,10 +53,19 @@ def _spread(values: tuple[Any, ...]) -> Any:
     return values[0] if len(values) == 1 else values
 
 
+def _selects_all(key: Any, rank: int) -> bool:
+    items = key if isinstance(key, tuple) else (key,)
+    n_colons = sum(isinstance(item, slice) and item == slice(None) for item in items)
+    n_ellipses = sum(item is Ellipsis for item in items)
+    return n_colons + n_ellipses == len(items) and n_colons <= rank and n_ellipses <= 1
+
+
 class Formula:
     """The base of Tensor."""
 
     get_graph: Callable[[], Any]
+    get_name: Callable[[], str]
+    get_dtype: Callable[[], str]
     dup_shape: Callable[[], list[str]]
 
     # NumPy leaves `array + tensor` to the tensor, and indexing does not make it a sequence.
@@ -121,3 +130,26 @@ class Formula:
         except BaseException:
             self.graph.retract(operation)
             raise
+
+    def __setitem__(self, key: Any, given: Any) -> None:
+        """`u[...] = formula` writes all of u, as if the formula were read first. The value is broadcast."""
+        graph, shape = self.graph, self.dup_shape()
+        if not _selects_all(key, len(shape)):
+            raise IndexError("Only a whole tensor can be assigned to, as in u[...] = value. "
+                             "For a part, use graph.add_view() or graph.add_rectangle_copy()")
+        if given is None:
+            raise TypeError("A tensor, an array, a number or an expression is needed, and None was given")
+        if isinstance(given, (str, numbers.Real)):
+            graph.add_fill(self, given)
+            return
+
+        with contextlib.ExitStack() as undo:
+            source = operand(graph, given, self.get_dtype(), undo)
+            if source.get_dtype() != self.get_dtype():
+                raise TypeError(f"{self.get_name()!r} is {self.get_dtype()}, and {source.get_dtype()} was given: use astype()")
+            # Identity takes more types than Expand does.
+            if source.dup_shape() == shape:
+                graph.add_operator("Identity", [source], results=[self.get_name()])
+            else:
+                graph.add_operator("Expand", [source], results=[self.get_name()], shape=shape)
+            undo.pop_all()
