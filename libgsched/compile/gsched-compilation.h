@@ -69,7 +69,7 @@ typedef struct
   GHashTable *eliminated_names; /* of the operators that left no node */
   GHashTable *ports_by_name;    /* → index + 1; without the constants */
   GHashTable *images_by_type;   /* a GschedImageType, as GBytes → its index in the problem + 1 */
-  GschedIndices use_images;     /* by use, up to the last that is an image: its @image if its node runs on a GPU */
+  GschedIndices use_images;     /* by use, once images have been measured: its @image if its node runs on a GPU */
   GHashTable *param_lengths;    /* the name of one of the graph's parameters → its number of components */
   GHashTable *param_users;      /* such a name → the GschedIndices of the @node_params that use it, if any do */
   GHashTable *fixed_numbers;    /* the names of the numbers that shapes and specialization constants were made from */

@@ -89,9 +89,6 @@ gsched_compilation_add_images (GschedCompilation *compilation,
         continue;
       use->image = intern_type (compilation, &type);
       has_images = TRUE;
-      while (compilation->use_images.len < first_use + i)
-        gsched_vector_push (&compilation->use_images, 0);
-      gsched_vector_push (&compilation->use_images, use->image);
     }
   if (!has_images)
     return TRUE;
@@ -185,7 +182,13 @@ gsched_compilation_measure_images (GschedCompilation *compilation)
   GschedProblem *problem = &compilation->program->problem;
   g_autofree guint8 *is_measured = NULL;
 
-  /* An earlier round of planning may have given a node to the CPU, and made its uses linear. */
+  /* A round of planning may give a node to the CPU, and make its uses linear. Each starts from those of the first. */
+  while (problem->images.len > 0 && compilation->use_images.len < problem->uses.len)
+    {
+      guint32 image = problem->uses.data[compilation->use_images.len].image;
+
+      gsched_vector_push (&compilation->use_images, image);
+    }
   for (guint32 use = 0; use < compilation->use_images.len; use++)
     problem->uses.data[use].image = compilation->use_images.data[use];
 

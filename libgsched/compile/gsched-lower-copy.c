@@ -35,7 +35,7 @@ add_box (const GschedLowerer *lowerer,
   /* The bytes between the target's rows stay, so the device that copies must have them. */
   gsched_lowerer_add_use (lowerer, source, GSCHED_ACCESS_READ);
   gsched_lowerer_add_use (lowerer, target, is_packed ? GSCHED_ACCESS_WRITE : GSCHED_ACCESS_READ_WRITE);
-  gsched_vector_last (&lowerer->program->problem.uses)->replaces = is_packed;
+  gsched_lowerer_last_use (lowerer)->replaces = is_packed;
 }
 
 static gboolean

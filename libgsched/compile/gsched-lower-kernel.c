@@ -165,6 +165,63 @@ check_lengths (const GschedLowerer *lowerer, const GschedNodeDef *node, const Gs
   return TRUE;
 }
 
+static gboolean
+writes_as_image (const GschedLowerer *lowerer, const GschedNodeDef *node, const GschedVariant *variant, guint32 root)
+{
+  for (guint32 i = 0; i < node->args.len; i++)
+    if (gsched_lowerer_get_arg (lowerer, node, i)->root == root && (node->args.data[i].access & GSCHED_ACCESS_WRITE) &&
+        gsched_binding_is_image (&variant->bindings->data[i]))
+      return TRUE;
+  return FALSE;
+}
+
+/* Finds the tensor that the kernel reads its size from. */
+static gboolean
+find_count (const GschedLowerer *lowerer,
+            const GschedNodeDef *node,
+            const GschedVariant *variant,
+            GschedResolvedTensor *count,
+            GError **error)
+{
+  *count = lowerer->resolved[node->size_from->index];
+  if (!gsched_check_size_from (&count->type, error))
+    return gsched_fail_in (error, "Tensor “%s”: ", node->size_from->name);
+
+  /* A count is linear bytes, which a node cannot have beside an image of them that it writes. */
+  if (writes_as_image (lowerer, node, variant, count->root))
+    *count = gsched_lowerer_insert_copy_aside (lowerer, node, count);
+  return TRUE;
+}
+
+static void
+add_count (const GschedLowerer *lowerer, const GschedResolvedTensor *count)
+{
+  GschedAction *action = gsched_lowerer_last_action (lowerer);
+  guint64 cost_key = action->cost_key;
+
+  gsched_lowerer_add_use (lowerer, count, GSCHED_ACCESS_READ);
+  action->has_size_from = TRUE;
+  action->is_size_signed = count->type.dtype->kind == GSCHED_NUMBER_SIGNED;
+
+  /* It is planned with what the kernel costs at its bound. */
+  action->cost_key = cost_key;
+}
+
+static void
+add_args (const GschedLowerer *lowerer, const GschedNodeDef *node, const GschedResolvedTensor *args)
+{
+  /* Outside loops the planner sees by itself that nothing comes before a first write. */
+  gboolean replaces = node->replaces && lowerer->is_repeated && node->size_from == NULL;
+
+  for (guint32 i = 0; i < node->args.len; i++)
+    {
+      GschedAccess access = node->args.data[i].access;
+
+      gsched_lowerer_add_use (lowerer, args != NULL ? &args[i] : gsched_lowerer_get_arg (lowerer, node, i), access);
+      gsched_lowerer_last_use (lowerer)->replaces = replaces && access == GSCHED_ACCESS_WRITE;
+    }
+}
+
 /* Appends the kernel's own node. @args, unless it is NULL, is what it binds in the place of its arguments. */
 static gboolean
 add_kernel (const GschedLowerer *lowerer,
@@ -175,13 +232,15 @@ add_kernel (const GschedLowerer *lowerer,
 {
   const GschedKernelDef *kernel = node->kernel;
   const GschedVariant *variant = &found->variant;
+  GschedResolvedTensor count = { 0 };
   GschedAction *action;
   guint64 size[3];
 
+  if (node->size_from != NULL && !find_count (lowerer, node, variant, &count, error))
+    return FALSE;
+
   gsched_lowerer_begin_graph_node (lowerer, node, GSCHED_SIZE_BYTES + kernel->params->bytes);
-  for (guint32 i = 0; i < node->args.len; i++)
-    gsched_lowerer_add_use (lowerer, args != NULL ? &args[i] : gsched_lowerer_get_arg (lowerer, node, i),
-                            node->args.data[i].access);
+  add_args (lowerer, node, args);
   gsched_lowerer_last_constraints (lowerer)->variant = variant;
   gsched_lowerer_last_constraints (lowerer)->arg_settings = &found->settings;
   if (!gsched_compilation_add_images (lowerer->compilation, node, lowerer->resolved, error) ||
@@ -190,6 +249,8 @@ add_kernel (const GschedLowerer *lowerer,
   GSCHED_EACH (field, &kernel->params->fields)
     if (!add_kernel_param (lowerer, node, field, error))
       return FALSE;
+  if (node->size_from != NULL)
+    add_count (lowerer, &count);
 
   action = gsched_lowerer_last_action (lowerer);
   action->shader = variant->shader;

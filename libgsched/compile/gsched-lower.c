@@ -5,9 +5,11 @@
 
 #include "compile/gsched-lower.h"
 
+#include "compile/gsched-lower-control.h"
 #include "compile/gsched-lower-copy.h"
 #include "compile/gsched-lower-kernel.h"
 #include "compile/gsched-nan-check.h"
+#include "compile/gsched-predicates.h"
 #include "graph/gsched-graph-analysis.h"
 
 /* It keeps the offsets into the nodes' data well within 32 bits. */
@@ -22,6 +24,26 @@ insert_zeros (const GschedLowerer *lowerer, const GschedTensorDef *root)
   lowerer->needs_zeros[root->index] = FALSE;
   gsched_lowerer_begin_inserted (lowerer, "zero", root->name, GSCHED_NODE_FILL, sizeof (guint64));
   gsched_lowerer_add_use (lowerer, &lowerer->resolved[root->index], GSCHED_ACCESS_WRITE);
+}
+
+/* Zeros are written just before a tensor's first use, so that it takes memory no sooner. For a use inside a loop or a
+ * condition, that is before the outermost, so that it happens exactly once. */
+static void
+insert_zeros_for (const GschedLowerer *lowerer, const GschedNodeDef *outermost)
+{
+  for (guint32 index = outermost->index; index < lowerer->graph->nodes.len; index++)
+    {
+      const GschedNodeDef *node = lowerer->graph->nodes.data[index];
+      const GschedTensorDef *others[] = { node->flag, node->round, node->size_from };
+
+      if (node != outermost && node->parent == NULL)
+        return;
+      GSCHED_EACH (arg, &node->args)
+        insert_zeros (lowerer, arg->tensor->root);
+      for (gsize i = 0; i < G_N_ELEMENTS (others); i++)
+        if (others[i] != NULL)
+          insert_zeros (lowerer, others[i]->root);
+    }
 }
 
 static gboolean
@@ -129,6 +151,56 @@ lower_checked (const GschedLowerer *lowerer, const GschedNodeDef *node, GError *
   return is_lowered;
 }
 
+static gboolean lower_nodes (const GschedLowerer *lowerer, const GschedNodeDef *parent, guint32 *next, GError **error);
+
+static gboolean
+lower_block (const GschedLowerer *lowerer, const GschedNodeDef *node, guint32 *next, GError **error)
+{
+  GschedLowerer inner;
+
+  if (!gsched_lower_block_head (lowerer, node, &inner, error))
+    return gsched_blame_node (error, node->name);
+  if (!lower_nodes (&inner, node, next, error))
+    return FALSE;
+  inner.is_in_else = TRUE;
+  if (!lower_nodes (&inner, node, next, error))
+    return FALSE;
+  gsched_lower_block_end (&inner, node);
+  return TRUE;
+}
+
+/* Lowers the nodes from index @next on, as long as they are in the lowerer's block, which is one of @parent. */
+static gboolean
+lower_nodes (const GschedLowerer *lowerer, const GschedNodeDef *parent, guint32 *next, GError **error)
+{
+  gboolean (*lower_one) (const GschedLowerer *, const GschedNodeDef *, GError **) =
+      (lowerer->compilation->engine->debug & GSCHED_DEBUG_NAN) ? lower_checked : lower_node;
+
+  while (*next < lowerer->graph->nodes.len)
+    {
+      const GschedNodeDef *node = lowerer->graph->nodes.data[*next];
+
+      gsched_assert (node->kind != GSCHED_NODE_OPERATOR);
+
+      if (node->parent != parent || node->is_in_else != lowerer->is_in_else)
+        break;
+      ++*next;
+      if (parent == NULL)
+        insert_zeros_for (lowerer, node);
+      if (lowerer->data->len > MAX_DATA_BYTES)
+        return gsched_fail (error, UNSUPPORTED, "The parameters of a graph's nodes take at most 1 GiB");
+
+      if (node->kind == GSCHED_NODE_LOOP || node->kind == GSCHED_NODE_CONDITION)
+        {
+          if (!lower_block (lowerer, node, next, error))
+            return FALSE;
+        }
+      else if (!lower_one (lowerer, node, error))
+        return gsched_blame_node (error, node->name);
+    }
+  return TRUE;
+}
+
 gboolean
 gsched_compilation_lower (GschedCompilation *compilation,
                           GschedGraphDef *graph,
@@ -138,12 +210,12 @@ gsched_compilation_lower (GschedCompilation *compilation,
                           GByteArray *data,
                           GError **error)
 {
-  gboolean (*lower_one) (const GschedLowerer *, const GschedNodeDef *, GError **) =
-      (compilation->engine->debug & GSCHED_DEBUG_NAN) ? lower_checked : lower_node;
   g_autoptr (GHashTable) variants = g_hash_table_new (g_bytes_hash, g_bytes_equal);
   g_autoptr (GByteArray) key = g_byte_array_new ();
   g_autofree guint32 *lowered_indices = gsched_indices_new (graph->nodes.len, 0);
+  g_autofree guint32 *lowered_ends = gsched_indices_new (graph->nodes.len, 0);
   g_autofree guint8 *needs_zeros = g_malloc0 (graph->tensors.len + 1);
+  guint32 next = 0;
   GschedLowerer lowerer = {
     .compilation = compilation,
     .program = compilation->program,
@@ -155,26 +227,20 @@ gsched_compilation_lower (GschedCompilation *compilation,
     .variants = variants,
     .key = key,
     .lowered_indices = lowered_indices,
+    .lowered_ends = lowered_ends,
     .needs_zeros = needs_zeros,
+    .parent = GSCHED_NONE,
   };
 
   if (!gsched_graph_def_check_writes (graph, needs_zeros, error))
     return FALSE;
-  GSCHED_EACH (node, &graph->nodes)
-    {
-      gsched_assert ((*node)->kind != GSCHED_NODE_OPERATOR);
-
-      /* Zeros are written just before a tensor's first use, so that it takes memory no sooner. */
-      GSCHED_EACH (arg, &(*node)->args)
-        insert_zeros (&lowerer, arg->tensor->root);
-      if (data->len > MAX_DATA_BYTES)
-        return gsched_fail (error, UNSUPPORTED, "The parameters of a graph's nodes take at most 1 GiB");
-      if (!lower_one (&lowerer, *node, error))
-        return gsched_blame_node (error, (*node)->name);
-    }
+  if (!lower_nodes (&lowerer, NULL, &next, error))
+    return FALSE;
+  gsched_assert (next == graph->nodes.len);
 
   /* What is left are the tensors that start as zeros and that no node uses. */
   GSCHED_EACH (tensor, &graph->tensors)
     insert_zeros (&lowerer, *tensor);
+  gsched_compilation_add_predicates (compilation);
   return TRUE;
 }

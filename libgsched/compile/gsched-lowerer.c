@@ -13,7 +13,10 @@ begin_node (const GschedLowerer *lowerer, const char *name, GschedNodeKind kind,
 {
   static const GschedCommandKind commands[] = { [GSCHED_NODE_COPY] = GSCHED_COMMAND_COPY,
                                                 [GSCHED_NODE_FILL] = GSCHED_COMMAND_FILL,
-                                                [GSCHED_NODE_OPAQUE] = GSCHED_COMMAND_KERNEL };
+                                                [GSCHED_NODE_OPAQUE] = GSCHED_COMMAND_KERNEL,
+                                                [GSCHED_NODE_LOOP] =
+                                                    GSCHED_COMMAND_FILL, /* which only an empty one runs */
+                                                [GSCHED_NODE_CONDITION] = GSCHED_COMMAND_TEST };
   GschedProgram *program = lowerer->program;
   guint32 first_data = lowerer->data->len;
 
@@ -31,7 +34,9 @@ begin_node (const GschedLowerer *lowerer, const char *name, GschedNodeKind kind,
                                                          .first_data = first_data,
                                                          .n_data = n_data,
                                                          .kind = commands[kind],
-                                                         .parent = GSCHED_NONE,
+                                                         .has_predicate = lowerer->may_skip,
+                                                         .parent = lowerer->parent,
+                                                         .is_in_else = lowerer->is_in_else,
                                                          .cost_key = gsched_cost_key_new (kind) });
   gsched_vector_push (&lowerer->compilation->constraints, (GschedNodeConstraints){ .kind = kind });
 }
@@ -48,7 +53,7 @@ gsched_lowerer_add_use (const GschedLowerer *lowerer, const GschedResolvedTensor
     .root = tensor->root,
     .access = access,
     /* A copy or a fill writes every byte, and a kernel may leave some as they are. */
-    .replaces = writes && action->kind != GSCHED_COMMAND_KERNEL,
+    .replaces = writes && (action->kind == GSCHED_COMMAND_COPY || action->kind == GSCHED_COMMAND_FILL),
   };
 
   gsched_assert (use.offset + use.size <= program->problem.roots.data[use.root].bytes);
@@ -103,13 +108,39 @@ intern_device (const GschedLowerer *lowerer, const char *device)
   return g_string_chunk_insert_const (lowerer->program->strings, device);
 }
 
+void
+gsched_lowerer_pin_like (const GschedLowerer *lowerer, const GschedNodeDef *node)
+{
+  gsched_lowerer_last_constraints (lowerer)->pin = intern_device (lowerer, gsched_node_def_find_pin (node));
+}
+
+/* Makes the last node follow the graph's node at index @earlier. */
+static void
+add_after (const GschedLowerer *lowerer, guint32 earlier)
+{
+  GschedProblem *problem = &lowerer->program->problem;
+  GschedNodeKind kind = lowerer->graph->nodes.data[earlier]->kind;
+  guint32 first = lowerer->lowered_indices[earlier];
+  guint32 past = first + 1;
+
+  /* The planner sees no conditions, so one stands for its test and all that follows it. A block that has not ended is
+   * around the last node, which then follows its start in any case. */
+  if (kind == GSCHED_NODE_LOOP || kind == GSCHED_NODE_CONDITION)
+    past = lowerer->lowered_ends[earlier];
+  for (guint32 index = first; index < past; index += 1 + problem->nodes.data[index].n_inner)
+    {
+      gsched_vector_push (&problem->after, index);
+      gsched_lowerer_last_node (lowerer)->n_after++;
+    }
+}
+
 /* What the user said about a node: its device, its costs, and the nodes that it must follow. */
 static void
 add_hints (const GschedLowerer *lowerer, const GschedNodeDef *node)
 {
   GschedNodeConstraints *constraints = gsched_lowerer_last_constraints (lowerer);
 
-  constraints->pin = intern_device (lowerer, node->device);
+  gsched_lowerer_pin_like (lowerer, node);
   constraints->first_hint = lowerer->compilation->cost_hints.len;
   constraints->n_hints = node->costs.len;
   GSCHED_EACH (cost, &node->costs)
@@ -120,8 +151,7 @@ add_hints (const GschedLowerer *lowerer, const GschedNodeDef *node)
     }
 
   GSCHED_EACH (earlier, &node->after)
-    gsched_vector_push (&lowerer->program->problem.after, lowerer->lowered_indices[*earlier]);
-  gsched_lowerer_last_node (lowerer)->n_after = node->after.len;
+    add_after (lowerer, *earlier);
 }
 
 void

@@ -23,7 +23,14 @@ typedef struct
   GHashTable *variants;     /* the kernels' variants so far, by their keys */
   GByteArray *key;          /* scratch space for such a key */
   guint32 *lowered_indices; /* by node of the graph: its index in the program */
+  guint32 *lowered_ends;    /* by loop or condition of the graph: the index after its last node; 0 until it has ended */
   guint8 *needs_zeros;      /* by tensor: it is to be filled with zeros, and has not been yet */
+
+  /* The block that new nodes go into. Each has a copy of the lowerer. */
+  guint32 parent; /* as in an action */
+  gboolean is_in_else;
+  gboolean may_skip;    /* so its nodes have predicates */
+  gboolean is_repeated; /* it is a loop's body, or inside one */
 } GschedLowerer;
 
 void gsched_lowerer_add_use (const GschedLowerer *lowerer, const GschedResolvedTensor *tensor, GschedAccess access);
@@ -36,6 +43,8 @@ guint32 gsched_lowerer_add_temporary (const GschedLowerer *lowerer, guint64 byte
 GschedResolvedTensor gsched_lowerer_insert_copy_aside (const GschedLowerer *lowerer,
                                                        const GschedNodeDef *node,
                                                        const GschedResolvedTensor *source);
+/* Pins the last node to the device of @node, if that has one. */
+void gsched_lowerer_pin_like (const GschedLowerer *lowerer, const GschedNodeDef *node);
 void gsched_lowerer_begin_graph_node (const GschedLowerer *lowerer, const GschedNodeDef *node, guint32 n_data);
 void gsched_lowerer_begin_with_args (const GschedLowerer *lowerer, const GschedNodeDef *node, guint32 n_data);
 /* Writes a value into the node's data. If a parameter of the graph may change it, the compilation keeps it too. */
@@ -54,6 +63,12 @@ static inline GschedAction *
 gsched_lowerer_last_action (const GschedLowerer *lowerer)
 {
   return gsched_vector_last (&lowerer->program->actions);
+}
+
+static inline GschedUse *
+gsched_lowerer_last_use (const GschedLowerer *lowerer)
+{
+  return gsched_vector_last (&lowerer->program->problem.uses);
 }
 
 static inline GschedNodeConstraints *

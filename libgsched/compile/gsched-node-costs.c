@@ -19,6 +19,7 @@ typedef struct
   const GschedNodeConstraints *constraints;
   const GschedAction *action;
   const GschedUse *uses;
+  guint32 n_args;          /* the first of its uses */
   guint32 capable_devices; /* those that are known to suit its variant */
 } NodeInfo;
 
@@ -45,6 +46,7 @@ get_node_info (const GschedCompilation *compilation, guint32 index)
     .constraints = &compilation->constraints.data[index],
     .action = &program->actions.data[index],
     .uses = node->n_uses > 0 ? &program->problem.uses.data[node->first_use] : &no_use,
+    .n_args = gsched_program_count_args (program, index),
   };
 }
 
@@ -83,7 +85,7 @@ check_shader (const NodeInfo *info, guint device, GError **error)
   if (!gsched_shader_check_size (variant->shader, &variant->footprint, size, limits, error))
     return FALSE;
 
-  for (guint32 i = 0; i < info->node->n_uses; i++)
+  for (guint32 i = 0; i < info->n_args; i++)
     {
       const GschedUse *use = &info->uses[i];
 

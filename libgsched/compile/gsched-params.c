@@ -117,6 +117,23 @@ store_size (const GschedCompilation *compilation,
   return TRUE;
 }
 
+static gboolean
+store_count (const GschedValue *value, const GschedScope *scope, guint8 *data, GError **error)
+{
+  guint64 count;
+
+  if (value->len != 1)
+    return gsched_fail (error, INVALID, "A loop's count is one number, and %u were given", value->len);
+  if (!gsched_value_to_counts (value, scope, &count, error))
+    return gsched_fail_in (error, "Its count: ");
+  if (count > GSCHED_MAX_ROUNDS)
+    return gsched_fail (error, INVALID, "Its count is %" G_GUINT64_FORMAT ", and a loop has at most %u rounds", count,
+                        GSCHED_MAX_ROUNDS);
+
+  memcpy (data, &count, sizeof count);
+  return TRUE;
+}
+
 gboolean
 gsched_node_param_store (const GschedCompilation *compilation,
                          const GschedNodeParam *param,
@@ -133,6 +150,8 @@ gsched_node_param_store (const GschedCompilation *compilation,
     return gsched_field_store (param->field, &value, scope, data + GSCHED_SIZE_BYTES, error);
   if (constraints->kind == GSCHED_NODE_FILL)
     return gsched_value_to_pattern (&value, constraints->dtype, scope, data, error);
+  if (constraints->kind == GSCHED_NODE_LOOP)
+    return store_count (&value, scope, data, error);
   return store_size (compilation, param->node, &value, scope, data, error);
 }
 

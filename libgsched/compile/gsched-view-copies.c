@@ -65,10 +65,11 @@ all_start_at (const Finder *finder, guint64 alignment)
 static gboolean
 is_allowed (const GschedNodeDef *node, const GschedMachineModel *model, guint device)
 {
+  const char *pin = gsched_node_def_find_pin (node);
   gboolean is_chosen = model->devices[device].usable;
 
-  if (node->device != NULL)
-    is_chosen = (gsched_machine_model_select (model, node->device, NULL) & GSCHED_BIT (device)) != 0;
+  if (pin != NULL)
+    is_chosen = (gsched_machine_model_select (model, pin, NULL) & GSCHED_BIT (device)) != 0;
   if (!is_chosen)
     return FALSE;
 
@@ -170,7 +171,7 @@ gsched_find_view_copies (const GschedCompilation *compilation,
                          GError **error)
 {
   Finder finder = { .node = node, .bindings = variant->bindings, .resolved = resolved };
-  gboolean may_use_gpu = node->kernel->shader != NULL && g_strcmp0 (node->device, "cpu") != 0;
+  gboolean may_use_gpu = node->kernel->shader != NULL && g_strcmp0 (gsched_node_def_find_pin (node), "cpu") != 0;
   /* A machine file may state any alignment, so there only an offset of 0 is safe. */
   guint64 safe_alignment = compilation->is_described ? G_MAXUINT64 : GSCHED_MAX_BUFFER_ALIGNMENT;
   GschedMachineModel *model;

@@ -1,4 +1,5 @@
 internal_sources += files(
+  'cpu/gsched-cpu-control.c',
   'cpu/gsched-cpu-execute.c',
   'cpu/gsched-cpu.c',
   'cpu/gsched-workers.c',

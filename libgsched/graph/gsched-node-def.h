@@ -111,4 +111,16 @@ gboolean gsched_node_def_add_after (GschedNodeDef *node, const GschedNodeDef *ea
 /* Gives a node without hints the device of @from, and this share of its costs. */
 void gsched_node_def_copy_hints (GschedNodeDef *node, const GschedNodeDef *from, double share);
 
+/* The device that it is pinned to, by itself or by the nearest block around it; or NULL. A callback runs on the host
+ * wherever its block does. */
+static inline const char *
+gsched_node_def_find_pin (const GschedNodeDef *node)
+{
+  if (node->kind == GSCHED_NODE_CALLBACK)
+    return node->device;
+  while (node->device == NULL && node->parent != NULL)
+    node = node->parent;
+  return node->device;
+}
+
 #define gsched_blame_node(error, name) gsched_fail_in (error, "Node “%s”: ", name)

@@ -318,3 +318,15 @@ gsched_check_size (const guint64 size[3], GError **error)
     return gsched_fail (error, UNSUPPORTED, "Its size is more than 2⁶⁴ invocations");
   return TRUE;
 }
+
+gboolean
+gsched_check_size_from (const GschedArrayType *type, GError **error)
+{
+  gboolean is_word = type->dtype->bits == 32 && type->dtype->kind != GSCHED_NUMBER_FLOAT;
+
+  if (is_word && type->n_elements >= 1 && type->n_elements <= 3)
+    return TRUE;
+  return gsched_fail (error, INVALID,
+                      "A size is read from 1 to 3 elements of u32 or i32, and it has %" G_GUINT64_FORMAT " of %s",
+                      type->n_elements, type->dtype->name);
+}

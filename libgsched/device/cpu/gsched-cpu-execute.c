@@ -53,7 +53,8 @@ typedef struct
 struct _Split
 {
   Execution *execution;
-  guint32 index; /* the command whose invocations are the range, or GSCHED_NONE if the execution's roots are */
+  guint32 index;         /* the command whose invocations are the range, or GSCHED_NONE if the execution's roots are */
+  GschedCommand command; /* that one, with the size that it had when it started */
   guint64 count;
   guint64 part_size;
   _Atomic guint64 next;  /* the start of the next part */
@@ -144,10 +145,11 @@ fail_call (Execution *execution, const GschedCommand *command, GError *error)
 }
 
 static inline void
-call_routine (Execution *execution, guint32 index, const GschedRoutine *routine, guint64 first, guint64 past)
+call_routine (
+    Execution *execution, const GschedCommand *command, const GschedRoutine *routine, guint64 first, guint64 past)
 {
   struct _GschedInvocation invocation = {
-    .command = &execution->commands[index],
+    .command = command,
     .first = first,
     .past = past,
     .submission = execution->submission,
@@ -236,23 +238,42 @@ run_on_main (GschedTask *task)
   guint32 index = command_task - execution->tasks;
 
   if (!should_skip (execution))
-    call_routine (execution, index, execution->commands[index].routine, 0, 1);
+    call_routine (execution, &execution->commands[index], execution->commands[index].routine, 0, 1);
   finish_elsewhere (execution, index);
 }
 
-static void start_split (Execution *execution, guint32 index, guint64 count, guint64 grain);
+static void
+start_split (Execution *execution, guint32 index, const GschedCommand *command, guint64 count, guint64 grain);
+
+/* Whether the command's turn has come to anything. Its size may be lower afterwards. */
+static gboolean
+decide (Execution *execution, GschedCommand *command)
+{
+  GError *error = NULL;
+  gboolean runs;
+
+  if (should_skip (execution))
+    return FALSE;
+  if (!gsched_cpu_decide_command (command, &runs, &error))
+    fail (execution, error);
+  return runs;
+}
 
 /* Runs a command, or hands it to the main context or to a split. Returns whether it has ended here. */
 static gboolean
 run_command (Execution *execution, guint32 index)
 {
+  GschedCommand command = execution->commands[index];
+  const GschedRoutine *routine;
+  gboolean runs;
   guint64 count;
-  const GschedRoutine *routine = gsched_cpu_find_routine (&execution->commands[index], &count);
 
   if (execution->submission->has_started != NULL)
     atomic_store_explicit (execution->submission->has_started, TRUE, memory_order_relaxed);
   sync_and_time (execution, index, GSCHED_ACCESS_READ);
-  if (should_skip (execution))
+  runs = decide (execution, &command);
+  routine = gsched_cpu_find_routine (&command, &count);
+  if (!runs)
     count = 0;
 
   if (count > 0 && routine->on_main)
@@ -262,11 +283,11 @@ run_command (Execution *execution, guint32 index)
     }
   if (gsched_routine_is_split (routine, count))
     {
-      start_split (execution, index, count, routine->grain);
+      start_split (execution, index, &command, count, routine->grain);
       return FALSE;
     }
   if (count > 0)
-    call_routine (execution, index, routine, 0, count);
+    call_routine (execution, &command, routine, 0, count);
   sync_and_time (execution, index, GSCHED_ACCESS_WRITE);
   return TRUE;
 }
@@ -286,7 +307,7 @@ run_chain (Execution *execution, guint32 index, guint32 *uncounted)
       gboolean is_direct = direct != NULL && direct[index] > 0;
 
       if (is_direct && !should_skip (execution))
-        call_routine (execution, index, execution->commands[index].routine, 0, direct[index]);
+        call_routine (execution, &execution->commands[index], execution->commands[index].routine, 0, direct[index]);
       else if (!run_command (execution, index))
         return;
 
@@ -324,7 +345,7 @@ run_command_task (GschedTask *task)
 }
 
 static void
-run_invocations (Execution *execution, guint32 index, guint64 first, guint64 past)
+run_invocations (Execution *execution, const GschedCommand *command, guint64 first, guint64 past)
 {
   const GschedRoutine *routine;
   guint64 count;
@@ -332,9 +353,9 @@ run_invocations (Execution *execution, guint32 index, guint64 first, guint64 pas
   if (should_skip (execution))
     return;
 
-  routine = gsched_cpu_find_routine (&execution->commands[index], &count);
+  routine = gsched_cpu_find_routine (command, &count);
   gsched_assert (first < past && past <= count);
-  call_routine (execution, index, routine, first, past);
+  call_routine (execution, command, routine, first, past);
 }
 
 static void
@@ -360,7 +381,7 @@ run_split_task (GschedTask *task)
       if (first >= split->count)
         break;
       if (split->index != GSCHED_NONE)
-        run_invocations (split->execution, split->index, first, past);
+        run_invocations (split->execution, &split->command, first, past);
       else
         run_roots (split->execution, first, past);
     }
@@ -373,8 +394,9 @@ run_split_task (GschedTask *task)
   g_free (split);
 }
 
+/* @command is NULL for a split of the roots. */
 static void
-start_split (Execution *execution, guint32 index, guint64 count, guint64 grain)
+start_split (Execution *execution, guint32 index, const GschedCommand *command, guint64 count, guint64 grain)
 {
   GschedWorkers *workers = execution->cpu->workers;
   const GschedAtomicPriority *priority = execution->submission->priority;
@@ -392,6 +414,8 @@ start_split (Execution *execution, guint32 index, guint64 count, guint64 grain)
     .part_size = part_size,
     .n_running = n_tasks,
   };
+  if (command != NULL)
+    split->command = *command;
   for (guint i = 0; i < n_tasks; i++)
     {
       split->tasks[i] = (SplitTask){ .task.run = run_split_task, .split = split };
@@ -451,7 +475,7 @@ gsched_cpu_submit (GschedBackend *backend, GschedSubmission *submission, GError 
   if (count == 0)
     count_ended (execution, 1);
   else if (recording != NULL && recording->roots.len > 1)
-    start_split (execution, GSCHED_NONE, recording->roots.len, 1);
+    start_split (execution, GSCHED_NONE, NULL, recording->roots.len, 1);
   else
     gsched_workers_push (cpu->workers, make_task (execution, 0, run_command_task), submission->priority);
   return TRUE;

@@ -29,7 +29,7 @@ typedef struct
   guint8 *data;
 
   /* By command: its invocations if it is direct, else 0. A direct command is one call of a kernel on a worker, with no
-   * cache to sync, and takes a shorter path. */
+   * cache to sync and nothing to decide, and takes a shorter path. */
   guint64 *direct_invocations;
 
   /* Command i waits for @n_predecessors[i] others. @successors[j] wait for it, for each j from @first_successors[i] up
@@ -44,3 +44,8 @@ gboolean gsched_cpu_submit (GschedBackend *backend, GschedSubmission *submission
 
 /* The routine that carries out any kind of command, and the number of its invocations. */
 const GschedRoutine *gsched_cpu_find_routine (const GschedCommand *command, guint64 *n_invocations);
+
+/* The routine of a test. */
+gboolean gsched_cpu_run_test (const GschedRoutine *routine, GschedInvocation *invocation, GError **error);
+/* Reads a command's predicate into @runs, and lowers its size to what its @size_from holds. */
+gboolean gsched_cpu_decide_command (GschedCommand *command, gboolean *runs, GError **error);

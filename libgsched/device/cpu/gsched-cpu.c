@@ -59,11 +59,17 @@ gsched_cpu_find_routine (const GschedCommand *command, guint64 *n_invocations)
   static const GschedRoutine copy = { .run = run_copy, .grain = BYTES_FOR_ONE_THREAD };
   static const GschedRoutine box_copy = { .run = run_box_copy, .grain = BYTES_FOR_ONE_THREAD };
   static const GschedRoutine fill = { .run = run_fill, .grain = BYTES_FOR_ONE_THREAD };
+  static const GschedRoutine test = { .run = gsched_cpu_run_test };
 
   if (command->kind == GSCHED_COMMAND_KERNEL)
     {
       *n_invocations = command->size[0] * command->size[1] * command->size[2];
       return command->routine;
+    }
+  if (command->kind == GSCHED_COMMAND_TEST)
+    {
+      *n_invocations = 1;
+      return &test;
     }
   if (gsched_command_get_box (command) != NULL)
     {
@@ -104,12 +110,24 @@ count_direct_invocations (const GschedCommand *command)
   guint64 count;
   const GschedRoutine *routine = gsched_cpu_find_routine (command, &count);
 
+  if (command->predicate != NULL || command->size_from != NULL)
+    return 0;
   for (guint32 i = 0; i < command->n_regions; i++)
     if (command->regions[i].block != NULL && command->regions[i].block->needs_sync)
       return 0;
   if (command->kind != GSCHED_COMMAND_KERNEL || routine->on_main || gsched_routine_is_split (routine, count))
     return 0;
   return count;
+}
+
+/* Returns the copy of @region, which may be NULL. @n_regions counts those that the recording has. */
+static const GschedRegion *
+copy_optional_region (GschedCpuRecording *recording, const GschedRegion *region, gsize *n_regions)
+{
+  if (region == NULL)
+    return NULL;
+  recording->regions[*n_regions] = *region;
+  return &recording->regions[(*n_regions)++];
 }
 
 static void
@@ -122,6 +140,7 @@ copy_commands (GschedCpuRecording *recording, const GschedCommandList *list)
   for (guint32 i = 0; i < list->count; i++)
     {
       n_regions += list->commands[i].n_regions;
+      n_regions += (list->commands[i].predicate != NULL) + (list->commands[i].size_from != NULL);
       n_data += gsched_align_up (list->commands[i].n_data, sizeof (guint64));
     }
   recording->commands = g_new (GschedCommand, list->count + 1);
@@ -144,6 +163,8 @@ copy_commands (GschedCpuRecording *recording, const GschedCommandList *list)
         command->data = memcpy (recording->data + n_data, command->data, command->n_data);
       n_regions += command->n_regions;
       n_data += gsched_align_up (command->n_data, sizeof (guint64));
+      command->predicate = copy_optional_region (recording, command->predicate, &n_regions);
+      command->size_from = copy_optional_region (recording, command->size_from, &n_regions);
     }
 }
 

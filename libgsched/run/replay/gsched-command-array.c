@@ -50,7 +50,7 @@ find_region (const GschedRunBindings *bindings, const GschedOperand *operand, gu
   return gsched_use_get_region (&use, device);
 }
 
-/* Fills in all of the command but its regions and its barrier. */
+/* Fills in the rest of a command that has its barrier, and a region for each operand. */
 static void
 describe_step (const GschedRunBindings *bindings, const GschedStep *step, GschedCommand *command)
 {
@@ -69,6 +69,11 @@ describe_step (const GschedRunBindings *bindings, const GschedStep *step, Gsched
   command->kind = action->kind;
   command->data = bindings->data + action->first_data;
   command->n_data = action->n_data;
+  if (action->has_predicate)
+    command->predicate = &command->regions[--command->n_regions];
+  if (action->has_size_from)
+    command->size_from = &command->regions[--command->n_regions];
+  command->is_size_signed = action->is_size_signed;
   if (action->kind != GSCHED_COMMAND_KERNEL)
     return;
 

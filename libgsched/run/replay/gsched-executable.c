@@ -152,14 +152,21 @@ static guint64
 find_operand_alignment (const GschedExecutable *executable, const GschedStep *step, guint32 index)
 {
   const GschedAdapter *adapter = gsched_executable_get_device (executable, step->queue)->adapter;
+  const GschedAction *action = &executable->program->actions.data[step->node];
   GschedBindingKind kind;
 
   if (step->kind == GSCHED_STEP_CONVERT)
     return GSCHED_TEXEL_ALIGNMENT;
-  if (step->kind != GSCHED_STEP_NODE || executable->pipelines[step->node] == NULL)
+  if (step->kind != GSCHED_STEP_NODE || adapter == NULL)
+    return 1;
+  if (action->kind == GSCHED_COMMAND_TEST && index == GSCHED_TEST_FLAG)
+    return executable->schedule->operands.data[step->first_operand + index].size;
+  if (action->kind == GSCHED_COMMAND_TEST || index >= gsched_program_count_args (executable->program, step->node))
+    return sizeof (guint32);
+  if (executable->pipelines[step->node] == NULL)
     return 1;
 
-  kind = executable->program->actions.data[step->node].shader->bindings.data[index].kind;
+  kind = action->shader->bindings.data[index].kind;
   if (kind == GSCHED_BINDING_ADDRESS)
     return GSCHED_TEXEL_ALIGNMENT;
   return kind == GSCHED_BINDING_UNIFORM_BUFFER ? adapter->limits.uniform_alignment : adapter->limits.alignment;

@@ -7,6 +7,15 @@
 
 #include "run/queue/gsched-gpu-queue.h"
 
+/* Whether a step may have done only a part of its work, or none. Its time then says nothing of another run's. */
+static gboolean
+may_fall_short (const GschedExecutable *executable, const GschedStep *step)
+{
+  const GschedAction *action = &executable->program->actions.data[step->node];
+
+  return action->has_predicate || action->has_size_from;
+}
+
 /* The key of the rough cost of a step with this data, or 0 if the step needs none. */
 static guint64
 find_rough_key (const GschedExecutable *executable, const GschedStep *step, const guint8 *data)
@@ -51,6 +60,9 @@ gsched_learn_batch_time (GschedBatch *batch, const GschedRunBindings *bindings, 
 
   if (earlier_us > 0)
     return;
+  for (guint32 i = 0; i < batch->n_steps; i++)
+    if (may_fall_short (executable, &steps[i]))
+      return;
 
   for (guint32 i = 0; i < batch->n_steps; i++)
     {
@@ -95,7 +107,7 @@ gsched_learn_step_times (const GschedExecutable *executable, const GschedTiming 
       guint64 key = executable->program->actions.data[step->node].cost_key;
       double elapsed_us = timings[index].end_us - timings[index].start_us;
 
-      if (step->kind == GSCHED_STEP_NODE && key != 0 && elapsed_us > 0)
+      if (step->kind == GSCHED_STEP_NODE && key != 0 && elapsed_us > 0 && !may_fall_short (executable, step))
         samples[count++] =
             (Sample){ .key = key, .device = gsched_queue_device (step->queue), .elapsed_us = (float) elapsed_us };
     }

@@ -71,3 +71,19 @@ gsched_program_find_port (const GschedProgram *program, guint32 root)
   port = bsearch (&root, program->ports.data, program->ports.len, sizeof (GschedPort), compare_root);
   return port != NULL ? (guint32) (port - program->ports.data) : GSCHED_NONE;
 }
+
+GschedUse
+gsched_program_get_predicate (const GschedProgram *program, guint32 parent, gboolean is_in_else)
+{
+  guint32 test = program->actions.data[parent].may_stop ? parent + 1 : parent;
+
+  G_STATIC_ASSERT (offsetof (GschedLoopState, is_running) == 0 && offsetof (GschedConditionState, runs_then) == 0);
+  gsched_assert (program->actions.data[test].kind == GSCHED_COMMAND_TEST);
+
+  return (GschedUse){
+    .root = program->problem.uses.data[program->problem.nodes.data[test].first_use + GSCHED_TEST_STATE].root,
+    .offset = is_in_else ? offsetof (GschedConditionState, runs_else) : 0,
+    .size = GSCHED_PREDICATE_BYTES,
+    .access = GSCHED_ACCESS_READ,
+  };
+}

@@ -81,6 +81,18 @@ gpointer gsched_program_hold (GschedProgram *program, gpointer data, GDestroyNot
 /* The index of the root's port, or GSCHED_NONE for a temporary. */
 guint32 gsched_program_find_port (const GschedProgram *program, guint32 root);
 
+/* The use that reads the predicate of a block that may be skipped. @parent and @is_in_else are as in its actions. */
+GschedUse gsched_program_get_predicate (const GschedProgram *program, guint32 parent, gboolean is_in_else);
+
+/* How many of a node's uses are its arguments. */
+static inline guint32
+gsched_program_count_args (const GschedProgram *program, guint32 node)
+{
+  const GschedAction *action = &program->actions.data[node];
+
+  return program->problem.nodes.data[node].n_uses - action->has_size_from - action->has_predicate;
+}
+
 static inline GschedRole
 gsched_program_get_port_role (const GschedProgram *program, guint32 port)
 {

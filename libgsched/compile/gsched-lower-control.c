@@ -1,0 +1,205 @@
+/* Appends the tests of loops and conditions, and the nodes that stand for loops.
+ *
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ */
+
+#include "compile/gsched-lower-control.h"
+
+/* The count of a loop with a flag is often only a safeguard, so estimates expect no more rounds than this. */
+#define EXPECTED_ROUNDS_WITH_FLAG 32
+
+static gboolean
+check_tensors (const GschedLowerer *lowerer, const GschedNodeDef *node, GError **error)
+{
+  const GschedArrayType *type;
+
+  if (node->flag != NULL)
+    {
+      type = &lowerer->resolved[node->flag->index].type;
+      if (type->n_elements != 1)
+        return gsched_fail (error, INVALID, "Its flag “%s” has %" G_GUINT64_FORMAT " elements, and must have one",
+                            node->flag->name, type->n_elements);
+    }
+  if (node->round != NULL)
+    {
+      type = &lowerer->resolved[node->round->index].type;
+      if (type->n_elements != 1 || type->dtype != gsched_dtype_find (GSCHED_NUMBER_UNSIGNED, 32))
+        return gsched_fail (error, INVALID,
+                            "Its index “%s” has %" G_GUINT64_FORMAT " elements of %s, and must have one of u32",
+                            node->round->name, type->n_elements, type->dtype->name);
+    }
+  return TRUE;
+}
+
+static guint64
+get_flag_mask (const GschedDtype *dtype)
+{
+  guint64 all_bits = G_MAXUINT64 >> (64 - dtype->bits);
+
+  /* Without its sign, -0.0 is zero too. */
+  return dtype->kind == GSCHED_NUMBER_FLOAT ? all_bits >> 1 : all_bits;
+}
+
+/* Makes the last node the test of @node. @outer is the lowerer of the block around that. */
+static void
+make_test (const GschedLowerer *outer, const GschedNodeDef *node, const GschedResolvedTensor *state)
+{
+  const GschedResolvedTensor nothing = { .root = state->root };
+  GschedAction *action = gsched_lowerer_last_action (outer);
+  GschedTest test = { .is_loop = node->kind == GSCHED_NODE_LOOP };
+
+  /* It must run where its block is skipped too, to say that the block inside is. */
+  action->has_predicate = FALSE;
+  gsched_lowerer_add_use (outer, state, test.is_loop ? GSCHED_ACCESS_READ_WRITE : GSCHED_ACCESS_WRITE);
+  gsched_lowerer_last_use (outer)->replaces = !test.is_loop;
+
+  if (node->flag != NULL)
+    {
+      const GschedResolvedTensor *flag = &outer->resolved[node->flag->index];
+
+      gsched_assert (flag->offset % flag->type.bytes == 0);
+      test.flag_mask = get_flag_mask (flag->type.dtype);
+      gsched_lowerer_add_use (outer, flag, GSCHED_ACCESS_READ);
+    }
+  else
+    gsched_lowerer_add_use (outer, &nothing, GSCHED_ACCESS_NONE);
+
+  if (outer->may_skip)
+    {
+      GschedUse word = gsched_program_get_predicate (outer->program, outer->parent, outer->is_in_else);
+      GschedResolvedTensor enclosing = { .root = word.root, .offset = word.offset, .type.bytes = word.size };
+
+      gsched_lowerer_add_use (outer, &enclosing, GSCHED_ACCESS_READ);
+    }
+  else
+    gsched_lowerer_add_use (outer, &nothing, GSCHED_ACCESS_NONE);
+
+  if (node->round != NULL)
+    gsched_lowerer_add_use (outer, &outer->resolved[node->round->index], GSCHED_ACCESS_WRITE);
+  else
+    gsched_lowerer_add_use (outer, &nothing, GSCHED_ACCESS_NONE);
+
+  gsched_assert (gsched_lowerer_last_node (outer)->n_uses == GSCHED_N_TEST_REGIONS);
+  memcpy (outer->data->data + action->first_data, &test, sizeof test);
+}
+
+static void
+add_condition (const GschedLowerer *lowerer, const GschedNodeDef *node, GschedLowerer *inner)
+{
+  GschedResolvedTensor state = { .type.bytes = sizeof (GschedConditionState) };
+
+  inner->parent = lowerer->program->actions.len;
+  inner->may_skip = TRUE;
+  gsched_lowerer_begin_graph_node (lowerer, node, sizeof (GschedTest));
+  state.root = gsched_lowerer_add_temporary (lowerer, state.type.bytes);
+  make_test (lowerer, node, &state);
+}
+
+/* Inserts the fill of a new loop state, and returns that state. */
+static GschedResolvedTensor
+insert_loop_state (const GschedLowerer *lowerer, const GschedNodeDef *node)
+{
+  static const GschedLoopState first = { .is_running = 1 };
+  GschedResolvedTensor state = { .type.bytes = sizeof first };
+  GschedAction *action;
+
+  gsched_lowerer_begin_inserted (lowerer, "start", node->name, GSCHED_NODE_FILL, sizeof first);
+  gsched_lowerer_pin_like (lowerer, node);
+  action = gsched_lowerer_last_action (lowerer);
+  action->has_predicate = FALSE;
+  memcpy (lowerer->data->data + action->first_data, &first, sizeof first);
+  state.root = gsched_lowerer_add_temporary (lowerer, state.type.bytes);
+  gsched_lowerer_add_use (lowerer, &state, GSCHED_ACCESS_WRITE);
+  return state;
+}
+
+static gboolean
+has_inner_nodes (const GschedLowerer *lowerer, const GschedNodeDef *node)
+{
+  guint32 next = node->index + 1;
+
+  return next < lowerer->graph->nodes.len && lowerer->graph->nodes.data[next]->parent == node;
+}
+
+/* Appends the node that has the loop's name and its count. */
+static gboolean
+add_count (const GschedLowerer *lowerer, const GschedNodeDef *node, GError **error)
+{
+  gsched_lowerer_begin_graph_node (lowerer, node, sizeof (guint64));
+  gsched_lowerer_last_action (lowerer)->has_predicate = FALSE;
+  gsched_lowerer_last_action (lowerer)->cost_key = 0;
+  return gsched_lowerer_add_node_param (lowerer, NULL, &node->value, error);
+}
+
+/* A loop with nothing to repeat is a fill of no bytes, so that its count is checked and "after" can name it. */
+static gboolean
+add_empty_loop (const GschedLowerer *lowerer, const GschedNodeDef *node, GschedLowerer *inner, GError **error)
+{
+  GschedResolvedTensor nothing = { 0 };
+
+  inner->parent = lowerer->program->actions.len;
+  if (!add_count (lowerer, node, error))
+    return FALSE;
+  nothing.root = gsched_lowerer_add_temporary (lowerer, 0);
+  gsched_lowerer_add_use (lowerer, &nothing, GSCHED_ACCESS_WRITE);
+  return TRUE;
+}
+
+static gboolean
+add_loop (const GschedLowerer *lowerer, const GschedNodeDef *node, GschedLowerer *inner, GError **error)
+{
+  gboolean may_stop = node->flag != NULL || lowerer->may_skip;
+  gboolean has_test = may_stop || node->round != NULL;
+  GschedResolvedTensor state = { 0 };
+  guint64 count;
+
+  if (has_test)
+    state = insert_loop_state (lowerer, node);
+
+  inner->parent = lowerer->program->actions.len;
+  inner->may_skip = may_stop;
+  inner->is_repeated = TRUE;
+  if (!add_count (lowerer, node, error))
+    return FALSE;
+  gsched_lowerer_last_action (lowerer)->may_stop = may_stop;
+  memcpy (&count, lowerer->data->data + gsched_lowerer_last_action (lowerer)->first_data, sizeof count);
+  if (node->flag != NULL)
+    count = MIN (count, EXPECTED_ROUNDS_WITH_FLAG);
+  gsched_lowerer_last_node (lowerer)->n_rounds = count;
+
+  if (has_test)
+    {
+      gsched_lowerer_begin_inserted (inner, "test", node->name, GSCHED_NODE_CONDITION, sizeof (GschedTest));
+      gsched_lowerer_pin_like (lowerer, node);
+      make_test (lowerer, node, &state);
+    }
+  return TRUE;
+}
+
+gboolean
+gsched_lower_block_head (const GschedLowerer *lowerer, const GschedNodeDef *node, GschedLowerer *inner, GError **error)
+{
+  if (!check_tensors (lowerer, node, error))
+    return FALSE;
+
+  *inner = *lowerer;
+  inner->is_in_else = FALSE;
+  if (node->kind == GSCHED_NODE_CONDITION)
+    {
+      add_condition (lowerer, node, inner);
+      return TRUE;
+    }
+  if (node->round == NULL && !has_inner_nodes (lowerer, node))
+    return add_empty_loop (lowerer, node, inner, error);
+  return add_loop (lowerer, node, inner, error);
+}
+
+void
+gsched_lower_block_end (const GschedLowerer *inner, const GschedNodeDef *node)
+{
+  GschedProblem *problem = &inner->program->problem;
+
+  inner->lowered_ends[node->index] = problem->nodes.len;
+  if (node->kind == GSCHED_NODE_LOOP)
+    problem->nodes.data[inner->parent].n_inner = problem->nodes.len - inner->parent - 1;
+}
