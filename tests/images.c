@@ -18,16 +18,19 @@
 /* Where a test looks at all four components. */
 #define VECTORS_OUT "layout (binding = 1, rgba32f) uniform image2D y;"
 
+#define ADD_ONE "imageStore (y, p.xy, imageLoad (x, p.xy) + 1);"
+#define SAMPLE_AND_ADD_ONE "imageStore (y, p.xy, texelFetch (x, p.xy, 0) + 1);"
+
 static GschedKernel *
 add_one (void)
 {
-  return texel_kernel (FLOATS, "imageStore (y, p.xy, imageLoad (x, p.xy) + 1);");
+  return texel_kernel (FLOATS, ADD_ONE);
 }
 
 static GschedKernel *
 sample_and_add_one (void)
 {
-  return texel_kernel (TEXTURE FLOATS_OUT, "imageStore (y, p.xy, texelFetch (x, p.xy, 0) + 1);");
+  return texel_kernel (TEXTURE FLOATS_OUT, SAMPLE_AND_ADD_ONE);
 }
 
 static void
@@ -390,8 +393,8 @@ add_chain (guint length, const char *type, const char *const *ids)
 {
   /* lavapipe allocates for each workgroup, and AddressSanitizer remembers every allocation. So these are large. */
   GschedKernel *kernels[] = {
-    texel_kernel (GROUPS_OF_256 FLOATS, "imageStore (y, p.xy, imageLoad (x, p.xy) + 1);"),
-    texel_kernel (GROUPS_OF_256 TEXTURE FLOATS_OUT, "imageStore (y, p.xy, texelFetch (x, p.xy, 0) + 1);"),
+    texel_kernel (GROUPS_OF_256 FLOATS, ADD_ONE),
+    texel_kernel (GROUPS_OF_256 TEXTURE FLOATS_OUT, SAMPLE_AND_ADD_ONE),
   };
   const char *from = "x";
 

@@ -111,7 +111,7 @@ finish (GschedPlan *plan, GCancellable *cancellable, GError **error)
 
   is_too_large = g_error_matches (cause, GSCHED_ERROR, GSCHED_ERROR_NO_MEMORY);
   if (g_error_matches (cause, GSCHED_ERROR, GSCHED_ERROR_UNSUPPORTED))
-    is_too_large = gsched_compilation_passes_limits (plan->compilation, TRUE);
+    is_too_large = gsched_compilation_exceeds_limits (plan->compilation, TRUE);
   if (!is_too_large || plan->tiling != NULL)
     return gsched_propagate_copy (error, cause);
 

@@ -216,8 +216,8 @@ check_format (const GschedBinding *binding, GschedFormat format, const GschedLim
   return TRUE;
 }
 
-static gboolean
-check_image_size (const GschedImageType *type, gboolean is_cube, const GschedLimits *limits, GError **error)
+gboolean
+gsched_image_type_check_size (const GschedImageType *type, gboolean is_cube, const GschedLimits *limits, GError **error)
 {
   static const char *const names[] = { "maxImageDimension1D", "maxImageDimension2D", "maxImageDimension3D" };
   const guint64 maxima[] = { limits->max_image_1d, limits->max_image_2d, limits->max_image_3d };
@@ -242,5 +242,5 @@ gsched_binding_check_image (const GschedBinding *binding,
 
   if (!check_format (binding, type->format, limits, error))
     return FALSE;
-  return check_image_size (type, binding->image.is_cube, limits, error);
+  return gsched_image_type_check_size (type, binding->image.is_cube, limits, error);
 }

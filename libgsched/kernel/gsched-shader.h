@@ -123,6 +123,11 @@ gboolean gsched_shader_check_size (const GschedShader *shader,
 gboolean gsched_binding_check_range (
     const GschedBinding *binding, guint64 offset, guint64 size, const GschedLimits *limits, GError **error);
 
+/* Whether an image of that size is within its limits. */
+gboolean gsched_image_type_check_size (const GschedImageType *type,
+                                       gboolean is_cube,
+                                       const GschedLimits *limits,
+                                       GError **error);
 /* Whether it can make that image, and use it as the variant's @binding does. */
 gboolean gsched_binding_check_image (const GschedBinding *binding,
                                      const GschedImageType *type,

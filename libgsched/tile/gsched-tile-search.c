@@ -51,23 +51,15 @@ gsched_tiling_count_spare_bytes (const GschedTiling *tiling, const GschedCompila
 }
 
 static gboolean
-use_passes_limits (const GschedProblem *problem, const GschedUse *use, const GschedLimits *limits)
+use_exceeds_limits (const GschedProblem *problem, const GschedUse *use, const GschedLimits *limits)
 {
-  const GschedImageType *image;
-
   if (use->image == 0)
     return use->size > limits->max_storage_range;
-
-  image = &problem->images.data[use->image - 1];
-  if (image->dimensions == 1)
-    return image->width > limits->max_image_1d;
-  if (image->dimensions == 2)
-    return MAX (image->width, image->height) > limits->max_image_2d || image->layers > limits->max_image_layers;
-  return MAX (MAX (image->width, image->height), image->depth) > limits->max_image_3d;
+  return !gsched_image_type_check_size (gsched_problem_get_image (problem, use->image), FALSE, limits, NULL);
 }
 
 gboolean
-gsched_compilation_passes_limits (const GschedCompilation *compilation, gboolean counts_software)
+gsched_compilation_exceeds_limits (const GschedCompilation *compilation, gboolean counts_software)
 {
   const GschedProblem *problem = &compilation->program->problem;
 
@@ -79,7 +71,7 @@ gsched_compilation_passes_limits (const GschedCompilation *compilation, gboolean
         continue;
       GSCHED_EACH (node, &problem->nodes)
         for (guint32 i = 0; !(node->devices & GSCHED_BIT (device)) && i < node->n_uses; i++)
-          if (use_passes_limits (problem, &problem->uses.data[node->first_use + i], &gpu->limits))
+          if (use_exceeds_limits (problem, &problem->uses.data[node->first_use + i], &gpu->limits))
             return TRUE;
     }
   return FALSE;
@@ -104,7 +96,7 @@ is_cramped (const GschedCompilation *compilation)
 
   if (has_transfers && __builtin_popcount (devices) == 1)
     return TRUE;
-  return gsched_compilation_passes_limits (compilation, FALSE);
+  return gsched_compilation_exceeds_limits (compilation, FALSE);
 }
 
 static gboolean

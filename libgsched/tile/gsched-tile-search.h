@@ -21,4 +21,4 @@ gboolean gsched_tile_search (GschedTiling *tiling,
 /* The bytes of a pool that a run needs for the tiles that are being copied, beyond those of one tile's schedule. */
 guint64 gsched_tiling_count_spare_bytes (const GschedTiling *tiling, const GschedCompilation *compilation, guint pool);
 /* Whether a tensor is too large for a binding or an image of a GPU that could otherwise be used. */
-gboolean gsched_compilation_passes_limits (const GschedCompilation *compilation, gboolean counts_software);
+gboolean gsched_compilation_exceeds_limits (const GschedCompilation *compilation, gboolean counts_software);

@@ -82,15 +82,6 @@ describe (Description *description, const GschedVkAdapter *adapter, const Gsched
 }
 
 /* Every format allows these lengths. */
-static gboolean
-is_within_limits (const GschedImageType *type, const GschedLimits *limits)
-{
-  const guint64 max_sides[] = { limits->max_image_1d, limits->max_image_2d, limits->max_image_3d };
-  guint32 side = MAX (type->width, MAX (type->height, type->depth));
-
-  return side <= max_sides[type->dimensions - 1] && type->layers <= limits->max_image_layers;
-}
-
 /* Making an image that the driver does not offer is undefined. */
 static gboolean
 check_offered (GschedVkDevice *device, const GschedImageType *type, const VkImageCreateInfo *info, GError **error)
@@ -102,7 +93,8 @@ check_offered (GschedVkDevice *device, const GschedImageType *type, const VkImag
   guint64 bytes =
       (guint64) gsched_format_get_texel_bytes (type->format) * type->width * type->height * type->depth * type->layers;
   gboolean has_use = (info->usage & (VK_IMAGE_USAGE_SAMPLED_BIT | VK_IMAGE_USAGE_STORAGE_BIT)) != 0;
-  gboolean fits = is_within_limits (type, &adapter->adapter.limits) && bytes <= most.maxResourceSize;
+  gboolean fits =
+      gsched_image_type_check_size (type, FALSE, &adapter->adapter.limits, NULL) && bytes <= most.maxResourceSize;
   g_autofree char *name = NULL;
 
   if (result == VK_SUCCESS && has_use && fits)
