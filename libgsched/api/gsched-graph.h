@@ -169,6 +169,22 @@ gboolean gsched_graph_add_graph (GschedGraph *self,
                                  gsize n_tensors,
                                  GError **error);
 
+GSCHED_AVAILABLE_IN_0_2
+GschedOperation *gsched_graph_begin_repeat (
+    GschedGraph *self, const char *count, GschedTensor *flag, GschedTensor *index, const char *name, GError **error);
+GSCHED_AVAILABLE_IN_0_2
+gboolean gsched_graph_end_repeat (GschedGraph *self, GError **error);
+GSCHED_AVAILABLE_IN_0_2
+GschedOperation *gsched_graph_begin_if (GschedGraph *self, GschedTensor *flag, const char *name, GError **error);
+GSCHED_AVAILABLE_IN_0_2
+gboolean gsched_graph_begin_else (GschedGraph *self, GError **error);
+GSCHED_AVAILABLE_IN_0_2
+gboolean gsched_graph_end_if (GschedGraph *self, GError **error);
+GSCHED_AVAILABLE_IN_0_2
+gboolean gsched_graph_resume_if (GschedGraph *self, GschedOperation *condition, GError **error);
+GSCHED_AVAILABLE_IN_0_2
+gboolean gsched_graph_cancel_block (GschedGraph *self, GError **error);
+
 GSCHED_AVAILABLE_IN_ALL
 gboolean gsched_graph_retract (GschedGraph *self, GschedOperation *operation, GError **error);
 GSCHED_AVAILABLE_IN_0_2

@@ -5,12 +5,13 @@
 
 #include "api/gsched-graph-private.h"
 #include "api/gsched-sampler-private.h"
+#include "graph/gsched-control-flow.h"
 #include "graph/gsched-node-args.h"
 
 /**
  * GschedOperation:
  *
- * A node of a [class@Gsched.Graph]: a kernel, a copy, a fill or a callback.
+ * A node of a [class@Gsched.Graph]: a kernel, a copy, a fill, a callback, an operator, a loop or a condition.
  *
  * The graph makes and owns its operations. A change to one does not reach plans that were compiled
  * before it.
@@ -116,6 +117,29 @@ gsched_operation_get_name (GschedOperation *self)
 }
 
 /**
+ * gsched_operation_get_parent:
+ * @self: an operation
+ *
+ * Gets the innermost loop or condition around the operation.
+ *
+ * ```c
+ * for (GschedOperation *block = operation; (block = gsched_operation_get_parent (block)) != NULL;)
+ *   depth++;
+ * ```
+ *
+ * Returns: (transfer none) (nullable): that block; %NULL outside all blocks, and once its graph is gone
+ *
+ * Since: 0.2
+ */
+GschedOperation *
+gsched_operation_get_parent (GschedOperation *self)
+{
+  g_return_val_if_fail (GSCHED_IS_OPERATION (self), NULL);
+
+  return is_in_graph (self) ? gsched_operation_wrap (self->def->parent) : NULL;
+}
+
+/**
  * gsched_operation_list_results:
  * @self: an operation
  *
@@ -133,9 +157,9 @@ gsched_operation_list_results (GschedOperation *self)
   results = g_ptr_array_new ();
   if (!is_in_graph (self))
     return results;
-  GSCHED_EACH (arg, &self->def->args)
-    if (arg->access & GSCHED_ACCESS_WRITE)
-      g_ptr_array_add (results, gsched_tensor_wrap (arg->tensor));
+  GSCHED_EACH_TENSOR_USE (use, self->def)
+    if (use.access & GSCHED_ACCESS_WRITE)
+      g_ptr_array_add (results, gsched_tensor_wrap (use.tensor));
   return results;
 }
 
@@ -168,6 +192,40 @@ gsched_operation_set_size (GschedOperation *self, const char *const *size, GErro
   if (!check_in_graph (self, error))
     return FALSE;
   if (!gsched_value_add_texts (&value, size, error) || !gsched_node_def_set_size (self->def, &value, error))
+    return gsched_blame_node (error, self->def->name);
+  return TRUE;
+}
+
+/**
+ * gsched_operation_set_size_from:
+ * @self: a kernel operation
+ * @count: (nullable): a `u32` or `i32` tensor of one to three elements, for x, y and z; %NULL for a fixed size
+ * @error: return location for an error
+ *
+ * Takes the number of invocations from a tensor, which is read on the device when the operation's turn comes.
+ *
+ * ```c
+ * gsched_operation_set_size (shade, (const char *[]){ "n", NULL }, &error);
+ * gsched_operation_set_size_from (shade, n_visible, &error);
+ * ```
+ *
+ * The operation's size is then the upper bound, and holds for the axes that @count lacks. A negative count is 0. A GPU
+ * rounds the count up to whole workgroups.
+ *
+ * Returns: whether the tensor can be a count
+ *
+ * Since: 0.2
+ */
+gboolean
+gsched_operation_set_size_from (GschedOperation *self, GschedTensor *count, GError **error)
+{
+  GschedTensorDef *def = gsched_tensor_get_def (count);
+
+  if (!check_in_graph (self, error))
+    return FALSE;
+  if (count != NULL && def == NULL)
+    return gsched_fail (error, INVALID, "Node “%s”: A tensor of the graph is needed", self->def->name);
+  if (!gsched_node_def_set_size_from (self->def, def, error))
     return gsched_blame_node (error, self->def->name);
   return TRUE;
 }

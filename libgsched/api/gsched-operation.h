@@ -20,10 +20,14 @@ G_DECLARE_FINAL_TYPE (GschedOperation, gsched_operation, GSCHED, OPERATION, GObj
 
 GSCHED_AVAILABLE_IN_ALL
 const char *gsched_operation_get_name (GschedOperation *self);
+GSCHED_AVAILABLE_IN_0_2
+GschedOperation *gsched_operation_get_parent (GschedOperation *self);
 GSCHED_AVAILABLE_IN_ALL
 GPtrArray *gsched_operation_list_results (GschedOperation *self);
 GSCHED_AVAILABLE_IN_ALL
 gboolean gsched_operation_set_size (GschedOperation *self, const char *const *size, GError **error);
+GSCHED_AVAILABLE_IN_0_2
+gboolean gsched_operation_set_size_from (GschedOperation *self, GschedTensor *count, GError **error);
 GSCHED_AVAILABLE_IN_ALL
 gboolean gsched_operation_set_param (GschedOperation *self, const char *name, const GValue *value, GError **error);
 GSCHED_AVAILABLE_IN_ALL

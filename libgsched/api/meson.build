@@ -43,6 +43,7 @@ public_sources = files(
   'gsched-event-fences.c',
   'gsched-event-watcher.c',
   'gsched-event.c',
+  'gsched-graph-control.c',
   'gsched-graph-files.c',
   'gsched-graph-operations.c',
   'gsched-graph-operators.c',

@@ -75,15 +75,15 @@ gsched_graph_def_find_first_accesses (const GschedGraphDef *graph, guint32 *firs
       firsts = own_firsts;
     }
   GSCHED_EACH (node, &graph->nodes)
-    GSCHED_EACH (arg, &(*node)->args)
+    GSCHED_EACH_TENSOR_USE (use, *node)
       {
-        guint32 root = arg->tensor->root->index;
+        guint32 root = use.tensor->root->index;
 
         /* One node may have the same root as several of its arguments. */
         if (accesses[root] == GSCHED_ACCESS_NONE)
           firsts[root] = (*node)->index;
         if (firsts[root] == (*node)->index)
-          accesses[root] |= arg->access;
+          accesses[root] |= use.access;
       }
   return accesses;
 }

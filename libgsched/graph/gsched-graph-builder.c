@@ -134,6 +134,8 @@ gsched_graph_def_add_node (GschedGraphDef *graph,
   node->name = g_steal_pointer (&claimed);
   node->index = graph->nodes.len;
   node->kind = kind;
+  node->parent = graph->open_block;
+  node->is_in_else = graph->is_in_else;
   for (gsize i = 0; i < n_args; i++)
     {
       gsched_vector_push (&node->args, args[i]);
@@ -313,13 +315,12 @@ gsched_graph_def_add_callback (GschedGraphDef *graph,
   return node;
 }
 
-/* The first of @n_nodes nodes that uses a tensor from the index @first on, or NULL. */
-static const GschedNodeDef *
-find_user (const GschedGraphDef *graph, guint32 n_nodes, guint32 first)
+const GschedNodeDef *
+gsched_graph_def_find_user (const GschedGraphDef *graph, guint32 n_nodes, guint32 first)
 {
   for (guint32 index = 0; first < graph->tensors.len && index < n_nodes; index++)
-    GSCHED_EACH (arg, &graph->nodes.data[index]->args)
-      if (arg->tensor->index >= first)
+    GSCHED_EACH_TENSOR_USE (use, graph->nodes.data[index])
+      if (use.tensor->index >= first)
         return graph->nodes.data[index];
   return NULL;
 }
@@ -338,7 +339,7 @@ gsched_graph_def_retract (GschedGraphDef *graph, const GschedNodeDef *node, GErr
       n_tensors = graph->tensors.len - node->n_declared;
 
   /* They stay too if an earlier node has been given the address of one. */
-  if (find_user (graph, node->index, n_tensors) != NULL)
+  if (gsched_graph_def_find_user (graph, node->index, n_tensors) != NULL)
     n_tensors = graph->tensors.len;
   gsched_graph_def_truncate (graph, n_tensors, node->index, graph->params.len);
   return TRUE;
@@ -352,7 +353,7 @@ gsched_graph_def_retract_tensor (GschedGraphDef *graph, const GschedTensorDef *t
   if (graph->tensors.len == 0 || *gsched_vector_last (&graph->tensors) != tensor)
     return gsched_fail (error, INVALID, "Only the last tensor of a graph can be taken back");
 
-  user = find_user (graph, graph->nodes.len, tensor->index);
+  user = gsched_graph_def_find_user (graph, graph->nodes.len, tensor->index);
   if (user != NULL)
     return gsched_fail (error, INVALID, "“%s” is used by “%s”", tensor->name, user->name);
 

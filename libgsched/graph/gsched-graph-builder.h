@@ -74,6 +74,8 @@ GschedNodeDef *gsched_graph_def_add_callback (GschedGraphDef *graph,
                                               gsize n_writes,
                                               GError **error);
 
+/* The first of @n_nodes nodes that uses a tensor from the index @first on, or NULL. */
+const GschedNodeDef *gsched_graph_def_find_user (const GschedGraphDef *graph, guint32 n_nodes, guint32 first);
 /* Removes @node, which may be NULL, if it is the last one. */
 gboolean gsched_graph_def_retract (GschedGraphDef *graph, const GschedNodeDef *node, GError **error);
 /* Removes @tensor, which may be NULL, if it is the last one and no node uses it. */

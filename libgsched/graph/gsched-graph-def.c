@@ -22,6 +22,11 @@ remove_last_node (GschedGraphDef *graph)
 
   g_hash_table_remove (graph->nodes_by_name, node->name);
   node->graph = NULL;
+  if (graph->open_block == node)
+    {
+      graph->open_block = node->parent;
+      graph->is_in_else = node->is_in_else;
+    }
   GSCHED_EACH (arg, &node->args)
     if (arg->access & GSCHED_ACCESS_WRITE)
       arg->tensor->root->is_known = FALSE;

@@ -5,6 +5,7 @@
 
 #include "graph/gsched-nesting.h"
 
+#include "graph/gsched-control-flow.h"
 #include "graph/gsched-graph-analysis.h"
 #include "graph/gsched-graph-builder.h"
 
@@ -16,6 +17,8 @@ typedef struct
   GHashTable *renames;           /* a name in the part's expressions → what stands for it in the whole */
   GschedTensorDef **connections; /* by the part's tensor: the whole's that it is connected to, or NULL */
   GschedTensorDef **tensors;     /* by the part's tensor: its copy */
+  GschedNodeDef *block;          /* of the whole, into which the part goes; or NULL */
+  gboolean is_in_else;           /* of that block */
 } Nesting;
 
 static Nesting
@@ -25,6 +28,8 @@ nesting_make (GschedGraphDef *whole, const GschedGraphDef *part, const char *pre
     .whole = whole,
     .part = part,
     .prefix = prefix,
+    .block = whole->open_block,
+    .is_in_else = whole->is_in_else,
     .renames = g_hash_table_new_full (g_str_hash, g_str_equal, NULL, g_free),
     .connections = g_new0 (GschedTensorDef *, part->tensors.len + 1),
     .tensors = g_new0 (GschedTensorDef *, part->tensors.len + 1),
@@ -202,6 +207,26 @@ gsched_graph_def_add_node_like (GschedGraphDef *graph,
   return to;
 }
 
+static GschedTensorDef *
+find_copy (const Nesting *nesting, const GschedTensorDef *tensor)
+{
+  return tensor != NULL ? nesting->tensors[tensor->index] : NULL;
+}
+
+/* Ends the copies of the blocks that end before @from. The part's nodes are copied in one run, so all of their indices
+ * shift alike. */
+static void
+go_to_place_of (const Nesting *nesting, const GschedNodeDef *from)
+{
+  GschedGraphDef *whole = nesting->whole;
+  guint32 shift = whole->nodes.len - from->index;
+
+  if (from->parent != NULL)
+    gsched_graph_def_return_to (whole, whole->nodes.data[from->parent->index + shift], from->is_in_else);
+  else
+    gsched_graph_def_return_to (whole, nesting->block, nesting->is_in_else);
+}
+
 static gboolean
 copy_node (const Nesting *nesting, const GschedNodeDef *from, GError **error)
 {
@@ -216,14 +241,19 @@ copy_node (const Nesting *nesting, const GschedNodeDef *from, GError **error)
       /* A part's names were decided in the part, whatever the whole calls its numbers. */
       .yields_to_number = from->args.data[i].yields_to_number && nesting->prefix == NULL,
     };
+  go_to_place_of (nesting, from);
   to = gsched_graph_def_add_node_like (nesting->whole, name, from, args, nesting->renames, error);
   if (to == NULL)
     return FALSE;
   gsched_node_def_copy_hints (to, from, 1);
-
-  /* The part's nodes are copied in one run, so all of their indices shift alike. */
   GSCHED_EACH (earlier, &from->after)
     gsched_vector_push (&to->after, to->index - from->index + *earlier);
+
+  to->flag = find_copy (nesting, from->flag);
+  to->round = find_copy (nesting, from->round);
+  to->size_from = find_copy (nesting, from->size_from);
+  if (gsched_node_def_is_block (to) && !gsched_graph_def_open_block (nesting->whole, to, error))
+    return gsched_blame_node (error, to->name);
   return TRUE;
 }
 
@@ -255,6 +285,7 @@ nest (Nesting *nesting, const char *const *ports, GschedTensorDef *const *tensor
   GSCHED_EACH (node, &part->nodes)
     if (!copy_node (nesting, *node, error))
       return FALSE;
+  gsched_graph_def_return_to (nesting->whole, nesting->block, nesting->is_in_else);
   return TRUE;
 }
 
@@ -287,7 +318,8 @@ gsched_graph_def_nest (GschedGraphDef *graph,
 
   if (!gsched_check_name (name, "part", error))
     return FALSE;
-  if (nest (&nesting, ports, tensors, n_tensors, error))
+  if ((part == graph || gsched_graph_def_check_closed (part, error)) &&
+      nest (&nesting, ports, tensors, n_tensors, error))
     return TRUE;
 
   gsched_graph_def_truncate (graph, n_own_tensors, n_own_nodes, n_own_params);

@@ -54,6 +54,28 @@ gsched_node_def_unref (GschedNodeDef *node)
   gsched_refcounted_unref (node, node_clear);
 }
 
+GschedArgument
+gsched_node_def_next_use (const GschedNodeDef *node, guint32 *position)
+{
+  if (*position < node->args.len)
+    return node->args.data[(*position)++];
+
+  const GschedArgument controls[] = {
+    { .tensor = node->flag, .access = GSCHED_ACCESS_READ },
+    { .tensor = node->round, .access = GSCHED_ACCESS_WRITE },
+    { .tensor = node->size_from, .access = GSCHED_ACCESS_READ },
+  };
+
+  while (*position - node->args.len < G_N_ELEMENTS (controls))
+    {
+      const GschedArgument *control = &controls[(*position)++ - node->args.len];
+
+      if (control->tensor != NULL)
+        return *control;
+    }
+  return (GschedArgument){ 0 };
+}
+
 gboolean
 gsched_node_def_set_size (GschedNodeDef *node, const GschedValue *size, GError **error)
 {

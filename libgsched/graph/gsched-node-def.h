@@ -64,6 +64,10 @@ struct _GschedNodeDef
   GschedNodeDef *parent; /* the loop or the condition around it, or NULL */
   gboolean is_in_else;   /* of that condition */
 
+  guint32 n_earlier_tensors; /* of a block: what its graph had when it began, or was resumed */
+  guint32 n_earlier_nodes;
+  guint32 n_earlier_params;
+
   /* These are no arguments, and each may be NULL. */
   GschedTensorDef *flag;      /* that a loop or a condition reads */
   GschedTensorDef *round;     /* to which a loop writes the number of each round */
@@ -95,6 +99,20 @@ struct _GschedNodeDef
 };
 
 void gsched_node_def_unref (GschedNodeDef *node);
+
+static inline gboolean
+gsched_node_def_is_block (const GschedNodeDef *node)
+{
+  return node->kind == GSCHED_NODE_LOOP || node->kind == GSCHED_NODE_CONDITION;
+}
+
+/* For GSCHED_EACH_TENSOR_USE(). It advances @position, and gives a NULL tensor at the end. */
+GschedArgument gsched_node_def_next_use (const GschedNodeDef *node, guint32 *position);
+
+/* Loops over all tensors that a node uses itself, as GschedArgument: its arguments, then its flag, index and count. */
+#define GSCHED_EACH_TENSOR_USE(use, node)                                                                              \
+  for (guint32 use##_position = 0, use##_once = 1; use##_once; use##_once = 0)                                         \
+    for (GschedArgument use; (use) = gsched_node_def_next_use (node, &use##_position), (use).tensor != NULL;)
 
 /* A kernel's specialization constant, or else its parameter. */
 const GschedField *

@@ -37,6 +37,8 @@ struct _GschedTensorDef
    * arguments decide a shape finds that shape while the graph is built. */
   gboolean is_known;
   GschedValue elements;
+  guint32 known_at;   /* the index of that node */
+  guint32 assumed_at; /* the index of the last node whose shape those elements have decided, or 0 */
 };
 
 void gsched_tensor_def_unref (GschedTensorDef *tensor);

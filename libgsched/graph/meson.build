@@ -1,5 +1,6 @@
 internal_sources += files(
   'gsched-callback-def.c',
+  'gsched-control-flow.c',
   'gsched-dim.c',
   'gsched-graph-analysis.c',
   'gsched-graph-builder.c',

@@ -18,8 +18,9 @@
 
 #include <glib.h>
 
-/* Far deeper than gsched's files go, and far from the end of any thread's stack. */
-#define GSCHED_JSON_MAX_DEPTH 64
+/* Each loop or condition of a graph file takes two levels. This is about twice what those need at their limit, so that
+ * a file that passes that limit gets the error that names the node. It is far from the end of any thread's stack. */
+#define GSCHED_JSON_MAX_DEPTH 128
 
 /* @text is UTF-8. If it is JSON, returns a copy for JSON-GLib, in which each integer that does not fit 64 signed bits
  * is in quotes: as a string it is an expression, and keeps its value. Otherwise the error names the line. */

@@ -1,4 +1,5 @@
 internal_sources += files(
+  'gsched-block-reader.c',
   'gsched-graph-args.c',
   'gsched-graph-reader.c',
   'gsched-graph-writer.c',
@@ -6,6 +7,7 @@ internal_sources += files(
   'gsched-json-reader.c',
   'gsched-json-writer.c',
   'gsched-machine-file.c',
+  'gsched-node-reader.c',
   'gsched-npy.c',
 )
 
