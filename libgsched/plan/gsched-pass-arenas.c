@@ -202,7 +202,7 @@ static void
 fit_pool (GschedPlanner *planner, const Lifetime *lifetimes, const guint32 *places, guint32 count, guint pool)
 {
   GschedSchedule *schedule = planner->schedule;
-  guint64 budget = gsched_machine_model_budget (planner->model, pool);
+  guint64 budget = gsched_planner_budget (planner, pool);
   guint64 room = budget - MIN (budget, schedule->peak_bytes[pool]);
   guint64 bytes;
   guint32 first_arena = schedule->arenas.len;
@@ -257,7 +257,7 @@ gsched_pass_arenas (GschedPlanner *planner)
     }
 
   for (guint pool = 0; pool < 2 * planner->model->n_devices - 1; pool++)
-    if (schedule->peak_bytes[pool] > gsched_machine_model_budget (planner->model, pool))
+    if (schedule->peak_bytes[pool] > gsched_planner_budget (planner, pool))
       overflowing |= GSCHED_BIT (pool);
   return overflowing;
 }

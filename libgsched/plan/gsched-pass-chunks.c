@@ -97,6 +97,7 @@ add_step (ChunkPass *pass, guint32 index, double needed_us)
   const GschedLists *waits = &pass->planner->waits;
   GschedSchedule *schedule = pass->schedule;
   GschedStep *step = &schedule->steps.data[index];
+  gboolean is_loop = step->kind == GSCHED_STEP_NODE && gsched_planner_is_loop (pass->planner, step->node);
   ChunkTimes *times;
 
   /* Close the chunks of other queues that the step waits for. */
@@ -112,7 +113,7 @@ add_step (ChunkPass *pass, guint32 index, double needed_us)
     close_chunk (pass, step[-1].queue);
 
   /* Join a chunk of the step's own queue, which takes over the step's waits for other queues. */
-  if (pass->open[step->queue] && needs_cut (pass, index))
+  if (pass->open[step->queue] && (is_loop || needs_cut (pass, index)))
     close_chunk (pass, step->queue);
   if (!pass->open[step->queue])
     open_chunk (pass, step);
@@ -132,6 +133,10 @@ add_step (ChunkPass *pass, guint32 index, double needed_us)
   times->end_us = MAX (times->end_us, step->start_us + step->cost_us);
   times->busy_us += step->cost_us;
   times->needed_us = MIN (times->needed_us, needed_us);
+
+  /* A loop is alone in its chunk. */
+  if (is_loop)
+    close_chunk (pass, step->queue);
 }
 
 /* Renumbers the chunks by their starts, and groups the sequence by chunk. */

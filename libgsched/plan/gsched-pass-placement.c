@@ -126,6 +126,14 @@ narrow_devices (GschedPlacer *placer, guint32 index, GschedByteRanges *ranges, G
   guint roomiest = GSCHED_LOWEST_BIT (node->devices);
 
   gsched_assert (node->devices != 0);
+
+  /* A loop's body has been placed, and fits. */
+  if (gsched_planner_is_loop (planner, index))
+    {
+      placer->allowed[index] = node->devices;
+      planner->reasons[index] = GSCHED_REASON_BODY;
+      return TRUE;
+    }
   gsched_problem_list_ranges (planner->problem, index, ranges);
 
   /* A device without room for a conversion is the last resort: the plan may turn out to need none. */
@@ -175,7 +183,8 @@ estimate_io_delays (GschedPlanner *planner, guint32 node, const GschedUse *use)
   guint32 resident = root->resident != 0 ? root->resident : GSCHED_BIT (GSCHED_HOST);
   gboolean writes_output = root->role == GSCHED_ROLE_OUTPUT && (use->access & GSCHED_ACCESS_WRITE);
 
-  if (root->role != GSCHED_ROLE_INPUT && !writes_output)
+  /* A body finds its data where it wants it, and leaves it there. */
+  if (planner->surroundings.is_body || (root->role != GSCHED_ROLE_INPUT && !writes_output))
     return;
   if (planner->input_delays == NULL)
     {
@@ -295,20 +304,11 @@ set_reasons (GschedPlacer *placer, GschedReason reason)
       placer->planner->reasons[*node] = reason;
 }
 
-static gboolean
-uses_one_device (const GschedCandidate *candidate)
-{
-  GSCHED_EACH (node, &candidate->order)
-    if (candidate->devices[*node] != candidate->devices[candidate->order.data[0]])
-      return FALSE;
-  return TRUE;
-}
-
 /* Whether the candidate's score rests on a guessed cost, or on a split that uses a software GPU. */
 static gboolean
 is_doubtful (const GschedPlanner *planner, const GschedCandidate *candidate)
 {
-  gboolean is_split = !uses_one_device (candidate);
+  gboolean is_split = !gsched_candidate_uses_one_device (candidate);
 
   GSCHED_EACH (node, &planner->order)
     if (planner->problem->nodes.data[*node].guessed ||
@@ -369,9 +369,9 @@ gsched_pass_placement (GschedPlanner *planner, guint32 *culprit, GError **error)
 
   keep_together (&placer, &best);
   set_reasons (&placer, GSCHED_REASON_TOGETHER);
-  if (placer.n_flexible > 0 || !uses_one_device (&best))
+  if (placer.n_flexible > 0 || !gsched_candidate_uses_one_device (&best))
     try_split (&placer, &best);
-  if (uses_one_device (&best))
+  if (gsched_candidate_uses_one_device (&best))
     planner->best_single_device = GSCHED_NONE;
 
   for (guint32 i = 0; i < best.order.len; i++)

@@ -74,7 +74,7 @@ gsched_transfers_set_next_use (GschedTransfers *pass, guint32 place, guint32 nex
 static guint64
 capacity (const GschedTransfers *pass, guint pool)
 {
-  return (guint64) ((double) MIN (gsched_machine_model_budget (pass->planner->model, pool), G_MAXINT64 / 2) *
+  return (guint64) ((double) MIN (gsched_planner_budget (pass->planner, pool), G_MAXINT64 / 2) *
                     pass->planner->strategy.fill_share);
 }
 
@@ -97,13 +97,12 @@ range_to_allocate (const GschedTransfers *pass, GschedByteRange range, guint poo
   return range;
 }
 
-/* For debugging: fills a new place with a pattern, so that a read of bytes that nobody wrote shows. */
-static void
-add_poison (GschedTransfers *pass, guint32 place, GschedByteRange range, guint pool)
+void
+gsched_transfers_add_poison (GschedTransfers *pass, guint32 place)
 {
-  guint device = gsched_pool_is_own (pool) ? gsched_pool_device (pool) : GSCHED_HOST;
+  guint device = gsched_pool_worker (pass->schedule->places.data[place].pool);
 
-  gsched_transfers_add_operand (pass, place, range, GSCHED_ACCESS_WRITE);
+  gsched_transfers_add_operand (pass, place, pass->states.data[place].range, GSCHED_ACCESS_WRITE);
   gsched_transfers_add_step (pass, GSCHED_STEP_POISON, gsched_queue (device, GSCHED_QUEUE_COMPUTE), 0, 1);
 }
 
@@ -123,6 +122,7 @@ gsched_transfers_add_place (GschedTransfers *pass, GschedByteRange range, guint 
   guint64 start = range.start / alignment * alignment;
   gboolean is_slot = (pools->slots & GSCHED_BIT (pool)) != 0 && image == pools->slot_image;
   gboolean starts_empty = !is_slot || planner->problem->roots.data[range.root].role == GSCHED_ROLE_OUTPUT;
+  gboolean is_inner_arena = gsched_planner_is_arena_root (planner, range.root);
   guint32 index = pass->schedule->places.len;
   GschedPlace place = {
     .start = start,
@@ -137,7 +137,7 @@ gsched_transfers_add_place (GschedTransfers *pass, GschedByteRange range, guint 
     .range = range,
     .next = *live,
     .next_use = pass->position,
-    .is_fresh = image != 0 && !is_slot,
+    .is_fresh = image != 0 && !is_slot && !is_inner_arena,
   };
 
   gsched_assert (range.start < range.end);
@@ -147,8 +147,9 @@ gsched_transfers_add_place (GschedTransfers *pass, GschedByteRange range, guint 
   pass->resident_bytes[pool] += gsched_planner_place_bytes (planner, &place);
   gsched_transfers_set_next_use (pass, index, pass->position);
 
-  if ((planner->problem->debug & GSCHED_DEBUG_POISON) && starts_empty)
-    add_poison (pass, index, range, pool);
+  /* A body poisons the places in its arenas itself. */
+  if ((planner->problem->debug & GSCHED_DEBUG_POISON) && starts_empty && !is_inner_arena)
+    gsched_transfers_add_poison (pass, index);
   return index;
 }
 
@@ -344,7 +345,8 @@ make_room (GschedTransfers *pass, guint32 node, guint pool)
 
   /* A place that holds only part of a range is in the way. */
   GSCHED_EACH (range, &pass->ranges)
-    find_or_evict_overlaps (pass, *range, pool);
+    if (gsched_fixed_pool_or (range->pool, pool) == pool)
+      find_or_evict_overlaps (pass, *range, pool);
 
   /* Pin the places that the node can use as they are, and count the bytes of those that it lacks. */
   GSCHED_EACH (range, &pass->ranges)
@@ -352,6 +354,8 @@ make_room (GschedTransfers *pass, guint32 node, guint pool)
       guint32 place = keeps_places ? find_overlapping (pass, *range, pool) : GSCHED_NONE;
       GschedByteRange whole = range_to_allocate (pass, *range, pool);
 
+      if (gsched_fixed_pool_or (range->pool, pool) != pool)
+        continue;
       if (place != GSCHED_NONE)
         gsched_transfers_set_next_use (pass, place, 0);
       else
@@ -398,36 +402,63 @@ gsched_transfers_record_write (GschedTransfers *pass, const GschedUse *use, guin
     gsched_transfers_make_valid (pass, final, GSCHED_LOWEST_BIT (slots));
 }
 
-/* The pool where a node on @device uses @root. */
+/* The pool where a node on @device uses @range. */
 static guint
-argument_pool (const GschedTransfers *pass, guint32 root, guint device)
+argument_pool (const GschedTransfers *pass, GschedByteRange range, guint device)
 {
-  return gsched_root_pool_for (&pass->root_pools[root], device);
+  return gsched_fixed_pool_or (range.pool, gsched_root_pool_for (&pass->root_pools[range.root], device));
+}
+
+/* The pools where the node may need room. Only a loop has several. */
+static guint64
+list_pools (const GschedTransfers *pass, guint32 node, guint device)
+{
+  guint64 pools = 0;
+
+  if (!gsched_planner_is_loop (pass->planner, node))
+    return GSCHED_BIT (gsched_own_pool (device));
+  GSCHED_EACH_USE (use, pass->planner->problem, node)
+    pools |= GSCHED_BIT (use->pool - 1);
+  return pools;
+}
+
+static void
+prepare_linear_arguments (GschedTransfers *pass, guint32 node, guint device)
+{
+  /* Evict for all ranges before adding for any, lest one argument displace another. */
+  GSCHED_EACH (range, &pass->ranges)
+    find_or_evict_overlaps (pass, *range, argument_pool (pass, *range, device));
+  GSCHED_EACH (range, &pass->ranges)
+    gsched_transfers_find_or_add_place (pass, *range, argument_pool (pass, *range, device));
+
+  GSCHED_EACH_USE (use, pass->planner->problem, node)
+    if (pass->tracked[use->root] && use->image == 0 && gsched_use_needs_bytes (use))
+      gsched_transfers_make_valid (pass, gsched_use_range (use), argument_pool (pass, gsched_use_range (use), device));
 }
 
 /* Gives each argument of the node a place that @device reaches, with the current value if the node needs that. */
 static void
 prepare_arguments (GschedTransfers *pass, guint32 node, guint device)
 {
-  const GschedProblem *problem = pass->planner->problem;
+  const GschedPlanner *planner = pass->planner;
+  guint32 n_places;
 
-  gsched_problem_list_ranges (problem, node, &pass->ranges);
-  if (pass->eviction_order[gsched_own_pool (device)] != NULL)
-    make_room (pass, node, gsched_own_pool (device));
+  gsched_problem_list_ranges (planner->problem, node, &pass->ranges);
+  for (guint64 rest = planner->strategy.spilling & list_pools (pass, node, device); rest != 0; rest &= rest - 1)
+    make_room (pass, node, GSCHED_LOWEST_BIT (rest));
 
   /* Images come first, since the linear side of a conversion may displace other places. */
   if (pass->live_images != NULL)
     gsched_transfers_prepare_images (pass, node, gsched_own_pool (device));
 
-  /* Evict for all ranges before adding for any, lest one argument displace another. */
-  GSCHED_EACH (range, &pass->ranges)
-    find_or_evict_overlaps (pass, *range, argument_pool (pass, range->root, device));
-  GSCHED_EACH (range, &pass->ranges)
-    gsched_transfers_find_or_add_place (pass, *range, argument_pool (pass, range->root, device));
-
-  GSCHED_EACH_USE (use, problem, node)
-    if (pass->tracked[use->root] && use->image == 0 && gsched_use_needs_bytes (use))
-      gsched_transfers_make_valid (pass, gsched_use_range (use), argument_pool (pass, use->root, device));
+  /* A loop may have an argument in a staging pool, which the copy of another displaces on its way. Each place that
+   * is added then lies within one argument, so this ends. */
+  do
+    {
+      n_places = pass->schedule->places.len;
+      prepare_linear_arguments (pass, node, device);
+    }
+  while (gsched_planner_is_loop (planner, node) && pass->schedule->places.len > n_places);
 }
 
 /* Adds the node's step, with the copies that go before and after it. */
@@ -445,7 +476,7 @@ add_node (GschedTransfers *pass, guint32 node)
 
       if (use->size > 0)
         {
-          guint pool = argument_pool (pass, use->root, device);
+          guint pool = argument_pool (pass, gsched_use_range (use), device);
 
           if (use->image != 0)
             place = gsched_transfers_find_image (pass, use, pool);
@@ -463,7 +494,7 @@ add_node (GschedTransfers *pass, guint32 node)
 
   GSCHED_EACH_USE (use, problem, node)
     if (pass->tracked[use->root] && use->image == 0 && use->size > 0 && (use->access & GSCHED_ACCESS_WRITE))
-      gsched_transfers_record_write (pass, use, argument_pool (pass, use->root, device));
+      gsched_transfers_record_write (pass, use, argument_pool (pass, gsched_use_range (use), device));
   if (pass->live_images != NULL)
     gsched_transfers_record_images (pass, node, gsched_own_pool (device));
 }
@@ -484,7 +515,7 @@ init_subranges (GschedTransfers *pass)
         pass->tracked[root] =
             has_several_pools || may_convert || gsched_pool_splits (pass->planner, GSCHED_LOWEST_BIT (pools), root);
     }
-  gsched_subranges_init (&pass->subranges, pass->planner, pass->tracked);
+  gsched_subranges_init (&pass->subranges, problem, &pass->planner->order, pass->tracked);
 
   /* Inputs and constants start with their values in their slots. The rest start with none. */
   for (guint32 root = 0; root < problem->roots.len; root++)

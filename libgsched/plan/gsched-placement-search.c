@@ -202,7 +202,8 @@ gsched_placer_search (GschedPlacer *placer, GschedCandidate *best)
   const Budget *budget = &budgets[problem->effort];
   guint64 visits = 1 + (guint64) problem->nodes.len + planner->predecessors.list.len +
                    (guint64) problem->uses.len * __builtin_popcount (placer->may_spill);
-  guint64 n_steps = MIN (budget->visits / visits, budget->steps_per_node * placer->n_flexible) / budget->rounds;
+  guint64 allowed_visits = budget->visits / (1 + planner->surroundings.n_other_bodies);
+  guint64 n_steps = MIN (allowed_visits / visits, budget->steps_per_node * placer->n_flexible) / budget->rounds;
   Search search = { .placer = placer, .predecessors = &planner->predecessors };
   GschedIndices pairs = { 0 };
 

@@ -7,6 +7,10 @@
 
 #include <math.h>
 
+/* A round on several devices also pays for what the estimate lacks: the copies of carried values, and the host's wait
+ * before the next round. So it counts this many times. */
+#define SPLIT_ROUND_FACTOR 1.5
+
 void
 gsched_candidate_init (GschedCandidate *candidate, const GschedPlanner *planner)
 {
@@ -37,6 +41,27 @@ gsched_candidate_clear (GschedCandidate *candidate)
   gsched_vector_clear (&candidate->order);
 }
 
+gboolean
+gsched_candidate_uses_one_device (const GschedCandidate *candidate)
+{
+  GSCHED_EACH (node, &candidate->order)
+    if (candidate->devices[*node] != candidate->devices[candidate->order.data[0]])
+      return FALSE;
+  return TRUE;
+}
+
+/* The time of one round among many, if running the body once takes @makespan_us. */
+static double
+estimate_round_us (const GschedPlanner *planner, const GschedCandidate *candidate, double makespan_us)
+{
+  gsched_assert (candidate->order.len > 0);
+  if (!gsched_candidate_uses_one_device (candidate))
+    return makespan_us * SPLIT_ROUND_FACTOR;
+
+  /* On one device, many rounds share a submission. */
+  return makespan_us - planner->model->devices[candidate->devices[candidate->order.data[0]]].submit_us;
+}
+
 void
 gsched_placer_estimate (GschedPlacer *placer, GschedCandidate *candidate)
 {
@@ -63,6 +88,9 @@ gsched_placer_estimate (GschedPlacer *placer, GschedCandidate *candidate)
         end += planner->output_delays[(gsize) *node * model->n_devices + device];
       makespan = MAX (makespan, end);
     }
+
+  if (planner->surroundings.is_body)
+    makespan = estimate_round_us (planner, candidate, makespan);
 
   /* What a device cannot hold goes to the host and back. */
   candidate->spills = FALSE;

@@ -34,6 +34,7 @@ typedef struct
 void gsched_candidate_init (GschedCandidate *candidate, const GschedPlanner *planner);
 void gsched_candidate_copy (GschedCandidate *to, const GschedCandidate *from, const GschedPlanner *planner);
 void gsched_candidate_clear (GschedCandidate *candidate);
+gboolean gsched_candidate_uses_one_device (const GschedCandidate *candidate);
 /* Sets the candidate's score, and @placer->ends. Linear in the nodes and edges. */
 void gsched_placer_estimate (GschedPlacer *placer, GschedCandidate *candidate);
 

@@ -10,7 +10,9 @@ compare_ranges (const void *first, const void *second)
 {
   const GschedByteRange *a = first, *b = second;
 
-  return a->root != b->root ? GSCHED_COMPARE (a->root, b->root) : GSCHED_COMPARE (a->start, b->start);
+  if (a->root != b->root)
+    return GSCHED_COMPARE (a->root, b->root);
+  return a->pool != b->pool ? GSCHED_COMPARE (a->pool, b->pool) : GSCHED_COMPARE (a->start, b->start);
 }
 
 void
@@ -30,7 +32,7 @@ gsched_problem_list_ranges (const GschedProblem *problem, guint32 node, GschedBy
     {
       GschedByteRange *last = kept > 0 ? &ranges->data[kept - 1] : NULL;
 
-      if (last != NULL && last->root == range->root && range->start < last->end)
+      if (last != NULL && last->root == range->root && last->pool == range->pool && range->start < last->end)
         last->end = MAX (last->end, range->end);
       else
         ranges->data[kept++] = *range;
@@ -43,7 +45,8 @@ gsched_problem_repeats_image (const GschedProblem *problem, guint32 node, const 
 {
   gsched_assert (use->image != 0);
   for (const GschedUse *earlier = &problem->uses.data[problem->nodes.data[node].first_use]; earlier < use; earlier++)
-    if (earlier->image == use->image && earlier->root == use->root && earlier->offset == use->offset)
+    if (earlier->image == use->image && earlier->root == use->root && earlier->offset == use->offset &&
+        earlier->pool == use->pool)
       return TRUE;
   return FALSE;
 }

@@ -8,8 +8,6 @@
 /* How much of its budget a spilling pool fills. Packing wastes some, so after an overflow the next share is tried. */
 static const double fill_shares[] = { 1.0, 0.9, 0.75, 0.5, 0.25, 0 };
 
-/* The devices' own pools are the odd ones. Only they can spill, since they spill to the host. */
-#define OWN_POOLS G_GUINT64_CONSTANT (0xaaaaaaaaaaaaaaaa)
 /* Two estimates that differ by less than this share differ only by rounding. */
 #define ROUNDING 1e-6
 
@@ -76,13 +74,13 @@ attempt_until_it_fits (GschedPlanner *planner)
   overflowing = run_attempt (planner);
 
   /* Then each pool that overflows spills, and is filled less if it overflows even so. */
-  while ((overflowing & OWN_POOLS) != 0)
+  while ((overflowing & GSCHED_OWN_POOLS) != 0)
     {
       if ((overflowing & planner->strategy.spilling) != 0)
         level++;
       if (level == G_N_ELEMENTS (fill_shares))
         break;
-      planner->strategy.spilling |= overflowing & OWN_POOLS;
+      planner->strategy.spilling |= overflowing & GSCHED_OWN_POOLS;
       planner->strategy.fill_share = fill_shares[level];
       overflowing = run_attempt (planner);
     }
@@ -110,45 +108,56 @@ find_largest_user (const GschedSchedule *schedule, guint pool)
   return culprit;
 }
 
-/* Alignments are powers of two, so the largest suits all. */
-static void
-find_image_alignments (GschedPlanner *planner)
+/* Those of @pools that are over the machine's budget, and not only over the share that a body should keep to. */
+static guint64
+find_exhausted (const GschedPlanner *planner, guint64 pools)
 {
-  for (guint device = 0; device < planner->model->n_devices; device++)
+  for (guint64 rest = pools; rest != 0; rest &= rest - 1)
     {
-      guint64 largest = 1;
+      guint pool = GSCHED_LOWEST_BIT (rest);
 
-      for (guint32 image = 1; image <= planner->problem->images.len; image++)
-        largest =
-            MAX (largest, gsched_problem_get_image_memory (planner->problem, planner->model, image, device)->alignment);
-      planner->image_alignments[device] = largest;
+      if (planner->schedule->peak_bytes[pool] <= gsched_machine_model_budget (planner->model, pool))
+        pools &= ~GSCHED_BIT (pool);
     }
+  return pools;
 }
 
 GschedSchedule *
-gsched_schedule_new (const GschedProblem *problem, const GschedMachineModel *model, guint32 *culprit, GError **error)
+gsched_planner_run (const GschedProblem *problem,
+                    const GschedMachineModel *model,
+                    const guint64 *image_alignments,
+                    GschedSurroundings surroundings,
+                    guint64 *overflowing,
+                    guint32 *culprit,
+                    GError **error)
 {
-  g_auto (GschedPlanner) planner = { .problem = problem, .model = model };
-  guint64 overflowing;
+  g_auto (GschedPlanner) planner = {
+    .problem = problem,
+    .model = model,
+    .image_alignments = image_alignments,
+    .surroundings = surroundings,
+  };
 
+  *overflowing = 0;
   *culprit = GSCHED_NONE;
-  find_image_alignments (&planner);
   gsched_pass_dependencies (&planner);
   if (!gsched_pass_placement (&planner, culprit, error))
     return NULL;
+  gsched_pass_affinity (&planner);
 
-  overflowing = attempt_until_it_fits (&planner);
+  *overflowing = attempt_until_it_fits (&planner);
 
   /* Placement does not see that transfers queue up behind each other, so its split may lose to one device after all. */
   if (planner.best_single_device != GSCHED_NONE &&
       planner.schedule->makespan_us > planner.best_single_us * (1 + ROUNDING))
     {
       gsched_pass_single_device (&planner);
-      overflowing = attempt_until_it_fits (&planner);
+      *overflowing = attempt_until_it_fits (&planner);
     }
-  if (overflowing != 0)
+  *overflowing = find_exhausted (&planner, *overflowing);
+  if (*overflowing != 0)
     {
-      guint pool = GSCHED_LOWEST_BIT (overflowing);
+      guint pool = GSCHED_LOWEST_BIT (*overflowing);
 
       *culprit = find_largest_user (planner.schedule, pool);
       return gsched_fail_null (error, NO_MEMORY,

@@ -3,7 +3,10 @@
  * Each pass is one function in the file gsched-pass-NAME.c, which opens with what it reads and what it produces.
  * gsched-planner.c calls them. gsched-schedule.h explains the words: root, place, step, chunk, layer.
  *
- * A GschedPlanner lives on the stack of one gsched_schedule_new() call, so it needs no lock.
+ * The passes see a straight problem. gsched-loops.c makes one of each loop's body, in which an inner loop is a single
+ * node, whose uses name their pools.
+ *
+ * A GschedPlanner lives on the stack of one gsched_planner_run() call, so it needs no lock.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -16,6 +19,8 @@
 /* The longest chunk on a GPU: a twentieth of a 2 s watchdog, which leaves room for wrong estimates and keeps cancelling
  * prompt. */
 #define GSCHED_MAX_CHUNK_US 100000.0
+/* The devices' own pools are the odd ones. Only they can spill, since they spill to the host. */
+#define GSCHED_OWN_POOLS G_GUINT64_CONSTANT (0xaaaaaaaaaaaaaaaa)
 
 /* What one attempt gives up to save memory. All zeros gives up nothing. */
 typedef struct
@@ -31,11 +36,22 @@ enum
   GSCHED_OPERAND_HAS_SUCCESSOR = 1 << 1,   /* another user of the place waits for its step */
 };
 
+/* How a straight problem relates to the whole that it was cut from. All zeros is one that stands alone. */
+typedef struct
+{
+  gboolean is_body;       /* it is one round of a loop */
+  guint32 n_other_bodies; /* with which it shares the effort of the search */
+  guint32 n_arena_roots;  /* its last roots stand for the arenas of inner loops */
+  guint64 tight_pools;    /* where it should leave @spared_share of the budget to what is around it */
+  double spared_share;
+} GschedSurroundings;
+
 typedef struct
 {
   const GschedProblem *problem;
   const GschedMachineModel *model;
-  guint64 image_alignments[GSCHED_MAX_DEVICES]; /* by device: one that suits every image of the problem */
+  const guint64 *image_alignments; /* by device: one that suits every image of the problem */
+  GschedSurroundings surroundings;
 
   /* From the dependencies pass. */
   GschedIndices order;      /* the nodes that are not dropped, each after its predecessors; later passes reorder it */
@@ -65,12 +81,23 @@ typedef struct
   GschedIndices step_waits;
 } GschedPlanner;
 
+/* Runs the passes. Fails as gsched_schedule_new() does, and sets @overflowing to the pools that no attempt fitted. */
+GschedSchedule *gsched_planner_run (const GschedProblem *problem,
+                                    const GschedMachineModel *model,
+                                    const guint64 *image_alignments,
+                                    GschedSurroundings surroundings,
+                                    guint64 *overflowing,
+                                    guint32 *culprit,
+                                    GError **error);
+
 /* Once for a problem. */
 
 /* Finds the edges between nodes, and drops the nodes whose results are unused. */
 void gsched_pass_dependencies (GschedPlanner *planner);
 /* Chooses each node's device. Fails if a node's arguments fit none. */
 gboolean gsched_pass_placement (GschedPlanner *planner, guint32 *culprit, GError **error);
+/* Moves tests and the fills of their states to the nodes that need them. */
+void gsched_pass_affinity (GschedPlanner *planner);
 
 /* Once for each attempt to fit the pools' budgets. */
 
@@ -107,6 +134,7 @@ void gsched_pass_finish (GschedPlanner *planner);
 typedef struct
 {
   guint32 root;
+  guint32 pool; /* as in the use that it comes from */
   guint64 start;
   guint64 end;
 } GschedByteRange;
@@ -134,7 +162,45 @@ gboolean gsched_planner_order_is_topological (const GschedPlanner *planner);
 static inline GschedByteRange
 gsched_use_range (const GschedUse *use)
 {
-  return (GschedByteRange){ .root = use->root, .start = use->offset, .end = use->offset + use->size };
+  return (
+      GschedByteRange){ .root = use->root, .pool = use->pool, .start = use->offset, .end = use->offset + use->size };
+}
+
+/* The pool that a use or a range names in @fixed, or else @usual. */
+static inline guint
+gsched_fixed_pool_or (guint32 fixed, guint usual)
+{
+  return fixed != 0 ? fixed - 1 : usual;
+}
+
+/* The device whose nodes work in the pool. */
+static inline guint
+gsched_pool_worker (guint pool)
+{
+  return gsched_pool_is_own (pool) ? gsched_pool_device (pool) : GSCHED_HOST;
+}
+
+static inline gboolean
+gsched_planner_is_loop (const GschedPlanner *planner, guint32 node)
+{
+  return planner->problem->nodes.data[node].n_inner > 0;
+}
+
+static inline gboolean
+gsched_planner_is_arena_root (const GschedPlanner *planner, guint32 root)
+{
+  return root >= planner->problem->roots.len - planner->surroundings.n_arena_roots;
+}
+
+/* The bytes of the pool that the attempts try to stay within. */
+static inline guint64
+gsched_planner_budget (const GschedPlanner *planner, guint pool)
+{
+  guint64 budget = gsched_machine_model_budget (planner->model, pool);
+
+  if (!(planner->surroundings.tight_pools & GSCHED_BIT (pool)))
+    return budget;
+  return (guint64) ((double) MIN (budget, G_MAXINT64) * (1 - planner->surroundings.spared_share));
 }
 
 /* The size of a range once it is padded, so that offsets in the root keep their alignment. */

@@ -1,4 +1,4 @@
-/* Frees problems and schedules, and words the reasons for a node's device. Planning itself is in gsched-planner.c.
+/* Frees problems and schedules, and words the reasons for a node's device. Planning starts in gsched-loops.c.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -29,6 +29,9 @@ gsched_reason_describe (GschedReason reason)
     [GSCHED_REASON_TOGETHER] = "keeping the work together here is estimated to be fastest",
     [GSCHED_REASON_EARLIEST] = "it is estimated to end soonest here, counting transfers",
     [GSCHED_REASON_SEARCH] = "moving it here shortened the estimate of the whole run",
+    [GSCHED_REASON_READER] = "its result is needed here first",
+    [GSCHED_REASON_DATA] = "its loop only moves data, most of which is expected here",
+    [GSCHED_REASON_BODY] = "its body has most of its data here",
   };
 
   gsched_assert (reason < G_N_ELEMENTS (texts));

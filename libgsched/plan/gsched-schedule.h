@@ -46,6 +46,14 @@ typedef struct
   guint32 pool;     /* 0, except in the uses that the planner gives a loop: 1 + the pool that its body needs it in */
 } GschedUse;
 
+/* What decides a node's device, where its costs say little. */
+typedef enum
+{
+  GSCHED_AFFINITY_NONE,
+  GSCHED_AFFINITY_DATA,   /* a copy or a fill: a loop of nothing else runs where its data is */
+  GSCHED_AFFINITY_READER, /* a test, or the fill of its state: it goes to the next node that uses what it writes */
+} GschedAffinity;
+
 /* One piece of work. The problem means its nodes run one by one, in the order of their indices. */
 typedef struct
 {
@@ -55,7 +63,8 @@ typedef struct
   guint32 n_after;
   guint32 devices;     /* those that may run it; never none */
   guint16 side_effect; /* it is never dropped */
-  guint16 guessed;     /* its costs were neither given nor measured */
+  guint8 guessed;      /* its costs were neither given nor measured */
+  guint8 affinity;     /* a GschedAffinity */
 
   /* A loop has no uses of its own. Its body is the @n_inner nodes after it, which may be loops too. */
   guint32 n_inner;  /* 0 for any other node */
@@ -105,7 +114,7 @@ typedef enum
   GSCHED_STEP_NODE,     /* an operand for each use */
   GSCHED_STEP_TRANSFER, /* from its first operand to its second */
   GSCHED_STEP_CONVERT,  /* the same, between an image and linear bytes in one pool, on its compute queue */
-  GSCHED_STEP_POISON,   /* fills its operand with a pattern */
+  GSCHED_STEP_POISON,   /* fills its operand with a pattern, for debugging or to start an image before a loop */
   GSCHED_STEP_LOOP,     /* repeats a body. It is alone in its chunk, and its operands cover all that the body uses */
 } GschedStepKind;
 
@@ -155,6 +164,9 @@ typedef enum
   GSCHED_REASON_TOGETHER,
   GSCHED_REASON_EARLIEST,
   GSCHED_REASON_SEARCH,
+  GSCHED_REASON_READER,
+  GSCHED_REASON_DATA,
+  GSCHED_REASON_BODY,
 } GschedReason;
 
 /* Immutable once planned. */

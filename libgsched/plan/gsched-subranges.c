@@ -75,9 +75,11 @@ record_use (GschedSubranges *subranges, const GschedUse *use, guint32 position, 
 }
 
 void
-gsched_subranges_init (GschedSubranges *subranges, const GschedPlanner *planner, const guint8 *tracked)
+gsched_subranges_init (GschedSubranges *subranges,
+                       const GschedProblem *problem,
+                       const GschedIndices *order,
+                       const guint8 *tracked)
 {
-  const GschedProblem *problem = planner->problem;
   g_autofree guint32 *seen = NULL;
 
   *subranges = (GschedSubranges){ .first = gsched_indices_new (problem->roots.len, 0),
@@ -85,8 +87,8 @@ gsched_subranges_init (GschedSubranges *subranges, const GschedPlanner *planner,
   cut_roots (subranges, problem, tracked);
 
   seen = gsched_indices_new (subranges->subranges.len, GSCHED_NONE);
-  for (guint32 position = planner->order.len; position-- > 0;)
-    GSCHED_EACH_USE (use, problem, planner->order.data[position])
+  for (guint32 position = order->len; position-- > 0;)
+    GSCHED_EACH_USE (use, problem, order->data[position])
       if (tracked[use->root] && use->size > 0)
         record_use (subranges, use, position, seen, &subranges->next_uses[use - problem->uses.data]);
 }

@@ -1,7 +1,7 @@
 /* Cuts roots into subranges that every use covers wholly or not at all, so that the transfers pass can track where
  * each one's value is. Uses of bytes 0 to 8 and 4 to 12 of a root give the subranges 0 to 4, 4 to 8 and 8 to 12.
  *
- * The transfers pass owns them. A position is an index in the planner's order of nodes.
+ * Whoever makes them owns them. A position is an index in the order of nodes that they were made for.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -27,7 +27,10 @@ typedef struct
 } GschedSubranges;
 
 /* Cuts the roots that @tracked marks. No subrange is valid anywhere yet. */
-void gsched_subranges_init (GschedSubranges *subranges, const GschedPlanner *planner, const guint8 *tracked);
+void gsched_subranges_init (GschedSubranges *subranges,
+                            const GschedProblem *problem,
+                            const GschedIndices *order,
+                            const guint8 *tracked);
 void gsched_subranges_clear (GschedSubranges *subranges);
 /* The subrange of @root that starts at @offset. */
 GschedSubrange *gsched_subranges_find (const GschedSubranges *subranges, guint32 root, guint64 offset);

@@ -31,7 +31,8 @@ is_image_of (const GschedTransfers *pass, guint32 image, const GschedUse *use, g
 {
   const GschedPlace *place = &pass->schedule->places.data[image];
 
-  return place->image == use->image && place->pool == pool && place->start == use->offset;
+  return place->image == use->image && place->pool == gsched_fixed_pool_or (use->pool, pool) &&
+         place->start == use->offset;
 }
 
 guint32
@@ -164,7 +165,8 @@ gsched_transfers_pin_images (GschedTransfers *pass, guint32 node, guint pool)
     {
       guint32 image;
 
-      if (use->image == 0 || gsched_problem_repeats_image (planner->problem, node, use))
+      if (use->image == 0 || gsched_fixed_pool_or (use->pool, pool) != pool ||
+          gsched_problem_repeats_image (planner->problem, node, use))
         continue;
       image = gsched_transfers_find_image (pass, use, pool);
       if (image != GSCHED_NONE)
@@ -207,23 +209,28 @@ gsched_transfers_prepare_images (GschedTransfers *pass, guint32 node, guint pool
 
   GSCHED_EACH_USE (use, problem, node)
     if (use->access != GSCHED_ACCESS_NONE)
-      convert_out_for (pass, use, pool);
+      convert_out_for (pass, use, gsched_fixed_pool_or (use->pool, pool));
 
   GSCHED_EACH_USE (use, problem, node)
     {
+      guint image_pool = gsched_fixed_pool_or (use->pool, pool);
       guint32 image;
 
       if (use->image == 0)
         continue;
-      gsched_assert (use->size > 0 && gsched_pool_is_own (pool));
+      gsched_assert (use->size > 0 && gsched_pool_is_own (image_pool));
       image = gsched_transfers_find_image (pass, use, pool);
       if (image == GSCHED_NONE)
-        image = gsched_transfers_add_place (pass, gsched_use_range (use), pool, use->image);
+        image = gsched_transfers_add_place (pass, gsched_use_range (use), image_pool, use->image);
 
       /* A root that is not tracked is an image slot, which comes with its value. */
       if (pass->tracked[use->root] && gsched_use_needs_bytes (use) &&
           pass->states.data[image].contents == GSCHED_IMAGE_EMPTY)
         convert_in (pass, image);
+
+      /* A loop may have no round, or many, so it cannot start an image's life. */
+      if (pass->states.data[image].is_fresh && gsched_planner_is_loop (pass->planner, node))
+        gsched_transfers_add_poison (pass, image);
     }
 }
 
@@ -281,7 +288,7 @@ gsched_transfers_record_images (GschedTransfers *pass, guint32 node, guint pool)
       if (pass->states.data[image].contents != GSCHED_IMAGE_DIRTY)
         continue;
       scratch = convert_out (pass, image);
-      gsched_transfers_record_write (pass, use, pool);
+      gsched_transfers_record_write (pass, use, gsched_fixed_pool_or (use->pool, pool));
       evict_scratch (pass, scratch);
     }
 }

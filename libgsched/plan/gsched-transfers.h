@@ -54,6 +54,8 @@ gsched_transfers_add_step (GschedTransfers *pass, GschedStepKind kind, guint que
 void gsched_transfers_add_operand (GschedTransfers *pass, guint32 place, GschedByteRange range, GschedAccess access);
 /* Adds a live place that holds @range. @image is as in a use. */
 guint32 gsched_transfers_add_place (GschedTransfers *pass, GschedByteRange range, guint pool, guint32 image);
+/* Fills a place that has no value with a pattern, so that a read of bytes that nobody wrote shows. */
+void gsched_transfers_add_poison (GschedTransfers *pass, guint32 place);
 /* The live linear place that holds all of @range. A new one displaces those that hold a part. */
 guint32 gsched_transfers_find_or_add_place (GschedTransfers *pass, GschedByteRange range, guint pool);
 void gsched_transfers_set_next_use (GschedTransfers *pass, guint32 place, guint32 next_use);
@@ -67,7 +69,7 @@ void gsched_transfers_evict (GschedTransfers *pass, guint32 place);
 /* Ends a place, and saves nothing. */
 void gsched_transfers_forget (GschedTransfers *pass, guint32 place);
 
-/* In gsched-transfers-images.c. @pool is the own pool of the node's device. */
+/* In gsched-transfers-images.c. @pool is the own pool of the node's device, for the uses that name no other. */
 
 /* The live image that @use names in @pool, or GSCHED_NONE. */
 guint32 gsched_transfers_find_image (const GschedTransfers *pass, const GschedUse *use, guint pool);

@@ -1,8 +1,13 @@
 internal_sources += files(
   'gsched-cost-model.c',
   'gsched-lists.c',
+  'gsched-loops-cut.c',
+  'gsched-loops-splice.c',
+  'gsched-loops.c',
   'gsched-machine-model.c',
+  'gsched-nesting.c',
   'gsched-packing.c',
+  'gsched-pass-affinity.c',
   'gsched-pass-aliasing.c',
   'gsched-pass-arenas.c',
   'gsched-pass-barriers.c',
