@@ -10,6 +10,8 @@
 
 /* The kernel, or NULL and an error. @self may be NULL, or any object. */
 const GschedKernelDef *gsched_launch_get_kernel (GschedLaunch *self, GError **error);
+/* The buffer that its size comes from, or NULL. */
+GschedBuffer *gsched_launch_get_size_from (GschedLaunch *self);
 /* Decides which of @args go to which binding. @positions becomes, for each of the prepared kernel's bindings, the index
  * of its buffer in @args; or NULL if that is the binding's own index. It lasts until the launch changes. */
 gboolean gsched_launch_match_args (

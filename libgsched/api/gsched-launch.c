@@ -5,6 +5,7 @@
 
 #include "api/gsched-launch-private.h"
 
+#include "api/gsched-buffer-private.h"
 #include "api/gsched-kernel-private.h"
 #include "api/gsched-sampler-private.h"
 
@@ -33,6 +34,7 @@ struct _GschedLaunch
   gboolean has_all_values; /* that the prepared kernel needs */
   guint64 size[3];
   gboolean has_size;
+  GschedBuffer *size_from;
   GschedPreparedKernel *prepared; /* for the last engine that it went to, while the constants and the settings stay */
 
   gboolean has_names;
@@ -50,6 +52,7 @@ gsched_launch_finalize (GObject *object)
 
   g_clear_pointer (&self->kernel, gsched_kernel_def_unref);
   g_clear_pointer (&self->prepared, gsched_prepared_kernel_unref);
+  g_clear_object (&self->size_from);
   g_free (self->params);
   g_free (self->constants);
   g_free (self->has_value);
@@ -142,6 +145,49 @@ gsched_launch_set_size (GschedLaunch *self, const gint64 *size, gsize n_axes, GE
   memcpy (self->size, counts, sizeof counts);
   self->has_size = n_axes > 0;
   return TRUE;
+}
+
+/**
+ * gsched_launch_set_size_from:
+ * @self: a launch
+ * @count: (nullable): 1 to 3 elements of `u32` or `i32`, or %NULL to run the whole size again
+ * @error: return location for an error
+ *
+ * Takes the number of invocations in x, y and z from a buffer, which earlier work may have yet to write. The device
+ * reads it when the kernel's turn comes, so the host does not wait for it. The launch keeps a reference to @count.
+ *
+ * The launch's size is the upper bound, and stands as it is for the axes that @count lacks. A negative number counts as
+ * 0. A GPU rounds up to whole workgroups, so a shader that must stop at the count takes it as an argument too.
+ *
+ * ```c
+ * gsched_scheduler_launch (scheduler, find, (GschedBuffer *[]) { points, hits, n_hits }, 3, NULL, &error);
+ * gsched_launch_set_size (shade, (gint64[]) { max_hits }, 1, &error);
+ * gsched_launch_set_size_from (shade, n_hits, &error);
+ * gsched_scheduler_launch (scheduler, shade, (GschedBuffer *[]) { hits, n_hits, colors }, 3, NULL, &error);
+ * ```
+ *
+ * Returns: whether a size can be read from @count
+ *
+ * Since: 0.2
+ */
+gboolean
+gsched_launch_set_size_from (GschedLaunch *self, GschedBuffer *count, GError **error)
+{
+  if (gsched_launch_get_kernel (self, error) == NULL)
+    return FALSE;
+  if (count != NULL && (!GSCHED_IS_BUFFER (count) || count->context == NULL))
+    return gsched_fail (error, INVALID, "A buffer that gsched has made is needed");
+  if (count != NULL && !gsched_check_size_from (&count->type, error))
+    return FALSE;
+
+  g_set_object (&self->size_from, count);
+  return TRUE;
+}
+
+GschedBuffer *
+gsched_launch_get_size_from (GschedLaunch *self)
+{
+  return self->size_from;
 }
 
 /* Writes a value into @block, and returns its field. After a failure @block is as it was. */

@@ -9,6 +9,7 @@
 #error "Only <gsched.h> can be included directly."
 #endif
 
+#include "gsched-buffer.h"
 #include "gsched-sampler.h"
 #include "gsched-types.h"
 
@@ -27,6 +28,8 @@ GSCHED_AVAILABLE_IN_ALL
 gboolean gsched_launch_set_param (GschedLaunch *self, const char *name, const GValue *value, GError **error);
 GSCHED_AVAILABLE_IN_ALL
 gboolean gsched_launch_set_constant (GschedLaunch *self, const char *name, const GValue *value, GError **error);
+GSCHED_AVAILABLE_IN_0_2
+gboolean gsched_launch_set_size_from (GschedLaunch *self, GschedBuffer *count, GError **error);
 GSCHED_AVAILABLE_IN_0_2
 gboolean gsched_launch_set_arg_names (GschedLaunch *self, const char *const *names, GError **error);
 GSCHED_AVAILABLE_IN_0_2

@@ -71,9 +71,23 @@ infer_size (GschedCall *call, const guint32 *positions, GError **error)
 }
 
 static gboolean
+add_count (GschedCall *call, GschedContext *context, GschedBuffer *count, GError **error)
+{
+  GschedExtent extent;
+
+  if (!gsched_buffer_get_extent (count, context, &extent, error))
+    return FALSE;
+  gsched_call_add_arg (call, extent, GSCHED_ACCESS_READ);
+  call->has_size_from = TRUE;
+  call->is_size_signed = count->type.dtype->kind == GSCHED_NUMBER_SIGNED;
+  return gsched_call_check_count_layout (call, error);
+}
+
+static gboolean
 describe_launch (
     GschedScheduler *self, GschedLaunch *launch, GschedBuffer **args, gsize n_args, GschedCall *call, GError **error)
 {
+  GschedBuffer *count = gsched_launch_get_size_from (launch);
   const GschedBindings *bindings;
   const guint32 *positions;
   gboolean has_size;
@@ -96,6 +110,9 @@ describe_launch (
 
   for (guint32 i = 0; i < call->n_args; i++)
     gsched_variant_warn_of_arg (&call->kernel->variant, i, call->args[i].type, call->size);
+
+  if (count != NULL && !add_count (call, self->context, count, error))
+    return gsched_fail_in (error, "The buffer that its size comes from: ");
   return TRUE;
 }
 
@@ -134,7 +151,8 @@ gsched_scheduler_launch (GschedScheduler *self,
   if (def == NULL || gsched_scheduler_begin (self, options, &settings, error) == NULL)
     return 0;
 
-  gsched_call_init (&call, n_args);
+  /* One more is for a count. */
+  gsched_call_init (&call, n_args + 1);
   if (describe_launch (self, launch, args, n_args, &call, error))
     ticket = dispatch (self, &call, &settings, error);
   gsched_call_clear (&call);

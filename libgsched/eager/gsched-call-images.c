@@ -61,6 +61,20 @@ gsched_call_find_images (GschedCall *call, GError **error)
 }
 
 gboolean
+gsched_call_check_count_layout (const GschedCall *call, GError **error)
+{
+  const GschedCallArg *count = &call->args[call->n_args - 1];
+
+  gsched_assert (call->has_size_from);
+
+  for (guint32 i = 0; i + 1 < call->n_args; i++)
+    if ((call->args[i].access & GSCHED_ACCESS_WRITE) && differ_in_layout (&call->args[i], count))
+      return gsched_fail (error, INVALID, "It has bytes of the image “%s”, which the kernel writes; give it a copy",
+                          get_binding (call, i)->name);
+  return TRUE;
+}
+
+gboolean
 gsched_call_find_image_size (GschedCall *call, gboolean *writes_image, GError **error)
 {
   const GschedBinding *first = NULL;

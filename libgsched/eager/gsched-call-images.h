@@ -10,6 +10,8 @@
 /* For a call whose arguments have their types: finds the image that each is for its binding. Fails if one is none, or
  * if the kernel would write bytes that it also has in another layout. */
 gboolean gsched_call_find_images (GschedCall *call, GError **error);
+/* The same check for the count that its size comes from, which is added after that. */
+gboolean gsched_call_check_count_layout (const GschedCall *call, GError **error);
 /* Gives the call one invocation for each texel that it writes, if it @writes_image. Fails if such images differ. */
 gboolean gsched_call_find_image_size (GschedCall *call, gboolean *writes_image, GError **error);
 

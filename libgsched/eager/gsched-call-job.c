@@ -17,6 +17,8 @@ typedef struct
   GschedDeviceState *device;
   guint64 cost_key;
   gboolean is_cost_guessed;
+  gboolean has_size_from;
+  gboolean is_size_signed;
   guint64 size[3];
   guint64 params[]; /* aligned for any type */
 } CallJob;
@@ -57,6 +59,9 @@ call_describe (GschedJob *job, GschedCommand *command)
   command->n_data = def->params->bytes;
   command->pipeline = self->kernel->pipelines[self->device->index];
   command->constants = self->kernel->variant.constants;
+  if (self->has_size_from)
+    command->size_from = &command->regions[--command->n_regions];
+  command->is_size_signed = self->is_size_signed;
 }
 
 static void
@@ -128,6 +133,8 @@ gsched_call_job_add (GschedTransaction *transaction,
   self->device = candidate->device;
   self->cost_key = cost_key;
   self->is_cost_guessed = candidate->is_guess;
+  self->has_size_from = call->has_size_from;
+  self->is_size_signed = call->is_size_signed;
   memcpy (self->size, call->size, sizeof self->size);
   if (param_bytes > 0)
     memcpy (self->params, call->params, param_bytes);

@@ -30,6 +30,8 @@ typedef struct
   guint64 size[3];
   GschedCallArg *args;
   guint32 n_args;
+  gboolean has_size_from; /* the last of @args is for no binding, but the count that lowers @size */
+  gboolean is_size_signed;
   GschedCallArg inline_args[GSCHED_CALL_INLINE_ARGS];
 } GschedCall;
 
@@ -44,6 +46,7 @@ gsched_call_init (GschedCall *call, gsize max_args)
     call->size[axis] = 1;
   call->args = max_args > GSCHED_CALL_INLINE_ARGS ? g_new (GschedCallArg, max_args) : call->inline_args;
   call->n_args = 0;
+  call->has_size_from = call->is_size_signed = FALSE;
 }
 
 /* Takes over the reference of @extent. */

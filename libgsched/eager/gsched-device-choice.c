@@ -47,7 +47,7 @@ check_device (const GschedCall *call, const GschedDeviceState *device, GError **
   if (limits == NULL)
     return TRUE;
 
-  for (guint32 i = 0; i < call->n_args; i++)
+  for (guint32 i = 0; i < variant->bindings->len; i++)
     if (!check_arg (&call->args[i], &variant->bindings->data[i], limits, error))
       return FALSE;
   return gsched_shader_check_size (variant->shader, &variant->footprint, call->size, limits, error);
@@ -217,6 +217,7 @@ estimate_arguments (const GschedCall *call, const GschedDeviceState *device, dou
   return args;
 }
 
+/* A count that the size comes from is one more argument, so the times of such launches stay apart from full ones. */
 static guint64
 make_cost_key (const GschedCall *call)
 {

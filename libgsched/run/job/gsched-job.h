@@ -56,7 +56,8 @@ typedef struct
 {
   /* Makes what @describe will need on a GPU, such as a pipeline. It may take long, and may change the job's cost. */
   gboolean (*compile) (GschedJob *job, GError **error);
-  /* Gives the job's one command, which has a region for each use. A GPU takes many such jobs in one submission. */
+  /* Gives the job's one command, which comes with a region for each use, and may make the last its @size_from. A GPU
+   * takes many such jobs in one submission. */
   void (*describe) (GschedJob *job, GschedCommand *command);
   /* Fills in a submission of its own. If it @must_be_quick it may decline, and is asked again on a helper thread. */
   GschedPrepareResult (*prepare) (GschedJob *job, GschedSubmission *submission, gboolean must_be_quick, GError **error);

@@ -38,6 +38,8 @@ gsched_command_builder_add (GschedCommandBuilder *builder, GschedJob *job, guint
 
   for (guint32 i = 0; i < job->n_uses; i++)
     gsched_vector_push (&builder->regions, gsched_use_get_region (&job->uses[i], job->runner->device));
+  if (job->n_uses > 0)
+    command.regions = &builder->regions.data[builder->regions.len - job->n_uses];
   job->klass->describe (job, &command);
   gsched_vector_push (&builder->commands, command);
 }
@@ -47,12 +49,14 @@ gsched_command_builder_finish (GschedCommandBuilder *builder)
 {
   guint32 n_regions = 0;
 
-  /* The vector of regions moves as it grows, so the commands point into it only now. */
+  /* The vector of regions moves as it grows, so the commands point into it anew. */
   GSCHED_EACH (command, &builder->commands)
     {
       if (command->n_regions > 0)
         command->regions = &builder->regions.data[n_regions];
       n_regions += command->n_regions;
+      if (command->size_from != NULL)
+        command->size_from = &builder->regions.data[n_regions++];
     }
   gsched_assert (n_regions == builder->regions.len);
 
