@@ -48,10 +48,15 @@ tile_ended (GschedJob *job, const GError *error)
 
   loop->n_ended++;
   if (error == NULL && execution->timings != NULL)
-    memcpy (whole->timings, execution->timings, loop->tiling->compilation->schedule->steps.len * sizeof (GschedTiming));
+    {
+      guint32 n_steps = loop->tiling->compilation->schedule->steps.len;
+
+      memcpy (whole->timings, execution->timings, n_steps * sizeof (GschedTiming));
+      memcpy (whole->n_rounds, execution->n_rounds, n_steps * sizeof (guint64));
+    }
   if (error == NULL && loop->error == NULL)
     {
-      whole->n_ended_steps++;
+      gsched_execution_count_steps (whole, 1);
       gsched_notice_post (whole->notice);
     }
   advance (loop, cause);

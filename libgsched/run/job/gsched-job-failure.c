@@ -32,9 +32,10 @@ gboolean
 gsched_job_check_inputs (GschedJob *job, GError **error)
 {
   gboolean is_withdrawn = !start_group (job);
+  gboolean has_work = job->runner != NULL || job->klass->start != NULL;
 
   /* A job that only waits has nothing to cancel. */
-  if (is_withdrawn || (job->runner != NULL && gsched_job_is_cancelled (job)))
+  if (is_withdrawn || (has_work && gsched_job_is_cancelled (job)))
     {
       g_propagate_error (error, gsched_cancelled_error_new ());
       return FALSE;

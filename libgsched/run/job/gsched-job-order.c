@@ -168,6 +168,17 @@ gsched_job_add_use (GschedJob *job, GschedResourceUse use)
   gsched_hazards_access (&resource->hazards, &job_hazards, use.offset, use.size, use.access, job, NULL);
 }
 
+void
+gsched_job_add_fenced_use (GschedJob *part, GschedResourceUse use)
+{
+  gsched_assert (part->whole != NULL && gsched_use_is_of_dma_buf (&use));
+
+  use.flags = GSCHED_USE_UNCHECKED;
+  part->uses[part->n_uses++] = use;
+  part->needs_fences = TRUE;
+  gsched_resource_ref (use.resource);
+}
+
 gboolean
 gsched_job_feeds (GschedJob *earlier, const GschedJob *job)
 {

@@ -12,6 +12,8 @@ void gsched_job_depend_on (GschedJob *job, GschedJob *earlier, GschedEdgeKind ki
 /* Adds a use to @job, which is still held, and makes it wait for each earlier use that conflicts. Under the order lock.
  */
 void gsched_job_add_use (GschedJob *job, GschedResourceUse use);
+/* Makes a part keep to the fences of a dma-buf that its whole uses. This orders it after no job, and needs no lock. */
+void gsched_job_add_fenced_use (GschedJob *part, GschedResourceUse use);
 /* Leaves it to the GPU to hold @job back until @earlier, which is issued to it at @position, has run. */
 void gsched_job_wait_on_gpu (GschedJob *job, const GschedJob *earlier, const GschedGpuPosition *position);
 

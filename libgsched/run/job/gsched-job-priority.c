@@ -36,6 +36,8 @@ gsched_job_inherit_priority (GschedJob *job, GschedPriority priority)
       if (move_up (next))
         runners[next->runner->device] = next->runner;
       gsched_job_list_predecessors (next, &stack);
+      if (next->klass->list_parts != NULL)
+        next->klass->list_parts (next, &stack);
     }
 
   /* Each runner sorts its lists once, however many of its jobs were raised. */

@@ -80,7 +80,10 @@ dispatch (GschedJob *job)
   if (atomic_exchange (&job->is_claimed, TRUE))
     return;
   gsched_job_begin (job);
-  gsched_job_end (job, NULL);
+  if (job->klass->start != NULL && job->has_begun)
+    job->klass->start (job);
+  else
+    gsched_job_end (job, NULL);
 }
 
 /* Removes one of the job's blockers. Takes over a reference. */

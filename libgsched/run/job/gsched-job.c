@@ -26,6 +26,20 @@ gsched_job_new (GschedJobSystem *system, const GschedJobClass *klass, gsize size
   return job;
 }
 
+gpointer
+gsched_job_new_part (GschedJob *whole, const GschedJobClass *klass, gsize size, guint32 max_uses)
+{
+  GschedJob *job = gsched_job_new (whole->system, klass, size, max_uses);
+
+  gsched_assert (whole->has_begun && !gsched_job_has_ended (whole));
+
+  job->whole = whole;
+  job->group = whole->group;
+  job->has_marked = TRUE;
+  gsched_job_raise_priority (job, whole->priority);
+  return job;
+}
+
 GschedJob *
 gsched_job_new_join (GschedJobSystem *system)
 {

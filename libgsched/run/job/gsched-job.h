@@ -48,6 +48,7 @@ typedef enum
   GSCHED_PREPARE_DONE,
   GSCHED_PREPARE_FAILED,
   GSCHED_PREPARE_TOO_SLOW,
+  GSCHED_PREPARE_STARTED, /* only on a GPU: it submits nothing itself, and goes on as after @start */
 } GschedPrepareResult;
 
 /* What a kind of job does. Each function may be NULL, and may run on any thread. A job with a runner has either
@@ -61,6 +62,10 @@ typedef struct
   void (*describe) (GschedJob *job, GschedCommand *command);
   /* Fills in a submission of its own. If it @must_be_quick it may decline, and is asked again on a helper thread. */
   GschedPrepareResult (*prepare) (GschedJob *job, GschedSubmission *submission, gboolean must_be_quick, GError **error);
+  /* For a job with no runner whose work is done by parts (gsched_job_new_part()). It has begun, and ends itself. */
+  void (*start) (GschedJob *job);
+  /* Appends a reference to the parts that it is waiting for. */
+  void (*list_parts) (GschedJob *job, GschedJobs *parts);
   /* Some of its commands have ended on the CPU. */
   void (*advanced) (GschedJob *job, guint32 n_commands);
   /* It succeeded, and held its queue about this long. */
@@ -130,6 +135,7 @@ struct _GschedJob
   guint32 stream_index;          /* among the streams of their owner */
   float cost_us;
   GschedJobGroup *group; /* may be NULL; must last until the job ends */
+  GschedJob *whole;      /* the job that it is a part of, which ends after it; or NULL */
   GschedResourceUse *uses;
   guint32 n_uses;
 
@@ -162,6 +168,9 @@ struct _GschedJob
 
 /* @size is that of a struct that starts with a job. It has one hold, and room for @max_uses. */
 gpointer gsched_job_new (GschedJobSystem *system, const GschedJobClass *klass, gsize size, guint32 max_uses);
+/* The same for a part of a job that has started, such as a round of a loop. It has the whole's group and priority. The
+ * whole's uses order it among other work, and are marked if it fails. */
+gpointer gsched_job_new_part (GschedJob *whole, const GschedJobClass *klass, gsize size, guint32 max_uses);
 /* A job that does nothing, and ends when its predecessors have. */
 GschedJob *gsched_job_new_join (GschedJobSystem *system);
 /* The same, for a hold that is released at some later time. */
@@ -194,6 +203,15 @@ gsched_job_is_cancelled (GschedJob *job)
   if (atomic_load_explicit (&job->system->is_closing, memory_order_relaxed))
     return TRUE;
   return job->group != NULL && atomic_load_explicit (&job->group->is_cancelled, memory_order_relaxed);
+}
+
+/* The job whose uses stand for those of @job: itself, unless it is a part. */
+static inline const GschedJob *
+gsched_job_get_outermost (const GschedJob *job)
+{
+  while (job->whole != NULL)
+    job = job->whole;
+  return job;
 }
 
 /* The index of the device that runs it. A job without a runner counts as the host's. */

@@ -13,8 +13,8 @@ gsched_transaction_begin (GschedTransaction *transaction, GschedJobSystem *syste
   *transaction = (GschedTransaction){ .system = system, .priority = priority, .number = system->n_transactions };
 }
 
-static GschedJob *
-add (GschedTransaction *transaction, GschedJob *job)
+GschedJob *
+gsched_transaction_add (GschedTransaction *transaction, GschedJob *job)
 {
   gsched_assert_locked (&transaction->system->order_lock);
 
@@ -30,13 +30,13 @@ add (GschedTransaction *transaction, GschedJob *job)
 gpointer
 gsched_transaction_add_job (GschedTransaction *transaction, const GschedJobClass *klass, gsize size, guint32 max_uses)
 {
-  return add (transaction, gsched_job_new (transaction->system, klass, size, max_uses));
+  return gsched_transaction_add (transaction, gsched_job_new (transaction->system, klass, size, max_uses));
 }
 
 GschedJob *
 gsched_transaction_add_join (GschedTransaction *transaction)
 {
-  return add (transaction, gsched_job_new_join (transaction->system));
+  return gsched_transaction_add (transaction, gsched_job_new_join (transaction->system));
 }
 
 static guint

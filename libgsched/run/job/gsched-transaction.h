@@ -35,6 +35,8 @@ typedef struct
 
 /* The caller has checked the process. */
 void gsched_transaction_begin (GschedTransaction *transaction, GschedJobSystem *system, GschedPriority priority);
+/* Takes over the reference and the hold of a new job, and returns that. */
+GschedJob *gsched_transaction_add (GschedTransaction *transaction, GschedJob *job);
 /* As gsched_job_new(), but the transaction has the reference and the hold. The job lasts as long as that. */
 gpointer
 gsched_transaction_add_job (GschedTransaction *transaction, const GschedJobClass *klass, gsize size, guint32 max_uses);

@@ -154,7 +154,11 @@ holds_up (GschedJob *callback, const GschedJob *job)
 {
   GschedJob *held_job = callback->group != NULL ? callback->group->held_job : NULL;
 
-  return gsched_job_leads_to (callback, job) || (held_job != NULL && gsched_job_leads_to (held_job, job));
+  /* No edge leads from a part to its whole. */
+  for (GschedJob *running = callback; running != NULL; running = running->whole)
+    if (gsched_job_leads_to (running, job))
+      return TRUE;
+  return held_job != NULL && gsched_job_leads_to (held_job, job);
 }
 
 /* On the context's thread. */

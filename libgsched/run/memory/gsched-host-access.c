@@ -486,6 +486,7 @@ holds_region (const GschedReplica *replica, const GschedRegion *region)
 GBytes *
 gsched_region_pin (const GschedRegion *region, const GschedJob *job)
 {
+  job = gsched_job_get_outermost (job);
   for (guint32 i = 0; i < job->n_uses; i++)
     {
       GschedReplica *replica = gsched_use_get_replica (&job->uses[i]);

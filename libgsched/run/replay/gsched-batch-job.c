@@ -9,15 +9,13 @@
 #include "run/replay/gsched-learned-costs.h"
 #include "run/replay/gsched-recording-cache.h"
 
-/* Waking the context's thread takes a worker as long as a hundred small kernels. */
-#define PROGRESS_INTERVAL_US 2000
-
 typedef struct
 {
   GschedJob job;
   GschedExecution *execution;
   GschedBatch *batch;
-  GschedCommandArray commands; /* only in a profiled run */
+  gboolean is_timed;
+  GschedCommandArray commands; /* only if it is timed */
   guint32 n_recordings;
   GschedRecording *recordings[]; /* by segment */
 } BatchJob;
@@ -43,25 +41,19 @@ batch_job_prepare (GschedJob *job, GschedSubmission *submission, gboolean must_b
   GschedExecution *execution = self->execution;
   GschedBatching *batching = execution->batching;
 
-  if (execution->timings != NULL)
+  if (self->is_timed)
     return prepare_profiled (self, submission, must_be_quick);
 
   /* If it has declined before, it goes on from the segment at which it stopped. */
   while (self->n_recordings < self->batch->n_segments)
     {
       GschedSegment *segment = &batching->segments.data[self->batch->first_segment + self->n_recordings];
-      gboolean is_quick;
-      GschedRecording *recording = gsched_recording_cache_find (batching, segment, &execution->bindings, &is_quick);
+      GschedPrepareResult result = gsched_recording_cache_get (batching, segment, &execution->bindings, must_be_quick,
+                                                               &self->recordings[self->n_recordings], error);
 
-      if (recording == NULL)
-        {
-          if (must_be_quick && !is_quick)
-            return GSCHED_PREPARE_TOO_SLOW;
-          recording = gsched_recording_cache_record (batching, segment, &execution->bindings, error);
-          if (recording == NULL)
-            return GSCHED_PREPARE_FAILED;
-        }
-      self->recordings[self->n_recordings++] = recording;
+      if (result != GSCHED_PREPARE_DONE)
+        return result;
+      self->n_recordings++;
     }
 
   submission->recordings = self->recordings;
@@ -69,26 +61,10 @@ batch_job_prepare (GschedJob *job, GschedSubmission *submission, gboolean must_b
   return GSCHED_PREPARE_DONE;
 }
 
-/* Returns whether any step is left. The progress of the last one is told with the run's end. */
-static gboolean
-count_ended_steps (GschedExecution *execution, guint32 count)
-{
-  guint32 n_ended = atomic_fetch_add (&execution->n_ended_steps, count) + count;
-
-  return n_ended < execution->bindings.executable->schedule->steps.len;
-}
-
 static void
 batch_job_advanced (GschedJob *job, guint32 n_commands)
 {
-  GschedExecution *execution = ((BatchJob *) job)->execution;
-  double now_us = gsched_now_us ();
-  gboolean has_more = count_ended_steps (execution, n_commands);
-
-  if (!has_more || now_us < execution->last_progress_us + PROGRESS_INTERVAL_US)
-    return;
-  execution->last_progress_us = now_us;
-  gsched_notice_post (execution->notice);
+  gsched_execution_report_steps (((BatchJob *) job)->execution, n_commands);
 }
 
 static void
@@ -97,7 +73,11 @@ batch_job_measured (GschedJob *job, double elapsed_us)
   BatchJob *self = (BatchJob *) job;
 
   gsched_learn_batch_time (self->batch, &self->execution->bindings, (float) MAX (elapsed_us, 1));
-  if (count_ended_steps (self->execution, self->batch->n_steps))
+
+  /* A run has few batches, so each is worth telling of. A loop has any number. */
+  if (job->whole != NULL)
+    gsched_execution_report_steps (self->execution, self->batch->n_steps);
+  else if (gsched_execution_count_steps (self->execution, self->batch->n_steps))
     gsched_notice_post (self->execution->notice);
 }
 
@@ -119,24 +99,49 @@ static const GschedJobClass batch_job_class = {
   .ended = batch_job_ended,
 };
 
-GschedJob *
-gsched_batch_job_add (GschedTransaction *transaction,
-                      GschedExecution *execution,
-                      const GschedPortBinding *ports,
-                      GschedBatch *batch)
+gpointer
+gsched_batch_request_new_job (const GschedBatchRequest *request, const GschedJobClass *klass, gsize size)
 {
-  const GschedExecutable *executable = execution->bindings.executable;
+  const GschedRunBindings *bindings = &request->execution->bindings;
+  guint32 n_uses = 0;
+  GschedJob *job;
+
+  if (G_LIKELY (request->whole == NULL))
+    return gsched_job_new (bindings->executable->engine->system, klass, size, request->batch->uses.len);
+
+  if (request->batch->loop == GSCHED_NONE)
+    n_uses = gsched_batch_count_dma_buf_uses (request->batch, bindings);
+  job = gsched_job_new_part (request->whole, klass, size, n_uses);
+  if (n_uses > 0)
+    gsched_batch_add_dma_buf_uses (request->batch, bindings, job);
+  return job;
+}
+
+GschedJob *
+gsched_batch_job_new (const GschedBatchRequest *request)
+{
+  const GschedExecutable *executable = request->execution->bindings.executable;
+  GschedBatch *batch = request->batch;
   guint queue = executable->schedule->chunks.data[batch->chunk].queue;
   gsize size = sizeof (BatchJob) + batch->n_segments * sizeof (GschedRecording *);
-  BatchJob *self = gsched_transaction_add_job (transaction, &batch_job_class, size, batch->uses.len);
+  BatchJob *self = gsched_batch_request_new_job (request, &batch_job_class, size);
   float expected_us = gsched_batch_get_expected_us (batch);
 
-  self->execution = gsched_execution_ref (execution);
+  self->execution = gsched_execution_ref (request->execution);
   self->batch = batch;
+  self->is_timed = request->is_timed;
   self->job.runner = gsched_executable_get_device (executable, queue)->runner;
   self->job.queue = gsched_queue_kind (queue);
   self->job.cost_us = MAX (expected_us, 1);
-  self->job.group = &execution->group;
+  return &self->job;
+}
+
+void
+gsched_batch_job_add_uses (GschedJob *job, const GschedBatchRequest *request, const GschedPortBinding *ports)
+{
+  const GschedExecution *execution = request->execution;
+  const GschedExecutable *executable = execution->bindings.executable;
+  const GschedBatch *batch = request->batch;
 
   GSCHED_EACH (relative, &batch->uses)
     {
@@ -153,7 +158,38 @@ gsched_batch_job_add (GschedTransaction *transaction,
           if (ports[port].is_own)
             use.flags |= GSCHED_USE_OWN;
         }
-      gsched_job_add_use (&self->job, use);
+      gsched_job_add_use (job, use);
     }
-  return &self->job;
+
+  /* A loop leaves the fences of dma-bufs to its parts, which are the submissions. */
+  if (batch->loop != GSCHED_NONE)
+    job->needs_fences = FALSE;
+}
+
+gboolean
+gsched_batch_jobs_link (const GschedExecution *execution,
+                        GschedJob *const *jobs,
+                        const GschedBatch *first,
+                        const GschedBatch *batch)
+{
+  const GschedBatching *batching = execution->batching;
+  const GschedChunk *chunk = &execution->bindings.executable->schedule->chunks.data[batch->chunk];
+  GschedJob *job = jobs[batch - first];
+
+  /* The batches of one chunk run in turn. */
+  if (batch > first && batch->first_step > chunk->first_step)
+    {
+      gsched_job_depend_on (job, jobs[batch - first - 1], GSCHED_EDGE_DATA);
+      return TRUE;
+    }
+
+  /* The first of them waits for the chunks that the planner named. */
+  GSCHED_EACH (index, &chunk->after)
+    {
+      const GschedBatch *earlier = &batching->batches.data[batching->last_batches[*index]];
+
+      gsched_assert (first <= earlier && earlier < batch && earlier->depth == batch->depth);
+      gsched_job_depend_on (job, jobs[earlier - first], GSCHED_EDGE_DATA);
+    }
+  return chunk->after.len > 0;
 }

@@ -8,6 +8,8 @@
 
 #include "run/replay/gsched-batch.h"
 
+#include "run/job/gsched-implicit-sync.h"
+
 /* Whether the step writes every byte of that operand, and reads none. */
 static gboolean
 node_replaces (const GschedExecutable *executable, const GschedStep *step, guint32 operand)
@@ -72,6 +74,18 @@ add_arena_use (GschedBatch *batch, guint32 base)
   GschedRelativeUse use = { .base = base, .access = GSCHED_ACCESS_READ, .flags = GSCHED_USE_UNCHECKED, .size = 1 };
 
   gsched_vector_push (&batch->uses, use);
+}
+
+/* A loop also holds the slots to which it and its inner loops copy their states. */
+static void
+add_readback_uses (GschedBatch *batch, const GschedExecutable *executable)
+{
+  const GschedLoop *own = &executable->loops.data[batch->loop];
+  const GschedLoop *past = executable->loops.data + executable->loops.len;
+
+  for (const GschedLoop *loop = own; loop < past && loop->step <= own->step + own->n_steps; loop++)
+    if (loop->readback_pool != NULL)
+      add_arena_use (batch, loop->readback_base);
 }
 
 /* Uses of one kind differ only in their ranges. */
@@ -147,6 +161,41 @@ gsched_batch_list_uses (GschedBatch *batch, const GschedExecutable *executable, 
           last_batches[base] = batch->first_step;
         }
     }
+  if (batch->loop != GSCHED_NONE)
+    add_readback_uses (batch, executable);
   merge_uses (batch);
   gsched_vector_clear (&replacing);
+}
+
+static GschedResourceUse
+resolve_use (const GschedRelativeUse *use, const GschedRunBindings *bindings)
+{
+  return gsched_base_address_get_use (&bindings->addresses[use->base], use->offset, use->size, use->access);
+}
+
+guint32
+gsched_batch_count_dma_buf_uses (const GschedBatch *batch, const GschedRunBindings *bindings)
+{
+  guint32 count = 0;
+
+  GSCHED_EACH (relative, &batch->uses)
+    {
+      GschedResourceUse use = resolve_use (relative, bindings);
+
+      if (gsched_use_is_of_dma_buf (&use))
+        count++;
+    }
+  return count;
+}
+
+void
+gsched_batch_add_dma_buf_uses (const GschedBatch *batch, const GschedRunBindings *bindings, GschedJob *part)
+{
+  GSCHED_EACH (relative, &batch->uses)
+    {
+      GschedResourceUse use = resolve_use (relative, bindings);
+
+      if (gsched_use_is_of_dma_buf (&use))
+        gsched_job_add_fenced_use (part, use);
+    }
 }

@@ -12,6 +12,10 @@
 #define TARGET_BATCH_US 100000
 #define LONG_BATCH_US 250000
 #define SHORT_PAIR_US 40000
+/* Within a loop all three are this share, so that a long loop is cancelled as soon as one with a short body. */
+#define SHARE_IN_LOOP 0.2f
+/* Nested counts could pass the range of a double. */
+#define MAX_STEPS 1e100
 
 typedef struct
 {
@@ -19,10 +23,16 @@ typedef struct
   GschedBatching *batching;
   float *costs_us;        /* by step */
   guint8 *is_boundary;    /* by step: whether a segment starts there, whatever the batches are */
-  guint32 *last_segments; /* by base: the last to use it */
+  guint32 *last_segments; /* for gsched_segment_init() */
   guint32 *last_batches;  /* for gsched_batch_list_uses() */
   gboolean is_first;      /* nothing has been recorded or measured yet */
 } Builder;
+
+static float
+scale_limit (const GschedBatch *batch, float limit_us)
+{
+  return batch->depth > 0 ? limit_us * SHARE_IN_LOOP : limit_us;
+}
 
 static float *
 estimate_steps (const GschedExecutable *executable, const guint8 *data, const GschedBatching *previous)
@@ -51,27 +61,9 @@ estimate_steps (const GschedExecutable *executable, const guint8 *data, const Gs
 static void
 add_segment (Builder *builder, guint32 first_step, guint32 past_step)
 {
-  const GschedSchedule *schedule = builder->executable->schedule;
-  guint32 number = builder->batching->segments.len;
-  GschedSegment segment = { .first_step = first_step, .n_steps = past_step - first_step };
+  GschedSegment segment;
 
-  for (guint32 index = first_step; index < past_step; index++)
-    {
-      const GschedStep *step = &schedule->steps.data[index];
-
-      for (guint32 i = 0; i < step->n_operands; i++)
-        {
-          guint32 place = schedule->operands.data[step->first_operand + i].place;
-          guint32 base;
-
-          if (place == GSCHED_NONE)
-            continue;
-          base = builder->executable->place_bases[place];
-          if (builder->last_segments[base] != number)
-            gsched_vector_push (&segment.bases, base);
-          builder->last_segments[base] = number;
-        }
-    }
+  gsched_segment_init (&segment, builder->executable, first_step, past_step - first_step, builder->last_segments);
   gsched_vector_push (&builder->batching->segments, segment);
 }
 
@@ -93,7 +85,7 @@ add_batch (Builder *builder, GschedBatch batch)
   guint32 first = batch.first_step;
 
   batch.first_segment = batching->segments.len;
-  while (first < past)
+  while (first < past && batch.loop == GSCHED_NONE)
     {
       guint32 boundary = find_next_boundary (builder, first, past);
 
@@ -106,6 +98,7 @@ add_batch (Builder *builder, GschedBatch batch)
         }
     }
   batch.n_segments = batching->segments.len - batch.first_segment;
+  batch.uneven_us = gsched_sum_uneven_costs (builder->executable, batch.first_step, batch.n_steps);
   gsched_batch_list_uses (&batch, builder->executable, builder->last_batches);
 
   batching->last_batches[batch.chunk] = batching->batches.len;
@@ -117,12 +110,13 @@ static gboolean
 should_cut (const Builder *builder, const GschedBatch *batch, guint32 step, guint32 past)
 {
   guint queue = builder->executable->schedule->steps.data[step].queue;
+  float target_us = scale_limit (batch, TARGET_BATCH_US);
   float segment_us = 0;
   guint32 boundary;
 
   if (gsched_executable_get_device (builder->executable, queue)->backend->max_commands_per_recording == 1)
     return TRUE;
-  if (batch->cost_us + builder->costs_us[step] > TARGET_BATCH_US)
+  if (batch->cost_us + builder->costs_us[step] > target_us)
     return TRUE;
   if (!builder->is_boundary[step])
     return FALSE;
@@ -135,7 +129,7 @@ should_cut (const Builder *builder, const GschedBatch *batch, guint32 step, guin
   boundary = find_next_boundary (builder, step, past);
   for (guint32 later = step; later < boundary; later++)
     segment_us += builder->costs_us[later];
-  return segment_us <= TARGET_BATCH_US && batch->cost_us + segment_us > TARGET_BATCH_US;
+  return segment_us <= target_us && batch->cost_us + segment_us > target_us;
 }
 
 static void
@@ -143,10 +137,12 @@ cut_chunk (Builder *builder, guint32 index)
 {
   const GschedChunk *chunk = &builder->executable->schedule->chunks.data[index];
   guint32 past = chunk->first_step + chunk->n_steps;
-  GschedBatch batch = { .chunk = index, .first_step = chunk->first_step };
+  GschedBatch batch = { .chunk = index, .first_step = chunk->first_step, .loop = GSCHED_NONE, .depth = chunk->depth };
   /* The CPU can stop between any two commands, so its chunks stay whole. */
   gboolean is_gpu = gsched_queue_device (chunk->queue) != GSCHED_HOST;
 
+  if (builder->executable->schedule->steps.data[chunk->first_step].kind == GSCHED_STEP_LOOP)
+    batch.loop = builder->batching->n_loops++;
   if (is_gpu)
     gsched_segment_mark_boundaries (builder->executable, chunk, builder->is_boundary);
 
@@ -155,12 +151,29 @@ cut_chunk (Builder *builder, guint32 index)
       if (is_gpu && batch.n_steps > 0 && should_cut (builder, &batch, step, past))
         {
           add_batch (builder, batch);
-          batch = (GschedBatch){ .chunk = index, .first_step = step };
+          batch = (GschedBatch){ .chunk = index, .first_step = step, .loop = GSCHED_NONE, .depth = chunk->depth };
         }
       batch.n_steps++;
       batch.cost_us += builder->costs_us[step];
     }
   add_batch (builder, batch);
+}
+
+static void
+add_loops (GschedBatching *batching, const GschedExecutable *executable)
+{
+  gsched_assert (batching->n_loops == executable->loops.len);
+
+  batching->loops = g_new0 (GschedLoopCache, batching->n_loops);
+  for (guint32 index = 0; index < batching->n_loops; index++)
+    {
+      const GschedLoop *loop = &executable->loops.data[index];
+      guint32 own = batching->last_batches[loop->chunk];
+      guint32 last = batching->last_batches[loop->chunk + executable->schedule->chunks.data[loop->chunk].n_inner];
+
+      batching->batches.data[own].n_inner = last - own;
+      gsched_loop_cache_init (&batching->loops[index], executable, loop);
+    }
 }
 
 /* Moves the caches of the segments that both batchings have. Runs that still use @previous record again. */
@@ -177,9 +190,10 @@ move_recordings (GschedBatching *batching, GschedBatching *previous)
         old++;
       if (old == past || old->first_step != segment->first_step || old->n_steps != segment->n_steps)
         continue;
-      memcpy (segment->cache, old->cache, sizeof old->cache);
-      memset (old->cache, 0, sizeof old->cache);
+      gsched_segment_move_cache (segment, old);
     }
+  for (guint32 index = 0; index < batching->n_loops; index++)
+    gsched_loop_cache_move (&batching->loops[index], &previous->loops[index]);
 }
 
 GschedBatching *
@@ -211,9 +225,34 @@ gsched_batching_new (const GschedExecutable *executable, const guint8 *data, Gsc
 
   for (guint32 chunk = 0; chunk < schedule->chunks.len; chunk++)
     cut_chunk (&builder, chunk);
+  add_loops (batching, executable);
   if (previous != NULL && previous->segments.len > 0)
     move_recordings (batching, previous);
   return batching;
+}
+
+double
+gsched_batching_count_steps (const GschedBatching *batching,
+                             const GschedRunBindings *bindings,
+                             const GschedBatch *batch)
+{
+  const GschedBatch *inner = batching->batches.data;
+  const GschedBatch *past = inner + batching->batches.len;
+  double n_steps = 0;
+
+  if (batch != NULL)
+    {
+      inner = batch + 1;
+      past = gsched_batching_skip (batching, batch);
+    }
+
+  for (; inner < past; inner = gsched_batching_skip (batching, inner))
+    if (inner->loop == GSCHED_NONE)
+      n_steps += inner->n_steps;
+    else
+      n_steps += (double) gsched_loop_get_count (&bindings->executable->loops.data[inner->loop], bindings->data) *
+                 gsched_batching_count_steps (batching, bindings, inner);
+  return MIN (n_steps, MAX_STEPS);
 }
 
 void
@@ -239,16 +278,18 @@ gsched_batching_is_stale (GschedBatching *batching)
     {
       const GschedBatch *batch = &batching->batches.data[index];
       float measured_us = batch->measured_us;
+      gboolean is_measured;
 
-      if (batch->n_steps > 1 && measured_us > LONG_BATCH_US)
+      if (batch->n_steps > 1 && measured_us > scale_limit (batch, LONG_BATCH_US))
         return TRUE;
       if (index == 0 || batch[-1].chunk != batch->chunk)
         continue;
 
-      /* Joining batches waits until a run has measured them all. */
-      if (measured_us == 0 || batch[-1].measured_us == 0)
+      /* Joining batches waits until a run has measured them all. Those of a body may never run. */
+      is_measured = measured_us > 0 && batch[-1].measured_us > 0;
+      if (!is_measured && batch->depth == 0)
         return FALSE;
-      if (measured_us + batch[-1].measured_us < SHORT_PAIR_US)
+      if (is_measured && measured_us + batch[-1].measured_us < scale_limit (batch, SHORT_PAIR_US))
         has_short_pair = TRUE;
     }
   return has_short_pair;
@@ -271,6 +312,9 @@ batching_clear (gpointer data)
     gsched_segment_clear (segment);
   gsched_vector_clear (&batching->batches);
   gsched_vector_clear (&batching->segments);
+  for (guint32 index = 0; index < batching->n_loops; index++)
+    gsched_loop_cache_clear (&batching->loops[index]);
+  g_free (batching->loops);
   g_free (batching->last_batches);
   g_free (batching->varies);
 }

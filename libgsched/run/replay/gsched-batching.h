@@ -16,13 +16,15 @@
 #pragma once
 
 #include "run/replay/gsched-batch.h"
-#include "run/replay/gsched-segment.h"
+#include "run/replay/gsched-loop-cache.h"
 
 typedef struct
 {
   GSCHED_VECTOR (GschedBatch) batches; /* both in the order of their steps */
   GSCHED_VECTOR (GschedSegment) segments;
-  guint32 *last_batches; /* by chunk */
+  guint32 *last_batches;  /* by chunk */
+  GschedLoopCache *loops; /* beside the executable's */
+  guint32 n_loops;
 
   GschedLock lock;               /* guards the next, and the segments' caches */
   guint8 *varies;                /* by step: whether its data or its addresses differ between runs */
@@ -34,6 +36,18 @@ typedef struct
 GschedBatching *gsched_batching_new (const GschedExecutable *executable, const guint8 *data, GschedBatching *previous);
 GschedBatching *gsched_batching_ref (GschedBatching *batching);
 void gsched_batching_unref (GschedBatching *batching);
+
+/* The batch after @batch, and after its body if it is a loop. */
+static inline GschedBatch *
+gsched_batching_skip (const GschedBatching *batching, const GschedBatch *batch)
+{
+  return &batching->batches.data[batch - batching->batches.data + 1 + batch->n_inner];
+}
+
+/* The steps in one round of the loop that is @batch, or for NULL in a run, if each loop runs all of its count. */
+double gsched_batching_count_steps (const GschedBatching *batching,
+                                    const GschedRunBindings *bindings,
+                                    const GschedBatch *batch);
 
 /* To be called once @varies has changed within the segment. */
 void gsched_batching_check_segment_locked (GschedBatching *batching, const GschedSegment *segment);

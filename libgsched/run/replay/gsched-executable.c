@@ -127,6 +127,36 @@ add_port_base (GschedExecutable *executable, const GschedPlace *place)
   return executable->bases.len - 1;
 }
 
+/* Gives the slots of all loops that copy their states to one pool one base, which is scratch as an arena is. */
+static void
+add_readback_base (GschedExecutable *executable, GschedPool *pool)
+{
+  GschedBase base = { .pool = pool, .port = GSCHED_NONE, .alignment = 1 };
+  guint64 bytes = 0;
+
+  GSCHED_EACH (loop, &executable->loops)
+    {
+      if (loop->readback_pool != pool)
+        continue;
+      loop->readback_base = executable->bases.len;
+      loop->readback_offset = bytes;
+      bytes += GSCHED_BURSTS_IN_FLIGHT * loop->slot_bytes;
+    }
+  base.arena = gsched_storage_new (executable->engine->memory, bytes, GSCHED_CONTENTS_SCRATCH);
+  gsched_vector_push (&executable->bases, base);
+}
+
+static void
+list_loops (GschedExecutable *executable)
+{
+  const GschedSchedule *schedule = executable->schedule;
+
+  for (guint32 chunk = 0; chunk < schedule->chunks.len; chunk++)
+    if (schedule->steps.data[schedule->chunks.data[chunk].first_step].kind == GSCHED_STEP_LOOP)
+      gsched_vector_push (&executable->loops,
+                          gsched_loop_describe (executable->engine, executable->program, schedule, chunk));
+}
+
 static void
 list_bases (GschedExecutable *executable)
 {
@@ -135,6 +165,9 @@ list_bases (GschedExecutable *executable)
   /* The arenas come first, so that an arena's index is also that of its base. */
   for (guint32 arena = 0; arena < schedule->arenas.len; arena++)
     add_arena_base (executable, arena);
+  GSCHED_EACH (loop, &executable->loops)
+    if (loop->readback_pool != NULL && loop->readback_base == GSCHED_NONE)
+      add_readback_base (executable, loop->readback_pool);
 
   for (guint32 index = 0; index < schedule->places.len; index++)
     {
@@ -211,6 +244,7 @@ gsched_executable_new (
       gsched_executable_free (executable);
       return NULL;
     }
+  list_loops (executable);
   list_bases (executable);
   find_alignments (executable);
   return executable;
@@ -240,6 +274,7 @@ gsched_executable_free (GschedExecutable *executable)
 
   gsched_vector_clear (&executable->holdings);
   gsched_vector_clear (&executable->bases);
+  gsched_vector_clear (&executable->loops);
   g_free (executable->pipelines);
   g_free (executable->place_bases);
   g_free (executable->constants);

@@ -10,7 +10,7 @@
 
 #include "run/gsched-engine.h"
 #include "run/memory/gsched-storage.h"
-#include "run/replay/gsched-program.h"
+#include "run/replay/gsched-loop.h"
 
 /* Memory whose address is known only when a run starts: an arena of temporaries, or a port in one pool. Every operand
  * of the schedule lies at a fixed offset from one base. */
@@ -30,7 +30,8 @@ typedef struct
   GschedSchedule *schedule;
   GschedPipeline **pipelines;             /* by node; NULL unless it is a kernel on a GPU */
   GSCHED_VECTOR (GschedHolding) holdings; /* of the pipelines */
-  GSCHED_VECTOR (GschedBase) bases;       /* the arenas first */
+  GSCHED_VECTOR (GschedBase) bases;       /* the arenas first, and then those for the loops' slots */
+  GSCHED_VECTOR (GschedLoop) loops;       /* in the order of their steps */
   guint32 *place_bases;                   /* by place: the index of its base */
   GschedStorage **constants;              /* by port; NULL for the others, and for one that no node uses */
   GschedImageMemory *image_memory; /* as the drivers tell it, by image and then by device; 0 where it is not used */

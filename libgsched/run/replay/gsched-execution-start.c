@@ -6,8 +6,8 @@
 #include "run/replay/gsched-execution-start.h"
 
 #include "run/memory/gsched-bounce.h"
-#include "run/replay/gsched-batch-job.h"
 #include "run/replay/gsched-execution-end.h"
+#include "run/replay/gsched-loop-job.h"
 
 void
 gsched_execution_add_gate (GschedTransaction *transaction,
@@ -24,35 +24,31 @@ gsched_execution_add_gate (GschedTransaction *transaction,
     gsched_job_depend_on (transaction->copy_gate, execution->gate, GSCHED_EDGE_DATA);
 }
 
-/* Adds the edges that lead to the job of one batch. @jobs has those of the batches up to @index. */
-static void
-link_batch (GschedExecution *execution, GschedJob *const *jobs, guint32 index)
+/* Adds the job of a batch that is in no loop to @jobs, which is by batch. */
+static GschedJob *
+add_batch_job (GschedTransaction *transaction,
+               GschedExecution *execution,
+               const GschedRunRequest *request,
+               GschedJob **jobs,
+               GschedBatch *batch)
 {
-  const GschedBatching *batching = execution->batching;
-  const GschedBatch *batch = &batching->batches.data[index];
-  const GschedChunk *chunk = &execution->bindings.executable->schedule->chunks.data[batch->chunk];
+  const GschedBatch *first = execution->batching->batches.data;
+  GschedBatchRequest batch_request = { .execution = execution, .batch = batch, .is_timed = request->is_profiled };
+  GschedJob *job = gsched_transaction_add (transaction, gsched_step_job_new (&batch_request));
 
-  /* The batches of one chunk run in turn. */
-  if (index > 0 && batch->first_step > chunk->first_step)
-    {
-      gsched_job_depend_on (jobs[index], jobs[index - 1], GSCHED_EDGE_DATA);
-      return;
-    }
+  job->group = request->group != NULL ? request->group : &execution->group;
+  gsched_batch_job_add_uses (job, &batch_request, request->ports);
+  jobs[batch - first] = job;
+  if (gsched_batch_jobs_link (execution, jobs, first, batch))
+    return job;
 
-  /* The first of them waits for the chunks that the planner named. */
-  GSCHED_EACH (earlier, &chunk->after)
-    {
-      gsched_assert (batching->last_batches[*earlier] < index);
-      gsched_job_depend_on (jobs[index], jobs[batching->last_batches[*earlier]], GSCHED_EDGE_DATA);
-    }
-  if (chunk->after.len > 0)
-    return;
-
-  /* If there are none, it waits for the caller's events, and for the run before, which may still use the arenas. */
+  /* If it follows no other, it waits for the caller's events, and for the run before, which may still use the arenas.
+   */
   if (execution->gate != NULL)
-    gsched_job_depend_on (jobs[index], execution->gate, GSCHED_EDGE_DATA);
+    gsched_job_depend_on (job, execution->gate, GSCHED_EDGE_DATA);
   GSCHED_EACH (earlier, &execution->replayer->last_jobs)
-    gsched_job_depend_on (jobs[index], *earlier, GSCHED_EDGE_ORDER);
+    gsched_job_depend_on (job, *earlier, GSCHED_EDGE_ORDER);
+  return job;
 }
 
 /* Returns the end job, which is still held. */
@@ -60,20 +56,20 @@ static GschedJob *
 add_jobs (GschedTransaction *transaction, GschedExecution *execution, const GschedRunRequest *request)
 {
   GschedReplayer *replayer = execution->replayer;
+  GschedBatch *batches = execution->batching->batches.data;
   guint32 n_batches = execution->batching->batches.len;
   g_autofree GschedJob **jobs = gsched_new0 (GschedJob *, n_batches + 1);
   GschedJob *end_job = gsched_execution_new_end_job (execution, transaction->priority);
 
   if (request->n_after > 0)
     gsched_execution_add_gate (transaction, execution, request, end_job);
-  for (guint32 index = 0; index < n_batches; index++)
+  if (G_UNLIKELY (execution->batching->n_loops > 0))
+    execution->n_steps = gsched_batching_count_steps (execution->batching, &execution->bindings, NULL);
+  for (guint32 index = 0; index < n_batches; index += 1 + batches[index].n_inner)
     {
-      jobs[index] =
-          gsched_batch_job_add (transaction, execution, request->ports, &execution->batching->batches.data[index]);
-      if (request->group != NULL)
-        jobs[index]->group = request->group;
-      link_batch (execution, jobs, index);
-      gsched_job_depend_on (end_job, jobs[index], GSCHED_EDGE_DATA);
+      GschedJob *job = add_batch_job (transaction, execution, request, jobs, &batches[index]);
+
+      gsched_job_depend_on (end_job, job, GSCHED_EDGE_DATA);
     }
 
   /* Copies back over shared memory join the run's group, so that a withdrawn run makes none. */

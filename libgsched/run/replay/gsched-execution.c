@@ -5,6 +5,11 @@
 
 #include "run/replay/gsched-execution.h"
 
+#include <float.h>
+
+/* Waking the context's thread takes a worker as long as a hundred small kernels. */
+#define PROGRESS_INTERVAL_US 2000
+
 GschedExecution *
 gsched_execution_new (GschedReplayer *replayer, const GschedRunRequest *request)
 {
@@ -25,7 +30,10 @@ gsched_execution_new (GschedReplayer *replayer, const GschedRunRequest *request)
   if (request->addresses != NULL)
     memcpy (execution->bindings.addresses, request->addresses, executable->bases.len * sizeof (GschedBaseAddress));
   if (request->is_profiled)
-    execution->timings = g_new0 (GschedTiming, executable->schedule->steps.len + 1);
+    {
+      execution->timings = g_new0 (GschedTiming, executable->schedule->steps.len + 1);
+      execution->n_rounds = g_new0 (guint64, executable->schedule->steps.len + 1);
+    }
   if (g_cancellable_is_cancelled (request->cancellable))
     execution->group.state = GSCHED_GROUP_WITHDRAWN;
   return execution;
@@ -54,6 +62,7 @@ execution_clear (gpointer data)
   g_bytes_unref (execution->data);
   g_free (execution->bindings.addresses);
   g_free (execution->timings);
+  g_free (execution->n_rounds);
   g_free (execution->trace.path);
   gsched_replayer_unref (execution->replayer);
 }
@@ -122,13 +131,38 @@ gsched_execution_unwatch_cancellable (GschedExecution *execution)
   gsched_main_queue_defer (main_queue, g_object_unref, execution->cancellable);
 }
 
+gboolean
+gsched_execution_count_steps (GschedExecution *execution, double n_steps)
+{
+  double before = execution->n_ended_steps;
+
+  while (!atomic_compare_exchange_weak (&execution->n_ended_steps, &before, before + n_steps))
+    continue;
+  return before + n_steps < execution->n_steps;
+}
+
+void
+gsched_execution_report_steps (GschedExecution *execution, double n_steps)
+{
+  double now_us = gsched_now_us ();
+  gboolean has_more = gsched_execution_count_steps (execution, n_steps);
+
+  if (!has_more || now_us < execution->last_progress_us + PROGRESS_INTERVAL_US)
+    return;
+  execution->last_progress_us = now_us;
+  gsched_notice_post (execution->notice);
+}
+
 double
 gsched_execution_get_fraction (const GschedExecution *execution)
 {
-  guint32 n_steps = execution->n_steps;
-  guint32 n_ended = execution->n_ended_steps;
+  double n_steps = execution->n_steps;
+  double n_ended = execution->n_ended_steps;
 
   if (n_steps == 0)
     return 0;
-  return (double) MIN (n_ended, n_steps - 1) / n_steps;
+
+  /* Nested loops may have so many steps that one less is the same number. */
+  n_ended = MIN (n_ended, n_steps - 1);
+  return MIN (n_ended / n_steps, 1 - DBL_EPSILON);
 }

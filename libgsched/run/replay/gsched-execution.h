@@ -66,11 +66,13 @@ struct _GschedExecution
   GschedJob *result;
 
   GschedNotice *notice;
-  guint32 n_steps; /* the schedule's; the whole of a tiled run counts its tiles */
-  atomic_uint n_ended_steps;
+  double n_steps; /* with all rounds that its loops may run; the whole of a tiled run counts its tiles */
+  _Atomic double n_ended_steps;
   _Atomic double last_progress_us; /* when a worker last posted the notice */
 
-  GschedTiming *timings; /* by step, if it is profiled */
+  /* By step, if it is profiled. A loop's step has the time of all its rounds, and its body's those of the first. */
+  GschedTiming *timings;
+  guint64 *n_rounds; /* that each loop's step ran, summed over the rounds of the loops around it */
   GschedTraceRequest trace;
 
   GCancellable *cancellable; /* the end job drops these two */
@@ -88,6 +90,10 @@ gboolean gsched_execution_cancel (GschedExecution *execution, gboolean only_if_f
 void gsched_execution_watch_cancellable (GschedExecution *execution, GCancellable *cancellable);
 void gsched_execution_unwatch_cancellable (GschedExecution *execution);
 
+/* Counts more steps as ended, and returns whether any is left. The progress of the last is told with the run's end. */
+gboolean gsched_execution_count_steps (GschedExecution *execution, double n_steps);
+/* Counts them, and posts the notice unless that was done a moment ago. */
+void gsched_execution_report_steps (GschedExecution *execution, double n_steps);
 /* The share of its steps that have ended. The last step is left out, since only success makes it 1. */
 double gsched_execution_get_fraction (const GschedExecution *execution);
 

@@ -16,6 +16,21 @@ may_fall_short (const GschedExecutable *executable, const GschedStep *step)
   return action->has_predicate || action->has_size_from;
 }
 
+/* How much of an uneven batch's earlier time still counts after each run of it. */
+#define UNEVEN_DECAY 0.9f
+
+float
+gsched_sum_uneven_costs (const GschedExecutable *executable, guint32 first_step, guint32 n_steps)
+{
+  const GschedStep *steps = &executable->schedule->steps.data[first_step];
+  float sum_us = 0;
+
+  for (const GschedStep *step = steps; step < steps + n_steps; step++)
+    if (step->kind == GSCHED_STEP_NODE && may_fall_short (executable, step))
+      sum_us += MAX (step->cost_us, 1);
+  return sum_us;
+}
+
 /* The key of the rough cost of a step with this data, or 0 if the step needs none. */
 static guint64
 find_rough_key (const GschedExecutable *executable, const GschedStep *step, const guint8 *data)
@@ -53,16 +68,22 @@ gsched_learn_batch_time (GschedBatch *batch, const GschedRunBindings *bindings, 
 {
   const GschedExecutable *executable = bindings->executable;
   const GschedStep *steps = &executable->schedule->steps.data[batch->first_step];
-  float earlier_us = atomic_exchange (&batch->measured_us, elapsed_us);
   guint64 last_key = 0;
 
   gsched_assert (elapsed_us > 0);
 
-  if (earlier_us > 0)
-    return;
-  for (guint32 i = 0; i < batch->n_steps; i++)
-    if (may_fall_short (executable, &steps[i]))
+  /* Work that was skipped this time must not be taken as free, or the next batching would put too much of it into one
+   * submission. */
+  if (G_UNLIKELY (batch->uneven_us > 0))
+    {
+      float remembered_us = MAX (batch->measured_us * UNEVEN_DECAY, batch->uneven_us);
+
+      batch->measured_us = MAX (elapsed_us, remembered_us);
       return;
+    }
+
+  if (atomic_exchange (&batch->measured_us, elapsed_us) > 0)
+    return;
 
   for (guint32 i = 0; i < batch->n_steps; i++)
     {

@@ -19,3 +19,5 @@ void gsched_learn_step_times (const GschedExecutable *executable, const GschedTi
 /* What to expect of a step when cutting batches. @data is that of all nodes. A GPU kernel that has never run with that
  * data, and whose cost is a guess, counts as slow: such kernels start in batches of four. */
 float gsched_estimate_step_us (const GschedExecutable *executable, const GschedStep *step, const guint8 *data);
+/* What the planner expects of those steps in a range that have a predicate or a size from a tensor; 0 if none has. */
+float gsched_sum_uneven_costs (const GschedExecutable *executable, guint32 first_step, guint32 n_steps);

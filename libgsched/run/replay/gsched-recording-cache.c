@@ -6,14 +6,9 @@
 #include "run/replay/gsched-recording-cache.h"
 
 #include "run/replay/gsched-command-array.h"
+#include "run/replay/gsched-loop-commands.h"
 
 #define OLDEST (GSCHED_CACHED_RECORDINGS - 1)
-
-static guint
-get_queue (const GschedSegment *segment, const GschedRunBindings *bindings)
-{
-  return bindings->executable->schedule->steps.data[segment->first_step].queue;
-}
 
 /* @index counts the segment's bases. */
 static GschedRecordedAddress
@@ -21,7 +16,7 @@ get_address (const GschedSegment *segment, const GschedRunBindings *bindings, gu
 {
   const GschedBaseAddress *address = &bindings->addresses[segment->bases.data[index]];
   const GschedResource *resource = &address->replica->resource;
-  const GschedBlock *block = gsched_resource_get_block (resource, gsched_queue_device (get_queue (segment, bindings)));
+  const GschedBlock *block = gsched_resource_get_block (resource, gsched_queue_device (segment->queue));
 
   return (GschedRecordedAddress){
     .block_id = block->backend != NULL ? block->id : (guintptr) block->mapped,
@@ -88,15 +83,13 @@ put_first (GschedSegment *segment, guint index, GschedCachedRecording cached)
   segment->cache[0] = cached;
 }
 
-GschedRecording *
-gsched_recording_cache_find (GschedBatching *batching,
-                             GschedSegment *segment,
-                             const GschedRunBindings *bindings,
-                             gboolean *is_quick)
+/* Recording @is_quick if the segment is short, and has its pipelines from an earlier time. */
+static GschedRecording *
+find_recording (GschedBatching *batching, GschedSegment *segment, const GschedRunBindings *bindings, gboolean *is_quick)
 {
   GSCHED_LOCKED (&batching->lock);
 
-  *is_quick = segment->n_steps <= GSCHED_FEW_STEPS && segment->cache[0].recording != NULL;
+  *is_quick = segment->n_steps * MAX (segment->n_rounds, 1) <= GSCHED_FEW_STEPS && segment->cache[0].recording != NULL;
 
   for (guint index = 0; index < GSCHED_CACHED_RECORDINGS && segment->cache[index].recording != NULL; index++)
     {
@@ -175,24 +168,35 @@ make_entry (GschedRecording *recording, const GschedSegment *segment, const Gsch
   };
 }
 
-GschedRecording *
-gsched_recording_cache_record (GschedBatching *batching,
-                               GschedSegment *segment,
-                               const GschedRunBindings *bindings,
-                               GError **error)
+static GschedRecording *
+record_segment (const GschedSegment *segment, const GschedRunBindings *bindings, GError **error)
 {
-  guint queue = get_queue (segment, bindings);
-  GschedBackend *backend = gsched_executable_get_device (bindings->executable, queue)->backend;
-  gboolean may_be_split = gsched_queue_device (queue) != GSCHED_HOST && segment->n_steps > GSCHED_FEW_STEPS;
+  GschedBackend *backend = gsched_executable_get_device (bindings->executable, segment->queue)->backend;
   GschedCommandArray commands;
+  GschedRecording *recording;
+
+  if (segment->loop != NULL && segment->n_rounds > 0)
+    return gsched_loop_record_rounds (segment->loop, bindings, segment->n_rounds, error);
+  if (segment->loop != NULL)
+    return gsched_loop_record_readback (segment->loop, bindings, segment->slot, error);
+
+  gsched_command_array_init (&commands, bindings, segment->first_step, segment->n_steps);
+  recording = backend->klass->record (backend, gsched_queue_kind (segment->queue), &commands.list, error);
+  gsched_command_array_clear (&commands);
+  return recording;
+}
+
+static GschedRecording *
+record_and_cache (GschedBatching *batching, GschedSegment *segment, const GschedRunBindings *bindings, GError **error)
+{
+  gboolean is_gpu = gsched_queue_device (segment->queue) != GSCHED_HOST;
+  gboolean may_be_split = is_gpu && segment->loop == NULL && segment->n_steps > GSCHED_FEW_STEPS;
   GschedRecording *recording;
   GschedCachedRecording newest;
   GschedCachedRecording oldest;
 
   /* Recording and freeing may take long, so both happen outside the lock. */
-  gsched_command_array_init (&commands, bindings, segment->first_step, segment->n_steps);
-  recording = backend->klass->record (backend, gsched_queue_kind (queue), &commands.list, error);
-  gsched_command_array_clear (&commands);
+  recording = record_segment (segment, bindings, error);
   if (recording == NULL)
     return NULL;
   newest = make_entry (recording, segment, bindings);
@@ -206,4 +210,24 @@ gsched_recording_cache_record (GschedBatching *batching,
 
   gsched_cached_recording_clear (&oldest);
   return recording;
+}
+
+GschedPrepareResult
+gsched_recording_cache_get (GschedBatching *batching,
+                            GschedSegment *segment,
+                            const GschedRunBindings *bindings,
+                            gboolean must_be_quick,
+                            GschedRecording **recording,
+                            GError **error)
+{
+  gboolean is_quick;
+
+  *recording = find_recording (batching, segment, bindings, &is_quick);
+  if (*recording != NULL)
+    return GSCHED_PREPARE_DONE;
+  if (must_be_quick && !is_quick)
+    return GSCHED_PREPARE_TOO_SLOW;
+
+  *recording = record_and_cache (batching, segment, bindings, error);
+  return *recording != NULL ? GSCHED_PREPARE_DONE : GSCHED_PREPARE_FAILED;
 }

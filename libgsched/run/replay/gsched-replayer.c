@@ -66,8 +66,11 @@ gsched_replayer_add_run_locked (GschedReplayer *replayer, GschedJob *const *jobs
   replayer->last_jobs.len = 0;
   for (guint32 index = n_jobs; index-- > 0;)
     {
-      guint queue = gsched_queue (jobs[index]->runner->device, jobs[index]->queue);
+      guint32 chunk = replayer->batching->batches.data[index].chunk;
+      guint queue = replayer->executable->schedule->chunks.data[chunk].queue;
 
+      if (jobs[index] == NULL)
+        continue;
       if (!has_job[queue])
         gsched_vector_push (&replayer->last_jobs, gsched_job_ref (jobs[index]));
       has_job[queue] = TRUE;
@@ -85,6 +88,6 @@ gsched_replayer_discard_idle_arenas (GschedTransaction *transaction, GschedRepla
 
   if (replayer->n_running > 0)
     return;
-  for (guint32 arena = 0; arena < executable->schedule->arenas.len; arena++)
-    gsched_storage_discard (transaction, executable->bases.data[arena].arena);
+  for (guint32 index = 0; index < executable->bases.len && executable->bases.data[index].arena != NULL; index++)
+    gsched_storage_discard (transaction, executable->bases.data[index].arena);
 }

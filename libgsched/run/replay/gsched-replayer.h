@@ -31,7 +31,8 @@ GschedReplayer *gsched_replayer_new (GschedEngine *engine,
 GschedReplayer *gsched_replayer_ref (GschedReplayer *replayer);
 void gsched_replayer_unref (GschedReplayer *replayer);
 
-/* Counts a run as running, and makes it the one that the next follows. @jobs are those of its batches. */
+/* Counts a run as running, and makes it the one that the next follows. @jobs are by batch, and NULL for those within
+ * loops. */
 void
 gsched_replayer_add_run_locked (GschedReplayer *replayer, GschedJob *const *jobs, guint32 n_jobs, GschedJob *end_job);
 /* Gives back the memory of the arenas, unless a run still needs it. */

@@ -17,6 +17,39 @@ gsched_cached_recording_clear (GschedCachedRecording *cached)
 }
 
 void
+gsched_segment_init (GschedSegment *segment,
+                     const GschedExecutable *executable,
+                     guint32 first_step,
+                     guint32 n_steps,
+                     guint32 *last_segments)
+{
+  const GschedSchedule *schedule = executable->schedule;
+  const GschedStep *steps = &schedule->steps.data[first_step];
+
+  *segment = (GschedSegment){ .first_step = first_step, .n_steps = n_steps, .queue = steps->queue };
+  for (const GschedStep *step = steps; step < steps + n_steps; step++)
+    for (guint32 i = 0; i < step->n_operands; i++)
+      {
+        guint32 place = schedule->operands.data[step->first_operand + i].place;
+        guint32 base;
+
+        if (place == GSCHED_NONE)
+          continue;
+        base = executable->place_bases[place];
+        if (last_segments[base] != first_step)
+          gsched_vector_push (&segment->bases, base);
+        last_segments[base] = first_step;
+      }
+}
+
+void
+gsched_segment_move_cache (GschedSegment *segment, GschedSegment *previous)
+{
+  memcpy (segment->cache, previous->cache, sizeof previous->cache);
+  memset (previous->cache, 0, sizeof previous->cache);
+}
+
+void
 gsched_segment_clear (GschedSegment *segment)
 {
   for (guint index = 0; index < GSCHED_CACHED_RECORDINGS; index++)

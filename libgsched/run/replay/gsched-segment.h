@@ -3,6 +3,8 @@
  * Each further command buffer slows every replay, so segments start long: up to the backend's limit of commands, or 256
  * layers. Steps whose parameters or buffers keep changing then move to a short one, which is cheap to record again.
  *
+ * A loop has two more kinds (gsched-loop-cache.h): its body several times over, and the copy of its state.
+ *
  * A batching owns it, and the batching's lock guards its cache. gsched-recording-cache.c fills that.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
@@ -38,12 +40,26 @@ typedef struct
 {
   guint32 first_step;
   guint32 n_steps;
+  guint32 queue;
   GschedIndices bases;                                   /* those that its steps use */
   GschedCachedRecording cache[GSCHED_CACHED_RECORDINGS]; /* the most recently used first */
+
+  const GschedLoop *loop; /* NULL unless it is one of a loop's own */
+  guint32 n_rounds;       /* how often it holds its steps then. With 0 it has none, and copies the state to @slot */
+  guint slot;
 } GschedSegment;
 
 void gsched_cached_recording_clear (GschedCachedRecording *cached);
+/* @last_segments is scratch that segments with different first steps may share: by base, and all GSCHED_NONE at first.
+ */
+void gsched_segment_init (GschedSegment *segment,
+                          const GschedExecutable *executable,
+                          guint32 first_step,
+                          guint32 n_steps,
+                          guint32 *last_segments);
 void gsched_segment_clear (GschedSegment *segment);
+/* Gives a new segment the recordings of an earlier one that is just like it. */
+void gsched_segment_move_cache (GschedSegment *segment, GschedSegment *previous);
 
 /* Sets @is_boundary, by step, wherever a segment must start within a GPU's chunk so that none is too long. */
 void gsched_segment_mark_boundaries (const GschedExecutable *executable, const GschedChunk *chunk, guint8 *is_boundary);
