@@ -31,6 +31,8 @@ internal_sources += files(
   'vulkan/gsched-vk-queue.c',
   'vulkan/gsched-vk-record-images.c',
   'vulkan/gsched-vk-record-convert.c',
+  'vulkan/gsched-vk-record-copies.c',
+  'vulkan/gsched-vk-record-dispatch.c',
   'vulkan/gsched-vk-record.c',
   'vulkan/gsched-vk-samplers.c',
   'vulkan/gsched-vk-stray-access.c',

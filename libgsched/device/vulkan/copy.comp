@@ -9,7 +9,7 @@ layout (binding = 0) readonly buffer From { ELEMENT from[]; };
 layout (binding = 1) writeonly buffer To { ELEMENT to[]; };
 
 /* Workgroups start at a limited rate, so each copies several rows. All loads come before the stores.
- * COPY_ROWS in gsched-vk-record.c must be the same. */
+ * COPY_ROWS in gsched-vk-record-copies.c must be the same. */
 #define ROWS 4
 
 void

@@ -1,4 +1,4 @@
-/* Works out the dispatches or the transfer ranges that copy a box on a GPU. gsched-vk-record.c records them.
+/* Works out the dispatches or the transfer ranges that copy a box on a GPU. gsched-vk-record-copies.c records them.
  *
  * A driver takes about as long for each range of vkCmdCopyBuffer as for a few KiB, so on the compute queue a kernel
  * copies the rows. It moves elements of 16, 4 or 1 bytes, and so never writes between two rows.

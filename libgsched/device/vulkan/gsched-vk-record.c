@@ -1,30 +1,19 @@
-/* Records commands into a command buffer.
+/* Records a list of commands, with its barriers, into a command buffer.
  *
  * Barriers are recorded here, in record_list(), but decided above the backend: a command comes with its @barrier set.
  * For a plan, plan/gsched-pass-barriers.c sorts the steps into layers, and run/replay/gsched-command-array.c marks the
  * first command of each. For eager work, run/queue/gsched-eager-barriers.c decides.
  *
- * On the compute queue, copies and fills are kernels. A kernel copies over three times faster than vkCmdCopyBuffer, and
- * with only kernels a barrier need cover only the compute stage, which halves its cost. The rare copy that is not
- * aligned for a kernel is a transfer command between two barriers of its own.
+ * A barrier between kernels covers only the compute stage, which halves its cost. So the rare transfer command on the
+ * compute queue comes between two barriers of its own.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
-#include "device/vulkan/gsched-vk-box.h"
 #include "device/vulkan/gsched-vk.h"
 
 #define COMPUTE VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT
 #define TRANSFER VK_PIPELINE_STAGE_TRANSFER_BIT
-/* A part of a copy or a fill starts at a multiple of this, which suits any alignment. */
-#define PART_GRAIN 4096
-/* The elements that one invocation copies, as ROWS in copy.comp. */
-#define COPY_ROWS 4
-/* The elements of the built-in kernels: a uint and a uvec4. */
-#define WORD_BYTES 4
-#define VECTOR_BYTES 16
-/* The rows of a box that one vkCmdCopyBuffer gets; their ranges are on the stack. */
-#define RANGES_IN_A_TRANSFER 512
 
 /* The writes of those stages, and their reads too if @with_reads. */
 static VkAccessFlags
@@ -86,301 +75,6 @@ gsched_vk_end_transfer (const GschedVkRecorder *recorder)
     record_barrier (recorder, TRANSFER, COMPUTE | TRANSFER);
 }
 
-/* Writes the address of each argument that is one into @params. */
-static gboolean
-write_addresses (const GschedVkRecorder *recorder,
-                 const GschedPipeline *pipeline,
-                 const GschedRegion *regions,
-                 guint8 *params)
-{
-  GSCHED_EACH (index, &pipeline->addresses)
-    {
-      const GschedBinding *binding = &pipeline->shader->bindings.data[*index];
-      const GschedRegion *region = &regions[*index];
-      gboolean is_empty = region->size == 0;
-      const GschedVkBlock *block = is_empty ? recorder->device->byte_table : (const GschedVkBlock *) region->block;
-      VkDeviceAddress address = block->address + (is_empty ? GSCHED_VK_BYTE_TABLE_SIZE : region->offset);
-
-      gsched_assert (binding->param_offset + sizeof address <= pipeline->shader->params.bytes);
-
-      if (block->address == 0)
-        return gsched_fail (recorder->error, UNSUPPORTED, "The driver gives no address for the memory of “%s”",
-                            binding->name);
-      memcpy (params + binding->param_offset, &address, sizeof address);
-    }
-  return TRUE;
-}
-
-/* Records a dispatch of a grid that the device allows. */
-static gboolean
-record_grid (GschedVkRecorder *recorder,
-             const GschedPipeline *pipeline,
-             const GschedRegion *regions,
-             const guint8 *params,
-             const guint32 grid[3])
-{
-  GschedVkDevice *device = recorder->device;
-  guint32 n_pushed = pipeline->shader->push_bytes;
-  g_autofree guint8 *with_addresses = NULL;
-
-  gsched_assert (pipeline->device == device);
-  gsched_assert (recorder->recording->queue == GSCHED_QUEUE_COMPUTE);
-
-  if (G_UNLIKELY (pipeline->addresses.len > 0))
-    {
-      params = with_addresses = g_memdup2 (params, pipeline->shader->params.bytes);
-      if (!write_addresses (recorder, pipeline, regions, with_addresses))
-        return FALSE;
-    }
-
-  if (pipeline != recorder->bound)
-    device->CmdBindPipeline (recorder->commands, VK_PIPELINE_BIND_POINT_COMPUTE, pipeline->handle);
-  recorder->bound = pipeline;
-  recorder->recording->pipeline = pipeline;
-  if (!gsched_vk_bind_arguments (recorder, pipeline, regions, params))
-    return FALSE;
-
-  if (n_pushed > 0)
-    device->CmdPushConstants (recorder->commands, pipeline->layout, VK_SHADER_STAGE_COMPUTE_BIT, 0, n_pushed, params);
-  device->CmdDispatch (recorder->commands, grid[0], grid[1], grid[2]);
-  return TRUE;
-}
-
-/* Writes the true counts of a folded dispatch, and returns where. All such dispatches of a device share these bytes, so
- * that recording allocates no memory. The barriers cost little beside so many workgroups. */
-static GschedRegion
-record_counts (const GschedVkRecorder *recorder, const guint64 counts[3])
-{
-  GschedVkBlock *table = recorder->device->byte_table;
-  guint32 words[GSCHED_FOLD_COUNTS_BYTES / WORD_BYTES] = { counts[0], counts[1], counts[2] };
-
-  record_barrier (recorder, COMPUTE | TRANSFER, TRANSFER);
-  recorder->device->CmdUpdateBuffer (recorder->commands, table->buffer, GSCHED_VK_FOLD_COUNTS_OFFSET, sizeof words,
-                                     words);
-  record_barrier (recorder, TRANSFER, COMPUTE);
-  return (GschedRegion){
-    .block = &table->block,
-    .offset = GSCHED_VK_FOLD_COUNTS_OFFSET,
-    .size = sizeof words,
-    .access = GSCHED_ACCESS_READ,
-  };
-}
-
-/* Records a dispatch of more workgroups than the device allows in an axis: see kernel/gsched-fold.h. */
-static gboolean
-record_folded (GschedVkRecorder *recorder,
-               GschedPipeline *pipeline,
-               const GschedRegion *regions,
-               const guint8 *params,
-               const guint64 counts[3])
-{
-  const GschedPipeline *folded = gsched_vk_get_folded (pipeline, recorder->error);
-  guint32 n_args = pipeline->shader->bindings.len;
-  g_autofree GschedRegion *with_counts = g_new (GschedRegion, n_args + 1);
-  guint32 grid[3] = { 0 };
-
-  if (folded == NULL)
-    return FALSE;
-
-  /* gsched_shader_check_size() has seen that there is a grid. */
-  gsched_fold_choose_grid (counts, &recorder->device->adapter->adapter.limits, grid);
-  for (guint32 i = 0; i < n_args; i++)
-    with_counts[i] = regions[i];
-  with_counts[n_args] = record_counts (recorder, counts);
-  return record_grid (recorder, folded, with_counts, params, grid);
-}
-
-gboolean
-gsched_vk_record_dispatch (GschedVkRecorder *recorder,
-                           GschedPipeline *pipeline,
-                           const GschedRegion *regions,
-                           const guint8 *params,
-                           const guint64 size[3])
-{
-  const GschedLimits *limits = &recorder->device->adapter->adapter.limits;
-  guint64 counts[3];
-
-  if (size[0] == 0 || size[1] == 0 || size[2] == 0)
-    return TRUE;
-  if (G_UNLIKELY (gsched_fold_is_needed (&pipeline->footprint, size, limits, counts)))
-    return record_folded (recorder, pipeline, regions, params, counts);
-  return record_grid (recorder, pipeline, regions, params, (const guint32[]){ counts[0], counts[1], counts[2] });
-}
-
-/* The alignment of the offsets that a built-in kernel can start at. */
-static guint64
-get_builtin_alignment (const GschedVkRecorder *recorder)
-{
-  return MAX (recorder->device->adapter->adapter.limits.alignment, WORD_BYTES);
-}
-
-/* Runs a built-in kernel over @size bytes of the command's regions, from byte @skip on. */
-static gboolean
-record_builtin (GschedVkRecorder *recorder,
-                GschedVkBuiltin builtin,
-                guint invocation_bytes,
-                const GschedCommand *command,
-                guint64 skip,
-                guint64 size,
-                const guint8 *params)
-{
-  GschedPipeline *pipeline = gsched_vk_get_builtin (recorder->device, builtin, recorder->error);
-  const GschedLimits *limits = &recorder->device->adapter->adapter.limits;
-  guint64 max_dispatch_bytes, max_part_bytes;
-
-  if (pipeline == NULL)
-    return FALSE;
-
-  /* What is too large for one descriptor or one dispatch is done in parts. */
-  max_dispatch_bytes = limits->max_workgroups[0] * pipeline->footprint.workgroup[0] * invocation_bytes;
-  max_part_bytes = MIN (limits->max_storage_range, max_dispatch_bytes);
-  max_part_bytes = MAX (max_part_bytes / PART_GRAIN, 1) * PART_GRAIN;
-
-  for (guint64 done = 0; done < size; done += max_part_bytes)
-    {
-      guint64 bytes = MIN (size - done, max_part_bytes);
-      guint64 invocations[3] = { gsched_divide_up (bytes, invocation_bytes), 1, 1 };
-      GschedRegion parts[2] = { 0 };
-
-      gsched_assert (command->n_regions <= G_N_ELEMENTS (parts));
-      for (guint32 i = 0; i < command->n_regions; i++)
-        {
-          parts[i] = command->regions[i];
-          parts[i].offset += skip + done;
-          parts[i].size = bytes;
-        }
-      if (!gsched_vk_record_dispatch (recorder, pipeline, parts, params, invocations))
-        return FALSE;
-    }
-  return TRUE;
-}
-
-void
-gsched_vk_record_transfer (const GschedVkRecorder *recorder,
-                           const GschedBlock *from,
-                           const GschedBlock *to,
-                           guint32 count,
-                           const VkBufferCopy *ranges)
-{
-  gsched_vk_begin_transfer (recorder);
-  recorder->device->CmdCopyBuffer (recorder->commands, ((const GschedVkBlock *) from)->buffer,
-                                   ((const GschedVkBlock *) to)->buffer, count, ranges);
-  gsched_vk_end_transfer (recorder);
-}
-
-static gboolean
-record_copy (GschedVkRecorder *recorder, const GschedCommand *command)
-{
-  const GschedRegion *from = &command->regions[0];
-  const GschedRegion *to = &command->regions[1];
-  guint64 offsets = from->offset | to->offset;
-  gboolean suits_kernel = offsets % get_builtin_alignment (recorder) == 0 && to->size % WORD_BYTES == 0;
-  gboolean by_vectors = (offsets | to->size) % VECTOR_BYTES == 0;
-  GschedVkBuiltin kernel = by_vectors ? GSCHED_VK_COPY_VECTORS : GSCHED_VK_COPY_WORDS;
-  GschedVkBuiltin other_kernel = by_vectors ? GSCHED_VK_COPY_WORDS : GSCHED_VK_COPY_VECTORS;
-  guint element_bytes = by_vectors ? VECTOR_BYTES : WORD_BYTES;
-
-  if (recorder->recording->queue != GSCHED_QUEUE_COMPUTE || !suits_kernel)
-    {
-      VkBufferCopy range = { .srcOffset = from->offset, .dstOffset = to->offset, .size = to->size };
-
-      gsched_vk_record_transfer (recorder, from->block, to->block, 1, &range);
-      return TRUE;
-    }
-
-  /* Once both kernels exist no copy compiles, so a thread that must not block can record one: see @has_copy_kernels. */
-  if (gsched_vk_get_builtin (recorder->device, other_kernel, recorder->error) == NULL)
-    return FALSE;
-  return record_builtin (recorder, kernel, COPY_ROWS * element_bytes, command, 0, to->size, NULL);
-}
-
-static void
-record_box_transfer (const GschedVkRecorder *recorder, const GschedCommand *command)
-{
-  guint64 n_rows = gsched_box_count_rows (gsched_command_get_box (command));
-  VkBufferCopy ranges[RANGES_IN_A_TRANSFER];
-
-  for (guint64 done = 0; done < n_rows; done += G_N_ELEMENTS (ranges))
-    {
-      guint32 count = MIN (n_rows - done, G_N_ELEMENTS (ranges));
-
-      gsched_vk_box_get_ranges (command, done, count, ranges);
-      gsched_vk_record_transfer (recorder, command->regions[0].block, command->regions[1].block, count, ranges);
-    }
-}
-
-static gboolean
-record_box (GschedVkRecorder *recorder, const GschedCommand *command)
-{
-  guint64 size = gsched_box_count_bytes (gsched_command_get_box (command));
-
-  if (recorder->recording->queue != GSCHED_QUEUE_COMPUTE || !gsched_vk_box_suits_kernel (recorder->device, command))
-    {
-      record_box_transfer (recorder, command);
-      return TRUE;
-    }
-
-  for (guint64 done = 0; done < size;)
-    {
-      GschedVkBoxDispatch part = gsched_vk_box_get_dispatch (recorder->device, command, done);
-      GschedPipeline *pipeline = gsched_vk_get_builtin (recorder->device, part.kernel, recorder->error);
-      guint64 invocations[3] = { part.params.n_elements, 1, 1 };
-
-      if (pipeline == NULL)
-        return FALSE;
-
-      /* The validation layer takes all that is bound as accessed, so a neighbour's bytes need barriers. */
-      if (part.binds_more)
-        record_barrier (recorder, COMPUTE, COMPUTE);
-      if (!gsched_vk_record_dispatch (recorder, pipeline, part.regions, (const guint8 *) &part.params, invocations))
-        return FALSE;
-      if (part.binds_more)
-        record_barrier (recorder, COMPUTE, COMPUTE);
-      done += part.bytes;
-    }
-  return TRUE;
-}
-
-/* A fill has a body of aligned words, and may have loose bytes before it (the head) and after it. */
-static gboolean
-record_fill (GschedVkRecorder *recorder, const GschedCommand *command)
-{
-  const GschedRegion *region = command->regions;
-  guint64 aligned_offset = gsched_align_up (region->offset, get_builtin_alignment (recorder));
-  guint64 head = MIN (region->size, aligned_offset - region->offset);
-  guint64 body = (region->size - head) / WORD_BYTES * WORD_BYTES;
-  guint64 n_loose = region->size - body;
-  guint8 pattern[8];
-
-  gsched_assert (recorder->recording->queue == GSCHED_QUEUE_COMPUTE);
-  gsched_assert (command->n_data >= sizeof pattern);
-
-  /* Each loose byte is copied from the byte table, where its value is its offset. */
-  if (n_loose > 0)
-    {
-      g_autofree VkBufferCopy *bytes = g_new (VkBufferCopy, n_loose);
-
-      for (guint64 i = 0; i < n_loose; i++)
-        {
-          guint64 at = i < head ? i : i + body;
-
-          bytes[i] = (VkBufferCopy){
-            .srcOffset = command->data[at % sizeof pattern],
-            .dstOffset = region->offset + at,
-            .size = 1,
-          };
-        }
-      gsched_vk_record_transfer (recorder, &recorder->device->byte_table->block, region->block, n_loose, bytes);
-    }
-  if (body == 0)
-    return TRUE;
-
-  /* The kernel fills the body, with the pattern rotated to go on where the head left off. */
-  for (gsize i = 0; i < sizeof pattern; i++)
-    pattern[i] = command->data[(head + i) % sizeof pattern];
-  return record_builtin (recorder, GSCHED_VK_FILL, WORD_BYTES, command, head, body, pattern);
-}
-
 /* Whether the command writes memory that the host has mapped, or that is shared with others who may have. */
 static gboolean
 writes_host_visible (const GschedCommand *command)
@@ -416,14 +110,14 @@ record_work (GschedVkRecorder *recorder, const GschedCommand *command)
   if (command->regions[0].size == 0)
     return TRUE;
   if (gsched_command_get_box (command) != NULL)
-    return record_box (recorder, command);
+    return gsched_vk_record_box (recorder, command);
   if (command->kind == GSCHED_COMMAND_FILL && command->regions[0].image != NULL)
     return gsched_vk_record_image_fill (recorder, command);
   if (command->kind == GSCHED_COMMAND_FILL)
-    return record_fill (recorder, command);
+    return gsched_vk_record_fill (recorder, command);
   if (command->regions[0].image != NULL || command->regions[1].image != NULL)
     return gsched_vk_record_conversion (recorder, command);
-  return record_copy (recorder, command);
+  return gsched_vk_record_copy (recorder, command);
 }
 
 /* Records a command's work under its label, which also names it in an error. */

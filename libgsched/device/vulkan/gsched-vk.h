@@ -7,7 +7,8 @@
  *   images, image-table           make VkImages, and keep them by their place in a block
  *   pipeline, layout, builtins    compile shaders, the backend's own among them
  *   record                        turns commands into a command buffer, barriers included
- *   record-images, record-convert the same for conversions and fills of images
+ *   record-dispatch, -copies      record a kernel, and copies and fills of linear bytes
+ *   record-images, -convert       record conversions and fills of images
  *   descriptors, command-buffers  what recording needs, as are samplers, zero-images and data-blocks
  *   submit, queue, timestamps     start a submission, see it end, and read how long it took
  *   layer, messages, stray-access the validation layer; see gsched-vk-layer.h
@@ -552,6 +553,26 @@ gboolean gsched_vk_record_kernel_conversion (GschedVkRecorder *recorder,
 /* Follows a kernel: sets alpha to 1 in each image of three channels that it writes. */
 gboolean gsched_vk_record_alpha_resets (GschedVkRecorder *recorder, const GschedCommand *command);
 
+/* gsched-vk-record-dispatch.c */
+
+gboolean gsched_vk_record_dispatch (GschedVkRecorder *recorder,
+                                    GschedPipeline *pipeline,
+                                    const GschedRegion *regions,
+                                    const guint8 *params,
+                                    const guint64 size[3]);
+
+/* gsched-vk-record-copies.c */
+
+/* Records vkCmdCopyBuffer between barriers of its own. */
+void gsched_vk_record_transfer (const GschedVkRecorder *recorder,
+                                const GschedBlock *from,
+                                const GschedBlock *to,
+                                guint32 count,
+                                const VkBufferCopy *ranges);
+gboolean gsched_vk_record_copy (GschedVkRecorder *recorder, const GschedCommand *command);
+gboolean gsched_vk_record_box (GschedVkRecorder *recorder, const GschedCommand *command);
+gboolean gsched_vk_record_fill (GschedVkRecorder *recorder, const GschedCommand *command);
+
 /* gsched-vk-record.c */
 
 /* Makes later kernels wait for earlier ones, with any number of images' transitions between them. */
@@ -562,17 +583,6 @@ void gsched_vk_record_kernel_barrier (const GschedVkRecorder *recorder,
  */
 void gsched_vk_begin_transfer (const GschedVkRecorder *recorder);
 void gsched_vk_end_transfer (const GschedVkRecorder *recorder);
-/* Records vkCmdCopyBuffer between those two. */
-void gsched_vk_record_transfer (const GschedVkRecorder *recorder,
-                                const GschedBlock *from,
-                                const GschedBlock *to,
-                                guint32 count,
-                                const VkBufferCopy *ranges);
-gboolean gsched_vk_record_dispatch (GschedVkRecorder *recorder,
-                                    GschedPipeline *pipeline,
-                                    const GschedRegion *regions,
-                                    const guint8 *params,
-                                    const guint64 size[3]);
 GschedRecording *
 gsched_vk_record (GschedBackend *backend, GschedQueueKind queue, const GschedCommandList *list, GError **error);
 /* As gsched_vk_record(), with timestamps if @timed and the queue has them. */
