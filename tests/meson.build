@@ -2,6 +2,7 @@ test_areas = [
   'allocator',
   'arguments',
   'backend',
+  'backend-control',
   'backend-images',
   'blocks',
   'buffers',

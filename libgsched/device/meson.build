@@ -30,6 +30,8 @@ internal_sources += files(
   'vulkan/gsched-vk-pipeline.c',
   'vulkan/gsched-vk-queue.c',
   'vulkan/gsched-vk-record-images.c',
+  'vulkan/gsched-vk-indirect.c',
+  'vulkan/gsched-vk-record-control.c',
   'vulkan/gsched-vk-record-convert.c',
   'vulkan/gsched-vk-record-copies.c',
   'vulkan/gsched-vk-record-dispatch.c',

@@ -141,6 +141,8 @@ GetPhysicalDeviceProperties (VkPhysicalDevice device, VkPhysicalDeviceProperties
     properties->apiVersion = VK_API_VERSION_1_2;
   if (shim.max_allocation_count != 0)
     properties->limits.maxMemoryAllocationCount = shim.max_allocation_count;
+  if (shim.min_storage_alignment != 0)
+    properties->limits.minStorageBufferOffsetAlignment = shim.min_storage_alignment;
   if (shim.max_storage_range != 0)
     properties->limits.maxStorageBufferRange = shim.max_storage_range;
   for (guint axis = 0; axis < 3; axis++)
@@ -455,6 +457,7 @@ CmdPipelineBarrier (VkCommandBuffer commands,
                     const VkImageMemoryBarrier *images)
 {
   shim.n_compute_barriers += (after & VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT) != 0;
+  shim.n_indirect_barriers += (after & VK_PIPELINE_STAGE_DRAW_INDIRECT_BIT) != 0;
   if (!shim.drops_barriers)
     real.CmdPipelineBarrier (commands, before, after, flags, n_global, global, n_buffers, buffers, n_images, images);
 }
@@ -466,6 +469,7 @@ CmdDispatch (VkCommandBuffer commands, guint32 x, guint32 y, guint32 z)
 
   for (guint axis = 0; axis < 3; axis++)
     shim.n_violations += shim.max_workgroups[axis] != 0 && counts[axis] > shim.max_workgroups[axis];
+  shim.n_dispatches++;
   real.CmdDispatch (commands, x, y, z);
 }
 

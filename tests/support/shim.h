@@ -51,6 +51,7 @@ typedef struct
   ShimMemoryType types[SHIM_MAX_TYPES];
   guint64 max_allocation; /* as stated */
   guint32 max_storage_range;
+  guint32 min_storage_alignment;
   guint32 max_workgroups[3]; /* as stated */
   guint32 max_uniform_buffers;
   guint32 max_storage_buffers;
@@ -77,9 +78,11 @@ typedef struct
   atomic_int n_polls;
   atomic_int n_live_objects;
   atomic_int n_compute_barriers;
-  atomic_int n_images;         /* ever bound to memory */
-  atomic_int n_image_copies;   /* ever recorded, to or from a buffer */
-  atomic_int n_shader_modules; /* ever made */
+  atomic_int n_indirect_barriers; /* that hold back the reading of indirect arguments */
+  atomic_int n_dispatches;        /* ever recorded, but for indirect ones */
+  atomic_int n_images;            /* ever bound to memory */
+  atomic_int n_image_copies;      /* ever recorded, to or from a buffer */
+  atomic_int n_shader_modules;    /* ever made */
   atomic_int n_live_allocations;
   atomic_int n_flushes;
   atomic_uint mapped_types; /* a bit for each of @types that was mapped */

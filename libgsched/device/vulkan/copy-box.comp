@@ -1,6 +1,6 @@
 #version 450
 /* Copies a box (base/gsched-box.h), one element in each invocation. The build defines ELEMENT as uint or uvec4, or else
- * BYTES.
+ * BYTES. For a device that cannot store bytes, ATOMIC_BYTES makes each element one byte of a uint.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -18,7 +18,7 @@
 
 layout (local_size_x = 128) in;
 layout (binding = 0) readonly buffer From { ELEMENT from[]; };
-layout (binding = 1) writeonly buffer To { ELEMENT to[]; };
+layout (binding = 1) buffer To { ELEMENT to[]; };
 
 /* All are counted in elements. */
 layout (push_constant) uniform Box
@@ -51,5 +51,13 @@ main ()
         target += row % counts[axis] * to_strides[axis];
         row /= counts[axis];
       }
+#ifdef ATOMIC_BYTES
+  /* Other invocations and commands may be writing the rest of the word. */
+  uint byte = from[source / 4u] >> source % 4u * 8u & 0xffu;
+
+  atomicAnd (to[target / 4u], ~(0xffu << target % 4u * 8u));
+  atomicOr (to[target / 4u], byte << target % 4u * 8u);
+#else
   to[target] = COPY (from[source]);
+#endif
 }

@@ -7,7 +7,6 @@
 
 /* As in copy-box.comp. */
 #define WORKGROUP_SIZE 128
-#define WORD_BYTES 4
 #define VECTOR_BYTES 16
 /* The parameters have 32 bits. */
 #define MAX_PART_BYTES ((guint64) 1 << 30)
@@ -28,28 +27,32 @@ choose_element_bytes (const GschedCommand *command)
 
   if (bits % VECTOR_BYTES == 0)
     return VECTOR_BYTES;
-  return bits % WORD_BYTES == 0 ? WORD_BYTES : 1;
+  return bits % GSCHED_VK_WORD_BYTES == 0 ? GSCHED_VK_WORD_BYTES : 1;
 }
 
 static GschedVkBuiltin
-get_kernel (guint element_bytes)
+get_kernel (const GschedVkDevice *device, guint element_bytes)
 {
   if (element_bytes == VECTOR_BYTES)
     return GSCHED_VK_COPY_BOX_VECTORS;
-  return element_bytes == WORD_BYTES ? GSCHED_VK_COPY_BOX_WORDS : GSCHED_VK_COPY_BOX_BYTES;
+  if (element_bytes == GSCHED_VK_WORD_BYTES)
+    return GSCHED_VK_COPY_BOX_WORDS;
+  return device->adapter->features.v12.storageBuffer8BitAccess ? GSCHED_VK_COPY_BOX_BYTES
+                                                               : GSCHED_VK_COPY_BOX_ATOMIC_BYTES;
 }
 
 gboolean
 gsched_vk_box_suits_kernel (const GschedVkDevice *device, const GschedCommand *command)
 {
-  return choose_element_bytes (command) > 1 || device->adapter->features.v12.storageBuffer8BitAccess;
+  return get_kernel (device, choose_element_bytes (command)) != GSCHED_VK_COPY_BOX_ATOMIC_BYTES;
 }
 
 /* The largest part after @done bytes that one dispatch can copy, if each region starts up to @alignment earlier. */
 static GschedBox
 cut_part (const GschedBox *box, guint64 done, const GschedLimits *limits, guint element_bytes, guint64 alignment)
 {
-  guint64 max_span = MIN (limits->max_storage_range, MAX_PART_BYTES) - alignment;
+  guint64 max_span =
+      MIN (limits->max_storage_range, MAX_PART_BYTES) / GSCHED_VK_WORD_BYTES * GSCHED_VK_WORD_BYTES - alignment;
   guint64 max_dispatch_bytes = (guint64) limits->max_workgroups[0] * WORKGROUP_SIZE * element_bytes;
 
   for (guint64 max_bytes = MAX_PART_BYTES;; max_bytes /= 2)
@@ -69,10 +72,10 @@ gsched_vk_box_get_dispatch (const GschedVkDevice *device, const GschedCommand *c
 {
   const GschedLimits *limits = &device->adapter->adapter.limits;
   guint element_bytes = choose_element_bytes (command);
-  guint64 alignment = MAX (limits->alignment, MAX (element_bytes, WORD_BYTES));
+  guint64 alignment = MAX (limits->alignment, MAX (element_bytes, GSCHED_VK_WORD_BYTES));
   GschedBox part = cut_part (gsched_command_get_box (command), done, limits, element_bytes, alignment);
   GschedVkBoxDispatch dispatch = {
-    .kernel = get_kernel (element_bytes),
+    .kernel = get_kernel (device, element_bytes),
     .bytes = gsched_box_count_bytes (&part),
     .params = {
       .n_elements = gsched_box_count_bytes (&part) / element_bytes,
@@ -90,7 +93,9 @@ gsched_vk_box_get_dispatch (const GschedVkDevice *device, const GschedCommand *c
       *region = command->regions[side];
       region->offset = start - slack;
       region->size = slack + gsched_box_get_span (&part, side);
-      dispatch.binds_more |= slack > 0;
+      if (dispatch.kernel == GSCHED_VK_COPY_BOX_ATOMIC_BYTES)
+        *region = gsched_vk_widen_to_words (device, region);
+      dispatch.binds_more |= region->size > gsched_box_get_span (&part, side);
 
       dispatch.params.offsets[side] = slack / element_bytes;
       for (guint axis = 0; axis < part.n_axes; axis++)

@@ -31,10 +31,10 @@ typedef struct
   GschedRegion regions[GSCHED_BOX_N_SIDES];
   GschedVkBoxParams params;
   guint64 bytes;       /* that it copies */
-  gboolean binds_more; /* a region starts before the first row, to be aligned */
+  gboolean binds_more; /* a region reaches past its rows, to be aligned */
 } GschedVkBoxDispatch;
 
-/* Whether the device has a kernel for the command's box. */
+/* Whether a kernel copies the command's box without atomics, which only a command with a predicate is worth. */
 gboolean gsched_vk_box_suits_kernel (const GschedVkDevice *device, const GschedCommand *command);
 /* The dispatch that goes on after the first @done bytes of such a command. */
 GschedVkBoxDispatch

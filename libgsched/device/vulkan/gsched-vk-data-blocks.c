@@ -4,6 +4,9 @@
  * The device hands out its current data block from the front to the back, and each recording that got a part holds a
  * reference to it. Submitting makes the host's writes visible, so they need no barrier.
  *
+ * The scratch memory, where kernels write the arguments of indirect dispatches, is counted in the same way. Each
+ * recording uses it from its start, since those of the compute queue run one after another.
+ *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
@@ -11,6 +14,8 @@
 
 /* A thousand usual uniform blocks, so that allocating costs each well under a microsecond. */
 #define DATA_BLOCK_BYTES (256 * GSCHED_KIB)
+/* Enough for a few hundred tests at the largest alignment. A recording that needs more gets a larger block. */
+#define MIN_SCRATCH_BYTES (64 * GSCHED_KIB)
 
 struct _GschedVkDataBlock
 {
@@ -30,12 +35,40 @@ gsched_vk_data_block_unref (GschedVkDataBlock *self)
   gsched_refcounted_unref (self, data_block_clear);
 }
 
+/* Gives the device a new block in place of @current, which lasts while recordings hold it. */
+static gboolean
+replace (GschedVkDevice *device, GschedVkDataBlock **current, GschedMemoryKind kind, guint64 size, GError **error)
+{
+  GschedBlock *block = gsched_vk_allocate (&device->backend, kind, size, error);
+
+  if (block == NULL)
+    return FALSE;
+  g_clear_pointer (current, gsched_vk_data_block_unref);
+  *current = gsched_refcounted_new (GschedVkDataBlock);
+  (*current)->block = block;
+  return TRUE;
+}
+
+GschedBlock *
+gsched_vk_use_scratch (GschedVkRecorder *recorder, guint64 size)
+{
+  GschedVkDevice *device = recorder->device;
+
+  if (device->scratch == NULL || device->scratch->block->size < size)
+    {
+      if (!replace (device, &device->scratch, GSCHED_MEMORY_KIND_DEVICE, MAX (2 * size, MIN_SCRATCH_BYTES),
+                    recorder->error))
+        return NULL;
+    }
+  gsched_vector_push (&recorder->recording->data_blocks, gsched_refcounted_ref (device->scratch));
+  return device->scratch->block;
+}
+
 /* Makes the device's current block one with room for @size bytes. */
 static gboolean
 make_room (GschedVkDevice *device, guint64 size, GError **error)
 {
   GschedVkDataBlock *current = device->data_block;
-  GschedBlock *block;
 
   if (current != NULL)
     {
@@ -46,13 +79,7 @@ make_room (GschedVkDevice *device, guint64 size, GError **error)
         return TRUE;
     }
 
-  block = gsched_vk_allocate (&device->backend, GSCHED_MEMORY_KIND_STAGING, MAX (size, DATA_BLOCK_BYTES), error);
-  if (block == NULL)
-    return FALSE;
-  g_clear_pointer (&device->data_block, gsched_vk_data_block_unref);
-  device->data_block = gsched_refcounted_new (GschedVkDataBlock);
-  device->data_block->block = block;
-  return TRUE;
+  return replace (device, &device->data_block, GSCHED_MEMORY_KIND_STAGING, MAX (size, DATA_BLOCK_BYTES), error);
 }
 
 gboolean

@@ -28,6 +28,17 @@ typedef union
 /* So an array of targets is an array of either. */
 G_STATIC_ASSERT (sizeof (VkDescriptorBufferInfo) == sizeof (VkDescriptorImageInfo));
 
+GschedRegion
+gsched_vk_widen_to_words (const GschedVkDevice *device, const GschedRegion *region)
+{
+  guint64 slack = region->offset % MAX (device->adapter->adapter.limits.alignment, GSCHED_VK_WORD_BYTES);
+  GschedRegion wide = *region;
+
+  wide.offset -= slack;
+  wide.size = gsched_align_up (slack + region->size, GSCHED_VK_WORD_BYTES);
+  return wide;
+}
+
 /* Plain robustBufferAccess keeps accesses only within the VkBuffer, so the argument gets one of its own. */
 static gboolean
 give_own_buffer (GschedVkRecording *recording, const GschedRegion *region, VkDescriptorBufferInfo *info, GError **error)

@@ -34,6 +34,7 @@ device_free (GschedBackend *backend)
   gsched_vk_zero_images_clear (device);
   gsched_vk_images_clear (&device->images);
   g_clear_pointer (&device->data_block, gsched_vk_data_block_unref);
+  g_clear_pointer (&device->scratch, gsched_vk_data_block_unref);
   if (device->byte_table != NULL)
     gsched_vk_free_block (&device->byte_table->block);
   gsched_vk_begin_destroying ();

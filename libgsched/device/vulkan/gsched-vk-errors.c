@@ -85,3 +85,11 @@ gsched_vk_check_validation (GschedVulkan *vulkan, GError **error)
     return gsched_fail (error, VALIDATION, "%s", message);
   return TRUE;
 }
+
+gboolean
+gsched_vk_fail_in (const GschedCommand *command, GError **error)
+{
+  if (command->label != NULL)
+    g_prefix_error (error, "Node “%s”: ", command->label);
+  return FALSE;
+}

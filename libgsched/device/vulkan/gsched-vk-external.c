@@ -228,7 +228,9 @@ gsched_vk_import (GschedBackend *backend, const GschedImport *import, GError **e
 {
   GschedVkDevice *device = (GschedVkDevice *) backend;
   gboolean is_dma_buf = import->pointer == NULL;
-  guint64 size = gsched_align_up (import->size, is_dma_buf ? 1 : device->adapter->host_pointer_alignment);
+  /* A dma-buf is whole pages, so a built-in kernel may reach the last byte by its word. */
+  guint64 size =
+      gsched_align_up (import->size, is_dma_buf ? GSCHED_VK_WORD_BYTES : device->adapter->host_pointer_alignment);
   GschedInterop needed = is_dma_buf ? GSCHED_INTEROP_IMPORT_DMA_BUF : GSCHED_INTEROP_IMPORT_HOST_POINTER;
   GschedVkBlock *block;
   gboolean is_imported;

@@ -186,7 +186,9 @@ GschedBlock *
 gsched_vk_allocate (GschedBackend *backend, GschedMemoryKind kind, guint64 size, GError **error)
 {
   GschedVkDevice *device = (GschedVkDevice *) backend;
-  GschedVkBlock *block = gsched_vk_block_new (device, size, 0, error);
+  /* A built-in kernel may reach the last byte by its whole word. */
+  guint64 rounded = MAX (size, gsched_align_up (size, GSCHED_VK_WORD_BYTES));
+  GschedVkBlock *block = gsched_vk_block_new (device, rounded, 0, error);
 
   if (block == NULL)
     return NULL;

@@ -13,7 +13,6 @@
 
 /* A texel of three channels has at most this many words, and each is an invocation. */
 #define MAX_TEXEL_INVOCATIONS 3
-#define WORD_BYTES 4
 /* This many texels are whole words, whatever their size. */
 #define TEXEL_GROUP 4
 
@@ -72,7 +71,7 @@ record_part (const Pass *pass, guint64 first, guint64 count, GschedBlock *block,
 {
   const GschedImageType *type = pass->image->image;
   guint64 skipped = offset % pass->recorder->device->adapter->adapter.limits.alignment;
-  guint64 n_words = gsched_divide_up (count * pass->texel_bytes, WORD_BYTES);
+  guint64 n_words = gsched_divide_up (count * pass->texel_bytes, GSCHED_VK_WORD_BYTES);
   gboolean is_by_word = !pass->writes_image && type->lacks_alpha;
   guint64 invocations[3] = { is_by_word ? n_words : count, 1, 1 };
   guint64 row = first / type->width;
@@ -82,14 +81,15 @@ record_part (const Pass *pass, guint64 first, guint64 count, GschedBlock *block,
     .n_texels = count,
     .width = type->width,
     .height = type->height,
-    .first_word = skipped / WORD_BYTES,
+    .first_word = skipped / GSCHED_VK_WORD_BYTES,
     .channels = pass->channels,
     .alpha = gsched_vk_get_opaque_alpha (type->format),
     .is_alpha_only = block == NULL,
   };
 
   if (block != NULL)
-    regions[1] = (GschedRegion){ .block = block, .offset = offset - skipped, .size = skipped + n_words * WORD_BYTES };
+    regions[1] =
+        (GschedRegion){ .block = block, .offset = offset - skipped, .size = skipped + n_words * GSCHED_VK_WORD_BYTES };
   return gsched_vk_record_dispatch (pass->recorder, pass->pipeline, regions, (const guint8 *) &params, invocations);
 }
 
@@ -107,8 +107,7 @@ record_parts (const Pass *pass, guint64 count, GschedBlock *block, guint64 offse
   for (guint64 done = 0; done < count; done += step)
     {
       /* Parts write different texels, but the validation layer takes each to write the whole image. */
-      if (done > 0 && pass->writes_image && pass->recorder->device->adapter->vulkan->messenger != VK_NULL_HANDLE)
-        gsched_vk_record_kernel_barrier (pass->recorder, NULL, 0);
+      gsched_vk_record_neighbour_barrier (pass->recorder, done > 0 && pass->writes_image);
       if (!record_part (pass, done, MIN (step, count - done), block, offset + done * pass->texel_bytes))
         return FALSE;
     }
@@ -157,7 +156,7 @@ gsched_vk_record_kernel_conversion (GschedVkRecorder *recorder,
     return FALSE;
 
   n_direct = pass.n_texels;
-  if (pass.n_texels * pass.texel_bytes % WORD_BYTES != 0)
+  if (pass.n_texels * pass.texel_bytes % GSCHED_VK_WORD_BYTES != 0)
     n_direct -= pass.n_texels % TEXEL_GROUP;
   if (!record_parts (&pass, n_direct, linear->block, linear->offset))
     return FALSE;

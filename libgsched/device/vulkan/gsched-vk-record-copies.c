@@ -1,7 +1,8 @@
 /* Records copies, boxes and fills of linear bytes.
  *
  * On the compute queue they are kernels. A kernel copies over three times faster than vkCmdCopyBuffer, and needs no
- * barriers of its own. What is not aligned for a kernel is a transfer command.
+ * barriers of its own. What is not aligned for a kernel is a transfer command. But only a dispatch can be made empty,
+ * so with a predicate even that is a kernel: a slower one, which writes single bytes.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -12,17 +13,44 @@
 #define PART_GRAIN 4096
 /* The elements that one invocation copies, as ROWS in copy.comp. */
 #define COPY_ROWS 4
-/* The elements of the built-in kernels: a uint and a uvec4. */
-#define WORD_BYTES 4
+/* A uvec4. */
 #define VECTOR_BYTES 16
 /* The rows of a box that one vkCmdCopyBuffer gets; their ranges are on the stack. */
 #define RANGES_IN_A_TRANSFER 512
+#define PATTERN_BYTES 8
+/* The offsets in fill-bytes.comp have 32 bits. */
+#define MAX_FILL_BYTES ((guint64) 1 << 30)
+
+/* As Params in fill-bytes.comp. */
+typedef struct
+{
+  guint8 pattern[PATTERN_BYTES];
+  guint32 first_byte;
+  guint32 past_byte;
+} FillParams;
+
+/* Whether the command must be only dispatches. Such a one is on the compute queue. */
+static gboolean
+needs_kernels (const GschedCommand *command)
+{
+  return command->predicate != NULL;
+}
 
 /* The alignment of the offsets that a built-in kernel can start at. */
 static guint64
 get_builtin_alignment (const GschedVkRecorder *recorder)
 {
-  return MAX (recorder->device->adapter->adapter.limits.alignment, WORD_BYTES);
+  return MAX (recorder->device->adapter->adapter.limits.alignment, GSCHED_VK_WORD_BYTES);
+}
+
+/* The most bytes that one descriptor and one dispatch of a built-in kernel cover. */
+static guint64
+get_max_part_bytes (const GschedPipeline *pipeline, guint invocation_bytes)
+{
+  const GschedLimits *limits = &pipeline->device->adapter->adapter.limits;
+  guint64 max_dispatch_bytes = limits->max_workgroups[0] * pipeline->footprint.workgroup[0] * invocation_bytes;
+
+  return MAX (MIN (limits->max_storage_range, max_dispatch_bytes) / PART_GRAIN, 1) * PART_GRAIN;
 }
 
 /* Runs a built-in kernel over @size bytes of the command's regions, from byte @skip on. */
@@ -36,17 +64,12 @@ record_builtin (GschedVkRecorder *recorder,
                 const guint8 *params)
 {
   GschedPipeline *pipeline = gsched_vk_get_builtin (recorder->device, builtin, recorder->error);
-  const GschedLimits *limits = &recorder->device->adapter->adapter.limits;
-  guint64 max_dispatch_bytes, max_part_bytes;
+  guint64 max_part_bytes;
 
   if (pipeline == NULL)
     return FALSE;
 
-  /* What is too large for one descriptor or one dispatch is done in parts. */
-  max_dispatch_bytes = limits->max_workgroups[0] * pipeline->footprint.workgroup[0] * invocation_bytes;
-  max_part_bytes = MIN (limits->max_storage_range, max_dispatch_bytes);
-  max_part_bytes = MAX (max_part_bytes / PART_GRAIN, 1) * PART_GRAIN;
-
+  max_part_bytes = get_max_part_bytes (pipeline, invocation_bytes);
   for (guint64 done = 0; done < size; done += max_part_bytes)
     {
       guint64 bytes = MIN (size - done, max_part_bytes);
@@ -79,19 +102,42 @@ gsched_vk_record_transfer (const GschedVkRecorder *recorder,
   gsched_vk_end_transfer (recorder);
 }
 
+/* Copies the first @size bytes, which are whole words at aligned offsets. */
+static gboolean
+record_aligned_copy (GschedVkRecorder *recorder, const GschedCommand *command, guint64 size)
+{
+  gboolean by_vectors = (command->regions[0].offset | command->regions[1].offset | size) % VECTOR_BYTES == 0;
+  GschedVkBuiltin kernel = by_vectors ? GSCHED_VK_COPY_VECTORS : GSCHED_VK_COPY_WORDS;
+  GschedVkBuiltin other_kernel = by_vectors ? GSCHED_VK_COPY_WORDS : GSCHED_VK_COPY_VECTORS;
+  guint element_bytes = by_vectors ? VECTOR_BYTES : GSCHED_VK_WORD_BYTES;
+
+  /* Once both kernels exist no copy compiles, so a thread that must not block can record one: see @has_copy_kernels. */
+  if (gsched_vk_get_builtin (recorder->device, other_kernel, recorder->error) == NULL)
+    return FALSE;
+  return record_builtin (recorder, kernel, COPY_ROWS * element_bytes, command, 0, size, NULL);
+}
+
+/* Copies the bytes from @first on as a box of one row, which needs no alignment. */
+static gboolean
+record_row (GschedVkRecorder *recorder, const GschedCommand *command, guint64 first)
+{
+  GschedBox box = { .offsets = { first, first }, .row_bytes = command->regions[1].size - first };
+  GschedCommand row = *command;
+
+  row.data = (const guint8 *) &box;
+  row.n_data = sizeof box;
+  return gsched_vk_record_box (recorder, &row);
+}
+
 gboolean
 gsched_vk_record_copy (GschedVkRecorder *recorder, const GschedCommand *command)
 {
   const GschedRegion *from = &command->regions[0];
   const GschedRegion *to = &command->regions[1];
-  guint64 offsets = from->offset | to->offset;
-  gboolean suits_kernel = offsets % get_builtin_alignment (recorder) == 0 && to->size % WORD_BYTES == 0;
-  gboolean by_vectors = (offsets | to->size) % VECTOR_BYTES == 0;
-  GschedVkBuiltin kernel = by_vectors ? GSCHED_VK_COPY_VECTORS : GSCHED_VK_COPY_WORDS;
-  GschedVkBuiltin other_kernel = by_vectors ? GSCHED_VK_COPY_WORDS : GSCHED_VK_COPY_VECTORS;
-  guint element_bytes = by_vectors ? VECTOR_BYTES : WORD_BYTES;
+  gboolean is_aligned = (from->offset | to->offset) % get_builtin_alignment (recorder) == 0;
+  guint64 body = is_aligned ? to->size / GSCHED_VK_WORD_BYTES * GSCHED_VK_WORD_BYTES : 0;
 
-  if (recorder->recording->queue != GSCHED_QUEUE_COMPUTE || !suits_kernel)
+  if (!needs_kernels (command) && (recorder->recording->queue != GSCHED_QUEUE_COMPUTE || body < to->size))
     {
       VkBufferCopy range = { .srcOffset = from->offset, .dstOffset = to->offset, .size = to->size };
 
@@ -99,10 +145,14 @@ gsched_vk_record_copy (GschedVkRecorder *recorder, const GschedCommand *command)
       return TRUE;
     }
 
-  /* Once both kernels exist no copy compiles, so a thread that must not block can record one: see @has_copy_kernels. */
-  if (gsched_vk_get_builtin (recorder->device, other_kernel, recorder->error) == NULL)
-    return FALSE;
-  return record_builtin (recorder, kernel, COPY_ROWS * element_bytes, command, 0, to->size, NULL);
+  if (body > 0)
+    {
+      if (!record_aligned_copy (recorder, command, body))
+        return FALSE;
+    }
+  if (body == to->size)
+    return TRUE;
+  return record_row (recorder, command, body);
 }
 
 static void
@@ -125,7 +175,8 @@ gsched_vk_record_box (GschedVkRecorder *recorder, const GschedCommand *command)
 {
   guint64 size = gsched_box_count_bytes (gsched_command_get_box (command));
 
-  if (recorder->recording->queue != GSCHED_QUEUE_COMPUTE || !gsched_vk_box_suits_kernel (recorder->device, command))
+  if (!needs_kernels (command) &&
+      (recorder->recording->queue != GSCHED_QUEUE_COMPUTE || !gsched_vk_box_suits_kernel (recorder->device, command)))
     {
       record_box_transfer (recorder, command);
       return TRUE;
@@ -140,14 +191,46 @@ gsched_vk_record_box (GschedVkRecorder *recorder, const GschedCommand *command)
       if (pipeline == NULL)
         return FALSE;
 
-      /* The validation layer takes all that is bound as accessed, so a neighbour's bytes need barriers. */
-      if (part.binds_more)
-        gsched_vk_record_kernel_barrier (recorder, NULL, 0);
+      gsched_vk_record_neighbour_barrier (recorder, part.binds_more);
       if (!gsched_vk_record_dispatch (recorder, pipeline, part.regions, (const guint8 *) &part.params, invocations))
         return FALSE;
-      if (part.binds_more)
-        gsched_vk_record_kernel_barrier (recorder, NULL, 0);
+      gsched_vk_record_neighbour_barrier (recorder, part.binds_more);
       done += part.bytes;
+    }
+  return TRUE;
+}
+
+/* Fills any bytes with a kernel. All parts but the first start at an aligned offset. */
+static gboolean
+record_byte_fill (GschedVkRecorder *recorder, const GschedCommand *command)
+{
+  GschedPipeline *pipeline = gsched_vk_get_builtin (recorder->device, GSCHED_VK_FILL_BYTES, recorder->error);
+  const GschedRegion *whole = command->regions;
+  guint64 max_part_bytes;
+
+  if (pipeline == NULL)
+    return FALSE;
+
+  max_part_bytes = MIN (get_max_part_bytes (pipeline, GSCHED_VK_WORD_BYTES), MAX_FILL_BYTES);
+  for (guint64 done = 0; done < whole->size;)
+    {
+      GschedRegion part = { .block = whole->block, .offset = whole->offset + done, .access = whole->access };
+      FillParams params = { .first_byte = part.offset % get_builtin_alignment (recorder) };
+      guint64 invocations[3] = { 0, 1, 1 };
+      GschedRegion bound;
+
+      part.size = MIN (whole->size - done, max_part_bytes - params.first_byte);
+      bound = gsched_vk_widen_to_words (recorder->device, &part);
+      invocations[0] = bound.size / GSCHED_VK_WORD_BYTES - params.first_byte / GSCHED_VK_WORD_BYTES;
+      params.past_byte = params.first_byte + part.size;
+      for (guint i = 0; i < PATTERN_BYTES; i++)
+        params.pattern[(params.first_byte + i) % PATTERN_BYTES] = command->data[(done + i) % PATTERN_BYTES];
+
+      gsched_vk_record_neighbour_barrier (recorder, bound.size > part.size);
+      if (!gsched_vk_record_dispatch (recorder, pipeline, &bound, (const guint8 *) &params, invocations))
+        return FALSE;
+      gsched_vk_record_neighbour_barrier (recorder, bound.size > part.size);
+      done += part.size;
     }
   return TRUE;
 }
@@ -159,12 +242,15 @@ gsched_vk_record_fill (GschedVkRecorder *recorder, const GschedCommand *command)
   const GschedRegion *region = command->regions;
   guint64 aligned_offset = gsched_align_up (region->offset, get_builtin_alignment (recorder));
   guint64 head = MIN (region->size, aligned_offset - region->offset);
-  guint64 body = (region->size - head) / WORD_BYTES * WORD_BYTES;
+  guint64 body = (region->size - head) / GSCHED_VK_WORD_BYTES * GSCHED_VK_WORD_BYTES;
   guint64 n_loose = region->size - body;
-  guint8 pattern[8];
+  guint8 pattern[PATTERN_BYTES];
 
-  gsched_assert (recorder->recording->queue == GSCHED_QUEUE_COMPUTE);
+  gsched_assert (needs_kernels (command) || recorder->recording->queue == GSCHED_QUEUE_COMPUTE);
   gsched_assert (command->n_data >= sizeof pattern);
+
+  if (n_loose > 0 && needs_kernels (command))
+    return record_byte_fill (recorder, command);
 
   /* Each loose byte is copied from the byte table, where its value is its offset. */
   if (n_loose > 0)
@@ -189,5 +275,5 @@ gsched_vk_record_fill (GschedVkRecorder *recorder, const GschedCommand *command)
   /* The kernel fills the body, with the pattern rotated to go on where the head left off. */
   for (gsize i = 0; i < sizeof pattern; i++)
     pattern[i] = command->data[(head + i) % sizeof pattern];
-  return record_builtin (recorder, GSCHED_VK_FILL, WORD_BYTES, command, head, body, pattern);
+  return record_builtin (recorder, GSCHED_VK_FILL, GSCHED_VK_WORD_BYTES, command, head, body, pattern);
 }

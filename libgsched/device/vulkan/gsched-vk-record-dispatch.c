@@ -1,9 +1,10 @@
-/* Records one dispatch of a pipeline, folded if it has more workgroups than the device allows.
+/* Records one dispatch of a pipeline, folded if it has more workgroups than the device allows, and indirect if its
+ * command has a predicate or a size from a tensor.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
-#include "device/vulkan/gsched-vk.h"
+#include "device/vulkan/gsched-vk-indirect.h"
 
 /* Writes the address of each argument that is one into @params. */
 static gboolean
@@ -30,13 +31,12 @@ write_addresses (const GschedVkRecorder *recorder,
   return TRUE;
 }
 
-/* Records a dispatch of a grid that the device allows. */
+/* Binds all that a dispatch needs. */
 static gboolean
-record_grid (GschedVkRecorder *recorder,
-             const GschedPipeline *pipeline,
-             const GschedRegion *regions,
-             const guint8 *params,
-             const guint32 grid[3])
+bind_pipeline (GschedVkRecorder *recorder,
+               const GschedPipeline *pipeline,
+               const GschedRegion *regions,
+               const guint8 *params)
 {
   GschedVkDevice *device = recorder->device;
   guint32 n_pushed = pipeline->shader->push_bytes;
@@ -61,7 +61,6 @@ record_grid (GschedVkRecorder *recorder,
 
   if (n_pushed > 0)
     device->CmdPushConstants (recorder->commands, pipeline->layout, VK_SHADER_STAGE_COMPUTE_BIT, 0, n_pushed, params);
-  device->CmdDispatch (recorder->commands, grid[0], grid[1], grid[2]);
   return TRUE;
 }
 
@@ -85,28 +84,35 @@ record_counts (const GschedVkRecorder *recorder, const guint64 counts[3])
   };
 }
 
-/* Records a dispatch of more workgroups than the device allows in an axis: see kernel/gsched-fold.h. */
+/* Binds the pipeline for more workgroups than the device allows in an axis: see kernel/gsched-fold.h. @writer is that
+ * of an indirect dispatch, or NULL. */
 static gboolean
-record_folded (GschedVkRecorder *recorder,
-               GschedPipeline *pipeline,
-               const GschedRegion *regions,
-               const guint8 *params,
-               const guint64 counts[3])
+bind_folded (GschedVkRecorder *recorder,
+             GschedPipeline *pipeline,
+             const GschedRegion *regions,
+             const guint8 *params,
+             const guint64 counts[3],
+             const GschedVkWriter *writer)
 {
   const GschedPipeline *folded = gsched_vk_get_folded (pipeline, recorder->error);
   guint32 n_args = pipeline->shader->bindings.len;
   g_autofree GschedRegion *with_counts = g_new (GschedRegion, n_args + 1);
-  guint32 grid[3] = { 0 };
 
   if (folded == NULL)
     return FALSE;
 
-  /* gsched_shader_check_size() has seen that there is a grid. */
-  gsched_fold_choose_grid (counts, &recorder->device->adapter->adapter.limits, grid);
   for (guint32 i = 0; i < n_args; i++)
     with_counts[i] = regions[i];
-  with_counts[n_args] = record_counts (recorder, counts);
-  return record_grid (recorder, folded, with_counts, params, grid);
+  if (writer != NULL && writer->kind == GSCHED_VK_WRITER_SIZE)
+    with_counts[n_args] = (GschedRegion){
+      .block = recorder->indirect->scratch,
+      .offset = writer->offset,
+      .size = GSCHED_FOLD_COUNTS_BYTES,
+      .access = GSCHED_ACCESS_READ,
+    };
+  else
+    with_counts[n_args] = record_counts (recorder, counts);
+  return bind_pipeline (recorder, folded, with_counts, params);
 }
 
 gboolean
@@ -116,12 +122,39 @@ gsched_vk_record_dispatch (GschedVkRecorder *recorder,
                            const guint8 *params,
                            const guint64 size[3])
 {
-  const GschedLimits *limits = &recorder->device->adapter->adapter.limits;
+  GschedVkDevice *device = recorder->device;
+  const GschedLimits *limits = &device->adapter->adapter.limits;
+  const GschedVkWriter *writer = NULL;
   guint64 counts[3];
+  gboolean is_folded = gsched_fold_is_needed (&pipeline->footprint, size, limits, counts);
+  guint32 grid[3] = { counts[0], counts[1], counts[2] };
+  guint64 offset = 0;
+  gboolean is_bound;
 
   if (size[0] == 0 || size[1] == 0 || size[2] == 0)
     return TRUE;
-  if (G_UNLIKELY (gsched_fold_is_needed (&pipeline->footprint, size, limits, counts)))
-    return record_folded (recorder, pipeline, regions, params, counts);
-  return record_grid (recorder, pipeline, regions, params, (const guint32[]){ counts[0], counts[1], counts[2] });
+  /* gsched_shader_check_size() has seen that there is a grid. */
+  if (G_UNLIKELY (is_folded))
+    gsched_fold_choose_grid (counts, limits, grid);
+  if (recorder->listed_grids != NULL)
+    {
+      if (recorder->is_indirect)
+        gsched_vector_push (recorder->listed_grids, (VkDispatchIndirectCommand){ grid[0], grid[1], grid[2] });
+      return TRUE;
+    }
+
+  if (recorder->is_indirect)
+    writer = gsched_vk_indirect_take_slot (recorder->indirect, &offset);
+  if (G_UNLIKELY (is_folded))
+    is_bound = bind_folded (recorder, pipeline, regions, params, counts, writer);
+  else
+    is_bound = bind_pipeline (recorder, pipeline, regions, params);
+  if (!is_bound)
+    return FALSE;
+
+  if (writer != NULL)
+    device->CmdDispatchIndirect (recorder->commands, ((GschedVkBlock *) recorder->indirect->scratch)->buffer, offset);
+  else
+    device->CmdDispatch (recorder->commands, grid[0], grid[1], grid[2]);
+  return TRUE;
 }

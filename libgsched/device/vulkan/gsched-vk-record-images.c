@@ -183,10 +183,6 @@ gsched_vk_record_image_fill (GschedVkRecorder *recorder, const GschedCommand *co
   static const guint8 zeros[PATTERN_BYTES];
   const GschedVkImage *image;
 
-  /* Then the transition was all. */
-  if (command->data == NULL || command->n_data == 0)
-    return TRUE;
-
   gsched_assert (command->n_data >= PATTERN_BYTES);
 
   image = gsched_vk_use_image (recorder, command->regions);

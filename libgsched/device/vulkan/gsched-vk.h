@@ -9,6 +9,7 @@
  *   record                        turns commands into a command buffer, barriers included
  *   record-dispatch, -copies      record a kernel, and copies and fills of linear bytes
  *   record-images, -convert       record conversions and fills of images
+ *   indirect, record-control      tests, predicates and sizes from tensors; see gsched-vk-indirect.h
  *   descriptors, command-buffers  what recording needs, as are samplers, zero-images and data-blocks
  *   submit, queue, timestamps     start a submission, see it end, and read how long it took
  *   layer, messages, stray-access the validation layer; see gsched-vk-layer.h
@@ -58,7 +59,7 @@
   X (DestroyFence) X (GetFenceFdKHR) X (GetCalibratedTimestampsEXT) X (CmdUpdateBuffer) X (GetBufferDeviceAddress) \
   X (CreateImage) X (DestroyImage) X (GetImageMemoryRequirements) X (BindImageMemory) X (CreateImageView) \
   X (DestroyImageView) X (CreateSampler) X (DestroySampler) X (CmdCopyBufferToImage) X (CmdCopyImageToBuffer) \
-  X (CmdClearColorImage)
+  X (CmdClearColorImage) X (CmdDispatchIndirect)
 /* clang-format on */
 
 #define GSCHED_VK_DECLARE(name) PFN_vk##name name;
@@ -202,7 +203,7 @@ typedef struct
   guint64 cleared_by; /* the number of the last recording that did */
 } GschedVkZeroImage;
 
-/* Mapped memory that recordings share, and count references to. */
+/* Memory that recordings share, and count references to. */
 typedef struct _GschedVkDataBlock GschedVkDataBlock;
 
 /* One descriptor of a pipeline. */
@@ -265,6 +266,9 @@ struct _GschedVkRecording
   const GschedPipeline *pipeline;
 };
 
+typedef struct _GschedVkIndirect GschedVkIndirect;
+typedef GSCHED_VECTOR (VkDispatchIndirectCommand) GschedVkGrids;
+
 /* The state of one recording while it is being made. */
 typedef struct
 {
@@ -273,6 +277,12 @@ typedef struct
   VkCommandBuffer commands;
   const GschedPipeline *bound; /* the last that was bound, or NULL */
   GError **error;
+
+  GschedVkIndirect *indirect;  /* NULL for a list without tests, predicates and sizes from tensors */
+  gboolean is_indirect;        /* the dispatches that are being recorded are */
+  gboolean has_kernel_barrier; /* so later kernels follow all earlier recordings */
+  gboolean has_new_arguments;  /* of indirect dispatches, written since the last such barrier */
+  GschedVkGrids *listed_grids; /* if not NULL, nothing is recorded, and each indirect dispatch adds its grid here */
 } GschedVkRecorder;
 
 /* One kind of queue of a device, with its timeline and its waiter thread. Several of these may share one VkQueue. */
@@ -298,15 +308,19 @@ typedef struct
   pthread_t waiter;
 } GschedVkQueue;
 
-/* The kernels that carry out copies and fills, in the order in which meson.build lists them. */
+/* The kernels that carry out copies, fills and control flow, in the order in which meson.build lists them. */
 typedef enum
 {
   GSCHED_VK_COPY_BOX_BYTES,
+  GSCHED_VK_COPY_BOX_ATOMIC_BYTES,
   GSCHED_VK_COPY_BOX_WORDS,
   GSCHED_VK_COPY_BOX_VECTORS,
   GSCHED_VK_COPY_WORDS,
   GSCHED_VK_COPY_VECTORS,
   GSCHED_VK_FILL,
+  GSCHED_VK_FILL_BYTES,
+  GSCHED_VK_TEST,
+  GSCHED_VK_SIZE,
   /* The first of nine each: for 1, 2 and 3 dimensions, and within those for channels of 8, 16 and 32 bits. */
   GSCHED_VK_CONVERT_LOAD,
   GSCHED_VK_CONVERT_STORE = GSCHED_VK_CONVERT_LOAD + 9,
@@ -332,6 +346,7 @@ struct _GschedVkDevice
   GSCHED_VECTOR (GschedVkSampler) samplers;
   GSCHED_VECTOR (GschedVkZeroImage) zero_images;
   GschedVkDataBlock *data_block; /* the one that is being handed out */
+  GschedVkDataBlock *scratch;    /* for the arguments of indirect dispatches */
 
   atomic_uint n_allocations; /* VkDeviceMemory objects that exist */
   _Atomic (GError *) loss;   /* set once, when the device is lost */
@@ -349,6 +364,7 @@ struct _GschedVkDevice
 #define GSCHED_VK_BUFFER_USAGE                                                                                         \
   (VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT | VK_BUFFER_USAGE_TRANSFER_SRC_BIT |        \
    VK_BUFFER_USAGE_TRANSFER_DST_BIT | VK_BUFFER_USAGE_INDIRECT_BUFFER_BIT)
+#define GSCHED_VK_WORD_BYTES 4
 #define GSCHED_VK_BYTE_TABLE_SIZE 256
 #define GSCHED_VK_PLACEHOLDER_SIZE 256
 #define GSCHED_VK_FOLD_COUNTS_OFFSET (GSCHED_VK_BYTE_TABLE_SIZE + GSCHED_VK_PLACEHOLDER_SIZE)
@@ -365,6 +381,9 @@ gboolean gsched_vk_device_check (GschedVkDevice *device, VkResult result, const 
 gboolean gsched_vk_check_not_lost (GschedVkDevice *device, GError **error);
 /* Fails if the validation layer has reported an error since the last call. */
 gboolean gsched_vk_check_validation (GschedVulkan *vulkan, GError **error);
+
+/* Adds the name of the command's node to an error that is set. Returns FALSE. */
+gboolean gsched_vk_fail_in (const GschedCommand *command, GError **error);
 
 /* Calls a function of the device, and gives whether it succeeded. */
 #define GSCHED_VK_CALL(device, error, name, ...)                                                                       \
@@ -508,6 +527,8 @@ void gsched_vk_command_pools_clear (GschedVkQueue *queue);
 
 /* gsched-vk-descriptors.c */
 
+/* The smallest region around @region that can be bound as an array of words. */
+GschedRegion gsched_vk_widen_to_words (const GschedVkDevice *device, const GschedRegion *region);
 /* @regions has one for each of the shader's bindings, and @params is all of its parameters. */
 gboolean gsched_vk_bind_arguments (GschedVkRecorder *recorder,
                                    const GschedPipeline *pipeline,
@@ -525,6 +546,8 @@ GschedVkImage *gsched_vk_use_zero_image (GschedVkRecorder *recorder, const Gsche
 void gsched_vk_zero_images_clear (GschedVkDevice *device);
 /* Gives @region, of which only the size is set, bytes that last as long as the recording: @data, and then zeros. */
 gboolean gsched_vk_store_data (GschedVkRecorder *recorder, const guint8 *data, guint64 n_data, GschedRegion *region);
+/* At least @size bytes of the device's memory, which last as long as the recording. Other recordings use them too. */
+GschedBlock *gsched_vk_use_scratch (GschedVkRecorder *recorder, guint64 size);
 /* From any thread. */
 void gsched_vk_data_block_unref (GschedVkDataBlock *self);
 
@@ -576,13 +599,19 @@ gboolean gsched_vk_record_fill (GschedVkRecorder *recorder, const GschedCommand 
 /* gsched-vk-record.c */
 
 /* Makes later kernels wait for earlier ones, with any number of images' transitions between them. */
-void gsched_vk_record_kernel_barrier (const GschedVkRecorder *recorder,
-                                      const VkImageMemoryBarrier *transitions,
-                                      guint32 count);
+void
+gsched_vk_record_kernel_barrier (GschedVkRecorder *recorder, const VkImageMemoryBarrier *transitions, guint32 count);
+/* Goes on both sides of a kernel, which @binds_more if it binds bytes of a neighbour that it leaves alone. */
+void gsched_vk_record_neighbour_barrier (GschedVkRecorder *recorder, gboolean binds_more);
 /* These go around a transfer command. The barriers between kernels do not cover one, so among those it brings its own.
  */
 void gsched_vk_begin_transfer (const GschedVkRecorder *recorder);
 void gsched_vk_end_transfer (const GschedVkRecorder *recorder);
+/* Adds to @grids that of each indirect dispatch that recording @command would make, in their order. */
+gboolean gsched_vk_list_indirect_grids (GschedVkDevice *device,
+                                        const GschedCommand *command,
+                                        GschedVkGrids *grids,
+                                        GError **error);
 GschedRecording *
 gsched_vk_record (GschedBackend *backend, GschedQueueKind queue, const GschedCommandList *list, GError **error);
 /* As gsched_vk_record(), with timestamps if @timed and the queue has them. */

@@ -3,11 +3,15 @@ glslang = find_program('glslangValidator')
 # In the order of GschedVkBuiltin.
 builtins = {
   'copy-box-bytes': ['copy-box.comp', ['-DBYTES', '--target-env', 'vulkan1.2']],
+  'copy-box-atomic-bytes': ['copy-box.comp', ['-DATOMIC_BYTES', '-DELEMENT=uint']],
   'copy-box-words': ['copy-box.comp', '-DELEMENT=uint'],
   'copy-box-vectors': ['copy-box.comp', '-DELEMENT=uvec4'],
   'copy-words': ['copy.comp', '-DELEMENT=uint'],
   'copy-vectors': ['copy.comp', '-DELEMENT=uvec4'],
   'fill': ['fill.comp', []],
+  'fill-bytes': ['fill-bytes.comp', []],
+  'test': ['test.comp', []],
+  'size': ['size.comp', []],
 }
 foreach stores : [0, 1]
   foreach dimensions : [1, 2, 3]
