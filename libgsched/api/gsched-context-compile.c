@@ -134,6 +134,9 @@ compile (
   g_autoptr (GschedPlan) plan = NULL;
   g_autofree char *dump_stem = gsched_dump_graph (graph);
 
+  if (options->is_incremental && options->tiles.dims.len > 0)
+    return gsched_fail_null (error, INVALID,
+                             "A plan cannot both be incremental and run in tiles; compile one for each use");
   if (gsched_engine_check_process (engine, error) && drop_fixed (graph, options, cancellable, error) &&
       add_inputs (self, graph, options, &request, error))
     plan = resolve (self, graph, &request, &options->tiles, cancellable, error);
@@ -148,6 +151,8 @@ compile (
       return NULL;
   if (!finish (plan, cancellable, error))
     return NULL;
+  if (options->is_incremental && plan->compilation->replayer != NULL)
+    plan->incremental = gsched_incremental_new (plan->compilation, options->incremental_budget);
   if (dump_stem != NULL)
     gsched_dump_plan (plan->compilation, dump_stem);
   plan->dump_stem = g_steal_pointer (&dump_stem);

@@ -9,6 +9,7 @@
 #include "api/gsched-machine-private.h"
 #include "api/gsched-memory-pool-private.h"
 #include "gsched-enum-types.h"
+#include "run/memory/gsched-storage-cache.h"
 
 /**
  * GschedContext:
@@ -436,7 +437,8 @@ gsched_context_describe_machine (GschedContext *self)
  * gsched_context_trim:
  * @self: a context
  *
- * Gives unused memory back from every pool, empties the plan cache, and frees the pipelines that no plan, launch or
+ * Gives unused memory back from every pool, drops the values that incremental plans keep,
+ * empties the plan cache, and frees the pipelines that no plan, launch or
  * unfinished work holds.
  */
 void
@@ -445,6 +447,7 @@ gsched_context_trim (GschedContext *self)
   g_return_if_fail (GSCHED_IS_CONTEXT (self));
 
   gsched_plan_cache_clear (&self->engine->plan_cache);
+  gsched_storage_cache_trim (self->engine->memory, NULL);
   gsched_memory_manager_trim (self->engine->memory);
   gsched_device_list_trim_pipelines (self->engine->devices);
 }

@@ -6,6 +6,7 @@
 #include "api/gsched-memory-pool-private.h"
 
 #include "gsched-enum-types.h"
+#include "run/memory/gsched-storage-cache.h"
 
 /**
  * GschedMemoryPool:
@@ -277,5 +278,8 @@ gsched_memory_pool_trim (GschedMemoryPool *self)
   g_return_if_fail (GSCHED_IS_MEMORY_POOL (self));
 
   if (self->pool != NULL)
-    gsched_pool_trim (self->pool);
+    {
+      gsched_storage_cache_trim (self->pool->memory, self->pool);
+      gsched_pool_trim (self->pool);
+    }
 }

@@ -35,6 +35,8 @@ struct _GschedPlanOptions
   GschedEffort effort;
   GschedMachine *machine;
   GschedTileRequest tiles;
+  gboolean is_incremental;
+  gint64 incremental_budget;
 };
 
 struct _GschedRunOptions

@@ -15,6 +15,15 @@
  * Compiling copies what it needs, so the options can be changed and used again.
  */
 
+enum
+{
+  PROP_INCREMENTAL = 1,
+  PROP_INCREMENTAL_BUDGET,
+  N_PROPERTIES
+};
+
+static GParamSpec *properties[N_PROPERTIES];
+
 G_DEFINE_FINAL_TYPE (GschedPlanOptions, gsched_plan_options, G_TYPE_OBJECT)
 
 static void
@@ -77,15 +86,74 @@ gsched_plan_options_finalize (GObject *object)
 }
 
 static void
+gsched_plan_options_get_property (GObject *object, guint id, GValue *value, GParamSpec *pspec)
+{
+  GschedPlanOptions *self = GSCHED_PLAN_OPTIONS (object);
+
+  if (id == PROP_INCREMENTAL)
+    g_value_set_boolean (value, self->is_incremental);
+  else if (id == PROP_INCREMENTAL_BUDGET)
+    g_value_set_int64 (value, self->incremental_budget);
+  else
+    G_OBJECT_WARN_INVALID_PROPERTY_ID (object, id, pspec);
+}
+
+static void
+gsched_plan_options_set_property (GObject *object, guint id, const GValue *value, GParamSpec *pspec)
+{
+  GschedPlanOptions *self = GSCHED_PLAN_OPTIONS (object);
+
+  if (id == PROP_INCREMENTAL)
+    gsched_plan_options_set_incremental (self, g_value_get_boolean (value));
+  else if (id == PROP_INCREMENTAL_BUDGET)
+    gsched_plan_options_set_incremental_budget (self, g_value_get_int64 (value));
+  else
+    G_OBJECT_WARN_INVALID_PROPERTY_ID (object, id, pspec);
+}
+
+static void
 gsched_plan_options_class_init (GschedPlanOptionsClass *klass)
 {
-  G_OBJECT_CLASS (klass)->finalize = gsched_plan_options_finalize;
+  GObjectClass *object_class = G_OBJECT_CLASS (klass);
+  GParamFlags flags = G_PARAM_READWRITE | G_PARAM_STATIC_STRINGS;
+
+  object_class->finalize = gsched_plan_options_finalize;
+  object_class->get_property = gsched_plan_options_get_property;
+  object_class->set_property = gsched_plan_options_set_property;
+
+  /**
+   * GschedPlanOptions:incremental:
+   *
+   * Whether the plan keeps values from run to run, and executes only the operations that a changed parameter
+   * or input reaches. The outputs are those of a full run. Such a plan cannot have tiles.
+   *
+   * ```c
+   * gsched_plan_options_set_incremental (options, TRUE);
+   * plan = gsched_context_compile (context, graph, options, NULL, &error);
+   * ```
+   *
+   * Since: 0.2
+   */
+  properties[PROP_INCREMENTAL] = g_param_spec_boolean ("incremental", NULL, NULL, FALSE, flags);
+
+  /**
+   * GschedPlanOptions:incremental-budget:
+   *
+   * The most bytes that an incremental plan keeps between runs. The default, -1, stands for a quarter of the
+   * smallest budget among the memory pools of the devices that the plan uses.
+   *
+   * Since: 0.2
+   */
+  properties[PROP_INCREMENTAL_BUDGET] =
+      g_param_spec_int64 ("incremental-budget", NULL, NULL, -1, G_MAXINT64, -1, flags);
+  g_object_class_install_properties (object_class, N_PROPERTIES, properties);
 }
 
 static void
 gsched_plan_options_init (GschedPlanOptions *self)
 {
   self->dimensions = gsched_numbers_new ();
+  self->incremental_budget = -1;
 }
 
 /**
@@ -278,6 +346,42 @@ gsched_plan_options_set_tile_step (GschedPlanOptions *self, guint step)
   self->tiles.step = MAX (step, 1);
 }
 
+/**
+ * gsched_plan_options_set_incremental:
+ * @self: options
+ * @incremental: whether a run redoes only what has changed
+ *
+ * Sets [property@Gsched.PlanOptions:incremental].
+ *
+ * Since: 0.2
+ */
+void
+gsched_plan_options_set_incremental (GschedPlanOptions *self, gboolean incremental)
+{
+  g_return_if_fail (GSCHED_IS_PLAN_OPTIONS (self));
+
+  self->is_incremental = incremental != FALSE;
+  g_object_notify_by_pspec (G_OBJECT (self), properties[PROP_INCREMENTAL]);
+}
+
+/**
+ * gsched_plan_options_set_incremental_budget:
+ * @self: options
+ * @bytes: the most to keep, or -1 for the default
+ *
+ * Sets [property@Gsched.PlanOptions:incremental-budget].
+ *
+ * Since: 0.2
+ */
+void
+gsched_plan_options_set_incremental_budget (GschedPlanOptions *self, gint64 bytes)
+{
+  g_return_if_fail (GSCHED_IS_PLAN_OPTIONS (self) && bytes >= -1);
+
+  self->incremental_budget = bytes;
+  g_object_notify_by_pspec (G_OBJECT (self), properties[PROP_INCREMENTAL_BUDGET]);
+}
+
 GschedPlanOptions *
 gsched_plan_options_copy (const GschedPlanOptions *self)
 {
@@ -290,6 +394,8 @@ gsched_plan_options_copy (const GschedPlanOptions *self)
     append_named_buffer (&copy->inputs, input->name, input->buffer);
   gsched_named_values_copy (&copy->params, &self->params);
   copy->effort = self->effort;
+  copy->is_incremental = self->is_incremental;
+  copy->incremental_budget = self->incremental_budget;
   g_set_object (&copy->machine, self->machine);
   GSCHED_EACH (dim, &self->tiles.dims)
     gsched_vector_push (&copy->tiles.dims, (GschedTileLength){ .name = g_strdup (dim->name), .length = dim->length });

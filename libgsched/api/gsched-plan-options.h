@@ -37,5 +37,9 @@ GSCHED_AVAILABLE_IN_0_2
 void gsched_plan_options_set_tile_overlap (GschedPlanOptions *self, guint overlap);
 GSCHED_AVAILABLE_IN_0_2
 void gsched_plan_options_set_tile_step (GschedPlanOptions *self, guint step);
+GSCHED_AVAILABLE_IN_0_2
+void gsched_plan_options_set_incremental (GschedPlanOptions *self, gboolean incremental);
+GSCHED_AVAILABLE_IN_0_2
+void gsched_plan_options_set_incremental_budget (GschedPlanOptions *self, gint64 bytes);
 
 G_END_DECLS

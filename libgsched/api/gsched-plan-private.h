@@ -9,6 +9,7 @@
 #include "api/gsched-options-private.h"
 #include "api/gsched-plan.h"
 #include "compile/gsched-params.h"
+#include "incremental/gsched-incremental.h"
 
 struct _GschedPlan
 {
@@ -16,6 +17,7 @@ struct _GschedPlan
   GschedContext *context;
   GschedCompilation *compilation; /* NULL if g_object_new() made the plan */
   GschedTiling *tiling;           /* NULL unless tiles were asked for; then it owns @compilation, which is one tile's */
+  GschedIncremental *incremental; /* NULL unless it is incremental and can run */
 
   char *dump_stem;      /* NULL without GSCHED_DUMP */
   atomic_uint n_traces; /* that its runs have dumped */

@@ -49,6 +49,7 @@ gsched_plan_finalize (GObject *object)
       g_clear_object (&self->buffers[port]);
   g_free (self->buffers);
   g_free (self->dump_stem);
+  g_clear_pointer (&self->incremental, gsched_incremental_free);
   g_clear_pointer (&self->params, gsched_params_unref);
   if (self->tiling != NULL)
     gsched_tiling_unref (self->tiling);

@@ -7,6 +7,7 @@
 
 #include "api/gsched-buffer.h"
 #include "api/gsched-event-private.h"
+#include "report/gsched-executed-nodes.h"
 #include "report/gsched-node-times.h"
 #include "report/gsched-trace.h"
 #include "run/replay/gsched-execution-start.h"
@@ -130,6 +131,8 @@ gsched_run_start (
   request->notice = gsched_event_new_notice (plan->context);
   if (gsched_plan_is_tiled (plan))
     execution = gsched_tiled_run_start (plan->tiling, request, params, error);
+  else if (plan->incremental != NULL)
+    execution = gsched_incremental_start (plan->incremental, request, error);
   else
     execution = gsched_execution_start (plan->compilation->replayer, request, error);
   if (execution == NULL)
@@ -229,6 +232,36 @@ gsched_run_withdraw (GschedRun *self)
   if (self->execution == NULL)
     return FALSE;
   return gsched_execution_cancel (self->execution, TRUE);
+}
+
+/**
+ * gsched_run_list_executed:
+ * @self: a run
+ *
+ * Lists the graph's operations that the run executes. For an [property@Gsched.PlanOptions:incremental] plan
+ * those are the ones that it does not skip, and for any other all whose results are used.
+ *
+ * The list is known as soon as the run is submitted. So it has all of a loop or a condition, whatever the flag
+ * turns out to be, and stays the same if the run fails. Operators that were fused are each there by name.
+ *
+ * ```c
+ * g_auto (GStrv) names = gsched_run_list_executed (run);
+ *
+ * g_print ("%u operations\n", g_strv_length (names));
+ * ```
+ *
+ * Returns: (transfer full) (array zero-terminated=1): the names, in the order of the graph
+ *
+ * Since: 0.2
+ */
+char **
+gsched_run_list_executed (GschedRun *self)
+{
+  g_return_val_if_fail (GSCHED_IS_RUN (self), NULL);
+
+  if (self->execution == NULL)
+    return g_new0 (char *, 1);
+  return gsched_executed_nodes_list (self->execution->bindings.executable);
 }
 
 static gboolean

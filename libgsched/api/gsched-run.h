@@ -33,6 +33,8 @@ GSCHED_AVAILABLE_IN_ALL
 void gsched_run_cancel (GschedRun *self);
 GSCHED_AVAILABLE_IN_ALL
 gboolean gsched_run_withdraw (GschedRun *self);
+GSCHED_AVAILABLE_IN_0_2
+char **gsched_run_list_executed (GschedRun *self);
 GSCHED_AVAILABLE_IN_ALL
 gboolean gsched_run_get_node_time (GschedRun *self, const char *node, double *start_us, double *end_us, GError **error);
 

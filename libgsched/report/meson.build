@@ -1,5 +1,6 @@
 internal_sources += files(
   'gsched-dump.c',
+  'gsched-executed-nodes.c',
   'gsched-node-times.c',
   'gsched-plan-dot.c',
   'gsched-plan-report.c',

@@ -33,6 +33,7 @@ internal_sources += files(
   'memory/gsched-memory-manager.c',
   'memory/gsched-pool.c',
   'memory/gsched-replica.c',
+  'memory/gsched-storage-cache.c',
   'memory/gsched-storage.c',
   'memory/gsched-transfer.c',
   'queue/gsched-cost-history.c',

@@ -208,6 +208,15 @@ await runTests({
         equal(plan.submit().get_output('y').to_array(), [1, 2, 3, 4, 5, 6, 7]);
     },
 
+    'incremental runs are asked for by key'() {
+        const graph = new Gsched.Graph();
+        graph.add_copy(graph.add_input('x', 'f32', ['n']), graph.add_output('y', 'f32', ['n']));
+        const plan = context.compile(graph, {x: floats(1, 2, 3), incremental: true, incremental_budget: 1024});
+        plan.submit().wait(null);
+        const run = plan.submit();
+        equal([run.list_executed().length, run.get_output('y').to_array()], [0, [1, 2, 3]]);
+    },
+
     'a program may exit in mid-run'() {
         for (const [ending, status] of [['', 0], ['imports.system.exit(3)', 3]]) {
             const process = Gio.Subprocess.new(['gjs', '-c', `

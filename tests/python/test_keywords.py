@@ -149,6 +149,15 @@ for after in ([], [], [Gsched.Event.new_manual(context)]):
         assert_array_equal(plan.submit().get_output("y").to_numpy(), 2 * np.arange(40))
         self.assertEqual(self.context.compile(self.graph, n=40, tiles={"n": None}).get_n_tiles(), 1)
 
+    def test_incremental_runs_are_asked_for_by_keyword(self):
+        name = self.graph.add_kernel(self.scale, [self.x, self.y], gain=2).get_name()
+        for budget, repeated in ((-1, []), (0, [name])):
+            plan = self.context.compile(self.graph, x=np.arange(40), incremental=True, incremental_budget=budget)
+            plan.submit().wait()
+            run = plan.submit()
+            self.assertEqual(run.list_executed(), repeated)
+            assert_array_equal(run.get_output("y").to_numpy(), 2 * np.arange(40))
+
     def test_reprs_say_what_a_thing_is(self):
         operation = self.graph.add_kernel(self.scale, [self.x, self.y], "louder", gain=1)
         self.assertEqual([repr(item) for item in (self.x, operation, self.scale, self.graph, self.context.zeros((2, 3), int))], [

@@ -169,11 +169,23 @@ function applyTiles(options, values) {
     return rest;
 }
 
+// Returns the other values. A graph's own parameter of that name comes first.
+function applyIncremental(options, graph, values) {
+    if (typeof values.incremental !== 'boolean' || graph.list_params().includes('incremental'))
+        return values;
+    const {incremental, incremental_budget: budget = -1, ...rest} = values;
+    if (!Number.isInteger(budget) || budget < -1)
+        throw new TypeError(`incremental_budget is a number of bytes, or -1, and ${budget} was given`);
+    options.set_incremental(incremental);
+    options.set_incremental_budget(budget);
+    return rest;
+}
+
 function planOptions(graph, values) {
     if (!isPlain(values))
         return values ?? null;
     const options = new Gsched.PlanOptions(), dims = graph.list_dims();
-    for (const [name, value] of Object.entries(applyTiles(options, values))) {
+    for (const [name, value] of Object.entries(applyIncremental(options, graph, applyTiles(options, values)))) {
         if (value instanceof Gsched.Buffer)
             options.set_input(name, value);
         else if (!dims.includes(name))

@@ -252,6 +252,8 @@ gsched_storage_commit (GschedTransaction *transaction, GschedExtent extent, Gsch
       return;
     }
 
+  if (storage->committed_transaction != transaction->number)
+    storage->version++;
   storage->committed_transaction = transaction->number;
   if (replica->storage == NULL)
     gsched_storage_attach (storage, replica);

@@ -1,4 +1,4 @@
-/* Chooses what to evict: first replicas that need no copy, then the least recently used.
+/* Chooses what to evict: first what only caches hold, then replicas that need no copy, then the least recently used.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -46,6 +46,8 @@ evict (GschedTransaction *transaction, GschedReplica *replica)
   if (replica->storage == NULL)
     return;
 
+  /* Making room for the copy must not discard its source. */
+  replica->last_transaction = transaction->number;
   if (needs_copy (replica) && !copy_to_host (transaction, replica))
     return;
   gsched_storage_detach (transaction, replica);
@@ -76,6 +78,8 @@ gsched_pool_evict (GschedTransaction *transaction, GschedPool *pool, guint64 byt
 
   gsched_assert_locked (&transaction->system->order_lock);
 
+  if (pool->memory->reclaim != NULL)
+    pool->memory->reclaim (transaction, pool, goal);
   evict_down_to (transaction, pool, goal, FALSE);
   evict_down_to (transaction, pool, goal, TRUE);
 }

@@ -393,6 +393,7 @@ gsched_extent_recover (GschedExtent extent, GError **error)
 
   gsched_storage_drop_bad_replicas (&access.transaction, storage);
   gsched_job_set_error (access.join, storage->loss);
+  storage->version++;
   for (GschedReplica *replica = storage->replicas; replica != NULL; replica = replica->next)
     {
       GschedBoxJob *job = gsched_transaction_add_job (&access.transaction, &recovery_class, sizeof (GschedBoxJob), 1);

@@ -9,6 +9,7 @@
 
 #pragma once
 
+#include "run/job/gsched-transaction.h"
 #include "run/memory/gsched-pool.h"
 #include "run/queue/gsched-device-list.h"
 
@@ -28,6 +29,12 @@ struct _GschedMemoryManager
   /* Under the order lock. */
   GschedMachineModel *model; /* NULL where it is out of date */
   GHashTable *constants;     /* the GBytes of a graph's constant → its storage, while a plan uses it */
+  guint64 last_storage_id;
+
+  /* Under the order lock too, and set by gsched-storage-cache.c. @reclaim, unless it is NULL, discards those of the
+   * @cached storages that only caches hold, until the pool has committed no more than @goal. */
+  GQueue cached;
+  void (*reclaim) (GschedTransaction *transaction, GschedPool *pool, guint64 goal);
 };
 
 GschedMemoryManager *gsched_memory_manager_new (GschedDeviceList *devices, guint64 gpu_budget);

@@ -177,6 +177,8 @@ gsched_replica_new_full (GschedTransaction *transaction,
   gsched_assert_locked (&transaction->system->order_lock);
   gsched_assert (request->size > 0);
 
+  if (G_UNLIKELY (pool->committed + bytes > budget) && bytes <= budget && pool->memory->reclaim != NULL)
+    pool->memory->reclaim (transaction, pool, budget - bytes);
   if (transaction->is_accepted)
     budget = MAX (budget, pool->committed + bytes);
   if (pool->committed + bytes > budget)

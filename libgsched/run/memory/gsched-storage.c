@@ -208,6 +208,27 @@ gsched_storage_get_residence (GschedStorage *storage)
   return residence;
 }
 
+guint64
+gsched_storage_get_id_locked (GschedStorage *storage)
+{
+  gsched_assert_locked (&storage->memory->system->order_lock);
+
+  if (storage->id == 0)
+    storage->id = ++storage->memory->last_storage_id;
+  return storage->id;
+}
+
+gboolean
+gsched_storage_is_sound_locked (const GschedStorage *storage)
+{
+  gsched_assert_locked (&storage->memory->system->order_lock);
+
+  for (const GschedReplica *replica = storage->replicas; replica != NULL; replica = replica->next)
+    if (replica->resource.has_failed_ranges || gsched_resource_get_defect (&replica->resource) != NULL)
+      return FALSE;
+  return storage->loss == NULL;
+}
+
 GschedReplica *
 gsched_storage_find_replica (const GschedStorage *storage, const GschedPool *pool, const GschedImageType *image)
 {

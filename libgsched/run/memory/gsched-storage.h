@@ -39,6 +39,10 @@ struct _GschedStorage
   guint64 refreshed_transaction; /* copies of memory that others change serve only the transaction that made them */
   double written_us;             /* when the last eager kernel that writes it is expected to end */
   guint n_plans;                 /* that use it as a constant */
+  guint64 id;                    /* 0 until it is asked for */
+  guint64 version;               /* grows by one for each transaction that writes, recovers or discards any of it */
+  guint n_cache_refs;            /* see gsched-storage-cache.h */
+  GList *cached_link;
 };
 
 /* A range of a storage, or rows of it that have gaps between them. Such a strided extent is only for the functions
@@ -70,6 +74,11 @@ void gsched_storage_unshare_constant (GschedStorage *storage, GBytes *bytes);
 
 /* The set of devices that can use it with no copy. Takes the order lock itself. */
 guint32 gsched_storage_get_residence (GschedStorage *storage);
+
+/* A number that is not 0, and that no other storage of the context ever has. */
+guint64 gsched_storage_get_id_locked (GschedStorage *storage);
+/* Whether no failure is known to have harmed any of its bytes. */
+gboolean gsched_storage_is_sound_locked (const GschedStorage *storage);
 
 static inline GschedExtent
 gsched_storage_get_extent (GschedStorage *storage)

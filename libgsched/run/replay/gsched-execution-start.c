@@ -102,6 +102,11 @@ try_start (GschedReplayer *replayer,
   GschedTransaction transaction;
 
   gsched_transaction_begin (&transaction, replayer->executable->engine->system, request->priority);
+  if (G_UNLIKELY (request->guard.check != NULL) && !request->guard.check (request->guard.data, error))
+    {
+      gsched_transaction_end (&transaction);
+      return NULL;
+    }
   if (gsched_batching_is_stale (replayer->batching))
     {
       stale = replayer->batching;

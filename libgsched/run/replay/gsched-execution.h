@@ -33,6 +33,13 @@ typedef struct
   gpointer data;
 } GschedJobBuilder;
 
+/* Is asked under the order lock, just before the run takes its place in the order, and may refuse it. */
+typedef struct
+{
+  gboolean (*check) (gpointer data, GError **error);
+  gpointer data;
+} GschedRunGuard;
+
 /* What a run is given. The caller owns all of it, and need keep it only until the run has started. */
 typedef struct
 {
@@ -48,6 +55,7 @@ typedef struct
   GschedNotice *notice; /* is told of progress */
 
   GschedJobBuilder builder; /* only for the whole of a tiled run */
+  GschedRunGuard guard;     /* only for a part of an incremental plan */
 
   /* Only for one tile of a larger run, which has acquired the memory and cancels its tiles together. */
   const GschedBaseAddress *addresses; /* by base */

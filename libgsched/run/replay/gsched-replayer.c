@@ -54,6 +54,29 @@ gsched_replayer_unref (GschedReplayer *replayer)
   gsched_refcounted_unref (replayer, replayer_clear);
 }
 
+static void
+forget_last_jobs (GschedReplayer *replayer)
+{
+  GSCHED_EACH (job, &replayer->last_jobs)
+    gsched_job_unref (*job);
+  replayer->last_jobs.len = 0;
+}
+
+void
+gsched_replayer_follow (GschedReplayer *replayer, const GschedReplayer *other)
+{
+  GSCHED_LOCKED (&replayer->executable->engine->system->order_lock);
+
+  gsched_assert (replayer != other);
+
+  forget_last_jobs (replayer);
+  GSCHED_EACH (job, &other->last_jobs)
+    gsched_vector_push (&replayer->last_jobs, gsched_job_ref (*job));
+  g_clear_pointer (&replayer->last_end_job, gsched_job_unref);
+  if (other->last_end_job != NULL)
+    replayer->last_end_job = gsched_job_ref (other->last_end_job);
+}
+
 void
 gsched_replayer_add_run_locked (GschedReplayer *replayer, GschedJob *const *jobs, guint32 n_jobs, GschedJob *end_job)
 {
@@ -61,9 +84,9 @@ gsched_replayer_add_run_locked (GschedReplayer *replayer, GschedJob *const *jobs
 
   gsched_assert_locked (&end_job->system->order_lock);
 
-  GSCHED_EACH (job, &replayer->last_jobs)
-    gsched_job_unref (*job);
-  replayer->last_jobs.len = 0;
+  /* A run with no work leaves the next to follow the one before. */
+  if (n_jobs > 0)
+    forget_last_jobs (replayer);
   for (guint32 index = n_jobs; index-- > 0;)
     {
       guint32 chunk = replayer->batching->batches.data[index].chunk;

@@ -35,5 +35,7 @@ void gsched_replayer_unref (GschedReplayer *replayer);
  * loops. */
 void
 gsched_replayer_add_run_locked (GschedReplayer *replayer, GschedJob *const *jobs, guint32 n_jobs, GschedJob *end_job);
+/* Makes the next run follow the latest of @other, which has followed all of this replayer's. */
+void gsched_replayer_follow (GschedReplayer *replayer, const GschedReplayer *other);
 /* Gives back the memory of the arenas, unless a run still needs it. */
 void gsched_replayer_discard_idle_arenas (GschedTransaction *transaction, GschedReplayer *replayer);

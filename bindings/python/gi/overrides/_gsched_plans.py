@@ -121,6 +121,19 @@ def _apply_tiles(options: PlanOptions, values: Dict[str, Any]) -> Dict[str, Any]
     return rest
 
 
+def _apply_incremental(options: PlanOptions, graph: Graph, values: Dict[str, Any]) -> Dict[str, Any]:
+    """Returns the other values. A graph's own parameter of that name comes first."""
+    if not isinstance(values.get("incremental"), bool) or "incremental" in graph.list_params():
+        return values
+    rest = dict(values)
+    budget = operator.index(rest.pop("incremental_budget", -1))
+    if budget < -1:
+        raise ValueError(f"incremental_budget is a number of bytes, or -1, and {budget} was given")
+    options.set_incremental(rest.pop("incremental"))
+    options.set_incremental_budget(budget)
+    return rest
+
+
 @override
 class Context(Gsched.Context):
     def __repr__(self) -> str:
@@ -152,7 +165,7 @@ class Context(Gsched.Context):
 
         made, dims = PlanOptions(), set(graph.list_dims())
         inputs = {tensor.get_name(): tensor for tensor in graph.list_tensors() if tensor.get_role() == Gsched.Role.INPUT}
-        for name, given in _apply_tiles(made, {**(options or {}), **values}).items():
+        for name, given in _apply_incremental(made, graph, _apply_tiles(made, {**(options or {}), **values})).items():
             if isinstance(given, Gsched.Buffer):
                 made.set_input(name, given)
             elif name in dims:
@@ -168,6 +181,7 @@ class Context(Gsched.Context):
         """The values, by dictionary or by keyword, are dimensions, inputs and parameters.
 
         `tiles={"h": 512, "w": None}` makes a plan that runs in tiles, with `tile_overlap` and `tile_step`.
+        `incremental=True` makes one whose runs redo only what has changed, within `incremental_budget` bytes.
         """
         if not isinstance(graph, Gsched.Graph):
             raise TypeError(f"A Gsched.Graph is needed, and {type(graph).__name__} was given")
