@@ -8,7 +8,9 @@
 /* The steps between these are wide, so that cost and size mostly choose among values of one kind. */
 #define NODE_PARAM_WEIGHT 1
 #define GRAPH_WEIGHT 256
-#define CHANGE_WEIGHT 65536
+#define CHANGE_WEIGHT (1 << 28)
+/* Each later change divides the weight by this, so a frontier outweighs the graph's for four more. */
+#define FADING 32
 
 /* Finding a frontier takes a pass over the program. Those past this many of a kind are learned when they change. */
 #define MAX_PRIOR_FRONTIERS 256
@@ -204,7 +206,7 @@ gsched_keep_policy_learn (GschedKeepPolicy *policy, const GschedReach *changes)
   /* A frontier fades with each other change, but once seen it stays a candidate. */
   for (guint32 value = 0; value < flow->values.len; value++)
     if (policy->heats[value] > NODE_PARAM_WEIGHT)
-      policy->heats[value] /= 2;
+      policy->heats[value] /= FADING;
   weigh_frontier (flow, changes, policy->heats, CHANGE_WEIGHT);
 }
 
