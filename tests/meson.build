@@ -7,6 +7,8 @@ test_areas = [
   'blocks',
   'buffers',
   'changing-files',
+  'control-graphs',
+  'control-operators',
   'damaged-files',
   'debugging',
   'devices',

@@ -6,6 +6,7 @@
 
 #include "compile/gsched-emission.h"
 
+#include "graph/gsched-control-flow.h"
 #include "graph/gsched-graph-builder.h"
 #include "graph/gsched-nesting.h"
 
@@ -23,10 +24,12 @@ typedef struct
 gboolean
 gsched_node_def_asks_for_gpu (const GschedNodeDef *node)
 {
+  const char *pin = gsched_node_def_find_pin (node);
+
   GSCHED_EACH (cost, &node->costs)
     if (cost->device != NULL && !g_str_equal (cost->device, "cpu"))
       return TRUE;
-  return node->device != NULL && !g_str_equal (node->device, "cpu");
+  return pin != NULL && !g_str_equal (pin, "cpu");
 }
 
 /* @stem, or that with a number, so that neither graph has it. */
@@ -177,16 +180,32 @@ add_launch (const Emitter *self, const GschedStageKernel *compiled, GPtrArray *a
   return node;
 }
 
+/* Whether it writes all that bind_path() binds of its result, and reads none of that. */
+static gboolean
+replaces_result (const GschedStage *stage)
+{
+  const GschedPath *result = &stage->result;
+  gint64 first = 0;
+  gint64 past = result->store->count;
+
+  if (result->walk.rank > 0)
+    gsched_walk_get_bounds (&result->walk, &first, &past);
+  first -= first % (GSCHED_BINDING_ALIGNMENT / gsched_dtype_size (result->dtype));
+  return past - first == stage->count && !gsched_stage_is_in_place (stage);
+}
+
 /* Takes over the stage, unless it fails early. */
 static GschedNodeDef *
 add_kernel (const Emitter *self, GschedStage **slot, const GschedNodeDef *original, const char *name, GError **error)
 {
   gboolean has_shader = gsched_node_def_asks_for_gpu (original) ||
-                        (!self->expansion->prefers_cpu && g_strcmp0 (original->device, "cpu") != 0);
+                        (!self->expansion->prefers_cpu && g_strcmp0 (gsched_node_def_find_pin (original), "cpu") != 0);
   g_autoptr (GPtrArray) args = g_ptr_array_new ();
   g_auto (GschedStageKernel) compiled = { 0 };
   GschedStage *stage = *slot;
   guint32 n_read = stage->n_inputs + stage->operands.len;
+  gboolean replaces = replaces_result (stage);
+  GschedNodeDef *node;
 
   for (guint32 i = 0; i <= n_read; i++)
     {
@@ -200,7 +219,10 @@ add_kernel (const Emitter *self, GschedStage **slot, const GschedNodeDef *origin
     }
   if (!gsched_stage_compile (g_steal_pointer (slot), has_shader ? self->shaders : NULL, &compiled, error))
     return NULL;
-  return add_launch (self, &compiled, args, name, error);
+  node = add_launch (self, &compiled, args, name, error);
+  if (node != NULL)
+    node->replaces = replaces;
+  return node;
 }
 
 static GschedNodeDef *
@@ -235,10 +257,21 @@ emit_stage (const Emitter *self, GschedStage **slot, const GschedNodeDef *origin
   return node != NULL;
 }
 
+/* For a flag, an index or a count, which may be NULL. */
+static gboolean
+translate_control (const Emitter *self, GschedTensorDef *tensor, GschedTensorDef **translated, GError **error)
+{
+  if (tensor == NULL)
+    return TRUE;
+  *translated = translate (self, gsched_tensor_skip_ports (tensor), error);
+  return *translated != NULL;
+}
+
 static gboolean
 emit_copy (const Emitter *self, const GschedNodeDef *original, GError **error)
 {
   g_autofree GschedArgument *args = g_new0 (GschedArgument, original->args.len + 1);
+  GschedNodeDef *node;
 
   for (guint32 i = 0; i < original->args.len; i++)
     {
@@ -247,7 +280,12 @@ emit_copy (const Emitter *self, const GschedNodeDef *original, GError **error)
       if (args[i].tensor == NULL)
         return FALSE;
     }
-  return gsched_graph_def_add_node_like (self->graph, original->name, original, args, NULL, error) != NULL;
+  node = gsched_graph_def_add_node_like (self->graph, original->name, original, args, NULL, error);
+  if (node == NULL || !translate_control (self, original->flag, &node->flag, error) ||
+      !translate_control (self, original->round, &node->round, error) ||
+      !translate_control (self, original->size_from, &node->size_from, error))
+    return FALSE;
+  return !gsched_node_def_is_block (node) || gsched_graph_def_open_block (self->graph, node, error);
 }
 
 /* The nodes of one original node share its cost. */
@@ -286,6 +324,12 @@ static gboolean
 emit_node (const Emitter *self, const GschedNodeDef *original, guint *next_stage, GError **error)
 {
   const GPtrArray *stages = self->expansion->recipe->stages;
+  const GschedNodeDef *block = NULL;
+
+  /* A block has no stages, so it has become exactly one node. */
+  if (original->parent != NULL)
+    block = self->graph->nodes.data[self->first_nodes[original->parent->index]];
+  gsched_graph_def_return_to (self->graph, block, original->is_in_else);
 
   for (; *next_stage < stages->len; ++*next_stage)
     {
@@ -323,5 +367,6 @@ gsched_expansion_emit (const GschedExpansion *expansion, GError **error)
   GSCHED_EACH (original, &expansion->graph->nodes)
     if (!(emit_node (&self, *original, &next_stage, error) || gsched_blame_node (error, (*original)->name)))
       return NULL;
+  gsched_graph_def_return_to (graph, NULL, FALSE);
   return g_steal_pointer (&graph);
 }

@@ -14,8 +14,8 @@
 /* What is known of a tensor of the first graph. A port shares that of the tensor that it stands for. */
 typedef struct
 {
-  gboolean is_value;   /* one operator writes it before anything else uses it, so it need not have memory of its own */
-  guint32 stable_from; /* of a root: no node at this index or later writes it */
+  gboolean is_value;    /* one operator writes it before anything else uses it, so it need not have memory of its own */
+  GschedIndices writes; /* of a root: for each argument that writes it, the index of the node */
   GschedStore *store;
   GschedTensorDef *tensor; /* in the new graph */
 } GschedTrace;
@@ -31,14 +31,6 @@ typedef struct
   gboolean prefers_cpu; /* only a node that asks for a GPU needs a shader */
   gboolean checks_nans; /* so each float that an operator computes is written to its own tensor */
 } GschedExpansion;
-
-static inline GschedTensorDef *
-gsched_tensor_skip_ports (GschedTensorDef *tensor)
-{
-  while (tensor->is_port)
-    tensor = tensor->base;
-  return tensor;
-}
 
 /* Whether a pin or a cost names a device other than the CPU. */
 gboolean gsched_node_def_asks_for_gpu (const GschedNodeDef *node);

@@ -48,7 +48,7 @@ find_target (GschedExpansion *expansion, GschedEngine *engine, const GschedMachi
 
   GSCHED_EACH (node, &expansion->graph->nodes)
     {
-      wants_gpus |= is_operator (*node) && g_strcmp0 ((*node)->device, "cpu") != 0;
+      wants_gpus |= is_operator (*node) && g_strcmp0 (gsched_node_def_find_pin (*node), "cpu") != 0;
       asks_for_gpu |= is_operator (*node) && gsched_node_def_asks_for_gpu (*node);
     }
   if (described == NULL && wants_gpus && !gsched_device_list_require_gpus (engine->devices, error))
@@ -74,18 +74,18 @@ trace_node (const Expander *self, const GschedNodeDef *node, guint8 *is_used)
   self->is_solid[node->index] |= node->after.len > 0 || node->costs.len > 0;
   GSCHED_EACH (earlier, &node->after)
     self->is_solid[*earlier] = TRUE;
-  GSCHED_EACH (arg, &node->args)
+  GSCHED_EACH_TENSOR_USE (use, node)
     {
-      const GschedTensorDef *root = arg->tensor->root;
+      const GschedTensorDef *root = use.tensor->root;
       GschedTrace *trace = &self->expansion.traces[root->index];
 
-      if (arg->access & GSCHED_ACCESS_WRITE)
+      if (use.access & GSCHED_ACCESS_WRITE)
         {
           trace->is_value = is_operator (node) && !is_used[root->index] && root->role == GSCHED_ROLE_TEMPORARY &&
-                            !root->starts_as_zeros;
+                            !self->expansion.needs_zeros[root->index];
           if (self->expansion.checks_nans && root->dtype->kind == GSCHED_NUMBER_FLOAT && node->places.len > 0)
             trace->is_value = FALSE;
-          trace->stable_from = node->index + 1;
+          gsched_vector_push (&trace->writes, node->index);
         }
       is_used[root->index] = TRUE;
     }
@@ -107,7 +107,7 @@ static void
 tie_to_source (const Expander *self, GschedStore *store, GschedTensorDef *tensor)
 {
   store->source = tensor;
-  store->stable_from = self->expansion.traces[tensor->root->index].stable_from;
+  store->writes = &self->expansion.traces[tensor->root->index].writes;
 }
 
 static GschedStore *
@@ -210,6 +210,14 @@ is_aliased (const Expander *self, const GschedNodeDef *node, const GschedArgumen
   return FALSE;
 }
 
+/* A write earlier in a loop does not count. It comes again only in the next round, and then so does @node, before
+ * anything reads its result: a result that could be read without that starts as zeros, and is no value. */
+static gboolean
+is_overwritten_later (const GschedStore *store, const GschedNodeDef *node)
+{
+  return store->writes != NULL && store->writes->len > 0 && *gsched_vector_last (store->writes) >= node->index;
+}
+
 static void
 deliver (const Expander *self,
          const GschedNodeDef *node,
@@ -223,7 +231,7 @@ deliver (const Expander *self,
 
   if (trace->is_value)
     {
-      gboolean needs_copy = store->stable_from > node->index || (self->is_solid[node->index] && !is_fresh);
+      gboolean needs_copy = is_overwritten_later (store, node) || (self->is_solid[node->index] && !is_fresh);
 
       trace->store = needs_copy ? add_copy (self, store, NULL, FALSE) : store;
       trace->store->name = trace->store->name != NULL ? trace->store->name : tensor->name;
@@ -246,7 +254,8 @@ label_stages (const Expander *self, const GschedNodeDef *node, guint first_stage
       if (stage == NULL || stage->parts.len > 0)
         continue;
       stage->position = node->index;
-      stage->device = node->device;
+      stage->block = node->parent != NULL ? 2 * node->parent->index + node->is_in_else : GSCHED_NONE;
+      stage->device = gsched_node_def_find_pin (node);
       stage->is_solid |= self->is_solid[node->index];
       gsched_vector_push (&stage->parts, node->name);
     }
@@ -294,13 +303,26 @@ expand_operator (const Expander *self, const GschedNodeDef *node, GError **error
 static void
 keep_values (const Expander *self, const GschedNodeDef *node)
 {
-  GSCHED_EACH (arg, &node->args)
+  GSCHED_EACH_TENSOR_USE (use, node)
     {
-      const GschedTrace *trace = &self->expansion.traces[gsched_tensor_skip_ports (arg->tensor)->index];
+      const GschedTrace *trace = &self->expansion.traces[gsched_tensor_skip_ports (use.tensor)->index];
 
       if (trace->is_value)
         trace->store->is_kept = TRUE;
     }
+}
+
+static gboolean
+expand_nodes (const Expander *self, GError **error)
+{
+  GSCHED_EACH (node, &self->expansion.graph->nodes)
+    {
+      if (!is_operator (*node))
+        keep_values (self, *node);
+      else if (!expand_operator (self, *node, error))
+        return gsched_blame_node (error, (*node)->name);
+    }
+  return TRUE;
 }
 
 GschedGraphDef *
@@ -317,6 +339,7 @@ gsched_graph_expand (GschedGraphDef *graph,
   g_autoptr (GschedRecipe) recipe = NULL;
   g_autofree guint8 *needs_zeros = g_malloc0 (graph->tensors.len + 1);
   Expander self = { { graph, resolved->data, traces, needs_zeros }, shape_scope, algebra, is_solid };
+  GschedGraphDef *expanded = NULL;
 
   if (!gsched_graph_def_check_writes (graph, needs_zeros, error) ||
       !find_target (&self.expansion, engine, described, error))
@@ -324,13 +347,13 @@ gsched_graph_expand (GschedGraphDef *graph,
   recipe = self.expansion.recipe;
   self.expansion.checks_nans = (engine->debug & GSCHED_DEBUG_NAN) != 0;
   trace_graph (&self);
-  GSCHED_EACH (node, &graph->nodes)
+  if (expand_nodes (&self, error))
     {
-      if (!is_operator (*node))
-        keep_values (&self, *node);
-      else if (!(expand_operator (&self, *node, error) || gsched_blame_node (error, (*node)->name)))
-        return NULL;
+      gsched_recipe_fuse (recipe);
+      expanded = gsched_expansion_emit (&self.expansion, error);
     }
-  gsched_recipe_fuse (recipe);
-  return gsched_expansion_emit (&self.expansion, error);
+
+  for (guint32 index = 0; index < graph->tensors.len; index++)
+    gsched_vector_clear (&traces[index].writes);
+  return expanded;
 }

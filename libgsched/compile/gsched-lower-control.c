@@ -8,29 +8,6 @@
 /* The count of a loop with a flag is often only a safeguard, so estimates expect no more rounds than this. */
 #define EXPECTED_ROUNDS_WITH_FLAG 32
 
-static gboolean
-check_tensors (const GschedLowerer *lowerer, const GschedNodeDef *node, GError **error)
-{
-  const GschedArrayType *type;
-
-  if (node->flag != NULL)
-    {
-      type = &lowerer->resolved[node->flag->index].type;
-      if (type->n_elements != 1)
-        return gsched_fail (error, INVALID, "Its flag “%s” has %" G_GUINT64_FORMAT " elements, and must have one",
-                            node->flag->name, type->n_elements);
-    }
-  if (node->round != NULL)
-    {
-      type = &lowerer->resolved[node->round->index].type;
-      if (type->n_elements != 1 || type->dtype != gsched_dtype_find (GSCHED_NUMBER_UNSIGNED, 32))
-        return gsched_fail (error, INVALID,
-                            "Its index “%s” has %" G_GUINT64_FORMAT " elements of %s, and must have one of u32",
-                            node->round->name, type->n_elements, type->dtype->name);
-    }
-  return TRUE;
-}
-
 static guint64
 get_flag_mask (const GschedDtype *dtype)
 {
@@ -179,9 +156,6 @@ add_loop (const GschedLowerer *lowerer, const GschedNodeDef *node, GschedLowerer
 gboolean
 gsched_lower_block_head (const GschedLowerer *lowerer, const GschedNodeDef *node, GschedLowerer *inner, GError **error)
 {
-  if (!check_tensors (lowerer, node, error))
-    return FALSE;
-
   *inner = *lowerer;
   inner->is_in_else = FALSE;
   if (node->kind == GSCHED_NODE_CONDITION)

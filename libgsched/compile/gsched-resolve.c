@@ -8,6 +8,7 @@
 #include "compile/gsched-expansion.h"
 #include "compile/gsched-lower.h"
 #include "compile/gsched-params.h"
+#include "graph/gsched-control-flow.h"
 #include "graph/gsched-nesting.h"
 
 typedef struct
@@ -149,6 +150,21 @@ build_program (const Resolver *resolver,
                                    &resolver->data_scope, data, error);
 }
 
+static guint64
+count_resolved_elements (const GschedTensorDef *tensor, gconstpointer resolved)
+{
+  return ((const GschedResolvedTensors *) resolved)->data[tensor->index].type.n_elements;
+}
+
+static gboolean
+check_controls (const GschedGraphDef *graph, const GschedResolvedTensors *resolved, GError **error)
+{
+  GSCHED_EACH (node, &graph->nodes)
+    if (!gsched_node_def_check_controls (*node, count_resolved_elements, resolved, error))
+      return gsched_blame_node (error, (*node)->name);
+  return TRUE;
+}
+
 static gboolean
 expand_and_lower (const Resolver *resolver, GByteArray *data, GError **error)
 {
@@ -161,6 +177,8 @@ expand_and_lower (const Resolver *resolver, GByteArray *data, GError **error)
   GSCHED_EACH (input, &resolver->request->inputs)
     if (!gsched_array_type_check (input->type, &find_input (resolver->graph, &resolved, input)->type, error))
       return gsched_blame_tensor (error, input->name);
+  if (!check_controls (resolver->graph, &resolved, error))
+    return FALSE;
   if (!gsched_graph_has_operators (resolver->graph))
     return build_program (resolver, resolver->graph, &resolved, data, error);
 
@@ -252,7 +270,7 @@ gsched_compilation_resolve (GschedEngine *engine,
     .data_scope = { .numbers = numbers, .used = used_by_data },
   };
 
-  if (!resolve (&resolver, error))
+  if (!gsched_graph_def_check_closed (graph, error) || !resolve (&resolver, error))
     return NULL;
   compilation->plan_us = gsched_now_us () - start_us;
   return g_steal_pointer (&compilation);

@@ -308,6 +308,11 @@ gsched_graph_def_cancel_block (GschedGraphDef *graph, GError **error)
 
   leave_block (graph);
   gsched_graph_def_truncate (graph, n_tensors, n_nodes, block->n_earlier_params);
+
+  /* A loop that takes its place must not inherit what its nodes assumed. */
+  GSCHED_EACH (tensor, &graph->tensors)
+    if ((*tensor)->assumed_at >= n_nodes && n_nodes > 0)
+      (*tensor)->assumed_at = n_nodes - 1;
   return TRUE;
 }
 

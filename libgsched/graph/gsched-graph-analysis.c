@@ -1,4 +1,4 @@
-/* Finds a graph's named dimensions, and the first use of each tensor.
+/* Finds a graph's named dimensions.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -61,55 +61,4 @@ gsched_graph_def_list_dims (const GschedGraphDef *graph)
     note_dimensions (&dimensions, &param->value);
   g_ptr_array_add (dimensions.names, NULL);
   return (char **) g_ptr_array_free (dimensions.names, FALSE);
-}
-
-GschedAccess *
-gsched_graph_def_find_first_accesses (const GschedGraphDef *graph, guint32 *firsts)
-{
-  GschedAccess *accesses = g_new0 (GschedAccess, graph->tensors.len + 1);
-  g_autofree guint32 *own_firsts = NULL;
-
-  if (firsts == NULL)
-    {
-      own_firsts = gsched_indices_new (graph->tensors.len, 0);
-      firsts = own_firsts;
-    }
-  GSCHED_EACH (node, &graph->nodes)
-    GSCHED_EACH_TENSOR_USE (use, *node)
-      {
-        guint32 root = use.tensor->root->index;
-
-        /* One node may have the same root as several of its arguments. */
-        if (accesses[root] == GSCHED_ACCESS_NONE)
-          firsts[root] = (*node)->index;
-        if (firsts[root] == (*node)->index)
-          accesses[root] |= use.access;
-      }
-  return accesses;
-}
-
-gboolean
-gsched_graph_def_check_writes (const GschedGraphDef *graph, guint8 *needs_zeros, GError **error)
-{
-  g_autofree guint32 *firsts = gsched_indices_new (graph->tensors.len, 0);
-  g_autofree GschedAccess *accesses = gsched_graph_def_find_first_accesses (graph, firsts);
-
-  for (guint32 index = 0; index < graph->tensors.len; index++)
-    {
-      const GschedTensorDef *tensor = graph->tensors.data[index];
-      /* One that its first node updates, such as a histogram, starts as zeros without being asked to. */
-      gboolean starts_as_zeros = tensor->starts_as_zeros || accesses[index] == GSCHED_ACCESS_READ_WRITE;
-
-      if (tensor->base != NULL || tensor->role == GSCHED_ROLE_INPUT || tensor->role == GSCHED_ROLE_CONSTANT)
-        continue;
-      if (needs_zeros != NULL)
-        needs_zeros[index] = starts_as_zeros;
-      if (starts_as_zeros || accesses[index] == GSCHED_ACCESS_WRITE)
-        continue;
-      if (accesses[index] == GSCHED_ACCESS_NONE)
-        return gsched_fail (error, INVALID, "Tensor “%s”: No node writes it", tensor->name);
-      return gsched_fail (error, INVALID, "Node “%s”: It reads “%s” before any node has written it",
-                          graph->nodes.data[firsts[index]]->name, tensor->name);
-    }
-  return TRUE;
 }

@@ -10,10 +10,10 @@
 /* The named dimensions: the names in its expressions that are not its parameters. To be freed. */
 char **gsched_graph_def_list_dims (const GschedGraphDef *graph);
 
-/* What the first node that uses each tensor does to it or its views, by the tensor's index. @firsts, if not
- * NULL, receives the index of that node. */
-GschedAccess *gsched_graph_def_find_first_accesses (const GschedGraphDef *graph, guint32 *firsts);
-
-/* Checks that each temporary and output is written before it is read. @needs_zeros, if not NULL, receives by tensor
- * whether it must start as zeros. */
+/* Checks that each temporary and output is written before it is read, whichever branches run. @needs_zeros, if not
+ * NULL, receives by tensor whether it must start as zeros, also when the check fails. Those do:
+ *
+ * - one that asks for it;
+ * - one that is updated by the first node that may use it, such as a histogram;
+ * - one that is first written in a loop that may run no round, and is used after that loop or is an output. */
 gboolean gsched_graph_def_check_writes (const GschedGraphDef *graph, guint8 *needs_zeros, GError **error);

@@ -158,6 +158,16 @@ gsched_graph_def_check_owns (const GschedGraphDef *graph, const GschedTensorDef 
   return TRUE;
 }
 
+/* Whether a shape in an open loop rests on elements that the tensor got before that loop. */
+static gboolean
+is_assumed_by_open_loop (const GschedGraphDef *graph, const GschedTensorDef *root)
+{
+  for (const GschedNodeDef *block = graph->open_block; block != NULL; block = block->parent)
+    if (block->kind == GSCHED_NODE_LOOP && root->known_at < block->index && block->index < root->assumed_at)
+      return TRUE;
+  return FALSE;
+}
+
 gboolean
 gsched_graph_def_check_argument (const GschedGraphDef *graph, const GschedArgument *arg, GError **error)
 {
@@ -165,5 +175,10 @@ gsched_graph_def_check_argument (const GschedGraphDef *graph, const GschedArgume
     return FALSE;
   if (arg->tensor->role == GSCHED_ROLE_CONSTANT && (arg->access & GSCHED_ACCESS_WRITE))
     return gsched_fail (error, INVALID, "It writes “%s”, which is a constant", arg->tensor->name);
+  if (graph->open_block != NULL && (arg->access & GSCHED_ACCESS_WRITE) &&
+      is_assumed_by_open_loop (graph, arg->tensor->root))
+    return gsched_fail (error, UNSUPPORTED,
+                        "It writes “%s”, whose elements an operator in the same loop needs to be fixed",
+                        arg->tensor->name);
   return TRUE;
 }

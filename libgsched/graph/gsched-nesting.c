@@ -114,10 +114,18 @@ copy_param (const Nesting *nesting, const GschedNamedValue *param, GError **erro
 }
 
 static gboolean
-copy_tensor (const Nesting *nesting, const GschedTensorDef *from, GschedAccess first_access, GError **error)
+is_repeated (const Nesting *nesting)
+{
+  for (const GschedNodeDef *block = nesting->block; block != NULL; block = block->parent)
+    if (block->kind == GSCHED_NODE_LOOP)
+      return TRUE;
+  return FALSE;
+}
+
+static gboolean
+copy_tensor (const Nesting *nesting, const GschedTensorDef *from, gboolean needs_zeros, GError **error)
 {
   GschedTensorDef *outer = nesting->connections[from->index];
-  gboolean needs_zeros = from->starts_as_zeros || first_access == GSCHED_ACCESS_READ_WRITE;
   g_autofree char *name = qualify (nesting, from->name);
   g_auto (GschedValue) shape = { 0 };
   g_auto (GschedValue) offset = { 0 };
@@ -142,10 +150,11 @@ copy_tensor (const Nesting *nesting, const GschedTensorDef *from, GschedAccess f
   nesting->tensors[from->index] = to;
   to->is_port = from->is_port || outer != NULL;
   to->starts_as_zeros = from->starts_as_zeros && outer == NULL;
-  if (outer == NULL || from->role != GSCHED_ROLE_OUTPUT || !needs_zeros)
+  if (!needs_zeros || (outer == NULL && !is_repeated (nesting)))
     return TRUE;
 
-  /* The outer tensor may hold something already, so an output that counts on zeros gets them from a fill. */
+  /* An outer tensor may hold something already, and in a loop so may any, so one that counts on zeros gets a fill. */
+  to->starts_as_zeros = outer == NULL && from->role == GSCHED_ROLE_OUTPUT;
   return gsched_graph_def_add_fill (nesting->whole, NULL, to, &GSCHED_VALUE_OF (gsched_number_from_int (0)), error) !=
          NULL;
 }
@@ -261,13 +270,17 @@ static gboolean
 nest (Nesting *nesting, const char *const *ports, GschedTensorDef *const *tensors, gsize n_tensors, GError **error)
 {
   const GschedGraphDef *part = nesting->part;
-  g_autofree GschedAccess *first_accesses = gsched_graph_def_find_first_accesses (part, NULL);
+  g_autofree guint8 *needs_zeros = g_malloc0 (part->tensors.len + 1);
   guint n_ports = ports != NULL ? g_strv_length ((char **) ports) : 0;
 
   if (part == nesting->whole)
     return gsched_fail (error, INVALID, "A graph cannot be added to itself");
   if (n_ports != n_tensors)
     return gsched_fail (error, INVALID, "%u ports and %zu tensors were given", n_ports, n_tensors);
+
+  /* What the part reads too early is an error only when the whole is compiled, since that may have written it. */
+  if (nesting->prefix != NULL)
+    (void) gsched_graph_def_check_writes (part, needs_zeros, NULL);
 
   /* All names are decided before any expression is copied. */
   GSCHED_EACH (param, &part->params)
@@ -280,7 +293,7 @@ nest (Nesting *nesting, const char *const *ports, GschedTensorDef *const *tensor
     if (!copy_param (nesting, param, error))
       return FALSE;
   GSCHED_EACH (tensor, &part->tensors)
-    if (!copy_tensor (nesting, *tensor, first_accesses[(*tensor)->index], error))
+    if (!copy_tensor (nesting, *tensor, needs_zeros[(*tensor)->index], error))
       return FALSE;
   GSCHED_EACH (node, &part->nodes)
     if (!copy_node (nesting, *node, error))
@@ -297,6 +310,9 @@ gsched_graph_def_copy (const GschedGraphDef *graph)
 
   nest (&nesting, NULL, NULL, 0, NULL);
   gsched_assert (copy->tensors.len == graph->tensors.len && copy->nodes.len == graph->nodes.len);
+  if (graph->open_block != NULL)
+    copy->open_block = copy->nodes.data[graph->open_block->index];
+  copy->is_in_else = graph->is_in_else;
   gsched_named_values_copy (&copy->fixed, &graph->fixed);
   return copy;
 }

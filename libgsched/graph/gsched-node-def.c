@@ -131,6 +131,9 @@ gsched_node_def_set_cost (GschedNodeDef *node, const char *device, double cost_u
 
   if (device != NULL && !gsched_check_name (device, "device", error))
     return FALSE;
+  if (gsched_node_def_is_block (node))
+    return gsched_fail (error, INVALID, "Node “%s”: A loop or a condition has no cost but that of its nodes",
+                        node->name);
   if (!(cost_us >= 0 && cost_us <= GSCHED_MAX_COST_US))
     return gsched_fail (error, INVALID, "Node “%s”: A cost lies between 0 and %g µs, and %g was given", node->name,
                         GSCHED_MAX_COST_US, cost_us);
@@ -155,6 +158,10 @@ gsched_node_def_add_after (GschedNodeDef *node, const GschedNodeDef *earlier, GE
     return gsched_fail (error, INVALID,
                         "Node “%s”: It can only come after an earlier node of its graph, which “%s” is not", node->name,
                         earlier->name);
+  for (const GschedNodeDef *around = node->parent; around != NULL; around = around->parent)
+    if (around == earlier)
+      return gsched_fail (error, INVALID, "Node “%s”: It cannot come after “%s”, which it is inside", node->name,
+                          earlier->name);
 
   gsched_vector_push (&node->after, earlier->index);
   return TRUE;

@@ -1,6 +1,7 @@
 internal_sources += files(
   'gsched-callback-def.c',
   'gsched-control-flow.c',
+  'gsched-definite-assignment.c',
   'gsched-dim.c',
   'gsched-graph-analysis.c',
   'gsched-graph-builder.c',

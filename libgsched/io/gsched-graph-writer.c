@@ -6,6 +6,7 @@
 #include "io/gsched-graph-file.h"
 
 #include "base/gsched-files.h"
+#include "graph/gsched-control-flow.h"
 #include "graph/gsched-rectangle.h"
 #include "io/gsched-graph-args.h"
 #include "io/gsched-json-writer.h"
@@ -23,6 +24,7 @@ typedef struct
   GCancellable *cancellable;
   GHashTable *kernel_names; /* GschedKernelDef → its name in the file */
   GHashTable *taken;        /* owns those names */
+  guint32 next;             /* the index of the node to write */
 } Writer;
 
 /* Writes the name of a side file, which lies beside the graph file, and returns the file for the caller to write. It is
@@ -134,9 +136,9 @@ static void
 write_args (GschedJsonWriter *json, const char *key, const GschedNodeDef *node, GschedAccess access)
 {
   gsched_json_open (json, key, '[');
-  GSCHED_EACH (arg, &node->args)
-    if ((arg->access & access) == access)
-      gsched_json_put_string (json, NULL, arg->tensor->name);
+  GSCHED_EACH_TENSOR_USE (use, node)
+    if ((use.access & access) == access)
+      gsched_json_put_string (json, NULL, use.tensor->name);
   gsched_json_close (json, ']');
 }
 
@@ -219,6 +221,13 @@ write_operator (GschedJsonWriter *json, const GschedNodeDef *node)
 }
 
 static void
+put_tensor (GschedJsonWriter *json, const char *key, const GschedTensorDef *tensor)
+{
+  if (tensor != NULL)
+    gsched_json_put_string (json, key, tensor->name);
+}
+
+static void
 write_work (Writer *writer, const GschedNodeDef *node)
 {
   GschedJsonWriter *json = &writer->json;
@@ -229,9 +238,20 @@ write_work (Writer *writer, const GschedNodeDef *node)
       gsched_write_kernel_args (json, node);
       if (node->value.len > 0)
         gsched_json_put_value (json, "size", &node->value, TRUE);
+      put_tensor (json, "size_from", node->size_from);
       write_params (json, node);
       write_constants (json, node);
       gsched_write_samplers (json, node);
+    }
+  else if (node->kind == GSCHED_NODE_LOOP)
+    {
+      gsched_json_put_value (json, "repeat", &node->value, FALSE);
+      put_tensor (json, "while", node->flag);
+      put_tensor (json, "index", node->round);
+    }
+  else if (node->kind == GSCHED_NODE_CONDITION)
+    {
+      put_tensor (json, "if", node->flag);
     }
   else if (node->kind == GSCHED_NODE_OPERATOR)
     {
@@ -274,6 +294,33 @@ write_costs (GschedJsonWriter *json, const GschedNodeDef *node)
     gsched_json_close (json, '}');
 }
 
+static gboolean
+is_next_in (const Writer *writer, const GschedNodeDef *block, gboolean is_in_else)
+{
+  const GschedNodeDef *next;
+
+  if (writer->next == writer->graph->nodes.len)
+    return FALSE;
+  next = writer->graph->nodes.data[writer->next];
+  return next->parent == block && next->is_in_else == is_in_else;
+}
+
+static void write_node (Writer *writer, const GschedNodeDef *node);
+
+/* Those of one branch of @block, or for NULL those of the graph. */
+static void
+write_nodes (Writer *writer, const GschedNodeDef *block, gboolean is_in_else)
+{
+  writer->json.wants_line = is_in_else;
+  gsched_json_open (&writer->json, is_in_else ? "else" : "nodes", '[');
+  while (is_next_in (writer, block, is_in_else))
+    {
+      writer->json.wants_line = TRUE;
+      write_node (writer, writer->graph->nodes.data[writer->next++]);
+    }
+  gsched_json_close (&writer->json, ']');
+}
+
 static void
 write_node (Writer *writer, const GschedNodeDef *node)
 {
@@ -293,6 +340,10 @@ write_node (Writer *writer, const GschedNodeDef *node)
       gsched_json_close (json, ']');
     }
   write_costs (json, node);
+  if (gsched_node_def_is_block (node))
+    write_nodes (writer, node, FALSE);
+  if (is_next_in (writer, node, TRUE))
+    write_nodes (writer, node, TRUE);
   gsched_json_close (json, '}');
 }
 
@@ -324,10 +375,8 @@ write_graph (Writer *writer, GError **error)
       return FALSE;
   gsched_json_close (json, '}');
 
-  gsched_json_open (json, "nodes", '[');
-  GSCHED_EACH (node, &graph->nodes)
-    write_node (writer, *node);
-  gsched_json_close (json, ']');
+  write_nodes (writer, NULL, FALSE);
+  gsched_assert (writer->next == graph->nodes.len);
   return TRUE;
 }
 
@@ -345,6 +394,8 @@ gsched_graph_file_write (GschedGraphDef *graph, GFile *file, GCancellable *cance
   };
   g_autofree char *text = NULL;
 
+  if (!gsched_graph_def_check_closed (graph, error))
+    return FALSE;
   gsched_json_open (&writer.json, NULL, '{');
   if (!write_graph (&writer, error))
     {

@@ -49,12 +49,15 @@ start_line (GschedJsonWriter *writer)
 static GString *
 start_item (GschedJsonWriter *writer, const char *key)
 {
+  gboolean has_line = writer->wants_line || (writer->depth > 0 && writer->depth <= SPREAD_DEPTH);
+
   if (writer->text == NULL)
     writer->text = g_string_new (NULL);
   if (writer->has_items)
-    g_string_append (writer->text, writer->depth > SPREAD_DEPTH ? ", " : ",");
-  if (writer->depth > 0 && writer->depth <= SPREAD_DEPTH)
+    g_string_append (writer->text, has_line ? "," : ", ");
+  if (has_line)
     start_line (writer);
+  writer->wants_line = FALSE;
   writer->has_items = TRUE;
   if (key == NULL)
     return writer->text;

@@ -23,8 +23,9 @@
 typedef struct
 {
   GString *text;
-  guint depth;        /* the brackets that are open */
-  gboolean has_items; /* in the innermost open bracket */
+  guint depth;         /* the brackets that are open */
+  gboolean has_items;  /* in the innermost open bracket */
+  gboolean wants_line; /* set it to give the next item a line of its own, at any depth */
 } GschedJsonWriter;
 
 /* @bracket is '{' or '['. The items of the two outer levels get a line each. */

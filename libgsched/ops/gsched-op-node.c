@@ -43,14 +43,25 @@ draft_clear (Draft *draft)
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (Draft, draft_clear)
 
+/* Whether a loop has begun since its elements became known, so that a later node may change them for the next round. */
+static gboolean
+may_change_between_rounds (GschedTensorDef *tensor)
+{
+  const GschedTensorDef *known = gsched_tensor_skip_ports (tensor);
+
+  for (const GschedNodeDef *block = known->graph->open_block; block != NULL; block = block->parent)
+    if (block->kind == GSCHED_NODE_LOOP && known->is_known && known->known_at < block->index)
+      return TRUE;
+  return FALSE;
+}
+
 /* Whether the elements are known at this point of the graph, and at most @most. */
 static gboolean
-recall_elements (const GschedTensorDef *tensor, guint64 most, GschedValue *elements)
+recall_elements (GschedTensorDef *tensor, guint64 most, GschedValue *elements)
 {
   const GschedArray *array;
 
-  while (tensor->is_port)
-    tensor = tensor->base;
+  tensor = gsched_tensor_skip_ports (tensor);
   array = tensor->constant;
   if (tensor->is_known && tensor->elements.len <= most)
     {
@@ -64,7 +75,7 @@ recall_elements (const GschedTensorDef *tensor, guint64 most, GschedValue *eleme
 }
 
 static gboolean
-add_as_attribute (Draft *draft, const GschedTensorDef *tensor, const char *name, GError **error)
+add_as_attribute (Draft *draft, GschedTensorDef *tensor, const char *name, GError **error)
 {
   const GschedOpType *type = draft->request->type;
   g_auto (GschedValue) value = { 0 };
@@ -76,6 +87,10 @@ add_as_attribute (Draft *draft, const GschedTensorDef *tensor, const char *name,
         error, UNSUPPORTED,
         "%s: Its “%s” must be a small constant, an attribute, or computed from shapes, and “%s” is none of these",
         type->name, name, tensor->name);
+
+  /* From here on the loop may not write it. */
+  if (may_change_between_rounds (tensor))
+    gsched_tensor_skip_ports (tensor)->assumed_at = draft->graph->nodes.len;
   return gsched_op_set_attribute (type, &draft->attributes, name, &value, error);
 }
 
@@ -98,7 +113,7 @@ add_arg (Draft *draft, guint place, GError **error)
       array->dims[axis] = gsched_dim_from_term (draft->graph->algebra, &tensor->shape.data[axis]);
       array->shape[axis] = array->dims[axis].addend;
     }
-  if (!gsched_value_has_names (&tensor->shape) &&
+  if (!gsched_value_has_names (&tensor->shape) && !may_change_between_rounds (tensor) &&
       recall_elements (tensor, gsched_op_count_foldable (tensor->dtype), &draft->values[place]))
     draft->known[place] = &draft->values[place];
   gsched_vector_push (&draft->args, (GschedArgument){ tensor, GSCHED_ACCESS_READ });
@@ -180,6 +195,7 @@ remember_elements (GschedNodeDef *constant)
   if (result->base != NULL || mentions_params (constant->graph, value))
     return;
   result->is_known = TRUE;
+  result->known_at = constant->index;
   gsched_value_clear (&result->elements);
   gsched_value_copy (&result->elements, value);
   GSCHED_EACH (term, &result->elements)

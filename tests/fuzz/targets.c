@@ -40,6 +40,14 @@ static const char *const graphs[] = {
   " 'y': {'dtype': 'u8', 'shape': [2, 'h', 4], 'role': 'output'}}, 'nodes': [{'kernel': 'k',"
   " 'args': [null, ['x', null, 'x'], 'y'], 'params': {'g': 2, 'r': 't', 'q': {'tensor': 'v'}},"
   " 'samplers': {'x': {'filter': 'nearest', 'address': 'mirror', 'coordinates': 'normalized', 'srgb': true}}}]}",
+  "{'gsched': 1, 'params': {'rounds': 3}, 'kernels': {'k': {'source': '#version 450\\n"
+  "layout (binding = 0) buffer B { float b[]; }; void main () { b[gl_GlobalInvocationID.x]++; }'}},"
+  " 'tensors': {'x': {'dtype': 'f32', 'shape': [4], 'role': 'input'}, 'f': {'view': 'x', 'offset': 1, 'shape': [1]},"
+  " 'i': {'dtype': 'u32', 'shape': [1]}, 'y': {'dtype': 'f32', 'shape': [4], 'role': 'output'}}, 'nodes': ["
+  " {'name': 'l', 'repeat': 'rounds + 1', 'while': 'f', 'index': 'i', 'nodes': ["
+  " {'if': 'i', 'nodes': [{'copy': ['x', 'y']}], 'else': [{'op': 'Neg', 'args': ['x'], 'results': ['y']}]},"
+  " {'repeat': 2, 'device': 'gpu', 'nodes': [{'kernel': 'k', 'args': ['y'], 'size': [4], 'size_from': 'i'}]}]},"
+  " {'op': 'Add', 'args': ['y', 'x'], 'results': ['y'], 'after': ['l']}]}",
 };
 
 static const char machine_file[] =

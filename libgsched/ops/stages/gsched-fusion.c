@@ -42,16 +42,73 @@ remove_unread (GschedRecipe *recipe)
     }
 }
 
-/* Whether it would read the same if it ran later. */
-static gboolean
-can_be_delayed (const GschedStage *stage)
+/* The number of writes to a store's root before @position. */
+static guint32
+count_writes_before (const GschedStore *store, guint32 position)
 {
-  for (guint32 i = 0; i < stage->n_inputs; i++)
-    if (stage->inputs[i].store->stable_from > stage->position)
-      return FALSE;
+  guint32 low = 0;
+  guint32 high = store->writes != NULL ? store->writes->len : 0;
+
+  while (low < high)
+    {
+      guint32 middle = low + (high - low) / 2;
+
+      if (store->writes->data[middle] < position)
+        low = middle + 1;
+      else
+        high = middle;
+    }
+  return low;
+}
+
+gboolean
+gsched_stage_is_in_place (const GschedStage *stage)
+{
   GSCHED_EACH (operand, &stage->operands)
-    if (operand->store->stable_from > stage->position)
+    if (operand->store->source != NULL && operand->store->source == stage->result.store->source)
+      return TRUE;
+  return FALSE;
+}
+
+/* Whether @stage could read @path and write its result at once: each element only where it is then written. Narrower
+ * elements share words, which a shader writes whole. */
+static gboolean
+is_read_in_place (const GschedPath *path, const GschedStage *stage)
+{
+  const GschedPath *result = &stage->result;
+
+  return path->store->source == result->store->source && path->dtype->bits == 32 && result->dtype->bits == 32 &&
+         gsched_walk_is_flat (&path->walk) && gsched_walk_is_flat (&result->walk) &&
+         path->walk.offset == result->walk.offset && stage->count == result->store->count;
+}
+
+/* The writes to a store's root from the position of @producer to that of @consumer, both included. */
+static guint32
+count_writes_between (const GschedStore *store, const GschedStage *producer, const GschedStage *consumer)
+{
+  return count_writes_before (store, consumer->position + 1) - count_writes_before (store, producer->position);
+}
+
+/* Whether @producer would read the same if it ran as a part of @consumer. */
+static gboolean
+can_be_delayed (const GschedStage *producer, const GschedStage *consumer)
+{
+  /* A head may keep its own values in the result, so it never works in place. */
+  gboolean has_head = producer->head.kind != GSCHED_HEAD_NONE || consumer->head.kind != GSCHED_HEAD_NONE;
+
+  if (has_head && gsched_stage_is_in_place (consumer))
+    return FALSE;
+  for (guint32 i = 0; i < producer->n_inputs; i++)
+    if (count_writes_between (producer->inputs[i].store, producer, consumer) > 0)
       return FALSE;
+  GSCHED_EACH (operand, &producer->operands)
+    {
+      guint32 n_writes = count_writes_between (operand->store, producer, consumer);
+      gboolean is_only_updated = n_writes == 1 && !has_head && is_read_in_place (operand, consumer);
+
+      if (n_writes > 0 && !is_only_updated)
+        return FALSE;
+    }
   return TRUE;
 }
 
@@ -78,7 +135,7 @@ find_producer (const GschedTarget *target, const GschedStage *consumer, const Gs
       producer->count != consumer->count)
     return NULL;
   if (producer->is_solid || consumer->is_solid || g_strcmp0 (producer->device, consumer->device) != 0 ||
-      !can_be_delayed (producer))
+      producer->block != consumer->block || !can_be_delayed (producer, consumer))
     return NULL;
   if ((producer->head.kind != GSCHED_HEAD_NONE && consumer->head.kind != GSCHED_HEAD_NONE) ||
       producer->formula.len + consumer->formula.len > MAX_INSTRUCTIONS ||

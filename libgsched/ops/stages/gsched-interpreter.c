@@ -114,13 +114,13 @@ store (const GschedPath *path, gpointer memory, gint64 first, gint64 count, cons
   for (gint64 done = 0; done < count;)
     {
       Run run = find_run (&path->walk, first + done, count - done);
-      const gint32 *restrict from = lanes->i + done;
+      const gint32 *from = lanes->i + done;
 
       if (path->dtype->bits == 8)
         EACH (run.length)
           ((guint8 *) memory)[run.place + i * run.stride] = from[i];
       else if (run.stride == 1)
-        memcpy ((gint32 *) memory + run.place, from, run.length * sizeof *from);
+        memmove ((gint32 *) memory + run.place, from, run.length * sizeof *from);
       else
         EACH (run.length)
           ((gint32 *) memory)[run.place + i * run.stride] = from[i];

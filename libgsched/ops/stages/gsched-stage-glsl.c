@@ -204,9 +204,10 @@ write_argument (const Writer *writer, guint32 binding, const char *access, const
   const char *type = dtype->bits == 8    ? "uint8_t"
                      : dtype->bits == 64 ? "ivec2"
                                          : value_type (gsched_dtype_is_float (dtype));
+  const char *aliasing = gsched_stage_is_in_place (writer->stage) ? "" : "restrict ";
 
-  g_string_append_printf (writer->text, "layout (binding = %u) restrict %s buffer B%u { %s %s[]; };\n", binding, access,
-                          binding, type, name);
+  g_string_append_printf (writer->text, "layout (binding = %u) %s%s buffer B%u { %s %s[]; };\n", binding, aliasing,
+                          access, binding, type, name);
 }
 
 static void

@@ -36,16 +36,25 @@ gint64 gsched_find_strides (guint rank, const gint64 *shape, gint64 *strides);
 
 typedef struct _GschedStage GschedStage;
 
+/* The tensor that a port of a nested graph stands for. */
+static inline GschedTensorDef *
+gsched_tensor_skip_ports (GschedTensorDef *tensor)
+{
+  while (tensor->is_port)
+    tensor = tensor->base;
+  return tensor;
+}
+
 /* Elements with no shape. A reshaped tensor has the store of the original. */
 typedef struct
 {
   const GschedDtype *dtype;
   gint64 count;
   const char *name;
-  GBytes *constant;        /* NULL unless the elements are known */
-  GschedTensorDef *source; /* the graph's own tensor that it is; NULL for one that only stages write, once */
-  gboolean is_kept;        /* a node other than an operator reads it */
-  guint32 stable_from;     /* no node at this position or later writes it */
+  GBytes *constant;            /* NULL unless the elements are known */
+  GschedTensorDef *source;     /* the graph's own tensor that it is; NULL for one that only stages write, once */
+  gboolean is_kept;            /* a node other than an operator reads it */
+  const GschedIndices *writes; /* of a source: the ascending positions of the arguments that write its root */
 
   /* For fusion. */
   GschedStage *writer; /* the last */
@@ -200,6 +209,7 @@ struct _GschedStage
   GschedPath result;
 
   guint32 position;                   /* of its last operator in the graph */
+  guint32 block;                      /* the same for all stages that are directly in one loop or one branch */
   GSCHED_VECTOR (const char *) parts; /* the names of its operators */
   const char *device;
   gboolean is_solid; /* it is neither fused nor folded */
@@ -213,6 +223,8 @@ guint32 gsched_stage_add (GschedStage *stage, GschedInstruction instruction);
 guint32 gsched_stage_load (GschedStage *stage, GschedStore *store, const GschedWalk *walk);
 /* Whether it only copies all of one store to all of another. Any dtype may do that. */
 gboolean gsched_stage_is_copy (const GschedStage *stage);
+/* Whether it reads memory of the root that it writes. */
+gboolean gsched_stage_is_in_place (const GschedStage *stage);
 /* As many bytes as a plain kernel would move in its time. */
 guint64 gsched_stage_estimate_work (const GschedStage *stage);
 
