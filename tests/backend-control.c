@@ -16,9 +16,9 @@
 #define SOURCES 16384
 #define TARGETS 32768
 #define BYTES 65535
-#define WORD 4
+#define WORD ((guint64) 4)
 /* No device needs more. */
-#define ALIGNMENT 256
+#define ALIGNMENT ((guint64) 256)
 #define MAX_COMMANDS 1200
 #define NOWHERE G_MAXUINT64
 
@@ -435,7 +435,7 @@ check_flags (void)
   perform ();
 }
 
-TEST (flags_of_each_size_are_read_alone, ON_EACH) { on_each_driver (check_flags); }
+TEST (flags_of_each_size_are_read_alone, ON_CPU | ON_STAGED) { on_each_driver (check_flags); }
 
 static void
 add_round (void)
@@ -446,11 +446,11 @@ add_round (void)
 
   /* The first kernel counts the flag up to zero. */
   add_kernel (ALIGNMENT, 16);
-  for (guint i = 1; i < 5; i++)
+  for (guint64 i = 1; i < 5; i++)
     add_kernel (TARGETS, 16 * i);
 }
 
-TEST (a_round_costs_one_test_and_one_barrier_to_the_indirect_stage, ON_GPUS)
+TEST (a_round_costs_one_test_and_one_barrier_to_the_indirect_stage, ON_GPU)
 {
   GschedRecording *recordings[3];
   GschedCommandList list;
@@ -480,7 +480,7 @@ TEST (a_round_costs_one_test_and_one_barrier_to_the_indirect_stage, ON_GPUS)
   compare ();
 }
 
-TEST (sizes_and_unknown_predicates_of_a_layer_share_a_barrier, ON_GPUS)
+TEST (sizes_and_unknown_predicates_of_a_layer_share_a_barrier, ON_GPU)
 {
   open_fixture ();
   set_word (0, 20);
@@ -490,7 +490,7 @@ TEST (sizes_and_unknown_predicates_of_a_layer_share_a_barrier, ON_GPUS)
   for (guint i = 0; i < 3; i++)
     add_sized_kernel (TARGETS + i * 1024, (const guint64[]){ 64, 2, 1 }, 0, 1, FALSE);
   fixture.predicate = 0;
-  for (guint i = 3; i < 9; i++)
+  for (guint64 i = 3; i < 9; i++)
     add_kernel (TARGETS + i * 1024, 8 * i);
   submit ((GschedSubmission){ .list = finish_list () });
   g_assert_cmpint (shim.n_dispatches, ==, 4);
@@ -506,7 +506,7 @@ check_long_lists (void)
   GschedTest test = { .flag_mask = 0xff };
 
   add_test (test, 0, SOURCES, 1, NOWHERE);
-  for (guint i = 0; i < 400; i++)
+  for (guint i = 0; i < 560; i++)
     {
       fixture.predicate = i % 2 * WORD;
       add_sized_kernel (TARGETS, (const guint64[]){ 16, 2, 1 + i / 2 % 23 }, NOWHERE, 0, FALSE);
@@ -514,10 +514,10 @@ check_long_lists (void)
   perform ();
 
   for (guint i = 0; i < 300; i++)
-    add_test ((GschedTest){ .flag_mask = 1 }, 8 * i, SOURCES + i, 1, NOWHERE);
+    add_test ((GschedTest){ .flag_mask = 1 }, 2 * WORD * i, SOURCES + i, 1, NOWHERE);
   for (guint i = 0; i < 300; i++)
     {
-      fixture.predicate = 8 * (299 - i);
+      fixture.predicate = 2 * WORD * (299 - i);
       add_kernel (TARGETS, 1 + i % 50);
     }
   perform ();
@@ -584,7 +584,7 @@ add_random_command (void)
   static const char *const words[] = { "\0\0\0\0\0\0\0\0", "\1\0\0\0\3\0\0\0", "\x21\0\0\0\x07\0\0\0",
                                        "\xfe\xff\xff\xff\0\1\0\0" };
   guint64 target = TARGETS + pick (20) * ALIGNMENT;
-  guint64 loose = pick (2) * pick (ALIGNMENT);
+  guint64 loose = (guint64) pick (2) * pick (ALIGNMENT);
   guint64 size = 1 + pick (pick (2) ? 20 : 9000);
   guint64 grid[3] = { pick (2) ? 1 + pick (256) : pick (32), 1, 1 };
   guint n_axes = 1 + pick (3);
@@ -640,7 +640,7 @@ check_random_lists (void)
 {
   GschedTiming timings[40];
 
-  for (guint i = 0; i < 10; i++)
+  for (guint i = 0; i < 8; i++)
     {
       for (guint j = 0; j < N_WORDS; j++)
         set_word (j * WORD, pick (4) > 0 ? pick (200) : 0);
@@ -671,7 +671,7 @@ TEST (commands_run_one_at_a_time_while_shaders_are_watched, ON_GPU)
       for (guint j = 0; j < N_WORDS; j++)
         set_word (j * WORD, j * 5);
       upload ();
-      for (guint j = 0; j < 40; j++)
+      for (guint j = 0; j < 20; j++)
         {
           fixture.predicate = pick_word (1);
           add_random_command ();

@@ -413,6 +413,53 @@ TEST (alpha_of_three_channels_is_always_one, ONCE)
     }
 }
 
+TEST (a_kernel_with_a_predicate_or_a_size_keeps_alpha_one, ONCE)
+{
+  static const char reader[] = HEAD OUT "layout (binding = 1) uniform sampler2D x;\n"
+                                        "void main () { y[P.x] = texelFetch (x, P, 0); }";
+  static const char writer[] = HEAD "layout (binding = 0) writeonly uniform image2D x;\n"
+                                    "void main () { imageStore (x, P, vec4 (0.25, 0.5, 0.75, 0)); }";
+  guint32 *words = (guint32 *) open_fixture ();
+  GschedPipeline *read = compile (reader, STRINGS ("y", "x"), NULL);
+  GschedPipeline *write = compile (writer, STRINGS ("x"), NULL);
+  GschedImageType type = flat (GSCHED_FORMAT_RGBA32F, 3, 1);
+  GschedRegion predicate = linear (0, sizeof *words, GSCHED_ACCESS_READ);
+  GschedRegion size = linear (sizeof *words, sizeof *words, GSCHED_ACCESS_READ);
+  GschedRegion image;
+
+  type.lacks_alpha = TRUE;
+  image = place (type);
+  image.access = GSCHED_ACCESS_READ_WRITE;
+  words[1] = 2;
+  for (guint i = 0; i < 6; i++)
+    {
+      gboolean has_predicate = i < 4;
+      gboolean has_size = i >= 2;
+      guint n_written = has_size ? words[1] : type.width;
+      GschedCommand *command;
+      const float *got;
+
+      words[0] = i % 2;
+      if (has_predicate && words[0] == 0)
+        n_written = 0;
+      add_fill (image, "\0\0\0\0\0\0\0\0");
+      command = add_kernel (write, type.width, 1, REGIONS (image));
+      command->predicate = has_predicate ? &predicate : NULL;
+      command->size_from = has_size ? &size : NULL;
+      add_kernel (read, type.width, 1, REGIONS (results (48), image));
+      got = perform ();
+      for (gsize x = 0; x < type.width; x++)
+        if (x < n_written)
+          assert_vec4 (got + 4 * x, 0.25F, 0.5F, 0.75F, 1);
+        else
+          assert_vec4 (got + 4 * x, 0, 0, 0, 1);
+    }
+
+  add_fill (image, "abcdefgh");
+  fixture.commands[0].predicate = &predicate;
+  FAILS (record (ERROR), UNSUPPORTED, "cannot have a predicate");
+}
+
 static const char increment[] = HEAD "layout (binding = 0, r32ui) readonly uniform uimage2D x;\n"
                                      "layout (binding = 1, r32ui) writeonly uniform uimage2D y;\n"
                                      "void main () { imageStore (y, P, imageLoad (x, P) + 1); }";
