@@ -29,6 +29,7 @@ test_areas = [
   'order',
   'planner',
   'planner-images',
+  'planner-loops',
   'plans',
   'pressure',
   'random-graphs',

@@ -84,6 +84,7 @@ insert_loop_state (const GschedLowerer *lowerer, const GschedNodeDef *node)
   gsched_lowerer_pin_like (lowerer, node);
   action = gsched_lowerer_last_action (lowerer);
   action->has_predicate = FALSE;
+  gsched_vector_last (&lowerer->program->problem.nodes)->affinity = GSCHED_AFFINITY_READER;
   memcpy (lowerer->data->data + action->first_data, &first, sizeof first);
   state.root = gsched_lowerer_add_temporary (lowerer, state.type.bytes);
   gsched_lowerer_add_use (lowerer, &state, GSCHED_ACCESS_WRITE);

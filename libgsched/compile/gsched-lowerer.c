@@ -7,6 +7,16 @@
 
 #include "compile/gsched-params.h"
 
+static GschedAffinity
+find_affinity (GschedNodeKind kind)
+{
+  if (kind == GSCHED_NODE_CONDITION)
+    return GSCHED_AFFINITY_READER;
+  if (kind == GSCHED_NODE_COPY || kind == GSCHED_NODE_FILL)
+    return GSCHED_AFFINITY_DATA;
+  return GSCHED_AFFINITY_NONE;
+}
+
 /* Its data starts as zeros. */
 static void
 begin_node (const GschedLowerer *lowerer, const char *name, GschedNodeKind kind, guint32 n_data)
@@ -29,6 +39,7 @@ begin_node (const GschedLowerer *lowerer, const char *name, GschedNodeKind kind,
   gsched_vector_push (&program->problem.nodes,
                       (GschedNode){ .first_use = program->problem.uses.len,
                                     .first_after = program->problem.after.len,
+                                    .affinity = find_affinity (kind),
                                     .side_effect = kind == GSCHED_NODE_CALLBACK || kind == GSCHED_NODE_OPAQUE });
   gsched_vector_push (&program->actions, (GschedAction){ .name = g_string_chunk_insert (program->strings, name),
                                                          .first_data = first_data,

@@ -254,11 +254,3 @@ gsched_use_needs_bytes (const GschedUse *use)
        (use) != NULL &&                                                                                                \
        (use) < (problem)->uses.data + (problem)->nodes.data[node].first_use + (problem)->nodes.data[node].n_uses;      \
        (use)++)
-
-/* Loops over the operands of a step that have a place. */
-#define GSCHED_EACH_OPERAND(operand, schedule, step)                                                                   \
-  for (const GschedOperand *(operand) = (step)->n_operands > 0 ? &(schedule)->operands.data[(step)->first_operand]     \
-                                                               : NULL;                                                 \
-       (operand) != NULL && (operand) < (schedule)->operands.data + (step)->first_operand + (step)->n_operands;        \
-       (operand)++)                                                                                                    \
-    if ((operand)->place != GSCHED_NONE)

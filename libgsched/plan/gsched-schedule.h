@@ -183,6 +183,14 @@ typedef struct
   guint64 peak_bytes[GSCHED_MAX_POOLS]; /* arenas and slots */
 } GschedSchedule;
 
+/* Loops over the operands of a step that have a place. */
+#define GSCHED_EACH_OPERAND(operand, schedule, step)                                                                   \
+  for (const GschedOperand *(operand) = (step)->n_operands > 0 ? &(schedule)->operands.data[(step)->first_operand]     \
+                                                               : NULL;                                                 \
+       (operand) != NULL && (operand) < (schedule)->operands.data + (step)->first_operand + (step)->n_operands;        \
+       (operand)++)                                                                                                    \
+    if ((operand)->place != GSCHED_NONE)
+
 void gsched_problem_clear (GschedProblem *problem);
 
 /* @image is as in a use or a place, and not 0. */

@@ -1,5 +1,5 @@
 /* Answers, from a finished schedule alone, whether one step is sure to end before another starts: the happens-before
- * relation.
+ * relation. Two steps of one body are taken to be of the same round, since rounds never overlap.
  *
  * The verifier owns a GschedPrecedence, which borrows the schedule and the model. A query changes its scratch space,
  * so it is for one thread.

@@ -31,6 +31,9 @@ internal_sources += files(
   'gsched-skyline.c',
   'gsched-subranges.c',
   'gsched-transfers-images.c',
+  'gsched-verify-layout.c',
+  'gsched-verify-loops.c',
+  'gsched-verify-memory.c',
   'gsched-verify-order.c',
   'gsched-verify.c',
 )

@@ -123,41 +123,97 @@ use_recent (GschedProblem *problem, GschedRandom *random)
   use->size = 1 + gsched_random_below (random, use->size - use->offset);
 }
 
+static void
+add_random_node (GschedProblem *problem, GschedRandom *random, const GschedMachineModel *model)
+{
+  guint pin = gsched_random_below (random, 5 * model->n_devices);
+  guint32 index = problem->nodes.len;
+  float costs[GSCHED_MAX_DEVICES];
+
+  /* Now and then, a new input or constant. */
+  if (problem->roots.len == 0 || gsched_random_below (random, 8) == 0)
+    {
+      add_random_root (problem, random, gsched_random_below (random, 3) ? GSCHED_ROLE_INPUT : GSCHED_ROLE_CONSTANT);
+      gsched_vector_last (&problem->roots)->resident = GSCHED_BIT (gsched_random_below (random, model->n_devices));
+    }
+  for (guint device = 0; device < model->n_devices; device++)
+    costs[device] = pin < model->n_devices && model->devices[pin].usable && device != pin
+                        ? -1
+                        : (float) (1 + gsched_random_below (random, 100));
+
+  /* The node, which may be pinned to a device, and may run concurrently with its like. */
+  add_node (problem, model, costs)->side_effect = gsched_random_below (random, 4) == 0;
+  for (guint device = 1; problem->nodes.len % 3 == 0 && device <= model->n_devices; device++)
+    problem->concurrency.data[problem->concurrency.len - device] = 1 + gsched_random_below (random, 8);
+
+  /* It uses up to three recent roots, mostly writes a new one, and seldom has an explicit edge. */
+  for (guint count = gsched_random_below (random, 4); count > 0; count--)
+    use_recent (problem, random);
+  if (gsched_random_below (random, 4) > 0)
+    add_use (
+        problem,
+        add_random_root (problem, random, gsched_random_below (random, 6) ? GSCHED_ROLE_TEMPORARY : GSCHED_ROLE_OUTPUT),
+        GSCHED_ACCESS_WRITE);
+  if (index > 0 && gsched_random_below (random, 10) == 0)
+    add_after (problem, gsched_random_below (random, index));
+}
+
 void
 random_problem (GschedProblem *problem, GschedRandom *random, const GschedMachineModel *model, guint n_nodes)
 {
   for (guint index = 0; index < n_nodes; index++)
+    add_random_node (problem, random, model);
+}
+
+guint32
+begin_loop (GschedProblem *problem, const GschedMachineModel *model, guint32 n_rounds)
+{
+  static const float no_costs[GSCHED_MAX_DEVICES];
+  GschedNode *loop = add_node (problem, model, no_costs);
+
+  loop->side_effect = FALSE;
+  loop->n_rounds = n_rounds;
+  return problem->nodes.len - 1;
+}
+
+void
+end_loop (GschedProblem *problem, guint32 loop)
+{
+  problem->nodes.data[loop].n_inner = problem->nodes.len - loop - 1;
+  g_assert_cmpuint (problem->nodes.data[loop].n_inner, >, 0);
+}
+
+/* Adds nodes and loops until the problem has @end nodes. */
+static void
+add_random_block (GschedProblem *problem, GschedRandom *random, const GschedMachineModel *model, guint32 end)
+{
+  while (problem->nodes.len < end)
     {
-      guint pin = gsched_random_below (random, 5 * model->n_devices);
-      float costs[GSCHED_MAX_DEVICES];
+      guint32 room = end - problem->nodes.len;
+      guint32 n_uses = problem->uses.len;
 
-      /* Now and then, a new input or constant. */
-      if (index == 0 || gsched_random_below (random, 8) == 0)
+      if (room > 1 && gsched_random_below (random, 5) == 0)
         {
-          add_random_root (problem, random, gsched_random_below (random, 3) ? GSCHED_ROLE_INPUT : GSCHED_ROLE_CONSTANT);
-          gsched_vector_last (&problem->roots)->resident = GSCHED_BIT (gsched_random_below (random, model->n_devices));
+          guint32 loop = begin_loop (problem, model, gsched_random_below (random, 20));
+
+          add_random_block (problem, random, model, loop + 2 + gsched_random_below (random, MIN (room - 1, 24)));
+          end_loop (problem, loop);
+          continue;
         }
-      for (guint device = 0; device < model->n_devices; device++)
-        costs[device] = pin < model->n_devices && model->devices[pin].usable && device != pin
-                            ? -1
-                            : (float) (1 + gsched_random_below (random, 100));
 
-      /* The node, which may be pinned to a device, and may run concurrently with its like. */
-      add_node (problem, model, costs)->side_effect = gsched_random_below (random, 4) == 0;
-      for (guint device = 1; problem->nodes.len % 3 == 0 && device <= model->n_devices; device++)
-        problem->concurrency.data[problem->concurrency.len - device] = 1 + gsched_random_below (random, 8);
-
-      /* It uses up to three recent roots, mostly writes a new one, and seldom has an explicit edge. */
-      for (guint count = gsched_random_below (random, 4); count > 0; count--)
-        use_recent (problem, random);
-      if (gsched_random_below (random, 4) > 0)
-        add_use (problem,
-                 add_random_root (problem, random,
-                                  gsched_random_below (random, 6) ? GSCHED_ROLE_TEMPORARY : GSCHED_ROLE_OUTPUT),
-                 GSCHED_ACCESS_WRITE);
-      if (index > 0 && gsched_random_below (random, 10) == 0)
-        add_after (problem, gsched_random_below (random, index));
+      /* Only a temporary that a round replaces can be local to it. */
+      add_random_node (problem, random, model);
+      if (problem->uses.len > n_uses && gsched_vector_last (&problem->uses)->access == GSCHED_ACCESS_WRITE)
+        gsched_vector_last (&problem->uses)->replaces = gsched_random_below (random, 4) > 0;
+      if (gsched_random_below (random, 6) == 0)
+        gsched_vector_last (&problem->nodes)->affinity = GSCHED_AFFINITY_DATA;
     }
+}
+
+void
+random_problem_with_loops (GschedProblem *problem, GschedRandom *random, const GschedMachineModel *model, guint n_nodes)
+{
+  add_random_block (problem, random, model, n_nodes);
 }
 
 void

@@ -21,6 +21,14 @@ GschedUse *add_use (GschedProblem *problem, guint32 root, GschedAccess access);
 void add_after (GschedProblem *problem, guint32 earlier);
 /* With views, rewrites, pins, explicit edges and unused work. */
 void random_problem (GschedProblem *problem, GschedRandom *random, const GschedMachineModel *model, guint n_nodes);
+/* Adds a loop, whose body is the nodes that are added until end_loop(). Returns its node. */
+guint32 begin_loop (GschedProblem *problem, const GschedMachineModel *model, guint32 n_rounds);
+void end_loop (GschedProblem *problem, guint32 loop);
+/* As random_problem(), with nested loops, and temporaries that last only a round. */
+void random_problem_with_loops (GschedProblem *problem,
+                                GschedRandom *random,
+                                const GschedMachineModel *model,
+                                guint n_nodes);
 
 /* Makes @use an image: one row of bytes in @format, which has one byte a texel. Each device pads it in its own way. */
 void make_image (GschedProblem *problem, const GschedMachineModel *model, GschedUse *use, GschedFormat format);
