@@ -7,6 +7,7 @@ test_areas = [
   'blocks',
   'buffers',
   'changing-files',
+  'conditions',
   'control-graphs',
   'control-operators',
   'damaged-files',
@@ -43,6 +44,7 @@ test_areas = [
   'scheduler-operations',
   'selection',
   'sharing',
+  'sizes',
   'stress',
   'tiles',
 ]

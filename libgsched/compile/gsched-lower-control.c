@@ -27,6 +27,7 @@ make_test (const GschedLowerer *outer, const GschedNodeDef *node, const GschedRe
 
   /* It must run where its block is skipped too, to say that the block inside is. */
   action->has_predicate = FALSE;
+  gsched_lowerer_last_node (outer)->affinity = GSCHED_AFFINITY_READER;
   gsched_lowerer_add_use (outer, state, test.is_loop ? GSCHED_ACCESS_READ_WRITE : GSCHED_ACCESS_WRITE);
   gsched_lowerer_last_use (outer)->replaces = !test.is_loop;
 
@@ -34,7 +35,7 @@ make_test (const GschedLowerer *outer, const GschedNodeDef *node, const GschedRe
     {
       const GschedResolvedTensor *flag = &outer->resolved[node->flag->index];
 
-      gsched_assert (flag->offset % flag->type.bytes == 0);
+      gsched_assert (flag->type.n_elements == 1 && flag->offset % flag->type.bytes == 0);
       test.flag_mask = get_flag_mask (flag->type.dtype);
       gsched_lowerer_add_use (outer, flag, GSCHED_ACCESS_READ);
     }
@@ -82,6 +83,7 @@ insert_loop_state (const GschedLowerer *lowerer, const GschedNodeDef *node)
 
   gsched_lowerer_begin_inserted (lowerer, "start", node->name, GSCHED_NODE_FILL, sizeof first);
   gsched_lowerer_pin_like (lowerer, node);
+  gsched_lowerer_last_node (lowerer)->affinity = GSCHED_AFFINITY_READER;
   action = gsched_lowerer_last_action (lowerer);
   action->has_predicate = FALSE;
   gsched_vector_last (&lowerer->program->problem.nodes)->affinity = GSCHED_AFFINITY_READER;

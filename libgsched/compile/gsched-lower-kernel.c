@@ -175,22 +175,16 @@ writes_as_image (const GschedLowerer *lowerer, const GschedNodeDef *node, const 
   return FALSE;
 }
 
-/* Finds the tensor that the kernel reads its size from. */
-static gboolean
-find_count (const GschedLowerer *lowerer,
-            const GschedNodeDef *node,
-            const GschedVariant *variant,
-            GschedResolvedTensor *count,
-            GError **error)
+/* The bytes that the kernel reads its size from. */
+static GschedResolvedTensor
+prepare_count (const GschedLowerer *lowerer, const GschedNodeDef *node, const GschedVariant *variant)
 {
-  *count = lowerer->resolved[node->size_from->index];
-  if (!gsched_check_size_from (&count->type, error))
-    return gsched_fail_in (error, "Tensor “%s”: ", node->size_from->name);
+  const GschedResolvedTensor *count = &lowerer->resolved[node->size_from->index];
 
   /* A count is linear bytes, which a node cannot have beside an image of them that it writes. */
   if (writes_as_image (lowerer, node, variant, count->root))
-    *count = gsched_lowerer_insert_copy_aside (lowerer, node, count);
-  return TRUE;
+    return gsched_lowerer_insert_copy_aside (lowerer, node, count);
+  return *count;
 }
 
 static void
@@ -236,8 +230,8 @@ add_kernel (const GschedLowerer *lowerer,
   GschedAction *action;
   guint64 size[3];
 
-  if (node->size_from != NULL && !find_count (lowerer, node, variant, &count, error))
-    return FALSE;
+  if (node->size_from != NULL)
+    count = prepare_count (lowerer, node, variant);
 
   gsched_lowerer_begin_graph_node (lowerer, node, GSCHED_SIZE_BYTES + kernel->params->bytes);
   add_args (lowerer, node, args);

@@ -34,15 +34,11 @@ insert_zeros_for (const GschedLowerer *lowerer, const GschedNodeDef *outermost)
   for (guint32 index = outermost->index; index < lowerer->graph->nodes.len; index++)
     {
       const GschedNodeDef *node = lowerer->graph->nodes.data[index];
-      const GschedTensorDef *others[] = { node->flag, node->round, node->size_from };
 
       if (node != outermost && node->parent == NULL)
         return;
-      GSCHED_EACH (arg, &node->args)
-        insert_zeros (lowerer, arg->tensor->root);
-      for (gsize i = 0; i < G_N_ELEMENTS (others); i++)
-        if (others[i] != NULL)
-          insert_zeros (lowerer, others[i]->root);
+      GSCHED_EACH_TENSOR_USE (use, node)
+        insert_zeros (lowerer, use.tensor->root);
     }
 }
 

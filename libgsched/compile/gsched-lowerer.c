@@ -50,6 +50,8 @@ begin_node (const GschedLowerer *lowerer, const char *name, GschedNodeKind kind,
                                                          .is_in_else = lowerer->is_in_else,
                                                          .cost_key = gsched_cost_key_new (kind) });
   gsched_vector_push (&lowerer->compilation->constraints, (GschedNodeConstraints){ .kind = kind });
+  if (kind == GSCHED_NODE_COPY || kind == GSCHED_NODE_FILL)
+    gsched_lowerer_last_node (lowerer)->affinity = GSCHED_AFFINITY_DATA;
 }
 
 void

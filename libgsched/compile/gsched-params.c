@@ -5,6 +5,7 @@
 
 #include "compile/gsched-params.h"
 
+#include "graph/gsched-control-flow.h"
 #include "graph/gsched-node-args.h"
 
 /* What some bytes were before a change wrote them. */
@@ -122,14 +123,8 @@ store_count (const GschedValue *value, const GschedScope *scope, guint8 *data, G
 {
   guint64 count;
 
-  if (value->len != 1)
-    return gsched_fail (error, INVALID, "A loop's count is one number, and %u were given", value->len);
-  if (!gsched_value_to_counts (value, scope, &count, error))
-    return gsched_fail_in (error, "Its count: ");
-  if (count > GSCHED_MAX_ROUNDS)
-    return gsched_fail (error, INVALID, "Its count is %" G_GUINT64_FORMAT ", and a loop has at most %u rounds", count,
-                        GSCHED_MAX_ROUNDS);
-
+  if (!gsched_value_to_rounds (value, scope, &count, error))
+    return FALSE;
   memcpy (data, &count, sizeof count);
   return TRUE;
 }
