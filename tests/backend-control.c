@@ -426,7 +426,7 @@ check_flags (void)
         if (i / 2 < bytes)
           fixture.expected[at + i / 2] = 0x80;
         upload ();
-        add_test (test, WORD + 12 * i, at, bytes, NOWHERE);
+        add_test (test, WORD + 3 * WORD * i, at, bytes, NOWHERE);
         perform ();
         flag += 64;
       }
