@@ -11,6 +11,7 @@ if pixbuf_dep.found()
     'inspect/job.c',
     'inspect/kernel.c',
     'inspect/main.c',
+    'inspect/nesting.c',
     'inspect/ops.c',
     'inspect/output.c',
     'inspect/page.c',

@@ -392,7 +392,8 @@ gsched_plan_get_shape (GschedPlan *self, const char *name, gsize *rank, GError *
  * @node: an operation's name
  * @error: return location for an error
  *
- * Tells where an operation runs. One whose result nothing uses runs nowhere, which is an error.
+ * Tells where an operation runs. One whose result nothing uses runs nowhere, which is an error. A condition runs
+ * where its flag is tested, and a loop where most of its body is.
  *
  * Returns: the device's id
  */

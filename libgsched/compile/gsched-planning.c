@@ -235,7 +235,7 @@ gsched_compilation_finish (GschedCompilation *compilation, GCancellable *cancell
 
   compilation->node_devices = g_malloc0 (compilation->constraints.len + 1);
   GSCHED_EACH (step, &compilation->schedule->steps)
-    if (step->kind == GSCHED_STEP_NODE)
+    if (step->kind == GSCHED_STEP_NODE || step->kind == GSCHED_STEP_LOOP)
       compilation->node_devices[step->node] = gsched_queue_device (step->queue);
   if (!can_run)
     return TRUE;

@@ -35,7 +35,7 @@ gsched_node_times_collect (const GschedExecution *execution)
       const GschedStep *step = &schedule->steps.data[index];
       const GschedAction *action = &program->actions.data[step->node];
 
-      if (!gsched_step_is_graph_node (program, step))
+      if (!gsched_step_is_graph_node (program, step) || !gsched_step_was_timed (schedule, index, execution->timings))
         continue;
       add_timing (times, action->name, execution->timings[index]);
       for (guint32 i = 0; i < action->n_parts; i++)

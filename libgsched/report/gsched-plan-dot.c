@@ -1,15 +1,27 @@
-/* Draws a plan in Graphviz's language: a cluster for each device, and within it one for each chunk.
+/* Draws a plan in Graphviz's language: a cluster for each device, and within it one for each chunk. A
+ * loop's body and a condition's branch are clusters too, which hold the same for their own steps.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
 #include "report/gsched-plan-dot.h"
 
+#include "report/gsched-outline.h"
 #include "report/gsched-steps.h"
 
 /* Of a label, so that long names and large fused nodes do not widen the whole picture. */
 #define MAX_LINE_LENGTH 40
 #define MAX_LINES 5
+
+/* A level is the inside of a block. Level 0 is what lies in no block, and the others follow the outline. */
+typedef struct
+{
+  GString *dot;
+  const GschedCompilation *compilation;
+  const GschedOutline *outline;
+  GschedLists steps;  /* by level, without the loops, which their clusters stand for */
+  GschedLists blocks; /* by level */
+} Drawing;
 
 /* Graphviz reads entities and backslash sequences within quotes. A long name keeps its end, which tells more. */
 static void
@@ -71,36 +83,112 @@ append_step (GString *dot, const GschedCompilation *compilation, guint32 index)
   g_string_append (dot, is_graph_node ? "\"];\n" : "\", style=\"rounded,filled,dashed\"];\n");
 }
 
+static guint32
+get_level (guint32 block)
+{
+  return block == GSCHED_NONE ? 0 : block + 1;
+}
+
 static void
-append_device (GString *dot, const GschedCompilation *compilation, guint device)
+sort_into_levels (Drawing *drawing)
+{
+  const GschedSchedule *schedule = drawing->compilation->schedule;
+  const GschedOutline *outline = drawing->outline;
+  GschedIndices pairs = { 0 };
+
+  for (guint32 step = 0; step < schedule->steps.len; step++)
+    if (schedule->steps.data[step].kind != GSCHED_STEP_LOOP)
+      gsched_pairs_add (&pairs, get_level (outline->step_blocks[step]), step);
+  gsched_lists_from_pairs (&drawing->steps, outline->blocks.len + 1, &pairs);
+
+  pairs.len = 0;
+  for (guint32 block = 0; block < outline->blocks.len; block++)
+    gsched_pairs_add (&pairs, get_level (outline->blocks.data[block].parent), block);
+  gsched_lists_from_pairs (&drawing->blocks, outline->blocks.len + 1, &pairs);
+  gsched_vector_clear (&pairs);
+}
+
+/* Graphviz merges clusters of one name, and a device or a chunk may appear on several levels. */
+static void
+append_cluster_name (GString *dot, const char *kind, guint32 index, guint32 level)
+{
+  g_string_append_printf (dot, "subgraph cluster_%s%u", kind, index);
+  if (level > 0)
+    g_string_append_printf (dot, "_in%u", level - 1);
+  g_string_append (dot, " {\n");
+}
+
+static void
+open_device (const Drawing *drawing, guint32 level, guint device)
 {
   static const char *const colours[] = { "#fdf0d5", "#dcebfb", "#dff3e3", "#efe2f7", "#fbe1df" };
-  const GschedSchedule *schedule = compilation->schedule;
-  gboolean is_open = FALSE;
+  GString *dot = drawing->dot;
 
-  GSCHED_EACH (chunk, &schedule->chunks)
+  append_cluster_name (g_string_append (dot, "  "), "device", device, level);
+  g_string_append_printf (dot, "    style=filled; color=\"%s\"; label=\"", colours[device % G_N_ELEMENTS (colours)]);
+  append_text (dot, drawing->compilation->model->ids[device]);
+  g_string_append (dot, "\";\n");
+}
+
+static void
+append_device (const Drawing *drawing, guint32 level, guint device)
+{
+  GString *dot = drawing->dot;
+  guint32 open_chunk = GSCHED_NONE;
+
+  GSCHED_EACH_IN (at, &drawing->steps, level)
     {
-      ptrdiff_t index = chunk - schedule->chunks.data;
+      guint32 index = drawing->steps.list.data[at];
+      const GschedStep *step = &drawing->compilation->schedule->steps.data[index];
 
-      if (gsched_queue_device (chunk->queue) != device)
+      if (gsched_queue_device (step->queue) != device)
         continue;
-      if (!is_open)
+      if (open_chunk == GSCHED_NONE)
+        open_device (drawing, level, device);
+      else if (step->chunk != open_chunk)
+        g_string_append (dot, "    }\n");
+
+      if (step->chunk != open_chunk)
         {
-          g_string_append_printf (dot, "  subgraph cluster_device%u {\n    style=filled; color=\"%s\"; label=\"",
-                                  device, colours[device % G_N_ELEMENTS (colours)]);
-          append_text (dot, compilation->model->ids[device]);
-          g_string_append (dot, "\";\n");
+          append_cluster_name (g_string_append (dot, "    "), "chunk", step->chunk, level);
+          g_string_append_printf (dot, "      style=dashed; color=\"#888888\"; label=\"chunk %u, %s\";\n", step->chunk,
+                                  gsched_queue_kind_name (gsched_queue_kind (step->queue)));
         }
-      is_open = TRUE;
-      g_string_append_printf (
-          dot, "    subgraph cluster_chunk%td {\n      style=dashed; color=\"#888888\"; label=\"chunk %td, %s\";\n",
-          index, index, gsched_queue_kind_name (gsched_queue_kind (chunk->queue)));
-      for (guint32 step = chunk->first_step; step < chunk->first_step + chunk->n_steps; step++)
-        append_step (dot, compilation, step);
-      g_string_append (dot, "    }\n");
+      open_chunk = step->chunk;
+      append_step (dot, drawing->compilation, index);
     }
-  if (is_open)
-    g_string_append (dot, "  }\n");
+  if (open_chunk != GSCHED_NONE)
+    g_string_append (dot, "    }\n  }\n");
+}
+
+static void append_level (const Drawing *drawing, guint32 level);
+
+static void
+append_block (const Drawing *drawing, guint32 index)
+{
+  const GschedOutlineBlock *block = &drawing->outline->blocks.data[index];
+  g_autofree char *heading = gsched_outline_block_dup_heading (block);
+  GString *dot = drawing->dot;
+
+  g_string_append_printf (dot, "  subgraph cluster_block%u {\n    style=\"rounded,bold\"; color=\"%s\"; label=\"",
+                          index, block->is_loop ? "#1c71d8" : "#c64600");
+  append_text (dot, heading);
+  g_string_append (dot, "\";\n");
+  append_level (drawing, get_level (index));
+
+  /* This comes last, since a cluster inherits what was set before it. */
+  if (block->is_loop)
+    g_string_append_printf (dot, "    id=\"step%u\";\n", drawing->outline->node_steps[block->node]);
+  g_string_append (dot, "  }\n");
+}
+
+static void
+append_level (const Drawing *drawing, guint32 level)
+{
+  for (guint device = 0; device < drawing->compilation->model->n_devices; device++)
+    append_device (drawing, level, device);
+  GSCHED_EACH_IN (at, &drawing->blocks, level)
+    append_block (drawing, drawing->blocks.list.data[at]);
 }
 
 /* Constants are left out, since a network has more of them than nodes. */
@@ -126,7 +214,7 @@ append_port_edges (GString *dot, const GschedCompilation *compilation, guint32 i
   const GschedSchedule *schedule = compilation->schedule;
   const GschedStep *step = &schedule->steps.data[index];
 
-  if (step->kind == GSCHED_STEP_POISON)
+  if (step->kind == GSCHED_STEP_POISON || step->kind == GSCHED_STEP_LOOP)
     return;
 
   for (guint32 i = 0; i < step->n_operands; i++)
@@ -148,6 +236,39 @@ append_port_edges (GString *dot, const GschedCompilation *compilation, guint32 i
     }
 }
 
+/* Whether the step is a test that gives its readers nothing but their predicate. */
+static gboolean
+only_decides (const GschedCompilation *compilation, guint32 index)
+{
+  const GschedStep *step = &compilation->schedule->steps.data[index];
+
+  if (step->kind != GSCHED_STEP_NODE || compilation->program->actions.data[step->node].kind != GSCHED_COMMAND_TEST)
+    return FALSE;
+  return compilation->schedule->operands.data[step->first_operand + GSCHED_TEST_INDEX].size == 0;
+}
+
+/* Every step of a block follows its test, but an edge to those that start the block says enough. */
+static void
+append_source_edges (const Drawing *drawing, const GschedLists *sources, guint32 step)
+{
+  const guint32 *blocks = drawing->outline->step_blocks;
+  gboolean starts_block = TRUE;
+
+  GSCHED_EACH_IN (at, sources, step)
+    if (blocks[sources->list.data[at]] == blocks[step] && !only_decides (drawing->compilation, sources->list.data[at]))
+      starts_block = FALSE;
+
+  GSCHED_EACH_IN (at, sources, step)
+    {
+      guint32 source = sources->list.data[at];
+
+      if (!only_decides (drawing->compilation, source))
+        g_string_append_printf (drawing->dot, "  s%u -> s%u;\n", source, step);
+      else if (starts_block)
+        g_string_append_printf (drawing->dot, "  s%u -> s%u [style=dashed];\n", source, step);
+    }
+}
+
 char *
 gsched_plan_dot_write (const GschedCompilation *compilation)
 {
@@ -157,19 +278,20 @@ gsched_plan_dot_write (const GschedCompilation *compilation)
       "  node [fontname=\"sans-serif\", fontsize=10, shape=box, style=\"rounded,filled\", fillcolor=white, "
       "height=0.28];\n"
       "  edge [arrowsize=0.6, color=\"#555555\"];\n");
-  GschedLists sources = gsched_steps_find_sources (compilation->schedule);
+  g_auto (GschedLists) sources = gsched_steps_find_sources (compilation->schedule);
+  g_auto (GschedOutline) outline = gsched_outline_make (compilation);
+  Drawing drawing = { .dot = dot, .compilation = compilation, .outline = &outline };
 
-  for (guint device = 0; device < compilation->model->n_devices; device++)
-    append_device (dot, compilation, device);
+  sort_into_levels (&drawing);
+  append_level (&drawing, 0);
   append_ports (dot, compilation);
 
   for (guint32 step = 0; step < compilation->schedule->steps.len; step++)
     append_port_edges (dot, compilation, step);
   for (guint32 step = 0; step < compilation->schedule->steps.len; step++)
-    GSCHED_EACH_IN (at, &sources, step)
-      g_string_append_printf (dot, "  s%u -> s%u;\n", sources.list.data[at], step);
+    append_source_edges (&drawing, &sources, step);
 
-  g_free (sources.first);
-  gsched_vector_clear (&sources.list);
+  gsched_lists_clear (&drawing.steps);
+  gsched_lists_clear (&drawing.blocks);
   return g_string_free (g_string_append (dot, "}\n"), FALSE);
 }

@@ -7,6 +7,7 @@
 
 #include "compile/gsched-node-costs.h"
 #include "io/gsched-json-writer.h"
+#include "report/gsched-outline.h"
 #include "report/gsched-steps.h"
 
 typedef struct
@@ -15,6 +16,7 @@ typedef struct
   const GschedCompilation *compilation;
   const GschedProgram *program;
   const GschedSchedule *schedule;
+  const GschedOutline *outline;
 } Report;
 
 static void
@@ -93,6 +95,20 @@ put_times (Report *report, const GschedStep *step)
   gsched_json_put_amount (&report->json, "end_us", step->start_us + step->cost_us);
 }
 
+/* Puts nothing for GSCHED_NONE. */
+static void
+put_index (Report *report, const char *key, guint32 index)
+{
+  if (index != GSCHED_NONE)
+    gsched_json_put_count (&report->json, key, index);
+}
+
+static void
+put_block (Report *report, const GschedStep *step)
+{
+  put_index (report, "block", report->outline->step_blocks[step - report->schedule->steps.data]);
+}
+
 static void
 put_parts (Report *report, const GschedAction *action)
 {
@@ -104,15 +120,16 @@ put_parts (Report *report, const GschedAction *action)
   gsched_json_close (&report->json, ']');
 }
 
-/* For each device its cost, or why it cannot run the node. */
+/* For each device its cost, or why it cannot run the node. A loop has no choice of its own. */
 static void
-put_choices (Report *report, guint32 node)
+put_choices (Report *report, const GschedStep *step)
 {
+  guint32 node = step->node;
   const GschedMachineModel *model = report->compilation->model;
   const GschedProblem *problem = &report->program->problem;
 
   gsched_json_open (&report->json, "choices", '{');
-  for (guint device = 0; device < model->n_devices; device++)
+  for (guint device = 0; device < model->n_devices && step->kind != GSCHED_STEP_LOOP; device++)
     {
       gboolean is_able = (problem->nodes.data[node].devices & GSCHED_BIT (device)) != 0;
       g_autofree char *obstacle = NULL;
@@ -128,20 +145,30 @@ put_choices (Report *report, guint32 node)
   gsched_json_close (&report->json, '}');
 }
 
+static const char *
+describe_reason (const Report *report, const GschedStep *step)
+{
+  GschedReason reason = report->schedule->reasons[step->node];
+
+  if (step->kind == GSCHED_STEP_LOOP)
+    return "most of its body is there";
+  if (reason == GSCHED_REASON_ONLY && report->compilation->constraints.data[step->node].pin != NULL)
+    return "it is pinned there";
+  return gsched_reason_describe (reason);
+}
+
 static void
 write_node (Report *report, const GschedStep *step)
 {
-  GschedReason reason = report->schedule->reasons[step->node];
-  gboolean is_pinned = reason == GSCHED_REASON_ONLY && report->compilation->constraints.data[step->node].pin != NULL;
-
   gsched_json_open (&report->json, NULL, '{');
   put_step_name (report, "name", step);
   put_device (report, "device", gsched_queue_device (step->queue));
   gsched_json_put_count (&report->json, "step", step - report->schedule->steps.data);
+  put_block (report, step);
   put_parts (report, &report->program->actions.data[step->node]);
   put_times (report, step);
-  gsched_json_put_string (&report->json, "reason", is_pinned ? "it is pinned there" : gsched_reason_describe (reason));
-  put_choices (report, step->node);
+  gsched_json_put_string (&report->json, "reason", describe_reason (report, step));
+  put_choices (report, step);
   gsched_json_close (&report->json, '}');
 }
 
@@ -149,15 +176,11 @@ write_node (Report *report, const GschedStep *step)
 static void
 write_nodes (Report *report)
 {
-  g_autofree guint32 *steps = gsched_indices_new (report->program->actions.len, GSCHED_NONE);
-
-  GSCHED_EACH (step, &report->schedule->steps)
-    if (gsched_step_is_graph_node (report->program, step))
-      steps[step->node] = step - report->schedule->steps.data;
+  const guint32 *steps = report->outline->node_steps;
 
   gsched_json_open (&report->json, "nodes", '[');
   for (guint32 node = 0; node < report->program->actions.len; node++)
-    if (steps[node] != GSCHED_NONE)
+    if (steps[node] != GSCHED_NONE && !report->program->actions.data[node].is_inserted)
       write_node (report, &report->schedule->steps.data[steps[node]]);
   gsched_json_close (&report->json, ']');
 
@@ -165,6 +188,35 @@ write_nodes (Report *report)
   for (guint32 node = 0; node < report->program->actions.len; node++)
     if (steps[node] == GSCHED_NONE && !report->program->actions.data[node].is_inserted)
       gsched_json_put_string (&report->json, NULL, report->program->actions.data[node].name);
+  gsched_json_close (&report->json, ']');
+}
+
+static void
+write_block (Report *report, const GschedOutlineBlock *block)
+{
+  g_autofree char *heading = gsched_outline_block_dup_heading (block);
+
+  gsched_json_open (&report->json, NULL, '{');
+  gsched_json_put_string (&report->json, "kind", block->keyword);
+  gsched_json_put_string (&report->json, "heading", heading);
+  gsched_json_put_string (&report->json, "node", report->program->actions.data[block->node].name);
+  put_index (report, "step", report->outline->node_steps[block->node]);
+  put_index (report, "parent", block->parent);
+  if (block->flag != NULL)
+    gsched_json_put_string (&report->json, "flag", block->flag);
+  if (block->is_loop)
+    gsched_json_put_count (&report->json, "count", block->count);
+  gsched_json_close (&report->json, '}');
+}
+
+static void
+write_blocks (Report *report)
+{
+  if (report->outline->blocks.len == 0)
+    return;
+  gsched_json_open (&report->json, "blocks", '[');
+  GSCHED_EACH (block, &report->outline->blocks)
+    write_block (report, block);
   gsched_json_close (&report->json, ']');
 }
 
@@ -176,16 +228,17 @@ has_barrier (const Report *report, const GschedStep *step)
   return step[-1].layer != step->layer && gsched_machine_model_is_layered (report->compilation->model, step->queue);
 }
 
+/* A loop leaves these to the steps of its body. */
 static void
 put_tensors (Report *report, const char *key, const GschedStep *step, GschedAccess access)
 {
   gsched_json_open (&report->json, key, '[');
-  for (guint32 i = 0; i < step->n_operands; i++)
+  for (guint32 i = 0; i < step->n_operands && step->kind != GSCHED_STEP_LOOP; i++)
     {
       const GschedPlace *place = find_place (report, step, i);
       GschedAccess its_access = report->schedule->operands.data[step->first_operand + i].access;
 
-      if (place != NULL && (its_access & access))
+      if (place != NULL && (its_access & access) && !gsched_step_is_predicate (report->program, step, i))
         gsched_json_put_string (&report->json, NULL, report->program->root_names.data[place->root]);
     }
   gsched_json_close (&report->json, ']');
@@ -198,6 +251,7 @@ write_step (Report *report, const GschedStep *step)
   put_step_name (report, "name", step);
   gsched_json_put_string (&report->json, "action", gsched_step_get_action (report->program, step));
   gsched_json_put_count (&report->json, "chunk", step->chunk);
+  put_block (report, step);
   gsched_json_put_boolean (&report->json, "barrier", has_barrier (report, step));
   put_tensors (report, "reads", step, GSCHED_ACCESS_READ);
   put_tensors (report, "writes", step, GSCHED_ACCESS_WRITE);
@@ -214,6 +268,10 @@ write_chunk (Report *report, const GschedChunk *chunk)
   gsched_json_open (json, NULL, '{');
   put_device (report, "device", gsched_queue_device (chunk->queue));
   gsched_json_put_string (json, "queue", gsched_queue_kind_name (gsched_queue_kind (chunk->queue)));
+  if (chunk->depth > 0)
+    gsched_json_put_count (json, "depth", chunk->depth);
+  if (chunk->n_inner > 0)
+    gsched_json_put_count (json, "inner_chunks", chunk->n_inner);
   gsched_json_open (json, "layers", '[');
   for (guint32 i = 0; i < chunk->n_steps; i++)
     {
@@ -248,6 +306,18 @@ write_placement (Report *report, const GschedPlace *place, guint32 first_step, g
   gsched_json_close (&report->json, '}');
 }
 
+/* The step itself, or for a loop the last of its body. */
+static guint32
+find_last_step (const GschedSchedule *schedule, guint32 index)
+{
+  const GschedChunk *chunk = &schedule->chunks.data[schedule->steps.data[index].chunk];
+
+  if (chunk->n_inner == 0)
+    return index;
+  chunk += chunk->n_inner;
+  return chunk->first_step + chunk->n_steps - 1;
+}
+
 /* What lies in the arenas: either the temporaries, or the copies of inputs, outputs and constants. */
 static void
 write_placements (Report *report, const char *key, gboolean are_temporaries)
@@ -265,7 +335,7 @@ write_placements (Report *report, const char *key, gboolean are_temporaries)
         if (place == GSCHED_NONE)
           continue;
         firsts[place] = MIN (firsts[place], index);
-        lasts[place] = index;
+        lasts[place] = MAX (lasts[place], find_last_step (schedule, index));
       }
 
   gsched_json_open (&report->json, key, '[');
@@ -418,13 +488,17 @@ write_numbers (Report *report)
 char *
 gsched_plan_report_write (const GschedCompilation *compilation)
 {
-  Report report = { .compilation = compilation, .program = compilation->program, .schedule = compilation->schedule };
+  g_auto (GschedOutline) outline = gsched_outline_make (compilation);
+  Report report = {
+    .compilation = compilation, .program = compilation->program, .schedule = compilation->schedule, .outline = &outline
+  };
   GschedJsonWriter *json = &report.json;
 
   gsched_json_open (json, NULL, '{');
   write_totals (&report);
   write_numbers (&report);
   write_nodes (&report);
+  write_blocks (&report);
 
   gsched_json_open (json, "chunks", '[');
   GSCHED_EACH (chunk, &report.schedule->chunks)

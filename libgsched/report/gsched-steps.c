@@ -19,9 +19,27 @@ static const struct
 };
 
 gboolean
+gsched_step_is_node (const GschedStep *step)
+{
+  return step->kind == GSCHED_STEP_NODE || step->kind == GSCHED_STEP_LOOP;
+}
+
+gboolean
 gsched_step_is_graph_node (const GschedProgram *program, const GschedStep *step)
 {
-  return step->kind == GSCHED_STEP_NODE && !program->actions.data[step->node].is_inserted;
+  return gsched_step_is_node (step) && !program->actions.data[step->node].is_inserted;
+}
+
+gboolean
+gsched_step_is_predicate (const GschedProgram *program, const GschedStep *step, guint32 operand)
+{
+  const GschedAction *action = &program->actions.data[step->node];
+
+  if (step->kind != GSCHED_STEP_NODE)
+    return FALSE;
+  if (action->kind == GSCHED_COMMAND_TEST)
+    return operand == GSCHED_TEST_STATE || operand == GSCHED_TEST_ENCLOSING;
+  return action->has_predicate && operand + 1 == step->n_operands;
 }
 
 /* The step's number keeps inserted steps apart, and primes keep them apart from the graph's nodes. */
@@ -36,7 +54,7 @@ gsched_step_dup_name (const GschedProgram *program,
   if (gsched_step_is_graph_node (program, step))
     return g_string_free (name, FALSE);
 
-  if (step->kind != GSCHED_STEP_NODE)
+  if (!gsched_step_is_node (step))
     {
       guint32 place = schedule->operands.data[step->first_operand].place;
       const char *tensor = program->root_names.data[schedule->places.data[place].root];
@@ -54,8 +72,12 @@ gsched_step_get_action (const GschedProgram *program, const GschedStep *step)
 {
   const GschedAction *action = &program->actions.data[step->node];
 
+  if (step->kind == GSCHED_STEP_LOOP)
+    return "repeat";
   if (step->kind != GSCHED_STEP_NODE)
     return inserted_steps[step->kind].action;
+  if (action->kind == GSCHED_COMMAND_TEST)
+    return "test";
   if (action->kind != GSCHED_COMMAND_KERNEL)
     return action->kind == GSCHED_COMMAND_COPY ? "copy" : "fill";
   return action->routine != NULL && action->routine->on_main ? "call" : "launch";
@@ -73,6 +95,12 @@ gsched_step_describe_conversion (const GschedProgram *program, const GschedSched
   to = schedule->places.data[schedule->operands.data[step->first_operand + 1].place].image;
   type = gsched_image_type_to_string (gsched_problem_get_image (&program->problem, to != 0 ? to : from));
   return g_strconcat (to != 0 ? "to " : "from ", type, NULL);
+}
+
+gboolean
+gsched_step_was_timed (const GschedSchedule *schedule, guint32 index, const GschedTiming *timings)
+{
+  return schedule->chunks.data[schedule->steps.data[index].chunk].depth == 0 || timings[index].end_us > 0;
 }
 
 const char *
@@ -119,7 +147,7 @@ gsched_steps_find_sources (const GschedSchedule *schedule)
   /* A hazard map for each place knows which step last wrote each of its bytes. */
   GSCHED_EACH (step, &schedule->steps)
     {
-      for (guint32 i = 0; i < step->n_operands; i++)
+      for (guint32 i = 0; i < step->n_operands && step->kind != GSCHED_STEP_LOOP; i++)
         {
           const GschedOperand *operand = &schedule->operands.data[step->first_operand + i];
 

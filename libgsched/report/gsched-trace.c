@@ -1,6 +1,7 @@
 /* Writes a trace. A viewer shows it as tracks, which the format calls threads, grouped into processes.
  *
- * Each device is a process. A GPU has a track for each queue, and the CPU as many as it has steps that overlap.
+ * Each device is a process. A GPU has a track for each queue, and the CPU as many as it has steps that overlap. A
+ * loop's span covers all its rounds, and the steps of its body appear for the first.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -15,6 +16,7 @@ typedef struct
   GschedJsonWriter json;
   const GschedExecutable *executable;
   const GschedTiming *timings;
+  const guint64 *n_rounds; /* by step */
   double origin_us;
   GSCHED_VECTOR (double) ends;             /* of the last step in each of the CPU's tracks */
   guint8 named_queues[GSCHED_MAX_DEVICES]; /* a bit for each kind */
@@ -91,6 +93,7 @@ put_step (Trace *trace, guint32 index)
   gint64 end_ns = (gint64) ((timing->end_us - trace->origin_us) * 1000);
   guint device = gsched_queue_device (step->queue);
   guint track = find_track (trace, step, timing);
+  guint32 depth = executable->schedule->chunks.data[step->chunk].depth;
 
   open_event (trace, name, "X", device, track);
   gsched_json_put_string (&trace->json, "cat", gsched_step_get_action (executable->program, step));
@@ -100,6 +103,10 @@ put_step (Trace *trace, guint32 index)
   gsched_json_put_string (&trace->json, "device", gsched_engine_get_device (executable->engine, device)->id);
   gsched_json_put_count (&trace->json, "step", index);
   gsched_json_put_amount (&trace->json, "estimated_us", step->cost_us);
+  if (step->kind == GSCHED_STEP_LOOP)
+    gsched_json_put_count (&trace->json, "rounds", trace->n_rounds[index]);
+  if (depth > 0)
+    gsched_json_put_count (&trace->json, "depth", depth);
   if (conversion != NULL)
     gsched_json_put_string (&trace->json, "conversion", conversion);
   gsched_json_close (&trace->json, '}');
@@ -109,16 +116,20 @@ put_step (Trace *trace, guint32 index)
 char *
 gsched_trace_write (const GschedExecution *execution)
 {
-  Trace trace = { .executable = execution->bindings.executable, .timings = execution->timings };
-  guint32 count = trace.executable->schedule->steps.len;
-  g_autofree guint32 *order = gsched_indices_new (count, 0);
-  g_autofree double *starts = g_new0 (double, count + 1);
+  Trace trace = { .executable = execution->bindings.executable,
+                  .timings = execution->timings,
+                  .n_rounds = execution->n_rounds };
+  const GschedSchedule *schedule = trace.executable->schedule;
+  g_autofree guint32 *order = gsched_indices_new (schedule->steps.len, 0);
+  g_autofree double *starts = g_new0 (double, schedule->steps.len + 1);
+  guint32 count = 0;
 
   gsched_assert (execution->timings != NULL);
 
-  for (guint32 index = 0; index < count; index++)
+  for (guint32 index = 0; index < schedule->steps.len; index++)
     {
-      order[index] = index;
+      if (gsched_step_was_timed (schedule, index, trace.timings))
+        order[count++] = index;
       starts[index] = trace.timings[index].start_us;
     }
   gsched_sort_indices (order, count, starts);

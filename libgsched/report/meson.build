@@ -2,6 +2,7 @@ internal_sources += files(
   'gsched-dump.c',
   'gsched-executed-nodes.c',
   'gsched-node-times.c',
+  'gsched-outline.c',
   'gsched-plan-dot.c',
   'gsched-plan-report.c',
   'gsched-steps.c',

@@ -43,6 +43,20 @@ void main () { ivec2 p = ivec2 (gl_GlobalInvocationID.xy); imageStore (y, p, tex
                       {"kernel": "add", "args": ["b", "c"]}, {"kernel": "add", "args": ["c", "y"]}]}
 
 
+def nested(flag="odd", count=5):
+    """A loop with a condition in it, and a loop in one branch of that."""
+    def scale(name, gain):
+        return {"name": name, "kernel": "scale", "args": ["x", "x"], "params": {"gain": gain}}
+
+    word = {"dtype": "u32", "shape": [1]}
+    branches = {"name": "choice", "if": flag, "nodes": [scale("double", 2)],
+                "else": [{"name": "inner", "repeat": 2, "nodes": [scale("negate", -1)]}]}
+    return {"gsched": 1, "kernels": {"scale": {"source": SCALE}},
+            "tensors": {"x": {"dtype": "f32", "shape": [64], "role": "input"}, "more": word, flag: word},
+            "nodes": [{"name": "start", "fill": "more", "value": 1},
+                      {"name": "outer", "repeat": count, "while": "more", "index": flag, "nodes": [branches]}]}
+
+
 class Reports(FolderCase):
     def setUp(self):
         super().setUp()
@@ -133,6 +147,48 @@ class Reports(FolderCase):
         events = json.loads((self.folder / "t.json").read_text())["traceEvents"]
         self.assertEqual([event["args"]["step"] for event in events if event.get("cat") == "convert"], [1, 3])
 
+    def test_a_plan_reports_its_nesting(self):
+        self.assertNotIn("block", json.dumps(self.report("plan", "graph.json")))
+        self.write_json("graph.json", nested())
+        plan, headings = self.report("plan", "graph.json"), ["repeat 5 while more", "if odd", "else", "repeat 2"]
+        self.assertEqual([(block["heading"], block["node"], block.get("parent")) for block in plan["blocks"]],
+                         list(zip(headings, ["outer", "choice", "choice", "inner"], [None, 0, 0, 2])))
+        self.assertEqual({node["name"]: node.get("block") for node in plan["nodes"]},
+                         {"start": None, "outer": None, "choice": 0, "double": 1, "inner": 2, "negate": 3})
+        self.assertEqual([(step["reads"], step["writes"]) for step in plan["steps"] if step["name"] in ("choice", "negate")],
+                         [(["odd"], []), (["x"], ["x"])])
+
+        text = self.inspect("plan", "graph.json", "--steps", "--reasons").stdout
+        self.assertRegex(text, "Control flow    repeat 5 while more\n {18}if odd\n {18}else\n {20}repeat 2\n")
+        for pattern in ("  repeat 5 while more: outer, ", " {6}if odd\n {8}launch +double", " {6}if not odd\n {8}repeat 2: inner",
+                        " {10}launch +negate", "outer is on gpu0"):
+            self.assertRegex(text, "\n" + pattern)
+        dot, texts = self.draw()
+        self.assertLessEqual(set(headings), set(texts))
+        self.assertRegex(dot, r'(?s)label="else";[^}]*label="repeat 2";.*label="negate"')
+
+        self.write_json("graph.json", nested(AWKWARD))
+        self.assertNotIn("\x1b", self.inspect("plan", "graph.json", "--steps").stdout)
+        self.assertTrue(any(text.startswith("if </script><b>") for text in self.draw()[1]))
+
+    def trace_nested(self, count):
+        self.write_json("graph.json", nested(count=count))
+        text = self.inspect("run", "graph.json", "--random-inputs", "--profile", "--trace", "t.json").stdout
+        events = json.loads((self.folder / "t.json").read_text())["traceEvents"]
+        return text, {event["name"]: event for event in events if event["ph"] == "X"}
+
+    def test_a_trace_has_a_loop_around_its_first_round(self):
+        text, spans = self.trace_nested(5)
+        self.assertEqual([spans["outer"]["args"]["rounds"], spans["negate"]["args"]["depth"]], [5, 2])
+        for outer, inner in ((spans["outer"], spans["inner"]), (spans["inner"], spans["negate"])):
+            self.assertLess(outer["ts"], inner["ts"] + inner["dur"] / 2)
+            self.assertLess(inner["ts"] + inner["dur"] / 2, outer["ts"] + outer["dur"])
+        self.assertRegex(text, "(?s)outer, rounds: 5.*double, in the first round")
+
+        _, spans = self.trace_nested(0)
+        self.assertEqual((spans["outer"]["args"]["rounds"], "negate" in spans), (0, False))
+        self.assertLess(spans["outer"]["ts"], 60e6)
+
     def test_random_inputs_suit_their_types(self):
         limits = {"f16": 1, "bf16": 1, "f32": 1, "f64": 1, "bool": 1, "u8": 255, "i64": 99}
         self.write_json("graph.json", {"gsched": 1, "tensors": {t: {"dtype": t, "shape": ["n"], "role": "input"} for t in limits}})
@@ -219,6 +275,14 @@ class Reports(FolderCase):
             with self.on_terminal("ops", "Neg", **environment) as (_, read_until):
                 self.assertEqual(b"\x1b[" in read_until(b"default."), has_colour)
         self.assertNotIn("\x1b", self.inspect("ops").stdout)
+
+    def test_a_long_loop_shows_progress_and_ctrl_c_ends_it(self):
+        self.write_json("graph.json", nested(count=2**32 - 1))
+        with self.on_terminal("run", "graph.json", "--random-inputs") as (process, read_until):
+            read_until(b"%")
+            process.send_signal(signal.SIGINT)
+            read_until(b"Cancelled")
+        self.assertEqual(process.returncode, 130)
 
     def test_a_long_run_shows_progress_and_ctrl_c_writes_nothing(self):
         with self.on_terminal("run", "graph.json", "--random-inputs", "--repeat", "99999999", "-o", "y=y.npy") as (process,

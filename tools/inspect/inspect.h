@@ -103,6 +103,15 @@ gboolean save_page (const Job *job, const Arguments *arguments, const char *trac
 gboolean await_run (GschedRun *run, int n_done, int n_runs, GError **error);
 void hide_progress (void);
 
+/* The spaces that a block adds before its lines. */
+#define BLOCK_INDENT 2
+
+/* Lists the loops and the branches of a plan's report, if it has any. */
+void print_outline (JsonObject *report);
+/* Prints a heading for each branch that @step lies in and @previous, which may be NULL, does not. Returns the indent
+ * for the step, where @indent is that of its submission. */
+int enter_branches (JsonObject *report, JsonObject *step, JsonObject *previous, int indent);
+
 /* A trace's steps, the slowest first. */
 JsonArray *read_profile (const char *trace, GError **error);
 void print_profile (JsonArray *profile);

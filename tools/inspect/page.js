@@ -5,22 +5,28 @@
 'use strict';
 
 const COLOURS = ['#99c1f1', '#8ff0a4', '#ffbe6f', '#dc8add', '#cdab8f'];
-const MOVE_COLOUR = '#c0bfbc';
+const MOVE_COLOUR = '#c0bfbc', LOOP_COLOUR = '#93ddc2';
 const LANE_HEIGHT = 22, MAP_HEIGHT = 210, MAX_LANES = 32, TABLE_ROWS = 40;
 
 const find = selector => document.querySelector(selector);
 const [file, picture, plan, trace] = ['file', 'graph', 'plan', 'trace'].map(id => JSON.parse(find(`#${id}-data`).textContent));
 
 const steps = plan.steps.map((step, index) => {
-    const {device, queue} = plan.chunks[step.chunk];
-    return {...step, index, device, queue, start: step.start_us, end: step.end_us, estimate: step.end_us - step.start_us, views: []};
+    const {device, queue, depth = 0} = plan.chunks[step.chunk];
+    return {...step, index, device, queue, depth, start: step.start_us, end: step.end_us, estimate: step.end_us - step.start_us, views: []};
 });
 for (const node of plan.nodes)
     steps[node.step].node = node;
 for (const conversion of plan.conversions)
     steps[conversion.step].conversion = conversion;
+const blocks = plan.blocks ?? [];
+for (const block of blocks.filter(item => item.kind === 'repeat'))
+    steps[block.step].loop = block;
+// A trace lacks the body of a loop that ran no round.
+for (const step of trace ? steps : [])
+    Object.assign(step, {start: 0, end: 0, isSkipped: true});
 for (const event of trace?.traceEvents.filter(item => item.ph === 'X') ?? [])
-    Object.assign(steps[event.args.step], {start: event.ts, end: event.ts + event.dur});
+    Object.assign(steps[event.args.step], {start: event.ts, end: event.ts + event.dur, rounds: event.args.rounds, isSkipped: false});
 const span = steps.reduce((latest, step) => Math.max(latest, step.end), 0) || 1;
 
 function scaled(amount, base, units) {
@@ -43,13 +49,27 @@ function groupBy(items, key) {
     return [...groups].sort(([a], [b]) => a.localeCompare(b));
 }
 
+// The blocks around a step, outermost first.
+function listBlocks(step) {
+    const around = [];
+    for (let block = blocks[step.block]; block; block = blocks[block.parent])
+        around.unshift(block);
+    return around;
+}
+
+function label(step) {
+    const rounds = step.rounds === undefined ? '' : `, rounds: ${step.rounds}`;
+    return step.loop ? `${step.name}: ${step.loop.heading}${rounds}` : step.name;
+}
+
 function describe(step) {
+    const nesting = listBlocks(step).map(block => `${block.kind === 'else' ? `if not ${block.flag}` : block.heading} › `).join('');
     const choices = Object.entries(step.node?.choices ?? {}).map(([id, cost]) => `${id}: ${typeof cost === 'string' ? cost : time(cost)}`);
     const conversion = step.conversion ? ` It converts ${step.conversion.to === 'image' ? 'to' : 'from'} an image of ${step.conversion.image}.` : '';
     return [
-        `${step.node?.parts?.join(' + ') ?? step.name} (${step.action}): ${trace ? `${time(step.end - step.start)}, ` : ''}estimated ${time(step.estimate)}`,
-        `Reads ${step.reads.join(', ') || 'nothing'}. Writes ${step.writes.join(', ') || 'nothing'}.`,
-        step.node ? `On ${step.device}, since ${step.node.reason} (${choices.join('; ')}).` : `Inserted on ${step.device}.${conversion}`,
+        `${nesting}${step.node?.parts?.join(' + ') ?? label(step)} (${step.action}): ${trace ? `${time(step.end - step.start)}, ` : ''}estimated ${time(step.estimate)}`,
+        step.loop ? 'The steps of its body are shown for its first round.' : `Reads ${step.reads.join(', ') || 'nothing'}. Writes ${step.writes.join(', ') || 'nothing'}.`,
+        step.node ? `On ${step.device}, since ${step.node.reason}${step.loop ? '' : ` (${choices.join('; ')})`}.` : `Inserted on ${step.device}.${conversion}`,
     ].join('\n');
 }
 
@@ -84,7 +104,8 @@ function drawSummary() {
     const hasImages = plan.bound_images.length > 0 || plan.arenas.some(arena => arena.holds_images);
     const facts = [
         ['Nodes', groupBy(plan.nodes, node => node.device).map(([id, nodes]) => `${nodes.length} on ${id}`).join(', ')],
-        ['Submissions', plan.chunks.length], ['Barriers', plan.barriers], ['Copies', plan.copies.length],
+        ...[['Loops', 'repeat'], ['Conditions', 'if']].map(([name, kind]) => [name, blocks.filter(block => block.kind === kind).length]).filter(([, count]) => count > 0),
+        ['Submissions', plan.chunks.filter(chunk => !chunk.inner_chunks).length], ['Barriers', plan.barriers], ['Copies', plan.copies.length],
         ...hasImages ? [['Conversions', plan.conversions.length]] : [],
         ['Estimated', time(plan.makespan_us)], ...trace ? [['Profiled run', time(span)]] : [],
         ...Object.entries(plan.peak_bytes).map(([pool, peak]) => [`Peak on ${pool}`, `${bytes(peak)} (${bytes(plan.unshared_bytes[pool])} without reuse)`]),
@@ -117,18 +138,18 @@ function drawAxis(axis, zoom) {
         addBox(axis, count > 0 ? time(count * tick) : '0', count * tick, Math.min((count + 1) * tick, span));
 }
 
-// Steps that overlap, as they do on the CPU, get a lane each.
+// Steps that overlap, as they do on the CPU, get a lane each. So a loop lies above its body.
 function drawTimeline(canvas) {
     add(add(canvas, 'h2', 'Timeline '), 'small', trace ? 'as measured' : 'as estimated');
     drawAxis(add(canvas, 'div', '', 'plot axis'), 1);
-    groupBy(steps, step => `${step.device}, ${step.queue}`).forEach(([name, own], row) => {
+    groupBy(steps.filter(step => !step.isSkipped), step => `${step.device}, ${step.queue}`).forEach(([name, own], row) => {
         add(canvas, 'div', name, 'lane-name');
         const plot = add(canvas, 'div', '', 'plot'), ends = [];
         for (const step of own.sort((a, b) => a.start - b.start)) {
             const free = ends.findIndex(end => end <= step.start + 0.002), lane = free >= 0 ? free : Math.min(ends.length, MAX_LANES - 1);
-            const background = ['move', 'convert'].includes(step.action) ? MOVE_COLOUR : COLOURS[row % COLOURS.length];
+            const background = {move: MOVE_COLOUR, convert: MOVE_COLOUR, repeat: LOOP_COLOUR}[step.action] ?? COLOURS[row % COLOURS.length];
             ends[lane] = step.end;
-            link(addBox(plot, step.name, step.start, step.end, {top: `${lane * LANE_HEIGHT}px`, height: `${LANE_HEIGHT}px`, lineHeight: `${LANE_HEIGHT}px`, background}), step);
+            link(addBox(plot, label(step), step.start, step.end, {top: `${lane * LANE_HEIGHT}px`, height: `${LANE_HEIGHT}px`, lineHeight: `${LANE_HEIGHT}px`, background}), step);
         }
         plot.style.height = `${ends.length * LANE_HEIGHT}px`;
     });
@@ -142,7 +163,12 @@ function drawMemory(canvas) {
         plot.style.height = `${MAP_HEIGHT}px`;
         places.forEach((place, index) => {
             const first = steps[place.first_step], last = steps[place.last_step];
-            const box = addBox(plot, place.tensor, Math.min(first.start, last.start), Math.max(first.end, last.end),
+            // What a loop is given stays for all its rounds.
+            const loops = listBlocks(last).filter(block => block.kind === 'repeat' && block.step >= first.index).map(block => steps[block.step]);
+            const ends = [first, last, ...loops].filter(step => !step.isSkipped);
+            if (ends.length === 0)
+                return;
+            const box = addBox(plot, place.tensor, Math.min(...ends.map(step => step.start)), Math.max(...ends.map(step => step.end)),
                 {bottom: percent(place.offset / size), height: percent(place.bytes / size), background: COLOURS[index % COLOURS.length]});
             link(box, first, () => `${place.tensor}: ${place.image ? `${place.image}, ` : ''}${bytes(place.bytes)} at offset ${place.offset}\nFirst used by ${first.name}\nLast used by ${last.name}`);
         });
@@ -150,11 +176,12 @@ function drawMemory(canvas) {
 }
 
 function drawTable() {
-    const length = step => step.end - step.start, total = steps.reduce((sum, step) => sum + length(step), 0) || 1;
+    const length = step => step.end - step.start, total = steps.reduce((sum, step) => sum + (step.depth ? 0 : length(step)), 0) || 1;
+    const share = step => step.depth ? 'one round' : `${(100 * length(step) / total).toFixed(1)}%`;
     const addRow = (tag, cells) => cells.reduce((row, cell) => add(row, tag, cell).parentNode, add(find('table'), 'tr'));
     addRow('th', ['Step', 'Device', ...trace ? ['Measured'] : [], 'Estimated', 'Share']);
     for (const step of [...steps].sort((a, b) => length(b) - length(a)).slice(0, TABLE_ROWS))
-        link(addRow('td', [step.name, step.device, ...trace ? [time(length(step))] : [], time(step.estimate), `${(100 * length(step) / total).toFixed(1)}%`]), step);
+        link(addRow('td', [label(step), step.device, ...trace ? [time(length(step))] : [], time(step.estimate), share(step)]), step);
 }
 
 // A name is shown only in a box with room for some of it.

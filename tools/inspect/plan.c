@@ -77,11 +77,24 @@ print_images (JsonObject *report)
   print_line ("Images          %s in arenas, and %u bound", format_bytes (bytes), count (report, "bound_images"));
 }
 
+/* A loop's own chunk is none, and those of its body count once. */
+static guint
+count_submissions (JsonObject *report)
+{
+  JsonArray *chunks = json_object_get_array_member (report, "chunks");
+  guint n_submissions = 0;
+
+  EACH_OBJECT (chunk, chunks)
+  n_submissions += !json_object_has_member (chunk, "inner_chunks");
+  return n_submissions;
+}
+
 static void
 print_summary (JsonObject *report)
 {
   print_devices (report);
-  print_line ("Submissions     %u", count (report, "chunks"));
+  print_outline (report);
+  print_line ("Submissions     %u", count_submissions (report));
   print_line ("Barriers        %" G_GINT64_FORMAT, json_object_get_int_member (report, "barriers"));
   print_total (report, "Copies", "copies");
   print_images (report);
@@ -95,7 +108,7 @@ sort_by_step (JsonObject *report, const char *const *lists, const char *key)
 {
   GSList **items = g_new0 (GSList *, count (report, "steps") + 1);
 
-  for (; *lists != NULL; lists++)
+  for (; *lists != NULL && json_object_has_member (report, *lists); lists++)
     {
       JsonArray *list = json_object_get_array_member (report, *lists);
 
@@ -108,7 +121,7 @@ sort_by_step (JsonObject *report, const char *const *lists, const char *key)
 
 /* Frees the list. */
 static void
-print_placements (const char *verb, GSList *placements)
+print_placements (int indent, const char *verb, GSList *placements)
 {
   g_autoptr (GSList) ordered = g_slist_reverse (placements);
 
@@ -117,7 +130,7 @@ print_placements (const char *verb, GSList *placements)
       JsonObject *placement = link->data;
       const char *image = json_object_get_string_member_with_default (placement, "image", "");
 
-      print_line ("  %-9s %s: %s%s%s in arena %" G_GINT64_FORMAT " on %s, at %" G_GINT64_FORMAT, verb,
+      print_line ("%*s%-9s %s: %s%s%s in arena %" G_GINT64_FORMAT " on %s, at %" G_GINT64_FORMAT, indent, "", verb,
                   json_object_get_string_member (placement, "tensor"), image, image[0] != '\0' ? ", " : "",
                   format_bytes (json_object_get_int_member (placement, "bytes")),
                   json_object_get_int_member (placement, "arena"), json_object_get_string_member (placement, "device"),
@@ -125,57 +138,86 @@ print_placements (const char *verb, GSList *placements)
     }
 }
 
-/* @copy is the step's item in "copies" or "conversions", or NULL. */
+/* @item is the step's in "copies", "conversions" or "blocks", or NULL. */
 static void
-print_step (JsonObject *step, JsonObject *copy)
+print_step (int indent, JsonObject *step, JsonObject *item)
 {
   const char *time =
       format_time (json_object_get_double_member (step, "end_us") - json_object_get_double_member (step, "start_us"));
+  const char *action = json_object_get_string_member (step, "action");
 
-  if (copy != NULL && json_object_has_member (copy, "image"))
-    print_line ("  convert   %s: %s %s %s, %s", json_object_get_string_member (copy, "tensor"),
-                format_bytes (json_object_get_int_member (copy, "bytes")),
-                g_str_equal (json_object_get_string_member (copy, "to"), "image") ? "to" : "from",
-                json_object_get_string_member (copy, "image"), time);
-  else if (copy != NULL)
-    print_line ("  copy      %s: %s from %s to %s, %s", json_object_get_string_member (copy, "tensor"),
-                format_bytes (json_object_get_int_member (copy, "bytes")), json_object_get_string_member (copy, "from"),
-                json_object_get_string_member (copy, "to"), time);
+  if (g_str_equal (action, "convert"))
+    print_line ("%*sconvert   %s: %s %s %s, %s", indent, "", json_object_get_string_member (item, "tensor"),
+                format_bytes (json_object_get_int_member (item, "bytes")),
+                g_str_equal (json_object_get_string_member (item, "to"), "image") ? "to" : "from",
+                json_object_get_string_member (item, "image"), time);
+  else if (g_str_equal (action, "move"))
+    print_line ("%*scopy      %s: %s from %s to %s, %s", indent, "", json_object_get_string_member (item, "tensor"),
+                format_bytes (json_object_get_int_member (item, "bytes")), json_object_get_string_member (item, "from"),
+                json_object_get_string_member (item, "to"), time);
+  else if (g_str_equal (action, "repeat"))
+    print_line ("%*s%s: %s, %s", indent, "", json_object_get_string_member (item, "heading"),
+                json_object_get_string_member (step, "name"), time);
   else
-    print_line ("  %-9s %s: (%s) → (%s), %s", json_object_get_string_member (step, "action"),
-                json_object_get_string_member (step, "name"),
+    print_line ("%*s%-9s %s: (%s) → (%s), %s", indent, "", action, json_object_get_string_member (step, "name"),
                 format_list (json_object_get_array_member (step, "reads")),
                 format_list (json_object_get_array_member (step, "writes")), time);
+}
+
+/* Returns the indent of its steps. */
+static int
+print_chunk (JsonObject *report, gint64 index)
+{
+  JsonObject *chunk = json_array_get_object_element (json_object_get_array_member (report, "chunks"), index);
+  int indent = 2 * BLOCK_INDENT * (int) json_object_get_int_member_with_default (chunk, "depth", 0);
+  const char *after = count (chunk, "after") > 0 ? ", after " : "";
+  const char *earlier = format_list (json_object_get_array_member (chunk, "after"));
+
+  print_text ("\n");
+  if (json_object_has_member (chunk, "inner_chunks"))
+    print_heading ("%*sLoop %" G_GINT64_FORMAT "%s%s", indent, "", index, after, earlier);
+  else
+    print_heading ("%*sSubmission %" G_GINT64_FORMAT " to %s (%s)%s%s", indent, "", index,
+                   json_object_get_string_member (chunk, "device"), json_object_get_string_member (chunk, "queue"),
+                   after, earlier);
+  return indent + BLOCK_INDENT;
 }
 
 static void
 print_steps (JsonObject *report)
 {
   static const char *const placements[] = { "placements", "stand_ins", NULL };
+  static const char *const details[] = { "copies", "conversions", "blocks", NULL };
   g_autofree GSList **allocated = sort_by_step (report, placements, "first_step"),
                     **freed = sort_by_step (report, placements, "last_step");
-  g_autofree GSList **copies = sort_by_step (report, (const char *[]){ "copies", "conversions", NULL }, "step");
+  g_autofree GSList **items = sort_by_step (report, details, "step");
   JsonArray *steps = json_object_get_array_member (report, "steps");
-  gint64 current = -1;
+  JsonObject *previous = NULL; /* since the last heading or barrier */
+  gint64 chunk = -1;
+  int margin = 0;
 
   EACH_OBJECT (step, steps)
   {
-    if (json_object_get_int_member (step, "chunk") != current)
-      {
-        JsonObject *chunk = json_array_get_object_element (json_object_get_array_member (report, "chunks"), ++current);
+    int indent;
 
-        print_text ("\n");
-        print_heading ("Submission %" G_GINT64_FORMAT " to %s (%s)%s%s", current,
-                       json_object_get_string_member (chunk, "device"), json_object_get_string_member (chunk, "queue"),
-                       count (chunk, "after") > 0 ? ", after " : "",
-                       format_list (json_object_get_array_member (chunk, "after")));
+    if (json_object_get_int_member (step, "chunk") != chunk)
+      {
+        margin = print_chunk (report, ++chunk);
+        previous = NULL;
       }
+
+    /* A barrier stands whatever the conditions say. */
     if (json_object_get_boolean_member (step, "barrier"))
-      print_line ("  barrier");
-    print_placements ("allocate", allocated[step_index]);
-    print_step (step, copies[step_index] != NULL ? copies[step_index]->data : NULL);
-    print_placements ("free", freed[step_index]);
-    g_slist_free (copies[step_index]);
+      {
+        print_line ("%*sbarrier", margin, "");
+        previous = NULL;
+      }
+    indent = enter_branches (report, step, previous, margin);
+    print_placements (indent, "allocate", allocated[step_index]);
+    print_step (indent, step, items[step_index] != NULL ? items[step_index]->data : NULL);
+    print_placements (indent, "free", freed[step_index]);
+    g_slist_free (items[step_index]);
+    previous = step;
   }
 }
 

@@ -19,6 +19,25 @@ compare_rows (gconstpointer a, gconstpointer b)
   return (first < second) - (first > second);
 }
 
+/* Such a step has the time of its first round, and its share is within its loop's. */
+static gboolean
+is_in_loop (JsonObject *row)
+{
+  return json_object_has_member (row, "depth");
+}
+
+static char *
+describe_step (JsonObject *row)
+{
+  GString *text = g_string_new (json_object_get_string_member (row, "name"));
+
+  if (json_object_has_member (row, "rounds"))
+    g_string_append_printf (text, ", rounds: %" G_GINT64_FORMAT, json_object_get_int_member (row, "rounds"));
+  if (is_in_loop (row))
+    g_string_append (text, ", in the first round");
+  return g_string_free (text, FALSE);
+}
+
 JsonArray *
 read_profile (const char *trace, GError **error)
 {
@@ -53,15 +72,16 @@ print_profile (JsonArray *profile)
   double total_us = 0;
 
   EACH_OBJECT (row, profile)
-  total_us += get_measured (row);
+  total_us += is_in_loop (row) ? 0 : get_measured (row);
   add_cells (cells, "Measured", "Share", "Estimated", "Device", "Step", NULL);
   EACH_OBJECT (row, profile)
   {
     g_autofree char *share = g_strdup_printf ("%.1f%%", 100 * get_measured (row) / MAX (total_us, 1e-9));
+    g_autofree char *step = describe_step (row);
 
-    add_cells (cells, format_time (get_measured (row)), share,
+    add_cells (cells, format_time (get_measured (row)), is_in_loop (row) ? "" : share,
                format_time (json_object_get_double_member (row, "estimated_us")),
-               json_object_get_string_member (row, "device"), json_object_get_string_member (row, "name"), NULL);
+               json_object_get_string_member (row, "device"), step, NULL);
   }
   print_text ("\n");
   print_table ("rrrll", cells);
