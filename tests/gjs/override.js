@@ -217,6 +217,48 @@ await runTests({
         equal([run.list_executed().length, run.get_output('y').to_array()], [0, [1, 2, 3]]);
     },
 
+    'loops and conditions take functions'() {
+        const [graph, x, y] = newGraph();
+        const flag = graph.add_input('flag', 'f32', [1]), index = graph.add_output('index', 'u32', [1]);
+        const multiply = (tensor, gain) => graph.add_kernel(scale, [tensor, tensor], {params: {gain}});
+        graph.add_param('rounds', 3);
+        graph.add_copy(x, y);
+        graph.repeat(2, () => graph.if(flag, () => multiply(y, 2), () => multiply(y, 3)));
+        const loop = graph.repeat('rounds', {while: flag, index, name: 'fade'}, () => {
+            multiply(y, 10);
+            multiply(flag, 2 ** -100);
+        });
+        equal([loop.get_name(), graph.if(flag, {name: 'still'}, () => multiply(y, -1)).get_name()], ['fade', 'still']);
+
+        // The flag underflows in the second round.
+        const plan = context.compile(graph, {x: floats(1, 2)}), run = plan.submit({flag: floats(1)});
+        equal([run.get_output('y').to_array(), run.get_output('index').to_array()], [400, 800, 1]);
+        equal(plan.submit({flag: floats(1), rounds: 1}).get_output('y').to_array(), [-40, -80]);
+        equal(plan.submit({flag: floats(0)}).get_output('y').to_array(), [9, 18]);
+    },
+
+    async 'a block that throws is removed'() {
+        const [graph, x, y] = newGraph(), flag = graph.add_input('flag', 'u32', []);
+        const copy = () => graph.add_copy(x, y), wrong = () => graph.add_kernel(scale, [x]);
+        await fails(/argument/, () => graph.repeat(2, () => graph.if(flag, copy, wrong)));
+        await fails(/async/, () => graph.repeat(2, async () => copy()));
+        await fails(/no option “until”/, () => graph.repeat(2, {until: flag}, copy));
+        await fails(/an object/, () => graph.repeat(2, flag, copy));
+        await fails(/function/, () => graph.if(flag));
+        equal(graph.list_operations().length, 0);
+        equal(copy().get_parent() === null, true);
+    },
+
+    'a size comes from a tensor or a buffer'() {
+        const single = Gsched.Kernel.new_from_glsl('single', SCALE.replace('64', '1'));
+        const [graph, x, y] = newGraph(), count = context.from_array(new Uint32Array([2])), target = floats(0, 0, 0);
+        graph.add_copy(x, y);
+        graph.add_kernel(single, [x, y], {params: {gain: 5}, size_from: graph.add_input('count', 'u32', [1])});
+        equal(context.compile(graph, {x: floats(1, 2, 3), count}).submit().get_output('y').to_array(), [5, 10, 3]);
+        Gsched.Scheduler.new(context).launch(single, [floats(1, 2, 3), target], {params: {gain: 2}, size: [3], size_from: count});
+        equal(target.to_array(), [2, 4, 0]);
+    },
+
     'a program may exit in mid-run'() {
         for (const [ending, status] of [['', 0], ['imports.system.exit(3)', 3]]) {
             const process = Gio.Subprocess.new(['gjs', '-c', `

@@ -280,6 +280,34 @@ class Tiles : Case {
     }
 }
 
+class ControlFlow : Case {
+    protected override async void run () throws Error {
+        var scale = new Gsched.Kernel.from_glsl ("scale", SCALE);
+        foreach (var choice in new int[] { 0, 1 }) {
+            var plan = yield compile ((graph, x, y) => {
+                var flag = graph.add_temporary ("flag", "u32", {});
+                graph.add_fill (flag, choice);
+                graph.add_copy (x, y);
+                var loop = graph.begin_repeat ("n");
+                assert_true (graph.begin_if (flag).get_parent () == loop);
+                graph.add_kernel (scale, { y, y }).set_param ("gain", 2);
+                graph.begin_else ();
+                graph.add_kernel (scale, { y, y }).set_param ("gain", 3);
+                graph.end_if ();
+                graph.end_repeat ();
+
+                graph.begin_repeat ("1000", flag);
+                var last = graph.add_kernel (scale, { y, y });
+                last.set_param ("gain", 10);
+                last.set_size_from (flag);
+                graph.add_fill (flag, 0);
+                graph.end_repeat ();
+            });
+            assert_scaled (plan.submit ().get_output ("y"), choice == 1 ? 80 : 27);
+        }
+    }
+}
+
 int main (string[] args) {
     Test.init (ref args);
     new Signals ().add ("signals");
@@ -293,6 +321,7 @@ int main (string[] args) {
     new EagerWork ().add ("eager-work");
     new Operators ().add ("operators");
     new Tiles ().add ("tiles");
+    new ControlFlow ().add ("control-flow");
     new DroppedInMidRun ().add ("dropped-in-mid-run");
     new ExitInMidRun ().add ("exit-in-mid-run");
     return Test.run ();

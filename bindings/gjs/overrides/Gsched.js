@@ -268,10 +268,12 @@ function toSampler(given) {
     });
 }
 
-function configure(target, {params = {}, constants = {}, samplers = {}, size = null, ...rest}) {
+function configure(target, {params = {}, constants = {}, samplers = {}, size = null, size_from: sizeFrom = null, ...rest}) {
     refuseKeys(rest);
     if (size !== null)
         target.set_size(size);
+    if (sizeFrom !== null)
+        target.set_size_from(sizeFrom);
     for (const [name, value] of Object.entries(constants))
         target.set_constant(name, value);
     for (const [name, sampler] of Object.entries(samplers))
@@ -331,6 +333,63 @@ function overrideGraph() {
             throw error;
         }
     });
+}
+
+function checkBody(body) {
+    if (typeof body !== 'function')
+        throw new TypeError('A block takes a function that adds its operations');
+}
+
+// Fills the block that has just begun, and removes it if that throws.
+function fillBlock(graph, fill) {
+    try {
+        fill();
+    } catch (error) {
+        graph.cancel_block();
+        throw error;
+    }
+}
+
+function addBody(body) {
+    if (body() instanceof Promise)
+        throw new TypeError('The function of a block cannot be async: the block ends when it returns');
+}
+
+function overrideBlocks() {
+    const {Graph} = Gsched;
+    wrap(Graph, 'begin_repeat', (original, count, flag = null, index = null, name = null) => original(String(count ?? ''), flag, index, name));
+    wrap(Graph, 'begin_if', (original, flag, name = null) => original(flag, name));
+
+    Graph.prototype.repeat = function (count, ...rest) {
+        const [settings, body] = rest.length > 1 ? rest : [{}, rest[0]];
+        if (!isPlain(settings))
+            throw new TypeError('The options of a loop are an object, as in {while: flag}');
+        const {while: flag = null, index = null, name = null, ...others} = settings;
+        refuseKeys(others);
+        checkBody(body);
+        const loop = this.begin_repeat(count, flag, index, name);
+        fillBlock(this, () => {
+            addBody(body);
+            this.end_repeat();
+        });
+        return loop;
+    };
+
+    Graph.prototype.if = function (flag, ...rest) {
+        const [{name = null, ...others}, then, otherwise = null] = isPlain(rest[0]) ? rest : [{}, ...rest];
+        refuseKeys(others);
+        (otherwise === null ? [then] : [then, otherwise]).forEach(checkBody);
+        const condition = this.begin_if(flag, name);
+        fillBlock(this, () => {
+            addBody(then);
+            if (otherwise !== null) {
+                this.begin_else();
+                addBody(otherwise);
+            }
+            this.end_if();
+        });
+        return condition;
+    };
 }
 
 function overrideBuffers() {
@@ -489,6 +548,7 @@ function _init() {
     overrideWaits();
     overrideValues();
     overrideGraph();
+    overrideBlocks();
     overrideBuffers();
     overridePlans();
     overrideScheduler();

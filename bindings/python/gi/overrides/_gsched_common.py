@@ -52,6 +52,16 @@ def set_samplers(target: Any, samplers: Any) -> None:
         target.set_param("samplers", samplers)
 
 
+def set_size_from(target: Any, kernel: Any, count: Any) -> None:
+    if count is None:
+        return
+    # A kernel's own parameter of this name keeps the keyword.
+    if "size_from" in kernel.list_params():
+        target.set_param("size_from", count)
+    else:
+        target.set_size_from(count)
+
+
 def taking_value(method: Callable[..., Any]) -> Callable[..., Any]:
     def set_named(self: Any, name: str, value: Any) -> Any:
         return method(self, name, _value(value))

@@ -5,12 +5,12 @@ from __future__ import annotations
 
 import contextlib
 import os
-from typing import TYPE_CHECKING, Any, Callable, Iterable, Mapping as Dict, Sequence
+from typing import TYPE_CHECKING, Any, Callable, Iterable, Iterator, Mapping as Dict, Sequence
 
 from gi.module import get_introspection_module
 from gi.overrides._gsched_arguments import Arguments, flatten, needs_names, sampler as _sampler
 from gi.overrides._gsched_callbacks import guard, link, sharing
-from gi.overrides._gsched_common import override, pack, set_params, set_samplers, taking_value
+from gi.overrides._gsched_common import override, pack, set_params, set_samplers, set_size_from, taking_value
 from gi.overrides._gsched_formulas import Formula, operand
 from gi.overrides._gsched_values import Dimension, Shape, attribute_texts, describe, dtype as _dtype, expressions, value as _value
 from gi.overrides._gsched_waits import interruptibly
@@ -57,6 +57,7 @@ class Operation(Gsched.Operation):
 @override
 class Graph(Gsched.Graph):
     add_param = taking_value(Gsched.Graph.add_param)
+    _last_if: Operation | None = None  # which an else_() would belong to
 
     def __repr__(self) -> str:
         return f"<Gsched.Graph of {len(self.list_tensors())} tensors and {len(self.list_operations())} operations>"
@@ -81,7 +82,7 @@ class Graph(Gsched.Graph):
     def add_kernel(self, kernel: Kernel, args: Arguments, name: str | None = None, *, size: Shape = None,
                    constants: Dict[str, Any] | None = None, device: str | None = None, after: Iterable[Operation] = (),
                    params: Dict[str, Any] | None = None, samplers: Dict[str, Any] | None = None,
-                   **more_params: Any) -> Operation:
+                   size_from: Tensor | None = None, **more_params: Any) -> Operation:
         """Other keywords are the kernel's parameters. One whose name is taken here goes in `params`."""
         if needs_names(args):
             named = flatten(args, kernel.get_n_args())
@@ -97,6 +98,7 @@ class Graph(Gsched.Graph):
                 operation.add_after(earlier)
             operation.set_device(device)
             set_samplers(operation, samplers)
+            set_size_from(operation, kernel, size_from)
             set_params(operation, {**(params or {}), **more_params})
         except BaseException:
             self.retract(operation)
@@ -153,3 +155,51 @@ class Graph(Gsched.Graph):
             super().add_graph(name, part, ports, tensors)
             share_with(self)
         return True
+
+    def begin_repeat(self, count: Dimension | None, flag: Tensor | None = None, index: Tensor | None = None,
+                     name: str | None = None) -> Operation:
+        return super().begin_repeat("" if count is None else expressions([count])[0], flag, index, name)
+
+    def begin_if(self, flag: Tensor, name: str | None = None) -> Operation:
+        return super().begin_if(flag, name)
+
+    @contextlib.contextmanager
+    def _ending_with(self, end: Callable[[], bool]) -> Iterator[None]:
+        """Ends the block that has just begun, or removes it if there is an exception."""
+        self._last_if = None
+        try:
+            yield
+            end()
+        except BaseException:
+            self._last_if = None
+            self.cancel_block()
+            raise
+
+    @contextlib.contextmanager
+    def repeat(self, count: Dimension, *, while_: Tensor | None = None, index: Tensor | None = None,
+               name: str | None = None) -> Iterator[Operation]:
+        """What `with` adds runs `count` times, or until `while_` is zero before a round. `index` gets each round's number."""
+        loop = self.begin_repeat(count, while_, index, name)
+        with self._ending_with(self.end_repeat):
+            yield loop
+
+    @contextlib.contextmanager
+    def if_(self, flag: Tensor, *, name: str | None = None) -> Iterator[Operation]:
+        """What `with` adds runs unless the flag is zero when its turn comes."""
+        condition = self.begin_if(flag, name)
+        with self._ending_with(self.end_if):
+            yield condition
+        self._last_if = condition
+
+    @contextlib.contextmanager
+    def else_(self) -> Iterator[None]:
+        """The other branch of the `if_` that has just ended."""
+        condition = self._last_if
+        if condition is None:
+            raise RuntimeError("An “else” must directly follow its if_()")
+        self.resume_if(condition)
+        try:
+            with self._ending_with(self.end_if):
+                yield
+        finally:
+            self._last_if = condition

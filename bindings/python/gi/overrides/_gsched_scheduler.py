@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Callable, Mapping as Dict, Sequence
 from gi.module import get_introspection_module
 from gi.overrides._gsched_arguments import Arguments, flatten, needs_names, sampler as _sampler
 from gi.overrides._gsched_callbacks import guard
-from gi.overrides._gsched_common import bytes_for, override, set_params, set_samplers, taking_value
+from gi.overrides._gsched_common import bytes_for, override, set_params, set_samplers, set_size_from, taking_value
 from gi.overrides._gsched_values import Shape, attribute_texts, counts, value as _value
 from gi.overrides._gsched_waits import interruptibly
 from gi.repository import Gio, GLib
@@ -33,13 +33,14 @@ class Launch(Gsched.Launch):
 
     @staticmethod
     def new(kernel: Kernel, size: Shape = None, constants: Dict[str, Any] | None = None, *,
-            samplers: Dict[str, Any] | None = None, **params: Any) -> Launch:
+            samplers: Dict[str, Any] | None = None, size_from: Buffer | None = None, **params: Any) -> Launch:
         launch = Gsched.Launch.new(kernel)
         launch._n_args = kernel.get_n_args()
         launch.set_size(size)
         for name, given in (constants or {}).items():
             launch.set_constant(name, given)
         set_samplers(launch, samplers)
+        set_size_from(launch, kernel, size_from)
         set_params(launch, params)
         return launch
 
@@ -65,6 +66,10 @@ class Launch(Gsched.Launch):
 
     def set_size(self, size: Shape) -> bool:
         return super().set_size(counts(size))
+
+
+def _is_address(kernel: Kernel, keyword: str, given: Any) -> bool:
+    return isinstance(given, Gsched.Buffer) and (keyword != "size_from" or keyword in kernel.list_params())
 
 
 @override
@@ -95,7 +100,7 @@ class Scheduler(Gsched.Scheduler):
         """With a kernel, other keywords are those of Launch.new(). A Launch that is kept costs less each time."""
         addresses = {}
         if isinstance(launch, Gsched.Kernel):
-            addresses = {name: settings.pop(name) for name in list(settings) if isinstance(settings[name], Gsched.Buffer)}
+            addresses = {name: settings.pop(name) for name in list(settings) if _is_address(launch, name, settings[name])}
             launch = Launch.new(launch, **settings)
         elif settings:
             raise TypeError("Parameters are set on the Launch, or given here with a Kernel")
