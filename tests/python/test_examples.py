@@ -33,33 +33,39 @@ class Examples(FolderCase):
             for snippet in snippets:
                 self.assertTrue(any(re.sub(r"\s+", " ", snippet).strip() in program for program in programs), snippet)
 
-    def test_the_solver_stops_on_its_residual_and_survives_a_cancel(self):
+    def test_the_manual_s_first_loop_finds_square_roots(self):
+        snippet = re.search(r"```python\n(.*?)```", (SOURCE / "docs/control-flow.md").read_text(), re.DOTALL).group(1)
+        printed = self.python(snippet + "print(*context.compile(graph, x=[2, 9, 100]).submit().get_output('root').to_numpy())")
+        np.testing.assert_allclose([float(word) for word in printed.stdout.split()], np.sqrt([2, 9, 100]), atol=1e-4)
+
+    def test_the_solver_stops_on_its_residual_or_at_its_bound(self):
         example = load("solver")
-        from gi.repository import Gio, GLib, Gsched
+        plan = example.Gsched.Context.new().compile(example.build_graph(), n=17)
+        for settings in ({"tolerance": 1e-2}, {"tolerance": 1e-2, "most_rounds": 5}):
+            run = plan.submit(start=example.hot_plate(17), **settings)
+            expected, residual, rounds = example.hot_plate(17), np.inf, 0
+            while residual > settings["tolerance"] and rounds < settings.get("most_rounds", np.inf):
+                for _ in range(2):
+                    before = expected.copy()
+                    expected[1:-1, 1:-1] = (before[:-2, 1:-1] + before[2:, 1:-1] + before[1:-1, :-2] + before[1:-1, 2:]) / 4
+                residual, rounds = np.abs(expected - before).max(), rounds + 1
+            self.assertEqual(run.get_output("last_round").to_numpy() + 1, rounds)
+            np.testing.assert_allclose(run.get_output("plate"), expected, atol=1e-3)
+            np.testing.assert_allclose(run.get_output("residual"), residual, atol=2e-5)
+        self.assertIn("the centre is at 25.0 degrees", self.call(sys.executable, EXAMPLES / "python/solver.py", "--size=9").stdout)
 
-        expected, cancellable = example.hot_plate(17), Gio.Cancellable()
-        solver = example.Solver(Gsched.Context.new(), expected)
-        solver.advance()
-        submit = solver.plan.submit
-        solver.plan.submit = lambda **values: [submit(**values), cancellable.cancel()][0]
-        self.assertRaisesRegex(GLib.Error, "cancelled", solver.solve, -1, cancellable)
-        solver.plan.submit = submit
-        solver.solve(1e-3)
-
-        for _ in range(solver.sweeps):
-            before = expected.copy()
-            expected[1:-1, 1:-1] = (before[:-2, 1:-1] + before[2:, 1:-1] + before[1:-1, :-2] + before[1:-1, 2:]) / 4
-        np.testing.assert_allclose(solver.current, expected, atol=1e-3)
-        self.assertAlmostEqual(solver.residual, np.abs(expected - before).max(), delta=2e-5)
-        self.assertAlmostEqual(expected[8, 8], 25, delta=0.1)
-
-    def test_the_solver_reports_after_ctrl_c(self):
+    def test_ctrl_c_ends_the_solver(self):
         with subprocess.Popen([sys.executable, EXAMPLES / "python/solver.py", "--tolerance=-1"], stdout=subprocess.PIPE,
                               text=True) as process:
             self.assertEqual(process.stdout.readline(), "Solving\n")
             process.send_signal(signal.SIGINT)
-            self.assertRegex(process.stdout.read(), "Interrupted\nAfter .* the centre is at")
-        self.assertEqual(process.returncode, 0)
+            self.assertEqual(process.stdout.read(), "Interrupted\n")
+        self.assertEqual(process.returncode, 130)
+
+    def test_only_the_numbers_that_pass_the_sieve_are_divided(self):
+        left = [number for number in range(2, 10000) if all(number % factor for factor in range(2, min(number, 16)))]
+        self.assertEqual(self.call(sys.executable, EXAMPLES / "python/primes.py", "10000").stdout,
+                         f"{len(left)} numbers below 10000 pass the sieve, and 1229 are prime\n")
 
     def test_the_video_filter_inverts_every_frame_in_order(self):
         frames = np.random.default_rng(1).integers(0, 256, (10, 24, 32, 4), np.uint8)
