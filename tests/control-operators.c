@@ -121,3 +121,22 @@ TEST (a_loop_may_use_a_shape_and_not_change_it, ONCE)
 }
 
 /* clang-format on */
+
+TEST (a_result_may_be_a_count, ON_CPU | ON_GPU)
+{
+  GschedTensor *count = apply_text (NULL, NULL, "Constant dtype=i32 value=0");
+  GschedTensor *step = apply_text (NULL, NULL, "Constant dtype=i32 value=64");
+  const guint32 *y;
+
+  /* Each round reaches one more workgroup. */
+  outputs ("y", 256);
+  OK (gsched_graph_begin_repeat (the_graph, "3", NULL, NULL, NULL, ERROR));
+  OK (gsched_graph_add_operator (the_graph, "Add", (GschedTensor *[]){ count, step }, 2, NULL,
+                                 STRINGS (gsched_tensor_get_name (count)), NULL, ERROR));
+  OK (gsched_operation_set_size_from (node ("bump y"), apply ("Abs", count, NULL), ERROR));
+  OK (gsched_graph_end_repeat (the_graph, ERROR));
+
+  y = contents (output (run (compile ()), "y"));
+  for (guint i = 0; i < 256; i++)
+    g_assert_cmpuint (y[i], ==, 3 - i / 64);
+}
