@@ -35,6 +35,8 @@ void bench_names (void);
 void bench_waits (void);
 void bench_slices (void);
 void bench_tiles (void);
+void bench_loops (void);
+void bench_incremental (void);
 
 /* What bench_start() runs in a new process. It prints the time of its result, and its resident memory. */
 void get_first_result (const char *way);

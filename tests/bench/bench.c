@@ -43,6 +43,36 @@ add_one_spirv (void)
 }
 
 GBytes *
+add_and_decide_spirv (void)
+{
+  static const guint32 words[] = {
+#include "add-and-decide.spv.inc"
+  };
+
+  return g_bytes_new_static (words, sizeof words);
+}
+
+GBytes *
+test_flag_spirv (void)
+{
+  static const guint32 words[] = {
+#include "test-flag.spv.inc"
+  };
+
+  return g_bytes_new_static (words, sizeof words);
+}
+
+GBytes *
+brighten_spirv (void)
+{
+  static const guint32 words[] = {
+#include "brighten.spv.inc"
+  };
+
+  return g_bytes_new_static (words, sizeof words);
+}
+
+GBytes *
 churn_spirv (void)
 {
   static const guint32 words[] = {

@@ -10,6 +10,8 @@
 /* The elements that add-one.comp updates, and the bytes that a workgroup of churn.comp covers. */
 #define GROUP 256
 #define CHURN_BYTES 8192
+/* The kernels in a round of a loop: add-one.comp, and at the end add-and-decide.comp. */
+#define LOOP_BODY 5
 
 /* Passed as the last argument of a call that must succeed, and checked by need(). */
 extern GError *failure;
@@ -19,6 +21,9 @@ gpointer need (gpointer result);
 void await (gpointer event);
 
 GBytes *add_one_spirv (void);
+GBytes *add_and_decide_spirv (void);
+GBytes *test_flag_spirv (void);
+GBytes *brighten_spirv (void);
 GBytes *churn_spirv (void);
 GBytes *shift_spirv (void);
 /* What churn.comp makes of a word. */

@@ -38,3 +38,8 @@ VkDeviceMemory by_hand_allocate_memory (ByHand *self, const VkMemoryRequirements
 /* Takes over @spirv, which has one or two bindings of @type, and at most one word of push constants. */
 Pipeline by_hand_make_pipeline (ByHand *self, GBytes *spirv, VkDescriptorType type, guint32 n_bindings);
 HandWork by_hand_begin (ByHand *self, HandQueue queue, const Pipeline *pipeline);
+void by_hand_set_arguments (const HandWork *work,
+                            const Pipeline *pipeline,
+                            const VkDescriptorBufferInfo *ranges,
+                            guint32 n_ranges,
+                            gconstpointer word);

@@ -132,14 +132,14 @@ by_hand_allocate (ByHand *self, VkDeviceSize size, gboolean on_host)
   guint32 families[] = { self->queues[HAND_COMPUTE].family, self->queues[HAND_UPLOAD].family };
   VkMemoryPropertyFlags flags = on_host ? VK_MEMORY_PROPERTY_HOST_COHERENT_BIT | VK_MEMORY_PROPERTY_HOST_CACHED_BIT
                                         : VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT;
-  VkBufferCreateInfo info = {
-    VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
-    .size = size,
-    .usage = VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT,
-    .sharingMode = families[0] != families[1] ? VK_SHARING_MODE_CONCURRENT : VK_SHARING_MODE_EXCLUSIVE,
-    .queueFamilyIndexCount = 2,
-    .pQueueFamilyIndices = families
-  };
+  VkBufferCreateInfo info = { VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
+                              .size = size,
+                              .usage = VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_TRANSFER_SRC_BIT |
+                                       VK_BUFFER_USAGE_TRANSFER_DST_BIT | VK_BUFFER_USAGE_INDIRECT_BUFFER_BIT,
+                              .sharingMode =
+                                  families[0] != families[1] ? VK_SHARING_MODE_CONCURRENT : VK_SHARING_MODE_EXCLUSIVE,
+                              .queueFamilyIndexCount = 2,
+                              .pQueueFamilyIndices = families };
   HandBuffer made = { .size = size };
   VkMemoryRequirements needs;
 
@@ -203,6 +203,20 @@ by_hand_begin (ByHand *self, HandQueue queue, const Pipeline *pipeline)
   return work;
 }
 
+void
+by_hand_set_arguments (const HandWork *work,
+                       const Pipeline *pipeline,
+                       const VkDescriptorBufferInfo *ranges,
+                       guint32 n_ranges,
+                       gconstpointer word)
+{
+  VkWriteDescriptorSet write = { VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET, .descriptorCount = n_ranges,
+                                 .descriptorType = VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, .pBufferInfo = ranges };
+
+  work->device->push (work->commands, VK_PIPELINE_BIND_POINT_COMPUTE, pipeline->layout, 0, 1, &write);
+  vkCmdPushConstants (work->commands, pipeline->layout, VK_SHADER_STAGE_COMPUTE_BIT, 0, sizeof (guint32), word);
+}
+
 static void
 dispatch (const HandWork *work,
           const Pipeline *pipeline,
@@ -211,11 +225,7 @@ dispatch (const HandWork *work,
           gconstpointer word,
           guint32 n_groups)
 {
-  VkWriteDescriptorSet write = { VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET, .descriptorCount = n_ranges,
-                                 .descriptorType = VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, .pBufferInfo = ranges };
-
-  work->device->push (work->commands, VK_PIPELINE_BIND_POINT_COMPUTE, pipeline->layout, 0, 1, &write);
-  vkCmdPushConstants (work->commands, pipeline->layout, VK_SHADER_STAGE_COMPUTE_BIT, 0, sizeof (guint32), word);
+  by_hand_set_arguments (work, pipeline, ranges, n_ranges, word);
   vkCmdDispatch (work->commands, n_groups, 1, 1);
 }
 

@@ -34,6 +34,13 @@ typedef struct
   VkExtent3D extent;
 } HandImage;
 
+typedef struct
+{
+  HandBuffer counters;
+  HandBuffer flag;
+  HandBuffer sizes; /* of the indirect dispatches */
+} HandLoop;
+
 /* It lasts as long as the device. */
 typedef struct
 {
@@ -49,6 +56,8 @@ void by_hand_free (ByHand *self, const HandBuffer *buffer);
 
 /* @count dispatches of add-one.comp, with a barrier after each @width of them. */
 HandWork by_hand_add (ByHand *self, const HandBuffer *counters, guint count, guint width);
+/* Clears the counters, and records the @n_rounds after which the flag falls. Each is a test and LOOP_BODY kernels. */
+HandWork by_hand_loop (ByHand *self, const HandLoop *loop, guint n_rounds);
 HandWork by_hand_churn (ByHand *self, const HandBuffer *x, const HandBuffer *y, guint32 n_rounds);
 HandWork by_hand_copy (ByHand *self, HandQueue queue, const HandBuffer *from, const HandBuffer *to);
 

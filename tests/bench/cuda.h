@@ -36,6 +36,10 @@ void cuda_replay (gpointer work);
 void cuda_build_and_replay (gpointer work);
 void cuda_launch_each (gpointer work);
 
+/* Makes the graph of @work a WHILE node, whose body is LOOP_BODY kernels, and which ends when the first counter reaches
+ * @count. It tries one run. If anything fails, as it does before CUDA 12.3, it says why and returns FALSE. */
+gboolean cuda_build_loop (CudaWork *work);
+
 /* These take a CudaCopy. */
 void cuda_upload (gpointer copy);
 void cuda_download (gpointer copy);

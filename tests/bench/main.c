@@ -14,7 +14,7 @@ static const struct
   { "replays", bench_replays },   { "eager", bench_eager },         { "cholesky", bench_cholesky },
   { "both", bench_both },         { "start", bench_start },         { "scaling", bench_scaling },
   { "names", bench_names },       { "waits", bench_waits },         { "slices", bench_slices },
-  { "tiles", bench_tiles },
+  { "tiles", bench_tiles },       { "loops", bench_loops },         { "incremental", bench_incremental },
 };
 
 GschedContext *
@@ -56,6 +56,16 @@ the_gpu (void)
   return &gpu;
 }
 
+static char *
+list_areas (void)
+{
+  GString *text = g_string_new ("The areas are:");
+
+  for (gsize i = 0; i < G_N_ELEMENTS (areas); i++)
+    g_string_append_printf (text, " %s", areas[i].name);
+  return g_string_free (text, FALSE);
+}
+
 static gboolean
 run_areas (const char *name)
 {
@@ -75,8 +85,8 @@ run_areas (const char *name)
 int
 main (int argc, char **argv)
 {
-  g_autoptr (GOptionContext) parser =
-      g_option_context_new ("[launches|transfers|replays|eager|cholesky|both|start|scaling|names|waits|slices]...");
+  g_autoptr (GOptionContext) parser = g_option_context_new ("[AREA]...");
+  g_autofree char *summary = list_areas ();
   g_autofree char *way = NULL;
   const GOptionEntry options[] = {
     { "json", 0, 0, G_OPTION_ARG_NONE, &prints_json, "Print a list of {name, gsched, baseline, target}", NULL },
@@ -86,6 +96,7 @@ main (int argc, char **argv)
   };
   gboolean is_known = TRUE;
 
+  g_option_context_set_summary (parser, summary);
   g_option_context_add_main_entries (parser, options, NULL);
   if (!g_option_context_parse (parser, &argc, &argv, &failure))
     {

@@ -1,5 +1,5 @@
 bench_shaders = []
-foreach name : ['add-one', 'churn', 'shift']
+foreach name : ['add-and-decide', 'add-one', 'brighten', 'churn', 'shift', 'test-flag']
   bench_shaders += custom_target(
     input: name + '.comp',
     output: name + '.spv.inc',
@@ -29,10 +29,13 @@ gsched_bench = executable(
   'both.c',
   'by-hand.c',
   'by-hand-images.c',
+  'by-hand-loop.c',
   'cholesky.c',
   'cuda.c',
   'images.c',
+  'incremental.c',
   'launches.c',
+  'loops.c',
   'main.c',
   'names.c',
   'rival-gsched.c',
