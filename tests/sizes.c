@@ -15,22 +15,22 @@
 typedef struct
 {
   const char *dtype;
-  guint n_axes;
   gint64 given[3];
+  guint n_axes;
   guint expected[3];
 } Case;
 
 static const Case cases[] = {
-  { "u32", 1, { 3 }, { 3, HEIGHT, DEPTH } },
-  { "u32", 1, { 0 }, { 0, HEIGHT, DEPTH } },
-  { "u32", 1, { WIDTH + 1 }, { WIDTH, HEIGHT, DEPTH } },
-  { "u32", 1, { G_MAXUINT32 }, { WIDTH, HEIGHT, DEPTH } },
-  { "i32", 1, { -1 }, { 0, HEIGHT, DEPTH } },
-  { "i32", 1, { G_MAXINT32 }, { WIDTH, HEIGHT, DEPTH } },
-  { "u32", 2, { 5, 2 }, { 5, 2, DEPTH } },
-  { "i32", 2, { 5, G_MININT32 }, { 5, 0, DEPTH } },
-  { "i32", 3, { 100, 1, 2 }, { WIDTH, 1, 2 } },
-  { "u32", 3, { 2, 100, 0 }, { 2, HEIGHT, 0 } },
+  { "u32", { 3 }, 1, { 3, HEIGHT, DEPTH } },
+  { "u32", { 0 }, 1, { 0, HEIGHT, DEPTH } },
+  { "u32", { WIDTH + 1 }, 1, { WIDTH, HEIGHT, DEPTH } },
+  { "u32", { G_MAXUINT32 }, 1, { WIDTH, HEIGHT, DEPTH } },
+  { "i32", { -1 }, 1, { 0, HEIGHT, DEPTH } },
+  { "i32", { G_MAXINT32 }, 1, { WIDTH, HEIGHT, DEPTH } },
+  { "u32", { 5, 2 }, 2, { 5, 2, DEPTH } },
+  { "i32", { 5, G_MININT32 }, 2, { 5, 0, DEPTH } },
+  { "i32", { 100, 1, 2 }, 3, { WIDTH, 1, 2 } },
+  { "u32", { 2, 100, 0 }, 3, { 2, HEIGHT, 0 } },
 };
 
 static gboolean
