@@ -94,12 +94,13 @@ add_step (Splicer *splicer, const GschedStep *step, guint32 chunk)
     }
 }
 
-/* Adds the body of the loop whose step is the last so far. @operands are that step's, in the level's own schedule. */
+/* Adds the body of the loop whose step is the last so far. @own is that step in the level's own schedule. */
 static void
-add_body (Splicer *splicer, const GschedLevel *body, const GschedOperand *operands)
+add_body (Splicer *splicer, const GschedLevel *body, const GschedStep *own)
 {
   GschedSchedule *joined = splicer->joined;
   const GschedPlace *places = splicer->level->schedule->places.data;
+  const GschedOperand *operands = splicer->level->schedule->operands.data;
   GschedStep *step = gsched_vector_last (&joined->steps);
   guint32 first_operand = step->first_operand;
   guint32 chunk = step->chunk;
@@ -117,10 +118,11 @@ add_body (Splicer *splicer, const GschedLevel *body, const GschedOperand *operan
   for (guint32 i = 0; i < body->ports.len; i++)
     {
       const GschedPort *port = &body->ports.data[i];
-      const GschedPlace *place = &places[operands[i].place];
+      guint32 index = operands[own->first_operand + i].place;
+      const GschedPlace *place = &places[index];
 
       if (port->use.root != GSCHED_NONE)
-        inner.places[port->index] = splicer->places[operands[i].place];
+        inner.places[port->index] = splicer->places[index];
       else
         inner.sites[port->index] = (Site){ .arena = splicer->sites[place->arena].arena,
                                            .offset = splicer->sites[place->arena].offset + place->offset };
@@ -134,7 +136,7 @@ add_body (Splicer *splicer, const GschedLevel *body, const GschedOperand *operan
       {
         guint32 place = inner.sites[body->ports.data[i].index].place;
 
-        splicer->sites[places[operands[i].place].arena].place = place;
+        splicer->sites[places[operands[own->first_operand + i].place].arena].place = place;
         joined->operands.data[first_operand + i] = (GschedOperand){
           .offset = joined->places.data[place].start,
           .size = joined->places.data[place].size,
@@ -171,7 +173,7 @@ add_chunk (Splicer *splicer, const GschedChunk *chunk, const guint32 *numbers)
         gsched_pairs_add (splicer->waits, step + shift, schedule->waits.list.data[at] + shift);
     }
   if (body != NULL && first->kind == GSCHED_STEP_NODE)
-    add_body (splicer, body, first->n_operands > 0 ? &schedule->operands.data[first->first_operand] : NULL);
+    add_body (splicer, body, first);
 }
 
 static void
