@@ -178,6 +178,35 @@ run_on_twins (void)
   run_graph (6, 3);
 }
 
+/* Its flag falls after two rounds. With no @other device it is streamed, and otherwise it runs a round at a time. */
+static void
+run_loop (const char *other)
+{
+  inputs ("x", LENGTH);
+  temporaries ("left less", 1);
+  outputs ("y", LENGTH);
+  node ("affine x y a=6");
+  node ("fill left value=2");
+  OK (gsched_graph_begin_repeat (the_graph, "1000", tensor ("left"), NULL, NULL, ERROR));
+  node ("affine left less b=%u", G_MAXUINT32);
+  node ("copy less left");
+  node ("bump y @%s", other != NULL ? other : the_device);
+  OK (gsched_graph_end_repeat (the_graph, ERROR));
+  run_graph (6, 2);
+}
+
+static void
+run_streamed_loop (void)
+{
+  run_loop (NULL);
+}
+
+static void
+run_mixed_loop (void)
+{
+  run_loop ("cpu");
+}
+
 /* The input and the output are images, and a buffer's kernel comes between two images of the arena. */
 static void
 run_images (void)
@@ -335,6 +364,14 @@ TEST (a_plan_in_tiles, ON_STAGED)
 {
   sweep_both (run_tiles);
   sweep (run_tiles, VK_SUCCESS);
+}
+
+TEST (a_plan_with_a_loop, ON_GPU) { sweep_both (run_streamed_loop); }
+
+TEST (cancelling_a_loop_at_each_submission, ON_GPU)
+{
+  sweep (run_streamed_loop, VK_SUCCESS);
+  sweep (run_mixed_loop, VK_SUCCESS);
 }
 
 TEST (cancelling_at_each_submission, ON_TWINS)

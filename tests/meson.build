@@ -22,6 +22,7 @@ test_areas = [
   'incremental',
   'kernels',
   'limits',
+  'loops',
   'memory',
   'modules',
   'names',
