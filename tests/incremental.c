@@ -5,6 +5,8 @@
 
 #include "base/gsched-errors.h"
 #include "support/image-kernels.h"
+#include "support/operators.h"
+#include "support/pictures.h"
 #include "support/sharing.h"
 
 #define LENGTH 1024
@@ -319,6 +321,95 @@ TEST (a_value_is_kept_before_it_is_overwritten, ON_EACH)
   g_assert_cmpstr (executed (run (plan)), ==, "left last");
   set (plan, "right.b", "5");
   assert_runs (plan, "right last", 16);
+}
+
+TEST (a_loop_runs_or_is_skipped_as_a_whole, ON_EACH)
+{
+  GschedPlan *plan;
+
+  OK (gsched_graph_add_param (the_graph, "n", GSCHED_TEXT ("3"), ERROR));
+  inputs ("x", LENGTH);
+  temporaries ("t", LENGTH);
+  outputs ("y", LENGTH);
+  node ("affine x t b=100 #before");
+  OK (gsched_graph_begin_repeat (the_graph, "n", NULL, NULL, "loop", ERROR));
+  node ("bump t #body");
+  OK (gsched_graph_end_repeat (the_graph, ERROR));
+  node ("affine t y #after");
+  plan = compile_within (-1);
+  feed (plan, "x", 0, 1);
+
+  assert_runs (plan, "before loop body after", 103);
+  set (plan, "after.b", "10");
+  assert_runs (plan, "after", 113);
+  set (plan, "n", "0");
+  assert_runs (plan, "loop body after", 110);
+}
+
+TEST (fused_operators_are_listed_by_name, ON_EACH)
+{
+  GschedTensor *x = OK (gsched_graph_add_input (the_graph, "x", "f32", STRINGS ("4"), ERROR));
+  GschedTensor *negated = apply ("Neg", x, NULL);
+  g_autoptr (GPtrArray) operations = NULL;
+  g_autofree char *names = NULL;
+  GschedPlan *plan;
+
+  OK (gsched_graph_add_copy (the_graph, apply ("Abs", negated, NULL),
+                             OK (gsched_graph_add_output (the_graph, "y", "f32", STRINGS ("4"), ERROR)), "out", ERROR));
+  operations = gsched_graph_list_operations (the_graph);
+  names = g_strdup_printf ("%s %s out", gsched_operation_get_name (operations->pdata[0]),
+                           gsched_operation_get_name (operations->pdata[1]));
+  pin_all (the_device);
+  plan = compile_within (-1);
+  feed_floats (plan, "x", -2, 1);
+
+  g_assert_cmpstr (executed (run (plan)), ==, names);
+  g_assert_cmpstr (executed (run (plan)), ==, "");
+  assert_floats (output (run (plan), "y"), 0, 2, 1, 0, 1);
+}
+
+TEST (rows_with_gaps_are_inputs_and_outputs, ON_EACH)
+{
+  GschedPlan *plan;
+
+  inputs ("x", LENGTH);
+  OK (gsched_graph_add_input (the_graph, "w", "u32", STRINGS ("32", "32"), ERROR));
+  OK (gsched_graph_add_output (the_graph, "y", "u32", STRINGS ("32", "32"), ERROR));
+  node ("sum x w y #add");
+  plan = compile_within (-1);
+  feed (plan, "x", 0, 1);
+  for (const char *const *name = STRINGS ("w", "y"); *name != NULL; name++)
+    {
+      GschedBuffer *padded =
+          KEEP (gsched_buffer_view_rows (ramp (2 * LENGTH, 5, 0), "u32", SHAPE (32, 32), 0, 256, ERROR));
+
+      OK (gsched_plan_bind (plan, *name, padded, ERROR));
+    }
+
+  assert_runs (plan, "add", 5);
+  assert_runs (plan, "", 5);
+  OK (gsched_plan_bind (plan, "y", NULL, ERROR));
+  assert_runs (plan, "", 5);
+}
+
+TEST (checks_for_nan_go_with_their_nodes, ON_EACH)
+{
+  GschedPlan *plan;
+
+  the_flags |= GSCHED_DEBUG_NAN;
+  input_of ("x", "f32 4");
+  temporary_of ("t", "f32 4");
+  output_of ("y", "f32 4");
+  node ("affine x t #one");
+  node ("affine t y #two");
+  plan = compile_within (-1);
+  feed_floats (plan, "x", 1, 1);
+  run (plan);
+
+  /* The kernel adds to the bits of each float, which doubles it. */
+  set (plan, "two.b", "8388608");
+  g_assert_cmpstr (executed (run (plan)), ==, "two");
+  assert_floats (output (run (plan), "y"), 0, 2, 4, 6, 8);
 }
 
 TEST (a_kept_image_stays_one, ON_GPUS)

@@ -146,6 +146,30 @@ add_random_node (Trial *trial, Unit *unit)
     add_affine (trial, unit, names[from], names[to]);
 }
 
+/* The count of a loop is a parameter, which may be 0. A flag is the first element of the input w, which may be too. */
+static void
+add_block (Trial *trial, Unit *unit)
+{
+  guint kind = below (trial, 3);
+  GschedTensor *flag = kind > 0 ? tensor ("flag") : NULL;
+
+  if (kind < 2)
+    OK (gsched_graph_begin_repeat (the_graph, "p0", flag, NULL, name_node (trial, unit), ERROR));
+  else
+    OK (gsched_graph_begin_if (the_graph, flag, name_node (trial, unit), ERROR));
+  add_random_node (trial, unit);
+  if (kind == 2)
+    OK (gsched_graph_begin_else (the_graph, ERROR));
+  add_random_node (trial, unit);
+  if (kind < 2)
+    OK (gsched_graph_end_repeat (the_graph, ERROR));
+  else
+    OK (gsched_graph_end_if (the_graph, ERROR));
+
+  unit->params |= kind < 2;
+  unit->reads |= unit->writes | (flag != NULL ? halves_of (1) : 0);
+}
+
 static void
 declare_tensors (void)
 {
@@ -184,7 +208,10 @@ build_graph (Trial *trial)
     {
       Unit *unit = &trial->units[trial->n_units++];
 
-      add_random_node (trial, unit);
+      if (below (trial, 6) == 0)
+        add_block (trial, unit);
+      else
+        add_random_node (trial, unit);
     }
 }
 
