@@ -392,22 +392,26 @@ TEST (rows_with_gaps_are_inputs_and_outputs, ON_EACH)
   assert_runs (plan, "", 5);
 }
 
-TEST (checks_for_nan_go_with_their_nodes, ON_EACH)
+TEST (checks_for_nan_go_with_their_nodes, ON_GPUS)
 {
+  GschedKernel *scale =
+      glsl (GLSL_HEAD "layout (binding = 0) readonly buffer X { float x[]; };"
+                      "layout (binding = 1) writeonly buffer Y { float y[]; };"
+                      "layout (push_constant) uniform P { float gain; };"
+                      "void main () { uint i = gl_GlobalInvocationID.x; if (i < 4) y[i] = gain * x[i]; }");
   GschedPlan *plan;
 
   the_flags |= GSCHED_DEBUG_NAN;
   input_of ("x", "f32 4");
   temporary_of ("t", "f32 4");
   output_of ("y", "f32 4");
-  node ("affine x t #one");
-  node ("affine t y #two");
+  OK (gsched_operation_set_size (launch (scale, "x t gain=1 #one"), STRINGS ("4"), ERROR));
+  OK (gsched_operation_set_size (launch (scale, "t y gain=1 #two"), STRINGS ("4"), ERROR));
   plan = compile_within (-1);
   feed_floats (plan, "x", 1, 1);
   run (plan);
 
-  /* The kernel adds to the bits of each float, which doubles it. */
-  set (plan, "two.b", "8388608");
+  set (plan, "two.gain", "2");
   g_assert_cmpstr (executed (run (plan)), ==, "two");
   assert_floats (output (run (plan), "y"), 0, 2, 4, 6, 8);
 }

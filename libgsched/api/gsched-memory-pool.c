@@ -270,7 +270,7 @@ gsched_memory_pool_get_peak (GschedMemoryPool *self)
  * gsched_memory_pool_trim:
  * @self: a pool
  *
- * Gives the blocks that hold nothing back to the driver.
+ * Drops the values that incremental plans keep in it, and gives the blocks that hold nothing back to the driver.
  */
 void
 gsched_memory_pool_trim (GschedMemoryPool *self)

@@ -26,7 +26,8 @@
  * ```
  *
  * The runs of one plan end in order and share its temporaries, whose memory the plan holds only while
- * it runs. A plan may be used from any thread, and dropped while it runs.
+ * it runs, unless it is [property@Gsched.PlanOptions:incremental]. A plan may be used from any thread,
+ * and dropped while it runs.
  */
 
 enum
