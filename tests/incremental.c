@@ -475,7 +475,7 @@ TEST (trimming_drops_kept_values, ON_EACH)
 TEST (other_work_takes_the_memory_of_kept_values, ON_EACH)
 {
   GschedPlan *plan = new_chain (G_MAXINT64);
-  GschedBuffer *large = KEEP (gsched_buffer_new (the_context (), "u32", SHAPE (16 * LENGTH), ERROR));
+  GschedBuffer *large = KEEP (gsched_buffer_new (the_context (), "u32", SHAPE (16L * LENGTH), ERROR));
   GschedScheduler *scheduler = new_scheduler (0, 0);
 
   assert_runs (plan, "one two three", 111);

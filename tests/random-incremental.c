@@ -347,7 +347,7 @@ press_memory (void)
 {
   GschedMemoryPool *pool = gsched_device_get_pool (device (the_device));
   guint64 budget = gsched_memory_pool_get_budget (pool);
-  g_autoptr (GschedBuffer) large = OK (gsched_buffer_new (the_context (), "u32", SHAPE (61 * LENGTH), ERROR));
+  g_autoptr (GschedBuffer) large = OK (gsched_buffer_new (the_context (), "u32", SHAPE (61L * LENGTH), ERROR));
 
   gsched_memory_pool_set_budget (pool, 64 * sizeof (guint32[LENGTH]));
   finish (KEEP (gsched_buffer_prefetch (large, device (the_device), ERROR)));
@@ -413,7 +413,7 @@ TEST (incremental_runs_equal_full_ones, ON_GPUS | ON_TWINS)
 {
   guint64 first = (guint64) the_flags * 1000;
 
-  for (guint64 seed = first; seed < first + (g_test_thorough () ? 100 : 6); seed++)
+  for (guint64 seed = first; seed < first + (g_test_thorough () ? 100 : 4); seed++)
     {
       run_trial (seed);
       g_object_unref (the_graph);

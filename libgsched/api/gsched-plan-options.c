@@ -367,7 +367,7 @@ gsched_plan_options_set_incremental (GschedPlanOptions *self, gboolean increment
 /**
  * gsched_plan_options_set_incremental_budget:
  * @self: options
- * @bytes: the most to keep, or -1 for the default
+ * @bytes: the most to keep, or a negative number for the default
  *
  * Sets [property@Gsched.PlanOptions:incremental-budget].
  *
@@ -376,9 +376,9 @@ gsched_plan_options_set_incremental (GschedPlanOptions *self, gboolean increment
 void
 gsched_plan_options_set_incremental_budget (GschedPlanOptions *self, gint64 bytes)
 {
-  g_return_if_fail (GSCHED_IS_PLAN_OPTIONS (self) && bytes >= -1);
+  g_return_if_fail (GSCHED_IS_PLAN_OPTIONS (self));
 
-  self->incremental_budget = bytes;
+  self->incremental_budget = MAX (bytes, -1);
   g_object_notify_by_pspec (G_OBJECT (self), properties[PROP_INCREMENTAL_BUDGET]);
 }
 
