@@ -170,6 +170,20 @@ class Blocks(GraphCase):
             u[...] = -1
         self.assertEqual((self.updated(1), self.updated(0)), (4, -1))
 
+    def test_a_plan_tells_where_and_when_blocks_run(self):
+        scale, u = Gsched.Kernel.new_from_glsl("scale", SCALE), self.graph.add_input("u", "f32", [1])
+        self.graph.add_param("rounds", 3)
+        with self.graph.repeat("rounds", name="loop"), self.graph.if_(u, name="choice"):
+            self.graph.add_kernel(scale, [u, u], "double", gain=2)
+        plan = self.context.compile(self.graph, u=self.context.from_numpy([1], "f32"))
+        self.assertEqual([plan.get_node_device(name) for name in ("loop", "choice")], [plan.get_node_device("double")] * 2)
+        for rounds in (3, 0):
+            run = plan.submit(profiled=True, rounds=rounds)
+            run.wait()
+            _, start, end = run.get_node_time("loop")
+            self.assertLessEqual(start, end)
+        self.assertRaisesRegex(GLib.Error, "No node “double” has run", run.get_node_time, "double")
+
     def test_bad_blocks_are_refused(self):
         u = self.graph.add_input("u", "f32", [2])
         for error, block in ((TypeError, self.graph.repeat(2.5)), (TypeError, self.graph.if_(True)),
