@@ -34,7 +34,9 @@ subdir('eager')
 subdir('incremental')
 subdir('tile')
 subdir('compile')
+subdir('codegen')
 subdir('ops')
+subdir('ir')
 subdir('graph')
 subdir('run')
 subdir('plan')
@@ -68,7 +70,7 @@ private_deps = [
 
 # Public headers are installed side by side, so they name each other without a folder.
 public_includes = include_directories('.', 'api', 'base')
-private_includes = include_directories('.', 'api', 'base', 'device/vulkan', 'ops', 'io/onnx')
+private_includes = include_directories('.', 'api', 'base', 'device/vulkan', 'codegen', 'io/onnx')
 
 libgsched = shared_library(
   'gsched-' + api_version,
@@ -76,7 +78,7 @@ libgsched = shared_library(
   internal_sources,
   generated_sources,
   onnx_sources,
-  c_args: ['-DGSCHED_COMPILATION', '-DG_LOG_DOMAIN="Gsched"', '-DGSCHED_SHADERC_VERSION="@0@"'.format(shaderc_version), ops_args],
+  c_args: ['-DGSCHED_COMPILATION', '-DG_LOG_DOMAIN="Gsched"', '-DGSCHED_SHADERC_VERSION="@0@"'.format(shaderc_version), codegen_args],
   include_directories: private_includes,
   dependencies: private_deps,
   gnu_symbol_visibility: 'hidden',

@@ -9,7 +9,7 @@ from pathlib import Path
 
 # From the top down. A file may include its own layer and those below it.
 LAYERS = [
-    "api", "report", "io", "eager", "tile", "incremental", "compile", "codegen", "ops", "graph",
+    "api", "report", "io", "eager", "tile", "incremental", "compile", "codegen", "ops", "ir", "graph",
     "run/replay", "run", "run/memory", "run/queue", "run/job",
     "plan", "device", "kernel", "base",
 ]

@@ -4,7 +4,7 @@
  */
 
 #include "api/gsched-graph-private.h"
-#include "ops/gsched-op-node.h"
+#include "compile/gsched-op-node.h"
 
 static GschedNodeDef *
 add_operator (GschedGraph *self,

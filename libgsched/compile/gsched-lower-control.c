@@ -19,8 +19,9 @@ get_flag_mask (const GschedDtype *dtype)
 
 /* Makes the last node the test of @node. @outer is the lowerer of the block around that. */
 static void
-make_test (const GschedLowerer *outer, const GschedNodeDef *node, const GschedResolvedTensor *state)
+make_test (const GschedLowerer *outer, const GschedBlockHead *head, const GschedResolvedTensor *state)
 {
+  const GschedNodeDef *node = head->node;
   const GschedResolvedTensor nothing = { .root = state->root };
   GschedAction *action = gsched_lowerer_last_action (outer);
   GschedTest test = { .is_loop = node->kind == GSCHED_NODE_LOOP };
@@ -31,9 +32,9 @@ make_test (const GschedLowerer *outer, const GschedNodeDef *node, const GschedRe
   gsched_lowerer_add_use (outer, state, test.is_loop ? GSCHED_ACCESS_READ_WRITE : GSCHED_ACCESS_WRITE);
   gsched_lowerer_last_use (outer)->replaces = !test.is_loop;
 
-  if (node->flag != NULL)
+  if (head->flag != NULL)
     {
-      const GschedResolvedTensor *flag = &outer->resolved[node->flag->index];
+      const GschedResolvedTensor *flag = head->flag;
 
       gsched_assert (flag->type.n_elements == 1 && flag->offset % flag->type.bytes == 0);
       test.flag_mask = get_flag_mask (flag->type.dtype);
@@ -52,8 +53,8 @@ make_test (const GschedLowerer *outer, const GschedNodeDef *node, const GschedRe
   else
     gsched_lowerer_add_use (outer, &nothing, GSCHED_ACCESS_NONE);
 
-  if (node->round != NULL)
-    gsched_lowerer_add_use (outer, &outer->resolved[node->round->index], GSCHED_ACCESS_WRITE);
+  if (head->round != NULL)
+    gsched_lowerer_add_use (outer, head->round, GSCHED_ACCESS_WRITE);
   else
     gsched_lowerer_add_use (outer, &nothing, GSCHED_ACCESS_NONE);
 
@@ -62,15 +63,16 @@ make_test (const GschedLowerer *outer, const GschedNodeDef *node, const GschedRe
 }
 
 static void
-add_condition (const GschedLowerer *lowerer, const GschedNodeDef *node, GschedLowerer *inner)
+add_condition (const GschedLowerer *lowerer, const GschedBlockHead *head, GschedLowerer *inner)
 {
+  const GschedNodeDef *node = head->node;
   GschedResolvedTensor state = { .type.bytes = sizeof (GschedConditionState) };
 
   inner->parent = lowerer->program->actions.len;
   inner->may_skip = TRUE;
   gsched_lowerer_begin_graph_node (lowerer, node, sizeof (GschedTest));
   state.root = gsched_lowerer_add_temporary (lowerer, state.type.bytes);
-  make_test (lowerer, node, &state);
+  make_test (lowerer, head, &state);
 }
 
 /* Inserts the fill of a new loop state, and returns that state. */
@@ -93,14 +95,6 @@ insert_loop_state (const GschedLowerer *lowerer, const GschedNodeDef *node)
   return state;
 }
 
-static gboolean
-has_inner_nodes (const GschedLowerer *lowerer, const GschedNodeDef *node)
-{
-  guint32 next = node->index + 1;
-
-  return next < lowerer->graph->nodes.len && lowerer->graph->nodes.data[next]->parent == node;
-}
-
 /* Appends the node that has the loop's name and its count. */
 static gboolean
 add_count (const GschedLowerer *lowerer, const GschedNodeDef *node, GError **error)
@@ -111,25 +105,12 @@ add_count (const GschedLowerer *lowerer, const GschedNodeDef *node, GError **err
   return gsched_lowerer_add_node_param (lowerer, NULL, &node->value, error);
 }
 
-/* A loop with nothing to repeat is a fill of no bytes, so that its count is checked and "after" can name it. */
 static gboolean
-add_empty_loop (const GschedLowerer *lowerer, const GschedNodeDef *node, GschedLowerer *inner, GError **error)
+add_loop (const GschedLowerer *lowerer, const GschedBlockHead *head, GschedLowerer *inner, GError **error)
 {
-  GschedResolvedTensor nothing = { 0 };
-
-  inner->parent = lowerer->program->actions.len;
-  if (!add_count (lowerer, node, error))
-    return FALSE;
-  nothing.root = gsched_lowerer_add_temporary (lowerer, 0);
-  gsched_lowerer_add_use (lowerer, &nothing, GSCHED_ACCESS_WRITE);
-  return TRUE;
-}
-
-static gboolean
-add_loop (const GschedLowerer *lowerer, const GschedNodeDef *node, GschedLowerer *inner, GError **error)
-{
-  gboolean may_stop = node->flag != NULL || lowerer->may_skip;
-  gboolean has_test = may_stop || node->round != NULL;
+  const GschedNodeDef *node = head->node;
+  gboolean may_stop = head->flag != NULL || lowerer->may_skip;
+  gboolean has_test = may_stop || head->round != NULL;
   GschedResolvedTensor state = { 0 };
   guint64 count;
 
@@ -143,7 +124,7 @@ add_loop (const GschedLowerer *lowerer, const GschedNodeDef *node, GschedLowerer
     return FALSE;
   gsched_lowerer_last_action (lowerer)->may_stop = may_stop;
   memcpy (&count, lowerer->data->data + gsched_lowerer_last_action (lowerer)->first_data, sizeof count);
-  if (node->flag != NULL)
+  if (head->flag != NULL)
     count = MIN (count, EXPECTED_ROUNDS_WITH_FLAG);
   gsched_lowerer_last_node (lowerer)->n_rounds = count;
 
@@ -151,24 +132,27 @@ add_loop (const GschedLowerer *lowerer, const GschedNodeDef *node, GschedLowerer
     {
       gsched_lowerer_begin_inserted (inner, "test", node->name, GSCHED_NODE_CONDITION, sizeof (GschedTest));
       gsched_lowerer_pin_like (lowerer, node);
-      make_test (lowerer, node, &state);
+      make_test (lowerer, head, &state);
     }
   return TRUE;
 }
 
 gboolean
-gsched_lower_block_head (const GschedLowerer *lowerer, const GschedNodeDef *node, GschedLowerer *inner, GError **error)
+gsched_lower_block_head (const GschedLowerer *lowerer,
+                         const GschedBlockHead *head,
+                         GschedLowerer *inner,
+                         GError **error)
 {
+  const GschedNodeDef *node = head->node;
+
   *inner = *lowerer;
   inner->is_in_else = FALSE;
   if (node->kind == GSCHED_NODE_CONDITION)
     {
-      add_condition (lowerer, node, inner);
+      add_condition (lowerer, head, inner);
       return TRUE;
     }
-  if (node->round == NULL && !has_inner_nodes (lowerer, node))
-    return add_empty_loop (lowerer, node, inner, error);
-  return add_loop (lowerer, node, inner, error);
+  return add_loop (lowerer, head, inner, error);
 }
 
 void
@@ -177,6 +161,12 @@ gsched_lower_block_end (const GschedLowerer *inner, const GschedNodeDef *node)
   GschedProblem *problem = &inner->program->problem;
 
   inner->lowered_ends[node->index] = problem->nodes.len;
-  if (node->kind == GSCHED_NODE_LOOP)
-    problem->nodes.data[inner->parent].n_inner = problem->nodes.len - inner->parent - 1;
+  if (node->kind != GSCHED_NODE_LOOP)
+    return;
+  problem->nodes.data[inner->parent].n_inner = problem->nodes.len - inner->parent - 1;
+
+  /* A loop with nothing to repeat is a fill of no bytes, so that its count is checked and "after" can name it. */
+  if (problem->nodes.data[inner->parent].n_inner == 0)
+    gsched_lowerer_add_use (inner, &(GschedResolvedTensor){ .root = gsched_lowerer_add_temporary (inner, 0) },
+                            GSCHED_ACCESS_WRITE);
 }

@@ -14,8 +14,18 @@
 
 #include "compile/gsched-lowerer.h"
 
-/* Appends the head of @node, and makes @inner the lowerer for the nodes inside it. */
-gboolean
-gsched_lower_block_head (const GschedLowerer *lowerer, const GschedNodeDef *node, GschedLowerer *inner, GError **error);
+/* A loop or a condition of the graph, or an operator's own loop. The two tensors may be NULL. */
+typedef struct
+{
+  const GschedNodeDef *node;
+  const GschedResolvedTensor *flag;
+  const GschedResolvedTensor *round;
+} GschedBlockHead;
+
+/* Appends the head, and makes @inner the lowerer for the nodes inside it. */
+gboolean gsched_lower_block_head (const GschedLowerer *lowerer,
+                                  const GschedBlockHead *head,
+                                  GschedLowerer *inner,
+                                  GError **error);
 /* To be called when the nodes inside have been appended. */
 void gsched_lower_block_end (const GschedLowerer *inner, const GschedNodeDef *node);

@@ -201,21 +201,6 @@ add_count (const GschedLowerer *lowerer, const GschedResolvedTensor *count)
   action->cost_key = cost_key;
 }
 
-static void
-add_args (const GschedLowerer *lowerer, const GschedNodeDef *node, const GschedResolvedTensor *args)
-{
-  /* Outside loops the planner sees by itself that nothing comes before a first write. */
-  gboolean replaces = node->replaces && lowerer->is_repeated && node->size_from == NULL;
-
-  for (guint32 i = 0; i < node->args.len; i++)
-    {
-      GschedAccess access = node->args.data[i].access;
-
-      gsched_lowerer_add_use (lowerer, args != NULL ? &args[i] : gsched_lowerer_get_arg (lowerer, node, i), access);
-      gsched_lowerer_last_use (lowerer)->replaces = replaces && access == GSCHED_ACCESS_WRITE;
-    }
-}
-
 /* Appends the kernel's own node. @args, unless it is NULL, is what it binds in the place of its arguments. */
 static gboolean
 add_kernel (const GschedLowerer *lowerer,
@@ -234,7 +219,9 @@ add_kernel (const GschedLowerer *lowerer,
     count = prepare_count (lowerer, node, variant);
 
   gsched_lowerer_begin_graph_node (lowerer, node, GSCHED_SIZE_BYTES + kernel->params->bytes);
-  add_args (lowerer, node, args);
+  for (guint32 i = 0; i < node->args.len; i++)
+    gsched_lowerer_add_use (lowerer, args != NULL ? &args[i] : gsched_lowerer_get_arg (lowerer, node, i),
+                            node->args.data[i].access);
   gsched_lowerer_last_constraints (lowerer)->variant = variant;
   gsched_lowerer_last_constraints (lowerer)->arg_settings = &found->settings;
   if (!gsched_compilation_add_images (lowerer->compilation, node, lowerer->resolved, error) ||

@@ -8,6 +8,7 @@
 #include "compile/gsched-lower-control.h"
 #include "compile/gsched-lower-copy.h"
 #include "compile/gsched-lower-kernel.h"
+#include "compile/gsched-lower-steps.h"
 #include "compile/gsched-nan-check.h"
 #include "compile/gsched-predicates.h"
 #include "graph/gsched-graph-analysis.h"
@@ -92,6 +93,9 @@ lower_node (const GschedLowerer *lowerer, const GschedNodeDef *node, GError **er
     [GSCHED_NODE_CALLBACK] = lower_callback,    [GSCHED_NODE_OPAQUE] = lower_opaque,
   };
 
+  /* Its kernels are among the expansion's steps. */
+  if (node->kind == GSCHED_NODE_OPERATOR)
+    return TRUE;
   return lower[node->kind](lowerer, node, error);
 }
 
@@ -119,7 +123,7 @@ lower_checked (const GschedLowerer *lowerer, const GschedNodeDef *node, GError *
   g_auto (GschedResolvedTensors) copies = { 0 };
   GschedIndices tensors = { 0 };
   g_autoptr (GschedNanCheck) check = gsched_nan_check_new_for_node (node, lowerer->resolved, &tensors);
-  gboolean writes_all = node->parts != NULL || node->kind == GSCHED_NODE_FILL;
+  gboolean writes_all = node->kind == GSCHED_NODE_OPERATOR || node->kind == GSCHED_NODE_FILL;
   gboolean is_lowered;
 
   if (tensors.len > 0 && !writes_all)
@@ -149,18 +153,31 @@ lower_checked (const GschedLowerer *lowerer, const GschedNodeDef *node, GError *
 
 static gboolean lower_nodes (const GschedLowerer *lowerer, const GschedNodeDef *parent, guint32 *next, GError **error);
 
+/* NULL for NULL. */
+static const GschedResolvedTensor *
+find_resolved (const GschedLowerer *lowerer, const GschedTensorDef *tensor)
+{
+  return tensor != NULL ? &lowerer->resolved[tensor->index] : NULL;
+}
+
 static gboolean
 lower_block (const GschedLowerer *lowerer, const GschedNodeDef *node, guint32 *next, GError **error)
 {
+  GschedBlockHead head = { .node = node,
+                           .flag = find_resolved (lowerer, node->flag),
+                           .round = find_resolved (lowerer, node->round) };
   GschedLowerer inner;
 
-  if (!gsched_lower_block_head (lowerer, node, &inner, error))
+  if (!gsched_lower_block_head (lowerer, &head, &inner, error))
     return gsched_blame_node (error, node->name);
   if (!lower_nodes (&inner, node, next, error))
     return FALSE;
-  inner.is_in_else = TRUE;
-  if (!lower_nodes (&inner, node, next, error))
-    return FALSE;
+  if (node->kind == GSCHED_NODE_CONDITION)
+    {
+      inner.is_in_else = TRUE;
+      if (!gsched_lower_steps (&inner, error) || !lower_nodes (&inner, node, next, error))
+        return FALSE;
+    }
   gsched_lower_block_end (&inner, node);
   return TRUE;
 }
@@ -176,13 +193,15 @@ lower_nodes (const GschedLowerer *lowerer, const GschedNodeDef *parent, guint32 
     {
       const GschedNodeDef *node = lowerer->graph->nodes.data[*next];
 
-      gsched_assert (node->kind != GSCHED_NODE_OPERATOR);
+      gboolean is_statement = node->kind != GSCHED_NODE_OPERATOR || lower_one == lower_checked;
 
       if (node->parent != parent || node->is_in_else != lowerer->is_in_else)
         break;
       ++*next;
       if (parent == NULL)
         insert_zeros_for (lowerer, node);
+      if (is_statement && !gsched_lower_steps (lowerer, error))
+        return FALSE;
       if (lowerer->data->len > MAX_DATA_BYTES)
         return gsched_fail (error, UNSUPPORTED, "The parameters of a graph's nodes take at most 1 GiB");
 
@@ -194,7 +213,18 @@ lower_nodes (const GschedLowerer *lowerer, const GschedNodeDef *parent, guint32 
       else if (!lower_one (lowerer, node, error))
         return gsched_blame_node (error, node->name);
     }
-  return TRUE;
+  return gsched_lower_steps (lowerer, error);
+}
+
+/* The user may still ask the plan about an operator that needed no work, such as a reshape. */
+static void
+list_eliminated (const GschedLowerer *lowerer)
+{
+  GschedCompilation *compilation = lowerer->compilation;
+
+  GSCHED_EACH (node, &lowerer->graph->nodes)
+    if (!g_hash_table_contains (compilation->nodes_by_name, (*node)->name))
+      g_hash_table_add (compilation->eliminated_names, g_strdup ((*node)->name));
 }
 
 gboolean
@@ -211,6 +241,7 @@ gsched_compilation_lower (GschedCompilation *compilation,
   g_autofree guint32 *lowered_indices = gsched_indices_new (graph->nodes.len, 0);
   g_autofree guint32 *lowered_ends = gsched_indices_new (graph->nodes.len, 0);
   g_autofree guint8 *needs_zeros = g_malloc0 (graph->tensors.len + 1);
+  g_auto (GschedExpansion) expansion = { 0 };
   guint32 next = 0;
   GschedLowerer lowerer = {
     .compilation = compilation,
@@ -230,8 +261,18 @@ gsched_compilation_lower (GschedCompilation *compilation,
 
   if (!gsched_graph_def_check_writes (graph, needs_zeros, error))
     return FALSE;
+  if (gsched_graph_has_operators (graph))
+    {
+      lowerer.expansion = &expansion;
+      if (!gsched_expansion_init (&expansion, compilation, graph, resolved, needs_zeros, shape_scope, error) ||
+          !gsched_lower_buffers (&lowerer, error))
+        return FALSE;
+    }
+
   if (!lower_nodes (&lowerer, NULL, &next, error))
     return FALSE;
+  if (lowerer.expansion != NULL)
+    list_eliminated (&lowerer);
   gsched_assert (next == graph->nodes.len);
 
   /* What is left are the tensors that start as zeros and that no node uses. */

@@ -10,7 +10,7 @@
 #include "compile/gsched-compilation.h"
 #include "compile/gsched-resolved-tensors.h"
 
-/* Adds the nodes of @graph, which has no operators, to the program, which has its roots. Their data goes to @data.
+/* Adds the nodes of @graph to the program, which has its roots. Their data goes to @data.
  * Specialization constants are evaluated in @shape_scope, and the rest in @data_scope. */
 gboolean gsched_compilation_lower (GschedCompilation *compilation,
                                    GschedGraphDef *graph,

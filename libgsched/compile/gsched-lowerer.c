@@ -138,7 +138,7 @@ add_after (const GschedLowerer *lowerer, guint32 earlier)
 
   /* The planner sees no conditions, so one stands for its test and all that follows it. A block that has not ended is
    * around the last node, which then follows its start in any case. */
-  if (kind == GSCHED_NODE_LOOP || kind == GSCHED_NODE_CONDITION)
+  if (kind == GSCHED_NODE_LOOP || kind == GSCHED_NODE_CONDITION || kind == GSCHED_NODE_OPERATOR)
     past = lowerer->lowered_ends[earlier];
   for (guint32 index = first; index < past; index += 1 + problem->nodes.data[index].n_inner)
     {
@@ -180,17 +180,18 @@ gsched_lowerer_begin_graph_node (const GschedLowerer *lowerer, const GschedNodeD
   action = gsched_lowerer_last_action (lowerer);
   lowerer->lowered_indices[node->index] = index;
   g_hash_table_insert (nodes_by_name, (char *) action->name, GUINT_TO_POINTER (index + 1));
-
-  /* A node that was made from operators is also found by their names. */
   action->first_part = program->parts.len;
-  for (char **part = node->parts; part != NULL && *part != NULL; part++)
-    {
-      char *name = g_string_chunk_insert (program->strings, *part);
+}
 
-      gsched_vector_push (&program->parts, name);
-      g_hash_table_insert (nodes_by_name, name, GUINT_TO_POINTER (index + 1));
-      action->n_parts++;
-    }
+void
+gsched_lowerer_add_part (const GschedLowerer *lowerer, const char *name)
+{
+  GschedProgram *program = lowerer->program;
+  char *part = g_string_chunk_insert (program->strings, name);
+
+  gsched_vector_push (&program->parts, part);
+  g_hash_table_insert (lowerer->compilation->nodes_by_name, part, GUINT_TO_POINTER (program->actions.len));
+  gsched_lowerer_last_action (lowerer)->n_parts++;
 }
 
 void

@@ -8,8 +8,7 @@
 
 #pragma once
 
-#include "compile/gsched-compilation.h"
-#include "compile/gsched-resolved-tensors.h"
+#include "compile/gsched-expansion.h"
 
 typedef struct
 {
@@ -20,11 +19,12 @@ typedef struct
   const GschedScope *shape_scope;
   const GschedScope *data_scope;
   GByteArray *data;
-  GHashTable *variants;     /* the kernels' variants so far, by their keys */
-  GByteArray *key;          /* scratch space for such a key */
-  guint32 *lowered_indices; /* by node of the graph: its index in the program */
-  guint32 *lowered_ends;    /* by loop or condition of the graph: the index after its last node; 0 until it has ended */
-  guint8 *needs_zeros;      /* by tensor: it is to be filled with zeros, and has not been yet */
+  GschedExpansion *expansion; /* NULL for a graph without operators */
+  GHashTable *variants;       /* the kernels' variants so far, by their keys */
+  GByteArray *key;            /* scratch space for such a key */
+  guint32 *lowered_indices;   /* by node of the graph: its index in the program */
+  guint32 *lowered_ends;      /* by loop, condition or operator: the index after its last node; 0 until it has ended */
+  guint8 *needs_zeros;        /* by tensor: it is to be filled with zeros, and has not been yet */
 
   /* The block that new nodes go into. Each has a copy of the lowerer. */
   guint32 parent; /* as in an action */
@@ -46,6 +46,8 @@ GschedResolvedTensor gsched_lowerer_insert_copy_aside (const GschedLowerer *lowe
 /* Pins the last node to the device of @node, if that has one. */
 void gsched_lowerer_pin_like (const GschedLowerer *lowerer, const GschedNodeDef *node);
 void gsched_lowerer_begin_graph_node (const GschedLowerer *lowerer, const GschedNodeDef *node, guint32 n_data);
+/* Says that the last node does work of that operator, whose name then finds it too. */
+void gsched_lowerer_add_part (const GschedLowerer *lowerer, const char *name);
 void gsched_lowerer_begin_with_args (const GschedLowerer *lowerer, const GschedNodeDef *node, guint32 n_data);
 /* Writes a value into the node's data. If a parameter of the graph may change it, the compilation keeps it too. */
 gboolean gsched_lowerer_add_node_param (const GschedLowerer *lowerer,

@@ -246,20 +246,15 @@ add_graph_tensor (GschedNanCheck *check,
 GschedNanCheck *
 gsched_nan_check_new_for_node (const GschedNodeDef *node, const GschedResolvedTensor *resolved, GschedIndices *tensors)
 {
-  gboolean is_of_operator = node->parts != NULL && node->parts[0] != NULL;
-  GschedNanCheck *check = gsched_nan_check_new (is_of_operator ? node->parts[0] : node->name);
-
-  /* Between its own nodes an operator may use infinities, so only its results count. */
-  GSCHED_EACH (index, &node->results)
-    if (gsched_nan_check_applies (&resolved[*index].type, GSCHED_ACCESS_WRITE))
-      add_graph_tensor (check, node->graph->tensors.data[*index], resolved, FALSE, tensors);
+  GschedNanCheck *check = gsched_nan_check_new (node->name);
+  gboolean is_operator = node->kind == GSCHED_NODE_OPERATOR;
 
   /* A copy makes no value of its own, and may well move bytes that nothing has written. */
-  if (is_of_operator || node->kind == GSCHED_NODE_COPY || node->kind == GSCHED_NODE_OPAQUE)
+  if (node->kind == GSCHED_NODE_COPY || node->kind == GSCHED_NODE_OPAQUE || (is_operator && node->places.len == 0))
     return check;
   GSCHED_EACH (arg, &node->args)
     if (gsched_nan_check_applies (&resolved[arg->tensor->index].type, arg->access))
-      add_graph_tensor (check, arg->tensor, resolved, is_only_written (node, arg, resolved), tensors);
+      add_graph_tensor (check, arg->tensor, resolved, !is_operator && is_only_written (node, arg, resolved), tensors);
   return check;
 }
 

@@ -1,11 +1,10 @@
-/* Gives every name in a graph its number and every tensor its size, and then has the graph expanded and lowered.
+/* Gives every name in a graph its number and every tensor its size, and then has the graph lowered.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
 #include "compile/gsched-resolve.h"
 
-#include "compile/gsched-expansion.h"
 #include "compile/gsched-lower.h"
 #include "compile/gsched-params.h"
 #include "graph/gsched-control-flow.h"
@@ -131,14 +130,10 @@ find_input (const GschedGraphDef *graph, const GschedResolvedTensors *resolved, 
   return &resolved->data[gsched_graph_def_find_tensor (graph, input->name, NULL)->index];
 }
 
-/* @graph is the user's, or else its expansion. */
 static gboolean
-build_program (const Resolver *resolver,
-               GschedGraphDef *graph,
-               const GschedResolvedTensors *resolved,
-               GByteArray *data,
-               GError **error)
+build_program (const Resolver *resolver, const GschedResolvedTensors *resolved, GByteArray *data, GError **error)
 {
+  GschedGraphDef *graph = resolver->graph;
   GschedProblem *problem = &resolver->compilation->program->problem;
 
   GSCHED_EACH (tensor, &graph->tensors)
@@ -166,10 +161,8 @@ check_controls (const GschedGraphDef *graph, const GschedResolvedTensors *resolv
 }
 
 static gboolean
-expand_and_lower (const Resolver *resolver, GByteArray *data, GError **error)
+resolve_and_lower (const Resolver *resolver, GByteArray *data, GError **error)
 {
-  GschedCompilation *compilation = resolver->compilation;
-  g_autoptr (GschedGraphDef) expanded = NULL;
   g_auto (GschedResolvedTensors) resolved = { 0 };
 
   if (!gsched_resolve_tensors (&resolved, resolver->graph, &resolver->shape_scope, error))
@@ -179,22 +172,7 @@ expand_and_lower (const Resolver *resolver, GByteArray *data, GError **error)
       return gsched_blame_tensor (error, input->name);
   if (!check_controls (resolver->graph, &resolved, error))
     return FALSE;
-  if (!gsched_graph_has_operators (resolver->graph))
-    return build_program (resolver, resolver->graph, &resolved, data, error);
-
-  /* The expansion is another graph, with tensors of its own to resolve. */
-  expanded = gsched_graph_expand (resolver->graph, &resolved, &resolver->shape_scope, compilation->engine,
-                                  compilation->model, error);
-  gsched_resolved_tensors_clear (&resolved);
-  if (expanded == NULL || !gsched_resolve_tensors (&resolved, expanded, &resolver->shape_scope, error) ||
-      !build_program (resolver, expanded, &resolved, data, error))
-    return FALSE;
-
-  /* The user may still ask the plan about an operator that needed no work, such as a reshape. */
-  GSCHED_EACH (node, &resolver->graph->nodes)
-    if (!g_hash_table_contains (compilation->nodes_by_name, (*node)->name))
-      g_hash_table_add (compilation->eliminated_names, g_strdup ((*node)->name));
-  return TRUE;
+  return build_program (resolver, &resolved, data, error);
 }
 
 /* A given dimension that nothing has used is probably misspelt. */
@@ -236,7 +214,7 @@ resolve (const Resolver *resolver, GError **error)
   gpointer name;
 
   if (!define_dimensions (resolver, error) || !define_params (resolver, error) ||
-      !expand_and_lower (resolver, data, error) || !check_dimensions_used (resolver, error))
+      !resolve_and_lower (resolver, data, error) || !check_dimensions_used (resolver, error))
     return FALSE;
 
   /* The program is built on these numbers, so no later change of a parameter may alter them. */

@@ -318,3 +318,19 @@ gsched_dims_multiply (GschedAlgebra *algebra, const GschedDim *dims, guint count
     product = gsched_dim_multiply (algebra, product, dims[i]);
   return product;
 }
+
+GschedDim
+gsched_dim_broadcast (GschedAlgebra *algebra, GschedDim a, GschedDim b)
+{
+  if (gsched_dim_is (a, 1) || (b.atoms == NULL && !gsched_dim_is (b, 1)))
+    return b;
+  if (a.atoms == NULL || b.atoms == NULL)
+    return a;
+
+  /* Either of two bare names may turn out to be 1. */
+  if (a.atoms != b.atoms && gsched_expression_is_name (a.atoms) && gsched_expression_is_name (b.atoms))
+    return gsched_dim_maximum (algebra, a, b);
+  if (!gsched_dims_equal (a, b))
+    gsched_algebra_guess (algebra);
+  return strlen (a.atoms) <= strlen (b.atoms) ? a : b;
+}

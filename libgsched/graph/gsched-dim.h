@@ -70,6 +70,8 @@ gboolean gsched_dim_is_length (GschedDim a);
 GschedDim gsched_dim_divide (GschedAlgebra *algebra, GschedDim a, GschedDim b);
 GschedDim gsched_dim_minimum (GschedAlgebra *algebra, GschedDim a, GschedDim b);
 GschedDim gsched_dim_maximum (GschedAlgebra *algebra, GschedDim a, GschedDim b);
+/* The length that two broadcast to. Where both have names, compiling checks the choice. */
+GschedDim gsched_dim_broadcast (GschedAlgebra *algebra, GschedDim a, GschedDim b);
 /* ⌊(a × factor + addend) / divisor⌋ */
 GschedDim gsched_dim_affine (GschedAlgebra *algebra, GschedDim a, gint64 factor, gint64 addend, gint64 divisor);
 /* ⌊a × scale⌋ in single precision, as ONNX Runtime has it. */

@@ -35,11 +35,9 @@ node_clear (gpointer data)
   clear_costs (node);
   gsched_value_clear (&node->value);
   gsched_vector_clear (&node->args);
-  gsched_vector_clear (&node->results);
   gsched_vector_clear (&node->after);
   gsched_vector_clear (&node->places);
   gsched_named_values_clear (&node->attributes);
-  g_strfreev (node->parts);
   g_clear_pointer (&node->kernel, gsched_kernel_def_unref);
   g_clear_pointer (&node->callback, gsched_callback_def_unref);
   if (callback_class != NULL && node->callback_owner != NULL)

@@ -88,10 +88,6 @@ struct _GschedNodeDef
   GschedIndices places;         /* of each argument, among those that the operator takes */
   guint32 n_declared;           /* the tensors that were made for its results */
 
-  gboolean replaces;     /* in an expanded graph: a kernel that writes all bytes of what it writes, and reads none */
-  char **parts;          /* in an expanded graph: the operators whose work it does */
-  GschedIndices results; /* there, under GSCHED_DEBUG_NAN: the tensors that an operator has written by its end */
-
   /* Hints for the planner. */
   char *device; /* the one that it is pinned to, or NULL */
   GSCHED_VECTOR (GschedCost) costs;

@@ -45,4 +45,13 @@ void gsched_tensor_def_unref (GschedTensorDef *tensor);
 /* Fails unless it is a temporary or an output, and no view. */
 gboolean gsched_tensor_def_start_as_zeros (GschedTensorDef *tensor, GError **error);
 
+/* The tensor that a nested graph's port stands for, or @tensor itself. */
+static inline GschedTensorDef *
+gsched_tensor_skip_ports (GschedTensorDef *tensor)
+{
+  while (tensor->is_port)
+    tensor = tensor->base;
+  return tensor;
+}
+
 #define gsched_blame_tensor(error, name) gsched_fail_in (error, "Tensor “%s”: ", name)

@@ -3,10 +3,10 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
+#include "compile/gsched-op-node.h"
 #include "graph/gsched-rectangle.h"
 #include "io/gsched-graph-args.h"
 #include "io/gsched-graph-reader.h"
-#include "ops/gsched-op-node.h"
 
 static GPtrArray *
 read_tensor_list (const GschedGraphReader *reader, JsonObject *object, const char *key, GError **error)

@@ -1,48 +1,91 @@
-/* What an operator's function reads its attributes and checks its shapes with.
+/* Calls an operator's function, and reads its attributes for it.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
-#include "ops/gsched-op.h"
+#include "ops/gsched-op-call.h"
 
-gboolean
-gsched_op_fail (GschedOpCall *call, const char *format, ...)
-{
-  va_list args;
+#include "ir/gsched-ir-values.h"
 
-  va_start (args, format);
-  if (call->error == NULL)
-    call->error = g_error_new_valist (GSCHED_ERROR, GSCHED_ERROR_INVALID, format, args);
-  va_end (args);
-  return FALSE;
-}
+/* Arguments and results */
 
-gboolean
-gsched_op_is_lowering (GschedOpCall *call)
-{
-  return call->error == NULL && gsched_algebra_check (call->algebra, &call->error) && call->recipe != NULL;
-}
-
-const char *
-gsched_op_describe (GschedOpCall *call, const GschedOpArray *array)
-{
-  g_auto (GschedValue) shape = { 0 };
-  g_auto (GStrv) texts = NULL;
-  g_autofree char *list = NULL, *text = NULL;
-
-  for (guint axis = 0; axis < array->rank; axis++)
-    gsched_dim_append_to (call->algebra, array->dims[axis], &shape);
-  texts = gsched_value_to_texts (&shape);
-  list = g_strjoinv (", ", texts);
-  text = g_strdup_printf ("%s [%s]", array->dtype->name, list);
-  return gsched_algebra_keep (call->algebra, text);
-}
-
-const GschedOpArray *
+GschedIrValue *
 gsched_op_get_arg (const GschedOpCall *call, guint index)
 {
-  return index < call->n_args && call->args[index].dtype != NULL ? &call->args[index] : NULL;
+  return index < call->n_args ? call->args[index] : NULL;
 }
+
+gboolean
+gsched_op_check_rank (const GschedIrValue *value, guint least, guint most)
+{
+  if (least == most && value->rank != least)
+    gsched_ir_fail (value->ir, "It takes %u axes, and %s was given", least, gsched_ir_describe (value));
+  else if (value->rank < least || value->rank > most)
+    gsched_ir_fail (value->ir, "It takes %u to %u axes, and %s was given", least, most, gsched_ir_describe (value));
+  return !gsched_ir_has_failed (value->ir);
+}
+
+void
+gsched_op_give (GschedOpCall *call, GschedIrValue *value)
+{
+  gsched_vector_push (&call->results, (GschedOpResult){ .value = value });
+}
+
+void
+gsched_op_give_optional (GschedOpCall *call, GschedIrValue *value)
+{
+  if (call->results.len < call->n_wanted)
+    gsched_op_give (call, value);
+}
+
+void
+gsched_op_give_first (GschedOpCall *call, GschedIrValue *value, guint axis, GschedIrValue *count)
+{
+  gsched_vector_push (&call->results, (GschedOpResult){ .value = value, .count = count, .axis = axis });
+}
+
+static gboolean
+check_args (GschedOpCall *call)
+{
+  gboolean is_variadic = g_str_has_suffix (call->type->args, "...");
+  guint n_slots = MAX (call->n_args, 1);
+
+  /* Past the last that is given, those that are needed are looked for up to the end of the list. */
+  for (guint i = 0; i < n_slots || (!is_variadic && gsched_op_get_slot (call->type, i).exists); i++)
+    {
+      const GschedIrValue *arg = gsched_op_get_arg (call, i);
+      GschedOpSlot slot = gsched_op_get_slot (call->type, i);
+
+      if (arg == NULL && (is_variadic || !slot.is_optional))
+        gsched_op_fail (call, "Its arguments are “%s”, and argument %u is missing", call->type->args, i + 1);
+      else if (arg != NULL && !slot.exists)
+        gsched_op_fail (call, "Its arguments are “%s”, and argument %u is one too many", call->type->args, i + 1);
+      else if (arg != NULL)
+        gsched_ir_check_kinds (arg, i == 0 ? call->type->kinds : GSCHED_KINDS_ALL);
+    }
+  return !gsched_op_has_failed (call);
+}
+
+gboolean
+gsched_op_call (GschedOpCall *call, GError **error)
+{
+  if (check_args (call))
+    call->type->define (call);
+
+  if (call->n_wanted > call->results.len)
+    gsched_op_fail (call, "It gives %u results, and %u were asked for", call->results.len, call->n_wanted);
+  if (!gsched_op_has_failed (call))
+    {
+      if (call->n_wanted > 0)
+        call->results.len = call->n_wanted;
+      return TRUE;
+    }
+
+  gsched_propagate_copy (error, call->ir->error);
+  return gsched_fail_in (error, "%s: ", call->type->name);
+}
+
+/* Attributes */
 
 int
 gsched_op_count (const GschedOpCall *call, const char *name)
@@ -52,10 +95,20 @@ gsched_op_count (const GschedOpCall *call, const char *name)
   return value != NULL ? (int) value->len : -1;
 }
 
+gboolean
+gsched_op_has_list (GschedOpCall *call, const char *name, guint count)
+{
+  int given = gsched_op_count (call, name);
+
+  if (given >= 0 && given != (int) count)
+    gsched_op_fail (call, "“%s” takes %u values, and %d were given", name, count, given);
+  return given == (int) count;
+}
+
 static const GschedTerm *
 find_term (GschedOpCall *call, const char *name, guint index)
 {
-  static const GschedTerm one = { NULL, { GSCHED_NUMBER_SIGNED, { .i = 1 } } };
+  static const GschedTerm one = { .number = { .kind = GSCHED_NUMBER_SIGNED, .i = 1 } };
 
   if ((gint64) index < gsched_op_count (call, name))
     return &gsched_named_values_find (call->attributes, name)->data[index];
@@ -63,10 +116,22 @@ find_term (GschedOpCall *call, const char *name, guint index)
   return &one;
 }
 
+/* The number of an attribute that has one. An expression is 0 until the graph is compiled. */
+static GschedNumber
+get_single (GschedOpCall *call, const char *name)
+{
+  const GschedTerm *term = find_term (call, name, 0);
+
+  gsched_op_has_list (call, name, 1);
+  if (term->expression != NULL)
+    return gsched_number_from_int (0);
+  return term->number;
+}
+
 GschedDim
 gsched_op_get_dim (GschedOpCall *call, const char *name, guint index)
 {
-  return gsched_dim_from_term (call->algebra, find_term (call, name, index));
+  return gsched_dim_from_term (call->ir->algebra, find_term (call, name, index));
 }
 
 double
@@ -84,7 +149,9 @@ gint64
 gsched_op_get_int_at (GschedOpCall *call, const char *name, guint index)
 {
   gsched_op_get_float_at (call, name, index);
-  return call->error == NULL ? gsched_op_get_dim (call, name, index).addend : 1;
+  if (call->ir->error != NULL)
+    return 1;
+  return gsched_op_get_dim (call, name, index).addend;
 }
 
 gint64
@@ -94,21 +161,23 @@ gsched_op_get_int (GschedOpCall *call, const char *name)
   return gsched_op_get_int_at (call, name, 0);
 }
 
-float
+double
 gsched_op_get_float (GschedOpCall *call, const char *name)
 {
-  gsched_op_has_list (call, name, 1);
-  return find_term (call, name, 0)->expression == NULL ? (float) gsched_op_get_float_at (call, name, 0) : 0;
+  return gsched_number_to_double (get_single (call, name));
 }
 
-double
-gsched_op_get_element (GschedOpCall *call, const char *name, const GschedDtype *dtype)
+GschedIrValue *
+gsched_op_get_scalar (GschedOpCall *call, const char *name, const GschedDtype *dtype)
 {
-  double value = gsched_op_get_float_at (call, name, 0);
+  GschedNumber number = get_single (call, name);
+  GschedIrValue *value;
 
-  if (call->error == NULL &&
-      !gsched_number_store (gsched_number_from_double (value), dtype, &(guint64){ 0 }, &call->error))
-    g_prefix_error (&call->error, "“%s”: ", name);
+  if (gsched_op_has_failed (call))
+    return call->ir->placeholder;
+
+  value = gsched_ir_parameter (call->ir, dtype, number);
+  g_prefix_error (&call->ir->error, "“%s”: ", name);
   return value;
 }
 
@@ -120,134 +189,56 @@ gsched_op_get_dtype (GschedOpCall *call, const char *name)
   return gsched_dtype_lookup (names[gsched_op_get_int (call, name)], NULL);
 }
 
-gboolean
-gsched_op_has_list (GschedOpCall *call, const char *name, guint count)
-{
-  int given = gsched_op_count (call, name);
-
-  return given >= 0 &&
-         (given == (int) count || gsched_op_fail (call, "“%s” takes %u values, and %d were given", name, count, given));
-}
-
 guint
-gsched_op_check_axis (GschedOpCall *call, gint64 axis, guint rank)
+gsched_op_get_axis (GschedOpCall *call, const char *name, guint rank)
 {
-  if (axis >= -(gint64) rank && axis < (gint64) rank)
-    return axis < 0 ? axis + rank : axis;
-  return gsched_op_fail (call, "There is no axis %" G_GINT64_FORMAT " among %u", axis, rank);
+  return gsched_ir_check_axis (call->ir, gsched_op_get_int (call, name), rank);
 }
 
 guint
 gsched_op_get_axes (GschedOpCall *call, const char *name, guint rank, guint *axes)
 {
   int given = gsched_op_count (call, name);
-  guint count = given < 0 ? rank : (guint) given, seen = 0;
+  guint count = given < 0 ? rank : (guint) given;
+  guint32 seen = 0;
 
   for (guint i = 0; i < count; i++)
     {
-      guint axis = given < 0 ? i : gsched_op_check_axis (call, gsched_op_get_int_at (call, name, i), rank);
+      guint axis = i;
 
-      if (call->error != NULL || (seen & (1U << axis)))
-        return gsched_op_fail (call, "“%s” names an axis twice", name);
+      if (given >= 0)
+        axis = gsched_ir_check_axis (call->ir, gsched_op_get_int_at (call, name, i), rank);
+      if (seen & 1U << axis)
+        gsched_op_fail (call, "“%s” names an axis twice", name);
+      if (gsched_op_has_failed (call))
+        return 0;
       seen |= 1U << axis;
       axes[i] = axis;
     }
   return count;
 }
 
-/* Of two lengths with names, compiling checks the choice. Either of two bare names may turn out to be 1. */
-static GschedDim
-widen (GschedAlgebra *algebra, GschedDim a, GschedDim b)
+guint32
+gsched_op_get_axis_set (GschedOpCall *call, const char *name, guint rank)
 {
-  if (gsched_dim_is (a, 1) || (b.atoms == NULL && !gsched_dim_is (b, 1)))
-    return b;
-  if (a.atoms == NULL || b.atoms == NULL)
-    return a;
-  if (a.atoms != b.atoms && gsched_expression_is_name (a.atoms) && gsched_expression_is_name (b.atoms))
-    return gsched_dim_maximum (algebra, a, b);
-  if (!gsched_dims_equal (a, b))
-    gsched_algebra_guess (algebra);
-  return strlen (a.atoms) <= strlen (b.atoms) ? a : b;
+  guint axes[GSCHED_MAX_RANK] = { 0 };
+  guint count = gsched_op_get_axes (call, name, rank, axes);
+  guint32 set = 0;
+
+  for (guint i = 0; i < count; i++)
+    set |= 1U << axes[i];
+  return set;
 }
 
-static gboolean
-fail_to_broadcast (GschedOpCall *call, const GschedOpArray *shape, const GschedOpArray *other)
+GschedShape
+gsched_op_get_shape (GschedOpCall *call, const char *name)
 {
-  return gsched_op_fail (call, "%s does not broadcast with %s", gsched_op_describe (call, other),
-                         gsched_op_describe (call, shape));
-}
+  int count = gsched_op_count (call, name);
+  GschedShape shape = { 0 };
 
-gboolean
-gsched_op_broadcast (GschedOpCall *call, GschedOpArray *shape, const GschedOpArray *other)
-{
-  GschedOpArray wide = { shape->dtype, MAX (shape->rank, other->rank) };
-
-  for (guint back = 1; back <= wide.rank; back++)
-    {
-      GschedDim a = back <= shape->rank ? shape->dims[shape->rank - back] : gsched_dim (1),
-                b = back <= other->rank ? other->dims[other->rank - back] : gsched_dim (1);
-
-      if (gsched_dims_differ (a, b) && !gsched_dim_is (a, 1) && !gsched_dim_is (b, 1))
-        return fail_to_broadcast (call, shape, other);
-      wide.dims[wide.rank - back] = widen (call->algebra, a, b);
-    }
-  *shape = wide;
-  return TRUE;
-}
-
-gboolean
-gsched_op_check_fits (GschedOpCall *call, const GschedOpArray *shape, const GschedOpArray *other)
-{
-  for (guint back = 1; back <= other->rank; back++)
-    {
-      GschedDim length = other->dims[other->rank - back];
-
-      if (back > shape->rank ||
-          (gsched_dims_differ (length, shape->dims[shape->rank - back]) && !gsched_dim_is (length, 1)))
-        return fail_to_broadcast (call, shape, other);
-    }
-  return TRUE;
-}
-
-static GschedOpArray *
-add_shape (GschedOpCall *call, const GschedOpArray *like, gint64 *count)
-{
-  GschedOpArray result = *like;
-  g_auto (GschedArrayType) type = { 0 };
-
-  for (guint axis = 0; axis < result.rank; axis++)
-    {
-      result.shape[axis] = result.dims[axis].atoms == NULL ? result.dims[axis].addend : 0;
-      if (result.shape[axis] < 0)
-        gsched_op_fail (call, "Its result would be %s", gsched_op_describe (call, like));
-    }
-  if (call->error == NULL)
-    gsched_array_type_init (&type, result.dtype, result.shape, result.rank, &call->error);
-  *count = (gint64) type.n_elements;
-  gsched_vector_push (&call->results, result);
-  return gsched_vector_last (&call->results);
-}
-
-GschedOpArray *
-gsched_op_add_result (GschedOpCall *call, const GschedOpArray *like)
-{
-  gint64 count;
-  GschedOpArray *result = add_shape (call, like, &count);
-
-  result->store = gsched_op_is_lowering (call) ? gsched_op_new_store (call, result->dtype, count) : NULL;
-  return result;
-}
-
-gboolean
-gsched_op_add_view (GschedOpCall *call, const GschedOpArray *like)
-{
-  const GschedOpArray *x = call->args;
-  gint64 count;
-
-  if (gsched_dims_differ (gsched_dims_multiply (call->algebra, x->dims, x->rank),
-                          gsched_dims_multiply (call->algebra, like->dims, like->rank)))
-    return gsched_op_fail (call, "%s has not as many elements as %s", gsched_op_describe (call, like),
-                           gsched_op_describe (call, x));
-  add_shape (call, like, &count)->store = x->store;
-  return TRUE;
+  if (count < 0)
+    gsched_op_fail (call, "It needs “%s”", name);
+  for (int i = 0; i < count && call->ir->error == NULL; i++)
+    gsched_ir_shape_append (call->ir, &shape, gsched_op_get_dim (call, name, i));
+  return shape;
 }

@@ -5,9 +5,9 @@
 
 #include "ops/gsched-op.h"
 
-static const GschedOpType *const families[] = { gsched_elementwise_ops, gsched_shape_ops,     gsched_movement_ops,
-                                                gsched_resize_ops,      gsched_reduction_ops, gsched_window_ops,
-                                                gsched_matrix_ops };
+static const GschedOpType *const families[] = {
+  gsched_elementwise_ops,
+};
 
 static int
 compare_names (gconstpointer a, gconstpointer b)
@@ -171,51 +171,4 @@ gsched_op_add_defaults (const GschedOpType *type, GschedNamedValues *attributes)
       gsched_value_add_text (&value, are_words (words + 1) ? "0" : words[1], NULL);
       gsched_named_values_set (attributes, words[0], &value);
     }
-}
-
-static gboolean
-check_dtype (GschedOpCall *call, const GschedOpArray *arg)
-{
-  const GschedDtype *first = call->args[0].dtype;
-
-  if (call->type->flags & GSCHED_OP_ANY)
-    return TRUE;
-  if (!gsched_dtype_is_computable (arg->dtype) ||
-      !((call->type->flags & GSCHED_OP_NUMBERS) || gsched_dtype_is_float (arg->dtype)))
-    return gsched_op_fail (call, "It takes %s, and %s was given",
-                           (call->type->flags & GSCHED_OP_NUMBERS) ? "f32, i32 or u8" : "f32", arg->dtype->name);
-  return arg->dtype == first ||
-         gsched_op_fail (call, "Its arguments are %s and %s, and must have one type", first->name, arg->dtype->name);
-}
-
-static gboolean
-check_args (GschedOpCall *call)
-{
-  for (guint i = 0; i <= call->n_args; i++)
-    {
-      const GschedOpArray *arg = gsched_op_get_arg (call, i);
-      GschedOpSlot slot = gsched_op_get_slot (call->type, i);
-      gboolean may_lack = slot.is_optional && (i == call->n_args || !g_str_has_suffix (call->type->args, "..."));
-
-      if (arg != NULL ? !slot.exists : !may_lack)
-        return gsched_op_fail (call, "Its arguments are “%s”, and argument %u is %s", call->type->args, i + 1,
-                               arg != NULL ? "one too many" : "missing");
-      if (arg != NULL && !check_dtype (call, arg))
-        return FALSE;
-    }
-  return TRUE;
-}
-
-gboolean
-gsched_op_call (GschedOpCall *call, GError **error)
-{
-  if (check_args (call))
-    call->type->define (call);
-  gsched_algebra_check (call->algebra, call->error == NULL ? &call->error : NULL);
-  if (call->error == NULL && call->n_wanted != 0 && call->n_wanted != call->results.len)
-    gsched_op_fail (call, "It gives %u results, and %u were asked for", call->results.len, call->n_wanted);
-  if (call->error == NULL)
-    return TRUE;
-  g_propagate_prefixed_error (error, g_steal_pointer (&call->error), "%s: ", call->type->name);
-  return FALSE;
 }

@@ -6,8 +6,8 @@
 #include "io/onnx/gsched-onnx-private.h"
 
 #include "base/gsched-files.h"
+#include "compile/gsched-op-node.h"
 #include "graph/gsched-graph-builder.h"
-#include "ops/gsched-op-node.h"
 
 typedef struct
 {

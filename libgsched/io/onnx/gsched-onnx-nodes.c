@@ -5,8 +5,6 @@
 
 #include "io/onnx/gsched-onnx-private.h"
 
-#include "ops/gsched-op-folding.h"
-
 /* This keeps the error about a damaged model short enough to show. */
 #define MAX_LISTED_PROBLEMS 100
 
@@ -31,24 +29,13 @@ is_op (const GschedOnnxNode *node, const char *name)
   return g_str_equal (node->proto->op_type, name);
 }
 
-static const GschedOpType *
-find_folded (const char *name)
-{
-  for (const GschedOpType *type = gsched_folded_ops; type->name != NULL; type++)
-    if (g_str_equal (type->name, name))
-      return type;
-  return NULL;
-}
-
 /* Resize-10 is Upsample under a new name. The last three meant something else before opset 7. */
 static const GschedOpType *
 find_type (const Translator *self, const GschedOnnxNode *node)
 {
   const char *name = is_op (node, "Resize") && self->opset < 11 ? "Upsample" : node->proto->op_type;
-  const GschedOpType *type = find_folded (name);
+  const GschedOpType *type = gsched_op_find (name, NULL);
 
-  if (type == NULL)
-    type = gsched_op_find (name, NULL);
   if (!is_standard (node->proto->domain))
     g_hash_table_add (self->unknown_operators, g_strconcat (node->proto->domain, ".", name, NULL));
   else if (type == NULL)
@@ -199,30 +186,6 @@ find_deciding (GschedOnnxNodes *nodes)
     }
 }
 
-/* The operators that have no kernels must not depend on what comes only with a run. */
-static void
-check_folded (const Translator *self, const Onnx__GraphProto *graph, const GschedOnnxNodes *nodes)
-{
-  g_autoptr (GHashTable) varying = g_hash_table_new (g_str_hash, g_str_equal);
-
-  for (gsize i = 0; i < graph->n_input; i++)
-    if (!g_hash_table_contains (nodes->deciding, graph->input[i]->name))
-      g_hash_table_add (varying, graph->input[i]->name);
-  for (gsize i = 0; i < graph->n_initializer; i++)
-    g_hash_table_remove (varying, graph->initializer[i]->name);
-  GSCHED_EACH (node, &nodes->nodes)
-    {
-      gboolean varies = FALSE;
-
-      for (gsize i = 0; i < node->proto->n_input; i++)
-        varies |= !is_op (node, "Shape") && g_hash_table_contains (varying, node->proto->input[i]);
-      for (gsize i = 0; varies && i < node->proto->n_output; i++)
-        g_hash_table_add (varying, node->proto->output[i]);
-      if (varies && find_folded (node->proto->op_type) != NULL)
-        g_hash_table_add (self->unknown_operators, g_strconcat (node->proto->op_type, " (except on shapes)", NULL));
-    }
-}
-
 static void
 append_all (GString *text, GHashTable *set, const char *before_first, const char *between)
 {
@@ -282,7 +245,6 @@ gsched_onnx_translate (const Onnx__ModelProto *model,
   GSCHED_EACH (node, &nodes->nodes)
     translate_node (&self, node);
   find_deciding (nodes);
-  check_folded (&self, graph, nodes);
   return report (&self, error);
 }
 

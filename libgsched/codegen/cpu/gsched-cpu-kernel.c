@@ -1,0 +1,50 @@
+/* Prepares a kernel's formulas, and hands its work to its template.
+ *
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ */
+
+#include "codegen/cpu/gsched-cpu-templates.h"
+
+GschedCpuKernel *
+gsched_cpu_kernel_new (GschedKernelIr *kernel, guint n_workers)
+{
+  static const GschedCpuTemplate *const templates[] = {
+    [GSCHED_TEMPLATE_MAP] = &gsched_cpu_map,       [GSCHED_TEMPLATE_SCATTER] = &gsched_cpu_scatter,
+    [GSCHED_TEMPLATE_REDUCE] = &gsched_cpu_reduce, [GSCHED_TEMPLATE_PRODUCT] = &gsched_cpu_product,
+    [GSCHED_TEMPLATE_SCAN] = &gsched_cpu_scan,     [GSCHED_TEMPLATE_SORT] = &gsched_cpu_sort,
+  };
+  GschedCpuKernel *self = g_new0 (GschedCpuKernel, 1);
+
+  self->ir = gsched_kernel_ir_ref (kernel);
+  self->template = templates[kernel->template];
+  self->n_workers = MAX (n_workers, 1);
+  for (guint i = 0; i < kernel->n_operands; i++)
+    gsched_cpu_formula_init (&self->operands[i], kernel, &kernel->operands[i]);
+  gsched_cpu_formula_init (&self->result, kernel, &kernel->result);
+  self->n_units = self->template->count_units (self);
+  return self;
+}
+
+void
+gsched_cpu_kernel_free (GschedCpuKernel *self)
+{
+  for (guint i = 0; i < self->ir->n_operands; i++)
+    gsched_cpu_formula_clear (&self->operands[i]);
+  gsched_cpu_formula_clear (&self->result);
+  gsched_kernel_ir_unref (self->ir);
+  g_free (self);
+}
+
+guint64
+gsched_cpu_kernel_count_units (const GschedCpuKernel *self)
+{
+  return self->n_units;
+}
+
+void
+gsched_cpu_kernel_run (const GschedCpuKernel *self, gpointer const *arguments, guint64 first_unit, guint64 past_unit)
+{
+  gsched_assert (first_unit < past_unit && past_unit <= self->n_units);
+
+  self->template->run (self, arguments, (gint64) first_unit, (gint64) past_unit);
+}

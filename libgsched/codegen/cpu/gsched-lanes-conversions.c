@@ -1,0 +1,252 @@
+/* Converts lanes to other types, and between lanes and the dtypes of memory.
+ *
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ */
+
+#include "codegen/cpu/gsched-lanes.h"
+
+#include <math.h>
+
+/* Bits */
+
+static inline float
+float_from_bits (guint32 bits)
+{
+  float value;
+
+  memcpy (&value, &bits, sizeof value);
+  return value;
+}
+
+static inline guint32
+float_to_bits (float value)
+{
+  guint32 bits;
+
+  memcpy (&bits, &value, sizeof bits);
+  return bits;
+}
+
+static inline float
+f16_from_bits (guint32 bits)
+{
+  guint32 sign = (bits & 0x8000) << 16;
+  guint32 magnitude = bits & 0x7fff;
+
+  if (magnitude >= 0x7c00)
+    return float_from_bits (sign | 0x7f800000 | magnitude << 13);
+  if (magnitude < 0x400)
+    return float_from_bits (sign | float_to_bits ((float) magnitude * 0x1p-24F));
+  return float_from_bits (sign | ((magnitude << 13) + ((127 - 15) << 23)));
+}
+
+/* Drops the low @n_dropped bits, rounding to even. */
+static inline guint32
+shift_rounding (guint32 bits, guint n_dropped)
+{
+  return (bits + (1U << (n_dropped - 1)) - 1 + (bits >> n_dropped & 1)) >> n_dropped;
+}
+
+static inline guint32
+f16_to_bits (float value)
+{
+  guint32 sign = float_to_bits (value) >> 16 & 0x8000;
+  float magnitude = fabsf (value);
+
+  if (isnan (value))
+    return sign | 0x7e00;
+  if (magnitude >= 65520)
+    return sign | 0x7c00;
+
+  /* Beside 0.5, the last bit of a float is worth that of a subnormal f16, so the addition rounds to it. */
+  if (magnitude < 0x1p-14F)
+    return sign | (float_to_bits (magnitude + 0.5F) - float_to_bits (0.5F));
+  return sign | shift_rounding (float_to_bits (magnitude) - ((127 - 15) << 23), 13);
+}
+
+static inline float
+bf16_from_bits (guint32 bits)
+{
+  return float_from_bits (bits << 16);
+}
+
+static inline guint32
+bf16_to_bits (float value)
+{
+  if (isnan (value))
+    return float_to_bits (value) >> 16 | 0x40;
+  return shift_rounding (float_to_bits (value), 16);
+}
+
+/* Casts */
+
+/* The lowest and the highest of T are exact as doubles, or round to a power of two that is just outside. */
+#define SATURATE(T, lowest, highest)                                                                                   \
+  (isnan (a) ? 0 : a <= (double) (lowest) ? (lowest) : a >= (double) (highest) ? (highest) : (T) a)
+
+/* clang-format off */
+#define CASTS_TO_OTHERS(X, S, A) \
+  X (S, A, BOOL, guint8, a != 0) \
+  X (S, A, F32, float, a) \
+  X (S, A, F64, double, a)
+
+#define CASTS_FROM_INTEGER(X, S, A) \
+  CASTS_TO_OTHERS (X, S, A) \
+  X (S, A, I32, gint32, a) \
+  X (S, A, U32, guint32, a) \
+  X (S, A, I64, gint64, a) \
+  X (S, A, U64, guint64, a)
+
+#define CASTS_FROM_FLOAT(X, S, A) \
+  CASTS_TO_OTHERS (X, S, A) \
+  X (S, A, I32, gint32, SATURATE (gint32, G_MININT32, G_MAXINT32)) \
+  X (S, A, U32, guint32, SATURATE (guint32, 0, G_MAXUINT32)) \
+  X (S, A, I64, gint64, SATURATE (gint64, G_MININT64, G_MAXINT64)) \
+  X (S, A, U64, guint64, SATURATE (guint64, 0, G_MAXUINT64))
+
+#define FOR_EACH_CAST(X) \
+  CASTS_FROM_INTEGER (X, BOOL, guint8) \
+  CASTS_FROM_INTEGER (X, I32, gint32) \
+  CASTS_FROM_INTEGER (X, U32, guint32) \
+  CASTS_FROM_INTEGER (X, I64, gint64) \
+  CASTS_FROM_INTEGER (X, U64, guint64) \
+  CASTS_FROM_FLOAT (X, F32, float) \
+  CASTS_FROM_FLOAT (X, F64, double)
+
+#define DEFINE_CAST(from, A, to, Result, expression) \
+  GSCHED_DEFINE_LANES (cast_##from##_##to, Result, A, A, 1, expression)
+#define LIST_CAST(from, A, to, Result, expression) [GSCHED_SCALAR_##from][GSCHED_SCALAR_##to] = cast_##from##_##to,
+
+FOR_EACH_CAST (DEFINE_CAST)
+/* clang-format on */
+
+static GschedScalar
+index_as_i64 (GschedScalar type)
+{
+  return type == GSCHED_SCALAR_INDEX ? GSCHED_SCALAR_I64 : type;
+}
+
+GschedLanesFunc
+gsched_lanes_find_cast (GschedScalar from, GschedScalar to)
+{
+  static const GschedLanesFunc casts[][GSCHED_SCALAR_F64 + 1] = { FOR_EACH_CAST (LIST_CAST) };
+
+  /* A u64 that an index cannot hold becomes negative, and so lies outside as it should. */
+  return casts[index_as_i64 (from)][index_as_i64 (to)];
+}
+
+/* Formats in memory */
+
+typedef struct
+{
+  GschedLoadFunc load;
+  GschedStoreFunc store;
+  GschedLanesFunc narrow;
+  GschedLanesFunc to_bits;
+  GschedLanesFunc from_bits;
+} Format;
+
+#define SAME(x) (x)
+#define TRUTH(x) ((x) != 0)
+#define AS_I8(x) ((gint8) (x))
+#define AS_I16(x) ((gint16) (x))
+
+/* Bits is the unsigned type of an element, and Wide that of TO_BITS. Types of 32 and 64 bits are only ever moved. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): they are types */
+/* clang-format off */
+#define DEFINE_FORMAT(name, Bits, Wide, Lane, decode, encode) \
+  static void load_##name (gpointer lanes, gconstpointer elements, gint64 stride, guint count) \
+  { \
+    Lane *restrict to = lanes; \
+    const Bits *from = elements; \
+    if (stride == 1) \
+      for (guint i = 0; i < count; i++) \
+        to[i] = decode (from[i]); \
+    else if (stride == 0) \
+      for (guint i = 0; i < count; i++) \
+        to[i] = decode (from[0]); \
+    else \
+      for (guint i = 0; i < count; i++) \
+        to[i] = decode (from[i * stride]); \
+  } \
+  static void store_##name (gpointer elements, gint64 stride, gconstpointer lanes, guint count) \
+  { \
+    Bits *to = elements; \
+    const Lane *from = lanes; \
+    if (stride == 1) \
+      for (guint i = 0; i < count; i++) \
+        to[i] = (Bits) encode (from[i]); \
+    else \
+      for (guint i = 0; i < count; i++) \
+        to[i * stride] = (Bits) encode (from[i]); \
+  } \
+  GSCHED_DEFINE_LANES (narrow_##name, Lane, Lane, Lane, 1, decode ((Bits) encode (a))) \
+  GSCHED_DEFINE_LANES (to_bits_##name, Wide, Lane, Lane, 1, (Bits) encode (a)) \
+  GSCHED_DEFINE_LANES (from_bits_##name, Lane, Wide, Wide, 1, decode ((Bits) a)) \
+  static const Format name##_format = { load_##name, store_##name, narrow_##name, to_bits_##name, from_bits_##name };
+
+DEFINE_FORMAT (truth, guint8, guint32, guint8, TRUTH, SAME)
+DEFINE_FORMAT (i8, guint8, guint32, gint32, AS_I8, SAME)
+DEFINE_FORMAT (u8, guint8, guint32, guint32, SAME, SAME)
+DEFINE_FORMAT (i16, guint16, guint32, gint32, AS_I16, SAME)
+DEFINE_FORMAT (u16, guint16, guint32, guint32, SAME, SAME)
+DEFINE_FORMAT (f16, guint16, guint32, float, f16_from_bits, f16_to_bits)
+DEFINE_FORMAT (bf16, guint16, guint32, float, bf16_from_bits, bf16_to_bits)
+DEFINE_FORMAT (word, guint32, guint32, guint32, SAME, SAME)
+DEFINE_FORMAT (wide, guint64, guint64, guint64, SAME, SAME)
+/* clang-format on */
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+static const Format *
+find_format (const GschedDtype *dtype)
+{
+  static const Format *const narrow_formats[][2] = {
+    [GSCHED_NUMBER_SIGNED] = { &i8_format, &i16_format },
+    [GSCHED_NUMBER_UNSIGNED] = { &u8_format, &u16_format },
+    [GSCHED_NUMBER_FLOAT] = { NULL, &f16_format },
+    [GSCHED_NUMBER_BOOL] = { &truth_format },
+  };
+
+  if (dtype->bits == 64)
+    return &wide_format;
+  if (dtype->bits == 32)
+    return &word_format;
+  if (g_str_equal (dtype->name, "bf16"))
+    return &bf16_format;
+  return narrow_formats[dtype->kind][dtype->bits == 16];
+}
+
+GschedLanesFunc
+gsched_lanes_find_reformat (GschedInstructionKind kind, const GschedDtype *dtype)
+{
+  if (kind == GSCHED_INSTRUCTION_TO_BITS)
+    return find_format (dtype)->to_bits;
+  if (kind == GSCHED_INSTRUCTION_FROM_BITS)
+    return find_format (dtype)->from_bits;
+  return find_format (dtype)->narrow;
+}
+
+GschedLoadFunc
+gsched_lanes_find_load (const GschedDtype *dtype)
+{
+  return find_format (dtype)->load;
+}
+
+GschedStoreFunc
+gsched_lanes_find_store (const GschedDtype *dtype)
+{
+  return find_format (dtype)->store;
+}
+
+void
+gsched_lanes_fill (gpointer lanes, GschedScalar type, GschedNumber number, guint count)
+{
+  guint32 word = type == GSCHED_SCALAR_F32 ? float_to_bits ((float) number.f) : (guint32) number.u;
+
+  if (gsched_lane_size (type) == 1)
+    memset (lanes, number.u != 0, count);
+  else if (gsched_lane_size (type) == sizeof word)
+    load_word (lanes, &word, 0, count);
+  else
+    load_wide (lanes, &number.u, 0, count);
+}

@@ -1,0 +1,260 @@
+/* Goes through the statements, and builds the kernels of each store and of each value that fusion stores, at its turn.
+ *
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ */
+
+#include "codegen/gsched-fused.h"
+
+#include "ir/gsched-ir-statements.h"
+
+typedef struct
+{
+  GschedIr *ir;
+  GschedLocation *homes;
+  GschedFusedSteps *steps;
+  const GschedIrOrigin *origin; /* of the value or the store that is being written */
+} Sequencer;
+
+static void write_value (Sequencer *self, GschedIrValue *value, gboolean is_computed, GschedLocation location);
+
+void
+gsched_fused_step_clear (GschedFusedStep *step)
+{
+  gsched_bound_kernel_clear (&step->kernel);
+  gsched_vector_clear (&step->parts);
+}
+
+static void
+truncate_steps (GschedFusedSteps *steps, guint32 count)
+{
+  while (steps->len > count)
+    gsched_fused_step_clear (&steps->data[--steps->len]);
+}
+
+void
+gsched_fused_steps_clear (GschedFusedSteps *steps)
+{
+  truncate_steps (steps, 0);
+  gsched_vector_clear (steps);
+}
+
+/* Kernels */
+
+static void
+add_part (GschedFusedStep *step, const GschedIrOrigin *origin)
+{
+  if (origin != NULL && (step->parts.len == 0 || *gsched_vector_last (&step->parts) != origin))
+    gsched_vector_push (&step->parts, origin);
+}
+
+static int
+compare_values (const void *a, const void *b)
+{
+  return GSCHED_COMPARE ((*(const GschedIrValue *const *) a)->index, (*(const GschedIrValue *const *) b)->index);
+}
+
+/* An operator's values are neighbours in the IR, so in that order each operator comes once. */
+static void
+list_parts (GschedFusedStep *step)
+{
+  GschedIrValues *computed = &step->kernel.computed;
+
+  if (computed->len > 0)
+    qsort (computed->data, computed->len, sizeof (gpointer), compare_values);
+  GSCHED_EACH (value, computed)
+    if ((*value)->kind != GSCHED_IR_LITERAL && (*value)->kind != GSCHED_IR_RESHAPE)
+      add_part (step, (*value)->origin);
+  add_part (step, step->origin);
+}
+
+/* Gives a value a buffer of its own, and writes it there. */
+static void
+store_apart (Sequencer *self, GschedIrValue *value)
+{
+  GschedLocation home = { .buffer = gsched_ir_add_buffer (self->ir, value->dtype, gsched_ir_count_elements (value)) };
+
+  write_value (self, value, TRUE, home);
+  self->homes[value->index] = home;
+}
+
+static void
+add_kernel (Sequencer *self, GschedIrValue *value, gboolean is_computed, const GschedDestination *destination)
+{
+  GschedFusedStep step = { .origin = self->origin };
+  GschedIrValue *misfit;
+
+  while ((misfit = gsched_build_kernel (value, is_computed, destination, self->homes, &step.kernel)) != NULL)
+    store_apart (self, misfit);
+
+  GSCHED_EACH (memory, &step.kernel.memories)
+    if (memory != gsched_vector_last (&step.kernel.memories) && memory->buffer == destination->location.buffer)
+      step.kernel.ir->is_in_place = TRUE;
+  list_parts (&step);
+  gsched_vector_push (self->steps, step);
+}
+
+/* Values of several kernels */
+
+static gboolean
+lies_at (const Sequencer *self, GschedIrValue *value, GschedLocation location)
+{
+  const GschedIrValue *source = gsched_skip_reshapes (value, self->homes);
+  GschedLocation home = self->homes[source->index];
+
+  if (home.buffer == NULL && source->kind == GSCHED_IR_READ)
+    home = (GschedLocation){ .buffer = source->read.buffer, .first = source->read.first };
+  return home.buffer == location.buffer && home.first == location.first;
+}
+
+/* Each part is written straight to its place, so a convolution before a concat needs no copy. */
+static void
+write_concat (Sequencer *self, const GschedIrValue *concat, GschedDestination destination)
+{
+  for (guint32 i = 0; i < concat->n_operands; i++)
+    {
+      GschedIrValue *part = concat->operands[i];
+
+      if (gsched_ir_is_empty (part))
+        continue;
+      add_kernel (self, part, FALSE, &destination);
+      destination.location.first += gsched_ir_get_length (part, concat->axis) * destination.strides[concat->axis];
+    }
+}
+
+static void
+write_value (Sequencer *self, GschedIrValue *value, gboolean is_computed, GschedLocation location)
+{
+  GschedDestination destination = gsched_destination_new (value, location);
+
+  is_computed |= self->homes[value->index].buffer == NULL;
+  if (is_computed && value->kind == GSCHED_IR_CONCAT)
+    {
+      write_concat (self, value, destination);
+      return;
+    }
+
+  if (is_computed && value->kind == GSCHED_IR_SCATTER && !lies_at (self, value->operands[0], location))
+    add_kernel (self, value->operands[0], FALSE, &destination);
+  add_kernel (self, value, is_computed, &destination);
+}
+
+/* Stores, whose target may be among what they read */
+
+static gboolean
+overlaps_target (const GschedBoundKernel *kernel, guint32 argument, GschedLocation target, gint64 count)
+{
+  const GschedArgumentMemory *memory = &kernel->memories.data[argument];
+
+  return memory->buffer == target.buffer &&
+         gsched_ranges_overlap (memory->first + memory->skip, kernel->ir->arguments.data[argument].count - memory->skip,
+                                target.first, count);
+}
+
+/* Whether a load of the result's formula gets the very element that the formula writes. */
+static gboolean
+loads_own_element (const GschedBoundKernel *kernel, const GschedInstruction *load)
+{
+  const GschedKernelIr *ir = kernel->ir;
+  gboolean has_same_base = kernel->memories.data[load->argument].first == gsched_vector_last (&kernel->memories)->first;
+
+  return ir->template != GSCHED_TEMPLATE_SCATTER && has_same_base && load->operands[0] == ir->result.address;
+}
+
+/* Whether the kernel reads elements of the target that may have been written by then. */
+static gboolean
+reads_target (const GschedBoundKernel *kernel, GschedLocation target, gint64 count, gboolean is_alone)
+{
+  const GschedKernelIr *ir = kernel->ir;
+
+  for (guint i = 0; i < ir->n_operands; i++)
+    GSCHED_EACH (instruction, &ir->operands[i].instructions)
+      if (instruction->kind == GSCHED_INSTRUCTION_LOAD &&
+          overlaps_target (kernel, instruction->argument, target, count))
+        return TRUE;
+
+  GSCHED_EACH (instruction, &ir->result.instructions)
+    {
+      if (instruction->kind != GSCHED_INSTRUCTION_LOAD ||
+          !overlaps_target (kernel, instruction->argument, target, count))
+        continue;
+      if (!is_alone || !loads_own_element (kernel, instruction))
+        return TRUE;
+    }
+  return FALSE;
+}
+
+/* Whether the steps from @first on, which write the target, give what they would if they first read all of it. */
+static gboolean
+are_safe_in_place (const Sequencer *self, guint32 first, GschedLocation target, gint64 count)
+{
+  for (guint32 index = first; index < self->steps->len; index++)
+    if (reads_target (&self->steps->data[index].kernel, target, count, self->steps->len == first + 1))
+      return FALSE;
+  return TRUE;
+}
+
+/* Takes back the steps from @first on, and the homes that their misfits got. */
+static void
+take_back (Sequencer *self, guint32 first, guint32 first_buffer)
+{
+  for (guint32 index = first; index < self->steps->len; index++)
+    GSCHED_EACH (value, &self->steps->data[index].kernel.computed)
+      {
+        GschedLocation *home = &self->homes[(*value)->index];
+
+        if (home->buffer != NULL && home->buffer->index >= first_buffer)
+          home->buffer = NULL;
+      }
+  truncate_steps (self->steps, first);
+}
+
+static void
+add_store (Sequencer *self, const GschedIrStatement *store)
+{
+  GschedLocation target = { .buffer = store->uses->buffer, .first = store->first };
+  GschedIrValue *value = gsched_skip_reshapes (store->value, self->homes);
+  guint32 first = self->steps->len;
+  guint32 first_buffer = self->ir->buffers.len;
+  GschedLocation home = self->homes[value->index];
+
+  if (gsched_ir_is_empty (value) || lies_at (self, value, target))
+    return;
+
+  self->origin = store->origin;
+  write_value (self, value, FALSE, target);
+  if (are_safe_in_place (self, first, target, gsched_ir_get_volume (value, 0, value->rank)))
+    return;
+
+  /* It goes through a temporary, which serves this store alone. */
+  take_back (self, first, first_buffer);
+  store_apart (self, value);
+  write_value (self, value, FALSE, target);
+  self->homes[value->index] = home;
+}
+
+void
+gsched_fuse (GschedIr *ir, const GschedTarget *target, GschedFusedSteps *steps)
+{
+  g_autofree GschedLocation *homes = gsched_fusion_decide (ir, target);
+  Sequencer self = { .ir = ir, .homes = homes, .steps = steps };
+  guint32 next_value = 0;
+
+  gsched_assert (ir->error == NULL && ir->block == GSCHED_NONE);
+
+  for (guint32 position = 0; position < ir->statements.len; position++)
+    {
+      const GschedIrStatement *statement = &ir->statements.data[position];
+
+      for (; next_value < ir->values.len && ir->values.data[next_value]->position <= position; next_value++)
+        {
+          self.origin = ir->values.data[next_value]->origin;
+          if (homes[next_value].buffer != NULL)
+            write_value (&self, ir->values.data[next_value], TRUE, homes[next_value]);
+        }
+
+      if (statement->kind == GSCHED_IR_STORE)
+        add_store (&self, statement);
+      else
+        gsched_vector_push (steps, (GschedFusedStep){ .statement = statement, .origin = statement->origin });
+    }
+}

@@ -1,0 +1,363 @@
+/* Goes through the values from the last to the first. By the time that it comes to one, it has seen all of its users,
+ * and so knows which kernels ask for it, and how. It takes time linear in the IR.
+ *
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ */
+
+#include "codegen/gsched-fusion.h"
+
+#include "codegen/gsched-value-facts.h"
+#include "ir/gsched-ir-statements.h"
+
+/* This bounds a shader's length, and the recursion that builds its formulas. */
+#define MAX_VALUES_IN_A_KERNEL 1024
+/* A cast and a scale are worth doing again for each use of an element, since that saves a pass over memory. */
+#define MAX_REPEATED_STEPS 3
+
+/* A kernel that is being gathered. */
+typedef struct
+{
+  guint32 position;
+  guint32 block;
+  const GschedIrOrigin *origin;
+  gboolean is_constant; /* its result is */
+  gboolean has_template;
+  guint n_inputs; /* at most, if no further value joined it */
+  guint n_values;
+} Kernel;
+
+/* How a value is asked for. */
+typedef struct
+{
+  Kernel *kernel;         /* NULL if nothing needs it. Of several, the last that asked */
+  gconstpointer indices;  /* stands for the elements that are asked for: those with the same get the same ones */
+  guint32 position;       /* of the latest kernel */
+  gboolean is_shared;     /* it is asked for at several indices, or by several kernels */
+  gboolean is_repeated;   /* an element is asked for more than once */
+  gboolean is_one_to_one; /* each element goes into exactly one of the kernel's result */
+  gboolean is_result;     /* it is what a store statement writes, or a reshape of that */
+} Demand;
+
+typedef struct
+{
+  GschedIr *ir;
+  const GschedTarget *target;
+  GschedValueFacts *facts; /* these three by value */
+  Demand *demands;
+  GschedLocation *homes;
+} Fusion;
+
+GschedIrValue *
+gsched_skip_reshapes (GschedIrValue *value, const GschedLocation *homes)
+{
+  while (value->kind == GSCHED_IR_RESHAPE && (homes == NULL || homes[value->index].buffer == NULL))
+    value = value->operands[0];
+  return value;
+}
+
+static gint64
+count_elements (const GschedIrValue *value)
+{
+  return gsched_ir_get_volume (value, 0, value->rank);
+}
+
+static gboolean
+may_share_a_kernel (const Fusion *fusion, const GschedIrOrigin *a, const GschedIrOrigin *b)
+{
+  if (a == b || a == NULL || b == NULL)
+    return TRUE;
+  return fusion->target->fuses && !a->is_solid && !b->is_solid && g_strcmp0 (a->device, b->device) == 0;
+}
+
+/* Passing demands on */
+
+static gboolean
+is_new_input (const Fusion *fusion, const GschedIrValue *value, const Kernel *kernel)
+{
+  return !fusion->facts[value->index].reads_nothing && fusion->demands[value->index].kernel != kernel;
+}
+
+static void
+ask_for (const Fusion *fusion, const GschedIrValue *value, Demand demand)
+{
+  Demand *known = &fusion->demands[value->index];
+
+  if (gsched_ir_is_empty (value))
+    return;
+
+  demand.kernel->n_inputs += is_new_input (fusion, value, demand.kernel);
+  if (known->kernel != NULL)
+    {
+      demand.is_shared |= known->is_shared || known->indices != demand.indices;
+      demand.is_one_to_one &= known->is_one_to_one;
+      demand.is_result = FALSE;
+      demand.position = MAX (demand.position, known->position);
+    }
+  *known = demand;
+}
+
+/* The demand of a new kernel for all of a value. */
+static Demand
+start_kernel (const Fusion *fusion, Kernel like)
+{
+  Kernel *kernel = gsched_ir_allocate (fusion->ir, sizeof (Kernel));
+
+  *kernel = (Kernel){
+    .position = like.position,
+    .block = like.block,
+    .origin = like.origin,
+    .is_constant = like.is_constant,
+  };
+  return (Demand){ .kernel = kernel, .indices = kernel, .position = like.position, .is_one_to_one = TRUE };
+}
+
+/* The demand for an operand that @user reads at other indices than its own. */
+static Demand
+reindex (Demand demand, const GschedIrValue *user, guint32 operand)
+{
+  demand.indices = &user->operands[operand];
+  demand.is_one_to_one = FALSE;
+  return demand;
+}
+
+static void
+ask_for_source (const Fusion *fusion, const GschedIrValue *value, Demand demand)
+{
+  Demand source = reindex (demand, value, 0);
+
+  source.is_repeated |= count_elements (value) > count_elements (value->operands[0]);
+  source.is_one_to_one = demand.is_one_to_one && gsched_ir_only_moves (value) && gsched_ir_is_rearrangement (value);
+  source.is_result &= value->kind == GSCHED_IR_RESHAPE;
+  ask_for (fusion, value->operands[0], source);
+}
+
+static void
+ask_for_operands (const Fusion *fusion, const GschedIrValue *value, Demand demand)
+{
+  guint32 first = 0;
+
+  /* First the operands that are special. */
+  if (gsched_ir_only_moves (value) || value->kind == GSCHED_IR_GATHER)
+    {
+      ask_for_source (fusion, value, demand);
+      first = 1;
+    }
+  else if (value->kind == GSCHED_IR_SCATTER)
+    {
+      ask_for (fusion, value->operands[0], start_kernel (fusion, *demand.kernel));
+      demand = reindex (demand, value, 1);
+      first = 1;
+    }
+
+  demand.is_result = FALSE;
+  for (guint32 i = first; i < value->n_operands; i++)
+    {
+      Demand each = demand;
+
+      if (value->kind == GSCHED_IR_CONCAT)
+        each = start_kernel (fusion, *demand.kernel);
+      else if (value->kind == GSCHED_IR_GATHER)
+        each.is_one_to_one = FALSE;
+      else if (value->kind != GSCHED_IR_MAP && value->kind != GSCHED_IR_SCATTER)
+        each = reindex (demand, value, i);
+      each.is_repeated |= value->kind == GSCHED_IR_PRODUCT;
+      ask_for (fusion, value->operands[i], each);
+    }
+}
+
+/* Deciding */
+
+static gboolean
+has_room_for (const Fusion *fusion, const GschedIrValue *value, const Kernel *kernel)
+{
+  /* The value is among the inputs already, and its place there stands for the result's argument. */
+  guint n_arguments = kernel->n_inputs;
+
+  /* The parts of a concat get kernels of their own. */
+  if (value->kind == GSCHED_IR_CONCAT)
+    return TRUE;
+
+  for (guint32 i = 0; i < value->n_operands; i++)
+    n_arguments += is_new_input (fusion, value->operands[i], kernel);
+  return n_arguments <= fusion->target->max_arguments && kernel->n_values < MAX_VALUES_IN_A_KERNEL;
+}
+
+static gboolean
+is_worth_folding (const GschedIrValue *value, const GschedValueFacts *facts)
+{
+  guint64 max_bytes = MAX (GSCHED_SMALL_CONSTANT_BYTES, GSCHED_MAX_CONSTANT_GROWTH * facts->constant_bytes);
+
+  return facts->is_constant && (guint64) count_elements (value) <= max_bytes / gsched_dtype_size (value->dtype);
+}
+
+/* Whether the value's kind of work fits into the kernel that asks for it. */
+static gboolean
+suits_kernel (const GschedIrValue *value, const GschedValueFacts *facts, const Demand *demand)
+{
+  gboolean can_be_template = demand->is_one_to_one && !demand->kernel->has_template;
+
+  if (value->kind == GSCHED_IR_PRODUCT || value->kind == GSCHED_IR_REDUCE)
+    return can_be_template;
+  if (value->kind != GSCHED_IR_MAP && value->kind != GSCHED_IR_GATHER)
+    return demand->is_result;
+
+  /* An epilogue stays with its product, which would otherwise be stored without it. */
+  if (facts->is_epilogue && !can_be_template)
+    return FALSE;
+  return !demand->is_repeated || facts->n_cheap_steps <= MAX_REPEATED_STEPS;
+}
+
+static gboolean
+must_store_free_value (const Fusion *fusion, const GschedIrValue *value, const Demand *demand)
+{
+  const GschedValueFacts *facts = &fusion->facts[value->index];
+  gboolean is_pinned = value->origin != NULL && value->origin->device != NULL;
+
+  if (value->kind == GSCHED_IR_READ)
+    return demand->position > facts->expiry;
+  if (value->kind != GSCHED_IR_VIEW || facts->reads_nothing || !is_pinned)
+    return FALSE;
+  return !may_share_a_kernel (fusion, value->origin, demand->kernel->origin);
+}
+
+static gboolean
+must_store (const Fusion *fusion, const GschedIrValue *value)
+{
+  const GschedValueFacts *facts = &fusion->facts[value->index];
+  const Demand *demand = &fusion->demands[value->index];
+  const Kernel *kernel = demand->kernel;
+
+  if (fusion->homes[value->index].buffer != NULL || facts->is_too_deep)
+    return TRUE;
+  if (facts->is_free)
+    return must_store_free_value (fusion, value, demand);
+
+  if (demand->is_shared || !suits_kernel (value, facts, demand) || !has_room_for (fusion, value, kernel))
+    return TRUE;
+  if (is_worth_folding (value, facts) && !kernel->is_constant)
+    return TRUE;
+
+  /* Joining the kernel moves the work to that one's turn, and to its device. */
+  if (demand->position > facts->expiry || value->block != kernel->block)
+    return TRUE;
+  return !may_share_a_kernel (fusion, value->origin, kernel->origin);
+}
+
+static void
+decide (const Fusion *fusion, GschedIrValue *value)
+{
+  const GschedValueFacts *facts = &fusion->facts[value->index];
+  GschedLocation *home = &fusion->homes[value->index];
+  Demand demand = fusion->demands[value->index];
+
+  if (demand.kernel == NULL)
+    return;
+
+  if (must_store (fusion, value))
+    {
+      if (home->buffer == NULL)
+        {
+          home->buffer = gsched_ir_add_buffer (fusion->ir, value->dtype, gsched_ir_count_elements (value));
+          home->buffer->name = value->name;
+        }
+      demand = start_kernel (fusion, (Kernel){
+                                         .position = value->position,
+                                         .block = value->block,
+                                         .origin = value->origin,
+                                         .is_constant = facts->is_constant,
+                                     });
+    }
+  else if (value->n_operands > 0 && !facts->reads_nothing)
+    {
+      /* Its operands take its place among the inputs. */
+      demand.kernel->n_inputs--;
+      demand.kernel->n_values++;
+    }
+
+  demand.kernel->has_template |= value->kind == GSCHED_IR_PRODUCT || value->kind == GSCHED_IR_REDUCE;
+  ask_for_operands (fusion, value, demand);
+}
+
+/* Stores */
+
+/* By buffer: the position of the one statement that writes it, if nothing reads it up to there; or GSCHED_NONE. */
+static guint32 *
+find_only_writes (const GschedIr *ir)
+{
+  guint32 *only_writes = gsched_indices_new (ir->buffers.len, GSCHED_NONE);
+  g_autofree guint8 *is_used = g_malloc0 (ir->buffers.len + 1);
+
+  for (guint32 position = 0; position < ir->statements.len; position++)
+    for (guint32 i = 0; i < ir->statements.data[position].n_uses; i++)
+      {
+        const GschedIrUse *use = &ir->statements.data[position].uses[i];
+        guint32 buffer = use->buffer->index;
+
+        if (use->access & GSCHED_ACCESS_WRITE)
+          only_writes[buffer] = is_used[buffer] ? GSCHED_NONE : position;
+        is_used[buffer] = TRUE;
+      }
+
+  GSCHED_EACH (each, &ir->values)
+    {
+      const GschedIrValue *value = *each;
+
+      if (value->kind == GSCHED_IR_READ && value->position <= only_writes[value->read.buffer->index])
+        only_writes[value->read.buffer->index] = GSCHED_NONE;
+    }
+  return only_writes;
+}
+
+/* Whether the target of a store can be where its value lives, so that the value's other users need no second copy. */
+static gboolean
+can_be_home (const Fusion *fusion, const GschedIrStatement *store, const GschedIrValue *value)
+{
+  const GschedValueFacts *facts = &fusion->facts[value->index];
+
+  if (facts->is_free || facts->is_constant || fusion->homes[value->index].buffer != NULL)
+    return FALSE;
+  return value->block == store->block && may_share_a_kernel (fusion, value->origin, store->origin);
+}
+
+static void
+ask_for_stored_values (const Fusion *fusion)
+{
+  g_autofree guint32 *only_writes = find_only_writes (fusion->ir);
+
+  for (guint32 position = 0; position < fusion->ir->statements.len; position++)
+    {
+      const GschedIrStatement *store = &fusion->ir->statements.data[position];
+      const GschedIrValue *value;
+      Demand demand;
+
+      if (store->kind != GSCHED_IR_STORE || gsched_ir_is_empty (store->value))
+        continue;
+
+      value = gsched_skip_reshapes (store->value, NULL);
+      if (only_writes[store->uses->buffer->index] == position && can_be_home (fusion, store, value))
+        fusion->homes[value->index] = (GschedLocation){ .buffer = store->uses->buffer, .first = store->first };
+
+      demand = start_kernel (fusion, (Kernel){ .position = position, .block = store->block, .origin = store->origin });
+      demand.is_result = TRUE;
+      ask_for (fusion, store->value, demand);
+    }
+}
+
+GschedLocation *
+gsched_fusion_decide (GschedIr *ir, const GschedTarget *target)
+{
+  g_autofree GschedValueFacts *facts = gsched_value_facts_new (ir);
+  g_autofree Demand *demands = g_new0 (Demand, ir->values.len + 1);
+  Fusion fusion = {
+    .ir = ir,
+    .target = target,
+    .facts = facts,
+    .demands = demands,
+    .homes = g_new0 (GschedLocation, ir->values.len + 1),
+  };
+
+  ask_for_stored_values (&fusion);
+  for (guint32 index = ir->values.len; index-- > 0;)
+    decide (&fusion, ir->values.data[index]);
+  return fusion.homes;
+}

@@ -1,0 +1,34 @@
+/* Decides which values of a tensor IR are stored in memory. Each of those, and each store statement, becomes a kernel.
+ * Every other value is computed where it is used, inside the kernel of its consumer:
+ *
+ * - A view or a reshape is only arithmetic on indices, so it is nearly never stored.
+ * - Elementwise work joins the loads of its consumer, unless that would compute an element more than once.
+ * - A product or a reduction takes the elementwise work after it as its epilogue. A kernel has at most one of them.
+ * - Work on constants alone is kept apart, so that it can be done once.
+ *
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ */
+
+#pragma once
+
+#include "codegen/gsched-target.h"
+#include "ir/gsched-ir.h"
+
+/* Elements of a buffer, from @first on. */
+typedef struct
+{
+  GschedIrBuffer *buffer;
+  gint64 first;
+} GschedLocation;
+
+/* Work on constants whose result is this small is always done while compiling. A larger result may be this many times
+ * the constants that it is made from, as when i8 weights become f32. */
+#define GSCHED_SMALL_CONSTANT_BYTES (64 * GSCHED_KIB)
+#define GSCHED_MAX_CONSTANT_GROWTH 4
+
+/* Returns, by value, where it is stored; the buffer is NULL for one that is not. That is a buffer which this adds to
+ * the IR, or else the target of a store statement, which then has nothing left to do. All lengths are numbers. */
+GschedLocation *gsched_fusion_decide (GschedIr *ir, const GschedTarget *target);
+
+/* The value of which @value is only a reshape, or itself. It stops at one that @homes, which may be NULL, stores. */
+GschedIrValue *gsched_skip_reshapes (GschedIrValue *value, const GschedLocation *homes);

@@ -1,0 +1,115 @@
+/* Wraps a kernel's IR in a GschedKernelDef.
+ *
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ */
+
+#include "codegen/gsched-generated-kernel.h"
+
+#include "codegen/cpu/gsched-cpu-kernel.h"
+#include "device/gsched-backend.h"
+
+/* About 40 µs of one core, which is what waking another costs. */
+#define WORK_FOR_ONE_THREAD (256 * GSCHED_KIB)
+/* A kernel has fewer arguments unless one primitive alone needs more. */
+#define MAX_ARGUMENTS 64
+
+/* The size may be a GPU's, so the CPU takes the same share of its own units. */
+static gboolean
+run_on_cpu (GschedInvocation *invocation, gpointer data, GError **error)
+{
+  const GschedCpuKernel *kernel = data;
+  const GschedCommand *command = invocation->command;
+  double total = (double) command->size[0] * (double) command->size[1] * (double) command->size[2];
+  double n_units = (double) gsched_cpu_kernel_count_units (kernel);
+  guint64 first = (guint64) ((double) invocation->first / total * n_units);
+  guint64 past = (guint64) ((double) invocation->past / total * n_units);
+  gpointer arguments[MAX_ARGUMENTS];
+
+  gsched_assert (command->n_regions <= MAX_ARGUMENTS);
+
+  for (guint32 i = 0; i < command->n_regions; i++)
+    arguments[i] = gsched_region_pointer (&command->regions[i]);
+  if (first < past)
+    gsched_cpu_kernel_run (kernel, arguments, first, past);
+  return TRUE;
+}
+
+static char *
+write_signature (const GschedKernelIr *ir)
+{
+  GString *signature = g_string_new (NULL);
+
+  for (guint32 i = 0; i + 1 < ir->arguments.len; i++)
+    g_string_append_printf (signature, "read operand%u, ", i);
+  g_string_append (signature, ir->template == GSCHED_TEMPLATE_SCATTER ? "readwrite result" : "write result");
+  return g_string_free (signature, FALSE);
+}
+
+static guint64
+hash_formula (guint64 hash, const GschedFormula *formula)
+{
+  GSCHED_EACH (instruction, &formula->instructions)
+    hash = gsched_hash_mix (hash, instruction->kind | instruction->type << 8 | instruction->opcode << 16);
+  return hash;
+}
+
+/* Kernels that do the same work share their measured times, also between plans. */
+static guint64
+hash_work (const GschedKernelIr *ir)
+{
+  guint64 hash = hash_formula (ir->template, &ir->result);
+
+  for (guint i = 0; i < ir->n_operands; i++)
+    hash = hash_formula (hash, &ir->operands[i]);
+  for (guint axis = 0; axis < ir->n_axes; axis++)
+    hash = gsched_hash_mix (hash, ir->lengths[axis]);
+  return hash;
+}
+
+static guint64
+count_bytes (const GschedKernelIr *ir)
+{
+  guint64 bytes = 0;
+
+  GSCHED_EACH (argument, &ir->arguments)
+    bytes += argument->count * gsched_dtype_size (argument->dtype);
+  return bytes;
+}
+
+GschedGeneratedKernel *
+gsched_generate_kernel (GschedKernelIr *ir, const GschedTarget *target, gboolean wants_shader, GError **error)
+{
+  g_autoptr (GschedGeneratedKernel) generated = g_new0 (GschedGeneratedKernel, 1);
+  GschedCpuKernel *cpu_kernel = gsched_cpu_kernel_new (ir, target->n_workers);
+  g_autofree char *signature = write_signature (ir);
+  guint64 n_units = gsched_cpu_kernel_count_units (cpu_kernel);
+  guint64 work = gsched_kernel_ir_estimate_work (ir);
+  guint64 n_threads = CLAMP ((work + count_bytes (ir)) / WORK_FOR_ONE_THREAD, 1, n_units);
+
+  generated->size[0] = n_units;
+  generated->size[1] = generated->size[2] = 1;
+  generated->def =
+      gsched_kernel_def_new_from_func ("operator", signature, gsched_divide_up (n_units, n_threads), run_on_cpu,
+                                       cpu_kernel, (GDestroyNotify) gsched_cpu_kernel_free, error);
+  if (generated->def == NULL)
+    return NULL;
+
+  generated->def->key = hash_work (ir);
+  generated->def->work_bytes = work;
+  generated->def->has_closure = FALSE;
+  generated->def->is_operator = TRUE;
+  if (!gsched_variant_init (&generated->variant, generated->def, generated->constants, &generated->settings, error))
+    return NULL;
+  return g_steal_pointer (&generated);
+}
+
+void
+gsched_generated_kernel_free (GschedGeneratedKernel *kernel)
+{
+  gsched_variant_clear (&kernel->variant);
+  gsched_arg_settings_clear (&kernel->settings);
+  g_clear_pointer (&kernel->def, gsched_kernel_def_unref);
+  g_free (kernel->constants);
+  g_free (kernel->params);
+  g_free (kernel);
+}

@@ -1,0 +1,388 @@
+/* Chooses a kernel's axes, evaluates its formulas over them, and gives the axes their roles in its template.
+ *
+ * It starts with one axis for each of the result's, and one for each that is summed over. Where a reshape would be
+ * affine if an axis were two, it splits that axis and starts again.
+ *
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ */
+
+#include "codegen/gsched-kernel-builder.h"
+
+/* The axes that are summed over are numbered from here, after those of the result. */
+#define FIRST_INNER GSCHED_MAX_RANK
+
+/* What stays from one attempt to the next. */
+typedef struct
+{
+  GschedIrValue *value;
+  gboolean is_computed;
+  const GschedDestination *destination;
+  const GschedLocation *homes;
+
+  guint n_axes;
+  gint64 lengths[GSCHED_MAX_KERNEL_AXES];
+  guint wholes[GSCHED_MAX_KERNEL_AXES]; /* the axis of the result, or the inner one, that each is a part of */
+  gboolean has_inner_axes;
+} Request;
+
+GschedDestination
+gsched_destination_new (const GschedIrValue *value, GschedLocation location)
+{
+  GschedDestination destination = { .location = location };
+
+  for (guint axis = 0; axis < value->rank; axis++)
+    destination.strides[axis] = gsched_ir_get_volume (value, axis + 1, value->rank);
+  return destination;
+}
+
+void
+gsched_bound_kernel_clear (GschedBoundKernel *kernel)
+{
+  g_clear_pointer (&kernel->ir, gsched_kernel_ir_unref);
+  gsched_vector_clear (&kernel->memories);
+  gsched_vector_clear (&kernel->computed);
+}
+
+/* Axes */
+
+/* Adds an axis for each of @value's from @first up to @past, and numbers them from @first_whole. */
+static void
+add_axes (Request *request, const GschedIrValue *value, guint first, guint past, guint first_whole)
+{
+  for (guint axis = first; axis < past; axis++)
+    {
+      if (gsched_ir_get_length (value, axis) == 1)
+        continue;
+      request->lengths[request->n_axes] = gsched_ir_get_length (value, axis);
+      request->wholes[request->n_axes] = first_whole + axis - first;
+      request->n_axes++;
+    }
+}
+
+static void
+split_axis (Request *request, guint axis, gint64 faster_length)
+{
+  guint n_moved = request->n_axes - axis;
+
+  memmove (&request->lengths[axis + 1], &request->lengths[axis], n_moved * sizeof *request->lengths);
+  memmove (&request->wholes[axis + 1], &request->wholes[axis], n_moved * sizeof *request->wholes);
+  request->lengths[axis] /= faster_length;
+  request->lengths[axis + 1] = faster_length;
+  request->n_axes++;
+}
+
+static void
+use_axes (const Request *request, GschedKernelIr *kernel)
+{
+  kernel->n_axes = request->n_axes;
+  memcpy (kernel->lengths, request->lengths, sizeof kernel->lengths);
+}
+
+/* The index along a whole axis, from those of its parts. */
+static GschedIndex
+get_whole_index (const Request *request, guint whole)
+{
+  GschedIndex index = GSCHED_INDEX_ZERO;
+  gint64 stride = 1;
+
+  for (guint axis = request->n_axes; axis-- > 0;)
+    if (request->wholes[axis] == whole)
+      {
+        index.affine.strides[axis] = stride;
+        stride *= request->lengths[axis];
+      }
+  return index;
+}
+
+/* The result */
+
+static gboolean
+is_scatter (const Request *request)
+{
+  return request->value->kind == GSCHED_IR_SCATTER && request->is_computed;
+}
+
+/* The value that has an element for each index of the outer loops. */
+static GschedIrValue *
+get_domain (const Request *request)
+{
+  if (is_scatter (request))
+    return request->value->operands[1];
+  return request->value;
+}
+
+/* Evaluates the result's formula. Its address still counts from the destination's first element. */
+static void
+evaluate_result (const Request *request, GschedEvaluation *evaluation, GschedIndex *address)
+{
+  GschedKernelIr *kernel = evaluation->builder.kernel;
+  GschedIrValue *domain = get_domain (request);
+  GschedElement *element = gsched_evaluation_new_element (evaluation, domain->rank);
+  const GschedElement *target = element;
+
+  for (guint axis = 0; axis < domain->rank; axis++)
+    element->indices[axis] = get_whole_index (request, axis);
+
+  gsched_evaluation_begin (evaluation, &kernel->result);
+  kernel->result.value = gsched_evaluate (evaluation, domain, element);
+  if (is_scatter (request))
+    {
+      target = gsched_evaluate_indices (evaluation, request->value, &request->value->operands[2], element);
+      kernel->result.mask = target->mask;
+      kernel->template = GSCHED_TEMPLATE_SCATTER;
+      kernel->opcode = request->value->opcode;
+      kernel->combined = gsched_scalar_for_dtype (request->value->dtype);
+      gsched_vector_push (&evaluation->computed, request->value);
+    }
+
+  for (guint axis = 0; axis < request->value->rank; axis++)
+    gsched_index_add (&evaluation->builder, address, &target->indices[axis], request->destination->strides[axis]);
+}
+
+/* The elements from the first that the kernel writes to the last. */
+static gint64
+count_destination_span (const Request *request)
+{
+  gint64 span = 1;
+
+  for (guint axis = 0; axis < request->value->rank; axis++)
+    span += (gsched_ir_get_length (request->value, axis) - 1) * request->destination->strides[axis];
+  return span;
+}
+
+/* The template */
+
+static GschedAxisRole
+get_role (const GschedIrValue *combined, guint axis)
+{
+  if (combined->kind == GSCHED_IR_PRODUCT && axis >= combined->operands[0]->rank - combined->product.n_inner)
+    return GSCHED_AXIS_COLUMN;
+  if (combined->kind == GSCHED_IR_PRODUCT && axis >= combined->product.n_batch)
+    return GSCHED_AXIS_ROW;
+  if ((combined->kind == GSCHED_IR_SCAN || combined->kind == GSCHED_IR_SORT) && axis + 1 == combined->rank)
+    return GSCHED_AXIS_INNER;
+  return GSCHED_AXIS_OUTER;
+}
+
+typedef struct
+{
+  GschedAxisRole roles[GSCHED_MAX_KERNEL_AXES]; /* by axis */
+  guint order[GSCHED_MAX_KERNEL_AXES];
+  guint count;
+} AxisOrder;
+
+static void
+append_axis (AxisOrder *order, guint axis, GschedAxisRole role)
+{
+  order->roles[axis] = role;
+  order->order[order->count++] = axis;
+}
+
+/* Appends the axes of which @index is made, the slowest first. Returns whether they count from 0 up to @length. */
+static gboolean
+append_parts (const Request *request, const GschedIndex *index, gint64 length, GschedAxisRole role, AxisOrder *order)
+{
+  if (index->rest != GSCHED_NONE || index->affine.offset != 0)
+    return FALSE;
+
+  while (length > 1)
+    {
+      guint axis = 0;
+
+      while (axis < request->n_axes && index->affine.strides[axis] * request->lengths[axis] != length)
+        axis++;
+      if (axis == request->n_axes)
+        return FALSE;
+      append_axis (order, axis, role);
+      length = index->affine.strides[axis];
+    }
+  return TRUE;
+}
+
+/* The axes take the order that they have in what the template combines, whatever the epilogue does to it. */
+static gboolean
+order_axes (const Request *request, const GschedEvaluation *evaluation, AxisOrder *order)
+{
+  const GschedIrValue *combined = evaluation->combined;
+
+  for (guint axis = 0; combined != NULL && axis < combined->rank; axis++)
+    if (!append_parts (request, &evaluation->combined_element->indices[axis], gsched_ir_get_length (combined, axis),
+                       get_role (combined, axis), order))
+      return FALSE;
+
+  for (guint axis = 0; axis < request->n_axes; axis++)
+    {
+      if (request->wholes[axis] >= FIRST_INNER)
+        append_axis (order, axis, GSCHED_AXIS_INNER);
+      else if (combined == NULL)
+        append_axis (order, axis, GSCHED_AXIS_OUTER);
+    }
+  return order->count == request->n_axes;
+}
+
+/* The number of axes at the end of the first operand that the template sums over. */
+static guint
+count_inner_axes (const GschedIrValue *combined)
+{
+  if (combined->kind == GSCHED_IR_PRODUCT)
+    return combined->product.n_inner;
+  return combined->operands[0]->rank - combined->rank;
+}
+
+static void
+evaluate_operand (const Request *request, GschedEvaluation *evaluation, guint number)
+{
+  const GschedIrValue *combined = evaluation->combined;
+  GschedIrValue *operand = combined->operands[number];
+  GschedFormula *formula = &evaluation->builder.kernel->operands[number];
+  GschedElement *element = gsched_evaluation_new_element (evaluation, operand->rank);
+  guint n_inner = count_inner_axes (combined);
+  guint first_inner = operand->rank - n_inner;
+  guint first_later = combined->operands[0]->rank - n_inner; /* the first column, among the axes of the product */
+
+  if (number == 1)
+    first_inner = combined->product.n_batch;
+
+  for (guint axis = 0; axis < operand->rank; axis++)
+    {
+      if (axis < first_inner)
+        element->indices[axis] = evaluation->combined_element->indices[axis];
+      else if (axis < first_inner + n_inner)
+        element->indices[axis] = get_whole_index (request, FIRST_INNER + axis - first_inner);
+      else
+        element->indices[axis] = evaluation->combined_element->indices[first_later + axis - first_inner - n_inner];
+    }
+
+  gsched_evaluation_begin (evaluation, formula);
+  formula->value = gsched_evaluate (evaluation, operand, element);
+}
+
+static void
+describe_template (const GschedIrValue *combined, GschedKernelIr *kernel)
+{
+  static const GschedTemplate templates[] = {
+    [GSCHED_IR_REDUCE] = GSCHED_TEMPLATE_REDUCE,
+    [GSCHED_IR_PRODUCT] = GSCHED_TEMPLATE_PRODUCT,
+    [GSCHED_IR_SCAN] = GSCHED_TEMPLATE_SCAN,
+    [GSCHED_IR_SORT] = GSCHED_TEMPLATE_SORT,
+  };
+
+  kernel->template = templates[combined->kind];
+  kernel->combined = gsched_scalar_for_dtype (combined->operands[0]->dtype);
+  kernel->n_operands = combined->n_operands;
+  kernel->opcode = GSCHED_OPCODE_ADD;
+  if (combined->kind == GSCHED_IR_SORT)
+    kernel->is_descending = combined->is_descending;
+  else if (combined->kind != GSCHED_IR_PRODUCT)
+    kernel->opcode = combined->opcode;
+}
+
+static void
+evaluate_template (Request *request, GschedEvaluation *evaluation)
+{
+  const GschedIrValue *combined = evaluation->combined;
+  const GschedIrValue *first = combined->operands[0];
+
+  if (!request->has_inner_axes)
+    add_axes (request, first, first->rank - count_inner_axes (combined), first->rank, FIRST_INNER);
+  request->has_inner_axes = TRUE;
+  use_axes (request, evaluation->builder.kernel);
+
+  describe_template (combined, evaluation->builder.kernel);
+  for (guint32 number = 0; number < combined->n_operands; number++)
+    evaluate_operand (request, evaluation, number);
+}
+
+/* Building */
+
+typedef enum
+{
+  ATTEMPT_DONE,
+  ATTEMPT_SPLIT_AN_AXIS,
+  ATTEMPT_MISFITS,
+} Attempt;
+
+static gboolean
+grant_split (Request *request, const GschedFormulaBuilder *builder)
+{
+  /* Room stays for the inner axes, which may be still to come. */
+  if (builder->split_axis == GSCHED_NONE || request->n_axes + GSCHED_MAX_RANK >= GSCHED_MAX_KERNEL_AXES)
+    return FALSE;
+  split_axis (request, builder->split_axis, builder->split_length);
+  return TRUE;
+}
+
+static Attempt
+attempt (Request *request, GschedEvaluation *evaluation)
+{
+  GschedKernelIr *kernel = evaluation->builder.kernel;
+  GschedLocation location = request->destination->location;
+  gint64 span = count_destination_span (request);
+  gint64 n_results = gsched_ir_get_volume (get_domain (request), 0, get_domain (request)->rank);
+  GschedIndex address = GSCHED_INDEX_ZERO;
+  AxisOrder order = { .count = 0 };
+
+  use_axes (request, kernel);
+  address.affine.offset = gsched_location_get_skip (location);
+  evaluate_result (request, evaluation, &address);
+  kernel->result.address = gsched_index_emit (&evaluation->builder, &address);
+  if (grant_split (request, &evaluation->builder))
+    return ATTEMPT_SPLIT_AN_AXIS;
+
+  /* The operands use the indices at which the result met the template, so those must be affine. */
+  if (!order_axes (request, evaluation, &order))
+    return ATTEMPT_MISFITS;
+  if (evaluation->combined != NULL)
+    evaluate_template (request, evaluation);
+  if (grant_split (request, &evaluation->builder))
+    return ATTEMPT_SPLIT_AN_AXIS;
+
+  gsched_evaluation_add_argument (evaluation, location, span);
+  kernel->writes_all = !is_scatter (request) && gsched_vector_last (&kernel->arguments)->count == n_results;
+
+  /* There may be more axes by now. */
+  order.count = 0;
+  order_axes (request, evaluation, &order);
+  gsched_kernel_ir_simplify (kernel, order.roles, order.order);
+  kernel->max_index = MAX (kernel->max_index, MAX (n_results, gsched_kernel_ir_count (kernel, GSCHED_AXIS_INNER)));
+  return ATTEMPT_DONE;
+}
+
+GschedIrValue *
+gsched_build_kernel (GschedIrValue *value,
+                     gboolean is_computed,
+                     const GschedDestination *destination,
+                     const GschedLocation *homes,
+                     GschedBoundKernel *kernel)
+{
+  Request request = {
+    .value = value,
+    .is_computed = is_computed || homes[value->index].buffer == NULL,
+    .destination = destination,
+    .homes = homes,
+  };
+
+  add_axes (&request, get_domain (&request), 0, get_domain (&request)->rank, 0);
+  for (;;)
+    {
+      g_autoptr (GschedKernelIr) ir = gsched_kernel_ir_new ();
+      g_auto (GschedEvaluation) evaluation = { 0 };
+      Attempt outcome;
+
+      gsched_evaluation_init (&evaluation, ir, homes, is_computed ? value : NULL);
+      outcome = attempt (&request, &evaluation);
+      if (outcome == ATTEMPT_MISFITS)
+        return evaluation.combined;
+      if (outcome == ATTEMPT_SPLIT_AN_AXIS)
+        continue;
+
+      *kernel = (GschedBoundKernel){
+        .ir = g_steal_pointer (&ir),
+        .memories = evaluation.memories,
+        .computed = evaluation.computed,
+      };
+      evaluation.memories = (GschedArgumentMemories){ 0 };
+      evaluation.computed = (GschedIrValues){ 0 };
+      return NULL;
+    }
+}

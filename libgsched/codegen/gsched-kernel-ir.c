@@ -1,0 +1,118 @@
+/* Makes and frees a kernel, and answers questions about it.
+ *
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ */
+
+#include "codegen/gsched-kernel-ir.h"
+
+/* An H100 does about 12 float operations in the time that it moves a byte, and a CPU about 8. */
+#define OPERATIONS_IN_A_BYTE 10
+/* For an element that is in a cache, with its address. */
+#define OPERATIONS_IN_A_LOAD 30
+
+GschedKernelIr *
+gsched_kernel_ir_new (void)
+{
+  return gsched_refcounted_new (GschedKernelIr);
+}
+
+GschedKernelIr *
+gsched_kernel_ir_ref (GschedKernelIr *kernel)
+{
+  return gsched_refcounted_ref (kernel);
+}
+
+static void
+kernel_clear (gpointer data)
+{
+  GschedKernelIr *kernel = data;
+
+  for (guint i = 0; i < GSCHED_MAX_TEMPLATE_OPERANDS; i++)
+    gsched_vector_clear (&kernel->operands[i].instructions);
+  gsched_vector_clear (&kernel->result.instructions);
+  gsched_vector_clear (&kernel->affines);
+  gsched_vector_clear (&kernel->arguments);
+}
+
+void
+gsched_kernel_ir_unref (GschedKernelIr *kernel)
+{
+  gsched_refcounted_unref (kernel, kernel_clear);
+}
+
+gint64
+gsched_kernel_ir_count (const GschedKernelIr *kernel, GschedAxisRole role)
+{
+  gint64 count = 1;
+
+  for (guint axis = kernel->first_axes[role]; axis < kernel->first_axes[role + 1]; axis++)
+    count *= kernel->lengths[axis];
+  return count;
+}
+
+guint64
+gsched_kernel_ir_estimate_work (const GschedKernelIr *kernel)
+{
+  double n_indices = 1;
+  double n_operations = kernel->result.instructions.len;
+
+  for (guint axis = 0; axis < kernel->n_axes; axis++)
+    n_indices *= (double) kernel->lengths[axis];
+
+  /* A product loads each element once for many multiplications. */
+  if (kernel->template == GSCHED_TEMPLATE_PRODUCT)
+    n_operations = 2;
+  else if (kernel->n_operands > 0)
+    n_operations = OPERATIONS_IN_A_LOAD + kernel->operands[0].instructions.len;
+  return (guint64) MIN (n_indices * n_operations / OPERATIONS_IN_A_BYTE, (double) GSCHED_MAX_BYTES);
+}
+
+/* Whether an address of a kernel with at most one axis runs through consecutive elements. */
+static gboolean
+is_consecutive (const GschedKernelIr *kernel, guint32 address, gint64 *first)
+{
+  const GschedInstruction *instruction = &kernel->result.instructions.data[address];
+  const GschedAffine *affine;
+
+  if (instruction->kind != GSCHED_INSTRUCTION_AFFINE)
+    return FALSE;
+  affine = &kernel->affines.data[instruction->affine];
+  *first = affine->offset;
+  return kernel->n_axes == 0 || affine->strides[0] == 1;
+}
+
+gboolean
+gsched_kernel_ir_is_copy (const GschedKernelIr *kernel, gint64 *source_first, gint64 *target_first)
+{
+  const GschedInstruction *value = &kernel->result.instructions.data[kernel->result.value];
+
+  if (kernel->template != GSCHED_TEMPLATE_MAP || kernel->n_axes > 1 || kernel->arguments.len != 2)
+    return FALSE;
+  if (kernel->arguments.data[0].dtype != kernel->arguments.data[1].dtype)
+    return FALSE;
+  if (value->kind != GSCHED_INSTRUCTION_LOAD || value->operands[1] != GSCHED_NONE)
+    return FALSE;
+  return is_consecutive (kernel, value->operands[0], source_first) &&
+         is_consecutive (kernel, kernel->result.address, target_first);
+}
+
+GschedScalar
+gsched_scalar_for_dtype (const GschedDtype *dtype)
+{
+  static const GschedScalar types[][2] = {
+    [GSCHED_NUMBER_SIGNED] = { GSCHED_SCALAR_I32, GSCHED_SCALAR_I64 },
+    [GSCHED_NUMBER_UNSIGNED] = { GSCHED_SCALAR_U32, GSCHED_SCALAR_U64 },
+    [GSCHED_NUMBER_FLOAT] = { GSCHED_SCALAR_F32, GSCHED_SCALAR_F64 },
+    [GSCHED_NUMBER_BOOL] = { GSCHED_SCALAR_BOOL },
+  };
+
+  return types[dtype->kind][dtype->bits == 64];
+}
+
+const char *
+gsched_scalar_get_name (GschedScalar type)
+{
+  static const char *const names[] = { "bool", "index", "i32", "u32", "i64", "u64", "f32", "f64" };
+
+  return names[type];
+}

@@ -1,0 +1,197 @@
+/* Finds the facts of all values in one pass from the operands to their users.
+ *
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ */
+
+#include "codegen/gsched-value-facts.h"
+
+/* A free value is computed again for each use, by a recursion. This bounds both. */
+#define MAX_FREE_DEPTH 24
+
+gboolean
+gsched_ir_is_rearrangement (const GschedIrValue *value)
+{
+  const GschedIrValue *source = value->operands[0];
+  guint32 seen = 0;
+
+  if (value->kind == GSCHED_IR_RESHAPE)
+    return TRUE;
+  if (value->view.padded_axes != 0)
+    return FALSE;
+
+  for (guint axis = 0; axis < value->rank; axis++)
+    {
+      GschedViewAxis moved = value->view.axes[axis];
+
+      if (gsched_ir_get_length (value, axis) == 1)
+        continue;
+      if (moved.source_axis == GSCHED_NONE || moved.step != 1 || (seen & 1U << moved.source_axis))
+        return FALSE;
+      seen |= 1U << moved.source_axis;
+    }
+  return gsched_ir_get_volume (value, 0, value->rank) == gsched_ir_get_volume (source, 0, source->rank);
+}
+
+/* By buffer: the statements that write it, ascending. */
+static GschedIndices *
+list_writers (const GschedIr *ir)
+{
+  GschedIndices *writers = g_new0 (GschedIndices, ir->buffers.len + 1);
+
+  for (guint32 position = 0; position < ir->statements.len; position++)
+    {
+      const GschedIrStatement *statement = &ir->statements.data[position];
+
+      for (guint32 i = 0; i < statement->n_uses; i++)
+        if (statement->uses[i].access & GSCHED_ACCESS_WRITE)
+          gsched_vector_push (&writers[statement->uses[i].buffer->index], position);
+    }
+  return writers;
+}
+
+static guint32
+find_read_expiry (const GschedIr *ir, const GschedIrValue *read, const GschedIndices *writers)
+{
+  guint32 low = 0;
+  guint32 high = writers->len;
+  guint32 expiry;
+
+  /* Find the first write after it. */
+  while (low < high)
+    {
+      guint32 middle = low + (high - low) / 2;
+
+      if (writers->data[middle] < read->position)
+        low = middle + 1;
+      else
+        high = middle;
+    }
+  if (low == writers->len)
+    return GSCHED_NONE;
+
+  /* In a later loop, that write also comes before all that the second round does. */
+  expiry = writers->data[low];
+  for (guint32 block = ir->statements.data[expiry].block; block != GSCHED_NONE && block >= read->position;
+       block = ir->statements.data[block].block)
+    if (ir->statements.data[block].kind == GSCHED_IR_LOOP)
+      expiry = block;
+  return expiry;
+}
+
+static void
+describe_read (const GschedIr *ir, const GschedIrValue *read, const GschedIndices *writers, GschedValueFacts *facts)
+{
+  const GschedIrBuffer *buffer = read->read.buffer;
+
+  facts->is_free = TRUE;
+  facts->n_cheap_steps = 0;
+  facts->expiry = find_read_expiry (ir, read, &writers[buffer->index]);
+  facts->is_constant = buffer->constant != NULL;
+  if (facts->is_constant)
+    facts->constant_bytes = g_bytes_get_size (buffer->constant);
+}
+
+static void
+describe_move (const GschedIrValue *value, const GschedValueFacts *source, GschedValueFacts *facts)
+{
+  gboolean is_padded = value->kind == GSCHED_IR_VIEW && value->view.padded_axes != 0;
+
+  facts->is_free = TRUE;
+  facts->depth = source->depth + 1;
+  facts->is_uniform = source->is_uniform && !is_padded;
+  facts->reads_nothing = source->reads_nothing;
+  facts->n_cheap_steps = source->n_cheap_steps;
+  facts->is_epilogue = source->is_epilogue && source->n_users == 1 && gsched_ir_is_rearrangement (value);
+}
+
+static void
+describe_map (const GschedIrValue *value, const GschedValueFacts *all, GschedValueFacts *facts)
+{
+  gboolean is_slow = (gsched_opcode_get_info (value->opcode)->flags & GSCHED_OPCODE_IS_SLOW) != 0;
+  const GschedValueFacts *varying = NULL;
+  guint n_varying = 0;
+  guint32 size = 1;
+
+  for (guint32 i = 0; i < value->n_operands; i++)
+    {
+      const GschedValueFacts *operand = &all[value->operands[i]->index];
+
+      facts->is_epilogue |= operand->is_epilogue && operand->n_users == 1;
+      size += operand->depth;
+      if (operand->is_uniform)
+        continue;
+      varying = operand;
+      n_varying++;
+    }
+
+  if (n_varying == 0)
+    {
+      facts->is_free = facts->is_uniform = facts->reads_nothing = TRUE;
+      facts->depth = size;
+    }
+  if (n_varying == 1 && !is_slow && varying->n_cheap_steps != GSCHED_NONE)
+    facts->n_cheap_steps = varying->n_cheap_steps + 1;
+}
+
+/* What any value with operands takes over from them. */
+static void
+inherit (const GschedIrValue *value, const GschedValueFacts *all, GschedValueFacts *facts)
+{
+  facts->is_constant = TRUE;
+  for (guint32 i = 0; i < value->n_operands; i++)
+    {
+      const GschedValueFacts *operand = &all[value->operands[i]->index];
+
+      facts->is_constant &= operand->is_constant;
+      facts->constant_bytes = MAX (facts->constant_bytes, operand->constant_bytes);
+      if (operand->is_free)
+        facts->expiry = MIN (facts->expiry, operand->expiry);
+    }
+}
+
+static void
+describe (const GschedIr *ir, const GschedIrValue *value, const GschedIndices *writers, GschedValueFacts *all)
+{
+  GschedValueFacts *facts = &all[value->index];
+
+  facts->n_cheap_steps = GSCHED_NONE;
+  facts->expiry = GSCHED_NONE;
+  inherit (value, all, facts);
+
+  if (value->kind == GSCHED_IR_READ)
+    describe_read (ir, value, writers, facts);
+  else if (value->kind == GSCHED_IR_LITERAL)
+    facts->is_free = facts->is_uniform = facts->reads_nothing = TRUE;
+  else if (value->kind == GSCHED_IR_IOTA)
+    facts->is_free = facts->reads_nothing = TRUE;
+  else if (gsched_ir_only_moves (value))
+    describe_move (value, &all[value->operands[0]->index], facts);
+  else if (value->kind == GSCHED_IR_MAP)
+    describe_map (value, all, facts);
+  else
+    facts->is_epilogue = value->kind == GSCHED_IR_PRODUCT || value->kind == GSCHED_IR_REDUCE;
+
+  if (facts->depth > MAX_FREE_DEPTH)
+    {
+      facts->is_too_deep = TRUE;
+      facts->is_free = facts->is_uniform = facts->reads_nothing = FALSE;
+      facts->depth = 0;
+    }
+}
+
+GschedValueFacts *
+gsched_value_facts_new (const GschedIr *ir)
+{
+  GschedValueFacts *facts = g_new0 (GschedValueFacts, ir->values.len + 1);
+  g_autofree GschedIndices *writers = list_writers (ir);
+
+  GSCHED_EACH (value, &ir->values)
+    for (guint32 i = 0; i < (*value)->n_operands; i++)
+      facts[(*value)->operands[i]->index].n_users++;
+  GSCHED_EACH (value, &ir->values)
+    describe (ir, *value, writers, facts);
+
+  for (guint32 buffer = 0; buffer < ir->buffers.len; buffer++)
+    gsched_vector_clear (&writers[buffer]);
+  return facts;
+}

@@ -1,0 +1,41 @@
+/* What fusion knows of each value from its operands and from the statements, before it has decided anything.
+ *
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ */
+
+#pragma once
+
+#include "ir/gsched-ir.h"
+
+typedef struct
+{
+  guint32 n_users;
+
+  /* It is a short chain of views, or of work on literals alone, so it may be computed wherever it is used. */
+  gboolean is_free;
+  guint32 depth;          /* of that chain */
+  gboolean is_uniform;    /* it is free, and made from literals alone */
+  gboolean reads_nothing; /* it is free, and takes no argument of a kernel */
+  gboolean is_too_deep;   /* it ends such a chain, by being stored */
+
+  guint32 n_cheap_steps; /* the quick opcodes that make it from one read and literals; GSCHED_NONE if that is not all */
+  gboolean is_epilogue;  /* it is made element by element from a product or a reduction that nothing else uses */
+
+  gboolean is_constant;
+  guint64 constant_bytes; /* of the largest constant buffer that it is made from */
+
+  /* The last position at which the buffers that it reads, directly or through views, still hold what it means. */
+  guint32 expiry;
+} GschedValueFacts;
+
+/* By value. */
+GschedValueFacts *gsched_value_facts_new (const GschedIr *ir);
+
+/* Whether the view or reshape has each element of its operand exactly once. */
+gboolean gsched_ir_is_rearrangement (const GschedIrValue *value);
+
+static inline gboolean
+gsched_ir_only_moves (const GschedIrValue *value)
+{
+  return value->kind == GSCHED_IR_VIEW || value->kind == GSCHED_IR_RESHAPE;
+}

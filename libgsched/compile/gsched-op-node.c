@@ -1,0 +1,313 @@
+/* Adds standard operators to a graph, and finds the shapes of their results.
+ *
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ */
+
+#include "compile/gsched-op-node.h"
+
+#include "graph/gsched-graph-builder.h"
+#include "ir/gsched-ir-statements.h"
+#include "ops/gsched-op-call.h"
+
+/* Of an argument that becomes an attribute. */
+#define MAX_ATTRIBUTE_COUNT 65536
+
+/* An operator on its way into a graph. */
+typedef struct
+{
+  GschedGraphDef *graph;
+  const GschedOpRequest *request;
+  GschedNamedValues attributes; /* those that were given */
+  GschedNamedValues all_attributes;
+  GSCHED_VECTOR (GschedArgument) args;
+  GschedIndices places;
+  GschedIr *ir;
+  GschedIrValue **values; /* by place */
+  GschedOpCall call;
+} Draft;
+
+static void
+draft_clear (Draft *draft)
+{
+  gsched_named_values_clear (&draft->attributes);
+  gsched_named_values_clear (&draft->all_attributes);
+  gsched_vector_clear (&draft->args);
+  gsched_vector_clear (&draft->places);
+  gsched_vector_clear (&draft->call.results);
+  g_clear_pointer (&draft->ir, gsched_ir_free);
+  g_free (draft->values);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (Draft, draft_clear)
+
+/* Whether a loop has begun since its elements became known, so that a later node may change them for the next round. */
+static gboolean
+may_change_between_rounds (GschedTensorDef *tensor)
+{
+  const GschedTensorDef *known = gsched_tensor_skip_ports (tensor);
+
+  for (const GschedNodeDef *block = known->graph->open_block; block != NULL; block = block->parent)
+    if (block->kind == GSCHED_NODE_LOOP && known->is_known && known->known_at < block->index)
+      return TRUE;
+  return FALSE;
+}
+
+/* Whether the elements are known at this point of the graph, and at most @most. */
+static gboolean
+recall_elements (GschedTensorDef *tensor, guint64 most, GschedValue *elements)
+{
+  const GschedArray *array;
+
+  tensor = gsched_tensor_skip_ports (tensor);
+  array = tensor->constant;
+  if (tensor->is_known && tensor->elements.len <= most)
+    {
+      gsched_value_copy (elements, &tensor->elements);
+      return TRUE;
+    }
+  if (array == NULL || array->type.n_elements > most || tensor->dtype->bits < 8)
+    return FALSE;
+  gsched_value_add_elements (elements, tensor->dtype, g_bytes_get_data (array->bytes, NULL), array->type.n_elements);
+  return TRUE;
+}
+
+static gboolean
+add_as_attribute (Draft *draft, GschedTensorDef *tensor, const char *name, GError **error)
+{
+  const GschedOpType *type = draft->request->type;
+  g_auto (GschedValue) value = { 0 };
+
+  if (gsched_named_values_find (&draft->attributes, name) != NULL)
+    return gsched_fail (error, INVALID, "%s: “%s” is given both as an argument and as an attribute", type->name, name);
+  if (!recall_elements (tensor, MAX_ATTRIBUTE_COUNT, &value))
+    return gsched_fail (
+        error, UNSUPPORTED,
+        "%s: Its “%s” must be a small constant, an attribute, or computed from shapes, and “%s” is none of these",
+        type->name, name, tensor->name);
+
+  /* From here on the loop may not write it. */
+  if (may_change_between_rounds (tensor))
+    gsched_tensor_skip_ports (tensor)->assumed_at = draft->graph->nodes.len;
+  return gsched_op_set_attribute (type, &draft->attributes, name, &value, error);
+}
+
+static gboolean
+add_arg (Draft *draft, guint place, GError **error)
+{
+  GschedTensorDef *tensor = draft->request->args[place];
+  GschedOpSlot slot = gsched_op_get_slot (draft->request->type, place);
+  GschedShape shape = { 0 };
+
+  if (!gsched_graph_def_check_owns (draft->graph, tensor, error))
+    return FALSE;
+  if (slot.attribute[0] != '\0')
+    return add_as_attribute (draft, tensor, slot.attribute, error);
+
+  GSCHED_EACH (term, &tensor->shape)
+    gsched_ir_shape_append (draft->ir, &shape, gsched_dim_from_term (draft->graph->algebra, term));
+  draft->values[place] =
+      gsched_ir_read (draft->ir,
+                      gsched_ir_add_buffer (draft->ir, tensor->dtype,
+                                            gsched_dims_multiply (draft->graph->algebra, shape.dims, shape.rank)),
+                      0, &shape);
+  gsched_vector_push (&draft->args, (GschedArgument){ tensor, GSCHED_ACCESS_READ });
+  gsched_vector_push (&draft->places, place);
+  draft->call.n_args = place + 1;
+  return TRUE;
+}
+
+static gboolean
+prepare (Draft *draft, GError **error)
+{
+  const GschedOpRequest *request = draft->request;
+
+  if (draft->graph->algebra == NULL)
+    draft->graph->algebra = gsched_algebra_new ();
+  draft->ir = gsched_ir_new (draft->graph->algebra);
+  draft->values = g_new0 (GschedIrValue *, request->n_args + 1);
+  draft->call = (GschedOpCall){
+    .type = request->type,
+    .attributes = &draft->all_attributes,
+    .ir = draft->ir,
+    .args = draft->values,
+    .n_wanted = request->results != NULL ? g_strv_length ((char **) request->results) : 0,
+  };
+  gsched_named_values_copy (&draft->attributes, request->attributes);
+  for (guint place = 0; place < request->n_args; place++)
+    if (request->args[place] != NULL && !add_arg (draft, place, error))
+      return FALSE;
+  gsched_named_values_copy (&draft->all_attributes, &draft->attributes);
+  gsched_op_add_defaults (request->type, &draft->all_attributes);
+  return TRUE;
+}
+
+/* Lengths with names are compared when the graph is compiled. */
+static gboolean
+check_target (Draft *draft, const GschedTensorDef *target, const GschedIrValue *result, GError **error)
+{
+  gboolean fits = target->dtype == result->dtype && target->shape.len == result->rank;
+
+  for (guint axis = 0; fits && axis < result->rank; axis++)
+    fits = !gsched_dims_differ (gsched_dim_from_term (draft->graph->algebra, &target->shape.data[axis]),
+                                result->dims[axis]);
+  return fits || gsched_fail (error, INVALID, "%s: Its result is %s, which does not fit “%s”",
+                              draft->request->type->name, gsched_ir_describe (result), target->name);
+}
+
+static gboolean
+add_result (Draft *draft, guint index, GschedValue *shape, GError **error)
+{
+  const char *name =
+      draft->call.n_wanted > 0 && draft->request->results[index][0] != '\0' ? draft->request->results[index] : NULL;
+  GschedTensorDef *tensor = name != NULL ? g_hash_table_lookup (draft->graph->tensors_by_name, name) : NULL;
+  const GschedIrValue *result = draft->call.results.data[index].value;
+
+  for (guint axis = 0; axis < result->rank; axis++)
+    gsched_dim_append_to (draft->graph->algebra, result->dims[axis], shape);
+  if (tensor != NULL && !check_target (draft, tensor, result, error))
+    return FALSE;
+  if (tensor == NULL)
+    tensor = gsched_graph_def_add_tensor (draft->graph, name, result->dtype, shape, GSCHED_ROLE_TEMPORARY, error);
+  gsched_vector_push (&draft->args, (GschedArgument){ tensor, GSCHED_ACCESS_WRITE });
+  return tensor != NULL;
+}
+
+/* A parameter need not be a whole number, as the arithmetic of lengths assumes. */
+static gboolean
+mentions_params (const GschedGraphDef *graph, const GschedValue *value)
+{
+  GSCHED_EACH (term, value)
+    GSCHED_EACH (param, &graph->params)
+      if (term->expression != NULL && strstr (term->expression, param->name) != NULL)
+        return TRUE;
+  return FALSE;
+}
+
+static void
+remember_elements (GschedNodeDef *constant)
+{
+  const GschedValue *value = gsched_named_values_find (&constant->attributes, "value");
+  GschedTensorDef *result = constant->args.data->tensor;
+
+  if (result->base != NULL || mentions_params (constant->graph, value))
+    return;
+  result->is_known = TRUE;
+  result->known_at = constant->index;
+  gsched_value_clear (&result->elements);
+  gsched_value_copy (&result->elements, value);
+  GSCHED_EACH (term, &result->elements)
+    {
+      guint64 stored;
+
+      if (term->expression == NULL && gsched_number_store (term->number, result->dtype, &stored, NULL))
+        term->number = gsched_number_load (result->dtype, &stored);
+    }
+}
+
+/* Takes over the draft's places and attributes. */
+static GschedNodeDef *
+append (Draft *draft, const GschedOpType *type, const char *name, guint32 n_earlier_tensors, GError **error)
+{
+  GschedNodeDef *node = gsched_graph_def_add_node (draft->graph, name, draft->request->type->name, GSCHED_NODE_OPERATOR,
+                                                   draft->args.data, draft->args.len, error);
+
+  if (node == NULL)
+    return NULL;
+  node->type = type;
+  node->places = draft->places;
+  node->attributes = draft->attributes;
+  node->n_declared = draft->graph->tensors.len - n_earlier_tensors;
+  draft->places = (GschedIndices){ 0 };
+  draft->attributes = (GschedNamedValues){ 0 };
+  if (g_str_equal (type->name, "Constant"))
+    remember_elements (node);
+  return node;
+}
+
+static GschedNodeDef *
+build (Draft *draft, GError **error)
+{
+  guint32 n_tensors = draft->graph->tensors.len;
+
+  if (!prepare (draft, error))
+    return NULL;
+  if (!gsched_op_call (&draft->call, error))
+    return NULL;
+  for (guint index = 0; index < draft->call.results.len; index++)
+    {
+      g_auto (GschedValue) shape = { 0 };
+
+      if (!add_result (draft, index, &shape, error))
+        return NULL;
+    }
+  return append (draft, draft->request->type, draft->request->name, n_tensors, error);
+}
+
+GschedNodeDef *
+gsched_graph_def_add_operator (GschedGraphDef *graph, const GschedOpRequest *request, GError **error)
+{
+  guint32 n_tensors = graph->tensors.len, n_nodes = graph->nodes.len;
+  g_auto (Draft) draft = { .graph = graph, .request = request };
+  g_autoptr (GError) cause = NULL;
+  GschedNodeDef *node = build (&draft, &cause);
+
+  if (node != NULL)
+    return node;
+  gsched_graph_def_truncate (graph, n_tensors, n_nodes, graph->params.len);
+  if (cause != NULL && request->name != NULL && g_utf8_validate (request->name, -1, NULL) &&
+      !g_str_has_prefix (cause->message, "Node “"))
+    g_prefix_error (&cause, "Node “%s”: ", request->name);
+  gsched_propagate_copy (error, cause);
+  return NULL;
+}
+
+static gboolean
+parse_attribute (const GschedOpType *type, const char *text, GschedNamedValues *attributes, GError **error)
+{
+  g_auto (GStrv) halves = g_strsplit (text, "=", 2);
+  g_auto (GschedValue) value = { 0 };
+
+  if (!gsched_check_name (text, "attribute", error))
+    return FALSE;
+  if (halves[1] == NULL)
+    return gsched_fail (error, INVALID, "%s: An attribute is written as in “strides=2,2”, and “%s” was given",
+                        type->name, text);
+  if (halves[1][strspn (halves[1], "[] ")] != '\0' && !gsched_value_add_list (&value, halves[1], error))
+    return gsched_fail_in (error, "%s: “%s”: ", type->name, halves[0]);
+  return gsched_op_set_attribute (type, attributes, g_strstrip (halves[0]), &value, error);
+}
+
+GschedNodeDef *
+gsched_graph_def_parse_operator (
+    GschedGraphDef *graph, const char *op, const char *const *attributes, GschedOpRequest request, GError **error)
+{
+  g_auto (GschedNamedValues) parsed = { 0 };
+
+  request.type = gsched_op_find (op, error);
+  if (request.type == NULL)
+    return NULL;
+  for (gsize i = 0; attributes != NULL && attributes[i] != NULL; i++)
+    if (!parse_attribute (request.type, attributes[i], &parsed, error))
+      return NULL;
+  request.attributes = &parsed;
+  return gsched_graph_def_add_operator (graph, &request, error);
+}
+
+GschedTensorDef *
+gsched_graph_def_expose (GschedGraphDef *graph, const char *name, GschedTensorDef *tensor, GError **error)
+{
+  GschedOpRequest identity = { .args = &tensor, .n_args = 1, .results = (const char *[]){ name, NULL } };
+  GschedTensorDef *output;
+
+  if (!gsched_check_name (name, "tensor", error) || !gsched_graph_def_check_owns (graph, tensor, error))
+    return NULL;
+  output = gsched_graph_def_add_tensor (graph, name, tensor->dtype, &tensor->shape, GSCHED_ROLE_OUTPUT, error);
+  if (output == NULL)
+    return NULL;
+  if (gsched_graph_def_parse_operator (graph, "Identity", NULL, identity, error) == NULL)
+    {
+      gsched_graph_def_truncate (graph, output->index, graph->nodes.len, graph->params.len);
+      return NULL;
+    }
+  return output;
+}

@@ -1,0 +1,213 @@
+/* Makes and frees a tensor IR, and keeps its values, their shapes and its first failure.
+ *
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ */
+
+#include "ir/gsched-ir.h"
+
+GschedIr *
+gsched_ir_new (GschedAlgebra *algebra)
+{
+  GschedIr *ir = g_new0 (GschedIr, 1);
+
+  ir->algebra = algebra;
+  ir->block = GSCHED_NONE;
+  ir->allocations = g_ptr_array_new_with_free_func (g_free);
+  ir->placeholder = gsched_ir_allocate (ir, sizeof (GschedIrValue));
+  *ir->placeholder = (GschedIrValue){ .ir = ir, .index = GSCHED_NONE, .kind = GSCHED_IR_LITERAL, .dtype = GSCHED_F32 };
+  return ir;
+}
+
+void
+gsched_ir_free (GschedIr *ir)
+{
+  GSCHED_EACH (buffer, &ir->buffers)
+    g_clear_pointer (&(*buffer)->constant, g_bytes_unref);
+  gsched_vector_clear (&ir->values);
+  gsched_vector_clear (&ir->buffers);
+  gsched_vector_clear (&ir->statements);
+  g_clear_error (&ir->error);
+  g_ptr_array_unref (ir->allocations);
+  g_free (ir);
+}
+
+gpointer
+gsched_ir_allocate (GschedIr *ir, gsize size)
+{
+  gpointer memory = g_malloc0 (MAX (size, 1));
+
+  g_ptr_array_add (ir->allocations, memory);
+  return memory;
+}
+
+gpointer
+gsched_ir_keep (GschedIr *ir, gconstpointer bytes, gsize size)
+{
+  if (size == 0)
+    return NULL;
+  return memcpy (gsched_ir_allocate (ir, size), bytes, size);
+}
+
+GschedIrValue *
+gsched_ir_fail (GschedIr *ir, const char *format, ...)
+{
+  va_list args;
+
+  if (gsched_ir_has_failed (ir))
+    return ir->placeholder;
+
+  va_start (args, format);
+  ir->error = g_error_new_valist (GSCHED_ERROR, GSCHED_ERROR_INVALID, format, args);
+  va_end (args);
+  return ir->placeholder;
+}
+
+gboolean
+gsched_ir_has_failed (GschedIr *ir)
+{
+  /* The algebra forgets its failure when it is asked, so it is asked even after one of the IR's own. */
+  gsched_algebra_check (ir->algebra, ir->error == NULL ? &ir->error : NULL);
+  return ir->error != NULL;
+}
+
+/* A view may have far more elements than any memory, but their number must leave room for arithmetic in 64 bits. */
+static gboolean
+check_shape (GschedIr *ir, const GschedDtype *dtype, const GschedShape *shape)
+{
+  const gint64 max_elements = (gint64) 1 << 60;
+  gint64 count = 1;
+
+  for (guint axis = 0; axis < shape->rank; axis++)
+    {
+      GschedDim length = shape->dims[axis];
+
+      if (length.atoms != NULL || length.addend == 0)
+        continue;
+      if (length.addend < 0 || __builtin_mul_overflow (count, length.addend, &count) || count > max_elements)
+        {
+          gsched_ir_fail (ir, "Its result would be %s", gsched_ir_describe_type (ir, dtype, shape));
+          return FALSE;
+        }
+    }
+  return TRUE;
+}
+
+/* Most values have the shape of their first operand, and share its array. */
+static const GschedDim *
+keep_dims (GschedIr *ir, const GschedShape *shape, const GschedIrValue *like)
+{
+  gboolean is_alike = like != NULL && like->rank == shape->rank;
+
+  for (guint axis = 0; is_alike && axis < shape->rank; axis++)
+    is_alike = gsched_dims_equal (like->dims[axis], shape->dims[axis]);
+  if (is_alike)
+    return like->dims;
+  return gsched_ir_keep (ir, shape->dims, shape->rank * sizeof (GschedDim));
+}
+
+GschedIrValue *
+gsched_ir_add_value (GschedIr *ir,
+                     GschedIrKind kind,
+                     const GschedDtype *dtype,
+                     const GschedShape *shape,
+                     GschedIrValue *const *operands,
+                     guint32 n_operands)
+{
+  GschedIrValue *value;
+
+  if (gsched_ir_has_failed (ir) || !check_shape (ir, dtype, shape))
+    return ir->placeholder;
+
+  value = gsched_ir_allocate (ir, sizeof (GschedIrValue) + n_operands * sizeof (GschedIrValue *));
+  *value = (GschedIrValue){
+    .ir = ir,
+    .index = ir->values.len,
+    .kind = kind,
+    .dtype = dtype,
+    .rank = shape->rank,
+    .dims = keep_dims (ir, shape, n_operands > 0 ? operands[0] : NULL),
+    .n_operands = n_operands,
+    .operands = (GschedIrValue **) (value + 1),
+    .position = ir->position,
+    .block = ir->block,
+    .origin = ir->origin,
+  };
+  for (guint32 i = 0; i < n_operands; i++)
+    value->operands[i] = operands[i];
+  gsched_vector_push (&ir->values, value);
+  return value;
+}
+
+GschedShape
+gsched_ir_get_shape (const GschedIrValue *value)
+{
+  GschedShape shape = { 0 };
+
+  gsched_ir_shape_append_axes (&shape, value, 0, value->rank);
+  return shape;
+}
+
+void
+gsched_ir_shape_append (GschedIr *ir, GschedShape *shape, GschedDim length)
+{
+  if (shape->rank == GSCHED_MAX_RANK)
+    {
+      gsched_ir_fail (ir, "It would need more than %d axes", GSCHED_MAX_RANK);
+      return;
+    }
+  shape->dims[shape->rank++] = length;
+}
+
+void
+gsched_ir_shape_append_axes (GschedShape *shape, const GschedIrValue *value, guint first, guint past)
+{
+  /* The placeholder lacks the axes that its caller counts on. */
+  for (guint axis = first; axis < MIN (past, value->rank); axis++)
+    gsched_ir_shape_append (value->ir, shape, value->dims[axis]);
+}
+
+guint
+gsched_ir_check_axis (GschedIr *ir, gint64 axis, guint rank)
+{
+  if (axis < -(gint64) rank || axis >= (gint64) rank)
+    {
+      gsched_ir_fail (ir, "There is no axis %" G_GINT64_FORMAT " among %u", axis, rank);
+      return 0;
+    }
+  return axis < 0 ? axis + rank : axis;
+}
+
+GschedDim
+gsched_ir_get_dim (const GschedIrValue *value, gint64 axis)
+{
+  guint index = gsched_ir_check_axis (value->ir, axis, value->rank);
+
+  if (value->ir->error != NULL)
+    return gsched_dim (1);
+  return value->dims[index];
+}
+
+GschedDim
+gsched_ir_count_elements (const GschedIrValue *value)
+{
+  return gsched_dims_multiply (value->ir->algebra, value->dims, value->rank);
+}
+
+gboolean
+gsched_ir_is_empty (const GschedIrValue *value)
+{
+  for (guint axis = 0; axis < value->rank; axis++)
+    if (gsched_dim_is (value->dims[axis], 0))
+      return TRUE;
+  return FALSE;
+}
+
+gint64
+gsched_ir_get_volume (const GschedIrValue *value, guint first, guint past)
+{
+  gint64 volume = 1;
+
+  for (guint axis = first; axis < past; axis++)
+    volume *= gsched_ir_get_length (value, axis);
+  return volume;
+}

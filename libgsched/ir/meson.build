@@ -1,0 +1,9 @@
+internal_sources += files(
+  'gsched-ir-combining.c',
+  'gsched-ir-maps.c',
+  'gsched-ir-print.c',
+  'gsched-ir-statements.c',
+  'gsched-ir-views.c',
+  'gsched-ir.c',
+  'gsched-opcode.c',
+)
