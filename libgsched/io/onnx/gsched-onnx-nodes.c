@@ -122,8 +122,11 @@ read_attribute (const Translator *self, GschedOnnxNode *node, const Onnx__Attrib
     }
   if (!read_numbers (attribute, &value))
     return gsched_fail (error, UNSUPPORTED, "%s: “%s” holds neither numbers nor a word", node->type->name, name);
-  if (is_op (node, "Cast") && g_str_equal (name, "to"))
-    return set_dtype (node, name, gsched_onnx_find_dtype (attribute->i, error), error);
+  if (g_strv_contains ((const char *[]){ "to", "dtype", "output_dtype", "output_datatype", "stash_type", "precision",
+                                         "softmax_precision", NULL },
+                       name))
+    return attribute->i == 0 || gsched_op_set_attribute (node->type, &node->attributes, name, &value, NULL) ||
+           set_dtype (node, name, gsched_onnx_find_dtype (attribute->i, error), error);
   if (is_op (node, "Constant") && (g_str_has_prefix (name, "value_int") || g_str_has_prefix (name, "value_float")))
     return set_listed_constant (node, name, &value, error);
   return gsched_op_set_attribute (node->type, &node->attributes, name, &value, error);
@@ -138,7 +141,7 @@ translate_node (const Translator *self, GschedOnnxNode *node)
   if (node->type == NULL)
     return;
   /* Before opset 13, Softmax works on all the axes from "axis" on. */
-  if (is_op (node, "Softmax") && self->opset < 13)
+  if ((g_str_has_suffix (proto->op_type, "Softmax") || is_op (node, "Hardmax")) && self->opset < 13)
     {
       gsched_named_values_set (&node->attributes, "axis", &GSCHED_VALUE_OF (gsched_number_from_int (1)));
       gsched_named_values_set (&node->attributes, "flatten", &GSCHED_VALUE_OF (gsched_number_from_int (1)));
@@ -154,12 +157,12 @@ translate_node (const Translator *self, GschedOnnxNode *node)
   if (is_op (node, "Cast") && proto->n_attribute == 0)
     g_hash_table_add (self->problems, g_strdup ("Cast without “to”"));
 
-  /* Only Split has several results here. The optional outputs of others are dropped if nothing uses them. */
+  /* Optional outputs are dropped if nothing uses them. */
   node->n_outputs = proto->n_output;
   while (!is_op (node, "Split") && node->n_outputs > 1 &&
          !g_hash_table_contains (self->used, proto->output[node->n_outputs - 1]))
     node->n_outputs--;
-  if (node->n_outputs == 0 || (node->n_outputs > 1 && !is_op (node, "Split")))
+  if (node->n_outputs == 0)
     g_hash_table_add (self->problems,
                       g_strdup_printf ("%s with %zu outputs in use", node->type->name, node->n_outputs));
 }

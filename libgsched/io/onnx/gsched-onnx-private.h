@@ -10,7 +10,7 @@
 #include "onnx.pb-c.h"
 #include "ops/gsched-op.h"
 
-#define GSCHED_ONNX_LAST_OPSET 21
+#define GSCHED_ONNX_LAST_OPSET 26
 
 /* Every string of the result is UTF-8, and every name is set. */
 Onnx__ModelProto *gsched_onnx_parse (GBytes *bytes, GError **error);
