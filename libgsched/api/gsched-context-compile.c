@@ -129,6 +129,7 @@ compile (
     .params = &options->params,
     .effort = options->effort,
     .model = options->machine != NULL ? gsched_machine_get_model (options->machine) : NULL,
+    .cancellable = cancellable,
   };
   GschedEngine *engine = gsched_context_get_engine (self);
   g_autoptr (GschedPlan) plan = NULL;

@@ -209,6 +209,16 @@ take_back (Sequencer *self, guint32 first, guint32 first_buffer)
 }
 
 static void
+add_statement (Sequencer *self, const GschedIrStatement *statement)
+{
+  GschedFusedStep step = { .statement = statement, .origin = statement->origin };
+
+  if (statement->kind == GSCHED_IR_STORE)
+    add_part (&step, step.origin);
+  gsched_vector_push (self->steps, step);
+}
+
+static void
 add_store (Sequencer *self, const GschedIrStatement *store)
 {
   GschedLocation target = { .buffer = store->uses->buffer, .first = store->first };
@@ -217,6 +227,8 @@ add_store (Sequencer *self, const GschedIrStatement *store)
   guint32 first_buffer = self->ir->buffers.len;
   GschedLocation home = self->homes[value->index];
 
+  if (gsched_ir_is_empty (value) && target.buffer->tensor != NULL)
+    add_statement (self, store);
   if (gsched_ir_is_empty (value) || lies_at (self, value, target))
     return;
 
@@ -255,6 +267,6 @@ gsched_fuse (GschedIr *ir, const GschedTarget *target, GschedFusedSteps *steps)
       if (statement->kind == GSCHED_IR_STORE)
         add_store (&self, statement);
       else
-        gsched_vector_push (steps, (GschedFusedStep){ .statement = statement, .origin = statement->origin });
+        add_statement (&self, statement);
     }
 }

@@ -12,7 +12,7 @@
 
 typedef struct
 {
-  const GschedIrStatement *statement; /* one that is no store; NULL for a kernel */
+  const GschedIrStatement *statement; /* NULL for a kernel. A store is here only if it writes an empty tensor */
   GschedBoundKernel kernel;
   const GschedIrOrigin *origin;                 /* of its last part, whose device all have. May be NULL */
   GSCHED_VECTOR (const GschedIrOrigin *) parts; /* the operators whose work a kernel does, in their order */

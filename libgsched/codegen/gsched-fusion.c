@@ -185,7 +185,7 @@ has_room_for (const Fusion *fusion, const GschedIrValue *value, const Kernel *ke
 static gboolean
 is_worth_folding (const GschedIrValue *value, const GschedValueFacts *facts)
 {
-  guint64 max_bytes = MAX (GSCHED_SMALL_CONSTANT_BYTES, GSCHED_MAX_CONSTANT_GROWTH * facts->constant_bytes);
+  guint64 max_bytes = gsched_get_max_folded_bytes (facts->constant_bytes);
 
   return facts->is_constant && (guint64) count_elements (value) <= max_bytes / gsched_dtype_size (value->dtype);
 }

@@ -26,6 +26,12 @@ typedef struct
 #define GSCHED_SMALL_CONSTANT_BYTES (64 * GSCHED_KIB)
 #define GSCHED_MAX_CONSTANT_GROWTH 4
 
+static inline guint64
+gsched_get_max_folded_bytes (guint64 source_bytes)
+{
+  return MAX (GSCHED_SMALL_CONSTANT_BYTES, GSCHED_MAX_CONSTANT_GROWTH * source_bytes);
+}
+
 /* Returns, by value, where it is stored; the buffer is NULL for one that is not. That is a buffer which this adds to
  * the IR, or else the target of a store statement, which then has nothing left to do. All lengths are numbers. */
 GschedLocation *gsched_fusion_decide (GschedIr *ir, const GschedTarget *target);

@@ -96,6 +96,46 @@ gsched_kernel_ir_is_copy (const GschedKernelIr *kernel, gint64 *source_first, gi
          is_consecutive (kernel, kernel->result.address, target_first);
 }
 
+/* Adds the numbers that follow @checksum. */
+#define ADD_NUMBERS(checksum, ...)                                                                                     \
+  g_checksum_update (checksum, (const guchar *) (const guint64[]){ __VA_ARGS__ },                                      \
+                     sizeof ((const guint64[]){ __VA_ARGS__ }))
+
+static void
+add_formula_to_checksum (const GschedFormula *formula, GChecksum *checksum)
+{
+  ADD_NUMBERS (checksum, formula->instructions.len, formula->value, formula->address, formula->mask);
+  GSCHED_EACH (instruction, &formula->instructions)
+    {
+      ADD_NUMBERS (checksum, instruction->kind | instruction->type << 8 | instruction->opcode << 16,
+                   (guint64) instruction->affine << 32 | instruction->argument, (guintptr) instruction->dtype,
+                   instruction->number.u);
+      g_checksum_update (checksum, (const guchar *) instruction->operands, sizeof instruction->operands);
+    }
+}
+
+void
+gsched_kernel_ir_add_to_checksum (const GschedKernelIr *kernel, GChecksum *checksum)
+{
+  gssize axes_bytes = (gssize) (kernel->n_axes * sizeof (gint64));
+
+  ADD_NUMBERS (checksum, kernel->template, kernel->opcode, kernel->is_descending, kernel->combined, kernel->affines.len,
+               kernel->arguments.len);
+  g_checksum_update (checksum, (const guchar *) kernel->first_axes, sizeof kernel->first_axes);
+  g_checksum_update (checksum, (const guchar *) kernel->lengths, axes_bytes);
+  GSCHED_EACH (affine, &kernel->affines)
+    {
+      ADD_NUMBERS (checksum, affine->offset);
+      g_checksum_update (checksum, (const guchar *) affine->strides, axes_bytes);
+    }
+  GSCHED_EACH (argument, &kernel->arguments)
+    ADD_NUMBERS (checksum, (guintptr) argument->dtype, argument->count);
+
+  for (guint i = 0; i < kernel->n_operands; i++)
+    add_formula_to_checksum (&kernel->operands[i], checksum);
+  add_formula_to_checksum (&kernel->result, checksum);
+}
+
 GschedScalar
 gsched_scalar_for_dtype (const GschedDtype *dtype)
 {

@@ -147,6 +147,8 @@ gint64 gsched_kernel_ir_count (const GschedKernelIr *kernel, GschedAxisRole role
 guint64 gsched_kernel_ir_estimate_work (const GschedKernelIr *kernel);
 /* Whether it only copies consecutive elements of its first argument to its last. If so, it tells where they start. */
 gboolean gsched_kernel_ir_is_copy (const GschedKernelIr *kernel, gint64 *source_first, gint64 *target_first);
+/* Adds all that decides its results. That holds within one process. */
+void gsched_kernel_ir_add_to_checksum (const GschedKernelIr *kernel, GChecksum *checksum);
 
 GschedScalar gsched_scalar_for_dtype (const GschedDtype *dtype);
 const char *gsched_scalar_get_name (GschedScalar type);

@@ -7,6 +7,9 @@
 
 #include "base/gsched-limits.h"
 
+/* Drivers that push descriptors take at least 32 at once. */
+#define GSCHED_MAX_KERNEL_ARGUMENTS 28
+
 typedef struct
 {
   gboolean has_gpu;          /* a real one, which wants many workgroups */

@@ -9,6 +9,7 @@ internal_sources += files(
   'cpu/gsched-lanes-arithmetic.c',
   'cpu/gsched-lanes-conversions.c',
   'gsched-evaluation.c',
+  'gsched-folding.c',
   'gsched-formula-builder.c',
   'gsched-fused.c',
   'gsched-fusion.c',

@@ -1,4 +1,4 @@
-/* Finds what the kernels are for, and takes a graph through translation and fusion.
+/* Finds what the kernels are for, and takes a graph through translation, fusion and constant folding.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -7,9 +7,6 @@
 
 #include "compile/gsched-translation.h"
 #include "device/cpu/gsched-cpu.h"
-
-/* Drivers that push descriptors take at least 32 at once. */
-#define MAX_ARGUMENTS 28
 
 gboolean
 gsched_graph_has_operators (const GschedGraphDef *graph)
@@ -69,23 +66,23 @@ describe_gpus (GschedExpansion *expansion, const GschedMachineModel *model, gboo
 }
 
 static gboolean
-find_target (GschedExpansion *expansion, GschedCompilation *compilation, const GschedGraphDef *graph, GError **error)
+find_target (GschedExpansion *expansion, const GschedExpansionRequest *request, GError **error)
 {
-  GschedEngine *engine = compilation->engine;
+  GschedEngine *engine = request->engine;
   GschedTarget *target = &expansion->target;
   g_autoptr (GschedMachineModel) model = NULL;
   gboolean may_use_gpu = FALSE;
   gboolean asks_for_gpu = FALSE;
 
-  GSCHED_EACH (node, &graph->nodes)
+  GSCHED_EACH (node, &request->graph->nodes)
     if ((*node)->kind == GSCHED_NODE_OPERATOR)
       {
         may_use_gpu |= g_strcmp0 (gsched_node_def_find_pin (*node), "cpu") != 0;
         asks_for_gpu |= gsched_node_def_asks_for_gpu (*node);
       }
 
-  if (compilation->is_described)
-    model = gsched_machine_model_ref (compilation->model);
+  if (request->described != NULL)
+    model = gsched_machine_model_ref (request->described);
   else if (may_use_gpu && !gsched_device_list_require_gpus (engine->devices, error))
     return FALSE;
   else
@@ -94,35 +91,44 @@ find_target (GschedExpansion *expansion, GschedCompilation *compilation, const G
   gsched_limits_init (&target->limits);
   describe_gpus (expansion, model, asks_for_gpu);
   target->n_workers = gsched_cpu_get_n_workers (gsched_engine_get_device (engine, GSCHED_HOST)->backend);
-  target->max_arguments = MIN (MAX_ARGUMENTS, target->limits.max_storage_buffers);
+  target->max_arguments = MIN (GSCHED_MAX_KERNEL_ARGUMENTS, target->limits.max_storage_buffers);
   target->fuses = !(engine->debug & (GSCHED_DEBUG_UNFUSED | GSCHED_DEBUG_SERIAL | GSCHED_DEBUG_NAN));
   return TRUE;
 }
 
 gboolean
-gsched_expansion_init (GschedExpansion *expansion,
-                       GschedCompilation *compilation,
-                       const GschedGraphDef *graph,
-                       const GschedResolvedTensor *resolved,
-                       const guint8 *needs_zeros,
-                       const GschedScope *shape_scope,
-                       GError **error)
+gsched_expansion_init (GschedExpansion *expansion, const GschedExpansionRequest *request, GError **error)
 {
-  GschedTranslationRequest request = {
-    .graph = graph,
-    .resolved = resolved,
-    .needs_zeros = needs_zeros,
-    .scope = shape_scope,
-    .checks_results = (compilation->engine->debug & GSCHED_DEBUG_NAN) != 0,
+  GschedTranslationRequest translation = {
+    .graph = request->graph,
+    .resolved = request->resolved,
+    .needs_zeros = request->needs_zeros,
+    .scope = request->scope,
+    .checks_results = (request->engine->debug & GSCHED_DEBUG_NAN) != 0,
+  };
+  GschedFoldingRequest folding = {
+    .cache = request->graph->constants,
+    .held = &expansion->folded,
+    .cancellable = request->cancellable,
   };
 
   expansion->algebra = gsched_algebra_new ();
   expansion->ir = gsched_ir_new (expansion->algebra);
-  if (!find_target (expansion, compilation, graph, error) || !gsched_translate (expansion->ir, &request, error))
+  expansion->locations = g_new0 (GschedLocation, request->graph->tensors.len + 1);
+  if (!find_target (expansion, request, error) ||
+      !gsched_translate (expansion->ir, &translation, expansion->locations, error))
     return FALSE;
 
   gsched_fuse (expansion->ir, &expansion->target, &expansion->steps);
-  return TRUE;
+  return gsched_fold_constants (expansion->ir, &expansion->steps, &folding, error);
+}
+
+gboolean
+gsched_expansion_wants_shader (const GschedExpansion *expansion, const GschedIrOrigin *origin)
+{
+  if (gsched_node_def_asks_for_gpu (origin->node))
+    return TRUE;
+  return !expansion->prefers_cpu && g_strcmp0 (origin->device, "cpu") != 0;
 }
 
 void
@@ -131,7 +137,12 @@ gsched_expansion_clear (GschedExpansion *expansion)
   gsched_fused_steps_clear (&expansion->steps);
   g_clear_pointer (&expansion->ir, gsched_ir_free);
   g_clear_pointer (&expansion->algebra, gsched_algebra_free);
+  GSCHED_EACH (constant, &expansion->folded)
+    gsched_cached_constant_release (*constant);
+  gsched_vector_clear (&expansion->folded);
+  g_clear_pointer (&expansion->locations, g_free);
   g_clear_pointer (&expansion->buffers, g_free);
+  g_clear_pointer (&expansion->tensors, g_free);
   g_clear_pointer (&expansion->n_kernels, g_free);
   g_clear_pointer (&expansion->n_lowered, g_free);
 }

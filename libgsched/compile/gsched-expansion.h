@@ -8,7 +8,7 @@
 
 #pragma once
 
-#include "codegen/gsched-fused.h"
+#include "codegen/gsched-folding.h"
 #include "compile/gsched-compilation.h"
 #include "compile/gsched-resolved-tensors.h"
 
@@ -18,11 +18,14 @@ typedef struct
   GschedAlgebra *algebra;
   GschedIr *ir;
   GschedFusedSteps steps;
+  GschedLocation *locations; /* by root tensor: where it lies in the IR. The buffer is NULL if it needs no memory */
+  GschedCachedConstants folded;
   GschedTarget target;
   gboolean prefers_cpu; /* only a node that asks for a GPU needs a shader */
 
   /* While it is lowered. */
   GschedResolvedTensor *buffers; /* by buffer of the IR: where it lies in the program. The type has only its bytes */
+  GschedResolvedTensor *tensors; /* by tensor: the same, since one may lie in another's root. It borrows the shapes */
   guint32 *n_kernels;            /* by node of the graph: the steps whose origin it is */
   guint32 *n_lowered;            /* and how many of those have become nodes */
   guint32 next_step;
@@ -32,14 +35,22 @@ gboolean gsched_graph_has_operators (const GschedGraphDef *graph);
 /* Whether a pin or a cost names a device other than the CPU. */
 gboolean gsched_node_def_asks_for_gpu (const GschedNodeDef *node);
 
-/* @needs_zeros is by tensor. The expansion is to be cleared, also after a failure. */
-gboolean gsched_expansion_init (GschedExpansion *expansion,
-                                GschedCompilation *compilation,
-                                const GschedGraphDef *graph,
-                                const GschedResolvedTensor *resolved,
-                                const guint8 *needs_zeros,
-                                const GschedScope *shape_scope,
-                                GError **error);
+/* It borrows all of its members. */
+typedef struct
+{
+  GschedEngine *engine;
+  GschedMachineModel *described; /* NULL for the engine's own machine */
+  const GschedGraphDef *graph;
+  const GschedResolvedTensor *resolved; /* by tensor */
+  const guint8 *needs_zeros;            /* by tensor */
+  const GschedScope *scope;             /* for the operators' attributes */
+  GCancellable *cancellable;
+} GschedExpansionRequest;
+
+/* The expansion is to be cleared, also after a failure. */
+gboolean gsched_expansion_init (GschedExpansion *expansion, const GschedExpansionRequest *request, GError **error);
+/* Whether a kernel of that operator may run on a GPU. */
+gboolean gsched_expansion_wants_shader (const GschedExpansion *expansion, const GschedIrOrigin *origin);
 void gsched_expansion_clear (GschedExpansion *expansion);
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (GschedExpansion, gsched_expansion_clear)

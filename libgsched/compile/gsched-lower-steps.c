@@ -35,7 +35,9 @@ place_buffer (const GschedLowerer *lowerer, const GschedIrBuffer *buffer, const 
 
   if (placed->root != GSCHED_NONE)
     return TRUE;
-  if (tensor != NULL)
+
+  /* A temporary that has been folded needs a root that is a constant. */
+  if (tensor != NULL && (tensor->constant != NULL || buffer->constant == NULL))
     {
       *placed = lowerer->resolved[tensor->index];
       return TRUE;
@@ -50,6 +52,31 @@ place_buffer (const GschedLowerer *lowerer, const GschedIrBuffer *buffer, const 
   if (buffer->constant != NULL)
     add_constant_port (program, buffer, placed->root);
   return TRUE;
+}
+
+/* A tensor moves with its root, which may be a folded constant now, or the memory that it is a reshape of. */
+static void
+place_tensors (const GschedLowerer *lowerer)
+{
+  GschedExpansion *expansion = lowerer->expansion;
+
+  expansion->tensors = g_memdup2 (lowerer->resolved, lowerer->graph->tensors.len * sizeof (GschedResolvedTensor));
+  GSCHED_EACH (tensor, &lowerer->graph->tensors)
+    {
+      GschedLocation location = expansion->locations[(*tensor)->root->index];
+      GschedResolvedTensor *placed = &expansion->tensors[(*tensor)->index];
+
+      if (location.buffer == NULL || expansion->buffers[location.buffer->index].root == GSCHED_NONE)
+        continue;
+      placed->root = expansion->buffers[location.buffer->index].root;
+      placed->offset += location.first * gsched_dtype_size (location.buffer->dtype);
+    }
+}
+
+static gboolean
+becomes_node (const GschedFusedStep *step)
+{
+  return step->statement == NULL || step->statement->kind == GSCHED_IR_STORE;
 }
 
 gboolean
@@ -67,7 +94,7 @@ gsched_lower_buffers (const GschedLowerer *lowerer, GError **error)
     {
       const GschedNodeDef *node = step->origin->node;
 
-      expansion->n_kernels[node->index] += step->statement == NULL;
+      expansion->n_kernels[node->index] += becomes_node (step);
       GSCHED_EACH (memory, &step->kernel.memories)
         if (!place_buffer (lowerer, memory->buffer, step->origin, error))
           return FALSE;
@@ -75,6 +102,12 @@ gsched_lower_buffers (const GschedLowerer *lowerer, GError **error)
         if (!place_buffer (lowerer, step->statement->uses[i].buffer, step->origin, error))
           return FALSE;
     }
+  place_tensors (lowerer);
+
+  /* The graph's other plans find its folded constants for as long as this one lives. */
+  GSCHED_EACH (constant, &expansion->folded)
+    gsched_program_hold (lowerer->program, *constant, (GDestroyNotify) gsched_cached_constant_release);
+  gsched_vector_clear (&expansion->folded);
   return TRUE;
 }
 
@@ -180,14 +213,6 @@ try_lower_as_copy (const GschedLowerer *lowerer, const GschedFusedStep *step)
   return TRUE;
 }
 
-static gboolean
-wants_shader (const GschedExpansion *expansion, const GschedIrOrigin *origin)
-{
-  if (gsched_node_def_asks_for_gpu (origin->node))
-    return TRUE;
-  return !expansion->prefers_cpu && g_strcmp0 (origin->device, "cpu") != 0;
-}
-
 static void
 add_arguments (const GschedLowerer *lowerer, const GschedBoundKernel *kernel)
 {
@@ -216,8 +241,8 @@ lower_kernel (const GschedLowerer *lowerer, const GschedFusedStep *step, GError 
   if (try_lower_as_copy (lowerer, step))
     return TRUE;
 
-  generated =
-      gsched_generate_kernel (step->kernel.ir, &expansion->target, wants_shader (expansion, step->origin), error);
+  generated = gsched_generate_kernel (step->kernel.ir, &expansion->target,
+                                      gsched_expansion_wants_shader (expansion, step->origin), error);
   if (generated == NULL)
     return gsched_blame_node (error, step->origin->name);
   gsched_program_hold (lowerer->program, generated, (GDestroyNotify) gsched_generated_kernel_free);
@@ -237,6 +262,18 @@ lower_kernel (const GschedLowerer *lowerer, const GschedFusedStep *step, GError 
   memcpy (data, generated->size, GSCHED_SIZE_BYTES);
   if (generated->def->params->bytes > 0)
     memcpy (data + GSCHED_SIZE_BYTES, generated->params, generated->def->params->bytes);
+  return TRUE;
+}
+
+/* An empty result counts as written, so that it fails when its run does. */
+static gboolean
+lower_empty_store (const GschedLowerer *lowerer, const GschedFusedStep *step)
+{
+  GschedResolvedTensor range = find_range (lowerer, step->statement->uses->buffer, step->statement->first, 0);
+
+  begin_step (lowerer, step, GSCHED_NODE_FILL, sizeof (guint64));
+  gsched_lowerer_last_constraints (lowerer)->dtype = range.type.dtype;
+  gsched_lowerer_add_use (lowerer, &range, GSCHED_ACCESS_WRITE);
   return TRUE;
 }
 
@@ -281,6 +318,8 @@ gsched_lower_steps (const GschedLowerer *lowerer, GError **error)
 
       if (statement == NULL)
         is_lowered = lower_kernel (lowerer, step, error);
+      else if (statement->kind == GSCHED_IR_STORE)
+        is_lowered = lower_empty_store (lowerer, step);
       else if (statement->kind == GSCHED_IR_LOOP && statement->node == NULL)
         is_lowered = lower_own_loop (lowerer, statement, error);
       else

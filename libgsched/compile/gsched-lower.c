@@ -234,6 +234,7 @@ gsched_compilation_lower (GschedCompilation *compilation,
                           const GschedScope *shape_scope,
                           const GschedScope *data_scope,
                           GByteArray *data,
+                          GCancellable *cancellable,
                           GError **error)
 {
   g_autoptr (GHashTable) variants = g_hash_table_new (g_bytes_hash, g_bytes_equal);
@@ -263,10 +264,20 @@ gsched_compilation_lower (GschedCompilation *compilation,
     return FALSE;
   if (gsched_graph_has_operators (graph))
     {
+      GschedExpansionRequest request = {
+        .engine = compilation->engine,
+        .described = compilation->model,
+        .graph = graph,
+        .resolved = resolved,
+        .needs_zeros = needs_zeros,
+        .scope = shape_scope,
+        .cancellable = cancellable,
+      };
+
       lowerer.expansion = &expansion;
-      if (!gsched_expansion_init (&expansion, compilation, graph, resolved, needs_zeros, shape_scope, error) ||
-          !gsched_lower_buffers (&lowerer, error))
+      if (!gsched_expansion_init (&expansion, &request, error) || !gsched_lower_buffers (&lowerer, error))
         return FALSE;
+      lowerer.resolved = expansion.tensors;
     }
 
   if (!lower_nodes (&lowerer, NULL, &next, error))

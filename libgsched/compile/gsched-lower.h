@@ -18,4 +18,5 @@ gboolean gsched_compilation_lower (GschedCompilation *compilation,
                                    const GschedScope *shape_scope,
                                    const GschedScope *data_scope,
                                    GByteArray *data,
+                                   GCancellable *cancellable,
                                    GError **error);

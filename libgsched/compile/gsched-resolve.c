@@ -142,7 +142,7 @@ build_program (const Resolver *resolver, const GschedResolvedTensors *resolved, 
   GSCHED_EACH (input, &resolver->request->inputs)
     problem->roots.data[find_input (graph, resolved, input)->root].resident = input->resident;
   return gsched_compilation_lower (resolver->compilation, graph, resolved->data, &resolver->shape_scope,
-                                   &resolver->data_scope, data, error);
+                                   &resolver->data_scope, data, resolver->request->cancellable, error);
 }
 
 static guint64

@@ -23,6 +23,7 @@ typedef struct
   GSCHED_VECTOR (GschedGivenInput) inputs;
   GschedEffort effort;
   GschedMachineModel *model; /* NULL for the engine's own machine */
+  GCancellable *cancellable; /* may be NULL */
 } GschedCompileRequest;
 
 /* Sets in @numbers each dimension that the request gives, outright or through the shape of an input. */

@@ -14,9 +14,10 @@ typedef struct
 {
   /* Of a root. */
   const GschedNodeDef *first_user;
+  const GschedNodeDef *last_writer;
   gboolean needs_memory;
-  GschedIrBuffer *buffer;
-  guint32 changed_at; /* the position after its latest write */
+  gboolean is_variable; /* it is more than a name for the result of one operator */
+  guint32 changed_at;   /* the position after its latest write */
 
   /* What it holds, if it needs no memory; or else its latest read. */
   GschedIrValue *value;
@@ -27,6 +28,7 @@ typedef struct
   GschedIr *ir;
   const GschedTranslationRequest *request;
   TensorState *tensors;
+  GschedLocation *locations;
   guint8 *is_solid;    /* by node: it has a cost or an explicit order, which fusing would lose */
   guint32 block_since; /* the position after the latest start or end of a block */
 } Translator;
@@ -35,6 +37,13 @@ static const GschedResolvedTensor *
 get_resolved (const Translator *self, const GschedTensorDef *tensor)
 {
   return &self->request->resolved[tensor->index];
+}
+
+/* Whether its elements are smaller than a byte. Its buffer then has bytes, and operators can only reshape it. */
+static gboolean
+is_packed (const GschedTensorDef *tensor)
+{
+  return tensor->dtype->bits < 8;
 }
 
 /* Finding the tensors that need memory */
@@ -54,19 +63,24 @@ note_use (const Translator *self, const GschedNodeDef *node, GschedArgument use)
   const GschedTensorDef *root = use.tensor->root;
   TensorState *state = &self->tensors[root->index];
   gboolean writes = (use.access & GSCHED_ACCESS_WRITE) != 0;
+  gboolean is_whole_of_operator = node->kind == GSCHED_NODE_OPERATOR && gsched_tensor_skip_ports (use.tensor) == root;
 
-  if (node->kind != GSCHED_NODE_OPERATOR || gsched_tensor_skip_ports (use.tensor) != root)
-    state->needs_memory = TRUE;
-
-  if (state->first_user != NULL)
+  if (state->first_user == NULL)
     {
-      state->needs_memory |= writes || !is_in_scope_of (node, state->first_user);
-      return;
+      state->first_user = node;
+      state->is_variable = !writes || !is_whole_of_operator || root->role != GSCHED_ROLE_TEMPORARY;
+      state->is_variable |= self->request->needs_zeros[root->index];
+      state->is_variable |= self->is_solid[node->index] || self->request->checks_results;
+    }
+  else
+    {
+      state->is_variable |= writes;
     }
 
-  state->first_user = node;
-  state->needs_memory |= !writes || root->role != GSCHED_ROLE_TEMPORARY || self->request->needs_zeros[root->index];
-  state->needs_memory |= self->is_solid[node->index] || self->request->checks_results;
+  if (writes)
+    state->last_writer = node;
+  state->needs_memory |= state->is_variable || !is_whole_of_operator || is_packed (root);
+  state->needs_memory |= !is_in_scope_of (node, state->first_user);
 }
 
 static void
@@ -93,27 +107,31 @@ survey (const Translator *self)
 /* Reading and writing tensors */
 
 static GschedIrBuffer *
-find_buffer (const Translator *self, const GschedTensorDef *root)
+add_buffer (const Translator *self, const GschedTensorDef *root)
 {
-  TensorState *state = &self->tensors[root->index];
+  const GschedDtype *dtype = is_packed (root) ? GSCHED_U8 : root->dtype;
+  gint64 count = (gint64) (get_resolved (self, root)->type.bytes / gsched_dtype_size (dtype));
+  GschedIrBuffer *buffer = gsched_ir_add_buffer (self->ir, dtype, gsched_dim (count));
 
-  if (state->buffer != NULL)
-    return state->buffer;
-
-  state->buffer =
-      gsched_ir_add_buffer (self->ir, root->dtype, gsched_dim ((gint64) get_resolved (self, root)->type.n_elements));
-  state->buffer->name = root->name;
-  state->buffer->tensor = root;
+  buffer->name = root->name;
+  buffer->tensor = root;
+  buffer->is_external = root->role != GSCHED_ROLE_TEMPORARY || self->request->needs_zeros[root->index];
   if (root->constant != NULL)
-    state->buffer->constant = g_bytes_ref (root->constant->bytes);
-  return state->buffer;
+    buffer->constant = g_bytes_ref (root->constant->bytes);
+  return buffer;
 }
 
-/* Where a tensor starts in its root, in elements. */
-static gint64
-find_first (const Translator *self, const GschedTensorDef *tensor)
+static GschedLocation
+locate (const Translator *self, const GschedTensorDef *tensor)
 {
-  return (gint64) (get_resolved (self, tensor)->offset / gsched_dtype_size (tensor->dtype));
+  GschedLocation *root = &self->locations[tensor->root->index];
+
+  if (root->buffer == NULL)
+    root->buffer = add_buffer (self, tensor->root);
+  return (GschedLocation){
+    .buffer = root->buffer,
+    .first = root->first + (gint64) (get_resolved (self, tensor)->offset / gsched_dtype_size (tensor->dtype)),
+  };
 }
 
 static GschedIrValue *
@@ -123,6 +141,7 @@ read_tensor (const Translator *self, const GschedTensorDef *tensor)
   const TensorState *root = &self->tensors[tensor->root->index];
   TensorState *state = &self->tensors[tensor->index];
   GschedShape shape = { .rank = type->rank };
+  GschedLocation location;
 
   if (!root->needs_memory)
     return root->value;
@@ -133,8 +152,55 @@ read_tensor (const Translator *self, const GschedTensorDef *tensor)
 
   for (guint axis = 0; axis < type->rank; axis++)
     shape.dims[axis] = gsched_dim (type->shape[axis]);
-  state->value = gsched_ir_read (self->ir, find_buffer (self, tensor->root), find_first (self, tensor), &shape);
+  location = locate (self, tensor);
+
+  /* No kernel reads this buffer: write_tensor() finds the bytes that it stands for. */
+  if (is_packed (tensor))
+    {
+      location =
+          (GschedLocation){ gsched_ir_add_buffer (self->ir, tensor->dtype, gsched_dim ((gint64) type->n_elements)) };
+      location.buffer->tensor = tensor;
+    }
+  state->value = gsched_ir_read (self->ir, location.buffer, location.first, &shape);
   return state->value;
+}
+
+/* The bytes of the packed tensor of which @value is a reshape. */
+static GschedIrValue *
+read_packed (const Translator *self, GschedIrValue *value)
+{
+  const GschedIrValue *read = gsched_skip_reshapes (value, NULL);
+  GschedShape shape = { .rank = 1 };
+  GschedLocation location;
+
+  if (read->kind != GSCHED_IR_READ || read->read.buffer->tensor == NULL)
+    return gsched_ir_fail (self->ir, "Elements of %s can only be reshaped", value->dtype->name);
+
+  location = locate (self, read->read.buffer->tensor);
+  shape.dims[0] = gsched_dim ((gint64) get_resolved (self, read->read.buffer->tensor)->type.bytes);
+  return gsched_ir_read (self->ir, location.buffer, location.first, &shape);
+}
+
+/* Whether the result of @node can lie in the memory that @read gives, with no copy.
+ *
+ * A write earlier in a loop does not count. It comes again only in the next round, and then so does @node, before
+ * anything reads its result: a result that could be read without that starts as zeros, and is a variable. */
+static gboolean
+can_lie_in_source (const Translator *self, const GschedNodeDef *node, const GschedIrValue *read)
+{
+  const GschedTensorDef *source;
+  const GschedNodeDef *writer;
+
+  if (read->kind != GSCHED_IR_READ || gsched_ir_is_empty (read))
+    return FALSE;
+  if (read->read.first * gsched_dtype_size (read->dtype) % GSCHED_MAX_BUFFER_ALIGNMENT != 0)
+    return FALSE;
+
+  source = read->read.buffer->tensor;
+  if (source == NULL)
+    return read->read.buffer->constant != NULL;
+  writer = self->tensors[source->index].last_writer;
+  return writer == NULL || writer->index < node->index;
 }
 
 static gboolean
@@ -151,10 +217,14 @@ check_result (const Translator *self, const GschedTensorDef *tensor, const Gsche
 }
 
 static void
-write_tensor (const Translator *self, const GschedTensorDef *tensor, GschedIrValue *value)
+write_tensor (const Translator *self, const GschedNodeDef *node, const GschedTensorDef *tensor, GschedIrValue *value)
 {
   TensorState *root = &self->tensors[tensor->root->index];
+  const GschedIrValue *source;
+  GschedLocation location;
 
+  if (is_packed (tensor))
+    value = read_packed (self, value);
   if (value->name == NULL)
     value->name = tensor->name;
   if (!root->needs_memory)
@@ -162,7 +232,17 @@ write_tensor (const Translator *self, const GschedTensorDef *tensor, GschedIrVal
       root->value = value;
       return;
     }
-  gsched_ir_store (find_buffer (self, tensor->root), find_first (self, tensor), value);
+
+  source = gsched_skip_reshapes (value, NULL);
+  if (!root->is_variable && can_lie_in_source (self, node, source))
+    {
+      self->locations[tensor->root->index] =
+          (GschedLocation){ .buffer = source->read.buffer, .first = source->read.first };
+      return;
+    }
+
+  location = locate (self, tensor);
+  gsched_ir_store (location.buffer, location.first, value);
   root->changed_at = self->ir->position;
 }
 
@@ -175,7 +255,7 @@ add_statement (const Translator *self, GschedIrStatementKind kind, const GschedN
 
   GSCHED_EACH_TENSOR_USE (use, node)
     {
-      gsched_vector_push (&uses, (GschedIrUse){ .buffer = find_buffer (self, use.tensor->root), .access = use.access });
+      gsched_vector_push (&uses, (GschedIrUse){ .buffer = locate (self, use.tensor).buffer, .access = use.access });
       if (use.access & GSCHED_ACCESS_WRITE)
         self->tensors[use.tensor->root->index].changed_at = self->ir->position + 1;
     }
@@ -212,8 +292,10 @@ write_results (const Translator *self, const GschedNodeDef *node, const GschedOp
 
       if (!check_result (self, tensor, call->results.data[i].value, error))
         return FALSE;
-      write_tensor (self, tensor, call->results.data[i].value);
+      write_tensor (self, node, tensor, call->results.data[i].value);
     }
+  if (gsched_ir_has_failed (self->ir))
+    return gsched_propagate_copy (error, self->ir->error);
   if (self->request->checks_results)
     add_statement (self, GSCHED_IR_NODE, node);
   return TRUE;
@@ -305,11 +387,11 @@ translate_block (Translator *self, const GschedNodeDef *node, guint32 *next, GEr
 }
 
 gboolean
-gsched_translate (GschedIr *ir, const GschedTranslationRequest *request, GError **error)
+gsched_translate (GschedIr *ir, const GschedTranslationRequest *request, GschedLocation *locations, GError **error)
 {
   g_autofree TensorState *tensors = g_new0 (TensorState, request->graph->tensors.len + 1);
   g_autofree guint8 *is_solid = g_malloc0 (request->graph->nodes.len + 1);
-  Translator self = { .ir = ir, .request = request, .tensors = tensors, .is_solid = is_solid };
+  Translator self = { .ir = ir, .request = request, .tensors = tensors, .locations = locations, .is_solid = is_solid };
   guint32 next = 0;
 
   survey (&self);

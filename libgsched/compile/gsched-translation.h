@@ -2,15 +2,16 @@
  *
  * An operator becomes values. Any other node becomes a statement that says which buffers it uses, so that fusion moves
  * no work across it that it would change. A tensor that one operator writes and only operators read is a value and no
- * more, so it takes memory only if fusion gives it some. Any other tensor lies in the buffer of its root.
+ * more, so it takes memory only if fusion gives it some. Any other tensor lies in the buffer of its root. A root that
+ * is only a reshape of memory that stays as it is lies in that memory.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
 #pragma once
 
+#include "codegen/gsched-fusion.h"
 #include "compile/gsched-resolved-tensors.h"
-#include "ir/gsched-ir.h"
 
 typedef struct
 {
@@ -22,5 +23,7 @@ typedef struct
 } GschedTranslationRequest;
 
 /* In the IR, an origin's or a statement's @node is a GschedNodeDef, and a buffer's @tensor is a root GschedTensorDef. A
- * condition is two branches, of which the second may be empty. */
-gboolean gsched_translate (GschedIr *ir, const GschedTranslationRequest *request, GError **error);
+ * condition is two branches, of which the second may be empty. It sets, among @locations, that of each root tensor
+ * that needs memory. */
+gboolean
+gsched_translate (GschedIr *ir, const GschedTranslationRequest *request, GschedLocation *locations, GError **error);

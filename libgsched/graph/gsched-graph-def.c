@@ -5,6 +5,8 @@
 
 #include "graph/gsched-graph-def.h"
 
+#include "graph/gsched-constant-cache.h"
+
 GschedGraphDef *
 gsched_graph_def_new (void)
 {
@@ -12,6 +14,7 @@ gsched_graph_def_new (void)
 
   graph->tensors_by_name = g_hash_table_new (g_str_hash, g_str_equal);
   graph->nodes_by_name = g_hash_table_new (g_str_hash, g_str_equal);
+  graph->constants = gsched_constant_cache_new ();
   return graph;
 }
 
@@ -75,6 +78,7 @@ gsched_graph_def_free (GschedGraphDef *graph)
   gsched_vector_clear (&graph->tensors);
   g_hash_table_unref (graph->nodes_by_name);
   g_hash_table_unref (graph->tensors_by_name);
+  gsched_constant_cache_unref (graph->constants);
   g_free (graph);
 }
 

@@ -28,6 +28,7 @@ struct _GschedGraphDef
   GHashTable *nodes_by_name;
   GschedAlgebra *algebra;  /* from the first operator on */
   GschedNamedValues fixed; /* the inputs and dimensions of a model that got their values as it was loaded */
+  struct _GschedConstantCache *constants;
 };
 
 GschedGraphDef *gsched_graph_def_new (void);

@@ -5,6 +5,7 @@
 
 #include "graph/gsched-nesting.h"
 
+#include "graph/gsched-constant-cache.h"
 #include "graph/gsched-control-flow.h"
 #include "graph/gsched-graph-analysis.h"
 #include "graph/gsched-graph-builder.h"
@@ -314,6 +315,8 @@ gsched_graph_def_copy (const GschedGraphDef *graph)
     copy->open_block = copy->nodes.data[graph->open_block->index];
   copy->is_in_else = graph->is_in_else;
   gsched_named_values_copy (&copy->fixed, &graph->fixed);
+  gsched_constant_cache_unref (copy->constants);
+  copy->constants = gsched_constant_cache_ref (graph->constants);
   return copy;
 }
 

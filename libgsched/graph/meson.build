@@ -1,5 +1,6 @@
 internal_sources += files(
   'gsched-callback-def.c',
+  'gsched-constant-cache.c',
   'gsched-control-flow.c',
   'gsched-definite-assignment.c',
   'gsched-dim.c',

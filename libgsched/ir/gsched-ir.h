@@ -52,6 +52,7 @@ typedef struct
   const char *name;     /* may be NULL */
   GBytes *constant;     /* NULL unless its elements are known */
   gconstpointer tensor; /* for the IR's maker: the graph's memory that it is. NULL for one that only the IR uses */
+  gboolean is_external; /* it has elements before the first statement, or they are wanted after the last */
 } GschedIrBuffer;
 
 typedef enum

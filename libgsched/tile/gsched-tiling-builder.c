@@ -72,6 +72,7 @@ resolve_tile (gpointer data, GError **error)
     .params = &builder->params,
     .effort = builder->request->effort,
     .model = builder->request->model,
+    .cancellable = builder->request->cancellable,
   };
   GschedCompilation *compilation;
 
