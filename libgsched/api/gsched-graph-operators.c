@@ -136,7 +136,8 @@ gsched_list_operators (void)
  * any number, and the values of `#pads` must be known while the graph is built, or be given as the attribute of that
  * name
  * @attributes: (out) (optional) (transfer full) (array zero-terminated=1): its attributes, as `perm`, as `axis=1` with
- * a default, or as `mode=edge|wrap` with all choices, of which the first is the default
+ * a default, or as `mode=edge|wrap` with all choices, of which the first is the default. `direction=|LEFT|RIGHT` has no
+ * default, `activations=Relu|Tanh...` is a list of those words, and `equation=<text>` is any text
  * @error: return location for an error
  *
  * Tells what a standard operator takes.

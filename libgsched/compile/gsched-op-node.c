@@ -91,6 +91,14 @@ add_as_attribute (Draft *draft, GschedTensorDef *tensor, const char *name, GErro
   return gsched_op_set_attribute (type, &draft->attributes, name, &value, error);
 }
 
+/* Whether the operator has a "dtype" with no default, and it is not given. */
+static gboolean
+lacks_dtype (const Draft *draft)
+{
+  return strstr (draft->request->type->attributes, "dtype=|") != NULL &&
+         gsched_named_values_find (&draft->attributes, "dtype") == NULL;
+}
+
 static gboolean
 add_arg (Draft *draft, guint place, GError **error)
 {
@@ -99,6 +107,9 @@ add_arg (Draft *draft, guint place, GError **error)
   GschedShape shape = { 0 };
 
   if (!gsched_graph_def_check_owns (draft->graph, tensor, error))
+    return FALSE;
+  if (slot.attribute[0] != '\0' && place == 0 && lacks_dtype (draft) &&
+      !gsched_op_set_word (draft->request->type, &draft->attributes, "dtype", tensor->dtype->name, error))
     return FALSE;
   if (slot.attribute[0] != '\0')
     return add_as_attribute (draft, tensor, slot.attribute, error);
@@ -272,9 +283,11 @@ parse_attribute (const GschedOpType *type, const char *text, GschedNamedValues *
   if (halves[1] == NULL)
     return gsched_fail (error, INVALID, "%s: An attribute is written as in “strides=2,2”, and “%s” was given",
                         type->name, text);
+  if (gsched_op_takes_text (type, g_strstrip (halves[0])))
+    return gsched_op_set_word (type, attributes, halves[0], halves[1], error);
   if (halves[1][strspn (halves[1], "[] ")] != '\0' && !gsched_value_add_list (&value, halves[1], error))
     return gsched_fail_in (error, "%s: “%s”: ", type->name, halves[0]);
-  return gsched_op_set_attribute (type, attributes, g_strstrip (halves[0]), &value, error);
+  return gsched_op_set_attribute (type, attributes, halves[0], &value, error);
 }
 
 GschedNodeDef *

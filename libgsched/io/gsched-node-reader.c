@@ -193,6 +193,8 @@ read_attribute (gpointer data, const char *name, JsonNode *node, GError **error)
   Attributes *attributes = data;
   g_auto (GschedValue) value = { 0 };
 
+  if (json_node_get_value_type (node) == G_TYPE_STRING && gsched_op_takes_text (attributes->type, name))
+    return gsched_op_set_word (attributes->type, &attributes->values, name, json_node_get_string (node), error);
   if (!gsched_json_as_value (node, &value, error))
     return gsched_fail_in (error, "“%s”: ", name);
   return gsched_op_set_attribute (attributes->type, &attributes->values, name, &value, error);

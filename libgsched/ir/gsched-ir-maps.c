@@ -76,6 +76,8 @@ gsched_ir_find_literal (const GschedIrValue *value)
 static const char *
 describe_kinds (GschedKinds kinds)
 {
+  if (kinds == GSCHED_KINDS_BOOL)
+    return "bool";
   if (kinds == GSCHED_KINDS_FLOATS)
     return "floats";
   if (kinds == GSCHED_KINDS_INTEGERS)

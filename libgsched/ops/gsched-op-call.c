@@ -26,6 +26,14 @@ gsched_op_check_rank (const GschedIrValue *value, guint least, guint most)
 }
 
 void
+gsched_op_check_dtype (const GschedIrValue *value, const GschedIrValue *first)
+{
+  if (value->dtype != first->dtype)
+    gsched_ir_fail (value->ir, "Its arguments are %s and %s, and must have one type", first->dtype->name,
+                    value->dtype->name);
+}
+
+void
 gsched_op_give (GschedOpCall *call, GschedIrValue *value)
 {
   gsched_vector_push (&call->results, (GschedOpResult){ .value = value });
@@ -123,9 +131,10 @@ get_single (GschedOpCall *call, const char *name)
   const GschedTerm *term = find_term (call, name, 0);
 
   gsched_op_has_list (call, name, 1);
-  if (term->expression != NULL)
-    return gsched_number_from_int (0);
-  return term->number;
+  if (term->expression == NULL)
+    return term->number;
+  call->has_stand_ins = TRUE;
+  return gsched_number_from_int (0);
 }
 
 GschedDim
@@ -184,9 +193,31 @@ gsched_op_get_scalar (GschedOpCall *call, const char *name, const GschedDtype *d
 const GschedDtype *
 gsched_op_get_dtype (GschedOpCall *call, const char *name)
 {
-  g_auto (GStrv) names = g_strsplit (GSCHED_OP_DTYPES, "|", -1);
+  const char *choice = GSCHED_OP_DTYPES;
+  char word[sizeof "bf16"];
 
-  return gsched_dtype_lookup (names[gsched_op_get_int (call, name)], NULL);
+  for (gint64 index = gsched_op_get_int (call, name); index > 0; index--)
+    choice += strcspn (choice, "|") + 1;
+  g_strlcpy (word, choice, strcspn (choice, "|") + 1);
+  return gsched_dtype_lookup (word, NULL);
+}
+
+const char *
+gsched_op_get_text (GschedOpCall *call, const char *name)
+{
+  const GschedValue *value = gsched_named_values_find (call->attributes, name);
+  char *text;
+
+  if (value == NULL)
+    {
+      gsched_op_fail (call, "It needs “%s”", name);
+      return "";
+    }
+
+  text = gsched_ir_allocate (call->ir, (gsize) value->len + 1);
+  for (guint i = 0; i < value->len; i++)
+    text[i] = (char) value->data[i].number.i;
+  return text;
 }
 
 guint

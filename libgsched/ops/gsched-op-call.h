@@ -30,6 +30,7 @@ struct _GschedOpCall
   guint n_wanted; /* results; 0 if the caller leaves it open */
 
   GSCHED_VECTOR (GschedOpResult) results;
+  gboolean has_stand_ins; /* 0 stood in for an expression, so only the types of the results are right */
 };
 
 /* Checks the arguments, and calls the operator's function. That may give more results than are wanted, as optional ones
@@ -51,6 +52,8 @@ gsched_op_has_failed (const GschedOpCall *call)
 GschedIrValue *gsched_op_get_arg (const GschedOpCall *call, guint index);
 /* Fails unless the value has from @least to @most axes. Returns whether nothing has failed. */
 gboolean gsched_op_check_rank (const GschedIrValue *value, guint least, guint most);
+/* Fails unless the two have one dtype. */
+void gsched_op_check_dtype (const GschedIrValue *value, const GschedIrValue *first);
 
 void gsched_op_give (GschedOpCall *call, GschedIrValue *value);
 /* A result that is given only if that many are wanted. */
@@ -71,6 +74,8 @@ double gsched_op_get_float (GschedOpCall *call, const char *name);
 /* A single number, which must fit @dtype, as a parameter of the kernels that use it. */
 GschedIrValue *gsched_op_get_scalar (GschedOpCall *call, const char *name, const GschedDtype *dtype);
 const GschedDtype *gsched_op_get_dtype (GschedOpCall *call, const char *name);
+/* It lasts as long as the IR. */
+const char *gsched_op_get_text (GschedOpCall *call, const char *name);
 /* An axis among @rank, counted from the front. */
 guint gsched_op_get_axis (GschedOpCall *call, const char *name, guint rank);
 /* The distinct axes of a list, or all if it is left out. Returns their number. */
