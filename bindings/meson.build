@@ -16,6 +16,7 @@ if overrides.require(python.found(), error_message: 'Python is missing').allowed
     'python/gi/overrides/_gsched_callbacks.py',
     'python/gi/overrides/_gsched_common.py',
     'python/gi/overrides/_gsched_events.py',
+    'python/gi/overrides/_gsched_comparisons.py',
     'python/gi/overrides/_gsched_formulas.py',
     'python/gi/overrides/_gsched_graphs.py',
     'python/gi/overrides/_gsched_plans.py',

@@ -6,10 +6,12 @@
 #include "api/gsched-buffer-private.h"
 #include "api/gsched-context-private.h"
 #include "api/gsched-graph-private.h"
+#include "api/gsched-late-plan-private.h"
 #include "api/gsched-machine-private.h"
-#include "api/gsched-plan-private.h"
 #include "compile/gsched-planning.h"
 #include "compile/gsched-resolve.h"
+#include "graph/gsched-control-flow.h"
+#include "graph/gsched-graph-analysis.h"
 #include "graph/gsched-nesting.h"
 #include "report/gsched-dump.h"
 #include "tile/gsched-tile-search.h"
@@ -119,9 +121,9 @@ finish (GschedPlan *plan, GCancellable *cancellable, GError **error)
   return FALSE;
 }
 
-/* It may change @options. */
+/* For a graph that has no late lengths. */
 static GschedPlan *
-compile (
+compile_whole (
     GschedContext *self, GschedGraphDef *graph, GschedPlanOptions *options, GCancellable *cancellable, GError **error)
 {
   GschedCompileRequest request = {
@@ -160,6 +162,29 @@ compile (
   return g_steal_pointer (&plan);
 }
 
+GschedPlan *
+gsched_context_compile_def (
+    GschedContext *self, GschedGraphDef *graph, GschedPlanOptions *options, GCancellable *cancellable, GError **error)
+{
+  g_autoptr (GschedLatePlan) late = NULL;
+  GschedPlan *plan;
+
+  if (!gsched_graph_def_has_late_lengths (graph))
+    return compile_whole (self, graph, options, cancellable, error);
+
+  if (!gsched_graph_def_check_closed (graph, error) || !gsched_graph_def_check_writes (graph, NULL, error))
+    return NULL;
+  late = gsched_late_plan_new (graph, options, error);
+  if (late == NULL)
+    return NULL;
+  plan = compile_whole (self, late->cut.head, options, cancellable, error);
+  if (plan == NULL)
+    return NULL;
+  gsched_late_plan_finish (late, plan->compilation);
+  plan->late = g_steal_pointer (&late);
+  return plan;
+}
+
 /**
  * gsched_context_compile:
  * @self: a context
@@ -186,7 +211,7 @@ gsched_context_compile (
                         NULL);
 
   own = gsched_plan_options_copy (options);
-  return compile (self, graph->def, own, cancellable, error);
+  return gsched_context_compile_def (self, graph->def, own, cancellable, error);
 }
 
 /* Copies for the helper thread, so that the caller may change its own meanwhile. */
@@ -202,7 +227,7 @@ compile_in_thread (GTask *work, gpointer self, gpointer data, GCancellable *canc
 {
   const Snapshot *snapshot = data;
   GError *error = NULL;
-  GschedPlan *plan = compile (self, snapshot->graph, snapshot->options, cancellable, &error);
+  GschedPlan *plan = gsched_context_compile_def (self, snapshot->graph, snapshot->options, cancellable, &error);
 
   if (plan != NULL)
     g_task_return_pointer (work, plan, g_object_unref);

@@ -11,6 +11,8 @@
 #include "compile/gsched-params.h"
 #include "incremental/gsched-incremental.h"
 
+typedef struct _GschedLatePlan GschedLatePlan;
+
 struct _GschedPlan
 {
   GObject parent_instance;
@@ -19,6 +21,8 @@ struct _GschedPlan
   GschedTiling *tiling;           /* NULL unless tiles were asked for; then it owns @compilation, which is one tile's */
   GschedIncremental *incremental; /* NULL unless it is incremental and can run */
 
+  GschedLatePlan *late; /* NULL unless the data decides a length; then @compilation is that of the head */
+
   char *dump_stem;      /* NULL without GSCHED_DUMP */
   atomic_uint n_traces; /* that its runs have dumped */
 
@@ -26,6 +30,10 @@ struct _GschedPlan
   GschedParams *params;
   GschedBuffer **buffers; /* by port; NULL where none is bound */
 };
+
+/* Does gsched_context_compile(), and may change @options. */
+GschedPlan *gsched_context_compile_def (
+    GschedContext *self, GschedGraphDef *graph, GschedPlanOptions *options, GCancellable *cancellable, GError **error);
 
 /* Takes over @compilation, which must be finished before the plan is used. */
 GschedPlan *gsched_plan_new_take (GschedContext *context, GschedCompilation *compilation);

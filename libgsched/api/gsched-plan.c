@@ -7,6 +7,7 @@
 
 #include "api/gsched-buffer-private.h"
 #include "api/gsched-context.h"
+#include "api/gsched-late-plan-private.h"
 #include "report/gsched-plan-dot.h"
 #include "report/gsched-plan-report.h"
 #include "tile/gsched-tile-search.h"
@@ -51,6 +52,7 @@ gsched_plan_finalize (GObject *object)
   g_free (self->buffers);
   g_free (self->dump_stem);
   g_clear_pointer (&self->incremental, gsched_incremental_free);
+  g_clear_pointer (&self->late, gsched_late_plan_free);
   g_clear_pointer (&self->params, gsched_params_unref);
   if (self->tiling != NULL)
     gsched_tiling_unref (self->tiling);
@@ -208,6 +210,19 @@ gsched_plan_find_node (GschedPlan *self, const char *name, GError **error)
   return node;
 }
 
+/* Of an input or an output. */
+static const GschedArrayType *
+find_type (GschedPlan *self, const char *name, GError **error)
+{
+  const GschedArrayType *late = gsched_plan_find_late_output (self, name);
+  guint32 port;
+
+  if (late != NULL)
+    return late;
+  port = gsched_plan_find_port (self, name, error);
+  return port != GSCHED_NONE ? gsched_plan_get_port_type (self, port) : NULL;
+}
+
 static gboolean
 check_buffer (GschedPlan *self, guint32 port, GschedBuffer *buffer, GError **error)
 {
@@ -222,9 +237,12 @@ check_buffer (GschedPlan *self, guint32 port, GschedBuffer *buffer, GError **err
 gboolean
 gsched_plan_bind_into (GschedPlan *self, GschedBuffer **buffers, const char *name, GschedBuffer *buffer, GError **error)
 {
-  guint32 port = gsched_plan_find_port (self, name, error);
   GschedBuffer *earlier;
+  guint32 port;
 
+  if (gsched_plan_find_late_output (self, name) != NULL)
+    return gsched_fail (error, INVALID, "“%s” waits for a length that the data decides, so it takes no buffer", name);
+  port = gsched_plan_find_port (self, name, error);
   if (port == GSCHED_NONE)
     return FALSE;
   if (buffer != NULL && !check_buffer (self, port, buffer, error))
@@ -319,10 +337,16 @@ gsched_plan_get_context (GschedPlan *self)
 gboolean
 gsched_plan_get_role (GschedPlan *self, const char *name, GschedRole *role, GError **error)
 {
-  guint32 port = gsched_plan_find_port (self, name, error);
+  guint32 port;
 
   g_return_val_if_fail (role != NULL, FALSE);
 
+  if (gsched_plan_find_late_output (self, name) != NULL)
+    {
+      *role = GSCHED_ROLE_OUTPUT;
+      return TRUE;
+    }
+  port = gsched_plan_find_port (self, name, error);
   if (port == GSCHED_NONE)
     return FALSE;
   *role = gsched_program_get_port_role (self->compilation->program, port);
@@ -343,6 +367,8 @@ gsched_plan_writes (GschedPlan *self, const char *name)
 {
   guint32 port = gsched_plan_find_port (self, name, NULL);
 
+  if (gsched_plan_find_late_output (self, name) != NULL)
+    return TRUE;
   return port != GSCHED_NONE && self->compilation->program->ports.data[port].is_written;
 }
 
@@ -359,9 +385,9 @@ gsched_plan_writes (GschedPlan *self, const char *name)
 const char *
 gsched_plan_get_dtype (GschedPlan *self, const char *name, GError **error)
 {
-  guint32 port = gsched_plan_find_port (self, name, error);
+  const GschedArrayType *type = find_type (self, name, error);
 
-  return port != GSCHED_NONE ? self->compilation->program->ports.data[port].type.dtype->name : NULL;
+  return type != NULL ? type->dtype->name : NULL;
 }
 
 /**
@@ -378,8 +404,7 @@ gsched_plan_get_dtype (GschedPlan *self, const char *name, GError **error)
 const gint64 *
 gsched_plan_get_shape (GschedPlan *self, const char *name, gsize *rank, GError **error)
 {
-  guint32 port = gsched_plan_find_port (self, name, error);
-  const GschedArrayType *type = port != GSCHED_NONE ? gsched_plan_get_port_type (self, port) : NULL;
+  const GschedArrayType *type = find_type (self, name, error);
 
   g_return_val_if_fail (rank != NULL, NULL);
 

@@ -7,6 +7,7 @@
 
 #include "api/gsched-buffer.h"
 #include "api/gsched-event-private.h"
+#include "api/gsched-late-plan-private.h"
 #include "report/gsched-executed-nodes.h"
 #include "report/gsched-node-times.h"
 #include "report/gsched-trace.h"
@@ -25,7 +26,9 @@ struct _GschedRun
   GschedEvent parent_instance;
   GschedExecution *execution; /* NULL if g_object_new() made the run */
   GHashTable *outputs;        /* name → GschedBuffer; the execution's program owns the names */
-  double emitted_fraction;    /* the last that was emitted; for the context's thread */
+  GschedPlan *late_plan;      /* these two are NULL unless the data decides a length */
+  GschedLateRun *late;
+  double emitted_fraction; /* the last that was emitted; for the context's thread */
 
   GschedLock lock;        /* guards the next */
   GHashTable *node_times; /* a node's name → its GschedTiming; NULL until one is asked for */
@@ -54,6 +57,8 @@ gsched_run_finalize (GObject *object)
   g_hash_table_unref (self->outputs);
   g_clear_pointer (&self->node_times, g_hash_table_unref);
   g_clear_pointer (&self->execution, gsched_execution_unref);
+  g_clear_pointer (&self->late, gsched_late_run_unref);
+  g_clear_object (&self->late_plan);
   G_OBJECT_CLASS (gsched_run_parent_class)->finalize (object);
 }
 
@@ -126,6 +131,7 @@ gsched_run_start (
   static const GschedEventHooks hooks = { emit_progress, has_listeners };
   const GschedProgram *program = plan->compilation->program;
   GschedExecution *execution;
+  GschedJob *result;
   GschedRun *self;
 
   request->notice = gsched_event_new_notice (plan->context);
@@ -148,7 +154,15 @@ gsched_run_start (
   for (guint32 index = 0; index < program->ports.len; index++)
     if (gsched_program_get_port_role (program, index) == GSCHED_ROLE_OUTPUT)
       g_hash_table_insert (self->outputs, (char *) program->ports.data[index].name, g_object_ref (buffers[index]));
-  gsched_event_setup (GSCHED_EVENT (self), plan->context, gsched_job_ref (execution->result), request->notice, &hooks);
+
+  result = execution->result;
+  if (G_UNLIKELY (plan->late != NULL))
+    {
+      self->late_plan = g_object_ref (plan);
+      self->late = gsched_late_run_start (plan, execution, self->outputs, request, params);
+      result = gsched_late_run_get_result (self->late);
+    }
+  gsched_event_setup (GSCHED_EVENT (self), plan->context, gsched_job_ref (result), request->notice, &hooks);
   return self;
 }
 
@@ -160,7 +174,8 @@ gsched_run_start (
  *
  * Gets the buffer that was bound to an output, or else the run's own.
  *
- * It can be used at once: reading it, or binding it to another plan, waits for this run.
+ * It can be used at once: reading it, or binding it to another plan, waits for this run. But an output that waits for
+ * a length from the data, as that of NonZero does, exists only once the run has succeeded.
  *
  * Returns: (transfer none): the buffer
  */
@@ -170,6 +185,9 @@ gsched_run_get_output (GschedRun *self, const char *name, GError **error)
   GschedBuffer *buffer;
 
   g_return_val_if_fail (GSCHED_IS_RUN (self) && name != NULL, NULL);
+
+  if (gsched_plan_find_late_output (self->late_plan, name) != NULL)
+    return gsched_late_run_get_output (self->late, name, error);
 
   buffer = g_hash_table_lookup (self->outputs, name);
   if (buffer == NULL)
@@ -213,6 +231,8 @@ gsched_run_cancel (GschedRun *self)
 
   if (self->execution != NULL)
     gsched_execution_cancel (self->execution, FALSE);
+  if (self->late != NULL)
+    gsched_late_run_cancel (self->late);
 }
 
 /**

@@ -54,6 +54,8 @@ public_sources = files(
   'gsched-kernel-reflection.c',
   'gsched-kernel-shaders.c',
   'gsched-kernel.c',
+  'gsched-late-plan.c',
+  'gsched-late-run.c',
   'gsched-launch.c',
   'gsched-machine.c',
   'gsched-mapping.c',

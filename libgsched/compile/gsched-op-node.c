@@ -5,6 +5,7 @@
 
 #include "compile/gsched-op-node.h"
 
+#include "compile/gsched-op-late-length.h"
 #include "graph/gsched-graph-builder.h"
 #include "ir/gsched-ir-statements.h"
 #include "ops/gsched-op-call.h"
@@ -21,6 +22,7 @@ typedef struct
   GschedNamedValues all_attributes;
   GSCHED_VECTOR (GschedArgument) args;
   GschedIndices places;
+  GschedValue late_length;
   GschedIr *ir;
   GschedIrValue **values; /* by place */
   GschedOpCall call;
@@ -33,6 +35,7 @@ draft_clear (Draft *draft)
   gsched_named_values_clear (&draft->all_attributes);
   gsched_vector_clear (&draft->args);
   gsched_vector_clear (&draft->places);
+  gsched_value_clear (&draft->late_length);
   gsched_vector_clear (&draft->call.results);
   g_clear_pointer (&draft->ir, gsched_ir_free);
   g_free (draft->values);
@@ -225,6 +228,7 @@ append (Draft *draft, const GschedOpType *type, const char *name, guint32 n_earl
   if (node == NULL)
     return NULL;
   node->type = type;
+  gsched_value_copy (&node->value, &draft->late_length);
   node->places = draft->places;
   node->attributes = draft->attributes;
   node->n_declared = draft->graph->tensors.len - n_earlier_tensors;
@@ -242,7 +246,8 @@ build (Draft *draft, GError **error)
 
   if (!prepare (draft, error))
     return NULL;
-  if (!gsched_op_call (&draft->call, error))
+  if (!gsched_op_call (&draft->call, error) ||
+      !gsched_op_name_late_length (&draft->call, draft->graph, draft->request->results, &draft->late_length, error))
     return NULL;
   for (guint index = 0; index < draft->call.results.len; index++)
     {

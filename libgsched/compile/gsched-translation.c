@@ -7,7 +7,9 @@
 
 #include "compile/gsched-params.h"
 #include "graph/gsched-control-flow.h"
+#include "graph/gsched-late-lengths.h"
 #include "ir/gsched-ir-statements.h"
+#include "ir/gsched-ir-values.h"
 #include "ops/gsched-op-call.h"
 
 typedef struct
@@ -284,6 +286,16 @@ evaluate_attributes (const Translator *self, const GschedNodeDef *node, GschedNa
 }
 
 static gboolean
+write_length (const Translator *self, const GschedNodeDef *node, GschedIrValue *length, GError **error)
+{
+  if (!gsched_node_def_writes_length (node))
+    return gsched_fail (error, UNSUPPORTED, "The data decides a length of its result, so it runs only in a plan");
+
+  write_tensor (self, node, gsched_vector_last (&node->args)->tensor, gsched_ir_cast (length, GSCHED_I64));
+  return TRUE;
+}
+
+static gboolean
 write_results (const Translator *self, const GschedNodeDef *node, const GschedOpCall *call, GError **error)
 {
   for (guint32 i = 0; i < call->results.len; i++)
@@ -294,6 +306,9 @@ write_results (const Translator *self, const GschedNodeDef *node, const GschedOp
         return FALSE;
       write_tensor (self, node, tensor, call->results.data[i].value);
     }
+  GSCHED_EACH (result, &call->results)
+    if (result->count != NULL && !write_length (self, node, result->count, error))
+      return FALSE;
   if (gsched_ir_has_failed (self->ir))
     return gsched_propagate_copy (error, self->ir->error);
   if (self->request->checks_results)
@@ -313,7 +328,7 @@ translate_operator (const Translator *self, const GschedNodeDef *node, GError **
     .ir = self->ir,
     .args = args,
     .n_args = n_args,
-    .n_wanted = node->args.len - node->places.len,
+    .n_wanted = node->args.len - node->places.len - gsched_node_def_writes_length (node),
   };
   gboolean is_translated;
 

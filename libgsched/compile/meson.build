@@ -10,6 +10,7 @@ internal_sources += files(
   'gsched-lowerer.c',
   'gsched-nan-check.c',
   'gsched-node-costs.c',
+  'gsched-op-late-length.c',
   'gsched-op-node.c',
   'gsched-param-values.c',
   'gsched-params.c',

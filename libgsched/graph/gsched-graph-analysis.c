@@ -5,6 +5,8 @@
 
 #include "graph/gsched-graph-analysis.h"
 
+#include "graph/gsched-late-lengths.h"
+
 typedef struct
 {
   const GschedGraphDef *graph;
@@ -41,6 +43,11 @@ gsched_graph_def_list_dims (const GschedGraphDef *graph)
 {
   g_autoptr (GHashTable) seen = g_hash_table_new (g_str_hash, g_str_equal);
   Dimensions dimensions = { .graph = graph, .names = g_ptr_array_new (), .seen = seen };
+
+  /* Nobody gives a length that the data decides. */
+  GSCHED_EACH (node, &graph->nodes)
+    if (gsched_node_def_get_late_length (*node) != NULL)
+      g_hash_table_add (seen, (char *) gsched_node_def_get_late_length (*node));
 
   GSCHED_EACH (tensor, &graph->tensors)
     {

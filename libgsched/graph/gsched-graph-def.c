@@ -19,10 +19,8 @@ gsched_graph_def_new (void)
 }
 
 static void
-remove_last_node (GschedGraphDef *graph)
+remove_node (GschedGraphDef *graph, GschedNodeDef *node)
 {
-  GschedNodeDef *node = graph->nodes.data[--graph->nodes.len];
-
   g_hash_table_remove (graph->nodes_by_name, node->name);
   node->graph = NULL;
   if (graph->open_block == node)
@@ -39,15 +37,59 @@ remove_last_node (GschedGraphDef *graph)
 }
 
 static void
-remove_last_tensor (GschedGraphDef *graph)
+remove_tensor (GschedGraphDef *graph, GschedTensorDef *tensor)
 {
-  GschedTensorDef *tensor = graph->tensors.data[--graph->tensors.len];
-
   g_hash_table_remove (graph->tensors_by_name, tensor->name);
   tensor->graph = NULL;
   if (tensor->wrapper != NULL)
     graph->release_wrapper (g_steal_pointer (&tensor->wrapper));
   gsched_tensor_def_unref (tensor);
+}
+
+/* @numbers has the new index of each earlier node, or GSCHED_NONE for one that has gone. */
+static void
+renumber_after (GschedNodeDef *node, const guint32 *numbers)
+{
+  guint32 n_kept = 0;
+
+  GSCHED_EACH (earlier, &node->after)
+    if (numbers[*earlier] != GSCHED_NONE)
+      node->after.data[n_kept++] = numbers[*earlier];
+  node->after.len = n_kept;
+}
+
+void
+gsched_graph_def_filter (GschedGraphDef *graph, const guint8 *drops_tensor, const guint8 *drops_node)
+{
+  g_autofree guint32 *numbers = gsched_indices_new (graph->nodes.len, GSCHED_NONE);
+  guint32 n_nodes = 0;
+  guint32 n_tensors = 0;
+
+  GSCHED_EACH (node, &graph->nodes)
+    {
+      if (drops_node[(*node)->index])
+        {
+          remove_node (graph, *node);
+          continue;
+        }
+      renumber_after (*node, numbers);
+      numbers[(*node)->index] = n_nodes;
+      (*node)->index = n_nodes;
+      graph->nodes.data[n_nodes++] = *node;
+    }
+  graph->nodes.len = n_nodes;
+
+  GSCHED_EACH (tensor, &graph->tensors)
+    {
+      if (drops_tensor[(*tensor)->index])
+        {
+          remove_tensor (graph, *tensor);
+          continue;
+        }
+      (*tensor)->index = n_tensors;
+      graph->tensors.data[n_tensors++] = *tensor;
+    }
+  graph->tensors.len = n_tensors;
 }
 
 void
@@ -57,9 +99,9 @@ gsched_graph_def_truncate (GschedGraphDef *graph, guint32 n_tensors, guint32 n_n
 
   /* Nodes point at tensors, so they go first. */
   while (graph->nodes.len > n_nodes)
-    remove_last_node (graph);
+    remove_node (graph, graph->nodes.data[--graph->nodes.len]);
   while (graph->tensors.len > n_tensors)
-    remove_last_tensor (graph);
+    remove_tensor (graph, graph->tensors.data[--graph->tensors.len]);
   gsched_named_values_truncate (&graph->params, n_params);
 }
 

@@ -36,6 +36,9 @@ void gsched_graph_def_free (GschedGraphDef *graph);
 /* Removes what was added last, down to these counts. */
 void gsched_graph_def_truncate (GschedGraphDef *graph, guint32 n_tensors, guint32 n_nodes, guint32 n_params);
 
+/* Removes those that are marked, by their indices. What stays must need none of them, but for its "after". */
+void gsched_graph_def_filter (GschedGraphDef *graph, const guint8 *drops_tensor, const guint8 *drops_node);
+
 /* Copies @value, which is the default. */
 gboolean gsched_graph_def_add_param (GschedGraphDef *graph, const char *name, const GschedValue *value, GError **error);
 

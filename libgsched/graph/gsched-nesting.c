@@ -9,6 +9,7 @@
 #include "graph/gsched-control-flow.h"
 #include "graph/gsched-graph-analysis.h"
 #include "graph/gsched-graph-builder.h"
+#include "graph/gsched-late-lengths.h"
 
 typedef struct
 {
@@ -51,6 +52,15 @@ static char *
 qualify (const Nesting *nesting, const char *name)
 {
   return nesting->prefix != NULL ? g_strconcat (nesting->prefix, ".", name, NULL) : g_strdup (name);
+}
+
+/* The same, for a name that expressions hold, which a part's own name need not suit. */
+static char *
+qualify_length (const Nesting *nesting, const char *name)
+{
+  if (nesting->prefix == NULL)
+    return g_strdup (name);
+  return g_strdup_printf ("%s.%u", name, nesting->whole->nodes.len);
 }
 
 static const char *
@@ -289,6 +299,15 @@ nest (Nesting *nesting, const char *const *ports, GschedTensorDef *const *tensor
   for (guint i = 0; i < n_ports; i++)
     if (!connect_port (nesting, ports[i], tensors[i], error))
       return FALSE;
+
+  GSCHED_EACH (node, &part->nodes)
+    {
+      const char *length = gsched_node_def_get_late_length (*node);
+
+      /* Each use of a part finds its own. */
+      if (length != NULL && !g_hash_table_contains (nesting->renames, length))
+        g_hash_table_insert (nesting->renames, (char *) length, qualify_length (nesting, length));
+    }
 
   GSCHED_EACH (param, &part->params)
     if (!copy_param (nesting, param, error))

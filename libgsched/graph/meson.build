@@ -7,6 +7,7 @@ internal_sources += files(
   'gsched-graph-analysis.c',
   'gsched-graph-builder.c',
   'gsched-graph-def.c',
+  'gsched-late-lengths.c',
   'gsched-nesting.c',
   'gsched-node-args.c',
   'gsched-node-def.c',

@@ -14,6 +14,10 @@ FORMULAS = [
     lambda x: (x @ W).clip(None, 0.5).sum((0, 2), keepdims=True) * x.max(),
     lambda x: x[1, ::-2, 2:-1].transpose().reshape(-1, 2) + x[..., -1][0, :2],
     lambda x: (x * 100).astype(np.uint8)[2] + 200,
+    lambda x: np.where((x > 1) & ~(x >= 1.5) | (x == x[::-1]), x, -1.0) + (1.2 < x).astype(np.float32),
+    lambda x: (x != x.min(axis=2, keepdims=True)).astype(np.int32) ^ 6,
+    lambda x: np.dot(x[0], W) + np.sum(x, axis=(0, 2))[:4] + np.dot(x[0, 0], x[1, 1]),
+    lambda x: x[-10::-1].sum() + x[:, -2::-2, -3:-7:-1] + x[-3::-1, :2, :4],
 ]
 
 
@@ -70,6 +74,22 @@ class Formulas(unittest.TestCase):
         [sums], ticket = scheduler.apply("ReduceSum", [product], axes=[0, 1], keepdims=False, device="gpu0")
         scheduler.wait(ticket)
         np.testing.assert_allclose(sums, (X @ W).sum((0, 1)), rtol=1e-4)
+
+    def test_looking_a_tensor_up_adds_no_node(self):
+        graph = Gsched.Graph()
+        a, b, c = (graph.add_input(name, dtype, [length]) for name, dtype, length in zip("abc", ("f32", "f32", "u8"), (2, 2, 3)))
+        self.assertEqual([b in [a, c, 2, None, b], b in [a, c], bool(a != b), bool(a != a)], [True, False, True, False])
+        self.assertEqual({a: 1, b: 2}[graph.get_tensor("b")], 2)
+        self.assertEqual((len(graph.list_operations()), len(graph.list_tensors())), (0, 3))
+
+    def test_what_numpy_means_otherwise_raises(self):
+        graph = Gsched.Graph()
+        x, other = graph.add_input("x", "f32", [6]), graph.add_input("other", "f32", [5])
+        for mistake, error in ((lambda: np.inner(x, x), TypeError), (lambda: np.dot(x, 2.0), TypeError),
+                               (lambda: x[True], IndexError), (lambda: bool(x < 1), TypeError),
+                               (lambda: x * (x == other), GLib.Error), (lambda: x * (x != 2), GLib.Error)):
+            with self.assertRaises(error):
+                mistake()
 
     def test_mistakes_raise(self):
         graph = Gsched.Graph()

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Callable, Generator
 from gi.module import get_introspection_module
 from gi.overrides._gsched_common import override
 from gi.overrides._gsched_waits import interruptibly, without_losing_signals
-from gi.repository import Gio
+from gi.repository import Gio, GLib
 
 if TYPE_CHECKING:
     from gi.repository import Gsched
@@ -62,6 +62,16 @@ class Event(Gsched.Event):
 @override
 class Run(Gsched.Run, Event):
     """Cancelling the task that awaits a run cancels the run."""
+
+    def get_output(self, name: str) -> Any:
+        """For an output that waits for a length from the data, this waits for the run."""
+        try:
+            return super().get_output(name)
+        except GLib.Error as error:
+            if not error.matches(Gsched.error_quark(), Gsched.Error.INVALID):
+                raise
+        self.wait()
+        return super().get_output(name)
 
     def __await__(self) -> Generator[Any, None, Any]:
         import asyncio

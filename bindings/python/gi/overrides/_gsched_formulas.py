@@ -6,9 +6,11 @@ from __future__ import annotations
 import contextlib
 import numbers
 import operator
-from typing import Any, Callable
+from typing import Any, Callable, Sequence
 
+from gi.overrides._gsched_comparisons import Answer, Incomparable
 from gi.overrides._gsched_values import Dimension, dtype as _dtype, expressions
+from gi.repository import GLib
 
 _FAR = 2**63 - 1
 
@@ -41,6 +43,70 @@ def _binary(op: str, reflected: bool = False) -> Callable[[Formula, Any], Any]:
     return method
 
 
+def _ordering(op: str) -> Callable[[Formula, Any], Any]:
+    def method(self: Formula, other: Any) -> Any:
+        result = self.apply(op, other)
+        result._truth = _NoTruth()
+        return result
+
+    return method
+
+
+class _NoTruth:
+    def __bool__(self) -> bool:
+        raise TypeError("A tensor has no value until its graph runs. Use graph.if_() or np.where() with it")
+
+
+def _add(graph: Any, undo: contextlib.ExitStack, op: str, args: Sequence[Any], **attributes: Any) -> Any:
+    """Gives the operator's result, and has `undo` take it back."""
+    operation = graph.add_operator(op, args, **attributes)
+    undo.callback(graph.retract, operation)
+    return operation.list_results()[0]
+
+
+def _equality(is_negated: bool) -> Callable[[Formula, Any], Any]:
+    def method(self: Formula, other: Any) -> Any:
+        if not (isinstance(other, (Formula, numbers.Real, list, tuple)) or hasattr(other, "__array__")):
+            return NotImplemented
+        truth = (self is other) != is_negated
+        try:
+            with contextlib.ExitStack() as undo:
+                result = _add(self.graph, undo, "Equal", [self, operand(self.graph, other, self.get_dtype(), undo)])
+                if is_negated:
+                    result = _add(self.graph, undo, "Not", [result])
+                result._truth = Answer(truth, undo.pop_all())
+        except (GLib.Error, ReferenceError, TypeError, ValueError) as cause:
+            return Incomparable(truth, cause)
+        return result
+
+    return method
+
+
+def _logic(on_bool: str, on_bits: str) -> Callable[[Formula, Any], Any]:
+    def method(self: Formula, other: Any) -> Any:
+        return self.apply(on_bool if self.get_dtype() == "bool" else on_bits, other)
+
+    return method
+
+
+def _dot(a: Any, b: Any) -> Any:
+    ranks = [len(each.dup_shape() if isinstance(each, Formula) else getattr(each, "shape", "?")) for each in (a, b)]
+    if not all(rank in (1, 2) for rank in ranks) or any(isinstance(each, numbers.Real) for each in (a, b)):
+        raise TypeError("np.dot() takes tensors of one or two dimensions. Use @ or * for others")
+    return a @ b
+
+
+def _where(condition: Any, a: Any, b: Any) -> Any:
+    tensors = [each for each in (a, b, condition) if isinstance(each, Formula)]
+    graph = tensors[0].graph
+    dtype = tensors[0].get_dtype() if tensors[0] is a or tensors[0] is b else "f32"
+    with contextlib.ExitStack() as undo:
+        args = [operand(graph, condition, "bool", undo), operand(graph, a, dtype, undo), operand(graph, b, dtype, undo)]
+        result = _add(graph, undo, "Where", args)
+        undo.pop_all()
+    return result
+
+
 def _reduction(op: str) -> Callable[..., Any]:
     def method(self: Formula, axis: int | tuple[int, ...] | None = None, keepdims: bool = False) -> Any:
         return self.apply(op, axes=() if axis is None else axis, keepdims=keepdims, noop_with_empty_axes=isinstance(axis, tuple)
@@ -51,6 +117,23 @@ def _reduction(op: str) -> Callable[..., Any]:
 
 def _spread(values: tuple[Any, ...]) -> Any:
     return values[0] if len(values) == 1 else values
+
+
+def _slice(tensor: Formula, parts: Sequence[slice], undo: contextlib.ExitStack) -> Any:
+    steps = [1 if part.step is None else part.step for part in parts]
+    starts = [(0 if step > 0 else _FAR) if part.start is None else part.start for part, step in zip(parts, steps)]
+    ends = [(_FAR if step > 0 else -_FAR) if part.stop is None else part.stop for part, step in zip(parts, steps)]
+    return _add(tensor.graph, undo, "Slice", [tensor], starts=starts, ends=ends, steps=steps)
+
+
+def _may_start_before_front(part: slice) -> bool:
+    """Going backwards from there, NumPy finds nothing, and ONNX's Slice finds the first element."""
+    return isinstance(part.start, numbers.Integral) and int(part.start) < -1 and (part.step or 1) < 0
+
+
+def _mirror(part: slice) -> slice:
+    """The same elements of the reversed axis."""
+    return slice(-1 - part.start, None if part.stop is None else -1 - operator.index(part.stop), -part.step)
 
 
 def _selects_all(key: Any, rank: int) -> bool:
@@ -71,6 +154,7 @@ class Formula:
     # NumPy leaves `array + tensor` to the tensor, and indexing does not make it a sequence.
     __array_ufunc__ = None
     __iter__ = None
+    _truth: Any = True
 
     __add__, __radd__ = _binary("Add"), _binary("Add", True)
     __sub__, __rsub__ = _binary("Sub"), _binary("Sub", True)
@@ -78,7 +162,26 @@ class Formula:
     __truediv__, __rtruediv__ = _binary("Div"), _binary("Div", True)
     __pow__, __rpow__ = _binary("Pow"), _binary("Pow", True)
     __matmul__, __rmatmul__ = _binary("MatMul"), _binary("MatMul", True)
-    sum, mean, max = _reduction("ReduceSum"), _reduction("ReduceMean"), _reduction("ReduceMax")
+    __lt__, __le__ = _ordering("Less"), _ordering("LessOrEqual")
+    __gt__, __ge__ = _ordering("Greater"), _ordering("GreaterOrEqual")
+    __eq__, __ne__ = _equality(False), _equality(True)
+    __and__ = __rand__ = _logic("And", "BitwiseAnd")
+    __or__ = __ror__ = _logic("Or", "BitwiseOr")
+    __xor__ = __rxor__ = _logic("Xor", "BitwiseXor")
+    sum, mean = _reduction("ReduceSum"), _reduction("ReduceMean")
+    max, min = _reduction("ReduceMax"), _reduction("ReduceMin")
+
+    def __bool__(self) -> bool:
+        return bool(self._truth)
+
+    def __array_function__(self, function: Any, types: Any, args: Any, keywords: Any) -> Any:
+        """NumPy raises TypeError for the functions that this lacks. Otherwise it would take a tensor for one element."""
+        name = function.__name__
+        if name in ("dot", "where"):
+            return (_dot if name == "dot" else _where)(*args, **keywords)
+        if name in ("sum", "mean", "max", "amax", "min", "amin", "clip") and args[0] is self:
+            return getattr(self, name.removeprefix("a"))(*args[1:], **keywords)
+        return NotImplemented
 
     @property
     def graph(self) -> Any:
@@ -93,6 +196,9 @@ class Formula:
 
     def __neg__(self) -> Any:
         return self.apply("Neg")
+
+    def __invert__(self) -> Any:
+        return self.apply("Not" if self.get_dtype() == "bool" else "BitwiseNot")
 
     def __abs__(self) -> Any:
         return self.apply("Abs")
@@ -117,19 +223,21 @@ class Formula:
             items[place:place + 1] = [slice(None)] * (rank - len(items) + 1)
         if len(items) > rank:
             raise IndexError(f"{len(items)} indices were given for {rank} dimensions")
+        if any(isinstance(item, bool) for item in items):
+            raise IndexError("A tensor takes slices, integers and an ellipsis, and a bool was given")
 
         picked = [axis for axis, item in enumerate(items) if not isinstance(item, slice)]
         parts = [item if isinstance(item, slice) else slice(operator.index(item), item + 1 or None) for item in items]
-        steps = [1 if part.step is None else part.step for part in parts]
-        starts = [(0 if step > 0 else _FAR) if part.start is None else part.start for part, step in zip(parts, steps)]
-        ends = [(_FAR if step > 0 else -_FAR) if part.stop is None else part.stop for part, step in zip(parts, steps)]
-        operation = self.graph.add_operator("Slice", [self], starts=starts, ends=ends, steps=steps)
-        result = operation.list_results()[0]
-        try:
-            return result.apply("Squeeze", axes=picked) if picked else result
-        except BaseException:
-            self.graph.retract(operation)
-            raise
+        with contextlib.ExitStack() as undo:
+            result = self
+            if any(map(_may_start_before_front, parts)):
+                result = _slice(result, [slice(None, None, -1 if _may_start_before_front(part) else 1) for part in parts], undo)
+                parts = [_mirror(part) if _may_start_before_front(part) else part for part in parts]
+            result = _slice(result, parts, undo)
+            if picked:
+                result = _add(self.graph, undo, "Squeeze", [result], axes=picked)
+            undo.pop_all()
+        return result
 
     def __setitem__(self, key: Any, given: Any) -> None:
         """`u[...] = formula` writes all of u, as if the formula were read first. The value is broadcast."""

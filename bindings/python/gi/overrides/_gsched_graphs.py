@@ -33,6 +33,10 @@ class Kernel(Gsched.Kernel):
 
 @override
 class Tensor(Gsched.Tensor, Formula):
+    # A GObject has comparisons of its own, which would come first.
+    __lt__, __le__, __gt__, __ge__ = Formula.__lt__, Formula.__le__, Formula.__gt__, Formula.__ge__
+    __eq__, __ne__, __hash__ = Formula.__eq__, Formula.__ne__, Gsched.Tensor.__hash__
+
     def __repr__(self) -> str:
         return f"<Gsched.Tensor {self.get_name()!r}: {self.get_role().value_nick} {describe(self.get_dtype(), self.dup_shape())}>"
 
