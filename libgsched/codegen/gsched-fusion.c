@@ -120,12 +120,34 @@ reindex (Demand demand, const GschedIrValue *user, guint32 operand)
   return demand;
 }
 
+/* Whether a view or a gather has elements of its source more than once. One that has grown only by padding has not. */
+static gboolean
+repeats_source (const GschedIrValue *value)
+{
+  guint32 seen = 0;
+
+  if (count_elements (value) <= count_elements (value->operands[0]))
+    return FALSE;
+  if (value->kind != GSCHED_IR_VIEW)
+    return TRUE;
+
+  for (guint axis = 0; axis < value->rank; axis++)
+    {
+      GschedViewAxis moved = value->view.axes[axis];
+
+      if (moved.source_axis == GSCHED_NONE || moved.step == 0 || (seen & 1U << moved.source_axis))
+        return TRUE;
+      seen |= 1U << moved.source_axis;
+    }
+  return FALSE;
+}
+
 static void
 ask_for_source (const Fusion *fusion, const GschedIrValue *value, Demand demand)
 {
   Demand source = reindex (demand, value, 0);
 
-  source.is_repeated |= count_elements (value) > count_elements (value->operands[0]);
+  source.is_repeated |= repeats_source (value);
   source.is_one_to_one = demand.is_one_to_one && gsched_ir_only_moves (value) && gsched_ir_is_rearrangement (value);
   source.is_result &= value->kind == GSCHED_IR_RESHAPE;
   ask_for (fusion, value->operands[0], source);

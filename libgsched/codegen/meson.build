@@ -18,6 +18,9 @@ internal_sources += files(
   'gsched-kernel-builder.c',
   'gsched-kernel-ir.c',
   'gsched-kernel-simplify.c',
+  'gsched-merge-sort.c',
+  'gsched-product-tiling.c',
+  'gsched-splitting.c',
   'gsched-value-facts.c',
 )
 

@@ -5,6 +5,7 @@
 
 #include "compile/gsched-expansion.h"
 
+#include "codegen/gsched-splitting.h"
 #include "compile/gsched-translation.h"
 #include "device/cpu/gsched-cpu.h"
 
@@ -119,6 +120,7 @@ gsched_expansion_init (GschedExpansion *expansion, const GschedExpansionRequest 
       !gsched_translate (expansion->ir, &translation, expansion->locations, error))
     return FALSE;
 
+  gsched_split_long_work (expansion->ir, &expansion->target);
   gsched_fuse (expansion->ir, &expansion->target, &expansion->steps);
   return gsched_fold_constants (expansion->ir, &expansion->steps, &folding, error);
 }

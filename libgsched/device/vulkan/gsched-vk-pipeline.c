@@ -114,6 +114,22 @@ compile (GschedPipeline *pipeline, GBytes *code, GError **error)
   return gsched_vk_check_validation (device->adapter->vulkan, error);
 }
 
+/* The validation layer's errors all arrive in one place. So under it threads take turns, and each gets its own. */
+static gboolean
+compile_in_turn (GschedPipeline *pipeline, GBytes *code, GError **error)
+{
+  GschedVkDevice *device = pipeline->device;
+  gboolean compiled;
+
+  if (device->adapter->vulkan->messenger == VK_NULL_HANDLE)
+    return compile (pipeline, code, error);
+
+  gsched_lock (&device->pipelines_lock);
+  compiled = compile (pipeline, code, error);
+  gsched_unlock (&device->pipelines_lock);
+  return compiled;
+}
+
 static gboolean
 check_subgroups (const GschedPipeline *pipeline, GError **error)
 {
@@ -153,7 +169,7 @@ pipeline_init (GschedPipeline *pipeline, GError **error)
     return FALSE;
   if (pipeline->is_folded)
     folded_code = gsched_spirv_fold (code, pipeline->shader->entry_point, &pipeline->footprint, &pipeline->counts);
-  return compile (pipeline, pipeline->is_folded ? folded_code : code, error);
+  return compile_in_turn (pipeline, pipeline->is_folded ? folded_code : code, error);
 }
 
 static GschedPipeline *

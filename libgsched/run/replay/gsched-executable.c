@@ -5,41 +5,108 @@
 
 #include "run/replay/gsched-executable.h"
 
-static gboolean
-make_pipelines (GschedExecutable *executable, GCancellable *cancellable, GError **error)
+#include "base/gsched-parallel.h"
+
+/* A pipeline that one or more steps run. */
+typedef struct
 {
-  const GschedAction *last_action = NULL;
-  GschedPipeline *last_pipeline = NULL;
-  const GschedDeviceState *last_device = NULL;
+  const GschedDeviceState *device;
+  const GschedAction *action; /* the first that runs it */
+  GschedPipeline *pipeline;
+} PipelineRequest;
+
+static guint
+hash_request (gconstpointer key)
+{
+  const GschedAction *action = ((const PipelineRequest *) key)->action;
+  guint64 hash = GPOINTER_TO_SIZE (action->shader);
+
+  for (gsize i = 0; i < action->shader->constants.bytes; i++)
+    hash = gsched_hash_mix (hash, action->constants[i]);
+  return (guint) hash;
+}
+
+static gboolean
+are_requests_equal (gconstpointer key_a, gconstpointer key_b)
+{
+  const PipelineRequest *a = key_a;
+  const PipelineRequest *b = key_b;
+  gsize size = a->action->shader->constants.bytes;
+
+  if (a->device != b->device || a->action->shader != b->action->shader)
+    return FALSE;
+  return size == 0 || memcmp (a->action->constants, b->action->constants, size) == 0;
+}
+
+/* Appends the distinct @requests in the order of the steps, and returns each node's, or NULL. */
+static PipelineRequest **
+list_requests (const GschedExecutable *executable, GPtrArray *requests)
+{
+  PipelineRequest **by_node = g_new0 (PipelineRequest *, executable->program->actions.len + 1);
+  g_autoptr (GHashTable) known = g_hash_table_new (hash_request, are_requests_equal);
+  PipelineRequest *request = NULL;
 
   GSCHED_EACH (step, &executable->schedule->steps)
     {
-      const GschedAction *action = &executable->program->actions.data[step->node];
-      const GschedDeviceState *device = gsched_executable_get_device (executable, step->queue);
+      PipelineRequest wanted = {
+        .device = gsched_executable_get_device (executable, step->queue),
+        .action = &executable->program->actions.data[step->node],
+      };
 
-      if (step->kind != GSCHED_STEP_NODE || action->kind != GSCHED_COMMAND_KERNEL || device->adapter == NULL)
+      if (step->kind != GSCHED_STEP_NODE || wanted.action->kind != GSCHED_COMMAND_KERNEL ||
+          wanted.device->adapter == NULL)
         continue;
 
       /* Neighbours often run the same kernel, and then share one look-up. */
-      if (device != last_device || action->shader != last_action->shader || action->constants != last_action->constants)
+      if (request == NULL || !are_requests_equal (request, &wanted))
+        request = g_hash_table_lookup (known, &wanted);
+      if (request == NULL)
         {
-          if (g_cancellable_set_error_if_cancelled (cancellable, error))
-            return FALSE;
-          last_pipeline =
-              device->backend->klass->get_pipeline (device->backend, action->shader, action->constants, error);
-          if (last_pipeline == NULL)
-            return gsched_fail_in (error, "Node “%s”: ", action->name);
-          gsched_vector_push (&executable->holdings,
-                              (GschedHolding){
-                                  .data = last_pipeline,
-                                  .release = (GDestroyNotify) device->backend->klass->unref_pipeline,
-                              });
+          request = g_memdup2 (&wanted, sizeof wanted);
+          g_ptr_array_add (requests, request);
+          g_hash_table_add (known, request);
         }
-      executable->pipelines[step->node] = last_pipeline;
-      last_device = device;
-      last_action = action;
+      by_node[step->node] = request;
     }
+  return by_node;
+}
+
+static gboolean
+make_pipeline (guint32 index, gpointer requests, GError **error)
+{
+  PipelineRequest *request = g_ptr_array_index ((GPtrArray *) requests, index);
+  GschedBackend *backend = request->device->backend;
+
+  request->pipeline =
+      backend->klass->get_pipeline (backend, request->action->shader, request->action->constants, error);
+  if (request->pipeline == NULL)
+    return gsched_fail_in (error, "Node “%s”: ", request->action->name);
   return TRUE;
+}
+
+static gboolean
+make_pipelines (GschedExecutable *executable, GCancellable *cancellable, GError **error)
+{
+  g_autoptr (GPtrArray) requests = g_ptr_array_new_with_free_func (g_free);
+  g_autofree PipelineRequest **by_node = list_requests (executable, requests);
+  gboolean are_made = gsched_for_each_in_parallel (requests->len, make_pipeline, requests, cancellable, error);
+
+  for (guint index = 0; index < requests->len; index++)
+    {
+      const PipelineRequest *request = g_ptr_array_index (requests, index);
+      GschedHolding holding = {
+        .data = request->pipeline,
+        .release = (GDestroyNotify) request->device->backend->klass->unref_pipeline,
+      };
+
+      if (request->pipeline != NULL)
+        gsched_vector_push (&executable->holdings, holding);
+    }
+
+  for (guint32 node = 0; node < executable->program->actions.len; node++)
+    if (by_node[node] != NULL)
+      executable->pipelines[node] = by_node[node]->pipeline;
+  return are_made;
 }
 
 /* Whether an image in an arena has the room that the driver asks for. The planner may have had only an estimate. */

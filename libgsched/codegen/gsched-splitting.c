@@ -1,0 +1,318 @@
+/* Lists the values of an IR anew. Before each long one it adds the values that compute it in parts, and the long one
+ * becomes a reshape of those, so that its users need no change.
+ *
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ */
+
+#include "codegen/gsched-splitting.h"
+
+#include "codegen/gsched-merge-sort.h"
+#include "codegen/gsched-product-tiling.h"
+#include "ir/gsched-ir-values.h"
+
+/* An H100 has 132 multiprocessors. Smaller GPUs lose little by as many tiles. */
+#define WANTED_TILES 256
+/* Sums that have no tile are given to about this many groups of invocations. */
+#define WANTED_SUMS 1024
+/* Shorter parts save less time than the kernel takes that joins them. */
+#define MIN_TILED_DEPTH 64
+#define MIN_UNTILED_DEPTH 2048
+/* lavapipe ends an invocation's loops after 65,535 iterations in all, and a tile has some 16 for each inner index. */
+#define MAX_SOFTWARE_TILED_DEPTH 1024
+
+typedef GschedIrValue *Value;
+
+/* How deep the parts are */
+
+/* Returns @depth, or more, for work that stays whole. */
+static gint64
+choose_untiled_depth (const GschedTarget *target, gint64 n_sums, gint64 depth)
+{
+  gint64 n_parts = 1;
+
+  if (target->has_gpu)
+    n_parts = MAX (MIN (WANTED_SUMS / n_sums, depth / MIN_UNTILED_DEPTH), 1);
+  return MIN ((gint64) gsched_divide_up (depth, n_parts), GSCHED_MAX_GPU_DEPTH);
+}
+
+static gint64
+choose_product_depth (const GschedTarget *target, const GschedProductSize *size)
+{
+  GschedProductTiling tiling = gsched_product_choose_tiling (size, target);
+  gint64 max_depth = target->has_software_gpu ? MAX_SOFTWARE_TILED_DEPTH : GSCHED_MAX_GPU_DEPTH;
+  gint64 n_parts = 1;
+
+  if (tiling.path == GSCHED_PRODUCT_THIN)
+    return choose_untiled_depth (target, tiling.n_tiles, size->depth);
+
+  if (target->has_gpu)
+    n_parts = MAX (MIN (WANTED_TILES / tiling.n_tiles, size->depth / MIN_TILED_DEPTH), 1);
+  return MIN ((gint64) gsched_align_up (gsched_divide_up (size->depth, n_parts), GSCHED_TILE_STEP), max_depth);
+}
+
+/* Cutting an axis */
+
+/* One inner axis becomes two: the parts, and the indices within a part. The inner axes before it count parts too. */
+typedef struct
+{
+  guint axis; /* among the inner ones */
+  gint64 n_parts;
+  gint64 length; /* of a part */
+} Cut;
+
+/* For parts of at most @depth elements of the axes of @x from @first on. */
+static Cut
+choose_cut (const GschedIrValue *x, guint first, gint64 depth)
+{
+  guint axis = first;
+  gint64 whole;
+  Cut cut;
+
+  while (gsched_ir_get_volume (x, axis + 1, x->rank) > depth)
+    axis++;
+
+  whole = gsched_ir_get_length (x, axis);
+  cut.axis = axis - first;
+  cut.length = depth / gsched_ir_get_volume (x, axis + 1, x->rank);
+  cut.n_parts = (gint64) gsched_divide_up (whole, cut.length);
+
+  /* Equal parts need no padding. */
+  if (whole % cut.n_parts == 0)
+    cut.length = whole / cut.n_parts;
+  return cut;
+}
+
+/* The inner axes start at @first. The last part is filled with what @opcode ignores. */
+static Value
+apply_cut (Value x, guint first, Cut cut, GschedOpcode opcode)
+{
+  guint axis = first + cut.axis;
+  gint64 n_missing = cut.n_parts * cut.length - gsched_ir_get_length (x, axis);
+  GschedShape parts = { .rank = 2, .dims = { gsched_dim (cut.n_parts), gsched_dim (cut.length) } };
+
+  x = gsched_ir_pad (x, axis, gsched_dim (0), gsched_dim (n_missing), gsched_opcode_get_identity (opcode, x->dtype));
+  return gsched_ir_split_axis (x, axis, &parts);
+}
+
+static guint32
+get_axes_between (guint first, guint past)
+{
+  return (1U << past) - (1U << first);
+}
+
+/* Reductions and scans. Their parts are combined in the wide type, so that a narrow result is still rounded once. */
+
+static Value
+widen (Value x)
+{
+  return gsched_ir_cast (x, gsched_dtype_widen (x->dtype));
+}
+
+static gint64
+choose_depth_from (const GschedTarget *target, const GschedIrValue *x, guint first)
+{
+  return choose_untiled_depth (target, gsched_ir_get_volume (x, 0, first), gsched_ir_get_volume (x, first, x->rank));
+}
+
+static gboolean
+is_long_from (const GschedTarget *target, const GschedIrValue *x, guint first)
+{
+  return choose_depth_from (target, x, first) < gsched_ir_get_volume (x, first, x->rank);
+}
+
+/* Combines the axes from @first on. The result's elements are in order, but it may have another shape. */
+static Value
+reduce_in_parts (const GschedTarget *target, GschedOpcode opcode, Value x, guint first)
+{
+  if (x->rank == GSCHED_MAX_RANK)
+    {
+      x = gsched_ir_merge_axes (gsched_ir_merge_axes (x, first, x->rank), 0, first);
+      first = 1;
+    }
+
+  while (is_long_from (target, x, first))
+    {
+      Cut cut = choose_cut (x, first, choose_depth_from (target, x, first));
+
+      x = apply_cut (x, first, cut, opcode);
+      x = gsched_ir_reduce (opcode, x, get_axes_between (first + cut.axis + 1, x->rank), FALSE);
+    }
+  return gsched_ir_reduce (opcode, x, get_axes_between (first, x->rank), FALSE);
+}
+
+/* Scans the @rows of a matrix. Each block is scanned alone, and then combined with the total of those before it. */
+static Value
+scan_in_parts (const GschedTarget *target, GschedOpcode opcode, Value rows)
+{
+  Value blocks, totals, earlier, padded;
+  Cut cut;
+
+  if (!is_long_from (target, rows, 1))
+    return gsched_ir_scan (opcode, rows, 1);
+
+  cut = choose_cut (rows, 1, choose_depth_from (target, rows, 1));
+  blocks = gsched_ir_scan (opcode, apply_cut (rows, 1, cut, opcode), 2);
+  totals = gsched_ir_slice (blocks, 2, gsched_dim (cut.length - 1), gsched_dim (1), 1);
+  totals = scan_in_parts (target, opcode, gsched_ir_merge_axes (totals, 1, 3));
+
+  earlier =
+      gsched_ir_pad (totals, 1, gsched_dim (1), gsched_dim (-1), gsched_opcode_get_identity (opcode, rows->dtype));
+  blocks = gsched_ir_map (opcode, gsched_ir_merge_axes (earlier, 2, 2), blocks, NULL);
+  padded = gsched_ir_merge_axes (blocks, 1, 3);
+  return gsched_ir_slice (padded, 1, gsched_dim (0), rows->dims[1], 1);
+}
+
+/* Products */
+
+static GschedProductSize
+measure_product (const GschedIrValue *product)
+{
+  const GschedIrValue *a = product->operands[0];
+  guint first_inner = a->rank - product->product.n_inner;
+
+  return (GschedProductSize){
+    .n_matrices = gsched_ir_get_volume (a, 0, product->product.n_batch),
+    .n_rows = gsched_ir_get_volume (a, product->product.n_batch, first_inner),
+    .n_columns = gsched_ir_get_volume (product, first_inner, product->rank),
+    .depth = gsched_ir_get_volume (a, first_inner, a->rank),
+    .sum_bytes = gsched_dtype_size (product->dtype),
+  };
+}
+
+static Value
+reshape_to_matrices (Value x, gint64 n_matrices, gint64 n_rows, gint64 n_columns)
+{
+  GschedShape shape = { .rank = 3, .dims = { gsched_dim (n_matrices), gsched_dim (n_rows), gsched_dim (n_columns) } };
+
+  return gsched_ir_reshape (x, &shape);
+}
+
+/* Cuts an operand whose inner axes start at @first, and makes the axes that count parts its first batch axes. */
+static Value
+cut_operand (Value x, guint first, Cut cut)
+{
+  x = apply_cut (x, first, cut, GSCHED_OPCODE_ADD);
+  for (guint i = 0; i <= cut.axis; i++)
+    x = gsched_ir_move_axis (x, first + i, i);
+  return x;
+}
+
+/* Each part is a product of its own. The reduction that sums them takes over the epilogue. */
+static Value
+multiply_in_parts (const GschedTarget *target, const GschedIrValue *product, const GschedProductSize *size)
+{
+  Value a = product->operands[0];
+  Value b = product->operands[1];
+  guint n_batch = product->product.n_batch;
+  guint n_inner = product->product.n_inner;
+  Value parts;
+  Cut cut;
+
+  if (product->rank + n_inner >= GSCHED_MAX_RANK)
+    {
+      a = reshape_to_matrices (a, size->n_matrices, size->n_rows, size->depth);
+      b = reshape_to_matrices (b, size->n_matrices, size->depth, size->n_columns);
+      n_batch = n_inner = 1;
+    }
+
+  cut = choose_cut (a, a->rank - n_inner, choose_product_depth (target, size));
+  parts = gsched_ir_product (cut_operand (a, a->rank - n_inner, cut), cut_operand (b, n_batch, cut),
+                             n_batch + cut.axis + 1, n_inner - cut.axis);
+  parts = gsched_ir_move_axis (gsched_ir_merge_axes (parts, 0, cut.axis + 1), 0, -1);
+  return reduce_in_parts (target, GSCHED_OPCODE_ADD, parts, parts->rank - 1);
+}
+
+/* The pass */
+
+/* A sort that is too long even for that is left to the CPU. */
+static gboolean
+needs_merging (gint64 length)
+{
+  return length > GSCHED_MAX_GPU_SORT && length <= GSCHED_MAX_MERGED_LENGTH;
+}
+
+/* Returns a value with the same elements, or NULL if @value is not long. */
+static Value
+compute_in_parts (const GschedTarget *target, const GschedIrValue *value)
+{
+  Value x = value->operands[0];
+
+  if (value->kind == GSCHED_IR_PRODUCT)
+    {
+      GschedProductSize size = measure_product (value);
+
+      if (choose_product_depth (target, &size) < size.depth)
+        return multiply_in_parts (target, value, &size);
+    }
+  if (value->kind == GSCHED_IR_REDUCE && is_long_from (target, x, value->rank))
+    return gsched_ir_cast (reduce_in_parts (target, value->opcode, widen (x), value->rank), value->dtype);
+  if (value->kind == GSCHED_IR_SCAN && is_long_from (target, x, x->rank - 1))
+    {
+      Value rows = gsched_ir_merge_axes (x, 0, x->rank - 1);
+
+      return gsched_ir_cast (scan_in_parts (target, value->opcode, widen (rows)), value->dtype);
+    }
+  if (value->kind == GSCHED_IR_SORT && needs_merging (gsched_ir_get_length (x, x->rank - 1)))
+    return gsched_merge_sort (gsched_ir_merge_axes (x, 0, x->rank - 1), value->is_descending, GSCHED_MAX_GPU_SORT);
+  return NULL;
+}
+
+static gboolean
+may_be_long (const GschedIrValue *value)
+{
+  const gint64 max_elements = (gint64) 1 << 56;
+  gboolean is_for_cpu = value->origin != NULL && g_strcmp0 (value->origin->device, "cpu") == 0;
+  double n_terms;
+
+  if (value->kind < GSCHED_IR_REDUCE || is_for_cpu || gsched_ir_is_empty (value))
+    return FALSE;
+
+  /* Work that would never end is left whole, since the number of its parts could overflow. */
+  n_terms = (double) gsched_ir_get_volume (value->operands[0], 0, value->operands[0]->rank);
+  if (value->kind == GSCHED_IR_PRODUCT)
+    n_terms *= (double) measure_product (value).n_columns;
+  return n_terms <= (double) max_elements;
+}
+
+static void
+split (const GschedTarget *target, Value value)
+{
+  GschedIr *ir = value->ir;
+  Value replacement;
+
+  ir->position = value->position;
+  ir->block = value->block;
+  ir->origin = value->origin;
+  replacement = compute_in_parts (target, value);
+  if (replacement == NULL)
+    return;
+
+  replacement->name = value->name;
+  value->kind = GSCHED_IR_RESHAPE;
+  value->n_operands = 1;
+  value->operands[0] = replacement;
+}
+
+void
+gsched_split_long_work (GschedIr *ir, const GschedTarget *target)
+{
+  GschedIr before = *ir;
+
+  if (!target->has_gpu && !target->has_software_gpu)
+    return;
+
+  memset (&ir->values, 0, sizeof ir->values);
+  GSCHED_EACH (value, &before.values)
+    {
+      if (may_be_long (*value))
+        split (target, *value);
+      (*value)->index = ir->values.len;
+      gsched_vector_push (&ir->values, *value);
+    }
+  gsched_assert (ir->error == NULL);
+
+  gsched_vector_clear (&before.values);
+  ir->position = before.position;
+  ir->block = before.block;
+  ir->origin = before.origin;
+}
