@@ -6,8 +6,9 @@
 #include "ops/gsched-op.h"
 
 static const GschedOpType *const families[] = {
-  gsched_border_ops, gsched_elementwise_ops, gsched_function_ops, gsched_indexing_ops,
-  gsched_logic_ops,  gsched_movement_ops,    gsched_pattern_ops,  gsched_shape_ops,
+  gsched_border_ops, gsched_convolution_ops, gsched_elementwise_ops, gsched_function_ops,      gsched_indexing_ops,
+  gsched_logic_ops,  gsched_matrix_ops,      gsched_movement_ops,    gsched_normalisation_ops, gsched_pattern_ops,
+  gsched_pool_ops,   gsched_reduction_ops,   gsched_resize_ops,      gsched_shape_ops,
 };
 
 static int

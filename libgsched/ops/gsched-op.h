@@ -40,12 +40,18 @@ struct _GschedOpType
 
 /* Each ends with one that has no name. */
 extern const GschedOpType gsched_border_ops[];
+extern const GschedOpType gsched_convolution_ops[];
 extern const GschedOpType gsched_elementwise_ops[];
 extern const GschedOpType gsched_function_ops[];
 extern const GschedOpType gsched_indexing_ops[];
 extern const GschedOpType gsched_logic_ops[];
+extern const GschedOpType gsched_matrix_ops[];
 extern const GschedOpType gsched_movement_ops[];
+extern const GschedOpType gsched_normalisation_ops[];
 extern const GschedOpType gsched_pattern_ops[];
+extern const GschedOpType gsched_pool_ops[];
+extern const GschedOpType gsched_reduction_ops[];
+extern const GschedOpType gsched_resize_ops[];
 extern const GschedOpType gsched_shape_ops[];
 
 /* By name. The array is to be freed. */

@@ -1,0 +1,19 @@
+/* Convolution and the product of matrices as functions on values, for the operators that are built on them.
+ *
+ * Both give their sums in the type that gsched_dtype_widen() says, so that the caller rounds once, at its end.
+ *
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ */
+
+#pragma once
+
+#include "ops/gsched-op-call.h"
+
+#define GSCHED_OP_WINDOW "kernel_shape strides dilations pads auto_pad=NOTSET|SAME_UPPER|SAME_LOWER|VALID"
+
+/* As Conv, with zeros for padding. The operator has the attributes GSCHED_OP_WINDOW and "group=1". @bias, which may be
+ * NULL, has the type of @x or that of the sums. */
+GschedIrValue *gsched_op_convolve (GschedOpCall *call, GschedIrValue *x, GschedIrValue *weights, GschedIrValue *bias);
+
+/* As MatMul. */
+GschedIrValue *gsched_op_multiply_matrices (GschedIrValue *a, GschedIrValue *b);
