@@ -1,13 +1,4 @@
 internal_sources += files(
-  'cpu/gsched-cpu-formula.c',
-  'cpu/gsched-cpu-kernel.c',
-  'cpu/gsched-cpu-map.c',
-  'cpu/gsched-cpu-product.c',
-  'cpu/gsched-cpu-reduce.c',
-  'cpu/gsched-cpu-sort.c',
-  'cpu/gsched-interpreter.c',
-  'cpu/gsched-lanes-arithmetic.c',
-  'cpu/gsched-lanes-conversions.c',
   'gsched-evaluation.c',
   'gsched-folding.c',
   'gsched-formula-builder.c',
@@ -24,11 +15,4 @@ internal_sources += files(
   'gsched-value-facts.c',
 )
 
-# The interpreter's loops are vectorised, give the results of the order written, and move floats as words.
-codegen_args = cc.get_supported_arguments(
-  '-ffp-contract=off',
-  '-fno-math-errno',
-  '-fno-strict-aliasing',
-  '-fno-trapping-math',
-  '-ftree-vectorize',
-)
+subdir('cpu')

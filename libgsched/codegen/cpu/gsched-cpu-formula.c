@@ -4,104 +4,166 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
-#include "codegen/cpu/gsched-interpreter.h"
+#include "codegen/cpu/gsched-cpu-formula.h"
 
 #define MAX_STEADY_LITERALS 16
 
 static GschedLanesFunc
-find_compute (const GschedFormula *formula, const GschedInstruction *instruction)
+find_compute (const GschedCpuFormula *self, const GschedInstruction *instruction)
 {
-  guint last;
+  const GschedInstruction *last;
 
-  if (instruction->dtype != NULL)
-    return gsched_lanes_find_reformat (instruction->kind, instruction->dtype);
-  if (instruction->kind != GSCHED_INSTRUCTION_COMPUTE)
-    return NULL;
+  switch (instruction->kind)
+    {
+    case GSCHED_INSTRUCTION_NARROW:
+      return self->loops->find_format (instruction->dtype)->narrow;
+    case GSCHED_INSTRUCTION_TO_BITS:
+      return self->loops->find_format (instruction->dtype)->to_bits;
+    case GSCHED_INSTRUCTION_FROM_BITS:
+      return self->loops->find_format (instruction->dtype)->from_bits;
+    case GSCHED_INSTRUCTION_COMPUTE:
+      break;
+    default:
+      return NULL;
+    }
 
-  last = instruction->operands[gsched_opcode_get_info (instruction->opcode)->n_operands - 1];
+  last = &self->formula->instructions
+              .data[instruction->operands[gsched_opcode_get_info (instruction->opcode)->n_operands - 1]];
   if (instruction->opcode == GSCHED_OPCODE_CAST)
-    return gsched_lanes_find_cast (formula->instructions.data[last].type, instruction->type);
-  return gsched_lanes_find_opcode (instruction->opcode, formula->instructions.data[last].type);
+    return self->loops->find_cast (last->type, instruction->type);
+  return self->loops->find_opcode (instruction->opcode, last->type);
 }
 
-/* Whether an instruction reads the lanes of its operand. Loads and masks work out an affine one by themselves. */
-static gboolean
-reads_lanes (const GschedFormula *formula, const GschedInstruction *user, guint32 operand)
+static GschedCpuStep
+make_step (const GschedCpuFormula *self, guint32 index)
 {
-  gboolean takes_affine = user->kind == GSCHED_INSTRUCTION_LOAD || user->kind == GSCHED_INSTRUCTION_INSIDE;
+  const GschedInstruction *instruction = &self->formula->instructions.data[index];
+  GschedCpuStep step = { .index = index, .instruction = instruction };
+  GschedWindow window;
 
-  if (operand == GSCHED_NONE)
-    return FALSE;
-  return !takes_affine || formula->instructions.data[operand].kind != GSCHED_INSTRUCTION_AFFINE;
+  if (gsched_window_init (&window, self->loops, self->kernel, self->formula, index))
+    step.window = g_memdup2 (&window, sizeof window);
+  else if (instruction->kind == GSCHED_INSTRUCTION_LOAD)
+    step.gathered = self->loops->find_format (self->kernel->arguments.data[instruction->argument].dtype);
+  else
+    step.compute = find_compute (self, instruction);
+
+  for (guint i = 0; i < GSCHED_MAX_OPCODE_OPERANDS; i++)
+    {
+      gboolean is_read = step.window == NULL && instruction->operands[i] != GSCHED_NONE;
+
+      step.operands[i] = is_read ? instruction->operands[i] : index;
+    }
+  return step;
 }
 
-/* By instruction: the last that reads its lanes, or GSCHED_NONE. The template counts as one after them all. */
-static guint32 *
-find_last_readers (const GschedKernelIr *kernel, const GschedFormula *formula)
+/* Sets, by instruction, the step and the last instruction that reads its lanes. The template reads after them all. */
+static void
+find_needed_steps (const GschedCpuFormula *self, GschedCpuStep *steps, guint32 *last_readers)
 {
+  const GschedFormula *formula = self->formula;
   guint32 count = formula->instructions.len;
-  guint32 *last_readers = gsched_indices_new (count, GSCHED_NONE);
-
-  for (guint32 index = 0; index < count; index++)
-    for (guint i = 0; i < GSCHED_MAX_OPCODE_OPERANDS; i++)
-      {
-        const GschedInstruction *instruction = &formula->instructions.data[index];
-
-        if (reads_lanes (formula, instruction, instruction->operands[i]))
-          last_readers[instruction->operands[i]] = index;
-      }
 
   last_readers[formula->value] = count;
   if (formula->mask != GSCHED_NONE)
     last_readers[formula->mask] = count;
-  if (kernel->template == GSCHED_TEMPLATE_SCATTER)
+  if (self->kernel->template == GSCHED_TEMPLATE_SCATTER)
     last_readers[formula->address] = count;
-  return last_readers;
+
+  for (guint32 index = count; index-- > 0;)
+    {
+      if (last_readers[index] == GSCHED_NONE)
+        continue;
+      steps[index] = make_step (self, index);
+      for (guint i = 0; i < GSCHED_MAX_OPCODE_OPERANDS; i++)
+        if (last_readers[steps[index].operands[i]] == GSCHED_NONE)
+          last_readers[steps[index].operands[i]] = index;
+    }
 }
 
-void
-gsched_cpu_formula_init (GschedCpuFormula *self, const GschedKernelIr *kernel, const GschedFormula *formula)
+/* A literal that it takes has no last reader any more, so its slot never serves another. */
+static void
+add_steady_literals (GschedCpuFormula *self, GschedCpuStep *steps, guint32 *last_readers)
 {
-  g_autofree guint32 *last_readers = find_last_readers (kernel, formula);
-  GschedIndices free_slots = { 0 };
-  guint n_steady = 0;
-
-  *self = (GschedCpuFormula){ .kernel = kernel, .formula = formula };
-  self->steps = g_new0 (GschedCpuStep, formula->instructions.len);
-
-  for (guint32 index = 0; index < formula->instructions.len; index++)
+  for (guint32 index = 0; index < self->formula->instructions.len && self->n_steady < MAX_STEADY_LITERALS; index++)
     {
-      const GschedInstruction *instruction = &formula->instructions.data[index];
-      GschedCpuStep *step = &self->steps[index];
+      if (last_readers[index] == GSCHED_NONE || steps[index].instruction->kind != GSCHED_INSTRUCTION_LITERAL)
+        continue;
+      steps[index].slot = self->n_slots++;
+      gsched_vector_push (&self->steps, steps[index]);
+      last_readers[index] = GSCHED_NONE;
+      self->n_steady++;
+    }
+}
 
-      step->compute = find_compute (formula, instruction);
-      if (instruction->kind == GSCHED_INSTRUCTION_LOAD)
-        step->load = gsched_lanes_find_load (kernel->arguments.data[instruction->argument].dtype);
-      step->is_steady = instruction->kind == GSCHED_INSTRUCTION_LITERAL && n_steady < MAX_STEADY_LITERALS;
-      n_steady += step->is_steady;
+static void
+add_other_steps (GschedCpuFormula *self, GschedCpuStep *steps, guint32 *last_readers)
+{
+  GschedIndices free_slots = { 0 };
+
+  for (guint32 index = 0; index < self->formula->instructions.len; index++)
+    {
+      GschedCpuStep *step = &steps[index];
 
       if (last_readers[index] == GSCHED_NONE)
-        step->slot = GSCHED_NONE;
-      else if (free_slots.len > 0 && !step->is_steady)
+        continue;
+      if (free_slots.len > 0)
         step->slot = free_slots.data[--free_slots.len];
       else
         step->slot = self->n_slots++;
+      gsched_vector_push (&self->steps, *step);
 
       for (guint i = 0; i < GSCHED_MAX_OPCODE_OPERANDS; i++)
-        {
-          guint32 operand = instruction->operands[i];
-
-          if (operand == GSCHED_NONE || last_readers[operand] != index || self->steps[operand].is_steady)
-            continue;
-          gsched_vector_push (&free_slots, self->steps[operand].slot);
-          last_readers[operand] = GSCHED_NONE;
-        }
+        if (last_readers[step->operands[i]] == index)
+          {
+            gsched_vector_push (&free_slots, steps[step->operands[i]].slot);
+            last_readers[step->operands[i]] = GSCHED_NONE;
+          }
     }
   gsched_vector_clear (&free_slots);
 }
 
 void
+gsched_cpu_formula_init (GschedCpuFormula *self,
+                         const GschedLoops *loops,
+                         const GschedKernelIr *kernel,
+                         const GschedFormula *formula)
+{
+  g_autofree GschedCpuStep *steps = g_new0 (GschedCpuStep, formula->instructions.len);
+  g_autofree guint32 *last_readers = gsched_indices_new (formula->instructions.len, GSCHED_NONE);
+  const GschedDtype *stored = gsched_vector_last (&kernel->arguments)->dtype;
+
+  *self = (GschedCpuFormula){
+    .loops = loops,
+    .kernel = kernel,
+    .formula = formula,
+    .type = formula->instructions.data[formula->value].type,
+    .stored = loops->find_format (stored),
+    .stored_size = (gint64) gsched_dtype_size (stored),
+  };
+  find_needed_steps (self, steps, last_readers);
+  add_steady_literals (self, steps, last_readers);
+  add_other_steps (self, steps, last_readers);
+  self->window = steps[formula->value].window;
+}
+
+void
 gsched_cpu_formula_clear (GschedCpuFormula *self)
 {
-  g_clear_pointer (&self->steps, g_free);
+  GSCHED_EACH (step, &self->steps)
+    g_free (step->window);
+  gsched_vector_clear (&self->steps);
+}
+
+guint
+gsched_cpu_formula_count_jumps (const GschedCpuFormula *self, GschedAxes axes)
+{
+  guint count = 0;
+
+  if (axes.first == axes.past)
+    return 0;
+  GSCHED_EACH (step, &self->steps)
+    if (step->window != NULL)
+      count += (guint64) step->window->affines[0]->strides[axes.past - 1] > 1;
+  return count;
 }

@@ -6,23 +6,31 @@
 #include "codegen/cpu/gsched-cpu-templates.h"
 
 GschedCpuKernel *
-gsched_cpu_kernel_new (GschedKernelIr *kernel, guint n_workers)
+gsched_cpu_kernel_new_with_loops (GschedKernelIr *kernel, guint n_workers, const GschedLoops *loops)
 {
-  static const GschedCpuTemplate *const templates[] = {
-    [GSCHED_TEMPLATE_MAP] = &gsched_cpu_map,       [GSCHED_TEMPLATE_SCATTER] = &gsched_cpu_scatter,
-    [GSCHED_TEMPLATE_REDUCE] = &gsched_cpu_reduce, [GSCHED_TEMPLATE_PRODUCT] = &gsched_cpu_product,
-    [GSCHED_TEMPLATE_SCAN] = &gsched_cpu_scan,     [GSCHED_TEMPLATE_SORT] = &gsched_cpu_sort,
+  static void (*const plans[]) (GschedCpuKernel *) = {
+    [GSCHED_TEMPLATE_MAP] = gsched_cpu_plan_map,       [GSCHED_TEMPLATE_SCATTER] = gsched_cpu_plan_scatter,
+    [GSCHED_TEMPLATE_REDUCE] = gsched_cpu_plan_reduce, [GSCHED_TEMPLATE_PRODUCT] = gsched_cpu_plan_product,
+    [GSCHED_TEMPLATE_SCAN] = gsched_cpu_plan_reduce,     [GSCHED_TEMPLATE_SORT] = gsched_cpu_plan_sort,
   };
   GschedCpuKernel *self = g_new0 (GschedCpuKernel, 1);
 
   self->ir = gsched_kernel_ir_ref (kernel);
-  self->template = templates[kernel->template];
+  self->loops = loops;
   self->n_workers = MAX (n_workers, 1);
   for (guint i = 0; i < kernel->n_operands; i++)
-    gsched_cpu_formula_init (&self->operands[i], kernel, &kernel->operands[i]);
-  gsched_cpu_formula_init (&self->result, kernel, &kernel->result);
-  self->n_units = self->template->count_units (self);
+    gsched_cpu_formula_init (&self->operands[i], loops, kernel, &kernel->operands[i]);
+  gsched_cpu_formula_init (&self->result, loops, kernel, &kernel->result);
+  plans[kernel->template](self);
+
+  gsched_assert (self->run != NULL && self->n_units > 0);
   return self;
+}
+
+GschedCpuKernel *
+gsched_cpu_kernel_new (GschedKernelIr *kernel, guint n_workers)
+{
+  return gsched_cpu_kernel_new_with_loops (kernel, n_workers, gsched_loops_get (0));
 }
 
 void
@@ -32,6 +40,7 @@ gsched_cpu_kernel_free (GschedCpuKernel *self)
     gsched_cpu_formula_clear (&self->operands[i]);
   gsched_cpu_formula_clear (&self->result);
   gsched_kernel_ir_unref (self->ir);
+  g_free (self->plan);
   g_free (self);
 }
 
@@ -44,7 +53,30 @@ gsched_cpu_kernel_count_units (const GschedCpuKernel *self)
 void
 gsched_cpu_kernel_run (const GschedCpuKernel *self, gpointer const *arguments, guint64 first_unit, guint64 past_unit)
 {
-  gsched_assert (first_unit < past_unit && past_unit <= self->n_units);
+  gsched_assert (first_unit < past_unit && past_unit <= (guint64) self->n_units);
 
-  self->template->run (self, arguments, (gint64) first_unit, (gint64) past_unit);
+  self->run (self, arguments, (gint64) first_unit, (gint64) past_unit);
+}
+
+static void
+combine_halves (const GschedPairwise *self, GschedSpan terms, gpointer totals)
+{
+  gint64 half = (gint64) gsched_divide_up (terms.count, 2 * self->max_terms) * self->max_terms;
+  GschedScratch scratch;
+  gpointer later_totals;
+
+  gsched_pairwise_run (self, gsched_span_cut (terms, 0, half), totals);
+  later_totals = gsched_scratch_init (&scratch, self->n_totals * sizeof (guint64));
+  gsched_pairwise_run (self, gsched_span_cut (terms, half, terms.count), later_totals);
+  self->combine (totals, totals, later_totals, NULL, self->n_totals);
+  gsched_scratch_clear (&scratch);
+}
+
+void
+gsched_pairwise_run (const GschedPairwise *self, GschedSpan terms, gpointer totals)
+{
+  if (terms.count <= self->max_terms)
+    self->combine_span (self->data, terms, totals);
+  else
+    combine_halves (self, terms, totals);
 }

@@ -5,79 +5,97 @@
 
 #include "codegen/cpu/gsched-cpu-templates.h"
 
-static guint64
-count_blocks (const GschedCpuKernel *self)
-{
-  return gsched_divide_up (gsched_kernel_ir_count (self->ir, GSCHED_AXIS_OUTER), GSCHED_MAX_LANES);
-}
-
 static void
 run_map (const GschedCpuKernel *self, gpointer const *arguments, gint64 first_block, gint64 past_block)
 {
-  gint64 first = first_block * GSCHED_MAX_LANES;
-  gint64 past = MIN (past_block * GSCHED_MAX_LANES, gsched_kernel_ir_count (self->ir, GSCHED_AXIS_OUTER));
-  g_auto (GschedInterpreter) result = { 0 };
+  GschedInterpreter result;
 
-  gsched_interpreter_init (&result, &self->result, arguments, past - first);
-  gsched_interpreter_store (&result, (GschedAxes){ .past = self->ir->n_axes }, first, past - first, NULL);
+  gsched_interpreter_init (&result, &self->result, arguments, self->blocks.n_rows * self->blocks.n_columns);
+  for (gint64 number = first_block; number < past_block; number++)
+    {
+      GschedBlock block = gsched_blocks_get (&self->blocks, number);
+
+      gsched_interpreter_store (&result, &block, (GschedMatrix){ 0 });
+    }
+  gsched_interpreter_clear (&result);
 }
 
-const GschedCpuTemplate gsched_cpu_map = { .count_units = count_blocks, .run = run_map };
-
-/* Updates may meet at one element, so one thread applies them all, in their order. */
-static guint64
-count_one (const GschedCpuKernel *self)
+void
+gsched_cpu_plan_map (GschedCpuKernel *self)
 {
-  return 1;
+  self->blocks = gsched_blocks_for_lanes (self->ir, &self->ir->result, (GschedAxes){ .past = self->ir->n_axes });
+  self->n_units = self->blocks.count;
+  self->run = run_map;
+}
+
+/* How many updates from @first on are written, and go to consecutive elements. */
+static gint64
+count_consecutive (const guint64 *addresses, const guint8 *mask, gint64 first, gint64 n_lanes)
+{
+  gint64 past = first;
+
+  while (past < n_lanes && (mask == NULL || mask[past]) && addresses[past] == addresses[first] + (past - first))
+    past++;
+  return past - first;
 }
 
 static void
-apply_updates (const GschedKernelIr *ir, const GschedInterpreter *result, guint8 *elements)
+apply_updates (const GschedCpuKernel *self, const GschedInterpreter *result, gint64 n_lanes)
 {
-  const GschedDtype *dtype = gsched_vector_last (&ir->arguments)->dtype;
+  const GschedKernelIr *ir = self->ir;
   const guint8 *mask = ir->result.mask != GSCHED_NONE ? result->lanes[ir->result.mask] : NULL;
   const guint64 *addresses = result->lanes[ir->result.address];
   const guint8 *updates = result->lanes[ir->result.value];
-  GschedLoadFunc load = gsched_lanes_find_load (dtype);
-  GschedStoreFunc store = gsched_lanes_find_store (dtype);
+  guint8 *elements = result->arguments[ir->arguments.len - 1];
+  GschedRectangle run = { .n_rows = 1, .stride = 1 };
   GschedLanesFunc combine = NULL;
+  guint64 combined[GSCHED_MAX_LANES];
 
   if (ir->opcode != GSCHED_N_OPCODES)
-    combine = gsched_lanes_find_opcode (ir->opcode, ir->combined);
+    combine = self->loops->find_opcode (ir->opcode, ir->combined);
 
-  for (guint i = 0; i < result->n_lanes; i++)
+  for (gint64 lane = 0; lane < n_lanes; lane += MAX (run.n_columns, 1))
     {
-      gconstpointer update = updates + (gsize) i * gsched_lane_size (ir->combined);
-      guint8 *element;
-      guint64 old, combined;
+      gconstpointer values = updates + lane * gsched_lane_size (ir->combined);
+      guint8 *target;
 
-      if (mask != NULL && !mask[i])
+      run.n_columns = count_consecutive (addresses, mask, lane, n_lanes);
+      if (run.n_columns == 0)
         continue;
-      element = elements + addresses[i] * gsched_dtype_size (dtype);
+      target = elements + addresses[lane] * self->result.stored_size;
       if (combine != NULL)
         {
-          load (&old, element, 1, 1);
-          combine (&combined, &old, update, NULL, 1);
-          update = &combined;
+          self->result.stored->load (combined, target, &run);
+          combine (combined, combined, values, NULL, run.n_columns);
+          values = combined;
         }
-      store (element, 1, update, 1);
+      self->result.stored->store (target, values, &run);
     }
 }
 
 static void
 run_scatter (const GschedCpuKernel *self, gpointer const *arguments, gint64 first_unit, gint64 past_unit)
 {
-  const GschedKernelIr *ir = self->ir;
-  gint64 count = gsched_kernel_ir_count (ir, GSCHED_AXIS_OUTER);
-  g_auto (GschedInterpreter) result = { 0 };
+  GschedInterpreter result;
 
-  gsched_interpreter_init (&result, &self->result, arguments, count);
-  for (gint64 first = 0; first < count; first += GSCHED_MAX_LANES)
+  gsched_interpreter_init (&result, &self->result, arguments, self->blocks.n_columns);
+  for (gint64 number = 0; number < self->blocks.count; number++)
     {
-      gsched_interpreter_run (&result, (GschedAxes){ .past = ir->n_axes }, first, MIN (count - first, GSCHED_MAX_LANES),
-                              NULL);
-      apply_updates (ir, &result, arguments[ir->arguments.len - 1]);
+      GschedBlock block = gsched_blocks_get (&self->blocks, number);
+
+      gsched_interpreter_run (&result, &block);
+      apply_updates (self, &result, block.columns.count);
     }
+  gsched_interpreter_clear (&result);
 }
 
-const GschedCpuTemplate gsched_cpu_scatter = { .count_units = count_one, .run = run_scatter };
+/* Updates may meet at one element, so one thread applies them all, in their order. */
+void
+gsched_cpu_plan_scatter (GschedCpuKernel *self)
+{
+  GschedBlock whole = { .rows = GSCHED_ONE_ROW, .columns = gsched_span_of_role (self->ir, GSCHED_AXIS_OUTER) };
+
+  self->blocks = gsched_blocks_new (whole, 1, GSCHED_MAX_LANES);
+  self->n_units = 1;
+  self->run = run_scatter;
+}

@@ -1,80 +1,230 @@
-/* Reductions and scans. The lanes are neighbouring results, and the inner axes are gone through one index at a time.
+/* Reductions and scans, in two ways. Along the inner axes, a row of lanes has the terms of one result. Across them, the
+ * lanes are neighbouring results, and take one term each at a time, which suits pools and the sums of columns.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
 #include "codegen/cpu/gsched-cpu-templates.h"
 
-/* The running totals of a block of results. */
+/* Fewer lanes do not fill a vector. */
+#define MIN_LANES 16
+/* Of a result, that are added one after another. */
+#define MAX_TERMS_IN_TURN 32
+/* A unit along the inner axes has about this many, so that the result's formula gets many lanes too. */
+#define TERMS_IN_A_UNIT (16 * (gint64) GSCHED_MAX_LANES)
+
 typedef struct
 {
-  GschedScalar type;
-  GschedLanesFunc widen, combine, narrow;
-  guint64 arrays[3][GSCHED_MAX_LANES];
-  guint64 *totals, *spare;
-} Totals;
+  const GschedCpuKernel *kernel;
+  GschedInterpreter operand;
+  GschedInterpreter result;
+  GschedSpan inner;
+  GschedBlock block; /* of the operand */
+  GschedLanesFunc combine;
+  guint64 totals[GSCHED_MAX_LANES] __attribute__ ((aligned (GSCHED_VECTOR_BYTES)));
+} Reduction;
+
+typedef void (*BlockFunc) (Reduction *self, const GschedBlock *results);
 
 static void
-totals_init (Totals *self, const GschedKernelIr *ir)
+rucount (const GschedCpuKernel *kernel, gpointer const *arguments, gint64 first, gint64 past, BlockFunc func)
 {
-  /* A sum of f32 in f64 is as good as one in blocks. */
-  self->type = ir->combined == GSCHED_SCALAR_F32 ? GSCHED_SCALAR_F64 : ir->combined;
-  self->widen = gsched_lanes_find_cast (ir->combined, self->type);
-  self->combine = gsched_lanes_find_opcode (ir->opcode, self->type);
-  self->narrow = gsched_lanes_find_cast (self->type, ir->combined);
-  self->totals = self->arrays[0];
-  self->spare = self->arrays[1];
+  gint64 n_results = kernel->blocks.n_rows * kernel->blocks.n_columns;
+  Reduction self;
+
+  self.kernel = kernel;
+  self.inner = gsched_span_of_role (kernel->ir, GSCHED_AXIS_INNER);
+  self.combine = kernel->loops->find_opcode (kernel->ir->opcode, kernel->ir->combined);
+  gsched_interpreter_init (&self.operand, &kernel->operands[0], arguments, n_results * self.inner.count);
+  if (kernel->ir->template == GSCHED_TEMPLATE_SCAN)
+    n_results *= self.inner.count;
+  gsched_interpreter_init (&self.result, &kernel->result, arguments, n_results);
+
+  for (gint64 number = first; number < past; number++)
+    {
+      GschedBlock results = gsched_blocks_get (&kernel->blocks, number);
+
+      func (&self, &results);
+    }
+  gsched_interpreter_clear (&self.operand);
+  gsched_interpreter_clear (&self.result);
 }
 
 static void
-totals_add (Totals *self, gconstpointer lanes, guint count, gboolean is_first)
+store_totals (Reduction *self, const GschedBlock *block)
 {
-  guint64 *earlier = self->totals;
-
-  self->widen (is_first ? self->totals : self->arrays[2], lanes, NULL, NULL, count);
-  if (is_first)
-    return;
-  self->combine (self->spare, earlier, self->arrays[2], NULL, count);
-  self->totals = self->spare;
-  self->spare = earlier;
+  gsched_interpreter_store (&self->result, block, (GschedMatrix){ .data = self->totals, .pitch = block->columns.count });
 }
 
-static guint64
-count_blocks (const GschedCpuKernel *self)
+/* Along the inner axes. The results are one row, whose columns are the operand's rows. */
+
+static gint64
+count_rows_at_a_time (const Reduction *self)
 {
-  return gsched_divide_up (gsched_kernel_ir_count (self->ir, GSCHED_AXIS_OUTER), GSCHED_MAX_LANES);
+  return MAX (GSCHED_MAX_LANES / self->inner.count, 1);
 }
 
 static void
-run_blocks (const GschedCpuKernel *self, gpointer const *arguments, gint64 first_block, gint64 past_block)
+fold_span (gpointer data, GschedSpan terms, gpointer totals)
+{
+  Reduction *self = data;
+  const GschedKernelIr *ir = self->kernel->ir;
+  GschedFoldFunc fold = self->kernel->loops->find_fold (ir->opcode, ir->combined);
+
+  self->block.columns = terms;
+  fold (totals, gsched_interpreter_run (&self->operand, &self->block), self->block.rows.count, terms.count);
+}
+
+static void
+reduce_along (Reduction *self, const GschedBlock *results)
+{
+  GschedPairwise pairwise = {
+    .combine_span = fold_span,
+    .data = self,
+    .max_terms = GSCHED_MAX_LANES,
+    .combine = self->combine,
+  };
+  gint64 n_rows = count_rows_at_a_time (self);
+
+  for (gint64 done = 0; done < results->columns.count; done += n_rows)
+    {
+      self->block.rows = gsched_span_cut (results->columns, done, n_rows);
+      pairwise.n_totals = self->block.rows.count;
+      gsched_pairwise_run (&pairwise, self->inner,
+                           (guint8 *) self->totals + done * gsched_lane_size (self->kernel->ir->combined));
+    }
+  store_totals (self, results);
+}
+
+static void
+scan_along (Reduction *self, const GschedBlock *results)
+{
+  const GschedKernelIr *ir = self->kernel->ir;
+  GschedScanFunc scan = self->kernel->loops->find_scan (ir->opcode, ir->combined);
+  GschedBlock whole = { .rows = results->columns, .columns = self->inner };
+  GschedBlocks parts = gsched_blocks_new (whole, count_rows_at_a_time (self), GSCHED_MAX_LANES);
+  guint64 carry = 0; /* a row that has several parts is alone in them */
+
+  for (gint64 number = 0; number < parts.count; number++)
+    {
+      GschedBlock part = gsched_blocks_get (&parts, number);
+      const guint8 *lanes = gsched_interpreter_run (&self->operand, &part);
+      gint64 row_size = part.columns.count * gsched_lane_size (ir->combined);
+
+      for (gint64 row = 0; row < part.rows.count; row++)
+        scan ((guint8 *) self->totals + row * row_size, lanes + row * row_size, part.columns.count, &carry,
+              part.columns.first == 0);
+      store_totals (self, &part);
+    }
+}
+
+/* Across the inner axes */
+
+static gconstpointer
+run_term (Reduction *self, gint64 position)
+{
+  gsched_cursor_seek (&self->operand.cursor, self->inner.axes, position);
+  return gsched_interpreter_run (&self->operand, &self->block);
+}
+
+static void
+combine_in_turn (gpointer data, GschedSpan terms, gpointer totals)
+{
+  Reduction *self = data;
+  gint64 count = self->block.rows.count * self->block.columns.count;
+
+  memcpy (totals, run_term (self, terms.first), count * gsched_lane_size (self->kernel->ir->combined));
+  for (gint64 i = 1; i < terms.count; i++)
+    self->combine (totals, totals, run_term (self, terms.first + i), NULL, count);
+}
+
+static void
+reduce_across (Reduction *self, const GschedBlock *results)
+{
+  GschedPairwise pairwise = {
+    .combine_span = combine_in_turn,
+    .data = self,
+    .max_terms = MAX_TERMS_IN_TURN,
+    .combine = self->combine,
+    .n_totals = results->rows.count * results->columns.count,
+  };
+
+  self->block = *results;
+  gsched_pairwise_run (&pairwise, self->inner, self->totals);
+  store_totals (self, results);
+}
+
+static void
+scan_across (Reduction *self, const GschedBlock *results)
+{
+  const GschedLoops *loops = self->kernel->loops;
+  GschedScalar type = self->kernel->ir->combined;
+  /* A running sum cannot be made in halves, so it is made wider. */
+  GschedScalar wide = type == GSCHED_SCALAR_F32 ? GSCHED_SCALAR_F64 : type;
+  GschedLanesFunc widen = loops->find_cast (type, wide);
+  GschedLanesFunc combine = loops->find_opcode (self->kernel->ir->opcode, wide);
+  GschedLanesFunc narrow = loops->find_cast (wide, type);
+  gint64 count = results->rows.count * results->columns.count;
+  guint64 running[GSCHED_MAX_LANES];
+
+  self->block = *results;
+  for (gint64 position = 0; position < self->inner.count; position++)
+    {
+      widen (position == 0 ? running : self->totals, run_term (self, position), NULL, NULL, count);
+      if (position > 0)
+        combine (running, running, self->totals, NULL, count);
+      narrow (self->totals, running, NULL, NULL, count);
+      gsched_cursor_seek (&self->result.cursor, self->inner.axes, position);
+      store_totals (self, results);
+    }
+}
+
+/* Planning */
+
+static void
+run_along (const GschedCpuKernel *self, gpointer const *arguments, gint64 first, gint64 past)
+{
+  rucount (self, arguments, first, past, self->ir->template == GSCHED_TEMPLATE_SCAN ? scan_along : reduce_along);
+}
+
+static void
+run_across (const GschedCpuKernel *self, gpointer const *arguments, gint64 first, gint64 past)
+{
+  rucount (self, arguments, first, past, self->ir->template == GSCHED_TEMPLATE_SCAN ? scan_across : reduce_across);
+}
+
+static gboolean
+suits_along (const GschedCpuKernel *self)
 {
   const GschedKernelIr *ir = self->ir;
-  GschedAxes outer = gsched_axes_of_roles (ir, GSCHED_AXIS_OUTER, GSCHED_AXIS_OUTER);
-  GschedAxes inner = gsched_axes_of_roles (ir, GSCHED_AXIS_INNER, GSCHED_AXIS_INNER);
-  gint64 n_outer = gsched_kernel_ir_count (ir, GSCHED_AXIS_OUTER);
-  gint64 n_inner = gsched_kernel_ir_count (ir, GSCHED_AXIS_INNER);
-  g_auto (GschedInterpreter) operand = { 0 };
-  g_auto (GschedInterpreter) result = { 0 };
-  Totals totals;
+  GschedSpan outer = gsched_span_of_role (ir, GSCHED_AXIS_OUTER);
+  GschedSpan inner = gsched_span_of_role (ir, GSCHED_AXIS_INNER);
 
-  totals_init (&totals, ir);
-  gsched_interpreter_init (&operand, &self->operands[0], arguments, n_outer);
-  gsched_interpreter_init (&result, &self->result, arguments, n_outer);
-  for (gint64 block = first_block; block < past_block; block++)
-    for (gint64 position = 0; position < n_inner; position++)
-      {
-        gint64 first = block * GSCHED_MAX_LANES;
-        guint count = MIN (n_outer - first, GSCHED_MAX_LANES);
-
-        gsched_interpreter_seek (&operand, inner, position);
-        totals_add (&totals, gsched_interpreter_run (&operand, outer, first, count, NULL), count, position == 0);
-        if (ir->template == GSCHED_TEMPLATE_REDUCE && position + 1 < n_inner)
-          continue;
-        totals.narrow (totals.spare, totals.totals, NULL, NULL, count);
-        gsched_interpreter_seek (&result, inner, position);
-        gsched_interpreter_store (&result, outer, first, count, totals.spare);
-      }
+  if (outer.count < MIN_LANES)
+    return inner.count > 1;
+  if (inner.count == 1 || ir->lengths[inner.axes.past - 1] < MIN_LANES / 2)
+    return FALSE;
+  return gsched_cpu_formula_count_jumps (&self->operands[0], inner.axes) <=
+         gsched_cpu_formula_count_jumps (&self->operands[0], outer.axes);
 }
 
-const GschedCpuTemplate gsched_cpu_reduce = { .count_units = count_blocks, .run = run_blocks };
-const GschedCpuTemplate gsched_cpu_scan = { .count_units = count_blocks, .run = run_blocks };
+void
+gsched_cpu_plan_reduce (GschedCpuKernel *self)
+{
+  GschedSpan outer = gsched_span_of_role (self->ir, GSCHED_AXIS_OUTER);
+
+  if (suits_along (self))
+    {
+      gint64 n_results = TERMS_IN_A_UNIT / gsched_kernel_ir_count (self->ir, GSCHED_AXIS_INNER);
+
+      self->blocks = gsched_blocks_new ((GschedBlock){ .rows = GSCHED_ONE_ROW, .columns = outer }, 1,
+                                        CLAMP (n_results, 1, GSCHED_MAX_LANES));
+      self->run = run_along;
+    }
+  else
+    {
+      self->blocks = gsched_blocks_for_lanes (self->ir, &self->ir->operands[0], outer.axes);
+      self->run = run_across;
+    }
+  self->n_units = self->blocks.count;
+}

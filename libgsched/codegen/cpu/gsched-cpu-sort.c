@@ -35,6 +35,8 @@ find_key (GschedScalar type, gconstpointer lanes, guint lane)
     {
     case GSCHED_SCALAR_I32:
       return (guint64) ((const gint32 *) lanes)[lane] ^ SIGN;
+    case GSCHED_SCALAR_BOOL:
+      return ((const guint8 *) lanes)[lane];
     case GSCHED_SCALAR_U32:
       return ((const guint32 *) lanes)[lane];
     case GSCHED_SCALAR_I64:
@@ -59,43 +61,54 @@ compare_entries (const void *first, const void *second)
   return GSCHED_COMPARE (a->index, b->index);
 }
 
-static guint64
-count_rows (const GschedCpuKernel *self)
+static void
+read_row (const GschedKernelIr *ir, GschedInterpreter *operand, const GschedBlock *row, Entry *entries)
 {
-  return gsched_kernel_ir_count (self->ir, GSCHED_AXIS_OUTER);
+  guint64 flip = ir->is_descending ? G_MAXUINT64 : 0;
+
+  for (gint64 done = 0; done < row->columns.count; done += GSCHED_MAX_LANES)
+    {
+      GschedBlock part = { .rows = row->rows, .columns = gsched_span_cut (row->columns, done, GSCHED_MAX_LANES) };
+      gconstpointer lanes = gsched_interpreter_run (operand, &part);
+
+      for (guint i = 0; i < part.columns.count; i++)
+        entries[done + i] = (Entry){ .key = find_key (ir->combined, lanes, i) ^ flip, .index = (gint32) (done + i) };
+    }
 }
 
 static void
 sort_rows (const GschedCpuKernel *self, gpointer const *arguments, gint64 first_row, gint64 past_row)
 {
-  const GschedKernelIr *ir = self->ir;
-  GschedAxes all = { .past = ir->n_axes };
-  gint64 length = gsched_kernel_ir_count (ir, GSCHED_AXIS_INNER);
-  guint64 flip = ir->is_descending ? G_MAXUINT64 : 0;
+  gint64 length = self->blocks.n_columns;
   g_autofree Entry *entries = g_new (Entry, length);
   g_autofree gint32 *indices = g_new (gint32, length);
-  g_auto (GschedInterpreter) operand = { 0 };
-  g_auto (GschedInterpreter) result = { 0 };
+  GschedInterpreter operand, result;
 
   gsched_interpreter_init (&operand, &self->operands[0], arguments, length);
   gsched_interpreter_init (&result, &self->result, arguments, length);
-  for (gint64 row = first_row; row < past_row; row++)
+  for (gint64 number = first_row; number < past_row; number++)
     {
-      for (gint64 done = 0; done < length; done += GSCHED_MAX_LANES)
-        {
-          guint count = MIN (length - done, GSCHED_MAX_LANES);
-          gconstpointer lanes = gsched_interpreter_run (&operand, all, row * length + done, count, NULL);
+      GschedBlock row = gsched_blocks_get (&self->blocks, number);
 
-          for (guint i = 0; i < count; i++)
-            entries[done + i] =
-                (Entry){ .key = find_key (ir->combined, lanes, i) ^ flip, .index = (gint32) (done + i) };
-        }
-
+      read_row (self->ir, &operand, &row, entries);
       qsort (entries, length, sizeof *entries, compare_entries);
       for (gint64 i = 0; i < length; i++)
         indices[i] = entries[i].index;
-      gsched_interpreter_store (&result, all, row * length, length, indices);
+      gsched_interpreter_store (&result, &row, (GschedMatrix){ .data = indices, .pitch = length });
     }
+  gsched_interpreter_clear (&operand);
+  gsched_interpreter_clear (&result);
 }
 
-const GschedCpuTemplate gsched_cpu_sort = { .count_units = count_rows, .run = sort_rows };
+void
+gsched_cpu_plan_sort (GschedCpuKernel *self)
+{
+  GschedBlock whole = {
+    .rows = gsched_span_of_role (self->ir, GSCHED_AXIS_OUTER),
+    .columns = gsched_span_of_role (self->ir, GSCHED_AXIS_INNER),
+  };
+
+  self->blocks = gsched_blocks_new (whole, 1, whole.columns.count);
+  self->n_units = self->blocks.count;
+  self->run = sort_rows;
+}

@@ -1,20 +1,25 @@
-/* Runs the instructions of a formula, and among them those that know of indices and memory.
+/* Runs the steps of a formula, and among them those that know of indices and memory.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
 #include "codegen/cpu/gsched-interpreter.h"
 
+/* Up to here, a division of doubles gives the quotient of integers, and is several times as quick. */
+#define MAX_EXACT_DIVIDEND ((gint64) 1 << 52)
+
 static guint8 *
-get_slot (const GschedInterpreter *self, guint32 instruction)
+get_slot (const GschedInterpreter *self, const GschedCpuStep *step)
 {
-  return self->slots + (gsize) self->formula->steps[instruction].slot * self->max_lanes * sizeof (guint64);
+  return self->slots + step->slot * self->slot_size;
 }
 
-static const GschedInstruction *
-get_instruction (const GschedInterpreter *self, guint32 index)
+static void
+fill_literal (const GschedInterpreter *self, const GschedInstruction *literal, gpointer lanes, gint64 count)
 {
-  return &self->formula->formula->instructions.data[index];
+  guint64 lane = gsched_lane_from_number (literal->type, literal->number);
+
+  self->formula->loops->copy (lanes, &lane, literal->type, &(GschedRectangle){ .n_rows = 1, .n_columns = count });
 }
 
 void
@@ -23,311 +28,295 @@ gsched_interpreter_init (GschedInterpreter *self,
                          gpointer const *arguments,
                          gint64 max_lanes)
 {
-  guint32 n_instructions = formula->formula->instructions.len;
+  gsize table_size = formula->formula->instructions.len * sizeof *self->lanes;
+  gsize slots_size;
 
-  *self =
-      (GschedInterpreter){ .formula = formula, .arguments = arguments, .max_lanes = MIN (max_lanes, GSCHED_MAX_LANES) };
-  self->slots = g_malloc ((gsize) formula->n_slots * self->max_lanes * sizeof (guint64));
-  self->lanes = g_new0 (gconstpointer, n_instructions);
+  gsched_cursor_init (&self->cursor, formula->kernel);
+  self->formula = formula;
+  self->arguments = arguments;
+  self->max_lanes = MIN (max_lanes, GSCHED_MAX_LANES);
 
-  for (guint32 index = 0; index < n_instructions; index++)
+  /* An odd number of cache lines spreads the slots over the cache's sets. */
+  self->slot_size = (gint64) (gsched_divide_up (self->max_lanes * sizeof (guint64), GSCHED_VECTOR_BYTES) | 1);
+  self->slot_size *= GSCHED_VECTOR_BYTES;
+  slots_size = formula->n_slots * self->slot_size;
+  self->slots = gsched_scratch_init (&self->scratch, slots_size + table_size);
+  self->lanes = (gpointer) (self->slots + slots_size);
+  memset ((gpointer) self->lanes, 0, table_size);
+
+  for (const GschedCpuStep *step = formula->steps.data; step < formula->steps.data + formula->n_steady; step++)
     {
-      const GschedInstruction *literal = get_instruction (self, index);
-
-      if (!formula->steps[index].is_steady)
-        continue;
-      gsched_lanes_fill (get_slot (self, index), literal->type, literal->number, self->max_lanes);
-      self->lanes[index] = get_slot (self, index);
+      fill_literal (self, step->instruction, get_slot (self, step), self->max_lanes);
+      self->lanes[step->index] = get_slot (self, step);
     }
 }
 
 void
 gsched_interpreter_clear (GschedInterpreter *self)
 {
-  g_clear_pointer (&self->slots, g_free);
-  g_clear_pointer (&self->lanes, g_free);
+  gsched_scratch_clear (&self->scratch);
 }
 
-void
-gsched_interpreter_seek (GschedInterpreter *self, GschedAxes axes, gint64 position)
-{
-  const gint64 *lengths = self->formula->kernel->lengths;
-
-  for (guint axis = axes.past; axis-- > axes.first;)
-    {
-      self->indices[axis] = position % lengths[axis];
-      position /= lengths[axis];
-    }
-}
-
-/* Runs */
-
-/* The lanes from @lane on, in which an affine is @start, @start + @stride, and so on. Arithmetic on those wraps round.
- */
-typedef struct
-{
-  const GschedInterpreter *interpreter;
-  const GschedAffine *affine;
-  gint64 indices[GSCHED_MAX_KERNEL_AXES]; /* of the moving axes */
-  guint lane;
-  guint count;
-  guint64 start;
-  gint64 stride;
-} Run;
+/* Steps */
 
 static void
-run_begin (Run *run, const GschedInterpreter *self, guint32 instruction)
+run_affine (const GschedInterpreter *self, const GschedInstruction *instruction, guint64 *lanes)
 {
-  const GschedKernelIr *kernel = self->formula->kernel;
-  guint last = self->moving.past - 1;
+  const GschedAffine *affine = &self->formula->kernel->affines.data[instruction->affine];
+  gint64 pitch = self->cursor.block.columns.count;
+  GschedPatch patch;
 
-  run->interpreter = self;
-  run->affine = &kernel->affines.data[get_instruction (self, instruction)->affine];
-  run->lane = 0;
-  run->start = run->affine->offset;
-  for (guint axis = 0; axis < kernel->n_axes; axis++)
-    {
-      run->indices[axis] = self->indices[axis];
-      run->start += (guint64) self->indices[axis] * run->affine->strides[axis];
-    }
-
-  run->count = 1;
-  run->stride = 1;
-  if (self->moving.first == self->moving.past)
-    return;
-  run->count = MIN (self->n_lanes, kernel->lengths[last] - self->indices[last]);
-  run->stride = run->affine->strides[last];
-}
-
-static void
-run_advance (Run *run)
-{
-  const GschedInterpreter *self = run->interpreter;
-  const gint64 *lengths = self->formula->kernel->lengths;
-  guint axis = self->moving.past - 1;
-
-  run->lane += run->count;
-  run->count = 0;
-  if (run->lane == self->n_lanes)
-    return;
-  run->count = MIN (self->n_lanes - run->lane, lengths[axis]);
-
-  /* Each axis that is at its end starts again, and the next slower one takes a step. */
+  gsched_patch_begin (&patch, &self->cursor, &affine, 1);
   do
     {
-      run->start -= (guint64) run->indices[axis] * run->affine->strides[axis];
-      run->indices[axis--] = 0;
+      GschedRectangle r = gsched_patch_get_rectangle (&patch, pitch);
+      guint64 *to = lanes + gsched_patch_get_lane (&patch, pitch);
+      guint64 start = gsched_patch_get_start (&patch, 0);
+
+      for (gint64 row = 0; row < r.n_rows; row++)
+        for (gint64 column = 0; column < r.n_columns; column++)
+          to[row * pitch + column] = start + (guint64) row * r.row_stride + (guint64) column * r.stride;
     }
-  while (run->indices[axis] + 1 == lengths[axis]);
-  run->indices[axis]++;
-  run->start += run->affine->strides[axis];
-}
-
-#define EACH_RUN(run, self, instruction) for (run_begin (run, self, instruction); (run)->count > 0; run_advance (run))
-
-static inline guint64
-run_get (const Run *run, guint lane)
-{
-  return run->start + (guint64) run->stride * lane;
-}
-
-/* Narrows the lanes from @first up to @past to those in which the affine is below @length. They are consecutive. */
-static void
-run_find_inside (const Run *run, guint64 length, guint *first, guint *past)
-{
-  *first = 0;
-  *past = run->count;
-  if (run->stride == 0 && run->start >= length)
-    *past = 0;
-  while (*first < *past && run_get (run, *first) >= length)
-    ++*first;
-  while (*first < *past && run_get (run, *past - 1) >= length)
-    --*past;
-}
-
-/* Instructions */
-
-static gboolean
-is_affine (const GschedInterpreter *self, guint32 instruction)
-{
-  return get_instruction (self, instruction)->kind == GSCHED_INSTRUCTION_AFFINE;
+  while (gsched_patch_next (&patch));
 }
 
 static void
-run_affine (const GschedInterpreter *self, guint32 index, guint64 *lanes)
+run_inside (const guint64 *indices, guint64 length, guint8 *lanes, gint64 count)
 {
-  Run run;
-
-  EACH_RUN (&run, self, index)
-  {
-    for (guint i = 0; i < run.count; i++)
-      lanes[run.lane + i] = run_get (&run, i);
-  }
+  for (gint64 i = 0; i < count; i++)
+    lanes[i] = indices[i] < length;
 }
 
 static void
-run_inside (const GschedInterpreter *self, const GschedInstruction *instruction, guint8 *lanes)
+run_quotient (const gint64 *dividends, gint64 divisor, gint64 *lanes, gint64 count)
 {
-  const guint64 *indices = self->lanes[instruction->operands[0]];
-  guint64 length = instruction->number.u;
-  Run run;
-
-  if (!is_affine (self, instruction->operands[0]))
+  for (gint64 i = 0; i < count; i++)
     {
-      for (guint i = 0; i < self->n_lanes; i++)
-        lanes[i] = indices[i] < length;
-      return;
+      if (dividends[i] <= MAX_EXACT_DIVIDEND)
+        lanes[i] = (gint64) ((double) dividends[i] / (double) divisor);
+      else
+        lanes[i] = dividends[i] / divisor;
     }
-
-  memset (lanes, 0, self->n_lanes);
-  EACH_RUN (&run, self, instruction->operands[0])
-  {
-    guint first, past;
-
-    run_find_inside (&run, length, &first, &past);
-    memset (lanes + run.lane + first, 1, past - first);
-  }
 }
 
-static void
-run_quotient (const GschedInterpreter *self, const GschedInstruction *instruction, guint64 *lanes)
-{
-  const guint64 *dividends = self->lanes[instruction->operands[0]];
-
-  for (guint i = 0; i < self->n_lanes; i++)
-    lanes[i] = dividends[i] / instruction->number.u;
-}
-
-static void
-zero_masked (guint8 *lanes, guint size, const guint8 *mask, guint count)
-{
-  for (guint i = 0; size == sizeof (guint8) && i < count; i++)
-    lanes[i] &= mask[i];
-  for (guint i = 0; size == sizeof (guint32) && i < count; i++)
-    ((guint32 *) (gpointer) lanes)[i] &= -(guint32) mask[i];
-  for (guint i = 0; size == sizeof (guint64) && i < count; i++)
-    ((guint64 *) (gpointer) lanes)[i] &= -(guint64) mask[i];
-}
-
-/* Returns the lanes, which are the argument's own memory if that has them as they are. */
 static gconstpointer
-run_load (const GschedInterpreter *self, guint32 index, guint8 *lanes)
+run_window (const GschedInterpreter *self, const GschedWindow *window, gpointer lanes)
 {
-  const GschedInstruction *load = get_instruction (self, index);
-  const GschedKernelArgument *argument = &self->formula->kernel->arguments.data[load->argument];
-  GschedLoadFunc func = self->formula->steps[index].load;
-  const guint8 *elements = self->arguments[load->argument];
-  const guint8 *mask = load->operands[1] != GSCHED_NONE ? self->lanes[load->operands[1]] : NULL;
-  const guint64 *addresses = self->lanes[load->operands[0]];
-  gsize element_size = gsched_dtype_size (argument->dtype);
-  gsize lane_size = gsched_lane_size (load->type);
-  Run run;
+  gconstpointer elements = self->arguments[window->argument];
+  gint64 pitch = self->cursor.block.columns.count;
+  GschedMatrix matrix;
 
-  if (!is_affine (self, load->operands[0]))
-    {
-      for (guint i = 0; i < self->n_lanes; i++)
-        if (mask == NULL || mask[i])
-          func (lanes + i * lane_size, elements + addresses[i] * element_size, 1, 1);
-    }
-  else
-    {
-      EACH_RUN (&run, self, load->operands[0])
-      {
-        guint first = 0;
-        guint past = run.count;
-
-        if (mask == NULL && run.count == self->n_lanes && run.stride == 1 && element_size >= sizeof (guint32))
-          return elements + run.start * element_size;
-
-        /* It is quicker to read masked elements too, as long as they are the argument's. */
-        if (mask != NULL)
-          run_find_inside (&run, argument->count, &first, &past);
-        if (first < past)
-          func (lanes + (run.lane + first) * lane_size, elements + run_get (&run, first) * element_size, run.stride,
-                past - first);
-      }
-    }
-
-  if (mask != NULL)
-    zero_masked (lanes, lane_size, mask, self->n_lanes);
+  if (gsched_window_find (window, &self->cursor, elements, &matrix) && matrix.pitch == pitch)
+    return matrix.data;
+  gsched_window_load (window, &self->cursor, elements, lanes, pitch);
   return lanes;
 }
 
-static gconstpointer
-get_operand (const GschedInterpreter *self, const GschedInstruction *instruction, guint i)
+static void
+copy_block (const GschedInterpreter *self, GschedScalar type, GschedMatrix from, gpointer to, gint64 pitch)
 {
-  return instruction->operands[i] != GSCHED_NONE ? self->lanes[instruction->operands[i]] : NULL;
+  GschedRectangle rectangle = {
+    .n_rows = self->cursor.block.rows.count,
+    .n_columns = self->cursor.block.columns.count,
+    .pitch = pitch,
+    .row_stride = from.pitch,
+    .stride = 1,
+  };
+
+  self->formula->loops->copy (to, from.data, type, &rectangle);
 }
 
+/* Returns @lanes, or other memory that has them already. */
 static gconstpointer
-run_instruction (const GschedInterpreter *self, guint32 index, gconstpointer combined)
+run_step (const GschedInterpreter *self, const GschedCpuStep *step, GschedMatrix combined, gpointer lanes)
 {
-  const GschedInstruction *instruction = get_instruction (self, index);
-  gpointer lanes = get_slot (self, index);
+  const GschedInstruction *instruction = step->instruction;
+  const GschedBlock *block = &self->cursor.block;
+  gint64 count = block->rows.count * block->columns.count;
+  gconstpointer a = self->lanes[step->operands[0]];
+  gconstpointer b = self->lanes[step->operands[1]];
+
+  if (step->window != NULL)
+    return run_window (self, step->window, lanes);
 
   switch (instruction->kind)
     {
     case GSCHED_INSTRUCTION_COMBINED:
-      return combined;
+      if (block->rows.count == 1 || combined.pitch == block->columns.count)
+        return combined.data;
+      copy_block (self, instruction->type, combined, lanes, block->columns.count);
+      break;
     case GSCHED_INSTRUCTION_LOAD:
-      return run_load (self, index, lanes);
+      step->gathered->gather (lanes, self->arguments[instruction->argument], a,
+                              instruction->operands[1] != GSCHED_NONE ? b : NULL, count);
+      break;
     case GSCHED_INSTRUCTION_LITERAL:
-      gsched_lanes_fill (lanes, instruction->type, instruction->number, self->n_lanes);
+      fill_literal (self, instruction, lanes, count);
       break;
     case GSCHED_INSTRUCTION_AFFINE:
-      run_affine (self, index, lanes);
+      run_affine (self, instruction, lanes);
       break;
     case GSCHED_INSTRUCTION_INSIDE:
-      run_inside (self, instruction, lanes);
+      run_inside (a, instruction->number.u, lanes, count);
       break;
     case GSCHED_INSTRUCTION_QUOTIENT:
-      run_quotient (self, instruction, lanes);
+      run_quotient (a, instruction->number.i, lanes, count);
       break;
     default:
-      self->formula->steps[index].compute (lanes, get_operand (self, instruction, 0),
-                                           get_operand (self, instruction, 1), get_operand (self, instruction, 2),
-                                           self->n_lanes);
+      step->compute (lanes, a, b, self->lanes[step->operands[2]], count);
     }
   return lanes;
 }
 
-gconstpointer
-gsched_interpreter_run (GschedInterpreter *self, GschedAxes axes, gint64 first, guint count, gconstpointer combined)
+/* For the cursor's block. The value is computed into @wanted if that is not NULL, unless it lies somewhere already. */
+static gconstpointer
+run_steps (GschedInterpreter *self, GschedMatrix combined, gpointer wanted)
 {
-  const GschedFormula *formula = self->formula->formula;
+  const GschedCpuFormula *formula = self->formula;
+  guint32 value = formula->formula->value;
 
-  gsched_assert (count > 0 && count <= self->max_lanes);
+  gsched_assert (self->cursor.block.rows.count * self->cursor.block.columns.count <= self->max_lanes);
 
-  gsched_interpreter_seek (self, axes, first);
-  self->moving = axes;
-  self->n_lanes = count;
-  for (guint32 index = 0; index < formula->instructions.len; index++)
-    if (self->formula->steps[index].slot != GSCHED_NONE && !self->formula->steps[index].is_steady)
-      self->lanes[index] = run_instruction (self, index, combined);
-  return self->lanes[formula->value];
+  for (guint32 i = formula->n_steady; i < formula->steps.len; i++)
+    {
+      const GschedCpuStep *step = &formula->steps.data[i];
+      gpointer lanes = step->index == value && wanted != NULL ? wanted : get_slot (self, step);
+
+      self->lanes[step->index] = run_step (self, step, combined, lanes);
+    }
+  return self->lanes[value];
+}
+
+gconstpointer
+gsched_interpreter_run (GschedInterpreter *self, const GschedBlock *block)
+{
+  gsched_cursor_enter (&self->cursor, block);
+  return run_steps (self, (GschedMatrix){ 0 }, NULL);
+}
+
+/* Blocks of any size */
+
+static GschedBlocks
+cut_into_parts (const GschedInterpreter *self, const GschedBlock *block)
+{
+  guint32 n_columns = MIN (block->columns.count, self->max_lanes);
+
+  return gsched_blocks_new (*block, (guint32) self->max_lanes / n_columns, n_columns);
+}
+
+/* The first lane of @part, among those of @block. */
+static gint64
+find_lane (const GschedBlock *block, const GschedBlock *part, gint64 pitch)
+{
+  return (part->rows.first - block->rows.first) * pitch + part->columns.first - block->columns.first;
+}
+
+gboolean
+gsched_interpreter_find (GschedInterpreter *self, const GschedBlock *block, GschedMatrix *matrix)
+{
+  const GschedWindow *window = self->formula->window;
+
+  if (window == NULL)
+    return FALSE;
+  gsched_cursor_enter (&self->cursor, block);
+  return gsched_window_find (window, &self->cursor, self->arguments[window->argument], matrix);
 }
 
 void
-gsched_interpreter_store (GschedInterpreter *self, GschedAxes axes, gint64 first, gint64 count, gconstpointer combined)
+gsched_interpreter_copy (GschedInterpreter *self, const GschedBlock *block, gpointer lanes, gint64 pitch)
+{
+  const GschedWindow *window = self->formula->window;
+  GschedScalar type = self->formula->type;
+  GschedBlocks parts;
+
+  if (window != NULL)
+    {
+      gsched_cursor_enter (&self->cursor, block);
+      gsched_window_load (window, &self->cursor, self->arguments[window->argument], lanes, pitch);
+      return;
+    }
+
+  parts = cut_into_parts (self, block);
+  for (gint64 number = 0; number < parts.count; number++)
+    {
+      GschedBlock part = gsched_blocks_get (&parts, number);
+      GschedMatrix values = { .data = gsched_interpreter_run (self, &part), .pitch = part.columns.count };
+
+      copy_block (self, type, values, (guint8 *) lanes + find_lane (block, &part, pitch) * gsched_lane_size (type),
+                  pitch);
+    }
+}
+
+/* Where the cursor's block is stored, if its lanes can be computed right there; or else NULL. */
+static gpointer
+find_place (const GschedInterpreter *self, const GschedPatch *target, guint8 *elements)
+{
+  gboolean is_dense = target->rows.count == 1 || target->rows.strides[0] == target->columns.count;
+  gboolean is_converted = self->formula->stored_size < (gint64) sizeof (guint32);
+
+  if (!is_dense || is_converted || !gsched_patch_is_matrix (target))
+    return NULL;
+  /* A window may fill in lanes that it has yet to read. Every other step reads a lane before it writes that one. */
+  if (self->formula->window != NULL && self->formula->kernel->is_in_place)
+    return NULL;
+  return elements + target->origins[0] * self->formula->stored_size;
+}
+
+static void
+store_part (GschedInterpreter *self, const GschedBlock *part, GschedMatrix combined)
+{
+  const GschedCpuFormula *formula = self->formula;
+  const GschedKernelIr *kernel = formula->kernel;
+  const GschedInstruction *instructions = kernel->result.instructions.data;
+  const GschedAffine *address = &kernel->affines.data[instructions[kernel->result.address].affine];
+  guint8 *elements = self->arguments[kernel->arguments.len - 1];
+  GschedMatrix values = combined;
+  GschedPatch target;
+
+  gsched_assert (instructions[kernel->result.address].kind == GSCHED_INSTRUCTION_AFFINE);
+
+  gsched_cursor_enter (&self->cursor, part);
+  gsched_patch_begin (&target, &self->cursor, &address, 1);
+  if (instructions[kernel->result.value].kind != GSCHED_INSTRUCTION_COMBINED)
+    {
+      gpointer place = find_place (self, &target, elements);
+
+      values = (GschedMatrix){ .data = run_steps (self, combined, place), .pitch = part->columns.count };
+      if (values.data == place)
+        return;
+    }
+
+  do
+    {
+      GschedRectangle rectangle = gsched_patch_get_rectangle (&target, values.pitch);
+      gint64 lane = gsched_patch_get_lane (&target, values.pitch);
+
+      formula->stored->store (elements + gsched_patch_get_start (&target, 0) * formula->stored_size,
+                              (const guint8 *) values.data + lane * gsched_lane_size (formula->type), &rectangle);
+    }
+  while (gsched_patch_next (&target));
+}
+
+void
+gsched_interpreter_store (GschedInterpreter *self, const GschedBlock *block, GschedMatrix combined)
 {
   const GschedKernelIr *kernel = self->formula->kernel;
-  const GschedDtype *dtype = gsched_vector_last (&kernel->arguments)->dtype;
-  GschedStoreFunc store = gsched_lanes_find_store (dtype);
-  guint8 *elements = self->arguments[kernel->arguments.len - 1];
-  gsize lane_size = gsched_lane_size (get_instruction (self, kernel->result.value)->type);
-  gsize combined_size =
-      gsched_lane_size (kernel->template == GSCHED_TEMPLATE_SORT ? GSCHED_SCALAR_I32 : kernel->combined);
+  GschedScalar combined_type = kernel->template == GSCHED_TEMPLATE_SORT ? GSCHED_SCALAR_I32 : kernel->combined;
+  GschedBlocks parts;
 
-  for (gint64 done = 0; done < count; done += self->max_lanes)
+  if (block->rows.count * block->columns.count <= self->max_lanes)
     {
-      const guint8 *part = combined != NULL ? (const guint8 *) combined + done * combined_size : NULL;
-      const guint8 *lanes =
-          gsched_interpreter_run (self, axes, first + done, MIN (count - done, self->max_lanes), part);
-      Run run;
+      store_part (self, block, combined);
+      return;
+    }
 
-      EACH_RUN (&run, self, kernel->result.address)
-      {
-        store (elements + run.start * gsched_dtype_size (dtype), run.stride, lanes + run.lane * lane_size, run.count);
-      }
+  gsched_assert (combined.data != NULL);
+  parts = cut_into_parts (self, block);
+  for (gint64 number = 0; number < parts.count; number++)
+    {
+      GschedBlock part = gsched_blocks_get (&parts, number);
+      gint64 skip = find_lane (block, &part, combined.pitch) * gsched_lane_size (combined_type);
+
+      store_part (self, &part, (GschedMatrix){ .data = (const guint8 *) combined.data + skip, .pitch = combined.pitch });
     }
 }

@@ -1,79 +1,64 @@
-/* Runs a formula on the CPU, for a block of consecutive indices at a time: each instruction is one loop over the block.
+/* Runs a formula on the CPU, for a block of indices at a time: each instruction is one loop over the block's lanes,
+ * which lie row after row.
  *
- * A block falls into runs, along which only the fastest axis moves. There an affine address has one stride, so a load
- * is a plain copy, and needs no array of addresses.
- *
- * A GschedCpuFormula never changes. An interpreter is for one thread, and lives on its stack.
+ * An interpreter is for one thread, and lives on its stack.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
 #pragma once
 
-#include "codegen/cpu/gsched-lanes.h"
+#include "codegen/cpu/gsched-cpu-formula.h"
 
-/* What the interpreter knows of an instruction beforehand. */
+/* Aligned memory for one call. A small kernel's is on the stack, since malloc() would take longer than its work. */
 typedef struct
 {
-  GschedLanesFunc compute; /* of one that works on lanes alone */
-  GschedLoadFunc load;
-  guint32 slot;       /* the array for its lanes. GSCHED_NONE for an affine that only loads, stores and masks use */
-  gboolean is_steady; /* a literal with a slot of its own, which is filled only once */
-} GschedCpuStep;
+  gpointer allocated;
+  guint8 small[4096] __attribute__ ((aligned (GSCHED_VECTOR_BYTES)));
+} GschedScratch;
 
-typedef struct
+static inline gpointer
+gsched_scratch_init (GschedScratch *self, gsize size)
 {
-  const GschedKernelIr *kernel;
-  const GschedFormula *formula;
-  GschedCpuStep *steps; /* by instruction */
-  guint32 n_slots;
-} GschedCpuFormula;
+  self->allocated = NULL;
+  if (size <= sizeof self->small)
+    return self->small;
+  self->allocated = g_malloc (size + GSCHED_VECTOR_BYTES);
+  return (guint8 *) self->allocated + -(guintptr) self->allocated % GSCHED_VECTOR_BYTES;
+}
 
-void gsched_cpu_formula_init (GschedCpuFormula *self, const GschedKernelIr *kernel, const GschedFormula *formula);
-void gsched_cpu_formula_clear (GschedCpuFormula *self);
-
-/* The axes from @first up to @past, whose indices count as the digits of one number. */
-typedef struct
+static inline void
+gsched_scratch_clear (GschedScratch *self)
 {
-  guint first;
-  guint past;
-} GschedAxes;
-
-/* The axes with the roles from @first to @last. */
-static inline GschedAxes
-gsched_axes_of_roles (const GschedKernelIr *kernel, GschedAxisRole first, GschedAxisRole last)
-{
-  return (GschedAxes){ .first = kernel->first_axes[first], .past = kernel->first_axes[last + 1] };
+  g_free (self->allocated);
 }
 
 typedef struct
 {
+  GschedCursor cursor;
   const GschedCpuFormula *formula;
   gpointer const *arguments;
-  guint max_lanes;
+  gint64 max_lanes;
+  gint64 slot_size;
   guint8 *slots;
   gconstpointer *lanes; /* by instruction */
-
-  gint64 indices[GSCHED_MAX_KERNEL_AXES]; /* of the block's first lane */
-  GschedAxes moving;
-  guint n_lanes;
+  GschedScratch scratch;
 } GschedInterpreter;
 
-/* No block will have more than @max_lanes, or than GSCHED_MAX_LANES. */
+/* It works on at most @max_lanes at a time, and at most GSCHED_MAX_LANES. */
 void gsched_interpreter_init (GschedInterpreter *self,
                               const GschedCpuFormula *formula,
                               gpointer const *arguments,
                               gint64 max_lanes);
 void gsched_interpreter_clear (GschedInterpreter *self);
 
-/* Sets the indices of some axes, which the following blocks keep unless they move along them. */
-void gsched_interpreter_seek (GschedInterpreter *self, GschedAxes axes, gint64 position);
-/* Returns the lanes of the formula's value, for @count positions along @axes from @first on. They last until the next
- * call. @combined has the lanes for that instruction, if the formula has it. */
-gconstpointer
-gsched_interpreter_run (GschedInterpreter *self, GschedAxes axes, gint64 first, guint count, gconstpointer combined);
-/* The same for a result's formula, whose value it stores. It takes any @count. */
-void
-gsched_interpreter_store (GschedInterpreter *self, GschedAxes axes, gint64 first, gint64 count, gconstpointer combined);
+/* Returns the lanes of the formula's value, which last until the next call. */
+gconstpointer gsched_interpreter_run (GschedInterpreter *self, const GschedBlock *block);
 
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (GschedInterpreter, gsched_interpreter_clear)
+/* These take a block of any size. */
+
+/* Returns whether an argument's own memory has the formula's values. */
+gboolean gsched_interpreter_find (GschedInterpreter *self, const GschedBlock *block, GschedMatrix *matrix);
+void gsched_interpreter_copy (GschedInterpreter *self, const GschedBlock *block, gpointer lanes, gint64 pitch);
+/* Runs a result's formula, and stores its value. @combined has the lanes of that instruction, if there is one. */
+void gsched_interpreter_store (GschedInterpreter *self, const GschedBlock *block, GschedMatrix combined);

@@ -3,31 +3,13 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
-#include "codegen/cpu/gsched-lanes.h"
+#include "codegen/cpu/gsched-loops-private.h"
 
 #include <math.h>
 
-/* Bits */
+/* Narrow floats */
 
-static inline float
-float_from_bits (guint32 bits)
-{
-  float value;
-
-  memcpy (&value, &bits, sizeof value);
-  return value;
-}
-
-static inline guint32
-float_to_bits (float value)
-{
-  guint32 bits;
-
-  memcpy (&bits, &value, sizeof bits);
-  return bits;
-}
-
-static inline float
+ALWAYS_INLINE float
 f16_from_bits (guint32 bits)
 {
   guint32 sign = (bits & 0x8000) << 16;
@@ -41,13 +23,13 @@ f16_from_bits (guint32 bits)
 }
 
 /* Drops the low @n_dropped bits, rounding to even. */
-static inline guint32
+ALWAYS_INLINE guint32
 shift_rounding (guint32 bits, guint n_dropped)
 {
   return (bits + (1U << (n_dropped - 1)) - 1 + (bits >> n_dropped & 1)) >> n_dropped;
 }
 
-static inline guint32
+ALWAYS_INLINE guint32
 f16_to_bits (float value)
 {
   guint32 sign = float_to_bits (value) >> 16 & 0x8000;
@@ -64,13 +46,13 @@ f16_to_bits (float value)
   return sign | shift_rounding (float_to_bits (magnitude) - ((127 - 15) << 23), 13);
 }
 
-static inline float
+ALWAYS_INLINE float
 bf16_from_bits (guint32 bits)
 {
   return float_from_bits (bits << 16);
 }
 
-static inline guint32
+ALWAYS_INLINE guint32
 bf16_to_bits (float value)
 {
   if (isnan (value))
@@ -114,7 +96,7 @@ bf16_to_bits (float value)
   CASTS_FROM_FLOAT (X, F64, double)
 
 #define DEFINE_CAST(from, A, to, Result, expression) \
-  GSCHED_DEFINE_LANES (cast_##from##_##to, Result, A, A, 1, expression)
+  DEFINE_LANES (cast_##from##_##to, Result, A, A, 1, expression)
 #define LIST_CAST(from, A, to, Result, expression) [GSCHED_SCALAR_##from][GSCHED_SCALAR_##to] = cast_##from##_##to,
 
 FOR_EACH_CAST (DEFINE_CAST)
@@ -127,7 +109,7 @@ index_as_i64 (GschedScalar type)
 }
 
 GschedLanesFunc
-gsched_lanes_find_cast (GschedScalar from, GschedScalar to)
+ISA_SYMBOL (find_cast) (GschedScalar from, GschedScalar to)
 {
   static const GschedLanesFunc casts[][GSCHED_SCALAR_F64 + 1] = { FOR_EACH_CAST (LIST_CAST) };
 
@@ -137,15 +119,6 @@ gsched_lanes_find_cast (GschedScalar from, GschedScalar to)
 
 /* Formats in memory */
 
-typedef struct
-{
-  GschedLoadFunc load;
-  GschedStoreFunc store;
-  GschedLanesFunc narrow;
-  GschedLanesFunc to_bits;
-  GschedLanesFunc from_bits;
-} Format;
-
 #define SAME(x) (x)
 #define TRUTH(x) ((x) != 0)
 #define AS_I8(x) ((gint8) (x))
@@ -154,36 +127,65 @@ typedef struct
 /* Bits is the unsigned type of an element, and Wide that of TO_BITS. Types of 32 and 64 bits are only ever moved. */
 /* NOLINTBEGIN(bugprone-macro-parentheses): they are types */
 /* clang-format off */
+#define DEFINE_LOAD(name, Bits, Lane, decode) \
+  static void load_##name (gpointer lanes, gconstpointer elements, const GschedRectangle *rectangle) \
+  { \
+    GschedRectangle r = *rectangle; \
+    for (gint64 row = 0; row < r.n_rows; row++) \
+      { \
+        Lane *restrict to = (Lane *) lanes + row * r.pitch; \
+        const Bits *from = (const Bits *) elements + row * r.row_stride; \
+        Lane first = decode (from[0]); \
+        if (r.stride == 1) \
+          INDEPENDENT for (gint64 i = 0; i < r.n_columns; i++) \
+            to[i] = decode (from[i]); \
+        else if (r.stride == 0) \
+          for (gint64 i = 0; i < r.n_columns; i++) \
+            to[i] = first; \
+        else \
+          for (gint64 i = 0; i < r.n_columns; i++) \
+            to[i] = decode (from[i * r.stride]); \
+      } \
+  }
+
+#define DEFINE_STORE(name, Bits, Lane, encode) \
+  static void store_##name (gpointer elements, gconstpointer lanes, const GschedRectangle *rectangle) \
+  { \
+    GschedRectangle r = *rectangle; \
+    for (gint64 row = 0; row < r.n_rows; row++) \
+      { \
+        Bits *to = (Bits *) elements + row * r.row_stride; \
+        const Lane *from = (const Lane *) lanes + row * r.pitch; \
+        if (r.stride == 1) \
+          INDEPENDENT for (gint64 i = 0; i < r.n_columns; i++) \
+            to[i] = (Bits) encode (from[i]); \
+        else \
+          for (gint64 i = 0; i < r.n_columns; i++) \
+            to[i * r.stride] = (Bits) encode (from[i]); \
+      } \
+  }
+
+#define DEFINE_GATHER(name, Bits, Lane, decode) \
+  static void gather_##name (gpointer lanes, gconstpointer elements, const gint64 *addresses, const guint8 *mask, \
+                             gint64 count) \
+  { \
+    for (gint64 i = 0; i < count; i++) \
+      ((Lane *) lanes)[i] = mask == NULL || mask[i] ? decode (((const Bits *) elements)[addresses[i]]) : 0; \
+  }
+
+#define DEFINE_REFORMATS(name, Bits, Wide, Lane, decode, encode) \
+  DEFINE_LANES (narrow_##name, Lane, Lane, Lane, 1, decode ((Bits) encode (a))) \
+  DEFINE_LANES (to_bits_##name, Wide, Lane, Lane, 1, (Bits) encode (a)) \
+  DEFINE_LANES (from_bits_##name, Lane, Wide, Wide, 1, decode ((Bits) a))
+
 #define DEFINE_FORMAT(name, Bits, Wide, Lane, decode, encode) \
-  static void load_##name (gpointer lanes, gconstpointer elements, gint64 stride, guint count) \
-  { \
-    Lane *restrict to = lanes; \
-    const Bits *from = elements; \
-    if (stride == 1) \
-      for (guint i = 0; i < count; i++) \
-        to[i] = decode (from[i]); \
-    else if (stride == 0) \
-      for (guint i = 0; i < count; i++) \
-        to[i] = decode (from[0]); \
-    else \
-      for (guint i = 0; i < count; i++) \
-        to[i] = decode (from[i * stride]); \
-  } \
-  static void store_##name (gpointer elements, gint64 stride, gconstpointer lanes, guint count) \
-  { \
-    Bits *to = elements; \
-    const Lane *from = lanes; \
-    if (stride == 1) \
-      for (guint i = 0; i < count; i++) \
-        to[i] = (Bits) encode (from[i]); \
-    else \
-      for (guint i = 0; i < count; i++) \
-        to[i * stride] = (Bits) encode (from[i]); \
-  } \
-  GSCHED_DEFINE_LANES (narrow_##name, Lane, Lane, Lane, 1, decode ((Bits) encode (a))) \
-  GSCHED_DEFINE_LANES (to_bits_##name, Wide, Lane, Lane, 1, (Bits) encode (a)) \
-  GSCHED_DEFINE_LANES (from_bits_##name, Lane, Wide, Wide, 1, decode ((Bits) a)) \
-  static const Format name##_format = { load_##name, store_##name, narrow_##name, to_bits_##name, from_bits_##name };
+  DEFINE_LOAD (name, Bits, Lane, decode) \
+  DEFINE_STORE (name, Bits, Lane, encode) \
+  DEFINE_GATHER (name, Bits, Lane, decode) \
+  DEFINE_REFORMATS (name, Bits, Wide, Lane, decode, encode) \
+  static const GschedFormatLoops name##_format = { \
+    load_##name, store_##name, gather_##name, narrow_##name, to_bits_##name, from_bits_##name, \
+  };
 
 DEFINE_FORMAT (truth, guint8, guint32, guint8, TRUTH, SAME)
 DEFINE_FORMAT (i8, guint8, guint32, gint32, AS_I8, SAME)
@@ -192,15 +194,51 @@ DEFINE_FORMAT (i16, guint16, guint32, gint32, AS_I16, SAME)
 DEFINE_FORMAT (u16, guint16, guint32, guint32, SAME, SAME)
 DEFINE_FORMAT (f16, guint16, guint32, float, f16_from_bits, f16_to_bits)
 DEFINE_FORMAT (bf16, guint16, guint32, float, bf16_from_bits, bf16_to_bits)
-DEFINE_FORMAT (word, guint32, guint32, guint32, SAME, SAME)
 DEFINE_FORMAT (wide, guint64, guint64, guint64, SAME, SAME)
+
+DEFINE_STORE (strided_words, guint32, guint32, SAME)
+DEFINE_GATHER (words, guint32, guint32, SAME)
+DEFINE_LANES (keep_words, guint32, guint32, guint32, 1, a)
 /* clang-format on */
 /* NOLINTEND(bugprone-macro-parentheses) */
 
-static const Format *
-find_format (const GschedDtype *dtype)
+static void
+store_words (gpointer elements, gconstpointer lanes, const GschedRectangle *rectangle)
 {
-  static const Format *const narrow_formats[][2] = {
+  GschedRectangle reverse = *rectangle;
+
+  /* Whole rows, or whole columns, are loaded the other way round. */
+  if (rectangle->stride == 1)
+    {
+      reverse.pitch = rectangle->row_stride;
+      reverse.row_stride = rectangle->pitch;
+    }
+  else if (rectangle->row_stride == 1)
+    {
+      reverse = (GschedRectangle){
+        .n_rows = rectangle->n_columns,
+        .n_columns = rectangle->n_rows,
+        .pitch = rectangle->stride,
+        .row_stride = 1,
+        .stride = rectangle->pitch,
+      };
+    }
+  else
+    {
+      store_strided_words (elements, lanes, rectangle);
+      return;
+    }
+  ISA_SYMBOL (load_words) (elements, lanes, &reverse);
+}
+
+static const GschedFormatLoops word_format = {
+  ISA_SYMBOL (load_words), store_words, gather_words, keep_words, keep_words, keep_words,
+};
+
+const GschedFormatLoops *
+ISA_SYMBOL (find_format) (const GschedDtype *dtype)
+{
+  static const GschedFormatLoops *const narrow_formats[][2] = {
     [GSCHED_NUMBER_SIGNED] = { &i8_format, &i16_format },
     [GSCHED_NUMBER_UNSIGNED] = { &u8_format, &u16_format },
     [GSCHED_NUMBER_FLOAT] = { NULL, &f16_format },
@@ -216,37 +254,13 @@ find_format (const GschedDtype *dtype)
   return narrow_formats[dtype->kind][dtype->bits == 16];
 }
 
-GschedLanesFunc
-gsched_lanes_find_reformat (GschedInstructionKind kind, const GschedDtype *dtype)
-{
-  if (kind == GSCHED_INSTRUCTION_TO_BITS)
-    return find_format (dtype)->to_bits;
-  if (kind == GSCHED_INSTRUCTION_FROM_BITS)
-    return find_format (dtype)->from_bits;
-  return find_format (dtype)->narrow;
-}
-
-GschedLoadFunc
-gsched_lanes_find_load (const GschedDtype *dtype)
-{
-  return find_format (dtype)->load;
-}
-
-GschedStoreFunc
-gsched_lanes_find_store (const GschedDtype *dtype)
-{
-  return find_format (dtype)->store;
-}
-
 void
-gsched_lanes_fill (gpointer lanes, GschedScalar type, GschedNumber number, guint count)
+ISA_SYMBOL (copy) (gpointer to, gconstpointer from, GschedScalar type, const GschedRectangle *rectangle)
 {
-  guint32 word = type == GSCHED_SCALAR_F32 ? float_to_bits ((float) number.f) : (guint32) number.u;
-
-  if (gsched_lane_size (type) == 1)
-    memset (lanes, number.u != 0, count);
-  else if (gsched_lane_size (type) == sizeof word)
-    load_word (lanes, &word, 0, count);
+  if (gsched_lane_size (type) == sizeof (guint32))
+    ISA_SYMBOL (load_words) (to, from, rectangle);
+  else if (gsched_lane_size (type) == sizeof (guint64))
+    load_wide (to, from, rectangle);
   else
-    load_wide (lanes, &number.u, 0, count);
+    load_truth (to, from, rectangle);
 }

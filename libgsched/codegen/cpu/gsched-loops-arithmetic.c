@@ -3,7 +3,7 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
-#include "codegen/cpu/gsched-lanes.h"
+#include "codegen/cpu/gsched-loops-private.h"
 
 #include <tgmath.h>
 
@@ -96,8 +96,8 @@ raise_signed (gint64 base, gint64 exponent)
   X (REM, 2, T, fmod (a, b), S, T) \
   X (POW, 2, T, pow (a, b), S, T) \
   X (ATAN2, 2, T, atan2 (a, b), S, T) \
-  X (MIN, 2, T, a < b || isnan (a) ? a : b, S, T) \
-  X (MAX, 2, T, a > b || isnan (a) ? a : b, S, T)
+  X (MIN, 2, T, FLOAT_MIN (a, b), S, T) \
+  X (MAX, 2, T, FLOAT_MAX (a, b), S, T)
 
 #define FOR_EACH_FUNCTION(X) \
   ANY_OPCODES (X, BOOL, guint8) \
@@ -111,20 +111,20 @@ raise_signed (gint64 base, gint64 exponent)
   FLOAT_OPCODES (X, F64, double)
 
 #define DEFINE(opcode, n_operands, Result, expression, S, T) \
-  GSCHED_DEFINE_LANES (run_##opcode##_##S, Result, T, T, n_operands, expression)
+  DEFINE_LANES (run_##opcode##_##S, Result, T, T, n_operands, expression)
 #define LIST(opcode, n_operands, Result, expression, S, T) \
   [GSCHED_SCALAR_##S][GSCHED_OPCODE_##opcode] = run_##opcode##_##S,
 
 FOR_EACH_FUNCTION (DEFINE)
 
 /* A choice only moves bits, so it needs no more than their number. */
-GSCHED_DEFINE_LANES (choose_8, guint8, guint8, guint8, 3, a ? b : c)
-GSCHED_DEFINE_LANES (choose_32, guint32, guint8, guint32, 3, a ? b : c)
-GSCHED_DEFINE_LANES (choose_64, guint64, guint8, guint64, 3, a ? b : c)
+DEFINE_LANES (choose_8, guint8, guint8, guint8, 3, a ? b : c)
+DEFINE_LANES (choose_32, guint32, guint8, guint32, 3, a ? b : c)
+DEFINE_LANES (choose_64, guint64, guint8, guint64, 3, a ? b : c)
 /* clang-format on */
 
 GschedLanesFunc
-gsched_lanes_find_opcode (GschedOpcode opcode, GschedScalar type)
+ISA_SYMBOL (find_opcode) (GschedOpcode opcode, GschedScalar type)
 {
   static const GschedLanesFunc functions[][GSCHED_N_OPCODES] = { FOR_EACH_FUNCTION (LIST) };
   static const GschedLanesFunc choices[] = { [1] = choose_8, [4] = choose_32, [8] = choose_64 };

@@ -1,0 +1,49 @@
+/* A formula, prepared for the interpreter. It never changes, so any thread may use it.
+ *
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ */
+
+#pragma once
+
+#include "codegen/cpu/gsched-cpu-window.h"
+
+/* An instruction whose lanes are needed. Those that only give a window its address or its mask have no step. */
+typedef struct
+{
+  guint32 index;
+  const GschedInstruction *instruction;
+  guint32 operands[GSCHED_MAX_OPCODE_OPERANDS]; /* whose lanes it reads, and then itself */
+  guint32 slot;                                 /* the array for its lanes */
+
+  /* At most one of these. */
+  GschedLanesFunc compute;
+  const GschedFormatLoops *gathered;
+  GschedWindow *window;
+} GschedCpuStep;
+
+typedef struct
+{
+  const GschedLoops *loops;
+  const GschedKernelIr *kernel;
+  const GschedFormula *formula;
+  GschedScalar type;
+
+  /* The first are literals with slots of their own, which are filled only once. */
+  GSCHED_VECTOR (GschedCpuStep) steps;
+  guint32 n_steady;
+  guint32 n_slots;
+  const GschedWindow *window; /* if the formula is no more than that */
+
+  /* Of a result's formula. */
+  const GschedFormatLoops *stored;
+  gint64 stored_size;
+} GschedCpuFormula;
+
+void gsched_cpu_formula_init (GschedCpuFormula *self,
+                              const GschedLoops *loops,
+                              const GschedKernelIr *kernel,
+                              const GschedFormula *formula);
+void gsched_cpu_formula_clear (GschedCpuFormula *self);
+
+/* The number of its windows whose elements are neither neighbours nor the same along the fastest of @axes. */
+guint gsched_cpu_formula_count_jumps (const GschedCpuFormula *self, GschedAxes axes);

@@ -1,0 +1,77 @@
+/* What the files that are built for each instruction set share. The build defines GSCHED_ISA as the set's name.
+ *
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ */
+
+#pragma once
+
+#include "codegen/cpu/gsched-loops.h"
+
+/* Each build has symbols of its own. */
+#define ISA_SYMBOL(name) G_PASTE (gsched_##name##_, GSCHED_ISA)
+
+GschedLanesFunc ISA_SYMBOL (find_opcode) (GschedOpcode opcode, GschedScalar type);
+GschedLanesFunc ISA_SYMBOL (find_cast) (GschedScalar from, GschedScalar to);
+const GschedFormatLoops *ISA_SYMBOL (find_format) (const GschedDtype *dtype);
+GschedFoldFunc ISA_SYMBOL (find_fold) (GschedOpcode opcode, GschedScalar type);
+GschedScanFunc ISA_SYMBOL (find_scan) (GschedOpcode opcode, GschedScalar type);
+const GschedProductLoops *ISA_SYMBOL (find_product) (GschedScalar type);
+void ISA_SYMBOL (copy) (gpointer to, gconstpointer from, GschedScalar type, const GschedRectangle *rectangle);
+/* A GschedFormatLoops' load for elements of 32 bits. */
+void ISA_SYMBOL (load_words) (gpointer lanes, gconstpointer elements, const GschedRectangle *rectangle);
+
+#if defined(__AVX512F__)
+#define VECTOR_BYTES 64
+#elif defined(__AVX2__)
+#define VECTOR_BYTES 32
+#else
+#define VECTOR_BYTES 16
+#endif
+
+#define ALWAYS_INLINE static inline __attribute__ ((always_inline))
+#define UNROLLED _Pragma ("GCC unroll 16")
+/* No iteration of the next loop reads what another writes. */
+#ifdef __clang__
+#define INDEPENDENT
+#else
+#define INDEPENDENT _Pragma ("GCC ivdep")
+#endif
+
+ALWAYS_INLINE float
+float_from_bits (guint32 bits)
+{
+  float value;
+
+  memcpy (&value, &bits, sizeof value);
+  return value;
+}
+
+ALWAYS_INLINE guint32
+float_to_bits (float value)
+{
+  guint32 bits;
+
+  memcpy (&bits, &value, sizeof bits);
+  return bits;
+}
+
+/* These keep a NaN. */
+#define FLOAT_MIN(a, b) (((a) < (b)) | ((a) != (a)) ? (a) : (b))
+#define FLOAT_MAX(a, b) (((a) > (b)) | ((a) != (a)) ? (a) : (b))
+
+/* Defines a GschedLanesFunc from an expression of a, b and c. The types are A for the first, and T for the others. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): they are types */
+/* clang-format off */
+#define DEFINE_LANES(name, Result, A, T, n_operands, expression) \
+  static void name (gpointer result, gconstpointer as, gconstpointer bs, gconstpointer cs, gint64 count) \
+  { \
+    INDEPENDENT for (gint64 i = 0; i < count; i++) \
+      { \
+        A a = ((const A *) as)[i]; \
+        G_GNUC_UNUSED T b = (n_operands) > 1 ? ((const T *) bs)[i] : 0; \
+        G_GNUC_UNUSED T c = (n_operands) > 2 ? ((const T *) cs)[i] : 0; \
+        ((Result *) result)[i] = (Result) (expression); \
+      } \
+  }
+/* clang-format on */
+/* NOLINTEND(bugprone-macro-parentheses) */

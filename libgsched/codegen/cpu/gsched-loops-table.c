@@ -1,0 +1,17 @@
+/* Gathers the loops of one instruction set.
+ *
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ */
+
+#include "codegen/cpu/gsched-loops-private.h"
+
+const GschedLoops ISA_SYMBOL (loops) = {
+  .name = G_STRINGIFY (GSCHED_ISA),
+  .find_opcode = ISA_SYMBOL (find_opcode),
+  .find_cast = ISA_SYMBOL (find_cast),
+  .find_format = ISA_SYMBOL (find_format),
+  .find_fold = ISA_SYMBOL (find_fold),
+  .find_scan = ISA_SYMBOL (find_scan),
+  .find_product = ISA_SYMBOL (find_product),
+  .copy = ISA_SYMBOL (copy),
+};

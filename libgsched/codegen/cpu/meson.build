@@ -1,0 +1,59 @@
+# The CPU's kernels are optimised in every build, since models take a hundred times as long without.
+# Their loops are vectorised, give the results of the order written, and move floats as words.
+cpu_args = cc.get_supported_arguments('-fno-math-errno', '-fno-strict-aliasing', '-fno-trapping-math', '-ftree-vectorize')
+exact_args = cc.get_supported_arguments('-ffp-contract=off')
+fused_args = cc.get_supported_arguments('-ffp-contract=fast')
+
+# gsched-loops.c asks the processor for the same features.
+instruction_sets = {'baseline': []}
+if host_machine.cpu_family() == 'x86_64'
+  instruction_sets += {
+    'avx2': ['-mavx2', '-mfma'],
+    'avx512': ['-mavx2', '-mfma', '-mavx512f', '-mavx512vl', '-mavx512bw', '-mavx512dq', '-mprefer-vector-width=512'],
+  }
+endif
+
+template_sources = files(
+  'gsched-cpu-block.c',
+  'gsched-cpu-formula.c',
+  'gsched-cpu-kernel.c',
+  'gsched-cpu-map.c',
+  'gsched-cpu-product.c',
+  'gsched-cpu-reduce.c',
+  'gsched-cpu-sort.c',
+  'gsched-cpu-window.c',
+  'gsched-interpreter.c',
+  'gsched-loops.c',
+)
+loop_sources = files(
+  'gsched-loops-arithmetic.c',
+  'gsched-loops-conversions.c',
+  'gsched-loops-folds.c',
+  'gsched-loops-table.c',
+  'gsched-loops-words.c',
+)
+
+cpu_parts = {'templates': [template_sources, exact_args]}
+foreach name, flags : instruction_sets
+  isa_args = [flags, '-DGSCHED_ISA=' + name]
+  cpu_parts += {
+    'loops-' + name: [loop_sources, [isa_args, exact_args]],
+    'products-' + name: [files('gsched-loops-products.c'), [isa_args, fused_args]],
+  }
+endforeach
+
+cpu_objects = []
+foreach name, part : cpu_parts
+  cpu_objects += static_library(
+    name,
+    part[0],
+    enum_types[1],
+    c_args: ['-DGSCHED_COMPILATION', '-DG_LOG_DOMAIN="Gsched"', cpu_args, part[1]],
+    include_directories: include_directories('../..', '../../api', '../../base'),
+    dependencies: gio_dep,
+    gnu_symbol_visibility: 'hidden',
+    override_options: ['optimization=2'],
+    pic: true,
+    build_by_default: false,
+  ).extract_all_objects(recursive: false)
+endforeach
