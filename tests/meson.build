@@ -10,6 +10,7 @@ test_areas = [
   'conditions',
   'control-graphs',
   'control-operators',
+  'cpu-kernels',
   'damaged-files',
   'debugging',
   'devices',

@@ -4,7 +4,7 @@
 build_packages=(
   g++ gcc glslang-dev glslang-tools gobject-introspection libgdk-pixbuf-2.0-dev libgirepository1.0-dev libglib2.0-dev
   libdrm-dev libjson-glib-dev libshaderc-dev libspirv-cross-c-shared-dev libvulkan-dev mesa-vulkan-drivers meson ninja-build pkgconf
-  libblis4-serial libonnx-dev libpng-dev libprotobuf-c-dev protobuf-c-compiler spirv-tools valac
+  libonnx-dev libpng-dev libprotobuf-c-dev protobuf-c-compiler spirv-tools valac
 )
 
 # shellcheck disable=SC2034
@@ -12,7 +12,7 @@ check_packages=(
   "${build_packages[@]}"
   clang-format clang-tidy flake8 git mypy python3-gi python3-numpy python3-pil python3-tap shellcheck
   cpio fonts-dejavu-core gi-docgen gir1.2-gst-plugins-base-1.0 gjs gstreamer1.0-plugins-base libgtk-4-dev qemu-system-x86
-  graphviz libomp-dev libonnx-testdata libopenblas0-pthread libopenblas0-serial libtbb-dev locales man-db
+  graphviz libomp-dev libonnx-testdata libtbb-dev locales man-db
   python3-jsonschema python3-onnx vulkan-validationlayers xdotool xvfb xz-utils
 )
 

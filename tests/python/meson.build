@@ -15,7 +15,6 @@ if test_python.found() and introspection.allowed() and pixbuf_dep.found()
 
   python_areas = {
     'arrays': override_env,
-    'blas': binding_env,
     'control': override_env,
     'examples': override_env,
     'images': override_env,

@@ -31,10 +31,10 @@ divide (gint64 dividend, gint64 divisor)
 
 /* Blocks */
 
-GschedBlocks
-gsched_blocks_new (GschedBlock whole, gint64 n_rows, gint64 n_columns)
+GschedLaneBlocks
+gsched_blocks_new (GschedLaneBlock whole, gint64 n_rows, gint64 n_columns)
 {
-  GschedBlocks self = {
+  GschedLaneBlocks self = {
     .whole = whole,
     .n_rows = MIN (n_rows, whole.rows.count),
     .n_columns = MIN (n_columns, whole.columns.count),
@@ -65,11 +65,11 @@ loads_down_columns (const GschedKernelIr *kernel, const GschedFormula *formula, 
   return FALSE;
 }
 
-GschedBlocks
+GschedLaneBlocks
 gsched_blocks_for_lanes (const GschedKernelIr *kernel, const GschedFormula *formula, GschedAxes axes)
 {
   guint column_axis = axes.past - (axes.first < axes.past);
-  GschedBlock whole = {
+  GschedLaneBlock whole = {
     .rows = gsched_span_of_axes (kernel, (GschedAxes){ .first = axes.first, .past = column_axis }),
     .columns = gsched_span_of_axes (kernel, (GschedAxes){ .first = column_axis, .past = axes.past }),
   };
@@ -80,13 +80,13 @@ gsched_blocks_for_lanes (const GschedKernelIr *kernel, const GschedFormula *form
   return gsched_blocks_new (whole, GSCHED_MAX_LANES / n_columns, n_columns);
 }
 
-GschedBlock
-gsched_blocks_get (const GschedBlocks *self, gint64 number)
+GschedLaneBlock
+gsched_blocks_get (const GschedLaneBlocks *self, gint64 number)
 {
   gint64 down = divide (number, self->n_across);
   gint64 across = number - down * self->n_across;
 
-  return (GschedBlock){
+  return (GschedLaneBlock){
     .rows = gsched_span_cut (self->whole.rows, down * self->n_rows, self->n_rows),
     .columns = gsched_span_cut (self->whole.columns, across * self->n_columns, self->n_columns),
   };
@@ -95,14 +95,14 @@ gsched_blocks_get (const GschedBlocks *self, gint64 number)
 /* Cursors */
 
 void
-gsched_cursor_init (GschedCursor *self, const GschedKernelIr *kernel)
+gsched_cursor_init (GschedCpuCursor *self, const GschedKernelIr *kernel)
 {
   self->kernel = kernel;
   memset (self->indices, 0, kernel->n_axes * sizeof *self->indices);
 }
 
 void
-gsched_cursor_seek (GschedCursor *self, GschedAxes axes, gint64 position)
+gsched_cursor_seek (GschedCpuCursor *self, GschedAxes axes, gint64 position)
 {
   for (guint axis = axes.past; axis-- > axes.first;)
     {
@@ -115,7 +115,7 @@ gsched_cursor_seek (GschedCursor *self, GschedAxes axes, gint64 position)
 }
 
 void
-gsched_cursor_enter (GschedCursor *self, const GschedBlock *block)
+gsched_cursor_enter (GschedCpuCursor *self, const GschedLaneBlock *block)
 {
   gsched_assert (block->rows.count > 0 && block->columns.count > 0);
 
@@ -125,7 +125,7 @@ gsched_cursor_enter (GschedCursor *self, const GschedBlock *block)
 }
 
 guint64
-gsched_cursor_evaluate (const GschedCursor *self, const GschedAffine *affine)
+gsched_cursor_evaluate (const GschedCpuCursor *self, const GschedAffine *affine)
 {
   guint64 value = affine->offset;
 
@@ -138,7 +138,7 @@ gsched_cursor_evaluate (const GschedCursor *self, const GschedAffine *affine)
 
 /* Whether a step along the axis before the run's goes on where the run ends, in each affine. */
 static inline gboolean
-can_lengthen (const GschedPatch *patch, const GschedRun *run)
+can_lengthen (const GschedPatch *patch, const GschedPatchRun *run)
 {
   for (guint i = 0; i < patch->n_affines; i++)
     if ((guint64) patch->affines[i]->strides[run->first_axis - 1] != (guint64) run->strides[i] * run->length)
@@ -147,7 +147,7 @@ can_lengthen (const GschedPatch *patch, const GschedRun *run)
 }
 
 static inline void
-run_begin (GschedRun *run, const GschedPatch *patch, const GschedSpan *span)
+run_begin (GschedPatchRun *run, const GschedPatch *patch, const GschedAxisSpan *span)
 {
   const gint64 *lengths = patch->cursor->kernel->lengths;
   const gint64 *indices = patch->cursor->indices;
@@ -178,7 +178,7 @@ run_begin (GschedRun *run, const GschedPatch *patch, const GschedSpan *span)
 }
 
 static inline void
-run_step (GschedRun *run, const GschedPatch *patch, guint axis, gint64 distance)
+run_step (GschedPatchRun *run, const GschedPatch *patch, guint axis, gint64 distance)
 {
   run->indices[axis] += distance;
   for (guint i = 0; i < patch->n_affines; i++)
@@ -186,7 +186,7 @@ run_step (GschedRun *run, const GschedPatch *patch, guint axis, gint64 distance)
 }
 
 static inline gboolean
-run_next (GschedRun *run, const GschedPatch *patch, const GschedSpan *span)
+run_next (GschedPatchRun *run, const GschedPatch *patch, const GschedAxisSpan *span)
 {
   guint axis;
 
@@ -207,7 +207,10 @@ run_next (GschedRun *run, const GschedPatch *patch, const GschedSpan *span)
 }
 
 void
-gsched_patch_begin (GschedPatch *self, const GschedCursor *cursor, const GschedAffine *const *affines, guint n_affines)
+gsched_patch_begin (GschedPatch *self,
+                    const GschedCpuCursor *cursor,
+                    const GschedAffine *const *affines,
+                    guint n_affines)
 {
   gsched_assert (n_affines > 0 && n_affines <= GSCHED_MAX_PATCH_AFFINES);
 
@@ -223,7 +226,7 @@ gsched_patch_begin (GschedPatch *self, const GschedCursor *cursor, const GschedA
 gboolean
 gsched_patch_next (GschedPatch *self)
 {
-  const GschedBlock *block = &self->cursor->block;
+  const GschedLaneBlock *block = &self->cursor->block;
 
   if (run_next (&self->columns, self, &block->columns))
     return TRUE;

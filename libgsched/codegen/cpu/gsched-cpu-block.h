@@ -30,24 +30,24 @@ typedef struct
   GschedAxes axes;
   gint64 first;
   gint64 count;
-} GschedSpan;
+} GschedAxisSpan;
 
-#define GSCHED_ONE_ROW ((GschedSpan){ .count = 1 })
+#define GSCHED_ONE_ROW ((GschedAxisSpan){ .count = 1 })
 
 /* At most @count positions of @span, after the first @skip. */
-static inline GschedSpan
-gsched_span_cut (GschedSpan span, gint64 skip, gint64 count)
+static inline GschedAxisSpan
+gsched_span_cut (GschedAxisSpan span, gint64 skip, gint64 count)
 {
-  return (GschedSpan){ .axes = span.axes, .first = span.first + skip, .count = MIN (count, span.count - skip) };
+  return (GschedAxisSpan){ .axes = span.axes, .first = span.first + skip, .count = MIN (count, span.count - skip) };
 }
 
-static inline GschedSpan
+static inline GschedAxisSpan
 gsched_span_of_axes (const GschedKernelIr *kernel, GschedAxes axes)
 {
-  return (GschedSpan){ .axes = axes, .count = gsched_axes_count (kernel, axes) };
+  return (GschedAxisSpan){ .axes = axes, .count = gsched_axes_count (kernel, axes) };
 }
 
-static inline GschedSpan
+static inline GschedAxisSpan
 gsched_span_of_role (const GschedKernelIr *kernel, GschedAxisRole role)
 {
   return gsched_span_of_axes (kernel, gsched_axes_of_role (kernel, role));
@@ -55,39 +55,39 @@ gsched_span_of_role (const GschedKernelIr *kernel, GschedAxisRole role)
 
 typedef struct
 {
-  GschedSpan rows;
-  GschedSpan columns;
-} GschedBlock;
+  GschedAxisSpan rows;
+  GschedAxisSpan columns;
+} GschedLaneBlock;
 
 /* All of some axes, cut into blocks of one size. The blocks are numbered along the columns first. */
 typedef struct
 {
-  GschedBlock whole;
+  GschedLaneBlock whole;
   gint64 n_rows; /* these two of a block */
   gint64 n_columns;
   gint64 n_across;
   gint64 count;
-} GschedBlocks;
+} GschedLaneBlocks;
 
-GschedBlocks gsched_blocks_new (GschedBlock whole, gint64 n_rows, gint64 n_columns);
+GschedLaneBlocks gsched_blocks_new (GschedLaneBlock whole, gint64 n_rows, gint64 n_columns);
 /* With the fastest of @axes as the columns, in blocks of at most GSCHED_MAX_LANES that suit @formula's loads. */
-GschedBlocks gsched_blocks_for_lanes (const GschedKernelIr *kernel, const GschedFormula *formula, GschedAxes axes);
-GschedBlock gsched_blocks_get (const GschedBlocks *self, gint64 number);
+GschedLaneBlocks gsched_blocks_for_lanes (const GschedKernelIr *kernel, const GschedFormula *formula, GschedAxes axes);
+GschedLaneBlock gsched_blocks_get (const GschedLaneBlocks *self, gint64 number);
 
 /* Where a thread is in a kernel's loops. */
 typedef struct
 {
   const GschedKernelIr *kernel;
-  GschedBlock block;
+  GschedLaneBlock block;
   gint64 indices[GSCHED_MAX_KERNEL_AXES]; /* of the block's first lane */
-} GschedCursor;
+} GschedCpuCursor;
 
-void gsched_cursor_init (GschedCursor *self, const GschedKernelIr *kernel);
+void gsched_cursor_init (GschedCpuCursor *self, const GschedKernelIr *kernel);
 /* Sets the indices of some axes, which the following blocks keep unless they lie along them. */
-void gsched_cursor_seek (GschedCursor *self, GschedAxes axes, gint64 position);
-void gsched_cursor_enter (GschedCursor *self, const GschedBlock *block);
+void gsched_cursor_seek (GschedCpuCursor *self, GschedAxes axes, gint64 position);
+void gsched_cursor_enter (GschedCpuCursor *self, const GschedLaneBlock *block);
 /* At the block's first lane. Arithmetic on affines wraps round. */
-guint64 gsched_cursor_evaluate (const GschedCursor *self, const GschedAffine *affine);
+guint64 gsched_cursor_evaluate (const GschedCpuCursor *self, const GschedAffine *affine);
 
 /* An address, and the bounds of a window with a few padded axes. */
 #define GSCHED_MAX_PATCH_AFFINES 5
@@ -105,21 +105,23 @@ typedef struct
   gint64 position;  /* along those */
   gint64 length;
   gint64 indices[GSCHED_MAX_KERNEL_AXES]; /* of the slower ones */
-} GschedRun;
+} GschedPatchRun;
 
 typedef struct
 {
-  const GschedCursor *cursor;
+  const GschedCpuCursor *cursor;
   const GschedAffine *const *affines;
   guint n_affines;
   guint64 origins[GSCHED_MAX_PATCH_AFFINES];
-  GschedRun rows;
-  GschedRun columns;
+  GschedPatchRun rows;
+  GschedPatchRun columns;
 } GschedPatch;
 
 /* Starts at the first patch of the cursor's block. */
-void
-gsched_patch_begin (GschedPatch *self, const GschedCursor *cursor, const GschedAffine *const *affines, guint n_affines);
+void gsched_patch_begin (GschedPatch *self,
+                         const GschedCpuCursor *cursor,
+                         const GschedAffine *const *affines,
+                         guint n_affines);
 /* Returns FALSE after the last. */
 gboolean gsched_patch_next (GschedPatch *self);
 
@@ -137,10 +139,10 @@ gsched_patch_get_lane (const GschedPatch *self, gint64 pitch)
 }
 
 /* With the strides of the first affine. */
-static inline GschedRectangle
+static inline GschedLaneRect
 gsched_patch_get_rectangle (const GschedPatch *self, gint64 pitch)
 {
-  return (GschedRectangle){
+  return (GschedLaneRect){
     .n_rows = self->rows.count,
     .n_columns = self->columns.count,
     .pitch = pitch,
@@ -153,7 +155,7 @@ gsched_patch_get_rectangle (const GschedPatch *self, gint64 pitch)
 static inline gboolean
 gsched_patch_is_matrix (const GschedPatch *self)
 {
-  const GschedBlock *block = &self->cursor->block;
+  const GschedLaneBlock *block = &self->cursor->block;
 
   return self->rows.count == block->rows.count && self->columns.count == block->columns.count &&
          (self->columns.strides[0] == 1 || self->columns.count == 1);

@@ -39,9 +39,9 @@ make_step (const GschedCpuFormula *self, guint32 index)
 {
   const GschedInstruction *instruction = &self->formula->instructions.data[index];
   GschedCpuStep step = { .index = index, .instruction = instruction };
-  GschedWindow window;
+  GschedCpuWindow window;
 
-  if (gsched_window_init (&window, self->loops, self->kernel, self->formula, index))
+  if (gsched_cpu_window_init (&window, self->loops, self->kernel, self->formula, index))
     step.window = g_memdup2 (&window, sizeof window);
   else if (instruction->kind == GSCHED_INSTRUCTION_LOAD)
     step.gathered = self->loops->find_format (self->kernel->arguments.data[instruction->argument].dtype);
@@ -125,7 +125,7 @@ add_other_steps (GschedCpuFormula *self, GschedCpuStep *steps, guint32 *last_rea
 
 void
 gsched_cpu_formula_init (GschedCpuFormula *self,
-                         const GschedLoops *loops,
+                         const GschedCpuLoops *loops,
                          const GschedKernelIr *kernel,
                          const GschedFormula *formula)
 {

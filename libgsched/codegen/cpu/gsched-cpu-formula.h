@@ -18,12 +18,12 @@ typedef struct
   /* At most one of these. */
   GschedLanesFunc compute;
   const GschedFormatLoops *gathered;
-  GschedWindow *window;
+  GschedCpuWindow *window;
 } GschedCpuStep;
 
 typedef struct
 {
-  const GschedLoops *loops;
+  const GschedCpuLoops *loops;
   const GschedKernelIr *kernel;
   const GschedFormula *formula;
   GschedScalar type;
@@ -32,7 +32,7 @@ typedef struct
   GSCHED_VECTOR (GschedCpuStep) steps;
   guint32 n_steady;
   guint32 n_slots;
-  const GschedWindow *window; /* if the formula is no more than that */
+  const GschedCpuWindow *window; /* if the formula is no more than that */
 
   /* Of a result's formula. */
   const GschedFormatLoops *stored;
@@ -40,7 +40,7 @@ typedef struct
 } GschedCpuFormula;
 
 void gsched_cpu_formula_init (GschedCpuFormula *self,
-                              const GschedLoops *loops,
+                              const GschedCpuLoops *loops,
                               const GschedKernelIr *kernel,
                               const GschedFormula *formula);
 void gsched_cpu_formula_clear (GschedCpuFormula *self);

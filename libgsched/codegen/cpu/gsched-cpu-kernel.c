@@ -6,12 +6,12 @@
 #include "codegen/cpu/gsched-cpu-templates.h"
 
 GschedCpuKernel *
-gsched_cpu_kernel_new_with_loops (GschedKernelIr *kernel, guint n_workers, const GschedLoops *loops)
+gsched_cpu_kernel_new_with_loops (GschedKernelIr *kernel, guint n_workers, const GschedCpuLoops *loops)
 {
   static void (*const plans[]) (GschedCpuKernel *) = {
     [GSCHED_TEMPLATE_MAP] = gsched_cpu_plan_map,       [GSCHED_TEMPLATE_SCATTER] = gsched_cpu_plan_scatter,
     [GSCHED_TEMPLATE_REDUCE] = gsched_cpu_plan_reduce, [GSCHED_TEMPLATE_PRODUCT] = gsched_cpu_plan_product,
-    [GSCHED_TEMPLATE_SCAN] = gsched_cpu_plan_reduce,     [GSCHED_TEMPLATE_SORT] = gsched_cpu_plan_sort,
+    [GSCHED_TEMPLATE_SCAN] = gsched_cpu_plan_reduce,   [GSCHED_TEMPLATE_SORT] = gsched_cpu_plan_sort,
   };
   GschedCpuKernel *self = g_new0 (GschedCpuKernel, 1);
 
@@ -30,7 +30,7 @@ gsched_cpu_kernel_new_with_loops (GschedKernelIr *kernel, guint n_workers, const
 GschedCpuKernel *
 gsched_cpu_kernel_new (GschedKernelIr *kernel, guint n_workers)
 {
-  return gsched_cpu_kernel_new_with_loops (kernel, n_workers, gsched_loops_get (0));
+  return gsched_cpu_kernel_new_with_loops (kernel, n_workers, gsched_cpu_loops_get (0));
 }
 
 void
@@ -59,7 +59,7 @@ gsched_cpu_kernel_run (const GschedCpuKernel *self, gpointer const *arguments, g
 }
 
 static void
-combine_halves (const GschedPairwise *self, GschedSpan terms, gpointer totals)
+combine_halves (const GschedPairwise *self, GschedAxisSpan terms, gpointer totals)
 {
   gint64 half = (gint64) gsched_divide_up (terms.count, 2 * self->max_terms) * self->max_terms;
   GschedScratch scratch;
@@ -73,7 +73,7 @@ combine_halves (const GschedPairwise *self, GschedSpan terms, gpointer totals)
 }
 
 void
-gsched_pairwise_run (const GschedPairwise *self, GschedSpan terms, gpointer totals)
+gsched_pairwise_run (const GschedPairwise *self, GschedAxisSpan terms, gpointer totals)
 {
   if (terms.count <= self->max_terms)
     self->combine_span (self->data, terms, totals);

@@ -13,7 +13,7 @@ run_map (const GschedCpuKernel *self, gpointer const *arguments, gint64 first_bl
   gsched_interpreter_init (&result, &self->result, arguments, self->blocks.n_rows * self->blocks.n_columns);
   for (gint64 number = first_block; number < past_block; number++)
     {
-      GschedBlock block = gsched_blocks_get (&self->blocks, number);
+      GschedLaneBlock block = gsched_blocks_get (&self->blocks, number);
 
       gsched_interpreter_store (&result, &block, (GschedMatrix){ 0 });
     }
@@ -47,7 +47,7 @@ apply_updates (const GschedCpuKernel *self, const GschedInterpreter *result, gin
   const guint64 *addresses = result->lanes[ir->result.address];
   const guint8 *updates = result->lanes[ir->result.value];
   guint8 *elements = result->arguments[ir->arguments.len - 1];
-  GschedRectangle run = { .n_rows = 1, .stride = 1 };
+  GschedLaneRect run = { .n_rows = 1, .stride = 1 };
   GschedLanesFunc combine = NULL;
   guint64 combined[GSCHED_MAX_LANES];
 
@@ -81,7 +81,7 @@ run_scatter (const GschedCpuKernel *self, gpointer const *arguments, gint64 firs
   gsched_interpreter_init (&result, &self->result, arguments, self->blocks.n_columns);
   for (gint64 number = 0; number < self->blocks.count; number++)
     {
-      GschedBlock block = gsched_blocks_get (&self->blocks, number);
+      GschedLaneBlock block = gsched_blocks_get (&self->blocks, number);
 
       gsched_interpreter_run (&result, &block);
       apply_updates (self, &result, block.columns.count);
@@ -93,7 +93,7 @@ run_scatter (const GschedCpuKernel *self, gpointer const *arguments, gint64 firs
 void
 gsched_cpu_plan_scatter (GschedCpuKernel *self)
 {
-  GschedBlock whole = { .rows = GSCHED_ONE_ROW, .columns = gsched_span_of_role (self->ir, GSCHED_AXIS_OUTER) };
+  GschedLaneBlock whole = { .rows = GSCHED_ONE_ROW, .columns = gsched_span_of_role (self->ir, GSCHED_AXIS_OUTER) };
 
   self->blocks = gsched_blocks_new (whole, 1, GSCHED_MAX_LANES);
   self->n_units = 1;

@@ -34,7 +34,7 @@ typedef struct
   Method method;
   GschedMultiplyFunc multiply;
   guint a; /* which operand that is */
-  GschedSpan inner;
+  GschedAxisSpan inner;
   gint64 depth;  /* of a block */
   gint64 n_taps; /* if above 1, a block has this many positions of the faster inner axes for each of the slowest */
   gint64 pitch;  /* of a tile, and of a block of b that is packed */
@@ -48,7 +48,7 @@ typedef struct
   GschedInterpreter a;
   GschedInterpreter b;
   GschedInterpreter result;
-  GschedBlock tile;
+  GschedLaneBlock tile;
   guint8 *packed_a;
   guint8 *packed_b;
 } Product;
@@ -56,9 +56,9 @@ typedef struct
 /* Running */
 
 static GschedMatrix
-find_or_pack (GschedInterpreter *operand, GschedSpan rows, GschedSpan columns, gpointer packed)
+find_or_pack (GschedInterpreter *operand, GschedAxisSpan rows, GschedAxisSpan columns, gpointer packed)
 {
-  GschedBlock block = { .rows = rows, .columns = columns };
+  GschedLaneBlock block = { .rows = rows, .columns = columns };
   GschedMatrix matrix = { .data = packed, .pitch = columns.count };
 
   if (!gsched_interpreter_find (operand, &block, &matrix))
@@ -68,12 +68,12 @@ find_or_pack (GschedInterpreter *operand, GschedSpan rows, GschedSpan columns, g
 
 /* One tap of a convolution has the same padding in each channel, so its channels are copied together. */
 static void
-pack_taps (Product *self, GschedSpan terms)
+pack_taps (Product *self, GschedAxisSpan terms)
 {
   const Plan *plan = self->plan;
   GschedAxes channels = { .first = terms.axes.first, .past = terms.axes.first + 1 };
   GschedAxes taps = { .first = channels.past, .past = terms.axes.past };
-  GschedBlock block = {
+  GschedLaneBlock block = {
     .rows = { .axes = channels, .first = terms.first / plan->n_taps, .count = terms.count / plan->n_taps },
     .columns = self->tile.columns,
   };
@@ -95,16 +95,16 @@ clear_padding (const Product *self, gint64 depth)
   static const guint64 zero = 0;
   gint64 width = GSCHED_VECTOR_BYTES / self->lane_size;
   gint64 n_whole = self->tile.columns.count & -width;
-  GschedRectangle padding = { .n_rows = depth, .n_columns = width, .pitch = self->plan->pitch };
+  GschedLaneRect padding = { .n_rows = depth, .n_columns = width, .pitch = self->plan->pitch };
 
   if (n_whole < self->tile.columns.count)
     self->kernel->loops->copy (self->packed_b + n_whole * self->lane_size, &zero, self->kernel->ir->combined, &padding);
 }
 
 static GschedMatrix
-get_b (Product *self, GschedSpan terms)
+get_b (Product *self, GschedAxisSpan terms)
 {
-  GschedBlock block = { .rows = terms, .columns = self->tile.columns };
+  GschedLaneBlock block = { .rows = terms, .columns = self->tile.columns };
   GschedMatrix matrix = { .data = self->packed_b, .pitch = self->plan->pitch };
 
   if (self->plan->method == METHOD_DOTS)
@@ -122,7 +122,7 @@ get_b (Product *self, GschedSpan terms)
 }
 
 static void
-multiply_span (gpointer data, GschedSpan span, gpointer sums)
+multiply_span (gpointer data, GschedAxisSpan span, gpointer sums)
 {
   Product *self = data;
 
@@ -132,7 +132,7 @@ multiply_span (gpointer data, GschedSpan span, gpointer sums)
 
   for (gint64 done = 0; done < span.count; done += self->plan->depth)
     {
-      GschedSpan terms = gsched_span_cut (span, done, self->plan->depth);
+      GschedAxisSpan terms = gsched_span_cut (span, done, self->plan->depth);
       GschedBlockProduct product = {
         .a = find_or_pack (&self->a, self->tile.rows, terms, self->packed_a),
         .b = get_b (self, terms),
@@ -175,7 +175,7 @@ static void
 run_tiles (const GschedCpuKernel *kernel, gpointer const *arguments, gint64 first_unit, gint64 past_unit)
 {
   const Plan *plan = kernel->plan;
-  const GschedBlocks *blocks = &kernel->blocks;
+  const GschedLaneBlocks *blocks = &kernel->blocks;
   gint64 lane_size = gsched_lane_size (kernel->ir->combined);
   gint64 sums_size = blocks->n_rows * plan->pitch * lane_size;
   gint64 b_size = plan->depth * plan->pitch * lane_size;
@@ -217,12 +217,12 @@ share_out (gint64 count, gint64 n_parts, gint64 multiple)
 }
 
 static Method
-choose_method (const GschedCpuKernel *self, const Plan *plan, const GschedBlock *whole, gint64 width)
+choose_method (const GschedCpuKernel *self, const Plan *plan, const GschedLaneBlock *whole, gint64 width)
 {
   const GschedCpuFormula *b = &self->operands[1 - plan->a];
   gboolean has_long_dots = plan->inner.count >= width;
-  gboolean lies_along_inner = gsched_cpu_formula_count_jumps (b, plan->inner.axes) <
-                              gsched_cpu_formula_count_jumps (b, whole->columns.axes);
+  gboolean lies_along_inner =
+      gsched_cpu_formula_count_jumps (b, plan->inner.axes) < gsched_cpu_formula_count_jumps (b, whole->columns.axes);
 
   if (whole->rows.count > FEW_ROWS)
     return METHOD_PACKED;
@@ -249,8 +249,8 @@ choose_depth (const GschedKernelIr *ir, Plan *plan)
   plan->depth = share_out (plan->inner.count, divide_up (plan->inner.count, max_depth), plan->n_taps);
 }
 
-static GschedBlocks
-choose_tiles (const GschedCpuKernel *self, const Plan *plan, GschedBlock whole, gint64 width)
+static GschedLaneBlocks
+choose_tiles (const GschedCpuKernel *self, const Plan *plan, GschedLaneBlock whole, gint64 width)
 {
   gint64 lane_size = gsched_lane_size (self->ir->combined);
   gint64 n_wanted = divide_up (self->n_workers, gsched_kernel_ir_count (self->ir, GSCHED_AXIS_OUTER));
@@ -288,7 +288,7 @@ gsched_cpu_plan_product (GschedCpuKernel *self)
   const GschedProductLoops *loops = self->loops->find_product (self->ir->combined);
   const GschedMultiplyFunc functions[] = { loops->multiply_packed, loops->multiply_rows, loops->multiply_dots };
   gint64 width = GSCHED_VECTOR_BYTES / gsched_lane_size (self->ir->combined);
-  GschedBlock whole = {
+  GschedLaneBlock whole = {
     .rows = gsched_span_of_role (self->ir, GSCHED_AXIS_ROW),
     .columns = gsched_span_of_role (self->ir, GSCHED_AXIS_COLUMN),
   };
@@ -297,7 +297,7 @@ gsched_cpu_plan_product (GschedCpuKernel *self)
   /* Vectors lie along the columns, so those must not be the few. */
   if (whole.columns.count < width / 2 && whole.columns.count < whole.rows.count)
     {
-      whole = (GschedBlock){ .rows = whole.columns, .columns = whole.rows };
+      whole = (GschedLaneBlock){ .rows = whole.columns, .columns = whole.rows };
       plan->a = 1;
     }
 

@@ -18,13 +18,13 @@ typedef struct
   const GschedCpuKernel *kernel;
   GschedInterpreter operand;
   GschedInterpreter result;
-  GschedSpan inner;
-  GschedBlock block; /* of the operand */
+  GschedAxisSpan inner;
+  GschedLaneBlock block; /* of the operand */
   GschedLanesFunc combine;
   guint64 totals[GSCHED_MAX_LANES] __attribute__ ((aligned (GSCHED_VECTOR_BYTES)));
 } Reduction;
 
-typedef void (*BlockFunc) (Reduction *self, const GschedBlock *results);
+typedef void (*BlockFunc) (Reduction *self, const GschedLaneBlock *results);
 
 static void
 rucount (const GschedCpuKernel *kernel, gpointer const *arguments, gint64 first, gint64 past, BlockFunc func)
@@ -42,7 +42,7 @@ rucount (const GschedCpuKernel *kernel, gpointer const *arguments, gint64 first,
 
   for (gint64 number = first; number < past; number++)
     {
-      GschedBlock results = gsched_blocks_get (&kernel->blocks, number);
+      GschedLaneBlock results = gsched_blocks_get (&kernel->blocks, number);
 
       func (&self, &results);
     }
@@ -51,9 +51,10 @@ rucount (const GschedCpuKernel *kernel, gpointer const *arguments, gint64 first,
 }
 
 static void
-store_totals (Reduction *self, const GschedBlock *block)
+store_totals (Reduction *self, const GschedLaneBlock *block)
 {
-  gsched_interpreter_store (&self->result, block, (GschedMatrix){ .data = self->totals, .pitch = block->columns.count });
+  gsched_interpreter_store (&self->result, block,
+                            (GschedMatrix){ .data = self->totals, .pitch = block->columns.count });
 }
 
 /* Along the inner axes. The results are one row, whose columns are the operand's rows. */
@@ -65,7 +66,7 @@ count_rows_at_a_time (const Reduction *self)
 }
 
 static void
-fold_span (gpointer data, GschedSpan terms, gpointer totals)
+fold_span (gpointer data, GschedAxisSpan terms, gpointer totals)
 {
   Reduction *self = data;
   const GschedKernelIr *ir = self->kernel->ir;
@@ -76,7 +77,7 @@ fold_span (gpointer data, GschedSpan terms, gpointer totals)
 }
 
 static void
-reduce_along (Reduction *self, const GschedBlock *results)
+reduce_along (Reduction *self, const GschedLaneBlock *results)
 {
   GschedPairwise pairwise = {
     .combine_span = fold_span,
@@ -97,17 +98,17 @@ reduce_along (Reduction *self, const GschedBlock *results)
 }
 
 static void
-scan_along (Reduction *self, const GschedBlock *results)
+scan_along (Reduction *self, const GschedLaneBlock *results)
 {
   const GschedKernelIr *ir = self->kernel->ir;
   GschedScanFunc scan = self->kernel->loops->find_scan (ir->opcode, ir->combined);
-  GschedBlock whole = { .rows = results->columns, .columns = self->inner };
-  GschedBlocks parts = gsched_blocks_new (whole, count_rows_at_a_time (self), GSCHED_MAX_LANES);
+  GschedLaneBlock whole = { .rows = results->columns, .columns = self->inner };
+  GschedLaneBlocks parts = gsched_blocks_new (whole, count_rows_at_a_time (self), GSCHED_MAX_LANES);
   guint64 carry = 0; /* a row that has several parts is alone in them */
 
   for (gint64 number = 0; number < parts.count; number++)
     {
-      GschedBlock part = gsched_blocks_get (&parts, number);
+      GschedLaneBlock part = gsched_blocks_get (&parts, number);
       const guint8 *lanes = gsched_interpreter_run (&self->operand, &part);
       gint64 row_size = part.columns.count * gsched_lane_size (ir->combined);
 
@@ -128,7 +129,7 @@ run_term (Reduction *self, gint64 position)
 }
 
 static void
-combine_in_turn (gpointer data, GschedSpan terms, gpointer totals)
+combine_in_turn (gpointer data, GschedAxisSpan terms, gpointer totals)
 {
   Reduction *self = data;
   gint64 count = self->block.rows.count * self->block.columns.count;
@@ -139,7 +140,7 @@ combine_in_turn (gpointer data, GschedSpan terms, gpointer totals)
 }
 
 static void
-reduce_across (Reduction *self, const GschedBlock *results)
+reduce_across (Reduction *self, const GschedLaneBlock *results)
 {
   GschedPairwise pairwise = {
     .combine_span = combine_in_turn,
@@ -155,9 +156,9 @@ reduce_across (Reduction *self, const GschedBlock *results)
 }
 
 static void
-scan_across (Reduction *self, const GschedBlock *results)
+scan_across (Reduction *self, const GschedLaneBlock *results)
 {
-  const GschedLoops *loops = self->kernel->loops;
+  const GschedCpuLoops *loops = self->kernel->loops;
   GschedScalar type = self->kernel->ir->combined;
   /* A running sum cannot be made in halves, so it is made wider. */
   GschedScalar wide = type == GSCHED_SCALAR_F32 ? GSCHED_SCALAR_F64 : type;
@@ -197,8 +198,8 @@ static gboolean
 suits_along (const GschedCpuKernel *self)
 {
   const GschedKernelIr *ir = self->ir;
-  GschedSpan outer = gsched_span_of_role (ir, GSCHED_AXIS_OUTER);
-  GschedSpan inner = gsched_span_of_role (ir, GSCHED_AXIS_INNER);
+  GschedAxisSpan outer = gsched_span_of_role (ir, GSCHED_AXIS_OUTER);
+  GschedAxisSpan inner = gsched_span_of_role (ir, GSCHED_AXIS_INNER);
 
   if (outer.count < MIN_LANES)
     return inner.count > 1;
@@ -211,13 +212,13 @@ suits_along (const GschedCpuKernel *self)
 void
 gsched_cpu_plan_reduce (GschedCpuKernel *self)
 {
-  GschedSpan outer = gsched_span_of_role (self->ir, GSCHED_AXIS_OUTER);
+  GschedAxisSpan outer = gsched_span_of_role (self->ir, GSCHED_AXIS_OUTER);
 
   if (suits_along (self))
     {
       gint64 n_results = TERMS_IN_A_UNIT / gsched_kernel_ir_count (self->ir, GSCHED_AXIS_INNER);
 
-      self->blocks = gsched_blocks_new ((GschedBlock){ .rows = GSCHED_ONE_ROW, .columns = outer }, 1,
+      self->blocks = gsched_blocks_new ((GschedLaneBlock){ .rows = GSCHED_ONE_ROW, .columns = outer }, 1,
                                         CLAMP (n_results, 1, GSCHED_MAX_LANES));
       self->run = run_along;
     }

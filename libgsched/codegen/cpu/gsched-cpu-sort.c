@@ -62,13 +62,13 @@ compare_entries (const void *first, const void *second)
 }
 
 static void
-read_row (const GschedKernelIr *ir, GschedInterpreter *operand, const GschedBlock *row, Entry *entries)
+read_row (const GschedKernelIr *ir, GschedInterpreter *operand, const GschedLaneBlock *row, Entry *entries)
 {
   guint64 flip = ir->is_descending ? G_MAXUINT64 : 0;
 
   for (gint64 done = 0; done < row->columns.count; done += GSCHED_MAX_LANES)
     {
-      GschedBlock part = { .rows = row->rows, .columns = gsched_span_cut (row->columns, done, GSCHED_MAX_LANES) };
+      GschedLaneBlock part = { .rows = row->rows, .columns = gsched_span_cut (row->columns, done, GSCHED_MAX_LANES) };
       gconstpointer lanes = gsched_interpreter_run (operand, &part);
 
       for (guint i = 0; i < part.columns.count; i++)
@@ -88,7 +88,7 @@ sort_rows (const GschedCpuKernel *self, gpointer const *arguments, gint64 first_
   gsched_interpreter_init (&result, &self->result, arguments, length);
   for (gint64 number = first_row; number < past_row; number++)
     {
-      GschedBlock row = gsched_blocks_get (&self->blocks, number);
+      GschedLaneBlock row = gsched_blocks_get (&self->blocks, number);
 
       read_row (self->ir, &operand, &row, entries);
       qsort (entries, length, sizeof *entries, compare_entries);
@@ -103,7 +103,7 @@ sort_rows (const GschedCpuKernel *self, gpointer const *arguments, gint64 first_
 void
 gsched_cpu_plan_sort (GschedCpuKernel *self)
 {
-  GschedBlock whole = {
+  GschedLaneBlock whole = {
     .rows = gsched_span_of_role (self->ir, GSCHED_AXIS_OUTER),
     .columns = gsched_span_of_role (self->ir, GSCHED_AXIS_INNER),
   };

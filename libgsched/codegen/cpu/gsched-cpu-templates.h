@@ -17,7 +17,7 @@ typedef void (*GschedCpuRunFunc) (const GschedCpuKernel *self,
 struct _GschedCpuKernel
 {
   GschedKernelIr *ir;
-  const GschedLoops *loops;
+  const GschedCpuLoops *loops;
   guint n_workers;
   GschedCpuFormula operands[GSCHED_MAX_TEMPLATE_OPERANDS];
   GschedCpuFormula result;
@@ -25,12 +25,13 @@ struct _GschedCpuKernel
   /* The template sets these. */
   GschedCpuRunFunc run;
   gint64 n_units;
-  GschedBlocks blocks;
+  GschedLaneBlocks blocks;
   gpointer plan; /* what else it has decided; freed with g_free() */
 };
 
 /* With the loops of any instruction set that the processor has. */
-GschedCpuKernel *gsched_cpu_kernel_new_with_loops (GschedKernelIr *kernel, guint n_workers, const GschedLoops *loops);
+GschedCpuKernel *
+gsched_cpu_kernel_new_with_loops (GschedKernelIr *kernel, guint n_workers, const GschedCpuLoops *loops);
 
 void gsched_cpu_plan_map (GschedCpuKernel *self);
 void gsched_cpu_plan_scatter (GschedCpuKernel *self);
@@ -42,11 +43,11 @@ void gsched_cpu_plan_sort (GschedCpuKernel *self);
 typedef struct
 {
   /* Sets @totals to the combination of a span of at most @max_terms. */
-  void (*combine_span) (gpointer data, GschedSpan terms, gpointer totals);
+  void (*combine_span) (gpointer data, GschedAxisSpan terms, gpointer totals);
   gpointer data;
   gint64 max_terms;
   GschedLanesFunc combine;
   gint64 n_totals;
 } GschedPairwise;
 
-void gsched_pairwise_run (const GschedPairwise *self, GschedSpan terms, gpointer totals);
+void gsched_pairwise_run (const GschedPairwise *self, GschedAxisSpan terms, gpointer totals);

@@ -28,7 +28,7 @@ gsched_lane_from_number (GschedScalar type, GschedNumber number)
 /* Recognising */
 
 static gboolean
-add_affine (GschedWindow *self, const GschedKernelIr *kernel, const GschedInstruction *index, guint64 length)
+add_affine (GschedCpuWindow *self, const GschedKernelIr *kernel, const GschedInstruction *index, guint64 length)
 {
   if (index->kind != GSCHED_INSTRUCTION_AFFINE || self->n_affines == GSCHED_MAX_PATCH_AFFINES)
     return FALSE;
@@ -44,7 +44,7 @@ computes (const GschedInstruction *instruction, GschedOpcode opcode)
 }
 
 static gboolean
-add_bounds (GschedWindow *self, const GschedKernelIr *kernel, const GschedInstruction *instructions, guint32 index)
+add_bounds (GschedCpuWindow *self, const GschedKernelIr *kernel, const GschedInstruction *instructions, guint32 index)
 {
   const GschedInstruction *mask = &instructions[index];
 
@@ -56,11 +56,11 @@ add_bounds (GschedWindow *self, const GschedKernelIr *kernel, const GschedInstru
 }
 
 gboolean
-gsched_window_init (GschedWindow *self,
-                    const GschedLoops *loops,
-                    const GschedKernelIr *kernel,
-                    const GschedFormula *formula,
-                    guint32 instruction)
+gsched_cpu_window_init (GschedCpuWindow *self,
+                        const GschedCpuLoops *loops,
+                        const GschedKernelIr *kernel,
+                        const GschedFormula *formula,
+                        guint32 instruction)
 {
   const GschedInstruction *instructions = formula->instructions.data;
   const GschedInstruction *load = &instructions[instruction];
@@ -81,7 +81,7 @@ gsched_window_init (GschedWindow *self,
     return FALSE;
 
   dtype = kernel->arguments.data[load->argument].dtype;
-  *self = (GschedWindow){
+  *self = (GschedCpuWindow){
     .loops = loops,
     .format = loops->find_format (dtype),
     .argument = load->argument,
@@ -97,7 +97,10 @@ gsched_window_init (GschedWindow *self,
 /* Loading */
 
 gboolean
-gsched_window_find (const GschedWindow *self, const GschedCursor *cursor, gconstpointer elements, GschedMatrix *matrix)
+gsched_cpu_window_find (const GschedCpuWindow *self,
+                        const GschedCpuCursor *cursor,
+                        gconstpointer elements,
+                        GschedMatrix *matrix)
 {
   GschedPatch patch;
 
@@ -134,7 +137,7 @@ clip (Range *range, guint64 start, guint64 stride, guint64 length)
 /* The lanes of one patch. */
 typedef struct
 {
-  const GschedWindow *window;
+  const GschedCpuWindow *window;
   const GschedPatch *patch;
   const guint8 *elements;
   guint8 *lanes;
@@ -150,8 +153,8 @@ get_lane (const Target *target, gint64 row, gint64 column)
 static inline void
 fill_rectangle (const Target *target, Range rows, Range columns)
 {
-  const GschedWindow *window = target->window;
-  GschedRectangle rectangle = {
+  const GschedCpuWindow *window = target->window;
+  GschedLaneRect rectangle = {
     .n_rows = rows.past - rows.first,
     .n_columns = columns.past - columns.first,
     .pitch = target->pitch,
@@ -164,7 +167,7 @@ fill_rectangle (const Target *target, Range rows, Range columns)
 static inline void
 load_rectangle (const Target *target, Range rows, Range columns)
 {
-  GschedRectangle rectangle = gsched_patch_get_rectangle (target->patch, target->pitch);
+  GschedLaneRect rectangle = gsched_patch_get_rectangle (target->patch, target->pitch);
   guint64 address = gsched_patch_get_start (target->patch, 0) + (guint64) rows.first * rectangle.row_stride +
                     (guint64) columns.first * rectangle.stride;
 
@@ -212,8 +215,8 @@ has_slanted_bound (const GschedPatch *patch)
 }
 
 void
-gsched_window_load (
-    const GschedWindow *self, const GschedCursor *cursor, gconstpointer elements, gpointer lanes, gint64 pitch)
+gsched_cpu_window_load (
+    const GschedCpuWindow *self, const GschedCpuCursor *cursor, gconstpointer elements, gpointer lanes, gint64 pitch)
 {
   GschedPatch patch;
   Target target = { .window = self, .patch = &patch, .elements = elements, .pitch = pitch };

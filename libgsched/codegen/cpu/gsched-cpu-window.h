@@ -10,7 +10,7 @@
 
 typedef struct
 {
-  const GschedLoops *loops;
+  const GschedCpuLoops *loops;
   const GschedFormatLoops *format;
   guint32 argument;
   GschedScalar type;
@@ -21,22 +21,22 @@ typedef struct
   guint n_affines;
   const GschedAffine *affines[GSCHED_MAX_PATCH_AFFINES];
   guint64 lengths[GSCHED_MAX_PATCH_AFFINES];
-} GschedWindow;
+} GschedCpuWindow;
 
 /* A number as the first bytes of the result. */
 guint64 gsched_lane_from_number (GschedScalar type, GschedNumber number);
 
 /* Returns whether the instruction is such a load, or a choice by its mask between it and a literal. */
-gboolean gsched_window_init (GschedWindow *self,
-                             const GschedLoops *loops,
-                             const GschedKernelIr *kernel,
-                             const GschedFormula *formula,
-                             guint32 instruction);
+gboolean gsched_cpu_window_init (GschedCpuWindow *self,
+                                 const GschedCpuLoops *loops,
+                                 const GschedKernelIr *kernel,
+                                 const GschedFormula *formula,
+                                 guint32 instruction);
 
 /* Returns whether the argument's own memory has the lanes of the cursor's block, as a matrix. */
-gboolean gsched_window_find (const GschedWindow *self,
-                             const GschedCursor *cursor,
-                             gconstpointer elements,
-                             GschedMatrix *matrix);
-void gsched_window_load (
-    const GschedWindow *self, const GschedCursor *cursor, gconstpointer elements, gpointer lanes, gint64 pitch);
+gboolean gsched_cpu_window_find (const GschedCpuWindow *self,
+                                 const GschedCpuCursor *cursor,
+                                 gconstpointer elements,
+                                 GschedMatrix *matrix);
+void gsched_cpu_window_load (
+    const GschedCpuWindow *self, const GschedCpuCursor *cursor, gconstpointer elements, gpointer lanes, gint64 pitch);

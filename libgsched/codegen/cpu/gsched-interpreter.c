@@ -19,7 +19,7 @@ fill_literal (const GschedInterpreter *self, const GschedInstruction *literal, g
 {
   guint64 lane = gsched_lane_from_number (literal->type, literal->number);
 
-  self->formula->loops->copy (lanes, &lane, literal->type, &(GschedRectangle){ .n_rows = 1, .n_columns = count });
+  self->formula->loops->copy (lanes, &lane, literal->type, &(GschedLaneRect){ .n_rows = 1, .n_columns = count });
 }
 
 void
@@ -69,7 +69,7 @@ run_affine (const GschedInterpreter *self, const GschedInstruction *instruction,
   gsched_patch_begin (&patch, &self->cursor, &affine, 1);
   do
     {
-      GschedRectangle r = gsched_patch_get_rectangle (&patch, pitch);
+      GschedLaneRect r = gsched_patch_get_rectangle (&patch, pitch);
       guint64 *to = lanes + gsched_patch_get_lane (&patch, pitch);
       guint64 start = gsched_patch_get_start (&patch, 0);
 
@@ -100,22 +100,22 @@ run_quotient (const gint64 *dividends, gint64 divisor, gint64 *lanes, gint64 cou
 }
 
 static gconstpointer
-run_window (const GschedInterpreter *self, const GschedWindow *window, gpointer lanes)
+run_window (const GschedInterpreter *self, const GschedCpuWindow *window, gpointer lanes)
 {
   gconstpointer elements = self->arguments[window->argument];
   gint64 pitch = self->cursor.block.columns.count;
   GschedMatrix matrix;
 
-  if (gsched_window_find (window, &self->cursor, elements, &matrix) && matrix.pitch == pitch)
+  if (gsched_cpu_window_find (window, &self->cursor, elements, &matrix) && matrix.pitch == pitch)
     return matrix.data;
-  gsched_window_load (window, &self->cursor, elements, lanes, pitch);
+  gsched_cpu_window_load (window, &self->cursor, elements, lanes, pitch);
   return lanes;
 }
 
 static void
 copy_block (const GschedInterpreter *self, GschedScalar type, GschedMatrix from, gpointer to, gint64 pitch)
 {
-  GschedRectangle rectangle = {
+  GschedLaneRect rectangle = {
     .n_rows = self->cursor.block.rows.count,
     .n_columns = self->cursor.block.columns.count,
     .pitch = pitch,
@@ -131,7 +131,7 @@ static gconstpointer
 run_step (const GschedInterpreter *self, const GschedCpuStep *step, GschedMatrix combined, gpointer lanes)
 {
   const GschedInstruction *instruction = step->instruction;
-  const GschedBlock *block = &self->cursor.block;
+  const GschedLaneBlock *block = &self->cursor.block;
   gint64 count = block->rows.count * block->columns.count;
   gconstpointer a = self->lanes[step->operands[0]];
   gconstpointer b = self->lanes[step->operands[1]];
@@ -188,7 +188,7 @@ run_steps (GschedInterpreter *self, GschedMatrix combined, gpointer wanted)
 }
 
 gconstpointer
-gsched_interpreter_run (GschedInterpreter *self, const GschedBlock *block)
+gsched_interpreter_run (GschedInterpreter *self, const GschedLaneBlock *block)
 {
   gsched_cursor_enter (&self->cursor, block);
   return run_steps (self, (GschedMatrix){ 0 }, NULL);
@@ -196,8 +196,8 @@ gsched_interpreter_run (GschedInterpreter *self, const GschedBlock *block)
 
 /* Blocks of any size */
 
-static GschedBlocks
-cut_into_parts (const GschedInterpreter *self, const GschedBlock *block)
+static GschedLaneBlocks
+cut_into_parts (const GschedInterpreter *self, const GschedLaneBlock *block)
 {
   guint32 n_columns = MIN (block->columns.count, self->max_lanes);
 
@@ -206,40 +206,40 @@ cut_into_parts (const GschedInterpreter *self, const GschedBlock *block)
 
 /* The first lane of @part, among those of @block. */
 static gint64
-find_lane (const GschedBlock *block, const GschedBlock *part, gint64 pitch)
+find_lane (const GschedLaneBlock *block, const GschedLaneBlock *part, gint64 pitch)
 {
   return (part->rows.first - block->rows.first) * pitch + part->columns.first - block->columns.first;
 }
 
 gboolean
-gsched_interpreter_find (GschedInterpreter *self, const GschedBlock *block, GschedMatrix *matrix)
+gsched_interpreter_find (GschedInterpreter *self, const GschedLaneBlock *block, GschedMatrix *matrix)
 {
-  const GschedWindow *window = self->formula->window;
+  const GschedCpuWindow *window = self->formula->window;
 
   if (window == NULL)
     return FALSE;
   gsched_cursor_enter (&self->cursor, block);
-  return gsched_window_find (window, &self->cursor, self->arguments[window->argument], matrix);
+  return gsched_cpu_window_find (window, &self->cursor, self->arguments[window->argument], matrix);
 }
 
 void
-gsched_interpreter_copy (GschedInterpreter *self, const GschedBlock *block, gpointer lanes, gint64 pitch)
+gsched_interpreter_copy (GschedInterpreter *self, const GschedLaneBlock *block, gpointer lanes, gint64 pitch)
 {
-  const GschedWindow *window = self->formula->window;
+  const GschedCpuWindow *window = self->formula->window;
   GschedScalar type = self->formula->type;
-  GschedBlocks parts;
+  GschedLaneBlocks parts;
 
   if (window != NULL)
     {
       gsched_cursor_enter (&self->cursor, block);
-      gsched_window_load (window, &self->cursor, self->arguments[window->argument], lanes, pitch);
+      gsched_cpu_window_load (window, &self->cursor, self->arguments[window->argument], lanes, pitch);
       return;
     }
 
   parts = cut_into_parts (self, block);
   for (gint64 number = 0; number < parts.count; number++)
     {
-      GschedBlock part = gsched_blocks_get (&parts, number);
+      GschedLaneBlock part = gsched_blocks_get (&parts, number);
       GschedMatrix values = { .data = gsched_interpreter_run (self, &part), .pitch = part.columns.count };
 
       copy_block (self, type, values, (guint8 *) lanes + find_lane (block, &part, pitch) * gsched_lane_size (type),
@@ -263,7 +263,7 @@ find_place (const GschedInterpreter *self, const GschedPatch *target, guint8 *el
 }
 
 static void
-store_part (GschedInterpreter *self, const GschedBlock *part, GschedMatrix combined)
+store_part (GschedInterpreter *self, const GschedLaneBlock *part, GschedMatrix combined)
 {
   const GschedCpuFormula *formula = self->formula;
   const GschedKernelIr *kernel = formula->kernel;
@@ -288,7 +288,7 @@ store_part (GschedInterpreter *self, const GschedBlock *part, GschedMatrix combi
 
   do
     {
-      GschedRectangle rectangle = gsched_patch_get_rectangle (&target, values.pitch);
+      GschedLaneRect rectangle = gsched_patch_get_rectangle (&target, values.pitch);
       gint64 lane = gsched_patch_get_lane (&target, values.pitch);
 
       formula->stored->store (elements + gsched_patch_get_start (&target, 0) * formula->stored_size,
@@ -298,11 +298,11 @@ store_part (GschedInterpreter *self, const GschedBlock *part, GschedMatrix combi
 }
 
 void
-gsched_interpreter_store (GschedInterpreter *self, const GschedBlock *block, GschedMatrix combined)
+gsched_interpreter_store (GschedInterpreter *self, const GschedLaneBlock *block, GschedMatrix combined)
 {
   const GschedKernelIr *kernel = self->formula->kernel;
   GschedScalar combined_type = kernel->template == GSCHED_TEMPLATE_SORT ? GSCHED_SCALAR_I32 : kernel->combined;
-  GschedBlocks parts;
+  GschedLaneBlocks parts;
 
   if (block->rows.count * block->columns.count <= self->max_lanes)
     {
@@ -314,9 +314,10 @@ gsched_interpreter_store (GschedInterpreter *self, const GschedBlock *block, Gsc
   parts = cut_into_parts (self, block);
   for (gint64 number = 0; number < parts.count; number++)
     {
-      GschedBlock part = gsched_blocks_get (&parts, number);
+      GschedLaneBlock part = gsched_blocks_get (&parts, number);
       gint64 skip = find_lane (block, &part, combined.pitch) * gsched_lane_size (combined_type);
 
-      store_part (self, &part, (GschedMatrix){ .data = (const guint8 *) combined.data + skip, .pitch = combined.pitch });
+      store_part (self, &part,
+                  (GschedMatrix){ .data = (const guint8 *) combined.data + skip, .pitch = combined.pitch });
     }
 }

@@ -35,7 +35,7 @@ gsched_scratch_clear (GschedScratch *self)
 
 typedef struct
 {
-  GschedCursor cursor;
+  GschedCpuCursor cursor;
   const GschedCpuFormula *formula;
   gpointer const *arguments;
   gint64 max_lanes;
@@ -53,12 +53,12 @@ void gsched_interpreter_init (GschedInterpreter *self,
 void gsched_interpreter_clear (GschedInterpreter *self);
 
 /* Returns the lanes of the formula's value, which last until the next call. */
-gconstpointer gsched_interpreter_run (GschedInterpreter *self, const GschedBlock *block);
+gconstpointer gsched_interpreter_run (GschedInterpreter *self, const GschedLaneBlock *block);
 
 /* These take a block of any size. */
 
 /* Returns whether an argument's own memory has the formula's values. */
-gboolean gsched_interpreter_find (GschedInterpreter *self, const GschedBlock *block, GschedMatrix *matrix);
-void gsched_interpreter_copy (GschedInterpreter *self, const GschedBlock *block, gpointer lanes, gint64 pitch);
+gboolean gsched_interpreter_find (GschedInterpreter *self, const GschedLaneBlock *block, GschedMatrix *matrix);
+void gsched_interpreter_copy (GschedInterpreter *self, const GschedLaneBlock *block, gpointer lanes, gint64 pitch);
 /* Runs a result's formula, and stores its value. @combined has the lanes of that instruction, if there is one. */
-void gsched_interpreter_store (GschedInterpreter *self, const GschedBlock *block, GschedMatrix combined);
+void gsched_interpreter_store (GschedInterpreter *self, const GschedLaneBlock *block, GschedMatrix combined);

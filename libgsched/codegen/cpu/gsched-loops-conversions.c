@@ -128,9 +128,9 @@ ISA_SYMBOL (find_cast) (GschedScalar from, GschedScalar to)
 /* NOLINTBEGIN(bugprone-macro-parentheses): they are types */
 /* clang-format off */
 #define DEFINE_LOAD(name, Bits, Lane, decode) \
-  static void load_##name (gpointer lanes, gconstpointer elements, const GschedRectangle *rectangle) \
+  static void load_##name (gpointer lanes, gconstpointer elements, const GschedLaneRect *rectangle) \
   { \
-    GschedRectangle r = *rectangle; \
+    GschedLaneRect r = *rectangle; \
     for (gint64 row = 0; row < r.n_rows; row++) \
       { \
         Lane *restrict to = (Lane *) lanes + row * r.pitch; \
@@ -149,9 +149,9 @@ ISA_SYMBOL (find_cast) (GschedScalar from, GschedScalar to)
   }
 
 #define DEFINE_STORE(name, Bits, Lane, encode) \
-  static void store_##name (gpointer elements, gconstpointer lanes, const GschedRectangle *rectangle) \
+  static void store_##name (gpointer elements, gconstpointer lanes, const GschedLaneRect *rectangle) \
   { \
-    GschedRectangle r = *rectangle; \
+    GschedLaneRect r = *rectangle; \
     for (gint64 row = 0; row < r.n_rows; row++) \
       { \
         Bits *to = (Bits *) elements + row * r.row_stride; \
@@ -203,9 +203,9 @@ DEFINE_LANES (keep_words, guint32, guint32, guint32, 1, a)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 static void
-store_words (gpointer elements, gconstpointer lanes, const GschedRectangle *rectangle)
+store_words (gpointer elements, gconstpointer lanes, const GschedLaneRect *rectangle)
 {
-  GschedRectangle reverse = *rectangle;
+  GschedLaneRect reverse = *rectangle;
 
   /* Whole rows, or whole columns, are loaded the other way round. */
   if (rectangle->stride == 1)
@@ -215,7 +215,7 @@ store_words (gpointer elements, gconstpointer lanes, const GschedRectangle *rect
     }
   else if (rectangle->row_stride == 1)
     {
-      reverse = (GschedRectangle){
+      reverse = (GschedLaneRect){
         .n_rows = rectangle->n_columns,
         .n_columns = rectangle->n_rows,
         .pitch = rectangle->stride,
@@ -255,7 +255,7 @@ ISA_SYMBOL (find_format) (const GschedDtype *dtype)
 }
 
 void
-ISA_SYMBOL (copy) (gpointer to, gconstpointer from, GschedScalar type, const GschedRectangle *rectangle)
+ISA_SYMBOL (copy) (gpointer to, gconstpointer from, GschedScalar type, const GschedLaneRect *rectangle)
 {
   if (gsched_lane_size (type) == sizeof (guint32))
     ISA_SYMBOL (load_words) (to, from, rectangle);

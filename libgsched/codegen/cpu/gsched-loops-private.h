@@ -16,9 +16,9 @@ const GschedFormatLoops *ISA_SYMBOL (find_format) (const GschedDtype *dtype);
 GschedFoldFunc ISA_SYMBOL (find_fold) (GschedOpcode opcode, GschedScalar type);
 GschedScanFunc ISA_SYMBOL (find_scan) (GschedOpcode opcode, GschedScalar type);
 const GschedProductLoops *ISA_SYMBOL (find_product) (GschedScalar type);
-void ISA_SYMBOL (copy) (gpointer to, gconstpointer from, GschedScalar type, const GschedRectangle *rectangle);
+void ISA_SYMBOL (copy) (gpointer to, gconstpointer from, GschedScalar type, const GschedLaneRect *rectangle);
 /* A GschedFormatLoops' load for elements of 32 bits. */
-void ISA_SYMBOL (load_words) (gpointer lanes, gconstpointer elements, const GschedRectangle *rectangle);
+void ISA_SYMBOL (load_words) (gpointer lanes, gconstpointer elements, const GschedLaneRect *rectangle);
 
 #if defined(__AVX512F__)
 #define VECTOR_BYTES 64

@@ -5,7 +5,7 @@
 
 #include "codegen/cpu/gsched-loops-private.h"
 
-const GschedLoops ISA_SYMBOL (loops) = {
+const GschedCpuLoops ISA_SYMBOL (loops) = {
   .name = G_STRINGIFY (GSCHED_ISA),
   .find_opcode = ISA_SYMBOL (find_opcode),
   .find_cast = ISA_SYMBOL (find_cast),

@@ -29,7 +29,7 @@ move_piece (guint32 *to, const guint32 *from, gint64 column, const gint64 stride
 }
 
 ALWAYS_INLINE void
-move_in_pieces (guint32 *to, const guint32 *from, GschedRectangle r, const gint64 stride, const int width)
+move_in_pieces (guint32 *to, const guint32 *from, GschedLaneRect r, const gint64 stride, const int width)
 {
   for (gint64 row = 0; row < r.n_rows; row++)
     {
@@ -41,7 +41,7 @@ move_in_pieces (guint32 *to, const guint32 *from, GschedRectangle r, const gint6
 
 /* @stride is 0 or 1. */
 ALWAYS_INLINE void
-move_rows (guint32 *to, const guint32 *from, GschedRectangle r, const gint64 stride)
+move_rows (guint32 *to, const guint32 *from, GschedLaneRect r, const gint64 stride)
 {
   if (r.n_columns >= VECTOR_WORDS)
     move_in_pieces (to, from, r, stride, VECTOR_WORDS);
@@ -59,7 +59,7 @@ move_even_quad (guint32 *to, const guint32 *from)
 }
 
 static void
-move_every_other (guint32 *to, const guint32 *from, GschedRectangle r)
+move_every_other (guint32 *to, const guint32 *from, GschedLaneRect r)
 {
   for (gint64 row = 0; row < r.n_rows; row++, to += r.pitch, from += r.row_stride)
     {
@@ -88,7 +88,7 @@ transpose_square (guint32 *to, gint64 pitch, const guint32 *from, gint64 stride)
 }
 
 static void
-transpose (guint32 *to, const guint32 *from, GschedRectangle r)
+transpose (guint32 *to, const guint32 *from, GschedLaneRect r)
 {
   for (gint64 next_column = 0; next_column < r.n_columns; next_column += 4)
     for (gint64 next_row = 0; next_row < r.n_rows; next_row += 4)
@@ -101,7 +101,7 @@ transpose (guint32 *to, const guint32 *from, GschedRectangle r)
 }
 
 static void
-move_by_columns (guint32 *to, const guint32 *from, GschedRectangle r)
+move_by_columns (guint32 *to, const guint32 *from, GschedLaneRect r)
 {
   for (gint64 column = 0; column < r.n_columns; column++)
     for (gint64 row = 0; row < r.n_rows; row++)
@@ -109,7 +109,7 @@ move_by_columns (guint32 *to, const guint32 *from, GschedRectangle r)
 }
 
 static void
-move_by_rows (guint32 *to, const guint32 *from, GschedRectangle r)
+move_by_rows (guint32 *to, const guint32 *from, GschedLaneRect r)
 {
   for (gint64 row = 0; row < r.n_rows; row++)
     for (gint64 column = 0; column < r.n_columns; column++)
@@ -117,9 +117,9 @@ move_by_rows (guint32 *to, const guint32 *from, GschedRectangle r)
 }
 
 void
-ISA_SYMBOL (load_words) (gpointer lanes, gconstpointer elements, const GschedRectangle *rectangle)
+ISA_SYMBOL (load_words) (gpointer lanes, gconstpointer elements, const GschedLaneRect *rectangle)
 {
-  GschedRectangle r = *rectangle;
+  GschedLaneRect r = *rectangle;
 
   if (r.n_columns < 4)
     move_by_columns (lanes, elements, r);

@@ -5,12 +5,12 @@
 
 #include "codegen/cpu/gsched-loops.h"
 
-extern const GschedLoops gsched_loops_baseline, gsched_loops_avx2, gsched_loops_avx512;
+extern const GschedCpuLoops gsched_loops_baseline, gsched_loops_avx2, gsched_loops_avx512;
 
-const GschedLoops *
-gsched_loops_get (guint rank)
+const GschedCpuLoops *
+gsched_cpu_loops_get (guint rank)
 {
-  const GschedLoops *supported[3];
+  const GschedCpuLoops *supported[3];
   guint count = 0;
 
 #ifdef __x86_64__

@@ -39,13 +39,13 @@ typedef struct
   gint64 pitch;      /* of the lanes */
   gint64 row_stride; /* these two of the elements */
   gint64 stride;
-} GschedRectangle;
+} GschedLaneRect;
 
 /* The loops for a dtype in memory. */
 typedef struct
 {
-  void (*load) (gpointer lanes, gconstpointer elements, const GschedRectangle *rectangle);
-  void (*store) (gpointer elements, gconstpointer lanes, const GschedRectangle *rectangle);
+  void (*load) (gpointer lanes, gconstpointer elements, const GschedLaneRect *rectangle);
+  void (*store) (gpointer elements, gconstpointer lanes, const GschedLaneRect *rectangle);
   /* @mask may be NULL. */
   void (*gather) (gpointer lanes, gconstpointer elements, const gint64 *addresses, const guint8 *mask, gint64 count);
   GschedLanesFunc narrow;
@@ -95,8 +95,8 @@ typedef struct
   GschedScanFunc (*find_scan) (GschedOpcode opcode, GschedScalar type);
   const GschedProductLoops *(*find_product) (GschedScalar type);
   /* Between arrays of lanes. With strides of 0 it fills a rectangle with one value. */
-  void (*copy) (gpointer to, gconstpointer from, GschedScalar type, const GschedRectangle *rectangle);
-} GschedLoops;
+  void (*copy) (gpointer to, gconstpointer from, GschedScalar type, const GschedLaneRect *rectangle);
+} GschedCpuLoops;
 
 /* Of the instruction sets that this processor has, the best has @rank 0. Returns NULL after the last. */
-const GschedLoops *gsched_loops_get (guint rank);
+const GschedCpuLoops *gsched_cpu_loops_get (guint rank);

@@ -1,0 +1,415 @@
+/* The CPU's templates, with each instruction set that this processor has, against plain loops over random kernels.
+ * Elements are small integers, so that any order of adding gives the same.
+ *
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ */
+
+#include "codegen/cpu/gsched-cpu-templates.h"
+#include "support/harness.h"
+
+#define MAX_INDICES 60000
+#define MAX_BOUNDS 2
+#define UNWRITTEN 77
+
+/* How a formula reads an argument. */
+typedef struct
+{
+  GschedAffine address;
+  guint n_bounds;
+  GschedAffine bounds[MAX_BOUNDS];
+  gint64 lengths[MAX_BOUNDS];
+  gint64 fill;
+  gboolean is_squared;
+  gint8 *values;
+} Read;
+
+typedef struct
+{
+  GRand *random;
+  GschedKernelIr *ir;
+  const GschedDtype *dtype; /* of what it reads */
+  Read operands[GSCHED_MAX_TEMPLATE_OPERANDS];
+  Read bias; /* without values if there is none */
+  GschedAffine target;
+  gpointer arguments[4];
+} Sample;
+
+static gint64
+below (const Sample *sample, gint64 limit)
+{
+  return g_rand_int_range (sample->random, 0, (gint32) limit);
+}
+
+/* Making a kernel */
+
+static guint32
+emit (GschedFormula *formula, GschedInstruction instruction, guint32 a, guint32 b, guint32 c)
+{
+  instruction.operands[0] = a;
+  instruction.operands[1] = b;
+  instruction.operands[2] = c;
+  gsched_vector_push (&formula->instructions, instruction);
+  return formula->instructions.len - 1;
+}
+
+static guint32
+emit_leaf (GschedFormula *formula, GschedInstruction instruction)
+{
+  return emit (formula, instruction, GSCHED_NONE, GSCHED_NONE, GSCHED_NONE);
+}
+
+static guint32
+emit_opcode (GschedFormula *formula, GschedOpcode opcode, guint32 a, guint32 b, guint32 c)
+{
+  return emit (formula, (GschedInstruction){ .type = formula->instructions.data[b].type, .opcode = opcode }, a, b, c);
+}
+
+static guint32
+emit_affine (GschedKernelIr *ir, GschedFormula *formula, const GschedAffine *affine)
+{
+  GschedInstruction index = { GSCHED_INSTRUCTION_AFFINE, GSCHED_SCALAR_INDEX, .affine = ir->affines.len };
+
+  gsched_vector_push (&ir->affines, *affine);
+  return emit_leaf (formula, index);
+}
+
+static GschedNumber
+make_number (const GschedDtype *dtype, gint64 value)
+{
+  return gsched_dtype_is_float (dtype) ? gsched_number_from_double ((double) value) : gsched_number_from_int (value);
+}
+
+static guint32
+emit_read (const Sample *sample, GschedFormula *formula, const Read *read)
+{
+  GschedKernelIr *ir = sample->ir;
+  GschedInstruction load = { GSCHED_INSTRUCTION_LOAD, ir->combined, .argument = ir->arguments.len - 1 };
+  GschedInstruction fill = { GSCHED_INSTRUCTION_LITERAL, ir->combined };
+  guint32 mask = GSCHED_NONE;
+  guint32 value;
+
+  for (guint i = 0; i < read->n_bounds; i++)
+    {
+      GschedInstruction inside = { GSCHED_INSTRUCTION_INSIDE, GSCHED_SCALAR_BOOL, .number.i = read->lengths[i] };
+      guint32 bound = emit (formula, inside, emit_affine (ir, formula, &read->bounds[i]), GSCHED_NONE, GSCHED_NONE);
+
+      mask = i == 0 ? bound : emit_opcode (formula, GSCHED_OPCODE_AND, mask, bound, GSCHED_NONE);
+    }
+
+  value = emit (formula, load, emit_affine (ir, formula, &read->address), mask, GSCHED_NONE);
+  if (read->is_squared)
+    value = emit_opcode (formula, GSCHED_OPCODE_MUL, value, value, GSCHED_NONE);
+  if (mask == GSCHED_NONE || read->fill == 0)
+    return value;
+  fill.number = make_number (sample->dtype, read->fill);
+  return emit_opcode (formula, GSCHED_OPCODE_WHERE, mask, value, emit_leaf (formula, fill));
+}
+
+/* Lays the axes whose bits are set out in memory, most often in their order. Returns the number of elements. */
+static gint64
+invent_layout (const Sample *sample, guint axes, GschedAffine *address)
+{
+  gint64 count = below (sample, 6) == 0 ? 2 : 1;
+  guint n_axes = sample->ir->n_axes;
+  guint turn = below (sample, 2) == 0 ? 0 : below (sample, n_axes + 1);
+
+  for (guint i = n_axes; i-- > 0;)
+    {
+      guint axis = (i + turn) % n_axes;
+      gint64 length = sample->ir->lengths[axis];
+
+      if ((axes & 1 << axis) == 0)
+        continue;
+      address->strides[axis] = count;
+      if (below (sample, 12) == 0)
+        {
+          address->strides[axis] = -count;
+          address->offset += count * (length - 1);
+        }
+      count *= length + (below (sample, 6) == 0);
+    }
+  return count;
+}
+
+/* As a window has: on the sum of a position and a tap. */
+static void
+invent_bound (const Sample *sample, guint axes, GschedAffine *bound, gint64 *length)
+{
+  bound->offset = -below (sample, 3);
+  *length = 1;
+  for (guint i = 0; i < 2; i++)
+    {
+      guint axis = below (sample, sample->ir->n_axes + 1);
+
+      if ((axes & 1 << axis) == 0)
+        continue;
+      bound->strides[axis] += 1 + (below (sample, 3) == 0);
+      *length += bound->strides[axis] * (sample->ir->lengths[axis] - 1);
+    }
+  *length -= below (sample, MIN (*length, 5));
+}
+
+static gpointer
+add_argument (Sample *sample, const GschedDtype *dtype, gint64 count)
+{
+  gpointer elements = g_malloc_n (count, gsched_dtype_size (dtype));
+
+  sample->arguments[sample->ir->arguments.len] = elements;
+  gsched_vector_push (&sample->ir->arguments, ((GschedKernelArgument){ .dtype = dtype, .count = count }));
+  return elements;
+}
+
+static guint32
+invent_read (Sample *sample, GschedFormula *formula, guint axes, Read *read)
+{
+  guint broadcast_axes = below (sample, 4) == 0 ? below (sample, 256) : 0;
+  gint64 count = invent_layout (sample, axes & ~broadcast_axes, &read->address);
+  gsize size = gsched_dtype_size (sample->dtype);
+  guint8 *elements = add_argument (sample, sample->dtype, count);
+  gint64 lowest = sample->dtype->kind == GSCHED_NUMBER_UNSIGNED ? 0 : -3;
+  guint64 choices[7];
+
+  for (guint i = 0; i < G_N_ELEMENTS (choices); i++)
+    OK (gsched_number_store (make_number (sample->dtype, lowest + i), sample->dtype, &choices[i], ERROR));
+  read->values = g_malloc (count);
+  for (gint64 i = 0; i < count; i++)
+    {
+      gint64 choice = below (sample, G_N_ELEMENTS (choices));
+
+      read->values[i] = (gint8) (lowest + choice);
+      memcpy (elements + i * size, &choices[choice], size);
+    }
+
+  read->n_bounds = below (sample, 2) * below (sample, MAX_BOUNDS + 1);
+  for (guint i = 0; i < read->n_bounds; i++)
+    invent_bound (sample, axes, &read->bounds[i], &read->lengths[i]);
+  read->fill = below (sample, 2) * 5;
+  read->is_squared = below (sample, 4) == 0;
+  return emit_read (sample, formula, read);
+}
+
+static void
+invent_axes (const Sample *sample, guint roles)
+{
+  static const gint64 lengths[] = { 2, 2, 3, 3, 3, 4, 5, 7, 9, 14, 16, 17, 33, 49, 70, 260, 530, 1100, 9000 };
+  GschedKernelIr *ir = sample->ir;
+  gint64 n_indices;
+
+  do
+    {
+      ir->n_axes = 0;
+      n_indices = 1;
+      for (guint role = 0; role < GSCHED_N_AXIS_ROLES; role++)
+        {
+          gint64 count = (roles >> role & 1) * below (sample, 4);
+
+          for (gint64 i = 0; i < count && n_indices <= MAX_INDICES; i++)
+            {
+              ir->lengths[ir->n_axes] = lengths[below (sample, G_N_ELEMENTS (lengths))];
+              n_indices *= ir->lengths[ir->n_axes++];
+            }
+          ir->first_axes[role + 1] = ir->n_axes;
+        }
+    }
+  while (n_indices > MAX_INDICES);
+}
+
+static guint
+get_axes (const GschedKernelIr *ir, GschedAxisRole role)
+{
+  return (1U << ir->first_axes[role + 1]) - (1U << ir->first_axes[role]);
+}
+
+static void
+invent_formulas (Sample *sample)
+{
+  GschedKernelIr *ir = sample->ir;
+  GschedFormula *result = &ir->result;
+  guint all = (1U << ir->n_axes) - 1;
+  guint result_axes = ir->template == GSCHED_TEMPLATE_SCAN ? all : all & ~get_axes (ir, GSCHED_AXIS_INNER);
+
+  for (guint i = 0; i < ir->n_operands; i++)
+    {
+      GschedFormula *operand = &ir->operands[i];
+
+      operand->address = operand->mask = GSCHED_NONE;
+      operand->value =
+          invent_read (sample, operand, all & ~get_axes (ir, GSCHED_AXIS_COLUMN - i), &sample->operands[i]);
+    }
+
+  if (ir->n_operands == 0)
+    result->value = invent_read (sample, result, all, &sample->operands[0]);
+  else
+    result->value = emit_leaf (result, (GschedInstruction){ GSCHED_INSTRUCTION_COMBINED, ir->combined });
+  if (below (sample, 2) == 0)
+    result->value = emit_opcode (result, GSCHED_OPCODE_ADD, result->value,
+                                 invent_read (sample, result, result_axes, &sample->bias), GSCHED_NONE);
+
+  add_argument (sample, gsched_dtype_widen (sample->dtype), invent_layout (sample, result_axes, &sample->target));
+  result->address = emit_affine (ir, result, &sample->target);
+  result->mask = GSCHED_NONE;
+}
+
+/* Plain loops */
+
+static gint64
+evaluate (const GschedKernelIr *ir, const GschedAffine *affine, const gint64 *indices)
+{
+  gint64 value = affine->offset;
+
+  for (guint axis = 0; axis < ir->n_axes; axis++)
+    value += affine->strides[axis] * indices[axis];
+  return value;
+}
+
+static gint64
+do_read (const GschedKernelIr *ir, const Read *read, const gint64 *indices)
+{
+  gint64 value;
+
+  if (read->values == NULL)
+    return 0;
+  for (guint i = 0; i < read->n_bounds; i++)
+    if ((guint64) evaluate (ir, &read->bounds[i], indices) >= (guint64) read->lengths[i])
+      return read->fill;
+  value = (gint64) read->values[evaluate (ir, &read->address, indices)];
+  return read->is_squared ? value * value : value;
+}
+
+static gint64
+combine (GschedOpcode opcode, gint64 a, gint64 b)
+{
+  if (opcode == GSCHED_OPCODE_ADD)
+    return a + b;
+  return opcode == GSCHED_OPCODE_MIN ? MIN (a, b) : MAX (a, b);
+}
+
+static gboolean
+advance (const GschedKernelIr *ir, gint64 *indices)
+{
+  for (guint axis = ir->n_axes; axis-- > 0;)
+    {
+      if (++indices[axis] < ir->lengths[axis])
+        return TRUE;
+      indices[axis] = 0;
+    }
+  return FALSE;
+}
+
+static void
+run_plain_loops (const Sample *sample, guint8 *elements)
+{
+  const GschedKernelIr *ir = sample->ir;
+  const GschedDtype *dtype = gsched_vector_last (&ir->arguments)->dtype;
+  gint64 n_inner = gsched_kernel_ir_count (ir, GSCHED_AXIS_INNER);
+  gint64 indices[GSCHED_MAX_KERNEL_AXES] = { 0 };
+  gint64 position = 0;
+  gint64 total = 0;
+
+  do
+    {
+      gint64 term = do_read (ir, &sample->operands[0], indices);
+
+      if (ir->n_operands == 2)
+        term *= do_read (ir, &sample->operands[1], indices);
+      total = position == 0 ? term : combine (ir->opcode, total, term);
+      position = (position + 1) % n_inner;
+      if (position == 0 || ir->template == GSCHED_TEMPLATE_SCAN)
+        g_assert_true (gsched_number_store (make_number (dtype, total + do_read (ir, &sample->bias, indices)), dtype,
+                                            elements + evaluate (ir, &sample->target, indices) * dtype->bits / 8,
+                                            NULL));
+    }
+  while (advance (ir, indices));
+}
+
+/* Comparing */
+
+/* A sum of products may be -0 where the integer is 0. */
+static void
+check_elements (const GschedKernelArgument *result, const guint8 *found, const guint8 *expected, const char *what)
+{
+  gsize size = gsched_dtype_size (result->dtype);
+
+  if (memcmp (found, expected, result->count * size) == 0)
+    return;
+  for (gint64 i = 0; i < result->count; i++)
+    {
+      double a = gsched_number_to_double (gsched_number_load (result->dtype, found + i * size));
+      double b = gsched_number_to_double (gsched_number_load (result->dtype, expected + i * size));
+
+      if (a != b)
+        g_error ("%s: element %" G_GINT64_FORMAT " is %g, not %g", what, i, a, b);
+    }
+}
+
+static void
+check_sample (const Sample *sample, guint32 seed)
+{
+  const GschedKernelArgument *result = gsched_vector_last (&sample->ir->arguments);
+  guint8 *found = sample->arguments[sample->ir->arguments.len - 1];
+  gsize size = result->count * gsched_dtype_size (result->dtype);
+  g_autofree guint8 *expected = memset (g_malloc (size), UNWRITTEN, size);
+
+  run_plain_loops (sample, expected);
+  for (guint rank = 0; gsched_cpu_loops_get (rank) != NULL; rank++)
+    {
+      const GschedCpuLoops *loops = gsched_cpu_loops_get (rank);
+      g_autoptr (GschedCpuKernel) kernel = gsched_cpu_kernel_new_with_loops (sample->ir, 1 + below (sample, 8), loops);
+      g_autofree char *what = g_strdup_printf ("Seed %u with %s", seed, loops->name);
+      guint64 n_units = gsched_cpu_kernel_count_units (kernel);
+      guint64 middle = below (sample, (gint64) n_units);
+
+      memset (found, UNWRITTEN, size);
+      gsched_cpu_kernel_run (kernel, sample->arguments, middle, n_units);
+      if (middle > 0)
+        gsched_cpu_kernel_run (kernel, sample->arguments, 0, middle);
+      check_elements (result, found, expected, what);
+    }
+}
+
+static void
+check_random_kernels (GschedTemplate template, guint n_operands, guint roles, guint32 n_samples)
+{
+  static const char *const dtypes[] = { "f32", "f32", "f32", "f32", "f32", "f32", "f64", "f16", "bf16",
+                                        "i8",  "u8",  "i16", "u16", "i32", "u32", "i64", "u64" };
+  static const GschedOpcode opcodes[] = { GSCHED_OPCODE_ADD, GSCHED_OPCODE_ADD, GSCHED_OPCODE_MIN, GSCHED_OPCODE_MAX };
+
+  for (guint32 seed = 0; seed < n_samples * (g_test_thorough () ? 30 : 1); seed++)
+    {
+      g_autoptr (GRand) random = g_rand_new_with_seed (seed);
+      g_autoptr (GschedKernelIr) ir = gsched_kernel_ir_new ();
+      Sample sample = { .random = random, .ir = ir };
+
+      sample.dtype = OK (gsched_dtype_lookup (dtypes[below (&sample, G_N_ELEMENTS (dtypes))], ERROR));
+      ir->template = template;
+      ir->n_operands = n_operands;
+      ir->opcode = opcodes[n_operands == 1 ? below (&sample, G_N_ELEMENTS (opcodes)) : 0];
+      ir->combined = gsched_scalar_for_dtype (sample.dtype);
+      invent_axes (&sample, roles | 1 << GSCHED_AXIS_OUTER);
+      invent_formulas (&sample);
+      check_sample (&sample, seed);
+
+      for (guint i = 0; i < G_N_ELEMENTS (sample.arguments); i++)
+        g_free (sample.arguments[i]);
+      g_free (sample.operands[0].values);
+      g_free (sample.operands[1].values);
+      g_free (sample.bias.values);
+    }
+}
+
+TEST (maps_agree_with_plain_loops, ONCE) { check_random_kernels (GSCHED_TEMPLATE_MAP, 0, 0, 300); }
+
+TEST (reductions_agree_with_plain_loops, ONCE)
+{
+  check_random_kernels (GSCHED_TEMPLATE_REDUCE, 1, 1 << GSCHED_AXIS_INNER, 400);
+}
+
+TEST (scans_agree_with_plain_loops, ONCE)
+{
+  check_random_kernels (GSCHED_TEMPLATE_SCAN, 1, 1 << GSCHED_AXIS_INNER, 150);
+}
+
+TEST (products_agree_with_plain_loops, ONCE)
+{
+  check_random_kernels (GSCHED_TEMPLATE_PRODUCT, 2, (1 << GSCHED_N_AXIS_ROLES) - 1, 800);
+}
