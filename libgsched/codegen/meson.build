@@ -7,6 +7,8 @@ internal_sources += files(
   'gsched-generated-kernel.c',
   'gsched-index.c',
   'gsched-kernel-builder.c',
+  'gsched-kernel-ir-print.c',
+  'gsched-kernel-ir-validate.c',
   'gsched-kernel-ir.c',
   'gsched-kernel-simplify.c',
   'gsched-merge-sort.c',

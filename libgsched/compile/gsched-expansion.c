@@ -93,8 +93,21 @@ find_target (GschedExpansion *expansion, const GschedExpansionRequest *request, 
   describe_gpus (expansion, model, asks_for_gpu);
   target->n_workers = gsched_cpu_get_n_workers (gsched_engine_get_device (engine, GSCHED_HOST)->backend);
   target->max_arguments = MIN (GSCHED_MAX_KERNEL_ARGUMENTS, target->limits.max_storage_buffers);
-  target->fuses = !(engine->debug & (GSCHED_DEBUG_UNFUSED | GSCHED_DEBUG_SERIAL | GSCHED_DEBUG_NAN));
+  target->fuses = !(request->debug & (GSCHED_DEBUG_UNFUSED | GSCHED_DEBUG_SERIAL | GSCHED_DEBUG_NAN));
   return TRUE;
+}
+
+/* Checks the IR and the kernels so far, if GSCHED_DEBUG asks for that. */
+static gboolean
+validate (const GschedExpansion *expansion, const GschedExpansionRequest *request, GError **error)
+{
+  if (!(request->debug & GSCHED_DEBUG_VALIDATE))
+    return TRUE;
+
+  GSCHED_EACH (step, &expansion->steps)
+    if (step->statement == NULL && !gsched_kernel_ir_validate (step->kernel.ir, error))
+      return gsched_blame_node (error, step->origin->name);
+  return gsched_ir_validate (expansion->ir, error);
 }
 
 gboolean
@@ -105,7 +118,7 @@ gsched_expansion_init (GschedExpansion *expansion, const GschedExpansionRequest 
     .resolved = request->resolved,
     .needs_zeros = request->needs_zeros,
     .scope = request->scope,
-    .checks_results = (request->engine->debug & GSCHED_DEBUG_NAN) != 0,
+    .checks_results = (request->debug & GSCHED_DEBUG_NAN) != 0,
   };
   GschedFoldingRequest folding = {
     .cache = request->graph->constants,
@@ -117,12 +130,14 @@ gsched_expansion_init (GschedExpansion *expansion, const GschedExpansionRequest 
   expansion->ir = gsched_ir_new (expansion->algebra);
   expansion->locations = g_new0 (GschedLocation, request->graph->tensors.len + 1);
   if (!find_target (expansion, request, error) ||
-      !gsched_translate (expansion->ir, &translation, expansion->locations, error))
+      !gsched_translate (expansion->ir, &translation, expansion->locations, error) ||
+      !validate (expansion, request, error))
     return FALSE;
 
   gsched_split_long_work (expansion->ir, &expansion->target);
   gsched_fuse (expansion->ir, &expansion->target, &expansion->steps);
-  return gsched_fold_constants (expansion->ir, &expansion->steps, &folding, error);
+  return validate (expansion, request, error) &&
+         gsched_fold_constants (expansion->ir, &expansion->steps, &folding, error);
 }
 
 gboolean

@@ -187,7 +187,7 @@ static gboolean
 lower_nodes (const GschedLowerer *lowerer, const GschedNodeDef *parent, guint32 *next, GError **error)
 {
   gboolean (*lower_one) (const GschedLowerer *, const GschedNodeDef *, GError **) =
-      (lowerer->compilation->engine->debug & GSCHED_DEBUG_NAN) ? lower_checked : lower_node;
+      (lowerer->program->problem.debug & GSCHED_DEBUG_NAN) ? lower_checked : lower_node;
 
   while (*next < lowerer->graph->nodes.len)
     {
@@ -267,6 +267,7 @@ gsched_compilation_lower (GschedCompilation *compilation,
       GschedExpansionRequest request = {
         .engine = compilation->engine,
         .described = compilation->model,
+        .debug = compilation->program->problem.debug,
         .graph = graph,
         .resolved = resolved,
         .needs_zeros = needs_zeros,

@@ -248,6 +248,8 @@ gsched_compilation_resolve (GschedEngine *engine,
     .data_scope = { .numbers = numbers, .used = used_by_data },
   };
 
+  if (request->is_eager)
+    compilation->program->problem.debug &= ~GSCHED_DEBUG_NAN;
   if (!gsched_graph_def_check_closed (graph, error) || !resolve (&resolver, error))
     return NULL;
   compilation->plan_us = gsched_now_us () - start_us;

@@ -1,7 +1,6 @@
 /* Runs one standard operator eagerly.
  *
- * The operator is put in a graph of its own and expanded into kernels, as compiling would do. The nodes of the result
- * are then queued one by one, as if the user had launched them.
+ * The operator is put in a graph of its own, which is compiled once (gsched-operator-plan.h).
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -40,11 +39,11 @@ typedef struct
   gpointer data; /* for @caller */
 } GschedOperatorCall;
 
-/* The operators that one scheduler has expanded, for any thread. All zeros is an empty one. */
+/* The operators that one scheduler has compiled, for any thread. All zeros is an empty one. */
 typedef struct
 {
   GschedLock lock;
-  GHashTable *expanded; /* by operator, types of arguments, attributes and device; NULL before the first */
+  GHashTable *plans; /* by operator, types of arguments, attributes and device; NULL before the first */
 } GschedOperatorCache;
 
 void gsched_operator_cache_clear (GschedOperatorCache *cache);

@@ -1,7 +1,7 @@
 /* A prepared kernel is a variant (kernel/gsched-variant.h), and all that one engine has worked out about
  * it: its pipelines, the devices that can run it, and what it last cost. So a second launch looks nothing up.
  *
- * A GschedLaunch or an expanded operator holds a reference to it, and so does each job that runs it.
+ * A GschedLaunch or an operator's plan holds a reference to it, and so does each job that runs it.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */

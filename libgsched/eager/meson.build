@@ -9,6 +9,7 @@ internal_sources += files(
   'gsched-eager-transfer.c',
   'gsched-markers.c',
   'gsched-operator-call.c',
+  'gsched-operator-plan.c',
   'gsched-prepared-kernel.c',
   'gsched-stream-choice.c',
   'gsched-tickets.c',

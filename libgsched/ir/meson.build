@@ -3,6 +3,7 @@ internal_sources += files(
   'gsched-ir-maps.c',
   'gsched-ir-print.c',
   'gsched-ir-statements.c',
+  'gsched-ir-validate.c',
   'gsched-ir-views.c',
   'gsched-ir.c',
   'gsched-opcode.c',

@@ -1,0 +1,324 @@
+/* Checks a kernel against what gsched-kernel-ir.h says of it, and that no affine address leaves its argument.
+ *
+ * Each check returns NULL, or else what is wrong.
+ *
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ */
+
+#include "codegen/gsched-kernel-ir.h"
+
+/* Instructions */
+
+static const GschedInstruction *
+get_operand (const GschedFormula *formula, const GschedInstruction *instruction, guint i)
+{
+  return &formula->instructions.data[instruction->operands[i]];
+}
+
+static guint
+count_operands (const GschedInstruction *instruction)
+{
+  switch (instruction->kind)
+    {
+    case GSCHED_INSTRUCTION_COMPUTE:
+      return gsched_opcode_get_info (instruction->opcode)->n_operands;
+    case GSCHED_INSTRUCTION_LITERAL:
+    case GSCHED_INSTRUCTION_AFFINE:
+    case GSCHED_INSTRUCTION_COMBINED:
+      return 0;
+    case GSCHED_INSTRUCTION_LOAD:
+      return instruction->operands[1] == GSCHED_NONE ? 1 : 2;
+    default:
+      return 1;
+    }
+}
+
+static gboolean
+takes_type (GschedOpcode opcode, GschedScalar type)
+{
+  static const GschedKinds kinds[] = {
+    [GSCHED_SCALAR_BOOL] = GSCHED_KINDS_BOOL,    [GSCHED_SCALAR_I32] = GSCHED_KINDS_SIGNED,
+    [GSCHED_SCALAR_U32] = GSCHED_KINDS_UNSIGNED, [GSCHED_SCALAR_I64] = GSCHED_KINDS_SIGNED,
+    [GSCHED_SCALAR_U64] = GSCHED_KINDS_UNSIGNED, [GSCHED_SCALAR_F32] = GSCHED_KINDS_FLOATS,
+    [GSCHED_SCALAR_F64] = GSCHED_KINDS_FLOATS,
+  };
+
+  if (type == GSCHED_SCALAR_INDEX)
+    return opcode == GSCHED_OPCODE_ADD || opcode == GSCHED_OPCODE_SUB || opcode == GSCHED_OPCODE_MUL;
+  return opcode != GSCHED_OPCODE_BITCAST && (gsched_opcode_get_info (opcode)->kinds & kinds[type]) != 0;
+}
+
+static gboolean
+is_well_typed_compute (const GschedFormula *formula, const GschedInstruction *instruction)
+{
+  const GschedOpcodeInfo *info = gsched_opcode_get_info (instruction->opcode);
+  GschedScalar type = get_operand (formula, instruction, info->n_operands - 1)->type;
+
+  if (instruction->opcode == GSCHED_OPCODE_CAST)
+    return TRUE;
+
+  for (guint i = 0; i < info->n_operands; i++)
+    {
+      gboolean is_condition = instruction->opcode == GSCHED_OPCODE_WHERE && i == 0;
+
+      if (get_operand (formula, instruction, i)->type != (is_condition ? GSCHED_SCALAR_BOOL : type))
+        return FALSE;
+    }
+  if (info->flags & GSCHED_OPCODE_COMPARES)
+    return takes_type (instruction->opcode, type) && instruction->type == GSCHED_SCALAR_BOOL;
+  return takes_type (instruction->opcode, type) && instruction->type == type;
+}
+
+/* For NARROW, TO_BITS and FROM_BITS. */
+static gboolean
+is_well_typed_reformat (const GschedInstruction *instruction, GschedScalar operand)
+{
+  GschedScalar number, bits;
+
+  if (instruction->dtype == NULL)
+    return FALSE;
+
+  number = gsched_scalar_for_dtype (instruction->dtype);
+  bits = instruction->dtype->bits == 64 ? GSCHED_SCALAR_U64 : GSCHED_SCALAR_U32;
+  if (instruction->kind == GSCHED_INSTRUCTION_NARROW)
+    return instruction->dtype->bits < 32 && operand == number && instruction->type == number;
+  if (instruction->kind == GSCHED_INSTRUCTION_TO_BITS)
+    return operand == number && instruction->type == bits;
+  return operand == bits && instruction->type == number;
+}
+
+static gboolean
+is_well_typed (const GschedKernelIr *kernel, const GschedFormula *formula, const GschedInstruction *instruction)
+{
+  gboolean takes_index =
+      count_operands (instruction) > 0 && get_operand (formula, instruction, 0)->type == GSCHED_SCALAR_INDEX;
+  gboolean is_sort = kernel->template == GSCHED_TEMPLATE_SORT;
+
+  switch (instruction->kind)
+    {
+    case GSCHED_INSTRUCTION_COMPUTE:
+      return is_well_typed_compute (formula, instruction);
+    case GSCHED_INSTRUCTION_LITERAL:
+      return gsched_scalar_is_float (instruction->type) == (instruction->number.kind == GSCHED_NUMBER_FLOAT);
+    case GSCHED_INSTRUCTION_AFFINE:
+      return instruction->type == GSCHED_SCALAR_INDEX;
+    case GSCHED_INSTRUCTION_QUOTIENT:
+      return takes_index && instruction->type == GSCHED_SCALAR_INDEX && instruction->number.i > 1;
+    case GSCHED_INSTRUCTION_INSIDE:
+      return takes_index && instruction->type == GSCHED_SCALAR_BOOL;
+    case GSCHED_INSTRUCTION_LOAD:
+      if (instruction->operands[1] != GSCHED_NONE && get_operand (formula, instruction, 1)->type != GSCHED_SCALAR_BOOL)
+        return FALSE;
+      return takes_index &&
+             instruction->type == gsched_scalar_for_dtype (kernel->arguments.data[instruction->argument].dtype);
+    case GSCHED_INSTRUCTION_COMBINED:
+      return instruction->type == (is_sort ? GSCHED_SCALAR_I32 : kernel->combined);
+    default:
+      return is_well_typed_reformat (instruction, get_operand (formula, instruction, 0)->type);
+    }
+}
+
+/* An address that is not affine is taken on trust. */
+static gboolean
+may_stay_inside (const GschedKernelIr *kernel, const GschedInstruction *address, guint32 argument)
+{
+  const GschedAffine *affine;
+  gint64 ends[2]; /* the highest, and the lowest */
+
+  if (address->kind != GSCHED_INSTRUCTION_AFFINE)
+    return TRUE;
+
+  affine = &kernel->affines.data[address->affine];
+  ends[0] = ends[1] = affine->offset;
+  for (guint axis = 0; axis < kernel->n_axes; axis++)
+    {
+      gint64 *end = &ends[affine->strides[axis] < 0];
+      gint64 distance;
+
+      if (__builtin_mul_overflow (kernel->lengths[axis] - 1, affine->strides[axis], &distance) ||
+          __builtin_add_overflow (*end, distance, end))
+        return FALSE;
+    }
+  return ends[1] >= 0 && ends[0] < kernel->arguments.data[argument].count;
+}
+
+/* The role along which a formula is not computed, or GSCHED_N_AXIS_ROLES. */
+static GschedAxisRole
+find_missing_role (const GschedKernelIr *kernel, const GschedFormula *formula)
+{
+  gboolean is_product = kernel->template == GSCHED_TEMPLATE_PRODUCT;
+
+  if (formula == &kernel->result && (is_product || kernel->template == GSCHED_TEMPLATE_REDUCE))
+    return GSCHED_AXIS_INNER;
+  if (is_product)
+    return formula == &kernel->operands[0] ? GSCHED_AXIS_COLUMN : GSCHED_AXIS_ROW;
+  return GSCHED_N_AXIS_ROLES;
+}
+
+static const char *
+check_affine (const GschedKernelIr *kernel, const GschedFormula *formula, guint32 affine)
+{
+  GschedAxisRole role = find_missing_role (kernel, formula);
+
+  if (affine >= kernel->affines.len)
+    return "There is no such affine";
+  if (role == GSCHED_N_AXIS_ROLES)
+    return NULL;
+
+  for (guint axis = kernel->first_axes[role]; axis < kernel->first_axes[role + 1]; axis++)
+    if (kernel->affines.data[affine].strides[axis] != 0)
+      return "It moves along an axis that its formula lacks";
+  return NULL;
+}
+
+static const char *
+check_instruction (const GschedKernelIr *kernel, const GschedFormula *formula, guint32 index)
+{
+  const GschedInstruction *instruction = &formula->instructions.data[index];
+  gboolean is_load = instruction->kind == GSCHED_INSTRUCTION_LOAD;
+
+  if (instruction->kind > GSCHED_INSTRUCTION_COMBINED || instruction->type > GSCHED_SCALAR_F64 ||
+      instruction->opcode >= GSCHED_N_OPCODES)
+    return "Its kind, type or opcode is unknown";
+  for (guint i = 0; i < GSCHED_MAX_OPCODE_OPERANDS; i++)
+    if (i < count_operands (instruction) ? instruction->operands[i] >= index : instruction->operands[i] != GSCHED_NONE)
+      return "Its operands are not the right number of earlier instructions";
+  if (is_load && instruction->argument >= kernel->arguments.len - 1)
+    return "It reads no argument before the last";
+  if (instruction->kind == GSCHED_INSTRUCTION_COMBINED && (formula != &kernel->result || kernel->n_operands == 0))
+    return "Nothing has been combined there";
+  if (!is_well_typed (kernel, formula, instruction))
+    return "It or an operand has the wrong type";
+
+  if (is_load && count_operands (instruction) == 1 &&
+      !may_stay_inside (kernel, get_operand (formula, instruction, 0), instruction->argument))
+    return "It reads outside its argument";
+  if (instruction->kind == GSCHED_INSTRUCTION_AFFINE)
+    return check_affine (kernel, formula, instruction->affine);
+  return NULL;
+}
+
+/* Formulas */
+
+static gboolean
+has_type (const GschedFormula *formula, guint32 instruction, GschedScalar type)
+{
+  return instruction < formula->instructions.len && formula->instructions.data[instruction].type == type;
+}
+
+static const char *
+check_ends (const GschedKernelIr *kernel, const GschedFormula *formula)
+{
+  guint32 last = kernel->arguments.len - 1;
+
+  if (formula != &kernel->result)
+    return has_type (formula, formula->value, kernel->combined) ? NULL : "Its value has not the type that is combined";
+
+  if (!has_type (formula, formula->value, gsched_scalar_for_dtype (kernel->arguments.data[last].dtype)))
+    return "Its value has not the type of the last argument";
+  if (!has_type (formula, formula->address, GSCHED_SCALAR_INDEX))
+    return "Its address is no index";
+  if (formula->mask == GSCHED_NONE)
+    return may_stay_inside (kernel, &formula->instructions.data[formula->address], last)
+               ? NULL
+               : "It writes outside its argument";
+  if (kernel->template != GSCHED_TEMPLATE_SCATTER || !has_type (formula, formula->mask, GSCHED_SCALAR_BOOL))
+    return "Its mask is no bool of a scatter";
+  return NULL;
+}
+
+static const char *
+check_all_needed (const GschedFormula *formula)
+{
+  g_autofree guint8 *is_needed = g_malloc0 (formula->instructions.len);
+
+  for (guint32 index = formula->instructions.len; index-- > 0;)
+    {
+      const GschedInstruction *instruction = &formula->instructions.data[index];
+
+      if (!is_needed[index] && index != formula->value && index != formula->address && index != formula->mask)
+        return "It has an instruction that nothing needs";
+      for (guint i = 0; i < count_operands (instruction); i++)
+        is_needed[instruction->operands[i]] = TRUE;
+    }
+  return NULL;
+}
+
+static gboolean
+validate_formula (const GschedKernelIr *kernel, const GschedFormula *formula, const char *name, GError **error)
+{
+  const char *fault;
+
+  for (guint32 index = 0; index < formula->instructions.len; index++)
+    {
+      fault = check_instruction (kernel, formula, index);
+      if (fault != NULL)
+        return gsched_fail (error, VALIDATION, "The kernel IR is wrong at %%%u of its %s: %s", index, name, fault);
+    }
+
+  fault = check_ends (kernel, formula);
+  if (fault == NULL)
+    fault = check_all_needed (formula);
+  return fault == NULL || gsched_fail (error, VALIDATION, "The kernel IR is wrong in its %s: %s", name, fault);
+}
+
+/* The kernel */
+
+static const char *
+check_axes (const GschedKernelIr *kernel)
+{
+  const guint *firsts = kernel->first_axes;
+
+  if (kernel->n_axes > GSCHED_MAX_KERNEL_AXES || firsts[0] != 0 || firsts[GSCHED_N_AXIS_ROLES] != kernel->n_axes)
+    return "Its roles do not cover its axes";
+  for (guint role = 0; role < GSCHED_N_AXIS_ROLES; role++)
+    if (firsts[role] > firsts[role + 1])
+      return "Its roles are out of order";
+  for (guint axis = 0; axis < kernel->n_axes; axis++)
+    if (kernel->lengths[axis] < 2)
+      return "It has an axis shorter than 2";
+
+  if (kernel->template != GSCHED_TEMPLATE_PRODUCT && firsts[GSCHED_AXIS_ROW] != firsts[GSCHED_AXIS_INNER])
+    return "It has rows or columns, and is no product";
+  if (kernel->n_operands == 0 && firsts[GSCHED_AXIS_INNER] != kernel->n_axes)
+    return "It has inner axes, and combines nothing";
+  for (guint role = 0; role < GSCHED_N_AXIS_ROLES; role++)
+    if (gsched_kernel_ir_count (kernel, role) > kernel->max_index)
+      return "A role has more indices than its largest index";
+  return NULL;
+}
+
+static const char *
+check_head (const GschedKernelIr *kernel)
+{
+  static const guint n_operands[] = {
+    [GSCHED_TEMPLATE_REDUCE] = 1,
+    [GSCHED_TEMPLATE_PRODUCT] = 2,
+    [GSCHED_TEMPLATE_SCAN] = 1,
+    [GSCHED_TEMPLATE_SORT] = 1,
+  };
+
+  if (kernel->template >= G_N_ELEMENTS (n_operands) || kernel->n_operands != n_operands[kernel->template])
+    return "It has not the operands of its template";
+  if (kernel->arguments.len == 0)
+    return "It has no argument for its result";
+  GSCHED_EACH (argument, &kernel->arguments)
+    if (argument->dtype->bits < 8 || argument->count < 1 || argument->count > kernel->max_index)
+      return "An argument is packed, empty, or longer than its largest index";
+  return check_axes (kernel);
+}
+
+gboolean
+gsched_kernel_ir_validate (const GschedKernelIr *kernel, GError **error)
+{
+  static const char *const names[GSCHED_MAX_TEMPLATE_OPERANDS] = { "first operand", "second operand" };
+  const char *fault = check_head (kernel);
+
+  if (fault != NULL)
+    return gsched_fail (error, VALIDATION, "The kernel IR is wrong: %s", fault);
+
+  for (guint i = 0; i < MIN (kernel->n_operands, G_N_ELEMENTS (names)); i++)
+    if (!validate_formula (kernel, &kernel->operands[i], names[i], error))
+      return FALSE;
+  return validate_formula (kernel, &kernel->result, "result", error);
+}
