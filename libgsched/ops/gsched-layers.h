@@ -1,6 +1,6 @@
-/* Convolution and the product of matrices as functions on values, for the operators that are built on them.
+/* Convolution, the product of matrices and softmax as functions on values, for the operators that are built on them.
  *
- * Both give their sums in the type that gsched_dtype_widen() says, so that the caller rounds once, at its end.
+ * All give their results in the type that gsched_dtype_widen() says, so that the caller rounds once, at its end.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -17,3 +17,6 @@ GschedIrValue *gsched_op_convolve (GschedOpCall *call, GschedIrValue *x, GschedI
 
 /* As MatMul. */
 GschedIrValue *gsched_op_multiply_matrices (GschedIrValue *a, GschedIrValue *b);
+
+GschedIrValue *gsched_op_softmax (GschedIrValue *x, guint axis);
+GschedIrValue *gsched_op_log_softmax (GschedIrValue *x, guint axis);

@@ -34,6 +34,27 @@ gsched_op_check_dtype (const GschedIrValue *value, const GschedIrValue *first)
 }
 
 void
+gsched_op_check_arg (GschedOpCall *call, guint index, const GschedDtype *dtype, const GschedShape *shape)
+{
+  const GschedIrValue *value = gsched_op_get_arg (call, index);
+  g_auto (GStrv) names = NULL;
+  gboolean fits;
+
+  if (value == NULL)
+    return;
+
+  fits = value->dtype == dtype && value->rank == shape->rank;
+  for (guint axis = 0; fits && axis < shape->rank; axis++)
+    fits = !gsched_dims_differ (value->dims[axis], shape->dims[axis]);
+  if (fits)
+    return;
+
+  names = g_strsplit (call->type->args, " ", -1);
+  gsched_op_fail (call, "“%.*s” must be %s, and %s was given", (int) strcspn (names[index], "?"), names[index],
+                  gsched_ir_describe_type (call->ir, dtype, shape), gsched_ir_describe (value));
+}
+
+void
 gsched_op_give (GschedOpCall *call, GschedIrValue *value)
 {
   gsched_vector_push (&call->results, (GschedOpResult){ .value = value });

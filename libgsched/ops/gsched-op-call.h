@@ -54,6 +54,8 @@ GschedIrValue *gsched_op_get_arg (const GschedOpCall *call, guint index);
 gboolean gsched_op_check_rank (const GschedIrValue *value, guint least, guint most);
 /* Fails unless the two have one dtype. */
 void gsched_op_check_dtype (const GschedIrValue *value, const GschedIrValue *first);
+/* Fails unless the argument has that dtype and shape, or is left out. */
+void gsched_op_check_arg (GschedOpCall *call, guint index, const GschedDtype *dtype, const GschedShape *shape);
 
 void gsched_op_give (GschedOpCall *call, GschedIrValue *value);
 /* A result that is given only if that many are wanted. */

@@ -5,6 +5,7 @@
 
 #include <math.h>
 
+#include "ops/gsched-layers.h"
 #include "ops/gsched-notation.h"
 
 /* Reductions */
@@ -162,15 +163,31 @@ below_peak (Value x, Value peak)
   return sub (widen (x), widen (peak));
 }
 
+GschedIrValue *
+gsched_op_softmax (GschedIrValue *x, guint axis)
+{
+  Value peak = max_over (x, 1U << axis);
+  Value total = sum_over (exp_of (below_peak (x, peak)), 1U << axis);
+
+  return divide (exp_of (below_peak (x, peak)), total);
+}
+
+GschedIrValue *
+gsched_op_log_softmax (GschedIrValue *x, guint axis)
+{
+  Value peak = max_over (x, 1U << axis);
+  Value total = sum_over (exp_of (below_peak (x, peak)), 1U << axis);
+
+  return sub (below_peak (x, peak), log_of (total));
+}
+
 static void
 define_softmax (GschedOpCall *call)
 {
   guint axis;
   Value x = get_rows (call, &axis);
-  Value peak = max_over (x, 1U << axis);
-  Value total = sum_over (exp_of (below_peak (x, peak)), 1U << axis);
 
-  give_rows (call, divide (exp_of (below_peak (x, peak)), total));
+  give_rows (call, gsched_op_softmax (x, axis));
 }
 
 static void
@@ -178,10 +195,8 @@ define_log_softmax (GschedOpCall *call)
 {
   guint axis;
   Value x = get_rows (call, &axis);
-  Value peak = max_over (x, 1U << axis);
-  Value total = sum_over (exp_of (below_peak (x, peak)), 1U << axis);
 
-  give_rows (call, sub (below_peak (x, peak), log_of (total)));
+  give_rows (call, gsched_op_log_softmax (x, axis));
 }
 
 static void

@@ -39,20 +39,29 @@ struct _GschedOpType
 #define GSCHED_OP_DTYPES "f32|i32|u8|i64|f64|f16|bf16|i8|i16|u16|u32|u64|bool"
 
 /* Each ends with one that has no name. */
+extern const GschedOpType gsched_attention_ops[];
 extern const GschedOpType gsched_border_ops[];
 extern const GschedOpType gsched_convolution_ops[];
+extern const GschedOpType gsched_detection_ops[];
 extern const GschedOpType gsched_elementwise_ops[];
 extern const GschedOpType gsched_function_ops[];
 extern const GschedOpType gsched_indexing_ops[];
 extern const GschedOpType gsched_logic_ops[];
+extern const GschedOpType gsched_loss_ops[];
 extern const GschedOpType gsched_matrix_ops[];
 extern const GschedOpType gsched_movement_ops[];
 extern const GschedOpType gsched_normalisation_ops[];
+extern const GschedOpType gsched_ordering_ops[];
 extern const GschedOpType gsched_pattern_ops[];
 extern const GschedOpType gsched_pool_ops[];
+extern const GschedOpType gsched_quantised_ops[];
+extern const GschedOpType gsched_recurrent_ops[];
 extern const GschedOpType gsched_reduction_ops[];
 extern const GschedOpType gsched_resize_ops[];
+extern const GschedOpType gsched_sampling_ops[];
 extern const GschedOpType gsched_shape_ops[];
+extern const GschedOpType gsched_signal_ops[];
+extern const GschedOpType gsched_text_ops[];
 
 /* By name. The array is to be freed. */
 GPtrArray *gsched_op_list (void);
