@@ -186,6 +186,6 @@ TEST (a_saved_graph_nests_and_fuses, ON_CPU)
   gsched_context_compile_async (the_context (), the_graph, options, NULL, store_result, &result);
   ITERATE_UNTIL (result != NULL);
   plan = KEEP (gsched_context_compile_finish (the_context (), result, ERROR));
-  g_assert_cmpuint (count_nodes (plan), ==, 3);
+  g_assert_cmpuint (count_nodes (plan), ==, 1);
   assert_output (run_to_end (plan), "y", "1,1,2.5");
 }

@@ -10,9 +10,11 @@
 typedef struct
 {
   GschedIr *ir;
+  const GschedValueFacts *facts;
   GschedLocation *homes;
   GschedFusedSteps *steps;
   const GschedIrOrigin *origin; /* of the value or the store that is being written */
+  const GschedIrOrigin *taker;  /* of the store whose target is that value's home, or NULL */
 } Sequencer;
 
 static void write_value (Sequencer *self, GschedIrValue *value, gboolean is_computed, GschedLocation location);
@@ -53,18 +55,20 @@ compare_values (const void *a, const void *b)
   return GSCHED_COMPARE ((*(const GschedIrValue *const *) a)->index, (*(const GschedIrValue *const *) b)->index);
 }
 
-/* An operator's values are neighbours in the IR, so in that order each operator comes once. */
+/* An operator's values are neighbours in the IR, so in that order each operator comes once. One that only makes a
+ * constant does no work in the kernel. */
 static void
-list_parts (GschedFusedStep *step)
+list_parts (const Sequencer *self, GschedFusedStep *step)
 {
   GschedIrValues *computed = &step->kernel.computed;
 
   if (computed->len > 0)
     qsort (computed->data, computed->len, sizeof (gpointer), compare_values);
   GSCHED_EACH (value, computed)
-    if ((*value)->kind != GSCHED_IR_LITERAL && (*value)->kind != GSCHED_IR_RESHAPE)
+    if (!self->facts[(*value)->index].is_constant && (*value)->kind != GSCHED_IR_RESHAPE)
       add_part (step, (*value)->origin);
   add_part (step, step->origin);
+  add_part (step, self->taker);
 }
 
 /* Gives a value a buffer of its own, and writes it there. */
@@ -89,7 +93,7 @@ add_kernel (Sequencer *self, GschedIrValue *value, gboolean is_computed, const G
   GSCHED_EACH (memory, &step.kernel.memories)
     if (memory != gsched_vector_last (&step.kernel.memories) && memory->buffer == destination->location.buffer)
       step.kernel.ir->is_in_place = TRUE;
-  list_parts (&step);
+  list_parts (self, &step);
   gsched_vector_push (self->steps, step);
 }
 
@@ -233,6 +237,7 @@ add_store (Sequencer *self, const GschedIrStatement *store)
     return;
 
   self->origin = store->origin;
+  self->taker = NULL;
   write_value (self, value, FALSE, target);
   if (are_safe_in_place (self, first, target, gsched_ir_get_volume (value, 0, value->rank)))
     return;
@@ -244,11 +249,32 @@ add_store (Sequencer *self, const GschedIrStatement *store)
   self->homes[value->index] = home;
 }
 
+/* By value: the origin of the store whose target is its home, or NULL. */
+static const GschedIrOrigin **
+find_takers (const Sequencer *self)
+{
+  const GschedIrOrigin **takers = g_new0 (const GschedIrOrigin *, self->ir->values.len + 1);
+
+  GSCHED_EACH (store, &self->ir->statements)
+    {
+      guint32 value;
+
+      if (store->kind != GSCHED_IR_STORE)
+        continue;
+      value = gsched_skip_reshapes (store->value, NULL)->index;
+      if (self->homes[value].buffer == store->uses->buffer)
+        takers[value] = store->origin;
+    }
+  return takers;
+}
+
 void
 gsched_fuse (GschedIr *ir, const GschedTarget *target, GschedFusedSteps *steps)
 {
-  g_autofree GschedLocation *homes = gsched_fusion_decide (ir, target);
-  Sequencer self = { .ir = ir, .homes = homes, .steps = steps };
+  g_autofree GschedValueFacts *facts = gsched_value_facts_new (ir);
+  g_autofree GschedLocation *homes = gsched_fusion_decide (ir, facts, target);
+  Sequencer self = { .ir = ir, .facts = facts, .homes = homes, .steps = steps };
+  g_autofree const GschedIrOrigin **takers = find_takers (&self);
   guint32 next_value = 0;
 
   gsched_assert (ir->error == NULL && ir->block == GSCHED_NONE);
@@ -260,6 +286,7 @@ gsched_fuse (GschedIr *ir, const GschedTarget *target, GschedFusedSteps *steps)
       for (; next_value < ir->values.len && ir->values.data[next_value]->position <= position; next_value++)
         {
           self.origin = ir->values.data[next_value]->origin;
+          self.taker = takers[next_value];
           if (homes[next_value].buffer != NULL)
             write_value (&self, ir->values.data[next_value], TRUE, homes[next_value]);
         }

@@ -6,7 +6,6 @@
 
 #include "codegen/gsched-fusion.h"
 
-#include "codegen/gsched-value-facts.h"
 #include "ir/gsched-ir-statements.h"
 
 /* This bounds a shader's length, and the recursion that builds its formulas. */
@@ -42,7 +41,7 @@ typedef struct
 {
   GschedIr *ir;
   const GschedTarget *target;
-  GschedValueFacts *facts; /* these three by value */
+  const GschedValueFacts *facts; /* these three by value */
   Demand *demands;
   GschedLocation *homes;
 } Fusion;
@@ -237,9 +236,14 @@ must_store_free_value (const Fusion *fusion, const GschedIrValue *value, const D
 
   if (value->kind == GSCHED_IR_READ)
     return demand->position > facts->expiry;
-  if (value->kind != GSCHED_IR_VIEW || facts->reads_nothing || !is_pinned)
+  if (value->kind != GSCHED_IR_VIEW || facts->reads_nothing)
     return FALSE;
-  return !may_share_a_kernel (fusion, value->origin, demand->kernel->origin);
+
+  /* Weights that are padded once are plain memory to a product. */
+  if (value->view.padded_axes != 0 && demand->is_repeated && !demand->kernel->is_constant &&
+      is_worth_folding (value, facts))
+    return TRUE;
+  return is_pinned && !may_share_a_kernel (fusion, value->origin, demand->kernel->origin);
 }
 
 static gboolean
@@ -366,9 +370,8 @@ ask_for_stored_values (const Fusion *fusion)
 }
 
 GschedLocation *
-gsched_fusion_decide (GschedIr *ir, const GschedTarget *target)
+gsched_fusion_decide (GschedIr *ir, const GschedValueFacts *facts, const GschedTarget *target)
 {
-  g_autofree GschedValueFacts *facts = gsched_value_facts_new (ir);
   g_autofree Demand *demands = g_new0 (Demand, ir->values.len + 1);
   Fusion fusion = {
     .ir = ir,

@@ -12,7 +12,7 @@
 #pragma once
 
 #include "codegen/gsched-target.h"
-#include "ir/gsched-ir.h"
+#include "codegen/gsched-value-facts.h"
 
 /* Elements of a buffer, from @first on. */
 typedef struct
@@ -21,9 +21,10 @@ typedef struct
   gint64 first;
 } GschedLocation;
 
-/* Work on constants whose result is this small is always done while compiling. A larger result may be this many times
+/* Work on constants whose result is this small is always done while compiling, as are the tables of a
+ * cubic Resize to 16,384 elements. A larger result may be this many times
  * the constants that it is made from, as when i8 weights become f32. */
-#define GSCHED_SMALL_CONSTANT_BYTES (64 * GSCHED_KIB)
+#define GSCHED_SMALL_CONSTANT_BYTES (512 * GSCHED_KIB)
 #define GSCHED_MAX_CONSTANT_GROWTH 4
 
 static inline guint64
@@ -34,7 +35,7 @@ gsched_get_max_folded_bytes (guint64 source_bytes)
 
 /* Returns, by value, where it is stored; the buffer is NULL for one that is not. That is a buffer which this adds to
  * the IR, or else the target of a store statement, which then has nothing left to do. All lengths are numbers. */
-GschedLocation *gsched_fusion_decide (GschedIr *ir, const GschedTarget *target);
+GschedLocation *gsched_fusion_decide (GschedIr *ir, const GschedValueFacts *facts, const GschedTarget *target);
 
 /* The value of which @value is only a reshape, or itself. It stops at one that @homes, which may be NULL, stores. */
 GschedIrValue *gsched_skip_reshapes (GschedIrValue *value, const GschedLocation *homes);

@@ -20,3 +20,7 @@ GschedIrValue *gsched_op_multiply_matrices (GschedIrValue *a, GschedIrValue *b);
 
 GschedIrValue *gsched_op_softmax (GschedIrValue *x, guint axis);
 GschedIrValue *gsched_op_log_softmax (GschedIrValue *x, guint axis);
+
+/* Where along @axis the element is that MIN or MAX finds, as an i32. The axis stays, with length 1. A NaN counts as
+ * both the lowest and the highest. */
+GschedIrValue *gsched_locate_extreme (GschedOpcode opcode, GschedIrValue *x, guint axis, gboolean takes_last);

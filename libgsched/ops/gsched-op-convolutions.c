@@ -49,27 +49,26 @@ add_bias (Value sums, GschedDim channels, Value weights, Value bias)
   return add (sums, gsched_ir_lay_along (widen (bias), 1, sums->rank));
 }
 
-/* [G, M, C, taps…] × [N, G, C, places…, taps…] → [N, G, M, places…], each over @rank axes. */
+/* [G, M, C, taps…] × [N, G × C, taps…, places…] → [N, G, M, places…] */
 static Value
 weigh_windows (Value weights, Value windows, guint rank)
 {
-  guint order[GSCHED_MAX_RANK] = { 1, 2 };
+  Value columns = gsched_ir_move_axis (split_into_groups (windows, 1, dim (weights, 0).addend), 0, 2 + rank);
 
-  order[2 + rank] = 0;
-  for (guint i = 0; i < rank; i++)
-    {
-      order[2 + i] = 3 + rank + i;
-      order[3 + rank + i] = 3 + i;
-    }
-  return gsched_ir_move_axis (gsched_ir_product (weights, gsched_ir_permute (windows, order), 1, 1 + rank), 2, 0);
+  return gsched_ir_move_axis (gsched_ir_product (weights, columns, 1, 1 + rank), 2, 0);
 }
 
 static Value
 convolve (const GschedWindow *window, Value x, Value weights)
 {
-  Value windows = gsched_window_view (window, x, ZERO);
+  guint order[GSCHED_MAX_RANK] = { 0, 1 };
 
-  return weigh_windows (weights, split_into_groups (windows, 1, dim (weights, 0).addend), window->rank);
+  for (guint i = 0; i < window->rank; i++)
+    {
+      order[2 + i] = 2 + window->rank + i;
+      order[2 + window->rank + i] = 2 + i;
+    }
+  return weigh_windows (weights, gsched_ir_permute (gsched_window_view (window, x, ZERO), order), window->rank);
 }
 
 Value
@@ -214,9 +213,102 @@ define_conv_transpose (GschedOpCall *call)
   give (call, cast (add_bias (sums, channels, weights, arg (call, 2)), arg (call, 0)->dtype));
 }
 
+/* A deformable convolution moves each tap by an offset of its own, and interpolates. Its channels are in groups that
+ * share the offsets, so its samples are [N, groups, channels, taps…, places…]. */
+
+/* Of an argument [N, groups × taps… × @n_parts, places…], one part, ready to be broadcast to the @samples. */
+static Value
+get_by_tap (GschedOpCall *call, Value x, GschedShape samples, guint part, guint n_parts)
+{
+  guint rank = (samples.rank - 3) / 2;
+  GschedShape parts = { .rank = 2, .dims = { samples.dims[1], gsched_dim (n_parts) } };
+  gboolean suits = x->rank == 2 + rank && !gsched_dims_differ (dim (x, 0), samples.dims[0]);
+
+  parts.dims[0] = gsched_dim_multiply (x->ir->algebra, parts.dims[0],
+                                       gsched_dims_multiply (x->ir->algebra, &samples.dims[3], rank));
+  for (guint i = 0; i < rank; i++)
+    suits = suits && !gsched_dims_differ (dim (x, 2 + i), samples.dims[3 + rank + i]);
+  if (!suits || gsched_dims_differ (dim (x, 1), gsched_dims_multiply (x->ir->algebra, parts.dims, parts.rank)))
+    gsched_op_fail (call, "%s has not %u values for each tap at each place", gsched_ir_describe (x), n_parts);
+  gsched_op_check_dtype (x, arg (call, 0));
+
+  samples.dims[2] = gsched_dim (1);
+  x = gsched_ir_slice (gsched_ir_split_axis (x, 1, &parts), 2, gsched_dim (part), gsched_dim (1), 1);
+  return widen (gsched_ir_reshape (x, &samples));
+}
+
+/* Interpolates linearly along the axes of @x from @axis on, at those @positions. The @indices before it are set. */
+static Value
+interpolate (Value x, Value *indices, guint axis, const Value *positions)
+{
+  Value below, part, low;
+
+  if (axis >= x->rank)
+    return widen (gsched_ir_gather (x, indices));
+
+  below = floor_of (*positions);
+  part = sub (*positions, below);
+  indices[axis] = cast (below, GSCHED_I32);
+  low = mul (interpolate (x, indices, axis + 1, positions + 1), sub_from (1, part));
+  indices[axis] = add (indices[axis], 1);
+  return add (low, mul (interpolate (x, indices, axis + 1, positions + 1), part));
+}
+
+static Value
+sample_deformed (GschedOpCall *call, const GschedWindow *window, gint64 groups)
+{
+  Value x = split_into_groups (arg (call, 0), 1, groups);
+  GschedShape shape = { .rank = 3 + 2 * window->rank, .dims = { dim (x, 0), dim (x, 1), dim (x, 2) } };
+  Value positions[GSCHED_MAX_WINDOW_RANK] = { NULL };
+  Value indices[GSCHED_MAX_RANK] = { NULL };
+  Value samples;
+
+  for (guint i = 0; i < window->rank; i++)
+    {
+      shape.dims[3 + i] = gsched_dim (window->axes[i].kernel);
+      shape.dims[3 + window->rank + i] = window->axes[i].output;
+    }
+  for (guint i = 0; i < window->rank; i++)
+    {
+      const GschedWindowAxis *axis = &window->axes[i];
+      Value offsets = get_by_tap (call, arg (call, 2), shape, i, window->rank);
+      Value tap = indices_along (call->ir, gsched_dim (axis->kernel), 3 + i, shape.rank);
+      Value place = indices_along (call->ir, axis->output, 3 + window->rank + i, shape.rank);
+      Value regular =
+          sub (add (mul (place, (double) axis->stride), mul (tap, (double) axis->dilation)), (double) axis->pad);
+
+      positions[i] = add (cast (regular, offsets->dtype), offsets);
+    }
+  for (guint axis = 0; axis < 3; axis++)
+    indices[axis] = indices_along (call->ir, shape.dims[axis], axis, shape.rank);
+
+  samples = interpolate (x, indices, 3, positions);
+  if (arg (call, 4) != NULL)
+    samples = mul (samples, get_by_tap (call, arg (call, 4), shape, 0, 1));
+  return gsched_ir_merge_axes (samples, 1, 3);
+}
+
+static void
+define_deform_conv (GschedOpCall *call)
+{
+  Value x = arg (call, 0);
+  Value weights = arg (call, 1);
+  GschedWindow window = gsched_window_read (call, x, weights, "kernel_shape");
+  GschedDim channels;
+  gint64 groups = read_groups (call, x, weights, FALSE, &channels);
+  Value samples, sums;
+
+  gsched_window_slide (call, &window, FALSE);
+  samples = sample_deformed (call, &window, gsched_window_read_number (call, "offset_group", 1, 0, 1));
+  sums = weigh_windows (widen (split_into_groups (weights, 0, groups)), samples, window.rank);
+  give (call, cast (add_bias (gsched_ir_merge_axes (sums, 1, 3), channels, weights, arg (call, 3)), x->dtype));
+}
+
 const GschedOpType gsched_convolution_ops[] = {
   { "Conv", "X W B?", GSCHED_OP_WINDOW " group=1", GSCHED_KINDS_FLOATS, define_conv },
   { "ConvTranspose", "X W B?", GSCHED_OP_WINDOW " group=1 output_padding output_shape", GSCHED_KINDS_FLOATS,
     define_conv_transpose },
+  { "DeformConv", "X W offset B? mask?", "kernel_shape strides dilations pads group=1 offset_group=1",
+    GSCHED_KINDS_FLOATS, define_deform_conv },
   { NULL },
 };

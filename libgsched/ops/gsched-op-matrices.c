@@ -3,6 +3,7 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
+#include "ops/gsched-indexing.h"
 #include "ops/gsched-layers.h"
 #include "ops/gsched-notation.h"
 
@@ -89,8 +90,8 @@ define_gemm (GschedOpCall *call)
 
   if (a->rank != 2 || b->rank != 2 || gsched_dims_differ (dim (a, 1 - a_rows), dim (b, b_rows)))
     fail_to_multiply (a, b);
-  if (c != NULL && c->dtype != a->dtype)
-    gsched_op_fail (call, "Its arguments are %s and %s, and must have one type", a->dtype->name, c->dtype->name);
+  if (c != NULL)
+    gsched_op_check_dtype (c, a);
 
   y = gsched_ir_product (gsched_ir_move_axis (a, a_rows, 0), gsched_ir_move_axis (b, b_rows, 0), 0, 1);
   y = scale (call, y, "alpha");
@@ -102,7 +103,51 @@ define_gemm (GschedOpCall *call)
   give (call, cast (y, a->dtype));
 }
 
+/* One round of Gaussian elimination with partial pivoting, on a stack of matrices. It clears the pivot's row too, so no
+ * later round picks that again. */
+static void
+eliminate (const GschedIrVariable *matrices, const GschedIrVariable *determinants, Value round)
+{
+  Value a = gsched_ir_get (matrices);
+  Value k = gsched_ir_lay_along (cast (round, GSCHED_I32), 0, 3);
+  Value i = indices_along (a->ir, dim (a, 1), 1, 3);
+  Value best = gsched_locate_extreme (GSCHED_OPCODE_MAX, abs_of (gsched_take_along (a, k, 2)), 1, FALSE);
+  Value swapped = gsched_take_along (a, where (equal (i, k), best, where (equal (i, best), k, i)), 1);
+  Value row = gsched_take_along (swapped, k, 1);
+  Value pivot = gsched_take_along (row, k, 2);
+  Value factors = divide (gsched_take_along (swapped, k, 2), where (equal (pivot, 0), like (pivot, 1), pivot));
+
+  gsched_ir_assign (determinants, mul (gsched_ir_get (determinants), where (equal (best, k), pivot, neg (pivot))));
+  gsched_ir_assign (matrices, sub (swapped, mul (factors, row)));
+}
+
+static void
+define_det (GschedOpCall *call)
+{
+  Value x = arg (call, 0);
+  GschedShape batches = { 0 };
+  GschedIrVariable matrices, determinants;
+  Value stack, ones;
+
+  if (x->rank < 2 || gsched_dims_differ (dim (x, -2), dim (x, -1)))
+    {
+      gsched_op_fail (call, "It takes square matrices, and %s was given", gsched_ir_describe (x));
+      return;
+    }
+
+  stack = widen (gsched_ir_merge_axes (x, 0, x->rank - 2));
+  ones = gsched_ir_broadcast (like (stack, 1), SHAPE (dim (stack, 0), gsched_dim (1), gsched_dim (1)));
+  matrices = gsched_ir_add_variable (stack);
+  determinants = gsched_ir_add_variable (ones);
+  eliminate (&matrices, &determinants, gsched_ir_begin_loop (call->ir, dim (x, -1), NULL));
+  gsched_ir_end_block (call->ir);
+
+  gsched_ir_shape_append_axes (&batches, x, 0, x->rank - 2);
+  give (call, cast (gsched_ir_reshape (gsched_ir_get (&determinants), &batches), x->dtype));
+}
+
 const GschedOpType gsched_matrix_ops[] = {
+  { "Det", "X", "", GSCHED_KINDS_FLOATS, define_det },
   { "Gemm", "A B C?", "alpha=1 beta=1 transA=0|1 transB=0|1", GSCHED_KINDS_NUMBERS, define_gemm },
   { "MatMul", "A B", "", GSCHED_KINDS_NUMBERS, define_matmul },
   { NULL },

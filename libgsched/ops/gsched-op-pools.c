@@ -172,7 +172,7 @@ define_global_lp_pool (GschedOpCall *call)
   give (call, find_norm (call, arg (call, 0), get_image_axes (arg (call, 0)), TRUE));
 }
 
-/* The indices count in the smallest array that pools to @x. A larger "output_shape" adds zeros at its ends. */
+/* The indices count in the result, as those of MaxPool do in its argument. */
 static void
 define_max_unpool (GschedOpCall *call)
 {
@@ -190,18 +190,11 @@ define_max_unpool (GschedOpCall *call)
       shape.dims[2 + i] = gsched_dim_affine (algebra, axis->input, axis->stride,
                                              axis->kernel - axis->stride - axis->pad - axis->pad_end, 1);
     }
+  if (gsched_op_has_list (call, "output_shape", shape.rank))
+    shape = gsched_op_get_shape (call, "output_shape");
+
   y = gsched_ir_merge_axes (gsched_ir_full (call->ir, x->dtype, &shape, ZERO), 0, shape.rank);
-  y = gsched_ir_reshape (gsched_ir_scatter (GSCHED_OPCODE_REPLACE, y, &indices, x), &shape);
-
-  for (guint axis = 0; gsched_op_has_list (call, "output_shape", shape.rank) && axis < shape.rank; axis++)
-    {
-      GschedDim more = gsched_dim_subtract (algebra, gsched_op_get_dim (call, "output_shape", axis), shape.dims[axis]);
-
-      if (more.atoms == NULL && more.addend < 0)
-        gsched_op_fail (call, "“output_shape” is smaller than %s", gsched_ir_describe (y));
-      y = gsched_ir_pad (y, axis, gsched_dim (0), more, ZERO);
-    }
-  give (call, y);
+  give (call, gsched_ir_reshape (gsched_ir_scatter (GSCHED_OPCODE_REPLACE, y, &indices, x), &shape));
 }
 
 /* The place of the window whose @tap is the @element, or −1. */

@@ -84,9 +84,8 @@ DEFINE_REDUCTION (define_prod, gsched_ir_reduce (GSCHED_OPCODE_MUL, x, axes, TRU
 DEFINE_REDUCTION (define_sum, sum_over (x, axes))
 DEFINE_REDUCTION (define_sum_square, sum_over (square (widen (x)), axes))
 
-/* Where along @axis the lowest or the highest element is, as an i32. A NaN counts as both. */
-static Value
-locate_extreme (GschedOpcode opcode, Value x, guint axis, gboolean takes_last)
+Value
+gsched_locate_extreme (GschedOpcode opcode, Value x, guint axis, gboolean takes_last)
 {
   Value indices = indices_along (x->ir, dim (x, axis), axis, x->rank);
   Value is_extreme = equal (x, gsched_ir_reduce (opcode, x, 1U << axis, TRUE));
@@ -103,7 +102,8 @@ define_arg_extreme (GschedOpCall *call)
 {
   Value x = arg (call, 0);
   guint axis = gsched_op_get_axis (call, "axis", x->rank);
-  Value found = locate_extreme (call->type->variant, x, axis, gsched_op_get_int (call, "select_last_index") != 0);
+  Value found =
+      gsched_locate_extreme (call->type->variant, x, axis, gsched_op_get_int (call, "select_last_index") != 0);
 
   if (gsched_dim_is (dim (x, axis), 0))
     gsched_op_fail (call, "%s has no element along axis %u", gsched_ir_describe (x), axis);
@@ -163,8 +163,8 @@ below_peak (Value x, Value peak)
   return sub (widen (x), widen (peak));
 }
 
-GschedIrValue *
-gsched_op_softmax (GschedIrValue *x, guint axis)
+Value
+gsched_op_softmax (Value x, guint axis)
 {
   Value peak = max_over (x, 1U << axis);
   Value total = sum_over (exp_of (below_peak (x, peak)), 1U << axis);
@@ -172,8 +172,8 @@ gsched_op_softmax (GschedIrValue *x, guint axis)
   return divide (exp_of (below_peak (x, peak)), total);
 }
 
-GschedIrValue *
-gsched_op_log_softmax (GschedIrValue *x, guint axis)
+Value
+gsched_op_log_softmax (Value x, guint axis)
 {
   Value peak = max_over (x, 1U << axis);
   Value total = sum_over (exp_of (below_peak (x, peak)), 1U << axis);
@@ -206,7 +206,7 @@ define_hardmax (GschedOpCall *call)
   Value x = get_rows (call, &axis);
   Value indices = indices_along (call->ir, dim (x, axis), axis, x->rank);
 
-  give_rows (call, equal (indices, locate_extreme (GSCHED_OPCODE_MAX, x, axis, FALSE)));
+  give_rows (call, equal (indices, gsched_locate_extreme (GSCHED_OPCODE_MAX, x, axis, FALSE)));
 }
 
 #define ARG "axis=0 keepdims=1|0 select_last_index=0|1"

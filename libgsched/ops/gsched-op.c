@@ -6,11 +6,11 @@
 #include "ops/gsched-op.h"
 
 static const GschedOpType *const families[] = {
-  gsched_attention_ops, gsched_border_ops,        gsched_convolution_ops, gsched_detection_ops, gsched_elementwise_ops,
-  gsched_function_ops,  gsched_indexing_ops,      gsched_logic_ops,       gsched_loss_ops,      gsched_matrix_ops,
-  gsched_movement_ops,  gsched_normalisation_ops, gsched_ordering_ops,    gsched_pattern_ops,   gsched_pool_ops,
-  gsched_quantised_ops, gsched_recurrent_ops,     gsched_reduction_ops,   gsched_resize_ops,    gsched_sampling_ops,
-  gsched_shape_ops,     gsched_signal_ops,        gsched_text_ops,
+  gsched_attention_ops,   gsched_border_ops,    gsched_convolution_ops,   gsched_detection_ops, gsched_einsum_ops,
+  gsched_elementwise_ops, gsched_function_ops,  gsched_indexing_ops,      gsched_logic_ops,     gsched_loss_ops,
+  gsched_matrix_ops,      gsched_movement_ops,  gsched_normalisation_ops, gsched_ordering_ops,  gsched_pattern_ops,
+  gsched_pool_ops,        gsched_quantised_ops, gsched_recurrent_ops,     gsched_reduction_ops, gsched_resize_ops,
+  gsched_sampling_ops,    gsched_shape_ops,     gsched_signal_ops,        gsched_text_ops,
 };
 
 static int

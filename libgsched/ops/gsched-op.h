@@ -43,6 +43,7 @@ extern const GschedOpType gsched_attention_ops[];
 extern const GschedOpType gsched_border_ops[];
 extern const GschedOpType gsched_convolution_ops[];
 extern const GschedOpType gsched_detection_ops[];
+extern const GschedOpType gsched_einsum_ops[];
 extern const GschedOpType gsched_elementwise_ops[];
 extern const GschedOpType gsched_function_ops[];
 extern const GschedOpType gsched_indexing_ops[];

@@ -7,6 +7,7 @@ internal_sources += files(
   'gsched-op-call.c',
   'gsched-op-convolutions.c',
   'gsched-op-detection.c',
+  'gsched-op-einsum.c',
   'gsched-op-elementwise.c',
   'gsched-op-functions.c',
   'gsched-op-indexing.c',
