@@ -438,8 +438,8 @@ gsched_context_describe_machine (GschedContext *self)
  * @self: a context
  *
  * Gives unused memory back from every pool, drops the values that incremental plans keep,
- * empties the plan cache, and frees the pipelines that no plan, launch or
- * unfinished work holds.
+ * empties the caches of plans and of operators' shaders, and frees the pipelines that no plan,
+ * launch or unfinished work holds.
  */
 void
 gsched_context_trim (GschedContext *self)
@@ -447,6 +447,7 @@ gsched_context_trim (GschedContext *self)
   g_return_if_fail (GSCHED_IS_CONTEXT (self));
 
   gsched_plan_cache_clear (&self->engine->plan_cache);
+  gsched_shader_cache_clear (&self->engine->shader_cache);
   gsched_storage_cache_trim (self->engine->memory, NULL);
   gsched_memory_manager_trim (self->engine->memory);
   gsched_device_list_trim_pipelines (self->engine->devices);

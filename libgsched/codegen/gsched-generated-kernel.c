@@ -6,6 +6,7 @@
 #include "codegen/gsched-generated-kernel.h"
 
 #include "codegen/cpu/gsched-cpu-kernel.h"
+#include "codegen/glsl/gsched-glsl-shader.h"
 #include "device/gsched-backend.h"
 
 /* About 40 µs of one core, which is what waking another costs. */
@@ -76,30 +77,98 @@ count_bytes (const GschedKernelIr *ir)
   return bytes;
 }
 
-GschedGeneratedKernel *
-gsched_generate_kernel (GschedKernelIr *ir, const GschedTarget *target, gboolean wants_shader, GError **error)
+/* Sets the shader with its parameters and its size, or else @refusal. */
+static gboolean
+add_shader (GschedGeneratedKernel *generated,
+            const GschedKernelIr *ir,
+            const GschedTarget *target,
+            GschedShaderCache *shaders,
+            char **refusal,
+            GError **error)
 {
-  g_autoptr (GschedGeneratedKernel) generated = g_new0 (GschedGeneratedKernel, 1);
+  g_auto (GschedGlslShader) glsl = { 0 };
+  const GschedLayout *layout;
+
+  gsched_glsl_shader_init (&glsl, ir, target);
+  *refusal = g_steal_pointer (&glsl.refusal);
+  if (glsl.text == NULL)
+    return TRUE;
+
+  generated->shader = gsched_shader_cache_get (shaders, glsl.text, error);
+  if (generated->shader == NULL)
+    return FALSE;
+  generated->size[0] = glsl.n_invocations;
+
+  layout = &generated->shader->shader->params;
+  gsched_assert (layout->fields.len == glsl.params.len);
+  generated->params = g_malloc0 (layout->bytes);
+  for (guint32 i = 0; i < glsl.params.len; i++)
+    memcpy (generated->params + layout->fields.data[i].offsets.data[0], &glsl.params.data[i], sizeof (guint32));
+  return TRUE;
+}
+
+/* Without a shader, it also sets the size. */
+static gboolean
+add_def (GschedGeneratedKernel *generated, GschedKernelIr *ir, const GschedTarget *target, GError **error)
+{
   GschedCpuKernel *cpu_kernel = gsched_cpu_kernel_new (ir, target->n_workers);
-  g_autofree char *signature = write_signature (ir);
+  GDestroyNotify destroy = (GDestroyNotify) gsched_cpu_kernel_free;
   guint64 n_units = gsched_cpu_kernel_count_units (cpu_kernel);
   guint64 work = gsched_kernel_ir_estimate_work (ir);
   guint64 n_threads = CLAMP ((work + count_bytes (ir)) / WORK_FOR_ONE_THREAD, 1, n_units);
 
-  generated->size[0] = n_units;
-  generated->size[1] = generated->size[2] = 1;
-  generated->def =
-      gsched_kernel_def_new_from_func ("operator", signature, gsched_divide_up (n_units, n_threads), run_on_cpu,
-                                       cpu_kernel, (GDestroyNotify) gsched_cpu_kernel_free, error);
+  if (generated->shader != NULL)
+    {
+      GschedKernelDef base = { .name = "operator", .shader = generated->shader->shader };
+      guint64 grain = gsched_divide_up (generated->size[0], n_threads);
+
+      generated->def = gsched_kernel_def_with_func (&base, grain, run_on_cpu, cpu_kernel, destroy, error);
+    }
+  else
+    {
+      g_autofree char *signature = write_signature (ir);
+
+      generated->size[0] = n_units;
+      generated->def = gsched_kernel_def_new_from_func ("operator", signature, gsched_divide_up (n_units, n_threads),
+                                                        run_on_cpu, cpu_kernel, destroy, error);
+    }
   if (generated->def == NULL)
-    return NULL;
+    return FALSE;
 
   generated->def->key = hash_work (ir);
   generated->def->work_bytes = work;
   generated->def->has_closure = FALSE;
   generated->def->is_operator = TRUE;
-  if (!gsched_variant_init (&generated->variant, generated->def, generated->constants, &generated->settings, error))
+  return TRUE;
+}
+
+/* This is what gsched_variant_init() would give, which reads all of the SPIR-V to find the footprint. */
+static void
+add_variant (GschedGeneratedKernel *generated)
+{
+  const GschedKernelDef *def = generated->def;
+
+  generated->variant = (GschedVariant){ .kernel = def, .bindings = def->bindings, .key = def->key };
+  if (generated->shader == NULL)
+    return;
+  generated->variant.shader = gsched_shader_ref (def->shader);
+  generated->variant.footprint = generated->shader->footprint;
+}
+
+GschedGeneratedKernel *
+gsched_generate_kernel (GschedKernelIr *ir, const GschedTarget *target, GschedShaderCache *shaders, GError **error)
+{
+  g_autoptr (GschedGeneratedKernel) generated = g_new0 (GschedGeneratedKernel, 1);
+  g_autofree char *refusal = NULL;
+
+  generated->size[1] = generated->size[2] = 1;
+  if (shaders != NULL && !add_shader (generated, ir, target, shaders, &refusal, error))
     return NULL;
+  if (!add_def (generated, ir, target, error))
+    return NULL;
+
+  generated->def->why_no_shader = g_steal_pointer (&refusal);
+  add_variant (generated);
   return g_steal_pointer (&generated);
 }
 
@@ -109,6 +178,7 @@ gsched_generated_kernel_free (GschedGeneratedKernel *kernel)
   gsched_variant_clear (&kernel->variant);
   gsched_arg_settings_clear (&kernel->settings);
   g_clear_pointer (&kernel->def, gsched_kernel_def_unref);
+  g_clear_pointer (&kernel->shader, gsched_cached_shader_unref);
   g_free (kernel->constants);
   g_free (kernel->params);
   g_free (kernel);

@@ -7,12 +7,13 @@
 
 #include "codegen/gsched-kernel-ir.h"
 #include "codegen/gsched-target.h"
-#include "kernel/gsched-variant.h"
+#include "kernel/gsched-shader-cache.h"
 
 /* A kernel, with all that its launch takes but the arguments, which are those of the IR. It never changes. */
 typedef struct
 {
   GschedKernelDef *def;
+  GschedCachedShader *shader; /* may be NULL */
   GschedVariant variant;
   GschedArgSettings settings;
   guint8 *constants;
@@ -20,9 +21,9 @@ typedef struct
   guint64 size[3];
 } GschedGeneratedKernel;
 
-/* It has no shader unless it @wants_shader, nor if the target's GPUs lack what it needs. */
+/* It has no shader without a cache of @shaders, nor if the target's GPUs lack what it needs. */
 GschedGeneratedKernel *
-gsched_generate_kernel (GschedKernelIr *ir, const GschedTarget *target, gboolean wants_shader, GError **error);
+gsched_generate_kernel (GschedKernelIr *ir, const GschedTarget *target, GschedShaderCache *shaders, GError **error);
 void gsched_generated_kernel_free (GschedGeneratedKernel *kernel);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (GschedGeneratedKernel, gsched_generated_kernel_free)

@@ -1,4 +1,10 @@
 internal_sources += files(
+  'glsl/gsched-glsl-arguments.c',
+  'glsl/gsched-glsl-arithmetic.c',
+  'glsl/gsched-glsl-formula.c',
+  'glsl/gsched-glsl-printer.c',
+  'glsl/gsched-glsl-shader.c',
+  'glsl/gsched-glsl-templates.c',
   'gsched-evaluation.c',
   'gsched-folding.c',
   'gsched-formula-builder.c',
@@ -18,3 +24,11 @@ internal_sources += files(
 )
 
 subdir('cpu')
+
+generated_sources += gnome.compile_resources(
+  'gsched-shaders',
+  'glsl/shaders/shaders.gresource.xml',
+  source_dir: 'glsl/shaders',
+  c_name: 'gsched_shaders',
+  extra_args: ['--internal'],
+)

@@ -234,6 +234,7 @@ static gboolean
 lower_kernel (const GschedLowerer *lowerer, const GschedFusedStep *step, GError **error)
 {
   const GschedExpansion *expansion = lowerer->expansion;
+  GschedShaderCache *shaders = NULL;
   GschedGeneratedKernel *generated;
   GschedAction *action;
   guint8 *data;
@@ -241,8 +242,9 @@ lower_kernel (const GschedLowerer *lowerer, const GschedFusedStep *step, GError 
   if (try_lower_as_copy (lowerer, step))
     return TRUE;
 
-  generated = gsched_generate_kernel (step->kernel.ir, &expansion->target,
-                                      gsched_expansion_wants_shader (expansion, step->origin), error);
+  if (gsched_expansion_wants_shader (expansion, step->origin))
+    shaders = &lowerer->compilation->engine->shader_cache;
+  generated = gsched_generate_kernel (step->kernel.ir, &expansion->target, shaders, error);
   if (generated == NULL)
     return gsched_blame_node (error, step->origin->name);
   gsched_program_hold (lowerer->program, generated, (GDestroyNotify) gsched_generated_kernel_free);

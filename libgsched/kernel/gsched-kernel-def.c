@@ -66,6 +66,7 @@ kernel_clear (gpointer data)
   g_clear_pointer (&kernel->shader, gsched_shader_unref);
   g_strfreev (kernel->defines);
   g_free (kernel->source);
+  g_free (kernel->why_no_shader);
   g_free (kernel->name);
 }
 

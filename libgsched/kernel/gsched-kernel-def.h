@@ -29,6 +29,7 @@ typedef struct
   char *source;         /* GLSL that needs no other file; NULL for SPIR-V */
   char **defines;
   gboolean names_entry_point; /* the user chose the shader's entry point */
+  char *why_no_shader;        /* of an operator's kernel that the GPUs cannot run */
 
   GschedKernelFunc func;
   gpointer user_data;

@@ -45,6 +45,7 @@ typedef struct GschedShader
   guint32 specialized_push_type;   /* the id of the push constants' type if that holds for them, or 0 */
   GschedSpirvImages images;
   gboolean needs_pruning; /* no driver may be given @code as it is (gsched-spirv-prune.h) */
+  gboolean binds_words;   /* each buffer is bound up to the end of its last word, which the code may read whole */
   gint *has_warned;       /* atomic flags: one for each binding, and one for a missing size */
 
   /* Set by gsched_shader_specialize(). Such a shader has its own code, checksum, blocks and two arrays of

@@ -83,6 +83,8 @@ gsched_variant_check (const GschedVariant *variant, const GschedLimits *limits, 
 
   if (limits == NULL)
     return check_for_cpu (variant, error);
+  if (kernel->why_no_shader != NULL)
+    return gsched_fail (error, UNSUPPORTED, "%s", kernel->why_no_shader);
   if (kernel->shader == NULL)
     return gsched_fail (error, UNSUPPORTED, "Kernel “%s” has no shader", kernel->name);
   return gsched_shader_check_limits (variant->shader, &variant->footprint, limits, error);

@@ -12,6 +12,7 @@ internal_sources += files(
   'gsched-reflect-params.c',
   'gsched-reflector.c',
   'gsched-shader-blocks.c',
+  'gsched-shader-cache.c',
   'gsched-shader-limits.c',
   'gsched-shader-samplers.c',
   'gsched-shader.c',

@@ -32,6 +32,7 @@ engine_clear (gpointer data)
   GschedEngine *engine = data;
 
   gsched_plan_cache_clear (&engine->plan_cache);
+  gsched_shader_cache_clear (&engine->shader_cache);
   gsched_memory_manager_unref (engine->memory);
   gsched_device_list_unref (engine->devices);
   gsched_job_system_unref (engine->system);

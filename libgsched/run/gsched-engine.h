@@ -11,6 +11,7 @@
 
 #pragma once
 
+#include "kernel/gsched-shader-cache.h"
 #include "plan/gsched-plan-cache.h"
 #include "run/memory/gsched-memory-manager.h"
 
@@ -21,6 +22,7 @@ typedef struct
   GschedDeviceList *devices;
   GschedMemoryManager *memory;
   GschedPlanCache plan_cache;
+  GschedShaderCache shader_cache;
   GschedDebugFlags debug;
 } GschedEngine;
 

@@ -161,6 +161,12 @@ describe (GschedVkRecorder *recorder,
 
   if (gsched_binding_is_image (binding))
     return describe_image (recorder, binding, region, &target->image);
+  if (region != NULL && pipeline->shader->binds_words)
+    {
+      GschedRegion words = gsched_vk_widen_to_words (recorder->device, region);
+
+      return describe_buffer (recorder->recording, &words, &target->buffer, recorder->error);
+    }
   if (region != NULL)
     return describe_buffer (recorder->recording, region, &target->buffer, recorder->error);
   if (binding->kind != GSCHED_BINDING_SAMPLER)

@@ -1,0 +1,125 @@
+/* Prints a kernel as GLSL. A template is a C function that calls these, and a file in shaders/ that has main().
+ *
+ * A shader has no size in it. Each number that may differ between launches is a parameter, so the text is the same
+ * for all of them, and one pipeline serves.
+ *
+ * A Place is a struct with the value of each of the kernel's affines. The axes of each role add their share to it, so a
+ * template decodes each index only where it changes:
+ *
+ *   Place row = join (outer_place (batch), row_place (m));
+ *
+ *   for (int k = 0; k < N_INNER; k++)
+ *     sum += operand0 (join (row, inner_place (k))) * …;
+ *
+ * Drivers drop the members that a formula does not use. Every shader also has shaders/common.glsl, with GROUP, MEMBER,
+ * UNROLL and quotient().
+ *
+ * A printer is on its caller's stack, and has no lock.
+ *
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ */
+
+#pragma once
+
+#include "codegen/gsched-kernel-ir.h"
+#include "codegen/gsched-target.h"
+
+/* The invocations in a workgroup, which is WORKGROUP in a shader. */
+#define GSCHED_GLSL_WORKGROUP 256
+
+/* The functions that a shader needs beyond common.glsl. The first three are sets of GschedScalar. */
+typedef struct
+{
+  guint types;
+  guint opcodes;
+  guint exponentials;
+  gboolean trigonometry;
+  gboolean narrow_formats;
+} GschedGlslNeeds;
+
+typedef struct
+{
+  const GschedKernelIr *ir;
+  const GschedTarget *target;
+  GString *text; /* what follows the declarations */
+  GschedIndices params;
+  GschedGlslNeeds needs;
+  char *refusal; /* why the target cannot run it, or NULL */
+} GschedGlslPrinter;
+
+/* A template prints all that follows the declarations, and returns the number of workgroups. There are just as many,
+ * whatever the device's limit, and GROUP numbers them. */
+typedef guint64 (*GschedGlslTemplate) (GschedGlslPrinter *printer);
+
+guint64 gsched_glsl_print_map (GschedGlslPrinter *printer);
+guint64 gsched_glsl_print_reduce (GschedGlslPrinter *printer);
+guint64 gsched_glsl_print_scan (GschedGlslPrinter *printer);
+guint64 gsched_glsl_print_sort (GschedGlslPrinter *printer);
+
+/* gsched-glsl-printer.c */
+
+void gsched_glsl_print (GschedGlslPrinter *printer, const char *format, ...) G_GNUC_PRINTF (2, 3);
+/* Appends shaders/@name.glsl to @text. */
+void gsched_glsl_include (GString *text, const char *name);
+/* Leaves the kernel without a shader. Printing goes on, and the first reason counts. */
+void gsched_glsl_refuse (GschedGlslPrinter *printer, const char *format, ...) G_GNUC_PRINTF (2, 3);
+
+/* Each defines a macro: a number in the text, an int that is a parameter, or a Divisor that is one. */
+void gsched_glsl_define (GschedGlslPrinter *printer, const char *name, gint64 value);
+void gsched_glsl_define_param (GschedGlslPrinter *printer, const char *name, gint64 value);
+void gsched_glsl_define_divisor (GschedGlslPrinter *printer, const char *name, gint64 value);
+
+/* Each prints an expression of new parameters: a uint, an int, or a Divisor. */
+void gsched_glsl_print_word (GschedGlslPrinter *printer, guint32 word);
+void gsched_glsl_print_param (GschedGlslPrinter *printer, gint64 value);
+void gsched_glsl_print_divisor (GschedGlslPrinter *printer, gint64 value);
+
+/* Prints the number of a role's indices, and the function that gives the share of one of those:
+ *
+ *   N_OUTER, N_ROW, N_COLUMN or N_INNER
+ *   Place outer_place (int index), row_place (…), column_place (…) or inner_place (…)
+ *
+ * The affines' offsets are in the outer role's share. With @has_fixed_lengths the lengths are in the text, so that a
+ * short loop can be unrolled. */
+void gsched_glsl_print_role (GschedGlslPrinter *printer, GschedAxisRole role, gboolean has_fixed_lengths);
+
+static inline gboolean
+gsched_glsl_has (const GschedGlslPrinter *printer, guint64 features)
+{
+  return (printer->target->limits.features & features) == features;
+}
+
+/* gsched-glsl-formula.c */
+
+/* Prints the kernel's formulas, with the types that they use:
+ *
+ *   OPERAND operand0 (Place place), and operand1 (…)     as many as the kernel has
+ *   VALUE compute (Place place, COMBINED combined)       a map's and a scatter's have only the place
+ *   void store (Place place, VALUE value)
+ *
+ * For a product, a reduction and a scan it adds IDENTITY and `COMBINED combine (COMBINED a, COMBINED b)`, and for a
+ * product `COMBINED multiply_add (OPERAND a, OPERAND b, COMBINED sum)`. Those also work on 64-bit integers that are
+ * emulated, which operators do not. A place must be that of indices within the axes, since few loads are checked. */
+void gsched_glsl_print_formulas (GschedGlslPrinter *printer);
+/* Roughly how many machine instructions it takes. */
+guint gsched_glsl_estimate_length (const GschedFormula *formula);
+
+/* gsched-glsl-arithmetic.c */
+
+/* Notes that the shader uses the type, and returns its name there. */
+const char *gsched_glsl_use_type (GschedGlslPrinter *printer, GschedScalar type);
+/* These print expressions. @type is that of the operands, which are expressions that need no brackets. */
+void gsched_glsl_print_opcode (GschedGlslPrinter *printer,
+                               GschedOpcode opcode,
+                               GschedScalar type,
+                               const char *const *operands);
+void gsched_glsl_print_cast (GschedGlslPrinter *printer, GschedScalar from, GschedScalar to, const char *operand);
+void gsched_glsl_print_literal (GschedGlslPrinter *printer, GschedScalar type, GschedNumber number, gboolean varies);
+/* Appends the functions that the printer has come to need. */
+void gsched_glsl_include_library (const GschedGlslPrinter *printer, GString *text);
+
+/* gsched-glsl-arguments.c */
+
+/* Prints the bindings, `load0 (int address)` and so on for those that are read, and `put (int address, VALUE value)`
+ * for the last. In a scatter, that combines. */
+void gsched_glsl_print_arguments (GschedGlslPrinter *printer);

@@ -1,0 +1,111 @@
+/* Has a template print a kernel, and puts before that what it turns out to need: extensions, functions and parameters.
+ *
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ */
+
+#include "codegen/glsl/gsched-glsl-shader.h"
+
+#include "codegen/glsl/gsched-glsl-printer.h"
+
+/* An index is an int, and a template may count a few workgroups past the last. */
+#define MAX_INDEX (G_MAXINT32 - (1 << 16))
+/* No driver has more, but a described machine may. */
+#define MAX_PUSH_BYTES 256
+
+static const GschedGlslTemplate templates[] = {
+  [GSCHED_TEMPLATE_MAP] = gsched_glsl_print_map,       [GSCHED_TEMPLATE_SCATTER] = gsched_glsl_print_map,
+  [GSCHED_TEMPLATE_REDUCE] = gsched_glsl_print_reduce, [GSCHED_TEMPLATE_SCAN] = gsched_glsl_print_scan,
+  [GSCHED_TEMPLATE_SORT] = gsched_glsl_print_sort,
+};
+
+static void
+append_preamble (const GschedGlslPrinter *printer, GString *text)
+{
+  g_string_append_printf (text, "#version 450\n#define WORKGROUP %d\n", GSCHED_GLSL_WORKGROUP);
+  g_string_append_printf (text, "#define HAS_FLOAT_CONTROLS %d\n",
+                          gsched_glsl_has (printer, GSCHED_FEATURE_BIT (FLOAT_CONTROLS)));
+  gsched_glsl_include (text, "common");
+}
+
+static void
+append_members (GString *text, guint32 first, guint32 past)
+{
+  g_string_append (text, "{\n ");
+  for (guint32 i = first; i < past; i++)
+    g_string_append_printf (text, " uint p%u;%s", i, (i - first) % 10 == 9 && i + 1 < past ? "\n " : "");
+  g_string_append (text, "\n};\n");
+}
+
+static void
+append_params (const GschedGlslPrinter *printer, GString *text)
+{
+  guint32 n_params = printer->params.len;
+  guint32 n_pushed = MIN (n_params, MIN (printer->target->limits.max_push_bytes, MAX_PUSH_BYTES) / sizeof (guint32));
+
+  if (n_pushed > 0)
+    {
+      g_string_append (text, "\nlayout (push_constant) uniform Params\n");
+      append_members (text, 0, n_pushed);
+    }
+  if (n_pushed < n_params)
+    {
+      g_string_append_printf (text, "\nlayout (binding = %u) uniform MoreParams\n", printer->ir->arguments.len);
+      append_members (text, n_pushed, n_params);
+    }
+}
+
+/* A struct cannot be empty, and the result's address may be no affine. */
+static void
+append_place (const GschedKernelIr *ir, GString *text)
+{
+  guint32 n_members = MAX (ir->affines.len, 1);
+
+  g_string_append (text, "\nstruct Place {");
+  for (guint32 i = 0; i < n_members; i++)
+    g_string_append_printf (text, " int a%u;", i);
+  g_string_append (text, " };\n\nPlace join (Place a, Place b) { return Place (");
+  for (guint32 i = 0; i < n_members; i++)
+    g_string_append_printf (text, "%sa.a%u + b.a%u", i > 0 ? ", " : "", i, i);
+  g_string_append (text, "); }\n\n");
+}
+
+static char *
+assemble (const GschedGlslPrinter *printer)
+{
+  GString *text = g_string_new (NULL);
+
+  append_preamble (printer, text);
+  gsched_glsl_include_library (printer, text);
+  append_params (printer, text);
+  append_place (printer->ir, text);
+  g_string_append (text, printer->text->str);
+  return g_string_free (text, FALSE);
+}
+
+void
+gsched_glsl_shader_init (GschedGlslShader *shader, const GschedKernelIr *ir, const GschedTarget *target)
+{
+  g_autoptr (GString) body = g_string_new (NULL);
+  GschedGlslPrinter printer = { .ir = ir, .target = target, .text = body };
+
+  *shader = (GschedGlslShader){ 0 };
+  if (ir->max_index > MAX_INDEX)
+    gsched_glsl_refuse (&printer, "Its indices need more than 32 bits");
+  else if (templates[ir->template] == NULL)
+    gsched_glsl_refuse (&printer, "It has no template");
+  else
+    shader->n_invocations = templates[ir->template](&printer) * GSCHED_GLSL_WORKGROUP;
+
+  if (printer.refusal == NULL)
+    shader->text = assemble (&printer);
+  shader->refusal = printer.refusal;
+  shader->params = printer.params;
+}
+
+void
+gsched_glsl_shader_clear (GschedGlslShader *shader)
+{
+  g_clear_pointer (&shader->text, g_free);
+  g_clear_pointer (&shader->refusal, g_free);
+  gsched_vector_clear (&shader->params);
+}

@@ -1,0 +1,22 @@
+/* Makes the text of the compute shader that runs a kernel, and the parameters of its launch.
+ *
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ */
+
+#pragma once
+
+#include "codegen/gsched-kernel-ir.h"
+#include "codegen/gsched-target.h"
+
+typedef struct
+{
+  char *text;           /* NULL if the target's GPUs cannot run the kernel */
+  char *refusal;        /* and then why not */
+  GschedIndices params; /* a word for each member of the push constants, and then of the uniform block */
+  guint64 n_invocations;
+} GschedGlslShader;
+
+void gsched_glsl_shader_init (GschedGlslShader *shader, const GschedKernelIr *ir, const GschedTarget *target);
+void gsched_glsl_shader_clear (GschedGlslShader *shader);
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (GschedGlslShader, gsched_glsl_shader_clear)

@@ -1,0 +1,159 @@
+/* Shares the work of maps, reductions, scans and sorts among invocations.
+ *
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ */
+
+#include "codegen/glsl/gsched-glsl-printer.h"
+#include "codegen/gsched-splitting.h"
+
+/* Each invocation of plain elementwise work has this many loads in flight, which an H100 needs to reach its bandwidth.
+ */
+#define MAP_ITEMS 8
+/* Below this many elements, more workgroups hide latency better than more items do. */
+#define MIN_COUNT_FOR_ITEMS (1 << 18)
+/* A long formula hides latency by itself, and its copies take long to compile. */
+#define MAX_UNROLLED_LENGTH 640
+
+/* The elements that an invocation of a reduction or a scan loads at once. */
+#define ROW_ITEMS 4
+/* A window of up to 5 × 5 or 3 × 3 × 3 is unrolled. */
+#define MAX_WINDOW 27
+/* As many as an H100 runs at once. */
+#define WANTED_INVOCATIONS (1 << 18)
+/* This many neighbours read 128 bytes of f32 together, and a quarter of them still reads a whole sector. */
+#define NEIGHBOURS 32
+#define MIN_NEIGHBOURS 8
+/* lavapipe ends an invocation's loops after 65,535 iterations in all, and a formula may have a few of its own. */
+#define MAX_ELEMENTS_PER_LANE 1024
+#define MAX_SOFTWARE_ELEMENTS_PER_LANE 16384
+
+guint64
+gsched_glsl_print_map (GschedGlslPrinter *printer)
+{
+  const GschedKernelIr *ir = printer->ir;
+  gint64 count = gsched_kernel_ir_count (ir, GSCHED_AXIS_OUTER);
+  guint length = gsched_glsl_estimate_length (&ir->result);
+  guint64 items = count >= MIN_COUNT_FOR_ITEMS ? MAP_ITEMS : 1;
+
+  while (items > 1 && items * length > MAX_UNROLLED_LENGTH)
+    items /= 2;
+
+  gsched_glsl_define (printer, "ITEMS", (gint64) items);
+  gsched_glsl_print_role (printer, GSCHED_AXIS_OUTER, FALSE);
+  gsched_glsl_print_formulas (printer);
+  gsched_glsl_include (printer->text, "map");
+  return gsched_divide_up (count, GSCHED_GLSL_WORKGROUP * items);
+}
+
+/* Rows: the elements that have the same outer indices */
+
+/* How far the fastest axis of a role moves the operand's loads in all. */
+static guint64
+measure_steps (const GschedKernelIr *ir, GschedAxisRole role)
+{
+  const GschedFormula *operand = &ir->operands[0];
+  guint axis = ir->first_axes[role + 1] - 1;
+  guint64 distance = 0;
+
+  if (ir->first_axes[role] == ir->first_axes[role + 1])
+    return G_MAXUINT64;
+
+  /* A step past a cache line costs the same however long it is. */
+  GSCHED_EACH (instruction, &operand->instructions)
+    if (instruction->kind == GSCHED_INSTRUCTION_AFFINE)
+      distance += MIN (ABS (ir->affines.data[instruction->affine].strides[axis]), NEIGHBOURS);
+  return distance;
+}
+
+static guint
+count_lanes (const GschedKernelIr *ir, gboolean lanes_are_neighbours)
+{
+  gint64 n_rows = gsched_kernel_ir_count (ir, GSCHED_AXIS_OUTER);
+  gint64 length = gsched_kernel_ir_count (ir, GSCHED_AXIS_INNER);
+  gint64 lanes = 1;
+
+  for (; lanes < GSCHED_GLSL_WORKGROUP && lanes * ROW_ITEMS < length; lanes *= 2)
+    {
+      gint64 rows_in_group = GSCHED_GLSL_WORKGROUP / lanes;
+      gboolean may_take_from_rows = lanes_are_neighbours || rows_in_group > MIN (n_rows, MIN_NEIGHBOURS);
+      gboolean is_gpu_idle = n_rows * lanes < WANTED_INVOCATIONS && may_take_from_rows;
+      gboolean are_reads_apart = lanes_are_neighbours && lanes < NEIGHBOURS;
+
+      if (!is_gpu_idle && !are_reads_apart && length <= lanes * MAX_ELEMENTS_PER_LANE)
+        break;
+    }
+  return lanes;
+}
+
+/* Several invocations, its lanes, share each row. Returns the number of workgroups. */
+static guint64
+print_rows (GschedGlslPrinter *printer, const char *template)
+{
+  const GschedKernelIr *ir = printer->ir;
+  gboolean lanes_are_neighbours = measure_steps (ir, GSCHED_AXIS_INNER) <= measure_steps (ir, GSCHED_AXIS_OUTER);
+  guint lanes = count_lanes (ir, lanes_are_neighbours);
+  guint rows_in_group = GSCHED_GLSL_WORKGROUP / lanes;
+
+  if (printer->target->has_software_gpu &&
+      gsched_kernel_ir_count (ir, GSCHED_AXIS_INNER) / lanes > MAX_SOFTWARE_ELEMENTS_PER_LANE)
+    gsched_glsl_refuse (printer, "Its loops are too long for a software GPU");
+
+  gsched_glsl_define (printer, "ITEMS", ROW_ITEMS);
+  gsched_glsl_define_param (printer, "LANES", lanes);
+  gsched_glsl_define_param (printer, "LANE_STEP", lanes_are_neighbours ? 1 : rows_in_group);
+  gsched_glsl_print_role (printer, GSCHED_AXIS_OUTER, FALSE);
+  gsched_glsl_print_role (printer, GSCHED_AXIS_INNER, FALSE);
+  gsched_glsl_print_formulas (printer);
+  gsched_glsl_include (printer->text, "lanes");
+  gsched_glsl_include (printer->text, template);
+  return gsched_divide_up (gsched_kernel_ir_count (ir, GSCHED_AXIS_OUTER), rows_in_group);
+}
+
+guint64
+gsched_glsl_print_reduce (GschedGlslPrinter *printer)
+{
+  const GschedKernelIr *ir = printer->ir;
+  gint64 length = gsched_kernel_ir_count (ir, GSCHED_AXIS_INNER);
+  gboolean is_window = ir->n_axes - ir->first_axes[GSCHED_AXIS_INNER] > 1 && length <= MAX_WINDOW;
+
+  if (!is_window || length * gsched_glsl_estimate_length (&ir->operands[0]) > MAX_UNROLLED_LENGTH)
+    return print_rows (printer, "reduce");
+
+  gsched_glsl_print_role (printer, GSCHED_AXIS_OUTER, FALSE);
+  gsched_glsl_print_role (printer, GSCHED_AXIS_INNER, TRUE);
+  gsched_glsl_print_formulas (printer);
+  gsched_glsl_include (printer->text, "window");
+  return gsched_divide_up (gsched_kernel_ir_count (ir, GSCHED_AXIS_OUTER), GSCHED_GLSL_WORKGROUP);
+}
+
+guint64
+gsched_glsl_print_scan (GschedGlslPrinter *printer)
+{
+  return print_rows (printer, "scan");
+}
+
+guint64
+gsched_glsl_print_sort (GschedGlslPrinter *printer)
+{
+  const GschedKernelIr *ir = printer->ir;
+  gint64 length = gsched_kernel_ir_count (ir, GSCHED_AXIS_INNER);
+  guint row_bits = 1;
+
+  if (length > GSCHED_MAX_GPU_SORT)
+    {
+      gsched_glsl_refuse (printer, "A shader sorts rows of at most %d elements", GSCHED_MAX_GPU_SORT);
+      return 0;
+    }
+  while (1 << row_bits < length)
+    row_bits++;
+
+  gsched_glsl_define (printer, "SLOTS", GSCHED_MAX_GPU_SORT);
+  gsched_glsl_print (printer, "#define SORTS_%s\n", gsched_scalar_get_name (ir->combined));
+  gsched_glsl_define_param (printer, "ROW_BITS", row_bits);
+  gsched_glsl_define_param (printer, "FLIP", ir->is_descending ? -1 : 0);
+  gsched_glsl_print_role (printer, GSCHED_AXIS_OUTER, FALSE);
+  gsched_glsl_print_role (printer, GSCHED_AXIS_INNER, FALSE);
+  gsched_glsl_print_formulas (printer);
+  gsched_glsl_include (printer->text, "sort");
+  return gsched_divide_up (gsched_kernel_ir_count (ir, GSCHED_AXIS_OUTER), GSCHED_MAX_GPU_SORT >> row_bits);
+}

@@ -1,0 +1,34 @@
+/* Remembers the shaders that the library has generated, by their text, so that a kernel at a new size compiles nothing.
+ *
+ * The engine owns one cache. Its lock guards its other fields, and is not held while compiling, so any thread may call
+ * these functions. Two threads that miss at once both compile.
+ *
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ */
+
+#pragma once
+
+#include "base/gsched-lock.h"
+#include "kernel/gsched-variant.h"
+
+/* It counts references, and never changes. */
+typedef struct
+{
+  char *text;
+  GschedShader *shader; /* as a variant has it: the storage buffers are its arguments, and all else is parameters */
+  GschedFootprint footprint;
+} GschedCachedShader;
+
+/* All zeros is an empty cache. */
+typedef struct
+{
+  GschedLock lock;
+  GQueue shaders;    /* the most recently used first */
+  GHashTable *links; /* a text → its link in @shaders */
+} GschedShaderCache;
+
+/* Returns a reference. @text has no specialization constant. */
+GschedCachedShader *gsched_shader_cache_get (GschedShaderCache *cache, const char *text, GError **error);
+void gsched_shader_cache_clear (GschedShaderCache *cache);
+
+void gsched_cached_shader_unref (GschedCachedShader *shader);
