@@ -22,6 +22,7 @@ test_areas = [
   'images',
   'incremental',
   'kernels',
+  'late-lengths',
   'limits',
   'loops',
   'memory',

@@ -1,0 +1,142 @@
+/* Lengths that the data decides, such as that of NonZero's result.
+ *
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ */
+
+#include "support/operators.h"
+#include "support/words.h"
+
+#define INPUT "'x': {'dtype': 'f32', 'shape': ['n'], 'role': 'input'}"
+#define OUTPUT(name, dtype, shape) "'" name "': {'dtype': '" dtype "', 'shape': " shape ", 'role': 'output'}"
+#define OP(op, args, result) "{'op': '" op "', 'args': [" args "], 'results': ['" result "']}"
+#define FIND OP ("NonZero", "'x'", "where")
+#define WHERE OUTPUT ("where", "i64", "[1, 'k']")
+
+static void
+load (const char *tensors, const char *nodes)
+{
+  const char *text =
+      quoted ("{'gsched': 1, 'params': {'gain': 1.0}, 'tensors': {" INPUT ", %s}, 'nodes': [%s]}", tensors, nodes);
+
+  g_set_object (&the_graph, KEEP (gsched_graph_new_from_json (text, NULL, ERROR)));
+  pin_all (the_device);
+}
+
+static GschedPlan *
+try_compile_for_five (GError **error)
+{
+  g_autoptr (GschedPlanOptions) options = gsched_plan_options_new ();
+
+  gsched_plan_options_set_dim (options, "n", 5, NULL);
+  return gsched_context_compile (the_context (), the_graph, options, NULL, error);
+}
+
+/* Binds five numbers from @first on, which are @step apart. */
+static GschedRun *
+submit_with (GschedPlan *plan, float first, float step)
+{
+  float elements[5];
+
+  for (gsize i = 0; i < G_N_ELEMENTS (elements); i++)
+    elements[i] = first + step * (float) i;
+  OK (gsched_plan_bind (plan, "x",
+                        KEEP (gsched_buffer_new_from_bytes (the_context (), "f32", SHAPE (5),
+                                                            bytes_of (elements, sizeof elements), ERROR)),
+                        ERROR));
+  return submit (plan);
+}
+
+static GschedBuffer *
+wait_for_output (GschedRun *run, const char *name)
+{
+  finish (run);
+  return output (run, name);
+}
+
+TEST (each_run_has_its_own_length, ON_EACH)
+{
+  GschedPlan *plan;
+  GschedRun *runs[4];
+  gsize rank;
+
+  load (WHERE, FIND);
+  plan = KEEP (try_compile_for_five (ERROR));
+  g_assert_cmpint (OK (gsched_plan_get_shape (plan, "where", &rank, ERROR))[1], ==, -1);
+
+  runs[0] = submit_with (plan, -2, 1);
+  runs[1] = submit_with (plan, 0, 0);
+  runs[2] = submit_with (plan, 1, 1);
+  runs[3] = submit_with (plan, 0, 1);
+  assert_holds (wait_for_output (runs[0], "where"), "0,1,3,4");
+  g_assert_cmpint (gsched_buffer_get_shape (wait_for_output (runs[1], "where"), &rank)[1], ==, 0);
+  assert_holds (wait_for_output (runs[2], "where"), "0,1,2,3,4");
+  assert_holds (wait_for_output (runs[3], "where"), "1,2,3,4");
+}
+
+/* clang-format off */
+
+TEST (the_rest_sees_the_inputs_and_parameters_of_its_run, ON_EACH)
+{
+  GValue three = G_VALUE_INIT;
+  GschedPlan *plan;
+  GschedRun *first, *second;
+
+  load ("'g': {'dtype': 'f32', 'shape': []}, 'where': {'dtype': 'i64', 'shape': [1, 'k']},"
+        OUTPUT ("picked", "f32", "[1, 'k']") "," OUTPUT ("total", "f32", "[1, 1]") "," OUTPUT ("early", "f32", "['n']"),
+        FIND "," OP ("Gather", "'x', 'where'", "found") ", {'fill': 'g', 'value': 'gain'},"
+        OP ("Mul", "'found', 'g'", "picked") "," OP ("ReduceSum", "'picked'", "total") "," OP ("Neg", "'x'", "early"));
+  plan = KEEP (try_compile_for_five (ERROR));
+  first = submit_with (plan, -1, 1);
+  g_value_set_int (g_value_init (&three, G_TYPE_INT), 3);
+  OK (gsched_plan_set_param (plan, "gain", &three, ERROR));
+  second = submit_with (plan, 0, 2);
+
+  assert_holds (output (second, "early"), "0,-2,-4,-6,-8");
+  assert_holds (wait_for_output (first, "picked"), "-1,1,2,3");
+  assert_holds (wait_for_output (first, "total"), "5");
+  assert_holds (wait_for_output (second, "picked"), "6,12,18,24");
+}
+
+TEST (one_length_may_follow_another_and_survives_saving, ON_CPU | ON_GPU)
+{
+  GFile *file = scratch_file ("graph.json");
+
+  load (OUTPUT ("again", "i64", "[2, 'j']"), FIND "," OP ("NonZero", "'where'", "again"));
+  OK (gsched_graph_save (the_graph, file, NULL, ERROR));
+  g_set_object (&the_graph, KEEP (gsched_graph_new_from_file (file, NULL, ERROR)));
+  assert_holds (wait_for_output (submit_with (KEEP (try_compile_for_five (ERROR)), -2, 1), "again"), "0,0,0,1,2,3");
+}
+
+TEST (a_late_output_takes_no_buffer_and_waits_for_the_end, ON_CPU)
+{
+  GschedEvent *gate;
+  GschedPlan *plan;
+  GschedRun *gated;
+
+  load (WHERE, FIND);
+  plan = KEEP (try_compile_for_five (ERROR));
+  FAILS (gsched_plan_bind (plan, "where", ramp (5, 0, 1), ERROR), INVALID, "takes no buffer");
+  finish (submit_with (plan, 1, 1));
+
+  gated = submit_gated (plan, &gate);
+  FAILS (gsched_run_get_output (gated, "where", ERROR), INVALID, "only once the run has ended");
+  gsched_run_cancel (gated);
+  IS_CANCELLED (gsched_event_wait (GSCHED_EVENT (gated), NULL, ERROR));
+  IS_CANCELLED (gsched_run_get_output (gated, "where", ERROR));
+  open_gate (gate);
+  assert_holds (wait_for_output (submit_with (plan, 0, 1), "where"), "1,2,3,4");
+}
+
+TEST (what_cannot_be_cut_is_refused, ON_CPU)
+{
+  load (WHERE, "{'repeat': 2, 'name': 'twice', 'nodes': [" FIND "]}");
+  FAILS (try_compile_for_five (ERROR), UNSUPPORTED, "cannot be inside “twice”");
+
+  load (OUTPUT ("where", "i64", "[1, 'n']"), FIND);
+  FAILS (try_compile_for_five (ERROR), INVALID, "Tensor “x”: It is given");
+
+  load (WHERE, FIND "," OP ("Gather", "'x', 'where'", "found") "," OP ("Neg", "'x'", "x"));
+  FAILS (try_compile_for_five (ERROR), UNSUPPORTED, "An input cannot be updated");
+}
+
+/* clang-format on */
