@@ -43,15 +43,22 @@ find_bound (const char *name, gpointer lengths)
   return g_hash_table_lookup (lengths, name);
 }
 
+/* Rewriting an expression visits each name in it. This makes it differ if one of them is late. */
+static const char *
+blank_late_name (const char *name, gpointer lengths)
+{
+  return g_hash_table_contains (lengths, name) ? "0" : NULL;
+}
+
 static gboolean
 is_late_term (const Cutter *self, const GschedTerm *term)
 {
-  g_autofree char *bounded = NULL;
+  g_autofree char *blanked = NULL;
 
   if (term->expression == NULL)
     return FALSE;
-  bounded = gsched_expression_rewrite (term->expression, find_bound, self->lengths);
-  return !g_str_equal (bounded, term->expression);
+  blanked = gsched_expression_rewrite (term->expression, blank_late_name, self->lengths);
+  return !g_str_equal (blanked, term->expression);
 }
 
 static gboolean
