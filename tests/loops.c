@@ -441,7 +441,7 @@ play (GschedPace *pace, guint64 n_real)
             pace->n_issued += sizes[i];
           }
       g_assert_cmpuint (sizes[0], >, 0);
-      g_assert_cmpuint (sizes[0] * 15, <=, GSCHED_BURST_US);
+      g_assert_cmpuint ((guint64) sizes[0] * 15, <=, GSCHED_BURST_US);
 
       gsched_pace_measure (pace, sizes[0], 15.0f * (float) sizes[0], FALSE);
       n_ended += sizes[0];
@@ -469,6 +469,10 @@ TEST (bursts_grow_and_waste_few_rounds, ONCE)
       play (&pace, n_real);
       g_assert_cmpuint (pace.n_issued, ==, n_real + 1);
     }
+
+  /* What the last run measured is not trusted with many rounds. */
+  pace = (GschedPace){ .count = 10001, .max_rounds = 1000, .round_us = 1 };
+  g_assert_cmpuint (gsched_pace_choose (&pace, FALSE), ==, 4);
 
   pace = (GschedPace){ .count = 10001, .max_rounds = 1000, .round_us = 25000 };
   g_assert_cmpuint (play (&pace, G_MAXUINT64), <, 30);

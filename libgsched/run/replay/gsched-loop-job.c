@@ -218,6 +218,7 @@ add_burst_locked (LoopJob *self, guint slot, guint32 n_rounds, GschedJobs *jobs)
   static const GschedJobClass burst_class = { .ended = burst_ended };
   Burst *burst = gsched_job_new_part (&self->job, &burst_class, sizeof (Burst), 0);
   guint32 first = jobs->len;
+  GschedJob *last = NULL;
 
   gsched_assert_locked (&self->lock);
 
@@ -227,12 +228,15 @@ add_burst_locked (LoopJob *self, guint slot, guint32 n_rounds, GschedJobs *jobs)
   burst->is_unrolled = should_unroll (self);
   add_work (self, burst, jobs);
   for (guint32 i = first; i < jobs->len; i++)
-    gsched_job_depend_on (&burst->job, jobs->data[i], GSCHED_EDGE_DATA);
+    {
+      last = jobs->data[i];
+      gsched_job_depend_on (&burst->job, last, GSCHED_EDGE_DATA);
+    }
 
   if (gsched_loop_streams_on_gpu (self->loop))
     {
       g_clear_pointer (&self->last_issued, gsched_job_unref);
-      self->last_issued = gsched_job_ref (*gsched_vector_last (jobs));
+      self->last_issued = gsched_job_ref (last);
     }
   self->pace.n_issued += n_rounds;
   self->bursts[slot] = &burst->job;

@@ -10,6 +10,10 @@
 /* Where the loop may stop in any round, the shortest burst is about the time that the host takes to see one end. */
 #define CAUTIOUS_BURST_US 80
 
+/* Other inputs or parameters may make a round far slower than in the last run. So until this run has timed one, a burst
+ * has at most this many. */
+#define MAX_UNTIMED_ROUNDS 4
+
 /* A burst is at most this share of the rounds before it. Between one and two bursts run empty after the stop, so the
  * cautious share wastes about a tenth of the loop's time. */
 #define COUNTED_SHARE 3.0
@@ -40,7 +44,8 @@ round_to_unrolled (guint32 n_rounds)
 guint32
 gsched_pace_choose (const GschedPace *pace, gboolean is_busy)
 {
-  double limit = MIN (GSCHED_BURST_US / pace->round_us, (double) pace->max_rounds);
+  guint32 max_rounds = pace->latest_us > 0 ? pace->max_rounds : MIN (pace->max_rounds, MAX_UNTIMED_ROUNDS);
+  double limit = MIN (GSCHED_BURST_US / pace->round_us, (double) max_rounds);
   double wanted = MIN (find_wanted_rounds (pace), limit);
   guint64 n_rounds = round_to_unrolled ((guint32) MAX (wanted, 1));
 
