@@ -211,6 +211,29 @@ gsched_graph_list_params (GschedGraph *self)
 }
 
 /**
+ * gsched_graph_has_param:
+ * @self: a graph
+ * @name: a name
+ *
+ * Tells whether the graph, or one of its kernels, has a parameter of that name. [method@Gsched.Plan.set_param] takes
+ * both kinds.
+ *
+ * Returns: whether it has
+ *
+ * Since: 0.2
+ */
+gboolean
+gsched_graph_has_param (GschedGraph *self, const char *name)
+{
+  g_return_val_if_fail (GSCHED_IS_GRAPH (self) && name != NULL, FALSE);
+
+  GSCHED_EACH (node, &self->def->nodes)
+    if ((*node)->kind == GSCHED_NODE_KERNEL && gsched_node_def_find_field (*node, FALSE, name, NULL) != NULL)
+      return TRUE;
+  return gsched_named_values_find (&self->def->params, name) != NULL;
+}
+
+/**
  * gsched_graph_list_dims:
  * @self: a graph
  *

@@ -202,6 +202,8 @@ GSCHED_AVAILABLE_IN_ALL
 GPtrArray *gsched_graph_list_operations (GschedGraph *self);
 GSCHED_AVAILABLE_IN_ALL
 char **gsched_graph_list_params (GschedGraph *self);
+GSCHED_AVAILABLE_IN_0_2
+gboolean gsched_graph_has_param (GschedGraph *self, const char *name);
 GSCHED_AVAILABLE_IN_ALL
 char **gsched_graph_list_dims (GschedGraph *self);
 

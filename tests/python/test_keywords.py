@@ -158,6 +158,13 @@ for after in ([], [], [Gsched.Event.new_manual(context)]):
             self.assertEqual(run.list_executed(), repeated)
             assert_array_equal(run.get_output("y").to_numpy(), 2 * np.arange(40))
 
+    def test_a_kernel_keeps_its_parameter_called_incremental(self):
+        kernel = Gsched.Kernel.new_from_glsl("scale", SCALE.replace("gain", "incremental"))
+        self.graph.add_kernel(kernel, [self.x, self.y], incremental=0)
+        x = np.float32([1, 2, 3])
+        run = self.context.compile(self.graph, x=x, incremental=True).submit(x=x)
+        assert_array_equal(run.get_output("y"), x)
+
     def test_reprs_say_what_a_thing_is(self):
         operation = self.graph.add_kernel(self.scale, [self.x, self.y], "louder", gain=1)
         self.assertEqual([repr(item) for item in (self.x, operation, self.scale, self.graph, self.context.zeros((2, 3), int))], [

@@ -169,9 +169,9 @@ function applyTiles(options, values) {
     return rest;
 }
 
-// Returns the other values. A graph's own parameter of that name comes first.
+// Returns the other values. A parameter of that name, the graph's or a kernel's, comes first.
 function applyIncremental(options, graph, values) {
-    if (typeof values.incremental !== 'boolean' || graph.list_params().includes('incremental'))
+    if (typeof values.incremental !== 'boolean' || graph.has_param('incremental'))
         return values;
     const {incremental, incremental_budget: budget = -1, ...rest} = values;
     if (!Number.isInteger(budget) || budget < -1)

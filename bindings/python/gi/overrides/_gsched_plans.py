@@ -122,8 +122,8 @@ def _apply_tiles(options: PlanOptions, values: Dict[str, Any]) -> Dict[str, Any]
 
 
 def _apply_incremental(options: PlanOptions, graph: Graph, values: Dict[str, Any]) -> Dict[str, Any]:
-    """Returns the other values. A graph's own parameter of that name comes first."""
-    if not isinstance(values.get("incremental"), bool) or "incremental" in graph.list_params():
+    """Returns the other values. A parameter of that name, the graph's or a kernel's, comes first."""
+    if not isinstance(values.get("incremental"), bool) or graph.has_param("incremental"):
         return values
     rest = dict(values)
     budget = operator.index(rest.pop("incremental_budget", -1))
