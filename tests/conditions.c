@@ -497,8 +497,8 @@ TEST (nan_blames_only_the_branch_that_runs, ON_EACH)
   output_of ("y", "f32 4");
   begin_repeat ("2", NULL);
   begin_if ("flag");
-  OK (gsched_graph_add_operator (the_graph, "Div", (GschedTensor *[]){ tensor ("x"), tensor ("x") }, 2, NULL,
-                                 STRINGS ("q"), "divide", ERROR));
+  OK (gsched_graph_add_operator (the_graph, "Sqrt", (GschedTensor *[]){ tensor ("x") }, 1, NULL, STRINGS ("q"), "root",
+                                 ERROR));
   node ("copy q y");
   begin_else ();
   node ("fill y value=2");
@@ -509,7 +509,7 @@ TEST (nan_blames_only_the_branch_that_runs, ON_EACH)
   assert_float_ramp (output (run_with_flag (plan, 0), "y"), 2, 0);
   feed (plan, "flag", 1, 0);
   FAILS (gsched_event_wait (GSCHED_EVENT (submit (plan)), NULL, ERROR), VALIDATION,
-         "Node “divide”: It wrote NaN to element [1]");
+         "Node “root”: It wrote NaN to element [0]");
 }
 
 TEST (a_skipped_kernel_teaches_no_cost, ON_EACH)
