@@ -1,312 +1,209 @@
-/* Keeps lengths in their normal form, and writes them as expressions.
+/* Adds, multiplies and divides lengths, and keeps them in their normal form.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
-#include "graph/gsched-dim.h"
+#include "graph/gsched-dim-private.h"
 
 #include <math.h>
 
-/* Sums of unlike lengths can double an expression at each step. */
-#define MAX_TEXT_LENGTH 4096
-
-struct _GschedAlgebra
+/* The same length as a multiple of one node. */
+static GschedDim
+as_multiple (GschedAlgebra *algebra, GschedDim dim)
 {
-  GStringChunk *atoms;
-  GHashTable *written; /* text → GschedDim */
-  const char *fault;
-  gboolean has_guessed;
-};
+  gint64 common = 1;
+  GschedDim group;
 
-GschedAlgebra *
-gsched_algebra_new (void)
-{
-  GschedAlgebra algebra = { g_string_chunk_new (256), g_hash_table_new_full (g_str_hash, g_str_equal, g_free, g_free) };
+  if (dim.atoms == NULL || (dim.addend == 0 && dim.divisor == 1))
+    return dim;
 
-  return g_memdup2 (&algebra, sizeof algebra);
+  /* 2n + 2 is then seen to be a multiple of n + 1. */
+  if (dim.divisor == 1 && dim.factor != G_MININT64)
+    common = (gint64) gsched_find_common_divisor (dim.factor, dim.addend);
+  dim.factor /= common;
+  dim.addend /= common;
+  group = gsched_dim_join (algebra, GSCHED_DIM_GROUP, &dim, 1);
+  if (group.atoms != NULL)
+    group.factor = common;
+  return group;
 }
 
-void
-gsched_algebra_free (GschedAlgebra *algebra)
+/* ⌊(4a + b) / 4⌋ is a + ⌊b / 4⌋. This is what makes a length that is padded to a multiple cancel its padding. */
+static GschedDim
+take_out_multiples (GschedAlgebra *algebra, GschedDim dim)
 {
-  g_string_chunk_free (algebra->atoms);
-  g_hash_table_unref (algebra->written);
-  g_free (algebra);
-}
+  const GschedDimNode *sum = gsched_dim_get_node (dim);
+  GschedLinear whole = { 0 };
+  GschedLinear rest = { .addend = dim.addend };
 
-const char *
-gsched_algebra_keep (GschedAlgebra *algebra, const char *text)
-{
-  return g_string_chunk_insert_const (algebra->atoms, text);
-}
+  /* The factor and the divisor have no common divisor. */
+  for (guint i = 0; i < sum->n_operands; i++)
+    {
+      GschedDim term = sum->operands[i];
+      gboolean is_multiple =
+          term.atoms != NULL && term.addend == 0 && term.divisor == 1 && term.factor % dim.divisor == 0;
 
-void
-gsched_algebra_guess (GschedAlgebra *algebra)
-{
-  algebra->has_guessed = TRUE;
-}
+      if (is_multiple)
+        term.factor /= dim.divisor;
+      gsched_linear_add (algebra, is_multiple ? &whole : &rest, term, dim.factor);
+    }
+  if (whole.n_terms == 0 || whole.is_full || rest.is_full)
+    return dim;
 
-gboolean
-gsched_algebra_has_guessed (const GschedAlgebra *algebra)
-{
-  return algebra->has_guessed;
-}
-
-gboolean
-gsched_algebra_check (GschedAlgebra *algebra, GError **error)
-{
-  const char *fault = g_steal_pointer (&algebra->fault);
-
-  return fault == NULL || gsched_fail (error, INVALID, "A length %s", fault);
+  return gsched_dim_add (algebra, gsched_linear_to_dim (algebra, &whole),
+                         gsched_dim_affine (algebra, gsched_linear_to_dim (algebra, &rest), 1, 0, dim.divisor));
 }
 
 static GschedDim
-fail (GschedAlgebra *algebra, const char *fault)
+normalise (GschedAlgebra *algebra, GschedDim dim)
 {
-  algebra->fault = fault;
-  return gsched_dim (1);
-}
-
-static gint64
-floor_divide (gint64 a, gint64 b)
-{
-  return a / b - (a % b < 0);
-}
-
-static gint64
-common_divisor (guint64 a, guint64 b)
-{
-  return b == 0 ? (gint64) a : common_divisor (b, a % b);
-}
-
-static GschedDim
-normalise (GschedDim dim)
-{
-  gint64 common = common_divisor (dim.factor < 0 ? -(guint64) dim.factor : (guint64) dim.factor, dim.divisor);
+  gint64 common;
 
   if (dim.atoms == NULL || dim.factor == 0)
-    return gsched_dim (floor_divide (dim.addend, dim.divisor));
-  return (GschedDim){ dim.atoms, dim.factor / common, floor_divide (dim.addend, common), dim.divisor / common };
-}
+    return gsched_dim (gsched_divide_down (dim.addend, dim.divisor));
 
-static char *
-to_text (GschedDim dim)
-{
-  GString *text = g_string_new (dim.atoms);
+  common = (gint64) gsched_find_common_divisor (dim.factor, dim.divisor);
+  dim.factor /= common;
+  dim.addend = gsched_divide_down (dim.addend, common);
+  dim.divisor /= common;
 
-  g_string_replace (text, "\n", " * ", 0);
-  if (dim.atoms == NULL)
-    g_string_printf (text, "%" G_GINT64_FORMAT, dim.addend);
-  if (dim.atoms != NULL && dim.factor != 1)
-    g_string_append_printf (text, " * %" G_GINT64_FORMAT, dim.factor);
-  if (dim.atoms != NULL && dim.addend != 0)
-    g_string_append_printf (text, " %c %" G_GUINT64_FORMAT, dim.addend < 0 ? '-' : '+',
-                            dim.addend < 0 ? -(guint64) dim.addend : (guint64) dim.addend);
-  if (dim.divisor != 1 && dim.addend != 0)
-    g_string_append_c (g_string_prepend_c (text, '('), ')');
-  if (dim.divisor != 1)
-    g_string_append_printf (text, " / %" G_GINT64_FORMAT, dim.divisor);
-  return g_string_free (text, FALSE);
-}
+  if (gsched_dim_is_kind (dim, GSCHED_DIM_SUM) && dim.divisor != 1)
+    return take_out_multiples (algebra, dim);
+  if (gsched_dim_is_kind (dim, GSCHED_DIM_GROUP))
+    {
+      GschedDim inner = gsched_dim_get_node (dim)->operands[0];
+      gboolean needs_parentheses = inner.divisor != 1 && dim.factor != 1 && dim.factor != -1;
 
-static GschedDim
-from_atoms (GschedAlgebra *algebra, const char *atoms, gint64 factor)
-{
-  if (strlen (atoms) > MAX_TEXT_LENGTH)
-    return fail (algebra, "depends on the named dimensions in too involved a way");
-  return atoms[0] != '\0' ? (GschedDim){ gsched_algebra_keep (algebra, atoms), factor, 0, 1 } : gsched_dim (factor);
-}
-
-static GschedDim
-enclose (GschedAlgebra *algebra, const char *text)
-{
-  g_autofree char *atom = gsched_expression_is_name (text) ? g_strdup (text) : g_strconcat ("(", text, ")", NULL);
-
-  return from_atoms (algebra, g_strdelimit (atom, "\n", ' '), 1);
-}
-
-/* @before, the two with @between them, and a closing parenthesis, as one atom. */
-static GschedDim
-join (GschedAlgebra *algebra, const char *before, GschedDim a, const char *between, GschedDim b)
-{
-  g_autofree char *first = to_text (a), *second = to_text (b),
-                  *atom = g_strconcat (before, first, between, second, ")", NULL);
-
-  return from_atoms (algebra, atom, 1);
-}
-
-/* The same length with no addend and no divisor. */
-static GschedDim
-as_product (GschedAlgebra *algebra, GschedDim dim)
-{
-  g_autofree char *text = dim.addend != 0 || dim.divisor != 1 ? to_text (dim) : NULL;
-
-  return text != NULL ? enclose (algebra, text) : dim;
-}
-
-GschedDim
-gsched_dim_from_term (GschedAlgebra *algebra, const GschedTerm *term)
-{
-  const GschedDim *written = term->expression != NULL ? g_hash_table_lookup (algebra->written, term->expression) : NULL;
-  gint64 number;
-
-  if (term->expression != NULL)
-    return written != NULL ? *written : enclose (algebra, term->expression);
-  if (!gsched_number_store (term->number, gsched_dtype_find (GSCHED_NUMBER_SIGNED, 64), &number, NULL))
-    return fail (algebra, "or an index is not a whole number");
-  return gsched_dim (number);
-}
-
-void
-gsched_dim_append_to (GschedAlgebra *algebra, GschedDim dim, GschedValue *value)
-{
-  char *text = dim.atoms != NULL ? to_text (dim) : NULL;
-
-  if (text != NULL)
-    g_hash_table_insert (algebra->written, g_strdup (text), g_memdup2 (&dim, sizeof dim));
-  gsched_vector_push (value, (GschedTerm){ text, gsched_number_from_int (text == NULL ? dim.addend : 0) });
+      if (!needs_parentheses)
+        return gsched_dim_affine (algebra, inner, dim.factor, dim.addend, dim.divisor);
+    }
+  return dim;
 }
 
 GschedDim
 gsched_dim_affine (GschedAlgebra *algebra, GschedDim a, gint64 factor, gint64 addend, gint64 divisor)
 {
   if (divisor <= 0)
-    return fail (algebra, "is divided by a number that is not positive");
-  if (factor != 1 && a.divisor != 1)
-    a = as_product (algebra, a);
+    return gsched_algebra_fail (algebra, "is divided by a number that is not positive");
+
+  /* −⌊x / d⌋ = ⌊(d − 1 − x) / d⌋. No other factor can go inside the rounding. */
+  if (a.divisor != 1 && factor == -1)
+    {
+      if (__builtin_sub_overflow (a.addend, a.divisor - 1, &a.addend))
+        return gsched_algebra_fail (algebra, "overflows");
+    }
+  else if (a.divisor != 1 && factor != 1)
+    {
+      a = as_multiple (algebra, a);
+    }
+
   if (__builtin_mul_overflow (a.factor, factor, &a.factor) || __builtin_mul_overflow (a.addend, factor, &a.addend) ||
       __builtin_mul_overflow (addend, a.divisor, &addend) || __builtin_add_overflow (a.addend, addend, &a.addend) ||
       __builtin_mul_overflow (a.divisor, divisor, &a.divisor))
-    return fail (algebra, "overflows");
-  return normalise (a);
+    return gsched_algebra_fail (algebra, "overflows");
+  return normalise (algebra, a);
+}
+
+/* @a + @b × @sign */
+static GschedDim
+add_or_subtract (GschedAlgebra *algebra, GschedDim a, GschedDim b, gint64 sign)
+{
+  GschedLinear sum = { 0 };
+
+  gsched_linear_add (algebra, &sum, a, 1);
+  gsched_linear_add (algebra, &sum, b, sign);
+  if (sum.is_full)
+    return gsched_dim_join (algebra, GSCHED_DIM_SUM, (GschedDim[]){ a, gsched_dim_affine (algebra, b, sign, 0, 1) }, 2);
+  return gsched_linear_to_dim (algebra, &sum);
 }
 
 GschedDim
 gsched_dim_add (GschedAlgebra *algebra, GschedDim a, GschedDim b)
 {
-  if (a.atoms == NULL || b.atoms == NULL)
-    return gsched_dim_affine (algebra, a.atoms == NULL ? b : a, 1, a.atoms == NULL ? a.addend : b.addend, 1);
-  if (gsched_dims_equal (a, b))
-    return gsched_dim_affine (algebra, a, 2, 0, 1);
-  if (a.atoms != b.atoms || a.divisor != 1 || b.divisor != 1)
-    return join (algebra, "(", a, " + ", b);
-  return __builtin_add_overflow (a.factor, b.factor, &a.factor) ? fail (algebra, "overflows")
-                                                                : gsched_dim_affine (algebra, a, 1, b.addend, 1);
+  if (b.atoms == NULL)
+    return gsched_dim_affine (algebra, a, 1, b.addend, 1);
+  if (a.atoms == NULL)
+    return gsched_dim_affine (algebra, b, 1, a.addend, 1);
+  return add_or_subtract (algebra, a, b, 1);
 }
 
 GschedDim
 gsched_dim_subtract (GschedAlgebra *algebra, GschedDim a, GschedDim b)
 {
-  return gsched_dims_equal (a, b) ? gsched_dim (0)
-                                  : gsched_dim_add (algebra, a, gsched_dim_affine (algebra, b, -1, 0, 1));
+  if (gsched_dims_equal (a, b))
+    return gsched_dim (0);
+  if (a.atoms == NULL || b.atoms == NULL)
+    return gsched_dim_add (algebra, a, gsched_dim_affine (algebra, b, -1, 0, 1));
+  return add_or_subtract (algebra, a, b, -1);
 }
 
-static int
-compare_atoms (const void *a, const void *b)
+/* The nodes that are multiplied in a length. */
+typedef struct
 {
-  return strcmp (*(char *const *) a, *(char *const *) b);
+  guint count;
+  GschedDim nodes[2 * GSCHED_DIM_MAX_OPERANDS];
+} Factors;
+
+static void
+add_factors (Factors *factors, GschedDim multiple)
+{
+  const GschedDimNode *node = gsched_dim_get_node (multiple);
+
+  if (node->kind != GSCHED_DIM_PRODUCT)
+    {
+      factors->nodes[factors->count++] = gsched_dim_from_node (node, 1);
+      return;
+    }
+  for (guint i = 0; i < node->n_operands; i++)
+    factors->nodes[factors->count++] = node->operands[i];
+}
+
+static gboolean
+remove_factor (Factors *factors, GschedDim node)
+{
+  for (guint i = 0; i < factors->count; i++)
+    if (factors->nodes[i].atoms == node.atoms)
+      {
+        factors->nodes[i] = factors->nodes[--factors->count];
+        return TRUE;
+      }
+  return FALSE;
+}
+
+static GschedDim
+join_factors (GschedAlgebra *algebra, Factors *factors)
+{
+  if (factors->count == 0)
+    return gsched_dim (1);
+  if (factors->count == 1)
+    return factors->nodes[0];
+  if (factors->count > GSCHED_DIM_MAX_OPERANDS)
+    return gsched_algebra_fail (algebra, "depends on the named dimensions in too involved a way");
+
+  qsort (factors->nodes, factors->count, sizeof (GschedDim), gsched_dim_compare_atoms);
+  return gsched_dim_join (algebra, GSCHED_DIM_PRODUCT, factors->nodes, factors->count);
 }
 
 GschedDim
 gsched_dim_multiply (GschedAlgebra *algebra, GschedDim a, GschedDim b)
 {
-  g_autofree char *both = NULL, *sorted = NULL;
-  g_auto (GStrv) atoms = NULL;
+  Factors factors;
 
   if (a.atoms != NULL && b.atoms != NULL)
     {
-      a = as_product (algebra, a);
-      b = as_product (algebra, b);
+      a = as_multiple (algebra, a);
+      b = as_multiple (algebra, b);
     }
-  if (a.atoms == NULL || b.atoms == NULL)
-    return gsched_dim_affine (algebra, a.atoms == NULL ? b : a, a.atoms == NULL ? a.addend : b.addend, 0, 1);
-  both = g_strjoin ("\n", a.atoms, b.atoms, NULL);
-  atoms = g_strsplit (both, "\n", -1);
-  qsort (atoms, g_strv_length (atoms), sizeof *atoms, compare_atoms);
-  sorted = g_strjoinv ("\n", atoms);
-  return gsched_dim_affine (algebra, from_atoms (algebra, sorted, a.factor), b.factor, 0, 1);
-}
-
-/* The atoms of @a without those of @b, or NULL if it lacks one. */
-static char *
-cancel_atoms (const char *a, const char *b)
-{
-  g_auto (GStrv) ours = g_strsplit (a, "\n", -1), theirs = g_strsplit (b, "\n", -1);
-  g_autoptr (GString) left = g_string_new (NULL);
-  char **next = theirs;
-
-  for (char **atom = ours; *atom != NULL; atom++)
-    if (g_strcmp0 (*atom, *next) == 0)
-      next++;
-    else
-      g_string_append_printf (left, "%s%s", left->len > 0 ? "\n" : "", *atom);
-  return *next == NULL ? g_strdup (left->str) : NULL;
-}
-
-GschedDim
-gsched_dim_divide (GschedAlgebra *algebra, GschedDim a, GschedDim b)
-{
-  g_autofree char *left = NULL;
-
   if (b.atoms == NULL)
-    return gsched_dim_affine (algebra, a, 1, 0, b.addend);
-  a = a.atoms != NULL ? as_product (algebra, a) : a;
-  b = as_product (algebra, b);
-  left = a.atoms != NULL && b.atoms != NULL && b.factor > 0 ? cancel_atoms (a.atoms, b.atoms) : NULL;
-  if (left != NULL)
-    return gsched_dim_affine (algebra, from_atoms (algebra, left, a.factor), 1, 0, b.factor);
-  left = to_text (b);
-  return join (algebra, "(", a, " / ", enclose (algebra, left));
-}
-
-static GschedDim
-choose (GschedAlgebra *algebra, GschedDim a, GschedDim b, gboolean wants_lower)
-{
-  if (a.atoms == b.atoms && a.factor == b.factor && a.divisor == b.divisor)
-    return (a.addend < b.addend) == wants_lower ? a : b;
-  return join (algebra, wants_lower ? "min(" : "max(", a, ", ", b);
-}
-
-GschedDim
-gsched_dim_minimum (GschedAlgebra *algebra, GschedDim a, GschedDim b)
-{
-  return choose (algebra, a, b, TRUE);
-}
-
-gboolean
-gsched_dim_is_length (GschedDim a)
-{
-  return a.addend >= 0 && (a.atoms == NULL || (a.factor > 0 && strchr (a.atoms, '-') == NULL));
-}
-
-GschedDim
-gsched_dim_maximum (GschedAlgebra *algebra, GschedDim a, GschedDim b)
-{
-  return gsched_dim_is_length (a) && gsched_dim_is (b, 0) ? a : choose (algebra, a, b, FALSE);
-}
-
-GschedDim
-gsched_dim_scale (GschedAlgebra *algebra, GschedDim a, float scale)
-{
-  double whole = scale;
-  gint64 divisor = 1;
-
-  if (!(scale > 0x1p-30F && scale < 0x1p30F))
-    return fail (algebra, "is scaled by a number that is not between 2⁻³⁰ and 2³⁰");
+    return gsched_dim_affine (algebra, a, b.addend, 0, 1);
   if (a.atoms == NULL)
-    return gsched_dim ((gint64) MIN (floorf ((float) a.addend * scale), 0x1p62F));
-  /* A scale such as 0.7 lies a little below what it stands for, and the product is then rounded. */
-  if (whole * 256 != floor (whole * 256))
-    {
-      whole = nextafterf (scale, INFINITY);
-      gsched_algebra_guess (algebra);
-    }
-  while (whole != floor (whole))
-    {
-      whole *= 2;
-      divisor *= 2;
-    }
-  return gsched_dim_affine (algebra, a, (gint64) whole, 0, divisor);
+    return gsched_dim_affine (algebra, b, a.addend, 0, 1);
+
+  factors.count = 0;
+  add_factors (&factors, a);
+  add_factors (&factors, b);
+  return gsched_dim_affine (algebra, gsched_dim_affine (algebra, join_factors (algebra, &factors), a.factor, 0, 1),
+                            b.factor, 0, 1);
 }
 
 GschedDim
@@ -320,17 +217,58 @@ gsched_dims_multiply (GschedAlgebra *algebra, const GschedDim *dims, guint count
 }
 
 GschedDim
-gsched_dim_broadcast (GschedAlgebra *algebra, GschedDim a, GschedDim b)
+gsched_dim_divide (GschedAlgebra *algebra, GschedDim a, GschedDim b)
 {
-  if (gsched_dim_is (a, 1) || (b.atoms == NULL && !gsched_dim_is (b, 1)))
-    return b;
-  if (a.atoms == NULL || b.atoms == NULL)
-    return a;
+  Factors above = { 0 };
+  Factors below = { 0 };
+  Factors left = { 0 };
 
-  /* Either of two bare names may turn out to be 1. */
-  if (a.atoms != b.atoms && gsched_expression_is_name (a.atoms) && gsched_expression_is_name (b.atoms))
-    return gsched_dim_maximum (algebra, a, b);
-  if (!gsched_dims_equal (a, b))
-    gsched_algebra_guess (algebra);
-  return strlen (a.atoms) <= strlen (b.atoms) ? a : b;
+  b = as_multiple (algebra, b);
+  if (b.atoms == NULL)
+    return gsched_dim_affine (algebra, a, 1, 0, b.addend);
+
+  /* What the two have in common cancels. */
+  a = as_multiple (algebra, a);
+  if (a.atoms != NULL && b.factor > 0)
+    {
+      add_factors (&above, a);
+      add_factors (&below, b);
+      for (guint i = 0; i < below.count; i++)
+        if (!remove_factor (&above, below.nodes[i]))
+          left.nodes[left.count++] = below.nodes[i];
+      if (left.count == 0)
+        return gsched_dim_affine (algebra, join_factors (algebra, &above), a.factor, 0, b.factor);
+    }
+  return gsched_dim_join (algebra, GSCHED_DIM_QUOTIENT, (GschedDim[]){ a, b }, 2);
+}
+
+GschedDim
+gsched_dim_modulo (GschedAlgebra *algebra, GschedDim a, GschedDim b)
+{
+  return gsched_dim_subtract (algebra, a, gsched_dim_multiply (algebra, gsched_dim_divide (algebra, a, b), b));
+}
+
+GschedDim
+gsched_dim_scale (GschedAlgebra *algebra, GschedDim a, float scale)
+{
+  double whole = scale;
+  gint64 divisor = 1;
+
+  if (!(scale > 0x1p-30F && scale < 0x1p30F))
+    return gsched_algebra_fail (algebra, "is scaled by a number that is not between 2⁻³⁰ and 2³⁰");
+  if (a.atoms == NULL)
+    return gsched_dim ((gint64) MIN (floorf ((float) a.addend * scale), 0x1p62F));
+
+  /* A scale such as 0.7 lies a little below what it stands for, and the product is then rounded. */
+  if (whole * 256 != floor (whole * 256))
+    {
+      whole = nextafterf (scale, INFINITY);
+      gsched_algebra_guess (algebra);
+    }
+  while (whole != floor (whole))
+    {
+      whole *= 2;
+      divisor *= 2;
+    }
+  return gsched_dim_affine (algebra, a, (gint64) whole, 0, divisor);
 }

@@ -97,6 +97,9 @@ gsched_graph_def_truncate (GschedGraphDef *graph, guint32 n_tensors, guint32 n_n
 {
   gsched_assert (n_tensors <= graph->tensors.len && n_nodes <= graph->nodes.len && n_params <= graph->params.len);
 
+  if (graph->algebra != NULL && n_tensors < graph->tensors.len)
+    gsched_algebra_drop_assumptions (graph->algebra);
+
   /* Nodes point at tensors, so they go first. */
   while (graph->nodes.len > n_nodes)
     remove_node (graph, graph->nodes.data[--graph->nodes.len]);

@@ -27,8 +27,9 @@ get_bound (GschedOpCall *call, const char *name, guint i, GschedDim length)
   /* One with names counts from the end only if it is evidently not positive. */
   if (given.atoms != NULL)
     {
-      is_from_end = given.factor < 0 && given.addend < given.divisor;
-      if (!gsched_dim_is_length (given))
+      is_from_end = gsched_dim_is_at_most (algebra, given, gsched_dim (0));
+      if (!gsched_dim_is_at_most (algebra, gsched_dim (0), given) &&
+          !gsched_dim_is_at_most (algebra, given, gsched_dim (-1)))
         gsched_algebra_guess (algebra);
     }
   else if (length.atoms != NULL && (given.addend >= G_MAXINT32 || given.addend <= -G_MAXINT32))

@@ -1,0 +1,271 @@
+/* Proves that one length is at most another, and uses that to keep minima and maxima short.
+ *
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ */
+
+#include "graph/gsched-dim-private.h"
+
+#include <math.h>
+
+/* A proof may take this many nodes apart, which bounds its time. Eight slices of one axis need under ten. */
+#define PROOF_BUDGET 48
+/* Of one min or max. They are compared pairwise. */
+#define MAX_CANDIDATES 8
+/* Broadcasting is exact up to this length of text, which could double with each layer of a network. */
+#define MAX_BROADCAST_TEXT 512
+
+void
+gsched_algebra_assume_length (GschedAlgebra *algebra, GschedDim length)
+{
+  GschedDimNode *node = gsched_dim_get_node (length);
+  double lowest;
+
+  if (node == NULL || length.factor < 0 || length.addend >= 0 || length.addend < -G_MAXINT32)
+    return;
+
+  lowest = (double) -gsched_divide_down (length.addend, length.factor);
+  if (node->era != algebra->era || lowest > node->assumed_lowest)
+    node->assumed_lowest = lowest;
+  node->era = algebra->era;
+}
+
+void
+gsched_algebra_drop_assumptions (GschedAlgebra *algebra)
+{
+  algebra->era++;
+  g_hash_table_remove_all (algebra->parsed);
+}
+
+typedef struct
+{
+  GschedAlgebra *algebra;
+  guint budget;
+} Proof;
+
+static gboolean prove_not_negative (Proof *proof, const GschedLinear *linear);
+
+static double
+find_lowest (const GschedAlgebra *algebra, const GschedLinear *linear)
+{
+  double lowest = gsched_dim_find_range (gsched_dim (linear->addend)).lowest;
+
+  for (guint i = 0; i < linear->n_terms; i++)
+    {
+      GschedDim term = linear->terms[i];
+      const GschedDimNode *node = gsched_dim_get_node (term);
+      double bound = gsched_dim_find_range (term).lowest;
+
+      if (node->era == algebra->era && term.factor > 0)
+        bound = fmax (bound, fmin (node->assumed_lowest * (double) term.factor, 0x1p40));
+      lowest += bound;
+    }
+  return lowest;
+}
+
+/* The term to take apart next, or -1. One that has another inside it has the longer text. */
+static int
+find_outermost (const GschedLinear *linear)
+{
+  gsize longest = 0;
+  int found = -1;
+
+  for (guint i = 0; i < linear->n_terms; i++)
+    {
+      GschedDimKind kind = gsched_dim_get_node (linear->terms[i])->kind;
+      gsize length = strlen (linear->terms[i].atoms);
+
+      if ((kind == GSCHED_DIM_GROUP || kind == GSCHED_DIM_MIN || kind == GSCHED_DIM_MAX) && length > longest)
+        {
+          longest = length;
+          found = (int) i;
+        }
+    }
+  return found;
+}
+
+/* rest + k × ⌊x / d⌋ is whole, so it is enough that it is above -1. And x − (d − 1) ≤ d × ⌊x / d⌋ ≤ x. */
+static gboolean
+prove_with_rounded (Proof *proof, const GschedLinear *rest, GschedDim term)
+{
+  GschedDim x = gsched_dim_get_node (term)->operands[0];
+  gint64 divisor = x.divisor;
+  GschedLinear scaled = { .addend = divisor - 1 };
+
+  x.divisor = 1;
+  gsched_linear_add (proof->algebra, &scaled, x, term.factor);
+  if (term.factor > 0)
+    gsched_linear_add (proof->algebra, &scaled, gsched_dim (1 - divisor), term.factor);
+  gsched_linear_add (proof->algebra, &scaled, gsched_dim (rest->addend), divisor);
+  for (guint i = 0; i < rest->n_terms; i++)
+    gsched_linear_add (proof->algebra, &scaled, rest->terms[i], divisor);
+  return prove_not_negative (proof, &scaled);
+}
+
+static gboolean
+prove_with_choice (Proof *proof, const GschedLinear *rest, GschedDim term)
+{
+  const GschedDimNode *node = gsched_dim_get_node (term);
+  gboolean is_one_enough = (node->kind == GSCHED_DIM_MAX) == (term.factor > 0);
+
+  /* A number comes last, and is the quickest to try. */
+  for (guint i = node->n_operands; i-- > 0;)
+    {
+      GschedLinear chosen = *rest;
+
+      gsched_linear_add (proof->algebra, &chosen, node->operands[i], term.factor);
+      if (prove_not_negative (proof, &chosen) == is_one_enough)
+        return is_one_enough;
+    }
+  return !is_one_enough;
+}
+
+static gboolean
+prove_not_negative (Proof *proof, const GschedLinear *linear)
+{
+  int outermost = find_outermost (linear);
+  GschedLinear rest;
+
+  if (linear->has_overflowed || linear->is_full)
+    return FALSE;
+  if (find_lowest (proof->algebra, linear) >= 0)
+    return TRUE;
+  if (outermost < 0 || proof->budget == 0)
+    return FALSE;
+
+  proof->budget--;
+  rest = *linear;
+  rest.terms[outermost] = rest.terms[--rest.n_terms];
+  if (gsched_dim_is_kind (linear->terms[outermost], GSCHED_DIM_GROUP))
+    return prove_with_rounded (proof, &rest, linear->terms[outermost]);
+  return prove_with_choice (proof, &rest, linear->terms[outermost]);
+}
+
+static gboolean
+prove_at_most (GschedAlgebra *algebra, GschedDim a, GschedDim b)
+{
+  const char *earlier_fault = g_steal_pointer (&algebra->fault);
+  Proof proof = { .algebra = algebra, .budget = PROOF_BUDGET };
+  GschedLinear difference = { 0 };
+  gboolean is_proven;
+
+  gsched_linear_add (algebra, &difference, b, 1);
+  gsched_linear_add (algebra, &difference, a, -1);
+  is_proven = prove_not_negative (&proof, &difference) && algebra->fault == NULL;
+  algebra->fault = earlier_fault;
+  return is_proven;
+}
+
+gboolean
+gsched_dim_is_at_most (GschedAlgebra *algebra, GschedDim a, GschedDim b)
+{
+  if (a.atoms == b.atoms && a.factor == b.factor && a.divisor == b.divisor && (a.addend <= b.addend || a.divisor == 1))
+    return a.addend <= b.addend;
+  return prove_at_most (algebra, a, b);
+}
+
+gboolean
+gsched_dim_is_length (GschedDim a)
+{
+  return gsched_dim_find_range (a).lowest >= 0;
+}
+
+/* The operands of a min or a max, of which none evidently beats another. */
+typedef struct
+{
+  GschedAlgebra *algebra;
+  GschedDimKind kind;
+  guint count;
+  GschedDim dims[GSCHED_DIM_MAX_OPERANDS];
+} Candidates;
+
+static gboolean
+beats (const Candidates *self, GschedDim a, GschedDim b)
+{
+  if (self->kind == GSCHED_DIM_MIN)
+    return gsched_dim_is_at_most (self->algebra, a, b);
+  return gsched_dim_is_at_most (self->algebra, b, a);
+}
+
+static void
+add_candidate (Candidates *self, GschedDim dim)
+{
+  guint n_kept = 0;
+
+  for (guint i = 0; i < self->count; i++)
+    if (beats (self, self->dims[i], dim))
+      return;
+  for (guint i = 0; i < self->count; i++)
+    if (!beats (self, dim, self->dims[i]))
+      self->dims[n_kept++] = self->dims[i];
+  self->dims[n_kept] = dim;
+  self->count = n_kept + 1;
+}
+
+/* max (max (a, b) − 1, c) has the candidates a − 1, b − 1 and c. A negative factor makes a max of a min. */
+static void
+add_candidates (Candidates *self, GschedDim dim)
+{
+  const GschedDimNode *node = gsched_dim_get_node (dim);
+  gboolean is_choice = gsched_dim_is_kind (dim, GSCHED_DIM_MIN) || gsched_dim_is_kind (dim, GSCHED_DIM_MAX);
+
+  if (!is_choice || (node->kind == self->kind) != (dim.factor > 0) || self->count + node->n_operands > MAX_CANDIDATES)
+    {
+      add_candidate (self, dim);
+      return;
+    }
+  for (guint i = 0; i < node->n_operands; i++)
+    add_candidate (self, gsched_dim_affine (self->algebra, node->operands[i], dim.factor, dim.addend, dim.divisor));
+}
+
+static GschedDim
+choose (GschedAlgebra *algebra, GschedDimKind kind, GschedDim a, GschedDim b)
+{
+  Candidates candidates;
+
+  candidates.algebra = algebra;
+  candidates.kind = kind;
+  candidates.count = 0;
+  if (beats (&candidates, a, b))
+    return a;
+  if (beats (&candidates, b, a))
+    return b;
+
+  add_candidates (&candidates, a);
+  add_candidates (&candidates, b);
+  if (candidates.count == 1)
+    return candidates.dims[0];
+  qsort (candidates.dims, candidates.count, sizeof (GschedDim), gsched_dim_compare_atoms);
+  return gsched_dim_join (algebra, kind, candidates.dims, candidates.count);
+}
+
+GschedDim
+gsched_dim_minimum (GschedAlgebra *algebra, GschedDim a, GschedDim b)
+{
+  return choose (algebra, GSCHED_DIM_MIN, a, b);
+}
+
+GschedDim
+gsched_dim_maximum (GschedAlgebra *algebra, GschedDim a, GschedDim b)
+{
+  return choose (algebra, GSCHED_DIM_MAX, a, b);
+}
+
+GschedDim
+gsched_dim_broadcast (GschedAlgebra *algebra, GschedDim a, GschedDim b)
+{
+  if (gsched_dim_is (a, 1) || (b.atoms == NULL && !gsched_dim_is (b, 1)))
+    return b;
+  if (a.atoms == NULL || b.atoms == NULL || gsched_dims_equal (a, b))
+    return a;
+
+  /* One that cannot be 1 decides. */
+  if (gsched_dim_is_at_most (algebra, gsched_dim (2), a))
+    return a;
+  if (gsched_dim_is_at_most (algebra, gsched_dim (2), b))
+    return b;
+  if (strlen (a.atoms) + strlen (b.atoms) <= MAX_BROADCAST_TEXT)
+    return gsched_dim_maximum (algebra, a, b);
+
+  gsched_algebra_guess (algebra);
+  return strlen (a.atoms) <= strlen (b.atoms) ? a : b;
+}
