@@ -43,37 +43,6 @@ draft_clear (Draft *draft)
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (Draft, draft_clear)
 
-/* Whether a loop has begun since its elements became known, so that a later node may change them for the next round. */
-static gboolean
-may_change_between_rounds (GschedTensorDef *tensor)
-{
-  const GschedTensorDef *known = gsched_tensor_skip_ports (tensor);
-
-  for (const GschedNodeDef *block = known->graph->open_block; block != NULL; block = block->parent)
-    if (block->kind == GSCHED_NODE_LOOP && known->is_known && known->known_at < block->index)
-      return TRUE;
-  return FALSE;
-}
-
-/* Whether the elements are known at this point of the graph, and at most @most. */
-static gboolean
-recall_elements (GschedTensorDef *tensor, guint64 most, GschedValue *elements)
-{
-  const GschedArray *array;
-
-  tensor = gsched_tensor_skip_ports (tensor);
-  array = tensor->constant;
-  if (tensor->is_known && tensor->elements.len <= most)
-    {
-      gsched_value_copy (elements, &tensor->elements);
-      return TRUE;
-    }
-  if (array == NULL || array->type.n_elements > most || tensor->dtype->bits < 8)
-    return FALSE;
-  gsched_value_add_elements (elements, tensor->dtype, g_bytes_get_data (array->bytes, NULL), array->type.n_elements);
-  return TRUE;
-}
-
 static gboolean
 add_as_attribute (Draft *draft, GschedTensorDef *tensor, const char *name, GError **error)
 {
@@ -82,15 +51,12 @@ add_as_attribute (Draft *draft, GschedTensorDef *tensor, const char *name, GErro
 
   if (gsched_named_values_find (&draft->attributes, name) != NULL)
     return gsched_fail (error, INVALID, "%s: “%s” is given both as an argument and as an attribute", type->name, name);
-  if (!recall_elements (tensor, MAX_ATTRIBUTE_COUNT, &value))
+  if (!gsched_tensor_def_rely_on_elements (tensor, MAX_ATTRIBUTE_COUNT, &value))
     return gsched_fail (
         error, UNSUPPORTED,
         "%s: Its “%s” must be a small constant, an attribute, or computed from shapes, and “%s” is none of these",
         type->name, name, tensor->name);
 
-  /* From here on the loop may not write it. */
-  if (may_change_between_rounds (tensor))
-    gsched_tensor_skip_ports (tensor)->assumed_at = draft->graph->nodes.len;
   return gsched_op_set_attribute (type, &draft->attributes, name, &value, error);
 }
 
@@ -118,7 +84,12 @@ add_arg (Draft *draft, guint place, GError **error)
     return add_as_attribute (draft, tensor, slot.attribute, error);
 
   GSCHED_EACH (term, &tensor->shape)
-    gsched_ir_shape_append (draft->ir, &shape, gsched_dim_from_term (draft->graph->algebra, term));
+    {
+      GschedDim length = gsched_dim_from_term (draft->graph->algebra, term);
+
+      gsched_algebra_assume_length (draft->graph->algebra, length);
+      gsched_ir_shape_append (draft->ir, &shape, length);
+    }
   draft->values[place] =
       gsched_ir_read (draft->ir,
                       gsched_ir_add_buffer (draft->ir, tensor->dtype,
@@ -186,36 +157,10 @@ add_result (Draft *draft, guint index, GschedValue *shape, GError **error)
   return tensor != NULL;
 }
 
-/* A parameter need not be a whole number, as the arithmetic of lengths assumes. */
 static gboolean
-mentions_params (const GschedGraphDef *graph, const GschedValue *value)
+is_constant (const GschedOpType *type)
 {
-  GSCHED_EACH (term, value)
-    GSCHED_EACH (param, &graph->params)
-      if (term->expression != NULL && strstr (term->expression, param->name) != NULL)
-        return TRUE;
-  return FALSE;
-}
-
-static void
-remember_elements (GschedNodeDef *constant)
-{
-  const GschedValue *value = gsched_named_values_find (&constant->attributes, "value");
-  GschedTensorDef *result = constant->args.data->tensor;
-
-  if (result->base != NULL || mentions_params (constant->graph, value))
-    return;
-  result->is_known = TRUE;
-  result->known_at = constant->index;
-  gsched_value_clear (&result->elements);
-  gsched_value_copy (&result->elements, value);
-  GSCHED_EACH (term, &result->elements)
-    {
-      guint64 stored;
-
-      if (term->expression == NULL && gsched_number_store (term->number, result->dtype, &stored, NULL))
-        term->number = gsched_number_load (result->dtype, &stored);
-    }
+  return g_str_equal (type->name, "Constant");
 }
 
 /* Takes over the draft's places and attributes. */
@@ -234,21 +179,16 @@ append (Draft *draft, const GschedOpType *type, const char *name, guint32 n_earl
   node->n_declared = draft->graph->tensors.len - n_earlier_tensors;
   draft->places = (GschedIndices){ 0 };
   draft->attributes = (GschedNamedValues){ 0 };
-  if (g_str_equal (type->name, "Constant"))
-    remember_elements (node);
+  if (is_constant (type))
+    gsched_node_def_remember_elements (node);
   return node;
 }
 
 static GschedNodeDef *
-build (Draft *draft, GError **error)
+append_operator (Draft *draft, GError **error)
 {
   guint32 n_tensors = draft->graph->tensors.len;
 
-  if (!prepare (draft, error))
-    return NULL;
-  if (!gsched_op_call (&draft->call, error) ||
-      !gsched_op_name_late_length (&draft->call, draft->graph, draft->request->results, &draft->late_length, error))
-    return NULL;
   for (guint index = 0; index < draft->call.results.len; index++)
     {
       g_auto (GschedValue) shape = { 0 };
@@ -257,6 +197,68 @@ build (Draft *draft, GError **error)
         return NULL;
     }
   return append (draft, draft->request->type, draft->request->name, n_tensors, error);
+}
+
+/* Adds a Constant in the place of one result. */
+static GschedNodeDef *
+append_constant (Draft *draft, guint index, const GschedValue *elements, const char *name, GError **error)
+{
+  const GschedOpType *type = gsched_op_find ("Constant", NULL);
+  guint32 n_tensors = draft->graph->tensors.len;
+  g_auto (GschedValue) shape = { 0 };
+
+  draft->args.len = 0;
+  draft->places.len = 0;
+  gsched_named_values_clear (&draft->attributes);
+  if (!add_result (draft, index, &shape, error))
+    return NULL;
+  if (!gsched_op_set_word (type, &draft->attributes, "dtype", draft->call.results.data[index].value->dtype->name,
+                           error))
+    return NULL;
+  gsched_named_values_set (&draft->attributes, "shape", &shape);
+  gsched_named_values_set (&draft->attributes, "value", elements);
+  return append (draft, type, name, n_tensors, error);
+}
+
+/* @elements has those of all results. The last Constant gets the operator's name. */
+static GschedNodeDef *
+append_constants (Draft *draft, const GschedValue *elements, GError **error)
+{
+  GschedNodeDef *node = NULL;
+  guint32 first = 0;
+
+  for (guint index = 0; index < draft->call.results.len; index++)
+    {
+      const GschedIrValue *result = draft->call.results.data[index].value;
+      GschedValue part = { .len = gsched_ir_get_volume (result, 0, result->rank) };
+      gboolean is_last = index + 1 == draft->call.results.len;
+
+      if (part.len > 0)
+        part.data = &elements->data[first];
+      first += part.len;
+      node = append_constant (draft, index, &part, is_last ? draft->request->name : NULL, error);
+      if (node == NULL)
+        return NULL;
+    }
+  return node;
+}
+
+static GschedNodeDef *
+build (Draft *draft, GError **error)
+{
+  g_auto (GschedValue) elements = { 0 };
+  gboolean may_become_constants;
+
+  if (!prepare (draft, error) || !gsched_op_call (&draft->call, error))
+    return NULL;
+  if (!gsched_op_name_late_length (&draft->call, draft->graph, draft->request->results, &draft->late_length, error))
+    return NULL;
+
+  may_become_constants =
+      !is_constant (draft->request->type) && (draft->call.results.len == 1 || draft->request->may_split);
+  if (may_become_constants && gsched_op_fold (&draft->call, draft->args.data, draft->args.len, &elements))
+    return append_constants (draft, &elements, error);
+  return append_operator (draft, error);
 }
 
 GschedNodeDef *

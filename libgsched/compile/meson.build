@@ -2,6 +2,7 @@ internal_sources += files(
   'gsched-compilation.c',
   'gsched-expansion.c',
   'gsched-images.c',
+  'gsched-known-elements.c',
   'gsched-lower-control.c',
   'gsched-lower-copy.c',
   'gsched-lower-kernel.c',
@@ -18,6 +19,8 @@ internal_sources += files(
   'gsched-predicates.c',
   'gsched-resolve.c',
   'gsched-resolved-tensors.c',
+  'gsched-symbolic-evaluator.c',
+  'gsched-symbols.c',
   'gsched-translation.c',
   'gsched-view-copies.c',
 )

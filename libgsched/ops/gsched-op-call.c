@@ -89,7 +89,7 @@ check_args (GschedOpCall *call)
         gsched_op_fail (call, "Its arguments are “%s”, and argument %u is missing", call->type->args, i + 1);
       else if (arg != NULL && !slot.exists)
         gsched_op_fail (call, "Its arguments are “%s”, and argument %u is one too many", call->type->args, i + 1);
-      else if (arg != NULL)
+      else if (arg != NULL && call->type->kinds != GSCHED_OP_ANY_DTYPE)
         gsched_ir_check_kinds (arg, i == 0 ? call->type->kinds : GSCHED_KINDS_ALL);
     }
   return !gsched_op_has_failed (call);
@@ -152,10 +152,9 @@ get_single (GschedOpCall *call, const char *name)
   const GschedTerm *term = find_term (call, name, 0);
 
   gsched_op_has_list (call, name, 1);
-  if (term->expression == NULL)
-    return term->number;
-  call->has_stand_ins = TRUE;
-  return gsched_number_from_int (0);
+  if (term->expression != NULL)
+    return gsched_number_from_int (0);
+  return term->number;
 }
 
 GschedDim

@@ -30,7 +30,6 @@ struct _GschedOpCall
   guint n_wanted; /* results; 0 if the caller leaves it open */
 
   GSCHED_VECTOR (GschedOpResult) results;
-  gboolean has_stand_ins; /* 0 stood in for an expression, so only the types of the results are right */
 };
 
 /* Checks the arguments, and calls the operator's function. That may give more results than are wanted, as optional ones

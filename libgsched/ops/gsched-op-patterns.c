@@ -31,12 +31,8 @@ define_constant (GschedOpCall *call)
 
   elements = g_malloc0_n ((gsize) value->len + 1, size);
   for (guint i = 0; i < value->len && call->ir->error == NULL; i++)
-    {
-      if (value->data[i].expression != NULL)
-        call->has_stand_ins = TRUE;
-      else
-        gsched_number_store (value->data[i].number, dtype, elements + i * size, &call->ir->error);
-    }
+    if (value->data[i].expression == NULL)
+      gsched_number_store (value->data[i].number, dtype, elements + i * size, &call->ir->error);
   bytes = g_bytes_new_take (elements, value->len * size);
   give (call, gsched_ir_constant (call->ir, dtype, &shape, bytes));
 }

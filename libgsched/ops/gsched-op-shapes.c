@@ -157,13 +157,13 @@ define_size (GschedOpCall *call)
 }
 
 const GschedOpType gsched_shape_ops[] = {
-  { "Dropout", "X ratio? #training_mode", "ratio seed training_mode=0|", GSCHED_KINDS_ALL, define_dropout },
-  { "Flatten", "X", "axis=1", GSCHED_KINDS_ALL, define_flatten },
-  { "Identity", "X", "", GSCHED_KINDS_ALL, define_identity },
-  { "Reshape", "X #shape", "shape allowzero=0|1", GSCHED_KINDS_ALL, define_reshape },
-  { "Shape", "X", "start=0 end", GSCHED_KINDS_ALL, define_shape },
-  { "Size", "X", "", GSCHED_KINDS_ALL, define_size },
-  { "Squeeze", "X #axes", "axes", GSCHED_KINDS_ALL, define_squeeze },
-  { "Unsqueeze", "X #axes", "axes", GSCHED_KINDS_ALL, define_unsqueeze },
+  { "Dropout", "X ratio? #training_mode", "ratio seed training_mode=0|", GSCHED_OP_ANY_DTYPE, define_dropout },
+  { "Flatten", "X", "axis=1", GSCHED_OP_ANY_DTYPE, define_flatten },
+  { "Identity", "X", "", GSCHED_OP_ANY_DTYPE, define_identity },
+  { "Reshape", "X #shape", "shape allowzero=0|1", GSCHED_OP_ANY_DTYPE, define_reshape },
+  { "Shape", "X", "start=0 end", GSCHED_OP_ANY_DTYPE, define_shape },
+  { "Size", "X", "", GSCHED_OP_ANY_DTYPE, define_size },
+  { "Squeeze", "X #axes", "axes", GSCHED_OP_ANY_DTYPE, define_squeeze },
+  { "Unsqueeze", "X #axes", "axes", GSCHED_OP_ANY_DTYPE, define_unsqueeze },
   { NULL },
 };

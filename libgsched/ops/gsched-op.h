@@ -30,10 +30,13 @@ struct _GschedOpType
    *
    * A "dtype" with no default takes that of the first argument, if that becomes an attribute. */
   const char *attributes;
-  GschedKinds kinds; /* that its first argument may have */
+  GschedKinds kinds; /* that its first argument may have, or GSCHED_OP_ANY_DTYPE */
   void (*define) (GschedOpCall *call);
   int variant; /* for a function that serves several operators */
 };
+
+/* For an operator that looks at no element, and so also takes those of 4 bits. */
+#define GSCHED_OP_ANY_DTYPE ((GschedKinds) 0)
 
 /* The choices of an attribute that is a dtype. */
 #define GSCHED_OP_DTYPES "f32|i32|u8|i64|f64|f16|bf16|i8|i16|u16|u32|u64|bool"

@@ -1,0 +1,257 @@
+/* Remembers tensors' elements, and decides which operators are computed as they are added.
+ *
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ */
+
+#include "compile/gsched-known-elements.h"
+
+#include "codegen/gsched-folding.h"
+#include "compile/gsched-symbolic-evaluator.h"
+
+#include <math.h>
+
+/* The elements of a result that becomes a Constant. Lists of lengths and indices are i64, and can be long. */
+#define MAX_FOLDED 64
+#define MAX_FOLDED_I64 1024
+
+/* Whether a loop has begun since its elements became known, so that a later node may change them for the next round. */
+static gboolean
+may_change_between_rounds (const GschedTensorDef *tensor)
+{
+  for (const GschedNodeDef *block = tensor->graph->open_block; block != NULL; block = block->parent)
+    if (block->kind == GSCHED_NODE_LOOP && tensor->is_known && tensor->known_at < block->index)
+      return TRUE;
+  return FALSE;
+}
+
+static gboolean
+copy_elements (const GschedTensorDef *tensor, guint64 most, GschedValue *elements)
+{
+  const GschedArray *array = tensor->constant;
+
+  if (tensor->is_known && tensor->elements.len <= most)
+    {
+      gsched_value_copy (elements, &tensor->elements);
+      return TRUE;
+    }
+  if (array == NULL || array->type.n_elements > most || tensor->dtype->bits < 8)
+    return FALSE;
+  gsched_value_add_elements (elements, tensor->dtype, g_bytes_get_data (array->bytes, NULL), array->type.n_elements);
+  return TRUE;
+}
+
+gboolean
+gsched_tensor_def_recall_elements (GschedTensorDef *tensor, guint64 most, GschedValue *elements)
+{
+  tensor = gsched_tensor_skip_ports (tensor);
+  return !may_change_between_rounds (tensor) && copy_elements (tensor, most, elements);
+}
+
+gboolean
+gsched_tensor_def_rely_on_elements (GschedTensorDef *tensor, guint64 most, GschedValue *elements)
+{
+  tensor = gsched_tensor_skip_ports (tensor);
+  if (!copy_elements (tensor, most, elements))
+    return FALSE;
+  if (may_change_between_rounds (tensor))
+    tensor->assumed_at = tensor->graph->nodes.len;
+  return TRUE;
+}
+
+/* A parameter need not be a whole number, as the arithmetic of lengths assumes. */
+static gboolean
+mentions_params (const GschedGraphDef *graph, const GschedValue *value)
+{
+  GSCHED_EACH (term, value)
+    GSCHED_EACH (param, &graph->params)
+      if (term->expression != NULL && strstr (term->expression, param->name) != NULL)
+        return TRUE;
+  return FALSE;
+}
+
+void
+gsched_node_def_remember_elements (GschedNodeDef *constant)
+{
+  const GschedValue *value = gsched_named_values_find (&constant->attributes, "value");
+  GschedTensorDef *result = constant->args.data->tensor;
+
+  if (result->base != NULL || mentions_params (constant->graph, value))
+    return;
+
+  result->is_known = TRUE;
+  result->known_at = constant->index;
+  gsched_value_clear (&result->elements);
+  gsched_value_copy (&result->elements, value);
+  GSCHED_EACH (term, &result->elements)
+    {
+      guint64 stored;
+
+      if (term->expression == NULL && gsched_number_store (term->number, result->dtype, &stored, NULL))
+        term->number = gsched_number_load (result->dtype, &stored);
+    }
+}
+
+/* Folding */
+
+static gboolean
+is_small (const GschedIrValue *value)
+{
+  for (guint axis = 0; axis < value->rank; axis++)
+    if (value->dims[axis].atoms != NULL)
+      return FALSE;
+  return value->dtype->bits >= 8 &&
+         gsched_ir_get_volume (value, 0, value->rank) <= (value->dtype == GSCHED_I64 ? MAX_FOLDED_I64 : MAX_FOLDED);
+}
+
+static gboolean
+may_fold (const GschedOpCall *call)
+{
+  GSCHED_EACH (result, &call->results)
+    if (result->count != NULL || !is_small (result->value))
+      return FALSE;
+
+  /* An operator takes an expression on trust, or even for 0, until the graph is compiled. */
+  GSCHED_EACH (attribute, call->attributes)
+    if (gsched_value_has_names (&attribute->value))
+      return FALSE;
+  return call->ir->statements.len == 0;
+}
+
+static GschedKnownBuffer
+find_contents (GschedTensorDef *tensor)
+{
+  tensor = gsched_tensor_skip_ports (tensor);
+  if (tensor->is_known && !may_change_between_rounds (tensor))
+    return (GschedKnownBuffer){ .terms = &tensor->elements };
+  return (GschedKnownBuffer){ .bytes = tensor->constant != NULL ? tensor->constant->bytes : NULL };
+}
+
+static gboolean
+is_unknown_read (const GschedIrValue *value, const GschedKnownBuffer *buffers)
+{
+  return value->kind == GSCHED_IR_READ && buffers[value->read.buffer->index].terms == NULL &&
+         buffers[value->read.buffer->index].bytes == NULL;
+}
+
+/* An operator such as Shape has an argument that it does not read. */
+static gboolean
+reads_unknown (const GschedOpCall *call, const GschedKnownBuffer *buffers)
+{
+  GSCHED_EACH (result, &call->results)
+    if (is_unknown_read (result->value, buffers))
+      return TRUE;
+  GSCHED_EACH (value, &call->ir->values)
+    for (guint i = 0; i < (*value)->n_operands; i++)
+      if (is_unknown_read ((*value)->operands[i], buffers))
+        return TRUE;
+  return FALSE;
+}
+
+static gboolean
+fold_symbolically (const GschedOpCall *call, const GschedKnownBuffer *buffers, GschedValue *elements)
+{
+  GSCHED_EACH (result, &call->results)
+    if (!gsched_evaluate_symbolically (result->value, buffers, elements))
+      {
+        gsched_value_clear (elements);
+        return FALSE;
+      }
+  return TRUE;
+}
+
+/* NULL if there is a name among them. */
+static GBytes *
+pack_terms (const GschedValue *terms, const GschedDtype *dtype)
+{
+  gsize size = gsched_dtype_size (dtype);
+  guint8 *bytes;
+
+  if (gsched_value_has_names (terms))
+    return NULL;
+  bytes = g_malloc0_n ((gsize) terms->len + 1, size);
+  for (guint i = 0; i < terms->len; i++)
+    gsched_number_store (terms->data[i].number, dtype, bytes + i * size, NULL);
+  return g_bytes_new_take (bytes, terms->len * size);
+}
+
+/* Makes constants of the arguments' buffers, if the IR is then small and has only numbers. */
+static gboolean
+make_constants (const GschedOpCall *call, const GschedKnownBuffer *buffers)
+{
+  for (guint i = 0; i < call->n_args; i++)
+    {
+      GschedIrBuffer *buffer;
+
+      if (call->args[i] == NULL)
+        continue;
+      if (call->args[i]->kind != GSCHED_IR_READ || !is_small (call->args[i]))
+        return FALSE;
+
+      buffer = call->args[i]->read.buffer;
+      if (buffers[buffer->index].terms != NULL)
+        buffer->constant = pack_terms (buffers[buffer->index].terms, buffer->dtype);
+      else if (buffers[buffer->index].bytes != NULL)
+        buffer->constant = g_bytes_ref (buffers[buffer->index].bytes);
+      if (buffer->constant == NULL)
+        return FALSE;
+    }
+  return TRUE;
+}
+
+/* The operator is called again, since it may check the elements of constants. */
+static gboolean
+fold_on_cpu (const GschedOpCall *call, const GschedKnownBuffer *buffers, GschedValue *elements)
+{
+  GschedOpCall again = *call;
+  gboolean is_folded;
+
+  if (!make_constants (call, buffers))
+    return FALSE;
+
+  memset (&again.results, 0, sizeof again.results);
+  is_folded = gsched_op_call (&again, NULL);
+  for (guint i = 0; is_folded && i < again.results.len; i++)
+    {
+      GschedIrValue *value = again.results.data[i].value;
+      g_autoptr (GBytes) bytes = gsched_fold_value (value);
+
+      is_folded = bytes != NULL;
+      if (is_folded)
+        gsched_value_add_elements (elements, value->dtype, g_bytes_get_data (bytes, NULL),
+                                   gsched_ir_get_volume (value, 0, value->rank));
+    }
+  gsched_vector_clear (&again.results);
+  return is_folded;
+}
+
+/* A term does not keep the bits of a NaN. */
+static gboolean
+has_nan (const GschedValue *elements)
+{
+  GSCHED_EACH (term, elements)
+    if (term->expression == NULL && term->number.kind == GSCHED_NUMBER_FLOAT && isnan (term->number.f))
+      return TRUE;
+  return FALSE;
+}
+
+gboolean
+gsched_op_fold (const GschedOpCall *call, const GschedArgument *args, guint n_args, GschedValue *elements)
+{
+  g_autofree GschedKnownBuffer *buffers = NULL;
+
+  if (!may_fold (call))
+    return FALSE;
+
+  gsched_assert (call->ir->buffers.len >= n_args);
+  buffers = g_new0 (GschedKnownBuffer, call->ir->buffers.len + 1);
+  for (guint i = 0; i < n_args; i++)
+    buffers[i] = find_contents (args[i].tensor);
+  for (guint i = n_args; i < call->ir->buffers.len; i++)
+    buffers[i].bytes = call->ir->buffers.data[i]->constant;
+
+  if (reads_unknown (call, buffers))
+    return FALSE;
+  if (!fold_symbolically (call, buffers, elements) && !fold_on_cpu (call, buffers, elements))
+    return FALSE;
+  return !has_nan (elements);
+}
