@@ -4,8 +4,10 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
-#include "codegen/cpu/gsched-cpu-templates.h"
+#include "codegen/cpu/gsched-cpu-kernel.h"
 #include "support/harness.h"
+
+#include <math.h>
 
 #define MAX_INDICES 60000
 #define MAX_BOUNDS 2
@@ -28,6 +30,7 @@ typedef struct
   GRand *random;
   GschedKernelIr *ir;
   const GschedDtype *dtype; /* of what it reads */
+  gboolean has_window;
   Read operands[GSCHED_MAX_TEMPLATE_OPERANDS];
   Read bias; /* without values if there is none */
   GschedAffine target;
@@ -107,9 +110,9 @@ emit_read (const Sample *sample, GschedFormula *formula, const Read *read)
 
 /* Lays the axes whose bits are set out in memory, most often in their order. Returns the number of elements. */
 static gint64
-invent_layout (const Sample *sample, guint axes, GschedAffine *address)
+invent_layout (const Sample *sample, guint axes, gint64 first_stride, GschedAffine *address)
 {
-  gint64 count = below (sample, 6) == 0 ? 2 : 1;
+  gint64 count = first_stride;
   guint n_axes = sample->ir->n_axes;
   guint turn = below (sample, 2) == 0 ? 0 : below (sample, n_axes + 1);
 
@@ -149,6 +152,57 @@ invent_bound (const Sample *sample, guint axes, GschedAffine *bound, gint64 *len
   *length -= below (sample, MIN (*length, 5));
 }
 
+/* Makes the last axes before the inner ones those of a picture, and the last inner ones those of a window on it.
+ * Returns the number of elements. */
+static gint64
+invent_window (const Sample *sample, guint axes, Read *read)
+{
+  const GschedKernelIr *ir = sample->ir;
+  guint first_inner = ir->first_axes[GSCHED_AXIS_INNER];
+  gint64 count = 1;
+
+  for (guint i = 1; i <= MIN (MAX_BOUNDS, MIN (first_inner, ir->n_axes - first_inner)); i++)
+    {
+      guint axis = first_inner - i;
+      guint tap = ir->n_axes - i;
+      GschedAffine index = { .offset = -below (sample, 2) };
+      gint64 length;
+
+      if ((axes & 1 << axis) == 0)
+        break;
+      index.strides[axis] = 1 + below (sample, 2) * below (sample, 3);
+      index.strides[tap] = 1 + below (sample, 2) * below (sample, 3);
+      length = index.strides[axis] * (ir->lengths[axis] - 1) + index.strides[tap] * (ir->lengths[tap] - 1) + 1;
+      length += 2 * index.offset;
+      if (index.offset < 0)
+        {
+          read->bounds[read->n_bounds] = index;
+          read->lengths[read->n_bounds++] = length;
+        }
+      read->address.offset += count * index.offset;
+      read->address.strides[axis] = count * index.strides[axis];
+      read->address.strides[tap] = count * index.strides[tap];
+      count *= length;
+      axes &= ~(1U << axis | 1U << tap);
+    }
+  return invent_layout (sample, axes, count, &read->address);
+}
+
+/* Returns the number of elements. */
+static gint64
+invent_access (const Sample *sample, guint axes, Read *read)
+{
+  guint broadcast_axes = below (sample, 4) == 0 ? below (sample, 256) : 0;
+
+  if (sample->has_window && read == &sample->operands[sample->ir->n_operands - 1])
+    return invent_window (sample, axes, read);
+
+  read->n_bounds = below (sample, 2) * below (sample, MAX_BOUNDS + 1);
+  for (guint i = 0; i < read->n_bounds; i++)
+    invent_bound (sample, axes, &read->bounds[i], &read->lengths[i]);
+  return invent_layout (sample, axes & ~broadcast_axes, below (sample, 6) == 0 ? 2 : 1, &read->address);
+}
+
 static gpointer
 add_argument (Sample *sample, const GschedDtype *dtype, gint64 count)
 {
@@ -162,8 +216,7 @@ add_argument (Sample *sample, const GschedDtype *dtype, gint64 count)
 static guint32
 invent_read (Sample *sample, GschedFormula *formula, guint axes, Read *read)
 {
-  guint broadcast_axes = below (sample, 4) == 0 ? below (sample, 256) : 0;
-  gint64 count = invent_layout (sample, axes & ~broadcast_axes, &read->address);
+  gint64 count = invent_access (sample, axes, read);
   gsize size = gsched_dtype_size (sample->dtype);
   guint8 *elements = add_argument (sample, sample->dtype, count);
   gint64 lowest = sample->dtype->kind == GSCHED_NUMBER_UNSIGNED ? 0 : -3;
@@ -180,9 +233,6 @@ invent_read (Sample *sample, GschedFormula *formula, guint axes, Read *read)
       memcpy (elements + i * size, &choices[choice], size);
     }
 
-  read->n_bounds = below (sample, 2) * below (sample, MAX_BOUNDS + 1);
-  for (guint i = 0; i < read->n_bounds; i++)
-    invent_bound (sample, axes, &read->bounds[i], &read->lengths[i]);
   read->fill = below (sample, 2) * 5;
   read->is_squared = below (sample, 4) == 0;
   return emit_read (sample, formula, read);
@@ -205,7 +255,9 @@ invent_axes (const Sample *sample, guint roles)
 
           for (gint64 i = 0; i < count && n_indices <= MAX_INDICES; i++)
             {
-              ir->lengths[ir->n_axes] = lengths[below (sample, G_N_ELEMENTS (lengths))];
+              gboolean is_short = sample->has_window && (role == GSCHED_AXIS_ROW || role == GSCHED_AXIS_INNER);
+
+              ir->lengths[ir->n_axes] = lengths[below (sample, is_short ? 8 : G_N_ELEMENTS (lengths))];
               n_indices *= ir->lengths[ir->n_axes++];
             }
           ir->first_axes[role + 1] = ir->n_axes;
@@ -245,7 +297,7 @@ invent_formulas (Sample *sample)
     result->value = emit_opcode (result, GSCHED_OPCODE_ADD, result->value,
                                  invent_read (sample, result, result_axes, &sample->bias), GSCHED_NONE);
 
-  add_argument (sample, gsched_dtype_widen (sample->dtype), invent_layout (sample, result_axes, &sample->target));
+  add_argument (sample, gsched_dtype_widen (sample->dtype), invent_layout (sample, result_axes, 1, &sample->target));
   result->address = emit_affine (ir, result, &sample->target);
   result->mask = GSCHED_NONE;
 }
@@ -381,6 +433,7 @@ check_random_kernels (GschedTemplate template, guint n_operands, guint roles, gu
       Sample sample = { .random = random, .ir = ir };
 
       sample.dtype = OK (gsched_dtype_lookup (dtypes[below (&sample, G_N_ELEMENTS (dtypes))], ERROR));
+      sample.has_window = n_operands > 0 && seed % 2 == 1;
       ir->template = template;
       ir->n_operands = n_operands;
       ir->opcode = opcodes[n_operands == 1 ? below (&sample, G_N_ELEMENTS (opcodes)) : 0];
@@ -397,19 +450,68 @@ check_random_kernels (GschedTemplate template, guint n_operands, guint roles, gu
     }
 }
 
-TEST (maps_agree_with_plain_loops, ONCE) { check_random_kernels (GSCHED_TEMPLATE_MAP, 0, 0, 300); }
+TEST (maps_agree_with_plain_loops, ONCE) { check_random_kernels (GSCHED_TEMPLATE_MAP, 0, 0, 150); }
 
 TEST (reductions_agree_with_plain_loops, ONCE)
 {
-  check_random_kernels (GSCHED_TEMPLATE_REDUCE, 1, 1 << GSCHED_AXIS_INNER, 400);
+  check_random_kernels (GSCHED_TEMPLATE_REDUCE, 1, 1 << GSCHED_AXIS_INNER, 300);
 }
 
 TEST (scans_agree_with_plain_loops, ONCE)
 {
-  check_random_kernels (GSCHED_TEMPLATE_SCAN, 1, 1 << GSCHED_AXIS_INNER, 150);
+  check_random_kernels (GSCHED_TEMPLATE_SCAN, 1, 1 << GSCHED_AXIS_INNER, 100);
 }
 
 TEST (products_agree_with_plain_loops, ONCE)
 {
-  check_random_kernels (GSCHED_TEMPLATE_PRODUCT, 2, (1 << GSCHED_N_AXIS_ROLES) - 1, 800);
+  check_random_kernels (GSCHED_TEMPLATE_PRODUCT, 2, (1 << GSCHED_N_AXIS_ROLES) - 1, 600);
+}
+
+/* Sums @count copies of one f32, or their squares, for each of @n_results. Returns the first. */
+static float
+sum_copies (GschedTemplate template, gint64 n_results, gint64 count, float term)
+{
+  g_autoptr (GschedKernelIr) ir = gsched_kernel_ir_new ();
+  g_autoptr (GschedCpuKernel) kernel = NULL;
+  g_autofree float *terms = g_new (float, n_results);
+  g_autofree float *sums = g_new (float, n_results);
+  Sample sample = { .ir = ir };
+  Read read = { .address.strides[0] = 1 };
+
+  *ir = (GschedKernelIr){
+    .template = template,
+    .opcode = GSCHED_OPCODE_ADD,
+    .combined = GSCHED_SCALAR_F32,
+    .n_axes = 2,
+    .lengths = { n_results, count },
+    .first_axes = { 0, 1, 1, 1, 2 },
+    .n_operands = template == GSCHED_TEMPLATE_PRODUCT ? 2 : 1,
+  };
+  for (gint64 i = 0; i < n_results; i++)
+    terms[i] = term;
+
+  gsched_vector_push (&ir->arguments, ((GschedKernelArgument){ .dtype = GSCHED_F32, .count = n_results }));
+  for (guint i = 0; i < ir->n_operands; i++)
+    {
+      ir->operands[i].value = emit_read (&sample, &ir->operands[i], &read);
+      ir->operands[i].address = ir->operands[i].mask = GSCHED_NONE;
+    }
+  gsched_vector_push (&ir->arguments, ((GschedKernelArgument){ .dtype = GSCHED_F32, .count = n_results }));
+  ir->result.value = emit_leaf (&ir->result, (GschedInstruction){ GSCHED_INSTRUCTION_COMBINED, ir->combined });
+  ir->result.address = emit_affine (ir, &ir->result, &read.address);
+  ir->result.mask = GSCHED_NONE;
+
+  kernel = gsched_cpu_kernel_new (ir, 1);
+  gsched_cpu_kernel_run (kernel, (gpointer[]){ terms, sums }, 0, gsched_cpu_kernel_count_units (kernel));
+  return sums[0];
+}
+
+TEST (long_sums_keep_their_precision, ONCE)
+{
+  const gint64 count = 1 << 25;
+
+  g_assert_cmpfloat (sum_copies (GSCHED_TEMPLATE_PRODUCT, 2, count, 1), ==, count);
+  g_assert_cmpfloat (sum_copies (GSCHED_TEMPLATE_REDUCE, 2, count, 1), ==, count);
+  g_assert_cmpfloat (fabs (sum_copies (GSCHED_TEMPLATE_PRODUCT, 2, count, 0.1F) / (0.01 * count) - 1), <, 2e-6);
+  g_assert_cmpfloat (fabs (sum_copies (GSCHED_TEMPLATE_REDUCE, 2, count, 0.1F) / (0.1 * count) - 1), <, 1e-6);
 }

@@ -11,6 +11,7 @@ test_areas = [
   'control-graphs',
   'control-operators',
   'cpu-kernels',
+  'cpu-loops',
   'damaged-files',
   'debugging',
   'devices',

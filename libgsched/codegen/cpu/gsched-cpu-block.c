@@ -98,6 +98,7 @@ void
 gsched_cursor_init (GschedCpuCursor *self, const GschedKernelIr *kernel)
 {
   self->kernel = kernel;
+  self->lengths = kernel->lengths;
   memset (self->indices, 0, kernel->n_axes * sizeof *self->indices);
 }
 
@@ -106,9 +107,9 @@ gsched_cursor_seek (GschedCpuCursor *self, GschedAxes axes, gint64 position)
 {
   for (guint axis = axes.past; axis-- > axes.first;)
     {
-      gint64 quotient = divide (position, self->kernel->lengths[axis]);
+      gint64 quotient = divide (position, self->lengths[axis]);
 
-      self->indices[axis] = position - quotient * self->kernel->lengths[axis];
+      self->indices[axis] = position - quotient * self->lengths[axis];
       position = quotient;
     }
   gsched_assert (position == 0);
@@ -149,7 +150,7 @@ can_lengthen (const GschedPatch *patch, const GschedPatchRun *run)
 static inline void
 run_begin (GschedPatchRun *run, const GschedPatch *patch, const GschedAxisSpan *span)
 {
-  const gint64 *lengths = patch->cursor->kernel->lengths;
+  const gint64 *lengths = patch->cursor->lengths;
   const gint64 *indices = patch->cursor->indices;
 
   run->first = 0;
@@ -200,7 +201,7 @@ run_next (GschedPatchRun *run, const GschedPatch *patch, const GschedAxisSpan *s
   run->position = 0;
 
   /* Each axis that is at its end starts again, and the next slower one takes a step. */
-  for (axis = run->first_axis - 1; run->indices[axis] + 1 == patch->cursor->kernel->lengths[axis]; axis--)
+  for (axis = run->first_axis - 1; run->indices[axis] + 1 == patch->cursor->lengths[axis]; axis--)
     run_step (run, patch, axis, -run->indices[axis]);
   run_step (run, patch, axis, 1);
   return TRUE;

@@ -78,6 +78,7 @@ GschedLaneBlock gsched_blocks_get (const GschedLaneBlocks *self, gint64 number);
 typedef struct
 {
   const GschedKernelIr *kernel;
+  const gint64 *lengths; /* of the axes: the kernel's, unless a template goes beyond them */
   GschedLaneBlock block;
   gint64 indices[GSCHED_MAX_KERNEL_AXES]; /* of the block's first lane */
 } GschedCpuCursor;

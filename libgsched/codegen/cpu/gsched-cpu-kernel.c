@@ -3,6 +3,8 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
+#include "codegen/cpu/gsched-cpu-kernel.h"
+
 #include "codegen/cpu/gsched-cpu-templates.h"
 
 GschedCpuKernel *
@@ -56,27 +58,4 @@ gsched_cpu_kernel_run (const GschedCpuKernel *self, gpointer const *arguments, g
   gsched_assert (first_unit < past_unit && past_unit <= (guint64) self->n_units);
 
   self->run (self, arguments, (gint64) first_unit, (gint64) past_unit);
-}
-
-static void
-combine_halves (const GschedPairwise *self, GschedAxisSpan terms, gpointer totals)
-{
-  gint64 half = (gint64) gsched_divide_up (terms.count, 2 * self->max_terms) * self->max_terms;
-  GschedScratch scratch;
-  gpointer later_totals;
-
-  gsched_pairwise_run (self, gsched_span_cut (terms, 0, half), totals);
-  later_totals = gsched_scratch_init (&scratch, self->n_totals * sizeof (guint64));
-  gsched_pairwise_run (self, gsched_span_cut (terms, half, terms.count), later_totals);
-  self->combine (totals, totals, later_totals, NULL, self->n_totals);
-  gsched_scratch_clear (&scratch);
-}
-
-void
-gsched_pairwise_run (const GschedPairwise *self, GschedAxisSpan terms, gpointer totals)
-{
-  if (terms.count <= self->max_terms)
-    self->combine_span (self->data, terms, totals);
-  else
-    combine_halves (self, terms, totals);
 }

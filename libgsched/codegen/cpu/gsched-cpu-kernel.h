@@ -8,12 +8,15 @@
 
 #pragma once
 
-#include "codegen/gsched-kernel-ir.h"
+#include "codegen/cpu/gsched-loops.h"
 
 typedef struct _GschedCpuKernel GschedCpuKernel;
 
 /* It holds a reference to @kernel. @n_workers guides the size of its units. */
 GschedCpuKernel *gsched_cpu_kernel_new (GschedKernelIr *kernel, guint n_workers);
+/* With the loops of any instruction set that the processor has. */
+GschedCpuKernel *
+gsched_cpu_kernel_new_with_loops (GschedKernelIr *kernel, guint n_workers, const GschedCpuLoops *loops);
 void gsched_cpu_kernel_free (GschedCpuKernel *self);
 
 /* At least 1. */

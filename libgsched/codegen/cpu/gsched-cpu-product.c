@@ -292,8 +292,12 @@ gsched_cpu_plan_product (GschedCpuKernel *self)
     .rows = gsched_span_of_role (self->ir, GSCHED_AXIS_ROW),
     .columns = gsched_span_of_role (self->ir, GSCHED_AXIS_COLUMN),
   };
-  Plan *plan = g_new0 (Plan, 1);
+  Plan *plan;
 
+  if (whole.rows.count <= FEW_ROWS && gsched_cpu_plan_stencil (self))
+    return;
+
+  plan = g_new0 (Plan, 1);
   /* Vectors lie along the columns, so those must not be the few. */
   if (whole.columns.count < width / 2 && whole.columns.count < whole.rows.count)
     {

@@ -214,6 +214,9 @@ gsched_cpu_plan_reduce (GschedCpuKernel *self)
 {
   GschedAxisSpan outer = gsched_span_of_role (self->ir, GSCHED_AXIS_OUTER);
 
+  if (self->ir->template == GSCHED_TEMPLATE_REDUCE && gsched_cpu_plan_stencil (self))
+    return;
+
   if (suits_along (self))
     {
       gint64 n_results = TERMS_IN_A_UNIT / gsched_kernel_ir_count (self->ir, GSCHED_AXIS_INNER);

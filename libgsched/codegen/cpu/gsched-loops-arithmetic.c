@@ -81,6 +81,17 @@ raise_signed (gint64 base, gint64 exponent)
   X (CEIL, 1, T, ceil (a), S, T) \
   X (ROUND, 1, T, rint (a), S, T) \
   X (SQRT, 1, T, sqrt (a), S, T) \
+  X (ADD, 2, T, a + b, S, T) \
+  X (SUB, 2, T, a - b, S, T) \
+  X (MUL, 2, T, a * b, S, T) \
+  X (DIV, 2, T, a / b, S, T) \
+  X (REM, 2, T, fmod (a, b), S, T) \
+  X (ATAN2, 2, T, atan2 (a, b), S, T) \
+  X (MIN, 2, T, FLOAT_MIN (a, b), S, T) \
+  X (MAX, 2, T, FLOAT_MAX (a, b), S, T)
+
+/* gsched-loops-functions.c has these for f32. */
+#define LIBRARY_OPCODES(X, S, T) \
   X (EXP, 1, T, exp (a), S, T) \
   X (EXPM1, 1, T, expm1 (a), S, T) \
   X (LOG, 1, T, log (a), S, T) \
@@ -89,15 +100,7 @@ raise_signed (gint64 base, gint64 exponent)
   X (COS, 1, T, cos (a), S, T) \
   X (TANH, 1, T, tanh (a), S, T) \
   X (ERF, 1, T, erf (a), S, T) \
-  X (ADD, 2, T, a + b, S, T) \
-  X (SUB, 2, T, a - b, S, T) \
-  X (MUL, 2, T, a * b, S, T) \
-  X (DIV, 2, T, a / b, S, T) \
-  X (REM, 2, T, fmod (a, b), S, T) \
-  X (POW, 2, T, pow (a, b), S, T) \
-  X (ATAN2, 2, T, atan2 (a, b), S, T) \
-  X (MIN, 2, T, FLOAT_MIN (a, b), S, T) \
-  X (MAX, 2, T, FLOAT_MAX (a, b), S, T)
+  X (POW, 2, T, pow (a, b), S, T)
 
 #define FOR_EACH_FUNCTION(X) \
   ANY_OPCODES (X, BOOL, guint8) \
@@ -108,7 +111,8 @@ raise_signed (gint64 base, gint64 exponent)
   UNSIGNED_OPCODES (X, U32, guint32) \
   UNSIGNED_OPCODES (X, U64, guint64) \
   FLOAT_OPCODES (X, F32, float) \
-  FLOAT_OPCODES (X, F64, double)
+  FLOAT_OPCODES (X, F64, double) \
+  LIBRARY_OPCODES (X, F64, double)
 
 #define DEFINE(opcode, n_operands, Result, expression, S, T) \
   DEFINE_LANES (run_##opcode##_##S, Result, T, T, n_operands, expression)
@@ -133,6 +137,8 @@ ISA_SYMBOL (find_opcode) (GschedOpcode opcode, GschedScalar type)
     return choices[gsched_lane_size (type)];
   if (type == GSCHED_SCALAR_INDEX)
     type = GSCHED_SCALAR_I64;
+  if (type == GSCHED_SCALAR_F32 && functions[type][opcode] == NULL)
+    return ISA_SYMBOL (find_f32_function) (opcode);
 
   gsched_assert (functions[type][opcode] != NULL);
   return functions[type][opcode];

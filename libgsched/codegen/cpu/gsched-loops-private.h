@@ -11,6 +11,7 @@
 #define ISA_SYMBOL(name) G_PASTE (gsched_##name##_, GSCHED_ISA)
 
 GschedLanesFunc ISA_SYMBOL (find_opcode) (GschedOpcode opcode, GschedScalar type);
+GschedLanesFunc ISA_SYMBOL (find_f32_function) (GschedOpcode opcode);
 GschedLanesFunc ISA_SYMBOL (find_cast) (GschedScalar from, GschedScalar to);
 const GschedFormatLoops *ISA_SYMBOL (find_format) (const GschedDtype *dtype);
 GschedFoldFunc ISA_SYMBOL (find_fold) (GschedOpcode opcode, GschedScalar type);

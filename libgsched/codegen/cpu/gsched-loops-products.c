@@ -14,8 +14,8 @@
 #define TILE_VECTORS 2
 #endif
 
-/* As many dot products at a time hide the latency of an addition, and share their loads of a. */
-#define N_DOTS 4
+/* The other microkernels keep this many vectors of sums, which hides the latency of an addition. */
+#define N_SUMS 4
 
 /* The address need not be valid. */
 ALWAYS_INLINE void

@@ -81,6 +81,8 @@ typedef struct
   /* These two are for few rows, and ask for no alignment. b is [depth, n_columns], and [n_columns, depth]. */
   GschedMultiplyFunc multiply_rows;
   GschedMultiplyFunc multiply_dots;
+  /* sums[i] = Σ weights[tap] × taps[tap][i]. It may read and write GSCHED_VECTOR_BYTES past the end. */
+  void (*weigh_taps) (gpointer sums, const gconstpointer *taps, gconstpointer weights, gint64 n_taps, gint64 count);
 } GschedProductLoops;
 
 typedef struct

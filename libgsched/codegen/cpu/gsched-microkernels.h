@@ -3,6 +3,8 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
+/* clang-format off */
+
 #define TYPED(name) G_PASTE (name##_, T)
 #define Vector TYPED (Vector)
 #define WIDTH ((gint64) (VECTOR_BYTES / sizeof (T)))
@@ -134,7 +136,7 @@ TYPED (find_dots) (const GschedBlockProduct *p, gint64 row, gint64 column, const
   const T *b = (const T *) p->b.data + column * p->b.pitch;
   T *to = (T *) p->sums + row * p->pitch + column;
   gint64 n_whole = p->depth / WIDTH * WIDTH;
-  Vector sums[N_DOTS] = { 0 };
+  Vector sums[N_SUMS] = { 0 };
 
   for (gint64 k = 0; k < n_whole; k += WIDTH)
     UNROLLED for (int j = 0; j < count; j++)
@@ -155,18 +157,42 @@ TYPED (multiply_dots) (const GschedBlockProduct *p)
 {
   gint64 column = 0;
 
-  for (; column + N_DOTS <= p->n_columns; column += N_DOTS)
+  for (; column + N_SUMS <= p->n_columns; column += N_SUMS)
     for (gint64 row = 0; row < p->n_rows; row++)
-      TYPED (find_dots) (p, row, column, N_DOTS);
+      TYPED (find_dots) (p, row, column, N_SUMS);
   for (; column < p->n_columns; column++)
     for (gint64 row = 0; row < p->n_rows; row++)
       TYPED (find_dots) (p, row, column, 1);
+}
+
+ALWAYS_INLINE void
+TYPED (weigh_vectors) (T *to, const gconstpointer *taps, const T *weights, gint64 n_taps, gint64 first, const int count)
+{
+  Vector sums[N_SUMS] = { 0 };
+
+  for (gint64 tap = 0; tap < n_taps; tap++)
+    UNROLLED for (int j = 0; j < count; j++)
+      sums[j] += weights[tap] * ((const Vector *) ((const T *) taps[tap] + first))[j];
+  UNROLLED for (int j = 0; j < count; j++)
+    ((Vector *) (to + first))[j] = sums[j];
+}
+
+static void
+TYPED (weigh_taps) (gpointer sums, const gconstpointer *taps, gconstpointer weights, gint64 n_taps, gint64 count)
+{
+  gint64 done = 0;
+
+  for (; done + (N_SUMS - 1) * WIDTH < count; done += N_SUMS * WIDTH)
+    TYPED (weigh_vectors) (sums, taps, weights, n_taps, done, N_SUMS);
+  for (; done < count; done += WIDTH)
+    TYPED (weigh_vectors) (sums, taps, weights, n_taps, done, 1);
 }
 
 static const GschedProductLoops TYPED (loops) = {
   .multiply_packed = TYPED (multiply_packed),
   .multiply_rows = TYPED (multiply_rows),
   .multiply_dots = TYPED (multiply_dots),
+  .weigh_taps = TYPED (weigh_taps),
 };
 
 #undef LINE
