@@ -152,6 +152,10 @@ weigh (GschedOpCall *call, Value scores)
 {
   if (gsched_op_count (call, "softmax_precision") >= 0 && gsched_op_get_dtype (call, "softmax_precision") == GSCHED_F64)
     scores = cast (scores, GSCHED_F64);
+
+  /* As in ONNX Runtime, a query whose keys are all hidden weighs them alike, and spreads no NaN to later layers. */
+  if (arg (call, ARG_MASK) != NULL || arg (call, ARG_N_KEYS) != NULL)
+    scores = maximum (scores, -G_MAXFLOAT);
   return gsched_op_softmax (scores, 3);
 }
 

@@ -1,8 +1,8 @@
 /* NonMaxSuppression, which keeps the best of the boxes that overlap.
  *
- * The boxes are sorted by their scores in each class. A round of the loop keeps the best one that is left of each
- * class, and drops those that overlap it. So the memory is linear in the boxes, and the time is that times the boxes
- * kept.
+ * The candidates, which are the boxes whose scores pass the threshold, are sorted in each class. A round of the loop
+ * keeps the best one that is left of each class, and drops those that overlap it. So the memory is linear in the boxes,
+ * and the time is the candidates times the boxes kept.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -22,6 +22,11 @@ enum
 
 /* Values are [batch, classes, boxes], and boxes have a further axis of two lower and two upper bounds. */
 #define BOX_AXIS 2
+
+/* Of thousands of boxes, usually few are candidates. So there are loops over the first 128, the first 1,024 and so on,
+ * and only the shortest that holds all candidates runs. */
+#define SHORTEST_LOOP 128
+#define LOOP_GROWTH 8
 
 /* An optional argument of one element, which is 0 if it is left out. */
 static Value
@@ -62,7 +67,7 @@ get_area (Value *bounds)
 static Value
 overlaps (GschedOpCall *call, Value boxes, Value best)
 {
-  GschedShape shape = gsched_ir_get_shape (arg (call, ARG_SCORES));
+  GschedShape shape = *SHAPE (dim (boxes, 0), dim (boxes, 1), dim (boxes, BOX_AXIS));
   Value a[4];
   Value b[4];
   Value common[4];
@@ -132,6 +137,42 @@ suppress (GschedOpCall *call, Value boxes, Value candidates)
   return both (gsched_ir_get (&alive), less (number_boxes (candidates), gsched_ir_get (&next)));
 }
 
+/* The same for the first boxes in the @order of each class, as many as @candidates has. @bounds are not sorted. */
+static Value
+suppress_first (GschedOpCall *call, Value bounds, Value order, Value candidates)
+{
+  Value first = gsched_ir_slice (order, BOX_AXIS, gsched_dim (0), dim (candidates, BOX_AXIS), 1);
+  Value boxes = gsched_ir_gather (bounds, (Value[]){ indices_along (call->ir, dim (order, 0), 0, 4),
+                                                     gsched_ir_merge_axes (first, 3, 3),
+                                                     indices_along (call->ir, gsched_dim (4), 3, 4) });
+
+  return suppress (call, boxes, candidates);
+}
+
+static Value
+find_kept (GschedOpCall *call, Value order, Value candidates)
+{
+  GschedDim n_boxes = dim (order, BOX_AXIS);
+  Value bounds = read_bounds (call);
+  Value box = number_boxes (candidates);
+  Value last = max_over (where (candidates, box, like (box, 0)), axes_between (0, 3));
+  Value is_kept = like (candidates, 0);
+  gint64 shorter = 0;
+
+  for (gint64 count = SHORTEST_LOOP; n_boxes.atoms == NULL && count <= n_boxes.addend / 2; count *= LOOP_GROWTH)
+    {
+      Value runs = both (greater_equal (last, (double) shorter), less (last, (double) count));
+      Value first = both (gsched_ir_slice (candidates, BOX_AXIS, gsched_dim (0), gsched_dim (count), 1), runs);
+      Value found = suppress_first (call, bounds, order, first);
+
+      is_kept = either (is_kept, gsched_ir_pad (found, BOX_AXIS, gsched_dim (0), gsched_dim (n_boxes.addend - count),
+                                                gsched_number_from_int (0)));
+      shorter = count;
+    }
+  candidates = both (candidates, greater_equal (last, (double) shorter));
+  return either (is_kept, suppress_first (call, bounds, order, candidates));
+}
+
 /* Gives the batch, the class and the first number of each box that is kept. */
 static void
 give_kept (GschedOpCall *call, Value is_kept, Value order)
@@ -162,10 +203,7 @@ define_non_max_suppression (GschedOpCall *call)
   if (arg (call, ARG_SCORE_THRESHOLD) != NULL)
     candidates = greater (sorted, read_single (call, ARG_SCORE_THRESHOLD, sorted->dtype));
 
-  boxes = gsched_ir_gather (read_bounds (call), (Value[]){ indices_along (call->ir, dim (boxes, 0), 0, 4),
-                                                           gsched_ir_merge_axes (order, 3, 3),
-                                                           indices_along (call->ir, gsched_dim (4), 3, 4) });
-  give_kept (call, suppress (call, boxes, candidates), order);
+  give_kept (call, find_kept (call, order, candidates), order);
 }
 
 const GschedOpType gsched_detection_ops[] = {

@@ -1,7 +1,7 @@
 /* Operators that read a picture at places which the data decides: on a grid, or within regions of interest.
  *
- * A tap is one of the pixels that an interpolated value is made of. The taps along each axis of the picture get an axis
- * of their own, so that all of them are one gather, whose weighted sum is one reduction.
+ * A tap is one of the pixels that an interpolated value is made of. Their indices and weights along each axis of the
+ * picture are found once for all channels, and then each tap is a gather.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -14,7 +14,9 @@
 /* Coordinates are clamped to this, so that arithmetic on them as i32 cannot wrap. */
 #define MAX_COORDINATE (1 << 30)
 
-/* Along one axis of the picture. */
+#define MAX_SAMPLED_AXES 3
+
+/* Along one axis of the picture. The first axis of both values counts them. */
 typedef struct
 {
   Value index;
@@ -26,6 +28,33 @@ static Value
 count_along (Value x, GschedDim length, guint axis)
 {
   return cast (indices_along (x->ir, length, axis, x->rank), x->dtype);
+}
+
+static Value
+take_tap (Value all, gint64 tap)
+{
+  return gsched_ir_slice (all, 0, gsched_dim (tap), gsched_dim (1), 1);
+}
+
+/* Combines the weighted taps of the axes of @x from @axis on. @indices has those of the earlier axes. */
+static Value
+combine_taps (GschedOpcode opcode, Value x, Value *indices, guint axis, const Taps *taps)
+{
+  Value y = NULL;
+
+  if (axis >= x->rank || gsched_ir_has_failed (x->ir))
+    return cast (gsched_ir_gather (x, indices), x->dtype->bits == 64 ? GSCHED_F64 : GSCHED_F32);
+
+  for (gint64 tap = 0; tap == 0 || tap < dim (taps->index, 0).addend; tap++)
+    {
+      Value term;
+
+      indices[axis] = take_tap (taps->index, tap);
+      term = combine_taps (opcode, x, indices, axis + 1, taps + 1);
+      term = mul (term, cast (take_tap (taps->weight, tap), term->dtype));
+      y = tap == 0 ? term : map_two (opcode, y, term);
+    }
+  return y;
 }
 
 /* GridSample and AffineGrid */
@@ -93,7 +122,7 @@ denormalize (GschedOpCall *call, Value coordinate, GschedDim length)
 }
 
 static Taps
-find_grid_taps (GschedOpCall *call, Value coordinate, GschedDim length, guint tap_axis)
+find_grid_taps (GschedOpCall *call, Value coordinate, GschedDim length)
 {
   Interpolation mode = gsched_op_get_int (call, "mode");
   Value x = denormalize (call, coordinate, length);
@@ -102,14 +131,14 @@ find_grid_taps (GschedOpCall *call, Value coordinate, GschedDim length, guint ta
 
   if (mode == LINEAR)
     {
-      Value offset = count_along (x, gsched_dim (2), tap_axis);
+      Value offset = count_along (x, gsched_dim (2), 0);
 
       tap = add (floor_of (x), offset);
       weight = abs_of (sub (sub (x, floor_of (x)), sub_from (1, offset)));
     }
   else if (mode == CUBIC)
     {
-      Value offset = sub (count_along (x, gsched_dim (4), tap_axis), 1);
+      Value offset = sub (count_along (x, gsched_dim (4), 0), 1);
 
       tap = add (floor_of (x), offset);
       weight = weigh_cubic (abs_of (sub (sub (x, floor_of (x)), offset)));
@@ -117,49 +146,43 @@ find_grid_taps (GschedOpCall *call, Value coordinate, GschedDim length, guint ta
   return (Taps){ pad_index (call, cast (clamp (tap, -MAX_COORDINATE, MAX_COORDINATE), GSCHED_I32), length), weight };
 }
 
-/* It works on [batch, channels, points, taps…]. */
+/* It works on [taps, batch, channels, points]. */
 static void
 define_grid_sample (GschedOpCall *call)
 {
   Value x = arg (call, 0);
   Value grid = arg (call, 1);
   guint n_axes = x->rank - 2;
-  guint rank = 3 + n_axes;
   Value indices[GSCHED_MAX_RANK] = { 0 };
-  Value weight = NULL;
+  Taps taps[MAX_SAMPLED_AXES];
   GschedShape shape = gsched_ir_get_shape (grid);
   Value y;
 
-  if (!gsched_op_check_rank (x, 3, GSCHED_MAX_RANK - 1) || !gsched_op_check_rank (grid, x->rank, x->rank))
+  if (!gsched_op_check_rank (x, 3, 2 + MAX_SAMPLED_AXES) || !gsched_op_check_rank (grid, x->rank, x->rank))
     return;
   shape.dims[0] = dim (x, 0);
   shape.dims[x->rank - 1] = gsched_dim (n_axes);
   gsched_ir_check_kinds (grid, GSCHED_KINDS_FLOATS);
   gsched_op_check_arg (call, 1, grid->dtype, &shape);
 
-  indices[0] = indices_along (call->ir, dim (x, 0), 0, rank);
-  indices[1] = indices_along (call->ir, dim (x, 1), 1, rank);
+  indices[0] = indices_along (call->ir, dim (x, 0), 1, 4);
+  indices[1] = indices_along (call->ir, dim (x, 1), 2, 4);
   for (guint axis = 0; axis < n_axes; axis++)
     {
       /* A point's coordinates are in the order x, y, z, which is the reverse of the axes'. */
       Value coordinate = gsched_ir_slice (grid, -1, gsched_dim (n_axes - 1 - axis), gsched_dim (1), 1);
-      Taps taps;
 
-      coordinate = gsched_ir_merge_axes (gsched_ir_merge_axes (coordinate, 1, x->rank), 1, 1);
-      for (guint i = 3; i < rank; i++)
-        coordinate = gsched_ir_merge_axes (coordinate, i, i);
-      taps = find_grid_taps (call, widen (coordinate), dim (x, 2 + axis), 3 + axis);
-      indices[2 + axis] = taps.index;
-      weight = axis == 0 ? taps.weight : mul (weight, taps.weight);
+      coordinate = gsched_ir_merge_axes (coordinate, 1, x->rank);
+      coordinate =
+          gsched_ir_reshape (coordinate, SHAPE (gsched_dim (1), dim (x, 0), gsched_dim (1), dim (coordinate, 1)));
+      taps[axis] = find_grid_taps (call, widen (coordinate), dim (x, 2 + axis));
+      indices[2 + axis] = taps[axis].index;
     }
 
-  y = gsched_ir_gather (x, indices);
-  if (gsched_op_get_int (call, "mode") != NEAREST)
-    {
-      const GschedDtype *dtype = x->dtype->bits == 64 ? GSCHED_F64 : GSCHED_F32;
-
-      y = cast (sum_over (mul (cast (y, dtype), cast (weight, dtype)), axes_between (3, rank)), x->dtype);
-    }
+  if (gsched_op_get_int (call, "mode") == NEAREST)
+    y = gsched_ir_gather (x, indices);
+  else
+    y = cast (combine_taps (GSCHED_OPCODE_ADD, x, indices, 2, taps), x->dtype);
 
   shape = *SHAPE (dim (x, 0), dim (x, 1));
   gsched_ir_shape_append_axes (&shape, grid, 1, x->rank - 1);
@@ -205,14 +228,15 @@ define_affine_grid (GschedOpCall *call)
   give (call, cast (y, theta->dtype));
 }
 
-/* RoiAlign, which works on [regions, channels, bins down and across, samples down and across, taps down and across] */
+/* RoiAlign, which works on [taps, regions, channels, bins down and across, samples down and across] */
 
 enum
 {
-  BIN_AXIS = 2,
-  SAMPLE_AXIS = 4,
-  TAP_AXIS = 6,
-  ROI_RANK = 8
+  REGION_AXIS = 1,
+  CHANNEL_AXIS = 2,
+  BIN_AXIS = 3,
+  SAMPLE_AXIS = 5,
+  ROI_RANK = 7
 };
 
 /* How the regions are divided along one axis of the picture. */
@@ -227,10 +251,10 @@ typedef struct
 
 /* One number of each region, scaled to the picture. */
 static Value
-take_corner (GschedOpCall *call, guint column, guint rank)
+take_corner (GschedOpCall *call, guint column, guint axis, guint rank)
 {
-  Value x =
-      widen (gsched_ir_lay_along (gsched_ir_slice (arg (call, 1), 1, gsched_dim (column), gsched_dim (1), 1), 0, rank));
+  Value x = widen (
+      gsched_ir_lay_along (gsched_ir_slice (arg (call, 1), 1, gsched_dim (column), gsched_dim (1), 1), axis, rank));
 
   return mul (x, gsched_op_get_scalar (call, "spatial_scale", x->dtype));
 }
@@ -240,8 +264,8 @@ divide_regions (GschedOpCall *call, guint axis, GschedDim n_bins)
 {
   gboolean is_half_pixel = gsched_op_get_int (call, "coordinate_transformation_mode") == 0;
   double offset = is_half_pixel ? 0.5 : 0;
-  Value start = sub (take_corner (call, 1 - axis, ROI_RANK), offset);
-  Value size = sub (sub (take_corner (call, 3 - axis, ROI_RANK), offset), start);
+  Value start = sub (take_corner (call, 1 - axis, REGION_AXIS, ROI_RANK), offset);
+  Value size = sub (sub (take_corner (call, 3 - axis, REGION_AXIS, ROI_RANK), offset), start);
   Bins bins = { .axis = axis, .length = dim (arg (call, 0), 2 + axis) };
 
   if (!is_half_pixel)
@@ -263,7 +287,7 @@ find_bin_taps (const Bins *bins, Value sample)
   Value length = length_like (x, bins->length);
   Value is_inside = both (greater_equal (x, -1), less_equal (x, length));
   Value clamped = clamp (x, 0, sub (length, 1));
-  Value tap = add (floor_of (clamped), count_along (x, gsched_dim (2), TAP_AXIS + bins->axis));
+  Value tap = add (floor_of (clamped), count_along (x, gsched_dim (2), 0));
 
   return (Taps){
     .index = cast (where (is_inside, tap, like (x, -1)), GSCHED_I32),
@@ -276,14 +300,14 @@ static Value
 pool_samples (GschedOpCall *call, GschedOpcode opcode, const Bins *bins, Value row, Value column)
 {
   Value x = arg (call, 0);
-  Taps down = find_bin_taps (&bins[0], row);
-  Taps across = find_bin_taps (&bins[1], column);
-  Value pixels =
-      gsched_ir_gather (x, (Value[]){ gsched_ir_lay_along (arg (call, 2), 0, ROI_RANK),
-                                      indices_along (call->ir, dim (x, 1), 1, ROI_RANK), down.index, across.index });
+  Taps taps[] = { find_bin_taps (&bins[0], row), find_bin_taps (&bins[1], column) };
+  Value indices[GSCHED_MAX_RANK] = {
+    gsched_ir_lay_along (arg (call, 2), REGION_AXIS, ROI_RANK),
+    indices_along (call->ir, dim (x, 1), CHANNEL_AXIS, ROI_RANK),
+  };
 
-  return gsched_ir_reduce (opcode, mul (mul (widen (pixels), down.weight), across.weight),
-                           axes_between (SAMPLE_AXIS, ROI_RANK), TRUE);
+  return gsched_ir_reduce (opcode, combine_taps (opcode, x, indices, 2, taps), axes_between (SAMPLE_AXIS, ROI_RANK),
+                           TRUE);
 }
 
 /* Adaptive samples are over half a pixel apart. So this many span the picture, with some of the zeros on each side. */
@@ -316,7 +340,7 @@ pool_adaptively (GschedOpCall *call, GschedOpcode opcode, const Bins *bins, cons
   GschedIr *ir = call->ir;
   Value n_across = count_useful_samples (&bins[1]);
   Value count = mul (count_useful_samples (&bins[0]), n_across);
-  Value n_rounds = max_over (count, 1U << 0);
+  Value n_rounds = max_over (count, 1U << REGION_AXIS);
   GschedIrVariable pooled = gsched_ir_add_variable (gsched_ir_broadcast (like (bins->bin_size, 0), shape));
   GschedIrVariable goes_on = gsched_ir_add_variable (cast (greater (n_rounds, 0), GSCHED_U32));
   GschedDim most = gsched_dim_multiply (ir->algebra, bound_samples (&bins[0]), bound_samples (&bins[1]));
@@ -338,8 +362,8 @@ define_roi_align (GschedOpCall *call)
   Value x = arg (call, 0);
   GschedDim n_regions = dim (arg (call, 1), 0);
   GschedDim one = gsched_dim (1);
-  GschedShape shape = *SHAPE (n_regions, dim (x, 1), gsched_op_get_dim (call, "output_height", 0),
-                              gsched_op_get_dim (call, "output_width", 0), one, one, one, one);
+  GschedShape shape = *SHAPE (one, n_regions, dim (x, 1), gsched_op_get_dim (call, "output_height", 0),
+                              gsched_op_get_dim (call, "output_width", 0), one, one);
   GschedOpcode opcode = gsched_op_get_int (call, "mode") == 0 ? GSCHED_OPCODE_ADD : GSCHED_OPCODE_MAX;
   GschedDim ratio = gsched_dim (gsched_op_get_int (call, "sampling_ratio"));
   Bins bins[2];
@@ -358,7 +382,9 @@ define_roi_align (GschedOpCall *call)
     y = pool_adaptively (call, opcode, bins, &shape);
   if (opcode == GSCHED_OPCODE_ADD)
     y = divide (y, maximum (mul (bins[0].n_samples, bins[1].n_samples), 1));
-  give (call, cast (gsched_ir_merge_axes (y, BIN_AXIS + 1, ROI_RANK), x->dtype));
+  give (call,
+        cast (gsched_ir_reshape (y, SHAPE (n_regions, dim (x, 1), shape.dims[BIN_AXIS], shape.dims[BIN_AXIS + 1])),
+              x->dtype));
 }
 
 /* MaxRoiPool */
@@ -367,7 +393,7 @@ define_roi_align (GschedOpCall *call)
 static Value
 round_corner (GschedOpCall *call, guint column)
 {
-  Value x = take_corner (call, column, 5);
+  Value x = take_corner (call, column, 0, 5);
 
   return where (less (x, 0), ceil_of (sub (x, 0.5)), floor_of (add (x, 0.5)));
 }

@@ -169,7 +169,7 @@ def weigh_bins(start, end, n_bins, length):
 
 class Pictures(Case):
     def test_suppression_in_several_pictures_and_classes(self):
-        boxes, scores = normal(2, 150, 4), normal(2, 3, 150).round(1)
+        boxes, scores = normal(2, 260, 4), normal(2, 3, 260).round(1)
         for most, least_score in ((2**63 - 1, 0.5), (4, -9), (4, 9)):
             kept = [(item, kind, box) for item in range(2) for kind in range(3)
                     for box in suppress(boxes[item], scores[item, kind], most, 0.3, least_score)]
@@ -225,7 +225,7 @@ class Signals(Case):
         self.check("STFT", [x, 37, window], [as_pairs(np.fft.rfft(frames * window))])
 
 
-class Transformers(Case):
+class Text(Case):
     def test_groups_of_heads_with_a_past_and_a_mask(self):
         q, k, v, past_k, past_v = normal(2, 4, 3, 5), normal(2, 2, 3, 5), normal(2, 2, 3, 6), normal(2, 2, 4, 5), normal(2, 2, 4, 6)
         keys, values = np.concatenate([past_k, k], 2), np.concatenate([past_v, v], 2)
@@ -233,6 +233,15 @@ class Transformers(Case):
         weights = np.exp(q @ keys.repeat(2, 1).swapaxes(2, 3) / 5**0.5) * mask * np.tri(3, 7, 4)
         expected = weights / weights.sum(3, keepdims=True) @ values.repeat(2, 1)
         self.check("Attention", [q, k, v, mask, past_k, past_v], [expected, keys, values], is_causal=1)
+
+    def test_a_query_with_no_key_gives_the_mean(self):
+        q, k, v = normal(1, 1, 1, 4), normal(1, 1, 3, 4), normal(1, 1, 3, 2)
+        self.check("Attention", [q, k, v, np.zeros((1, 3), bool)], [v.mean(2, keepdims=True)])
+
+    def test_weighted_counts_of_tokens_and_of_pairs_with_a_gap(self):
+        self.check("TfIdfVectorizer", [np.int64([[7, 8, 7, 0, 8], [0, 8, 8, 0, 7]])], [np.float32([[6, 20, 100], [0, 10, 0]])],
+                   mode="TFIDF", min_gram_length=1, max_gram_length=2, max_skip_count=1, pool_int64s=[7, 7, 8, 7, 0],
+                   ngram_counts=[0, 1], ngram_indexes=[1, 0, 2], weights=[3.0, 10.0, 100.0])
 
 
 class Mistakes(unittest.TestCase):
