@@ -188,17 +188,20 @@ class Pictures(Case):
         for row, column in np.ndindex(2, 2):
             expected[0, :, row, column] = x[1, :, 1 + row:3 + row, 1 + 2 * column:3 + 2 * column].max((1, 2))
         expected[1, :, 0, 0] = x[0, :, 4:, 5:].max((1, 2))
-        self.check("MaxRoiPool", [x, np.float32([[1, 1, 2, 8, 6], [0, 10, 8, 20, 18]])], [expected], pooled_shape=[2, 2], spatial_scale=0.5)
+        self.check("MaxRoiPool", [x, np.float32([[1, 1, 2, 8, 6], [0, 10, 8, 20, 18]])], [expected],
+                   pooled_shape=[2, 2], spatial_scale=0.5)
 
     def test_cubic_samples_far_outside(self):
         x, grid = normal(1, 2, 3, 4), RNG.uniform(-4, 4, (1, 5, 6, 2)).astype("f4")
-        for padding, aligns, mode in (("zeros", 0, "constant"), ("border", 1, "edge"), ("reflection", 0, "symmetric"), ("reflection", 1, "reflect")):
+        for padding, aligns, mode in (("zeros", 0, "constant"), ("border", 1, "edge"),
+                                      ("reflection", 0, "symmetric"), ("reflection", 1, "reflect")):
             def weigh(coordinates, length):
                 places = (coordinates + 1) / 2 * (length - aligns) - (1 - aligns) / 2
                 d = abs(places[..., None] - np.arange(-20, length + 20))
                 return np.where(d < 1, 1.25 * d**3 - 2.25 * d**2 + 1, -0.75 * (d - 1) * (d - 2)**2 * (d < 2))
 
-            expected = np.einsum("cyx,ijy,ijx->cij", np.pad(x[0], [(0, 0), (20, 20), (20, 20)], mode), weigh(grid[0, ..., 1], 3), weigh(grid[0, ..., 0], 4))
+            padded = np.pad(x[0], [(0, 0), (20, 20), (20, 20)], mode)
+            expected = np.einsum("cyx,ijy,ijx->cij", padded, weigh(grid[0, ..., 1], 3), weigh(grid[0, ..., 0], 4))
             self.check("GridSample", [x, grid], [expected[None]], mode="cubic", padding_mode=padding, align_corners=aligns)
 
 
@@ -217,7 +220,8 @@ class Signals(Case):
         for length in (66, 75):
             half = np.fft.rfft(x[..., 0], length, 0)
             self.check("DFT", [x, length, 0], [as_pairs(half)], onesided=1)
-            self.check("DFT", [as_pairs(half).astype("f4"), length, 0], [np.fft.irfft(half, length, 0)[..., None]], onesided=1, inverse=1)
+            self.check("DFT", [as_pairs(half).astype("f4"), length, 0], [np.fft.irfft(half, length, 0)[..., None]],
+                       onesided=1, inverse=1)
 
     def test_frames_with_a_window(self):
         x, window = normal(2, 333, 1), normal(100)
