@@ -3,21 +3,37 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
-#include "io/onnx/gsched-onnx-private.h"
+#include "io/onnx/gsched-onnx-file.h"
 
 #include "base/gsched-files.h"
 
 #include <stdlib.h>
 
-const GschedDtype *
-gsched_onnx_find_dtype (gint64 code, GError **error)
-{
-  static const char *const names[] = { NULL,   "f32", "u8",  "i8",  "u16", "i16", "i32", "i64", NULL,
-                                       "bool", "f16", "f64", "u32", "u64", NULL,  NULL,  "bf16" };
+/* By ONNX's number. */
+static const char *const our_types[] = {
+  [1] = "f32",  [2] = "u8",   [3] = "i8",   [4] = "u16",  [5] = "i16",  [6] = "i32",   [7] = "i64",
+  [9] = "bool", [10] = "f16", [11] = "f64", [12] = "u32", [13] = "u64", [16] = "bf16",
+};
+static const char *const missing_types[] = {
+  [8] = "string",      [14] = "complex64",      [15] = "complex128", [17] = "float8e4m3fn", [18] = "float8e4m3fnuz",
+  [19] = "float8e5m2", [20] = "float8e5m2fnuz", [21] = "uint4",      [22] = "int4",         [23] = "float4e2m1",
+  [24] = "float8e8m0", [25] = "uint2",          [26] = "int2",
+};
 
-  if ((guint64) code < G_N_ELEMENTS (names) && names[code] != NULL)
-    return gsched_dtype_lookup (names[code], error);
-  return gsched_fail_null (error, UNSUPPORTED, "ONNX's element type %" G_GINT64_FORMAT " is not supported", code);
+const GschedDtype *
+gsched_onnx_find_dtype (gint64 code)
+{
+  if ((guint64) code >= G_N_ELEMENTS (our_types) || our_types[code] == NULL)
+    return NULL;
+  return gsched_dtype_lookup (our_types[code], NULL);
+}
+
+char *
+gsched_onnx_name_missing_type (gint64 code)
+{
+  if ((guint64) code >= G_N_ELEMENTS (missing_types) || missing_types[code] == NULL)
+    return g_strdup_printf ("number %" G_GINT64_FORMAT, code);
+  return g_strdup (missing_types[code]);
 }
 
 static void
@@ -28,10 +44,11 @@ array_free (gpointer array)
 }
 
 void
-gsched_onnx_weights_init (GschedOnnxWeights *weights, GFile *model, GCancellable *cancellable)
+gsched_onnx_file_init (GschedOnnxFile *file, GFile *source, GCancellable *cancellable)
 {
-  *weights = (GschedOnnxWeights){
-    .folder = g_file_get_parent (model),
+  *file = (GschedOnnxFile){
+    .folder = g_file_get_parent (source),
+    .blocks = g_ptr_array_new_with_free_func ((GDestroyNotify) g_bytes_unref),
     .cancellable = cancellable,
     .files = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, (GDestroyNotify) gsched_file_parts_free),
     .arrays = g_hash_table_new_full (NULL, NULL, NULL, array_free),
@@ -39,11 +56,14 @@ gsched_onnx_weights_init (GschedOnnxWeights *weights, GFile *model, GCancellable
 }
 
 void
-gsched_onnx_weights_clear (GschedOnnxWeights *weights)
+gsched_onnx_file_clear (GschedOnnxFile *file)
 {
-  g_clear_object (&weights->folder);
-  g_clear_pointer (&weights->files, g_hash_table_unref);
-  g_clear_pointer (&weights->arrays, g_hash_table_unref);
+  if (file->proto != NULL)
+    onnx__model__free_unpacked (g_steal_pointer (&file->proto), NULL);
+  g_clear_pointer (&file->blocks, g_ptr_array_unref);
+  g_clear_object (&file->folder);
+  g_clear_pointer (&file->files, g_hash_table_unref);
+  g_clear_pointer (&file->arrays, g_hash_table_unref);
 }
 
 static gboolean
@@ -54,9 +74,9 @@ is_inside (const char *path, const char *folder)
 
 /* Links are followed first, so that a model cannot name a file elsewhere through one. */
 static char *
-locate (const GschedOnnxWeights *weights, const char *location, GError **error)
+locate (const GschedOnnxFile *file, const char *location, GError **error)
 {
-  const char *folder = weights->folder != NULL ? g_file_peek_path (weights->folder) : NULL;
+  const char *folder = file->folder != NULL ? g_file_peek_path (file->folder) : NULL;
   g_autofree char *inside = folder != NULL ? realpath (folder, NULL) : NULL;
   g_autofree char *joined = NULL;
   g_autofree char *path = NULL;
@@ -75,40 +95,40 @@ locate (const GschedOnnxWeights *weights, const char *location, GError **error)
 }
 
 static GschedFileParts *
-find_file (GschedOnnxWeights *weights, const char *location, GError **error)
+find_file (GschedOnnxFile *file, const char *location, GError **error)
 {
-  g_autofree char *path = locate (weights, location, error);
-  g_autoptr (GFile) file = NULL;
+  g_autofree char *path = locate (file, location, error);
+  g_autoptr (GFile) external = NULL;
   GschedFileParts *parts;
 
   if (path == NULL)
     return NULL;
-  parts = g_hash_table_lookup (weights->files, path);
+  parts = g_hash_table_lookup (file->files, path);
   if (parts != NULL)
     return parts;
 
-  file = g_file_new_for_path (path);
-  parts = gsched_file_parts_new (file, weights->cancellable, error);
+  external = g_file_new_for_path (path);
+  parts = gsched_file_parts_new (external, file->cancellable, error);
   if (parts != NULL)
-    g_hash_table_insert (weights->files, g_steal_pointer (&path), parts);
+    g_hash_table_insert (file->files, g_steal_pointer (&path), parts);
   return parts;
 }
 
 static const char *
-find_entry (const Onnx__TensorProto *tensor, const char *key, const char *otherwise)
+find_entry (const Onnx__Tensor *tensor, const char *key, const char *otherwise)
 {
-  for (gsize i = 0; i < tensor->n_external_data; i++)
-    if (g_strcmp0 (tensor->external_data[i]->key, key) == 0 && tensor->external_data[i]->value != NULL)
-      return tensor->external_data[i]->value;
+  for (gsize i = 0; i < tensor->n_external; i++)
+    if (g_str_equal (tensor->external[i]->key, key))
+      return tensor->external[i]->value;
   return otherwise;
 }
 
 static gboolean
-read_external (GschedOnnxWeights *weights, const Onnx__TensorProto *tensor, GschedArray *array, GError **error)
+read_external (GschedOnnxFile *file, const Onnx__Tensor *tensor, GschedArray *array, GError **error)
 {
   const char *location = find_entry (tensor, "location", "");
   const char *length_text = find_entry (tensor, "length", NULL);
-  GschedFileParts *parts = find_file (weights, location, error);
+  GschedFileParts *parts = find_file (file, location, error);
   g_autoptr (GBytes) part = NULL;
   guint64 length = array->type.bytes;
   guint64 offset;
@@ -122,7 +142,7 @@ read_external (GschedOnnxWeights *weights, const Onnx__TensorProto *tensor, Gsch
 
   if (!gsched_check_bytes (&array->type, length, error))
     return FALSE;
-  part = gsched_file_parts_get (parts, offset, length, weights->cancellable, error);
+  part = gsched_file_parts_get (parts, offset, length, file->cancellable, error);
   if (part == NULL)
     return FALSE;
 
@@ -148,20 +168,20 @@ typedef struct
 
 /* Types of fewer than 32 bits, the 16-bit floats too, are listed as 32-bit integers, and u32 as 64-bit ones. */
 static List
-find_list (const Onnx__TensorProto *tensor, const GschedDtype *dtype)
+find_list (const Onnx__Tensor *tensor, const GschedDtype *dtype)
 {
   if (dtype->bits < 32)
-    return LIST_OF (tensor, int32_data);
+    return LIST_OF (tensor, int32s);
   if (dtype->kind == GSCHED_NUMBER_UNSIGNED)
-    return LIST_OF (tensor, uint64_data);
+    return LIST_OF (tensor, uint64s);
   if (dtype->kind == GSCHED_NUMBER_SIGNED)
-    return dtype->bits == 64 ? LIST_OF (tensor, int64_data) : LIST_OF (tensor, int32_data);
-  return dtype->bits == 64 ? LIST_OF (tensor, double_data) : LIST_OF (tensor, float_data);
+    return dtype->bits == 64 ? LIST_OF (tensor, int64s) : LIST_OF (tensor, int32s);
+  return dtype->bits == 64 ? LIST_OF (tensor, doubles) : LIST_OF (tensor, floats);
 }
 
 /* The machine is little-endian, so an element is the first bytes of its number. */
 static GBytes *
-read_list (const Onnx__TensorProto *tensor, const GschedDtype *dtype)
+read_list (const Onnx__Tensor *tensor, const GschedDtype *dtype)
 {
   List list = find_list (tensor, dtype);
   gsize size = gsched_dtype_size (dtype);
@@ -173,40 +193,50 @@ read_list (const Onnx__TensorProto *tensor, const GschedDtype *dtype)
   return g_bytes_new_take (bytes, list.count * size);
 }
 
-static gboolean
-read_array (GschedOnnxWeights *weights, Onnx__TensorProto *tensor, GschedArray *array, GError **error)
+static GBytes *
+find_block (const GschedOnnxFile *file, const Onnx__Tensor *tensor)
 {
-  const GschedDtype *dtype = gsched_onnx_find_dtype (tensor->data_type, error);
+  guint32 index;
 
-  if (dtype == NULL || !gsched_array_type_init (&array->type, dtype, tensor->dims, tensor->n_dims, error))
+  gsched_assert (tensor->raw.len == sizeof index);
+  memcpy (&index, tensor->raw.data, sizeof index);
+  return g_bytes_ref (file->blocks->pdata[index]);
+}
+
+static gboolean
+read_array (GschedOnnxFile *file, const Onnx__Tensor *tensor, GschedArray *array, GError **error)
+{
+  const GschedDtype *dtype = gsched_onnx_find_dtype (tensor->element_type);
+
+  gsched_assert (dtype != NULL);
+
+  if (!gsched_array_type_init (&array->type, dtype, tensor->dims, tensor->n_dims, error))
     return FALSE;
   if (G_BYTE_ORDER != G_LITTLE_ENDIAN)
     return gsched_fail (error, UNSUPPORTED, "Weights can be read only on a little-endian machine");
-  if (tensor->data_location == ONNX__TENSOR_PROTO__DATA_LOCATION__EXTERNAL)
+  if (tensor->place == ONNX__TENSOR__PLACE__EXTERNAL)
     {
-      if (!read_external (weights, tensor, array, error))
+      if (!read_external (file, tensor, array, error))
         return FALSE;
     }
-  else if (tensor->raw_data.len > 0 && tensor->raw_data.len != array->type.bytes)
-    return gsched_check_bytes (&array->type, tensor->raw_data.len, error);
-  else if (tensor->raw_data.len > 0)
-    array->bytes = g_bytes_new_take (g_steal_pointer (&tensor->raw_data.data), tensor->raw_data.len);
+  else if (tensor->raw.len > 0)
+    array->bytes = find_block (file, tensor);
   else
     array->bytes = read_list (tensor, dtype);
   return gsched_check_bytes (&array->type, g_bytes_get_size (array->bytes), error);
 }
 
 const GschedArray *
-gsched_onnx_read_tensor (GschedOnnxWeights *weights, Onnx__TensorProto *tensor, GError **error)
+gsched_onnx_file_read_tensor (GschedOnnxFile *file, const Onnx__Tensor *tensor, GError **error)
 {
-  GschedArray *array = g_hash_table_lookup (weights->arrays, tensor);
+  GschedArray *array = g_hash_table_lookup (file->arrays, tensor);
 
   if (array != NULL)
     return array;
   array = g_new0 (GschedArray, 1);
-  if (read_array (weights, tensor, array, error))
+  if (read_array (file, tensor, array, error))
     {
-      g_hash_table_insert (weights->arrays, tensor, array);
+      g_hash_table_insert (file->arrays, (gpointer) tensor, array);
       return array;
     }
   array_free (array);

@@ -1,25 +1,26 @@
 onnx_option = get_option('onnx')
 protobuf_dep = dependency('libprotobuf-c', required: onnx_option)
 protoc = find_program('protoc-c', required: onnx_option)
-
-schema = ''
-foreach folder : [get_option('prefix') / get_option('includedir'), '/usr/local/include', '/usr/include']
-  if schema == '' and import('fs').is_file(folder / 'onnx/onnx.proto')
-    schema = folder / 'onnx/onnx.proto'
-  endif
-endforeach
-
-has_onnx = onnx_option.require(
-  protobuf_dep.found() and protoc.found() and schema != '',
-  error_message: 'It needs protobuf-c, and onnx/onnx.proto from the headers of ONNX',
-).allowed()
+has_onnx = protobuf_dep.found() and protoc.found()
 
 if has_onnx
-  onnx_sources = files('gsched-onnx-graph.c', 'gsched-onnx-nodes.c', 'gsched-onnx-parse.c', 'gsched-onnx-tensors.c')
+  onnx_sources = files(
+    'gsched-onnx-blocks.c',
+    'gsched-onnx-builder.c',
+    'gsched-onnx-conditions.c',
+    'gsched-onnx-inputs.c',
+    'gsched-onnx-load.c',
+    'gsched-onnx-loops.c',
+    'gsched-onnx-model.c',
+    'gsched-onnx-operators.c',
+    'gsched-onnx-parse.c',
+    'gsched-onnx-reader.c',
+    'gsched-onnx-tensors.c',
+  )
   onnx_sources += custom_target(
-    input: schema,
+    input: 'onnx.proto',
     output: ['onnx.pb-c.c', 'onnx.pb-c.h'],
-    command: [protoc, '--c_out=@OUTDIR@', '--proto_path', import('fs').parent(schema), '@INPUT@'],
+    command: [protoc, '--c_out=@OUTDIR@', '--proto_path=@CURRENT_SOURCE_DIR@', '@INPUT@'],
   )
 else
   onnx_sources = files('gsched-onnx-absent.c')
