@@ -76,6 +76,8 @@ TEST (spirv, ONCE) { damage ("spirv"); }
 
 TEST (models, ONCE) { damage ("onnx"); }
 
+TEST (models_with_subgraphs_and_functions, ONCE) { damage ("onnx-nested"); }
+
 TEST (a_huge_or_endless_file_is_refused, ONCE)
 {
   GFile *huge = write_file ("huge", "", 0), *endless = keep (g_file_new_for_path ("/dev/zero"));

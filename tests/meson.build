@@ -55,6 +55,7 @@ test_areas = [
 ]
 
 support_sources = files(
+  'fuzz/onnx-seeds.c',
   'fuzz/targets.c',
   'support/copy-engine.c',
   'support/eager.c',
@@ -100,6 +101,7 @@ fuzz_entry = static_library('fuzz-entry', 'fuzz/entry.c', dependencies: gsched_d
 if get_option('fuzzer')
   executable(
     'gsched-fuzz',
+    'fuzz/onnx-seeds.c',
     'fuzz/targets.c',
     link_whole: fuzz_entry,
     link_args: '-fsanitize=fuzzer',

@@ -136,10 +136,30 @@ read_graph (GFile *file, GError **error)
   return use_graph (gsched_graph_new_from_file (file, NULL, error));
 }
 
+/* An opset that is newer than ours gets a warning. */
+static gboolean
+is_unexpected (const char *domain, GLogLevelFlags level, const char *message, gpointer data)
+{
+  return strstr (message, ": Its opset is ") == NULL;
+}
+
+static void
+log_unexpected (const char *domain, GLogLevelFlags level, const char *message, gpointer data)
+{
+  if (is_unexpected (domain, level, message, data))
+    g_log_default_handler (domain, level, message, data);
+}
+
 static gboolean
 read_onnx (GFile *file, GError **error)
 {
-  return use_graph (gsched_graph_new_from_onnx (file, NULL, NULL, error));
+  guint handler = g_log_set_handler ("Gsched", G_LOG_LEVEL_WARNING | G_LOG_FLAG_FATAL, log_unexpected, NULL);
+  GschedGraph *graph;
+
+  g_test_log_set_fatal_handler (is_unexpected, NULL);
+  graph = gsched_graph_new_from_onnx (file, NULL, NULL, error);
+  g_log_remove_handler ("Gsched", handler);
+  return use_graph (graph);
 }
 
 static gboolean
@@ -254,8 +274,9 @@ const FuzzTarget *
 fuzz_find_target (const char *name)
 {
   static const FuzzTarget targets[] = {
-    { "graph", read_graph, add_graphs },  { "machine", read_machine, add_machines }, { "npy", read_npy, add_arrays },
-    { "spirv", read_spirv, add_modules }, { "onnx", read_onnx, add_models },
+    { "graph", read_graph, add_graphs }, { "machine", read_machine, add_machines },
+    { "npy", read_npy, add_arrays },     { "spirv", read_spirv, add_modules },
+    { "onnx", read_onnx, add_models },   { "onnx-nested", read_onnx, fuzz_add_nested_models },
   };
 
   for (gsize i = 0; i < G_N_ELEMENTS (targets); i++)

@@ -16,6 +16,8 @@ typedef struct
   void (*add_seeds) (GPtrArray *seeds);
 } FuzzTarget;
 
+void fuzz_add_nested_models (GPtrArray *seeds);
+
 /* Aborts if there is none of that name. */
 const FuzzTarget *fuzz_find_target (const char *name);
 gboolean fuzz_run (const FuzzTarget *target, const guint8 *data, gsize size);

@@ -6,29 +6,19 @@ import sys
 
 import numpy as np
 import onnx
-from onnx_support import CONTEXTS, GLib, Gsched, infer, make_model, node
+from onnx_support import CONTEXTS, GLib, Gsched, ModelCase, infer, make_model, node
 from PIL import Image
-from support import SOURCE, FolderCase
+from support import SOURCE
 
 X = np.arange(24, dtype=np.float32).reshape(1, 2, 3, 4)
 UPSCALE = SOURCE / "examples/python/upscale.py"
 
 
-class Models(FolderCase):
-    def save(self, *args, **keywords):
-        onnx.save(make_model(*args, **keywords), self.folder / "model.onnx")
-        return self.folder / "model.onnx"
-
+class Models(ModelCase):
     def check(self, nodes, expected, **keywords):
         path = self.save(nodes, {"x": ["batch size", 2, "h", None]}, **keywords)
         for device in CONTEXTS:
             np.testing.assert_allclose(infer(path, {"x": X}, ["y"], device)[0], expected, rtol=1e-5, atol=1e-5)
-
-    def refused(self, path, *patterns):
-        with self.assertRaises(GLib.Error) as caught:
-            Gsched.Graph.new_from_onnx(path)
-        for pattern in patterns:
-            self.assertIn(pattern, caught.exception.message)
 
     def test_later_opsets_have_their_meaning(self):
         self.check([node("ReduceMean", "x,axes", "y", keepdims=0)], X.mean((1, 3)), axes=[1, -1])
@@ -95,10 +85,10 @@ class Models(FolderCase):
     def test_outputs_may_be_views_and_constants(self):
         nodes = [node("Flatten", "x", "flat"), node("Shape", "x", "shape"),
                  onnx.helper.make_node("Constant", [], ["c"], value_ints=[7])]
-        path = self.save(nodes, {"x": X.shape}, "flat,shape,c,w", w=np.float32([1, 2]))
+        path = self.save(nodes, {"x": X.shape}, "flat,shape,c,w,flat,w,x", w=np.float32([1, 2]))
         for device in CONTEXTS:
-            for got, expected in zip(infer(path, {"x": X}, ["flat", "shape", "c", "w"], device),
-                                     (X.reshape(1, -1), X.shape, [7], [1, 2])):
+            for got, expected in zip(infer(path, {"x": X}, ["flat", "shape", "c", "w", "x"], device),
+                                     (X.reshape(1, -1), X.shape, [7], [1, 2], X)):
                 np.testing.assert_array_equal(got, expected)
 
     def test_external_weights_come_only_from_the_folder(self):
@@ -131,11 +121,53 @@ class Models(FolderCase):
             np.testing.assert_array_equal(context.compile(graph, x=X).submit().get_output("y"), 2 * X + big)
 
     def test_all_that_is_unsupported_is_listed_at_once(self):
-        nodes = [node("Sin", "x", "a"), node("Floor", "a", "b"), node("Pad", "b", "c", mode="mirror"),
-                 node("Relu", "c", "d", slope=1),
-                 node("MaxPool", "d", "e,indices"), node("Gelu", "e", "y", domain="org.example")]
-        self.refused(self.save(nodes, {"x": X.shape}, "y,indices", opset=22), "Floor (except on shapes), Sin, org.example.Gelu",
-                     "“mode” cannot be “mirror”", "no attribute “slope”", "MaxPool with 2 outputs", "Opset 22")
+        nodes = [node("Bernoulli", "x", "a"), node("PRelu", "a,a", "b"), node("Pad", "b", "c", mode="mirror"),
+                 node("Relu", "c", "d", slope=1), node("Add", "d,d", "e", broadcast=1),
+                 node("Gelu", "e", "y", domain="org.example")]
+        self.refused(self.save(nodes, {"x": X.shape, "z": np.complex64(0)}, opset=6), "no attribute “broadcast”",
+                     "Bernoulli, PRelu before opset 7, org.example.Gelu", "“mode” cannot be “mirror”", "no attribute “slope”",
+                     "The element types complex64")
+
+    def test_a_newer_opset_is_read_with_a_warning(self):
+        for opset, n_warnings in ((26, 0), (27, 1)):
+            done = self.inspect("plan", self.save([node("Relu", "x", "y")], {"x": [2]}, opset=opset), G_DEBUG="")
+            self.assertEqual(done.stderr.count("are read as those of opset 26"), n_warnings)
+
+    def test_fused_operators_of_onnx_runtime_are_taken_apart(self):
+        def fused(op, inputs, **attributes):
+            return [node(op, inputs, "y", domain="com.microsoft", **attributes)]
+
+        weights = {"w": np.float32([[0, 1], [1, 0]]).reshape(2, 2, 1, 1), "b": np.float32([-20, -20])}
+        total = X[:, ::-1] - 20
+        self.check(fused("FusedConv", "x,w,b", activation="LeakyRelu", activation_params=[0.5]),
+                   np.maximum(total, total / 2), **weights)
+        self.check(fused("FusedConv", "x,w,b,x", activation="Clip", activation_params=[-1.0, 6.0]),
+                   (total + X).clip(-1, 6), **weights)
+        self.check(fused("QuickGelu", "x"), X / (1 + np.exp(-1.702 * X)))
+        self.check(fused("FastGelu", "x,b"), (X - 9) / 2 * (1 + np.tanh(0.7978846 * (X - 9 + 0.044715 * (X - 9) ** 3))),
+                   b=np.float32([-9]))
+        self.check([node("Flatten", "x", "a", axis=3)] + fused("FusedGemm", "a,w", activation="LeakyRelu", activation_alpha=0.25),
+                   X.reshape(6, 4) / -4, w=-np.eye(4, dtype=np.float32))
+
+    def test_loading_holds_the_weights_once(self):
+        big = np.arange(1 << 23, dtype=np.float32)
+        path = self.save([node("Add", "x,w", "y")], {"x": [1]}, w=big)
+        growth = self.python(f"""
+def measure(name):
+    return int(open("/proc/self/status").read().split(name)[1].split()[0]) * 1024
+before = measure("VmRSS:")
+Gsched.Graph.new_from_onnx({str(path)!r})
+print(measure("VmHWM:") - before)""").stdout
+        self.assertLess(int(growth), 1.3 * big.nbytes)
+        np.testing.assert_array_equal(infer(path, {"x": np.float32([1])}, ["y"])[0], big + 1)
+
+    def test_weights_may_be_lists_of_numbers(self):
+        for count in (3, 2000):
+            for code, dtype in ((onnx.TensorProto.FLOAT, "f4"), (onnx.TensorProto.DOUBLE, "f8"), (onnx.TensorProto.INT16, "i2")):
+                model, values = make_model([node("Neg", "w", "y")], {}), np.arange(count, dtype=dtype)
+                model.graph.initializer.append(onnx.helper.make_tensor("w", code, [count], values.tolist()))
+                onnx.save(model, self.folder / "model.onnx")
+                np.testing.assert_array_equal(infer(self.folder / "model.onnx", {}, ["y"])[0], -values)
 
     def test_a_damaged_file_is_an_error(self):
         path = self.save([node("Add", "x,w", "y")], {"x": X.shape}, w=X)

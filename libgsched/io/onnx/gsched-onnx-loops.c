@@ -34,7 +34,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (Count, count_clear)
 static GschedTensorDef *
 make_scalar (GschedOnnxBuilder *self, GschedTensorDef *tensor)
 {
-  if (self->error != NULL || tensor->shape.len == 0)
+  if (self->error == NULL && tensor->shape.len == 0)
     return tensor;
   return apply ("Reshape", "shape=[]", tensor);
 }

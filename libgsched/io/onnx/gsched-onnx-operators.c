@@ -33,7 +33,6 @@ static const Meaning meanings[] = {
   { "PRelu", 7, NULL },
   { "Resize", 11, "Upsample" },
   { "RoiAlign", 16, "RoiAlign", "coordinate_transformation_mode=output_half_pixel" },
-  { "Scatter", 0, "ScatterElements" },
   { "Selu", 6, "Selu", "alpha=1.6732 gamma=1.0507" },
   { "Softmax", 13, "Softmax", "axis=1 flatten=1" },
   { "Tile", 6, NULL },
@@ -109,16 +108,15 @@ set_word (GschedOnnxNode *node, const char *name, ProtobufCBinaryData text, GErr
 static gboolean
 set_words (GschedOnnxNode *node, const char *name, const Onnx__Attribute *proto, GError **error)
 {
-  g_auto (GschedValue) words = { 0 };
+  g_autoptr (GString) list = g_string_new (NULL);
 
   for (gsize i = 0; i < proto->n_texts; i++)
-    gsched_vector_push (&words, (GschedTerm){ .expression = read_text (proto->texts[i]) });
-  if (words.len == 0)
-    return TRUE;
+    {
+      g_autofree char *word = read_text (proto->texts[i]);
 
-  /* This refuses an attribute of numbers, which would take the words for expressions. */
-  return gsched_op_set_word (node->type, &node->attributes, name, words.data->expression, error) &&
-         gsched_op_set_attribute (node->type, &node->attributes, name, &words, error);
+      g_string_append_printf (list, "%s%s", i > 0 ? "," : "", word);
+    }
+  return list->len == 0 || gsched_op_set_word (node->type, &node->attributes, name, list->str, error);
 }
 
 static gboolean

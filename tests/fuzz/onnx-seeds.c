@@ -1,0 +1,126 @@
+/* Small ONNX models with branches, loops and functions, which load with no options.
+ *
+ * They are written as protobuf's fields: 4'Add' is a text in field 4, 3=1 a number, and 1{…} a message.
+ *
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ */
+
+#include "fuzz/targets.h"
+
+#define OPSET(version) "8{2=" #version "}"
+#define MODEL(opset, graph) "7{" graph "}" OPSET (opset)
+#define DIM(length) "1{1=" #length "}"
+#define NAMED_DIM "1{2'n'}"
+#define INPUT(name, type, dims) "11{1'" #name "' 2{1{1=" #type " 2{" dims "}}}}"
+#define PARAM(name) "11{1'" #name "'}"
+#define OUTPUT(name) "12{1'" #name "'}"
+#define WEIGHT(name, dims, value) "5{" dims " 2=7 7=" #value " 8'" #name "'}"
+
+#define IN(name) "1'" #name "'"
+#define OUT(name) "2'" #name "'"
+#define NODE(op, rest) "1{4'" #op "'" rest "}"
+#define UNARY(op, x, y) NODE (op, IN (x) OUT (y))
+#define BINARY(op, a, b, y) NODE (op, IN (a) IN (b) OUT (y))
+#define NUMBER(name, value) "5{1'" #name "' 3=" #value " 20=2}"
+#define LIST(name, value) "5{1'" #name "' 8=" #value " 20=7}"
+#define GRAPH(name, graph) "5{1'" #name "' 6{" graph "} 20=5}"
+#define CALL(name, rest) "4'" #name "' 7'local'" rest
+#define FUNCTION(name, rest) "25{1'" #name "' 10'local' 4'a' 5'b'" rest "}"
+
+/* clang-format off */
+#define X INPUT (x, 1, NAMED_DIM DIM (2))
+#define CHOOSE(flag, x, y) \
+  NODE (If, IN (flag) OUT (y) \
+        GRAPH (then_branch, UNARY (Neg, x, t) OUTPUT (t)) \
+        GRAPH (else_branch, BINARY (Add, x, x, t) OUTPUT (t)))
+
+static const char *const models[] = {
+  MODEL (16, X INPUT (c, 9, "") CHOOSE (c, x, y) OUTPUT (y)),
+
+  /* Two carried values that change places, under a flag and a count from data. */
+  MODEL (16, X INPUT (c, 9, "") INPUT (m, 7, "") OUTPUT (y) OUTPUT (z)
+         NODE (Loop, IN (m) IN (c) IN (x) IN (x) OUT (y) OUT (z)
+               GRAPH (body, PARAM (i) PARAM (on) PARAM (a) PARAM (b) CHOOSE (c, b, next)
+                            BINARY (Less, i, m, more) OUTPUT (more) OUTPUT (next) OUTPUT (a)))),
+
+  /* It is unrolled, since its carried value grows. */
+  MODEL (13, X WEIGHT (m, "", 2) OUTPUT (y) OUTPUT (rounds)
+         NODE (Loop, IN (m) IN () IN (x) OUT (y) OUT (rounds)
+               GRAPH (body, PARAM (i) PARAM (on) PARAM (a) NODE (Concat, IN (a) IN (x) OUT (b) NUMBER (axis, 1))
+                            OUTPUT (on) OUTPUT (b) OUTPUT (i)))),
+
+  MODEL (11, X INPUT (s, 1, DIM (2)) OUTPUT (y) OUTPUT (z)
+         NODE (Scan, IN (s) IN (x) OUT (y) OUT (z) NUMBER (num_scan_inputs, 1) LIST (scan_input_directions, 1)
+               LIST (scan_output_axes, 1)
+               GRAPH (body, PARAM (a) PARAM (row) BINARY (Add, a, row, b) OUTPUT (b) OUTPUT (a)))),
+
+  MODEL (8, X INPUT (s, 1, NAMED_DIM) OUTPUT (y) OUTPUT (z)
+         NODE (Scan, IN () IN (s) IN (x) OUT (y) OUT (z) NUMBER (num_scan_inputs, 1)
+               GRAPH (body, PARAM (a) PARAM (row) BINARY (Add, a, row, b) OUTPUT (b) OUTPUT (a)))),
+
+  /* An attribute that passes through two calls, and one that has a default. */
+  MODEL (18, X OUTPUT (y) "1{" CALL (F1, IN (x) OUT (y) NUMBER (along, 1)) "}")
+  FUNCTION (F1, "6'along' 7{" CALL (F0, IN (a) OUT (t) "5{1'k' 21'along'}") "} 7{" CALL (F0, IN (t) OUT (b)) "}")
+  FUNCTION (F0, "11{1'k' 3=0} 9{2=18} 7{4'Concat'" IN (a) IN (a) OUT (b) "5{1'axis' 21'k'}}"),
+};
+/* clang-format on */
+
+static void
+append_varint (GByteArray *bytes, guint64 value)
+{
+  do
+    {
+      guint8 byte = (value & 0x7f) | (value > 0x7f ? 0x80 : 0);
+
+      g_byte_array_append (bytes, &byte, 1);
+      value >>= 7;
+    }
+  while (value > 0);
+}
+
+static void
+append_field (GByteArray *bytes, guint64 field, gconstpointer data, guint size)
+{
+  append_varint (bytes, field << 3 | 2);
+  append_varint (bytes, size);
+  g_byte_array_append (bytes, data, size);
+}
+
+/* Reads fields up to the end of the text or of the message. */
+static GByteArray *
+encode (char **at)
+{
+  GByteArray *bytes = g_byte_array_new ();
+
+  while (g_ascii_isdigit ((*at += strspn (*at, " "))[0]))
+    {
+      guint64 field = g_ascii_strtoull (*at, at, 10);
+      char sign = *(*at)++;
+
+      if (sign == '=')
+        {
+          append_varint (bytes, field << 3);
+          append_varint (bytes, g_ascii_strtoull (*at, at, 10));
+        }
+      else if (sign == '{')
+        {
+          g_autoptr (GByteArray) inner = encode (at);
+
+          append_field (bytes, field, inner->data, inner->len);
+          ++*at;
+        }
+      else
+        {
+          append_field (bytes, field, *at, strcspn (*at, "'"));
+          *at += strcspn (*at, "'") + 1;
+        }
+    }
+  return bytes;
+}
+
+void
+fuzz_add_nested_models (GPtrArray *seeds)
+{
+  for (gsize i = 0; i < G_N_ELEMENTS (models); i++)
+    g_ptr_array_add (seeds, g_byte_array_free_to_bytes (encode (&(char *){ (char *) models[i] })));
+}
