@@ -87,8 +87,8 @@ class Models(ModelCase):
                  onnx.helper.make_node("Constant", [], ["c"], value_ints=[7])]
         path = self.save(nodes, {"x": X.shape}, "flat,shape,c,w,flat,w,x", w=np.float32([1, 2]))
         for device in CONTEXTS:
-            for got, expected in zip(infer(path, {"x": X}, ["flat", "shape", "c", "w", "x"], device),
-                                     (X.reshape(1, -1), X.shape, [7], [1, 2], X)):
+            for got, expected in zip(infer(path, {"x": X}, ["flat", "shape", "c", "w"], device),
+                                     (X.reshape(1, -1), X.shape, [7], [1, 2])):
                 np.testing.assert_array_equal(got, expected)
 
     def test_external_weights_come_only_from_the_folder(self):

@@ -50,8 +50,9 @@ def call(name, inputs, outputs, **attributes):
 class ControlCase(ModelCase):
     def check(self, graph, inputs, **expected):
         """On the GPU it runs the graph as that comes back from a file."""
-        graph.save(Gio.File.new_for_path(str(self.folder / "graph.json")))
-        for device, each in zip(CONTEXTS, (graph, Gsched.Graph.new_from_file(self.folder / "graph.json"))):
+        file = Gio.File.new_for_path(str(self.folder / "graph.json"))
+        graph.save(file)
+        for device, each in zip(CONTEXTS, (graph, Gsched.Graph.new_from_file(file))):
             for got, (name, values) in zip(run_graph(each, inputs, expected, device), expected.items()):
                 self.assertEqual(got.shape, np.shape(values), name)
                 np.testing.assert_allclose(got, values, rtol=1e-6, err_msg=f"{name} on {device}")
@@ -135,6 +136,13 @@ class Loops(ControlCase):
         inner = loop("i,,a", "b", body, "j,on,p", "on,q")
         graph = load(self.save([loop("m,,x", "y", [inner], "i,on,a", "on,b")], ROWS, m=4, one=1), {})
         self.check(graph, {"x": X}, y=15 * X)
+
+    def test_a_body_computes_with_outer_shapes_and_stays_a_loop(self):
+        body = [node("Concat", "two,n", "to", axis=0), node("Reshape", "a,to", "wide"), node("Transpose", "wide", "b"),
+                choose("always", "c", [node("Identity", "b", "t")], [node("Flatten", "b", "t", axis=0)])]
+        nodes = [node("Shape", "x", "n", end=1), node("Not", "no", "always"), loop("m,,x", "y", body, "i,on,a", "on,c")]
+        graph = load(self.save(nodes, {**ROWS, "m": ONE}, two=[2], no=False), {})
+        self.check(graph, {"x": X, "m": 2 * ONE}, y=X.reshape(2, 3).T.reshape(2, 3).T)
 
     def test_a_loop_whose_shapes_change_is_unrolled(self):
         body = [node("Unsqueeze", "i,zero", "from"), node("Slice", "x,from,far", "tail"), node("Concat", "a,tail", "b", axis=0)]

@@ -149,6 +149,34 @@ gsched_onnx_assign (GschedOnnxBuilder *self, GschedTensorDef *variable, GschedTe
 
 /* What is known */
 
+/* A graph forgets known elements in a loop, which might write them. A model's values are written once, so within the
+ * loop a constant can stand for one. */
+GschedTensorDef *
+gsched_onnx_read (GschedOnnxBuilder *self, const GschedOnnxValue *value)
+{
+  g_auto (GschedNamedValues) attributes = { 0 };
+  g_auto (GschedValue) elements = { 0 };
+  GschedOpRequest request = { .attributes = &attributes };
+  GschedTensorDef *tensor;
+  const char *name;
+
+  if (value == NULL || self->error != NULL)
+    return NULL;
+  tensor = value->tensor;
+  if (!tensor->is_known || self->graph->open_block == NULL ||
+      gsched_tensor_def_recall_elements (tensor, G_MAXUINT32, &elements))
+    return tensor;
+
+  name = gsched_onnx_name_tensor (self, value, "tensor");
+  request.type = gsched_op_find ("Constant", NULL);
+  request.results = (const char *[]){ name, NULL };
+  gsched_named_values_set (&attributes, "shape", &tensor->shape);
+  gsched_named_values_set (&attributes, "value", &tensor->elements);
+  gsched_op_set_word (request.type, &attributes, "dtype", tensor->dtype->name, NULL);
+  gsched_graph_def_add_operator (self->graph, &request, &self->error);
+  return find_tensor (self, name);
+}
+
 char *
 gsched_onnx_recall_text (GschedTensorDef *tensor)
 {
@@ -240,8 +268,9 @@ add_operator (GschedOnnxBuilder *self, const GschedOnnxNode *node)
   };
 
   for (guint i = 0; i < node->inputs.len; i++)
-    if (node->inputs.data[i] != NULL)
-      args[i] = node->inputs.data[i]->tensor;
+    args[i] = gsched_onnx_read (self, node->inputs.data[i]);
+  if (self->error != NULL)
+    return;
   for (guint i = 0; i < n_results; i++)
     results[i] = gsched_onnx_name_tensor (self, node->outputs.data[i], "tensor");
 

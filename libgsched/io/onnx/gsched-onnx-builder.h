@@ -25,7 +25,8 @@ typedef struct
   GError *error;
 
   /* What a later attempt could do better. */
-  gboolean wants_numbers;   /* for the named dimensions */
+  gboolean has_names;       /* some dimension has no number */
+  gboolean wants_numbers;   /* for those */
   GschedOnnxValue *setting; /* a flag or a count that, if it were known, might avoid the failure */
 } GschedOnnxBuilder;
 
@@ -71,6 +72,8 @@ gsched_onnx_add_variable (GschedOnnxBuilder *self, const GschedOnnxValue *value,
 /* Fails unless the two have one type and shape. @what is as in "Its branches give". */
 void gsched_onnx_assign (GschedOnnxBuilder *self, GschedTensorDef *variable, GschedTensorDef *source, const char *what);
 
+/* The tensor of a value that a node is about to read. NULL if @value is. */
+GschedTensorDef *gsched_onnx_read (GschedOnnxBuilder *self, const GschedOnnxValue *value);
 /* The only element of @tensor as a number or an expression, to be freed; NULL if it is not known. */
 char *gsched_onnx_recall_text (GschedTensorDef *tensor);
 /* The same if it is a number. */

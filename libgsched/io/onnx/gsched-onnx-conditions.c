@@ -50,9 +50,12 @@ void
 gsched_onnx_add_if (GschedOnnxBuilder *self, const GschedOnnxNode *node)
 {
   GschedOnnxValue *flag = node->inputs.data[0];
+  GschedTensorDef *tensor = gsched_onnx_read (self, flag);
   GschedNumber known;
 
-  if (gsched_onnx_recall_number (flag->tensor, &known))
+  if (tensor == NULL)
+    return;
+  if (gsched_onnx_recall_number (tensor, &known))
     {
       add_branch (self, node, &node->bodies[gsched_number_to_double (known) != 0 ? 0 : 1]);
       return;
@@ -60,7 +63,7 @@ gsched_onnx_add_if (GschedOnnxBuilder *self, const GschedOnnxNode *node)
 
   /* Where shapes choose, the other branch seldom fits them. In a loop, it may be the round that chooses. */
   self->wants_numbers |= flag->origin == GSCHED_ONNX_FROM_SHAPES && !is_in_loop (self->graph);
-  add_condition (self, node, flag->tensor);
+  add_condition (self, node, tensor);
   if (self->error != NULL)
     gsched_onnx_suggest_setting (self, flag);
 }

@@ -51,6 +51,7 @@ add_dimension (const Inputs *self, const char *name, const GschedOnnxInput *samp
   if (!self->builder->fixes_dimensions || (given == NULL && sample == NULL))
     {
       gsched_vector_push (shape, (GschedTerm){ .expression = g_strdup (name) });
+      self->builder->has_names = TRUE;
       return;
     }
   gsched_value_add_number (shape, given != NULL ? *given : gsched_number_from_int (sample->type->shape[shape->len]));

@@ -19,6 +19,7 @@ build (GschedOnnxBuilder *attempt)
 
   g_clear_error (&attempt->error);
   attempt->graph = graph;
+  attempt->has_names = FALSE;
   attempt->wants_numbers = FALSE;
   attempt->setting = NULL;
   gsched_onnx_build (attempt);
@@ -30,6 +31,18 @@ build (GschedOnnxBuilder *attempt)
   return g_steal_pointer (&graph);
 }
 
+static void
+report (GschedOnnxBuilder *attempt, GError **error)
+{
+  g_autoptr (GError) cause = g_steal_pointer (&attempt->error);
+
+  if (attempt->has_names && g_error_matches (cause, GSCHED_ERROR, GSCHED_ERROR_UNSUPPORTED))
+    g_set_error (error, cause->domain, cause->code,
+                 "%s. Perhaps the model needs values for its named dimensions as it is loaded", cause->message);
+  else
+    gsched_propagate_copy (error, cause);
+}
+
 static GschedGraphDef *
 build_best (const GschedOnnxModel *model, GschedOnnxFile *file, const GschedOnnxOptions *options, GError **error)
 {
@@ -39,14 +52,13 @@ build_best (const GschedOnnxModel *model, GschedOnnxFile *file, const GschedOnnx
   /* A graph with named dimensions serves every size, so try that first. */
   GschedGraphDef *graph = build (&attempt);
 
-  if (graph != NULL && !attempt.wants_numbers)
-    return graph;
-  g_clear_pointer (&graph, gsched_graph_def_free);
-
   /* The model may compute with its dimensions in a way that needs their numbers. */
   attempt.fixes_dimensions = TRUE;
-  if (n_nodes_left > 0 || attempt.error == NULL)
-    graph = build (&attempt);
+  if (attempt.has_names && (graph == NULL || attempt.wants_numbers) && n_nodes_left > 0)
+    {
+      g_clear_pointer (&graph, gsched_graph_def_free);
+      graph = build (&attempt);
+    }
 
   /* An input such as a sample rate may choose between branches that do not both fit the other inputs. */
   while (graph == NULL && attempt.setting != NULL && n_nodes_left > 0)
@@ -55,7 +67,7 @@ build_best (const GschedOnnxModel *model, GschedOnnxFile *file, const GschedOnnx
       graph = build (&attempt);
     }
   if (graph == NULL)
-    g_propagate_error (error, attempt.error);
+    report (&attempt, error);
   return graph;
 }
 

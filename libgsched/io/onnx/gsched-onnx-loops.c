@@ -93,30 +93,31 @@ find_scanned_length (GschedOnnxBuilder *self, const GschedOnnxLoop *loop)
 static Count
 find_count (GschedOnnxBuilder *self, const GschedOnnxLoop *loop)
 {
+  GschedTensorDef *count = gsched_onnx_read (self, loop->count);
   g_autofree char *expression = NULL;
   GschedNumber number;
 
   if (loop->inputs.len > 0)
     return (Count){ .text = find_scanned_length (self, loop) };
-  if (loop->count == NULL)
+  if (count == NULL)
     return (Count){ 0 };
-  if (loop->count->tensor->dtype != gsched_dtype_find (GSCHED_NUMBER_SIGNED, 64))
+  if (count->dtype != gsched_dtype_find (GSCHED_NUMBER_SIGNED, 64))
     {
-      gsched_onnx_fail (self, INVALID, "Its count is %s, and must be i64", loop->count->tensor->dtype->name);
+      gsched_onnx_fail (self, INVALID, "Its count is %s, and must be i64", count->dtype->name);
       return (Count){ 0 };
     }
 
   /* Exporters write the largest number for a loop that only its flag ends. */
-  if (gsched_onnx_recall_number (loop->count->tensor, &number))
+  if (gsched_onnx_recall_number (count, &number))
     {
       if (number.i >= GSCHED_MAX_ROUNDS)
         return (Count){ 0 };
       return (Count){ .text = g_strdup_printf ("%" G_GINT64_FORMAT, MAX (number.i, 0)) };
     }
-  expression = gsched_onnx_recall_text (loop->count->tensor);
+  expression = gsched_onnx_recall_text (count);
   if (expression != NULL)
     return (Count){ .text = g_strdup_printf ("max(0, %s)", expression) };
-  return (Count){ .tensor = make_scalar (self, loop->count->tensor) };
+  return (Count){ .tensor = make_scalar (self, count) };
 }
 
 /* Where a sequence's slice for @round lies. */
@@ -203,7 +204,7 @@ static GschedTensorDef *
 find_flag (GschedOnnxBuilder *self, Repeat *repeat, const GschedOnnxValue *given, GschedTensorDef *round)
 {
   GschedTensorDef *flag =
-      given != NULL ? make_scalar (self, given->tensor) : gsched_onnx_add_scalar (self, "bool", "1");
+      given != NULL ? make_scalar (self, gsched_onnx_read (self, given)) : gsched_onnx_add_scalar (self, "bool", "1");
 
   if (repeat->count->tensor != NULL)
     flag = apply ("And", "", flag, apply ("Less", "", round, repeat->count->tensor));
@@ -399,7 +400,7 @@ add_rounds (GschedOnnxBuilder *self, const GschedOnnxNode *node, const Count *co
     carried->final->tensor = carried->initial->tensor;
   for (guint64 round = 0; round < n_rounds && self->error == NULL; round++)
     {
-      if (flag != NULL && !gsched_onnx_recall_number (flag->tensor, &known))
+      if (flag != NULL && !gsched_onnx_recall_number (gsched_onnx_read (self, flag), &known))
         {
           gsched_onnx_suggest_setting (self, flag);
           return FALSE;
@@ -477,6 +478,6 @@ gsched_onnx_add_loop (GschedOnnxBuilder *self, const GschedOnnxNode *node)
   if (self->error != NULL)
     return;
   cause = try_repeated (self, node, &count);
-  if (cause != NULL && !add_unrolled (self, node, &count))
+  if (cause != NULL && !add_unrolled (self, node, &count) && self->error == NULL)
     self->error = g_steal_pointer (&cause);
 }
