@@ -48,6 +48,7 @@ test_areas = [
   'scheduler-mixed',
   'scheduler-operations',
   'selection',
+  'shaders',
   'sharing',
   'sizes',
   'stress',

@@ -397,11 +397,12 @@ gsched_compilation_explain (const GschedCompilation *compilation, guint32 node, 
 {
   NodeInfo info = get_node_info (compilation, node);
   gboolean is_operator_without_shader = info.action->n_parts > 0 && info.action->shader == NULL;
+  gboolean is_refused = info.constraints->variant != NULL && info.constraints->variant->kernel->why_no_shader != NULL;
   g_autoptr (GError) cause = NULL;
 
   if (!(find_allowed_devices (&info, NULL) & GSCHED_BIT (device)))
     return g_strdup_printf ("It is pinned to %s", info.constraints->pin);
-  if (is_operator_without_shader && info.model->devices[device].software)
+  if (is_operator_without_shader && !is_refused && info.model->devices[device].software)
     return g_strdup ("A software GPU is slower at operators than the CPU");
   if (!check_device (&info, device, &cause))
     return g_strdup (cause->message);

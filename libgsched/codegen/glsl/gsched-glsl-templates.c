@@ -33,16 +33,20 @@ gsched_glsl_print_map (GschedGlslPrinter *printer)
   const GschedKernelIr *ir = printer->ir;
   gint64 count = gsched_kernel_ir_count (ir, GSCHED_AXIS_OUTER);
   guint length = gsched_glsl_estimate_length (&ir->result);
-  guint64 items = count >= MIN_COUNT_FOR_ITEMS ? MAP_ITEMS : 1;
+  guint items = MAP_ITEMS;
 
   while (items > 1 && items * length > MAX_UNROLLED_LENGTH)
     items /= 2;
 
-  gsched_glsl_define (printer, "ITEMS", (gint64) items);
+  /* A software GPU has no latency to hide, and compiles slowly. */
+  gsched_glsl_define (printer, "UNROLLED_ITEMS", printer->target->has_gpu ? items : 0);
+  if (count < MIN_COUNT_FOR_ITEMS)
+    items = 1;
+  gsched_glsl_define_param (printer, "ITEMS", items);
   gsched_glsl_print_role (printer, GSCHED_AXIS_OUTER, FALSE);
   gsched_glsl_print_formulas (printer);
   gsched_glsl_include (printer->text, "map");
-  return gsched_divide_up (count, GSCHED_GLSL_WORKGROUP * items);
+  return gsched_divide_up (count, (guint64) GSCHED_GLSL_WORKGROUP * items);
 }
 
 /* Rows: the elements that have the same outer indices */
@@ -109,14 +113,33 @@ print_rows (GschedGlslPrinter *printer, const char *template)
   return gsched_divide_up (gsched_kernel_ir_count (ir, GSCHED_AXIS_OUTER), rows_in_group);
 }
 
+/* Whether the formula reads padding, or reads where a table says. */
+static gboolean
+has_masked_load (const GschedFormula *formula)
+{
+  GSCHED_EACH (instruction, &formula->instructions)
+    if (instruction->kind == GSCHED_INSTRUCTION_LOAD && instruction->operands[1] != GSCHED_NONE)
+      return TRUE;
+  return FALSE;
+}
+
+/* A window's lengths come from attributes. A plain row's is a size, which must not be in the text. */
+static gboolean
+is_short_window (const GschedKernelIr *ir)
+{
+  gint64 length = gsched_kernel_ir_count (ir, GSCHED_AXIS_INNER);
+
+  if (length > MAX_WINDOW || length * gsched_glsl_estimate_length (&ir->operands[0]) > MAX_UNROLLED_LENGTH)
+    return FALSE;
+  return ir->n_axes - ir->first_axes[GSCHED_AXIS_INNER] > 1 || has_masked_load (&ir->operands[0]);
+}
+
 guint64
 gsched_glsl_print_reduce (GschedGlslPrinter *printer)
 {
   const GschedKernelIr *ir = printer->ir;
-  gint64 length = gsched_kernel_ir_count (ir, GSCHED_AXIS_INNER);
-  gboolean is_window = ir->n_axes - ir->first_axes[GSCHED_AXIS_INNER] > 1 && length <= MAX_WINDOW;
 
-  if (!is_window || length * gsched_glsl_estimate_length (&ir->operands[0]) > MAX_UNROLLED_LENGTH)
+  if (!is_short_window (ir))
     return print_rows (printer, "reduce");
 
   gsched_glsl_print_role (printer, GSCHED_AXIS_OUTER, FALSE);

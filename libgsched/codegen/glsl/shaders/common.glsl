@@ -22,6 +22,7 @@ layout (local_size_x = WORKGROUP) in;
 #define MEMBER int (gl_LocalInvocationID.x)
 /* clang-format off */
 #define UNROLL [[unroll]]
+#define DONT_UNROLL [[dont_unroll]]
 /* clang-format on */
 
 #define INFINITY uintBitsToFloat (0x7f800000u)
