@@ -37,6 +37,7 @@ test_areas = [
   'planner-loops',
   'plans',
   'pressure',
+  'products',
   'random-control',
   'random-graphs',
   'random-incremental',

@@ -10,7 +10,6 @@
 #define SMALL_SIDE 64
 #define LARGE_SIDE 128
 #define STRIP 4
-#define INVOCATIONS_OF_A_TILE 256
 
 /* With fewer rows or columns, or fewer results in a matrix, over seven eighths of a small tile would be empty. */
 #define MIN_TILED_SIDE 8
@@ -25,12 +24,8 @@ count_squares (const GschedProductSize *size, guint side)
 }
 
 static gboolean
-suits_squares (const GschedProductSize *size, const GschedTarget *target)
+suits_squares (const GschedProductSize *size)
 {
-  const GschedLimits *limits = &target->limits;
-
-  if (MIN (limits->max_invocations, limits->max_workgroup_size[0]) < INVOCATIONS_OF_A_TILE)
-    return FALSE;
   return MIN (size->n_rows, size->n_columns) >= MIN_TILED_SIDE && size->n_rows * size->n_columns >= MIN_TILED_RESULTS;
 }
 
@@ -44,13 +39,13 @@ suits_large_squares (const GschedProductSize *size)
 }
 
 GschedProductTiling
-gsched_product_choose_tiling (const GschedProductSize *size, const GschedTarget *target)
+gsched_product_choose_tiling (const GschedProductSize *size)
 {
   gint64 shorter = MIN (size->n_rows, size->n_columns);
   gint64 longer = MAX (size->n_rows, size->n_columns);
   GschedProductTiling tiling;
 
-  if (suits_squares (size, target))
+  if (suits_squares (size))
     {
       tiling.path = GSCHED_PRODUCT_TILED;
       tiling.side = suits_large_squares (size) ? LARGE_SIDE : SMALL_SIDE;

@@ -5,8 +5,7 @@
 
 #pragma once
 
-#include "base/gsched-dtype.h"
-#include "codegen/gsched-target.h"
+#include <glib.h>
 
 /* A tile goes along the inner index in steps of this length. */
 #define GSCHED_TILE_STEP 16
@@ -34,4 +33,4 @@ typedef struct
 } GschedProductTiling;
 
 /* It is the same if the rows and the columns change places. */
-GschedProductTiling gsched_product_choose_tiling (const GschedProductSize *size, const GschedTarget *target);
+GschedProductTiling gsched_product_choose_tiling (const GschedProductSize *size);

@@ -19,10 +19,25 @@
 #define MIN_UNTILED_DEPTH 2048
 /* lavapipe ends an invocation's loops after 65,535 iterations in all, and a tile has some 16 for each inner index. */
 #define MAX_SOFTWARE_TILED_DEPTH 1024
+/* The CPU shares only whole sums among its workers. These do not depend on their number, so results do not either. */
+#define WANTED_CPU_SUMS 32
+#define MIN_CPU_DEPTH (1 << 17)
 
 typedef GschedIrValue *Value;
 
 /* How deep the parts are */
+
+static gboolean
+has_any_gpu (const GschedTarget *target)
+{
+  return target->has_gpu || target->has_software_gpu;
+}
+
+static gint64
+count_parts (gint64 n_units, gint64 wanted_units, gint64 depth, gint64 min_depth)
+{
+  return MAX (MIN (wanted_units / n_units, depth / min_depth), 1);
+}
 
 /* Returns @depth, or more, for work that stays whole. */
 static gint64
@@ -30,23 +45,28 @@ choose_untiled_depth (const GschedTarget *target, gint64 n_sums, gint64 depth)
 {
   gint64 n_parts = 1;
 
+  if (!has_any_gpu (target))
+    return (gint64) gsched_divide_up (depth, count_parts (n_sums, WANTED_CPU_SUMS, depth, MIN_CPU_DEPTH));
+
   if (target->has_gpu)
-    n_parts = MAX (MIN (WANTED_SUMS / n_sums, depth / MIN_UNTILED_DEPTH), 1);
+    n_parts = count_parts (n_sums, WANTED_SUMS, depth, MIN_UNTILED_DEPTH);
   return MIN ((gint64) gsched_divide_up (depth, n_parts), GSCHED_MAX_GPU_DEPTH);
 }
 
 static gint64
 choose_product_depth (const GschedTarget *target, const GschedProductSize *size)
 {
-  GschedProductTiling tiling = gsched_product_choose_tiling (size, target);
+  GschedProductTiling tiling = gsched_product_choose_tiling (size);
   gint64 max_depth = target->has_software_gpu ? MAX_SOFTWARE_TILED_DEPTH : GSCHED_MAX_GPU_DEPTH;
   gint64 n_parts = 1;
 
   if (tiling.path == GSCHED_PRODUCT_THIN)
     return choose_untiled_depth (target, tiling.n_tiles, size->depth);
+  if (!has_any_gpu (target))
+    return size->depth;
 
   if (target->has_gpu)
-    n_parts = MAX (MIN (WANTED_TILES / tiling.n_tiles, size->depth / MIN_TILED_DEPTH), 1);
+    n_parts = count_parts (tiling.n_tiles, WANTED_TILES, size->depth, MIN_TILED_DEPTH);
   return MIN ((gint64) gsched_align_up (gsched_divide_up (size->depth, n_parts), GSCHED_TILE_STEP), max_depth);
 }
 
@@ -246,6 +266,10 @@ compute_in_parts (const GschedTarget *target, const GschedIrValue *value)
     }
   if (value->kind == GSCHED_IR_REDUCE && is_long_from (target, x, value->rank))
     return gsched_ir_cast (reduce_in_parts (target, value->opcode, widen (x), value->rank), value->dtype);
+
+  /* These two take more work in parts, which only a GPU makes up for. */
+  if (!has_any_gpu (target))
+    return NULL;
   if (value->kind == GSCHED_IR_SCAN && is_long_from (target, x, x->rank - 1))
     {
       Value rows = gsched_ir_merge_axes (x, 0, x->rank - 1);
@@ -261,10 +285,9 @@ static gboolean
 may_be_long (const GschedIrValue *value)
 {
   const gint64 max_elements = (gint64) 1 << 56;
-  gboolean is_for_cpu = value->origin != NULL && g_strcmp0 (value->origin->device, "cpu") == 0;
   double n_terms;
 
-  if (value->kind < GSCHED_IR_REDUCE || is_for_cpu || gsched_ir_is_empty (value))
+  if (value->kind < GSCHED_IR_REDUCE || gsched_ir_is_empty (value))
     return FALSE;
 
   /* Work that would never end is left whole, since the number of its parts could overflow. */
@@ -278,12 +301,16 @@ static void
 split (const GschedTarget *target, Value value)
 {
   GschedIr *ir = value->ir;
+  GschedTarget own_target = *target;
   Value replacement;
+
+  if (value->origin != NULL && g_strcmp0 (value->origin->device, "cpu") == 0)
+    own_target.has_gpu = own_target.has_software_gpu = FALSE;
 
   ir->position = value->position;
   ir->block = value->block;
   ir->origin = value->origin;
-  replacement = compute_in_parts (target, value);
+  replacement = compute_in_parts (&own_target, value);
   if (replacement == NULL)
     return;
 
@@ -297,9 +324,6 @@ void
 gsched_split_long_work (GschedIr *ir, const GschedTarget *target)
 {
   GschedIr before = *ir;
-
-  if (!target->has_gpu && !target->has_software_gpu)
-    return;
 
   memset (&ir->values, 0, sizeof ir->values);
   GSCHED_EACH (value, &before.values)

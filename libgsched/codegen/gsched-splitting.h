@@ -14,6 +14,5 @@
 /* The same for a sort, whose row a workgroup keeps in shared memory. */
 #define GSCHED_MAX_GPU_SORT 1024
 
-/* All lengths of the IR are numbers, and it has not failed. Its values stay, but may get new indices. It does nothing
- * if the target has no GPU. */
+/* All lengths of the IR are numbers, and it has not failed. Its values stay, but may get new indices. */
 void gsched_split_long_work (GschedIr *ir, const GschedTarget *target);

@@ -162,4 +162,5 @@ gsched_expansion_clear (GschedExpansion *expansion)
   g_clear_pointer (&expansion->tensors, g_free);
   g_clear_pointer (&expansion->n_kernels, g_free);
   g_clear_pointer (&expansion->n_lowered, g_free);
+  g_clear_pointer (&expansion->generated, g_free);
 }

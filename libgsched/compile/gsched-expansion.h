@@ -9,6 +9,7 @@
 #pragma once
 
 #include "codegen/gsched-folding.h"
+#include "codegen/gsched-generated-kernel.h"
 #include "compile/gsched-compilation.h"
 #include "compile/gsched-resolved-tensors.h"
 
@@ -28,6 +29,7 @@ typedef struct
   GschedResolvedTensor *tensors; /* by tensor: the same, since one may lie in another's root. It borrows the shapes */
   guint32 *n_kernels;            /* by node of the graph: the steps whose origin it is */
   guint32 *n_lowered;            /* and how many of those have become nodes */
+  GschedGeneratedKernel **generated; /* by step: NULL unless it is a launch. The program holds them */
   guint32 next_step;
 } GschedExpansion;
 

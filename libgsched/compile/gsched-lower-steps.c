@@ -5,6 +5,7 @@
 
 #include "compile/gsched-lower-steps.h"
 
+#include "base/gsched-parallel.h"
 #include "codegen/gsched-generated-kernel.h"
 #include "compile/gsched-lower-control.h"
 
@@ -191,6 +192,42 @@ begin_step (const GschedLowerer *lowerer, const GschedFusedStep *step, GschedNod
 
 /* Kernels */
 
+static gboolean
+generate_kernel (guint32 index, gpointer data, GError **error)
+{
+  const GschedLowerer *lowerer = data;
+  GschedExpansion *expansion = lowerer->expansion;
+  const GschedFusedStep *step = &expansion->steps.data[index];
+  GschedShaderCache *shaders = NULL;
+  gint64 firsts[2];
+
+  if (step->statement != NULL || gsched_kernel_ir_is_copy (step->kernel.ir, &firsts[0], &firsts[1]))
+    return TRUE;
+
+  if (gsched_expansion_wants_shader (expansion, step->origin))
+    shaders = &lowerer->compilation->engine->shader_cache;
+  expansion->generated[index] = gsched_generate_kernel (step->kernel.ir, &expansion->target, shaders, error);
+  if (expansion->generated[index] == NULL)
+    return gsched_blame_node (error, step->origin->name);
+  return TRUE;
+}
+
+gboolean
+gsched_generate_kernels (const GschedLowerer *lowerer, GCancellable *cancellable, GError **error)
+{
+  GschedExpansion *expansion = lowerer->expansion;
+  gboolean are_generated;
+
+  expansion->generated = g_new0 (GschedGeneratedKernel *, expansion->steps.len + 1);
+  are_generated =
+      gsched_for_each_in_parallel (expansion->steps.len, generate_kernel, (gpointer) lowerer, cancellable, error);
+  for (guint32 index = 0; index < expansion->steps.len; index++)
+    if (expansion->generated[index] != NULL)
+      gsched_program_hold (lowerer->program, expansion->generated[index],
+                           (GDestroyNotify) gsched_generated_kernel_free);
+  return are_generated;
+}
+
 /* A plain copy needs no kernel, and runs on any queue. */
 static gboolean
 try_lower_as_copy (const GschedLowerer *lowerer, const GschedFusedStep *step)
@@ -230,24 +267,15 @@ add_arguments (const GschedLowerer *lowerer, const GschedBoundKernel *kernel)
   gsched_lowerer_last_use (lowerer)->replaces = kernel->ir->writes_all && !kernel->ir->is_in_place;
 }
 
-static gboolean
-lower_kernel (const GschedLowerer *lowerer, const GschedFusedStep *step, GError **error)
+static void
+lower_kernel (const GschedLowerer *lowerer, const GschedFusedStep *step)
 {
-  const GschedExpansion *expansion = lowerer->expansion;
-  GschedShaderCache *shaders = NULL;
-  GschedGeneratedKernel *generated;
+  GschedGeneratedKernel *generated = lowerer->expansion->generated[step - lowerer->expansion->steps.data];
   GschedAction *action;
   guint8 *data;
 
   if (try_lower_as_copy (lowerer, step))
-    return TRUE;
-
-  if (gsched_expansion_wants_shader (expansion, step->origin))
-    shaders = &lowerer->compilation->engine->shader_cache;
-  generated = gsched_generate_kernel (step->kernel.ir, &expansion->target, shaders, error);
-  if (generated == NULL)
-    return gsched_blame_node (error, step->origin->name);
-  gsched_program_hold (lowerer->program, generated, (GDestroyNotify) gsched_generated_kernel_free);
+    return;
 
   begin_step (lowerer, step, GSCHED_NODE_KERNEL, GSCHED_SIZE_BYTES + generated->def->params->bytes);
   add_arguments (lowerer, &step->kernel);
@@ -264,7 +292,6 @@ lower_kernel (const GschedLowerer *lowerer, const GschedFusedStep *step, GError 
   memcpy (data, generated->size, GSCHED_SIZE_BYTES);
   if (generated->def->params->bytes > 0)
     memcpy (data + GSCHED_SIZE_BYTES, generated->params, generated->def->params->bytes);
-  return TRUE;
 }
 
 /* An empty result counts as written, so that it fails when its run does. */
@@ -316,10 +343,10 @@ gsched_lower_steps (const GschedLowerer *lowerer, GError **error)
     {
       const GschedFusedStep *step = &expansion->steps.data[expansion->next_step++];
       const GschedIrStatement *statement = step->statement;
-      gboolean is_lowered;
+      gboolean is_lowered = TRUE;
 
       if (statement == NULL)
-        is_lowered = lower_kernel (lowerer, step, error);
+        lower_kernel (lowerer, step);
       else if (statement->kind == GSCHED_IR_STORE)
         is_lowered = lower_empty_store (lowerer, step);
       else if (statement->kind == GSCHED_IR_LOOP && statement->node == NULL)

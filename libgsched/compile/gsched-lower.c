@@ -276,7 +276,8 @@ gsched_compilation_lower (GschedCompilation *compilation,
       };
 
       lowerer.expansion = &expansion;
-      if (!gsched_expansion_init (&expansion, &request, error) || !gsched_lower_buffers (&lowerer, error))
+      if (!gsched_expansion_init (&expansion, &request, error) || !gsched_lower_buffers (&lowerer, error) ||
+          !gsched_generate_kernels (&lowerer, cancellable, error))
         return FALSE;
       lowerer.resolved = expansion.tensors;
     }

@@ -54,28 +54,40 @@ compile (const char *text, GError **error)
   return cached;
 }
 
+/* After a miss the caller compiles the text, and then calls end_compiling(). */
 static GschedCachedShader *
 look_up (GschedShaderCache *cache, const char *text)
 {
   GSCHED_LOCKED (&cache->lock);
-  GList *link = cache->links != NULL ? g_hash_table_lookup (cache->links, text) : NULL;
+  GList *link;
 
+  while (g_slist_find_custom (cache->compiling, text, (GCompareFunc) g_strcmp0) != NULL)
+    pthread_cond_wait (&cache->compiled, &cache->lock);
+
+  link = cache->links != NULL ? g_hash_table_lookup (cache->links, text) : NULL;
   if (link == NULL)
-    return NULL;
+    {
+      cache->compiling = g_slist_prepend (cache->compiling, (gpointer) text);
+      return NULL;
+    }
   g_queue_unlink (&cache->shaders, link);
   g_queue_push_head_link (&cache->shaders, link);
   return gsched_refcounted_ref ((GschedCachedShader *) link->data);
 }
 
+/* @shader is NULL after a failure. */
 static void
-insert (GschedShaderCache *cache, GschedCachedShader *shader)
+end_compiling (GschedShaderCache *cache, const char *text, GschedCachedShader *shader)
 {
   GSCHED_LOCKED (&cache->lock);
 
+  cache->compiling = g_slist_remove (cache->compiling, text);
+  pthread_cond_broadcast (&cache->compiled);
+  if (shader == NULL)
+    return;
+
   if (cache->links == NULL)
     cache->links = g_hash_table_new (g_str_hash, g_str_equal);
-  if (g_hash_table_contains (cache->links, shader->text))
-    return;
 
   g_queue_push_head (&cache->shaders, gsched_refcounted_ref (shader));
   g_hash_table_insert (cache->links, shader->text, cache->shaders.head);
@@ -96,8 +108,7 @@ gsched_shader_cache_get (GschedShaderCache *cache, const char *text, GError **er
   if (shader != NULL)
     return shader;
   shader = compile (text, error);
-  if (shader != NULL)
-    insert (cache, shader);
+  end_compiling (cache, text, shader);
   return shader;
 }
 

@@ -1,7 +1,7 @@
 /* Remembers the shaders that the library has generated, by their text, so that a kernel at a new size compiles nothing.
  *
  * The engine owns one cache. Its lock guards its other fields, and is not held while compiling, so any thread may call
- * these functions. Two threads that miss at once both compile.
+ * these functions. One that misses a shader which another is compiling waits for that.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -25,6 +25,8 @@ typedef struct
   GschedLock lock;
   GQueue shaders;    /* the most recently used first */
   GHashTable *links; /* a text → its link in @shaders */
+  GSList *compiling; /* borrowed texts */
+  GschedCond compiled;
 } GschedShaderCache;
 
 /* Returns a reference. @text has no specialization constant. */

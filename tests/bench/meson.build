@@ -64,3 +64,6 @@ benchmark(
   timeout: 3600,
   verbose: true,
 )
+
+# operators.py calls it.
+executable('gsched-bench-models', 'models.c', 'bench.c', bench_shaders, dependencies: gsched_dep)

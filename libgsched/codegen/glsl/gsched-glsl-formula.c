@@ -215,9 +215,14 @@ print_combining (GschedGlslPrinter *printer)
   if (ir->template != GSCHED_TEMPLATE_PRODUCT)
     return;
 
-  /* It is not "precise", so that a driver may make one instruction of it. */
-  g_string_append (printer->text,
-                   "\nCOMBINED\nmultiply_add (OPERAND a, OPERAND b, COMBINED sum)\n{\n  COMBINED product = ");
+  g_string_append (printer->text, "\nCOMBINED\nmultiply_add (OPERAND a, OPERAND b, COMBINED sum)\n{\n");
+  if (gsched_scalar_is_float (ir->combined))
+    {
+      g_string_append (printer->text, "  return fma (a, b, sum);\n}\n");
+      return;
+    }
+
+  g_string_append (printer->text, "  COMBINED product = ");
   gsched_glsl_print_opcode (printer, GSCHED_OPCODE_MUL, ir->combined, pair);
   g_string_append (printer->text, ";\n  return ");
   gsched_glsl_print_opcode (printer, GSCHED_OPCODE_ADD, ir->combined, terms);

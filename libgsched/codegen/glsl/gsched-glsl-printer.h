@@ -53,6 +53,7 @@ typedef guint64 (*GschedGlslTemplate) (GschedGlslPrinter *printer);
 
 guint64 gsched_glsl_print_map (GschedGlslPrinter *printer);
 guint64 gsched_glsl_print_reduce (GschedGlslPrinter *printer);
+guint64 gsched_glsl_print_product (GschedGlslPrinter *printer);
 guint64 gsched_glsl_print_scan (GschedGlslPrinter *printer);
 guint64 gsched_glsl_print_sort (GschedGlslPrinter *printer);
 

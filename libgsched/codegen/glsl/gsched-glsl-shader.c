@@ -14,8 +14,8 @@
 
 static const GschedGlslTemplate templates[] = {
   [GSCHED_TEMPLATE_MAP] = gsched_glsl_print_map,       [GSCHED_TEMPLATE_SCATTER] = gsched_glsl_print_map,
-  [GSCHED_TEMPLATE_REDUCE] = gsched_glsl_print_reduce, [GSCHED_TEMPLATE_SCAN] = gsched_glsl_print_scan,
-  [GSCHED_TEMPLATE_SORT] = gsched_glsl_print_sort,
+  [GSCHED_TEMPLATE_REDUCE] = gsched_glsl_print_reduce, [GSCHED_TEMPLATE_PRODUCT] = gsched_glsl_print_product,
+  [GSCHED_TEMPLATE_SCAN] = gsched_glsl_print_scan,     [GSCHED_TEMPLATE_SORT] = gsched_glsl_print_sort,
 };
 
 static void
@@ -91,8 +91,6 @@ gsched_glsl_shader_init (GschedGlslShader *shader, const GschedKernelIr *ir, con
   *shader = (GschedGlslShader){ 0 };
   if (ir->max_index > MAX_INDEX)
     gsched_glsl_refuse (&printer, "Its indices need more than 32 bits");
-  else if (templates[ir->template] == NULL)
-    gsched_glsl_refuse (&printer, "It has no template");
   else
     shader->n_invocations = templates[ir->template](&printer) * GSCHED_GLSL_WORKGROUP;
 

@@ -9,6 +9,9 @@
     <file>lanes.glsl</file>
     <file>map.glsl</file>
     <file>narrow.glsl</file>
+    <file>product-thin.glsl</file>
+    <file>product-tiled.glsl</file>
+    <file>product.glsl</file>
     <file>reduce.glsl</file>
     <file>scan.glsl</file>
     <file>sort.glsl</file>
