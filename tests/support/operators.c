@@ -47,6 +47,35 @@ random_input (GschedPlanOptions *options, const char *text)
   return OK (gsched_graph_add_input (the_graph, name, dtype->name, (const char *const *) shape, ERROR));
 }
 
+GschedTensor *
+input_from_text (GschedPlanOptions *options, const char *text, gboolean is_named)
+{
+  g_auto (GStrv) parts = g_strsplit (text, " ", 3);
+  g_auto (GStrv) shape = g_strsplit (parts[1], "x", -1);
+  g_autoptr (GPtrArray) earlier = gsched_graph_list_tensors (the_graph);
+  g_autofree char *name = g_strdup_printf ("x%u", earlier->len);
+  g_auto (GschedValue) values = { 0 };
+  gint64 lengths[GSCHED_MAX_RANK];
+  GBytes *bytes;
+
+  for (guint axis = 0; shape[axis] != NULL; axis++)
+    {
+      lengths[axis] = g_ascii_strtoll (shape[axis], NULL, 10);
+      if (!is_named)
+        continue;
+      g_free (shape[axis]);
+      shape[axis] = g_strdup_printf ("%s_%u", name, axis);
+    }
+  if (parts[2][0] != '\0')
+    OK (gsched_value_add_list (&values, parts[2], ERROR));
+  bytes = pack (OK (gsched_dtype_lookup (parts[0], ERROR)), &values);
+  OK (gsched_plan_options_set_input (
+      options, name,
+      KEEP (gsched_buffer_new_from_bytes (the_context (), parts[0], lengths, g_strv_length (shape), bytes, ERROR)),
+      ERROR));
+  return OK (gsched_graph_add_input (the_graph, name, parts[0], (const char *const *) shape, ERROR));
+}
+
 static GschedTensor *
 constant_list (const char *text)
 {

@@ -10,6 +10,8 @@
 /* An input of the test's graph with seeded values, from a text such as "2x3" or "u8:4". Those of "+2x3" are positive.
  */
 GschedTensor *random_input (GschedPlanOptions *options, const char *text);
+/* One with the values of a text such as "f16 2x1 5,7". If it @is_named, its lengths are named dimensions. */
+GschedTensor *input_from_text (GschedPlanOptions *options, const char *text, gboolean is_named);
 /* As in "Add 2x3 3", or "Relu $" for @previous. The words with "=" are attributes, and "i32#1,2" is a constant list. */
 GschedTensor *apply_text (GschedPlanOptions *options, GschedTensor *previous, const char *text);
 GschedTensor *apply (const char *op, GschedTensor *a, GschedTensor *b);
