@@ -72,6 +72,35 @@ TEST (a_convolution_takes_in_what_follows, ON_CPU | ON_GPU)
   g_assert_cmpfloat (start[0], ==, start[1]);
 }
 
+static guint
+count_kernels (const char *chain)
+{
+  g_auto (GStrv) steps = g_strsplit (chain, "; ", -1);
+  GschedPlanOptions *options = keep (gsched_plan_options_new ());
+  GschedTensor *y = NULL;
+
+  g_set_object (&the_graph, keep (gsched_graph_new ()));
+  for (char **step = steps; *step != NULL; step++)
+    y = apply_text (options, y, *step);
+  OK (gsched_graph_expose (the_graph, "y", y, ERROR));
+  return count_nodes (compile_on_device (options));
+}
+
+TEST (layers_take_few_kernels, ON_CPU)
+{
+  g_assert_cmpuint (count_kernels ("Softmax f16:4x9"), ==, 3);
+  g_assert_cmpuint (count_kernels ("LayerNormalization f16:4x9 f16:9 f16:9; Relu $"), ==, 3);
+  g_assert_cmpuint (count_kernels ("RMSNormalization 4x9 9"), ==, 2);
+  g_assert_cmpuint (count_kernels ("AveragePool 1x2x5x5 kernel_shape=3,3 pads=1,1,1,1; Relu $"), ==, 1);
+  g_assert_cmpuint (count_kernels ("ConvTranspose 1x2x5x5 2x3x2x2 3 strides=2,2; Relu $"), ==, 1);
+  g_assert_cmpuint (count_kernels ("Resize 1x2x5x5 scales=1,1,2,2; Add $ 1x2x10x10"), ==, 1);
+  g_assert_cmpuint (count_kernels ("Resize 2x2000 sizes=3,4000 mode=cubic; Relu $"), ==, 2);
+
+  /* Windows slide over plain memory. */
+  g_assert_cmpuint (count_kernels ("Resize 1x2x5x5 scales=1,1,2,2; Conv $ 3x2x3x3"), ==, 2);
+  g_assert_cmpuint (count_kernels ("Conv 1x2x5x5 8x2x1x1; DepthToSpace $ blocksize=2; Conv $ 3x2x3x3"), ==, 2);
+}
+
 TEST (a_long_chain_becomes_a_few_kernels, ON_CPU | ON_GPU)
 {
   GschedPlanOptions *options = keep (gsched_plan_options_new ());

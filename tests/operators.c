@@ -219,7 +219,7 @@ TEST (wrong_calls_leave_the_graph_alone, ONCE)
       OK (gsched_graph_add_input (the_graph, "image", "f32", STRINGS ("1", "1", "2", "2", "2"), ERROR));
   g_autoptr (GPtrArray) tensors = NULL;
 
-  FAILS (gsched_graph_apply (the_graph, "LSTM", &x, 1, NULL, ERROR), UNSUPPORTED, "no operator “LSTM”");
+  FAILS (gsched_graph_apply (the_graph, "Adam", &x, 1, NULL, ERROR), UNSUPPORTED, "no operator “Adam”");
   FAILS (gsched_graph_apply (the_graph, "Add", &x, 1, NULL, ERROR), INVALID, "argument 2 is missing");
   FAILS (gsched_graph_apply (the_graph, "Add", (GschedTensor *[]){ x, other }, 2, NULL, ERROR), INVALID, "f32 and i32");
   FAILS (gsched_graph_apply (the_graph, "MatMul", (GschedTensor *[]){ x, x }, 2, NULL, ERROR), INVALID,

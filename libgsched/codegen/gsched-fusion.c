@@ -35,6 +35,7 @@ typedef struct
   gboolean is_repeated;   /* an element is asked for more than once */
   gboolean is_one_to_one; /* each element goes into exactly one of the kernel's result */
   gboolean is_result;     /* it is what a store statement writes, or a reshape of that */
+  guint32 windowed_axes;  /* as bits: those along which overlapping windows slide */
 } Demand;
 
 typedef struct
@@ -90,6 +91,7 @@ ask_for (const Fusion *fusion, const GschedIrValue *value, Demand demand)
       demand.is_shared |= known->is_shared || known->indices != demand.indices;
       demand.is_one_to_one &= known->is_one_to_one;
       demand.is_result = FALSE;
+      demand.windowed_axes |= known->windowed_axes;
       demand.position = MAX (demand.position, known->position);
     }
   *known = demand;
@@ -116,7 +118,28 @@ reindex (Demand demand, const GschedIrValue *user, guint32 operand)
 {
   demand.indices = &user->operands[operand];
   demand.is_one_to_one = FALSE;
+  demand.windowed_axes = 0;
   return demand;
+}
+
+/* The axes of a view's source that have windows, of its own or from its @windowed_axes. */
+static guint32
+find_windowed_axes (const GschedIrValue *view, guint32 windowed_axes)
+{
+  guint32 seen = 0;
+  guint32 found = 0;
+
+  for (guint axis = 0; axis < view->rank; axis++)
+    {
+      guint32 source_axis = view->view.axes[axis].source_axis;
+
+      if (source_axis == GSCHED_NONE || gsched_ir_get_length (view, axis) == 1)
+        continue;
+      if ((seen & 1U << source_axis) || (windowed_axes & 1U << axis))
+        found |= 1U << source_axis;
+      seen |= 1U << source_axis;
+    }
+  return found;
 }
 
 /* Whether a view or a gather has elements of its source more than once. One that has grown only by padding has not. */
@@ -149,6 +172,8 @@ ask_for_source (const Fusion *fusion, const GschedIrValue *value, Demand demand)
   source.is_repeated |= repeats_source (value);
   source.is_one_to_one = demand.is_one_to_one && gsched_ir_only_moves (value) && gsched_ir_is_rearrangement (value);
   source.is_result &= value->kind == GSCHED_IR_RESHAPE;
+  if (value->kind == GSCHED_IR_VIEW && source.is_repeated)
+    source.windowed_axes = find_windowed_axes (value, demand.windowed_axes);
   ask_for (fusion, value->operands[0], source);
 }
 
@@ -228,6 +253,24 @@ suits_kernel (const GschedIrValue *value, const GschedValueFacts *facts, const D
   return !demand->is_repeated || facts->n_cheap_steps <= MAX_REPEATED_STEPS;
 }
 
+/* Whether a reshape of a view makes one of the @axes out of several, so that its indices have to be divided. */
+static gboolean
+joins_axes (const GschedIrValue *reshape, guint32 axes)
+{
+  const GschedIrValue *source = reshape->operands[0];
+
+  for (guint axis = 0; source->kind == GSCHED_IR_VIEW && axis < reshape->rank; axis++)
+    for (guint first = 0; (axes & 1U << axis) && first < source->rank; first++)
+      {
+        gint64 stride = gsched_ir_get_volume (source, first, source->rank);
+
+        if (stride > gsched_ir_get_volume (reshape, axis + 1, reshape->rank) &&
+            stride < gsched_ir_get_volume (reshape, axis, reshape->rank))
+          return TRUE;
+      }
+  return FALSE;
+}
+
 static gboolean
 must_store_free_value (const Fusion *fusion, const GschedIrValue *value, const Demand *demand)
 {
@@ -236,6 +279,10 @@ must_store_free_value (const Fusion *fusion, const GschedIrValue *value, const D
 
   if (value->kind == GSCHED_IR_READ)
     return demand->position > facts->expiry;
+
+  /* A convolution after an upsampling would divide for each tap. */
+  if (value->kind == GSCHED_IR_RESHAPE && !facts->reads_nothing)
+    return joins_axes (value, demand->windowed_axes);
   if (value->kind != GSCHED_IR_VIEW || facts->reads_nothing)
     return FALSE;
 

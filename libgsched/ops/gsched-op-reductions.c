@@ -58,7 +58,7 @@ find_extreme (GschedOpcode opcode, Value x, guint32 axes)
 static Value
 log_sum_exp (Value x, guint32 axes)
 {
-  Value peak = to_float (max_over (x, axes));
+  Value peak = max_over (to_float (x), axes);
 
   peak = where (less (abs_of (peak), INFINITY), peak, like (peak, 0));
   return add (log_of (sum_over (exp_of (sub (to_float (x), peak)), axes)), peak);
@@ -160,13 +160,13 @@ give_rows (GschedOpCall *call, Value rows)
 static Value
 below_peak (Value x, Value peak)
 {
-  return sub (widen (x), widen (peak));
+  return sub (widen (x), peak);
 }
 
 Value
 gsched_op_softmax (Value x, guint axis)
 {
-  Value peak = max_over (x, 1U << axis);
+  Value peak = max_over (widen (x), 1U << axis);
   Value total = sum_over (exp_of (below_peak (x, peak)), 1U << axis);
 
   return divide (exp_of (below_peak (x, peak)), total);
@@ -175,7 +175,7 @@ gsched_op_softmax (Value x, guint axis)
 Value
 gsched_op_log_softmax (Value x, guint axis)
 {
-  Value peak = max_over (x, 1U << axis);
+  Value peak = max_over (widen (x), 1U << axis);
   Value total = sum_over (exp_of (below_peak (x, peak)), 1U << axis);
 
   return sub (below_peak (x, peak), log_of (total));
