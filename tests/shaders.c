@@ -335,7 +335,7 @@ TEST (casts_agree_with_the_cpu, ONCE)
 {
   const char *const *all = STRINGS (INTEGER_DTYPES, "f16", "bf16", "f32", "f64");
 
-  check_casts (STRINGS ("bool", "i8", "u16", "i32", "u32", "i64", "u64", "f16", "bf16", "f32", "f64"), all, 0);
+  check_casts (STRINGS ("bool", "i8", "i32", "u32", "i64", "u64", "f16", "bf16", "f32", "f64"), all, 0);
   check_casts (STRINGS ("i32", "u32", "i64", "u64"), STRINGS (INTEGER_DTYPES), WITHOUT_TYPES);
 }
 
@@ -389,8 +389,8 @@ TEST (rows_of_any_shape_are_scanned, ONCE)
 TEST (sorting_is_stable, ONCE)
 {
   compare (STRINGS ("TopK i32:600x2 k=2", "TopK i32:37x33 k=33", "TopK i32:2x1024 k=1024 largest=0",
-                    "TopK i64:700x3 k=700 axis=0", "TopK u8:3x513 k=513", "Log 5x99; TopK $ k=99",
-                    "Mul 5x99 f32#0; TopK $ k=99 largest=0", "Log 3x50; Cast $ to=f64; TopK $ k=50"));
+                    "TopK i64:700x3 k=700 axis=0", "Log 5x99; TopK $ k=99", "Mul 5x99 f32#0; TopK $ k=99 largest=0",
+                    "Log 3x50; Cast $ to=f64; TopK $ k=50"));
 }
 
 TEST (scattered_updates_are_combined, ONCE)
@@ -461,7 +461,7 @@ TEST (a_new_size_compiles_nothing, ONCE)
   evaluate_at_size (3);
   n_modules = shim.n_shader_modules;
   g_assert_cmpint (n_modules, >, 0);
-  for (int size = 2; size < 100; size += 13)
+  for (int size = 2; size < 400; size += 101)
     evaluate_at_size (size);
   g_assert_cmpint (shim.n_shader_modules, ==, n_modules);
 

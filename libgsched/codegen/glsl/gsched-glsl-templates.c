@@ -23,9 +23,10 @@
 /* This many neighbours read 128 bytes of f32 together, and a quarter of them still reads a whole sector. */
 #define NEIGHBOURS 32
 #define MIN_NEIGHBOURS 8
-/* lavapipe ends an invocation's loops after 65,535 iterations in all, and a formula may have a few of its own. */
+/* A scan adds its chunks one after another, so this bounds its rounding error. */
 #define MAX_ELEMENTS_PER_LANE 1024
-#define MAX_SOFTWARE_ELEMENTS_PER_LANE 16384
+/* lavapipe ends an invocation's loops after 65,535 iterations in all, and a remainder of f64 may take 263. */
+#define MAX_LOOPING_ELEMENTS_PER_LANE 128
 
 guint64
 gsched_glsl_print_map (GschedGlslPrinter *printer)
@@ -69,11 +70,24 @@ measure_steps (const GschedKernelIr *ir, GschedAxisRole role)
   return distance;
 }
 
+/* Whether the formula has a function that may loop. */
+static gboolean
+may_loop (const GschedFormula *formula)
+{
+  GSCHED_EACH (instruction, &formula->instructions)
+    if (instruction->kind == GSCHED_INSTRUCTION_COMPUTE &&
+        instruction->opcode == (gsched_scalar_is_float (instruction->type) ? GSCHED_OPCODE_REM : GSCHED_OPCODE_POW))
+      return TRUE;
+  return FALSE;
+}
+
 static guint
-count_lanes (const GschedKernelIr *ir, gboolean lanes_are_neighbours)
+count_lanes (const GschedKernelIr *ir, const GschedTarget *target, gboolean lanes_are_neighbours)
 {
   gint64 n_rows = gsched_kernel_ir_count (ir, GSCHED_AXIS_OUTER);
   gint64 length = gsched_kernel_ir_count (ir, GSCHED_AXIS_INNER);
+  gboolean nears_loop_limit = target->has_software_gpu && (may_loop (&ir->operands[0]) || may_loop (&ir->result));
+  gint64 most_per_lane = nears_loop_limit ? MAX_LOOPING_ELEMENTS_PER_LANE : MAX_ELEMENTS_PER_LANE;
   gint64 lanes = 1;
 
   for (; lanes < GSCHED_GLSL_WORKGROUP && lanes * ROW_ITEMS < length; lanes *= 2)
@@ -83,7 +97,7 @@ count_lanes (const GschedKernelIr *ir, gboolean lanes_are_neighbours)
       gboolean is_gpu_idle = n_rows * lanes < WANTED_INVOCATIONS && may_take_from_rows;
       gboolean are_reads_apart = lanes_are_neighbours && lanes < NEIGHBOURS;
 
-      if (!is_gpu_idle && !are_reads_apart && length <= lanes * MAX_ELEMENTS_PER_LANE)
+      if (!is_gpu_idle && !are_reads_apart && length <= lanes * most_per_lane)
         break;
     }
   return lanes;
@@ -95,11 +109,10 @@ print_rows (GschedGlslPrinter *printer, const char *template)
 {
   const GschedKernelIr *ir = printer->ir;
   gboolean lanes_are_neighbours = measure_steps (ir, GSCHED_AXIS_INNER) <= measure_steps (ir, GSCHED_AXIS_OUTER);
-  guint lanes = count_lanes (ir, lanes_are_neighbours);
+  guint lanes = count_lanes (ir, printer->target, lanes_are_neighbours);
   guint rows_in_group = GSCHED_GLSL_WORKGROUP / lanes;
 
-  if (printer->target->has_software_gpu &&
-      gsched_kernel_ir_count (ir, GSCHED_AXIS_INNER) / lanes > MAX_SOFTWARE_ELEMENTS_PER_LANE)
+  if (printer->target->has_software_gpu && gsched_kernel_ir_count (ir, GSCHED_AXIS_INNER) > GSCHED_MAX_GPU_DEPTH)
     gsched_glsl_refuse (printer, "Its loops are too long for a software GPU");
 
   gsched_glsl_define (printer, "ITEMS", ROW_ITEMS);
