@@ -165,6 +165,8 @@ print_tiled (const Product *product)
   GschedAxisRole across = stores_along_rows ? GSCHED_AXIS_ROW : GSCHED_AXIS_COLUMN;
   GschedAxisRole down = get_other_side (across);
 
+  /* lavapipe takes long to compile an unrolled step. */
+  gsched_glsl_define (printer, "UNROLLS_STEP", printer->target->has_gpu);
   lay_out_shared_memory (product);
   gsched_glsl_print (printer, "#define QUAD %s\n", name_quad (ir->combined));
   gsched_glsl_define_param (printer, "DOWN_RUNS_ALONG_INNER", runs_along_inner (ir, get_operand (product, down), down));

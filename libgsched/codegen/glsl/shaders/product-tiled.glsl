@@ -116,7 +116,11 @@ COMBINED sums[EACH * EACH];
 void
 accumulate (int start, ivec2 own)
 {
+#if UNROLLS_STEP
   UNROLL
+#else
+  [[dont_unroll]]
+#endif
   for (int inner = 0; inner < STEP; inner++)
     {
       QUAD down[QUADS], across[QUADS];
