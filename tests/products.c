@@ -123,6 +123,16 @@ TEST (few_tiles_are_split_along_the_inner_axes, ON_GPU)
   assert_agrees ("Conv 1x2x20x20 9x2x11x11", 2);
 }
 
+TEST (a_few_parts_are_summed_without_a_loop, ON_GPU)
+{
+  for (int n_parts = 2; n_parts <= 33; n_parts++)
+    {
+      g_autofree char *text = g_strdup_printf ("ReduceSum %dx37 axes=0", n_parts);
+
+      assert_agrees (text, 1);
+    }
+}
+
 TEST (no_loop_is_too_long_for_lavapipe, ON_GPU)
 {
   assert_agrees ("MatMul 23x2111 2111x23", 2);

@@ -18,6 +18,8 @@
 #define ROW_ITEMS 4
 /* A window of up to 5 × 5 or 3 × 3 × 3 is unrolled. */
 #define MAX_WINDOW 27
+/* The longest that short.glsl takes. */
+#define MAX_SHORT_ROW 32
 /* As many as an H100 runs at once. */
 #define WANTED_INVOCATIONS (1 << 18)
 /* This many neighbours read 128 bytes of f32 together, and a quarter of them still reads a whole sector. */
@@ -147,18 +149,30 @@ is_short_window (const GschedKernelIr *ir)
   return ir->n_axes - ir->first_axes[GSCHED_AXIS_INNER] > 1 || has_masked_load (&ir->operands[0]);
 }
 
+/* The shader has a copy of the operand for each element of each of its bounds, which are twice the longest in all. */
+static gboolean
+has_short_rows_apart (const GschedKernelIr *ir)
+{
+  if (gsched_kernel_ir_count (ir, GSCHED_AXIS_INNER) > MAX_SHORT_ROW)
+    return FALSE;
+  if (2 * MAX_SHORT_ROW * gsched_glsl_estimate_length (&ir->operands[0]) > MAX_UNROLLED_LENGTH)
+    return FALSE;
+  return measure_steps (ir, GSCHED_AXIS_INNER) > measure_steps (ir, GSCHED_AXIS_OUTER);
+}
+
 guint64
 gsched_glsl_print_reduce (GschedGlslPrinter *printer)
 {
   const GschedKernelIr *ir = printer->ir;
+  gboolean is_window = is_short_window (ir);
 
-  if (!is_short_window (ir))
+  if (!is_window && !has_short_rows_apart (ir))
     return print_rows (printer, "reduce");
 
   gsched_glsl_print_role (printer, GSCHED_AXIS_OUTER, FALSE);
-  gsched_glsl_print_role (printer, GSCHED_AXIS_INNER, TRUE);
+  gsched_glsl_print_role (printer, GSCHED_AXIS_INNER, is_window);
   gsched_glsl_print_formulas (printer);
-  gsched_glsl_include (printer->text, "window");
+  gsched_glsl_include (printer->text, is_window ? "window" : "short");
   return gsched_divide_up (gsched_kernel_ir_count (ir, GSCHED_AXIS_OUTER), GSCHED_GLSL_WORKGROUP);
 }
 

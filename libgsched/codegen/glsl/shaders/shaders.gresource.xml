@@ -14,6 +14,7 @@
     <file>product.glsl</file>
     <file>reduce.glsl</file>
     <file>scan.glsl</file>
+    <file>short.glsl</file>
     <file>sort.glsl</file>
     <file>trigonometry.glsl</file>
     <file>two-words.glsl</file>
