@@ -36,21 +36,21 @@ take_tap (Value all, gint64 tap)
   return gsched_ir_slice (all, 0, gsched_dim (tap), gsched_dim (1), 1);
 }
 
-/* Combines the weighted taps of the axes of @x from @axis on. @indices has those of the earlier axes. */
+/* Combines the weighted taps of the last @n_axes of @x. @indices has those of the earlier axes. */
 static Value
-combine_taps (GschedOpcode opcode, Value x, Value *indices, guint axis, const Taps *taps)
+combine_taps (GschedOpcode opcode, Value x, Value *indices, const Taps *taps, guint n_axes)
 {
   Value y = NULL;
 
-  if (axis >= x->rank || gsched_ir_has_failed (x->ir))
+  if (n_axes == 0)
     return cast (gsched_ir_gather (x, indices), x->dtype->bits == 64 ? GSCHED_F64 : GSCHED_F32);
 
   for (gint64 tap = 0; tap == 0 || tap < dim (taps->index, 0).addend; tap++)
     {
       Value term;
 
-      indices[axis] = take_tap (taps->index, tap);
-      term = combine_taps (opcode, x, indices, axis + 1, taps + 1);
+      indices[x->rank - n_axes] = take_tap (taps->index, tap);
+      term = combine_taps (opcode, x, indices, taps + 1, n_axes - 1);
       term = mul (term, cast (take_tap (taps->weight, tap), term->dtype));
       y = tap == 0 ? term : map_two (opcode, y, term);
     }
@@ -154,7 +154,7 @@ define_grid_sample (GschedOpCall *call)
   Value grid = arg (call, 1);
   guint n_axes = x->rank - 2;
   Value indices[GSCHED_MAX_RANK] = { 0 };
-  Taps taps[MAX_SAMPLED_AXES];
+  Taps taps[MAX_SAMPLED_AXES] = { 0 };
   GschedShape shape = gsched_ir_get_shape (grid);
   Value y;
 
@@ -182,7 +182,7 @@ define_grid_sample (GschedOpCall *call)
   if (gsched_op_get_int (call, "mode") == NEAREST)
     y = gsched_ir_gather (x, indices);
   else
-    y = cast (combine_taps (GSCHED_OPCODE_ADD, x, indices, 2, taps), x->dtype);
+    y = cast (combine_taps (GSCHED_OPCODE_ADD, x, indices, taps, n_axes), x->dtype);
 
   shape = *SHAPE (dim (x, 0), dim (x, 1));
   gsched_ir_shape_append_axes (&shape, grid, 1, x->rank - 1);
@@ -306,7 +306,7 @@ pool_samples (GschedOpCall *call, GschedOpcode opcode, const Bins *bins, Value r
     indices_along (call->ir, dim (x, 1), CHANNEL_AXIS, ROI_RANK),
   };
 
-  return gsched_ir_reduce (opcode, combine_taps (opcode, x, indices, 2, taps), axes_between (SAMPLE_AXIS, ROI_RANK),
+  return gsched_ir_reduce (opcode, combine_taps (opcode, x, indices, taps, 2), axes_between (SAMPLE_AXIS, ROI_RANK),
                            TRUE);
 }
 
@@ -369,7 +369,8 @@ define_roi_align (GschedOpCall *call)
   Bins bins[2];
   Value y;
 
-  gsched_op_check_rank (x, 4, 4);
+  if (!gsched_op_check_rank (x, 4, 4))
+    return;
   gsched_op_check_arg (call, 1, x->dtype, SHAPE (n_regions, gsched_dim (4)));
   gsched_op_check_arg (call, 2, arg (call, 2)->dtype, SHAPE (n_regions));
   for (guint axis = 0; axis < 2; axis++)

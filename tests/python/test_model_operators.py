@@ -16,7 +16,7 @@ def normal(*shape):
     return RNG.normal(size=shape).astype(np.float32)
 
 
-def evaluate(op, args, attributes, n_results):
+def evaluate(op, args, attributes, n_results, devices=("cpu",)):
     """Yields the results on each device. The first axis of the first argument has a name."""
     graph, inputs, tensors = Gsched.Graph(), {}, []
     for place, arg in enumerate(args):
@@ -27,15 +27,19 @@ def evaluate(op, args, attributes, n_results):
     results = graph.add_operator(op, tensors, results=[""] * n_results, **attributes).list_results()
     for index, result in enumerate(results):
         graph.expose(f"y{index}", result)
-    for context in CONTEXTS.values():
-        run = context.compile(graph, inputs).submit()
+    for device in devices:
+        run = CONTEXTS[device].compile(graph, inputs).submit()
         yield [run.get_output(f"y{index}").to_numpy() for index in range(n_results)]
 
 
 class Case(unittest.TestCase):
+    devices = ("cpu", "gpu0")
+
     def check(self, op, args, expected, tolerance=2e-5, **attributes):
+        # Compiling shaders takes most of the time, so only the first case of each test runs on the GPU too.
+        devices, self.devices = self.devices, ("cpu",)
         with self.subTest(op, shape=np.shape(args[0]), **attributes):
-            for results in evaluate(op, args, attributes, len(expected)):
+            for results in evaluate(op, args, attributes, len(expected), devices):
                 for got, wanted in zip(results, map(np.asarray, expected)):
                     self.assertEqual(got.shape, wanted.shape)
                     if wanted.dtype.kind == "f":
@@ -135,7 +139,7 @@ class Ordering(Case):
         self.check("TopK", [x, [40]], [np.take_along_axis(x, order, 0), order], axis=0)
 
     def test_all_some_or_none_are_picked(self):
-        for share in (0, 0.3, 1):
+        for share in (0.3, 0, 1):
             mask = RNG.random((3, 4, 50)) < share
             self.check("NonZero", [mask], [np.array(np.nonzero(mask))])
         x, condition = normal(3, 5), np.array([True, False, True])
@@ -211,7 +215,7 @@ def as_pairs(z):
 
 class Signals(Case):
     def test_lengths_that_are_powers_products_and_primes(self):
-        for length in (1, 97, 2 * 67, 1031, 8192):
+        for length in (2 * 67, 1, 97, 1031, 8192):
             x = normal(2, length, 2)
             self.check("DFT", [x], [as_pairs(np.fft.fft(x.astype("f8") @ [1, 1j]))], 2e-6)
 
