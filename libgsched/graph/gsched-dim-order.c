@@ -7,10 +7,12 @@
 
 #include <math.h>
 
-/* A proof may take this many nodes apart, which bounds its time. Eight slices of one axis need under ten. */
+/* A proof may take this many nodes apart, which bounds its time. */
 #define PROOF_BUDGET 48
 /* Of one min or max. They are compared pairwise. */
 #define MAX_CANDIDATES 8
+/* Distributing a min over a max takes time as the product of their sizes. */
+#define MAX_DISTRIBUTED_TEXT 160
 /* Broadcasting is exact up to this length of text, which could double with each layer of a network. */
 #define MAX_BROADCAST_TEXT 512
 
@@ -201,20 +203,35 @@ add_candidate (Candidates *self, GschedDim dim)
   self->count = n_kept + 1;
 }
 
-/* max (max (a, b) − 1, c) has the candidates a − 1, b − 1 and c. A negative factor makes a max of a min. */
+/* A negative factor makes a max of a min. */
+static gboolean
+is_choice (GschedDim dim, GschedDimKind kind)
+{
+  if (!gsched_dim_is_kind (dim, GSCHED_DIM_MIN) && !gsched_dim_is_kind (dim, GSCHED_DIM_MAX))
+    return FALSE;
+  return gsched_dim_is_kind (dim, kind) == (dim.factor > 0);
+}
+
+/* What such a length is if that operand is chosen. */
+static GschedDim
+get_choice (GschedAlgebra *algebra, GschedDim dim, guint operand)
+{
+  return gsched_dim_affine (algebra, gsched_dim_get_node (dim)->operands[operand], dim.factor, dim.addend, dim.divisor);
+}
+
+/* max (max (a, b) − 1, c) has the candidates a − 1, b − 1 and c. */
 static void
 add_candidates (Candidates *self, GschedDim dim)
 {
   const GschedDimNode *node = gsched_dim_get_node (dim);
-  gboolean is_choice = gsched_dim_is_kind (dim, GSCHED_DIM_MIN) || gsched_dim_is_kind (dim, GSCHED_DIM_MAX);
 
-  if (!is_choice || (node->kind == self->kind) != (dim.factor > 0) || self->count + node->n_operands > MAX_CANDIDATES)
+  if (!is_choice (dim, self->kind) || self->count + node->n_operands > MAX_CANDIDATES)
     {
       add_candidate (self, dim);
       return;
     }
   for (guint i = 0; i < node->n_operands; i++)
-    add_candidate (self, gsched_dim_affine (self->algebra, node->operands[i], dim.factor, dim.addend, dim.divisor));
+    add_candidate (self, get_choice (self->algebra, dim, i));
 }
 
 static GschedDim
@@ -238,9 +255,32 @@ choose (GschedAlgebra *algebra, GschedDimKind kind, GschedDim a, GschedDim b)
   return gsched_dim_join (algebra, kind, candidates.dims, candidates.count);
 }
 
+/* min (max (x, y), b) is max (min (x, b), min (y, b)). With every max outside, clamps of clamps do not nest. */
+static GschedDim
+distribute (GschedAlgebra *algebra, GschedDim maximum, GschedDim b)
+{
+  GschedDim result = gsched_dim_minimum (algebra, get_choice (algebra, maximum, 0), b);
+
+  for (guint i = 1; i < gsched_dim_get_node (maximum)->n_operands; i++)
+    result = gsched_dim_maximum (algebra, result, gsched_dim_minimum (algebra, get_choice (algebra, maximum, i), b));
+  return result;
+}
+
+static gsize
+measure_text (GschedDim dim)
+{
+  return dim.atoms != NULL ? strlen (dim.atoms) : 0;
+}
+
 GschedDim
 gsched_dim_minimum (GschedAlgebra *algebra, GschedDim a, GschedDim b)
 {
+  gboolean is_short = measure_text (a) + measure_text (b) <= MAX_DISTRIBUTED_TEXT;
+
+  if (is_short && is_choice (a, GSCHED_DIM_MAX))
+    return distribute (algebra, a, b);
+  if (is_short && is_choice (b, GSCHED_DIM_MAX))
+    return distribute (algebra, b, a);
   return choose (algebra, GSCHED_DIM_MIN, a, b);
 }
 
@@ -263,9 +303,9 @@ gsched_dim_broadcast (GschedAlgebra *algebra, GschedDim a, GschedDim b)
     return a;
   if (gsched_dim_is_at_most (algebra, gsched_dim (2), b))
     return b;
-  if (strlen (a.atoms) + strlen (b.atoms) <= MAX_BROADCAST_TEXT)
+  if (measure_text (a) + measure_text (b) <= MAX_BROADCAST_TEXT)
     return gsched_dim_maximum (algebra, a, b);
 
   gsched_algebra_guess (algebra);
-  return strlen (a.atoms) <= strlen (b.atoms) ? a : b;
+  return measure_text (a) <= measure_text (b) ? a : b;
 }

@@ -68,6 +68,10 @@ slice_axis (Value x, guint axis, Bound start, Bound end, gint64 step)
       if (start.is_from_end)
         span = gsched_dim_minimum (algebra, span, past);
     }
+  else if (start.is_from_end && !end.is_from_end)
+    {
+      span = gsched_dim_subtract (algebra, start.index, end.index);
+    }
   else
     {
       GschedDim past = end.is_from_end ? gsched_dim_maximum (algebra, end.index, gsched_dim (-1)) : end.index;
