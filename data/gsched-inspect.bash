@@ -11,6 +11,9 @@ _gsched_inspect() {
     words="default max"
   elif [[ $previous == --tile ]]; then
     words="h,w"
+  elif [[ $previous == --shader ]]; then
+    # Only compiling tells the nodes' names, and a file's name would be wrong.
+    compopt +o default 2>/dev/null
   elif [[ $previous == --device ]]; then
     words="cpu gpu gpu0 gpu1"
   elif [[ $previous == -I || $previous == --include ]]; then

@@ -17,8 +17,10 @@ test_areas = [
   'debugging',
   'devices',
   'events',
+  'expansion',
   'failure',
   'faults',
+  'folding',
   'fusion',
   'graphs',
   'images',
@@ -59,6 +61,7 @@ test_areas = [
   'sizes',
   'stress',
   'tiles',
+  'validators',
 ]
 
 support_sources = files(

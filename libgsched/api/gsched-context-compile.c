@@ -132,6 +132,7 @@ compile_whole (
     .effort = options->effort,
     .model = options->machine != NULL ? gsched_machine_get_model (options->machine) : NULL,
     .cancellable = cancellable,
+    .keeps_ir = options->keeps_ir,
   };
   GschedEngine *engine = gsched_context_get_engine (self);
   g_autoptr (GschedPlan) plan = NULL;
@@ -190,7 +191,7 @@ gsched_context_compile_def (
  * @self: a context
  * @graph: what to compute
  * @options: (nullable): dimensions, inputs and parameters
- * @cancellable: (nullable): ends the work between its stages
+ * @cancellable: (nullable): ends the work early
  * @error: return location for an error
  *
  * Plans a graph, opens the devices that it uses and makes its pipelines. The first use of a GPU can
@@ -257,7 +258,7 @@ on_compiled (GObject *self, GAsyncResult *work, gpointer data)
  * @self: a context
  * @graph: what to compute
  * @options: (nullable): dimensions, inputs and parameters
- * @cancellable: (nullable): ends the work between its stages
+ * @cancellable: (nullable): ends the work early
  * @callback: (scope async): called when the plan is ready
  * @user_data: data for @callback
  *

@@ -35,6 +35,7 @@ struct _GschedPlanOptions
   GschedEffort effort;
   GschedMachine *machine;
   GschedTileRequest tiles;
+  gboolean keeps_ir;
   gboolean is_incremental;
   gint64 incremental_budget;
 };

@@ -382,6 +382,23 @@ gsched_plan_options_set_incremental_budget (GschedPlanOptions *self, gint64 byte
   g_object_notify_by_pspec (G_OBJECT (self), properties[PROP_INCREMENTAL_BUDGET]);
 }
 
+/**
+ * gsched_plan_options_set_keep_ir:
+ * @self: options
+ * @keep: whether the plan keeps the IR of its operators; by default it does not
+ *
+ * Makes a plan that [method@Gsched.Plan.to_ir] and [method@Gsched.Plan.to_glsl] work on.
+ *
+ * Since: 0.2
+ */
+void
+gsched_plan_options_set_keep_ir (GschedPlanOptions *self, gboolean keep)
+{
+  g_return_if_fail (GSCHED_IS_PLAN_OPTIONS (self));
+
+  self->keeps_ir = keep != FALSE;
+}
+
 GschedPlanOptions *
 gsched_plan_options_copy (const GschedPlanOptions *self)
 {
@@ -394,6 +411,7 @@ gsched_plan_options_copy (const GschedPlanOptions *self)
     append_named_buffer (&copy->inputs, input->name, input->buffer);
   gsched_named_values_copy (&copy->params, &self->params);
   copy->effort = self->effort;
+  copy->keeps_ir = self->keeps_ir;
   copy->is_incremental = self->is_incremental;
   copy->incremental_budget = self->incremental_budget;
   g_set_object (&copy->machine, self->machine);

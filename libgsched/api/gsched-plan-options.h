@@ -41,5 +41,7 @@ GSCHED_AVAILABLE_IN_0_2
 void gsched_plan_options_set_incremental (GschedPlanOptions *self, gboolean incremental);
 GSCHED_AVAILABLE_IN_0_2
 void gsched_plan_options_set_incremental_budget (GschedPlanOptions *self, gint64 bytes);
+GSCHED_AVAILABLE_IN_0_2
+void gsched_plan_options_set_keep_ir (GschedPlanOptions *self, gboolean keep);
 
 G_END_DECLS

@@ -8,8 +8,6 @@
 #include "api/gsched-buffer-private.h"
 #include "api/gsched-context.h"
 #include "api/gsched-late-plan-private.h"
-#include "report/gsched-plan-dot.h"
-#include "report/gsched-plan-report.h"
 #include "tile/gsched-tile-search.h"
 
 /**
@@ -520,36 +518,4 @@ gsched_plan_get_tile_length (GschedPlan *self, const char *name, GError **error)
       return (gint64) self->tiling->dims.data[dim].axis.length;
   g_set_error (error, GSCHED_ERROR, GSCHED_ERROR_NOT_FOUND, "The plan has no tiles along “%s”", name);
   return -1;
-}
-
-/**
- * gsched_plan_to_json:
- * @self: a plan
- *
- * Describes the schedule as `gsched-inspect plan --json` does.
- *
- * Returns: (transfer full): the text
- */
-char *
-gsched_plan_to_json (GschedPlan *self)
-{
-  if (gsched_plan_get_compilation (self, NULL) == NULL)
-    return g_strdup ("{}\n");
-  return gsched_plan_report_write (self->compilation);
-}
-
-/**
- * gsched_plan_to_dot:
- * @self: a plan
- *
- * Draws the plan for Graphviz: its steps and the data between them, clustered by device and chunk.
- *
- * Returns: (transfer full): the text of a DOT file
- */
-char *
-gsched_plan_to_dot (GschedPlan *self)
-{
-  if (gsched_plan_get_compilation (self, NULL) == NULL)
-    return g_strdup ("digraph {}\n");
-  return gsched_plan_dot_write (self->compilation);
 }

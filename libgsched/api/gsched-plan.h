@@ -52,5 +52,9 @@ GSCHED_AVAILABLE_IN_ALL
 char *gsched_plan_to_json (GschedPlan *self);
 GSCHED_AVAILABLE_IN_ALL
 char *gsched_plan_to_dot (GschedPlan *self);
+GSCHED_AVAILABLE_IN_0_2
+char *gsched_plan_to_ir (GschedPlan *self, GError **error);
+GSCHED_AVAILABLE_IN_0_2
+char *gsched_plan_to_glsl (GschedPlan *self, const char *node, GError **error);
 
 G_END_DECLS

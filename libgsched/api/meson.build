@@ -62,6 +62,7 @@ public_sources = files(
   'gsched-memory-pool.c',
   'gsched-operation.c',
   'gsched-plan-options.c',
+  'gsched-plan-reports.c',
   'gsched-plan-submit.c',
   'gsched-plan.c',
   'gsched-run-options.c',

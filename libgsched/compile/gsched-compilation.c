@@ -5,6 +5,8 @@
 
 #include "compile/gsched-compilation.h"
 
+#include "compile/gsched-listing.h"
+
 GschedCompilation *
 gsched_compilation_new (GschedEngine *engine, GschedMachineModel *described, GschedEffort effort)
 {
@@ -72,6 +74,7 @@ gsched_compilation_free (GschedCompilation *compilation)
   g_clear_pointer (&compilation->param_users, g_hash_table_unref);
   g_hash_table_unref (compilation->fixed_numbers);
   g_clear_pointer (&compilation->params, gsched_params_unref);
+  g_clear_pointer (&compilation->listing, gsched_listing_free);
   g_clear_pointer (&compilation->model, gsched_machine_model_unref);
   g_clear_pointer (&compilation->schedule, gsched_schedule_unref);
   g_clear_pointer (&compilation->replayer, gsched_replayer_unref);

@@ -75,6 +75,7 @@ typedef struct
   GHashTable *fixed_numbers;    /* the names of the numbers that shapes and specialization constants were made from */
   GschedParams *params;         /* the values that it was compiled with */
   _Atomic guint64 last_params_serial;
+  struct _GschedListing *listing; /* NULL unless the user has asked for it */
 
   /* From planning. */
   GschedMachineModel *model;

@@ -135,6 +135,9 @@ gsched_expansion_init (GschedExpansion *expansion, const GschedExpansionRequest 
     return FALSE;
 
   gsched_split_long_work (expansion->ir, &expansion->target);
+  if (!validate (expansion, request, error))
+    return FALSE;
+
   gsched_fuse (expansion->ir, &expansion->target, &expansion->steps);
   return validate (expansion, request, error) &&
          gsched_fold_constants (expansion->ir, &expansion->steps, &folding, error);
@@ -160,7 +163,7 @@ gsched_expansion_clear (GschedExpansion *expansion)
   g_clear_pointer (&expansion->locations, g_free);
   g_clear_pointer (&expansion->buffers, g_free);
   g_clear_pointer (&expansion->tensors, g_free);
-  g_clear_pointer (&expansion->n_kernels, g_free);
+  g_clear_pointer (&expansion->n_launches, g_free);
   g_clear_pointer (&expansion->n_lowered, g_free);
   g_clear_pointer (&expansion->generated, g_free);
 }

@@ -27,8 +27,8 @@ typedef struct
   /* While it is lowered. */
   GschedResolvedTensor *buffers; /* by buffer of the IR: where it lies in the program. The type has only its bytes */
   GschedResolvedTensor *tensors; /* by tensor: the same, since one may lie in another's root. It borrows the shapes */
-  guint32 *n_kernels;            /* by node of the graph: the steps whose origin it is */
-  guint32 *n_lowered;            /* and how many of those have become nodes */
+  double *n_launches; /* by node of the graph: the steps whose origin it is, once for each round of its loops */
+  guint32 *n_lowered; /* and how many of those steps have become nodes */
   GschedGeneratedKernel **generated; /* by step: NULL unless it is a launch. The program holds them */
   guint32 next_step;
 } GschedExpansion;

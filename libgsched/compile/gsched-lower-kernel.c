@@ -61,11 +61,14 @@ write_variant_key (const GschedLowerer *lowerer, const GschedNodeDef *node, GErr
 static const Variant *
 find_last_variant (const GschedLowerer *lowerer)
 {
+  const GschedVariant *variant = NULL;
   const Variant *last;
 
-  if (lowerer->compilation->constraints.len == 0 || gsched_lowerer_last_constraints (lowerer)->variant == NULL)
+  if (lowerer->compilation->constraints.len > 0)
+    variant = gsched_lowerer_last_constraints (lowerer)->variant;
+  if (variant == NULL || variant->kernel->is_operator)
     return NULL;
-  last = GSCHED_CONTAINER_OF (gsched_lowerer_last_constraints (lowerer)->variant, const Variant, variant);
+  last = GSCHED_CONTAINER_OF (variant, const Variant, variant);
   if (g_bytes_get_size (last->key) != lowerer->key->len)
     return NULL;
   return memcmp (g_bytes_get_data (last->key, NULL), lowerer->key->data, lowerer->key->len) == 0 ? last : NULL;

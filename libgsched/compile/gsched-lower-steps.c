@@ -7,6 +7,7 @@
 
 #include "base/gsched-parallel.h"
 #include "codegen/gsched-generated-kernel.h"
+#include "compile/gsched-listing.h"
 #include "compile/gsched-lower-control.h"
 
 /* A node with more parts is named by its first and its last. */
@@ -75,17 +76,45 @@ place_tensors (const GschedLowerer *lowerer)
 }
 
 static gboolean
-becomes_node (const GschedFusedStep *step)
+is_own_loop (const GschedIrStatement *statement)
 {
-  return step->statement == NULL || step->statement->kind == GSCHED_IR_STORE;
+  return statement->kind == GSCHED_IR_LOOP && statement->node == NULL;
+}
+
+static void
+count_launches (const GschedLowerer *lowerer)
+{
+  GschedExpansion *expansion = lowerer->expansion;
+  double n_rounds = 1;
+
+  expansion->n_launches = g_new0 (double, lowerer->graph->nodes.len);
+  GSCHED_EACH (step, &expansion->steps)
+    {
+      const GschedIrStatement *statement = step->statement;
+      const GschedNodeDef *node = step->origin->node;
+
+      if (statement == NULL || statement->kind == GSCHED_IR_STORE)
+        expansion->n_launches[node->index] += n_rounds;
+      else if (is_own_loop (statement))
+        n_rounds *= (double) MAX (statement->n_rounds.addend, 1);
+      else if (statement->kind == GSCHED_IR_END && is_own_loop (&expansion->ir->statements.data[statement->block]))
+        n_rounds /= (double) MAX (expansion->ir->statements.data[statement->block].n_rounds.addend, 1);
+    }
 }
 
 gboolean
 gsched_lower_buffers (const GschedLowerer *lowerer, GError **error)
 {
   GschedExpansion *expansion = lowerer->expansion;
+  GschedListing *listing = lowerer->compilation->listing;
 
-  expansion->n_kernels = gsched_indices_new (lowerer->graph->nodes.len, 0);
+  if (listing != NULL)
+    {
+      gsched_ir_print (expansion->ir, listing->tensor_ir);
+      listing->target = expansion->target;
+    }
+
+  count_launches (lowerer);
   expansion->n_lowered = gsched_indices_new (lowerer->graph->nodes.len, 0);
   expansion->buffers = g_new0 (GschedResolvedTensor, expansion->ir->buffers.len + 1);
   for (guint32 buffer = 0; buffer < expansion->ir->buffers.len; buffer++)
@@ -93,9 +122,6 @@ gsched_lower_buffers (const GschedLowerer *lowerer, GError **error)
 
   GSCHED_EACH (step, &expansion->steps)
     {
-      const GschedNodeDef *node = step->origin->node;
-
-      expansion->n_kernels[node->index] += becomes_node (step);
       GSCHED_EACH (memory, &step->kernel.memories)
         if (!place_buffer (lowerer, memory->buffer, step->origin, error))
           return FALSE;
@@ -177,6 +203,10 @@ begin_step (const GschedLowerer *lowerer, const GschedFusedStep *step, GschedNod
     first = lowerer->lowered_indices[node.index];
   node.name = name;
   node.kind = kind;
+  if (compilation->listing != NULL && step->kernel.ir != NULL)
+    gsched_vector_push (
+        &compilation->listing->kernels,
+        (GschedListedKernel){ .node = lowerer->program->actions.len, .ir = gsched_kernel_ir_ref (step->kernel.ir) });
   gsched_lowerer_begin_graph_node (lowerer, &node, n_data);
   GSCHED_EACH (part, &step->parts)
     gsched_lowerer_add_part (lowerer, (*part)->name);
@@ -187,7 +217,7 @@ begin_step (const GschedLowerer *lowerer, const GschedFusedStep *step, GschedNod
   constraints = gsched_lowerer_last_constraints (lowerer);
   for (guint32 i = 0; i < constraints->n_hints; i++)
     compilation->cost_hints.data[constraints->first_hint + i].cost_us /=
-        (float) lowerer->expansion->n_kernels[node.index];
+        (float) lowerer->expansion->n_launches[node.index];
 }
 
 /* Kernels */
@@ -349,7 +379,7 @@ gsched_lower_steps (const GschedLowerer *lowerer, GError **error)
         lower_kernel (lowerer, step);
       else if (statement->kind == GSCHED_IR_STORE)
         is_lowered = lower_empty_store (lowerer, step);
-      else if (statement->kind == GSCHED_IR_LOOP && statement->node == NULL)
+      else if (is_own_loop (statement))
         is_lowered = lower_own_loop (lowerer, statement, error);
       else
         break;

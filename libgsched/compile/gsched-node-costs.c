@@ -128,14 +128,16 @@ check_device (const NodeInfo *info, guint device, GError **error)
 }
 
 /* The set of devices that the user lets the node run on, or none and an error. A callback needs no worker, so it may
- * run on the host even where the CPU is not usable. */
+ * run on the host even where the CPU is not usable. So may an operator's kernel that no GPU can run. */
 static guint32
 find_allowed_devices (const NodeInfo *info, GError **error)
 {
   const char *pin = info->constraints->pin;
   gboolean is_callback = info->constraints->kind == GSCHED_NODE_CALLBACK;
   gboolean is_callback_on_host = is_callback && g_strcmp0 (pin, info->model->ids[GSCHED_HOST]) == 0;
-  guint32 allowed = is_callback ? GSCHED_BIT (GSCHED_HOST) : 0;
+  const GschedVariant *variant = info->constraints->variant;
+  gboolean needs_host = is_callback || (variant != NULL && gsched_kernel_def_needs_host (variant->kernel));
+  guint32 allowed = needs_host ? GSCHED_BIT (GSCHED_HOST) : 0;
 
   if (pin != NULL && !is_callback_on_host)
     return gsched_machine_model_select (info->model, pin, error);

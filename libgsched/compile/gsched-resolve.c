@@ -5,6 +5,7 @@
 
 #include "compile/gsched-resolve.h"
 
+#include "compile/gsched-listing.h"
 #include "compile/gsched-lower.h"
 #include "compile/gsched-params.h"
 #include "graph/gsched-control-flow.h"
@@ -248,6 +249,8 @@ gsched_compilation_resolve (GschedEngine *engine,
     .data_scope = { .numbers = numbers, .used = used_by_data },
   };
 
+  if (request->keeps_ir)
+    compilation->listing = gsched_listing_new ();
   if (request->is_eager)
     compilation->program->problem.debug &= ~GSCHED_DEBUG_NAN;
   if (!gsched_graph_def_check_closed (graph, error) || !resolve (&resolver, error))

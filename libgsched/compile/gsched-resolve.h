@@ -24,7 +24,8 @@ typedef struct
   GschedEffort effort;
   GschedMachineModel *model; /* NULL for the engine's own machine */
   GCancellable *cancellable; /* may be NULL */
-  gboolean is_eager;         /* it is for a scheduler, which does its own NaN checks */
+  gboolean keeps_ir;
+  gboolean is_eager; /* it is for a scheduler, which does its own NaN checks */
 } GschedCompileRequest;
 
 /* Sets in @numbers each dimension that the request gives, outright or through the shape of an input. */

@@ -98,6 +98,8 @@ gsched_call_find_devices (const GschedCall *call, GschedEngine *engine, const ch
     return gsched_fail (error, UNSUPPORTED, "A callback runs on the host");
   if (call->kernel == NULL)
     return GSCHED_BIT (GSCHED_HOST);
+  if (name == NULL && gsched_kernel_def_needs_host (call->kernel->variant.kernel))
+    return GSCHED_BIT (GSCHED_HOST);
 
   /* Listing the GPUs wakes them, so work for the CPU does not. */
   may_use_gpu = names_gpu || (name == NULL && call->kernel->variant.kernel->shader != NULL);

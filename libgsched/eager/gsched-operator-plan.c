@@ -9,6 +9,7 @@
 #include "compile/gsched-planning.h"
 #include "compile/gsched-resolve.h"
 #include "graph/gsched-graph-builder.h"
+#include "graph/gsched-late-lengths.h"
 
 /* This bounds the memory of a program whose shapes never repeat. A full cache is emptied. */
 #define MAX_CACHED 512
@@ -62,6 +63,9 @@ build_graph (const GschedOperatorCall *call, GschedCompileRequest *request, GErr
                                           (GschedOpRequest){ .args = args, .n_args = call->n_args }, error);
   if (node == NULL || !gsched_node_def_set_device (node, call->device, error))
     return NULL;
+  if (gsched_graph_def_has_late_lengths (graph))
+    return gsched_fail_null (error, UNSUPPORTED,
+                             "%s: The data decides a length of its result, so it runs only in a plan", call->op);
 
   /* Its results follow its arguments. */
   for (guint32 i = node->places.len; i < node->args.len; i++)

@@ -93,4 +93,12 @@ void gsched_kernel_options_def_add_folder (GschedKernelOptionsDef *options, GFil
 void gsched_kernel_options_def_clear (GschedKernelOptionsDef *options);
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (GschedKernelOptionsDef, gsched_kernel_options_def_clear)
+/* Whether it is an operator's that no GPU can run. Unless it is pinned, the CPU then runs it even if the user has left
+ * that device out. */
+static inline gboolean
+gsched_kernel_def_needs_host (const GschedKernelDef *kernel)
+{
+  return kernel->is_operator && kernel->shader == NULL;
+}
+
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (GschedKernelDef, gsched_kernel_def_unref)

@@ -3,6 +3,7 @@ internal_sources += files(
   'gsched-executed-nodes.c',
   'gsched-node-times.c',
   'gsched-outline.c',
+  'gsched-plan-code.c',
   'gsched-plan-dot.c',
   'gsched-plan-report.c',
   'gsched-steps.c',

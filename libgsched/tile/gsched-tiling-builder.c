@@ -73,6 +73,7 @@ resolve_tile (gpointer data, GError **error)
     .effort = builder->request->effort,
     .model = builder->request->model,
     .cancellable = builder->request->cancellable,
+    .keeps_ir = builder->request->keeps_ir,
   };
   GschedCompilation *compilation;
 

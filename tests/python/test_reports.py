@@ -95,6 +95,15 @@ class Reports(FolderCase):
         self.assertRegex(text, "first is on gpu0, since no other device can run it\n  cpu: Kernel “scale” has no C function")
         self.assertRegex(text, "third is on cpu, since it is pinned there\n  cpu: .*s\n  gpu0: It is pinned to cpu")
 
+    def test_a_plan_shows_the_code_of_its_operators(self):
+        text = self.inspect("plan", "graph.json", "--ir").stdout
+        self.assertRegex(text, r"node “second”.*\n%0: f32 \[4096\] = read “a”\n%1: f32 \[4096\] = neg %0")
+        self.assertIn("\nkernel “third” of “a” to “first result”\nmap over outer i0 < 4096\n", text)
+        (self.folder / "third.comp").write_text(self.inspect("plan", "graph.json", "--shader", "third").stdout)
+        self.inspect("kernel", "third.comp")
+        self.assertIn("no generated shader", self.inspect("plan", "graph.json", "--shader", "first", status=1).stderr)
+        self.assertIn("--shader cannot", self.inspect("plan", "graph.json", "--ir", "--shader", "third", status=2).stderr)
+
     def draw(self, *words):
         dot = self.inspect("plan", "graph.json", "--dot", *words).stdout
         svg = subprocess.run(["dot", "-Tsvg"], input=dot, text=True, capture_output=True, check=True).stdout

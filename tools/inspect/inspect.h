@@ -33,6 +33,8 @@ typedef struct
   gboolean shows_steps;
   gboolean shows_reasons;
   gboolean shows_dot;
+  gboolean shows_ir;
+  char *shader_node;
 
   char **outputs;
   int repeat;

@@ -175,6 +175,7 @@ gboolean
 job_load (Job *job, const Arguments *arguments, GError **error)
 {
   job->options = gsched_plan_options_new ();
+  gsched_plan_options_set_keep_ir (job->options, arguments->shows_ir || arguments->shader_node != NULL);
   job->inputs = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, g_object_unref);
   if (g_strcmp0 (arguments->effort, "max") == 0)
     gsched_plan_options_set_effort (job->options, GSCHED_EFFORT_MAX);

@@ -79,6 +79,8 @@ static const struct
   OPTION (PLAN, "steps", 0, NONE, shows_steps, "List every step in order", NULL),
   OPTION (PLAN, "reasons", 0, NONE, shows_reasons, "Say why each node is on its device", NULL),
   OPTION (PLAN, "dot", 0, NONE, shows_dot, "Print the graph for Graphviz", NULL),
+  OPTION (PLAN, "ir", 0, NONE, shows_ir, "Print the operators' tensor IR and their kernels", NULL),
+  OPTION (PLAN, "shader", 0, FILENAME, shader_node, "Print the shader that is generated for this node", "NODE"),
   OPTION (RUN, "repeat", 0, INT, repeat, "Warm up, and then time this many runs", "N"),
   OPTION (RUN, "profile", 0, NONE, profiles, "Show each step's measured and estimated time", NULL),
   OPTION (RUN, "trace", 0, FILENAME, trace, "Write a trace for Perfetto", "FILE"),
@@ -160,6 +162,23 @@ suggest_option (const Command *command, GError **error)
   return gsched_suggest_key (error, given, known);
 }
 
+/* Three of plan's reports take the place of all others. */
+static gboolean
+check_reports (const Arguments *arguments, GError **error)
+{
+  const char *const names[] = { "--dot", "--ir", "--shader" };
+  const gboolean is_given[] = { arguments->shows_dot, arguments->shows_ir, arguments->shader_node != NULL };
+  gboolean has_other = arguments->json || arguments->shows_steps || arguments->shows_reasons;
+
+  for (gsize i = 0; i < G_N_ELEMENTS (names); i++)
+    {
+      if (is_given[i] && has_other)
+        return usage_error (error, "%s cannot be printed together with another report", names[i]);
+      has_other |= is_given[i];
+    }
+  return TRUE;
+}
+
 static gboolean
 run_command (const Command *command, gboolean is_named, int argc, char **argv, GError **error)
 {
@@ -177,8 +196,8 @@ run_command (const Command *command, gboolean is_named, int argc, char **argv, G
     return usage_error (error, "“%s” is not expected here", argv[past]);
   if (arguments.repeat < 1)
     return usage_error (error, "--repeat needs a number from 1 up");
-  if (arguments.shows_dot && (arguments.json || arguments.shows_steps || arguments.shows_reasons))
-    return usage_error (error, "--dot cannot be printed together with another report");
+  if (!check_reports (&arguments, error))
+    return FALSE;
   arguments.operand = first < argc ? argv[first] : NULL;
   return check_folder (arguments.html, error) && check_folder (arguments.trace, error) &&
          command->run (&arguments, error);

@@ -241,6 +241,29 @@ print_reasons (JsonArray *nodes)
   }
 }
 
+static gboolean
+print_code (GschedPlan *plan, const Arguments *arguments, GError **error)
+{
+  g_autofree char *text = NULL;
+  g_auto (GStrv) lines = NULL;
+
+  if (arguments->shows_ir)
+    text = gsched_plan_to_ir (plan, error);
+  else
+    text = gsched_plan_to_glsl (plan, arguments->shader_node, error);
+  if (text == NULL)
+    return FALSE;
+
+  if (text[0] == '\0')
+    print_line ("The graph has no operators.");
+
+  /* Line by line, so that no control character in a name reaches the terminal. */
+  lines = g_strsplit (g_strchomp (text), "\n", -1);
+  for (char **line = lines; *line != NULL; line++)
+    print_line ("%s", *line);
+  return TRUE;
+}
+
 gboolean
 command_plan (const Arguments *arguments, GError **error)
 {
@@ -251,6 +274,9 @@ command_plan (const Arguments *arguments, GError **error)
   if (!job_load (&job, arguments, error) || !job_compile (&job, arguments, error) ||
       (arguments->html != NULL && !save_page (&job, arguments, NULL, error)))
     return FALSE;
+  if (arguments->shows_ir || arguments->shader_node != NULL)
+    return print_code (job.plan, arguments, error);
+
   text = arguments->shows_dot ? gsched_plan_to_dot (job.plan) : gsched_plan_to_json (job.plan);
   if (arguments->shows_dot || arguments->json)
     {

@@ -1,0 +1,183 @@
+/* Work on constants alone: what is done while compiling, within which bounds, and how plans share it.
+ *
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ */
+
+#include "api/gsched-plan-private.h"
+#include "support/operators.h"
+
+static GschedPlan *
+compile_for (gint64 length)
+{
+  g_autoptr (GschedPlanOptions) options = gsched_plan_options_new ();
+
+  if (length > 0)
+    OK (gsched_plan_options_set_dim (options, "n", length, ERROR));
+  pin_all (the_device);
+  return KEEP (gsched_context_compile (the_context (), the_graph, options, NULL, ERROR));
+}
+
+static guint
+count_nodes (GschedPlan *plan)
+{
+  return plan->compilation->program->actions.len;
+}
+
+/* The plan's constants that are not the graph's, which come first. */
+static GPtrArray *
+list_folded (GschedPlan *plan, guint n_of_the_graph)
+{
+  GPtrArray *constants = g_ptr_array_new_with_free_func ((GDestroyNotify) g_bytes_unref);
+
+  GSCHED_EACH (port, &plan->compilation->program->ports)
+    if (port->constant != NULL)
+      g_ptr_array_add (constants, g_bytes_ref (port->constant));
+  g_ptr_array_remove_range (constants, 0, n_of_the_graph);
+  return keep_full (constants, (GDestroyNotify) g_ptr_array_unref);
+}
+
+static guint64
+count_folded_bytes (GschedPlan *plan, guint n_of_the_graph)
+{
+  GPtrArray *constants = list_folded (plan, n_of_the_graph);
+  guint64 bytes = 0;
+
+  for (guint i = 0; i < constants->len; i++)
+    bytes += g_bytes_get_size (constants->pdata[i]);
+  return bytes;
+}
+
+/* Adds @constant to an input with "n" rows, as the output "y". */
+static void
+add_to_input (GschedTensor *constant)
+{
+  GschedTensor *x = OK (gsched_graph_add_input (the_graph, "x", "f32", STRINGS ("n", "1"), ERROR));
+
+  OK (gsched_graph_expose (the_graph, "y", apply ("Add", x, constant), ERROR));
+}
+
+static void
+assert_gives (GschedPlan *plan, float x, const char *numbers)
+{
+  g_autoptr (GBytes) bytes = g_bytes_new (&x, sizeof x);
+  GschedBuffer *input = KEEP (gsched_buffer_new_from_bytes (the_context (), "f32", SHAPE (1, 1), bytes, ERROR));
+
+  OK (gsched_plan_bind (plan, "x", input, ERROR));
+  assert_holds (OK (gsched_run_get_output (run_to_end (plan), "y", ERROR)), numbers);
+}
+
+static GschedTensor *
+add_zeros (const char *dtype, gint64 count, gsize element_size)
+{
+  g_autoptr (GBytes) bytes = g_bytes_new_take (g_malloc0 (count * element_size), count * element_size);
+
+  return OK (gsched_graph_add_constant (the_graph, NULL, dtype, SHAPE (count), bytes, ERROR));
+}
+
+TEST (several_kernels_become_one_constant, ON_CPU | ON_GPU)
+{
+  GschedTensor *joined = apply_text (NULL, apply_text (NULL, NULL, "Sqrt f32#4,9"), "Concat $ f32#5,6 axis=0");
+  GschedTensor *scattered = apply_text (NULL, joined, "ScatterElements $ i32#3,0 f32#10,20 reduction=add");
+  GschedPlan *plan;
+
+  add_to_input (apply_text (NULL, scattered, "CumSum $ i32#0"));
+  plan = compile_for (1);
+  g_assert_cmpuint (count_nodes (plan), ==, 1);
+  g_assert_cmpuint (count_folded_bytes (plan, 5), ==, 4 * sizeof (float));
+  assert_gives (plan, 0.5F, "22.5,25.5,30.5,46.5");
+  FAILS (gsched_plan_get_node_device (plan, "Concat#2", ERROR), NOT_FOUND, "does no work");
+}
+
+TEST (plans_of_all_sizes_share_a_result, ON_CPU)
+{
+  GschedPlan *first;
+  GBytes *folded;
+
+  add_to_input (apply ("Exp", add_zeros ("f32", 2, sizeof (float)), NULL));
+  first = compile_for (5);
+  folded = list_folded (first, 1)->pdata[0];
+  g_assert_true (list_folded (compile_for (7), 1)->pdata[0] == folded);
+
+  /* A small one outlives its plans. */
+  drop (first);
+  g_assert_true (list_folded (compile_for (1), 1)->pdata[0] == folded);
+  assert_gives (compile_for (1), 2, "3,3");
+}
+
+TEST (a_large_result_goes_with_its_last_plan, ON_CPU)
+{
+  GschedPlan *first, *second;
+  GBytes *folded;
+
+  add_to_input (apply_text (NULL, add_zeros ("u8", 1100000, 1), "Cast $ to=f32"));
+  first = compile_for (2);
+  second = compile_for (3);
+  folded = list_folded (first, 1)->pdata[0];
+  g_assert_true (list_folded (second, 1)->pdata[0] == folded);
+
+  drop (first);
+  drop (second);
+  g_assert_true (list_folded (compile_for (2), 1)->pdata[0] != folded);
+}
+
+/* The kernels are the same, and only their constants or their parameters differ. */
+TEST (different_work_is_not_shared, ON_CPU)
+{
+  GschedTensor *a = apply_text (NULL, NULL, "Sqrt f32#4,9");
+  GschedTensor *b = apply_text (NULL, NULL, "Sqrt f32#16,25");
+  GschedTensor *x = OK (gsched_graph_add_input (the_graph, "x", "f32", STRINGS ("1", "1"), ERROR));
+  GschedTensor *scaled =
+      apply ("Mul", apply_text (NULL, NULL, "Sqrt f32#1,4"), apply_text (NULL, NULL, "Constant dtype=f32 value=n"));
+  GschedTensor *sum = apply ("Add", apply ("Add", apply ("Mul", x, a), b), scaled);
+
+  OK (gsched_graph_expose (the_graph, "y", sum, ERROR));
+  assert_gives (compile_for (100), 10, "124,235");
+  assert_gives (compile_for (1000), 10, "1024,2035");
+}
+
+TEST (a_small_graph_folds_few_bytes, ON_CPU)
+{
+  GschedTensor *sum = OK (gsched_graph_add_input (the_graph, "x", "f32", STRINGS ("n", "1"), ERROR));
+  GschedTensor *doubled = apply_text (NULL, NULL, "Neg f32#1,2");
+  guint64 bytes;
+
+  /* Each of these is small enough by itself, and together they are 100 MiB. */
+  for (int i = 0; i < 400; i++)
+    {
+      g_autofree char *text = g_strdup_printf ("Range start=%d limit=%d delta=1 dtype=f32", i, i + 65536);
+
+      sum = apply ("Add", sum, apply_text (NULL, NULL, text));
+    }
+  OK (gsched_graph_expose (the_graph, "y", sum, ERROR));
+
+  /* This grows to 2 GiB by steps that each only double it. */
+  for (int i = 0; i < 28; i++)
+    doubled = apply_text (NULL, doubled, "Concat $ $ axis=0");
+  OK (gsched_graph_expose (the_graph, "z", apply ("ReduceSum", doubled, NULL), ERROR));
+
+  bytes = count_folded_bytes (compile_for (1), 1);
+  g_assert_cmpuint (bytes, >, GSCHED_MIB);
+  g_assert_cmpuint (bytes, <=, 17 * GSCHED_MIB);
+}
+
+TEST (long_work_on_constants_runs_with_the_plan, ON_CPU)
+{
+  GschedTensor *wide = apply_text (NULL, NULL, "Expand f32#1,2 shape=1000000,100000,2");
+
+  add_to_input (apply_text (NULL, apply ("Sin", wide, NULL), "ReduceMax $ axes=0,1 keepdims=0"));
+  g_assert_cmpuint (count_folded_bytes (compile_for (1), 1), ==, 0);
+}
+
+TEST (it_can_be_cancelled, ON_CPU)
+{
+  GCancellable *cancellable = keep (g_cancellable_new ());
+  GschedPlanOptions *options = keep (gsched_plan_options_new ());
+
+  /* The unused dimension is noticed after folding, and before planning looks at the cancellable. */
+  add_to_input (apply_text (NULL, NULL, "Sqrt f32#4,9"));
+  OK (gsched_plan_options_set_dim (options, "n", 1, ERROR));
+  OK (gsched_plan_options_set_dim (options, "unused", 1, ERROR));
+  g_cancellable_cancel (cancellable);
+  IS_CANCELLED (gsched_context_compile (the_context (), the_graph, options, cancellable, ERROR));
+  assert_gives (compile_for (1), 1, "3,4");
+}
