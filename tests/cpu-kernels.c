@@ -22,6 +22,7 @@ typedef struct
   gint64 lengths[MAX_BOUNDS];
   gint64 fill;
   gboolean is_squared;
+  guint computed_axes; /* as bits: their share of the address is hidden in instructions, as a gather's is */
   gint8 *values;
 } Read;
 
@@ -83,6 +84,27 @@ make_number (const GschedDtype *dtype, gint64 value)
 }
 
 static guint32
+emit_address (GschedKernelIr *ir, GschedFormula *formula, const Read *read)
+{
+  GschedInstruction halve = { GSCHED_INSTRUCTION_QUOTIENT, GSCHED_SCALAR_INDEX, .number.i = 2 };
+  GschedAffine plain = read->address;
+  GschedAffine doubled = { .offset = 0 };
+  guint32 computed;
+
+  if (read->computed_axes == 0)
+    return emit_affine (ir, formula, &plain);
+
+  for (guint axis = 0; axis < ir->n_axes; axis++)
+    if (read->computed_axes & 1 << axis && plain.strides[axis] > 0)
+      {
+        doubled.strides[axis] = 2 * plain.strides[axis];
+        plain.strides[axis] = 0;
+      }
+  computed = emit (formula, halve, emit_affine (ir, formula, &doubled), GSCHED_NONE, GSCHED_NONE);
+  return emit_opcode (formula, GSCHED_OPCODE_ADD, computed, emit_affine (ir, formula, &plain), GSCHED_NONE);
+}
+
+static guint32
 emit_read (const Sample *sample, GschedFormula *formula, const Read *read)
 {
   GschedKernelIr *ir = sample->ir;
@@ -99,7 +121,7 @@ emit_read (const Sample *sample, GschedFormula *formula, const Read *read)
       mask = i == 0 ? bound : emit_opcode (formula, GSCHED_OPCODE_AND, mask, bound, GSCHED_NONE);
     }
 
-  value = emit (formula, load, emit_affine (ir, formula, &read->address), mask, GSCHED_NONE);
+  value = emit (formula, load, emit_address (ir, formula, read), mask, GSCHED_NONE);
   if (read->is_squared)
     value = emit_opcode (formula, GSCHED_OPCODE_MUL, value, value, GSCHED_NONE);
   if (mask == GSCHED_NONE || read->fill == 0)
@@ -234,6 +256,7 @@ invent_read (Sample *sample, GschedFormula *formula, guint axes, Read *read)
     }
 
   read->fill = below (sample, 2) * 5;
+  read->computed_axes = below (sample, 5) == 0 ? below (sample, 256) : 0;
   read->is_squared = below (sample, 4) == 0;
   return emit_read (sample, formula, read);
 }
@@ -294,8 +317,14 @@ invent_formulas (Sample *sample)
   else
     result->value = emit_leaf (result, (GschedInstruction){ GSCHED_INSTRUCTION_COMBINED, ir->combined });
   if (below (sample, 2) == 0)
-    result->value = emit_opcode (result, GSCHED_OPCODE_ADD, result->value,
-                                 invent_read (sample, result, result_axes, &sample->bias), GSCHED_NONE);
+    {
+      /* The bias has readers that differ along different axes. */
+      guint32 bias = invent_read (sample, result, result_axes, &sample->bias);
+      guint32 twice = emit_opcode (result, GSCHED_OPCODE_ADD, bias, bias, GSCHED_NONE);
+      guint32 sum = emit_opcode (result, GSCHED_OPCODE_ADD, result->value, twice, GSCHED_NONE);
+
+      result->value = emit_opcode (result, GSCHED_OPCODE_SUB, sum, bias, GSCHED_NONE);
+    }
 
   add_argument (sample, gsched_dtype_widen (sample->dtype), invent_layout (sample, result_axes, 1, &sample->target));
   result->address = emit_affine (ir, result, &sample->target);

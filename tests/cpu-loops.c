@@ -25,7 +25,7 @@ from_bits (guint32 bits)
   float value;
 
   memcpy (&value, &bits, sizeof value);
-  return value;
+  return isnan (value) ? NAN : value; /* C says nothing of those that signal */
 }
 
 /* The first blocks have each pair of special values. Then they take turns: any bits, or numbers of a usual size. */
@@ -38,7 +38,7 @@ invent_lane (GRand *random, guint block, guint lane, guint operand)
   if (pair < n_special * n_special)
     return special_values[operand == 0 ? pair % n_special : pair / n_special];
   if (block % 4 == 0)
-    return from_bits (g_rand_int (random)) * (float) g_rand_int_range (random, 1, 2); /* the product quietens a NaN */
+    return from_bits (g_rand_int (random));
   if (operand == 1 && block % 4 == 1)
     return (float) g_rand_int_range (random, -9, 10);
   return (float) ldexp (g_rand_double_range (random, -1, 1), g_rand_int_range (random, -4, block % 4 == 2 ? 20 : 5));

@@ -23,6 +23,12 @@ gsched_axes_of_role (const GschedKernelIr *kernel, GschedAxisRole role)
   return (GschedAxes){ .first = kernel->first_axes[role], .past = kernel->first_axes[role + 1] };
 }
 
+static inline guint64
+gsched_axes_to_bits (GschedAxes axes)
+{
+  return ((guint64) 1 << axes.past) - ((guint64) 1 << axes.first);
+}
+
 gint64 gsched_axes_count (const GschedKernelIr *kernel, GschedAxes axes);
 
 typedef struct

@@ -34,26 +34,45 @@ find_compute (const GschedCpuFormula *self, const GschedInstruction *instruction
   return self->loops->find_opcode (instruction->opcode, last->type);
 }
 
+static const GschedAffine *
+get_affine (const GschedCpuFormula *self, guint32 index)
+{
+  const GschedInstruction *instruction = &self->formula->instructions.data[index];
+
+  return instruction->kind == GSCHED_INSTRUCTION_AFFINE ? &self->kernel->affines.data[instruction->affine] : NULL;
+}
+
+/* Most addresses are an affine plus something from data, which is often the same for a whole row. */
+static void
+make_gather (const GschedCpuFormula *self, GschedCpuStep *step)
+{
+  const GschedInstruction *address = &self->formula->instructions.data[step->operands[0]];
+
+  step->gathered = self->loops->find_format (self->kernel->arguments.data[step->instruction->argument].dtype);
+  if (address->kind != GSCHED_INSTRUCTION_COMPUTE || address->opcode != GSCHED_OPCODE_ADD)
+    return;
+  step->offsets = get_affine (self, address->operands[1]);
+  if (step->offsets != NULL)
+    step->operands[0] = address->operands[0];
+}
+
 static GschedCpuStep
 make_step (const GschedCpuFormula *self, guint32 index)
 {
   const GschedInstruction *instruction = &self->formula->instructions.data[index];
   GschedCpuStep step = { .index = index, .instruction = instruction };
   GschedCpuWindow window;
-
-  if (gsched_cpu_window_init (&window, self->loops, self->kernel, self->formula, index))
-    step.window = g_memdup2 (&window, sizeof window);
-  else if (instruction->kind == GSCHED_INSTRUCTION_LOAD)
-    step.gathered = self->loops->find_format (self->kernel->arguments.data[instruction->argument].dtype);
-  else
-    step.compute = find_compute (self, instruction);
+  gboolean is_window = gsched_cpu_window_init (&window, self->loops, self->kernel, self->formula, index);
 
   for (guint i = 0; i < GSCHED_MAX_OPCODE_OPERANDS; i++)
-    {
-      gboolean is_read = step.window == NULL && instruction->operands[i] != GSCHED_NONE;
+    step.operands[i] = is_window || instruction->operands[i] == GSCHED_NONE ? index : instruction->operands[i];
 
-      step.operands[i] = is_read ? instruction->operands[i] : index;
-    }
+  if (is_window)
+    step.window = g_memdup2 (&window, sizeof window);
+  else if (instruction->kind == GSCHED_INSTRUCTION_LOAD)
+    make_gather (self, &step);
+  else
+    step.compute = find_compute (self, instruction);
   return step;
 }
 
@@ -78,6 +97,44 @@ find_needed_steps (const GschedCpuFormula *self, GschedCpuStep *steps, guint32 *
       for (guint i = 0; i < GSCHED_MAX_OPCODE_OPERANDS; i++)
         if (last_readers[steps[index].operands[i]] == GSCHED_NONE)
           last_readers[steps[index].operands[i]] = index;
+    }
+}
+
+/* Sets each step's axes to those that its value depends on. */
+static void
+find_axes (const GschedCpuFormula *self, GschedCpuStep *steps)
+{
+  for (guint32 index = 0; index < self->formula->instructions.len; index++)
+    {
+      const GschedInstruction *instruction = &self->formula->instructions.data[index];
+      const GschedAffine *affine = get_affine (self, index);
+
+      for (guint axis = 0; affine != NULL && axis < self->kernel->n_axes; axis++)
+        steps[index].axes |= (guint64) (affine->strides[axis] != 0) << axis;
+      for (guint i = 0; i < GSCHED_MAX_OPCODE_OPERANDS; i++)
+        if (instruction->operands[i] != GSCHED_NONE)
+          steps[index].axes |= steps[instruction->operands[i]].axes;
+      if (instruction->kind == GSCHED_INSTRUCTION_COMBINED)
+        steps[index].axes = G_MAXUINT64;
+    }
+}
+
+/* A step that reads no lanes repeats its values as quickly as a copy would, so it does that for its last reader. */
+static void
+widen_leaves (const GschedCpuFormula *self, GschedCpuStep *steps, const guint32 *last_readers)
+{
+  guint32 count = self->formula->instructions.len;
+
+  for (guint32 index = 0; index < count; index++)
+    {
+      guint32 reader = last_readers[index];
+
+      if (reader == GSCHED_NONE || steps[index].operands[0] != index)
+        continue;
+      if (reader == count)
+        steps[index].axes = G_MAXUINT64;
+      else if (steps[reader].gathered == NULL)
+        steps[index].axes |= steps[reader].axes;
     }
 }
 
@@ -142,6 +199,8 @@ gsched_cpu_formula_init (GschedCpuFormula *self,
     .stored_size = (gint64) gsched_dtype_size (stored),
   };
   find_needed_steps (self, steps, last_readers);
+  find_axes (self, steps);
+  widen_leaves (self, steps, last_readers);
   add_steady_literals (self, steps, last_readers);
   add_other_steps (self, steps, last_readers);
   self->window = steps[formula->value].window;

@@ -15,10 +15,14 @@ typedef struct
   guint32 operands[GSCHED_MAX_OPCODE_OPERANDS]; /* whose lanes it reads, and then itself */
   guint32 slot;                                 /* the array for its lanes */
 
+  guint64 axes; /* as bits: those along which it has different lanes */
+
   /* At most one of these. */
   GschedLanesFunc compute;
   const GschedFormatLoops *gathered;
   GschedCpuWindow *window;
+
+  const GschedAffine *offsets; /* of a gather: what it adds to its first operand; may be NULL */
 } GschedCpuStep;
 
 typedef struct

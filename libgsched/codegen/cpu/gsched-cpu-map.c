@@ -40,12 +40,11 @@ count_consecutive (const guint64 *addresses, const guint8 *mask, gint64 first, g
 }
 
 static void
-apply_updates (const GschedCpuKernel *self, const GschedInterpreter *result, gint64 n_lanes)
+apply_updates (const GschedCpuKernel *self, GschedInterpreter *result, const guint8 *updates, gint64 n_lanes)
 {
   const GschedKernelIr *ir = self->ir;
-  const guint8 *mask = ir->result.mask != GSCHED_NONE ? result->lanes[ir->result.mask] : NULL;
-  const guint64 *addresses = result->lanes[ir->result.address];
-  const guint8 *updates = result->lanes[ir->result.value];
+  const guint8 *mask = ir->result.mask != GSCHED_NONE ? gsched_interpreter_get (result, ir->result.mask, 1) : NULL;
+  const guint64 *addresses = gsched_interpreter_get (result, ir->result.address, 2);
   guint8 *elements = result->arguments[ir->arguments.len - 1];
   GschedLaneRect run = { .n_rows = 1, .stride = 1 };
   GschedLanesFunc combine = NULL;
@@ -83,8 +82,7 @@ run_scatter (const GschedCpuKernel *self, gpointer const *arguments, gint64 firs
     {
       GschedLaneBlock block = gsched_blocks_get (&self->blocks, number);
 
-      gsched_interpreter_run (&result, &block);
-      apply_updates (self, &result, block.columns.count);
+      apply_updates (self, &result, gsched_interpreter_run (&result, &block), block.columns.count);
     }
   gsched_interpreter_clear (&result);
 }

@@ -37,7 +37,8 @@ typedef struct
   GschedAxisSpan inner;
   gint64 depth;  /* of a block */
   gint64 n_taps; /* if above 1, a block has this many positions of the faster inner axes for each of the slowest */
-  gint64 pitch;  /* of a tile, and of a block of b that is packed */
+  gint64 pitch;  /* of a block of b that is packed */
+  gint64 sums_pitch;
 } Plan;
 
 typedef struct
@@ -128,7 +129,7 @@ multiply_span (gpointer data, GschedAxisSpan span, gpointer sums)
 
   /* Spans are added to each other with their padding. */
   if (span.count < self->plan->inner.count)
-    memset (sums, 0, self->tile.rows.count * self->plan->pitch * self->lane_size);
+    memset (sums, 0, self->tile.rows.count * self->plan->sums_pitch * self->lane_size);
 
   for (gint64 done = 0; done < span.count; done += self->plan->depth)
     {
@@ -137,7 +138,7 @@ multiply_span (gpointer data, GschedAxisSpan span, gpointer sums)
         .a = find_or_pack (&self->a, self->tile.rows, terms, self->packed_a),
         .b = get_b (self, terms),
         .sums = sums,
-        .pitch = self->plan->pitch,
+        .pitch = self->plan->sums_pitch,
         .n_rows = self->tile.rows.count,
         .n_columns = self->tile.columns.count,
         .depth = terms.count,
@@ -166,9 +167,10 @@ run_tile (Product *self, gint64 unit, gpointer sums)
   gsched_cursor_seek (&self->b.cursor, outer, matrix);
   gsched_cursor_seek (&self->result.cursor, outer, matrix);
 
-  pairwise.n_totals = self->tile.rows.count * self->plan->pitch;
+  pairwise.n_totals = self->tile.rows.count * self->plan->sums_pitch;
   gsched_pairwise_run (&pairwise, self->plan->inner, sums);
-  gsched_interpreter_store (&self->result, &self->tile, (GschedMatrix){ .data = sums, .pitch = self->plan->pitch });
+  gsched_interpreter_store (&self->result, &self->tile,
+                            (GschedMatrix){ .data = sums, .pitch = self->plan->sums_pitch });
 }
 
 static void
@@ -177,7 +179,7 @@ run_tiles (const GschedCpuKernel *kernel, gpointer const *arguments, gint64 firs
   const Plan *plan = kernel->plan;
   const GschedLaneBlocks *blocks = &kernel->blocks;
   gint64 lane_size = gsched_lane_size (kernel->ir->combined);
-  gint64 sums_size = blocks->n_rows * plan->pitch * lane_size;
+  gint64 sums_size = blocks->n_rows * plan->sums_pitch * lane_size;
   gint64 b_size = plan->depth * plan->pitch * lane_size;
   GschedScratch scratch;
   guint8 *sums = gsched_scratch_init (&scratch, sums_size + b_size + blocks->n_rows * plan->depth * lane_size);
@@ -216,13 +218,34 @@ share_out (gint64 count, gint64 n_parts, gint64 multiple)
   return divide_up (divide_up (count, n_parts), multiple) * multiple;
 }
 
+static gboolean
+lies_along (const GschedCpuFormula *operand, GschedAxes axes, GschedAxes others)
+{
+  return gsched_cpu_formula_count_jumps (operand, axes) < gsched_cpu_formula_count_jumps (operand, others);
+}
+
+/* Whether the kernel's rows should be the columns, along which vectors lie. */
+static gboolean
+suits_transposed (const GschedCpuKernel *self, const GschedLaneBlock *whole, gint64 width)
+{
+  GschedAxisSpan inner = gsched_span_of_role (self->ir, GSCHED_AXIS_INNER);
+  gint64 n_rows = whole->rows.count;
+
+  if (whole->columns.count < width / 2)
+    return whole->columns.count < n_rows;
+
+  /* A linear layer's weights are then read where they lie, and only its few inputs and results are transposed. */
+  if (n_rows <= FEW_ROWS || !lies_along (&self->operands[1], inner.axes, whole->columns.axes))
+    return FALSE;
+  return 2 * n_rows <= MIN (MAX_ROWS, MIN (inner.count, whole->columns.count));
+}
+
 static Method
 choose_method (const GschedCpuKernel *self, const Plan *plan, const GschedLaneBlock *whole, gint64 width)
 {
   const GschedCpuFormula *b = &self->operands[1 - plan->a];
   gboolean has_long_dots = plan->inner.count >= width;
-  gboolean lies_along_inner =
-      gsched_cpu_formula_count_jumps (b, plan->inner.axes) < gsched_cpu_formula_count_jumps (b, whole->columns.axes);
+  gboolean lies_along_inner = lies_along (b, plan->inner.axes, whole->columns.axes);
 
   if (whole->rows.count > FEW_ROWS)
     return METHOD_PACKED;
@@ -298,8 +321,7 @@ gsched_cpu_plan_product (GschedCpuKernel *self)
     return;
 
   plan = g_new0 (Plan, 1);
-  /* Vectors lie along the columns, so those must not be the few. */
-  if (whole.columns.count < width / 2 && whole.columns.count < whole.rows.count)
+  if (suits_transposed (self, &whole, width))
     {
       whole = (GschedLaneBlock){ .rows = whole.columns, .columns = whole.rows };
       plan->a = 1;
@@ -310,8 +332,9 @@ gsched_cpu_plan_product (GschedCpuKernel *self)
   plan->multiply = functions[plan->method];
   choose_depth (self->ir, plan);
   self->blocks = choose_tiles (self, plan, whole, width);
+  plan->sums_pitch = divide_up (self->blocks.n_columns, width) * width;
   /* An odd number of cache lines spreads the rows over the cache's sets. */
-  plan->pitch = (divide_up (self->blocks.n_columns, width) | 1) * width;
+  plan->pitch = plan->sums_pitch | width;
 
   self->plan = plan;
   self->n_units = gsched_kernel_ir_count (self->ir, GSCHED_AXIS_OUTER) * self->blocks.count;

@@ -70,23 +70,10 @@ typedef struct
   GschedLaneBlock part;
   guint8 *phases;
   guint8 *totals;
-  guint8 *weights;
+  guint8 *spare; /* for a product's weights, or a reduction's totals with their margins */
 } Stencil;
 
 /* Running */
-
-/* The unit's part of its planes, one below the other, where a plane has @height rows. */
-static GschedLaneBlock
-get_block (const Stencil *self, gint64 height, const gint64 *margins)
-{
-  GschedLaneBlock block = self->part;
-
-  block.rows.axes.first = 0;
-  block.rows.first += self->planes.first * (height + margins[Y]);
-  block.rows.count = self->planes.count * (block.rows.count + margins[Y]);
-  block.columns.count += margins[X];
-  return block;
-}
 
 static void
 evaluate_phase (Stencil *self, guint number)
@@ -95,7 +82,13 @@ evaluate_phase (Stencil *self, guint number)
   const Plan *plan = self->plan;
   const Phase *phase = &plan->phases[number];
   GschedInterpreter *operand = &self->operands[plan->operand];
-  GschedLaneBlock block = get_block (self, self->kernel->blocks.whole.rows.count, phase->margins);
+  GschedLaneBlock block = self->part;
+
+  /* The planes lie one below the other. */
+  block.rows.axes.first = 0;
+  block.rows.first += self->planes.first * (self->kernel->blocks.whole.rows.count + phase->margins[Y]);
+  block.rows.count = self->planes.count * (block.rows.count + phase->margins[Y]);
+  block.columns.count += phase->margins[X];
 
   for (const Side *side = plan->sides; side <= &plan->sides[X]; side++)
     if (side->inner_axis != GSCHED_NONE)
@@ -104,48 +97,93 @@ evaluate_phase (Stencil *self, guint number)
   gsched_interpreter_copy (operand, &block, self->phases + number * plan->phase_size * self->lane_size, plan->pitch);
 }
 
-/* The rows are taken as one long one, margins and all. */
+/* The rows are taken as one long one, margins and all, and then closed up. */
 static void
-combine_plane (const Stencil *self, gint64 plane)
+reduce_taps (const Stencil *self, const GschedTaps *taps)
+{
+  const GschedCpuKernel *kernel = self->kernel;
+  GschedLanesFunc combine = kernel->loops->find_opcode (kernel->ir->opcode, kernel->ir->combined);
+  gint64 count = (taps->n_rows - 1) * taps->pitch + taps->n_columns;
+  GschedLaneRect rows = {
+    .n_rows = taps->n_rows,
+    .n_columns = taps->n_columns,
+    .pitch = taps->n_columns,
+    .row_stride = taps->pitch,
+    .stride = 1,
+  };
+
+  gsched_assert (taps->n_taps > 1);
+
+  for (gint64 i = 1; i < taps->n_taps; i++)
+    combine (self->spare, i == 1 ? taps->taps[0] : self->spare, taps->taps[i], NULL, count);
+  kernel->loops->copy (taps->sums, self->spare, kernel->ir->combined, &rows);
+}
+
+static void
+combine_planes (const Stencil *self)
 {
   const GschedCpuKernel *kernel = self->kernel;
   const Plan *plan = self->plan;
-  gint64 n_rows = self->part.rows.count;
-  gint64 count = (n_rows - 1) * plan->pitch + self->part.columns.count;
-  guint8 *totals = self->totals + plane * n_rows * plan->pitch * self->lane_size;
-  gconstpointer taps[MAX_TAPS];
+  gint64 row_size = plan->pitch * self->lane_size;
+  const guint8 *starts[MAX_TAPS];
+  gint64 plane_sizes[MAX_TAPS];
+  GschedTaps taps = {
+    .taps = (gconstpointer) starts,
+    .pitch = plan->pitch,
+    .n_taps = plan->n_taps,
+    .n_rows = self->part.rows.count,
+    .n_columns = self->part.columns.count,
+  };
 
-  gsched_assert (plan->n_taps > 1);
-
-  for (guint i = 0; i < plan->n_taps; i++)
+  for (gint64 i = 0; i < taps.n_taps; i++)
     {
       const Tap *tap = &plan->taps[i];
-      gint64 row = plane * (n_rows + plan->phases[tap->phase].margins[Y]) + tap->shifts[Y];
 
-      taps[i] = self->phases + (tap->phase * plan->phase_size + row * plan->pitch + tap->shifts[X]) * self->lane_size;
+      starts[i] = self->phases + (tap->phase * plan->phase_size + tap->shifts[X]) * self->lane_size;
+      starts[i] += tap->shifts[Y] * row_size;
+      plane_sizes[i] = (taps.n_rows + plan->phases[tap->phase].margins[Y]) * row_size;
     }
 
-  if (kernel->ir->template == GSCHED_TEMPLATE_PRODUCT)
+  for (gint64 plane = 0; plane < self->planes.count; plane++)
     {
-      kernel->loops->find_product (kernel->ir->combined)
-          ->weigh_taps (totals, taps, self->weights + plane * plan->n_taps * self->lane_size, plan->n_taps, count);
+      taps.sums = self->totals + plane * taps.n_rows * taps.n_columns * self->lane_size;
+      taps.weights = self->spare + plane * taps.n_taps * self->lane_size;
+      if (kernel->ir->template == GSCHED_TEMPLATE_PRODUCT)
+        kernel->loops->find_product (kernel->ir->combined)->weigh_taps (&taps);
+      else
+        reduce_taps (self, &taps);
+      for (gint64 i = 0; i < taps.n_taps; i++)
+        starts[i] += plane_sizes[i];
+    }
+}
+
+/* Where it can, it makes a row of each plane, so that what belongs to a channel is loaded once. */
+static void
+store_planes (Stencil *self)
+{
+  const GschedLaneBlock *whole = &self->kernel->blocks.whole;
+  GschedLaneBlock block = self->part;
+
+  if (block.columns.count == whole->columns.count)
+    {
+      block.columns.axes.first = block.rows.axes.first;
+      block.columns.first = block.rows.first * whole->columns.count;
+      block.columns.count *= block.rows.count;
+      block.rows = self->planes;
     }
   else
     {
-      GschedLanesFunc combine = kernel->loops->find_opcode (kernel->ir->opcode, kernel->ir->combined);
-
-      for (guint i = 1; i < plan->n_taps; i++)
-        combine (totals, i == 1 ? taps[0] : totals, taps[i], NULL, count);
+      gsched_cursor_seek (&self->result.cursor, self->planes.axes, self->planes.first);
     }
+  gsched_interpreter_store (&self->result, &block,
+                            (GschedMatrix){ .data = self->totals, .pitch = block.columns.count });
 }
 
 static void
 run_unit (Stencil *self, gint64 unit)
 {
-  static const gint64 no_margins[2] = { 0 };
   const GschedCpuKernel *kernel = self->kernel;
   const Plan *plan = self->plan;
-  GschedLaneBlock block;
 
   self->planes = gsched_span_cut (plan->planes, unit / kernel->blocks.count * plan->n_planes, plan->n_planes);
   self->part = gsched_blocks_get (&kernel->blocks, unit % kernel->blocks.count);
@@ -154,14 +192,13 @@ run_unit (Stencil *self, gint64 unit)
     evaluate_phase (self, phase);
   if (kernel->ir->template == GSCHED_TEMPLATE_PRODUCT)
     {
-      block = (GschedLaneBlock){ .rows = self->planes, .columns = gsched_span_of_role (kernel->ir, GSCHED_AXIS_INNER) };
-      gsched_interpreter_copy (&self->operands[0], &block, self->weights, plan->n_taps);
-    }
-  for (gint64 plane = 0; plane < self->planes.count; plane++)
-    combine_plane (self, plane);
+      GschedLaneBlock weights = { .rows = self->planes,
+                                  .columns = gsched_span_of_role (kernel->ir, GSCHED_AXIS_INNER) };
 
-  block = get_block (self, kernel->blocks.whole.rows.count, no_margins);
-  gsched_interpreter_store (&self->result, &block, (GschedMatrix){ .data = self->totals, .pitch = plan->pitch });
+      gsched_interpreter_copy (&self->operands[0], &weights, self->spare, plan->n_taps);
+    }
+  combine_planes (self);
+  store_planes (self);
 }
 
 static void
@@ -170,16 +207,16 @@ run_units (const GschedCpuKernel *kernel, gpointer const *arguments, gint64 firs
   const Plan *plan = kernel->plan;
   gint64 lane_size = gsched_lane_size (kernel->ir->combined);
   gint64 phase_bytes = plan->phase_size * lane_size;
-  gint64 n_weights = plan->n_planes * plan->n_taps;
+  gint64 n_spare = MAX (plan->n_planes * plan->n_taps, plan->phase_size);
   GschedScratch scratch;
   Stencil self;
 
   self.kernel = kernel;
   self.plan = plan;
   self.lane_size = lane_size;
-  self.phases = gsched_scratch_init (&scratch, (plan->n_phases + 1) * phase_bytes + n_weights * lane_size);
+  self.phases = gsched_scratch_init (&scratch, (plan->n_phases + 1) * phase_bytes + n_spare * lane_size);
   self.totals = self.phases + plan->n_phases * phase_bytes;
-  self.weights = self.totals + phase_bytes;
+  self.spare = self.totals + phase_bytes;
   /* Lanes between the rows are computed on too, and stray subnormals would slow that. */
   memset (self.phases, 0, plan->n_phases * phase_bytes);
 

@@ -5,6 +5,9 @@
 
 #include "codegen/cpu/gsched-cpu-window.h"
 
+/* Up to this width of a patch, filling the whole block is quicker than filling each patch's edges. */
+#define MAX_FILLED_WIDTH 64
+
 guint64
 gsched_lane_from_number (GschedScalar type, GschedNumber number)
 {
@@ -142,6 +145,7 @@ typedef struct
   const guint8 *elements;
   guint8 *lanes;
   gint64 pitch;
+  gboolean is_filled; /* beforehand */
 } Target;
 
 static inline guint8 *
@@ -199,6 +203,8 @@ load_rows (const Target *target, Range rows)
     }
 
   load_rectangle (target, inner_rows, inner_columns);
+  if (target->is_filled)
+    return;
   fill_rectangle (target, (Range){ rows.first, inner_rows.first }, columns);
   fill_rectangle (target, inner_rows, (Range){ 0, inner_columns.first });
   fill_rectangle (target, inner_rows, (Range){ inner_columns.past, columns.past });
@@ -219,9 +225,14 @@ gsched_cpu_window_load (
     const GschedCpuWindow *self, const GschedCpuCursor *cursor, gconstpointer elements, gpointer lanes, gint64 pitch)
 {
   GschedPatch patch;
-  Target target = { .window = self, .patch = &patch, .elements = elements, .pitch = pitch };
+  Target target = { .window = self, .patch = &patch, .elements = elements, .lanes = lanes, .pitch = pitch };
 
   gsched_patch_begin (&patch, cursor, self->affines, self->n_affines);
+  target.is_filled = self->n_affines > 1 && patch.columns.count <= MAX_FILLED_WIDTH;
+  if (target.is_filled)
+    fill_rectangle (&target, (Range){ .past = cursor->block.rows.count },
+                    (Range){ .past = cursor->block.columns.count });
+
   do
     {
       Range rows = { .past = patch.rows.count };

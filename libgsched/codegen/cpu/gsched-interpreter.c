@@ -8,6 +8,15 @@
 /* Up to here, a division of doubles gives the quotient of integers, and is several times as quick. */
 #define MAX_EXACT_DIVIDEND ((gint64) 1 << 52)
 
+/* After the formula's slots come spare ones, in which a step's operands are repeated to its extent. */
+#define N_SPARE_SLOTS GSCHED_MAX_OPCODE_OPERANDS
+
+static guint8 *
+get_spare (const GschedInterpreter *self, guint spare)
+{
+  return self->slots + (self->formula->n_slots + spare) * self->slot_size;
+}
+
 static guint8 *
 get_slot (const GschedInterpreter *self, const GschedCpuStep *step)
 {
@@ -39,15 +48,14 @@ gsched_interpreter_init (GschedInterpreter *self,
   /* An odd number of cache lines spreads the slots over the cache's sets. */
   self->slot_size = (gint64) (gsched_divide_up (self->max_lanes * sizeof (guint64), GSCHED_VECTOR_BYTES) | 1);
   self->slot_size *= GSCHED_VECTOR_BYTES;
-  slots_size = formula->n_slots * self->slot_size;
+  slots_size = (formula->n_slots + N_SPARE_SLOTS) * self->slot_size;
   self->slots = gsched_scratch_init (&self->scratch, slots_size + table_size);
   self->lanes = (gpointer) (self->slots + slots_size);
-  memset ((gpointer) self->lanes, 0, table_size);
 
   for (const GschedCpuStep *step = formula->steps.data; step < formula->steps.data + formula->n_steady; step++)
     {
       fill_literal (self, step->instruction, get_slot (self, step), self->max_lanes);
-      self->lanes[step->index] = get_slot (self, step);
+      self->lanes[step->index] = (GschedLanes){ .data = get_slot (self, step), .extent = GSCHED_EXTENT_ANY };
     }
 }
 
@@ -59,10 +67,44 @@ gsched_interpreter_clear (GschedInterpreter *self)
 
 /* Steps */
 
-static void
-run_affine (const GschedInterpreter *self, const GschedInstruction *instruction, guint64 *lanes)
+/* The lanes of an instruction, repeated or thinned out to the extent of the cursor's block. */
+static inline gconstpointer
+get_lanes (const GschedInterpreter *self, guint32 instruction, GschedExtent extent, guint spare)
 {
-  const GschedAffine *affine = &self->formula->kernel->affines.data[instruction->affine];
+  const GschedLanes *lanes = &self->lanes[instruction];
+  GschedLaneRect rectangle;
+
+  if (lanes->extent == extent || lanes->extent == GSCHED_EXTENT_ANY)
+    return lanes->data;
+
+  rectangle = (GschedLaneRect){
+    .n_rows = self->cursor.block.rows.count,
+    .n_columns = self->cursor.block.columns.count,
+    .pitch = self->cursor.block.columns.count,
+    .stride = (lanes->extent & GSCHED_EXTENT_ACROSS) != 0,
+  };
+  if (lanes->extent & GSCHED_EXTENT_DOWN)
+    rectangle.row_stride = lanes->extent & GSCHED_EXTENT_ACROSS ? self->n_columns : 1;
+  self->formula->loops->copy (get_spare (self, spare), lanes->data, lanes->type, &rectangle);
+  return get_spare (self, spare);
+}
+
+/* Narrows the cursor's block to what differs along @axes, which are bits. */
+static inline GschedExtent
+enter_extent (GschedInterpreter *self, guint64 axes)
+{
+  GschedLaneBlock *block = &self->cursor.block;
+  gboolean goes_down = self->n_rows > 1 && (axes & gsched_axes_to_bits (block->rows.axes)) != 0;
+  gboolean goes_across = self->n_columns > 1 && (axes & gsched_axes_to_bits (block->columns.axes)) != 0;
+
+  block->rows.count = goes_down ? self->n_rows : 1;
+  block->columns.count = goes_across ? self->n_columns : 1;
+  return goes_down * GSCHED_EXTENT_DOWN | goes_across * GSCHED_EXTENT_ACROSS;
+}
+
+static void
+run_affine (const GschedInterpreter *self, const GschedAffine *affine, guint64 *lanes)
+{
   gint64 pitch = self->cursor.block.columns.count;
   GschedPatch patch;
 
@@ -112,6 +154,68 @@ run_window (const GschedInterpreter *self, const GschedCpuWindow *window, gpoint
   return lanes;
 }
 
+/* A gather whose operands have one lane for each row. */
+static void
+gather_rows (const GschedInterpreter *self, const GschedCpuStep *step, guint8 *lanes)
+{
+  static const guint64 zero = 0;
+  const GschedInstruction *load = step->instruction;
+  const GschedLanes *starts = &self->lanes[step->operands[0]];
+  const GschedLanes *mask = load->operands[1] != GSCHED_NONE ? &self->lanes[load->operands[1]] : NULL;
+  const guint8 *elements = self->arguments[load->argument];
+  gsize element_size = gsched_dtype_size (self->formula->kernel->arguments.data[load->argument].dtype);
+  gint64 pitch = self->cursor.block.columns.count;
+  GschedPatch patch;
+
+  gsched_patch_begin (&patch, &self->cursor, &step->offsets, 1);
+  do
+    for (gint64 row = patch.rows.first; row < patch.rows.first + patch.rows.count; row++)
+      {
+        GschedLaneRect run = { .n_rows = 1, .n_columns = patch.columns.count };
+        guint8 *to = lanes + (row * pitch + patch.columns.first) * gsched_lane_size (load->type);
+        guint64 address =
+            gsched_patch_get_start (&patch, 0) + (guint64) patch.rows.strides[0] * (row - patch.rows.first);
+
+        if (mask != NULL && !((const guint8 *) mask->data)[mask->extent & GSCHED_EXTENT_DOWN ? row : 0])
+          {
+            self->formula->loops->copy (to, &zero, load->type, &run);
+            continue;
+          }
+        address += ((const guint64 *) starts->data)[starts->extent & GSCHED_EXTENT_DOWN ? row : 0];
+        run.stride = patch.columns.strides[0];
+        step->gathered->load (to, elements + address * element_size, &run);
+      }
+  while (gsched_patch_next (&patch));
+}
+
+static void
+run_gather (const GschedInterpreter *self, const GschedCpuStep *step, GschedExtent extent, gpointer lanes)
+{
+  const GschedInstruction *load = step->instruction;
+  gint64 count = self->cursor.block.rows.count * self->cursor.block.columns.count;
+  gboolean is_masked = load->operands[1] != GSCHED_NONE;
+  GschedExtent operands_extent = self->lanes[step->operands[0]].extent | self->lanes[step->operands[is_masked]].extent;
+  gconstpointer addresses;
+
+  if (step->offsets != NULL && (extent & ~operands_extent & GSCHED_EXTENT_ACROSS) != 0)
+    {
+      gather_rows (self, step, lanes);
+      return;
+    }
+
+  addresses = get_lanes (self, step->operands[0], extent, 0);
+  if (step->offsets != NULL)
+    {
+      gpointer sums = get_spare (self, 2);
+
+      run_affine (self, step->offsets, sums);
+      self->formula->loops->find_opcode (GSCHED_OPCODE_ADD, GSCHED_SCALAR_INDEX) (sums, sums, addresses, NULL, count);
+      addresses = sums;
+    }
+  step->gathered->gather (lanes, self->arguments[load->argument], addresses,
+                          is_masked ? get_lanes (self, load->operands[1], extent, 1) : NULL, count);
+}
+
 static void
 copy_block (const GschedInterpreter *self, GschedScalar type, GschedMatrix from, gpointer to, gint64 pitch)
 {
@@ -128,16 +232,22 @@ copy_block (const GschedInterpreter *self, GschedScalar type, GschedMatrix from,
 
 /* Returns @lanes, or other memory that has them already. */
 static gconstpointer
-run_step (const GschedInterpreter *self, const GschedCpuStep *step, GschedMatrix combined, gpointer lanes)
+run_step (const GschedInterpreter *self,
+          const GschedCpuStep *step,
+          GschedExtent extent,
+          GschedMatrix combined,
+          gpointer lanes)
 {
   const GschedInstruction *instruction = step->instruction;
   const GschedLaneBlock *block = &self->cursor.block;
   gint64 count = block->rows.count * block->columns.count;
-  gconstpointer a = self->lanes[step->operands[0]];
-  gconstpointer b = self->lanes[step->operands[1]];
+  gconstpointer operands[GSCHED_MAX_OPCODE_OPERANDS] = { NULL };
 
   if (step->window != NULL)
     return run_window (self, step->window, lanes);
+
+  for (guint i = 0; step->gathered == NULL && i < GSCHED_MAX_OPCODE_OPERANDS && step->operands[i] != step->index; i++)
+    operands[i] = get_lanes (self, step->operands[i], extent, i);
 
   switch (instruction->kind)
     {
@@ -147,23 +257,22 @@ run_step (const GschedInterpreter *self, const GschedCpuStep *step, GschedMatrix
       copy_block (self, instruction->type, combined, lanes, block->columns.count);
       break;
     case GSCHED_INSTRUCTION_LOAD:
-      step->gathered->gather (lanes, self->arguments[instruction->argument], a,
-                              instruction->operands[1] != GSCHED_NONE ? b : NULL, count);
+      run_gather (self, step, extent, lanes);
       break;
     case GSCHED_INSTRUCTION_LITERAL:
       fill_literal (self, instruction, lanes, count);
       break;
     case GSCHED_INSTRUCTION_AFFINE:
-      run_affine (self, instruction, lanes);
+      run_affine (self, &self->formula->kernel->affines.data[instruction->affine], lanes);
       break;
     case GSCHED_INSTRUCTION_INSIDE:
-      run_inside (a, instruction->number.u, lanes, count);
+      run_inside (operands[0], instruction->number.u, lanes, count);
       break;
     case GSCHED_INSTRUCTION_QUOTIENT:
-      run_quotient (a, instruction->number.i, lanes, count);
+      run_quotient (operands[0], instruction->number.i, lanes, count);
       break;
     default:
-      step->compute (lanes, a, b, self->lanes[step->operands[2]], count);
+      step->compute (lanes, operands[0], operands[1], operands[2], count);
     }
   return lanes;
 }
@@ -174,17 +283,32 @@ run_steps (GschedInterpreter *self, GschedMatrix combined, gpointer wanted)
 {
   const GschedCpuFormula *formula = self->formula;
   guint32 value = formula->formula->value;
+  GschedExtent whole;
 
-  gsched_assert (self->cursor.block.rows.count * self->cursor.block.columns.count <= self->max_lanes);
+  self->n_rows = self->cursor.block.rows.count;
+  self->n_columns = self->cursor.block.columns.count;
+  whole = enter_extent (self, G_MAXUINT64);
+  gsched_assert (self->n_rows * self->n_columns <= self->max_lanes);
 
   for (guint32 i = formula->n_steady; i < formula->steps.len; i++)
     {
       const GschedCpuStep *step = &formula->steps.data[i];
-      gpointer lanes = step->index == value && wanted != NULL ? wanted : get_slot (self, step);
+      GschedLanes *lanes = &self->lanes[step->index];
+      gpointer room = get_slot (self, step);
 
-      self->lanes[step->index] = run_step (self, step, combined, lanes);
+      lanes->type = step->instruction->type;
+      lanes->extent = enter_extent (self, step->axes);
+      if (step->index == value && lanes->extent == whole && wanted != NULL)
+        room = wanted;
+      lanes->data = run_step (self, step, lanes->extent, combined, room);
     }
-  return self->lanes[value];
+  return gsched_interpreter_get (self, value, 0);
+}
+
+gconstpointer
+gsched_interpreter_get (GschedInterpreter *self, guint32 instruction, guint spare)
+{
+  return get_lanes (self, instruction, enter_extent (self, G_MAXUINT64), spare);
 }
 
 gconstpointer

@@ -1,5 +1,6 @@
 /* Runs a formula on the CPU, for a block of indices at a time: each instruction is one loop over the block's lanes,
- * which lie row after row.
+ * which lie row after row. One that is the same along the rows or the columns, such as a scale for each channel or the
+ * index of a gathered row, is computed only once for each.
  *
  * An interpreter is for one thread, and lives on its stack.
  *
@@ -33,6 +34,21 @@ gsched_scratch_clear (GschedScratch *self)
   g_free (self->allocated);
 }
 
+/* Which ways an instruction's lanes differ in a block. They have one row, or one column, where they do not. */
+typedef enum
+{
+  GSCHED_EXTENT_DOWN = 1 << 0,
+  GSCHED_EXTENT_ACROSS = 1 << 1,
+  GSCHED_EXTENT_ANY = 1 << 2, /* of a steady literal, whose slot is full of it */
+} GschedExtent;
+
+typedef struct
+{
+  gconstpointer data;
+  GschedExtent extent;
+  GschedScalar type;
+} GschedLanes;
+
 typedef struct
 {
   GschedCpuCursor cursor;
@@ -41,7 +57,9 @@ typedef struct
   gint64 max_lanes;
   gint64 slot_size;
   guint8 *slots;
-  gconstpointer *lanes; /* by instruction */
+  GschedLanes *lanes; /* by instruction */
+  gint64 n_rows;      /* these two of the block. The cursor has those of the step that is running */
+  gint64 n_columns;
   GschedScratch scratch;
 } GschedInterpreter;
 
@@ -54,6 +72,8 @@ void gsched_interpreter_clear (GschedInterpreter *self);
 
 /* Returns the lanes of the formula's value, which last until the next call. */
 gconstpointer gsched_interpreter_run (GschedInterpreter *self, const GschedLaneBlock *block);
+/* After that, those of a scatter's address or mask. Each needs its own @spare, 1 or 2. */
+gconstpointer gsched_interpreter_get (GschedInterpreter *self, guint32 instruction, guint spare);
 
 /* These take a block of any size. */
 

@@ -69,7 +69,7 @@ split_exp (float x, gint32 *exponent)
   float n = rounded - FLOAT_ROUNDER;
   float r = x - n * LN2_HIGH - n * LN2_LOW;
 
-  *exponent = (gint16) float_to_bits (rounded);
+  *exponent = (gint32) (float_to_bits (rounded) - float_to_bits (FLOAT_ROUNDER));
   return r + r * r * POLYNOMIAL (r, fit);
 }
 

@@ -56,9 +56,9 @@ float_to_bits (float value)
   return bits;
 }
 
-/* These keep a NaN. */
-#define FLOAT_MIN(a, b) (((a) < (b)) | ((a) != (a)) ? (a) : (b))
-#define FLOAT_MAX(a, b) (((a) > (b)) | ((a) != (a)) ? (a) : (b))
+/* These keep a NaN. The second choice is one instruction, and the first is easy to predict. */
+#define FLOAT_MIN(a, b) ((a) != (a) ? (a) : (a) < (b) ? (a) : (b))
+#define FLOAT_MAX(a, b) ((a) != (a) ? (a) : (a) > (b) ? (a) : (b))
 
 /* Defines a GschedLanesFunc from an expression of a, b and c. The types are A for the first, and T for the others. */
 /* NOLINTBEGIN(bugprone-macro-parentheses): they are types */

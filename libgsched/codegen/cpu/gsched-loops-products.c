@@ -16,6 +16,8 @@
 
 /* The other microkernels keep this many vectors of sums, which hides the latency of an addition. */
 #define N_SUMS 4
+/* Of the columns that multiply_packed() may turn into rows, on its stack. */
+#define MAX_DOTTED_DEPTH 512
 
 /* The address need not be valid. */
 ALWAYS_INLINE void

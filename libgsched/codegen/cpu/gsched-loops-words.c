@@ -108,12 +108,15 @@ move_by_columns (guint32 *to, const guint32 *from, GschedLaneRect r)
       to[row * r.pitch + column] = from[row * r.row_stride + column * r.stride];
 }
 
-static void
-move_by_rows (guint32 *to, const guint32 *from, GschedLaneRect r)
+ALWAYS_INLINE void
+move_by_rows (guint32 *to, const guint32 *from, GschedLaneRect r, const gint64 stride)
 {
-  for (gint64 row = 0; row < r.n_rows; row++)
-    for (gint64 column = 0; column < r.n_columns; column++)
-      to[row * r.pitch + column] = from[row * r.row_stride + column * r.stride];
+  for (gint64 row = 0; row < r.n_rows; row++, to += r.pitch, from += r.row_stride)
+    {
+      INDEPENDENT
+      for (gint64 column = 0; column < r.n_columns; column++)
+        to[column] = from[column * stride];
+    }
 }
 
 void
@@ -131,6 +134,8 @@ ISA_SYMBOL (load_words) (gpointer lanes, gconstpointer elements, const GschedLan
     move_every_other (lanes, elements, r);
   else if (r.row_stride == 1 && r.n_rows >= 4)
     transpose (lanes, elements, r);
+  else if (r.stride == 3) /* a channel of a picture */
+    move_by_rows (lanes, elements, r, 3);
   else
-    move_by_rows (lanes, elements, r);
+    move_by_rows (lanes, elements, r, r.stride);
 }

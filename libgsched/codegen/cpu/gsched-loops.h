@@ -72,6 +72,18 @@ typedef struct
   gboolean accumulates; /* it adds to what the sums hold */
 } GschedBlockProduct;
 
+/* sums [n_rows, n_columns] = Σ weights[tap] × taps[tap]. Each array has GSCHED_VECTOR_BYTES to spare at its end. */
+typedef struct
+{
+  const gconstpointer *taps;
+  gint64 pitch; /* of the taps; the sums have no gaps */
+  gconstpointer weights;
+  gint64 n_taps;
+  gpointer sums;
+  gint64 n_rows;
+  gint64 n_columns;
+} GschedTaps;
+
 typedef void (*GschedMultiplyFunc) (const GschedBlockProduct *product);
 
 typedef struct
@@ -81,8 +93,7 @@ typedef struct
   /* These two are for few rows, and ask for no alignment. b is [depth, n_columns], and [n_columns, depth]. */
   GschedMultiplyFunc multiply_rows;
   GschedMultiplyFunc multiply_dots;
-  /* sums[i] = Σ weights[tap] × taps[tap][i]. It may read and write GSCHED_VECTOR_BYTES past the end. */
-  void (*weigh_taps) (gpointer sums, const gconstpointer *taps, gconstpointer weights, gint64 n_taps, gint64 count);
+  void (*weigh_taps) (const GschedTaps *taps);
 } GschedProductLoops;
 
 typedef struct

@@ -12,6 +12,85 @@
 
 typedef T Vector __attribute__ ((vector_size (VECTOR_BYTES), aligned (sizeof (T))));
 
+ALWAYS_INLINE T
+TYPED (add_lanes) (Vector vector)
+{
+  typedef T Part __attribute__ ((vector_size (16)));
+  Part parts[VECTOR_BYTES / 16];
+  T sum = 0;
+
+  memcpy (parts, &vector, sizeof vector);
+  UNROLLED for (int i = 1; i < VECTOR_BYTES / 16; i++)
+    parts[0] += parts[i];
+  UNROLLED for (gsize i = 0; i < 16 / sizeof (T); i++)
+    sum += parts[0][i];
+  return sum;
+}
+
+/* Of one row of a and @count of b, from @column on. The depth is at least one vector. */
+ALWAYS_INLINE void
+TYPED (find_dots) (const GschedBlockProduct *p, gint64 row, gint64 column, gint64 sums_stride, const int count)
+{
+  const T *a = (const T *) p->a.data + row * p->a.pitch;
+  const T *b = (const T *) p->b.data + column * p->b.pitch;
+  T *to = (T *) p->sums + row * p->pitch + column * sums_stride;
+  gint64 last = p->depth - WIDTH;
+  Vector sums[N_SUMS] = { 0 };
+  Vector places;
+  gint64 k = 0;
+
+  for (; k < last; k += WIDTH)
+    UNROLLED for (int j = 0; j < count; j++)
+      sums[j] += *(const Vector *) (a + k) * *(const Vector *) (b + j * p->b.pitch + k);
+
+  /* The last vector overlaps the one before it, so those of its terms are dropped. */
+  UNROLLED for (int i = 0; i < WIDTH; i++)
+    places[i] = (T) i;
+  __auto_type is_new = places >= (T) (k - last);
+
+  UNROLLED for (int j = 0; j < count; j++)
+    {
+      Vector terms = *(const Vector *) (a + last) * *(const Vector *) (b + j * p->b.pitch + last);
+      T sum = TYPED (add_lanes) (sums[j] + (Vector) ((__typeof__ (is_new)) terms & is_new));
+
+      to[j * sums_stride] = p->accumulates ? to[j * sums_stride] + sum : sum;
+    }
+}
+
+static void
+TYPED (find_all_dots) (const GschedBlockProduct *p, gint64 sums_stride)
+{
+  gint64 column = 0;
+
+  for (; column + N_SUMS <= p->n_columns; column += N_SUMS)
+    for (gint64 row = 0; row < p->n_rows; row++)
+      TYPED (find_dots) (p, row, column, sums_stride, N_SUMS);
+  for (; column < p->n_columns; column++)
+    for (gint64 row = 0; row < p->n_rows; row++)
+      TYPED (find_dots) (p, row, column, sums_stride, 1);
+}
+
+static void
+TYPED (multiply_dots) (const GschedBlockProduct *p)
+{
+  if (p->depth >= WIDTH)
+    {
+      TYPED (find_all_dots) (p, 1);
+      return;
+    }
+
+  for (gint64 row = 0; row < p->n_rows; row++)
+    for (gint64 column = 0; column < p->n_columns; column++)
+      {
+        T *to = (T *) p->sums + row * p->pitch + column;
+        T sum = 0;
+
+        for (gint64 k = 0; k < p->depth; k++)
+          sum += ((const T *) p->a.data)[row * p->a.pitch + k] * ((const T *) p->b.data)[column * p->b.pitch + k];
+        *to = p->accumulates ? *to + sum : sum;
+      }
+}
+
 /* Each step adds the outer product of a column of a and a row of b to sums that stay in registers. a is read where it
  * lies, since weights that meet few columns would take as long to pack as to multiply. */
 ALWAYS_INLINE void
@@ -58,23 +137,54 @@ TYPED (multiply_tile) (const GschedBlockProduct *p, gint64 row, gint64 column, c
 }
 
 static void
+TYPED (multiply_strip) (const GschedBlockProduct *p, gint64 row, gint64 n_columns)
+{
+  for (gint64 column = 0; column < n_columns;)
+    {
+      gint64 n_left = (n_columns - column + WIDTH - 1) / WIDTH;
+      /* Two and two are quicker than three and one. */
+      gint64 n_vectors = n_left == 4 ? 2 : MIN (n_left, TILE_VECTORS);
+
+      if (n_vectors == TILE_VECTORS)
+        TYPED (multiply_tile) (p, row, column, TILE_VECTORS);
+      else if (n_vectors == 2)
+        TYPED (multiply_tile) (p, row, column, 2);
+      else
+        TYPED (multiply_tile) (p, row, column, 1);
+      column += n_vectors * WIDTH;
+    }
+}
+
+/* A few columns after the last whole vector, as pictures of 7 × 7 and 14 × 14 have, are quicker as dot products. */
+static void
 TYPED (multiply_packed) (const GschedBlockProduct *p)
 {
-  for (gint64 row = 0; row < p->n_rows; row += TILE_ROWS)
-    for (gint64 column = 0; column < p->n_columns;)
-      {
-        gint64 n_left = (p->n_columns - column + WIDTH - 1) / WIDTH;
-        /* Two and two are quicker than three and one. */
-        gint64 n_vectors = n_left == 4 ? 2 : MIN (n_left, TILE_VECTORS);
+  T last_columns[(WIDTH + 3) / 4 * MAX_DOTTED_DEPTH] __attribute__ ((aligned (VECTOR_BYTES)));
+  gint64 n_last = p->n_columns % WIDTH;
 
-        if (n_vectors == TILE_VECTORS)
-          TYPED (multiply_tile) (p, row, column, TILE_VECTORS);
-        else if (n_vectors == 2)
-          TYPED (multiply_tile) (p, row, column, 2);
-        else
-          TYPED (multiply_tile) (p, row, column, 1);
-        column += n_vectors * WIDTH;
-      }
+  if (n_last > WIDTH / 4 || p->depth < 8 * WIDTH || p->depth > MAX_DOTTED_DEPTH)
+    n_last = 0;
+  for (gint64 i = 0; i < n_last; i++)
+    for (gint64 k = 0; k < p->depth; k++)
+      last_columns[i * MAX_DOTTED_DEPTH + k] = ((const T *) p->b.data)[k * p->b.pitch + p->n_columns - n_last + i];
+
+  for (gint64 row = 0; row < p->n_rows; row += TILE_ROWS)
+    {
+      GschedBlockProduct transposed = {
+        .a = { .data = last_columns, .pitch = MAX_DOTTED_DEPTH },
+        .b = { .data = (const T *) p->a.data + row * p->a.pitch, .pitch = p->a.pitch },
+        .sums = (T *) p->sums + row * p->pitch + p->n_columns - n_last,
+        .pitch = 1,
+        .n_rows = n_last,
+        .n_columns = MIN (TILE_ROWS, p->n_rows - row),
+        .depth = p->depth,
+        .accumulates = p->accumulates,
+      };
+
+      TYPED (multiply_strip) (p, row, p->n_columns - n_last);
+      if (n_last > 0)
+        TYPED (find_all_dots) (&transposed, p->pitch);
+    }
 }
 
 /* Adds multiples of @count rows of b to each row of sums. */
@@ -114,78 +224,41 @@ TYPED (multiply_rows) (const GschedBlockProduct *p)
     TYPED (add_rows) (*p, k, 1);
 }
 
-ALWAYS_INLINE T
-TYPED (add_lanes) (Vector vector)
-{
-  typedef T Part __attribute__ ((vector_size (16)));
-  Part parts[VECTOR_BYTES / 16];
-  T sum = 0;
-
-  memcpy (parts, &vector, sizeof vector);
-  UNROLLED for (int i = 1; i < VECTOR_BYTES / 16; i++)
-    parts[0] += parts[i];
-  UNROLLED for (gsize i = 0; i < 16 / sizeof (T); i++)
-    sum += parts[0][i];
-  return sum;
-}
-
+/* The rows from @row on, at one vector's columns. */
 ALWAYS_INLINE void
-TYPED (find_dots) (const GschedBlockProduct *p, gint64 row, gint64 column, const int count)
+TYPED (weigh_rows) (const GschedTaps *p, gint64 row, gint64 column, const int count)
 {
-  const T *a = (const T *) p->a.data + row * p->a.pitch;
-  const T *b = (const T *) p->b.data + column * p->b.pitch;
-  T *to = (T *) p->sums + row * p->pitch + column;
-  gint64 n_whole = p->depth / WIDTH * WIDTH;
+  T *to = (T *) p->sums + row * p->n_columns + column;
+  gint64 n_columns = p->n_columns;
   Vector sums[N_SUMS] = { 0 };
 
-  for (gint64 k = 0; k < n_whole; k += WIDTH)
-    UNROLLED for (int j = 0; j < count; j++)
-      sums[j] += *(const Vector *) (a + k) * *(const Vector *) (b + j * p->b.pitch + k);
-
-  UNROLLED for (int j = 0; j < count; j++)
+  for (gint64 tap = 0; tap < p->n_taps; tap++)
     {
-      T sum = TYPED (add_lanes) (sums[j]);
+      const T *from = (const T *) p->taps[tap] + row * p->pitch + column;
 
-      for (gint64 k = n_whole; k < p->depth; k++)
-        sum += a[k] * b[j * p->b.pitch + k];
-      to[j] = p->accumulates ? to[j] + sum : sum;
+      UNROLLED for (int i = 0; i < count; i++)
+        sums[i] += ((const T *) p->weights)[tap] * *(const Vector *) (from + i * p->pitch);
     }
+  UNROLLED for (int i = 0; i < count; i++)
+    *(Vector *) (to + i * n_columns) = sums[i];
 }
 
+/* A row's last vector reaches into the next row, so those vectors are stored first, and from the top. */
 static void
-TYPED (multiply_dots) (const GschedBlockProduct *p)
+TYPED (weigh_taps) (const GschedTaps *p)
 {
-  gint64 column = 0;
+  for (gint64 column = (p->n_columns - 1) / WIDTH * WIDTH; column >= 0; column -= WIDTH)
+    {
+      gint64 row = 0;
 
-  for (; column + N_SUMS <= p->n_columns; column += N_SUMS)
-    for (gint64 row = 0; row < p->n_rows; row++)
-      TYPED (find_dots) (p, row, column, N_SUMS);
-  for (; column < p->n_columns; column++)
-    for (gint64 row = 0; row < p->n_rows; row++)
-      TYPED (find_dots) (p, row, column, 1);
-}
-
-ALWAYS_INLINE void
-TYPED (weigh_vectors) (T *to, const gconstpointer *taps, const T *weights, gint64 n_taps, gint64 first, const int count)
-{
-  Vector sums[N_SUMS] = { 0 };
-
-  for (gint64 tap = 0; tap < n_taps; tap++)
-    UNROLLED for (int j = 0; j < count; j++)
-      sums[j] += weights[tap] * ((const Vector *) ((const T *) taps[tap] + first))[j];
-  UNROLLED for (int j = 0; j < count; j++)
-    ((Vector *) (to + first))[j] = sums[j];
-}
-
-static void
-TYPED (weigh_taps) (gpointer sums, const gconstpointer *taps, gconstpointer weights, gint64 n_taps, gint64 count)
-{
-  gint64 done = 0;
-
-  for (; done + (N_SUMS - 1) * WIDTH < count; done += N_SUMS * WIDTH)
-    TYPED (weigh_vectors) (sums, taps, weights, n_taps, done, N_SUMS);
-  for (; done < count; done += WIDTH)
-    TYPED (weigh_vectors) (sums, taps, weights, n_taps, done, 1);
+      for (; row + N_SUMS <= p->n_rows; row += N_SUMS)
+        TYPED (weigh_rows) (p, row, column, N_SUMS);
+      if (row + 3 == p->n_rows)
+        TYPED (weigh_rows) (p, row, column, 3);
+      else
+        for (; row < p->n_rows; row++)
+          TYPED (weigh_rows) (p, row, column, 1);
+    }
 }
 
 static const GschedProductLoops TYPED (loops) = {
