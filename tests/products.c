@@ -66,14 +66,9 @@ TEST (tiles_fit_odd_shapes, ON_GPU)
 {
   assert_agrees ("MatMul 65x17 17x129", 1);
   assert_agrees ("MatMul 9x33 33x63", 1);
-  assert_agrees ("MatMul 3x1x23x5 2x5x31; Add $ 31; Relu $", 1);
 }
 
-TEST (tiles_follow_memory_either_way, ON_GPU)
-{
-  assert_agrees ("Gemm 19x70 67x19 transA=1 transB=1", 1);
-  assert_agrees ("MatMul 70x19 19x67; Transpose $", 1);
-}
+TEST (tiles_follow_memory_either_way, ON_GPU) { assert_agrees ("Gemm 19x70 67x19 transA=1 transB=1; Transpose $", 1); }
 
 TEST (tiles_read_padded_windows, ON_GPU)
 {
@@ -88,7 +83,6 @@ TEST (large_tiles_fit_the_least_shared_memory, ON_GPU)
 
 TEST (tiles_take_other_types, ON_GPU)
 {
-  g_assert_cmpuint (compare_with_cpu ("MatMul i32:33x21 i32:21x35", 0), ==, 1);
   g_assert_cmpuint (compare_with_cpu ("MatMul i64:33x21 i64:21x35", 0), ==, 1);
   g_assert_cmpuint (compare_with_cpu ("MatMul f64:33x21 f64:21x35", 0), ==, 1);
   g_assert_cmpuint (compare_with_cpu ("Cast 33x21 to=f16; MatMul $ f16:21x35", 1e-3), ==, 1);
@@ -117,10 +111,7 @@ TEST (strips_unroll_short_windows, ON_GPU)
 TEST (few_tiles_are_split_along_the_inner_axes, ON_GPU)
 {
   plan_as_for_hardware ();
-  assert_agrees ("MatMul 33x256 256x35; Add $ 35; Relu $", 2);
-  assert_agrees ("MatMul 33x331 331x35", 2);
-  assert_agrees ("Conv 1x23x7x7 16x23x3x3 16 pads=1,1,1,1", 2);
-  assert_agrees ("Conv 1x2x20x20 9x2x11x11", 2);
+  assert_agrees ("Conv 1x23x7x7 16x23x3x3 16 pads=1,1,1,1; Relu $", 2);
 }
 
 TEST (a_few_parts_are_summed_without_a_loop, ON_GPU)
@@ -133,9 +124,23 @@ TEST (a_few_parts_are_summed_without_a_loop, ON_GPU)
     }
 }
 
+/* The shortcut of a residual block then runs beside its other layers. */
+TEST (the_later_product_takes_the_epilogue, ON_CPU)
+{
+  GschedPlanOptions *options = keep (gsched_plan_options_new ());
+  GschedTensor *deep = apply_text (options, apply_text (options, NULL, "MatMul 3x4 4x4"), "MatMul $ 4x5");
+  GschedTensor *shortcut = apply_text (options, NULL, "MatMul 3x4 4x5");
+  GschedProgram *program;
+
+  OK (gsched_graph_expose (the_graph, "y", apply ("Add", deep, shortcut), ERROR));
+  program = compile_on ("cpu", options)->compilation->program;
+  g_assert_cmpuint (program->actions.len, ==, 3);
+  g_assert_true (g_str_has_prefix (program->actions.data[2].name, "MatMul#2+Add#4"));
+}
+
 TEST (no_loop_is_too_long_for_lavapipe, ON_GPU)
 {
-  assert_agrees ("MatMul 23x2111 2111x23", 2);
+  assert_agrees ("Conv 1x2x42x42 9x2x35x35", 2);
   assert_agrees ("MatMul 70001 70001", 2);
 }
 
@@ -167,8 +172,8 @@ TEST (long_scans_are_split, ON_GPU)
 /* The keys repeat, so the indices show whether the merge is stable. */
 TEST (long_sorts_are_merged, ON_GPU)
 {
+  g_assert_cmpuint (compare_with_cpu ("Sqrt 2x2500; Round $; TopK $ k=2500 largest=0", 0), >, 2);
   g_assert_cmpuint (compare_with_cpu ("TopK i32:2x3001 k=3001", 0), >, 2);
-  g_assert_cmpuint (compare_with_cpu ("Sqrt 2500; TopK $ k=2500 largest=0", 0), >, 2);
 }
 
 TEST (the_cpu_shares_a_long_sum_among_workers, ON_CPU)

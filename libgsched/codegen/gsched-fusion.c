@@ -12,6 +12,7 @@
 #define MAX_VALUES_IN_A_KERNEL 1024
 /* A cast and a scale are worth doing again for each use of an element, since that saves a pass over memory. */
 #define MAX_REPEATED_STEPS 3
+#define MAX_WINDOW_LENGTH 32
 
 /* A kernel that is being gathered. */
 typedef struct
@@ -177,6 +178,23 @@ ask_for_source (const Fusion *fusion, const GschedIrValue *value, Demand demand)
   ask_for (fusion, value->operands[0], source);
 }
 
+/* Of several products that meet in a map, the last to be ready takes it as its epilogue, so the others can run early.
+ */
+static gboolean
+has_later_epilogue (const Fusion *fusion, const GschedIrValue *map, const GschedIrValue *operand)
+{
+  const GschedValueFacts *own = &fusion->facts[operand->index];
+
+  for (guint32 i = 0; own->is_epilogue && i < map->n_operands; i++)
+    {
+      const GschedValueFacts *other = &fusion->facts[map->operands[i]->index];
+
+      if (other->is_epilogue && other->n_users == 1 && other->level > own->level)
+        return TRUE;
+    }
+  return FALSE;
+}
+
 static void
 ask_for_operands (const Fusion *fusion, const GschedIrValue *value, Demand demand)
 {
@@ -204,7 +222,9 @@ ask_for_operands (const Fusion *fusion, const GschedIrValue *value, Demand deman
         each = start_kernel (fusion, *demand.kernel);
       else if (value->kind == GSCHED_IR_GATHER)
         each.is_one_to_one = FALSE;
-      else if (value->kind != GSCHED_IR_MAP && value->kind != GSCHED_IR_SCATTER)
+      else if (value->kind == GSCHED_IR_MAP)
+        each.is_one_to_one &= !has_later_epilogue (fusion, value, value->operands[i]);
+      else if (value->kind != GSCHED_IR_SCATTER)
         each = reindex (demand, value, i);
       each.is_repeated |= value->kind == GSCHED_IR_PRODUCT;
       ask_for (fusion, value->operands[i], each);
@@ -271,6 +291,18 @@ joins_axes (const GschedIrValue *reshape, guint32 axes)
   return FALSE;
 }
 
+/* A long axis is padded where a product is split. That differs with each size, and so would the copy of its weights. */
+static gboolean
+pads_a_window (const GschedIrValue *view)
+{
+  const GschedIrValue *source = view->operands[0];
+
+  for (guint axis = 0; axis < source->rank; axis++)
+    if ((view->view.padded_axes & 1U << axis) && gsched_ir_get_length (source, axis) <= MAX_WINDOW_LENGTH)
+      return TRUE;
+  return FALSE;
+}
+
 static gboolean
 must_store_free_value (const Fusion *fusion, const GschedIrValue *value, const Demand *demand)
 {
@@ -287,8 +319,7 @@ must_store_free_value (const Fusion *fusion, const GschedIrValue *value, const D
     return FALSE;
 
   /* Weights that are padded once are plain memory to a product. */
-  if (value->view.padded_axes != 0 && demand->is_repeated && !demand->kernel->is_constant &&
-      is_worth_folding (value, facts))
+  if (pads_a_window (value) && demand->is_repeated && !demand->kernel->is_constant && is_worth_folding (value, facts))
     return TRUE;
   return is_pinned && !may_share_a_kernel (fusion, value->origin, demand->kernel->origin);
 }

@@ -142,6 +142,7 @@ inherit (const GschedIrValue *value, const GschedValueFacts *all, GschedValueFac
     {
       const GschedValueFacts *operand = &all[value->operands[i]->index];
 
+      facts->level = MAX (facts->level, operand->level + (value->kind >= GSCHED_IR_REDUCE));
       facts->is_constant &= operand->is_constant;
       facts->constant_bytes = MAX (facts->constant_bytes, operand->constant_bytes);
       if (operand->is_free)

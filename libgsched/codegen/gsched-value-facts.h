@@ -20,6 +20,7 @@ typedef struct
 
   guint32 n_cheap_steps; /* the quick opcodes that make it from one read and literals; GSCHED_NONE if that is not all */
   gboolean is_epilogue;  /* it is made element by element from a product or a reduction that nothing else uses */
+  guint32 level;         /* the most products and reductions on a path to it, and with it */
 
   gboolean is_constant;
   guint64 constant_bytes; /* of the largest constant buffer that it is made from */
