@@ -36,6 +36,8 @@ take_out_multiples (GschedAlgebra *algebra, GschedDim dim)
   GschedLinear whole = { 0 };
   GschedLinear rest = { .addend = dim.addend };
 
+  gsched_assert (dim.divisor > 1);
+
   /* The factor and the divisor have no common divisor. */
   for (guint i = 0; i < sum->n_operands; i++)
     {
