@@ -78,13 +78,13 @@ class Suite(unittest.TestCase):
         self.assertLessEqual(len(refused), (1 - LEAST_SHARE) * len(chosen), "\n".join(refused))
 
     def test_the_newest_pass_on_the_cpu(self):
-        self.check(NEWEST, "cpu", 1300)
+        self.check(NEWEST, "cpu", 1400)
 
     def test_a_sample_of_the_newest_passes_on_the_gpu(self):
         self.check(NEWEST, "gpu0", 150, every=7)
 
     def test_debians_pass_on_the_cpu(self):
-        self.check(DEBIAN, "cpu", 750)
+        self.check(DEBIAN, "cpu", 850)
 
     def test_a_sample_of_debians_passes_on_the_gpu(self):
         self.check(DEBIAN, "gpu0", 90, every=7)

@@ -49,15 +49,14 @@ find_tensor (const GschedOnnxBuilder *self, const char *name)
   return g_hash_table_lookup (self->graph->tensors_by_name, name);
 }
 
-/* Counts a node, and tells whether to add it. */
-static gboolean
-may_go_on (GschedOnnxBuilder *self)
+gboolean
+gsched_onnx_may_add (GschedOnnxBuilder *self, guint64 size)
 {
   if (self->error != NULL || g_cancellable_set_error_if_cancelled (self->file->cancellable, &self->error))
     return FALSE;
+  *self->n_nodes_left -= MIN (size, *self->n_nodes_left);
   if (*self->n_nodes_left == 0)
     return gsched_fail (&self->error, UNSUPPORTED, "Unrolling the model's loops would make too many nodes");
-  --*self->n_nodes_left;
   return TRUE;
 }
 
@@ -75,7 +74,7 @@ gsched_onnx_add_formula (GschedOnnxBuilder *self,
   const char *results[] = { result, NULL };
   GschedOpRequest request = { .args = args, .n_args = n_args, .results = results };
 
-  if (!may_go_on (self))
+  if (!gsched_onnx_may_add (self, 1))
     return NULL;
   if (result == NULL)
     results[0] = gsched_onnx_name_tensor (self, NULL, "tensor");
@@ -301,7 +300,7 @@ gsched_onnx_add_nodes (GschedOnnxBuilder *self, const GschedOnnxGraph *graph)
 {
   GSCHED_EACH (node, &graph->nodes)
     {
-      if (!may_go_on (self))
+      if (!gsched_onnx_may_add (self, gsched_onnx_node_get_size (*node)))
         return;
       if ((*node)->kind == GSCHED_ONNX_WEIGHT)
         add_weight (self, *node);

@@ -40,6 +40,8 @@ typedef struct
   }                                                                                                                    \
   G_STMT_END
 
+/* Counts nodes of that size, and tells whether to add them. */
+gboolean gsched_onnx_may_add (GschedOnnxBuilder *self, guint64 size);
 /* Builds the whole model into the empty @self->graph. */
 void gsched_onnx_build (GschedOnnxBuilder *self);
 /* The graph's inputs must have their tensors, and all its values get theirs. */

@@ -43,10 +43,20 @@ report (GschedOnnxBuilder *attempt, GError **error)
     gsched_propagate_copy (error, cause);
 }
 
+static guint64
+measure (const GschedOnnxModel *model)
+{
+  guint64 size = 0;
+
+  GSCHED_EACH (node, &model->nodes)
+    size += gsched_onnx_node_get_size (*node);
+  return size;
+}
+
 static GschedGraphDef *
 build_best (const GschedOnnxModel *model, GschedOnnxFile *file, const GschedOnnxOptions *options, GError **error)
 {
-  guint64 n_nodes_left = SPARE_NODES + (guint64) NODES_PER_NODE * model->values.len;
+  guint64 n_nodes_left = SPARE_NODES + NODES_PER_NODE * measure (model);
   GschedOnnxBuilder attempt = { .model = model, .file = file, .options = options, .n_nodes_left = &n_nodes_left };
 
   /* A graph with named dimensions serves every size, so try that first. */

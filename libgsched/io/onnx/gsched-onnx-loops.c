@@ -6,38 +6,14 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
-#include "io/onnx/gsched-onnx-builder.h"
+#include "io/onnx/gsched-onnx-rounds.h"
 
 #include "graph/gsched-control-flow.h"
 #include "graph/gsched-graph-builder.h"
 
 #define apply(...) gsched_onnx_apply (self, __VA_ARGS__)
 
-/* What bounds a loop's rounds. With neither, only its flag does. */
-typedef struct
-{
-  char *text;              /* a number or an expression, where the count is known */
-  GschedTensorDef *tensor; /* of rank 0, where it comes from data */
-} Count;
-
-static void
-count_clear (Count *count)
-{
-  g_free (count->text);
-}
-
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (Count, count_clear)
-
-/* What both ways share */
-
-/* A count or a flag may be a list of one element. */
-static GschedTensorDef *
-make_scalar (GschedOnnxBuilder *self, GschedTensorDef *tensor)
-{
-  if (self->error == NULL && tensor->shape.len == 0)
-    return tensor;
-  return apply ("Reshape", "shape=[]", tensor);
-}
+/* As a loop */
 
 static gboolean
 is_known_true (GschedTensorDef *flag)
@@ -47,142 +23,11 @@ is_known_true (GschedTensorDef *flag)
   return gsched_onnx_recall_number (flag, &known) && gsched_number_to_double (known) != 0;
 }
 
-/* The axis of a sequence, counted from the front. */
-static guint
-find_axis (GschedOnnxBuilder *self, const GschedOnnxSequence *sequence, guint rank)
-{
-  if (sequence->axis >= -(gint64) rank && sequence->axis < rank)
-    return (sequence->axis + rank) % rank;
-  gsched_onnx_fail (self, INVALID, "It scans axis %" G_GINT64_FORMAT " of %u", sequence->axis, rank);
-  return 0;
-}
-
-/* A Reshape fails at once for numbers that differ, and when the graph is compiled for names that do. */
-static void
-check_same_length (GschedOnnxBuilder *self, const char *needed, const char *given)
-{
-  g_autofree char *from = g_strdup_printf ("dtype=bool;shape=%s", given);
-  g_autofree char *to = g_strdup_printf ("allowzero=1;shape=%s", needed);
-
-  apply ("Reshape", to, gsched_onnx_add_formula (self, NULL, "ConstantOfShape", from, NULL, 0));
-  g_prefix_error (&self->error, "Its scan inputs have the lengths %s and %s: ", needed, given);
-}
-
-/* A Scan's inputs must all have the length of the first. */
-static char *
-find_scanned_length (GschedOnnxBuilder *self, const GschedOnnxLoop *loop)
-{
-  char *length = NULL;
-
-  GSCHED_EACH (input, &loop->inputs)
-    {
-      GschedTensorDef *whole = input->whole->tensor;
-      guint axis = find_axis (self, input, whole->shape.len);
-      g_auto (GStrv) lengths = gsched_value_to_texts (&whole->shape);
-
-      if (self->error != NULL)
-        break;
-      if (length == NULL)
-        length = g_strdup (lengths[axis]);
-      if (!g_str_equal (length, lengths[axis]))
-        check_same_length (self, length, lengths[axis]);
-    }
-  return length;
-}
-
-static Count
-find_count (GschedOnnxBuilder *self, const GschedOnnxLoop *loop)
-{
-  GschedTensorDef *count = gsched_onnx_read (self, loop->count);
-  g_autofree char *expression = NULL;
-  GschedNumber number;
-
-  if (loop->inputs.len > 0)
-    return (Count){ .text = find_scanned_length (self, loop) };
-  if (count == NULL)
-    return (Count){ 0 };
-  if (count->dtype != gsched_dtype_find (GSCHED_NUMBER_SIGNED, 64))
-    {
-      gsched_onnx_fail (self, INVALID, "Its count is %s, and must be i64", count->dtype->name);
-      return (Count){ 0 };
-    }
-
-  /* Exporters write the largest number for a loop that only its flag ends. */
-  if (gsched_onnx_recall_number (count, &number))
-    {
-      if (number.i >= GSCHED_MAX_ROUNDS)
-        return (Count){ 0 };
-      return (Count){ .text = g_strdup_printf ("%" G_GINT64_FORMAT, MAX (number.i, 0)) };
-    }
-  expression = gsched_onnx_recall_text (count);
-  if (expression != NULL)
-    return (Count){ .text = g_strdup_printf ("max(0, %s)", expression) };
-  return (Count){ .tensor = make_scalar (self, count) };
-}
-
-/* Where a sequence's slice for @round lies. */
-static GschedTensorDef *
-find_position (GschedOnnxBuilder *self, const GschedOnnxSequence *sequence, const Count *count, GschedTensorDef *round)
-{
-  g_autofree char *last = NULL;
-
-  if (!sequence->is_reversed)
-    return round;
-  last = g_strdup_printf ("(%s) - 1", count->text);
-  return apply ("Sub", "", gsched_onnx_add_scalar (self, "i64", last), round);
-}
-
-static void
-bind_scalar (GschedOnnxBuilder *self, GschedOnnxValue *input, GschedTensorDef *scalar)
-{
-  gboolean is_list = input->declared != NULL && input->declared->shape != NULL && input->declared->shape->n_dims == 1;
-
-  input->tensor = is_list ? apply ("Reshape", "shape=1", scalar) : scalar;
-}
-
-/* Adds the body for @round, an i64. The carried inputs must have their tensors. */
-static void
-add_body (GschedOnnxBuilder *self, const GschedOnnxNode *node, const Count *count, GschedTensorDef *round)
-{
-  const GschedOnnxLoop *loop = node->loop;
-
-  /* A round runs only if its flag is true. */
-  if (loop->round != NULL)
-    {
-      bind_scalar (self, loop->round, round);
-      bind_scalar (self, loop->flag, gsched_onnx_add_scalar (self, "bool", "1"));
-    }
-  GSCHED_EACH (input, &loop->inputs)
-    {
-      g_autofree char *axis = g_strdup_printf ("axis=%" G_GINT64_FORMAT, input->axis);
-
-      input->slice->tensor = apply ("Gather", axis, input->whole->tensor, find_position (self, input, count, round));
-    }
-  gsched_onnx_add_nodes (self, &node->bodies[0]);
-}
-
-/* Gives an output its tensor, from slices that are stacked along the first axis. */
-static void
-finish_output (GschedOnnxBuilder *self, const GschedOnnxSequence *output, GschedTensorDef *stack)
-{
-  g_autoptr (GString) order = g_string_new ("perm=");
-  guint place;
-
-  if (self->error != NULL)
-    return;
-  place = find_axis (self, output, stack->shape.len);
-  for (guint axis = 0; axis < stack->shape.len; axis++)
-    g_string_append_printf (order, "%s%u", axis > 0 ? "," : "", axis == place ? 0 : axis + (axis < place));
-  output->whole->tensor = place == 0 ? stack : apply ("Transpose", order->str, stack);
-}
-
-/* As a loop */
-
 /* A loop that is being added. */
 typedef struct
 {
   const GschedOnnxNode *node;
-  const Count *count;
+  const GschedOnnxCount *count;
   GschedTensorDef *flag;     /* NULL for a Scan */
   GschedTensorDef *n_rounds; /* that have run; only for a Loop with sequences */
   gboolean may_stop;         /* before its count */
@@ -203,8 +48,8 @@ gives_sequences (const GschedOnnxLoop *loop)
 static GschedTensorDef *
 find_flag (GschedOnnxBuilder *self, Repeat *repeat, const GschedOnnxValue *given, GschedTensorDef *round)
 {
-  GschedTensorDef *flag =
-      given != NULL ? make_scalar (self, gsched_onnx_read (self, given)) : gsched_onnx_add_scalar (self, "bool", "1");
+  GschedTensorDef *flag = given != NULL ? gsched_onnx_make_scalar (self, gsched_onnx_read (self, given))
+                                        : gsched_onnx_add_scalar (self, "bool", "1");
 
   if (repeat->count->tensor != NULL)
     flag = apply ("And", "", flag, apply ("Less", "", round, repeat->count->tensor));
@@ -262,7 +107,8 @@ write_slice (GschedOnnxBuilder *self, const Repeat *repeat, const GschedOnnxSequ
 {
   GschedTensorDef *slice = output->slice->tensor;
   g_auto (GschedValue) shape = { 0 };
-  GschedTensorDef *position = apply ("Reshape", "shape=1", find_position (self, output, repeat->count, repeat->round));
+  GschedTensorDef *position =
+      apply ("Reshape", "shape=1", gsched_onnx_find_position (self, output, repeat->count, repeat->round));
   GschedTensorDef *stack;
 
   if (self->error != NULL || !gsched_value_add_text (&shape, repeat->count->text, &self->error))
@@ -329,7 +175,7 @@ trim (GschedOnnxBuilder *self, const Repeat *repeat, GschedTensorDef *stack)
 }
 
 static void
-add_repeated (GschedOnnxBuilder *self, const GschedOnnxNode *node, const Count *count)
+add_repeated (GschedOnnxBuilder *self, const GschedOnnxNode *node, const GschedOnnxCount *count)
 {
   Repeat repeat = { .node = node, .count = count };
   GschedNodeDef *block;
@@ -343,7 +189,7 @@ add_repeated (GschedOnnxBuilder *self, const GschedOnnxNode *node, const Count *
 
   add_variables (self, &repeat);
   block = begin_loop (self, &repeat);
-  add_body (self, node, count, repeat.round);
+  gsched_onnx_add_body (self, node, count, repeat.round);
   end_round (self, &repeat);
   if (self->error != NULL || !gsched_graph_def_end_block (self->graph, GSCHED_NODE_LOOP, &self->error))
     return;
@@ -353,8 +199,8 @@ add_repeated (GschedOnnxBuilder *self, const GschedOnnxNode *node, const Count *
     block->flag = NULL;
   GSCHED_EACH (output, &node->loop->outputs)
     if (output->whole->is_used)
-      finish_output (self, output,
-                     repeat.may_stop ? trim (self, &repeat, output->whole->tensor) : output->whole->tensor);
+      gsched_onnx_finish_output (self, output,
+                                 repeat.may_stop ? trim (self, &repeat, output->whole->tensor) : output->whole->tensor);
 }
 
 /* Unrolled */
@@ -362,14 +208,17 @@ add_repeated (GschedOnnxBuilder *self, const GschedOnnxNode *node, const Count *
 typedef GSCHED_VECTOR (GschedTensorDef *) Slices;
 
 static void
-add_round (GschedOnnxBuilder *self, const GschedOnnxNode *node, const Count *count, guint64 round, Slices *slices)
+add_round (
+    GschedOnnxBuilder *self, const GschedOnnxNode *node, const GschedOnnxCount *count, guint64 round, Slices *slices)
 {
   const GschedOnnxLoop *loop = node->loop;
   g_autofree char *number = g_strdup_printf ("%" G_GUINT64_FORMAT, round);
 
+  if (!gsched_onnx_may_add (self, gsched_onnx_node_get_size (node)))
+    return;
   GSCHED_EACH (carried, &loop->carried)
     carried->current->tensor = carried->final->tensor;
-  add_body (self, node, count, gsched_onnx_add_scalar (self, "i64", number));
+  gsched_onnx_add_body (self, node, count, gsched_onnx_add_scalar (self, "i64", number));
   GSCHED_EACH (carried, &loop->carried)
     carried->final->tensor = carried->next->tensor;
   for (guint i = 0; i < loop->outputs.len; i++)
@@ -386,12 +235,14 @@ join_slices (GschedOnnxBuilder *self, const GschedOnnxSequence *output, const Sl
     gsched_onnx_fail (self, UNSUPPORTED, "It runs no round, so nothing tells the shape of its scan outputs");
   for (guint i = 0; i < slices->len; i++)
     ordered[output->is_reversed ? slices->len - 1 - i : i] = slices->data[i];
-  finish_output (self, output, gsched_onnx_add_formula (self, NULL, "Concat", "axis=0", ordered, slices->len));
+  gsched_onnx_finish_output (self, output,
+                             gsched_onnx_add_formula (self, NULL, "Concat", "axis=0", ordered, slices->len));
 }
 
 /* Returns FALSE, with no error, on meeting a flag that is not known. */
 static gboolean
-add_rounds (GschedOnnxBuilder *self, const GschedOnnxNode *node, const Count *count, guint64 n_rounds, Slices *slices)
+add_rounds (
+    GschedOnnxBuilder *self, const GschedOnnxNode *node, const GschedOnnxCount *count, guint64 n_rounds, Slices *slices)
 {
   GschedOnnxValue *flag = node->loop->first_flag;
   GschedNumber known = gsched_number_from_int (1);
@@ -415,7 +266,7 @@ add_rounds (GschedOnnxBuilder *self, const GschedOnnxNode *node, const Count *co
 
 /* Returns FALSE, with no error, if the rounds are not known. */
 static gboolean
-add_unrolled (GschedOnnxBuilder *self, const GschedOnnxNode *node, const Count *count)
+add_unrolled (GschedOnnxBuilder *self, const GschedOnnxNode *node, const GschedOnnxCount *count)
 {
   const GschedOnnxLoop *loop = node->loop;
   g_autofree Slices *slices = g_new0 (Slices, loop->outputs.len + 1);
@@ -452,7 +303,7 @@ gives_deciding_value (const GschedOnnxNode *node)
 
 /* If that fails it gives the error, and leaves the graph as it was. */
 static GError *
-try_repeated (GschedOnnxBuilder *self, const GschedOnnxNode *node, const Count *count)
+try_repeated (GschedOnnxBuilder *self, const GschedOnnxNode *node, const GschedOnnxCount *count)
 {
   const GschedGraphDef before = *self->graph;
 
@@ -472,7 +323,7 @@ try_repeated (GschedOnnxBuilder *self, const GschedOnnxNode *node, const Count *
 void
 gsched_onnx_add_loop (GschedOnnxBuilder *self, const GschedOnnxNode *node)
 {
-  g_auto (Count) count = find_count (self, node->loop);
+  g_auto (GschedOnnxCount) count = gsched_onnx_find_count (self, node->loop);
   g_autoptr (GError) cause = NULL;
 
   if (self->error != NULL)

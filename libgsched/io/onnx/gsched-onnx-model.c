@@ -5,6 +5,9 @@
 
 #include "io/onnx/gsched-onnx-model.h"
 
+/* The inputs, outputs and attribute values that cost as much as a node. */
+#define ITEMS_PER_NODE 32
+
 GschedOnnxValue *
 gsched_onnx_model_add_value (GschedOnnxModel *model)
 {
@@ -35,6 +38,16 @@ gsched_onnx_model_add_node (GschedOnnxModel *model,
   gsched_vector_push (&model->nodes, node);
   gsched_vector_push (&graph->nodes, node);
   return node;
+}
+
+guint64
+gsched_onnx_node_get_size (const GschedOnnxNode *node)
+{
+  guint64 n_items = (guint64) node->inputs.len + node->outputs.len;
+
+  GSCHED_EACH (attribute, &node->attributes)
+    n_items += attribute->value.len;
+  return 1 + n_items / ITEMS_PER_NODE;
 }
 
 void

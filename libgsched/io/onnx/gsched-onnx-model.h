@@ -121,6 +121,9 @@ GschedOnnxNode *gsched_onnx_model_add_node (GschedOnnxModel *model,
                                             const GschedOnnxValues *inputs,
                                             gsize n_outputs);
 
+/* It is in proportion to the time and the memory that adding the node to a graph takes, and about 1 for a plain one. */
+guint64 gsched_onnx_node_get_size (const GschedOnnxNode *node);
+
 /* @source may be NULL. */
 void gsched_onnx_value_add_source (GschedOnnxValue *value, GschedOnnxValue *source);
 /* Marks it, and all that it is computed from, as deciding. */

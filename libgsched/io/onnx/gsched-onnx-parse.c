@@ -160,7 +160,8 @@ outline_field (Outliner *self, Span *span, const ProtobufCMessageDescriptor *des
     return TRUE;
 
   if (field->type == PROTOBUF_C_TYPE_MESSAGE)
-    return outline_inner_message (self, key, payload, field->descriptor, depth + 1);
+    return (number & 7) == PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED &&
+           outline_inner_message (self, key, payload, field->descriptor, depth + 1);
   if (descriptor == &onnx__tensor__descriptor && holds_weights (field, payload))
     return move_weights (self, payload, protobuf_c_message_descriptor_get_field_by_name (descriptor, "raw")->id);
   if (field->type == PROTOBUF_C_TYPE_STRING &&

@@ -56,11 +56,15 @@ struct _GschedOnnxScope
   GHashTable *arguments; /* in a function: name → GschedOnnxAttribute */
 };
 
-/* gsched-onnx-reader.c */
+/* gsched-onnx-support.c */
 
 void gsched_onnx_note_problem (GschedOnnxReader *self, const char *format, ...) G_GNUC_PRINTF (2, 3);
 /* Notes a type that we do not have, and gives NULL for it. */
 const GschedDtype *gsched_onnx_need_dtype (GschedOnnxReader *self, gint64 code);
+gboolean gsched_onnx_check_support (const GschedOnnxReader *self, GError **error);
+
+/* gsched-onnx-reader.c */
+
 const GschedOnnxAttribute *gsched_onnx_find_attribute (const GschedOnnxCall *call, const char *name);
 gboolean gsched_onnx_read_subgraph (GschedOnnxReader *self,
                                     const GschedOnnxAttribute *attribute,

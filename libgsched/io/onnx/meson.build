@@ -15,6 +15,8 @@ if has_onnx
     'gsched-onnx-operators.c',
     'gsched-onnx-parse.c',
     'gsched-onnx-reader.c',
+    'gsched-onnx-rounds.c',
+    'gsched-onnx-support.c',
     'gsched-onnx-tensors.c',
   )
   onnx_sources += custom_target(
