@@ -5,6 +5,7 @@
 
 #include "api/gsched-context-private.h"
 #include "api/gsched-plan-private.h"
+#include "base/gsched-parallel.h"
 #include "support/operators.h"
 
 #define LEAST_SHARED_BYTES 16384
@@ -186,4 +187,43 @@ TEST (the_cpu_shares_a_long_sum_among_workers, ON_CPU)
   plan = compile_on ("cpu", options);
   assert_holds (OK (gsched_run_get_output (run_to_end (plan), "y", ERROR)), "300007");
   g_assert_cmpuint (plan->compilation->program->actions.len, >=, 2);
+}
+
+/* Compiling in parallel */
+
+#define N_PIECES 8
+
+typedef struct
+{
+  guint32 first_failing;
+  int n_calls[N_PIECES];
+} Pieces;
+
+/* The earlier pieces are the slower, so a later one fails first. */
+static gboolean
+do_slow_piece (guint32 index, gpointer data, GError **error)
+{
+  Pieces *pieces = data;
+
+  g_usleep ((gulong) (N_PIECES - index) * 3000);
+  pieces->n_calls[index]++;
+  if (index < pieces->first_failing)
+    return TRUE;
+  g_set_error (error, GSCHED_ERROR, GSCHED_ERROR_SHADER, "Piece %u", index);
+  return FALSE;
+}
+
+TEST (parallel_work_ends_as_a_loop_would, ON_CPU)
+{
+  GCancellable *cancellable = keep (g_cancellable_new ());
+  Pieces pieces = { .first_failing = N_PIECES };
+
+  OK (gsched_for_each_in_parallel (N_PIECES, do_slow_piece, &pieces, cancellable, ERROR));
+  g_cancellable_cancel (cancellable);
+  IS_CANCELLED (gsched_for_each_in_parallel (N_PIECES, do_slow_piece, &pieces, cancellable, ERROR));
+  for (guint index = 0; index < N_PIECES; index++)
+    g_assert_cmpint (pieces.n_calls[index], ==, 1);
+
+  pieces.first_failing = 1;
+  FAILS (gsched_for_each_in_parallel (N_PIECES, do_slow_piece, &pieces, NULL, ERROR), SHADER, "Piece 1");
 }

@@ -1,4 +1,4 @@
-/* Threads take indices from one counter. The caller starts alone, and calls for help once it has seen that the work is
+/* Threads take indices from one counter. The caller starts alone, and calls for help once it has seen that a piece is
  * slow, so that work which only looks things up in a cache pays for no thread.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
@@ -12,8 +12,8 @@
 
 /* Compilers take memory, and gain little from more. */
 #define MAX_HELPERS 15
-/* Starting all helpers takes about half of this. */
-#define PATIENCE_US 2000
+/* A piece that takes longer has compiled something. */
+#define SLOW_US 2000
 
 typedef struct
 {
@@ -80,8 +80,13 @@ gsched_for_each_in_parallel (
   gboolean is_done = TRUE;
 
   while (do_next (&work))
-    if (gsched_now_us () - start_us > PATIENCE_US)
-      do_the_rest_with_helpers (&work);
+    {
+      double end_us = gsched_now_us ();
+
+      if (end_us - start_us > SLOW_US)
+        do_the_rest_with_helpers (&work);
+      start_us = end_us;
+    }
 
   for (guint32 index = 0; index < count; index++)
     {
