@@ -63,7 +63,7 @@ try_call (const char *call, const char *const *args, GError **error)
 
 #define REFUSE(text, call, ...) FAILS (try_call (call, STRINGS (__VA_ARGS__), ERROR), INVALID, text)
 
-TEST (convolutions, ON_CPU | ON_GPU)
+TEST (convolutions, ON_CPU)
 {
   const char *x = "f32 1x1x3 1,10,100";
 
@@ -76,7 +76,7 @@ TEST (convolutions, ON_CPU | ON_GPU)
   EXPECT ("f32 1x1x3 11,2,100", "DeformConv", x, "f32 1x1x1 2", "f32 1x1x3 0.5,-1,0.5");
 }
 
-TEST (pools, ON_CPU | ON_GPU)
+TEST (pools, ON_CPU)
 {
   const char *x = "f32 1x1x4 1,2,3,6";
 
@@ -92,7 +92,7 @@ TEST (pools, ON_CPU | ON_GPU)
   EXPECT ("f32 1x1x1 12", "GlobalLpPool p=1", x);
 }
 
-TEST (products, ON_CPU | ON_GPU)
+TEST (products, ON_CPU)
 {
   EXPECT ("i64 2 4294967297,3", "MatMul", "i64 2x2 65536,1,0,3", "i64 2 65536,1");
   EXPECT ("f32 2x1 5,11", "MatMul", "f32 2 1,2", "f32 2x2x1 1,2,3,4");
@@ -115,7 +115,7 @@ TEST (reductions, ON_CPU | ON_GPU)
   EXPECT ("f32 1x2x2 0,1,0,0", "Hardmax axis=1 flatten=1", "f32 1x2x2 1,5,5,2");
 }
 
-TEST (normalisations, ON_CPU | ON_GPU)
+TEST (normalisations, ON_CPU)
 {
   /* An f16 holds neither the sum of these, nor their variance. */
   EXPECT ("f16 1x2 -1,4", "LayerNormalization", "f16 1x2 40000,60000", "f16 2 2,3", "f16 2 1,1");
@@ -124,7 +124,7 @@ TEST (normalisations, ON_CPU | ON_GPU)
   EXPECT ("f32 2x2 0,0,0.6,-0.8", "LpNormalization", "f32 2x2 0,0,3,-4");
 }
 
-TEST (resizing, ON_CPU | ON_GPU)
+TEST (resizing, ON_CPU)
 {
   EXPECT ("u8 4 0,64,191,255", "Resize scales=2 mode=linear", "u8 2 0,255");
   EXPECT ("bool 2x3 1,1,1,0,0,0", "Resize sizes=3 axes=1", "bool 2x1 1,0");

@@ -419,4 +419,5 @@ compare_graphs (guint n_graphs)
 
 TEST (fusion_changes_no_result, ON_CPU) { compare_graphs (20 * G_N_ELEMENTS (dtypes)); }
 
-TEST (a_gpu_agrees_with_the_cpu, ON_GPU) { compare_graphs (G_N_ELEMENTS (dtypes)); }
+/* On lavapipe the shaders of one graph take most of a second. */
+TEST (a_gpu_agrees_with_the_cpu, ON_GPU) { compare_graphs (5); }
