@@ -93,7 +93,7 @@ TEST (plans_of_all_sizes_share_a_result, ON_CPU)
   GschedPlan *first;
   GBytes *folded;
 
-  add_to_input (apply ("Exp", add_zeros ("f32", 2, sizeof (float)), NULL));
+  add_to_input (apply ("ReduceSum", apply ("Exp", add_zeros ("f32", 100, sizeof (float)), NULL), NULL));
   first = compile_for (5);
   folded = list_folded (first, 1)->pdata[0];
   g_assert_true (list_folded (compile_for (7), 1)->pdata[0] == folded);
@@ -101,7 +101,7 @@ TEST (plans_of_all_sizes_share_a_result, ON_CPU)
   /* A small one outlives its plans. */
   drop (first);
   g_assert_true (list_folded (compile_for (1), 1)->pdata[0] == folded);
-  assert_gives (compile_for (1), 2, "3,3");
+  assert_gives (compile_for (1), 2, "102");
 }
 
 TEST (a_large_result_goes_with_its_last_plan, ON_CPU)

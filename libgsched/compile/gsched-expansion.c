@@ -29,7 +29,7 @@ gsched_node_def_asks_for_gpu (const GschedNodeDef *node)
   return pin != NULL && !g_str_equal (pin, "cpu");
 }
 
-/* Lowers @limits to what @other has too. Alignments are left alone, since kernels suit any. */
+/* Lowers @limits to what @other has too. Alignments do not count, since kernels suit any driver's. */
 static void
 meet_limits (GschedLimits *limits, GschedLimits other)
 {
@@ -63,6 +63,7 @@ describe_gpus (GschedExpansion *expansion, const GschedMachineModel *model, gboo
         continue;
       target->has_software_gpu |= device->software;
       meet_limits (&target->limits, device->limits);
+      expansion->alignment = MAX (expansion->alignment, device->limits.alignment);
     }
 }
 

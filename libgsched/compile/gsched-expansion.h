@@ -23,6 +23,7 @@ typedef struct
   GschedCachedConstants folded;
   GschedTarget target;
   gboolean prefers_cpu; /* only a node that asks for a GPU needs a shader */
+  guint64 alignment;    /* the most that a GPU asks of a binding */
 
   /* While it is lowered. */
   GschedResolvedTensor *buffers; /* by buffer of the IR: where it lies in the program. The type has only its bytes */

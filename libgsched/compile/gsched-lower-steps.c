@@ -280,9 +280,25 @@ try_lower_as_copy (const GschedLowerer *lowerer, const GschedFusedStep *step)
   return TRUE;
 }
 
+/* A described GPU may ask for more alignment than any driver. Its plan never runs, so the kernel stays as it is, and
+ * only binds from an earlier byte. Returns whether it does. */
+static gboolean
+widen_for_alignment (const GschedExpansion *expansion, GschedResolvedTensor *range)
+{
+  guint64 excess = 0;
+
+  if (expansion->alignment > GSCHED_MAX_BUFFER_ALIGNMENT)
+    excess = range->offset % expansion->alignment;
+  range->offset -= excess;
+  range->type.bytes += excess;
+  return excess > 0;
+}
+
 static void
 add_arguments (const GschedLowerer *lowerer, const GschedBoundKernel *kernel)
 {
+  gboolean is_widened = FALSE;
+
   for (guint32 i = 0; i < kernel->memories.len; i++)
     {
       const GschedArgumentMemory *memory = &kernel->memories.data[i];
@@ -292,9 +308,10 @@ add_arguments (const GschedLowerer *lowerer, const GschedBoundKernel *kernel)
 
       if (i + 1 == kernel->memories.len)
         access = kernel->ir->template == GSCHED_TEMPLATE_SCATTER ? GSCHED_ACCESS_READ_WRITE : GSCHED_ACCESS_WRITE;
+      is_widened = widen_for_alignment (lowerer->expansion, &range);
       gsched_lowerer_add_use (lowerer, &range, access);
     }
-  gsched_lowerer_last_use (lowerer)->replaces = kernel->ir->writes_all && !kernel->ir->is_in_place;
+  gsched_lowerer_last_use (lowerer)->replaces = kernel->ir->writes_all && !kernel->ir->is_in_place && !is_widened;
 }
 
 static void

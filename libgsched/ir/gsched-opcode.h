@@ -2,8 +2,8 @@
  *
  * They mean the same on every device, also where C or GLSL leave a case open:
  *
- *   integers        wrap round. DIV rounds towards zero, REM has the dividend's sign, and both give 0 for a divisor of
- * 0 floats          follow IEEE 754 and C's <math.h>, with no contraction. ROUND goes to even. MIN and MAX keep a NaN
+ *   integers        wrap round. DIV rounds towards zero, REM has the dividend's sign, and by 0 both give 0
+ *   floats          follow IEEE 754 and C's <math.h>, with no contraction. ROUND goes to even. MIN and MAX keep a NaN
  *   SHL, SHR        shift everything out if the count is negative or too large. SHR of a signed integer keeps the sign
  *   POW             of integers is exact until it wraps. A negative exponent gives 0, unless the base is 1 or -1
  *   NOT, AND, …     are logical for bool, and work on the bits of integers

@@ -104,6 +104,17 @@ class Reports(FolderCase):
         self.assertIn("no generated shader", self.inspect("plan", "graph.json", "--shader", "first", status=1).stderr)
         self.assertIn("--shader cannot", self.inspect("plan", "graph.json", "--ir", "--shader", "third", status=2).stderr)
 
+    def test_operators_suit_a_described_machine_of_any_alignment(self):
+        machine = self.report("devices")
+        [gpu] = [device for device in machine["devices"] if device["id"] == "gpu0"]
+        gpu["alignment"] = 4096
+        graph = {"gsched": 1, "tensors": {"x": {"dtype": "f32", "shape": [100], "role": "input"},
+                                          "y": {"dtype": "f32", "shape": [200], "role": "output"}},
+                 "nodes": [{"op": "Neg", "args": ["x"], "results": ["a"], "device": "gpu0"},
+                           {"op": "Concat", "args": ["x", "a"], "results": ["y"], "attributes": {"axis": 0}, "device": "gpu0"}]}
+        plan = self.report("plan", self.write_json("joined.json", graph), "--machine", self.write_json("machine.json", machine))
+        self.assertEqual([node["device"] for node in plan["nodes"]], ["gpu0", "gpu0"])
+
     def draw(self, *words):
         dot = self.inspect("plan", "graph.json", "--dot", *words).stdout
         svg = subprocess.run(["dot", "-Tsvg"], input=dot, text=True, capture_output=True, check=True).stdout
