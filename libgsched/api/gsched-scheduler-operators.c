@@ -133,11 +133,7 @@ gsched_scheduler_apply (GschedScheduler *self,
       return NULL;
 
   call = (GschedOperatorCall){
-    .op = op,
-    .args = arrays.data,
-    .n_args = n_args,
-    .attributes = attributes,
-    .device = settings.device,
+    .request = { .op = op, .args = arrays.data, .n_args = n_args, .attributes = attributes, .device = settings.device },
     .priority = settings.priority,
     .caller = &caller,
     .data = &request,

@@ -8,7 +8,6 @@
 #include "eager/gsched-checked-work.h"
 #include "eager/gsched-dispatch.h"
 #include "eager/gsched-eager-transfer.h"
-#include "eager/gsched-operator-plan.h"
 #include "run/replay/gsched-execution-start.h"
 
 typedef struct
@@ -33,7 +32,7 @@ static void
 bind_ports (const Queuer *self)
 {
   const GschedOperatorCall *call = self->call;
-  const GschedTypedExtent *arg = call->args;
+  const GschedTypedExtent *arg = call->request.args;
 
   for (guint32 index = 0; index < self->program->ports.len; index++)
     {
@@ -97,7 +96,7 @@ queue_kernel (const Queuer *self, guint32 index, const GschedWorkSettings *setti
   ticket = gsched_dispatch (self->tracker, &call, settings, error);
   gsched_call_clear (&call);
   if (ticket == 0)
-    g_prefix_error (error, "Launch of “%s”: ", self->call->op);
+    g_prefix_error (error, "Launch of “%s”: ", self->call->request.op);
   return ticket;
 }
 
@@ -214,7 +213,7 @@ check_results (const Queuer *self, guint64 ticket, GError **error)
       if (gsched_program_get_port_role (self->program, index) != GSCHED_ROLE_OUTPUT)
         continue;
       description = g_strdup_printf ("result %u", ++n_results);
-      ticket = gsched_check_result (self->tracker, ticket, self->call->op, description, &port->type,
+      ticket = gsched_check_result (self->tracker, ticket, self->call->request.op, description, &port->type,
                                     self->roots[port->root], error);
     }
   return ticket;
@@ -227,7 +226,7 @@ gsched_operator_call_queue (const GschedOperatorCall *call,
                             GError **error)
 {
   g_autofree char *key = NULL;
-  GschedOperatorPlan *plan = gsched_operator_cache_take (cache, call, tracker->engine, &key, error);
+  GschedOperatorPlan *plan = gsched_operator_cache_take (cache, &call->request, tracker->engine, &key, error);
   Queuer self = { .call = call, .tracker = tracker, .plan = plan };
   guint64 ticket;
 

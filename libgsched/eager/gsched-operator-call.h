@@ -7,15 +7,8 @@
 
 #pragma once
 
+#include "eager/gsched-operator-plan.h"
 #include "eager/gsched-tracker.h"
-#include "run/memory/gsched-storage.h"
-
-/* Bytes of a storage, seen as an array. */
-typedef struct
-{
-  const GschedArrayType *type; /* NULL for an optional argument that is left out */
-  GschedExtent extent;
-} GschedTypedExtent;
 
 /* What the caller does for an operator. Queueing may have to wait for room, and only the caller knows how. */
 typedef struct
@@ -29,24 +22,11 @@ typedef struct
 /* It borrows all of its members. */
 typedef struct
 {
-  const char *op;
-  const GschedTypedExtent *args;
-  gsize n_args;
-  const char *const *attributes; /* such as "strides=2,2"; may be NULL */
-  const char *device;            /* may be NULL */
+  GschedOperatorRequest request;
   GschedPriority priority;
   const GschedOperatorCaller *caller;
   gpointer data; /* for @caller */
 } GschedOperatorCall;
-
-/* The operators that one scheduler has compiled, for any thread. All zeros is an empty one. */
-typedef struct
-{
-  GschedLock lock;
-  GHashTable *plans; /* by operator, types of arguments, attributes and device; NULL before the first */
-} GschedOperatorCache;
-
-void gsched_operator_cache_clear (GschedOperatorCache *cache);
 
 /* Returns a ticket that stands for all of its work, or 0. */
 guint64 gsched_operator_call_queue (const GschedOperatorCall *call,

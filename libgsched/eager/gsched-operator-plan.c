@@ -37,7 +37,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC (GschedOperatorPlan, plan_free)
 
 /* Adds the arguments to the request's inputs. */
 static GschedGraphDef *
-build_graph (const GschedOperatorCall *call, GschedCompileRequest *request, GError **error)
+build_graph (const GschedOperatorRequest *call, GschedCompileRequest *request, GError **error)
 {
   g_autofree GschedTensorDef **args = g_new0 (GschedTensorDef *, call->n_args + 1);
   g_autoptr (GschedGraphDef) graph = gsched_graph_def_new ();
@@ -74,7 +74,7 @@ build_graph (const GschedOperatorCall *call, GschedCompileRequest *request, GErr
 }
 
 static GschedCompilation *
-resolve (const GschedOperatorCall *call, GschedEngine *engine, GError **error)
+resolve (const GschedOperatorRequest *call, GschedEngine *engine, GError **error)
 {
   g_autoptr (GHashTable) dimensions = gsched_numbers_new ();
   GschedCompileRequest request = {
@@ -127,7 +127,7 @@ prepare_nodes (GschedOperatorPlan *plan, GError **error)
 }
 
 static GschedOperatorPlan *
-plan_new (const GschedOperatorCall *call, GschedEngine *engine, GError **error)
+plan_new (const GschedOperatorRequest *call, GschedEngine *engine, GError **error)
 {
   GschedCompilation *compilation = resolve (call, engine, error);
   g_autoptr (GschedOperatorPlan) plan = NULL;
@@ -154,7 +154,7 @@ plan_new (const GschedOperatorCall *call, GschedEngine *engine, GError **error)
 
 /* The separators are bytes that UTF-8 lacks. */
 static char *
-make_key (const GschedOperatorCall *call)
+make_key (const GschedOperatorRequest *call)
 {
   GString *key = g_string_new (call->op);
 
@@ -177,7 +177,7 @@ make_key (const GschedOperatorCall *call)
 
 GschedOperatorPlan *
 gsched_operator_cache_take (
-    GschedOperatorCache *cache, const GschedOperatorCall *call, GschedEngine *engine, char **key, GError **error)
+    GschedOperatorCache *cache, const GschedOperatorRequest *call, GschedEngine *engine, char **key, GError **error)
 {
   g_autofree char *stored_key = NULL;
   gpointer plan = NULL;

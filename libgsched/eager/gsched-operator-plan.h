@@ -12,8 +12,25 @@
 #pragma once
 
 #include "compile/gsched-compilation.h"
-#include "eager/gsched-operator-call.h"
 #include "eager/gsched-prepared-kernel.h"
+#include "run/memory/gsched-storage.h"
+
+/* Bytes of a storage, seen as an array. */
+typedef struct
+{
+  const GschedArrayType *type; /* NULL for an optional argument that is left out */
+  GschedExtent extent;
+} GschedTypedExtent;
+
+/* All that decides a plan. It borrows its members. */
+typedef struct
+{
+  const char *op;
+  const GschedTypedExtent *args;
+  gsize n_args;
+  const char *const *attributes; /* such as "strides=2,2"; may be NULL */
+  const char *device;            /* may be NULL */
+} GschedOperatorRequest;
 
 typedef struct
 {
@@ -24,9 +41,18 @@ typedef struct
   GschedStorage **constants;      /* by port */
 } GschedOperatorPlan;
 
+/* The operators that one scheduler has compiled, for any thread. All zeros is an empty one. */
+typedef struct
+{
+  GschedLock lock;
+  GHashTable *plans; /* by operator, types of arguments, attributes and device; NULL before the first */
+} GschedOperatorCache;
+
+void gsched_operator_cache_clear (GschedOperatorCache *cache);
+
 /* Takes the plan for such a call out of the cache, or compiles one. So another thread with the same call gets its own.
  * @key is set for gsched_operator_cache_put(), also after a failure. */
 GschedOperatorPlan *gsched_operator_cache_take (
-    GschedOperatorCache *cache, const GschedOperatorCall *call, GschedEngine *engine, char **key, GError **error);
+    GschedOperatorCache *cache, const GschedOperatorRequest *call, GschedEngine *engine, char **key, GError **error);
 /* Takes over @key and @plan. */
 void gsched_operator_cache_put (GschedOperatorCache *cache, char *key, GschedOperatorPlan *plan);

@@ -82,7 +82,8 @@ class Reports(FolderCase):
 
     def test_the_operators_are_listed_as_in_the_manual(self):
         names = {op["name"] for op in self.report("ops")["operators"]}
-        rows = re.findall(r"^\| \w+ \| ((?:[A-Z]\w+(?:, )?)+)[^|]*\| (?:`|Any)", (SOURCE / "docs/operators.md").read_text(), re.M)
+        tables = re.findall(r"^\| Family \| Operators .*\n.*\n((?:\|.*\n)+)", (SOURCE / "docs/operators.md").read_text(), re.M)
+        rows = [row.split("|")[2] for row in "".join(tables).splitlines()]
         self.assertEqual(names, set(re.findall(r"\w+", " ".join(rows))))
         self.assertIn("mode=constant|reflect|edge|wrap", self.inspect("ops", "Pad").stdout)
 
@@ -252,7 +253,7 @@ class Reports(FolderCase):
                                      (["plan", "graph.json", "--set", "frist.gain=1"], 1, "first.gain"),
                                      (["run", "graph.json", "--random-inputs", "-o", "Y=y.npy"], 1, "y")):
             self.assertIn(f"Did you mean “{meant}”?", self.inspect(*words, status=status).stderr)
-        self.assertNotIn("Did you mean", self.inspect("ops", "Einsum", status=1).stderr)
+        self.assertNotIn("Did you mean", self.inspect("ops", "StringNormalizer", status=1).stderr)
 
     def test_the_schema_accepts_what_the_library_does(self):
         validator = jsonschema.Draft202012Validator(json.loads((SOURCE / "data/graph.schema.json").read_text()))
