@@ -72,6 +72,15 @@ class Conditions(ControlCase):
             self.check(graph, {"x": X, "c": c, "d": d}, y=y)
         self.assertEqual(len(self.blocks()), 1)
 
+    def test_the_data_may_decide_a_length_in_a_branch(self):
+        nothing = [node("Constant", "", "none", value_floats=[-1.0]), node("Identity", "none", "t")]
+        highest = [node("ReduceMax", "kept", "top", keepdims=0), node("Sub", "top,kept", "gaps"), node("Unique", "gaps", "t")]
+        nodes = [node("Greater", "x,limit", "passes"), node("Compress", "x,passes", "kept"), node("Size", "kept", "n"),
+                 node("Equal", "n,zero", "is_empty"), choose("is_empty", "y", nothing, highest)]
+        graph = load(self.save(nodes, {"x": ["n"]}, limit=np.float32(2), zero=np.int64(0)), {})
+        self.check(graph, {"x": np.float32([7, 1, 3, 7, 4])}, y=[0, 3, 4])
+        self.check(graph, {"x": np.float32([1, 2, 0, 1, 1])}, y=[-1])
+
     def test_a_branch_may_give_an_outer_value_or_a_weight(self):
         nodes = [node("If", "c", "y,z", then_branch=make_graph([], "", "x,w", w=[2]), else_branch=make_graph([], "", "v,w", w=[1])),
                  node("Add", "z,z", "twice")]
