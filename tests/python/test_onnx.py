@@ -149,6 +149,28 @@ class Models(ModelCase):
         self.check([node("Flatten", "x", "a", axis=3)] + fused("FusedGemm", "a,w", activation="LeakyRelu", activation_alpha=0.25),
                    X.reshape(6, 4) / -4, w=-np.eye(4, dtype=np.float32))
 
+    def test_operators_of_onnx_runtime_that_become_several(self):
+        def ort(op, inputs, outputs="y", **attributes):
+            return node(op, inputs, outputs, domain="com.microsoft", **attributes)
+
+        self.check([ort("FusedMatMul", "x,x", transB=1, alpha=0.5)], X @ X.swapaxes(-1, -2) / 2)
+        self.check([ort("FusedMatMul", "x,x", transA=1)], X.swapaxes(-1, -2) @ X)
+        row = np.float32([1, -2, 3, 5])
+        total = 2 * X + row
+        normal = (total - total.mean(-1, keepdims=True)) / total.std(-1, keepdims=True)
+        self.check([ort("SkipLayerNormalization", "x,x,r,,r", "a,,,b"), node("Add", "a,b", "y")], normal * row + total, r=row)
+
+        numbers = {"one": np.float32(1), "half": np.float32(0.5), "z": np.uint8(3), "r": row}
+        quantise, widen = node("QuantizeLinear", "x,one,z", "q"), node("Cast", "p", "y", to=onnx.TensorProto.FLOAT)
+        self.check([quantise, ort("QLinearAdd", "q,one,z,q,half,z,half,z", "p"), widen], 3 * X + 3, **numbers)
+        self.check([quantise, ort("QLinearConcat", "half,z,q,one,z,q,half,z", "p", axis=1), widen],
+                   np.concatenate([2 * X, X], 1) + 3, **numbers)
+        weights = np.arange(16, dtype=np.uint8).reshape(4, 4)
+        self.check([quantise, ort("MatMulIntegerToFloat", "q,w,half,r,z,z,r")], X @ (weights - 3.0) / 2 * row + row,
+                   w=weights, **numbers)
+        self.refused(self.save([ort("QLinearGlobalAveragePool", "x,x,x,x,x", channels_last=1, other=1)], {"x": [1]}),
+                     "channels_last", "other")
+
     def test_loading_holds_the_weights_once(self):
         big = np.arange(1 << 23, dtype=np.float32)
         path = self.save([node("Add", "x,w", "y")], {"x": [1]}, w=big)

@@ -192,8 +192,11 @@ set_attribute (
   return gsched_op_set_attribute (node->type, &node->attributes, name, &value, error);
 }
 
-static void
-read_attribute (GschedOnnxReader *self, GschedOnnxNode *node, const char *name, const Onnx__Attribute *proto)
+void
+gsched_onnx_read_attribute (GschedOnnxReader *self,
+                            GschedOnnxNode *node,
+                            const char *name,
+                            const Onnx__Attribute *proto)
 {
   g_autoptr (GError) cause = NULL;
 
@@ -254,15 +257,30 @@ connect_node (GschedOnnxReader *self, GschedOnnxNode *node, const GschedOpType *
 
 /* Fused operators */
 
+GschedOnnxNode *
+gsched_onnx_add_part (GschedOnnxReader *self,
+                      const GschedOnnxCall *call,
+                      const char *op,
+                      const char *defaults,
+                      const GschedOnnxValues *inputs,
+                      gsize n_outputs)
+{
+  GschedOnnxNode *node =
+      gsched_onnx_model_add_node (self->model, call->scope->graph, GSCHED_ONNX_OPERATOR, inputs, n_outputs);
+
+  connect_node (self, node, gsched_op_find (op, NULL));
+  set_defaults (self, node, defaults);
+  return node;
+}
+
 /* Adds an operator that takes @value, and @other unless that is NULL. Its result takes the place of @value. */
 static GschedOnnxNode *
 add_step (
     GschedOnnxReader *self, const GschedOnnxCall *call, const char *op, GschedOnnxValue **value, GschedOnnxValue *other)
 {
   GschedOnnxValues inputs = { .data = (GschedOnnxValue *[]){ *value, other }, .len = other != NULL ? 2 : 1 };
-  GschedOnnxNode *node = gsched_onnx_model_add_node (self->model, call->scope->graph, GSCHED_ONNX_OPERATOR, &inputs, 1);
+  GschedOnnxNode *node = gsched_onnx_add_part (self, call, op, "", &inputs, 1);
 
-  connect_node (self, node, gsched_op_find (op, NULL));
   *value = node->outputs.data[0];
   return node;
 }
@@ -286,7 +304,7 @@ set_activation_params (GschedOnnxReader *self, GschedOnnxNode *node, const Onnx_
   if (params->n_reals > 2)
     gsched_onnx_note_problem (self, "A fused %s with %zu parameters", node->type->name, params->n_reals);
   for (gsize i = 0; i < MIN (params->n_reals, 2); i++)
-    read_attribute (self, node, names[i], &(Onnx__Attribute){ .has_real = TRUE, .real = params->reals[i] });
+    gsched_onnx_read_attribute (self, node, names[i], &(Onnx__Attribute){ .has_real = TRUE, .real = params->reals[i] });
 }
 
 static void
@@ -310,7 +328,7 @@ add_activation (GschedOnnxReader *self, GschedOnnxCall *call)
       if (g_str_equal (attribute->name, "activation_params"))
         set_activation_params (self, node, attribute->proto);
       else if (g_str_has_prefix (attribute->name, "activation_"))
-        read_attribute (self, node, attribute->name + strlen ("activation_"), attribute->proto);
+        gsched_onnx_read_attribute (self, node, attribute->name + strlen ("activation_"), attribute->proto);
     }
 }
 
@@ -332,7 +350,7 @@ add_operator (GschedOnnxReader *self, GschedOnnxCall *call, const Meaning *meani
     set_defaults (self, node, meaning->defaults);
   GSCHED_EACH (attribute, &call->attributes)
     if (meaning->fusion != BEFORE_ACTIVATION || !g_str_has_prefix (attribute->name, "activation"))
-      read_attribute (self, node, attribute->name, attribute->proto);
+      gsched_onnx_read_attribute (self, node, attribute->name, attribute->proto);
 
   if (residual != NULL)
     add_step (self, call, "Add", &call->outputs.data[0], residual);
@@ -376,6 +394,9 @@ gsched_onnx_read_operator (GschedOnnxReader *self, GschedOnnxCall *call, GError 
   Meaning meaning = find_meaning (name, call->scope->opset);
   const GschedOpType *type = gsched_op_find (meaning.op, NULL);
   const GschedOnnxAttribute *to = gsched_onnx_find_attribute (call, "to");
+
+  if (gsched_onnx_expand_operator (self, call, name))
+    return TRUE;
 
   if (meaning.op == NULL)
     g_hash_table_add (self->missing_operators,

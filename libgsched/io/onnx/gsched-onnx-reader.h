@@ -82,6 +82,23 @@ gsched_onnx_is_default_domain (const char *domain)
 /* gsched-onnx-operators.c */
 
 gboolean gsched_onnx_read_operator (GschedOnnxReader *self, GschedOnnxCall *call, GError **error);
+/* Notes a problem if the node's operator does not take it. */
+void gsched_onnx_read_attribute (GschedOnnxReader *self,
+                                 GschedOnnxNode *node,
+                                 const char *name,
+                                 const Onnx__Attribute *proto);
+/* Adds one of the operators that a call stands for. @defaults are attributes, as in "axis=1 flatten=1". */
+GschedOnnxNode *gsched_onnx_add_part (GschedOnnxReader *self,
+                                      const GschedOnnxCall *call,
+                                      const char *op,
+                                      const char *defaults,
+                                      const GschedOnnxValues *inputs,
+                                      gsize n_outputs);
+
+/* gsched-onnx-expansions.c */
+
+/* Returns whether @name is an operator that becomes several of ours, which have then been added. */
+gboolean gsched_onnx_expand_operator (GschedOnnxReader *self, GschedOnnxCall *call, const char *name);
 
 /* gsched-onnx-blocks.c */
 

@@ -8,6 +8,7 @@ if has_onnx
     'gsched-onnx-blocks.c',
     'gsched-onnx-builder.c',
     'gsched-onnx-conditions.c',
+    'gsched-onnx-expansions.c',
     'gsched-onnx-inputs.c',
     'gsched-onnx-load.c',
     'gsched-onnx-loops.c',
