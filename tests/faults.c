@@ -100,14 +100,14 @@ await_in_every_way (gpointer event)
   return succeeded;
 }
 
-/* Two runs are in flight, and a third follows them. The graph computes y = @a * x + @b. */
+/* One or two runs are in flight, and another follows them. The graph computes y = @a * x + @b. */
 static void
-run_compiled (GschedPlan *plan, guint32 a, guint32 b)
+run_compiled (GschedPlan *plan, guint32 n_runs, guint32 a, guint32 b)
 {
   GschedRun *runs[2] = { NULL };
   Ramp x[2], y[2];
 
-  for (guint32 i = 0; plan != NULL && i < G_N_ELEMENTS (runs); i++)
+  for (guint32 i = 0; plan != NULL && i < n_runs; i++)
     {
       g_autoptr (GschedRunOptions) options = gsched_run_options_new ();
 
@@ -117,7 +117,7 @@ run_compiled (GschedPlan *plan, guint32 a, guint32 b)
       gsched_run_options_set_profiled (options, i == 1);
       runs[i] = keep_if_made (gsched_plan_submit_full (plan, options, shim.fault.cancellable, ERROR));
     }
-  for (guint32 i = 0; plan != NULL && i < G_N_ELEMENTS (runs); i++)
+  for (guint32 i = 0; plan != NULL && i < n_runs; i++)
     {
       gboolean succeeded = runs[i] != NULL && await_in_every_way (runs[i]);
       /* A run that is cancelled before it starts leaves its output as it was. */
@@ -130,13 +130,13 @@ run_compiled (GschedPlan *plan, guint32 a, guint32 b)
       check (y[i], runs[i] == NULL ? LIVES_ON_THE_HOST : succeeded || is_untouched ? LIVES_ON_A_GPU : MAY_BE_LOST);
     }
   if (plan != NULL && shim.fault.victim != NULL && keeps_devices ())
-    assert_ramp (output (submit (plan), "y"), a + b, a);
+    assert_ramp (output (submit (plan), "y"), a * (n_runs - 1) + b, a);
 }
 
 static void
 run_graph (guint32 a, guint32 b)
 {
-  run_compiled (keep_if_made (try_compile (ERROR)), a, b);
+  run_compiled (keep_if_made (try_compile (ERROR)), 2, a, b);
 }
 
 /* Three tiles, so that a slot is used again. */
@@ -150,7 +150,7 @@ run_tiles (void)
   node ("affine x y a=6 b=3");
   OK (gsched_plan_options_set_dim (options, "n", LENGTH, ERROR));
   OK (gsched_plan_options_set_tile (options, "n", 400, ERROR));
-  run_compiled (keep_if_made (gsched_context_compile (the_context (), the_graph, options, NULL, ERROR)), 6, 3);
+  run_compiled (keep_if_made (gsched_context_compile (the_context (), the_graph, options, NULL, ERROR)), 2, 6, 3);
 }
 
 static void
@@ -178,33 +178,40 @@ run_on_twins (void)
   run_graph (6, 3);
 }
 
-/* Its flag falls after two rounds. With no @other device it is streamed, and otherwise it runs a round at a time. */
+/* Its flag falls after two rounds. With no @other device it is streamed, and otherwise it runs a round at a time. It
+ * has only one kernel, since each fault of a sweep builds the pipelines again. */
 static void
-run_loop (const char *other)
+run_loop (const char *other, guint32 n_runs)
 {
   inputs ("x", LENGTH);
-  temporaries ("left less", 1);
+  temporaries ("left", 1);
   outputs ("y", LENGTH);
   node ("affine x y a=6");
   node ("fill left value=2");
   OK (gsched_graph_begin_repeat (the_graph, "1000", tensor ("left"), NULL, NULL, ERROR));
-  node ("affine left less b=%u", G_MAXUINT32);
-  node ("copy less left");
-  node ("bump y @%s", other != NULL ? other : the_device);
+  node ("affine left left b=%u", G_MAXUINT32);
+  node ("affine y y b=1 @%s", other != NULL ? other : the_device);
   OK (gsched_graph_end_repeat (the_graph, ERROR));
-  run_graph (6, 2);
+  run_compiled (keep_if_made (try_compile (ERROR)), n_runs, 6, 2);
+}
+
+/* A sweep takes time by the square of its calls, and a loop makes many. */
+static void
+run_streamed_loop_once (void)
+{
+  run_loop (NULL, 1);
 }
 
 static void
 run_streamed_loop (void)
 {
-  run_loop (NULL);
+  run_loop (NULL, 2);
 }
 
 static void
 run_mixed_loop (void)
 {
-  run_loop ("cpu");
+  run_loop ("cpu", 2);
 }
 
 /* The input and the output are images, and a buffer's kernel comes between two images of the arena. */
@@ -366,7 +373,7 @@ TEST (a_plan_in_tiles, ON_STAGED)
   sweep (run_tiles, VK_SUCCESS);
 }
 
-TEST (a_plan_with_a_loop, ON_GPU) { sweep_both (run_streamed_loop); }
+TEST (a_plan_with_a_loop, ON_GPU) { sweep_both (run_streamed_loop_once); }
 
 TEST (cancelling_a_loop_at_each_submission, ON_GPU)
 {

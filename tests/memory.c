@@ -82,8 +82,10 @@ TEST (weights_read_in_turn_are_copied_once_to_each_device, ON_TWINS)
                                  bytes_of (contents (ramp (WORDS_IN_MIB, 0, 1)), MIB), ERROR));
   view ("head", "w", 0, 64);
   outputs ("y0 y1 y2 y3", 64);
+
+  /* Without stated costs, the first run's time would decide into how many submissions the second is cut. */
   for (int i = 0; i < 4; i++)
-    node ("affine head y%d b=%d @gpu%d", i, i, i % 2);
+    OK (gsched_operation_set_cost (node ("affine head y%d b=%d @gpu%d", i, i, i % 2), NULL, 10, ERROR));
   plan = compile ();
   assert_ramp (output (run (plan), "y3"), 3, 1);
   g_assert_cmpuint (gsched_memory_pool_get_peak (pool_of ("gpu0")), <, 2 * MIB);
