@@ -309,7 +309,7 @@ TEST (a_count_of_the_wrong_type_is_refused, ONCE)
              "Node “work”: Its size comes from “count”, which has");
     }
 
-  FAILS (gsched_launch_set_size_from (bump, ramp (4, 0, 0), ERROR), INVALID, "it has 4 of u32");
+  FAILS (gsched_launch_set_size_from (bump, ramp (4, 0, 0), ERROR), INVALID, "a buffer that has 4 elements");
   for (gsize i = 0; i < G_N_ELEMENTS (dtypes); i++)
     FAILS (gsched_launch_set_size_from (bump, KEEP (gsched_buffer_new (the_context (), dtypes[i], SHAPE (1), ERROR)),
                                         ERROR),

@@ -177,8 +177,8 @@ gsched_launch_set_size_from (GschedLaunch *self, GschedBuffer *count, GError **e
     return FALSE;
   if (count != NULL && (!GSCHED_IS_BUFFER (count) || count->context == NULL))
     return gsched_fail (error, INVALID, "A buffer that gsched has made is needed");
-  if (count != NULL && !gsched_check_size_from (&count->type, error))
-    return FALSE;
+  if (count != NULL && !gsched_check_size_from (count->type.dtype, count->type.n_elements, error))
+    return gsched_fail_in (error, "Its size comes from a buffer that ");
 
   g_set_object (&self->size_from, count);
   return TRUE;

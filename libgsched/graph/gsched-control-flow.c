@@ -73,15 +73,8 @@ check_round (const GschedTensorDef *round, guint64 n_elements, GError **error)
 static gboolean
 check_size_from (const GschedTensorDef *count, guint64 n_elements, GError **error)
 {
-  if (count->dtype != gsched_dtype_find (GSCHED_NUMBER_UNSIGNED, 32) &&
-      count->dtype != gsched_dtype_find (GSCHED_NUMBER_SIGNED, 32))
-    return gsched_fail (error, INVALID, "Its size comes from “%s”, which is %s, and must be u32 or i32", count->name,
-                        count->dtype->name);
-  if ((n_elements < 1 || n_elements > 3) && n_elements != GSCHED_UNKNOWN_COUNT)
-    return gsched_fail (error, INVALID,
-                        "Its size comes from “%s”, which has %" G_GUINT64_FORMAT
-                        " elements, and must have one to three",
-                        count->name, n_elements);
+  if (!gsched_check_size_from (count->dtype, n_elements == GSCHED_UNKNOWN_COUNT ? 1 : n_elements, error))
+    return gsched_fail_in (error, "Its size comes from “%s”, which ", count->name);
   return TRUE;
 }
 

@@ -321,13 +321,11 @@ gsched_check_size (const guint64 size[3], GError **error)
 }
 
 gboolean
-gsched_check_size_from (const GschedArrayType *type, GError **error)
+gsched_check_size_from (const GschedDtype *dtype, guint64 n_elements, GError **error)
 {
-  gboolean is_word = type->dtype->bits == 32 && type->dtype->kind != GSCHED_NUMBER_FLOAT;
-
-  if (is_word && type->n_elements >= 1 && type->n_elements <= 3)
-    return TRUE;
-  return gsched_fail (error, INVALID,
-                      "A size is read from 1 to 3 elements of u32 or i32, and it has %" G_GUINT64_FORMAT " of %s",
-                      type->n_elements, type->dtype->name);
+  if (dtype->bits != 32 || dtype->kind == GSCHED_NUMBER_FLOAT)
+    return gsched_fail (error, INVALID, "is %s, and must be u32 or i32", dtype->name);
+  if (n_elements < 1 || n_elements > 3)
+    return gsched_fail (error, INVALID, "has %" G_GUINT64_FORMAT " elements, and must have one to three", n_elements);
+  return TRUE;
 }

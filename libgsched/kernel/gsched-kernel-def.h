@@ -84,8 +84,8 @@ void gsched_kernel_def_unref (GschedKernelDef *kernel);
 gboolean gsched_kernel_def_check_count (const GschedKernelDef *kernel, gsize n_args, GError **error);
 gboolean gsched_binding_check_length (const GschedBinding *binding, guint64 bytes, GError **error);
 gboolean gsched_check_size (const guint64 size[3], GError **error);
-/* Whether a size can be read from an array of that type. */
-gboolean gsched_check_size_from (const GschedArrayType *type, GError **error);
+/* Whether a size can be read from such an array. The message lacks its subject, which the caller puts before it. */
+gboolean gsched_check_size_from (const GschedDtype *dtype, guint64 n_elements, GError **error);
 
 /* @options may be NULL. The copy is the caller's to clear. */
 GschedKernelOptionsDef gsched_kernel_options_def_copy (const GschedKernelOptionsDef *options);
