@@ -107,6 +107,20 @@ TEST (one_length_may_follow_another_and_survives_saving, ON_CPU | ON_GPU)
   assert_holds (wait_for_output (submit_with (KEEP (try_compile_for_five (ERROR)), -2, 1), "again"), "0,0,0,1,2,3");
 }
 
+TEST (a_run_lists_what_it_executed_after_the_cut, ON_CPU)
+{
+  g_auto (GStrv) names = NULL;
+  GschedRun *ended;
+
+  load (OUTPUT ("negated", "i64", "[1, 'k']") ", 'where': {'dtype': 'i64', 'shape': [1, 'k']}",
+        "{'name': 'find', 'op': 'NonZero', 'args': ['x'], 'results': ['where']},"
+        "{'name': 'negate', 'op': 'Neg', 'args': ['where'], 'results': ['negated']}");
+  ended = submit_with (KEEP (try_compile_for_five (ERROR)), 0, 1);
+  assert_holds (wait_for_output (ended, "negated"), "-1,-2,-3,-4");
+  names = gsched_run_list_executed (ended);
+  g_assert_cmpstrv (names, STRINGS ("find", "negate"));
+}
+
 TEST (a_late_output_takes_no_buffer_and_waits_for_the_end, ON_CPU)
 {
   GschedEvent *gate;

@@ -55,5 +55,7 @@ GschedJob *gsched_late_run_get_result (GschedLateRun *self);
 void gsched_late_run_cancel (GschedLateRun *self);
 /* Fails unless the run has succeeded. */
 GschedBuffer *gsched_late_run_get_output (GschedLateRun *self, const char *name, GError **error);
+/* The names of the nodes that the rest executed, or NULL until it has. */
+const char **gsched_late_run_get_executed (GschedLateRun *self);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (GschedLatePlan, gsched_late_plan_free)

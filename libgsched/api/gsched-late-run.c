@@ -14,6 +14,7 @@ struct _GschedLateRun
   GschedJob *result;
   GCancellable *cancellable;
   GHashTable *outputs; /* a late output's name → its buffer; complete once @result has succeeded */
+  char **executed;     /* by the rest; the same */
 
   /* Until it ends. */
   GschedPlan *plan;
@@ -39,6 +40,7 @@ late_run_clear (gpointer data)
   gsched_job_unref (self->result);
   g_object_unref (self->cancellable);
   g_hash_table_unref (self->outputs);
+  g_strfreev (self->executed);
 }
 
 void
@@ -128,7 +130,7 @@ collect_outputs (const GschedLateRun *self, GschedRun *run, const GschedRunOptio
 }
 
 static gboolean
-run_rest (const GschedLateRun *self, GError **error)
+run_rest (GschedLateRun *self, GError **error)
 {
   g_autoptr (GschedRunOptions) options = gsched_run_options_new ();
   g_autoptr (GHashTable) numbers = NULL;
@@ -148,6 +150,7 @@ run_rest (const GschedLateRun *self, GError **error)
   run = gsched_plan_submit_full (rest, options, self->cancellable, error);
   if (run == NULL || !gsched_event_wait (GSCHED_EVENT (run), NULL, error))
     return FALSE;
+  self->executed = gsched_run_list_executed (run);
   return collect_outputs (self, run, options, error);
 }
 
@@ -253,4 +256,10 @@ gsched_late_run_get_output (GschedLateRun *self, const char *name, GError **erro
   if (!gsched_propagate_copy (error, self->result->error))
     return NULL;
   return g_hash_table_lookup (self->outputs, name);
+}
+
+const char **
+gsched_late_run_get_executed (GschedLateRun *self)
+{
+  return gsched_job_has_ended (self->result) ? (const char **) self->executed : NULL;
 }

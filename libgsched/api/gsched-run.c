@@ -263,6 +263,7 @@ gsched_run_withdraw (GschedRun *self)
  *
  * The list is known as soon as the run is submitted. So it has all of a loop or a condition, whatever the flag
  * turns out to be, and stays the same if the run fails. Operators that were fused are each there by name.
+ * Those that wait for a length that the data decides follow the others, and only once the run has succeeded.
  *
  * ```c
  * g_auto (GStrv) names = gsched_run_list_executed (run);
@@ -277,11 +278,22 @@ gsched_run_withdraw (GschedRun *self)
 char **
 gsched_run_list_executed (GschedRun *self)
 {
+  g_autoptr (GStrvBuilder) names = g_strv_builder_new ();
+  g_auto (GStrv) head = NULL;
+  const char **rest;
+
   g_return_val_if_fail (GSCHED_IS_RUN (self), NULL);
 
   if (self->execution == NULL)
     return g_new0 (char *, 1);
-  return gsched_executed_nodes_list (self->execution->bindings.executable);
+  head = gsched_executed_nodes_list (self->execution->bindings.executable);
+  rest = self->late != NULL ? gsched_late_run_get_executed (self->late) : NULL;
+  if (rest == NULL)
+    return g_steal_pointer (&head);
+
+  g_strv_builder_addv (names, (const char **) head);
+  g_strv_builder_addv (names, rest);
+  return g_strv_builder_end (names);
 }
 
 static gboolean
