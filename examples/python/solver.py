@@ -39,15 +39,15 @@ def build_graph() -> Gsched.Graph:
     residual = graph.add_output("residual", "f32", [])
     last_round = graph.add_output("last_round", "u32", [])
     between = graph.add_temporary("between", "f32", ["n", "n"])
-    unsettled = graph.add_temporary("unsettled", "f32", [])
+    unsettled = graph.add_temporary("unsettled", "bool", [])
 
     plate[...] = graph.add_input("start", "f32", ["n", "n"])
-    unsettled[...] = 1
+    unsettled[...] = True
     with graph.repeat("most_rounds", while_=unsettled, index=last_round):
         graph.add_kernel(sweep, [plate, between], size=["n", "n"], n="n")
         graph.add_kernel(sweep, [between, plate], size=["n", "n"], n="n")
         residual[...] = abs(plate - between).max()
-        unsettled[...] = (residual - "tolerance").apply("Relu")  # zero once the residual is small enough
+        unsettled[...] = residual > "tolerance"
     return graph
 
 
