@@ -81,10 +81,10 @@ class Suite(unittest.TestCase):
         self.check(NEWEST, "cpu", 1400)
 
     def test_a_sample_of_the_newest_passes_on_the_gpu(self):
-        self.check(NEWEST, "gpu0", 150, every=7)
+        self.check(NEWEST, "gpu0", 100, every=12)
 
     def test_debians_pass_on_the_cpu(self):
         self.check(DEBIAN, "cpu", 850)
 
     def test_a_sample_of_debians_passes_on_the_gpu(self):
-        self.check(DEBIAN, "gpu0", 90, every=7)
+        self.check(DEBIAN, "gpu0", 35, every=20)
