@@ -315,12 +315,13 @@ static void
 add_output (GschedOnnxBuilder *self, const char *name, GschedTensorDef *tensor)
 {
   GschedTensorDef *named = find_tensor (self, name);
-  gboolean is_repeated = named != NULL && named->role == GSCHED_ROLE_OUTPUT;
+  gboolean has_its_name = named != NULL && (named == tensor || named->role == GSCHED_ROLE_OUTPUT);
 
-  if (named == tensor && tensor->role == GSCHED_ROLE_TEMPORARY)
-    tensor->role = GSCHED_ROLE_OUTPUT;
-  else if (named != tensor && !is_repeated)
+  /* An input stays one, and an output that is listed twice has been added already. */
+  if (!has_its_name)
     gsched_graph_def_expose (self->graph, name, tensor, &self->error);
+  else if (named->role == GSCHED_ROLE_TEMPORARY)
+    named->role = GSCHED_ROLE_OUTPUT;
 }
 
 void
