@@ -15,6 +15,7 @@
 #define IS_SANITIZED FALSE
 #endif
 #define SANITIZED_STRIDE 7
+#define LOOP_STRIDE (IS_SANITIZED ? SANITIZED_STRIDE : 5)
 
 /* What a buffer must hold, if it can be read. */
 typedef struct
@@ -100,14 +101,14 @@ await_in_every_way (gpointer event)
   return succeeded;
 }
 
-/* One or two runs are in flight, and another follows them. The graph computes y = @a * x + @b. */
+/* Two runs are in flight, and a third follows them. The graph computes y = @a * x + @b. */
 static void
-run_compiled (GschedPlan *plan, guint32 n_runs, guint32 a, guint32 b)
+run_compiled (GschedPlan *plan, guint32 a, guint32 b)
 {
   GschedRun *runs[2] = { NULL };
   Ramp x[2], y[2];
 
-  for (guint32 i = 0; plan != NULL && i < n_runs; i++)
+  for (guint32 i = 0; plan != NULL && i < G_N_ELEMENTS (runs); i++)
     {
       g_autoptr (GschedRunOptions) options = gsched_run_options_new ();
 
@@ -117,7 +118,7 @@ run_compiled (GschedPlan *plan, guint32 n_runs, guint32 a, guint32 b)
       gsched_run_options_set_profiled (options, i == 1);
       runs[i] = keep_if_made (gsched_plan_submit_full (plan, options, shim.fault.cancellable, ERROR));
     }
-  for (guint32 i = 0; plan != NULL && i < n_runs; i++)
+  for (guint32 i = 0; plan != NULL && i < G_N_ELEMENTS (runs); i++)
     {
       gboolean succeeded = runs[i] != NULL && await_in_every_way (runs[i]);
       /* A run that is cancelled before it starts leaves its output as it was. */
@@ -130,13 +131,13 @@ run_compiled (GschedPlan *plan, guint32 n_runs, guint32 a, guint32 b)
       check (y[i], runs[i] == NULL ? LIVES_ON_THE_HOST : succeeded || is_untouched ? LIVES_ON_A_GPU : MAY_BE_LOST);
     }
   if (plan != NULL && shim.fault.victim != NULL && keeps_devices ())
-    assert_ramp (output (submit (plan), "y"), a * (n_runs - 1) + b, a);
+    assert_ramp (output (submit (plan), "y"), a + b, a);
 }
 
 static void
 run_graph (guint32 a, guint32 b)
 {
-  run_compiled (keep_if_made (try_compile (ERROR)), 2, a, b);
+  run_compiled (keep_if_made (try_compile (ERROR)), a, b);
 }
 
 /* Three tiles, so that a slot is used again. */
@@ -150,7 +151,7 @@ run_tiles (void)
   node ("affine x y a=6 b=3");
   OK (gsched_plan_options_set_dim (options, "n", LENGTH, ERROR));
   OK (gsched_plan_options_set_tile (options, "n", 400, ERROR));
-  run_compiled (keep_if_made (gsched_context_compile (the_context (), the_graph, options, NULL, ERROR)), 2, 6, 3);
+  run_compiled (keep_if_made (gsched_context_compile (the_context (), the_graph, options, NULL, ERROR)), 6, 3);
 }
 
 static void
@@ -181,7 +182,7 @@ run_on_twins (void)
 /* Its flag falls after two rounds. With no @other device it is streamed, and otherwise it runs a round at a time. It
  * has only one kernel, since each fault of a sweep builds the pipelines again. */
 static void
-run_loop (const char *other, guint32 n_runs)
+run_loop (const char *other)
 {
   inputs ("x", LENGTH);
   temporaries ("left", 1);
@@ -192,26 +193,19 @@ run_loop (const char *other, guint32 n_runs)
   node ("affine left left b=%u", G_MAXUINT32);
   node ("affine y y b=1 @%s", other != NULL ? other : the_device);
   OK (gsched_graph_end_repeat (the_graph, ERROR));
-  run_compiled (keep_if_made (try_compile (ERROR)), n_runs, 6, 2);
-}
-
-/* A sweep takes time by the square of its calls, and a loop makes many. */
-static void
-run_streamed_loop_once (void)
-{
-  run_loop (NULL, 1);
+  run_graph (6, 2);
 }
 
 static void
 run_streamed_loop (void)
 {
-  run_loop (NULL, 2);
+  run_loop (NULL);
 }
 
 static void
 run_mixed_loop (void)
 {
-  run_loop ("cpu", 2);
+  run_loop ("cpu");
 }
 
 /* The input and the output are images, and a buffer's kernel comes between two images of the arena. */
@@ -306,11 +300,11 @@ run_the_next_job (void)
   assert_ramp (output (submit (compile ()), "y"), 5, 0);
 }
 
-/* With VK_SUCCESS, the job is cancelled at each submission. */
+/* With VK_SUCCESS, the job is cancelled at each submission. A thorough test skips no call. */
 static void
-sweep (void (*job) (void), VkResult result)
+sweep_with_stride (void (*job) (void), VkResult result, int quick_stride)
 {
-  int stride = IS_SANITIZED && !g_test_thorough () && result != VK_SUCCESS ? SANITIZED_STRIDE : 1, n_struck = 0;
+  int stride = g_test_thorough () ? 1 : quick_stride, n_struck = 0;
 
   /* The shim counts leaked objects too, and the layer makes each round several times slower. */
   if (!g_test_thorough ())
@@ -330,6 +324,12 @@ sweep (void (*job) (void), VkResult result)
         break;
     }
   g_assert_cmpint (n_struck, >, 3);
+}
+
+static void
+sweep (void (*job) (void), VkResult result)
+{
+  sweep_with_stride (job, result, IS_SANITIZED && result != VK_SUCCESS ? SANITIZED_STRIDE : 1);
 }
 
 static void
@@ -373,7 +373,12 @@ TEST (a_plan_in_tiles, ON_STAGED)
   sweep (run_tiles, VK_SUCCESS);
 }
 
-TEST (a_plan_with_a_loop, ON_GPU) { sweep_both (run_streamed_loop_once); }
+/* Even the smallest loop needs several built-in kernels, which each round builds again. */
+TEST (a_plan_with_a_loop, ON_GPU)
+{
+  sweep_with_stride (run_streamed_loop, VK_ERROR_OUT_OF_DEVICE_MEMORY, LOOP_STRIDE);
+  sweep_with_stride (run_streamed_loop, VK_ERROR_DEVICE_LOST, LOOP_STRIDE);
+}
 
 TEST (cancelling_a_loop_at_each_submission, ON_GPU)
 {
