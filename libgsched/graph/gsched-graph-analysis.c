@@ -5,7 +5,7 @@
 
 #include "graph/gsched-graph-analysis.h"
 
-#include "graph/gsched-late-lengths.h"
+#include "graph/gsched-late-node.h"
 
 typedef struct
 {

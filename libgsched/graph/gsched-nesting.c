@@ -9,7 +9,7 @@
 #include "graph/gsched-control-flow.h"
 #include "graph/gsched-graph-analysis.h"
 #include "graph/gsched-graph-builder.h"
-#include "graph/gsched-late-lengths.h"
+#include "graph/gsched-late-node.h"
 
 typedef struct
 {
