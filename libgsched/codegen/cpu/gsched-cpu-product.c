@@ -229,13 +229,16 @@ static gboolean
 suits_transposed (const GschedCpuKernel *self, const GschedLaneBlock *whole, gint64 width)
 {
   GschedAxisSpan inner = gsched_span_of_role (self->ir, GSCHED_AXIS_INNER);
+  const GschedCpuFormula *b = &self->operands[1];
   gint64 n_rows = whole->rows.count;
 
   if (whole->columns.count < width / 2)
     return whole->columns.count < n_rows;
 
   /* A linear layer's weights are then read where they lie, and only its few inputs and results are transposed. */
-  if (n_rows <= FEW_ROWS || !lies_along (&self->operands[1], inner.axes, whole->columns.axes))
+  if (n_rows <= FEW_ROWS || inner.axes.past - inner.axes.first != 1 || b->window == NULL || b->window->n_affines > 1)
+    return FALSE;
+  if (!lies_along (b, inner.axes, whole->columns.axes))
     return FALSE;
   return 2 * n_rows <= MIN (MAX_ROWS, MIN (inner.count, whole->columns.count));
 }

@@ -76,7 +76,7 @@ raise_signed (gint64 base, gint64 exponent)
 #define FLOAT_OPCODES(X, S, T) \
   NUMBER_OPCODES (X, S, T) \
   X (NEG, 1, T, -a, S, T) \
-  X (ABS, 1, T, fabs (a), S, T) \
+  X (ABS, 1, T, copysign (a, (T) 1), S, T) \
   X (FLOOR, 1, T, floor (a), S, T) \
   X (CEIL, 1, T, ceil (a), S, T) \
   X (ROUND, 1, T, rint (a), S, T) \

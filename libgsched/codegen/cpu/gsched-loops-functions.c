@@ -200,7 +200,7 @@ find_usual_power (float base, float exponent)
   gboolean is_whole = whole - FLOAT_ROUNDER == exponent;
   guint32 sign = is_whole ? float_to_bits (whole) << 31 & float_to_bits (base) : 0;
 
-  return (base < 0) & !is_whole ? NAN : float_from_bits (float_to_bits (base == 0 ? 0 : size) | sign);
+  return ((base < 0) & !is_whole) ? NAN : float_from_bits (float_to_bits (base == 0 ? 0 : size) | sign);
 }
 
 /* Sines, in doubles, since subtracting a multiple of π/2 cancels most bits */

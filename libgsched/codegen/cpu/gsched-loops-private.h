@@ -38,6 +38,14 @@ void ISA_SYMBOL (load_words) (gpointer lanes, gconstpointer elements, const Gsch
 #define INDEPENDENT _Pragma ("GCC ivdep")
 #endif
 
+/* Into the first-level cache, or only the second. The address need not be valid. */
+/* NOLINTBEGIN(performance-no-int-to-ptr) */
+#define PREFETCH_NEAR(base, distance)                                                                                  \
+  __builtin_prefetch ((gpointer) ((guintptr) (base) + (distance) * sizeof *(base)), 0, 3)
+#define PREFETCH_FAR(base, distance)                                                                                   \
+  __builtin_prefetch ((gpointer) ((guintptr) (base) + (distance) * sizeof *(base)), 0, 2)
+/* NOLINTEND(performance-no-int-to-ptr) */
+
 ALWAYS_INLINE float
 float_from_bits (guint32 bits)
 {

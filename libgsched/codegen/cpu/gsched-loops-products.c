@@ -19,12 +19,8 @@
 /* Of the columns that multiply_packed() may turn into rows, on its stack. */
 #define MAX_DOTTED_DEPTH 512
 
-/* The address need not be valid. */
-ALWAYS_INLINE void
-prefetch (gconstpointer base, gint64 bytes)
-{
-  __builtin_prefetch ((gconstpointer) ((guintptr) base + bytes), 0, 2); /* NOLINT(performance-no-int-to-ptr) */
-}
+/* b comes from the second-level cache, which takes about as long as this many steps. */
+#define STEPS_AHEAD 4
 
 #define T float
 #include "codegen/cpu/gsched-microkernels.h"

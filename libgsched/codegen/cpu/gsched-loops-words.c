@@ -34,7 +34,12 @@ move_in_pieces (guint32 *to, const guint32 *from, GschedLaneRect r, const gint64
   for (gint64 row = 0; row < r.n_rows; row++)
     {
       for (gint64 column = 0; column + width < r.n_columns; column += width)
-        move_piece (to + row * r.pitch, from + row * r.row_stride, column, stride, width);
+        {
+          /* The processor does not foresee the jump to a later row. */
+          if (stride == 1)
+            PREFETCH_NEAR (from + row * r.row_stride + column, 2 * r.row_stride);
+          move_piece (to + row * r.pitch, from + row * r.row_stride, column, stride, width);
+        }
       move_piece (to + row * r.pitch, from + row * r.row_stride, r.n_columns - width, stride, width);
     }
 }

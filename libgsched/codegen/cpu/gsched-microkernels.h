@@ -115,12 +115,16 @@ TYPED (multiply_tile) (const GschedBlockProduct *p, gint64 row, gint64 column, c
       /* The next rows of a come from memory meanwhile. */
       if (column == 0)
         for (int i = 0; i < TILE_ROWS; i++)
-          prefetch (a[0] + k, (TILE_ROWS + i) * p->a.pitch * (gint64) sizeof (T));
+          PREFETCH_FAR (a[0] + k, (TILE_ROWS + i) * p->a.pitch);
 
       for (; k < past; k++, b += p->b.pitch)
-        UNROLLED for (int i = 0; i < TILE_ROWS; i++)
-          UNROLLED for (int j = 0; j < n_vectors; j++)
-            sums[i][j] += a[i][k] * ((const Vector *) b)[j];
+        {
+          UNROLLED for (gint64 j = 0; j < n_vectors * WIDTH; j += LINE)
+            PREFETCH_NEAR (b + j, STEPS_AHEAD * p->b.pitch);
+          UNROLLED for (int i = 0; i < TILE_ROWS; i++)
+            UNROLLED for (int j = 0; j < n_vectors; j++)
+              sums[i][j] += a[i][k] * ((const Vector *) b)[j];
+        }
     }
 
   T *to = (T *) p->sums + row * p->pitch + column;
