@@ -107,6 +107,17 @@ TEST (one_length_may_follow_another_and_survives_saving, ON_CPU | ON_GPU)
   assert_holds (wait_for_output (submit_with (KEEP (try_compile_for_five (ERROR)), -2, 1), "again"), "0,0,0,1,2,3");
 }
 
+TEST (an_output_is_updated_after_two_lengths, ON_CPU | ON_GPU)
+{
+  load (OUTPUT ("y", "f32", "['n']") ", 'where': {'dtype': 'i64', 'shape': [1, 'k']}",
+        OP ("Neg", "'x'", "y") "," FIND "," OP ("Gather", "'x', 'where'", "found") ","
+        OP ("Relu", "'found'", "raised") "," OP ("NonZero", "'raised'", "again") ","
+        "{'op': 'Cast', 'args': ['again'], 'results': ['places'], 'attributes': {'to': 'f32'}},"
+        OP ("ReduceSum", "'places'", "sum") ","
+        "{'op': 'Squeeze', 'args': ['sum'], 'results': ['total']}," OP ("Add", "'y', 'total'", "y"));
+  assert_holds (wait_for_output (submit_with (KEEP (try_compile_for_five (ERROR)), -2, 1), "y"), "7,6,5,4,3");
+}
+
 TEST (a_run_lists_what_it_executed_after_the_cut, ON_CPU)
 {
   g_auto (GStrv) names = NULL;

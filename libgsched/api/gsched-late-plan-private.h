@@ -41,10 +41,10 @@ gsched_late_plan_find_rest (GschedPlan *plan, GHashTable *numbers, GCancellable 
 /* gsched-late-run.c: the second half of one run. It is reference-counted, and any thread may use it. */
 typedef struct _GschedLateRun GschedLateRun;
 
-/* @outputs are the head's buffers by name. @request is that of @head, which has started. */
+/* @buffers are the head's, by port. @request is that of @head, which has started. */
 GschedLateRun *gsched_late_run_start (GschedPlan *plan,
                                       GschedExecution *head,
-                                      GHashTable *outputs,
+                                      GschedBuffer *const *buffers,
                                       const GschedRunRequest *request,
                                       GschedParams *params);
 void gsched_late_run_unref (GschedLateRun *self);

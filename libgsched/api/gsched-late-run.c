@@ -203,8 +203,11 @@ forward_cancellation (GCancellable *cancellable, gpointer own)
 }
 
 GschedLateRun *
-gsched_late_run_start (
-    GschedPlan *plan, GschedExecution *head, GHashTable *outputs, const GschedRunRequest *request, GschedParams *params)
+gsched_late_run_start (GschedPlan *plan,
+                       GschedExecution *head,
+                       GschedBuffer *const *buffers,
+                       const GschedRunRequest *request,
+                       GschedParams *params)
 {
   static const GschedJobClass hand_over_class = { .ended = hand_over, .only_joins = TRUE };
   GschedJobSystem *system = plan->compilation->engine->system;
@@ -217,10 +220,13 @@ gsched_late_run_start (
     .outputs = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, g_object_unref),
     .plan = g_object_ref (plan),
     .head = gsched_execution_ref (head),
-    .head_outputs = g_hash_table_ref (outputs),
+    .head_outputs = g_hash_table_new_full (g_str_hash, g_str_equal, NULL, g_object_unref),
     .params = gsched_params_share (params),
     .priority = request->priority,
   };
+  GSCHED_EACH (crossing, &plan->late->cut.crossings)
+    g_hash_table_insert (self->head_outputs, (char *) crossing->output,
+                         g_object_ref (buffers[gsched_plan_find_port (plan, crossing->output, NULL)]));
   if (g_set_object (&self->callers_cancellable, request->cancellable))
     self->cancel_handler =
         g_cancellable_connect (request->cancellable, G_CALLBACK (forward_cancellation), self->cancellable, NULL);

@@ -159,7 +159,7 @@ gsched_run_start (
   if (G_UNLIKELY (plan->late != NULL))
     {
       self->late_plan = g_object_ref (plan);
-      self->late = gsched_late_run_start (plan, execution, self->outputs, request, params);
+      self->late = gsched_late_run_start (plan, execution, buffers, request, params);
       result = gsched_late_run_get_result (self->late);
     }
   gsched_event_setup (GSCHED_EVENT (self), plan->context, gsched_job_ref (result), request->notice, &hooks);

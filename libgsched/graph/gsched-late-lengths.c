@@ -186,7 +186,7 @@ check_inputs (const Cutter *self, GError **error)
       if (is_late_tensor (self, tensor))
         return gsched_fail (error, INVALID, "Tensor “%s”: It is given, so the data cannot decide a length of it",
                             tensor->name);
-      if (self->roots[tensor->index] & ROOT_WRITTEN_BY_REST)
+      if ((self->roots[tensor->index] & ROOT_WRITTEN_BY_REST) && !tensor->is_handed_over)
         return gsched_fail (error, UNSUPPORTED,
                             "Tensor “%s”: An input cannot be updated by work that waits for a length from the data",
                             tensor->name);
@@ -260,8 +260,8 @@ add_crossing (const Cutter *self, GschedCut *cut, guint32 index)
 {
   GschedTensorDef *output = cut->head->tensors.data[index];
   GschedTensorDef *input = cut->rest->tensors.data[index];
-  gboolean is_callers =
-      output->role != GSCHED_ROLE_TEMPORARY && !is_late_output (self, self->graph->tensors.data[index]);
+  gboolean is_callers = output->role != GSCHED_ROLE_TEMPORARY && !output->is_handed_over &&
+                        !is_late_output (self, self->graph->tensors.data[index]);
 
   /* The caller may write its own buffers again before the rest runs. */
   if (is_callers)
@@ -271,8 +271,10 @@ add_crossing (const Cutter *self, GschedCut *cut, guint32 index)
       output = gsched_graph_def_add_tensor (cut->head, NULL, source->dtype, &source->shape, GSCHED_ROLE_OUTPUT, NULL);
       gsched_graph_def_add_copy (cut->head, source, output, NULL, NULL);
     }
-  output->role = GSCHED_ROLE_OUTPUT;
+  if (!output->is_handed_over)
+    output->role = GSCHED_ROLE_OUTPUT;
   input->role = GSCHED_ROLE_INPUT;
+  input->is_handed_over = TRUE;
   input->starts_as_zeros = FALSE;
   gsched_vector_push (&cut->crossings, (GschedCrossing){ .output = output->name, .input = input->name });
 }

@@ -17,7 +17,7 @@
 /* A value that passes from the head to the rest. The strings are the graphs'. */
 typedef struct
 {
-  const char *output; /* of the head */
+  const char *output; /* of the head; or its input, if an earlier cut handed that over */
   const char *input;  /* of the rest; or for a length, its dimension */
   gboolean is_length;
 } GschedCrossing;

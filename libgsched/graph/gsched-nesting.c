@@ -161,6 +161,7 @@ copy_tensor (const Nesting *nesting, const GschedTensorDef *from, gboolean needs
   nesting->tensors[from->index] = to;
   to->is_port = from->is_port || outer != NULL;
   to->starts_as_zeros = from->starts_as_zeros && outer == NULL;
+  to->is_handed_over = from->is_handed_over;
   if (!needs_zeros || (outer == NULL && !is_repeated (nesting)))
     return TRUE;
 

@@ -31,7 +31,8 @@ struct _GschedTensorDef
   GschedValue offset;    /* of a view in its base, in elements; empty for 0 */
   GschedArray *constant; /* of a root that is a constant */
   gboolean starts_as_zeros;
-  gboolean is_port; /* an input or output of a nested graph, which is a view of all of its base */
+  gboolean is_port;        /* an input or output of a nested graph, which is a view of all of its base */
+  gboolean is_handed_over; /* an input that the head of a cut graph makes, so that no caller has its buffer */
 
   /* Whether the last node that wrote it is the operator Constant, and if so its elements. With these, an operator whose
    * arguments decide a shape finds that shape while the graph is built. */
