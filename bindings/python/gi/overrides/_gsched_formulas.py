@@ -90,7 +90,7 @@ def _logic(on_bool: str, on_bits: str) -> Callable[[Formula, Any], Any]:
 
 
 def _dot(a: Any, b: Any) -> Any:
-    ranks = [len(each.dup_shape() if isinstance(each, Formula) else getattr(each, "shape", "?")) for each in (a, b)]
+    ranks = [len(each.dup_shape()) if isinstance(each, Formula) else getattr(each, "ndim", 1) for each in (a, b)]
     if not all(rank in (1, 2) for rank in ranks) or any(isinstance(each, numbers.Real) for each in (a, b)):
         raise TypeError("np.dot() takes tensors of one or two dimensions. Use @ or * for others")
     return a @ b
@@ -164,7 +164,8 @@ class Formula:
     __matmul__, __rmatmul__ = _binary("MatMul"), _binary("MatMul", True)
     __lt__, __le__ = _ordering("Less"), _ordering("LessOrEqual")
     __gt__, __ge__ = _ordering("Greater"), _ordering("GreaterOrEqual")
-    __eq__, __ne__ = _equality(False), _equality(True)
+    __eq__: Any = _equality(False)
+    __ne__: Any = _equality(True)
     __and__ = __rand__ = _logic("And", "BitwiseAnd")
     __or__ = __ror__ = _logic("Or", "BitwiseOr")
     __xor__ = __rxor__ = _logic("Xor", "BitwiseXor")
@@ -177,8 +178,10 @@ class Formula:
     def __array_function__(self, function: Any, types: Any, args: Any, keywords: Any) -> Any:
         """NumPy raises TypeError for the functions that this lacks. Otherwise it would take a tensor for one element."""
         name = function.__name__
-        if name in ("dot", "where"):
-            return (_dot if name == "dot" else _where)(*args, **keywords)
+        if name == "dot":
+            return _dot(*args, **keywords)
+        if name == "where":
+            return _where(*args, **keywords)
         if name in ("sum", "mean", "max", "amax", "min", "amin", "clip") and args[0] is self:
             return getattr(self, name.removeprefix("a"))(*args[1:], **keywords)
         return NotImplemented
