@@ -179,7 +179,7 @@ def measure(name):
     return int(open("/proc/self/status").read().split(name)[1].split()[0]) * 1024
 before = measure("VmRSS:")
 Gsched.Graph.new_from_onnx({str(path)!r})
-print(measure("VmHWM:") - before)""").stdout
+print(measure("VmHWM:") - before)""", MALLOC_PERTURB_="0").stdout  # Meson's setting would fill each block as it is allocated.
         self.assertLess(int(growth), 1.3 * big.nbytes)
         np.testing.assert_array_equal(infer(path, {"x": np.float32([1])}, ["y"])[0], big + 1)
 

@@ -110,7 +110,8 @@ find_axes (const GschedCpuFormula *self, GschedCpuStep *steps)
       const GschedAffine *affine = get_affine (self, index);
 
       for (guint axis = 0; affine != NULL && axis < self->kernel->n_axes; axis++)
-        steps[index].axes |= (guint64) (affine->strides[axis] != 0) << axis;
+        if (affine->strides[axis] != 0)
+          steps[index].axes |= (guint64) 1 << axis;
       for (guint i = 0; i < GSCHED_MAX_OPCODE_OPERANDS; i++)
         if (instruction->operands[i] != GSCHED_NONE)
           steps[index].axes |= steps[instruction->operands[i]].axes;
