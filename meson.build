@@ -2,7 +2,8 @@ project('gsched', 'c', 'cpp',
   version: '0.2.0',
   license: 'LGPL-2.1-or-later',
   meson_version: '>= 1.0',
-  default_options: ['c_std=gnu11', 'warning_level=2', 'buildtype=debugoptimized'],
+  # clang-tidy and clangd cannot read GCC's precompiled headers.
+  default_options: ['c_std=gnu11', 'warning_level=2', 'buildtype=debugoptimized', 'b_pch=false'],
 )
 
 api_version = '1'

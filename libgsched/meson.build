@@ -79,6 +79,7 @@ libgsched = shared_library(
   generated_sources,
   onnx_sources,
   c_args: ['-DGSCHED_COMPILATION', '-DG_LOG_DOMAIN="Gsched"', '-DGSCHED_SHADERC_VERSION="@0@"'.format(shaderc_version)],
+  c_pch: 'base/pch/gsched-pch.h',
   objects: cpu_objects,
   include_directories: private_includes,
   dependencies: private_deps,

@@ -96,7 +96,14 @@ test_program = {
   'dependencies': [private_deps, declare_dependency(link_args: '-Wl,--wrap=dlsym')],
   'link_language': 'cpp',
 }
-gsched_tests = executable('gsched-tests', support_sources, test_sources, enum_types[1], kwargs: test_program)
+gsched_tests = executable(
+  'gsched-tests',
+  support_sources,
+  test_sources,
+  enum_types[1],
+  c_pch: '../libgsched/base/pch/gsched-pch.h',
+  kwargs: test_program,
+)
 
 # These two are compiled in every build, so that the linter sees them.
 static_library(

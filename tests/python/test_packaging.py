@@ -35,7 +35,7 @@ class Packaging(FolderCase):
         self.call("tar", "-xf", next(self.folder.glob("dist/meson-dist/*.tar.gz")))
         unpacked = next(self.folder.glob("gsched-*"))
         self.call("meson", "setup", "build", unpacked, f"--prefix={prefix}", "--libdir=lib", "--buildtype=plain", "-Dtests=false",
-                  "-Dphoto=disabled")
+                  "-Dphoto=disabled", "-Db_pch=true")
         self.call("meson", "install", "-C", "build")
         shutil.copytree(unpacked / "examples", self.folder / "examples")
         for name in ("build", "dist", "repository", unpacked):
