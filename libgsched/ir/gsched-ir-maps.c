@@ -138,6 +138,7 @@ gsched_ir_map (GschedOpcode opcode, GschedIrValue *a, GschedIrValue *b, GschedIr
   GschedIrValue *value;
 
   gsched_assert (opcode != GSCHED_OPCODE_CAST && opcode != GSCHED_OPCODE_BITCAST);
+  gsched_assert (info->n_operands <= G_N_ELEMENTS (operands));
 
   if (!check_dtypes (opcode, operands))
     return a->ir->placeholder;

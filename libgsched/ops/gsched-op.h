@@ -13,6 +13,7 @@
 
 typedef struct _GschedOpCall GschedOpCall;
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the tables read best in this order */
 struct _GschedOpType
 {
   const char *name;

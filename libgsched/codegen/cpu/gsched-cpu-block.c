@@ -22,6 +22,8 @@ gsched_axes_count (const GschedKernelIr *kernel, GschedAxes axes)
 static inline gint64
 divide (gint64 dividend, gint64 divisor)
 {
+  gsched_assert (divisor > 0);
+
   if (dividend < divisor)
     return 0;
   if (dividend <= G_MAXUINT32)

@@ -145,7 +145,8 @@ add_steady_literals (GschedCpuFormula *self, GschedCpuStep *steps, guint32 *last
 {
   for (guint32 index = 0; index < self->formula->instructions.len && self->n_steady < MAX_STEADY_LITERALS; index++)
     {
-      if (last_readers[index] == GSCHED_NONE || steps[index].instruction->kind != GSCHED_INSTRUCTION_LITERAL)
+      if (last_readers[index] == GSCHED_NONE ||
+          self->formula->instructions.data[index].kind != GSCHED_INSTRUCTION_LITERAL)
         continue;
       steps[index].slot = self->n_slots++;
       gsched_vector_push (&self->steps, steps[index]);

@@ -15,19 +15,19 @@
 
 typedef struct
 {
-  const GschedCpuKernel *kernel;
   GschedInterpreter operand;
   GschedInterpreter result;
+  guint64 totals[GSCHED_MAX_LANES] __attribute__ ((aligned (GSCHED_VECTOR_BYTES)));
+  const GschedCpuKernel *kernel;
   GschedAxisSpan inner;
   GschedLaneBlock block; /* of the operand */
   GschedLanesFunc combine;
-  guint64 totals[GSCHED_MAX_LANES] __attribute__ ((aligned (GSCHED_VECTOR_BYTES)));
 } Reduction;
 
 typedef void (*BlockFunc) (Reduction *self, const GschedLaneBlock *results);
 
 static void
-rucount (const GschedCpuKernel *kernel, gpointer const *arguments, gint64 first, gint64 past, BlockFunc func)
+run_units (const GschedCpuKernel *kernel, gpointer const *arguments, gint64 first, gint64 past, BlockFunc func)
 {
   gint64 n_results = kernel->blocks.n_rows * kernel->blocks.n_columns;
   Reduction self;
@@ -185,13 +185,13 @@ scan_across (Reduction *self, const GschedLaneBlock *results)
 static void
 run_along (const GschedCpuKernel *self, gpointer const *arguments, gint64 first, gint64 past)
 {
-  rucount (self, arguments, first, past, self->ir->template == GSCHED_TEMPLATE_SCAN ? scan_along : reduce_along);
+  run_units (self, arguments, first, past, self->ir->template == GSCHED_TEMPLATE_SCAN ? scan_along : reduce_along);
 }
 
 static void
 run_across (const GschedCpuKernel *self, gpointer const *arguments, gint64 first, gint64 past)
 {
-  rucount (self, arguments, first, past, self->ir->template == GSCHED_TEMPLATE_SCAN ? scan_across : reduce_across);
+  run_units (self, arguments, first, past, self->ir->template == GSCHED_TEMPLATE_SCAN ? scan_across : reduce_across);
 }
 
 static gboolean

@@ -127,15 +127,16 @@ combine_planes (const Stencil *self)
   gint64 row_size = plan->pitch * self->lane_size;
   const guint8 *starts[MAX_TAPS];
   gint64 plane_sizes[MAX_TAPS];
+  gint64 n_taps = plan->n_taps;
   GschedTaps taps = {
     .taps = (gconstpointer) starts,
     .pitch = plan->pitch,
-    .n_taps = plan->n_taps,
+    .n_taps = n_taps,
     .n_rows = self->part.rows.count,
     .n_columns = self->part.columns.count,
   };
 
-  for (gint64 i = 0; i < taps.n_taps; i++)
+  for (gint64 i = 0; i < n_taps; i++)
     {
       const Tap *tap = &plan->taps[i];
 
@@ -152,7 +153,7 @@ combine_planes (const Stencil *self)
         kernel->loops->find_product (kernel->ir->combined)->weigh_taps (&taps);
       else
         reduce_taps (self, &taps);
-      for (gint64 i = 0; i < taps.n_taps; i++)
+      for (gint64 i = 0; i < n_taps; i++)
         starts[i] += plane_sizes[i];
     }
 }
@@ -307,6 +308,8 @@ choose_units (GschedCpuKernel *self, Plan *plan)
     .columns = gsched_span_of_axes (self->ir, (GschedAxes){ .first = x, .past = x + 1 }),
   };
   gint64 n_rows;
+
+  gsched_assert (plan->n_phases > 0);
 
   plan->planes = gsched_span_of_axes (self->ir, (GschedAxes){ .past = y });
   plan->pitch = MIN (whole.columns.count, MAX_WIDTH) + margins[X];

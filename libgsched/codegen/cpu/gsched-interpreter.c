@@ -125,6 +125,8 @@ run_affine (const GschedInterpreter *self, const GschedAffine *affine, guint64 *
 static void
 run_inside (const guint64 *indices, guint64 length, guint8 *lanes, gint64 count)
 {
+  gsched_assert (indices != NULL);
+
   for (gint64 i = 0; i < count; i++)
     lanes[i] = indices[i] < length;
 }
@@ -132,6 +134,8 @@ run_inside (const guint64 *indices, guint64 length, guint8 *lanes, gint64 count)
 static void
 run_quotient (const gint64 *dividends, gint64 divisor, gint64 *lanes, gint64 count)
 {
+  gsched_assert (dividends != NULL);
+
   for (gint64 i = 0; i < count; i++)
     {
       if (dividends[i] <= MAX_EXACT_DIVIDEND)

@@ -188,6 +188,7 @@ ISA_SYMBOL (find_cast) (GschedScalar from, GschedScalar to)
   };
 
 DEFINE_FORMAT (truth, guint8, guint32, guint8, TRUTH, SAME)
+/* NOLINTNEXTLINE(bugprone-signed-char-misuse): it is a number, whose sign is to be extended */
 DEFINE_FORMAT (i8, guint8, guint32, gint32, AS_I8, SAME)
 DEFINE_FORMAT (u8, guint8, guint32, guint32, SAME, SAME)
 DEFINE_FORMAT (i16, guint16, guint32, gint32, AS_I16, SAME)

@@ -151,10 +151,10 @@ TYPED (multiply_strip) (const GschedBlockProduct *p, gint64 row, gint64 n_column
 
       if (n_vectors == TILE_VECTORS)
         TYPED (multiply_tile) (p, row, column, TILE_VECTORS);
-      else if (n_vectors == 2)
-        TYPED (multiply_tile) (p, row, column, 2);
-      else
+      else if (n_vectors == 1)
         TYPED (multiply_tile) (p, row, column, 1);
+      else
+        TYPED (multiply_tile) (p, row, column, 2);
       column += n_vectors * WIDTH;
     }
 }
