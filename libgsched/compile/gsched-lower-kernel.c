@@ -233,7 +233,7 @@ add_kernel (const GschedLowerer *lowerer,
   GSCHED_EACH (field, &kernel->params->fields)
     if (!add_kernel_param (lowerer, node, field, error))
       return FALSE;
-  if (node->size_from != NULL)
+  if (count.type.dtype != NULL)
     add_count (lowerer, &count);
 
   action = gsched_lowerer_last_action (lowerer);

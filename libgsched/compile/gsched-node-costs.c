@@ -79,6 +79,8 @@ check_shader (const NodeInfo *info, guint device, GError **error)
   const GschedVariant *variant = info->constraints->variant;
   guint64 size[3];
 
+  gsched_assert (variant != NULL);
+
   read_kernel_size (info, size);
   if (!(info->capable_devices & GSCHED_BIT (device)) && !gsched_variant_check (variant, limits, error))
     return FALSE;
