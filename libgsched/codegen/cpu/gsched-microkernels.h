@@ -149,12 +149,14 @@ TYPED (multiply_strip) (const GschedBlockProduct *p, gint64 row, gint64 n_column
       /* Two and two are quicker than three and one. */
       gint64 n_vectors = n_left == 4 ? 2 : MIN (n_left, TILE_VECTORS);
 
+      /* NOLINTBEGIN(bugprone-branch-clone): two branches are alike where a tile has two vectors */
       if (n_vectors == TILE_VECTORS)
         TYPED (multiply_tile) (p, row, column, TILE_VECTORS);
-      else if (n_vectors == 1)
-        TYPED (multiply_tile) (p, row, column, 1);
-      else
+      else if (n_vectors == 2)
         TYPED (multiply_tile) (p, row, column, 2);
+      else
+        TYPED (multiply_tile) (p, row, column, 1);
+      /* NOLINTEND(bugprone-branch-clone) */
       column += n_vectors * WIDTH;
     }
 }
