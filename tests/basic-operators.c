@@ -75,6 +75,7 @@ TEST (functions_are_accurate_over_their_range, ON_CPU | ON_GPU)
 /* Each starts from the f32 input [-3, -1, 0, 2, 5, 7]. */
 static const char *const cases[][2] = {
   { "Pad $ pads=-2,5 mode=wrap", "0,2,5,7,0,2,5,7,0" },
+  { "Slice $ starts=3 ends=6; Cast $ to=u8; Pad $ pads=0,0 value=-1", "2,5,7" },
   { "Pad $ pads=4,-3 mode=wrap", "0,-3,-1,0,-3,-1,0" },
   { "Slice $ starts=3 ends=6; Pad $ pads=5,3 mode=reflect", "5,2,5,7,5,2,5,7,5,2,5" },
   { "Slice $ starts=3 ends=4; Pad $ pads=1,2 mode=reflect", "2,2,2,2" },

@@ -201,11 +201,12 @@ define_pad (GschedOpCall *call)
 {
   Value x = arg (call, 0);
   PadMode mode = gsched_op_get_int (call, "mode");
-  Value fill = gsched_op_get_scalar (call, "value", x->dtype);
   guint axes[GSCHED_MAX_RANK] = { 0 };
   guint count = gsched_op_get_axes (call, "axes", x->rank, axes);
   Margins margins[GSCHED_MAX_RANK];
   Value sources[GSCHED_MAX_RANK] = { NULL };
+  gboolean changes_nothing = TRUE;
+  Value fill;
 
   if (!gsched_op_has_list (call, "pads", 2 * count))
     gsched_op_fail (call, "It needs “pads”");
@@ -214,6 +215,16 @@ define_pad (GschedOpCall *call)
   for (guint i = 0; i < count; i++)
     margins[axes[i]] = (Margins){ gsched_op_get_dim (call, "pads", i), gsched_op_get_dim (call, "pads", count + i) };
 
+  /* A value that is not used need not fit the type. */
+  for (guint axis = 0; axis < x->rank; axis++)
+    changes_nothing &= gsched_dim_is (margins[axis].before, 0) && gsched_dim_is (margins[axis].after, 0);
+  if (changes_nothing)
+    {
+      give (call, x);
+      return;
+    }
+
+  fill = gsched_op_get_scalar (call, "value", x->dtype);
   if (mode == PAD_CONSTANT || gsched_ir_is_empty (x))
     {
       give (call, pad_with_number (x, margins, fill->literal.number));
