@@ -9,6 +9,8 @@ _gsched_inspect() {
     words="devices kernel ops plan run --help --version"
   elif [[ $previous == --effort ]]; then
     words="default max"
+  elif [[ $previous == --precision ]]; then
+    words="exact half"
   elif [[ $previous == --tile ]]; then
     words="h,w"
   elif [[ $previous == --shader ]]; then

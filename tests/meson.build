@@ -41,6 +41,7 @@ test_areas = [
   'planner-images',
   'planner-loops',
   'plans',
+  'precision',
   'pressure',
   'products',
   'random-control',

@@ -130,6 +130,7 @@ compile_whole (
     .dimensions = options->dimensions,
     .params = &options->params,
     .effort = options->effort,
+    .precision = options->precision,
     .model = options->machine != NULL ? gsched_machine_get_model (options->machine) : NULL,
     .cancellable = cancellable,
     .keeps_ir = options->keeps_ir,

@@ -20,6 +20,7 @@ struct _GschedLatePlan
   GschedArrayType *output_types; /* by late output; a length that is not known is -1 */
   GHashTable *dimensions;        /* of the rest, without the late ones */
   GschedEffort effort;
+  GschedPrecision precision;
   GThreadPool *helper; /* of one thread */
 
   GQueue recent; /* for the helper: the plans of the rest, the latest first */

@@ -34,6 +34,7 @@ gsched_late_plan_new (const GschedGraphDef *graph, GschedPlanOptions *options, G
   g_auto (GStrv) of_rest = NULL;
 
   self->effort = options->effort;
+  self->precision = options->precision;
   self->dimensions = gsched_numbers_new ();
   if (options->tiles.dims.len > 0)
     return gsched_fail_null (error, UNSUPPORTED, "The data decides a length in the graph, so it cannot run in tiles");
@@ -162,6 +163,7 @@ compile_rest (GschedPlan *plan, GHashTable *numbers, GCancellable *cancellable, 
   g_auto (GStrv) names = gsched_graph_def_list_dims (self->cut.rest);
 
   options->effort = self->effort;
+  options->precision = self->precision;
   gsched_numbers_merge (options->dimensions, self->dimensions);
   for (char **name = names; *name != NULL; name++)
     if (g_hash_table_contains (numbers, *name))

@@ -33,6 +33,7 @@ struct _GschedPlanOptions
   GschedNamedBuffers inputs;
   GschedNamedValues params;
   GschedEffort effort;
+  GschedPrecision precision;
   GschedMachine *machine;
   GschedTileRequest tiles;
   gboolean keeps_ir;

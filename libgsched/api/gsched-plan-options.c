@@ -6,6 +6,7 @@
 #include "api/gsched-buffer-private.h"
 #include "api/gsched-machine.h"
 #include "api/gsched-options-private.h"
+#include "gsched-enum-types.h"
 
 /**
  * GschedPlanOptions:
@@ -19,6 +20,7 @@ enum
 {
   PROP_INCREMENTAL = 1,
   PROP_INCREMENTAL_BUDGET,
+  PROP_PRECISION,
   N_PROPERTIES
 };
 
@@ -94,6 +96,8 @@ gsched_plan_options_get_property (GObject *object, guint id, GValue *value, GPar
     g_value_set_boolean (value, self->is_incremental);
   else if (id == PROP_INCREMENTAL_BUDGET)
     g_value_set_int64 (value, self->incremental_budget);
+  else if (id == PROP_PRECISION)
+    g_value_set_enum (value, self->precision);
   else
     G_OBJECT_WARN_INVALID_PROPERTY_ID (object, id, pspec);
 }
@@ -107,6 +111,8 @@ gsched_plan_options_set_property (GObject *object, guint id, const GValue *value
     gsched_plan_options_set_incremental (self, g_value_get_boolean (value));
   else if (id == PROP_INCREMENTAL_BUDGET)
     gsched_plan_options_set_incremental_budget (self, g_value_get_int64 (value));
+  else if (id == PROP_PRECISION)
+    gsched_plan_options_set_precision (self, g_value_get_enum (value));
   else
     G_OBJECT_WARN_INVALID_PROPERTY_ID (object, id, pspec);
 }
@@ -146,6 +152,23 @@ gsched_plan_options_class_init (GschedPlanOptionsClass *klass)
    */
   properties[PROP_INCREMENTAL_BUDGET] =
       g_param_spec_int64 ("incremental-budget", NULL, NULL, -1, G_MAXINT64, -1, flags);
+
+  /**
+   * GschedPlanOptions:precision:
+   *
+   * Whether `f32` operators on a GPU may store and multiply in `f16`, which is faster and takes about half the memory.
+   * Sums, normalisations, the graph's inputs and outputs, and all that other kernels use stay `f32`. It suits neural
+   * networks whose inputs and activations stay far below 65,504.
+   *
+   * ```c
+   * gsched_plan_options_set_precision (options, GSCHED_PRECISION_HALF);
+   * plan = gsched_context_compile (context, graph, options, NULL, &error);
+   * ```
+   *
+   * Since: 0.2
+   */
+  properties[PROP_PRECISION] =
+      g_param_spec_enum ("precision", NULL, NULL, GSCHED_TYPE_PRECISION, GSCHED_PRECISION_EXACT, flags);
   g_object_class_install_properties (object_class, N_PROPERTIES, properties);
 }
 
@@ -383,6 +406,24 @@ gsched_plan_options_set_incremental_budget (GschedPlanOptions *self, gint64 byte
 }
 
 /**
+ * gsched_plan_options_set_precision:
+ * @self: options
+ * @precision: the precision
+ *
+ * Sets [property@Gsched.PlanOptions:precision].
+ *
+ * Since: 0.2
+ */
+void
+gsched_plan_options_set_precision (GschedPlanOptions *self, GschedPrecision precision)
+{
+  g_return_if_fail (GSCHED_IS_PLAN_OPTIONS (self) && (guint) precision <= GSCHED_PRECISION_HALF);
+
+  self->precision = precision;
+  g_object_notify_by_pspec (G_OBJECT (self), properties[PROP_PRECISION]);
+}
+
+/**
  * gsched_plan_options_set_keep_ir:
  * @self: options
  * @keep: whether the plan keeps the IR of its operators; by default it does not
@@ -411,6 +452,7 @@ gsched_plan_options_copy (const GschedPlanOptions *self)
     append_named_buffer (&copy->inputs, input->name, input->buffer);
   gsched_named_values_copy (&copy->params, &self->params);
   copy->effort = self->effort;
+  copy->precision = self->precision;
   copy->keeps_ir = self->keeps_ir;
   copy->is_incremental = self->is_incremental;
   copy->incremental_budget = self->incremental_budget;

@@ -42,6 +42,8 @@ void gsched_plan_options_set_incremental (GschedPlanOptions *self, gboolean incr
 GSCHED_AVAILABLE_IN_0_2
 void gsched_plan_options_set_incremental_budget (GschedPlanOptions *self, gint64 bytes);
 GSCHED_AVAILABLE_IN_0_2
+void gsched_plan_options_set_precision (GschedPlanOptions *self, GschedPrecision precision);
+GSCHED_AVAILABLE_IN_0_2
 void gsched_plan_options_set_keep_ir (GschedPlanOptions *self, gboolean keep);
 
 G_END_DECLS

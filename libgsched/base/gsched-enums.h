@@ -178,6 +178,21 @@ typedef enum
 } GschedEffort;
 
 /**
+ * GschedPrecision:
+ * @GSCHED_PRECISION_EXACT: operators compute in their tensors' types
+ * @GSCHED_PRECISION_HALF: `f32` operators on a GPU may store and multiply in `f16`
+ *
+ * How many digits a plan's operators may give up for speed and memory.
+ *
+ * Since: 0.2
+ */
+typedef enum
+{
+  GSCHED_PRECISION_EXACT,
+  GSCHED_PRECISION_HALF,
+} GschedPrecision;
+
+/**
  * GschedInterop:
  * @GSCHED_INTEROP_NONE: none of these
  * @GSCHED_INTEROP_IMPORT_DMA_BUF: it uses dma-bufs in place

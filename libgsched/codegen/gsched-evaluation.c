@@ -90,15 +90,17 @@ find_argument (GschedEvaluation *evaluation, GschedLocation location, gint64 cou
   return gsched_evaluation_add_argument (evaluation, location, count);
 }
 
-/* Returns whether the value lies in memory, perhaps under another shape. */
+/* Returns whether the value lies in memory. If that is in row-major order, it may be under another shape. */
 static gboolean
 find_location (const GschedEvaluation *evaluation, const GschedIrValue *value, GschedLocation *location)
 {
+  const GschedIrValue *wanted = value;
+
   for (;; value = value->operands[0])
     {
       *location = evaluation->homes[value->index];
       if (location->buffer != NULL && value != evaluation->result)
-        return TRUE;
+        return value == wanted || location->minor_axes == 0;
       if (value->kind != GSCHED_IR_RESHAPE)
         break;
     }
@@ -133,7 +135,9 @@ load (GschedEvaluation *evaluation, const GschedIrValue *value, GschedLocation l
   };
 
   address.affine.offset = evaluation->memories.data[instruction.argument].skip;
-  flatten (evaluation, value, element, 0, value->rank, &address);
+  for (guint axis = 0; axis < value->rank; axis++)
+    gsched_index_add (&evaluation->builder, &address, &element->indices[axis],
+                      gsched_location_get_stride (location, value, axis));
   return gsched_formula_add (&evaluation->builder, instruction, gsched_index_emit (&evaluation->builder, &address),
                              element->mask);
 }

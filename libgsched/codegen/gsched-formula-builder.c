@@ -110,12 +110,23 @@ gsched_formula_cast (GschedFormulaBuilder *builder, guint32 value, GschedScalar 
   return gsched_formula_add (builder, cast, value, GSCHED_NONE);
 }
 
+/* Whether the instruction loads an element of that dtype, or rounds to it. */
+static gboolean
+is_already (const GschedFormulaBuilder *builder, guint32 value, const GschedDtype *dtype)
+{
+  const GschedInstruction *instruction = &builder->formula->instructions.data[value];
+
+  if (instruction->kind == GSCHED_INSTRUCTION_LOAD)
+    return builder->kernel->arguments.data[instruction->argument].dtype == dtype;
+  return instruction->kind == GSCHED_INSTRUCTION_NARROW && instruction->dtype == dtype;
+}
+
 guint32
 gsched_formula_narrow (GschedFormulaBuilder *builder, guint32 value, const GschedDtype *dtype)
 {
   GschedInstruction narrow = { .kind = GSCHED_INSTRUCTION_NARROW, .type = get_type (builder, value), .dtype = dtype };
 
-  if (gsched_dtype_widen (dtype) == dtype)
+  if (gsched_dtype_widen (dtype) == dtype || is_already (builder, value, dtype))
     return value;
   return gsched_formula_add (builder, narrow, value, GSCHED_NONE);
 }

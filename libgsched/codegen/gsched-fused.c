@@ -75,7 +75,7 @@ list_parts (const Sequencer *self, GschedFusedStep *step)
 static void
 store_apart (Sequencer *self, GschedIrValue *value)
 {
-  GschedLocation home = { .buffer = gsched_ir_add_buffer (self->ir, value->dtype, gsched_ir_count_elements (value)) };
+  GschedLocation home = gsched_add_home (value);
 
   write_value (self, value, TRUE, home);
   self->homes[value->index] = home;

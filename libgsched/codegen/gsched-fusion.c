@@ -56,6 +56,22 @@ gsched_skip_reshapes (GschedIrValue *value, const GschedLocation *homes)
   return value;
 }
 
+gint64
+gsched_location_get_stride (GschedLocation location, const GschedIrValue *value, guint axis)
+{
+  gboolean is_minor = (location.minor_axes & 1U << axis) != 0;
+  gint64 stride = 1;
+
+  for (guint other = 0; other < value->rank; other++)
+    {
+      gboolean is_other_minor = (location.minor_axes & 1U << other) != 0;
+
+      if (is_other_minor > is_minor || (is_other_minor == is_minor && other > axis))
+        stride *= gsched_ir_get_length (value, other);
+    }
+  return stride;
+}
+
 static gint64
 count_elements (const GschedIrValue *value)
 {
@@ -68,6 +84,16 @@ may_share_a_kernel (const Fusion *fusion, const GschedIrOrigin *a, const GschedI
   if (a == b || a == NULL || b == NULL)
     return TRUE;
   return fusion->target->fuses && !a->is_solid && !b->is_solid && g_strcmp0 (a->device, b->device) == 0;
+}
+
+GschedLocation
+gsched_add_home (const GschedIrValue *value)
+{
+  const GschedDtype *dtype = value->storage.is_half ? GSCHED_F16 : value->dtype;
+  GschedIrBuffer *buffer = gsched_ir_add_buffer (value->ir, dtype, gsched_ir_count_elements (value));
+
+  buffer->name = value->name;
+  return (GschedLocation){ .buffer = buffer, .minor_axes = value->storage.minor_axes };
 }
 
 /* Passing demands on */
@@ -360,10 +386,7 @@ decide (const Fusion *fusion, GschedIrValue *value)
   if (must_store (fusion, value))
     {
       if (home->buffer == NULL)
-        {
-          home->buffer = gsched_ir_add_buffer (fusion->ir, value->dtype, gsched_ir_count_elements (value));
-          home->buffer->name = value->name;
-        }
+        *home = gsched_add_home (value);
       demand = start_kernel (fusion, (Kernel){
                                          .position = value->position,
                                          .block = value->block,

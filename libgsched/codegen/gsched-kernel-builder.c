@@ -31,7 +31,7 @@ gsched_destination_new (const GschedIrValue *value, GschedLocation location)
   GschedDestination destination = { .location = location };
 
   for (guint axis = 0; axis < value->rank; axis++)
-    destination.strides[axis] = gsched_ir_get_volume (value, axis + 1, value->rank);
+    destination.strides[axis] = gsched_location_get_stride (location, value, axis);
   return destination;
 }
 
@@ -119,12 +119,15 @@ evaluate_result (const Request *request, GschedEvaluation *evaluation, GschedInd
   GschedIrValue *domain = get_domain (request);
   GschedElement *element = gsched_evaluation_new_element (evaluation, domain->rank);
   const GschedElement *target = element;
+  const GschedDtype *stored = request->destination->location.buffer->dtype;
 
   for (guint axis = 0; axis < domain->rank; axis++)
     element->indices[axis] = get_whole_index (request, axis);
 
   gsched_evaluation_begin (evaluation, &kernel->result);
   kernel->result.value = gsched_evaluate (evaluation, domain, element);
+  if (stored != domain->dtype)
+    kernel->result.value = gsched_formula_narrow (&evaluation->builder, kernel->result.value, stored);
   if (is_scatter (request))
     {
       target = gsched_evaluate_indices (evaluation, request->value, &request->value->operands[2], element);
@@ -199,24 +202,52 @@ append_parts (const Request *request, const GschedIndex *index, gint64 length, G
   return TRUE;
 }
 
-/* The axes take the order that they have in what the template combines, whatever the epilogue does to it. */
+/* Appends the parts of those @axes of what the template combines, as bits. */
+static gboolean
+append_combined_axes (const Request *request, const GschedEvaluation *evaluation, guint32 axes, AxisOrder *order)
+{
+  const GschedIrValue *combined = evaluation->combined;
+
+  for (guint axis = 0; axis < combined->rank; axis++)
+    if ((axes & 1U << axis) && !append_parts (request, &evaluation->combined_element->indices[axis],
+                                              gsched_ir_get_length (combined, axis), get_role (combined, axis), order))
+      return FALSE;
+  return TRUE;
+}
+
+/* The same for the axes of a result that no template combines. */
+static void
+append_result_axes (const Request *request, guint32 axes, AxisOrder *order)
+{
+  for (guint axis = 0; axis < request->n_axes; axis++)
+    if (axes & 1U << request->wholes[axis])
+      append_axis (order, axis, GSCHED_AXIS_OUTER);
+}
+
+/* The axes take the order that they have in what the template combines, whatever the epilogue does to it. In a map or a
+ * reduction the minor ones come last, so that it runs along memory. */
 static gboolean
 order_axes (const Request *request, const GschedEvaluation *evaluation, AxisOrder *order)
 {
   const GschedIrValue *combined = evaluation->combined;
 
-  for (guint axis = 0; combined != NULL && axis < combined->rank; axis++)
-    if (!append_parts (request, &evaluation->combined_element->indices[axis], gsched_ir_get_length (combined, axis),
-                       get_role (combined, axis), order))
-      return FALSE;
+  if (combined == NULL)
+    {
+      append_result_axes (request, ~request->destination->location.minor_axes, order);
+      append_result_axes (request, request->destination->location.minor_axes, order);
+    }
+  else
+    {
+      guint32 minor_axes = combined->kind == GSCHED_IR_REDUCE ? combined->storage.minor_axes : 0;
+
+      if (!append_combined_axes (request, evaluation, ~minor_axes, order) ||
+          !append_combined_axes (request, evaluation, minor_axes, order))
+        return FALSE;
+    }
 
   for (guint axis = 0; axis < request->n_axes; axis++)
-    {
-      if (request->wholes[axis] >= FIRST_INNER)
-        append_axis (order, axis, GSCHED_AXIS_INNER);
-      else if (combined == NULL)
-        append_axis (order, axis, GSCHED_AXIS_OUTER);
-    }
+    if (request->wholes[axis] >= FIRST_INNER)
+      append_axis (order, axis, GSCHED_AXIS_INNER);
   return order->count == request->n_axes;
 }
 

@@ -14,7 +14,7 @@ typedef struct
   gint64 strides[GSCHED_MAX_RANK]; /* by axis of the value; none is negative */
 } GschedDestination;
 
-/* Consecutive elements. */
+/* All of the value, in the order that @location has. */
 GschedDestination gsched_destination_new (const GschedIrValue *value, GschedLocation location);
 
 /* A kernel, with the memory that it binds. All zeros is none. */

@@ -298,23 +298,22 @@ may_be_long (const GschedIrValue *value)
 }
 
 static void
-split (const GschedTarget *target, Value value)
+split (Value value, gpointer data)
 {
-  GschedIr *ir = value->ir;
-  GschedTarget own_target = *target;
+  GschedTarget own_target = *(const GschedTarget *) data;
   Value replacement;
 
-  if (value->origin != NULL && g_strcmp0 (value->origin->device, "cpu") == 0)
+  if (!may_be_long (value))
+    return;
+  if (!gsched_target_may_use_gpu (&own_target, value->origin))
     own_target.has_gpu = own_target.has_software_gpu = FALSE;
 
-  ir->position = value->position;
-  ir->block = value->block;
-  ir->origin = value->origin;
   replacement = compute_in_parts (&own_target, value);
   if (replacement == NULL)
     return;
 
   replacement->name = value->name;
+  replacement->storage.is_half = value->storage.is_half;
   value->kind = GSCHED_IR_RESHAPE;
   value->n_operands = 1;
   value->operands[0] = replacement;
@@ -323,20 +322,5 @@ split (const GschedTarget *target, Value value)
 void
 gsched_split_long_work (GschedIr *ir, const GschedTarget *target)
 {
-  GschedIr before = *ir;
-
-  memset (&ir->values, 0, sizeof ir->values);
-  GSCHED_EACH (value, &before.values)
-    {
-      if (may_be_long (*value))
-        split (target, *value);
-      (*value)->index = ir->values.len;
-      gsched_vector_push (&ir->values, *value);
-    }
-  gsched_assert (ir->error == NULL);
-
-  gsched_vector_clear (&before.values);
-  ir->position = before.position;
-  ir->block = before.block;
-  ir->origin = before.origin;
+  gsched_ir_rewrite (ir, split, (gpointer) target);
 }

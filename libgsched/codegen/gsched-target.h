@@ -6,6 +6,7 @@
 #pragma once
 
 #include "base/gsched-limits.h"
+#include "ir/gsched-ir.h"
 
 /* Drivers that push descriptors take at least 32 at once. */
 #define GSCHED_MAX_KERNEL_ARGUMENTS 28
@@ -18,4 +19,14 @@ typedef struct
   guint n_workers;           /* of the CPU */
   guint max_arguments;       /* of one kernel */
   gboolean fuses;            /* different operators may share a kernel */
+  gboolean may_use_half;     /* f32 operators on a GPU may store and multiply in f16 */
 } GschedTarget;
+
+/* Whether the work of an operator, which may be NULL, is shaped for a GPU. */
+static inline gboolean
+gsched_target_may_use_gpu (const GschedTarget *target, const GschedIrOrigin *origin)
+{
+  if (origin != NULL && g_strcmp0 (origin->device, "cpu") == 0)
+    return FALSE;
+  return target->has_gpu || target->has_software_gpu;
+}

@@ -14,7 +14,7 @@ gsched_ir_is_rearrangement (const GschedIrValue *value)
   const GschedIrValue *source = value->operands[0];
   guint32 seen = 0;
 
-  if (value->kind == GSCHED_IR_RESHAPE)
+  if (value->kind != GSCHED_IR_VIEW)
     return TRUE;
   if (value->view.padded_axes != 0)
     return FALSE;
@@ -165,14 +165,14 @@ describe (const GschedIr *ir, const GschedIrValue *value, const GschedIndices *w
     facts->is_free = facts->is_uniform = facts->reads_nothing = TRUE;
   else if (value->kind == GSCHED_IR_IOTA)
     facts->is_free = facts->reads_nothing = TRUE;
-  else if (gsched_ir_only_moves (value))
+  else if (gsched_ir_only_moves (value) || gsched_ir_is_rounded_at_load (value))
     describe_move (value, &all[value->operands[0]->index], facts);
   else if (value->kind == GSCHED_IR_MAP)
     describe_map (value, all, facts);
   else
     facts->is_epilogue = value->kind == GSCHED_IR_PRODUCT || value->kind == GSCHED_IR_REDUCE;
 
-  if (facts->depth > MAX_FREE_DEPTH)
+  if (facts->depth > MAX_FREE_DEPTH || value->storage.is_forced)
     {
       facts->is_too_deep = TRUE;
       facts->is_free = facts->is_uniform = facts->reads_nothing = FALSE;

@@ -16,7 +16,7 @@ typedef struct
   guint32 depth;          /* of that chain */
   gboolean is_uniform;    /* it is free, and made from literals alone */
   gboolean reads_nothing; /* it is free, and takes no argument of a kernel */
-  gboolean is_too_deep;   /* it ends such a chain, by being stored */
+  gboolean is_too_deep;   /* it ends such a chain by being stored, or its storage is forced */
 
   guint32 n_cheap_steps; /* the quick opcodes that make it from one read and literals; GSCHED_NONE if that is not all */
   gboolean is_epilogue;  /* it is made element by element from a product or a reduction that nothing else uses */
@@ -39,4 +39,11 @@ static inline gboolean
 gsched_ir_only_moves (const GschedIrValue *value)
 {
   return value->kind == GSCHED_IR_VIEW || value->kind == GSCHED_IR_RESHAPE;
+}
+
+/* Whether it is the cast to f16 of a value that is stored as f16 anyway. That is as free as a view. */
+static inline gboolean
+gsched_ir_is_rounded_at_load (const GschedIrValue *value)
+{
+  return value->kind == GSCHED_IR_MAP && value->operands[0]->storage.is_half && value->dtype == GSCHED_F16;
 }

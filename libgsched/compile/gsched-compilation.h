@@ -61,6 +61,7 @@ typedef struct
   gboolean is_described; /* it is for a machine that the user described, so @model is not the engine's */
 
   /* From resolving. */
+  GschedPrecision precision;
   GschedProgram *program;
   GSCHED_VECTOR (GschedNodeConstraints) constraints; /* by node */
   GSCHED_VECTOR (GschedCostHint) cost_hints;

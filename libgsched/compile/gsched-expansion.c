@@ -5,6 +5,8 @@
 
 #include "compile/gsched-expansion.h"
 
+#include "codegen/gsched-half.h"
+#include "codegen/gsched-layouts.h"
 #include "codegen/gsched-splitting.h"
 #include "compile/gsched-translation.h"
 #include "device/cpu/gsched-cpu.h"
@@ -95,6 +97,10 @@ find_target (GschedExpansion *expansion, const GschedExpansionRequest *request, 
   target->n_workers = gsched_cpu_get_n_workers (gsched_engine_get_device (engine, GSCHED_HOST)->backend);
   target->max_arguments = MIN (GSCHED_MAX_KERNEL_ARGUMENTS, target->limits.max_storage_buffers);
   target->fuses = !(request->debug & (GSCHED_DEBUG_UNFUSED | GSCHED_DEBUG_SERIAL | GSCHED_DEBUG_NAN));
+
+  /* Without stores of 16 bits, each element would take an atomic operation. */
+  target->may_use_half = request->precision == GSCHED_PRECISION_HALF && gsched_target_may_use_gpu (target, NULL) &&
+                         (target->limits.features & GSCHED_FEATURE_BIT (STORAGE16)) != 0;
   return TRUE;
 }
 
@@ -109,6 +115,20 @@ validate (const GschedExpansion *expansion, const GschedExpansionRequest *reques
     if (step->statement == NULL && !gsched_kernel_ir_validate (step->kernel.ir, error))
       return gsched_blame_node (error, step->origin->name);
   return gsched_ir_validate (expansion->ir, error);
+}
+
+/* The passes from tensor IR to tensor IR. */
+static void
+optimise (GschedIr *ir, const GschedTarget *target, GschedConstantCache *cache)
+{
+  gboolean has_layouts;
+
+  if (target->may_use_half)
+    gsched_use_half_precision (ir, target, cache);
+  has_layouts = gsched_arrange_convolutions (ir, target);
+  gsched_split_long_work (ir, target);
+  if (has_layouts)
+    gsched_spread_layouts (ir);
 }
 
 gboolean
@@ -135,7 +155,7 @@ gsched_expansion_init (GschedExpansion *expansion, const GschedExpansionRequest 
       !validate (expansion, request, error))
     return FALSE;
 
-  gsched_split_long_work (expansion->ir, &expansion->target);
+  optimise (expansion->ir, &expansion->target, request->graph->constants);
   if (!validate (expansion, request, error))
     return FALSE;
 

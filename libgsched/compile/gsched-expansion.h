@@ -44,6 +44,7 @@ typedef struct
   GschedEngine *engine;
   GschedMachineModel *described; /* NULL for the engine's own machine */
   GschedDebugFlags debug;
+  GschedPrecision precision;
   const GschedGraphDef *graph;
   const GschedResolvedTensor *resolved; /* by tensor */
   const guint8 *needs_zeros;            /* by tensor */

@@ -249,6 +249,7 @@ gsched_compilation_resolve (GschedEngine *engine,
     .data_scope = { .numbers = numbers, .used = used_by_data },
   };
 
+  compilation->precision = request->precision;
   if (request->keeps_ir)
     compilation->listing = gsched_listing_new ();
   if (request->is_eager)

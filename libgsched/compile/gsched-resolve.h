@@ -22,6 +22,7 @@ typedef struct
   const GschedNamedValues *params;
   GSCHED_VECTOR (GschedGivenInput) inputs;
   GschedEffort effort;
+  GschedPrecision precision;
   GschedMachineModel *model; /* NULL for the engine's own machine */
   GCancellable *cancellable; /* may be NULL */
   gboolean keeps_ir;

@@ -133,6 +133,18 @@ print_details (const GschedIrValue *value, GString *text)
 }
 
 static void
+print_storage (const GschedIrValue *value, GString *text)
+{
+  if (value->storage.is_forced)
+    g_string_append (text, ", stored");
+  if (value->storage.is_half)
+    g_string_append (text, ", as f16");
+  for (guint axis = 0; axis < value->rank; axis++)
+    if (value->storage.minor_axes & 1U << axis)
+      g_string_append_printf (text, ", i%u last", axis);
+}
+
+static void
 print_value (const GschedIrValue *value, guint depth, GString *text)
 {
   static const char *const names[] = {
@@ -148,6 +160,7 @@ print_value (const GschedIrValue *value, guint depth, GString *text)
   for (guint32 i = 0; i < value->n_operands; i++)
     g_string_append_printf (text, "%s%%%u", i == 0 ? " " : ", ", value->operands[i]->index);
   print_details (value, text);
+  print_storage (value, text);
   if (value->name != NULL)
     g_string_append_printf (text, "  # “%s”", value->name);
   g_string_append_c (text, '\n');

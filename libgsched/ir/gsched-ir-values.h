@@ -48,6 +48,8 @@ GschedIrValue *gsched_ir_split_axis (GschedIrValue *x, gint64 axis, const Gsched
 /* The view that gives @x as it is, to be changed and passed to gsched_ir_view(). */
 GschedView gsched_ir_get_plain_view (const GschedIrValue *x);
 GschedIrValue *gsched_ir_view (GschedIrValue *x, const GschedView *view);
+/* A view of all of @x that is stored, in a layout of its own. */
+GschedIrValue *gsched_ir_add_stored_copy (GschedIrValue *x);
 /* Axis i of the result is axis @order[i] of @x. There is one for each. */
 GschedIrValue *gsched_ir_permute (GschedIrValue *x, const guint *order);
 /* The other axes keep their order. */

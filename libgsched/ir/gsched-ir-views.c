@@ -152,20 +152,14 @@ find_padded_axes (const GschedIrValue *x, const GschedView *view)
   return padded_axes;
 }
 
-GschedIrValue *
-gsched_ir_view (GschedIrValue *x, const GschedView *view)
+static GschedIrValue *
+add_view (GschedIrValue *x, const GschedView *view)
 {
   GschedIr *ir = x->ir;
+  guint32 padded_axes = find_padded_axes (x, view);
   GschedIrValue *value;
-  guint32 padded_axes;
   guint64 fill = 0;
 
-  if (gsched_ir_has_failed (ir))
-    return ir->placeholder;
-  if (is_plain (x, view))
-    return x;
-
-  padded_axes = find_padded_axes (x, view);
   if (ir->error == NULL && padded_axes != 0)
     gsched_number_store (view->fill, x->dtype, &fill, &ir->error);
 
@@ -177,6 +171,28 @@ gsched_ir_view (GschedIrValue *x, const GschedView *view)
     .fill = gsched_number_load (x->dtype, &fill),
   };
   return value;
+}
+
+GschedIrValue *
+gsched_ir_view (GschedIrValue *x, const GschedView *view)
+{
+  if (gsched_ir_has_failed (x->ir))
+    return x->ir->placeholder;
+  if (is_plain (x, view))
+    return x;
+  return add_view (x, view);
+}
+
+GschedIrValue *
+gsched_ir_add_stored_copy (GschedIrValue *x)
+{
+  GschedView view = gsched_ir_get_plain_view (x);
+  GschedIrValue *copy = add_view (x, &view);
+
+  copy->name = x->name;
+  copy->storage.is_half = x->storage.is_half;
+  copy->storage.is_forced = TRUE;
+  return copy;
 }
 
 GschedIrValue *

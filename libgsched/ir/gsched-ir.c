@@ -138,6 +138,46 @@ gsched_ir_add_value (GschedIr *ir,
   return value;
 }
 
+GschedIrValue *
+gsched_ir_add_like (const GschedIrValue *value, GschedIrValue *operand)
+{
+  GschedShape shape = gsched_ir_get_shape (value);
+  GschedIrValue *like = gsched_ir_add_value (value->ir, value->kind, value->dtype, &shape, &operand, 1);
+
+  gsched_assert (value->n_operands == 1 && value->ir->error == NULL);
+
+  like->storage = value->storage;
+  if (value->kind == GSCHED_IR_VIEW)
+    like->view = value->view;
+  else
+    like->opcode = value->opcode;
+  return like;
+}
+
+void
+gsched_ir_rewrite (GschedIr *ir, GschedIrRewriteFunc function, gpointer data)
+{
+  GschedIr before = *ir;
+
+  memset (&ir->values, 0, sizeof ir->values);
+  GSCHED_EACH (value, &before.values)
+    {
+      ir->position = (*value)->position;
+      ir->block = (*value)->block;
+      ir->origin = (*value)->origin;
+      function (*value, data);
+      gsched_vector_push (&ir->values, *value);
+    }
+  gsched_assert (ir->error == NULL);
+
+  for (guint32 index = 0; index < ir->values.len; index++)
+    ir->values.data[index]->index = index;
+  gsched_vector_clear (&before.values);
+  ir->position = before.position;
+  ir->block = before.block;
+  ir->origin = before.origin;
+}
+
 GschedShape
 gsched_ir_get_shape (const GschedIrValue *value)
 {

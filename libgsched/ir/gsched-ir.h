@@ -99,6 +99,14 @@ typedef struct
   GschedNumber fill;
 } GschedIrView;
 
+/* How a value lies in memory, if it gets a buffer of its own. That is chosen after the operators have been called. */
+typedef struct
+{
+  guint32 minor_axes; /* as bits. They come after the other axes, and so run fastest */
+  gboolean is_half;   /* it is f32, and is stored as f16 */
+  gboolean is_forced; /* it is stored even if it is only a view */
+} GschedIrStorage;
+
 /* As the combining opcode of a scatter: an update takes the element's place. */
 #define GSCHED_OPCODE_REPLACE GSCHED_N_OPCODES
 
@@ -117,6 +125,7 @@ struct _GschedIrValue
   guint32 block;    /* the statement that begins the loop or branch around it, or GSCHED_NONE */
   const GschedIrOrigin *origin;
   const char *name; /* of the tensor that it is, or NULL */
+  GschedIrStorage storage;
 
   union
   {
@@ -138,6 +147,7 @@ struct _GschedIrValue
     {
       guint n_batch; /* axes */
       guint n_inner;
+      gboolean is_convolution; /* [group, output, inner…] of weights × [group, inner…, batch, places…] of windows */
     } product;
     gboolean is_descending; /* of a sort */
   };
@@ -213,6 +223,14 @@ GschedIrValue *gsched_ir_add_value (GschedIr *ir,
                                     const GschedShape *shape,
                                     GschedIrValue *const *operands,
                                     guint32 n_operands);
+
+/* Appends a value that is to @operand what @value is to its only operand. */
+GschedIrValue *gsched_ir_add_like (const GschedIrValue *value, GschedIrValue *operand);
+
+/* For a pass: calls @function with each value in turn. It may add values, which then come before that one and have its
+ * place and origin, and may make them its operands. The earlier values keep their indices until the end. */
+typedef void (*GschedIrRewriteFunc) (GschedIrValue *value, gpointer data);
+void gsched_ir_rewrite (GschedIr *ir, GschedIrRewriteFunc function, gpointer data);
 
 GschedShape gsched_ir_get_shape (const GschedIrValue *value);
 /* Appends a length. It fails if the shape is full. */

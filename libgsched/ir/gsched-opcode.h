@@ -120,5 +120,6 @@ const GschedDtype *gsched_dtype_widen (const GschedDtype *dtype);
 #define GSCHED_I64 (gsched_dtype_find (GSCHED_NUMBER_SIGNED, 64))
 #define GSCHED_U8 (gsched_dtype_find (GSCHED_NUMBER_UNSIGNED, 8))
 #define GSCHED_U32 (gsched_dtype_find (GSCHED_NUMBER_UNSIGNED, 32))
+#define GSCHED_F16 (gsched_dtype_find (GSCHED_NUMBER_FLOAT, 16))
 #define GSCHED_F32 (gsched_dtype_find (GSCHED_NUMBER_FLOAT, 32))
 #define GSCHED_F64 (gsched_dtype_find (GSCHED_NUMBER_FLOAT, 64))

@@ -54,8 +54,11 @@ static Value
 weigh_windows (Value weights, Value windows, guint rank)
 {
   Value columns = gsched_ir_move_axis (split_into_groups (windows, 1, dim (weights, 0).addend), 0, 2 + rank);
+  Value sums = gsched_ir_product (weights, columns, 1, 1 + rank);
 
-  return gsched_ir_move_axis (gsched_ir_product (weights, columns, 1, 1 + rank), 2, 0);
+  if (sums->kind == GSCHED_IR_PRODUCT)
+    sums->product.is_convolution = TRUE;
+  return gsched_ir_move_axis (sums, 2, 0);
 }
 
 static Value

@@ -71,6 +71,7 @@ resolve_tile (gpointer data, GError **error)
     .dimensions = builder->dimensions,
     .params = &builder->params,
     .effort = builder->request->effort,
+    .precision = builder->request->precision,
     .model = builder->request->model,
     .cancellable = builder->request->cancellable,
     .keeps_ir = builder->request->keeps_ir,

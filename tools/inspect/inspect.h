@@ -23,6 +23,7 @@ typedef struct
 
   char *machine;
   char *effort;
+  char *precision;
   char **dims;
   char **params;
   char **inputs;

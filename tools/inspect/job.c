@@ -181,6 +181,10 @@ job_load (Job *job, const Arguments *arguments, GError **error)
     gsched_plan_options_set_effort (job->options, GSCHED_EFFORT_MAX);
   else if (arguments->effort != NULL && !g_str_equal (arguments->effort, "default"))
     return usage_error (error, "--effort takes default or max, and “%s” was given", arguments->effort);
+  if (g_strcmp0 (arguments->precision, "half") == 0)
+    gsched_plan_options_set_precision (job->options, GSCHED_PRECISION_HALF);
+  else if (arguments->precision != NULL && !g_str_equal (arguments->precision, "exact"))
+    return usage_error (error, "--precision takes exact or half, and “%s” was given", arguments->precision);
 
   if (!assign_each (job, arguments->dims, "--dim", set_dim, error) ||
       !assign_each (job, arguments->params, "--set", set_param, error) || !set_tiles (job->options, arguments, error))

@@ -72,6 +72,7 @@ static const struct
   OPTION (PLAN | RUN, "dim", 0, FILENAME_ARRAY, dims, "Give a named dimension its value", "NAME=N"),
   OPTION (PLAN | RUN, "set", 0, FILENAME_ARRAY, params, "Set a parameter", "[NODE.]PARAM=VALUE"),
   OPTION (PLAN | RUN, "effort", 0, FILENAME, effort, "Search up to a minute for a better plan", "max"),
+  OPTION (PLAN | RUN, "precision", 0, FILENAME, precision, "Let f32 operators on a GPU use f16", "half"),
   OPTION (PLAN | RUN, "tile", 0, FILENAME, tiles, "Run in tiles along these dimensions", "NAME[=N][,...]"),
   OPTION (PLAN | RUN, "overlap", 0, INT, overlap, "Give each tile N more elements on each side", "N"),
   OPTION (PLAN | RUN, "tile-step", 0, INT, tile_step, "Make the tiles' origins and sizes multiples of N", "N"),

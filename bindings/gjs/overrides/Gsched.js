@@ -181,11 +181,25 @@ function applyIncremental(options, graph, values) {
     return rest;
 }
 
+// Returns the other values. A dimension, an input or a parameter of that name comes first.
+function applyPrecision(options, graph, values) {
+    const {precision, ...rest} = values;
+    if (!['string', 'number'].includes(typeof precision) || graph.has_param('precision') ||
+        graph.list_dims().includes('precision'))
+        return values;
+    if (precision === 'half' || precision === Gsched.Precision.HALF)
+        options.set_precision(Gsched.Precision.HALF);
+    else if (precision !== 'exact' && precision !== Gsched.Precision.EXACT)
+        throw new TypeError(`precision is “exact” or “half”, and “${precision}” was given`);
+    return rest;
+}
+
 function planOptions(graph, values) {
     if (!isPlain(values))
         return values ?? null;
     const options = new Gsched.PlanOptions(), dims = graph.list_dims();
-    for (const [name, value] of Object.entries(applyIncremental(options, graph, applyTiles(options, values)))) {
+    const rest = applyPrecision(options, graph, applyIncremental(options, graph, applyTiles(options, values)));
+    for (const [name, value] of Object.entries(rest)) {
         if (value instanceof Gsched.Buffer)
             options.set_input(name, value);
         else if (!dims.includes(name))

@@ -134,6 +134,18 @@ def _apply_incremental(options: PlanOptions, graph: Graph, values: Dict[str, Any
     return rest
 
 
+def _apply_precision(options: PlanOptions, graph: Graph, values: Dict[str, Any]) -> Dict[str, Any]:
+    """Returns the other values. A dimension, an input or a parameter of that name comes first."""
+    given = values.get("precision")
+    if not isinstance(given, (str, Gsched.Precision)) or graph.has_param("precision"):
+        return values
+    precision = {"exact": Gsched.Precision.EXACT, "half": Gsched.Precision.HALF}.get(given, given)
+    if not isinstance(precision, Gsched.Precision):
+        raise ValueError(f"precision is “exact” or “half”, and “{given}” was given")
+    options.set_precision(precision)
+    return {name: value for name, value in values.items() if name != "precision"}
+
+
 @override
 class Context(Gsched.Context):
     def __repr__(self) -> str:
@@ -165,7 +177,9 @@ class Context(Gsched.Context):
 
         made, dims = PlanOptions(), set(graph.list_dims())
         inputs = {tensor.get_name(): tensor for tensor in graph.list_tensors() if tensor.get_role() == Gsched.Role.INPUT}
-        for name, given in _apply_incremental(made, graph, _apply_tiles(made, {**(options or {}), **values})).items():
+        rest = _apply_tiles(made, {**(options or {}), **values})
+        rest = _apply_precision(made, graph, _apply_incremental(made, graph, rest))
+        for name, given in rest.items():
             if isinstance(given, Gsched.Buffer):
                 made.set_input(name, given)
             elif name in dims:
@@ -182,6 +196,7 @@ class Context(Gsched.Context):
 
         `tiles={"h": 512, "w": None}` makes a plan that runs in tiles, with `tile_overlap` and `tile_step`.
         `incremental=True` makes one whose runs redo only what has changed, within `incremental_budget` bytes.
+        `precision="half"` lets f32 operators on a GPU store and multiply in f16.
         """
         if not isinstance(graph, Gsched.Graph):
             raise TypeError(f"A Gsched.Graph is needed, and {type(graph).__name__} was given")

@@ -1,0 +1,284 @@
+/* Marks the channels of each convolution's input and result as minor axes, and follows them through the other values:
+ * first to the operands, since a load is repeated for each tap and a store is not, and then to the users.
+ *
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ */
+
+#include "codegen/gsched-layouts.h"
+
+#include "codegen/gsched-value-facts.h"
+#include "ir/gsched-ir-values.h"
+
+/* Where channels go last. On a GPU they always do for f16, whose matrices are loaded along the inner axis. */
+#define HAS_CHANNELS_LAST_ON_CPU TRUE
+#define HAS_CHANNELS_LAST_IN_EXACT_ON_GPU FALSE
+
+/* A tensor of the graph with fewer channels, such as a picture, is read as it lies. One with more is converted. */
+#define MIN_CONVERTED_CHANNELS 8
+
+/* The weights are [group, output, channel, taps…], and the windows [group, channel, taps…, batch, places…]. */
+#define GROUP_AXIS 0
+#define OUTPUT_AXIS 1
+#define WEIGHTS_CHANNEL_AXIS 2
+#define WINDOWS_CHANNEL_AXIS 1
+
+typedef GschedIrValue *Value;
+
+/* Convolutions */
+
+typedef struct
+{
+  const GschedTarget *target;
+  const GschedValueFacts *facts;
+  gboolean has_arranged;
+} Arranger;
+
+static gboolean
+is_convolution (const GschedIrValue *value)
+{
+  return value->kind == GSCHED_IR_PRODUCT && value->product.is_convolution;
+}
+
+static gboolean
+wants_channels_last (const Arranger *self, const GschedIrValue *convolution)
+{
+  const GschedIrValue *weights = convolution->operands[0];
+
+  /* Weights that are not constant would be converted in each run. */
+  if (!self->facts[weights->index].is_constant || self->facts[convolution->index].is_constant)
+    return FALSE;
+  if (!gsched_target_may_use_gpu (self->target, convolution->origin))
+    return HAS_CHANNELS_LAST_ON_CPU;
+  return HAS_CHANNELS_LAST_IN_EXACT_ON_GPU || self->target->may_use_half || weights->dtype == GSCHED_F16;
+}
+
+static gboolean
+only_passes_on (const GschedIrValue *value)
+{
+  return gsched_ir_only_moves (value) || gsched_ir_is_rounded_at_load (value);
+}
+
+/* The read of which the windows are a view, or NULL. */
+static const GschedIrValue *
+find_read (const GschedIrValue *windows)
+{
+  while (only_passes_on (windows))
+    windows = windows->operands[0];
+  return windows->kind == GSCHED_IR_READ ? windows : NULL;
+}
+
+/* The same views, of a stored copy of their read. */
+static Value
+view_a_copy (Value value)
+{
+  if (value->kind == GSCHED_IR_READ)
+    return gsched_ir_add_stored_copy (value);
+  return gsched_ir_add_like (value, view_a_copy (value->operands[0]));
+}
+
+static gboolean
+is_depthwise (const GschedIrValue *weights)
+{
+  return gsched_ir_get_length (weights, GROUP_AXIS) > 1 && gsched_ir_get_length (weights, WEIGHTS_CHANNEL_AXIS) == 1;
+}
+
+/* [group, output, taps…, channel]. A depthwise convolution's channels are its groups, so those go last in memory. The
+ * CPU packs weights into panels of its own, from any strides. */
+static Value
+pack_weights (const Arranger *self, Value weights)
+{
+  gboolean has_taps = gsched_ir_get_volume (weights, WEIGHTS_CHANNEL_AXIS + 1, weights->rank) > 1;
+  gboolean has_channels = gsched_ir_get_length (weights, WEIGHTS_CHANNEL_AXIS) > 1;
+  Value packed = gsched_ir_move_axis (weights, WEIGHTS_CHANNEL_AXIS, -1);
+
+  if (!gsched_target_may_use_gpu (self->target, packed->ir->origin))
+    return packed;
+  if (!has_taps || (!has_channels && !is_depthwise (weights)))
+    return packed;
+
+  packed = gsched_ir_add_stored_copy (packed);
+  if (is_depthwise (weights))
+    packed->storage.minor_axes = 1U << GROUP_AXIS | 1U << OUTPUT_AXIS;
+  return packed;
+}
+
+static void
+arrange (Value product, gpointer data)
+{
+  Arranger *self = data;
+  guint last_inner;
+  Value windows;
+
+  if (!is_convolution (product) || !wants_channels_last (self, product))
+    return;
+
+  self->has_arranged = TRUE;
+  product->storage.minor_axes = 1U << GROUP_AXIS | 1U << OUTPUT_AXIS;
+
+  windows = product->operands[1];
+  if (find_read (windows) != NULL)
+    {
+      if (gsched_ir_get_volume (windows, GROUP_AXIS, WINDOWS_CHANNEL_AXIS + 1) < MIN_CONVERTED_CHANNELS)
+        return;
+      windows = view_a_copy (windows);
+    }
+
+  last_inner = product->product.n_inner;
+  product->operands[0] = pack_weights (self, product->operands[0]);
+  product->operands[1] = gsched_ir_move_axis (windows, WINDOWS_CHANNEL_AXIS, last_inner);
+  product->operands[1]->storage.minor_axes = 1U << GROUP_AXIS | 1U << last_inner;
+}
+
+static gboolean
+has_convolutions (const GschedIr *ir)
+{
+  GSCHED_EACH (value, &ir->values)
+    if (is_convolution (*value))
+      return TRUE;
+  return FALSE;
+}
+
+gboolean
+gsched_arrange_convolutions (GschedIr *ir, const GschedTarget *target)
+{
+  g_autofree GschedValueFacts *facts = NULL;
+  Arranger self = { .target = target };
+
+  if (!target->fuses || !has_convolutions (ir))
+    return FALSE;
+
+  self.facts = facts = gsched_value_facts_new (ir);
+  gsched_ir_rewrite (ir, arrange, &self);
+  return self.has_arranged;
+}
+
+/* Following axes */
+
+/* Of @to, which has the elements of @from in another shape: the axes that are made of minor ones alone. */
+static guint32
+follow_reshape (const GschedIrValue *from, const GschedIrValue *to)
+{
+  guint32 found = 0;
+
+  for (guint axis = 0; axis < to->rank; axis++)
+    {
+      gint64 stride = gsched_ir_get_volume (to, axis + 1, to->rank);
+      gint64 span = gsched_ir_get_volume (to, axis, to->rank);
+      gboolean is_minor = stride < span;
+
+      for (guint other = 0; other < from->rank; other++)
+        {
+          gint64 low = MAX (stride, gsched_ir_get_volume (from, other + 1, from->rank));
+          gint64 high = MIN (span, gsched_ir_get_volume (from, other, from->rank));
+
+          if (low < high && !(from->storage.minor_axes & 1U << other))
+            is_minor = FALSE;
+        }
+      found |= (guint32) is_minor << axis;
+    }
+  return found;
+}
+
+/* The axes of a view or a gather along which the index on one axis of its source changes. */
+static guint32
+find_moving_axes (const GschedIrValue *value, guint source_axis)
+{
+  const GschedIrValue *view = value;
+  guint32 found = 0;
+
+  if (value->kind == GSCHED_IR_GATHER)
+    view = value->operands[1 + source_axis];
+
+  for (guint axis = 0; axis < value->rank; axis++)
+    {
+      gboolean moves = gsched_ir_get_length (value, axis) > 1;
+
+      if (value->kind == GSCHED_IR_VIEW)
+        moves &= view->view.axes[axis].source_axis == source_axis;
+      else if (view->kind == GSCHED_IR_VIEW)
+        moves &= view->view.axes[axis].source_axis != GSCHED_NONE;
+      found |= (guint32) moves << axis;
+    }
+  return found;
+}
+
+static gboolean
+keeps_axes (const GschedIrValue *value)
+{
+  return value->kind == GSCHED_IR_MAP || value->kind == GSCHED_IR_CONCAT || value->kind == GSCHED_IR_REDUCE;
+}
+
+static gboolean
+moves_axes (const GschedIrValue *value, guint32 operand)
+{
+  return operand == 0 && (value->kind == GSCHED_IR_VIEW || value->kind == GSCHED_IR_GATHER);
+}
+
+/* The axes of an operand that correspond to the minor ones of @value. */
+static guint32
+follow_to_operand (const GschedIrValue *value, guint32 operand)
+{
+  const GschedIrValue *source = value->operands[operand];
+  guint32 found = 0;
+
+  if (keeps_axes (value))
+    return value->storage.minor_axes;
+  if (value->kind == GSCHED_IR_RESHAPE)
+    return follow_reshape (value, source);
+
+  for (guint axis = 0; moves_axes (value, operand) && axis < source->rank; axis++)
+    {
+      guint32 moving = find_moving_axes (value, axis);
+
+      if (moving != 0 && (moving & ~value->storage.minor_axes) == 0)
+        found |= 1U << axis;
+    }
+  return found;
+}
+
+/* The reverse. */
+static guint32
+follow_from_operand (const GschedIrValue *value, guint32 operand)
+{
+  const GschedIrValue *source = value->operands[operand];
+  guint32 found = 0;
+
+  if (keeps_axes (value))
+    return source->storage.minor_axes & ((1U << value->rank) - 1);
+  if (value->kind == GSCHED_IR_RESHAPE)
+    return follow_reshape (source, value);
+
+  for (guint axis = 0; moves_axes (value, operand) && axis < source->rank; axis++)
+    if (source->storage.minor_axes & 1U << axis)
+      found |= find_moving_axes (value, axis);
+  return found;
+}
+
+/* A scatter works in place on its base, and so has no order of its own. */
+static gboolean
+is_undecided (const GschedIrValue *value)
+{
+  return value->storage.minor_axes == 0 && value->kind != GSCHED_IR_SCATTER;
+}
+
+void
+gsched_spread_layouts (GschedIr *ir)
+{
+  for (guint32 index = ir->values.len; index-- > 0;)
+    {
+      const GschedIrValue *value = ir->values.data[index];
+
+      for (guint32 i = 0; value->storage.minor_axes != 0 && i < value->n_operands; i++)
+        if (is_undecided (value->operands[i]))
+          value->operands[i]->storage.minor_axes = follow_to_operand (value, i);
+    }
+
+  GSCHED_EACH (each, &ir->values)
+    {
+      Value value = *each;
+
+      for (guint32 i = 0; is_undecided (value) && i < value->n_operands; i++)
+        if (value->operands[i]->storage.minor_axes != 0)
+          value->storage.minor_axes = follow_from_operand (value, i);
+    }
+}
