@@ -138,6 +138,7 @@ endforeach
 
 if get_option('b_sanitize') == 'none'
   test('from-cpp', executable('gsched-cpp-tests', 'from-cpp.cpp', dependencies: gsched_dep), suite: 'cpp', protocol: 'tap')
+  test('matrices', find_program('with-new-lavapipe'), args: [gsched_tests, '/products/matrices'], suite: 'products', env: test_env, protocol: 'tap', timeout: 600)
   # Under emulation the sanitizers would take a quarter of an hour.
   subdir('guest')
 endif

@@ -419,6 +419,19 @@ TEST (a_machine_file_names_formats_for_each_use, ONCE)
   FAILS (read_gpu ("\"formats\": {\"storage\": \"rgba8\"}", ERROR), INVALID, "storage");
 }
 
+TEST (a_machine_file_may_describe_matrices, ONCE)
+{
+  GschedLimits limits =
+      read_limits ("\"cores\": 48, \"matrix\": {\"rows\": 8, \"columns\": 16, \"depth\": 32, \"subgroup_size\": 64}");
+
+  g_assert_true (gsched_matrix_shape_equal (&limits.matrix, &(GschedMatrixShape){ 8, 16, 32, 64 }));
+  g_assert_cmpuint (limits.n_cores, ==, 48);
+  g_assert_cmpuint (read_limits ("\"usable\": true").matrix.rows, ==, 0);
+  FAILS (read_gpu ("\"matrix\": {\"rows\": 16}", ERROR), INVALID, "powers of two");
+  FAILS (read_gpu ("\"matrix\": {\"rows\": 24, \"columns\": 8, \"depth\": 8, \"subgroup_size\": 8}", ERROR), INVALID,
+         "powers of two");
+}
+
 /* Planted faults. */
 
 /* One frame is written as linear bytes, read as an image, rewritten and read again. */

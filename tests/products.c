@@ -6,9 +6,12 @@
 #include "api/gsched-context-private.h"
 #include "api/gsched-plan-private.h"
 #include "base/gsched-parallel.h"
+#include "kernel/gsched-spirv-matrices.h"
+#include "kernel/gsched-spirv.h"
 #include "support/operators.h"
 
 #define LEAST_SHARED_BYTES 16384
+#define OP_TYPE_MATRIX_KHR 4456
 
 /* The context's picture of its GPU, which a test may change. */
 static GschedDeviceModel *
@@ -35,24 +38,39 @@ compile_on (const char *device, GschedPlanOptions *options)
   return KEEP (gsched_context_compile (the_context (), the_graph, options, NULL, ERROR));
 }
 
-/* Applies operators as apply_text() takes them, with "; " between, and returns the number of kernels on the GPU. */
-static guint
-compare_with_cpu (const char *text, double share)
+/* Makes the graph of operators as apply_text() takes them, with "; " between. */
+static GschedPlanOptions *
+build_graph (const char *text)
 {
   GschedPlanOptions *options = keep (gsched_plan_options_new ());
   g_auto (GStrv) steps = g_strsplit (text, "; ", -1);
   GschedTensor *y = NULL;
-  GschedPlan *plan;
 
   g_set_object (&the_graph, keep (gsched_graph_new ()));
   for (char **step = steps; *step != NULL; step++)
     y = apply_text (options, y, *step);
   OK (gsched_graph_expose (the_graph, "y", y, ERROR));
+  gsched_plan_options_set_keep_ir (options, TRUE);
+  return options;
+}
 
-  plan = compile_on (the_device, options);
+/* Returns the GPU's plan. */
+static GschedPlan *
+run_on_both (const char *text, double share)
+{
+  GschedPlanOptions *options = build_graph (text);
+  GschedPlan *plan = compile_on (the_device, options);
+
   assert_close (read_output (run_to_end (plan), "y"), read_output (run_to_end (compile_on ("cpu", options)), "y"),
                 share, text);
-  return plan->compilation->program->actions.len;
+  return plan;
+}
+
+/* Returns the number of kernels on the GPU. */
+static guint
+compare_with_cpu (const char *text, double share)
+{
+  return run_on_both (text, share)->compilation->program->actions.len;
 }
 
 static void
@@ -87,6 +105,199 @@ TEST (tiles_take_other_types, ON_GPU)
   g_assert_cmpuint (compare_with_cpu ("MatMul i64:33x21 i64:21x35", 0), ==, 1);
   g_assert_cmpuint (compare_with_cpu ("MatMul f64:33x21 f64:21x35", 0), ==, 1);
   g_assert_cmpuint (compare_with_cpu ("Cast 33x21 to=f16; MatMul $ f16:21x35", 1e-3), ==, 1);
+}
+
+/* Wide loads, and cooperative matrices */
+
+/* The node that has tiles. */
+static const GschedAction *
+find_tiled_node (GschedPlan *plan, char **glsl)
+{
+  GSCHED_EACH (action, &plan->compilation->program->actions)
+    {
+      *glsl = action->shader != NULL ? OK (gsched_plan_to_glsl (plan, action->name, ERROR)) : NULL;
+      if (*glsl != NULL && strstr (*glsl, "#define DOWN_LINES") != NULL)
+        return action;
+      g_free (*glsl);
+    }
+  g_assert_not_reached ();
+}
+
+static int
+read_macro (const char *glsl, const char *name, int n_earlier)
+{
+  g_autofree char *start = g_strdup_printf ("#define %s ", name);
+
+  for (int i = 0; i <= n_earlier; i++)
+    {
+      glsl = strstr (glsl, start);
+      g_assert_nonnull (glsl);
+      glsl += strlen (start);
+    }
+  return (int) g_ascii_strtoll (glsl, NULL, 10);
+}
+
+/* Each "~" in @text is left out for f32. An f16 product must use matrices if the GPU has them. Returns the
+ * number of results in a tile. */
+static int
+check_tiles (const char *text, gboolean is_f16, const char *expected)
+{
+  g_autoptr (GString) own_text = g_string_new (text);
+  g_autofree char *glsl = NULL;
+  g_autofree char *found = NULL;
+  const GschedAction *node;
+
+  if (!is_f16)
+    g_string_replace (own_text, "~", "", 0);
+  node = find_tiled_node (run_on_both (own_text->str, is_f16 ? 2e-3 : 2e-5), &glsl);
+  g_assert_cmpuint (node->shader->matrix.rows, ==, is_f16 ? get_described_gpu ()->limits.matrix.rows : 0);
+
+  found =
+      g_strdup_printf ("%d wide loads, %s stores", read_macro (glsl, "IS_WIDE", 0) + read_macro (glsl, "IS_WIDE", 1),
+                       read_macro (glsl, "RESULT_RUN", 0) > 1 ? "wide" : "narrow");
+  if (expected != NULL)
+    g_assert_cmpstr (found, ==, expected);
+  return read_macro (glsl, "DOWN_LINES", 0) * read_macro (glsl, "ACROSS_LINES", 0);
+}
+
+/* An old validation layer hides a GPU's matrices. Where tests/with-new-lavapipe runs the tests, there must be some. */
+static gboolean
+find_matrices (void)
+{
+  if (get_described_gpu ()->limits.matrix.rows != 0)
+    return TRUE;
+
+  drop_everything ();
+  the_flags &= ~GSCHED_DEBUG_VALIDATE;
+  if (get_described_gpu ()->limits.matrix.rows != 0)
+    return TRUE;
+
+  g_assert_null (g_getenv ("GSCHED_TEST_MATRICES"));
+  g_test_skip ("The GPU has no cooperative matrices");
+  return FALSE;
+}
+
+/* The image is given with its channels last, and so are the weights and the result. */
+static void
+check_convolutions (gboolean is_f16)
+{
+  static const char *const texts[] = {
+    "Transpose ~2x9x11x16 perm=0,3,1,2; Conv $ ~24x16x3x2 ~24 pads=1,0,2,1 strides=2,1; PRelu $ ~24x1x1; Transpose $ "
+    "perm=0,2,3,1",
+    "Conv ~2x6x11x13 ~18x3x3x2 ~18 group=2 pads=1,0,2,1 strides=1,2 dilations=2,1",
+  };
+
+  for (gsize i = 0; i < G_N_ELEMENTS (texts); i++)
+    check_tiles (texts[i], is_f16, NULL);
+}
+
+static void
+check_wide_accesses (gboolean is_f16)
+{
+  check_tiles ("MatMul ~2x37x72 ~72x40; Add $ ~40; Mul $ ~2x37x40; Relu $", is_f16, "2 wide loads, wide stores");
+  check_tiles ("Gemm ~21x40 ~35x21 transA=1 transB=1", is_f16, "1 wide loads, narrow stores");
+  check_tiles ("Gemm ~19x280 ~33x280 transB=1; Cast $ to=f32", is_f16, "2 wide loads, narrow stores");
+  /* These rows are padded by whole runs, and then by parts of runs. */
+  check_tiles ("Pad ~29x16 pads=2,8,1,16; MatMul $ ~40x24", is_f16, "2 wide loads, wide stores");
+  check_tiles ("Pad ~29x32 pads=2,3,1,5; MatMul $ ~40x24", is_f16, "1 wide loads, wide stores");
+}
+
+/* A GPU with one core gets the largest tiles. */
+static void
+check_large_tiles (gboolean is_f16)
+{
+  get_described_gpu ()->limits.n_cores = 1;
+  g_assert_cmpint (check_tiles ("MatMul ~250x72 ~72x248; Add $ ~248", is_f16, "2 wide loads, wide stores"), >=,
+                   128 * 128);
+  g_assert_cmpint (check_tiles ("MatMul ~61x35 ~35x509", is_f16, "0 wide loads, narrow stores"), ==, 128 * 64);
+}
+
+TEST (tiles_load_and_store_runs_at_once, ON_GPU) { check_wide_accesses (FALSE); }
+
+TEST (few_cores_get_large_tiles, ON_GPU) { check_large_tiles (FALSE); }
+
+TEST (f16_needs_no_matrices, ON_GPU)
+{
+  get_described_gpu ()->limits.matrix = (GschedMatrixShape){ 0 };
+  check_tiles ("MatMul ~37x72 ~72x40; Add $ ~40", TRUE, "2 wide loads, wide stores");
+}
+
+TEST (matrices_load_and_store_runs_at_once, ON_GPU)
+{
+  if (find_matrices ())
+    check_wide_accesses (TRUE);
+}
+
+TEST (matrices_read_padded_windows, ON_GPU)
+{
+  if (find_matrices ())
+    check_convolutions (TRUE);
+}
+
+TEST (matrices_fill_large_tiles, ON_GPU)
+{
+  if (find_matrices ())
+    check_large_tiles (TRUE);
+}
+
+TEST (matrices_fit_the_least_shared_memory, ON_GPU)
+{
+  g_autofree char *glsl = NULL;
+  const GschedAction *node;
+  GschedFootprint footprint;
+
+  if (!find_matrices ())
+    return;
+  get_described_gpu ()->limits.max_shared_bytes = LEAST_SHARED_BYTES;
+  node = find_tiled_node (run_on_both ("MatMul ~70x264 ~264x72", 2e-3), &glsl);
+  OK (gsched_shader_find_footprint (node->shader, node->constants, &footprint, ERROR));
+  g_assert_cmpuint (node->shader->matrix.rows, >, 0);
+  g_assert_cmpuint (footprint.shared_bytes, <=, LEAST_SHARED_BYTES);
+}
+
+TEST (matrices_sum_a_deep_product_in_parts, ON_GPU)
+{
+  GschedProgram *program;
+
+  if (!find_matrices ())
+    return;
+  plan_as_for_hardware ();
+  get_described_gpu ()->limits.n_cores = 100;
+  program = run_on_both ("MatMul ~24x8200 ~8200x24; Relu $", 2e-3)->compilation->program;
+  g_assert_cmpuint (program->actions.len, ==, 2);
+  g_assert_cmpuint (program->actions.data[0].shader->matrix.rows, >, 0);
+}
+
+/* The planner checks each shader against the limits, so that this compiles shows that it fits. */
+static void
+check_described_matrices (const char *matrix, guint shared_bytes)
+{
+  g_autofree char *json =
+      g_strdup_printf ("{\"gsched-machine\": 1, \"devices\": [{\"id\": \"gpu0\", \"kind\": \"gpu\", "
+                       "\"cores\": 2, \"max_shared_bytes\": %u, \"matrix\": {%s}}]}",
+                       shared_bytes, matrix);
+  GschedPlanOptions *options = build_graph ("MatMul ~256x64 ~64x256");
+  g_autoptr (GBytes) code = NULL;
+  g_autofree char *glsl = NULL;
+  guint32 uses = 0;
+
+  gsched_plan_options_set_machine (options, KEEP (gsched_machine_new_from_json (json, ERROR)));
+  code = gsched_spirv_translate_matrices (find_tiled_node (compile_on ("gpu0", options), &glsl)->shader->code);
+  GSCHED_EACH_INSTRUCTION (instruction, code)
+    {
+      g_assert_false (instruction.opcode >= SpvOpTypeCooperativeMatrixNV &&
+                      instruction.opcode <= SpvOpCooperativeMatrixLengthNV);
+      if ((guint) instruction.opcode == OP_TYPE_MATRIX_KHR)
+        uses |= 1U << (instruction.operands[5] - gsched_spirv_get_id_bound (code) + 3);
+    }
+  /* The last three ids are the constants for the left operand, the right one and the sums. */
+  g_assert_cmphex (uses, ==, 7);
+}
+
+TEST (other_shapes_of_matrices_compile, ONCE)
+{
+  check_described_matrices ("\"rows\": 16, \"columns\": 16, \"depth\": 16, \"subgroup_size\": 32", 49152);
+  check_described_matrices ("\"rows\": 8, \"columns\": 16, \"depth\": 32, \"subgroup_size\": 64", LEAST_SHARED_BYTES);
 }
 
 /* Strips */

@@ -106,16 +106,47 @@ typedef enum
   GSCHED_N_FORMAT_USES
 } GschedFormatUse;
 
-/* Every member is a guint64, so that files and messages can loop over them with gsched_limit_at(). A new one also
- * needs its name in gsched_limit_name(), at the same place in the order. */
+/* The cooperative matrices (VK_KHR_cooperative_matrix) in which a subgroup multiplies f16 and sums in f32: one of @rows
+ * × @depth by one of @depth × @columns. Each number is a power of two, and all are 0 where there are none. */
+typedef struct
+{
+  guint64 rows;
+  guint64 columns;
+  guint64 depth;
+  guint64 subgroup_size;
+} GschedMatrixShape;
+
+/* Whether generated shaders can use it. A line of a matrix is loaded in pieces of 8 elements. */
+static inline gboolean
+gsched_matrix_shape_is_valid (const GschedMatrixShape *shape)
+{
+  const guint64 all = shape->rows * shape->columns * shape->depth * shape->subgroup_size;
+
+  if (MIN (MIN (shape->rows, shape->columns), shape->depth) < 8 || shape->subgroup_size == 0)
+    return FALSE;
+  if (MAX (MAX (shape->rows, shape->columns), MAX (shape->depth, shape->subgroup_size)) > 128)
+    return FALSE;
+  return (all & (all - 1)) == 0;
+}
+
+static inline gboolean
+gsched_matrix_shape_equal (const GschedMatrixShape *a, const GschedMatrixShape *b)
+{
+  return memcmp (a, b, sizeof *a) == 0;
+}
+
+/* From @alignment on every member is a guint64, so that files and messages can loop over them with gsched_limit_at(). A
+ * new one also needs its name in gsched_limit_name(), at the same place in the order. */
 typedef struct
 {
   guint64 features;                      /* of GSCHED_FEATURE_BIT() */
   guint64 formats[GSCHED_N_FORMAT_USES]; /* each of GSCHED_FORMAT_BIT() */
-  guint64 alignment;                     /* of a storage buffer's offset */
-  guint64 uniform_alignment;             /* of a uniform buffer's offset */
-  guint64 max_allocation;                /* bytes in one allocation */
-  guint64 max_storage_range;             /* bytes in one binding */
+  GschedMatrixShape matrix;
+  guint64 n_cores;           /* among which workgroups are shared out, or 0 if that is not known */
+  guint64 alignment;         /* of a storage buffer's offset */
+  guint64 uniform_alignment; /* of a uniform buffer's offset */
+  guint64 max_allocation;    /* bytes in one allocation */
+  guint64 max_storage_range; /* bytes in one binding */
   guint64 max_uniform_range;
   guint64 max_storage_buffers; /* in one shader */
   guint64 max_uniform_buffers;
@@ -202,11 +233,14 @@ gsched_limit_at (GschedLimits *limits, guint index)
   return G_STRUCT_MEMBER_P (limits, offsetof (GschedLimits, alignment) + index * sizeof (guint64));
 }
 
-/* Describes a device that has every feature and no limit, and needs no alignment. */
+/* Describes a device that has every feature and no limit, and needs no alignment. It has no matrices, since no shape
+ * suits all. */
 static inline void
 gsched_limits_init (GschedLimits *limits)
 {
   memset (limits, 0xff, sizeof *limits);
+  limits->matrix = (GschedMatrixShape){ 0 };
+  limits->n_cores = 0;
   limits->alignment = 1;
   limits->uniform_alignment = 1;
   limits->min_subgroup_size = 1;

@@ -94,10 +94,12 @@ add_shader (GschedGeneratedKernel *generated,
   if (glsl.text == NULL)
     return TRUE;
 
-  generated->shader = gsched_shader_cache_get (shaders, glsl.text, error);
+  generated->shader = gsched_shader_cache_get (shaders, glsl.text, &target->limits.matrix, error);
   if (generated->shader == NULL)
     return FALSE;
   generated->size[0] = glsl.n_invocations;
+  generated->constants =
+      g_memdup2 (generated->shader->shader->default_constants, generated->shader->shader->constants.bytes);
 
   layout = &generated->shader->shader->params;
   gsched_assert (layout->fields.len == glsl.params.len);
@@ -152,6 +154,7 @@ add_variant (GschedGeneratedKernel *generated)
   if (generated->shader == NULL)
     return;
   generated->variant.shader = gsched_shader_ref (def->shader);
+  generated->variant.constants = generated->constants;
   generated->variant.footprint = generated->shader->footprint;
 }
 

@@ -300,6 +300,7 @@ describe_template (const GschedIrValue *combined, GschedKernelIr *kernel)
 
   kernel->template = templates[combined->kind];
   kernel->combined = gsched_scalar_for_dtype (combined->operands[0]->dtype);
+  kernel->operand_dtype = combined->operands[0]->dtype;
   kernel->n_operands = combined->n_operands;
   kernel->opcode = GSCHED_OPCODE_ADD;
   if (combined->kind == GSCHED_IR_SORT)

@@ -119,6 +119,7 @@ typedef struct
   GschedOpcode opcode;    /* ADD, MUL, MIN or MAX; for a scatter also GSCHED_N_OPCODES, which replaces the element */
   gboolean is_descending; /* of a sort */
   GschedScalar combined;  /* the type in which it combines */
+  const GschedDtype *operand_dtype; /* which holds every value of the operands exactly; may be NULL */
 
   guint n_axes;
   gint64 lengths[GSCHED_MAX_KERNEL_AXES];

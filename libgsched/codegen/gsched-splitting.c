@@ -22,6 +22,8 @@
 /* The CPU shares only whole sums among its workers. These do not depend on their number, so results do not either. */
 #define WANTED_CPU_SUMS 32
 #define MIN_CPU_DEPTH (1 << 17)
+/* A GPU loads up to this many neighbours at once, if they start at a multiple of it. */
+#define WIDE_LOAD 8
 
 typedef GschedIrValue *Value;
 
@@ -56,7 +58,7 @@ choose_untiled_depth (const GschedTarget *target, gint64 n_sums, gint64 depth)
 static gint64
 choose_product_depth (const GschedTarget *target, const GschedProductSize *size)
 {
-  GschedProductTiling tiling = gsched_product_choose_tiling (size);
+  GschedProductTiling tiling = gsched_product_choose_tiling (size, target);
   gint64 max_depth = target->has_software_gpu ? MAX_SOFTWARE_TILED_DEPTH : GSCHED_MAX_GPU_DEPTH;
   gint64 n_parts = 1;
 
@@ -65,7 +67,9 @@ choose_product_depth (const GschedTarget *target, const GschedProductSize *size)
   if (!has_any_gpu (target))
     return size->depth;
 
-  if (target->has_gpu)
+  if (target->has_gpu && tiling.path == GSCHED_PRODUCT_MATRICES)
+    n_parts = gsched_product_count_matrix_parts (size, target);
+  else if (target->has_gpu)
     n_parts = count_parts (tiling.n_tiles, WANTED_TILES, size->depth, MIN_TILED_DEPTH);
   return MIN ((gint64) gsched_align_up (gsched_divide_up (size->depth, n_parts), GSCHED_TILE_STEP), max_depth);
 }
@@ -85,6 +89,7 @@ static Cut
 choose_cut (const GschedIrValue *x, guint first, gint64 depth)
 {
   guint axis = first;
+  gboolean loses_wide_loads;
   gint64 whole;
   Cut cut;
 
@@ -96,8 +101,10 @@ choose_cut (const GschedIrValue *x, guint first, gint64 depth)
   cut.length = depth / gsched_ir_get_volume (x, axis + 1, x->rank);
   cut.n_parts = (gint64) gsched_divide_up (whole, cut.length);
 
-  /* Equal parts need no padding. */
-  if (whole % cut.n_parts == 0)
+  /* Equal parts need no padding, but that is cheaper than to lose wide loads. */
+  loses_wide_loads = axis + 1 == x->rank && cut.length % WIDE_LOAD == 0 && whole % WIDE_LOAD == 0 &&
+                     whole / cut.n_parts % WIDE_LOAD != 0;
+  if (whole % cut.n_parts == 0 && !loses_wide_loads)
     cut.length = whole / cut.n_parts;
   return cut;
 }
@@ -196,6 +203,7 @@ measure_product (const GschedIrValue *product)
     .n_columns = gsched_ir_get_volume (product, first_inner, product->rank),
     .depth = gsched_ir_get_volume (a, first_inner, a->rank),
     .sum_bytes = gsched_dtype_size (product->dtype),
+    .multiplies_f16 = a->dtype == GSCHED_F16,
   };
 }
 

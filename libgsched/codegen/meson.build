@@ -4,6 +4,7 @@ internal_sources += files(
   'glsl/gsched-glsl-formula.c',
   'glsl/gsched-glsl-printer.c',
   'glsl/gsched-glsl-product.c',
+  'glsl/gsched-glsl-runs.c',
   'glsl/gsched-glsl-shader.c',
   'glsl/gsched-glsl-templates.c',
   'gsched-evaluation.c',

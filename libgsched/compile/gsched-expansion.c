@@ -31,11 +31,15 @@ gsched_node_def_asks_for_gpu (const GschedNodeDef *node)
   return pin != NULL && !g_str_equal (pin, "cpu");
 }
 
-/* Lowers @limits to what @other has too. Alignments do not count, since kernels suit any driver's. */
+/* Lowers @limits to what @other has too. Alignments do not count, since kernels suit any driver's. There
+ * must be work for the cores of the larger. */
 static void
 meet_limits (GschedLimits *limits, GschedLimits other)
 {
   limits->features &= other.features;
+  limits->n_cores = MAX (limits->n_cores, other.n_cores);
+  if (!gsched_matrix_shape_equal (&limits->matrix, &other.matrix))
+    limits->matrix = (GschedMatrixShape){ 0 };
   for (guint index = 0; index < GSCHED_N_LIMITS; index++)
     *gsched_limit_at (limits, index) = MIN (*gsched_limit_at (limits, index), *gsched_limit_at (&other, index));
 }
@@ -44,6 +48,7 @@ static void
 describe_gpus (GschedExpansion *expansion, const GschedMachineModel *model, gboolean asks_for_gpu)
 {
   GschedTarget *target = &expansion->target;
+  guint n_gpus = 0;
 
   for (guint index = 0; index < model->n_devices; index++)
     {
@@ -64,6 +69,8 @@ describe_gpus (GschedExpansion *expansion, const GschedMachineModel *model, gboo
       if (!device->usable || device->kind != GSCHED_DEVICE_KIND_GPU || is_passed_over)
         continue;
       target->has_software_gpu |= device->software;
+      if (n_gpus++ == 0)
+        target->limits.matrix = device->limits.matrix;
       meet_limits (&target->limits, device->limits);
       expansion->alignment = MAX (expansion->alignment, device->limits.alignment);
     }

@@ -75,7 +75,7 @@ check_device_keys (JsonObject *object, GError **error)
   g_auto (GStrv) known = NULL;
 
   g_strv_builder_add_many (builder, "id", "kind", "name", "usable", "software", "sharing", "memory_bytes",
-                           "coherence_bytes", "features", "formats", NULL);
+                           "coherence_bytes", "features", "formats", "matrix", "cores", NULL);
   for (gsize i = 0; i < G_N_ELEMENTS (speeds); i++)
     g_strv_builder_add (builder, speeds[i].key);
   for (guint i = 0; i < GSCHED_N_LIMITS; i++)
@@ -119,10 +119,27 @@ read_formats (JsonObject *formats, GschedLimits *limits, GError **error)
 }
 
 static gboolean
+read_matrix (JsonObject *object, GschedMatrixShape *shape, GError **error)
+{
+  if (!gsched_json_check_keys (object, GSCHED_STRINGS ("rows", "columns", "depth", "subgroup_size"), error) ||
+      !gsched_json_get_count (object, "rows", &shape->rows, error) ||
+      !gsched_json_get_count (object, "columns", &shape->columns, error) ||
+      !gsched_json_get_count (object, "depth", &shape->depth, error) ||
+      !gsched_json_get_count (object, "subgroup_size", &shape->subgroup_size, error))
+    return FALSE;
+  if (!gsched_matrix_shape_is_valid (shape))
+    return gsched_fail (
+        error, INVALID,
+        "“rows”, “columns” and “depth” must be powers of two from 8 to 128, and “subgroup_size” one up to 128");
+  return TRUE;
+}
+
+static gboolean
 read_limits (JsonObject *object, GschedLimits *limits, GError **error)
 {
   g_autofree const char **features = NULL;
   JsonObject *formats = NULL;
+  JsonObject *matrix = NULL;
 
   for (guint i = 0; i < GSCHED_N_LIMITS; i++)
     if (!gsched_json_get_count (object, gsched_limit_name (i), gsched_limit_at (limits, i), error))
@@ -143,6 +160,12 @@ read_limits (JsonObject *object, GschedLimits *limits, GError **error)
     return gsched_fail_in (error, "“formats”: ");
   if (formats == NULL && (limits->features & IMAGE_FEATURES) == 0)
     limits->features |= IMAGE_FEATURES;
+
+  if (!gsched_json_get_count (object, "cores", &limits->n_cores, error) ||
+      !gsched_json_get_object (object, "matrix", &matrix, error))
+    return FALSE;
+  if (matrix != NULL && !read_matrix (matrix, &limits->matrix, error))
+    return gsched_fail_in (error, "“matrix”: ");
 
   if (!check_alignment (limits->alignment, error))
     return FALSE;
@@ -392,6 +415,17 @@ write_formats (GschedJsonWriter *writer, const GschedLimits *limits)
   gsched_json_close (writer, '}');
 }
 
+static void
+write_matrix (GschedJsonWriter *writer, const GschedMatrixShape *shape)
+{
+  gsched_json_open (writer, "matrix", '{');
+  gsched_json_put_count (writer, "rows", shape->rows);
+  gsched_json_put_count (writer, "columns", shape->columns);
+  gsched_json_put_count (writer, "depth", shape->depth);
+  gsched_json_put_count (writer, "subgroup_size", shape->subgroup_size);
+  gsched_json_close (writer, '}');
+}
+
 static gboolean
 can_do_everything_with_images (const GschedLimits *limits)
 {
@@ -419,6 +453,10 @@ write_limits (GschedJsonWriter *writer, GschedLimits *limits)
     write_features (writer, mentions_images ? limits->features : limits->features & ~IMAGE_FEATURES);
   if (mentions_images)
     write_formats (writer, limits);
+  if (limits->n_cores != 0)
+    gsched_json_put_count (writer, "cores", limits->n_cores);
+  if (limits->matrix.rows != 0)
+    write_matrix (writer, &limits->matrix);
 }
 
 static void

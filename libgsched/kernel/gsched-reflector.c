@@ -18,12 +18,13 @@ gsched_reflector_check (const GschedReflector *reflector, spvc_result result, GE
   return TRUE;
 }
 
-/* The module as SPIRV-Cross gets it, with two changes:
+/* The module as SPIRV-Cross gets it, with three changes:
  *
  * - It claims to be older than SPIR-V 1.4. From that on, SPIRV-Cross leaves out each variable that the entry point does
  *   not list as used, and a block that the shader never uses is still an argument.
  * - Buffer references that may lead back to their own type point to a number. SPIRV-Cross compares structures of one
- *   name member by member, and would follow such a cycle until the stack ends. */
+ *   name member by member, and would follow such a cycle until the stack ends.
+ * - A cooperative matrix, which older versions do not know, is a vector. No block can hold one. */
 static GschedIndices
 copy_for_parser (GBytes *code)
 {
@@ -36,6 +37,13 @@ copy_for_parser (GBytes *code)
     {
       gboolean is_reference = /* result, storage class, type */
           instruction.opcode == SpvOpTypePointer && instruction.operands[1] == SpvStorageClassPhysicalStorageBuffer;
+
+      if (instruction.opcode == SpvOpTypeCooperativeMatrixNV) /* result, component type */
+        {
+          gsched_spirv_emit (&module, SpvOpTypeVector,
+                             (const guint32[]){ instruction.operands[0], instruction.operands[1], 2 }, 3);
+          continue;
+        }
 
       /* Each cycle starts with a forward declaration. */
       if (instruction.opcode == SpvOpTypeForwardPointer && number_type == 0)

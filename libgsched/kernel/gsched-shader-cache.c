@@ -24,7 +24,7 @@ gsched_cached_shader_unref (GschedCachedShader *shader)
 }
 
 static GschedCachedShader *
-compile (const char *text, GError **error)
+compile (const char *text, const GschedMatrixShape *matrix, GError **error)
 {
   g_autoptr (GschedKernelDef) kernel = gsched_kernel_def_new_from_glsl ("operator", text, NULL, NULL, error);
   g_auto (GschedArgSettings) settings = { 0 };
@@ -45,6 +45,15 @@ compile (const char *text, GError **error)
   if (!gsched_variant_init (&variant, kernel, kernel->shader->default_constants, settings.is_named ? &settings : NULL,
                             error))
     return NULL;
+
+  /* The driver will get the matrices in KHR's dialect. */
+  if (variant.shader->features & GSCHED_FEATURE_BIT (COOPERATIVE_MATRIX))
+    {
+      gsched_assert (gsched_matrix_shape_is_valid (matrix));
+      variant.shader->features &= ~GSCHED_FEATURE_BIT (COOPERATIVE_MATRIX);
+      variant.shader->matrix = *matrix;
+      gsched_shader_update_checksum (variant.shader);
+    }
 
   cached = gsched_refcounted_new (GschedCachedShader);
   cached->text = g_steal_pointer (&kernel->source);
@@ -101,13 +110,13 @@ end_compiling (GschedShaderCache *cache, const char *text, GschedCachedShader *s
 }
 
 GschedCachedShader *
-gsched_shader_cache_get (GschedShaderCache *cache, const char *text, GError **error)
+gsched_shader_cache_get (GschedShaderCache *cache, const char *text, const GschedMatrixShape *matrix, GError **error)
 {
   GschedCachedShader *shader = look_up (cache, text);
 
   if (shader != NULL)
     return shader;
-  shader = compile (text, error);
+  shader = compile (text, matrix, error);
   end_compiling (cache, text, shader);
   return shader;
 }

@@ -29,8 +29,10 @@ typedef struct
   GschedCond compiled;
 } GschedShaderCache;
 
-/* Returns a reference. @text has no specialization constant. */
-GschedCachedShader *gsched_shader_cache_get (GschedShaderCache *cache, const char *text, GError **error);
+/* Returns a reference. Specialization constants keep their defaults. If @text uses matrices, it was written for
+ * @matrix. */
+GschedCachedShader *
+gsched_shader_cache_get (GschedShaderCache *cache, const char *text, const GschedMatrixShape *matrix, GError **error);
 void gsched_shader_cache_clear (GschedShaderCache *cache);
 
 void gsched_cached_shader_unref (GschedCachedShader *shader);

@@ -109,6 +109,8 @@ gsched_shader_check_limits (const GschedShader *shader,
 
       return gsched_fail (error, UNSUPPORTED, "The shader needs the feature %s", gsched_feature_name (first_missing));
     }
+  if (shader->matrix.rows != 0 && !gsched_matrix_shape_equal (&shader->matrix, &limits->matrix))
+    return gsched_fail (error, UNSUPPORTED, "The shader needs the cooperative matrices of another device");
   if (!check_footprint (footprint, limits, error))
     return FALSE;
   if (!check_subgroup_size (shader->subgroup_size, limits, error))

@@ -201,6 +201,8 @@ gsched_shader_update_checksum (GschedShader *shader)
   g_checksum_update (checksum, g_bytes_get_data (shader->code, NULL), (gssize) g_bytes_get_size (shader->code));
   if (shader->subgroup_size != 0)
     g_checksum_update (checksum, (const guchar *) &shader->subgroup_size, sizeof shader->subgroup_size);
+  if (shader->matrix.rows != 0)
+    g_checksum_update (checksum, (const guchar *) &shader->matrix, sizeof shader->matrix);
   g_free (shader->checksum);
   shader->checksum = g_strdup (g_checksum_get_string (checksum));
 }

@@ -37,6 +37,7 @@ typedef struct GschedShader
   GschedLayout params;       /* push constants, and after them the members of each uniform block */
   guint32 push_bytes;        /* how many bytes of @params are push constants */
   guint32 subgroup_size;     /* that the kernel asks for, or 0 */
+  GschedMatrixShape matrix;  /* of a generated shader that uses matrices (gsched-spirv-matrices.h); otherwise zeros */
   GschedLayout constants;    /* specialization constants, 8 bytes apart */
   guint8 *default_constants; /* a block in that layout */
 
@@ -71,7 +72,7 @@ typedef struct
 GschedShader *gsched_shader_new (GBytes *spirv, GError **error);
 /* @entry_point names a compute entry point. With NULL, as in gsched_shader_new(), it is "main", or else the first. */
 GschedShader *gsched_shader_new_for_entry_point (GBytes *spirv, const char *entry_point, GError **error);
-/* Sets @checksum for the code and the subgroup size, in a shader that is not yet shared. */
+/* Sets @checksum for the code, the subgroup size and the matrices, in a shader that is not yet shared. */
 void gsched_shader_update_checksum (GschedShader *shader);
 GschedShader *gsched_shader_ref (GschedShader *shader);
 void gsched_shader_unref (GschedShader *shader);

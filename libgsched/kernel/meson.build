@@ -28,6 +28,7 @@ internal_sources += files(
   'gsched-spirv-ids.c',
   'gsched-spirv-image-access.c',
   'gsched-spirv-images.c',
+  'gsched-spirv-matrices.c',
   'gsched-spirv-offsets.c',
   'gsched-spirv-prune.c',
   'gsched-spirv-strip.c',

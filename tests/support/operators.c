@@ -24,11 +24,12 @@ GschedTensor *
 random_input (GschedPlanOptions *options, const char *text)
 {
   g_auto (GStrv) halves = g_strsplit (text, ":", 2);
-  g_auto (GStrv) shape = g_strsplit (halves[halves[1] != NULL] + (text[0] == '+'), "x", -1);
+  g_auto (GStrv) shape = g_strsplit (halves[halves[1] != NULL] + (text[0] == '+' || text[0] == '~'), "x", -1);
   g_autoptr (GPtrArray) earlier = gsched_graph_list_tensors (the_graph);
   g_autoptr (GRand) random = g_rand_new_with_seed (earlier->len);
   g_autofree char *name = g_strdup_printf ("x%u", earlier->len);
-  const GschedDtype *dtype = OK (gsched_dtype_lookup (halves[1] != NULL ? halves[0] : "f32", ERROR));
+  const char *float_name = text[0] == '~' ? "f16" : "f32";
+  const GschedDtype *dtype = OK (gsched_dtype_lookup (halves[1] != NULL ? halves[0] : float_name, ERROR));
   g_auto (GschedValue) values = { 0 };
   gint64 lengths[GSCHED_MAX_RANK], count = 1;
 

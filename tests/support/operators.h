@@ -7,8 +7,8 @@
 
 #include "support/harness.h"
 
-/* An input of the test's graph with seeded values, from a text such as "2x3" or "u8:4". Those of "+2x3" are positive.
- */
+/* An input of the test's graph with seeded values, from a text such as "2x3" or "u8:4". Those of "+2x3" are positive,
+ * and those of "~2x3" are f16 as small as the f32 ones. */
 GschedTensor *random_input (GschedPlanOptions *options, const char *text);
 /* One with the values of a text such as "f16 2x1 5,7". If it @is_named, its lengths are named dimensions. */
 GschedTensor *input_from_text (GschedPlanOptions *options, const char *text, gboolean is_named);

@@ -124,9 +124,9 @@ print_instruction (GschedGlslPrinter *printer, const GschedFormula *formula, gui
   g_string_append (printer->text, ";\n");
 }
 
-/* Prints the instructions that @first and @second need. The second may be GSCHED_NONE. */
-static void
-print_instructions (GschedGlslPrinter *printer, const GschedFormula *formula, guint32 first, guint32 second)
+void
+gsched_glsl_print_instructions (
+    GschedGlslPrinter *printer, const GschedFormula *formula, guint32 first, guint32 second, const guint8 *is_fetched)
 {
   g_autofree guint8 *is_needed = g_new0 (guint8, formula->instructions.len);
 
@@ -139,21 +139,28 @@ print_instructions (GschedGlslPrinter *printer, const GschedFormula *formula, gu
         is_needed[formula->instructions.data[index].operands[i]] = TRUE;
 
   for (guint32 index = 0; index < formula->instructions.len; index++)
-    if (is_needed[index])
-      print_instruction (printer, formula, index);
+    {
+      if (!is_needed[index])
+        continue;
+      if (is_fetched != NULL && is_fetched[index])
+        gsched_glsl_print (printer, "  %s v%u = fetched%u[i];\n",
+                           gsched_glsl_use_type (printer, formula->instructions.data[index].type), index, index);
+      else
+        print_instruction (printer, formula, index);
+    }
 }
 
 static void
 print_body (GschedGlslPrinter *printer, const GschedFormula *formula, guint32 value)
 {
   g_string_append (printer->text, "{\n");
-  print_instructions (printer, formula, value, GSCHED_NONE);
+  gsched_glsl_print_instructions (printer, formula, value, GSCHED_NONE, NULL);
   gsched_glsl_print (printer, "  return v%u;\n}\n", value);
 }
 
 /* A plain store rounds by itself. */
-static guint32
-find_stored_value (const GschedKernelIr *ir)
+guint32
+gsched_glsl_find_stored_value (const GschedKernelIr *ir)
 {
   const GschedInstruction *value = &ir->result.instructions.data[ir->result.value];
   gboolean rounds_for_store =
@@ -170,10 +177,10 @@ print_result (GschedGlslPrinter *printer)
   const GschedKernelIr *ir = printer->ir;
 
   gsched_glsl_print (printer, "\nVALUE\ncompute (Place place%s)\n", ir->n_operands > 0 ? ", COMBINED combined" : "");
-  print_body (printer, &ir->result, find_stored_value (ir));
+  print_body (printer, &ir->result, gsched_glsl_find_stored_value (ir));
 
   g_string_append (printer->text, "\nvoid\nstore (Place place, VALUE value)\n{\n");
-  print_instructions (printer, &ir->result, ir->result.address, ir->result.mask);
+  gsched_glsl_print_instructions (printer, &ir->result, ir->result.address, ir->result.mask, NULL);
   if (ir->result.mask != GSCHED_NONE)
     gsched_glsl_print (printer, "  if (v%u)\n  ", ir->result.mask);
   gsched_glsl_print (printer, "  put (v%u, value);\n}\n", ir->result.address);

@@ -24,7 +24,7 @@
 #include "codegen/gsched-kernel-ir.h"
 #include "codegen/gsched-target.h"
 
-/* The invocations in a workgroup, which is WORKGROUP in a shader. */
+/* The invocations in a workgroup, which is WORKGROUP in a shader, unless a template chooses otherwise. */
 #define GSCHED_GLSL_WORKGROUP 256
 
 /* The functions that a shader needs beyond common.glsl. The first three are sets of GschedScalar. */
@@ -35,6 +35,8 @@ typedef struct
   guint exponentials;
   gboolean trigonometry;
   gboolean narrow_formats;
+  gboolean
+      matrices; /* shaders/matrix.glsl, in the target's shape; f16 is then converted by the GPU's own instructions */
 } GschedGlslNeeds;
 
 typedef struct
@@ -42,6 +44,7 @@ typedef struct
   const GschedKernelIr *ir;
   const GschedTarget *target;
   GString *text; /* what follows the declarations */
+  guint workgroup;
   GschedIndices params;
   GschedGlslNeeds needs;
   char *refusal; /* why the target cannot run it, or NULL */
@@ -102,8 +105,41 @@ gsched_glsl_has (const GschedGlslPrinter *printer, guint64 features)
  * product `COMBINED multiply_add (OPERAND a, OPERAND b, COMBINED sum)`. Those also work on 64-bit integers that are
  * emulated, which operators do not. A place must be that of indices within the axes, since few loads are checked. */
 void gsched_glsl_print_formulas (GschedGlslPrinter *printer);
+/* Prints a variable vN for each instruction that @first and @second need; the second may be GSCHED_NONE. Where the
+ * array @is_fetched, which may be NULL, says so, the value is fetchedN[i]. */
+void gsched_glsl_print_instructions (
+    GschedGlslPrinter *printer, const GschedFormula *formula, guint32 first, guint32 second, const guint8 *is_fetched);
+/* The instruction whose value compute() returns. */
+guint32 gsched_glsl_find_stored_value (const GschedKernelIr *ir);
 /* Roughly how many machine instructions it takes. */
 guint gsched_glsl_estimate_length (const GschedFormula *formula);
+
+/* gsched-glsl-runs.c */
+
+/* Neighbours along the last axis of a role, the first of which has an index that is a multiple of their number. */
+typedef struct
+{
+  GschedAxisRole role;
+  guint length;
+} GschedGlslRun;
+
+/* Whether that axis is a whole number of runs, which the functions below that print need. */
+gboolean gsched_glsl_run_fits (const GschedKernelIr *ir, GschedGlslRun run);
+/* Whether it fits, and each load of @formula is either the same for a whole run or one wide load, and some is wide. */
+gboolean gsched_glsl_run_loads_wide (const GschedKernelIr *ir, const GschedFormula *formula, GschedGlslRun run);
+/* Whether it fits, and its results are one wide store. */
+gboolean gsched_glsl_run_stores_wide (const GschedKernelIr *ir, GschedGlslRun run);
+
+/* These come after gsched_glsl_print_formulas(), and use wide loads and stores where they can. They print
+ *
+ *   void operand0_run (Place first, out OPERAND values[length])
+ *   uvec4 operand0_halves (Place first)          the bits of 8 f16; only with matrices
+ *   void compute_run (Place first, COMBINED totals[length], out VALUE values[length])      a map's has no totals
+ *   void store_run (Place first, VALUE values[length])
+ */
+void gsched_glsl_print_operand_run (GschedGlslPrinter *printer, guint operand, GschedGlslRun run);
+void gsched_glsl_print_operand_halves (GschedGlslPrinter *printer, guint operand, GschedAxisRole role);
+void gsched_glsl_print_result_run (GschedGlslPrinter *printer, GschedGlslRun run);
 
 /* gsched-glsl-arithmetic.c */
 

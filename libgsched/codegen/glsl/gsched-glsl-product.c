@@ -1,7 +1,7 @@
-/* Prints a product. Each path has a function here, and a file in shaders/ that follows product.glsl.
+/* Prints a product. Each path has a file in shaders/ that follows product.glsl.
  *
- * What changes a path's loops or its shared memory is in the text. All else is a parameter, also which way the operands
- * run in memory, so that a network needs few shaders.
+ * What changes a path's loops, its shared memory or the width of its loads is in the text. All else is a parameter,
+ * so that a network needs few shaders.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -30,7 +30,8 @@ typedef struct
 {
   GschedGlslPrinter *printer;
   const GschedKernelIr *ir;
-  GschedProductSize size;
+  GschedAxisRole across;  /* the side along which results lie closer together */
+  GschedProductSize size; /* with that side as its columns */
   GschedProductTiling tiling;
 } Product;
 
@@ -112,17 +113,16 @@ get_operand (const Product *product, GschedAxisRole side)
   return &product->ir->operands[side == GSCHED_AXIS_COLUMN];
 }
 
-/* A tile has @width results along the side that goes @across. */
+/* A tile has @height × @width results, the latter along the side that goes @across. */
 static void
-print_common (const Product *product, GschedAxisRole across, guint width, gboolean is_window)
+print_common (const Product *product, GschedAxisRole across, guint height, guint width, gboolean is_window)
 {
   GschedGlslPrinter *printer = product->printer;
   gint64 n_down = gsched_kernel_ir_count (product->ir, get_other_side (across));
   gint64 n_across = gsched_kernel_ir_count (product->ir, across);
 
-  gsched_glsl_define (printer, "SIDE", product->tiling.side);
   gsched_glsl_define (printer, "IS_TRANSPOSED", across == GSCHED_AXIS_ROW);
-  gsched_glsl_define_divisor (printer, "TILES_DOWN", (gint64) gsched_divide_up (n_down, product->tiling.side));
+  gsched_glsl_define_divisor (printer, "TILES_DOWN", (gint64) gsched_divide_up (n_down, height));
   gsched_glsl_define_divisor (printer, "TILES_ACROSS", (gint64) gsched_divide_up (n_across, width));
   for (GschedAxisRole role = 0; role < GSCHED_N_AXIS_ROLES; role++)
     gsched_glsl_print_role (printer, role, is_window && role == GSCHED_AXIS_INNER);
@@ -130,51 +130,157 @@ print_common (const Product *product, GschedAxisRole across, guint width, gboole
   gsched_glsl_include (printer->text, "product");
 }
 
-/* Squares */
+/* Tiles */
+
+/* How a tile reads one operand. */
+typedef struct
+{
+  GschedAxisRole role;
+  const char *name; /* "down" or "across" */
+  guint n_lines;
+  gboolean is_wide;
+  gboolean along_inner; /* memory runs that way; so does a run, if it is wide */
+  gboolean is_spread;   /* see product-shared.glsl */
+} Side;
+
+/* The elements in 16 bytes of shared memory. */
+static guint
+get_run_length (GschedProductPath path)
+{
+  return path == GSCHED_PRODUCT_MATRICES ? 8 : 4;
+}
+
+static Side
+find_side (const Product *product, GschedAxisRole role, GschedProductPath path)
+{
+  const GschedFormula *operand = get_operand (product, role);
+  GschedGlslRun inner_run = { .role = GSCHED_AXIS_INNER, .length = get_run_length (path) };
+  GschedGlslRun own_run = { .role = role, .length = inner_run.length };
+  gboolean may_be_wide = product->size.sum_bytes == sizeof (float);
+
+  if (may_be_wide && gsched_glsl_run_loads_wide (product->ir, operand, inner_run))
+    return (Side){ .role = role, .is_wide = TRUE, .along_inner = TRUE };
+  if (may_be_wide && gsched_glsl_run_loads_wide (product->ir, operand, own_run))
+    return (Side){ .role = role, .is_wide = TRUE };
+  return (Side){
+    .role = role,
+    .along_inner = runs_along_inner (product->ir, operand, role),
+    .is_spread = path == GSCHED_PRODUCT_TILED,
+  };
+}
+
+static void
+define_side (GschedGlslPrinter *printer, const Side *side)
+{
+  g_autofree char *name = g_ascii_strup (side->name, -1);
+
+  gsched_glsl_print (printer, "#define %s_LINES %u\n", name, side->n_lines);
+  gsched_glsl_print (printer, "#define %s_ALONG_INNER bool (%d)\n", name, side->is_wide && side->along_inner);
+  gsched_glsl_print (printer, "#define %s_IS_SPREAD bool (%d)\n", name, side->is_spread);
+}
+
+static void
+print_fetching (const Product *product, const Side *side)
+{
+  GschedGlslPrinter *printer = product->printer;
+  g_autofree char *name = g_ascii_strup (side->name, -1);
+  guint operand = side->role == GSCHED_AXIS_COLUMN;
+  GschedGlslRun run = { .role = side->along_inner ? GSCHED_AXIS_INNER : side->role,
+                        .length = get_run_length (product->tiling.path) };
+
+  gsched_glsl_print (printer, "\n#define OWN(name) %s_##name\n#define ITS(name) %s_##name\n", side->name, name);
+  gsched_glsl_print (printer, "#define SIDE_NAME %s\n#define N_LINES N_%s\n", side->name, name);
+  gsched_glsl_define (printer, "IS_WIDE", side->is_wide);
+  if (!side->is_wide)
+    {
+      gsched_glsl_define_param (printer, "NEIGHBOURS_ALONG_INNER", side->along_inner);
+    }
+  else if (product->tiling.path == GSCHED_PRODUCT_MATRICES)
+    {
+      gsched_glsl_print (printer, "#define WIDE_OPERAND operand%u_halves\n", operand);
+      gsched_glsl_print_operand_halves (printer, operand, run.role);
+    }
+  else
+    {
+      gsched_glsl_print (printer, "#define WIDE_OPERAND operand%u_run\n", operand);
+      gsched_glsl_print_operand_run (printer, operand, run);
+    }
+  gsched_glsl_include (printer->text, "product-fetch");
+}
+
+/* Results that are stored at once. They fill 16 bytes, unless the operands' runs are shorter. */
+static GschedGlslRun
+choose_result_run (const Product *product, Side *across)
+{
+  guint element_bytes = gsched_dtype_size (gsched_vector_last (&product->ir->arguments)->dtype);
+  GschedGlslRun run = { .role = across->role, .length = element_bytes < 4 ? get_run_length (product->tiling.path) : 4 };
+  /* Its loads would lose more than its stores could gain. */
+  gboolean stays_spread = across->is_spread && !across->along_inner;
+
+  if (stays_spread || !gsched_glsl_run_stores_wide (product->ir, run))
+    run.length = 1;
+  across->is_spread &= run.length == 1;
+  return run;
+}
 
 /* Shared memory gives a vector in one instruction. */
 static const char *
-name_quad (GschedScalar type)
+name_pack (const Product *product)
 {
+  GschedScalar type = product->ir->combined;
+
+  if (product->tiling.path == GSCHED_PRODUCT_MATRICES || type == GSCHED_SCALAR_U32)
+    return "uvec4";
   if (type == GSCHED_SCALAR_F32)
     return "vec4";
   if (type == GSCHED_SCALAR_I32)
     return "ivec4";
-  if (type == GSCHED_SCALAR_U32)
-    return "uvec4";
   return "OPERAND[4]";
 }
 
-/* One buffer without gaps takes at most the 16 KiB that every GPU has. */
 static void
-lay_out_shared_memory (const Product *product)
+define_tiling (const Product *product)
 {
-  guint64 available = product->printer->target->limits.max_shared_bytes;
-  guint64 bytes_with_gaps = (guint64) 2 * GSCHED_TILE_STEP * (product->tiling.side + 4) * product->size.sum_bytes;
+  GschedGlslPrinter *printer = product->printer;
+  const GschedProductTiling *tiling = &product->tiling;
 
-  gsched_glsl_define (product->printer, "GAP", bytes_with_gaps <= available);
-  gsched_glsl_define (product->printer, "N_BUFFERS", 2 * bytes_with_gaps <= available ? 2 : 1);
+  printer->workgroup = tiling->workgroup;
+  printer->needs.matrices = tiling->path == GSCHED_PRODUCT_MATRICES;
+  gsched_glsl_define (printer, "BLOCK_DOWN", tiling->block_rows);
+  gsched_glsl_define (printer, "BLOCK_ACROSS", tiling->block_columns);
+  gsched_glsl_define (printer, "STEP", tiling->step);
+  gsched_glsl_define (printer, "UNROLLS_STEP", printer->target->has_gpu);
+  gsched_glsl_define (printer, "N_BUFFERS", tiling->n_buffers);
+  gsched_glsl_define (printer, "GAP", tiling->has_gaps);
+  gsched_glsl_define (printer, "RUN", get_run_length (tiling->path));
+  gsched_glsl_print (printer, "#define PACK %s\n", name_pack (product));
 }
 
 static guint64
 print_tiled (const Product *product)
 {
   GschedGlslPrinter *printer = product->printer;
-  const GschedKernelIr *ir = product->ir;
-  gboolean stores_along_rows = rate_stores (ir, GSCHED_AXIS_ROW) < rate_stores (ir, GSCHED_AXIS_COLUMN);
-  GschedAxisRole across = stores_along_rows ? GSCHED_AXIS_ROW : GSCHED_AXIS_COLUMN;
-  GschedAxisRole down = get_other_side (across);
+  const GschedProductTiling *tiling = &product->tiling;
+  Side down = find_side (product, get_other_side (product->across), tiling->path);
+  Side across = find_side (product, product->across, tiling->path);
+  GschedGlslRun result_run = choose_result_run (product, &across);
 
-  /* lavapipe takes long to compile an unrolled step. */
-  gsched_glsl_define (printer, "UNROLLS_STEP", printer->target->has_gpu);
-  lay_out_shared_memory (product);
-  gsched_glsl_print (printer, "#define QUAD %s\n", name_quad (ir->combined));
-  gsched_glsl_define_param (printer, "DOWN_RUNS_ALONG_INNER", runs_along_inner (ir, get_operand (product, down), down));
-  gsched_glsl_define_param (printer, "ACROSS_RUNS_ALONG_INNER",
-                            runs_along_inner (ir, get_operand (product, across), across));
-  print_common (product, across, product->tiling.side, FALSE);
-  gsched_glsl_include (printer->text, "product-tiled");
-  return product->tiling.n_tiles;
+  down.name = "down";
+  down.n_lines = tiling->rows;
+  across.name = "across";
+  across.n_lines = tiling->columns;
+  define_tiling (product);
+  define_side (printer, &down);
+  define_side (printer, &across);
+  gsched_glsl_define (printer, "RESULT_RUN", result_run.length);
+
+  print_common (product, across.role, tiling->rows, tiling->columns, FALSE);
+  gsched_glsl_print_result_run (printer, result_run);
+  gsched_glsl_include (printer->text, "product-shared");
+  print_fetching (product, &down);
+  print_fetching (product, &across);
+  gsched_glsl_include (printer->text, tiling->path == GSCHED_PRODUCT_MATRICES ? "product-matrices" : "product-tiled");
+  return tiling->n_tiles;
 }
 
 /* Strips */
@@ -226,43 +332,57 @@ static guint64
 print_thin (const Product *product)
 {
   GschedGlslPrinter *printer = product->printer;
-  GschedAxisRole across = product->size.n_rows > product->size.n_columns ? GSCHED_AXIS_ROW : GSCHED_AXIS_COLUMN;
+  gboolean has_more_rows =
+      gsched_kernel_ir_count (product->ir, GSCHED_AXIS_ROW) > gsched_kernel_ir_count (product->ir, GSCHED_AXIS_COLUMN);
+  GschedAxisRole across = has_more_rows ? GSCHED_AXIS_ROW : GSCHED_AXIS_COLUMN;
   guint n_inner_axes = product->ir->n_axes - product->ir->first_axes[GSCHED_AXIS_INNER];
   /* Only several axes take divisions, which unrolling saves. */
   gboolean is_window = n_inner_axes > 1 && product->size.depth <= MAX_WINDOW;
   guint n_lanes = 1;
 
+  gsched_glsl_define (printer, "SIDE", product->tiling.side);
   gsched_glsl_define (printer, "IS_WINDOW", is_window);
   gsched_glsl_define_param (printer, "N_TILES", product->tiling.n_tiles);
   if (!is_window)
     n_lanes = define_lanes (product, across);
-  print_common (product, across, 1, is_window);
+  print_common (product, across, product->tiling.side, 1, is_window);
   gsched_glsl_include (printer->text, "product-thin");
   return gsched_divide_up (product->tiling.n_tiles, GSCHED_GLSL_WORKGROUP / n_lanes);
+}
+
+/* The choice of path */
+
+static Product
+describe_product (GschedGlslPrinter *printer)
+{
+  const GschedKernelIr *ir = printer->ir;
+  gboolean is_wide =
+      ir->combined == GSCHED_SCALAR_F64 || ir->combined == GSCHED_SCALAR_I64 || ir->combined == GSCHED_SCALAR_U64;
+  gboolean stores_along_rows = rate_stores (ir, GSCHED_AXIS_ROW) < rate_stores (ir, GSCHED_AXIS_COLUMN);
+  Product product = { .printer = printer,
+                      .ir = ir,
+                      .across = stores_along_rows ? GSCHED_AXIS_ROW : GSCHED_AXIS_COLUMN };
+
+  product.size = (GschedProductSize){
+    .n_matrices = gsched_kernel_ir_count (ir, GSCHED_AXIS_OUTER),
+    .n_rows = gsched_kernel_ir_count (ir, get_other_side (product.across)),
+    .n_columns = gsched_kernel_ir_count (ir, product.across),
+    .depth = gsched_kernel_ir_count (ir, GSCHED_AXIS_INNER),
+    .sum_bytes = is_wide ? sizeof (double) : sizeof (float),
+    .multiplies_f16 = ir->operand_dtype == GSCHED_F16,
+  };
+  for (GschedAxisRole role = GSCHED_AXIS_ROW; product.size.multiplies_f16 && role <= GSCHED_AXIS_COLUMN; role++)
+    product.size.has_narrow_loads |= !find_side (&product, role, GSCHED_PRODUCT_MATRICES).is_wide;
+  return product;
 }
 
 guint64
 gsched_glsl_print_product (GschedGlslPrinter *printer)
 {
-  static guint64 (*const paths[]) (const Product *) = {
-    [GSCHED_PRODUCT_TILED] = print_tiled,
-    [GSCHED_PRODUCT_THIN] = print_thin,
-  };
-  const GschedKernelIr *ir = printer->ir;
-  gboolean is_wide =
-      ir->combined == GSCHED_SCALAR_F64 || ir->combined == GSCHED_SCALAR_I64 || ir->combined == GSCHED_SCALAR_U64;
-  Product product = {
-    .printer = printer,
-    .ir = ir,
-    .size = {
-      .n_matrices = gsched_kernel_ir_count (ir, GSCHED_AXIS_OUTER),
-      .n_rows = gsched_kernel_ir_count (ir, GSCHED_AXIS_ROW),
-      .n_columns = gsched_kernel_ir_count (ir, GSCHED_AXIS_COLUMN),
-      .depth = gsched_kernel_ir_count (ir, GSCHED_AXIS_INNER),
-      .sum_bytes = is_wide ? sizeof (double) : sizeof (float),
-    },
-  };
+  Product product = describe_product (printer);
 
-  product.tiling = gsched_product_choose_tiling (&product.size);
-  return paths[product.tiling.path](&product);
+  product.tiling = gsched_product_choose_tiling (&product.size, printer->target);
+  if (product.tiling.path == GSCHED_PRODUCT_THIN)
+    return print_thin (&product);
+  return print_tiled (&product);
 }

@@ -21,10 +21,21 @@ static const GschedGlslTemplate templates[] = {
 static void
 append_preamble (const GschedGlslPrinter *printer, GString *text)
 {
-  g_string_append_printf (text, "#version 450\n#define WORKGROUP %d\n", GSCHED_GLSL_WORKGROUP);
+  const GschedMatrixShape *matrix = &printer->target->limits.matrix;
+
+  g_string_append_printf (text, "#version 450\n#define WORKGROUP %u\n", printer->workgroup);
+  g_string_append_printf (text, "#define HAS_MATRICES %d\n", printer->needs.matrices);
   g_string_append_printf (text, "#define HAS_FLOAT_CONTROLS %d\n",
                           gsched_glsl_has (printer, GSCHED_FEATURE_BIT (FLOAT_CONTROLS)));
   gsched_glsl_include (text, "common");
+  if (!printer->needs.matrices)
+    return;
+
+  g_string_append_printf (text, "\n#define MATRIX_ROWS %d\n#define MATRIX_COLUMNS %d\n", (int) matrix->rows,
+                          (int) matrix->columns);
+  g_string_append_printf (text, "#define MATRIX_DEPTH %d\n#define SUBGROUP %d\n", (int) matrix->depth,
+                          (int) matrix->subgroup_size);
+  gsched_glsl_include (text, "matrix");
 }
 
 static void
@@ -86,13 +97,14 @@ void
 gsched_glsl_shader_init (GschedGlslShader *shader, const GschedKernelIr *ir, const GschedTarget *target)
 {
   g_autoptr (GString) body = g_string_new (NULL);
-  GschedGlslPrinter printer = { .ir = ir, .target = target, .text = body };
+  GschedGlslPrinter printer = { .ir = ir, .target = target, .text = body, .workgroup = GSCHED_GLSL_WORKGROUP };
 
   *shader = (GschedGlslShader){ 0 };
   if (ir->max_index > MAX_INDEX)
     gsched_glsl_refuse (&printer, "Its indices need more than 32 bits");
   else
-    shader->n_invocations = templates[ir->template](&printer) * GSCHED_GLSL_WORKGROUP;
+    shader->n_invocations = templates[ir->template](&printer);
+  shader->n_invocations *= printer.workgroup;
 
   if (printer.refusal == NULL)
     shader->text = assemble (&printer);

@@ -14,10 +14,21 @@
 #define FEW_DISCRETE_CORES 16
 #define FEW_INTEGRATED_CORES 4
 
+#define FIRST_LAYER_WITH_MATRICES VK_MAKE_API_VERSION (0, 1, 3, 261)
+
 gboolean
 gsched_vk_adapter_has (const GschedVkAdapter *adapter, const char *extension)
 {
   return g_ptr_array_find_with_equal_func (adapter->extensions, extension, g_str_equal, NULL);
+}
+
+/* A validation layer rejects all uses of an extension that is newer than itself. */
+static gboolean
+layer_knows (const GschedVulkan *vulkan, const char *extension)
+{
+  gboolean is_old = vulkan->layer_version != 0 && vulkan->layer_version < FIRST_LAYER_WITH_MATRICES;
+
+  return !is_old || !g_str_equal (extension, VK_KHR_COOPERATIVE_MATRIX_EXTENSION_NAME);
 }
 
 /* Every extension is optional, and is enabled where the device has it. */
@@ -37,6 +48,7 @@ choose_extensions (GschedVkAdapter *adapter, GError **error)
     VK_NV_SHADER_SUBGROUP_PARTITIONED_EXTENSION_NAME,
     VK_NV_COMPUTE_SHADER_DERIVATIVES_EXTENSION_NAME,
     VK_NV_COOPERATIVE_MATRIX_EXTENSION_NAME,
+    VK_KHR_COOPERATIVE_MATRIX_EXTENSION_NAME,
     VK_EXT_IMAGE_ROBUSTNESS_EXTENSION_NAME,
     VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME,
     VK_KHR_SHADER_NON_SEMANTIC_INFO_EXTENSION_NAME,
@@ -65,7 +77,7 @@ choose_extensions (GschedVkAdapter *adapter, GError **error)
 
   for (gsize i = 0; i < G_N_ELEMENTS (wanted); i++)
     for (guint32 j = 0; j < count; j++)
-      if (g_str_equal (present[j].extensionName, wanted[i]))
+      if (g_str_equal (present[j].extensionName, wanted[i]) && layer_knows (adapter->vulkan, wanted[i]))
         g_ptr_array_add (adapter->extensions, (gpointer) wanted[i]);
   return TRUE;
 }
@@ -182,6 +194,7 @@ read_properties (GschedVkAdapter *self)
       v12.shaderRoundingModeRTEFloat16 && v12.shaderSignedZeroInfNanPreserveFloat16)
     adapter->limits.features |= GSCHED_FEATURE_BIT (FLOAT_CONTROLS);
   read_subgroup_sizes (self, v11.subgroupSize);
+  gsched_vk_adapter_choose_matrices (self);
   gsched_vk_adapter_read_formats (self);
 }
 
@@ -319,6 +332,8 @@ describe (GschedVkAdapter *self, GError **error)
 
   read_properties (self);
   self->adapter.n_cores = count_cores (self);
+  if (self->adapter.type != GSCHED_ADAPTER_SOFTWARE)
+    self->adapter.limits.n_cores = self->adapter.n_cores;
   gsched_vk_adapter_read_interop (self);
   if (!self->features.v12.timelineSemaphore)
     return gsched_fail (error, UNSUPPORTED, "It has no timeline semaphores");

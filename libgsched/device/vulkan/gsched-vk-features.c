@@ -59,6 +59,8 @@ static const struct
   { AT (v13.shaderZeroInitializeWorkgroupMemory), NO_BIT },
   { AT (v13.robustImageAccess), NO_BIT },
   { AT (v13.subgroupSizeControl), GSCHED_FEATURE_SUBGROUP_SIZE_CONTROL },
+  { AT (v13.computeFullSubgroups), NO_BIT },
+  { AT (size_control.computeFullSubgroups), NO_BIT },
   { AT (image_robustness.robustImageAccess), NO_BIT },
   { AT (size_control.subgroupSizeControl), GSCHED_FEATURE_SUBGROUP_SIZE_CONTROL },
   { AT (image_int64.shaderImageInt64Atomics), GSCHED_FEATURE_IMAGE_ATOMIC_INT64 },
@@ -66,8 +68,9 @@ static const struct
   { AT (clock.shaderDeviceClock), GSCHED_FEATURE_DEVICE_CLOCK },
   { AT (derivatives.computeDerivativeGroupQuads), GSCHED_FEATURE_DERIVATIVE_QUADS },
   { AT (derivatives.computeDerivativeGroupLinear), GSCHED_FEATURE_DERIVATIVE_LINEAR },
-  { AT (matrices.cooperativeMatrix), GSCHED_FEATURE_COOPERATIVE_MATRIX },
-  { AT (matrices.cooperativeMatrixRobustBufferAccess), NO_BIT },
+  { AT (matrices.cooperativeMatrix), NO_BIT },
+  { AT (nv_matrices.cooperativeMatrix), GSCHED_FEATURE_COOPERATIVE_MATRIX },
+  { AT (nv_matrices.cooperativeMatrixRobustBufferAccess), NO_BIT },
   { AT (robustness.robustImageAccess2), NO_BIT },
   { AT (robustness.robustBufferAccess2), NO_BIT },
   { AT (robustness.nullDescriptor), NO_BIT },
@@ -123,7 +126,9 @@ init_chain (GschedVkFeatures *features, const GschedVkAdapter *adapter)
            gsched_vk_adapter_has (adapter, VK_KHR_SHADER_CLOCK_EXTENSION_NAME));
   prepend (features, &features->derivatives, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_COMPUTE_SHADER_DERIVATIVES_FEATURES_NV,
            gsched_vk_adapter_has (adapter, VK_NV_COMPUTE_SHADER_DERIVATIVES_EXTENSION_NAME));
-  prepend (features, &features->matrices, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_COOPERATIVE_MATRIX_FEATURES_NV,
+  prepend (features, &features->matrices, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_COOPERATIVE_MATRIX_FEATURES_KHR,
+           gsched_vk_adapter_has (adapter, VK_KHR_COOPERATIVE_MATRIX_EXTENSION_NAME));
+  prepend (features, &features->nv_matrices, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_COOPERATIVE_MATRIX_FEATURES_NV,
            gsched_vk_adapter_has (adapter, VK_NV_COOPERATIVE_MATRIX_EXTENSION_NAME));
   prepend (features, &features->robustness, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_ROBUSTNESS_2_FEATURES_EXT,
            gsched_vk_adapter_has (adapter, VK_EXT_ROBUSTNESS_2_EXTENSION_NAME));
@@ -159,4 +164,72 @@ gsched_vk_adapter_choose_features (GschedVkAdapter *adapter)
   if (gsched_vk_adapter_has (adapter, VK_NV_SHADER_SUBGROUP_PARTITIONED_EXTENSION_NAME))
     bits |= GSCHED_FEATURE_BIT (SUBGROUP_PARTITIONED);
   return bits;
+}
+
+/* Cooperative matrices */
+
+/* The tiles of products are made for matrices with this side. */
+#define BEST_MATRIX_SIDE 16
+
+static gboolean
+sums_f16_in_f32 (const VkCooperativeMatrixPropertiesKHR *kind)
+{
+  if (kind->scope != VK_SCOPE_SUBGROUP_KHR || kind->saturatingAccumulation)
+    return FALSE;
+  return kind->AType == VK_COMPONENT_TYPE_FLOAT16_KHR && kind->BType == VK_COMPONENT_TYPE_FLOAT16_KHR &&
+         kind->CType == VK_COMPONENT_TYPE_FLOAT32_KHR && kind->ResultType == VK_COMPONENT_TYPE_FLOAT32_KHR;
+}
+
+static int
+measure_misfit (const GschedMatrixShape *shape)
+{
+  return ABS ((int) shape->rows - BEST_MATRIX_SIDE) + ABS ((int) shape->columns - BEST_MATRIX_SIDE) +
+         ABS ((int) shape->depth - BEST_MATRIX_SIDE);
+}
+
+/* Whether it has all that a generated shader with matrices uses beside them. */
+static gboolean
+can_run_matrix_shaders (const GschedVkAdapter *adapter)
+{
+  const guint64 needed = GSCHED_FEATURE_BIT (FLOAT16) | GSCHED_FEATURE_BIT (MEMORY_MODEL) |
+                         GSCHED_FEATURE_BIT (MEMORY_MODEL_DEVICE_SCOPE) | GSCHED_FEATURE_BIT (SUBGROUP_BASIC) |
+                         GSCHED_FEATURE_BIT (FLOAT_CONTROLS);
+  const GschedVkFeatures *features = &adapter->features;
+
+  if (!features->v13.computeFullSubgroups && !features->size_control.computeFullSubgroups)
+    return FALSE;
+  return features->matrices.cooperativeMatrix && (adapter->adapter.limits.features & needed) == needed;
+}
+
+void
+gsched_vk_adapter_choose_matrices (GschedVkAdapter *adapter)
+{
+  PFN_vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR list =
+      adapter->vulkan->GetPhysicalDeviceCooperativeMatrixPropertiesKHR;
+  GschedMatrixShape *best = &adapter->adapter.limits.matrix;
+  g_autofree VkCooperativeMatrixPropertiesKHR *kinds = NULL;
+  guint32 count = 0;
+
+  if (!can_run_matrix_shaders (adapter) || list == NULL || list (adapter->handle, &count, NULL) != VK_SUCCESS)
+    return;
+  kinds = g_new0 (VkCooperativeMatrixPropertiesKHR, count + 1);
+  for (guint32 i = 0; i < count; i++)
+    kinds[i].sType = VK_STRUCTURE_TYPE_COOPERATIVE_MATRIX_PROPERTIES_KHR;
+  if (list (adapter->handle, &count, kinds) != VK_SUCCESS)
+    return;
+
+  for (guint32 i = 0; i < count; i++)
+    {
+      GschedMatrixShape shape = {
+        .rows = kinds[i].MSize,
+        .columns = kinds[i].NSize,
+        .depth = kinds[i].KSize,
+        .subgroup_size = adapter->adapter.subgroup_size,
+      };
+
+      if (!sums_f16_in_f32 (&kinds[i]) || !gsched_matrix_shape_is_valid (&shape))
+        continue;
+      if (best->rows == 0 || measure_misfit (&shape) < measure_misfit (best))
+        *best = shape;
+    }
 }

@@ -8,6 +8,7 @@
 
 #include "base/gsched-cache.h"
 #include "device/vulkan/gsched-vk.h"
+#include "kernel/gsched-spirv-matrices.h"
 
 /* Past this many, the pipelines that no plan holds are dropped. */
 #define MAX_CACHED_PIPELINES 1024
@@ -97,9 +98,18 @@ compile (GschedPipeline *pipeline, GBytes *code, GError **error)
                .pSpecializationInfo = n_entries > 0 ? &specialization : NULL, },
     .layout = pipeline->layout,
   };
+  g_autoptr (GBytes) translated = NULL;
   gboolean compiled;
 
   pipeline->code = g_bytes_ref (code);
+
+  /* Matrices need whole subgroups. Those then have the device's usual size, for which the shader was written. */
+  if (shader->matrix.rows != 0)
+    {
+      translated = gsched_spirv_translate_matrices (code);
+      module.pCode = g_bytes_get_data (translated, &module.codeSize);
+      info.stage.flags = VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT_EXT;
+    }
 
   /* The layer checks the module here, and a driver must not compile one that fails. */
   if (!GSCHED_VK_CALL (device, error, CreateShaderModule, device->handle, &module, NULL, &info.stage.module))

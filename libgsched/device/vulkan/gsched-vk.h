@@ -30,6 +30,28 @@
 #include "device/vulkan/gsched-vulkan.h"
 #include "kernel/gsched-fold.h"
 
+/* Headers before 1.3.255 lack this extension. Its features have the layout of NV's, and its enums their values. */
+#ifndef VK_KHR_cooperative_matrix
+#define VK_KHR_COOPERATIVE_MATRIX_EXTENSION_NAME "VK_KHR_cooperative_matrix"
+#define VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_COOPERATIVE_MATRIX_FEATURES_KHR ((VkStructureType) 1000506000)
+#define VK_STRUCTURE_TYPE_COOPERATIVE_MATRIX_PROPERTIES_KHR ((VkStructureType) 1000506001)
+#define VK_COMPONENT_TYPE_FLOAT16_KHR VK_COMPONENT_TYPE_FLOAT16_NV
+#define VK_COMPONENT_TYPE_FLOAT32_KHR VK_COMPONENT_TYPE_FLOAT32_NV
+#define VK_SCOPE_SUBGROUP_KHR VK_SCOPE_SUBGROUP_NV
+typedef VkPhysicalDeviceCooperativeMatrixFeaturesNV VkPhysicalDeviceCooperativeMatrixFeaturesKHR;
+typedef struct
+{
+  VkStructureType sType;
+  void *pNext;
+  uint32_t MSize, NSize, KSize;
+  VkComponentTypeNV AType, BType, CType, ResultType;
+  VkBool32 saturatingAccumulation;
+  VkScopeNV scope;
+} VkCooperativeMatrixPropertiesKHR;
+typedef VkResult (VKAPI_PTR *PFN_vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR) (
+    VkPhysicalDevice, uint32_t *, VkCooperativeMatrixPropertiesKHR *);
+#endif
+
 /* The functions that are called, without their "vk". Each becomes a member of GschedVulkan or GschedVkDevice, which is
  * NULL if its extension is missing. */
 /* clang-format off */
@@ -40,7 +62,8 @@
   X (GetDeviceProcAddr) X (CreateDebugUtilsMessengerEXT) X (DestroyDebugUtilsMessengerEXT) \
   X (CmdBeginDebugUtilsLabelEXT) X (CmdEndDebugUtilsLabelEXT) \
   X (GetPhysicalDeviceExternalBufferProperties) X (GetPhysicalDeviceExternalFenceProperties) \
-  X (GetPhysicalDeviceFormatProperties) X (GetPhysicalDeviceImageFormatProperties)
+  X (GetPhysicalDeviceFormatProperties) X (GetPhysicalDeviceImageFormatProperties) \
+  X (GetPhysicalDeviceCooperativeMatrixPropertiesKHR)
 
 #define GSCHED_VK_DEVICE_FUNCTIONS(X) \
   X (QueueWaitIdle) \
@@ -77,7 +100,8 @@ typedef struct
   VkPhysicalDeviceShaderImageAtomicInt64FeaturesEXT image_int64;
   VkPhysicalDeviceShaderClockFeaturesKHR clock;
   VkPhysicalDeviceComputeShaderDerivativesFeaturesNV derivatives;
-  VkPhysicalDeviceCooperativeMatrixFeaturesNV matrices;
+  VkPhysicalDeviceCooperativeMatrixFeaturesNV nv_matrices;
+  VkPhysicalDeviceCooperativeMatrixFeaturesKHR matrices;
   /* Only before Vulkan 1.3, whose own struct has these. */
   VkPhysicalDeviceImageRobustnessFeaturesEXT image_robustness;
   VkPhysicalDeviceSubgroupSizeControlFeaturesEXT size_control;
@@ -416,6 +440,7 @@ VkFormat gsched_vk_srgb_format (GschedFormat format);
 GschedFormat gsched_vk_get_bits_format (GschedFormat format);
 guint32 gsched_vk_get_opaque_alpha (GschedFormat format);
 /* Fills in the formats of the adapter's limits. */
+void gsched_vk_adapter_choose_matrices (GschedVkAdapter *adapter);
 void gsched_vk_adapter_read_formats (GschedVkAdapter *adapter);
 
 static inline gboolean

@@ -1,7 +1,8 @@
 /* The dtypes of 8 and 16 bits, which formulas hold in 32.
  *
  * Floats are converted by their bits. The built-in conversions may round either way and drop subnormals, and a driver
- * may remove a pair of them.
+ * may remove a pair of them. Only a shader with matrices uses those, since its sums are not exact to the bit either,
+ * and its epilogue would otherwise take longer than its product.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -44,6 +45,14 @@ shift_rounding (uint bits, int n_dropped)
 /* The inverse of the step between subnormal numbers. */
 #define F16_STEPS 16777216.0
 
+#if HAS_MATRICES
+
+#define f16_to_bits(a) packFloat2x16 (f16vec2 (a, 0))
+#define f16_from_bits(bits) float (unpackFloat2x16 (bits).x)
+#define f16_narrow(a) float (float16_t (a))
+
+#else
+
 uint
 f16_to_bits (float a)
 {
@@ -82,6 +91,8 @@ f16_narrow (float a)
     rounded = max (magnitude, INFINITE);
   return uintBitsToFloat (floatBitsToUint (a) & SIGN | rounded);
 }
+
+#endif
 
 uint
 bf16_to_bits (float a)

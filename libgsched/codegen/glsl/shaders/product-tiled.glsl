@@ -1,143 +1,49 @@
-/* 16 × 16 invocations compute a square of SIDE × SIDE results, in steps of 16 along the inner index. For each step they
- * put both operands in shared memory, and fetch those of the next step while they multiply.
- *
- * An invocation has QUADS × QUADS blocks of 4 × 4 sums. Those of a block are neighbours downwards, and lie 16 apart
- * across, so that neighbouring invocations store to neighbouring addresses. A QUAD is four operands.
+/* A tile in which each invocation has a block of BLOCK_DOWN × BLOCK_ACROSS sums. Along each side those belong to one or
+ * two runs of four, which it reads from shared memory at once.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
-#define STEP 16
-#define QUADS (SIDE / 64)
-#define EACH (4 * QUADS)
-/* With a GAP of one, the quads of different inner indices lie in different banks. */
-#define PITCH (16 * QUADS + GAP)
-#define BUFFER_LENGTH (STEP * PITCH)
+/* The invocations along each side. */
+#define N_DOWN_BLOCKS (DOWN_LINES / BLOCK_DOWN)
+#define N_ACROSS_BLOCKS (ACROSS_LINES / BLOCK_ACROSS)
+#define RESULT_RUNS (BLOCK_ACROSS / RESULT_RUN)
 
-shared QUAD down_step[N_BUFFERS * BUFFER_LENGTH];
-shared QUAD across_step[N_BUFFERS * BUFFER_LENGTH];
+COMBINED sums[BLOCK_DOWN * BLOCK_ACROSS];
 
-/* The index in the tile of the @i-th element of the invocations at that @position, which is from 0 to 15. */
-int
-count_down (int position, int i)
+/* Its position across and down. 32 neighbours cover 8 × 4 of those, which takes the fewest reads of shared memory. */
+ivec2
+find_own_block ()
 {
-  return 64 * (i / 4) + 4 * position + i % 4;
+  const uint width = min (8, N_ACROSS_BLOCKS);
+  uint member = uint (MEMBER);
+
+  return ivec2 (member % width + member / (4 * width) * width % N_ACROSS_BLOCKS,
+                member / width % 4 + member / (4 * N_ACROSS_BLOCKS) * 4);
 }
 
-int
-count_across (int position, int i)
-{
-  return 16 * i + position;
-}
-
-/* Fetching */
-
-/* What an invocation fetches of one operand in each step: EACH elements that have one inner index. */
-struct Share
-{
-  int inner; /* within the step */
-  int position;
-};
-
-Share down_share, across_share;
-Place down_places[EACH], across_places[EACH];
-QUAD down_next[QUADS], across_next[QUADS];
-
-/* Neighbours fetch what lies side by side in memory. */
-Share
-choose_share (bool runs_along_inner)
-{
-  if (runs_along_inner)
-    return Share (MEMBER & 15, MEMBER >> 4);
-  return Share (MEMBER >> 4, MEMBER & 15);
-}
-
-/* Does all the arithmetic of addresses and masks that is the same in every step. */
-void
-prepare_fetching (Tile tile)
-{
-  down_share = choose_share (DOWN_RUNS_ALONG_INNER != 0);
-  across_share = choose_share (ACROSS_RUNS_ALONG_INNER != 0);
-
-  UNROLL
-  for (int i = 0; i < EACH; i++)
-    {
-      int down = SIDE * tile.down + count_down (down_share.position, i);
-      int across = SIDE * tile.across + count_across (across_share.position, i);
-
-      down_places[i] = join (tile.matrix, clamped_down_place (down));
-      across_places[i] = join (tile.matrix, clamped_across_place (across));
-    }
-}
-
-/* Past the last inner index both operands are 0. */
-void
-fetch (int first)
-{
-  UNROLL
-  for (int i = 0; i < EACH; i++)
-    down_next[i / 4][i % 4] = across_next[i / 4][i % 4] = IDENTITY;
-
-  if (first + down_share.inner < N_INNER)
-    {
-      Place inner = inner_place (first + down_share.inner);
-
-      UNROLL
-      for (int i = 0; i < EACH; i++)
-        down_next[i / 4][i % 4] = down_operand (join (down_places[i], inner));
-    }
-  if (first + across_share.inner < N_INNER)
-    {
-      Place inner = inner_place (first + across_share.inner);
-
-      UNROLL
-      for (int i = 0; i < EACH; i++)
-        across_next[i / 4][i % 4] = across_operand (join (across_places[i], inner));
-    }
-}
-
-/* Here and below, @start is that of a buffer in shared memory. */
-void
-publish (int start)
-{
-  UNROLL
-  for (int quad = 0; quad < QUADS; quad++)
-    {
-      down_step[start + down_share.inner * PITCH + 16 * quad + down_share.position] = down_next[quad];
-      across_step[start + across_share.inner * PITCH + 16 * quad + across_share.position] = across_next[quad];
-    }
-}
-
-/* Summing */
-
-COMBINED sums[EACH * EACH];
-
-/* @own is the invocation's position across and down. */
 void
 accumulate (int start, ivec2 own)
 {
-#if UNROLLS_STEP
-  UNROLL
-#else
-  [[dont_unroll]]
-#endif
+  UNROLL_STEP
   for (int inner = 0; inner < STEP; inner++)
     {
-      QUAD down[QUADS], across[QUADS];
+      PACK down[BLOCK_DOWN / RUN], across[BLOCK_ACROSS / RUN];
 
       UNROLL
-      for (int quad = 0; quad < QUADS; quad++)
-        {
-          down[quad] = down_step[start + own.y + inner * PITCH + 16 * quad];
-          across[quad] = across_step[start + own.x + inner * PITCH + 16 * quad];
-        }
+      for (int run = 0; run < BLOCK_DOWN / RUN; run++)
+        down[run] = packs[start + own.y + inner * DOWN_PITCH + run * N_DOWN_BLOCKS];
+      UNROLL
+      for (int run = 0; run < BLOCK_ACROSS / RUN; run++)
+        across[run] = packs[start + own.x + ACROSS_START + inner * ACROSS_PITCH + run * N_ACROSS_BLOCKS];
 
       UNROLL
-      for (int y = 0; y < EACH; y++)
+      for (int y = 0; y < BLOCK_DOWN; y++)
         {
           UNROLL
-          for (int x = 0; x < EACH; x++)
-            sums[y * EACH + x] = multiply_add (down[y / 4][y % 4], across[x / 4][x % 4], sums[y * EACH + x]);
+          for (int x = 0; x < BLOCK_ACROSS; x++)
+            sums[y * BLOCK_ACROSS + x] =
+                multiply_add (down[y / RUN][y % RUN], across[x / RUN][x % RUN], sums[y * BLOCK_ACROSS + x]);
         }
     }
 }
@@ -145,27 +51,42 @@ accumulate (int start, ivec2 own)
 void
 store_sums (Tile tile, ivec2 own)
 {
-  Place places[EACH];
+  Place places[RESULT_RUNS];
+  bool is_inside[RESULT_RUNS];
 
   UNROLL
-  for (int x = 0; x < EACH; x++)
-    places[x] = join (tile.matrix, clamped_across_place (SIDE * tile.across + count_across (own.x, x)));
-
-  UNROLL
-  for (int y = 0; y < EACH; y++)
+  for (int x = 0; x < BLOCK_ACROSS; x += RESULT_RUN)
     {
-      int down = SIDE * tile.down + count_down (own.y, y);
+      int across = ACROSS_LINES * tile.across +
+                   find_line (own.x + x / RUN * N_ACROSS_BLOCKS, x % RUN, ACROSS_LINES, ACROSS_IS_SPREAD);
+
+      places[x / RESULT_RUN] = join (tile.matrix, across_place (min (across, N_ACROSS - RESULT_RUN)));
+      is_inside[x / RESULT_RUN] = across < N_ACROSS;
+    }
+
+  UNROLL
+  for (int y = 0; y < BLOCK_DOWN; y++)
+    {
+      int down =
+          DOWN_LINES * tile.down + find_line (own.y + y / RUN * N_DOWN_BLOCKS, y % RUN, DOWN_LINES, DOWN_IS_SPREAD);
       Place line = clamped_down_place (down);
-      VALUE values[EACH];
+      VALUE values[RESULT_RUNS][RESULT_RUN];
 
       /* No test stands between the epilogue's loads, so they are in flight together. */
       UNROLL
-      for (int x = 0; x < EACH; x++)
-        values[x] = compute (join (line, places[x]), sums[y * EACH + x]);
+      for (int run = 0; run < RESULT_RUNS; run++)
+        {
+          COMBINED totals[RESULT_RUN];
+
+          UNROLL
+          for (int i = 0; i < RESULT_RUN; i++)
+            totals[i] = sums[y * BLOCK_ACROSS + run * RESULT_RUN + i];
+          compute_run (join (line, places[run]), totals, values[run]);
+        }
       UNROLL
-      for (int x = 0; x < EACH; x++)
-        if (down < N_DOWN && SIDE * tile.across + count_across (own.x, x) < N_ACROSS)
-          store (join (line, places[x]), values[x]);
+      for (int run = 0; run < RESULT_RUNS; run++)
+        if (down < N_DOWN && is_inside[run])
+          store_run (join (line, places[run]), values[run]);
     }
 }
 
@@ -173,30 +94,29 @@ void
 main ()
 {
   Tile tile = find_tile (GROUP);
-  /* 32 neighbours cover 8 × 4 positions, which takes the fewest reads of shared memory. */
-  ivec2 own = ivec2 ((MEMBER & 7) | (MEMBER >> 2 & 8), (MEMBER >> 3 & 3) | (MEMBER >> 4 & 12));
+  ivec2 own = find_own_block ();
   int start = 0;
 
   UNROLL
-  for (int i = 0; i < EACH * EACH; i++)
+  for (int i = 0; i < BLOCK_DOWN * BLOCK_ACROSS; i++)
     sums[i] = IDENTITY;
 
-  prepare_fetching (tile);
-  fetch (0);
+  down_prepare (tile);
+  across_prepare (tile);
+  down_fetch (0);
+  across_fetch (0);
   for (int first = 0; first < N_INNER; first += STEP)
     {
-      publish (start);
+      down_publish (start);
+      across_publish (start);
       barrier ();
       if (first + STEP < N_INNER)
-        fetch (first + STEP);
+        {
+          down_fetch (first + STEP);
+          across_fetch (first + STEP);
+        }
       accumulate (start, own);
-
-      /* With two buffers, the next step's barrier has been passed before this one is written again. */
-#if N_BUFFERS == 2
-      start = BUFFER_LENGTH - start;
-#else
-      barrier ();
-#endif
+      start = end_step (start);
     }
   store_sums (tile, own);
 }

@@ -20,7 +20,7 @@
 #define across_operand operand1
 #endif
 
-/* A square or a strip of results. */
+/* A rectangle or a strip of results. */
 struct Tile
 {
   Place matrix;
@@ -42,10 +42,4 @@ Place
 clamped_down_place (int index)
 {
   return down_place (min (index, N_DOWN - 1));
-}
-
-Place
-clamped_across_place (int index)
-{
-  return across_place (min (index, N_ACROSS - 1));
 }

@@ -8,7 +8,11 @@
     <file>integer.glsl</file>
     <file>lanes.glsl</file>
     <file>map.glsl</file>
+    <file>matrix.glsl</file>
     <file>narrow.glsl</file>
+    <file>product-fetch.glsl</file>
+    <file>product-matrices.glsl</file>
+    <file>product-shared.glsl</file>
     <file>product-thin.glsl</file>
     <file>product-tiled.glsl</file>
     <file>product.glsl</file>
