@@ -88,9 +88,9 @@ count_kernels (const char *chain)
 
 TEST (layers_take_few_kernels, ON_CPU)
 {
-  g_assert_cmpuint (count_kernels ("Softmax f16:4x9"), ==, 3);
-  g_assert_cmpuint (count_kernels ("LayerNormalization f16:4x9 f16:9 f16:9; Relu $"), ==, 3);
-  g_assert_cmpuint (count_kernels ("RMSNormalization 4x9 9"), ==, 2);
+  g_assert_cmpuint (count_kernels ("Softmax f16:4x9"), ==, 1);
+  g_assert_cmpuint (count_kernels ("LayerNormalization f16:4x9 f16:9 f16:9; Relu $"), ==, 1);
+  g_assert_cmpuint (count_kernels ("RMSNormalization 4x9 9"), ==, 1);
   g_assert_cmpuint (count_kernels ("AveragePool 1x2x5x5 kernel_shape=3,3 pads=1,1,1,1; Relu $"), ==, 1);
   g_assert_cmpuint (count_kernels ("ConvTranspose 1x2x5x5 2x3x2x2 3 strides=2,2; Relu $"), ==, 1);
   g_assert_cmpuint (count_kernels ("Resize 1x2x5x5 scales=1,1,2,2; Add $ 1x2x10x10"), ==, 1);

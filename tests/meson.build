@@ -16,6 +16,7 @@ test_areas = [
   'damaged-files',
   'debugging',
   'devices',
+  'enclosing',
   'events',
   'expansion',
   'failure',

@@ -379,6 +379,48 @@ evaluate_combined (GschedEvaluation *evaluation, GschedIrValue *value, const Gsc
                                 value->dtype);
 }
 
+/* What ROWS enclose is a part of the result's formula. */
+static guint32
+evaluate_rows (GschedEvaluation *evaluation, GschedIrValue *value, const GschedElement *element)
+{
+  GschedIrValue *operand = value->operands[0];
+  GschedElement *found = gsched_evaluation_new_element (evaluation, operand->rank);
+
+  gsched_assert (evaluation->combined == NULL && element->mask == GSCHED_NONE);
+
+  evaluation->combined = value;
+  evaluation->combined_element = element;
+  for (guint axis = 0; axis < value->rank; axis++)
+    {
+      gboolean is_reduced = gsched_ir_get_length (value, axis) < gsched_ir_get_length (operand, axis);
+
+      found->indices[axis] = element->indices[axis];
+      if (is_reduced && evaluation->row_element != NULL)
+        found->indices[axis] = evaluation->row_element->indices[axis];
+    }
+  return gsched_evaluate (evaluation, operand, found);
+}
+
+static guint32
+evaluate_total (GschedEvaluation *evaluation, const GschedIrValue *value, const GschedElement *element)
+{
+  GschedInstruction total = { .kind = GSCHED_INSTRUCTION_TOTAL, .type = GSCHED_SCALAR_F32, .opcode = value->opcode };
+  guint32 operand = gsched_evaluate (evaluation, value->operands[0], element);
+
+  return gsched_formula_narrow (&evaluation->builder,
+                                gsched_formula_add (&evaluation->builder, total, operand, GSCHED_NONE), value->dtype);
+}
+
+static guint32
+evaluate_scores (GschedEvaluation *evaluation, GschedIrValue *value, const GschedElement *element)
+{
+  GschedInstruction combined = { .kind = GSCHED_INSTRUCTION_COMBINED, .type = GSCHED_SCALAR_F32 };
+
+  evaluation->scores = value;
+  evaluation->scores_element = element;
+  return gsched_formula_add (&evaluation->builder, combined, GSCHED_NONE, GSCHED_NONE);
+}
+
 static guint32
 compute (GschedEvaluation *evaluation, GschedIrValue *value, const GschedElement *element)
 {
@@ -400,6 +442,12 @@ compute (GschedEvaluation *evaluation, GschedIrValue *value, const GschedElement
       return evaluate_view (evaluation, value, element);
     case GSCHED_IR_GATHER:
       return evaluate_gather (evaluation, value, element);
+    case GSCHED_IR_ROWS:
+      return evaluate_rows (evaluation, value, element);
+    case GSCHED_IR_TOTAL:
+      return evaluate_total (evaluation, value, element);
+    case GSCHED_IR_SCORES:
+      return evaluate_scores (evaluation, value, element);
     default:
       gsched_assert (value->kind >= GSCHED_IR_REDUCE);
       return evaluate_combined (evaluation, value, element);

@@ -48,6 +48,11 @@ typedef struct
   /* The product, reduction, scan or sort that it has met, whose operands are still to be evaluated. */
   GschedIrValue *combined;
   const GschedElement *combined_element;
+  /* The same for the scores in an attention's logits. */
+  GschedIrValue *scores;
+  const GschedElement *scores_element;
+  /* For ROWS that are reduced: the indices along them, by axis of their operand. NULL takes the first. */
+  const GschedElement *row_element;
 
   GHashTable *latest; /* a value → the element of it that the formula has, and the instruction */
   GPtrArray *elements;

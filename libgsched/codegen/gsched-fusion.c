@@ -78,12 +78,12 @@ count_elements (const GschedIrValue *value)
   return gsched_ir_get_volume (value, 0, value->rank);
 }
 
-static gboolean
-may_share_a_kernel (const Fusion *fusion, const GschedIrOrigin *a, const GschedIrOrigin *b)
+gboolean
+gsched_may_share_a_kernel (const GschedTarget *target, const GschedIrOrigin *a, const GschedIrOrigin *b)
 {
   if (a == b || a == NULL || b == NULL)
     return TRUE;
-  return fusion->target->fuses && !a->is_solid && !b->is_solid && g_strcmp0 (a->device, b->device) == 0;
+  return target->fuses && !a->is_solid && !b->is_solid && g_strcmp0 (a->device, b->device) == 0;
 }
 
 GschedLocation
@@ -221,6 +221,15 @@ has_later_epilogue (const Fusion *fusion, const GschedIrValue *map, const Gsched
   return FALSE;
 }
 
+/* Whether each element of that operand is multiplied by several others. */
+static gboolean
+is_factor (const GschedIrValue *value, guint32 operand)
+{
+  if (value->kind == GSCHED_IR_ATTENTION)
+    return operand == 1;
+  return value->kind == GSCHED_IR_PRODUCT || value->kind == GSCHED_IR_SCORES;
+}
+
 static void
 ask_for_operands (const Fusion *fusion, const GschedIrValue *value, Demand demand)
 {
@@ -250,9 +259,9 @@ ask_for_operands (const Fusion *fusion, const GschedIrValue *value, Demand deman
         each.is_one_to_one = FALSE;
       else if (value->kind == GSCHED_IR_MAP)
         each.is_one_to_one &= !has_later_epilogue (fusion, value, value->operands[i]);
-      else if (value->kind != GSCHED_IR_SCATTER)
+      else if (value->kind != GSCHED_IR_SCATTER && value->kind != GSCHED_IR_TOTAL)
         each = reindex (demand, value, i);
-      each.is_repeated |= value->kind == GSCHED_IR_PRODUCT;
+      each.is_repeated |= is_factor (value, i);
       ask_for (fusion, value->operands[i], each);
     }
 }
@@ -269,8 +278,13 @@ has_room_for (const Fusion *fusion, const GschedIrValue *value, const Kernel *ke
   if (value->kind == GSCHED_IR_CONCAT)
     return TRUE;
 
-  for (guint32 i = 0; i < value->n_operands; i++)
-    n_arguments += is_new_input (fusion, value->operands[i], kernel);
+  if (value->kind == GSCHED_IR_ROWS)
+    n_arguments += value->rows.n_inputs;
+  else if (value->kind == GSCHED_IR_ATTENTION)
+    n_arguments += value->product.n_inputs;
+  else
+    for (guint32 i = 0; i < value->n_operands; i++)
+      n_arguments += is_new_input (fusion, value->operands[i], kernel);
   return n_arguments <= fusion->target->max_arguments && kernel->n_values < MAX_VALUES_IN_A_KERNEL;
 }
 
@@ -288,7 +302,7 @@ suits_kernel (const GschedIrValue *value, const GschedValueFacts *facts, const D
 {
   gboolean can_be_template = demand->is_one_to_one && !demand->kernel->has_template;
 
-  if (value->kind == GSCHED_IR_PRODUCT || value->kind == GSCHED_IR_REDUCE)
+  if (gsched_ir_takes_epilogue (value))
     return can_be_template;
   if (value->kind != GSCHED_IR_MAP && value->kind != GSCHED_IR_GATHER)
     return demand->is_result;
@@ -347,7 +361,7 @@ must_store_free_value (const Fusion *fusion, const GschedIrValue *value, const D
   /* Weights that are padded once are plain memory to a product. */
   if (pads_a_window (value) && demand->is_repeated && !demand->kernel->is_constant && is_worth_folding (value, facts))
     return TRUE;
-  return is_pinned && !may_share_a_kernel (fusion, value->origin, demand->kernel->origin);
+  return is_pinned && !gsched_may_share_a_kernel (fusion->target, value->origin, demand->kernel->origin);
 }
 
 static gboolean
@@ -359,6 +373,8 @@ must_store (const Fusion *fusion, const GschedIrValue *value)
 
   if (fusion->homes[value->index].buffer != NULL || facts->is_too_deep)
     return TRUE;
+  if (facts->is_enclosed)
+    return FALSE;
   if (facts->is_free)
     return must_store_free_value (fusion, value, demand);
 
@@ -370,7 +386,7 @@ must_store (const Fusion *fusion, const GschedIrValue *value)
   /* Joining the kernel moves the work to that one's turn, and to its device. */
   if (demand->position > facts->expiry || value->block != kernel->block)
     return TRUE;
-  return !may_share_a_kernel (fusion, value->origin, kernel->origin);
+  return !gsched_may_share_a_kernel (fusion->target, value->origin, kernel->origin);
 }
 
 static void
@@ -401,7 +417,7 @@ decide (const Fusion *fusion, GschedIrValue *value)
       demand.kernel->n_values++;
     }
 
-  demand.kernel->has_template |= value->kind == GSCHED_IR_PRODUCT || value->kind == GSCHED_IR_REDUCE;
+  demand.kernel->has_template |= gsched_ir_takes_epilogue (value);
   ask_for_operands (fusion, value, demand);
 }
 
@@ -443,7 +459,7 @@ can_be_home (const Fusion *fusion, const GschedIrStatement *store, const GschedI
 
   if (facts->is_free || facts->is_constant || fusion->homes[value->index].buffer != NULL)
     return FALSE;
-  return value->block == store->block && may_share_a_kernel (fusion, value->origin, store->origin);
+  return value->block == store->block && gsched_may_share_a_kernel (fusion->target, value->origin, store->origin);
 }
 
 static void

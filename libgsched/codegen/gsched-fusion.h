@@ -42,6 +42,8 @@ GschedLocation *gsched_fusion_decide (GschedIr *ir, const GschedValueFacts *fact
 GschedLocation gsched_add_home (const GschedIrValue *value);
 /* The elements from one index to the next along an axis of a value that lies at @location. */
 gint64 gsched_location_get_stride (GschedLocation location, const GschedIrValue *value, guint axis);
+/* Whether work of both operators, of which each may be NULL, may be in one kernel. */
+gboolean gsched_may_share_a_kernel (const GschedTarget *target, const GschedIrOrigin *a, const GschedIrOrigin *b);
 
 /* The value of which @value is only a reshape, or itself. It stops at one that @homes, which may be NULL, stores. */
 GschedIrValue *gsched_skip_reshapes (GschedIrValue *value, const GschedLocation *homes);

@@ -10,6 +10,8 @@
 
 /* The axes that are summed over are numbered from here, after those of the result. */
 #define FIRST_INNER GSCHED_MAX_RANK
+/* The features of an attention come after those. */
+#define FEATURES (2 * GSCHED_MAX_RANK)
 
 /* What stays from one attempt to the next. */
 typedef struct
@@ -22,7 +24,7 @@ typedef struct
   guint n_axes;
   gint64 lengths[GSCHED_MAX_KERNEL_AXES];
   guint wholes[GSCHED_MAX_KERNEL_AXES]; /* the axis of the result, or the inner one, that each is a part of */
-  gboolean has_inner_axes;
+  const GschedIrValue *inner_owner;     /* the template whose inner axes it has, or NULL */
 } Request;
 
 GschedDestination
@@ -111,6 +113,21 @@ get_domain (const Request *request)
   return request->value;
 }
 
+/* It is NULL until the template has been met. */
+static const GschedElement *
+make_row_element (const Request *request, GschedEvaluation *evaluation)
+{
+  guint rank = request->inner_owner != NULL ? request->inner_owner->rank : 0;
+  GschedElement *element;
+
+  if (rank == 0)
+    return NULL;
+  element = gsched_evaluation_new_element (evaluation, rank);
+  for (guint axis = 0; axis < rank; axis++)
+    element->indices[axis] = get_whole_index (request, FIRST_INNER + axis);
+  return element;
+}
+
 /* Evaluates the result's formula. Its address still counts from the destination's first element. */
 static void
 evaluate_result (const Request *request, GschedEvaluation *evaluation, GschedIndex *address)
@@ -124,6 +141,7 @@ evaluate_result (const Request *request, GschedEvaluation *evaluation, GschedInd
   for (guint axis = 0; axis < domain->rank; axis++)
     element->indices[axis] = get_whole_index (request, axis);
 
+  evaluation->row_element = make_row_element (request, evaluation);
   gsched_evaluation_begin (evaluation, &kernel->result);
   kernel->result.value = gsched_evaluate (evaluation, domain, element);
   if (stored != domain->dtype)
@@ -155,13 +173,21 @@ count_destination_span (const Request *request)
 
 /* The template */
 
+static gboolean
+multiplies (const GschedIrValue *combined)
+{
+  return combined->kind == GSCHED_IR_PRODUCT || combined->kind == GSCHED_IR_ATTENTION;
+}
+
 static GschedAxisRole
 get_role (const GschedIrValue *combined, guint axis)
 {
-  if (combined->kind == GSCHED_IR_PRODUCT && axis >= combined->operands[0]->rank - combined->product.n_inner)
+  if (multiplies (combined) && axis >= combined->operands[0]->rank - combined->product.n_inner)
     return GSCHED_AXIS_COLUMN;
-  if (combined->kind == GSCHED_IR_PRODUCT && axis >= combined->product.n_batch)
+  if (multiplies (combined) && axis >= combined->product.n_batch)
     return GSCHED_AXIS_ROW;
+  if (combined->kind == GSCHED_IR_ROWS && (combined->rows.axes & 1U << axis))
+    return GSCHED_AXIS_INNER;
   if ((combined->kind == GSCHED_IR_SCAN || combined->kind == GSCHED_IR_SORT) && axis + 1 == combined->rank)
     return GSCHED_AXIS_INNER;
   return GSCHED_AXIS_OUTER;
@@ -238,16 +264,19 @@ order_axes (const Request *request, const GschedEvaluation *evaluation, AxisOrde
     }
   else
     {
-      guint32 minor_axes = combined->kind == GSCHED_IR_REDUCE ? combined->storage.minor_axes : 0;
+      gboolean has_rows = combined->kind == GSCHED_IR_ROWS;
+      guint32 minor = combined->kind == GSCHED_IR_REDUCE || has_rows ? combined->storage.minor_axes : 0;
+      guint32 inner = has_rows ? combined->rows.axes : 0;
+      const guint32 groups[] = { ~inner & ~minor, ~inner & minor, inner & ~minor, inner & minor };
 
-      if (!append_combined_axes (request, evaluation, ~minor_axes, order) ||
-          !append_combined_axes (request, evaluation, minor_axes, order))
-        return FALSE;
+      for (guint i = 0; i < G_N_ELEMENTS (groups); i++)
+        if (!append_combined_axes (request, evaluation, groups[i], order))
+          return FALSE;
     }
 
   for (guint axis = 0; axis < request->n_axes; axis++)
     if (request->wholes[axis] >= FIRST_INNER)
-      append_axis (order, axis, GSCHED_AXIS_INNER);
+      append_axis (order, axis, request->wholes[axis] == FEATURES ? GSCHED_AXIS_FEATURE : GSCHED_AXIS_INNER);
   return order->count == request->n_axes;
 }
 
@@ -255,7 +284,7 @@ order_axes (const Request *request, const GschedEvaluation *evaluation, AxisOrde
 static guint
 count_inner_axes (const GschedIrValue *combined)
 {
-  if (combined->kind == GSCHED_IR_PRODUCT)
+  if (multiplies (combined))
     return combined->product.n_inner;
   return combined->operands[0]->rank - combined->rank;
 }
@@ -288,14 +317,41 @@ evaluate_operand (const Request *request, GschedEvaluation *evaluation, guint nu
   formula->value = gsched_evaluate (evaluation, operand, element);
 }
 
+/* The queries and the keys of the scores that an attention's logits have met. Their features are on @axis. */
+static void
+evaluate_factor (const Request *request, GschedEvaluation *evaluation, guint number, guint axis)
+{
+  GschedIrValue *factor = evaluation->scores->operands[number - GSCHED_OPERAND_QUERIES];
+  GschedFormula *formula = &evaluation->builder.kernel->operands[number];
+  GschedElement *element = gsched_evaluation_new_element (evaluation, factor->rank);
+
+  memcpy (element->indices, evaluation->scores_element->indices, factor->rank * sizeof (GschedIndex));
+  element->indices[axis] = get_whole_index (request, FEATURES);
+  gsched_evaluation_begin (evaluation, formula);
+  formula->value = gsched_evaluate (evaluation, factor, element);
+}
+
+static void
+evaluate_scores (Request *request, GschedEvaluation *evaluation, gboolean adds_axes)
+{
+  GschedKernelIr *kernel = evaluation->builder.kernel;
+
+  if (adds_axes)
+    add_axes (request, evaluation->scores->operands[0], 2, 3, FEATURES);
+  use_axes (request, kernel);
+  kernel->n_operands = GSCHED_MAX_TEMPLATE_OPERANDS;
+  evaluate_factor (request, evaluation, GSCHED_OPERAND_QUERIES, 2);
+  evaluate_factor (request, evaluation, GSCHED_OPERAND_KEYS, 1);
+  kernel->max_index = MAX (kernel->max_index, gsched_ir_get_length (evaluation->scores->operands[0], 2));
+}
+
 static void
 describe_template (const GschedIrValue *combined, GschedKernelIr *kernel)
 {
   static const GschedTemplate templates[] = {
-    [GSCHED_IR_REDUCE] = GSCHED_TEMPLATE_REDUCE,
-    [GSCHED_IR_PRODUCT] = GSCHED_TEMPLATE_PRODUCT,
-    [GSCHED_IR_SCAN] = GSCHED_TEMPLATE_SCAN,
-    [GSCHED_IR_SORT] = GSCHED_TEMPLATE_SORT,
+    [GSCHED_IR_REDUCE] = GSCHED_TEMPLATE_REDUCE,       [GSCHED_IR_PRODUCT] = GSCHED_TEMPLATE_PRODUCT,
+    [GSCHED_IR_SCAN] = GSCHED_TEMPLATE_SCAN,           [GSCHED_IR_SORT] = GSCHED_TEMPLATE_SORT,
+    [GSCHED_IR_ATTENTION] = GSCHED_TEMPLATE_ATTENTION,
   };
 
   kernel->template = templates[combined->kind];
@@ -305,7 +361,9 @@ describe_template (const GschedIrValue *combined, GschedKernelIr *kernel)
   kernel->opcode = GSCHED_OPCODE_ADD;
   if (combined->kind == GSCHED_IR_SORT)
     kernel->is_descending = combined->is_descending;
-  else if (combined->kind != GSCHED_IR_PRODUCT)
+  else if (multiplies (combined))
+    kernel->zeroes_nan = combined->product.zeroes_nan;
+  else
     kernel->opcode = combined->opcode;
 }
 
@@ -314,15 +372,37 @@ evaluate_template (Request *request, GschedEvaluation *evaluation)
 {
   const GschedIrValue *combined = evaluation->combined;
   const GschedIrValue *first = combined->operands[0];
+  gboolean adds_axes = request->inner_owner == NULL;
 
-  if (!request->has_inner_axes)
+  if (adds_axes)
     add_axes (request, first, first->rank - count_inner_axes (combined), first->rank, FIRST_INNER);
-  request->has_inner_axes = TRUE;
+  request->inner_owner = combined;
   use_axes (request, evaluation->builder.kernel);
 
   describe_template (combined, evaluation->builder.kernel);
   for (guint32 number = 0; number < combined->n_operands; number++)
     evaluate_operand (request, evaluation, number);
+  if (combined->kind == GSCHED_IR_ATTENTION)
+    evaluate_scores (request, evaluation, adds_axes);
+}
+
+/* Returns whether it has added axes, which the result's formula lacks so far: those along which it reduces. */
+static gboolean
+describe_rows (Request *request, const GschedIrValue *rows, GschedKernelIr *kernel)
+{
+  const GschedIrValue *operand = rows->operands[0];
+
+  kernel->template = GSCHED_TEMPLATE_ROWS;
+  kernel->combined = GSCHED_SCALAR_F32;
+  kernel->reduces_rows = gsched_ir_get_volume (rows, 0, rows->rank) < gsched_ir_get_volume (operand, 0, rows->rank);
+  if (!kernel->reduces_rows || request->inner_owner != NULL)
+    return FALSE;
+
+  for (guint axis = 0; axis < rows->rank; axis++)
+    if (rows->rows.axes & 1U << axis)
+      add_axes (request, operand, axis, axis + 1, FIRST_INNER + axis);
+  request->inner_owner = rows;
+  return TRUE;
 }
 
 /* Building */
@@ -330,7 +410,7 @@ evaluate_template (Request *request, GschedEvaluation *evaluation)
 typedef enum
 {
   ATTEMPT_DONE,
-  ATTEMPT_SPLIT_AN_AXIS,
+  ATTEMPT_HAS_NEW_AXES,
   ATTEMPT_MISFITS,
 } Attempt;
 
@@ -353,21 +433,25 @@ attempt (Request *request, GschedEvaluation *evaluation)
   gint64 n_results = gsched_ir_get_volume (get_domain (request), 0, get_domain (request)->rank);
   GschedIndex address = GSCHED_INDEX_ZERO;
   AxisOrder order = { .count = 0 };
+  gboolean has_rows;
 
   use_axes (request, kernel);
   address.affine.offset = gsched_location_get_skip (location);
   evaluate_result (request, evaluation, &address);
   kernel->result.address = gsched_index_emit (&evaluation->builder, &address);
   if (grant_split (request, &evaluation->builder))
-    return ATTEMPT_SPLIT_AN_AXIS;
+    return ATTEMPT_HAS_NEW_AXES;
 
   /* The operands use the indices at which the result met the template, so those must be affine. */
   if (!order_axes (request, evaluation, &order))
     return ATTEMPT_MISFITS;
-  if (evaluation->combined != NULL)
+  has_rows = evaluation->combined != NULL && evaluation->combined->kind == GSCHED_IR_ROWS;
+  if (has_rows && describe_rows (request, evaluation->combined, kernel))
+    return ATTEMPT_HAS_NEW_AXES;
+  if (evaluation->combined != NULL && !has_rows)
     evaluate_template (request, evaluation);
   if (grant_split (request, &evaluation->builder))
-    return ATTEMPT_SPLIT_AN_AXIS;
+    return ATTEMPT_HAS_NEW_AXES;
 
   gsched_evaluation_add_argument (evaluation, location, span);
   kernel->writes_all = !is_scatter (request) && gsched_vector_last (&kernel->arguments)->count == n_results;
@@ -405,7 +489,7 @@ gsched_build_kernel (GschedIrValue *value,
       outcome = attempt (&request, &evaluation);
       if (outcome == ATTEMPT_MISFITS)
         return evaluation.combined;
-      if (outcome == ATTEMPT_SPLIT_AN_AXIS)
+      if (outcome == ATTEMPT_HAS_NEW_AXES)
         continue;
 
       *kernel = (GschedBoundKernel){

@@ -64,6 +64,10 @@ print_instruction (const GschedKernelIr *kernel, const GschedInstruction *instru
     case GSCHED_INSTRUCTION_COMPUTE:
       print_call (gsched_opcode_get_info (instruction->opcode)->name, instruction, text);
       break;
+    case GSCHED_INSTRUCTION_TOTAL:
+      g_string_append (text, "total by ");
+      print_call (gsched_opcode_get_info (instruction->opcode)->name, instruction, text);
+      break;
     case GSCHED_INSTRUCTION_LITERAL:
       g_string_append_printf (text, "%s%s", instruction->varies ? "parameter " : "", number);
       break;
@@ -113,15 +117,19 @@ static void
 print_head (const GschedKernelIr *kernel, GString *text)
 {
   static const char *const templates[] = {
-    [GSCHED_TEMPLATE_MAP] = "map",         [GSCHED_TEMPLATE_SCATTER] = "scatter", [GSCHED_TEMPLATE_REDUCE] = "reduce",
-    [GSCHED_TEMPLATE_PRODUCT] = "product", [GSCHED_TEMPLATE_SCAN] = "scan",       [GSCHED_TEMPLATE_SORT] = "sort",
+    [GSCHED_TEMPLATE_MAP] = "map",       [GSCHED_TEMPLATE_SCATTER] = "scatter",
+    [GSCHED_TEMPLATE_REDUCE] = "reduce", [GSCHED_TEMPLATE_PRODUCT] = "product",
+    [GSCHED_TEMPLATE_SCAN] = "scan",     [GSCHED_TEMPLATE_SORT] = "sort",
+    [GSCHED_TEMPLATE_ROWS] = "rows",     [GSCHED_TEMPLATE_ATTENTION] = "attention",
   };
-  static const char *const roles[GSCHED_N_AXIS_ROLES] = { "outer", "row", "column", "inner" };
-  gboolean is_map = kernel->template == GSCHED_TEMPLATE_MAP;
+  static const char *const roles[GSCHED_N_AXIS_ROLES] = { "outer", "row", "column", "inner", "feature" };
+  gboolean is_map = kernel->template == GSCHED_TEMPLATE_MAP || kernel->template == GSCHED_TEMPLATE_ROWS;
 
   g_string_append (text, templates[kernel->template]);
   if (kernel->template == GSCHED_TEMPLATE_SORT)
     g_string_append (text, kernel->is_descending ? " descending" : " ascending");
+  else if (kernel->template == GSCHED_TEMPLATE_ATTENTION)
+    g_string_append (text, kernel->zeroes_nan ? " with 0 for NaN" : "");
   else if (!is_map && kernel->template != GSCHED_TEMPLATE_PRODUCT && kernel->opcode != GSCHED_N_OPCODES)
     g_string_append_printf (text, " by %s", gsched_opcode_get_info (kernel->opcode)->name);
   if (!is_map)
@@ -137,12 +145,15 @@ print_head (const GschedKernelIr *kernel, GString *text)
 void
 gsched_kernel_ir_print (const GschedKernelIr *kernel, GString *text)
 {
+  static const char *const parts_of_attention[GSCHED_MAX_TEMPLATE_OPERANDS] = { "logits", "values", "queries", "keys" };
+  gboolean is_attention = kernel->template == GSCHED_TEMPLATE_ATTENTION;
+
   print_head (kernel, text);
   for (guint32 i = 0; i < kernel->arguments.len; i++)
     g_string_append_printf (text, "a%u: %s [%" G_GINT64_FORMAT "]\n", i, kernel->arguments.data[i].dtype->name,
                             kernel->arguments.data[i].count);
 
   for (guint i = 0; i < kernel->n_operands; i++)
-    print_formula (kernel, "operand", &kernel->operands[i], text);
+    print_formula (kernel, is_attention ? parts_of_attention[i] : "operand", &kernel->operands[i], text);
   print_formula (kernel, "result", &kernel->result, text);
 }

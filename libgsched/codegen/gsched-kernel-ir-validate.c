@@ -113,6 +113,8 @@ is_well_typed (const GschedKernelIr *kernel, const GschedFormula *formula, const
              instruction->type == gsched_scalar_for_dtype (kernel->arguments.data[instruction->argument].dtype);
     case GSCHED_INSTRUCTION_COMBINED:
       return instruction->type == (is_sort ? GSCHED_SCALAR_I32 : kernel->combined);
+    case GSCHED_INSTRUCTION_TOTAL:
+      return instruction->type == GSCHED_SCALAR_F32 && get_operand (formula, instruction, 0)->type == GSCHED_SCALAR_F32;
     default:
       return is_well_typed_reformat (instruction, get_operand (formula, instruction, 0)->type);
     }
@@ -142,33 +144,46 @@ may_stay_inside (const GschedKernelIr *kernel, const GschedInstruction *address,
   return ends[1] >= 0 && ends[0] < kernel->arguments.data[argument].count;
 }
 
-/* The role along which a formula is not computed, or GSCHED_N_AXIS_ROLES. */
-static GschedAxisRole
-find_missing_role (const GschedKernelIr *kernel, const GschedFormula *formula)
-{
-  gboolean is_product = kernel->template == GSCHED_TEMPLATE_PRODUCT;
+#define ROLE(name) (1U << GSCHED_AXIS_##name)
 
-  if (formula == &kernel->result && (is_product || kernel->template == GSCHED_TEMPLATE_REDUCE))
-    return GSCHED_AXIS_INNER;
-  if (is_product)
-    return formula == &kernel->operands[0] ? GSCHED_AXIS_COLUMN : GSCHED_AXIS_ROW;
-  return GSCHED_N_AXIS_ROLES;
+/* The roles, as bits, along which a formula is not computed. */
+static guint
+find_missing_roles (const GschedKernelIr *kernel, const GschedFormula *formula)
+{
+  static const guint of_operands[GSCHED_MAX_TEMPLATE_OPERANDS] = {
+    [GSCHED_OPERAND_LOGITS] = ROLE (COLUMN) | ROLE (FEATURE),
+    [GSCHED_OPERAND_VALUES] = ROLE (ROW) | ROLE (FEATURE),
+    [GSCHED_OPERAND_QUERIES] = ROLE (COLUMN) | ROLE (INNER),
+    [GSCHED_OPERAND_KEYS] = ROLE (ROW) | ROLE (COLUMN),
+  };
+  gboolean multiplies = kernel->template == GSCHED_TEMPLATE_PRODUCT || kernel->template == GSCHED_TEMPLATE_ATTENTION;
+
+  if (formula == &kernel->result && (multiplies || kernel->template == GSCHED_TEMPLATE_REDUCE))
+    return ROLE (INNER) | ROLE (FEATURE);
+  return multiplies ? of_operands[formula - kernel->operands] : 0;
 }
 
 static const char *
 check_affine (const GschedKernelIr *kernel, const GschedFormula *formula, guint32 affine)
 {
-  GschedAxisRole role = find_missing_role (kernel, formula);
+  guint missing = find_missing_roles (kernel, formula);
 
   if (affine >= kernel->affines.len)
     return "There is no such affine";
-  if (role == GSCHED_N_AXIS_ROLES)
-    return NULL;
 
-  for (guint axis = kernel->first_axes[role]; axis < kernel->first_axes[role + 1]; axis++)
-    if (kernel->affines.data[affine].strides[axis] != 0)
-      return "It moves along an axis that its formula lacks";
+  for (guint role = 0; role < GSCHED_N_AXIS_ROLES; role++)
+    for (guint axis = kernel->first_axes[role]; (missing & 1U << role) && axis < kernel->first_axes[role + 1]; axis++)
+      if (kernel->affines.data[affine].strides[axis] != 0)
+        return "It moves along an axis that its formula lacks";
   return NULL;
+}
+
+static gboolean
+has_combined (const GschedKernelIr *kernel, const GschedFormula *formula)
+{
+  if (kernel->template == GSCHED_TEMPLATE_ATTENTION && formula == &kernel->operands[GSCHED_OPERAND_LOGITS])
+    return TRUE;
+  return formula == &kernel->result && kernel->n_operands > 0;
 }
 
 static const char *
@@ -177,7 +192,7 @@ check_instruction (const GschedKernelIr *kernel, const GschedFormula *formula, g
   const GschedInstruction *instruction = &formula->instructions.data[index];
   gboolean is_load = instruction->kind == GSCHED_INSTRUCTION_LOAD;
 
-  if (instruction->kind > GSCHED_INSTRUCTION_COMBINED || instruction->type > GSCHED_SCALAR_F64 ||
+  if (instruction->kind > GSCHED_INSTRUCTION_TOTAL || instruction->type > GSCHED_SCALAR_F64 ||
       instruction->opcode >= GSCHED_N_OPCODES)
     return "Its kind, type or opcode is unknown";
   for (guint i = 0; i < GSCHED_MAX_OPCODE_OPERANDS; i++)
@@ -185,8 +200,10 @@ check_instruction (const GschedKernelIr *kernel, const GschedFormula *formula, g
       return "Its operands are not the right number of earlier instructions";
   if (is_load && instruction->argument >= kernel->arguments.len - 1)
     return "It reads no argument before the last";
-  if (instruction->kind == GSCHED_INSTRUCTION_COMBINED && (formula != &kernel->result || kernel->n_operands == 0))
+  if (instruction->kind == GSCHED_INSTRUCTION_COMBINED && !has_combined (kernel, formula))
     return "Nothing has been combined there";
+  if (instruction->kind == GSCHED_INSTRUCTION_TOTAL && kernel->template != GSCHED_TEMPLATE_ROWS)
+    return "Its template has no totals";
   if (!is_well_typed (kernel, formula, instruction))
     return "It or an operand has the wrong type";
 
@@ -268,6 +285,7 @@ static const char *
 check_axes (const GschedKernelIr *kernel)
 {
   const guint *firsts = kernel->first_axes;
+  gboolean has_rows = kernel->template == GSCHED_TEMPLATE_ROWS;
 
   if (kernel->n_axes > GSCHED_MAX_KERNEL_AXES || firsts[0] != 0 || firsts[GSCHED_N_AXIS_ROLES] != kernel->n_axes)
     return "Its roles do not cover its axes";
@@ -278,10 +296,14 @@ check_axes (const GschedKernelIr *kernel)
     if (kernel->lengths[axis] < 2)
       return "It has an axis shorter than 2";
 
-  if (kernel->template != GSCHED_TEMPLATE_PRODUCT && firsts[GSCHED_AXIS_ROW] != firsts[GSCHED_AXIS_INNER])
+  if (kernel->template != GSCHED_TEMPLATE_ATTENTION && firsts[GSCHED_AXIS_FEATURE] != kernel->n_axes)
+    return "It has features, and is no attention";
+  if (kernel->n_operands < 2 && firsts[GSCHED_AXIS_ROW] != firsts[GSCHED_AXIS_INNER])
     return "It has rows or columns, and is no product";
-  if (kernel->n_operands == 0 && firsts[GSCHED_AXIS_INNER] != kernel->n_axes)
+  if (kernel->n_operands == 0 && !has_rows && firsts[GSCHED_AXIS_INNER] != kernel->n_axes)
     return "It has inner axes, and combines nothing";
+  if (has_rows && gsched_kernel_ir_count (kernel, GSCHED_AXIS_INNER) > GSCHED_MAX_ROW_LENGTH)
+    return "Its rows are too long";
   for (guint role = 0; role < GSCHED_N_AXIS_ROLES; role++)
     if (gsched_kernel_ir_count (kernel, role) > kernel->max_index)
       return "A role has more indices than its largest index";
@@ -296,6 +318,7 @@ check_head (const GschedKernelIr *kernel)
     [GSCHED_TEMPLATE_PRODUCT] = 2,
     [GSCHED_TEMPLATE_SCAN] = 1,
     [GSCHED_TEMPLATE_SORT] = 1,
+    [GSCHED_TEMPLATE_ATTENTION] = GSCHED_MAX_TEMPLATE_OPERANDS,
   };
 
   if (kernel->template >= G_N_ELEMENTS (n_operands) || kernel->n_operands != n_operands[kernel->template])
@@ -311,7 +334,8 @@ check_head (const GschedKernelIr *kernel)
 gboolean
 gsched_kernel_ir_validate (const GschedKernelIr *kernel, GError **error)
 {
-  static const char *const names[GSCHED_MAX_TEMPLATE_OPERANDS] = { "first operand", "second operand" };
+  static const char *const names[GSCHED_MAX_TEMPLATE_OPERANDS] = { "first operand", "second operand", "queries",
+                                                                   "keys" };
   const char *fault = check_head (kernel);
 
   if (fault != NULL)

@@ -50,6 +50,14 @@ gsched_kernel_ir_count (const GschedKernelIr *kernel, GschedAxisRole role)
   return count;
 }
 
+static gboolean
+is_axis_of_logits (const GschedKernelIr *kernel, guint axis)
+{
+  const guint *firsts = kernel->first_axes;
+
+  return axis < firsts[GSCHED_AXIS_COLUMN] || (axis >= firsts[GSCHED_AXIS_INNER] && axis < firsts[GSCHED_AXIS_FEATURE]);
+}
+
 guint64
 gsched_kernel_ir_estimate_work (const GschedKernelIr *kernel)
 {
@@ -57,11 +65,17 @@ gsched_kernel_ir_estimate_work (const GschedKernelIr *kernel)
   double n_operations = kernel->result.instructions.len;
 
   for (guint axis = 0; axis < kernel->n_axes; axis++)
-    n_indices *= (double) kernel->lengths[axis];
+    if (kernel->template != GSCHED_TEMPLATE_ATTENTION || is_axis_of_logits (kernel, axis))
+      n_indices *= (double) kernel->lengths[axis];
 
   /* A product loads each element once for many multiplications. */
   if (kernel->template == GSCHED_TEMPLATE_PRODUCT)
     n_operations = 2;
+  else if (kernel->template == GSCHED_TEMPLATE_ATTENTION)
+    n_operations = OPERATIONS_IN_A_LOAD + 2 * (double) (gsched_kernel_ir_count (kernel, GSCHED_AXIS_FEATURE) +
+                                                        gsched_kernel_ir_count (kernel, GSCHED_AXIS_COLUMN));
+  else if (kernel->template == GSCHED_TEMPLATE_ROWS)
+    n_operations += OPERATIONS_IN_A_LOAD;
   else if (kernel->n_operands > 0)
     n_operations = OPERATIONS_IN_A_LOAD + kernel->operands[0].instructions.len;
   return (guint64) MIN (n_indices * n_operations / OPERATIONS_IN_A_BYTE, (double) GSCHED_MAX_BYTES);
@@ -119,8 +133,8 @@ gsched_kernel_ir_add_to_checksum (const GschedKernelIr *kernel, GChecksum *check
 {
   gssize axes_bytes = (gssize) (kernel->n_axes * sizeof (gint64));
 
-  ADD_NUMBERS (checksum, kernel->template, kernel->opcode, kernel->is_descending, kernel->combined, kernel->affines.len,
-               kernel->arguments.len);
+  ADD_NUMBERS (checksum, kernel->template, kernel->opcode, kernel->is_descending, kernel->zeroes_nan, kernel->combined,
+               kernel->affines.len, kernel->arguments.len);
   g_checksum_update (checksum, (const guchar *) kernel->first_axes, sizeof kernel->first_axes);
   g_checksum_update (checksum, (const guchar *) kernel->lengths, axes_bytes);
   GSCHED_EACH (affine, &kernel->affines)

@@ -8,6 +8,10 @@
  *     combined = the sum, over the inner axes, of operands[0] × operands[1]
  *     last argument[result.address] = result.value            which is a formula of "combined"
  *
+ * An attention is such a product, whose rows are queries and whose inner indices are keys. Its first operand gives
+ * logits, of which it takes the softmax along the keys. There "combined" is the sum, over the feature axes, of
+ * operands[2] × operands[3], which are the queries and the keys.
+ *
  * A formula is a list of instructions in SSA form. Nearly all addresses are affine in the axes, so a backend can see
  * from their strides which way memory runs.
  *
@@ -52,7 +56,8 @@ typedef enum
   GSCHED_INSTRUCTION_NARROW,    /* rounds an F32, or wraps an I32 or a U32, to what the narrow @dtype holds */
   GSCHED_INSTRUCTION_TO_BITS,   /* the bits of a @dtype as a U32 or a U64, with zeros above them */
   GSCHED_INSTRUCTION_FROM_BITS, /* the reverse */
-  GSCHED_INSTRUCTION_COMBINED,  /* what the template has found; only in the result's formula */
+  GSCHED_INSTRUCTION_COMBINED,  /* what the template has found; only in the result's formula, and in logits */
+  GSCHED_INSTRUCTION_TOTAL,     /* an F32 combined over the inner axes by @opcode; only in the template of rows */
 } GschedInstructionKind;
 
 typedef struct
@@ -91,17 +96,20 @@ typedef enum
   GSCHED_AXIS_ROW, /* these two only in a product, whose first operand has no column and whose second has no row */
   GSCHED_AXIS_COLUMN,
   GSCHED_AXIS_INNER,
+  GSCHED_AXIS_FEATURE, /* only in an attention */
   GSCHED_N_AXIS_ROLES,
 } GschedAxisRole;
 
 typedef enum
 {
-  GSCHED_TEMPLATE_MAP,     /* stores the result for each outer index */
-  GSCHED_TEMPLATE_SCATTER, /* the same, but addresses may repeat, and @opcode combines it with what is there */
-  GSCHED_TEMPLATE_REDUCE,  /* combines the operand over the inner axes by @opcode, and stores one result */
-  GSCHED_TEMPLATE_PRODUCT, /* as above */
-  GSCHED_TEMPLATE_SCAN,    /* stores a result for each inner index too, of the operand combined up to there */
-  GSCHED_TEMPLATE_SORT,    /* the same, of the I32 that is the inner index of the operand that sorts to there */
+  GSCHED_TEMPLATE_MAP,       /* stores the result for each outer index */
+  GSCHED_TEMPLATE_SCATTER,   /* the same, but addresses may repeat, and @opcode combines it with what is there */
+  GSCHED_TEMPLATE_REDUCE,    /* combines the operand over the inner axes by @opcode, and stores one result */
+  GSCHED_TEMPLATE_PRODUCT,   /* as above */
+  GSCHED_TEMPLATE_SCAN,      /* stores a result for each inner index too, of the operand combined up to there */
+  GSCHED_TEMPLATE_SORT,      /* the same, of the I32 that is the inner index of the operand that sorts to there */
+  GSCHED_TEMPLATE_ROWS,      /* a map over the inner axes too, whose formula has totals */
+  GSCHED_TEMPLATE_ATTENTION, /* as above */
 } GschedTemplate;
 
 /* Consecutive elements that a kernel binds. Addresses count from the first. */
@@ -111,13 +119,27 @@ typedef struct
   gint64 count;
 } GschedKernelArgument;
 
-#define GSCHED_MAX_TEMPLATE_OPERANDS 2
+/* The operands of an attention. */
+enum
+{
+  GSCHED_OPERAND_LOGITS,
+  GSCHED_OPERAND_VALUES,
+  GSCHED_OPERAND_QUERIES,
+  GSCHED_OPERAND_KEYS,
+  GSCHED_MAX_TEMPLATE_OPERANDS,
+};
+
+/* In the template of rows, the most inner indices and the most totals. */
+#define GSCHED_MAX_ROW_LENGTH 4096
+#define GSCHED_MAX_TOTALS 8
 
 typedef struct
 {
   GschedTemplate template;
   GschedOpcode opcode;    /* ADD, MUL, MIN or MAX; for a scatter also GSCHED_N_OPCODES, which replaces the element */
   gboolean is_descending; /* of a sort */
+  gboolean reduces_rows;  /* in the template of rows, the result and its address are the same along the inner axes */
+  gboolean zeroes_nan;    /* in an attention, a query whose weights would be NaN gives 0 */
   GschedScalar combined;  /* the type in which it combines */
   const GschedDtype *operand_dtype; /* which holds every value of the operands exactly; may be NULL */
 

@@ -205,7 +205,8 @@ find_moving_axes (const GschedIrValue *value, guint source_axis)
 static gboolean
 keeps_axes (const GschedIrValue *value)
 {
-  return value->kind == GSCHED_IR_MAP || value->kind == GSCHED_IR_CONCAT || value->kind == GSCHED_IR_REDUCE;
+  return value->kind == GSCHED_IR_MAP || value->kind == GSCHED_IR_CONCAT || value->kind == GSCHED_IR_REDUCE ||
+         value->kind == GSCHED_IR_ROWS || value->kind == GSCHED_IR_TOTAL;
 }
 
 static gboolean

@@ -295,7 +295,7 @@ may_be_long (const GschedIrValue *value)
   const gint64 max_elements = (gint64) 1 << 56;
   double n_terms;
 
-  if (value->kind < GSCHED_IR_REDUCE || gsched_ir_is_empty (value))
+  if (value->kind < GSCHED_IR_REDUCE || value->kind > GSCHED_IR_SORT || gsched_ir_is_empty (value))
     return FALSE;
 
   /* Work that would never end is left whole, since the number of its parts could overflow. */

@@ -101,6 +101,12 @@ describe_move (const GschedIrValue *value, const GschedValueFacts *source, Gsche
   facts->is_uniform = source->is_uniform && !is_padded;
   facts->reads_nothing = source->reads_nothing;
   facts->n_cheap_steps = source->n_cheap_steps;
+
+  /* What is cut into several slices is stored, as are the queries, keys and values that one product gives. */
+  if (source->n_users > 1 && source->n_cheap_steps == GSCHED_NONE &&
+      gsched_ir_get_volume (value, 0, value->rank) <
+          gsched_ir_get_volume (value->operands[0], 0, value->operands[0]->rank))
+    facts->n_cheap_steps = 0;
   facts->is_epilogue = source->is_epilogue && source->n_users == 1 && gsched_ir_is_rearrangement (value);
 }
 
@@ -117,6 +123,7 @@ describe_map (const GschedIrValue *value, const GschedValueFacts *all, GschedVal
       const GschedValueFacts *operand = &all[value->operands[i]->index];
 
       facts->is_epilogue |= operand->is_epilogue && operand->n_users == 1;
+      facts->is_enclosed |= operand->is_enclosed;
       size += operand->depth;
       if (operand->is_uniform)
         continue;
@@ -169,8 +176,10 @@ describe (const GschedIr *ir, const GschedIrValue *value, const GschedIndices *w
     describe_move (value, &all[value->operands[0]->index], facts);
   else if (value->kind == GSCHED_IR_MAP)
     describe_map (value, all, facts);
+  else if (value->kind == GSCHED_IR_TOTAL || value->kind == GSCHED_IR_SCORES)
+    facts->is_enclosed = TRUE;
   else
-    facts->is_epilogue = value->kind == GSCHED_IR_PRODUCT || value->kind == GSCHED_IR_REDUCE;
+    facts->is_epilogue = gsched_ir_takes_epilogue (value);
 
   if (facts->depth > MAX_FREE_DEPTH || value->storage.is_forced)
     {

@@ -20,6 +20,7 @@ typedef struct
 
   guint32 n_cheap_steps; /* the quick opcodes that make it from one read and literals; GSCHED_NONE if that is not all */
   gboolean is_epilogue;  /* it is made element by element from a product or a reduction that nothing else uses */
+  gboolean is_enclosed;  /* it is a part of the ROWS or the ATTENTION that uses it */
   guint32 level;         /* the most products and reductions on a path to it, and with it */
 
   gboolean is_constant;
@@ -34,6 +35,14 @@ GschedValueFacts *gsched_value_facts_new (const GschedIr *ir);
 
 /* Whether the view or reshape has each element of its operand exactly once. */
 gboolean gsched_ir_is_rearrangement (const GschedIrValue *value);
+
+/* Whether it is a kernel's template, and takes the elementwise work after it as its epilogue. */
+static inline gboolean
+gsched_ir_takes_epilogue (const GschedIrValue *value)
+{
+  return value->kind == GSCHED_IR_PRODUCT || value->kind == GSCHED_IR_REDUCE || value->kind == GSCHED_IR_ROWS ||
+         value->kind == GSCHED_IR_ATTENTION;
+}
 
 static inline gboolean
 gsched_ir_only_moves (const GschedIrValue *value)

@@ -5,6 +5,7 @@
 
 #include "compile/gsched-expansion.h"
 
+#include "codegen/gsched-enclosing.h"
 #include "codegen/gsched-half.h"
 #include "codegen/gsched-layouts.h"
 #include "codegen/gsched-splitting.h"
@@ -133,6 +134,8 @@ optimise (GschedIr *ir, const GschedTarget *target, GschedConstantCache *cache)
   if (target->may_use_half)
     gsched_use_half_precision (ir, target, cache);
   has_layouts = gsched_arrange_convolutions (ir, target);
+  gsched_enclose_attention (ir, target);
+  gsched_enclose_rows (ir, target);
   gsched_split_long_work (ir, target);
   if (has_layouts)
     gsched_spread_layouts (ir);
@@ -157,8 +160,11 @@ gsched_expansion_init (GschedExpansion *expansion, const GschedExpansionRequest 
   expansion->algebra = gsched_algebra_new ();
   expansion->ir = gsched_ir_new (expansion->algebra);
   expansion->locations = g_new0 (GschedLocation, request->graph->tensors.len + 1);
-  if (!find_target (expansion, request, error) ||
-      !gsched_translate (expansion->ir, &translation, expansion->locations, error) ||
+  if (!find_target (expansion, request, error))
+    return FALSE;
+
+  expansion->ir->is_for_gpu = expansion->target.has_gpu || expansion->target.has_software_gpu;
+  if (!gsched_translate (expansion->ir, &translation, expansion->locations, error) ||
       !validate (expansion, request, error))
     return FALSE;
 

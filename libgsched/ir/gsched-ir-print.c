@@ -118,11 +118,21 @@ print_details (const GschedIrValue *value, GString *text)
     case GSCHED_IR_SCATTER:
     case GSCHED_IR_REDUCE:
     case GSCHED_IR_SCAN:
+    case GSCHED_IR_TOTAL:
       if (value->opcode != GSCHED_OPCODE_REPLACE)
         g_string_append_printf (text, " by %s", gsched_opcode_get_info (value->opcode)->name);
       break;
     case GSCHED_IR_PRODUCT:
       g_string_append_printf (text, " with %u batch and %u inner axes", value->product.n_batch, value->product.n_inner);
+      break;
+    case GSCHED_IR_ROWS:
+      g_string_append (text, " along");
+      for (guint axis = 0; axis < value->rank; axis++)
+        if (value->rows.axes & 1U << axis)
+          g_string_append_printf (text, " %u", axis);
+      break;
+    case GSCHED_IR_ATTENTION:
+      g_string_append (text, value->product.zeroes_nan ? " with 0 for NaN" : "");
       break;
     case GSCHED_IR_SORT:
       g_string_append (text, value->is_descending ? " descending" : " ascending");
@@ -152,7 +162,8 @@ print_value (const GschedIrValue *value, guint depth, GString *text)
     [GSCHED_IR_IOTA] = "iota",     [GSCHED_IR_RESHAPE] = "reshape", [GSCHED_IR_VIEW] = "view",
     [GSCHED_IR_CONCAT] = "concat", [GSCHED_IR_GATHER] = "gather",   [GSCHED_IR_SCATTER] = "scatter",
     [GSCHED_IR_REDUCE] = "reduce", [GSCHED_IR_PRODUCT] = "product", [GSCHED_IR_SCAN] = "scan",
-    [GSCHED_IR_SORT] = "sort",
+    [GSCHED_IR_SORT] = "sort",     [GSCHED_IR_ROWS] = "rows",       [GSCHED_IR_ATTENTION] = "attention",
+    [GSCHED_IR_TOTAL] = "total",   [GSCHED_IR_SCORES] = "scores",
   };
   const char *name = value->kind == GSCHED_IR_MAP ? gsched_opcode_get_info (value->opcode)->name : names[value->kind];
 
@@ -193,26 +204,10 @@ print_statement (GschedIr *ir, const GschedIrStatement *statement, guint depth, 
   g_string_append_c (text, '\n');
 }
 
-/* By value. */
-static guint8 *
-find_needed (const GschedIr *ir)
-{
-  guint8 *is_needed = g_malloc0 (ir->values.len + 1);
-
-  GSCHED_EACH (statement, &ir->statements)
-    if (statement->kind == GSCHED_IR_STORE)
-      is_needed[statement->value->index] = TRUE;
-
-  for (guint32 index = ir->values.len; index-- > 0;)
-    for (guint32 i = 0; is_needed[index] && i < ir->values.data[index]->n_operands; i++)
-      is_needed[ir->values.data[index]->operands[i]->index] = TRUE;
-  return is_needed;
-}
-
 void
 gsched_ir_print (GschedIr *ir, GString *text)
 {
-  g_autofree guint8 *is_needed = find_needed (ir);
+  g_autofree guint8 *is_needed = gsched_ir_find_needed (ir);
   guint32 next_value = 0;
   guint depth = 0;
 

@@ -246,6 +246,49 @@ check_scan_or_sort (const GschedIrValue *value)
   return value->dtype == GSCHED_I32 ? NULL : "It is not i32";
 }
 
+static const char *
+check_rows (const GschedIrValue *value)
+{
+  const GschedIrValue *operand = value->operands[0];
+
+  if (value->rank != operand->rank || value->rows.axes == 0 || value->rows.axes >> value->rank != 0)
+    return "It has not its operand's rank, or lacks the axes of its rows";
+  for (guint axis = 0; axis < value->rank; axis++)
+    {
+      gboolean is_reduced = (value->rows.axes & 1U << axis) && gsched_dim_is (value->dims[axis], 1);
+
+      if (!is_reduced && !have_same_axes (value, axis, operand, axis, 1))
+        return "It has not its operand's shape";
+    }
+  return NULL;
+}
+
+static const char *
+check_total (const GschedIrValue *value)
+{
+  if (!have_same_shape (value, value->operands[0]) || gsched_dtype_widen (value->dtype) != GSCHED_F32)
+    return "It has not its operand's shape, or is not combined as f32";
+  return check_combining_opcode (value);
+}
+
+/* For an attention and its scores. */
+static const char *
+check_matrices (const GschedIrValue *value)
+{
+  const GschedIrValue *a = value->operands[0];
+  const GschedIrValue *b = value->operands[1];
+
+  if (value->dtype != GSCHED_F32 || gsched_dtype_widen (a->dtype) != GSCHED_F32 ||
+      gsched_dtype_widen (b->dtype) != GSCHED_F32)
+    return "It or an operand has the wrong dtype";
+  if (value->rank != 3 || a->rank != 3 || b->rank != 3)
+    return "It or an operand has the wrong rank";
+  if (!have_same_axes (value, 0, a, 0, 2) || !have_same_axes (a, 0, b, 0, 1) || !have_same_axes (a, 2, b, 1, 1) ||
+      !have_same_axes (value, 2, b, 2, 1))
+    return "It has not the axes of its operands";
+  return NULL;
+}
+
 typedef struct
 {
   guint32 min_operands;
@@ -269,6 +312,10 @@ static const KindRules kind_rules[] = {
   [GSCHED_IR_PRODUCT] = { 2, 2, FALSE, check_product },
   [GSCHED_IR_SCAN] = { 1, 1, TRUE, check_scan_or_sort },
   [GSCHED_IR_SORT] = { 1, 1, FALSE, check_scan_or_sort },
+  [GSCHED_IR_ROWS] = { 1, 1, TRUE, check_rows },
+  [GSCHED_IR_ATTENTION] = { 2, 2, FALSE, check_matrices },
+  [GSCHED_IR_TOTAL] = { 1, 1, TRUE, check_total },
+  [GSCHED_IR_SCORES] = { 2, 2, FALSE, check_matrices },
 };
 
 /* Order and scopes */

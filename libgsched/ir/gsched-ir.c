@@ -138,6 +138,48 @@ gsched_ir_add_value (GschedIr *ir,
   return value;
 }
 
+guint8 *
+gsched_ir_find_needed (const GschedIr *ir)
+{
+  guint8 *is_needed = g_malloc0 (ir->values.len + 1);
+
+  GSCHED_EACH (statement, &ir->statements)
+    if (statement->kind == GSCHED_IR_STORE)
+      is_needed[statement->value->index] = TRUE;
+
+  for (guint32 index = ir->values.len; index-- > 0;)
+    for (guint32 i = 0; is_needed[index] && i < ir->values.data[index]->n_operands; i++)
+      is_needed[ir->values.data[index]->operands[i]->index] = TRUE;
+  return is_needed;
+}
+
+void
+gsched_ir_drop_unneeded (GschedIr *ir)
+{
+  g_autofree guint8 *is_needed = gsched_ir_find_needed (ir);
+  guint32 n_kept = 0;
+
+  for (guint32 index = 0; index < ir->values.len; index++)
+    if (is_needed[index])
+      {
+        ir->values.data[index]->index = n_kept;
+        ir->values.data[n_kept++] = ir->values.data[index];
+      }
+  ir->values.len = n_kept;
+}
+
+void
+gsched_ir_replace (GschedIrValue *value, GschedIrValue *replacement)
+{
+  gsched_assert (value->n_operands > 0);
+
+  replacement->name = value->name;
+  replacement->storage = value->storage;
+  value->kind = GSCHED_IR_RESHAPE;
+  value->n_operands = 1;
+  value->operands[0] = replacement;
+}
+
 GschedIrValue *
 gsched_ir_add_like (const GschedIrValue *value, GschedIrValue *operand)
 {

@@ -71,6 +71,14 @@ typedef enum
   GSCHED_IR_PRODUCT, /* [batch…, rows…, inner…] × [batch…, inner…, columns…] → [batch…, rows…, columns…] */
   GSCHED_IR_SCAN, /* combines each element with those before it on the last axis */
   GSCHED_IR_SORT, /* the i32 indices that sort the last axis. It is stable, and a NaN counts as the highest */
+
+  /* No operator writes these. codegen/ puts them in the place of several values that one kernel can compute. A TOTAL
+   * and the maps that depend on it are enclosed by one ROWS, and SCORES with its maps by one ATTENTION: they have no
+   * other user, and are never stored. */
+  GSCHED_IR_ROWS,      /* its operand. If that is the same along each row, it may have length 1 there instead */
+  GSCHED_IR_ATTENTION, /* softmax (logits [batch, queries, keys]) × values [batch, keys, columns], as f32 */
+  GSCHED_IR_TOTAL,     /* gives each element the reduction of its row */
+  GSCHED_IR_SCORES,    /* queries [batch, queries, features] × keys [batch, features, keys], as f32 */
 } GschedIrKind;
 
 /* How one axis of a view moves through the source. */
@@ -140,7 +148,7 @@ struct _GschedIrValue
       gboolean varies;     /* it comes from a size or from a graph's constant, so kernels take it as a parameter */
     } literal;
     const GschedDim *length;
-    GschedOpcode opcode; /* of a map; ADD, MUL, MIN or MAX for a reduce, a scan or a scatter */
+    GschedOpcode opcode; /* of a map; ADD, MUL, MIN or MAX for a reduce, a total, a scan or a scatter */
     GschedIrView view;
     guint axis; /* of a concat */
     struct
@@ -148,7 +156,14 @@ struct _GschedIrValue
       guint n_batch; /* axes */
       guint n_inner;
       gboolean is_convolution; /* [group, output, inner…] of weights × [group, inner…, batch, places…] of windows */
+      gboolean zeroes_nan;     /* in an attention, weights that would be NaN are 0 */
+      guint n_inputs;          /* of an attention, as below */
     } product;
+    struct
+    {
+      guint32 axes;   /* as bits: those along which a row lies */
+      guint n_inputs; /* at most this many arguments serve what it encloses, if all else is stored */
+    } rows;
     gboolean is_descending; /* of a sort */
   };
 };
@@ -187,7 +202,8 @@ typedef struct
 
 struct _GschedIr
 {
-  GschedAlgebra *algebra;                 /* borrowed */
+  GschedAlgebra *algebra; /* borrowed */
+  gboolean is_for_gpu;    /* an operator may choose a form that takes more arithmetic and fewer launches */
   GSCHED_VECTOR (GschedIrValue *) values; /* each after its operands */
   GSCHED_VECTOR (GschedIrBuffer *) buffers;
   GSCHED_VECTOR (GschedIrStatement) statements;
@@ -231,6 +247,12 @@ GschedIrValue *gsched_ir_add_like (const GschedIrValue *value, GschedIrValue *op
  * place and origin, and may make them its operands. The earlier values keep their indices until the end. */
 typedef void (*GschedIrRewriteFunc) (GschedIrValue *value, gpointer data);
 void gsched_ir_rewrite (GschedIr *ir, GschedIrRewriteFunc function, gpointer data);
+/* For such a function: makes @value a reshape of one with the same elements, so that its users need no change. */
+void gsched_ir_replace (GschedIrValue *value, GschedIrValue *replacement);
+/* Drops the values that no statement needs. The others get new indices. */
+void gsched_ir_drop_unneeded (GschedIr *ir);
+/* By value: whether a statement needs it. */
+guint8 *gsched_ir_find_needed (const GschedIr *ir);
 
 GschedShape gsched_ir_get_shape (const GschedIrValue *value);
 /* Appends a length. It fails if the shape is full. */

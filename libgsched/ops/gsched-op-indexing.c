@@ -174,13 +174,35 @@ index_slices (GschedOpCall *call, gint64 n_batch, Value *all)
 
 /* Gathers */
 
+/* One constant index takes a slice, which needs no kernel. Returns NULL for any other. */
+static Value
+take_slice (Value x, Value indices, guint axis)
+{
+  const GschedIrValue *literal = gsched_ir_find_literal (indices);
+  GschedDim length = dim (x, axis);
+  GschedShape shape = gsched_ir_get_shape (indices);
+  gint64 index;
+
+  if (literal == NULL || literal->literal.number.kind != GSCHED_NUMBER_SIGNED || length.atoms != NULL)
+    return NULL;
+  index = literal->literal.number.i;
+  if (!gsched_dim_is (gsched_ir_count_elements (indices), 1) || index < -length.addend || index >= length.addend)
+    return NULL;
+  if (index < 0)
+    index += length.addend;
+  return gsched_ir_split_axis (gsched_ir_slice (x, axis, gsched_dim (index), gsched_dim (1), 1), axis, &shape);
+}
+
 static void
 define_gather (GschedOpCall *call)
 {
   Value x = arg (call, 0);
   guint axis = gsched_op_get_axis (call, "axis", x->rank);
+  Value y = take_slice (x, arg (call, 1), axis);
 
-  give (call, gsched_take (x, take_indices (call, arg (call, 1), dim (x, axis)), axis));
+  if (y == NULL)
+    y = gsched_take (x, take_indices (call, arg (call, 1), dim (x, axis)), axis);
+  give (call, y);
 }
 
 static void

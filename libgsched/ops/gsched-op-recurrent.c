@@ -1,265 +1,21 @@
 /* Recurrent layers: RNN, GRU and LSTM.
  *
- * The inputs of all steps are multiplied by their weights at once, so that a round of the loop has only the product
- * with the hidden state. Both directions run in the same rounds, as a batch: the reverse one gets its steps in reverse
- * order.
+ * The inputs of all steps are multiplied by their weights at once, so that a step has only the product with the hidden
+ * state. Both directions run in the same steps, as a batch: the reverse one gets its inputs in reverse order.
+ *
+ * A round of a loop costs a launch of its own, so steps are written out one after another, and only a long sequence
+ * repeats some of them. Each writes its states to the next slot of one buffer, so nothing is copied in between.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
-#include "ops/gsched-activations.h"
-#include "ops/gsched-notation.h"
+#include "ops/gsched-cells.h"
 
-#define MAX_ACTIVATIONS 3 /* of one direction */
-
-enum
-{
-  ARG_X,
-  ARG_W,
-  ARG_R,
-  ARG_B,
-  ARG_SEQUENCE_LENS,
-  ARG_INITIAL_H,
-  ARG_INITIAL_C,
-  ARG_P
-};
-typedef enum
-{
-  CELL_RNN,
-  CELL_GRU,
-  CELL_LSTM
-} CellKind;
-typedef enum
-{
-  FORWARD,
-  REVERSE,
-  BIDIRECTIONAL
-} Direction;
-
-typedef struct
-{
-  GschedActivation function;
-  Value parameters[2]; /* alpha and beta; NULL for a default */
-} Activation;
-
-/* What passes from step to step. */
-typedef struct
-{
-  Value initial;             /* [directions, batch, hidden]. With no loop, the step replaces it */
-  GschedIrVariable variable; /* only with a loop */
-} State;
-
-typedef struct
-{
-  GschedOpCall *call;
-  Direction direction;
-  gboolean is_batch_first;
-  GschedDim n_steps;
-  GschedShape shape; /* of a state */
-  Activation activations[2][MAX_ACTIVATIONS];
-
-  Value inputs;  /* X × W + B, as [directions, steps, batch, gates × hidden] */
-  Value weights; /* R, as [directions, hidden, gates × hidden] */
-  Value lengths; /* i32 [batch, 1], or NULL */
-  Value round;
-  State hidden;
-  State cell;
-} Layer;
-
-/* States */
-
-static Value
-get_state (const State *state)
-{
-  if (state->variable.buffer == NULL)
-    return state->initial;
-  return gsched_ir_get (&state->variable);
-}
-
-/* A sequence that has ended keeps its state. */
-static void
-set_state (const Layer *layer, State *state, Value value)
-{
-  if (layer->lengths != NULL)
-    {
-      Value round = cast (gsched_ir_broadcast (layer->round, &layer->shape), GSCHED_I32);
-
-      value = where (less (round, layer->lengths), value, get_state (state));
-    }
-
-  if (state->variable.buffer == NULL)
-    state->initial = value;
-  else
-    gsched_ir_assign (&state->variable, value);
-}
-
-/* The parts of a step */
-
-/* The share of @count gates in the last axis of @x. */
-static Value
-take_gates (const Layer *layer, Value x, guint first, guint count)
-{
-  GschedAlgebra *algebra = x->ir->algebra;
-  GschedDim size = layer->shape.dims[2];
-
-  return gsched_ir_slice (x, -1, gsched_dim_affine (algebra, size, first, 0, 1),
-                          gsched_dim_affine (algebra, size, count, 0, 1), 1);
-}
-
-/* What this step's input adds to those gates. */
-static Value
-from_input (const Layer *layer, guint first, guint count)
-{
-  GschedIr *ir = layer->call->ir;
-  Value all = take_gates (layer, layer->inputs, first, count);
-
-  if (gsched_dim_is (layer->n_steps, 1))
-    return gsched_ir_merge_axes (all, 1, 3);
-  return gsched_ir_gather (all,
-                           (Value[]){ indices_along (ir, dim (all, 0), 0, 3), layer->round,
-                                      indices_along (ir, dim (all, 2), 1, 3), indices_along (ir, dim (all, 3), 2, 3) });
-}
-
-/* What a hidden state adds to them. */
-static Value
-from_state (const Layer *layer, Value hidden, guint first, guint count)
-{
-  return gsched_ir_product (hidden, take_gates (layer, layer->weights, first, count), 1, 1);
-}
-
-/* One gate's share of B or P, ready to be broadcast over the batch. */
-static Value
-take_gate_vector (const Layer *layer, guint place, guint gate)
-{
-  return gsched_ir_merge_axes (take_gates (layer, widen (arg (layer->call, place)), gate, 1), 1, 1);
-}
-
-static Value
-activate (const Layer *layer, guint index, Value x)
-{
-  const Activation *first = &layer->activations[0][index];
-  const Activation *second = &layer->activations[1][index];
-  Value y = gsched_activate (first->function, x, first->parameters[0], first->parameters[1]);
-  gboolean are_alike = first->function == second->function && gsched_activation_count_parameters (first->function) == 0;
-  Value direction;
-
-  if (layer->direction != BIDIRECTIONAL || are_alike)
-    return y;
-
-  direction = gsched_ir_broadcast (indices_along (x->ir, gsched_dim (2), 0, 3), &layer->shape);
-  return where (equal (direction, 0), y,
-                gsched_activate (second->function, x, second->parameters[0], second->parameters[1]));
-}
-
-static Value
-activate_gate (const Layer *layer, guint index, Value x)
-{
-  if (gsched_op_count (layer->call, "clip") >= 0)
-    {
-      Value bound = gsched_op_get_scalar (layer->call, "clip", x->dtype);
-
-      x = clamp (x, neg (bound), bound);
-    }
-  return activate (layer, index, x);
-}
-
-/* Cells */
-
-static void
-step_rnn (Layer *layer)
-{
-  Value sum = add (from_state (layer, get_state (&layer->hidden), 0, 1), from_input (layer, 0, 1));
-
-  set_state (layer, &layer->hidden, activate_gate (layer, 0, sum));
-}
-
-enum
-{
-  GRU_UPDATE,
-  GRU_RESET,
-  GRU_CANDIDATE,
-  GRU_N_GATES
-};
-
-static void
-step_gru (Layer *layer)
-{
-  gboolean is_linear_before_reset = gsched_op_get_int (layer->call, "linear_before_reset") != 0;
-  Value hidden = get_state (&layer->hidden);
-  Value gates = from_state (layer, hidden, 0, is_linear_before_reset ? GRU_N_GATES : GRU_CANDIDATE);
-  Value update =
-      activate_gate (layer, 0, add (take_gates (layer, gates, GRU_UPDATE, 1), from_input (layer, GRU_UPDATE, 1)));
-  Value reset =
-      activate_gate (layer, 0, add (take_gates (layer, gates, GRU_RESET, 1), from_input (layer, GRU_RESET, 1)));
-  Value candidate;
-
-  if (is_linear_before_reset)
-    candidate = take_gates (layer, gates, GRU_CANDIDATE, 1);
-  else
-    candidate = from_state (layer, mul (reset, hidden), GRU_CANDIDATE, 1);
-  if (arg (layer->call, ARG_B) != NULL)
-    candidate = add (candidate, take_gate_vector (layer, ARG_B, GRU_N_GATES + GRU_CANDIDATE));
-  if (is_linear_before_reset)
-    candidate = mul (reset, candidate);
-
-  candidate = activate_gate (layer, 1, add (candidate, from_input (layer, GRU_CANDIDATE, 1)));
-  set_state (layer, &layer->hidden, add (mul (sub_from (1, update), candidate), mul (update, hidden)));
-}
-
-enum
-{
-  LSTM_INPUT,
-  LSTM_OUTPUT,
-  LSTM_FORGET,
-  LSTM_CANDIDATE,
-  LSTM_N_GATES
-};
-
-static Value
-open_lstm_gate (const Layer *layer, Value gates, guint gate)
-{
-  Value x = take_gates (layer, gates, gate, 1);
-
-  if (arg (layer->call, ARG_P) != NULL)
-    x = add (x, mul (take_gate_vector (layer, ARG_P, gate), get_state (&layer->cell)));
-  return activate_gate (layer, 0, x);
-}
-
-static void
-step_lstm (Layer *layer)
-{
-  Value gates =
-      add (from_state (layer, get_state (&layer->hidden), 0, LSTM_N_GATES), from_input (layer, 0, LSTM_N_GATES));
-  Value candidate = activate_gate (layer, 1, take_gates (layer, gates, LSTM_CANDIDATE, 1));
-  Value input = open_lstm_gate (layer, gates, LSTM_INPUT);
-  Value forget;
-
-  if (gsched_op_get_int (layer->call, "input_forget") != 0)
-    forget = sub_from (1, input);
-  else
-    forget = open_lstm_gate (layer, gates, LSTM_FORGET);
-
-  set_state (layer, &layer->cell, add (mul (forget, get_state (&layer->cell)), mul (input, candidate)));
-  set_state (layer, &layer->hidden,
-             mul (open_lstm_gate (layer, gates, LSTM_OUTPUT), activate (layer, 2, get_state (&layer->cell))));
-}
-
-typedef struct
-{
-  void (*step) (Layer *layer);
-  guint n_gates;
-  guint n_activations;
-  GschedActivation activations[MAX_ACTIVATIONS]; /* the defaults */
-} Cell;
-
-static const Cell cells[] = {
-  [CELL_RNN] = { step_rnn, 1, 1, { GSCHED_ACTIVATION_TANH } },
-  [CELL_GRU] = { step_gru, GRU_N_GATES, 2, { GSCHED_ACTIVATION_SIGMOID, GSCHED_ACTIVATION_TANH } },
-  [CELL_LSTM] = { step_lstm,
-                  LSTM_N_GATES,
-                  3,
-                  { GSCHED_ACTIVATION_SIGMOID, GSCHED_ACTIVATION_TANH, GSCHED_ACTIVATION_TANH } },
-};
+#define MAX_STEPS_WITHOUT_LOOP 128
+#define MAX_STEPS_IN_A_ROUND 32
+/* Up to this batch × hidden², a GPU takes less time to read the weights again for each sequence than to launch twice.
+ */
+#define MAX_TERMS_OF_SUMS (1 << 19)
 
 /* Before the steps */
 
@@ -353,8 +109,8 @@ weigh_inputs (const Layer *layer, const Cell *cell)
   /* The state's bias is added here too, but for that of a GRU's candidate, which the reset gate may scale. */
   bias = widen (arg (call, ARG_B));
   state_bias = take_gates (layer, bias, cell->n_gates, cell->n_gates);
-  if (cell == &cells[CELL_GRU])
-    state_bias = gsched_ir_pad (take_gates (layer, state_bias, 0, GRU_CANDIDATE), 1, gsched_dim (0),
+  if (call->type->variant == CELL_GRU)
+    state_bias = gsched_ir_pad (take_gates (layer, state_bias, 0, cell->n_gates - 1), 1, gsched_dim (0),
                                 layer->shape.dims[2], gsched_number_from_int (0));
   bias = add (take_gates (layer, bias, 0, cell->n_gates), state_bias);
   return add (y, gsched_ir_reshape (bias, SHAPE (dim (y, 0), gsched_dim (1), gsched_dim (1), dim (y, 3))));
@@ -372,43 +128,162 @@ read_initial_state (const Layer *layer, guint place)
 
 /* The steps and their results */
 
-/* Returns the hidden state after each, as [directions, steps, batch, hidden]. */
-static Value
-run_steps (Layer *layer, const Cell *cell)
+static gboolean
+is_number (GschedDim length)
+{
+  return length.atoms == NULL;
+}
+
+static gboolean
+suits_sums (const Layer *layer)
 {
   GschedIr *ir = layer->call->ir;
   const GschedDim *dims = layer->shape.dims;
-  GschedIrVariable history;
+  double size = (double) dims[2].addend;
 
-  if (gsched_dim_is (layer->n_steps, 1))
+  if (!ir->is_for_gpu || (ir->origin != NULL && g_strcmp0 (ir->origin->device, "cpu") == 0))
+    return FALSE;
+  return layer->inputs->dtype == GSCHED_F32 && is_number (dims[1]) && is_number (dims[2]) &&
+         (double) dims[1].addend * size * size <= MAX_TERMS_OF_SUMS;
+}
+
+/* The states as one array, in the shape of a step. */
+static Value
+pack_states (const Layer *layer, States states)
+{
+  Value part;
+
+  if (states.cell == NULL)
+    return gsched_ir_broadcast (states.hidden, &layer->step_shape);
+  part = gsched_ir_broadcast (indices_along (layer->call->ir, gsched_dim (2), 0, 4), &layer->step_shape);
+  return where (equal (part, 0), states.hidden, states.cell);
+}
+
+static Value
+take_one (Value x, guint axis, gint64 index)
+{
+  return gsched_ir_merge_axes (gsched_ir_slice (x, axis, gsched_dim (index), gsched_dim (1), 1), axis, axis + 2);
+}
+
+static States
+unpack_states (Value packed)
+{
+  States states = { .hidden = take_one (packed, 0, 0) };
+
+  if (gsched_dim_is (dim (packed, 0), 2))
+    states.cell = take_one (packed, 0, 1);
+  return states;
+}
+
+/* A sequence that has ended keeps its states. @step is the i32 that counts them. */
+static States
+run_step (const Layer *layer, const Cell *cell, Value input, Value step, States before)
+{
+  States after = cell->step (layer, input, before);
+  Value goes_on;
+
+  if (layer->ends == NULL)
+    return after;
+
+  goes_on = less (gsched_ir_broadcast (step, &layer->step_shape), layer->ends);
+  after.hidden = where (goes_on, after.hidden, before.hidden);
+  if (after.cell != NULL)
+    after.cell = where (goes_on, after.cell, before.cell);
+  return after;
+}
+
+/* Runs a step for each of @inputs, whose first has the number @first_step. It changes the @packed states, and returns
+ * the hidden state after each, as [directions, steps, batch, hidden]. */
+static Value
+write_out_steps (const Layer *layer, const Cell *cell, Value inputs, Value first_step, Value *packed)
+{
+  GschedIr *ir = layer->call->ir;
+  GschedDim size = gsched_ir_count_elements (*packed);
+  GschedShape all = { .rank = 1, .dims = { dim (inputs, 1) } };
+  GschedIrBuffer *slots =
+      gsched_ir_add_buffer (ir, inputs->dtype, gsched_dim_multiply (ir->algebra, all.dims[0], size));
+
+  gsched_ir_shape_append_axes (&all, *packed, 0, (*packed)->rank);
+  for (gint64 i = 0; i < all.dims[0].addend && !gsched_ir_has_failed (ir); i++)
     {
-      layer->round = gsched_ir_literal (ir, GSCHED_U32, gsched_number_from_int (0));
-      cell->step (layer);
-      return gsched_ir_merge_axes (get_state (&layer->hidden), 1, 1);
+      Value step = add (gsched_ir_broadcast (first_step, &layer->step_shape),
+                        gsched_ir_parameter (ir, GSCHED_I32, gsched_number_from_int (i)));
+      States states = run_step (layer, cell, take_one (inputs, 1, i), step, unpack_states (*packed));
+
+      gsched_ir_store (slots, i * size.addend, pack_states (layer, states));
+      *packed = gsched_ir_read (ir, slots, i * size.addend, &layer->step_shape);
     }
+  return gsched_ir_move_axis (take_one (gsched_ir_read (ir, slots, 0, &all), 1, 0), 0, 1);
+}
 
-  history = gsched_ir_add_variable (
+/* The same for all inputs, of which each round takes @count. */
+static Value
+repeat_steps (Layer *layer, const Cell *cell, gint64 count, Value *packed)
+{
+  GschedIr *ir = layer->call->ir;
+  const GschedDim *dims = layer->shape.dims;
+  GschedIrVariable history = gsched_ir_add_variable (
       gsched_ir_broadcast (like (layer->inputs, 0), SHAPE (dims[0], layer->n_steps, dims[1], dims[2])));
-  layer->hidden.variable = gsched_ir_add_variable (layer->hidden.initial);
-  if (cell == &cells[CELL_LSTM])
-    layer->cell.variable = gsched_ir_add_variable (layer->cell.initial);
+  GschedIrVariable states = gsched_ir_add_variable (*packed);
+  Value round, first_step, hidden;
+  Value indices[4];
 
-  layer->round = gsched_ir_begin_loop (ir, layer->n_steps, NULL);
-  cell->step (layer);
-  gsched_ir_assign (
-      &history, gsched_ir_scatter (GSCHED_OPCODE_REPLACE, gsched_ir_get (&history),
-                                   (Value[]){ indices_along (ir, dims[0], 0, 3), layer->round,
-                                              indices_along (ir, dims[1], 1, 3), indices_along (ir, dims[2], 2, 3) },
-                                   get_state (&layer->hidden)));
+  /* The last round may go past the end. */
+  if (layer->ends == NULL && count > 1)
+    layer->ends = gsched_ir_length (ir, GSCHED_I32, layer->n_steps);
+
+  round = gsched_ir_begin_loop (ir, gsched_dim_affine (ir->algebra, layer->n_steps, 1, count - 1, count), NULL);
+  first_step = mul (cast (round, GSCHED_I32), gsched_ir_parameter (ir, GSCHED_I32, gsched_number_from_int (count)));
+  indices[0] = indices_along (ir, dims[0], 0, 4);
+  indices[1] = add (indices_along (ir, gsched_dim (count), 1, 4), first_step);
+  indices[2] = indices_along (ir, dims[1], 2, 4);
+  indices[3] = indices_along (ir, dim (layer->inputs, 3), 3, 4);
+
+  *packed = gsched_ir_get (&states);
+  hidden = write_out_steps (layer, cell, gsched_ir_gather (layer->inputs, indices), first_step, packed);
+  indices[3] = indices_along (ir, dims[2], 3, 4);
+  gsched_ir_assign (&history, gsched_ir_scatter (GSCHED_OPCODE_REPLACE, gsched_ir_get (&history), indices, hidden));
+  gsched_ir_assign (&states, *packed);
   gsched_ir_end_block (ir);
+
+  *packed = gsched_ir_get (&states);
   return gsched_ir_get (&history);
 }
 
-static void
-give_last_state (const Layer *layer, const State *state)
+/* Changes the @states, and returns the hidden state after each step, as [directions, steps, batch, hidden]. */
+static Value
+run_steps (Layer *layer, const Cell *cell, States *states)
 {
-  Value y = get_state (state);
+  Value zero = gsched_ir_literal (layer->call->ir, GSCHED_I32, gsched_number_from_int (0));
+  const GschedDim *dims = layer->shape.dims;
+  gint64 n_steps = layer->n_steps.addend;
+  Value packed, history;
 
+  if (gsched_dim_is (layer->n_steps, 1))
+    {
+      layer->step_shape = layer->shape;
+      *states = run_step (layer, cell, take_one (layer->inputs, 1, 0), zero, *states);
+      return gsched_ir_merge_axes (states->hidden, 1, 1);
+    }
+
+  layer->step_shape = *SHAPE (gsched_dim (states->cell != NULL ? 2 : 1), dims[0], dims[1], dims[2]);
+  layer->has_sums = suits_sums (layer);
+  packed = pack_states (layer, *states);
+
+  /* The slots of several steps have no places until their size is a number. */
+  if (!is_number (layer->n_steps) || !is_number (gsched_ir_count_elements (packed)) || n_steps == 0)
+    history = repeat_steps (layer, cell, 1, &packed);
+  else if (n_steps > MAX_STEPS_WITHOUT_LOOP)
+    history = repeat_steps (layer, cell, MAX_STEPS_IN_A_ROUND, &packed);
+  else
+    history = write_out_steps (layer, cell, layer->inputs, zero, &packed);
+  *states = unpack_states (packed);
+  return history;
+}
+
+static void
+give_last_state (const Layer *layer, Value y)
+{
   /* As in ONNX Runtime, an empty sequence gives zeros and not its initial state. */
   if (layer->lengths != NULL)
     y = where (greater (layer->lengths, 0), y, like (y, 0));
@@ -418,7 +293,7 @@ give_last_state (const Layer *layer, const State *state)
 static void
 define_recurrent (GschedOpCall *call)
 {
-  const Cell *cell = &cells[call->type->variant];
+  const Cell *cell = &gsched_cells[call->type->variant];
   Value x = arg (call, ARG_X);
   Layer layer = {
     .call = call,
@@ -426,6 +301,7 @@ define_recurrent (GschedOpCall *call)
     .is_batch_first = gsched_op_get_int (call, "layout") != 0,
   };
   GschedDim size = dim (arg (call, ARG_R), -1);
+  States states = { NULL };
   Value y;
 
   if (gsched_op_count (call, "hidden_size") >= 0)
@@ -441,16 +317,18 @@ define_recurrent (GschedOpCall *call)
     layer.lengths = gsched_ir_lay_along (
         clamp (arg (call, ARG_SEQUENCE_LENS), 0, gsched_ir_length (call->ir, GSCHED_I32, layer.n_steps)), 0, 2);
   layer.inputs = weigh_inputs (&layer, cell);
-  layer.weights = widen (gsched_ir_move_axis (arg (call, ARG_R), 1, 2));
-  layer.hidden.initial = read_initial_state (&layer, ARG_INITIAL_H);
-  layer.cell.initial = read_initial_state (&layer, ARG_INITIAL_C);
+  layer.ends = layer.lengths;
+  layer.weights = widen (arg (call, ARG_R));
+  states.hidden = read_initial_state (&layer, ARG_INITIAL_H);
+  if (call->type->variant == CELL_LSTM)
+    states.cell = read_initial_state (&layer, ARG_INITIAL_C);
 
-  y = reorder_steps (&layer, run_steps (&layer, cell));
+  y = reorder_steps (&layer, run_steps (&layer, cell, &states));
   y = gsched_ir_permute (y, layer.is_batch_first ? (guint[]){ 2, 1, 0, 3 } : (guint[]){ 1, 0, 2, 3 });
   give (call, cast (y, x->dtype));
-  give_last_state (&layer, &layer.hidden);
-  if (cell == &cells[CELL_LSTM])
-    give_last_state (&layer, &layer.cell);
+  give_last_state (&layer, states.hidden);
+  if (states.cell != NULL)
+    give_last_state (&layer, states.cell);
 }
 
 #define ARGS "X W R B? sequence_lens? initial_h?"

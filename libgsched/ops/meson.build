@@ -1,5 +1,6 @@
 internal_sources += files(
   'gsched-activations.c',
+  'gsched-cells.c',
   'gsched-fourier.c',
   'gsched-op-attention.c',
   'gsched-op-attributes.c',

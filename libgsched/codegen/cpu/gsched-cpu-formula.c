@@ -21,6 +21,8 @@ find_compute (const GschedCpuFormula *self, const GschedInstruction *instruction
       return self->loops->find_format (instruction->dtype)->to_bits;
     case GSCHED_INSTRUCTION_FROM_BITS:
       return self->loops->find_format (instruction->dtype)->from_bits;
+    case GSCHED_INSTRUCTION_TOTAL:
+      return self->loops->find_opcode (instruction->opcode, instruction->type);
     case GSCHED_INSTRUCTION_COMPUTE:
       break;
     default:
@@ -117,6 +119,8 @@ find_axes (const GschedCpuFormula *self, GschedCpuStep *steps)
           steps[index].axes |= steps[instruction->operands[i]].axes;
       if (instruction->kind == GSCHED_INSTRUCTION_COMBINED)
         steps[index].axes = G_MAXUINT64;
+      if (instruction->kind == GSCHED_INSTRUCTION_TOTAL)
+        steps[index].axes = gsched_axes_to_bits (gsched_axes_of_role (self->kernel, GSCHED_AXIS_OUTER));
     }
 }
 

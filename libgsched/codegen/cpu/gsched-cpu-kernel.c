@@ -14,6 +14,7 @@ gsched_cpu_kernel_new_with_loops (GschedKernelIr *kernel, guint n_workers, const
     [GSCHED_TEMPLATE_MAP] = gsched_cpu_plan_map,       [GSCHED_TEMPLATE_SCATTER] = gsched_cpu_plan_scatter,
     [GSCHED_TEMPLATE_REDUCE] = gsched_cpu_plan_reduce, [GSCHED_TEMPLATE_PRODUCT] = gsched_cpu_plan_product,
     [GSCHED_TEMPLATE_SCAN] = gsched_cpu_plan_reduce,   [GSCHED_TEMPLATE_SORT] = gsched_cpu_plan_sort,
+    [GSCHED_TEMPLATE_ROWS] = gsched_cpu_plan_rows,     [GSCHED_TEMPLATE_ATTENTION] = gsched_cpu_plan_attention,
   };
   GschedCpuKernel *self = g_new0 (GschedCpuKernel, 1);
 

@@ -1,9 +1,15 @@
-/* Maps and scatters: one formula for each index.
+/* Maps, with or without totals, and scatters: one formula for each index.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
 #include "codegen/cpu/gsched-cpu-templates.h"
+
+/* Rows lie side by side in a block if they are shorter than the first, or if memory has them so and they are no longer
+ * than the second. */
+#define MIN_ROW_LANES 8
+#define MAX_ROW_ACROSS 256
+#define MIN_ROWS_ACROSS 16
 
 static void
 run_map (const GschedCpuKernel *self, gpointer const *arguments, gint64 first_block, gint64 past_block)
@@ -24,6 +30,25 @@ void
 gsched_cpu_plan_map (GschedCpuKernel *self)
 {
   self->blocks = gsched_blocks_for_lanes (self->ir, &self->ir->result, (GschedAxes){ .past = self->ir->n_axes });
+  self->n_units = self->blocks.count;
+  self->run = run_map;
+}
+
+/* A block has whole rows, so the interpreter finds their totals as it does any other step. */
+void
+gsched_cpu_plan_rows (GschedCpuKernel *self)
+{
+  GschedAxisSpan outer = gsched_span_of_role (self->ir, GSCHED_AXIS_OUTER);
+  GschedAxisSpan inner = gsched_span_of_role (self->ir, GSCHED_AXIS_INNER);
+  gint64 n_rows = MAX (GSCHED_MAX_LANES / inner.count, 1);
+  gboolean lie_apart = gsched_cpu_formula_count_jumps (&self->result, inner.axes) >
+                       gsched_cpu_formula_count_jumps (&self->result, outer.axes);
+
+  if (outer.count >= MIN_ROWS_ACROSS && (inner.count < MIN_ROW_LANES || (lie_apart && inner.count <= MAX_ROW_ACROSS)))
+    self->blocks = gsched_blocks_new ((GschedLaneBlock){ .rows = inner, .columns = outer }, inner.count,
+                                      MAX (n_rows & -MIN_ROWS_ACROSS, MIN_ROWS_ACROSS));
+  else
+    self->blocks = gsched_blocks_new ((GschedLaneBlock){ .rows = outer, .columns = inner }, n_rows, inner.count);
   self->n_units = self->blocks.count;
   self->run = run_map;
 }

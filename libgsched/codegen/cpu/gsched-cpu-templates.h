@@ -36,5 +36,7 @@ void gsched_cpu_plan_scatter (GschedCpuKernel *self);
 void gsched_cpu_plan_reduce (GschedCpuKernel *self); /* or a scan */
 void gsched_cpu_plan_product (GschedCpuKernel *self);
 void gsched_cpu_plan_sort (GschedCpuKernel *self);
+void gsched_cpu_plan_rows (GschedCpuKernel *self);
+void gsched_cpu_plan_attention (GschedCpuKernel *self);
 /* Takes a product or a reduction, and returns whether it suits. */
 gboolean gsched_cpu_plan_stencil (GschedCpuKernel *self);

@@ -43,7 +43,7 @@ gsched_interpreter_init (GschedInterpreter *self,
   gsched_cursor_init (&self->cursor, formula->kernel);
   self->formula = formula;
   self->arguments = arguments;
-  self->max_lanes = MIN (max_lanes, GSCHED_MAX_LANES);
+  self->max_lanes = formula->kernel->template == GSCHED_TEMPLATE_ROWS ? max_lanes : MIN (max_lanes, GSCHED_MAX_LANES);
 
   /* An odd number of cache lines spreads the slots over the cache's sets. */
   self->slot_size = (gint64) (gsched_divide_up (self->max_lanes * sizeof (guint64), GSCHED_VECTOR_BYTES) | 1);
@@ -234,6 +234,39 @@ copy_block (const GschedInterpreter *self, GschedScalar type, GschedMatrix from,
   self->formula->loops->copy (to, from.data, type, &rectangle);
 }
 
+/* Combines the rows of a block in halves, which keeps the low bits of a sum. */
+static void
+fold_down (const GschedInterpreter *self, GschedLanesFunc combine, const float *terms, float *totals)
+{
+  float *halves = (float *) get_spare (self, 1);
+  gint64 width = self->n_columns;
+
+  for (gint64 n_left = self->n_rows; n_left > 1; n_left -= n_left / 2)
+    {
+      gint64 n_pairs = n_left / 2;
+
+      combine (n_left == 2 ? totals : halves, terms, terms + (n_left - n_pairs) * width, NULL, n_pairs * width);
+      if (n_left % 2 != 0 && terms != halves)
+        memcpy (halves + n_pairs * width, terms + n_pairs * width, width * sizeof (float));
+      terms = halves;
+    }
+}
+
+/* The block has all inner indices, either along its rows or along its columns. */
+static gconstpointer
+run_total (GschedInterpreter *self, const GschedCpuStep *step, gpointer totals)
+{
+  const GschedCpuFormula *formula = self->formula;
+  gconstpointer terms = gsched_interpreter_get (self, step->operands[0], 0);
+
+  if (self->cursor.block.columns.axes.past == formula->kernel->n_axes)
+    formula->loops->find_fold (step->instruction->opcode, GSCHED_SCALAR_F32) (totals, terms, self->n_rows,
+                                                                              self->n_columns);
+  else
+    fold_down (self, step->compute, terms, totals);
+  return totals;
+}
+
 /* Returns @lanes, or other memory that has them already. */
 static gconstpointer
 run_step (const GschedInterpreter *self,
@@ -304,7 +337,10 @@ run_steps (GschedInterpreter *self, GschedMatrix combined, gpointer wanted)
       lanes->extent = enter_extent (self, step->axes);
       if (step->index == value && lanes->extent == whole && wanted != NULL)
         room = wanted;
-      lanes->data = run_step (self, step, lanes->extent, combined, room);
+      if (step->instruction->kind == GSCHED_INSTRUCTION_TOTAL)
+        lanes->data = run_total (self, step, room);
+      else
+        lanes->data = run_step (self, step, lanes->extent, combined, room);
     }
   return gsched_interpreter_get (self, value, 0);
 }
@@ -320,6 +356,13 @@ gsched_interpreter_run (GschedInterpreter *self, const GschedLaneBlock *block)
 {
   gsched_cursor_enter (&self->cursor, block);
   return run_steps (self, (GschedMatrix){ 0 }, NULL);
+}
+
+gconstpointer
+gsched_interpreter_run_on (GschedInterpreter *self, const GschedLaneBlock *block, GschedMatrix combined)
+{
+  gsched_cursor_enter (&self->cursor, block);
+  return run_steps (self, combined, NULL);
 }
 
 /* Blocks of any size */
@@ -419,6 +462,11 @@ store_part (GschedInterpreter *self, const GschedLaneBlock *part, GschedMatrix c
       GschedLaneRect rectangle = gsched_patch_get_rectangle (&target, values.pitch);
       gint64 lane = gsched_patch_get_lane (&target, values.pitch);
 
+      /* Rows that are reduced have one address for all of their lanes. */
+      if (rectangle.stride == 0)
+        rectangle.n_columns = 1;
+      if (rectangle.row_stride == 0)
+        rectangle.n_rows = 1;
       formula->stored->store (elements + gsched_patch_get_start (&target, 0) * formula->stored_size,
                               (const guint8 *) values.data + lane * gsched_lane_size (formula->type), &rectangle);
     }

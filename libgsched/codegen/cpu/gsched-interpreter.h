@@ -63,7 +63,7 @@ typedef struct
   GschedScratch scratch;
 } GschedInterpreter;
 
-/* It works on at most @max_lanes at a time, and at most GSCHED_MAX_LANES. */
+/* It works on at most @max_lanes at a time, and at most GSCHED_MAX_LANES unless its formula has totals. */
 void gsched_interpreter_init (GschedInterpreter *self,
                               const GschedCpuFormula *formula,
                               gpointer const *arguments,
@@ -72,6 +72,8 @@ void gsched_interpreter_clear (GschedInterpreter *self);
 
 /* Returns the lanes of the formula's value, which last until the next call. */
 gconstpointer gsched_interpreter_run (GschedInterpreter *self, const GschedLaneBlock *block);
+/* The same for a formula that has the instruction COMBINED, whose lanes those are. */
+gconstpointer gsched_interpreter_run_on (GschedInterpreter *self, const GschedLaneBlock *block, GschedMatrix combined);
 /* After that, those of a scatter's address or mask. Each needs its own @spare, 1 or 2. */
 gconstpointer gsched_interpreter_get (GschedInterpreter *self, guint32 instruction, guint spare);
 

@@ -235,9 +235,9 @@ DEFINE_LANES (run_log1p, float, float, float, 1, find_log1p (a))
   DEFINE_LANES (name##_mixed, float, float, float, n_operands, (is_usual) ? (usual) : (other)) \
   static void name (gpointer result, gconstpointer a, gconstpointer b, gconstpointer c, gint64 count) \
   { \
-    guint32 is_unusual[GSCHED_MAX_LANES]; \
+    guint32 is_unusual[GSCHED_MAX_ROW_LENGTH]; \
     guint32 has_unusual = 0; \
-    gsched_assert (count <= GSCHED_MAX_LANES); \
+    gsched_assert (count <= GSCHED_MAX_ROW_LENGTH); \
     name##_check (is_unusual, a, b, c, count); \
     for (gint64 i = 0; i < count; i++) \
       has_unusual |= is_unusual[i]; \

@@ -14,6 +14,7 @@ if host_machine.cpu_family() == 'x86_64'
 endif
 
 template_sources = files(
+  'gsched-cpu-attention.c',
   'gsched-cpu-block.c',
   'gsched-cpu-formula.c',
   'gsched-cpu-kernel.c',

@@ -60,11 +60,11 @@ print_load (GschedGlslPrinter *printer, const GschedInstruction *load, const cha
                        gsched_glsl_use_type (printer, load->type));
 }
 
-static void
-print_expression (GschedGlslPrinter *printer,
-                  const GschedFormula *formula,
-                  const GschedInstruction *instruction,
-                  const char *const *operands)
+void
+gsched_glsl_print_expression (GschedGlslPrinter *printer,
+                              const GschedFormula *formula,
+                              const GschedInstruction *instruction,
+                              const char *const *operands)
 {
   switch (instruction->kind)
     {
@@ -101,6 +101,8 @@ print_expression (GschedGlslPrinter *printer,
     case GSCHED_INSTRUCTION_COMBINED:
       g_string_append (printer->text, "combined");
       break;
+    case GSCHED_INSTRUCTION_TOTAL:
+      g_assert_not_reached ();
     }
 }
 
@@ -120,7 +122,7 @@ print_instruction (GschedGlslPrinter *printer, const GschedFormula *formula, gui
   /* "precise" keeps a driver from regrouping and contracting. */
   gsched_glsl_print (printer, "  %s%s v%u = ", gsched_scalar_is_float (instruction->type) ? "precise " : "",
                      gsched_glsl_use_type (printer, instruction->type), index);
-  print_expression (printer, formula, instruction, operands);
+  gsched_glsl_print_expression (printer, formula, instruction, operands);
   g_string_append (printer->text, ";\n");
 }
 
@@ -176,8 +178,12 @@ print_result (GschedGlslPrinter *printer)
 {
   const GschedKernelIr *ir = printer->ir;
 
-  gsched_glsl_print (printer, "\nVALUE\ncompute (Place place%s)\n", ir->n_operands > 0 ? ", COMBINED combined" : "");
-  print_body (printer, &ir->result, gsched_glsl_find_stored_value (ir));
+  if (ir->template != GSCHED_TEMPLATE_ROWS)
+    {
+      gsched_glsl_print (printer, "\nVALUE\ncompute (Place place%s)\n",
+                         ir->n_operands > 0 ? ", COMBINED combined" : "");
+      print_body (printer, &ir->result, gsched_glsl_find_stored_value (ir));
+    }
 
   g_string_append (printer->text, "\nvoid\nstore (Place place, VALUE value)\n{\n");
   gsched_glsl_print_instructions (printer, &ir->result, ir->result.address, ir->result.mask, NULL);
@@ -261,7 +267,9 @@ gsched_glsl_print_formulas (GschedGlslPrinter *printer)
   gsched_glsl_print_arguments (printer);
   for (guint i = 0; i < ir->n_operands; i++)
     {
-      gsched_glsl_print (printer, "\nOPERAND\noperand%u (Place place)\n", i);
+      gboolean is_logits = ir->template == GSCHED_TEMPLATE_ATTENTION && i == GSCHED_OPERAND_LOGITS;
+
+      gsched_glsl_print (printer, "\nOPERAND\noperand%u (Place place%s)\n", i, is_logits ? ", COMBINED combined" : "");
       print_body (printer, &ir->operands[i], ir->operands[i].value);
     }
   print_result (printer);

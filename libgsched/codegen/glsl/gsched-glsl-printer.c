@@ -156,8 +156,8 @@ print_share (GschedGlslPrinter *printer, const GschedAffine *affine, GschedAxisR
 void
 gsched_glsl_print_role (GschedGlslPrinter *printer, GschedAxisRole role, gboolean has_fixed_lengths)
 {
-  static const char *const counts[] = { "N_OUTER", "N_ROW", "N_COLUMN", "N_INNER" };
-  static const char *const names[] = { "outer", "row", "column", "inner" };
+  static const char *const counts[] = { "N_OUTER", "N_ROW", "N_COLUMN", "N_INNER", "N_FEATURE" };
+  static const char *const names[] = { "outer", "row", "column", "inner", "feature" };
   const GschedKernelIr *ir = printer->ir;
 
   if (has_fixed_lengths)

@@ -59,6 +59,15 @@ guint64 gsched_glsl_print_reduce (GschedGlslPrinter *printer);
 guint64 gsched_glsl_print_product (GschedGlslPrinter *printer);
 guint64 gsched_glsl_print_scan (GschedGlslPrinter *printer);
 guint64 gsched_glsl_print_sort (GschedGlslPrinter *printer);
+guint64 gsched_glsl_print_rows (GschedGlslPrinter *printer);
+guint64 gsched_glsl_print_attention (GschedGlslPrinter *printer);
+
+/* Whether the formula's addresses are at least as close together along the fastest axis of @role as along that of
+ * @other. */
+gboolean gsched_glsl_runs_along (const GschedKernelIr *ir,
+                                 const GschedFormula *formula,
+                                 GschedAxisRole role,
+                                 GschedAxisRole other);
 
 /* gsched-glsl-printer.c */
 
@@ -80,8 +89,8 @@ void gsched_glsl_print_divisor (GschedGlslPrinter *printer, gint64 value);
 
 /* Prints the number of a role's indices, and the function that gives the share of one of those:
  *
- *   N_OUTER, N_ROW, N_COLUMN or N_INNER
- *   Place outer_place (int index), row_place (…), column_place (…) or inner_place (…)
+ *   N_OUTER, N_ROW, N_COLUMN, N_INNER or N_FEATURE
+ *   Place outer_place (int index), row_place (…), column_place (…), inner_place (…) or feature_place (…)
  *
  * The affines' offsets are in the outer role's share. With @has_fixed_lengths the lengths are in the text, so that a
  * short loop can be unrolled. */
@@ -97,8 +106,8 @@ gsched_glsl_has (const GschedGlslPrinter *printer, guint64 features)
 
 /* Prints the kernel's formulas, with the types that they use:
  *
- *   OPERAND operand0 (Place place), and operand1 (…)     as many as the kernel has
- *   VALUE compute (Place place, COMBINED combined)       a map's and a scatter's have only the place
+ *   OPERAND operand0 (Place place), and operand1 (…)     as many as the kernel has. Logits also take "combined"
+ *   VALUE compute (Place place, COMBINED combined)       a map's and a scatter's have only the place; rows have none
  *   void store (Place place, VALUE value)
  *
  * For a product, a reduction and a scan it adds IDENTITY and `COMBINED combine (COMBINED a, COMBINED b)`, and for a
@@ -111,6 +120,11 @@ void gsched_glsl_print_instructions (
     GschedGlslPrinter *printer, const GschedFormula *formula, guint32 first, guint32 second, const guint8 *is_fetched);
 /* The instruction whose value compute() returns. */
 guint32 gsched_glsl_find_stored_value (const GschedKernelIr *ir);
+/* Prints what an instruction other than a total gives, from the variables that are its @operands. */
+void gsched_glsl_print_expression (GschedGlslPrinter *printer,
+                                   const GschedFormula *formula,
+                                   const GschedInstruction *instruction,
+                                   const char *const *operands);
 /* Roughly how many machine instructions it takes. */
 guint gsched_glsl_estimate_length (const GschedFormula *formula);
 

@@ -124,7 +124,7 @@ print_common (const Product *product, GschedAxisRole across, guint height, guint
   gsched_glsl_define (printer, "IS_TRANSPOSED", across == GSCHED_AXIS_ROW);
   gsched_glsl_define_divisor (printer, "TILES_DOWN", (gint64) gsched_divide_up (n_down, height));
   gsched_glsl_define_divisor (printer, "TILES_ACROSS", (gint64) gsched_divide_up (n_across, width));
-  for (GschedAxisRole role = 0; role < GSCHED_N_AXIS_ROLES; role++)
+  for (GschedAxisRole role = 0; role <= GSCHED_AXIS_INNER; role++)
     gsched_glsl_print_role (printer, role, is_window && role == GSCHED_AXIS_INNER);
   gsched_glsl_print_formulas (printer);
   gsched_glsl_include (printer->text, "product");

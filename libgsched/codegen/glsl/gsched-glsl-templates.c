@@ -54,11 +54,10 @@ gsched_glsl_print_map (GschedGlslPrinter *printer)
 
 /* Rows: the elements that have the same outer indices */
 
-/* How far the fastest axis of a role moves the operand's loads in all. */
+/* How far the fastest axis of a role moves the formula's addresses in all. */
 static guint64
-measure_steps (const GschedKernelIr *ir, GschedAxisRole role)
+measure_steps (const GschedKernelIr *ir, const GschedFormula *formula, GschedAxisRole role)
 {
-  const GschedFormula *operand = &ir->operands[0];
   guint axis = ir->first_axes[role + 1] - 1;
   guint64 distance = 0;
 
@@ -66,10 +65,19 @@ measure_steps (const GschedKernelIr *ir, GschedAxisRole role)
     return G_MAXUINT64;
 
   /* A step past a cache line costs the same however long it is. */
-  GSCHED_EACH (instruction, &operand->instructions)
+  GSCHED_EACH (instruction, &formula->instructions)
     if (instruction->kind == GSCHED_INSTRUCTION_AFFINE)
       distance += MIN (ABS (ir->affines.data[instruction->affine].strides[axis]), NEIGHBOURS);
   return distance;
+}
+
+gboolean
+gsched_glsl_runs_along (const GschedKernelIr *ir,
+                        const GschedFormula *formula,
+                        GschedAxisRole role,
+                        GschedAxisRole other)
+{
+  return measure_steps (ir, formula, role) <= measure_steps (ir, formula, other);
 }
 
 /* Whether the formula has a function that may loop. */
@@ -110,7 +118,7 @@ static guint64
 print_rows (GschedGlslPrinter *printer, const char *template)
 {
   const GschedKernelIr *ir = printer->ir;
-  gboolean lanes_are_neighbours = measure_steps (ir, GSCHED_AXIS_INNER) <= measure_steps (ir, GSCHED_AXIS_OUTER);
+  gboolean lanes_are_neighbours = gsched_glsl_runs_along (ir, &ir->operands[0], GSCHED_AXIS_INNER, GSCHED_AXIS_OUTER);
   guint lanes = count_lanes (ir, printer->target, lanes_are_neighbours);
   guint rows_in_group = GSCHED_GLSL_WORKGROUP / lanes;
 
@@ -157,7 +165,7 @@ has_short_rows_apart (const GschedKernelIr *ir)
     return FALSE;
   if (2 * MAX_SHORT_ROW * gsched_glsl_estimate_length (&ir->operands[0]) > MAX_UNROLLED_LENGTH)
     return FALSE;
-  return measure_steps (ir, GSCHED_AXIS_INNER) > measure_steps (ir, GSCHED_AXIS_OUTER);
+  return !gsched_glsl_runs_along (ir, &ir->operands[0], GSCHED_AXIS_INNER, GSCHED_AXIS_OUTER);
 }
 
 guint64

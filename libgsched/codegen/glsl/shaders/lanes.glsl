@@ -1,11 +1,9 @@
-/* What reductions and scans share. A row is the elements that have the same outer indices, and its LANES invocations
- * lie LANE_STEP apart in the workgroup. Both are powers of two. The step is 1 where a row runs along memory, and
- * otherwise neighbours take neighbouring rows.
+/* What reductions, scans and maps with totals share. A row is the elements that have the same outer indices, and its
+ * LANES invocations lie LANE_STEP apart in the workgroup. Both are powers of two. The step is 1 where a row runs along
+ * memory, and otherwise neighbours take neighbouring rows.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
-
-shared COMBINED partial[WORKGROUP];
 
 int
 find_lane ()
@@ -22,6 +20,10 @@ find_row ()
   return GROUP * (WORKGROUP >> findLSB (LANES)) + row_in_group;
 }
 
+#ifdef COMBINED
+
+shared COMBINED partial[WORKGROUP];
+
 /* It loads the last element in the place of one past the end, so that no branch keeps loads from overlapping. */
 COMBINED
 fetch (Place outer, int index)
@@ -30,3 +32,5 @@ fetch (Place outer, int index)
 
   return index < N_INNER ? element : IDENTITY;
 }
+
+#endif

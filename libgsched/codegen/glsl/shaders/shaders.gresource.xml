@@ -1,6 +1,7 @@
 <?xml version="1.0" encoding="UTF-8"?>
 <gresources>
   <gresource prefix="/org/gsched/shaders">
+    <file>attention.glsl</file>
     <file>common.glsl</file>
     <file>exchange.glsl</file>
     <file>exponential.glsl</file>
@@ -17,6 +18,7 @@
     <file>product-tiled.glsl</file>
     <file>product.glsl</file>
     <file>reduce.glsl</file>
+    <file>rows.glsl</file>
     <file>scan.glsl</file>
     <file>short.glsl</file>
     <file>sort.glsl</file>

@@ -1,0 +1,292 @@
+/* Prints the templates that keep whole rows in a workgroup: maps with totals, and attention.
+ *
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ */
+
+#include <math.h>
+
+#include "base/gsched-arithmetic.h"
+#include "codegen/glsl/gsched-glsl-printer.h"
+#include "codegen/gsched-enclosing.h"
+
+/* An invocation has one of these numbers of a row's elements. */
+#define FEW_ITEMS 4
+#define MANY_ITEMS (GSCHED_MAX_ROW_LENGTH / GSCHED_GLSL_WORKGROUP)
+/* Where a row's elements lie apart, this many rows side by side still read whole sectors of f32. */
+#define MIN_NEIGHBOURS 8
+
+/* A team with more queries reads less shared memory for each, but about this many workgroups must be left. */
+#define MAX_TEAM_QUERIES 4
+#define MIN_ATTENTION_GROUPS 80
+/* Of results that an invocation keeps in registers, in vectors of 4. */
+#define MAX_TEAM_SUMS 8
+
+/* Rows */
+
+typedef struct
+{
+  GschedGlslPrinter *printer;
+  const GschedFormula *formula;
+  guint8 *is_array; /* by instruction: it differs along a row, so there is one for each item */
+  guint8 *stages;   /* by instruction: the most totals on a path to it */
+  guint n_stages;
+  guint n_totals;
+} Rows;
+
+static const GschedInstruction *
+get_instruction (const Rows *rows, guint32 index)
+{
+  return &rows->formula->instructions.data[index];
+}
+
+static void
+describe_instruction (Rows *rows, guint32 index)
+{
+  const GschedKernelIr *ir = rows->printer->ir;
+  const GschedInstruction *instruction = get_instruction (rows, index);
+
+  for (guint axis = ir->first_axes[GSCHED_AXIS_INNER]; axis < ir->n_axes; axis++)
+    if (instruction->kind == GSCHED_INSTRUCTION_AFFINE && ir->affines.data[instruction->affine].strides[axis] != 0)
+      rows->is_array[index] = TRUE;
+  for (guint i = 0; i < GSCHED_MAX_OPCODE_OPERANDS && instruction->operands[i] != GSCHED_NONE; i++)
+    {
+      rows->is_array[index] |= rows->is_array[instruction->operands[i]];
+      rows->stages[index] = MAX (rows->stages[index], rows->stages[instruction->operands[i]]);
+    }
+
+  if (instruction->kind == GSCHED_INSTRUCTION_TOTAL)
+    {
+      rows->is_array[index] = FALSE;
+      rows->stages[index]++;
+      rows->n_totals++;
+    }
+  rows->n_stages = MAX (rows->n_stages, rows->stages[index] + 1U);
+}
+
+static char *
+name_variable (const Rows *rows, guint32 index)
+{
+  if (index == GSCHED_NONE)
+    return NULL;
+  return g_strdup_printf (rows->is_array[index] ? "v%u[item]" : "v%u", index);
+}
+
+/* Those of a stage that are arrays, or those that are not. */
+static void
+print_assignments (const Rows *rows, guint stage, gboolean are_arrays)
+{
+  for (guint32 index = 0; index < rows->formula->instructions.len; index++)
+    {
+      const GschedInstruction *instruction = get_instruction (rows, index);
+      g_autofree char *variable = NULL;
+      char *operands[GSCHED_MAX_OPCODE_OPERANDS];
+
+      if (rows->stages[index] != stage || rows->is_array[index] != are_arrays ||
+          instruction->kind == GSCHED_INSTRUCTION_TOTAL)
+        continue;
+
+      variable = name_variable (rows, index);
+      for (guint i = 0; i < G_N_ELEMENTS (operands); i++)
+        operands[i] = name_variable (rows, instruction->operands[i]);
+      gsched_glsl_print (rows->printer, "%s%s = ", are_arrays ? "      " : "  ", variable);
+      gsched_glsl_print_expression (rows->printer, rows->formula, instruction, (const char *const *) operands);
+      g_string_append (rows->printer->text, ";\n");
+      for (guint i = 0; i < G_N_ELEMENTS (operands); i++)
+        g_free (operands[i]);
+    }
+}
+
+typedef enum
+{
+  STEP_GIVE,
+  STEP_JOIN,
+  STEP_TAKE,
+} Step;
+
+static void
+print_total (const Rows *rows, guint32 index, guint number, Step step)
+{
+  static const char *const macros[] = { "GIVE_SHARE", "JOIN_SHARES", "TAKE_TOTAL" };
+  const GschedInstruction *total = get_instruction (rows, index);
+  g_autofree char *operand = name_variable (rows, total->operands[0]);
+  GschedNumber identity = gsched_opcode_get_identity (total->opcode, GSCHED_F32);
+
+  gsched_glsl_print (rows->printer, "  %s (%u, combine%u", macros[step], number, index);
+  if (step == STEP_GIVE)
+    {
+      g_string_append (rows->printer->text, ", ");
+      gsched_glsl_print_literal (rows->printer, GSCHED_SCALAR_F32,
+                                 gsched_number_from_double (gsched_number_to_double (identity)), FALSE);
+      gsched_glsl_print (rows->printer, ", %s", operand);
+    }
+  if (step == STEP_TAKE)
+    gsched_glsl_print (rows->printer, ", v%u", index);
+  g_string_append (rows->printer->text, ")\n");
+}
+
+/* The totals of one stage share their barriers. */
+static void
+print_totals (const Rows *rows, guint stage)
+{
+  for (Step step = STEP_GIVE; step <= STEP_TAKE; step++)
+    {
+      guint number = 0;
+
+      for (guint32 index = 0; index < rows->formula->instructions.len; index++)
+        {
+          if (get_instruction (rows, index)->kind != GSCHED_INSTRUCTION_TOTAL)
+            continue;
+          if (rows->stages[index] == stage)
+            print_total (rows, index, number, step);
+          number++;
+        }
+      if (step != STEP_TAKE)
+        g_string_append (rows->printer->text, "  barrier ();\n");
+    }
+}
+
+static void
+print_combiners (const Rows *rows)
+{
+  static const char *const pair[] = { "a", "b" };
+
+  for (guint32 index = 0; index < rows->formula->instructions.len; index++)
+    {
+      if (get_instruction (rows, index)->kind != GSCHED_INSTRUCTION_TOTAL)
+        continue;
+      gsched_glsl_print (rows->printer, "\nfloat combine%u (float a, float b) { precise float both = ", index);
+      gsched_glsl_print_opcode (rows->printer, get_instruction (rows, index)->opcode, GSCHED_SCALAR_F32, pair);
+      g_string_append (rows->printer->text, "; return both; }\n");
+    }
+}
+
+/* Each instruction comes as early as it can, so all loads are in flight before the first barrier. */
+static void
+print_compute_row (const Rows *rows)
+{
+  GschedGlslPrinter *printer = rows->printer;
+  g_autofree char *value = name_variable (rows, rows->formula->value);
+
+  g_string_append (printer->text, "\nvoid\ncompute_row (Place place, out VALUE values[ITEMS])\n{\n");
+  for (guint32 index = 0; index < rows->formula->instructions.len; index++)
+    {
+      GschedScalar type = get_instruction (rows, index)->type;
+
+      gsched_glsl_print (printer, "  %s%s v%u%s;\n", gsched_scalar_is_float (type) ? "precise " : "",
+                         gsched_glsl_use_type (printer, type), index, rows->is_array[index] ? "[ITEMS]" : "");
+    }
+
+  for (guint stage = 0; stage < rows->n_stages; stage++)
+    {
+      g_string_append_c (printer->text, '\n');
+      if (stage > 0)
+        print_totals (rows, stage);
+      print_assignments (rows, stage, FALSE);
+      g_string_append (printer->text, "  UNROLL\n  for (int item = 0; item < ITEMS; item++)\n    {\n");
+      g_string_append (printer->text, "      Place place = places[item];\n\n");
+      print_assignments (rows, stage, TRUE);
+      if (stage + 1 == rows->n_stages)
+        gsched_glsl_print (printer, "      values[item] = %s;\n", value);
+      g_string_append (printer->text, "    }\n");
+    }
+  g_string_append (printer->text, "}\n");
+}
+
+guint64
+gsched_glsl_print_rows (GschedGlslPrinter *printer)
+{
+  const GschedKernelIr *ir = printer->ir;
+  g_autofree guint8 *is_array = g_malloc0 (ir->result.instructions.len);
+  g_autofree guint8 *stages = g_malloc0 (ir->result.instructions.len);
+  Rows rows = { .printer = printer, .formula = &ir->result, .is_array = is_array, .stages = stages };
+  gint64 length = gsched_kernel_ir_count (ir, GSCHED_AXIS_INNER);
+  gboolean lanes_are_neighbours = gsched_glsl_runs_along (ir, &ir->result, GSCHED_AXIS_INNER, GSCHED_AXIS_OUTER);
+  gint64 max_lanes = GSCHED_GLSL_WORKGROUP / (lanes_are_neighbours ? 1 : MIN_NEIGHBOURS);
+  gint64 items = length <= FEW_ITEMS * max_lanes ? FEW_ITEMS : MANY_ITEMS;
+  guint lanes = 1;
+
+  while (lanes * items < length)
+    lanes *= 2;
+  for (guint32 index = 0; index < ir->result.instructions.len; index++)
+    describe_instruction (&rows, index);
+
+  gsched_glsl_define (printer, "ITEMS", items);
+  gsched_glsl_define (printer, "N_TOTALS", MAX (rows.n_totals, 1));
+  gsched_glsl_define (printer, "REDUCES_ROWS", ir->reduces_rows);
+  gsched_glsl_define_param (printer, "LANES", lanes);
+  gsched_glsl_define_param (printer, "LANE_STEP", lanes_are_neighbours ? 1 : GSCHED_GLSL_WORKGROUP / lanes);
+  gsched_glsl_print_role (printer, GSCHED_AXIS_OUTER, FALSE);
+  gsched_glsl_print_role (printer, GSCHED_AXIS_INNER, FALSE);
+  gsched_glsl_print_formulas (printer);
+  gsched_glsl_include (printer->text, "lanes");
+  gsched_glsl_include (printer->text, "rows");
+  print_combiners (&rows);
+  print_compute_row (&rows);
+  return gsched_divide_up (gsched_kernel_ir_count (ir, GSCHED_AXIS_OUTER), GSCHED_GLSL_WORKGROUP / lanes);
+}
+
+/* Attention */
+
+static guint64
+count_attention_groups (const GschedKernelIr *ir, guint team_queries)
+{
+  guint64 n_down =
+      gsched_divide_up (gsched_kernel_ir_count (ir, GSCHED_AXIS_ROW), (guint64) GSCHED_ATTENTION_TEAMS * team_queries);
+
+  return n_down * gsched_kernel_ir_count (ir, GSCHED_AXIS_OUTER);
+}
+
+static gboolean
+suits_team_queries (const GschedGlslPrinter *printer, guint count)
+{
+  const GschedKernelIr *ir = printer->ir;
+  guint n_queries = GSCHED_ATTENTION_TEAMS * count;
+  guint64 n_sums = count * gsched_divide_up (gsched_kernel_ir_count (ir, GSCHED_AXIS_COLUMN), GSCHED_ATTENTION_STEP);
+  guint64 bytes = gsched_attention_count_shared_bytes (n_queries, gsched_kernel_ir_count (ir, GSCHED_AXIS_FEATURE));
+
+  if (bytes > printer->target->limits.max_shared_bytes || n_sums > MAX_TEAM_SUMS)
+    return FALSE;
+  return gsched_kernel_ir_count (ir, GSCHED_AXIS_ROW) > n_queries / 2 &&
+         count_attention_groups (ir, count) >= MIN_ATTENTION_GROUPS;
+}
+
+static void
+define_steps (GschedGlslPrinter *printer, const char *name, GschedAxisRole role)
+{
+  gsched_glsl_define (printer, name,
+                      (gint64) gsched_divide_up (gsched_kernel_ir_count (printer->ir, role), GSCHED_ATTENTION_STEP));
+}
+
+guint64
+gsched_glsl_print_attention (GschedGlslPrinter *printer)
+{
+  const GschedKernelIr *ir = printer->ir;
+  const GschedFormula *keys = &ir->operands[GSCHED_OPERAND_KEYS];
+  const GschedFormula *values = &ir->operands[GSCHED_OPERAND_VALUES];
+  guint items = MAX_TEAM_QUERIES;
+  guint64 n_groups;
+
+  while (items > 1 && !suits_team_queries (printer, items))
+    items /= 2;
+  n_groups = count_attention_groups (ir, items);
+
+  gsched_glsl_define (printer, "STEP", GSCHED_ATTENTION_STEP);
+  gsched_glsl_define (printer, "TEAMS", GSCHED_ATTENTION_TEAMS);
+  gsched_glsl_define (printer, "ITEMS", items);
+  /* lavapipe takes long to compile an unrolled loop. */
+  gsched_glsl_define (printer, "VECTORS_AT_ONCE", printer->target->has_gpu ? 4 : 1);
+  gsched_glsl_define (printer, "ZEROES_NAN", ir->zeroes_nan);
+  gsched_glsl_define (printer, "KEYS_RUN_ALONG_KEYS",
+                      !gsched_glsl_runs_along (ir, keys, GSCHED_AXIS_FEATURE, GSCHED_AXIS_INNER));
+  gsched_glsl_define (printer, "VALUES_RUN_ALONG_KEYS",
+                      !gsched_glsl_runs_along (ir, values, GSCHED_AXIS_COLUMN, GSCHED_AXIS_INNER));
+  define_steps (printer, "FEATURE_STEPS", GSCHED_AXIS_FEATURE);
+  define_steps (printer, "COLUMN_STEPS", GSCHED_AXIS_COLUMN);
+  gsched_glsl_define_divisor (printer, "TILES_DOWN",
+                              (gint64) n_groups / gsched_kernel_ir_count (ir, GSCHED_AXIS_OUTER));
+  for (GschedAxisRole role = 0; role < GSCHED_N_AXIS_ROLES; role++)
+    gsched_glsl_print_role (printer, role, FALSE);
+  gsched_glsl_print_formulas (printer);
+  gsched_glsl_include (printer->text, "attention");
+  return n_groups;
+}
