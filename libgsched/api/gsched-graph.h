@@ -9,6 +9,8 @@
 #error "Only <gsched.h> can be included directly."
 #endif
 
+#include <gio/gio.h>
+
 #include "gsched-types.h"
 
 G_BEGIN_DECLS

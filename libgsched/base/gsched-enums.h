@@ -9,7 +9,7 @@
 #error "Only <gsched.h> can be included directly."
 #endif
 
-#include <gio/gio.h>
+#include <glib-object.h>
 
 #include "gsched-version.h"
 

@@ -6,6 +6,7 @@
 #include "base/gsched-errors.h"
 
 #include <errno.h>
+#include <gio/gio.h>
 
 /**
  * gsched_error_quark:
@@ -37,4 +38,10 @@ gsched_check_name (const char *name, const char *what, GError **error)
   if (!g_utf8_validate (name, -1, NULL))
     return gsched_fail (error, INVALID, "The name of a %s must be UTF-8", what);
   return TRUE;
+}
+
+GError *
+gsched_cancelled_error_new (void)
+{
+  return g_error_new_literal (G_IO_ERROR, G_IO_ERROR_CANCELLED, "The work was cancelled");
 }

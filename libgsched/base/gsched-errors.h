@@ -14,6 +14,7 @@
 #pragma once
 
 #include "base/gsched-enums.h"
+#include "base/gsched-gio-types.h"
 #include "base/gsched-suggest.h"
 
 /* Sets a GSCHED_ERROR and gives FALSE. */
@@ -41,11 +42,7 @@ gsched_propagate_copy (GError **error, const GError *cause)
 gboolean gsched_fail_errno (GError **error, const char *what);
 
 /* A new G_IO_ERROR_CANCELLED. */
-static inline GError *
-gsched_cancelled_error_new (void)
-{
-  return g_error_new_literal (G_IO_ERROR, G_IO_ERROR_CANCELLED, "The work was cancelled");
-}
+GError *gsched_cancelled_error_new (void);
 
 /* Checks that @name is UTF-8 text and not empty. @what is the kind of thing it names. */
 gboolean gsched_check_name (const char *name, const char *what, GError **error);

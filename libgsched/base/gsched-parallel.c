@@ -6,6 +6,7 @@
 
 #include "base/gsched-parallel.h"
 
+#include <gio/gio.h>
 #include <stdatomic.h>
 
 #include "base/gsched-thread.h"

@@ -5,6 +5,8 @@
 
 #include "base/gsched-value.h"
 
+#include <gio/gio.h>
+
 void
 gsched_value_add_number (GschedValue *value, GschedNumber number)
 {

@@ -7,6 +7,8 @@
 
 #include "codegen/gsched-folding.h"
 
+#include <gio/gio.h>
+
 #include "codegen/cpu/gsched-cpu-kernel.h"
 #include "ir/gsched-ir-statements.h"
 

@@ -9,8 +9,6 @@
 
 #pragma once
 
-#include <gio/gio.h>
-
 #include "codegen/gsched-fused.h"
 #include "graph/gsched-constant-cache.h"
 

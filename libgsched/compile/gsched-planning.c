@@ -5,6 +5,8 @@
 
 #include "compile/gsched-planning.h"
 
+#include <gio/gio.h>
+
 #include "compile/gsched-node-costs.h"
 #include "run/gsched-calibration.h"
 

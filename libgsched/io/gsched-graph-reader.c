@@ -5,6 +5,8 @@
 
 #include "io/gsched-graph-file.h"
 
+#include <gio/gio.h>
+
 #include "io/gsched-graph-reader.h"
 #include "io/gsched-npy.h"
 

@@ -5,6 +5,8 @@
 
 #include "io/gsched-graph-file.h"
 
+#include <gio/gio.h>
+
 #include "base/gsched-files.h"
 #include "graph/gsched-control-flow.h"
 #include "graph/gsched-rectangle.h"

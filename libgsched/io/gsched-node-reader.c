@@ -4,9 +4,11 @@
  */
 
 #include "compile/gsched-op-node.h"
+
 #include "graph/gsched-rectangle.h"
 #include "io/gsched-graph-args.h"
 #include "io/gsched-graph-reader.h"
+#include <gio/gio.h>
 
 static GPtrArray *
 read_tensor_list (const GschedGraphReader *reader, JsonObject *object, const char *key, GError **error)

@@ -13,6 +13,8 @@
 
 #include "io/gsched-npy.h"
 
+#include <gio/gio.h>
+
 #include "base/gsched-files.h"
 
 G_STATIC_ASSERT (G_BYTE_ORDER == G_LITTLE_ENDIAN);

@@ -5,6 +5,8 @@
 
 #include "kernel/gsched-glsl-includes.h"
 
+#include <gio/gio.h>
+
 #include "base/gsched-files.h"
 #include "base/gsched-text.h"
 

@@ -5,7 +5,9 @@
 
 #pragma once
 
-#include <gio/gio.h>
+#include <glib.h>
+
+#include "base/gsched-gio-types.h"
 
 typedef struct
 {

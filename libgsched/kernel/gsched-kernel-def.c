@@ -5,6 +5,8 @@
 
 #include "kernel/gsched-kernel-def.h"
 
+#include <gio/gio.h>
+
 #include "base/gsched-files.h"
 #include "kernel/gsched-glsl.h"
 #include "kernel/gsched-signature.h"

@@ -8,6 +8,7 @@
 
 #include "kernel/gsched-shaderc.h"
 
+#include <gio/gio.h>
 #include <pthread.h>
 #include <shaderc/shaderc.h>
 

@@ -6,6 +6,7 @@
 #include "report/gsched-dump.h"
 
 #include <errno.h>
+#include <gio/gio.h>
 #include <unistd.h>
 
 #include "base/gsched-files.h"

@@ -5,6 +5,8 @@
 
 #include "tile/gsched-tiling.h"
 
+#include <gio/gio.h>
+
 #include "compile/gsched-params.h"
 
 void

@@ -5,6 +5,8 @@
 
 #include "codegen/glsl/gsched-glsl-printer.h"
 
+#include <gio/gio.h>
+
 #include "gsched-shaders.h"
 
 /* Any further number is in the text. Only a formula with hundreds of literals has as many. */

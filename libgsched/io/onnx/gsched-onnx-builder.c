@@ -5,6 +5,8 @@
 
 #include "io/onnx/gsched-onnx-builder.h"
 
+#include <gio/gio.h>
+
 #include "compile/gsched-known-elements.h"
 #include "compile/gsched-op-node.h"
 #include "graph/gsched-graph-builder.h"

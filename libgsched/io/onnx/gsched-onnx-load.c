@@ -5,6 +5,8 @@
 
 #include "io/onnx/gsched-onnx-builder.h"
 
+#include <gio/gio.h>
+
 #include "base/gsched-files.h"
 
 /* All attempts together may add this many nodes for each of the model's own, and this many more. */

@@ -5,6 +5,8 @@
 
 #include "io/onnx/gsched-onnx-reader.h"
 
+#include <gio/gio.h>
+
 /* Of subgraphs and calls together. It bounds the stack, and ends a function that calls itself. */
 #define MAX_DEPTH 64
 /* A few functions that each call the next twice would make billions of nodes. A large transformer counts 100,000. */

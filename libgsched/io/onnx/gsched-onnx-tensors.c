@@ -7,6 +7,7 @@
 
 #include "base/gsched-files.h"
 
+#include <gio/gio.h>
 #include <stdlib.h>
 
 /* By ONNX's number. */

@@ -6,6 +6,7 @@
 #include "run/job/gsched-fd-watcher.h"
 
 #include <errno.h>
+#include <gio/gio.h>
 #include <poll.h>
 #include <sys/eventfd.h>
 #include <unistd.h>

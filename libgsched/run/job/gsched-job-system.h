@@ -11,8 +11,6 @@
 
 #pragma once
 
-#include <gio/gio.h>
-
 #include "plan/gsched-machine-model.h"
 #include "run/job/gsched-fd-watcher.h"
 #include "run/job/gsched-main-queue.h"

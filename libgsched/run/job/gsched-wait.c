@@ -6,6 +6,7 @@
 
 #include "run/job/gsched-wait.h"
 
+#include <gio/gio.h>
 #include <math.h>
 
 #include "run/job/gsched-job-order.h"

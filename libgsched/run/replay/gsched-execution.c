@@ -6,6 +6,7 @@
 #include "run/replay/gsched-execution.h"
 
 #include <float.h>
+#include <gio/gio.h>
 
 /* Waking the context's thread takes a worker as long as a hundred small kernels. */
 #define PROGRESS_INTERVAL_US 2000
