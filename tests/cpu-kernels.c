@@ -4,13 +4,18 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
+#include "codegen/cpu/gsched-cpu-block.h"
 #include "codegen/cpu/gsched-cpu-kernel.h"
+#include "codegen/cpu/gsched-cpu-packing.h"
+#include "ir/gsched-ir-statements.h"
 #include "support/harness.h"
 
 #include <math.h>
 
 #define MAX_INDICES 60000
+#define MAX_LAYER_INDICES 120000
 #define MAX_BOUNDS 2
+#define MAX_LINKS 4
 #define UNWRITTEN 77
 
 /* How a formula reads an argument. */
@@ -32,8 +37,11 @@ typedef struct
   GschedKernelIr *ir;
   const GschedDtype *dtype; /* of what it reads */
   gboolean has_window;
+  gboolean is_layer; /* of a network with channels last: its reads are mostly plain, and its epilogue is a chain */
   Read operands[GSCHED_MAX_TEMPLATE_OPERANDS];
   Read bias; /* without values if there is none */
+  guint n_links;
+  GschedLinkKind links[MAX_LINKS]; /* ADD and SUB take the bias, and the others a literal */
   GschedAffine target;
   gpointer arguments[4];
 } Sample;
@@ -130,6 +138,13 @@ emit_read (const Sample *sample, GschedFormula *formula, const Read *read)
   return emit_opcode (formula, GSCHED_OPCODE_WHERE, mask, value, emit_leaf (formula, fill));
 }
 
+/* A layer's channels are its rows, or else its last outer axis. */
+static guint
+find_channel_axis (const GschedKernelIr *ir)
+{
+  return ir->first_axes[GSCHED_AXIS_COLUMN] - 1;
+}
+
 /* Lays the axes whose bits are set out in memory, most often in their order. Returns the number of elements. */
 static gint64
 invent_layout (const Sample *sample, guint axes, gint64 first_stride, GschedAffine *address)
@@ -138,6 +153,8 @@ invent_layout (const Sample *sample, guint axes, gint64 first_stride, GschedAffi
   guint n_axes = sample->ir->n_axes;
   guint turn = below (sample, 2) == 0 ? 0 : below (sample, n_axes + 1);
 
+  if (sample->is_layer && below (sample, 4) > 0)
+    turn = find_channel_axis (sample->ir) + 1;
   for (guint i = n_axes; i-- > 0;)
     {
       guint axis = (i + turn) % n_axes;
@@ -181,12 +198,28 @@ invent_window (const Sample *sample, guint axes, Read *read)
 {
   const GschedKernelIr *ir = sample->ir;
   guint first_inner = ir->first_axes[GSCHED_AXIS_INNER];
+  guint past_pixels = first_inner;
+  guint past_taps = ir->n_axes;
   gint64 count = 1;
 
-  for (guint i = 1; i <= MIN (MAX_BOUNDS, MIN (first_inner, ir->n_axes - first_inner)); i++)
+  if (sample->is_layer)
     {
-      guint axis = first_inner - i;
-      guint tap = ir->n_axes - i;
+      guint channel = find_channel_axis (ir);
+
+      /* A dense convolution sums over its input's channels, and a pool's come after its pixels. */
+      if ((axes & 1 << channel) == 0)
+        channel = --past_taps;
+      else if (channel + 1 == first_inner)
+        past_pixels--;
+      read->address.strides[channel] = 1;
+      count = ir->lengths[channel];
+      axes &= ~(1U << channel);
+    }
+
+  for (guint i = 1; i <= MIN (MAX_BOUNDS, MIN (past_pixels, past_taps - first_inner)); i++)
+    {
+      guint axis = past_pixels - i;
+      guint tap = past_taps - i;
       GschedAffine index = { .offset = -below (sample, 2) };
       gint64 length;
 
@@ -219,7 +252,8 @@ invent_access (const Sample *sample, guint axes, Read *read)
   if (sample->has_window && read == &sample->operands[sample->ir->n_operands - 1])
     return invent_window (sample, axes, read);
 
-  read->n_bounds = below (sample, 2) * below (sample, MAX_BOUNDS + 1);
+  if (!sample->is_layer)
+    read->n_bounds = below (sample, 2) * below (sample, MAX_BOUNDS + 1);
   for (guint i = 0; i < read->n_bounds; i++)
     invent_bound (sample, axes, &read->bounds[i], &read->lengths[i]);
   return invent_layout (sample, axes & ~broadcast_axes, below (sample, 6) == 0 ? 2 : 1, &read->address);
@@ -256,8 +290,11 @@ invent_read (Sample *sample, GschedFormula *formula, guint axes, Read *read)
     }
 
   read->fill = below (sample, 2) * 5;
-  read->computed_axes = below (sample, 5) == 0 ? below (sample, 256) : 0;
-  read->is_squared = below (sample, 4) == 0;
+  if (!sample->is_layer || below (sample, 3) == 0)
+    {
+      read->computed_axes = below (sample, 5) == 0 ? below (sample, 256) : 0;
+      read->is_squared = below (sample, 4) == 0;
+    }
   return emit_read (sample, formula, read);
 }
 
@@ -289,10 +326,91 @@ invent_axes (const Sample *sample, guint roles)
   while (n_indices > MAX_INDICES);
 }
 
+static void
+append_axes (const Sample *sample, GschedAxisRole role, gint64 count, const gint64 *lengths, guint n_lengths)
+{
+  GschedKernelIr *ir = sample->ir;
+
+  for (gint64 i = 0; i < count; i++)
+    ir->lengths[ir->n_axes++] = lengths[below (sample, n_lengths)];
+  for (guint later = role + 1; later <= GSCHED_N_AXIS_ROLES; later++)
+    ir->first_axes[later] = ir->n_axes;
+}
+
+static void
+invent_layer_axes (const Sample *sample)
+{
+  static const gint64 channels[] = { 3, 8, 16, 21, 40, 64, 83, 150, 200, 300, 2900 };
+  static const gint64 sides[] = { 2, 3, 5, 7, 17 };
+  GschedKernelIr *ir = sample->ir;
+  gboolean is_product = ir->template == GSCHED_TEMPLATE_PRODUCT;
+  gboolean is_dense = is_product && below (sample, 3) > 0;
+
+  do
+    {
+      ir->n_axes = 0;
+      append_axes (sample, GSCHED_AXIS_OUTER, is_product ? below (sample, 3) / 2 : below (sample, 3), sides, 4);
+      append_axes (sample, is_dense ? GSCHED_AXIS_ROW : GSCHED_AXIS_OUTER, 1, channels, G_N_ELEMENTS (channels));
+      append_axes (sample, GSCHED_AXIS_COLUMN, is_product * below (sample, 3), sides, G_N_ELEMENTS (sides));
+      append_axes (sample, GSCHED_AXIS_INNER, below (sample, 3), sides, 2);
+      append_axes (sample, GSCHED_AXIS_INNER, is_dense, channels, G_N_ELEMENTS (channels));
+    }
+  while (gsched_axes_count (ir, (GschedAxes){ .past = ir->n_axes }) > MAX_LAYER_INDICES);
+}
+
 static guint
 get_axes (const GschedKernelIr *ir, GschedAxisRole role)
 {
   return (1U << ir->first_axes[role + 1]) - (1U << ir->first_axes[role]);
+}
+
+static const gint64 link_literals[] = {
+  [GSCHED_LINK_DIV] = -1,  [GSCHED_LINK_MUL] = 2,   [GSCHED_LINK_MIN] = 20,
+  [GSCHED_LINK_MAX] = -20, [GSCHED_LINK_LEAK] = -2,
+};
+
+static guint32
+emit_literal (const Sample *sample, gint64 value)
+{
+  GschedInstruction literal = { GSCHED_INSTRUCTION_LITERAL, sample->ir->combined };
+
+  literal.number = make_number (sample->dtype, value);
+  return emit_leaf (&sample->ir->result, literal);
+}
+
+static guint32
+emit_link (const Sample *sample, GschedLinkKind kind, guint32 x, guint32 bias)
+{
+  static const GschedOpcode opcodes[] = { GSCHED_OPCODE_ADD, GSCHED_OPCODE_SUB, GSCHED_OPCODE_DIV, GSCHED_OPCODE_MUL,
+                                          GSCHED_OPCODE_MIN, GSCHED_OPCODE_MAX, GSCHED_OPCODE_MUL };
+  GschedInstruction less = { .type = GSCHED_SCALAR_BOOL, .opcode = GSCHED_OPCODE_LESS };
+  GschedFormula *result = &sample->ir->result;
+  guint32 operand = kind <= GSCHED_LINK_SUB ? bias : emit_literal (sample, link_literals[kind]);
+  guint32 changed;
+
+  if (kind == GSCHED_LINK_ADD && below (sample, 2) == 0)
+    return emit_opcode (result, GSCHED_OPCODE_ADD, operand, x, GSCHED_NONE);
+  changed = emit_opcode (result, opcodes[kind], x, operand, GSCHED_NONE);
+  if (kind != GSCHED_LINK_LEAK)
+    return changed;
+  return emit_opcode (result, GSCHED_OPCODE_WHERE, emit (result, less, x, emit_literal (sample, 0), GSCHED_NONE),
+                      changed, x);
+}
+
+static void
+invent_chain (Sample *sample, guint axes)
+{
+  GschedFormula *result = &sample->ir->result;
+  guint channel = 1U << find_channel_axis (sample->ir);
+  const guint bias_axes[] = { channel, axes & ~channel, axes };
+  guint32 bias = invent_read (sample, result, bias_axes[below (sample, 3)], &sample->bias);
+
+  sample->n_links = 1 + below (sample, MAX_LINKS);
+  for (guint i = 0; i < sample->n_links; i++)
+    {
+      sample->links[i] = below (sample, 1 + (i == 0 ? GSCHED_LINK_SUB : GSCHED_LINK_LEAK));
+      result->value = emit_link (sample, sample->links[i], result->value, bias);
+    }
 }
 
 static void
@@ -316,7 +434,11 @@ invent_formulas (Sample *sample)
     result->value = invent_read (sample, result, all, &sample->operands[0]);
   else
     result->value = emit_leaf (result, (GschedInstruction){ GSCHED_INSTRUCTION_COMBINED, ir->combined });
-  if (below (sample, 2) == 0)
+  if (sample->is_layer)
+    {
+      invent_chain (sample, result_axes);
+    }
+  else if (below (sample, 2) == 0)
     {
       /* The bias has readers that differ along different axes. */
       guint32 bias = invent_read (sample, result, result_axes, &sample->bias);
@@ -365,6 +487,24 @@ combine (GschedOpcode opcode, gint64 a, gint64 b)
   return opcode == GSCHED_OPCODE_MIN ? MIN (a, b) : MAX (a, b);
 }
 
+static gint64
+finish (const Sample *sample, gint64 x, gint64 bias)
+{
+  if (!sample->is_layer)
+    return x + bias;
+
+  for (const GschedLinkKind *kind = sample->links; kind < sample->links + sample->n_links; kind++)
+    {
+      gint64 literal = link_literals[*kind];
+      const gint64 results[] = {
+        x + bias, x - bias, -x, x * literal, MIN (x, literal), MAX (x, literal), x < 0 ? x * literal : x
+      };
+
+      x = results[*kind];
+    }
+  return x;
+}
+
 static gboolean
 advance (const GschedKernelIr *ir, gint64 *indices)
 {
@@ -396,9 +536,9 @@ run_plain_loops (const Sample *sample, guint8 *elements)
       total = position == 0 ? term : combine (ir->opcode, total, term);
       position = (position + 1) % n_inner;
       if (position == 0 || ir->template == GSCHED_TEMPLATE_SCAN)
-        g_assert_true (gsched_number_store (make_number (dtype, total + do_read (ir, &sample->bias, indices)), dtype,
-                                            elements + evaluate (ir, &sample->target, indices) * dtype->bits / 8,
-                                            NULL));
+        g_assert_true (
+            gsched_number_store (make_number (dtype, finish (sample, total, do_read (ir, &sample->bias, indices))),
+                                 dtype, elements + evaluate (ir, &sample->target, indices) * dtype->bits / 8, NULL));
     }
   while (advance (ir, indices));
 }
@@ -424,14 +564,12 @@ check_elements (const GschedKernelArgument *result, const guint8 *found, const g
 }
 
 static void
-check_sample (const Sample *sample, guint32 seed)
+check_instruction_sets (const Sample *sample, const guint8 *expected, guint32 seed)
 {
   const GschedKernelArgument *result = gsched_vector_last (&sample->ir->arguments);
   guint8 *found = sample->arguments[sample->ir->arguments.len - 1];
   gsize size = result->count * gsched_dtype_size (result->dtype);
-  g_autofree guint8 *expected = memset (g_malloc (size), UNWRITTEN, size);
 
-  run_plain_loops (sample, expected);
   for (guint rank = 0; gsched_cpu_loops_get (rank) != NULL; rank++)
     {
       const GschedCpuLoops *loops = gsched_cpu_loops_get (rank);
@@ -448,12 +586,80 @@ check_sample (const Sample *sample, guint32 seed)
     }
 }
 
+static gboolean
+is_for_cpu (const GschedIrOrigin *origin, gconstpointer data)
+{
+  return TRUE;
+}
+
+/* Takes one operand as a constant. Returns whether the pass has packed it, and then the sample reads the copy. */
+static gboolean
+pack_weights (Sample *sample, guint operand)
+{
+  g_autoptr (GschedAlgebra) algebra = gsched_algebra_new ();
+  g_autoptr (GschedIr) ir = gsched_ir_new (algebra);
+  g_auto (GschedFusedSteps) steps = { 0 };
+  GschedIrOrigin origin = { .name = "product" };
+  GschedFusedStep product = { .kernel.ir = gsched_kernel_ir_ref (sample->ir), .origin = &origin };
+  g_autofree gpointer weights = NULL;
+  gsize size;
+
+  GSCHED_EACH (argument, &sample->ir->arguments)
+    {
+      GschedIrBuffer *buffer = gsched_ir_add_buffer (ir, argument->dtype, gsched_dim (argument->count));
+
+      buffer->is_external = buffer->index != operand;
+      gsched_vector_push (&product.kernel.memories, (GschedArgumentMemory){ .buffer = buffer });
+    }
+  gsched_vector_push (&steps, product);
+  gsched_cpu_pack_weights (ir, &steps, is_for_cpu, NULL);
+  if (steps.len == 1)
+    return FALSE;
+
+  /* The padding is NaN, which must reach no result. */
+  size = sample->ir->arguments.data[operand].count * sizeof (float);
+  weights = sample->arguments[operand];
+  sample->arguments[operand] = memset (g_malloc (size), 0xff, size);
+  for (const GschedFusedStep *step = steps.data; step < gsched_vector_last (&steps); step++)
+    {
+      g_autoptr (GschedCpuKernel) copy = gsched_cpu_kernel_new (step->kernel.ir, 1);
+
+      OK (gsched_kernel_ir_validate (step->kernel.ir, ERROR));
+      gsched_cpu_kernel_run (copy, (gpointer[]){ weights, sample->arguments[operand] }, 0,
+                             gsched_cpu_kernel_count_units (copy));
+    }
+  return TRUE;
+}
+
+/* Returns whether it was also checked with packed weights. */
+static gboolean
+check_sample (Sample *sample, guint32 seed)
+{
+  const GschedKernelArgument *result = gsched_vector_last (&sample->ir->arguments);
+  gsize size = result->count * gsched_dtype_size (result->dtype);
+  g_autofree guint8 *expected = memset (g_malloc (size), UNWRITTEN, size);
+
+  run_plain_loops (sample, expected);
+  check_instruction_sets (sample, expected, seed);
+  if (sample->ir->template != GSCHED_TEMPLATE_PRODUCT || !pack_weights (sample, !sample->is_layer * below (sample, 2)))
+    return FALSE;
+
+  check_instruction_sets (sample, expected, seed);
+  /* The formula alone must say the same. */
+  sample->ir->panel_width = 0;
+  check_instruction_sets (sample, expected, seed);
+  return TRUE;
+}
+
+/* The @roles of a layer are 0. */
 static void
 check_random_kernels (GschedTemplate template, guint n_operands, guint roles, guint32 n_samples)
 {
   static const char *const dtypes[] = { "f32", "f32", "f32", "f32", "f32", "f32", "f64", "f16", "bf16",
                                         "i8",  "u8",  "i16", "u16", "i32", "u32", "i64", "u64" };
   static const GschedOpcode opcodes[] = { GSCHED_OPCODE_ADD, GSCHED_OPCODE_ADD, GSCHED_OPCODE_MIN, GSCHED_OPCODE_MAX };
+  const guint n_floats = 9;
+  guint32 n_packed = 0;
 
   for (guint32 seed = 0; seed < n_samples * (g_test_thorough () ? 30 : 1); seed++)
     {
@@ -461,15 +667,20 @@ check_random_kernels (GschedTemplate template, guint n_operands, guint roles, gu
       g_autoptr (GschedKernelIr) ir = gsched_kernel_ir_new ();
       Sample sample = { .random = random, .ir = ir };
 
-      sample.dtype = OK (gsched_dtype_lookup (dtypes[below (&sample, G_N_ELEMENTS (dtypes))], ERROR));
-      sample.has_window = n_operands > 0 && seed % 2 == 1;
+      sample.is_layer = n_operands > 0 && roles == 0;
+      sample.dtype =
+          OK (gsched_dtype_lookup (dtypes[below (&sample, sample.is_layer ? n_floats : G_N_ELEMENTS (dtypes))], ERROR));
+      sample.has_window = sample.is_layer || (n_operands > 0 && seed % 2 == 1);
       ir->template = template;
       ir->n_operands = n_operands;
       ir->opcode = opcodes[n_operands == 1 ? below (&sample, G_N_ELEMENTS (opcodes)) : 0];
       ir->combined = gsched_scalar_for_dtype (sample.dtype);
-      invent_axes (&sample, roles | 1 << GSCHED_AXIS_OUTER);
+      if (sample.is_layer)
+        invent_layer_axes (&sample);
+      else
+        invent_axes (&sample, roles | 1 << GSCHED_AXIS_OUTER);
       invent_formulas (&sample);
-      check_sample (&sample, seed);
+      n_packed += check_sample (&sample, seed);
 
       for (guint i = 0; i < G_N_ELEMENTS (sample.arguments); i++)
         g_free (sample.arguments[i]);
@@ -477,6 +688,7 @@ check_random_kernels (GschedTemplate template, guint n_operands, guint roles, gu
       g_free (sample.operands[1].values);
       g_free (sample.bias.values);
     }
+  g_assert_true (template != GSCHED_TEMPLATE_PRODUCT || n_packed > n_samples / 20);
 }
 
 TEST (maps_agree_with_plain_loops, ONCE) { check_random_kernels (GSCHED_TEMPLATE_MAP, 0, 0, 150); }
@@ -493,7 +705,17 @@ TEST (scans_agree_with_plain_loops, ONCE)
 
 TEST (products_agree_with_plain_loops, ONCE)
 {
-  check_random_kernels (GSCHED_TEMPLATE_PRODUCT, 2, (1 << GSCHED_N_AXIS_ROLES) - 1, 600);
+  check_random_kernels (GSCHED_TEMPLATE_PRODUCT, 2, (1 << GSCHED_AXIS_FEATURE) - 1, 600);
+}
+
+TEST (convolutions_with_channels_last_agree_with_plain_loops, ONCE)
+{
+  check_random_kernels (GSCHED_TEMPLATE_PRODUCT, 2, 0, 300);
+}
+
+TEST (pools_with_channels_last_agree_with_plain_loops, ONCE)
+{
+  check_random_kernels (GSCHED_TEMPLATE_REDUCE, 1, 0, 80);
 }
 
 /* Sums @count copies of one f32, or their squares, for each of @n_results. Returns the first. */
@@ -513,7 +735,7 @@ sum_copies (GschedTemplate template, gint64 n_results, gint64 count, float term)
     .combined = GSCHED_SCALAR_F32,
     .n_axes = 2,
     .lengths = { n_results, count },
-    .first_axes = { 0, 1, 1, 1, 2 },
+    .first_axes = { 0, 1, 1, 1, 2, 2 },
     .n_operands = template == GSCHED_TEMPLATE_PRODUCT ? 2 : 1,
   };
   for (gint64 i = 0; i < n_results; i++)

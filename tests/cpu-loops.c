@@ -106,6 +106,39 @@ TEST (functions_are_within_two_ulps_and_the_same_everywhere, ONCE)
   check_function (GSCHED_OPCODE_POW, NULL);
 }
 
+static void
+check_link (const GschedCpuLoops *loops, GschedLinkKind kind, GschedOpcode opcode, float operand)
+{
+  const gint64 count = G_N_ELEMENTS (special_values);
+  float operands[G_N_ELEMENTS (special_values)];
+  float expected[G_N_ELEMENTS (special_values)];
+  float found[G_N_ELEMENTS (special_values)];
+  GschedChain chain = { .n_links = 1, .links[0] = { kind, TRUE, &operand }, .results = found };
+
+  for (gint64 i = 0; i < count; i++)
+    operands[i] = operand;
+  loops->find_opcode (opcode, GSCHED_SCALAR_F32) (expected, special_values, operands, NULL, count);
+  loops->run_chain (&chain, (GschedMatrix){ .data = special_values }, 0, 1, count);
+  for (gint64 i = 0; i < count; i++)
+    {
+      if (kind == GSCHED_LINK_LEAK && !(special_values[i] < 0))
+        expected[i] = special_values[i];
+      g_assert_true (isnan (expected[i]) ? isnan (found[i])
+                                         : found[i] == expected[i] && !signbit (found[i]) == !signbit (expected[i]));
+    }
+}
+
+TEST (chains_treat_zeros_and_nan_as_the_interpreter_does, ONCE)
+{
+  static const GschedOpcode opcodes[] = { GSCHED_OPCODE_ADD, GSCHED_OPCODE_SUB, GSCHED_OPCODE_DIV, GSCHED_OPCODE_MUL,
+                                          GSCHED_OPCODE_MIN, GSCHED_OPCODE_MAX, GSCHED_OPCODE_MUL };
+
+  for (guint rank = 0; gsched_cpu_loops_get (rank) != NULL; rank++)
+    for (GschedLinkKind kind = 0; kind < G_N_ELEMENTS (opcodes); kind++)
+      for (guint i = 0; !isnan (special_values[i]); i++)
+        check_link (gsched_cpu_loops_get (rank), kind, opcodes[kind], special_values[i]);
+}
+
 #define N_PATTERNS 65536
 
 static void

@@ -142,6 +142,9 @@ if get_option('b_sanitize') == 'none'
   test('matrices', find_program('with-new-lavapipe'), args: [gsched_tests, '/products/matrices'], suite: 'products', env: test_env, protocol: 'tap', timeout: 600)
   # Under emulation the sanitizers would take a quarter of an hour.
   subdir('guest')
+  if host_machine.cpu_family() == 'x86_64'
+    subdir('neon')
+  endif
 endif
 subdir('python')
 subdir('gjs')

@@ -326,14 +326,17 @@ static gboolean
 compute (const Folder *self, GschedIrBuffer *buffer, GError **error)
 {
   const BufferState *state = &self->buffers[buffer->index];
-  g_autofree guint8 *elements = g_try_malloc0 (count_bytes (buffer));
+  /* A vector that straddles two cache lines takes twice as long to load. */
+  g_autofree guint8 *memory = g_try_malloc0 (count_bytes (buffer) + GSCHED_VECTOR_BYTES);
+  guint8 *elements;
   GschedIndices writers = { 0 };
   gboolean has_run = TRUE;
 
-  if (elements == NULL)
+  if (memory == NULL)
     return gsched_fail (error, NO_MEMORY, "There is no memory for a constant of %" G_GUINT64_FORMAT " bytes",
                         count_bytes (buffer));
 
+  elements = memory + -(guintptr) memory % GSCHED_VECTOR_BYTES;
   EACH_WRITER (writer, self, buffer)
     gsched_vector_push (&writers, writer);
   while (has_run && writers.len > 0)
@@ -347,7 +350,7 @@ compute (const Folder *self, GschedIrBuffer *buffer, GError **error)
   if (!has_run)
     return FALSE;
 
-  buffer->constant = g_bytes_new_take (g_steal_pointer (&elements), count_bytes (buffer));
+  buffer->constant = g_bytes_new_with_free_func (elements, count_bytes (buffer), g_free, g_steal_pointer (&memory));
   if (state->n_reads > 0 && self->request->cache != NULL)
     use_cached (self, buffer, gsched_constant_cache_add (self->request->cache, &state->key, buffer->constant));
   return TRUE;

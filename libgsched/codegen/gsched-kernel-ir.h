@@ -158,6 +158,11 @@ typedef struct
   guint n_operands;
   GschedFormula operands[GSCHED_MAX_TEMPLATE_OPERANDS];
   GschedFormula result;
+
+  /* If this is not 0, that operand of a product is a constant in panels, as cpu/gsched-cpu-packing.h describes. Its
+   * formula says the same, so a backend may ignore these. */
+  gint64 panel_width;
+  guint panel_operand;
 } GschedKernelIr;
 
 GschedKernelIr *gsched_kernel_ir_new (void);

@@ -5,6 +5,7 @@
 
 #include "compile/gsched-expansion.h"
 
+#include "codegen/cpu/gsched-cpu-packing.h"
 #include "codegen/gsched-enclosing.h"
 #include "codegen/gsched-half.h"
 #include "codegen/gsched-layouts.h"
@@ -141,6 +142,12 @@ optimise (GschedIr *ir, const GschedTarget *target, GschedConstantCache *cache)
     gsched_spread_layouts (ir);
 }
 
+static gboolean
+is_for_cpu (const GschedIrOrigin *origin, gconstpointer expansion)
+{
+  return !gsched_expansion_wants_shader (expansion, origin);
+}
+
 gboolean
 gsched_expansion_init (GschedExpansion *expansion, const GschedExpansionRequest *request, GError **error)
 {
@@ -173,6 +180,7 @@ gsched_expansion_init (GschedExpansion *expansion, const GschedExpansionRequest 
     return FALSE;
 
   gsched_fuse (expansion->ir, &expansion->target, &expansion->steps);
+  gsched_cpu_pack_weights (expansion->ir, &expansion->steps, is_for_cpu, expansion);
   return validate (expansion, request, error) &&
          gsched_fold_constants (expansion->ir, &expansion->steps, &folding, error);
 }

@@ -18,6 +18,16 @@ gsched_axes_count (const GschedKernelIr *kernel, GschedAxes axes)
   return count;
 }
 
+gboolean
+gsched_axes_find_stride (const GschedKernelIr *kernel, GschedAxes axes, const GschedAffine *affine, gint64 *stride)
+{
+  *stride = axes.first < axes.past ? affine->strides[axes.past - 1] : 0;
+  for (guint axis = axes.first + 1; axis < axes.past; axis++)
+    if ((guint64) affine->strides[axis - 1] != (guint64) affine->strides[axis] * kernel->lengths[axis])
+      return FALSE;
+  return TRUE;
+}
+
 /* A division takes as long as a small block's arithmetic, and one of 64 bits three times that on some processors. */
 static inline gint64
 divide (gint64 dividend, gint64 divisor)

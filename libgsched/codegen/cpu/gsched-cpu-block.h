@@ -30,6 +30,9 @@ gsched_axes_to_bits (GschedAxes axes)
 }
 
 gint64 gsched_axes_count (const GschedKernelIr *kernel, GschedAxes axes);
+/* Returns whether each step of the position moves @affine by the same @stride. That is 0 if there are no axes. */
+gboolean
+gsched_axes_find_stride (const GschedKernelIr *kernel, GschedAxes axes, const GschedAffine *affine, gint64 *stride);
 
 typedef struct
 {

@@ -43,6 +43,7 @@ gsched_cpu_kernel_free (GschedCpuKernel *self)
     gsched_cpu_formula_clear (&self->operands[i]);
   gsched_cpu_formula_clear (&self->result);
   gsched_kernel_ir_unref (self->ir);
+  g_free (self->taps);
   g_free (self->plan);
   g_free (self);
 }

@@ -214,6 +214,8 @@ gsched_cpu_plan_reduce (GschedCpuKernel *self)
 {
   GschedAxisSpan outer = gsched_span_of_role (self->ir, GSCHED_AXIS_OUTER);
 
+  if (self->ir->template == GSCHED_TEMPLATE_REDUCE && gsched_cpu_plan_depthwise (self))
+    return;
   if (self->ir->template == GSCHED_TEMPLATE_REDUCE && gsched_cpu_plan_stencil (self))
     return;
 

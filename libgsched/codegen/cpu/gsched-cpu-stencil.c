@@ -1,4 +1,5 @@
-/* Depthwise convolutions and pools: products with few rows, and reductions, whose windows are short and overlap.
+/* Depthwise convolutions and pools of planes: products with few rows, and reductions, whose windows are short and
+ * overlap.
  *
  * The results are planes, of one or two axes. Where a few steps along an inner axis go as far as a few along an axis of
  * the plane, the one tap reads what the other reads for a later result. So the operand is evaluated only for the first

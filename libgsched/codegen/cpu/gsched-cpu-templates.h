@@ -7,6 +7,7 @@
 #pragma once
 
 #include "codegen/cpu/gsched-cpu-pairwise.h"
+#include "codegen/cpu/gsched-cpu-taps.h"
 #include "codegen/cpu/gsched-interpreter.h"
 
 typedef struct _GschedCpuKernel GschedCpuKernel;
@@ -28,7 +29,8 @@ struct _GschedCpuKernel
   GschedCpuRunFunc run;
   gint64 n_units;
   GschedLaneBlocks blocks;
-  gpointer plan; /* what else it has decided; freed with g_free() */
+  GschedTapTable *taps; /* may be NULL */
+  gpointer plan;        /* what else it has decided; freed with g_free() */
 };
 
 void gsched_cpu_plan_map (GschedCpuKernel *self);
@@ -38,5 +40,9 @@ void gsched_cpu_plan_product (GschedCpuKernel *self);
 void gsched_cpu_plan_sort (GschedCpuKernel *self);
 void gsched_cpu_plan_rows (GschedCpuKernel *self);
 void gsched_cpu_plan_attention (GschedCpuKernel *self);
-/* Takes a product or a reduction, and returns whether it suits. */
+/* These two take a product with few rows or a reduction, and return whether it suits. */
+gboolean gsched_cpu_plan_depthwise (GschedCpuKernel *self);
 gboolean gsched_cpu_plan_stencil (GschedCpuKernel *self);
+
+/* Whether gsched_cpu_plan_depthwise() takes a product or a reduction. */
+gboolean gsched_cpu_has_channels_last (const GschedKernelIr *ir);

@@ -30,8 +30,24 @@ raise_signed (gint64 base, gint64 exponent)
   return raise_unsigned (base, exponent);
 }
 
-/* Each list is X (opcode, operands, the result's type, expression, scalar, T), where U is T without a sign. */
+/* Dividing by 0 gives 0, and the one quotient that overflows wraps round. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): they are types */
 /* clang-format off */
+#define DEFINE_DIVIDE(T, U) \
+  ALWAYS_INLINE T divide_##T (T a, T b) \
+  { \
+    if (b == 0) \
+      return 0; \
+    if (b == -1) \
+      return (T) -(U) a; \
+    return a / b; \
+  }
+
+DEFINE_DIVIDE (gint32, guint32)
+DEFINE_DIVIDE (gint64, guint64)
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+/* Each list is X (opcode, operands, the result's type, expression, scalar, T), where U is T without a sign. */
 #define ANY_OPCODES(X, S, T) \
   X (EQUAL, 2, guint8, a == b, S, T)
 
@@ -60,7 +76,7 @@ raise_signed (gint64 base, gint64 exponent)
 #define SIGNED_OPCODES(X, S, T, U) \
   INTEGER_OPCODES (X, S, T, U) \
   X (ABS, 1, T, a < 0 ? -(U) a : (U) a, S, T) \
-  X (DIV, 2, T, b == 0 ? 0 : b == -1 ? (T) -(U) a : a / b, S, T) \
+  X (DIV, 2, T, divide_##T (a, b), S, T) \
   X (REM, 2, T, b == 0 || b == -1 ? 0 : a % b, S, T) \
   X (POW, 2, T, raise_signed (a, b), S, T) \
   X (SHR, 2, T, a >> MIN ((U) b, 8 * sizeof (T) - 1), S, T)

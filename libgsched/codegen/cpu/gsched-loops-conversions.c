@@ -63,10 +63,26 @@ bf16_to_bits (float value)
 /* Casts */
 
 /* The lowest and the highest of T are exact as doubles, or round to a power of two that is just outside. */
-#define SATURATE(T, lowest, highest)                                                                                   \
-  (isnan (a) ? 0 : a <= (double) (lowest) ? (lowest) : a >= (double) (highest) ? (highest) : (T) a)
-
+/* NOLINTBEGIN(bugprone-macro-parentheses): they are types */
 /* clang-format off */
+#define DEFINE_SATURATE(T, lowest, highest) \
+  ALWAYS_INLINE T saturate_##T (double a) \
+  { \
+    if (isnan (a)) \
+      return 0; \
+    if (a <= (double) (lowest)) \
+      return lowest; \
+    if (a >= (double) (highest)) \
+      return highest; \
+    return (T) a; \
+  }
+
+DEFINE_SATURATE (gint32, G_MININT32, G_MAXINT32)
+DEFINE_SATURATE (guint32, 0, G_MAXUINT32)
+DEFINE_SATURATE (gint64, G_MININT64, G_MAXINT64)
+DEFINE_SATURATE (guint64, 0, G_MAXUINT64)
+/* NOLINTEND(bugprone-macro-parentheses) */
+
 #define CASTS_TO_OTHERS(X, S, A) \
   X (S, A, BOOL, guint8, a != 0) \
   X (S, A, F32, float, a) \
@@ -81,10 +97,10 @@ bf16_to_bits (float value)
 
 #define CASTS_FROM_FLOAT(X, S, A) \
   CASTS_TO_OTHERS (X, S, A) \
-  X (S, A, I32, gint32, SATURATE (gint32, G_MININT32, G_MAXINT32)) \
-  X (S, A, U32, guint32, SATURATE (guint32, 0, G_MAXUINT32)) \
-  X (S, A, I64, gint64, SATURATE (gint64, G_MININT64, G_MAXINT64)) \
-  X (S, A, U64, guint64, SATURATE (guint64, 0, G_MAXUINT64))
+  X (S, A, I32, gint32, saturate_gint32 (a)) \
+  X (S, A, U32, guint32, saturate_guint32 (a)) \
+  X (S, A, I64, gint64, saturate_gint64 (a)) \
+  X (S, A, U64, guint64, saturate_guint64 (a))
 
 #define FOR_EACH_CAST(X) \
   CASTS_FROM_INTEGER (X, BOOL, guint8) \
@@ -250,7 +266,7 @@ ISA_SYMBOL (find_format) (const GschedDtype *dtype)
     return &wide_format;
   if (dtype->bits == 32)
     return &word_format;
-  if (g_str_equal (dtype->name, "bf16"))
+  if (strcmp (dtype->name, "bf16") == 0)
     return &bf16_format;
   return narrow_formats[dtype->kind][dtype->bits == 16];
 }

@@ -198,9 +198,11 @@ find_usual_power (float base, float exponent)
   /* A negative base needs a whole exponent, and keeps its sign if that is odd. */
   float whole = exponent + FLOAT_ROUNDER;
   gboolean is_whole = whole - FLOAT_ROUNDER == exponent;
+  gboolean is_undefined = (base < 0) & !is_whole;
   guint32 sign = is_whole ? float_to_bits (whole) << 31 & float_to_bits (base) : 0;
+  guint32 magnitude = base == 0 ? 0 : float_to_bits (size);
 
-  return ((base < 0) & !is_whole) ? NAN : float_from_bits (float_to_bits (base == 0 ? 0 : size) | sign);
+  return is_undefined ? NAN : float_from_bits (magnitude | sign);
 }
 
 /* Sines, in doubles, since subtracting a multiple of π/2 cancels most bits */

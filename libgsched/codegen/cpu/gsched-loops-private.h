@@ -17,6 +17,9 @@ const GschedFormatLoops *ISA_SYMBOL (find_format) (const GschedDtype *dtype);
 GschedFoldFunc ISA_SYMBOL (find_fold) (GschedOpcode opcode, GschedScalar type);
 GschedScanFunc ISA_SYMBOL (find_scan) (GschedOpcode opcode, GschedScalar type);
 const GschedProductLoops *ISA_SYMBOL (find_product) (GschedScalar type);
+void ISA_SYMBOL (weigh_channels) (const GschedBlockProduct *p);
+void ISA_SYMBOL (run_chain) (
+    const GschedChain *chain, GschedMatrix sums, gint64 first_row, gint64 n_rows, gint64 n_columns);
 void ISA_SYMBOL (copy) (gpointer to, gconstpointer from, GschedScalar type, const GschedLaneRect *rectangle);
 /* A GschedFormatLoops' load for elements of 32 bits. */
 void ISA_SYMBOL (load_words) (gpointer lanes, gconstpointer elements, const GschedLaneRect *rectangle);
@@ -27,6 +30,13 @@ void ISA_SYMBOL (load_words) (gpointer lanes, gconstpointer elements, const Gsch
 #define VECTOR_BYTES 32
 #else
 #define VECTOR_BYTES 16
+#endif
+
+/* The sums of a product's tile stay in registers. With a row of b and an element of a, they fill 32 of them, or 16. */
+#if defined(__AVX512F__) || defined(__aarch64__)
+#define TILE_VECTORS 4
+#else
+#define TILE_VECTORS 2
 #endif
 
 #define ALWAYS_INLINE static inline __attribute__ ((always_inline))
@@ -42,8 +52,7 @@ void ISA_SYMBOL (load_words) (gpointer lanes, gconstpointer elements, const Gsch
 /* NOLINTBEGIN(performance-no-int-to-ptr) */
 #define PREFETCH_NEAR(base, distance)                                                                                  \
   __builtin_prefetch ((gpointer) ((guintptr) (base) + (distance) * sizeof *(base)), 0, 3)
-#define PREFETCH_FAR(base, distance)                                                                                   \
-  __builtin_prefetch ((gpointer) ((guintptr) (base) + (distance) * sizeof *(base)), 0, 2)
+#define PREFETCH_FAR(address) __builtin_prefetch ((gpointer) (address), 0, 2)
 /* NOLINTEND(performance-no-int-to-ptr) */
 
 ALWAYS_INLINE float

@@ -59,6 +59,9 @@ typedef struct
   gint64 pitch;
 } GschedMatrix;
 
+/* multiply_packed() is quickest for a multiple of this many rows. */
+#define GSCHED_TILE_ROWS 6
+
 /* sums [n_rows, n_columns] = a [n_rows, depth] × b */
 typedef struct
 {
@@ -70,6 +73,18 @@ typedef struct
   gint64 n_columns;
   gint64 depth;
   gboolean accumulates; /* it adds to what the sums hold */
+
+  /* The rest is for multiply_packed(), and may be left 0. */
+
+  /* In place of @a: each of its rows is @n_taps runs of equal length, which begin at @starts[row × n_taps + tap]. */
+  const gconstpointer *starts;
+  gint64 n_taps;
+  /* b is cut into panels of @b.pitch columns, with this many elements from one to the next. */
+  gint64 panel_pitch;
+  /* For each term it fetches a cache line: the first is @ahead bytes from the start of the panel, and each further one
+   * @ahead_step bytes on. They need not exist. */
+  gint64 ahead;
+  gint64 ahead_step;
 } GschedBlockProduct;
 
 /* sums [n_rows, n_columns] = Σ weights[tap] × taps[tap]. Each array has GSCHED_VECTOR_BYTES to spare at its end. */
@@ -88,17 +103,48 @@ typedef void (*GschedMultiplyFunc) (const GschedBlockProduct *product);
 
 typedef struct
 {
-  /* b is [depth, n_columns]. It and the sums are aligned, and their rows padded, to GSCHED_VECTOR_BYTES. */
+  /* b is [depth, n_columns]. Its rows and those of the sums are padded to GSCHED_VECTOR_BYTES. */
   GschedMultiplyFunc multiply_packed;
-  /* These two are for few rows, and ask for no alignment. b is [depth, n_columns], and [n_columns, depth]. */
+  /* These two are for few rows, and ask for no padding. b is [depth, n_columns], and [n_columns, depth]. */
   GschedMultiplyFunc multiply_rows;
   GschedMultiplyFunc multiply_dots;
   void (*weigh_taps) (const GschedTaps *taps);
 } GschedProductLoops;
 
+/* A chain is an epilogue of f32 in which each link changes the one value x, so that this stays in a register. */
+typedef enum
+{
+  GSCHED_LINK_ADD,
+  GSCHED_LINK_SUB, /* these two with x on the left */
+  GSCHED_LINK_DIV,
+  GSCHED_LINK_MUL,
+  GSCHED_LINK_MIN, /* these two with an operand that is no NaN */
+  GSCHED_LINK_MAX,
+  GSCHED_LINK_LEAK, /* multiplies where x is below 0 */
+} GschedLinkKind;
+
+typedef struct
+{
+  GschedLinkKind kind;
+  gboolean is_broadcast; /* the operand has one element for each row */
+  const float *operand;
+  gint64 pitch;
+} GschedChainLink;
+
+#define GSCHED_MAX_LINKS 8
+
+typedef struct
+{
+  guint n_links;
+  GschedChainLink links[GSCHED_MAX_LINKS];
+  float *results;
+  gint64 pitch;
+} GschedChain;
+
 typedef struct
 {
   const char *name;
+  gint64 panel_width; /* of f32, that multiply_packed() reads best; a multiple of GSCHED_VECTOR_BYTES */
   /* For any opcode but the two casts. @type is that of its last operand. */
   GschedLanesFunc (*find_opcode) (GschedOpcode opcode, GschedScalar type);
   GschedLanesFunc (*find_cast) (GschedScalar from, GschedScalar to);
@@ -107,6 +153,11 @@ typedef struct
   GschedFoldFunc (*find_fold) (GschedOpcode opcode, GschedScalar type);
   GschedScanFunc (*find_scan) (GschedOpcode opcode, GschedScalar type);
   const GschedProductLoops *(*find_product) (GschedScalar type);
+  /* A depthwise convolution of f32: sums[row, column] = Σ b[tap, column] × starts[row × n_taps + tap][column]. Only the
+   * rows of the sums are padded. */
+  GschedMultiplyFunc weigh_channels;
+  /* For @n_rows rows of the chain's arrays, from @first_row on. The sums have only those. */
+  void (*run_chain) (const GschedChain *chain, GschedMatrix sums, gint64 first_row, gint64 n_rows, gint64 n_columns);
   /* Between arrays of lanes. With strides of 0 it fills a rectangle with one value. */
   void (*copy) (gpointer to, gconstpointer from, GschedScalar type, const GschedLaneRect *rectangle);
 } GschedCpuLoops;

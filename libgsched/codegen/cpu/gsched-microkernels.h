@@ -1,4 +1,5 @@
-/* The GschedProductLoops for the type T. gsched-loops-products.c includes this once for each.
+/* The GschedProductLoops for the type T, with the tiles in FOR_EACH_TILE. gsched-loops-products.c includes this once
+ * for each.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -8,7 +9,6 @@
 #define TYPED(name) G_PASTE (name##_, T)
 #define Vector TYPED (Vector)
 #define WIDTH ((gint64) (VECTOR_BYTES / sizeof (T)))
-#define LINE ((gint64) (GSCHED_VECTOR_BYTES / sizeof (T)))
 
 typedef T Vector __attribute__ ((vector_size (VECTOR_BYTES), aligned (sizeof (T))));
 
@@ -29,11 +29,11 @@ TYPED (add_lanes) (Vector vector)
 
 /* Of one row of a and @count of b, from @column on. The depth is at least one vector. */
 ALWAYS_INLINE void
-TYPED (find_dots) (const GschedBlockProduct *p, gint64 row, gint64 column, gint64 sums_stride, const int count)
+TYPED (find_dots) (const GschedBlockProduct *p, gint64 row, gint64 column, const int count)
 {
   const T *a = (const T *) p->a.data + row * p->a.pitch;
   const T *b = (const T *) p->b.data + column * p->b.pitch;
-  T *to = (T *) p->sums + row * p->pitch + column * sums_stride;
+  T *to = (T *) p->sums + row * p->pitch + column;
   gint64 last = p->depth - WIDTH;
   Vector sums[N_SUMS] = { 0 };
   Vector places;
@@ -53,21 +53,21 @@ TYPED (find_dots) (const GschedBlockProduct *p, gint64 row, gint64 column, gint6
       Vector terms = *(const Vector *) (a + last) * *(const Vector *) (b + j * p->b.pitch + last);
       T sum = TYPED (add_lanes) (sums[j] + (Vector) ((__typeof__ (is_new)) terms & is_new));
 
-      to[j * sums_stride] = p->accumulates ? to[j * sums_stride] + sum : sum;
+      to[j] = p->accumulates ? to[j] + sum : sum;
     }
 }
 
 static void
-TYPED (find_all_dots) (const GschedBlockProduct *p, gint64 sums_stride)
+TYPED (find_all_dots) (const GschedBlockProduct *p)
 {
   gint64 column = 0;
 
   for (; column + N_SUMS <= p->n_columns; column += N_SUMS)
     for (gint64 row = 0; row < p->n_rows; row++)
-      TYPED (find_dots) (p, row, column, sums_stride, N_SUMS);
+      TYPED (find_dots) (p, row, column, N_SUMS);
   for (; column < p->n_columns; column++)
     for (gint64 row = 0; row < p->n_rows; row++)
-      TYPED (find_dots) (p, row, column, sums_stride, 1);
+      TYPED (find_dots) (p, row, column, 1);
 }
 
 static void
@@ -75,7 +75,7 @@ TYPED (multiply_dots) (const GschedBlockProduct *p)
 {
   if (p->depth >= WIDTH)
     {
-      TYPED (find_all_dots) (p, 1);
+      TYPED (find_all_dots) (p);
       return;
     }
 
@@ -92,105 +92,67 @@ TYPED (multiply_dots) (const GschedBlockProduct *p)
 }
 
 /* Each step adds the outer product of a column of a and a row of b to sums that stay in registers. a is read where it
- * lies, since weights that meet few columns would take as long to pack as to multiply. */
+ * lies, one element at a time, so a convolution needs no copy of its windows. */
 ALWAYS_INLINE void
-TYPED (multiply_tile) (const GschedBlockProduct *p, gint64 row, gint64 column, const int n_vectors)
+TYPED (multiply_tile) (const Tile *tile, const int n_rows, const int n_vectors)
 {
-  const T *b = (const T *) p->b.data + column;
-  const T *a[TILE_ROWS];
-  Vector sums[TILE_ROWS][TILE_VECTORS];
+  const T *b = tile->b;
+  guintptr ahead = tile->ahead;
+  Vector sums[GSCHED_TILE_ROWS][TILE_VECTORS];
 
-  /* A row that does not exist repeats the last, and is not stored. */
-  UNROLLED for (int i = 0; i < TILE_ROWS; i++)
+  UNROLLED for (int i = 0; i < n_rows; i++)
+    UNROLLED for (int j = 0; j < n_vectors; j++)
+      sums[i][j] = (Vector){ 0 };
+
+  for (gint64 tap = 0; tap < tile->n_taps; tap++)
     {
-      a[i] = (const T *) p->a.data + MIN (row + i, p->n_rows - 1) * p->a.pitch;
-      UNROLLED for (int j = 0; j < n_vectors; j++)
-        sums[i][j] = (Vector){ 0 };
-    }
+      const T *a[GSCHED_TILE_ROWS];
+      gint64 k = 0;
 
-  for (gint64 k = 0; k < p->depth;)
-    {
-      gint64 past = MIN (k + LINE, p->depth);
-
-      /* The next rows of a come from memory meanwhile. */
-      if (column == 0)
-        for (int i = 0; i < TILE_ROWS; i++)
-          PREFETCH_FAR (a[0] + k, (TILE_ROWS + i) * p->a.pitch);
-
-      for (; k < past; k++, b += p->b.pitch)
+      UNROLLED for (int i = 0; i < n_rows; i++)
+        a[i] = tile->starts[i][tap];
+      do
         {
-          UNROLLED for (gint64 j = 0; j < n_vectors * WIDTH; j += LINE)
-            PREFETCH_NEAR (b + j, STEPS_AHEAD * p->b.pitch);
-          UNROLLED for (int i = 0; i < TILE_ROWS; i++)
+          PREFETCH_FAR (ahead);
+          UNROLLED for (int i = 0; i < n_rows; i++)
             UNROLLED for (int j = 0; j < n_vectors; j++)
               sums[i][j] += a[i][k] * ((const Vector *) b)[j];
+          b += tile->b_pitch;
+          ahead += tile->ahead_step;
         }
+      while (++k < tile->run_length);
     }
 
-  T *to = (T *) p->sums + row * p->pitch + column;
-  const GschedBlockProduct shape = *p;
+  const Tile shape = *tile;
 
-  UNROLLED for (int i = 0; i < TILE_ROWS; i++)
-    UNROLLED for (int j = 0; j < n_vectors; j++)
-      if (row + i < shape.n_rows)
-        {
-          Vector *sum = (Vector *) (to + i * shape.pitch) + j;
+  UNROLLED for (int i = 0; i < n_rows; i++)
+    if (i < shape.n_rows)
+      {
+        Vector *to = (Vector *) ((T *) shape.sums + i * shape.pitch);
 
-          *sum = shape.accumulates ? *sum + sums[i][j] : sums[i][j];
-        }
+        if (shape.accumulates)
+          UNROLLED for (int j = 0; j < n_vectors; j++)
+            sums[i][j] += to[j];
+        UNROLLED for (int j = 0; j < n_vectors; j++)
+          to[j] = sums[i][j];
+      }
 }
 
-static void
-TYPED (multiply_strip) (const GschedBlockProduct *p, gint64 row, gint64 n_columns)
-{
-  for (gint64 column = 0; column < n_columns;)
-    {
-      gint64 n_left = (n_columns - column + WIDTH - 1) / WIDTH;
-      /* Two and two are quicker than three and one. */
-      gint64 n_vectors = n_left == 4 ? 2 : MIN (n_left, TILE_VECTORS);
+#define DEFINE_TILE(n_rows, n_vectors) \
+  static void TYPED (multiply_##n_rows##_by_##n_vectors) (const Tile *tile) \
+  { \
+    TYPED (multiply_tile) (tile, n_rows, n_vectors); \
+  }
+#define LIST_TILE(n_rows, n_vectors) [n_rows][n_vectors] = TYPED (multiply_##n_rows##_by_##n_vectors),
 
-      /* NOLINTBEGIN(bugprone-branch-clone): two branches are alike where a tile has two vectors */
-      if (n_vectors == TILE_VECTORS)
-        TYPED (multiply_tile) (p, row, column, TILE_VECTORS);
-      else if (n_vectors == 2)
-        TYPED (multiply_tile) (p, row, column, 2);
-      else
-        TYPED (multiply_tile) (p, row, column, 1);
-      /* NOLINTEND(bugprone-branch-clone) */
-      column += n_vectors * WIDTH;
-    }
-}
+FOR_EACH_TILE (DEFINE_TILE)
 
-/* A few columns after the last whole vector, as pictures of 7 × 7 and 14 × 14 have, are quicker as dot products. */
 static void
 TYPED (multiply_packed) (const GschedBlockProduct *p)
 {
-  T last_columns[(WIDTH + 3) / 4 * MAX_DOTTED_DEPTH] __attribute__ ((aligned (VECTOR_BYTES)));
-  gint64 n_last = p->n_columns % WIDTH;
+  static const TileFunc tiles[GSCHED_TILE_ROWS + 1][TILE_VECTORS + 1] = { FOR_EACH_TILE (LIST_TILE) };
 
-  if (n_last > WIDTH / 4 || p->depth < 8 * WIDTH || p->depth > MAX_DOTTED_DEPTH)
-    n_last = 0;
-  for (gint64 i = 0; i < n_last; i++)
-    for (gint64 k = 0; k < p->depth; k++)
-      last_columns[i * MAX_DOTTED_DEPTH + k] = ((const T *) p->b.data)[k * p->b.pitch + p->n_columns - n_last + i];
-
-  for (gint64 row = 0; row < p->n_rows; row += TILE_ROWS)
-    {
-      GschedBlockProduct transposed = {
-        .a = { .data = last_columns, .pitch = MAX_DOTTED_DEPTH },
-        .b = { .data = (const T *) p->a.data + row * p->a.pitch, .pitch = p->a.pitch },
-        .sums = (T *) p->sums + row * p->pitch + p->n_columns - n_last,
-        .pitch = 1,
-        .n_rows = n_last,
-        .n_columns = MIN (TILE_ROWS, p->n_rows - row),
-        .depth = p->depth,
-        .accumulates = p->accumulates,
-      };
-
-      TYPED (multiply_strip) (p, row, p->n_columns - n_last);
-      if (n_last > 0)
-        TYPED (find_all_dots) (&transposed, p->pitch);
-    }
+  multiply_in_tiles (p, tiles, sizeof (T));
 }
 
 /* Adds multiples of @count rows of b to each row of sums. */
@@ -274,7 +236,8 @@ static const GschedProductLoops TYPED (loops) = {
   .weigh_taps = TYPED (weigh_taps),
 };
 
-#undef LINE
+#undef LIST_TILE
+#undef DEFINE_TILE
 #undef WIDTH
 #undef Vector
 #undef TYPED

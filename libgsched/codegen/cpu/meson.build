@@ -16,20 +16,25 @@ endif
 template_sources = files(
   'gsched-cpu-attention.c',
   'gsched-cpu-block.c',
+  'gsched-cpu-depthwise.c',
+  'gsched-cpu-epilogue.c',
   'gsched-cpu-formula.c',
   'gsched-cpu-kernel.c',
   'gsched-cpu-map.c',
+  'gsched-cpu-packing.c',
   'gsched-cpu-pairwise.c',
   'gsched-cpu-product.c',
+  'gsched-cpu-product-plan.c',
   'gsched-cpu-reduce.c',
   'gsched-cpu-sort.c',
   'gsched-cpu-stencil.c',
+  'gsched-cpu-taps.c',
   'gsched-cpu-window.c',
   'gsched-interpreter.c',
-  'gsched-loops.c',
 )
 loop_sources = files(
   'gsched-loops-arithmetic.c',
+  'gsched-loops-chains.c',
   'gsched-loops-conversions.c',
   'gsched-loops-folds.c',
   'gsched-loops-functions.c',
@@ -37,7 +42,7 @@ loop_sources = files(
   'gsched-loops-words.c',
 )
 
-cpu_parts = {'templates': [template_sources, exact_args]}
+cpu_parts = {'templates': [template_sources, exact_args], 'loops': [files('gsched-loops.c'), []]}
 foreach name, flags : instruction_sets
   isa_args = [flags, '-DGSCHED_ISA=' + name]
   cpu_parts += {
@@ -47,8 +52,9 @@ foreach name, flags : instruction_sets
 endforeach
 
 cpu_objects = []
+cpu_loop_objects = []
 foreach name, part : cpu_parts
-  cpu_objects += static_library(
+  objects = static_library(
     name,
     part[0],
     enum_types[1],
@@ -60,4 +66,8 @@ foreach name, part : cpu_parts
     pic: true,
     build_by_default: false,
   ).extract_all_objects(recursive: false)
+  cpu_objects += objects
+  if name != 'templates'
+    cpu_loop_objects += objects
+  endif
 endforeach

@@ -1,0 +1,69 @@
+/* Vectors of f32, with the few operations that the vector extensions of C lack.
+ *
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ */
+
+#pragma once
+
+#include "codegen/cpu/gsched-loops-private.h"
+
+#ifdef __AVX512F__
+#include <immintrin.h>
+#endif
+
+#define N_FLOATS ((gint64) (VECTOR_BYTES / sizeof (float)))
+
+typedef float Floats __attribute__ ((vector_size (VECTOR_BYTES), aligned (sizeof (float))));
+typedef gint32 Truths __attribute__ ((vector_size (VECTOR_BYTES)));
+
+ALWAYS_INLINE Floats
+repeat_float (float value)
+{
+  /* Subtracting 0 changes no number, not even -0. */
+  return value - (Floats){ 0 };
+}
+
+/* These two touch only the first @count elements. The other lanes are 0. */
+ALWAYS_INLINE Floats
+load_floats (const float *from, gint64 count)
+{
+  if (count == N_FLOATS)
+    return *(const Floats *) from;
+#ifdef __AVX512F__
+  return _mm512_maskz_loadu_ps ((1U << count) - 1, from);
+#else
+  Floats lanes = { 0 };
+
+  memcpy (&lanes, from, count * sizeof (float));
+  return lanes;
+#endif
+}
+
+ALWAYS_INLINE void
+store_floats (float *to, Floats lanes, gint64 count)
+{
+  if (count == N_FLOATS)
+    *(Floats *) to = lanes;
+  else
+#ifdef __AVX512F__
+    _mm512_mask_storeu_ps (to, (1U << count) - 1, lanes);
+#else
+    memcpy (to, &lanes, count * sizeof (float));
+#endif
+}
+
+/* For each lane: a < b ? chosen : other, and a <= b ? chosen : other. */
+#ifdef __AVX512F__
+#define CHOOSE_IF_LESS(a, b, chosen, other) _mm512_mask_blend_ps (_mm512_cmp_ps_mask (a, b, _CMP_LT_OQ), other, chosen)
+#define CHOOSE_IF_AT_MOST(a, b, chosen, other)                                                                         \
+  _mm512_mask_blend_ps (_mm512_cmp_ps_mask (a, b, _CMP_LE_OQ), other, chosen)
+#else
+#define CHOOSE_IF_LESS(a, b, chosen, other) choose_floats ((a) < (b), chosen, other)
+#define CHOOSE_IF_AT_MOST(a, b, chosen, other) choose_floats ((a) <= (b), chosen, other)
+
+ALWAYS_INLINE Floats
+choose_floats (Truths truths, Floats chosen, Floats other)
+{
+  return (Floats) (((Truths) chosen & truths) | ((Truths) other & ~truths));
+}
+#endif
