@@ -54,6 +54,7 @@ test_areas = [
   'rows',
   'scheduler-flow',
   'scheduler-images',
+  'scheduler-inline',
   'scheduler-mixed',
   'scheduler-operations',
   'selection',

@@ -18,6 +18,7 @@ struct _GschedScheduler
   guint n_streams;
   guint max_pending;
   atomic_bool blocks;
+  guint max_inline_us;
   GschedOperatorCache operators;
 
   GschedLock lock;       /* guards the rest */

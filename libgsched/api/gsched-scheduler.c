@@ -9,6 +9,7 @@
 #include "api/gsched-context-private.h"
 #include "api/gsched-event-private.h"
 #include "api/gsched-options-private.h"
+#include "eager/gsched-checked-work.h"
 #include "run/memory/gsched-storage.h"
 
 /**
@@ -38,7 +39,8 @@ enum
   PROP_CONTEXT = 1,
   PROP_N_STREAMS,
   PROP_MAX_PENDING,
-  PROP_BLOCKS
+  PROP_BLOCKS,
+  PROP_MAX_INLINE_US
 };
 
 static guint idle_signal;
@@ -102,6 +104,9 @@ gsched_scheduler_get_property (GObject *object, guint id, GValue *value, GParamS
     case PROP_BLOCKS:
       g_value_set_boolean (value, self->blocks);
       break;
+    case PROP_MAX_INLINE_US:
+      g_value_set_uint (value, self->max_inline_us);
+      break;
     default:
       G_OBJECT_WARN_INVALID_PROPERTY_ID (object, id, pspec);
     }
@@ -125,6 +130,9 @@ gsched_scheduler_set_property (GObject *object, guint id, const GValue *value, G
       break;
     case PROP_BLOCKS:
       self->blocks = g_value_get_boolean (value);
+      break;
+    case PROP_MAX_INLINE_US:
+      self->max_inline_us = g_value_get_uint (value);
       break;
     default:
       G_OBJECT_WARN_INVALID_PROPERTY_ID (object, id, pspec);
@@ -181,6 +189,25 @@ gsched_scheduler_class_init (GschedSchedulerClass *klass)
       object_class, PROP_BLOCKS,
       g_param_spec_boolean ("blocks", NULL, NULL, TRUE,
                             G_PARAM_READWRITE | G_PARAM_CONSTRUCT | G_PARAM_STATIC_STRINGS));
+
+  /**
+   * GschedScheduler:max-inline-us:
+   *
+   * A kernel for the CPU that has been taking less than this many microseconds runs in the call that launches it, if it
+   * is ready. With 0, the default, none does.
+   *
+   * Handing a kernel to a worker takes longer than a tiny kernel itself:
+   *
+   * ```c
+   * scheduler = g_object_new (GSCHED_TYPE_SCHEDULER, "context", context, "max-inline-us", 2, NULL);
+   * ```
+   *
+   * The caller must hold no lock that the kernel takes.
+   *
+   * Since: 0.2
+   */
+  g_object_class_install_property (object_class, PROP_MAX_INLINE_US,
+                                   g_param_spec_uint ("max-inline-us", NULL, NULL, 0, G_MAXUINT, 0, fixed));
 
   /**
    * GschedScheduler::idle:
@@ -260,6 +287,9 @@ gsched_scheduler_begin (GschedScheduler *self, GschedWorkOptions *options, Gsche
     return NULL;
 
   *settings = (GschedWorkSettings){ .priority = GSCHED_PRIORITY_NORMAL, .start_us = gsched_now_us () };
+  /* A NaN check goes on using the tracker after the kernel, which could have dropped it. */
+  if (self->max_inline_us > 0 && !gsched_tracker_checks_nans (tracker))
+    settings->max_inline_us = self->max_inline_us;
   if (options != NULL)
     {
       settings->priority = options->priority;

@@ -18,6 +18,18 @@ gsched_thread_is_ours (void)
   return is_library_thread;
 }
 
+void
+gsched_thread_borrow (void)
+{
+  is_library_thread = TRUE;
+}
+
+void
+gsched_thread_give_back (void)
+{
+  is_library_thread = FALSE;
+}
+
 typedef struct
 {
   gpointer (*func) (gpointer);

@@ -9,14 +9,19 @@
 #include "eager/gsched-device-choice.h"
 #include "run/memory/gsched-acquire.h"
 #include "run/memory/gsched-bounce.h"
+#include "run/queue/gsched-cpu-queue.h"
+
+/* Time for a worker to end about ten tiny kernels, while the caller adds one. */
+#define CATCH_UP_US 20
 
 typedef struct
 {
   GschedTracker *tracker;
   GschedCall *call;
   GschedWorkSettings settings;
-  guint64 ticket;  /* 0 until the call is queued */
-  GschedJob *join; /* with bounce buffers: waits for the call and for the copies back */
+  guint64 ticket;        /* 0 until the call is queued */
+  GschedJob *join;       /* with bounce buffers: waits for the call and for the copies back */
+  GschedJob *inline_job; /* the call's, with a hold and a reference, if the caller is to run it */
 } Dispatch;
 
 static gboolean
@@ -94,6 +99,18 @@ commit_writes (GschedTransaction *transaction, const GschedCall *call, GschedTic
   return last;
 }
 
+static gboolean
+suits_caller (const Dispatch *dispatch, const GschedCandidate *candidate, const GschedJob *job)
+{
+  gboolean is_short = !candidate->is_guess && candidate->cost_us < (float) dispatch->settings.max_inline_us;
+
+  if (!is_short || candidate->device->index != GSCHED_HOST || dispatch->call->kernel == NULL)
+    return FALSE;
+
+  /* A kernel that launches kernels would recurse without bound. */
+  return !job->needs_fences && dispatch->join == NULL && !gsched_thread_is_ours ();
+}
+
 /* Once the arguments are acquired, nothing can fail. */
 static void
 queue_job (GschedTransaction *transaction, Dispatch *dispatch, const GschedCandidate *candidate, guint64 cost_key)
@@ -107,6 +124,11 @@ queue_job (GschedTransaction *transaction, Dispatch *dispatch, const GschedCandi
   if (dispatch->call->kernel != NULL)
     gsched_stream_set_assign (&tracker->streams, &call_job->job, now_us, candidate->cost_us, candidate->end_us);
   last = commit_writes (transaction, dispatch->call, call_job, candidate->end_us);
+  if (dispatch->settings.max_inline_us > 0 && suits_caller (dispatch, candidate, &call_job->job))
+    {
+      dispatch->inline_job = gsched_job_ref (&call_job->job);
+      gsched_job_hold (dispatch->inline_job);
+    }
 
   /* The replicas that it has superseded last until about its end. */
   GSCHED_EACH (resource, &transaction->dropped)
@@ -258,6 +280,46 @@ dispatch_with_bounce_buffers (Dispatch *dispatch, const GError *cause, GError **
   return gsched_tracker_add_job (dispatch->tracker, join, FALSE, slice_bytes, dispatch->settings.start_us);
 }
 
+/* A number that changes whenever an operation ends. */
+static guint64
+get_progress (const Dispatch *dispatch)
+{
+  return dispatch->ticket - dispatch->tracker->pressure.n_unfinished;
+}
+
+/* Kernels are launched as fast as workers end them, so after one has gone to a worker, those that follow it would never
+ * be ready at once. The caller therefore lets the workers catch up, unless nothing has ended since it last tried. */
+static gboolean
+take_after_catching_up (const Dispatch *dispatch)
+{
+  GschedTracker *tracker = dispatch->tracker;
+  double deadline_us = dispatch->settings.start_us + CATCH_UP_US;
+
+  if (get_progress (dispatch) == tracker->last_progress)
+    return FALSE;
+
+  while (gsched_now_us () < deadline_us)
+    {
+      if (gsched_job_take (dispatch->inline_job))
+        return TRUE;
+      gsched_cpu_pause ();
+    }
+  tracker->last_progress = get_progress (dispatch);
+  return FALSE;
+}
+
+/* The kernel may drop the scheduler, so the tracker is not to be used afterwards. */
+static void
+try_inline (const Dispatch *dispatch)
+{
+  g_autoptr (GschedJob) job = dispatch->inline_job;
+
+  if (gsched_job_take (job) || take_after_catching_up (dispatch))
+    gsched_cpu_queue_run_inline (job);
+  else
+    gsched_job_release (job, NULL);
+}
+
 guint64
 gsched_dispatch (GschedTracker *tracker, GschedCall *call, const GschedWorkSettings *settings, GError **error)
 {
@@ -269,7 +331,11 @@ gsched_dispatch (GschedTracker *tracker, GschedCall *call, const GschedWorkSetti
       return dispatch_with_bounce_buffers (&dispatch, NULL, error);
 
   if (G_LIKELY (attempt (&dispatch, &cause)))
-    return dispatch.ticket;
+    {
+      if (dispatch.inline_job != NULL)
+        try_inline (&dispatch);
+      return dispatch.ticket;
+    }
   if (call->kernel != NULL)
     return dispatch_with_bounce_buffers (&dispatch, cause, error);
 

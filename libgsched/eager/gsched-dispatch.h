@@ -4,8 +4,10 @@
  *   2. brings the arguments to the first that has room          run/memory/gsched-acquire.h
  *   3. makes the job, and gives it a stream and a ticket        gsched-call-job.h, gsched-stream-choice.h
  *
- * That takes about a microsecond, most of it spent waiting for cache lines that other threads wrote. So think twice
- * before adding a lock, an allocation or a read of shared memory.
+ * Afterwards the caller runs a short kernel itself, if the settings allow that.
+ *
+ * Dispatching takes about a microsecond, most of it spent waiting for cache lines that other threads wrote. So think
+ * twice before adding a lock, an allocation or a read of shared memory.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */

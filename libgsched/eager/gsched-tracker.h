@@ -26,7 +26,8 @@ typedef struct
   const char *device;   /* an id, "gpu", or NULL for any */
   const guint64 *after; /* tickets to wait for */
   guint32 n_after;
-  double start_us; /* when the caller began to schedule it */
+  guint max_inline_us; /* the caller runs a kernel for the CPU itself, if that is ready and takes less than this */
+  double start_us;     /* when the caller began to schedule it */
 } GschedWorkSettings;
 
 struct _GschedTracker
@@ -44,6 +45,8 @@ struct _GschedTracker
   GschedStreamSet streams;
   double scheduling_us; /* the sum over @n_timed operations */
   guint64 n_timed;
+
+  _Atomic guint64 last_progress; /* see gsched-dispatch.c */
 
   GschedBackPressure pressure;
 };

@@ -6,6 +6,8 @@
 #include "bench.h"
 #include "rivals.h"
 
+#define MAX_INLINE_US 2
+
 typedef struct
 {
   const Tasks *tasks;
@@ -106,15 +108,28 @@ replay (gpointer state)
   await (gsched_plan_submit (((State *) state)->plan, &failure));
 }
 
-static gpointer
-open_scheduler (const Tasks *tasks)
+static State *
+state_new_eager (const Tasks *tasks, guint max_inline_us)
 {
   State *state = state_new (tasks);
 
-  state->scheduler = gsched_scheduler_new (state->context);
+  state->scheduler =
+      g_object_new (GSCHED_TYPE_SCHEDULER, "context", state->context, "max-inline-us", max_inline_us, NULL);
   for (guint32 i = 0; i < tasks->n_cells; i++)
     wrap (state, find_cell (tasks, i), tasks->cell_bytes);
   return state;
+}
+
+static gpointer
+open_scheduler (const Tasks *tasks)
+{
+  return state_new_eager (tasks, 0);
+}
+
+static gpointer
+open_inline_scheduler (const Tasks *tasks)
+{
+  return state_new_eager (tasks, MAX_INLINE_US);
 }
 
 static void
@@ -132,3 +147,4 @@ launch_each (gpointer data)
 
 const Rival plan_rival = { "a plan", open_plan, state_free, replay };
 const Rival scheduler_rival = { "a scheduler", open_scheduler, state_free, launch_each };
+const Rival inline_rival = { "a scheduler with max-inline-us", open_inline_scheduler, state_free, launch_each };

@@ -50,6 +50,7 @@ extern const Rival starpu_rival __attribute__ ((weak));
 
 extern const Rival plan_rival;
 extern const Rival scheduler_rival;
+extern const Rival inline_rival;
 
 static inline guint8 *
 find_cell (const Tasks *tasks, guint32 index)

@@ -164,10 +164,14 @@ void
 bench_eager (void)
 {
   const Rival *const eager[] = { &scheduler_rival, &openmp_rival, &starpu_rival };
+  const Rival *const inlining[] = { &inline_rival, &openmp_rival, NULL };
 
   compare ("10,000 eager C kernels, a chain", add_chain, eager, 0.1);
   compare ("10,000 eager C kernels, independent", add_independent, eager, 0.1);
   compare ("10,000 eager C kernels, a wavefront", add_wavefront, eager, 0.1);
+  compare ("10,000 inline C kernels, a chain", add_chain, inlining, 1);
+  compare ("10,000 inline C kernels, independent", add_independent, inlining, 1);
+  compare ("10,000 inline C kernels, a wavefront", add_wavefront, inlining, 1);
 }
 
 void

@@ -480,3 +480,19 @@ gsched_cpu_submit (GschedBackend *backend, GschedSubmission *submission, GError 
     gsched_workers_push (cpu->workers, make_task (execution, 0, run_command_task), submission->priority);
   return TRUE;
 }
+
+void
+gsched_cpu_run_inline (GschedBackend *backend, GschedSubmission *submission)
+{
+  Execution *execution = execution_new ((GschedCpu *) backend, submission, NULL, 1);
+  gboolean has_ended;
+
+  gsched_assert (submission->n_recordings == 0 && submission->list.count == 1 && !gsched_thread_is_ours ());
+
+  atomic_fetch_add_explicit (&backend->n_submissions, 1, memory_order_relaxed);
+  gsched_thread_borrow ();
+  has_ended = run_command (execution, 0);
+  gsched_thread_give_back ();
+  if (has_ended)
+    count_ended (execution, 1);
+}

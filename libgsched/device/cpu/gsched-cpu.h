@@ -25,6 +25,10 @@ guint gsched_cpu_get_n_workers (GschedBackend *backend);
 /* Has a worker run a very short task, such as submitting. Returns FALSE if no worker can be started. */
 gboolean gsched_cpu_defer (GschedBackend *backend, GschedTask *task);
 
+/* As submitting a list of one command, but a user's thread runs that in the place of a worker. It has ended on return,
+ * unless it is split. An earlier submission has started the workers. */
+void gsched_cpu_run_inline (GschedBackend *backend, GschedSubmission *submission);
+
 /* To be called when the priority of a submission has been raised. */
 void gsched_cpu_reprioritize (GschedBackend *backend);
 

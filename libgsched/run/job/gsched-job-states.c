@@ -126,6 +126,15 @@ gsched_job_release (GschedJob *job, const GError *error)
   dispatch_ready_jobs ();
 }
 
+gboolean
+gsched_job_take (GschedJob *job)
+{
+  guint only_the_hold = 1;
+
+  /* Reading first leaves the cache line to the predecessors while a caller spins here. */
+  return job->n_blockers == only_the_hold && atomic_compare_exchange_strong (&job->n_blockers, &only_the_hold, 0);
+}
+
 void
 gsched_job_abandon (GschedJob *job, const GError *error)
 {

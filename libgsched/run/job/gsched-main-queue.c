@@ -275,6 +275,9 @@ gsched_main_queue_defer (GschedMainQueue *queue, GDestroyNotify func, gpointer d
 gboolean
 gsched_main_queue_enter (GschedMainQueue *queue)
 {
+  /* No handler may run inside a kernel, not even one that has borrowed the context's thread. */
+  if (gsched_thread_is_ours ())
+    return FALSE;
   if (queue->home != g_private_get (&this_thread) && !g_main_context_is_owner (queue->context))
     return FALSE;
   return g_main_context_acquire (queue->context);

@@ -81,13 +81,10 @@ submission_done (GschedSubmission *submission, const GError *error)
   run_jobs (end_job (job, error));
 }
 
-static gboolean
-fill_in (CpuSubmission *self, GError **error)
+static void
+describe (CpuSubmission *self)
 {
   GschedJob *job = self->job;
-
-  if (job->klass->describe == NULL)
-    return job->klass->prepare (job, &self->submission, FALSE, error) == GSCHED_PREPARE_DONE;
 
   for (guint32 i = 0; i < job->n_uses; i++)
     self->regions[i] = gsched_use_get_region (&job->uses[i], GSCHED_HOST);
@@ -98,13 +95,22 @@ fill_in (CpuSubmission *self, GError **error)
   self->submission.has_started = &job->has_started;
   if (job->klass->measured != NULL)
     self->submission.timings = &self->timing;
-  return TRUE;
 }
 
 static gboolean
-submit (GschedJob *job, GError **error)
+fill_in (CpuSubmission *self, GError **error)
 {
-  GschedBackend *backend = get_backend (job->runner);
+  GschedJob *job = self->job;
+
+  if (job->klass->describe == NULL)
+    return job->klass->prepare (job, &self->submission, FALSE, error) == GSCHED_PREPARE_DONE;
+  describe (self);
+  return TRUE;
+}
+
+static CpuSubmission *
+submission_new (GschedJob *job)
+{
   guint32 n_regions = job->klass->describe != NULL ? job->n_uses : 0;
   CpuSubmission *self = g_malloc (sizeof (CpuSubmission) + n_regions * sizeof (GschedRegion));
 
@@ -115,6 +121,14 @@ submit (GschedJob *job, GError **error)
     .is_cancelled = submission_is_cancelled,
     .advanced = job->klass->advanced != NULL ? submission_advanced : NULL,
   };
+  return self;
+}
+
+static gboolean
+submit (GschedJob *job, GError **error)
+{
+  GschedBackend *backend = get_backend (job->runner);
+  CpuSubmission *self = submission_new (job);
 
   if (fill_in (self, error))
     {
@@ -149,6 +163,27 @@ start_job (GschedTask *task)
   if (job->stream != NULL && !gsched_stream_enter (job->stream, job))
     return;
   run_jobs (job);
+}
+
+void
+gsched_cpu_queue_run_inline (GschedJob *job)
+{
+  CpuSubmission *self;
+
+  gsched_assert (job->stream != NULL && job->klass->describe != NULL && !job->needs_fences);
+
+  if (!gsched_stream_enter (job->stream, job))
+    return;
+  if (!gsched_job_begin (job))
+    {
+      run_jobs (end_job (job, NULL));
+      return;
+    }
+
+  self = submission_new (job);
+  describe (self);
+  gsched_job_set_may_have_run (job, TRUE);
+  gsched_cpu_run_inline (get_backend (job->runner), &self->submission);
 }
 
 static void
