@@ -9,11 +9,6 @@
 #define LENGTH 1024
 #define BYTES (LENGTH * sizeof (guint32))
 /* Each round makes a new device, which takes the sanitizers long. They start at random, and skip. */
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
-#define IS_SANITIZED TRUE
-#else
-#define IS_SANITIZED FALSE
-#endif
 #define SANITIZED_STRIDE 7
 #define LOOP_STRIDE (IS_SANITIZED ? SANITIZED_STRIDE : 5)
 

@@ -128,7 +128,7 @@ place_of (const Case *c, guint step, guint index)
 
 TEST (random_plans_are_sound_and_within_budget, ONCE)
 {
-  guint n_seeds = g_test_thorough () ? 5000 : 300;
+  guint n_seeds = count_seeds (300, 5000);
   guint n_refused = 0, n_converting = 0, n_with_slots = 0;
 
   for (guint seed = 0; seed < n_seeds; seed++)

@@ -126,13 +126,13 @@ check_random_plan (guint seed, gboolean has_images)
 
 TEST (random_plans_are_sound_and_within_budget, ONCE)
 {
-  for (guint seed = 0; seed < (g_test_thorough () ? 6000 : 80); seed++)
+  for (guint seed = 0; seed < count_seeds (80, 6000); seed++)
     check_random_plan (seed, FALSE);
 }
 
 TEST (random_plans_with_images_are_sound_and_within_budget, ONCE)
 {
-  for (guint seed = 0; seed < (g_test_thorough () ? 6000 : 80); seed++)
+  for (guint seed = 0; seed < count_seeds (80, 6000); seed++)
     check_random_plan (seed, TRUE);
 }
 

@@ -36,7 +36,7 @@ device_of (const GschedSchedule *schedule, guint32 node)
 
 TEST (random_plans_are_sound_within_budget_and_repeatable, ONCE)
 {
-  for (guint seed = 0; seed < (g_test_thorough () ? 20000 : 300); seed++)
+  for (guint seed = 0; seed < count_seeds (300, 20000); seed++)
     {
       GschedRandom random = { seed };
       g_autoptr (GschedMachineModel) model = random_model (&random);
@@ -64,7 +64,7 @@ TEST (random_plans_are_sound_within_budget_and_repeatable, ONCE)
 /* Beside such times, the short ones are lost in rounding. */
 TEST (plans_are_sound_where_some_times_dwarf_the_others, ONCE)
 {
-  for (guint seed = 0; seed < (g_test_thorough () ? 20000 : 200); seed++)
+  for (guint seed = 0; seed < count_seeds (200, 20000); seed++)
     {
       GschedRandom random = { seed };
       g_autoptr (GschedMachineModel) model = random_model (&random);
@@ -89,7 +89,7 @@ TEST (plans_are_sound_where_some_times_dwarf_the_others, ONCE)
 
 TEST (no_single_device_is_estimated_to_be_faster, ONCE)
 {
-  for (guint seed = 0; seed < 100; seed++)
+  for (guint seed = 0; seed < count_seeds (100, 1000); seed++)
     {
       GschedRandom random = { seed };
       g_autoptr (GschedMachineModel) model = random_model (&random);

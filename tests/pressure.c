@@ -305,7 +305,7 @@ check_seed (guint64 seed)
 
 TEST (random_pins_mappings_and_budgets_lose_nothing, ON_GPUS)
 {
-  for (guint64 seed = 1; seed <= (g_test_thorough () ? 200 : 6); seed++)
+  for (guint64 seed = 1; seed <= count_seeds (6, 200); seed++)
     {
       check_seed (seed);
       drop_everything ();

@@ -7,7 +7,7 @@
 #include "support/pictures.h"
 #include "support/scripts.h"
 
-#define N_SEEDS (g_test_thorough () ? 200 : 4)
+#define N_SEEDS count_seeds (4, 200)
 #define N_RUNS 3
 
 typedef struct

@@ -6,7 +6,7 @@
 #include "plan/gsched-random.h"
 #include "support/pictures.h"
 
-#define N_SEEDS (g_test_thorough () ? 200 : 6)
+#define N_SEEDS count_seeds (6, 200)
 #define N_ROOTS 12
 #define N_INPUTS 3
 #define N_STEPS 60

@@ -413,7 +413,7 @@ TEST (incremental_runs_equal_full_ones, ON_GPUS | ON_TWINS)
 {
   guint64 first = (guint64) the_flags * 1000;
 
-  for (guint64 seed = first; seed < first + (g_test_thorough () ? 100 : 4); seed++)
+  for (guint64 seed = first; seed < first + count_seeds (4, 100); seed++)
     {
       run_trial (seed);
       g_object_unref (the_graph);

@@ -15,7 +15,7 @@
 
 #define N_THREADS 8
 
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#if IS_SANITIZED
 #define N_RUNS 4000
 size_t count_heap (void) __asm__("__sanitizer_get_current_allocated_bytes");
 #else

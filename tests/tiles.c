@@ -191,7 +191,7 @@ compare_at_random (gboolean has_halves)
   g_autoptr (GRand) random = g_rand_new_with_seed (has_halves);
   guint n_tiled = 0;
 
-  for (guint round = 0; round < (g_test_thorough () ? 200 : 8); round++)
+  for (guint round = 0; round < count_seeds (8, 200); round++)
     {
       gint64 shape[] = { g_rand_int_range (random, 1, 14), g_rand_int_range (random, 2, 40),
                          g_rand_int_range (random, 1, 40) };

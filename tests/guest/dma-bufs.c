@@ -314,7 +314,7 @@ count_settled_fds (void)
   return count_fds ();
 }
 
-TEST (no_descriptor_leaks_in_a_thousand_rounds, ON_GPU)
+TEST (no_descriptor_leaks_from_round_to_round, ON_GPU)
 {
   int syncobj = keep_fd (new_syncobj ());
   GschedLaunch *doubling = new_launch ("affine", 2, 0);
@@ -325,7 +325,7 @@ TEST (no_descriptor_leaks_in_a_thousand_rounds, ON_GPU)
   the_flags &= ~GSCHED_DEBUG_VALIDATE;
   scheduler = new_scheduler (0, 0);
   OK (gsched_launch_set_size (doubling, SHAPE (64), ERROR));
-  for (guint32 round = 1; round <= 1001; round++)
+  for (guint32 round = 1; round <= (g_test_thorough () ? 1000 : 50); round++)
     {
       play_round (scheduler, doubling, syncobj, round);
       if (round == 1)

@@ -72,7 +72,7 @@ class Packaging(FolderCase):
             "project('app', 'c')\nexecutable('scale', 'scale.c', dependencies: dependency('gsched-1'))\n")
         shutil.copy(SOURCE / "examples/c/scale.c", self.folder / "app")
         self.call("meson", "setup", "build", "app", "--buildtype=plain", "--force-fallback-for=gsched", "-Dgsched:tests=false",
-                  *(f"-Dgsched:{option}=disabled" for option in OPTIONAL))
+                  "-Db_pch=true", *(f"-Dgsched:{option}=disabled" for option in OPTIONAL))
         self.call("ninja", "-C", "build")
         self.assertEqual(self.call(self.folder / "build/scale", cwd=SOURCE / "examples").stdout, "10\n")
         self.assertFalse([name for _, _, names in os.walk(self.folder / "build") for name in names if name.endswith(".typelib")])

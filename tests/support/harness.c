@@ -191,6 +191,14 @@ run_test (gconstpointer data)
   g_assert_cmpint (shim.n_violations, ==, 0);
 }
 
+guint
+count_seeds (guint quick, guint thorough)
+{
+  if (g_test_thorough ())
+    return thorough;
+  return IS_SANITIZED ? (quick + 2) / 3 : quick;
+}
+
 int
 main (int argc, char **argv)
 {

@@ -27,6 +27,16 @@ void harness_add (const char *file, const char *name, Where where, void (*body) 
   __attribute__ ((constructor)) static void add_##name (void) { harness_add (__FILE__, #name, where, name); }          \
   static void name (void)
 
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#define IS_SANITIZED 1
+#else
+#define IS_SANITIZED 0
+#endif
+
+/* How many seeds a property test tries: @quick, or @thorough with "-m thorough". A sanitizer gets a third of the quick
+ * ones, since the plain build has tried them all. */
+guint count_seeds (guint quick, guint thorough);
+
 /* These are fresh for each test. The context is made when it is first asked for. */
 GschedContext *the_context (void);
 extern GschedGraph *the_graph;

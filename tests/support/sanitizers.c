@@ -8,8 +8,16 @@
 
 #define EXPORTED __attribute__ ((visibility ("default")))
 
+EXPORTED const char *address_options (void) __asm__("__asan_default_options");
 EXPORTED const char *leak_suppressions (void) __asm__("__lsan_default_suppressions");
 EXPORTED const char *race_suppressions (void) __asm__("__tsan_default_suppressions");
+
+/* With the default of 256 MiB, the page faults of fresh memory take half of many tests' time. */
+const char *
+address_options (void)
+{
+  return "quarantine_size_mb=32";
+}
 
 /* The validation layer and lavapipe leak. Vulkan objects that gsched leaks are reported by the layer and the shim. */
 const char *

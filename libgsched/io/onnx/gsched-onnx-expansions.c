@@ -93,8 +93,9 @@ stand_for_call (const Expansion *self, GschedOnnxNode *node)
 static GschedOnnxNode *
 add_product (const Expansion *self, gboolean transposes_a, gboolean transposes_b)
 {
-  g_autofree char *text =
-      g_strdup_printf ("...%s,...%s->...ij", transposes_a ? "ki" : "ik", transposes_b ? "jk" : "kj");
+  const char *axes_of_a = transposes_a ? "ki" : "ik";
+  const char *axes_of_b = transposes_b ? "jk" : "kj";
+  g_autofree char *text = g_strdup_printf ("...%s,...%s->...ij", axes_of_a, axes_of_b);
   Onnx__Attribute equation = { .has_text = TRUE, .text = { .len = strlen (text), .data = (guint8 *) text } };
   GschedOnnxNode *node;
 

@@ -145,7 +145,12 @@ gsched_onnx_finish_output (GschedOnnxBuilder *self, const GschedOnnxSequence *ou
   if (self->error != NULL)
     return;
   place = find_axis (self, output, stack->shape.len);
-  for (guint axis = 0; axis < stack->shape.len; axis++)
-    g_string_append_printf (order, "%s%u", axis > 0 ? "," : "", axis == place ? 0 : axis + (axis < place));
+
+  /* The rounds lie along the stack's first axis. That moves to @place, and the others keep their order. */
+  for (guint axis = 1; axis <= place; axis++)
+    g_string_append_printf (order, "%u,", axis);
+  g_string_append (order, "0");
+  for (guint axis = place + 1; axis < stack->shape.len; axis++)
+    g_string_append_printf (order, ",%u", axis);
   output->whole->tensor = place == 0 ? stack : apply ("Transpose", order->str, stack);
 }
