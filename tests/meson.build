@@ -64,6 +64,7 @@ test_areas = [
   'sizes',
   'stress',
   'tiles',
+  'tuning',
   'validators',
 ]
 

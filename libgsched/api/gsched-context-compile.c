@@ -10,6 +10,7 @@
 #include "api/gsched-machine-private.h"
 #include "compile/gsched-planning.h"
 #include "compile/gsched-resolve.h"
+#include "compile/gsched-tuning.h"
 #include "graph/gsched-control-flow.h"
 #include "graph/gsched-graph-analysis.h"
 #include "graph/gsched-nesting.h"
@@ -97,6 +98,8 @@ resolve (GschedContext *self,
       tiling = gsched_tiling_new (engine, graph, request, tiles, cancellable, error);
       return tiling != NULL ? gsched_plan_new_take_tiling (self, tiling) : NULL;
     }
+  if (!gsched_tune (engine, graph, request, error))
+    return NULL;
   compilation = gsched_compilation_resolve (engine, graph, request, error);
   return compilation != NULL ? gsched_plan_new_take (self, compilation) : NULL;
 }

@@ -265,6 +265,10 @@ gsched_plan_options_set_param (GschedPlanOptions *self, const char *name, const 
  * @effort: the effort
  *
  * Sets how long the planner searches.
+ *
+ * With %GSCHED_EFFORT_MAX, compiling first spends up to a minute timing several ways to run each of the operators'
+ * kernels on the GPU. The fastest are kept in the user's cache folder, and serve later plans of any effort. A plan for
+ * a described machine does neither.
  */
 void
 gsched_plan_options_set_effort (GschedPlanOptions *self, GschedEffort effort)

@@ -98,6 +98,7 @@ add_shader (GschedGeneratedKernel *generated,
   if (generated->shader == NULL)
     return FALSE;
   generated->size[0] = glsl.n_invocations;
+  generated->candidate = glsl.candidate;
   generated->constants =
       g_memdup2 (generated->shader->shader->default_constants, generated->shader->shader->constants.bytes);
 

@@ -19,6 +19,7 @@ typedef struct
   guint8 *constants;
   guint8 *params; /* as the def's layout has them */
   guint64 size[3];
+  guint candidate; /* of its shader */
 } GschedGeneratedKernel;
 
 /* It has no shader without a cache of @shaders, nor if the target's GPUs lack what it needs. */

@@ -7,7 +7,7 @@
 #include "codegen/gsched-splitting.h"
 
 #include "codegen/gsched-merge-sort.h"
-#include "codegen/gsched-product-tiling.h"
+#include "codegen/gsched-product-cuts.h"
 #include "ir/gsched-ir-values.h"
 
 /* An H100 has 132 multiprocessors. Smaller GPUs lose little by as many tiles. */
@@ -56,7 +56,7 @@ choose_untiled_depth (const GschedTarget *target, gint64 n_sums, gint64 depth)
 }
 
 static gint64
-choose_product_depth (const GschedTarget *target, const GschedProductSize *size)
+choose_product_depth (const GschedTarget *target, const GschedProductSize *size, const GschedIrOrigin *origin)
 {
   GschedProductTiling tiling = gsched_product_choose_tiling (size, target);
   gint64 max_depth = target->has_software_gpu ? MAX_SOFTWARE_TILED_DEPTH : GSCHED_MAX_GPU_DEPTH;
@@ -71,6 +71,7 @@ choose_product_depth (const GschedTarget *target, const GschedProductSize *size)
     n_parts = gsched_product_count_matrix_parts (size, target);
   else if (target->has_gpu)
     n_parts = count_parts (tiling.n_tiles, WANTED_TILES, size->depth, MIN_TILED_DEPTH);
+  n_parts = gsched_product_choose_parts (size, target, origin, n_parts);
   return MIN ((gint64) gsched_align_up (gsched_divide_up (size->depth, n_parts), GSCHED_TILE_STEP), max_depth);
 }
 
@@ -227,7 +228,10 @@ cut_operand (Value x, guint first, Cut cut)
 
 /* Each part is a product of its own. The reduction that sums them takes over the epilogue. */
 static Value
-multiply_in_parts (const GschedTarget *target, const GschedIrValue *product, const GschedProductSize *size)
+multiply_in_parts (const GschedTarget *target,
+                   const GschedIrValue *product,
+                   const GschedProductSize *size,
+                   gint64 depth)
 {
   Value a = product->operands[0];
   Value b = product->operands[1];
@@ -243,7 +247,7 @@ multiply_in_parts (const GschedTarget *target, const GschedIrValue *product, con
       n_batch = n_inner = 1;
     }
 
-  cut = choose_cut (a, a->rank - n_inner, choose_product_depth (target, size));
+  cut = choose_cut (a, a->rank - n_inner, depth);
   parts = gsched_ir_product (cut_operand (a, a->rank - n_inner, cut), cut_operand (b, n_batch, cut),
                              n_batch + cut.axis + 1, n_inner - cut.axis);
   parts = gsched_ir_move_axis (gsched_ir_merge_axes (parts, 0, cut.axis + 1), 0, -1);
@@ -268,9 +272,10 @@ compute_in_parts (const GschedTarget *target, const GschedIrValue *value)
   if (value->kind == GSCHED_IR_PRODUCT)
     {
       GschedProductSize size = measure_product (value);
+      gint64 depth = choose_product_depth (target, &size, value->origin);
 
-      if (choose_product_depth (target, &size) < size.depth)
-        return multiply_in_parts (target, value, &size);
+      if (depth < size.depth)
+        return multiply_in_parts (target, value, &size, depth);
     }
   if (value->kind == GSCHED_IR_REDUCE && is_long_from (target, x, value->rank))
     return gsched_ir_cast (reduce_in_parts (target, value->opcode, widen (x), value->rank), value->dtype);

@@ -1,4 +1,4 @@
-/* What the code generator knows of the devices that its kernels are for. It is plain data.
+/* What the code generator knows of the devices that its kernels are for. It owns nothing.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -7,9 +7,12 @@
 
 #include "base/gsched-limits.h"
 #include "ir/gsched-ir.h"
+#include "kernel/gsched-choices.h"
 
 /* Drivers that push descriptors take at least 32 at once. */
 #define GSCHED_MAX_KERNEL_ARGUMENTS 28
+
+typedef struct _GschedCutTrial GschedCutTrial;
 
 typedef struct
 {
@@ -20,6 +23,9 @@ typedef struct
   guint max_arguments;       /* of one kernel */
   gboolean fuses;            /* different operators may share a kernel */
   gboolean may_use_half;     /* f32 operators on a GPU may store and multiply in f16 */
+
+  GschedChoices *choices; /* of the best of those GPUs; NULL if there is none, or the machine is only described */
+  GschedCutTrial *trial;  /* NULL but while tuning: see gsched-product-cuts.h */
 } GschedTarget;
 
 /* Whether the work of an operator, which may be NULL, is shaped for a GPU. */

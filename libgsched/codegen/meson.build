@@ -26,6 +26,7 @@ internal_sources += files(
   'gsched-layouts.c',
   'gsched-magnitudes.c',
   'gsched-merge-sort.c',
+  'gsched-product-cuts.c',
   'gsched-product-tiling.c',
   'gsched-splitting.c',
   'gsched-value-facts.c',

@@ -77,6 +77,7 @@ typedef struct
   GschedParams *params;         /* the values that it was compiled with */
   _Atomic guint64 last_params_serial;
   struct _GschedListing *listing; /* NULL unless the user has asked for it */
+  struct _GschedCutTrial *trial;  /* borrowed; NULL unless it is one of the tuner's drafts */
 
   /* From planning. */
   GschedMachineModel *model;

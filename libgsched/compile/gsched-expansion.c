@@ -46,11 +46,12 @@ meet_limits (GschedLimits *limits, GschedLimits other)
     *gsched_limit_at (limits, index) = MIN (*gsched_limit_at (limits, index), *gsched_limit_at (&other, index));
 }
 
-static void
+/* Returns the index of the best GPU that kernels are made for, or GSCHED_HOST. */
+static guint
 describe_gpus (GschedExpansion *expansion, const GschedMachineModel *model, gboolean asks_for_gpu)
 {
   GschedTarget *target = &expansion->target;
-  guint n_gpus = 0;
+  guint best = GSCHED_HOST;
 
   for (guint index = 0; index < model->n_devices; index++)
     {
@@ -71,11 +72,15 @@ describe_gpus (GschedExpansion *expansion, const GschedMachineModel *model, gboo
       if (!device->usable || device->kind != GSCHED_DEVICE_KIND_GPU || is_passed_over)
         continue;
       target->has_software_gpu |= device->software;
-      if (n_gpus++ == 0)
-        target->limits.matrix = device->limits.matrix;
+      if (best == GSCHED_HOST)
+        {
+          best = index;
+          target->limits.matrix = device->limits.matrix;
+        }
       meet_limits (&target->limits, device->limits);
       expansion->alignment = MAX (expansion->alignment, device->limits.alignment);
     }
+  return best;
 }
 
 static gboolean
@@ -86,6 +91,7 @@ find_target (GschedExpansion *expansion, const GschedExpansionRequest *request, 
   g_autoptr (GschedMachineModel) model = NULL;
   gboolean may_use_gpu = FALSE;
   gboolean asks_for_gpu = FALSE;
+  guint best_gpu;
 
   GSCHED_EACH (node, &request->graph->nodes)
     if ((*node)->kind == GSCHED_NODE_OPERATOR)
@@ -102,7 +108,14 @@ find_target (GschedExpansion *expansion, const GschedExpansionRequest *request, 
     model = gsched_memory_manager_get_model (engine->memory);
 
   gsched_limits_init (&target->limits);
-  describe_gpus (expansion, model, asks_for_gpu);
+  best_gpu = describe_gpus (expansion, model, asks_for_gpu);
+  if (best_gpu != GSCHED_HOST && request->described == NULL)
+    {
+      target->choices = &engine->choices[best_gpu];
+      target->trial = request->trial;
+      gsched_choices_load (target->choices, gsched_engine_get_device (engine, best_gpu)->adapter->identity,
+                           request->trial != NULL);
+    }
   target->n_workers = gsched_cpu_get_n_workers (gsched_engine_get_device (engine, GSCHED_HOST)->backend);
   target->max_arguments = MIN (GSCHED_MAX_KERNEL_ARGUMENTS, target->limits.max_storage_buffers);
   target->fuses = !(request->debug & (GSCHED_DEBUG_UNFUSED | GSCHED_DEBUG_SERIAL | GSCHED_DEBUG_NAN));

@@ -49,6 +49,7 @@ typedef struct
   const GschedResolvedTensor *resolved; /* by tensor */
   const guint8 *needs_zeros;            /* by tensor */
   const GschedScope *scope;             /* for the operators' attributes */
+  GschedCutTrial *trial;                /* may be NULL */
   GCancellable *cancellable;
 } GschedExpansionRequest;
 

@@ -15,6 +15,7 @@ typedef struct
 {
   guint32 node; /* of the program */
   GschedKernelIr *ir;
+  guint candidate; /* of its shader. The target's choices may have changed since */
 } GschedListedKernel;
 
 typedef struct _GschedListing

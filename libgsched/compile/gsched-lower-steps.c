@@ -325,6 +325,8 @@ lower_kernel (const GschedLowerer *lowerer, const GschedFusedStep *step)
     return;
 
   begin_step (lowerer, step, GSCHED_NODE_KERNEL, GSCHED_SIZE_BYTES + generated->def->params->bytes);
+  if (lowerer->compilation->listing != NULL)
+    gsched_vector_last (&lowerer->compilation->listing->kernels)->candidate = generated->candidate;
   add_arguments (lowerer, &step->kernel);
   gsched_lowerer_last_constraints (lowerer)->variant = &generated->variant;
   gsched_lowerer_last_constraints (lowerer)->arg_settings = &generated->settings;

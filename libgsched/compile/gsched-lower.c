@@ -273,6 +273,7 @@ gsched_compilation_lower (GschedCompilation *compilation,
         .resolved = resolved,
         .needs_zeros = needs_zeros,
         .scope = shape_scope,
+        .trial = compilation->trial,
         .cancellable = cancellable,
       };
 

@@ -250,6 +250,7 @@ gsched_compilation_resolve (GschedEngine *engine,
   };
 
   compilation->precision = request->precision;
+  compilation->trial = request->trial;
   if (request->keeps_ir)
     compilation->listing = gsched_listing_new ();
   if (request->is_eager)

@@ -26,7 +26,8 @@ typedef struct
   GschedMachineModel *model; /* NULL for the engine's own machine */
   GCancellable *cancellable; /* may be NULL */
   gboolean keeps_ir;
-  gboolean is_eager; /* it is for a scheduler, which does its own NaN checks */
+  gboolean is_eager;             /* it is for a scheduler, which does its own NaN checks */
+  struct _GschedCutTrial *trial; /* NULL unless the tuner asks */
 } GschedCompileRequest;
 
 /* Sets in @numbers each dimension that the request gives, outright or through the shape of an input. */

@@ -2,6 +2,7 @@ internal_sources += files(
   'gsched-compilation.c',
   'gsched-expansion.c',
   'gsched-images.c',
+  'gsched-kernel-timing.c',
   'gsched-known-elements.c',
   'gsched-lower-control.c',
   'gsched-lower-copy.c',
@@ -22,5 +23,6 @@ internal_sources += files(
   'gsched-symbolic-evaluator.c',
   'gsched-symbols.c',
   'gsched-translation.c',
+  'gsched-tuning.c',
   'gsched-view-copies.c',
 )

@@ -1,5 +1,6 @@
 internal_sources += files(
   'gsched-arguments.c',
+  'gsched-choices.c',
   'gsched-fold.c',
   'gsched-glsl-includes.c',
   'gsched-glsl.c',

@@ -36,12 +36,12 @@ gsched_plan_code_write_ir (const GschedCompilation *compilation)
   return g_string_free (text, FALSE);
 }
 
-static GschedKernelIr *
+static const GschedListedKernel *
 find_kernel (const GschedListing *listing, guint32 node)
 {
   GSCHED_EACH (kernel, &listing->kernels)
     if (kernel->node == node)
-      return kernel->ir;
+      return kernel;
   return NULL;
 }
 
@@ -49,14 +49,14 @@ char *
 gsched_plan_code_write_shader (const GschedCompilation *compilation, guint32 node, GError **error)
 {
   const GschedAction *action = &compilation->program->actions.data[node];
-  GschedKernelIr *kernel = find_kernel (compilation->listing, node);
+  const GschedListedKernel *kernel = find_kernel (compilation->listing, node);
   g_auto (GschedGlslShader) shader = { 0 };
 
   if (kernel == NULL || action->kind != GSCHED_COMMAND_KERNEL)
     return gsched_fail_null (error, NOT_FOUND,
                              "Node “%s” has no generated shader: it is a copy, or no operator's kernel", action->name);
 
-  gsched_glsl_shader_init (&shader, kernel, &compilation->listing->target);
+  gsched_glsl_shader_init_candidate (&shader, kernel->ir, &compilation->listing->target, kernel->candidate);
   if (shader.text == NULL)
     return gsched_fail_null (error, NOT_FOUND, "Node “%s” runs only on the CPU: %s", action->name, shader.refusal);
   return g_steal_pointer (&shader.text);

@@ -33,6 +33,8 @@ engine_clear (gpointer data)
 
   gsched_plan_cache_clear (&engine->plan_cache);
   gsched_shader_cache_clear (&engine->shader_cache);
+  for (guint index = 0; index < GSCHED_MAX_DEVICES; index++)
+    gsched_choices_clear (&engine->choices[index]);
   gsched_memory_manager_unref (engine->memory);
   gsched_device_list_unref (engine->devices);
   gsched_job_system_unref (engine->system);

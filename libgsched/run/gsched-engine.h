@@ -11,6 +11,7 @@
 
 #pragma once
 
+#include "kernel/gsched-choices.h"
 #include "kernel/gsched-shader-cache.h"
 #include "plan/gsched-plan-cache.h"
 #include "run/memory/gsched-memory-manager.h"
@@ -24,6 +25,7 @@ typedef struct
   GschedPlanCache plan_cache;
   GschedShaderCache shader_cache;
   GschedDebugFlags debug;
+  GschedChoices choices[GSCHED_MAX_DEVICES]; /* by device */
 } GschedEngine;
 
 /* Belongs to the calling thread's default main context. It calls no driver. */

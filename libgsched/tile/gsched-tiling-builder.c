@@ -5,6 +5,7 @@
 
 #include "tile/gsched-tiling-builder.h"
 
+#include "compile/gsched-tuning.h"
 #include "tile/gsched-tile-ports.h"
 #include "tile/gsched-tile-search.h"
 
@@ -61,13 +62,15 @@ add_dim (Builder *builder, const GschedTileLength *given, const GschedTileReques
   return TRUE;
 }
 
-/* Resolves the graph for the tile that the axes have now. The given inputs are left out, since their shapes are those
- * of the whole picture. */
-static GschedCompilation *
-resolve_tile (gpointer data, GError **error)
+/* The request for the tile that the axes have now. The given inputs are left out, since their shapes are those of the
+ * whole picture. */
+static GschedCompileRequest
+request_tile (Builder *builder)
 {
-  Builder *builder = data;
-  GschedCompileRequest request = {
+  GSCHED_EACH (dim, &builder->tiling->dims)
+    gsched_numbers_set (builder->dimensions, dim->name, gsched_number_from_uint (dim->axis.length));
+
+  return (GschedCompileRequest){
     .dimensions = builder->dimensions,
     .params = &builder->params,
     .effort = builder->request->effort,
@@ -76,11 +79,22 @@ resolve_tile (gpointer data, GError **error)
     .cancellable = builder->request->cancellable,
     .keeps_ir = builder->request->keeps_ir,
   };
-  GschedCompilation *compilation;
+}
 
-  GSCHED_EACH (dim, &builder->tiling->dims)
-    gsched_numbers_set (builder->dimensions, dim->name, gsched_number_from_uint (dim->axis.length));
-  compilation = gsched_compilation_resolve (builder->engine, builder->graph, &request, error);
+static gboolean
+tune_tile (Builder *builder, GError **error)
+{
+  GschedCompileRequest request = request_tile (builder);
+
+  return gsched_tune (builder->engine, builder->graph, &request, error);
+}
+
+static GschedCompilation *
+resolve_tile (gpointer data, GError **error)
+{
+  Builder *builder = data;
+  GschedCompileRequest request = request_tile (builder);
+  GschedCompilation *compilation = gsched_compilation_resolve (builder->engine, builder->graph, &request, error);
 
   /* A transfer queue fills linear slots while kernels run. The tile's images then share memory as temporaries do. */
   if (compilation != NULL)
@@ -149,6 +163,8 @@ gsched_tiling_new (GschedEngine *engine,
       return NULL;
 
   if (!gsched_tile_search (tiling, graph, resolve_tile, &builder, cancellable, error) || !count_tiles (tiling, error))
+    return NULL;
+  if (!tune_tile (&builder, error))
     return NULL;
   tiling->compilation = resolve_tile (&builder, error);
   if (tiling->compilation == NULL || !gsched_tiling_find_ports (tiling, graph, tiling->compilation, error) ||

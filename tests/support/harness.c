@@ -168,11 +168,12 @@ remove_tree (const char *path)
   nftw (path, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
 }
 
-/* Compiled shaders stay in the cache, to save time. Measured speeds would change later tests' plans. */
+/* Compiled shaders stay in the cache, to save time. Measured speeds and tuning would change later tests' plans. */
 static void
 run_test (gconstpointer data)
 {
   g_autofree char *speeds = g_build_filename (folder, "gsched-1", "speed", NULL);
+  g_autofree char *tuning = g_build_filename (folder, "gsched-1", "tuning", NULL);
   const Test *test = data;
 
   n_started++;
@@ -188,6 +189,7 @@ run_test (gconstpointer data)
   test->body ();
   drop_everything ();
   remove_tree (speeds);
+  remove_tree (tuning);
   g_assert_cmpint (shim.n_violations, ==, 0);
 }
 

@@ -71,7 +71,7 @@ static const struct
   OPTION (RUN, "random-inputs", 0, NONE, makes_inputs, "Make up the inputs that have no file", NULL),
   OPTION (PLAN | RUN, "dim", 0, FILENAME_ARRAY, dims, "Give a named dimension its value", "NAME=N"),
   OPTION (PLAN | RUN, "set", 0, FILENAME_ARRAY, params, "Set a parameter", "[NODE.]PARAM=VALUE"),
-  OPTION (PLAN | RUN, "effort", 0, FILENAME, effort, "Search up to a minute for a better plan", "max"),
+  OPTION (PLAN | RUN, "effort", 0, FILENAME, effort, "Tune kernels, and search longer for a plan", "max"),
   OPTION (PLAN | RUN, "precision", 0, FILENAME, precision, "Let f32 operators on a GPU use f16", "half"),
   OPTION (PLAN | RUN, "tile", 0, FILENAME, tiles, "Run in tiles along these dimensions", "NAME[=N][,...]"),
   OPTION (PLAN | RUN, "overlap", 0, INT, overlap, "Give each tile N more elements on each side", "N"),

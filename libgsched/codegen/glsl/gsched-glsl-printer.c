@@ -85,6 +85,30 @@ gsched_glsl_print_divisor (GschedGlslPrinter *printer, gint64 value)
   g_string_append_c (printer->text, ')');
 }
 
+guint
+gsched_glsl_choose (GschedGlslPrinter *printer, guint n_candidates)
+{
+  gsched_assert (printer->n_candidates == 1 && n_candidates >= 1);
+
+  printer->n_candidates = n_candidates;
+  if (printer->candidate >= n_candidates)
+    printer->candidate = 0;
+  return printer->candidate;
+}
+
+guint
+gsched_glsl_choose_near (GschedGlslPrinter *printer, guint usual, gint64 least, gint64 most)
+{
+  const guint others[] = { usual / 2, usual * 2, usual / 4, usual * 4 };
+  guint candidates[1 + G_N_ELEMENTS (others)] = { usual };
+  guint n_candidates = 1;
+
+  for (gsize i = 0; i < G_N_ELEMENTS (others); i++)
+    if (others[i] >= MAX (least, 1) && others[i] <= most)
+      candidates[n_candidates++] = others[i];
+  return candidates[gsched_glsl_choose (printer, n_candidates)];
+}
+
 void
 gsched_glsl_define (GschedGlslPrinter *printer, const char *name, gint64 value)
 {

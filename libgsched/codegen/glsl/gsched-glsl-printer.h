@@ -47,7 +47,9 @@ typedef struct
   guint workgroup;
   GschedIndices params;
   GschedGlslNeeds needs;
-  char *refusal; /* why the target cannot run it, or NULL */
+  guint candidate;    /* the way to run the kernel that is asked for */
+  guint n_candidates; /* 1, unless the template has called gsched_glsl_choose() */
+  char *refusal;      /* why the target cannot run it, or NULL */
 } GschedGlslPrinter;
 
 /* A template prints all that follows the declarations, and returns the number of workgroups. There are just as many,
@@ -76,6 +78,13 @@ void gsched_glsl_print (GschedGlslPrinter *printer, const char *format, ...) G_G
 void gsched_glsl_include (GString *text, const char *name);
 /* Leaves the kernel without a shader. Printing goes on, and the first reason counts. */
 void gsched_glsl_refuse (GschedGlslPrinter *printer, const char *format, ...) G_GNUC_PRINTF (2, 3);
+
+/* A template that has several ways to run a kernel calls one of these, once. Tuning times all of the ways.
+ *
+ * The first returns an index below @n_candidates, where 0 is the way expected to be fastest. The second returns @usual,
+ * or another power of two near it that lies between @least and @most. */
+guint gsched_glsl_choose (GschedGlslPrinter *printer, guint n_candidates);
+guint gsched_glsl_choose_near (GschedGlslPrinter *printer, guint usual, gint64 least, gint64 most);
 
 /* Each defines a macro: a number in the text, an int that is a parameter, or a Divisor that is one. */
 void gsched_glsl_define (GschedGlslPrinter *printer, const char *name, gint64 value);

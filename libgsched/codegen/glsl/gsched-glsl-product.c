@@ -298,6 +298,7 @@ count_lanes (const Product *product, gboolean are_neighbours)
   gint64 n_strips = product->tiling.n_tiles;
   gint64 depth = product->size.depth;
   gint64 wanted = are_neighbours ? COALESCED_LANES : 1;
+  gint64 fewest = (gint64) gsched_divide_up (depth, MAX_TERMS_OF_A_LANE);
   guint n_lanes = 1;
 
   if (product->printer->target->has_gpu)
@@ -305,11 +306,11 @@ count_lanes (const Product *product, gboolean are_neighbours)
   if (!are_neighbours)
     wanted = MIN (wanted, MAX (COALESCED_LANES, GSCHED_GLSL_WORKGROUP / n_strips));
   wanted = MIN (wanted, (gint64) gsched_divide_up (depth, count_terms_at_once (product)));
-  wanted = MAX (wanted, (gint64) gsched_divide_up (depth, MAX_TERMS_OF_A_LANE));
+  wanted = MAX (wanted, fewest);
 
   while (n_lanes < wanted && n_lanes < GSCHED_GLSL_WORKGROUP)
     n_lanes *= 2;
-  return n_lanes;
+  return gsched_glsl_choose_near (product->printer, n_lanes, fewest, MIN (depth, GSCHED_GLSL_WORKGROUP));
 }
 
 /* Returns the number of lanes. The operand that goes @across is the larger, so its loads decide their order. */
@@ -380,9 +381,13 @@ guint64
 gsched_glsl_print_product (GschedGlslPrinter *printer)
 {
   Product product = describe_product (printer);
+  GschedProductTiling tilings[GSCHED_MAX_PRODUCT_TILINGS];
+  guint n_tilings = gsched_product_list_tilings (&product.size, printer->target, tilings);
 
-  product.tiling = gsched_product_choose_tiling (&product.size, printer->target);
+  product.tiling = tilings[0];
   if (product.tiling.path == GSCHED_PRODUCT_THIN)
     return print_thin (&product);
+
+  product.tiling = tilings[gsched_glsl_choose (printer, n_tilings)];
   return print_tiled (&product);
 }

@@ -95,10 +95,20 @@ assemble (const GschedGlslPrinter *printer)
 }
 
 void
-gsched_glsl_shader_init (GschedGlslShader *shader, const GschedKernelIr *ir, const GschedTarget *target)
+gsched_glsl_shader_init_candidate (GschedGlslShader *shader,
+                                   const GschedKernelIr *ir,
+                                   const GschedTarget *target,
+                                   guint candidate)
 {
   g_autoptr (GString) body = g_string_new (NULL);
-  GschedGlslPrinter printer = { .ir = ir, .target = target, .text = body, .workgroup = GSCHED_GLSL_WORKGROUP };
+  GschedGlslPrinter printer = {
+    .ir = ir,
+    .target = target,
+    .text = body,
+    .workgroup = GSCHED_GLSL_WORKGROUP,
+    .candidate = candidate,
+    .n_candidates = 1,
+  };
 
   *shader = (GschedGlslShader){ 0 };
   if (ir->max_index > MAX_INDEX)
@@ -111,6 +121,36 @@ gsched_glsl_shader_init (GschedGlslShader *shader, const GschedKernelIr *ir, con
     shader->text = assemble (&printer);
   shader->refusal = printer.refusal;
   shader->params = printer.params;
+  shader->candidate = printer.candidate;
+  shader->n_candidates = printer.n_candidates;
+}
+
+void
+gsched_glsl_shader_init (GschedGlslShader *shader, const GschedKernelIr *ir, const GschedTarget *target)
+{
+  GschedChoice choice;
+
+  gsched_glsl_shader_init_candidate (shader, ir, target, 0);
+  if (shader->text == NULL || shader->n_candidates == 1 || gsched_choices_are_empty (target->choices))
+    return;
+
+  if (gsched_choices_find (target->choices, gsched_glsl_shader_hash (shader), &choice) && choice.candidate != 0)
+    {
+      gsched_glsl_shader_clear (shader);
+      gsched_glsl_shader_init_candidate (shader, ir, target, choice.candidate);
+    }
+}
+
+guint64
+gsched_glsl_shader_hash (const GschedGlslShader *shader)
+{
+  guint64 hash = shader->n_invocations;
+
+  for (const char *at = shader->text; *at != '\0'; at++)
+    hash = gsched_hash_mix (hash, (guchar) *at);
+  GSCHED_EACH (param, &shader->params)
+    hash = gsched_hash_mix (hash, *param);
+  return hash;
 }
 
 void

@@ -37,13 +37,16 @@ gsched_glsl_print_map (GschedGlslPrinter *printer)
   gint64 count = gsched_kernel_ir_count (ir, GSCHED_AXIS_OUTER);
   guint length = gsched_glsl_estimate_length (&ir->result);
   guint items = MAP_ITEMS;
+  gboolean has_items = count >= MIN_COUNT_FOR_ITEMS;
 
   while (items > 1 && items * length > MAX_UNROLLED_LENGTH)
     items /= 2;
 
   /* A software GPU has no latency to hide, and compiles slowly. */
   gsched_glsl_define (printer, "UNROLLED_ITEMS", printer->target->has_gpu ? items : 0);
-  if (count < MIN_COUNT_FOR_ITEMS)
+  if (items > 1 && count > GSCHED_GLSL_WORKGROUP && gsched_glsl_choose (printer, 2) == 1)
+    has_items = !has_items;
+  if (!has_items)
     items = 1;
   gsched_glsl_define_param (printer, "ITEMS", items);
   gsched_glsl_print_role (printer, GSCHED_AXIS_OUTER, FALSE);
@@ -92,8 +95,10 @@ may_loop (const GschedFormula *formula)
 }
 
 static guint
-count_lanes (const GschedKernelIr *ir, const GschedTarget *target, gboolean lanes_are_neighbours)
+count_lanes (GschedGlslPrinter *printer, gboolean lanes_are_neighbours)
 {
+  const GschedKernelIr *ir = printer->ir;
+  const GschedTarget *target = printer->target;
   gint64 n_rows = gsched_kernel_ir_count (ir, GSCHED_AXIS_OUTER);
   gint64 length = gsched_kernel_ir_count (ir, GSCHED_AXIS_INNER);
   gboolean nears_loop_limit = target->has_software_gpu && (may_loop (&ir->operands[0]) || may_loop (&ir->result));
@@ -110,7 +115,8 @@ count_lanes (const GschedKernelIr *ir, const GschedTarget *target, gboolean lane
       if (!is_gpu_idle && !are_reads_apart && length <= lanes * most_per_lane)
         break;
     }
-  return lanes;
+  return gsched_glsl_choose_near (printer, lanes, (gint64) gsched_divide_up (length, most_per_lane),
+                                  MIN (length, GSCHED_GLSL_WORKGROUP));
 }
 
 /* Several invocations, its lanes, share each row. Returns the number of workgroups. */
@@ -119,7 +125,7 @@ print_rows (GschedGlslPrinter *printer, const char *template)
 {
   const GschedKernelIr *ir = printer->ir;
   gboolean lanes_are_neighbours = gsched_glsl_runs_along (ir, &ir->operands[0], GSCHED_AXIS_INNER, GSCHED_AXIS_OUTER);
-  guint lanes = count_lanes (ir, printer->target, lanes_are_neighbours);
+  guint lanes = count_lanes (printer, lanes_are_neighbours);
   guint rows_in_group = GSCHED_GLSL_WORKGROUP / lanes;
 
   if (printer->target->has_software_gpu && gsched_kernel_ir_count (ir, GSCHED_AXIS_INNER) > GSCHED_MAX_GPU_DEPTH)
