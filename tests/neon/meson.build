@@ -10,7 +10,7 @@ checksums = executable(
 test(
   'neon',
   files('compare.sh'),
-  args: [checksums, cpu_args, '-I' + meson.project_build_root() / 'libgsched/api'],
+  args: [checksums, cpu_args, '-I' + meson.project_build_root() / 'libgsched'],
   suite: 'cpu',
   protocol: 'tap',
   timeout: 300,
