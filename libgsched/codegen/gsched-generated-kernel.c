@@ -9,8 +9,8 @@
 #include "codegen/glsl/gsched-glsl-shader.h"
 #include "device/gsched-backend.h"
 
-/* About 40 µs of one core, which is what waking another costs. */
-#define WORK_FOR_ONE_THREAD (256 * GSCHED_KIB)
+/* About 5 µs of one core. Handing work to another that is awake, and fetching its results, costs about half that. */
+#define WORK_FOR_ONE_THREAD (64 * GSCHED_KIB)
 /* A kernel has fewer arguments unless one primitive alone needs more. */
 #define MAX_ARGUMENTS 64
 
@@ -114,11 +114,12 @@ add_shader (GschedGeneratedKernel *generated,
 static gboolean
 add_def (GschedGeneratedKernel *generated, GschedKernelIr *ir, const GschedTarget *target, GError **error)
 {
-  GschedCpuKernel *cpu_kernel = gsched_cpu_kernel_new (ir, target->n_workers);
+  guint64 work = gsched_kernel_ir_estimate_work (ir);
+  guint64 max_threads = MAX ((work + count_bytes (ir)) / WORK_FOR_ONE_THREAD, 1);
+  GschedCpuKernel *cpu_kernel = gsched_cpu_kernel_new (ir, MIN (target->n_workers, max_threads));
   GDestroyNotify destroy = (GDestroyNotify) gsched_cpu_kernel_free;
   guint64 n_units = gsched_cpu_kernel_count_units (cpu_kernel);
-  guint64 work = gsched_kernel_ir_estimate_work (ir);
-  guint64 n_threads = CLAMP ((work + count_bytes (ir)) / WORK_FOR_ONE_THREAD, 1, n_units);
+  guint64 n_threads = MIN (max_threads, n_units);
 
   if (generated->shader != NULL)
     {

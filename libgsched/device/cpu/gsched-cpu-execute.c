@@ -42,14 +42,21 @@ struct _Execution
 
 typedef struct _Split Split;
 
-/* One worker's share in a split. */
+/* Consecutive parts of a split, and the task that begins with them. */
 typedef struct
 {
+  GSCHED_PADDING;
   GschedTask task;
   Split *split;
-} SplitTask;
+  _Atomic guint64 next_part;
+  guint64 past_part;
+} Share;
 
-/* A range that several workers take parts of, until none is left. The last of its tasks frees it. */
+/* A range that several workers take parts of, until none is left. Worker i begins with share i of each command, and so
+ * finds in its cache what it wrote for the command before. Then it helps with the other shares.
+ *
+ * The command ends with its last part, so that it never waits for a task that has yet to start. The last task frees
+ * the split. */
 struct _Split
 {
   Execution *execution;
@@ -57,9 +64,12 @@ struct _Split
   GschedCommand command; /* that one, with the size that it had when it started */
   guint64 count;
   guint64 part_size;
-  _Atomic guint64 next;  /* the start of the next part */
-  atomic_uint n_running; /* of @tasks */
-  SplitTask tasks[];
+  guint n_shares;
+  GschedAtomicPriority priority; /* of a command's tasks, which may outlast its submission */
+  GSCHED_PADDING;
+  _Atomic guint64 n_parts_left; /* to end */
+  atomic_uint n_tasks_left;
+  Share shares[];
 };
 
 static void run_command_task (GschedTask *task);
@@ -242,8 +252,8 @@ run_on_main (GschedTask *task)
   finish_elsewhere (execution, index);
 }
 
-static void
-start_split (Execution *execution, guint32 index, const GschedCommand *command, guint64 count, guint64 grain);
+static gboolean
+run_split (Execution *execution, guint32 index, const GschedCommand *command, guint64 count, guint64 grain);
 
 /* Whether the command's turn has come to anything. Its size may be lower afterwards. */
 static gboolean
@@ -259,7 +269,7 @@ decide (Execution *execution, GschedCommand *command)
   return runs;
 }
 
-/* Runs a command, or hands it to the main context or to a split. Returns whether it has ended here. */
+/* Runs a command, alone or with other workers, or hands it to the main context. Returns whether it has ended here. */
 static gboolean
 run_command (Execution *execution, guint32 index)
 {
@@ -283,11 +293,13 @@ run_command (Execution *execution, guint32 index)
     }
   if (gsched_routine_is_split (routine, count))
     {
-      start_split (execution, index, &command, count, routine->grain);
-      return FALSE;
+      if (!run_split (execution, index, &command, count, routine->grain))
+        return FALSE;
     }
-  if (count > 0)
-    call_routine (execution, &command, routine, 0, count);
+  else if (count > 0)
+    {
+      call_routine (execution, &command, routine, 0, count);
+    }
   sync_and_time (execution, index, GSCHED_ACCESS_WRITE);
   return TRUE;
 }
@@ -368,64 +380,126 @@ run_roots (Execution *execution, guint64 first, guint64 past)
   count_ended (execution, uncounted);
 }
 
-static void
-run_split_task (GschedTask *task)
+/* Runs what is left of a share, and returns the number of those parts. */
+static guint64
+run_share (Split *split, Share *share)
 {
-  Split *split = GSCHED_CONTAINER_OF (task, SplitTask, task)->split;
+  guint64 n_parts = 0;
 
-  for (;;)
+  while (atomic_load_explicit (&share->next_part, memory_order_relaxed) < share->past_part)
     {
-      guint64 first = atomic_fetch_add_explicit (&split->next, split->part_size, memory_order_relaxed);
+      guint64 part = atomic_fetch_add_explicit (&share->next_part, 1, memory_order_relaxed);
+      guint64 first = part * split->part_size;
       guint64 past = MIN (first + split->part_size, split->count);
 
-      if (first >= split->count)
+      if (part >= share->past_part)
         break;
       if (split->index != GSCHED_NONE)
         run_invocations (split->execution, &split->command, first, past);
       else
         run_roots (split->execution, first, past);
+      n_parts++;
     }
-
-  /* The last task ends the command. Roots count themselves, so their execution may be gone by now. */
-  if (atomic_fetch_sub (&split->n_running, 1) != 1)
-    return;
-  if (split->index != GSCHED_NONE)
-    finish_elsewhere (split->execution, split->index);
-  g_free (split);
+  return n_parts;
 }
 
-/* @command is NULL for a split of the roots. */
-static void
-start_split (Execution *execution, guint32 index, const GschedCommand *command, guint64 count, guint64 grain)
+/* Does the work of the task of share @own. Returns whether that has ended the last part. The split may then be gone. */
+static gboolean
+run_shares (Split *split, guint own)
 {
-  GschedWorkers *workers = execution->cpu->workers;
-  const GschedAtomicPriority *priority = execution->submission->priority;
-  guint n_workers = gsched_workers_get_count (workers);
-  guint64 part_size = MAX (grain, gsched_divide_up (count, (guint64) n_workers * PARTS_PER_WORKER));
-  guint n_tasks = MIN (n_workers, gsched_divide_up (count, part_size));
-  Split *split = g_malloc (sizeof (Split) + n_tasks * sizeof (SplitTask));
+  gboolean is_last = FALSE;
+  guint64 n_parts = 0;
 
-  gsched_assert (n_tasks > 0);
+  for (guint i = 0; i < split->n_shares; i++)
+    n_parts += run_share (split, &split->shares[(own + i) % split->n_shares]);
+  if (split->index != GSCHED_NONE)
+    gsched_workers_expect_more ();
+
+  if (n_parts > 0)
+    is_last = atomic_fetch_sub (&split->n_parts_left, n_parts) == n_parts;
+  if (atomic_fetch_sub (&split->n_tasks_left, 1) == 1)
+    g_free (split);
+  return is_last;
+}
+
+static void
+run_split_task (GschedTask *task)
+{
+  Share *share = GSCHED_CONTAINER_OF (task, Share, task);
+  Execution *execution = share->split->execution;
+  guint32 index = share->split->index;
+
+  /* Roots count themselves, so their execution may be gone by now. */
+  if (!run_shares (share->split, share - share->split->shares) || index == GSCHED_NONE)
+    return;
+  gsched_workers_begin_finishing ();
+  finish_elsewhere (execution, index);
+}
+
+static Split *
+split_new (Execution *execution, guint32 index, guint64 count, guint64 grain)
+{
+  guint n_workers = gsched_workers_get_count (execution->cpu->workers);
+  guint64 part_size = MAX (grain, gsched_divide_up (count, (guint64) n_workers * PARTS_PER_WORKER));
+  guint64 n_parts = gsched_divide_up (count, part_size);
+  guint n_shares = MIN (n_workers, n_parts);
+  Split *split = g_malloc (sizeof (Split) + n_shares * sizeof (Share));
+  guint64 next_part = 0;
+
+  gsched_assert (n_shares > 0);
 
   *split = (Split){
     .execution = execution,
     .index = index,
     .count = count,
     .part_size = part_size,
-    .n_running = n_tasks,
+    .n_shares = n_shares,
+    .n_parts_left = n_parts,
+    .n_tasks_left = n_shares,
   };
-  if (command != NULL)
-    split->command = *command;
-  for (guint i = 0; i < n_tasks; i++)
+  for (guint i = 0; i < n_shares; i++)
     {
-      split->tasks[i] = (SplitTask){ .task.run = run_split_task, .split = split };
+      /* Roots start in the order that was planned, so the first share has them all. */
+      guint64 past_part = index == GSCHED_NONE ? n_parts : n_parts * (i + 1) / n_shares;
 
-      /* A command continues work that has had its turn. Roots are new work, and wait for theirs. */
-      if (index != GSCHED_NONE)
-        gsched_workers_fork (workers, &split->tasks[i].task, priority);
-      else
-        gsched_workers_push (workers, &split->tasks[i].task, priority);
+      split->shares[i] = (Share){
+        .task.run = run_split_task,
+        .split = split,
+        .next_part = next_part,
+        .past_part = past_part,
+      };
+      next_part = past_part;
     }
+  return split;
+}
+
+/* Returns whether the calling worker has ended the last part. If not, the one that does ends the command. */
+static gboolean
+run_split (Execution *execution, guint32 index, const GschedCommand *command, guint64 count, guint64 grain)
+{
+  GschedWorkers *workers = execution->cpu->workers;
+  Split *split = split_new (execution, index, count, grain);
+  guint own = MIN (gsched_workers_get_own_index (), split->n_shares - 1);
+
+  split->command = *command;
+  split->priority = *execution->submission->priority;
+  for (guint i = 0; i < split->n_shares; i++)
+    if (i != own)
+      gsched_workers_hand (workers, i, &split->shares[i].task, &split->priority);
+  return run_shares (split, own);
+}
+
+/* Roots are new work, and wait for their turn. */
+static void
+start_roots (Execution *execution)
+{
+  GschedWorkers *workers = execution->cpu->workers;
+  const GschedAtomicPriority *priority = execution->submission->priority;
+  Split *split = split_new (execution, GSCHED_NONE, execution->recording->roots.len, 1);
+  guint n_tasks = split->n_shares;
+
+  for (guint i = 0; i < n_tasks; i++)
+    gsched_workers_push (workers, &split->shares[i].task, priority);
 }
 
 /* Takes over the reference to @recording. Without one, the submission's list is a single command. */
@@ -475,7 +549,7 @@ gsched_cpu_submit (GschedBackend *backend, GschedSubmission *submission, GError 
   if (count == 0)
     count_ended (execution, 1);
   else if (recording != NULL && recording->roots.len > 1)
-    start_split (execution, GSCHED_NONE, NULL, recording->roots.len, 1);
+    start_roots (execution);
   else
     gsched_workers_push (cpu->workers, make_task (execution, 0, run_command_task), submission->priority);
   return TRUE;

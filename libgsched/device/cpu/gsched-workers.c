@@ -13,6 +13,9 @@
 
 /* An idle worker looks for work this long before it sleeps: about what a sleep and a wake-up cost together. */
 #define SPIN_US 50
+/* One that expects more outlasts the end of another worker's part of a kernel, and the small kernels between two large
+ * ones. Otherwise each layer of a network would begin by waking it. */
+#define EXPECTANT_SPIN_US 300
 /* Between two looks, so that the searching workers do not keep taking the lines that a producer writes. */
 #define PAUSES_IN_SEARCH 32
 
@@ -24,8 +27,14 @@ typedef struct
   GschedWorkers *workers;
   pthread_t thread;
 
+  /* NULL while it is busy or asleep. It sets this to @no_task while it searches, which another may then replace. */
+  GSCHED_PADDING;
+  _Atomic (GschedTask *) handed;
+  GschedTask no_task;
+
   /* Only for its own thread. */
   GSCHED_PADDING;
+  gboolean expects_more; /* see gsched_workers_expect_more() */
   gboolean is_finishing; /* see gsched_workers_begin_finishing() */
   GschedTask *next;      /* the task that it kept while finishing */
 } Worker;
@@ -190,29 +199,62 @@ sleep_until_work (GschedWorkers *workers)
   return goes_on;
 }
 
-/* Looks for a task for SPIN_US, and returns it or NULL. */
+/* Producers wake nobody while a worker searches, so this passes the search on. */
+static void
+end_search_with_task (GschedWorkers *workers)
+{
+  atomic_fetch_sub (&workers->n_searching, 1);
+  if (atomic_load (&workers->n_sleeping) > 0 && has_work (workers))
+    wake_one (workers);
+}
+
+/* Returns a task that the worker is handed, or NULL at the deadline or when there may be other work. */
+static GschedTask *
+spin (Worker *self, double deadline)
+{
+  GschedTask *task = &self->no_task;
+
+  atomic_store_explicit (&self->handed, task, memory_order_release);
+  do
+    for (guint i = 0; i < PAUSES_IN_SEARCH && task == &self->no_task; i++)
+      {
+        gsched_cpu_pause ();
+        task = atomic_load_explicit (&self->handed, memory_order_relaxed);
+      }
+  while (task == &self->no_task && !has_work (self->workers) && gsched_now_us () < deadline);
+
+  task = atomic_exchange (&self->handed, NULL);
+  return task != &self->no_task ? task : NULL;
+}
+
+/* Looks for a task for a while, and returns it or NULL. */
 static GschedTask *
 search (Worker *self)
 {
   GschedWorkers *workers = self->workers;
-  double deadline = gsched_now_us () + SPIN_US;
-  GschedTask *task;
+  double deadline = gsched_now_us () + (self->expects_more ? EXPECTANT_SPIN_US : SPIN_US);
 
   atomic_fetch_add (&workers->n_searching, 1);
   for (;;)
     {
-      task = find_task (self);
-      if (task != NULL || gsched_now_us () >= deadline)
+      GschedTask *task = find_task (self);
+
+      if (task != NULL)
+        {
+          end_search_with_task (workers);
+          return task;
+        }
+      if (gsched_now_us () >= deadline)
         break;
-      for (guint i = 0; i < PAUSES_IN_SEARCH; i++)
-        gsched_cpu_pause ();
+
+      /* Whoever hands over a task also ends the search, so that many workers do not write the count at once. */
+      task = spin (self, deadline);
+      if (task != NULL)
+        return task;
     }
   atomic_fetch_sub (&workers->n_searching, 1);
-
-  /* Producers woke nobody while this worker searched. */
-  if (task != NULL && has_work (workers))
-    wake_one (workers);
-  return task;
+  self->expects_more = FALSE;
+  return NULL;
 }
 
 static gpointer
@@ -292,17 +334,39 @@ gsched_workers_begin_finishing (void)
 }
 
 void
-gsched_workers_push (GschedWorkers *workers, GschedTask *task, const GschedAtomicPriority *priority)
+gsched_workers_expect_more (void)
+{
+  if (this_worker != NULL)
+    this_worker->expects_more = TRUE;
+}
+
+guint
+gsched_workers_get_own_index (void)
+{
+  if (this_worker == NULL)
+    return 0;
+  return this_worker - this_worker->workers->all;
+}
+
+/* A worker that is about to be idle keeps a task, unless that would overtake another. */
+static gboolean
+try_to_keep (GschedWorkers *workers, GschedTask *task)
 {
   Worker *self = this_worker;
-  gboolean can_keep = self != NULL && self->workers == workers && self->is_finishing && self->next == NULL;
 
-  /* A worker that is about to be idle keeps the task, unless that would overtake another. */
-  if (can_keep && atomic_load (&workers->waiting_levels) == 0 && !self->has_tasks)
-    {
-      self->next = task;
-      return;
-    }
+  if (self == NULL || self->workers != workers || !self->is_finishing || self->next != NULL)
+    return FALSE;
+  if (atomic_load (&workers->waiting_levels) != 0 || self->has_tasks)
+    return FALSE;
+  self->next = task;
+  return TRUE;
+}
+
+void
+gsched_workers_push (GschedWorkers *workers, GschedTask *task, const GschedAtomicPriority *priority)
+{
+  if (try_to_keep (workers, task))
+    return;
 
   gsched_lock (&workers->lock);
   gsched_ready_list_push (&workers->ready, task, priority);
@@ -331,12 +395,28 @@ gsched_workers_fork (GschedWorkers *workers, GschedTask *task, const GschedAtomi
       gsched_workers_push (workers, task, priority);
       return;
     }
+  if (try_to_keep (workers, task))
+    return;
+
   gsched_lock (&self->lock);
   gsched_task_list_append (&self->tasks, task);
   if (self->tasks.head == task)
     atomic_store (&self->has_tasks, TRUE);
   gsched_unlock (&self->lock);
   wake_one (workers);
+}
+
+void
+gsched_workers_hand (GschedWorkers *workers, guint index, GschedTask *task, const GschedAtomicPriority *priority)
+{
+  GschedTask *expected = &workers->all[index].no_task;
+
+  gsched_assert (index < workers->count);
+
+  if (atomic_compare_exchange_strong (&workers->all[index].handed, &expected, task))
+    end_search_with_task (workers);
+  else
+    gsched_workers_fork (workers, task, priority);
 }
 
 gboolean
