@@ -13,6 +13,7 @@ typedef struct
   guint n_kernels; /* 0 for any */
   const char *script;
   gboolean is_for_lavapipe; /* whose compiler would take too long over all */
+  const char *shader_text;  /* that a GPU's last kernel has, or NULL */
 } Case;
 
 static GschedTensor *
@@ -56,6 +57,7 @@ compile_script (const char *script, const char *device)
   for (char **step = steps; *step != NULL; step++)
     last = add_step (options, named, *step);
   OK (gsched_graph_expose (the_graph, "result", last, ERROR));
+  gsched_plan_options_set_keep_ir (options, TRUE);
   pin_all (device);
   return KEEP (gsched_context_compile (the_context (), the_graph, options, NULL, ERROR));
 }
@@ -64,6 +66,16 @@ static gboolean
 is_wanted (const Case *each)
 {
   return g_str_equal (the_device, "cpu") || each->is_for_lavapipe || g_test_thorough ();
+}
+
+static void
+assert_shader_has (GschedPlan *plan, const char *text)
+{
+  const GschedAction *last = gsched_vector_last (&plan->compilation->program->actions);
+  g_autofree char *glsl = OK (gsched_plan_to_glsl (plan, last->name, ERROR));
+
+  if (strstr (glsl, text) == NULL)
+    g_error ("The shader of %s lacks %s", last->name, text);
 }
 
 /* The reference is the CPU's, without fusion. */
@@ -80,6 +92,8 @@ check_cases (const Case *cases, guint n_cases)
 
         if (cases[i].n_kernels != 0 && n_kernels != cases[i].n_kernels)
           g_error ("%s: it has %u kernels, and should have %u", cases[i].script, n_kernels, cases[i].n_kernels);
+        if (cases[i].shader_text != NULL && !g_str_equal (the_device, "cpu"))
+          assert_shader_has (plan, cases[i].shader_text);
         results[i] = read_output (run_to_end (plan), "result");
       }
 
@@ -88,7 +102,8 @@ check_cases (const Case *cases, guint n_cases)
   for (guint i = 0; i < n_cases; i++)
     if (is_wanted (&cases[i]))
       assert_close (results[i], read_output (run_to_end (compile_script (cases[i].script, "cpu")), "result"),
-                    strstr (cases[i].script, "f16") != NULL ? 4e-3 : 1e-5, cases[i].script);
+                    strstr (cases[i].script, "f16") != NULL || strchr (cases[i].script, '~') != NULL ? 4e-3 : 1e-5,
+                    cases[i].script);
 }
 
 TEST (reductions_of_a_row_and_its_map_are_one_kernel, ON_CPU | ON_GPU)
@@ -140,7 +155,9 @@ TEST (attention_is_one_kernel, ON_CPU | ON_GPU)
     { 1, "y Attention 2x37x24 2x530x12 2x530x20 q_num_heads=4 kv_num_heads=2 softcap=2" },
     { 1, "y Attention 1x1x5x100 1x1x70x100 1x1x70x130 5x70" },
     { 1, "y Attention 1x1x1x1 1x1x2x1 1x1x2x1" },
-    { 1, "y Attention 4x10x40x4 4x10x9x4 4x10x9x4" },
+    /* With more shared memory than lavapipe has, a team takes 2 queries, and then 4. */
+    { 1, "y Attention 4x30x30x4 4x30x70x4 4x30x70x4" },
+    { 1, "y Attention ~4x30x70x8 ~4x30x70x8 ~4x30x70x8" },
     { 1, "q Cast 1x2x9x16 to=f16; k Cast 1x2x33x16 to=f16; y Attention q k f16:1x2x33x16" },
     { 1, HIDDEN "y Attention 1x2x19x8 1x2x70x8 1x2x70x8 b" },
     /* As exporters write it */
@@ -151,6 +168,13 @@ TEST (attention_is_one_kernel, ON_CPU | ON_GPU)
     { 1, SCORES "m ReduceMax s axes=3; d Sub s m; e Exp d; t ReduceSum e axes=3; w Div e t; y MatMul w 2x3x70x9" },
     { 1, "x Identity 3x2x11x8; q Gather x i64#0; k Gather x i64#1; v Gather x i64#-1; t Transpose k perm=0,1,3,2; "
          "s MatMul q t; w Softmax s; y MatMul w v" },
+    { 1,
+      "q Mul 2x19x20 f32#0.5; t Transpose 2x70x20 perm=0,2,1; k Mul t f32#0.25; s MatMul q k; w Softmax s; "
+      "y MatMul w 2x70x12",
+      TRUE, "#define WIDE_OPERAND operand3_run" },
+    /* Scores would overflow without the scales of their factors. */
+    { 1, "x Mul 9x4 f32#1e30; q Mul x f32#1e-30; z Mul 4x9 f32#1e30; k Mul z f32#1e-30; s MatMul q k; w Softmax s; "
+         "y MatMul w 9x4" },
     /* The first block of keys is hidden. */
     { 1, "n Range i32#0 i32#600 i32#1; b Greater n i32#400; s MatMul 5x4 4x600; u Where b s f32#-inf; w Softmax u; "
          "y MatMul w 600x3" },
@@ -161,6 +185,23 @@ TEST (attention_is_one_kernel, ON_CPU | ON_GPU)
     { 3, "y Attention 1x1x5x257 1x1x6x257 1x1x6x4" },
   };
 
+  check_cases (cases, G_N_ELEMENTS (cases));
+}
+
+TEST (matrices_multiply_in_an_attention, ON_GPU)
+{
+  static const char *const matrices = "shared uvec4 product";
+  static const Case cases[] = {
+    { 1, "y Attention ~1x2x19x40 ~1x2x70x40 ~1x2x70x24 is_causal=1", TRUE, "#define ITEMS 2\n#define RUN 8" },
+    { 1, "s MatMul ~5x70 ~70x67; t Mul s f16#0.125; w Softmax t; y MatMul w ~67x75", TRUE, matrices },
+    { 1, HIDDEN "y Attention ~1x2x19x8 ~1x2x70x8 ~1x2x70x8 b", FALSE, matrices },
+    { 1, "y Attention ~1x1x4x128 ~1x1x2048x128 ~1x1x2048x256", FALSE, matrices },
+  };
+
+  if (!find_matrices ())
+    return;
+  get_described_gpu ()->limits.n_cores = 1;
+  get_described_gpu ()->limits.max_shared_bytes = 32768;
   check_cases (cases, G_N_ELEMENTS (cases));
 }
 

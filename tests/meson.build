@@ -141,7 +141,9 @@ endforeach
 
 if get_option('b_sanitize') == 'none'
   test('from-cpp', executable('gsched-cpp-tests', 'from-cpp.cpp', dependencies: gsched_dep), suite: 'cpp', protocol: 'tap')
-  test('matrices', find_program('with-new-lavapipe'), args: [gsched_tests, '/products/matrices'], suite: 'products', env: test_env, protocol: 'tap', timeout: 600)
+  foreach area : ['enclosing', 'products']
+    test(area + '-matrices', find_program('with-new-lavapipe'), args: [gsched_tests, '/' + area + '/matrices'], suite: area, env: test_env, protocol: 'tap', timeout: 600)
+  endforeach
   # Under emulation the sanitizers would take a quarter of an hour.
   subdir('guest')
   if host_machine.cpu_family() == 'x86_64'

@@ -196,6 +196,57 @@ TEST (channels_last_gives_what_plain_layouts_do, ONCE)
 
 TEST (half_is_close_to_exact, ONCE) { check_networks (4, GSCHED_PRECISION_HALF, "gpu0", HALF_ERROR); }
 
+/* Depthwise convolutions */
+
+typedef struct
+{
+  const char *input;
+  int n_channels;
+  int height, width; /* of the window; a sequence has a height of 0 */
+  const char *attributes;
+  const char *shape; /* as the shader defines it */
+} Depthwise;
+
+static GschedTensor *
+build_depthwise (const Depthwise *layer)
+{
+  g_autofree char *attributes = g_strdup_printf ("group=%d %s", layer->n_channels, layer->attributes);
+  GschedTensor *weights;
+
+  if (layer->height == 0)
+    weights = add_weights (1, SHAPE (layer->n_channels, 1, layer->width));
+  else
+    weights = add_weights (1, SHAPE (layer->n_channels, 1, layer->height, layer->width));
+  return then (apply_with ("Conv", random_input (the_options, layer->input), weights, attributes),
+               "Transpose $ perm=%s", layer->height == 0 ? "0,2,1" : "0,2,3,1");
+}
+
+TEST (depthwise_windows_share_wide_loads, ON_GPU)
+{
+  static const Depthwise layers[] = {
+    { "2x64x7x11", 64, 3, 3, "pads=1,1,1,1", "RUN 8\n#define STRIP 4\n#define SLIDE 1\n" },
+    { "1x132x11x18", 132, 2, 5, "pads=0,2,1,1 strides=1,2", "RUN 4\n#define STRIP 4\n#define SLIDE 2\n" },
+    { "1x9x130", 9, 0, 9, "pads=0,0", "RUN 1\n#define STRIP 4\n#define SLIDE 1\n" },
+    { "2x64x9x13", 64, 3, 3, "pads=2,2,2,2 dilations=2,2", "RUN 8\n#define STRIP 1\n" },
+  };
+
+  get_described_gpu ()->limits.n_cores = 1;
+  for (gsize i = 0; i < G_N_ELEMENTS (layers); i++)
+    {
+      g_autofree char *glsl = NULL;
+      GschedPlan *plan;
+      GArray *expected;
+
+      start (GSCHED_PRECISION_EXACT, 0);
+      expected = evaluate (build_depthwise (&layers[i]), "cpu");
+      start (GSCHED_PRECISION_HALF, 0);
+      plan = compile_to (build_depthwise (&layers[i]), the_device);
+      glsl = OK (gsched_plan_to_glsl (plan, gsched_vector_last (&plan->compilation->program->actions)->name, ERROR));
+      g_assert_nonnull (strstr (glsl, layers[i].shape));
+      assert_close (read_output (run_to_end (plan), "y"), expected, 2e-3, layers[i].input);
+    }
+}
+
 /* What must stay f32 */
 
 typedef GschedTensor *(*Builder) (void);

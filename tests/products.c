@@ -13,24 +13,6 @@
 #define LEAST_SHARED_BYTES 16384
 #define OP_TYPE_MATRIX_KHR 4456
 
-/* The context's picture of its GPU, which a test may change. */
-static GschedDeviceModel *
-get_described_gpu (void)
-{
-  GschedMachineModel *model;
-
-  OK (gsched_context_get_device (the_context (), the_device, ERROR));
-  model = gsched_memory_manager_get_model (gsched_context_get_engine (the_context ())->memory);
-  return &((GschedMachineModel *) keep_full (model, (GDestroyNotify) gsched_machine_model_unref))->devices[1];
-}
-
-/* A real GPU gets work cut into more parts and lanes than lavapipe does. */
-static void
-plan_as_for_hardware (void)
-{
-  get_described_gpu ()->software = FALSE;
-}
-
 static GschedPlan *
 compile_on (const char *device, GschedPlanOptions *options)
 {
@@ -158,23 +140,6 @@ check_tiles (const char *text, gboolean is_f16, const char *expected)
   if (expected != NULL)
     g_assert_cmpstr (found, ==, expected);
   return read_macro (glsl, "DOWN_LINES", 0) * read_macro (glsl, "ACROSS_LINES", 0);
-}
-
-/* An old validation layer hides a GPU's matrices. Where tests/with-new-lavapipe runs the tests, there must be some. */
-static gboolean
-find_matrices (void)
-{
-  if (get_described_gpu ()->limits.matrix.rows != 0)
-    return TRUE;
-
-  drop_everything ();
-  the_flags &= ~GSCHED_DEBUG_VALIDATE;
-  if (get_described_gpu ()->limits.matrix.rows != 0)
-    return TRUE;
-
-  g_assert_null (g_getenv ("GSCHED_TEST_MATRICES"));
-  g_test_skip ("The GPU has no cooperative matrices");
-  return FALSE;
 }
 
 /* The image is given with its channels last, and so are the weights and the result. */

@@ -28,6 +28,8 @@
 #define FEW_WORKGROUPS 32
 #define FEW_GPU_KEYS 512
 #define FEW_CPU_KEYS 32
+/* A smaller scale of the queries or the keys may be what keeps their scores in range. */
+#define MIN_MOVED_SCALE 0x1p-8
 
 typedef GschedIrValue *Value;
 
@@ -54,13 +56,16 @@ typedef struct
 } Search;
 
 guint64
-gsched_attention_count_shared_bytes (guint n_queries, gint64 n_features)
+gsched_attention_count_shared_bytes (guint n_queries, gint64 n_features, gboolean has_matrices)
 {
-  const guint64 gap = 4;
-  guint64 step = GSCHED_ATTENTION_STEP + gap;
-  guint64 query = gsched_align_up (n_features, GSCHED_ATTENTION_STEP) + gap;
+  const guint64 pack = 16;
+  guint64 element = has_matrices ? sizeof (guint16) : sizeof (float);
+  guint64 step = GSCHED_ATTENTION_STEP * element + pack;
+  guint64 features = gsched_align_up (n_features, GSCHED_ATTENTION_STEP) * element + pack;
+  guint64 shares = GSCHED_ATTENTION_STEP * element / pack * sizeof (float);
+  guint64 product = has_matrices ? GSCHED_ATTENTION_STEP * sizeof (float) + pack : 0;
 
-  return sizeof (float) * (GSCHED_ATTENTION_STEP * step + n_queries * (query + step + GSCHED_ATTENTION_TEAMS));
+  return GSCHED_ATTENTION_STEP * step + n_queries * (features + step + shares + product);
 }
 
 /* The softmax */
@@ -228,7 +233,7 @@ suits_target (const GschedTarget *target, const Attention *attention)
   if (!gsched_target_may_use_gpu (target, attention->result->origin))
     return attention->n_queries >= FEW_QUERIES || attention->n_keys <= FEW_CPU_KEYS;
 
-  if (gsched_attention_count_shared_bytes (GSCHED_ATTENTION_TEAMS, attention->n_features) >
+  if (gsched_attention_count_shared_bytes (GSCHED_ATTENTION_TEAMS, attention->n_features, FALSE) >
       target->limits.max_shared_bytes)
     return FALSE;
   if (target->has_software_gpu && attention->n_keys > MAX_SOFTWARE_KEYS)
@@ -318,10 +323,14 @@ make_shape (gint64 n_batches, gint64 n_rows, gint64 n_columns)
   return (GschedShape){ .rank = 3, .dims = { gsched_dim (n_batches), gsched_dim (n_rows), gsched_dim (n_columns) } };
 }
 
+/* Scores or an attention, whose axes are those of a product of matrices. */
 static Value
-reshape (Value x, GschedShape shape)
+add_product (GschedIrKind kind, const GschedShape *shape, Value *operands)
 {
-  return gsched_ir_reshape (x, &shape);
+  Value product = gsched_ir_add_value (operands[0]->ir, kind, GSCHED_F32, shape, operands, 2);
+
+  product->product.n_batch = product->product.n_inner = 1;
+  return product;
 }
 
 static Value
@@ -345,21 +354,67 @@ copy_map (const Search *search, const Attention *attention, const GschedIrValue 
   return copy;
 }
 
+/* The product with a moderate number of which @factor is only a reshape, or NULL. */
+static Value
+find_scaling (const Search *search, const Attention *attention, Value factor)
+{
+  Value map = gsched_skip_reshapes (factor, NULL);
+  const GschedIrValue *scale;
+  double size;
+
+  if (!is_map (map, GSCHED_OPCODE_MUL) ||
+      !gsched_may_share_a_kernel (search->target, map->origin, attention->result->origin))
+    return NULL;
+  scale = gsched_ir_find_literal (map->operands[1]);
+  if (scale == NULL)
+    return NULL;
+  size = gsched_number_to_double (scale->literal.number);
+  return size >= MIN_MOVED_SCALE && size <= 1 ? map : NULL;
+}
+
+/* PyTorch scales the queries and the keys after it has transposed them. With their scores scaled instead, both are only
+ * views of what a linear layer stores, and are loaded as they lie. */
+static Value
+copy_scores (const Search *search, const Attention *attention, const GschedShape *shape)
+{
+  GschedIr *ir = attention->scores->ir;
+  const GschedShape shapes[] = {
+    make_shape (attention->n_batches, attention->n_queries, attention->n_features),
+    make_shape (attention->n_batches, attention->n_features, attention->n_keys),
+  };
+  Value scalings[2], factors[2];
+  Value scores;
+
+  ir->origin = attention->scores->origin;
+  for (guint i = 0; i < G_N_ELEMENTS (factors); i++)
+    {
+      factors[i] = attention->scores->operands[i];
+      scalings[i] = find_scaling (search, attention, factors[i]);
+      if (scalings[i] != NULL)
+        factors[i] = scalings[i]->operands[0];
+      factors[i] = gsched_ir_reshape (factors[i], &shapes[i]);
+    }
+  scores = add_product (GSCHED_IR_SCORES, shape, factors);
+
+  for (guint i = 0; i < G_N_ELEMENTS (scalings); i++)
+    if (scalings[i] != NULL)
+      {
+        GschedNumber scale = gsched_ir_find_literal (scalings[i]->operands[1])->literal.number;
+
+        ir->origin = scalings[i]->origin;
+        scores = gsched_ir_map (GSCHED_OPCODE_MUL, scores, gsched_ir_parameter (ir, GSCHED_F32, scale), NULL);
+      }
+  return scores;
+}
+
 /* Gives them as [batches, queries, keys], in f32. */
 static Value
 copy_logits (const Search *search, const Attention *attention)
 {
   const GschedIrValue *scores = attention->scores;
   GschedShape shape = make_shape (attention->n_batches, attention->n_queries, attention->n_keys);
-  Value factors[2];
 
-  scores->ir->origin = scores->origin;
-  factors[0] =
-      reshape (scores->operands[0], make_shape (attention->n_batches, attention->n_queries, attention->n_features));
-  factors[1] =
-      reshape (scores->operands[1], make_shape (attention->n_batches, attention->n_features, attention->n_keys));
-  search->copies[scores->index] = gsched_ir_add_value (scores->ir, GSCHED_IR_SCORES, GSCHED_F32, &shape, factors, 2);
-
+  search->copies[scores->index] = copy_scores (search, attention, &shape);
   for (guint32 index = scores->index + 1; index <= attention->logits->index; index++)
     if (search->copies[index] != NULL)
       search->copies[index] = copy_map (search, attention, search->values[index], &shape);
@@ -387,10 +442,10 @@ enclose (Value product, gpointer data)
 
   operands[0] = copy_logits (search, &attention);
   product->ir->origin = product->origin;
-  operands[1] = reshape (product->operands[1], make_shape (attention.n_batches, attention.n_keys, attention.n_columns));
+  shape = make_shape (attention.n_batches, attention.n_keys, attention.n_columns);
+  operands[1] = gsched_ir_reshape (product->operands[1], &shape);
   shape = make_shape (attention.n_batches, attention.n_queries, attention.n_columns);
-  result = gsched_ir_add_value (product->ir, GSCHED_IR_ATTENTION, GSCHED_F32, &shape, operands, 2);
-  result->product.n_batch = result->product.n_inner = 1;
+  result = add_product (GSCHED_IR_ATTENTION, &shape, operands);
   result->product.zeroes_nan = attention.zeroes_nan;
   result->product.n_inputs = attention.n_inputs;
   gsched_ir_replace (product, result);

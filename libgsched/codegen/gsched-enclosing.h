@@ -31,5 +31,6 @@ void gsched_enclose_attention (GschedIr *ir, const GschedTarget *target);
 /* It has as many teams of invocations, and each of those has one or more queries. */
 #define GSCHED_ATTENTION_TEAMS 16
 
-/* The shared memory that such a workgroup takes, as shaders/attention.glsl lays it out. */
-guint64 gsched_attention_count_shared_bytes (guint n_queries, gint64 n_features);
+/* The shared memory that such a workgroup takes, as shaders/attention-*.glsl lay it out. With matrices it takes less.
+ */
+guint64 gsched_attention_count_shared_bytes (guint n_queries, gint64 n_features, gboolean has_matrices);

@@ -221,15 +221,6 @@ has_later_epilogue (const Fusion *fusion, const GschedIrValue *map, const Gsched
   return FALSE;
 }
 
-/* Whether each element of that operand is multiplied by several others. */
-static gboolean
-is_factor (const GschedIrValue *value, guint32 operand)
-{
-  if (value->kind == GSCHED_IR_ATTENTION)
-    return operand == 1;
-  return value->kind == GSCHED_IR_PRODUCT || value->kind == GSCHED_IR_SCORES;
-}
-
 static void
 ask_for_operands (const Fusion *fusion, const GschedIrValue *value, Demand demand)
 {
@@ -261,7 +252,7 @@ ask_for_operands (const Fusion *fusion, const GschedIrValue *value, Demand deman
         each.is_one_to_one &= !has_later_epilogue (fusion, value, value->operands[i]);
       else if (value->kind != GSCHED_IR_SCATTER && value->kind != GSCHED_IR_TOTAL)
         each = reindex (demand, value, i);
-      each.is_repeated |= is_factor (value, i);
+      each.is_repeated |= gsched_ir_is_factor (value, i);
       ask_for (fusion, value->operands[i], each);
     }
 }

@@ -50,6 +50,13 @@ is_constant (const Chooser *self, const GschedIrValue *value)
   return self->facts[value->index].is_constant;
 }
 
+/* Scores and an attention are products too. */
+static gboolean
+is_product (const GschedIrValue *value)
+{
+  return gsched_ir_is_factor (value, 1);
+}
+
 /* What values are made from */
 
 /* Weights take half the time to load. Other operands gain only if they fill the tiles of matrices. */
@@ -69,8 +76,10 @@ gains_by_rounding (const Chooser *self, const GschedIrValue *product)
 static gboolean
 should_round (const Chooser *self, const GschedIrValue *product)
 {
-  return gsched_target_may_use_gpu (self->target, product->origin) && may_be_half (self, product->operands[0]) &&
-         may_be_half (self, product->operands[1]) && gains_by_rounding (self, product);
+  for (guint32 i = 0; i < product->n_operands; i++)
+    if (gsched_ir_is_factor (product, i) && !may_be_half (self, product->operands[i]))
+      return FALSE;
+  return gsched_target_may_use_gpu (self->target, product->origin) && gains_by_rounding (self, product);
 }
 
 /* The first operands, whose elements become the value's own. The others are indices. */
@@ -102,7 +111,7 @@ learn_from_operands (const Chooser *self, const GschedIrValue *value)
       traits->is_feature |= operand->is_feature && keeps_features (value);
     }
 
-  if (value->kind == GSCHED_IR_PRODUCT)
+  if (is_product (value))
     {
       traits->has_rounding = should_round (self, value);
       traits->is_feature = traits->has_rounding && value->product.is_convolution;
@@ -143,7 +152,7 @@ static void
 tell_operands (const Chooser *self, const GschedIrValue *value)
 {
   const Traits *traits = &self->traits[value->index];
-  gboolean needs_digits = traits->needs_digits && value->kind != GSCHED_IR_PRODUCT;
+  gboolean needs_digits = traits->needs_digits && !is_product (value);
 
   if (value->kind == GSCHED_IR_MAP)
     needs_digits |= magnifies_errors (self, value);
@@ -152,7 +161,8 @@ tell_operands (const Chooser *self, const GschedIrValue *value)
     {
       Traits *operand = &self->traits[value->operands[i]->index];
 
-      operand->is_rounded |= traits->has_rounding || (traits->is_rounded && gsched_ir_only_moves (value));
+      operand->is_rounded |= traits->has_rounding && gsched_ir_is_factor (value, i);
+      operand->is_rounded |= traits->is_rounded && gsched_ir_only_moves (value);
       operand->feeds_rounding |= traits->has_rounding || traits->feeds_rounding;
       operand->needs_digits |= needs_digits;
     }
@@ -167,6 +177,8 @@ is_stored_as_half (const Chooser *self, const GschedIrValue *value)
   const Traits *traits = &self->traits[value->index];
 
   if (traits->needs_digits || is_constant (self, value) || value->kind == GSCHED_IR_SCATTER)
+    return FALSE;
+  if (self->facts[value->index].is_enclosed)
     return FALSE;
   return (traits->is_rounded || traits->is_feature) && may_be_half (self, value) &&
          gsched_target_may_use_gpu (self->target, value->origin);
@@ -190,11 +202,12 @@ looks_up_embeddings (const Chooser *self, const GschedIrValue *gather)
 static void
 round_operands (const Chooser *self, Value product)
 {
-  gboolean has_weights_second = is_constant (self, product->operands[1]);
+  gboolean has_weights_second = product->kind == GSCHED_IR_PRODUCT && is_constant (self, product->operands[1]);
   guint32 inner_axes = ((1U << product->product.n_inner) - 1) << product->product.n_batch;
 
   for (guint32 i = 0; i < product->n_operands; i++)
-    product->operands[i] = gsched_ir_cast (product->operands[i], GSCHED_F16);
+    if (gsched_ir_is_factor (product, i))
+      product->operands[i] = gsched_ir_cast (product->operands[i], GSCHED_F16);
 
   /* Matrices are loaded along their inner axes, which the first operand has last already. */
   if (has_weights_second)

@@ -1,6 +1,6 @@
 /* Half precision: chooses the f32 work of a tensor IR that multiplies in f16, and the values that are stored in f16.
  *
- * - A product of matrices, or a convolution, rounds its operands. Its sums and its epilogue stay f32.
+ * - A product of matrices, a convolution or an attention rounds its operands. Its sums and its epilogue stay f32.
  * - What is stored in f16 is those operands, the maps of features between convolutions, and tables of embeddings.
  * - Nothing changes whose magnitude does not suit f16, and no value is stored in it whose last digits decide something,
  *   such as a coordinate that is rounded to an index.
@@ -15,5 +15,5 @@
 #include "codegen/gsched-target.h"
 #include "graph/gsched-constant-cache.h"
 
-/* It comes before all other passes. All lengths of the IR are numbers. @cache may be NULL. */
+/* Only the search for attention comes before it. All lengths of the IR are numbers. @cache may be NULL. */
 void gsched_use_half_precision (GschedIr *ir, const GschedTarget *target, GschedConstantCache *cache);

@@ -335,7 +335,10 @@ static void
 evaluate_scores (Request *request, GschedEvaluation *evaluation, gboolean adds_axes)
 {
   GschedKernelIr *kernel = evaluation->builder.kernel;
+  const GschedDtype *factors = evaluation->scores->operands[0]->dtype;
 
+  if (factors == evaluation->combined->operands[1]->dtype)
+    kernel->operand_dtype = factors;
   if (adds_axes)
     add_axes (request, evaluation->scores->operands[0], 2, 3, FEATURES);
   use_axes (request, kernel);

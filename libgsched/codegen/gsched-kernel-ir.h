@@ -141,7 +141,7 @@ typedef struct
   gboolean reduces_rows;  /* in the template of rows, the result and its address are the same along the inner axes */
   gboolean zeroes_nan;    /* in an attention, a query whose weights would be NaN gives 0 */
   GschedScalar combined;  /* the type in which it combines */
-  const GschedDtype *operand_dtype; /* which holds every value of the operands exactly; may be NULL */
+  const GschedDtype *operand_dtype; /* which holds exactly all that it multiplies or combines; may be NULL */
 
   guint n_axes;
   gint64 lengths[GSCHED_MAX_KERNEL_AXES];

@@ -307,7 +307,10 @@ estimate (const Estimator *self, const GschedIrValue *value)
       return estimate_combination (value->opcode, get_operand (self, value, 0),
                                    gsched_ir_get_length (value, value->rank - 1));
     case GSCHED_IR_PRODUCT:
+    case GSCHED_IR_SCORES:
       return estimate_product (self, value);
+    case GSCHED_IR_ATTENTION:
+      return get_operand (self, value, 1);
     default:
       return INFINITY;
     }

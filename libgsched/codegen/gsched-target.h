@@ -36,3 +36,12 @@ gsched_target_may_use_gpu (const GschedTarget *target, const GschedIrOrigin *ori
     return FALSE;
   return target->has_gpu || target->has_software_gpu;
 }
+
+/* Those among which the GPU shares out workgroups. One that does not tell is taken to have as many as an H100. */
+static inline gint64
+gsched_target_count_cores (const GschedTarget *target)
+{
+  const gint64 usual = 132;
+
+  return target->limits.n_cores != 0 ? (gint64) target->limits.n_cores : usual;
+}

@@ -44,6 +44,15 @@ gsched_ir_takes_epilogue (const GschedIrValue *value)
          value->kind == GSCHED_IR_ATTENTION;
 }
 
+/* Whether each element of that operand is multiplied by several others. The last operand of any kind of product is. */
+static inline gboolean
+gsched_ir_is_factor (const GschedIrValue *value, guint32 operand)
+{
+  if (value->kind == GSCHED_IR_ATTENTION)
+    return operand == 1;
+  return value->kind == GSCHED_IR_PRODUCT || value->kind == GSCHED_IR_SCORES;
+}
+
 static inline gboolean
 gsched_ir_only_moves (const GschedIrValue *value)
 {

@@ -1,6 +1,8 @@
 internal_sources += files(
   'glsl/gsched-glsl-arguments.c',
   'glsl/gsched-glsl-arithmetic.c',
+  'glsl/gsched-glsl-attention.c',
+  'glsl/gsched-glsl-depthwise.c',
   'glsl/gsched-glsl-formula.c',
   'glsl/gsched-glsl-printer.c',
   'glsl/gsched-glsl-product.c',

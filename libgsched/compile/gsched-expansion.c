@@ -145,10 +145,10 @@ optimise (GschedIr *ir, const GschedTarget *target, GschedConstantCache *cache)
 {
   gboolean has_layouts;
 
+  gsched_enclose_attention (ir, target);
   if (target->may_use_half)
     gsched_use_half_precision (ir, target, cache);
   has_layouts = gsched_arrange_convolutions (ir, target);
-  gsched_enclose_attention (ir, target);
   gsched_enclose_rows (ir, target);
   gsched_split_long_work (ir, target);
   if (has_layouts)

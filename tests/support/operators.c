@@ -7,6 +7,7 @@
 
 #include <math.h>
 
+#include "api/gsched-context-private.h"
 #include "base/gsched-value.h"
 
 static GBytes *
@@ -108,6 +109,38 @@ GschedTensor *
 apply (const char *op, GschedTensor *a, GschedTensor *b)
 {
   return OK (gsched_graph_apply (the_graph, op, (GschedTensor *[]){ a, b }, b != NULL ? 2 : 1, NULL, ERROR));
+}
+
+GschedDeviceModel *
+get_described_gpu (void)
+{
+  GschedMachineModel *model;
+
+  OK (gsched_context_get_device (the_context (), the_device, ERROR));
+  model = gsched_memory_manager_get_model (gsched_context_get_engine (the_context ())->memory);
+  return &((GschedMachineModel *) keep_full (model, (GDestroyNotify) gsched_machine_model_unref))->devices[1];
+}
+
+void
+plan_as_for_hardware (void)
+{
+  get_described_gpu ()->software = FALSE;
+}
+
+gboolean
+find_matrices (void)
+{
+  if (get_described_gpu ()->limits.matrix.rows != 0)
+    return TRUE;
+
+  drop_everything ();
+  the_flags &= ~GSCHED_DEBUG_VALIDATE;
+  if (get_described_gpu ()->limits.matrix.rows != 0)
+    return TRUE;
+
+  g_assert_null (g_getenv ("GSCHED_TEST_MATRICES"));
+  g_test_skip ("The GPU has no cooperative matrices");
+  return FALSE;
 }
 
 void

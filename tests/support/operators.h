@@ -5,6 +5,7 @@
 
 #pragma once
 
+#include "plan/gsched-machine-model.h"
 #include "support/harness.h"
 
 /* An input of the test's graph with seeded values, from a text such as "2x3" or "u8:4". Those of "+2x3" are positive,
@@ -15,6 +16,14 @@ GschedTensor *input_from_text (GschedPlanOptions *options, const char *text, gbo
 /* As in "Add 2x3 3", or "Relu $" for @previous. The words with "=" are attributes, and "i32#1,2" is a constant list. */
 GschedTensor *apply_text (GschedPlanOptions *options, GschedTensor *previous, const char *text);
 GschedTensor *apply (const char *op, GschedTensor *a, GschedTensor *b);
+
+/* The context's picture of its GPU, which a test may change. */
+GschedDeviceModel *get_described_gpu (void);
+/* A real GPU gets work cut into more parts and lanes than lavapipe does. */
+void plan_as_for_hardware (void);
+/* Returns whether the GPU has cooperative matrices, and otherwise skips the test. An old validation layer hides them,
+ * so this may drop that and the context. Where tests/with-new-lavapipe runs the tests, there must be some. */
+gboolean find_matrices (void);
 
 void pin_all (const char *device);
 GschedRun *run_to_end (GschedPlan *plan);

@@ -35,8 +35,7 @@ typedef struct
   guint exponentials;
   gboolean trigonometry;
   gboolean narrow_formats;
-  gboolean
-      matrices; /* shaders/matrix.glsl, in the target's shape; f16 is then converted by the GPU's own instructions */
+  gboolean matrices; /* shaders/matrix.glsl, in the target's shape */
 } GschedGlslNeeds;
 
 typedef struct
@@ -63,6 +62,10 @@ guint64 gsched_glsl_print_scan (GschedGlslPrinter *printer);
 guint64 gsched_glsl_print_sort (GschedGlslPrinter *printer);
 guint64 gsched_glsl_print_rows (GschedGlslPrinter *printer);
 guint64 gsched_glsl_print_attention (GschedGlslPrinter *printer);
+
+/* A product that is a depthwise convolution with its channels last has a template of its own. */
+gboolean gsched_glsl_is_depthwise (const GschedKernelIr *ir);
+guint64 gsched_glsl_print_depthwise (GschedGlslPrinter *printer);
 
 /* Whether the formula's addresses are at least as close together along the fastest axis of @role as along that of
  * @other. */

@@ -1,27 +1,16 @@
-/* Prints the templates that keep whole rows in a workgroup: maps with totals, and attention.
+/* Prints a map with totals, such as a normalisation or a softmax, for shaders/rows.glsl.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
-#include <math.h>
-
 #include "base/gsched-arithmetic.h"
 #include "codegen/glsl/gsched-glsl-printer.h"
-#include "codegen/gsched-enclosing.h"
 
 /* An invocation has one of these numbers of a row's elements. */
 #define FEW_ITEMS 4
 #define MANY_ITEMS (GSCHED_MAX_ROW_LENGTH / GSCHED_GLSL_WORKGROUP)
 /* Where a row's elements lie apart, this many rows side by side still read whole sectors of f32. */
 #define MIN_NEIGHBOURS 8
-
-/* A team with more queries reads less shared memory for each, but about this many workgroups must be left. */
-#define MAX_TEAM_QUERIES 4
-#define MIN_ATTENTION_GROUPS 80
-/* Of results that an invocation keeps in registers, in vectors of 4. */
-#define MAX_TEAM_SUMS 8
-
-/* Rows */
 
 typedef struct
 {
@@ -223,70 +212,4 @@ gsched_glsl_print_rows (GschedGlslPrinter *printer)
   print_combiners (&rows);
   print_compute_row (&rows);
   return gsched_divide_up (gsched_kernel_ir_count (ir, GSCHED_AXIS_OUTER), GSCHED_GLSL_WORKGROUP / lanes);
-}
-
-/* Attention */
-
-static guint64
-count_attention_groups (const GschedKernelIr *ir, guint team_queries)
-{
-  guint64 n_down =
-      gsched_divide_up (gsched_kernel_ir_count (ir, GSCHED_AXIS_ROW), (guint64) GSCHED_ATTENTION_TEAMS * team_queries);
-
-  return n_down * gsched_kernel_ir_count (ir, GSCHED_AXIS_OUTER);
-}
-
-static gboolean
-suits_team_queries (const GschedGlslPrinter *printer, guint count)
-{
-  const GschedKernelIr *ir = printer->ir;
-  guint n_queries = GSCHED_ATTENTION_TEAMS * count;
-  guint64 n_sums = count * gsched_divide_up (gsched_kernel_ir_count (ir, GSCHED_AXIS_COLUMN), GSCHED_ATTENTION_STEP);
-  guint64 bytes = gsched_attention_count_shared_bytes (n_queries, gsched_kernel_ir_count (ir, GSCHED_AXIS_FEATURE));
-
-  if (bytes > printer->target->limits.max_shared_bytes || n_sums > MAX_TEAM_SUMS)
-    return FALSE;
-  return gsched_kernel_ir_count (ir, GSCHED_AXIS_ROW) > n_queries / 2 &&
-         count_attention_groups (ir, count) >= MIN_ATTENTION_GROUPS;
-}
-
-static void
-define_steps (GschedGlslPrinter *printer, const char *name, GschedAxisRole role)
-{
-  gsched_glsl_define (printer, name,
-                      (gint64) gsched_divide_up (gsched_kernel_ir_count (printer->ir, role), GSCHED_ATTENTION_STEP));
-}
-
-guint64
-gsched_glsl_print_attention (GschedGlslPrinter *printer)
-{
-  const GschedKernelIr *ir = printer->ir;
-  const GschedFormula *keys = &ir->operands[GSCHED_OPERAND_KEYS];
-  const GschedFormula *values = &ir->operands[GSCHED_OPERAND_VALUES];
-  guint items = MAX_TEAM_QUERIES;
-  guint64 n_groups;
-
-  while (items > 1 && !suits_team_queries (printer, items))
-    items /= 2;
-  n_groups = count_attention_groups (ir, items);
-
-  gsched_glsl_define (printer, "STEP", GSCHED_ATTENTION_STEP);
-  gsched_glsl_define (printer, "TEAMS", GSCHED_ATTENTION_TEAMS);
-  gsched_glsl_define (printer, "ITEMS", items);
-  /* lavapipe takes long to compile an unrolled loop. */
-  gsched_glsl_define (printer, "VECTORS_AT_ONCE", printer->target->has_gpu ? 4 : 1);
-  gsched_glsl_define (printer, "ZEROES_NAN", ir->zeroes_nan);
-  gsched_glsl_define (printer, "KEYS_RUN_ALONG_KEYS",
-                      !gsched_glsl_runs_along (ir, keys, GSCHED_AXIS_FEATURE, GSCHED_AXIS_INNER));
-  gsched_glsl_define (printer, "VALUES_RUN_ALONG_KEYS",
-                      !gsched_glsl_runs_along (ir, values, GSCHED_AXIS_COLUMN, GSCHED_AXIS_INNER));
-  define_steps (printer, "FEATURE_STEPS", GSCHED_AXIS_FEATURE);
-  define_steps (printer, "COLUMN_STEPS", GSCHED_AXIS_COLUMN);
-  gsched_glsl_define_divisor (printer, "TILES_DOWN",
-                              (gint64) n_groups / gsched_kernel_ir_count (ir, GSCHED_AXIS_OUTER));
-  for (GschedAxisRole role = 0; role < GSCHED_N_AXIS_ROLES; role++)
-    gsched_glsl_print_role (printer, role, FALSE);
-  gsched_glsl_print_formulas (printer);
-  gsched_glsl_include (printer->text, "attention");
-  return n_groups;
 }

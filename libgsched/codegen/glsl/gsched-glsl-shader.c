@@ -19,6 +19,30 @@ static const GschedGlslTemplate templates[] = {
   [GSCHED_TEMPLATE_ROWS] = gsched_glsl_print_rows,     [GSCHED_TEMPLATE_ATTENTION] = gsched_glsl_print_attention,
 };
 
+static GschedGlslTemplate
+choose_template (const GschedKernelIr *ir)
+{
+  if (gsched_glsl_is_depthwise (ir))
+    return gsched_glsl_print_depthwise;
+  return templates[ir->template];
+}
+
+/* The GPU's own conversions of f16 are several times as fast as ours, but not exact to the bit. Nor are a plan in half
+ * precision and the sums of a product. */
+static gboolean
+converts_f16_natively (const GschedGlslPrinter *printer)
+{
+  const GschedKernelIr *ir = printer->ir;
+  gboolean multiplies = ir->template == GSCHED_TEMPLATE_PRODUCT || ir->template == GSCHED_TEMPLATE_ATTENTION;
+
+  if (printer->needs.matrices)
+    return TRUE;
+  if (!printer->needs.narrow_formats ||
+      !gsched_glsl_has (printer, GSCHED_FEATURE_BIT (FLOAT16) | GSCHED_FEATURE_BIT (FLOAT_CONTROLS)))
+    return FALSE;
+  return printer->target->may_use_half || (multiplies && ir->operand_dtype == GSCHED_F16);
+}
+
 static void
 append_preamble (const GschedGlslPrinter *printer, GString *text)
 {
@@ -29,6 +53,8 @@ append_preamble (const GschedGlslPrinter *printer, GString *text)
   g_string_append_printf (text, "#define HAS_FLOAT_CONTROLS %d\n",
                           gsched_glsl_has (printer, GSCHED_FEATURE_BIT (FLOAT_CONTROLS)));
   gsched_glsl_include (text, "common");
+  if (converts_f16_natively (printer))
+    gsched_glsl_include (text, "halves");
   if (!printer->needs.matrices)
     return;
 
@@ -114,7 +140,7 @@ gsched_glsl_shader_init_candidate (GschedGlslShader *shader,
   if (ir->max_index > MAX_INDEX)
     gsched_glsl_refuse (&printer, "Its indices need more than 32 bits");
   else
-    shader->n_invocations = templates[ir->template](&printer);
+    shader->n_invocations = choose_template (ir) (&printer);
   shader->n_invocations *= printer.workgroup;
 
   if (printer.refusal == NULL)

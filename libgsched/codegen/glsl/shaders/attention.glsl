@@ -1,37 +1,26 @@
 /* Attention that keeps its scores in the workgroup, after Dao and others' "FlashAttention". It goes through the keys
  * STEP at a time. Each query has the highest logit so far, and its sums are scaled down whenever that rises.
  *
- * The LANES invocations of a team have the same ITEMS queries. Each has 4 of a step's keys while it finds logits, and
- * then 4 of a step's columns while it weighs values. Keys and values take turns in one stage, and the next are on their
- * way from memory while it is in use.
+ * The LANES invocations of a team have the same ITEMS queries. Each has a run of a step's keys while it finds logits,
+ * and then a run of a step's columns while it weighs values. Keys and values take turns in one stage, and the next are
+ * on their way from memory while it is in use. An earlier file has multiply_keys() and weigh_values(), which add the
+ * stage's products to a lane's runs.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
-#define LANES (STEP / 4)
-#define N_QUERIES (TEAMS * ITEMS)
-
-/* Rows of an odd number of vectors lie in different banks. */
-shared vec4 queries[N_QUERIES][FEATURE_STEPS * LANES + 1];
-shared vec4 stage[STEP][LANES + 1];
-shared vec4 weights[N_QUERIES][LANES + 1];
-shared float shares[N_QUERIES][LANES];
-
-/* Neighbours read the same keys, which halves the time that shared memory takes. */
-#define TEAM (MEMBER / (2 * LANES) * 2 + MEMBER % 2)
-#define LANE (MEMBER / 2 % LANES)
-#define QUERY(item) (TEAM + (item) *TEAMS)
+#define N_FETCHES (STEP * LANES / WORKGROUP)
 
 Place head;
 int first_query;
-vec4 fetched[4];
-vec4 logits[ITEMS];
+PACK fetched[N_FETCHES];
+float logits[ITEMS][RUN];
 float peaks[ITEMS], totals[ITEMS], factors[ITEMS];
-vec4 sums[COLUMN_STEPS][ITEMS];
+float sums[COLUMN_STEPS][ITEMS][RUN];
 
-/* Loads. An index past the end reads the last element and gives 0, so that no branch keeps loads from overlapping. */
+/* Loads */
 
-/* The row and the vector of the stage that this invocation's fetch goes to. Neighbours follow memory. */
+/* The row and the pack of the stage that this invocation's fetch goes to. Neighbours follow memory. */
 ivec2
 find_slot (int fetch, bool runs_along_keys)
 {
@@ -39,6 +28,8 @@ find_slot (int fetch, bool runs_along_keys)
 
   return runs_along_keys ? ivec2 (slot % STEP, slot / STEP) : ivec2 (slot / LANES, slot % LANES);
 }
+
+/* These two repeat the last in the place of one past the end. */
 
 Place
 query_place (int query)
@@ -59,18 +50,9 @@ load_queries ()
   for (int fetch = 0; fetch < ITEMS * FEATURE_STEPS; fetch++)
     {
       int query = MEMBER / LANES + fetch % ITEMS * TEAMS;
-      int vector = MEMBER % LANES + fetch / ITEMS * LANES;
-      Place place = query_place (query);
-      vec4 elements;
+      int pack = MEMBER % LANES + fetch / ITEMS * LANES;
 
-      UNROLL
-      for (int i = 0; i < 4; i++)
-        {
-          float element = operand2 (join (place, feature_place (min (4 * vector + i, N_FEATURE - 1))));
-
-          elements[i] = 4 * vector + i < N_FEATURE ? element : 0;
-        }
-      queries[query][vector] = elements;
+      queries[query * QUERY_PITCH + pack] = fetch_query_run (query_place (query), pack * RUN, true);
     }
 }
 
@@ -78,19 +60,12 @@ void
 fetch_keys (int first_key, int step)
 {
   UNROLL
-  for (int fetch = 0; fetch < 4; fetch++)
+  for (int fetch = 0; fetch < N_FETCHES; fetch++)
     {
       ivec2 slot = find_slot (fetch, KEYS_RUN_ALONG_KEYS != 0);
-      Place place = join (head, key_place (first_key + slot.x));
+      int key = first_key + slot.x;
 
-      UNROLL
-      for (int i = 0; i < 4; i++)
-        {
-          int feature = step * STEP + 4 * slot.y + i;
-          float element = operand3 (join (place, feature_place (min (feature, N_FEATURE - 1))));
-
-          fetched[fetch][i] = feature < N_FEATURE ? element : 0;
-        }
+      fetched[fetch] = fetch_key_run (join (head, key_place (key)), step * STEP + slot.y * RUN, key < N_INNER);
     }
 }
 
@@ -98,18 +73,12 @@ void
 fetch_values (int first_key, int step)
 {
   UNROLL
-  for (int fetch = 0; fetch < 4; fetch++)
+  for (int fetch = 0; fetch < N_FETCHES; fetch++)
     {
       ivec2 slot = find_slot (fetch, VALUES_RUN_ALONG_KEYS != 0);
-      Place place = join (head, key_place (first_key + slot.x));
+      int key = first_key + slot.x;
 
-      UNROLL
-      for (int i = 0; i < 4; i++)
-        {
-          float element = operand1 (join (place, column_place (min (step * STEP + 4 * slot.y + i, N_COLUMN - 1))));
-
-          fetched[fetch][i] = first_key + slot.x < N_INNER ? element : 0;
-        }
+      fetched[fetch] = fetch_value_run (join (head, key_place (key)), step * STEP + slot.y * RUN, key < N_INNER);
     }
 }
 
@@ -117,46 +86,25 @@ void
 fill_stage (bool runs_along_keys)
 {
   UNROLL
-  for (int fetch = 0; fetch < 4; fetch++)
+  for (int fetch = 0; fetch < N_FETCHES; fetch++)
     {
       ivec2 slot = find_slot (fetch, runs_along_keys);
 
-      stage[slot.x][slot.y] = fetched[fetch];
+      stage[slot.x * PITCH + slot.y] = fetched[fetch];
     }
 }
 
-/* Logits. A lane's keys are LANES apart. */
+/* The softmax */
 
 void
-multiply_keys (int step)
+clear_runs (out float runs[ITEMS][RUN])
 {
-  int n_vectors = min (LANES, (N_FEATURE - step * STEP + 3) / 4);
-
-  for (int first = 0; first < n_vectors; first += VECTORS_AT_ONCE)
-    {
-      UNROLL
-      for (int n = 0; n < VECTORS_AT_ONCE; n++)
-        {
-          UNROLL
-          for (int j = 0; j < 4; j++)
-            {
-              vec4 key = stage[LANE + j * LANES][first + n];
-
-              UNROLL
-              for (int item = 0; item < ITEMS; item++)
-                {
-                  vec4 query = queries[QUERY (item)][step * LANES + first + n];
-
-                  logits[item][j] =
-                      fma (query.w, key.w,
-                           fma (query.z, key.z, fma (query.y, key.y, fma (query.x, key.x, logits[item][j]))));
-                }
-            }
-        }
-    }
+  UNROLL
+  for (int i = 0; i < ITEMS * RUN; i++)
+    runs[i / RUN][i % RUN] = 0;
 }
 
-/* Each lane also shares its highest. */
+/* Makes logits of the scores. Each lane also shares its highest. */
 void
 finish_logits (int first_key)
 {
@@ -164,86 +112,92 @@ finish_logits (int first_key)
   for (int item = 0; item < ITEMS; item++)
     {
       Place place = query_place (QUERY (item));
+      float peak = -INFINITY;
 
       UNROLL
-      for (int j = 0; j < 4; j++)
+      for (int i = 0; i < RUN; i++)
         {
-          int key = first_key + LANE + j * LANES;
-          float logit = operand0 (join (place, key_place (key)), logits[item][j]);
+          int key = first_key + KEY (LANE, i);
+          float logit = operand0 (join (place, key_place (key)), logits[item][i]);
 
-          logits[item][j] = key < N_INNER ? logit : -INFINITY;
+          logits[item][i] = key < N_INNER ? logit : -INFINITY;
+          peak = max (peak, logits[item][i]);
         }
-      shares[QUERY (item)][LANE] = max (max (logits[item].x, logits[item].y), max (logits[item].z, logits[item].w));
+      shares[QUERY (item)][LANE] = peak;
     }
 }
 
 /* A NaN need not become the peak, since its own weight spoils the total. */
 void
-share_weights ()
+share_weights (int item)
 {
+  float peak = peaks[item];
+  float total = 0;
+  float powers[RUN];
+  float base;
+
   UNROLL
-  for (int item = 0; item < ITEMS; item++)
+  for (int lane = 0; lane < LANES; lane++)
+    peak = max (peak, shares[QUERY (item)][lane]);
+
+  /* Keys that are hidden weigh nothing, also while no other has come. */
+  base = peak == -INFINITY ? 0 : peak;
+  UNROLL
+  for (int i = 0; i < RUN; i++)
     {
-      float peak = peaks[item];
-      float base;
-      vec4 powers;
+      /* Were the factor that exp() hides multiplied into each term, a mask of -3.4e38 would give inf - inf. */
+      precise float exponent = logits[item][i] - base;
 
-      UNROLL
-      for (int lane = 0; lane < LANES; lane++)
-        peak = max (peak, shares[QUERY (item)][lane]);
-
-      /* Keys that are hidden weigh nothing, also while no other has come. */
-      base = peak == -INFINITY ? 0 : peak;
-      powers = exp (logits[item] - base);
-      factors[item] = exp (peaks[item] - base);
-      peaks[item] = peak;
-      totals[item] = fma (totals[item], factors[item], (powers.x + powers.y) + (powers.z + powers.w));
-      weights[QUERY (item)][LANE] = powers;
+      powers[i] = exp (exponent);
+      total += powers[i];
     }
+  factors[item] = exp (peaks[item] - base);
+  peaks[item] = peak;
+  totals[item] = fma (totals[item], factors[item], total);
+  weights[QUERY (item) * PITCH + LANE] = pack_run (powers);
 }
 
 /* Results */
 
+/* A step's terms are summed apart, so that a long sum keeps its low bits. */
 void
-weigh_values (int first_key, inout vec4 earlier[ITEMS])
+add_values (int first_key, inout float earlier[ITEMS][RUN])
 {
-  int n_lanes = min (LANES, N_INNER - first_key);
-  vec4 added[ITEMS];
+  float added[ITEMS][RUN];
 
+  clear_runs (added);
+  weigh_values (first_key, added);
   UNROLL
-  for (int item = 0; item < ITEMS; item++)
-    added[item] = vec4 (0);
+  for (int i = 0; i < ITEMS * RUN; i++)
+    earlier[i / RUN][i % RUN] = fma (earlier[i / RUN][i % RUN], factors[i / RUN], added[i / RUN][i % RUN]);
+}
 
-  for (int first = 0; first < n_lanes; first += VECTORS_AT_ONCE)
+void
+store_means (Place query, int first_column, float means[RUN])
+{
+#if STORES_WIDE
+  Place place = join (query, column_place (min (first_column, N_COLUMN - RUN)));
+  VALUE values[RUN];
+
+  compute_run (place, means, values);
+  if (first_column < N_COLUMN)
+    store_run (place, values);
+#else
+  UNROLL
+  for (int i = 0; i < RUN; i++)
     {
-      UNROLL
-      for (int n = 0; n < VECTORS_AT_ONCE; n++)
-        {
-          UNROLL
-          for (int j = 0; j < 4; j++)
-            {
-              vec4 value = stage[first + n + j * LANES][LANE];
+      Place place = join (query, column_place (min (first_column + i, N_COLUMN - 1)));
+      VALUE value = compute (place, means[i]);
 
-              UNROLL
-              for (int item = 0; item < ITEMS; item++)
-                {
-                  vec4 weight = weights[QUERY (item)][first + n];
-
-                  added[item] = fma (vec4 (weight[j]), value, added[item]);
-                }
-            }
-        }
+      if (first_column + i < N_COLUMN)
+        store (place, value);
     }
-
-  UNROLL
-  for (int item = 0; item < ITEMS; item++)
-    earlier[item] = fma (earlier[item], vec4 (factors[item]), added[item]);
+#endif
 }
 
 void
 store_query (int item)
 {
-  Place query = query_place (QUERY (item));
   float total = 0;
 
   UNROLL
@@ -253,18 +207,12 @@ store_query (int item)
   UNROLL
   for (int step = 0; step < COLUMN_STEPS; step++)
     {
-      vec4 means = ZEROES_NAN != 0 && !(total > 0) ? vec4 (0) : sums[step][item] / total;
+      float means[RUN];
 
       UNROLL
-      for (int i = 0; i < 4; i++)
-        {
-          int column = step * STEP + 4 * LANE + i;
-          Place place = join (query, column_place (min (column, N_COLUMN - 1)));
-          VALUE value = compute (place, means[i]);
-
-          if (column < N_COLUMN && first_query + QUERY (item) < N_ROW)
-            store (place, value);
-        }
+      for (int i = 0; i < RUN; i++)
+        means[i] = ZEROES_NAN != 0 && !(total > 0) ? 0 : sums[step][item][i] / total;
+      store_means (query_place (QUERY (item)), step * STEP + LANE * RUN, means);
     }
 }
 
@@ -272,10 +220,7 @@ store_query (int item)
 void
 take_keys (int first_key)
 {
-  UNROLL
-  for (int item = 0; item < ITEMS; item++)
-    logits[item] = vec4 (0);
-
+  clear_runs (logits);
   UNROLL
   for (int step = 0; step < FEATURE_STEPS; step++)
     {
@@ -286,7 +231,7 @@ take_keys (int first_key)
         fetch_keys (first_key, step + 1);
       else
         fetch_values (first_key, 0);
-      multiply_keys (step);
+      multiply_keys (step, logits);
     }
   finish_logits (first_key);
 
@@ -295,14 +240,16 @@ take_keys (int first_key)
     {
       barrier ();
       fill_stage (VALUES_RUN_ALONG_KEYS != 0);
-      if (step == 0)
-        share_weights ();
+      UNROLL
+      for (int item = 0; item < ITEMS; item++)
+        if (step == 0)
+          share_weights (item);
       barrier ();
       if (step + 1 < COLUMN_STEPS)
         fetch_values (first_key, step + 1);
       else
         fetch_keys (first_key + STEP, 0);
-      weigh_values (first_key, sums[step]);
+      add_values (first_key, sums[step]);
     }
 }
 
@@ -318,10 +265,10 @@ main ()
     {
       peaks[item] = -INFINITY;
       totals[item] = 0;
-      UNROLL
-      for (int step = 0; step < COLUMN_STEPS; step++)
-        sums[step][item] = vec4 (0);
     }
+  UNROLL
+  for (int step = 0; step < COLUMN_STEPS; step++)
+    clear_runs (sums[step]);
 
   fetch_keys (0, 0);
   load_queries ();
@@ -335,5 +282,6 @@ main ()
   barrier ();
   UNROLL
   for (int item = 0; item < ITEMS; item++)
-    store_query (item);
+    if (first_query + QUERY (item) < N_ROW)
+      store_query (item);
 }

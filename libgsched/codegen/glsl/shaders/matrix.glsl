@@ -9,13 +9,9 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
-#extension GL_EXT_shader_explicit_arithmetic_types_float16 : require
 #extension GL_KHR_memory_scope_semantics : require
 #extension GL_KHR_shader_subgroup_basic : require
 #extension GL_NV_cooperative_matrix : require
-
-/* RoundingModeRTE, for 16 bits. */
-spirv_execution_mode (capabilities = [4467], 4462, 16);
 
 #define N_SUBGROUPS (WORKGROUP / SUBGROUP)
 #define OWN_SUBGROUP int (gl_SubgroupID)

@@ -1,8 +1,7 @@
 /* The dtypes of 8 and 16 bits, which formulas hold in 32.
  *
  * Floats are converted by their bits. The built-in conversions may round either way and drop subnormals, and a driver
- * may remove a pair of them. Only a shader with matrices uses those, since its sums are not exact to the bit either,
- * and its epilogue would otherwise take longer than its product.
+ * may remove a pair of them. A shader that can bear that has halves.glsl before this file.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -45,13 +44,7 @@ shift_rounding (uint bits, int n_dropped)
 /* The inverse of the step between subnormal numbers. */
 #define F16_STEPS 16777216.0
 
-#if HAS_MATRICES
-
-#define f16_to_bits(a) packFloat2x16 (f16vec2 (a, 0))
-#define f16_from_bits(bits) float (unpackFloat2x16 (bits).x)
-#define f16_narrow(a) float (float16_t (a))
-
-#else
+#ifndef f16_narrow
 
 uint
 f16_to_bits (float a)

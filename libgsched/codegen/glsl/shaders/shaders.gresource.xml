@@ -1,11 +1,17 @@
 <?xml version="1.0" encoding="UTF-8"?>
 <gresources>
   <gresource prefix="/org/gsched/shaders">
+    <file>attention-fetch.glsl</file>
+    <file>attention-matrices.glsl</file>
+    <file>attention-plain.glsl</file>
+    <file>attention-shared.glsl</file>
     <file>attention.glsl</file>
     <file>common.glsl</file>
+    <file>depthwise.glsl</file>
     <file>exchange.glsl</file>
     <file>exponential.glsl</file>
     <file>float.glsl</file>
+    <file>halves.glsl</file>
     <file>integer.glsl</file>
     <file>lanes.glsl</file>
     <file>map.glsl</file>

@@ -1,0 +1,141 @@
+/* Prints the products that are depthwise convolutions with their channels last, for shaders/depthwise.glsl.
+ *
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ */
+
+#include "base/gsched-arithmetic.h"
+#include "codegen/glsl/gsched-glsl-printer.h"
+
+/* Small, so that a small picture still reaches all cores. */
+#define WORKGROUP 128
+/* A line of the window is always unrolled, and all of it up to 5 × 5. The bound on all keeps lavapipe's loops short. */
+#define MAX_LINE_TAPS 32
+#define MAX_UNROLLED_TAPS 25
+#define MAX_TAPS 256
+/* With a window of 3 × 3 and a stride of 1, this many places take 27 loads and not 72. */
+#define STRIP 4
+#define MAX_SLIDE 2
+/* Strips pay only if they leave a core this many invocations, which hide one another's loads. */
+#define MIN_INVOCATIONS_OF_A_CORE 256
+
+static guint
+count_axes (const GschedKernelIr *ir, GschedAxisRole role)
+{
+  return ir->first_axes[role + 1] - ir->first_axes[role];
+}
+
+static guint
+get_last_axis (const GschedKernelIr *ir, GschedAxisRole role)
+{
+  gsched_assert (count_axes (ir, role) > 0);
+
+  return ir->first_axes[role + 1] - 1;
+}
+
+/* Whether the next place has the same inputs as this one, @slide taps later. */
+static gboolean
+slides_by (const GschedKernelIr *ir, gint64 slide)
+{
+  guint place_axis = get_last_axis (ir, GSCHED_AXIS_COLUMN);
+  guint tap_axis = get_last_axis (ir, GSCHED_AXIS_INNER);
+
+  GSCHED_EACH (instruction, &ir->operands[1].instructions)
+    {
+      const gint64 *strides;
+
+      if (instruction->kind != GSCHED_INSTRUCTION_AFFINE)
+        continue;
+      strides = ir->affines.data[instruction->affine].strides;
+      if ((guint64) strides[place_axis] != (guint64) slide * (guint64) strides[tap_axis])
+        return FALSE;
+    }
+  return TRUE;
+}
+
+/* Returns 0 if it slides by no small number of taps. */
+static gint64
+find_slide (const GschedKernelIr *ir)
+{
+  for (gint64 slide = 1; slide <= MAX_SLIDE; slide++)
+    if (slides_by (ir, slide))
+      return slide;
+  return 0;
+}
+
+gboolean
+gsched_glsl_is_depthwise (const GschedKernelIr *ir)
+{
+  if (ir->template != GSCHED_TEMPLATE_PRODUCT || count_axes (ir, GSCHED_AXIS_ROW) > 0)
+    return FALSE;
+  if (count_axes (ir, GSCHED_AXIS_COLUMN) == 0 || count_axes (ir, GSCHED_AXIS_INNER) == 0)
+    return FALSE;
+  if (gsched_kernel_ir_count (ir, GSCHED_AXIS_INNER) > MAX_TAPS ||
+      ir->lengths[get_last_axis (ir, GSCHED_AXIS_INNER)] > MAX_LINE_TAPS)
+    return FALSE;
+
+  /* A window's lengths come from attributes. A plain product's depth is a size, which must not be in the text. */
+  if (count_axes (ir, GSCHED_AXIS_INNER) == 1 && find_slide (ir) == 0)
+    return FALSE;
+  return !gsched_glsl_runs_along (ir, &ir->operands[1], GSCHED_AXIS_COLUMN, GSCHED_AXIS_OUTER);
+}
+
+/* The channels in 16 bytes, or in 8, or one. */
+static GschedGlslRun
+choose_run (const GschedKernelIr *ir)
+{
+  GschedGlslRun run = { .role = GSCHED_AXIS_OUTER, .length = ir->operand_dtype == GSCHED_F16 ? 8 : 4 };
+
+  for (; run.length >= 4; run.length /= 2)
+    if (gsched_glsl_run_loads_wide (ir, &ir->operands[1], run))
+      return run;
+  run.length = 1;
+  return run;
+}
+
+static gint64
+choose_strip (const GschedGlslPrinter *printer, GschedGlslRun run)
+{
+  const GschedKernelIr *ir = printer->ir;
+  gint64 n_results = gsched_kernel_ir_count (ir, GSCHED_AXIS_OUTER) * gsched_kernel_ir_count (ir, GSCHED_AXIS_COLUMN);
+  gint64 n_wanted = MIN_INVOCATIONS_OF_A_CORE * gsched_target_count_cores (printer->target);
+
+  if (find_slide (ir) == 0 || ir->lengths[get_last_axis (ir, GSCHED_AXIS_COLUMN)] < STRIP)
+    return 1;
+  return n_results / run.length / STRIP >= n_wanted ? STRIP : 1;
+}
+
+guint64
+gsched_glsl_print_depthwise (GschedGlslPrinter *printer)
+{
+  const GschedKernelIr *ir = printer->ir;
+  GschedGlslRun run = choose_run (ir);
+  gint64 strip = choose_strip (printer, run);
+  gint64 line_length = ir->lengths[get_last_axis (ir, GSCHED_AXIS_COLUMN)];
+  gint64 n_lines = gsched_kernel_ir_count (ir, GSCHED_AXIS_COLUMN) / line_length;
+  gint64 strips_in_a_line = (gint64) gsched_divide_up (line_length, strip);
+  gint64 n_runs = gsched_kernel_ir_count (ir, GSCHED_AXIS_OUTER) / run.length;
+  gint64 n_invocations = n_lines * strips_in_a_line * n_runs;
+  /* lavapipe takes long to compile an unrolled loop. */
+  gboolean unrolls = printer->target->has_gpu && gsched_kernel_ir_count (ir, GSCHED_AXIS_INNER) <= MAX_UNROLLED_TAPS;
+
+  printer->workgroup = WORKGROUP;
+  gsched_glsl_define (printer, "RUN", run.length);
+  gsched_glsl_define (printer, "STRIP", strip);
+  gsched_glsl_define (printer, "SLIDE", strip > 1 ? find_slide (ir) : 1);
+  gsched_glsl_define (printer, "LINE_TAPS", ir->lengths[get_last_axis (ir, GSCHED_AXIS_INNER)]);
+  gsched_glsl_print (printer, "#define UNROLL_WINDOW %s\n", unrolls ? "UNROLL" : "DONT_UNROLL");
+  gsched_glsl_define_param (printer, "N_INVOCATIONS", n_invocations);
+  gsched_glsl_define_param (printer, "LINE_LENGTH", line_length);
+  gsched_glsl_define_divisor (printer, "N_RUNS", n_runs);
+  gsched_glsl_define_divisor (printer, "STRIPS_IN_A_LINE", strips_in_a_line);
+
+  gsched_glsl_print_role (printer, GSCHED_AXIS_OUTER, FALSE);
+  gsched_glsl_print_role (printer, GSCHED_AXIS_COLUMN, FALSE);
+  gsched_glsl_print_role (printer, GSCHED_AXIS_INNER, TRUE);
+  gsched_glsl_print_formulas (printer);
+  gsched_glsl_print_operand_run (printer, 0, run);
+  gsched_glsl_print_operand_run (printer, 1, run);
+  gsched_glsl_print_result_run (printer, run);
+  gsched_glsl_include (printer->text, "depthwise");
+  return gsched_divide_up (n_invocations, WORKGROUP);
+}
