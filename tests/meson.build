@@ -31,6 +31,7 @@ test_areas = [
   'layers',
   'lengths',
   'limits',
+  'long-rows',
   'loops',
   'memory',
   'modules',

@@ -340,19 +340,6 @@ TEST (partial_sums_stay_wide, ON_GPU)
   assert_holds (OK (gsched_run_get_output (run_to_end (compile_on (the_device, options)), "y", ERROR)), "0");
 }
 
-TEST (long_scans_are_split, ON_GPU)
-{
-  plan_as_for_hardware ();
-  g_assert_cmpuint (compare_with_cpu ("CumSum i32:6151x2 i32#0", 0), >, 1);
-}
-
-/* The keys repeat, so the indices show whether the merge is stable. */
-TEST (long_sorts_are_merged, ON_GPU)
-{
-  g_assert_cmpuint (compare_with_cpu ("Sqrt 2x2500; Round $; TopK $ k=2500 largest=0", 0), >, 2);
-  g_assert_cmpuint (compare_with_cpu ("TopK i32:2x3001 k=3001", 0), >, 2);
-}
-
 TEST (the_cpu_shares_a_long_sum_among_workers, ON_CPU)
 {
   GschedPlanOptions *options = keep (gsched_plan_options_new ());

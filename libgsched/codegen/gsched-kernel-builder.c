@@ -10,7 +10,7 @@
 
 /* The axes that are summed over are numbered from here, after those of the result. */
 #define FIRST_INNER GSCHED_MAX_RANK
-/* The features of an attention come after those. */
+/* The features come after those. */
 #define FEATURES (2 * GSCHED_MAX_RANK)
 
 /* What stays from one attempt to the next. */
@@ -188,7 +188,7 @@ get_role (const GschedIrValue *combined, guint axis)
     return GSCHED_AXIS_ROW;
   if (combined->kind == GSCHED_IR_ROWS && (combined->rows.axes & 1U << axis))
     return GSCHED_AXIS_INNER;
-  if ((combined->kind == GSCHED_IR_SCAN || combined->kind == GSCHED_IR_SORT) && axis + 1 == combined->rank)
+  if (combined->kind >= GSCHED_IR_SCAN && combined->kind <= GSCHED_IR_DISTRIBUTE && axis + 1 == combined->rank)
     return GSCHED_AXIS_INNER;
   return GSCHED_AXIS_OUTER;
 }
@@ -348,12 +348,40 @@ evaluate_scores (Request *request, GschedEvaluation *evaluation, gboolean adds_a
   kernel->max_index = MAX (kernel->max_index, gsched_ir_get_length (evaluation->scores->operands[0], 2));
 }
 
+/* The operands of a template with parts. */
+static void
+evaluate_in_parts (Request *request, GschedEvaluation *evaluation, gboolean adds_axes)
+{
+  const GschedIrValue *combined = evaluation->combined;
+  GschedKernelIr *kernel = evaluation->builder.kernel;
+  guint last_operand = combined->n_operands - 1;
+  guint last_axis = combined->rank - 1;
+
+  if (adds_axes)
+    add_axes (request, combined->operands[last_operand], last_axis, last_axis + 1, FEATURES);
+  use_axes (request, kernel);
+
+  for (guint number = 0; number <= last_operand; number++)
+    {
+      GschedIrValue *operand = combined->operands[number];
+      GschedElement *element = gsched_evaluation_new_element (evaluation, operand->rank);
+
+      memcpy (element->indices, evaluation->combined_element->indices, operand->rank * sizeof (GschedIndex));
+      if (number == last_operand)
+        element->indices[last_axis] = get_whole_index (request, FEATURES);
+      gsched_evaluation_begin (evaluation, &kernel->operands[number]);
+      kernel->operands[number].value = gsched_evaluate (evaluation, operand, element);
+      kernel->max_index = MAX (kernel->max_index, gsched_ir_get_length (operand, last_axis));
+    }
+}
+
 static void
 describe_template (const GschedIrValue *combined, GschedKernelIr *kernel)
 {
   static const GschedTemplate templates[] = {
     [GSCHED_IR_REDUCE] = GSCHED_TEMPLATE_REDUCE,       [GSCHED_IR_PRODUCT] = GSCHED_TEMPLATE_PRODUCT,
     [GSCHED_IR_SCAN] = GSCHED_TEMPLATE_SCAN,           [GSCHED_IR_SORT] = GSCHED_TEMPLATE_SORT,
+    [GSCHED_IR_HISTOGRAM] = GSCHED_TEMPLATE_HISTOGRAM, [GSCHED_IR_DISTRIBUTE] = GSCHED_TEMPLATE_DISTRIBUTE,
     [GSCHED_IR_ATTENTION] = GSCHED_TEMPLATE_ATTENTION,
   };
 
@@ -361,13 +389,16 @@ describe_template (const GschedIrValue *combined, GschedKernelIr *kernel)
   kernel->combined = gsched_scalar_for_dtype (combined->operands[0]->dtype);
   kernel->operand_dtype = combined->operands[0]->dtype;
   kernel->n_operands = combined->n_operands;
+  kernel->part_length = combined->part_length;
   kernel->opcode = GSCHED_OPCODE_ADD;
   if (combined->kind == GSCHED_IR_SORT)
     kernel->is_descending = combined->is_descending;
   else if (multiplies (combined))
     kernel->zeroes_nan = combined->product.zeroes_nan;
-  else
+  else if (combined->kind == GSCHED_IR_REDUCE || combined->kind == GSCHED_IR_SCAN)
     kernel->opcode = combined->opcode;
+  else
+    kernel->opcode = GSCHED_N_OPCODES;
 }
 
 static void
@@ -377,12 +408,17 @@ evaluate_template (Request *request, GschedEvaluation *evaluation)
   const GschedIrValue *first = combined->operands[0];
   gboolean adds_axes = request->inner_owner == NULL;
 
+  request->inner_owner = combined;
+  describe_template (combined, evaluation->builder.kernel);
+  if (combined->part_length != 0)
+    {
+      evaluate_in_parts (request, evaluation, adds_axes);
+      return;
+    }
+
   if (adds_axes)
     add_axes (request, first, first->rank - count_inner_axes (combined), first->rank, FIRST_INNER);
-  request->inner_owner = combined;
   use_axes (request, evaluation->builder.kernel);
-
-  describe_template (combined, evaluation->builder.kernel);
   for (guint32 number = 0; number < combined->n_operands; number++)
     evaluate_operand (request, evaluation, number);
   if (combined->kind == GSCHED_IR_ATTENTION)

@@ -117,10 +117,16 @@ static void
 print_head (const GschedKernelIr *kernel, GString *text)
 {
   static const char *const templates[] = {
-    [GSCHED_TEMPLATE_MAP] = "map",       [GSCHED_TEMPLATE_SCATTER] = "scatter",
-    [GSCHED_TEMPLATE_REDUCE] = "reduce", [GSCHED_TEMPLATE_PRODUCT] = "product",
-    [GSCHED_TEMPLATE_SCAN] = "scan",     [GSCHED_TEMPLATE_SORT] = "sort",
-    [GSCHED_TEMPLATE_ROWS] = "rows",     [GSCHED_TEMPLATE_ATTENTION] = "attention",
+    [GSCHED_TEMPLATE_MAP] = "map",
+    [GSCHED_TEMPLATE_SCATTER] = "scatter",
+    [GSCHED_TEMPLATE_REDUCE] = "reduce",
+    [GSCHED_TEMPLATE_PRODUCT] = "product",
+    [GSCHED_TEMPLATE_SCAN] = "scan",
+    [GSCHED_TEMPLATE_SORT] = "sort",
+    [GSCHED_TEMPLATE_ROWS] = "rows",
+    [GSCHED_TEMPLATE_ATTENTION] = "attention",
+    [GSCHED_TEMPLATE_HISTOGRAM] = "histogram",
+    [GSCHED_TEMPLATE_DISTRIBUTE] = "distribute",
   };
   static const char *const roles[GSCHED_N_AXIS_ROLES] = { "outer", "row", "column", "inner", "feature" };
   gboolean is_map = kernel->template == GSCHED_TEMPLATE_MAP || kernel->template == GSCHED_TEMPLATE_ROWS;
@@ -134,6 +140,8 @@ print_head (const GschedKernelIr *kernel, GString *text)
     g_string_append_printf (text, " by %s", gsched_opcode_get_info (kernel->opcode)->name);
   if (!is_map)
     g_string_append_printf (text, " in %s", gsched_scalar_get_name (kernel->combined));
+  if (kernel->part_length != 0)
+    g_string_append_printf (text, " in parts of %" G_GINT64_FORMAT, kernel->part_length);
 
   for (guint role = 0; role < GSCHED_N_AXIS_ROLES; role++)
     for (guint axis = kernel->first_axes[role]; axis < kernel->first_axes[role + 1]; axis++)

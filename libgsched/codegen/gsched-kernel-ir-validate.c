@@ -160,6 +160,8 @@ find_missing_roles (const GschedKernelIr *kernel, const GschedFormula *formula)
 
   if (formula == &kernel->result && (multiplies || kernel->template == GSCHED_TEMPLATE_REDUCE))
     return ROLE (INNER) | ROLE (FEATURE);
+  if (kernel->part_length != 0)
+    return formula == &kernel->operands[kernel->n_operands - 1] ? ROLE (INNER) : ROLE (FEATURE);
   return multiplies ? of_operands[formula - kernel->operands] : 0;
 }
 
@@ -223,13 +225,27 @@ has_type (const GschedFormula *formula, guint32 instruction, GschedScalar type)
   return instruction < formula->instructions.len && formula->instructions.data[instruction].type == type;
 }
 
+static gboolean
+has_operand_type (const GschedKernelIr *kernel, const GschedFormula *operand)
+{
+  gboolean is_first = operand == &kernel->operands[0];
+  gboolean may_be_wider =
+      kernel->template == GSCHED_TEMPLATE_SCAN && !is_first && kernel->combined == GSCHED_SCALAR_F32;
+
+  if (kernel->template == GSCHED_TEMPLATE_DISTRIBUTE && !is_first)
+    return has_type (operand, operand->value, GSCHED_SCALAR_I32);
+  if (may_be_wider && has_type (operand, operand->value, GSCHED_SCALAR_F64))
+    return TRUE;
+  return has_type (operand, operand->value, kernel->combined);
+}
+
 static const char *
 check_ends (const GschedKernelIr *kernel, const GschedFormula *formula)
 {
   guint32 last = kernel->arguments.len - 1;
 
   if (formula != &kernel->result)
-    return has_type (formula, formula->value, kernel->combined) ? NULL : "Its value has not the type that is combined";
+    return has_operand_type (kernel, formula) ? NULL : "Its value has not the type that is combined";
 
   if (!has_type (formula, formula->value, gsched_scalar_for_dtype (kernel->arguments.data[last].dtype)))
     return "Its value has not the type of the last argument";
@@ -296,8 +312,9 @@ check_axes (const GschedKernelIr *kernel)
     if (kernel->lengths[axis] < 2)
       return "It has an axis shorter than 2";
 
-  if (kernel->template != GSCHED_TEMPLATE_ATTENTION && firsts[GSCHED_AXIS_FEATURE] != kernel->n_axes)
-    return "It has features, and is no attention";
+  if (kernel->template != GSCHED_TEMPLATE_ATTENTION && kernel->part_length == 0 &&
+      firsts[GSCHED_AXIS_FEATURE] != kernel->n_axes)
+    return "It has features, but is no attention and has no parts";
   if (kernel->n_operands < 2 && firsts[GSCHED_AXIS_ROW] != firsts[GSCHED_AXIS_INNER])
     return "It has rows or columns, and is no product";
   if (kernel->n_operands == 0 && !has_rows && firsts[GSCHED_AXIS_INNER] != kernel->n_axes)
@@ -318,10 +335,13 @@ check_head (const GschedKernelIr *kernel)
     [GSCHED_TEMPLATE_PRODUCT] = 2,
     [GSCHED_TEMPLATE_SCAN] = 1,
     [GSCHED_TEMPLATE_SORT] = 1,
+    [GSCHED_TEMPLATE_HISTOGRAM] = 1,
+    [GSCHED_TEMPLATE_DISTRIBUTE] = 3,
     [GSCHED_TEMPLATE_ATTENTION] = GSCHED_MAX_TEMPLATE_OPERANDS,
   };
+  gboolean has_carries = kernel->template == GSCHED_TEMPLATE_SCAN && kernel->part_length != 0;
 
-  if (kernel->template >= G_N_ELEMENTS (n_operands) || kernel->n_operands != n_operands[kernel->template])
+  if (kernel->template >= G_N_ELEMENTS (n_operands) || kernel->n_operands != n_operands[kernel->template] + has_carries)
     return "It has not the operands of its template";
   if (kernel->arguments.len == 0)
     return "It has no argument for its result";

@@ -68,6 +68,11 @@ gsched_kernel_ir_estimate_work (const GschedKernelIr *kernel)
     if (kernel->template != GSCHED_TEMPLATE_ATTENTION || is_axis_of_logits (kernel, axis))
       n_indices *= (double) kernel->lengths[axis];
 
+  /* The bins or the carries of a row are few beside its elements. */
+  if (kernel->part_length != 0)
+    n_indices /= (double) MIN (gsched_kernel_ir_count (kernel, GSCHED_AXIS_INNER),
+                               gsched_kernel_ir_count (kernel, GSCHED_AXIS_FEATURE));
+
   /* A product loads each element once for many multiplications. */
   if (kernel->template == GSCHED_TEMPLATE_PRODUCT)
     n_operations = 2;
@@ -134,7 +139,7 @@ gsched_kernel_ir_add_to_checksum (const GschedKernelIr *kernel, GChecksum *check
   gssize axes_bytes = (gssize) (kernel->n_axes * sizeof (gint64));
 
   ADD_NUMBERS (checksum, kernel->template, kernel->opcode, kernel->is_descending, kernel->zeroes_nan, kernel->combined,
-               kernel->affines.len, kernel->arguments.len);
+               kernel->part_length, kernel->affines.len, kernel->arguments.len);
   g_checksum_update (checksum, (const guchar *) kernel->first_axes, sizeof kernel->first_axes);
   g_checksum_update (checksum, (const guchar *) kernel->lengths, axes_bytes);
   GSCHED_EACH (affine, &kernel->affines)

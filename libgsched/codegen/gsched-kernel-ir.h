@@ -12,6 +12,9 @@
  * logits, of which it takes the softmax along the keys. There "combined" is the sum, over the feature axes, of
  * operands[2] × operands[3], which are the queries and the keys.
  *
+ * A histogram, a distribution and a scan may have their rows cut into parts, as ir/gsched-ir.h describes. The rows of
+ * their last operand then have another length than the result's, and lie along the feature axes.
+ *
  * A formula is a list of instructions in SSA form. Nearly all addresses are affine in the axes, so a backend can see
  * from their strides which way memory runs.
  *
@@ -96,20 +99,22 @@ typedef enum
   GSCHED_AXIS_ROW, /* these two only in a product, whose first operand has no column and whose second has no row */
   GSCHED_AXIS_COLUMN,
   GSCHED_AXIS_INNER,
-  GSCHED_AXIS_FEATURE, /* only in an attention */
+  GSCHED_AXIS_FEATURE, /* only in an attention, and in a kernel with parts */
   GSCHED_N_AXIS_ROLES,
 } GschedAxisRole;
 
 typedef enum
 {
-  GSCHED_TEMPLATE_MAP,       /* stores the result for each outer index */
-  GSCHED_TEMPLATE_SCATTER,   /* the same, but addresses may repeat, and @opcode combines it with what is there */
-  GSCHED_TEMPLATE_REDUCE,    /* combines the operand over the inner axes by @opcode, and stores one result */
-  GSCHED_TEMPLATE_PRODUCT,   /* as above */
-  GSCHED_TEMPLATE_SCAN,      /* stores a result for each inner index too, of the operand combined up to there */
-  GSCHED_TEMPLATE_SORT,      /* the same, of the I32 that is the inner index of the operand that sorts to there */
-  GSCHED_TEMPLATE_ROWS,      /* a map over the inner axes too, whose formula has totals */
-  GSCHED_TEMPLATE_ATTENTION, /* as above */
+  GSCHED_TEMPLATE_MAP,        /* stores the result for each outer index */
+  GSCHED_TEMPLATE_SCATTER,    /* the same, but addresses may repeat, and @opcode combines it with what is there */
+  GSCHED_TEMPLATE_REDUCE,     /* combines the operand over the inner axes by @opcode, and stores one result */
+  GSCHED_TEMPLATE_PRODUCT,    /* as above */
+  GSCHED_TEMPLATE_SCAN,       /* stores a result for each inner index too, of the operand combined up to there */
+  GSCHED_TEMPLATE_SORT,       /* the same, of the I32 that is the inner index of the operand that sorts to there */
+  GSCHED_TEMPLATE_HISTOGRAM,  /* the same, of the number of digits in that bin */
+  GSCHED_TEMPLATE_DISTRIBUTE, /* the same, of the element that its digit brings there */
+  GSCHED_TEMPLATE_ROWS,       /* a map over the inner axes too, whose formula has totals */
+  GSCHED_TEMPLATE_ATTENTION,  /* as above */
 } GschedTemplate;
 
 /* Consecutive elements that a kernel binds. Addresses count from the first. */
@@ -129,6 +134,14 @@ enum
   GSCHED_MAX_TEMPLATE_OPERANDS,
 };
 
+/* Those of a distribution. */
+enum
+{
+  GSCHED_OPERAND_ELEMENTS,
+  GSCHED_OPERAND_DIGITS,
+  GSCHED_OPERAND_ENDS,
+};
+
 /* In the template of rows, the most inner indices and the most totals. */
 #define GSCHED_MAX_ROW_LENGTH 4096
 #define GSCHED_MAX_TOTALS 8
@@ -140,6 +153,7 @@ typedef struct
   gboolean is_descending; /* of a sort */
   gboolean reduces_rows;  /* in the template of rows, the result and its address are the same along the inner axes */
   gboolean zeroes_nan;    /* in an attention, a query whose weights would be NaN gives 0 */
+  gint64 part_length;     /* or 0 if its rows are whole */
   GschedScalar combined;  /* the type in which it combines */
   const GschedDtype *operand_dtype; /* which holds exactly all that it multiplies or combines; may be NULL */
 

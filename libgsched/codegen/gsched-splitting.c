@@ -6,7 +6,6 @@
 
 #include "codegen/gsched-splitting.h"
 
-#include "codegen/gsched-merge-sort.h"
 #include "codegen/gsched-product-cuts.h"
 #include "ir/gsched-ir-values.h"
 
@@ -24,6 +23,8 @@
 #define MIN_CPU_DEPTH (1 << 17)
 /* A GPU loads up to this many neighbours at once, if they start at a multiple of it. */
 #define WIDE_LOAD 8
+/* A workgroup scans this in two steps. Longer parts leave a GPU idle while the last of them run. */
+#define GPU_SCAN_PART (2 * 256 * GSCHED_SCAN_ITEMS)
 
 typedef GschedIrValue *Value;
 
@@ -168,26 +169,63 @@ reduce_in_parts (const GschedTarget *target, GschedOpcode opcode, Value x, guint
   return gsched_ir_reduce (opcode, x, get_axes_between (first, x->rank), FALSE);
 }
 
-/* Scans the @rows of a matrix. Each block is scanned alone, and then combined with the total of those before it. */
-static Value
-scan_in_parts (const GschedTarget *target, GschedOpcode opcode, Value rows)
+static gint64
+choose_scan_part (const GschedTarget *target, const GschedIrValue *x)
 {
-  Value blocks, totals, earlier, padded;
-  Cut cut;
+  guint last = x->rank - 1;
+  /* With no more parts than this, the scan of their totals stays whole. */
+  guint64 shortest = gsched_divide_up (gsched_ir_get_length (x, last), GSCHED_MAX_GPU_DEPTH);
 
-  if (!is_long_from (target, rows, 1))
-    return gsched_ir_scan (opcode, rows, 1);
+  if (!has_any_gpu (target))
+    return choose_depth_from (target, x, last);
+  return MIN ((gint64) gsched_align_up (shortest, GPU_SCAN_PART), GSCHED_MAX_GPU_DEPTH);
+}
 
-  cut = choose_cut (rows, 1, choose_depth_from (target, rows, 1));
-  blocks = gsched_ir_scan (opcode, apply_cut (rows, 1, cut, opcode), 2);
-  totals = gsched_ir_slice (blocks, 2, gsched_dim (cut.length - 1), gsched_dim (1), 1);
-  totals = scan_in_parts (target, opcode, gsched_ir_merge_axes (totals, 1, 3));
+/* The totals of the first @n_parts parts of each row of @x, as [part, row]. In that order neighbouring rows, which may
+ * be neighbours in memory, stay together. */
+static Value
+total_parts (const GschedTarget *target, GschedOpcode opcode, Value x, gint64 n_parts, gint64 part_length)
+{
+  GschedShape parts = { .rank = 2, .dims = { gsched_dim (n_parts), gsched_dim (part_length) } };
 
-  earlier =
-      gsched_ir_pad (totals, 1, gsched_dim (1), gsched_dim (-1), gsched_opcode_get_identity (opcode, rows->dtype));
-  blocks = gsched_ir_map (opcode, gsched_ir_merge_axes (earlier, 2, 2), blocks, NULL);
-  padded = gsched_ir_merge_axes (blocks, 1, 3);
-  return gsched_ir_slice (padded, 1, gsched_dim (0), rows->dims[1], 1);
+  /* The CPU keeps a running total of f32 as f64. */
+  x = widen (gsched_ir_merge_axes (x, 0, x->rank - 1));
+  if (x->dtype == GSCHED_F32 && !has_any_gpu (target))
+    x = gsched_ir_cast (x, GSCHED_F64);
+
+  x = gsched_ir_slice (x, 1, gsched_dim (0), gsched_dim (n_parts * part_length), 1);
+  x = gsched_ir_move_axis (gsched_ir_split_axis (x, 1, &parts), 1, 0);
+  return gsched_ir_reduce (opcode, x, 1U << 2, FALSE);
+}
+
+/* Scans the last axis in three kernels, which read @x twice: the totals of the parts, the scan of those, and the scan
+ * of each part from its carry on. Doing it in one would have workgroups wait for each other, which Vulkan does not
+ * allow. */
+static Value
+scan_in_parts (const GschedTarget *target, GschedOpcode opcode, Value x)
+{
+  guint last = x->rank - 1;
+  gint64 part_length = choose_scan_part (target, x);
+  gint64 n_carries = (gsched_ir_get_length (x, last) - 1) / part_length;
+  GschedShape shape = gsched_ir_get_shape (x);
+  GschedShape carries_shape = shape;
+  Value carries, scan;
+
+  if (n_carries == 0)
+    return gsched_ir_scan (opcode, x, last);
+
+  carries = gsched_ir_move_axis (total_parts (target, opcode, x, n_carries, part_length), 0, 1);
+  if (n_carries > GSCHED_MAX_GPU_DEPTH)
+    carries = scan_in_parts (target, opcode, carries);
+  else
+    carries = gsched_ir_scan (opcode, carries, 1);
+  carries_shape.dims[last] = gsched_dim (n_carries);
+  carries = gsched_ir_reshape (carries, &carries_shape);
+
+  scan = gsched_ir_add_value (x->ir, GSCHED_IR_SCAN, x->dtype, &shape, (Value[]){ x, carries }, 2);
+  scan->opcode = opcode;
+  scan->part_length = part_length;
+  return scan;
 }
 
 /* Products */
@@ -256,13 +294,6 @@ multiply_in_parts (const GschedTarget *target,
 
 /* The pass */
 
-/* A sort that is too long even for that is left to the CPU. */
-static gboolean
-needs_merging (gint64 length)
-{
-  return length > GSCHED_MAX_GPU_SORT && length <= GSCHED_MAX_MERGED_LENGTH;
-}
-
 /* Returns a value with the same elements, or NULL if @value is not long. */
 static Value
 compute_in_parts (const GschedTarget *target, const GschedIrValue *value)
@@ -279,18 +310,8 @@ compute_in_parts (const GschedTarget *target, const GschedIrValue *value)
     }
   if (value->kind == GSCHED_IR_REDUCE && is_long_from (target, x, value->rank))
     return gsched_ir_cast (reduce_in_parts (target, value->opcode, widen (x), value->rank), value->dtype);
-
-  /* These two take more work in parts, which only a GPU makes up for. */
-  if (!has_any_gpu (target))
-    return NULL;
   if (value->kind == GSCHED_IR_SCAN && is_long_from (target, x, x->rank - 1))
-    {
-      Value rows = gsched_ir_merge_axes (x, 0, x->rank - 1);
-
-      return gsched_ir_cast (scan_in_parts (target, value->opcode, widen (rows)), value->dtype);
-    }
-  if (value->kind == GSCHED_IR_SORT && needs_merging (gsched_ir_get_length (x, x->rank - 1)))
-    return gsched_merge_sort (gsched_ir_merge_axes (x, 0, x->rank - 1), value->is_descending, GSCHED_MAX_GPU_SORT);
+    return scan_in_parts (target, value->opcode, x);
   return NULL;
 }
 
@@ -300,7 +321,7 @@ may_be_long (const GschedIrValue *value)
   const gint64 max_elements = (gint64) 1 << 56;
   double n_terms;
 
-  if (value->kind < GSCHED_IR_REDUCE || value->kind > GSCHED_IR_SORT || gsched_ir_is_empty (value))
+  if (value->kind < GSCHED_IR_REDUCE || value->kind > GSCHED_IR_SCAN || gsched_ir_is_empty (value))
     return FALSE;
 
   /* Work that would never end is left whole, since the number of its parts could overflow. */

@@ -41,7 +41,7 @@ static inline gboolean
 gsched_ir_takes_epilogue (const GschedIrValue *value)
 {
   return value->kind == GSCHED_IR_PRODUCT || value->kind == GSCHED_IR_REDUCE || value->kind == GSCHED_IR_ROWS ||
-         value->kind == GSCHED_IR_ATTENTION;
+         value->kind == GSCHED_IR_ATTENTION || value->kind == GSCHED_IR_SCAN || value->kind == GSCHED_IR_DISTRIBUTE;
 }
 
 /* Whether each element of that operand is multiplied by several others. The last operand of any kind of product is. */

@@ -9,6 +9,7 @@ internal_sources += files(
   'glsl/gsched-glsl-runs.c',
   'glsl/gsched-glsl-rows.c',
   'glsl/gsched-glsl-shader.c',
+  'glsl/gsched-glsl-sorts.c',
   'glsl/gsched-glsl-templates.c',
   'gsched-enclose-attention.c',
   'gsched-enclose-rows.c',
@@ -27,9 +28,9 @@ internal_sources += files(
   'gsched-kernel-simplify.c',
   'gsched-layouts.c',
   'gsched-magnitudes.c',
-  'gsched-merge-sort.c',
   'gsched-product-cuts.c',
   'gsched-product-tiling.c',
+  'gsched-radix-sort.c',
   'gsched-splitting.c',
   'gsched-value-facts.c',
 )

@@ -9,6 +9,7 @@
 #include "codegen/gsched-enclosing.h"
 #include "codegen/gsched-half.h"
 #include "codegen/gsched-layouts.h"
+#include "codegen/gsched-radix-sort.h"
 #include "codegen/gsched-splitting.h"
 #include "compile/gsched-translation.h"
 #include "device/cpu/gsched-cpu.h"
@@ -150,6 +151,7 @@ optimise (GschedIr *ir, const GschedTarget *target, GschedConstantCache *cache)
     gsched_use_half_precision (ir, target, cache);
   has_layouts = gsched_arrange_convolutions (ir, target);
   gsched_enclose_rows (ir, target);
+  gsched_sort_long_rows (ir, target);
   gsched_split_long_work (ir, target);
   if (has_layouts)
     gsched_spread_layouts (ir);

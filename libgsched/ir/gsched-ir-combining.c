@@ -132,8 +132,9 @@ gsched_ir_scan (GschedOpcode opcode, GschedIrValue *x, gint64 axis)
   return gsched_ir_move_axis (value, -1, axis);
 }
 
-GschedIrValue *
-gsched_ir_sort (GschedIrValue *x, gint64 axis, gboolean is_descending)
+/* Gives the SORT itself, which has @axis last. */
+static GschedIrValue *
+add_sort (GschedIrValue *x, gint64 axis, gboolean is_descending)
 {
   GschedDim length = gsched_ir_get_dim (x, axis);
   GschedIrValue *value;
@@ -143,7 +144,35 @@ gsched_ir_sort (GschedIrValue *x, gint64 axis, gboolean is_descending)
 
   value = add_along_last (GSCHED_IR_SORT, GSCHED_I32, x, axis);
   value->is_descending = is_descending;
-  return gsched_ir_move_axis (value, -1, axis);
+  return value;
+}
+
+GschedIrValue *
+gsched_ir_sort (GschedIrValue *x, gint64 axis, gboolean is_descending)
+{
+  return gsched_ir_move_axis (add_sort (x, axis, is_descending), -1, axis);
+}
+
+GschedIrValue *
+gsched_ir_sort_elements (GschedIrValue *x, gint64 axis, gboolean is_descending, GschedIrValue **sorted)
+{
+  GschedIrValue *order = add_sort (x, axis, is_descending);
+  GschedIrValue *indices[GSCHED_MAX_RANK] = { NULL };
+  GschedIrValue *gathered;
+
+  *sorted = x->ir->placeholder;
+  if (gsched_ir_has_failed (x->ir))
+    return x->ir->placeholder;
+
+  for (guint i = 0; i + 1 < order->rank; i++)
+    indices[i] = gsched_ir_lay_along (gsched_ir_iota (x->ir, GSCHED_I64, order->dims[i]), i, order->rank);
+  indices[order->rank - 1] = order;
+  gathered = gsched_ir_gather (order->operands[0], indices);
+  if (gathered->kind == GSCHED_IR_GATHER)
+    gathered->is_sorted = TRUE;
+
+  *sorted = gsched_ir_move_axis (gathered, -1, axis);
+  return gsched_ir_move_axis (order, -1, axis);
 }
 
 static gboolean

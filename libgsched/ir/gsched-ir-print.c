@@ -158,12 +158,25 @@ static void
 print_value (const GschedIrValue *value, guint depth, GString *text)
 {
   static const char *const names[] = {
-    [GSCHED_IR_READ] = "read",     [GSCHED_IR_LITERAL] = "literal", [GSCHED_IR_LENGTH] = "length",
-    [GSCHED_IR_IOTA] = "iota",     [GSCHED_IR_RESHAPE] = "reshape", [GSCHED_IR_VIEW] = "view",
-    [GSCHED_IR_CONCAT] = "concat", [GSCHED_IR_GATHER] = "gather",   [GSCHED_IR_SCATTER] = "scatter",
-    [GSCHED_IR_REDUCE] = "reduce", [GSCHED_IR_PRODUCT] = "product", [GSCHED_IR_SCAN] = "scan",
-    [GSCHED_IR_SORT] = "sort",     [GSCHED_IR_ROWS] = "rows",       [GSCHED_IR_ATTENTION] = "attention",
-    [GSCHED_IR_TOTAL] = "total",   [GSCHED_IR_SCORES] = "scores",
+    [GSCHED_IR_READ] = "read",
+    [GSCHED_IR_LITERAL] = "literal",
+    [GSCHED_IR_LENGTH] = "length",
+    [GSCHED_IR_IOTA] = "iota",
+    [GSCHED_IR_RESHAPE] = "reshape",
+    [GSCHED_IR_VIEW] = "view",
+    [GSCHED_IR_CONCAT] = "concat",
+    [GSCHED_IR_GATHER] = "gather",
+    [GSCHED_IR_SCATTER] = "scatter",
+    [GSCHED_IR_REDUCE] = "reduce",
+    [GSCHED_IR_PRODUCT] = "product",
+    [GSCHED_IR_SCAN] = "scan",
+    [GSCHED_IR_SORT] = "sort",
+    [GSCHED_IR_ROWS] = "rows",
+    [GSCHED_IR_ATTENTION] = "attention",
+    [GSCHED_IR_TOTAL] = "total",
+    [GSCHED_IR_SCORES] = "scores",
+    [GSCHED_IR_HISTOGRAM] = "histogram",
+    [GSCHED_IR_DISTRIBUTE] = "distribute",
   };
   const char *name = value->kind == GSCHED_IR_MAP ? gsched_opcode_get_info (value->opcode)->name : names[value->kind];
 
@@ -171,6 +184,8 @@ print_value (const GschedIrValue *value, guint depth, GString *text)
   for (guint32 i = 0; i < value->n_operands; i++)
     g_string_append_printf (text, "%s%%%u", i == 0 ? " " : ", ", value->operands[i]->index);
   print_details (value, text);
+  if (value->part_length != 0)
+    g_string_append_printf (text, " in parts of %" G_GINT64_FORMAT, value->part_length);
   print_storage (value, text);
   if (value->name != NULL)
     g_string_append_printf (text, "  # “%s”", value->name);

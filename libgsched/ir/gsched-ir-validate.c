@@ -236,14 +236,55 @@ check_product (const GschedIrValue *value)
   return NULL;
 }
 
+/* Whether @table has the rows of @elements, each with @n_per_part entries for each part, less @n_missing. */
+static gboolean
+is_table_of_parts (
+    const GschedIrValue *table, const GschedIrValue *elements, gint64 part_length, gint64 n_per_part, gint64 n_missing)
+{
+  guint last = elements->rank - 1;
+  gint64 n_parts;
+
+  if (part_length < 1 || elements->rank == 0 || table->rank != elements->rank)
+    return FALSE;
+  n_parts = (gint64) gsched_divide_up (gsched_ir_get_length (elements, last), part_length);
+  return have_same_axes (table, 0, elements, 0, last) &&
+         gsched_ir_get_length (table, last) == n_parts * n_per_part - n_missing;
+}
+
 static const char *
 check_scan_or_sort (const GschedIrValue *value)
 {
   if (value->rank == 0 || !have_same_shape (value, value->operands[0]))
     return "It has no axis, or not its operand's shape";
+  if (value->n_operands == 2 && !is_table_of_parts (value->operands[1], value, value->part_length, 1, 1))
+    return "It has not a carry for each part but the last";
   if (value->kind == GSCHED_IR_SCAN)
     return check_combining_opcode (value);
   return value->dtype == GSCHED_I32 ? NULL : "It is not i32";
+}
+
+static const char *
+check_bins (const GschedIrValue *bins, const GschedIrValue *digits, gint64 part_length)
+{
+  if (bins->dtype != GSCHED_I32 || digits->dtype != GSCHED_I32)
+    return "Its digits or its bins are not i32";
+  if (!is_table_of_parts (bins, digits, part_length, GSCHED_N_DIGITS, 0))
+    return "It has not a bin for each digit and part";
+  return NULL;
+}
+
+static const char *
+check_histogram (const GschedIrValue *value)
+{
+  return check_bins (value, value->operands[0], value->part_length);
+}
+
+static const char *
+check_distribute (const GschedIrValue *value)
+{
+  if (!have_same_shape (value, value->operands[0]) || !have_same_shape (value, value->operands[1]))
+    return "It has not the shape of its elements and their digits";
+  return check_bins (value->operands[2], value->operands[1], value->part_length);
 }
 
 static const char *
@@ -310,8 +351,10 @@ static const KindRules kind_rules[] = {
   [GSCHED_IR_SCATTER] = { 2, 2 + GSCHED_MAX_RANK, TRUE, check_scatter },
   [GSCHED_IR_REDUCE] = { 1, 1, TRUE, check_reduce },
   [GSCHED_IR_PRODUCT] = { 2, 2, FALSE, check_product },
-  [GSCHED_IR_SCAN] = { 1, 1, TRUE, check_scan_or_sort },
+  [GSCHED_IR_SCAN] = { 1, 2, TRUE, check_scan_or_sort },
   [GSCHED_IR_SORT] = { 1, 1, FALSE, check_scan_or_sort },
+  [GSCHED_IR_HISTOGRAM] = { 1, 1, TRUE, check_histogram },
+  [GSCHED_IR_DISTRIBUTE] = { 3, 3, TRUE, check_distribute },
   [GSCHED_IR_ROWS] = { 1, 1, TRUE, check_rows },
   [GSCHED_IR_ATTENTION] = { 2, 2, FALSE, check_matrices },
   [GSCHED_IR_TOTAL] = { 1, 1, TRUE, check_total },

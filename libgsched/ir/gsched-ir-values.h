@@ -85,3 +85,5 @@ GschedIrValue *gsched_ir_scan (GschedOpcode opcode, GschedIrValue *x, gint64 axi
 GschedIrValue *gsched_ir_product (GschedIrValue *a, GschedIrValue *b, guint n_batch, guint n_inner);
 /* Gives the i32 indices along @axis. */
 GschedIrValue *gsched_ir_sort (GschedIrValue *x, gint64 axis, gboolean is_descending);
+/* The same, and sets @sorted to the elements in that order. For long rows that is quicker than to gather them. */
+GschedIrValue *gsched_ir_sort_elements (GschedIrValue *x, gint64 axis, gboolean is_descending, GschedIrValue **sorted);

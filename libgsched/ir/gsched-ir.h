@@ -72,7 +72,13 @@ typedef enum
   GSCHED_IR_SCAN, /* combines each element with those before it on the last axis */
   GSCHED_IR_SORT, /* the i32 indices that sort the last axis. It is stable, and a NaN counts as the highest */
 
-  /* No operator writes these. codegen/ puts them in the place of several values that one kernel can compute. A TOTAL
+  /* No operator writes these two. They are the steps of a radix sort, which cuts the last axis into parts. A digit is
+   * an i32 below GSCHED_N_DIGITS, and a row has a bin for each digit and part: number digit × parts + part. */
+  GSCHED_IR_HISTOGRAM,  /* the i32 count of its operand's digits in each bin */
+  GSCHED_IR_DISTRIBUTE, /* elements in the stable order of their digits. Operands: elements, digits, and where each bin
+                           ends, which is the scan of the digits' histogram */
+
+  /* Nor these. codegen/ puts them in the place of several values that one kernel can compute. A TOTAL
    * and the maps that depend on it are enclosed by one ROWS, and SCORES with its maps by one ATTENTION: they have no
    * other user, and are never stored. */
   GSCHED_IR_ROWS,      /* its operand. If that is the same along each row, it may have length 1 there instead */
@@ -80,6 +86,9 @@ typedef enum
   GSCHED_IR_TOTAL,     /* gives each element the reduction of its row */
   GSCHED_IR_SCORES,    /* queries [batch, queries, features] × keys [batch, features, keys], as f32 */
 } GschedIrKind;
+
+#define GSCHED_DIGIT_BITS 8
+#define GSCHED_N_DIGITS (1 << GSCHED_DIGIT_BITS)
 
 /* How one axis of a view moves through the source. */
 typedef struct
@@ -135,6 +144,10 @@ struct _GschedIrValue
   const char *name; /* of the tensor that it is, or NULL */
   GschedIrStorage storage;
 
+  /* If the last axis is cut into parts, the length of all but the last; or else 0. A scan in parts has a second
+   * operand, its carries: for each part but the last, the scan's result at its end. Their dtype may be wider. */
+  gint64 part_length;
+
   union
   {
     struct
@@ -165,6 +178,7 @@ struct _GschedIrValue
       guint n_inputs; /* at most this many arguments serve what it encloses, if all else is stored */
     } rows;
     gboolean is_descending; /* of a sort */
+    gboolean is_sorted;     /* of a gather: it is its source in the order of its last index, which is a sort of that */
   };
 };
 

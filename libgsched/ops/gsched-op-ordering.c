@@ -52,17 +52,16 @@ define_top_k (GschedOpCall *call)
   guint axis = gsched_op_get_axis (call, "axis", x->rank);
   GschedDim k = gsched_op_get_dim (call, "k", 0);
   GschedDim length = dim (x, axis);
-  Value indices;
+  Value sorted, order;
 
   gsched_op_has_list (call, "k", 1);
   if (k.atoms == NULL && length.atoms == NULL && (k.addend < 0 || k.addend > length.addend))
     gsched_op_fail (call, "“k” is %" G_GINT64_FORMAT ", and must be from 0 to the length of axis %u of %s", k.addend,
                     axis, gsched_ir_describe (x));
 
-  indices =
-      gsched_ir_slice (gsched_ir_sort (x, axis, gsched_op_get_int (call, "largest") != 0), axis, gsched_dim (0), k, 1);
-  give (call, gsched_take_along (x, indices, axis));
-  give (call, cast (indices, GSCHED_I64));
+  order = gsched_ir_sort_elements (x, axis, gsched_op_get_int (call, "largest") != 0, &sorted);
+  give (call, gsched_ir_slice (sorted, axis, gsched_dim (0), k, 1));
+  give (call, cast (gsched_ir_slice (order, axis, gsched_dim (0), k, 1), GSCHED_I64));
 }
 
 static void

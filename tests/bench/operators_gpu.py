@@ -1,5 +1,6 @@
 """The rows of operators.py that stand beside PyTorch on an NVIDIA GPU. Without one, PyTorch runs on the CPU."""
 
+import json
 from functools import partial
 
 import numpy as np
@@ -9,6 +10,7 @@ from operators_bench import MIB, Row, find_error
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 MAX_HALF_MEMORY = 0.6
+LONG_ROW = 1 << 24
 PRODUCT = [{"op": "MatMul", "args": ["a", "b"], "results": ["y"]}]
 FORMULA = [{"op": "Mul", "args": ["x", "x"], "results": ["t"]}, {"op": "Sigmoid", "args": ["t"], "results": ["y"]}]
 COPY = """#version 450
@@ -87,6 +89,32 @@ def compare_elementwise(bench, name):
     bench.show(name, bench.run_nodes("copy", copy, {"x": x}, x, about_us, {"copy": {"source": COPY}}).median_us, "a copy kernel")
 
 
+def compare_sort(has_indices, bench, name):
+    """torch.sort always finds the indices too."""
+    x = torch.randn(LONG_ROW // bench.arguments.shrink).to(DEVICE)
+    values, indices = torch.sort(x, stable=True)
+    wanted = {"y": to_numpy(values)}
+    if has_indices:
+        wanted["i"] = to_numpy(indices)
+    tensors = {key: {"dtype": array.dtype.name, "shape": array.shape, "role": "output"} for key, array in wanted.items()}
+    tensors["x"] = {"dtype": "f32", "shape": [len(x)], "role": "input"}
+    nodes = [{"op": "TopK", "args": ["x"], "results": ["y", "i"], "attributes": {"k": len(x), "largest": 0}}]
+    path = bench.scratch / f"{name}.json"
+    path.write_text(json.dumps({"gsched": 1, "tensors": tensors, "nodes": nodes}))
+
+    theirs_us = time_torch(bench, lambda: torch.sort(x))
+    bench.run(name, path, {"x": to_numpy(x)}, wanted, theirs_us, max_error=1e-12)
+    bench.show(name, theirs_us, "torch.sort", 2.0)
+
+
+def compare_cumsum(bench, name):
+    x = torch.rand(LONG_ROW // bench.arguments.shrink).to(DEVICE)
+    nodes = [{"op": "CumSum", "args": ["x"], "results": ["y"], "attributes": {"axis": 0}}]
+    theirs_us = time_torch(bench, lambda: torch.cumsum(x, 0))
+    bench.run_nodes(name, nodes, {"x": to_numpy(x)}, to_numpy(torch.cumsum(x.double(), 0)), theirs_us)
+    bench.show(name, theirs_us, "torch.cumsum", 2.0)
+
+
 def show_memory(bench):
     """For each network that has run in both precisions."""
     for name, half in bench.results.items():
@@ -117,6 +145,9 @@ ROWS = {
     **make_rows("mobilenet", "mobilenet", make_one_picture, 0.45),
     **make_rows("efficientnet", "efficientnet", make_one_picture, None),
     **make_rows("lstm", "lstm", lambda shrink: networks.make_sequence(100), 1.5, None),
+    "sort": Row(partial(compare_sort, False)),
+    "sort-and-indices": Row(partial(compare_sort, True)),
+    "cumsum": Row(compare_cumsum),
 }
 
 FURTHER_ROWS = {

@@ -11,10 +11,16 @@ GschedCpuKernel *
 gsched_cpu_kernel_new_with_loops (GschedKernelIr *kernel, guint n_workers, const GschedCpuLoops *loops)
 {
   static void (*const plans[]) (GschedCpuKernel *) = {
-    [GSCHED_TEMPLATE_MAP] = gsched_cpu_plan_map,       [GSCHED_TEMPLATE_SCATTER] = gsched_cpu_plan_scatter,
-    [GSCHED_TEMPLATE_REDUCE] = gsched_cpu_plan_reduce, [GSCHED_TEMPLATE_PRODUCT] = gsched_cpu_plan_product,
-    [GSCHED_TEMPLATE_SCAN] = gsched_cpu_plan_reduce,   [GSCHED_TEMPLATE_SORT] = gsched_cpu_plan_sort,
-    [GSCHED_TEMPLATE_ROWS] = gsched_cpu_plan_rows,     [GSCHED_TEMPLATE_ATTENTION] = gsched_cpu_plan_attention,
+    [GSCHED_TEMPLATE_MAP] = gsched_cpu_plan_map,
+    [GSCHED_TEMPLATE_SCATTER] = gsched_cpu_plan_scatter,
+    [GSCHED_TEMPLATE_REDUCE] = gsched_cpu_plan_reduce,
+    [GSCHED_TEMPLATE_PRODUCT] = gsched_cpu_plan_product,
+    [GSCHED_TEMPLATE_SCAN] = gsched_cpu_plan_reduce,
+    [GSCHED_TEMPLATE_SORT] = gsched_cpu_plan_sort,
+    [GSCHED_TEMPLATE_ROWS] = gsched_cpu_plan_rows,
+    [GSCHED_TEMPLATE_ATTENTION] = gsched_cpu_plan_attention,
+    [GSCHED_TEMPLATE_HISTOGRAM] = gsched_cpu_plan_histogram,
+    [GSCHED_TEMPLATE_DISTRIBUTE] = gsched_cpu_plan_distribute,
   };
   GschedCpuKernel *self = g_new0 (GschedCpuKernel, 1);
 

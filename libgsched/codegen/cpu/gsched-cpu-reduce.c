@@ -19,21 +19,34 @@ typedef struct
   GschedInterpreter result;
   guint64 totals[GSCHED_MAX_LANES] __attribute__ ((aligned (GSCHED_VECTOR_BYTES)));
   const GschedCpuKernel *kernel;
-  GschedAxisSpan inner;
+  gpointer const *arguments;
+  gint64 part;           /* of a scan in parts, and otherwise 0 */
+  GschedAxisSpan inner;  /* of that part */
   GschedLaneBlock block; /* of the operand */
   GschedLanesFunc combine;
 } Reduction;
 
 typedef void (*BlockFunc) (Reduction *self, const GschedLaneBlock *results);
 
+static gint64
+count_parts (const GschedKernelIr *ir)
+{
+  if (ir->part_length == 0)
+    return 1;
+  return (gint64) gsched_divide_up (gsched_kernel_ir_count (ir, GSCHED_AXIS_INNER), ir->part_length);
+}
+
 static void
 run_units (const GschedCpuKernel *kernel, gpointer const *arguments, gint64 first, gint64 past, BlockFunc func)
 {
   gint64 n_results = kernel->blocks.n_rows * kernel->blocks.n_columns;
+  gint64 n_parts = count_parts (kernel->ir);
+  GschedAxisSpan whole = gsched_span_of_role (kernel->ir, GSCHED_AXIS_INNER);
   Reduction self;
 
   self.kernel = kernel;
-  self.inner = gsched_span_of_role (kernel->ir, GSCHED_AXIS_INNER);
+  self.arguments = arguments;
+  self.inner = whole;
   self.combine = kernel->loops->find_opcode (kernel->ir->opcode, kernel->ir->combined);
   gsched_interpreter_init (&self.operand, &kernel->operands[0], arguments, n_results * self.inner.count);
   if (kernel->ir->template == GSCHED_TEMPLATE_SCAN)
@@ -42,8 +55,11 @@ run_units (const GschedCpuKernel *kernel, gpointer const *arguments, gint64 firs
 
   for (gint64 number = first; number < past; number++)
     {
-      GschedLaneBlock results = gsched_blocks_get (&kernel->blocks, number);
+      GschedLaneBlock results = gsched_blocks_get (&kernel->blocks, number / n_parts);
 
+      self.part = number % n_parts;
+      if (n_parts > 1)
+        self.inner = gsched_span_cut (whole, self.part * kernel->ir->part_length, kernel->ir->part_length);
       func (&self, &results);
     }
   gsched_interpreter_clear (&self.operand);
@@ -55,6 +71,28 @@ store_totals (Reduction *self, const GschedLaneBlock *block)
 {
   gsched_interpreter_store (&self->result, block,
                             (GschedMatrix){ .data = self->totals, .pitch = block->columns.count });
+}
+
+/* A running sum cannot be made in halves, so it is made wider. */
+static GschedScalar
+get_running_type (const GschedKernelIr *ir)
+{
+  return ir->combined == GSCHED_SCALAR_F32 ? GSCHED_SCALAR_F64 : ir->combined;
+}
+
+/* Sets @running to the totals from which this part of the rows of a scan goes on. */
+static void
+read_carries (const Reduction *self, const GschedLaneBlock *results, gpointer running)
+{
+  const GschedCpuKernel *kernel = self->kernel;
+  GschedLanesFunc widen = kernel->loops->find_cast (kernel->operands[1].type, get_running_type (kernel->ir));
+  gint64 count = results->rows.count * results->columns.count;
+  GschedInterpreter carries;
+
+  gsched_interpreter_init (&carries, &kernel->operands[1], self->arguments, count);
+  gsched_cursor_seek (&carries.cursor, gsched_axes_of_role (kernel->ir, GSCHED_AXIS_FEATURE), self->part - 1);
+  widen (running, gsched_interpreter_run (&carries, results), NULL, NULL, count);
+  gsched_interpreter_clear (&carries);
 }
 
 /* Along the inner axes. The results are one row, whose columns are the operand's rows. */
@@ -105,6 +143,9 @@ scan_along (Reduction *self, const GschedLaneBlock *results)
   GschedLaneBlock whole = { .rows = results->columns, .columns = self->inner };
   GschedLaneBlocks parts = gsched_blocks_new (whole, count_rows_at_a_time (self), GSCHED_MAX_LANES);
   guint64 carry = 0; /* a row that has several parts is alone in them */
+
+  if (self->part > 0)
+    read_carries (self, results, &carry);
 
   for (gint64 number = 0; number < parts.count; number++)
     {
@@ -160,16 +201,18 @@ scan_across (Reduction *self, const GschedLaneBlock *results)
 {
   const GschedCpuLoops *loops = self->kernel->loops;
   GschedScalar type = self->kernel->ir->combined;
-  /* A running sum cannot be made in halves, so it is made wider. */
-  GschedScalar wide = type == GSCHED_SCALAR_F32 ? GSCHED_SCALAR_F64 : type;
+  GschedScalar wide = get_running_type (self->kernel->ir);
   GschedLanesFunc widen = loops->find_cast (type, wide);
   GschedLanesFunc combine = loops->find_opcode (self->kernel->ir->opcode, wide);
   GschedLanesFunc narrow = loops->find_cast (wide, type);
   gint64 count = results->rows.count * results->columns.count;
   guint64 running[GSCHED_MAX_LANES];
 
+  if (self->part > 0)
+    read_carries (self, results, running);
+
   self->block = *results;
-  for (gint64 position = 0; position < self->inner.count; position++)
+  for (gint64 position = self->inner.first; position < self->inner.first + self->inner.count; position++)
     {
       widen (position == 0 ? running : self->totals, run_term (self, position), NULL, NULL, count);
       if (position > 0)
@@ -223,6 +266,9 @@ gsched_cpu_plan_reduce (GschedCpuKernel *self)
     {
       gint64 n_results = TERMS_IN_A_UNIT / gsched_kernel_ir_count (self->ir, GSCHED_AXIS_INNER);
 
+      /* A unit has one carry. */
+      if (self->ir->part_length != 0)
+        n_results = 1;
       self->blocks = gsched_blocks_new ((GschedLaneBlock){ .rows = GSCHED_ONE_ROW, .columns = outer }, 1,
                                         CLAMP (n_results, 1, GSCHED_MAX_LANES));
       self->run = run_along;
@@ -232,5 +278,5 @@ gsched_cpu_plan_reduce (GschedCpuKernel *self)
       self->blocks = gsched_blocks_for_lanes (self->ir, &self->ir->operands[0], outer.axes);
       self->run = run_across;
     }
-  self->n_units = self->blocks.count;
+  self->n_units = self->blocks.count * count_parts (self->ir);
 }

@@ -38,6 +38,8 @@ void gsched_cpu_plan_scatter (GschedCpuKernel *self);
 void gsched_cpu_plan_reduce (GschedCpuKernel *self); /* or a scan */
 void gsched_cpu_plan_product (GschedCpuKernel *self);
 void gsched_cpu_plan_sort (GschedCpuKernel *self);
+void gsched_cpu_plan_histogram (GschedCpuKernel *self);
+void gsched_cpu_plan_distribute (GschedCpuKernel *self);
 void gsched_cpu_plan_rows (GschedCpuKernel *self);
 void gsched_cpu_plan_attention (GschedCpuKernel *self);
 /* These two take a product with few rows or a reduction, and return whether it suits. */

@@ -19,7 +19,7 @@
 #define INTEGER_FOLDS(X, S, T, U) \
   X (ADD, S, U, U, PLUS) X (MUL, S, U, U, TIMES) X (MIN, S, T, T, MIN) X (MAX, S, T, T, MAX)
 #define FLOAT_FOLDS(X, S, T) \
-  X (ADD, S, T, double, PLUS) X (MUL, S, T, double, TIMES) X (MIN, S, T, T, FLOAT_MIN) X (MAX, S, T, T, FLOAT_MAX)
+  X (ADD, S, T, double, PLUS) X (MUL, S, T, double, TIMES) X (MIN, S, T, double, FLOAT_MIN) X (MAX, S, T, double, FLOAT_MAX)
 
 #define FOR_EACH_FOLD(X) \
   INTEGER_FOLDS (X, I32, gint32, guint32) \

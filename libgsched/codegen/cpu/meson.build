@@ -25,6 +25,7 @@ template_sources = files(
   'gsched-cpu-pairwise.c',
   'gsched-cpu-product.c',
   'gsched-cpu-product-plan.c',
+  'gsched-cpu-radix.c',
   'gsched-cpu-reduce.c',
   'gsched-cpu-sort.c',
   'gsched-cpu-stencil.c',

@@ -253,13 +253,13 @@ gsched_glsl_print_formulas (GschedGlslPrinter *printer)
 {
   const GschedKernelIr *ir = printer->ir;
   gboolean is_sort = ir->template == GSCHED_TEMPLATE_SORT;
-  gboolean is_combining_scatter = ir->template == GSCHED_TEMPLATE_SCATTER && ir->opcode != GSCHED_N_OPCODES;
-  gboolean combines = is_combining_scatter || (ir->n_operands > 0 && !is_sort);
+  gboolean may_combine = ir->template == GSCHED_TEMPLATE_SCATTER || (ir->n_operands > 0 && !is_sort);
+  gboolean combines = may_combine && ir->opcode != GSCHED_N_OPCODES;
 
   define_type (printer, "VALUE", gsched_scalar_for_dtype (gsched_vector_last (&ir->arguments)->dtype));
   if (ir->n_operands > 0)
     define_type (printer, "OPERAND", ir->combined);
-  if (combines || is_sort)
+  if (combines || ir->n_operands > 0)
     define_type (printer, "COMBINED", is_sort ? GSCHED_SCALAR_I32 : ir->combined);
   if (combines)
     print_combining (printer);
@@ -268,9 +268,11 @@ gsched_glsl_print_formulas (GschedGlslPrinter *printer)
   for (guint i = 0; i < ir->n_operands; i++)
     {
       gboolean is_logits = ir->template == GSCHED_TEMPLATE_ATTENTION && i == GSCHED_OPERAND_LOGITS;
+      const GschedFormula *formula = &ir->operands[i];
+      const char *type = gsched_glsl_use_type (printer, formula->instructions.data[formula->value].type);
 
-      gsched_glsl_print (printer, "\nOPERAND\noperand%u (Place place%s)\n", i, is_logits ? ", COMBINED combined" : "");
-      print_body (printer, &ir->operands[i], ir->operands[i].value);
+      gsched_glsl_print (printer, "\n%s\noperand%u (Place place%s)\n", type, i, is_logits ? ", COMBINED combined" : "");
+      print_body (printer, formula, formula->value);
     }
   print_result (printer);
 }

@@ -60,6 +60,8 @@ guint64 gsched_glsl_print_reduce (GschedGlslPrinter *printer);
 guint64 gsched_glsl_print_product (GschedGlslPrinter *printer);
 guint64 gsched_glsl_print_scan (GschedGlslPrinter *printer);
 guint64 gsched_glsl_print_sort (GschedGlslPrinter *printer);
+guint64 gsched_glsl_print_histogram (GschedGlslPrinter *printer);
+guint64 gsched_glsl_print_distribute (GschedGlslPrinter *printer);
 guint64 gsched_glsl_print_rows (GschedGlslPrinter *printer);
 guint64 gsched_glsl_print_attention (GschedGlslPrinter *printer);
 

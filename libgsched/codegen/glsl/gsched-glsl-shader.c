@@ -13,10 +13,16 @@
 #define MAX_PUSH_BYTES 256
 
 static const GschedGlslTemplate templates[] = {
-  [GSCHED_TEMPLATE_MAP] = gsched_glsl_print_map,       [GSCHED_TEMPLATE_SCATTER] = gsched_glsl_print_map,
-  [GSCHED_TEMPLATE_REDUCE] = gsched_glsl_print_reduce, [GSCHED_TEMPLATE_PRODUCT] = gsched_glsl_print_product,
-  [GSCHED_TEMPLATE_SCAN] = gsched_glsl_print_scan,     [GSCHED_TEMPLATE_SORT] = gsched_glsl_print_sort,
-  [GSCHED_TEMPLATE_ROWS] = gsched_glsl_print_rows,     [GSCHED_TEMPLATE_ATTENTION] = gsched_glsl_print_attention,
+  [GSCHED_TEMPLATE_MAP] = gsched_glsl_print_map,
+  [GSCHED_TEMPLATE_SCATTER] = gsched_glsl_print_map,
+  [GSCHED_TEMPLATE_REDUCE] = gsched_glsl_print_reduce,
+  [GSCHED_TEMPLATE_PRODUCT] = gsched_glsl_print_product,
+  [GSCHED_TEMPLATE_SCAN] = gsched_glsl_print_scan,
+  [GSCHED_TEMPLATE_SORT] = gsched_glsl_print_sort,
+  [GSCHED_TEMPLATE_ROWS] = gsched_glsl_print_rows,
+  [GSCHED_TEMPLATE_ATTENTION] = gsched_glsl_print_attention,
+  [GSCHED_TEMPLATE_HISTOGRAM] = gsched_glsl_print_histogram,
+  [GSCHED_TEMPLATE_DISTRIBUTE] = gsched_glsl_print_distribute,
 };
 
 static GschedGlslTemplate

@@ -1,4 +1,4 @@
-/* Shares the work of maps, reductions, scans and sorts among invocations.
+/* Shares the work of maps, reductions and scans among invocations.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -14,7 +14,7 @@
 /* A long formula hides latency by itself, and its copies take long to compile. */
 #define MAX_UNROLLED_LENGTH 640
 
-/* The elements that an invocation of a reduction or a scan loads at once. */
+/* The elements that an invocation of a reduction loads at once. */
 #define ROW_ITEMS 4
 /* A window of up to 5 × 5 or 3 × 3 × 3 is unrolled. */
 #define MAX_WINDOW 27
@@ -94,44 +94,59 @@ may_loop (const GschedFormula *formula)
   return FALSE;
 }
 
+typedef struct
+{
+  gint64 count;
+  gint64 length;
+  guint items; /* that an invocation loads at once */
+} Rows;
+
+static Rows
+measure_rows (const GschedKernelIr *ir, guint items)
+{
+  return (Rows){
+    .count = gsched_kernel_ir_count (ir, GSCHED_AXIS_OUTER),
+    .length = gsched_kernel_ir_count (ir, GSCHED_AXIS_INNER),
+    .items = items,
+  };
+}
+
 static guint
-count_lanes (GschedGlslPrinter *printer, gboolean lanes_are_neighbours)
+count_lanes (GschedGlslPrinter *printer, Rows rows, gboolean lanes_are_neighbours)
 {
   const GschedKernelIr *ir = printer->ir;
   const GschedTarget *target = printer->target;
-  gint64 n_rows = gsched_kernel_ir_count (ir, GSCHED_AXIS_OUTER);
-  gint64 length = gsched_kernel_ir_count (ir, GSCHED_AXIS_INNER);
   gboolean nears_loop_limit = target->has_software_gpu && (may_loop (&ir->operands[0]) || may_loop (&ir->result));
   gint64 most_per_lane = nears_loop_limit ? MAX_LOOPING_ELEMENTS_PER_LANE : MAX_ELEMENTS_PER_LANE;
   gint64 lanes = 1;
 
-  for (; lanes < GSCHED_GLSL_WORKGROUP && lanes * ROW_ITEMS < length; lanes *= 2)
+  for (; lanes < GSCHED_GLSL_WORKGROUP && lanes * rows.items < rows.length; lanes *= 2)
     {
       gint64 rows_in_group = GSCHED_GLSL_WORKGROUP / lanes;
-      gboolean may_take_from_rows = lanes_are_neighbours || rows_in_group > MIN (n_rows, MIN_NEIGHBOURS);
-      gboolean is_gpu_idle = n_rows * lanes < WANTED_INVOCATIONS && may_take_from_rows;
+      gboolean may_take_from_rows = lanes_are_neighbours || rows_in_group > MIN (rows.count, MIN_NEIGHBOURS);
+      gboolean is_gpu_idle = rows.count * lanes < WANTED_INVOCATIONS && may_take_from_rows;
       gboolean are_reads_apart = lanes_are_neighbours && lanes < NEIGHBOURS;
 
-      if (!is_gpu_idle && !are_reads_apart && length <= lanes * most_per_lane)
+      if (!is_gpu_idle && !are_reads_apart && rows.length <= lanes * most_per_lane)
         break;
     }
-  return gsched_glsl_choose_near (printer, lanes, (gint64) gsched_divide_up (length, most_per_lane),
-                                  MIN (length, GSCHED_GLSL_WORKGROUP));
+  return gsched_glsl_choose_near (printer, lanes, (gint64) gsched_divide_up (rows.length, most_per_lane),
+                                  MIN (rows.length, GSCHED_GLSL_WORKGROUP));
 }
 
 /* Several invocations, its lanes, share each row. Returns the number of workgroups. */
 static guint64
-print_rows (GschedGlslPrinter *printer, const char *template)
+print_rows (GschedGlslPrinter *printer, Rows rows, const char *template)
 {
   const GschedKernelIr *ir = printer->ir;
   gboolean lanes_are_neighbours = gsched_glsl_runs_along (ir, &ir->operands[0], GSCHED_AXIS_INNER, GSCHED_AXIS_OUTER);
-  guint lanes = count_lanes (printer, lanes_are_neighbours);
+  guint lanes = count_lanes (printer, rows, lanes_are_neighbours);
   guint rows_in_group = GSCHED_GLSL_WORKGROUP / lanes;
 
-  if (printer->target->has_software_gpu && gsched_kernel_ir_count (ir, GSCHED_AXIS_INNER) > GSCHED_MAX_GPU_DEPTH)
+  if (printer->target->has_software_gpu && rows.length > GSCHED_MAX_GPU_DEPTH)
     gsched_glsl_refuse (printer, "Its loops are too long for a software GPU");
 
-  gsched_glsl_define (printer, "ITEMS", ROW_ITEMS);
+  gsched_glsl_define (printer, "ITEMS", rows.items);
   gsched_glsl_define_param (printer, "LANES", lanes);
   gsched_glsl_define_param (printer, "LANE_STEP", lanes_are_neighbours ? 1 : rows_in_group);
   gsched_glsl_print_role (printer, GSCHED_AXIS_OUTER, FALSE);
@@ -139,7 +154,7 @@ print_rows (GschedGlslPrinter *printer, const char *template)
   gsched_glsl_print_formulas (printer);
   gsched_glsl_include (printer->text, "lanes");
   gsched_glsl_include (printer->text, template);
-  return gsched_divide_up (gsched_kernel_ir_count (ir, GSCHED_AXIS_OUTER), rows_in_group);
+  return gsched_divide_up (rows.count, rows_in_group);
 }
 
 /* Whether the formula reads padding, or reads where a table says. */
@@ -181,7 +196,7 @@ gsched_glsl_print_reduce (GschedGlslPrinter *printer)
   gboolean is_window = is_short_window (ir);
 
   if (!is_window && !has_short_rows_apart (ir))
-    return print_rows (printer, "reduce");
+    return print_rows (printer, measure_rows (ir, ROW_ITEMS), "reduce");
 
   gsched_glsl_print_role (printer, GSCHED_AXIS_OUTER, FALSE);
   gsched_glsl_print_role (printer, GSCHED_AXIS_INNER, is_window);
@@ -193,31 +208,17 @@ gsched_glsl_print_reduce (GschedGlslPrinter *printer)
 guint64
 gsched_glsl_print_scan (GschedGlslPrinter *printer)
 {
-  return print_rows (printer, "scan");
-}
-
-guint64
-gsched_glsl_print_sort (GschedGlslPrinter *printer)
-{
   const GschedKernelIr *ir = printer->ir;
-  gint64 length = gsched_kernel_ir_count (ir, GSCHED_AXIS_INNER);
-  guint row_bits = 1;
+  Rows rows = measure_rows (ir, GSCHED_SCAN_ITEMS);
 
-  if (length > GSCHED_MAX_GPU_SORT)
+  gsched_glsl_define (printer, "HAS_PARTS", ir->part_length != 0);
+  if (ir->part_length != 0)
     {
-      gsched_glsl_refuse (printer, "A shader sorts rows of at most %d elements", GSCHED_MAX_GPU_SORT);
-      return 0;
+      gsched_glsl_define_divisor (printer, "OUTER_DIVISOR", rows.count);
+      gsched_glsl_print_role (printer, GSCHED_AXIS_FEATURE, FALSE);
+      rows.count *= (gint64) gsched_divide_up (rows.length, ir->part_length);
+      rows.length = ir->part_length;
+      gsched_glsl_define_param (printer, "PART_LENGTH", rows.length);
     }
-  while (1 << row_bits < length)
-    row_bits++;
-
-  gsched_glsl_define (printer, "SLOTS", GSCHED_MAX_GPU_SORT);
-  gsched_glsl_print (printer, "#define SORTS_%s\n", gsched_scalar_get_name (ir->combined));
-  gsched_glsl_define_param (printer, "ROW_BITS", row_bits);
-  gsched_glsl_define_param (printer, "FLIP", ir->is_descending ? -1 : 0);
-  gsched_glsl_print_role (printer, GSCHED_AXIS_OUTER, FALSE);
-  gsched_glsl_print_role (printer, GSCHED_AXIS_INNER, FALSE);
-  gsched_glsl_print_formulas (printer);
-  gsched_glsl_include (printer->text, "sort");
-  return gsched_divide_up (gsched_kernel_ir_count (ir, GSCHED_AXIS_OUTER), GSCHED_MAX_GPU_SORT >> row_bits);
+  return print_rows (printer, rows, "scan");
 }

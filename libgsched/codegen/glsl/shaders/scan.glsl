@@ -1,9 +1,26 @@
-/* Combines each element of a row with those before it. The lanes take ITEMS consecutive elements each, chunk by chunk.
+/* Combines each element of a row with those before it, chunk by chunk. Neighbouring lanes load and store neighbouring
+ * elements, but each scans ITEMS consecutive ones, so a chunk passes through shared memory on its way in and out.
+ *
+ * With parts, each part counts as a row of its own, which starts from the carry of the part before it.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
-/* Hillis and Steele's scan. Returns what the lanes before this one give, and sets @whole to what all give. */
+#if !HAS_PARTS
+#define PART_LENGTH N_INNER
+#endif
+
+shared COMBINED staged[ITEMS * WORKGROUP];
+
+/* The place in shared memory of an element of this row's chunk. */
+int
+find_slot (int index)
+{
+  return (MEMBER & -(LANE_STEP * LANES)) * ITEMS + (MEMBER & (LANE_STEP - 1)) + index * LANE_STEP;
+}
+
+/* Hillis and Steele's scan. Returns what the lanes before this one give, and sets @whole to what all give. A
+ * barrier must come before the next call. */
 COMBINED
 scan_lanes (int lane, COMBINED own, out COMBINED whole)
 {
@@ -27,8 +44,26 @@ scan_lanes (int lane, COMBINED own, out COMBINED whole)
   if (lane > 0)
     before = partial[MEMBER - LANE_STEP];
   whole = partial[MEMBER + (LANES - 1 - lane) * LANE_STEP];
-  barrier ();
   return before;
+}
+
+/* Scans the chunk in shared memory, from @carry on. Returns the chunk's own total. */
+COMBINED
+scan_chunk (int lane, COMBINED carry)
+{
+  COMBINED items[ITEMS];
+  COMBINED before, whole;
+
+  items[0] = staged[find_slot (ITEMS * lane)];
+  UNROLL
+  for (int item = 1; item < ITEMS; item++)
+    items[item] = combine (items[item - 1], staged[find_slot (ITEMS * lane + item)]);
+  before = scan_lanes (lane, items[ITEMS - 1], whole);
+
+  UNROLL
+  for (int item = 0; item < ITEMS; item++)
+    staged[find_slot (ITEMS * lane + item)] = combine (carry, combine (before, items[item]));
+  return whole;
 }
 
 void
@@ -36,30 +71,45 @@ main ()
 {
   int row = find_row ();
   int lane = find_lane ();
-  /* Every invocation must reach the barriers, so one past the last row repeats that, and stores nothing. */
-  Place outer = outer_place (min (row, N_OUTER - 1));
-  COMBINED earlier_chunks = IDENTITY;
+  int first = 0;
+  COMBINED carry = IDENTITY;
 
-  for (int start = 0; start < N_INNER; start += ITEMS * LANES)
+  /* Every invocation must reach the barriers, so one past the last row repeats an earlier one, and stores nothing. */
+#if HAS_PARTS
+  int part = row;
+  Place outer = outer_place (split (part, OUTER_DIVISOR));
+  bool is_real = part <= N_FEATURE;
+
+  if (is_real && part > 0)
     {
-      int first = start + ITEMS * lane;
-      COMBINED items[ITEMS];
-      COMBINED before, chunk;
+      first = part * PART_LENGTH;
+      carry = COMBINED (operand1 (join (outer, feature_place (part - 1))));
+    }
+#else
+  Place outer = outer_place (min (row, N_OUTER - 1));
+  bool is_real = row < N_OUTER;
+#endif
+  int past = is_real ? min (first + PART_LENGTH, N_INNER) : 0;
 
-      items[0] = fetch (outer, first);
+  for (int done = 0; done < PART_LENGTH; done += ITEMS * LANES)
+    {
+      int start = first + done + lane;
+
+      /* These are the slots that this invocation alone has read since the last barrier. */
       UNROLL
-      for (int item = 1; item < ITEMS; item++)
-        items[item] = combine (items[item - 1], fetch (outer, first + item));
-      before = scan_lanes (lane, items[ITEMS - 1], chunk);
+      for (int item = 0; item < ITEMS; item++)
+        staged[find_slot (item * LANES + lane)] = fetch (outer, start + item * LANES);
+      barrier ();
+      carry = combine (carry, scan_chunk (lane, carry));
+      barrier ();
 
       UNROLL
       for (int item = 0; item < ITEMS; item++)
-        if (row < N_OUTER && first + item < N_INNER)
+        if (start + item * LANES < past)
           {
-            Place place = join (outer, inner_place (first + item));
+            Place place = join (outer, inner_place (start + item * LANES));
 
-            store (place, compute (place, combine (earlier_chunks, combine (before, items[item]))));
+            store (place, compute (place, staged[find_slot (item * LANES + lane)]));
           }
-      earlier_chunks = combine (earlier_chunks, chunk);
     }
 }

@@ -8,10 +8,12 @@
     <file>attention.glsl</file>
     <file>common.glsl</file>
     <file>depthwise.glsl</file>
+    <file>distribute.glsl</file>
     <file>exchange.glsl</file>
     <file>exponential.glsl</file>
     <file>float.glsl</file>
     <file>halves.glsl</file>
+    <file>histogram.glsl</file>
     <file>integer.glsl</file>
     <file>lanes.glsl</file>
     <file>map.glsl</file>
