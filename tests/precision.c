@@ -370,6 +370,37 @@ TEST (attention_takes_half_the_memory, ONCE)
   assert_close (read_output (run_to_end (half), "y"), read_output (run_to_end (exact), "y"), HALF_ERROR, "attention");
 }
 
+/* Its steps are sums of products with the weights of its state. Those may be an output too. */
+static GschedTensor *
+build_recurrent (gboolean gives_weights)
+{
+  GschedTensor *args[] = { random_input (the_options, "3x1x8"), add_weights (0.3, SHAPE (1, 256, 8)),
+                           add_weights (0.1, SHAPE (1, 256, 256)) };
+
+  if (gives_weights)
+    OK (gsched_graph_expose (the_graph, "weights", then (args[2], "Transpose $ perm=0,2,1"), ERROR));
+  return OK (gsched_graph_apply (the_graph, "RNN", args, G_N_ELEMENTS (args), NULL, ERROR));
+}
+
+TEST (a_recurrent_layer_takes_half_the_memory, ONCE)
+{
+  GschedPlan *exact, *half;
+  GschedRun *expected;
+
+  start (GSCHED_PRECISION_EXACT, 1);
+  exact = compile_to (build_recurrent (FALSE), "cpu");
+  start (GSCHED_PRECISION_HALF, 1);
+  half = compile_to (build_recurrent (FALSE), "gpu0");
+  g_assert_cmpuint (count_constant_bytes (half), <, count_constant_bytes (exact) * 52 / 100);
+  assert_close (read_output (run_to_end (half), "y"), read_output (run_to_end (exact), "y"), HALF_ERROR, "states");
+
+  start (GSCHED_PRECISION_EXACT, 1);
+  expected = run_to_end (compile_to (build_recurrent (TRUE), "cpu"));
+  start (GSCHED_PRECISION_HALF, 1);
+  half = compile_to (build_recurrent (TRUE), "gpu0");
+  assert_close (read_output (run_to_end (half), "weights"), read_output (expected, "weights"), 0, "weights");
+}
+
 /* The features are stored for two users, and one of them finds their largest again by comparing. */
 static GschedTensor *
 build_peaks (void)

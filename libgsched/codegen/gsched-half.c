@@ -12,7 +12,8 @@
 /* A smaller product gains nothing, and is often one of coordinates or colours. */
 #define MIN_HALF_DEPTH 8
 #define MIN_HALF_SIDE 8
-#define MIN_EMBEDDING_BYTES (256 * GSCHED_KIB)
+/* A smaller constant that no product takes is not worth its digits. */
+#define MIN_ROUNDED_BYTES (256 * GSCHED_KIB)
 
 typedef GschedIrValue *Value;
 
@@ -27,6 +28,10 @@ typedef struct
   gboolean is_rounded;     /* such a product takes it, or a view of it */
   gboolean feeds_rounding; /* such a product depends on it */
   gboolean needs_digits;
+  gboolean is_summed;     /* only a long sum takes it */
+  gboolean has_plain_use; /* it is more than a factor in the terms of such sums, as a recurrent step has them */
+
+  Value rounded_copy; /* of a constant, or NULL */
 } Traits;
 
 typedef struct
@@ -148,6 +153,25 @@ magnifies_errors (const Chooser *self, const GschedIrValue *map)
     }
 }
 
+static gboolean
+is_long_sum (const Chooser *self, const GschedIrValue *value)
+{
+  if (value->kind != GSCHED_IR_REDUCE || value->opcode != GSCHED_OPCODE_ADD || is_constant (self, value))
+    return FALSE;
+  return gsched_ir_get_volume (value->operands[0], value->rank, value->operands[0]->rank) >= MIN_HALF_DEPTH;
+}
+
+/* Whether all that it does with its operands is to make terms of long sums. */
+static gboolean
+only_weighs (const Chooser *self, const GschedIrValue *value)
+{
+  const Traits *traits = &self->traits[value->index];
+
+  if (gsched_ir_only_moves (value))
+    return !traits->has_plain_use;
+  return value->kind == GSCHED_IR_MAP && value->opcode == GSCHED_OPCODE_MUL && traits->is_summed;
+}
+
 static void
 tell_operands (const Chooser *self, const GschedIrValue *value)
 {
@@ -165,6 +189,8 @@ tell_operands (const Chooser *self, const GschedIrValue *value)
       operand->is_rounded |= traits->is_rounded && gsched_ir_only_moves (value);
       operand->feeds_rounding |= traits->has_rounding || traits->feeds_rounding;
       operand->needs_digits |= needs_digits;
+      operand->is_summed = is_long_sum (self, value) && self->facts[value->operands[i]->index].n_users == 1;
+      operand->has_plain_use |= !only_weighs (self, value);
     }
 }
 
@@ -185,18 +211,45 @@ is_stored_as_half (const Chooser *self, const GschedIrValue *value)
 }
 
 static gboolean
-looks_up_embeddings (const Chooser *self, const GschedIrValue *gather)
+looks_up_embeddings (const Chooser *self, const GschedIrValue *value)
 {
-  const GschedIrValue *table = gather->operands[0];
-  const Traits *traits = &self->traits[gather->index];
+  const GschedIrValue *table = value->operands[0];
 
-  if (table->kind != GSCHED_IR_READ || !is_constant (self, table) || is_constant (self, gather) || table->rank != 2)
+  if (value->kind != GSCHED_IR_GATHER || is_constant (self, value) || table->rank != 2)
     return FALSE;
-  if (self->facts[table->index].constant_bytes < MIN_EMBEDDING_BYTES ||
-      gsched_ir_get_length (table, 1) < MIN_HALF_DEPTH)
+  return gsched_ir_get_length (table, 1) >= MIN_HALF_DEPTH && self->traits[value->index].feeds_rounding;
+}
+
+/* Whether its first operand is a large constant, of which a copy in f16 serves it as well. */
+static gboolean
+takes_rounded_constant (const Chooser *self, const GschedIrValue *value)
+{
+  const GschedIrValue *source;
+
+  if (value->kind != GSCHED_IR_GATHER && !gsched_ir_only_moves (value))
     return FALSE;
-  return traits->feeds_rounding && !traits->needs_digits && may_be_half (self, table) &&
-         gsched_target_may_use_gpu (self->target, gather->origin);
+
+  source = value->operands[0];
+  if (source->kind != GSCHED_IR_READ || self->facts[source->index].constant_bytes < MIN_ROUNDED_BYTES)
+    return FALSE;
+  if (self->traits[value->index].needs_digits || !may_be_half (self, source) ||
+      !gsched_target_may_use_gpu (self->target, value->origin))
+    return FALSE;
+  return looks_up_embeddings (self, value) || only_weighs (self, value);
+}
+
+/* Its users in one block share a copy. */
+static Value
+get_rounded_copy (const Chooser *self, Value constant)
+{
+  Traits *traits = &self->traits[constant->index];
+
+  if (traits->rounded_copy == NULL || traits->rounded_copy->block != constant->ir->block)
+    {
+      traits->rounded_copy = gsched_ir_add_stored_copy (constant);
+      traits->rounded_copy->storage.is_half = TRUE;
+    }
+  return traits->rounded_copy;
 }
 
 static void
@@ -224,11 +277,8 @@ change (Value value, gpointer data)
   if (traits->has_rounding)
     round_operands (self, value);
 
-  if (value->kind == GSCHED_IR_GATHER && looks_up_embeddings (self, value))
-    {
-      value->operands[0] = gsched_ir_add_stored_copy (value->operands[0]);
-      value->operands[0]->storage.is_half = TRUE;
-    }
+  if (takes_rounded_constant (self, value))
+    value->operands[0] = get_rounded_copy (self, value->operands[0]);
 }
 
 void
@@ -241,6 +291,9 @@ gsched_use_half_precision (GschedIr *ir, const GschedTarget *target, GschedConst
 
   GSCHED_EACH (value, &ir->values)
     learn_from_operands (&self, *value);
+  GSCHED_EACH (statement, &ir->statements)
+    if (statement->kind == GSCHED_IR_STORE)
+      self.traits[statement->value->index].has_plain_use = TRUE;
   for (guint32 index = ir->values.len; index-- > 0;)
     tell_operands (&self, ir->values.data[index]);
   gsched_ir_rewrite (ir, change, &self);

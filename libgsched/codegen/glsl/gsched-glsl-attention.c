@@ -47,32 +47,43 @@ count_steps (const Attention *self, GschedAxisRole role)
 }
 
 static gint64
-count_tiles_down (const Attention *self)
+count_tiles_down (const Attention *self, guint items)
 {
-  return (gint64) gsched_divide_up (gsched_kernel_ir_count (self->ir, GSCHED_AXIS_ROW), (guint64) TEAMS * self->items);
+  return (gint64) gsched_divide_up (gsched_kernel_ir_count (self->ir, GSCHED_AXIS_ROW), (guint64) TEAMS * items);
 }
 
 static gint64
-count_workgroups (const Attention *self)
+count_workgroups (const Attention *self, guint items)
 {
-  return count_tiles_down (self) * gsched_kernel_ir_count (self->ir, GSCHED_AXIS_OUTER);
+  return count_tiles_down (self, items) * gsched_kernel_ir_count (self->ir, GSCHED_AXIS_OUTER);
 }
 
 static gboolean
-has_too_many_items (const Attention *self)
+has_room_for (const Attention *self, guint items)
 {
-  const GschedTarget *target = self->printer->target;
-  guint n_queries = TEAMS * self->items;
   gint64 n_features = gsched_kernel_ir_count (self->ir, GSCHED_AXIS_FEATURE);
+  guint64 bytes = gsched_attention_count_shared_bytes (TEAMS * items, n_features, self->has_matrices);
 
-  if (gsched_attention_count_shared_bytes (n_queries, n_features, self->has_matrices) > target->limits.max_shared_bytes)
-    return TRUE;
-  if (self->items * count_steps (self, GSCHED_AXIS_COLUMN) * self->run > MAX_SUMS)
-    return TRUE;
-  if (gsched_kernel_ir_count (self->ir, GSCHED_AXIS_ROW) <= n_queries / 2)
-    return TRUE;
-  return count_workgroups (self) * self->printer->workgroup <
-         MIN_INVOCATIONS_OF_A_CORE * gsched_target_count_cores (target);
+  return bytes <= self->printer->target->limits.max_shared_bytes &&
+         items * count_steps (self, GSCHED_AXIS_COLUMN) * self->run <= MAX_SUMS;
+}
+
+static guint
+choose_items (const Attention *self)
+{
+  GschedGlslPrinter *printer = self->printer;
+  gint64 n_queries = gsched_kernel_ir_count (self->ir, GSCHED_AXIS_ROW);
+  gint64 n_wanted = MIN_INVOCATIONS_OF_A_CORE * gsched_target_count_cores (printer->target);
+  guint most = 1;
+  guint usual;
+
+  while (most < MAX_TEAM_QUERIES && (gint64) TEAMS * most < n_queries && has_room_for (self, 2 * most))
+    most *= 2;
+
+  usual = most;
+  while (usual > 1 && count_workgroups (self, usual) * printer->workgroup < n_wanted)
+    usual /= 2;
+  return gsched_glsl_choose_near (printer, usual, 1, most);
 }
 
 /* Printing */
@@ -139,7 +150,7 @@ define_shape (const Attention *self)
                       !gsched_glsl_runs_along (ir, values, GSCHED_AXIS_COLUMN, GSCHED_AXIS_INNER));
   gsched_glsl_define (printer, "FEATURE_STEPS", count_steps (self, GSCHED_AXIS_FEATURE));
   gsched_glsl_define (printer, "COLUMN_STEPS", count_steps (self, GSCHED_AXIS_COLUMN));
-  gsched_glsl_define_divisor (printer, "TILES_DOWN", count_tiles_down (self));
+  gsched_glsl_define_divisor (printer, "TILES_DOWN", count_tiles_down (self, self->items));
 }
 
 guint64
@@ -149,14 +160,12 @@ gsched_glsl_print_attention (GschedGlslPrinter *printer)
     .printer = printer,
     .ir = printer->ir,
     .has_matrices = suits_matrices (printer->ir, &printer->target->limits.matrix),
-    .items = MAX_TEAM_QUERIES,
   };
 
   self.run = self.has_matrices ? 8 : 4;
   printer->workgroup = TEAMS * STEP / self.run;
   printer->needs.matrices = self.has_matrices;
-  while (self.items > 1 && has_too_many_items (&self))
-    self.items /= 2;
+  self.items = choose_items (&self);
 
   define_shape (&self);
   for (GschedAxisRole role = 0; role < GSCHED_N_AXIS_ROLES; role++)
@@ -169,5 +178,5 @@ gsched_glsl_print_attention (GschedGlslPrinter *printer)
   print_fetching (&self, "value", GSCHED_OPERAND_VALUES);
   print_storing (&self);
   gsched_glsl_include (printer->text, "attention");
-  return count_workgroups (&self);
+  return count_workgroups (&self, self.items);
 }

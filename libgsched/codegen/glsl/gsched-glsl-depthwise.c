@@ -93,15 +93,16 @@ choose_run (const GschedKernelIr *ir)
 }
 
 static gint64
-choose_strip (const GschedGlslPrinter *printer, GschedGlslRun run)
+choose_strip (GschedGlslPrinter *printer, GschedGlslRun run)
 {
   const GschedKernelIr *ir = printer->ir;
   gint64 n_results = gsched_kernel_ir_count (ir, GSCHED_AXIS_OUTER) * gsched_kernel_ir_count (ir, GSCHED_AXIS_COLUMN);
   gint64 n_wanted = MIN_INVOCATIONS_OF_A_CORE * gsched_target_count_cores (printer->target);
+  gint64 usual = n_results / run.length / STRIP >= n_wanted ? STRIP : 1;
 
   if (find_slide (ir) == 0 || ir->lengths[get_last_axis (ir, GSCHED_AXIS_COLUMN)] < STRIP)
     return 1;
-  return n_results / run.length / STRIP >= n_wanted ? STRIP : 1;
+  return gsched_glsl_choose_near (printer, usual, 1, STRIP);
 }
 
 guint64

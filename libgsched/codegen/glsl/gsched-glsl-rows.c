@@ -11,6 +11,8 @@
 #define MANY_ITEMS (GSCHED_MAX_ROW_LENGTH / GSCHED_GLSL_WORKGROUP)
 /* Where a row's elements lie apart, this many rows side by side still read whole sectors of f32. */
 #define MIN_NEIGHBOURS 8
+/* Each lane repeats the work on its row's totals, so once the cores are full, fewer lanes are quicker. */
+#define INVOCATIONS_OF_A_CORE 1024
 
 typedef struct
 {
@@ -181,6 +183,24 @@ print_compute_row (const Rows *rows)
   g_string_append (printer->text, "}\n");
 }
 
+static gint64
+choose_items (GschedGlslPrinter *printer, gboolean lanes_are_neighbours)
+{
+  gint64 length = gsched_kernel_ir_count (printer->ir, GSCHED_AXIS_INNER);
+  gint64 n_elements = length * gsched_kernel_ir_count (printer->ir, GSCHED_AXIS_OUTER);
+  gint64 max_lanes = GSCHED_GLSL_WORKGROUP / (lanes_are_neighbours ? 1 : MIN_NEIGHBOURS);
+  gboolean has_many = n_elements / FEW_ITEMS > INVOCATIONS_OF_A_CORE * gsched_target_count_cores (printer->target);
+
+  if (length > FEW_ITEMS * max_lanes)
+    return MANY_ITEMS;
+  if (length < MANY_ITEMS * MIN_NEIGHBOURS)
+    return FEW_ITEMS;
+
+  if (gsched_glsl_choose (printer, 2) == 1)
+    has_many = !has_many;
+  return has_many ? MANY_ITEMS : FEW_ITEMS;
+}
+
 guint64
 gsched_glsl_print_rows (GschedGlslPrinter *printer)
 {
@@ -190,8 +210,7 @@ gsched_glsl_print_rows (GschedGlslPrinter *printer)
   Rows rows = { .printer = printer, .formula = &ir->result, .is_array = is_array, .stages = stages };
   gint64 length = gsched_kernel_ir_count (ir, GSCHED_AXIS_INNER);
   gboolean lanes_are_neighbours = gsched_glsl_runs_along (ir, &ir->result, GSCHED_AXIS_INNER, GSCHED_AXIS_OUTER);
-  gint64 max_lanes = GSCHED_GLSL_WORKGROUP / (lanes_are_neighbours ? 1 : MIN_NEIGHBOURS);
-  gint64 items = length <= FEW_ITEMS * max_lanes ? FEW_ITEMS : MANY_ITEMS;
+  gint64 items = choose_items (printer, lanes_are_neighbours);
   guint lanes = 1;
 
   while (lanes * items < length)
