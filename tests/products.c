@@ -179,6 +179,12 @@ check_large_tiles (gboolean is_f16)
 
 TEST (tiles_load_and_store_runs_at_once, ON_GPU) { check_wide_accesses (FALSE); }
 
+/* A run of weights goes on past the end of a window's row. */
+TEST (tiles_load_weights_at_once, ON_GPU)
+{
+  check_tiles ("Conv 1x4x9x11 10x4x3x3 pads=1,1,1,1", FALSE, "1 wide loads, narrow stores");
+}
+
 TEST (few_cores_get_large_tiles, ON_GPU) { check_large_tiles (FALSE); }
 
 TEST (f16_needs_no_matrices, ON_GPU)

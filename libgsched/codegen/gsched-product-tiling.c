@@ -21,6 +21,8 @@
 /* What leaves enough registers for an operand that is read element by element. */
 #define MAX_NARROW_SUMS 64
 #define MAX_NARROW_STEP 64
+/* A step that is longer than the whole sum is shortened, but each length is another shader. */
+#define MIN_SHORTENED_STEP 64
 
 /* The estimates are in the clocks of a core, with round figures for an H100. */
 #define USUAL_CORES 132
@@ -43,7 +45,8 @@ typedef struct
 /* Each also serves with its rows and columns exchanged. */
 static const Shape matrix_shapes[] = {
   { 256, 128, 256, 32, 1 }, { 128, 128, 128, 32, 2 }, { 256, 64, 128, 32, 2 }, { 128, 64, 128, 32, 3 },
-  { 128, 32, 128, 32, 4 },  { 64, 64, 128, 64, 4 },   { 64, 32, 128, 128, 4 }, { 32, 32, 128, 256, 3 },
+  { 128, 64, 128, 64, 2 },  { 128, 32, 128, 32, 4 },  { 64, 64, 128, 64, 4 },  { 64, 64, 128, 128, 3 },
+  { 64, 32, 128, 128, 4 },  { 32, 32, 128, 256, 3 },
 };
 static const Shape plain_shapes[] = {
   { 64, 64, 256, 16, 4 },
@@ -93,6 +96,9 @@ static gboolean
 fit_matrices (GschedProductTiling *tiling, const GschedProductSize *size, const GschedLimits *limits)
 {
   const GschedMatrixShape *matrix = &limits->matrix;
+  /* Each invocation fetches whole vectors of both operands. */
+  guint least_step =
+      MAX ((guint) matrix->depth, HALVES_IN_A_VECTOR * tiling->workgroup / MIN (tiling->rows, tiling->columns));
 
   if (!divide_tile (tiling, tiling->workgroup / matrix->subgroup_size, matrix->rows, matrix->columns))
     return FALSE;
@@ -101,15 +107,14 @@ fit_matrices (GschedProductTiling *tiling, const GschedProductSize *size, const 
 
   if (size->has_narrow_loads)
     tiling->step = MIN (tiling->step, MAX_NARROW_STEP);
-  while (tiling->step >= matrix->depth && count_matrix_bytes (tiling) > limits->max_shared_bytes)
+  while (tiling->step / 2 >= MAX (size->depth, MAX (least_step, MIN_SHORTENED_STEP)))
+    tiling->step /= 2;
+  while (tiling->step >= least_step && count_matrix_bytes (tiling) > limits->max_shared_bytes)
     tiling->step /= 2;
   tiling->n_buffers = 2 * count_matrix_bytes (tiling) <= limits->max_shared_bytes ? 2 : 1;
   tiling->has_gaps = TRUE;
 
-  /* Each invocation fetches whole vectors of both operands. */
-  if (MIN (tiling->rows, tiling->columns) * tiling->step < HALVES_IN_A_VECTOR * tiling->workgroup)
-    return FALSE;
-  return tiling->step >= matrix->depth && count_staging_bytes (tiling, matrix) <= limits->max_shared_bytes;
+  return tiling->step >= least_step && count_staging_bytes (tiling, matrix) <= limits->max_shared_bytes;
 }
 
 /* One buffer without gaps takes at most the 16 KiB that every GPU has. */
@@ -150,8 +155,8 @@ estimate_matrices (const GschedProductTiling *tiling, const GschedProductSize *s
 
   /* The first-level cache is the same memory, so fetching costs as much as publishing. */
   double busy = n_steps * (2 * publishing + multiplying) + storing;
-  double alone = n_steps * (publishing + MAX (LATENCY, publishing + multiplying)) + storing +
-                 (1 + tiling->block_rows / 16.0) * LATENCY;
+  double alone =
+      n_steps * (publishing + MAX (LATENCY, multiplying)) + storing + (1 + tiling->block_rows / 16.0) * LATENCY;
 
   return MAX (n_in_turn * busy, ceil (n_in_turn / n_resident) * alone);
 }
@@ -183,6 +188,12 @@ static void
 rank (Ranking *ranking, const GschedProductTiling *tiling, double time)
 {
   guint place = ranking->count;
+
+  /* Two shapes may come out alike once their steps are shortened. */
+  for (guint i = 0; i < ranking->count; i++)
+    if (ranking->tilings[i].rows == tiling->rows && ranking->tilings[i].columns == tiling->columns &&
+        ranking->tilings[i].step == tiling->step)
+      return;
 
   for (; place > 0 && time < ranking->times[place - 1]; place--)
     if (place < GSCHED_MAX_PRODUCT_TILINGS)

@@ -144,15 +144,16 @@ guint gsched_glsl_estimate_length (const GschedFormula *formula);
 
 /* gsched-glsl-runs.c */
 
-/* Neighbours along the last axis of a role, the first of which has an index that is a multiple of their number. */
+/* Neighbours among the indices of a role, the first of which has an index that is a multiple of their number. */
 typedef struct
 {
   GschedAxisRole role;
   guint length;
 } GschedGlslRun;
 
-/* Whether that axis is a whole number of runs, which the functions below that print need. */
-gboolean gsched_glsl_run_fits (const GschedKernelIr *ir, GschedGlslRun run);
+/* Whether the formula's affines go in even steps within each run, which the functions below that print need. That is
+ * so if the length of the role's last axis is a multiple of the run's. */
+gboolean gsched_glsl_run_fits (const GschedKernelIr *ir, const GschedFormula *formula, GschedGlslRun run);
 /* Whether it fits, and each load of @formula is either the same for a whole run or one wide load, and some is wide. */
 gboolean gsched_glsl_run_loads_wide (const GschedKernelIr *ir, const GschedFormula *formula, GschedGlslRun run);
 /* Whether it fits, and its results are one wide store. */

@@ -21,46 +21,82 @@ get_axis (const GschedKernelIr *ir, GschedGlslRun run)
   return ir->first_axes[run.role + 1] - 1;
 }
 
-gboolean
-gsched_glsl_run_fits (const GschedKernelIr *ir, GschedGlslRun run)
+/* Whether a step along the axis before @axis goes as far as all of @axis does, in each affine of @formula. */
+static gboolean
+continues_before (const GschedKernelIr *ir, const GschedFormula *formula, guint axis)
 {
-  return ir->first_axes[run.role] < ir->first_axes[run.role + 1] && ir->lengths[get_axis (ir, run)] % run.length == 0;
+  GSCHED_EACH (instruction, &formula->instructions)
+    {
+      const gint64 *strides;
+
+      if (instruction->kind != GSCHED_INSTRUCTION_AFFINE)
+        continue;
+      strides = ir->affines.data[instruction->affine].strides;
+      if ((guint64) strides[axis - 1] != (guint64) strides[axis] * (guint64) ir->lengths[axis])
+        return FALSE;
+    }
+  return TRUE;
 }
 
-/* Whether an index counts up along each run, from a multiple of its length. */
-static gboolean
-counts_along (const GschedKernelIr *ir, const GschedInstruction *index, GschedGlslRun run)
+/* The axes from this one to the role's last are as one to @formula. So it is with a convolution's weights. */
+static guint
+find_first_axis (const GschedKernelIr *ir, const GschedFormula *formula, GschedGlslRun run)
 {
+  guint axis = get_axis (ir, run);
+
+  while (axis > ir->first_axes[run.role] && continues_before (ir, formula, axis))
+    axis--;
+  return axis;
+}
+
+gboolean
+gsched_glsl_run_fits (const GschedKernelIr *ir, const GschedFormula *formula, GschedGlslRun run)
+{
+  gint64 length = 1;
+
+  if (ir->first_axes[run.role] == ir->first_axes[run.role + 1])
+    return FALSE;
+  for (guint axis = find_first_axis (ir, formula, run); axis <= get_axis (ir, run); axis++)
+    length *= ir->lengths[axis];
+  return length % run.length == 0;
+}
+
+/* Whether the INDEX of that instruction counts up along each run, from a multiple of its length. */
+static gboolean
+counts_along (const GschedKernelIr *ir, const GschedFormula *formula, guint32 index, GschedGlslRun run)
+{
+  const GschedInstruction *instruction = &formula->instructions.data[index];
+  guint first = find_first_axis (ir, formula, run);
+  guint last = get_axis (ir, run);
   const GschedAffine *affine;
 
-  if (index->kind != GSCHED_INSTRUCTION_AFFINE)
+  if (instruction->kind != GSCHED_INSTRUCTION_AFFINE)
     return FALSE;
 
-  affine = &ir->affines.data[index->affine];
+  affine = &ir->affines.data[instruction->affine];
   for (guint axis = 0; axis < ir->n_axes; axis++)
-    if (axis != get_axis (ir, run) && affine->strides[axis] % run.length != 0)
+    if ((axis < first || axis > last) && affine->strides[axis] % run.length != 0)
       return FALSE;
-  return affine->strides[get_axis (ir, run)] == 1 && affine->offset % run.length == 0;
+  return affine->strides[last] == 1 && affine->offset % run.length == 0;
 }
 
 static gboolean
-is_wide_access (const GschedKernelIr *ir, const GschedInstruction *address, guint32 argument, GschedGlslRun run)
+fills_vectors (const GschedKernelIr *ir, guint32 argument, GschedGlslRun run)
 {
   guint bits = ir->arguments.data[argument].dtype->bits;
 
-  return bits <= WORD_BITS && bits * run.length >= 2 * WORD_BITS && counts_along (ir, address, run);
+  return bits <= WORD_BITS && bits * run.length >= 2 * WORD_BITS;
 }
 
 /* Returns for each instruction whether its value may differ within a run. */
 static guint8 *
 find_varying (const GschedKernelIr *ir, const GschedFormula *formula, GschedGlslRun run)
 {
-  const GschedInstruction *all = formula->instructions.data;
   guint8 *varies = g_new0 (guint8, formula->instructions.len);
 
   for (guint32 index = 0; index < formula->instructions.len; index++)
     {
-      const GschedInstruction *instruction = &all[index];
+      const GschedInstruction *instruction = &formula->instructions.data[index];
 
       for (guint i = 0; i < GSCHED_MAX_OPCODE_OPERANDS; i++)
         if (instruction->operands[i] != GSCHED_NONE)
@@ -73,7 +109,7 @@ find_varying (const GschedKernelIr *ir, const GschedFormula *formula, GschedGlsl
 
       /* Such a bound lies between two runs. */
       if (instruction->kind == GSCHED_INSTRUCTION_INSIDE && instruction->number.i % run.length == 0 &&
-          counts_along (ir, &all[instruction->operands[0]], run))
+          counts_along (ir, formula, instruction->operands[0], run))
         varies[index] = FALSE;
     }
   return varies;
@@ -92,7 +128,7 @@ find_wide_loads (const GschedKernelIr *ir, const GschedFormula *formula, GschedG
 
       if (load->kind != GSCHED_INSTRUCTION_LOAD || (load->operands[1] != GSCHED_NONE && varies[load->operands[1]]))
         continue;
-      is_wide[index] = is_wide_access (ir, &formula->instructions.data[load->operands[0]], load->argument, run);
+      is_wide[index] = fills_vectors (ir, load->argument, run) && counts_along (ir, formula, load->operands[0], run);
     }
   return is_wide;
 }
@@ -104,7 +140,7 @@ gsched_glsl_run_loads_wide (const GschedKernelIr *ir, const GschedFormula *formu
   g_autofree guint8 *is_wide = NULL;
   gboolean has_wide_load = FALSE;
 
-  if (!gsched_glsl_run_fits (ir, run))
+  if (!gsched_glsl_run_fits (ir, formula, run))
     return FALSE;
 
   varies = find_varying (ir, formula, run);
@@ -121,8 +157,8 @@ gsched_glsl_run_loads_wide (const GschedKernelIr *ir, const GschedFormula *formu
 gboolean
 gsched_glsl_run_stores_wide (const GschedKernelIr *ir, GschedGlslRun run)
 {
-  return ir->template != GSCHED_TEMPLATE_SCATTER && gsched_glsl_run_fits (ir, run) &&
-         is_wide_access (ir, &ir->result.instructions.data[ir->result.address], ir->arguments.len - 1, run);
+  return ir->template != GSCHED_TEMPLATE_SCATTER && gsched_glsl_run_fits (ir, &ir->result, run) &&
+         fills_vectors (ir, ir->arguments.len - 1, run) && counts_along (ir, &ir->result, ir->result.address, run);
 }
 
 /* Vectors of words */
@@ -250,7 +286,7 @@ print_function (GschedGlslPrinter *printer,
   g_autofree guint8 *is_wide = find_wide_loads (ir, formula, run);
   gboolean is_epilogue = formula == &ir->result && ir->n_operands > 0;
 
-  gsched_assert (gsched_glsl_run_fits (ir, run));
+  gsched_assert (gsched_glsl_run_fits (ir, formula, run));
 
   for (guint32 index = 0; index < formula->instructions.len; index++)
     if (is_wide[index])
