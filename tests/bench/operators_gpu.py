@@ -2,6 +2,7 @@
 
 import json
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import operators_networks as networks
@@ -9,8 +10,8 @@ import torch
 from operators_bench import MIB, Row, find_error
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
-MAX_HALF_MEMORY = 0.6
 LONG_ROW = 1 << 24
+MAX_HALF_MEMORY, PRODUCT_TARGET = 0.6, 1.1
 PRODUCT = [{"op": "MatMul", "args": ["a", "b"], "results": ["y"]}]
 FORMULA = [{"op": "Mul", "args": ["x", "x"], "results": ["t"]}, {"op": "Sigmoid", "args": ["t"], "results": ["y"]}]
 COPY = """#version 450
@@ -56,6 +57,14 @@ def compare_network(network, make_input, precision, target, bench, name):
     bench.show(name, theirs_us, baseline, target)
 
 
+def time_product_by_hand(bench, a, b, about_us):
+    side = len(a)
+    kernel = {"glsl": str(Path(__file__).resolve().parent / "product.comp"), "defines": {"SIDE": side}}
+    node = {"kernel": "product", "args": ["a", "b", "y"], "size": [side, side // 128]}
+    return bench.run_nodes("product-by-hand", [node], {"a": to_numpy(a), "b": to_numpy(b.T.contiguous())},
+                           to_numpy(a.float() @ b.float()), about_us, {"product": kernel}).median_us
+
+
 def compare_product(n_rows, n_columns, dtype, bench, name):
     depth = 4096 // bench.arguments.shrink
     a = torch.randn(min(n_rows, depth), depth).to(DEVICE, dtype)
@@ -63,6 +72,8 @@ def compare_product(n_rows, n_columns, dtype, bench, name):
     theirs_us = time_torch(bench, lambda: a @ b)
     result = bench.run_nodes(name, PRODUCT, {"a": to_numpy(a), "b": to_numpy(b)}, to_numpy(a.float() @ b.float()), theirs_us)
     bench.show(name, theirs_us, f"cuBLAS; gsched does {2 * a.numel() * b.shape[1] / result.median_us / 1e6:.1f} TFLOP/s")
+    if dtype == torch.float16 and DEVICE == "cuda":
+        bench.show(name, time_product_by_hand(bench, a, b, theirs_us), "product.comp", PRODUCT_TARGET)
 
 
 def compare_dot(bench, name):
