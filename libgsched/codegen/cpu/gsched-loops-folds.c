@@ -80,6 +80,37 @@ FOR_EACH_FOLD (DEFINE_SCAN)
 /* clang-format on */
 /* NOLINTEND(bugprone-macro-parentheses) */
 
+typedef float FourFloats __attribute__ ((vector_size (4 * sizeof (float))));
+typedef double FourDoubles __attribute__ ((vector_size (4 * sizeof (double))));
+
+/* A running sum waits for each addition. This sums four terms among themselves first, and so waits for one in four. */
+static void
+scan_sums_in_fours (gpointer totals, gconstpointer lanes, gint64 count, gpointer carry, gboolean is_first)
+{
+  const FourDoubles zeros = { -0.0, -0.0, -0.0, -0.0 };
+  const float *from = lanes;
+  float *to = totals;
+  double start = is_first ? -0.0 : *(double *) carry;
+  FourDoubles total = { start, start, start, start };
+  gint64 done = 0;
+
+  for (; done + 4 <= count; done += 4)
+    {
+      FourDoubles sums = { from[done], from[done + 1], from[done + 2], from[done + 3] };
+      FourFloats rounded;
+
+      sums += __builtin_shufflevector (zeros, sums, 0, 4, 2, 6);
+      sums += __builtin_shufflevector (zeros, sums, 0, 1, 5, 5);
+      rounded = __builtin_convertvector (total + sums, FourFloats);
+      memcpy (to + done, &rounded, sizeof rounded);
+      total += __builtin_shufflevector (sums, sums, 3, 3, 3, 3);
+    }
+
+  *(double *) carry = total[0];
+  if (done < count)
+    scan_ADD_F32 (to + done, from + done, count - done, carry, FALSE);
+}
+
 GschedFoldFunc
 ISA_SYMBOL (find_fold) (GschedOpcode opcode, GschedScalar type)
 {
@@ -94,6 +125,8 @@ ISA_SYMBOL (find_scan) (GschedOpcode opcode, GschedScalar type)
 {
   static const GschedScanFunc scans[][GSCHED_N_OPCODES] = { FOR_EACH_FOLD (LIST_SCAN) };
 
+  if (opcode == GSCHED_OPCODE_ADD && type == GSCHED_SCALAR_F32)
+    return scan_sums_in_fours;
   gsched_assert (scans[type][opcode] != NULL);
   return scans[type][opcode];
 }
