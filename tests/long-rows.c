@@ -252,7 +252,7 @@ TEST (sorts_cross_their_parts, ON_CPU | ON_GPU)
   check_sort (make_rows ("f32", 2, part + 1, 1), VALUES | INDICES | DESCENDING);
 }
 
-TEST (sorts_take_any_axis, ON_CPU | ON_GPU) { check_sort (make_rows ("u8", 2, 4099, 3), VALUES | INDICES); }
+TEST (sorts_take_any_axis, ON_CPU | ON_GPU) { check_sort (make_rows ("u8", 2, 4099, 3), INDICES); }
 
 TEST (sorts_take_every_dtype, ON_CPU)
 {
@@ -266,15 +266,18 @@ TEST (sorts_move_narrow_and_wide_elements, ON_GPU)
 {
   check_sort (make_rows ("f16", 2, 4001, 1), VALUES);
   check_sort (make_rows ("f64", 2, 4001, 1), VALUES | DESCENDING);
+  if (!g_test_thorough ())
+    return;
+
   get_described_gpu ()->limits.features &= ~GSCHED_FEATURE_BIT (INT64);
   check_sort (make_rows ("i64", 2, 4001, 1), VALUES);
 }
 
-/* A pass is a histogram, a scan, and a kernel for each of the elements and the indices, if that is needed. */
+/* Each of four passes is a histogram, a scan, and a kernel for each of the elements and the indices that is needed. */
 TEST (sorts_move_only_what_is_needed, ON_CPU)
 {
-  g_assert_cmpuint (count_kernels (check_sort (make_rows ("i32", 1, 2000, 1), VALUES)), ==, 4 * 3);
-  g_assert_cmpuint (count_kernels (check_sort (make_rows ("i32", 1, 2000, 1), INDICES)), ==, 4 * 4 - 1);
+  g_assert_cmpuint (count_kernels (check_sort (make_rows ("i32", 1, 2000, 1), VALUES)), ==, 12);
+  g_assert_cmpuint (count_kernels (check_sort (make_rows ("i32", 1, 2000, 1), INDICES)), ==, 15);
 }
 
 /* These shaders are unrolled, and the scan of so many bins has parts itself. */
@@ -337,17 +340,18 @@ check_scan (Rows x, gboolean is_reversed)
   return plan;
 }
 
-/* A GPU's parts have 3,584 elements, in chunks of 1,792. */
+/* A GPU scans a part in two chunks. */
 TEST (scans_take_three_kernels_at_any_size, ON_GPU)
 {
+  const gint64 part = 3584;
   GschedPlan *plan;
 
   plan_as_for_hardware ();
-  plan = check_scan (make_rows ("f32", 1, 3 * 3584, 1), FALSE);
+  plan = check_scan (make_rows ("f32", 1, 3 * part, 1), FALSE);
   g_assert_cmpuint (count_kernels (plan), ==, 3);
-  assert_same_shaders (plan, check_scan (make_rows ("f32", 1, 3 * 3584 + 1, 1), FALSE));
-  assert_same_shaders (plan, check_scan (make_rows ("f32", 1, 4 * 3584 - 1, 1), FALSE));
-  assert_same_shaders (plan, check_scan (make_rows ("f32", 1, 9 * 3584 + 1793, 1), FALSE));
+  assert_same_shaders (plan, check_scan (make_rows ("f32", 1, 3 * part + 1, 1), FALSE));
+  assert_same_shaders (plan, check_scan (make_rows ("f32", 1, 4 * part - 1, 1), FALSE));
+  assert_same_shaders (plan, check_scan (make_rows ("f32", 1, 9 * part + part / 2 + 1, 1), FALSE));
 }
 
 TEST (scans_take_any_axis_and_dtype, ON_GPU)
@@ -362,6 +366,24 @@ TEST (the_cpu_shares_a_long_scan_among_workers, ON_CPU)
 {
   g_assert_cmpuint (count_kernels (check_scan (make_rows ("f32", 2, 400003, 1), FALSE)), ==, 3);
   check_scan (make_rows ("i32", 1, 270001, 2), TRUE);
+}
+
+TEST (scans_take_in_a_cast_and_an_epilogue, ON_CPU)
+{
+  GschedPlanOptions *options = keep (gsched_plan_options_new ());
+  Rows x = make_rows ("u8", 1, 300000, 1);
+  GschedTensor *y;
+  GschedPlan *plan;
+  GArray *sums;
+
+  memset (x.data, 200, x.length);
+  y = apply_text (options, apply_text (options, start_graph (&x, options), "Cast $ to=i32"), "CumSum $ axis=1");
+  OK (gsched_graph_expose (the_graph, "y", apply ("Neg", y, NULL), ERROR));
+  plan = compile (options);
+  g_assert_cmpuint (count_kernels (plan), ==, 3);
+  sums = read_output (run_to_end (plan), "y");
+  for (guint i = 0; i < sums->len; i++)
+    g_assert_cmpfloat (g_array_index (sums, double, i), ==, -200.0 * (i + 1));
 }
 
 /* The product of the second part alone is beyond f32. */

@@ -3,7 +3,7 @@
  *
  * - A view or a reshape is only arithmetic on indices, so it is nearly never stored.
  * - Elementwise work joins the loads of its consumer, unless that would compute an element more than once.
- * - A product or a reduction takes the elementwise work after it as its epilogue. A kernel has at most one of them.
+ * - A product, a reduction or a scan takes the elementwise work after it as its epilogue. A kernel has at most one.
  * - Work on constants alone is kept apart, so that it can be done once.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later

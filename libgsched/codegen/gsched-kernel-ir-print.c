@@ -150,18 +150,30 @@ print_head (const GschedKernelIr *kernel, GString *text)
   g_string_append_c (text, '\n');
 }
 
+static const char *
+name_operand (const GschedKernelIr *kernel, guint number)
+{
+  static const char *const of_attention[GSCHED_MAX_TEMPLATE_OPERANDS] = { "logits", "values", "queries", "keys" };
+  static const char *const of_distribution[GSCHED_MAX_TEMPLATE_OPERANDS] = { "elements", "digits", "ends" };
+
+  if (kernel->template == GSCHED_TEMPLATE_ATTENTION)
+    return of_attention[number];
+  if (kernel->template == GSCHED_TEMPLATE_DISTRIBUTE)
+    return of_distribution[number];
+  if (kernel->template == GSCHED_TEMPLATE_SCAN && number == 1)
+    return "carries";
+  return "operand";
+}
+
 void
 gsched_kernel_ir_print (const GschedKernelIr *kernel, GString *text)
 {
-  static const char *const parts_of_attention[GSCHED_MAX_TEMPLATE_OPERANDS] = { "logits", "values", "queries", "keys" };
-  gboolean is_attention = kernel->template == GSCHED_TEMPLATE_ATTENTION;
-
   print_head (kernel, text);
   for (guint32 i = 0; i < kernel->arguments.len; i++)
     g_string_append_printf (text, "a%u: %s [%" G_GINT64_FORMAT "]\n", i, kernel->arguments.data[i].dtype->name,
                             kernel->arguments.data[i].count);
 
   for (guint i = 0; i < kernel->n_operands; i++)
-    print_formula (kernel, is_attention ? parts_of_attention[i] : "operand", &kernel->operands[i], text);
+    print_formula (kernel, name_operand (kernel, i), &kernel->operands[i], text);
   print_formula (kernel, "result", &kernel->result, text);
 }

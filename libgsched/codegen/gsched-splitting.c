@@ -23,8 +23,8 @@
 #define MIN_CPU_DEPTH (1 << 17)
 /* A GPU loads up to this many neighbours at once, if they start at a multiple of it. */
 #define WIDE_LOAD 8
-/* A workgroup scans this in two steps. Longer parts leave a GPU idle while the last of them run. */
-#define GPU_SCAN_PART (2 * 256 * GSCHED_SCAN_ITEMS)
+/* A workgroup scans this in two chunks. Longer parts leave a GPU idle while the last of them run. */
+#define GPU_SCAN_PART ((guint64) 2 * 256 * GSCHED_SCAN_ITEMS)
 
 typedef GschedIrValue *Value;
 
@@ -181,6 +181,21 @@ choose_scan_part (const GschedTarget *target, const GschedIrValue *x)
   return MIN ((gint64) gsched_align_up (shortest, GPU_SCAN_PART), GSCHED_MAX_GPU_DEPTH);
 }
 
+/* If @x is a widening cast, or a view of one, gives a copy. Fusion would store a cast that two kernels share, and that
+ * is more to read than the mask or the bytes that it is made from. */
+static Value
+repeat_cast (Value x)
+{
+  Value cast = x->kind == GSCHED_IR_VIEW ? x->operands[0] : x;
+  Value copy;
+
+  if (cast->kind != GSCHED_IR_MAP || cast->opcode != GSCHED_OPCODE_CAST ||
+      cast->dtype->bits <= cast->operands[0]->dtype->bits)
+    return x;
+  copy = gsched_ir_add_like (cast, cast->operands[0]);
+  return cast == x ? copy : gsched_ir_add_like (x, copy);
+}
+
 /* The totals of the first @n_parts parts of each row of @x, as [part, row]. In that order neighbouring rows, which may
  * be neighbours in memory, stay together. */
 static Value
@@ -189,7 +204,7 @@ total_parts (const GschedTarget *target, GschedOpcode opcode, Value x, gint64 n_
   GschedShape parts = { .rank = 2, .dims = { gsched_dim (n_parts), gsched_dim (part_length) } };
 
   /* The CPU keeps a running total of f32 as f64. */
-  x = widen (gsched_ir_merge_axes (x, 0, x->rank - 1));
+  x = widen (gsched_ir_merge_axes (repeat_cast (x), 0, x->rank - 1));
   if (x->dtype == GSCHED_F32 && !has_any_gpu (target))
     x = gsched_ir_cast (x, GSCHED_F64);
 

@@ -101,7 +101,7 @@ scan_sums_in_fours (gpointer totals, gconstpointer lanes, gint64 count, gpointer
 
       sums += __builtin_shufflevector (zeros, sums, 0, 4, 2, 6);
       sums += __builtin_shufflevector (zeros, sums, 0, 1, 5, 5);
-      rounded = __builtin_convertvector (total + sums, FourFloats);
+      rounded = __builtin_convertvector(total + sums, FourFloats);
       memcpy (to + done, &rounded, sizeof rounded);
       total += __builtin_shufflevector (sums, sums, 3, 3, 3, 3);
     }

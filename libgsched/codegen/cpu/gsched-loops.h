@@ -28,8 +28,7 @@ gsched_lane_size (GschedScalar type)
 typedef void (*GschedLanesFunc) (gpointer result, gconstpointer a, gconstpointer b, gconstpointer c, gint64 count);
 /* Combines the lanes of each row into one total. */
 typedef void (*GschedFoldFunc) (gpointer totals, gconstpointer lanes, gint64 n_rows, gint64 n_columns);
-/* Gives each lane combined with all before it. @carry takes the total from one call to the next, as an f64 for floats.
- */
+/* Gives each lane combined with all before it. @carry takes the total from call to call, as an f64 for floats. */
 typedef void (*GschedScanFunc) (gpointer totals, gconstpointer lanes, gint64 count, gpointer carry, gboolean is_first);
 
 /* A rectangle of lanes, and the elements in memory that it stands for. */
