@@ -81,6 +81,8 @@ find_spelling (const GschedGlslPrinter *printer, GschedOpcode opcode, GschedScal
 
   if (type == GSCHED_SCALAR_BOOL)
     return spellings[opcode].for_bools;
+  if (type == GSCHED_SCALAR_F64 && opcode == GSCHED_OPCODE_ROUND)
+    return NULL;
   if (gsched_scalar_is_float (type))
     return spellings[opcode].for_floats;
   if (is_emulated (printer, type) && !works_on_words)
@@ -103,7 +105,7 @@ use_function (GschedGlslPrinter *printer, GschedOpcode opcode, GschedScalar type
 
   printer->needs.opcodes |= 1U << type;
   printer->needs.trigonometry |= is_only_for_f32;
-  if (gsched_scalar_is_float (type) && !divides && opcode != GSCHED_OPCODE_SQRT)
+  if (gsched_scalar_is_float (type) && !divides && opcode != GSCHED_OPCODE_SQRT && opcode != GSCHED_OPCODE_ROUND)
     printer->needs.exponentials |= 1U << type;
 }
 

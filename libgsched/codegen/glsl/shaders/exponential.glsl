@@ -27,7 +27,7 @@ T
 reduce_exponential (T high, T low, out int n)
 {
   T bounded = clamp (high, -MAX_LOGARITHM, MAX_LOGARITHM);
-  T whole = roundEven (bounded * T (1.4426950408889634lf));
+  T whole = op_round (bounded * T (1.4426950408889634lf));
   precise T r = fma (-whole, LN2_HIGH, bounded) + fma (-whole, LN2_LOW, low);
   T sum = INVERSE (5040);
 

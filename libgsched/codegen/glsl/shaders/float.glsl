@@ -76,6 +76,23 @@ with_sign (T a, bool is_negative)
   return with_high_word (a, get_high_word (a) | uint (is_negative) << 31);
 }
 
+/* To the nearest whole number, or to the even one of two. On some processors, lavapipe's roundEven() of a double gives
+ * 1 for 1.5. */
+T
+op_round (T a)
+{
+#if BITS == 32
+  return roundEven (a);
+#else
+  precise T below = floor (abs (a));
+  precise T fraction = abs (a) - below;
+  bool is_odd = floor (below * T (0.5)) != below * T (0.5);
+  bool goes_up = fraction > T (0.5) || (fraction == T (0.5) && is_odd);
+
+  return with_sign (goes_up ? below + 1 : below, has_sign (a));
+#endif
+}
+
 /* a × 2ⁿ, where n may be up to twice the largest exponent. */
 T
 scale (T a, int n)
@@ -163,7 +180,7 @@ op_rem (T a, T b)
   do
     {
       rest *= POWER_OF_TWO (min (n_bits, step));
-      rest = find_residual (rest, roundEven (rest / divisor), divisor);
+      rest = find_residual (rest, op_round (rest / divisor), divisor);
       n_bits -= step;
     }
   while (n_bits > 0);
