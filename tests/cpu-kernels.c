@@ -365,8 +365,8 @@ get_axes (const GschedKernelIr *ir, GschedAxisRole role)
 }
 
 static const gint64 link_literals[] = {
-  [GSCHED_LINK_DIV] = -1,  [GSCHED_LINK_MUL] = 2,   [GSCHED_LINK_MIN] = 20,
-  [GSCHED_LINK_MAX] = -20, [GSCHED_LINK_LEAK] = -2,
+  [GSCHED_LINK_DIV] = -1,  [GSCHED_LINK_MUL] = 2,     [GSCHED_LINK_MIN] = 20, [GSCHED_LINK_MAX] = -20,
+  [GSCHED_LINK_LEAK] = -2, [GSCHED_LINK_RECTIFY] = 0, [GSCHED_LINK_CALL] = 0, [GSCHED_LINK_KEEP] = 0,
 };
 
 static guint32
@@ -378,16 +378,27 @@ emit_literal (const Sample *sample, gint64 value)
   return emit_leaf (&sample->ir->result, literal);
 }
 
+/* A call is a negation, and a kept value is multiplied by itself, clamped to between 0 and 2. */
 static guint32
 emit_link (const Sample *sample, GschedLinkKind kind, guint32 x, guint32 bias)
 {
   static const GschedOpcode opcodes[] = { GSCHED_OPCODE_ADD, GSCHED_OPCODE_SUB, GSCHED_OPCODE_DIV, GSCHED_OPCODE_MUL,
-                                          GSCHED_OPCODE_MIN, GSCHED_OPCODE_MAX, GSCHED_OPCODE_MUL };
+                                          GSCHED_OPCODE_MIN, GSCHED_OPCODE_MAX, GSCHED_OPCODE_MUL, GSCHED_OPCODE_MAX };
   GschedInstruction less = { .type = GSCHED_SCALAR_BOOL, .opcode = GSCHED_OPCODE_LESS };
   GschedFormula *result = &sample->ir->result;
-  guint32 operand = kind <= GSCHED_LINK_SUB ? bias : emit_literal (sample, link_literals[kind]);
-  guint32 changed;
+  guint32 operand, changed;
 
+  if (kind == GSCHED_LINK_CALL)
+    return emit (result, (GschedInstruction){ .type = sample->ir->combined, .opcode = GSCHED_OPCODE_NEG }, x,
+                 GSCHED_NONE, GSCHED_NONE);
+  if (kind == GSCHED_LINK_KEEP)
+    {
+      changed = emit_link (sample, GSCHED_LINK_RECTIFY, x, bias);
+      changed = emit_opcode (result, GSCHED_OPCODE_MIN, changed, emit_literal (sample, 2), GSCHED_NONE);
+      return emit_opcode (result, GSCHED_OPCODE_MUL, x, changed, GSCHED_NONE);
+    }
+
+  operand = kind <= GSCHED_LINK_SUB ? bias : emit_literal (sample, link_literals[kind]);
   if (kind == GSCHED_LINK_ADD && below (sample, 2) == 0)
     return emit_opcode (result, GSCHED_OPCODE_ADD, operand, x, GSCHED_NONE);
   changed = emit_opcode (result, opcodes[kind], x, operand, GSCHED_NONE);
@@ -408,7 +419,7 @@ invent_chain (Sample *sample, guint axes)
   sample->n_links = 1 + below (sample, MAX_LINKS);
   for (guint i = 0; i < sample->n_links; i++)
     {
-      sample->links[i] = below (sample, 1 + (i == 0 ? GSCHED_LINK_SUB : GSCHED_LINK_LEAK));
+      sample->links[i] = below (sample, 1 + (i == 0 ? GSCHED_LINK_SUB : GSCHED_LINK_KEEP));
       result->value = emit_link (sample, sample->links[i], result->value, bias);
     }
 }
@@ -497,7 +508,16 @@ finish (const Sample *sample, gint64 x, gint64 bias)
     {
       gint64 literal = link_literals[*kind];
       const gint64 results[] = {
-        x + bias, x - bias, -x, x * literal, MIN (x, literal), MAX (x, literal), x < 0 ? x * literal : x
+        x + bias,
+        x - bias,
+        -x,
+        x * literal,
+        MIN (x, literal),
+        MAX (x, literal),
+        x < 0 ? x * literal : x,
+        MAX (x, 0),
+        -x,
+        x * CLAMP (x, 0, 2),
       };
 
       x = results[*kind];

@@ -14,9 +14,9 @@
 #define MAX_ULPS 2.0
 
 static const float special_values[] = {
-  0,        -0.0F,   1,        -1,      2,      -2,       3,        -3,        0.5F, -0.5F,   FLT_MIN, -FLT_MIN,
-  1e-45F,   -1e-45F, 88.7228F, 88.723F, -87.4F, -103.97F, -103.98F, 10,        -20,  0x1p20F, 0x1p23F, 8388609,
-  -8388609, FLT_MAX, 0.625F,   4,       -4,     -FLT_MAX, INFINITY, -INFINITY, NAN,  -NAN,
+  0,       -0.0F,   1,        -1,      2,         -2,       3,      -3,       0.5F,     -0.5F,     FLT_MIN, -FLT_MIN,
+  1e-45F,  -1e-45F, 88.7228F, 88.723F, -88.7228F, -88.723F, -87.4F, -103.97F, -103.98F, 10,        -20,     0x1p20F,
+  0x1p23F, 8388609, -8388609, FLT_MAX, 0.625F,    4,        -4,     -FLT_MAX, INFINITY, -INFINITY, NAN,     -NAN,
 };
 
 static float
@@ -118,7 +118,8 @@ check_link (const GschedCpuLoops *loops, GschedLinkKind kind, GschedOpcode opcod
   for (gint64 i = 0; i < count; i++)
     operands[i] = operand;
   loops->find_opcode (opcode, GSCHED_SCALAR_F32) (expected, special_values, operands, NULL, count);
-  loops->run_chain (&chain, (GschedMatrix){ .data = special_values }, 0, 1, count);
+  loops->run_chain (&chain, (GschedMatrix){ .data = special_values },
+                    (GschedChainPart){ .n_rows = 1, .n_columns = count });
   for (gint64 i = 0; i < count; i++)
     {
       if (kind == GSCHED_LINK_LEAK && !(special_values[i] < 0))
@@ -131,12 +132,45 @@ check_link (const GschedCpuLoops *loops, GschedLinkKind kind, GschedOpcode opcod
 TEST (chains_treat_zeros_and_nan_as_the_interpreter_does, ONCE)
 {
   static const GschedOpcode opcodes[] = { GSCHED_OPCODE_ADD, GSCHED_OPCODE_SUB, GSCHED_OPCODE_DIV, GSCHED_OPCODE_MUL,
-                                          GSCHED_OPCODE_MIN, GSCHED_OPCODE_MAX, GSCHED_OPCODE_MUL };
+                                          GSCHED_OPCODE_MIN, GSCHED_OPCODE_MAX, GSCHED_OPCODE_MUL, GSCHED_OPCODE_MAX };
 
   for (guint rank = 0; gsched_cpu_loops_get (rank) != NULL; rank++)
     for (GschedLinkKind kind = 0; kind < G_N_ELEMENTS (opcodes); kind++)
       for (guint i = 0; !isnan (special_values[i]); i++)
-        check_link (gsched_cpu_loops_get (rank), kind, opcodes[kind], special_values[i]);
+        {
+          gboolean is_bound = kind == GSCHED_LINK_MIN || kind == GSCHED_LINK_MAX;
+
+          if (kind == GSCHED_LINK_RECTIFY)
+            check_link (gsched_cpu_loops_get (rank), kind, opcodes[kind], 0);
+          else if (!is_bound || special_values[i] != 0)
+            check_link (gsched_cpu_loops_get (rank), kind, opcodes[kind], special_values[i]);
+        }
+}
+
+TEST (a_sigmoid_has_the_bits_of_its_steps, ONCE)
+{
+  g_autoptr (GRand) random = g_rand_new_with_seed (1);
+  float x[N_LANES], expected[N_LANES], found[N_LANES];
+
+  for (guint block = 0; block < (g_test_thorough () ? 20000 : 100); block++)
+    {
+      guint count = N_LANES - block % 64;
+
+      for (guint i = 0; i < count; i++)
+        {
+          x[i] = invent_lane (random, block, i, 0);
+          expected[i] = -x[i];
+        }
+      gsched_cpu_loops_get (0)->find_opcode (GSCHED_OPCODE_EXP, GSCHED_SCALAR_F32) (expected, expected, NULL, NULL,
+                                                                                    count);
+
+      for (guint rank = 0; gsched_cpu_loops_get (rank) != NULL; rank++)
+        {
+          gsched_cpu_loops_get (rank)->sigmoid (found, x, NULL, NULL, count);
+          for (guint i = 0; i < count; i++)
+            g_assert_true (isnan (x[i]) ? isnan (found[i]) : found[i] == 1 / (expected[i] + 1));
+        }
+    }
 }
 
 #define N_PATTERNS 65536

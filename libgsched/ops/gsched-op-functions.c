@@ -88,7 +88,7 @@ gelu (Value x, gboolean uses_tanh)
     curve = tanh_of (mul (add (x, mul (mul (square (x), x), 0.044715)), root_of_two_over_pi));
   else
     curve = erf_of (mul (x, G_SQRT2 / 2));
-  return mul (mul (x, 0.5), add (curve, 1));
+  return mul (x, mul (add (curve, 1), 0.5));
 }
 
 static Value

@@ -207,13 +207,14 @@ run_products (GschedScalar type, gint64 n_rows, gint64 n_columns)
 static void
 run_chains (void)
 {
-  for (GschedLinkKind kind = 0; kind <= GSCHED_LINK_LEAK; kind++)
+  for (GschedLinkKind kind = 0; kind <= GSCHED_LINK_CALL; kind++)
     {
-      GschedChain chain = { 1, { { kind, kind % 2 == 1, b.floats, PITCH } }, results.floats, PITCH };
+      GschedChainLink link = { kind, kind != GSCHED_LINK_ADD, b.floats, PITCH, loops->sigmoid };
+      GschedChain chain = { 3, { { GSCHED_LINK_KEEP }, link, { GSCHED_LINK_GATE } }, results.floats, PITCH };
 
       invent (&a, GSCHED_SCALAR_F32, FALSE);
       invent (&b, GSCHED_SCALAR_F32, TRUE);
-      loops->run_chain (&chain, (GschedMatrix){ &a, PITCH }, 0, N_ROWS, N_COLUMNS);
+      loops->run_chain (&chain, (GschedMatrix){ &a, PITCH }, (GschedChainPart){ 0, 0, N_ROWS, N_COLUMNS });
       print_results ("chain", GSCHED_SCALAR_F32, kind);
     }
 }

@@ -12,6 +12,8 @@
 /* The weights of a 5 × 5 window for so many stay in the first-level cache. */
 #define MAX_CHANNELS 192
 #define MAX_RESULTS_IN_A_UNIT 16384
+/* Finding the taps of a strip takes as long as weighing a few rows. */
+#define MIN_STRIP_ROWS (8 * GSCHED_TILE_ROWS)
 #define UNITS_FOR_A_WORKER 2
 
 typedef struct
@@ -96,6 +98,7 @@ run_unit (Depthwise *self, gint64 unit)
     .n_columns = tile.columns.count,
     .starts = self->starts,
     .n_taps = plan->taps.count,
+    .chain = self->is_product && plan->epilogue.is_chain ? &self->epilogue.chain : NULL,
   };
 
   for (guint i = 0; i < kernel->ir->n_operands; i++)
@@ -110,13 +113,15 @@ run_unit (Depthwise *self, gint64 unit)
                                 .columns = tile.columns };
 
       find_runs (self, &strip);
+      product.first_row = done;
       product.n_rows = strip.rows.count;
       if (self->is_product)
         kernel->loops->weigh_channels (&product);
       else
         reduce_runs (self, &strip);
-      gsched_epilogue_store (&self->epilogue, done, strip.rows.count,
-                             (GschedMatrix){ .data = self->sums, .pitch = plan->pitch });
+      if (product.chain == NULL)
+        gsched_epilogue_store (&self->epilogue, done, strip.rows.count,
+                               (GschedMatrix){ .data = self->sums, .pitch = plan->pitch });
     }
 }
 
@@ -225,8 +230,7 @@ gsched_cpu_plan_depthwise (GschedCpuKernel *self)
       width);
   plan->taps = gsched_span_of_role (ir, GSCHED_AXIS_INNER);
   plan->pitch = (gint64) gsched_align_up (self->blocks.n_columns, width);
-  /* An even number of the epilogue's tiles is a whole number of the microkernel's. */
-  plan->n_strip_rows = MIN (2 * gsched_count_strip_rows (plan->pitch), self->blocks.n_rows);
+  plan->n_strip_rows = MIN (MAX (gsched_count_strip_rows (plan->pitch), MIN_STRIP_ROWS), self->blocks.n_rows);
   gsched_epilogue_plan_init (&plan->epilogue, &self->result, pixels, channels);
 
   self->taps = gsched_tap_table_new (self->operands[ir->n_operands - 1].window, ir, plan->taps.axes, channels);

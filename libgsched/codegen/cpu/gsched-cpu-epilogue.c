@@ -16,6 +16,7 @@ typedef struct
   const GschedInstruction *instructions;
   GschedAxes rows;
   GschedAxes columns;
+  gboolean is_in_gate;
 } Matcher;
 
 /* The address of f32 elements that are a matrix or one for each row, or else NULL. It sets how they lie. */
@@ -37,24 +38,12 @@ match_address (const Matcher *self, guint32 index, guint32 argument, GschedChain
   return stride == 0 || stride == 1 ? address : NULL;
 }
 
-/* Appends a link, if its operand is a literal or a plain load. */
 static gboolean
-add_link (const Matcher *self, GschedLinkKind kind, guint32 index)
+append (const Matcher *self, GschedChainLink link, GschedLinkSource source)
 {
-  const GschedInstruction *operand = &self->instructions[index];
   GschedChain *chain = &self->plan->chain;
-  GschedChainLink link = { .kind = kind, .is_broadcast = TRUE };
-  GschedLinkSource source = { .argument = operand->argument };
-  gboolean is_bound = kind == GSCHED_LINK_MIN || kind == GSCHED_LINK_MAX;
 
-  if (operand->kind == GSCHED_INSTRUCTION_LITERAL && !isnan (operand->number.f))
-    source.literal = (float) operand->number.f;
-  else if (operand->kind != GSCHED_INSTRUCTION_LOAD || operand->operands[1] != GSCHED_NONE || is_bound)
-    return FALSE;
-  else
-    source.address = match_address (self, operand->operands[0], operand->argument, &link);
-
-  if (chain->n_links == GSCHED_MAX_LINKS || (operand->kind == GSCHED_INSTRUCTION_LOAD && source.address == NULL))
+  if (chain->n_links == GSCHED_MAX_LINKS)
     return FALSE;
   self->plan->sources[chain->n_links] = source;
   chain->links[chain->n_links++] = link;
@@ -62,9 +51,34 @@ add_link (const Matcher *self, GschedLinkKind kind, guint32 index)
 }
 
 static gboolean
-computes (const GschedInstruction *instruction, GschedOpcode opcode)
+add_plain_link (const Matcher *self, GschedLinkKind kind, GschedLanesFunc function)
 {
-  return instruction->kind == GSCHED_INSTRUCTION_COMPUTE && instruction->opcode == opcode;
+  return append (self, (GschedChainLink){ .kind = kind, .function = function }, (GschedLinkSource){ 0 });
+}
+
+/* Appends a link, if its operand is a literal or a plain load. */
+static gboolean
+add_link (const Matcher *self, GschedLinkKind kind, guint32 index)
+{
+  const GschedInstruction *operand = &self->instructions[index];
+  GschedChainLink link = { .kind = kind, .is_broadcast = TRUE };
+  GschedLinkSource source = { .argument = operand->argument };
+  gboolean is_bound = kind == GSCHED_LINK_MIN || kind == GSCHED_LINK_MAX;
+
+  if (operand->kind == GSCHED_INSTRUCTION_LITERAL)
+    {
+      source.literal = (float) operand->number.f;
+      if (kind == GSCHED_LINK_MAX && source.literal == 0 && !signbit (source.literal))
+        return add_plain_link (self, GSCHED_LINK_RECTIFY, NULL);
+      if (is_bound && (source.literal == 0 || isnan (source.literal)))
+        return FALSE;
+      return append (self, link, source);
+    }
+
+  if (operand->kind != GSCHED_INSTRUCTION_LOAD || operand->operands[1] != GSCHED_NONE || is_bound)
+    return FALSE;
+  source.address = match_address (self, operand->operands[0], operand->argument, &link);
+  return source.address != NULL && append (self, link, source);
 }
 
 static gboolean
@@ -82,39 +96,82 @@ is_leak (const Matcher *self, const GschedInstruction *choice)
   guint32 x = choice->operands[2];
   const GschedInstruction *limit;
 
-  if (!computes (test, GSCHED_OPCODE_LESS) || !computes (scaled, GSCHED_OPCODE_MUL))
+  if (!gsched_computes (test, GSCHED_OPCODE_LESS) || !gsched_computes (scaled, GSCHED_OPCODE_MUL))
     return FALSE;
   limit = &self->instructions[test->operands[1]];
   return test->operands[0] == x && scaled->operands[0] == x && limit->kind == GSCHED_INSTRUCTION_LITERAL &&
          limit->number.f == 0;
 }
 
-/* Appends the links that lead from what is combined to an instruction. @depth bounds the recursion. */
+/* If an instruction is a function of one f32, this sets that operand and returns the loop; or else NULL. */
+static GschedLanesFunc
+match_function (const Matcher *self, guint32 index, guint32 *operand)
+{
+  const GschedInstruction *instruction = &self->instructions[index];
+  const GschedCpuLoops *loops = self->plan->formula->loops;
+
+  *operand = gsched_formula_match_sigmoid (&self->kernel->result, index);
+  if (*operand != GSCHED_NONE)
+    return loops->sigmoid;
+
+  *operand = instruction->operands[0];
+  if (instruction->kind != GSCHED_INSTRUCTION_COMPUTE || instruction->opcode == GSCHED_OPCODE_CAST ||
+      instruction->operands[1] != GSCHED_NONE)
+    return NULL;
+  return loops->find_opcode (instruction->opcode, GSCHED_SCALAR_F32);
+}
+
+static gboolean add_links (const Matcher *self, guint32 from, guint32 to, guint depth);
+
+/* For x × f (x). Only one value is kept at a time, so f itself can have no gate. */
 static gboolean
-add_links (const Matcher *self, guint32 index, guint depth)
+add_gate (const Matcher *self, guint32 from, const GschedInstruction *product, guint depth)
+{
+  guint32 x = MIN (product->operands[0], product->operands[1]);
+  guint32 gate = MAX (product->operands[0], product->operands[1]);
+  Matcher inner = *self;
+
+  inner.is_in_gate = TRUE;
+  return !self->is_in_gate && add_links (self, from, x, depth) && add_plain_link (self, GSCHED_LINK_KEEP, NULL) &&
+         add_links (&inner, x, gate, depth) && add_plain_link (self, GSCHED_LINK_GATE, NULL);
+}
+
+/* Appends the links that lead from one instruction to a later one. @depth bounds the recursion. */
+static gboolean
+add_links (const Matcher *self, guint32 from, guint32 to, guint depth)
 {
   static const GschedOpcode opcodes[] = {
     [GSCHED_LINK_ADD] = GSCHED_OPCODE_ADD, [GSCHED_LINK_SUB] = GSCHED_OPCODE_SUB, [GSCHED_LINK_DIV] = GSCHED_OPCODE_DIV,
     [GSCHED_LINK_MUL] = GSCHED_OPCODE_MUL, [GSCHED_LINK_MIN] = GSCHED_OPCODE_MIN, [GSCHED_LINK_MAX] = GSCHED_OPCODE_MAX,
   };
-  const GschedInstruction *instruction = &self->instructions[index];
-  const guint32 *operands = instruction->operands;
+  const GschedInstruction *all = self->instructions;
+  const guint32 *operands = all[to].operands;
+  GschedLanesFunc function;
+  guint32 argument;
 
-  if (instruction->type != GSCHED_SCALAR_F32 || depth > GSCHED_MAX_LINKS)
+  if (all[to].type != GSCHED_SCALAR_F32 || depth > GSCHED_MAX_LINKS)
     return FALSE;
-  if (computes (instruction, GSCHED_OPCODE_WHERE) && is_leak (self, instruction))
-    return add_links (self, operands[2], depth + 1) &&
-           add_link (self, GSCHED_LINK_LEAK, self->instructions[operands[1]].operands[1]);
+  if (to == from)
+    return TRUE;
+
+  function = match_function (self, to, &argument);
+  if (function != NULL)
+    return add_links (self, from, argument, depth + 1) && add_plain_link (self, GSCHED_LINK_CALL, function);
+  if (gsched_computes (&all[to], GSCHED_OPCODE_WHERE) && is_leak (self, &all[to]))
+    return add_links (self, from, operands[2], depth + 1) &&
+           add_link (self, GSCHED_LINK_LEAK, all[operands[1]].operands[1]);
+  if (gsched_computes (&all[to], GSCHED_OPCODE_MUL) && !is_leaf (&all[operands[0]]) && !is_leaf (&all[operands[1]]))
+    return add_gate (self, from, &all[to], depth + 1);
 
   for (GschedLinkKind kind = 0; kind < G_N_ELEMENTS (opcodes); kind++)
-    if (computes (instruction, opcodes[kind]))
+    if (gsched_computes (&all[to], opcodes[kind]))
       {
         gboolean commutes = kind == GSCHED_LINK_ADD || kind == GSCHED_LINK_MUL;
-        guint x = commutes && is_leaf (&self->instructions[operands[0]]);
+        guint x = commutes && is_leaf (&all[operands[0]]);
 
-        return add_links (self, operands[x], depth + 1) && add_link (self, kind, operands[1 - x]);
+        return add_links (self, from, operands[x], depth + 1) && add_link (self, kind, operands[1 - x]);
       }
-  return instruction->kind == GSCHED_INSTRUCTION_COMBINED;
+  return FALSE;
 }
 
 void
@@ -138,7 +195,12 @@ gsched_epilogue_plan_init (GschedEpiloguePlan *self,
   if (self->target == NULL)
     return;
   self->chain.pitch = stored.pitch;
-  self->is_chain = add_links (&matcher, kernel->result.value, 0);
+  for (guint32 index = 0; index < kernel->result.instructions.len; index++)
+    if (matcher.instructions[index].kind == GSCHED_INSTRUCTION_COMBINED)
+      {
+        self->is_chain = add_links (&matcher, index, kernel->result.value, 0);
+        return;
+      }
 }
 
 /* Running */
@@ -201,7 +263,8 @@ gsched_epilogue_store (GschedEpilogue *self, gint64 skip, gint64 n_rows, GschedM
   GschedLaneBlock strip = { .rows = gsched_span_cut (self->tile.rows, skip, n_rows), .columns = self->tile.columns };
 
   if (self->plan->is_chain)
-    self->plan->formula->loops->run_chain (&self->chain, sums, skip, n_rows, strip.columns.count);
+    self->plan->formula->loops->run_chain (
+        &self->chain, sums, (GschedChainPart){ .row = skip, .n_rows = n_rows, .n_columns = strip.columns.count });
   else
     gsched_interpreter_store (&self->interpreter, &strip, sums);
 }

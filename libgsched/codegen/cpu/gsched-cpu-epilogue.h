@@ -1,7 +1,7 @@
 /* Runs the result's formula of a kernel on strips of a tile, while their sums are in the first-level cache.
  *
- * Most epilogues of networks are a chain (gsched-loops.h), such as a bias, a residual and a clamp, which takes one pass
- * over the strip. Any other goes to the interpreter, which takes a pass for each instruction.
+ * Most epilogues of networks are a chain (gsched-loops.h), such as a bias, a residual and an activation, which takes
+ * one pass over the strip. Any other goes to the interpreter, which takes a pass for each instruction.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */

@@ -51,11 +51,36 @@ make_gather (const GschedCpuFormula *self, GschedCpuStep *step)
   const GschedInstruction *address = &self->formula->instructions.data[step->operands[0]];
 
   step->gathered = self->loops->find_format (self->kernel->arguments.data[step->instruction->argument].dtype);
-  if (address->kind != GSCHED_INSTRUCTION_COMPUTE || address->opcode != GSCHED_OPCODE_ADD)
+  if (!gsched_computes (address, GSCHED_OPCODE_ADD))
     return;
   step->offsets = get_affine (self, address->operands[1]);
   if (step->offsets != NULL)
     step->operands[0] = address->operands[0];
+}
+
+static gboolean
+is_one (const GschedInstruction *instruction)
+{
+  return instruction->kind == GSCHED_INSTRUCTION_LITERAL && instruction->number.f == 1;
+}
+
+guint32
+gsched_formula_match_sigmoid (const GschedFormula *formula, guint32 index)
+{
+  const GschedInstruction *all = formula->instructions.data;
+  const GschedInstruction *found = &all[index];
+
+  if (found->type != GSCHED_SCALAR_F32 || !gsched_computes (found, GSCHED_OPCODE_DIV) ||
+      !is_one (&all[found->operands[0]]))
+    return GSCHED_NONE;
+  found = &all[found->operands[1]];
+  if (!gsched_computes (found, GSCHED_OPCODE_ADD) || !is_one (&all[found->operands[1]]))
+    return GSCHED_NONE;
+  found = &all[found->operands[0]];
+  if (!gsched_computes (found, GSCHED_OPCODE_EXP))
+    return GSCHED_NONE;
+  found = &all[found->operands[0]];
+  return gsched_computes (found, GSCHED_OPCODE_NEG) ? found->operands[0] : GSCHED_NONE;
 }
 
 static GschedCpuStep
@@ -65,6 +90,15 @@ make_step (const GschedCpuFormula *self, guint32 index)
   GschedCpuStep step = { .index = index, .instruction = instruction };
   GschedCpuWindow window;
   gboolean is_window = gsched_cpu_window_init (&window, self->loops, self->kernel, self->formula, index);
+  guint32 logit = gsched_formula_match_sigmoid (self->formula, index);
+
+  if (logit != GSCHED_NONE)
+    return (GschedCpuStep){
+      .index = index,
+      .instruction = instruction,
+      .operands = { logit, index, index },
+      .compute = self->loops->sigmoid,
+    };
 
   for (guint i = 0; i < GSCHED_MAX_OPCODE_OPERANDS; i++)
     step.operands[i] = is_window || instruction->operands[i] == GSCHED_NONE ? index : instruction->operands[i];

@@ -49,5 +49,8 @@ void gsched_cpu_formula_init (GschedCpuFormula *self,
                               const GschedFormula *formula);
 void gsched_cpu_formula_clear (GschedCpuFormula *self);
 
+/* If an instruction is 1 / (exp (-x) + 1) of f32, this returns x; or else GSCHED_NONE. */
+guint32 gsched_formula_match_sigmoid (const GschedFormula *formula, guint32 index);
+
 /* The number of its windows whose elements are neither neighbours nor the same along the fastest of @axes. */
 guint gsched_cpu_formula_count_jumps (const GschedCpuFormula *self, GschedAxes axes);

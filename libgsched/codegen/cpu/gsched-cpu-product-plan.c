@@ -225,10 +225,13 @@ gsched_cpu_plan_product (GschedCpuKernel *self)
   choose_depth (ir, plan);
   self->blocks = choose_tiles (self, plan, whole, width);
   plan->sums_pitch = divide_up (self->blocks.n_columns, width) * width;
-  plan->n_strip_rows = MIN (gsched_count_strip_rows (plan->sums_pitch), self->blocks.n_rows);
   /* An odd number of cache lines spreads the rows over the cache's sets. */
   plan->pitch = has_panels ? 0 : plan->sums_pitch | width;
   gsched_epilogue_plan_init (&plan->epilogue, &self->result, whole.rows.axes, whole.columns.axes);
+  plan->runs_chain = plan->epilogue.is_chain && plan->method == GSCHED_METHOD_PACKED;
+  plan->n_strip_rows = self->blocks.n_rows;
+  if (!plan->runs_chain)
+    plan->n_strip_rows = MIN (plan->n_strip_rows, gsched_count_strip_rows (plan->sums_pitch));
 
   self->plan = plan;
   self->n_units = gsched_kernel_ir_count (ir, GSCHED_AXIS_OUTER) * self->blocks.count;

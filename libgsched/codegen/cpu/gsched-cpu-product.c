@@ -2,7 +2,8 @@
  *
  * A unit is one tile of results. For each block of the inner axes, it packs both operands through their formulas unless
  * memory has them as the microkernel wants them, and adds their product to the tile, a strip of rows at a time. After
- * the last block, the epilogue takes each strip while that is in the first-level cache.
+ * the last block, the epilogue takes each strip while that is in the first-level cache, or a chain takes the sums
+ * while they are in registers.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -114,17 +115,17 @@ find_a (Product *self, GschedAxisSpan terms, GschedBlockProduct *product)
   product->n_taps = taps.count;
 }
 
-/* Weights come from memory, since a network has more than a cache holds. So the strips of one block share out the
+/* Weights come from memory, since a network has more than a cache holds. So the rows of one block share out the
  * fetching of the next, which lies further down the same panels, or else at the top of the next tile's. */
 static void
 fetch_next_panels (const Product *self, GschedAxisSpan terms, GschedBlockProduct *product)
 {
   const GschedPanels *panels = &self->plan->panels;
   gint64 row_size = panels->width * self->lane_size;
-  gint64 n_strips = (gint64) gsched_divide_up (self->tile.rows.count, self->plan->n_strip_rows);
+  gint64 n_passes = (gint64) gsched_divide_up (self->tile.rows.count, GSCHED_TILE_ROWS);
   gint64 n_panels = (gint64) gsched_divide_up (self->tile.columns.count, panels->width);
 
-  product->ahead_step = MIN ((row_size + n_strips - 1) / n_strips, GSCHED_VECTOR_BYTES);
+  product->ahead_step = MIN ((row_size + n_passes - 1) / n_passes, GSCHED_VECTOR_BYTES);
   if (terms.first + terms.count < self->plan->inner.count)
     product->ahead = terms.count * row_size;
   else
@@ -148,6 +149,8 @@ multiply_block (Product *self, GschedAxisSpan terms, guint8 *sums, gboolean accu
   find_a (self, terms, &product);
   if (self->panels != NULL)
     fetch_next_panels (self, terms, &product);
+  if (is_final && plan->runs_chain)
+    product.chain = &self->epilogue.chain;
 
   for (gint64 done = 0; done < self->tile.rows.count; done += product.n_rows)
     {
@@ -156,7 +159,7 @@ multiply_block (Product *self, GschedAxisSpan terms, guint8 *sums, gboolean accu
       if (plan->depth < plan->inner.count)
         product.sums = sums + done * plan->sums_pitch * self->lane_size;
       plan->multiply (&product);
-      if (is_final)
+      if (is_final && product.chain == NULL)
         gsched_epilogue_store (&self->epilogue, done, product.n_rows,
                                (GschedMatrix){ .data = product.sums, .pitch = plan->sums_pitch });
 
@@ -164,7 +167,7 @@ multiply_block (Product *self, GschedAxisSpan terms, guint8 *sums, gboolean accu
         product.starts += product.n_rows * product.n_taps;
       else if (done + product.n_rows < self->tile.rows.count)
         product.a.data = (const guint8 *) product.a.data + product.n_rows * product.a.pitch * self->lane_size;
-      product.ahead += product.ahead_step * terms.count;
+      product.ahead += product.ahead_step * terms.count * (product.n_rows / GSCHED_TILE_ROWS);
     }
 }
 

@@ -38,6 +38,7 @@ typedef struct
   gint64 sums_pitch;
   gint64 n_strip_rows;
   GschedEpiloguePlan epilogue;
+  gboolean runs_chain; /* the microkernel does, and then a strip is a whole tile */
 } GschedProductPlan;
 
 void

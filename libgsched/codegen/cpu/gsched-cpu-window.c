@@ -41,19 +41,13 @@ add_affine (GschedCpuWindow *self, const GschedKernelIr *kernel, const GschedIns
 }
 
 static gboolean
-computes (const GschedInstruction *instruction, GschedOpcode opcode)
-{
-  return instruction->kind == GSCHED_INSTRUCTION_COMPUTE && instruction->opcode == opcode;
-}
-
-static gboolean
 add_bounds (GschedCpuWindow *self, const GschedKernelIr *kernel, const GschedInstruction *instructions, guint32 index)
 {
   const GschedInstruction *mask = &instructions[index];
 
   if (mask->kind == GSCHED_INSTRUCTION_INSIDE)
     return add_affine (self, kernel, &instructions[mask->operands[0]], mask->number.u);
-  if (!computes (mask, GSCHED_OPCODE_AND) || !add_bounds (self, kernel, instructions, mask->operands[1]))
+  if (!gsched_computes (mask, GSCHED_OPCODE_AND) || !add_bounds (self, kernel, instructions, mask->operands[1]))
     return FALSE;
   return add_bounds (self, kernel, instructions, mask->operands[0]);
 }
@@ -70,7 +64,7 @@ gsched_cpu_window_init (GschedCpuWindow *self,
   const GschedDtype *dtype;
   guint64 fill = 0;
 
-  if (computes (load, GSCHED_OPCODE_WHERE))
+  if (gsched_computes (load, GSCHED_OPCODE_WHERE))
     {
       const GschedInstruction *other = &instructions[load->operands[2]];
       guint32 mask = load->operands[0];

@@ -40,3 +40,9 @@ gboolean gsched_cpu_window_find (const GschedCpuWindow *self,
                                  GschedMatrix *matrix);
 void gsched_cpu_window_load (
     const GschedCpuWindow *self, const GschedCpuCursor *cursor, gconstpointer elements, gpointer lanes, gint64 pitch);
+
+static inline gboolean
+gsched_computes (const GschedInstruction *instruction, GschedOpcode opcode)
+{
+  return instruction->kind == GSCHED_INSTRUCTION_COMPUTE && instruction->opcode == opcode;
+}

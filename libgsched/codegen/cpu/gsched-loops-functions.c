@@ -7,7 +7,7 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
-#include "codegen/cpu/gsched-loops-private.h"
+#include "codegen/cpu/gsched-loops-vectors.h"
 
 #include <float.h>
 #include <math.h>
@@ -59,18 +59,19 @@ power_of_two (gint32 exponent)
   return float_from_bits ((guint32) (exponent + 127) << 23);
 }
 
+/* A fit of (exp (r) - 1 - r) / r², for |r| up to ln 2 / 2. */
+static const float exp_fit[] = { 5.e-01F, 1.6666543e-01F, 4.166628e-02F, 8.366602e-03F, 1.3946479e-03F };
+
 /* Finds exp (x) as 2^exponent × (1 + the result). */
 ALWAYS_INLINE float
 split_exp (float x, gint32 *exponent)
 {
-  /* A fit of (exp (r) - 1 - r) / r², for |r| up to ln 2 / 2. */
-  static const float fit[] = { 5.e-01F, 1.6666543e-01F, 4.166628e-02F, 8.366602e-03F, 1.3946479e-03F };
   float rounded = x * (float) M_LOG2E + FLOAT_ROUNDER;
   float n = rounded - FLOAT_ROUNDER;
   float r = x - n * LN2_HIGH - n * LN2_LOW;
 
   *exponent = (gint32) (float_to_bits (rounded) - float_to_bits (FLOAT_ROUNDER));
-  return r + r * r * POLYNOMIAL (r, fit);
+  return r + r * r * POLYNOMIAL (r, exp_fit);
 }
 
 /* For results that are normal numbers. */
@@ -132,6 +133,47 @@ find_erf (float x)
   float far = 1 - moderate_exp (POLYNOMIAL (a - 1, far_fit));
 
   return copysignf (a < 1 ? near : far, x);
+}
+
+/* Each step of an exponential waits for the one before. Taking this many vectors through the steps together makes a
+ * sigmoid 1.4 times as quick on Zen 3. */
+#define N_INTERLEAVED 4
+
+/* The steps are those of split_exp(). */
+/* clang-format off */
+ALWAYS_INLINE void
+find_sigmoids (float *to, const float *from, const int n_vectors, gint64 n_lanes)
+{
+  Floats r[N_INTERLEAVED], rounded[N_INTERLEAVED], sum[N_INTERLEAVED];
+
+#define EACH UNROLLED for (int i = 0; i < n_vectors; i++)
+  /* An exponential below these limits is lost in adding 1, and one above them is infinite. */
+  EACH r[i] = lower_floats (-load_floats (from + i * N_FLOATS, n_lanes), repeat_float (89));
+  EACH r[i] = raise_floats (r[i], repeat_float (-30));
+
+  EACH rounded[i] = r[i] * (float) M_LOG2E + FLOAT_ROUNDER;
+  EACH r[i] = r[i] - (rounded[i] - FLOAT_ROUNDER) * LN2_HIGH - (rounded[i] - FLOAT_ROUNDER) * LN2_LOW;
+  EACH sum[i] = repeat_float (exp_fit[G_N_ELEMENTS (exp_fit) - 1]);
+  UNROLLED for (int power = G_N_ELEMENTS (exp_fit) - 2; power >= 0; power--)
+    EACH sum[i] = sum[i] * r[i] + exp_fit[power];
+  EACH sum[i] = 1 + (r[i] + r[i] * r[i] * sum[i]);
+
+  /* That is halved first, since a float cannot hold the highest power of two. */
+  EACH sum[i] *= (Floats) (((Words) rounded[i] + 126) << 23);
+  EACH store_floats (to + i * N_FLOATS, 1 / (sum[i] + sum[i] + 1), n_lanes);
+#undef EACH
+}
+/* clang-format on */
+
+void
+ISA_SYMBOL (sigmoid) (gpointer result, gconstpointer a, gconstpointer b, gconstpointer c, gint64 count)
+{
+  gint64 done = 0;
+
+  for (; done + N_INTERLEAVED * N_FLOATS <= count; done += N_INTERLEAVED * N_FLOATS)
+    find_sigmoids ((float *) result + done, (const float *) a + done, N_INTERLEAVED, N_FLOATS);
+  for (; done < count; done += N_FLOATS)
+    find_sigmoids ((float *) result + done, (const float *) a + done, 1, MIN (count - done, N_FLOATS));
 }
 
 /* Logarithms */

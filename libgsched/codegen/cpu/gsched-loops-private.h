@@ -18,8 +18,8 @@ GschedFoldFunc ISA_SYMBOL (find_fold) (GschedOpcode opcode, GschedScalar type);
 GschedScanFunc ISA_SYMBOL (find_scan) (GschedOpcode opcode, GschedScalar type);
 const GschedProductLoops *ISA_SYMBOL (find_product) (GschedScalar type);
 void ISA_SYMBOL (weigh_channels) (const GschedBlockProduct *p);
-void ISA_SYMBOL (run_chain) (
-    const GschedChain *chain, GschedMatrix sums, gint64 first_row, gint64 n_rows, gint64 n_columns);
+void ISA_SYMBOL (run_chain) (const GschedChain *chain, GschedMatrix sums, GschedChainPart part);
+void ISA_SYMBOL (sigmoid) (gpointer result, gconstpointer a, gconstpointer b, gconstpointer c, gint64 count);
 void ISA_SYMBOL (copy) (gpointer to, gconstpointer from, GschedScalar type, const GschedLaneRect *rectangle);
 /* A GschedFormatLoops' load for elements of 32 bits. */
 void ISA_SYMBOL (load_words) (gpointer lanes, gconstpointer elements, const GschedLaneRect *rectangle);

@@ -3,19 +3,22 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
-#include "codegen/cpu/gsched-loops-vectors.h"
+#include "codegen/cpu/gsched-loops-chains.h"
 
 /* Tiles by their rows and vectors. The smaller serve the edges. Types other than f32 have only a few, which keeps the
  * library small. */
 /* clang-format off */
 #define FEW_TILES(X) X (6, 1) X (6, 2)
-#define NARROW_TILES(X) FEW_TILES (X) X (3, 1) X (3, 2) X (1, 1) X (1, 2)
+#define NARROW_TILES(X) FEW_TILES (X) X (5, 1) X (5, 2) X (3, 1) X (3, 2) X (1, 1) X (1, 2)
 #if TILE_VECTORS == 4
-#define ALL_TILES(X) NARROW_TILES (X) X (6, 3) X (6, 4) X (3, 3) X (3, 4) X (1, 3) X (1, 4)
+#define ALL_TILES(X) NARROW_TILES (X) X (6, 3) X (6, 4) X (5, 3) X (5, 4) X (3, 3) X (3, 4) X (1, 3) X (1, 4)
 #else
 #define ALL_TILES(X) NARROW_TILES (X)
 #endif
 /* clang-format on */
+
+/* Tiles with fewer rows are rare, and do without the code of a chain. */
+#define MIN_ROWS_FOR_CHAINS 5
 
 /* The other microkernels keep this many vectors of sums, which hides the latency of an addition. */
 #define N_SUMS 4
@@ -23,8 +26,8 @@
 /* The part of a GschedBlockProduct whose sums fit into the registers. */
 typedef struct
 {
-  const gconstpointer
-      *starts[GSCHED_TILE_ROWS]; /* by row, and then by tap. A row that does not exist repeats the last */
+  /* By row, and then by tap. A row that does not exist repeats the last. */
+  const gconstpointer *starts[GSCHED_TILE_ROWS];
   gint64 n_taps;
   gint64 run_length;
   gconstpointer b;
@@ -35,31 +38,60 @@ typedef struct
   gint64 pitch;
   gint64 n_rows;
   gboolean accumulates;
+
+  /* If this is not NULL, it takes the sums. Then the tile has all of its rows and lanes. */
+  const GschedChain *chain;
+  gint64 row;
+  gint64 column;
 } Tile;
 
 typedef void (*TileFunc) (const Tile *tile);
 
-/* Goes along the rows of @tile, which begin at @sums. @tiles is by the number of vectors, and may end with NULL. */
+/* Goes along the rows of @tile, which are those of the product from @first_row on. @tiles is by the number of vectors,
+ * and may end with NULL. */
 ALWAYS_INLINE void
-multiply_across (const GschedBlockProduct *p, Tile *tile, guint8 *sums, const TileFunc *tiles, const gint64 size)
+multiply_across (
+    const GschedBlockProduct *p, Tile *tile, gint64 first_row, gint64 ahead, const TileFunc *tiles, const gint64 size)
 {
   const gint64 width = VECTOR_BYTES / size;
-  gint64 max_vectors = tiles[TILE_VECTORS] != NULL ? TILE_VECTORS : 2;
+  gint64 max_lanes = (tiles[TILE_VECTORS] != NULL ? TILE_VECTORS : 2) * width;
   gint64 panel_width = p->panel_pitch > 0 ? p->b.pitch : p->n_columns;
+  const GschedChain *inlined = tile->n_rows >= MIN_ROWS_FOR_CHAINS ? p->chain : NULL;
   const guint8 *panel = p->b.data;
 
+  tile->row = p->first_row + first_row;
   for (gint64 first = 0; first < p->n_columns; first += panel_width, panel += p->panel_pitch * size)
     {
-      gint64 n_columns = MIN (panel_width, p->n_columns - first);
+      gint64 past = MIN (first + panel_width, p->n_columns);
 
-      tile->ahead = (guintptr) panel + p->ahead;
-      for (gint64 column = 0; column < n_columns; column += max_vectors * width)
+      tile->ahead = (guintptr) panel + ahead;
+      for (gint64 column = first; column < past; column += max_lanes)
         {
-          tile->b = panel + column * size;
-          tile->sums = sums + (first + column) * size;
-          tiles[MIN ((n_columns - column + width - 1) / width, max_vectors)](tile);
+          gint64 n_lanes = MIN (past - column, max_lanes);
+
+          tile->b = panel + (column - first) * size;
+          tile->sums = (guint8 *) p->sums + (first_row * p->pitch + column) * size;
+          tile->column = column;
+          tile->chain = n_lanes % width == 0 ? inlined : NULL;
+          tiles[(n_lanes + width - 1) / width](tile);
+          if (tile->chain != p->chain)
+            ISA_SYMBOL (run_chain)
+          (p->chain, (GschedMatrix){ tile->sums, p->pitch },
+           (GschedChainPart){ tile->row, column, tile->n_rows, n_lanes });
         }
     }
+}
+
+/* A tile of few rows waits for its own additions, so the last few tiles have one row less each where that avoids one.
+ */
+ALWAYS_INLINE gint64
+count_tile_rows (gint64 n_left, gboolean has_shorter)
+{
+  gint64 n_tiles = (n_left + GSCHED_TILE_ROWS - 1) / GSCHED_TILE_ROWS;
+
+  if (has_shorter && n_left == n_tiles * (GSCHED_TILE_ROWS - 1))
+    return GSCHED_TILE_ROWS - 1;
+  return MIN (n_left, GSCHED_TILE_ROWS);
 }
 
 /* @tiles is by the numbers of rows and of vectors, and has NULL for a shape that is not built. */
@@ -67,6 +99,7 @@ ALWAYS_INLINE void
 multiply_in_tiles (const GschedBlockProduct *p, const TileFunc (*tiles)[TILE_VECTORS + 1], const gint64 size)
 {
   gconstpointer rows[GSCHED_TILE_ROWS];
+  gint64 ahead = p->ahead;
   Tile tile = {
     .n_taps = MAX (p->n_taps, 1),
     .run_length = p->n_taps > 1 ? (guint32) p->depth / (guint32) p->n_taps : p->depth,
@@ -76,9 +109,9 @@ multiply_in_tiles (const GschedBlockProduct *p, const TileFunc (*tiles)[TILE_VEC
     .accumulates = p->accumulates,
   };
 
-  for (gint64 first = 0; first < p->n_rows; first += GSCHED_TILE_ROWS)
+  for (gint64 first = 0; first < p->n_rows; first += tile.n_rows, ahead += p->ahead_step * p->depth)
     {
-      gint64 n_computed = tile.n_rows = MIN (p->n_rows - first, GSCHED_TILE_ROWS);
+      gint64 n_computed = tile.n_rows = count_tile_rows (p->n_rows - first, tiles[GSCHED_TILE_ROWS - 1][1] != NULL);
 
       for (gint64 i = 0; i < GSCHED_TILE_ROWS; i++)
         {
@@ -90,14 +123,16 @@ multiply_in_tiles (const GschedBlockProduct *p, const TileFunc (*tiles)[TILE_VEC
         }
       while (tiles[n_computed][1] == NULL)
         n_computed++;
-      multiply_across (p, &tile, (guint8 *) p->sums + first * p->pitch * size, tiles[n_computed], size);
+      multiply_across (p, &tile, first, ahead, tiles[n_computed], size);
     }
 }
 
+#define RUNS_CHAINS
 #define FOR_EACH_TILE ALL_TILES
 #define T float
 #include "codegen/cpu/gsched-microkernels.h"
 #undef FOR_EACH_TILE
+#undef RUNS_CHAINS
 #define FOR_EACH_TILE FEW_TILES
 #define T double
 #include "codegen/cpu/gsched-microkernels.h"
@@ -106,34 +141,39 @@ multiply_in_tiles (const GschedBlockProduct *p, const TileFunc (*tiles)[TILE_VEC
 #define T guint64
 #include "codegen/cpu/gsched-microkernels.h"
 
-/* N_SUMS rows from @row on, of which those that do not exist repeat the last. The last vector has @n_last lanes. */
+/* The rows that do not exist repeat the last. */
 /* clang-format off */
 ALWAYS_INLINE void
-weigh_vectors (const GschedBlockProduct *p, gint64 row, gint64 column, const int n_vectors, gint64 n_last)
+weigh_tile (const GschedBlockProduct *p, ChainTile tile)
 {
-  const float *weights = (const float *) p->b.data + column;
-  Floats sums[N_SUMS][2] = { 0 };
-  const gconstpointer *starts[N_SUMS];
-  float *to[N_SUMS];
+  const float *weights = (const float *) p->b.data + tile.column;
+  gint64 n_rows = MIN (p->n_rows - tile.row, tile.n_rows);
+  float *to = (float *) p->sums + tile.row * p->pitch + tile.column;
+  const gconstpointer *starts[GSCHED_TILE_ROWS];
+  TileRow sums[GSCHED_TILE_ROWS];
 
-  UNROLLED for (int i = 0; i < N_SUMS; i++)
-    {
-      starts[i] = p->starts + MIN (row + i, p->n_rows - 1) * p->n_taps;
-      to[i] = (float *) p->sums + MIN (row + i, p->n_rows - 1) * p->pitch + column;
-    }
+  UNROLLED for (int i = 0; i < tile.n_rows; i++)
+    starts[i] = p->starts + (tile.row + MIN (i, n_rows - 1)) * p->n_taps;
+  EACH_VECTOR (tile) sums[i][j] = (Floats){ 0 };
 
   for (gint64 tap = 0; tap < p->n_taps; tap++, weights += p->b.pitch)
-    UNROLLED for (int j = 0; j < n_vectors; j++)
-      {
-        Floats weight = load_floats (weights + j * N_FLOATS, n_last);
+    EACH_VECTOR (tile)
+      sums[i][j] += load_floats (weights + j * N_FLOATS, tile.n_lanes) *
+                    load_floats ((const float *) starts[i][tap] + tile.column + j * N_FLOATS, tile.n_lanes);
 
-        UNROLLED for (int i = 0; i < N_SUMS; i++)
-          sums[i][j] += weight * load_floats ((const float *) starts[i][tap] + column + j * N_FLOATS, n_last);
-      }
+  tile.row += p->first_row;
+  if (p->chain != NULL && n_rows == tile.n_rows)
+    {
+      run_chain_on_tile (p->chain, sums, tile);
+      return;
+    }
 
-  UNROLLED for (int i = 0; i < N_SUMS; i++)
-    UNROLLED for (int j = 0; j < n_vectors; j++)
-      ((Floats *) to[i])[j] = sums[i][j];
+  EACH_VECTOR (tile)
+    if (i < n_rows)
+      ((Floats *) (to + i * p->pitch))[j] = sums[i][j];
+  if (p->chain != NULL)
+    ISA_SYMBOL (run_chain) (p->chain, (GschedMatrix){ to, p->pitch },
+                            (GschedChainPart){ tile.row, tile.column, n_rows, tile.n_vectors * tile.n_lanes });
 }
 /* clang-format on */
 
@@ -142,14 +182,16 @@ ISA_SYMBOL (weigh_channels) (const GschedBlockProduct *product)
 {
   const GschedBlockProduct p = *product;
 
-  for (gint64 row = 0; row < p.n_rows; row += N_SUMS)
+  for (gint64 row = 0; row < p.n_rows; row += GSCHED_TILE_ROWS)
     {
       gint64 column = 0;
 
       for (; column + 2 * N_FLOATS <= p.n_columns; column += 2 * N_FLOATS)
-        weigh_vectors (&p, row, column, 2, N_FLOATS);
-      for (; column < p.n_columns; column += N_FLOATS)
-        weigh_vectors (&p, row, column, 1, MIN (p.n_columns - column, N_FLOATS));
+        weigh_tile (&p, (ChainTile){ row, column, GSCHED_TILE_ROWS, 2, N_FLOATS });
+      for (; column + N_FLOATS <= p.n_columns; column += N_FLOATS)
+        weigh_tile (&p, (ChainTile){ row, column, GSCHED_TILE_ROWS, 1, N_FLOATS });
+      if (column < p.n_columns)
+        weigh_tile (&p, (ChainTile){ row, column, GSCHED_TILE_ROWS, 1, p.n_columns % N_FLOATS });
     }
 }
 

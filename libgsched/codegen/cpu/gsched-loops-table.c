@@ -16,5 +16,6 @@ const GschedCpuLoops ISA_SYMBOL (loops) = {
   .find_product = ISA_SYMBOL (find_product),
   .weigh_channels = ISA_SYMBOL (weigh_channels),
   .run_chain = ISA_SYMBOL (run_chain),
+  .sigmoid = ISA_SYMBOL (sigmoid),
   .copy = ISA_SYMBOL (copy),
 };

@@ -7,13 +7,14 @@
 
 #include "codegen/cpu/gsched-loops-private.h"
 
-#ifdef __AVX512F__
+#ifdef __AVX2__
 #include <immintrin.h>
 #endif
 
 #define N_FLOATS ((gint64) (VECTOR_BYTES / sizeof (float)))
 
 typedef float Floats __attribute__ ((vector_size (VECTOR_BYTES), aligned (sizeof (float))));
+typedef guint32 Words __attribute__ ((vector_size (VECTOR_BYTES)));
 typedef gint32 Truths __attribute__ ((vector_size (VECTOR_BYTES)));
 
 ALWAYS_INLINE Floats
@@ -66,4 +67,16 @@ choose_floats (Truths truths, Floats chosen, Floats other)
 {
   return (Floats) (((Truths) chosen & truths) | ((Truths) other & ~truths));
 }
+#endif
+
+/* For each lane: limit < x ? limit : x, and limit > x ? limit : x. These keep a NaN in x. */
+#if defined(__AVX512F__)
+#define lower_floats(x, limit) _mm512_min_ps (limit, x)
+#define raise_floats(x, limit) _mm512_max_ps (limit, x)
+#elif defined(__AVX2__)
+#define lower_floats(x, limit) _mm256_min_ps (limit, x)
+#define raise_floats(x, limit) _mm256_max_ps (limit, x)
+#else
+#define lower_floats(x, limit) CHOOSE_IF_LESS (limit, x, limit, x)
+#define raise_floats(x, limit) CHOOSE_IF_LESS (x, limit, limit, x)
 #endif

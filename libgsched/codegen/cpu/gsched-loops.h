@@ -59,6 +59,52 @@ typedef struct
   gint64 pitch;
 } GschedMatrix;
 
+/* A chain is an epilogue of f32 in which each link changes the one value x, so that this stays in a register. */
+typedef enum
+{
+  GSCHED_LINK_ADD,
+  GSCHED_LINK_SUB, /* these two with x on the left */
+  GSCHED_LINK_DIV,
+  GSCHED_LINK_MUL,
+  GSCHED_LINK_MIN, /* these two with a broadcast operand that is neither a NaN nor a zero */
+  GSCHED_LINK_MAX,
+  GSCHED_LINK_LEAK, /* multiplies where x is below 0 */
+
+  /* The rest have no operand. */
+  GSCHED_LINK_RECTIFY, /* the maximum of x and 0 */
+  GSCHED_LINK_CALL,    /* a function of x */
+  GSCHED_LINK_KEEP,    /* these two enclose the links of f, and make x × f (x) of it, as in SiLU and GELU */
+  GSCHED_LINK_GATE,
+} GschedLinkKind;
+
+typedef struct
+{
+  GschedLinkKind kind;
+  gboolean is_broadcast; /* the operand has one element for each row */
+  const float *operand;
+  gint64 pitch;
+  GschedLanesFunc function;
+} GschedChainLink;
+
+#define GSCHED_MAX_LINKS 10
+
+typedef struct
+{
+  guint n_links;
+  GschedChainLink links[GSCHED_MAX_LINKS];
+  float *results;
+  gint64 pitch;
+} GschedChain;
+
+/* A rectangle of a chain's arrays. */
+typedef struct
+{
+  gint64 row;
+  gint64 column;
+  gint64 n_rows;
+  gint64 n_columns;
+} GschedChainPart;
+
 /* multiply_packed() is quickest for a multiple of this many rows. */
 #define GSCHED_TILE_ROWS 6
 
@@ -81,10 +127,13 @@ typedef struct
   gint64 n_taps;
   /* b is cut into panels of @b.pitch columns, with this many elements from one to the next. */
   gint64 panel_pitch;
-  /* For each term it fetches a cache line: the first is @ahead bytes from the start of the panel, and each further one
-   * @ahead_step bytes on. They need not exist. */
+  /* For each term and each GSCHED_TILE_ROWS it fetches a cache line: the first is @ahead bytes from the start of the
+   * panel, and each further one @ahead_step bytes on. They need not exist. */
   gint64 ahead;
   gint64 ahead_step;
+  /* Only for f32. It takes the sums, as its rows from @first_row on. What @sums then holds is undefined. */
+  const GschedChain *chain;
+  gint64 first_row;
 } GschedBlockProduct;
 
 /* sums [n_rows, n_columns] = Σ weights[tap] × taps[tap]. Each array has GSCHED_VECTOR_BYTES to spare at its end. */
@@ -111,36 +160,6 @@ typedef struct
   void (*weigh_taps) (const GschedTaps *taps);
 } GschedProductLoops;
 
-/* A chain is an epilogue of f32 in which each link changes the one value x, so that this stays in a register. */
-typedef enum
-{
-  GSCHED_LINK_ADD,
-  GSCHED_LINK_SUB, /* these two with x on the left */
-  GSCHED_LINK_DIV,
-  GSCHED_LINK_MUL,
-  GSCHED_LINK_MIN, /* these two with an operand that is no NaN */
-  GSCHED_LINK_MAX,
-  GSCHED_LINK_LEAK, /* multiplies where x is below 0 */
-} GschedLinkKind;
-
-typedef struct
-{
-  GschedLinkKind kind;
-  gboolean is_broadcast; /* the operand has one element for each row */
-  const float *operand;
-  gint64 pitch;
-} GschedChainLink;
-
-#define GSCHED_MAX_LINKS 8
-
-typedef struct
-{
-  guint n_links;
-  GschedChainLink links[GSCHED_MAX_LINKS];
-  float *results;
-  gint64 pitch;
-} GschedChain;
-
 typedef struct
 {
   const char *name;
@@ -154,10 +173,12 @@ typedef struct
   GschedScanFunc (*find_scan) (GschedOpcode opcode, GschedScalar type);
   const GschedProductLoops *(*find_product) (GschedScalar type);
   /* A depthwise convolution of f32: sums[row, column] = Σ b[tap, column] × starts[row × n_taps + tap][column]. Only the
-   * rows of the sums are padded. */
+   * rows of the sums are padded. It takes a chain too. */
   GschedMultiplyFunc weigh_channels;
-  /* For @n_rows rows of the chain's arrays, from @first_row on. The sums have only those. */
-  void (*run_chain) (const GschedChain *chain, GschedMatrix sums, gint64 first_row, gint64 n_rows, gint64 n_columns);
+  /* The sums are only those of @part. */
+  void (*run_chain) (const GschedChain *chain, GschedMatrix sums, GschedChainPart part);
+  /* 1 / (exp (-a) + 1) for f32, in one pass and with the same bits. */
+  GschedLanesFunc sigmoid;
   /* Between arrays of lanes. With strides of 0 it fills a rectangle with one value. */
   void (*copy) (gpointer to, gconstpointer from, GschedScalar type, const GschedLaneRect *rectangle);
 } GschedCpuLoops;

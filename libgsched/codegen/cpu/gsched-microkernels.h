@@ -1,5 +1,5 @@
-/* The GschedProductLoops for the type T, with the tiles in FOR_EACH_TILE. gsched-loops-products.c includes this once
- * for each.
+/* The GschedProductLoops for the type T, with the tiles in FOR_EACH_TILE, which run chains if RUNS_CHAINS is defined.
+ * gsched-loops-products.c includes this once for each.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -125,17 +125,23 @@ TYPED (multiply_tile) (const Tile *tile, const int n_rows, const int n_vectors)
 
   const Tile shape = *tile;
 
+  if (shape.accumulates)
+    UNROLLED for (int i = 0; i < n_rows; i++)
+      UNROLLED for (int j = 0; j < n_vectors; j++)
+        sums[i][j] += ((Vector *) ((T *) shape.sums + MIN (i, shape.n_rows - 1) * shape.pitch))[j];
+
+#ifdef RUNS_CHAINS
+  if (n_rows >= MIN_ROWS_FOR_CHAINS && shape.chain != NULL)
+    {
+      run_chain_on_tile (shape.chain, sums, (ChainTile){ shape.row, shape.column, n_rows, n_vectors, WIDTH });
+      return;
+    }
+#endif
+
   UNROLLED for (int i = 0; i < n_rows; i++)
     if (i < shape.n_rows)
-      {
-        Vector *to = (Vector *) ((T *) shape.sums + i * shape.pitch);
-
-        if (shape.accumulates)
-          UNROLLED for (int j = 0; j < n_vectors; j++)
-            sums[i][j] += to[j];
-        UNROLLED for (int j = 0; j < n_vectors; j++)
-          to[j] = sums[i][j];
-      }
+      UNROLLED for (int j = 0; j < n_vectors; j++)
+        ((Vector *) ((T *) shape.sums + i * shape.pitch))[j] = sums[i][j];
 }
 
 #define DEFINE_TILE(n_rows, n_vectors) \
