@@ -180,11 +180,34 @@ combine_in_turn (gpointer data, GschedAxisSpan terms, gpointer totals)
     self->combine (totals, totals, run_term (self, terms.first + i), NULL, count);
 }
 
+/* The same for one row of results, which leaves room for several terms in each of the interpreter's blocks. */
+static void
+combine_rows_in_turn (gpointer data, GschedAxisSpan terms, gpointer totals)
+{
+  Reduction *self = data;
+  GschedLaneBlock block = { .columns = self->block.columns };
+  gint64 row_size = block.columns.count * gsched_lane_size (self->kernel->ir->combined);
+
+  gsched_cursor_seek (&self->operand.cursor, self->block.rows.axes, self->block.rows.first);
+  for (gint64 done = 0; done < terms.count; done += block.rows.count)
+    {
+      const guint8 *lanes;
+
+      block.rows = gsched_span_cut (terms, done, GSCHED_MAX_LANES / block.columns.count);
+      lanes = gsched_interpreter_run (&self->operand, &block);
+      for (gint64 row = 0; row < block.rows.count; row++)
+        if (done + row == 0)
+          memcpy (totals, lanes, row_size);
+        else
+          self->combine (totals, totals, lanes + row * row_size, NULL, block.columns.count);
+    }
+}
+
 static void
 reduce_across (Reduction *self, const GschedLaneBlock *results)
 {
   GschedPairwise pairwise = {
-    .combine_span = combine_in_turn,
+    .combine_span = results->rows.count == 1 ? combine_rows_in_turn : combine_in_turn,
     .data = self,
     .max_terms = MAX_TERMS_IN_TURN,
     .combine = self->combine,
@@ -252,6 +275,19 @@ suits_along (const GschedCpuKernel *self)
          gsched_cpu_formula_count_jumps (&self->operands[0], outer.axes);
 }
 
+/* A global pool has few results, so those are shared out in whole vectors. */
+static GschedLaneBlocks
+cut_results_across (const GschedCpuKernel *self, GschedAxes outer)
+{
+  GschedLaneBlocks blocks = gsched_blocks_for_lanes (self->ir, &self->ir->operands[0], outer);
+  gint64 n_columns =
+      (gint64) gsched_align_up (gsched_divide_up (blocks.whole.columns.count, self->n_workers), MIN_LANES);
+
+  if (blocks.whole.rows.count > 1)
+    return blocks;
+  return gsched_blocks_new (blocks.whole, 1, MIN (n_columns, blocks.n_columns));
+}
+
 void
 gsched_cpu_plan_reduce (GschedCpuKernel *self)
 {
@@ -275,7 +311,7 @@ gsched_cpu_plan_reduce (GschedCpuKernel *self)
     }
   else
     {
-      self->blocks = gsched_blocks_for_lanes (self->ir, &self->ir->operands[0], outer.axes);
+      self->blocks = cut_results_across (self, outer.axes);
       self->run = run_across;
     }
   self->n_units = self->blocks.count * count_parts (self->ir);
