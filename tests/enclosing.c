@@ -10,7 +10,7 @@
  * apply_text(). The graph gives the last result, and any whose letter is a capital. */
 typedef struct
 {
-  guint n_kernels; /* 0 for any */
+  gsize n_kernels; /* 0 for any */
   const char *script;
   gboolean is_for_lavapipe; /* whose compiler would take too long over all */
   const char *shader_text;  /* that a GPU's last kernel has, or NULL */
@@ -91,7 +91,7 @@ check_cases (const Case *cases, guint n_cases)
         guint n_kernels = plan->compilation->program->actions.len;
 
         if (cases[i].n_kernels != 0 && n_kernels != cases[i].n_kernels)
-          g_error ("%s: it has %u kernels, and should have %u", cases[i].script, n_kernels, cases[i].n_kernels);
+          g_error ("%s: it has %u kernels, and should have %zu", cases[i].script, n_kernels, cases[i].n_kernels);
         if (cases[i].shader_text != NULL && !g_str_equal (the_device, "cpu"))
           assert_shader_has (plan, cases[i].shader_text);
         results[i] = read_output (run_to_end (plan), "result");

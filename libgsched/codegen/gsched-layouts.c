@@ -247,7 +247,8 @@ gsched_arrange_convolutions (GschedIr *ir, const GschedTarget *target)
   if (!target->fuses || !has_convolutions (ir))
     return FALSE;
 
-  self.facts = facts = gsched_value_facts_new (ir);
+  facts = gsched_value_facts_new (ir);
+  self.facts = facts;
   gsched_ir_rewrite (ir, arrange, &self);
   return self.has_arranged;
 }

@@ -37,10 +37,10 @@ typedef struct
 
 typedef struct
 {
-  const GschedCpuKernel *kernel;
-  const Plan *plan;
   GschedInterpreter operands[GSCHED_MAX_TEMPLATE_OPERANDS];
   GschedInterpreter result;
+  const GschedCpuKernel *kernel;
+  const Plan *plan;
   GschedLaneBlock unit;
   GschedAxisSpan keys; /* the block in hand */
 

@@ -193,7 +193,7 @@ choose_items (GschedGlslPrinter *printer, gboolean lanes_are_neighbours)
 
   if (length > FEW_ITEMS * max_lanes)
     return MANY_ITEMS;
-  if (length < MANY_ITEMS * MIN_NEIGHBOURS)
+  if (length / MANY_ITEMS < MIN_NEIGHBOURS)
     return FEW_ITEMS;
 
   if (gsched_glsl_choose (printer, 2) == 1)

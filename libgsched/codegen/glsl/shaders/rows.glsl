@@ -28,27 +28,35 @@ find_slot (int other_lane)
 
 /* A total takes these three steps, with a barrier after each of the first two. All lanes then have the same number. */
 
-#define GIVE_SHARE(total, combine, identity, element)                                                                  \
-  {                                                                                                                    \
-    float share = identity;                                                                                            \
-    UNROLL for (int item = 0; item < ITEMS; item++) share = combine (share, has_item (item) ? element : identity);     \
-    shares[total][MEMBER] = share;                                                                                     \
+/* clang-format off */
+#define GIVE_SHARE(total, combine, identity, element)                      \
+  {                                                                        \
+    float share = identity;                                                \
+    UNROLL                                                                 \
+    for (int item = 0; item < ITEMS; item++)                               \
+      share = combine (share, has_item (item) ? element : identity);       \
+    shares[total][MEMBER] = share;                                         \
   }
 
 /* No other lane reads the slot that it writes. */
-#define JOIN_SHARES(total, combine)                                                                                    \
-  if (lane < RADIX && LANES > RADIX)                                                                                   \
-    {                                                                                                                  \
-      float share = shares[total][MEMBER];                                                                             \
-      UNROLL for (int other = RADIX; other < WORKGROUP; other += RADIX) if (other < LANES) share =                     \
-          combine (share, shares[total][find_slot (lane + other)]);                                                    \
-      shares[total][MEMBER] = share;                                                                                   \
+#define JOIN_SHARES(total, combine)                                        \
+  if (lane < RADIX && LANES > RADIX)                                       \
+    {                                                                      \
+      float share = shares[total][MEMBER];                                 \
+      UNROLL                                                               \
+      for (int other = RADIX; other < WORKGROUP; other += RADIX)           \
+        if (other < LANES)                                                 \
+          share = combine (share, shares[total][find_slot (lane + other)]); \
+      shares[total][MEMBER] = share;                                       \
     }
 
-#define TAKE_TOTAL(total, combine, variable)                                                                           \
-  variable = shares[total][find_slot (0)];                                                                             \
-  UNROLL for (int other = 1; other < RADIX; other++) if (other < LANES) variable =                                     \
-      combine (variable, shares[total][find_slot (other)]);
+#define TAKE_TOTAL(total, combine, variable)                               \
+  variable = shares[total][find_slot (0)];                                 \
+  UNROLL                                                                   \
+  for (int other = 1; other < RADIX; other++)                              \
+    if (other < LANES)                                                     \
+      variable = combine (variable, shares[total][find_slot (other)]);
+/* clang-format on */
 
 void compute_row (Place place, out VALUE values[ITEMS]);
 
