@@ -352,7 +352,7 @@ invent_layer_axes (const Sample *sample)
       append_axes (sample, GSCHED_AXIS_OUTER, is_product ? below (sample, 3) / 2 : below (sample, 3), sides, 4);
       append_axes (sample, is_dense ? GSCHED_AXIS_ROW : GSCHED_AXIS_OUTER, 1, channels, G_N_ELEMENTS (channels));
       append_axes (sample, GSCHED_AXIS_COLUMN, is_product * below (sample, 3), sides, G_N_ELEMENTS (sides));
-      append_axes (sample, GSCHED_AXIS_INNER, below (sample, 3), sides, 2);
+      append_axes (sample, GSCHED_AXIS_INNER, ir->n_operands > 0 ? below (sample, 3) : 0, sides, 2);
       append_axes (sample, GSCHED_AXIS_INNER, is_dense, channels, G_N_ELEMENTS (channels));
     }
   while (gsched_axes_count (ir, (GschedAxes){ .past = ir->n_axes }) > MAX_LAYER_INDICES);
@@ -687,10 +687,10 @@ check_random_kernels (GschedTemplate template, guint n_operands, guint roles, gu
       g_autoptr (GschedKernelIr) ir = gsched_kernel_ir_new ();
       Sample sample = { .random = random, .ir = ir };
 
-      sample.is_layer = n_operands > 0 && roles == 0;
+      sample.is_layer = roles == 0;
       sample.dtype =
           OK (gsched_dtype_lookup (dtypes[below (&sample, sample.is_layer ? n_floats : G_N_ELEMENTS (dtypes))], ERROR));
-      sample.has_window = sample.is_layer || (n_operands > 0 && seed % 2 == 1);
+      sample.has_window = n_operands > 0 && (sample.is_layer || seed % 2 == 1);
       ir->template = template;
       ir->n_operands = n_operands;
       ir->opcode = opcodes[n_operands == 1 ? below (&sample, G_N_ELEMENTS (opcodes)) : 0];
@@ -711,7 +711,9 @@ check_random_kernels (GschedTemplate template, guint n_operands, guint roles, gu
   g_assert_true (template != GSCHED_TEMPLATE_PRODUCT || n_packed > n_samples / 20);
 }
 
-TEST (maps_agree_with_plain_loops, ONCE) { check_random_kernels (GSCHED_TEMPLATE_MAP, 0, 0, 150); }
+TEST (maps_agree_with_plain_loops, ONCE) { check_random_kernels (GSCHED_TEMPLATE_MAP, 0, 1 << GSCHED_AXIS_OUTER, 150); }
+
+TEST (maps_with_channels_last_agree_with_plain_loops, ONCE) { check_random_kernels (GSCHED_TEMPLATE_MAP, 0, 0, 150); }
 
 TEST (reductions_agree_with_plain_loops, ONCE)
 {

@@ -7,6 +7,9 @@
 
 #include <math.h>
 
+/* A link takes at most five. */
+#define MAX_CHAIN_INSTRUCTIONS (5 * (GSCHED_MAX_LINKS + 1))
+
 /* Planning */
 
 typedef struct
@@ -16,6 +19,7 @@ typedef struct
   const GschedInstruction *instructions;
   GschedAxes rows;
   GschedAxes columns;
+  guint32 start; /* the instruction that the chain begins with */
   gboolean is_in_gate;
 } Matcher;
 
@@ -81,10 +85,13 @@ add_link (const Matcher *self, GschedLinkKind kind, guint32 index)
   return source.address != NULL && append (self, link, source);
 }
 
+/* Whether an instruction could be the operand of a link. */
 static gboolean
-is_leaf (const GschedInstruction *instruction)
+is_leaf (const Matcher *self, guint32 index)
 {
-  return instruction->kind == GSCHED_INSTRUCTION_LITERAL || instruction->kind == GSCHED_INSTRUCTION_LOAD;
+  GschedInstructionKind kind = self->instructions[index].kind;
+
+  return index != self->start && (kind == GSCHED_INSTRUCTION_LITERAL || kind == GSCHED_INSTRUCTION_LOAD);
 }
 
 /* Whether a choice is "x < 0 ? x × slope : x". */
@@ -160,18 +167,38 @@ add_links (const Matcher *self, guint32 from, guint32 to, guint depth)
   if (gsched_computes (&all[to], GSCHED_OPCODE_WHERE) && is_leak (self, &all[to]))
     return add_links (self, from, operands[2], depth + 1) &&
            add_link (self, GSCHED_LINK_LEAK, all[operands[1]].operands[1]);
-  if (gsched_computes (&all[to], GSCHED_OPCODE_MUL) && !is_leaf (&all[operands[0]]) && !is_leaf (&all[operands[1]]))
+  if (gsched_computes (&all[to], GSCHED_OPCODE_MUL) && !is_leaf (self, operands[0]) && !is_leaf (self, operands[1]))
     return add_gate (self, from, &all[to], depth + 1);
 
   for (GschedLinkKind kind = 0; kind < G_N_ELEMENTS (opcodes); kind++)
     if (gsched_computes (&all[to], opcodes[kind]))
       {
         gboolean commutes = kind == GSCHED_LINK_ADD || kind == GSCHED_LINK_MUL;
-        guint x = commutes && is_leaf (&all[operands[0]]);
+        guint x = commutes && is_leaf (self, operands[0]);
 
         return add_links (self, from, operands[x], depth + 1) && add_link (self, kind, operands[1 - x]);
       }
   return FALSE;
+}
+
+/* Whether a chain can begin with an instruction: the sums, or in a map a matrix that lies in memory. */
+static gboolean
+match_start (const Matcher *self)
+{
+  const GschedInstruction *start = &self->instructions[self->start];
+  GschedChainLink link;
+
+  if (self->kernel->template != GSCHED_TEMPLATE_MAP)
+    return start->kind == GSCHED_INSTRUCTION_COMBINED;
+  if (start->kind != GSCHED_INSTRUCTION_LOAD || start->operands[1] != GSCHED_NONE)
+    return FALSE;
+
+  self->plan->input.argument = start->argument;
+  self->plan->input.address = match_address (self, start->operands[0], start->argument, &link);
+  if (self->plan->input.address == NULL)
+    return FALSE;
+  self->plan->input_pitch = link.pitch;
+  return !link.is_broadcast;
 }
 
 void
@@ -188,6 +215,7 @@ gsched_epilogue_plan_init (GschedEpiloguePlan *self,
     .rows = rows,
     .columns = columns,
   };
+  guint32 n_starts = MIN (kernel->result.instructions.len, MAX_CHAIN_INSTRUCTIONS);
   GschedChainLink stored;
 
   *self = (GschedEpiloguePlan){ .formula = formula };
@@ -195,12 +223,11 @@ gsched_epilogue_plan_init (GschedEpiloguePlan *self,
   if (self->target == NULL)
     return;
   self->chain.pitch = stored.pitch;
-  for (guint32 index = 0; index < kernel->result.instructions.len; index++)
-    if (matcher.instructions[index].kind == GSCHED_INSTRUCTION_COMBINED)
-      {
-        self->is_chain = add_links (&matcher, index, kernel->result.value, 0);
-        return;
-      }
+  for (; matcher.start < n_starts && !self->is_chain; matcher.start++)
+    {
+      self->chain.n_links = 0;
+      self->is_chain = match_start (&matcher) && add_links (&matcher, matcher.start, kernel->result.value, 0);
+    }
 }
 
 /* Running */
@@ -267,4 +294,15 @@ gsched_epilogue_store (GschedEpilogue *self, gint64 skip, gint64 n_rows, GschedM
         &self->chain, sums, (GschedChainPart){ .row = skip, .n_rows = n_rows, .n_columns = strip.columns.count });
   else
     gsched_interpreter_store (&self->interpreter, &strip, sums);
+}
+
+GschedMatrix
+gsched_epilogue_find_input (const GschedEpilogue *self)
+{
+  const GschedEpiloguePlan *plan = self->plan;
+
+  gsched_assert (plan->is_chain && plan->input.address != NULL);
+
+  return (GschedMatrix){ .data = find_element (self, plan->input.argument, plan->input.address),
+                         .pitch = plan->input_pitch };
 }

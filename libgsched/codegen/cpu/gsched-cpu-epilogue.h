@@ -26,6 +26,10 @@ typedef struct
   GschedChain chain; /* without its pointers */
   GschedLinkSource sources[GSCHED_MAX_LINKS];
   const GschedAffine *target;
+
+  /* A map has no sums, so its chain begins with one of its loads. */
+  GschedLinkSource input;
+  gint64 input_pitch;
 } GschedEpiloguePlan;
 
 /* For tiles whose rows and columns lie along those axes. */
@@ -54,6 +58,8 @@ void gsched_epilogue_clear (GschedEpilogue *self);
 void gsched_epilogue_enter (GschedEpilogue *self, GschedAxes outer, gint64 position, const GschedLaneBlock *tile);
 /* Stores @n_rows rows of the tile, after the first @skip. @sums has only those. */
 void gsched_epilogue_store (GschedEpilogue *self, gint64 skip, gint64 n_rows, GschedMatrix sums);
+/* What stands for the tile's sums in a map's chain. */
+GschedMatrix gsched_epilogue_find_input (const GschedEpilogue *self);
 
 /* The rows of a strip: as many as the interpreter takes at once, in whole tiles of the microkernels. */
 static inline gint64

@@ -3,6 +3,7 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
+#include "codegen/cpu/gsched-cpu-epilogue.h"
 #include "codegen/cpu/gsched-cpu-templates.h"
 
 /* Rows lie side by side in a block if they are shorter than the first, or if memory has them so and they are no longer
@@ -10,6 +11,10 @@
 #define MIN_ROW_LANES 8
 #define MAX_ROW_ACROSS 256
 #define MIN_ROWS_ACROSS 16
+
+/* A chain goes through tiles of whole vectors, and a unit is about as quick as a few of the interpreter's blocks. */
+#define MIN_CHAIN_COLUMNS 16
+#define LANES_IN_A_CHAIN_UNIT 8192
 
 static void
 run_map (const GschedCpuKernel *self, gpointer const *arguments, gint64 first_block, gint64 past_block)
@@ -26,12 +31,50 @@ run_map (const GschedCpuKernel *self, gpointer const *arguments, gint64 first_bl
   gsched_interpreter_clear (&result);
 }
 
+static void
+run_chain (const GschedCpuKernel *self, gpointer const *arguments, gint64 first_block, gint64 past_block)
+{
+  GschedEpilogue epilogue;
+
+  gsched_epilogue_init (&epilogue, self->plan, arguments, 0);
+  for (gint64 number = first_block; number < past_block; number++)
+    {
+      GschedLaneBlock block = gsched_blocks_get (&self->blocks, number);
+
+      gsched_epilogue_enter (&epilogue, (GschedAxes){ 0 }, 0, &block);
+      gsched_epilogue_store (&epilogue, 0, block.rows.count, gsched_epilogue_find_input (&epilogue));
+    }
+  gsched_epilogue_clear (&epilogue);
+}
+
+/* A scale or a normalisation for each channel takes one pass as a chain. The interpreter takes two for each operand. */
+static gboolean
+plan_chain (GschedCpuKernel *self)
+{
+  GschedLaneBlock whole = self->blocks.whole;
+  gint64 n_columns = MIN (whole.columns.count, GSCHED_MAX_LANES);
+  GschedEpiloguePlan plan;
+
+  if (whole.rows.count < GSCHED_TILE_ROWS || n_columns < MIN_CHAIN_COLUMNS)
+    return FALSE;
+  gsched_epilogue_plan_init (&plan, &self->result, whole.rows.axes, whole.columns.axes);
+  if (!plan.is_chain)
+    return FALSE;
+
+  self->blocks =
+      gsched_blocks_new (whole, LANES_IN_A_CHAIN_UNIT / GSCHED_TILE_ROWS / n_columns * GSCHED_TILE_ROWS, n_columns);
+  self->plan = g_memdup2 (&plan, sizeof plan);
+  return TRUE;
+}
+
 void
 gsched_cpu_plan_map (GschedCpuKernel *self)
 {
   self->blocks = gsched_blocks_for_lanes (self->ir, &self->ir->result, (GschedAxes){ .past = self->ir->n_axes });
-  self->n_units = self->blocks.count;
   self->run = run_map;
+  if (plan_chain (self))
+    self->run = run_chain;
+  self->n_units = self->blocks.count;
 }
 
 /* A block has whole rows, so the interpreter finds their totals as it does any other step. */

@@ -24,18 +24,31 @@ repeat_float (float value)
   return value - (Floats){ 0 };
 }
 
+#if defined(__AVX2__) && !defined(__AVX512F__)
+ALWAYS_INLINE __m256i
+mask_first (gint64 count)
+{
+  return (__m256i) ((Truths){ 0, 1, 2, 3, 4, 5, 6, 7 } < (gint32) count);
+}
+#endif
+
 /* These two touch only the first @count elements. The other lanes are 0. */
 ALWAYS_INLINE Floats
 load_floats (const float *from, gint64 count)
 {
   if (count == N_FLOATS)
     return *(const Floats *) from;
-#ifdef __AVX512F__
+#if defined(__AVX512F__)
   return _mm512_maskz_loadu_ps ((1U << count) - 1, from);
+#elif defined(__AVX2__)
+  return _mm256_maskload_ps (from, mask_first (count));
 #else
   Floats lanes = { 0 };
 
-  memcpy (&lanes, from, count * sizeof (float));
+  UNROLLED
+  for (int i = 0; i < N_FLOATS - 1; i++)
+    if (i < count)
+      lanes[i] = from[i];
   return lanes;
 #endif
 }
@@ -44,12 +57,18 @@ ALWAYS_INLINE void
 store_floats (float *to, Floats lanes, gint64 count)
 {
   if (count == N_FLOATS)
-    *(Floats *) to = lanes;
-  else
+    {
+      *(Floats *) to = lanes;
+      return;
+    }
 #ifdef __AVX512F__
-    _mm512_mask_storeu_ps (to, (1U << count) - 1, lanes);
+  _mm512_mask_storeu_ps (to, (1U << count) - 1, lanes);
 #else
-    memcpy (to, &lanes, count * sizeof (float));
+  /* AMD's masked stores are slow, and so is a call of memcpy(). */
+  UNROLLED
+  for (int i = 0; i < N_FLOATS - 1; i++)
+    if (i < count)
+      to[i] = lanes[i];
 #endif
 }
 
