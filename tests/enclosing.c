@@ -68,16 +68,6 @@ is_wanted (const Case *each)
   return g_str_equal (the_device, "cpu") || each->is_for_lavapipe || g_test_thorough ();
 }
 
-static void
-assert_shader_has (GschedPlan *plan, const char *text)
-{
-  const GschedAction *last = gsched_vector_last (&plan->compilation->program->actions);
-  g_autofree char *glsl = OK (gsched_plan_to_glsl (plan, last->name, ERROR));
-
-  if (strstr (glsl, text) == NULL)
-    g_error ("The shader of %s lacks %s", last->name, text);
-}
-
 /* The reference is the CPU's, without fusion. */
 static void
 check_cases (const Case *cases, guint n_cases)
@@ -93,7 +83,7 @@ check_cases (const Case *cases, guint n_cases)
         if (cases[i].n_kernels != 0 && n_kernels != cases[i].n_kernels)
           g_error ("%s: it has %u kernels, and should have %zu", cases[i].script, n_kernels, cases[i].n_kernels);
         if (cases[i].shader_text != NULL && !g_str_equal (the_device, "cpu"))
-          assert_shader_has (plan, cases[i].shader_text);
+          g_assert_true (last_shader_has (plan, cases[i].shader_text));
         results[i] = read_output (run_to_end (plan), "result");
       }
 

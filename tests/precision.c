@@ -227,13 +227,12 @@ TEST (depthwise_windows_share_wide_loads, ON_GPU)
     { "2x64x7x11", 64, 3, 3, "pads=1,1,1,1", "RUN 8\n#define STRIP 4\n#define SLIDE 1\n" },
     { "1x132x11x18", 132, 2, 5, "pads=0,2,1,1 strides=1,2", "RUN 4\n#define STRIP 4\n#define SLIDE 2\n" },
     { "1x9x130", 9, 0, 9, "pads=0,0", "RUN 1\n#define STRIP 4\n#define SLIDE 1\n" },
-    { "2x64x9x13", 64, 3, 3, "pads=2,2,2,2 dilations=2,2", "RUN 8\n#define STRIP 1\n" },
+    { "2x64x9x13", 64, 3, 3, "pads=2,2,2,2 dilations=2,2", "RUN 4\n#define STRIP 1\n" },
   };
 
   get_described_gpu ()->limits.n_cores = 1;
   for (gsize i = 0; i < G_N_ELEMENTS (layers); i++)
     {
-      g_autofree char *glsl = NULL;
       GschedPlan *plan;
       GArray *expected;
 
@@ -241,10 +240,48 @@ TEST (depthwise_windows_share_wide_loads, ON_GPU)
       expected = evaluate (build_depthwise (&layers[i]), "cpu");
       start (GSCHED_PRECISION_HALF, 0);
       plan = compile_to (build_depthwise (&layers[i]), the_device);
-      glsl = OK (gsched_plan_to_glsl (plan, gsched_vector_last (&plan->compilation->program->actions)->name, ERROR));
-      g_assert_nonnull (strstr (glsl, layers[i].shape));
+      g_assert_true (last_shader_has (plan, layers[i].shape));
       assert_close (read_output (run_to_end (plan), "y"), expected, 2e-3, layers[i].input);
     }
+}
+
+/* Rough functions */
+
+static GschedTensor *
+build_activations (void)
+{
+  GschedTensor *x = then (NULL, "Mul 40x16 f32#3");
+
+  return then (apply ("Add", then (x, "Gelu $"), then (x, "Sigmoid $")), "Cast $ to=f16");
+}
+
+/* A quotient that is a bit too small would have the next lower floor. */
+static GschedTensor *
+build_floors (void)
+{
+  GschedTensor *divisors = then (NULL, "Add +40x16 f32#0");
+
+  return then (then (apply ("Div", then (divisors, "Mul $ f32#2"), divisors), "Floor $"), "Cast $ to=f16");
+}
+
+TEST (functions_are_rough_only_where_f16_hides_it, ON_GPU)
+{
+  GschedPlan *plan;
+  GArray *expected;
+
+  start (GSCHED_PRECISION_EXACT, 0);
+  expected = evaluate (build_activations (), "cpu");
+  start (GSCHED_PRECISION_HALF, 0);
+  plan = compile_to (build_activations (), the_device);
+  g_assert_true (last_shader_has (plan, "= rough_erf"));
+  assert_close (read_output (run_to_end (plan), "y"), expected, 0x1p-10, "activations");
+
+  start (GSCHED_PRECISION_HALF, 0);
+  plan = compile_to (build_floors (), the_device);
+  g_assert_true (last_shader_has (plan, "= op_div"));
+  expected = read_output (run_to_end (plan), "y");
+  for (guint i = 0; i < expected->len; i++)
+    g_assert_cmpfloat (g_array_index (expected, double, i), ==, 2);
 }
 
 /* What must stay f32 */

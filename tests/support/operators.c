@@ -8,6 +8,7 @@
 #include <math.h>
 
 #include "api/gsched-context-private.h"
+#include "api/gsched-plan-private.h"
 #include "base/gsched-value.h"
 
 static GBytes *
@@ -141,6 +142,15 @@ find_matrices (void)
   g_assert_null (g_getenv ("GSCHED_TEST_MATRICES"));
   g_test_skip ("The GPU has no cooperative matrices");
   return FALSE;
+}
+
+gboolean
+last_shader_has (GschedPlan *plan, const char *text)
+{
+  const GschedAction *last = gsched_vector_last (&plan->compilation->program->actions);
+  g_autofree char *glsl = OK (gsched_plan_to_glsl (plan, last->name, ERROR));
+
+  return strstr (glsl, text) != NULL;
 }
 
 void

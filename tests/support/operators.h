@@ -27,6 +27,8 @@ gboolean find_matrices (void);
 
 void pin_all (const char *device);
 GschedRun *run_to_end (GschedPlan *plan);
+/* Whether the shader of its last node has that text. The plan must have kept its IR. */
+gboolean last_shader_has (GschedPlan *plan, const char *text);
 /* Of any dtype that operators take. */
 GArray *read_doubles (GschedBuffer *buffer);
 GArray *read_output (GschedRun *run, const char *name);

@@ -39,6 +39,13 @@ static const Spelling spellings[GSCHED_N_OPCODES] = {
   [GSCHED_OPCODE_WHERE] = { "0 ? 1 : 2", "0 ? 1 : 2", "0 ? 1 : 2" },
 };
 
+/* For f32, in a shader that is rough. */
+static const char *const rough_spellings[GSCHED_N_OPCODES] = {
+  [GSCHED_OPCODE_DIV] = "0 / 1",
+  [GSCHED_OPCODE_EXP] = "exp (0)",
+  [GSCHED_OPCODE_ERF] = "rough_erf (0)",
+};
+
 static gboolean
 is_wide_integer (GschedScalar type)
 {
@@ -71,6 +78,55 @@ gsched_glsl_use_type (GschedGlslPrinter *printer, GschedScalar type)
   return get_type_name (printer, type);
 }
 
+/* Rough functions */
+
+/* Whether the last bit of an operand may change its result by much. */
+static gboolean
+has_steps (const GschedInstruction *instruction)
+{
+  GschedOpcode opcode = instruction->opcode;
+
+  if (instruction->kind != GSCHED_INSTRUCTION_COMPUTE)
+    return instruction->kind == GSCHED_INSTRUCTION_TO_BITS;
+  if (!gsched_scalar_is_float (instruction->type))
+    return TRUE;
+  return opcode == GSCHED_OPCODE_FLOOR || opcode == GSCHED_OPCODE_CEIL || opcode == GSCHED_OPCODE_ROUND ||
+         opcode == GSCHED_OPCODE_REM || opcode == GSCHED_OPCODE_POW;
+}
+
+static gboolean
+bears_roughness (const GschedFormula *formula)
+{
+  g_autofree guint8 *is_rough = g_new0 (guint8, formula->instructions.len);
+
+  for (guint32 index = 0; index < formula->instructions.len; index++)
+    {
+      const GschedInstruction *instruction = &formula->instructions.data[index];
+
+      for (guint i = 0; i < GSCHED_MAX_OPCODE_OPERANDS && instruction->operands[i] != GSCHED_NONE; i++)
+        is_rough[index] |= is_rough[instruction->operands[i]];
+      if (is_rough[index] && has_steps (instruction))
+        return FALSE;
+
+      is_rough[index] |= instruction->kind == GSCHED_INSTRUCTION_COMBINED;
+      is_rough[index] |= instruction->kind == GSCHED_INSTRUCTION_COMPUTE && instruction->type == GSCHED_SCALAR_F32 &&
+                         rough_spellings[instruction->opcode] != NULL;
+    }
+  return TRUE;
+}
+
+gboolean
+gsched_glsl_may_be_rough (const GschedKernelIr *ir, const GschedTarget *target)
+{
+  if (!target->may_use_half || gsched_vector_last (&ir->arguments)->dtype != GSCHED_F16)
+    return FALSE;
+
+  for (guint i = 0; i < ir->n_operands; i++)
+    if (!bears_roughness (&ir->operands[i]))
+      return FALSE;
+  return bears_roughness (&ir->result);
+}
+
 /* Opcodes */
 
 /* NULL if it is a function. */
@@ -83,6 +139,8 @@ find_spelling (const GschedGlslPrinter *printer, GschedOpcode opcode, GschedScal
     return spellings[opcode].for_bools;
   if (type == GSCHED_SCALAR_F64 && opcode == GSCHED_OPCODE_ROUND)
     return NULL;
+  if (type == GSCHED_SCALAR_F32 && printer->is_rough && rough_spellings[opcode] != NULL)
+    return rough_spellings[opcode];
   if (gsched_scalar_is_float (type))
     return spellings[opcode].for_floats;
   if (is_emulated (printer, type) && !works_on_words)
@@ -118,6 +176,7 @@ gsched_glsl_print_opcode (GschedGlslPrinter *printer,
   const GschedOpcodeInfo *info = gsched_opcode_get_info (opcode);
   const char *spelling = find_spelling (printer, opcode, type);
 
+  printer->needs.rough_erf |= printer->is_rough && opcode == GSCHED_OPCODE_ERF;
   if (spelling == NULL)
     {
       gsched_assert (type > GSCHED_SCALAR_INDEX);
@@ -264,6 +323,8 @@ gsched_glsl_include_library (const GschedGlslPrinter *printer, GString *text)
     }
   if (printer->needs.narrow_formats)
     gsched_glsl_include (text, "narrow");
+  if (printer->needs.rough_erf)
+    gsched_glsl_include (text, "rough");
 
   for (GschedScalar type = GSCHED_SCALAR_I32; type <= GSCHED_SCALAR_F64; type++)
     if (printer->needs.opcodes & 1U << type)

@@ -12,11 +12,19 @@
 #define MAX_LINE_TAPS 32
 #define MAX_UNROLLED_TAPS 25
 #define MAX_TAPS 256
-/* With a window of 3 × 3 and a stride of 1, this many places take 27 loads and not 72. */
-#define STRIP 4
 #define MAX_SLIDE 2
-/* Strips pay only if they leave a core this many invocations, which hide one another's loads. */
+/* A core needs about this many invocations, which hide one another's loads. */
 #define MIN_INVOCATIONS_OF_A_CORE 256
+
+/* The results of one invocation. */
+typedef struct
+{
+  guint n_channels;
+  guint n_places;
+} Share;
+
+/* With a window of 3 × 3 and a stride of 1, four places take 27 loads and not 72. */
+static const Share shares[] = { { 8, 4 }, { 4, 4 }, { 4, 2 }, { 4, 1 }, { 1, 4 }, { 1, 1 } };
 
 static guint
 count_axes (const GschedKernelIr *ir, GschedAxisRole role)
@@ -79,38 +87,54 @@ gsched_glsl_is_depthwise (const GschedKernelIr *ir)
   return !gsched_glsl_runs_along (ir, &ir->operands[1], GSCHED_AXIS_COLUMN, GSCHED_AXIS_OUTER);
 }
 
-/* The channels in 16 bytes, or in 8, or one. */
 static GschedGlslRun
-choose_run (const GschedKernelIr *ir)
+get_run (Share share)
 {
-  GschedGlslRun run = { .role = GSCHED_AXIS_OUTER, .length = ir->operand_dtype == GSCHED_F16 ? 8 : 4 };
-
-  for (; run.length >= 4; run.length /= 2)
-    if (gsched_glsl_run_loads_wide (ir, &ir->operands[1], run))
-      return run;
-  run.length = 1;
-  return run;
+  return (GschedGlslRun){ .role = GSCHED_AXIS_OUTER, .length = share.n_channels, .is_used_at_once = TRUE };
 }
 
-static gint64
-choose_strip (GschedGlslPrinter *printer, GschedGlslRun run)
+static gboolean
+is_possible (const GschedKernelIr *ir, Share share)
+{
+  if (share.n_places > 1 &&
+      (find_slide (ir) == 0 || ir->lengths[get_last_axis (ir, GSCHED_AXIS_COLUMN)] < share.n_places))
+    return FALSE;
+  if (share.n_channels == 1)
+    return TRUE;
+  if (share.n_channels == 8 && ir->operand_dtype != GSCHED_F16)
+    return FALSE;
+  return gsched_glsl_run_loads_wide (ir, &ir->operands[1], get_run (share));
+}
+
+/* The largest that leaves the cores enough invocations, but it never gives up wide loads for more. */
+static Share
+choose_share (GschedGlslPrinter *printer)
 {
   const GschedKernelIr *ir = printer->ir;
   gint64 n_results = gsched_kernel_ir_count (ir, GSCHED_AXIS_OUTER) * gsched_kernel_ir_count (ir, GSCHED_AXIS_COLUMN);
-  gint64 n_wanted = MIN_INVOCATIONS_OF_A_CORE * gsched_target_count_cores (printer->target);
-  gint64 usual = n_results / run.length / STRIP >= n_wanted ? STRIP : 1;
+  gint64 most_results = n_results / (MIN_INVOCATIONS_OF_A_CORE * gsched_target_count_cores (printer->target));
+  Share possible[G_N_ELEMENTS (shares)];
+  guint n_possible = 0;
+  guint usual = 0;
 
-  if (find_slide (ir) == 0 || ir->lengths[get_last_axis (ir, GSCHED_AXIS_COLUMN)] < STRIP)
-    return 1;
-  return gsched_glsl_choose_near (printer, usual, 1, STRIP);
+  for (gsize i = 0; i < G_N_ELEMENTS (shares); i++)
+    if (is_possible (ir, shares[i]))
+      possible[n_possible++] = shares[i];
+  gsched_assert (n_possible > 0);
+
+  while (usual + 1 < n_possible && (gint64) possible[usual].n_channels * possible[usual].n_places > most_results &&
+         (possible[usual + 1].n_channels > 1 || possible[usual].n_channels == 1))
+    usual++;
+  return possible[(usual + gsched_glsl_choose (printer, n_possible)) % n_possible];
 }
 
 guint64
 gsched_glsl_print_depthwise (GschedGlslPrinter *printer)
 {
   const GschedKernelIr *ir = printer->ir;
-  GschedGlslRun run = choose_run (ir);
-  gint64 strip = choose_strip (printer, run);
+  Share share = choose_share (printer);
+  GschedGlslRun run = get_run (share);
+  gint64 strip = share.n_places;
   gint64 line_length = ir->lengths[get_last_axis (ir, GSCHED_AXIS_COLUMN)];
   gint64 n_lines = gsched_kernel_ir_count (ir, GSCHED_AXIS_COLUMN) / line_length;
   gint64 strips_in_a_line = (gint64) gsched_divide_up (line_length, strip);

@@ -34,6 +34,7 @@ typedef struct
   guint opcodes;
   guint exponentials;
   gboolean trigonometry;
+  gboolean rough_erf;
   gboolean narrow_formats;
   gboolean matrices; /* shaders/matrix.glsl, in the target's shape */
 } GschedGlslNeeds;
@@ -44,6 +45,7 @@ typedef struct
   const GschedTarget *target;
   GString *text; /* what follows the declarations */
   guint workgroup;
+  gboolean is_rough; /* see gsched_glsl_may_be_rough() */
   GschedIndices params;
   GschedGlslNeeds needs;
   guint candidate;    /* the way to run the kernel that is asked for */
@@ -149,6 +151,7 @@ typedef struct
 {
   GschedAxisRole role;
   guint length;
+  gboolean is_used_at_once; /* so a masked load takes no branch, which would keep the next from starting */
 } GschedGlslRun;
 
 /* Whether the formula's affines go in even steps within each run, which the functions below that print need. That is
@@ -172,6 +175,9 @@ void gsched_glsl_print_result_run (GschedGlslPrinter *printer, GschedGlslRun run
 
 /* gsched-glsl-arithmetic.c */
 
+/* Whether quotients, exponentials and Erf may be a few bits of f32 off, which takes a third of the instructions. That
+ * is so in half precision, for a result that is rounded to f16 and has no step that would magnify such an error. */
+gboolean gsched_glsl_may_be_rough (const GschedKernelIr *ir, const GschedTarget *target);
 /* Notes that the shader uses the type, and returns its name there. */
 const char *gsched_glsl_use_type (GschedGlslPrinter *printer, GschedScalar type);
 /* These print expressions. @type is that of the operands, which are expressions that need no brackets. */

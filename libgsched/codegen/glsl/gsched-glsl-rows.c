@@ -102,14 +102,11 @@ print_total (const Rows *rows, guint32 index, guint number, Step step)
   g_autofree char *operand = name_variable (rows, total->operands[0]);
   GschedNumber identity = gsched_opcode_get_identity (total->opcode, GSCHED_F32);
 
-  gsched_glsl_print (rows->printer, "  %s (%u, combine%u", macros[step], number, index);
+  gsched_glsl_print (rows->printer, "  %s (%u, combine%u, ", macros[step], number, index);
+  gsched_glsl_print_literal (rows->printer, GSCHED_SCALAR_F32,
+                             gsched_number_from_double (gsched_number_to_double (identity)), FALSE);
   if (step == STEP_GIVE)
-    {
-      g_string_append (rows->printer->text, ", ");
-      gsched_glsl_print_literal (rows->printer, GSCHED_SCALAR_F32,
-                                 gsched_number_from_double (gsched_number_to_double (identity)), FALSE);
-      gsched_glsl_print (rows->printer, ", %s", operand);
-    }
+    gsched_glsl_print (rows->printer, ", %s", operand);
   if (step == STEP_TAKE)
     gsched_glsl_print (rows->printer, ", v%u", index);
   g_string_append (rows->printer->text, ")\n");

@@ -219,11 +219,19 @@ print_wide_load (
   gsched_glsl_print_instructions (printer, formula, load->operands[0], load->operands[1], NULL);
   for (guint vector = 0; vector < packing.n_vectors; vector++)
     {
-      gsched_glsl_print (printer, "  words%u[%u] = uvec%u (0);\n", index, vector, packing.n_words);
-      if (load->operands[1] != GSCHED_NONE)
-        gsched_glsl_print (printer, "  if (v%u)\n  ", load->operands[1]);
-      gsched_glsl_print (printer, "  words%u[%u] = %s_%u[uint (v%u) / %uu + %uu];\n", index, vector, function, index,
-                         load->operands[0], run.length / packing.n_vectors, vector);
+      g_autofree char *words = g_strdup_printf ("words%u[%u]", index, vector);
+      g_autofree char *at =
+          g_strdup_printf ("uint (v%u) / %uu + %uu", load->operands[0], run.length / packing.n_vectors, vector);
+      guint32 mask = load->operands[1];
+
+      if (mask == GSCHED_NONE)
+        gsched_glsl_print (printer, "  %s = %s_%u[%s];\n", words, function, index, at);
+      else if (run.is_used_at_once)
+        gsched_glsl_print (printer, "  %s = %s_%u[mix (0u, %s, v%u)] & mix (0u, ~0u, v%u);\n", words, function, index,
+                           at, mask, mask);
+      else
+        gsched_glsl_print (printer, "  %s = uvec%u (0);\n  if (v%u)\n    %s = %s_%u[%s];\n", words, packing.n_words,
+                           mask, words, function, index, at);
     }
   g_string_append (printer->text, "  }\n");
 }

@@ -143,6 +143,7 @@ gsched_glsl_shader_init_candidate (GschedGlslShader *shader,
   };
 
   *shader = (GschedGlslShader){ 0 };
+  printer.is_rough = gsched_glsl_may_be_rough (ir, target);
   if (ir->max_index > MAX_INDEX)
     gsched_glsl_refuse (&printer, "Its indices need more than 32 bits");
   else

@@ -38,24 +38,30 @@ find_slot (int other_lane)
     shares[total][MEMBER] = share;                                         \
   }
 
-/* No other lane reads the slot that it writes. */
-#define JOIN_SHARES(total, combine)                                        \
-  if (lane < RADIX && LANES > RADIX)                                       \
-    {                                                                      \
-      float share = shares[total][MEMBER];                                 \
-      UNROLL                                                               \
-      for (int other = RADIX; other < WORKGROUP; other += RADIX)           \
-        if (other < LANES)                                                 \
-          share = combine (share, shares[total][find_slot (lane + other)]); \
-      shares[total][MEMBER] = share;                                       \
-    }
+/* Combines in pairs the shares of RADIX lanes, from @first on. No branch keeps their loads from overlapping. */
+#define COMBINE_SHARES(total, combine, identity, first, stride, result)    \
+  {                                                                        \
+    float terms[2 * RADIX - 1];                                            \
+    UNROLL                                                                 \
+    for (int i = 0; i < RADIX; i++)                                        \
+      {                                                                    \
+        int other = first + i * stride;                                    \
+        float share = shares[total][find_slot (other & (LANES - 1))];      \
+        terms[i] = mix (identity, share, other < LANES);                   \
+      }                                                                    \
+    UNROLL                                                                 \
+    for (int i = 0; i + 1 < RADIX; i++)                                    \
+      terms[RADIX + i] = combine (terms[2 * i], terms[2 * i + 1]);         \
+    result = terms[2 * RADIX - 2];                                         \
+  }
 
-#define TAKE_TOTAL(total, combine, variable)                               \
-  variable = shares[total][find_slot (0)];                                 \
-  UNROLL                                                                   \
-  for (int other = 1; other < RADIX; other++)                              \
-    if (other < LANES)                                                     \
-      variable = combine (variable, shares[total][find_slot (other)]);
+/* No other lane reads the slot that it writes. */
+#define JOIN_SHARES(total, combine, identity)                              \
+  if (lane < RADIX && LANES > RADIX)                                       \
+    COMBINE_SHARES (total, combine, identity, lane, RADIX, shares[total][MEMBER])
+
+#define TAKE_TOTAL(total, combine, identity, variable)                     \
+  COMBINE_SHARES (total, combine, identity, 0, 1, variable)
 /* clang-format on */
 
 void compute_row (Place place, out VALUE values[ITEMS]);

@@ -26,6 +26,7 @@
     <file>product-tiled.glsl</file>
     <file>product.glsl</file>
     <file>reduce.glsl</file>
+    <file>rough.glsl</file>
     <file>rows.glsl</file>
     <file>scan.glsl</file>
     <file>short.glsl</file>
