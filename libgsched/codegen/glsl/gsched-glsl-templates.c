@@ -25,6 +25,8 @@
 /* This many neighbours read 128 bytes of f32 together, and a quarter of them still reads a whole sector. */
 #define NEIGHBOURS 32
 #define MIN_NEIGHBOURS 8
+/* While most cores are idle, a lane that waits for memory more often than this costs more than sectors read in part. */
+#define FEW_TURNS 4
 /* A scan adds its chunks one after another, so this bounds its rounding error. */
 #define MAX_ELEMENTS_PER_LANE 1024
 /* lavapipe ends an invocation's loops after 65,535 iterations in all, and a remainder of f64 may take 263. */
@@ -118,12 +120,15 @@ count_lanes (GschedGlslPrinter *printer, Rows rows, gboolean lanes_are_neighbour
   const GschedTarget *target = printer->target;
   gboolean nears_loop_limit = target->has_software_gpu && (may_loop (&ir->operands[0]) || may_loop (&ir->result));
   gint64 most_per_lane = nears_loop_limit ? MAX_LOOPING_ELEMENTS_PER_LANE : MAX_ELEMENTS_PER_LANE;
+  gint64 n_cores = gsched_target_count_cores (target);
   gint64 lanes = 1;
 
   for (; lanes < GSCHED_GLSL_WORKGROUP && lanes * rows.items < rows.length; lanes *= 2)
     {
       gint64 rows_in_group = GSCHED_GLSL_WORKGROUP / lanes;
-      gboolean may_take_from_rows = lanes_are_neighbours || rows_in_group > MIN (rows.count, MIN_NEIGHBOURS);
+      gboolean waits_long = rows.count / rows_in_group < n_cores / 2 && rows.length > lanes * rows.items * FEW_TURNS;
+      gboolean may_take_from_rows =
+          lanes_are_neighbours || waits_long || rows_in_group > MIN (rows.count, MIN_NEIGHBOURS);
       gboolean is_gpu_idle = rows.count * lanes < WANTED_INVOCATIONS && may_take_from_rows;
       gboolean are_reads_apart = lanes_are_neighbours && lanes < NEIGHBOURS;
 
