@@ -65,7 +65,8 @@ static void
 check_function (GschedOpcode opcode, double (*unary) (double))
 {
   g_autoptr (GRand) random = g_rand_new_with_seed (opcode);
-  float a[N_LANES], b[N_LANES], best[N_LANES], other[N_LANES];
+  float a[N_LANES], b[N_LANES], best[N_LANES], found[N_LANES];
+  double exact[N_LANES];
 
   for (guint block = 0; block < (g_test_thorough () ? 20000 : 100); block++)
     {
@@ -77,23 +78,28 @@ check_function (GschedOpcode opcode, double (*unary) (double))
 
       gsched_cpu_loops_get (0)->find_opcode (opcode, GSCHED_SCALAR_F32) (best, a, b, NULL, N_LANES);
       for (guint i = 0; i < N_LANES; i++)
-        {
-          double exact = unary != NULL ? unary (a[i]) : pow ((double) a[i], (double) b[i]);
+        exact[i] = unary != NULL ? unary (a[i]) : pow ((double) a[i], (double) b[i]);
 
-          if (!is_close (best[i], exact))
-            g_error ("%s (%a, %a) is %a, not %a", gsched_opcode_get_info (opcode)->name, a[i], b[i], best[i], exact);
-        }
-
-      for (guint rank = 1; gsched_cpu_loops_get (rank) != NULL; rank++)
+      for (guint rank = 0; gsched_cpu_loops_get (rank) != NULL; rank++)
         {
-          gsched_cpu_loops_get (rank)->find_opcode (opcode, GSCHED_SCALAR_F32) (other, a, b, NULL, N_LANES);
+          const GschedCpuLoops *loops = gsched_cpu_loops_get (rank);
+
+          /* Starting one lane later gives most values another place in a vector, and some one after the last. */
+          loops->find_opcode (opcode, GSCHED_SCALAR_F32) (found, a, b, NULL, 1);
+          loops->find_opcode (opcode, GSCHED_SCALAR_F32) (found + 1, a + 1, b + 1, NULL, N_LANES - 1);
           for (guint i = 0; i < N_LANES; i++)
-            g_assert_true (other[i] == best[i] || (isnan (other[i]) && isnan (best[i])));
+            {
+              if (!is_close (found[i], exact[i]))
+                g_error ("%s (%a, %a) is %a with %s, not %a", gsched_opcode_get_info (opcode)->name, a[i], b[i],
+                         found[i], loops->name, exact[i]);
+              if (loops->fuses && !isnan (exact[i]))
+                g_assert_cmpfloat (found[i], ==, best[i]);
+            }
         }
     }
 }
 
-TEST (functions_are_within_two_ulps_and_the_same_everywhere, ONCE)
+TEST (functions_are_within_two_ulps_and_the_same_wherever_they_fuse, ONCE)
 {
   check_function (GSCHED_OPCODE_EXP, exp);
   check_function (GSCHED_OPCODE_EXPM1, expm1);
@@ -150,7 +156,7 @@ TEST (chains_treat_zeros_and_nan_as_the_interpreter_does, ONCE)
 TEST (a_sigmoid_has_the_bits_of_its_steps, ONCE)
 {
   g_autoptr (GRand) random = g_rand_new_with_seed (1);
-  float x[N_LANES], expected[N_LANES], found[N_LANES];
+  float x[N_LANES], negated[N_LANES], powers[N_LANES], found[N_LANES];
 
   for (guint block = 0; block < (g_test_thorough () ? 20000 : 100); block++)
     {
@@ -159,16 +165,17 @@ TEST (a_sigmoid_has_the_bits_of_its_steps, ONCE)
       for (guint i = 0; i < count; i++)
         {
           x[i] = invent_lane (random, block, i, 0);
-          expected[i] = -x[i];
+          negated[i] = -x[i];
         }
-      gsched_cpu_loops_get (0)->find_opcode (GSCHED_OPCODE_EXP, GSCHED_SCALAR_F32) (expected, expected, NULL, NULL,
-                                                                                    count);
 
       for (guint rank = 0; gsched_cpu_loops_get (rank) != NULL; rank++)
         {
-          gsched_cpu_loops_get (rank)->sigmoid (found, x, NULL, NULL, count);
+          const GschedCpuLoops *loops = gsched_cpu_loops_get (rank);
+
+          loops->find_opcode (GSCHED_OPCODE_EXP, GSCHED_SCALAR_F32) (powers, negated, NULL, NULL, count);
+          loops->sigmoid (found, x, NULL, NULL, count);
           for (guint i = 0; i < count; i++)
-            g_assert_true (isnan (x[i]) ? isnan (found[i]) : found[i] == 1 / (expected[i] + 1));
+            g_assert_true (isnan (x[i]) ? isnan (found[i]) : found[i] == 1 / (powers[i] + 1));
         }
     }
 }

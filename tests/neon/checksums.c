@@ -1,5 +1,5 @@
 /* Runs each of the CPU's loops on seeded lanes, and prints a checksum of its results. Those are the same on every
- * processor, so the loops that other tests have checked here are the reference for a build for another.
+ * processor that fuses, so the loops that other tests have checked here are the reference for a build for another.
  *
  * It needs only GLib's headers, and not its library.
  *
@@ -10,6 +10,9 @@
 
 #include <math.h>
 #include <stdio.h>
+
+/* The exit status on a processor that cannot be compared. */
+#define SKIPPED 77
 
 #define N_LANES 1000
 /* No multiple of a vector, so that the ends of rows are tried. */
@@ -51,8 +54,10 @@ invent (Lanes *lanes, GschedScalar type, gboolean are_small)
 
       if (!are_small && draw () % 4 > 0)
         {
-          integer = (gint64) draw () >> draw () % 64;
-          number = ldexp ((double) (gint32) draw (), (int) (draw () % 16) - 40);
+          /* One draw in each statement, since compilers order the parts of an expression differently. */
+          integer = (gint64) draw ();
+          number = ldexp ((double) (gint32) integer, (int) (draw () % 16) - 40);
+          integer >>= draw () % 64;
           if (draw () % 3 == 0)
             number = special[draw () % G_N_ELEMENTS (special)];
         }
@@ -97,7 +102,8 @@ run_opcodes (GschedScalar type, GschedKinds kind)
 
   for (GschedOpcode opcode = 0; opcode < GSCHED_OPCODE_CAST; opcode++)
     {
-      if ((infos[opcode].kinds & kind) == 0)
+      /* The last bit of the C library's atan2f() depends on the processor. */
+      if ((infos[opcode].kinds & kind) == 0 || opcode == GSCHED_OPCODE_ATAN2)
         continue;
       invent (&a, opcode == GSCHED_OPCODE_WHERE ? GSCHED_SCALAR_BOOL : type, FALSE);
       invent (&b, type, FALSE);
@@ -162,6 +168,18 @@ print_sums (const char *name, GschedScalar type, const GschedBlockProduct *produ
 }
 
 static void
+run_with_chain (const char *name, GschedMultiplyFunc multiply, GschedBlockProduct product)
+{
+  GschedChain chain = { 2, { { GSCHED_LINK_ADD, FALSE, b.floats }, { GSCHED_LINK_RECTIFY } }, results.floats, PITCH };
+
+  product.chain = &chain;
+  product.accumulates = FALSE;
+  multiply (&product);
+  print_results (name, GSCHED_SCALAR_F32, product.n_rows * 100 + product.n_columns);
+  invent (&c, GSCHED_SCALAR_F32, TRUE);
+}
+
+static void
 run_products (GschedScalar type, gint64 n_rows, gint64 n_columns)
 {
   const GschedProductLoops *products = loops->find_product (type);
@@ -194,6 +212,8 @@ run_products (GschedScalar type, gint64 n_rows, gint64 n_columns)
     {
       loops->weigh_channels (&product);
       print_sums ("channels", type, &product);
+      run_with_chain ("chained tiles", products->multiply_packed, product);
+      run_with_chain ("chained channels", loops->weigh_channels, product);
     }
 
   product.b.pitch = 11;
@@ -239,6 +259,8 @@ main (void)
   };
 
   loops = gsched_cpu_loops_get (0);
+  if (!loops->fuses)
+    return SKIPPED;
   for (guint i = 0; i < G_N_ELEMENTS (formats); i++)
     {
       GschedScalar type = formats[i].type;

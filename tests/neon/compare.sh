@@ -14,6 +14,13 @@ library=$here/../../libgsched
 folder=$(mktemp -d)
 trap 'rm -r "$folder"' EXIT
 
+status=0
+"$1" >"$folder/native" || status=$?
+if ((status == 77)); then
+  echo "1..0 # SKIP This processor does not fuse multiply and add"
+  exit 0
+fi
+
 # The host's headers of GLib serve, since both processors have the same sizes and byte order.
 read -ra glib <<<"$(pkg-config --cflags gio-2.0)"
 for source in "$here/checksums.c" "$library"/codegen/cpu/gsched-loops*.c; do
@@ -24,10 +31,9 @@ for source in "$here/checksums.c" "$library"/codegen/cpu/gsched-loops*.c; do
 done
 "$compiler" -static "$folder"/*.o -lm -o "$folder/checksums"
 
-"$1" >"$folder/native"
 qemu-aarch64 "$folder/checksums" >"$folder/neon"
 echo 1..1
-if [[ -s $folder/native ]] && diff "$folder/native" "$folder/neon" >&2; then
+if ((status == 0)) && diff "$folder/native" "$folder/neon" >&2; then
   echo "ok 1 NEON gives the same $(wc -l <"$folder/neon") checksums"
 else
   echo "not ok 1 NEON gives other checksums"

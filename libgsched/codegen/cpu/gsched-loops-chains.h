@@ -25,7 +25,7 @@ typedef Floats TileRow[TILE_VECTORS];
   UNROLLED for (int i = 0; i < (tile).n_rows; i++) \
     UNROLLED for (int j = 0; j < (tile).n_vectors; j++)
 
-/* A link that has an operand. */
+/* A link whose operand is an array. */
 ALWAYS_INLINE void
 combine_tile (const GschedChainLink *link, TileRow *x, const ChainTile tile, const gboolean is_broadcast)
 {
@@ -35,10 +35,6 @@ combine_tile (const GschedChainLink *link, TileRow *x, const ChainTile tile, con
 #define Y (is_broadcast ? repeat_float (from[i * pitch]) : load_floats (from + i * pitch + j * N_FLOATS, tile.n_lanes))
   if (link->kind == GSCHED_LINK_ADD)
     EACH_VECTOR (tile) x[i][j] += Y;
-  else if (link->kind == GSCHED_LINK_MIN && is_broadcast)
-    EACH_VECTOR (tile) x[i][j] = lower_floats (x[i][j], Y);
-  else if (link->kind == GSCHED_LINK_MAX && is_broadcast)
-    EACH_VECTOR (tile) x[i][j] = raise_floats (x[i][j], Y);
   else if (link->kind == GSCHED_LINK_MUL)
     EACH_VECTOR (tile) x[i][j] *= Y;
   else if (link->kind == GSCHED_LINK_LEAK)
@@ -69,12 +65,19 @@ run_chain_on_tile (const GschedChain *chain, TileRow *x, const ChainTile tile)
 
   for (const GschedChainLink *link = chain->links; link < chain->links + chain->n_links; link++)
     {
-      if (link->kind < GSCHED_LINK_RECTIFY && !link->is_broadcast)
+      /* The most usual come first, beginning with a bias, which is the same for all rows. */
+      if (link->kind == GSCHED_LINK_ADD && link->pitch == 0 && !link->is_broadcast)
+        EACH_VECTOR (tile) x[i][j] += load_floats (link->operand + tile.column + j * N_FLOATS, tile.n_lanes);
+      else if (link->kind == GSCHED_LINK_RECTIFY)
+        EACH_VECTOR (tile) x[i][j] = CHOOSE_IF_AT_MOST (x[i][j], (Floats){ 0 }, (Floats){ 0 }, x[i][j]);
+      else if (link->kind == GSCHED_LINK_MIN)
+        EACH_VECTOR (tile) x[i][j] = lower_floats (x[i][j], repeat_float (*link->operand));
+      else if (link->kind == GSCHED_LINK_MAX)
+        EACH_VECTOR (tile) x[i][j] = raise_floats (x[i][j], repeat_float (*link->operand));
+      else if (link->kind < GSCHED_LINK_RECTIFY && !link->is_broadcast)
         combine_tile (link, x, tile, FALSE);
       else if (link->kind < GSCHED_LINK_RECTIFY)
         combine_tile (link, x, tile, TRUE);
-      else if (link->kind == GSCHED_LINK_RECTIFY)
-        EACH_VECTOR (tile) x[i][j] = CHOOSE_IF_AT_MOST (x[i][j], (Floats){ 0 }, (Floats){ 0 }, x[i][j]);
       else if (link->kind == GSCHED_LINK_CALL)
         call_on_tile (link->function, x, tile);
       else if (link->kind == GSCHED_LINK_KEEP)

@@ -1,6 +1,6 @@
 /* The functions of <math.h> for f32, written without branches so that the compiler vectorises them. Each is within two
- * units of the last place, and treats zeros, infinities and NaN as C does. They fuse no multiply and add, so every
- * processor gives the same bits.
+ * units of the last place, and treats zeros, infinities and NaN as C does. They fuse only where they call
+ * multiply_add(), so a value has the same bits in any lane, and on every processor that can fuse.
  *
  * A table of coefficients starts with the constant. Those called fits have the least maximum error over their range.
  *
@@ -23,12 +23,18 @@
 #define HALF_PI_LOW 0x1.0b4611a626331p-34
 #define MAX_REDUCED_ANGLE 0x1p20F
 
+ALWAYS_INLINE double
+multiply_add_doubles (double a, double b, double c)
+{
+  return FUSES ? fma (a, b, c) : a * b + c;
+}
+
 /* clang-format off */
 #define POLYNOMIAL(x, coefficients) \
   ({ \
     __typeof__ (x) sum_ = (coefficients)[G_N_ELEMENTS (coefficients) - 1]; \
     UNROLLED for (int i_ = G_N_ELEMENTS (coefficients) - 2; i_ >= 0; i_--) \
-      sum_ = sum_ * (x) + (coefficients)[i_]; \
+      sum_ = _Generic (sum_, float: multiply_add, double: multiply_add_doubles) (sum_, x, (coefficients)[i_]); \
     sum_; \
   })
 /* clang-format on */
@@ -66,12 +72,12 @@ static const float exp_fit[] = { 5.e-01F, 1.6666543e-01F, 4.166628e-02F, 8.36660
 ALWAYS_INLINE float
 split_exp (float x, gint32 *exponent)
 {
-  float rounded = x * (float) M_LOG2E + FLOAT_ROUNDER;
+  float rounded = multiply_add (x, (float) M_LOG2E, FLOAT_ROUNDER);
   float n = rounded - FLOAT_ROUNDER;
-  float r = x - n * LN2_HIGH - n * LN2_LOW;
+  float r = multiply_add (n, -LN2_LOW, multiply_add (n, -LN2_HIGH, x));
 
   *exponent = (gint32) (float_to_bits (rounded) - float_to_bits (FLOAT_ROUNDER));
-  return r + r * r * POLYNOMIAL (r, exp_fit);
+  return multiply_add (r * r, POLYNOMIAL (r, exp_fit), r);
 }
 
 /* For results that are normal numbers. */
@@ -151,16 +157,18 @@ find_sigmoids (float *to, const float *from, const int n_vectors, gint64 n_lanes
   EACH r[i] = lower_floats (-load_floats (from + i * N_FLOATS, n_lanes), repeat_float (89));
   EACH r[i] = raise_floats (r[i], repeat_float (-30));
 
-  EACH rounded[i] = r[i] * (float) M_LOG2E + FLOAT_ROUNDER;
-  EACH r[i] = r[i] - (rounded[i] - FLOAT_ROUNDER) * LN2_HIGH - (rounded[i] - FLOAT_ROUNDER) * LN2_LOW;
+  EACH rounded[i] = multiply_add_floats (r[i], repeat_float ((float) M_LOG2E), repeat_float (FLOAT_ROUNDER));
+  EACH r[i] = multiply_add_floats (rounded[i] - FLOAT_ROUNDER, repeat_float (-LN2_HIGH), r[i]);
+  EACH r[i] = multiply_add_floats (rounded[i] - FLOAT_ROUNDER, repeat_float (-LN2_LOW), r[i]);
   EACH sum[i] = repeat_float (exp_fit[G_N_ELEMENTS (exp_fit) - 1]);
   UNROLLED for (int power = G_N_ELEMENTS (exp_fit) - 2; power >= 0; power--)
-    EACH sum[i] = sum[i] * r[i] + exp_fit[power];
-  EACH sum[i] = 1 + (r[i] + r[i] * r[i] * sum[i]);
+    EACH sum[i] = multiply_add_floats (sum[i], r[i], repeat_float (exp_fit[power]));
+  EACH sum[i] = 1 + multiply_add_floats (r[i] * r[i], sum[i], r[i]);
 
-  /* That is halved first, since a float cannot hold the highest power of two. */
+  /* Half of the power of two, since a float cannot hold the highest. These products are exact. */
   EACH sum[i] *= (Floats) (((Words) rounded[i] + 126) << 23);
-  EACH store_floats (to + i * N_FLOATS, 1 / (sum[i] + sum[i] + 1), n_lanes);
+  EACH sum[i] = multiply_add_floats (sum[i], repeat_float (2), repeat_float (1));
+  EACH store_floats (to + i * N_FLOATS, 1 / sum[i], n_lanes);
 #undef EACH
 }
 /* clang-format on */

@@ -39,6 +39,12 @@ void ISA_SYMBOL (load_words) (gpointer lanes, gconstpointer elements, const Gsch
 #define TILE_VECTORS 2
 #endif
 
+#if defined(__FMA__) || defined(__aarch64__)
+#define FUSES 1
+#else
+#define FUSES 0
+#endif
+
 #define ALWAYS_INLINE static inline __attribute__ ((always_inline))
 #define UNROLLED _Pragma ("GCC unroll 16")
 /* No iteration of the next loop reads what another writes. */

@@ -1,4 +1,4 @@
-/* The microkernels of products, for each type. This is the one file in which multiply and add may be fused.
+/* The microkernels of products, for each type. This is the one file in which the compiler may fuse multiply and add.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */

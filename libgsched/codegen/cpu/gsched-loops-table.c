@@ -7,6 +7,7 @@
 
 const GschedCpuLoops ISA_SYMBOL (loops) = {
   .name = G_STRINGIFY (GSCHED_ISA),
+  .fuses = FUSES,
   .panel_width = MAX (TILE_VECTORS * VECTOR_BYTES, GSCHED_VECTOR_BYTES) / sizeof (float),
   .find_opcode = ISA_SYMBOL (find_opcode),
   .find_cast = ISA_SYMBOL (find_cast),

@@ -88,6 +88,28 @@ choose_floats (Truths truths, Floats chosen, Floats other)
 }
 #endif
 
+/* These two are a × b + c. They fuse it wherever the processor can, which a compiler would do only here and there. */
+ALWAYS_INLINE float
+multiply_add (float a, float b, float c)
+{
+  return FUSES ? __builtin_fmaf (a, b, c) : a * b + c;
+}
+
+ALWAYS_INLINE Floats
+multiply_add_floats (Floats a, Floats b, Floats c)
+{
+#if defined(__AVX512F__)
+  return _mm512_fmadd_ps (a, b, c);
+#elif defined(__AVX2__)
+  return _mm256_fmadd_ps (a, b, c);
+#else
+  UNROLLED
+  for (int i = 0; i < N_FLOATS; i++)
+    c[i] = multiply_add (a[i], b[i], c[i]);
+  return c;
+#endif
+}
+
 /* For each lane: limit < x ? limit : x, and limit > x ? limit : x. These keep a NaN in x. */
 #if defined(__AVX512F__)
 #define lower_floats(x, limit) _mm512_min_ps (limit, x)

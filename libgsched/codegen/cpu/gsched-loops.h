@@ -1,5 +1,6 @@
 /* The innermost loops of the CPU's kernels. The files gsched-loops-*.c are built once for each instruction set, and a
- * kernel takes the best that the processor has. Only products differ in their results, by fusing multiply and add.
+ * kernel takes the best that the processor has. Their results are the same, but for the one thing that
+ * @fuses says.
  *
  * Most loops do one instruction for a block of elements, its lanes. Lanes are an array of the C type of a GschedScalar.
  * A bool is a byte of 0 or 1, and an index has 64 bits. A pitch is the number of elements from one row to the next.
@@ -66,7 +67,7 @@ typedef enum
   GSCHED_LINK_SUB, /* these two with x on the left */
   GSCHED_LINK_DIV,
   GSCHED_LINK_MUL,
-  GSCHED_LINK_MIN, /* these two with a broadcast operand that is neither a NaN nor a zero */
+  GSCHED_LINK_MIN, /* these two with one operand for all rows, which is neither a NaN nor a zero */
   GSCHED_LINK_MAX,
   GSCHED_LINK_LEAK, /* multiplies where x is below 0 */
 
@@ -163,6 +164,7 @@ typedef struct
 typedef struct
 {
   const char *name;
+  gboolean fuses;     /* multiply and add, within products and the functions of f32. Only x86's baseline does not */
   gint64 panel_width; /* of f32, that multiply_packed() reads best; a multiple of GSCHED_VECTOR_BYTES */
   /* For any opcode but the two casts. @type is that of its last operand. */
   GschedLanesFunc (*find_opcode) (GschedOpcode opcode, GschedScalar type);
