@@ -402,6 +402,64 @@ TEST (memory_and_fds_stay_flat, ON_CPU | ON_STAGED)
   g_assert_cmpuint (count_fds (), <=, n_fds + 1);
 }
 
+#define SPLIT_LENGTH 1000
+
+/* Each part reads what another has written for the kernel before. */
+static gboolean
+reverse_and_add_one (GschedInvocation *invocation, gpointer n_invocations, GError **error)
+{
+  guint32 *y = gsched_invocation_get_arg (invocation, 0, NULL);
+  const guint32 *x = gsched_invocation_get_arg (invocation, 1, NULL);
+  guint64 first, past;
+
+  gsched_invocation_get_range (invocation, &first, &past);
+  for (guint64 i = first; i < past; i++)
+    y[i] = x[SPLIT_LENGTH - 1 - i] + 1;
+  atomic_fetch_add_explicit ((atomic_uint *) n_invocations, past - first, memory_order_relaxed);
+  return TRUE;
+}
+
+/* Workers are idle, busy or asleep when a split starts, and many of its tasks outlast their run. */
+TEST (splits_of_all_priorities_share_many_workers, ON_CPU)
+{
+  static const char *const steps[] = { "a x", "b a", "y b", "c x", "d c", "z d" };
+  GschedContext *context = KEEP (g_initable_new (GSCHED_TYPE_CONTEXT, NULL, ERROR, "n-workers", 16, NULL));
+  GschedBuffer *x = KEEP (gsched_buffer_new (context, "u32", SHAPE (SPLIT_LENGTH), ERROR));
+  const guint n_rounds = count_seeds (60, 6000);
+  atomic_uint n_invocations = 0;
+  GschedPlan *plan;
+
+  inputs ("x", SPLIT_LENGTH);
+  temporaries ("a b c d", SPLIT_LENGTH);
+  outputs ("y z", SPLIT_LENGTH);
+  for (guint i = 0; i < G_N_ELEMENTS (steps); i++)
+    launch (KEEP (gsched_kernel_new_from_func ("reverse", "write y, read x", 1 + 30 * i, reverse_and_add_one,
+                                               &n_invocations, NULL, ERROR)),
+            steps[i]);
+  plan = KEEP (gsched_context_compile (context, the_graph, NULL, NULL, ERROR));
+
+  for (guint round = 0; round < n_rounds; round++)
+    {
+      g_autoptr (GPtrArray) runs = g_ptr_array_new_with_free_func (g_object_unref);
+
+      for (int priority = GSCHED_PRIORITY_LOW; priority <= GSCHED_PRIORITY_HIGH; priority++)
+        {
+          g_autoptr (GschedRunOptions) options = gsched_run_options_new ();
+
+          gsched_run_options_set_priority (options, priority);
+          OK (gsched_run_options_bind (options, "x", x, ERROR));
+          g_ptr_array_add (runs, OK (gsched_plan_submit_full (plan, options, NULL, ERROR)));
+        }
+      for (guint i = 0; i < runs->len; i++)
+        {
+          finish (runs->pdata[i]);
+          assert_ramp (output (runs->pdata[i], "y"), 3, 0);
+          assert_ramp (output (runs->pdata[i], "z"), 3, 0);
+        }
+      g_assert_cmpuint (atomic_exchange (&n_invocations, 0), ==, runs->len * G_N_ELEMENTS (steps) * SPLIT_LENGTH);
+    }
+}
+
 /* How often each of gsched's threads has gone to sleep or been preempted. */
 static char *
 describe_threads (void)

@@ -4,7 +4,8 @@
  * leaves any others to be stolen, so a chain of small commands stays on one core. A large command is split among the
  * workers. After a failure the remaining commands are counted as ended without running.
  *
- * There is no lock. The thread that counts the last command frees the execution and calls the submission's @done.
+ * There is no lock. The thread that counts the last command or task frees the execution and calls the submission's
+ * @done.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -36,7 +37,7 @@ struct _Execution
   atomic_uint *n_ended_predecessors; /* by command; it lies behind @tasks */
   _Atomic (GError *) error;          /* the first failure */
   GSCHED_PADDING;
-  atomic_uint remaining; /* the commands that are not yet counted as ended */
+  atomic_uint remaining; /* the commands that are not yet counted as ended, and the tasks of the roots */
   CommandTask tasks[];   /* by command */
 };
 
@@ -98,23 +99,14 @@ should_skip (Execution *execution)
   return TRUE;
 }
 
-/* Counts @count more commands as ended, and ends the submission after its last. With a @count of 0 the execution may be
- * gone already. */
+/* Takes @count from what remains, and ends the submission if that was all. */
 static void
-count_ended (Execution *execution, guint32 count)
+release_execution (Execution *execution, guint32 count)
 {
+  GschedSubmission *submission = execution->submission;
+  guint32 remaining = atomic_fetch_sub (&execution->remaining, count);
   g_autoptr (GError) error = NULL;
-  GschedSubmission *submission;
-  guint32 remaining;
 
-  if (count == 0)
-    return;
-
-  /* Progress comes first, since another thread may end the submission as soon as these are counted. */
-  submission = execution->submission;
-  if (submission->advanced != NULL && atomic_load_explicit (&execution->error, memory_order_relaxed) == NULL)
-    submission->advanced (submission, count);
-  remaining = atomic_fetch_sub (&execution->remaining, count);
   gsched_assert (remaining >= count);
   if (remaining != count)
     return;
@@ -124,6 +116,22 @@ count_ended (Execution *execution, guint32 count)
     gsched_recording_unref (&execution->recording->recording);
   g_free (execution);
   submission->done (submission, error);
+}
+
+/* Counts @count more commands as ended. With a @count of 0 the execution may be gone already. */
+static void
+count_ended (Execution *execution, guint32 count)
+{
+  GschedSubmission *submission;
+
+  if (count == 0)
+    return;
+
+  /* Progress comes first, since another thread may end the submission as soon as these are counted. */
+  submission = execution->submission;
+  if (submission->advanced != NULL && atomic_load_explicit (&execution->error, memory_order_relaxed) == NULL)
+    submission->advanced (submission, count);
+  release_execution (execution, count);
 }
 
 static GschedTask *
@@ -428,12 +436,17 @@ run_split_task (GschedTask *task)
   Share *share = GSCHED_CONTAINER_OF (task, Share, task);
   Execution *execution = share->split->execution;
   guint32 index = share->split->index;
+  gboolean is_last = run_shares (share->split, share - share->split->shares);
 
-  /* Roots count themselves, so their execution may be gone by now. */
-  if (!run_shares (share->split, share - share->split->shares) || index == GSCHED_NONE)
-    return;
-  gsched_workers_begin_finishing ();
-  finish_elsewhere (execution, index);
+  if (index == GSCHED_NONE)
+    {
+      release_execution (execution, 1);
+    }
+  else if (is_last)
+    {
+      gsched_workers_begin_finishing ();
+      finish_elsewhere (execution, index);
+    }
 }
 
 static Split *
@@ -489,7 +502,8 @@ run_split (Execution *execution, guint32 index, const GschedCommand *command, gu
   return run_shares (split, own);
 }
 
-/* Roots are new work, and wait for their turn. */
+/* Roots are new work, and wait for their turn by the submission's priority, which may be raised. So the submission must
+ * last as long as their tasks. */
 static void
 start_roots (Execution *execution)
 {
@@ -498,6 +512,7 @@ start_roots (Execution *execution)
   Split *split = split_new (execution, GSCHED_NONE, execution->recording->roots.len, 1);
   guint n_tasks = split->n_shares;
 
+  execution->remaining += n_tasks;
   for (guint i = 0; i < n_tasks; i++)
     gsched_workers_push (workers, &split->shares[i].task, priority);
 }
