@@ -419,13 +419,24 @@ reverse_and_add_one (GschedInvocation *invocation, gpointer n_invocations, GErro
   return TRUE;
 }
 
+static GschedBuffer *
+new_falling_ramp (GschedContext *context, guint32 first)
+{
+  g_autoptr (GBytes) bytes = NULL;
+  guint32 values[SPLIT_LENGTH];
+
+  for (guint i = 0; i < SPLIT_LENGTH; i++)
+    values[i] = first - i;
+  bytes = g_bytes_new (values, sizeof values);
+  return OK (gsched_buffer_new_from_bytes (context, "u32", SHAPE (SPLIT_LENGTH), bytes, ERROR));
+}
+
 /* Workers are idle, busy or asleep when a split starts, and many of its tasks outlast their run. */
 TEST (splits_of_all_priorities_share_many_workers, ON_CPU)
 {
   static const char *const steps[] = { "a x", "b a", "y b", "c x", "d c", "z d" };
   GschedContext *context = KEEP (g_initable_new (GSCHED_TYPE_CONTEXT, NULL, ERROR, "n-workers", 16, NULL));
-  GschedBuffer *x = KEEP (gsched_buffer_new (context, "u32", SHAPE (SPLIT_LENGTH), ERROR));
-  const guint n_rounds = count_seeds (60, 6000);
+  const guint n_rounds = count_seeds (200, 6000);
   atomic_uint n_invocations = 0;
   GschedPlan *plan;
 
@@ -441,6 +452,7 @@ TEST (splits_of_all_priorities_share_many_workers, ON_CPU)
   for (guint round = 0; round < n_rounds; round++)
     {
       g_autoptr (GPtrArray) runs = g_ptr_array_new_with_free_func (g_object_unref);
+      g_autoptr (GschedBuffer) x = new_falling_ramp (context, SPLIT_LENGTH - 1 + round);
 
       for (int priority = GSCHED_PRIORITY_LOW; priority <= GSCHED_PRIORITY_HIGH; priority++)
         {
@@ -453,8 +465,8 @@ TEST (splits_of_all_priorities_share_many_workers, ON_CPU)
       for (guint i = 0; i < runs->len; i++)
         {
           finish (runs->pdata[i]);
-          assert_ramp (output (runs->pdata[i], "y"), 3, 0);
-          assert_ramp (output (runs->pdata[i], "z"), 3, 0);
+          assert_ramp (output (runs->pdata[i], "y"), round + 3, 1);
+          assert_ramp (output (runs->pdata[i], "z"), round + 3, 1);
         }
       g_assert_cmpuint (atomic_exchange (&n_invocations, 0), ==, runs->len * G_N_ELEMENTS (steps) * SPLIT_LENGTH);
     }

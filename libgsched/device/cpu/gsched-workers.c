@@ -208,20 +208,32 @@ end_search_with_task (GschedWorkers *workers)
     wake_one (workers);
 }
 
-/* Returns a task that the worker is handed, or NULL at the deadline or when there may be other work. */
+/* Returns a task that the worker is handed, or NULL when there may be other work or its search has lasted too long. */
 static GschedTask *
-spin (Worker *self, double deadline)
+spin (Worker *self, double start_us, double max_us)
 {
   GschedTask *task = &self->no_task;
 
   atomic_store_explicit (&self->handed, task, memory_order_release);
-  do
-    for (guint i = 0; i < PAUSES_IN_SEARCH && task == &self->no_task; i++)
-      {
-        gsched_cpu_pause ();
-        task = atomic_load_explicit (&self->handed, memory_order_relaxed);
-      }
-  while (task == &self->no_task && !has_work (self->workers) && gsched_now_us () < deadline);
+  for (;;)
+    {
+      double spent_us;
+
+      for (guint i = 0; i < PAUSES_IN_SEARCH && task == &self->no_task; i++)
+        {
+          gsched_cpu_pause ();
+          task = atomic_load_explicit (&self->handed, memory_order_relaxed);
+        }
+      if (task != &self->no_task || has_work (self->workers))
+        break;
+
+      spent_us = gsched_now_us () - start_us;
+      if (spent_us >= max_us)
+        break;
+      /* The worker that it waits for may need this core. */
+      if (spent_us > SPIN_US)
+        sched_yield ();
+    }
 
   task = atomic_exchange (&self->handed, NULL);
   return task != &self->no_task ? task : NULL;
@@ -232,7 +244,8 @@ static GschedTask *
 search (Worker *self)
 {
   GschedWorkers *workers = self->workers;
-  double deadline = gsched_now_us () + (self->expects_more ? EXPECTANT_SPIN_US : SPIN_US);
+  double max_us = self->expects_more ? EXPECTANT_SPIN_US : SPIN_US;
+  double start_us = gsched_now_us ();
 
   atomic_fetch_add (&workers->n_searching, 1);
   for (;;)
@@ -244,11 +257,11 @@ search (Worker *self)
           end_search_with_task (workers);
           return task;
         }
-      if (gsched_now_us () >= deadline)
+      if (gsched_now_us () - start_us >= max_us)
         break;
 
       /* Whoever hands over a task also ends the search, so that many workers do not write the count at once. */
-      task = spin (self, deadline);
+      task = spin (self, start_us, max_us);
       if (task != NULL)
         return task;
     }
