@@ -115,8 +115,13 @@ gsched_value_add_gvalue (GschedValue *value, const GValue *given, GError **error
   if (type == G_TYPE_VARIANT && g_value_get_variant (given) != NULL)
     return add_variant (value, g_value_get_variant (given), error);
 
-  /* A number is widened to the 64-bit type that holds it exactly. */
-  if (type == G_TYPE_FLOAT || type == G_TYPE_DOUBLE)
+  /* A number is widened to the 64-bit type that holds it exactly. Looking up a transform is slow, so C's usual two
+   * types go without. */
+  if (type == G_TYPE_INT64)
+    gsched_value_add_number (value, gsched_number_from_int (g_value_get_int64 (given)));
+  else if (type == G_TYPE_DOUBLE)
+    gsched_value_add_number (value, gsched_number_from_double (g_value_get_double (given)));
+  else if (type == G_TYPE_FLOAT)
     {
       g_value_transform (given, g_value_init (&wide, G_TYPE_DOUBLE));
       gsched_value_add_number (value, gsched_number_from_double (g_value_get_double (&wide)));

@@ -137,17 +137,23 @@ gsched_node_param_store (const GschedCompilation *compilation,
                          GError **error)
 {
   const GschedNodeConstraints *constraints = &compilation->constraints.data[param->node];
-  g_auto (GschedValue) value = { 0 };
+  const GschedValue *value = &param->value;
+  g_auto (GschedValue) expanded = { 0 };
 
-  gsched_params_expand (&param->value, scope, &value);
+  if (gsched_value_has_names (value))
+    {
+      gsched_params_expand (value, scope, &expanded);
+      value = &expanded;
+    }
+
   data += compilation->program->actions.data[param->node].first_data;
   if (param->field != NULL)
-    return gsched_field_store (param->field, &value, scope, data + GSCHED_SIZE_BYTES, error);
+    return gsched_field_store (param->field, value, scope, data + GSCHED_SIZE_BYTES, error);
   if (constraints->kind == GSCHED_NODE_FILL)
-    return gsched_value_to_pattern (&value, constraints->dtype, scope, data, error);
+    return gsched_value_to_pattern (value, constraints->dtype, scope, data, error);
   if (constraints->kind == GSCHED_NODE_LOOP)
-    return store_count (&value, scope, data, error);
-  return store_size (compilation, param->node, &value, scope, data, error);
+    return store_count (value, scope, data, error);
+  return store_size (compilation, param->node, value, scope, data, error);
 }
 
 static gboolean

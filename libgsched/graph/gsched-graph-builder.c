@@ -136,12 +136,11 @@ gsched_graph_def_add_node (GschedGraphDef *graph,
   node->kind = kind;
   node->parent = graph->open_block;
   node->is_in_else = graph->is_in_else;
+  node->args.data = g_memdup2 (args, n_args * sizeof *args);
+  node->args.len = node->args.capacity = n_args;
   for (gsize i = 0; i < n_args; i++)
-    {
-      gsched_vector_push (&node->args, args[i]);
-      if (args[i].access & GSCHED_ACCESS_WRITE)
-        args[i].tensor->root->is_known = FALSE;
-    }
+    if (args[i].access & GSCHED_ACCESS_WRITE)
+      args[i].tensor->root->is_known = FALSE;
   gsched_vector_push (&graph->nodes, node);
   g_hash_table_insert (graph->nodes_by_name, node->name, node);
   return node;
