@@ -21,9 +21,9 @@ struct _GschedBuffer
   guint64 row_bytes; /* these two are as in its extent */
   guint64 row_stride;
 
-  GschedLock lock;                                 /* guards the rest */
-  GschedStorage *storage;                          /* NULL once released */
-  GschedWritesListener listener; /* for ::ready */ /* emits ::ready */
+  GschedLock lock;               /* guards the rest */
+  GschedStorage *storage;        /* NULL once released */
+  GschedWritesListener listener; /* for ::ready */
 };
 
 /* Takes over the reference to @storage. */

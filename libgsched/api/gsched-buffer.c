@@ -136,7 +136,12 @@ listen_again (GschedBuffer *self)
 static void
 emit_ready (gpointer object)
 {
-  if (listen_again (object) && g_signal_has_handler_pending (object, ready_signal, 0, FALSE))
+  gboolean has_handler = g_signal_has_handler_pending (object, ready_signal, 0, FALSE);
+
+  /* Eager work posts this for each buffer that it writes, so the common case leaves the storage's cache lines alone. */
+  if (!has_handler && ((GschedBuffer *) object)->listener.is_permanent)
+    return;
+  if (listen_again (object) && has_handler)
     g_signal_emit (object, ready_signal, 0);
 }
 

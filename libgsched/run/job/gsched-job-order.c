@@ -45,10 +45,11 @@ add_successor_locked (GschedJob *job, GschedEdge edge)
   gsched_job_ref (edge.job);
   if (!edge.waits_on_gpu)
     gsched_job_hold (edge.job);
-  if (count == 0)
-    job->first_successor = edge;
+  if (count < GSCHED_JOB_OWN_EDGES)
+    job->first_successors[count] = edge;
   else
     gsched_vector_push (&job->more_successors, edge);
+  job->n_successors++;
 }
 
 static void
@@ -56,10 +57,14 @@ add_predecessor (GschedJob *job, GschedJob *earlier)
 {
   guint32 count = gsched_job_count_predecessors (job);
 
-  if (count == 0)
-    job->first_predecessor = gsched_job_ref (earlier);
-  else if (gsched_job_get_predecessor (job, count - 1) != earlier)
-    gsched_vector_push (&job->more_predecessors, gsched_job_ref (earlier));
+  if (count == 0 || gsched_job_get_predecessor (job, count - 1) != earlier)
+    {
+      if (count < GSCHED_JOB_OWN_EDGES)
+        job->first_predecessors[count] = gsched_job_ref (earlier);
+      else
+        gsched_vector_push (&job->more_predecessors, gsched_job_ref (earlier));
+      job->n_predecessors++;
+    }
 
   if (G_UNLIKELY (earlier->priority < job->priority))
     gsched_job_inherit_priority (earlier, job->priority);

@@ -272,9 +272,9 @@ release_edges (GschedJob *job)
     }
   gsched_vector_clear (&job->more_successors);
 
-  if (job->first_predecessor != NULL)
-    gsched_job_unref (job->first_predecessor);
-  gsched_jobs_clear (&job->more_predecessors);
+  for (guint32 i = 0; i < gsched_job_count_predecessors (job); i++)
+    gsched_job_unref (gsched_job_get_predecessor (job, i));
+  gsched_vector_clear (&job->more_predecessors);
 }
 
 void

@@ -123,6 +123,9 @@ typedef struct
   guint64 serial;                       /* among the GPU's commands, for deciding barriers */
 } GschedGpuPosition;
 
+/* A job has room for this many successors, and as many predecessors. Most have no more, so they cost no allocation. */
+#define GSCHED_JOB_OWN_EDGES 2
+
 struct _GschedJob
 {
   /* Its builder sets these before it releases the job. */
@@ -157,12 +160,14 @@ struct _GschedJob
 
   GschedLock lock;            /* guards the rest, and changes of @state */
   GschedGpuPosition after;    /* what it must follow on its GPU; once it is issued, that includes itself */
-  GschedEdge first_successor; /* most jobs have one, which then costs no allocation */
+  guint32 n_successors;
+  GschedEdge first_successors[GSCHED_JOB_OWN_EDGES];
   GSCHED_VECTOR (GschedEdge) more_successors;
   GschedNotice *notice;
 
   /* Those that had not ended when it came to depend on them, until it ends. Its builder adds them without the lock. */
-  GschedJob *first_predecessor;
+  guint32 n_predecessors;
+  GschedJob *first_predecessors[GSCHED_JOB_OWN_EDGES];
   GschedJobs more_predecessors;
 };
 
@@ -230,7 +235,7 @@ gsched_jobs_share_a_gpu (const GschedJob *a, const GschedJob *b)
 static inline guint32
 gsched_job_count_predecessors (const GschedJob *job)
 {
-  return job->first_predecessor != NULL ? 1 + job->more_predecessors.len : 0;
+  return job->n_predecessors;
 }
 
 static inline GschedJob *
@@ -238,13 +243,15 @@ gsched_job_get_predecessor (const GschedJob *job, guint32 index)
 {
   gsched_assert (index < gsched_job_count_predecessors (job));
 
-  return index == 0 ? job->first_predecessor : job->more_predecessors.data[index - 1];
+  if (index < GSCHED_JOB_OWN_EDGES)
+    return job->first_predecessors[index];
+  return job->more_predecessors.data[index - GSCHED_JOB_OWN_EDGES];
 }
 
 static inline guint32
 gsched_job_count_successors (const GschedJob *job)
 {
-  return job->first_successor.job != NULL ? 1 + job->more_successors.len : 0;
+  return job->n_successors;
 }
 
 static inline GschedEdge *
@@ -252,7 +259,9 @@ gsched_job_get_successor (GschedJob *job, guint32 index)
 {
   gsched_assert (index < gsched_job_count_successors (job));
 
-  return index == 0 ? &job->first_successor : &job->more_successors.data[index - 1];
+  if (index < GSCHED_JOB_OWN_EDGES)
+    return &job->first_successors[index];
+  return &job->more_successors.data[index - GSCHED_JOB_OWN_EDGES];
 }
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (GschedJob, gsched_job_unref)

@@ -16,7 +16,7 @@ writes_clear (gpointer data)
 {
   GschedPendingWrites *writes = data;
 
-  gsched_assert (writes->count == 0 && g_queue_is_empty (&writes->listeners));
+  gsched_assert (writes->count == 0 && writes->permanent == NULL && g_queue_is_empty (&writes->listeners));
 }
 
 void
@@ -30,8 +30,14 @@ gsched_pending_writes_listen (GschedPendingWrites *writes, GschedWritesListener 
 {
   GSCHED_LOCKED (&writes->lock);
 
-  if (listener->link.data != NULL)
+  if (listener->link.data != NULL || listener->is_permanent)
     return;
+  if (writes->permanent == NULL)
+    {
+      writes->permanent = listener->notice;
+      listener->is_permanent = TRUE;
+      return;
+    }
   listener->link.data = listener;
   g_queue_push_tail_link (&writes->listeners, &listener->link);
 }
@@ -41,6 +47,8 @@ gsched_pending_writes_stop_listening (GschedPendingWrites *writes, GschedWritesL
 {
   GSCHED_LOCKED (&writes->lock);
 
+  if (writes->permanent == listener->notice)
+    writes->permanent = NULL;
   if (listener->link.data != NULL)
     g_queue_unlink (&writes->listeners, &listener->link);
   listener->link.data = NULL;
@@ -57,7 +65,9 @@ gsched_pending_writes_end (GschedPendingWrites *writes)
 
   GSCHED_LOCKED (&writes->lock);
 
-  while (!g_queue_is_empty (&writes->listeners))
+  if (writes->permanent != NULL)
+    gsched_notice_post (writes->permanent);
+  while (writes->listeners.head != NULL)
     {
       GList *link = g_queue_pop_head_link (&writes->listeners);
       const GschedWritesListener *listener = g_steal_pointer (&link->data);

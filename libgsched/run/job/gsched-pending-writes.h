@@ -13,15 +13,17 @@
 /* Embedded in a buffer. */
 typedef struct
 {
-  GschedNotice *notice; /* without a reference */
-  GList link;           /* under the lock of the writes; its data is NULL unless it is listening */
+  GschedNotice *notice;  /* without a reference */
+  GList link;            /* under the lock of the writes; its data is NULL unless it is listening */
+  gboolean is_permanent; /* it needs no @link, and never has to listen again */
 } GschedWritesListener;
 
 typedef struct
 {
   atomic_uint count;
 
-  GschedLock lock; /* guards the rest */
+  GschedLock lock;         /* guards the rest */
+  GschedNotice *permanent; /* of one listener, or NULL. Most buffers have no slices, and then there is no other */
   GQueue listeners;
 } GschedPendingWrites;
 
@@ -29,7 +31,7 @@ GschedPendingWrites *gsched_pending_writes_new (void);
 void gsched_pending_writes_unref (GschedPendingWrites *writes);
 
 /* Has the listener's notice posted once, when the count next reaches 0. It listens again when that is delivered, so a
- * buffer's many slices cost nothing while their notices wait. */
+ * buffer's many slices cost nothing while their notices wait. The first listener becomes the permanent one instead. */
 void gsched_pending_writes_listen (GschedPendingWrites *writes, GschedWritesListener *listener);
 void gsched_pending_writes_stop_listening (GschedPendingWrites *writes, GschedWritesListener *listener);
 

@@ -14,30 +14,31 @@
 #include "run/job/gsched-pending-writes.h"
 #include "run/job/gsched-shared-memory.h"
 
+/* An eager kernel takes a cache miss for each line that it reads of this, so what it needs lies together. */
 typedef struct
 {
-  GSCHED_PADDING; /* after the count of references */
+  /* These are seldom used, and keep the others away from the count of references, which all threads write. */
+  GschedLock lock; /* guards the next */
+  GschedFailedRanges failed_ranges;
 
   /* Set before the first use. */
   GDestroyNotify clear;                /* of the struct that it starts */
   _Atomic (GError *) *device_failure;  /* of the device whose memory it is */
-  guint64 coherence_bytes;             /* two writes within one such unit conflict, even if they do not overlap */
   GschedPendingWrites *pending_writes; /* may be NULL */
   GschedSharedMemory *shared;          /* NULL for memory that only gsched uses */
   const GschedImageType *image;        /* NULL for linear bytes. The ranges of an image count the bytes of its tensor */
   guint64 memory_bytes;                /* that it takes; more than its ranges count, if it is an image */
+  guint32 coherence_bytes;             /* two writes within one such unit conflict, even if they do not overlap */
+
+  atomic_bool was_updated; /* a job that announced a write to it has begun */
+  atomic_bool has_failed_ranges;
+  _Atomic (GError *) breakage; /* why it never got its memory or its first contents; set once */
 
   /* Set before any job that uses it begins, unless it is broken. */
   GschedBlock *block;
   guint64 offset;
 
   GschedHazards hazards; /* under the order lock */
-
-  _Atomic (GError *) breakage; /* why it never got its memory or its first contents; set once */
-  atomic_bool was_updated;     /* a job that announced a write to it has begun */
-  atomic_bool has_failed_ranges;
-  GschedLock lock; /* guards the next */
-  GschedFailedRanges failed_ranges;
 } GschedResource;
 
 /* How a use treats failed ranges. By default, reading one fails the job. */
@@ -93,7 +94,8 @@ gsched_resource_get_defect (const GschedResource *resource)
 static inline GschedBlock *
 gsched_resource_get_block (const GschedResource *resource, guint device)
 {
-  if (G_UNLIKELY (resource->shared != NULL) && resource->shared->views[device] != NULL)
+  /* Only GPUs have views, so the host spares itself their cache line. */
+  if (G_UNLIKELY (resource->shared != NULL) && device != GSCHED_HOST && resource->shared->views[device] != NULL)
     return resource->shared->views[device];
   return resource->block;
 }

@@ -36,6 +36,7 @@ typedef struct
   guint64 image_alignment; /* 0 unless its memory is for images */
 } GschedReplicaRequest;
 
+/* As in a resource, what each eager kernel uses comes first. */
 struct _GschedReplica
 {
   GschedResource resource;
@@ -46,14 +47,14 @@ struct _GschedReplica
   gboolean is_borrowed; /* and so outside the pool's budget */
 
   /* Under the order lock. */
-  GschedStorage *storage; /* NULL while no storage owns it */
-  GschedReplica *next;    /* of its storage */
-  GList evictable_link;
+  gboolean was_copied;      /* it stands for earlier contents, not for a new storage's */
+  GschedStorage *storage;   /* NULL while no storage owns it */
+  GschedReplica *next;      /* of its storage */
   guint64 last_transaction; /* that used it, and from which it must not be evicted */
   guint64 written_start;    /* a range around all the writes to it that were submitted */
   guint64 written_end;
-  gboolean was_copied;   /* it stands for earlier contents, not for a new storage's */
   GschedReplica *origin; /* what it is copied from, until that has succeeded */
+  GList evictable_link;
 
   /* Under the pool's lock. */
   GschedAllocation *allocation;

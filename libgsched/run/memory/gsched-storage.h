@@ -27,7 +27,6 @@ struct _GschedStorage
   GschedMemoryManager *memory;
   guint64 size;
   GschedContents contents;
-  guint64 image_alignment;             /* 0 unless it is an arena of images */
   GschedPendingWrites *pending_writes; /* NULL for scratch */
   GschedReplica *shared_replica;       /* memory of others, to which all writes are copied back; or NULL */
 
@@ -36,13 +35,16 @@ struct _GschedStorage
   GschedPool *last_pool; /* where work last used it */
   GError *loss;          /* why its bytes are gone; a new replica starts with this failure */
   guint64 committed_transaction;
+  guint64 version;               /* grows by one for each transaction that writes, recovers or discards any of it */
   guint64 refreshed_transaction; /* copies of memory that others change serve only the transaction that made them */
   double written_us;             /* when the last eager kernel that writes it is expected to end */
   guint n_plans;                 /* that use it as a constant */
   guint64 id;                    /* 0 until it is asked for */
-  guint64 version;               /* grows by one for each transaction that writes, recovers or discards any of it */
   guint n_cache_refs;            /* see gsched-storage-cache.h */
   GList *cached_link;
+
+  /* This never changes either, and is last since eager kernels do not read it. */
+  guint64 image_alignment; /* 0 unless it is an arena of images */
 };
 
 /* A range of a storage, or rows of it that have gaps between them. Such a strided extent is only for the functions
