@@ -4,8 +4,8 @@
  */
 
 #include "api/gsched-device-private.h"
+#include "support/eager.h"
 #include "support/shim.h"
-#include "support/words.h"
 
 static GschedPlan *
 plan_bump (guint length)
@@ -191,6 +191,35 @@ TEST (ready_comes_when_the_pending_writes_are_done, ON_EACH)
   finish (ready);
   assert_ramp (x, 2, 0);
   g_signal_handlers_disconnect_by_data (x, &n_ready);
+}
+
+/* A buffer listens in another way than the slices that are made of it, until it is released. */
+TEST (ready_comes_after_each_write_to_a_buffer_and_to_its_slice, ON_CPU)
+{
+  GschedScheduler *scheduler = new_scheduler (0, 0);
+  GschedLaunch *bump = new_launch ("bump", 0, 0);
+  GschedBuffer *whole = ramp (64, 0, 0);
+  GschedBuffer *slice = KEEP (gsched_buffer_slice (whole, 0, SHAPE (64), ERROR));
+  int n_whole = 0, n_slice = 0;
+
+  /* Nobody is connected yet. */
+  enqueue (scheduler, bump, &slice, 1, on ("cpu"));
+  drain (scheduler);
+  iterate_pending ();
+
+  g_signal_connect_swapped (whole, "ready", G_CALLBACK (count_call), &n_whole);
+  g_signal_connect_swapped (slice, "ready", G_CALLBACK (count_call), &n_slice);
+  for (int round = 1; round <= 5; round++)
+    {
+      if (round == 3)
+        gsched_buffer_release (whole);
+      enqueue (scheduler, bump, &slice, 1, on ("cpu"));
+      drain (scheduler);
+      iterate_pending ();
+      g_assert_cmpint (n_slice, ==, round);
+      g_assert_cmpint (n_whole, ==, MIN (round, 2));
+    }
+  g_signal_handlers_disconnect_by_data (slice, &n_slice);
 }
 
 TEST (a_file_is_counted_and_never_written, ON_EACH)

@@ -158,8 +158,8 @@ struct _GschedJob
   _Atomic GschedJobState state;
   _Atomic (GError *) error; /* the first cause of its failure */
 
-  GschedLock lock;            /* guards the rest, and changes of @state */
-  GschedGpuPosition after;    /* what it must follow on its GPU; once it is issued, that includes itself */
+  GschedLock lock;         /* guards the rest, and changes of @state */
+  GschedGpuPosition after; /* what it must follow on its GPU; once it is issued, that includes itself */
   guint32 n_successors;
   GschedEdge first_successors[GSCHED_JOB_OWN_EDGES];
   GSCHED_VECTOR (GschedEdge) more_successors;
