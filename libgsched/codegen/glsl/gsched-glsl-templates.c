@@ -22,6 +22,10 @@
 #define MAX_SHORT_ROW 32
 /* As many as an H100 runs at once. */
 #define WANTED_INVOCATIONS (1 << 18)
+/* With a few more than that, the last ones run on a nearly idle GPU. So invocations with more elements than this are
+ * divided further, until there are this many times as many. */
+#define BRIEF_LANE 16
+#define WANTED_WAVES 4
 /* This many neighbours read 128 bytes of f32 together, and a quarter of them still reads a whole sector. */
 #define NEIGHBOURS 32
 #define MIN_NEIGHBOURS 8
@@ -131,8 +135,10 @@ count_lanes (GschedGlslPrinter *printer, Rows rows, gboolean lanes_are_neighbour
           lanes_are_neighbours || waits_long || rows_in_group > MIN (rows.count, MIN_NEIGHBOURS);
       gboolean is_gpu_idle = rows.count * lanes < WANTED_INVOCATIONS && may_take_from_rows;
       gboolean are_reads_apart = lanes_are_neighbours && lanes < NEIGHBOURS;
+      gboolean ends_unevenly = lanes_are_neighbours && rows.length > lanes * BRIEF_LANE &&
+                               rows.count * lanes / WANTED_WAVES < WANTED_INVOCATIONS;
 
-      if (!is_gpu_idle && !are_reads_apart && rows.length <= lanes * most_per_lane)
+      if (!is_gpu_idle && !are_reads_apart && !ends_unevenly && rows.length <= lanes * most_per_lane)
         break;
     }
   return gsched_glsl_choose_near (printer, lanes, (gint64) gsched_divide_up (rows.length, most_per_lane),

@@ -80,7 +80,9 @@ main ()
   Place outer = outer_place (split (part, OUTER_DIVISOR));
   bool is_real = part <= N_FEATURE;
 
-  if (is_real && part > 0)
+  /* The last parts go first, since the kernel that took their totals has left those in the cache. */
+  part = N_FEATURE - part;
+  if (part > 0)
     {
       first = part * PART_LENGTH;
       carry = COMBINED (operand1 (join (outer, feature_place (part - 1))));
