@@ -13,7 +13,7 @@
 #define MAX_CHANNELS 192
 #define MAX_RESULTS_IN_A_UNIT 16384
 /* Finding the taps of a strip takes as long as weighing a few rows. */
-#define MIN_STRIP_ROWS (8 * GSCHED_TILE_ROWS)
+#define MIN_STRIP_ROWS (8 * (gint64) GSCHED_TILE_ROWS)
 #define UNITS_FOR_A_WORKER 2
 
 typedef struct

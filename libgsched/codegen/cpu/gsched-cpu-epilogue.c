@@ -21,7 +21,14 @@ typedef struct
   GschedAxes columns;
   guint32 start; /* the instruction that the chain begins with */
   gboolean is_in_gate;
+  gboolean has_failed; /* the formula is no chain from there */
 } Matcher;
+
+static gboolean
+is_plain_load (const GschedInstruction *instruction)
+{
+  return instruction->kind == GSCHED_INSTRUCTION_LOAD && instruction->operands[1] == GSCHED_NONE;
+}
 
 /* The address of f32 elements that are a matrix or one for each row, or else NULL. It sets how they lie. */
 static const GschedAffine *
@@ -42,27 +49,27 @@ match_address (const Matcher *self, guint32 index, guint32 argument, GschedChain
   return stride == 0 || stride == 1 ? address : NULL;
 }
 
-static gboolean
-append (const Matcher *self, GschedChainLink link, GschedLinkSource source)
+static void
+append (Matcher *self, GschedChainLink link, GschedLinkSource source)
 {
   GschedChain *chain = &self->plan->chain;
 
-  if (chain->n_links == GSCHED_MAX_LINKS)
-    return FALSE;
+  self->has_failed |= chain->n_links == GSCHED_MAX_LINKS;
+  if (self->has_failed)
+    return;
   self->plan->sources[chain->n_links] = source;
   chain->links[chain->n_links++] = link;
-  return TRUE;
 }
 
-static gboolean
-add_plain_link (const Matcher *self, GschedLinkKind kind, GschedLanesFunc function)
+static void
+add_plain_link (Matcher *self, GschedLinkKind kind, GschedLanesFunc function)
 {
-  return append (self, (GschedChainLink){ .kind = kind, .function = function }, (GschedLinkSource){ 0 });
+  append (self, (GschedChainLink){ .kind = kind, .function = function }, (GschedLinkSource){ 0 });
 }
 
-/* Appends a link, if its operand is a literal or a plain load. */
-static gboolean
-add_link (const Matcher *self, GschedLinkKind kind, guint32 index)
+/* Its operand must be a literal or a plain load. */
+static void
+add_link (Matcher *self, GschedLinkKind kind, guint32 index)
 {
   const GschedInstruction *operand = &self->instructions[index];
   GschedChainLink link = { .kind = kind, .is_broadcast = TRUE };
@@ -73,16 +80,17 @@ add_link (const Matcher *self, GschedLinkKind kind, guint32 index)
     {
       source.literal = (float) operand->number.f;
       if (kind == GSCHED_LINK_MAX && source.literal == 0 && !signbit (source.literal))
-        return add_plain_link (self, GSCHED_LINK_RECTIFY, NULL);
-      if (is_bound && (source.literal == 0 || isnan (source.literal)))
-        return FALSE;
-      return append (self, link, source);
+        link.kind = GSCHED_LINK_RECTIFY;
+      else if (is_bound)
+        self->has_failed |= source.literal == 0 || isnan (source.literal);
     }
-
-  if (operand->kind != GSCHED_INSTRUCTION_LOAD || operand->operands[1] != GSCHED_NONE || is_bound)
-    return FALSE;
-  source.address = match_address (self, operand->operands[0], operand->argument, &link);
-  return source.address != NULL && append (self, link, source);
+  else
+    {
+      if (is_plain_load (operand) && !is_bound)
+        source.address = match_address (self, operand->operands[0], operand->argument, &link);
+      self->has_failed |= source.address == NULL;
+    }
+  append (self, link, source);
 }
 
 /* Whether an instruction could be the operand of a link. */
@@ -128,57 +136,78 @@ match_function (const Matcher *self, guint32 index, guint32 *operand)
   return loops->find_opcode (instruction->opcode, GSCHED_SCALAR_F32);
 }
 
-static gboolean add_links (const Matcher *self, guint32 from, guint32 to, guint depth);
+static void add_links (Matcher *self, guint32 from, guint32 to, guint depth);
 
 /* For x × f (x). Only one value is kept at a time, so f itself can have no gate. */
-static gboolean
-add_gate (const Matcher *self, guint32 from, const GschedInstruction *product, guint depth)
+static void
+add_gate (Matcher *self, guint32 from, const GschedInstruction *product, guint depth)
 {
   guint32 x = MIN (product->operands[0], product->operands[1]);
   guint32 gate = MAX (product->operands[0], product->operands[1]);
-  Matcher inner = *self;
 
-  inner.is_in_gate = TRUE;
-  return !self->is_in_gate && add_links (self, from, x, depth) && add_plain_link (self, GSCHED_LINK_KEEP, NULL) &&
-         add_links (&inner, x, gate, depth) && add_plain_link (self, GSCHED_LINK_GATE, NULL);
+  self->has_failed |= self->is_in_gate;
+  add_links (self, from, x, depth);
+  add_plain_link (self, GSCHED_LINK_KEEP, NULL);
+  self->is_in_gate = TRUE;
+  add_links (self, x, gate, depth);
+  self->is_in_gate = FALSE;
+  add_plain_link (self, GSCHED_LINK_GATE, NULL);
 }
 
-/* Appends the links that lead from one instruction to a later one. @depth bounds the recursion. */
-static gboolean
-add_links (const Matcher *self, guint32 from, guint32 to, guint depth)
+/* For an opcode of x and a leaf. */
+static void
+add_arithmetic (Matcher *self, guint32 from, const GschedInstruction *instruction, guint depth)
 {
   static const GschedOpcode opcodes[] = {
     [GSCHED_LINK_ADD] = GSCHED_OPCODE_ADD, [GSCHED_LINK_SUB] = GSCHED_OPCODE_SUB, [GSCHED_LINK_DIV] = GSCHED_OPCODE_DIV,
     [GSCHED_LINK_MUL] = GSCHED_OPCODE_MUL, [GSCHED_LINK_MIN] = GSCHED_OPCODE_MIN, [GSCHED_LINK_MAX] = GSCHED_OPCODE_MAX,
   };
-  const GschedInstruction *all = self->instructions;
-  const guint32 *operands = all[to].operands;
+
+  for (GschedLinkKind kind = 0; kind < G_N_ELEMENTS (opcodes); kind++)
+    if (gsched_computes (instruction, opcodes[kind]))
+      {
+        gboolean commutes = kind == GSCHED_LINK_ADD || kind == GSCHED_LINK_MUL;
+        guint x = commutes && is_leaf (self, instruction->operands[0]);
+
+        add_links (self, from, instruction->operands[x], depth);
+        add_link (self, kind, instruction->operands[1 - x]);
+        return;
+      }
+  self->has_failed = TRUE;
+}
+
+/* Appends the links that lead from one instruction to a later one. @depth bounds the recursion. */
+static void
+add_links (Matcher *self, guint32 from, guint32 to, guint depth)
+{
+  const GschedInstruction *last = &self->instructions[to];
+  const guint32 *operands = last->operands;
   GschedLanesFunc function;
   guint32 argument;
 
-  if (all[to].type != GSCHED_SCALAR_F32 || depth > GSCHED_MAX_LINKS)
-    return FALSE;
-  if (to == from)
-    return TRUE;
+  self->has_failed |= last->type != GSCHED_SCALAR_F32 || depth > GSCHED_MAX_LINKS;
+  if (self->has_failed || to == from)
+    return;
 
   function = match_function (self, to, &argument);
   if (function != NULL)
-    return add_links (self, from, argument, depth + 1) && add_plain_link (self, GSCHED_LINK_CALL, function);
-  if (gsched_computes (&all[to], GSCHED_OPCODE_WHERE) && is_leak (self, &all[to]))
-    return add_links (self, from, operands[2], depth + 1) &&
-           add_link (self, GSCHED_LINK_LEAK, all[operands[1]].operands[1]);
-  if (gsched_computes (&all[to], GSCHED_OPCODE_MUL) && !is_leaf (self, operands[0]) && !is_leaf (self, operands[1]))
-    return add_gate (self, from, &all[to], depth + 1);
-
-  for (GschedLinkKind kind = 0; kind < G_N_ELEMENTS (opcodes); kind++)
-    if (gsched_computes (&all[to], opcodes[kind]))
-      {
-        gboolean commutes = kind == GSCHED_LINK_ADD || kind == GSCHED_LINK_MUL;
-        guint x = commutes && is_leaf (self, operands[0]);
-
-        return add_links (self, from, operands[x], depth + 1) && add_link (self, kind, operands[1 - x]);
-      }
-  return FALSE;
+    {
+      add_links (self, from, argument, depth + 1);
+      add_plain_link (self, GSCHED_LINK_CALL, function);
+    }
+  else if (gsched_computes (last, GSCHED_OPCODE_WHERE) && is_leak (self, last))
+    {
+      add_links (self, from, operands[2], depth + 1);
+      add_link (self, GSCHED_LINK_LEAK, self->instructions[operands[1]].operands[1]);
+    }
+  else if (gsched_computes (last, GSCHED_OPCODE_MUL) && !is_leaf (self, operands[0]) && !is_leaf (self, operands[1]))
+    {
+      add_gate (self, from, last, depth + 1);
+    }
+  else
+    {
+      add_arithmetic (self, from, last, depth + 1);
+    }
 }
 
 /* Whether a chain can begin with an instruction: the sums, or in a map a matrix that lies in memory. */
@@ -190,7 +219,7 @@ match_start (const Matcher *self)
 
   if (self->kernel->template != GSCHED_TEMPLATE_MAP)
     return start->kind == GSCHED_INSTRUCTION_COMBINED;
-  if (start->kind != GSCHED_INSTRUCTION_LOAD || start->operands[1] != GSCHED_NONE)
+  if (!is_plain_load (start))
     return FALSE;
 
   self->plan->input.argument = start->argument;
@@ -226,7 +255,9 @@ gsched_epilogue_plan_init (GschedEpiloguePlan *self,
   for (; matcher.start < n_starts && !self->is_chain; matcher.start++)
     {
       self->chain.n_links = 0;
-      self->is_chain = match_start (&matcher) && add_links (&matcher, matcher.start, kernel->result.value, 0);
+      matcher.has_failed = !match_start (&matcher);
+      add_links (&matcher, matcher.start, kernel->result.value, 0);
+      self->is_chain = !matcher.has_failed;
     }
 }
 

@@ -10,7 +10,7 @@
 
 #define VECTOR_WIDTH (GSCHED_VECTOR_BYTES / sizeof (float))
 /* A product with few rows reads each weight about once, so larger weights are not worth the memory of a copy. */
-#define MAX_WEIGHTS_FOR_FEW_ROWS (256 * 1024)
+#define MAX_WEIGHTS_FOR_FEW_ROWS ((gint64) 1 << 18)
 
 /* The instructions of a formula that loads from panels. */
 enum

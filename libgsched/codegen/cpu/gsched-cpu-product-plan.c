@@ -68,7 +68,7 @@ suits_transposed (const GschedCpuKernel *self, const GschedLaneBlock *whole, gin
     return FALSE;
   if (!lies_along (b, inner.axes, whole->columns.axes))
     return FALSE;
-  return 2 * n_rows <= MIN (2 * MAX_ROWS, MIN (inner.count, whole->columns.count));
+  return n_rows <= MAX_ROWS && 2 * n_rows <= MIN (inner.count, whole->columns.count);
 }
 
 static GschedProductMethod

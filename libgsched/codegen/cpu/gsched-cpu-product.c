@@ -15,12 +15,12 @@
 
 typedef struct
 {
-  const GschedCpuKernel *kernel;
-  const GschedProductPlan *plan;
-  gint64 lane_size;
   GschedInterpreter a;
   GschedInterpreter b;
   GschedEpilogue epilogue;
+  const GschedCpuKernel *kernel;
+  const GschedProductPlan *plan;
+  gint64 lane_size;
   GschedLaneBlock tile;
   const float *panels; /* the tile's first, if b has them */
   guint8 *packed_a;    /* or the starts of its taps */

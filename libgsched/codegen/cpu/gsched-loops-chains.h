@@ -25,6 +25,11 @@ typedef Floats TileRow[TILE_VECTORS];
   UNROLLED for (int i = 0; i < (tile).n_rows; i++) \
     UNROLLED for (int j = 0; j < (tile).n_vectors; j++)
 
+/* The same as a whole statement. Without its barrier, GCC would load the operands of several kinds of link before it
+ * branches on the kind, and it has no registers for them. */
+#define EACH_OPERAND(tile, statement) \
+  G_STMT_START { __asm__ volatile ("" ::: "memory"); EACH_VECTOR (tile) statement; } G_STMT_END
+
 /* A link whose operand is an array. */
 ALWAYS_INLINE void
 combine_tile (const GschedChainLink *link, TileRow *x, const ChainTile tile, const gboolean is_broadcast)
@@ -34,15 +39,15 @@ combine_tile (const GschedChainLink *link, TileRow *x, const ChainTile tile, con
 
 #define Y (is_broadcast ? repeat_float (from[i * pitch]) : load_floats (from + i * pitch + j * N_FLOATS, tile.n_lanes))
   if (link->kind == GSCHED_LINK_ADD)
-    EACH_VECTOR (tile) x[i][j] += Y;
+    EACH_OPERAND (tile, x[i][j] += Y);
   else if (link->kind == GSCHED_LINK_MUL)
-    EACH_VECTOR (tile) x[i][j] *= Y;
+    EACH_OPERAND (tile, x[i][j] *= Y);
   else if (link->kind == GSCHED_LINK_LEAK)
-    EACH_VECTOR (tile) x[i][j] = CHOOSE_IF_LESS (x[i][j], (Floats){ 0 }, x[i][j] * Y, x[i][j]);
+    EACH_OPERAND (tile, x[i][j] = CHOOSE_IF_LESS (x[i][j], (Floats){ 0 }, x[i][j] * Y, x[i][j]));
   else if (link->kind == GSCHED_LINK_SUB)
-    EACH_VECTOR (tile) x[i][j] -= Y;
+    EACH_OPERAND (tile, x[i][j] -= Y);
   else
-    EACH_VECTOR (tile) x[i][j] /= Y;
+    EACH_OPERAND (tile, x[i][j] /= Y);
 #undef Y
 }
 

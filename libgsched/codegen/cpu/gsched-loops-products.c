@@ -47,6 +47,13 @@ typedef struct
 
 typedef void (*TileFunc) (const Tile *tile);
 
+/* For a part that is no whole tile, whose sums have been stored. */
+static void
+run_chain_afterwards (const GschedBlockProduct *p, gconstpointer sums, GschedChainPart part)
+{
+  ISA_SYMBOL (run_chain) (p->chain, (GschedMatrix){ .data = sums, .pitch = p->pitch }, part);
+}
+
 /* Goes along the rows of @tile, which are those of the product from @first_row on. @tiles is by the number of vectors,
  * and may end with NULL. */
 ALWAYS_INLINE void
@@ -54,11 +61,13 @@ multiply_across (
     const GschedBlockProduct *p, Tile *tile, gint64 first_row, gint64 ahead, const TileFunc *tiles, const gint64 size)
 {
   const gint64 width = VECTOR_BYTES / size;
-  gint64 max_lanes = (tiles[TILE_VECTORS] != NULL ? TILE_VECTORS : 2) * width;
+  gint64 max_lanes = 2 * width;
   gint64 panel_width = p->panel_pitch > 0 ? p->b.pitch : p->n_columns;
   const GschedChain *inlined = tile->n_rows >= MIN_ROWS_FOR_CHAINS ? p->chain : NULL;
   const guint8 *panel = p->b.data;
 
+  if (tiles[TILE_VECTORS] != NULL)
+    max_lanes = TILE_VECTORS * width;
   tile->row = p->first_row + first_row;
   for (gint64 first = 0; first < p->n_columns; first += panel_width, panel += p->panel_pitch * size)
     {
@@ -75,15 +84,12 @@ multiply_across (
           tile->chain = n_lanes % width == 0 ? inlined : NULL;
           tiles[(n_lanes + width - 1) / width](tile);
           if (tile->chain != p->chain)
-            ISA_SYMBOL (run_chain)
-          (p->chain, (GschedMatrix){ tile->sums, p->pitch },
-           (GschedChainPart){ tile->row, column, tile->n_rows, n_lanes });
+            run_chain_afterwards (p, tile->sums, (GschedChainPart){ tile->row, column, tile->n_rows, n_lanes });
         }
     }
 }
 
-/* A tile of few rows waits for its own additions, so the last few tiles have one row less each where that avoids one.
- */
+/* A tile of few rows is slow, since it waits for its own additions. So 49 rows are 4 tiles of 6 and 5 tiles of 5. */
 ALWAYS_INLINE gint64
 count_tile_rows (gint64 n_left, gboolean has_shorter)
 {
@@ -113,13 +119,18 @@ multiply_in_tiles (const GschedBlockProduct *p, const TileFunc (*tiles)[TILE_VEC
     {
       gint64 n_computed = tile.n_rows = count_tile_rows (p->n_rows - first, tiles[GSCHED_TILE_ROWS - 1][1] != NULL);
 
+      UNROLLED
       for (gint64 i = 0; i < GSCHED_TILE_ROWS; i++)
         {
           gint64 row = first + MIN (i, tile.n_rows - 1);
 
-          if (p->starts == NULL)
-            rows[i] = (const guint8 *) p->a.data + row * p->a.pitch * size;
-          tile.starts[i] = p->starts != NULL ? p->starts + row * p->n_taps : &rows[i];
+          if (p->starts != NULL)
+            {
+              tile.starts[i] = p->starts + row * p->n_taps;
+              continue;
+            }
+          rows[i] = (const guint8 *) p->a.data + row * p->a.pitch * size;
+          tile.starts[i] = &rows[i];
         }
       while (tiles[n_computed][1] == NULL)
         n_computed++;
@@ -172,8 +183,7 @@ weigh_tile (const GschedBlockProduct *p, ChainTile tile)
     if (i < n_rows)
       ((Floats *) (to + i * p->pitch))[j] = sums[i][j];
   if (p->chain != NULL)
-    ISA_SYMBOL (run_chain) (p->chain, (GschedMatrix){ to, p->pitch },
-                            (GschedChainPart){ tile.row, tile.column, n_rows, tile.n_vectors * tile.n_lanes });
+    run_chain_afterwards (p, to, (GschedChainPart){ tile.row, tile.column, n_rows, tile.n_vectors * tile.n_lanes });
 }
 /* clang-format on */
 

@@ -1,8 +1,6 @@
 # The CPU's kernels are optimised in every build, since models take a hundred times as long without.
 # Their loops are vectorised, give the results of the order written, and move floats as words.
 cpu_args = cc.get_supported_arguments('-fno-math-errno', '-fno-strict-aliasing', '-fno-trapping-math', '-ftree-vectorize')
-# GCC would load the operands of a chain's link before it branches on its kind, and has no registers for them.
-cpu_args += cc.get_supported_arguments('-fno-code-hoisting')
 exact_args = cc.get_supported_arguments('-ffp-contract=off')
 fused_args = cc.get_supported_arguments('-ffp-contract=fast')
 
