@@ -114,6 +114,12 @@ TEST (reductions_of_a_row_and_its_map_are_one_kernel, ON_CPU | ON_GPU)
     { 1, "y MeanVarianceNormalization 3x4x5x6" },
     { 1, "x Transpose 2x6x6x6 perm=0,2,3,1; y LayerNormalization x 6 6; z Transpose y perm=0,3,1,2" },
     { 1, "x Sin 2x2000; y Softmax x" },
+    { 1, "y Softmax 70x7" },
+    { 1, "y Softmax 19x13" },
+    { 1, "y Softmax 9x100" },
+    { 1, "y Softmax 5x200" },
+    { 1, "y Softmax 3x400" },
+    { 1, "x Expand 6x1 shape=6,50; y LpNormalization x p=2" },
     /* Written out */
     { 1, "x Abs 6x50; m ReduceMean x axes=1; d Sub x m; s Mul d d; v ReduceMean s axes=1; r Sqrt v; y Div d r" },
     { 1, "x Abs 6x6; m ReduceMax x axes=0 keepdims=0; d Sub x m; e Exp d; s ReduceSum e axes=0; y Div e s" },

@@ -224,9 +224,9 @@ build_depthwise (const Depthwise *layer)
 TEST (depthwise_windows_share_wide_loads, ON_GPU)
 {
   static const Depthwise layers[] = {
-    { "2x64x7x11", 64, 3, 3, "pads=1,1,1,1", "RUN 8\n#define STRIP 4\n#define SLIDE 1\n" },
-    { "1x132x11x18", 132, 2, 5, "pads=0,2,1,1 strides=1,2", "RUN 4\n#define STRIP 4\n#define SLIDE 2\n" },
-    { "1x9x130", 9, 0, 9, "pads=0,0", "RUN 1\n#define STRIP 4\n#define SLIDE 1\n" },
+    { "2x64x13x11", 64, 3, 3, "pads=1,1,1,1", "RUN 8\n#define STRIP 4\n#define SLIDE 1\n" },
+    { "1x132x11x22", 132, 2, 5, "pads=0,2,1,1 strides=1,2", "RUN 4\n#define STRIP 4\n#define SLIDE 2\n" },
+    { "1x9x250", 9, 0, 9, "pads=0,0", "RUN 1\n#define STRIP 4\n#define SLIDE 1\n" },
     { "2x64x9x13", 64, 3, 3, "pads=2,2,2,2 dilations=2,2", "RUN 4\n#define STRIP 1\n" },
   };
 

@@ -13,8 +13,8 @@
 #define MAX_UNROLLED_TAPS 25
 #define MAX_TAPS 256
 #define MAX_SLIDE 2
-/* A core needs about this many invocations, which hide one another's loads. */
-#define MIN_INVOCATIONS_OF_A_CORE 256
+/* A core needs about this many invocations, which hide one another's loads. With half as many an H200 is 6% slower. */
+#define MIN_INVOCATIONS_OF_A_CORE 512
 
 /* The results of one invocation. */
 typedef struct

@@ -22,6 +22,7 @@ typedef struct
   guint8 *stages;   /* by instruction: the most totals on a path to it */
   guint n_stages;
   guint n_totals;
+  guint32 totals[GSCHED_MAX_TOTALS]; /* their instructions */
 } Rows;
 
 static const GschedInstruction *
@@ -49,7 +50,8 @@ describe_instruction (Rows *rows, guint32 index)
     {
       rows->is_array[index] = FALSE;
       rows->stages[index]++;
-      rows->n_totals++;
+      gsched_assert (rows->n_totals < GSCHED_MAX_TOTALS);
+      rows->totals[rows->n_totals++] = index;
     }
   rows->n_stages = MAX (rows->n_stages, rows->stages[index] + 1U);
 }
@@ -87,65 +89,48 @@ print_assignments (const Rows *rows, guint stage, gboolean are_arrays)
     }
 }
 
-typedef enum
-{
-  STEP_GIVE,
-  STEP_JOIN,
-  STEP_TAKE,
-} Step;
-
-static void
-print_total (const Rows *rows, guint32 index, guint number, Step step)
-{
-  static const char *const macros[] = { "GIVE_SHARE", "JOIN_SHARES", "TAKE_TOTAL" };
-  const GschedInstruction *total = get_instruction (rows, index);
-  g_autofree char *operand = name_variable (rows, total->operands[0]);
-  GschedNumber identity = gsched_opcode_get_identity (total->opcode, GSCHED_F32);
-
-  gsched_glsl_print (rows->printer, "  %s (%u, combine%u, ", macros[step], number, index);
-  gsched_glsl_print_literal (rows->printer, GSCHED_SCALAR_F32,
-                             gsched_number_from_double (gsched_number_to_double (identity)), FALSE);
-  if (step == STEP_GIVE)
-    gsched_glsl_print (rows->printer, ", %s", operand);
-  if (step == STEP_TAKE)
-    gsched_glsl_print (rows->printer, ", v%u", index);
-  g_string_append (rows->printer->text, ")\n");
-}
-
 /* The totals of one stage share their barriers. */
 static void
 print_totals (const Rows *rows, guint stage)
 {
-  for (Step step = STEP_GIVE; step <= STEP_TAKE; step++)
-    {
-      guint number = 0;
+  GschedGlslPrinter *printer = rows->printer;
+  g_autoptr (GString) joining = g_string_new (NULL);
+  g_autoptr (GString) taking = g_string_new (NULL);
 
-      for (guint32 index = 0; index < rows->formula->instructions.len; index++)
-        {
-          if (get_instruction (rows, index)->kind != GSCHED_INSTRUCTION_TOTAL)
-            continue;
-          if (rows->stages[index] == stage)
-            print_total (rows, index, number, step);
-          number++;
-        }
-      if (step != STEP_TAKE)
-        g_string_append (rows->printer->text, "  barrier ();\n");
+  for (guint number = 0; number < rows->n_totals; number++)
+    {
+      guint32 index = rows->totals[number];
+      const GschedInstruction *total = get_instruction (rows, index);
+      GschedNumber identity = gsched_opcode_get_identity (total->opcode, GSCHED_F32);
+
+      if (rows->stages[index] != stage)
+        continue;
+      gsched_glsl_print (printer, "  give_share (%u, ", number);
+      gsched_glsl_print_literal (printer, GSCHED_SCALAR_F32,
+                                 gsched_number_from_double (gsched_number_to_double (identity)), FALSE);
+      gsched_glsl_print (printer, rows->is_array[total->operands[0]] ? ", v%u);\n" : ", repeat (v%u));\n",
+                         total->operands[0]);
+      g_string_append_printf (joining, "  join_shares (%u);\n", number);
+      g_string_append_printf (taking, "  v%u = take_total (%u);\n", index, number);
     }
+  gsched_glsl_print (printer, "  barrier ();\n%s  barrier ();\n%s", joining->str, taking->str);
 }
 
+/* Its first argument is always a constant. */
 static void
-print_combiners (const Rows *rows)
+print_combine (const Rows *rows)
 {
   static const char *const pair[] = { "a", "b" };
+  GschedGlslPrinter *printer = rows->printer;
 
-  for (guint32 index = 0; index < rows->formula->instructions.len; index++)
+  g_string_append (printer->text, "\nfloat\ncombine (int total, float a, float b)\n{\n  precise float both = 0;\n\n");
+  for (guint number = 0; number < rows->n_totals; number++)
     {
-      if (get_instruction (rows, index)->kind != GSCHED_INSTRUCTION_TOTAL)
-        continue;
-      gsched_glsl_print (rows->printer, "\nfloat combine%u (float a, float b) { precise float both = ", index);
-      gsched_glsl_print_opcode (rows->printer, get_instruction (rows, index)->opcode, GSCHED_SCALAR_F32, pair);
-      g_string_append (rows->printer->text, "; return both; }\n");
+      gsched_glsl_print (printer, "  if (total == %u)\n    both = ", number);
+      gsched_glsl_print_opcode (printer, get_instruction (rows, rows->totals[number])->opcode, GSCHED_SCALAR_F32, pair);
+      g_string_append (printer->text, ";\n");
     }
+  g_string_append (printer->text, "  return both;\n}\n");
 }
 
 /* Each instruction comes as early as it can, so all loads are in flight before the first barrier. */
@@ -225,7 +210,7 @@ gsched_glsl_print_rows (GschedGlslPrinter *printer)
   gsched_glsl_print_formulas (printer);
   gsched_glsl_include (printer->text, "lanes");
   gsched_glsl_include (printer->text, "rows");
-  print_combiners (&rows);
+  print_combine (&rows);
   print_compute_row (&rows);
   return gsched_divide_up (gsched_kernel_ir_count (ir, GSCHED_AXIS_OUTER), GSCHED_GLSL_WORKGROUP / lanes);
 }

@@ -11,13 +11,17 @@ find_lane ()
   return MEMBER >> findLSB (LANE_STEP) & (LANES - 1);
 }
 
+int
+find_row_in_group ()
+{
+  return MEMBER >> findLSB (LANE_STEP * LANES) | MEMBER & (LANE_STEP - 1);
+}
+
 /* It may be past the last. */
 int
 find_row ()
 {
-  int row_in_group = MEMBER >> findLSB (LANE_STEP * LANES) | MEMBER & (LANE_STEP - 1);
-
-  return GROUP * (WORKGROUP >> findLSB (LANES)) + row_in_group;
+  return GROUP * (WORKGROUP >> findLSB (LANES)) + find_row_in_group ();
 }
 
 #ifdef COMBINED

@@ -1,16 +1,19 @@
 /* A map whose formula has totals. The lanes of a row keep all of its elements in registers, ITEMS each, so memory is
- * read once. compute_row() follows this file.
+ * read once. The generated combine() and compute_row() follow this file.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
-/* Each lane combines at most this many shares at a time, in two rounds. */
+/* The shares of a row with more lanes are first joined this many at a time. WORKGROUP is its square. */
 #define RADIX 16
 
-shared float shares[N_TOTALS][WORKGROUP];
+/* By total: each row's shares side by side, so that four are one load, and after them those that have been joined. */
+shared float shares[N_TOTALS][WORKGROUP + RADIX];
 
-int lane;
+int lane, row_in_group;
 Place places[ITEMS];
+
+float combine (int total, float a, float b);
 
 /* Those past the end repeat the last, so that loads need no test. */
 bool
@@ -19,50 +22,72 @@ has_item (int item)
   return lane + item * LANES < N_INNER;
 }
 
-/* The slot of another lane of the same row. */
-int
-find_slot (int other_lane)
+/* For a total of what is the same all along a row. */
+float[ITEMS] repeat (float element)
 {
-  return MEMBER + (other_lane - lane) * LANE_STEP;
+  float elements[ITEMS];
+
+  UNROLL
+  for (int item = 0; item < ITEMS; item++)
+    elements[item] = element;
+  return elements;
+}
+
+/* These combine the shares from 4 × @quad on. */
+
+float
+combine_4 (int total, int quad)
+{
+  return combine (total, combine (total, shares[total][4 * quad], shares[total][4 * quad + 1]),
+                  combine (total, shares[total][4 * quad + 2], shares[total][4 * quad + 3]));
+}
+
+float
+combine_8 (int total, int quad)
+{
+  return combine (total, combine_4 (total, quad), combine_4 (total, quad + 1));
 }
 
 /* A total takes these three steps, with a barrier after each of the first two. All lanes then have the same number. */
 
-/* clang-format off */
-#define GIVE_SHARE(total, combine, identity, element)                      \
-  {                                                                        \
-    float share = identity;                                                \
-    UNROLL                                                                 \
-    for (int item = 0; item < ITEMS; item++)                               \
-      share = combine (share, has_item (item) ? element : identity);       \
-    shares[total][MEMBER] = share;                                         \
-  }
+void
+give_share (int total, float identity, float elements[ITEMS])
+{
+  float share = identity;
 
-/* Combines in pairs the shares of RADIX lanes, from @first on. No branch keeps their loads from overlapping. */
-#define COMBINE_SHARES(total, combine, identity, first, stride, result)    \
-  {                                                                        \
-    float terms[2 * RADIX - 1];                                            \
-    UNROLL                                                                 \
-    for (int i = 0; i < RADIX; i++)                                        \
-      {                                                                    \
-        int other = first + i * stride;                                    \
-        float share = shares[total][find_slot (other & (LANES - 1))];      \
-        terms[i] = mix (identity, share, other < LANES);                   \
-      }                                                                    \
-    UNROLL                                                                 \
-    for (int i = 0; i + 1 < RADIX; i++)                                    \
-      terms[RADIX + i] = combine (terms[2 * i], terms[2 * i + 1]);         \
-    result = terms[2 * RADIX - 2];                                         \
-  }
+  UNROLL
+  for (int item = 0; item < ITEMS; item++)
+    share = combine (total, share, mix (identity, elements[item], has_item (item)));
+  shares[total][row_in_group * LANES + lane] = share;
+}
 
-/* No other lane reads the slot that it writes. */
-#define JOIN_SHARES(total, combine, identity)                              \
-  if (lane < RADIX && LANES > RADIX)                                       \
-    COMBINE_SHARES (total, combine, identity, lane, RADIX, shares[total][MEMBER])
+void
+join_shares (int total)
+{
+  if (LANES > RADIX && MEMBER < RADIX)
+    shares[total][WORKGROUP + MEMBER] =
+        combine (total, combine_8 (total, 4 * MEMBER), combine_8 (total, 4 * MEMBER + 2));
+}
 
-#define TAKE_TOTAL(total, combine, identity, variable)                     \
-  COMBINE_SHARES (total, combine, identity, 0, 1, variable)
-/* clang-format on */
+float
+take_total (int total)
+{
+  int count = LANES > RADIX ? LANES / RADIX : LANES;
+  int first = row_in_group * count + (LANES > RADIX ? WORKGROUP : 0);
+  float result;
+
+  if (count == 1)
+    return shares[total][first];
+  if (count == 2)
+    return combine (total, shares[total][first], shares[total][first + 1]);
+
+  result = combine_4 (total, first >> 2);
+  if (count > 4)
+    result = combine (total, result, combine_4 (total, (first >> 2) + 1));
+  if (count > 8)
+    result = combine (total, result, combine_8 (total, (first >> 2) + 2));
+  return result;
+}
 
 void compute_row (Place place, out VALUE values[ITEMS]);
 
@@ -74,6 +99,7 @@ main ()
   VALUE values[ITEMS];
 
   lane = find_lane ();
+  row_in_group = find_row_in_group ();
   UNROLL
   for (int item = 0; item < ITEMS; item++)
     places[item] = join (outer, inner_place (min (lane + item * LANES, N_INNER - 1)));
