@@ -77,14 +77,16 @@ static gboolean
 check_args (GschedOpCall *call)
 {
   gboolean is_variadic = g_str_has_suffix (call->type->args, "...");
-  guint n_slots = MAX (call->n_args, 1);
 
-  /* Past the last that is given, those that are needed are looked for up to the end of the list. */
-  for (guint i = 0; i < n_slots || (!is_variadic && gsched_op_get_slot (call->type, i).exists); i++)
+  for (guint i = 0;; i++)
     {
       const GschedIrValue *arg = gsched_op_get_arg (call, i);
       GschedOpSlot slot = gsched_op_get_slot (call->type, i);
+      gboolean is_past_list = !slot.exists || (is_variadic && slot.is_optional);
 
+      /* Past the last that is given, those that are needed are looked for up to the end of the list. */
+      if (i >= call->n_args && is_past_list)
+        break;
       if (arg == NULL && (is_variadic || !slot.is_optional))
         gsched_op_fail (call, "Its arguments are “%s”, and argument %u is missing", call->type->args, i + 1);
       else if (arg != NULL && !slot.exists)

@@ -6,11 +6,13 @@
 #include "ops/gsched-op.h"
 
 static const GschedOpType *const families[] = {
-  gsched_attention_ops,   gsched_border_ops,    gsched_convolution_ops,   gsched_detection_ops, gsched_einsum_ops,
-  gsched_elementwise_ops, gsched_function_ops,  gsched_indexing_ops,      gsched_logic_ops,     gsched_loss_ops,
-  gsched_matrix_ops,      gsched_movement_ops,  gsched_normalisation_ops, gsched_ordering_ops,  gsched_pattern_ops,
-  gsched_pool_ops,        gsched_quantised_ops, gsched_recurrent_ops,     gsched_reduction_ops, gsched_resize_ops,
-  gsched_sampling_ops,    gsched_shape_ops,     gsched_signal_ops,        gsched_text_ops,
+  gsched_array_function_ops, gsched_array_indexing_ops, gsched_attention_ops,     gsched_border_ops,
+  gsched_convolution_ops,    gsched_detection_ops,      gsched_einsum_ops,        gsched_elementwise_ops,
+  gsched_function_ops,       gsched_indexing_ops,       gsched_logic_ops,         gsched_loss_ops,
+  gsched_matrix_ops,         gsched_movement_ops,       gsched_normalisation_ops, gsched_ordering_ops,
+  gsched_pattern_ops,        gsched_pool_ops,           gsched_quantised_ops,     gsched_random_ops,
+  gsched_recurrent_ops,      gsched_reduction_ops,      gsched_resize_ops,        gsched_sampling_ops,
+  gsched_shape_ops,          gsched_signal_ops,         gsched_text_ops,
 };
 
 static int
@@ -82,11 +84,12 @@ gsched_op_get_slot (const GschedOpType *type, guint position)
   GschedOpSlot slot = { .exists = TRUE };
   gsize length;
 
-  if (g_str_has_suffix (word, "..."))
-    return (GschedOpSlot){ .exists = TRUE, .is_optional = position > 0 };
-
-  for (; position > 0 && *word != '\0'; position--)
+  for (; *word != '\0'; position--)
     {
+      if (strchr (word, ' ') == NULL && g_str_has_suffix (word, "..."))
+        return (GschedOpSlot){ .exists = TRUE, .is_optional = position > 0 };
+      if (position == 0)
+        break;
       word += strcspn (word, " ");
       word += strspn (word, " ");
     }

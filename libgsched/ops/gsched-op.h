@@ -17,8 +17,8 @@ typedef struct _GschedOpCall GschedOpCall;
 struct _GschedOpType
 {
   const char *name;
-  /* "X W B?" has an optional third, and "X..." any number. "#pads" is an argument whose values are needed to build the
-   * graph, and which becomes the attribute of that name. */
+  /* "X W B?" has an optional third, and a last "X..." is one or more. "#pads" is an argument whose values are needed to
+   * build the graph, and which becomes the attribute of that name. */
   const char *args;
   /* With spaces between them:
    *
@@ -43,6 +43,8 @@ struct _GschedOpType
 #define GSCHED_OP_DTYPES "f32|i32|u8|i64|f64|f16|bf16|i8|i16|u16|u32|u64|bool"
 
 /* Each ends with one that has no name. */
+extern const GschedOpType gsched_array_function_ops[];
+extern const GschedOpType gsched_array_indexing_ops[];
 extern const GschedOpType gsched_attention_ops[];
 extern const GschedOpType gsched_border_ops[];
 extern const GschedOpType gsched_convolution_ops[];
@@ -60,6 +62,7 @@ extern const GschedOpType gsched_ordering_ops[];
 extern const GschedOpType gsched_pattern_ops[];
 extern const GschedOpType gsched_pool_ops[];
 extern const GschedOpType gsched_quantised_ops[];
+extern const GschedOpType gsched_random_ops[];
 extern const GschedOpType gsched_recurrent_ops[];
 extern const GschedOpType gsched_reduction_ops[];
 extern const GschedOpType gsched_resize_ops[];
