@@ -222,6 +222,31 @@ add_statement (Sequencer *self, const GschedIrStatement *statement)
   gsched_vector_push (self->steps, step);
 }
 
+/* For a scatter into its own base, whose updates or indices read that too. Those are found first, so that the base
+ * needs no copy. */
+static void
+scatter_in_place (Sequencer *self, GschedIrValue *scatter, GschedLocation target)
+{
+  GschedIrValues stored = { 0 };
+
+  for (guint32 i = 1; i < scatter->n_operands; i++)
+    {
+      GschedIrValue *operand = scatter->operands[i];
+
+      if (self->homes[operand->index].buffer == NULL && !self->facts[operand->index].reads_nothing)
+        {
+          store_apart (self, operand);
+          gsched_vector_push (&stored, operand);
+        }
+    }
+  write_value (self, scatter, FALSE, target);
+
+  /* The temporaries serve this store alone. */
+  GSCHED_EACH (operand, &stored)
+    self->homes[(*operand)->index] = (GschedLocation){ 0 };
+  gsched_vector_clear (&stored);
+}
+
 static void
 add_store (Sequencer *self, const GschedIrStatement *store)
 {
@@ -242,8 +267,14 @@ add_store (Sequencer *self, const GschedIrStatement *store)
   if (are_safe_in_place (self, first, target, gsched_ir_get_volume (value, 0, value->rank)))
     return;
 
-  /* It goes through a temporary, which serves this store alone. */
   take_back (self, first, first_buffer);
+  if (value->kind == GSCHED_IR_SCATTER && lies_at (self, value->operands[0], target))
+    {
+      scatter_in_place (self, value, target);
+      return;
+    }
+
+  /* It goes through a temporary, which serves this store alone. */
   store_apart (self, value);
   write_value (self, value, FALSE, target);
   self->homes[value->index] = home;
