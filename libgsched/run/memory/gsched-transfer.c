@@ -19,6 +19,9 @@
 #define LONG_ROW_BYTES (32 * GSCHED_KIB)
 #define FEW_ROWS 16
 
+/* Up to this size a download takes less time than the 10 to 19 µs of passing a result to another queue. */
+#define SMALL_DOWNLOAD_BYTES (64 * GSCHED_KIB)
+
 /* A shorter copy takes mostly the time of its submission, so it is not measured. */
 #define MEASURED_BYTES (4 * GSCHED_MIB)
 
@@ -158,6 +161,18 @@ find_hops (Route *route, GschedReplica *source, GschedReplica *target)
     }
 }
 
+/* A small result that is still to be written follows its kernel on the compute queue. One that is there already does
+ * not, since it would wait behind other work. */
+static void
+hasten_small_download (GschedHop *first, GschedResourceUse from)
+{
+  const GschedPendingWrites *writes = from.resource->pending_writes;
+  gboolean is_awaited = writes != NULL && atomic_load (&writes->count) > 0;
+
+  if (is_awaited && from.size <= SMALL_DOWNLOAD_BYTES && gsched_queue_kind (first->queue) == GSCHED_QUEUE_DOWNLOAD)
+    first->queue = gsched_queue (gsched_queue_device (first->queue), GSCHED_QUEUE_COMPUTE);
+}
+
 static gboolean
 add_rings (GschedTransaction *transaction, Route *route, guint64 size, GError **error)
 {
@@ -229,6 +244,7 @@ gsched_add_transfer (GschedTransaction *transaction,
   gsched_assert (from.resource != to.resource || !gsched_ranges_overlap (from.offset, from.size, to.offset, to.size));
 
   find_hops (&route, gsched_use_get_replica (&from), gsched_use_get_replica (&to));
+  hasten_small_download (&route.hops[route.n_hops - 1], from);
   has_rings = add_rings (transaction, &route, to.size, error);
 
   piece_bytes = route.n_hops > 1 ? PIECE_BYTES : to.size;
