@@ -6,7 +6,7 @@ import contextlib
 import os
 import signal
 import threading
-from typing import Any, Callable, Iterator, TypeVar
+from typing import Any, Callable, TypeVar
 
 from gi.repository import Gio, GLib, GObject
 
@@ -27,6 +27,7 @@ class _Alarm:
         os.set_blocking(self.writer, False)
         self.process = os.getpid()
         self.cancellables: list[Any] = []
+        self.spare: Any = None
         self.previous = -1
         threading.Thread(target=self._listen, name="gsched-signals", daemon=True).start()
 
@@ -38,17 +39,21 @@ class _Alarm:
             for cancellable in self.cancellables[:]:
                 cancellable.cancel()
 
-    @contextlib.contextmanager
-    def armed(self, cancellable: Any) -> Iterator[None]:
+    def take_cancellable(self) -> Any:
+        """Making one costs as much as a short wait, so the last is used again."""
+        spare, self.spare = self.spare, None
+        return Gio.Cancellable() if spare is None or spare.is_cancelled() else spare
+
+    def call_armed(self, wait: Callable[[Any], T], cancellable: Any) -> T:
         self.cancellables.append(cancellable)
-        previous = signal.set_wakeup_fd(self.writer, warn_on_full_buffer=False)
+        previous = _signal.set_wakeup_fd(self.writer, warn_on_full_buffer=False)
         if previous != self.writer:
             self.previous = previous
         try:
-            yield
+            return wait(cancellable)
         finally:
-            signal.set_wakeup_fd(previous)
-            self.cancellables.remove(cancellable)
+            _signal.set_wakeup_fd(previous)
+            self.cancellables.pop()
 
 
 _alarm: _Alarm | None = None
@@ -65,8 +70,13 @@ class _HandlersPutOff:
         self.handlers = {number: handler for number in _SIGNALS if callable(handler := _signal.getsignal(number))}
         self.frames: dict[int, Any] = {}
         self.raised: BaseException | None = None
+        self.is_active = False
 
     def __call__(self, number: int, frame: Any) -> None:
+        # One signal's exception can end the swapping of another's handler half way, which leaves this in its place.
+        if not self.is_active:
+            self.handlers[number](number, frame)
+            return
         self.on_signal()
         if number not in self.frames:
             self.frames[number] = frame
@@ -79,8 +89,13 @@ class _HandlersPutOff:
             raise
 
     def __enter__(self) -> None:
-        for number in self.handlers:
-            _signal.signal(number, self)
+        try:
+            for number in self.handlers:
+                _signal.signal(number, self)
+            self.is_active = True
+        except BaseException:
+            self.__exit__()
+            raise
 
     def __exit__(self, *_: Any) -> None:
         try:
@@ -88,6 +103,7 @@ class _HandlersPutOff:
                 if _signal.getsignal(number) is self:
                     _signal.signal(number, handler)
         finally:
+            self.is_active = False
             if self.frames:
                 self._run_handlers()
 
@@ -100,20 +116,12 @@ class _HandlersPutOff:
                 stack.callback(self.handlers[number], number, frame)
 
 
-@contextlib.contextmanager
-def _chained(given: Any) -> Iterator[Any]:
-    """A new cancellable, which the given one cancels too."""
-    own = Gio.Cancellable()
-    if given is None:
-        yield own
-        return
+def _chain(given: Any, own: Any) -> int:
+    """Makes the given cancellable cancel the other too. Gives the handler."""
     handler = GObject.Object.connect(given, "cancelled", lambda _: own.cancel())
-    try:
-        if given.is_cancelled():
-            own.cancel()
-        yield own
-    finally:
-        GObject.Object.disconnect(given, handler)
+    if given.is_cancelled():
+        own.cancel()
+    return handler
 
 
 def interruptibly(wait: Callable[[Any], T], cancellable: Any) -> T:
@@ -128,13 +136,20 @@ def interruptibly(wait: Callable[[Any], T], cancellable: Any) -> T:
         _alarm = _Alarm()
 
     while True:
-        with _chained(cancellable) as own, _HandlersPutOff(own.cancel), _alarm.armed(own):
+        own = _alarm.take_cancellable()
+        with _HandlersPutOff(own.cancel):
+            handler = None if cancellable is None else _chain(cancellable, own)
             try:
-                return wait(own)
+                return _alarm.call_armed(wait, own)
             except GLib.Error as error:
                 was_cancelled = error.matches(Gio.io_error_quark(), Gio.IOErrorEnum.CANCELLED) and own.is_cancelled()
                 if not was_cancelled or (cancellable is not None and cancellable.is_cancelled()):
                     raise
+            finally:
+                if handler is None:
+                    _alarm.spare = own
+                else:
+                    GObject.Object.disconnect(cancellable, handler)
 
 
 def without_losing_signals(call: Callable[[], T]) -> T:
