@@ -35,10 +35,18 @@ gio_dep = dependency('gio-2.0', version: '>= 2.74')
 json_dep = dependency('json-glib-1.0', version: '>= 1.6')
 math_dep = cc.find_library('m', required: false)
 
+# A wheel has the library and its typelib inside the Python module, and nothing to build against.
+is_wheel = get_option('wheel')
+python = import('python').find_installation(required: is_wheel, pure: not is_wheel)
+library_dir = is_wheel ? python.get_install_dir() / 'gsched/_native' : get_option('libdir')
+
 subdir('libgsched')
 subdir('introspection')
-subdir('vapi')
 subdir('bindings')
+if is_wheel
+  subdir_done()
+endif
+subdir('vapi')
 subdir('docs')
 subdir('tools')
 subdir('data')

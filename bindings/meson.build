@@ -1,7 +1,6 @@
 overrides = get_option('overrides').require(introspection.allowed(), error_message: 'The overrides need the typelib')
-python = import('python').find_installation(required: false)
 
-if overrides.allowed()
+if overrides.allowed() and not is_wheel
   install_data('gjs/overrides/Gsched.js', install_dir: get_option('datadir') / 'gjs-1.0/overrides')
 endif
 
@@ -19,10 +18,12 @@ if overrides.require(python.found(), error_message: 'Python is missing').allowed
     'python/gi/overrides/_gsched_comparisons.py',
     'python/gi/overrides/_gsched_formulas.py',
     'python/gi/overrides/_gsched_graphs.py',
+    'python/gi/overrides/_gsched_indexing.py',
     'python/gi/overrides/_gsched_plans.py',
     'python/gi/overrides/_gsched_scheduler.py',
     'python/gi/overrides/_gsched_values.py',
     'python/gi/overrides/_gsched_waits.py',
     subdir: 'gi/overrides',
   )
+  subdir('python/gsched')
 endif

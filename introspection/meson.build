@@ -15,6 +15,6 @@ if introspection.allowed()
     includes: ['Gio-2.0'],
     extra_args: ['-DGSCHED_COMPILATION', '--warn-all', '--quiet'],
     fatal_warnings: get_option('werror'),
-    install: true,
+    install: not is_wheel,
   )
 endif

@@ -10,6 +10,7 @@ version_header = configure_file(
     'MICRO': version_parts[2],
     'VERSION': meson.project_version(),
   },
+  install: not is_wheel,
   install_dir: get_option('includedir') / header_subdir,
 )
 
@@ -18,7 +19,7 @@ enum_types = gnome.mkenums_simple(
   sources: 'base/gsched-enums.h',
   decorator: 'GSCHED_AVAILABLE_IN_ALL',
   header_prefix: '#include "gsched-version.h"',
-  install_header: true,
+  install_header: not is_wheel,
   install_dir: get_option('includedir') / header_subdir,
 )
 
@@ -86,11 +87,11 @@ libgsched = shared_library(
   gnu_symbol_visibility: 'hidden',
   link_language: 'cpp',
   link_args: ['-Wl,--exclude-libs,ALL', '-Wl,-z,nodelete'],
-  version: '0.' + version_parts[1] + '.' + version_parts[2],
   install: true,
+  install_dir: library_dir,
+  # A wheel cannot hold the link from the soname to a file with a longer version.
+  kwargs: is_wheel ? {'soversion': '0'} : {'version': '0.' + version_parts[1] + '.' + version_parts[2]},
 )
-
-install_headers(public_headers, subdir: header_subdir)
 
 gsched_dep = declare_dependency(
   link_with: libgsched,
@@ -100,6 +101,11 @@ gsched_dep = declare_dependency(
 )
 meson.override_dependency('gsched-' + api_version, gsched_dep)
 
+if is_wheel
+  subdir_done()
+endif
+
+install_headers(public_headers, subdir: header_subdir)
 import('pkgconfig').generate(
   name: 'gsched',
   filebase: 'gsched-' + api_version,

@@ -23,6 +23,12 @@ if test_python.found() and introspection.allowed() and pixbuf_dep.found()
     'introspection': binding_env,
     'keywords': override_env,
     'layers': binding_env,
+    'module_exchange': override_env,
+    'module_functions': override_env,
+    'module_install': test_env + {'GSCHED_BUILD': meson.project_build_root(), 'PYTHONDONTWRITEBYTECODE': '1'},
+    'module_lazy': override_env,
+    'module_programs': override_env,
+    'module_traces': override_env,
     'packaging': test_env + {'GSCHED_BUILD': meson.project_build_root(), 'PYTHONDONTWRITEBYTECODE': '1'},
     'pictures': binding_env,
     'released': binding_env,
@@ -32,7 +38,7 @@ if test_python.found() and introspection.allowed() and pixbuf_dep.found()
   }
   if has_onnx and run_command(test_python, '-c', 'import onnx', check: false).returncode() == 0
     python_areas += {'formulas': override_env, 'model_operators': override_env, 'onnx': override_env}
-    python_areas += {'onnx_control': override_env, 'onnx_suite': override_env}
+    python_areas += {'module_calls': override_env, 'onnx_control': override_env, 'onnx_suite': override_env}
   endif
   if 'photo' in examples
     python_areas += {'photo': binding_env}
@@ -47,7 +53,7 @@ if test_python.found() and introspection.allowed() and pixbuf_dep.found()
       env: env,
       suite: [area, 'python'],
       protocol: 'tap',
-      priority: area == 'packaging' ? 2 : 0,
+      priority: area in ['module_install', 'packaging'] ? 2 : 0,
       timeout: 900,
     )
   endforeach

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -51,6 +52,15 @@ class FolderCase(unittest.TestCase):
         self.assertEqual(done.returncode, status, done.stdout + done.stderr)
         self.assertNotIn("CRITICAL", done.stderr)
         return done
+
+    def commit_sources(self):
+        """A repository of the working tree, since what is committed may be older."""
+        repository = self.folder / "repository"
+        shutil.copytree(SOURCE, repository, ignore=shutil.ignore_patterns(".git", ".carry", "build", "build-*", ".*_cache"))
+        git = ["git", "-C", repository, "-c", "user.name=Test", "-c", "user.email=test@example.invalid"]
+        for words in (["init", "--initial-branch=main"], ["add", "."], ["commit", "--message=Test"]):
+            self.call(*git, *words)
+        return repository
 
     def inspect(self, *words, **options):
         return self.call(BUILD / "tools/gsched-inspect", *words, **options)

@@ -2,6 +2,7 @@
 
 import importlib.util
 import re
+import shutil
 import signal
 import subprocess
 import sys
@@ -24,6 +25,17 @@ class Examples(FolderCase):
         for command in ([BUILD / "examples/scale"], [sys.executable, "python/scale.py"], ["gjs", "-m", "gjs/scale.js"],
                         [BUILD / "examples/scale-vala"]):
             self.assertEqual(self.call(*command, cwd=EXAMPLES).stdout, "10\n", command)
+
+    def test_dask_computes_with_our_arrays_in_two_processes(self):
+        expected = np.mean(np.sin(np.arange(400_000) / 100) ** 2)
+        self.assertEqual(self.call(sys.executable, EXAMPLES / "python/cluster.py").stdout, f"gsched {expected:.5f}\n")
+
+    def test_the_manual_s_arrays_run_from_top_to_bottom(self):
+        page = (SOURCE / "docs/arrays.md").read_text()
+        snippets = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+        shutil.copy(EXAMPLES / "scale.comp", self.folder)
+        printed = self.call(sys.executable, "-c", "\n".join(snippets)).stdout.splitlines()
+        self.assertEqual(printed, re.findall(r"^print\(.*# (.*)$", page, re.MULTILINE))
 
     def test_the_readme_and_the_tutorial_quote_the_examples(self):
         programs = [re.sub(r"\s+", " ", path.read_text()) for path in EXAMPLES.rglob("*.*") if path.suffix != ".pyc"]

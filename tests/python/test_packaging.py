@@ -14,15 +14,6 @@ OPTIONAL = re.findall(r"option\('(\w+)', type: 'feature'", (SOURCE / "meson_opti
 
 
 class Packaging(FolderCase):
-    def commit_sources(self):
-        """A repository of the working tree, since what is committed may be older."""
-        repository = self.folder / "repository"
-        shutil.copytree(SOURCE, repository, ignore=shutil.ignore_patterns(".git", ".carry", "build", "build-*", ".*_cache"))
-        git = ["git", "-C", repository, "-c", "user.name=Test", "-c", "user.email=test@example.invalid"]
-        for words in (["init", "--initial-branch=main"], ["add", "."], ["commit", "--message=Test"]):
-            self.call(*git, *words)
-        return repository
-
     def test_the_library_exports_its_headers_and_nothing_else(self):
         headers = [path for path in (SOURCE / "libgsched").rglob("*.h") if "GSCHED_INSIDE" in path.read_text()]
         text = "".join(path.read_text() for path in [*headers, BUILD / "libgsched/gsched-enum-types.h"])
@@ -59,6 +50,7 @@ class Packaging(FolderCase):
         for command in (["./from-c"], ["./from-vala"], [sys.executable, "python/scale.py"], ["gjs", "-m", "gjs/scale.js"]):
             self.assertEqual(self.call(*command, **installed).stdout, "10\n", command)
 
+        self.assertEqual(self.call(sys.executable, "python/arrays.py", **installed).stdout, "3.14\n")
         self.call(prefix / "bin/gsched-inspect", "run", prefix / "share/gsched-1/examples/picture/picture.json",
                   "--dim", "w=8", "--dim", "h=8", "-o", "picture=picture.png", **installed)
         self.assertEqual((examples / "picture.png").read_bytes()[1:4], b"PNG")

@@ -9,6 +9,7 @@ import operator
 from typing import Any, Callable, Sequence
 
 from gi.overrides._gsched_comparisons import Answer, Incomparable
+from gi.overrides._gsched_indexing import expand_items, list_items, spread
 from gi.overrides._gsched_values import Dimension, dtype as _dtype, expressions
 from gi.repository import GLib
 
@@ -115,10 +116,6 @@ def _reduction(op: str) -> Callable[..., Any]:
     return method
 
 
-def _spread(values: tuple[Any, ...]) -> Any:
-    return values[0] if len(values) == 1 else values
-
-
 def _slice(tensor: Formula, parts: Sequence[slice], undo: contextlib.ExitStack) -> Any:
     steps = [1 if part.step is None else part.step for part in parts]
     starts = [(0 if step > 0 else _FAR) if part.start is None else part.start for part, step in zip(parts, steps)]
@@ -137,7 +134,7 @@ def _mirror(part: slice) -> slice:
 
 
 def _selects_all(key: Any, rank: int) -> bool:
-    items = key if isinstance(key, tuple) else (key,)
+    items = list_items(key)
     n_colons = sum(isinstance(item, slice) and item == slice(None) for item in items)
     n_ellipses = sum(item is Ellipsis for item in items)
     return n_colons + n_ellipses == len(items) and n_colons <= rank and n_ellipses <= 1
@@ -213,21 +210,19 @@ class Formula:
         return self.apply("Clip", low, high)
 
     def reshape(self, *shape: Dimension) -> Any:
-        return self.apply("Reshape", shape=expressions(_spread(shape)), allowzero=1)
+        return self.apply("Reshape", shape=expressions(spread(shape)), allowzero=1)
 
     def transpose(self, *axes: int) -> Any:
-        return self.apply("Transpose", **({"perm": _spread(axes)} if axes else {}))
+        return self.apply("Transpose", **({"perm": spread(axes)} if axes else {}))
 
     def __getitem__(self, key: Any) -> Any:
-        """Slices, integers and one ellipsis."""
-        items, rank = list(key) if isinstance(key, tuple) else [key], len(self.dup_shape())
-        if any(item is Ellipsis for item in items):
-            place = items.index(Ellipsis)
-            items[place:place + 1] = [slice(None)] * (rank - len(items) + 1)
-        if len(items) > rank:
-            raise IndexError(f"{len(items)} indices were given for {rank} dimensions")
-        if any(isinstance(item, bool) for item in items):
-            raise IndexError("A tensor takes slices, integers and an ellipsis, and a bool was given")
+        """Slices, integers, None and one ellipsis."""
+        if any(isinstance(item, bool) for item in list_items(key)):
+            raise IndexError("A tensor takes slices, integers, None and an ellipsis, and a bool was given")
+        expanded = expand_items(list_items(key), len(self.dup_shape()))
+        kept = [item for item in expanded if item is None or isinstance(item, slice)]
+        added = [axis for axis, item in enumerate(kept) if item is None]
+        items = [item for item in expanded if item is not None]
 
         picked = [axis for axis, item in enumerate(items) if not isinstance(item, slice)]
         parts = [item if isinstance(item, slice) else slice(operator.index(item), item + 1 or None) for item in items]
@@ -239,6 +234,8 @@ class Formula:
             result = _slice(result, parts, undo)
             if picked:
                 result = _add(self.graph, undo, "Squeeze", [result], axes=picked)
+            if added:
+                result = _add(self.graph, undo, "Unsqueeze", [result], axes=added)
             undo.pop_all()
         return result
 

@@ -1,0 +1,114 @@
+# SPDX-License-Identifier: LGPL-2.1-or-later
+"""Loops and conditions that stay on the device. Their functions are traced at each call, unless that is inside `jit`."""
+
+from __future__ import annotations
+
+import operator
+from typing import Any, Callable, Sequence, TypeVar
+
+import gsched as gs
+from gsched._lazy.control import Choice, Loop
+from gsched._lazy.dtypes import BOOL
+from gsched._lazy.evaluation import record_list
+from gsched._lazy.nodes import Node, Type
+from gsched._lazy.variables import Variable
+from gsched._numbers import WEAK_TYPES, promote
+from gsched._operands import Operand, as_array, find_type, to_node, wrap
+from gsched._tracing import Recording, describe
+from gsched._trees import Structure, flatten, flatten_as, rebuild
+
+State = TypeVar("State")
+
+MAX_ROUNDS = (1 << 32) - 1
+
+
+def _as_flag(given: Operand, what: str) -> Node:
+    flag = as_array(given, BOOL)
+    if flag.size != 1:
+        raise ValueError(f"{what} must be one truth value, and has the shape {flag.shape}: use any() or all()")
+    return flag.reshape(())._node
+
+
+def _match(tree: Any, structure: Structure, types: Sequence[Type], what: str) -> list[Node]:
+    """The leaves, which must have these types. A Python number takes its place's."""
+    leaves = flatten_as(structure, tree)
+    if leaves is None:
+        raise TypeError(f"{what} must have the same tuples, lists and dictionaries")
+    nodes = [to_node(x, promote(find_type(x), dtype) if type(x) in WEAK_TYPES else promote(find_type(x)))
+             for x, (dtype, _) in zip(leaves, types)]
+    for place, (node, (dtype, shape)) in enumerate(zip(nodes, types)):
+        if node.dtype is not dtype or node.shape != shape:
+            raise TypeError(f"{what} must have the same types and shapes. Item {place} is {dtype} of the shape {shape} in the "
+                            f"first, and {node.dtype} of {node.shape} in the second")
+    return nodes
+
+
+def _finish(results: Sequence[Node], structure: Structure, written: Sequence[Variable]) -> Any:
+    """The last results are the new values of arrays from outside."""
+    n_own = len(results) - len(written)
+    for variable, node in zip(written, results[n_own:]):
+        variable.assign(node)
+    return rebuild(structure, map(wrap, results[:n_own]))
+
+
+def while_loop(condition: Callable[[State], Operand], body: Callable[[State], State], state: State, *,
+               max_rounds: int = MAX_ROUNDS) -> Any:
+    """Does `while condition(state): state = body(state)` on the device, and gives the last state.
+
+    The state is arrays and numbers, in any tuples, lists and dictionaries. It keeps its types and shapes, and is a copy of what was
+    given. The body may also update other arrays in place.
+    """
+    if not 0 <= operator.index(max_rounds) <= MAX_ROUNDS:
+        raise ValueError(f"max_rounds is from 0 to {MAX_ROUNDS}, and {max_rounds} was given")
+    leaves, structure = flatten(state)
+    first = [to_node(x, promote(find_type(x))) for x in leaves]
+    types = describe(first)
+
+    test = Recording(types, lambda arrays: [_as_flag(condition(rebuild(structure, iter(arrays))), "The condition")])
+    if test.written or test.updated:
+        raise TypeError("The condition cannot update an array, or draw random numbers")
+    step = Recording(types, lambda arrays: _match(body(rebuild(structure, iter(arrays))), structure, types,
+                                                  "The state and the body's result"))
+
+    # An array from outside that the body updates is carried from round to round as the state is.
+    written = list(step.written)
+    others = [variable.node for variable in written]
+    carried = types + describe(others)
+    body_program = step.make_program([*step.results, *step.written.values()], others)
+    loop = Loop(test.make_program(test.results, others), body_program, operator.index(max_rounds))
+    return _finish(record_list(loop, [*first, *others], carried, len(body_program.instructions)), structure, written)
+
+
+def cond(flag: Operand, if_true: Callable[..., Any], if_false: Callable[..., Any], /, *operands: Any) -> Any:
+    """Does `if_true(*operands) if flag else if_false(*operands)` on the device, where only one of them runs.
+
+    Both give the same types and shapes, or None. They may update arrays in place.
+    """
+    decider = _as_flag(flag, "The flag")
+    structure: Structure = None
+    gives_none = False
+
+    def run_first(_: list[gs.Array]) -> list[Node]:
+        nonlocal structure, gives_none
+        result = if_true(*operands)
+        gives_none = result is None
+        leaves, structure = flatten(() if gives_none else result)
+        return [to_node(x, promote(find_type(x))) for x in leaves]
+
+    def run_second(_: list[gs.Array]) -> list[Node]:
+        result = if_false(*operands)
+        return _match(() if result is None else result, structure, describe(first.results), "The results of both branches")
+
+    first = Recording((), run_first)
+    second = Recording((), run_second)
+    written = list({**first.written, **second.written})
+    others: list[Node] = []
+    programs = []
+    for branch in (first, second):
+        last_values = [branch.written.get(variable, variable.node) for variable in written]
+        programs.append(branch.make_program([*branch.results, *last_values], others))
+
+    types = describe([*first.results, *[variable.node for variable in written]])
+    size = sum(len(program.instructions) for program in programs)
+    result = _finish(record_list(Choice(*programs), [*others, decider], types, size), structure, written)
+    return None if gives_none else result

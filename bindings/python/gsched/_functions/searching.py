@@ -1,0 +1,169 @@
+# SPDX-License-Identifier: LGPL-2.1-or-later
+"""Functions that choose elements, or find their places."""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING, Any, Sequence, overload
+
+import numpy as np
+
+import gsched as gs
+from gsched._functions.creation import count_to
+from gsched._functions.manipulation import read_axis
+from gsched._indexing import put_within, take_within
+from gsched._lazy.dtypes import BOOL, F64, I64, U8
+from gsched._lazy.evaluation import record
+from gsched._lazy.nodes import Operator
+from gsched._numbers import promote
+from gsched._operands import Operand, as_array, checked, find_type, operate, promote_all, to_node, wrap
+from gsched._shapes import ShapeLike, as_shape, broadcast_shapes
+
+if TYPE_CHECKING:
+    from gsched._array import Array
+
+__all__ = ["argwhere", "digitize", "flatnonzero", "interp", "nonzero", "put_along_axis", "searchsorted", "select", "take",
+           "take_along_axis", "unravel_index", "where"]
+
+_WHERE = Operator("Where")
+
+
+@overload
+def where(condition: Operand, /) -> tuple[Array, ...]: ...
+
+
+@overload
+def where(condition: Operand, x1: Operand, x2: Operand, /) -> Array: ...
+
+
+def where(condition: Operand, x1: Operand | None = None, x2: Operand | None = None, /) -> Array | tuple[Array, ...]:
+    if x1 is None and x2 is None:
+        return nonzero(condition)
+    if x1 is None or x2 is None:
+        raise ValueError("Both values are needed, or neither")
+    dtype = promote(find_type(x1), find_type(x2))
+    nodes = to_node(condition, BOOL), to_node(x1, dtype), to_node(x2, dtype)
+    return wrap(record(_WHERE, nodes, dtype, broadcast_shapes(*[node.shape for node in nodes])))
+
+
+def select(condlist: Sequence[Operand], choicelist: Sequence[Operand], default: Operand = 0) -> Array:
+    if len(condlist) != len(choicelist):
+        raise ValueError(f"There are {len(condlist)} conditions and {len(choicelist)} choices")
+    result, *choices = promote_all(default, *choicelist)
+    for condition, choice in zip(condlist[::-1], choices[::-1]):
+        result = where(condition, choice, result)
+    return result
+
+
+# Places of what is not zero. Each waits for their count.
+
+
+def flatnonzero(x: Operand, /) -> Array:
+    mask = as_array(x, BOOL).reshape(-1)
+    places = count_to(mask.size)
+    n_so_far = gs.cumsum(mask, dtype=places.dtype)
+    count = int(n_so_far[-1]) if mask.size else 0
+    return put_within(gs.zeros_like(mask, I64, shape=count), where(mask, n_so_far - 1, count), places)
+
+
+def _unravel(flat: Array, shape: tuple[int, ...]) -> tuple[Array, ...]:
+    indices = []
+    for length in shape[:0:-1]:
+        flat, index = gs.divmod(flat, max(length, 1))
+        indices.append(index)
+    return (flat, *reversed(indices))
+
+
+def nonzero(x: Operand, /) -> tuple[Array, ...]:
+    x = as_array(x)
+    if x.ndim == 0:
+        raise ValueError("An array with no dimensions has no indices")
+    flat = flatnonzero(x)
+    return tuple([as_array(index, I64) for index in _unravel(as_array(flat, count_to(x.size).dtype), x.shape)])
+
+
+def argwhere(x: Operand, /) -> Array:
+    x = as_array(x)
+    return gs.stack(nonzero(gs.atleast_1d(x)), 1)[:, :x.ndim]
+
+
+def unravel_index(indices: Operand, shape: ShapeLike) -> tuple[Array, ...]:
+    flat, lengths = as_array(indices), as_shape(shape)
+    if flat.dtype.kind not in "iu":
+        raise TypeError(f"Integers are needed, and {flat.dtype} was given")
+    is_outside = (flat < 0) | (flat >= math.prod(lengths))
+    return _unravel(checked(as_array(flat, I64), is_outside, ValueError, f"An index is outside the shape {lengths}"), lengths)
+
+
+# Taking by indices
+
+
+def take(x: Operand, /, indices: Any, axis: int | None = None, *, mode: str = "raise") -> Array:
+    x, axis = read_axis(x, axis)
+    if mode not in ("raise", "wrap", "clip"):
+        raise ValueError(f"mode is “raise”, “wrap” or “clip”, and “{mode}” was given")
+    if mode == "wrap":
+        indices = as_array(indices, I64) % x.shape[axis]
+    elif mode == "clip":
+        indices = gs.clip(indices, 0, x.shape[axis] - 1)
+    elif promote(find_type(indices)) is BOOL:
+        indices = as_array(indices, U8)
+    return wrap(x[(*[slice(None)] * axis, indices)]._node)
+
+
+def _index_along(x: Array, indices: Array, axis: int) -> tuple[Array, ...]:
+    if indices.ndim != x.ndim or indices.dtype.kind not in "iu":
+        raise ValueError(f"Integers in {x.ndim} dimensions are needed, and {indices.dtype} in {indices.ndim} was given")
+    grids = gs.meshgrid(*map(count_to, x.shape), sparse=True, indexing="ij")
+    return (*grids[:axis], indices, *grids[axis + 1:])
+
+
+def take_along_axis(x: Operand, indices: Operand, /, axis: int | None = -1) -> Array:
+    x, axis = read_axis(x, axis)
+    return x[_index_along(x, as_array(indices), axis)]
+
+
+def put_along_axis(x: Array, indices: Operand, values: Operand, /, axis: int) -> None:
+    if not isinstance(x, gs.Array):
+        raise TypeError(f"put_along_axis() updates an array of gsched, and {type(x).__name__} was given")
+    x[_index_along(x, as_array(indices), read_axis(x, axis)[1])] = values
+
+
+# Places in a sorted list
+
+
+def searchsorted(x1: Operand, x2: Operand, /, side: str = "left", sorter: Operand | None = None) -> Array:
+    if side not in ("left", "right"):
+        raise ValueError(f"side is “left” or “right”, and “{side}” was given")
+    # As in NumPy, a Python number keeps all its digits here.
+    ordered, values = promote_all(x1, np.asarray(x2) if type(x2) in (int, float) else x2)
+    if ordered.dtype is BOOL:
+        ordered, values = ordered.astype(U8), values.astype(U8)
+    if ordered.ndim != 1:
+        raise ValueError(f"A sorted list is needed, and the shape {ordered.shape} was given")
+    if ordered.size == 0:
+        return gs.zeros_like(values, I64)[()]
+    return operate("gsched.SearchSorted", [ordered if sorter is None else ordered[sorter], values], I64, values.shape, side=side)
+
+
+def digitize(x: Operand, bins: Operand, right: bool = False) -> Array:
+    bins, side = as_array(bins), "left" if right else "right"
+    rises, falls = (bins[1:] > bins[:-1]).any(), (bins[1:] < bins[:-1]).any()
+    places = where(falls, len(bins) - searchsorted(bins[::-1], x, side), searchsorted(bins, x, side))
+    return checked(places, rises & falls, ValueError, "The bins must rise or fall")
+
+
+def interp(x: Operand, xp: Operand, fp: Operand, left: float | None = None, right: float | None = None) -> Array:
+    at, knots, values = (as_array(given, F64) for given in (x, xp, fp))
+    if knots.ndim != 1 or knots.shape != values.shape or knots.size == 0:
+        raise ValueError(f"Two lists of one length are needed, and the shapes {knots.shape} and {values.shape} were given")
+
+    after = searchsorted(knots, at, "right")
+    low, high = gs.maximum(after - 1, 0), gs.minimum(after, len(knots) - 1)
+    x0, x1, y0, y1 = (take_within(source, places, 0) for source in (knots, values) for places in (low, high))
+    result = where((low == high) | (at == x0), y0, (y1 - y0) / (x1 - x0) * (at - x0) + y0)
+    if left is not None:
+        result = where(at < knots[0], left, result)
+    if right is not None:
+        result = where(at > knots[-1], right, result)
+    return where(gs.isnan(at), at, result)

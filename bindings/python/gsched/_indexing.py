@@ -1,0 +1,238 @@
+# SPDX-License-Identifier: LGPL-2.1-or-later
+"""NumPy's indexing. Slices, integers and None give a view. Integer arrays and masks then select from that view."""
+
+from __future__ import annotations
+
+import operator
+from typing import TYPE_CHECKING, Any, NamedTuple, Sequence
+
+import numpy as np
+from gi.overrides._gsched_indexing import expand_items, list_items
+
+import gsched as gs
+from gsched._lazy.dtypes import BOOL, I32, I64, U8, U64
+from gsched._lazy.evaluation import record
+from gsched._lazy.nodes import Shape, Update, operator as make_operator
+from gsched._numbers import LIMITS
+from gsched._operands import Operand, as_array, checked, operate, view, wrap
+from gsched._shapes import broadcast_shapes, check_broadcast
+from gsched._views import Reshaping, Slicing
+
+if TYPE_CHECKING:
+    from gsched._array import Array
+
+
+class Selection(NamedTuple):
+    """What a key means for an array."""
+
+    source: Array  # the view that its slices, integers and Nones give
+    arrays: dict[int, Any]  # its integer arrays and masks, by their first axis in that view. They may be NumPy's
+    place: int  # where their broadcast shape stands among the view's other axes
+
+
+def _is_array(item: Any) -> bool:
+    return isinstance(item, (gs.Array, np.ndarray))
+
+
+def _read_item(item: Any) -> Any:
+    """Gives a slice, an int, None, an ellipsis, or an array of integers or bools."""
+    if item is None or item is Ellipsis or type(item) in (slice, int):
+        return item
+    if isinstance(item, (list, tuple)) and any(isinstance(part, gs.Array) for part in item):
+        item = as_array(item)
+    elif isinstance(item, (list, tuple, range, bool, np.bool_)):
+        item = np.asarray(item)
+        item = item.astype(I64) if item.size == 0 else item
+
+    if _is_array(item) and item.dtype.kind in "biu":
+        return item
+    if not _is_array(item) and hasattr(item, "__index__"):
+        return operator.index(item)
+    given = f"an array of {item.dtype}" if _is_array(item) else type(item).__name__
+    raise IndexError(f"An index is a slice, an integer, None, an ellipsis, or an array of integers or bools, and {given} was given")
+
+
+def _count_axes(item: Any) -> int:
+    return item.ndim if _is_array(item) and item.dtype == BOOL else 1
+
+
+def _are_together(items: Sequence[Any]) -> bool:
+    """Whether nothing stands between the arrays of a key. Its integers count as arrays."""
+    places = [place for place, item in enumerate(items) if type(item) is int or _is_array(item)]
+    return not places or places[-1] - places[0] < len(places)
+
+
+def _take_index(index: int, length: int, axis: int) -> range:
+    if not -length <= index < length:
+        raise IndexError(f"The index {index} is outside axis {axis}, whose length is {length}")
+    return range(index % length, index % length + 1)
+
+
+def _select(x: Array, key: Any) -> Selection:
+    items = [_read_item(item) for item in list_items(key)]
+    lengths = x.shape
+    ranges: list[range] = []
+    shape: list[int] = []
+    arrays: dict[int, Any] = {}
+    place = None
+
+    for item in expand_items(items, len(lengths), _count_axes):
+        axis = len(ranges)
+        if item is None:
+            shape.append(1)
+        elif type(item) is slice:
+            ranges.append(range(lengths[axis])[item])
+            shape.append(len(ranges[-1]))
+        elif type(item) is int:
+            place = len(shape) if place is None else place
+            ranges.append(_take_index(item, lengths[axis], axis))
+        else:
+            place = len(shape) if place is None else place
+            covered = lengths[axis:axis + _count_axes(item)]
+            if item.dtype == BOOL and any(own not in (0, length) for own, length in zip(item.shape, covered)):
+                raise IndexError(f"A mask of the shape {item.shape} was given for axes of {covered}")
+            # A mask with no dimensions selects from a new axis.
+            arrays[len(shape)] = item if covered else item.reshape(1)
+            ranges += map(range, covered)
+            shape += covered or [1]
+
+    source = view(x, Slicing(tuple(ranges)))
+    if source.shape != tuple(shape):
+        source = view(source, Reshaping(tuple(shape)))
+    return Selection(source, arrays, (place or 0) if _are_together(items) else 0)
+
+
+def _list_indices(selection: Selection) -> tuple[dict[int, Any], set[int], Shape]:
+    """Gives an integer array for each indexed axis, the axes whose arrays come from masks, and the shape that they select."""
+    indices: dict[int, Any] = {}
+    of_masks: set[int] = set()
+    for axis, item in selection.arrays.items():
+        if item.dtype == BOOL:
+            indices.update(enumerate(item.nonzero(), axis))
+            of_masks.update(range(axis, axis + item.ndim))
+        else:
+            indices[axis] = item
+
+    try:
+        common = broadcast_shapes(*[item.shape for item in indices.values()])
+    except ValueError as error:
+        raise IndexError(f"The index arrays do not match. {error}") from None
+    others = [length for axis, length in enumerate(selection.source.shape) if axis not in indices]
+    return indices, of_masks, (*others[:selection.place], *common, *others[selection.place:])
+
+
+def _check_indices(shape: Shape, indices: dict[int, Any], trusted: set[int], is_write: bool) -> list[Array]:
+    """Indices from the host are checked at once, and the others on the device. A write with a wrong one changes nothing."""
+    arrays = {axis: as_array(item) for axis, item in indices.items()}
+    if any(item.size == 0 for item in indices.values()):
+        return list(arrays.values())
+
+    for axis, item in indices.items():
+        length = shape[axis]
+        if axis in trusted:
+            continue
+        if isinstance(item, np.ndarray):
+            _take_index(int(item.min()), length, axis)
+            _take_index(int(item.max()), length, axis)
+        elif length == 0:
+            raise IndexError(f"An index was given for axis {axis}, which is empty")
+        elif LIMITS[item.dtype][0] < -length or LIMITS[item.dtype][1] >= length:
+            is_outside = (item < -length) | (item >= length)
+            if is_write:
+                item = gs.where(is_outside.any(), length, item.astype(I64 if item.dtype is U64 or length >> 31 else I32))
+            message = f"An index is outside an axis of the length {length}"
+            arrays[axis] = checked(item, is_outside, IndexError, message, is_harmless=is_write)
+    return list(arrays.values())
+
+
+def take_within(x: Array, indices: Array, axis: int) -> Array:
+    """As `take()`, for indices that are known to be in range."""
+    shape = (*x.shape[:axis], *indices.shape, *x.shape[axis + 1:])
+    return operate("gsched.Take", [x, indices], x.dtype, shape, axes=axis, place=axis)
+
+
+def put_within(x: Array, indices: Array, values: Operand, reduction: str = "any") -> Array:
+    """Gives a list with the values at those indices. One that lies past its end is dropped."""
+    return operate("gsched.Put", [x, as_array(values, x.dtype), indices], x.dtype, x.shape, axes=0, reduction=reduction)
+
+
+def get_item(x: Array, key: Any) -> Array:
+    selection = _select(x, key)
+    source = selection.source
+    if not selection.arrays:
+        # One element is a scalar, and so a copy. An ellipsis asks for a view.
+        is_element = not source.shape and not any(item is Ellipsis for item in list_items(key))
+        return wrap(source._node) if is_element else source
+
+    indices, of_masks, shape = _list_indices(selection)
+    arrays = _check_indices(source.shape, indices, of_masks, is_write=False)
+    return operate("gsched.Take", [source, *arrays], source.dtype, shape, axes=tuple(indices), place=selection.place)
+
+
+def _fit(value: Array, shape: Shape) -> Array:
+    """A value that is assigned may have more dimensions than its target, if those have the length 1."""
+    n_extra = value.ndim - len(shape)
+    if n_extra > 0 and value.shape[:n_extra] == (1,) * n_extra:
+        value = value.reshape(value.shape[n_extra:])
+    check_broadcast(value.shape, shape)
+    return value
+
+
+def _write_by_mask(selection: Selection, value: Array) -> bool:
+    """Where one mask selects and all that it selects get the same, its count is not needed. Says whether that is so."""
+    source, place = selection.source, selection.place
+    axis, mask = next(iter(selection.arrays.items()))
+    before, after = source.shape[:axis], source.shape[axis + mask.ndim:]
+    rank = len(before) + 1 + len(after)
+    lengths = (*[1] * (rank - value.ndim), *value.shape)
+    if len(selection.arrays) > 1 or mask.dtype != BOOL or mask.size == 0 or len(lengths) > rank or lengths[place] != 1:
+        return False
+
+    others = (*lengths[:place], *lengths[place + 1:])
+    check_broadcast(others, (*before, *after))
+    value = value.reshape((*others[:axis], *[1] * mask.ndim, *others[axis:]))
+    source._assign(gs.where(mask.reshape((*mask.shape, *[1] * len(after))), value, source)._node)
+    return True
+
+
+def _put(selection: Selection, value: Array, reduction: str) -> None:
+    source = selection.source
+    indices, of_masks, shape = _list_indices(selection)
+    value = _fit(value, shape)
+    arrays = _check_indices(source.shape, indices, of_masks, is_write=True)
+    if 0 in shape:
+        return
+
+    # The order of the updates matters only where two different ones may meet.
+    if reduction == "last" and (value.size == 1 or (len(selection.arrays) == 1 and of_masks)):
+        reduction = "any"
+    put = Update(make_operator("gsched.Put", axes=tuple(indices), place=selection.place, reduction=reduction))
+    source._assign(record(put, tuple([x._node for x in (source, value, *arrays)]), source.dtype, source.shape))
+
+
+def set_item(x: Array, key: Any, given: Operand) -> None:
+    # What is written to is an array from now on, so that its views share its values.
+    x._is_scalar = False
+    selection = Selection(x, {}, 0) if key is Ellipsis else _select(x, key)
+    source, value = selection.source, as_array(given, x.dtype)
+
+    if selection.arrays:
+        if not _write_by_mask(selection, value):
+            _put(selection, value, "last")
+    # `x[key] += 1` has already updated its view, and then assigns that to itself.
+    elif value._variable is not source._variable or value._steps != source._steps:
+        source._assign(_fit(value, source.shape)._node)
+
+
+def combine_at(x: Array, key: Any, given: Operand, reduction: str) -> None:
+    x._is_scalar = False
+    if x.dtype is BOOL:
+        counted = x.astype(U8)
+        combine_at(counted, key, as_array(given, BOOL), {"add": "max", "mul": "min"}.get(reduction, reduction))
+        x[...] = counted
+        return
+
+    selection = _select(x, key)
+    if not selection.arrays:
+        selection = _select(selection.source[None], np.zeros((), I32))
+    _put(selection, as_array(given, x.dtype), reduction)

@@ -1,0 +1,88 @@
+# SPDX-License-Identifier: LGPL-2.1-or-later
+"""Nodes never change, and arrays do. A variable holds the node that an array and its views have now."""
+
+from __future__ import annotations
+
+import contextlib
+import weakref
+from typing import Any, Iterator
+
+from numpy.typing import NDArray
+
+from gsched._lazy import evaluation
+from gsched._lazy.evaluation import tracing
+from gsched._lazy.nodes import Node, Operator, next_serial
+
+IDENTITY = Operator("Identity")
+
+
+def copy_node(node: Node) -> Node:
+    return evaluation.record(IDENTITY, (node,), node.dtype, node.shape)
+
+
+class Variable:
+    """No two variables have one node, so a trace can tell which array a function has read."""
+
+    __slots__ = ("node", "memory", "__weakref__")
+
+    def __init__(self, node: Node) -> None:
+        self.memory: NDArray[Any] | None = None  # the host's, if the node's buffer wraps it
+        self.hold(node)
+
+    def hold(self, node: Node) -> None:
+        if node.number is not None or node.owner() is not None:
+            node = copy_node(node)
+        node.owner = weakref.ref(self)
+        self.node = node
+
+    @property
+    def is_shared(self) -> bool:
+        return self.node.op is None and self.node.depth >= evaluation.SHARED_BUFFER_DEPTH
+
+    def assign(self, node: Node) -> None:
+        """Results that were recorded before keep the old value."""
+        if self.memory is not None and not self.memory.flags.writeable:
+            raise ValueError("The array shares memory that is read-only: write to a copy()")
+        if node.device is not self.node.device and self.node.device is not None:
+            node = evaluation.record(IDENTITY, (node,), node.dtype, node.shape, self.node.device)
+
+        if tracing.trace is not None:
+            tracing.trace.note_write(self)
+            self.hold(node)
+        elif self.is_shared:
+            self._write_through(node)
+        else:
+            self.hold(node)
+
+    def _write_through(self, node: Node) -> None:
+        # All that reads shared memory has been submitted, so this copy comes after it.
+        evaluation.submit([node])
+        evaluation.raise_failed_checks(node)
+        copied = self.node.buffer.copy_from(node.buffer)
+        if self.memory is not None:
+            copied.wait()
+
+
+class Trace:
+    """One call of a function on arrays that have no values. Nodes from `first_serial` on are the function's."""
+
+    def __init__(self) -> None:
+        self.first_serial = next_serial()
+        self.before: dict[Variable, Node] = {}  # the variables from outside that it has written
+        self.written: dict[Variable, Node] = {}  # their last values, once the trace has ended
+
+    def note_write(self, variable: Variable) -> None:
+        if variable.node.serial < self.first_serial:
+            self.before.setdefault(variable, variable.node)
+
+    @contextlib.contextmanager
+    def recording(self) -> Iterator[None]:
+        """At the end, the variables from outside have their old values again."""
+        outer, tracing.trace = tracing.trace, self
+        try:
+            yield
+        finally:
+            tracing.trace = outer
+            for variable, node in self.before.items():
+                self.written[variable] = variable.node
+                variable.node = node

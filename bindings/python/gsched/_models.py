@@ -1,0 +1,168 @@
+# SPDX-License-Identifier: LGPL-2.1-or-later
+"""ONNX models and graph files as functions of arrays. A call adds the model to the graph of the work around it."""
+
+from __future__ import annotations
+
+import functools
+import os
+import re
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Mapping, Sequence
+
+import numpy as np
+
+import gsched as gs
+from gsched._lazy import evaluation
+from gsched._lazy.devices import as_device
+from gsched._lazy.dtypes import NAMES, find_dtype
+from gsched._lazy.library import Gio, GLib, Gsched, checking_arguments, convert_error
+from gsched._lazy.nodes import Node, Shape, Type, buffer_leaf
+from gsched._lazy.programs import Emitter
+from gsched._operands import as_array, new_array
+from gsched._shapes import describe_tensors
+from gsched._tracing import describe
+
+if TYPE_CHECKING:
+    from gsched._array import Array
+
+# In an expression, a word that is not a function.
+_NAME = re.compile(r"[^\W\d]\w*\b(?! ?\()")
+
+
+def _list_ports(graph: Any, role: Any) -> dict[str, Any]:
+    return {tensor.get_name(): tensor for tensor in graph.list_tensors() if tensor.get_role() == role}
+
+
+@dataclass(frozen=True)
+class _Inference:
+    model: Model
+    types: tuple[Type, ...]  # of its results
+
+    def emit(self, emitter: Emitter, args: list[Any]) -> list[Any]:
+        results = [emitter.graph.add_temporary(None, NAMES[dtype], shape) for dtype, shape in self.types]
+        self.model._add_to(emitter, args, results)
+        return results
+
+
+class Model:
+    """What `load()` gives. `inputs` and `outputs` are their names, in order."""
+
+    def __init__(self, graph: Any, name: str, n_bytes: int, is_graph_file: bool) -> None:
+        self._graph, self._name, self._n_bytes, self._is_graph_file = graph, name, n_bytes, is_graph_file
+        self._ports = _list_ports(graph, Gsched.Role.INPUT)
+        self._n_operations = len(graph.list_operations())
+        self._infer = functools.lru_cache(maxsize=256)(self._infer_anew)
+        self._compile = functools.lru_cache(maxsize=4)(self._compile_anew)
+        self.inputs = tuple(self._ports)
+        self.outputs = tuple(_list_ports(graph, Gsched.Role.OUTPUT))
+
+    def __repr__(self) -> str:
+        return f"<gsched model {self._name}({', '.join(self.inputs)}) -> {', '.join(self.outputs)}>"
+
+    def _add_to(self, emitter: Emitter, args: Sequence[Any], results: Sequence[Any]) -> str:
+        """Gives the prefix of its names. Without results its outputs become the graph's."""
+        n_before = len(emitter.graph.list_operations())
+        prefix = f"model{n_before}"
+        # A graph file may update its inputs, and an operand never changes.
+        if self._is_graph_file:
+            args = [emitter.add_variable(arg) for arg in args]
+        emitter.graph.add_graph(prefix, self._graph, [*self.inputs, *self.outputs[:len(results)]], [*args, *results])
+        emitter.n_weight_bytes += self._n_bytes
+        # Its shaders could not run on the CPU.
+        if emitter.pin is not None and not self._is_graph_file:
+            for operation in emitter.graph.list_operations()[n_before:]:
+                emitter.place(operation)
+        return prefix
+
+    def _add_alone(self, emitter: Emitter, types: Sequence[Type]) -> list[Any]:
+        """Gives the tensors of its outputs."""
+        with checking_arguments():
+            prefix = self._add_to(emitter, [emitter.add_input(f"x{place}", *one) for place, one in enumerate(types)], [])
+        return [emitter.graph.get_tensor(f"{prefix}.{name}") for name in self.outputs]
+
+    def _check_shapes(self, shapes: Sequence[Shape]) -> None:
+        known: dict[str, int] = {}
+        for (name, port), shape in zip(self._ports.items(), shapes):
+            lengths = port.dup_shape()
+            wanted = [int(text) if text.isdigit() else known.setdefault(text, given) for text, given in zip(lengths, shape)]
+            if len(lengths) != len(shape) or tuple(wanted) != shape:
+                described = [f"{text}={known[text]}" if text in known else text for text in lengths]
+                raise ValueError(f"The input “{name}” has the shape ({', '.join(described)}), and {shape} was given")
+
+    def _infer_anew(self, types: tuple[Type, ...]) -> _Inference | None:
+        """Gives None if the data decides a length."""
+        self._check_shapes([shape for _, shape in types])
+        emitter = Emitter()
+        outputs = self._add_alone(emitter, types)
+        if any(_NAME.search(length) for tensor in emitter.graph.list_tensors() for length in tensor.dup_shape()):
+            return None
+        # An operator's result has its lengths worked out.
+        with checking_arguments():
+            return _Inference(self, describe_tensors([emitter.apply("Identity", tensor) for tensor in outputs], self._name))
+
+    def _compile_anew(self, device: gs.Device, types: tuple[Type, ...]) -> tuple[Any, list[str]]:
+        emitter = Emitter(device._pin)
+        names = [tensor.get_name() for tensor in self._add_alone(emitter, types)]
+        return device.context.compile(emitter.graph), names
+
+    def _run_now(self, arrays: Sequence[Array]) -> list[Node]:
+        """For a model whose results' shapes only a run can tell."""
+        tied = next((x._variable.node.device for x in arrays if x._variable.node.device is not None), None)
+        device = tied or gs.default_device()
+        nodes = [new_array(x._node, device)._node for x in arrays]
+        evaluation.wait(nodes)
+        try:
+            plan, names = self._compile(device, describe(nodes))
+            run = plan.submit({f"x{place}": node.buffer for place, node in enumerate(nodes)})
+            run.wait()
+        except GLib.Error as error:
+            raise convert_error(error) from None
+        return [buffer_leaf(buffer, device, find_dtype(buffer.dtype), buffer.shape, tied) for buffer in map(run.get_output, names)]
+
+    def _read_input(self, name: str, x: Any) -> Array:
+        """Floats are rounded to the model's type, and integers widened."""
+        dtype = find_dtype(self._ports[name].get_dtype())
+        given = as_array(x).dtype if isinstance(x, (gs.Array, np.ndarray)) else dtype
+        if not np.can_cast(given, dtype, "same_kind" if given.kind == "f" else "safe"):
+            raise TypeError(f"The input “{name}” is {dtype}, and {given} was given: use astype()")
+        return as_array(x, dtype)
+
+    def __call__(self, *arrays: Any, **named: Any) -> Any:
+        """Takes the inputs in order or by name. Gives the output, or a tuple of them."""
+        given = dict(zip(self.inputs, arrays)) | named
+        if len(arrays) + len(named) != len(self.inputs) or given.keys() != set(self.inputs):
+            raise TypeError(f"{self} takes each of its inputs once, and {len(arrays)} came in order and {list(named)} by name")
+        inputs = [self._read_input(name, given[name]) for name in self.inputs]
+
+        inference = self._infer(tuple([(x.dtype, x.shape) for x in inputs]))
+        if inference is None:
+            results = self._run_now(inputs)
+        else:
+            results = evaluation.record_list(inference, [x._node for x in inputs], inference.types, self._n_operations)
+        return new_array(results[0]) if len(results) == 1 else tuple(map(new_array, results))
+
+
+def _make_options(values: Mapping[str, Any]) -> Any:
+    options = Gsched.PlanOptions()
+    for name, value in values.items():
+        options.set_input(name, as_device("cpu").context.from_numpy(value))
+    return options
+
+
+def load(path: str | os.PathLike[str], /, **examples: Any) -> Model:
+    """Makes an ONNX model, or a graph file that ends in .json, callable on arrays.
+
+    The keywords are examples of a model's inputs, for one that cannot be loaded without. An input that decides a shape or a
+    branch, such as a sample rate, then keeps that value, and a length that decides one is fixed.
+    """
+    name, n_bytes = os.fspath(path), os.path.getsize(path)
+    is_graph_file = name.lower().endswith(".json")
+    if is_graph_file and examples:
+        raise TypeError("A graph file takes no examples of its inputs")
+    with checking_arguments():
+        file = Gio.File.new_for_path(name)
+        if is_graph_file:
+            graph = Gsched.Graph.new_from_file(file, None)
+        else:
+            graph = Gsched.Graph.new_from_onnx(file, _make_options(examples))
+    return Model(graph, os.path.basename(name), n_bytes, is_graph_file)

@@ -1,0 +1,128 @@
+# SPDX-License-Identifier: LGPL-2.1-or-later
+"""Python's numbers as operands. As in NumPy 2 they are weak: they take the type of the array that they meet."""
+
+from __future__ import annotations
+
+import functools
+import math
+import operator
+from typing import Any, Callable, Sequence, Union
+
+import numpy as np
+
+from gsched._lazy.dtypes import BOOL, BY_NAME, F16, F32, I64, DType, as_dtype
+from gsched._lazy.nodes import Node, number_leaf
+
+_MAX_F16 = float(np.finfo(F16).max)
+
+LIMITS = {dtype: (int(np.iinfo(dtype).min), int(np.iinfo(dtype).max)) for dtype in BY_NAME.values() if dtype.kind in "iu"}
+
+
+class TracedNumber:
+    """An int or a float among the arguments of a jitted function, or arithmetic on such.
+
+    As an operand of an array it follows each call's arguments. Any other use takes its value, and the trace then serves only
+    calls with the same one.
+    """
+
+    __array_ufunc__ = None
+
+    def __init__(self, compute: Callable[[Sequence[Any]], Any], arguments: Sequence[Any], sources: frozenset[int],
+                 fixed: set[int]) -> None:
+        """`compute` takes a call's arguments, and reads those at `sources`. `fixed` collects the ones whose value was taken."""
+        self.compute, self.arguments, self.sources, self.fixed = compute, arguments, sources, fixed
+        self.example = compute(arguments)
+
+    def take_value(self) -> Any:
+        self.fixed.update(self.sources)
+        return self.example
+
+    def _combine(self, function: Callable[[Any, Any], Any], other: Any) -> Any:
+        if type(other) is TracedNumber:
+            return TracedNumber(lambda arguments: function(self.compute(arguments), other.compute(arguments)), self.arguments,
+                                self.sources | other.sources, self.fixed)
+        if type(other) in WEAK_TYPES:
+            return TracedNumber(lambda arguments: function(self.compute(arguments), other), self.arguments, self.sources,
+                                self.fixed)
+        return NotImplemented if hasattr(other, "_variable") else function(self.take_value(), other)
+
+    def __neg__(self) -> Any:
+        return self._combine(operator.mul, -1)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return getattr(self.take_value(), name)
+
+
+def _forward_operators() -> None:
+    def lazy(function: Callable[[Any, Any], Any]) -> Callable[..., Any]:
+        return lambda self, other: self._combine(function, other)
+
+    def reflect(function: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
+        return lambda self, other: function(other, self)
+
+    def on_value(function: Callable[..., Any]) -> Callable[..., Any]:
+        def method(self: TracedNumber, *others: Any) -> Any:
+            if others and hasattr(others[0], "_variable"):
+                return NotImplemented
+            return function(self.take_value(), *others)
+
+        return method
+
+    # The type of these results does not depend on the operands' values, and a graph's expressions have them too.
+    for name in ("add", "sub", "mul", "truediv"):
+        setattr(TracedNumber, f"__{name}__", lazy(getattr(operator, name)))
+        setattr(TracedNumber, f"__r{name}__", lazy(reflect(getattr(operator, name))))
+    for name in ("floordiv", "mod", "pow", "lshift", "rshift", "and", "or", "xor"):
+        setattr(TracedNumber, f"__{name}__", on_value(getattr(operator, f"__{name}__")))
+        setattr(TracedNumber, f"__r{name}__", on_value(reflect(getattr(operator, f"__{name}__"))))
+    for name in ("eq", "ne", "lt", "le", "gt", "ge", "abs", "pos", "invert", "index"):
+        setattr(TracedNumber, f"__{name}__", on_value(getattr(operator, f"__{name}__")))
+    conversions: list[Any] = [bool, int, float, str, repr, hash, format, round, divmod, math.floor, math.ceil, math.trunc]
+    for function in conversions:
+        setattr(TracedNumber, f"__{function.__name__}__", on_value(function))
+    setattr(TracedNumber, "__array__", on_value(np.asarray))
+
+
+_forward_operators()
+
+WEAK_TYPES = frozenset((bool, int, float, TracedNumber))
+DEFAULTS: dict[type, DType] = {bool: BOOL, int: I64, float: F32}
+_KIND_RANKS = {"b": 0, "i": 1, "u": 1, "f": 2}
+
+# An array's dtype, or for a number its class.
+OperandType = Union[DType, type]
+
+
+@functools.lru_cache(maxsize=1024)
+def promote(*types: OperandType) -> DType:
+    """A number changes the type only if its kind is higher: bool, then integers, then floats."""
+    dtypes = [given for given in types if not isinstance(given, type)]
+    result = as_dtype(np.result_type(BOOL, *dtypes))
+    for default in [DEFAULTS[given] for given in types if isinstance(given, type)]:
+        if _KIND_RANKS[default.kind] > _KIND_RANKS[result.kind]:
+            result = default
+    return result
+
+
+def number_text(number: bool | int | float, dtype: DType) -> str:
+    """A float loses its fraction as an integer, and an integer must fit."""
+    if dtype.kind == "f":
+        if not -_MAX_F16 <= number <= _MAX_F16:
+            with np.errstate(over="ignore"):
+                number = dtype.type(float(number))
+        return repr(float(number))
+    if dtype is BOOL:
+        return "1" if number else "0"
+    low, high = LIMITS[dtype]
+    if not low <= int(number) <= high:
+        raise OverflowError(f"{number} does not fit {dtype}")
+    return str(int(number))
+
+
+def number_node(number: Any, dtype: DType) -> Node:
+    if type(number) is TracedNumber:
+        number_text(number.example, dtype)
+        return number_leaf(number, dtype)
+    return number_leaf(number_text(number, dtype), dtype)

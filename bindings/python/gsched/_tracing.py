@@ -1,0 +1,54 @@
+# SPDX-License-Identifier: LGPL-2.1-or-later
+"""Calls a function on arrays that have no values, to get what it does as a program."""
+
+from __future__ import annotations
+
+from typing import Any, Callable, Iterable, Sequence
+
+import numpy as np
+
+import gsched as gs
+from gsched._lazy.nodes import Node, Type, leaf
+from gsched._lazy.programs import Program, find_pending, make_program
+from gsched._lazy.variables import Trace, Variable
+
+
+def is_array(x: Any) -> bool:
+    return isinstance(x, (gs.Array, np.ndarray, np.generic))
+
+
+def describe(nodes: Iterable[Node]) -> tuple[Type, ...]:
+    return tuple([(node.dtype, node.shape) for node in nodes])
+
+
+class Recording:
+    """What a function did with stand-ins for arrays of these types.
+
+    The function gets the stand-ins as a list, and gives a list of nodes.
+    """
+
+    def __init__(self, types: Sequence[Type], function: Callable[[list[Any]], list[Node]]) -> None:
+        self._trace = Trace()
+        with self._trace.recording():
+            self.parameters = [leaf(dtype, shape) for dtype, shape in types]
+            variables = [Variable(node) for node in self.parameters]
+            self.results = function([gs.Array(variable) for variable in variables])
+
+        # The last values of the stand-ins that it has updated in place, by their position.
+        self.updated = {place: variable.node for place, variable in enumerate(variables)
+                        if variable.node is not self.parameters[place]}
+
+    @property
+    def written(self) -> dict[Variable, Node]:
+        """The last values of the arrays from outside that it has updated."""
+        return self._trace.written
+
+    def is_from_outside(self, node: Node) -> bool:
+        return node.serial < self._trace.first_serial
+
+    def make_program(self, results: Sequence[Node], others: list[Node]) -> Program:
+        """Its inputs are the stand-ins and then `others`, to which it appends what else it reads."""
+        inputs = [*self.parameters, *others]
+        program = make_program(find_pending(results, self._trace.first_serial), results, inputs)
+        others[:] = inputs[len(self.parameters):]
+        return program

@@ -1,0 +1,222 @@
+# SPDX-License-Identifier: LGPL-2.1-or-later
+"""A view is a list of steps from the variable that it shares.
+
+Reading it records the steps on the variable's present node. Writing it undoes them from the last to the first, which gives the
+variable's next node.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import Any, Sequence, Union
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gsched._lazy.dtypes import I32, I64, DType
+from gsched._lazy.evaluation import record
+from gsched._lazy.nodes import Node, Shape, Update, number_leaf, operator
+
+Strides = tuple[int, ...]
+
+# A larger part of an array is written by a pass over all, which fuses with what computes it.
+MIN_ELEMENTS_PER_UPDATE = 9
+
+
+def reshape_node(node: Node, shape: Shape) -> Node:
+    return node if node.shape == shape else record(operator("Reshape", shape=shape, allowzero=1), (node,), node.dtype, shape)
+
+
+def broadcast_node(node: Node, shape: Shape) -> Node:
+    return node if node.shape == shape else record(operator("Expand", shape=shape), (node,), node.dtype, shape)
+
+
+def empty_node(dtype: DType, shape: Shape) -> Node:
+    assert 0 in shape
+    return record(operator("Identity"), (), dtype, shape)
+
+
+def _permute_node(node: Node, axes: tuple[int, ...]) -> Node:
+    return record(operator("Transpose", perm=axes), (node,), node.dtype, tuple([node.shape[axis] for axis in axes]))
+
+
+def _reshape_strides(shape: Shape, strides: Strides, new_shape: Shape) -> Strides | None:
+    """Gives None if the elements would have to move."""
+    if 0 in shape:
+        return (0,) * len(new_shape)
+
+    # Axes whose elements follow each other count as one. The new axes must split those.
+    runs: list[tuple[int, int]] = []
+    for length, stride in zip(shape, strides):
+        if length != 1 and runs and runs[-1][1] == length * stride:
+            runs[-1] = (runs[-1][0] * length, stride)
+        elif length != 1:
+            runs.append((length, stride))
+
+    result: list[int] = []
+    n_left, stride = 1, 0
+    for length in reversed(new_shape):
+        if n_left == 1 and length != 1:
+            n_left, stride = runs.pop()
+        if n_left % length != 0:
+            return None
+        result.append(stride)
+        n_left, stride = n_left // length, stride * length
+    return tuple(reversed(result))
+
+
+@dataclass(slots=True)
+class Slicing:
+    ranges: tuple[range, ...]  # the indices that it takes of each axis
+
+    @property
+    def shape(self) -> Shape:
+        return tuple([len(indices) for indices in self.ranges])
+
+    def _describe(self, source: Node) -> tuple[tuple[int, ...], tuple[int, ...], list[Node]]:
+        """The axes that it does not take whole, with their steps and their starts."""
+        axes = tuple([axis for axis, indices in enumerate(self.ranges) if indices != range(source.shape[axis])])
+        steps = tuple([self.ranges[axis].step if len(self.ranges[axis]) > 1 else 1 for axis in axes])
+        dtype = I32 if max(source.shape, default=0) < 1 << 31 else I64
+        return axes, steps, [number_leaf(str(self.ranges[axis].start), dtype) for axis in axes]
+
+    def read(self, source: Node) -> Node:
+        axes, steps, starts = self._describe(source)
+        if not axes:
+            return source
+        shape = self.shape
+        op = operator("gsched.DynamicSlice", axes=axes, steps=steps, counts=tuple([shape[axis] for axis in axes]))
+        return record(op, (source, *starts), source.dtype, shape)
+
+    def write(self, source: Node, value: Node) -> Node:
+        axes, steps, starts = self._describe(source)
+        if not axes:
+            return value
+        op = operator("gsched.DynamicUpdateSlice", axes=axes, steps=steps)
+        if value.n_bytes * MIN_ELEMENTS_PER_UPDATE <= source.n_bytes:
+            return record(Update(op), (source, value, *starts), source.dtype, source.shape)
+        return record(op, (source, value, *starts), source.dtype, source.shape)
+
+    def on_host(self, source: NDArray[Any]) -> NDArray[Any]:
+        slices: list[Any] = [slice(part.start, part.stop if part.stop >= 0 else None, part.step) if part else slice(0)
+                             for part in self.ranges]
+        return source[(*slices, ...)]
+
+    def find_strides(self, shape: Shape, strides: Strides) -> Strides:
+        return tuple([stride * indices.step for stride, indices in zip(strides, self.ranges)])
+
+    def join(self, later: Slicing) -> Slicing:
+        def compose(first: range, second: range) -> range:
+            return range(first.start + second.start * first.step, first.start + second.stop * first.step, first.step * second.step)
+
+        return Slicing(tuple(map(compose, self.ranges, later.ranges)))
+
+
+@dataclass(slots=True)
+class Reshaping:
+    shape: Shape
+
+    def read(self, source: Node) -> Node:
+        return reshape_node(source, self.shape)
+
+    def write(self, source: Node, value: Node) -> Node:
+        return reshape_node(value, source.shape)
+
+    def on_host(self, source: NDArray[Any]) -> NDArray[Any]:
+        return source.reshape(self.shape)
+
+    def find_strides(self, shape: Shape, strides: Strides) -> Strides:
+        found = _reshape_strides(shape, strides, self.shape)
+        assert found is not None, "a reshape that moves elements is a copy"
+        return found
+
+    def join(self, later: Reshaping) -> Reshaping:
+        return later
+
+
+@dataclass(slots=True)
+class Permuting:
+    axes: tuple[int, ...]
+    shape: Shape
+
+    def read(self, source: Node) -> Node:
+        return _permute_node(source, self.axes)
+
+    def write(self, source: Node, value: Node) -> Node:
+        return _permute_node(value, tuple(map(self.axes.index, range(len(self.axes)))))
+
+    def on_host(self, source: NDArray[Any]) -> NDArray[Any]:
+        return source.transpose(self.axes)
+
+    def find_strides(self, shape: Shape, strides: Strides) -> Strides:
+        return tuple([strides[axis] for axis in self.axes])
+
+    def join(self, later: Permuting) -> Permuting:
+        return Permuting(tuple([self.axes[axis] for axis in later.axes]), later.shape)
+
+
+@dataclass(slots=True)
+class Broadcasting:
+    shape: Shape
+
+    def read(self, source: Node) -> Node:
+        return broadcast_node(source, self.shape)
+
+    def write(self, source: Node, value: Node) -> Node:
+        raise ValueError("A broadcast array is read-only, since its elements are repeated: write to a copy()")
+
+    def on_host(self, source: NDArray[Any]) -> NDArray[Any]:
+        return np.broadcast_to(source, self.shape)
+
+    def find_strides(self, shape: Shape, strides: Strides) -> Strides:
+        kept = [0 if length == 1 else stride for length, stride in zip(shape, strides)]
+        return (*[0] * (len(self.shape) - len(shape)), *kept)
+
+    def join(self, later: Broadcasting) -> Broadcasting:
+        return later
+
+
+Step = Union[Slicing, Reshaping, Permuting, Broadcasting]
+
+
+def append_step(steps: tuple[Step, ...], step: Any) -> tuple[Step, ...]:
+    """Steps of one kind are joined, so `x = x[1:]` in a loop makes no long list."""
+    if steps and type(steps[-1]) is type(step):
+        return (*steps[:-1], steps[-1].join(step))
+    return (*steps, step)
+
+
+def write_view(source: Node, steps: Sequence[Step], value: Node) -> Node:
+    """Gives the source with `value` in the view's place."""
+    if not steps:
+        return value
+    inner = write_view(steps[0].read(source), steps[1:], value) if len(steps) > 1 else value
+    return steps[0].write(source, inner)
+
+
+def view_on_host(source: NDArray[Any], steps: Sequence[Step]) -> NDArray[Any]:
+    for step in steps:
+        source = step.on_host(source)
+    return source
+
+
+def locate_view(shape: Shape, steps: Sequence[Step]) -> tuple[int, Strides]:
+    """The offset and the strides of that view of an array of `shape`, in elements."""
+    offset, strides = 0, tuple([math.prod(shape[axis + 1:]) for axis in range(len(shape))])
+    for step in steps:
+        if isinstance(step, Slicing):
+            offset += sum(indices.start * stride for indices, stride in zip(step.ranges, strides))
+        shape, strides = step.shape, step.find_strides(shape, strides)
+    return offset, strides
+
+
+def can_reshape(shape: Shape, steps: Sequence[Step], new_shape: Shape) -> bool:
+    """Whether NumPy's reshape of that view would be a view too."""
+    return not steps or _reshape_strides(steps[-1].shape, locate_view(shape, steps)[1], new_shape) is not None
+
+
+def is_contiguous(shape: Shape, steps: Sequence[Step]) -> bool:
+    """Whether the view's elements follow each other."""
+    size = math.prod(steps[-1].shape) if steps else 0
+    return size <= 1 or _reshape_strides(steps[-1].shape, locate_view(shape, steps)[1], (size,)) == (1,)
