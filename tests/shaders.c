@@ -15,6 +15,7 @@
 #include "support/shim.h"
 
 #define N_RANDOM 1500
+#define MAX_SHOWN_FAULTS 4
 #define WITHOUT_TYPES (GSCHED_FEATURE_BIT (INT64) | GSCHED_FEATURE_BIT (STORAGE8) | GSCHED_FEATURE_BIT (STORAGE16))
 
 /* clang-format off */
@@ -240,11 +241,25 @@ show_element (const GschedDtype *dtype, const guint8 *elements, gint64 index)
                     g_free);
 }
 
+/* A GPU may take a subnormal f32 or bf16 for zero. */
+static gboolean
+has_subnormal_operand (const Table *table, gint64 index)
+{
+  GschedNumber operand;
+
+  if (!gsched_dtype_is_float (table->dtype) || table->dtype == GSCHED_F64)
+    return FALSE;
+  operand = gsched_number_load (table->dtype, table->arguments[0] + index * gsched_dtype_size (table->dtype));
+  return operand.f != 0 && fabs (operand.f) < FLT_MIN;
+}
+
+/* Tells of the first few faults of each function, since a driver often has several. */
 static void
 table_check (Table *table, const GschedDtype *result, guint64 missing_features)
 {
   gsize size = gsched_dtype_size (result);
   const guint8 *expected, *got;
+  guint n_faults = 0;
 
   table_end (table, result);
   expected = run_on_cpu (table);
@@ -252,14 +267,19 @@ table_check (Table *table, const GschedDtype *result, guint64 missing_features)
   for (gint64 i = 0; i < table->ir->max_index; i++)
     {
       const char *name = table->names.data[i / table->count];
+      gint64 index = i % table->count;
+      gboolean agrees = numbers_agree (result, name, gsched_number_load (result, got + i * size),
+                                       gsched_number_load (result, expected + i * size));
 
-      if (numbers_agree (result, name, gsched_number_load (result, got + i * size),
-                         gsched_number_load (result, expected + i * size)))
+      if (index == 0)
+        n_faults = 0;
+      if (agrees || has_subnormal_operand (table, index) || n_faults++ >= MAX_SHOWN_FAULTS)
         continue;
-      g_error ("%s of %s %s and %s is %s, and should be %s", name, table->dtype->name,
-               show_element (table->dtype, table->arguments[0], i % table->count),
-               show_element (table->dtype, table->arguments[1], i % table->count), show_element (result, got, i),
-               show_element (result, expected, i));
+      g_test_message ("%s of %s %s and %s is %s, and should be %s", name, table->dtype->name,
+                      show_element (table->dtype, table->arguments[0], index),
+                      show_element (table->dtype, table->arguments[1], index), show_element (result, got, i),
+                      show_element (result, expected, i));
+      g_test_fail ();
     }
 }
 

@@ -124,11 +124,21 @@ find_residual (T a, T b, T c)
   return residual;
 }
 
-/* Whether a residual of it neither underflows nor overflows. */
+/* A residual of a number between these neither underflows nor overflows. */
+#define LEAST_MODERATE POWER_OF_TWO (FRACTION_BITS + 8 - MAX_EXPONENT)
+#define MOST_MODERATE POWER_OF_TWO (MAX_EXPONENT)
+
 bool
 is_moderate (T a)
 {
-  return abs (a) > POWER_OF_TWO (FRACTION_BITS + 8 - MAX_EXPONENT) && abs (a) < POWER_OF_TWO (MAX_EXPONENT);
+  return abs (a) > LEAST_MODERATE && abs (a) < MOST_MODERATE;
+}
+
+/* An even power of two, by its exponent, that makes all normal numbers from @least to @most moderate. */
+int
+find_moderating_shift (T least, T most)
+{
+  return least <= LEAST_MODERATE ? (FRACTION_BITS + 10) & ~1 : most >= MOST_MODERATE ? -2 : 0;
 }
 
 T
@@ -136,29 +146,34 @@ op_div (T a, T b)
 {
   /* The reciprocal of a huge divisor would be subnormal. */
   T factor = abs (b) > POWER_OF_TWO (MAX_EXPONENT - 1) ? T (0.25) : T (1);
-  precise T dividend = a * factor;
   precise T divisor = b * factor;
-  precise T rough = dividend / divisor;
-  precise T refined = rough;
+  precise T rough = a * factor / divisor;
+  int shift = find_moderating_shift (min (abs (a), abs (rough)), max (abs (a), abs (rough)));
+  precise T dividend = a * factor * POWER_OF_TWO (shift);
+  precise T refined = rough * POWER_OF_TWO (shift);
+  bool can_refine = is_moderate (dividend) && is_moderate (refined);
 
   UNROLL
   for (int i = 0; i < REFINEMENTS; i++)
     refined += find_residual (dividend, refined, divisor) / divisor;
-  return is_moderate (dividend) && is_moderate (rough) ? refined : rough;
+  refined *= POWER_OF_TWO (-shift);
+  return can_refine ? refined : rough;
 }
 
 T
 op_sqrt (T a)
 {
-  precise T rough = sqrt (a);
+  int shift = find_moderating_shift (a, a);
+  precise T square = a * POWER_OF_TWO (shift);
+  precise T rough = sqrt (square);
   precise T refined = rough;
 
   UNROLL
   for (int i = 0; i < REFINEMENTS; i++)
-    refined += find_residual (a, refined, refined) / (rough + rough);
+    refined += find_residual (square, refined, refined) / (rough + rough);
 
   if (a > 0)
-    return is_moderate (a) ? refined : rough;
+    return (is_moderate (square) ? refined : rough) * POWER_OF_TWO (-shift >> 1);
   return a == 0 ? a : T (NOT_A_NUMBER);
 }
 
