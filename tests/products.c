@@ -8,9 +8,11 @@
 #include "base/gsched-parallel.h"
 #include "kernel/gsched-spirv-matrices.h"
 #include "kernel/gsched-spirv.h"
+#include "report/gsched-plan-code.h"
 #include "support/operators.h"
 
 #define LEAST_SHARED_BYTES 16384
+#define LARGE_TILE 8192
 #define OP_TYPE_MATRIX_KHR 4456
 
 static GschedPlan *
@@ -91,13 +93,17 @@ TEST (tiles_take_other_types, ON_GPU)
 
 /* Wide loads, and cooperative matrices */
 
-/* The node that has tiles. */
+/* The node that has tiles. If its product is cut into parts, its name finds the node that adds those. */
 static const GschedAction *
 find_tiled_node (GschedPlan *plan, char **glsl)
 {
-  GSCHED_EACH (action, &plan->compilation->program->actions)
+  const GschedProgram *program = plan->compilation->program;
+
+  for (guint32 index = 0; index < program->actions.len; index++)
     {
-      *glsl = action->shader != NULL ? OK (gsched_plan_to_glsl (plan, action->name, ERROR)) : NULL;
+      const GschedAction *action = &program->actions.data[index];
+
+      *glsl = action->shader != NULL ? OK (gsched_plan_code_write_shader (plan->compilation, index, ERROR)) : NULL;
       if (*glsl != NULL && strstr (*glsl, "#define DOWN_LINES") != NULL)
         return action;
       g_free (*glsl);
@@ -172,9 +178,21 @@ static void
 check_large_tiles (gboolean is_f16)
 {
   get_described_gpu ()->limits.n_cores = 1;
-  g_assert_cmpint (check_tiles ("MatMul ~250x72 ~72x248; Add $ ~248", is_f16, "2 wide loads, wide stores"), >=,
-                   128 * 128);
-  g_assert_cmpint (check_tiles ("MatMul ~61x35 ~35x509", is_f16, "0 wide loads, narrow stores"), ==, 128 * 64);
+  g_assert_cmpint (check_tiles ("MatMul ~250x248 ~248x248; Add $ ~248", is_f16, "2 wide loads, wide stores"), >=,
+                   LARGE_TILE);
+  g_assert_cmpint (check_tiles ("MatMul ~61x253 ~253x509", is_f16, "0 wide loads, narrow stores"), ==, LARGE_TILE);
+}
+
+/* A GPU with many cores gets small tiles, whose steps are cut into slices. The last step is not whole. */
+static void
+check_slices (const char *text, double share)
+{
+  g_autofree char *glsl = NULL;
+
+  plan_as_for_hardware ();
+  get_described_gpu ()->limits.n_cores = 100;
+  find_tiled_node (run_on_both (text, share), &glsl);
+  g_assert_cmpint (read_macro (glsl, "N_SLICES", 0), >, 1);
 }
 
 TEST (tiles_load_and_store_runs_at_once, ON_GPU) { check_wide_accesses (FALSE); }
@@ -186,6 +204,21 @@ TEST (tiles_load_weights_at_once, ON_GPU)
 }
 
 TEST (few_cores_get_large_tiles, ON_GPU) { check_large_tiles (FALSE); }
+
+TEST (small_tiles_add_their_slices, ON_GPU)
+{
+  check_slices ("MatMul 37x300 300x44; Add $ 44", 2e-5);
+  check_slices ("Conv 1x30x9x7 19x30x3x3 19 pads=1,1,1,1", 2e-5);
+  check_slices ("MatMul i64:33x121 i64:121x35", 0);
+}
+
+/* The padding of the last step must not make a NaN of an infinite sum. */
+TEST (infinite_sums_stay_so, ON_GPU)
+{
+  GschedPlanOptions *options = build_graph ("Mul +32x20 #0; Reciprocal $; MatMul $ +20x32; ReduceMin $ keepdims=0");
+
+  assert_holds (OK (gsched_run_get_output (run_to_end (compile_on (the_device, options)), "y", ERROR)), "inf");
+}
 
 TEST (f16_needs_no_matrices, ON_GPU)
 {
@@ -209,6 +242,14 @@ TEST (matrices_fill_large_tiles, ON_GPU)
 {
   if (find_matrices ())
     check_large_tiles (TRUE);
+}
+
+TEST (matrices_add_their_slices, ON_GPU)
+{
+  if (!find_matrices ())
+    return;
+  check_slices ("Gemm ~37x600 ~40x600 ~40 transB=1", 2e-3);
+  check_slices ("MatMul ~37x600 ~600x35", 2e-3);
 }
 
 TEST (matrices_fit_the_least_shared_memory, ON_GPU)
@@ -294,7 +335,7 @@ TEST (strips_unroll_short_windows, ON_GPU)
 TEST (few_tiles_are_split_along_the_inner_axes, ON_GPU)
 {
   plan_as_for_hardware ();
-  assert_agrees ("Conv 1x23x7x7 16x23x3x3 16 pads=1,1,1,1; Relu $", 2);
+  assert_agrees ("Conv 1x401x7x7 16x401x3x3 16 pads=1,1,1,1; Relu $", 2);
 }
 
 TEST (a_few_parts_are_summed_without_a_loop, ON_GPU)

@@ -18,42 +18,70 @@
 /* Shared memory is laid out in vectors of this size. */
 #define VECTOR_BYTES 16
 #define HALVES_IN_A_VECTOR 8
+/* Every GPU has this much. */
+#define LEAST_SHARED_BYTES 16384
+/* The side of a plain tile's smallest block, and the elements in a run of its operands. */
+#define PLAIN_RUN 4
 /* What leaves enough registers for an operand that is read element by element. */
 #define MAX_NARROW_SUMS 64
-#define MAX_NARROW_STEP 64
+#define MAX_NARROW_STEP 32
 /* A step that is longer than the whole sum is shortened, but each length is another shader. */
 #define MIN_SHORTENED_STEP 64
 
-/* The estimates are in the clocks of a core, with round figures for an H100. */
-#define USUAL_CORES 132
-#define LATENCY 700.0      /* of a load that misses the caches */
-#define JOIN_CLOCKS 6500.0 /* a barrier, and the launch that sums the parts of a product */
-#define SHARED_BYTES_A_CLOCK 128.0
-#define MEMORY_BYTES_A_CLOCK 24.0 /* while all cores use the second-level cache */
-#define MATRIX_TERMS_A_CLOCK 2048.0
-#define RESULTS_A_CLOCK 6.0
-/* Plain tiles with blocks above 4 × 4 load less for each result, but pay only with this many invocations for a core. */
-#define MIN_LARGE_INVOCATIONS 480
-#define MIN_MATRIX_PART 128
+/* What it costs an H200 to sum the parts of a product: a barrier and a launch, and its cores' share of the cache. */
+#define JOIN_NS 3100.0
+#define JOIN_BYTES_A_NS 40.0
+#define MIN_PART_DEPTH 64
+/* Parts take memory and another shader, so they must gain more than the estimates err. Unequal parts are padded, which
+ * adds a test to each load. */
+#define EQUAL_PARTS_FACTOR 1.1
+#define PADDED_PARTS_FACTOR 1.4
+
+/* A time that grows with the depth of a product. */
+typedef struct
+{
+  double fixed_ns;
+  double ns_a_term;
+} Cost;
 
 typedef struct
 {
-  guint rows, columns, workgroup, step;
-  guint n_resident; /* on one core, as registers and shared memory allow */
+  guint rows, columns, workgroup, step, n_slices;
+  guint max_buffers; /* a second one can take the registers that another workgroup needs */
+
+  /* A core runs its tiles in waves of this many. A wave's time is what its tiles spend waiting together, and a tile's
+   * is what it adds to that. */
+  guint n_in_wave;
+  Cost wave, tile;
 } Shape;
 
-/* Each also serves with its rows and columns exchanged. */
+/* Each also serves with its rows and columns exchanged. The times are fitted to the layers of ResNet-50, MobileNet V2
+ * and transformers on an H200. The shape that they choose there is on average 4% slower than the best of about twenty.
+ */
+/* clang-format off */
 static const Shape matrix_shapes[] = {
-  { 256, 128, 256, 32, 1 }, { 128, 128, 128, 32, 2 }, { 256, 64, 128, 32, 2 }, { 128, 64, 128, 32, 3 },
-  { 128, 64, 128, 64, 2 },  { 128, 32, 128, 32, 4 },  { 64, 64, 128, 64, 4 },  { 64, 64, 128, 128, 3 },
-  { 64, 32, 128, 128, 4 },  { 32, 32, 128, 256, 3 },
+  /* tile    workgroup step slices buffers    wave               tile */
+  { 128, 128,   128,    64,   1,     2,    2, { 3070, 3.3 }, { 2600, 11.8 } },
+  { 128,  64,   256,    64,   1,     2,    2, { 1110, 4.8 }, {  910,  7.0 } },
+  { 128,  32,   128,    64,   1,     2,    2, { 1590, 6.5 }, {  310,  2.6 } },
+  {  64,  64,   128,   128,   1,     2,    2, { 1910, 1.8 }, {  160,  4.1 } },
+  {  64,  32,   128,   128,   1,     2,    3, { 1050, 2.2 }, {  140,  3.2 } },
+  {  32,  32,   256,   256,   4,     2,    8, {  200, 0.5 }, {  500,  2.6 } },
+  {  32,  16,   128,   128,   4,     2,    4, {    0, 3.1 }, {  290,  0.7 } },
+  {  16,  16,   128,   256,   4,     2,    3, {  740, 1.7 }, {    0,  0.5 } },
 };
+/* The first fits any GPU and any type. */
 static const Shape plain_shapes[] = {
-  { 64, 64, 256, 16, 4 },
-  { 128, 128, 256, 16, 2 },
-  { 128, 64, 128, 16, 3 },
-  { 128, 32, 128, 16, 4 },
+  {  64,  64,   256,    16,   1,     2,    3, {    0, 19.2 }, {  650, 28.2 } },
+  { 128,  64,   128,    16,   1,     1,    3, {    0, 33.0 }, { 1770, 37.3 } },
+  { 128,  32,   128,    16,   1,     2,    2, {  700, 38.2 }, {  370, 12.4 } },
+  {  64,  64,   128,    16,   1,     2,    3, {  460, 28.1 }, {  510, 19.3 } },
+  {  64,  32,   256,    64,   4,     2,    2, { 2150,  7.7 }, {    0, 12.3 } },
+  {  32,  16,   256,   128,   8,     2,    8, {  110,  1.8 }, {  600,  5.4 } },
+  {  32,  16,   128,    64,   4,     2,    3, {    0,  8.9 }, {  380,  2.7 } },
+  {  16,  16,   256,   128,  16,     2,    8, {  780,  1.2 }, {  420,  3.6 } },
 };
+/* clang-format on */
 
 /* Fitting a shape to the device */
 
@@ -96,83 +124,60 @@ static gboolean
 fit_matrices (GschedProductTiling *tiling, const GschedProductSize *size, const GschedLimits *limits)
 {
   const GschedMatrixShape *matrix = &limits->matrix;
-  /* Each invocation fetches whole vectors of both operands. */
-  guint least_step =
-      MAX ((guint) matrix->depth, HALVES_IN_A_VECTOR * tiling->workgroup / MIN (tiling->rows, tiling->columns));
+  guint64 n_blocks = tiling->workgroup / matrix->subgroup_size / tiling->n_slices;
+  /* Each slice has whole matrices, and each invocation fetches whole vectors of both operands. */
+  guint least_step = MAX ((guint) matrix->depth * tiling->n_slices,
+                          HALVES_IN_A_VECTOR * tiling->workgroup / MIN (tiling->rows, tiling->columns));
 
-  if (!divide_tile (tiling, tiling->workgroup / matrix->subgroup_size, matrix->rows, matrix->columns))
+  if (n_blocks == 0 || !divide_tile (tiling, n_blocks, matrix->rows, matrix->columns))
     return FALSE;
   if (size->has_narrow_loads && tiling->rows * tiling->columns / tiling->workgroup > MAX_NARROW_SUMS)
     return FALSE;
 
   if (size->has_narrow_loads)
-    tiling->step = MIN (tiling->step, MAX_NARROW_STEP);
+    tiling->step = MIN (tiling->step, MAX (MAX_NARROW_STEP, least_step));
   while (tiling->step / 2 >= MAX (size->depth, MAX (least_step, MIN_SHORTENED_STEP)))
     tiling->step /= 2;
   while (tiling->step >= least_step && count_matrix_bytes (tiling) > limits->max_shared_bytes)
     tiling->step /= 2;
-  tiling->n_buffers = 2 * count_matrix_bytes (tiling) <= limits->max_shared_bytes ? 2 : 1;
+  if (2 * count_matrix_bytes (tiling) > limits->max_shared_bytes)
+    tiling->n_buffers = 1;
   tiling->has_gaps = TRUE;
 
   return tiling->step >= least_step && count_staging_bytes (tiling, matrix) <= limits->max_shared_bytes;
 }
 
-/* One buffer without gaps takes at most the 16 KiB that every GPU has. */
 static gboolean
 fit_plain (GschedProductTiling *tiling, const GschedProductSize *size, const GschedLimits *limits)
 {
-  guint64 bytes_with_gaps = (guint64) tiling->step * (tiling->rows + tiling->columns + 2 * 4) * size->sum_bytes;
+  guint64 shared_bytes = MAX (limits->max_shared_bytes, LEAST_SHARED_BYTES);
+  guint64 line_bytes = (guint64) tiling->step * size->sum_bytes;
+  guint64 bytes = (tiling->rows + tiling->columns) * line_bytes;
+  guint64 bytes_with_gaps = bytes + line_bytes * 2 * PLAIN_RUN;
+  /* The epilogue adds the sums of all slices in shared memory. */
+  guint64 slices_bytes = (guint64) tiling->n_slices * tiling->rows * tiling->columns * size->sum_bytes;
 
-  divide_tile (tiling, tiling->workgroup, 4, 4);
-  tiling->has_gaps = bytes_with_gaps <= limits->max_shared_bytes;
-  tiling->n_buffers = 2 * bytes_with_gaps <= limits->max_shared_bytes ? 2 : 1;
+  divide_tile (tiling, tiling->workgroup / tiling->n_slices, PLAIN_RUN, PLAIN_RUN);
+  tiling->has_gaps = bytes_with_gaps <= shared_bytes;
+  if (2 * bytes_with_gaps > shared_bytes)
+    tiling->n_buffers = 1;
 
   /* Larger blocks of 64 bits would take too many registers. */
-  return size->sum_bytes <= sizeof (float) || tiling->block_rows * tiling->block_columns == 4 * 4;
+  if (size->sum_bytes > sizeof (float) && tiling->block_rows * tiling->block_columns > PLAIN_RUN * PLAIN_RUN)
+    return FALSE;
+  return bytes <= shared_bytes && (tiling->n_slices == 1 || slices_bytes <= shared_bytes);
 }
 
-/* Estimates */
-
+/* The time of the busiest core. */
 static double
-count_cores (const GschedLimits *limits)
+estimate_ns (const Shape *shape, const GschedProductTiling *tiling, gint64 depth, gint64 n_cores)
 {
-  return limits->n_cores != 0 ? (double) limits->n_cores : USUAL_CORES;
-}
+  double n_terms = (double) gsched_align_up (depth, tiling->step);
+  double n_tiles = (double) gsched_divide_up (tiling->n_tiles, n_cores);
+  double n_waves = ceil (n_tiles / shape->n_in_wave);
 
-/* A core takes as long as its shared memory and its multipliers are busy, or as its tiles wait for their loads. */
-static double
-estimate_matrices (const GschedProductTiling *tiling, const GschedProductSize *size, guint n_resident, double n_cores)
-{
-  double n_results = (double) tiling->rows * tiling->columns;
-  double n_blocks = n_results / tiling->block_rows / tiling->block_columns;
-  double line_clocks = tiling->step * sizeof (guint16) / SHARED_BYTES_A_CLOCK;
-  double publishing = (tiling->rows + tiling->columns) * line_clocks;
-  double multiplying = n_blocks * (tiling->block_rows + tiling->block_columns) * line_clocks +
-                       n_results * tiling->step / MATRIX_TERMS_A_CLOCK;
-  double storing = n_results / RESULTS_A_CLOCK;
-  double n_steps = ceil ((double) size->depth / tiling->step);
-  double n_in_turn = ceil ((double) tiling->n_tiles / n_cores);
-
-  /* The first-level cache is the same memory, so fetching costs as much as publishing. */
-  double busy = n_steps * (2 * publishing + multiplying) + storing;
-  double alone =
-      n_steps * (publishing + MAX (LATENCY, multiplying)) + storing + (1 + tiling->block_rows / 16.0) * LATENCY;
-
-  return MAX (n_in_turn * busy, ceil (n_in_turn / n_resident) * alone);
-}
-
-/* In instructions for each inner index, where a load from shared memory counts as 2 for each element, and one from
- * memory as 8. */
-static double
-estimate_plain (const GschedProductTiling *tiling, double n_cores)
-{
-  guint n_sums = tiling->block_rows * tiling->block_columns;
-  double each = n_sums + 2 * (tiling->block_rows + tiling->block_columns);
-  double tile = each * tiling->workgroup + 8 * (tiling->rows + tiling->columns);
-  gboolean leaves_cores_idle =
-      n_sums > 4 * 4 && (double) tiling->n_tiles * tiling->workgroup < MIN_LARGE_INVOCATIONS * n_cores;
-
-  return ceil ((double) tiling->n_tiles / n_cores) * tile * (leaves_cores_idle ? 4 : 1);
+  return n_waves * (shape->wave.fixed_ns + n_terms * shape->wave.ns_a_term) +
+         n_tiles * (shape->tile.fixed_ns + n_terms * shape->tile.ns_a_term);
 }
 
 /* The list */
@@ -188,12 +193,6 @@ static void
 rank (Ranking *ranking, const GschedProductTiling *tiling, double time)
 {
   guint place = ranking->count;
-
-  /* Two shapes may come out alike once their steps are shortened. */
-  for (guint i = 0; i < ranking->count; i++)
-    if (ranking->tilings[i].rows == tiling->rows && ranking->tilings[i].columns == tiling->columns &&
-        ranking->tilings[i].step == tiling->step)
-      return;
 
   for (; place > 0 && time < ranking->times[place - 1]; place--)
     if (place < GSCHED_MAX_PRODUCT_TILINGS)
@@ -211,7 +210,7 @@ rank (Ranking *ranking, const GschedProductTiling *tiling, double time)
 
 static void
 try_shape (
-    Ranking *ranking, GschedProductPath path, Shape shape, const GschedProductSize *size, const GschedLimits *limits)
+    Ranking *ranking, GschedProductPath path, Shape shape, const GschedProductSize *size, const GschedTarget *target)
 {
   guint64 n_in_matrix = gsched_divide_up (size->n_rows, shape.rows) * gsched_divide_up (size->n_columns, shape.columns);
   GschedProductTiling tiling = {
@@ -221,16 +220,25 @@ try_shape (
     .columns = shape.columns,
     .workgroup = shape.workgroup,
     .step = shape.step,
+    .n_slices = shape.n_slices,
+    .n_buffers = shape.max_buffers,
   };
+  gboolean fits;
 
-  if (path == GSCHED_PRODUCT_MATRICES && fit_matrices (&tiling, size, limits))
-    rank (ranking, &tiling, estimate_matrices (&tiling, size, shape.n_resident, count_cores (limits)));
-  if (path == GSCHED_PRODUCT_TILED && fit_plain (&tiling, size, limits))
-    rank (ranking, &tiling, estimate_plain (&tiling, count_cores (limits)));
+  /* Slices give work to idle cores, of which a software GPU has none. */
+  if (shape.n_slices > 1 && !target->has_gpu)
+    return;
+
+  if (path == GSCHED_PRODUCT_MATRICES)
+    fits = fit_matrices (&tiling, size, &target->limits);
+  else
+    fits = fit_plain (&tiling, size, &target->limits);
+  if (fits)
+    rank (ranking, &tiling, estimate_ns (&shape, &tiling, size->depth, gsched_target_count_cores (target)));
 }
 
 static Ranking
-rank_tiles (GschedProductPath path, const GschedProductSize *size, const GschedLimits *limits)
+rank_shapes (GschedProductPath path, const GschedProductSize *size, const GschedTarget *target)
 {
   const Shape *shapes = path == GSCHED_PRODUCT_MATRICES ? matrix_shapes : plain_shapes;
   gsize n_shapes = path == GSCHED_PRODUCT_MATRICES ? G_N_ELEMENTS (matrix_shapes) : G_N_ELEMENTS (plain_shapes);
@@ -242,10 +250,24 @@ rank_tiles (GschedProductPath path, const GschedProductSize *size, const GschedL
 
       turned.rows = shapes[i].columns;
       turned.columns = shapes[i].rows;
-      try_shape (&ranking, path, turned, size, limits);
+      try_shape (&ranking, path, turned, size, target);
       if (turned.rows != turned.columns)
-        try_shape (&ranking, path, shapes[i], size, limits);
+        try_shape (&ranking, path, shapes[i], size, target);
     }
+  return ranking;
+}
+
+static Ranking
+rank_tiles (const GschedProductSize *size, const GschedTarget *target)
+{
+  Ranking ranking = { .count = 0 };
+
+  if (size->multiplies_f16 && target->limits.matrix.rows != 0)
+    ranking = rank_shapes (GSCHED_PRODUCT_MATRICES, size, target);
+  if (ranking.count == 0)
+    ranking = rank_shapes (GSCHED_PRODUCT_TILED, size, target);
+
+  gsched_assert (ranking.count > 0);
   return ranking;
 }
 
@@ -265,7 +287,7 @@ gsched_product_list_tilings (const GschedProductSize *size,
                              const GschedTarget *target,
                              GschedProductTiling tilings[GSCHED_MAX_PRODUCT_TILINGS])
 {
-  Ranking ranking = { .count = 0 };
+  Ranking ranking;
 
   if (MIN (size->n_rows, size->n_columns) < MIN_TILED_SIDE || size->n_rows * size->n_columns < MIN_TILED_RESULTS)
     {
@@ -273,10 +295,7 @@ gsched_product_list_tilings (const GschedProductSize *size,
       return 1;
     }
 
-  if (size->multiplies_f16 && target->limits.matrix.rows != 0)
-    ranking = rank_tiles (GSCHED_PRODUCT_MATRICES, size, &target->limits);
-  if (ranking.count == 0)
-    ranking = rank_tiles (GSCHED_PRODUCT_TILED, size, &target->limits);
+  ranking = rank_tiles (size, target);
   memcpy (tilings, ranking.tilings, sizeof ranking.tilings);
   return ranking.count;
 }
@@ -291,24 +310,26 @@ gsched_product_choose_tiling (const GschedProductSize *size, const GschedTarget 
 }
 
 gint64
-gsched_product_count_matrix_parts (const GschedProductSize *size, const GschedTarget *target)
+gsched_product_count_parts (const GschedProductSize *size, const GschedTarget *target, gint64 first_length)
 {
   /* A window of 3 × 3 divides by 3 and 9. */
-  static const gint64 counts[] = { 2, 3, 4, 6, 9, 12, 16, 32, 64, 128 };
+  static const gint64 counts[] = { 2, 3, 4, 6, 8, 9, 12, 16, 32, 64, 128 };
   double n_results = (double) size->n_matrices * (double) size->n_rows * (double) size->n_columns;
   /* Each part's sums are written once and read once. */
-  double clocks_a_part = 2 * n_results * sizeof (float) / (count_cores (&target->limits) * MEMORY_BYTES_A_CLOCK);
-  double best_time = rank_tiles (GSCHED_PRODUCT_MATRICES, size, &target->limits).times[0];
+  double ns_a_part = 2 * n_results * size->sum_bytes / ((double) gsched_target_count_cores (target) * JOIN_BYTES_A_NS);
+  double best_time = rank_tiles (size, target).times[0];
   gint64 best = 1;
 
-  for (gsize i = 0; i < G_N_ELEMENTS (counts) && size->depth / counts[i] >= MIN_MATRIX_PART; i++)
+  for (gsize i = 0; i < G_N_ELEMENTS (counts) && size->depth / counts[i] >= MIN_PART_DEPTH; i++)
     {
+      gboolean are_equal = first_length % counts[i] == 0 || counts[i] % first_length == 0;
       GschedProductSize parts = *size;
-      double time = JOIN_CLOCKS + (double) counts[i] * clocks_a_part;
+      double time = JOIN_NS + (double) counts[i] * ns_a_part;
 
       parts.n_matrices *= counts[i];
       parts.depth = (gint64) gsched_divide_up (size->depth, counts[i]);
-      time += rank_tiles (GSCHED_PRODUCT_MATRICES, &parts, &target->limits).times[0];
+      time += rank_tiles (&parts, target).times[0];
+      time *= are_equal ? EQUAL_PARTS_FACTOR : PADDED_PARTS_FACTOR;
       if (time < best_time)
         {
           best_time = time;

@@ -40,6 +40,7 @@ typedef struct
   guint block_rows, block_columns;
   guint workgroup;   /* its invocations */
   guint step;        /* the inner indices that are in shared memory at once */
+  guint n_slices;    /* of a step, each of which has its own invocations */
   guint n_buffers;   /* with two, a step needs only one barrier */
   gboolean has_gaps; /* 16 bytes follow each line in shared memory, so that a column lies in different banks */
 } GschedProductTiling;
@@ -51,5 +52,6 @@ guint gsched_product_list_tilings (const GschedProductSize *size,
                                    GschedProductTiling tilings[GSCHED_MAX_PRODUCT_TILINGS]);
 /* The first of them. */
 GschedProductTiling gsched_product_choose_tiling (const GschedProductSize *size, const GschedTarget *target);
-/* For a product whose path is that of matrices: into how many it is best cut along its inner index. */
-gint64 gsched_product_count_matrix_parts (const GschedProductSize *size, const GschedTarget *target);
+/* For a product that has tiles: into how many it is best cut along its inner axes, of which the first has that
+ * length. */
+gint64 gsched_product_count_parts (const GschedProductSize *size, const GschedTarget *target, gint64 first_length);

@@ -9,12 +9,9 @@
 #include "codegen/gsched-product-cuts.h"
 #include "ir/gsched-ir-values.h"
 
-/* An H100 has 132 multiprocessors. Smaller GPUs lose little by as many tiles. */
-#define WANTED_TILES 256
 /* Sums that have no tile are given to about this many groups of invocations. */
 #define WANTED_SUMS 1024
 /* Shorter parts save less time than the kernel takes that joins them. */
-#define MIN_TILED_DEPTH 64
 #define MIN_UNTILED_DEPTH 2048
 /* lavapipe ends an invocation's loops after 65,535 iterations in all, and a tile has some 16 for each inner index. */
 #define MAX_SOFTWARE_TILED_DEPTH 1024
@@ -56,8 +53,20 @@ choose_untiled_depth (const GschedTarget *target, gint64 n_sums, gint64 depth)
   return MIN ((gint64) gsched_divide_up (depth, n_parts), GSCHED_MAX_GPU_DEPTH);
 }
 
+/* Of the first inner axis that has more than one index. */
 static gint64
-choose_product_depth (const GschedTarget *target, const GschedProductSize *size, const GschedIrOrigin *origin)
+find_first_inner_length (const GschedIrValue *product)
+{
+  const GschedIrValue *a = product->operands[0];
+
+  for (guint axis = a->rank - product->product.n_inner; axis < a->rank; axis++)
+    if (gsched_ir_get_length (a, axis) > 1)
+      return gsched_ir_get_length (a, axis);
+  return 1;
+}
+
+static gint64
+choose_product_depth (const GschedTarget *target, const GschedIrValue *product, const GschedProductSize *size)
 {
   GschedProductTiling tiling = gsched_product_choose_tiling (size, target);
   gint64 max_depth = target->has_software_gpu ? MAX_SOFTWARE_TILED_DEPTH : GSCHED_MAX_GPU_DEPTH;
@@ -68,11 +77,9 @@ choose_product_depth (const GschedTarget *target, const GschedProductSize *size,
   if (!has_any_gpu (target))
     return size->depth;
 
-  if (target->has_gpu && tiling.path == GSCHED_PRODUCT_MATRICES)
-    n_parts = gsched_product_count_matrix_parts (size, target);
-  else if (target->has_gpu)
-    n_parts = count_parts (tiling.n_tiles, WANTED_TILES, size->depth, MIN_TILED_DEPTH);
-  n_parts = gsched_product_choose_parts (size, target, origin, n_parts);
+  if (target->has_gpu)
+    n_parts = gsched_product_count_parts (size, target, find_first_inner_length (product));
+  n_parts = gsched_product_choose_parts (size, target, product->origin, n_parts);
   return MIN ((gint64) gsched_align_up (gsched_divide_up (size->depth, n_parts), GSCHED_TILE_STEP), max_depth);
 }
 
@@ -318,7 +325,7 @@ compute_in_parts (const GschedTarget *target, const GschedIrValue *value)
   if (value->kind == GSCHED_IR_PRODUCT)
     {
       GschedProductSize size = measure_product (value);
-      gint64 depth = choose_product_depth (target, &size, value->origin);
+      gint64 depth = choose_product_depth (target, value, &size);
 
       if (depth < size.depth)
         return multiply_in_parts (target, value, &size, depth);

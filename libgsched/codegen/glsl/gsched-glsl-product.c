@@ -250,6 +250,7 @@ define_tiling (const Product *product)
   gsched_glsl_define (printer, "BLOCK_ACROSS", tiling->block_columns);
   gsched_glsl_define (printer, "STEP", tiling->step);
   gsched_glsl_define (printer, "UNROLLS_STEP", printer->target->has_gpu);
+  gsched_glsl_define (printer, "N_SLICES", tiling->n_slices);
   gsched_glsl_define (printer, "N_BUFFERS", tiling->n_buffers);
   gsched_glsl_define (printer, "GAP", tiling->has_gaps);
   gsched_glsl_define (printer, "RUN", get_run_length (tiling->path));
@@ -280,6 +281,7 @@ print_tiled (const Product *product)
   print_fetching (product, &down);
   print_fetching (product, &across);
   gsched_glsl_include (printer->text, tiling->path == GSCHED_PRODUCT_MATRICES ? "product-matrices" : "product-tiled");
+  gsched_glsl_include (printer->text, "product-steps");
   return tiling->n_tiles;
 }
 

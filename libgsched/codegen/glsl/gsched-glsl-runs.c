@@ -358,17 +358,22 @@ print_wide_store (GschedGlslPrinter *printer, GschedGlslRun run)
   const GschedKernelIr *ir = printer->ir;
   guint32 address = ir->result.address;
   Packing packing = find_packing (ir, ir->arguments.len - 1, run);
+  /* A GPU converts two at once. */
+  gboolean is_in_pairs = packing.dtype == GSCHED_F16;
 
   gsched_glsl_print (printer, "  uvec%u words%u[%u];\n  Place place = first;\n", packing.n_words, address,
                      packing.n_vectors);
-  for (guint element = 0; element < run.length; element++)
+  for (guint element = 0; element < run.length; element += is_in_pairs ? 2 : 1)
     {
       guint shift;
 
       g_string_append (printer->text, "  ");
       shift = print_word_of (printer, address, &packing, element);
-      gsched_glsl_print (printer, " %s %s_to_bits (values[%u]) << %u;\n", shift == 0 ? "=" : "|=", packing.dtype->name,
-                         element, shift);
+      if (is_in_pairs)
+        gsched_glsl_print (printer, " = f16_pair_to_bits (values[%u], values[%u]);\n", element, element + 1);
+      else
+        gsched_glsl_print (printer, " %s %s_to_bits (values[%u]) << %u;\n",
+                           shift == 0 ? "=" : "|=", packing.dtype->name, element, shift);
     }
 
   gsched_glsl_print_instructions (printer, &ir->result, address, GSCHED_NONE, NULL);

@@ -59,6 +59,8 @@ f16_to_bits (float a)
   return (floatBitsToUint (a) & SIGN) >> 16 | bits;
 }
 
+#define f16_pair_to_bits(a, b) (f16_to_bits (a) | f16_to_bits (b) << 16)
+
 float
 f16_from_bits (uint bits)
 {

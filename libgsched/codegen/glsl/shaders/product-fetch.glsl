@@ -27,6 +27,13 @@ OWN (choose_share) ()
   if (WIDTH == 4)
     OWN (row) = (MEMBER >> 2 & ~7) | (MEMBER & 4) | (MEMBER >> 3 & 3);
 
+  /* These runs are stored down the columns of shared memory, of which more than four would crowd the same banks. */
+  if (HAS_MATRICES == 0 && ITS (ALONG_INNER) && WIDTH > 4)
+    {
+      OWN (column) = int (uint (MEMBER) / (4 * ROW_DISTANCE)) * 4 + (MEMBER & 3);
+      OWN (row) = MEMBER >> 2 & (ROW_DISTANCE - 1);
+    }
+
 #if !IS_WIDE
   if (NEIGHBOURS_ALONG_INNER != 0)
     {
@@ -73,42 +80,44 @@ OWN (load_run) (int run, Place inner)
   return pack_run (values);
 }
 
-/* Past the last inner index both operands are 0. */
+/* Of a run's first element, in the step from @first on. */
+int
+OWN (find_inner) (int first, int run)
+{
+  return first + (ITS (ALONG_INNER) ? RUN * OWN (column) : OWN (row) + run * ROW_DISTANCE);
+}
+
+/* Runs past the last inner index repeat the last run. */
 void
 OWN (fetch) (int first)
 {
+  int last = N_INNER - (ITS (ALONG_INNER) ? RUN : 1);
+
   UNROLL
   for (int run = 0; run < N_RUNS; run++)
-    {
-      int inner = first + (ITS (ALONG_INNER) ? RUN * OWN (column) : OWN (row) + run * ROW_DISTANCE);
-      Place place = inner_place (inner);
-
-      OWN (runs)[run] = NO_PACK;
-      if (inner < N_INNER)
-        OWN (runs)[run] = OWN (load_run) (run, place);
-    }
+    OWN (runs)[run] = OWN (load_run) (run, inner_place (min (OWN (find_inner) (first, run), last)));
 }
 
-/* @start is that of a buffer. */
+/* Puts the step from @first on in the buffer at @start. Past the last inner index both operands are 0. */
 void
-OWN (publish) (int start)
+OWN (publish) (int first, int start)
 {
   UNROLL
   for (int run = 0; run < N_RUNS; run++)
     {
       int row = OWN (row) + run * ROW_DISTANCE;
+      PACK pack = OWN (find_inner) (first, run) < N_INNER ? OWN (runs)[run] : NO_PACK;
 
 #if IS_WIDE && !HAS_MATRICES
       if (ITS (ALONG_INNER))
         {
           UNROLL
           for (int i = 0; i < RUN; i++)
-            packs[start + ITS (START) + (RUN * OWN (column) + i) * ITS (PITCH) + (row >> 2)][row & 3] =
-                OWN (runs)[run][i];
+            packs[start + ITS (START) + (RUN * OWN (column) + i) * ITS (PITCH) + (row >> 2)][row & 3] = pack[i];
           continue;
         }
 #endif
-      packs[start + ITS (START) + row * ITS (PITCH) + OWN (column)] = OWN (runs)[run];
+      packs[start + ITS (START) + row * ITS (PITCH) + OWN (column)] = pack;
     }
 }
 

@@ -4,8 +4,16 @@
  * An operand is fetched as rows of runs, each a PACK of RUN elements. If it runs ALONG_INNER a row is one line's step,
  * and otherwise it has all lines for one inner index.
  *
+ * The tile is made of N_BLOCKS blocks, and a step of N_SLICES slices. Each block is computed once for each slice, and
+ * the epilogue adds those sums. So a small tile still has many invocations.
+ *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
+
+#define N_ACROSS_BLOCKS (ACROSS_LINES / BLOCK_ACROSS)
+#define N_DOWN_BLOCKS (DOWN_LINES / BLOCK_DOWN)
+#define N_BLOCKS (N_DOWN_BLOCKS * N_ACROSS_BLOCKS)
+#define SLICE (STEP / N_SLICES)
 
 #if HAS_MATRICES
 
@@ -26,7 +34,9 @@
 /* Here a row always has one inner index. */
 #define PITCH(lines, along_inner) (lines / RUN + GAP)
 #define LENGTH(lines, along_inner) (STEP * PITCH (lines, along_inner))
-#define LEAST_LENGTH 0
+
+/* The epilogue uses the same memory, for the sums of all slices. */
+#define LEAST_LENGTH (N_SLICES > 1 ? WORKGROUP * BLOCK_DOWN * BLOCK_ACROSS / RUN : 0)
 
 #define NO_PACK PACK (IDENTITY, IDENTITY, IDENTITY, IDENTITY)
 
@@ -55,17 +65,12 @@ find_line (int column, int i, const int lines, const bool is_spread)
   return is_spread ? column + i * (lines / RUN) : RUN * column + i;
 }
 
-/* Takes and returns the start of a buffer. */
-int
-end_step (int start)
+/* After this, shared memory is the epilogue's. With one buffer each step has ended with a barrier. */
+void
+release_buffers ()
 {
-  /* With two, the next step's barrier has been passed before this one is written again. */
-#if N_BUFFERS == 2
-  return BUFFER_LENGTH - start;
-#else
-  barrier ();
-  return start;
-#endif
+  if (N_BUFFERS == 2)
+    barrier ();
 }
 
 /* lavapipe takes long to compile an unrolled step. */

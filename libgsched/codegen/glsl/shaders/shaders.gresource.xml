@@ -22,6 +22,7 @@
     <file>product-fetch.glsl</file>
     <file>product-matrices.glsl</file>
     <file>product-shared.glsl</file>
+    <file>product-steps.glsl</file>
     <file>product-thin.glsl</file>
     <file>product-tiled.glsl</file>
     <file>product.glsl</file>
