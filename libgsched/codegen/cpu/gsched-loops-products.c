@@ -17,8 +17,13 @@
 #endif
 /* clang-format on */
 
-/* Tiles with fewer rows are rare, and do without the code of a chain. */
-#define MIN_ROWS_FOR_CHAINS 5
+/* The tiles at the edges do without the code of a chain, which is long. With AddressSanitizer all do, since it doubles
+ * the time to compile this file, and run_chain() is the same code. */
+#ifdef __SANITIZE_ADDRESS__
+#define INLINES_CHAIN(n_rows, n_vectors) FALSE
+#else
+#define INLINES_CHAIN(n_rows, n_vectors) ((n_rows) == GSCHED_TILE_ROWS && (n_vectors) > 1)
+#endif
 
 /* The other microkernels keep this many vectors of sums, which hides the latency of an addition. */
 #define N_SUMS 4
@@ -63,7 +68,6 @@ multiply_across (
   const gint64 width = VECTOR_BYTES / size;
   gint64 max_lanes = 2 * width;
   gint64 panel_width = p->panel_pitch > 0 ? p->b.pitch : p->n_columns;
-  const GschedChain *inlined = tile->n_rows >= MIN_ROWS_FOR_CHAINS ? p->chain : NULL;
   const guint8 *panel = p->b.data;
 
   if (tiles[TILE_VECTORS] != NULL)
@@ -77,12 +81,14 @@ multiply_across (
       for (gint64 column = first; column < past; column += max_lanes)
         {
           gint64 n_lanes = MIN (past - column, max_lanes);
+          gint64 n_vectors = (n_lanes + width - 1) / width;
+          gboolean inlines_chain = INLINES_CHAIN (tile->n_rows, n_vectors) && n_lanes == n_vectors * width;
 
           tile->b = panel + (column - first) * size;
           tile->sums = (guint8 *) p->sums + (first_row * p->pitch + column) * size;
           tile->column = column;
-          tile->chain = n_lanes % width == 0 ? inlined : NULL;
-          tiles[(n_lanes + width - 1) / width](tile);
+          tile->chain = inlines_chain ? p->chain : NULL;
+          tiles[n_vectors](tile);
           if (tile->chain != p->chain)
             run_chain_afterwards (p, tile->sums, (GschedChainPart){ tile->row, column, tile->n_rows, n_lanes });
         }
@@ -173,7 +179,7 @@ weigh_tile (const GschedBlockProduct *p, ChainTile tile)
                     load_floats ((const float *) starts[i][tap] + tile.column + j * N_FLOATS, tile.n_lanes);
 
   tile.row += p->first_row;
-  if (p->chain != NULL && n_rows == tile.n_rows)
+  if (INLINES_CHAIN (n_rows, tile.n_vectors) && p->chain != NULL)
     {
       run_chain_on_tile (p->chain, sums, tile);
       return;
@@ -198,10 +204,8 @@ ISA_SYMBOL (weigh_channels) (const GschedBlockProduct *product)
 
       for (; column + 2 * N_FLOATS <= p.n_columns; column += 2 * N_FLOATS)
         weigh_tile (&p, (ChainTile){ row, column, GSCHED_TILE_ROWS, 2, N_FLOATS });
-      for (; column + N_FLOATS <= p.n_columns; column += N_FLOATS)
-        weigh_tile (&p, (ChainTile){ row, column, GSCHED_TILE_ROWS, 1, N_FLOATS });
-      if (column < p.n_columns)
-        weigh_tile (&p, (ChainTile){ row, column, GSCHED_TILE_ROWS, 1, p.n_columns % N_FLOATS });
+      for (; column < p.n_columns; column += N_FLOATS)
+        weigh_tile (&p, (ChainTile){ row, column, GSCHED_TILE_ROWS, 1, MIN (p.n_columns - column, N_FLOATS) });
     }
 }
 

@@ -45,10 +45,7 @@ load_floats (const float *from, gint64 count)
 #else
   Floats lanes = { 0 };
 
-  UNROLLED
-  for (int i = 0; i < N_FLOATS - 1; i++)
-    if (i < count)
-      lanes[i] = from[i];
+  memcpy (&lanes, from, count * sizeof (float));
   return lanes;
 #endif
 }

@@ -131,7 +131,7 @@ TYPED (multiply_tile) (const Tile *tile, const int n_rows, const int n_vectors)
         sums[i][j] += ((Vector *) ((T *) shape.sums + MIN (i, shape.n_rows - 1) * shape.pitch))[j];
 
 #ifdef RUNS_CHAINS
-  if (n_rows >= MIN_ROWS_FOR_CHAINS && shape.chain != NULL)
+  if (INLINES_CHAIN (n_rows, n_vectors) && shape.chain != NULL)
     {
       run_chain_on_tile (shape.chain, sums, (ChainTile){ shape.row, shape.column, n_rows, n_vectors, WIDTH });
       return;
