@@ -39,12 +39,13 @@ lies_along (const GschedCpuFormula *operand, GschedAxes axes, GschedAxes others)
   return gsched_cpu_formula_count_jumps (operand, axes) < gsched_cpu_formula_count_jumps (operand, others);
 }
 
-static gboolean
-is_stored_along (const GschedKernelIr *ir, GschedAxes axes)
+/* In the result, along the fastest of @axes. */
+static gint64
+get_stored_stride (const GschedKernelIr *ir, GschedAxes axes)
 {
   const GschedInstruction *address = &ir->result.instructions.data[ir->result.address];
 
-  return ir->affines.data[address->affine].strides[axes.past - 1] == 1;
+  return ir->affines.data[address->affine].strides[axes.past - 1];
 }
 
 /* Whether the kernel's rows should be the columns, along which vectors lie. */
@@ -59,7 +60,7 @@ suits_transposed (const GschedCpuKernel *self, const GschedLaneBlock *whole, gin
     return whole->columns.count < n_rows;
 
   /* With channels last, the windows of a convolution are read where they lie, and its results stored as they are. */
-  if (n_rows >= width / 2 && is_stored_along (self->ir, whole->rows.axes))
+  if (n_rows >= width / 2 && get_stored_stride (self->ir, whole->rows.axes) == 1)
     return TRUE;
 
   /* A linear layer's weights are then read where they lie, and only its few inputs and results are transposed. */
@@ -186,6 +187,18 @@ choose_tiles (const GschedCpuKernel *self, const GschedProductPlan *plan, Gsched
   return best;
 }
 
+/* With channels last, the groups of a convolution share cache lines. So one worker takes a tile of each in turn. */
+static gint64
+count_interleaved (const GschedKernelIr *ir, GschedAxes rows)
+{
+  GschedAxes outer = gsched_axes_of_role (ir, GSCHED_AXIS_OUTER);
+
+  if (outer.first == outer.past || rows.first == rows.past ||
+      get_stored_stride (ir, outer) > get_stored_stride (ir, rows))
+    return 1;
+  return ir->lengths[outer.past - 1];
+}
+
 void
 gsched_cpu_plan_product (GschedCpuKernel *self)
 {
@@ -224,6 +237,7 @@ gsched_cpu_plan_product (GschedCpuKernel *self)
   choose_taps (self, plan, whole.rows.axes);
   choose_depth (ir, plan);
   self->blocks = choose_tiles (self, plan, whole, width);
+  plan->n_interleaved = count_interleaved (ir, whole.rows.axes);
   plan->sums_pitch = divide_up (self->blocks.n_columns, width) * width;
   /* An odd number of cache lines spreads the rows over the cache's sets. */
   plan->pitch = has_panels ? 0 : plan->sums_pitch | width;

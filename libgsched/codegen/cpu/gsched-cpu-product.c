@@ -216,9 +216,11 @@ run_tile (Product *self, gint64 unit, gpointer sums)
   const GschedCpuKernel *kernel = self->kernel;
   const GschedPanels *panels = &self->plan->panels;
   GschedAxes outer = gsched_axes_of_role (kernel->ir, GSCHED_AXIS_OUTER);
-  gint64 matrix = unit / kernel->blocks.count;
+  gint64 n_interleaved = self->plan->n_interleaved;
+  gint64 number = unit / n_interleaved;
+  gint64 matrix = number / kernel->blocks.count * n_interleaved + unit % n_interleaved;
 
-  self->tile = gsched_blocks_get (&kernel->blocks, unit % kernel->blocks.count);
+  self->tile = gsched_blocks_get (&kernel->blocks, number % kernel->blocks.count);
   gsched_cursor_seek (&self->a.cursor, outer, matrix);
   gsched_cursor_seek (&self->b.cursor, outer, matrix);
   gsched_epilogue_enter (&self->epilogue, outer, matrix, &self->tile);

@@ -35,6 +35,9 @@ typedef struct
   gint64 pitch;
   gint64 n_taps; /* if above 1, it has this many positions of the faster inner axes for each of the slowest */
 
+  /* Consecutive units are the same tile of this many matrices. */
+  gint64 n_interleaved;
+
   gint64 sums_pitch;
   gint64 n_strip_rows;
   GschedEpiloguePlan epilogue;
