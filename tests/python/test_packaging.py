@@ -11,6 +11,8 @@ from pathlib import Path
 from support import BUILD, SOURCE, FolderCase
 
 OPTIONAL = re.findall(r"option\('(\w+)', type: 'feature'", (SOURCE / "meson_options.txt").read_text())
+# These builds only show that nothing is missing. The flag also reaches the CPU's loops, which are otherwise always optimised.
+QUICK = ["--buildtype=plain", "-Dc_args=-O0", "-Db_pch=true"]
 
 
 class Packaging(FolderCase):
@@ -25,8 +27,8 @@ class Packaging(FolderCase):
         self.call("meson", "dist", "-C", "dist", "--no-tests", "--formats=gztar")
         self.call("tar", "-xf", next(self.folder.glob("dist/meson-dist/*.tar.gz")))
         unpacked = next(self.folder.glob("gsched-*"))
-        self.call("meson", "setup", "build", unpacked, f"--prefix={prefix}", "--libdir=lib", "--buildtype=plain", "-Dtests=false",
-                  "-Dphoto=disabled", "-Db_pch=true")
+        self.call("meson", "setup", "build", unpacked, f"--prefix={prefix}", "--libdir=lib", "-Dtests=false", "-Dphoto=disabled",
+                  *QUICK)
         self.call("meson", "install", "-C", "build")
         shutil.copytree(unpacked / "examples", self.folder / "examples")
         for name in ("build", "dist", "repository", unpacked):
@@ -63,8 +65,8 @@ class Packaging(FolderCase):
         (self.folder / "app/meson.build").write_text(
             "project('app', 'c')\nexecutable('scale', 'scale.c', dependencies: dependency('gsched-1'))\n")
         shutil.copy(SOURCE / "examples/c/scale.c", self.folder / "app")
-        self.call("meson", "setup", "build", "app", "--buildtype=plain", "--force-fallback-for=gsched", "-Dgsched:tests=false",
-                  "-Db_pch=true", *(f"-Dgsched:{option}=disabled" for option in OPTIONAL))
+        self.call("meson", "setup", "build", "app", *QUICK, "--force-fallback-for=gsched", "-Dgsched:tests=false",
+                  *(f"-Dgsched:{option}=disabled" for option in OPTIONAL))
         self.call("ninja", "-C", "build")
         self.assertEqual(self.call(self.folder / "build/scale", cwd=SOURCE / "examples").stdout, "10\n")
         self.assertFalse([name for _, _, names in os.walk(self.folder / "build") for name in names if name.endswith(".typelib")])

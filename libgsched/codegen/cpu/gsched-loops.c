@@ -13,7 +13,7 @@ gsched_cpu_loops_get (guint rank)
   const GschedCpuLoops *supported[3];
   guint count = 0;
 
-#ifdef __x86_64__
+#ifdef GSCHED_HAS_X86_LOOPS
   /* These are the features that meson.build asks the compiler for. */
   gboolean has_avx2 = __builtin_cpu_supports ("avx2") && __builtin_cpu_supports ("fma");
   gboolean has_avx512 = __builtin_cpu_supports ("avx512f") && __builtin_cpu_supports ("avx512vl") &&

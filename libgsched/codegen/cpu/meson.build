@@ -6,7 +6,10 @@ fused_args = cc.get_supported_arguments('-ffp-contract=fast')
 
 # gsched-loops.c asks the processor for the same features.
 instruction_sets = {'baseline': []}
-if host_machine.cpu_family() == 'x86_64'
+choice_args = []
+# A race does not depend on the instruction set, so ThreadSanitizer needs only one.
+if host_machine.cpu_family() == 'x86_64' and get_option('b_sanitize') != 'thread'
+  choice_args = ['-DGSCHED_HAS_X86_LOOPS']
   instruction_sets += {
     'avx2': ['-mavx2', '-mfma'],
     'avx512': ['-mavx2', '-mfma', '-mavx512f', '-mavx512vl', '-mavx512bw', '-mavx512dq', '-mprefer-vector-width=512'],
@@ -43,7 +46,7 @@ loop_sources = files(
   'gsched-loops-words.c',
 )
 
-cpu_parts = {'templates': [template_sources, exact_args], 'loops': [files('gsched-loops.c'), []]}
+cpu_parts = {'templates': [template_sources, exact_args], 'loops': [files('gsched-loops.c'), choice_args]}
 foreach name, flags : instruction_sets
   isa_args = [flags, '-DGSCHED_ISA=' + name]
   cpu_parts += {
@@ -52,6 +55,8 @@ foreach name, flags : instruction_sets
   }
 endforeach
 
+# With a sanitizer, -O2 takes twice as long to compile.
+cpu_optimization = get_option('b_sanitize') == 'none' ? '2' : '1'
 cpu_objects = []
 cpu_loop_objects = []
 foreach name, part : cpu_parts
@@ -63,7 +68,7 @@ foreach name, part : cpu_parts
     include_directories: include_directories('../..', '../../api', '../../base'),
     dependencies: gio_dep,
     gnu_symbol_visibility: 'hidden',
-    override_options: ['optimization=2'],
+    override_options: ['optimization=' + cpu_optimization],
     pic: true,
     build_by_default: false,
   ).extract_all_objects(recursive: false)
