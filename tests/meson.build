@@ -39,6 +39,7 @@ test_areas = [
   'numbers',
   'operators',
   'order',
+  'parameters',
   'planner',
   'planner-images',
   'planner-loops',

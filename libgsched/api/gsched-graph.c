@@ -112,6 +112,87 @@ gsched_graph_add_param (GschedGraph *self, const char *name, const GValue *value
 }
 
 /**
+ * gsched_graph_set_param_info:
+ * @self: a graph
+ * @name: one of the graph's own parameters
+ * @label: (nullable): its name for people
+ * @description: (nullable): what it does, as for a tooltip
+ * @minimum: its lowest value; `-G_MAXDOUBLE` or minus infinity for none
+ * @maximum: its highest value; `G_MAXDOUBLE` or infinity for none
+ * @error: return location for an error
+ *
+ * Describes a parameter for the people who set it, in place of any earlier description. A value outside the range
+ * is then an error: in [class@Gsched.PlanOptions] when the graph is compiled, in [method@Gsched.Plan.set_param], and in
+ * [class@Gsched.RunOptions] when the run starts. The range holds for each number of a list.
+ *
+ * Returns: whether the graph has the parameter, and its default is in the range
+ *
+ * Since: 0.2
+ */
+gboolean
+gsched_graph_set_param_info (GschedGraph *self,
+                             const char *name,
+                             const char *label,
+                             const char *description,
+                             double minimum,
+                             double maximum,
+                             GError **error)
+{
+  /* NaN counts as given, and is then refused. */
+  GschedParamInfo info = {
+    .label = (char *) label,
+    .description = (char *) description,
+    .has_minimum = !(minimum <= -G_MAXDOUBLE),
+    .has_maximum = !(maximum >= G_MAXDOUBLE),
+    .minimum = gsched_number_from_double (minimum),
+    .maximum = gsched_number_from_double (maximum),
+  };
+
+  g_return_val_if_fail (GSCHED_IS_GRAPH (self) && name != NULL, FALSE);
+
+  return gsched_graph_def_set_param_info (self->def, name, &info, error);
+}
+
+/**
+ * gsched_graph_get_param_info:
+ * @self: a graph
+ * @name: a name
+ * @label: (out) (optional) (nullable) (transfer none): the parameter's name for people
+ * @description: (out) (optional) (nullable) (transfer none): what it does
+ * @minimum: (out) (optional): its lowest value, or `-G_MAXDOUBLE`
+ * @maximum: (out) (optional): its highest value, or `G_MAXDOUBLE`
+ *
+ * Gets what a graph file or [method@Gsched.Graph.set_param_info] has said of a parameter. The results are set even if
+ * nothing was said.
+ *
+ * Returns: whether the graph has a parameter of that name with a description
+ *
+ * Since: 0.2
+ */
+gboolean
+gsched_graph_get_param_info (
+    GschedGraph *self, const char *name, const char **label, const char **description, double *minimum, double *maximum)
+{
+  static const GschedParamInfo nothing = { 0 };
+  const GschedParamInfo *info;
+
+  g_return_val_if_fail (GSCHED_IS_GRAPH (self) && name != NULL, FALSE);
+
+  info = gsched_graph_def_get_param_info (self->def, name);
+  if (info == NULL)
+    info = &nothing;
+  if (label != NULL)
+    *label = info->label;
+  if (description != NULL)
+    *description = info->description;
+  if (minimum != NULL)
+    *minimum = info->has_minimum ? gsched_number_to_double (info->minimum) : -G_MAXDOUBLE;
+  if (maximum != NULL)
+    *maximum = info->has_maximum ? gsched_number_to_double (info->maximum) : G_MAXDOUBLE;
+  return info != &nothing;
+}
+
+/**
  * gsched_graph_get_tensor:
  * @self: a graph
  * @name: a tensor's name

@@ -93,6 +93,21 @@ GschedTensor *gsched_graph_add_view (GschedGraph *self,
                                      GError **error);
 GSCHED_AVAILABLE_IN_ALL
 gboolean gsched_graph_add_param (GschedGraph *self, const char *name, const GValue *value, GError **error);
+GSCHED_AVAILABLE_IN_0_2
+gboolean gsched_graph_set_param_info (GschedGraph *self,
+                                      const char *name,
+                                      const char *label,
+                                      const char *description,
+                                      double minimum,
+                                      double maximum,
+                                      GError **error);
+GSCHED_AVAILABLE_IN_0_2
+gboolean gsched_graph_get_param_info (GschedGraph *self,
+                                      const char *name,
+                                      const char **label,
+                                      const char **description,
+                                      double *minimum,
+                                      double *maximum);
 
 GSCHED_AVAILABLE_IN_ALL
 GschedOperation *gsched_graph_add_kernel (

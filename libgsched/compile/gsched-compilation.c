@@ -24,6 +24,7 @@ gsched_compilation_new (GschedEngine *engine, GschedMachineModel *described, Gsc
   compilation->images_by_type =
       g_hash_table_new_full (g_bytes_hash, g_bytes_equal, (GDestroyNotify) g_bytes_unref, NULL);
   compilation->param_lengths = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
+  compilation->param_infos = gsched_param_infos_new ();
   compilation->fixed_numbers = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
 
   if (described != NULL)
@@ -71,6 +72,7 @@ gsched_compilation_free (GschedCompilation *compilation)
   gsched_vector_clear (&compilation->use_images);
   clear_refusals (compilation);
   g_hash_table_unref (compilation->param_lengths);
+  g_hash_table_unref (compilation->param_infos);
   g_clear_pointer (&compilation->param_users, g_hash_table_unref);
   g_hash_table_unref (compilation->fixed_numbers);
   g_clear_pointer (&compilation->params, gsched_params_unref);

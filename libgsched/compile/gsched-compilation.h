@@ -72,6 +72,7 @@ typedef struct
   GHashTable *images_by_type;   /* a GschedImageType, as GBytes → its index in the problem + 1 */
   GschedIndices use_images;     /* by use, once images have been measured: its @image if its node runs on a GPU */
   GHashTable *param_lengths;    /* the name of one of the graph's parameters → its number of components */
+  GHashTable *param_infos;      /* such a name → its GschedParamInfo, if it has one */
   GHashTable *param_users;      /* such a name → the GschedIndices of the @node_params that use it, if any do */
   GHashTable *fixed_numbers;    /* the names of the numbers that shapes and specialization constants were made from */
   GschedParams *params;         /* the values that it was compiled with */

@@ -209,6 +209,26 @@ gsched_params_define (GschedCompilation *compilation,
   return TRUE;
 }
 
+gboolean
+gsched_params_check_range (const GschedCompilation *compilation, const char *name, GHashTable *numbers, GError **error)
+{
+  const GschedParamInfo *info = g_hash_table_lookup (compilation->param_infos, name);
+  guint length;
+
+  if (info == NULL)
+    return TRUE;
+
+  length = GPOINTER_TO_UINT (g_hash_table_lookup (compilation->param_lengths, name));
+  for (guint i = 0; i < length; i++)
+    {
+      g_autofree char *component = name_component (name, i, length > 1);
+
+      if (!gsched_param_info_check (info, *(GschedNumber *) g_hash_table_lookup (numbers, component), error))
+        return gsched_fail_in (error, "Parameter “%s”: ", name);
+    }
+  return TRUE;
+}
+
 typedef struct
 {
   const GschedCompilation *compilation;
@@ -286,6 +306,8 @@ change_graph_param (const Change *change, const char *name, const GschedValue *v
       back_up (change, g_hash_table_lookup (change->scope.numbers, component), sizeof (GschedNumber));
     }
   if (!gsched_params_define (compilation, name, value, &change->scope, error))
+    return FALSE;
+  if (!gsched_params_check_range (compilation, name, change->scope.numbers, error))
     return FALSE;
 
   if (users == NULL)

@@ -34,3 +34,6 @@ gboolean gsched_params_define (GschedCompilation *compilation,
                                const GschedValue *value,
                                const GschedScope *scope,
                                GError **error);
+/* Fails if the value that one of the graph's parameters has in @numbers is outside its range. */
+gboolean
+gsched_params_check_range (const GschedCompilation *compilation, const char *name, GHashTable *numbers, GError **error);

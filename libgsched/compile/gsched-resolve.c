@@ -82,6 +82,7 @@ define_params (const Resolver *resolver, GError **error)
   GSCHED_EACH (param, &resolver->graph->params)
     {
       const GschedValue *given = gsched_named_values_find (resolver->request->params, param->name);
+      const GschedParamInfo *info = gsched_graph_def_get_param_info (resolver->graph, param->name);
 
       if (g_hash_table_contains (resolver->data_scope.numbers, param->name))
         return gsched_fail (error, INVALID, "“%s” is a parameter of the graph, not a dimension", param->name);
@@ -91,6 +92,11 @@ define_params (const Resolver *resolver, GError **error)
         return FALSE;
       if (given != NULL &&
           !gsched_params_define (resolver->compilation, param->name, given, &resolver->data_scope, error))
+        return FALSE;
+
+      if (info != NULL)
+        gsched_param_infos_set (resolver->compilation->param_infos, param->name, info);
+      if (!gsched_params_check_range (resolver->compilation, param->name, resolver->data_scope.numbers, error))
         return FALSE;
     }
   return TRUE;

@@ -14,6 +14,7 @@ gsched_graph_def_new (void)
 
   graph->tensors_by_name = g_hash_table_new (g_str_hash, g_str_equal);
   graph->nodes_by_name = g_hash_table_new (g_str_hash, g_str_equal);
+  graph->param_infos = gsched_param_infos_new ();
   graph->constants = gsched_constant_cache_new ();
   return graph;
 }
@@ -105,6 +106,8 @@ gsched_graph_def_truncate (GschedGraphDef *graph, guint32 n_tensors, guint32 n_n
     remove_node (graph, graph->nodes.data[--graph->nodes.len]);
   while (graph->tensors.len > n_tensors)
     remove_tensor (graph, graph->tensors.data[--graph->tensors.len]);
+  for (guint32 i = n_params; i < graph->params.len; i++)
+    g_hash_table_remove (graph->param_infos, graph->params.data[i].name);
   gsched_named_values_truncate (&graph->params, n_params);
 }
 
@@ -121,6 +124,7 @@ gsched_graph_def_free (GschedGraphDef *graph)
   g_clear_pointer (&graph->algebra, gsched_algebra_free);
   gsched_vector_clear (&graph->nodes);
   gsched_vector_clear (&graph->tensors);
+  g_hash_table_unref (graph->param_infos);
   g_hash_table_unref (graph->nodes_by_name);
   g_hash_table_unref (graph->tensors_by_name);
   gsched_constant_cache_unref (graph->constants);
@@ -173,6 +177,31 @@ gsched_graph_def_add_param (GschedGraphDef *graph, const char *name, const Gsche
 
   gsched_named_values_set (&graph->params, name, value);
   return TRUE;
+}
+
+gboolean
+gsched_graph_def_set_param_info (GschedGraphDef *graph, const char *name, const GschedParamInfo *info, GError **error)
+{
+  const GschedValue *value = gsched_named_values_find (&graph->params, name);
+
+  if (value == NULL)
+    return gsched_fail (error, NOT_FOUND, "The graph has no parameter “%s”", name);
+  if (!gsched_param_info_validate (info, error))
+    return gsched_fail_in (error, "Parameter “%s”: ", name);
+
+  /* An expression has no value until the graph is compiled, and is checked then. */
+  GSCHED_EACH (term, value)
+    if (term->expression == NULL && !gsched_param_info_check (info, term->number, error))
+      return gsched_fail_in (error, "The default of parameter “%s”: ", name);
+
+  gsched_param_infos_set (graph->param_infos, name, info);
+  return TRUE;
+}
+
+const GschedParamInfo *
+gsched_graph_def_get_param_info (const GschedGraphDef *graph, const char *name)
+{
+  return g_hash_table_lookup (graph->param_infos, name);
 }
 
 GschedTensorDef *

@@ -10,6 +10,7 @@
 
 #include "graph/gsched-dim.h"
 #include "graph/gsched-node-def.h"
+#include "graph/gsched-param-info.h"
 
 /* Of tensors, and of nodes. It keeps every count that is made of them within 32 bits. */
 #define GSCHED_MAX_GRAPH_ITEMS (1U << 24)
@@ -24,6 +25,7 @@ struct _GschedGraphDef
   GschedNodeDef *open_block; /* the loop or the condition that new nodes go into, or NULL */
   gboolean is_in_else;       /* of that condition */
   GschedNamedValues params;
+  GHashTable *param_infos; /* of those that are described */
   GHashTable *tensors_by_name;
   GHashTable *nodes_by_name;
   GschedAlgebra *algebra;  /* from the first operator on */
@@ -41,6 +43,11 @@ void gsched_graph_def_filter (GschedGraphDef *graph, const guint8 *drops_tensor,
 
 /* Copies @value, which is the default. */
 gboolean gsched_graph_def_add_param (GschedGraphDef *graph, const char *name, const GschedValue *value, GError **error);
+/* Copies @info, which takes the place of an earlier one. The numbers of the default must be in its range. */
+gboolean
+gsched_graph_def_set_param_info (GschedGraphDef *graph, const char *name, const GschedParamInfo *info, GError **error);
+/* NULL if the parameter has none. */
+const GschedParamInfo *gsched_graph_def_get_param_info (const GschedGraphDef *graph, const char *name);
 
 /* The error suggests a similar name. */
 GschedTensorDef *gsched_graph_def_find_tensor (const GschedGraphDef *graph, const char *name, GError **error);

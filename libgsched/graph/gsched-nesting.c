@@ -117,11 +117,16 @@ connect_port (Nesting *nesting, const char *name, GschedTensorDef *outer, GError
 static gboolean
 copy_param (const Nesting *nesting, const GschedNamedValue *param, GError **error)
 {
+  const GschedParamInfo *info = gsched_graph_def_get_param_info (nesting->part, param->name);
+  const char *name = g_hash_table_lookup (nesting->renames, param->name);
   g_auto (GschedValue) value = { 0 };
 
   translate (nesting->renames, &param->value, &value);
-  return gsched_graph_def_add_param (nesting->whole, g_hash_table_lookup (nesting->renames, param->name), &value,
-                                     error);
+  if (!gsched_graph_def_add_param (nesting->whole, name, &value, error))
+    return FALSE;
+  if (info == NULL)
+    return TRUE;
+  return gsched_graph_def_set_param_info (nesting->whole, name, info, error);
 }
 
 static gboolean

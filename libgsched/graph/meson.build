@@ -15,6 +15,7 @@ internal_sources += files(
   'gsched-nesting.c',
   'gsched-node-args.c',
   'gsched-node-def.c',
+  'gsched-param-info.c',
   'gsched-rectangle.c',
   'gsched-tensor-def.c',
 )

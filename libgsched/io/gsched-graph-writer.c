@@ -349,6 +349,28 @@ write_node (Writer *writer, const GschedNodeDef *node)
   gsched_json_close (json, '}');
 }
 
+static void
+write_param (GschedJsonWriter *json, const char *name, const GschedValue *value, const GschedParamInfo *info)
+{
+  if (info == NULL)
+    {
+      gsched_json_put_value (json, name, value, FALSE);
+      return;
+    }
+
+  gsched_json_open (json, name, '{');
+  gsched_json_put_value (json, "default", value, FALSE);
+  if (info->has_minimum)
+    gsched_json_put_value (json, "min", &GSCHED_VALUE_OF (info->minimum), FALSE);
+  if (info->has_maximum)
+    gsched_json_put_value (json, "max", &GSCHED_VALUE_OF (info->maximum), FALSE);
+  if (info->label != NULL)
+    gsched_json_put_string (json, "label", info->label);
+  if (info->description != NULL)
+    gsched_json_put_string (json, "description", info->description);
+  gsched_json_close (json, '}');
+}
+
 static gboolean
 write_graph (Writer *writer, GError **error)
 {
@@ -358,7 +380,7 @@ write_graph (Writer *writer, GError **error)
   gsched_json_put_count (json, "gsched", GSCHED_GRAPH_FILE_VERSION);
   gsched_json_open (json, "params", '{');
   GSCHED_EACH (param, &graph->params)
-    gsched_json_put_value (json, param->name, &param->value, FALSE);
+    write_param (json, param->name, &param->value, gsched_graph_def_get_param_info (graph, param->name));
   gsched_json_close (json, '}');
 
   gsched_json_open (json, "kernels", '{');
