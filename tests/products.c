@@ -215,7 +215,7 @@ TEST (small_tiles_add_their_slices, ON_GPU)
 /* The padding of the last step must not make a NaN of an infinite sum. */
 TEST (infinite_sums_stay_so, ON_GPU)
 {
-  GschedPlanOptions *options = build_graph ("Mul +32x20 #0; Reciprocal $; MatMul $ +20x32; ReduceMin $ keepdims=0");
+  GschedPlanOptions *options = build_graph ("Mul +32x20 f32#0; Reciprocal $; MatMul $ +20x32; ReduceMin $ keepdims=0");
 
   assert_holds (OK (gsched_run_get_output (run_to_end (compile_on (the_device, options)), "y", ERROR)), "inf");
 }
