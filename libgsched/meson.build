@@ -25,9 +25,11 @@ enum_types = gnome.mkenums_simple(
 
 generated_sources = [enum_types]
 public_headers = []
+public_sources = []
 internal_sources = []
 
 # The layers, from the top down.
+subdir('filter')
 subdir('api')
 subdir('report')
 subdir('io')
@@ -70,8 +72,8 @@ private_deps = [
 ]
 
 # Public headers are installed side by side, so they name each other without a folder.
-public_includes = include_directories('.', 'api', 'base')
-private_includes = include_directories('.', 'api', 'base', 'device/vulkan', 'codegen', 'io/onnx')
+public_includes = include_directories('.', 'api', 'base', 'filter')
+private_includes = include_directories('.', 'api', 'base', 'filter', 'device/vulkan', 'codegen', 'io/onnx')
 
 libgsched = shared_library(
   'gsched-' + api_version,

@@ -21,6 +21,7 @@ test_areas = [
   'expansion',
   'failure',
   'faults',
+  'filters',
   'folding',
   'fusion',
   'graphs',

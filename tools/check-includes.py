@@ -9,7 +9,7 @@ from pathlib import Path
 
 # From the top down. A file may include its own layer and those below it.
 LAYERS = [
-    "api", "report", "io", "eager", "tile", "incremental", "compile", "codegen", "ops", "ir", "graph",
+    "filter", "api", "report", "io", "eager", "tile", "incremental", "compile", "codegen", "ops", "ir", "graph",
     "run/replay", "run", "run/memory", "run/queue", "run/job",
     "plan", "device", "kernel", "base",
 ]
@@ -26,7 +26,8 @@ def list_includes(root: Path) -> Iterator[tuple[str, str]]:
     """Gives each file with each file of the library that it includes, however the include is spelled."""
     files = sorted(root.rglob("*.[ch]"))
     by_name = {file.name: str(file.relative_to(root)) for file in files}
-    for file in files:
+    # The one header that programs include lists every public class.
+    for file in (file for file in files if file.name != "gsched.h"):
         for name in re.findall(r'^\s*#\s*include\s*["<](?:.*/)?([^/">]+)[">]', file.read_text(), re.MULTILINE):
             if name in by_name:
                 yield str(file.relative_to(root)), by_name[name]

@@ -361,5 +361,5 @@ gsched_graph_add_graph (GschedGraph *self,
   g_return_val_if_fail (GSCHED_IS_GRAPH (self) && GSCHED_IS_GRAPH (part), FALSE);
 
   defs = gsched_tensors_get_defs (tensors, n_tensors);
-  return gsched_graph_def_nest (self->def, name, part->def, ports, defs, n_tensors, error);
+  return gsched_graph_def_nest (self->def, name, part->def, ports, defs, n_tensors, NULL, error);
 }

@@ -28,7 +28,7 @@ public_headers += files(
   'gsched.h',
 )
 
-public_sources = files(
+public_sources += files(
   'gsched-buffer-access.c',
   'gsched-buffer-rows.c',
   'gsched-buffer-sharing.c',

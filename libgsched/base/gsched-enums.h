@@ -364,4 +364,21 @@ typedef enum
   GSCHED_SAMPLER_COORDINATES_PIXELS,
 } GschedSamplerCoordinates;
 
+/**
+ * GschedModelLayout:
+ * @GSCHED_MODEL_LAYOUT_AUTO: first, unless only the last axis has a length from 1 to 4
+ * @GSCHED_MODEL_LAYOUT_CHANNELS_FIRST: [batch, channels, h, w], as PyTorch has it
+ * @GSCHED_MODEL_LAYOUT_CHANNELS_LAST: [batch, h, w, channels], as TensorFlow has it
+ *
+ * Where the pictures of a filter's model have their channels. The batch may be left out.
+ *
+ * Since: 0.2
+ */
+typedef enum
+{
+  GSCHED_MODEL_LAYOUT_AUTO,
+  GSCHED_MODEL_LAYOUT_CHANNELS_FIRST,
+  GSCHED_MODEL_LAYOUT_CHANNELS_LAST,
+} GschedModelLayout;
+
 G_END_DECLS

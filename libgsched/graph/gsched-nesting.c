@@ -15,12 +15,13 @@ typedef struct
 {
   GschedGraphDef *whole;
   const GschedGraphDef *part;
-  const char *prefix;            /* of the part's names in the whole; NULL for none */
-  GHashTable *renames;           /* a name in the part's expressions → what stands for it in the whole */
-  GschedTensorDef **connections; /* by the part's tensor: the whole's that it is connected to, or NULL */
-  GschedTensorDef **tensors;     /* by the part's tensor: its copy */
-  GschedNodeDef *block;          /* of the whole, into which the part goes; or NULL */
-  gboolean is_in_else;           /* of that block */
+  const char *prefix;               /* of the part's names in the whole; NULL for none */
+  GHashTable *renames;              /* a name in the part's expressions → what stands for it in the whole */
+  GschedTensorDef **connections;    /* by the part's tensor: the whole's that it is connected to, or NULL */
+  GschedTensorDef **tensors;        /* by the part's tensor: its copy */
+  GschedNodeDef *block;             /* of the whole, into which the part goes; or NULL */
+  gboolean is_in_else;              /* of that block */
+  const char *const *shared_params; /* the part's that are the whole's; may be NULL */
 } Nesting;
 
 static Nesting
@@ -112,6 +113,12 @@ connect_port (Nesting *nesting, const char *name, GschedTensorDef *outer, GError
         g_hash_table_insert (nesting->renames, (char *) own, g_strdup (dimensions[axis]));
     }
   return TRUE;
+}
+
+static gboolean
+is_shared (const Nesting *nesting, const GschedNamedValue *param)
+{
+  return nesting->shared_params != NULL && g_strv_contains (nesting->shared_params, param->name);
 }
 
 static gboolean
@@ -301,7 +308,8 @@ nest (Nesting *nesting, const char *const *ports, GschedTensorDef *const *tensor
 
   /* All names are decided before any expression is copied. */
   GSCHED_EACH (param, &part->params)
-    g_hash_table_insert (nesting->renames, param->name, qualify (nesting, param->name));
+    if (!is_shared (nesting, param))
+      g_hash_table_insert (nesting->renames, param->name, qualify (nesting, param->name));
   for (guint i = 0; i < n_ports; i++)
     if (!connect_port (nesting, ports[i], tensors[i], error))
       return FALSE;
@@ -316,7 +324,7 @@ nest (Nesting *nesting, const char *const *ports, GschedTensorDef *const *tensor
     }
 
   GSCHED_EACH (param, &part->params)
-    if (!copy_param (nesting, param, error))
+    if (!is_shared (nesting, param) && !copy_param (nesting, param, error))
       return FALSE;
   GSCHED_EACH (tensor, &part->tensors)
     if (!copy_tensor (nesting, *tensor, needs_zeros[(*tensor)->index], error))
@@ -352,6 +360,7 @@ gsched_graph_def_nest (GschedGraphDef *graph,
                        const char *const *ports,
                        GschedTensorDef *const *tensors,
                        gsize n_tensors,
+                       const char *const *shared_params,
                        GError **error)
 {
   g_autoptr (GschedGraphDef) decided = part != graph ? gsched_graph_def_prefer_numbers (part, NULL) : NULL;
@@ -360,6 +369,7 @@ gsched_graph_def_nest (GschedGraphDef *graph,
   guint32 n_own_nodes = graph->nodes.len;
   guint32 n_own_params = graph->params.len;
 
+  nesting.shared_params = shared_params;
   if (!gsched_check_name (name, "part", error))
     return FALSE;
   if ((part == graph || gsched_graph_def_check_closed (part, error)) &&

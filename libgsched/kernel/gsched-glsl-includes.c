@@ -97,6 +97,8 @@ gsched_includes_add (GschedIncludes *includes,
   file = find_file (folders, requested, glsl->cancellable, error);
   if (file == NULL)
     return FALSE;
+  if (glsl->files != NULL)
+    g_ptr_array_add (glsl->files, g_object_ref (file));
   contents = gsched_file_load (file, GSCHED_MAX_SHADER_BYTES, glsl->cancellable, error);
   if (contents == NULL)
     return FALSE;

@@ -18,4 +18,5 @@ typedef struct
   GPtrArray *include_folders; /* of GFile; may be NULL */
   const char *const *defines; /* each "NAME" or "NAME=VALUE", and then NULL; may be NULL */
   GCancellable *cancellable;  /* may be NULL */
+  GPtrArray *files;           /* gets the GFile of each include; may be NULL */
 } GschedGlsl;

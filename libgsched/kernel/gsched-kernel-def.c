@@ -67,6 +67,7 @@ kernel_clear (gpointer data)
   gsched_layout_clear (&kernel->declared_params);
   g_clear_pointer (&kernel->shader, gsched_shader_unref);
   g_strfreev (kernel->defines);
+  g_clear_pointer (&kernel->files, g_ptr_array_unref);
   g_free (kernel->source);
   g_free (kernel->why_no_shader);
   g_free (kernel->name);
@@ -168,6 +169,7 @@ get_default_folder (const GschedKernelOptionsDef *options)
 static GschedKernelDef *
 compile (const char *name, GschedGlsl glsl, const GschedKernelOptionsDef *options, GError **error)
 {
+  g_autoptr (GPtrArray) files = g_ptr_array_new_with_free_func (g_object_unref);
   g_autoptr (GFile) folder = NULL;
   g_autofree char *source = NULL;
   g_autoptr (GBytes) spirv = NULL;
@@ -179,6 +181,7 @@ compile (const char *name, GschedGlsl glsl, const GschedKernelOptionsDef *option
     options = &no_options;
   folder = glsl.folder != NULL ? g_object_ref (glsl.folder) : get_default_folder (options);
   glsl.folder = folder;
+  glsl.files = files;
   glsl.include_folders = options->include_folders;
   glsl.defines = (const char *const *) options->defines;
 
@@ -190,6 +193,7 @@ compile (const char *name, GschedGlsl glsl, const GschedKernelOptionsDef *option
     return NULL;
 
   kernel->source = g_steal_pointer (&source);
+  kernel->files = g_steal_pointer (&files);
   kernel->defines = g_strdupv (options->defines);
   return kernel;
 }
@@ -215,13 +219,22 @@ gsched_kernel_def_load (const char *name,
   g_autoptr (GFile) folder = g_file_get_parent (file);
   g_autofree char *path = g_file_get_parse_name (file);
   GschedGlsl glsl = { .name = path, .folder = folder, .cancellable = cancellable };
+  GschedKernelDef *kernel;
 
   if (bytes == NULL)
     return blame_kernel (name, error);
-  if (is_spirv)
-    return gsched_kernel_def_new_from_spirv (name, bytes, options, error);
   glsl.text = g_bytes_get_data (bytes, &glsl.length);
-  return compile (name, glsl, options, error);
+  if (is_spirv)
+    kernel = gsched_kernel_def_new_from_spirv (name, bytes, options, error);
+  else
+    kernel = compile (name, glsl, options, error);
+  if (kernel == NULL)
+    return NULL;
+
+  if (kernel->files == NULL)
+    kernel->files = g_ptr_array_new_with_free_func (g_object_unref);
+  g_ptr_array_add (kernel->files, g_object_ref (file));
+  return kernel;
 }
 
 static gboolean

@@ -28,6 +28,7 @@ typedef struct
   GschedShader *shader; /* may be NULL */
   char *source;         /* GLSL that needs no other file; NULL for SPIR-V */
   char **defines;
+  GPtrArray *files;           /* the GFiles that it was read from; may be NULL */
   gboolean names_entry_point; /* the user chose the shader's entry point */
   char *why_no_shader;        /* of an operator's kernel that the GPUs cannot run */
 

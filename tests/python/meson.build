@@ -37,7 +37,7 @@ if test_python.found() and introspection.allowed() and pixbuf_dep.found()
     'waits': override_env,
   }
   if has_onnx and run_command(test_python, '-c', 'import onnx', check: false).returncode() == 0
-    python_areas += {'formulas': override_env, 'model_operators': override_env, 'onnx': override_env}
+    python_areas += {'filters': override_env, 'formulas': override_env, 'model_operators': override_env, 'onnx': override_env}
     python_areas += {'module_calls': override_env, 'onnx_control': override_env, 'onnx_suite': override_env}
   endif
   if 'photo' in examples

@@ -35,7 +35,7 @@ class Versions(FolderCase):
     def compile(self, program, *defines, status=0):
         """Gives the compiler's messages."""
         (self.folder / "program.c").write_text("#include <gsched.h>\n" + program)
-        folders = [SOURCE / "libgsched/api", SOURCE / "libgsched/base", BUILD / "libgsched"]
+        folders = [SOURCE / "libgsched/api", SOURCE / "libgsched/base", SOURCE / "libgsched/filter", BUILD / "libgsched"]
         gio = shlex.split(self.call("pkg-config", "--cflags", "gio-2.0").stdout)
         return self.call("cc", "-fsyntax-only", "-Wall", "-Wundef", *gio, *(f"-I{folder}" for folder in folders),
                          *(f"-DGSCHED_VERSION_{define}" for define in defines), "program.c", status=status, LC_ALL="C").stderr

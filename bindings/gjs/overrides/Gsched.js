@@ -507,6 +507,8 @@ function overrideWaits() {
         }
     }
     promisify(Context, 'new', 2);
+    promisify(Gsched.Filter, 'new_from_file', 3);
+    promisify(Gsched.Filter.prototype, 'export', 1);
     promisify(Graph, 'new_from_file', 2);
     promisify(Graph, 'new_from_onnx', 3);
     promisify(Kernel, 'new_from_glsl', 5);
@@ -523,6 +525,8 @@ function overrideAllocations() {
             return [this.get_size()];
         });
     }
+    for (const name of ['apply', 'export_finish'])
+        countResults(Gsched.Filter.prototype, name);
     countResults(Mapping.prototype, 'read', bytes => [bytes.toArray().length]);
     countResults(Scheduler.prototype, 'take_bytes', bytes => [bytes.toArray().length]);
     countResults(Scheduler.prototype, 'apply', ([results]) => results);

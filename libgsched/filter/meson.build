@@ -1,0 +1,19 @@
+public_headers += files('gsched-filter.h', 'gsched-parameter.h')
+
+public_sources += files(
+  'gsched-filter-files.c',
+  'gsched-filter-preview.c',
+  'gsched-filter-render.c',
+  'gsched-filter.c',
+  'gsched-parameter.c',
+)
+
+internal_sources += files(
+  'gsched-filter-def.c',
+  'gsched-picture-layout.c',
+  'gsched-picture-ops.c',
+  'gsched-renderer.c',
+  'gsched-shader-graph.c',
+  'gsched-stage-graph.c',
+  'gsched-stage.c',
+)
