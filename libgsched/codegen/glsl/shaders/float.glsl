@@ -124,22 +124,11 @@ find_residual (T a, T b, T c)
   return residual;
 }
 
-/* A residual of a number between these neither underflows nor overflows. */
-#define LEAST_MODERATE POWER_OF_TWO (FRACTION_BITS + 8 - MAX_EXPONENT)
-#define MOST_MODERATE POWER_OF_TWO (MAX_EXPONENT)
-
-bool
-is_moderate (T a)
-{
-  return abs (a) > LEAST_MODERATE && abs (a) < MOST_MODERATE;
-}
-
-/* An even power of two, by its exponent, that makes all normal numbers from @least to @most moderate. */
-int
-find_moderating_shift (T least, T most)
-{
-  return least <= LEAST_MODERATE ? (FRACTION_BITS + 10) & ~1 : most >= MOST_MODERATE ? -2 : 0;
-}
+/* A residual of a tiny number would underflow, and one of a huge number overflow. So a small one is refined as if it
+ * were larger by this power of two, which is even, and any other as if it were a quarter. */
+#define SMALL POWER_OF_TWO (-MAX_EXPONENT / 2)
+#define MAGNIFICATION ((FRACTION_BITS + 10) & ~1)
+#define LEAST_NORMAL POWER_OF_TWO (1 - MAX_EXPONENT)
 
 T
 op_div (T a, T b)
@@ -148,23 +137,25 @@ op_div (T a, T b)
   T factor = abs (b) > POWER_OF_TWO (MAX_EXPONENT - 1) ? T (0.25) : T (1);
   precise T divisor = b * factor;
   precise T rough = a * factor / divisor;
-  int shift = find_moderating_shift (min (abs (a), abs (rough)), max (abs (a), abs (rough)));
-  precise T dividend = a * factor * POWER_OF_TWO (shift);
-  precise T refined = rough * POWER_OF_TWO (shift);
-  bool can_refine = is_moderate (dividend) && is_moderate (refined);
+  T least = min (abs (a), abs (rough));
+  T forth = least < SMALL ? POWER_OF_TWO (MAGNIFICATION) : T (0.25);
+  T back = least < SMALL ? POWER_OF_TWO (-MAGNIFICATION) : T (4);
+  precise T dividend = a * factor * forth;
+  precise T refined = rough * forth;
 
   UNROLL
   for (int i = 0; i < REFINEMENTS; i++)
     refined += find_residual (dividend, refined, divisor) / divisor;
-  refined *= POWER_OF_TWO (-shift);
-  return can_refine ? refined : rough;
+  refined *= back;
+  return least >= LEAST_NORMAL && abs (rough) < T (INFINITY) ? refined : rough;
 }
 
 T
 op_sqrt (T a)
 {
-  int shift = find_moderating_shift (a, a);
-  precise T square = a * POWER_OF_TWO (shift);
+  T forth = a < SMALL ? POWER_OF_TWO (MAGNIFICATION) : T (0.25);
+  T back = a < SMALL ? POWER_OF_TWO (-MAGNIFICATION / 2) : T (2);
+  precise T square = a * forth;
   precise T rough = sqrt (square);
   precise T refined = rough;
 
@@ -173,7 +164,7 @@ op_sqrt (T a)
     refined += find_residual (square, refined, refined) / (rough + rough);
 
   if (a > 0)
-    return (is_moderate (square) ? refined : rough) * POWER_OF_TWO (-shift >> 1);
+    return (a >= LEAST_NORMAL && a < T (INFINITY) ? refined : rough) * back;
   return a == 0 ? a : T (NOT_A_NUMBER);
 }
 
