@@ -1,5 +1,5 @@
 /* A product by hand, as a baseline: y = a × the transpose of b, all square and f16, summed in f32. The side is a
- * multiple of 256, and a subgroup has 32 invocations. NVIDIA's driver runs this dialect of matrices as fast as KHR's.
+ * multiple of 256, and a subgroup has 32 invocations.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
