@@ -30,6 +30,11 @@ class Examples(FolderCase):
         expected = np.mean(np.sin(np.arange(400_000) / 100) ** 2)
         self.assertEqual(self.call(sys.executable, EXAMPLES / "python/cluster.py").stdout, f"gsched {expected:.5f}\n")
 
+    def test_dask_s_products_and_searches_take_our_arrays(self):
+        program = ("import dask.array as da, gsched as gs; x = (da.arange(6, chunks=2) - 2).reshape(3, 2).map_blocks(gs.asarray);"
+                   "print(x.dot(x.T).sum().compute(), abs(x).argmin().compute())")
+        self.assertEqual(self.call(sys.executable, "-c", program).stdout, "9 2\n")
+
     def test_the_manual_s_arrays_run_from_top_to_bottom(self):
         page = (SOURCE / "docs/arrays.md").read_text()
         snippets = re.findall(r"```python\n(.*?)```", page, re.DOTALL)

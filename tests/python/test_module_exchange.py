@@ -52,6 +52,8 @@ class Exchange(ModuleCase):
         y *= 10
         self.assertEqual((exported.tolist(), pending.max().item()), ([[20, 50], [30, 60]], 6))
         self.assertTrue(np.shares_memory(exported, y.__array__(copy=False)))
+        self.assertEqual(np.from_dlpack(y[:, y[0].argmax()]).tolist(), [30, 60])
+        self.assertIn("dltensor", repr(y.__dlpack__(max_version=(1, 0))))
 
     def test_exported_memory_outlives_its_array(self):
         exported = np.from_dlpack(gs.arange(1000.0) + 1)
@@ -89,6 +91,7 @@ class Exchange(ModuleCase):
             pending = y + 0
             y[1].to_buffer().fill(-1)
             self.assertEqual((y.tolist(), pending.min().item()), ([[0, 2, 4], [-1] * 3], 0))
+            self.assertEqual(y[y[:, 0].argmin()].to_buffer().to_numpy().tolist(), [-1] * 3)
             self.assertRaisesRegex(ValueError, "copy", y.T.to_buffer)
 
     def test_a_context_of_the_user_is_a_device(self):

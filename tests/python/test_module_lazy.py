@@ -1,12 +1,12 @@
 """When the module `gsched` runs work, what it keeps, and how errors that only a run can find are raised."""
 
+import concurrent.futures
 import gc
 import json
 import math
 import pickle
 import signal
 import sys
-import threading
 
 import numpy as np
 from module_support import ModuleCase, assert_same
@@ -82,6 +82,35 @@ class Laziness(ModuleCase):
         self.assertEqual(float(total), 256)
         self.assertLessEqual(most_bytes, 2 * evaluation.MAX_BYTES_WHILE_PENDING + frame.nbytes)
 
+    def test_results_that_nothing_reads_do_not_keep_their_large_inputs(self):
+        self.addCleanup(setattr, evaluation, "MAX_BYTES_WHILE_PENDING", evaluation.MAX_BYTES_WHILE_PENDING)
+        evaluation.MAX_BYTES_WHILE_PENDING = evaluation.BYTES_BETWEEN_LOOKS
+        frame, jitted = np.ones(1 << 21, "f4"), gs.jit(lambda x: x[::1 << 20].sum())
+        for summarize in (lambda x: x[::1 << 20].sum(), jitted):
+            sums = [summarize(gs.asarray(frame)) for _ in range(32)]
+            self.assertLess(count_used_bytes(), 16 * frame.nbytes)
+            self.assertEqual(gs.stack(sums).tolist(), [2] * 32)
+
+    def test_a_long_run_of_small_updates_stays_in_one_buffer(self):
+        @gs.jit
+        def mark(table, row):
+            table[row] = 1
+
+        def mark_slice(table, row):
+            table[row:row + 1] = 1
+
+        def mark_transposed(table, row):
+            table.T[:, row] = 1
+
+        for update in (lambda table, row: mark(table, gs.asarray(row)), mark_slice, mark_transposed):
+            table = gs.asarray(np.zeros((200, 3), "f4"))
+            buffer = table._variable.node.buffer
+            for row in range(150):
+                update(table, row)
+            gs.eval(table)
+            self.assertIs(table._variable.node.buffer, buffer)
+            self.assertEqual(table[:, 0].tolist(), [1] * 150 + [0] * 50)
+
     def test_a_small_update_copies_nothing_unless_the_old_values_are_needed(self):
         for _ in self.on_each_device():
             table = gs.asarray(np.zeros((40, 3), "f4"))
@@ -117,22 +146,35 @@ class Laziness(ModuleCase):
             self.assertEqual(int(gs.arange(length).sum()), length * (length - 1) // 2)
         self.assertEqual(len(gs.default_device()._plans), devices.MAX_PLANS)
 
+    def run_in_threads(self, work):
+        """Gives `work(0)` to `work(3)`."""
+        self.addCleanup(sys.setswitchinterval, sys.getswitchinterval())
+        sys.setswitchinterval(1e-5)
+        with concurrent.futures.ThreadPoolExecutor(4) as pool:
+            return list(pool.map(work, range(4)))
+
+    def test_threads_update_their_own_parts_of_one_array(self):
+        table = gs.zeros((4, 30), "i4")
+
+        def work(row):
+            for column in range(0, 30, 3):
+                table[row, column] = 1
+                table[[row], [column + 1]] = table[[row], [column]] + 1
+                table[row, gs.arange(30) == column + 2] = 3
+            return table[row].tolist()
+
+        self.assertEqual((self.run_in_threads(work), table.tolist()), ([[1, 2, 3] * 10] * 4,) * 2)
+
     def test_threads_share_pending_work(self):
-        shared, results = gs.arange(100.0) * 2, {}
+        shared = gs.arange(100.0) * 2
 
         def work(number):
             own = gs.zeros(100)
             for _ in range(150):
                 own += shared + number
-            results[number] = own.sum().item()
+            return own.sum().item()
 
-        self.addCleanup(sys.setswitchinterval, sys.getswitchinterval())
-        sys.setswitchinterval(1e-5)
-        threads = [threading.Thread(target=work, args=[number]) for number in range(4)]
-        for method in ("start", "join"):
-            for thread in threads:
-                getattr(thread, method)()
-        self.assertEqual(results, {number: 150 * (9900 + 100 * number) for number in range(4)})
+        self.assertEqual(self.run_in_threads(work), [150 * (9900 + 100 * number) for number in range(4)])
 
 
 class LateErrors(ModuleCase):
@@ -157,7 +199,8 @@ class LateErrors(ModuleCase):
     def test_other_errors_of_values_are_those_of_numpy(self):
         for kind, result in ((np.linalg.LinAlgError, gs.linalg.inv(gs.ones((2, 2)))), (ValueError, 2 ** gs.arange(-1, 2)),
                              (np.linalg.LinAlgError, gs.linalg.cholesky(-gs.eye(2))), (ValueError, gs.digitize(1, [0, 2, 1])),
-                             (ValueError, gs.unravel_index([6], (2, 3))[0]), (ValueError, gs.random.choice(2, p=[0.5, 0.1]))):
+                             (ValueError, gs.unravel_index([6], (2, 3))[0]), (ValueError, gs.random.choice(2, p=[0.5, 0.1])),
+                             (ValueError, gs.ravel_multi_index((1, 3), (2, 3))), (IndexError, gs.eye(2)[gs.ones(2, int).sum()])):
             self.assertRaises(kind, gs.eval, result)
 
     def test_too_large_an_array_is_a_memory_error(self):

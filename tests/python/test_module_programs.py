@@ -93,7 +93,8 @@ class Program:
         indices = self.random.choices(range(-length, length) or [0], k=pick([1, 2, 2, 3]))
         mask = [pick([True, False]) for _ in range(length)]
         slices = [f"slice({pick(ends)}, {pick(ends)}, {pick([None, 2, -1, -2])})", ":", "1:", ":-1", "::-1"]
-        return pick([*slices, indices[0], indices[0], indices, f"xp.asarray({indices})", f"xp.asarray({mask}, bool)"])
+        return pick([*slices, indices[0], indices[0], f"xp.asarray({indices})[0]", indices, f"xp.asarray({indices})",
+                     f"xp.asarray({mask}, bool)"])
 
     def invent_key(self, shape):
         n_items = self.random.randint(0, len(shape))

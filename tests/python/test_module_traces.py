@@ -54,6 +54,60 @@ class Jit(ModuleCase):
         self.assertEqual([gs.jit(lambda x, angle: x * math.cos(angle))(gs.ones(()), a).item() for a in (0.0, math.pi)], [1, -1])
         self.assertRaisesRegex(TypeError, "must have a hash", grow, gs.ones(1), 1, 1.0, {1})
 
+    def test_a_number_acts_as_it_does_without_jit(self):
+        def by_newton(x, square):
+            root = square
+            for _ in range(40):
+                root = (root + square / root) / 2
+            return x * root
+
+        for function in (by_newton, lambda x, a: x * a if isinstance(a, float) else x, lambda x, a: np.multiply(x, a) + np.sqrt(a),
+                         lambda x, a: x * sum([a] * 2000), lambda x, a: gs.random.default_rng(int(a) + 1).random(1)):
+            jitted = gs.jit(function)
+            for number in (4.0, 9.0, 16):
+                self.assertEqual(jitted(gs.ones(1), number).item(), function(gs.ones(1), number).item())
+        self.assertEqual(gs.jit(lambda seed: gs.random.default_rng(seed).random())(3), gs.random.default_rng(3).random())
+
+    def test_an_array_from_outside_that_is_replaced_is_not_read_again(self):
+        weights = gs.ones(1)
+        weigh, results = gs.jit(lambda x: x * weights), []
+        for _ in range(3):
+            results.append(weigh(gs.ones(1)).item())
+            weights = weights + 1
+        self.assertEqual(results, [1, 2, 3])
+
+    def test_a_change_that_later_calls_would_not_repeat_is_refused(self):
+        weights, host = gs.ones(1), np.ones(1, "f4")
+
+        def replace(x):
+            nonlocal weights
+            weights = weights + x
+            return weights
+
+        self.assertRaisesRegex(TypeError, "replaces an array from outside", gs.jit(replace), gs.ones(1))
+        self.assertRaisesRegex(TypeError, "changes a list", gs.jit(lambda state: state.update(w=state["w"] + 1)), {"w": gs.ones(1)})
+        self.assertRaisesRegex(TypeError, "shared memory", gs.jit(lambda: gs.from_dlpack(host).fill(2)))
+        self.assertEqual(gs.jit(lambda state: state.update(w=state["w"] + 1) or state)({"w": gs.ones(1)})["w"].item(), 2)
+
+    def test_an_argument_has_its_device(self):
+        shift = gs.jit(lambda x: x + gs.asarray([1.0], device=x.device))
+        results = [shift(gs.ones(1, device=device)) for device in ("gpu0", "cpu")]
+        self.assertEqual([(str(x.device), x.item()) for x in results], [("gpu0", 2), ("cpu", 2)])
+
+    def test_results_do_not_share_a_buffer(self):
+        @gs.jit
+        def mark(table):
+            table[0] = 1
+            twice = table * 2
+            return table[...], twice, twice
+
+        table = gs.asarray(np.zeros(20, "i4"))
+        results = [table, *mark(table)]
+        for number, x in enumerate(results):
+            x[1] = number
+        gs.eval(results)
+        self.assertEqual([x[:2].tolist() for x in results], [[1, 0], [1, 1], [2, 2], [2, 3]])
+
     def test_arguments_and_results_may_be_nested(self):
         Pair = collections.namedtuple("Pair", "low high")
         bound = gs.jit(lambda given, time: {"pair": Pair(given["x"][0].min(), given["x"][1].max()), "next": time + 1, "name": "a"})
@@ -86,6 +140,8 @@ class Jit(ModuleCase):
 
         x = gs.zeros(2)
         self.assertEqual([bump(x, other).tolist() for other in (gs.zeros(2), x, x[::-1])], [[0, 0], [2, 2], [3, 3]])
+        host = np.zeros(2, "f4")
+        self.assertEqual(bump(gs.from_dlpack(host), gs.from_dlpack(host)).tolist(), [1, 1])
 
     def test_random_numbers_advance_and_follow_the_seed(self):
         draw = counting(lambda: gs.random.rand(3))
@@ -166,6 +222,16 @@ class Control(ModuleCase):
             again = gs.random.default_rng(1)
             self.assertEqual([*noise.tolist(), float(rng.random())], [float(again.random()) for _ in range(5)])
             self.assertEqual((squares.tolist(), first.tolist()), ([0, 1, 4, 9], [0] * 4))
+
+    def test_the_counter_of_a_loop_gives_views(self):
+        grid = gs.zeros((3, 3), "i4")
+
+        def mark(row):
+            grid[row][row] = 1
+            return row + 1
+
+        gs.while_loop(lambda row: row < 3, mark, 0)
+        assert_same(grid, np.eye(3, dtype="i4"))
 
     def test_conditions_and_loops_nest(self):
         @gs.jit

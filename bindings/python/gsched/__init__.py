@@ -11,7 +11,7 @@ An operation only records itself. What is pending is fused and run when a value 
 
 from math import e, inf, nan, pi
 
-from numpy import (bool_, dtype, float16, float32, float64, floating, int8, int16, int32, int64, integer, intp, number,
+from numpy import (bool_, dtype, errstate, float16, float32, float64, floating, int8, int16, int32, int64, integer, intp, number,
                    signedinteger, uint8, uint16, uint32, uint64, unsignedinteger)
 
 from gsched._array import API_VERSIONS, Array
@@ -46,10 +46,10 @@ __version__ = Gsched.VERSION_STRING
 from gsched import linalg, random  # noqa: E402
 
 __all__ = [
-    "Array", "Device", "DeviceError", "apply", "bool", "bool_", "cond", "default_device", "devices", "dtype", "e", "eval",
-    "float16", "float32", "float64", "floating", "inf", "int8", "int16", "int32", "int64", "integer", "intp", "jit", "kernel",
-    "linalg", "load", "nan", "ndarray", "newaxis", "number", "pi", "random", "set_default_device", "signedinteger", "uint8",
-    "uint16", "uint32", "uint64", "unsignedinteger", "while_loop",
+    "Array", "Device", "DeviceError", "apply", "bool", "bool_", "cond", "default_device", "devices", "dtype", "e", "errstate",
+    "eval", "float16", "float32", "float64", "floating", "inf", "int8", "int16", "int32", "int64", "integer", "intp", "jit",
+    "kernel", "linalg", "load", "nan", "ndarray", "newaxis", "number", "pi", "random", "set_default_device", "signedinteger",
+    "uint8", "uint16", "uint32", "uint64", "unsignedinteger", "while_loop",
 ]
 __all__ += creation.__all__
 __all__ += elementwise.__all__

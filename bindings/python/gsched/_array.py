@@ -21,7 +21,7 @@ from gsched._lazy.nodes import Node, Shape
 from gsched._lazy.variables import Variable
 from gsched._numbers import WEAK_TYPES
 from gsched._operands import Operand, new_array, operate, store
-from gsched._views import Step, broadcast_node, write_view
+from gsched._views import Step, broadcast_node, read_view, write_view
 
 API_VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12", "2025.12")
 NOT_OURS: Any = NotImplemented
@@ -79,14 +79,21 @@ class Array:
     @property
     def _node(self) -> Node:
         """Its present values, which no later update changes."""
-        node = self._variable.node
-        for step in self._steps:
-            node = step.read(node)
-        return node
+        if self._steps:
+            return read_view(self._variable.node, self._steps)
+        return self._variable.node
 
     def _assign(self, value: Node) -> None:
         assert value.dtype is self.dtype
-        self._variable.assign(write_view(self._variable.node, self._steps, broadcast_node(value, self.shape)))
+        value = broadcast_node(value, self.shape)
+        if self._steps:
+            self._variable.update(lambda source: write_view(source, self._steps, value))
+        else:
+            self._variable.assign(value)
+
+    def _update(self, change: Callable[[Node], Node]) -> None:
+        """Assigns what `change` makes of its present values, with no update by another thread in between."""
+        self._variable.update(lambda source: write_view(source, self._steps, change(read_view(source, self._steps))))
 
     # Attributes
 
@@ -193,6 +200,8 @@ class Array:
 
     # Exchange
 
+    # Dask takes the product of the library whose arrays have the highest.
+    __array_priority__ = 10.0
     __array__ = _exchange.to_numpy
     __dlpack__ = _exchange.to_dlpack
     __dlpack_device__ = _exchange.get_dlpack_device
@@ -290,7 +299,7 @@ class Array:
     __xor__, __rxor__, __ixor__ = _operators("bitwise_xor")
     __lshift__, __rlshift__, __ilshift__ = _operators("bitwise_left_shift")
     __rshift__, __rrshift__, __irshift__ = _operators("bitwise_right_shift")
-    __matmul__, __rmatmul__, __imatmul__ = _operators("matmul")
+    __matmul__, __rmatmul__ = _forward("matmul"), _reflected("matmul")
 
     __lt__, __le__ = _forward("less"), _forward("less_equal")
     __gt__, __ge__ = _forward("greater"), _forward("greater_equal")
@@ -303,6 +312,15 @@ class Array:
 
     def __ne__(self, other: Any) -> Array:  # type: ignore[override]
         return elementwise.not_equal(self, other) if _is_operand(other) else NOT_OURS
+
+    def __hash__(self) -> int:
+        """A scalar can be a key, as in `for label in labels: counts[label] += 1`."""
+        if not self._is_scalar:
+            raise TypeError("An array has no hash, unless it is a scalar")
+        return hash(self.item())
+
+    def __imatmul__(self, other: Operand) -> Array:
+        return products.matmul(self, other, out=self) if _is_operand(other) else NOT_OURS
 
     def __divmod__(self, other: Operand) -> tuple[Array, Array]:
         return elementwise.divmod(self, other) if _is_operand(other) else NOT_OURS

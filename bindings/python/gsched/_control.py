@@ -4,7 +4,7 @@
 from __future__ import annotations
 
 import operator
-from typing import Any, Callable, Sequence, TypeVar
+from typing import Any, Callable, Sequence, overload
 
 import gsched as gs
 from gsched._lazy.control import Choice, Loop
@@ -16,8 +16,6 @@ from gsched._numbers import WEAK_TYPES, promote
 from gsched._operands import Operand, as_array, find_type, to_node, wrap
 from gsched._tracing import Recording, describe
 from gsched._trees import Structure, flatten, flatten_as, rebuild
-
-State = TypeVar("State")
 
 MAX_ROUNDS = (1 << 32) - 1
 
@@ -34,9 +32,11 @@ def _match(tree: Any, structure: Structure, types: Sequence[Type], what: str) ->
     leaves = flatten_as(structure, tree)
     if leaves is None:
         raise TypeError(f"{what} must have the same tuples, lists and dictionaries")
-    nodes = [to_node(x, promote(find_type(x), dtype) if type(x) in WEAK_TYPES else promote(find_type(x)))
-             for x, (dtype, _) in zip(leaves, types)]
-    for place, (node, (dtype, shape)) in enumerate(zip(nodes, types)):
+    nodes = []
+    for place, (x, (dtype, shape)) in enumerate(zip(leaves, types)):
+        own = find_type(x)
+        node = to_node(x, promote(own, dtype) if type(x) in WEAK_TYPES else promote(own))
+        nodes.append(node)
         if node.dtype is not dtype or node.shape != shape:
             raise TypeError(f"{what} must have the same types and shapes. Item {place} is {dtype} of the shape {shape} in the "
                             f"first, and {node.dtype} of {node.shape} in the second")
@@ -51,8 +51,17 @@ def _finish(results: Sequence[Node], structure: Structure, written: Sequence[Var
     return rebuild(structure, map(wrap, results[:n_own]))
 
 
-def while_loop(condition: Callable[[State], Operand], body: Callable[[State], State], state: State, *,
-               max_rounds: int = MAX_ROUNDS) -> Any:
+@overload
+def while_loop(condition: Callable[[gs.Array], Operand], body: Callable[[gs.Array], gs.Array], state: gs.Array, *,
+               max_rounds: int = MAX_ROUNDS) -> gs.Array: ...
+
+
+@overload
+def while_loop(condition: Callable[[Any], Operand], body: Callable[[Any], Any], state: Any, *,
+               max_rounds: int = MAX_ROUNDS) -> Any: ...
+
+
+def while_loop(condition: Callable[[Any], Operand], body: Callable[[Any], Any], state: Any, *, max_rounds: int = MAX_ROUNDS) -> Any:
     """Does `while condition(state): state = body(state)` on the device, and gives the last state.
 
     The state is arrays and numbers, in any tuples, lists and dictionaries. It keeps its types and shapes, and is a copy of what was
@@ -61,14 +70,20 @@ def while_loop(condition: Callable[[State], Operand], body: Callable[[State], St
     if not 0 <= operator.index(max_rounds) <= MAX_ROUNDS:
         raise ValueError(f"max_rounds is from 0 to {MAX_ROUNDS}, and {max_rounds} was given")
     leaves, structure = flatten(state)
-    first = [to_node(x, promote(find_type(x))) for x in leaves]
+    given = [as_array(x) for x in leaves]
+    first = [x._node for x in given]
     types = describe(first)
 
-    test = Recording(types, lambda arrays: [_as_flag(condition(rebuild(structure, iter(arrays))), "The condition")])
+    def run_condition(arrays: list[gs.Array]) -> list[Node]:
+        return [_as_flag(condition(rebuild(structure, iter(arrays))), "The condition")]
+
+    def run_body(arrays: list[gs.Array]) -> list[Node]:
+        return _match(body(rebuild(structure, iter(arrays))), structure, types, "The state and the body's result")
+
+    test = Recording(given, run_condition)
     if test.written or test.updated:
         raise TypeError("The condition cannot update an array, or draw random numbers")
-    step = Recording(types, lambda arrays: _match(body(rebuild(structure, iter(arrays))), structure, types,
-                                                  "The state and the body's result"))
+    step = Recording(given, run_body)
 
     # An array from outside that the body updates is carried from round to round as the state is.
     written = list(step.written)

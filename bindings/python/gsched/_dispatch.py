@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Callable, Collection
 import numpy as np
 
 import gsched as gs
+from gsched._numbers import TracedNumber
 from gsched._operands import store
 
 if TYPE_CHECKING:
@@ -22,7 +23,7 @@ def _find(module: Any, name: str, numpy_name: str) -> Any:
 
 def _is_foreign(kind: type) -> bool:
     """Whether it is the array of a third library, which then gets its turn."""
-    return kind is not gs.Array and hasattr(kind, "__array_ufunc__") and not issubclass(kind, (np.ndarray, np.generic))
+    return hasattr(kind, "__array_ufunc__") and not issubclass(kind, (gs.Array, TracedNumber, np.ndarray, np.generic))
 
 
 def call_ufunc(self: Array, ufunc: Any, method: str, *inputs: Any, **keywords: Any) -> Any:

@@ -22,12 +22,13 @@ from gsched._lazy.nodes import Node, buffer_leaf
 from gsched._lazy.variables import Variable, copy_node
 from gsched._operands import new_array
 from gsched._trees import flatten
-from gsched._views import is_contiguous, locate_view, view_on_host
+from gsched._views import Picking, find_offset, is_contiguous, view_on_host
 
 if TYPE_CHECKING:
     from gsched._array import Array
 
 DLPACK_CPU = 1
+HAS_DLPACK_VERSIONS = np.lib.NumpyVersion(np.__version__) >= "2.1.0"
 
 
 def _share_leaf(buffer: Any, device: Device, depth: int) -> Node:
@@ -63,8 +64,10 @@ def to_buffer(self: Array) -> Any:
     if not variable.is_shared:
         buffer = _take_buffer(variable)
         variable.hold(_share_leaf(buffer, as_device(buffer.get_context()), evaluation.SHARED_BUFFER_DEPTH))
-    buffer, (offset, _) = variable.node.buffer, locate_view(variable.node.shape, self._steps)
-    return buffer.slice(offset if self.size else 0, self.shape) if self._steps else buffer
+    if not self._steps:
+        return variable.node.buffer
+    offset = find_offset(variable.node.shape, self._steps) if self.size else 0
+    return variable.node.buffer.slice(offset, self.shape)
 
 
 # The host's memory
@@ -152,7 +155,10 @@ def to_dlpack(self: Array, /, *, stream: Any = None, max_version: tuple[int, int
         raise BufferError("Only an array on the device “cpu” can be exported without a copy")
     if memory is None or (copy is None and not memory.flags.writeable):
         memory = to_numpy(self)
-    return memory.__dlpack__(**({} if max_version is None else {"max_version": max_version}))
+    # A consumer must also take a capsule without a version.
+    if max_version is None or not HAS_DLPACK_VERSIONS:
+        return memory.__dlpack__()
+    return memory.__dlpack__(max_version=max_version)
 
 
 # Devices and waiting
@@ -172,7 +178,9 @@ def to_device(self: Array, device: DeviceLike, /, *, stream: Any = None) -> Arra
 
 def eval(*arrays: Any) -> None:
     """Computes the arrays together, and waits for them. They may be in tuples, lists and dictionaries."""
-    evaluation.wait([x._variable.node for x in flatten(arrays)[0] if isinstance(x, gs.Array)])
+    given = [x for x in flatten(arrays)[0] if isinstance(x, gs.Array)]
+    indices = [index for x in given for step in x._steps if isinstance(step, Picking) for index in step.indices.values()]
+    evaluation.wait([variable.node for variable in [*[x._variable for x in given], *indices]])
 
 
 async def wait_async(x: Array) -> Array:

@@ -1,5 +1,8 @@
 # SPDX-License-Identifier: LGPL-2.1-or-later
-"""NumPy's indexing. Slices, integers and None give a view. Integer arrays and masks then select from that view."""
+"""NumPy's indexing. Slices, integers and None give a view. Integer arrays and masks then select from that view.
+
+An integer scalar, such as `argmax()` gives, is an integer as in NumPy, and so gives a view too.
+"""
 
 from __future__ import annotations
 
@@ -11,15 +14,17 @@ from gi.overrides._gsched_indexing import expand_items, list_items
 
 import gsched as gs
 from gsched._lazy.dtypes import BOOL, I32, I64, U8, U64
-from gsched._lazy.evaluation import record
-from gsched._lazy.nodes import Shape, Update, operator as make_operator
+from gsched._lazy.evaluation import record, record_update
+from gsched._lazy.nodes import Operator, Shape, operator as make_operator
 from gsched._numbers import LIMITS
-from gsched._operands import Operand, as_array, checked, operate, view, wrap
+from gsched._operands import Operand, as_array, checked, operate, to_node, view, wrap
 from gsched._shapes import broadcast_shapes, check_broadcast
-from gsched._views import Reshaping, Slicing
+from gsched._views import Picking, Reshaping, Slicing
 
 if TYPE_CHECKING:
     from gsched._array import Array
+
+_WHERE = Operator("Where")
 
 
 class Selection(NamedTuple):
@@ -50,6 +55,10 @@ def _read_item(item: Any) -> Any:
         return operator.index(item)
     given = f"an array of {item.dtype}" if _is_array(item) else type(item).__name__
     raise IndexError(f"An index is a slice, an integer, None, an ellipsis, or an array of integers or bools, and {given} was given")
+
+
+def _is_integer_scalar(item: Any) -> bool:
+    return isinstance(item, gs.Array) and item._is_scalar and item.dtype is not BOOL
 
 
 def _count_axes(item: Any) -> int:
@@ -156,17 +165,30 @@ def put_within(x: Array, indices: Array, values: Operand, reduction: str = "any"
     return operate("gsched.Put", [x, as_array(values, x.dtype), indices], x.dtype, x.shape, axes=0, reduction=reduction)
 
 
+def _take(x: Array, indices: dict[int, Array], shape: Shape, place: int) -> Array:
+    take = make_operator("gsched.Take", axes=tuple(indices), place=place)
+    nodes = [index._node for index in indices.values()]
+    # Until it is an operand, another thread's update of other elements could overwrite it.
+    source = x._node
+    claim = source.token
+    result = record(take, (source, *nodes), x.dtype, shape)
+    del claim
+    return wrap(result)
+
+
 def get_item(x: Array, key: Any) -> Array:
     selection = _select(x, key)
     source = selection.source
-    if not selection.arrays:
-        # One element is a scalar, and so a copy. An ellipsis asks for a view.
-        is_element = not source.shape and not any(item is Ellipsis for item in list_items(key))
-        return wrap(source._node) if is_element else source
+    if selection.arrays:
+        indices, of_masks, shape = _list_indices(selection)
+        arrays = _check_indices(source.shape, indices, of_masks, is_write=False)
+        if 0 in shape or not all(map(_is_integer_scalar, selection.arrays.values())):
+            return _take(source, dict(zip(indices, arrays)), shape, selection.place)
+        source = view(source, Picking({axis: index.copy()._variable for axis, index in zip(indices, arrays)}, shape))
 
-    indices, of_masks, shape = _list_indices(selection)
-    arrays = _check_indices(source.shape, indices, of_masks, is_write=False)
-    return operate("gsched.Take", [source, *arrays], source.dtype, shape, axes=tuple(indices), place=selection.place)
+    # One element is a scalar, and so a copy. An ellipsis asks for a view.
+    is_element = not source.shape and not any(item is Ellipsis for item in list_items(key))
+    return wrap(source._node) if is_element else source
 
 
 def _fit(value: Array, shape: Shape) -> Array:
@@ -190,8 +212,9 @@ def _write_by_mask(selection: Selection, value: Array) -> bool:
 
     others = (*lengths[:place], *lengths[place + 1:])
     check_broadcast(others, (*before, *after))
-    value = value.reshape((*others[:axis], *[1] * mask.ndim, *others[axis:]))
-    source._assign(gs.where(mask.reshape((*mask.shape, *[1] * len(after))), value, source)._node)
+    chosen = to_node(mask.reshape((*mask.shape, *[1] * len(after))), BOOL)
+    new = value.reshape((*others[:axis], *[1] * mask.ndim, *others[axis:]))._node
+    source._update(lambda old: record(_WHERE, (chosen, new, old), old.dtype, old.shape))
     return True
 
 
@@ -206,8 +229,9 @@ def _put(selection: Selection, value: Array, reduction: str) -> None:
     # The order of the updates matters only where two different ones may meet.
     if reduction == "last" and (value.size == 1 or (len(selection.arrays) == 1 and of_masks)):
         reduction = "any"
-    put = Update(make_operator("gsched.Put", axes=tuple(indices), place=selection.place, reduction=reduction))
-    source._assign(record(put, tuple([x._node for x in (source, value, *arrays)]), source.dtype, source.shape))
+    put = make_operator("gsched.Put", axes=tuple(indices), place=selection.place, reduction=reduction)
+    operands = [x._node for x in (value, *arrays)]
+    source._update(lambda old: record_update(put, (old, *operands)))
 
 
 def set_item(x: Array, key: Any, given: Operand) -> None:

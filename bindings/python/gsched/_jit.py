@@ -6,7 +6,7 @@ from __future__ import annotations
 import collections
 import functools
 import threading
-from typing import Any, Callable, Generic, Hashable, ParamSpec, Sequence, TypeVar
+from typing import Any, Callable, Generic, Hashable, ParamSpec, Sequence, TypeVar, overload
 
 import gsched as gs
 from gsched._export import export_graph
@@ -34,6 +34,12 @@ class Jitted(Generic[Arguments, Result]):
         self._traces: collections.OrderedDict[Hashable, Traced] = collections.OrderedDict()
         self._lock = threading.RLock()
 
+    @overload
+    def __get__(self, instance: None, owner: Any = None) -> Jitted[Arguments, Result]: ...
+
+    @overload
+    def __get__(self, instance: object, owner: Any = None) -> _Method[Result]: ...
+
     def __get__(self, instance: Any, owner: Any = None) -> Any:
         """As a method it takes `self` as any other object, by its hash."""
         return self if instance is None else _Method(self, instance)
@@ -46,7 +52,8 @@ class Jitted(Generic[Arguments, Result]):
         key: list[Hashable] = []
         for place, x in enumerate(leaves):
             if type(x) is gs.Array:
-                key.append((x.dtype, x.shape, x._is_scalar))
+                node = x._variable.node
+                key.append((node.dtype, x.shape, node.device, x._is_scalar))
             elif not is_traced_number(x):
                 key.append((type(x), x))
             else:
@@ -60,7 +67,7 @@ class Jitted(Generic[Arguments, Result]):
                 traced = self._traces.pop(key := (structure, self._describe(leaves)), None)
             except TypeError as error:
                 raise TypeError(f"An argument that is no array or number must have a hash: {error}") from None
-            if traced is None:
+            if traced is None or (traced.outside and traced.is_stale()):
                 traced = Traced(self._function, leaves, structure)
                 self._fixed |= traced.fixed
                 key = (structure, self._describe(leaves))
@@ -85,7 +92,7 @@ class Jitted(Generic[Arguments, Result]):
                 return self._function(*args, **keywords)
 
         inputs: list[Node] = [*[x._node for x in arrays], *traced.list_other_inputs(leaves)]
-        results = record_list(traced.call, inputs, traced.types, len(traced.call.program.instructions))
+        results = record_list(traced.call, inputs, traced.types, len(traced.call.program.instructions), traced.updates_arrays)
         return traced.finish(results, leaves)
 
     def graph(self, *args: Arguments.args, **keywords: Arguments.kwargs) -> Any:
@@ -97,11 +104,11 @@ class Jitted(Generic[Arguments, Result]):
         return export_graph(self._function, args, keywords)
 
 
-class _Method:
-    def __init__(self, jitted: Jitted[..., Any], instance: Any) -> None:
+class _Method(Generic[Result]):
+    def __init__(self, jitted: Jitted[..., Result], instance: Any) -> None:
         self._jitted, self._instance = jitted, instance
 
-    def __call__(self, *args: Any, **keywords: Any) -> Any:
+    def __call__(self, *args: Any, **keywords: Any) -> Result:
         return self._jitted(self._instance, *args, **keywords)
 
     def graph(self, *args: Any, **keywords: Any) -> Any:

@@ -10,12 +10,21 @@ from typing import Any, Callable, Sequence, Union
 
 import numpy as np
 
+import gsched as gs
 from gsched._lazy.dtypes import BOOL, BY_NAME, F16, F32, I64, DType, as_dtype
 from gsched._lazy.nodes import Node, number_leaf
 
 _MAX_F16 = float(np.finfo(F16).max)
 
 LIMITS = {dtype: (int(np.iinfo(dtype).min), int(np.iinfo(dtype).max)) for dtype in BY_NAME.values() if dtype.kind in "iu"}
+
+# Each call works out the arithmetic on its numbers again, and a loop can double its terms in each round. So a longer one
+# takes the numbers' values instead.
+MAX_TERMS = 100
+
+
+def _is_array(x: Any) -> bool:
+    return type(x) is gs.Array
 
 
 class TracedNumber:
@@ -25,26 +34,37 @@ class TracedNumber:
     calls with the same one.
     """
 
-    __array_ufunc__ = None
-
     def __init__(self, compute: Callable[[Sequence[Any]], Any], arguments: Sequence[Any], sources: frozenset[int],
-                 fixed: set[int]) -> None:
+                 fixed: set[int], n_terms: int = 1) -> None:
         """`compute` takes a call's arguments, and reads those at `sources`. `fixed` collects the ones whose value was taken."""
         self.compute, self.arguments, self.sources, self.fixed = compute, arguments, sources, fixed
+        self.n_terms = n_terms
         self.example = compute(arguments)
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        """So `isinstance(rate, float)` takes the branch that it takes without jit."""
+        return type(self.example)
+
+    def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **keywords: Any) -> Any:
+        if any(map(_is_array, inputs)):
+            return NotImplemented
+        return getattr(ufunc, method)(*[x.take_value() if type(x) is TracedNumber else x for x in inputs], **keywords)
 
     def take_value(self) -> Any:
         self.fixed.update(self.sources)
         return self.example
 
     def _combine(self, function: Callable[[Any, Any], Any], other: Any) -> Any:
+        if _is_array(other):
+            return NotImplemented
+        if type(other) not in WEAK_TYPES or self.n_terms + getattr(other, "n_terms", 1) > MAX_TERMS:
+            return function(self.take_value(), other)
         if type(other) is TracedNumber:
             return TracedNumber(lambda arguments: function(self.compute(arguments), other.compute(arguments)), self.arguments,
-                                self.sources | other.sources, self.fixed)
-        if type(other) in WEAK_TYPES:
-            return TracedNumber(lambda arguments: function(self.compute(arguments), other), self.arguments, self.sources,
-                                self.fixed)
-        return NotImplemented if hasattr(other, "_variable") else function(self.take_value(), other)
+                                self.sources | other.sources, self.fixed, self.n_terms + other.n_terms)
+        return TracedNumber(lambda arguments: function(self.compute(arguments), other), self.arguments, self.sources, self.fixed,
+                            self.n_terms + 1)
 
     def __neg__(self) -> Any:
         return self._combine(operator.mul, -1)
@@ -64,7 +84,7 @@ def _forward_operators() -> None:
 
     def on_value(function: Callable[..., Any]) -> Callable[..., Any]:
         def method(self: TracedNumber, *others: Any) -> Any:
-            if others and hasattr(others[0], "_variable"):
+            if others and _is_array(others[0]):
                 return NotImplemented
             return function(self.take_value(), *others)
 

@@ -18,8 +18,8 @@ from gsched._lazy.devices import Device, default_device
 from gsched._lazy.dtypes import F32, NAMES, DType, as_dtype
 from gsched._lazy.evaluation import record
 from gsched._lazy.library import GLib, Gsched, convert_error
-from gsched._lazy.nodes import Node, Shape, buffer_leaf, check_rank, operator
-from gsched._lazy.variables import IDENTITY, Variable
+from gsched._lazy.nodes import IDENTITY, Node, Shape, buffer_leaf, check_rank, operator
+from gsched._lazy.variables import Variable
 from gsched._numbers import DEFAULTS, WEAK_TYPES, OperandType, TracedNumber, number_node, promote
 from gsched._views import Step, append_step, empty_node
 

@@ -4,11 +4,13 @@
 from __future__ import annotations
 
 import operator
+import weakref
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Callable, Sequence
 
 import gsched as gs
 from gsched._lazy.control import Call
+from gsched._lazy.evaluation import submit_if_due
 from gsched._lazy.nodes import Node
 from gsched._lazy.variables import Variable
 from gsched._numbers import TracedNumber, number_node
@@ -33,6 +35,13 @@ def is_traced_number(x: Any) -> bool:
     return type(x) is float or type(x) is int
 
 
+def _follow(reference: Callable[[], Variable | None]) -> Variable:
+    variable = reference()
+    if variable is None:
+        raise RuntimeError("Another thread has dropped an array while a jitted function that uses it was called")
+    return variable
+
+
 class Traced:
     """The program's inputs are the arrays among the arguments, and then `others`.
 
@@ -45,10 +54,10 @@ class Traced:
         self.given: list[Any] = []  # the leaves of its result
         self.structure: Structure = None  # of its result
 
-        types = [(leaves[place].dtype, leaves[place].shape) for place in self.places]
-        recording = Recording(types, lambda stand_ins: self._run(function, leaves, structure, stand_ins))
+        arrays = [leaves[place] for place in self.places]
+        recording = Recording(arrays, lambda stand_ins: self._run(function, leaves, structure, stand_ins))
         self.updated = [self.places[position] for position in recording.updated]
-        self.written = list(recording.written)
+        self.written = [weakref.ref(variable) for variable in recording.written]
         self.updates_arrays = bool(self.updated or self.written)
 
         results = [*recording.results, *recording.updated.values(), *recording.written.values()]
@@ -57,15 +66,21 @@ class Traced:
         self.types = describe(results)
 
         # An array from outside may be updated between calls, so its variable is asked each time.
-        self.variables = {place: variable for place, node in enumerate(self.others)
-                          if recording.is_from_outside(node) and node.is_held and (variable := node.owner()) is not None}
+        self.variables = {place: node.owner for place, node in enumerate(self.others) if recording.is_from_outside(node)}
+        self.outside: list[Callable[[], Variable | None]] = [*self.variables.values(), *self.written]
         self._numbers = [place for place, node in enumerate(self.others) if type(node.number) is TracedNumber]
+        if self.is_stale():
+            raise TypeError("The function replaces an array from outside, as in `self.w = self.w + 1`, and later calls would not. "
+                            "Update it in place, as in `self.w[...] += 1`, or take it as an argument and return the new one")
+
+    def is_stale(self) -> bool:
+        """Whether an array from outside is gone. The function would then find another under its name."""
+        return any([reference() is None for reference in self.outside])
 
     def _run(self, function: Callable[..., Any], leaves: Sequence[Any], structure: Structure, stand_ins: list[Array]) -> list[Node]:
         numbers = [x if is_traced_number(x) else None for x in leaves]
         arguments = list(leaves)
         for place, stand_in in zip(self.places, stand_ins):
-            stand_in._is_scalar = leaves[place]._is_scalar
             arguments[place] = stand_in
         for place, x in enumerate(numbers):
             if x is not None:
@@ -74,6 +89,12 @@ class Traced:
         args, keywords = rebuild(structure, iter(arguments))
         given, self.structure = flatten(function(*args, **keywords))
 
+        # The function has got copies of the caller's lists and dictionaries.
+        known = set(map(id, [*arguments, *given]))
+        if any(id(x) not in known for x in flatten((args, keywords))[0]):
+            raise TypeError("The function changes a list or a dictionary among its arguments, and the caller would never see that. "
+                            "Return it, or update its arrays in place")
+
         # An argument that is given back stays the caller's array, so that `x += 1; return x` makes no copy.
         returned = {id(stand_in): Argument(place) for place, stand_in in zip(self.places, stand_ins)}
         self.given = [returned.get(id(x), COMPUTED if is_array(x) else x) for x in given]
@@ -81,8 +102,8 @@ class Traced:
 
     def list_other_inputs(self, leaves: Sequence[Any]) -> list[Node]:
         inputs = list(self.others)
-        for place, variable in self.variables.items():
-            inputs[place] = variable.node
+        for place, reference in self.variables.items():
+            inputs[place] = _follow(reference).node
         for place in self._numbers:
             inputs[place] = number_node(inputs[place].number.compute(leaves), inputs[place].dtype)
         return inputs
@@ -92,8 +113,9 @@ class Traced:
             raise TypeError("The function updates an argument, and a NumPy array would never see that: give asarray() of it")
 
     def has_aliases(self, arrays: Sequence[Array]) -> bool:
-        variables: list[Variable] = [*[x._variable for x in arrays], *{*self.variables.values(), *self.written}]
-        return len(set(variables)) < len(variables)
+        variables = [*[x._variable for x in arrays], *set(map(_follow, self.outside))]
+        # Two that share their memory with others may also share it with each other.
+        return len(set(variables)) < len(variables) or sum([variable.is_shared for variable in variables]) > 1
 
     def finish(self, results: Sequence[Node], leaves: Sequence[Any]) -> Any:
         """Makes the function's updates, and gives its result."""
@@ -110,6 +132,9 @@ class Traced:
 
         for place in self.updated:
             leaves[place]._assign(next(computed))
-        for variable in self.written:
-            variable.assign(next(computed))
+        for reference in self.written:
+            _follow(reference).assign(next(computed))
+        if self.updates_arrays:
+            for node in results:
+                submit_if_due(node)
         return rebuild(self.structure, iter(given))

@@ -3,7 +3,7 @@
 
 from __future__ import annotations
 
-from typing import Any, Callable, Iterable, Sequence
+from typing import TYPE_CHECKING, Any, Callable, Iterable, Sequence
 
 import numpy as np
 
@@ -11,6 +11,9 @@ import gsched as gs
 from gsched._lazy.nodes import Node, Type, leaf
 from gsched._lazy.programs import Program, find_pending, make_program
 from gsched._lazy.variables import Trace, Variable
+
+if TYPE_CHECKING:
+    from gsched._array import Array
 
 
 def is_array(x: Any) -> bool:
@@ -22,17 +25,17 @@ def describe(nodes: Iterable[Node]) -> tuple[Type, ...]:
 
 
 class Recording:
-    """What a function did with stand-ins for arrays of these types.
+    """What a function did with stand-ins for these arrays, which have their types, shapes and devices.
 
     The function gets the stand-ins as a list, and gives a list of nodes.
     """
 
-    def __init__(self, types: Sequence[Type], function: Callable[[list[Any]], list[Node]]) -> None:
+    def __init__(self, arrays: Sequence[Array], function: Callable[[list[Any]], list[Node]]) -> None:
         self._trace = Trace()
         with self._trace.recording():
-            self.parameters = [leaf(dtype, shape) for dtype, shape in types]
+            self.parameters = [leaf(x.dtype, x.shape, x._variable.node.device) for x in arrays]
             variables = [Variable(node) for node in self.parameters]
-            self.results = function([gs.Array(variable) for variable in variables])
+            self.results = function([gs.Array(variable, (), x._is_scalar) for variable, x in zip(variables, arrays)])
 
         # The last values of the stand-ins that it has updated in place, by their position.
         self.updated = {place: variable.node for place, variable in enumerate(variables)

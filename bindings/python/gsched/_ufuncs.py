@@ -62,9 +62,16 @@ class Ufunc:
         self._choices[types] = _Choice(dtype, Operator(case) if isinstance(case, str) else case)
         return self._choices[types]
 
+    def _cast(self, x: Any, dtype: DType) -> Array:
+        given = find_type(x)
+        own = promote(given, dtype) if isinstance(given, type) else given
+        if not np.can_cast(own, dtype, "same_kind"):
+            raise TypeError(f"{self.__name__}() cannot take {own} as {dtype}: use astype()")
+        return as_array(x, dtype)
+
     def _call(self, apply: Callable[..., Array], operands: tuple[Any, ...], out: Any, dtype: DTypeLike, where: Operand) -> Any:
         if dtype is not None and not self._gives_bool:
-            operands = tuple([as_array(x, as_dtype(dtype)) for x in operands])
+            operands = tuple([self._cast(x, as_dtype(dtype)) for x in operands])
         result = apply(*operands)
         if dtype is not None and result.dtype is not as_dtype(dtype):
             raise TypeError(f"{self.__name__}() cannot give {as_dtype(dtype)}")
@@ -165,13 +172,12 @@ class Logical(Binary):
 
 class Power(Binary):
     def _apply(self, x1: Any, x2: Any) -> Array:
-        base, exponent = x1, x2
-        dtype = self._find_dtype((find_type(base), find_type(exponent)))
-        if type(exponent) in (int, float) and exponent == 2:
-            return gs.square(as_array(base, dtype))
+        dtype = self._find_dtype((find_type(x1), find_type(x2)))
+        if type(x2) in (int, float) and x2 == 2:
+            return gs.square(as_array(x1, dtype))
         if dtype.kind == "i":
-            exponent = self._refuse_negative(exponent)
-        return super()._apply(base, exponent)
+            x2 = self._refuse_negative(x2)
+        return super()._apply(x1, x2)
 
     @staticmethod
     def _refuse_negative(exponent: Any) -> Any:
@@ -183,6 +189,12 @@ class Power(Binary):
         return exponent
 
 
+def find_compared_floats(types: tuple[OperandType, ...]) -> DType:
+    """Integers meet a Python float in f64, since f32 would make neighbours equal."""
+    has_floats = any(not isinstance(given, type) and given.kind == "f" for given in types)
+    return promote(*types) if has_floats else F64
+
+
 class Comparison(Binary):
     """Integers are compared by their true values, also where no type holds both sides."""
 
@@ -192,23 +204,22 @@ class Comparison(Binary):
 
     def _find_dtype(self, types: tuple[OperandType, ...]) -> DType:
         dtype = promote(*types)
-        has_floats = any(not isinstance(given, type) and given.kind == "f" for given in types)
-        if dtype.kind == "f" and not has_floats:
-            return F64
+        if dtype.kind == "f":
+            return find_compared_floats(types)
         return U8 if dtype is BOOL else dtype
 
     def _apply(self, x1: Any, x2: Any) -> Array:
         type1, type2 = find_type(x1), find_type(x2)
         dtype = promote(type1, type2)
 
-        # All elements lie on the same side of a number that their type cannot hold, and so does 0.
+        # All elements lie on the same side of a number that their type cannot hold, as in `pixels < 300`. So 0 stands for them.
         if dtype.kind in "iu":
             low, high = LIMITS[dtype]
             number1, number2 = (x if type(x) is int and not low <= x <= high else 0 for x in (x1, x2))
             if number1 or number2:
                 return gs.full_like(x1 if number2 else x2, self._on_numbers(number1, number2), BOOL)[()]
 
-        # One is signed, and the other u64.
+        # A signed integer and a u64 promote to f64, which loses digits. So the negative ones are decided apart.
         if dtype is F64 and promote(type1).kind != "f" and promote(type2).kind != "f":
             as_unsigned = super()._apply(as_array(x1, U64), as_array(x2, U64))
             if type2 is U64:

@@ -15,8 +15,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gsched._lazy.dtypes import I32, I64, DType
-from gsched._lazy.evaluation import record
-from gsched._lazy.nodes import Node, Shape, Update, number_leaf, operator
+from gsched._lazy.evaluation import read, record, record_update
+from gsched._lazy.nodes import Node, Shape, number_leaf, operator
+from gsched._lazy.variables import Variable
 
 Strides = tuple[int, ...]
 
@@ -94,8 +95,8 @@ class Slicing:
         if not axes:
             return value
         op = operator("gsched.DynamicUpdateSlice", axes=axes, steps=steps)
-        if value.n_bytes * MIN_ELEMENTS_PER_UPDATE <= source.n_bytes:
-            return record(Update(op), (source, value, *starts), source.dtype, source.shape)
+        if 0 < value.n_bytes * MIN_ELEMENTS_PER_UPDATE <= source.n_bytes:
+            return record_update(op, (source, value, *starts))
         return record(op, (source, value, *starts), source.dtype, source.shape)
 
     def on_host(self, source: NDArray[Any]) -> NDArray[Any]:
@@ -111,6 +112,34 @@ class Slicing:
             return range(first.start + second.start * first.step, first.start + second.stop * first.step, first.step * second.step)
 
         return Slicing(tuple(map(compose, self.ranges, later.ranges)))
+
+
+@dataclass(slots=True)
+class Picking:
+    """Takes one index of some axes, and drops those axes. Unlike a slicing's, the indices lie on the device."""
+
+    indices: dict[int, Variable]  # by axis
+    shape: Shape
+
+    def _list_nodes(self) -> list[Node]:
+        return [index.node for index in self.indices.values()]
+
+    def read(self, source: Node) -> Node:
+        op = operator("gsched.Take", axes=tuple(self.indices), place=0)
+        return record(op, (source, *self._list_nodes()), source.dtype, self.shape)
+
+    def write(self, source: Node, value: Node) -> Node:
+        op = operator("gsched.Put", axes=tuple(self.indices), place=0, reduction="any")
+        return record_update(op, (source, value, *self._list_nodes()))
+
+    def on_host(self, source: NDArray[Any]) -> NDArray[Any]:
+        key: list[Any] = [slice(None)] * source.ndim
+        for axis, index in self.indices.items():
+            key[axis] = read(index.node).item()
+        return source[tuple(key)]
+
+    def find_strides(self, shape: Shape, strides: Strides) -> Strides:
+        return tuple([stride for axis, stride in enumerate(strides) if axis not in self.indices])
 
 
 @dataclass(slots=True)
@@ -177,14 +206,29 @@ class Broadcasting:
         return later
 
 
-Step = Union[Slicing, Reshaping, Permuting, Broadcasting]
+Step = Union[Slicing, Picking, Reshaping, Permuting, Broadcasting]
 
 
-def append_step(steps: tuple[Step, ...], step: Any) -> tuple[Step, ...]:
+def append_step(steps: tuple[Step, ...], step: Step) -> tuple[Step, ...]:
     """Steps of one kind are joined, so `x = x[1:]` in a loop makes no long list."""
-    if steps and type(steps[-1]) is type(step):
-        return (*steps[:-1], steps[-1].join(step))
+    last: Any = steps[-1] if steps else None
+    if type(last) is type(step) and type(step) is not Picking:
+        return (*steps[:-1], last.join(step))
+
+    # Slicing first, `x.T[0] = 1` writes one column, rather than all of the transposed array.
+    if type(last) is Permuting and type(step) is Slicing:
+        ranges = tuple([step.ranges[last.axes.index(axis)] for axis in range(len(last.axes))])
+        return (*append_step(steps[:-1], Slicing(ranges)), Permuting(last.axes, step.shape))
     return (*steps, step)
+
+
+def read_view(source: Node, steps: Sequence[Step]) -> Node:
+    # Until a step uses it, another thread's update could overwrite it.
+    claim = source.token
+    for step in steps:
+        source = step.read(source)
+    del claim
+    return source
 
 
 def write_view(source: Node, steps: Sequence[Step], value: Node) -> Node:
@@ -201,22 +245,33 @@ def view_on_host(source: NDArray[Any], steps: Sequence[Step]) -> NDArray[Any]:
     return source
 
 
-def locate_view(shape: Shape, steps: Sequence[Step]) -> tuple[int, Strides]:
-    """The offset and the strides of that view of an array of `shape`, in elements."""
-    offset, strides = 0, tuple([math.prod(shape[axis + 1:]) for axis in range(len(shape))])
+def _find_strides(shape: Shape, steps: Sequence[Step]) -> Strides:
+    """Those of that view of an array of `shape`, in elements."""
+    strides = tuple([math.prod(shape[axis + 1:]) for axis in range(len(shape))])
     for step in steps:
+        shape, strides = step.shape, step.find_strides(shape, strides)
+    return strides
+
+
+def find_offset(shape: Shape, steps: Sequence[Step]) -> int:
+    """The place of the view's first element among the array's. It waits for indices that lie on the device."""
+    offset, lengths = 0, shape
+    for place, step in enumerate(steps):
+        strides = _find_strides(shape, steps[:place])
         if isinstance(step, Slicing):
             offset += sum(indices.start * stride for indices, stride in zip(step.ranges, strides))
-        shape, strides = step.shape, step.find_strides(shape, strides)
-    return offset, strides
+        elif isinstance(step, Picking):
+            offset += sum(read(index.node).item() % lengths[axis] * strides[axis] for axis, index in step.indices.items())
+        lengths = step.shape
+    return offset
 
 
 def can_reshape(shape: Shape, steps: Sequence[Step], new_shape: Shape) -> bool:
     """Whether NumPy's reshape of that view would be a view too."""
-    return not steps or _reshape_strides(steps[-1].shape, locate_view(shape, steps)[1], new_shape) is not None
+    return not steps or _reshape_strides(steps[-1].shape, _find_strides(shape, steps), new_shape) is not None
 
 
 def is_contiguous(shape: Shape, steps: Sequence[Step]) -> bool:
     """Whether the view's elements follow each other."""
     size = math.prod(steps[-1].shape) if steps else 0
-    return size <= 1 or _reshape_strides(steps[-1].shape, locate_view(shape, steps)[1], (size,)) == (1,)
+    return size <= 1 or _reshape_strides(steps[-1].shape, _find_strides(shape, steps), (size,)) == (1,)

@@ -70,6 +70,9 @@ class Generator:
         (self._key, self._n_draws), self._lock = state, threading.Lock()
 
     def _seed(self, seed: Any) -> None:
+        # The argument of a jitted function only passes for an int.
+        if isinstance(seed, (int, gs.Array)):
+            seed = operator.index(seed)
         sequence = seed if isinstance(seed, np.random.SeedSequence) else np.random.SeedSequence(seed)
         with self._lock:
             for word, value in zip((*self._key, self._n_draws), (*sequence.generate_state(2), 0)):

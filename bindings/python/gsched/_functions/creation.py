@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import math
 import operator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal, overload
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -24,8 +24,8 @@ if TYPE_CHECKING:
     from gsched._array import Array
 
 __all__ = ["arange", "array", "asanyarray", "asarray", "ascontiguousarray", "copy", "empty", "empty_like", "eye", "from_dlpack",
-           "full", "full_like", "identity", "indices", "linspace", "logspace", "meshgrid", "ones", "ones_like", "tri", "tril",
-           "triu", "zeros", "zeros_like"]
+           "full", "full_like", "identity", "indices", "linspace", "logspace", "meshgrid", "mgrid", "ogrid", "ones", "ones_like",
+           "tri", "tril", "triu", "zeros", "zeros_like"]
 
 
 def _choose(dtype: DTypeLike, default: DType) -> DType:
@@ -147,7 +147,7 @@ def _arange_integers(numbers: range, dtype: DType) -> Array:
     return count_to(len(numbers)).astype(dtype) * step + (numbers.start if numbers else 0)
 
 
-def arange(start: Any, /, stop: Any = None, step: Any = 1, dtype: DTypeLike = None, *, device: DeviceLike | None = None) -> Array:
+def arange(start: Any, stop: Any = None, step: Any = 1, dtype: DTypeLike = None, *, device: DeviceLike | None = None) -> Array:
     start, stop, step = map(_as_number, (0, start, step) if stop is None else (start, stop, step))
     are_integers = all(isinstance(number, int) for number in (start, stop, step))
     target = _choose(dtype, I64 if are_integers else F32)
@@ -162,7 +162,17 @@ def arange(start: Any, /, stop: Any = None, step: Any = 1, dtype: DTypeLike = No
     return asarray(result, target, device=device)
 
 
-def linspace(start: Operand, stop: Operand, /, num: int = 50, endpoint: bool = True, retstep: bool = False,
+@overload
+def linspace(start: Operand, stop: Operand, num: int = 50, endpoint: bool = True, retstep: Literal[False] = False,
+             dtype: DTypeLike = None, axis: int = 0, *, device: DeviceLike | None = None) -> Array: ...
+
+
+@overload
+def linspace(start: Operand, stop: Operand, num: int = 50, endpoint: bool = True, *, retstep: Literal[True],
+             dtype: DTypeLike = None, axis: int = 0, device: DeviceLike | None = None) -> tuple[Array, Array]: ...
+
+
+def linspace(start: Operand, stop: Operand, num: int = 50, endpoint: bool = True, retstep: bool = False,
              dtype: DTypeLike = None, axis: int = 0, *, device: DeviceLike | None = None) -> Any:
     (length,) = as_shape(operator.index(num))
     target = _choose(dtype, promote(find_type(start), find_type(stop), float))
@@ -202,6 +212,31 @@ def meshgrid(*arrays: Operand, copy: bool = True, sparse: bool = False, indexing
 def indices(dimensions: ShapeLike, dtype: DTypeLike = I64, sparse: bool = False) -> Any:
     grids = meshgrid(*[arange(length, dtype=dtype) for length in as_shape(dimensions)], sparse=sparse, indexing="ij")
     return grids if sparse else gs.stack(grids)
+
+
+def _space_slice(part: slice) -> Array:
+    start = 0 if part.start is None else part.start
+    if isinstance(part.step, complex):
+        return linspace(start, part.stop, int(abs(part.step)))
+    return arange(start, part.stop, 1 if part.step is None else part.step)
+
+
+class _Grid:
+    """Takes a slice for each axis, as in `mgrid[0:4, -1:1:9j]`. An imaginary step is a count of points, with both ends."""
+
+    def __init__(self, is_sparse: bool) -> None:
+        self._is_sparse = is_sparse
+
+    def __getitem__(self, key: slice | tuple[slice, ...]) -> Any:
+        if isinstance(key, slice):
+            return _space_slice(key)
+        axes = [_space_slice(part) for part in key]
+        dtype = F32 if any(axis.dtype is F32 for axis in axes) else I64
+        grids = meshgrid(*[as_array(axis, dtype) for axis in axes], sparse=self._is_sparse, indexing="ij")
+        return grids if self._is_sparse else gs.stack(grids)
+
+
+mgrid, ogrid = _Grid(is_sparse=False), _Grid(is_sparse=True)
 
 
 # Diagonals

@@ -14,8 +14,8 @@ import gsched as gs
 from gsched._lazy.dtypes import BOOL, F32, F64
 from gsched._lazy.nodes import operator
 from gsched._numbers import LIMITS
-from gsched._operands import Operand, as_array, promote_all, store, wrap
-from gsched._ufuncs import Binary, Comparison, Division, Logical, Power, Unary
+from gsched._operands import Operand, as_array, find_type, operate, store, wrap
+from gsched._ufuncs import Binary, Comparison, Division, Logical, Power, Unary, find_compared_floats
 
 if TYPE_CHECKING:
     from gsched._array import Array
@@ -51,6 +51,11 @@ def _remainder_of_floats(a: Array, b: Array) -> Array:
     return gs.where(rest == 0, copysign(0, b), rest)
 
 
+def _sign_of_floats(x: Array) -> Array:
+    """Both zeros give 0, where the operator keeps a minus."""
+    return gs.where(x == 0, 0, operate("Sign", [x], x.dtype, x.shape))
+
+
 add = Binary("add", {"b": "Or", "iuf": "Add"})
 subtract = Binary("subtract", {"b": None, "iuf": "Sub"})
 multiply = Binary("multiply", {"b": "And", "iuf": "Mul"})
@@ -63,7 +68,7 @@ negative = Unary("negative", {"b": None, "iuf": "Neg"})
 positive = Unary("positive", {"b": None, "iuf": _same})
 abs = absolute = Unary("abs", {"b": _same, "iuf": "Abs"})
 fabs = Unary("fabs", {"f": "Abs"})
-sign = Unary("sign", {"b": None, "iuf": "Sign"})
+sign = Unary("sign", {"b": None, "iu": "Sign", "f": _sign_of_floats})
 square = Unary("square", {"iuf": lambda x: x * x})
 reciprocal = Unary("reciprocal", {"iu": lambda x: gs.where(abs(x) == 1, x, 0), "f": "Reciprocal"})
 conj = conjugate = Unary("conj", {"iuf": _same})
@@ -209,9 +214,8 @@ greater_equal = Comparison("greater_equal", "GreaterOrEqual", python.ge)
 
 
 def isclose(a: Operand, b: Operand, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False) -> Array:
-    a, b = promote_all(a, b)
-    if a.dtype.kind != "f":
-        a, b = a.astype(F64), b.astype(F64)
+    dtype = find_compared_floats((find_type(a), find_type(b)))
+    a, b = as_array(a, dtype), as_array(b, dtype)
     is_close = ((abs(a - b) <= atol + rtol * abs(b)) & isfinite(b)) | (a == b)
     return is_close | (isnan(a) & isnan(b)) if equal_nan else is_close
 

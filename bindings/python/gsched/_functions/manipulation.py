@@ -20,8 +20,8 @@ from gsched._shapes import ShapeLike, as_integers, as_shape, check_axes, check_a
 if TYPE_CHECKING:
     from gsched._array import Array
 
-__all__ = ["append", "column_stack", "concat", "concatenate", "copyto", "diag", "diagonal", "dstack", "hstack", "pad", "repeat",
-           "roll", "stack", "tile", "vstack"]
+__all__ = ["append", "column_stack", "concat", "concatenate", "copyto", "diag", "diagonal", "dstack", "fill_diagonal", "hstack",
+           "pad", "repeat", "roll", "stack", "tile", "vstack"]
 
 
 def read_axis(x: Operand, axis: int | None) -> tuple[Array, int]:
@@ -201,6 +201,14 @@ def diagonal(x: Operand, /, offset: int = 0, axis1: int = 0, axis2: int = 1) -> 
     n_rows, n_columns = matrices.shape[-2:]
     elements = matrices.reshape(*matrices.shape[:-2], n_rows * n_columns)[..., ::n_columns + 1][..., :min(n_rows, n_columns)]
     return gs.broadcast_to(elements.copy(), elements.shape)
+
+
+def fill_diagonal(x: Array, /, val: Operand) -> None:
+    if not isinstance(x, gs.Array):
+        raise TypeError(f"fill_diagonal() updates an array of gsched, and {type(x).__name__} was given")
+    if x.ndim < 2 or (x.ndim > 2 and len(set(x.shape)) > 1):
+        raise ValueError(f"A matrix is needed, or more axes of one length, and the shape {x.shape} was given")
+    x[(count_to(min(x.shape)),) * x.ndim] = val
 
 
 def diag(x: Operand, /, k: int = 0) -> Array:

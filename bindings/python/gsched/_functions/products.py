@@ -30,6 +30,9 @@ def matmul(x1: Operand, x2: Operand, /, out: Any = None) -> Array:
     columns = b.shape[-1:] if b.ndim > 1 else ()
     shape = (*broadcast_shapes(a.shape[:-2], b.shape[:-2]), *a.shape[-2:-1], *columns)
 
+    if out is not None and gs.shape(out) != shape:
+        raise ValueError(f"A product of the shape {shape} cannot be written to an array of {gs.shape(out)}")
+
     if a.shape[-1] == 0:
         result = gs.zeros_like(a, shape=shape)[()]
     elif a.dtype is BOOL:

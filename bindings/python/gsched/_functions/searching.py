@@ -4,7 +4,7 @@
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING, Any, Sequence, overload
+from typing import TYPE_CHECKING, Any, Iterable, Sequence, overload
 
 import numpy as np
 
@@ -22,8 +22,8 @@ from gsched._shapes import ShapeLike, as_shape, broadcast_shapes
 if TYPE_CHECKING:
     from gsched._array import Array
 
-__all__ = ["argwhere", "digitize", "flatnonzero", "interp", "nonzero", "put_along_axis", "searchsorted", "select", "take",
-           "take_along_axis", "unravel_index", "where"]
+__all__ = ["argwhere", "digitize", "flatnonzero", "interp", "nonzero", "put_along_axis", "ravel_multi_index", "searchsorted",
+           "select", "take", "take_along_axis", "unravel_index", "where"]
 
 _WHERE = Operator("Where")
 
@@ -93,6 +93,20 @@ def unravel_index(indices: Operand, shape: ShapeLike) -> tuple[Array, ...]:
         raise TypeError(f"Integers are needed, and {flat.dtype} was given")
     is_outside = (flat < 0) | (flat >= math.prod(lengths))
     return _unravel(checked(as_array(flat, I64), is_outside, ValueError, f"An index is outside the shape {lengths}"), lengths)
+
+
+def ravel_multi_index(multi_index: Iterable[Operand], dims: ShapeLike) -> Array:
+    indices, lengths = [as_array(index) for index in multi_index], as_shape(dims)
+    if len(indices) != len(lengths):
+        raise ValueError(f"The shape {lengths} needs {len(lengths)} indices, and {len(indices)} were given")
+
+    flat, is_outside = as_array(0), as_array(False)
+    for index, length in zip(indices, lengths):
+        if index.dtype.kind == "f":
+            raise TypeError(f"Integers are needed, and {index.dtype} was given")
+        flat = flat * length + as_array(index, I64)
+        is_outside = is_outside | (index < 0) | (index >= length)
+    return checked(flat, is_outside, ValueError, f"An index is outside the shape {lengths}")
 
 
 # Taking by indices

@@ -3,7 +3,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, overload
 
 import gsched as gs
 from gsched._functions.manipulation import read_axis
@@ -91,6 +91,15 @@ def _find_unique(x: Array, equal_nan: bool) -> UniqueAllResult:
     groups = put_within(gs.zeros_like(order), order, gs.cumsum(starts_group) - 1)
     counts = gs.diff(starts, append=flat.size)
     return UniqueAllResult(take_within(ordered, starts, 0), take_within(order, starts, 0), groups.reshape(x.shape), counts)
+
+
+@overload
+def unique(x: Operand, /, *, equal_nan: bool = True) -> Array: ...
+
+
+@overload
+def unique(x: Operand, /, return_index: bool = False, return_inverse: bool = False, return_counts: bool = False, *,
+           equal_nan: bool = True) -> Any: ...
 
 
 def unique(x: Operand, /, return_index: bool = False, return_inverse: bool = False, return_counts: bool = False, *,

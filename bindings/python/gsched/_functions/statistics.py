@@ -25,9 +25,9 @@ __all__ = ["average", "bincount", "corrcoef", "cov", "histogram", "mean", "media
 
 
 def as_floats(x: Operand, dtype: DTypeLike = None) -> Array:
-    x = as_array(x)
     if dtype is not None:
         return as_array(x, as_dtype(dtype))
+    x = as_array(x)
     return x if x.dtype.kind == "f" else x.astype(F64)
 
 

@@ -20,8 +20,8 @@ from gsched._operands import Operand, as_array, find_type, to_node
 if TYPE_CHECKING:
     from gsched._array import Array
 
-__all__ = ["__array_namespace_info__", "astype", "can_cast", "finfo", "iinfo", "iscomplexobj", "isdtype", "isrealobj", "issubdtype",
-           "promote_types", "result_type"]
+__all__ = ["__array_namespace_info__", "astype", "can_cast", "finfo", "iinfo", "iscomplexobj", "isdtype", "isrealobj", "isscalar",
+           "issubdtype", "promote_types", "result_type"]
 
 _KINDS = {"bool": "b", "signed integer": "i", "unsigned integer": "u", "integral": "iu", "real floating": "f",
           "complex floating": "c", "numeric": "iuf"}
@@ -68,6 +68,10 @@ def isdtype(dtype: DTypeLike, kind: Any) -> bool:
 
 
 issubdtype = np.issubdtype
+
+
+def isscalar(element: Any) -> bool:
+    return element._is_scalar if isinstance(element, gs.Array) else bool(np.isscalar(element))
 
 
 def iscomplexobj(x: Operand, /) -> bool:

@@ -3,21 +3,57 @@
 
 from __future__ import annotations
 
+import operator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Callable, Iterable
 
+from gsched._lazy.nodes import IDENTITY, Operation, Result, Update
 from gsched._lazy.programs import Emitter, Program
 
 
-@dataclass(eq=False)
 class Call:
     """A jitted function keeps this, so its identity finds the plan, with no look at the program."""
 
-    program: Program
+    def __init__(self, program: Program) -> None:
+        self.program = program
+        # The places of the operands of which it changes a small part.
+        self.updated = [~args[0] for op, args in program.instructions if type(op) is Update and args[0] < 0]
 
     def emit(self, emitter: Emitter, args: list[Any]) -> list[Any]:
-        values = emitter.run(self.program, args)
-        return [emitter.apply("Identity", value) if result < 0 else value for result, value in zip(self.program.results, values)]
+        raise AssertionError("A plan inlines its calls")
+
+
+def inline_calls(program: Program) -> Program:
+    """Puts each call's instructions in its place, so that its updates can be made in place as any others."""
+    instructions: list[tuple[Operation, tuple[int, ...]]] = []
+
+    def append(op: Operation, args: Iterable[int]) -> int:
+        instructions.append((op, tuple(args)))
+        return len(instructions) - 1
+
+    def copy(source: Program, find_input: Callable[[int], int]) -> list[int]:
+        """Gives the new names of its results."""
+        names: list[Any] = []  # for each instruction: its new name, or for a call a list of those
+
+        def rename(name: int) -> Any:
+            return names[name] if name >= 0 else find_input(~name)
+
+        for op, old_args in source.instructions:
+            args = [rename(name) for name in old_args]
+            if isinstance(op, Call):
+                names.append(separate(copy(op.program, args.__getitem__), args))
+            elif isinstance(op, Result) and isinstance(args[0], list):
+                names.append(args[0][op.position])
+            else:
+                names.append(append(op, args))
+        return [rename(name) for name in source.results]
+
+    def separate(results: list[int], args: list[int]) -> list[int]:
+        """Each result gets a tensor of its own, which a later update may overwrite."""
+        return [append(IDENTITY, [name]) if name in args or name in results[:place] else name for place, name in enumerate(results)]
+
+    results = copy(program, operator.invert)
+    return Program(tuple(instructions), tuple(results))
 
 
 @dataclass(frozen=True)

@@ -2,11 +2,15 @@
 """Records operations, submits them when a value is needed or too many are pending, and waits for them.
 
 One lock guards the change of nodes into leaves, and the caches of plans. Nothing waits for a device while it holds that.
+
+An update overwrites a leaf's buffer when no array holds the leaf and it has no other use. Code that keeps a node while another
+thread may update its array holds the node's token, which counts as a use.
 """
 
 from __future__ import annotations
 
 import collections
+import contextlib
 import functools
 import threading
 import weakref
@@ -17,15 +21,18 @@ from gi.overrides._gsched_common import view
 from gi.overrides._gsched_waits import interruptibly
 from numpy.typing import NDArray
 
+from gsched._lazy.control import Call
 from gsched._lazy.devices import Device, default_device
 from gsched._lazy.dtypes import NAMES, DType
-from gsched._lazy.library import GLib, Gsched, Plain, convert_error
-from gsched._lazy.nodes import Clock, Node, Operation, Shape, Type, Update, check_rank, list_node, operator
+from gsched._lazy.library import DeviceError, GLib, Gsched, Plain, convert_error
+from gsched._lazy.nodes import Clock, Node, Operation, Operator, Result, Shape, Type, Update, check_rank, list_node, operator
 from gsched._lazy.programs import by_serial, find_pending, make_program
 
-# Work is submitted unasked once a chain of it is this long, or once this much has been allocated since its start.
+# Work is submitted unasked once a chain of it is this long, or once this much has been allocated while it kept a large buffer.
 MAX_DEPTH = 64
 MAX_BYTES_WHILE_PENDING = 256 << 20
+BYTES_BETWEEN_LOOKS = MAX_BYTES_WHILE_PENDING // 8
+# An operation that adds this many operators, such as a model or a jitted function, shares its graph with no other such.
 MIN_LARGE_SIZE = 32
 
 # Others can change the memory of a leaf that has one of these depths, so what reads it is submitted at once. A buffer's
@@ -37,6 +44,8 @@ SHARED_HOST_DEPTH = 1 << 40
 MAX_COPIED_BYTES = 32 << 10
 
 _lock = threading.RLock()
+# The heavy operations that may still be pending. A WeakSet runs Python when a member dies, and that would swallow Ctrl-C.
+_heavy: set[weakref.ref[Node]] = set()
 
 
 class NoValueError(TypeError):
@@ -60,13 +69,18 @@ def record(op: Operation, args: tuple[Node, ...], dtype: DType, shape: Shape, de
     node = Node(op, args, dtype, shape, device)
     if 0 in shape:
         return Node(operator("ConstantOfShape", shape=shape, dtype=NAMES[dtype]), (), dtype, shape, node.device)
-    if node.depth > MAX_DEPTH or Clock.n_bytes - node.birth > MAX_BYTES_WHILE_PENDING:
-        _submit_unasked([node])
+    if node.depth > MAX_DEPTH or node.is_heavy:
+        submit_if_due(node)
     return node
 
 
-def record_list(op: Operation, args: Sequence[Node], types: Sequence[Type], size: int = 0) -> list[Node]:
-    """For an operation with a list of results, which adds `size` operators to a graph."""
+def record_update(op: Operator, args: tuple[Node, ...]) -> Node:
+    """Changes a small part of the first operand. It submits nothing, since an array still holds that, and so it would be copied."""
+    return Node(Update(op), args, args[0].dtype, args[0].shape)
+
+
+def record_list(op: Operation, args: Sequence[Node], types: Sequence[Type], size: int = 0, is_update: bool = False) -> list[Node]:
+    """For an operation with a list of results, which adds `size` operators to a graph. An update is left to `submit_if_due()`."""
     if size >= MIN_LARGE_SIZE and tracing.trace is None:
         # Two large ones gain nothing from sharing a graph, and a loop would compile them again for each way to combine them.
         submit([node for reference in tracing.last_large if (node := reference()) is not None])
@@ -74,19 +88,64 @@ def record_list(op: Operation, args: Sequence[Node], types: Sequence[Type], size
         tracing.last_large = [weakref.ref(node) for node in results]
     else:
         results = list_node(op, args, types, size)
-    if results and (results[0].depth > MAX_DEPTH or Clock.n_bytes - results[0].birth > MAX_BYTES_WHILE_PENDING):
-        _submit_unasked(results)
+    if results and not is_update and (results[0].depth > MAX_DEPTH or results[0].is_heavy):
+        for node in results:
+            submit_if_due(node)
     return results
 
 
-def _submit_unasked(nodes: Sequence[Node]) -> None:
-    if tracing.trace is not None:
+def submit_if_due(node: Node) -> None:
+    """Keeps pending work within its bounds, after that node has been recorded."""
+    if node.op is None or tracing.trace is not None:
         return
-    reads_host_memory = nodes[0].depth > SHARED_HOST_DEPTH
+    if node.depth > MAX_DEPTH:
+        _submit_chain(node)
+    elif node.is_heavy:
+        node.birth = Clock.n_bytes
+        _heavy.add(weakref.ref(node, _heavy.discard))
+        if Clock.n_bytes - Clock.n_bytes_at_last_look > BYTES_BETWEEN_LOOKS:
+            _release_old_buffers()
+
+
+def _release_old_buffers() -> None:
+    """Submits the heavy work of all arrays, if some has been pending for too long.
+
+    In `means.append(load(name).mean())` no later operation depends on a mean, and each would keep its whole input.
+    """
+    Clock.n_bytes_at_last_look = Clock.n_bytes
+    held, is_due = [], False
+    for reference in _heavy.copy():
+        node = reference()
+        if node is None or node.op is None:
+            _heavy.discard(reference)
+            continue
+        if node.is_held:
+            held.append(node)
+        if Clock.n_bytes - node.birth > MAX_BYTES_WHILE_PENDING:
+            _heavy.discard(reference)
+            is_due = True
+    if not is_due:
+        return
+
+    # One at a time, those of a loop find the same plan. An error is raised again when its array is read.
+    for node in sorted(held, key=by_serial):
+        with contextlib.suppress(MemoryError, DeviceError, NoValueError):
+            submit([node])
+
+
+def _submit_chain(node: Node) -> None:
+    with _lock:
+        nodes = _list_results(node.args[0]) if type(node.op) is Result else [node]
+    reads_host_memory = node.depth > SHARED_HOST_DEPTH
     submit(nodes)
     if reads_host_memory:
-        for node in nodes:
-            _call_waiting(Plain.Event.wait, fetch(node))
+        for result in nodes:
+            _call_waiting(Plain.Event.wait, fetch(result))
+
+
+def _list_results(whole: Node) -> list[Node]:
+    """Those of an operation with a list of results that are still wanted."""
+    return [result for reference in whole.results if (result := reference()) and result.op is not None]
 
 
 def get_device(node: Node) -> Device:
@@ -128,14 +187,19 @@ def _submit_on(device: Device, wanted: list[Node]) -> None:
         return
     uses = find_pending(wanted)
 
-    # What an array or other pending work still needs is stored, and the rest is free to be fused. So is what else an operation
-    # gives, rather than computed again.
-    stored = set(wanted)
+    # What an array or other pending work still needs is stored, and the rest is free to be fused. An operation with several
+    # results also stores those that were not asked for, rather than run again for them.
+    stored, updated = set(wanted), set()
     for node, count in uses.items():
         if node.results:
-            stored.update([result for reference in node.results if (result := reference()) and result.op is not None])
+            stored.update([result for result in _list_results(node) if result not in uses])
         elif node.n_uses > count or node.is_held:
             stored.add(node)
+        if type(node.op) is Update:
+            updated.add(node.args[0])
+        elif type(node.op) is Call:
+            updated.update(map(node.args.__getitem__, node.op.updated))
+
     results = sorted(stored, key=by_serial)
     inputs: list[Node] = []
     program = make_program(stored.union(uses), results, inputs)
@@ -143,18 +207,18 @@ def _submit_on(device: Device, wanted: list[Node]) -> None:
         if node.buffer is None:
             _check_has_value(node)
         elif node.home is not device:
-            # It has no device of its own.
-            moved = Gsched.Buffer.new_from_bytes(device.context, NAMES[node.dtype], node.shape, node.buffer.read())
-            node.buffer, node.home = moved, device
-
-    device._submit(program, inputs, results, _find_spare(uses, inputs))
+            _move(node, device)
+    device._submit(program, inputs, results, _find_spare(uses, inputs, updated) if updated else ())
 
 
-def _find_spare(pending: Collection[Node], inputs: Sequence[Node]) -> tuple[int, ...]:
+def _move(node: Node, device: Device) -> None:
+    assert node.device is None, "arrays that are tied to different devices never meet"
+    node.buffer = Gsched.Buffer.new_from_bytes(device.context, NAMES[node.dtype], node.shape, node.buffer.read())
+    node.home = device
+
+
+def _find_spare(pending: Collection[Node], inputs: Sequence[Node], updated: Collection[Node]) -> tuple[int, ...]:
     """The indices of the inputs that are updated, and whose old values only this work needs."""
-    updated = {node.args[0] for node in pending if type(node.op) is Update}
-    if not updated:
-        return ()
     uses = collections.Counter(arg for node in pending for arg in node.args)
     return tuple([index for index, node in enumerate(inputs) if node in updated and node.buffer is not None
                   and node.n_uses == uses[node] and not node.is_held and node.depth < SHARED_BUFFER_DEPTH])
@@ -182,19 +246,23 @@ def raise_failed_checks(node: Node) -> None:
 
 
 def wait(nodes: Sequence[Node]) -> None:
+    claims = [node.token for node in nodes]
     submit(nodes)
     for node in nodes:
         _call_waiting(Plain.Event.wait, fetch(node))
         raise_failed_checks(node)
         node.home._retire_runs()
+    del claims
 
 
 def read(node: Node) -> NDArray[Any]:
     """Gives a copy of the values."""
     if 0 in node.shape:
         return np.empty(node.shape, node.dtype)
+    claim = node.token
     submit([node])
     contents = _call_waiting(Plain.Buffer.read, node.buffer)
+    del claim
     raise_failed_checks(node)
     node.home._retire_runs()
     if node.n_bytes <= MAX_COPIED_BYTES:

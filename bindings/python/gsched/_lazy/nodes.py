@@ -27,7 +27,10 @@ Shape = tuple[int, ...]
 Type = tuple[DType, Shape]
 
 MAX_RANK = 16
-NEVER = 1 << 62
+
+# Pending work that keeps a buffer of this size is watched. That costs a microsecond for each operation, which smaller ones
+# would feel.
+MIN_HEAVY_BYTES = 64 << 10
 
 
 def check_rank(shape: Shape) -> None:
@@ -51,6 +54,9 @@ class Operator(NamedTuple):
 
     def emit(self, emitter: Emitter, args: list[Any]) -> Any:
         return emitter.add(self, args)[self.result]
+
+
+IDENTITY = Operator("Identity")
 
 
 @functools.lru_cache(maxsize=4096)
@@ -89,6 +95,7 @@ class Clock:
     """Counts the bytes of all buffers that were ever made. Its advance bounds the memory that pending work holds."""
 
     n_bytes = 0
+    n_bytes_at_last_look = 0  # when pending work was last looked through
 
 
 next_serial = itertools.count().__next__
@@ -100,12 +107,13 @@ def _nobody() -> None:
 
 class Node:
     _unclaimed = object()
-    _token: object
+    token: object
 
     # Most nodes keep these defaults.
     owner: Callable[[], Variable | None] = staticmethod(_nobody)
     buffer: Any = None
     home: Device  # whose context has the buffer
+    birth: int  # of a heavy operation: the clock when it was recorded
     checks: tuple[Check, ...] = ()  # on which the buffer's values depend
     number: Any = None  # as text, or a TracedNumber
     results: Sequence[weakref.ref[Node]] = ()  # of an operation with a list of results
@@ -113,13 +121,13 @@ class Node:
     def __init__(self, op: Operation | None, args: tuple[Node, ...], dtype: DType, shape: Shape,
                  device: Device | None = None) -> None:
         """A node without a device runs where its consumer does, or else on the default device."""
-        depth, birth, claims = 0, Clock.n_bytes, []
+        depth, is_heavy, claims = 0, False, []
         for arg in args:
-            claims.append(arg._token)
+            claims.append(arg.token)
             if arg.depth > depth:
                 depth = arg.depth
-            if arg.birth < birth:
-                birth = arg.birth
+            if arg.is_heavy:
+                is_heavy = True
             if arg.device is not device and arg.device is not None:
                 if device is not None:
                     raise ValueError(f"The arrays are on {device} and on {arg.device}: move one with to_device()")
@@ -127,11 +135,12 @@ class Node:
 
         self.op, self.args, self.dtype, self.shape = op, args, dtype, shape
         self.device: Device | None = device
-        # A node holds its operands' tokens, so Python counts the users that live. A __del__() would swallow Ctrl-C.
-        self._token, self._claims = object(), claims
+        # Whoever still needs a node's values holds its token, as a node does for its operands. So Python's count of references
+        # counts the uses. Counting them down in __del__() would swallow Ctrl-C.
+        self.token, self._claims = object(), claims
         self.serial = next_serial()  # above those of its operands
         self.depth: int = depth + 1  # of the longest chain of pending operations that ends here
-        self.birth: int = birth  # the clock when the first of those was recorded
+        self.is_heavy: bool = is_heavy  # whether it keeps a large buffer alive
 
     @property
     def n_bytes(self) -> int:
@@ -140,7 +149,7 @@ class Node:
     @property
     def n_uses(self) -> int:
         """As an operand of nodes that have not run."""
-        return sys.getrefcount(self._token) - sys.getrefcount(self._unclaimed)
+        return sys.getrefcount(self.token) - sys.getrefcount(self._unclaimed)
 
     @property
     def is_held(self) -> bool:
@@ -148,20 +157,25 @@ class Node:
         owner = self.owner()
         return owner is not None and owner.node is self
 
-    def become_leaf(self) -> None:
-        self.op, self.args, self._claims, self.depth, self.birth = None, (), [], 0, NEVER
+    def become_leaf(self, buffer: Any, is_new: bool = True) -> None:
+        """A buffer that was updated in place is not new."""
+        n_bytes = self.n_bytes
+        if is_new:
+            Clock.n_bytes += n_bytes
+        self.buffer, self.is_heavy = buffer, n_bytes >= MIN_HEAVY_BYTES
+        self.op, self.args, self._claims, self.depth = None, (), [], 0
 
 
 def leaf(dtype: DType, shape: Shape, device: Device | None = None) -> Node:
     node = Node(None, (), dtype, shape, device)
-    node.depth, node.birth = 0, NEVER
+    node.depth = 0
     return node
 
 
 def buffer_leaf(buffer: Any, home: Device, dtype: DType, shape: Shape, device: Device | None) -> Node:
     node = leaf(dtype, shape, device)
-    node.buffer, node.home = buffer, home
-    Clock.n_bytes += node.n_bytes
+    node.home = home
+    node.become_leaf(buffer)
     return node
 
 

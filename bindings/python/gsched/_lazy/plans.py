@@ -10,9 +10,19 @@ from __future__ import annotations
 from typing import Any, Collection, Sequence
 
 from gsched._lazy.checks import Check
+from gsched._lazy.control import inline_calls
 from gsched._lazy.library import Gsched, Plain
-from gsched._lazy.nodes import Clock, Node
+from gsched._lazy.nodes import Node
 from gsched._lazy.programs import Emitter, Program, find_sources
+
+
+def _add_input(emitter: Emitter, name: str, node: Node, is_varying: bool) -> Any:
+    if node.number is None:
+        return emitter.add_input(name, node.dtype, node.shape)
+    if not is_varying:
+        return emitter.add_number(node.number, node.dtype)
+    emitter.graph.add_param(name, node.number)
+    return emitter.add_expression(name, node.dtype)
 
 
 class Plan:
@@ -24,17 +34,8 @@ class Plan:
         self._constants = [(index, node.number) for index, node in enumerate(inputs)
                            if node.number is not None and index not in varying]
 
-        emitter = Emitter(pin)
-        tensors = []
-        for index, node in enumerate(inputs):
-            if node.number is None:
-                tensors.append(emitter.add_input(f"x{index}", node.dtype, node.shape))
-            elif index in varying:
-                emitter.graph.add_param(f"x{index}", node.number)
-                tensors.append(emitter.add_expression(f"x{index}", node.dtype))
-            else:
-                tensors.append(emitter.add_number(node.number, node.dtype))
-
+        program, emitter = inline_calls(program), Emitter(pin)
+        tensors = [_add_input(emitter, f"x{index}", node, index in varying) for index, node in enumerate(inputs)]
         checks: list[range] = []
         self._outputs: list[str | int] = []  # for each result: an output's name, or the index of the input that has become it
         for place, value in enumerate(emitter.run(program, tensors, checks, [~index for index in spare])):
@@ -77,11 +78,9 @@ class Plan:
             self._pass_checks_on([*(node.checks for node in inputs), *((check,) for check in checks)], results)
         for output, node in zip(self._outputs, results):
             if isinstance(output, str):
-                node.buffer = Plain.Run.get_output(run, output)
-                Clock.n_bytes += node.n_bytes
+                node.become_leaf(Plain.Run.get_output(run, output))
             else:
-                node.buffer = inputs[output].buffer
-            node.become_leaf()
+                node.become_leaf(inputs[output].buffer, is_new=False)
         return checks
 
     def _pass_checks_on(self, by_source: Sequence[Sequence[Check]], results: Sequence[Node]) -> None:

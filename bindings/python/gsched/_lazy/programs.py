@@ -9,7 +9,7 @@ from typing import Any, Collection, Iterable, Mapping, NamedTuple, Sequence
 from gsched._lazy.checks import Fault
 from gsched._lazy.dtypes import BOOL, NAMES, DType
 from gsched._lazy.library import Gsched, Plain
-from gsched._lazy.nodes import Node, Operation, Operator, Shape, Update
+from gsched._lazy.nodes import IDENTITY, Node, Operation, Operator, Shape, Update
 
 by_serial = operator.attrgetter("serial")
 
@@ -92,7 +92,7 @@ class Emitter:
         return operation
 
     def assign(self, target: Any, source: Any) -> None:
-        self.add(Operator("Identity"), [source], target)
+        self.add(IDENTITY, [source], target)
 
     def add_variable(self, first_value: Any) -> Any:
         """A tensor that may be written again."""

@@ -4,16 +4,17 @@
 from __future__ import annotations
 
 import contextlib
+import threading
 import weakref
-from typing import Any, Iterator
+from typing import Any, Callable, Iterator
 
 from numpy.typing import NDArray
 
 from gsched._lazy import evaluation
 from gsched._lazy.evaluation import tracing
-from gsched._lazy.nodes import Node, Operator, next_serial
+from gsched._lazy.nodes import IDENTITY, Node, next_serial
 
-IDENTITY = Operator("Identity")
+_making_lock = threading.Lock()
 
 
 def copy_node(node: Node) -> Node:
@@ -23,7 +24,7 @@ def copy_node(node: Node) -> Node:
 class Variable:
     """No two variables have one node, so a trace can tell which array a function has read."""
 
-    __slots__ = ("node", "memory", "__weakref__")
+    __slots__ = ("node", "memory", "_lock", "__weakref__")
 
     def __init__(self, node: Node) -> None:
         self.memory: NDArray[Any] | None = None  # the host's, if the node's buffer wraps it
@@ -54,6 +55,16 @@ class Variable:
         else:
             self.hold(node)
 
+    def update(self, change: Callable[[Node], Node]) -> None:
+        """Assigns `change(node)`. Threads take turns, so each keeps what the others have written to other parts."""
+        # Few variables are ever updated in part, so the others are spared the making of a lock.
+        with _making_lock:
+            if not hasattr(self, "_lock"):
+                self._lock = threading.RLock()
+        with self._lock:
+            self.assign(change(self.node))
+            evaluation.submit_if_due(self.node)
+
     def _write_through(self, node: Node) -> None:
         # All that reads shared memory has been submitted, so this copy comes after it.
         evaluation.submit([node])
@@ -74,6 +85,8 @@ class Trace:
     def note_write(self, variable: Variable) -> None:
         if variable.node.serial < self.first_serial:
             self.before.setdefault(variable, variable.node)
+        elif variable.is_shared:
+            raise TypeError("A traced function can update shared memory only through an array that was made outside it")
 
     @contextlib.contextmanager
     def recording(self) -> Iterator[None]:
