@@ -103,6 +103,23 @@ check_samples (GschedAlgebra *algebra, const Sampled *names, const Sampled *samp
     }
 }
 
+TEST (what_the_algebra_does_not_know_keeps_its_value, ONCE)
+{
+  static const char *const texts[] = {
+    "pow(a, b)",     "clamp(a, b, c)",      "abs(b - a)",     "a<b", "1 + a > b", "a?min(b, c):1",
+    "a ? b : c + 1", "floor(log(1.0 / a))", "max(a == b, 0)",
+  };
+  g_autoptr (GschedAlgebra) algebra = gsched_algebra_new ();
+
+  for (gsize i = 0; i < G_N_ELEMENTS (texts); i++)
+    {
+      GschedDim twice = gsched_dim_multiply (algebra, read_dim (algebra, texts[i]), gsched_dim (2));
+      g_autofree char *text = write_dim (algebra, gsched_dim_maximum (algebra, twice, gsched_dim (0)));
+
+      g_assert_cmpint (evaluate (text, 5, 2, 3), ==, MAX (2 * evaluate (texts[i], 5, 2, 3), 0));
+    }
+}
+
 TEST (simplifying_keeps_values, ONCE)
 {
   for (guint seed = 0; seed < 30; seed++)

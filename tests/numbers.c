@@ -15,6 +15,7 @@ evaluate (const char *text, GschedNumber *number, GError **error)
 
   gsched_numbers_set (numbers, "w", gsched_number_from_int (7));
   gsched_numbers_set (numbers, "blur.gain", gsched_number_from_double (1.5));
+  gsched_numbers_set (numbers, "round", gsched_number_from_double (2.5));
   return gsched_expression_evaluate (text, &(GschedScope){ numbers }, number, error);
 }
 
@@ -37,6 +38,32 @@ TEST (expressions_follow_arithmetic, ONCE)
     { "-9223372036854775808", "-9223372036854775808" },
     { "1e3", "1000.0" },
     { "true", "1" },
+    { "pow(w, 2) + pow(0, 0)", "50" },
+    { "pow(3, 39)", "4052555153018976267" },
+    { "pow(-2, 63)", "-9223372036854775808" },
+    { "pow(-1, 18446744073709551615)", "-1" },
+    { "pow(2, -2)", "0.25" },
+    { "pow(4, blur.gain)", "8.0" },
+    { "sqrt(w + 2) + exp(0) + log(1)", "4.0" },
+    { "round(log(exp(w)))", "7" },
+    { "floor(-blur.gain)", "-2" },
+    { "ceil(blur.gain) / 3", "0" },
+    { "round(round) * 10 + round(-round)", "27" },
+    { "round(9007199254740993)", "9007199254740993" },
+    { "abs(-w) + abs(w)", "14" },
+    { "abs(-blur.gain)", "1.5" },
+    { "abs(-9223372036854775808)", "9223372036854775808" },
+    { "clamp(w, 0, 5) + clamp(w, 9, 10) + clamp(w, 0, 10)", "21" },
+    { "clamp(blur.gain, 0, 1) / 2", "0.5" },
+    { "(w < 7) + 2 * (w <= 7) + 4 * (w > 7) + 8 * (w >= 7.0) + 16 * (w == 7) + 32 * (w != 7)", "26" },
+    { "1 + 1 < 1 + 2", "1" },
+    { "9007199254740993 > 9007199254740992", "1" },
+    { "(nan == nan) + (nan <= 1) + (nan >= 1) + 2 * (nan != nan)", "2" },
+    { "w < 5 ? 1 : w < 9 ? 2 : 3", "2" },
+    { "w?w-7?1:2:3", "2" },
+    { "(w > 0 ? 1 : blur.gain) / 2", "0.5" },
+    { "w == 7 ? 3 : 1 / (w - 7) + floor(nan)", "3" },
+    { "min(w > 1 ? 4 : 5, 9)", "4" },
   };
 
   for (gsize i = 0; i < G_N_ELEMENTS (cases); i++)
@@ -50,14 +77,63 @@ TEST (expressions_follow_arithmetic, ONCE)
 
 TEST (bad_expressions_are_errors, ONCE)
 {
-  static const char *const cases[] = { "",      "w +",   "(w", "w w", "1 / 0", "w % 0", "9223372036854775807 * 4",
-                                       "max(1", "2 ** 3" };
+  static const char *const cases[] = { "",
+                                       "w +",
+                                       "(w",
+                                       "w w",
+                                       "1 / 0",
+                                       "w % 0",
+                                       "9223372036854775807 * 4",
+                                       "max(1",
+                                       "2 ** 3",
+                                       "w = 7",
+                                       "w ? 1",
+                                       "w ? 1 :",
+                                       "1 < w < 9",
+                                       "sin(w)",
+                                       "abs()",
+                                       "abs(1, 2)",
+                                       "clamp(1, 2)",
+                                       "pow(2, 63)",
+                                       "floor(inf)",
+                                       "ceil(1e19)",
+                                       "round(nan)",
+                                       "w ? 1 / 0 : 1",
+                                       "(w ? 1 : 2) / 0" };
+  g_autoptr (GString) choices = g_string_new (NULL);
   GschedNumber number;
 
   for (gsize i = 0; i < G_N_ELEMENTS (cases); i++)
     FAILS (evaluate (cases[i], &number, ERROR), INVALID, "");
   FAILS (evaluate ("w * h", &number, ERROR), NOT_FOUND, "“h”");
   FAILS (evaluate (keep_full (g_strnfill (100000, '('), g_free), &number, ERROR), INVALID, "");
+  FAILS (evaluate ("w ? 1 : h", &number, ERROR), NOT_FOUND, "“h”");
+  for (guint i = 0; i < 100000; i++)
+    g_string_append (choices, "0?0:");
+  FAILS (evaluate (choices->str, &number, ERROR), INVALID, "nested");
+}
+
+static const char *
+replace_exp (const char *name, gpointer replacement)
+{
+  return g_str_equal (name, "exp") ? replacement : NULL;
+}
+
+TEST (a_name_is_replaced_but_no_function_is, ONCE)
+{
+  char *text = keep_full (gsched_expression_rewrite ("exp\n(exp) * exp", replace_exp, "a ? b : c"), g_free);
+
+  g_assert_cmpstr (text, ==, "exp\n((a ? b : c)) * (a ? b : c)");
+}
+
+TEST (a_comma_in_a_call_does_not_end_an_item_of_a_list, ONCE)
+{
+  g_auto (GschedValue) value = { 0 };
+
+  OK (gsched_value_add_list (&value, "[clamp(9, 1, 4), 1 < 2 ? pow(w, 2) : 0]", ERROR));
+  g_assert_cmpuint (value.len, ==, 2);
+  g_assert_cmpint (value.data[0].number.i, ==, 4);
+  g_assert_cmpstr (value.data[1].expression, ==, "1 < 2 ? pow(w, 2) : 0");
 }
 
 static guint64

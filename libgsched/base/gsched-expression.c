@@ -1,9 +1,13 @@
 /* Evaluates expressions by recursive descent, in one pass over the text. Each rule has a function parse_RULE():
  *
- *   sum     = product { ("+" | "-") product }
- *   product = factor { ("*" | "/" | "%") factor }
- *   factor  = "(" sum ")" | ("+" | "-") factor | number | name | call
- *   call    = ("min" | "max") "(" sum "," sum ")"
+ *   choice     = comparison [ "?" choice ":" choice ]
+ *   comparison = sum [ ("<" | "<=" | ">" | ">=" | "==" | "!=") sum ]
+ *   sum        = product { ("+" | "-") product }
+ *   product    = factor { ("*" | "/" | "%") factor }
+ *   factor     = "(" choice ")" | ("+" | "-") factor | number | name | call
+ *   call       = name "(" choice { "," choice } ")"
+ *
+ * Only the parenthesis after it makes a word a function's, so "exp" and "round" are free as names.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -12,6 +16,8 @@
 
 #include <errno.h>
 #include <math.h>
+
+#include "base/gsched-number-math.h"
 
 /* Bounds the recursion, so that no text can overflow the stack. */
 #define MAX_DEPTH 64
@@ -22,10 +28,11 @@ typedef struct
   const GschedScope *scope; /* NULL to check the syntax only */
   guint depth;
   gboolean met_unknown_name; /* a name was met with no scope, so values mean nothing */
+  gboolean is_untaken;       /* within the side of a choice that is not taken */
   GError **error;
 } Parser;
 
-static gboolean parse_sum (Parser *parser, GschedNumber *result);
+static gboolean parse_choice (Parser *parser, GschedNumber *result);
 static gboolean parse_factor (Parser *parser, GschedNumber *result);
 
 GHashTable *
@@ -110,76 +117,20 @@ expect (Parser *parser, char wanted)
   return TRUE;
 }
 
-/* Sets @a to @a @symbol @b. Returns FALSE for an overflow or a division by zero. */
+/* Whether arithmetic that fails makes the expression fail. "n > 0 ? 1 / n : 0" has a value for any n. */
 static gboolean
-apply_to_integers (char symbol, gint64 *a, gint64 b)
+needs_value (const Parser *parser)
 {
-  gint64 quotient, remainder;
-
-  if (symbol == '+')
-    return !__builtin_add_overflow (*a, b, a);
-  if (symbol == '-')
-    return !__builtin_sub_overflow (*a, b, a);
-  if (symbol == '*')
-    return !__builtin_mul_overflow (*a, b, a);
-
-  gsched_assert (symbol == '/' || symbol == '%');
-  if (b == 0 || (b == -1 && *a == G_MININT64))
-    return FALSE;
-
-  /* C rounds towards zero, and expressions round down, as Python does: -7 / 2 is -4, and -7 % 2 is 1. */
-  quotient = *a / b;
-  remainder = *a % b;
-  if (remainder != 0 && (remainder < 0) != (b < 0))
-    {
-      quotient--;
-      remainder += b;
-    }
-  *a = symbol == '/' ? quotient : remainder;
-  return TRUE;
+  return !parser->met_unknown_name && !parser->is_untaken;
 }
 
-static double
-apply_to_floats (char symbol, double a, double b)
-{
-  switch (symbol)
-    {
-    case '+':
-      return a + b;
-    case '-':
-      return a - b;
-    case '*':
-      return a * b;
-    case '/':
-      return a / b;
-    default:
-      gsched_assert (symbol == '%');
-      return a - b * floor (a / b);
-    }
-}
-
-/* Sets @a to @a @symbol @b. The result is a float if either is one. */
 static gboolean
 apply (Parser *parser, char symbol, GschedNumber *a, GschedNumber b)
 {
-  if (parser->met_unknown_name)
-    return TRUE;
-  if (a->kind == GSCHED_NUMBER_FLOAT || b.kind == GSCHED_NUMBER_FLOAT)
-    {
-      *a = gsched_number_from_double (
-          apply_to_floats (symbol, gsched_number_to_double (*a), gsched_number_to_double (b)));
-      return TRUE;
-    }
-
-  /* Integer arithmetic is signed, so an operand above G_MAXINT64 counts as an overflow. */
-  if (a->kind == GSCHED_NUMBER_SIGNED && b.kind == GSCHED_NUMBER_SIGNED)
-    {
-      if (apply_to_integers (symbol, &a->i, b.i))
-        return TRUE;
-    }
-  if (b.i == 0 && (symbol == '/' || symbol == '%'))
-    return gsched_fail (parser->error, INVALID, "Division by zero");
-  return gsched_fail (parser->error, INVALID, "The result overflows");
+  if (needs_value (parser))
+    return gsched_number_apply (symbol, a, b, parser->error);
+  (void) gsched_number_apply (symbol, a, b, NULL);
+  return TRUE;
 }
 
 /* Reads the text both as a float and as an integer. It is an integer if that covers as much of it, and fits. */
@@ -215,44 +166,33 @@ parse_number (Parser *parser, GschedNumber *result)
   return TRUE;
 }
 
-/* The character @opener, and then a sum. */
+/* The character @opener, and then a choice. */
 static gboolean
-parse_sum_after (Parser *parser, char opener, GschedNumber *result)
+parse_after (Parser *parser, char opener, GschedNumber *result)
 {
   if (!expect (parser, opener))
     return FALSE;
-  return parse_sum (parser, result);
-}
-
-/* Integers are compared as such, since a double cannot tell neighbours above 2⁵³ apart. */
-static gboolean
-is_lower (GschedNumber a, GschedNumber b)
-{
-  if (a.kind == GSCHED_NUMBER_FLOAT || b.kind == GSCHED_NUMBER_FLOAT)
-    return gsched_number_to_double (a) < gsched_number_to_double (b);
-  /* An unsigned number is above every signed one. */
-  if (a.kind != b.kind)
-    return b.kind == GSCHED_NUMBER_UNSIGNED;
-  return a.kind == GSCHED_NUMBER_UNSIGNED ? a.u < b.u : a.i < b.i;
+  return parse_choice (parser, result);
 }
 
 static gboolean
 parse_call (Parser *parser, const char *name, GschedNumber *result)
 {
-  gboolean wants_lower = g_str_equal (name, "min");
-  GschedNumber other;
+  const GschedNumberFunction *function = gsched_number_function_find (name, parser->error);
+  GschedNumber args[GSCHED_MAX_FUNCTION_ARGS];
 
-  if (!wants_lower && !g_str_equal (name, "max"))
-    return gsched_fail (parser->error, INVALID, "“%s” is not a function; there are min and max", name);
-  if (!parse_sum_after (parser, '(', result))
+  if (function == NULL)
     return FALSE;
-  if (!parse_sum_after (parser, ',', &other))
-    return FALSE;
+  for (guint i = 0; i < function->n_args; i++)
+    if (!parse_after (parser, i == 0 ? '(' : ',', &args[i]))
+      return FALSE;
   if (!expect (parser, ')'))
     return FALSE;
 
-  if (is_lower (other, *result) == wants_lower)
-    *result = other;
+  *result = gsched_number_from_int (0);
+  if (needs_value (parser))
+    return function->call (args, result, parser->error);
+  (void) function->call (args, result, NULL);
   return TRUE;
 }
 
@@ -308,7 +248,7 @@ negate (Parser *parser, GschedNumber *number)
 static gboolean
 parse_parenthesized (Parser *parser, GschedNumber *result)
 {
-  if (!parse_sum_after (parser, '(', result))
+  if (!parse_after (parser, '(', result))
     return FALSE;
   return expect (parser, ')');
 }
@@ -325,16 +265,24 @@ parse_signed (Parser *parser, GschedNumber *result)
   return TRUE;
 }
 
+/* The caller lowers the depth again. */
+static gboolean
+descend (Parser *parser)
+{
+  if (parser->depth == MAX_DEPTH)
+    return gsched_fail (parser->error, INVALID, "It is nested more than %d deep", MAX_DEPTH);
+  parser->depth++;
+  return TRUE;
+}
+
 static gboolean
 parse_factor (Parser *parser, GschedNumber *result)
 {
   char first = peek (parser);
   gboolean parsed;
 
-  if (parser->depth == MAX_DEPTH)
-    return gsched_fail (parser->error, INVALID, "It is nested more than %d deep", MAX_DEPTH);
-
-  parser->depth++;
+  if (!descend (parser))
+    return FALSE;
   if (first == '(')
     parsed = parse_parenthesized (parser, result);
   else if (first == '-' || first == '+')
@@ -382,6 +330,90 @@ parse_sum (Parser *parser, GschedNumber *result)
   return parse_series (parser, "+-", parse_product, result);
 }
 
+/* Consumes the sign of a comparison, and returns the orders for which that holds. Returns 0 if none comes next. */
+static GschedOrder
+accept_comparison (Parser *parser)
+{
+  static const struct
+  {
+    const char *sign;
+    GschedOrder orders;
+  } comparisons[] = {
+    { "<=", GSCHED_ORDER_LESS | GSCHED_ORDER_EQUAL },
+    { ">=", GSCHED_ORDER_GREATER | GSCHED_ORDER_EQUAL },
+    { "==", GSCHED_ORDER_EQUAL },
+    { "!=", GSCHED_ORDER_LESS | GSCHED_ORDER_GREATER | GSCHED_ORDER_UNORDERED },
+    { "<", GSCHED_ORDER_LESS },
+    { ">", GSCHED_ORDER_GREATER },
+  };
+
+  if (peek (parser) == '\0')
+    return 0;
+  for (gsize i = 0; i < G_N_ELEMENTS (comparisons); i++)
+    if (g_str_has_prefix (parser->at, comparisons[i].sign))
+      {
+        parser->at += strlen (comparisons[i].sign);
+        return comparisons[i].orders;
+      }
+  return 0;
+}
+
+static gboolean
+parse_comparison (Parser *parser, GschedNumber *result)
+{
+  GschedOrder orders;
+  GschedNumber other;
+
+  if (!parse_sum (parser, result))
+    return FALSE;
+  orders = accept_comparison (parser);
+  if (orders == 0)
+    return TRUE;
+  if (!parse_sum (parser, &other))
+    return FALSE;
+
+  /* C and Python disagree on what "a < b < c" means. */
+  if (accept_comparison (parser) != 0)
+    return gsched_fail (parser->error, INVALID, "Comparisons cannot be chained; write “(a < b) * (b < c)”");
+  *result = gsched_number_from_int ((gsched_number_compare (*result, other) & orders) != 0);
+  return TRUE;
+}
+
+/* One side of a choice, after its "?" or ":". Its names are looked up even if it is not taken. */
+static gboolean
+parse_side (Parser *parser, char opener, gboolean is_taken, GschedNumber *result)
+{
+  gboolean was_untaken = parser->is_untaken;
+  gboolean parsed;
+
+  if (!descend (parser))
+    return FALSE;
+  parser->is_untaken = was_untaken || !is_taken;
+  parsed = parse_after (parser, opener, result);
+  parser->is_untaken = was_untaken;
+  parser->depth--;
+  return parsed;
+}
+
+static gboolean
+parse_choice (Parser *parser, GschedNumber *result)
+{
+  GschedNumber sides[2];
+  gboolean holds;
+
+  if (!parse_comparison (parser, result))
+    return FALSE;
+  if (peek (parser) != '?')
+    return TRUE;
+
+  holds = gsched_number_to_double (*result) != 0;
+  if (!parse_side (parser, '?', holds, &sides[0]) || !parse_side (parser, ':', !holds, &sides[1]))
+    return FALSE;
+  gsched_numbers_unify (sides, G_N_ELEMENTS (sides));
+  *result = holds ? sides[0] : sides[1];
+  return TRUE;
+}
+
 gboolean
 gsched_expression_evaluate (const char *text, const GschedScope *scope, GschedNumber *result, GError **error)
 {
@@ -389,7 +421,7 @@ gsched_expression_evaluate (const char *text, const GschedScope *scope, GschedNu
 
   if (!g_utf8_validate (text, -1, NULL))
     return gsched_fail (error, INVALID, "An expression must be UTF-8");
-  if (!parse_sum (&parser, result))
+  if (!parse_choice (&parser, result))
     {
       /* The error about a lone name already quotes all of the text. */
       if (gsched_expression_is_name (text))
@@ -429,7 +461,7 @@ gsched_expression_rewrite (const char *text, const char *(*func) (const char *na
     {
       g_autofree char *token = g_strndup (text, token_length (text));
       const char *rest = text + strlen (token);
-      gboolean is_function = rest[strspn (rest, " \t")] == '(';
+      gboolean is_function = rest[strspn (rest, " \t\n\v\f\r")] == '(';
       gboolean stands_alone = result->len == 0 && *rest == '\0';
       const char *replacement = NULL;
 
@@ -438,7 +470,7 @@ gsched_expression_rewrite (const char *text, const char *(*func) (const char *na
 
       if (replacement == NULL)
         g_string_append (result, token);
-      else if (stands_alone || strpbrk (replacement, "+-*/%") == NULL)
+      else if (stands_alone || strpbrk (replacement, "+-*/%<>=?") == NULL)
         g_string_append (result, replacement);
       else
         g_string_append_printf (result, "(%s)", replacement);
@@ -453,6 +485,6 @@ gsched_expression_has_names (const char *text)
   Parser parser = { .at = text };
   GschedNumber ignored;
 
-  parse_sum (&parser, &ignored);
+  parse_choice (&parser, &ignored);
   return parser.met_unknown_name;
 }

@@ -1,6 +1,7 @@
 /* Expressions: arithmetic over a graph's named dimensions and parameters, such as "(w + 1) / 2".
  *
- * There are + - * / %, parentheses, min() and max(). Between integers, / and % round down, and overflow is an error.
+ * There are + - * / %, parentheses, comparisons, "a ? b : c", and the functions of gsched-number-math.c. Between
+ * integers, / and % round down, and overflow is an error.
  * An expression is kept as its text, and parsed each time that it is evaluated.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later

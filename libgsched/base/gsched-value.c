@@ -64,7 +64,7 @@ gsched_value_add_list (GschedValue *value, const char *text, GError **error)
       else if (*at == ')')
         depth--;
 
-      /* A comma within parentheses belongs to min() or max(). */
+      /* A comma within parentheses belongs to a call. */
       if (*at != ',' || depth != 0)
         continue;
       *at = '\0';

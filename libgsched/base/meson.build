@@ -14,6 +14,7 @@ internal_sources += files(
   'gsched-image.c',
   'gsched-lock.c',
   'gsched-name-index.c',
+  'gsched-number-math.c',
   'gsched-parallel.c',
   'gsched-refcount.c',
   'gsched-suggest.c',

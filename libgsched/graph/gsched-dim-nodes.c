@@ -346,6 +346,7 @@ gsched_dim_enclose (GschedAlgebra *algebra, const char *expression)
   g_autofree char *text =
       gsched_expression_is_name (expression) ? g_strdup (expression) : g_strconcat ("(", expression, ")", NULL);
   GschedDimNode *node = g_hash_table_lookup (algebra->nodes, text);
+  gboolean may_be_negative;
 
   if (node != NULL)
     return gsched_dim_from_node (node, 1);
@@ -353,6 +354,9 @@ gsched_dim_enclose (GschedAlgebra *algebra, const char *expression)
   node = add_node (algebra, GSCHED_DIM_OPAQUE, text);
   if (node == NULL)
     return gsched_dim (1);
-  node->range = loosen (strchr (text, '-') != NULL ? -INFINITY : 0, INFINITY);
+
+  /* From names that are not negative, only a minus sign or a logarithm leads below zero. */
+  may_be_negative = strchr (text, '-') != NULL || (text[0] == '(' && strstr (text, "log") != NULL);
+  node->range = loosen (may_be_negative ? -INFINITY : 0, INFINITY);
   return gsched_dim_from_node (node, 1);
 }

@@ -1,5 +1,6 @@
 /* Reads an expression as a length, by the grammar of base/gsched-expression.c. So a graph that was loaded from a file
- * simplifies its lengths as the one did that was saved.
+ * simplifies its lengths as the one did that was saved. It knows + - * / %, min() and max(). An expression with
+ * anything else is one atom.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -46,7 +47,9 @@ parse_word (Parser *parser)
   gint64 number = 1;
 
   parser->at += strlen (word);
-  if (accept (parser, '('))
+
+  /* After any other word, a parenthesis is left over, and the parse fails. */
+  if ((g_str_equal (word, "min") || g_str_equal (word, "max")) && accept (parser, '('))
     {
       GschedDim a = parse_sum_before (parser, ',');
       GschedDim b = parse_sum_before (parser, ')');

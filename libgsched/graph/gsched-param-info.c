@@ -7,6 +7,8 @@
 
 #include <math.h>
 
+#include "base/gsched-number-math.h"
+
 static void
 info_free (gpointer data)
 {
@@ -33,12 +35,6 @@ gsched_param_infos_set (GHashTable *infos, const char *name, const GschedParamIn
   g_hash_table_insert (infos, g_strdup (name), copy);
 }
 
-static gboolean
-is_lower (GschedNumber a, GschedNumber b)
-{
-  return gsched_number_to_double (a) < gsched_number_to_double (b);
-}
-
 gboolean
 gsched_param_info_validate (const GschedParamInfo *info, GError **error)
 {
@@ -50,7 +46,7 @@ gsched_param_info_validate (const GschedParamInfo *info, GError **error)
     return gsched_fail (error, INVALID, "Its minimum must be finite");
   if (info->has_maximum && !isfinite (gsched_number_to_double (info->maximum)))
     return gsched_fail (error, INVALID, "Its maximum must be finite");
-  if (info->has_minimum && info->has_maximum && is_lower (info->maximum, info->minimum))
+  if (info->has_minimum && info->has_maximum && gsched_number_is_less (info->maximum, info->minimum))
     return gsched_fail (error, INVALID, "Its minimum is above its maximum");
   return TRUE;
 }
@@ -70,7 +66,7 @@ fail_beyond (GschedNumber number, GschedNumber end, GError **error)
   g_autofree char *given = gsched_number_to_string (number);
   g_autofree char *limit = gsched_number_to_string (end);
 
-  if (is_lower (number, end))
+  if (gsched_number_is_less (number, end))
     return gsched_fail (error, INVALID, "%s is below its minimum, %s", given, limit);
   return gsched_fail (error, INVALID, "%s is above its maximum, %s", given, limit);
 }
@@ -80,9 +76,9 @@ gsched_param_info_check (const GschedParamInfo *info, GschedNumber number, GErro
 {
   if ((info->has_minimum || info->has_maximum) && isnan (gsched_number_to_double (number)))
     return gsched_fail (error, INVALID, "NaN is outside its range");
-  if (info->has_minimum && is_lower (number, info->minimum) && !is_rounded_end (number, info->minimum))
+  if (info->has_minimum && gsched_number_is_less (number, info->minimum) && !is_rounded_end (number, info->minimum))
     return fail_beyond (number, info->minimum, error);
-  if (info->has_maximum && is_lower (info->maximum, number) && !is_rounded_end (number, info->maximum))
+  if (info->has_maximum && gsched_number_is_less (info->maximum, number) && !is_rounded_end (number, info->maximum))
     return fail_beyond (number, info->maximum, error);
   return TRUE;
 }

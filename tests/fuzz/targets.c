@@ -22,6 +22,10 @@ static const char *const graphs[] = {
   "'gpu'},"
   " {'fill': 'v', 'value': 'p / 3.0', 'after': ['a']}, {'reads': ['t'], 'writes': ['y'], 'cost_us': {'cpu': 3, 'g': "
   "1.5}}]}",
+  "{'gsched': 1, 'params': {'m': {'default': 2, 'min': 1, 'max': 9.5, 'label': 'M', 'description': 'Any'},"
+  " 'r': 'm >= 2 ? clamp(round(exp(log(m))), 1, 4) : abs(floor(-sqrt(m)))'}, 'tensors': {"
+  " 'x': {'dtype': 'f32', 'shape': ['pow(r, 2)', 'w != 0 ? ceil(w / 2.0) : 1'], 'role': 'input'}}, 'nodes': ["
+  " {'op': 'Concat', 'args': ['x', 'x'], 'results': ['y'], 'attributes': {'axis': 0}}]}",
   "{'gsched': 1, 'params': {'n': 5}, 'tensors': {'x': {'dtype': 'f32', 'shape': [1, 2, 'n', 4], 'role': 'input'},"
   " 'y': {'dtype': 'f32', 'shape': [2], 'role': 'output'}}, 'nodes': ["
   " {'op': 'Constant', 'results': ['w'], 'attributes': {'value': [1, 2, 3, 4], 'shape': [2, 1, 2, 1]}},"
