@@ -14,6 +14,10 @@ version_header = configure_file(
   install_dir: get_option('includedir') / header_subdir,
 )
 
+locale_folder = configuration_data()
+locale_folder.set_quoted('GSCHED_LOCALE_FOLDER', get_option('prefix') / get_option('localedir'))
+configure_file(output: 'gsched-locale-folder.h', configuration: locale_folder)
+
 enum_types = gnome.mkenums_simple(
   'gsched-enum-types',
   sources: 'base/gsched-enums.h',
@@ -47,13 +51,17 @@ subdir('device')
 subdir('kernel')
 subdir('base')
 
-# Debian 12's libshaderc.so has undefined symbols. Its static library links, with the libraries that it was built from.
-cpp = meson.get_compiler('cpp')
-shaderc_dep = dependency('shaderc')
-shaderc_version = shaderc_dep.version()
-shaderc_probe = '#include <shaderc/shaderc.h>\nint main () { return !shaderc_compiler_initialize (); }'
-if not cpp.links(shaderc_probe, dependencies: shaderc_dep, name: 'the shared shaderc')
-  shaderc_dep = [cpp.find_library('shaderc_combined', static: true), dependency('glslang'), dependency('spirv')]
+shaderc_dep = []
+shaderc_version = 'none'
+if get_option('glsl')
+  # Debian 12's libshaderc.so has undefined symbols. Its static library links, with the libraries that it was built from.
+  cpp = meson.get_compiler('cpp')
+  shaderc_dep = dependency('shaderc')
+  shaderc_version = shaderc_dep.version()
+  shaderc_probe = '#include <shaderc/shaderc.h>\nint main () { return !shaderc_compiler_initialize (); }'
+  if not cpp.links(shaderc_probe, dependencies: shaderc_dep, name: 'the shared shaderc')
+    shaderc_dep = [cpp.find_library('shaderc_combined', static: true), dependency('glslang'), dependency('spirv')]
+  endif
 endif
 
 private_deps = [

@@ -114,7 +114,9 @@ gsched_tests = executable(
 
 # These two are compiled in every build, so that the linter sees them.
 static_library(
-  'onnx-absent',
+  'absent',
+  '../libgsched/codegen/glsl/gsched-glsl-shader-absent.c',
+  '../libgsched/kernel/gsched-glsl-absent.c',
   '../libgsched/io/onnx/gsched-onnx-absent.c',
   enum_types[1],
   c_args: test_program['c_args'],

@@ -25,6 +25,7 @@ if pixbuf_dep.found()
     '../libgsched/base/gsched-suggest.c',
     '../libgsched/base/gsched-files.c',
     '../libgsched/base/gsched-dtype.c',
+    '../libgsched/base/gsched-i18n.c',
     gnome.compile_resources('page', 'inspect/page.gresource.xml', source_dir: 'inspect'),
     c_args: '-DGSCHED_COMPILATION',
     dependencies: [gsched_dep, json_dep, pixbuf_dep, png_dep, meson.get_compiler('c').find_library('m')],

@@ -17,14 +17,14 @@ describe_rows (const GschedArrayType *type, gint64 offset, gint64 row_stride, Gs
   if (has_rows && type->n_elements / type->shape[0] * type->dtype->bits % 8 != 0)
     return gsched_fail (error, INVALID, "A row of %s must fill whole bytes", type->dtype->name);
   if (offset < 0 || (guint64) offset > GSCHED_MAX_BYTES)
-    return gsched_fail (error, INVALID, "Rows cannot start at byte %" G_GINT64_FORMAT, offset);
+    return gsched_fail (error, INVALID, "Rows cannot start at byte %" PRId64, offset);
   if (row_stride < 0 || (guint64) row_stride < row_bytes || row_stride % gsched_dtype_size (type->dtype) != 0)
     return gsched_fail (error, INVALID,
-                        "The row stride must be a multiple of %u that is at least the %" G_GUINT64_FORMAT
-                        " bytes of a row, and %" G_GINT64_FORMAT " was given",
+                        "The row stride must be a multiple of %u that is at least the %" PRIu64
+                        " bytes of a row, and %" PRId64 " was given",
                         gsched_dtype_size (type->dtype), row_bytes, row_stride);
   if (has_rows && (guint64) row_stride > GSCHED_MAX_BYTES / type->shape[0])
-    return gsched_fail (error, INVALID, "The row stride %" G_GINT64_FORMAT " is too large", row_stride);
+    return gsched_fail (error, INVALID, "The row stride %" PRId64 " is too large", row_stride);
 
   *rows = (GschedExtent){ .offset = offset, .size = type->bytes };
   if (has_rows && (guint64) row_stride > row_bytes)
@@ -42,8 +42,7 @@ check_within (GschedExtent whole, GschedExtent rows, GError **error)
   guint64 row_bytes = gsched_extent_is_strided (rows) ? rows.row_bytes : rows.size;
 
   if (gsched_extent_get_end (rows) > span)
-    return gsched_fail (error, INVALID,
-                        "The rows end at byte %" G_GUINT64_FORMAT ", and the buffer has %" G_GUINT64_FORMAT,
+    return gsched_fail (error, INVALID, "The rows end at byte %" PRIu64 ", and the buffer has %" PRIu64,
                         gsched_extent_get_end (rows), span);
   if (!gsched_extent_is_strided (whole) || rows.size == 0)
     return TRUE;
@@ -51,8 +50,8 @@ check_within (GschedExtent whole, GschedExtent rows, GError **error)
   /* The bytes between a buffer's rows are not its own. */
   if (rows.row_stride % whole.row_stride != 0 || rows.offset % whole.row_stride + row_bytes > whole.row_bytes)
     return gsched_fail (error, INVALID,
-                        "The rows do not lie within those of the buffer, which have %" G_GUINT64_FORMAT
-                        " bytes and a stride of %" G_GUINT64_FORMAT,
+                        "The rows do not lie within those of the buffer, which have %" PRIu64
+                        " bytes and a stride of %" PRIu64,
                         whole.row_bytes, whole.row_stride);
   return TRUE;
 }
@@ -103,8 +102,7 @@ gsched_buffer_view_rows (GschedBuffer *self,
       !describe_rows (&type, offset, row_stride, &rows, error) || !check_within (whole, rows, error))
     return NULL;
   if ((whole.offset + rows.offset) % gsched_dtype_size (type.dtype) != 0)
-    return gsched_fail_null (error, INVALID,
-                             "The rows start at byte %" G_GUINT64_FORMAT ", which is not aligned for %s",
+    return gsched_fail_null (error, INVALID, "The rows start at byte %" PRIu64 ", which is not aligned for %s",
                              whole.offset + rows.offset, type.dtype->name);
 
   view = gsched_buffer_new_take (self->context, &type, g_steal_pointer (&whole.storage), whole.offset + rows.offset);

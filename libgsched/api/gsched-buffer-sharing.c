@@ -39,7 +39,7 @@ new_from_fd (GschedContext *context,
   GschedForeignMemory memory;
 
   if (offset < 0 || offset % gsched_dtype_size (type->dtype) != 0)
-    return gsched_fail_null (error, INVALID, "%s cannot start at byte %" G_GINT64_FORMAT, type->dtype->name, offset);
+    return gsched_fail_null (error, INVALID, "%s cannot start at byte %" PRId64, type->dtype->name, offset);
   if (!gsched_engine_check_process (gsched_context_get_engine (context), error) ||
       !gsched_foreign_memory_open (&memory, fd, is_dma_buf, offset, type->bytes, error))
     return NULL;
@@ -157,8 +157,7 @@ check_address (const GschedArrayType *type, guint64 address, GError **error)
   gboolean is_possible = address != 0 && address <= G_MAXSIZE && address % gsched_dtype_size (type->dtype) == 0;
 
   if (type->bytes > 0 && !is_possible)
-    return gsched_fail (error, INVALID, "%s cannot start at the address 0x%" G_GINT64_MODIFIER "x", type->dtype->name,
-                        address);
+    return gsched_fail (error, INVALID, "%s cannot start at the address 0x%" PRIx64, type->dtype->name, address);
   return TRUE;
 }
 
@@ -329,7 +328,7 @@ gsched_buffer_export_dma_buf (GschedBuffer *self, guint64 *offset, GError **erro
   if (replica == NULL || !replica->resource.shared->memory.is_dma_buf)
     {
       g_set_error_literal (error, GSCHED_ERROR, GSCHED_ERROR_UNSUPPORTED,
-                           "The buffer is not in a dma-buf; make it with gsched_buffer_new_exportable()");
+                           _ ("The buffer is not in a dma-buf; make it with gsched_buffer_new_exportable()"));
       return -1;
     }
   if (offset != NULL)

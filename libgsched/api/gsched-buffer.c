@@ -321,8 +321,7 @@ gsched_buffer_reinterpret (GschedBuffer *self, const char *dtype, const gint64 *
       !gsched_array_type_parse (&type, dtype, shape, rank, error) || !gsched_check_bytes (&type, extent.size, error))
     return NULL;
   if (extent.offset % gsched_dtype_size (type.dtype) != 0)
-    return gsched_fail_null (error, INVALID,
-                             "The slice starts at byte %" G_GUINT64_FORMAT ", which is not aligned for %s",
+    return gsched_fail_null (error, INVALID, "The slice starts at byte %" PRIu64 ", which is not aligned for %s",
                              extent.offset, type.dtype->name);
   return gsched_buffer_new_take (self->context, &type, g_steal_pointer (&extent.storage), extent.offset);
 }

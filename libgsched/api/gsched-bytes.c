@@ -29,11 +29,11 @@ gsched_bytes_allocate (gint64 size, GError **error)
   guint8 *memory = NULL;
 
   if (size < 0)
-    return gsched_fail_null (error, INVALID, "A size cannot be %" G_GINT64_FORMAT, size);
+    return gsched_fail_null (error, INVALID, "A size cannot be %" PRId64, size);
   if ((guint64) size <= G_MAXSIZE)
     memory = g_try_malloc0 (size);
   if (memory == NULL && size > 0)
-    return gsched_fail_null (error, NO_MEMORY, "The system refused %" G_GINT64_FORMAT " bytes", size);
+    return gsched_fail_null (error, NO_MEMORY, "The system refused %" PRId64 " bytes", size);
 
   /* madvise() takes only an address that starts a page. */
   if ((guint64) size >= HUGE_BYTES)

@@ -120,7 +120,8 @@ finish (GschedPlan *plan, GCancellable *cancellable, GError **error)
   if (!is_too_large || plan->tiling != NULL)
     return gsched_propagate_copy (error, cause);
 
-  g_set_error (error, cause->domain, cause->code, "%s. A plan that runs in tiles needs less at once", cause->message);
+  g_set_error (error, cause->domain, cause->code, _ ("%s. A plan that runs in tiles needs less at once"),
+               cause->message);
   return FALSE;
 }
 

@@ -51,8 +51,8 @@ gsched_graph_begin_repeat (
     return gsched_fail_null (error, INVALID, "A tensor of the graph is needed");
   if (count != NULL && !gsched_value_add_text (&rounds, count, error))
     {
-      g_prefix_error (error,
-                      "Node “%s”: Its count: ", name != NULL && g_utf8_validate (name, -1, NULL) ? name : "repeat");
+      g_prefix_error (error, _ ("Node “%s”: Its count: "),
+                      name != NULL && g_utf8_validate (name, -1, NULL) ? name : "repeat");
       return NULL;
     }
   return gsched_operation_wrap (gsched_graph_def_begin_loop (self->def, &rounds, gsched_tensor_get_def (flag),

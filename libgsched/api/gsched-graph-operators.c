@@ -23,9 +23,9 @@ add_operator (GschedGraph *self,
   for (gsize i = 0; i < n_args; i++)
     if (args[i] != NULL && defs[i] == NULL)
       {
-        g_set_error (error, GSCHED_ERROR, GSCHED_ERROR_INVALID, "A tensor is needed");
+        g_set_error (error, GSCHED_ERROR, GSCHED_ERROR_INVALID, _ ("A tensor is needed"));
         if (name != NULL && g_utf8_validate (name, -1, NULL))
-          g_prefix_error (error, "Node “%s”: ", name);
+          g_prefix_error (error, _ ("Node “%s”: "), name);
         return NULL;
       }
   return gsched_graph_def_parse_operator (self->def, op, attributes, request, error);

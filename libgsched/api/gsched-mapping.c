@@ -303,8 +303,7 @@ gsched_mapping_write (GschedMapping *self, gint64 offset, GBytes *bytes, GError 
   if (!check_access (self, GSCHED_ACCESS_WRITE, error))
     return FALSE;
   if (offset < 0 || gsched_add_saturating (offset, size) > self->type.bytes)
-    return gsched_fail (error, INVALID,
-                        "%zu bytes at %" G_GINT64_FORMAT " do not lie within the %" G_GUINT64_FORMAT " that are mapped",
+    return gsched_fail (error, INVALID, "%zu bytes at %" PRId64 " do not lie within the %" PRIu64 " that are mapped",
                         size, offset, self->type.bytes);
 
   for (gsize done = 0; done < size;)

@@ -213,7 +213,7 @@ gsched_plan_options_set_dim (GschedPlanOptions *self, const char *name, gint64 v
   if (!gsched_expression_is_name (name))
     return gsched_fail (error, INVALID, "“%s” cannot be the name of a dimension", name);
   if (value < 0)
-    return gsched_fail (error, INVALID, "The dimension “%s” cannot be %" G_GINT64_FORMAT, name, value);
+    return gsched_fail (error, INVALID, "The dimension “%s” cannot be %" PRId64, name, value);
 
   gsched_numbers_set (self->dimensions, name, gsched_number_from_int (value));
   return TRUE;
@@ -323,7 +323,7 @@ gsched_plan_options_set_tile (GschedPlanOptions *self, const char *name, gint64 
   if (!gsched_expression_is_name (name))
     return gsched_fail (error, INVALID, "“%s” cannot be the name of a dimension", name);
   if (length < 0)
-    return gsched_fail (error, INVALID, "A tile cannot have a length of %" G_GINT64_FORMAT " along “%s”", length, name);
+    return gsched_fail (error, INVALID, "A tile cannot have a length of %" PRId64 " along “%s”", length, name);
 
   GSCHED_EACH (dim, &self->tiles.dims)
     if (g_str_equal (dim->name, name))

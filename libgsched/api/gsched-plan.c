@@ -171,7 +171,8 @@ find_index (GHashTable *table, const char *name, const char *what, GError **erro
   if (found != NULL)
     return GPOINTER_TO_UINT (found) - 1;
 
-  g_set_error (error, GSCHED_ERROR, GSCHED_ERROR_NOT_FOUND, "The graph has no %s “%s”", what, name != NULL ? name : "");
+  g_set_error (error, GSCHED_ERROR, GSCHED_ERROR_NOT_FOUND, _ ("The graph has no %s “%s”"), what,
+               name != NULL ? name : "");
   gsched_suggest_key (error, name, table);
   return GSCHED_NONE;
 }
@@ -194,15 +195,15 @@ gsched_plan_find_node (GschedPlan *self, const char *name, GError **error)
   if (name != NULL && g_hash_table_contains (self->compilation->eliminated_names, name))
     {
       g_set_error (error, GSCHED_ERROR, GSCHED_ERROR_NOT_FOUND,
-                   "Node “%s” does no work: its result is a view, a constant, or unused", name);
+                   _ ("Node “%s” does no work: its result is a view, a constant, or unused"), name);
       return GSCHED_NONE;
     }
 
   node = find_index (self->compilation->nodes_by_name, name, "node", error);
   if (node != GSCHED_NONE && self->compilation->schedule->reasons[node] == GSCHED_REASON_DROPPED)
     {
-      g_set_error (error, GSCHED_ERROR, GSCHED_ERROR_NOT_FOUND, "Node “%s” was dropped, since nothing uses its result",
-                   name);
+      g_set_error (error, GSCHED_ERROR, GSCHED_ERROR_NOT_FOUND,
+                   _ ("Node “%s” was dropped, since nothing uses its result"), name);
       return GSCHED_NONE;
     }
   return node;
@@ -516,6 +517,6 @@ gsched_plan_get_tile_length (GschedPlan *self, const char *name, GError **error)
   for (guint32 dim = 0; self->tiling != NULL && dim < self->tiling->dims.len; dim++)
     if (g_str_equal (self->tiling->dims.data[dim].name, name))
       return (gint64) self->tiling->dims.data[dim].axis.length;
-  g_set_error (error, GSCHED_ERROR, GSCHED_ERROR_NOT_FOUND, "The plan has no tiles along “%s”", name);
+  g_set_error (error, GSCHED_ERROR, GSCHED_ERROR_NOT_FOUND, _ ("The plan has no tiles along “%s”"), name);
   return -1;
 }

@@ -61,8 +61,7 @@ infer_size (GschedCall *call, const guint32 *positions, GError **error)
   for (guint32 i = 1; i < call->n_args; i++)
     if (call->args[i].type->n_elements != call->size[0])
       return gsched_fail (error, INVALID,
-                          "It needs a size, since argument %u has %" G_GUINT64_FORMAT
-                          " elements and argument %u has %" G_GUINT64_FORMAT,
+                          "It needs a size, since argument %u has %" PRIu64 " elements and argument %u has %" PRIu64,
                           get_position (positions, 0) + 1, call->size[0], get_position (positions, i) + 1,
                           call->args[i].type->n_elements);
 
@@ -157,7 +156,7 @@ gsched_scheduler_launch (GschedScheduler *self,
     ticket = dispatch (self, &call, &settings, error);
   gsched_call_clear (&call);
   if (ticket == 0)
-    g_prefix_error (error, "Launch of “%s”: ", def->name);
+    g_prefix_error (error, _ ("Launch of “%s”: "), def->name);
   return ticket;
 }
 

@@ -124,7 +124,7 @@ gsched_scheduler_apply (GschedScheduler *self,
   for (gsize i = 0; i < n_args; i++)
     if (!add_argument (self, &arrays, args[i], error))
       {
-        g_prefix_error (error, "%s: Argument %zu: ", op, i + 1);
+        g_prefix_error (error, _ ("%s: Argument %zu: "), op, i + 1);
         return NULL;
       }
 

@@ -270,7 +270,7 @@ make_room (GschedScheduler *self, GError **error)
 {
   if (self->blocks || gsched_job_system_is_within_work (self->tracker->engine->system))
     return gsched_scheduler_wait_for_room (self, NULL, error);
-  g_set_error_literal (error, G_IO_ERROR, G_IO_ERROR_WOULD_BLOCK, "The scheduler is full");
+  g_set_error_literal (error, G_IO_ERROR, G_IO_ERROR_WOULD_BLOCK, _ ("The scheduler is full"));
   return FALSE;
 }
 

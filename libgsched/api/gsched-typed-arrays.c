@@ -55,7 +55,7 @@ get_elements (GschedMapping *self, const char *dtype, gsize *count, GError **err
   gsize size = 0;
 
   if (gsched_mapping_get_access (self) == GSCHED_ACCESS_NONE)
-    g_set_error_literal (error, GSCHED_ERROR, GSCHED_ERROR_RELEASED, "The mapping has ended");
+    g_set_error_literal (error, GSCHED_ERROR, GSCHED_ERROR_RELEASED, _ ("The mapping has ended"));
   else if (check_dtype (gsched_mapping_get_dtype (self), dtype, error))
     memory = gsched_mapping_get_memory (self, &size);
 

@@ -10,7 +10,6 @@ gsched_check_bytes (const GschedArrayType *type, guint64 size, GError **error)
 {
   g_autofree char *text = size != type->bytes ? gsched_array_type_to_string (type) : NULL;
 
-  return text == NULL ||
-         gsched_fail (error, INVALID, "%s takes %" G_GUINT64_FORMAT " bytes, and %" G_GUINT64_FORMAT " were given",
-                      text, type->bytes, size);
+  return text == NULL || gsched_fail (error, INVALID, "%s takes %" PRIu64 " bytes, and %" PRIu64 " were given", text,
+                                      type->bytes, size);
 }

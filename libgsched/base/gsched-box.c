@@ -52,7 +52,7 @@ check_within (const GschedArrayType *type, const gint64 *origin, const gint64 *s
       text = gsched_array_type_to_string (type);
       return gsched_fail (error, INVALID,
                           "The rectangle does not lie within the %s, which is %s: along axis %u it starts at "
-                          "%" G_GINT64_FORMAT " and has a size of %" G_GINT64_FORMAT,
+                          "%" PRId64 " and has a size of %" PRId64,
                           role, text, axis, first, shape[axis]);
     }
   return TRUE;

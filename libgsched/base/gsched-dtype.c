@@ -272,7 +272,7 @@ gsched_array_type_init (
   for (gsize i = 0; i < rank; i++)
     {
       if (shape[i] < 0)
-        return gsched_fail (error, INVALID, "The dimension %" G_GINT64_FORMAT " is negative", shape[i]);
+        return gsched_fail (error, INVALID, "The dimension %" PRId64 " is negative", shape[i]);
       /* An overflow is no error yet, since a later dimension may be 0. */
       if (!g_uint64_checked_mul (&count, count, shape[i]))
         count = G_MAXUINT64;
@@ -361,8 +361,7 @@ gsched_array_type_locate (
 
   if (first > whole->n_elements || end > whole->n_elements)
     return gsched_fail (error, INVALID,
-                        "%" G_GUINT64_FORMAT " elements from element %" G_GUINT64_FORMAT
-                        " do not lie within the %" G_GUINT64_FORMAT " of the whole",
+                        "%" PRIu64 " elements from element %" PRIu64 " do not lie within the %" PRIu64 " of the whole",
                         part->n_elements, first, whole->n_elements);
   if (!starts_on_byte || !ends_on_byte)
     return gsched_fail (error, INVALID, "A part of a %s array must start and end on a whole byte", whole->dtype->name);

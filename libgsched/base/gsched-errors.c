@@ -26,7 +26,7 @@ gsched_fail_errno (GError **error, const char *what)
 {
   int cause = errno;
 
-  g_set_error (error, G_IO_ERROR, g_io_error_from_errno (cause), "%s: %s", what, g_strerror (cause));
+  g_set_error (error, G_IO_ERROR, g_io_error_from_errno (cause), "%s: %s", _ (what), g_strerror (cause));
   return FALSE;
 }
 
@@ -43,5 +43,14 @@ gsched_check_name (const char *name, const char *what, GError **error)
 GError *
 gsched_cancelled_error_new (void)
 {
-  return g_error_new_literal (G_IO_ERROR, G_IO_ERROR_CANCELLED, "The work was cancelled");
+  return g_error_new_literal (G_IO_ERROR, G_IO_ERROR_CANCELLED, _ ("The work was cancelled"));
+}
+
+gboolean
+gsched_error_names_node (const GError *error)
+{
+  g_autofree char *prefix = g_strdup_printf (_ ("Node “%s”: "), "*");
+  g_autofree char *pattern = g_strconcat (prefix, "*", NULL);
+
+  return g_pattern_match_simple (pattern, error->message);
 }

@@ -8,6 +8,8 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
+#include "base/gsched-i18n.h"
+
 /* For a file of unknown size. It is what a pipe holds by default. */
 #define FIRST_CAPACITY 65536
 
@@ -16,8 +18,8 @@ fail_too_large (GFile *file, gsize limit, GError **error)
 {
   g_autofree char *most = g_format_size_full (limit, G_FORMAT_SIZE_IEC_UNITS);
 
-  g_set_error (error, G_IO_ERROR, G_IO_ERROR_MESSAGE_TOO_LARGE, "It has more than %s, which is the most that is read",
-               most);
+  g_set_error (error, G_IO_ERROR, G_IO_ERROR_MESSAGE_TOO_LARGE,
+               _ ("It has more than %s, which is the most that is read"), most);
   gsched_fail_in_file (file, error);
   return NULL;
 }
@@ -25,7 +27,7 @@ fail_too_large (GFile *file, gsize limit, GError **error)
 static GBytes *
 fail_no_memory (GFile *file, GError **error)
 {
-  g_set_error_literal (error, G_IO_ERROR, G_IO_ERROR_NO_SPACE, "There is no memory to read it into");
+  g_set_error_literal (error, G_IO_ERROR, G_IO_ERROR_NO_SPACE, _ ("There is no memory to read it into"));
   gsched_fail_in_file (file, error);
   return NULL;
 }
@@ -33,7 +35,7 @@ fail_no_memory (GFile *file, GError **error)
 static GBytes *
 fail_changed (GFile *file, GError **error)
 {
-  g_set_error_literal (error, G_IO_ERROR, G_IO_ERROR_WRONG_ETAG, "It was changed while it was being read");
+  g_set_error_literal (error, G_IO_ERROR, G_IO_ERROR_WRONG_ETAG, _ ("It was changed while it was being read"));
   gsched_fail_in_file (file, error);
   return NULL;
 }

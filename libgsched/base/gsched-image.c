@@ -141,7 +141,7 @@ gsched_image_type_init (GschedImageType *type,
     return fail_shape (declaration, tensor, error);
   for (guint axis = 0; axis < n_axes; axis++)
     if (tensor->shape[axis] > G_MAXINT32)
-      return gsched_fail (error, UNSUPPORTED, "No image is %" G_GINT64_FORMAT " texels long", tensor->shape[axis]);
+      return gsched_fail (error, UNSUPPORTED, "No image is %" PRId64 " texels long", tensor->shape[axis]);
 
   /* A tensor's axes go from the outermost, and an image's from the width. */
   *type = (GschedImageType){ .width = 1, .height = 1, .depth = 1, .layers = 1, .dimensions = declaration->dimensions };

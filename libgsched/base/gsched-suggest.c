@@ -10,6 +10,8 @@
 
 #include <string.h>
 
+#include "base/gsched-i18n.h"
+
 /* Longer names get no suggestion, so that the table fits on the stack. */
 #define MAX_LENGTH 96
 /* A name is near if it takes about one edit for every three bytes, and no more than this. */
@@ -90,7 +92,7 @@ gsched_suggest (GError **error, const char *given, const char *const *names)
   if (nearest == NULL)
     return FALSE;
 
-  message = g_strdup_printf ("%s. Did you mean “%s”?", (*error)->message, nearest);
+  message = g_strdup_printf (_ ("%s. Did you mean “%s”?"), (*error)->message, nearest);
   g_free ((*error)->message);
   (*error)->message = message;
   return FALSE;

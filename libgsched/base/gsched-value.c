@@ -366,7 +366,7 @@ set_no_such_field (const GschedLayout *layout, const char *name, const char *wha
   for (guint32 i = 0; i < layout->fields.len; i++)
     names[i] = layout->fields.data[i].name;
   known = g_strjoinv (", ", (char **) names);
-  g_set_error (error, GSCHED_ERROR, GSCHED_ERROR_NOT_FOUND, "The kernel has no %s “%s”; it has %s", what, name,
+  g_set_error (error, GSCHED_ERROR, GSCHED_ERROR_NOT_FOUND, _ ("The kernel has no %s “%s”; it has %s"), what, name,
                layout->fields.len > 0 ? known : "none");
   gsched_suggest (error, name, names);
 }

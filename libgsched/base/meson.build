@@ -11,6 +11,7 @@ internal_sources += files(
   'gsched-fd.c',
   'gsched-files.c',
   'gsched-hazards.c',
+  'gsched-i18n.c',
   'gsched-image.c',
   'gsched-lock.c',
   'gsched-name-index.c',

@@ -333,7 +333,7 @@ compute (const Folder *self, GschedIrBuffer *buffer, GError **error)
   gboolean has_run = TRUE;
 
   if (memory == NULL)
-    return gsched_fail (error, NO_MEMORY, "There is no memory for a constant of %" G_GUINT64_FORMAT " bytes",
+    return gsched_fail (error, NO_MEMORY, "There is no memory for a constant of %" PRIu64 " bytes",
                         count_bytes (buffer));
 
   elements = memory + -(guintptr) memory % GSCHED_VECTOR_BYTES;

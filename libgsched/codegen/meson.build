@@ -1,16 +1,4 @@
 internal_sources += files(
-  'glsl/gsched-glsl-arguments.c',
-  'glsl/gsched-glsl-arithmetic.c',
-  'glsl/gsched-glsl-attention.c',
-  'glsl/gsched-glsl-depthwise.c',
-  'glsl/gsched-glsl-formula.c',
-  'glsl/gsched-glsl-printer.c',
-  'glsl/gsched-glsl-product.c',
-  'glsl/gsched-glsl-runs.c',
-  'glsl/gsched-glsl-rows.c',
-  'glsl/gsched-glsl-shader.c',
-  'glsl/gsched-glsl-sorts.c',
-  'glsl/gsched-glsl-templates.c',
   'gsched-enclose-attention.c',
   'gsched-enclose-rows.c',
   'gsched-evaluation.c',
@@ -37,10 +25,28 @@ internal_sources += files(
 
 subdir('cpu')
 
-generated_sources += gnome.compile_resources(
-  'gsched-shaders',
-  'glsl/shaders/shaders.gresource.xml',
-  source_dir: 'glsl/shaders',
-  c_name: 'gsched_shaders',
-  extra_args: ['--internal'],
-)
+if get_option('glsl')
+  internal_sources += files(
+    'glsl/gsched-glsl-arguments.c',
+    'glsl/gsched-glsl-arithmetic.c',
+    'glsl/gsched-glsl-attention.c',
+    'glsl/gsched-glsl-depthwise.c',
+    'glsl/gsched-glsl-formula.c',
+    'glsl/gsched-glsl-printer.c',
+    'glsl/gsched-glsl-product.c',
+    'glsl/gsched-glsl-runs.c',
+    'glsl/gsched-glsl-rows.c',
+    'glsl/gsched-glsl-shader.c',
+    'glsl/gsched-glsl-sorts.c',
+    'glsl/gsched-glsl-templates.c',
+  )
+  generated_sources += gnome.compile_resources(
+    'gsched-shaders',
+    'glsl/shaders/shaders.gresource.xml',
+    source_dir: 'glsl/shaders',
+    c_name: 'gsched_shaders',
+    extra_args: ['--internal'],
+  )
+else
+  internal_sources += files('glsl/gsched-glsl-shader-absent.c')
+endif

@@ -32,7 +32,7 @@ gsched_compilation_new (GschedEngine *engine, GschedMachineModel *described, Gsc
       compilation->is_described = TRUE;
       compilation->model = gsched_machine_model_ref (described);
       compilation->run_error = g_error_new_literal (GSCHED_ERROR, GSCHED_ERROR_INVALID,
-                                                    "The plan is for a described machine, so it cannot run");
+                                                    _ ("The plan is for a described machine, so it cannot run"));
     }
   return compilation;
 }

@@ -13,6 +13,7 @@
 #include "codegen/gsched-splitting.h"
 #include "compile/gsched-translation.h"
 #include "device/cpu/gsched-cpu.h"
+#include "kernel/gsched-glsl.h"
 
 gboolean
 gsched_graph_has_operators (const GschedGraphDef *graph)
@@ -47,6 +48,12 @@ meet_limits (GschedLimits *limits, GschedLimits other)
     *gsched_limit_at (limits, index) = MIN (*gsched_limit_at (limits, index), *gsched_limit_at (&other, index));
 }
 
+static gboolean
+runs_generated_shaders (const GschedDeviceModel *device)
+{
+  return device->usable && device->kind == GSCHED_DEVICE_KIND_GPU && gsched_glsl_has_compiler ();
+}
+
 /* Returns the index of the best GPU that kernels are made for, or GSCHED_HOST. */
 static guint
 describe_gpus (GschedExpansion *expansion, const GschedMachineModel *model, gboolean asks_for_gpu)
@@ -58,7 +65,7 @@ describe_gpus (GschedExpansion *expansion, const GschedMachineModel *model, gboo
     {
       const GschedDeviceModel *device = &model->devices[index];
 
-      if (device->usable && device->kind == GSCHED_DEVICE_KIND_GPU && !device->software)
+      if (runs_generated_shaders (device) && !device->software)
         target->has_gpu = TRUE;
     }
 
@@ -70,7 +77,7 @@ describe_gpus (GschedExpansion *expansion, const GschedMachineModel *model, gboo
       const GschedDeviceModel *device = &model->devices[index];
       gboolean is_passed_over = device->software && !asks_for_gpu && (target->has_gpu || expansion->prefers_cpu);
 
-      if (!device->usable || device->kind != GSCHED_DEVICE_KIND_GPU || is_passed_over)
+      if (!runs_generated_shaders (device) || is_passed_over)
         continue;
       target->has_software_gpu |= device->software;
       if (best == GSCHED_HOST)

@@ -223,8 +223,7 @@ gsched_compilation_check_image (const GschedCompilation *compilation,
   if (!check_limits (compilation, binding, use, device, error))
     return FALSE;
   if (use->offset % GSCHED_TEXEL_ALIGNMENT != 0)
-    return gsched_fail (error, UNSUPPORTED,
-                        "It starts at byte %" G_GUINT64_FORMAT ", and an image starts at a multiple of %d", use->offset,
-                        GSCHED_TEXEL_ALIGNMENT);
+    return gsched_fail (error, UNSUPPORTED, "It starts at byte %" PRIu64 ", and an image starts at a multiple of %d",
+                        use->offset, GSCHED_TEXEL_ALIGNMENT);
   return gsched_propagate_copy (error, compilation->image_refusals.data[locate (compilation, use, device)]);
 }

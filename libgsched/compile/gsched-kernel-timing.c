@@ -118,7 +118,7 @@ add_arguments (GschedTransaction *transaction, Bench *bench, GError **error)
       total += gsched_pool_round_up (pool, MAX (count_bytes (argument), 1));
     }
   if (total > MAX_SCRATCH_BYTES || !gsched_pool_has_room (pool, total))
-    return gsched_fail (error, NO_MEMORY, "There is no room for %" G_GUINT64_FORMAT " bytes of arguments", total);
+    return gsched_fail (error, NO_MEMORY, "There is no room for %" PRIu64 " bytes of arguments", total);
 
   GSCHED_EACH (argument, &request->ir->arguments)
     {

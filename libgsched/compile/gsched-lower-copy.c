@@ -79,9 +79,9 @@ gsched_lower_copy (const GschedLowerer *lowerer, const GschedNodeDef *node, GErr
   if (gsched_node_def_copies_rectangle (node))
     return lower_rectangle_copy (lowerer, node, error);
   if (source->type.bytes != target->type.bytes)
-    return gsched_fail (
-        error, INVALID, "It copies the %" G_GUINT64_FORMAT " bytes of “%s” to the %" G_GUINT64_FORMAT " of “%s”",
-        source->type.bytes, node->args.data[0].tensor->name, target->type.bytes, node->args.data[1].tensor->name);
+    return gsched_fail (error, INVALID, "It copies the %" PRIu64 " bytes of “%s” to the %" PRIu64 " of “%s”",
+                        source->type.bytes, node->args.data[0].tensor->name, target->type.bytes,
+                        node->args.data[1].tensor->name);
 
   /* No device copies between ranges that overlap, so such a copy goes through a new temporary. */
   if (source->root == target->root &&

@@ -119,9 +119,7 @@ count_elements (const GschedLowerer *lowerer, const GschedNodeDef *node, guint64
   *count = gsched_lowerer_get_arg (lowerer, node, 0)->type.n_elements;
   for (guint32 i = 1; i < node->args.len; i++)
     if (gsched_lowerer_get_arg (lowerer, node, i)->type.n_elements != *count)
-      return gsched_fail (error, INVALID,
-                          "It needs a size, since “%s” has %" G_GUINT64_FORMAT
-                          " elements and “%s” has %" G_GUINT64_FORMAT,
+      return gsched_fail (error, INVALID, "It needs a size, since “%s” has %" PRIu64 " elements and “%s” has %" PRIu64,
                           node->args.data[0].tensor->name, *count, node->args.data[i].tensor->name,
                           gsched_lowerer_get_arg (lowerer, node, i)->type.n_elements);
   return TRUE;

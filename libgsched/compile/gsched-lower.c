@@ -81,7 +81,7 @@ lower_opaque (const GschedLowerer *lowerer, const GschedNodeDef *node, GError **
   gsched_lowerer_last_action (lowerer)->cost_key = 0;
   if (*run_error == NULL)
     g_set_error (run_error, GSCHED_ERROR, GSCHED_ERROR_INVALID,
-                 "Node “%s”: It is opaque, so its graph can be planned and not run", node->name);
+                 _ ("Node “%s”: It is opaque, so its graph can be planned and not run"), node->name);
   return TRUE;
 }
 

@@ -148,7 +148,7 @@ find_allowed_devices (const NodeInfo *info, GError **error)
     if (info->model->devices[device].usable)
       allowed |= GSCHED_BIT (device);
   if (allowed == 0)
-    g_set_error (error, GSCHED_ERROR, GSCHED_ERROR_NOT_FOUND, "There is no device to use");
+    g_set_error (error, GSCHED_ERROR, GSCHED_ERROR_NOT_FOUND, _ ("There is no device to use"));
   return allowed;
 }
 

@@ -273,8 +273,8 @@ gsched_graph_def_add_operator (GschedGraphDef *graph, const GschedOpRequest *req
     return node;
   gsched_graph_def_truncate (graph, n_tensors, n_nodes, graph->params.len);
   if (cause != NULL && request->name != NULL && g_utf8_validate (request->name, -1, NULL) &&
-      !g_str_has_prefix (cause->message, "Node “"))
-    g_prefix_error (&cause, "Node “%s”: ", request->name);
+      !gsched_error_names_node (cause))
+    g_prefix_error (&cause, _ ("Node “%s”: "), request->name);
   gsched_propagate_copy (error, cause);
   return NULL;
 }

@@ -416,7 +416,7 @@ change_in_every_node (const Change *change, const char *name, const GschedValue 
           if (field != NULL && refusal == NULL)
             {
               find_field (change->compilation, node, name, &field, &refusal);
-              g_prefix_error (&refusal, "Node “%s”: ", change->compilation->program->actions.data[node].name);
+              g_prefix_error (&refusal, _ ("Node “%s”: "), change->compilation->program->actions.data[node].name);
             }
           continue;
         }
@@ -450,7 +450,7 @@ change_node_param (const Change *change, const char *name, const GschedValue *va
       g_clear_error (&nearest);
       if (find_field (change->compilation, node, dot + 1, &field, &nearest))
         return change_field (change, node, field, value, error);
-      g_prefix_error (&nearest, "Node “%s”: ", node_name);
+      g_prefix_error (&nearest, _ ("Node “%s”: "), node_name);
     }
 
   /* If it names a node, that node's error is the answer. */

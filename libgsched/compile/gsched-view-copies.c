@@ -153,11 +153,12 @@ assign_temporaries (const Finder *finder, GError **error)
       if (owner == GSCHED_NONE || is_aligned (finder, arg, copies[owner].start, &finder->strictest))
         continue;
       return gsched_fail (error, UNSUPPORTED,
-                          "“%s” starts %" G_GUINT64_FORMAT " bytes after an argument that it overlaps, and one of them "
+                          "“%s” starts %" PRIu64 " bytes after an argument that it overlaps, and one of them "
                           "is written. A GPU can bind both only if that is a multiple of its "
                           "minStorageBufferOffsetAlignment or minUniformBufferOffsetAlignment, or for an image or an "
-                          "address of " G_STRINGIFY (GSCHED_TEXEL_ALIGNMENT),
-                          node->args.data[arg].tensor->name, get_arg (finder, arg)->offset - copies[owner].start);
+                          "address of %d",
+                          node->args.data[arg].tensor->name, get_arg (finder, arg)->offset - copies[owner].start,
+                          GSCHED_TEXEL_ALIGNMENT);
     }
   return TRUE;
 }

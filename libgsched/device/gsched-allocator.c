@@ -367,15 +367,12 @@ allocate_locked (GschedAllocator *allocator, guint64 size, guint64 image_alignme
 
   size = gsched_align_up (size, allocator->backend->alignment);
   if (usage->used + size > budget)
-    return gsched_fail_null (error, NO_MEMORY,
-                             "%" G_GUINT64_FORMAT " bytes are needed, and %" G_GUINT64_FORMAT " of %" G_GUINT64_FORMAT
-                             " are free",
+    return gsched_fail_null (error, NO_MEMORY, "%" PRIu64 " bytes are needed, and %" PRIu64 " of %" PRIu64 " are free",
                              size, budget - MIN (budget, usage->used), budget);
   if (size > allocator->max_allocation)
     return gsched_fail_null (error, NO_MEMORY,
-                             "%" G_GUINT64_FORMAT
-                             " bytes are needed in one piece, and maxMemoryAllocationSize is %" G_GUINT64_FORMAT,
-                             size, allocator->max_allocation);
+                             "%" PRIu64 " bytes are needed in one piece, and maxMemoryAllocationSize is %" PRIu64, size,
+                             allocator->max_allocation);
 
   largest_block = MIN (MIN (LAST_BLOCK_BYTES, allocator->max_allocation), usage->budget / MIN_BLOCKS_IN_BUDGET);
   if (size > largest_block / MIN_RANGES_IN_BLOCK)

@@ -81,9 +81,10 @@ explain_no_device (const GschedCall *call, GschedEngine *engine, const char *nam
     }
 
   if (causes->len > 0)
-    g_set_error (error, GSCHED_ERROR, GSCHED_ERROR_UNSUPPORTED, "No device can run it%s%s", causes->str, gpu_reasons);
+    g_set_error (error, GSCHED_ERROR, GSCHED_ERROR_UNSUPPORTED, _ ("No device can run it%s%s"), causes->str,
+                 gpu_reasons);
   else
-    g_set_error (error, GSCHED_ERROR, GSCHED_ERROR_NOT_FOUND, "There is no device “%s” to use%s",
+    g_set_error (error, GSCHED_ERROR, GSCHED_ERROR_NOT_FOUND, _ ("There is no device “%s” to use%s"),
                  name != NULL ? name : "gpu", gpu_reasons);
 }
 
@@ -341,7 +342,7 @@ gsched_call_rank_devices_locked (const GschedCall *call,
   if (ranking->count > 0 || largest == NULL)
     return TRUE;
   return gsched_fail (error, NO_MEMORY,
-                      "Its arguments need %" G_GUINT64_FORMAT
-                      " bytes at once, and the most that a device has for them is %" G_GUINT64_FORMAT " on %s",
+                      "Its arguments need %" PRIu64
+                      " bytes at once, and the most that a device has for them is %" PRIu64 " on %s",
                       args.bytes, (guint64) largest->budget, largest->device->id);
 }

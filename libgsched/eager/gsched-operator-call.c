@@ -96,7 +96,7 @@ queue_kernel (const Queuer *self, guint32 index, const GschedWorkSettings *setti
   ticket = gsched_dispatch (self->tracker, &call, settings, error);
   gsched_call_clear (&call);
   if (ticket == 0)
-    g_prefix_error (error, "Launch of “%s”: ", self->call->request.op);
+    g_prefix_error (error, _ ("Launch of “%s”: "), self->call->request.op);
   return ticket;
 }
 

@@ -154,7 +154,7 @@ gsched_ticket_table_check (const GschedTicketTable *table, const guint64 *ticket
 {
   for (guint32 i = 0; i < count; i++)
     if (tickets[i] < table->first || tickets[i] >= table->next)
-      return gsched_fail (error, NOT_FOUND, "This scheduler never gave the ticket %" G_GUINT64_FORMAT, tickets[i]);
+      return gsched_fail (error, NOT_FOUND, "This scheduler never gave the ticket %" PRIu64, tickets[i]);
   return TRUE;
 }
 

@@ -30,7 +30,7 @@ gsched_value_to_rounds (const GschedValue *count, const GschedScope *scope, guin
   if (!gsched_value_to_counts (count, scope, rounds, error))
     return gsched_fail_in (error, "Its count: ");
   if (*rounds > GSCHED_MAX_ROUNDS)
-    return gsched_fail (error, INVALID, "Its count is %" G_GUINT64_FORMAT ", and a loop has at most %u rounds", *rounds,
+    return gsched_fail (error, INVALID, "Its count is %" PRIu64 ", and a loop has at most %u rounds", *rounds,
                         GSCHED_MAX_ROUNDS);
   return TRUE;
 }
@@ -54,8 +54,8 @@ check_flag (const GschedTensorDef *flag, guint64 n_elements, GError **error)
     return gsched_fail (error, INVALID, "Its flag “%s” is %s, and must have a type of whole bytes", flag->name,
                         flag->dtype->name);
   if (n_elements != 1 && n_elements != GSCHED_UNKNOWN_COUNT)
-    return gsched_fail (error, INVALID, "Its flag “%s” has %" G_GUINT64_FORMAT " elements, and must have one",
-                        flag->name, n_elements);
+    return gsched_fail (error, INVALID, "Its flag “%s” has %" PRIu64 " elements, and must have one", flag->name,
+                        n_elements);
   return TRUE;
 }
 
@@ -65,8 +65,8 @@ check_round (const GschedTensorDef *round, guint64 n_elements, GError **error)
   if (round->dtype != gsched_dtype_find (GSCHED_NUMBER_UNSIGNED, 32))
     return gsched_fail (error, INVALID, "Its index “%s” is %s, and must be u32", round->name, round->dtype->name);
   if (n_elements != 1 && n_elements != GSCHED_UNKNOWN_COUNT)
-    return gsched_fail (error, INVALID, "Its index “%s” has %" G_GUINT64_FORMAT " elements, and must have one",
-                        round->name, n_elements);
+    return gsched_fail (error, INVALID, "Its index “%s” has %" PRIu64 " elements, and must have one", round->name,
+                        n_elements);
   return TRUE;
 }
 
@@ -149,7 +149,7 @@ refuse_block (GschedNodeDef *block, GError **error)
 {
   GschedGraphDef *graph = block->graph;
 
-  g_prefix_error (error, "Node “%s”: ", block->name);
+  g_prefix_error (error, _ ("Node “%s”: "), block->name);
   gsched_graph_def_truncate (graph, graph->tensors.len, block->index, graph->params.len);
   return NULL;
 }

@@ -9,7 +9,7 @@ GschedTensorDef *
 gsched_refuse_tensor (const char *name, GError **error)
 {
   if (name != NULL && g_utf8_validate (name, -1, NULL))
-    g_prefix_error (error, "Tensor “%s”: ", name);
+    g_prefix_error (error, _ ("Tensor “%s”: "), name);
   return NULL;
 }
 
@@ -125,7 +125,7 @@ gsched_graph_def_add_node (GschedGraphDef *graph,
   for (gsize i = 0; i < n_args; i++)
     if (!gsched_graph_def_check_argument (graph, &args[i], error))
       {
-        g_prefix_error (error, "Node “%s”: ", claimed);
+        g_prefix_error (error, _ ("Node “%s”: "), claimed);
         return NULL;
       }
 
@@ -154,7 +154,7 @@ retract (GschedNodeDef *node, GError **error)
 
   gsched_assert (node->index + 1 == graph->nodes.len);
 
-  g_prefix_error (error, "Node “%s”: ", node->name);
+  g_prefix_error (error, _ ("Node “%s”: "), node->name);
   gsched_graph_def_truncate (graph, graph->tensors.len, node->index, graph->params.len);
   return NULL;
 }

@@ -53,7 +53,7 @@ gsched_graph_def_add_rectangle_copy (GschedGraphDef *graph,
   if (node == NULL || set_attributes (node, rectangle, error))
     return node;
 
-  g_prefix_error (error, "Node “%s”: ", node->name);
+  g_prefix_error (error, _ ("Node “%s”: "), node->name);
   gsched_graph_def_retract (graph, node, NULL);
   return NULL;
 }

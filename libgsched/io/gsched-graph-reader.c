@@ -63,8 +63,7 @@ read_kernel_options (const GschedGraphReader *reader,
   if (!gsched_json_get_count (object, "subgroup_size", &subgroup_size, error))
     return FALSE;
   if (subgroup_size > G_MAXUINT32)
-    return gsched_fail (error, INVALID, "“subgroup_size”: No subgroup has %" G_GUINT64_FORMAT " invocations",
-                        subgroup_size);
+    return gsched_fail (error, INVALID, "“subgroup_size”: No subgroup has %" PRIu64 " invocations", subgroup_size);
 
   options->subgroup_size = subgroup_size;
   options->defines = g_strv_builder_end (defines);

@@ -109,9 +109,8 @@ check_version (JsonObject *top, const char *key, gint64 newest, GError **error)
     return FALSE;
   if (given < 1 || given > (guint64) newest)
     return gsched_fail (error, UNSUPPORTED,
-                        "It has version %" G_GUINT64_FORMAT
-                        " of the format, and this gsched reads up to version %" G_GINT64_FORMAT,
-                        given, newest);
+                        "It has version %" PRIu64 " of the format, and this gsched reads up to version %" PRId64, given,
+                        newest);
   return TRUE;
 }
 
@@ -148,8 +147,8 @@ gsched_json_check_keys (JsonObject *object, const char *const *known, GError **e
       {
         g_autofree char *list = g_strjoinv (", ", (char **) known);
 
-        g_set_error (error, GSCHED_ERROR, GSCHED_ERROR_INVALID, "The key “%s” is unknown here; the known ones are %s",
-                     key, list);
+        g_set_error (error, GSCHED_ERROR, GSCHED_ERROR_INVALID,
+                     _ ("The key “%s” is unknown here; the known ones are %s"), key, list);
         return gsched_suggest (error, key, known);
       }
   return TRUE;

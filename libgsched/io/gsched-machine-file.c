@@ -90,8 +90,7 @@ check_alignment (guint64 alignment, GError **error)
   gboolean is_power_of_two = alignment != 0 && (alignment & (alignment - 1)) == 0;
 
   if (!is_power_of_two || alignment > MAX_ALIGNMENT)
-    return gsched_fail (error, INVALID,
-                        "An alignment must be a power of two up to 1 GiB, and %" G_GUINT64_FORMAT " was given",
+    return gsched_fail (error, INVALID, "An alignment must be a power of two up to 1 GiB, and %" PRIu64 " was given",
                         alignment);
   return TRUE;
 }

@@ -322,15 +322,16 @@ static void
 name_node_in_error (const GschedNodeDef *block, gboolean is_in_else, const char *name, guint index, GError **cause)
 {
   /* Some errors of building name the node already. */
-  if (g_str_has_prefix ((*cause)->message, "Node “"))
+  if (gsched_error_names_node (*cause))
     return;
 
   if (name != NULL)
-    g_prefix_error (cause, "Node “%s”: ", name);
+    g_prefix_error (cause, _ ("Node “%s”: "), name);
   else if (block == NULL)
-    g_prefix_error (cause, "Node %u: ", index + 1);
+    g_prefix_error (cause, _ ("Node %u: "), index + 1);
   else
-    g_prefix_error (cause, "Node “%s”: Node %u of its “%s”: ", block->name, index + 1, is_in_else ? "else" : "nodes");
+    g_prefix_error (cause, _ ("Node “%s”: Node %u of its “%s”: "), block->name, index + 1,
+                    is_in_else ? "else" : "nodes");
 }
 
 static gboolean

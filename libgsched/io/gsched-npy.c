@@ -131,8 +131,7 @@ parse_file (GBytes *contents, Encoding *encoding, GError **error)
   if (!parse_dictionary (header, encoding, error))
     return NULL;
   if (encoding->type.bytes > size - start)
-    return gsched_fail_null (error, INVALID,
-                             "It is cut short: its array takes %" G_GUINT64_FORMAT " bytes, and %zu are there",
+    return gsched_fail_null (error, INVALID, "It is cut short: its array takes %" PRIu64 " bytes, and %zu are there",
                              encoding->type.bytes, size - start);
   return g_bytes_new_from_bytes (contents, start, encoding->type.bytes);
 }
@@ -186,7 +185,7 @@ convert (const Encoding *encoding, const guint8 *data, const GschedArrayType *to
           GschedNumber number = gsched_number_load (encoding->type.dtype, element);
 
           if (!gsched_number_store (number, to->dtype, element, error))
-            return gsched_fail_in (error, "Element %" G_GUINT64_FORMAT ": ", index);
+            return gsched_fail_in (error, "Element %" PRIu64 ": ", index);
         }
       if (to->dtype->bits == 4)
         converted[index / 2] |= (element[0] & 0xf) << (index % 2 * 4);
@@ -203,7 +202,7 @@ allocate (guint64 size, GError **error)
   guint8 *memory = g_try_malloc0 (size + 1);
 
   if (memory == NULL)
-    return gsched_fail_null (error, NO_MEMORY, "There is no memory for its %" G_GUINT64_FORMAT " bytes", size);
+    return gsched_fail_null (error, NO_MEMORY, "There is no memory for its %" PRIu64 " bytes", size);
   return memory;
 }
 

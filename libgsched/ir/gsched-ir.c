@@ -57,7 +57,7 @@ gsched_ir_fail (GschedIr *ir, const char *format, ...)
     return ir->placeholder;
 
   va_start (args, format);
-  ir->error = g_error_new_valist (GSCHED_ERROR, GSCHED_ERROR_INVALID, format, args);
+  ir->error = g_error_new_valist (GSCHED_ERROR, GSCHED_ERROR_INVALID, _ (format), args);
   va_end (args);
   return ir->placeholder;
 }
@@ -253,7 +253,7 @@ gsched_ir_check_axis (GschedIr *ir, gint64 axis, guint rank)
 {
   if (axis < -(gint64) rank || axis >= (gint64) rank)
     {
-      gsched_ir_fail (ir, "There is no axis %" G_GINT64_FORMAT " among %u", axis, rank);
+      gsched_ir_fail (ir, "There is no axis %" PRId64 " among %u", axis, rank);
       return 0;
     }
   return axis < 0 ? axis + rank : axis;

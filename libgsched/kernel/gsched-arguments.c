@@ -83,7 +83,7 @@ fail_no_such_arg (const GschedKernelDef *kernel, const char *name, GError **erro
 
   for (guint32 index = 0; index < n_args; index++)
     names[index] = get_arg (kernel, index)->name;
-  g_set_error (error, GSCHED_ERROR, GSCHED_ERROR_NOT_FOUND, "Kernel “%s” has no argument “%s”", kernel->name,
+  g_set_error (error, GSCHED_ERROR, GSCHED_ERROR_NOT_FOUND, _ ("Kernel “%s” has no argument “%s”"), kernel->name,
                valid_name);
   gsched_suggest (error, valid_name, names);
   return FALSE;

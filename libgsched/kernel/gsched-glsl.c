@@ -146,6 +146,12 @@ compile_into_cache (const GschedGlsl *glsl, const char *text, const char *shader
   return g_steal_pointer (&spirv);
 }
 
+gboolean
+gsched_glsl_has_compiler (void)
+{
+  return TRUE;
+}
+
 GBytes *
 gsched_glsl_compile (const GschedGlsl *glsl, char **standalone, GError **error)
 {

@@ -99,7 +99,7 @@ kernel_new (const char *name, GschedShader *shader)
 static GschedKernelDef *
 blame_kernel (const char *name, GError **error)
 {
-  g_prefix_error (error, "Kernel “%s”: ", name);
+  g_prefix_error (error, _ ("Kernel “%s”: "), name);
   return NULL;
 }
 
@@ -319,9 +319,7 @@ gsched_binding_check_length (const GschedBinding *binding, guint64 bytes, GError
 {
   if (bytes >= binding->min_bytes || binding->access == GSCHED_ACCESS_NONE)
     return TRUE;
-  return gsched_fail (error, INVALID,
-                      "The binding “%s” takes at least %" G_GUINT64_FORMAT " bytes, and %" G_GUINT64_FORMAT
-                      " were given",
+  return gsched_fail (error, INVALID, "The binding “%s” takes at least %" PRIu64 " bytes, and %" PRIu64 " were given",
                       binding->name, binding->min_bytes, bytes);
 }
 
@@ -341,6 +339,6 @@ gsched_check_size_from (const GschedDtype *dtype, guint64 n_elements, GError **e
   if (dtype->bits != 32 || dtype->kind == GSCHED_NUMBER_FLOAT)
     return gsched_fail (error, INVALID, "is %s, and must be u32 or i32", dtype->name);
   if (n_elements < 1 || n_elements > 3)
-    return gsched_fail (error, INVALID, "has %" G_GUINT64_FORMAT " elements, and must have one to three", n_elements);
+    return gsched_fail (error, INVALID, "has %" PRIu64 " elements, and must have one to three", n_elements);
   return TRUE;
 }

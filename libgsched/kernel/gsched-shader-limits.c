@@ -12,8 +12,8 @@ static gboolean
 check_limit (guint64 needed, const char *what, guint64 limit, const char *limit_name, GError **error)
 {
   if (needed > limit)
-    return gsched_fail (error, UNSUPPORTED, "%" G_GUINT64_FORMAT " %s are needed, and %s is %" G_GUINT64_FORMAT, needed,
-                        what, limit_name, limit);
+    return gsched_fail (error, UNSUPPORTED, "%" PRIu64 " %s are needed, and %s is %" PRIu64, needed, what, limit_name,
+                        limit);
   return TRUE;
 }
 
@@ -74,8 +74,8 @@ check_subgroup_size (guint32 size, const GschedLimits *limits, GError **error)
   if (size == 0 || (size >= limits->min_subgroup_size && size <= limits->max_subgroup_size))
     return TRUE;
   return gsched_fail (error, UNSUPPORTED,
-                      "The kernel asks for subgroups of %u, and minSubgroupSize is %" G_GUINT64_FORMAT
-                      " and maxSubgroupSize %" G_GUINT64_FORMAT,
+                      "The kernel asks for subgroups of %u, and minSubgroupSize is %" PRIu64
+                      " and maxSubgroupSize %" PRIu64,
                       size, limits->min_subgroup_size, limits->max_subgroup_size);
 }
 
@@ -137,9 +137,9 @@ check_folding (const GschedShader *shader, const guint64 counts[3], const Gsched
     return TRUE;
 
   return gsched_fail (error, UNSUPPORTED,
-                      "%" G_GUINT64_FORMAT " × %" G_GUINT64_FORMAT " × %" G_GUINT64_FORMAT
-                      " workgroups are needed, and maxComputeWorkGroupCount is %" G_GUINT64_FORMAT
-                      " × %" G_GUINT64_FORMAT " × %" G_GUINT64_FORMAT ". They cannot be folded into that: %s",
+                      "%" PRIu64 " × %" PRIu64 " × %" PRIu64
+                      " workgroups are needed, and maxComputeWorkGroupCount is %" PRIu64 " × %" PRIu64 " × %" PRIu64
+                      ". They cannot be folded into that: %s",
                       counts[0], counts[1], counts[2], max[0], max[1], max[2], obstacle);
 }
 
@@ -157,7 +157,7 @@ gsched_shader_check_size (const GschedShader *shader,
   for (guint axis = 0; axis < 3; axis++)
     if (size[axis] > MAX_INVOCATIONS || counts[axis] * footprint->workgroup[axis] > MAX_INVOCATIONS)
       return gsched_fail (error, UNSUPPORTED,
-                          "Its size in %c is %" G_GUINT64_FORMAT ", which in whole workgroups is more than the 2³² "
+                          "Its size in %c is %" PRIu64 ", which in whole workgroups is more than the 2³² "
                           "invocations that a shader can number in an axis, whatever maxComputeWorkGroupCount is",
                           "xyz"[axis], size[axis]);
   if (!needs_folding)
@@ -174,14 +174,13 @@ gsched_binding_check_range (
   /* An address and an image are no range in a descriptor. */
   if (binding->kind == GSCHED_BINDING_ADDRESS && size > 0 && offset % GSCHED_TEXEL_ALIGNMENT != 0)
     return gsched_fail (error, UNSUPPORTED,
-                        "It starts at byte %" G_GUINT64_FORMAT ", and a buffer reference needs a multiple of %d",
-                        offset, GSCHED_TEXEL_ALIGNMENT);
+                        "It starts at byte %" PRIu64 ", and a buffer reference needs a multiple of %d", offset,
+                        GSCHED_TEXEL_ALIGNMENT);
   if (!gsched_binding_has_descriptor (binding) || gsched_binding_is_image (binding))
     return TRUE;
 
   if (size > 0 && offset % alignment != 0)
-    return gsched_fail (error, UNSUPPORTED, "It starts at byte %" G_GUINT64_FORMAT ", and %s is %" G_GUINT64_FORMAT,
-                        offset,
+    return gsched_fail (error, UNSUPPORTED, "It starts at byte %" PRIu64 ", and %s is %" PRIu64, offset,
                         binding->kind == GSCHED_BINDING_UNIFORM_BUFFER ? "minUniformBufferOffsetAlignment"
                                                                        : "minStorageBufferOffsetAlignment",
                         alignment);

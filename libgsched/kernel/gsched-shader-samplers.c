@@ -37,7 +37,8 @@ gsched_shader_find_sampler (const GschedShader *shader, const char *name, GError
 
   g_ptr_array_add (names, NULL);
   valid_name = g_utf8_make_valid (name, -1);
-  g_set_error (error, GSCHED_ERROR, GSCHED_ERROR_NOT_FOUND, "The shader has no sampler or texture “%s”", valid_name);
+  g_set_error (error, GSCHED_ERROR, GSCHED_ERROR_NOT_FOUND, _ ("The shader has no sampler or texture “%s”"),
+               valid_name);
   gsched_suggest (error, valid_name, (const char *const *) names->pdata);
   return NULL;
 }

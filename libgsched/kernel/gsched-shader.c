@@ -54,7 +54,7 @@ validate (GBytes *code, guint64 features, GError **error)
     {
       g_autofree char *message = g_utf8_make_valid (diagnostic != NULL ? diagnostic->error : "no reason given", -1);
 
-      g_set_error (error, GSCHED_ERROR, GSCHED_ERROR_SHADER, "The SPIR-V is not valid for Vulkan: %s",
+      g_set_error (error, GSCHED_ERROR, GSCHED_ERROR_SHADER, _ ("The SPIR-V is not valid for Vulkan: %s"),
                    g_strchomp (message));
     }
 

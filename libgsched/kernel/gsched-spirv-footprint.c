@@ -341,8 +341,7 @@ check_array_length (const Definition *length, GError **error)
   gint64 count = has_sign ? gsched_spirv_to_signed (length->numbers[0], length->bits) : (gint64) length->numbers[0];
 
   if (!length->is_unknown && (count <= 0 || count > G_MAXINT32))
-    return gsched_fail (error, INVALID, "The specialization constants give an array %" G_GINT64_FORMAT " elements",
-                        count);
+    return gsched_fail (error, INVALID, "The specialization constants give an array %" PRId64 " elements", count);
   return TRUE;
 }
 

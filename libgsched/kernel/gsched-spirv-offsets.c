@@ -12,7 +12,7 @@
 
 /* std140 aligns arrays and structs to this. */
 #define STD140_ALIGNMENT 16
-#define CURE "put each such array last in a block of its own, or set its length with a #define"
+#define CURE _ ("put each such array last in a block of its own, or set its length with a #define")
 
 typedef enum
 {
@@ -206,8 +206,8 @@ try_rule (Rewriter *rewriter, const GschedSpirvTypes *declared, Rule rule, guint
         return gsched_fail (
             error, UNSUPPORTED,
             "The members of %s at binding %u cannot follow the specialization constants, since they would pass 4 GiB "
-            "or the module does not show whether their layout is std430 or scalar: " CURE,
-            block->text, block->binding);
+            "or the module does not show whether their layout is std430 or scalar: %s",
+            block->text, block->binding, CURE);
       if (rule == RULE_SCALAR && !rewriter->has_rule[block->type] && !after.by_id[block->type].is_as_declared)
         *features |= GSCHED_FEATURE_BIT (SCALAR_LAYOUT);
       rewriter->has_rule[block->type] = TRUE;
@@ -288,12 +288,12 @@ check_member (const GschedSpirvTypes *types, const GschedSpirvType *type, guint3
       other_name = name_member (other, i);
       if (part->is_open)
         return gsched_fail (error, UNSUPPORTED,
-                            "The member “%s” cannot be placed after “%s”, whose length cannot be worked out: " CURE,
-                            other_name, name);
+                            "The member “%s” cannot be placed after “%s”, whose length cannot be worked out: %s",
+                            other_name, name, CURE);
       return gsched_fail (error, UNSUPPORTED,
                           "The specialization constants make the member “%s” overlap “%s”, in a block with offsets of "
-                          "its own: leave more room, " CURE,
-                          name, other_name);
+                          "its own: leave more room, %s",
+                          name, other_name, CURE);
     }
 
   for (; part->kind == GSCHED_SPIRV_ARRAY; part = &types->by_id[part->element])
@@ -303,8 +303,8 @@ check_member (const GschedSpirvTypes *types, const GschedSpirvType *type, guint3
       if (element->is_specialized && (element->is_open || element->extent > gsched_spirv_read_word (part->stride)))
         return gsched_fail (error, UNSUPPORTED,
                             "The stride of the member “%s” cannot follow the specialization constants, so its elements "
-                            "may overlap: " CURE,
-                            name);
+                            "may overlap: %s",
+                            name, CURE);
     }
   return TRUE;
 }

@@ -2,8 +2,6 @@ internal_sources += files(
   'gsched-arguments.c',
   'gsched-choices.c',
   'gsched-fold.c',
-  'gsched-glsl-includes.c',
-  'gsched-glsl.c',
   'gsched-interface-block-match.c',
   'gsched-interface-block.c',
   'gsched-kernel-def.c',
@@ -17,7 +15,6 @@ internal_sources += files(
   'gsched-shader-limits.c',
   'gsched-shader-samplers.c',
   'gsched-shader.c',
-  'gsched-shaderc.c',
   'gsched-signature.c',
   'gsched-spirv-access.c',
   'gsched-spirv-arithmetic.c',
@@ -39,3 +36,9 @@ internal_sources += files(
   'gsched-variant-warnings.c',
   'gsched-variant.c',
 )
+
+if get_option('glsl')
+  internal_sources += files('gsched-glsl-includes.c', 'gsched-glsl.c', 'gsched-shaderc.c')
+else
+  internal_sources += files('gsched-glsl-absent.c')
+endif

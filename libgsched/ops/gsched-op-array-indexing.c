@@ -41,7 +41,7 @@ read_slice (GschedOpCall *call, Value start, guint position, GschedDim count)
   gsched_op_check_rank (start, 0, 0);
   if (slice.step == 0 || slice.step < -G_MAXINT32 || slice.step > G_MAXINT32)
     {
-      gsched_op_fail (call, "A step cannot be %" G_GINT64_FORMAT, slice.step);
+      gsched_op_fail (call, "A step cannot be %" PRId64, slice.step);
       slice.step = 1;
     }
   return slice;

@@ -104,8 +104,8 @@ fail_unknown (const GschedOpType *type, const char *name, GError **error)
   for (char **each = names; *each != NULL; each++)
     (*each)[strcspn (*each, "=")] = '\0';
   known = g_strjoinv (", ", names);
-  g_set_error (error, GSCHED_ERROR, GSCHED_ERROR_UNSUPPORTED, "%s has no attribute “%s”; it has %s", type->name, name,
-               known[0] != '\0' ? known : "none");
+  g_set_error (error, GSCHED_ERROR, GSCHED_ERROR_UNSUPPORTED, _ ("%s has no attribute “%s”; it has %s"), type->name,
+               name, known[0] != '\0' ? known : "none");
   gsched_suggest (error, name, (const char *const *) names);
   return FALSE;
 }

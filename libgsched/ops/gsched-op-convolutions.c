@@ -28,7 +28,7 @@ read_groups (GschedOpCall *call, Value x, Value weights, gboolean is_transposed,
   gboolean is_divisible = whole.atoms != NULL || whole.addend % groups == 0;
 
   if (gsched_dims_differ (dim (x, 1), n_inputs) || !is_divisible || weights->dtype != x->dtype)
-    gsched_op_fail (call, "The weights %s do not suit %s in %" G_GINT64_FORMAT " groups", gsched_ir_describe (weights),
+    gsched_op_fail (call, "The weights %s do not suit %s in %" PRId64 " groups", gsched_ir_describe (weights),
                     gsched_ir_describe (x), groups);
   *n_outputs = is_transposed ? grouped : whole;
   return groups;

@@ -75,7 +75,7 @@ check_index (GschedOpCall *call, GschedNumber index, gint64 length)
   if (index.kind == GSCHED_NUMBER_SIGNED && index.i >= -length && index.i < length)
     return;
   text = gsched_number_to_string (index);
-  gsched_op_fail (call, "The index %s is not within an axis of length %" G_GINT64_FORMAT, text, length);
+  gsched_op_fail (call, "The index %s is not within an axis of length %" PRId64, text, length);
 }
 
 /* Kernels cannot fail, but a constant index is seen before they run. */

@@ -110,7 +110,7 @@ get_block_size (GschedOpCall *call)
   gsched_op_check_rank (arg (call, 0), 4, 4);
   if (size >= 1 && size <= G_MAXINT32)
     return size;
-  gsched_op_fail (call, "“blocksize” cannot be %" G_GINT64_FORMAT, size);
+  gsched_op_fail (call, "“blocksize” cannot be %" PRId64, size);
   return 1;
 }
 
@@ -120,7 +120,7 @@ divide_axis (GschedOpCall *call, guint axis, gint64 divisor)
   GschedDim length = dim (arg (call, 0), axis);
 
   if (length.atoms == NULL && length.addend % divisor != 0)
-    gsched_op_fail (call, "With this “blocksize”, axis %u of %s must be a multiple of %" G_GINT64_FORMAT, axis,
+    gsched_op_fail (call, "With this “blocksize”, axis %u of %s must be a multiple of %" PRId64, axis,
                     gsched_ir_describe (arg (call, 0)), divisor);
   return gsched_dim_affine (call->ir->algebra, length, 1, 0, divisor);
 }

@@ -56,8 +56,8 @@ define_top_k (GschedOpCall *call)
 
   gsched_op_has_list (call, "k", 1);
   if (k.atoms == NULL && length.atoms == NULL && (k.addend < 0 || k.addend > length.addend))
-    gsched_op_fail (call, "“k” is %" G_GINT64_FORMAT ", and must be from 0 to the length of axis %u of %s", k.addend,
-                    axis, gsched_ir_describe (x));
+    gsched_op_fail (call, "“k” is %" PRId64 ", and must be from 0 to the length of axis %u of %s", k.addend, axis,
+                    gsched_ir_describe (x));
 
   order = gsched_ir_sort_elements (x, axis, gsched_op_get_int (call, "largest") != 0, &sorted);
   give (call, gsched_ir_slice (sorted, axis, gsched_dim (0), k, 1));

@@ -19,7 +19,7 @@ read_length (GschedOpCall *call, const char *name, const GschedDim *otherwise)
     length = *otherwise;
 
   if (length.atoms == NULL && length.addend < 1)
-    gsched_op_fail (call, "“%s” must be at least 1, and is %" G_GINT64_FORMAT, name, length.addend);
+    gsched_op_fail (call, "“%s” must be at least 1, and is %" PRId64, name, length.addend);
   return length;
 }
 

@@ -55,7 +55,7 @@ fail_unknown (const GPtrArray *types, const char *name, GError **error)
 
   for (guint i = 0; i < types->len; i++)
     names[i] = ((const GschedOpType *) types->pdata[i])->name;
-  g_set_error (error, GSCHED_ERROR, GSCHED_ERROR_UNSUPPORTED, "There is no operator “%s”", name);
+  g_set_error (error, GSCHED_ERROR, GSCHED_ERROR_UNSUPPORTED, _ ("There is no operator “%s”"), name);
   gsched_suggest (error, name, names);
 }
 

@@ -33,7 +33,7 @@ gsched_window_read_number (GschedOpCall *call, const char *name, guint count, gu
   if (number >= least && number <= GSCHED_MAX_WINDOW_NUMBER)
     return number;
 
-  gsched_op_fail (call, "“%s” takes numbers from %" G_GINT64_FORMAT " to %d", name, least, GSCHED_MAX_WINDOW_NUMBER);
+  gsched_op_fail (call, "“%s” takes numbers from %" PRId64 " to %d", name, least, GSCHED_MAX_WINDOW_NUMBER);
   return least;
 }
 

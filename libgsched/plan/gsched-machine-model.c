@@ -92,7 +92,7 @@ gsched_machine_model_select (const GschedMachineModel *model, const char *id, GE
   for (guint device = 0; device < model->n_devices; device++)
     if (model->devices[device].usable)
       g_string_append_printf (known, "%s%s", known->len > 0 ? ", " : "", model->ids[device]);
-  g_set_error (error, GSCHED_ERROR, GSCHED_ERROR_NOT_FOUND, "There is no device “%s” to use; there is %s", id,
+  g_set_error (error, GSCHED_ERROR, GSCHED_ERROR_NOT_FOUND, _ ("There is no device “%s” to use; there is %s"), id,
                known->len > 0 ? known->str : "none");
   return 0;
 }

@@ -44,9 +44,8 @@ check_images (const GschedPlanner *planner, guint32 node, guint device, guint64 
         continue;
       type = gsched_image_type_to_string (gsched_problem_get_image (problem, use->image));
       return gsched_fail (error, NO_MEMORY,
-                          "An image of %s needs %" G_GUINT64_FORMAT
-                          " bytes, and maxMemoryAllocationSize on %s is %" G_GUINT64_FORMAT,
-                          type, bytes, planner->model->ids[device], largest);
+                          "An image of %s needs %" PRIu64 " bytes, and maxMemoryAllocationSize on %s is %" PRIu64, type,
+                          bytes, planner->model->ids[device], largest);
     }
   return TRUE;
 }
@@ -71,14 +70,12 @@ check_fit (const GschedPlanner *planner,
   GSCHED_EACH (range, ranges)
     needed = gsched_add_saturating (needed, gsched_range_bytes (range, alignment));
   if (needed > gsched_machine_model_budget (model, pool))
-    return gsched_fail (error, NO_MEMORY,
-                        "Its arguments need %" G_GUINT64_FORMAT " bytes, and %s has %" G_GUINT64_FORMAT, needed,
+    return gsched_fail (error, NO_MEMORY, "Its arguments need %" PRIu64 " bytes, and %s has %" PRIu64, needed,
                         model->ids[device], gsched_machine_model_budget (model, pool));
   GSCHED_EACH (range, ranges)
     if (gsched_range_bytes (range, alignment) > largest)
       return gsched_fail (error, NO_MEMORY,
-                          "One argument needs %" G_GUINT64_FORMAT
-                          " bytes, and maxMemoryAllocationSize on %s is %" G_GUINT64_FORMAT,
+                          "One argument needs %" PRIu64 " bytes, and maxMemoryAllocationSize on %s is %" PRIu64,
                           range->end - range->start, model->ids[device], largest);
   return TRUE;
 }

@@ -160,8 +160,7 @@ gsched_planner_run (const GschedProblem *problem,
       guint pool = GSCHED_LOWEST_BIT (*overflowing);
 
       *culprit = find_largest_user (planner.schedule, pool);
-      return gsched_fail_null (error, NO_MEMORY,
-                               "%" G_GUINT64_FORMAT " bytes are needed at once on %s, which has %" G_GUINT64_FORMAT,
+      return gsched_fail_null (error, NO_MEMORY, "%" PRIu64 " bytes are needed at once on %s, which has %" PRIu64,
                                planner.schedule->peak_bytes[pool],
                                gsched_pool_is_own (pool) ? model->ids[gsched_pool_device (pool)] : "the host",
                                gsched_machine_model_budget (model, pool));

@@ -154,7 +154,7 @@ check_argument (const GschedVerifier *verifier,
   GSCHED_EACH_PIECE (piece, verifier, use->root, use->offset, use->size)
     if (!has_value_at (verifier, &verifier->schedule->places.data[operand->place], piece, moment))
       return gsched_fail (verifier->error, VALIDATION,
-                          "Node %u does not see the last write to byte %" G_GUINT64_FORMAT " of tensor %u", step->node,
+                          "Node %u does not see the last write to byte %" PRIu64 " of tensor %u", step->node,
                           verifier->pieces.data[piece].offset, use->root);
   return TRUE;
 }

@@ -104,7 +104,7 @@ find_axis (const Finder *finder, const char *expression, GschedPortAxis *axis, g
   dim = &finder->tiling->dims.data[axis->dim];
   if (!find_proportion (finder, expression, dim, &axis->per_step))
     return gsched_fail (error, INVALID,
-                        "Its length “%s” is no multiple of “%s” in steps of %" G_GUINT64_FORMAT
+                        "Its length “%s” is no multiple of “%s” in steps of %" PRIu64
                         ", so it cannot be cut into tiles. A length such as “%s / 2” needs a step of 2",
                         expression, dim->name, dim->axis.step, dim->name);
   evaluate (finder, expression, dim, dim->axis.total, &whole);

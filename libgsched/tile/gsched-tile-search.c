@@ -115,9 +115,8 @@ check_room (const GschedTiling *tiling, const GschedCompilation *compilation, GE
 
       if (bytes > gsched_machine_model_budget (model, pool))
         return gsched_fail (error, NO_MEMORY,
-                            "With its neighbours it needs %" G_GUINT64_FORMAT
-                            " bytes on %s, which has %" G_GUINT64_FORMAT,
-                            bytes, model->ids[device], gsched_machine_model_budget (model, pool));
+                            "With its neighbours it needs %" PRIu64 " bytes on %s, which has %" PRIu64, bytes,
+                            model->ids[device], gsched_machine_model_budget (model, pool));
     }
   return TRUE;
 }

@@ -79,7 +79,8 @@ gsched_tiling_blame_tile (const GschedTiling *tiling, guint32 tile, const GError
   for (guint32 dim = 0; dim < tiling->dims.len; dim++)
     g_string_append_printf (origins, "%s%s = %" G_GUINT64_FORMAT, dim > 0 ? ", " : "", tiling->dims.data[dim].name,
                             gsched_tiling_get_span (tiling, tile, dim).origin);
-  return g_error_new (error->domain, error->code, "In the tile that starts at %s: %s", origins->str, error->message);
+  return g_error_new (error->domain, error->code, _ ("In the tile that starts at %s: %s"), origins->str,
+                      error->message);
 }
 
 GschedParams *

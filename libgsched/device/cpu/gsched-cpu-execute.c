@@ -156,9 +156,9 @@ fail_call (Execution *execution, const GschedCommand *command, GError *error)
   if (command->routine != NULL && command->routine->label != NULL)
     label = command->routine->label;
   if (error == NULL)
-    g_set_error_literal (&error, GSCHED_ERROR, GSCHED_ERROR_FAILED, "It failed, and gave no reason");
+    g_set_error_literal (&error, GSCHED_ERROR, GSCHED_ERROR_FAILED, _ ("It failed, and gave no reason"));
   if (label != NULL)
-    g_prefix_error (&error, "Node “%s”: ", label);
+    g_prefix_error (&error, _ ("Node “%s”: "), label);
   fail (execution, error);
 }
 

@@ -87,8 +87,7 @@ cpu_allocate (GschedBackend *backend, GschedMemoryKind kind, guint64 size, GErro
   GschedBlock *block;
 
   if (memory == MAP_FAILED)
-    return gsched_fail_null (error, NO_MEMORY, "The system refused %" G_GUINT64_FORMAT " bytes: %s", size,
-                             g_strerror (errno));
+    return gsched_fail_null (error, NO_MEMORY, "The system refused %" PRIu64 " bytes: %s", size, g_strerror (errno));
 
   madvise (memory, size, MADV_HUGEPAGE);
   block = g_new (GschedBlock, 1);

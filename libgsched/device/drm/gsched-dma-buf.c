@@ -80,8 +80,7 @@ gsched_foreign_memory_open (
     return gsched_fail (error, INVALID, "A shared buffer cannot be empty");
   if (gsched_add_saturating (offset, size) > file_size)
     return gsched_fail (error, INVALID,
-                        "%" G_GUINT64_FORMAT " bytes from byte %" G_GUINT64_FORMAT
-                        " are needed, and the file descriptor has %" G_GUINT64_FORMAT,
+                        "%" PRIu64 " bytes from byte %" PRIu64 " are needed, and the file descriptor has %" PRIu64,
                         size, offset, file_size);
 
   *memory = (GschedForeignMemory){
@@ -170,8 +169,7 @@ gsched_dma_buf_allocate (guint64 size, GError **error)
   cause = errno;
   if (fd < 0)
     g_set_error (error, GSCHED_ERROR, cause == ENOMEM ? GSCHED_ERROR_NO_MEMORY : GSCHED_ERROR_UNSUPPORTED,
-                 "A dma-buf of %" G_GUINT64_FORMAT
-                 " bytes is not supported here. /dev/udmabuf: %s. /dev/dma_heap/system: %s",
+                 _ ("A dma-buf of %" PRIu64 " bytes is not supported here. /dev/udmabuf: %s. /dev/dma_heap/system: %s"),
                  size, g_strerror (first_cause), g_strerror (cause));
   return fd;
 }

@@ -13,7 +13,7 @@ gsched_sync_file_open (int fd, GError **error)
 {
   if (gsched_ioctl (fd, SYNC_IOC_FILE_INFO, &(struct sync_file_info){ 0 }))
     return gsched_duplicate_fd (fd, error);
-  g_set_error (error, GSCHED_ERROR, GSCHED_ERROR_INVALID, "The file descriptor %d is not %s", fd,
+  g_set_error (error, GSCHED_ERROR, GSCHED_ERROR_INVALID, _ ("The file descriptor %d is not %s"), fd,
                errno == EBADF ? "open" : "a sync_file");
   return -1;
 }

@@ -76,7 +76,7 @@ gsched_syncobj_open_device (GError **error)
     fd = open_node_with_timelines (nodes, GSCHED_SYNCOBJ_SUPPORT_UNKNOWN);
   if (fd < 0)
     g_set_error_literal (error, GSCHED_ERROR, GSCHED_ERROR_UNSUPPORTED,
-                         "Syncobjs are not supported here: no render node that can be opened has timelines");
+                         _ ("Syncobjs are not supported here: no render node that can be opened has timelines"));
   return fd;
 }
 

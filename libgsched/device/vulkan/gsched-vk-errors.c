@@ -12,19 +12,19 @@ static const struct
   GschedError code;
   const char *text;
 } known[] = {
-  { VK_ERROR_OUT_OF_HOST_MEMORY, GSCHED_ERROR_NO_MEMORY, "the host is out of memory" },
-  { VK_ERROR_OUT_OF_DEVICE_MEMORY, GSCHED_ERROR_NO_MEMORY, "the device is out of memory" },
-  { VK_ERROR_OUT_OF_POOL_MEMORY, GSCHED_ERROR_NO_MEMORY, "a descriptor pool is full" },
-  { VK_ERROR_TOO_MANY_OBJECTS, GSCHED_ERROR_NO_MEMORY, "there are too many objects" },
-  { VK_ERROR_MEMORY_MAP_FAILED, GSCHED_ERROR_NO_MEMORY, "the memory cannot be mapped" },
-  { VK_ERROR_DEVICE_LOST, GSCHED_ERROR_DEVICE_LOST, "the device was lost" },
-  { VK_ERROR_INITIALIZATION_FAILED, GSCHED_ERROR_DRIVER, "the driver could not start" },
+  { VK_ERROR_OUT_OF_HOST_MEMORY, GSCHED_ERROR_NO_MEMORY, N_ ("the host is out of memory") },
+  { VK_ERROR_OUT_OF_DEVICE_MEMORY, GSCHED_ERROR_NO_MEMORY, N_ ("the device is out of memory") },
+  { VK_ERROR_OUT_OF_POOL_MEMORY, GSCHED_ERROR_NO_MEMORY, N_ ("a descriptor pool is full") },
+  { VK_ERROR_TOO_MANY_OBJECTS, GSCHED_ERROR_NO_MEMORY, N_ ("there are too many objects") },
+  { VK_ERROR_MEMORY_MAP_FAILED, GSCHED_ERROR_NO_MEMORY, N_ ("the memory cannot be mapped") },
+  { VK_ERROR_DEVICE_LOST, GSCHED_ERROR_DEVICE_LOST, N_ ("the device was lost") },
+  { VK_ERROR_INITIALIZATION_FAILED, GSCHED_ERROR_DRIVER, N_ ("the driver could not start") },
   { VK_ERROR_INCOMPATIBLE_DRIVER, GSCHED_ERROR_DRIVER,
-    "no Vulkan driver is installed (Debian's are in mesa-vulkan-drivers)" },
+    N_ ("no Vulkan driver is installed (Debian's are in mesa-vulkan-drivers)") },
   { VK_ERROR_LAYER_NOT_PRESENT, GSCHED_ERROR_VALIDATION,
     "the layer " GSCHED_VK_VALIDATION_LAYER " is missing (Debian's is in vulkan-validationlayers)" },
-  { VK_ERROR_EXTENSION_NOT_PRESENT, GSCHED_ERROR_UNSUPPORTED, "an extension is missing" },
-  { VK_ERROR_FEATURE_NOT_PRESENT, GSCHED_ERROR_UNSUPPORTED, "a feature is missing" },
+  { VK_ERROR_EXTENSION_NOT_PRESENT, GSCHED_ERROR_UNSUPPORTED, N_ ("an extension is missing") },
+  { VK_ERROR_FEATURE_NOT_PRESENT, GSCHED_ERROR_UNSUPPORTED, N_ ("a feature is missing") },
 };
 
 gboolean
@@ -37,7 +37,7 @@ gsched_vk_check (VkResult result, const char *call, GError **error)
   for (gsize i = 0; i < G_N_ELEMENTS (known); i++)
     if (known[i].result == result)
       {
-        g_set_error (error, GSCHED_ERROR, known[i].code, "%s failed: %s", call, known[i].text);
+        g_set_error (error, GSCHED_ERROR, known[i].code, _ ("%s failed: %s"), call, _ (known[i].text));
         return FALSE;
       }
   return gsched_fail (error, DRIVER, "%s failed with code %d", call, result);
@@ -90,6 +90,6 @@ gboolean
 gsched_vk_fail_in (const GschedCommand *command, GError **error)
 {
   if (command->label != NULL)
-    g_prefix_error (error, "Node “%s”: ", command->label);
+    g_prefix_error (error, _ ("Node “%s”: "), command->label);
   return FALSE;
 }

@@ -214,7 +214,7 @@ import_host_pointer (GschedVkBlock *block, guint8 *pointer, GError **error)
   guint32 usable = types_with (device->adapter, VK_MEMORY_PROPERTY_HOST_COHERENT_BIT);
 
   if ((guintptr) pointer % device->adapter->host_pointer_alignment != 0)
-    return gsched_fail (error, UNSUPPORTED, "The memory does not start at a multiple of %" G_GUINT64_FORMAT " bytes",
+    return gsched_fail (error, UNSUPPORTED, "The memory does not start at a multiple of %" PRIu64 " bytes",
                         device->adapter->host_pointer_alignment);
   block->block.mapped = pointer;
   if (!GSCHED_VK_CALL (device, error, GetMemoryHostPointerPropertiesEXT, device->handle, HOST_POINTER, pointer,

@@ -100,7 +100,7 @@ gsched_vk_allocate_memory (GschedVkDevice *device,
   gboolean is_allocated;
 
   if (info->allocationSize > heap_bytes)
-    return gsched_fail (error, NO_MEMORY, "%" G_GUINT64_FORMAT " bytes are more than the heap holds",
+    return gsched_fail (error, NO_MEMORY, "%" PRIu64 " bytes are more than the heap holds",
                         (guint64) info->allocationSize);
 
   /* Asking for more allocations than the driver states is undefined. Counting first keeps threads from both passing. */

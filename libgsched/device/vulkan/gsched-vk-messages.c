@@ -126,7 +126,7 @@ gsched_vk_end_watching (GschedVkQueue *queue)
   /* If this fails, the waiter meets the same cause, and reports it. */
   queue->device->QueueWaitIdle (queue->handle);
   if (!gsched_vk_check_validation (vulkan, &error) && label != NULL)
-    g_prefix_error (&error, "Node “%s”: ", label);
+    g_prefix_error (&error, _ ("Node “%s”: "), label);
 
   set_watched (vulkan, NULL);
   gsched_unlock (&vulkan->watching_lock);

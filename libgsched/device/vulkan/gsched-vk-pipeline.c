@@ -152,8 +152,7 @@ check_subgroups (const GschedPipeline *pipeline, GError **error)
   count = gsched_divide_up (workgroup[0] * workgroup[1] * workgroup[2], pipeline->shader->subgroup_size);
   if (count > most)
     return gsched_fail (error, UNSUPPORTED,
-                        "A workgroup has %" G_GUINT64_FORMAT " subgroups, and maxComputeWorkgroupSubgroups is %u",
-                        count, most);
+                        "A workgroup has %" PRIu64 " subgroups, and maxComputeWorkgroupSubgroups is %u", count, most);
   return TRUE;
 }
 

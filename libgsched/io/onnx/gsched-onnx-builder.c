@@ -276,7 +276,7 @@ add_operator (GschedOnnxBuilder *self, const GschedOnnxNode *node)
     results[i] = gsched_onnx_name_tensor (self, node->outputs.data[i], "tensor");
 
   if (gsched_graph_def_add_operator (self->graph, &request, &self->error) == NULL && request.name == NULL)
-    g_prefix_error (&self->error, "The node that gives “%s”: ", results[0]);
+    g_prefix_error (&self->error, _ ("The node that gives “%s”: "), results[0]);
   for (guint i = 0; i < n_results; i++)
     node->outputs.data[i]->tensor = find_tensor (self, results[i]);
 }
@@ -292,9 +292,9 @@ add_block (GschedOnnxBuilder *self, const GschedOnnxNode *node)
     gsched_onnx_add_loop (self, node);
 
   if (node->name[0] != '\0')
-    g_prefix_error (&self->error, "Node “%s”: ", node->name);
+    g_prefix_error (&self->error, _ ("Node “%s”: "), node->name);
   else if (first != NULL)
-    g_prefix_error (&self->error, "The node that gives “%s”: ", first);
+    g_prefix_error (&self->error, _ ("The node that gives “%s”: "), first);
 }
 
 void

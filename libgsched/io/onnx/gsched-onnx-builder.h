@@ -32,11 +32,11 @@ typedef struct
 
 /* gsched-onnx-builder.c */
 
-#define gsched_onnx_fail(self, code, ...)                                                                              \
+#define gsched_onnx_fail(self, code, format, ...)                                                                      \
   G_STMT_START                                                                                                         \
   {                                                                                                                    \
     if ((self)->error == NULL)                                                                                         \
-      g_set_error (&(self)->error, GSCHED_ERROR, GSCHED_ERROR_##code, __VA_ARGS__);                                    \
+      g_set_error (&(self)->error, GSCHED_ERROR, GSCHED_ERROR_##code, _ (format), ##__VA_ARGS__);                      \
   }                                                                                                                    \
   G_STMT_END
 

@@ -40,7 +40,7 @@ report (GschedOnnxBuilder *attempt, GError **error)
 
   if (attempt->has_names && g_error_matches (cause, GSCHED_ERROR, GSCHED_ERROR_UNSUPPORTED))
     g_set_error (error, cause->domain, cause->code,
-                 "%s. Perhaps the model needs values for its named dimensions as it is loaded", cause->message);
+                 _ ("%s. Perhaps the model needs values for its named dimensions as it is loaded"), cause->message);
   else
     gsched_propagate_copy (error, cause);
 }

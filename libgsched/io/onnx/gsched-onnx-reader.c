@@ -242,7 +242,7 @@ read_call (GschedOnnxReader *self, GschedOnnxCall *call, GError **error)
     return gsched_onnx_read_operator (self, call, error);
 
   if (opset < 1)
-    gsched_onnx_note_problem (self, "Opset %" G_GINT64_FORMAT "; export it with one from 7 to %d", opset,
+    gsched_onnx_note_problem (self, "Opset %" PRId64 "; export it with one from 7 to %d", opset,
                               GSCHED_ONNX_LAST_OPSET);
   self->model->newest_opset = MAX (self->model->newest_opset, opset);
   if (g_str_equal (call->proto->op, "If"))

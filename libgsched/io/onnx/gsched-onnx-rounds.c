@@ -23,7 +23,7 @@ find_axis (GschedOnnxBuilder *self, const GschedOnnxSequence *sequence, guint ra
 {
   if (sequence->axis >= -(gint64) rank && sequence->axis < rank)
     return (sequence->axis + rank) % rank;
-  gsched_onnx_fail (self, INVALID, "It scans axis %" G_GINT64_FORMAT " of %u", sequence->axis, rank);
+  gsched_onnx_fail (self, INVALID, "It scans axis %" PRId64 " of %u", sequence->axis, rank);
   return 0;
 }
 
@@ -35,7 +35,7 @@ check_same_length (GschedOnnxBuilder *self, const char *needed, const char *give
   g_autofree char *to = g_strdup_printf ("allowzero=1;shape=%s", needed);
 
   apply ("Reshape", to, gsched_onnx_add_formula (self, NULL, "ConstantOfShape", from, NULL, 0));
-  g_prefix_error (&self->error, "Its scan inputs have the lengths %s and %s: ", needed, given);
+  g_prefix_error (&self->error, _ ("Its scan inputs have the lengths %s and %s: "), needed, given);
 }
 
 /* A Scan's inputs must all have the length of the first. */

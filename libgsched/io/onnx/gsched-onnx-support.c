@@ -14,7 +14,7 @@ gsched_onnx_note_problem (GschedOnnxReader *self, const char *format, ...)
   va_list args;
 
   va_start (args, format);
-  g_hash_table_add (self->problems, g_strdup_vprintf (format, args));
+  g_hash_table_add (self->problems, g_strdup_vprintf (_ (format), args));
   va_end (args);
 }
 

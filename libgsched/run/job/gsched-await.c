@@ -53,7 +53,7 @@ return_task (AsyncWait *wait)
   if (g_task_return_error_if_cancelled (task))
     return;
   if (!gsched_job_has_ended (awaited)) /* the cancellable has been reset since */
-    g_task_return_new_error (task, G_IO_ERROR, G_IO_ERROR_CANCELLED, "The wait was cancelled");
+    g_task_return_new_error (task, G_IO_ERROR, G_IO_ERROR_CANCELLED, _ ("The wait was cancelled"));
   else if (awaited->error != NULL)
     g_task_return_error (task, g_error_copy (awaited->error));
   else

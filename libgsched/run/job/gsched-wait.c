@@ -124,7 +124,7 @@ sleep_until_settled (const Wait *wait, GError **error)
         return FALSE;
       if (gsched_now_us () >= deadline_us && !is_settled (job))
         {
-          g_set_error_literal (error, G_IO_ERROR, G_IO_ERROR_TIMED_OUT, "The work did not end in time");
+          g_set_error_literal (error, G_IO_ERROR, G_IO_ERROR_TIMED_OUT, _ ("The work did not end in time"));
           return FALSE;
         }
 

@@ -19,7 +19,7 @@ make_view (const GschedForeignMemory *foreign, GschedDeviceState *gpu, GschedImp
   };
 
   if (foreign->offset % alignment != 0)
-    return gsched_fail_null (error, UNSUPPORTED, "The offset is not a multiple of %" G_GUINT64_FORMAT, alignment);
+    return gsched_fail_null (error, UNSUPPORTED, "The offset is not a multiple of %" PRIu64, alignment);
   if (foreign->size > limits->max_allocation)
     return gsched_fail_null (error, UNSUPPORTED, "It is larger than maxMemoryAllocationSize");
   return gpu->backend->klass->import (gpu->backend, &request, error);

@@ -183,8 +183,7 @@ gsched_replica_new_full (GschedTransaction *transaction,
     budget = MAX (budget, pool->committed + bytes);
   if (pool->committed + bytes > budget)
     return gsched_fail_null (error, NO_MEMORY,
-                             "%s: %" G_GUINT64_FORMAT " bytes are needed, and %" G_GUINT64_FORMAT
-                             " of %" G_GUINT64_FORMAT " can be freed",
+                             "%s: %" PRIu64 " bytes are needed, and %" PRIu64 " of %" PRIu64 " can be freed",
                              pool->device->id, bytes, budget - MIN (budget, pool->committed), budget);
 
   replica = replica_new (pool, request->size);

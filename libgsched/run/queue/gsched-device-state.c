@@ -74,7 +74,7 @@ static void
 note_failure (const GError *error, gpointer data)
 {
   GschedDeviceState *device = data;
-  GError *failure = g_error_new (error->domain, error->code, "%s cannot be used: %s", device->id, error->message);
+  GError *failure = g_error_new (error->domain, error->code, _ ("%s cannot be used: %s"), device->id, error->message);
   GError *none = NULL;
 
   if (!atomic_compare_exchange_strong (&device->failure, &none, failure))
