@@ -6,7 +6,7 @@ _gsched_inspect() {
 
   [[ $command == -* ]] && command=devices
   if ((COMP_CWORD == 1)); then
-    words="devices kernel ops plan run --help --version"
+    words="devices kernel ops pack plan run --help --version"
   elif [[ $previous == --effort ]]; then
     words="default max"
   elif [[ $previous == --precision ]]; then

@@ -14,6 +14,7 @@ if pixbuf_dep.found()
     'inspect/nesting.c',
     'inspect/ops.c',
     'inspect/output.c',
+    'inspect/pack.c',
     'inspect/page.c',
     'inspect/picture-files.c',
     'inspect/pictures.c',
@@ -31,4 +32,9 @@ if pixbuf_dep.found()
     dependencies: [gsched_dep, json_dep, pixbuf_dep, png_dep, meson.get_compiler('c').find_library('m')],
     install: true,
   )
+
+  # A project that has gsched as a subproject can then pack its graphs.
+  if get_option('glsl') and not meson.is_cross_build()
+    meson.override_find_program('gsched-inspect', gsched_inspect)
+  endif
 endif

@@ -247,5 +247,27 @@ gsched_graph_save (GschedGraph *self, GFile *file, GCancellable *cancellable, GE
 {
   g_return_val_if_fail (GSCHED_IS_GRAPH (self) && G_IS_FILE (file), FALSE);
 
-  return gsched_graph_file_write (self->def, file, cancellable, error);
+  return gsched_graph_file_write (self->def, file, GSCHED_SAVE_GLSL, cancellable, error);
+}
+
+/**
+ * gsched_graph_save_compiled:
+ * @self: a graph
+ * @file: the graph file to write
+ * @cancellable: (nullable): ends the writing
+ * @error: return location for an error
+ *
+ * Saves the graph as [method@Gsched.Graph.save] does, but with every shader as SPIR-V. Loading that compiles no GLSL,
+ * so a build of gsched without a compiler can do it.
+ *
+ * Returns: whether it was saved
+ *
+ * Since: 0.2
+ */
+gboolean
+gsched_graph_save_compiled (GschedGraph *self, GFile *file, GCancellable *cancellable, GError **error)
+{
+  g_return_val_if_fail (GSCHED_IS_GRAPH (self) && G_IS_FILE (file), FALSE);
+
+  return gsched_graph_file_write (self->def, file, GSCHED_SAVE_SPIRV, cancellable, error);
 }

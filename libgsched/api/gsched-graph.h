@@ -63,6 +63,8 @@ GSCHED_AVAILABLE_IN_ALL
 GschedGraph *gsched_graph_new_from_onnx_finish (GAsyncResult *result, GError **error);
 GSCHED_AVAILABLE_IN_ALL
 gboolean gsched_graph_save (GschedGraph *self, GFile *file, GCancellable *cancellable, GError **error);
+GSCHED_AVAILABLE_IN_0_2
+gboolean gsched_graph_save_compiled (GschedGraph *self, GFile *file, GCancellable *cancellable, GError **error);
 
 GSCHED_AVAILABLE_IN_ALL
 GschedTensor *gsched_graph_add_input (

@@ -23,6 +23,7 @@ typedef struct
   GschedJsonWriter json;
   GschedGraphDef *graph;
   GFile *file;
+  GschedShaderForm form;
   GCancellable *cancellable;
   GHashTable *kernel_names; /* GschedKernelDef → its name in the file */
   GHashTable *taken;        /* owns those names */
@@ -78,7 +79,7 @@ write_kernel (Writer *writer, GschedKernelDef *kernel, GError **error)
   g_hash_table_add (writer->taken, name);
   g_hash_table_insert (writer->kernel_names, kernel, name);
   gsched_json_open (&writer->json, name, '{');
-  if (kernel->source != NULL && g_utf8_validate (kernel->source, -1, NULL))
+  if (writer->form == GSCHED_SAVE_GLSL && kernel->source != NULL && g_utf8_validate (kernel->source, -1, NULL))
     {
       gsched_json_put_string (&writer->json, "source", kernel->source);
       write_defines (&writer->json, kernel->defines);
@@ -349,6 +350,19 @@ write_node (Writer *writer, const GschedNodeDef *node)
   gsched_json_close (json, '}');
 }
 
+void
+gsched_json_put_param_info (GschedJsonWriter *json, const GschedParamInfo *info)
+{
+  if (info->has_minimum)
+    gsched_json_put_value (json, "min", &GSCHED_VALUE_OF (info->minimum), FALSE);
+  if (info->has_maximum)
+    gsched_json_put_value (json, "max", &GSCHED_VALUE_OF (info->maximum), FALSE);
+  if (info->label != NULL)
+    gsched_json_put_string (json, "label", info->label);
+  if (info->description != NULL)
+    gsched_json_put_string (json, "description", info->description);
+}
+
 static void
 write_param (GschedJsonWriter *json, const char *name, const GschedValue *value, const GschedParamInfo *info)
 {
@@ -360,14 +374,7 @@ write_param (GschedJsonWriter *json, const char *name, const GschedValue *value,
 
   gsched_json_open (json, name, '{');
   gsched_json_put_value (json, "default", value, FALSE);
-  if (info->has_minimum)
-    gsched_json_put_value (json, "min", &GSCHED_VALUE_OF (info->minimum), FALSE);
-  if (info->has_maximum)
-    gsched_json_put_value (json, "max", &GSCHED_VALUE_OF (info->maximum), FALSE);
-  if (info->label != NULL)
-    gsched_json_put_string (json, "label", info->label);
-  if (info->description != NULL)
-    gsched_json_put_string (json, "description", info->description);
+  gsched_json_put_param_info (json, info);
   gsched_json_close (json, '}');
 }
 
@@ -405,13 +412,15 @@ write_graph (Writer *writer, GError **error)
 }
 
 gboolean
-gsched_graph_file_write (GschedGraphDef *graph, GFile *file, GCancellable *cancellable, GError **error)
+gsched_graph_file_write (
+    GschedGraphDef *graph, GFile *file, GschedShaderForm form, GCancellable *cancellable, GError **error)
 {
   g_autoptr (GHashTable) kernel_names = g_hash_table_new (NULL, NULL);
   g_autoptr (GHashTable) taken = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
   Writer writer = {
     .graph = graph,
     .file = file,
+    .form = form,
     .cancellable = cancellable,
     .kernel_names = kernel_names,
     .taken = taken,

@@ -59,7 +59,7 @@ gsched_dump_graph (GschedGraphDef *graph)
 
   path = g_strconcat (stem, ".graph.json", NULL);
   file = g_file_new_for_path (path);
-  gsched_graph_file_write (graph, file, NULL, &error);
+  gsched_graph_file_write (graph, file, GSCHED_SAVE_GLSL, NULL, &error);
   log_error (error);
   return stem;
 }

@@ -6,6 +6,7 @@
 #include "report/gsched-plan-report.h"
 
 #include "compile/gsched-node-costs.h"
+#include "io/gsched-graph-file.h"
 #include "io/gsched-json-writer.h"
 #include "report/gsched-outline.h"
 #include "report/gsched-steps.h"
@@ -485,6 +486,28 @@ write_numbers (Report *report)
   gsched_json_close (&report->json, '}');
 }
 
+/* What the graph says of those of its parameters that it describes, sorted by name. */
+static void
+write_param_infos (Report *report)
+{
+  GHashTable *infos = report->compilation->param_infos;
+  guint count;
+  g_autofree char **names = (char **) g_hash_table_get_keys_as_array (infos, &count);
+
+  if (count == 0)
+    return;
+
+  qsort (names, count, sizeof *names, gsched_compare_texts);
+  gsched_json_open (&report->json, "params", '{');
+  for (guint i = 0; i < count; i++)
+    {
+      gsched_json_open (&report->json, names[i], '{');
+      gsched_json_put_param_info (&report->json, g_hash_table_lookup (infos, names[i]));
+      gsched_json_close (&report->json, '}');
+    }
+  gsched_json_close (&report->json, '}');
+}
+
 char *
 gsched_plan_report_write (const GschedCompilation *compilation)
 {
@@ -497,6 +520,7 @@ gsched_plan_report_write (const GschedCompilation *compilation)
   gsched_json_open (json, NULL, '{');
   write_totals (&report);
   write_numbers (&report);
+  write_param_infos (&report);
   write_nodes (&report);
   write_blocks (&report);
 

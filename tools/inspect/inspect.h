@@ -42,6 +42,9 @@ typedef struct
   gboolean makes_inputs;
   gboolean profiles;
   char *trace;
+
+  char *resource_list;
+  char *resource_prefix;
 } Arguments;
 
 #define usage_error(error, ...) (g_set_error (error, G_OPTION_ERROR, G_OPTION_ERROR_BAD_VALUE, __VA_ARGS__), FALSE)
@@ -52,6 +55,7 @@ extern GCancellable *interruption;
 gboolean command_devices (const Arguments *arguments, GError **error);
 gboolean command_kernel (const Arguments *arguments, GError **error);
 gboolean command_ops (const Arguments *arguments, GError **error);
+gboolean command_pack (const Arguments *arguments, GError **error);
 gboolean command_plan (const Arguments *arguments, GError **error);
 gboolean command_run (const Arguments *arguments, GError **error);
 

@@ -25,7 +25,8 @@ typedef enum
   OPS = 1 << 2,
   PLAN = 1 << 3,
   RUN = 1 << 4,
-  ANY = (1 << 5) - 1
+  PACK = 1 << 5,
+  REPORTING = DEVICES | KERNEL | OPS | PLAN | RUN
 } CommandBit;
 
 typedef struct
@@ -52,6 +53,8 @@ static const Command commands[] = {
   { "run", "FILE", command_run, "Runs one on .npy files and images, and measures it.",
     "  gsched-inspect run filter.json -i photo=in.jpg -o result=out.png --set radius=4\n  gsched-inspect run "
     "model.onnx --random-inputs --repeat 100 --profile" },
+  { "pack", "FILE", command_pack, "Compiles a graph file and its shaders into files for a GResource.",
+    "  gsched-inspect pack filter.json --prefix /org/example/App -o filter.gresource.xml" },
 };
 
 /* Text is taken as file names are, byte for byte, so that names in UTF-8 work in any locale. */
@@ -99,7 +102,9 @@ static const struct
           memory_limit,
           "Limit each GPU's own pool, as in 64M or 2G",
           "BYTES"),
-  OPTION (ANY, "json", 0, NONE, json, "Print the report as JSON", NULL),
+  OPTION (PACK, "output", 'o', FILENAME, resource_list, "Write this list for glib-compile-resources", "FILE.xml"),
+  OPTION (PACK, "prefix", 0, FILENAME, resource_prefix, "Put the files under this path in the resource", "PATH"),
+  OPTION (REPORTING, "json", 0, NONE, json, "Print the report as JSON", NULL),
 };
 
 static void

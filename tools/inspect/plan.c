@@ -90,8 +90,57 @@ count_submissions (JsonObject *report)
 }
 
 static void
+append_number (GString *text, const char *before, JsonNode *number)
+{
+  if (json_node_get_value_type (number) == G_TYPE_STRING)
+    g_string_append_printf (text, "%s%s", before, json_node_get_string (number));
+  else if (json_node_get_value_type (number) == G_TYPE_INT64)
+    g_string_append_printf (text, "%s%" G_GINT64_FORMAT, before, json_node_get_int (number));
+  else
+    g_string_append_printf (text, "%s%.9g", before, json_node_get_double (number));
+}
+
+/* The report has a list's numbers one by one, as "tint[0]". */
+static void
+append_value (GString *text, JsonObject *numbers, const char *name)
+{
+  if (json_object_has_member (numbers, name))
+    append_number (text, " = ", json_object_get_member (numbers, name));
+  for (guint i = 0;; i++)
+    {
+      g_autofree char *component = g_strdup_printf ("%s[%u]", name, i);
+
+      if (!json_object_has_member (numbers, component))
+        return;
+      append_number (text, i == 0 ? " = " : ", ", json_object_get_member (numbers, component));
+    }
+}
+
+/* As in "gain = 1; at least 0; at most 4; “Gain”", and the description below. */
+static void
+print_param (JsonObject *params, const char *name, JsonNode *node, gpointer numbers)
+{
+  JsonObject *info = json_node_get_object (node);
+  g_autoptr (GString) text = g_string_new (name);
+
+  append_value (text, numbers, name);
+  if (json_object_has_member (info, "min"))
+    append_number (text, "; at least ", json_object_get_member (info, "min"));
+  if (json_object_has_member (info, "max"))
+    append_number (text, "; at most ", json_object_get_member (info, "max"));
+  if (json_object_has_member (info, "label"))
+    g_string_append_printf (text, "; “%s”", json_object_get_string_member (info, "label"));
+  print_line ("Parameter       %s", text->str);
+  if (json_object_has_member (info, "description"))
+    print_line ("                %s", json_object_get_string_member (info, "description"));
+}
+
+static void
 print_summary (JsonObject *report)
 {
+  if (json_object_has_member (report, "params"))
+    json_object_foreach_member (json_object_get_object_member (report, "params"), print_param,
+                                json_object_get_object_member (report, "numbers"));
   print_devices (report);
   print_outline (report);
   print_line ("Submissions     %u", count_submissions (report));
