@@ -244,9 +244,8 @@ gsched_filter_get_output_size (
   if (!gsched_render_request_find_size (request, sides, error))
     return FALSE;
   if (MIN (sides[GSCHED_DOWN], sides[GSCHED_ACROSS]) < 1 || MAX (sides[GSCHED_DOWN], sides[GSCHED_ACROSS]) > G_MAXINT)
-    return gsched_fail (error, INVALID,
-                        "A picture of %d × %d would give one of %" G_GINT64_FORMAT " × %" G_GINT64_FORMAT, width,
-                        height, sides[GSCHED_ACROSS], sides[GSCHED_DOWN]);
+    return gsched_fail (error, INVALID, "A picture of %d × %d would give one of %" PRId64 " × %" PRId64, width, height,
+                        sides[GSCHED_ACROSS], sides[GSCHED_DOWN]);
 
   *output_width = (int) sides[GSCHED_ACROSS];
   *output_height = (int) sides[GSCHED_DOWN];

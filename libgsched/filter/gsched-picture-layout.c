@@ -54,8 +54,8 @@ gsched_picture_layout_init (GschedPictureLayout *layout,
     }
 
   if (channels > MAX_CHANNELS)
-    return gsched_fail (error, INVALID, "“%s” has %" G_GINT64_FORMAT " channels, and a picture has 1 to 4",
-                        tensor->name, channels);
+    return gsched_fail (error, INVALID, "“%s” has %" PRId64 " channels, and a picture has 1 to 4", tensor->name,
+                        channels);
   if (rank == 4 && get_fixed_length (tensor, 0) > 1)
     return gsched_fail (error, INVALID, "“%s” is a batch of several pictures, and a filter takes one", tensor->name);
 

@@ -180,8 +180,7 @@ set_tiles (const GschedStageSpec *spec, int overlap, GschedPlanOptions *options,
       if (fixed > 0)
         length = fixed - 2 * (gint64) overlap;
       if (length <= 0)
-        return gsched_fail (error, INVALID, "An overlap of %d leaves nothing of a tile of %" G_GINT64_FORMAT, overlap,
-                            fixed);
+        return gsched_fail (error, INVALID, "An overlap of %d leaves nothing of a tile of %" PRId64, overlap, fixed);
       if (!gsched_plan_options_set_tile (options, gsched_get_side_name (side), length, error))
         return FALSE;
     }
