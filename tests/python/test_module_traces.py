@@ -94,6 +94,17 @@ class Jit(ModuleCase):
         results = [shift(gs.ones(1, device=device)) for device in ("gpu0", "cpu")]
         self.assertEqual([(str(x.device), x.item()) for x in results], [("gpu0", 2), ("cpu", 2)])
 
+    def test_a_long_run_of_calls_updates_an_array_and_a_view(self):
+        @gs.jit
+        def count(table, row):
+            table[:1] += 1
+            row += table[0]
+
+        table, grid = gs.asarray(np.zeros(20, "i4")), gs.zeros((20, 2), "i4")
+        for _ in range(50):
+            count(table, grid[1])
+        self.assertEqual((table[0].item(), grid[1].tolist()), (50, [50 * 51 // 2] * 2))
+
     def test_results_do_not_share_a_buffer(self):
         @gs.jit
         def mark(table):
@@ -254,6 +265,24 @@ class Control(ModuleCase):
                 self.assertRaises(IndexError, int, result)
             else:
                 self.assertEqual(int(result), 5)
+
+    def test_an_error_ends_a_loop(self):
+        for _ in self.on_each_device():
+            x, counts = gs.arange(3), gs.zeros(3, "i4")
+            self.assertRaises(IndexError, int, gs.while_loop(lambda place: x[place] < 7, lambda place: place + 1, 0, max_rounds=99))
+
+            def count(place):
+                counts[place % 4] = place
+                return place + 1
+
+            gs.while_loop(lambda _: True, count, 0, max_rounds=99)
+            self.assertRaises(IndexError, counts.tolist)
+            self.assertEqual(counts.tolist(), [0, 1, 2])
+
+    def test_a_number_takes_the_type_of_the_other_branch(self):
+        branches = (lambda: 0.1, lambda: gs.ones((), "f8"))
+        self.assertEqual([gs.cond(True, *branches).item(), gs.cond(False, *branches[::-1]).item()], [0.1, 0.1])
+        self.assertEqual(gs.cond(True, lambda: 1, lambda: 0.5).dtype, np.float32)
 
     def test_a_loop_that_changes_its_state_is_refused(self):
         x = gs.zeros(2)

@@ -10,7 +10,7 @@ import gsched as gs
 from gsched._lazy.control import Choice, Loop
 from gsched._lazy.dtypes import BOOL
 from gsched._lazy.evaluation import record_list
-from gsched._lazy.nodes import Node, Type
+from gsched._lazy.nodes import Node
 from gsched._lazy.variables import Variable
 from gsched._numbers import WEAK_TYPES, promote
 from gsched._operands import Operand, as_array, find_type, to_node, wrap
@@ -27,20 +27,30 @@ def _as_flag(given: Operand, what: str) -> Node:
     return flag.reshape(())._node
 
 
-def _match(tree: Any, structure: Structure, types: Sequence[Type], what: str) -> list[Node]:
-    """The leaves, which must have these types. A Python number takes its place's."""
+def _flatten_as(structure: Structure, tree: Any, what: str) -> list[Any]:
     leaves = flatten_as(structure, tree)
     if leaves is None:
         raise TypeError(f"{what} must have the same tuples, lists and dictionaries")
-    nodes = []
-    for place, (x, (dtype, shape)) in enumerate(zip(leaves, types)):
-        own = find_type(x)
-        node = to_node(x, promote(own, dtype) if type(x) in WEAK_TYPES else promote(own))
-        nodes.append(node)
-        if node.dtype is not dtype or node.shape != shape:
-            raise TypeError(f"{what} must have the same types and shapes. Item {place} is {dtype} of the shape {shape} in the "
-                            f"first, and {node.dtype} of {node.shape} in the second")
-    return nodes
+    return leaves
+
+
+def _read_leaf(x: Any) -> Any:
+    """Gives a node, or a Python number, whose type is still open."""
+    return x if type(x) in WEAK_TYPES else as_array(x)._node
+
+
+def _settle(own: Any, other: Any) -> Node:
+    """Of two that `_read_leaf()` has given, a number takes the other's type, as it would in a sum."""
+    if isinstance(own, Node):
+        return own
+    return to_node(own, promote(find_type(own), other.dtype if isinstance(other, Node) else find_type(other)))
+
+
+def _check_alike(first: Sequence[Node], second: Sequence[Node], what: str) -> None:
+    for place, (one, other) in enumerate(zip(first, second)):
+        if one.dtype is not other.dtype or one.shape != other.shape:
+            raise TypeError(f"{what} must have the same types and shapes. Item {place} is {one.dtype} of the shape {one.shape} in "
+                            f"the first, and {other.dtype} of {other.shape} in the second")
 
 
 def _finish(results: Sequence[Node], structure: Structure, written: Sequence[Variable]) -> Any:
@@ -65,20 +75,23 @@ def while_loop(condition: Callable[[Any], Operand], body: Callable[[Any], Any], 
     """Does `while condition(state): state = body(state)` on the device, and gives the last state.
 
     The state is arrays and numbers, in any tuples, lists and dictionaries. It keeps its types and shapes, and is a copy of what was
-    given. The body may also update other arrays in place.
+    given. A number starts as i64 or f32. The body may also update other arrays in place.
     """
     if not 0 <= operator.index(max_rounds) <= MAX_ROUNDS:
         raise ValueError(f"max_rounds is from 0 to {MAX_ROUNDS}, and {max_rounds} was given")
     leaves, structure = flatten(state)
     given = [as_array(x) for x in leaves]
     first = [x._node for x in given]
-    types = describe(first)
 
     def run_condition(arrays: list[gs.Array]) -> list[Node]:
         return [_as_flag(condition(rebuild(structure, iter(arrays))), "The condition")]
 
     def run_body(arrays: list[gs.Array]) -> list[Node]:
-        return _match(body(rebuild(structure, iter(arrays))), structure, types, "The state and the body's result")
+        what = "The state and the body's result"
+        result = _flatten_as(structure, body(rebuild(structure, iter(arrays))), what)
+        nodes = [_settle(_read_leaf(x), old) for x, old in zip(result, first)]
+        _check_alike(first, nodes, what)
+        return nodes
 
     test = Recording(given, run_condition)
     if test.written or test.updated:
@@ -88,7 +101,7 @@ def while_loop(condition: Callable[[Any], Operand], body: Callable[[Any], Any], 
     # An array from outside that the body updates is carried from round to round as the state is.
     written = list(step.written)
     others = [variable.node for variable in written]
-    carried = types + describe(others)
+    carried = describe([*first, *others])
     body_program = step.make_program([*step.results, *step.written.values()], others)
     loop = Loop(test.make_program(test.results, others), body_program, operator.index(max_rounds))
     return _finish(record_list(loop, [*first, *others], carried, len(body_program.instructions)), structure, written)
@@ -99,23 +112,28 @@ def cond(flag: Operand, if_true: Callable[..., Any], if_false: Callable[..., Any
 
     Both give the same types and shapes, or None. They may update arrays in place.
     """
-    decider = _as_flag(flag, "The flag")
+    decider, what = _as_flag(flag, "The flag"), "The results of both branches"
     structure: Structure = None
     gives_none = False
 
-    def run_first(_: list[gs.Array]) -> list[Node]:
+    def run_first(_: list[gs.Array]) -> list[Any]:
         nonlocal structure, gives_none
         result = if_true(*operands)
         gives_none = result is None
         leaves, structure = flatten(() if gives_none else result)
-        return [to_node(x, promote(find_type(x))) for x in leaves]
+        return [_read_leaf(x) for x in leaves]
 
-    def run_second(_: list[gs.Array]) -> list[Node]:
+    def run_second(_: list[gs.Array]) -> list[Any]:
         result = if_false(*operands)
-        return _match(() if result is None else result, structure, describe(first.results), "The results of both branches")
+        return [_read_leaf(x) for x in _flatten_as(structure, () if result is None else result, what)]
 
-    first = Recording((), run_first)
-    second = Recording((), run_second)
+    first, second = Recording((), run_first), Recording((), run_second)
+    pairs = list(zip(first.results, second.results))
+    first.results = [_settle(one, other) for one, other in pairs]
+    second.results = [_settle(other, one) for one, other in pairs]
+    _check_alike(first.results, second.results, what)
+
+    # An array from outside that either updates is a further result of both.
     written = list({**first.written, **second.written})
     others: list[Node] = []
     programs = []

@@ -135,6 +135,8 @@ class Traced:
         for reference in self.written:
             _follow(reference).assign(next(computed))
         if self.updates_arrays:
+            # One that was written to a view is part of that array's work now.
             for node in results:
-                submit_if_due(node)
+                if node.is_held:
+                    submit_if_due(node)
         return rebuild(self.structure, iter(given))

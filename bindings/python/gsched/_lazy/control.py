@@ -5,10 +5,10 @@ from __future__ import annotations
 
 import operator
 from dataclasses import dataclass
-from typing import Any, Callable, Iterable
+from typing import Any, Callable
 
-from gsched._lazy.nodes import IDENTITY, Operation, Result, Update
-from gsched._lazy.programs import Emitter, Program
+from gsched._lazy.nodes import IDENTITY, Result, Update
+from gsched._lazy.programs import Emitter, Instruction, Program
 
 
 class Call:
@@ -25,35 +25,41 @@ class Call:
 
 def inline_calls(program: Program) -> Program:
     """Puts each call's instructions in its place, so that its updates can be made in place as any others."""
-    instructions: list[tuple[Operation, tuple[int, ...]]] = []
-
-    def append(op: Operation, args: Iterable[int]) -> int:
-        instructions.append((op, tuple(args)))
-        return len(instructions) - 1
-
-    def copy(source: Program, find_input: Callable[[int], int]) -> list[int]:
-        """Gives the new names of its results."""
-        names: list[Any] = []  # for each instruction: its new name, or for a call a list of those
-
-        def rename(name: int) -> Any:
-            return names[name] if name >= 0 else find_input(~name)
-
-        for op, old_args in source.instructions:
-            args = [rename(name) for name in old_args]
-            if isinstance(op, Call):
-                names.append(separate(copy(op.program, args.__getitem__), args))
-            elif isinstance(op, Result) and isinstance(args[0], list):
-                names.append(args[0][op.position])
-            else:
-                names.append(append(op, args))
-        return [rename(name) for name in source.results]
-
-    def separate(results: list[int], args: list[int]) -> list[int]:
-        """Each result gets a tensor of its own, which a later update may overwrite."""
-        return [append(IDENTITY, [name]) if name in args or name in results[:place] else name for place, name in enumerate(results)]
-
-    results = copy(program, operator.invert)
+    instructions: list[Instruction] = []
+    results = _append_program(instructions, program, operator.invert)
     return Program(tuple(instructions), tuple(results))
+
+
+def _append_program(instructions: list[Instruction], program: Program, name_input: Callable[[int], int]) -> list[int]:
+    """Gives the new names of its results."""
+    names: list[Any] = []  # for each of its instructions: the new name, or for a call a list of those
+
+    def rename(name: int) -> Any:
+        return names[name] if name >= 0 else name_input(~name)
+
+    for op, old_args in program.instructions:
+        args = [rename(name) for name in old_args]
+        if isinstance(op, Call):
+            names.append(_append_call(instructions, op, args))
+        elif isinstance(op, Result) and isinstance(args[0], list):
+            names.append(args[0][op.position])
+        else:
+            names.append(len(instructions))
+            instructions.append((op, tuple(args)))
+    return [rename(name) for name in program.results]
+
+
+def _append_call(instructions: list[Instruction], call: Call, args: list[int]) -> list[int]:
+    results = _append_program(instructions, call.program, args.__getitem__)
+
+    # Each result needs a tensor of its own, since a later update may overwrite that.
+    taken = set(args)
+    for place, name in enumerate(results):
+        if name in taken:
+            results[place] = len(instructions)
+            instructions.append((IDENTITY, (name,)))
+        taken.add(name)
+    return results
 
 
 @dataclass(frozen=True)
@@ -67,15 +73,21 @@ class Loop:
     def emit(self, emitter: Emitter, args: list[Any]) -> list[Any]:
         state = [emitter.add_variable(first_value) for first_value in args[:len(self.body.results)]]
         inputs = [*state, *args[len(state):]]
+        n_outer_checks = len(emitter.flags)
         more = emitter.add_variable(emitter.run(self.test, inputs)[0])
 
         with emitter.graph.repeat(self.max_rounds, while_=more):
             # A result that goes straight to its variable saves a copy in each round.
             targets = {result: ~place for place, result in enumerate(self.body.results)}
             values = emitter.run(self.body, inputs, writable=[~place for place in range(len(state))], targets=targets)
-            emitter.assign(more, emitter.run(self.test, [*values, *inputs[len(state):]])[0])
+            goes_on = emitter.run(self.test, [*values, *inputs[len(state):]])[0]
 
-            # Any other may be one of the variables, so all are read before the first is written.
+            # An error ends it, as an exception would. A search that has run past its array might never end otherwise.
+            for has_failed in emitter.flags[n_outer_checks:]:
+                goes_on = emitter.apply("And", goes_on, emitter.apply("Not", has_failed))
+            emitter.assign(more, goes_on)
+
+            # Any other result may itself be one of the variables, so all are read before the first is written.
             late = {place: emitter.apply("Identity", value) for place, value in enumerate(values) if value is not state[place]}
             for place, value in late.items():
                 emitter.assign(state[place], value)

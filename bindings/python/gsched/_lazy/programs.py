@@ -13,11 +13,14 @@ from gsched._lazy.nodes import IDENTITY, Node, Operation, Operator, Shape, Updat
 
 by_serial = operator.attrgetter("serial")
 
+# An operation, and the names of its operands.
+Instruction = tuple[Operation, tuple[int, ...]]
+
 
 class Program(NamedTuple):
     """A value is named by the index of its instruction, or by the complement (~) of the index of an input."""
 
-    instructions: tuple[tuple[Operation, tuple[int, ...]], ...]
+    instructions: tuple[Instruction, ...]
     results: tuple[int, ...]
 
 
@@ -76,6 +79,7 @@ class Emitter:
         self.has_checks = has_checks
         self.n_weight_bytes = 0  # of the models that it has added
         self.faults: list[Fault] = []  # of the checks so far. The output "check N" is true if that one has failed
+        self.flags: list[Any] = []  # those outputs
         self.expressions: dict[str, str] = {}  # of the tensors that are numbers, by name
 
     def add(self, op: Operator, args: Sequence[Any], target: Any = None) -> list[Any]:
@@ -126,6 +130,7 @@ class Emitter:
         flag.start_as_zeros()
         self.assign(flag, self.apply("Or", flag, has_failed))
         self.faults.append(fault)
+        self.flags.append(flag)
 
     def run(self, program: Program, inputs: Sequence[Any], checks: list[range] | None = None, writable: Collection[int] = (),
             targets: Mapping[int, int] | None = None) -> list[Any]:
@@ -134,17 +139,22 @@ class Emitter:
         It may overwrite the inputs named in `writable`. `targets` names one of those for some instructions, whose value goes
         straight there if nothing needs what is there now.
         """
+        # An input's name is negative, and so finds it from the end.
         values = [*[None] * len(program.instructions), *reversed(inputs)]
         last_reads = find_last_reads(program)
-        homes = {name: name for name in writable}  # for a value that may be overwritten: the first one in its tensor
-        needed_until = {name: last_reads.get(name, 0) for name in writable}  # by home
+
+        # Values that replace each other in one tensor have a home, which is the name of the first. Only those may be overwritten.
+        homes = {name: name for name in writable}
+        needed_until = {name: last_reads.get(name, 0) for name in writable}  # the last read of what each home has now
 
         for index, (op, args) in enumerate(program.instructions):
             n_before, operands = len(self.faults), [values[arg] for arg in args]
             if type(op) is Update and args[0] in homes and last_reads[args[0]] == index:
-                values[index], homes[index] = self.add(op.operator, operands, operands[0])[0], homes[args[0]]
+                values[index] = self.add(op.operator, operands, target=operands[0])[0]
+                homes[index] = homes[args[0]]
             else:
                 values[index] = op.emit(self, operands)
+            # An update that had to copy has a tensor of its own, which the next may overwrite.
             if type(op) is Update:
                 homes.setdefault(index, index)
             if checks is not None:
@@ -155,5 +165,6 @@ class Emitter:
                 self.assign(values[target], values[index])
                 homes[index] = target
             if index in homes:
-                values[index], needed_until[homes[index]] = values[homes[index]], last_reads.get(index, index)
+                values[index] = values[homes[index]]
+                needed_until[homes[index]] = last_reads.get(index, index)
         return [values[result] for result in program.results]
