@@ -66,7 +66,10 @@ def _count_axes(item: Any) -> int:
 
 
 def _are_together(items: Sequence[Any]) -> bool:
-    """Whether nothing stands between the arrays of a key. Its integers count as arrays."""
+    """Whether nothing stands between the arrays of a key. Its integers count as arrays.
+
+    NumPy then puts their shape where they stood, as for `x[:, a, b]`, and otherwise first, as for `x[a, :, b]`.
+    """
     places = [place for place, item in enumerate(items) if type(item) is int or _is_array(item)]
     return not places or places[-1] - places[0] < len(places)
 
@@ -130,6 +133,19 @@ def _list_indices(selection: Selection) -> tuple[dict[int, Any], set[int], Shape
     return indices, of_masks, (*others[:selection.place], *common, *others[selection.place:])
 
 
+def _check_on_device(indices: Array, length: int, is_write: bool) -> Array:
+    lowest, highest = LIMITS[indices.dtype]
+    if lowest >= -length and highest < length:
+        return indices
+
+    is_outside = (indices < -length) | (indices >= length)
+    if is_write:
+        # A write past the end is dropped. So if one index is wrong, all are moved there.
+        needs_64_bits = indices.dtype is U64 or length >= 1 << 31
+        indices = gs.where(is_outside.any(), length, indices.astype(I64 if needs_64_bits else I32))
+    return checked(indices, is_outside, IndexError, f"An index is outside an axis of the length {length}", is_harmless=is_write)
+
+
 def _check_indices(shape: Shape, indices: dict[int, Any], trusted: set[int], is_write: bool) -> list[Array]:
     """Indices from the host are checked at once, and the others on the device. A write with a wrong one changes nothing."""
     arrays = {axis: as_array(item) for axis, item in indices.items()}
@@ -145,12 +161,8 @@ def _check_indices(shape: Shape, indices: dict[int, Any], trusted: set[int], is_
             _take_index(int(item.max()), length, axis)
         elif length == 0:
             raise IndexError(f"An index was given for axis {axis}, which is empty")
-        elif LIMITS[item.dtype][0] < -length or LIMITS[item.dtype][1] >= length:
-            is_outside = (item < -length) | (item >= length)
-            if is_write:
-                item = gs.where(is_outside.any(), length, item.astype(I64 if item.dtype is U64 or length >> 31 else I32))
-            message = f"An index is outside an axis of the length {length}"
-            arrays[axis] = checked(item, is_outside, IndexError, message, is_harmless=is_write)
+        else:
+            arrays[axis] = _check_on_device(item, length, is_write)
     return list(arrays.values())
 
 
@@ -201,15 +213,18 @@ def _fit(value: Array, shape: Shape) -> Array:
 
 
 def _write_by_mask(selection: Selection, value: Array) -> bool:
-    """Where one mask selects and all that it selects get the same, its count is not needed. Says whether that is so."""
+    """Does an assignment such as `x[mask] = 0` as a `where()`, which needs no count of the mask. Gives False for any other."""
     source, place = selection.source, selection.place
     axis, mask = next(iter(selection.arrays.items()))
     before, after = source.shape[:axis], source.shape[axis + mask.ndim:]
     rank = len(before) + 1 + len(after)
     lengths = (*[1] * (rank - value.ndim), *value.shape)
-    if len(selection.arrays) > 1 or mask.dtype != BOOL or mask.size == 0 or len(lengths) > rank or lengths[place] != 1:
+    is_one_mask = len(selection.arrays) == 1 and mask.dtype == BOOL and mask.size > 0
+    is_same_for_all = len(lengths) == rank and lengths[place] == 1
+    if not is_one_mask or not is_same_for_all:
         return False
 
+    # Both get an axis of the length 1 for each that only the other has.
     others = (*lengths[:place], *lengths[place + 1:])
     check_broadcast(others, (*before, *after))
     chosen = to_node(mask.reshape((*mask.shape, *[1] * len(after))), BOOL)
@@ -249,6 +264,7 @@ def set_item(x: Array, key: Any, given: Operand) -> None:
 
 
 def combine_at(x: Array, key: Any, given: Operand, reduction: str) -> None:
+    """For `add.at()` and its like. The reduction is "add", "mul", "max" or "min"."""
     x._is_scalar = False
     if x.dtype is BOOL:
         counted = x.astype(U8)
@@ -257,6 +273,7 @@ def combine_at(x: Array, key: Any, given: Operand, reduction: str) -> None:
         return
 
     selection = _select(x, key)
+    # Put needs an index array, so a view is taken as the only row of a new axis.
     if not selection.arrays:
         selection = _select(selection.source[None], np.zeros((), I32))
     _put(selection, as_array(given, x.dtype), reduction)

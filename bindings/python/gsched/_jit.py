@@ -53,7 +53,8 @@ class Jitted(Generic[Arguments, Result]):
         for place, x in enumerate(leaves):
             if type(x) is gs.Array:
                 node = x._variable.node
-                key.append((node.dtype, x.shape, node.device, x._is_scalar))
+                shape = x._steps[-1].shape if x._steps else node.shape
+                key.append((node.dtype, shape, node.device, x._is_scalar))
             elif not is_traced_number(x):
                 key.append((type(x), x))
             else:

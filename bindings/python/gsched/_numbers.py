@@ -76,6 +76,8 @@ class TracedNumber:
 
 
 def _forward_operators() -> None:
+    """Gives TracedNumber a number's special methods. `+ - * /` stay traced, and the others take its value."""
+
     def lazy(function: Callable[[Any, Any], Any]) -> Callable[..., Any]:
         return lambda self, other: self._combine(function, other)
 

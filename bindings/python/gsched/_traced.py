@@ -22,12 +22,14 @@ if TYPE_CHECKING:
     from gsched._array import Array
 
 
-# In a result's leaves, these stand for an array that the program gives, and for one among the arguments.
+# Among a result's leaves, it stands for an array that the program gives.
 COMPUTED = object()
 
 
 @dataclass
 class Argument:
+    """Among a result's leaves, it stands for an argument that is given back."""
+
     place: int
 
 
@@ -65,7 +67,8 @@ class Traced:
         self.call = Call(recording.make_program(results, self.others))
         self.types = describe(results)
 
-        # An array from outside may be updated between calls, so its variable is asked each time.
+        # An array from outside may be updated between calls, so its variable is asked each time. The references are weak, so
+        # that it shows when the array has been replaced.
         self.variables = {place: node.owner for place, node in enumerate(self.others) if recording.is_from_outside(node)}
         self.outside: list[Callable[[], Variable | None]] = [*self.variables.values(), *self.written]
         self._numbers = [place for place, node in enumerate(self.others) if type(node.number) is TracedNumber]

@@ -21,8 +21,9 @@ from gsched._lazy.variables import Variable
 
 Strides = tuple[int, ...]
 
-# A larger part of an array is written by a pass over all, which fuses with what computes it.
-MIN_ELEMENTS_PER_UPDATE = 9
+# A slice is written in place if its array is at least this many times as large. A larger one is written by a pass over the
+# whole array, which fuses with what computes the values.
+MIN_RATIO_IN_PLACE = 9
 
 
 def reshape_node(node: Node, shape: Shape) -> Node:
@@ -47,14 +48,16 @@ def _reshape_strides(shape: Shape, strides: Strides, new_shape: Shape) -> Stride
     if 0 in shape:
         return (0,) * len(new_shape)
 
-    # Axes whose elements follow each other count as one. The new axes must split those.
+    # Neighbouring axes whose elements are evenly spaced form one run, with a length and a stride.
     runs: list[tuple[int, int]] = []
     for length, stride in zip(shape, strides):
-        if length != 1 and runs and runs[-1][1] == length * stride:
-            runs[-1] = (runs[-1][0] * length, stride)
-        elif length != 1:
-            runs.append((length, stride))
+        if length == 1:
+            continue
+        if runs and runs[-1][1] == length * stride:
+            length *= runs.pop()[0]
+        runs.append((length, stride))
 
+    # From the last on, each new axis must take a factor of what is left of one run.
     result: list[int] = []
     n_left, stride = 1, 0
     for length in reversed(new_shape):
@@ -95,7 +98,7 @@ class Slicing:
         if not axes:
             return value
         op = operator("gsched.DynamicUpdateSlice", axes=axes, steps=steps)
-        if 0 < value.n_bytes * MIN_ELEMENTS_PER_UPDATE <= source.n_bytes:
+        if 0 < value.n_bytes * MIN_RATIO_IN_PLACE <= source.n_bytes:
             return record_update(op, (source, value, *starts))
         return record(op, (source, value, *starts), source.dtype, source.shape)
 

@@ -39,6 +39,7 @@ def _convert(x: Array, dtype: DTypeLike, device: DeviceLike | None, copy: bool |
     target, place = _choose(dtype, x.dtype), as_optional_device(device)
     if copy is False and (target is not x.dtype or place not in (None, x.device)):
         raise ValueError("Another type or device needs a copy")
+    # A scalar becomes an array, which `+=` updates in place.
     if copy or target is not x.dtype or (x._is_scalar and copy is None):
         x = new_array(to_node(x, target))
     return x if place is None or copy is False else x.to_device(place)
@@ -179,7 +180,7 @@ def linspace(start: Operand, stop: Operand, num: int = 50, endpoint: bool = True
     working = promote(target, F32) if target.kind == "f" else F64
     first, last = as_array(start, working), as_array(stop, working)
 
-    # Each half counts from its own end, so both ends are exact. Their distance may be too large for the type.
+    # Each half counts from its own end, so both ends are exact. They are halved first, since their distance may overflow.
     n_steps = max(length - 1 if endpoint else length, 1)
     step = (last / 2 - first / 2) / (n_steps / 2)
     counts = count_to(length).reshape(length, *[1] * step.ndim)

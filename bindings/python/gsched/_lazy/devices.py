@@ -59,11 +59,12 @@ class Device:
         key = (program, spare, tuple([(node.dtype, node.shape, node.number is None) for node in inputs]))
         plan = self._plans.get(key)
         varying = () if plan is None else plan.find_varying(inputs)
-        if plan is None or varying is not None:
-            plan = self._plans[key] = Plan(self.context, self._pin, program, inputs, spare, varying or ())
+        if plan is not None and varying is None:
             self._plans.move_to_end(key)
+        else:
+            self._plans.pop(key, None)
+            plan = self._plans[key] = Plan(self.context, self._pin, program, inputs, spare, varying or ())
             self._drop_old_plans()
-        self._plans.move_to_end(key)
         for node in results:
             node.home = self
         self._in_flight.append(plan.submit(inputs, results))

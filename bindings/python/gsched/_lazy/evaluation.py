@@ -134,18 +134,16 @@ def _release_old_buffers() -> None:
 
 
 def _submit_chain(node: Node) -> None:
+    """With one result of an operation it submits the others, which no array may hold yet."""
+    nodes = [node]
     with _lock:
-        nodes = _list_results(node.args[0]) if type(node.op) is Result else [node]
+        if type(node.op) is Result:
+            nodes = [result for reference in node.args[0].results if (result := reference())]
     reads_host_memory = node.depth > SHARED_HOST_DEPTH
     submit(nodes)
     if reads_host_memory:
         for result in nodes:
             _call_waiting(Plain.Event.wait, fetch(result))
-
-
-def _list_results(whole: Node) -> list[Node]:
-    """Those of an operation with a list of results that are still wanted."""
-    return [result for reference in whole.results if (result := reference()) and result.op is not None]
 
 
 def get_device(node: Node) -> Device:
@@ -176,7 +174,7 @@ def _check_has_value(node: Node) -> None:
 
 
 def _check_are_constant(nodes: Sequence[Node], first_serial: int) -> None:
-    """What comes from outside a traced function may differ each time that it runs."""
+    """A trace may read only a value that it has made of constants. What comes from outside may differ in a later call."""
     read = [*nodes, *(arg for node in find_pending(nodes, first_serial) for arg in node.args)]
     if any(node.serial < first_serial for node in read):
         raise NoValueError
@@ -192,12 +190,14 @@ def _submit_on(device: Device, wanted: list[Node]) -> None:
     stored, updated = set(wanted), set()
     for node, count in uses.items():
         if node.results:
-            stored.update([result for result in _list_results(node) if result not in uses])
+            for reference in node.results:
+                if (result := reference()) and result not in uses and result.op is not None:
+                    stored.add(result)
         elif node.n_uses > count or node.is_held:
             stored.add(node)
         if type(node.op) is Update:
             updated.add(node.args[0])
-        elif type(node.op) is Call:
+        elif type(node.op) is Call and node.op.updated:
             updated.update(map(node.args.__getitem__, node.op.updated))
 
     results = sorted(stored, key=by_serial)

@@ -61,8 +61,8 @@ class Plan:
         for index, name in self._parameters:
             Plain.RunOptions.set_param(options, name, inputs[index].number)
 
-        # A run that has overwritten an input cannot be repeated, so Ctrl-C must not come between it and its results. No handler
-        # runs within extend().
+        # A run that has overwritten an input cannot be repeated, so its results must be taken even after Ctrl-C. With
+        # `run = submit()` the interrupt could come before the assignment. Python handles none within extend().
         runs: list[Any] = []
         try:
             runs.extend(map(Plain.Plan.submit_full, [self._plan], [options], [None]))
