@@ -47,6 +47,7 @@ if is_wheel
   subdir_done()
 endif
 subdir('vapi')
+subdir('bindings/gstreamer')
 subdir('docs')
 subdir('tools')
 subdir('data')

@@ -72,7 +72,7 @@ run_stream (void *data)
 
       gsched_parameter_set_value (stream->gain, i / 100.0);
       result = OK (gsched_filter_apply (stream->filter, stream->frame, NULL, ERROR));
-      g_assert_cmpint (read_level (result), ==, 2 * i);
+      g_assert_cmpint (read_level (result), ==, i + i);
     }
   return NULL;
 }

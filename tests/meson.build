@@ -90,6 +90,14 @@ support_sources = files(
   'support/shim.c',
   'support/words.c',
 )
+
+video_deps = []
+if has_gstreamer
+  test_areas += 'video'
+  support_sources += files('support/video.c')
+  video_deps = [gst_element_dep, dependency('gstreamer-check-1.0'), dependency('gstreamer-controller-1.0')]
+endif
+
 test_sources = []
 foreach area : test_areas
   test_sources += files(area + '.c')
@@ -100,7 +108,7 @@ test_program = {
   'objects': libgsched.extract_all_objects(recursive: true),
   'c_args': '-DGSCHED_COMPILATION',
   'include_directories': [private_includes, include_directories('.')],
-  'dependencies': [private_deps, declare_dependency(link_args: '-Wl,--wrap=dlsym')],
+  'dependencies': [private_deps, video_deps, declare_dependency(link_args: '-Wl,--wrap=dlsym')],
   'link_language': 'cpp',
 }
 gsched_tests = executable(

@@ -14,6 +14,7 @@ check_packages=(
   cpio fonts-dejavu-core gi-docgen gir1.2-gst-plugins-base-1.0 gjs gstreamer1.0-plugins-base libgtk-4-dev qemu-system-x86
   gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
   graphviz libomp-dev libonnx-testdata libtbb-dev locales man-db
+  gstreamer1.0-tools libgstreamer-plugins-base1.0-dev
   python3-dask python3-distributed python3-mesonpy python3-pip python3-venv
   python3-jsonschema python3-onnx vulkan-validationlayers xdotool xvfb xz-utils
 )

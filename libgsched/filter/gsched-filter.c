@@ -544,14 +544,16 @@ void
 gsched_filter_set_def (GschedFilter *self, GschedFilterDef *def)
 {
   g_autoptr (GPtrArray) parameters = list_parameters (self, def->graph->def);
-  g_autoptr (GPtrArray) old_parameters = self->own_parameters;
-  g_autoptr (GschedFilterDef) old_def = self->def;
+  GPtrArray *old_parameters = self->own_parameters;
+  GschedFilterDef *old_def = self->def;
 
   gsched_lock (&self->lock);
   self->def = gsched_filter_def_ref (def);
   self->own_parameters = g_ptr_array_ref (parameters);
   gsched_unlock (&self->lock);
 
+  g_ptr_array_unref (old_parameters);
+  g_clear_pointer (&old_def, gsched_filter_def_unref);
   show_parameters (self, parameters);
   gsched_filter_emit_changed (self);
 }

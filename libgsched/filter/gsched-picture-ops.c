@@ -22,7 +22,7 @@ gsched_picture_apply (
     return NULL;
 
   va_start (values, attributes);
-  text = g_strdup_vprintf (attributes != NULL ? attributes : "", values);
+  text = attributes != NULL ? g_strdup_vprintf (attributes, values) : g_strdup ("");
   va_end (values);
   list = g_strsplit (text, ";", -1);
   return gsched_graph_apply (builder->graph, op, (GschedTensor *[]){ a, b }, (a != NULL) + (b != NULL),

@@ -308,6 +308,8 @@ gsched_renderer_run (GschedRenderer *self, const GschedRenderRequest *request, G
   if (!gsched_check_picture (request->picture, request->context, error))
     return NULL;
 
+  gsched_assert (request->steps.data != NULL);
+
   scale = fit_to_bound (request, sides);
   GSCHED_EACH (step, &request->steps)
     if (g_hash_table_contains (step->numbers, GSCHED_PARAM_PREVIEW_SCALE))

@@ -37,6 +37,7 @@ void bench_slices (void);
 void bench_tiles (void);
 void bench_loops (void);
 void bench_incremental (void);
+void bench_video (void);
 
 /* What bench_start() runs in a new process. It prints the time of its result, and its resident memory. */
 void get_first_result (const char *way);

@@ -314,6 +314,16 @@ by_hand_run_spinning (gpointer work)
 }
 
 void
+by_hand_run_both (gpointer works)
+{
+  HandWork *pair = works;
+
+  by_hand_submit (&pair[0]);
+  by_hand_run_spinning (&pair[1]);
+  by_hand_wait (&pair[0], TRUE);
+}
+
+void
 by_hand_run_blocking (gpointer work)
 {
   by_hand_submit (work);

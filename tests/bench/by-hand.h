@@ -75,3 +75,5 @@ void by_hand_wait (const HandWork *work, gboolean spins);
 /* These submit a HandWork and wait for it. */
 void by_hand_run_spinning (gpointer work);
 void by_hand_run_blocking (gpointer work);
+/* Runs an array of two side by side, and spins. */
+void by_hand_run_both (gpointer works);

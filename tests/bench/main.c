@@ -15,6 +15,9 @@ static const struct
   { "both", bench_both },         { "start", bench_start },         { "scaling", bench_scaling },
   { "names", bench_names },       { "waits", bench_waits },         { "slices", bench_slices },
   { "tiles", bench_tiles },       { "loops", bench_loops },         { "incremental", bench_incremental },
+#ifdef HAVE_GSTREAMER
+  { "video", bench_video },
+#endif
 };
 
 GschedContext *

@@ -23,6 +23,7 @@ foreach source, rival : rivals
   endif
 endforeach
 
+video_bench_dep = declare_dependency(compile_args: has_gstreamer ? '-DHAVE_GSTREAMER' : [], dependencies: video_deps)
 gsched_bench = executable(
   'gsched-bench',
   'bench.c',
@@ -47,10 +48,11 @@ gsched_bench = executable(
   'tiles.c',
   'transfers.c',
   'waits.c',
+  has_gstreamer ? 'video.c' : [],
   bench_shaders,
   enum_types[1],
   link_whole: rival_libraries,
-  kwargs: test_program + {'dependencies': [private_deps, dependency('vulkan'), rivals['rival-openmp.c']]},
+  kwargs: test_program + {'dependencies': [private_deps, video_bench_dep, dependency('vulkan'), rivals['rival-openmp.c']]},
 )
 benchmark('gsched-bench', gsched_bench, timeout: 3600, verbose: true)
 if get_option('b_sanitize') == 'none'

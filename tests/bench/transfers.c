@@ -253,16 +253,6 @@ stream_frames (gpointer stream)
     }
 }
 
-static void
-transfer_both (gpointer data)
-{
-  const HandWork *work = data;
-
-  by_hand_submit (&work[0]);
-  by_hand_run_spinning ((gpointer) &work[1]);
-  by_hand_wait (&work[0], TRUE);
-}
-
 static GschedPlan *
 compile_churn (GschedBuffer *input, guint32 n_rounds)
 {
@@ -290,7 +280,7 @@ compare_streams (const Buffers *buffers, const char *name, guint32 n_rounds)
            compute = by_hand_churn (by_hand, &buffers->local[0], &buffers->local[1], n_rounds);
   Stream stream = { .n_rounds = n_rounds };
   Contender all[] = { { name, stream_frames, &stream },
-                      { "its two transfers", transfer_both, transfers },
+                      { "its two transfers", by_hand_run_both, transfers },
                       { "its compute", by_hand_run_spinning, &compute } };
 
   for (guint i = 0; i < FRAMES_IN_FLIGHT; i++)

@@ -1,6 +1,7 @@
 guest_tests = executable(
   'gsched-guest-tests',
   files('dma-bufs.c', 'fences.c', 'kernel.c', 'nodes.c', 'rows.c'),
+  has_gstreamer ? files('frames.c') : [],
   enum_types[1],
   link_args: ['-Wl,--wrap=ioctl', '-Wl,--wrap=mmap64'],
   kwargs: test_program + {'objects': [test_program['objects'], gsched_tests.extract_objects(support_sources)]},

@@ -40,6 +40,12 @@ if test_python.found() and introspection.allowed() and pixbuf_dep.found()
     python_areas += {'filters': override_env, 'formulas': override_env, 'model_operators': override_env, 'onnx': override_env}
     python_areas += {'module_calls': override_env, 'onnx_control': override_env, 'onnx_suite': override_env}
   endif
+  if has_gstreamer
+    video_env = binding_env
+    video_env.set('GST_PLUGIN_PATH', meson.project_build_root() / 'bindings/gstreamer')
+    video_env.set('GST_REGISTRY', meson.current_build_dir() / 'gstreamer-registry')
+    python_areas += {'gstreamer': video_env}
+  endif
   if 'photo' in examples
     python_areas += {'photo': binding_env}
   endif

@@ -83,11 +83,3 @@ class Examples(FolderCase):
         left = [number for number in range(2, 10000) if all(number % factor for factor in range(2, min(number, 16)))]
         self.assertEqual(self.call(sys.executable, EXAMPLES / "python/primes.py", "10000").stdout,
                          f"{len(left)} numbers below 10000 pass the sieve, and 1229 are prime\n")
-
-    def test_the_video_filter_inverts_every_frame_in_order(self):
-        frames = np.random.default_rng(1).integers(0, 256, (10, 24, 32, 4), np.uint8)
-        frames.tofile(self.folder / "in.raw")
-        self.call(sys.executable, EXAMPLES / "python/video_filter.py", "--sink", "filesink location=out.raw",
-                  "--source", "filesrc location=in.raw ! rawvideoparse format=rgba width=32 height=24")
-        frames[..., :3] ^= 255
-        np.testing.assert_array_equal(np.fromfile(self.folder / "out.raw", np.uint8), frames.ravel())

@@ -53,6 +53,9 @@ class Packaging(FolderCase):
             self.assertEqual(self.call(*command, **installed).stdout, "10\n", command)
 
         self.assertEqual(self.call(sys.executable, "python/arrays.py", **installed).stdout, "3.14\n")
+        pipeline = "videotestsrc num-buffers=1 ! video/x-raw,format=RGBA,width=8,height=2 ! gschedfilter ! filesink location=frame"
+        self.call("gst-launch-1.0", *pipeline.split(), GST_PLUGIN_PATH=str(prefix / "lib/gstreamer-1.0"), **installed)
+        self.assertEqual((examples / "frame").stat().st_size, 64)
         self.call(prefix / "bin/gsched-inspect", "run", prefix / "share/gsched-1/examples/picture/picture.json",
                   "--dim", "w=8", "--dim", "h=8", "-o", "picture=picture.png", **installed)
         self.assertEqual((examples / "picture.png").read_bytes()[1:4], b"PNG")

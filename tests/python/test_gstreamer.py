@@ -1,0 +1,86 @@
+"""The element gschedfilter in whole pipelines. tests/video.c has it in a harness."""
+
+import gi
+import numpy as np
+from numpy.testing import assert_allclose, assert_array_equal
+from support import EXAMPLES, FolderCase
+
+gi.require_version("Gst", "1.0")
+from gi.repository import Gst  # noqa: E402
+
+Gst.init(None)
+
+WIDTH, HEIGHT = 50, 34
+TINT = """#version 450
+layout (local_size_x = 8, local_size_y = 8) in;
+layout (binding = 0, rgba8) readonly uniform image2D frame;
+layout (binding = 1, rgba8) writeonly uniform image2D result;
+layout (push_constant) uniform P { float red; };
+void main ()
+{
+  ivec2 p = ivec2 (gl_GlobalInvocationID.xy);
+  if (all (lessThan (p, imageSize (result)))) imageStore (result, p, imageLoad (frame, p) * vec4 (red, 1, 1, 1));
+}"""
+MOVING = "pattern=smpte horizontal-speed=3"
+SMOOTH = "pattern=solid-color foreground-color=0xffc08040"
+
+
+class Pipelines(FolderCase):
+    def setUp(self):
+        super().setUp()
+        (self.folder / "tint.comp").write_text(TINT)
+        self.tint = f'gschedfilter name=filter location="{self.folder}/tint.comp" red::value=0.5'
+
+    def start(self, middle, source=MOVING, layout="RGBA"):
+        pipeline = Gst.parse_launch(
+            f"videotestsrc num-buffers=8 {source} ! "
+            f"video/x-raw,format={layout},width={WIDTH},height={HEIGHT},framerate=10/1 ! {middle} ! "
+            "videoconvert ! video/x-raw,format=RGBA ! appsink name=sink sync=false")
+        self.addCleanup(pipeline.set_state, Gst.State.NULL)
+        pipeline.set_state(Gst.State.PLAYING)
+        return pipeline
+
+    def pull(self, pipeline):
+        """Gives the times and the pixels of all frames up to the end."""
+        times, frames = [], []
+        while sample := pipeline.get_by_name("sink").emit("try-pull-sample", 60 * Gst.SECOND):
+            buffer, caps = sample.get_buffer(), sample.get_caps().get_structure(0)
+            times.append(buffer.pts)
+            pixels = np.frombuffer(buffer.extract_dup(0, buffer.get_size()), "u1")
+            frames.append(pixels.reshape(caps.get_int("height")[1], -1, 4))
+        return times, np.array(frames, float)
+
+    def test_it_agrees_with_the_converter_of_gstreamer(self):
+        for layout, source, tolerance in [("xBGR", MOVING, 1), ("NV12", SMOOTH, 3), ("I420", SMOOTH, 3)]:
+            with self.subTest(layout):
+                times, plain = self.pull(self.start("identity", source, layout))
+                tinted_times, tinted = self.pull(self.start(self.tint, source, layout))
+                self.assertEqual(len(times), 8)
+                self.assertEqual(tinted_times, times)
+                assert_allclose(tinted, plain * [0.5, 1, 1, 1], atol=tolerance)
+
+    def test_without_a_location_it_changes_nothing(self):
+        assert_array_equal(self.pull(self.start("gschedfilter ! queue ! gschedfilter"))[1],
+                           self.pull(self.start("identity"))[1])
+
+    def test_a_graph_file_has_its_parameters_as_children(self):
+        glow = f'gschedfilter location="{EXAMPLES}/glow/glow.json" radius::value=2 ink::value=0 glow::value='
+        plain = self.pull(self.start("identity"))[1]
+        assert_allclose(self.pull(self.start(glow + "0"))[1], plain, atol=1)
+        self.assertGreater(self.pull(self.start(glow + "1"))[1].mean(), plain.mean() + 1)
+
+    def test_no_frame_from_before_a_seek_comes_after_it(self):
+        pipeline = self.start(self.tint)
+        pipeline.get_by_name("sink").props.max_buffers = 1
+        pipeline.set_state(Gst.State.PAUSED)
+        pipeline.get_state(60 * Gst.SECOND)
+        self.assertTrue(pipeline.seek(1, Gst.Format.TIME, Gst.SeekFlags.FLUSH, Gst.SeekType.SET, 5 * Gst.SECOND,
+                                      Gst.SeekType.NONE, 0))
+        pipeline.set_state(Gst.State.PLAYING)
+        times = self.pull(pipeline)[0]
+        self.assertEqual(times[:1], [5 * Gst.SECOND])
+
+    def test_a_mistake_in_the_shader_is_an_error_on_the_bus(self):
+        (self.folder / "tint.comp").write_text(TINT.replace("vec4 (red", "vec4 (misspelt"))
+        message = self.start(self.tint).get_bus().timed_pop_filtered(60 * Gst.SECOND, Gst.MessageType.ERROR)
+        self.assertRegex(message.parse_error()[0].message, "tint.comp:9.*misspelt")
