@@ -82,9 +82,12 @@ class Reports(FolderCase):
 
     def test_the_operators_are_listed_as_in_the_manual(self):
         names = {op["name"] for op in self.report("ops")["operators"]}
-        tables = re.findall(r"^\| Family \| Operators .*\n.*\n((?:\|.*\n)+)", (SOURCE / "docs/operators.md").read_text(), re.M)
+        manual = (SOURCE / "docs/operators.md").read_text()
+        tables = re.findall(r"^\| Family \| Operators .*\n.*\n((?:\|.*\n)+)", manual, re.M)
         rows = [row.split("|")[2] for row in "".join(tables).splitlines()]
-        self.assertEqual(names, set(re.findall(r"\w+", " ".join(rows))))
+        own_table = re.search(r"^\| Operators \| Meaning .*\n.*\n((?:\|.*\n)+)", manual, re.M)[1]
+        own = {"gsched." + name for row in own_table.splitlines() for name in re.findall(r"\w+", row.split("|")[1])}
+        self.assertEqual(names, set(re.findall(r"\w+", " ".join(rows))) | own)
         self.assertIn("mode=constant|reflect|edge|wrap", self.inspect("ops", "Pad").stdout)
 
     def test_a_plan_lists_its_steps_and_reasons(self):
