@@ -48,6 +48,7 @@ if is_wheel
 endif
 subdir('vapi')
 subdir('bindings/gstreamer')
+subdir('bindings/gtk')
 subdir('docs')
 subdir('tools')
 subdir('data')

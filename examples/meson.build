@@ -15,7 +15,17 @@ if has_vala
   endif
 endif
 
-gtk_dep = dependency('gtk4', version: '>= 4.8', required: get_option('photo').require(has_vala, error_message: 'It needs the vapi'))
-if gtk_dep.found()
-  examples += {'photo': executable('gsched-photo', 'photo/main.vala', 'photo/renderer.vala', 'photo/window.vala', dependencies: [vala_dep, gtk_dep])}
+has_vala_gtk = has_vala and gtk_dep.found()
+if has_vala_gtk
+  vala_gtk_dep = declare_dependency(dependencies: [vala_dep, gsched_gtk_dep, gsched_gtk_vapi])
+  if get_option('tests')
+    examples += {'slider-vala': executable('slider-vala', 'vala/slider.vala', dependencies: vala_gtk_dep)}
+  endif
+endif
+
+photo = get_option('photo').require(has_vala_gtk, error_message: 'It needs the vapi and libgsched-gtk')
+photo = photo.require(get_option('glsl'), error_message: 'Its filters are GLSL')
+adwaita_dep = dependency('libadwaita-1', version: '>= 1.2', required: photo)
+if adwaita_dep.found()
+  subdir('photo')
 endif

@@ -165,4 +165,5 @@ if get_option('b_sanitize') == 'none'
 endif
 subdir('python')
 subdir('gjs')
+subdir('gtk')
 subdir('vala')

@@ -87,8 +87,12 @@ def list_python(overrides: str) -> Iterator[str]:
 
 
 def list_interface(build: Path) -> Iterator[str]:
-    for symbol in output_of("nm", "-D", "--defined-only", "--format=just-symbols", build / "libgsched/libgsched-1.so").split():
-        yield f"symbol {symbol}"
+    for library in ("libgsched/libgsched-1.so", "bindings/gtk/libgsched-gtk-1.so"):
+        symbols = output_of("nm", "-D", "--defined-only", "--format=just-symbols", build / library).split()
+        # Those with an underscore are the linker's own.
+        yield from (f"symbol {symbol}" for symbol in symbols if not symbol.startswith("_"))
+    for namespace in ElementTree.parse(build / "bindings/gtk/GschedGtk-1.gir").iterfind("{*}namespace"):
+        yield from walk(namespace, "GschedGtk.")
     for namespace in ElementTree.parse(build / "introspection/Gsched-1.gir").iterfind("{*}namespace"):
         yield from walk(namespace, "")
     yield from list_vala((build / "vapi/gsched-1.vapi").read_text())

@@ -12,6 +12,7 @@ check_packages=(
   "${build_packages[@]}"
   clang-format clang-tidy flake8 git mypy python3-gi python3-numpy python3-pil python3-tap shellcheck
   cpio fonts-dejavu-core gi-docgen gir1.2-gst-plugins-base-1.0 gjs gstreamer1.0-plugins-base libgtk-4-dev qemu-system-x86
+  adwaita-icon-theme desktop-file-utils libadwaita-1-dev librsvg2-common
   gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
   graphviz libomp-dev libonnx-testdata libtbb-dev locales man-db
   gstreamer1.0-tools libgstreamer-plugins-base1.0-dev

@@ -1,115 +1,234 @@
-/* How long gsched holds the main thread while a filter follows a slider on a 12-megapixel picture.
+/* How long the main thread is held, and how many stale frames are shown, while a slider is dragged over a photo.
  *
- * It does what the photo app does: a run with a new parameter, and then an asynchronous read. The
- * baseline is one copy of a frame on the main thread.
+ * It does what GschedGtkPaintable does with a memory texture, through the same pacer, but needs no display. So GTK's
+ * own drawing is not in the times. It needs only libgsched and that pacer's file, and so builds without Meson too.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
-#include "bench.h"
+#include <gsched.h>
 
-#define WIDTH 4000
-#define HEIGHT 3000
+#include "../../bindings/gtk/gsched-gtk-pacer-private.h"
+
+#define WIDTH 6000
+#define HEIGHT 4000
 #define BYTES ((gsize) WIDTH * HEIGHT * 4)
+/* A mouse reports 125 times a second, and a drag takes half of one. */
+#define MOVE_INTERVAL_MS 8
+#define N_MOVES 60
 
 typedef struct
 {
-  GschedPlan *plan;
-  GBytes *frame; /* as a window keeps the last one */
-  guint n_left;
-} Slider;
+  GschedFilter *filter;
+  GschedParameter *slider;
+  GschedGtkPacer pacer;
+  GBytes *frame; /* the one on the screen */
+  guint n_shown;
 
-/* Each turn of the main loop, from the end of one poll to the start of the next. */
+  double from, to;
+  guint n_moves;
+  guint n_shown_at_rest; /* since the last move */
+} View;
+
+static GError *failure;
+
+/* Each turn of the main loop in microseconds, from the end of one poll to the start of the next. */
 static GArray *turns;
-static double woken_us;
+static gint64 woken_us;
+/* Processor time, which tells work from waiting for a lock or for a core. */
+static gint64 woken_work_us, most_work_us;
+
+static gpointer
+need (gpointer result)
+{
+  if (failure != NULL)
+    g_error ("%s", failure->message);
+  return result;
+}
+
+static gint64
+read_work_us (void)
+{
+  struct timespec now;
+
+  clock_gettime (CLOCK_THREAD_CPUTIME_ID, &now);
+  return now.tv_sec * G_USEC_PER_SEC + now.tv_nsec / 1000;
+}
+
+static void
+begin_turn (void)
+{
+  woken_us = g_get_monotonic_time ();
+  woken_work_us = read_work_us ();
+}
+
+static void
+end_turn (void)
+{
+  int held_us = (int) (g_get_monotonic_time () - woken_us);
+
+  g_array_append_val (turns, held_us);
+  most_work_us = MAX (most_work_us, read_work_us () - woken_work_us);
+}
 
 static gint
 poll_timed (GPollFD *fds, guint count, gint timeout)
 {
-  double held_us = now_us () - woken_us;
   gint result;
 
-  g_array_append_val (turns, held_us);
+  end_turn ();
   result = g_poll (fds, count, timeout);
-  woken_us = now_us ();
+  begin_turn ();
   return result;
 }
 
-static void show_frame (GObject *result, GAsyncResult *read, gpointer data);
+static int
+compare_ints (gconstpointer a, gconstpointer b)
+{
+  return *(const int *) a - *(const int *) b;
+}
+
+static void fetch (View *view);
 
 static void
-request_frame (Slider *slider)
+on_fetched (GObject *buffer, GAsyncResult *result, gpointer data)
 {
-  g_autoptr (GschedRunOptions) options = gsched_run_options_new ();
-  g_autoptr (GschedRun) run = NULL;
+  View *view = data;
+  g_autoptr (GBytes) frame = need (gsched_buffer_read_finish (GSCHED_BUFFER (buffer), result, &failure));
+  gboolean is_wanted = gsched_gtk_pacer_end (&view->pacer, view->filter);
+  int width, height;
 
-  MUST (gsched_run_options_set_param (options, "glow", GSCHED_DOUBLE (slider->n_left * 0.001), &failure));
-  run = need (gsched_plan_submit_full (slider->plan, options, NULL, &failure));
-  gsched_buffer_read_async (need (gsched_run_get_output (run, "result", &failure)), NULL, show_frame, slider);
+  fetch (view);
+  if (!is_wanted)
+    return;
+  g_clear_pointer (&view->frame, g_bytes_unref);
+  view->frame = g_steal_pointer (&frame);
+  g_assert_true (gsched_filter_get_output_size (view->filter, WIDTH, HEIGHT, &width, &height, NULL));
+  view->n_shown++;
+  view->n_shown_at_rest++;
 }
 
 static void
-show_frame (GObject *result, GAsyncResult *read, gpointer data)
+fetch (View *view)
 {
-  Slider *slider = data;
+  GschedBuffer *result = gsched_gtk_pacer_begin (&view->pacer, view->filter);
 
-  g_clear_pointer (&slider->frame, g_bytes_unref);
-  slider->frame = need (gsched_buffer_read_finish (GSCHED_BUFFER (result), read, &failure));
-  if (--slider->n_left > 0)
-    request_frame (slider);
+  if (result != NULL)
+    gsched_buffer_read_async (result, NULL, on_fetched, view);
 }
 
-static GschedPlan *
-compile (GschedContext *context, const char *path, GBytes *pixels)
+static gboolean
+move (gpointer data)
 {
-  g_autoptr (GFile) file = g_file_new_for_path (path);
-  g_autoptr (GschedGraph) graph = need (gsched_graph_new_from_file (file, NULL, &failure));
-  g_autoptr (GschedBuffer) photo =
-      need (gsched_buffer_new_from_bytes (context, "u8", (gint64[]){ HEIGHT, WIDTH, 4 }, 3, pixels, &failure));
-  g_autoptr (GschedPlanOptions) options = gsched_plan_options_new ();
+  View *view = data;
 
-  MUST (gsched_plan_options_set_input (options, "photo", photo, &failure));
-  return need (gsched_context_compile (context, graph, options, NULL, &failure));
+  view->n_moves++;
+  view->n_shown_at_rest = 0;
+  gsched_parameter_set_value (view->slider, view->to + (view->from - view->to) * (N_MOVES - view->n_moves) / N_MOVES);
+  return view->n_moves < N_MOVES;
 }
 
 static void
-copy_frame (gpointer frames)
+settle (View *view)
 {
-  memcpy (frames, (guint8 *) frames + BYTES, BYTES);
+  begin_turn ();
+  while (view->n_moves < N_MOVES || gsched_filter_get_busy (view->filter) || view->pacer.is_fetching)
+    g_main_context_iteration (NULL, TRUE);
+  end_turn ();
+  if (gsched_filter_get_error (view->filter) != NULL)
+    g_error ("%s", gsched_filter_get_error (view->filter)->message);
+}
+
+/* Drags to and fro, and gives the most stale frames that were shown after one drag's last move. */
+static guint
+drag (View *view, guint n_drags)
+{
+  g_autoptr (GBytes) start = g_bytes_ref (view->frame);
+  guint most_stale = 0;
+
+  for (guint i = 0; i < n_drags; i++)
+    {
+      gboolean is_back = i % 2 == 1;
+
+      view->from = gsched_parameter_get_value (view->slider);
+      view->to = is_back ? gsched_parameter_get_default_value (view->slider) : 0;
+      view->n_moves = 0;
+      g_timeout_add (MOVE_INTERVAL_MS, move, view);
+      settle (view);
+
+      /* The last frame is the right one, so those before it are the stale ones. */
+      g_assert_true (g_bytes_equal (view->frame, start) == is_back);
+      most_stale = MAX (most_stale, view->n_shown_at_rest - 1);
+    }
+  return most_stale;
+}
+
+static void
+measure (View *view, int width, int height, guint n_drags)
+{
+  guint most_stale;
+
+  gsched_parameter_reset (view->slider);
+  gsched_filter_set_preview_size (view->filter, width, height);
+  settle (view);
+
+  view->n_shown = 0;
+  most_work_us = 0;
+  g_array_set_size (turns, 0);
+  most_stale = drag (view, n_drags);
+
+  g_array_sort (turns, compare_ints);
+  g_print ("%4d x %4d: %u moves, %u frames shown, at most %u stale (target 1). "
+           "%u turns: median %d us, 99th percentile %d us (target 2000), longest %d us, most processor time %d us\n",
+           width, height, n_drags * N_MOVES, view->n_shown, most_stale, turns->len,
+           g_array_index (turns, int, turns->len / 2), g_array_index (turns, int, turns->len * 99 / 100),
+           g_array_index (turns, int, turns->len - 1), (int) most_work_us);
+}
+
+static GschedBuffer *
+make_photo (GschedContext *context)
+{
+  guint8 *pixels = g_malloc (BYTES);
+  g_autoptr (GBytes) bytes = g_bytes_new_take (pixels, BYTES);
+
+  /* A ramp from black to white. */
+  for (gsize i = 0; i < BYTES; i++)
+    pixels[i] = i % 4 == 3 ? 255 : i / 4 % WIDTH * 256 / WIDTH;
+  return need (gsched_buffer_new_from_bytes (context, "u8", (gint64[]){ HEIGHT, WIDTH, 4 }, 3, bytes, &failure));
 }
 
 int
 main (int argc, char **argv)
 {
-  g_autoptr (GschedContext) context = need (gsched_context_new (&failure));
-  g_autoptr (GBytes) pixels = g_bytes_new_take (memset (g_malloc (BYTES), 200, BYTES), BYTES);
-  g_autofree guint8 *frames = memset (g_malloc (2 * BYTES), 1, 2 * BYTES);
-  g_autoptr (GschedPlan) plan = argc > 1 ? compile (context, argv[1], pixels) : NULL;
-  guint n_frames = argc > 2 ? g_ascii_strtoull (argv[2], NULL, 10) : 500;
-  Contender copy = { "", copy_frame, frames };
-  Slider slider = { plan, NULL, n_frames };
-  double start_us, middle_us;
+  g_autoptr (GschedBuffer) photo = NULL;
+  g_autoptr (GFile) file = NULL;
+  guint n_drags = argc > 2 ? g_ascii_strtoull (argv[2], NULL, 10) : 20;
+  View view = { .n_moves = N_MOVES };
 
-  if (plan == NULL || n_frames == 0)
-    g_error ("Usage: gsched-bench-main-thread GLOW.JSON [FRAMES]");
-  turns = g_array_new (FALSE, FALSE, sizeof (double));
+  if (argc < 2 || n_drags == 0)
+    {
+      g_printerr ("Usage: gsched-bench-main-thread GLOW.JSON [DRAGS]\n");
+      return EXIT_FAILURE;
+    }
+  turns = g_array_new (FALSE, FALSE, sizeof (int));
   g_main_context_set_poll_func (NULL, poll_timed);
-  start_us = woken_us = now_us ();
-  request_frame (&slider);
-  while (slider.n_left > 0)
-    g_main_context_iteration (NULL, TRUE);
-  g_print ("%u frames, %.2f ms each\n", n_frames, (now_us () - start_us) / n_frames / 1000);
 
-  /* With next to no glow, a flat picture stays as it is. */
-  g_assert_cmpuint (((const guint8 *) g_bytes_get_data (slider.frame, NULL))[BYTES / 2 + 400], ==, 200);
-  race (&copy, 1, 11);
-  middle_us = median ((double *) turns->data, turns->len);
-  g_print ("%u turns of the main loop: median %.0f us, 99th percentile %.0f us, longest %.0f us\n", turns->len,
-           middle_us, g_array_index (turns, double, turns->len * 99 / 100),
-           g_array_index (turns, double, turns->len - 1));
-  g_print ("One copy of a frame takes %.0f us; the 99th percentile is %.3f of that\n", copy.median_us,
-           g_array_index (turns, double, turns->len * 99 / 100) / copy.median_us);
-  g_bytes_unref (slider.frame);
+  /* The threshold is read by the first pass, so nearly all of the filter runs for each frame. */
+  file = g_file_new_for_commandline_arg (argv[1]);
+  view.filter = need (gsched_filter_new_from_file (NULL, file, NULL, &failure));
+  view.slider = need (gsched_filter_get_parameter (view.filter, "threshold", &failure));
+  g_signal_connect_swapped (view.filter, "notify::result", G_CALLBACK (fetch), &view);
+  g_signal_connect_swapped (view.filter, "notify::busy", G_CALLBACK (fetch), &view);
+  photo = make_photo (gsched_filter_get_context (view.filter));
+  gsched_filter_set_source (view.filter, photo);
+
+  /* Fitted to a large window, and zoomed in to the photo's own pixels. */
+  measure (&view, 2160, 1440, n_drags);
+  measure (&view, WIDTH, HEIGHT, n_drags);
+
+  gsched_gtk_pacer_clear (&view.pacer);
+  g_bytes_unref (view.frame);
+  g_object_unref (view.filter);
   g_array_unref (turns);
-  return 0;
+  return EXIT_SUCCESS;
 }

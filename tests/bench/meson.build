@@ -61,7 +61,7 @@ endif
 
 benchmark(
   'main-thread',
-  executable('gsched-bench-main-thread', 'main-thread.c', 'bench.c', bench_shaders, dependencies: gsched_dep),
+  executable('gsched-bench-main-thread', 'main-thread.c', '../../bindings/gtk/gsched-gtk-pacer.c', dependencies: gsched_dep),
   args: files('../../data/examples/glow/glow.json'),
   timeout: 3600,
   verbose: true,

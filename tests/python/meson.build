@@ -5,6 +5,8 @@ binding_env = environment(test_env + {
 })
 binding_env.prepend('GI_TYPELIB_PATH', meson.project_build_root() / 'introspection')
 binding_env.prepend('LD_LIBRARY_PATH', meson.project_build_root() / 'libgsched')
+binding_env.prepend('GI_TYPELIB_PATH', meson.project_build_root() / 'bindings/gtk')
+binding_env.prepend('LD_LIBRARY_PATH', meson.project_build_root() / 'bindings/gtk')
 
 test_python = import('python').find_installation(modules: ['gi', 'jsonschema', 'numpy', 'PIL', 'tap'], required: false)
 
@@ -46,7 +48,7 @@ if test_python.found() and introspection.allowed() and pixbuf_dep.found()
     video_env.set('GST_REGISTRY', meson.current_build_dir() / 'gstreamer-registry')
     python_areas += {'gstreamer': video_env}
   endif
-  if 'photo' in examples
+  if 'photo' in examples and 'onnx' in python_areas
     python_areas += {'photo': binding_env}
   endif
 

@@ -48,6 +48,7 @@ class Packaging(FolderCase):
         }
         flags = self.call("pkg-config", "--cflags", "--libs", "gsched-1", **installed).stdout
         self.call("cc", "-Wall", "-Werror", "c/scale.c", "-o", "from-c", *shlex.split(flags), **installed)
+        self.call("valac", "--pkg", "gsched-gtk-1", "vala/slider.vala", "-o", "slider", **installed)
         self.call("valac", "--pkg", "gsched-1", "vala/scale.vala", "-o", "from-vala", **installed)
         for command in (["./from-c"], ["./from-vala"], [sys.executable, "python/scale.py"], ["gjs", "-m", "gjs/scale.js"]):
             self.assertEqual(self.call(*command, **installed).stdout, "10\n", command)

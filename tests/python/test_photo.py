@@ -1,61 +1,220 @@
-"""The photo app, in a real window under Xvfb."""
+"""The photo app and the tutorial's slider programs, in real windows under Xvfb.
+
+With GSCHED_SCREENSHOTS naming a folder, what each check saw is saved there.
+"""
 
 import os
+import shutil
 import subprocess
+import sys
 import time
 
 import numpy as np
+import onnx.parser
 from PIL import Image, ImageGrab
-from support import BUILD, EXAMPLES, FolderCase
+from support import BUILD, SOURCE, FolderCase
 
-GLOW = EXAMPLES / "glow/glow.json"
+EXAMPLES = SOURCE / "examples"
+APP = BUILD / "examples/photo/gsched-photo"
+# The picture's quarters.
+COLOURS = np.array([[[100, 20, 20], [20, 100, 20]], [[20, 20, 100], [100, 100, 20]]], np.uint8)
+PICTURE = COLOURS.repeat(60, 0).repeat(80, 1)
+# Places in the app's window: in the middle of each quarter of the view, in a toast, and on the first slider.
+QUARTERS = [[(185, 200), (555, 200)], [(185, 490), (555, 490)]]
+TOAST = [[(560, 569)]]
+FIRST_SLIDER = (885, 188)
+TROUGH, TROUGH_COLOUR = [[(800, 188)]], (53, 132, 228)
+
+# It inverts the colours, and doubles the size.
+MODEL = """<ir_version: 7, opset_import: ["" : 13]>
+upscaler (float[1, 3, h, w] x) => (float[1, 3, H, W] y) {
+    one = Constant <value = float {1}> ()
+    inverted = Sub (one, x)
+    four = Concat <axis = 1> (inverted, inverted, inverted, inverted)
+    y = DepthToSpace <blocksize = 2> (four)
+}"""
+
+DRAG_SOURCE = """
+import gi, sys
+gi.require_versions({"Gdk": "4.0", "Gtk": "4.0"})
+from gi.repository import Gdk, Gio, GLib, Gtk
+uris = GLib.Bytes(Gio.File.new_for_path(sys.argv[1]).get_uri().encode() + b"\\r\\n")
+window = Gtk.Window(title="Source", decorated=False, default_width=60, default_height=60)
+window.add_controller(Gtk.DragSource(content=Gdk.ContentProvider.new_for_bytes("text/uri-list", uris)))
+window.present()
+GLib.MainLoop().run()
+"""
 
 
-def sample(image):
-    """The colours of a picture, coarsely, so that its scale does not matter."""
-    return np.asarray(image.convert("RGB").resize((8, 6), Image.BOX), float)
+class WindowCase(FolderCase):
+    def setUp(self):
+        super().setUp()
+        self.environment = {
+            "GDK_BACKEND": "x11", "GSK_RENDERER": "cairo", "GTK_A11Y": "none", "G_DEBUG": "fatal-criticals", "LANGUAGE": "C",
+            "GSETTINGS_BACKEND": "memory", "DBUS_SESSION_BUS_ADDRESS": "disabled:",
+            "HOME": str(self.folder), "XDG_DATA_HOME": str(self.folder / "data"), "XDG_CONFIG_HOME": str(self.folder / "config"),
+            "XDG_CACHE_HOME": os.environ.get("XDG_CACHE_HOME", os.path.expanduser("~/.cache")),
+        }
+        server = self.start("Xvfb", "-displayfd", 1, "-screen", 0, "1040x660x24", "-nolisten", "tcp", "-noreset",
+                            "-extension", "GLX", stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+        self.environment["DISPLAY"] = ":" + server.stdout.readline().strip()
+        self.n_checks = 0
+        Image.fromarray(PICTURE).save(self.folder / "picture.png")
+        shutil.copy(EXAMPLES / "exposure.comp", self.folder)
 
-
-class Photo(FolderCase):
     def start(self, *command, **options):
-        process = subprocess.Popen([str(word) for word in command], text=True, **options)
+        process = subprocess.Popen([str(word) for word in command], text=True, cwd=self.folder,
+                                   env={**os.environ, **self.environment}, **options)
         self.addCleanup(process.communicate)
         self.addCleanup(process.terminate)
         return process
 
-    def filtered(self, *settings):
-        self.inspect("run", GLOW, "-i", "photo=picture.png", "-o", "result=expected.png", *settings)
-        return sample(Image.open(self.folder / "expected.png"))
+    def xdotool(self, *words):
+        return self.call("timeout", 60, "xdotool", *words, **self.environment)
 
-    def wait_until_shown(self, expected):
+    def find(self, title):
+        """The windows of that title, or None if one vanished during the search."""
+        search = subprocess.run(["xdotool", "search", "--onlyvisible", "--name", f"^{title}$"], capture_output=True, text=True,
+                                env={**os.environ, **self.environment}, check=False)
+        return None if "BadWindow" in search.stderr else search.stdout.split()
+
+    def focus(self, title):
+        window = self.wait_until(lambda: self.find(title), f"There is no window {title}")[0]
+        self.xdotool("windowfocus", "--sync", window)
+
+    def wait_until(self, is_done, complaint):
         deadline = time.monotonic() + 60
-        while True:
-            screen = ImageGrab.grab(xdisplay=self.display)
-            # Below the title and left of the sliders, the picture is all that is dark.
-            area = screen.crop((0, 52, 700, 560))
-            box = Image.fromarray(np.asarray(area).min(2) < 150).getbbox()
-            if box and np.abs(sample(area.crop(box)) - expected).mean() < 3:
-                return screen
-            self.assertLess(time.monotonic(), deadline, "The window never showed the filtered picture")
-            time.sleep(0.2)
+        while not (result := is_done()):
+            self.assertLess(time.monotonic(), deadline, complaint)
+            time.sleep(0.05)
+        return result
 
-    def test_the_picture_follows_the_sliders(self):
-        self.inspect("run", EXAMPLES / "picture/picture.json", "--dim", "w=640", "--dim", "h=480", "-o", "picture=picture.png")
-        first, second = self.filtered(), self.filtered("--set", "glow=2", "--set", "threshold=0")
-        self.assertGreater(np.abs(first - second).mean(), 20)
+    def shows(self, expected, places, tolerance):
+        screen = ImageGrab.grab(xdisplay=self.environment["DISPLAY"])
+        if "GSCHED_SCREENSHOTS" in os.environ:
+            screen.save(f"{os.environ['GSCHED_SCREENSHOTS']}/{self._testMethodName}-{self.n_checks}.png")
+        seen = np.array([[screen.getpixel(place) for place in row] for row in places])
+        return np.abs(seen - expected).max() <= tolerance
 
-        server = self.start("Xvfb", "-displayfd", 1, "-screen", 0, "960x560x24", "-nolisten", "tcp", stdout=subprocess.PIPE)
-        self.display = ":" + server.stdout.readline().strip()
-        app = self.start(BUILD / "examples/gsched-photo", "--filter", GLOW, self.folder / "picture.png", stderr=subprocess.PIPE,
-                         env={**os.environ, "DISPLAY": self.display, "GDK_BACKEND": "x11", "GSK_RENDERER": "cairo",
-                              "GTK_A11Y": "none", "G_DEBUG": "fatal-criticals", "GSETTINGS_BACKEND": "memory"})
-        screen = self.wait_until_shown(first)
-        if "GSCHED_SCREENSHOT" in os.environ:
-            screen.save(os.environ["GSCHED_SCREENSHOT"])
+    def see(self, expected, places=QUARTERS, tolerance=3):
+        self.n_checks += 1
+        self.wait_until(lambda: self.shows(expected, places, tolerance), f"The window never showed {expected}")
 
-        keys = ["Right"] * 30 + ["Tab", "Tab"] + ["Left"] * 15
-        self.call("xdotool", "search", "--name", "^Glow$", "windowfocus", "--sync", "key", "--delay=5", *keys,
-                  DISPLAY=self.display)
-        self.wait_until_shown(second)
-        self.call("xdotool", "key", "ctrl+w", DISPLAY=self.display)
-        self.assertEqual(app.wait(60), 0, app.stderr.read())
+
+class Tutorial(WindowCase):
+    def test_a_slider_moves_a_shader_in_each_language(self):
+        places = [[(200, 100), (440, 100)], [(200, 340), (440, 340)]]
+        for command in ([sys.executable, EXAMPLES / "python/slider.py"], ["gjs", "-m", EXAMPLES / "gjs/slider.js"],
+                        [BUILD / "examples/slider-vala"]):
+            program = self.start(*command, "picture.png")
+            self.see(COLOURS, places)
+            self.focus("Exposure")
+            self.xdotool("key", "Home")
+            self.see(COLOURS * 2 ** (-3 / 2.2), places)
+            program.terminate()
+            self.see(0, places)
+
+
+class Photo(WindowCase):
+    def answer(self, title, name):
+        """Fills in a file dialog, and agrees to replace a file. The dialog takes a name only after a moment."""
+        self.focus(title)
+        # A key that comes after the dialog has closed goes to what is under the pointer, so that must be nothing.
+        self.xdotool("mousemove", 0, 650, "key", "ctrl+a" if title == "Export" else "ctrl+l", "type", "--delay=1", f"~/{name}")
+
+        def try_to_accept():
+            self.xdotool("key", "Return", "sleep", 0.1)
+            return self.find(title) == []
+
+        self.wait_until(try_to_accept, "The dialog never took the name")
+
+    def export(self, title, name):
+        self.focus(title)
+        self.xdotool("key", "ctrl+e")
+        self.answer("Export", name)
+        self.wait_until((self.folder / name).exists, "Nothing was exported")
+        # It closes only when the file is whole.
+        self.focus(title)
+        self.xdotool("key", "ctrl+w")
+        self.assertEqual(self.app.wait(60), 0)
+        return np.asarray(Image.open(self.folder / name).convert("RGB"))
+
+    def see_toast_over(self, colour):
+        self.see(0.3 * colour, TOAST)
+
+    def try_to_drop(self):
+        """A drop is lost if it comes before the two programs have agreed on it."""
+        self.xdotool("mousemove", 10, 10, "mousedown", 1)
+        for place in range(20, 220, 40):
+            self.xdotool("mousemove", place, place, "sleep", 0.05)
+        self.xdotool("mouseup", 1, "sleep", 0.3)
+        return self.shows(COLOURS, QUARTERS, 3)
+
+    def test_a_turned_photo_is_adjusted_compared_zoomed_and_exported(self):
+        exif = Image.Exif()
+        exif[0x112] = 6
+        Image.fromarray(np.rot90(PICTURE)).save(self.folder / "turned.jpg", exif=exif, quality=100, subsampling=0)
+        self.app = self.start(APP, "--filter", "exposure.comp", "turned.jpg")
+        brighter = COLOURS * 2 ** (1 / 2.2)
+        self.see(TROUGH_COLOUR, TROUGH)
+        self.see(COLOURS)
+        self.focus("turned.jpg")
+
+        self.xdotool("mousemove", *FIRST_SLIDER, "click", 1)
+        for key, colours in (("End", brighter), ("ctrl+b", COLOURS), ("ctrl+b", brighter), ("ctrl+r", COLOURS)):
+            self.xdotool("key", key)
+            self.see(colours)
+
+        self.xdotool("mousemove", *QUARTERS[0][0], "click", "--repeat", 6, "--delay", 1, 4)
+        self.see(COLOURS[0, 0])
+        self.xdotool("mousemove", 700, 300, "mousedown", 1, "mousemove", 690, 300, "mousemove", 10, 300, "mouseup", 1)
+        self.see(COLOURS[0, 1], [[(700, 300)]])
+        self.xdotool("key", "ctrl+0", "mousemove", *FIRST_SLIDER, "click", 1, "key", "End")
+        self.see(brighter)
+
+        original = (self.folder / "turned.jpg").read_bytes()
+        (self.folder / "link.jpg").symlink_to("turned.jpg")
+        self.xdotool("key", "ctrl+e")
+        self.answer("Export", "link.jpg")
+        self.see_toast_over(brighter[1, 1])
+        np.testing.assert_allclose(self.export("turned.jpg", "copy.png"), PICTURE * 2 ** (1 / 2.2), atol=4)
+        self.assertEqual((self.folder / "turned.jpg").read_bytes(), original)
+
+    def test_a_shader_is_reloaded_and_survives_a_mistake(self):
+        shader = self.folder / "exposure.comp"
+        source = shader.read_text()
+        self.start(APP, "--filter", shader, "picture.png")
+        self.see(TROUGH_COLOUR, TROUGH)
+        shader.write_text(source.replace("(photo, here)", "(photo, here).bgra"))
+        self.see(COLOURS[..., ::-1])
+        shader.write_text(source.replace("exp2", "<mistake>"))
+        self.see_toast_over(COLOURS[1, 1, ::-1])
+        self.see(COLOURS[..., ::-1])
+        shader.write_text(source)
+        self.see(COLOURS)
+        self.see(COLOURS[1, 1], TOAST)
+
+    def test_a_dropped_picture_goes_through_an_opened_model(self):
+        onnx.save(onnx.parser.parse_model(MODEL), self.folder / "model.onnx")
+        (self.folder / "broken.png").write_text("No picture")
+        self.app = self.start(APP, "--filter", "exposure.comp")
+        self.focus("Photo Filters")
+        self.xdotool("key", "ctrl+o")
+        self.answer("Open a Picture", "broken.png")
+        self.see_toast_over(250)
+
+        source = self.start(sys.executable, "-c", DRAG_SOURCE, "picture.png")
+        self.focus("Source")
+        self.wait_until(self.try_to_drop, "The dropped picture was never shown")
+        source.terminate()
+
+        self.focus("picture.png")
+        self.xdotool("key", "ctrl+shift+o")
+        self.answer("Add a Filter", "model.onnx")
+        self.see(255 - COLOURS)
+        copy = self.export("picture.png", "large.jpg")
+        self.assertEqual(copy.shape, (240, 320, 3))
+        np.testing.assert_allclose(copy[60::120, 80::160], 255 - COLOURS, atol=3)
+
+    def test_its_desktop_file_is_valid(self):
+        self.assertEqual(self.call("desktop-file-validate", EXAMPLES / "photo/org.gsched.Photo.desktop").stdout, "")
