@@ -82,13 +82,13 @@ class Photo.Window : Adw.ApplicationWindow {
         opening.cancel ();
         var cancellable = opening = new Cancellable ();
         pages.visible_child_name = "opening";
+        report_filter_error ();
         try {
             picture = yield new Picture.load (context, file, cancellable);
             title = Filename.display_name (file.get_basename ());
             filter.source = original.source = null;
             viewer.fit ();
             update ();
-            report_filter_error ();
         } catch (Error error) {
             error.message = _("Cannot open “%s”: %s").printf (Filename.display_name (file.get_basename ()), error.message);
             report (error);

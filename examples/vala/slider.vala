@@ -1,7 +1,7 @@
 /* Shows a picture through exposure.comp, with a slider. Build it with: valac --pkg gsched-gtk-1 slider.vala */
 
 int main (string[] args) {
-    var app = new Gtk.Application (null, ApplicationFlags.FLAGS_NONE);
+    var app = new Gtk.Application (null, ApplicationFlags.NON_UNIQUE);
     app.activate.connect (() => {
         try {
             var exposure = new Gsched.Filter.from_file (null, File.new_for_path ("exposure.comp"));

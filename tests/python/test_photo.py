@@ -194,6 +194,11 @@ class Photo(WindowCase):
         self.see(COLOURS)
         self.see(COLOURS[1, 1], TOAST)
 
+    def test_a_filter_that_does_not_load_leaves_the_original_and_a_toast(self):
+        self.start(APP, "--filter", "missing.comp", "picture.png")
+        self.see(COLOURS)
+        self.see_toast_over(COLOURS[1, 1])
+
     def test_a_dropped_picture_goes_through_an_opened_model(self):
         onnx.save(onnx.parser.parse_model(MODEL), self.folder / "model.onnx")
         (self.folder / "broken.png").write_text("No picture")
