@@ -31,25 +31,27 @@ get_root (GstMemory *memory)
   return (Memory *) (memory->parent != NULL ? memory->parent : memory);
 }
 
+GschedDevice *
+gsched_gst_find_gpu (GschedContext *context)
+{
+  for (guint i = 0; i < g_list_model_get_n_items (G_LIST_MODEL (context)); i++)
+    {
+      g_autoptr (GschedDevice) device = g_list_model_get_item (G_LIST_MODEL (context), i);
+
+      if (gsched_device_get_kind (device) == GSCHED_DEVICE_KIND_GPU && gsched_device_get_error (device) == NULL)
+        return g_steal_pointer (&device);
+    }
+  return NULL;
+}
+
 /* A buffer that has been on a GPU is mapped in the memory from which that GPU copies. */
 static void
 move_near_gpu (GschedBuffer *buffer)
 {
-  g_autoptr (GListModel) devices = g_object_ref (G_LIST_MODEL (gsched_buffer_get_context (buffer)));
+  g_autoptr (GschedDevice) gpu = gsched_gst_find_gpu (gsched_buffer_get_context (buffer));
+  GschedEvent *moved = gpu != NULL ? gsched_buffer_prefetch (buffer, gpu, NULL) : NULL;
 
-  for (guint i = 0; i < g_list_model_get_n_items (devices); i++)
-    {
-      g_autoptr (GschedDevice) device = g_list_model_get_item (devices, i);
-      GschedEvent *moved = NULL;
-
-      if (gsched_device_get_kind (device) == GSCHED_DEVICE_KIND_GPU)
-        moved = gsched_buffer_prefetch (buffer, device, NULL);
-      if (moved != NULL)
-        {
-          g_object_unref (moved);
-          return;
-        }
-    }
+  g_clear_object (&moved);
 }
 
 static GstMemory *

@@ -13,6 +13,9 @@
 #define GSCHED_GST_TYPE_ALLOCATOR (gsched_gst_allocator_get_type ())
 G_DECLARE_FINAL_TYPE (GschedGstAllocator, gsched_gst_allocator, GSCHED_GST, ALLOCATOR, GstAllocator)
 
+/* A new reference to the GPU that frames go to: the first that works. NULL if there is none. */
+GschedDevice *gsched_gst_find_gpu (GschedContext *context);
+
 /* It is not floating. */
 GstAllocator *gsched_gst_allocator_new (GschedContext *context);
 

@@ -5,6 +5,7 @@
 
 #include "gsched-gst-stream.h"
 
+#include "gsched-gst-allocator.h"
 #include "gsched-gst-formats.h"
 #include "gsched-gst-planes.h"
 
@@ -25,17 +26,23 @@ struct _GschedGstStream
   GQueue pending;
 };
 
-/* Takes over @graph, which may be NULL after an error. */
+/* Takes over @graph, which may be NULL after an error. A conversion is pinned: the planner sees it alone, and would
+ * save its transfers by leaving it to the CPU. */
 static GschedPlan *
 compile (GschedContext *context, GschedGraph *graph, GError **error)
 {
-  GschedPlan *plan;
+  g_autoptr (GschedGraph) conversion = graph;
+  g_autoptr (GschedDevice) gpu = gsched_gst_find_gpu (context);
+  g_autoptr (GPtrArray) operations = NULL;
 
-  if (graph == NULL)
+  if (conversion == NULL)
     return NULL;
-  plan = gsched_context_compile (context, graph, NULL, NULL, error);
-  g_object_unref (graph);
-  return plan;
+
+  operations = gsched_graph_list_operations (conversion);
+  for (guint i = 0; gpu != NULL && i < operations->len; i++)
+    if (!gsched_operation_set_device (operations->pdata[i], gsched_device_get_id (gpu), error))
+      return NULL;
+  return gsched_context_compile (context, conversion, NULL, NULL, error);
 }
 
 GschedGstStream *

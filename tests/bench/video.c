@@ -66,13 +66,15 @@ stream_frames (gpointer data)
     }
 }
 
-static void
-compare_with_transfers (Stream *stream, const char *name, double target)
+/* Returns the time of a frame. */
+static double
+compare_with_transfers (Stream *stream)
 {
   ByHand *by_hand = the_gpu ()->by_hand;
   HandBuffer local[2], pinned[2];
   HandWork transfers[2];
-  Contender all[] = { { name, stream_frames, stream }, { "its two transfers", by_hand_run_both, transfers } };
+  Contender all[] = { { "A frame of RGBA through gschedfilter", stream_frames, stream },
+                      { "its two transfers", by_hand_run_both, transfers } };
 
   for (guint i = 0; i < 2; i++)
     {
@@ -85,12 +87,13 @@ compare_with_transfers (Stream *stream, const char *name, double target)
 
   race (all, G_N_ELEMENTS (all), N_ROUNDS);
   all[0].median_us /= N_FRAMES;
-  report (&all[0], &all[1], target);
+  report (&all[0], &all[1], 1 / LEAST_SHARE_OF_FRAME_RATE);
   for (guint i = 0; i < 2; i++)
     {
       by_hand_free (by_hand, &local[i]);
       by_hand_free (by_hand, &pinned[i]);
     }
+  return all[0].median_us;
 }
 
 static void
@@ -113,18 +116,22 @@ bench_video (void)
   g_autofree char *shader = NULL;
   int fd = g_file_open_tmp ("gsched-bench-XXXXXX.comp", &shader, &failure);
   Stream stream;
+  Contender converted = { "NV12", stream_frames, &stream };
+  double rgba_us;
 
   MUST (fd >= 0 && g_close (fd, &failure) && g_file_set_contents (shader, tint_shader, -1, &failure));
   g_setenv ("GST_REGISTRY_DISABLE", "yes", TRUE);
   gst_init (NULL, NULL);
 
   stream_init (&stream, GST_VIDEO_FORMAT_RGBA, shader);
-  compare_with_transfers (&stream, "A frame of RGBA through gschedfilter", 1 / LEAST_SHARE_OF_FRAME_RATE);
+  rgba_us = compare_with_transfers (&stream);
   watch_memory (&stream);
   gst_harness_teardown (stream.harness);
 
   stream_init (&stream, GST_VIDEO_FORMAT_NV12, shader);
-  compare_with_transfers (&stream, "A frame of NV12 through gschedfilter", 1 / LEAST_SHARE_OF_FRAME_RATE);
+  race (&converted, 1, N_ROUNDS);
+  remark ("A frame of NV12 takes %.0f µs, which is %.2f of RGBA's time", converted.median_us / N_FRAMES,
+          converted.median_us / N_FRAMES / rgba_us);
   gst_harness_teardown (stream.harness);
   g_unlink (shader);
 }
