@@ -120,7 +120,7 @@ gsched_tests = executable(
   kwargs: test_program,
 )
 
-# These two are compiled in every build, so that the linter sees them.
+# These are compiled in every build, so that the linter sees them.
 static_library(
   'absent',
   '../libgsched/codegen/glsl/gsched-glsl-shader-absent.c',
@@ -131,6 +131,7 @@ static_library(
   include_directories: private_includes,
   dependencies: private_deps,
 )
+static_library('filter-file', 'filter-file.c', dependencies: gsched_dep)
 fuzz_entry = static_library('fuzz-entry', 'fuzz/entry.c', dependencies: gsched_dep)
 if get_option('fuzzer')
   executable(

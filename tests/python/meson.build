@@ -35,6 +35,7 @@ if test_python.found() and introspection.allowed() and pixbuf_dep.found()
     'pictures': binding_env,
     'released': binding_env,
     'reports': binding_env,
+    'shipping': binding_env,
     'user_files': binding_env,
     'waits': override_env,
   }

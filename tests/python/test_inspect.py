@@ -52,6 +52,26 @@ class Running(FolderCase):
         self.assertGreater(np.abs(result - photo.astype(int)).max(), 50)
         np.testing.assert_allclose(result[..., :3], glow_by_numpy(photo, 5), atol=2)
 
+        # A preview at a quarter of the size blurs a quarter as far.
+        self.inspect("run", EXAMPLES / "glow/glow.json", "-i", "photo=a.png", "-o", "result=c.png", "--set", "radius=19",
+                     "--set", "preview_scale=0.25")
+        np.testing.assert_array_equal(Image.open(self.folder / "c.png"), result)
+
+    def test_a_described_parameter_is_shown_and_kept_in_its_range(self):
+        graph = scale_graph()
+        graph["nodes"][0]["params"] = {"gain": "gain"}
+        # A function's name is free for a parameter.
+        graph["params"] = {"exp": {"default": [1, 2.5], "min": -1, "max": 4.5, "label": "Stops", "description": "How bright"},
+                           "log": 3.0, "gain": "log > 2 ? exp(log(log)) : 0"}
+        self.write_json("graph.json", graph)
+        plan = ("plan", "graph.json", "-i", "x=x.npy")
+        self.assertRegex(self.inspect(*plan).stdout, r"Parameter +exp = 1, 2.5; at least -1; at most 4.5; “Stops”\n +How bright\n")
+        self.assertEqual(self.report(*plan)["params"],
+                         {"exp": {"min": -1, "max": 4.5, "label": "Stops", "description": "How bright"}})
+        self.assertIn("“exp”: 5.0 is above its maximum, 4.5", self.run_graph("--set", "exp=0,5", status=1).stderr)
+        self.run_graph("--set", "exp=-1,4.5")
+        np.testing.assert_allclose(np.load(self.folder / "y.npy"), self.x * 3)
+
     def test_parameters_are_set_by_either_name(self):
         for setting in ("scale.gain=0.5", "gain=1/2.0"):
             self.run_graph("--set", setting)

@@ -8,7 +8,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-from support import BUILD, SOURCE, FolderCase
+import numpy as np
+from support import BUILD, EXAMPLES, SOURCE, FolderCase, copy_graph
 
 OPTIONAL = re.findall(r"option\('(\w+)', type: 'feature'", (SOURCE / "meson_options.txt").read_text())
 # These builds only show that nothing is missing. The flag also reaches the CPU's loops, which are otherwise always optimised.
@@ -62,15 +63,31 @@ class Packaging(FolderCase):
         self.assertEqual((examples / "picture.png").read_bytes()[1:4], b"PNG")
         self.assertTrue((prefix / "share/doc/gsched-1/class.Context.html").exists())
 
+    def check_without_glsl(self, app):
+        picture = np.random.default_rng(1).integers(0, 256, (20, 30, 4), np.uint8)
+        np.save(self.folder / "in.npy", picture)
+        self.inspect("run", EXAMPLES / "glow/glow.json", "-i", "photo=in.npy", "-o", "result=expected.npy")
+        self.call(app, "resource:///org/example/App/glow.json", "in.npy", "out.npy")
+        np.testing.assert_array_equal(np.load(self.folder / "out.npy"), np.load(self.folder / "expected.npy"))
+        self.assertIn("no GLSL compiler", self.call(app, EXAMPLES / "glow/glow.json", "in.npy", "out.npy", status=1).stderr)
+
+        graph = {**copy_graph("u8", ["h", "w", 4]), "nodes": [{"op": "BitwiseNot", "args": ["x"], "results": ["y"]}]}
+        self.call(app, self.write_json("not.json", graph), "in.npy", "out.npy")
+        np.testing.assert_array_equal(np.load(self.folder / "out.npy"), ~picture)
+        graph["nodes"][0]["device"] = "gpu"
+        self.assertIn("only on the CPU", self.call(app, self.write_json("not.json", graph), "in.npy", "out.npy", status=1).stderr)
+
     def test_a_subproject_with_every_feature_off_works(self):
         (self.folder / "app/subprojects").mkdir(parents=True)
         (self.folder / "app/subprojects/gsched.wrap").write_text(
             f"[wrap-git]\nurl = file://{self.commit_sources()}\nrevision = main\n[provide]\ndependency_names = gsched-1\n")
-        (self.folder / "app/meson.build").write_text(
-            "project('app', 'c')\nexecutable('scale', 'scale.c', dependencies: dependency('gsched-1'))\n")
-        shutil.copy(SOURCE / "examples/c/scale.c", self.folder / "app")
+        lines = re.search(r"```meson\n(.*?)```", (SOURCE / "docs/shipping.md").read_text(), re.DOTALL)[1]
+        (self.folder / "app/meson.build").write_text("project('app', 'c')\n" + lines)
+        shutil.copy(SOURCE / "tests/filter-file.c", self.folder / "app/app.c")
+        shutil.copytree(EXAMPLES / "glow", self.folder / "app/glow")
         self.call("meson", "setup", "build", "app", *QUICK, "--force-fallback-for=gsched", "-Dgsched:tests=false",
-                  *(f"-Dgsched:{option}=disabled" for option in OPTIONAL))
+                  "-Dgsched:glsl=false", *(f"-Dgsched:{option}=disabled" for option in OPTIONAL),
+                  PATH=f"{BUILD / 'tools'}:{os.environ['PATH']}")
         self.call("ninja", "-C", "build")
-        self.assertEqual(self.call(self.folder / "build/scale", cwd=SOURCE / "examples").stdout, "10\n")
+        self.check_without_glsl(self.folder / "build/app")
         self.assertFalse([name for _, _, names in os.walk(self.folder / "build") for name in names if name.endswith(".typelib")])
