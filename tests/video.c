@@ -144,7 +144,7 @@ TEST (yuv_follows_the_colorimetry, ON_GPU)
 
       result = pull_frame (video);
       for (guint c = 0; c < 3; c++)
-        g_assert_cmpfloat_with_epsilon (*find_sample (result, c, WIDTH / 2, HEIGHT / 2), cases[i].green[c], 1.1);
+        g_assert_cmpfloat_with_epsilon (*find_sample (result, c, 10, 6), cases[i].green[c], 1.1);
     }
 }
 
@@ -202,7 +202,7 @@ TEST (frames_of_the_pool_keep_their_order_and_times, ON_GPUS)
     {
       const GstVideoFrame *result = pull_frame (video);
 
-      g_assert_cmpuint (*find_sample (result, 2, WIDTH - 1, HEIGHT - 1), ==, 2 * level);
+      g_assert_cmpuint (*find_sample (result, 2, WIDTH - 1, HEIGHT - 1), ==, 2UL * level);
       g_assert_cmpuint (GST_BUFFER_PTS (result->buffer), ==, level * FRAME_DURATION);
     }
 }
@@ -294,7 +294,7 @@ TEST (a_controller_sets_a_parameter_for_each_frame, ON_GPU)
   end_video (video);
 
   for (guint i = 0; i < 6; i++)
-    g_assert_cmpuint (pull_level (video), ==, 10 * i);
+    g_assert_cmpuint (pull_level (video), ==, 10UL * i);
 }
 
 /* Sizes */
@@ -336,7 +336,7 @@ TEST (another_location_may_give_another_size, ON_GPUS)
   g_assert_cmpuint (count_results (video), ==, 2);
   gst_buffer_unref (gst_harness_pull (video->harness));
   result = pull_frame (video);
-  g_assert_cmpint (GST_VIDEO_FRAME_WIDTH (result), ==, 3 * WIDTH);
+  g_assert_cmpint (GST_VIDEO_FRAME_WIDTH (result), ==, 3L * WIDTH);
   g_assert_cmpuint (*find_sample (result, 0, 3 * WIDTH - 1, 2 * HEIGHT - 1), ==, 2);
 }
 

@@ -250,7 +250,7 @@ submit_input_buffer (GstBaseTransform *transform, gboolean is_discont, GstBuffer
   g_autoptr (GschedFilter) filter = dup_filter (self, &error);
   GstFlowReturn flow;
 
-  if (filter == NULL)
+  if (error != NULL)
     {
       gst_buffer_unref (frame);
       return post_error (self, error);
@@ -454,7 +454,7 @@ start (GstBaseTransform *transform)
   g_autoptr (GError) error = NULL;
   g_autoptr (GschedFilter) filter = dup_filter (GSCHED_GST_FILTER (transform), &error);
 
-  if (filter == NULL)
+  if (error != NULL)
     post_error (GSCHED_GST_FILTER (transform), error);
   return filter != NULL;
 }

@@ -114,6 +114,9 @@ def measure_formulas(bench, rival):
     for name, ours, target in (("formula-1000", lambda: np.asarray(formula(gs, x, y)), "2"),
                                ("formula-1000-jit", lambda: np.asarray(jitted(x, y)), "1")):
         bench.compare(name, ours, lambda: formula(rival, their_x, their_y).cpu().numpy(), "PyTorch", target)
+    recording_us = time_in_turns([lambda: jitted(x, y)], bench.seconds)[0]
+    waiting_us = time_in_turns([lambda: gs.eval(jitted(x, y))], bench.seconds)[0]
+    print(f"  The jitted call alone takes {recording_us:.1f} µs, and {waiting_us:.1f} until its result is on the device")
 
 
 def measure_solver(bench, rival):

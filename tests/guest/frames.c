@@ -29,6 +29,6 @@ TEST (the_element_imports_a_dma_buf_and_sees_it_change, ON_GPUS)
       store_ramp (dma_buf, 0, LENGTH, first, 1);
       gst_buffer_append_memory (frame, gst_memory_ref (memory));
       g_assert_cmpint (push_frame (video, frame), ==, GST_FLOW_OK);
-      g_assert_cmpuint (*find_sample (pull_frame (video), 0, 3, 2), ==, 2 * (first + 2 * WIDTH + 3));
+      g_assert_cmpuint (*find_sample (pull_frame (video), 0, 3, 2), ==, 2UL * (first + 2 * WIDTH + 3));
     }
 }
