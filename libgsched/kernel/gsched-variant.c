@@ -5,6 +5,8 @@
 
 #include "kernel/gsched-variant.h"
 
+#include "kernel/gsched-glsl.h"
+
 static void
 reorder_bindings (GschedVariant *variant, const GschedArgSettings *settings)
 {
@@ -85,6 +87,9 @@ gsched_variant_check (const GschedVariant *variant, const GschedLimits *limits, 
     return check_for_cpu (variant, error);
   if (kernel->why_no_shader != NULL)
     return gsched_fail (error, UNSUPPORTED, "%s", kernel->why_no_shader);
+  if (kernel->is_operator && !gsched_glsl_has_compiler ())
+    return gsched_fail (error, UNSUPPORTED,
+                        "This build of gsched has no GLSL compiler, so operators run only on the CPU");
   if (kernel->shader == NULL)
     return gsched_fail (error, UNSUPPORTED, "Kernel “%s” has no shader", kernel->name);
   return gsched_shader_check_limits (variant->shader, &variant->footprint, limits, error);
