@@ -161,8 +161,9 @@ set_run_param (gpointer options, const char *name, gconstpointer value, GError *
   return gsched_run_options_set_param (options, name, value, error);
 }
 
+/* With a @usual_length of 0 they are as large as the memory allows. */
 static gboolean
-set_tiles (const GschedStageSpec *spec, int overlap, GschedPlanOptions *options, GError **error)
+set_tiles (const GschedStageSpec *spec, int overlap, gint64 usual_length, GschedPlanOptions *options, GError **error)
 {
   gboolean has_fixed_side = spec->layout.in.fixed[GSCHED_DOWN] > 0 || spec->layout.in.fixed[GSCHED_ACROSS] > 0;
 
@@ -173,13 +174,11 @@ set_tiles (const GschedStageSpec *spec, int overlap, GschedPlanOptions *options,
   for (guint side = 0; side < GSCHED_N_SIDES; side++)
     {
       gint64 fixed = spec->layout.in.fixed[side];
-      gint64 length = spec->def->is_model ? MODEL_TILE_LENGTH : SHADER_TILE_LENGTH;
+      gint64 length = fixed > 0 ? fixed - 2 * (gint64) overlap : usual_length;
 
       if (fixed >= gsched_picture_get_length (spec->picture, side))
         continue;
-      if (fixed > 0)
-        length = fixed - 2 * (gint64) overlap;
-      if (length <= 0)
+      if (fixed > 0 && length <= 0)
         return gsched_fail (error, INVALID, "An overlap of %d leaves nothing of a tile of %" PRId64, overlap, fixed);
       if (!gsched_plan_options_set_tile (options, gsched_get_side_name (side), length, error))
         return FALSE;
@@ -191,7 +190,7 @@ set_tiles (const GschedStageSpec *spec, int overlap, GschedPlanOptions *options,
 
 /* With an @overlap of -1 it has no tiles. */
 static GschedPlan *
-compile (const GschedStage *self, const GschedStageWork *work, int overlap, GError **error)
+compile (const GschedStage *self, const GschedStageWork *work, int overlap, gint64 tile_length, GError **error)
 {
   g_autoptr (GschedPlanOptions) options = gsched_plan_options_new ();
   const GschedStageSpec *spec = &work->spec;
@@ -199,7 +198,7 @@ compile (const GschedStage *self, const GschedStageWork *work, int overlap, GErr
   gsched_plan_options_set_precision (options, spec->settings.precision);
   gsched_plan_options_set_incremental (options, overlap < 0 && work->kind == GSCHED_RENDER_PREVIEW &&
                                                     spec->def->graph->def->params.len > 0);
-  if (overlap >= 0 && !set_tiles (spec, overlap, options, error))
+  if (overlap >= 0 && !set_tiles (spec, overlap, tile_length, options, error))
     return NULL;
   if (!set_inputs (spec, set_plan_input, options, error) ||
       !set_numbers (work->numbers, NULL, set_plan_param, options, error))
@@ -208,21 +207,30 @@ compile (const GschedStage *self, const GschedStageWork *work, int overlap, GErr
                                  error);
 }
 
-/* One piece may be too large for the devices, and tiles may not suit the shape of the result. So each stands in for the
- * other. Sets @is_tiled. */
+/* One piece may be too large for the devices, and so may the usual tiles. Tiles may not suit the shape of the result.
+ * So each way stands in for the others, and the error is the first one's. Sets @is_tiled. */
 static GschedPlan *
-compile_either_way (
+compile_in_any_way (
     const GschedStage *self, const GschedStageWork *work, Tiling tiling, gboolean *is_tiled, GError **error)
 {
+  gint64 usual_length = work->spec.def->is_model ? MODEL_TILE_LENGTH : SHADER_TILE_LENGTH;
   GschedPlan *plan;
 
   *is_tiled = tiling.overlap >= 0 && (tiling.is_needed || tiling.is_preferred);
-  plan = compile (self, work, *is_tiled ? tiling.overlap : -1, error);
-  if (plan != NULL || tiling.overlap < 0 || tiling.is_needed)
+  plan = compile (self, work, *is_tiled ? tiling.overlap : -1, usual_length, error);
+  if (plan != NULL || tiling.overlap < 0)
     return plan;
 
-  *is_tiled = !*is_tiled;
-  plan = compile (self, work, *is_tiled ? tiling.overlap : -1, NULL);
+  if (!tiling.is_needed)
+    {
+      *is_tiled = !*is_tiled;
+      plan = compile (self, work, *is_tiled ? tiling.overlap : -1, usual_length, NULL);
+    }
+  if (plan == NULL)
+    {
+      *is_tiled = TRUE;
+      plan = compile (self, work, tiling.overlap, 0, NULL);
+    }
   if (plan != NULL)
     g_clear_error (error);
   return plan;
@@ -297,7 +305,7 @@ update_plan (GschedStage *self, const GschedStageWork *work, GError **error)
     return TRUE;
 
   drop_plan (self);
-  plan = compile_either_way (self, work, tiling, &self->is_tiled, error);
+  plan = compile_in_any_way (self, work, tiling, &self->is_tiled, error);
   if (plan == NULL)
     return FALSE;
   if (gsched_plan_writes (plan, GSCHED_STAGE_INPUT))

@@ -273,6 +273,15 @@ class Previews(FilterCase):
         ramp.props.overlap = 0
         self.assertFalse(np.array_equal(export(ramp), result))
 
+    def test_tiles_shrink_to_fit_the_memory(self):
+        small = Gsched.Context(memory_limit=1 << 20)
+        small.init(None)
+        photo, results = RNG.integers(256, size=(300, 500, 4), dtype="u1"), []
+        for context in CONTEXT, small:
+            glow = Gsched.Filter.new_from_file(context, Gio.File.new_for_path(str(EXAMPLES / "glow/glow.json")), None)
+            results.append(set_values(glow, radius=2).apply(context.from_numpy(photo), None).to_numpy())
+        assert_array_equal(*results)
+
     def test_an_export_can_be_cancelled(self):
         glow, cancellable = self.load(EXAMPLES / "glow/glow.json"), Gio.Cancellable()
         self.assertRaisesRegex(GLib.Error, "no source", export, glow)
