@@ -16,7 +16,7 @@ check_packages=(
   gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
   graphviz libomp-dev libonnx-testdata libtbb-dev locales man-db
   gstreamer1.0-tools libgstreamer-plugins-base1.0-dev
-  python3-dask python3-distributed python3-mesonpy python3-pip python3-venv
+  python3-cairo python3-dask python3-distributed python3-mesonpy python3-pip python3-venv
   python3-jsonschema python3-onnx vulkan-validationlayers xdotool xvfb xz-utils
 )
 
