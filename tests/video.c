@@ -231,6 +231,10 @@ TEST (it_reports_the_frames_that_it_holds_as_latency, ON_GPU)
 {
   Video *video = start_gain (1);
 
+  /* The first is never held. */
+  push_level (video, 0);
+  g_assert_cmpuint (pull_level (video), ==, 0);
+
   push_level (video, 1);
   push_level (video, 2);
   g_assert_cmpuint (count_results (video), ==, 0);
@@ -250,6 +254,8 @@ TEST (a_flush_drops_the_frames_in_flight, ON_GPUS)
   Video *video = start_gain (1);
   GstSegment segment;
 
+  push_level (video, 0);
+  g_assert_cmpuint (pull_level (video), ==, 0);
   push_level (video, 1);
   push_level (video, 2);
   gst_segment_init (&segment, GST_FORMAT_TIME);
@@ -257,7 +263,6 @@ TEST (a_flush_drops_the_frames_in_flight, ON_GPUS)
   gst_harness_push_event (video->harness, gst_event_new_flush_stop (TRUE));
   gst_harness_push_event (video->harness, gst_event_new_segment (&segment));
   push_level (video, 3);
-  end_video (video);
 
   g_assert_cmpuint (count_results (video), ==, 1);
   g_assert_cmpuint (pull_level (video), ==, 3);
@@ -305,6 +310,8 @@ TEST (frames_in_flight_come_out_before_a_new_size, ON_GPUS)
   g_autoptr (GstBuffer) first = NULL;
   gsize old_size = video->info.size;
 
+  push_level (video, 0);
+  g_assert_cmpuint (pull_level (video), ==, 0);
   push_level (video, 1);
   set_format (video, "RGBA", 40, 30, "");
   first = gst_harness_try_pull (video->harness);

@@ -30,7 +30,9 @@ struct _GschedGstFilter
   guint frames_in_flight;
   GstClockTime frame_duration; /* GST_CLOCK_TIME_NONE without a rate */
 
-  GschedGstStream *stream; /* for the streaming thread; NULL before the caps */
+  /* These are for the streaming thread. */
+  GschedGstStream *stream;  /* NULL before the caps */
+  gboolean has_given_frame; /* since the start or the last flush */
 };
 
 /* Those from PROP_PRECISION on are the filter's, under the same names. */
@@ -209,6 +211,7 @@ receive (GschedGstFilter *self, GstBuffer **result)
   if (*result == NULL)
     return post_error (self, error);
   PARENT_CLASS->copy_metadata (GST_BASE_TRANSFORM (self), frame, *result);
+  self->has_given_frame = TRUE;
   return GST_FLOW_OK;
 }
 
@@ -275,9 +278,14 @@ static GstFlowReturn
 generate_output (GstBaseTransform *transform, GstBuffer **result)
 {
   GschedGstFilter *self = GSCHED_GST_FILTER (transform);
+  guint n_held = 0;
+
+  /* The sink prerolls on the first frame, and until then another branch of a tee may block those that follow. */
+  if (self->has_given_frame)
+    n_held = count_held_frames (self, NULL);
 
   *result = NULL;
-  if (gsched_gst_stream_count_frames (self->stream) <= count_held_frames (self, NULL))
+  if (gsched_gst_stream_count_frames (self->stream) <= n_held)
     return GST_FLOW_OK;
   return receive (self, result);
 }
@@ -295,9 +303,14 @@ handle_sink_event (GstBaseTransform *transform, GstEvent *event)
   GschedGstFilter *self = GSCHED_GST_FILTER (transform);
 
   if (GST_EVENT_TYPE (event) == GST_EVENT_FLUSH_STOP && self->stream != NULL)
-    gsched_gst_stream_discard (self->stream);
+    {
+      gsched_gst_stream_discard (self->stream);
+      self->has_given_frame = FALSE;
+    }
   else if (GST_EVENT_IS_SERIALIZED (event))
-    drain (self);
+    {
+      drain (self);
+    }
   return PARENT_CLASS->sink_event (transform, event);
 }
 
@@ -462,7 +475,10 @@ start (GstBaseTransform *transform)
 static gboolean
 stop (GstBaseTransform *transform)
 {
-  g_clear_pointer (&GSCHED_GST_FILTER (transform)->stream, gsched_gst_stream_free);
+  GschedGstFilter *self = GSCHED_GST_FILTER (transform);
+
+  g_clear_pointer (&self->stream, gsched_gst_stream_free);
+  self->has_given_frame = FALSE;
   return TRUE;
 }
 

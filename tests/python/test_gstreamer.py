@@ -80,6 +80,10 @@ class Pipelines(FolderCase):
         times = self.pull(pipeline)[0]
         self.assertEqual(times[:1], [5 * Gst.SECOND])
 
+    def test_it_prerolls_beside_a_branch_with_a_short_queue(self):
+        pipeline = self.start(f"tee name=t ! queue max-size-buffers=1 ! fakesink t. ! queue ! {self.tint}")
+        self.assertEqual(len(self.pull(pipeline)[0]), 8)
+
     def test_a_mistake_in_the_shader_is_an_error_on_the_bus(self):
         (self.folder / "tint.comp").write_text(TINT.replace("vec4 (red", "vec4 (misspelt"))
         message = self.start(self.tint).get_bus().timed_pop_filtered(60 * Gst.SECOND, Gst.MessageType.ERROR)
