@@ -26,7 +26,8 @@ struct _GschedGstFilter
   char *location;
   GschedFilter *filter; /* one that changes nothing, if there is no location or it could not be loaded */
   GError *load_error;
-  GPtrArray *children; /* it is replaced, and never changed */
+  GPtrArray *children;      /* it is replaced, and never changed */
+  GHashTable *missed_names; /* of the children that were asked for in vain */
   guint frames_in_flight;
   GstClockTime frame_duration; /* GST_CLOCK_TIME_NONE without a rate */
 
@@ -112,9 +113,61 @@ count_children (GstChildProxy *proxy)
   return children->len;
 }
 
+static GObject *
+find_child (GPtrArray *children, const char *name)
+{
+  for (guint i = 0; i < children->len; i++)
+    if (g_str_equal (GST_OBJECT_NAME (children->pdata[i]), name))
+      return children->pdata[i];
+  return NULL;
+}
+
+static GObject *
+get_child_by_name (GstChildProxy *proxy, const char *name)
+{
+  GschedGstFilter *self = GSCHED_GST_FILTER (proxy);
+  GObject *child = NULL;
+
+  GST_OBJECT_LOCK (self);
+  g_set_object (&child, find_child (self->children, name));
+  if (child == NULL)
+    g_hash_table_add (self->missed_names, g_strdup (name));
+  GST_OBJECT_UNLOCK (self);
+  return child;
+}
+
+/* A launch line keeps a value for a child that may come later, and says nothing if that never does. */
+static void
+warn_of_missed_names (GschedGstFilter *self)
+{
+  g_autoptr (GPtrArray) children = dup_children (self);
+  g_autoptr (GString) known = g_string_new (NULL);
+  g_autofree gpointer *names = NULL;
+
+  GST_OBJECT_LOCK (self);
+  names = g_hash_table_get_keys_as_array (self->missed_names, NULL);
+  g_hash_table_steal_all (self->missed_names);
+  GST_OBJECT_UNLOCK (self);
+
+  for (guint i = 0; i < children->len; i++)
+    g_string_append_printf (known, "%s%s", i > 0 ? ", " : "", GST_OBJECT_NAME (children->pdata[i]));
+  if (children->len == 0)
+    g_string_append (known, "none");
+
+  for (guint i = 0; names[i] != NULL; i++)
+    {
+      g_autofree char *name = names[i];
+
+      if (find_child (children, name) == NULL)
+        GST_ELEMENT_WARNING (self, LIBRARY, SETTINGS, ("The filter has no parameter “%s”. It has %s", name, known->str),
+                             (NULL));
+    }
+}
+
 static void
 init_child_proxy (GstChildProxyInterface *interface)
 {
+  interface->get_child_by_name = get_child_by_name;
   interface->get_child_by_index = get_child_by_index;
   interface->get_children_count = count_children;
 }
@@ -469,6 +522,8 @@ start (GstBaseTransform *transform)
 
   if (error != NULL)
     post_error (GSCHED_GST_FILTER (transform), error);
+  else
+    warn_of_missed_names (GSCHED_GST_FILTER (transform));
   return filter != NULL;
 }
 
@@ -531,6 +586,7 @@ gsched_gst_filter_finalize (GObject *object)
 {
   GschedGstFilter *self = GSCHED_GST_FILTER (object);
 
+  g_hash_table_unref (self->missed_names);
   g_ptr_array_unref (self->children);
   g_clear_error (&self->load_error);
   g_clear_object (&self->filter);
@@ -603,6 +659,7 @@ static void
 gsched_gst_filter_init (GschedGstFilter *self)
 {
   self->children = g_ptr_array_new ();
+  self->missed_names = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
   self->frames_in_flight = DEFAULT_FRAMES_IN_FLIGHT;
   self->frame_duration = GST_CLOCK_TIME_NONE;
   gst_base_transform_set_qos_enabled (GST_BASE_TRANSFORM (self), TRUE);

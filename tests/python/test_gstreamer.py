@@ -84,6 +84,13 @@ class Pipelines(FolderCase):
         pipeline = self.start(f"tee name=t ! queue max-size-buffers=1 ! fakesink t. ! queue ! {self.tint}")
         self.assertEqual(len(self.pull(pipeline)[0]), 8)
 
+    def test_a_parameter_may_come_before_the_location_and_a_misspelt_one_is_a_warning(self):
+        pipeline = self.start(f'gschedfilter red::value=0.5 rde::value=1 location="{self.folder}/tint.comp"', SMOOTH)
+        assert_array_equal(self.pull(pipeline)[1][0, 0, 0], [0x60, 0x80, 0x40, 0xff])
+        warnings = iter(lambda: pipeline.get_bus().pop_filtered(Gst.MessageType.WARNING), None)
+        self.assertEqual([warning.parse_warning()[0].message for warning in warnings],
+                         ["The filter has no parameter “rde”. It has red"])
+
     def test_a_mistake_in_the_shader_is_an_error_on_the_bus(self):
         (self.folder / "tint.comp").write_text(TINT.replace("vec4 (red", "vec4 (misspelt"))
         message = self.start(self.tint).get_bus().timed_pop_filtered(60 * Gst.SECOND, Gst.MessageType.ERROR)
