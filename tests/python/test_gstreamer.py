@@ -91,6 +91,15 @@ class Pipelines(FolderCase):
         self.assertEqual([warning.parse_warning()[0].message for warning in warnings],
                          ["The filter has no parameter “rde”. It has red"])
 
+    def test_an_upscaler_asks_upstream_for_the_size_that_gives_the_one_downstream(self):
+        self.write_json("repeat.json", {
+            "gsched": 1, "tensors": {"x": {"dtype": "u8", "shape": ["h", "w", 4], "role": "input"},
+                                     "y": {"dtype": "u8", "shape": ["2 * h", "3 * w", 4], "role": "output"}},
+            "nodes": [{"op": "Tile", "args": ["x"], "results": ["y"], "attributes": {"repeats": [2, 3, 1]}}]})
+        small = self.pull(self.start("videoscale ! video/x-raw,width=20,height=10"))[1]
+        large = self.start(f'videoscale ! gschedfilter location="{self.folder}/repeat.json" ! video/x-raw,width=60,height=20')
+        assert_array_equal(self.pull(large)[1], np.tile(small, (1, 2, 3, 1)))
+
     def test_a_mistake_in_the_shader_is_an_error_on_the_bus(self):
         (self.folder / "tint.comp").write_text(TINT.replace("vec4 (red", "vec4 (misspelt"))
         message = self.start(self.tint).get_bus().timed_pop_filtered(60 * Gst.SECOND, Gst.MessageType.ERROR)
