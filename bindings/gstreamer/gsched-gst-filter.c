@@ -298,6 +298,17 @@ follow_controllers (GschedGstFilter *self, GstBuffer *frame)
     gst_object_sync_values (children->pdata[i], time);
 }
 
+static gboolean
+has_location (GschedGstFilter *self)
+{
+  gboolean is_set;
+
+  GST_OBJECT_LOCK (self);
+  is_set = self->location != NULL;
+  GST_OBJECT_UNLOCK (self);
+  return is_set;
+}
+
 static GstFlowReturn
 submit_input_buffer (GstBaseTransform *transform, gboolean is_discont, GstBuffer *frame)
 {
@@ -322,7 +333,12 @@ submit_input_buffer (GstBaseTransform *transform, gboolean is_discont, GstBuffer
   flow = PARENT_CLASS->submit_input_buffer (transform, is_discont, frame);
   if (flow != GST_FLOW_OK)
     return flow;
-  if (!gsched_gst_stream_send (self->stream, filter, g_steal_pointer (&transform->queued_buf), &error))
+  frame = g_steal_pointer (&transform->queued_buf);
+
+  /* YUV has colours that would not survive the way through RGBA. */
+  if (!has_location (self) && gsched_gst_stream_pass (self->stream, frame))
+    return GST_FLOW_OK;
+  if (!gsched_gst_stream_send (self->stream, filter, frame, &error))
     return post_error (self, error);
   return GST_FLOW_OK;
 }

@@ -12,7 +12,7 @@
 typedef struct
 {
   GstBuffer *frame;
-  guint64 download; /* a ticket */
+  guint64 download; /* a ticket, or 0 for a frame that stays as it is */
 } Pending;
 
 struct _GschedGstStream
@@ -167,7 +167,42 @@ gsched_gst_stream_send (GschedGstStream *self, GschedFilter *filter, GstBuffer *
   return TRUE;
 }
 
+gboolean
+gsched_gst_stream_pass (GschedGstStream *self, GstBuffer *frame)
+{
+  Pending pending = { .frame = frame };
+
+  if (self->in.width != self->out.width || self->in.height != self->out.height)
+    return FALSE;
+  g_queue_push_tail (&self->pending, g_memdup2 (&pending, sizeof pending));
+  return TRUE;
+}
+
 /* Receiving */
+
+/* Downstream may know nothing of the strides that upstream was allowed. */
+static GstBuffer *
+copy_frame (GschedGstStream *self, GstBuffer *frame, GError **error)
+{
+  g_autoptr (GstBuffer) result = gst_buffer_new_allocate (NULL, self->out.size, NULL);
+  gboolean is_copied = FALSE;
+  GstVideoFrame from, to;
+
+  if (gst_video_frame_map (&from, &self->in, frame, GST_MAP_READ))
+    {
+      if (gst_video_frame_map (&to, &self->out, result, GST_MAP_WRITE))
+        {
+          is_copied = gst_video_frame_copy (&to, &from);
+          gst_video_frame_unmap (&to);
+        }
+      gst_video_frame_unmap (&from);
+    }
+  if (is_copied)
+    return g_steal_pointer (&result);
+
+  g_set_error (error, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_READ, "The memory of a frame cannot be read");
+  return NULL;
+}
 
 guint
 gsched_gst_stream_count_frames (const GschedGstStream *self)
@@ -179,9 +214,13 @@ GstBuffer *
 gsched_gst_stream_receive (GschedGstStream *self, GstBuffer **frame, GError **error)
 {
   g_autofree Pending *pending = g_queue_pop_head (&self->pending);
-  g_autoptr (GBytes) bytes = gsched_scheduler_take_bytes (self->scheduler, pending->download, NULL, error);
+  g_autoptr (GBytes) bytes = NULL;
 
   *frame = pending->frame;
+  if (pending->download == 0)
+    return copy_frame (self, *frame, error);
+
+  bytes = gsched_scheduler_take_bytes (self->scheduler, pending->download, NULL, error);
   return bytes != NULL ? gst_buffer_new_wrapped_bytes (bytes) : NULL;
 }
 

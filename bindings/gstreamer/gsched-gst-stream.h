@@ -20,6 +20,8 @@ void gsched_gst_stream_free (GschedGstStream *self);
 
 /* Takes over @frame. One whose result has another size than the stream's is dropped, since its caps are to change. */
 gboolean gsched_gst_stream_send (GschedGstStream *self, GschedFilter *filter, GstBuffer *frame, GError **error);
+/* Takes over @frame to give it back unchanged, unless the result must have another size. */
+gboolean gsched_gst_stream_pass (GschedGstStream *self, GstBuffer *frame);
 guint gsched_gst_stream_count_frames (const GschedGstStream *self);
 /* Waits for the oldest frame. Gives its result, and in @frame what was sent. */
 GstBuffer *gsched_gst_stream_receive (GschedGstStream *self, GstBuffer **frame, GError **error);

@@ -60,8 +60,9 @@ class Pipelines(FolderCase):
                 assert_allclose(tinted, plain * [0.5, 1, 1, 1], atol=tolerance)
 
     def test_without_a_location_it_changes_nothing(self):
-        assert_array_equal(self.pull(self.start("gschedfilter ! queue ! gschedfilter"))[1],
-                           self.pull(self.start("identity"))[1])
+        for layout in ("RGBA", "I420"):
+            assert_array_equal(self.pull(self.start("gschedfilter ! queue ! gschedfilter", layout=layout))[1],
+                               self.pull(self.start("identity", layout=layout))[1])
 
     def test_a_graph_file_has_its_parameters_as_children(self):
         glow = f'gschedfilter location="{EXAMPLES}/glow/glow.json" radius::value=2 ink::value=0 glow::value='
