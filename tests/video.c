@@ -148,6 +148,28 @@ TEST (yuv_follows_the_colorimetry, ON_GPU)
     }
 }
 
+/* One field is red and the other green, and the shader swaps those. */
+TEST (the_fields_of_interlaced_yuv_keep_their_own_colours, ON_GPU)
+{
+  static const guint8 colours[2][3] = { { 81, 90, 240 }, { 145, 54, 34 } };
+  Video *video = start_video ("imageLoad (photo, p).grba");
+  const GstVideoFrame *result;
+  GstBuffer *frame;
+
+  set_format (video, "I420", WIDTH, HEIGHT, ",colorimetry=bt601,interlace-mode=interleaved");
+  frame = make_frame (video, 0);
+  for (guint c = 0; c < 3; c++)
+    for (gsize y = 0; y < (gsize) GST_VIDEO_INFO_COMP_HEIGHT (&video->info, c); y++)
+      gst_buffer_memset (frame, video->info.offset[c] + y * video->info.stride[c], colours[y % 2][c],
+                         video->info.stride[c]);
+  g_assert_cmpint (push_frame (video, frame), ==, GST_FLOW_OK);
+
+  result = pull_frame (video);
+  for (guint c = 0; c < 3; c++)
+    for (int y = 0; y < GST_VIDEO_FRAME_COMP_HEIGHT (result, c); y++)
+      g_assert_cmpfloat_with_epsilon (*find_sample (result, c, 10, y), colours[1 - y % 2][c], 1.1);
+}
+
 /* Memory */
 
 TEST (strides_and_offsets_come_from_the_meta, ON_GPUS)

@@ -11,6 +11,8 @@
 #define N_CHANNELS 4
 #define N_YUV 3
 #define N_TAPS 5
+/* With fewer rows, the second field has no chroma of its own. */
+#define MIN_INTERLACED_HEIGHT 3
 
 /* After a failure it keeps the error, and all that takes it gives NULL. So a caller checks once, at the end. */
 typedef struct
@@ -162,10 +164,30 @@ is_cosited (const GstVideoInfo *info, guint axis)
   return (info->chroma_site & (axis == 0 ? GST_VIDEO_CHROMA_SITE_V_COSITED : GST_VIDEO_CHROMA_SITE_H_COSITED)) != 0;
 }
 
-static int
-get_length (const GstVideoInfo *info, guint axis)
+/* In an interlaced frame the rows of chroma belong to the two fields in turn, as those of brightness do. */
+static gboolean
+has_fields (const GstVideoInfo *info)
 {
-  return axis == 0 ? info->height : info->width;
+  return info->interlace_mode == GST_VIDEO_INTERLACE_MODE_INTERLEAVED && info->height >= MIN_INTERLACED_HEIGHT;
+}
+
+/* Lays the fields side by side, so that work down the columns keeps them apart. */
+static GschedTensor *
+split_fields (Builder *self, GschedTensor *x, int height, int width)
+{
+  if (!has_fields (self->info))
+    return x;
+  x = apply (self, "Pad", x, NULL, "axes=0 pads=0,%d mode=reflect", height % 2);
+  return apply (self, "Reshape", x, NULL, "shape=-1,%d,0", 2 * width);
+}
+
+/* Gives the first @height rows. */
+static GschedTensor *
+join_fields (Builder *self, GschedTensor *x, int height, int width)
+{
+  if (has_fields (self->info))
+    x = apply (self, "Reshape", x, NULL, "shape=-1,%d,0", width);
+  return slice (self, x, 0, 0, height, 1);
 }
 
 /* Into RGBA */
@@ -196,15 +218,21 @@ unpack_rgb (Builder *self)
 }
 
 static GschedTensor *
+enlarge (Builder *self, GschedTensor *x, guint axis)
+{
+  return apply (self, "Resize", x, NULL, "axes=%u scales=2 mode=linear coordinate_transformation_mode=%s", axis,
+                is_cosited (self->info, axis) ? "asymmetric" : "half_pixel");
+}
+
+static GschedTensor *
 enlarge_chroma (Builder *self, GschedTensor *chroma)
 {
-  for (guint axis = 0; axis < 2; axis++)
-    {
-      chroma = apply (self, "Resize", chroma, NULL, "axes=%u scales=2 mode=linear coordinate_transformation_mode=%s",
-                      axis, is_cosited (self->info, axis) ? "asymmetric" : "half_pixel");
-      chroma = slice (self, chroma, axis, 0, get_length (self->info, axis), 1);
-    }
-  return chroma;
+  const GstVideoInfo *info = self->info;
+  int width = GST_VIDEO_INFO_COMP_WIDTH (info, 1);
+
+  chroma = split_fields (self, chroma, GST_VIDEO_INFO_COMP_HEIGHT (info, 1), width);
+  chroma = join_fields (self, enlarge (self, chroma, 0), info->height, width);
+  return slice (self, enlarge (self, chroma, 1), 1, 0, info->width, 1);
 }
 
 static GschedTensor *
@@ -271,13 +299,13 @@ pack_rgb (Builder *self, GschedTensor *picture)
 /* These filters undo linear interpolation, so chroma that a shader leaves alone is not blurred. They are the duals of
  * the spline wavelets. The third tap lies on the first pixel of a sample's two. */
 static GschedTensor *
-halve (Builder *self, GschedTensor *x, guint axis)
+halve (Builder *self, GschedTensor *x, guint axis, int length)
 {
   static const double on_a_pixel[N_TAPS] = { -0.125, 0.25, 0.75, 0.25, -0.125 };
   static const double between_pixels[N_TAPS] = { 0, -0.25, 0.75, 0.75, -0.25 };
   const double *taps = is_cosited (self->info, axis) ? on_a_pixel : between_pixels;
   GschedTensor *padded = apply (self, "Pad", x, NULL, "axes=%u pads=2,2 mode=edge", axis);
-  int count = (get_length (self->info, axis) + 1) / 2;
+  int count = (length + 1) / 2;
   GschedTensor *sum = NULL;
 
   for (int tap = taps[0] == 0 ? 1 : 0; tap < N_TAPS; tap++)
@@ -291,11 +319,22 @@ halve (Builder *self, GschedTensor *x, guint axis)
 }
 
 static GschedTensor *
+shrink_to_chroma (Builder *self, GschedTensor *picture)
+{
+  const GstVideoInfo *info = self->info;
+  int n_rows = has_fields (info) ? (info->height + 1) / 2 : info->height;
+
+  picture = split_fields (self, picture, info->height, info->width);
+  picture = join_fields (self, halve (self, picture, 0, n_rows), GST_VIDEO_INFO_COMP_HEIGHT (info, 1), info->width);
+  return halve (self, picture, 1, info->width);
+}
+
+static GschedTensor *
 pack_yuv (Builder *self, GschedTensor *picture)
 {
   guint n_planes = GST_VIDEO_INFO_N_PLANES (self->info);
   GschedTensor *whole = apply (self, "Cast", picture, NULL, "to=f32");
-  GschedTensor *half = halve (self, halve (self, whole, 0), 1);
+  GschedTensor *half = shrink_to_chroma (self, whole);
   GschedTensor *planes[GST_VIDEO_MAX_PLANES];
   Matrix to_yuv, to_rgb;
 
