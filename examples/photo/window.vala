@@ -101,11 +101,19 @@ class Photo.Window : Adw.ApplicationWindow {
         uint place = 0;
         while (place < effects.get_n_items () && !((Effect) effects.get_item (place)).file.equal (file))
             place++;
-        if (place == effects.get_n_items ())
-            effects.append (new Effect (Filename.display_name (file.get_basename ()), file));
+        if (place == effects.get_n_items ()) {
+            var effect = new Effect (Filename.display_name (file.get_basename ()), file);
+            effect.maybe_mended.connect (retry);
+            effects.append (effect);
+        }
         if (chooser.selected == place)
             choose.begin ();
         chooser.selected = place;
+    }
+
+    void retry (Effect effect) {
+        if (effect == chooser.selected_item)
+            choose.begin ();
     }
 
     async void choose () {

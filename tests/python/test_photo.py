@@ -194,10 +194,14 @@ class Photo(WindowCase):
         self.see(COLOURS)
         self.see(COLOURS[1, 1], TOAST)
 
-    def test_a_filter_that_does_not_load_leaves_the_original_and_a_toast(self):
+    def test_a_filter_that_does_not_load_leaves_the_original_and_a_toast_until_it_is_saved(self):
         self.start(APP, "--filter", "missing.comp", "picture.png")
         self.see(COLOURS)
         self.see_toast_over(COLOURS[1, 1])
+        source = (self.folder / "exposure.comp").read_text()
+        (self.folder / "missing.comp").write_text(source.replace("(photo, here)", "(photo, here).bgra"))
+        self.see(COLOURS[..., ::-1])
+        self.see(COLOURS[1, 1, ::-1], TOAST)
 
     def test_a_dropped_picture_goes_through_an_opened_model(self):
         onnx.save(onnx.parser.parse_model(MODEL), self.folder / "model.onnx")
