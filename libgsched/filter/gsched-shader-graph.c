@@ -10,6 +10,7 @@
 #include "api/gsched-kernel-private.h"
 #include "api/gsched-operation.h"
 #include "base/gsched-files.h"
+#include "filter/gsched-filter-def.h"
 
 typedef struct
 {
@@ -20,12 +21,19 @@ typedef struct
   gboolean has_input;
 } Arguments;
 
+static const GschedFormatInfo *
+get_format (const GschedBinding *binding)
+{
+  GschedFormat format = binding->image.format;
+
+  return gsched_format_get_info (format != GSCHED_NO_FORMAT ? format : GSCHED_FORMAT_RGBA8);
+}
+
 /* No parameter of a shader has the names of these dimensions. */
 static GschedTensor *
 add_picture (GschedGraph *graph, const char *name, const GschedBinding *binding, gboolean is_input, GError **error)
 {
-  GschedFormat format = binding->image.format;
-  const GschedFormatInfo *info = gsched_format_get_info (format != GSCHED_NO_FORMAT ? format : GSCHED_FORMAT_RGBA8);
+  const GschedFormatInfo *info = get_format (binding);
   const char channels[] = { (char) ('0' + info->channels), '\0' };
   const char *shape[] = { "gl_Picture.h", "gl_Picture.w", channels, NULL };
 
@@ -50,6 +58,11 @@ add_argument (Arguments *self, const GschedBinding *binding, guint place, GError
                         binding->name);
   if (is_written && self->result != NULL)
     return gsched_fail (error, INVALID, "A filter writes one image, and “%s” is a second", binding->name);
+
+  /* A further input may be a table of any format. */
+  if ((is_written || !self->has_input) && !gsched_is_picture_dtype (get_format (binding)->dtype))
+    return gsched_fail (error, INVALID, "“%s” is %s, and a picture needs a format such as rgba8, rgba16f or r32f",
+                        binding->name, get_format (binding)->name);
 
   tensor = add_picture (self->graph, binding->name, binding, !is_written, error);
   if (tensor == NULL)

@@ -168,6 +168,7 @@ class Pictures(FilterCase):
         for name, text, cause in (("a.comp", shader("c * b[0]", block), "a.comp: “b” is no plain 2-D image"),
                                   ("b.comp", shader("put ()", second), "“other” is a second"),
                                   ("c.comp", shader("misspelt"), "misspelt"),
+                                  ("packed.comp", shader("c", result="rgb10_a2"), "“result” is rgb10_a2"),
                                   ("d.json", {"gsched": 1, "tensors": {}, "nodes": []}, "d.json: A filter needs an input"),
                                   ("e.onnx", make_model([node("Flatten", "x", "y", axis=0), node("Squeeze", "y", "z")],
                                                         {"x": [1, 3, 4, 4]}, "z"), "one output that is a picture"),
