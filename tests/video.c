@@ -168,6 +168,9 @@ TEST (the_fields_of_interlaced_yuv_keep_their_own_colours, ON_GPU)
   for (guint c = 0; c < 3; c++)
     for (int y = 0; y < GST_VIDEO_FRAME_COMP_HEIGHT (result, c); y++)
       g_assert_cmpfloat_with_epsilon (*find_sample (result, c, 10, y), colours[1 - y % 2][c], 1.1);
+
+  /* The second field's last row of chroma lies past the component's height. */
+  g_assert_cmpfloat_with_epsilon (*find_sample (result, 2, 10, GST_VIDEO_FRAME_COMP_HEIGHT (result, 2)), 240, 1.1);
 }
 
 /* Memory */

@@ -266,6 +266,17 @@ gsched_gst_make_unpacking (const GstVideoInfo *info, GError **error)
 
 /* Out of RGBA */
 
+/* GStreamer gives both fields as many rows of chroma, and reads the last pixels' from there. */
+static int
+count_rows (const GstVideoInfo *info, guint plane)
+{
+  if (plane == 0)
+    return info->height;
+  if (has_fields (info))
+    return GST_ROUND_UP_2 (GST_VIDEO_INFO_COMP_HEIGHT (info, 1));
+  return GST_VIDEO_INFO_COMP_HEIGHT (info, 1);
+}
+
 /* Gives the plane's bytes, with the padding after each row and up to the next plane. */
 static GschedTensor *
 lay_out_plane (Builder *self, GschedTensor *pixels, guint plane)
@@ -278,7 +289,7 @@ lay_out_plane (Builder *self, GschedTensor *pixels, guint plane)
   gsched_gst_get_plane_shape (info, plane, shape);
   rows = apply (self, "Flatten", pixels, NULL, "axis=1");
   rows = apply (self, "Pad", rows, NULL, "pads=0,0,%" G_GINT64_FORMAT ",%" G_GINT64_FORMAT,
-                (gint64) (end - info->offset[plane]) / info->stride[plane] - shape[0],
+                (gint64) (end - info->offset[plane]) / info->stride[plane] - count_rows (info, plane),
                 info->stride[plane] - shape[1] * shape[2]);
   return apply (self, "Reshape", rows, NULL, "shape=-1");
 }
@@ -325,7 +336,7 @@ shrink_to_chroma (Builder *self, GschedTensor *picture)
   int n_rows = has_fields (info) ? (info->height + 1) / 2 : info->height;
 
   picture = split_fields (self, picture, info->height, info->width);
-  picture = join_fields (self, halve (self, picture, 0, n_rows), GST_VIDEO_INFO_COMP_HEIGHT (info, 1), info->width);
+  picture = join_fields (self, halve (self, picture, 0, n_rows), count_rows (info, 1), info->width);
   return halve (self, picture, 1, info->width);
 }
 
