@@ -31,9 +31,11 @@ struct _GschedGstFilter
   guint frames_in_flight;
   GstClockTime frame_duration; /* GST_CLOCK_TIME_NONE without a rate */
 
-  /* These are for the streaming thread. */
+  GThreadPool *drainer; /* between start and stop */
+
+  /* The sink pad's stream lock guards these. */
   GschedGstStream *stream;  /* NULL before the caps */
-  gboolean has_given_frame; /* since the start or the last flush */
+  gboolean has_given_frame; /* since the start, the last flush or the last pause */
 };
 
 /* Those from PROP_PRECISION on are the filter's, under the same names. */
@@ -558,17 +560,53 @@ decide_allocation (GstBaseTransform *transform, GstQuery *query)
 
 /* The object */
 
+/* A paused sink needs a frame to preroll on, and upstream may be blocked by another sink that has one. */
+static void
+drain_for_pause (gpointer element, gpointer unused)
+{
+  GschedGstFilter *self = element;
+  GstPad *pad = GST_BASE_TRANSFORM_SINK_PAD (self);
+  gboolean is_flushing;
+
+  GST_PAD_STREAM_LOCK (pad);
+  GST_OBJECT_LOCK (pad);
+  is_flushing = GST_PAD_IS_FLUSHING (pad);
+  GST_OBJECT_UNLOCK (pad);
+  if (!is_flushing)
+    {
+      drain (self);
+      self->has_given_frame = FALSE;
+    }
+  GST_PAD_STREAM_UNLOCK (pad);
+}
+
+static GstStateChangeReturn
+change_state (GstElement *element, GstStateChange change)
+{
+  GschedGstFilter *self = GSCHED_GST_FILTER (element);
+
+  /* Pushing blocks until the pipeline plays again, so it needs a thread. */
+  if (change == GST_STATE_CHANGE_PLAYING_TO_PAUSED && self->drainer != NULL)
+    g_thread_pool_push (self->drainer, self, NULL);
+  return GST_ELEMENT_CLASS (PARENT_CLASS)->change_state (element, change);
+}
+
 static gboolean
 start (GstBaseTransform *transform)
 {
+  GschedGstFilter *self = GSCHED_GST_FILTER (transform);
   g_autoptr (GError) error = NULL;
-  g_autoptr (GschedFilter) filter = dup_filter (GSCHED_GST_FILTER (transform), &error);
+  GschedFilter *filter = dup_filter (self, &error);
 
+  g_clear_object (&filter);
   if (error != NULL)
-    post_error (GSCHED_GST_FILTER (transform), error);
-  else
-    warn_of_missed_names (GSCHED_GST_FILTER (transform));
-  return filter != NULL;
+    {
+      post_error (self, error);
+      return FALSE;
+    }
+  warn_of_missed_names (self);
+  self->drainer = g_thread_pool_new (drain_for_pause, NULL, 1, FALSE, NULL);
+  return TRUE;
 }
 
 static gboolean
@@ -576,6 +614,8 @@ stop (GstBaseTransform *transform)
 {
   GschedGstFilter *self = GSCHED_GST_FILTER (transform);
 
+  if (self->drainer != NULL)
+    g_thread_pool_free (g_steal_pointer (&self->drainer), TRUE, TRUE);
   g_clear_pointer (&self->stream, gsched_gst_stream_free);
   self->has_given_frame = FALSE;
   return TRUE;
@@ -686,6 +726,7 @@ gsched_gst_filter_class_init (GschedGstFilterClass *klass)
   gst_element_class_add_pad_template (element_class, gst_pad_template_new ("sink", GST_PAD_SINK, GST_PAD_ALWAYS, caps));
   gst_element_class_add_pad_template (element_class, gst_pad_template_new ("src", GST_PAD_SRC, GST_PAD_ALWAYS, caps));
 
+  element_class->change_state = change_state;
   transform_class->start = start;
   transform_class->stop = stop;
   transform_class->transform_caps = transform_caps;

@@ -101,6 +101,20 @@ class Pipelines(FolderCase):
         large = self.start(f'videoscale ! gschedfilter location="{self.folder}/repeat.json" ! video/x-raw,width=60,height=20')
         assert_array_equal(self.pull(large)[1], np.tile(small, (1, 2, 3, 1)))
 
+    def test_it_pauses_beside_a_branch_with_a_short_queue(self):
+        pipeline = Gst.parse_launch(
+            f"videotestsrc ! video/x-raw,format=RGBA,width={WIDTH},height={HEIGHT} ! tee name=t ! queue max-size-buffers=1 ! "
+            f"fakesink sync=true t. ! queue ! {self.tint} ! appsink name=sink")
+        self.addCleanup(pipeline.set_state, Gst.State.NULL)
+        numbers = []
+        for _ in range(3):
+            pipeline.set_state(Gst.State.PLAYING)
+            numbers += [pipeline.get_by_name("sink").emit("try-pull-sample", 60 * Gst.SECOND).get_buffer().offset
+                        for _ in range(4)]
+            pipeline.set_state(Gst.State.PAUSED)
+            self.assertEqual(pipeline.get_state(60 * Gst.SECOND)[0], Gst.StateChangeReturn.SUCCESS)
+        self.assertEqual(numbers, list(range(12)))
+
     def test_a_mistake_in_the_shader_is_an_error_on_the_bus(self):
         (self.folder / "tint.comp").write_text(TINT.replace("vec4 (red", "vec4 (misspelt"))
         message = self.start(self.tint).get_bus().timed_pop_filtered(60 * Gst.SECOND, Gst.MessageType.ERROR)
