@@ -8,16 +8,11 @@
 #include <gio/gio.h>
 
 #include "base/gsched-files.h"
+#include "filter/gsched-picture-ops.h"
 #include "filter/gsched-shader-graph.h"
 #include "graph/gsched-nesting.h"
 
 #define MAX_CHANNELS 4
-
-gboolean
-gsched_is_picture_dtype (const char *name)
-{
-  return g_strv_contains ((const char *[]){ "u8", "u16", "f16", "f32", NULL }, name);
-}
 
 static gboolean
 is_picture (const GschedTensorDef *tensor, gboolean is_model)

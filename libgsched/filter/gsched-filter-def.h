@@ -52,6 +52,4 @@ gboolean gsched_filter_def_is_further_input (const GschedFilterDef *def, const G
 /* Whether such an input is a picture of the same size. */
 gboolean gsched_filter_def_is_further_picture (const GschedFilterDef *def, const GschedTensorDef *tensor);
 
-gboolean gsched_is_picture_dtype (const char *name);
-
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (GschedFilterDef, gsched_filter_def_unref)

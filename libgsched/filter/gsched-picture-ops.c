@@ -29,6 +29,12 @@ gsched_picture_apply (
                              (const char *const *) list, &builder->error);
 }
 
+gboolean
+gsched_is_picture_dtype (const char *name)
+{
+  return g_strv_contains ((const char *[]){ "u8", "u16", "f16", "f32", NULL }, name);
+}
+
 guint
 gsched_picture_count_channels (GschedTensor *picture)
 {

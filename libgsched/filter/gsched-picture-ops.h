@@ -33,4 +33,5 @@ GschedTensor *gsched_picture_get_alpha (GschedPictureBuilder *builder, GschedTen
 /* From RGB to BGR, or back. */
 GschedTensor *gsched_picture_swap_colours (GschedPictureBuilder *builder, GschedTensor *picture);
 
+gboolean gsched_is_picture_dtype (const char *name);
 guint gsched_picture_count_channels (GschedTensor *picture);

@@ -11,6 +11,7 @@
 
 #include "api/gsched-context-private.h"
 #include "api/gsched-event.h"
+#include "filter/gsched-picture-ops.h"
 
 #define REPORT_INTERVAL_US 50000
 

@@ -10,7 +10,7 @@
 #include "api/gsched-kernel-private.h"
 #include "api/gsched-operation.h"
 #include "base/gsched-files.h"
-#include "filter/gsched-filter-def.h"
+#include "filter/gsched-picture-ops.h"
 
 typedef struct
 {
