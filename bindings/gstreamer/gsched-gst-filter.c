@@ -11,6 +11,7 @@
 #include "gsched-gst-allocator.h"
 #include "gsched-gst-formats.h"
 #include "gsched-gst-parameter.h"
+#include "gsched-gst-sizes.h"
 #include "gsched-gst-stream.h"
 
 /* One is uploaded while one is filtered and one is downloaded. */
@@ -410,62 +411,6 @@ handle_query (GstBaseTransform *transform, GstPadDirection direction, GstQuery *
 
 /* Caps */
 
-/* Whether the result is a whole multiple of the picture. Two sizes with nothing in common stand for all. */
-static gboolean
-find_factors (GschedFilter *filter, int *across, int *down)
-{
-  static const int sizes[][2] = { { 640, 480 }, { 1279, 721 } };
-  int width, height;
-
-  for (guint i = 0; i < G_N_ELEMENTS (sizes); i++)
-    {
-      if (!gsched_filter_get_output_size (filter, sizes[i][0], sizes[i][1], &width, &height, NULL))
-        return FALSE;
-      if (i == 0)
-        {
-          *across = width / sizes[i][0];
-          *down = height / sizes[i][1];
-        }
-      if (width != (gint64) *across * sizes[i][0] || height != (gint64) *down * sizes[i][1])
-        return FALSE;
-    }
-  return TRUE;
-}
-
-/* Lets a side be the one that gives it when multiplied by @factor, or else any. With 0 the factor is not known. */
-static void
-divide_side (GstStructure *structure, const char *side, int factor)
-{
-  int length;
-
-  if (factor == 1)
-    return;
-  if (factor > 0 && gst_structure_get_int (structure, side, &length) && length % factor == 0)
-    gst_structure_set (structure, side, G_TYPE_INT, length / factor, NULL);
-  else
-    gst_structure_set (structure, side, GST_TYPE_INT_RANGE, 1, G_MAXINT, NULL);
-}
-
-static void
-transform_size (GschedFilter *filter, GstPadDirection direction, GstStructure *structure)
-{
-  int width, height, across, down;
-  gboolean is_known = direction == GST_PAD_SINK &&
-                      gst_structure_get (structure, "width", G_TYPE_INT, &width, "height", G_TYPE_INT, &height, NULL);
-
-  if (is_known && gsched_filter_get_output_size (filter, width, height, &width, &height, NULL))
-    {
-      gst_structure_set (structure, "width", G_TYPE_INT, width, "height", G_TYPE_INT, height, NULL);
-      return;
-    }
-
-  /* Only what downstream asks for is divided. */
-  if (!find_factors (filter, &across, &down) || (direction == GST_PAD_SINK && MAX (across, down) > 1))
-    across = down = 0;
-  divide_side (structure, "width", across);
-  divide_side (structure, "height", down);
-}
-
 static GstCaps *
 transform_caps (GstBaseTransform *transform, GstPadDirection direction, GstCaps *caps, GstCaps *allowed)
 {
@@ -473,7 +418,7 @@ transform_caps (GstBaseTransform *transform, GstPadDirection direction, GstCaps 
   g_autoptr (GstCaps) result = gst_caps_copy (caps);
 
   for (guint i = 0; i < gst_caps_get_size (result); i++)
-    transform_size (filter, direction, gst_caps_get_structure (result, i));
+    gsched_gst_transform_size (filter, direction, gst_caps_get_structure (result, i));
   if (allowed != NULL)
     return gst_caps_intersect_full (allowed, result, GST_CAPS_INTERSECT_FIRST);
   return g_steal_pointer (&result);

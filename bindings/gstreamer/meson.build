@@ -13,6 +13,7 @@ if has_gstreamer
     'gsched-gst-filter.c',
     'gsched-gst-parameter.c',
     'gsched-gst-planes.c',
+    'gsched-gst-sizes.c',
     'gsched-gst-stream.c',
     dependencies: [gsched_dep.partial_dependency(compile_args: true, includes: true, sources: true), gio_dep, gstreamer_deps],
     gnu_symbol_visibility: 'hidden',
