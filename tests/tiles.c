@@ -212,7 +212,7 @@ compare_at_random (gboolean has_halves)
       assert_same (output (joined, "y"), output (whole, "y"));
       assert_same (output (joined, "scaled"), output (whole, "scaled"));
     }
-  g_assert_cmpuint (n_tiled, >=, 4);
+  g_assert_cmpuint (n_tiled, >=, count_seeds (8, 200) / 2);
 }
 
 TEST (the_result_is_that_of_one_run, ON_EACH | ON_TWINS)

@@ -28,6 +28,8 @@ free_video (gpointer data)
   Video *video = data;
 
   gst_harness_teardown (video->harness);
+  /* The messages on the bus hold the element, which holds the bus. */
+  gst_bus_set_flushing (video->bus, TRUE);
   gst_object_unref (video->element);
   gst_object_unref (video->bus);
   g_free (video);
