@@ -41,7 +41,7 @@ divide_side (GstStructure *structure, const char *side, int factor)
 void
 gsched_gst_transform_size (GschedFilter *filter, GstPadDirection direction, GstStructure *structure)
 {
-  int width, height, across, down;
+  int width, height, across = 0, down = 0;
   gboolean is_known = direction == GST_PAD_SINK &&
                       gst_structure_get (structure, "width", G_TYPE_INT, &width, "height", G_TYPE_INT, &height, NULL);
 
