@@ -42,6 +42,7 @@ race_suppressions (void)
 void begin_ignoring (const char *file, int line) __asm__("AnnotateIgnoreWritesBegin");
 void end_ignoring (const char *file, int line) __asm__("AnnotateIgnoreWritesEnd");
 
+static GFunc pool_func;
 static void (*real_bytes_unref) (GBytes *bytes);
 static void (*real_lock) (GMutex *mutex);
 static void (*real_unlock) (GMutex *mutex);
@@ -109,38 +110,20 @@ use_static_locks (void)
   g_weak_ref_clear (&reference);
 }
 
-typedef struct
-{
-  GFunc func;
-  gpointer data;
-} PoolWork;
-
 static void
 run_pooled (gpointer task, gpointer data)
 {
-  const PoolWork *work = data;
-
   __tsan_acquire (task);
-  work->func (task, work->data);
-  __tsan_release (data);
+  pool_func (task, data);
 }
 
-EXPORTED void
-g_thread_pool_free (GThreadPool *pool, gboolean immediate, gboolean wait)
-{
-  gpointer work = pool->user_data;
-
-  REAL (g_thread_pool_free) (pool, immediate, wait);
-  __tsan_acquire (work);
-}
-
-/* GLib locks a pool's queue where that cannot be seen. */
+/* GTask's is the only pool. GLib locks its queue where that cannot be seen. */
 EXPORTED GThreadPool *
 g_thread_pool_new (GFunc func, gpointer data, int max_threads, gboolean exclusive, GError **error)
 {
-  PoolWork *work = g_memdup2 (&(PoolWork){ func, data }, sizeof *work);
-
-  return REAL (g_thread_pool_new) (run_pooled, work, max_threads, exclusive, error);
+  g_assert_null (pool_func);
+  pool_func = func;
+  return REAL (g_thread_pool_new) (run_pooled, data, max_threads, exclusive, error);
 }
 
 EXPORTED gboolean
