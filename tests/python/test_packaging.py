@@ -1,5 +1,6 @@
 """What the library exports, and that it works outside the checkout."""
 
+import functools
 import os
 import re
 import shlex
@@ -64,18 +65,20 @@ class Packaging(FolderCase):
         self.assertTrue((prefix / "share/doc/gsched-1/class.Context.html").exists())
 
     def check_without_glsl(self, app):
+        # Meson puts this build's library on the path, which would go before the app's own.
+        run_app = functools.partial(self.call, app, LD_LIBRARY_PATH="")
         picture = np.random.default_rng(1).integers(0, 256, (20, 30, 4), np.uint8)
         np.save(self.folder / "in.npy", picture)
         self.inspect("run", EXAMPLES / "glow/glow.json", "-i", "photo=in.npy", "-o", "result=expected.npy")
-        self.call(app, "resource:///org/example/App/glow.json", "in.npy", "out.npy")
+        run_app("resource:///org/example/App/glow.json", "in.npy", "out.npy")
         np.testing.assert_array_equal(np.load(self.folder / "out.npy"), np.load(self.folder / "expected.npy"))
-        self.assertIn("no GLSL compiler", self.call(app, EXAMPLES / "glow/glow.json", "in.npy", "out.npy", status=1).stderr)
+        self.assertIn("no GLSL compiler", run_app(EXAMPLES / "glow/glow.json", "in.npy", "out.npy", status=1).stderr)
 
         graph = {**copy_graph("u8", ["h", "w", 4]), "nodes": [{"op": "BitwiseNot", "args": ["x"], "results": ["y"]}]}
-        self.call(app, self.write_json("not.json", graph), "in.npy", "out.npy")
+        run_app(self.write_json("not.json", graph), "in.npy", "out.npy")
         np.testing.assert_array_equal(np.load(self.folder / "out.npy"), ~picture)
         graph["nodes"][0]["device"] = "gpu"
-        self.assertIn("only on the CPU", self.call(app, self.write_json("not.json", graph), "in.npy", "out.npy", status=1).stderr)
+        self.assertIn("only on the CPU", run_app(self.write_json("not.json", graph), "in.npy", "out.npy", status=1).stderr)
 
     def test_a_subproject_with_every_feature_off_works(self):
         (self.folder / "app/subprojects").mkdir(parents=True)
