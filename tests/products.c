@@ -22,27 +22,11 @@ compile_on (const char *device, GschedPlanOptions *options)
   return KEEP (gsched_context_compile (the_context (), the_graph, options, NULL, ERROR));
 }
 
-/* Makes the graph of operators as apply_text() takes them, with "; " between. */
-static GschedPlanOptions *
-build_graph (const char *text)
-{
-  GschedPlanOptions *options = keep (gsched_plan_options_new ());
-  g_auto (GStrv) steps = g_strsplit (text, "; ", -1);
-  GschedTensor *y = NULL;
-
-  g_set_object (&the_graph, keep (gsched_graph_new ()));
-  for (char **step = steps; *step != NULL; step++)
-    y = apply_text (options, y, *step);
-  OK (gsched_graph_expose (the_graph, "y", y, ERROR));
-  gsched_plan_options_set_keep_ir (options, TRUE);
-  return options;
-}
-
 /* Returns the GPU's plan. */
 static GschedPlan *
 run_on_both (const char *text, double share)
 {
-  GschedPlanOptions *options = build_graph (text);
+  GschedPlanOptions *options = graph_from_text (text);
   GschedPlan *plan = compile_on (the_device, options);
 
   assert_close (read_output (run_to_end (plan), "y"), read_output (run_to_end (compile_on ("cpu", options)), "y"),
@@ -215,7 +199,8 @@ TEST (small_tiles_add_their_slices, ON_GPU)
 /* The padding of the last step must not make a NaN of an infinite sum. */
 TEST (infinite_sums_stay_so, ON_GPU)
 {
-  GschedPlanOptions *options = build_graph ("Mul +32x20 f32#0; Reciprocal $; MatMul $ +20x32; ReduceMin $ keepdims=0");
+  GschedPlanOptions *options =
+      graph_from_text ("Mul +32x20 f32#0; Reciprocal $; MatMul $ +20x32; ReduceMin $ keepdims=0");
 
   assert_holds (OK (gsched_run_get_output (run_to_end (compile_on (the_device, options)), "y", ERROR)), "inf");
 }
@@ -288,7 +273,7 @@ check_described_matrices (const char *matrix, guint shared_bytes)
       g_strdup_printf ("{\"gsched-machine\": 1, \"devices\": [{\"id\": \"gpu0\", \"kind\": \"gpu\", "
                        "\"cores\": 2, \"max_shared_bytes\": %u, \"matrix\": {%s}}]}",
                        shared_bytes, matrix);
-  GschedPlanOptions *options = build_graph ("MatMul ~256x64 ~64x256");
+  GschedPlanOptions *options = graph_from_text ("MatMul ~256x64 ~64x256");
   g_autoptr (GBytes) code = NULL;
   g_autofree char *glsl = NULL;
   guint32 uses = 0;

@@ -13,22 +13,6 @@
 /* Its candidates differ only in parameters, so they need one shader. */
 #define QUICK_GRAPH "ReduceSum 9x70 axes=1"
 
-/* Makes the graph of operators as apply_text() takes them, with "; " between. */
-static GschedPlanOptions *
-build_graph (const char *text)
-{
-  GschedPlanOptions *options = keep (gsched_plan_options_new ());
-  g_auto (GStrv) steps = g_strsplit (text, "; ", -1);
-  GschedTensor *y = NULL;
-
-  g_set_object (&the_graph, keep (gsched_graph_new ()));
-  for (char **step = steps; *step != NULL; step++)
-    y = apply_text (options, y, *step);
-  OK (gsched_graph_expose (the_graph, "y", y, ERROR));
-  gsched_plan_options_set_keep_ir (options, TRUE);
-  return options;
-}
-
 static GschedPlan *
 compile_on (const char *device, GschedPlanOptions *options, GschedEffort effort)
 {
@@ -68,7 +52,7 @@ get_first_candidate (GschedPlan *plan)
 static guint
 check_every_candidate (const char *text, guint n_candidates)
 {
-  GschedPlanOptions *options = build_graph (text);
+  GschedPlanOptions *options = graph_from_text (text);
   guint most_kernels = 0;
 
   assert_right (compile_on (the_device, options, GSCHED_EFFORT_MAX), options);
@@ -104,7 +88,7 @@ TEST (choices_outlast_the_context_and_serve_any_effort, ON_GPUS)
 {
   g_autoptr (GBytes) before = NULL;
   GschedPlanOptions *options;
-  guint candidate = get_first_candidate (compile_on (the_device, build_graph (QUICK_GRAPH), GSCHED_EFFORT_MAX));
+  guint candidate = get_first_candidate (compile_on (the_device, graph_from_text (QUICK_GRAPH), GSCHED_EFFORT_MAX));
 
   g_assert_cmpint (shim.n_dispatches, >, 0);
   g_assert_cmpuint (get_choices ()->sorted.len, ==, 1);
@@ -112,7 +96,7 @@ TEST (choices_outlast_the_context_and_serve_any_effort, ON_GPUS)
   drop_everything ();
 
   shim.n_submits = 0;
-  options = build_graph (QUICK_GRAPH);
+  options = graph_from_text (QUICK_GRAPH);
   g_assert_cmpuint (get_first_candidate (compile_on (the_device, options, GSCHED_EFFORT_DEFAULT)), ==, candidate);
   g_assert_cmpmem (get_choices ()->sorted.data, sizeof (GschedChoice), g_bytes_get_data (before, NULL),
                    sizeof (GschedChoice));
@@ -122,14 +106,14 @@ TEST (choices_outlast_the_context_and_serve_any_effort, ON_GPUS)
 
 TEST (the_default_effort_times_nothing, ON_GPU)
 {
-  compile_on (the_device, build_graph (QUICK_GRAPH), GSCHED_EFFORT_DEFAULT);
+  compile_on (the_device, graph_from_text (QUICK_GRAPH), GSCHED_EFFORT_DEFAULT);
   g_assert_cmpint (shim.n_submits, ==, 0);
   g_assert_true (gsched_choices_are_empty (get_choices ()));
 }
 
 TEST (a_described_machine_neither_times_nor_reads_choices, ON_GPU)
 {
-  GschedPlanOptions *options = build_graph (QUICK_GRAPH);
+  GschedPlanOptions *options = graph_from_text (QUICK_GRAPH);
 
   compile_on (the_device, options, GSCHED_EFFORT_MAX);
   choose_everywhere (1);
@@ -158,7 +142,7 @@ TEST (a_plan_in_tiles_is_tuned_for_its_tile, ON_GPU)
 
 TEST (cancelled_tuning_chooses_nothing, ON_GPU)
 {
-  GschedPlanOptions *options = build_graph (QUICK_GRAPH);
+  GschedPlanOptions *options = graph_from_text (QUICK_GRAPH);
   GCancellable *cancellable = keep (g_cancellable_new ());
 
   pin_all (the_device);
@@ -170,7 +154,7 @@ TEST (cancelled_tuning_chooses_nothing, ON_GPU)
 
 TEST (a_kernel_that_cannot_be_timed_keeps_its_default, ON_GPU)
 {
-  GschedPlanOptions *options = build_graph (QUICK_GRAPH);
+  GschedPlanOptions *options = graph_from_text (QUICK_GRAPH);
   GschedPlan *plan;
 
   shim.fault = (ShimFault){ .result = VK_ERROR_OUT_OF_DEVICE_MEMORY, .countdown = 2, .only = "vkQueueSubmit" };

@@ -106,6 +106,21 @@ apply_text (GschedPlanOptions *options, GschedTensor *previous, const char *text
   return results->pdata[results->len - 1];
 }
 
+GschedPlanOptions *
+graph_from_text (const char *text)
+{
+  GschedPlanOptions *options = keep (gsched_plan_options_new ());
+  g_auto (GStrv) steps = g_strsplit (text, "; ", -1);
+  GschedTensor *y = NULL;
+
+  g_set_object (&the_graph, keep (gsched_graph_new ()));
+  for (char **step = steps; *step != NULL; step++)
+    y = apply_text (options, y, *step);
+  OK (gsched_graph_expose (the_graph, "y", y, ERROR));
+  gsched_plan_options_set_keep_ir (options, TRUE);
+  return options;
+}
+
 GschedTensor *
 apply (const char *op, GschedTensor *a, GschedTensor *b)
 {

@@ -15,6 +15,8 @@ GschedTensor *random_input (GschedPlanOptions *options, const char *text);
 GschedTensor *input_from_text (GschedPlanOptions *options, const char *text, gboolean is_named);
 /* As in "Add 2x3 3", or "Relu $" for @previous. The words with "=" are attributes, and "i32#1,2" is a constant list. */
 GschedTensor *apply_text (GschedPlanOptions *options, GschedTensor *previous, const char *text);
+/* Makes the test's graph of such operators, with "; " between. Its output is "y", and the options keep the IR. */
+GschedPlanOptions *graph_from_text (const char *text);
 GschedTensor *apply (const char *op, GschedTensor *a, GschedTensor *b);
 
 /* The context's picture of its GPU, which a test may change. */
