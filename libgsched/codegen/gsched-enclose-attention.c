@@ -262,7 +262,7 @@ uses_scores (const Search *search, const Attention *attention, const GschedIrVal
   return value == attention->scores;
 }
 
-/* Makes each value that depends on the scores its own copy for now. Returns whether all can vanish into one kernel. */
+/* Marks each value that depends on the scores, by making it its own copy. Returns whether one kernel can hold all. */
 static gboolean
 mark_between (const Search *search, Attention *attention)
 {

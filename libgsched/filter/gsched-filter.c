@@ -416,13 +416,19 @@ notify_error (GschedFilter *self)
   g_object_notify (G_OBJECT (self), "error");
 }
 
+static const char *
+get_message (const GError *error)
+{
+  return error != NULL ? error->message : NULL;
+}
+
 void
 gsched_filter_take_error (GschedFilter *self, GError **slot, GError *error)
 {
   g_autoptr (GError) old = g_steal_pointer (slot);
 
   *slot = error;
-  if (g_strcmp0 (old != NULL ? old->message : NULL, error != NULL ? error->message : NULL) != 0)
+  if (g_strcmp0 (get_message (old), get_message (error)) != 0)
     notify_error (self);
 }
 

@@ -38,7 +38,10 @@ stream_init (Stream *stream, GstVideoFormat format, const char *shader)
       gst_object_ref_sink (g_object_new (GSCHED_GST_TYPE_FILTER, "context", the_context (), "location", shader, NULL));
 
   *stream = (Stream){ .harness = gst_harness_new_with_element (element, "sink", "src") };
-  gst_video_info_set_format (&stream->info, format, is_software () ? 320 : 3840, is_software () ? 180 : 2160);
+  if (is_software ())
+    gst_video_info_set_format (&stream->info, format, 320, 180);
+  else
+    gst_video_info_set_format (&stream->info, format, 3840, 2160);
   stream->info.fps_n = 60;
   gst_harness_set_src_caps (stream->harness, gst_video_info_to_caps (&stream->info));
 }
