@@ -175,7 +175,7 @@ TEST (begins_and_ends_must_match, ON_CPU)
   inputs ("f", 1);
   FAILS (gsched_graph_end_repeat (the_graph, ERROR), INVALID, "No loop is open");
   FAILS (gsched_graph_begin_else (the_graph, ERROR), INVALID, "No condition is open");
-  FAILS (gsched_graph_cancel_block (the_graph, ERROR), INVALID, "is open");
+  FAILS (gsched_graph_retract_block (the_graph, ERROR), INVALID, "is open");
   FAILS (gsched_graph_begin_repeat (the_graph, NULL, tensor ("f"), NULL, "l", ERROR), INVALID,
          "Node “l”: A loop needs");
   FAILS (gsched_graph_begin_repeat (the_graph, "2 +", NULL, NULL, "l", ERROR), INVALID, "Node “l”: Its count");
@@ -233,7 +233,7 @@ TEST (taking_back_restores_the_graph, ONCE)
   begin_repeat ("2", NULL);
   node ("copy x t");
   OK (gsched_graph_end_repeat (the_graph, ERROR));
-  OK (gsched_graph_cancel_block (the_graph, ERROR));
+  OK (gsched_graph_retract_block (the_graph, ERROR));
   g_assert_cmpstr (save_to_text (the_graph), ==, before);
 
   OK (gsched_graph_resume_if (the_graph, condition, ERROR));

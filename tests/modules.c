@@ -101,9 +101,8 @@ assemble (const char *text)
 static GschedKernel *
 try_entry_point (const char *name, GError **error)
 {
-  GschedKernelOptions *options = keep (gsched_kernel_options_new ());
+  GschedKernelOptions *options = keep (g_object_new (GSCHED_TYPE_KERNEL_OPTIONS, "entry-point", name, NULL));
 
-  gsched_kernel_options_set_entry_point (options, name);
   return gsched_kernel_new_from_spirv_with_options ("two", assemble (two_entry_points), options, error);
 }
 

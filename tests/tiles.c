@@ -240,9 +240,9 @@ TEST (too_little_overlap_leaves_a_seam, ON_CPU)
 
   build_chain (ORIGINS, ORIGINS);
   plan = compile_chain (x, "h=6", 1, 0);
-  g_assert_cmpint (OK (gsched_plan_get_tile_length (plan, "h", ERROR)), ==, 8);
+  g_assert_cmpint (OK (gsched_plan_get_tile_length_with_overlap (plan, "h", ERROR)), ==, 8);
   g_assert_cmpuint (gsched_plan_get_n_tiles (plan), ==, 3);
-  FAILS (gsched_plan_get_tile_length (plan, "w", ERROR) >= 0, NOT_FOUND, "“w”");
+  FAILS (gsched_plan_get_tile_length_with_overlap (plan, "w", ERROR) >= 0, NOT_FOUND, "“w”");
   g_assert_cmpint (memcmp (contents (output (run (plan), "y")), contents (untiled (x)), 400), !=, 0);
 }
 

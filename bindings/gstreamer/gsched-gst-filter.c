@@ -46,7 +46,7 @@ enum
   PROP_FRAMES_IN_FLIGHT,
   PROP_CONTEXT,
   PROP_PRECISION,
-  PROP_OVERLAP,
+  PROP_TILE_OVERLAP,
   PROP_MODEL_LAYOUT,
   PROP_MODEL_BGR,
   PROP_MODEL_MINIMUM,
@@ -639,8 +639,9 @@ install_properties (GObjectClass *object_class)
                                                   GSCHED_TYPE_CONTEXT, flags | G_PARAM_CONSTRUCT_ONLY);
   properties[PROP_PRECISION] = g_param_spec_enum ("precision", "Precision", "Whether a model may compute in f16",
                                                   GSCHED_TYPE_PRECISION, GSCHED_PRECISION_EXACT, live);
-  properties[PROP_OVERLAP] = g_param_spec_int (
-      "overlap", "Overlap", "The pixels that tiles share, or -1 for the filter's own", -1, G_MAXINT, -1, live);
+  properties[PROP_TILE_OVERLAP] =
+      g_param_spec_int ("tile-overlap", "Tile overlap", "The pixels that tiles share, or -1 for the filter's own", -1,
+                        G_MAXINT, -1, live);
   properties[PROP_MODEL_LAYOUT] = g_param_spec_enum ("model-layout", "Model layout", "Where a model has its channels",
                                                      GSCHED_TYPE_MODEL_LAYOUT, GSCHED_MODEL_LAYOUT_AUTO, live);
   properties[PROP_MODEL_BGR] =

@@ -165,7 +165,7 @@ gsched_graph_end_if (GschedGraph *self, GError **error)
  * gsched_graph_end_if (graph, &error);
  * ```
  *
- * [method@Gsched.Graph.cancel_block] then takes back only that branch.
+ * [method@Gsched.Graph.retract_block] then takes back only that branch.
  *
  * Returns: whether the condition could be resumed
  *
@@ -180,7 +180,7 @@ gsched_graph_resume_if (GschedGraph *self, GschedOperation *condition, GError **
 }
 
 /**
- * gsched_graph_cancel_block:
+ * gsched_graph_retract_block:
  * @self: a graph
  * @error: return location for an error
  *
@@ -191,7 +191,7 @@ gsched_graph_resume_if (GschedGraph *self, GschedOperation *condition, GError **
  * if (add_body (graph, &error))
  *   gsched_graph_end_repeat (graph, &error);
  * else
- *   gsched_graph_cancel_block (graph, NULL);
+ *   gsched_graph_retract_block (graph, NULL);
  * ```
  *
  * Returns: whether a block was open
@@ -199,9 +199,9 @@ gsched_graph_resume_if (GschedGraph *self, GschedOperation *condition, GError **
  * Since: 0.2
  */
 gboolean
-gsched_graph_cancel_block (GschedGraph *self, GError **error)
+gsched_graph_retract_block (GschedGraph *self, GError **error)
 {
   g_return_val_if_fail (GSCHED_IS_GRAPH (self), FALSE);
 
-  return gsched_graph_def_cancel_block (self->def, error);
+  return gsched_graph_def_retract_block (self->def, error);
 }

@@ -202,7 +202,7 @@ gboolean gsched_graph_end_if (GschedGraph *self, GError **error);
 GSCHED_AVAILABLE_IN_0_2
 gboolean gsched_graph_resume_if (GschedGraph *self, GschedOperation *condition, GError **error);
 GSCHED_AVAILABLE_IN_0_2
-gboolean gsched_graph_cancel_block (GschedGraph *self, GError **error);
+gboolean gsched_graph_retract_block (GschedGraph *self, GError **error);
 
 GSCHED_AVAILABLE_IN_ALL
 gboolean gsched_graph_retract (GschedGraph *self, GschedOperation *operation, GError **error);

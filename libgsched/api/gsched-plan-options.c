@@ -18,9 +18,14 @@
 
 enum
 {
-  PROP_INCREMENTAL = 1,
+  PROP_EFFORT = 1,
+  PROP_INCREMENTAL,
   PROP_INCREMENTAL_BUDGET,
+  PROP_KEEP_IR,
+  PROP_MACHINE,
   PROP_PRECISION,
+  PROP_TILE_OVERLAP,
+  PROP_TILE_STEP,
   N_PROPERTIES
 };
 
@@ -92,12 +97,22 @@ gsched_plan_options_get_property (GObject *object, guint id, GValue *value, GPar
 {
   GschedPlanOptions *self = GSCHED_PLAN_OPTIONS (object);
 
-  if (id == PROP_INCREMENTAL)
+  if (id == PROP_EFFORT)
+    g_value_set_enum (value, self->effort);
+  else if (id == PROP_INCREMENTAL)
     g_value_set_boolean (value, self->is_incremental);
   else if (id == PROP_INCREMENTAL_BUDGET)
     g_value_set_int64 (value, self->incremental_budget);
+  else if (id == PROP_KEEP_IR)
+    g_value_set_boolean (value, self->keeps_ir);
+  else if (id == PROP_MACHINE)
+    g_value_set_object (value, self->machine);
   else if (id == PROP_PRECISION)
     g_value_set_enum (value, self->precision);
+  else if (id == PROP_TILE_OVERLAP)
+    g_value_set_uint (value, self->tiles.overlap);
+  else if (id == PROP_TILE_STEP)
+    g_value_set_uint (value, self->tiles.step);
   else
     G_OBJECT_WARN_INVALID_PROPERTY_ID (object, id, pspec);
 }
@@ -107,12 +122,22 @@ gsched_plan_options_set_property (GObject *object, guint id, const GValue *value
 {
   GschedPlanOptions *self = GSCHED_PLAN_OPTIONS (object);
 
-  if (id == PROP_INCREMENTAL)
+  if (id == PROP_EFFORT)
+    gsched_plan_options_set_effort (self, g_value_get_enum (value));
+  else if (id == PROP_INCREMENTAL)
     gsched_plan_options_set_incremental (self, g_value_get_boolean (value));
   else if (id == PROP_INCREMENTAL_BUDGET)
     gsched_plan_options_set_incremental_budget (self, g_value_get_int64 (value));
+  else if (id == PROP_KEEP_IR)
+    gsched_plan_options_set_keep_ir (self, g_value_get_boolean (value));
+  else if (id == PROP_MACHINE)
+    gsched_plan_options_set_machine (self, g_value_get_object (value));
   else if (id == PROP_PRECISION)
     gsched_plan_options_set_precision (self, g_value_get_enum (value));
+  else if (id == PROP_TILE_OVERLAP)
+    gsched_plan_options_set_tile_overlap (self, g_value_get_uint (value));
+  else if (id == PROP_TILE_STEP)
+    gsched_plan_options_set_tile_step (self, g_value_get_uint (value));
   else
     G_OBJECT_WARN_INVALID_PROPERTY_ID (object, id, pspec);
 }
@@ -126,6 +151,15 @@ gsched_plan_options_class_init (GschedPlanOptionsClass *klass)
   object_class->finalize = gsched_plan_options_finalize;
   object_class->get_property = gsched_plan_options_get_property;
   object_class->set_property = gsched_plan_options_set_property;
+
+  /**
+   * GschedPlanOptions:effort:
+   *
+   * How long the planner searches. See [method@Gsched.PlanOptions.set_effort].
+   *
+   * Since: 0.2
+   */
+  properties[PROP_EFFORT] = g_param_spec_enum ("effort", NULL, NULL, GSCHED_TYPE_EFFORT, GSCHED_EFFORT_DEFAULT, flags);
 
   /**
    * GschedPlanOptions:incremental:
@@ -154,6 +188,25 @@ gsched_plan_options_class_init (GschedPlanOptionsClass *klass)
       g_param_spec_int64 ("incremental-budget", NULL, NULL, -1, G_MAXINT64, -1, flags);
 
   /**
+   * GschedPlanOptions:keep-ir:
+   *
+   * Whether the plan keeps the IR of its operators, which [method@Gsched.Plan.to_ir] and
+   * [method@Gsched.Plan.to_glsl] need.
+   *
+   * Since: 0.2
+   */
+  properties[PROP_KEEP_IR] = g_param_spec_boolean ("keep-ir", NULL, NULL, FALSE, flags);
+
+  /**
+   * GschedPlanOptions:machine:
+   *
+   * The machine to plan for, or %NULL for the context's own devices. See [method@Gsched.PlanOptions.set_machine].
+   *
+   * Since: 0.2
+   */
+  properties[PROP_MACHINE] = g_param_spec_object ("machine", NULL, NULL, GSCHED_TYPE_MACHINE, flags);
+
+  /**
    * GschedPlanOptions:precision:
    *
    * Whether `f32` operators on a GPU may store and multiply in `f16`, which is faster and takes about half the memory.
@@ -169,6 +222,28 @@ gsched_plan_options_class_init (GschedPlanOptionsClass *klass)
    */
   properties[PROP_PRECISION] =
       g_param_spec_enum ("precision", NULL, NULL, GSCHED_TYPE_PRECISION, GSCHED_PRECISION_EXACT, flags);
+
+  /**
+   * GschedPlanOptions:tile-overlap:
+   *
+   * How many more elements each tile gets on each side, where the picture has them. Their results are dropped.
+   *
+   * No seam shows if it is at least as far as the graph reads around an element: for a chain of blurs, the sum
+   * of their radii.
+   *
+   * Since: 0.2
+   */
+  properties[PROP_TILE_OVERLAP] = g_param_spec_uint ("tile-overlap", NULL, NULL, 0, G_MAXUINT, 0, flags);
+
+  /**
+   * GschedPlanOptions:tile-step:
+   *
+   * The number that the origins and the lengths of tiles are multiples of, for a graph with strides or with lengths
+   * such as `h / 2`. If the picture's length is no multiple of it, a tile's length has the same remainder.
+   *
+   * Since: 0.2
+   */
+  properties[PROP_TILE_STEP] = g_param_spec_uint ("tile-step", NULL, NULL, 1, G_MAXUINT, 1, flags);
   g_object_class_install_properties (object_class, N_PROPERTIES, properties);
 }
 
@@ -177,6 +252,7 @@ gsched_plan_options_init (GschedPlanOptions *self)
 {
   self->dimensions = gsched_numbers_new ();
   self->incremental_budget = -1;
+  self->tiles.step = 1;
 }
 
 /**
@@ -190,6 +266,16 @@ GschedPlanOptions *
 gsched_plan_options_new (void)
 {
   return g_object_new (GSCHED_TYPE_PLAN_OPTIONS, NULL);
+}
+
+static gboolean
+check_dim_name (const char *name, GError **error)
+{
+  if (!gsched_check_name (name, "dimension", error))
+    return FALSE;
+  if (!gsched_expression_is_name (name))
+    return gsched_fail (error, INVALID, "“%s” cannot be the name of a dimension", name);
+  return TRUE;
 }
 
 /**
@@ -208,10 +294,8 @@ gsched_plan_options_set_dim (GschedPlanOptions *self, const char *name, gint64 v
 {
   g_return_val_if_fail (GSCHED_IS_PLAN_OPTIONS (self), FALSE);
 
-  if (!gsched_check_name (name, "dimension", error))
+  if (!check_dim_name (name, error))
     return FALSE;
-  if (!gsched_expression_is_name (name))
-    return gsched_fail (error, INVALID, "“%s” cannot be the name of a dimension", name);
   if (value < 0)
     return gsched_fail (error, INVALID, "The dimension “%s” cannot be %" PRId64, name, value);
 
@@ -276,6 +360,7 @@ gsched_plan_options_set_effort (GschedPlanOptions *self, GschedEffort effort)
   g_return_if_fail (GSCHED_IS_PLAN_OPTIONS (self) && (guint) effort <= GSCHED_EFFORT_MAX);
 
   self->effort = effort;
+  g_object_notify_by_pspec (G_OBJECT (self), properties[PROP_EFFORT]);
 }
 
 /**
@@ -291,6 +376,7 @@ gsched_plan_options_set_machine (GschedPlanOptions *self, GschedMachine *machine
   g_return_if_fail (GSCHED_IS_PLAN_OPTIONS (self) && (machine == NULL || GSCHED_IS_MACHINE (machine)));
 
   g_set_object (&self->machine, machine);
+  g_object_notify_by_pspec (G_OBJECT (self), properties[PROP_MACHINE]);
 }
 
 /**
@@ -318,10 +404,8 @@ gsched_plan_options_set_tile (GschedPlanOptions *self, const char *name, gint64 
 {
   g_return_val_if_fail (GSCHED_IS_PLAN_OPTIONS (self), FALSE);
 
-  if (!gsched_check_name (name, "dimension", error))
+  if (!check_dim_name (name, error))
     return FALSE;
-  if (!gsched_expression_is_name (name))
-    return gsched_fail (error, INVALID, "“%s” cannot be the name of a dimension", name);
   if (length < 0)
     return gsched_fail (error, INVALID, "A tile cannot have a length of %" PRId64 " along “%s”", length, name);
 
@@ -340,10 +424,7 @@ gsched_plan_options_set_tile (GschedPlanOptions *self, const char *name, gint64 
  * @self: options
  * @overlap: a number of elements; the default is 0
  *
- * Gives each tile so many more elements on each side where the picture has them. Their results are dropped.
- *
- * No seam shows if it is at least as far as the graph reads around an element: for a chain of blurs, the sum
- * of their radii.
+ * Sets [property@Gsched.PlanOptions:tile-overlap].
  *
  * Since: 0.2
  */
@@ -353,6 +434,7 @@ gsched_plan_options_set_tile_overlap (GschedPlanOptions *self, guint overlap)
   g_return_if_fail (GSCHED_IS_PLAN_OPTIONS (self));
 
   self->tiles.overlap = overlap;
+  g_object_notify_by_pspec (G_OBJECT (self), properties[PROP_TILE_OVERLAP]);
 }
 
 /**
@@ -360,8 +442,7 @@ gsched_plan_options_set_tile_overlap (GschedPlanOptions *self, guint overlap)
  * @self: options
  * @step: the step; 0 counts as 1, which is the default
  *
- * Makes the origins and the lengths of tiles multiples of @step, for a graph with strides or with lengths
- * such as `h / 2`. If the picture's length is no multiple of it, a tile's length has the same remainder.
+ * Sets [property@Gsched.PlanOptions:tile-step].
  *
  * Since: 0.2
  */
@@ -371,6 +452,7 @@ gsched_plan_options_set_tile_step (GschedPlanOptions *self, guint step)
   g_return_if_fail (GSCHED_IS_PLAN_OPTIONS (self));
 
   self->tiles.step = MAX (step, 1);
+  g_object_notify_by_pspec (G_OBJECT (self), properties[PROP_TILE_STEP]);
 }
 
 /**
@@ -432,7 +514,7 @@ gsched_plan_options_set_precision (GschedPlanOptions *self, GschedPrecision prec
  * @self: options
  * @keep: whether the plan keeps the IR of its operators; by default it does not
  *
- * Makes a plan that [method@Gsched.Plan.to_ir] and [method@Gsched.Plan.to_glsl] work on.
+ * Sets [property@Gsched.PlanOptions:keep-ir].
  *
  * Since: 0.2
  */
@@ -442,6 +524,7 @@ gsched_plan_options_set_keep_ir (GschedPlanOptions *self, gboolean keep)
   g_return_if_fail (GSCHED_IS_PLAN_OPTIONS (self));
 
   self->keeps_ir = keep != FALSE;
+  g_object_notify_by_pspec (G_OBJECT (self), properties[PROP_KEEP_IR]);
 }
 
 GschedPlanOptions *

@@ -497,7 +497,7 @@ gsched_plan_get_n_tiles (GschedPlan *self)
 }
 
 /**
- * gsched_plan_get_tile_length:
+ * gsched_plan_get_tile_length_with_overlap:
  * @self: a plan
  * @name: a dimension that was given to [method@Gsched.PlanOptions.set_tile]
  * @error: return location for an error
@@ -509,7 +509,7 @@ gsched_plan_get_n_tiles (GschedPlan *self)
  * Since: 0.2
  */
 gint64
-gsched_plan_get_tile_length (GschedPlan *self, const char *name, GError **error)
+gsched_plan_get_tile_length_with_overlap (GschedPlan *self, const char *name, GError **error)
 {
   if (gsched_plan_get_compilation (self, error) == NULL || !gsched_check_name (name, "dimension", error))
     return -1;

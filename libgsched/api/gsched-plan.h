@@ -49,7 +49,7 @@ double gsched_plan_get_makespan_us (GschedPlan *self);
 GSCHED_AVAILABLE_IN_0_2
 guint gsched_plan_get_n_tiles (GschedPlan *self);
 GSCHED_AVAILABLE_IN_0_2
-gint64 gsched_plan_get_tile_length (GschedPlan *self, const char *name, GError **error);
+gint64 gsched_plan_get_tile_length_with_overlap (GschedPlan *self, const char *name, GError **error);
 GSCHED_AVAILABLE_IN_ALL
 char *gsched_plan_to_json (GschedPlan *self);
 GSCHED_AVAILABLE_IN_ALL

@@ -100,7 +100,7 @@ check_can_export (GschedFilter *self, GError **error)
  *
  * Renders the source at its full size, with the parameters as they are now. Previews go on meanwhile, and overtake it.
  *
- * It runs in tiles if the [property@Gsched.Filter:overlap] is known, and [property@Gsched.Filter:export-progress]
+ * It runs in tiles if the [property@Gsched.Filter:tile-overlap] is known, and [property@Gsched.Filter:export-progress]
  * follows it. A filter does one export at a time.
  *
  * Since: 0.2

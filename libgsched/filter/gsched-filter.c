@@ -45,7 +45,7 @@ typedef enum
   PROP_ERROR,
   PROP_EXPORT_PROGRESS,
   PROP_WATCH,
-  PROP_OVERLAP,
+  PROP_TILE_OVERLAP,
   PROP_PRECISION,
   PROP_MODEL_LAYOUT,
   PROP_MODEL_BGR,
@@ -64,7 +64,7 @@ get_setting (GschedFilter *self, Property id, GValue *value)
 {
   GSCHED_LOCKED (&self->lock);
 
-  if (id == PROP_OVERLAP)
+  if (id == PROP_TILE_OVERLAP)
     g_value_set_int (value, self->settings.overlap);
   else if (id == PROP_PRECISION)
     g_value_set_enum (value, self->settings.precision);
@@ -86,7 +86,7 @@ set_setting (GschedFilter *self, Property id, const GValue *value)
 {
   GSCHED_LOCKED (&self->lock);
 
-  if (id == PROP_OVERLAP)
+  if (id == PROP_TILE_OVERLAP)
     self->settings.overlap = g_value_get_int (value);
   else if (id == PROP_PRECISION)
     self->settings.precision = g_value_get_enum (value);
@@ -308,7 +308,7 @@ install_settings (GObjectClass *object_class)
   const GParamFlags flags = G_PARAM_READWRITE | G_PARAM_STATIC_STRINGS;
 
   /**
-   * GschedFilter:overlap:
+   * GschedFilter:tile-overlap:
    *
    * How many pixels it reads around each, which lets it run in tiles.
    *
@@ -316,8 +316,8 @@ install_settings (GObjectClass *object_class)
    *
    * Since: 0.2
    */
-  g_object_class_install_property (object_class, PROP_OVERLAP,
-                                   g_param_spec_int ("overlap", NULL, NULL, -1, G_MAXINT, -1, flags));
+  g_object_class_install_property (object_class, PROP_TILE_OVERLAP,
+                                   g_param_spec_int ("tile-overlap", NULL, NULL, -1, G_MAXINT, -1, flags));
 
   /**
    * GschedFilter:precision:

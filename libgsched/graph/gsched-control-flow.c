@@ -284,7 +284,7 @@ gsched_graph_def_return_to (GschedGraphDef *graph, const GschedNodeDef *block, g
 }
 
 gboolean
-gsched_graph_def_cancel_block (GschedGraphDef *graph, GError **error)
+gsched_graph_def_retract_block (GschedGraphDef *graph, GError **error)
 {
   const GschedNodeDef *block = graph->open_block;
   guint32 n_tensors;

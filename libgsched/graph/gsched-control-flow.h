@@ -34,7 +34,7 @@ gboolean gsched_graph_def_resume_condition (GschedGraphDef *graph, GschedNodeDef
 /* Fails unless the innermost open block is of that @kind. */
 gboolean gsched_graph_def_end_block (GschedGraphDef *graph, GschedNodeKind kind, GError **error);
 /* Removes the innermost open block, with all that was added since it began. Of a resumed one, only that. */
-gboolean gsched_graph_def_cancel_block (GschedGraphDef *graph, GError **error);
+gboolean gsched_graph_def_retract_block (GschedGraphDef *graph, GError **error);
 /* Fails if a block is open. */
 gboolean gsched_graph_def_check_closed (const GschedGraphDef *graph, GError **error);
 

@@ -52,13 +52,12 @@ add_dim (Builder *builder, const GschedTileLength *given, const GschedTileReques
                                  given->name);
 
   g_free (offer_param (builder, given->name, "_total", total->u));
-  gsched_vector_push (&builder->tiling->dims,
-                      (GschedTiledDim){
-                          .name = g_strdup (given->name),
-                          .origin_param = offer_param (builder, given->name, "_origin", 0),
-                          .given_length = given->length,
-                          .axis = gsched_tile_axis_new (total->u, tiles->overlap, MAX (tiles->step, 1)),
-                      });
+  gsched_vector_push (&builder->tiling->dims, (GschedTiledDim){
+                                                  .name = g_strdup (given->name),
+                                                  .origin_param = offer_param (builder, given->name, "_origin", 0),
+                                                  .given_length = given->length,
+                                                  .axis = gsched_tile_axis_new (total->u, tiles->overlap, tiles->step),
+                                              });
   return TRUE;
 }
 

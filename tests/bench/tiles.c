@@ -59,8 +59,8 @@ compile_plans (Case *self, guint64 limit)
   await (gsched_plan_submit (self->tiled, &failure));
   gsched_memory_pool_set_budget (pool, budget);
 
-  height = gsched_plan_get_tile_length (self->tiled, "h", &failure);
-  width = gsched_plan_get_tile_length (self->tiled, "w", &failure);
+  height = gsched_plan_get_tile_length_with_overlap (self->tiled, "h", &failure);
+  width = gsched_plan_get_tile_length_with_overlap (self->tiled, "w", &failure);
   remark ("%u tiles of %" G_GINT64_FORMAT " × %" G_GINT64_FORMAT, gsched_plan_get_n_tiles (self->tiled), width, height);
   in = new_picture (height, width);
   out = new_picture (height, width);

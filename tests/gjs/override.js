@@ -204,7 +204,7 @@ await runTests({
         const graph = new Gsched.Graph();
         graph.add_copy(graph.add_input('x', 'f32', ['n']), graph.add_output('y', 'f32', ['n']));
         const plan = context.compile(graph, {x: floats(1, 2, 3, 4, 5, 6, 7), tiles: {n: 2}, tile_overlap: 1});
-        equal([plan.get_n_tiles(), plan.get_tile_length('n')], [3, 4]);
+        equal([plan.get_n_tiles(), plan.get_tile_length_with_overlap('n')], [3, 4]);
         equal(plan.submit().get_output('y').to_array(), [1, 2, 3, 4, 5, 6, 7]);
     },
 

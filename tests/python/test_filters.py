@@ -271,7 +271,7 @@ class Previews(FilterCase):
         self.assertEqual((fractions, fractions[-1]), (sorted(fractions), 1))
 
         # Too small an overlap shows that there were tiles.
-        ramp.props.overlap = 0
+        ramp.props.tile_overlap = 0
         self.assertFalse(np.array_equal(export(ramp), result))
 
     def test_tiles_shrink_to_fit_the_memory(self):

@@ -145,9 +145,19 @@ for after in ([], [], [Gsched.Event.new_manual(context)]):
     def test_tiles_are_asked_for_by_keyword(self):
         self.graph.add_kernel(self.scale, [self.x, self.y], gain=2)
         plan = self.context.compile(self.graph, x=np.arange(40), tiles={"n": 7}, tile_overlap=1, tile_step=2)
-        self.assertEqual((plan.get_n_tiles(), plan.get_tile_length("n"), plan.get_shape("y")), (5, 12, [40]))
+        self.assertEqual((plan.get_n_tiles(), plan.get_tile_length_with_overlap("n"), plan.get_shape("y")), (5, 12, [40]))
         assert_array_equal(plan.submit().get_output("y").to_numpy(), 2 * np.arange(40))
         self.assertEqual(self.context.compile(self.graph, n=40, tiles={"n": None}).get_n_tiles(), 1)
+
+    def test_the_settings_of_options_are_properties(self):
+        settings = {
+            Gsched.PlanOptions: {"effort": Gsched.Effort.MAX, "incremental": True, "incremental_budget": 7, "keep_ir": True,
+                                 "machine": self.context.describe_machine(), "precision": Gsched.Precision.HALF,
+                                 "tile_overlap": 3, "tile_step": 2},
+            Gsched.KernelOptions: {"defines": ["A=1", "B"], "entry_point": "second", "subgroup_size": 8}}
+        for Class, values in settings.items():
+            made = Class(**values)
+            self.assertEqual({name: made.get_property(name) for name in values}, values)
 
     def test_incremental_runs_are_asked_for_by_keyword(self):
         name = self.graph.add_kernel(self.scale, [self.x, self.y], gain=2).get_name()

@@ -275,7 +275,7 @@ class Tiles : Case {
         options.set_tile ("n", 2);
 
         var plan = yield context.compile_async (graph, options);
-        assert_true (plan.get_n_tiles () == 2 && plan.get_tile_length ("n") == 2);
+        assert_true (plan.get_n_tiles () == 2 && plan.get_tile_length_with_overlap ("n") == 2);
         assert_scaled (plan.submit ().get_output ("y"), 1);
     }
 }

@@ -54,7 +54,7 @@ print_tiles (GschedPlan *plan, const Arguments *arguments)
       g_autofree char *name = g_strndup (*item, strcspn (*item, "="));
 
       g_string_append_printf (lengths, "%s%s = %" G_GINT64_FORMAT, item != items ? ", " : "", name,
-                              gsched_plan_get_tile_length (plan, name, NULL));
+                              gsched_plan_get_tile_length_with_overlap (plan, name, NULL));
     }
   print_line ("Tiles           %u, each with %s", gsched_plan_get_n_tiles (plan), lengths->str);
 }

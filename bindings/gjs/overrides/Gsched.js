@@ -359,7 +359,7 @@ function fillBlock(graph, fill) {
     try {
         fill();
     } catch (error) {
-        graph.cancel_block();
+        graph.retract_block();
         throw error;
     }
 }

@@ -315,7 +315,7 @@ try_repeated (GschedOnnxBuilder *self, const GschedOnnxNode *node, const GschedO
     return NULL;
 
   while (self->graph->open_block != before.open_block)
-    gsched_graph_def_cancel_block (self->graph, NULL);
+    gsched_graph_def_retract_block (self->graph, NULL);
   gsched_graph_def_truncate (self->graph, before.tensors.len, before.nodes.len, before.params.len);
   return g_steal_pointer (&self->error);
 }

@@ -176,7 +176,7 @@ class Graph(Gsched.Graph):
             end()
         except BaseException:
             self._last_if = None
-            self.cancel_block()
+            self.retract_block()
             raise
 
     @contextlib.contextmanager
