@@ -25,6 +25,7 @@ if test_python.found() and introspection.allowed() and pixbuf_dep.found()
     'introspection': binding_env,
     'keywords': override_env,
     'layers': binding_env,
+    'manual': override_env,
     'module_exchange': override_env,
     'module_functions': override_env,
     'module_install': test_env + {'GSCHED_BUILD': meson.project_build_root(), 'PYTHONDONTWRITEBYTECODE': '1'},

@@ -42,18 +42,13 @@ class Examples(FolderCase):
         printed = self.call(sys.executable, "-c", "\n".join(snippets)).stdout.splitlines()
         self.assertEqual(printed, re.findall(r"^print\(.*# (.*)$", page, re.MULTILINE))
 
-    def test_the_readme_and_the_tutorial_quote_the_examples(self):
+    def test_the_pages_quote_the_examples(self):
         programs = [re.sub(r"\s+", " ", path.read_text()) for path in EXAMPLES.rglob("*.*") if path.suffix != ".pyc"]
-        for page in ("README.md", "docs/tutorial.md", "docs/interop.md"):
+        for page in ("docs/tutorial.md", "docs/interop.md"):
             snippets = re.findall(r"```(?:c|python|js|vala|glsl)\n(.*?)```", (SOURCE / page).read_text(), re.DOTALL)
             self.assertTrue(snippets)
             for snippet in snippets:
                 self.assertTrue(any(re.sub(r"\s+", " ", snippet).strip() in program for program in programs), snippet)
-
-    def test_the_manual_s_first_loop_finds_square_roots(self):
-        snippet = re.search(r"```python\n(.*?)```", (SOURCE / "docs/control-flow.md").read_text(), re.DOTALL).group(1)
-        printed = self.python(snippet + "print(*context.compile(graph, x=[2, 9, 100]).submit().get_output('root').to_numpy())")
-        np.testing.assert_allclose([float(word) for word in printed.stdout.split()], np.sqrt([2, 9, 100]), atol=1e-4)
 
     def test_the_solver_stops_on_its_residual_or_at_its_bound(self):
         example = load("solver")

@@ -269,14 +269,13 @@ class Reports(FolderCase):
             self.inspect("plan", self.write_json("wrong.json", wrong), status=1)
 
     def test_each_option_is_documented_and_completed(self):
-        manual, page = self.call("man", "--warnings", "-l",
-                                 SOURCE / "data/gsched-inspect.1"), (SOURCE / "docs/inspect.md").read_text()
+        manual = self.call("man", "--warnings", "-l", SOURCE / "data/gsched-inspect.1")
         self.assertEqual(manual.stderr, "")
         for command in ("devices", "kernel", "ops", "plan", "run"):
             script = f'. "$0"; COMP_WORDS=(- {command} --); COMP_CWORD=2; _gsched_inspect "$1"; echo "${{COMPREPLY[@]}}"'
             options = self.call("bash", "-c", script, SOURCE / "data/gsched-inspect.bash", INSPECT).stdout.split()
             self.assertIn("--json", options)
-            self.assertEqual([option for option in options if option not in manual.stdout or option not in page], [])
+            self.assertEqual([option for option in options if option not in manual.stdout], [])
 
     @contextlib.contextmanager
     def on_terminal(self, *words, **environment):
