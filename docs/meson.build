@@ -8,9 +8,11 @@ if gi_docgen.found()
     'reference',
     input: gsched_gir[0],
     output: 'gsched-' + api_version,
+    depend_files: 'reference/start.md',
     command: [
       gi_docgen, 'generate', '--quiet', '--fatal-warnings', '--no-namespace-dir',
-      '--config', reference_config, '--output-dir', '@OUTPUT@', '@INPUT@',
+      '--config', reference_config, '--content-dir', meson.current_source_dir() / 'reference',
+      '--output-dir', '@OUTPUT@', '@INPUT@',
     ],
     build_by_default: true,
     install: true,
