@@ -7,7 +7,7 @@ import re
 import gi
 import numpy as np
 from numpy.testing import assert_array_equal
-from support import SCALE, FolderCase
+from support import SCALE, SOURCE, FolderCase
 
 gi.require_version("Gsched", "1")
 from gi.repository import Gio, GLib, Gsched  # noqa: E402
@@ -174,6 +174,42 @@ for after in ([], [], [Gsched.Event.new_manual(context)]):
         x = np.float32([1, 2, 3])
         run = self.context.compile(self.graph, x=x, incremental=True).submit(x=x)
         assert_array_equal(run.get_output("y"), x)
+
+    def test_precision_and_effort_are_named(self):
+        self.y[...] = self.x + 1
+        plan = self.context.compile(self.graph, x=[1, 2], precision="half", effort=Gsched.Effort.DEFAULT)
+        assert_array_equal(plan.submit().get_output("y"), [2, 3])
+        self.assertRaisesRegex(ValueError, "exact, half", self.context.compile, self.graph, n=1, precision="f16")
+        self.assertRaisesRegex(ValueError, "default, max", self.context.compile, self.graph, n=1, effort="most")
+
+    def test_a_launch_takes_a_parameter_whose_name_is_taken(self):
+        y = self.context.zeros(3, "u32")
+        Gsched.Scheduler.new(self.context).launch(Gsched.Kernel.new_from_glsl("store", STORE), [y], pair=[1, 2], params={"size": 3})
+        assert_array_equal(y, [1, 2, 3])
+
+    def test_a_path_stands_for_a_file(self):
+        (self.folder / "scale.comp").write_text(SCALE)
+        self.context.from_numpy([1, 2], "f32").save_npy(self.folder / "x.npy")
+        constant = self.graph.add_constant_from_npy(None, str(self.folder / "x.npy"))
+        self.assertEqual((constant.dtype, constant.shape, self.x.shape), ("f32", ("2",), ("n",)))
+        self.graph.add_kernel(Gsched.Kernel.new_from_file("scale", self.folder / "scale.comp"), [self.x + constant, self.y], gain=3)
+        self.graph.save(self.folder / "graph.json")
+        x = Gsched.Buffer.new_from_npy(self.context, self.folder / "x.npy")
+        plan = self.context.compile(Gsched.Graph.new_from_file(self.folder / "graph.json"), x=x)
+        assert_array_equal(plan.submit().get_output("y"), [6, 12])
+
+    def test_a_filter_takes_arrays(self):
+        plain, picture = Gsched.Filter.new(self.context), np.arange(8, dtype="u1").reshape(1, 2, 4)
+        plain.set_source(picture)
+        assert_array_equal(plain.get_source(), picture)
+        assert_array_equal(plain.apply(picture), picture)
+
+    def test_a_property_is_not_silently_hidden_by_an_attribute(self):
+        exposure = Gsched.Filter.new_from_file(self.context, SOURCE / "examples/exposure.comp")
+        self.assertRaisesRegex(AttributeError, r"set_value\(\)", setattr, exposure.get_parameter("stops"), "value", 1)
+        self.assertRaisesRegex(AttributeError, "props.model_bgr|set_model_bgr", setattr, exposure, "model_bgr", True)
+        exposure.row = 3
+        self.assertEqual((exposure.row, repr(exposure.get_parameter("stops"))), (3, "<Gsched.Parameter stops=0>"))
 
     def test_reprs_say_what_a_thing_is(self):
         operation = self.graph.add_kernel(self.scale, [self.x, self.y], "louder", gain=1)

@@ -6,7 +6,7 @@ import numpy as np
 import onnx
 from module_support import ModuleCase, assert_same
 from onnx_support import make_model, node
-from support import SCALE, FolderCase
+from support import SCALE, SOURCE, FolderCase
 
 import gsched as gs
 
@@ -48,6 +48,10 @@ class Kernels(ModuleCase):
         written = count(None, np.array([4, 5, 5, 9, 6], "i4"), table[:, 1], range=(4, 7), constants={"0": 32})
         self.assertEqual((written.tolist(), table.tolist(), before.max().item()), ([2, 3, 2], [[1, 2], [1, 3], [1, 2]], 1))
 
+    def test_text_of_one_line_is_a_path(self):
+        scale = gs.kernel(str(SOURCE / "examples/scale.comp"))
+        self.assertEqual((repr(scale), scale(gs.ones(1), gain=2).item()), ("<gsched kernel scale(x, y, gain=)>", 2))
+
     def test_images_take_samplers(self):
         picture = np.arange(48, dtype="f4").reshape(3, 4, 4)
         shifted = gs.kernel(SHIFT)(source=picture, samplers={"source": {"filter": "nearest", "address": "repeat"}})
@@ -78,6 +82,7 @@ class Kernels(ModuleCase):
         assert_same(gs.apply("Softmax", gs.zeros(4)), np.full(4, 0.25, "f4"))
         self.assertRaisesRegex(ValueError, "Softmax", gs.apply, "Sofmax", gs.zeros(4))
         self.assertRaisesRegex(ValueError, "data decides", gs.apply, "NonZero", gs.zeros(4))
+        self.assertRaisesRegex(TypeError, "of its own", gs.apply, "Concat", [gs.zeros(4), gs.ones(4)], axis=0)
 
 
 class Models(ModuleCase, FolderCase):
@@ -101,8 +106,23 @@ class Models(ModuleCase, FolderCase):
 
         assert_same(gs.jit(model)(gs.ones((1, 3))), np.array([[0, 3]], "f4"))
         self.assertRaisesRegex(ValueError, r"shape \(n=4, 3\), and \(4, 5\)", model, gs.ones((4, 5)))
+        self.assertRaisesRegex(ValueError, r"shape \(n, 3\), and \(3,\)", model, gs.ones(3))
         self.assertRaisesRegex(TypeError, "each of its inputs once", model)
         self.assertRaisesRegex(TypeError, "use astype", model, gs.ones((4, 3), "i8"))
+
+    def test_half_precision_reaches_the_model_and_nothing_around_it(self):
+        # f16 rounds 2049 to 2048.
+        ones = np.ones((16, 16), "f4")
+        model = self.load(make_model([node("MatMul", "x,w", "y")], {"x": [16, 16]}, w=ones), precision="half")
+        for device, expected in (("cpu", 2049), ("gpu0", 2048)):
+            x = gs.eye(16, device=device) * 2049
+            assert_same(model(x @ gs.eye(16)) + (x @ ones), ones * (expected + 2049))
+        self.assertRaisesRegex(ValueError, "exact, half", gs.load, self.folder / "model.onnx", precision="f16")
+
+    def test_a_graph_file_takes_its_parameters_by_name(self):
+        gs.jit(lambda x, gain: x * gain).graph(gs.zeros(2), 2.0).save(self.folder / "scale.json")
+        scale = gs.load(self.folder / "scale.json")
+        self.assertEqual([scale([1, 2], gain=3).tolist(), scale([1, 2]).tolist()], [[3, 6], [2, 4]])
 
     def test_a_length_from_the_data_runs_the_model_at_once(self):
         model = self.load(make_model([node("NonZero", "x", "y"), node("Neg", "x", "z")], {"x": ["n"]}, "y,z"))

@@ -6,6 +6,7 @@ from __future__ import annotations
 import functools
 import os
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Mapping, Sequence
 
 from gi.overrides._gsched_values import attribute_texts
@@ -14,7 +15,7 @@ from numpy.typing import DTypeLike
 import gsched as gs
 from gsched._lazy.dtypes import F64, I64, U64
 from gsched._lazy.evaluation import record, record_list
-from gsched._lazy.library import Gio, GLib, Gsched, checking_arguments
+from gsched._lazy.library import GLib, Gsched, checking_arguments
 from gsched._lazy.nodes import Node, Operator, Shape, Type
 from gsched._lazy.programs import Emitter
 from gsched._numbers import WEAK_TYPES, number_node
@@ -63,6 +64,10 @@ def _check_launch(launch: Launch, types: tuple[Type, ...]) -> None:
         launch.emit(emitter, args + [emitter.add_number("0", dtype) for dtype, _ in types[n_arrays:]])
 
 
+def _is_list_of_arrays(given: Any) -> bool:
+    return isinstance(given, (list, tuple)) and any(isinstance(item, gs.Array) for item in given)
+
+
 def _list_numbers(given: Any) -> list[Node]:
     if isinstance(given, (list, tuple)):
         return [node for item in given for node in _list_numbers(item)]
@@ -99,7 +104,7 @@ class Kernel:
 
         arrays: dict[str, Any] = {}
         for place, x in enumerate(given):
-            if isinstance(x, (list, tuple)) and any(isinstance(item, gs.Array) for item in x):
+            if _is_list_of_arrays(x):
                 arrays.update({f"{place}[{index}]": item for index, item in enumerate(x) if item is not None})
             elif x is not None or self._compiled.get_arg_access(place) == Gsched.Access.WRITE:
                 arrays[str(place)] = x
@@ -165,22 +170,27 @@ class Kernel:
         return list(written.values())
 
 
-def kernel(source: Any, *, name: str = "kernel", defines: Sequence[str] = ()) -> Kernel:
-    """Makes a compute shader callable on arrays. The source is GLSL text, SPIR-V bytes, a path object or a `Gsched.Kernel`."""
+def kernel(source: Any, *, name: str | None = None, defines: Sequence[str] = ()) -> Kernel:
+    """Makes a compute shader callable on arrays. The source is a path, GLSL text, SPIR-V bytes or a `Gsched.Kernel`."""
+    # GLSL has more than one line, since #version takes one.
+    is_glsl = isinstance(source, str) and "\n" in source
     with checking_arguments():
-        if isinstance(source, str):
-            return Kernel(Gsched.Kernel.new_from_glsl_full(name, source, list(defines), None))
+        if is_glsl:
+            return Kernel(Gsched.Kernel.new_from_glsl_full(name or "kernel", source, list(defines)))
         if isinstance(source, bytes):
-            return Kernel(Gsched.Kernel.new_from_spirv(name, GLib.Bytes.new(source)))
-        if isinstance(source, os.PathLike):
-            return Kernel(Gsched.Kernel.new_from_file(name, Gio.File.new_for_path(os.fspath(source)), list(defines), None))
+            return Kernel(Gsched.Kernel.new_from_spirv(name or "kernel", GLib.Bytes.new(source)))
+        if isinstance(source, (str, os.PathLike)):
+            return Kernel(Gsched.Kernel.new_from_file(name or Path(source).stem, source, list(defines)))
     if not isinstance(source, Gsched.Kernel):
-        raise TypeError(f"GLSL, SPIR-V, a path object or a Gsched.Kernel is needed, and {type(source).__name__} was given")
+        raise TypeError(f"A path, GLSL, SPIR-V or a Gsched.Kernel is needed, and {type(source).__name__} was given")
     return Kernel(source)
 
 
 def apply(op: str, /, *arrays: Any, **attributes: Any) -> Any:
     """Any standard operator, as in `apply("Conv", x, weights, pads=[1, 1, 1, 1])`. Several results come as a tuple."""
+    # A graph's apply() takes a list. Here that would silently be stacked into one argument.
+    if any(_is_list_of_arrays(x) for x in arrays):
+        raise TypeError(f"Each array is an argument of its own, as in apply({op!r}, a, b), and a list of them was given")
     nodes = tuple([as_array(x)._node for x in arrays])
     operator = Operator(op, tuple(attribute_texts(attributes)))
     results = [wrap(record(operator._replace(result=place), nodes, dtype, shape))

@@ -10,12 +10,13 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Mapping, Sequence
 
 import numpy as np
+from gi.overrides._gsched_values import member
 
 import gsched as gs
 from gsched._lazy import evaluation
 from gsched._lazy.devices import as_device
 from gsched._lazy.dtypes import NAMES, find_dtype
-from gsched._lazy.library import Gio, GLib, Gsched, checking_arguments, convert_error
+from gsched._lazy.library import GLib, Gsched, checking_arguments, convert_error
 from gsched._lazy.nodes import Node, Shape, Type, buffer_leaf
 from gsched._lazy.programs import Emitter
 from gsched._operands import as_array, new_array
@@ -27,6 +28,8 @@ if TYPE_CHECKING:
 
 # In an expression, a word that is not a function.
 _NAME = re.compile(r"[^\W\d]\w*\b(?! ?\()")
+# What a model's names start with in a graph of its own.
+_ALONE = "model"
 
 
 def _list_ports(graph: Any, role: Any) -> dict[str, Any]:
@@ -40,15 +43,17 @@ class _Inference:
 
     def emit(self, emitter: Emitter, args: list[Any]) -> list[Any]:
         results = [emitter.graph.add_temporary(None, NAMES[dtype], shape) for dtype, shape in self.types]
-        self.model._add_to(emitter, args, results)
+        self.model._add_to(emitter, args, results, f"model{len(emitter.graph.list_operations())}")
         return results
 
 
 class Model:
     """What `load()` gives. `inputs` and `outputs` are their names, in order."""
 
-    def __init__(self, graph: Any, name: str, n_bytes: int, is_graph_file: bool) -> None:
+    def __init__(self, graph: Any, name: str, n_bytes: int, is_graph_file: bool, precision: Any) -> None:
         self._graph, self._name, self._n_bytes, self._is_graph_file = graph, name, n_bytes, is_graph_file
+        self._precision = precision
+        self._parameters = set(graph.list_params())
         self._ports = _list_ports(graph, Gsched.Role.INPUT)
         self._n_operations = len(graph.list_operations())
         self._infer = functools.lru_cache(maxsize=256)(self._infer_anew)
@@ -59,10 +64,9 @@ class Model:
     def __repr__(self) -> str:
         return f"<gsched model {self._name}({', '.join(self.inputs)}) -> {', '.join(self.outputs)}>"
 
-    def _add_to(self, emitter: Emitter, args: Sequence[Any], results: Sequence[Any]) -> str:
-        """Gives the prefix of its names. Without results its outputs become the graph's."""
+    def _add_to(self, emitter: Emitter, args: Sequence[Any], results: Sequence[Any], prefix: str) -> None:
+        """Without results its outputs become the graph's."""
         n_before = len(emitter.graph.list_operations())
-        prefix = f"model{n_before}"
         # A graph file may update its inputs, and an operand never changes.
         if self._is_graph_file:
             args = [emitter.add_variable(arg) for arg in args]
@@ -72,20 +76,21 @@ class Model:
         if emitter.pin is not None and not self._is_graph_file:
             for operation in emitter.graph.list_operations()[n_before:]:
                 emitter.place(operation)
-        return prefix
 
     def _add_alone(self, emitter: Emitter, types: Sequence[Type]) -> list[Any]:
         """Gives the tensors of its outputs."""
         with checking_arguments():
-            prefix = self._add_to(emitter, [emitter.add_input(f"x{place}", *one) for place, one in enumerate(types)], [])
-        return [emitter.graph.get_tensor(f"{prefix}.{name}") for name in self.outputs]
+            self._add_to(emitter, [emitter.add_input(f"x{place}", *one) for place, one in enumerate(types)], [], _ALONE)
+        return [emitter.graph.get_tensor(f"{_ALONE}.{name}") for name in self.outputs]
 
     def _check_shapes(self, shapes: Sequence[Shape]) -> None:
         known: dict[str, int] = {}
         for (name, port), shape in zip(self._ports.items(), shapes):
             lengths = port.dup_shape()
+            if len(lengths) != len(shape):
+                raise ValueError(f"The input “{name}” has the shape ({', '.join(lengths)}), and {shape} was given")
             wanted = [int(text) if text.isdigit() else known.setdefault(text, given) for text, given in zip(lengths, shape)]
-            if len(lengths) != len(shape) or tuple(wanted) != shape:
+            if tuple(wanted) != shape:
                 described = [f"{text}={known[text]}" if text in known else text for text in lengths]
                 raise ValueError(f"The input “{name}” has the shape ({', '.join(described)}), and {shape} was given")
 
@@ -103,17 +108,18 @@ class Model:
     def _compile_anew(self, device: gs.Device, types: tuple[Type, ...]) -> tuple[Any, list[str]]:
         emitter = Emitter(device._pin)
         names = [tensor.get_name() for tensor in self._add_alone(emitter, types)]
-        return device.context.compile(emitter.graph), names
+        return device.context.compile(emitter.graph, precision=self._precision), names
 
-    def _run_now(self, arrays: Sequence[Array]) -> list[Node]:
-        """For a model whose results' shapes only a run can tell."""
+    def _run_now(self, arrays: Sequence[Array], parameters: Mapping[str, Any]) -> list[Node]:
+        """Runs it as a plan of its own."""
         tied = next((x._variable.node.device for x in arrays if x._variable.node.device is not None), None)
         device = tied or gs.default_device()
         nodes = [new_array(x._node, device)._node for x in arrays]
         evaluation.wait(nodes)
         try:
             plan, names = self._compile(device, describe(nodes))
-            run = plan.submit({f"x{place}": node.buffer for place, node in enumerate(nodes)})
+            buffers = {f"x{place}": node.buffer for place, node in enumerate(nodes)}
+            run = plan.submit(buffers | {f"{_ALONE}.{name}": value for name, value in parameters.items()})
             run.wait()
         except GLib.Error as error:
             raise convert_error(error) from None
@@ -128,15 +134,17 @@ class Model:
         return as_array(x, dtype)
 
     def __call__(self, *arrays: Any, **named: Any) -> Any:
-        """Takes the inputs in order or by name. Gives the output, or a tuple of them."""
+        """Takes the inputs in order or by name, and a graph file's parameters by name. Gives the output, or a tuple of them."""
+        parameters = {name: named.pop(name) for name in list(named) if name in self._parameters and name not in self.inputs}
         given = dict(zip(self.inputs, arrays)) | named
         if len(arrays) + len(named) != len(self.inputs) or given.keys() != set(self.inputs):
             raise TypeError(f"{self} takes each of its inputs once, and {len(arrays)} came in order and {list(named)} by name")
         inputs = [self._read_input(name, given[name]) for name in self.inputs]
 
         inference = self._infer(tuple([(x.dtype, x.shape) for x in inputs]))
-        if inference is None:
-            results = self._run_now(inputs)
+        # The work around it must not share its precision, and parameters are given to a run.
+        if inference is None or parameters or self._precision != Gsched.Precision.EXACT:
+            results = self._run_now(inputs, parameters)
         else:
             results = evaluation.record_list(inference, [x._node for x in inputs], inference.types, self._n_operations)
         return new_array(results[0]) if len(results) == 1 else tuple(map(new_array, results))
@@ -149,10 +157,12 @@ def _make_options(values: Mapping[str, Any]) -> Any:
     return options
 
 
-def load(path: str | os.PathLike[str], /, **examples: Any) -> Model:
+def load(path: str | os.PathLike[str], /, *, precision: str = "exact", **examples: Any) -> Model:
     """Makes an ONNX model, or a graph file that ends in .json, callable on arrays.
 
-    The keywords are examples of a model's inputs, for one that cannot be loaded without. An input that decides a shape or a
+    With `precision="half"`, its f32 operators on a GPU store and multiply in f16.
+
+    Other keywords are examples of a model's inputs, for one that cannot be loaded without. An input that decides a shape or a
     branch, such as a sample rate, then keeps that value, and a length that decides one is fixed.
     """
     name, n_bytes = os.fspath(path), os.path.getsize(path)
@@ -160,9 +170,8 @@ def load(path: str | os.PathLike[str], /, **examples: Any) -> Model:
     if is_graph_file and examples:
         raise TypeError("A graph file takes no examples of its inputs")
     with checking_arguments():
-        file = Gio.File.new_for_path(name)
         if is_graph_file:
-            graph = Gsched.Graph.new_from_file(file, None)
+            graph = Gsched.Graph.new_from_file(name)
         else:
-            graph = Gsched.Graph.new_from_onnx(file, _make_options(examples))
-    return Model(graph, os.path.basename(name), n_bytes, is_graph_file)
+            graph = Gsched.Graph.new_from_onnx(name, _make_options(examples))
+    return Model(graph, os.path.basename(name), n_bytes, is_graph_file, member(Gsched.Precision, precision, "precision"))

@@ -1,15 +1,16 @@
 # SPDX-License-Identifier: LGPL-2.1-or-later
-"""Turns a kernel's arguments and samplers, given as lists and dictionaries, into what gsched's functions take."""
+"""Turns a kernel's arguments and settings, given as lists and dictionaries, into what gsched's functions take."""
 
 from typing import Any, Mapping, Sequence
 
 from gi.module import get_introspection_module
+from gi.overrides._gsched_values import member
 
 Gsched = get_introspection_module("Gsched")
 
 Arguments = Sequence[Any] | Mapping[str, Any] | None
 
-_SAMPLER_ENUMS = {"filter": "SamplerFilter", "address": "SamplerAddress", "coordinates": "SamplerCoordinates"}
+_SAMPLER_ENUMS = {"filter": Gsched.SamplerFilter, "address": Gsched.SamplerAddress, "coordinates": Gsched.SamplerCoordinates}
 
 
 def needs_names(args: Arguments) -> bool:
@@ -45,8 +46,26 @@ def sampler(given: Any) -> Any:
             continue
         if key not in _SAMPLER_ENUMS:
             raise TypeError(f"A sampler has a filter, an address, coordinates and the boolean srgb, and {key}={choice!r} was given")
-        members = {member.value_nick: member for member in getattr(Gsched, _SAMPLER_ENUMS[key]).__enum_values__.values()}
-        properties[key] = members.get(choice, choice)
-        if properties[key] not in members.values():
-            raise ValueError(f"A sampler's {key} is one of {', '.join(members)}, and {choice!r} was given")
+        properties[key] = member(_SAMPLER_ENUMS[key], choice, f"A sampler's {key}")
     return Gsched.Sampler(**properties)
+
+
+def configure(target: Any, kernel: Any, constants: Mapping[str, Any] | None, samplers: Any, size_from: Any,
+              params: Mapping[str, Any]) -> None:
+    """For an operation or a launch. A kernel's own parameter called `samplers` or `size_from` keeps that keyword."""
+    for name, given in (constants or {}).items():
+        target.set_constant(name, given)
+
+    if isinstance(samplers, Mapping):
+        for name, given in samplers.items():
+            target.set_sampler(name, given)
+    elif samplers is not None:
+        target.set_param("samplers", samplers)
+
+    if size_from is not None and "size_from" in kernel.list_params():
+        target.set_param("size_from", size_from)
+    elif size_from is not None:
+        target.set_size_from(size_from)
+
+    for name, given in params.items():
+        target.set_param(name, given)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from gi.module import get_introspection_module
 from gi.overrides._gsched_common import bytes_for, override, view
-from gi.overrides._gsched_values import Shape, counts, describe, dtype as _dtype, value as _value
+from gi.overrides._gsched_values import File, Shape, as_file, counts, describe, dtype as _dtype, value as _value
 from gi.overrides._gsched_waits import interruptibly
 from gi.repository import Gio, GLib
 
@@ -62,6 +62,11 @@ class Buffer(Gsched.Buffer):
     @staticmethod
     def new(context: Context, dtype: DTypeLike, shape: Shape) -> Buffer:
         return Gsched.Buffer.new(context, _dtype(dtype), counts(shape))
+
+    @staticmethod
+    def new_from_npy(context: Context, file: File, dtype: DTypeLike | None = None,
+                     cancellable: Gio.Cancellable | None = None) -> Buffer:
+        return Gsched.Buffer.new_from_npy(context, as_file(file), None if dtype is None else _dtype(dtype), cancellable)
 
     def __repr__(self) -> str:
         return f"<Gsched.Buffer {describe(self.dtype, self.shape)}>"
@@ -119,8 +124,8 @@ class Buffer(Gsched.Buffer):
     def map(self, access: Gsched.Access = Gsched.Access.READ_WRITE, cancellable: Gio.Cancellable | None = None) -> Mapping:
         return interruptibly(lambda own: Gsched.Buffer.map(self, access, own), cancellable)
 
-    def save_npy(self, file: Gio.File, cancellable: Gio.Cancellable | None = None) -> bool:
-        return interruptibly(lambda own: Gsched.Buffer.save_npy(self, file, own), cancellable)
+    def save_npy(self, file: File, cancellable: Gio.Cancellable | None = None) -> bool:
+        return interruptibly(lambda own: Gsched.Buffer.save_npy(self, as_file(file), own), cancellable)
 
     def to_numpy(self, cancellable: Gio.Cancellable | None = None) -> NDArray[Any]:
         """Waits for the pending writes, and gives a copy that is the caller's own."""

@@ -3,7 +3,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, Callable, Mapping as Dict, Sequence, TypeVar
+from typing import TYPE_CHECKING, Any, Callable, Sequence, TypeVar
 
 import gi.overrides
 from gi.overrides._gsched_values import dtype as _dtype, value as _value
@@ -36,30 +36,6 @@ def view(contents: GLib.Bytes, dtype: str, shape: Sequence[int], writable: bool 
     from gi.overrides._gsched_arrays import view
 
     return view(contents, dtype, shape, writable, row_stride)
-
-
-def set_params(target: Any, params: Dict[str, Any] | None) -> None:
-    for name, given in (params or {}).items():
-        target.set_param(name, given)
-
-
-def set_samplers(target: Any, samplers: Any) -> None:
-    if isinstance(samplers, Dict):
-        for name, given in samplers.items():
-            target.set_sampler(name, given)
-    elif samplers is not None:
-        # A kernel may have a parameter of this name.
-        target.set_param("samplers", samplers)
-
-
-def set_size_from(target: Any, kernel: Any, count: Any) -> None:
-    if count is None:
-        return
-    # A kernel's own parameter of this name keeps the keyword.
-    if "size_from" in kernel.list_params():
-        target.set_param("size_from", count)
-    else:
-        target.set_size_from(count)
 
 
 def taking_value(method: Callable[..., Any]) -> Callable[..., Any]:

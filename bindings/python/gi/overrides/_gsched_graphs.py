@@ -4,15 +4,15 @@
 from __future__ import annotations
 
 import contextlib
-import os
 from typing import TYPE_CHECKING, Any, Callable, Iterable, Iterator, Mapping as Dict, Sequence
 
 from gi.module import get_introspection_module
-from gi.overrides._gsched_arguments import Arguments, flatten, needs_names, sampler as _sampler
+from gi.overrides._gsched_arguments import Arguments, configure, flatten, needs_names, sampler as _sampler
 from gi.overrides._gsched_callbacks import guard, link, sharing
-from gi.overrides._gsched_common import override, pack, set_params, set_samplers, set_size_from, taking_value
+from gi.overrides._gsched_common import override, pack, taking_value
 from gi.overrides._gsched_formulas import Formula, operand
-from gi.overrides._gsched_values import Dimension, Shape, attribute_texts, describe, dtype as _dtype, expressions, value as _value
+from gi.overrides._gsched_values import (Dimension, File, Shape, as_file, attribute_texts, describe, dtype as _dtype, expressions,
+                                         value as _value)
 from gi.overrides._gsched_waits import interruptibly
 from gi.repository import Gio
 
@@ -25,7 +25,27 @@ else:
 
 
 @override
+class KernelOptions(Gsched.KernelOptions):
+    def add_include_folder(self, folder: File) -> None:
+        super().add_include_folder(as_file(folder))
+
+
+@override
 class Kernel(Gsched.Kernel):
+    @staticmethod
+    def new_from_file(name: str, file: File, defines: Sequence[str] | None = None,
+                      cancellable: Gio.Cancellable | None = None) -> Kernel:
+        return Gsched.Kernel.new_from_file(name, as_file(file), defines, cancellable)
+
+    @staticmethod
+    def new_from_file_with_options(name: str, file: File, options: KernelOptions | None = None,
+                                   cancellable: Gio.Cancellable | None = None) -> Kernel:
+        return Gsched.Kernel.new_from_file_with_options(name, as_file(file), options, cancellable)
+
+    @staticmethod
+    def new_from_glsl_full(name: str, source: str, defines: Sequence[str] | None = None, folder: File | None = None) -> Kernel:
+        return Gsched.Kernel.new_from_glsl_full(name, source, defines, as_file(folder))
+
     def __repr__(self) -> str:
         args = [self.get_arg_name(index) for index in range(self.get_n_args())]
         return f"<Gsched.Kernel {self.get_name()}({', '.join(args + [name + '=' for name in self.list_params()])})>"
@@ -38,7 +58,16 @@ class Tensor(Gsched.Tensor, Formula):
     __eq__, __ne__, __hash__ = Formula.__eq__, Formula.__ne__, Gsched.Tensor.__hash__
 
     def __repr__(self) -> str:
-        return f"<Gsched.Tensor {self.get_name()!r}: {self.get_role().value_nick} {describe(self.get_dtype(), self.dup_shape())}>"
+        return f"<Gsched.Tensor {self.get_name()!r}: {self.get_role().value_nick} {describe(self.dtype, self.shape)}>"
+
+    @property
+    def dtype(self) -> str:
+        return self.get_dtype()
+
+    @property
+    def shape(self) -> tuple[str, ...]:
+        """The lengths are expressions, such as "n" or "3"."""
+        return tuple(self.dup_shape())
 
 
 @override
@@ -63,6 +92,24 @@ class Graph(Gsched.Graph):
     add_param = taking_value(Gsched.Graph.add_param)
     _last_if: Operation | None = None  # which an else_() would belong to
 
+    @staticmethod
+    def new_from_file(file: File, cancellable: Gio.Cancellable | None = None) -> Graph:
+        return Gsched.Graph.new_from_file(as_file(file), cancellable)
+
+    @staticmethod
+    def new_from_json(json: str, folder: File | None = None) -> Graph:
+        return Gsched.Graph.new_from_json(json, as_file(folder))
+
+    @staticmethod
+    def new_from_onnx(file: File, options: PlanOptions | None = None, cancellable: Gio.Cancellable | None = None) -> Graph:
+        return interruptibly(lambda own: Gsched.Graph.new_from_onnx(as_file(file), options, own), cancellable)
+
+    def save(self, file: File, cancellable: Gio.Cancellable | None = None) -> bool:
+        return super().save(as_file(file), cancellable)
+
+    def save_compiled(self, file: File, cancellable: Gio.Cancellable | None = None) -> bool:
+        return super().save_compiled(as_file(file), cancellable)
+
     def __repr__(self) -> str:
         return f"<Gsched.Graph of {len(self.list_tensors())} tensors and {len(self.list_operations())} operations>"
 
@@ -83,6 +130,10 @@ class Graph(Gsched.Graph):
         contents, dtype_name, shape = pack(data, dtype)
         return self.add_constant(name, dtype_name, shape, contents)
 
+    def add_constant_from_npy(self, name: str | None, file: File, dtype: DTypeLike | None = None,
+                              cancellable: Gio.Cancellable | None = None) -> Tensor:
+        return super().add_constant_from_npy(name, as_file(file), None if dtype is None else _dtype(dtype), cancellable)
+
     def add_kernel(self, kernel: Kernel, args: Arguments, name: str | None = None, *, size: Shape = None,
                    constants: Dict[str, Any] | None = None, device: str | None = None, after: Iterable[Operation] = (),
                    params: Dict[str, Any] | None = None, samplers: Dict[str, Any] | None = None,
@@ -96,14 +147,10 @@ class Graph(Gsched.Graph):
         try:
             if size is not None:
                 operation.set_size(size)
-            for constant, given in (constants or {}).items():
-                operation.set_constant(constant, given)
             for earlier in after:
                 operation.add_after(earlier)
             operation.set_device(device)
-            set_samplers(operation, samplers)
-            set_size_from(operation, kernel, size_from)
-            set_params(operation, {**(params or {}), **more_params})
+            configure(operation, kernel, constants, samplers, size_from, {**(params or {}), **more_params})
         except BaseException:
             self.retract(operation)
             raise
@@ -129,12 +176,6 @@ class Graph(Gsched.Graph):
         """Gives the result, or a tuple if there are several."""
         results = self.add_operator(op, args, attributes, **keywords).list_results()
         return results[0] if len(results) == 1 else tuple(results)
-
-    @staticmethod
-    def new_from_onnx(file: Gio.File | str | os.PathLike[str], options: PlanOptions | None = None,
-                      cancellable: Gio.Cancellable | None = None) -> Graph:
-        source = file if isinstance(file, Gio.File) else Gio.File.new_for_path(os.fspath(file))
-        return interruptibly(lambda own: Gsched.Graph.new_from_onnx(source, options, own), cancellable)
 
     def add_copy(self, source: Tensor, target: Tensor, name: str | None = None) -> Operation:
         return super().add_copy(source, target, name)

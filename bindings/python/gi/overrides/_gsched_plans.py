@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING, Any, Iterable, Mapping as Dict
 from gi.module import get_introspection_module
 from gi.overrides._gsched_callbacks import note_run, sharing
 from gi.overrides._gsched_common import bytes_for, override, pack, taking_value
-from gi.overrides._gsched_values import Shape, counts, dtype as _dtype
+from gi.overrides._gsched_keywords import take_settings
+from gi.overrides._gsched_values import File, Shape, as_file, counts, dtype as _dtype
 from gi.overrides._gsched_waits import interruptibly, without_losing_signals
 from gi.repository import Gio, GLib
 
@@ -38,6 +39,13 @@ def _warn_of_lost_update(name: str) -> None:
 class Device(Gsched.Device):
     def __repr__(self) -> str:
         return f"<Gsched.Device {self.get_id()}: {self.get_name()}>"
+
+
+@override
+class Machine(Gsched.Machine):
+    @staticmethod
+    def new_from_file(file: File, cancellable: Gio.Cancellable | None = None) -> Machine:
+        return Gsched.Machine.new_from_file(as_file(file), cancellable)
 
 
 @override
@@ -106,46 +114,6 @@ class Plan(Gsched.Plan):
         return run
 
 
-def _apply_tiles(options: PlanOptions, values: Dict[str, Any]) -> Dict[str, Any]:
-    """Returns the other values. No dimension, input or parameter is a dictionary, so a graph may use these names too."""
-    if not isinstance(values.get("tiles"), dict):
-        return values
-    rest = dict(values)
-    for name, length in rest.pop("tiles").items():
-        options.set_tile(name, operator.index(length or 0))
-    overlap, step = operator.index(rest.pop("tile_overlap", 0)), operator.index(rest.pop("tile_step", 1))
-    if overlap < 0 or step < 1:
-        raise ValueError(f"tile_overlap starts at 0 and tile_step at 1, and {overlap} and {step} were given")
-    options.set_tile_overlap(overlap)
-    options.set_tile_step(step)
-    return rest
-
-
-def _apply_incremental(options: PlanOptions, graph: Graph, values: Dict[str, Any]) -> Dict[str, Any]:
-    """Returns the other values. A parameter of that name, the graph's or a kernel's, comes first."""
-    if not isinstance(values.get("incremental"), bool) or graph.has_param("incremental"):
-        return values
-    rest = dict(values)
-    budget = operator.index(rest.pop("incremental_budget", -1))
-    if budget < -1:
-        raise ValueError(f"incremental_budget is a number of bytes, or -1, and {budget} was given")
-    options.set_incremental(rest.pop("incremental"))
-    options.set_incremental_budget(budget)
-    return rest
-
-
-def _apply_precision(options: PlanOptions, graph: Graph, values: Dict[str, Any]) -> Dict[str, Any]:
-    """Returns the other values. A dimension, an input or a parameter of that name comes first."""
-    given = values.get("precision")
-    if not isinstance(given, (str, Gsched.Precision)) or graph.has_param("precision"):
-        return values
-    precision = {"exact": Gsched.Precision.EXACT, "half": Gsched.Precision.HALF}.get(given, given)
-    if not isinstance(precision, Gsched.Precision):
-        raise ValueError(f"precision is “exact” or “half”, and “{given}” was given")
-    options.set_precision(precision)
-    return {name: value for name, value in values.items() if name != "precision"}
-
-
 @override
 class Context(Gsched.Context):
     def __repr__(self) -> str:
@@ -177,8 +145,8 @@ class Context(Gsched.Context):
 
         made, dims = PlanOptions(), set(graph.list_dims())
         inputs = {tensor.get_name(): tensor for tensor in graph.list_tensors() if tensor.get_role() == Gsched.Role.INPUT}
-        rest = _apply_tiles(made, {**(options or {}), **values})
-        rest = _apply_precision(made, graph, _apply_incremental(made, graph, rest))
+        rest = {**(options or {}), **values}
+        take_settings(made, graph, rest)
         for name, given in rest.items():
             if isinstance(given, Gsched.Buffer):
                 made.set_input(name, given)
@@ -197,6 +165,7 @@ class Context(Gsched.Context):
         `tiles={"h": 512, "w": None}` makes a plan that runs in tiles, with `tile_overlap` and `tile_step`.
         `incremental=True` makes one whose runs redo only what has changed, within `incremental_budget` bytes.
         `precision="half"` lets f32 operators on a GPU store and multiply in f16.
+        `effort="max"` searches longer for a good plan, and tunes its kernels.
         """
         if not isinstance(graph, Gsched.Graph):
             raise TypeError(f"A Gsched.Graph is needed, and {type(graph).__name__} was given")

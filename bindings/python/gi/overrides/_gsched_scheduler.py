@@ -6,9 +6,9 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any, Callable, Mapping as Dict, Sequence
 
 from gi.module import get_introspection_module
-from gi.overrides._gsched_arguments import Arguments, flatten, needs_names, sampler as _sampler
+from gi.overrides._gsched_arguments import Arguments, configure, flatten, needs_names, sampler as _sampler
 from gi.overrides._gsched_callbacks import guard
-from gi.overrides._gsched_common import bytes_for, override, set_params, set_samplers, set_size_from, taking_value
+from gi.overrides._gsched_common import bytes_for, override, taking_value
 from gi.overrides._gsched_values import Shape, attribute_texts, counts, value as _value
 from gi.overrides._gsched_waits import interruptibly
 from gi.repository import Gio, GLib
@@ -34,14 +34,13 @@ class Launch(Gsched.Launch):
     @staticmethod
     def new(kernel: Kernel, size: Shape = None, constants: Dict[str, Any] | None = None, *,
             samplers: Dict[str, Any] | None = None, size_from: Buffer | None = None, **params: Any) -> Launch:
+        """Other keywords are the kernel's parameters. One whose name is taken here goes in a dictionary `params`."""
+        if isinstance(params.get("params"), Dict):
+            params.update(params.pop("params"))
         launch = Gsched.Launch.new(kernel)
         launch._n_args = kernel.get_n_args()
         launch.set_size(size)
-        for name, given in (constants or {}).items():
-            launch.set_constant(name, given)
-        set_samplers(launch, samplers)
-        set_size_from(launch, kernel, size_from)
-        set_params(launch, params)
+        configure(launch, kernel, constants, samplers, size_from, params)
         return launch
 
     def set_arg_names(self, names: Sequence[str] | None) -> bool:

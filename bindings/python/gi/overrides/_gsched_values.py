@@ -1,14 +1,16 @@
 # SPDX-License-Identifier: LGPL-2.1-or-later
-"""Turns Python's numbers, shapes and types into what gsched's functions take. It needs no NumPy."""
+"""Turns Python's numbers, shapes, types and paths into what gsched's functions take. It needs no NumPy."""
 
 import numbers
 import operator
-from typing import Any, Iterable, SupportsIndex
+import os
+from typing import Any, Iterable, SupportsIndex, Union
 
-from gi.repository import GLib, GObject
+from gi.repository import Gio, GLib, GObject
 
 Dimension = SupportsIndex | str
 Shape = Dimension | Iterable[Dimension] | None
+File = Union[Gio.File, str, os.PathLike[str]]
 
 
 def _terms(given: Any) -> list[str]:
@@ -55,6 +57,19 @@ def dtype(given: Any) -> str:
     import numpy
 
     return numpy.dtype(given).name
+
+
+def member(enumeration: Any, given: Any, subject: str) -> Any:
+    """Takes a member of the enumeration, or its name."""
+    members = {each.value_nick: each for each in enumeration.__enum_values__.values()}
+    found = members.get(given, given)
+    if found not in members.values():
+        raise ValueError(f"{subject} is one of {', '.join(members)}, and {given!r} was given")
+    return found
+
+
+def as_file(given: File | None) -> Gio.File | None:
+    return Gio.File.new_for_path(os.fspath(given)) if isinstance(given, (str, bytes, os.PathLike)) else given
 
 
 def attribute_texts(given: dict[str, Any]) -> list[str]:

@@ -28,9 +28,9 @@ if _NATIVE.exists() and not gi.Repository.get_default().is_registered("Gsched"):
 gi.require_version("Gsched", "1")
 
 from gi.module import get_introspection_module  # noqa: E402
-from gi.repository import Gio, GLib, Gsched  # noqa: E402
+from gi.repository import GLib, Gsched  # noqa: E402
 
-__all__ = ["DeviceError", "GLib", "Gio", "Gsched", "Plain", "checking_arguments", "convert_error"]
+__all__ = ["DeviceError", "GLib", "Gsched", "Plain", "checking_arguments", "convert_error"]
 
 # The classes without their overrides, whose comfort costs more than a small run does.
 Plain = get_introspection_module("Gsched")
