@@ -1,7 +1,7 @@
 overrides = get_option('overrides').require(introspection.allowed(), error_message: 'The overrides need the typelib')
 
 if overrides.allowed() and not is_wheel
-  install_data('gjs/overrides/Gsched.js', install_dir: get_option('datadir') / 'gjs-1.0/overrides')
+  install_subdir('gjs/overrides', install_dir: get_option('datadir') / 'gjs-1.0')
 endif
 
 # There is no __init__.py: PyGObject looks for overrides in every gi/overrides on the path.
@@ -14,11 +14,13 @@ if overrides.require(python.found(), error_message: 'Python is missing').allowed
     'python/gi/overrides/_gsched_buffers.py',
     'python/gi/overrides/_gsched_callbacks.py',
     'python/gi/overrides/_gsched_common.py',
-    'python/gi/overrides/_gsched_events.py',
     'python/gi/overrides/_gsched_comparisons.py',
+    'python/gi/overrides/_gsched_events.py',
+    'python/gi/overrides/_gsched_filters.py',
     'python/gi/overrides/_gsched_formulas.py',
     'python/gi/overrides/_gsched_graphs.py',
     'python/gi/overrides/_gsched_indexing.py',
+    'python/gi/overrides/_gsched_keywords.py',
     'python/gi/overrides/_gsched_plans.py',
     'python/gi/overrides/_gsched_scheduler.py',
     'python/gi/overrides/_gsched_values.py',
@@ -27,3 +29,10 @@ if overrides.require(python.found(), error_message: 'Python is missing').allowed
   )
   subdir('python/gsched')
 endif
+
+# `meson devenv` finds the library and the typelibs by itself.
+devenv = environment()
+devenv.prepend('GJS_PATH', meson.current_source_dir() / 'gjs')
+devenv.prepend('GST_PLUGIN_PATH', meson.current_build_dir() / 'gstreamer')
+devenv.prepend('PYTHONPATH', meson.current_source_dir() / 'python')
+meson.add_devenv(devenv)

@@ -88,7 +88,7 @@ await runTests({
         const row = context.from_array(new Float32Array([1, 2, 3]), [1, 3]), result = Gsched.Buffer.new(context, 'f32', [1, 3]);
         const graph = new Gsched.Graph(), x = graph.add_input('x', 'f32', [1, 3]), y = graph.add_output('y', 'f32', [1, 3]);
         graph.add_kernel(mix, [null, [null, null, x], y], {params: {gain: 2, lift: x}, samplers});
-        await fails(/no filter “cubic”/, () => graph.add_kernel(mix, [null, x, y], {samplers: {x: {filter: 'cubic'}}}));
+        await fails(/filter is one of linear, nearest, and “cubic”/, () => graph.add_kernel(mix, [null, x, y], {samplers: {x: {filter: 'cubic'}}}));
         equal(context.compile(graph).submit({x: row}).get_output('y').to_array(), [41, 62, 23]);
 
         const scheduler = Gsched.Scheduler.new(context), launch = Gsched.Launch.new(mix).set_params({gain: 1});
@@ -257,6 +257,45 @@ await runTests({
         equal(context.compile(graph, {x: floats(1, 2, 3), count}).submit().get_output('y').to_array(), [5, 10, 3]);
         Gsched.Scheduler.new(context).launch(single, [floats(1, 2, 3), target], {params: {gain: 2}, size: [3], size_from: count});
         equal(target.to_array(), [2, 4, 0]);
+    },
+
+    async 'operators take numbers, expressions and arrays'() {
+        const [graph, x, y] = newGraph();
+        graph.add_param('gain', 2);
+        const lifted = graph.apply('Add', [graph.apply('Mul', [x, 'gain']), 0.5]);
+        const weights = graph.add_array('weights', new Float32Array([1, 10]));
+        const count = () => [graph.list_tensors().length, graph.list_operations().length], before = count();
+        await fails(/Mul/, () => graph.apply('Mul', [x, 1, 'gain']));
+        equal(count(), before);
+        graph.add_copy(graph.apply('Mul', [lifted, graph.apply('Gather', [weights, 1])]), y);
+        const plan = context.compile(graph, {x: floats(1, 2), precision: 'exact', effort: 'default'});
+        equal(plan.submit({gain: 3}).get_output('y').to_array(), [35, 65]);
+        await fails(/effort is one of default, max/, () => context.compile(graph, {n: 2, effort: 'most'}));
+    },
+
+    async 'a typed array in the place of a buffer is named'() {
+        const [graph, x, y] = newGraph(), values = {x: new Float32Array(2)};
+        graph.add_copy(x, y);
+        await fails(/“x” takes a Buffer/, () => context.compile(graph, values));
+        await fails(/“x” takes a Buffer/, () => context.compile_async(graph, values));
+        await fails(/“x” takes a Buffer/, () => context.compile(graph, {n: 2}).submit(values));
+    },
+
+    async 'a path stands for a file'() {
+        const folder = GLib.dir_make_tmp(null), [graph, x, y] = newGraph();
+        graph.add_copy(x, y);
+        graph.save(`${folder}/copy.json`);
+        floats(3, 4).save_npy(`${folder}/x.npy`);
+        const saved = Gsched.Buffer.new_from_npy(context, `${folder}/x.npy`);
+        for (const loaded of [Gsched.Graph.new_from_file(`${folder}/copy.json`), await Gsched.Graph.new_from_file_async(`${folder}/copy.json`)])
+            equal(context.compile(loaded, {x: saved}).submit().get_output('y').to_array(), [3, 4]);
+        for (const name of ['copy.json', 'x.npy', ''])
+            Gio.File.new_for_path(`${folder}/${name}`).delete(null);
+    },
+
+    'a filter needs no target'() {
+        const result = Gsched.Filter.new(context).apply(context.zeros([1, 2, 3], 'u8'));
+        equal([result.shape, result.to_array()], [[1, 2, 4], [0, 0, 0, 255, 0, 0, 0, 255]]);
     },
 
     'a program may exit in mid-run'() {
