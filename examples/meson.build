@@ -19,7 +19,9 @@ has_vala_gtk = has_vala and gtk_dep.found()
 if has_vala_gtk
   vala_gtk_dep = declare_dependency(dependencies: [vala_dep, gsched_gtk_dep, gsched_gtk_vapi])
   if get_option('tests')
-    examples += {'slider-vala': executable('slider-vala', 'vala/slider.vala', dependencies: vala_gtk_dep)}
+    foreach name : ['export', 'slider']
+      examples += {name + '-vala': executable(name + '-vala', 'vala' / name + '.vala', dependencies: vala_gtk_dep)}
+    endforeach
   endif
 endif
 

@@ -1,9 +1,8 @@
 // Runs scale.comp on three numbers. Run it with: gjs -m scale.js
 
-import Gio from 'gi://Gio';
 import Gsched from 'gi://Gsched?version=1';
 
-const scale = Gsched.Kernel.new_from_file('scale', Gio.File.new_for_path('scale.comp'), null, null);
+const scale = Gsched.Kernel.new_from_file('scale', 'scale.comp');
 
 const graph = new Gsched.Graph();
 const x = graph.add_input('x', 'f32', ['n']);

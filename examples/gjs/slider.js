@@ -1,7 +1,6 @@
 // Shows a picture through exposure.comp, with a slider. Run it with: gjs -m slider.js PICTURE
 
 import Gdk from 'gi://Gdk?version=4.0';
-import Gio from 'gi://Gio';
 import GObject from 'gi://GObject';
 import Gsched from 'gi://Gsched?version=1';
 import GschedGtk from 'gi://GschedGtk?version=1';
@@ -9,7 +8,7 @@ import Gtk from 'gi://Gtk?version=4.0';
 
 const application = new Gtk.Application();
 application.connect('activate', () => {
-    const exposure = Gsched.Filter.new_from_file(null, Gio.File.new_for_path('exposure.comp'), null);
+    const exposure = Gsched.Filter.new_from_file(null, 'exposure.comp');
     exposure.source = GschedGtk.buffer_from_texture(exposure.get_context(), Gdk.Texture.new_from_filename(ARGV[0]));
 
     const stops = new Gtk.Adjustment({lower: -3, upper: 3, stepIncrement: 0.1});

@@ -4,9 +4,9 @@ import gi
 import numpy as np
 
 gi.require_version("Gsched", "1")
-from gi.repository import Gio, Gsched  # noqa: E402
+from gi.repository import Gsched  # noqa: E402
 
-scale = Gsched.Kernel.new_from_file("scale", Gio.File.new_for_path("scale.comp"))
+scale = Gsched.Kernel.new_from_file("scale", "scale.comp")
 
 graph = Gsched.Graph()
 x = graph.add_input("x", "f32", ["n"])

@@ -5,11 +5,11 @@ import sys
 import gi
 
 gi.require_versions({"Gdk": "4.0", "Gsched": "1", "GschedGtk": "1", "Gtk": "4.0"})
-from gi.repository import Gdk, Gio, GObject, Gsched, GschedGtk, Gtk  # noqa: E402
+from gi.repository import Gdk, GObject, Gsched, GschedGtk, Gtk  # noqa: E402
 
 
 def activate(app: Gtk.Application) -> None:
-    exposure = Gsched.Filter.new_from_file(None, Gio.File.new_for_path("exposure.comp"), None)
+    exposure = Gsched.Filter.new_from_file(None, "exposure.comp")
     exposure.set_source(GschedGtk.buffer_from_texture(exposure.get_context(), Gdk.Texture.new_from_filename(sys.argv[1])))
 
     stops = Gtk.Adjustment(lower=-3, upper=3, step_increment=0.1)

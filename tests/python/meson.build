@@ -51,7 +51,7 @@ if test_python.found() and introspection.allowed() and pixbuf_dep.found()
     python_areas += {'gstreamer': video_env}
   endif
   if 'photo' in examples and 'onnx' in python_areas
-    python_areas += {'photo': binding_env}
+    python_areas += {'photo': override_env}
   endif
 
   foreach area, env : python_areas

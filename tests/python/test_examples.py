@@ -8,6 +8,7 @@ import subprocess
 import sys
 
 import numpy as np
+from PIL import Image
 from support import BUILD, SOURCE, FolderCase
 
 EXAMPLES = SOURCE / "examples"
@@ -25,6 +26,15 @@ class Examples(FolderCase):
         for command in ([BUILD / "examples/scale"], [sys.executable, "python/scale.py"], ["gjs", "-m", "gjs/scale.js"],
                         [BUILD / "examples/scale-vala"]):
             self.assertEqual(self.call(*command, cwd=EXAMPLES).stdout, "10\n", command)
+
+    def test_a_loop_of_operators_finds_roots_in_javascript(self):
+        self.assertEqual(self.call("gjs", "-m", EXAMPLES / "gjs/roots.js").stdout, "2.000 3.000 10.000\n")
+
+    def test_a_filter_brightens_a_picture_s_file(self):
+        source, target = self.folder / "grey.png", self.folder / "bright.png"
+        Image.new("L", (3, 2), 100).save(source)
+        self.call(sys.executable, "python/filter.py", source, target, cwd=EXAMPLES)
+        np.testing.assert_allclose(Image.open(target), np.full((2, 3, 4), [137, 137, 137, 255]), atol=1)
 
     def test_dask_computes_with_our_arrays_in_two_processes(self):
         expected = np.mean(np.sin(np.arange(400_000) / 100) ** 2)

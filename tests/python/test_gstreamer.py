@@ -3,7 +3,7 @@
 import gi
 import numpy as np
 from numpy.testing import assert_allclose, assert_array_equal
-from support import EXAMPLES, FolderCase
+from support import EXAMPLES, SOURCE, FolderCase
 
 gi.require_version("Gst", "1.0")
 from gi.repository import Gst  # noqa: E402
@@ -119,3 +119,9 @@ class Pipelines(FolderCase):
         (self.folder / "tint.comp").write_text(TINT.replace("vec4 (red", "vec4 (misspelt"))
         message = self.start(self.tint).get_bus().timed_pop_filtered(60 * Gst.SECOND, Gst.MessageType.ERROR)
         self.assertRegex(message.parse_error()[0].message, "tint.comp:9.*misspelt")
+
+    def test_the_example_fades_a_video_in(self):
+        self.call("gjs", "-m", "gjs/fade.js", f'filesink location="{self.folder}/frames"', cwd=SOURCE / "examples")
+        # The first of the test picture's bars is white.
+        corners = np.fromfile(self.folder / "frames", "u1").reshape(60, -1)[:, 0]
+        assert_allclose(corners, 255 * 2 ** (np.interp(range(60), [0, 30], [-8, 0]) / 2.2), atol=1)

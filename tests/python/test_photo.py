@@ -115,6 +115,24 @@ class Tutorial(WindowCase):
             self.see(0, places)
 
 
+class Export(FolderCase):
+    def test_a_picture_goes_through_a_shader_and_a_model(self):
+        Image.fromarray(COLOURS).save(self.folder / "picture.png")
+        onnx.save(onnx.parser.parse_model(MODEL), self.folder / "model.onnx")
+        done = self.call(BUILD / "examples/export-vala", "picture.png", "result.png", EXAMPLES / "exposure.comp", "stops=2.2",
+                         "model.onnx")
+        self.assertEqual(done.stdout.split()[-1], "100%")
+        result = np.asarray(Image.open(self.folder / "result.png"))
+        np.testing.assert_allclose(result[..., :3], 255 - 2 * COLOURS.repeat(2, 0).repeat(2, 1), atol=1)
+
+    def test_javascript_awaits_a_texture(self):
+        program = """const {GLib, Gsched, GschedGtk} = imports.gi, loop = new GLib.MainLoop(null, false);
+            GschedGtk.texture_from_buffer_async(Gsched.Context.new().zeros([2, 3, 4], 'u8'))
+                .then(texture => print(texture.width, texture.height)).finally(() => loop.quit());
+            loop.run();"""
+        self.assertEqual(self.call("gjs", "-c", program).stdout, "3 2\n")
+
+
 class Photo(WindowCase):
     def answer(self, title, name):
         """Fills in a file dialog, and agrees to replace a file. The dialog takes a name only after a moment."""
