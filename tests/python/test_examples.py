@@ -45,16 +45,17 @@ class Examples(FolderCase):
                    "print(x.dot(x.T).sum().compute(), abs(x).argmin().compute())")
         self.assertEqual(self.call(sys.executable, "-c", program).stdout, "9 2\n")
 
-    def test_the_manual_s_arrays_run_from_top_to_bottom(self):
-        page = (SOURCE / "docs/arrays.md").read_text()
-        snippets = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+    def test_the_manual_s_python_runs_from_top_to_bottom(self):
         shutil.copy(EXAMPLES / "scale.comp", self.folder)
-        printed = self.call(sys.executable, "-c", "\n".join(snippets)).stdout.splitlines()
-        self.assertEqual(printed, re.findall(r"^print\(.*# (.*)$", page, re.MULTILINE))
+        for name in ("arrays.md", "python.md"):
+            page = (SOURCE / "docs" / name).read_text()
+            snippets = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+            printed = self.call(sys.executable, "-c", "\n".join(snippets)).stdout.splitlines()
+            self.assertEqual(printed, re.findall(r"^print\(.*# (.*)$", page, re.MULTILINE))
 
     def test_the_pages_quote_the_examples(self):
         programs = [re.sub(r"\s+", " ", path.read_text()) for path in EXAMPLES.rglob("*.*") if path.suffix != ".pyc"]
-        for page in ("docs/tutorial.md", "docs/interop.md"):
+        for page in ("docs/tutorial.md", "docs/javascript.md", "docs/vala.md", "docs/interop.md"):
             snippets = re.findall(r"```(?:c|python|js|vala|glsl)\n(.*?)```", (SOURCE / page).read_text(), re.DOTALL)
             self.assertTrue(snippets)
             for snippet in snippets:
