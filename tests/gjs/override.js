@@ -293,6 +293,14 @@ await runTests({
             Gio.File.new_for_path(`${folder}/${name}`).delete(null);
     },
 
+    async 'a graph with a length from its data runs'() {
+        const graph = new Gsched.Graph(), x = graph.add_input('x', 'f32', ['n']);
+        graph.expose('positive', graph.apply('Compress', [x, graph.apply('Greater', [x, 0])]));
+        const run = context.compile(graph, {x: floats(1, -2, 3)}).submit();
+        await run.wait_async();
+        equal(run.get_output('positive').to_array(), [1, 3]);
+    },
+
     'a filter needs no target'() {
         const result = Gsched.Filter.new(context).apply(context.zeros([1, 2, 3], 'u8'));
         equal([result.shape, result.to_array()], [[1, 2, 4], [0, 0, 0, 255, 0, 0, 0, 255]]);

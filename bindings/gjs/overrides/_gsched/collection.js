@@ -71,11 +71,29 @@ function countBuffers() {
     });
 }
 
+// One whose length the data decides exists only once the run has ended, and counts when it is asked for.
+function countOutput(run, name) {
+    try {
+        run.get_output(name);
+    } catch (error) {
+        if (!error.matches?.(Gsched.Error, Gsched.Error.INVALID))
+            throw error;
+    }
+}
+
 // A run's outputs count even if nobody asks for them, and only the graph lists them.
 function countOutputs() {
-    const {Context, Plan} = Gsched;
-    countResults(Plan.prototype, 'submit_full', function (run) {
-        return (outputNames.get(this) ?? []).map(name => run.get_output(name));
+    const {Context, Plan, Run} = Gsched;
+    wrap(Run, 'get_output', (original, name) => {
+        const output = original(name);
+        count(output);
+        return output;
+    });
+    wrap(Plan, 'submit_full', function (original, ...args) {
+        collectIfDue();
+        const run = original(...args);
+        outputNames.get(this)?.forEach(name => countOutput(run, name));
+        return run;
     });
 
     const listOutputs = graph => graph.list_tensors()

@@ -31,8 +31,7 @@ function takeIncremental(options, values) {
 // Sets what says how to compile, and gives the other values. A graph may use the same names for its own things, so a key counts
 // only with a value of the type that it takes.
 function takeSettings(options, graph, values) {
-    const isSetting = (name, ...types) =>
-        types.includes(typeof values[name]) && !graph.has_param(name) && !graph.list_dims().includes(name);
+    const isSetting = (name, type) => typeof values[name] === type && !graph.has_param(name) && !graph.list_dims().includes(name);
 
     let rest = {...values};
     if (isPlain(values.tiles))

@@ -28,7 +28,8 @@ function launch(original, given, args, settings) {
     if (!(given instanceof Gsched.Kernel))
         return original(given, takeArgs(given, args), workOptions(this, settings));
 
-    const {device, priority, after, params, ...rest} = takeOptions(isPlain(settings) ? settings : {}, {...WORK_OPTIONS, ...KERNEL_OPTIONS});
+    const {device, priority, after, params, ...rest} =
+        takeOptions(isPlain(settings) ? settings : {}, {...WORK_OPTIONS, ...KERNEL_OPTIONS});
     const isAddress = ([, value]) => value instanceof Gsched.Buffer;
     const values = Object.fromEntries(Object.entries(params).filter(entry => !isAddress(entry)));
     const made = configure(Gsched.Launch.new(given), {params: values, ...rest});

@@ -30,11 +30,12 @@ function toAttributes(attributes) {
 
 // Takes a member of the enumeration, or its name.
 function toMember(enumeration, given, subject) {
-    const members = Object.entries(enumeration).filter(([, value]) => Number.isInteger(value));
-    const found = members.find(([name, value]) => given === value || given === name.toLowerCase());
+    const members = new Map(Object.entries(enumeration)
+        .filter(([, value]) => Number.isInteger(value)).map(([name, value]) => [name.toLowerCase(), value]));
+    const found = [...members.values()].includes(given) ? given : members.get(given);
     if (found === undefined)
-        throw new TypeError(`${subject} is one of ${members.map(([name]) => name.toLowerCase()).join(', ')}, and “${given}” was given`);
-    return found[1];
+        throw new TypeError(`${subject} is one of ${[...members.keys()].join(', ')}, and “${given}” was given`);
+    return found;
 }
 
 // A callback fails by throwing or by returning false.
