@@ -19,7 +19,7 @@ Gsched.Filter load_chain (Gsched.Context context, string[] words) throws Error {
 }
 
 async void export (string picture, string target, owned string[] words) throws Error {
-    var context = yield Gsched.Context.new_async ();
+    var context = yield Gsched.Context.new_async (null);
     var filter = load_chain (context, words);
 
     filter.source = GschedGtk.buffer_from_texture (context, Gdk.Texture.from_filename (picture));

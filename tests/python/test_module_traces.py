@@ -8,7 +8,7 @@ from module_support import ModuleCase, assert_same
 from support import FolderCase
 
 import gsched as gs
-from gsched._lazy.library import Gio, Gsched
+from gsched._lazy.library import Gsched
 
 
 def counting(function):
@@ -308,7 +308,7 @@ class Graphs(ModuleCase, FolderCase):
 
         graph = grade.graph(gs.zeros(3), 1.75)
         self.assertEqual(sorted(graph.list_params()), ["gain", "steps"])
-        graph.save(Gio.File.new_for_path(str(self.folder / "grade.json")), None)
+        graph.save(self.folder / "grade.json")
         np.save(self.folder / "pixels.npy", np.array([2, 1, 1], "f4"))
         self.inspect("run", "grade.json", "-i", "pixels=pixels.npy", "--set", "gain=2.5", "--set", "steps=2",
                      "-o", "graded=graded.npy", "-o", "peak=peak.npy")
