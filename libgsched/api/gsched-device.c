@@ -496,7 +496,7 @@ gsched_device_has_feature (GschedDevice *self, const char *feature)
 {
   g_return_val_if_fail (GSCHED_IS_DEVICE (self) && feature != NULL, FALSE);
 
-  return get_adapter (self) != NULL && (get_adapter (self)->limits.features & gsched_feature_find (feature)) != 0;
+  return get_adapter (self) != NULL && gsched_limits_have_feature (&get_adapter (self)->limits, feature);
 }
 
 /**

@@ -8,12 +8,13 @@
 
 #pragma once
 
+#include "base/gsched-atomics.h"
 #include "base/gsched-image.h"
 
 /* No driver may ask more alignment of a storage or a uniform buffer than this. */
 #define GSCHED_MAX_BUFFER_ALIGNMENT 256
 
-/* The features that a shader may need, as X (constant, name in messages and machine files). */
+/* The features that a shader may need beside atomics, as X (constant, name in messages and machine files). */
 #define GSCHED_FOR_EACH_FEATURE(X)                                                                                     \
   X (INT8, "shaderInt8")                                                                                               \
   X (INT16, "shaderInt16")                                                                                             \
@@ -26,13 +27,6 @@
   X (STORAGE16, "storageBuffer16BitAccess")                                                                            \
   X (UNIFORM16, "uniformAndStorageBuffer16BitAccess")                                                                  \
   X (PUSH16, "storagePushConstant16")                                                                                  \
-  X (ATOMIC_INT64, "shaderBufferInt64Atomics")                                                                         \
-  X (ATOMIC_FLOAT32_ADD, "shaderBufferFloat32AtomicAdd")                                                               \
-  X (ATOMIC_FLOAT64_ADD, "shaderBufferFloat64AtomicAdd")                                                               \
-  X (ATOMIC_FLOAT16_ADD, "shaderBufferFloat16AtomicAdd")                                                               \
-  X (ATOMIC_FLOAT16_MIN_MAX, "shaderBufferFloat16AtomicMinMax")                                                        \
-  X (ATOMIC_FLOAT32_MIN_MAX, "shaderBufferFloat32AtomicMinMax")                                                        \
-  X (ATOMIC_FLOAT64_MIN_MAX, "shaderBufferFloat64AtomicMinMax")                                                        \
   X (SUBGROUP_BASIC, "subgroupBasic")                                                                                  \
   X (SUBGROUP_VOTE, "subgroupVote")                                                                                    \
   X (SUBGROUP_ARITHMETIC, "subgroupArithmetic")                                                                        \
@@ -73,7 +67,11 @@
   X (COOPERATIVE_MATRIX, "VK_NV_cooperative_matrix")                                                                   \
   X (ARB_BALLOT, "VK_EXT_shader_subgroup_ballot")                                                                      \
   X (ARB_VOTE, "VK_EXT_shader_subgroup_vote")                                                                          \
-  X (SUBGROUP_PARTITIONED, "VK_NV_shader_subgroup_partitioned")
+  X (SUBGROUP_PARTITIONED, "VK_NV_shader_subgroup_partitioned")                                                        \
+  X (UNIFORM_CONTROL_FLOW, "shaderSubgroupUniformControlFlow")                                                         \
+  X (AMD_BALLOT, "VK_AMD_shader_ballot")                                                                               \
+  X (AMD_GCN, "VK_AMD_gcn_shader")                                                                                     \
+  X (AMD_TRINARY_MIN_MAX, "VK_AMD_shader_trinary_minmax")
 
 typedef enum
 {
@@ -84,6 +82,7 @@ typedef enum
 } GschedFeature;
 
 /* A set of features is a guint64 with one bit for each. */
+G_STATIC_ASSERT (GSCHED_N_FEATURES <= 64);
 #define GSCHED_FEATURE_BIT(constant) ((guint64) 1 << GSCHED_FEATURE_##constant)
 
 /* What a queue of a device is for: kernels, copies to the device, or copies from it. */
@@ -140,6 +139,7 @@ gsched_matrix_shape_equal (const GschedMatrixShape *a, const GschedMatrixShape *
 typedef struct
 {
   guint64 features;                      /* of GSCHED_FEATURE_BIT() */
+  guint64 atomics;                       /* see gsched-atomics.h */
   guint64 formats[GSCHED_N_FORMAT_USES]; /* each of GSCHED_FORMAT_BIT() */
   GschedMatrixShape matrix;
   guint64 n_cores;           /* among which workgroups are shared out, or 0 if that is not known */
@@ -186,6 +186,12 @@ gsched_feature_find (const char *name)
     if (g_str_equal (gsched_feature_name (feature), name))
       return (guint64) 1 << feature;
   return 0;
+}
+
+static inline gboolean
+gsched_limits_have_feature (const GschedLimits *limits, const char *name)
+{
+  return (limits->features & gsched_feature_find (name)) != 0 || (limits->atomics & gsched_atomic_find (name)) != 0;
 }
 
 /* The limits are the members from @alignment on, numbered from 0. */

@@ -41,6 +41,7 @@ static void
 meet_limits (GschedLimits *limits, GschedLimits other)
 {
   limits->features &= other.features;
+  limits->atomics &= other.atomics;
   limits->n_cores = MAX (limits->n_cores, other.n_cores);
   if (!gsched_matrix_shape_equal (&limits->matrix, &other.matrix))
     limits->matrix = (GschedMatrixShape){ 0 };

@@ -133,6 +133,33 @@ read_matrix (JsonObject *object, GschedMatrixShape *shape, GError **error)
   return TRUE;
 }
 
+/* A file that names only the atomics which gsched 0.1 knew has the others that go with them. */
+static guint64
+complete_atomics (guint64 named)
+{
+  const guint64 plain_floats =
+      GSCHED_BUFFER_ATOMIC (FLOAT16) | GSCHED_BUFFER_ATOMIC (FLOAT32) | GSCHED_BUFFER_ATOMIC (FLOAT64);
+  guint64 in_buffers = named | plain_floats;
+
+  if ((named & plain_floats) != 0 || named >> GSCHED_N_ATOMICS != 0)
+    return named;
+  return in_buffers | in_buffers << GSCHED_N_ATOMICS;
+}
+
+/* An unknown name is passed over: a later gsched may have written it, and no shader here can need it. */
+static void
+set_features (GschedLimits *limits, const char *const *names)
+{
+  limits->features = 0;
+  limits->atomics = 0;
+  for (gsize i = 0; names[i] != NULL; i++)
+    {
+      limits->features |= gsched_feature_find (names[i]);
+      limits->atomics |= gsched_atomic_find (names[i]);
+    }
+  limits->atomics = complete_atomics (limits->atomics);
+}
+
 static gboolean
 read_limits (JsonObject *object, GschedLimits *limits, GError **error)
 {
@@ -148,10 +175,7 @@ read_limits (JsonObject *object, GschedLimits *limits, GError **error)
 
   /* Without the key, a device has every feature. */
   if (json_object_has_member (object, "features"))
-    limits->features = 0;
-  /* An unknown name is passed over: a later gsched may have written it, and no shader here can need it. */
-  for (gsize i = 0; features[i] != NULL; i++)
-    limits->features |= gsched_feature_find (features[i]);
+    set_features (limits, features);
 
   if (!gsched_json_get_object (object, "formats", &formats, error))
     return FALSE;
@@ -388,12 +412,15 @@ write_limit (GschedJsonWriter *writer, const char *key, guint64 limit)
 }
 
 static void
-write_features (GschedJsonWriter *writer, guint64 features)
+write_features (GschedJsonWriter *writer, guint64 features, guint64 atomics)
 {
   gsched_json_open (writer, "features", '[');
   for (guint feature = 0; feature < GSCHED_N_FEATURES; feature++)
     if (features & GSCHED_BIT (feature))
       gsched_json_put_string (writer, NULL, gsched_feature_name (feature));
+  for (guint bit = 0; bit < GSCHED_N_ATOMIC_BITS; bit++)
+    if (atomics & GSCHED_BIT (bit))
+      gsched_json_put_string (writer, NULL, gsched_atomic_name (bit));
   gsched_json_close (writer, ']');
 }
 
@@ -449,7 +476,7 @@ write_limits (GschedJsonWriter *writer, GschedLimits *limits)
         write_limit (writer, gsched_limit_name (i), *limit);
     }
   if (!has_every_feature)
-    write_features (writer, mentions_images ? limits->features : limits->features & ~IMAGE_FEATURES);
+    write_features (writer, mentions_images ? limits->features : limits->features & ~IMAGE_FEATURES, limits->atomics);
   if (mentions_images)
     write_formats (writer, limits);
   if (limits->n_cores != 0)

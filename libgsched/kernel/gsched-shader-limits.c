@@ -95,20 +95,30 @@ gsched_shader_count_descriptors (const GschedShader *shader)
   return counts;
 }
 
+/* The name of one, or NULL. */
+static const char *
+find_missing_feature (const GschedShader *shader, const GschedLimits *limits)
+{
+  guint64 features = shader->features & ~limits->features;
+  guint64 atomics = shader->atomics & ~limits->atomics;
+
+  if (features != 0)
+    return gsched_feature_name (__builtin_ctzll (features));
+  if (atomics != 0)
+    return gsched_atomic_name (__builtin_ctzll (atomics));
+  return NULL;
+}
+
 gboolean
 gsched_shader_check_limits (const GschedShader *shader,
                             const GschedFootprint *footprint,
                             const GschedLimits *limits,
                             GError **error)
 {
-  guint64 missing = shader->features & ~limits->features;
+  const char *missing = find_missing_feature (shader, limits);
 
-  if (missing != 0)
-    {
-      GschedFeature first_missing = __builtin_ctzll (missing);
-
-      return gsched_fail (error, UNSUPPORTED, "The shader needs the feature %s", gsched_feature_name (first_missing));
-    }
+  if (missing != NULL)
+    return gsched_fail (error, UNSUPPORTED, "The shader needs the feature %s", missing);
   if (shader->matrix.rows != 0 && !gsched_matrix_shape_equal (&shader->matrix, &limits->matrix))
     return gsched_fail (error, UNSUPPORTED, "The shader needs the cooperative matrices of another device");
   if (!check_footprint (footprint, limits, error))

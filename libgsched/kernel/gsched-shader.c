@@ -6,6 +6,7 @@
 #include "kernel/gsched-shader.h"
 
 #include "kernel/gsched-reflector.h"
+#include "kernel/gsched-spirv-atomics.h"
 #include "kernel/gsched-spirv-entry.h"
 #include "kernel/gsched-spirv-features.h"
 #include "kernel/gsched-spirv-strip.h"
@@ -187,6 +188,7 @@ gsched_shader_new_for_entry_point (GBytes *spirv, const char *entry_point, GErro
   if (!gsched_spirv_find_features (shader->code, &shader->features, error))
     return NULL;
 
+  shader->atomics = gsched_spirv_find_atomics (shader->code);
   shader->has_warned = g_new0 (gint, shader->bindings.len + 1);
   shader->needs_pruning = gsched_spirv_needs_pruning (shader->code);
   gsched_shader_update_checksum (shader);

@@ -29,6 +29,7 @@ typedef struct GschedShader
   char *entry_point;
   char **entry_points;     /* the names of all compute ones in @module */
   guint64 features;        /* of GSCHED_FEATURE_BIT() */
+  guint64 atomics;         /* see base/gsched-atomics.h */
   GschedBindings bindings; /* see gsched-binding.h */
   /* Bare samplers. In a variant, also the elements of arrays that read as zero, and the uniform blocks whose members
    * are parameters: with @bindings they fill every descriptor that the code names. */

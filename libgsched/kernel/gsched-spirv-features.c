@@ -1,5 +1,5 @@
-/* Maps a module's capabilities to device features, after the Vulkan specification's appendix "Vulkan Environment for
- * SPIR-V".
+/* Maps a module's capabilities and extensions to device features, after the Vulkan specification's appendix "Vulkan
+ * Environment for SPIR-V".
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -7,14 +7,14 @@
 #include "kernel/gsched-spirv-features.h"
 
 #include "base/gsched-limits.h"
-#include "kernel/gsched-spirv.h"
+#include "kernel/gsched-spirv-atomics.h"
 
 #define NEEDS(capability, feature)                                                                                     \
   {                                                                                                                    \
     SpvCapability##capability, GSCHED_FEATURE_BIT (feature)                                                            \
   }
 
-/* The capabilities that a shader may declare. The first few need no optional feature. */
+/* The capabilities that a shader may declare, beside those of atomics. The first few need no optional feature. */
 static const struct
 {
   SpvCapability capability;
@@ -54,13 +54,6 @@ static const struct
   NEEDS (StorageBuffer16BitAccess, STORAGE16),
   NEEDS (UniformAndStorageBuffer16BitAccess, UNIFORM16),
   NEEDS (StoragePushConstant16, PUSH16),
-  NEEDS (Int64Atomics, ATOMIC_INT64),
-  NEEDS (AtomicFloat16AddEXT, ATOMIC_FLOAT16_ADD),
-  NEEDS (AtomicFloat32AddEXT, ATOMIC_FLOAT32_ADD),
-  NEEDS (AtomicFloat64AddEXT, ATOMIC_FLOAT64_ADD),
-  NEEDS (AtomicFloat16MinMaxEXT, ATOMIC_FLOAT16_MIN_MAX),
-  NEEDS (AtomicFloat32MinMaxEXT, ATOMIC_FLOAT32_MIN_MAX),
-  NEEDS (AtomicFloat64MinMaxEXT, ATOMIC_FLOAT64_MIN_MAX),
   NEEDS (GroupNonUniform, SUBGROUP_BASIC),
   NEEDS (GroupNonUniformVote, SUBGROUP_VOTE),
   NEEDS (GroupNonUniformArithmetic, SUBGROUP_ARITHMETIC),
@@ -88,6 +81,48 @@ static const struct
   NEEDS (DotProductInputAll, VULKAN_1_3),
   NEEDS (DotProductInput4x8Bit, VULKAN_1_3),
   NEEDS (DotProductInput4x8BitPacked, VULKAN_1_3),
+};
+
+/* The extensions that a shader may declare. */
+static const struct
+{
+  const char *name;
+  guint64 features;
+} extensions[] = {
+  /* These can be used without any capability. */
+  { "SPV_AMD_gcn_shader", GSCHED_FEATURE_BIT (AMD_GCN) },
+  { "SPV_AMD_shader_ballot", GSCHED_FEATURE_BIT (AMD_BALLOT) },
+  { "SPV_AMD_shader_trinary_minmax", GSCHED_FEATURE_BIT (AMD_TRINARY_MIN_MAX) },
+  { "SPV_KHR_subgroup_uniform_control_flow", GSCHED_FEATURE_BIT (UNIFORM_CONTROL_FLOW) },
+  /* These are part of Vulkan 1.2, or their capabilities tell what they need. */
+  { "SPV_EXT_descriptor_indexing", 0 },
+  { "SPV_EXT_physical_storage_buffer", 0 },
+  { "SPV_EXT_shader_atomic_float16_add", 0 },
+  { "SPV_EXT_shader_atomic_float_add", 0 },
+  { "SPV_EXT_shader_atomic_float_min_max", 0 },
+  { "SPV_EXT_shader_image_int64", 0 },
+  { "SPV_KHR_16bit_storage", 0 },
+  { "SPV_KHR_8bit_storage", 0 },
+  { "SPV_KHR_compute_shader_derivatives", 0 },
+  { "SPV_KHR_device_group", 0 },
+  { "SPV_KHR_float_controls", 0 },
+  { "SPV_KHR_integer_dot_product", 0 },
+  { "SPV_KHR_multiview", 0 },
+  { "SPV_KHR_no_integer_wrap_decoration", 0 },
+  { "SPV_KHR_non_semantic_info", 0 },
+  { "SPV_KHR_physical_storage_buffer", 0 },
+  { "SPV_KHR_ray_query", 0 },
+  { "SPV_KHR_ray_tracing", 0 },
+  { "SPV_KHR_shader_ballot", 0 },
+  { "SPV_KHR_shader_clock", 0 },
+  { "SPV_KHR_shader_draw_parameters", 0 },
+  { "SPV_KHR_storage_buffer_storage_class", 0 },
+  { "SPV_KHR_subgroup_vote", 0 },
+  { "SPV_KHR_variable_pointers", 0 },
+  { "SPV_KHR_vulkan_memory_model", 0 },
+  { "SPV_NV_compute_shader_derivatives", 0 },
+  { "SPV_NV_cooperative_matrix", 0 },
+  { "SPV_NV_shader_subgroup_partitioned", 0 },
 };
 
 gboolean
@@ -145,7 +180,7 @@ explain_capability (guint32 capability)
 static gboolean
 refuse_capability (GBytes *code, guint32 capability, GError **error)
 {
-  g_autoptr (GString) extensions = g_string_new (NULL);
+  g_autoptr (GString) names = g_string_new (NULL);
   const char *purpose = explain_capability (capability);
   g_autofree char *text = NULL;
 
@@ -157,10 +192,10 @@ refuse_capability (GBytes *code, guint32 capability, GError **error)
   GSCHED_EACH_INSTRUCTION (instruction, code)
     if (instruction.opcode == SpvOpExtension)
       {
-        g_string_append (extensions, extensions->len > 0 ? ", " : "; its extensions are ");
-        g_string_append (extensions, gsched_spirv_get_string (&instruction, 0));
+        g_string_append (names, names->len > 0 ? ", " : "; its extensions are ");
+        g_string_append (names, gsched_spirv_get_string (&instruction, 0));
       }
-  text = g_utf8_make_valid (extensions->str, -1);
+  text = g_utf8_make_valid (names->str, -1);
   return gsched_fail (error, UNSUPPORTED, "The shader needs SPIR-V capability %u, which gsched does not enable%s",
                       capability, text);
 }
@@ -175,7 +210,24 @@ add_capability (guint32 capability, guint64 *features)
         *features |= capabilities[i].features;
         return TRUE;
       }
-  return gsched_spirv_capability_is_pruned (capability);
+  return gsched_spirv_capability_get_atomic (capability) != 0 || gsched_spirv_capability_is_pruned (capability);
+}
+
+static gboolean
+add_extension (const char *name, guint64 *features, GError **error)
+{
+  g_autofree char *valid_name = NULL;
+
+  for (gsize i = 0; i < G_N_ELEMENTS (extensions); i++)
+    if (g_str_equal (extensions[i].name, name))
+      {
+        *features |= extensions[i].features;
+        return TRUE;
+      }
+
+  valid_name = g_utf8_make_valid (name, -1);
+  return gsched_fail (error, UNSUPPORTED, "The shader needs the SPIR-V extension %s, which gsched does not enable",
+                      valid_name);
 }
 
 /* The scope of the clock that an OpReadClockKHR reads. It has a type, a result, and a constant that is the scope. */
@@ -207,6 +259,12 @@ gsched_spirv_find_features (GBytes *code, guint64 *features, GError **error)
 
           if (!add_capability (capability, features))
             return refuse_capability (code, capability, error);
+        }
+
+      if (instruction.opcode == SpvOpExtension)
+        {
+          if (!add_extension (gsched_spirv_get_string (&instruction, 0), features, error))
+            return FALSE;
         }
 
       if (instruction.opcode == SpvOpTypeRayQueryKHR || instruction.opcode == SpvOpConvertUToAccelerationStructureKHR)

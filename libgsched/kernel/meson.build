@@ -19,6 +19,7 @@ internal_sources += files(
   'gsched-spirv-access.c',
   'gsched-spirv-arithmetic.c',
   'gsched-spirv-arrays.c',
+  'gsched-spirv-atomics.c',
   'gsched-spirv-entry.c',
   'gsched-spirv-features.c',
   'gsched-spirv-fold.c',

@@ -78,7 +78,7 @@ find_atomic (const GschedGlslPrinter *printer, const GschedDtype *dtype)
 
   if (dtype->bits >= 32 && !gsched_dtype_is_float (dtype))
     return names[opcode];
-  if (adds_f32 && gsched_glsl_has (printer, GSCHED_FEATURE_BIT (ATOMIC_FLOAT32_ADD)))
+  if (adds_f32 && (printer->target->limits.atomics & GSCHED_BUFFER_ATOMIC (FLOAT32_ADD)) != 0)
     return names[opcode];
   return NULL;
 }
@@ -88,8 +88,10 @@ print_combining_put (GschedGlslPrinter *printer, guint32 index)
 {
   const GschedDtype *dtype = printer->ir->arguments.data[index].dtype;
   const char *atomic = find_atomic (printer, dtype);
+  gboolean has_wide_atomics = gsched_glsl_has (printer, GSCHED_FEATURE_BIT (INT64)) &&
+                              (printer->target->limits.atomics & GSCHED_BUFFER_ATOMIC (INT64)) != 0;
 
-  if (dtype->bits == 64 && !gsched_glsl_has (printer, GSCHED_FEATURE_BIT (INT64) | GSCHED_FEATURE_BIT (ATOMIC_INT64)))
+  if (dtype->bits == 64 && !has_wide_atomics)
     gsched_glsl_refuse (printer, "Combining scattered %s needs the device feature shaderBufferInt64Atomics",
                         dtype->name);
 

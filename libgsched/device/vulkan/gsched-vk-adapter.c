@@ -46,6 +46,10 @@ choose_extensions (GschedVkAdapter *adapter, GError **error)
     VK_EXT_SHADER_SUBGROUP_BALLOT_EXTENSION_NAME,
     VK_EXT_SHADER_SUBGROUP_VOTE_EXTENSION_NAME,
     VK_NV_SHADER_SUBGROUP_PARTITIONED_EXTENSION_NAME,
+    VK_KHR_SHADER_SUBGROUP_UNIFORM_CONTROL_FLOW_EXTENSION_NAME,
+    VK_AMD_SHADER_BALLOT_EXTENSION_NAME,
+    VK_AMD_GCN_SHADER_EXTENSION_NAME,
+    VK_AMD_SHADER_TRINARY_MINMAX_EXTENSION_NAME,
     VK_NV_COMPUTE_SHADER_DERIVATIVES_EXTENSION_NAME,
     VK_NV_COOPERATIVE_MATRIX_EXTENSION_NAME,
     VK_KHR_COOPERATIVE_MATRIX_EXTENSION_NAME,
@@ -189,7 +193,8 @@ read_properties (GschedVkAdapter *self)
   copy_limits (&adapter->limits, &self->properties.limits);
   adapter->limits.max_allocation =
       MIN (v11.maxMemoryAllocationSize, v13.maxBufferSize) / ALLOCATION_GRAIN * ALLOCATION_GRAIN;
-  adapter->limits.features = gsched_vk_adapter_choose_features (self) | subgroup_features (&v11);
+  adapter->limits.features = subgroup_features (&v11);
+  gsched_vk_adapter_choose_features (self);
   if (v12.shaderRoundingModeRTEFloat32 && v12.shaderSignedZeroInfNanPreserveFloat32 &&
       v12.shaderRoundingModeRTEFloat16 && v12.shaderSignedZeroInfNanPreserveFloat16)
     adapter->limits.features |= GSCHED_FEATURE_BIT (FLOAT_CONTROLS);

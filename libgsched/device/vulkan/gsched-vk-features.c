@@ -39,13 +39,11 @@ static const struct
   { AT (v12.uniformBufferStandardLayout), NO_BIT },
   { AT (v12.shaderSubgroupExtendedTypes), NO_BIT },
   { AT (v12.subgroupBroadcastDynamicId), NO_BIT },
-  { AT (v12.shaderSharedInt64Atomics), NO_BIT },
   { AT (v12.shaderInt8), GSCHED_FEATURE_INT8 },
   { AT (v12.shaderFloat16), GSCHED_FEATURE_FLOAT16 },
   { AT (v12.storageBuffer8BitAccess), GSCHED_FEATURE_STORAGE8 },
   { AT (v12.uniformAndStorageBuffer8BitAccess), GSCHED_FEATURE_UNIFORM8 },
   { AT (v12.storagePushConstant8), GSCHED_FEATURE_PUSH8 },
-  { AT (v12.shaderBufferInt64Atomics), GSCHED_FEATURE_ATOMIC_INT64 },
   { AT (v12.vulkanMemoryModel), GSCHED_FEATURE_MEMORY_MODEL },
   { AT (v12.vulkanMemoryModelDeviceScope), GSCHED_FEATURE_MEMORY_MODEL_DEVICE_SCOPE },
   { AT (v12.scalarBlockLayout), GSCHED_FEATURE_SCALAR_LAYOUT },
@@ -68,29 +66,52 @@ static const struct
   { AT (clock.shaderDeviceClock), GSCHED_FEATURE_DEVICE_CLOCK },
   { AT (derivatives.computeDerivativeGroupQuads), GSCHED_FEATURE_DERIVATIVE_QUADS },
   { AT (derivatives.computeDerivativeGroupLinear), GSCHED_FEATURE_DERIVATIVE_LINEAR },
+  { AT (control_flow.shaderSubgroupUniformControlFlow), GSCHED_FEATURE_UNIFORM_CONTROL_FLOW },
   { AT (matrices.cooperativeMatrix), NO_BIT },
   { AT (nv_matrices.cooperativeMatrix), GSCHED_FEATURE_COOPERATIVE_MATRIX },
   { AT (nv_matrices.cooperativeMatrixRobustBufferAccess), NO_BIT },
   { AT (robustness.robustImageAccess2), NO_BIT },
   { AT (robustness.robustBufferAccess2), NO_BIT },
   { AT (robustness.nullDescriptor), NO_BIT },
-  { AT (atomic_float.shaderBufferFloat32Atomics), NO_BIT },
-  { AT (atomic_float.shaderBufferFloat64Atomics), NO_BIT },
-  { AT (atomic_float.shaderSharedFloat32Atomics), NO_BIT },
-  { AT (atomic_float.shaderSharedFloat64Atomics), NO_BIT },
-  { AT (atomic_float.shaderSharedFloat32AtomicAdd), NO_BIT },
-  { AT (atomic_float.shaderSharedFloat64AtomicAdd), NO_BIT },
-  { AT (atomic_float.shaderBufferFloat32AtomicAdd), GSCHED_FEATURE_ATOMIC_FLOAT32_ADD },
-  { AT (atomic_float.shaderBufferFloat64AtomicAdd), GSCHED_FEATURE_ATOMIC_FLOAT64_ADD },
   { AT (atomic_float.shaderImageFloat32Atomics), GSCHED_FEATURE_IMAGE_ATOMIC_FLOAT32 },
   { AT (atomic_float.shaderImageFloat32AtomicAdd), GSCHED_FEATURE_IMAGE_ATOMIC_FLOAT32_ADD },
   { AT (atomic_float2.shaderImageFloat32AtomicMinMax), GSCHED_FEATURE_IMAGE_ATOMIC_FLOAT32_MIN_MAX },
-  { AT (atomic_float2.shaderBufferFloat16Atomics), NO_BIT },
-  { AT (atomic_float2.shaderSharedFloat32AtomicMinMax), NO_BIT },
-  { AT (atomic_float2.shaderBufferFloat16AtomicAdd), GSCHED_FEATURE_ATOMIC_FLOAT16_ADD },
-  { AT (atomic_float2.shaderBufferFloat16AtomicMinMax), GSCHED_FEATURE_ATOMIC_FLOAT16_MIN_MAX },
-  { AT (atomic_float2.shaderBufferFloat32AtomicMinMax), GSCHED_FEATURE_ATOMIC_FLOAT32_MIN_MAX },
-  { AT (atomic_float2.shaderBufferFloat64AtomicMinMax), GSCHED_FEATURE_ATOMIC_FLOAT64_MIN_MAX },
+};
+
+#define ATOMIC_AT(structure, name)                                                                                     \
+  {                                                                                                                    \
+    AT (structure.shaderBuffer##name), AT (structure.shaderShared##name)                                               \
+  }
+
+static const struct
+{
+  gsize in_buffers;
+  gsize in_shared;
+} atomics[GSCHED_N_ATOMICS] = {
+  [GSCHED_ATOMIC_INT64] = ATOMIC_AT (v12, Int64Atomics),
+  [GSCHED_ATOMIC_FLOAT16] = ATOMIC_AT (atomic_float2, Float16Atomics),
+  [GSCHED_ATOMIC_FLOAT16_ADD] = ATOMIC_AT (atomic_float2, Float16AtomicAdd),
+  [GSCHED_ATOMIC_FLOAT16_MIN_MAX] = ATOMIC_AT (atomic_float2, Float16AtomicMinMax),
+  [GSCHED_ATOMIC_FLOAT32] = ATOMIC_AT (atomic_float, Float32Atomics),
+  [GSCHED_ATOMIC_FLOAT32_ADD] = ATOMIC_AT (atomic_float, Float32AtomicAdd),
+  [GSCHED_ATOMIC_FLOAT32_MIN_MAX] = ATOMIC_AT (atomic_float2, Float32AtomicMinMax),
+  [GSCHED_ATOMIC_FLOAT64] = ATOMIC_AT (atomic_float, Float64Atomics),
+  [GSCHED_ATOMIC_FLOAT64_ADD] = ATOMIC_AT (atomic_float, Float64AtomicAdd),
+  [GSCHED_ATOMIC_FLOAT64_MIN_MAX] = ATOMIC_AT (atomic_float2, Float64AtomicMinMax),
+};
+
+/* These have no struct of features. */
+static const struct
+{
+  const char *name;
+  GschedFeature feature;
+} bare_extensions[] = {
+  { VK_EXT_SHADER_SUBGROUP_BALLOT_EXTENSION_NAME, GSCHED_FEATURE_ARB_BALLOT },
+  { VK_EXT_SHADER_SUBGROUP_VOTE_EXTENSION_NAME, GSCHED_FEATURE_ARB_VOTE },
+  { VK_NV_SHADER_SUBGROUP_PARTITIONED_EXTENSION_NAME, GSCHED_FEATURE_SUBGROUP_PARTITIONED },
+  { VK_AMD_SHADER_BALLOT_EXTENSION_NAME, GSCHED_FEATURE_AMD_BALLOT },
+  { VK_AMD_GCN_SHADER_EXTENSION_NAME, GSCHED_FEATURE_AMD_GCN },
+  { VK_AMD_SHADER_TRINARY_MINMAX_EXTENSION_NAME, GSCHED_FEATURE_AMD_TRINARY_MIN_MAX },
 };
 
 /* Links a struct into the chain, unless the driver would not know it. */
@@ -126,6 +147,9 @@ init_chain (GschedVkFeatures *features, const GschedVkAdapter *adapter)
            gsched_vk_adapter_has (adapter, VK_KHR_SHADER_CLOCK_EXTENSION_NAME));
   prepend (features, &features->derivatives, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_COMPUTE_SHADER_DERIVATIVES_FEATURES_NV,
            gsched_vk_adapter_has (adapter, VK_NV_COMPUTE_SHADER_DERIVATIVES_EXTENSION_NAME));
+  prepend (features, &features->control_flow,
+           VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_SUBGROUP_UNIFORM_CONTROL_FLOW_FEATURES_KHR,
+           gsched_vk_adapter_has (adapter, VK_KHR_SHADER_SUBGROUP_UNIFORM_CONTROL_FLOW_EXTENSION_NAME));
   prepend (features, &features->matrices, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_COOPERATIVE_MATRIX_FEATURES_KHR,
            gsched_vk_adapter_has (adapter, VK_KHR_COOPERATIVE_MATRIX_EXTENSION_NAME));
   prepend (features, &features->nv_matrices, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_COOPERATIVE_MATRIX_FEATURES_NV,
@@ -138,32 +162,40 @@ init_chain (GschedVkFeatures *features, const GschedVkAdapter *adapter)
            gsched_vk_adapter_has (adapter, VK_EXT_SHADER_ATOMIC_FLOAT_2_EXTENSION_NAME));
 }
 
-guint64
+/* Enables the feature at @offset if it is @present, and returns whether it is. */
+static gboolean
+enable (GschedVkAdapter *adapter, const GschedVkFeatures *present, gsize offset)
+{
+  VkBool32 is_present = G_STRUCT_MEMBER (VkBool32, present, offset);
+
+  G_STRUCT_MEMBER (VkBool32, &adapter->features, offset) = is_present;
+  return is_present != VK_FALSE;
+}
+
+void
 gsched_vk_adapter_choose_features (GschedVkAdapter *adapter)
 {
+  GschedLimits *limits = &adapter->adapter.limits;
   GschedVkFeatures present;
-  guint64 bits = 0;
 
   init_chain (&present, adapter);
   init_chain (&adapter->features, adapter);
   adapter->vulkan->GetPhysicalDeviceFeatures2 (adapter->handle, &present.core);
-  for (gsize i = 0; i < G_N_ELEMENTS (wanted); i++)
-    {
-      if (!G_STRUCT_MEMBER (VkBool32, &present, wanted[i].offset))
-        continue;
-      G_STRUCT_MEMBER (VkBool32, &adapter->features, wanted[i].offset) = VK_TRUE;
-      if (wanted[i].feature != NO_BIT)
-        bits |= (guint64) 1 << wanted[i].feature;
-    }
 
-  /* These extensions have no struct of features. */
-  if (gsched_vk_adapter_has (adapter, VK_EXT_SHADER_SUBGROUP_BALLOT_EXTENSION_NAME))
-    bits |= GSCHED_FEATURE_BIT (ARB_BALLOT);
-  if (gsched_vk_adapter_has (adapter, VK_EXT_SHADER_SUBGROUP_VOTE_EXTENSION_NAME))
-    bits |= GSCHED_FEATURE_BIT (ARB_VOTE);
-  if (gsched_vk_adapter_has (adapter, VK_NV_SHADER_SUBGROUP_PARTITIONED_EXTENSION_NAME))
-    bits |= GSCHED_FEATURE_BIT (SUBGROUP_PARTITIONED);
-  return bits;
+  for (gsize i = 0; i < G_N_ELEMENTS (wanted); i++)
+    if (enable (adapter, &present, wanted[i].offset) && wanted[i].feature != NO_BIT)
+      limits->features |= (guint64) 1 << wanted[i].feature;
+  for (gsize i = 0; i < G_N_ELEMENTS (bare_extensions); i++)
+    if (gsched_vk_adapter_has (adapter, bare_extensions[i].name))
+      limits->features |= (guint64) 1 << bare_extensions[i].feature;
+
+  for (guint atomic = 0; atomic < GSCHED_N_ATOMICS; atomic++)
+    {
+      if (enable (adapter, &present, atomics[atomic].in_buffers))
+        limits->atomics |= (guint64) 1 << atomic;
+      if (enable (adapter, &present, atomics[atomic].in_shared))
+        limits->atomics |= (guint64) 1 << (GSCHED_N_ATOMICS + atomic);
+    }
 }
 
 /* Cooperative matrices */

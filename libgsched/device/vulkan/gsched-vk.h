@@ -100,6 +100,7 @@ typedef struct
   VkPhysicalDeviceShaderImageAtomicInt64FeaturesEXT image_int64;
   VkPhysicalDeviceShaderClockFeaturesKHR clock;
   VkPhysicalDeviceComputeShaderDerivativesFeaturesNV derivatives;
+  VkPhysicalDeviceShaderSubgroupUniformControlFlowFeaturesKHR control_flow;
   VkPhysicalDeviceCooperativeMatrixFeaturesNV nv_matrices;
   VkPhysicalDeviceCooperativeMatrixFeaturesKHR matrices;
   /* Only before Vulkan 1.3, whose own struct has these. */
@@ -428,8 +429,8 @@ GschedVkAdapter *gsched_vk_adapter_new (GschedVulkan *vulkan, VkPhysicalDevice h
 void gsched_vk_adapter_free (GschedVkAdapter *adapter);
 /* Only an extension that gsched-vk-adapter.c lists as wanted is ever found. */
 gboolean gsched_vk_adapter_has (const GschedVkAdapter *adapter, const char *extension);
-/* Asks for the adapter's features, keeps those that are to be enabled, and returns them as GschedFeature bits. */
-guint64 gsched_vk_adapter_choose_features (GschedVkAdapter *adapter);
+/* Asks for the adapter's features, keeps those that are to be enabled, and adds them to its limits. */
+void gsched_vk_adapter_choose_features (GschedVkAdapter *adapter);
 
 /* gsched-vk-formats.c */
 
