@@ -155,8 +155,7 @@ assign_temporaries (const Finder *finder, GError **error)
       return gsched_fail (error, UNSUPPORTED,
                           "“%s” starts %" PRIu64 " bytes after an argument that it overlaps, and one of them "
                           "is written. A GPU can bind both only if that is a multiple of its "
-                          "minStorageBufferOffsetAlignment or minUniformBufferOffsetAlignment, or for an image or an "
-                          "address of %d",
+                          "alignment, or for an image or an address of %d",
                           node->args.data[arg].tensor->name, get_arg (finder, arg)->offset - copies[owner].start,
                           GSCHED_TEXEL_ALIGNMENT);
     }

@@ -190,10 +190,8 @@ gsched_binding_check_range (
     return TRUE;
 
   if (size > 0 && offset % alignment != 0)
-    return gsched_fail (error, UNSUPPORTED, "It starts at byte %" PRIu64 ", and %s is %" PRIu64, offset,
-                        binding->kind == GSCHED_BINDING_UNIFORM_BUFFER ? "minUniformBufferOffsetAlignment"
-                                                                       : "minStorageBufferOffsetAlignment",
-                        alignment);
+    return gsched_fail (error, UNSUPPORTED, "It starts at byte %" PRIu64 ", and the GPU needs a multiple of %" PRIu64,
+                        offset, alignment);
   if (binding->kind == GSCHED_BINDING_UNIFORM_BUFFER)
     return check_limit (size, "bytes in one binding", limits->max_uniform_range, "maxUniformBufferRange", error);
   return check_limit (size, "bytes in one binding", limits->max_storage_range, "maxStorageBufferRange", error);

@@ -14,6 +14,12 @@
 #define FEW_DISCRETE_CORES 16
 #define FEW_INTEGRATED_CORES 4
 
+/* AMD and Intel bind a buffer at any word, where a 64-bit atomic or a load of 16 bytes would be misaligned. A view that
+ * starts elsewhere is copied, as on NVIDIA's GPUs, which ask for this much. */
+#define LEAST_BINDING_ALIGNMENT 16
+/* All that gsched places starts at the larger alignment, that of uniform buffers. On hardware it is a cache line. */
+#define LEAST_PLACING_ALIGNMENT 64
+
 #define FIRST_LAYER_WITH_MATRICES VK_MAKE_API_VERSION (0, 1, 3, 261)
 
 gboolean
@@ -100,7 +106,7 @@ subgroup_features (const VkPhysicalDeviceVulkan11Properties *properties)
 static void
 copy_limits (GschedLimits *to, const VkPhysicalDeviceLimits *from)
 {
-  to->alignment = from->minStorageBufferOffsetAlignment;
+  to->alignment = MAX (from->minStorageBufferOffsetAlignment, LEAST_BINDING_ALIGNMENT);
   to->uniform_alignment = from->minUniformBufferOffsetAlignment;
   to->max_storage_range = from->maxStorageBufferRange;
   to->max_uniform_range = from->maxUniformBufferRange;
@@ -191,6 +197,8 @@ read_properties (GschedVkAdapter *self)
                                        self->properties.driverVersion, cache_uuid, adapter->name, adapter->driver);
 
   copy_limits (&adapter->limits, &self->properties.limits);
+  if (adapter->type != GSCHED_ADAPTER_SOFTWARE)
+    adapter->limits.uniform_alignment = MAX (adapter->limits.uniform_alignment, LEAST_PLACING_ALIGNMENT);
   adapter->limits.max_allocation =
       MIN (v11.maxMemoryAllocationSize, v13.maxBufferSize) / ALLOCATION_GRAIN * ALLOCATION_GRAIN;
   adapter->limits.features = subgroup_features (&v11);

@@ -151,9 +151,7 @@ acquire_base (GschedTransaction *transaction,
   if (base->image != NULL && !gsched_extent_check_image (&extent, error))
     return FALSE;
   if (extent.offset % base->alignment != 0)
-    return gsched_fail (error, UNSUPPORTED,
-                        "Its slice starts at byte %" PRIu64
-                        ", and minStorageBufferOffsetAlignment or minUniformBufferOffsetAlignment on %s is %" PRIu64,
+    return gsched_fail (error, UNSUPPORTED, "Its slice starts at byte %" PRIu64 ", and %s needs a multiple of %" PRIu64,
                         extent.offset, base->pool->device->id, base->alignment);
   if (!gsched_propagate_copy (error, base->pool->device->failure))
     return FALSE;
