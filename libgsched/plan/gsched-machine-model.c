@@ -106,6 +106,16 @@ gsched_machine_model_alignment (const GschedMachineModel *model, guint pool)
 }
 
 guint64
+gsched_machine_model_coherence_bytes (const GschedMachineModel *model, guint pool)
+{
+  const GschedDeviceModel *device = &model->devices[gsched_pool_device (pool)];
+
+  if (gsched_pool_is_own (pool) && device->sharing != GSCHED_SHARING_SHARED)
+    return 1;
+  return device->coherence_bytes;
+}
+
+guint64
 gsched_machine_model_budget (const GschedMachineModel *model, guint pool)
 {
   return model->devices[gsched_pool_is_own (pool) ? gsched_pool_device (pool) : GSCHED_HOST].memory_bytes;

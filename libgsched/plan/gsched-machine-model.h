@@ -45,7 +45,7 @@ typedef struct
   gboolean usable;         /* it may run nodes */
   gboolean software;       /* a GPU that runs on the host's cores, such as lavapipe */
   guint64 memory_bytes;    /* the budget of its own pool */
-  guint64 coherence_bytes; /* the host and the device must not write within one such block of staging memory at once */
+  guint64 coherence_bytes; /* the host and the device must not write within one such block of mapped memory at once */
   GschedLimits limits;
   double launch_us;    /* for each node */
   double barrier_us;   /* between a node and one that depends on it */
@@ -133,6 +133,8 @@ gsched_machine_model_is_layered (const GschedMachineModel *model, guint queue)
 
 /* What every offset and size in the pool's arenas is a multiple of. */
 guint64 gsched_machine_model_alignment (const GschedMachineModel *model, guint pool);
+/* The device's @coherence_bytes if the host maps the pool, and otherwise 1. */
+guint64 gsched_machine_model_coherence_bytes (const GschedMachineModel *model, guint pool);
 /* The bytes that a plan may use in the pool. A staging pool has the host's budget. */
 guint64 gsched_machine_model_budget (const GschedMachineModel *model, guint pool);
 guint64 gsched_machine_model_max_allocation (const GschedMachineModel *model, guint pool);

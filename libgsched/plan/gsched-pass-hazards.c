@@ -66,8 +66,7 @@ wait_for_operands (HazardPass *pass, GschedHazards *hazards)
     {
       guint pool = schedule->places.data[operand->place].pool;
       /* Memory that is not coherent is flushed in whole granules, so neighbours within one conflict. */
-      guint64 granule =
-          gsched_pool_is_own (pool) ? 1 : pass->planner->model->devices[gsched_pool_device (pool)].coherence_bytes;
+      guint64 granule = gsched_machine_model_coherence_bytes (pass->planner->model, pool);
       guint64 start = operand->offset / granule * granule;
 
       pass->operand_steps[operand - schedule->operands.data] = pass->step;

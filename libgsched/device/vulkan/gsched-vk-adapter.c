@@ -1,12 +1,9 @@
-/* Describes a physical device without opening it: limits, memory and queues.
+/* Describes a physical device without opening it: its extensions, limits and queues.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
 #include "device/vulkan/gsched-vk.h"
-
-/* Without VK_EXT_memory_budget, this much of a heap is left to the driver and to other programs. */
-#define HEAP_RESERVE_DIVISOR 8
 
 /* A driver rounds a buffer's size up, which must not take it past the limit. */
 #define ALLOCATION_GRAIN 65536
@@ -235,52 +232,6 @@ count_cores (const GschedVkAdapter *self)
   return nvidia.shaderSMCount + amd.activeComputeUnitCount;
 }
 
-static gboolean
-read_memory (GschedVkAdapter *self, GError **error)
-{
-  const VkMemoryPropertyFlags fast_for_both =
-      VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT | VK_MEMORY_PROPERTY_HOST_CACHED_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT;
-  GschedAdapter *adapter = &self->adapter;
-  VkPhysicalDeviceMemoryBudgetPropertiesEXT budget = {
-    .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MEMORY_BUDGET_PROPERTIES_EXT,
-  };
-  VkPhysicalDeviceMemoryProperties2 memory = { .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MEMORY_PROPERTIES_2 };
-  guint32 own, staging, heap;
-  guint64 heap_bytes;
-
-  if (gsched_vk_adapter_has (self, VK_EXT_MEMORY_BUDGET_EXTENSION_NAME))
-    memory.pNext = &budget;
-  self->vulkan->GetPhysicalDeviceMemoryProperties2 (self->handle, &memory);
-  self->memory = memory.memoryProperties;
-
-  /* Whether it shares memory with the host comes first, since the choice of memory types depends on it. */
-  for (guint32 type = 0; type < self->memory.memoryTypeCount; type++)
-    adapter->shares_memory |= (self->memory.memoryTypes[type].propertyFlags & fast_for_both) == fast_for_both;
-  if (adapter->type == GSCHED_ADAPTER_DISCRETE || (self->vulkan->debug & GSCHED_DEBUG_DISCRETE))
-    adapter->shares_memory = FALSE;
-
-  own = gsched_vk_choose_memory_type (self, GSCHED_MEMORY_KIND_DEVICE, G_MAXUINT32);
-  staging = gsched_vk_choose_memory_type (self, GSCHED_MEMORY_KIND_STAGING, G_MAXUINT32);
-  if (own == GSCHED_NONE || staging == GSCHED_NONE)
-    return gsched_fail (error, UNSUPPORTED, "It has no memory that the host can reach");
-
-  /* The budget is that of the heap which holds its buffers. */
-  heap = self->memory.memoryTypes[own].heapIndex;
-  heap_bytes = self->memory.memoryHeaps[heap].size;
-  adapter->memory_bytes = budget.heapBudget[heap];
-  if (adapter->memory_bytes == 0)
-    adapter->memory_bytes = heap_bytes - heap_bytes / HEAP_RESERVE_DIVISOR;
-
-  /* Memory that is not coherent is flushed in whole atoms. And without robustBufferAccess2 each argument gets a
-   * VkBuffer, which must start in no neighbour's bytes. */
-  adapter->coherence_bytes = 1;
-  if (!(self->memory.memoryTypes[staging].propertyFlags & VK_MEMORY_PROPERTY_HOST_COHERENT_BIT))
-    adapter->coherence_bytes = self->properties.limits.nonCoherentAtomSize;
-  if (!self->features.robustness.robustBufferAccess2)
-    adapter->coherence_bytes = MAX (adapter->coherence_bytes, GSCHED_MAX_BUFFER_ALIGNMENT);
-  return TRUE;
-}
-
 /* The first family with all of @wanted and none of @unwanted. */
 static guint32
 find_family (const VkQueueFamilyProperties *families, guint32 count, VkQueueFlags wanted, VkQueueFlags unwanted)
@@ -350,7 +301,7 @@ describe (GschedVkAdapter *self, GError **error)
   gsched_vk_adapter_read_interop (self);
   if (!self->features.v12.timelineSemaphore)
     return gsched_fail (error, UNSUPPORTED, "It has no timeline semaphores");
-  if (!read_memory (self, error))
+  if (!gsched_vk_adapter_read_memory (self, error))
     return FALSE;
   return choose_queues (self, error);
 }

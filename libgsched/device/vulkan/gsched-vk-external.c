@@ -126,16 +126,19 @@ gsched_vk_adapter_read_interop (GschedVkAdapter *self)
     read_address_support (self, DMA_BUF);
 }
 
-/* A bit for each memory type that has all of @flags. */
+/* No one flushes memory that is shared with other programs, so where the host works on it a coherent type comes first.
+ */
 static guint32
-types_with (const GschedVkAdapter *adapter, VkMemoryPropertyFlags flags)
+choose_external_type (const GschedVkAdapter *adapter, guint32 allowed)
 {
-  guint32 types = 0;
+  GschedVkMemoryUse use = gsched_vk_get_memory_use (adapter, GSCHED_MEMORY_KIND_DEVICE);
+  guint32 preferred = allowed;
+  guint32 type;
 
-  for (guint32 type = 0; type < adapter->memory.memoryTypeCount; type++)
-    if ((adapter->memory.memoryTypes[type].propertyFlags & flags) == flags)
-      types |= 1U << type;
-  return types;
+  if (use == GSCHED_VK_MEMORY_SHARED)
+    preferred &= gsched_vk_find_memory_types (adapter, VK_MEMORY_PROPERTY_HOST_COHERENT_BIT);
+  type = gsched_vk_choose_memory_type (adapter, use, preferred);
+  return type != GSCHED_NONE ? type : (guint32) __builtin_ctz (allowed);
 }
 
 /* Gives a block its memory. @origin is the Vulkan struct that says how to import or export it, and @types has a bit for
@@ -163,9 +166,7 @@ allocate_external (GschedVkBlock *block, gconstpointer origin, guint32 types, gb
     return gsched_fail (error, UNSUPPORTED, "The memory does not suit a buffer");
 
   info.allocationSize = MAX (needs.size, block->block.size);
-  info.memoryTypeIndex = gsched_vk_choose_memory_type (device->adapter, GSCHED_MEMORY_KIND_DEVICE, types);
-  if (info.memoryTypeIndex == GSCHED_NONE)
-    info.memoryTypeIndex = __builtin_ctz (types);
+  info.memoryTypeIndex = choose_external_type (device->adapter, types);
   return gsched_vk_block_allocate_memory (block, &info, error);
 }
 
@@ -174,7 +175,8 @@ import_dma_buf (GschedVkBlock *block, const GschedImport *import, GError **error
 {
   GschedVkDevice *device = (GschedVkDevice *) block->block.backend;
   VkMemoryFdPropertiesKHR properties = { .sType = VK_STRUCTURE_TYPE_MEMORY_FD_PROPERTIES_KHR };
-  guint32 usable = types_with (device->adapter, import->must_map ? VK_MEMORY_PROPERTY_HOST_COHERENT_BIT : 0);
+  guint32 usable =
+      gsched_vk_find_memory_types (device->adapter, import->must_map ? VK_MEMORY_PROPERTY_HOST_COHERENT_BIT : 0);
   GSCHED_AUTO_FD int fd = gsched_duplicate_fd (import->fd, error);
   VkImportMemoryFdInfoKHR origin = {
     .sType = VK_STRUCTURE_TYPE_IMPORT_MEMORY_FD_INFO_KHR,
@@ -211,7 +213,7 @@ import_host_pointer (GschedVkBlock *block, guint8 *pointer, GError **error)
     .handleType = HOST_POINTER,
     .pHostPointer = pointer,
   };
-  guint32 usable = types_with (device->adapter, VK_MEMORY_PROPERTY_HOST_COHERENT_BIT);
+  guint32 usable = gsched_vk_find_memory_types (device->adapter, VK_MEMORY_PROPERTY_HOST_COHERENT_BIT);
 
   if ((guintptr) pointer % device->adapter->host_pointer_alignment != 0)
     return gsched_fail (error, UNSUPPORTED, "The memory does not start at a multiple of %" PRIu64 " bytes",

@@ -191,7 +191,7 @@ gsched_vk_measure_image (GschedBackend *backend, const GschedImageType *type, Gs
 
 /* Vulkan gives all images of colour formats the same memory types, so any one tells them. */
 static gboolean
-choose_memory_type (GschedVkDevice *device, guint32 *memory_type, GError **error)
+choose_memory_type (GschedVkDevice *device, guint64 size, guint32 *memory_type, GError **error)
 {
   static const GschedImageType any = {
     .width = 1, .height = 1, .depth = 1, .layers = 1, .dimensions = 2, .format = GSCHED_FORMAT_RGBA8UI
@@ -200,7 +200,8 @@ choose_memory_type (GschedVkDevice *device, guint32 *memory_type, GError **error
 
   if (!query_needs (device, &any, &needs, error))
     return FALSE;
-  *memory_type = gsched_vk_choose_memory_type (device->adapter, GSCHED_MEMORY_KIND_DEVICE, needs.memoryTypeBits);
+  needs.size = size;
+  *memory_type = gsched_vk_choose_memory_type_with_room (device, GSCHED_VK_MEMORY_PRIVATE, &needs);
   if (*memory_type == GSCHED_NONE)
     *memory_type = __builtin_ctz (needs.memoryTypeBits);
   return TRUE;
@@ -215,9 +216,9 @@ gsched_vk_allocate_for_images (GschedBackend *backend, guint64 size, GError **er
 
   if (!gsched_vk_check_not_lost (device, error))
     return NULL;
-  if (!choose_memory_type (device, &info.memoryTypeIndex, error))
+  if (!choose_memory_type (device, size, &info.memoryTypeIndex, error))
     return NULL;
-  if (!gsched_vk_allocate_memory (device, &info, &block.memory, error))
+  if (!gsched_vk_allocate_memory (&block, &info, error))
     return NULL;
   block.block.id = ++backend->n_blocks;
   return g_memdup2 (&block, sizeof block);

@@ -1,59 +1,9 @@
-/* Chooses memory types, and allocates blocks: Vulkan memory with one VkBuffer over all of it.
+/* Allocates blocks: Vulkan memory with one VkBuffer over all of it.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
 #include "device/vulkan/gsched-vk.h"
-
-#define LOCAL VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT
-#define VISIBLE VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT
-#define COHERENT VK_MEMORY_PROPERTY_HOST_COHERENT_BIT
-#define CACHED VK_MEMORY_PROPERTY_HOST_CACHED_BIT
-
-/* How well a memory type suits that use. Higher is better, and below 0 is unusable. */
-static int
-rate_memory_type (const GschedVkAdapter *adapter, GschedMemoryKind kind, VkMemoryPropertyFlags flags)
-{
-  gboolean is_local = (flags & LOCAL) != 0;
-  gboolean is_visible = (flags & VISIBLE) != 0;
-  gboolean is_coherent = (flags & COHERENT) != 0;
-  gboolean is_cached = (flags & CACHED) != 0;
-
-  /* Any other flag marks memory for a special purpose. */
-  if (flags & ~(LOCAL | VISIBLE | COHERENT | CACHED))
-    return -1;
-
-  /* Reading uncached memory is about a hundred times slower. And the part of a GPU's own memory that the host can map
-   * may be small, so neither use takes it if there is a choice. */
-  if (kind == GSCHED_MEMORY_KIND_STAGING)
-    return is_visible ? 4 * is_cached + 2 * !is_local + is_coherent : -1;
-  if (adapter->adapter.shares_memory)
-    return flags == (LOCAL | VISIBLE | COHERENT | CACHED) ? 0 : -1;
-  return 2 * is_local + !is_visible;
-}
-
-guint32
-gsched_vk_choose_memory_type (const GschedVkAdapter *adapter, GschedMemoryKind kind, guint32 allowed)
-{
-  const VkPhysicalDeviceMemoryProperties *memory = &adapter->memory;
-  guint32 best = GSCHED_NONE;
-  guint64 best_heap = 0;
-  int best_rating = 0;
-
-  for (guint32 type = 0; type < memory->memoryTypeCount; type++)
-    {
-      int rating = rate_memory_type (adapter, kind, memory->memoryTypes[type].propertyFlags);
-      guint64 heap = memory->memoryHeaps[memory->memoryTypes[type].heapIndex].size;
-      gboolean is_better = rating > best_rating || (rating == best_rating && heap > best_heap);
-
-      if (!(allowed & (1U << type)) || !is_better)
-        continue;
-      best = type;
-      best_rating = rating;
-      best_heap = heap;
-    }
-  return best;
-}
 
 /* Whether shaders can be given the address of such memory. */
 static gboolean
@@ -89,17 +39,18 @@ gsched_vk_create_buffer (
 }
 
 gboolean
-gsched_vk_allocate_memory (GschedVkDevice *device,
-                           const VkMemoryAllocateInfo *info,
-                           VkDeviceMemory *memory,
-                           GError **error)
+gsched_vk_allocate_memory (GschedVkBlock *block, const VkMemoryAllocateInfo *info, GError **error)
 {
+  GschedVkDevice *device = (GschedVkDevice *) block->block.backend;
   const VkPhysicalDeviceMemoryProperties *properties = &device->adapter->memory;
-  guint64 heap_bytes = properties->memoryHeaps[properties->memoryTypes[info->memoryTypeIndex].heapIndex].size;
+  guint32 heap = properties->memoryTypes[info->memoryTypeIndex].heapIndex;
   guint32 most = device->adapter->properties.limits.maxMemoryAllocationCount;
+  VkDeviceMemory memory = VK_NULL_HANDLE;
   gboolean is_allocated;
 
-  if (info->allocationSize > heap_bytes)
+  gsched_assert (block->memory == VK_NULL_HANDLE);
+
+  if (info->allocationSize > properties->memoryHeaps[heap].size)
     return gsched_fail (error, NO_MEMORY, "%" PRIu64 " bytes are more than the heap holds",
                         (guint64) info->allocationSize);
 
@@ -107,10 +58,18 @@ gsched_vk_allocate_memory (GschedVkDevice *device,
   if (++device->n_allocations > most)
     is_allocated = gsched_fail (error, NO_MEMORY, "The driver allows only %u allocations", most);
   else
-    is_allocated = GSCHED_VK_CALL (device, error, AllocateMemory, device->handle, info, NULL, memory);
+    is_allocated = GSCHED_VK_CALL (device, error, AllocateMemory, device->handle, info, NULL, &memory);
   if (!is_allocated)
-    device->n_allocations--;
-  return is_allocated;
+    {
+      device->n_allocations--;
+      return FALSE;
+    }
+
+  block->memory = memory;
+  block->heap = heap;
+  block->heap_bytes = info->allocationSize;
+  device->heap_usage[heap] += block->heap_bytes;
+  return TRUE;
 }
 
 gboolean
@@ -126,17 +85,13 @@ gsched_vk_block_allocate_memory (GschedVkBlock *block, const VkMemoryAllocateInf
   VkBufferDeviceAddressInfo address = { .sType = VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO,
                                         .buffer = block->buffer };
   VkMemoryAllocateInfo with_flags = *info;
-  VkDeviceMemory memory = VK_NULL_HANDLE;
-
-  gsched_assert (block->memory == VK_NULL_HANDLE);
 
   if (has_address)
     with_flags.pNext = &flags;
-  if (!gsched_vk_allocate_memory (device, &with_flags, &memory, error))
+  if (!gsched_vk_allocate_memory (block, &with_flags, error))
     return FALSE;
-  block->memory = memory;
 
-  if (!GSCHED_VK_CALL (device, error, BindBufferMemory, device->handle, block->buffer, memory, 0))
+  if (!GSCHED_VK_CALL (device, error, BindBufferMemory, device->handle, block->buffer, block->memory, 0))
     return FALSE;
   if (has_address)
     block->address = device->GetBufferDeviceAddress (device->handle, &address);
@@ -147,6 +102,7 @@ static gboolean
 allocate_and_map (GschedVkDevice *device, GschedVkBlock *block, GschedMemoryKind kind, GError **error)
 {
   const VkPhysicalDeviceMemoryProperties *properties = &device->adapter->memory;
+  GschedVkMemoryUse use = gsched_vk_get_memory_use (device->adapter, kind);
   VkMemoryAllocateInfo info = { .sType = VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO };
   VkMemoryRequirements needs;
 
@@ -154,17 +110,18 @@ allocate_and_map (GschedVkDevice *device, GschedVkBlock *block, GschedMemoryKind
   block->buffer_alignment = needs.alignment;
   /* Whole atoms, so that a flush of the last bytes stays within the memory. */
   info.allocationSize = gsched_align_up (needs.size, device->adapter->adapter.coherence_bytes);
-  info.memoryTypeIndex = gsched_vk_choose_memory_type (device->adapter, kind, needs.memoryTypeBits);
+  info.memoryTypeIndex = gsched_vk_choose_memory_type_with_room (device, use, &needs);
   if (info.memoryTypeIndex == GSCHED_NONE)
     return gsched_fail (error, UNSUPPORTED, "No type of memory suits a buffer");
   if (!gsched_vk_block_allocate_memory (block, &info, error))
     return FALSE;
 
   /* All memory that the host will access stays mapped for its whole life. */
-  if (kind == GSCHED_MEMORY_KIND_DEVICE && !device->adapter->adapter.shares_memory)
+  if (use == GSCHED_VK_MEMORY_PRIVATE)
     return TRUE;
 
-  block->block.needs_sync = !(properties->memoryTypes[info.memoryTypeIndex].propertyFlags & COHERENT);
+  block->block.needs_sync =
+      !(properties->memoryTypes[info.memoryTypeIndex].propertyFlags & VK_MEMORY_PROPERTY_HOST_COHERENT_BIT);
   return GSCHED_VK_CALL (device, error, MapMemory, device->handle, block->memory, 0, VK_WHOLE_SIZE, 0,
                          (void **) &block->block.mapped);
 }
@@ -212,6 +169,7 @@ gsched_vk_free_block (GschedBlock *block)
   device->FreeMemory (device->handle, self->memory, NULL);
   if (self->memory != VK_NULL_HANDLE)
     device->n_allocations--;
+  device->heap_usage[self->heap] -= self->heap_bytes;
   g_free (self);
 }
 

@@ -2,6 +2,7 @@
  *
  *   instance, adapter             load Vulkan, and describe each GPU
  *   features, formats             what it can do
+ *   memory-types                  whether it shares memory with the host, and which type suits each use
  *   device                        opens one, and holds its GschedBackendClass
  *   memory, external              blocks: the device's own, and shared ones
  *   images, image-table           make VkImages, and keep them by their place in a block
@@ -126,6 +127,7 @@ typedef struct
   VkPhysicalDevice handle;
   VkPhysicalDeviceProperties properties;
   VkPhysicalDeviceMemoryProperties memory;
+  guint64 heap_budgets[VK_MAX_MEMORY_HEAPS];
   GschedVkFeatures features; /* those to enable */
   GPtrArray *extensions;     /* the names of those to enable */
   guint8 uuid[VK_UUID_SIZE];
@@ -164,6 +166,8 @@ typedef struct
   GschedBlock block;
   VkBuffer buffer;
   VkDeviceMemory memory;
+  guint32 heap;
+  guint64 heap_bytes;                          /* that @memory takes there */
   VkDeviceAddress address;                     /* of the buffer, or 0 if shaders cannot be given one */
   guint64 buffer_alignment;                    /* of the offset at which a further VkBuffer can be bound */
   VkExternalMemoryHandleTypeFlags handle_type; /* 0 for the device's private memory */
@@ -373,8 +377,9 @@ struct _GschedVkDevice
   GschedVkDataBlock *data_block; /* the one that is being handed out */
   GschedVkDataBlock *scratch;    /* for the arguments of indirect dispatches */
 
-  atomic_uint n_allocations; /* VkDeviceMemory objects that exist */
-  _Atomic (GError *) loss;   /* set once, when the device is lost */
+  atomic_uint n_allocations;                       /* VkDeviceMemory objects that exist */
+  _Atomic guint64 heap_usage[VK_MAX_MEMORY_HEAPS]; /* their bytes */
+  _Atomic (GError *) loss;                         /* set once, when the device is lost */
   GschedLostFunc lost;
   gpointer lost_data;
 
@@ -450,19 +455,43 @@ gsched_vk_format_allows (const GschedVkAdapter *adapter, GschedFormat format, Gs
   return (adapter->adapter.limits.formats[use] & GSCHED_FORMAT_BIT (format)) != 0;
 }
 
+/* gsched-vk-memory-types.c. A set of types has a bit for each. */
+
+typedef enum
+{
+  GSCHED_VK_MEMORY_PRIVATE, /* only the GPU reaches it */
+  GSCHED_VK_MEMORY_SHARED,  /* the GPU and the host both work on it */
+  GSCHED_VK_MEMORY_STAGING, /* the host works on it, and the GPU copies it */
+} GschedVkMemoryUse;
+
+/* That of buffers in such a pool. */
+static inline GschedVkMemoryUse
+gsched_vk_get_memory_use (const GschedVkAdapter *adapter, GschedMemoryKind kind)
+{
+  if (kind == GSCHED_MEMORY_KIND_STAGING)
+    return GSCHED_VK_MEMORY_STAGING;
+  return adapter->adapter.shares_memory ? GSCHED_VK_MEMORY_SHARED : GSCHED_VK_MEMORY_PRIVATE;
+}
+
+gboolean gsched_vk_adapter_read_memory (GschedVkAdapter *adapter, GError **error);
+/* The set of those that have all of the @wanted flags. */
+guint32 gsched_vk_find_memory_types (const GschedVkAdapter *adapter, VkMemoryPropertyFlags wanted);
+/* The best of the @allowed types for that use, or GSCHED_NONE. */
+guint32 gsched_vk_choose_memory_type (const GschedVkAdapter *adapter, GschedVkMemoryUse use, guint32 allowed);
+/* The same, but a GPU that shares its memory turns to another heap when the best is full. */
+guint32 gsched_vk_choose_memory_type_with_room (const GschedVkDevice *device,
+                                                GschedVkMemoryUse use,
+                                                const VkMemoryRequirements *needs);
+
 /* gsched-vk-memory.c */
 
-/* The best of the @allowed memory types for that use, or GSCHED_NONE. */
-guint32 gsched_vk_choose_memory_type (const GschedVkAdapter *adapter, GschedMemoryKind kind, guint32 allowed);
 gboolean gsched_vk_create_buffer (GschedVkDevice *device,
                                   guint64 size,
                                   VkExternalMemoryHandleTypeFlags handle_type,
                                   VkBuffer *buffer,
                                   GError **error);
-gboolean gsched_vk_allocate_memory (GschedVkDevice *device,
-                                    const VkMemoryAllocateInfo *info,
-                                    VkDeviceMemory *memory,
-                                    GError **error);
+/* Gives the block its memory, and binds nothing to that. */
+gboolean gsched_vk_allocate_memory (GschedVkBlock *block, const VkMemoryAllocateInfo *info, GError **error);
 /* It has a buffer, and no memory yet. */
 GschedVkBlock *
 gsched_vk_block_new (GschedVkDevice *device, guint64 size, VkExternalMemoryHandleTypeFlags handle_type, GError **error);

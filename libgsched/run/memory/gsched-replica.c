@@ -18,12 +18,12 @@ static GschedReplica *
 replica_new (GschedPool *pool, guint64 size)
 {
   GschedReplica *replica = gsched_refcounted_new (GschedReplica);
-  gboolean is_staging = pool->kind == GSCHED_MEMORY_KIND_STAGING;
+  gboolean may_be_flushed = pool->device->adapter != NULL && gsched_pool_is_mapped (pool);
 
   gsched_memory_manager_ref (pool->memory);
   replica->resource.clear = replica_clear;
   replica->resource.device_failure = &pool->device->failure;
-  replica->resource.coherence_bytes = is_staging ? pool->device->adapter->coherence_bytes : 1;
+  replica->resource.coherence_bytes = may_be_flushed ? pool->device->adapter->coherence_bytes : 1;
   replica->resource.memory_bytes = size;
   replica->pool = pool;
   replica->size = size;
