@@ -280,7 +280,7 @@ choose_queues (GschedVkAdapter *self, GError **error)
   return TRUE;
 }
 
-/* Fills in the adapter, or says why it cannot be used. Even then it has its address, so that its DRM node finds it. */
+/* Fills in the adapter, or says why it cannot be used. Its address comes first, for its DRM node to find. */
 static gboolean
 describe (GschedVkAdapter *self, GError **error)
 {
@@ -334,9 +334,25 @@ gsched_vk_adapter_new (GschedVulkan *vulkan, VkPhysicalDevice handle)
   vulkan->GetPhysicalDeviceProperties (handle, &self->properties);
   self->adapter.name = g_utf8_make_valid (self->properties.deviceName, -1);
   self->adapter.type = classify (self->properties.deviceType);
+  self->adapter.vendor_id = self->properties.vendorID;
+  self->adapter.device_id = self->properties.deviceID;
   if (!describe (self, &error))
     self->adapter.refusal = g_strdup (error->message);
   return self;
+}
+
+gboolean
+gsched_adapter_may_be (const GschedAdapter *adapter, const GschedGpuAddress *address, guint vendor_id, guint device_id)
+{
+  const GschedGpuAddress *own = &adapter->address;
+
+  if (own->render != 0 || own->primary != 0 || own->pci[0] != '\0')
+    return gsched_address_matches (own, address);
+  if (adapter->type == GSCHED_ADAPTER_SOFTWARE)
+    return FALSE;
+  if (vendor_id == 0)
+    return adapter->type == GSCHED_ADAPTER_INTEGRATED;
+  return vendor_id == adapter->vendor_id && device_id == adapter->device_id;
 }
 
 void

@@ -33,6 +33,8 @@ typedef struct
   char *identity; /* of the device and the driver's version, for caches */
   char *refusal;  /* why it cannot be used, or NULL */
   GschedAdapterType type;
+  guint vendor_id; /* these two are those of PCI, for a GPU on that bus */
+  guint device_id;
   GschedGpuAddress address;
   GschedInterop interop; /* what it can share with other programs */
   GschedLimits limits;
@@ -53,6 +55,9 @@ GschedVulkan *gsched_vulkan_new (GschedDebugFlags debug, GError **error);
 void gsched_vulkan_free (GschedVulkan *vulkan);
 /* Best first; NULL past the last. */
 const GschedAdapter *gsched_vulkan_get_adapter (const GschedVulkan *vulkan, guint index);
+/* Whether it may be the GPU at @address, whose PCI ids are 0 on another bus. An old driver tells no address. */
+gboolean
+gsched_adapter_may_be (const GschedAdapter *adapter, const GschedGpuAddress *address, guint vendor_id, guint device_id);
 /* @adapter must have no refusal. */
 GschedBackend *
 gsched_vulkan_open (const GschedAdapter *adapter, GschedLostFunc lost, gpointer lost_data, GError **error);

@@ -179,7 +179,7 @@ vulkan_knows (const GschedDeviceList *devices, const GschedDrmNode *node)
   if (devices->vulkan == NULL)
     return FALSE;
   for (guint index = 0; (adapter = gsched_vulkan_get_adapter (devices->vulkan, index)) != NULL; index++)
-    if (gsched_address_matches (&node->address, &adapter->address))
+    if (gsched_adapter_may_be (adapter, &node->address, node->vendor_id, node->device_id))
       return TRUE;
   return FALSE;
 }
