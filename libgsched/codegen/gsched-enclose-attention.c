@@ -236,6 +236,8 @@ suits_target (const GschedTarget *target, const Attention *attention)
   if (gsched_attention_count_shared_bytes (GSCHED_ATTENTION_TEAMS, attention->n_features, FALSE) >
       target->limits.max_shared_bytes)
     return FALSE;
+  if (gsched_target_get_workgroup (target) < GSCHED_USUAL_WORKGROUP)
+    return FALSE;
   if (target->has_software_gpu && attention->n_keys > MAX_SOFTWARE_KEYS)
     return FALSE;
   return attention->n_keys <= FEW_GPU_KEYS ||

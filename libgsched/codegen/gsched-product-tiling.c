@@ -25,6 +25,10 @@
 /* What leaves enough registers for an operand that is read element by element. */
 #define MAX_NARROW_SUMS 64
 #define MAX_NARROW_STEP 32
+/* Intel has 128 registers of 32 bytes for a subgroup. A plain tile can run in subgroups of 8, so an invocation has 128
+ * words for its sums, its operands and the next step's loads. Matrices run in subgroups of 32, which leaves it 32. */
+#define MAX_PLAIN_SUMS_IN_FEW_REGISTERS 32
+#define MAX_MATRIX_SUMS_IN_FEW_REGISTERS 16
 /* A step that is longer than the whole sum is shortened, but each length is another shader. */
 #define MIN_SHORTENED_STEP 64
 
@@ -70,7 +74,6 @@ static const Shape matrix_shapes[] = {
   {  32,  16,   128,   128,   4,     2,    4, {    0, 3.1 }, {  290,  0.7 } },
   {  16,  16,   128,   256,   4,     2,    3, {  740, 1.7 }, {    0,  0.5 } },
 };
-/* The first fits any GPU and any type. */
 static const Shape plain_shapes[] = {
   {  64,  64,   256,    16,   1,     2,    3, {    0, 19.2 }, {  650, 28.2 } },
   { 128,  64,   128,    16,   1,     1,    3, {    0, 33.0 }, { 1770, 37.3 } },
@@ -81,6 +84,9 @@ static const Shape plain_shapes[] = {
   {  32,  16,   128,    64,   4,     2,    3, {    0,  8.9 }, {  380,  2.7 } },
   {  16,  16,   256,   128,  16,     2,    8, {  780,  1.2 }, {  420,  3.6 } },
 };
+/* It fits any GPU and any type, and is for where no other does. Its times are those of the first, for half the tile. */
+static const Shape least_shape =
+  {  64,  32,   128,    16,   1,     2,    3, {    0, 19.2 }, {  325, 14.1 } };
 /* clang-format on */
 
 /* Fitting a shape to the device */
@@ -120,9 +126,17 @@ count_staging_bytes (const GschedProductTiling *tiling, const GschedMatrixShape 
          (tiling->block_columns * sizeof (float) + VECTOR_BYTES);
 }
 
-static gboolean
-fit_matrices (GschedProductTiling *tiling, const GschedProductSize *size, const GschedLimits *limits)
+/* Those that one invocation keeps in registers. */
+static guint
+count_sums (const GschedProductTiling *tiling)
 {
+  return tiling->n_slices * tiling->rows * tiling->columns / tiling->workgroup;
+}
+
+static gboolean
+fit_matrices (GschedProductTiling *tiling, const GschedProductSize *size, const GschedTarget *target)
+{
+  const GschedLimits *limits = &target->limits;
   const GschedMatrixShape *matrix = &limits->matrix;
   guint64 n_blocks = tiling->workgroup / matrix->subgroup_size / tiling->n_slices;
   /* Each slice has whole matrices, and each invocation fetches whole vectors of both operands. */
@@ -131,10 +145,12 @@ fit_matrices (GschedProductTiling *tiling, const GschedProductSize *size, const 
 
   if (n_blocks == 0 || !divide_tile (tiling, n_blocks, matrix->rows, matrix->columns))
     return FALSE;
-  if (size->has_narrow_loads && tiling->rows * tiling->columns / tiling->workgroup > MAX_NARROW_SUMS)
+  if (size->has_narrow_loads && count_sums (tiling) > MAX_NARROW_SUMS)
+    return FALSE;
+  if (target->has_few_registers && count_sums (tiling) > MAX_MATRIX_SUMS_IN_FEW_REGISTERS)
     return FALSE;
 
-  if (size->has_narrow_loads)
+  if (size->has_narrow_loads || target->has_few_registers)
     tiling->step = MIN (tiling->step, MAX (MAX_NARROW_STEP, least_step));
   while (tiling->step / 2 >= MAX (size->depth, MAX (least_step, MIN_SHORTENED_STEP)))
     tiling->step /= 2;
@@ -148,9 +164,9 @@ fit_matrices (GschedProductTiling *tiling, const GschedProductSize *size, const 
 }
 
 static gboolean
-fit_plain (GschedProductTiling *tiling, const GschedProductSize *size, const GschedLimits *limits)
+fit_plain (GschedProductTiling *tiling, const GschedProductSize *size, const GschedTarget *target)
 {
-  guint64 shared_bytes = MAX (limits->max_shared_bytes, LEAST_SHARED_BYTES);
+  guint64 shared_bytes = MAX (target->limits.max_shared_bytes, LEAST_SHARED_BYTES);
   guint64 line_bytes = (guint64) tiling->step * size->sum_bytes;
   guint64 bytes = (tiling->rows + tiling->columns) * line_bytes;
   guint64 bytes_with_gaps = bytes + line_bytes * 2 * PLAIN_RUN;
@@ -163,7 +179,9 @@ fit_plain (GschedProductTiling *tiling, const GschedProductSize *size, const Gsc
     tiling->n_buffers = 1;
 
   /* Larger blocks of 64 bits would take too many registers. */
-  if (size->sum_bytes > sizeof (float) && tiling->block_rows * tiling->block_columns > PLAIN_RUN * PLAIN_RUN)
+  if (size->sum_bytes > sizeof (float) && count_sums (tiling) > PLAIN_RUN * PLAIN_RUN)
+    return FALSE;
+  if (target->has_few_registers && count_sums (tiling) > MAX_PLAIN_SUMS_IN_FEW_REGISTERS)
     return FALSE;
   return bytes <= shared_bytes && (tiling->n_slices == 1 || slices_bytes <= shared_bytes);
 }
@@ -228,11 +246,13 @@ try_shape (
   /* Slices give work to idle cores, of which a software GPU has none. */
   if (shape.n_slices > 1 && !target->has_gpu)
     return;
+  if (shape.workgroup > gsched_target_get_workgroup (target))
+    return;
 
   if (path == GSCHED_PRODUCT_MATRICES)
-    fits = fit_matrices (&tiling, size, &target->limits);
+    fits = fit_matrices (&tiling, size, target);
   else
-    fits = fit_plain (&tiling, size, &target->limits);
+    fits = fit_plain (&tiling, size, target);
   if (fits)
     rank (ranking, &tiling, estimate_ns (&shape, &tiling, size->depth, gsched_target_count_cores (target)));
 }
@@ -266,6 +286,8 @@ rank_tiles (const GschedProductSize *size, const GschedTarget *target)
     ranking = rank_shapes (GSCHED_PRODUCT_MATRICES, size, target);
   if (ranking.count == 0)
     ranking = rank_shapes (GSCHED_PRODUCT_TILED, size, target);
+  if (ranking.count == 0)
+    try_shape (&ranking, GSCHED_PRODUCT_TILED, least_shape, size, target);
 
   gsched_assert (ranking.count > 0);
   return ranking;

@@ -85,6 +85,7 @@ describe_gpus (GschedExpansion *expansion, const GschedMachineModel *model, gboo
         {
           best = index;
           target->limits.matrix = device->limits.matrix;
+          target->has_few_registers = !device->software && gsched_gpu_has_few_registers (&device->limits);
         }
       meet_limits (&target->limits, device->limits);
       expansion->alignment = MAX (expansion->alignment, device->limits.alignment);

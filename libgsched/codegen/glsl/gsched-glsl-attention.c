@@ -15,6 +15,7 @@
 #define MIN_INVOCATIONS_OF_A_CORE 160
 /* The results that an invocation keeps in registers, unless one query has more. */
 #define MAX_SUMS 32
+#define MAX_SUMS_IN_FEW_REGISTERS 16
 
 typedef struct
 {
@@ -63,9 +64,10 @@ has_room_for (const Attention *self, guint items)
 {
   gint64 n_features = gsched_kernel_ir_count (self->ir, GSCHED_AXIS_FEATURE);
   guint64 bytes = gsched_attention_count_shared_bytes (TEAMS * items, n_features, self->has_matrices);
+  guint max_sums = self->printer->target->has_few_registers ? MAX_SUMS_IN_FEW_REGISTERS : MAX_SUMS;
 
   return bytes <= self->printer->target->limits.max_shared_bytes &&
-         items * count_steps (self, GSCHED_AXIS_COLUMN) * self->run <= MAX_SUMS;
+         items * count_steps (self, GSCHED_AXIS_COLUMN) * self->run <= max_sums;
 }
 
 static guint

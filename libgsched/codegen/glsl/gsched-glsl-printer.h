@@ -24,9 +24,6 @@
 #include "codegen/gsched-kernel-ir.h"
 #include "codegen/gsched-target.h"
 
-/* The invocations in a workgroup, which is WORKGROUP in a shader, unless a template chooses otherwise. */
-#define GSCHED_GLSL_WORKGROUP 256
-
 /* The functions that a shader needs beyond common.glsl. The first three are sets of GschedScalar. */
 typedef struct
 {
@@ -43,8 +40,8 @@ typedef struct
 {
   const GschedKernelIr *ir;
   const GschedTarget *target;
-  GString *text; /* what follows the declarations */
-  guint workgroup;
+  GString *text;     /* what follows the declarations */
+  guint workgroup;   /* WORKGROUP in the shader: the target's, unless a template chooses a smaller one */
   gboolean is_rough; /* see gsched_glsl_may_be_rough() */
   GschedIndices params;
   GschedGlslNeeds needs;

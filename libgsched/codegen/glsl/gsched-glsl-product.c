@@ -297,6 +297,7 @@ count_terms_at_once (const Product *product)
 static guint
 count_lanes (const Product *product, gboolean are_neighbours)
 {
+  gint64 workgroup = product->printer->workgroup;
   gint64 n_strips = product->tiling.n_tiles;
   gint64 depth = product->size.depth;
   gint64 wanted = are_neighbours ? COALESCED_LANES : 1;
@@ -306,13 +307,13 @@ count_lanes (const Product *product, gboolean are_neighbours)
   if (product->printer->target->has_gpu)
     wanted = MAX (wanted, WANTED_INVOCATIONS / n_strips);
   if (!are_neighbours)
-    wanted = MIN (wanted, MAX (COALESCED_LANES, GSCHED_GLSL_WORKGROUP / n_strips));
+    wanted = MIN (wanted, MAX (COALESCED_LANES, workgroup / n_strips));
   wanted = MIN (wanted, (gint64) gsched_divide_up (depth, count_terms_at_once (product)));
   wanted = MAX (wanted, fewest);
 
-  while (n_lanes < wanted && n_lanes < GSCHED_GLSL_WORKGROUP)
+  while (n_lanes < wanted && n_lanes < workgroup)
     n_lanes *= 2;
-  return gsched_glsl_choose_near (product->printer, n_lanes, fewest, MIN (depth, GSCHED_GLSL_WORKGROUP));
+  return gsched_glsl_choose_near (product->printer, n_lanes, fewest, MIN (depth, workgroup));
 }
 
 /* Returns the number of lanes. The operand that goes @across is the larger, so its loads decide their order. */
@@ -323,7 +324,7 @@ define_lanes (const Product *product, GschedAxisRole across)
   GschedAxisRole next_strip = gsched_kernel_ir_count (product->ir, across) > 1 ? across : GSCHED_AXIS_OUTER;
   gboolean are_neighbours = runs_along_inner (product->ir, get_operand (product, across), next_strip);
   guint n_lanes = count_lanes (product, are_neighbours);
-  guint distance = are_neighbours ? 1 : GSCHED_GLSL_WORKGROUP / n_lanes;
+  guint distance = are_neighbours ? 1 : printer->workgroup / n_lanes;
 
   gsched_glsl_define (printer, "TERMS_AT_ONCE", count_terms_at_once (product));
   gsched_glsl_define_param (printer, "LANE_BITS", g_bit_nth_lsf (n_lanes, -1));
@@ -350,7 +351,7 @@ print_thin (const Product *product)
     n_lanes = define_lanes (product, across);
   print_common (product, across, product->tiling.side, 1, is_window);
   gsched_glsl_include (printer->text, "product-thin");
-  return gsched_divide_up (product->tiling.n_tiles, GSCHED_GLSL_WORKGROUP / n_lanes);
+  return gsched_divide_up (product->tiling.n_tiles, printer->workgroup / n_lanes);
 }
 
 /* The choice of path */

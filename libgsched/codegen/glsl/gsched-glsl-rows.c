@@ -6,9 +6,8 @@
 #include "base/gsched-arithmetic.h"
 #include "codegen/glsl/gsched-glsl-printer.h"
 
-/* An invocation has one of these numbers of a row's elements. */
+/* An invocation has this many of a row's elements, or its share of the longest row. */
 #define FEW_ITEMS 4
-#define MANY_ITEMS (GSCHED_MAX_ROW_LENGTH / GSCHED_GLSL_WORKGROUP)
 /* Where a row's elements lie apart, this many rows side by side still read whole sectors of f32. */
 #define MIN_NEIGHBOURS 8
 /* Each lane repeats the work on its row's totals, so once the cores are full, fewer lanes are quicker. */
@@ -170,17 +169,18 @@ choose_items (GschedGlslPrinter *printer, gboolean lanes_are_neighbours)
 {
   gint64 length = gsched_kernel_ir_count (printer->ir, GSCHED_AXIS_INNER);
   gint64 n_elements = length * gsched_kernel_ir_count (printer->ir, GSCHED_AXIS_OUTER);
-  gint64 max_lanes = GSCHED_GLSL_WORKGROUP / (lanes_are_neighbours ? 1 : MIN_NEIGHBOURS);
+  gint64 many_items = GSCHED_MAX_ROW_LENGTH / printer->workgroup;
+  gint64 max_lanes = printer->workgroup / (lanes_are_neighbours ? 1 : MIN_NEIGHBOURS);
   gboolean has_many = n_elements / FEW_ITEMS > INVOCATIONS_OF_A_CORE * gsched_target_count_cores (printer->target);
 
   if (length > FEW_ITEMS * max_lanes)
-    return MANY_ITEMS;
-  if (length / MANY_ITEMS < MIN_NEIGHBOURS)
+    return many_items;
+  if (length / many_items < MIN_NEIGHBOURS)
     return FEW_ITEMS;
 
   if (gsched_glsl_choose (printer, 2) == 1)
     has_many = !has_many;
-  return has_many ? MANY_ITEMS : FEW_ITEMS;
+  return has_many ? many_items : FEW_ITEMS;
 }
 
 guint64
@@ -204,7 +204,7 @@ gsched_glsl_print_rows (GschedGlslPrinter *printer)
   gsched_glsl_define (printer, "N_TOTALS", MAX (rows.n_totals, 1));
   gsched_glsl_define (printer, "REDUCES_ROWS", ir->reduces_rows);
   gsched_glsl_define_param (printer, "LANES", lanes);
-  gsched_glsl_define_param (printer, "LANE_STEP", lanes_are_neighbours ? 1 : GSCHED_GLSL_WORKGROUP / lanes);
+  gsched_glsl_define_param (printer, "LANE_STEP", lanes_are_neighbours ? 1 : printer->workgroup / lanes);
   gsched_glsl_print_role (printer, GSCHED_AXIS_OUTER, FALSE);
   gsched_glsl_print_role (printer, GSCHED_AXIS_INNER, FALSE);
   gsched_glsl_print_formulas (printer);
@@ -212,5 +212,5 @@ gsched_glsl_print_rows (GschedGlslPrinter *printer)
   gsched_glsl_include (printer->text, "rows");
   print_combine (&rows);
   print_compute_row (&rows);
-  return gsched_divide_up (gsched_kernel_ir_count (ir, GSCHED_AXIS_OUTER), GSCHED_GLSL_WORKGROUP / lanes);
+  return gsched_divide_up (gsched_kernel_ir_count (ir, GSCHED_AXIS_OUTER), printer->workgroup / lanes);
 }

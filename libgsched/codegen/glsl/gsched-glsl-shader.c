@@ -137,7 +137,7 @@ gsched_glsl_shader_init_candidate (GschedGlslShader *shader,
     .ir = ir,
     .target = target,
     .text = body,
-    .workgroup = GSCHED_GLSL_WORKGROUP,
+    .workgroup = gsched_target_get_workgroup (target),
     .candidate = candidate,
     .n_candidates = 1,
   };

@@ -6,8 +6,8 @@
 #include "codegen/glsl/gsched-glsl-printer.h"
 #include "codegen/gsched-radix-sort.h"
 
-/* The shaders have an invocation for each digit. */
-G_STATIC_ASSERT (GSCHED_N_DIGITS == GSCHED_GLSL_WORKGROUP);
+/* The invocations share out the digits evenly. */
+G_STATIC_ASSERT (GSCHED_N_DIGITS % GSCHED_USUAL_WORKGROUP == 0);
 
 guint64
 gsched_glsl_print_sort (GschedGlslPrinter *printer)
@@ -47,7 +47,8 @@ print_radix_step (GschedGlslPrinter *printer, GschedAxisRole role, const char *t
 
   /* A software GPU has no latency to hide, and compiles slowly. */
   gsched_glsl_print (printer, "#define MAY_UNROLL %s\n", printer->target->has_gpu ? "UNROLL" : "DONT_UNROLL");
-  gsched_glsl_define (printer, "ITEMS", GSCHED_GPU_SORT_PART / GSCHED_GLSL_WORKGROUP);
+  gsched_glsl_define (printer, "ITEMS", GSCHED_GPU_SORT_PART / printer->workgroup);
+  gsched_glsl_define (printer, "N_DIGITS", GSCHED_N_DIGITS);
   gsched_glsl_define (printer, "PART_LENGTH", GSCHED_GPU_SORT_PART);
   gsched_glsl_define_divisor (printer, "PARTS", n_parts);
   gsched_glsl_print_role (printer, GSCHED_AXIS_OUTER, FALSE);

@@ -50,7 +50,7 @@ gsched_glsl_print_map (GschedGlslPrinter *printer)
 
   /* A software GPU has no latency to hide, and compiles slowly. */
   gsched_glsl_define (printer, "UNROLLED_ITEMS", printer->target->has_gpu ? items : 0);
-  if (items > 1 && count > GSCHED_GLSL_WORKGROUP && gsched_glsl_choose (printer, 2) == 1)
+  if (items > 1 && count > printer->workgroup && gsched_glsl_choose (printer, 2) == 1)
     has_items = !has_items;
   if (!has_items)
     items = 1;
@@ -58,7 +58,7 @@ gsched_glsl_print_map (GschedGlslPrinter *printer)
   gsched_glsl_print_role (printer, GSCHED_AXIS_OUTER, FALSE);
   gsched_glsl_print_formulas (printer);
   gsched_glsl_include (printer->text, "map");
-  return gsched_divide_up (count, (guint64) GSCHED_GLSL_WORKGROUP * items);
+  return gsched_divide_up (count, (guint64) printer->workgroup * items);
 }
 
 /* Rows: the elements that have the same outer indices */
@@ -127,9 +127,9 @@ count_lanes (GschedGlslPrinter *printer, Rows rows, gboolean lanes_are_neighbour
   gint64 n_cores = gsched_target_count_cores (target);
   gint64 lanes = 1;
 
-  for (; lanes < GSCHED_GLSL_WORKGROUP && lanes * rows.items < rows.length; lanes *= 2)
+  for (; lanes < printer->workgroup && lanes * rows.items < rows.length; lanes *= 2)
     {
-      gint64 rows_in_group = GSCHED_GLSL_WORKGROUP / lanes;
+      gint64 rows_in_group = printer->workgroup / lanes;
       gboolean waits_long = rows.count / rows_in_group < n_cores / 2 && rows.length > lanes * rows.items * FEW_TURNS;
       gboolean may_take_from_rows =
           lanes_are_neighbours || waits_long || rows_in_group > MIN (rows.count, MIN_NEIGHBOURS);
@@ -142,7 +142,7 @@ count_lanes (GschedGlslPrinter *printer, Rows rows, gboolean lanes_are_neighbour
         break;
     }
   return gsched_glsl_choose_near (printer, lanes, (gint64) gsched_divide_up (rows.length, most_per_lane),
-                                  MIN (rows.length, GSCHED_GLSL_WORKGROUP));
+                                  MIN (rows.length, printer->workgroup));
 }
 
 /* Several invocations, its lanes, share each row. Returns the number of workgroups. */
@@ -152,7 +152,7 @@ print_rows (GschedGlslPrinter *printer, Rows rows, const char *template)
   const GschedKernelIr *ir = printer->ir;
   gboolean lanes_are_neighbours = gsched_glsl_runs_along (ir, &ir->operands[0], GSCHED_AXIS_INNER, GSCHED_AXIS_OUTER);
   guint lanes = count_lanes (printer, rows, lanes_are_neighbours);
-  guint rows_in_group = GSCHED_GLSL_WORKGROUP / lanes;
+  guint rows_in_group = printer->workgroup / lanes;
 
   if (printer->target->has_software_gpu && rows.length > GSCHED_MAX_GPU_DEPTH)
     gsched_glsl_refuse (printer, "Its loops are too long for a software GPU");
@@ -213,7 +213,7 @@ gsched_glsl_print_reduce (GschedGlslPrinter *printer)
   gsched_glsl_print_role (printer, GSCHED_AXIS_INNER, is_window);
   gsched_glsl_print_formulas (printer);
   gsched_glsl_include (printer->text, is_window ? "window" : "short");
-  return gsched_divide_up (gsched_kernel_ir_count (ir, GSCHED_AXIS_OUTER), GSCHED_GLSL_WORKGROUP);
+  return gsched_divide_up (gsched_kernel_ir_count (ir, GSCHED_AXIS_OUTER), printer->workgroup);
 }
 
 guint64

@@ -3,7 +3,7 @@
  *
  * That takes a counting sort for each half of a digit. Every invocation counts ITEMS consecutive elements in counters
  * of its own, and one scan of all counters tells where each element goes (Merrill and Grimshaw, "High performance and
- * scalable radix sorting", 2011). So it needs no atomics and no subgroups. ITEMS is odd, which avoids bank conflicts.
+ * scalable radix sorting", 2011). So it needs no atomics and no subgroups. An odd ITEMS avoids bank conflicts.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -26,7 +26,7 @@
 /* Holds the entries, then the counters with two rows of sums behind them, and in the end the elements. */
 shared uint slots[PART_LENGTH];
 /* By digit: at first where its bin ends, and then what takes a sorted entry's index to its place in the row. */
-shared int offsets[WORKGROUP];
+shared int offsets[N_DIGITS];
 
 /* Hillis and Steele's scan, between two rows in turn. Returns the sum of the invocations before this one. */
 uint
@@ -175,12 +175,17 @@ main ()
   int part = split (row, PARTS);
   int count = min (N_INNER - part * PART_LENGTH, PART_LENGTH);
   Place outer = outer_place (row);
-  int end = operand2 (join (outer, feature_place (MEMBER * PARTS.value + part)));
+  int ends[N_DIGITS / WORKGROUP];
   uvec2 elements[ITEMS];
   uint entries[ITEMS];
 
+  UNROLL
+  for (int i = 0; i < N_DIGITS / WORKGROUP; i++)
+    ends[i] = operand2 (join (outer, feature_place (INDEX_OF (i) * PARTS.value + part)));
   read_part (outer, part * PART_LENGTH, count, elements);
-  offsets[MEMBER] = end;
+  UNROLL
+  for (int i = 0; i < N_DIGITS / WORKGROUP; i++)
+    offsets[INDEX_OF (i)] = ends[i];
   barrier ();
 
   MAY_UNROLL

@@ -4,7 +4,7 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
-/* The shares of a row with more lanes are first joined this many at a time. WORKGROUP is its square. */
+/* The shares of a row with more lanes are first joined this many at a time. WORKGROUP is at most its square. */
 #define RADIX 16
 
 /* By total: each row's shares side by side, so that four are one load, and after them those that have been joined. */
@@ -64,7 +64,7 @@ give_share (int total, float identity, float elements[ITEMS])
 void
 join_shares (int total)
 {
-  if (LANES > RADIX && MEMBER < RADIX)
+  if (LANES > RADIX && MEMBER < WORKGROUP / RADIX)
     shares[total][WORKGROUP + MEMBER] =
         combine (total, combine_8 (total, 4 * MEMBER), combine_8 (total, 4 * MEMBER + 2));
 }
