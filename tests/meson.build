@@ -69,6 +69,7 @@ test_areas = [
   'tiles',
   'tuning',
   'validators',
+  'vendors',
 ]
 
 support_sources = files(

@@ -18,7 +18,7 @@
   X (AllocateMemory) X (FreeMemory) X (MapMemory) X (FlushMappedMemoryRanges) X (InvalidateMappedMemoryRanges) \
   X (QueueSubmit) X (CmdPipelineBarrier) X (GetFenceFdKHR) X (CmdDispatch) X (CreateShaderModule) \
   X (GetPhysicalDeviceFormatProperties) X (GetImageMemoryRequirements) X (CreateImage) X (BindImageMemory) \
-  X (CmdCopyBufferToImage) X (CmdCopyImageToBuffer)
+  X (CmdCopyBufferToImage) X (CmdCopyImageToBuffer) X (CmdPushDescriptorSetKHR)
 /* clang-format on */
 
 typedef struct
@@ -89,7 +89,7 @@ EnumeratePhysicalDevices (VkInstance instance, guint32 *count, VkPhysicalDevice 
 static gboolean
 is_integrated (void)
 {
-  return shim.is_laptop && n_named % 2 == 0;
+  return shim.is_integrated || (shim.is_laptop && n_named % 2 == 0);
 }
 
 static const char *
@@ -130,15 +130,35 @@ EnumerateDeviceExtensionProperties (VkPhysicalDevice device,
 }
 
 static void
+set_least_limits (VkPhysicalDeviceLimits *limits)
+{
+  limits->maxComputeSharedMemorySize = 16384;
+  limits->maxComputeWorkGroupInvocations = 128;
+  limits->maxComputeWorkGroupSize[0] = limits->maxComputeWorkGroupSize[1] = 128;
+  limits->maxComputeWorkGroupSize[2] = 64;
+  limits->maxPerStageDescriptorStorageBuffers = limits->maxPerStageDescriptorStorageImages = 4;
+  limits->maxPerStageDescriptorUniformBuffers = 12;
+  limits->maxUniformBufferRange = 16384;
+  limits->maxBoundDescriptorSets = 4;
+  limits->maxPushConstantsSize = 128;
+}
+
+static void
 GetPhysicalDeviceProperties (VkPhysicalDevice device, VkPhysicalDeviceProperties *properties)
 {
   real.GetPhysicalDeviceProperties (device, properties);
   n_named++;
-  if (shim.is_hardware || shim.is_laptop)
+  if (shim.is_hardware || shim.is_integrated || shim.is_laptop)
     properties->deviceType =
         is_integrated () ? VK_PHYSICAL_DEVICE_TYPE_INTEGRATED_GPU : VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU;
   if (shim.is_vulkan_1_2)
     properties->apiVersion = VK_API_VERSION_1_2;
+  if (shim.is_vulkan_1_0)
+    properties->apiVersion = VK_API_VERSION_1_0;
+  if (shim.has_least_limits)
+    set_least_limits (&properties->limits);
+  if (shim.min_uniform_alignment != 0)
+    properties->limits.minUniformBufferOffsetAlignment = shim.min_uniform_alignment;
   if (shim.max_allocation_count != 0)
     properties->limits.maxMemoryAllocationCount = shim.max_allocation_count;
   if (shim.min_storage_alignment != 0)
@@ -213,7 +233,24 @@ GetPhysicalDeviceFeatures2 (VkPhysicalDevice device, VkPhysicalDeviceFeatures2 *
     v12->bufferDeviceAddress = VK_FALSE;
   if (v12 != NULL && shim.lacks_storage8)
     v12->storageBuffer8BitAccess = v12->uniformAndStorageBuffer8BitAccess = v12->storagePushConstant8 = VK_FALSE;
+  if (v12 != NULL && shim.lacks_buffer_atomics)
+    v12->shaderBufferInt64Atomics = VK_FALSE;
+  if (v12 != NULL && shim.lacks_shared_atomics)
+    v12->shaderSharedInt64Atomics = VK_FALSE;
   features->features.shaderFloat64 &= !shim.lacks_float64;
+}
+
+/* Returns the index of the type's heap, which it adds unless that is there. */
+static guint32
+find_heap (VkPhysicalDeviceMemoryProperties *memory, const ShimMemoryType *type)
+{
+  VkMemoryHeapFlags flags = (type->flags & VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT) ? VK_MEMORY_HEAP_DEVICE_LOCAL_BIT : 0;
+
+  for (guint32 heap = 0; heap < memory->memoryHeapCount; heap++)
+    if (memory->memoryHeaps[heap].size == type->heap_bytes && memory->memoryHeaps[heap].flags == flags)
+      return heap;
+  memory->memoryHeaps[memory->memoryHeapCount] = (VkMemoryHeap){ type->heap_bytes, flags };
+  return memory->memoryHeapCount++;
 }
 
 static void
@@ -230,18 +267,16 @@ GetPhysicalDeviceMemoryProperties2 (VkPhysicalDevice device, VkPhysicalDeviceMem
 
   for (real_type = 0; !(memory->memoryTypes[real_type].propertyFlags & VK_MEMORY_PROPERTY_HOST_COHERENT_BIT);)
     real_type++;
+  memory->memoryHeapCount = 0;
   for (; count < SHIM_MAX_TYPES && shim.types[count].heap_bytes != 0; count++)
     {
-      const ShimMemoryType *type = &shim.types[count];
+      guint32 heap = find_heap (memory, &shim.types[count]);
 
-      memory->memoryTypes[count] = (VkMemoryType){ type->flags, count };
-      memory->memoryHeaps[count] =
-          (VkMemoryHeap){ type->heap_bytes,
-                          (type->flags & VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT) ? VK_MEMORY_HEAP_DEVICE_LOCAL_BIT : 0 };
+      memory->memoryTypes[count] = (VkMemoryType){ shim.types[count].flags, heap };
       if (budget != NULL)
-        budget->heapBudget[count] = type->heap_bytes;
+        budget->heapBudget[heap] = shim.types[count].heap_bytes;
     }
-  memory->memoryTypeCount = memory->memoryHeapCount = count;
+  memory->memoryTypeCount = count;
 }
 
 static VkResult
@@ -359,6 +394,7 @@ AllocateMemory (VkDevice device,
 
   if (shim.types[0].heap_bytes != 0)
     backing.memoryTypeIndex = real_type;
+  shim.allocated_types |= 1U << info->memoryTypeIndex;
   result = real.AllocateMemory (device, &backing, callbacks, handle);
   shim.n_live_allocations += result == VK_SUCCESS;
   if (result != VK_SUCCESS || shim.types[0].heap_bytes == 0)
@@ -471,6 +507,20 @@ CmdDispatch (VkCommandBuffer commands, guint32 x, guint32 y, guint32 z)
     shim.n_violations += shim.max_workgroups[axis] != 0 && counts[axis] > shim.max_workgroups[axis];
   shim.n_dispatches++;
   real.CmdDispatch (commands, x, y, z);
+}
+
+static void
+CmdPushDescriptorSetKHR (VkCommandBuffer commands,
+                         VkPipelineBindPoint point,
+                         VkPipelineLayout layout,
+                         guint32 set,
+                         guint32 count,
+                         const VkWriteDescriptorSet *writes)
+{
+  for (guint32 i = 0; i < count; i++)
+    if (writes[i].descriptorType == VK_DESCRIPTOR_TYPE_STORAGE_BUFFER)
+      shim.pushed_offsets |= writes[i].pBufferInfo->offset;
+  real.CmdPushDescriptorSetKHR (commands, point, layout, set, count, writes);
 }
 
 static VkResult

@@ -17,7 +17,7 @@
 typedef struct
 {
   VkMemoryPropertyFlags flags;
-  VkDeviceSize heap_bytes;
+  VkDeviceSize heap_bytes; /* types that are of one size, and all local or all not, share a heap */
 } ShimMemoryType;
 
 typedef struct
@@ -33,8 +33,13 @@ typedef struct
 {
   gboolean has_no_loader;
   gboolean cannot_create_devices;
-  gboolean is_hardware; /* a software device passes for a discrete GPU */
+  gboolean is_hardware;   /* a software device passes for a discrete GPU */
+  gboolean is_integrated; /* or for an integrated one */
+  gboolean is_vulkan_1_0;
   gboolean is_vulkan_1_2;
+  gboolean has_least_limits;     /* on workgroups, shared memory, buffers and push constants, that Vulkan 1.2 allows */
+  gboolean lacks_buffer_atomics; /* these two are of 64-bit integers */
+  gboolean lacks_shared_atomics;
   gboolean lacks_float64;
   gboolean lacks_storage8; /* storageBuffer8BitAccess */
   gboolean is_listed_twice;
@@ -52,6 +57,7 @@ typedef struct
   guint64 max_allocation; /* as stated */
   guint32 max_storage_range;
   guint32 min_storage_alignment;
+  guint32 min_uniform_alignment;
   guint32 max_workgroups[3]; /* as stated */
   guint32 max_uniform_buffers;
   guint32 max_storage_buffers;
@@ -85,8 +91,10 @@ typedef struct
   atomic_int n_shader_modules;    /* ever made */
   atomic_int n_live_allocations;
   atomic_int n_flushes;
-  atomic_uint mapped_types; /* a bit for each of @types that was mapped */
-  atomic_int n_violations;  /* of the rules for what the shim states */
+  atomic_uint mapped_types;       /* a bit for each of @types that was mapped */
+  atomic_uint allocated_types;    /* the same for those that were allocated */
+  _Atomic guint64 pushed_offsets; /* of all storage buffers in pushed descriptors, ORed together */
+  atomic_int n_violations;        /* of the rules for what the shim states */
 } Shim;
 
 extern Shim shim;

@@ -1,0 +1,395 @@
+/* The limits, features and memory of AMD's, Intel's and small GPUs, which the shim gives to the one at hand.
+ *
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ */
+
+#include "api/gsched-plan-private.h"
+#include "device/vulkan/gsched-vulkan.h"
+#include "report/gsched-plan-code.h"
+#include "support/operators.h"
+#include "support/shim.h"
+#include "support/words.h"
+
+#define LOCAL VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT
+#define COHERENT (VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT)
+#define CACHED (VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_CACHED_BIT)
+
+static GschedPlan *
+compile_on (const char *device, GschedPlanOptions *options)
+{
+  pin_all (device);
+  return KEEP (gsched_context_compile (the_context (), the_graph, options, NULL, ERROR));
+}
+
+static void
+assert_agrees_with_cpu (const char *text, double share)
+{
+  GschedPlanOptions *options = graph_from_text (text);
+  GschedRun *on_gpu = run_to_end (compile_on (the_device, options));
+
+  assert_close (read_output (on_gpu, "y"), read_output (run_to_end (compile_on ("cpu", options)), "y"), share, text);
+}
+
+/* @keys are those of the one GPU, with ' for ". */
+static void
+describe_gpu (GschedPlanOptions *options, const char *keys)
+{
+  const char *json = quoted ("{'gsched-machine': 1, 'devices': [{'id': 'gpu0', 'kind': 'gpu', %s}]}", keys);
+
+  gsched_plan_options_set_machine (options, KEEP (gsched_machine_new_from_json (json, ERROR)));
+}
+
+/* Alignment */
+
+static void
+align_as_amd (void)
+{
+  shim.is_hardware = TRUE;
+  shim.min_storage_alignment = shim.min_uniform_alignment = 4;
+}
+
+TEST (tensors_start_on_cache_lines_whatever_the_driver_allows, ON_GPUS)
+{
+  GschedPlan *plan;
+
+  align_as_amd ();
+  inputs ("x", 1001);
+  temporaries ("a b", 1001);
+  outputs ("y", 1001);
+  node ("affine x a a=2");
+  node ("affine x b b=1");
+  node ("sum a b y");
+  plan = compile ();
+  feed (plan, "x", 0, 1);
+  assert_ramp (output (submit (plan), "y"), 1, 3);
+  g_assert_cmpuint (shim.pushed_offsets, !=, 0);
+  g_assert_cmpuint (shim.pushed_offsets % 64, ==, 0);
+}
+
+TEST (views_and_slices_at_any_word_are_bound_at_16_bytes, ON_GPUS)
+{
+  GschedPlan *plan;
+
+  align_as_amd ();
+  inputs ("x", 1001);
+  view ("rest", "x", 1, 1000);
+  outputs ("y", 1000);
+  node ("affine rest y a=2");
+  plan = compile ();
+  OK (gsched_plan_bind (plan, "x", KEEP (gsched_buffer_slice (ramp (1003, 0, 1), 2, SHAPE (1001), ERROR)), ERROR));
+  assert_ramp (output (submit (plan), "y"), 6, 2);
+  g_assert_cmpuint (shim.pushed_offsets % 16, ==, 0);
+}
+
+/* Memory */
+
+/* The two heaps that RADV makes of an APU's memory. */
+static void
+share_as_amd (guint64 third)
+{
+  shim.is_integrated = TRUE;
+  shim.types[0] = (ShimMemoryType){ LOCAL, 2 * third };
+  shim.types[1] = (ShimMemoryType){ COHERENT, third };
+  shim.types[2] = (ShimMemoryType){ LOCAL | COHERENT, 2 * third };
+  shim.types[3] = (ShimMemoryType){ COHERENT | CACHED, third };
+}
+
+static void
+share_as_meteor_lake (void)
+{
+  shim.is_integrated = TRUE;
+  shim.types[0] = (ShimMemoryType){ LOCAL | COHERENT, 1024 * GSCHED_MIB };
+  shim.types[1] = (ShimMemoryType){ LOCAL | CACHED, 1024 * GSCHED_MIB };
+}
+
+/* The GPU and the CPU take turns. All memory is to be of that @type. */
+static void
+check_sharing (guint type)
+{
+  GschedPlan *plan;
+
+  g_assert_true (shares_memory ("gpu0"));
+  inputs ("x", 1001);
+  temporaries ("a b", 1001);
+  outputs ("y", 1001);
+  node ("affine x a a=2");
+  node ("affine a b b=1 @cpu");
+  node ("sum a b y");
+  plan = compile ();
+  for (guint32 i = 0; i < 3; i++)
+    {
+      feed (plan, "x", i, 1);
+      assert_ramp (output (submit (plan), "y"), 1 + 4 * i, 4);
+    }
+  g_assert_cmphex (shim.allocated_types, ==, 1U << type);
+}
+
+TEST (an_apu_shares_its_cached_memory, ONCE)
+{
+  share_as_amd (512 * GSCHED_MIB);
+  check_sharing (3);
+}
+
+TEST (an_apu_goes_on_in_its_other_heap, ONCE)
+{
+  const guint length = 5 * GSCHED_MIB;
+  GschedRun *done;
+
+  share_as_amd (32 * GSCHED_MIB);
+  outputs ("a b c", length);
+  node ("fill a value=1");
+  node ("fill b value=2");
+  node ("fill c value=3");
+  done = submit (compile ());
+  for (char name[] = "a"; name[0] <= 'c'; name[0]++)
+    g_assert_cmpuint (((const guint32 *) contents (output (done, name)))[length - 1], ==, name[0] - 'a' + 1);
+  g_assert_cmphex (shim.allocated_types, ==, 1 << 2 | 1 << 3);
+}
+
+TEST (meteor_lake_shares_memory_that_is_not_coherent, ONCE)
+{
+  share_as_meteor_lake ();
+  check_sharing (1);
+  g_assert_cmpint (shim.n_flushes, >, 0);
+}
+
+/* The CPU flushes whole atoms, which would undo what the GPU has written beside its bytes meanwhile. */
+TEST (neighbours_in_shared_memory_that_is_not_coherent_take_turns, ONCE)
+{
+  const guint32 *y;
+
+  share_as_meteor_lake ();
+  outputs ("y", 8);
+  view ("first", "y", 0, 4);
+  view ("second", "y", 4, 4);
+  node ("fill y value=1");
+  node ("bump first");
+  node ("bump second @cpu");
+  node ("bump first");
+  y = contents (output (submit (compile ()), "y"));
+  g_assert_cmpmem (y, 8 * sizeof *y, ((guint32[]){ 3, 3, 3, 3, 2, 2, 2, 2 }), 8 * sizeof *y);
+}
+
+TEST (a_discrete_gpu_with_the_same_types_is_staged, ONCE)
+{
+  share_as_amd (512 * GSCHED_MIB);
+  shim.is_integrated = FALSE;
+  shim.is_hardware = TRUE;
+  g_assert_false (shares_memory ("gpu0"));
+}
+
+/* Old drivers */
+
+TEST (a_gpu_with_vulkan_1_0_is_known_by_its_ids, ONCE)
+{
+  const GschedGpuAddress node = { .render = 1, .pci = "0000:00:02.0" };
+  g_autoptr (GschedVulkan) vulkan = NULL;
+  const GschedAdapter *adapter;
+
+  shim.is_integrated = shim.is_vulkan_1_0 = TRUE;
+  vulkan = OK (gsched_vulkan_new (GSCHED_DEBUG_NONE, ERROR));
+  adapter = gsched_vulkan_get_adapter (vulkan, 0);
+  g_assert_cmpstr (adapter->refusal, ==, "Its driver has Vulkan 1.0, and 1.2 is needed");
+  g_assert_true (gsched_adapter_may_be (adapter, &node, adapter->vendor_id, adapter->device_id));
+  g_assert_false (gsched_adapter_may_be (adapter, &node, adapter->vendor_id + 1, adapter->device_id));
+  g_assert_true (gsched_adapter_may_be (adapter, &node, 0, 0));
+}
+
+/* Features */
+
+/* Makes the graph one launch of a workgroup of 64, whose main() has @body. */
+static void
+launch_with (const char *extensions, const char *type, const char *body)
+{
+  g_set_object (&the_graph, keep (gsched_graph_new ()));
+  outputs ("y", 64);
+  OK (gsched_tensor_start_as_zeros (tensor ("y"), ERROR));
+  launch (glsl (quoted ("#version 450\n%s\nlayout (local_size_x = 64) in;\n"
+                        "layout (binding = 0) buffer Y { uint y; %s global; };\nshared %s local;\nvoid main () { %s }",
+                        extensions, type, type, body)),
+          "y");
+}
+
+#define WIDE_ATOMICS "#extension GL_EXT_shader_atomic_int64 : require\n#extension GL_ARB_gpu_shader_int64 : require"
+#define FLOAT_ATOMICS                                                                                                  \
+  "#extension GL_EXT_shader_atomic_float : require\n#extension GL_EXT_shader_atomic_float2 : require"
+#define COUNT_IN_SHARED "local = 0; barrier (); atomicAdd (local, 1); barrier (); y = uint (local);"
+#define COUNT_IN_BUFFER "atomicMax (y, uint (atomicAdd (global, 1)) + 1);"
+
+static void
+check_wide_atomics (const char *allowed, const char *refused, const char *feature)
+{
+  launch_with (WIDE_ATOMICS, "uint64_t", allowed);
+  g_assert_cmpuint (*(const guint32 *) contents (output (submit (compile ()), "y")), ==, 64);
+  launch_with (WIDE_ATOMICS, "uint64_t", refused);
+  FAILS (try_compile (ERROR), UNSUPPORTED, feature);
+  g_assert_false (gsched_device_has_feature (device ("gpu0"), feature));
+}
+
+TEST (atomics_in_shared_memory_need_their_own_feature, ONCE)
+{
+  shim.lacks_shared_atomics = TRUE;
+  check_wide_atomics (COUNT_IN_BUFFER, COUNT_IN_SHARED, "shaderSharedInt64Atomics");
+}
+
+TEST (atomics_in_shared_memory_need_no_feature_for_buffers, ONCE)
+{
+  shim.lacks_buffer_atomics = TRUE;
+  check_wide_atomics (COUNT_IN_SHARED, COUNT_IN_BUFFER, "shaderBufferInt64Atomics");
+  g_assert_true (gsched_device_has_feature (device ("gpu0"), "shaderSharedInt64Atomics"));
+}
+
+static GschedPlan *
+try_with_features (const char *names, GError **error)
+{
+  GschedPlanOptions *options = keep (gsched_plan_options_new ());
+  GschedPlan *plan;
+
+  describe_gpu (options, quoted ("'features': ['shaderFloat64', %s]", names));
+  plan = gsched_context_compile (the_context (), the_graph, options, NULL, error);
+  return plan != NULL ? keep (plan) : NULL;
+}
+
+TEST (each_atomic_of_floats_needs_just_its_feature, ONCE)
+{
+  static const struct
+  {
+    const char *type, *body, *feature;
+  } cases[] = {
+    { "float", "atomicAdd (local, 1);", "shaderSharedFloat32AtomicAdd" },
+    { "float", "atomicAdd (global, 1);", "shaderBufferFloat32AtomicAdd" },
+    { "float", "atomicMin (local, 1);", "shaderSharedFloat32AtomicMinMax" },
+    { "float", "atomicExchange (global, 1);", "shaderBufferFloat32Atomics" },
+    { "double", "atomicExchange (local, 1);", "shaderSharedFloat64Atomics" },
+    { "double", "atomicMax (global, 1);", "shaderBufferFloat64AtomicMinMax" },
+  };
+
+  for (gsize i = 0; i < G_N_ELEMENTS (cases); i++)
+    {
+      launch_with (FLOAT_ATOMICS, cases[i].type, cases[i].body);
+      OK (try_with_features (quoted ("'shaderSharedInt64Atomics', '%s'", cases[i].feature), ERROR));
+      FAILS (try_with_features ("'shaderSharedInt64Atomics'", ERROR), UNSUPPORTED, cases[i].feature);
+    }
+}
+
+TEST (an_older_machine_file_has_in_shared_memory_what_it_has_in_buffers, ONCE)
+{
+  launch_with (FLOAT_ATOMICS, "float", "atomicAdd (local, 1); atomicExchange (global, 1);");
+  OK (try_with_features ("'shaderBufferFloat32AtomicAdd'", ERROR));
+  FAILS (try_with_features ("'shaderBufferInt64Atomics'", ERROR), UNSUPPORTED, "shaderSharedFloat32AtomicAdd");
+}
+
+TEST (an_extension_without_a_capability_needs_the_devices_own, ONCE)
+{
+  static const struct
+  {
+    const char *extension, *body, *feature;
+  } cases[] = {
+    { "GL_AMD_shader_trinary_minmax", "y = mid3 (y, 1u, 2u);", "VK_AMD_shader_trinary_minmax" },
+    { "GL_AMD_shader_ballot", "y = writeInvocationAMD (y, 1u, 2u);", "VK_AMD_shader_ballot" },
+    { "GL_AMD_gcn_shader", "y = uint (cubeFaceIndexAMD (vec3 (y)));", "VK_AMD_gcn_shader" },
+  };
+
+  shim.hidden_extension = "VK_AMD";
+  for (gsize i = 0; i < G_N_ELEMENTS (cases); i++)
+    {
+      launch_with (quoted ("#extension %s : require", cases[i].extension), "uint", cases[i].body);
+      FAILS (try_compile (ERROR), UNSUPPORTED, cases[i].feature);
+      OK (try_with_features (quoted ("'%s'", cases[i].feature), ERROR));
+    }
+}
+
+TEST (an_unknown_extension_is_refused, ONCE)
+{
+  FAILS (gsched_kernel_new_from_glsl ("new",
+                                      "#version 450\n#extension GL_EXT_spirv_intrinsics : require\n"
+                                      "spirv_execution_mode (extensions = [\"SPV_NEW_thing\"], 17, 1, 1, 1);\n"
+                                      "void main () {}",
+                                      ERROR),
+         UNSUPPORTED, "SPV_NEW_thing");
+}
+
+/* Limits */
+
+static void
+check_with_least_limits (const char *const *texts, double share)
+{
+  shim.has_least_limits = TRUE;
+  for (; *texts != NULL; texts++)
+    assert_agrees_with_cpu (*texts, share);
+}
+
+TEST (maps_and_reductions_run_within_the_least_limits, ONCE)
+{
+  check_with_least_limits (STRINGS ("Sum 1000 1000 1000 1000 1000", "ReduceSum 3x5000 axes=1",
+                                    "ReduceMax f64:300x70 axes=0", "Softmax 3x4096", "Softmax 5x200",
+                                    "LayerNormalization 70x40 40 40", "MaxPool 1x3x20x20 kernel_shape=3,3"),
+                           2e-5);
+}
+
+TEST (scans_and_sorts_run_within_the_least_limits, ONCE)
+{
+  check_with_least_limits (STRINGS ("CumSum f64:2x5000 i64#1", "CumSum i32:40000 i64#0", "TopK i64:3x700 i64#700",
+                                    "TopK 2x9000 i64#9000", "TopK f64:5000 i64#5000"),
+                           0);
+}
+
+TEST (products_run_within_the_least_limits, ONCE)
+{
+  check_with_least_limits (STRINGS ("MatMul 65x17 17x129", "MatMul f64:70x21 f64:21x35", "MatMul 3x3000 3000x50",
+                                    "Conv 1x8x12x12 8x1x3x3 group=8"),
+                           2e-5);
+  check_with_least_limits (STRINGS ("MatMul ~70x64 ~64x72"), 2e-3);
+}
+
+TEST (attention_runs_within_the_least_limits, ONCE)
+{
+  check_with_least_limits (STRINGS ("MatMul 2x40x16 2x16x70; Softmax $; MatMul $ 2x70x16"), 2e-5);
+}
+
+/* The most sums that an invocation has in any tile of the plan. */
+static gint64
+count_sums_in_tiles (GschedPlan *plan)
+{
+  static const char *const names[] = { "DOWN_LINES", "ACROSS_LINES", "N_SLICES", "WORKGROUP" };
+  gint64 most = 0;
+
+  for (guint32 index = 0; index < plan->compilation->program->actions.len; index++)
+    {
+      g_autofree char *text = OK (gsched_plan_code_write_shader (plan->compilation, index, ERROR));
+      gint64 values[G_N_ELEMENTS (names)];
+
+      if (strstr (text, "#define DOWN_LINES") == NULL)
+        continue;
+      for (gsize i = 0; i < G_N_ELEMENTS (names); i++)
+        {
+          const char *start = quoted ("#define %s ", names[i]);
+
+          values[i] = g_ascii_strtoll (strstr (text, start) + strlen (start), NULL, 10);
+        }
+      most = MAX (most, values[0] * values[1] * values[2] / values[3]);
+    }
+  return most;
+}
+
+/* The planner checks each shader against the limits, so a plan shows that they fit. */
+static gint64
+count_sums (const char *text, const char *keys)
+{
+  GschedPlanOptions *options = graph_from_text (text);
+
+  describe_gpu (options, keys);
+  return count_sums_in_tiles (compile_on ("gpu0", options));
+}
+
+#define LARGE_PRODUCT "MatMul 512x256 256x512"
+#define LARGE_HALF_PRODUCT "MatMul ~512x256 ~256x512"
+#define MATRICES "'matrix': {'rows': 8, 'columns': 16, 'depth': 16, 'subgroup_size': 32}"
+
+TEST (a_gpu_with_narrow_subgroups_gets_tiles_that_fit_its_registers, ONCE)
+{
+  g_assert_cmpint (count_sums (LARGE_PRODUCT, "'cores': 1, 'min_subgroup_size': 32"), ==, 64);
+  g_assert_cmpint (count_sums (LARGE_PRODUCT, "'cores': 1, 'min_subgroup_size': 8"), ==, 32);
+  g_assert_cmpint (count_sums (LARGE_HALF_PRODUCT, "'cores': 1, 'min_subgroup_size': 32, " MATRICES), >, 16);
+  g_assert_cmpint (count_sums (LARGE_HALF_PRODUCT, "'cores': 1, 'min_subgroup_size': 16, " MATRICES), ==, 16);
+}
