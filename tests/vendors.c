@@ -156,18 +156,21 @@ TEST (meteor_lake_shares_memory_that_is_not_coherent, ONCE)
 /* The CPU flushes whole atoms, which would undo what the GPU has written beside its bytes meanwhile. */
 TEST (neighbours_in_shared_memory_that_is_not_coherent_take_turns, ONCE)
 {
-  const guint32 *y;
+  GschedPlan *plan;
 
   share_as_meteor_lake ();
   outputs ("y", 8);
   view ("first", "y", 0, 4);
   view ("second", "y", 4, 4);
-  node ("fill y value=1");
+  node ("fill first value=1");
+  node ("fill second value=2");
   node ("bump first");
   node ("bump second @cpu");
-  node ("bump first");
-  y = contents (output (submit (compile ()), "y"));
-  g_assert_cmpmem (y, 8 * sizeof *y, ((guint32[]){ 3, 3, 3, 3, 2, 2, 2, 2 }), 8 * sizeof *y);
+  plan = compile ();
+  g_assert_cmpmem (contents (output (submit (plan), "y")), 32, ((guint32[]){ 2, 2, 2, 2, 3, 3, 3, 3 }), 32);
+
+  /* Even the GPU's own three steps follow one another. */
+  g_assert_cmpuint (count_layers (plan), >=, 3);
 }
 
 TEST (a_discrete_gpu_with_the_same_types_is_staged, ONCE)
@@ -274,6 +277,13 @@ TEST (each_atomic_of_floats_needs_just_its_feature, ONCE)
 
 TEST (an_older_machine_file_has_in_shared_memory_what_it_has_in_buffers, ONCE)
 {
+  const char *json = quoted (
+      "{'gsched-machine': 1, 'devices': [{'id': 'a', 'kind': 'gpu', 'features': ['shaderBufferFloat32AtomicAdd']}]}");
+  g_autofree char *written = gsched_machine_to_json (KEEP (gsched_machine_new_from_json (json, ERROR)));
+
+  g_assert_nonnull (strstr (written, "shaderBufferFloat32AtomicAdd"));
+  g_assert_null (strstr (written, "shaderShared"));
+
   launch_with (FLOAT_ATOMICS, "float", "atomicAdd (local, 1); atomicExchange (global, 1);");
   OK (try_with_features ("'shaderBufferFloat32AtomicAdd'", ERROR));
   FAILS (try_with_features ("'shaderBufferInt64Atomics'", ERROR), UNSUPPORTED, "shaderSharedFloat32AtomicAdd");

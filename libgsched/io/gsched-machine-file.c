@@ -33,6 +33,11 @@ static const char *const format_uses[GSCHED_N_FORMAT_USES + 1] = {
    GSCHED_FEATURE_BIT (IMAGE_DYNAMIC_INDEXING) | GSCHED_FEATURE_BIT (TEXTURE_NON_UNIFORM_INDEXING) |                   \
    GSCHED_FEATURE_BIT (IMAGE_NON_UNIFORM_INDEXING))
 
+/* gsched 0.1 named only the atomics in buffers, and of those not the plain ones of floats. */
+#define PLAIN_FLOAT_ATOMICS                                                                                            \
+  (GSCHED_BUFFER_ATOMIC (FLOAT16) | GSCHED_BUFFER_ATOMIC (FLOAT32) | GSCHED_BUFFER_ATOMIC (FLOAT64))
+#define FIRST_ATOMICS ((GSCHED_BIT (GSCHED_N_ATOMICS) - 1) & ~PLAIN_FLOAT_ATOMICS)
+
 static gboolean
 read_time (JsonObject *object, const char *key, double *us, GError **error)
 {
@@ -133,15 +138,13 @@ read_matrix (JsonObject *object, GschedMatrixShape *shape, GError **error)
   return TRUE;
 }
 
-/* A file that names only the atomics which gsched 0.1 knew has the others that go with them. */
+/* A file that names only FIRST_ATOMICS has the others that go with them. */
 static guint64
 complete_atomics (guint64 named)
 {
-  const guint64 plain_floats =
-      GSCHED_BUFFER_ATOMIC (FLOAT16) | GSCHED_BUFFER_ATOMIC (FLOAT32) | GSCHED_BUFFER_ATOMIC (FLOAT64);
-  guint64 in_buffers = named | plain_floats;
+  guint64 in_buffers = named | PLAIN_FLOAT_ATOMICS;
 
-  if ((named & plain_floats) != 0 || named >> GSCHED_N_ATOMICS != 0)
+  if ((named & ~FIRST_ATOMICS) != 0)
     return named;
   return in_buffers | in_buffers << GSCHED_N_ATOMICS;
 }
@@ -414,6 +417,9 @@ write_limit (GschedJsonWriter *writer, const char *key, guint64 limit)
 static void
 write_features (GschedJsonWriter *writer, guint64 features, guint64 atomics)
 {
+  if (complete_atomics (atomics & FIRST_ATOMICS) == atomics)
+    atomics &= FIRST_ATOMICS;
+
   gsched_json_open (writer, "features", '[');
   for (guint feature = 0; feature < GSCHED_N_FEATURES; feature++)
     if (features & GSCHED_BIT (feature))
