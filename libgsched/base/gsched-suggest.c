@@ -16,6 +16,8 @@
 #define MAX_LENGTH 96
 /* A name is near if it takes about one edit for every three bytes, and no more than this. */
 #define MAX_EDITS 3
+/* A list of more names than this would bury the message. */
+#define MAX_LISTED 64
 
 static guint
 count_edits (const char *a, gsize length_a, const char *b, gsize length_b)
@@ -80,22 +82,44 @@ find_nearest (const char *given, const char *const *names)
   return nearest;
 }
 
+/* Takes @message. */
+static void
+replace_message (GError *error, char *message)
+{
+  g_free (error->message);
+  error->message = message;
+}
+
 gboolean
 gsched_suggest (GError **error, const char *given, const char *const *names)
 {
   const char *nearest;
-  char *message;
 
   if (error == NULL || *error == NULL || given == NULL)
     return FALSE;
   nearest = find_nearest (given, names);
-  if (nearest == NULL)
+  if (nearest != NULL)
+    replace_message (*error, g_strdup_printf (_ ("%s. Did you mean “%s”?"), (*error)->message, nearest));
+  return FALSE;
+}
+
+gboolean
+gsched_list_and_suggest (GError **error, const char *given, const char *const *names)
+{
+  guint n_names = g_strv_length ((char **) names);
+  g_autofree char *list = NULL;
+
+  if (error == NULL || *error == NULL)
     return FALSE;
 
-  message = g_strdup_printf (_ ("%s. Did you mean “%s”?"), (*error)->message, nearest);
-  g_free ((*error)->message);
-  (*error)->message = message;
-  return FALSE;
+  if (n_names == 0)
+    replace_message (*error, g_strdup_printf (_ ("%s; it has none"), (*error)->message));
+  else if (n_names <= MAX_LISTED)
+    {
+      list = g_strjoinv (", ", (char **) names);
+      replace_message (*error, g_strdup_printf (_ ("%s; it has %s"), (*error)->message, list));
+    }
+  return gsched_suggest (error, given, names);
 }
 
 gboolean

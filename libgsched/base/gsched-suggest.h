@@ -12,5 +12,8 @@
 /* Adds the one of @names that is nearest to @given, if any is near, to the error that is already set. @names ends with
  * NULL. Gives FALSE. */
 gboolean gsched_suggest (GError **error, const char *given, const char *const *names);
-/* The same, with the keys of @table as the names. @table may be NULL. */
+/* The same, after a list of all @names: “The kernel has no parameter “gian”; it has gain, bias. Did you mean “gain”?”
+ */
+gboolean gsched_list_and_suggest (GError **error, const char *given, const char *const *names);
+/* As gsched_suggest(), with the keys of @table as the names. @table may be NULL. */
 gboolean gsched_suggest_key (GError **error, const char *given, GHashTable *table);

@@ -361,14 +361,11 @@ static void
 set_no_such_field (const GschedLayout *layout, const char *name, const char *what, GError **error)
 {
   g_autofree const char **names = g_new0 (const char *, layout->fields.len + 1);
-  g_autofree char *known = NULL;
 
   for (guint32 i = 0; i < layout->fields.len; i++)
     names[i] = layout->fields.data[i].name;
-  known = g_strjoinv (", ", (char **) names);
-  g_set_error (error, GSCHED_ERROR, GSCHED_ERROR_NOT_FOUND, _ ("The kernel has no %s “%s”; it has %s"), what, name,
-               layout->fields.len > 0 ? known : "none");
-  gsched_suggest (error, name, names);
+  g_set_error (error, GSCHED_ERROR, GSCHED_ERROR_NOT_FOUND, _ ("The kernel has no %s “%s”"), what, name);
+  gsched_list_and_suggest (error, name, names);
 }
 
 const GschedField *

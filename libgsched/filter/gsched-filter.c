@@ -716,6 +716,22 @@ gsched_filter_get_parameters (GschedFilter *self)
   return G_LIST_MODEL (self->parameters);
 }
 
+static void
+set_no_such_parameter (GListModel *parameters, const char *name, GError **error)
+{
+  guint n_names = g_list_model_get_n_items (parameters);
+  g_autofree const char **names = g_new0 (const char *, n_names + 1);
+
+  for (guint i = 0; i < n_names; i++)
+    {
+      g_autoptr (GschedParameter) parameter = g_list_model_get_item (parameters, i);
+
+      names[i] = gsched_parameter_get_name (parameter);
+    }
+  g_set_error (error, GSCHED_ERROR, GSCHED_ERROR_NOT_FOUND, _ ("The filter has no parameter “%s”"), name);
+  gsched_list_and_suggest (error, name, names);
+}
+
 /**
  * gsched_filter_get_parameter:
  * @self: a filter
@@ -737,8 +753,36 @@ gsched_filter_get_parameter (GschedFilter *self, const char *name, GError **erro
 
   parameter = find_parameter (G_LIST_MODEL (self->parameters), name);
   if (parameter == NULL)
-    return gsched_fail_null (error, NOT_FOUND, "The filter has no parameter “%s”", name);
+    set_no_such_parameter (G_LIST_MODEL (self->parameters), name, error);
   return parameter;
+}
+
+/**
+ * gsched_filter_set_param:
+ * @self: a filter
+ * @name: as for [method@Gsched.Filter.get_parameter]
+ * @value: its new value
+ * @error: return location for an error
+ *
+ * Sets a parameter by its name. It refuses a value that [property@Gsched.Parameter:value] would round, or bring into
+ * the range.
+ *
+ * Returns: whether the filter has the parameter, and that can have the value
+ *
+ * Since: 0.2
+ */
+gboolean
+gsched_filter_set_param (GschedFilter *self, const char *name, double value, GError **error)
+{
+  GschedParameter *parameter;
+
+  g_return_val_if_fail (GSCHED_IS_FILTER (self) && name != NULL, FALSE);
+
+  parameter = gsched_filter_get_parameter (self, name, error);
+  if (parameter == NULL || !gsched_parameter_check_value (parameter, value, error))
+    return FALSE;
+  gsched_parameter_set_value (parameter, value);
+  return TRUE;
 }
 
 /**

@@ -44,6 +44,8 @@ GListModel *gsched_filter_get_parameters (GschedFilter *self);
 GSCHED_AVAILABLE_IN_0_2
 GschedParameter *gsched_filter_get_parameter (GschedFilter *self, const char *name, GError **error);
 GSCHED_AVAILABLE_IN_0_2
+gboolean gsched_filter_set_param (GschedFilter *self, const char *name, double value, GError **error);
+GSCHED_AVAILABLE_IN_0_2
 char **gsched_filter_list_inputs (GschedFilter *self);
 GSCHED_AVAILABLE_IN_0_2
 gboolean gsched_filter_set_input (GschedFilter *self, const char *name, GschedBuffer *buffer, GError **error);

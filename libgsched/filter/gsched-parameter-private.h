@@ -15,5 +15,7 @@ GschedParameter *gsched_parameter_new (const GschedGraphDef *graph, const Gsched
 /* Takes the label, the range and the default from the graph. A value that was not at its default stays. */
 void gsched_parameter_describe (GschedParameter *self, const GschedGraphDef *graph, const GschedNamedValue *param);
 
+/* Fails for a value that gsched_parameter_set_value() would change. */
+gboolean gsched_parameter_check_value (GschedParameter *self, double value, GError **error);
 /* Its value, as the graph takes it. */
 GschedNumber gsched_parameter_get_number (GschedParameter *self);

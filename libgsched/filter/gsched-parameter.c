@@ -175,7 +175,8 @@ gsched_parameter_class_init (GschedParameterClass *klass)
   /**
    * GschedParameter:minimum:
    *
-   * The lowest value, or `-G_MAXDOUBLE` where none is stated.
+   * The lowest value, as the graph states it. Where it states none, that is 0 if a kernel takes it as a `uint`, and
+   * otherwise `-G_MAXDOUBLE`. A slider then needs a range of your choice.
    *
    * Since: 0.2
    */
@@ -243,14 +244,14 @@ gsched_parameter_is_for_people (const GschedNamedValue *param)
   return !g_strv_contains (reserved, param->name) && isfinite (gsched_number_to_double (param->value.data->number));
 }
 
-/* So `"gain": 1` may be set to 1.5, if a kernel takes it as a float. */
+/* Whether some kernel takes the parameter as that kind of number. */
 static gboolean
-is_given_as_float (const GschedGraphDef *graph, const char *name)
+is_given_as (GschedNumberKind kind, const GschedGraphDef *graph, const char *name)
 {
   GSCHED_EACH (node, &graph->nodes)
     GSCHED_EACH (setting, &(*node)->params)
       GSCHED_EACH (term, &setting->value)
-        if (setting->field->dtype->kind == GSCHED_NUMBER_FLOAT && g_strcmp0 (term->expression, name) == 0)
+        if (setting->field->dtype->kind == kind && g_strcmp0 (term->expression, name) == 0)
           return TRUE;
   return FALSE;
 }
@@ -274,9 +275,12 @@ read_numbers (const GschedGraphDef *graph, const GschedNamedValue *param)
     .maximum = G_MAXDOUBLE,
     .default_value = gsched_number_to_double (first),
     .value = gsched_number_to_double (first),
-    .is_integer = first.kind != GSCHED_NUMBER_FLOAT && !is_given_as_float (graph, param->name),
+    /* So `"gain": 1` may be set to 1.5, if a kernel takes it as a float. */
+    .is_integer = first.kind != GSCHED_NUMBER_FLOAT && !is_given_as (GSCHED_NUMBER_FLOAT, graph, param->name),
   };
 
+  if (is_given_as (GSCHED_NUMBER_UNSIGNED, graph, param->name))
+    numbers.minimum = 0;
   if (info != NULL && info->has_minimum)
     numbers.minimum = fmax (gsched_number_to_double (info->minimum), -G_MAXDOUBLE);
   if (info != NULL && info->has_maximum)
@@ -314,6 +318,23 @@ gsched_parameter_new (const GschedGraphDef *graph, const GschedNamedValue *param
   self->name = g_strdup (param->name);
   gsched_parameter_describe (self, graph, param);
   return self;
+}
+
+gboolean
+gsched_parameter_check_value (GschedParameter *self, double value, GError **error)
+{
+  Numbers numbers = get_numbers (self);
+  g_autofree char *given = NULL, *nearest = NULL;
+
+  if (isnan (value))
+    return gsched_fail (error, INVALID, "The parameter “%s” cannot be NaN", self->name);
+  if (fit (&numbers, value) == value)
+    return TRUE;
+
+  given = gsched_number_to_string (gsched_number_from_double (value));
+  nearest = gsched_number_to_string (gsched_number_from_double (fit (&numbers, value)));
+  return gsched_fail (error, INVALID, "The parameter “%s” cannot be %s; the nearest value that it takes is %s",
+                      self->name, given, nearest);
 }
 
 GschedNumber

@@ -9,6 +9,7 @@
 #include <gio/gio.h>
 #include <math.h>
 
+#include "api/gsched-buffer-private.h"
 #include "api/gsched-context-private.h"
 #include "api/gsched-event.h"
 #include "filter/gsched-picture-ops.h"
@@ -117,17 +118,18 @@ gsched_render_request_find_size (const GschedRenderRequest *request, gint64 *sid
 gboolean
 gsched_check_picture (GschedBuffer *picture, GschedContext *context, GError **error)
 {
-  const char *dtype = gsched_buffer_get_dtype (picture);
-  gsize rank;
-  const gint64 *shape = gsched_buffer_get_shape (picture, &rank);
+  const GschedArrayType *type = &picture->type;
+  gboolean has_shape = (type->rank == 2 || (type->rank == 3 && type->shape[2] <= 4)) && type->n_elements > 0;
+  g_autofree char *given = NULL;
 
-  if (rank != 3 || shape[0] < 1 || shape[1] < 1 || shape[2] < 1 || shape[2] > 4 || !gsched_is_picture_dtype (dtype))
-    return gsched_fail (
-        error, INVALID,
-        "A picture is u8, u16, f16 or f32 in the shape [h, w, 1 to 4], and is not empty. This is %s with "
-        "%zu dimensions",
-        dtype, rank);
-  return gsched_context_check_owns (context, gsched_buffer_get_context (picture), "picture", error);
+  if (has_shape && gsched_is_picture_dtype (type->dtype->name))
+    return gsched_context_check_owns (context, gsched_buffer_get_context (picture), "picture", error);
+
+  given = gsched_array_type_to_string (type);
+  return gsched_fail (error, INVALID,
+                      "A picture is u8, u16, f16 or f32 in the shape [h, w] or [h, w, 1 to 4], and is not empty. "
+                      "This is %s",
+                      given);
 }
 
 /* One stage */

@@ -32,10 +32,20 @@ gsched_picture_get_length (GschedBuffer *picture, guint side)
   return gsched_buffer_get_shape (picture, &rank)[side];
 }
 
+/* A grey picture need not. */
+static gboolean
+has_channel_axis (GschedBuffer *picture)
+{
+  gsize rank;
+
+  gsched_buffer_get_shape (picture, &rank);
+  return rank > GSCHED_N_SIDES;
+}
+
 gint64
 gsched_picture_get_channels (GschedBuffer *picture)
 {
-  return gsched_picture_get_length (picture, GSCHED_N_SIDES);
+  return has_channel_axis (picture) ? gsched_picture_get_length (picture, GSCHED_N_SIDES) : 1;
 }
 
 gboolean
@@ -47,8 +57,9 @@ gsched_stage_spec_is_padded (const GschedStageSpec *spec, guint side)
 static void
 describe_picture (GString *text, GschedBuffer *picture)
 {
-  g_string_append_printf (text, " %s×%" G_GINT64_FORMAT, gsched_buffer_get_dtype (picture),
-                          gsched_picture_get_channels (picture));
+  g_string_append_printf (text, " %s", gsched_buffer_get_dtype (picture));
+  if (has_channel_axis (picture))
+    g_string_append_printf (text, "×%" G_GINT64_FORMAT, gsched_picture_get_channels (picture));
 }
 
 char *
@@ -128,12 +139,18 @@ static GschedTensor *
 add_picture_input (Assembly *self, const char *name, GschedBuffer *buffer)
 {
   g_autofree char *channels = g_strdup_printf ("%" G_GINT64_FORMAT, gsched_picture_get_channels (buffer));
-  const char *shape[] = { self->sides[GSCHED_DOWN], self->sides[GSCHED_ACROSS], channels, NULL };
+  const char *shape[] = { self->sides[GSCHED_DOWN], self->sides[GSCHED_ACROSS], NULL, NULL };
+  GschedTensor *input;
 
   if (self->builder.error != NULL)
     return NULL;
-  return gsched_graph_add_input (self->builder.graph, name, gsched_buffer_get_dtype (buffer), shape,
-                                 &self->builder.error);
+  if (has_channel_axis (buffer))
+    shape[GSCHED_N_SIDES] = channels;
+  input =
+      gsched_graph_add_input (self->builder.graph, name, gsched_buffer_get_dtype (buffer), shape, &self->builder.error);
+  if (has_channel_axis (buffer))
+    return input;
+  return gsched_picture_apply (&self->builder, "Unsqueeze", input, NULL, "axes=2");
 }
 
 static void

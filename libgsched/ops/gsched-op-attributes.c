@@ -99,15 +99,11 @@ static gboolean
 fail_unknown (const GschedOpType *type, const char *name, GError **error)
 {
   g_auto (GStrv) names = g_strsplit (type->attributes, " ", -1);
-  g_autofree char *known = NULL;
 
   for (char **each = names; *each != NULL; each++)
     (*each)[strcspn (*each, "=")] = '\0';
-  known = g_strjoinv (", ", names);
-  g_set_error (error, GSCHED_ERROR, GSCHED_ERROR_UNSUPPORTED, _ ("%s has no attribute “%s”; it has %s"), type->name,
-               name, known[0] != '\0' ? known : "none");
-  gsched_suggest (error, name, (const char *const *) names);
-  return FALSE;
+  g_set_error (error, GSCHED_ERROR, GSCHED_ERROR_UNSUPPORTED, _ ("%s has no attribute “%s”"), type->name, name);
+  return gsched_list_and_suggest (error, name, (const char *const *) names);
 }
 
 static gboolean

@@ -94,6 +94,7 @@ class Pictures(FilterCase):
         for picture, expected in ((PHOTO, PHOTO), (PHOTO[..., :3], np.dstack([PHOTO[..., :3], opaque])),
                                   (PHOTO[..., :2], PHOTO[..., [0, 0, 0, 1]]),
                                   (PHOTO[..., :1], np.dstack([PHOTO[..., [0] * 3], opaque])),
+                                  (PHOTO[..., 0], np.dstack([PHOTO[..., [0] * 3], opaque])),
                                   (PHOTO.astype("u2") * 257, PHOTO), ((PHOTO / 255).astype("f2"), PHOTO),
                                   (np.array([[[-1, 2, np.nan, 0.5]]], "f4"), [[[0, 255, 0, 128]]])):
             assert_array_equal(apply(plain, picture), expected)
@@ -101,7 +102,7 @@ class Pictures(FilterCase):
         frame, target = CONTEXT.from_numpy(PHOTO), CONTEXT.zeros((9, 40, 4), "u8")
         plain.apply(frame[2:11, 5:25], target[:, :20])
         assert_array_equal(target.to_numpy()[:, :21], np.pad(PHOTO[2:11, 5:25], ((0, 0), (0, 1), (0, 0))))
-        for wrong in (PHOTO[0], PHOTO[:0], PHOTO.astype("i4"), np.zeros((2, 2, 5), "u1")):
+        for wrong in (PHOTO[0, 0], PHOTO[None], PHOTO[:0], PHOTO.astype("i4"), np.zeros((2, 2, 5), "u1")):
             self.assertRaisesRegex(GLib.Error, "A picture is", apply, plain, wrong)
 
     def test_a_lone_shader_has_its_numbers_as_parameters(self):
@@ -111,6 +112,26 @@ class Pictures(FilterCase):
         set_values(tint, tint_0=0.5, tint_2=1, steps=2.6)
         for picture in (PHOTO, PHOTO[:5, :3]):
             assert_close(apply(tint, picture), picture * [0.5, 0, 1, 1] + 3)
+
+    def test_a_parameter_is_set_by_name_or_refused(self):
+        add = self.load("add.comp", shader("c + gain * steps / 255.0", parameters("float gain; uint steps;")))
+        add.set_param("gain", 1.5)
+        add.set_param("steps", 2)
+        for name, value, cause in (("steps", -1, "nearest value that it takes is 0"), ("steps", 2.6, "takes is 3"),
+                                   ("gain", np.nan, "NaN"), ("gian", 1, "it has gain, steps. Did you mean “gain”")):
+            self.assertRaisesRegex(GLib.Error, cause, add.set_param, name, value)
+        assert_close(apply(add, PHOTO), PHOTO + 3.0)
+
+    def test_a_grey_picture_needs_no_axis_of_channels(self):
+        double = set_values(self.load("gain.comp", GAIN), gain=2)
+        double.set_preview_size(17, 17)
+        double.props.tile_overlap = 0
+        results = []
+        for grey in (PHOTO[..., :1], PHOTO[..., 0]):
+            double.props.source = CONTEXT.from_numpy(grey)
+            results.append((preview(double), export(double)))
+            assert_close(results[-1][1][..., 1], PHOTO[..., 0] * 2.0)
+        assert_array_equal(results[0][0], results[1][0])
 
     def test_a_shader_may_update_its_only_image(self):
         text = shader("c.gbra").replace("layout (binding = 0, rgba8) readonly uniform image2D photo;", "#define photo result")
