@@ -10,7 +10,7 @@ Gsched.Filter load_chain (Gsched.Context context, string[] words) throws Error {
     foreach (var word in words) {
         var setting = word.split ("=", 2);
         if (setting.length == 2 && parts.length > 0) {
-            parts[parts.length - 1].get_parameter (setting[0]).value = double.parse (setting[1]);
+            parts[parts.length - 1].set_param (setting[0], double.parse (setting[1]));
         } else {
             parts += new Gsched.Filter.from_file (context, File.new_for_path (word)) { precision = Gsched.Precision.HALF };
         }

@@ -11,6 +11,7 @@ const context = await Gsched.Context.new_async();
 const scale = await Gsched.Kernel.new_from_glsl_async('scale', SCALE);
 const floats = (...values) => context.from_array(new Float32Array(values));
 
+const EXPOSURE = '../../../examples/exposure.comp';
 const MIX = `#version 450
 #extension GL_EXT_buffer_reference : require
 layout (buffer_reference) readonly buffer Floats { float v[]; };
@@ -299,6 +300,12 @@ await runTests({
         const run = context.compile(graph, {x: floats(1, -2, 3)}).submit();
         await run.wait_async();
         equal(run.get_output('positive').to_array(), [1, 3]);
+    },
+
+    'a filter takes its parameters as an object'() {
+        const exposure = Gsched.Filter.new_from_file(context, Gio.File.new_for_uri(import.meta.url).resolve_relative_path(EXPOSURE));
+        const picture = context.from_array(new Uint8Array([50]), [1, 1]);
+        equal(exposure.set_params({stops: 2.2}).apply(picture).to_array(), [100, 100, 100, 255]);
     },
 
     'a filter needs no target'() {

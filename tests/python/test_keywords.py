@@ -175,6 +175,10 @@ for after in ([], [], [Gsched.Event.new_manual(context)]):
         run = self.context.compile(self.graph, x=x, incremental=True).submit(x=x)
         assert_array_equal(run.get_output("y"), x)
 
+    def test_an_array_under_a_wrong_name_is_named(self):
+        self.y[...] = self.x
+        self.assertRaisesRegex(GLib.Error, "“data” is no input; the graph has x", self.context.compile, self.graph, data=np.ones(2))
+
     def test_precision_and_effort_are_named(self):
         self.y[...] = self.x + 1
         plan = self.context.compile(self.graph, x=[1, 2], precision="half", effort=Gsched.Effort.DEFAULT)

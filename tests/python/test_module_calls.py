@@ -117,6 +117,7 @@ class Models(ModuleCase, FolderCase):
         for device, expected in (("cpu", 2049), ("gpu0", 2048)):
             x = gs.eye(16, device=device) * 2049
             assert_same(model(x @ gs.eye(16)) + (x @ ones), ones * (expected + 2049))
+        self.assertRaisesRegex(TypeError, "cannot be traced", gs.jit(model), ones)
         self.assertRaisesRegex(ValueError, "exact, half", gs.load, self.folder / "model.onnx", precision="f16")
 
     def test_a_graph_file_takes_its_parameters_by_name(self):

@@ -115,7 +115,11 @@ class Model:
         tied = next((x._variable.node.device for x in arrays if x._variable.node.device is not None), None)
         device = tied or gs.default_device()
         nodes = [new_array(x._node, device)._node for x in arrays]
-        evaluation.wait(nodes)
+        try:
+            evaluation.wait(nodes)
+        except evaluation.NoValueError:
+            raise TypeError(f"{self} cannot be traced: it runs at once in half precision, with parameters, or where its data "
+                            "decides a length. Call it outside jit, while_loop and cond") from None
         try:
             plan, names = self._compile(device, describe(nodes))
             buffers = {f"x{place}": node.buffer for place, node in enumerate(nodes)}

@@ -65,4 +65,5 @@ function override() {
         wrap(Class, 'set_param', (original, name, value) => original(name, value instanceof Gsched.Tensor ? value : toValue(value)));
         Class.prototype.set_params = setParams;
     }
+    Gsched.Filter.prototype.set_params = setParams;
 }

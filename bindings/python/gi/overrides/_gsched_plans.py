@@ -114,6 +114,20 @@ class Plan(Gsched.Plan):
         return run
 
 
+def _list_inputs(graph: Graph) -> dict[str, Any]:
+    return {tensor.get_name(): tensor for tensor in graph.list_tensors() if tensor.get_role() == Gsched.Role.INPUT}
+
+
+def _explain_strays(graph: Graph, values: Dict[str, Any]) -> str:
+    """An array under a wrong name is taken for a parameter, and the library then misses only the input's dimensions."""
+    inputs = _list_inputs(graph)
+    strays = [name for name, given in values.items()
+              if getattr(given, "ndim", 0) > 0 and name not in inputs and "." not in name and not graph.has_param(name)]
+    if not strays or inputs.keys() <= values.keys():
+        return ""
+    return f". “{strays[0]}” is no input; the graph has {', '.join(inputs)}"
+
+
 @override
 class Context(Gsched.Context):
     def __repr__(self) -> str:
@@ -143,8 +157,7 @@ class Context(Gsched.Context):
         if isinstance(options, Gsched.PlanOptions):
             return options
 
-        made, dims = PlanOptions(), set(graph.list_dims())
-        inputs = {tensor.get_name(): tensor for tensor in graph.list_tensors() if tensor.get_role() == Gsched.Role.INPUT}
+        made, dims, inputs = PlanOptions(), set(graph.list_dims()), _list_inputs(graph)
         rest = {**(options or {}), **values}
         take_settings(made, graph, rest)
         for name, given in rest.items():
@@ -170,10 +183,16 @@ class Context(Gsched.Context):
         if not isinstance(graph, Gsched.Graph):
             raise TypeError(f"A Gsched.Graph is needed, and {type(graph).__name__} was given")
         made = self._plan_options(graph, options, values)
+        named = {**(options if isinstance(options, Dict) else {}), **values}
         with sharing(graph) as share_with:
-            plan = interruptibly(lambda own: Gsched.Context.compile(self, graph, made, own), cancellable)
+            try:
+                plan = interruptibly(lambda own: Gsched.Context.compile(self, graph, made, own), cancellable)
+            except GLib.Error as error:
+                if error.matches(Gsched.error_quark(), Gsched.Error.NOT_FOUND):
+                    error.message += _explain_strays(graph, named)
+                raise
             share_with(plan)
-        for name, given in {**(options if isinstance(options, Dict) else {}), **values}.items():
+        for name, given in named.items():
             if not isinstance(given, Gsched.Buffer) and plan.writes(name) and plan.get_role(name)[1] == Gsched.Role.INPUT:
                 _warn_of_lost_update(name)
         return plan
