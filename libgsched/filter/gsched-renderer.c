@@ -32,7 +32,8 @@ typedef struct
 
 struct _GschedRenderer
 {
-  GHashTable *slots; /* "2" for the third filter, "2 mask" for resizing an input of that, and "" for the picture */
+  GHashTable *slots;      /* "2" for the third filter, "2 mask" for resizing an input of that, and "" for the picture */
+  guint n_failed_devices; /* when the slots were last used */
 };
 
 static void
@@ -301,6 +302,20 @@ fit_to_bound (const GschedRenderRequest *request, gint64 *sides)
   return scale;
 }
 
+/* A plan keeps to its devices, and a result may lie on one. New plans use the devices that are left. */
+static void
+forget_failed_devices (GschedRenderer *self, GschedContext *context)
+{
+  const GschedDeviceList *devices = gsched_context_get_engine (context)->devices;
+  guint n_failed = 0;
+
+  for (guint index = 0; index < devices->count; index++)
+    n_failed += devices->items[index]->failure != NULL;
+  if (n_failed != self->n_failed_devices)
+    g_hash_table_remove_all (self->slots);
+  self->n_failed_devices = n_failed;
+}
+
 GschedBuffer *
 gsched_renderer_run (GschedRenderer *self, const GschedRenderRequest *request, GError **error)
 {
@@ -313,6 +328,7 @@ gsched_renderer_run (GschedRenderer *self, const GschedRenderRequest *request, G
 
   gsched_assert (request->steps.data != NULL);
 
+  forget_failed_devices (self, request->context);
   scale = fit_to_bound (request, sides);
   GSCHED_EACH (step, &request->steps)
     if (g_hash_table_contains (step->numbers, GSCHED_PARAM_PREVIEW_SCALE))
