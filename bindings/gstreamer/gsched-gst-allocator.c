@@ -15,12 +15,13 @@ struct _GschedGstAllocator
 typedef struct
 {
   GstMemory memory;
-  GschedBuffer *buffer;
 
   /* Each plane of a frame is mapped by itself, and a second mapping of the buffer would wait for the first. */
   GMutex lock; /* guards the rest */
+  GschedBuffer *buffer;
   GschedMapping *mapping;
   guint n_maps;
+  gboolean was_mapped;
 } Memory;
 
 G_DEFINE_FINAL_TYPE (GschedGstAllocator, gsched_gst_allocator, GST_TYPE_ALLOCATOR)
@@ -99,6 +100,30 @@ free_memory (GstAllocator *allocator, GstMemory *memory)
   g_free (self);
 }
 
+/* A failed move to the GPU spoils a new buffer, which a pool would give out for ever. One on the host replaces it. */
+static GschedMapping *
+map_buffer_locked (Memory *self, GschedAccess access, GError **error)
+{
+  gint64 size = (gint64) self->memory.maxsize;
+  GschedMapping *mapping;
+  GschedBuffer *fresh;
+
+  if (self->was_mapped)
+    return gsched_buffer_map (self->buffer, access, NULL, error);
+
+  self->was_mapped = TRUE;
+  mapping = gsched_buffer_map (self->buffer, access, NULL, NULL);
+  if (mapping != NULL)
+    return mapping;
+
+  fresh = gsched_buffer_new (gsched_buffer_get_context (self->buffer), "u8", &size, 1, error);
+  if (fresh == NULL)
+    return NULL;
+  g_object_unref (self->buffer);
+  self->buffer = fresh;
+  return gsched_buffer_map (fresh, access, NULL, error);
+}
+
 /* GStreamer lets a later map ask for no more access than the first has. */
 static gpointer
 map (GstMemory *memory, gsize size, GstMapFlags flags)
@@ -110,7 +135,7 @@ map (GstMemory *memory, gsize size, GstMapFlags flags)
 
   g_mutex_lock (&self->lock);
   if (self->mapping == NULL)
-    self->mapping = gsched_buffer_map (self->buffer, access, NULL, &error);
+    self->mapping = map_buffer_locked (self, access, &error);
   if (self->mapping != NULL)
     {
       bytes = gsched_mapping_get_memory (self->mapping, &size);
@@ -138,19 +163,20 @@ unmap (GstMemory *memory)
 }
 
 GschedBuffer *
-gsched_gst_memory_get_buffer (GstMemory *memory, GschedContext *context)
+gsched_gst_memory_dup_buffer (GstMemory *memory, GschedContext *context)
 {
+  GschedBuffer *buffer = NULL;
   Memory *self;
-  gboolean is_being_written;
 
   if (!GSCHED_GST_IS_ALLOCATOR (memory->allocator) || GSCHED_GST_ALLOCATOR (memory->allocator)->context != context)
     return NULL;
 
   self = get_root (memory);
   g_mutex_lock (&self->lock);
-  is_being_written = self->mapping != NULL && (gsched_mapping_get_access (self->mapping) & GSCHED_ACCESS_WRITE);
+  if (self->mapping == NULL || !(gsched_mapping_get_access (self->mapping) & GSCHED_ACCESS_WRITE))
+    buffer = g_object_ref (self->buffer);
   g_mutex_unlock (&self->lock);
-  return is_being_written ? NULL : self->buffer;
+  return buffer;
 }
 
 static void

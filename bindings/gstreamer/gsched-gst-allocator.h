@@ -21,4 +21,4 @@ GstAllocator *gsched_gst_allocator_new (GschedContext *context);
 
 /* The buffer of bytes behind all of @memory, its prefix too. NULL if the memory is not of that context, or is mapped
  * for writing, which would hold back any work on it. */
-GschedBuffer *gsched_gst_memory_get_buffer (GstMemory *memory, GschedContext *context);
+GschedBuffer *gsched_gst_memory_dup_buffer (GstMemory *memory, GschedContext *context);

@@ -100,7 +100,7 @@ gsched_gst_import_plane (
   if (gst_is_dmabuf_memory (memory))
     bytes = import_dma_buf (context, memory);
   else
-    g_set_object (&bytes, gsched_gst_memory_get_buffer (memory, context));
+    bytes = gsched_gst_memory_dup_buffer (memory, context);
   if (bytes != NULL)
     return gsched_buffer_view_rows (bytes, "u8", shape, 3, (gint64) (memory->offset + offset), stride, error);
 
