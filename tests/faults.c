@@ -1,16 +1,15 @@
-/* Runs each job again and again, with a fault at its first Vulkan call, then at its second, and so on.
+/* Plans and eager work under each fault of a sweep (support/sweep.h).
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
 #include "support/image-kernels.h"
-#include "support/shim.h"
+#include "support/sweep.h"
 
 #define LENGTH 1024
 #define BYTES (LENGTH * sizeof (guint32))
-/* Each round makes a new device, which takes the sanitizers long. They start at random, and skip. */
-#define SANITIZED_STRIDE 7
-#define LOOP_STRIDE (IS_SANITIZED ? SANITIZED_STRIDE : 5)
+/* Even the smallest loop needs several built-in kernels, which each round builds again. */
+#define LOOP_STRIDE 2
 
 /* What a buffer must hold, if it can be read. */
 typedef struct
@@ -20,39 +19,6 @@ typedef struct
   guint32 step;
   gboolean is_spoiled;
 } Ramp;
-
-/* Takes the error of the last call, which must be the fault's. Returns whether there was none. */
-static gboolean
-went_well (void)
-{
-  g_autoptr (GError) error = g_steal_pointer (ERROR);
-
-  if (error == NULL)
-    return TRUE;
-  /* What a failed copy was to free stays in use, which a small pool feels. */
-  if (shim.fault.victim != NULL && the_memory_limit != G_MAXUINT64 &&
-      g_error_matches (error, GSCHED_ERROR, GSCHED_ERROR_NO_MEMORY))
-    return FALSE;
-  if (shim.fault.victim == NULL ||
-      !(shim.fault.result == VK_SUCCESS
-            ? g_error_matches (error, G_IO_ERROR, G_IO_ERROR_CANCELLED)
-            : strstr (error->message, shim.fault.result == VK_ERROR_DEVICE_LOST ? "was lost" : "out of memory") !=
-                  NULL))
-    g_error ("The error “%s” does not come from the fault", error->message);
-  return FALSE;
-}
-
-static gpointer
-keep_if_made (gpointer object)
-{
-  return went_well () ? keep (object) : NULL;
-}
-
-static gboolean
-keeps_devices (void)
-{
-  return shim.fault.victim == NULL || shim.fault.result != VK_ERROR_DEVICE_LOST;
-}
 
 typedef enum
 {
@@ -118,7 +84,7 @@ run_compiled (GschedPlan *plan, guint32 a, guint32 b)
       gboolean succeeded = runs[i] != NULL && await_in_every_way (runs[i]);
       /* A run that is cancelled before it starts leaves its output as it was. */
       gboolean is_untouched =
-          runs[i] == NULL || (!succeeded && shim.fault.result == VK_SUCCESS && gsched_run_withdraw (runs[i]));
+          runs[i] == NULL || (!succeeded && shim.fault.result == CANCELLATION && gsched_run_withdraw (runs[i]));
 
       if (!is_untouched)
         y[i] = (Ramp){ y[i].buffer, a * i + b, a };
@@ -283,56 +249,100 @@ run_images_eagerly (void)
   run_kernel_eagerly ("image-affine");
 }
 
-/* A GPU that was lost, or could not be opened, is passed over. */
-static void
-run_the_next_job (void)
-{
-  GschedDevice *gpu = gsched_context_get_device (the_context (), "gpu0", NULL);
+/* Incremental runs */
 
-  g_set_object (&the_graph, keep (gsched_graph_new ()));
-  outputs ("y", 64);
-  node ("fill y value=5 @%s", keeps_devices () && gpu != NULL && gsched_device_open (gpu, NULL, NULL) ? "gpu0" : "cpu");
-  assert_ramp (output (submit (compile ()), "y"), 5, 0);
+/* Each changes one parameter of the run before, or none. */
+static const guint32 settings[][3] = {
+  { 1, 10, 100 }, { 1, 10, 200 }, { 1, 20, 200 }, { 1, 20, 200 }, { 2, 20, 200 }, { 2, 20, 300 },
+};
+
+/* y = x + p + q + r. The kept values are an image, and a buffer on the host. */
+static GschedPlan *
+compile_incrementally (void)
+{
+  GschedPlanOptions *options = keep (gsched_plan_options_new ());
+
+  for (const char *const *name = STRINGS ("p", "q", "r"); *name != NULL; name++)
+    OK (gsched_graph_add_param (the_graph, *name, GSCHED_INT (0), ERROR));
+  inputs ("x", LENGTH);
+  temporaries ("a b", LENGTH);
+  outputs ("y", LENGTH);
+  for (const char *const *name = STRINGS ("x", "a", "b", "y"); *name != NULL; name++)
+    view_rows (*name, LENGTH);
+  launch (test_kernel ("image-affine"), "X A a=1 b=p");
+  node ("affine a b b=q @cpu");
+  launch (test_kernel ("image-affine"), "B Y a=1 b=r");
+  gsched_plan_options_set_incremental (options, TRUE);
+  return keep_if_made (gsched_context_compile (the_context (), the_graph, options, NULL, ERROR));
 }
 
-/* With VK_SUCCESS, the job is cancelled at each submission. A thorough test skips no call. */
-static void
-sweep_with_stride (void (*job) (void), VkResult result, int quick_stride)
+/* Sets what @y must then hold. With a buffer there, the run writes that. */
+static GschedRun *
+submit_setting (GschedPlan *plan, guint index, GCancellable *cancellable, Ramp *y)
 {
-  int stride = g_test_thorough () ? 1 : quick_stride, n_struck = 0;
+  g_autoptr (GschedRunOptions) options = gsched_run_options_new ();
+  GschedRun *started;
 
-  /* The shim counts leaked objects too, and the layer makes each round several times slower. */
-  if (!g_test_thorough ())
-    the_flags &= ~(GSCHED_DEBUG_VALIDATE | GSCHED_DEBUG_POISON);
-  for (int number = g_test_rand_int_range (1, stride + 1);; number += stride, n_struck++)
+  *y = (Ramp){ y->buffer, .step = 1 };
+  for (guint i = 0; i < 3; i++)
     {
-      g_autoptr (GCancellable) cancellable = result == VK_SUCCESS ? g_cancellable_new () : NULL;
-
-      shim.fault = (ShimFault){ result, number, result == VK_SUCCESS ? "vkQueueSubmit" : NULL, cancellable };
-      job ();
-      shim.fault.countdown = 0;
-      g_test_message ("Call %d: %s", number, shim.fault.victim != NULL ? shim.fault.victim : "past the end");
-      run_the_next_job ();
-      drop_everything ();
-      ITERATE_UNTIL (shim.n_live_objects == 0);
-      if (shim.fault.victim == NULL)
-        break;
+      OK (gsched_plan_set_param (plan, STRINGS ("p", "q", "r")[i], GSCHED_INT (settings[index][i]), ERROR));
+      y->first += settings[index][i];
     }
-  g_assert_cmpint (n_struck, >, 3);
+  if (y->buffer != NULL)
+    OK (gsched_run_options_bind (options, "y", y->buffer, ERROR));
+  started = keep_if_made (gsched_plan_submit_full (plan, options, cancellable, ERROR));
+  if (started != NULL)
+    y->buffer = output (started, "y");
+  return started;
+}
+
+/* Returns whether the run succeeded. */
+static gboolean
+check_setting (GschedRun *started, Ramp y)
+{
+  if (started == NULL || !await_in_every_way (started))
+    return FALSE;
+  check (y, LIVES_ON_A_GPU);
+  return TRUE;
+}
+
+/* The run that meets the fault is repeated, so whatever it has left half made is asked for at once. */
+static void
+run_settings (GschedBuffer *bound)
+{
+  GschedPlan *plan = compile_incrementally ();
+
+  if (plan == NULL)
+    return;
+  feed (plan, "x", 0, 1);
+  for (guint index = 0; index < G_N_ELEMENTS (settings); index++)
+    {
+      GCancellable *cancellable = shim.fault.victim == NULL ? shim.fault.cancellable : NULL;
+      Ramp y = { bound };
+      GschedRun *started = submit_setting (plan, index, cancellable, &y);
+
+      if (check_setting (started, y))
+        continue;
+      y.buffer = bound;
+      started = submit_setting (plan, index, NULL, &y);
+      g_assert_true (check_setting (started, y) || !keeps_devices ());
+    }
 }
 
 static void
-sweep (void (*job) (void), VkResult result)
+run_incrementally (void)
 {
-  sweep_with_stride (job, result, IS_SANITIZED && result != VK_SUCCESS ? SANITIZED_STRIDE : 1);
+  run_settings (NULL);
 }
 
 static void
-sweep_both (void (*job) (void))
+run_incrementally_in_place (void)
 {
-  sweep (job, VK_ERROR_OUT_OF_DEVICE_MEMORY);
-  sweep (job, VK_ERROR_DEVICE_LOST);
+  run_settings (ramp (LENGTH, 7, 0));
 }
+
+/* Tests */
 
 TEST (a_plan, ON_GPU) { sweep_both (run_plan); }
 
@@ -365,26 +375,36 @@ TEST (eager_images, ON_STAGED)
 TEST (a_plan_in_tiles, ON_STAGED)
 {
   sweep_both (run_tiles);
-  sweep (run_tiles, VK_SUCCESS);
+  sweep (run_tiles, CANCELLATION);
 }
 
-/* Even the smallest loop needs several built-in kernels, which each round builds again. */
-TEST (a_plan_with_a_loop, ON_GPU)
+TEST (an_incremental_plan, ON_STAGED)
 {
-  sweep_with_stride (run_streamed_loop, VK_ERROR_OUT_OF_DEVICE_MEMORY, LOOP_STRIDE);
-  sweep_with_stride (run_streamed_loop, VK_ERROR_DEVICE_LOST, LOOP_STRIDE);
+  sweep_long_job (run_incrementally, 1);
+  sweep (run_incrementally, CANCELLATION);
 }
+
+TEST (an_incremental_plan_with_a_bound_output, ON_STAGED)
+{
+  sweep_long_job (run_incrementally_in_place, 3);
+  sweep (run_incrementally_in_place, CANCELLATION);
+}
+
+TEST (a_plan_with_a_loop, ON_GPU) { sweep_long_job (run_streamed_loop, LOOP_STRIDE); }
+
+TEST (a_loop_on_two_devices, ON_STAGED) { sweep_long_job (run_mixed_loop, LOOP_STRIDE); }
 
 TEST (cancelling_a_loop_at_each_submission, ON_GPU)
 {
-  sweep (run_streamed_loop, VK_SUCCESS);
-  sweep (run_mixed_loop, VK_SUCCESS);
+  sweep (run_streamed_loop, CANCELLATION);
+  sweep (run_mixed_loop, CANCELLATION);
 }
 
 TEST (cancelling_at_each_submission, ON_TWINS)
 {
-  sweep (run_plan, VK_SUCCESS);
-  sweep (run_on_twins, VK_SUCCESS);
+  sweep (run_plan, CANCELLATION);
+  sweep (run_on_twins, CANCELLATION);
+  sweep (run_images, CANCELLATION);
   the_memory_limit = 3 * BYTES;
-  sweep (run_spilling, VK_SUCCESS);
+  sweep (run_spilling, CANCELLATION);
 }

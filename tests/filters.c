@@ -3,55 +3,21 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
-#include "support/harness.h"
+#include "support/filters.h"
 
 #define N_FRAMES 40
 
-static const char gain_shader[] =
-    "#version 450\n"
-    "layout (local_size_x = 8) in;\n"
-    "layout (binding = 0, rgba8) readonly uniform image2D photo;\n"
-    "layout (binding = 1, rgba8) writeonly uniform image2D result;\n"
-    "layout (push_constant) uniform P { float gain; };\n"
-    "void main () { ivec2 p = ivec2 (gl_GlobalInvocationID.xy);\n"
-    "  if (p.x < imageSize (result).x) imageStore (result, p, imageLoad (photo, p) * gain); }\n";
-
-static void
-save (GFile *file, const char *text)
-{
-  OK (g_file_replace_contents (file, text, strlen (text), NULL, FALSE, 0, NULL, NULL, ERROR));
-}
-
 static GschedFilter *
-load_gain (GFile *file, double gain)
+load_gain_async (void)
 {
   GAsyncResult *result = NULL;
   GschedFilter *filter;
 
-  save (file, gain_shader);
-  gsched_filter_new_from_file_async (the_context (), file, NULL, store_result, &result);
+  gsched_filter_new_from_file_async (the_context (), save_shader ("gain.comp", GAIN), NULL, store_result, &result);
   ITERATE_UNTIL (result != NULL);
   filter = KEEP (gsched_filter_new_from_file_finish (result, ERROR));
   drop (result);
-  gsched_parameter_set_value (OK (gsched_filter_get_parameter (filter, "gain", ERROR)), gain);
   return filter;
-}
-
-static GschedBuffer *
-make_grey (gint64 side, guint8 level)
-{
-  guint8 *pixels = g_malloc (side * side * 4);
-  g_autoptr (GBytes) bytes = g_bytes_new_take (memset (pixels, level, side * side * 4), side * side * 4);
-
-  return KEEP (gsched_buffer_new_from_bytes (the_context (), "u8", SHAPE (side, side, 4), bytes, ERROR));
-}
-
-static int
-read_level (GschedBuffer *picture)
-{
-  g_autoptr (GBytes) bytes = OK (gsched_buffer_read (picture, NULL, ERROR));
-
-  return ((const guint8 *) g_bytes_get_data (bytes, NULL))[g_bytes_get_size (bytes) - 1];
 }
 
 typedef struct
@@ -79,7 +45,7 @@ run_stream (void *data)
 
 TEST (a_stream_runs_beside_a_preview_and_an_export, ON_GPUS)
 {
-  GschedFilter *parts[] = { keep (gsched_filter_new (the_context ())), load_gain (scratch_file ("gain.comp"), 0) };
+  GschedFilter *parts[] = { keep (gsched_filter_new (the_context ())), load_gain_async () };
   GschedFilter *chain = KEEP (gsched_filter_new_chain (parts, G_N_ELEMENTS (parts), ERROR));
   Stream stream = { chain, OK (gsched_filter_get_parameter (chain, "gain", ERROR)), make_grey (5, 200) };
   GAsyncResult *exported = NULL;
@@ -91,7 +57,7 @@ TEST (a_stream_runs_beside_a_preview_and_an_export, ON_GPUS)
   g_assert_cmpint (pthread_create (&thread, NULL, run_stream, &stream), ==, 0);
   ITERATE_UNTIL (exported != NULL);
   pthread_join (thread, NULL);
-  ITERATE_UNTIL (!gsched_filter_get_busy (chain));
+  await_preview (chain);
 
   g_assert_cmpint (read_level (KEEP (gsched_filter_export_finish (chain, exported, ERROR))), ==, 0);
   g_assert_cmpint (read_level (gsched_filter_get_result (chain)), ==, N_FRAMES);
@@ -100,15 +66,14 @@ TEST (a_stream_runs_beside_a_preview_and_an_export, ON_GPUS)
 
 TEST (a_filter_may_be_dropped_while_it_renders_and_reloads, ONCE)
 {
-  GFile *file = scratch_file ("gain.comp");
-  GschedFilter *filter = load_gain (file, 1);
+  GschedFilter *filter = load_gain (1);
   g_autoptr (GschedParameter) gain = g_object_ref (OK (gsched_filter_get_parameter (filter, "gain", ERROR)));
   GWeakRef weak_ref;
 
   gsched_filter_set_watch (filter, TRUE);
-  save (file, "#version 450\nbroken");
+  save_shader ("gain.comp", "broken");
   ITERATE_UNTIL (gsched_filter_get_error (filter) != NULL);
-  save (file, gain_shader);
+  save_shader ("gain.comp", GAIN);
   gsched_filter_set_source (filter, make_grey (4, 9));
   g_main_context_iteration (NULL, FALSE);
   g_assert_true (gsched_filter_get_busy (filter));
@@ -133,11 +98,11 @@ TEST (a_source_of_another_context_is_an_error_until_it_is_replaced, ONCE)
   GschedContext *own = gsched_filter_get_context (filter);
 
   gsched_filter_set_source (filter, make_grey (2, 1));
-  ITERATE_UNTIL (!gsched_filter_get_busy (filter));
+  await_preview (filter);
   g_assert_error (gsched_filter_get_error (filter), GSCHED_ERROR, GSCHED_ERROR_INVALID);
 
-  gsched_filter_set_source (filter, KEEP (gsched_buffer_new (own, "f32", SHAPE (2, 2, 3), ERROR)));
-  ITERATE_UNTIL (!gsched_filter_get_busy (filter));
+  gsched_filter_set_source (filter, KEEP (gsched_buffer_new (own, "f32", SHAPE (2, 2, 4), ERROR)));
+  await_preview (filter);
   g_assert_no_error (gsched_filter_get_error (filter));
-  g_assert_cmpint (read_level (gsched_filter_get_result (filter)), ==, 255);
+  g_assert_cmpint (read_level (gsched_filter_get_result (filter)), ==, 0);
 }

@@ -21,6 +21,7 @@ test_areas = [
   'expansion',
   'failure',
   'faults',
+  'faults-filters',
   'filters',
   'folding',
   'fusion',
@@ -66,6 +67,7 @@ test_areas = [
   'sharing',
   'sizes',
   'stress',
+  'stress-memory',
   'tiles',
   'tuning',
   'validators',
@@ -78,23 +80,27 @@ support_sources = files(
   'support/copy-engine.c',
   'support/eager.c',
   'support/faults.c',
+  'support/filters.c',
+  'support/flat.c',
   'support/harness.c',
   'support/image-kernels.c',
   'support/kernels.c',
   'support/operators.c',
   'support/pictures.c',
   'support/problems.c',
+  'support/recycling.c',
   'support/sanitizers.c',
   'support/scripts.c',
   'support/scripts-invent.c',
   'support/sharing.c',
   'support/shim.c',
+  'support/sweep.c',
   'support/words.c',
 )
 
 video_deps = []
 if has_gstreamer
-  test_areas += 'video'
+  test_areas += ['faults-video', 'video']
   support_sources += files('support/video.c')
   video_deps = [gst_element_dep, dependency('gstreamer-check-1.0'), dependency('gstreamer-controller-1.0')]
 endif

@@ -1,31 +1,17 @@
-/* Many threads, handlers that do anything, and long and idle lives.
+/* Many threads, handlers that do anything, and idle lives.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
-#include <malloc.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <sys/wait.h>
 
 #include "device/vulkan/gsched-vk.h"
 #include "support/eager.h"
-#include "support/sharing.h"
 #include "support/shim.h"
 
 #define N_THREADS 8
-
-#if IS_SANITIZED
-#define N_RUNS 4000
-size_t count_heap (void) __asm__("__sanitizer_get_current_allocated_bytes");
-#else
-#define N_RUNS 40000
-static size_t
-count_heap (void)
-{
-  return mallinfo2 ().uordblks + mallinfo2 ().hblkhd;
-}
-#endif
 
 typedef struct
 {
@@ -362,46 +348,6 @@ TEST (ending_threads_drop_their_own_contexts, ON_GPU)
   g_assert_cmpint (shim.n_destroyed_devices, ==, G_N_ELEMENTS (threads));
 }
 
-/* Each run has a listener, an output and a file descriptor of its own. */
-static void
-run_often (GschedPlan *plan, int count)
-{
-  int n_completed = 0;
-
-  for (int i = 0; i < count; i++)
-    {
-      g_autoptr (GschedRun) started = OK (gsched_plan_submit (plan, ERROR));
-
-      g_signal_connect_swapped (started, "completed", G_CALLBACK (count_call), &n_completed);
-      OK (gsched_event_get_fd (GSCHED_EVENT (started), ERROR));
-      finish (started);
-      if (i == count - 1)
-        assert_ramp (output (started, "y"), 1, 3);
-    }
-  g_assert_cmpint (n_completed, ==, count);
-}
-
-/* The main loop never runs. With "-m thorough" there are a million runs. */
-TEST (memory_and_fds_stay_flat, ON_CPU | ON_STAGED)
-{
-  int count = g_test_thorough () ? 1000000 : N_RUNS;
-  GschedPlan *plan;
-  size_t heap;
-  guint n_fds;
-
-  /* The layer remembers every submission. */
-  the_flags &= ~GSCHED_DEBUG_VALIDATE;
-  plan = compile_chain ();
-  feed (plan, "x", 0, 1);
-  run_often (plan, 1000);
-  heap = count_heap ();
-  n_fds = count_fds ();
-  run_often (plan, count);
-  g_test_message ("The heap went from %zu to %zu bytes in %d runs", heap, count_heap (), count);
-  g_assert_cmpuint (count_heap (), <, heap + 65536);
-  g_assert_cmpuint (count_fds (), <=, n_fds + 1);
-}
-
 #define SPLIT_LENGTH 1000
 
 /* Each part reads what another has written for the kernel before. */
@@ -505,11 +451,19 @@ sleeps_for_a_while (void)
 TEST (nothing_wakes_when_idle, ON_STAGED)
 {
   GschedPlan *plan = compile_chain ();
-  int n_tries = 0, priority, timeout;
+  int n_completed = 0, n_tries = 0, priority, timeout;
   GPollFD fds[8];
 
   feed (plan, "x", 0, 1);
-  run_often (plan, 10);
+  for (int i = 0; i < 10; i++)
+    {
+      GschedRun *started = submit (plan);
+
+      g_signal_connect_swapped (started, "completed", G_CALLBACK (count_call), &n_completed);
+      OK (gsched_event_get_fd (GSCHED_EVENT (started), ERROR));
+      finish (started);
+    }
+  g_assert_cmpint (n_completed, ==, 10);
   work_eagerly (&(Shared){ plan, new_scheduler (0, 0), ramp (256, 0, 1) }, 2);
   while (!sleeps_for_a_while ())
     g_assert_cmpint (++n_tries, <, 10);

@@ -9,9 +9,9 @@
 
 #include "gsched-gst-formats.h"
 #include "support/eager.h"
+#include "support/flat.h"
 #include "support/shim.h"
 
-#define GAIN "imageLoad (photo, p) * gain"
 #define WIDTH 21
 #define HEIGHT 13
 
@@ -29,6 +29,16 @@ static void
 push_level (Video *video, guint8 level)
 {
   g_assert_cmpint (push_frame (video, make_frame (video, level)), ==, GST_FLOW_OK);
+}
+
+/* It is not from the element's pool. */
+static GstBuffer *
+make_ordinary_frame (Video *video, guint8 level)
+{
+  GstBuffer *frame = gst_buffer_new_allocate (NULL, video->info.size, NULL);
+
+  gst_buffer_memset (frame, 0, level, video->info.size);
+  return frame;
 }
 
 static guint8
@@ -250,6 +260,35 @@ TEST (a_long_stream_holds_only_a_few_frames, ON_STAGED)
                     30 * video->info.size);
 }
 
+static void
+pass_frame (gpointer data, guint number)
+{
+  Video *video = data;
+  guint8 level = number % 100;
+  GstBuffer *frame = number % 4 == 0 ? make_ordinary_frame (video, level) : make_frame (video, level);
+  GstBuffer *result;
+
+  g_assert_cmpint (push_frame (video, frame), ==, GST_FLOW_OK);
+
+  while ((result = gst_harness_try_pull (video->harness)) != NULL)
+    {
+      guint8 expected = 2 * (GST_BUFFER_PTS (result) / FRAME_DURATION % 100);
+
+      g_assert_cmpint (gst_buffer_memcmp (result, 0, &expected, 1), ==, 0);
+      gst_buffer_unref (result);
+    }
+}
+
+TEST (memory_stays_flat, ON_STAGED)
+{
+  Video *video;
+
+  the_flags &= ~GSCHED_DEBUG_VALIDATE;
+  video = start_gain (2);
+  set_format (video, "BGR", WIDTH, HEIGHT, "");
+  assert_flat (pass_frame, video, 1500, 100000);
+}
+
 /* Time */
 
 TEST (it_reports_the_frames_that_it_holds_as_latency, ON_GPU)
@@ -277,16 +316,12 @@ TEST (it_reports_the_frames_that_it_holds_as_latency, ON_GPU)
 TEST (a_flush_drops_the_frames_in_flight, ON_GPUS)
 {
   Video *video = start_gain (1);
-  GstSegment segment;
 
   push_level (video, 0);
   g_assert_cmpuint (pull_level (video), ==, 0);
   push_level (video, 1);
   push_level (video, 2);
-  gst_segment_init (&segment, GST_FORMAT_TIME);
-  gst_harness_push_event (video->harness, gst_event_new_flush_start ());
-  gst_harness_push_event (video->harness, gst_event_new_flush_stop (TRUE));
-  gst_harness_push_event (video->harness, gst_event_new_segment (&segment));
+  flush_video (video);
   push_level (video, 3);
 
   g_assert_cmpuint (count_results (video), ==, 1);
@@ -378,7 +413,7 @@ TEST (a_broken_shader_is_an_error_on_the_bus, ON_GPU)
 {
   Video *video = start_gain (1);
 
-  g_object_set (video->element, "location", save_video_shader ("broken.comp", "misspelt"), NULL);
+  g_object_set (video->element, "location", g_file_peek_path (save_shader ("broken.comp", "misspelt")), NULL);
   g_assert_cmpint (push_frame (video, make_frame (video, 1)), ==, GST_FLOW_ERROR);
   assert_bus_error (video, "misspelt");
 }
@@ -396,12 +431,7 @@ TEST (a_lost_device_is_an_error_on_the_bus, ON_GPUS)
       shim.fault.result = VK_ERROR_DEVICE_LOST;
       shim.fault.countdown = countdown;
       for (guint i = 0; flow == GST_FLOW_OK && i < 20; i++)
-        {
-          GstBuffer *frame = gst_buffer_new_allocate (NULL, video->info.size, NULL);
-
-          gst_buffer_memset (frame, 0, 5, video->info.size);
-          flow = push_frame (video, frame);
-        }
+        flow = push_frame (video, make_ordinary_frame (video, 5));
 
       g_assert_cmpint (flow, ==, GST_FLOW_ERROR);
       assert_bus_error (video, "was lost");

@@ -20,4 +20,5 @@
 
 PFN_vkVoidFunction copy_engine_wrap (const char *name, PFN_vkVoidFunction function);
 PFN_vkVoidFunction faults_wrap (const char *name, PFN_vkVoidFunction function);
+PFN_vkVoidFunction recycling_wrap (const char *name, PFN_vkVoidFunction function);
 void faults_reset (void);

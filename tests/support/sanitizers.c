@@ -4,7 +4,7 @@
  */
 
 #include <dlfcn.h>
-#include <glib-object.h>
+#include <gsched.h>
 
 #define EXPORTED __attribute__ ((visibility ("default")))
 
@@ -42,8 +42,13 @@ race_suppressions (void)
 void begin_ignoring (const char *file, int line) __asm__("AnnotateIgnoreWritesBegin");
 void end_ignoring (const char *file, int line) __asm__("AnnotateIgnoreWritesEnd");
 
-static GFunc pool_func;
+/* What GLib allocates and frees between these two is its own, and is guarded by a lock that cannot be seen. */
+#define BEGIN_IGNORING begin_ignoring (__FILE__, __LINE__)
+#define END_IGNORING end_ignoring (__FILE__, __LINE__)
+
+static GSourceFuncs idle_funcs;
 static void (*real_bytes_unref) (GBytes *bytes);
+static void (*real_object_unref) (gpointer object);
 static void (*real_lock) (GMutex *mutex);
 static void (*real_unlock) (GMutex *mutex);
 
@@ -67,9 +72,10 @@ EXPORTED void (g_mutex_unlock) (GMutex *mutex)
 }
 
 __attribute__ ((constructor)) static void
-find_bytes_unref (void)
+find_unref_functions (void)
 {
   real_bytes_unref = dlsym (RTLD_NEXT, "g_bytes_unref");
+  real_object_unref = dlsym (RTLD_NEXT, "g_object_unref");
 }
 
 /* Whoever drops the last reference frees the data, after all other holders have finished with it. */
@@ -81,6 +87,58 @@ g_bytes_unref (GBytes *bytes)
   __tsan_release (bytes);
   __tsan_acquire (bytes);
   real_bytes_unref (bytes);
+}
+
+/* The same for an object. Only the last thread acquires, so that mere references put no two threads in order. Toggle
+ * references would need GLib's own function, and only bindings have those. */
+EXPORTED void
+g_object_unref (gpointer object)
+{
+  guint *count = &((GObject *) object)->ref_count;
+  guint seen = __atomic_load_n (count, __ATOMIC_RELAXED);
+
+  while (seen > 1)
+    if (__atomic_compare_exchange_n (count, &seen, seen - 1, TRUE, __ATOMIC_RELEASE, __ATOMIC_RELAXED))
+      return;
+  __tsan_acquire (count);
+  real_object_unref (object);
+}
+
+/* A thread hands its results to a main context in an idle source, as GTask does. GLib locks the context, and its tables
+ * of sources, out of sight. */
+EXPORTED guint
+g_source_attach (GSource *source, GMainContext *context)
+{
+  guint id;
+
+  __tsan_release (source);
+  BEGIN_IGNORING;
+  id = REAL (g_source_attach) (source, context);
+  END_IGNORING;
+  return id;
+}
+
+static gboolean
+dispatch_idle (GSource *source, GSourceFunc callback, gpointer data)
+{
+  __tsan_acquire (source);
+  return g_idle_funcs.dispatch (source, callback, data);
+}
+
+__attribute__ ((constructor)) static void
+make_idle_funcs (void)
+{
+  idle_funcs = g_idle_funcs;
+  idle_funcs.dispatch = dispatch_idle;
+}
+
+EXPORTED GSource *
+g_idle_source_new (void)
+{
+  GSource *source = REAL (g_idle_source_new) ();
+
+  g_source_set_funcs (source, &idle_funcs);
+  return source;
 }
 
 /* Every type is registered between these two. A thread that finds the work done reads @location in our own code. */
@@ -110,20 +168,46 @@ use_static_locks (void)
   g_weak_ref_clear (&reference);
 }
 
+/* It publishes a class in the same way, and a filter's threads may be the first to use these. */
+__attribute__ ((constructor)) static void
+use_classes (void)
+{
+  const GType types[] = {
+    GSCHED_TYPE_BUFFER, GSCHED_TYPE_DEVICE, GSCHED_TYPE_GRAPH,        GSCHED_TYPE_KERNEL,      GSCHED_TYPE_OPERATION,
+    GSCHED_TYPE_PLAN,   GSCHED_TYPE_RUN,    GSCHED_TYPE_PLAN_OPTIONS, GSCHED_TYPE_RUN_OPTIONS, GSCHED_TYPE_TENSOR,
+  };
+
+  for (gsize i = 0; i < G_N_ELEMENTS (types); i++)
+    g_type_class_ref (types[i]);
+}
+
+typedef struct
+{
+  GFunc func;
+  gpointer data;
+} PoolWork;
+
 static void
 run_pooled (gpointer task, gpointer data)
 {
+  const PoolWork *work = data;
+
   __tsan_acquire (task);
-  pool_func (task, data);
+  work->func (task, work->data);
+  __tsan_release (data);
 }
 
-/* GTask's is the only pool. GLib locks its queue where that cannot be seen. */
+/* GTask has a pool, and so has each element. */
 EXPORTED GThreadPool *
 g_thread_pool_new (GFunc func, gpointer data, int max_threads, gboolean exclusive, GError **error)
 {
-  g_assert_null (pool_func);
-  pool_func = func;
-  return REAL (g_thread_pool_new) (run_pooled, data, max_threads, exclusive, error);
+  PoolWork *work = g_memdup2 (&(PoolWork){ func, data }, sizeof *work);
+  GThreadPool *pool;
+
+  BEGIN_IGNORING;
+  pool = REAL (g_thread_pool_new) (run_pooled, work, max_threads, exclusive, error);
+  END_IGNORING;
+  return pool;
 }
 
 EXPORTED gboolean
@@ -132,9 +216,23 @@ g_thread_pool_push (GThreadPool *pool, gpointer task, GError **error)
   gboolean is_pushed;
 
   __tsan_release (task);
-  begin_ignoring (__FILE__, __LINE__);
+  BEGIN_IGNORING;
   is_pushed = REAL (g_thread_pool_push) (pool, task, error);
-  end_ignoring (__FILE__, __LINE__);
+  END_IGNORING;
   return is_pushed;
+}
+
+EXPORTED void
+g_thread_pool_free (GThreadPool *pool, gboolean immediate, gboolean wait)
+{
+  PoolWork *work;
+
+  g_assert_true (wait);
+  BEGIN_IGNORING;
+  work = pool->user_data;
+  REAL (g_thread_pool_free) (pool, immediate, wait);
+  END_IGNORING;
+  __tsan_acquire (work);
+  g_free (work);
 }
 #endif

@@ -559,7 +559,7 @@ wrap (const char *name, PFN_vkVoidFunction function)
   static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
   pthread_mutex_lock (&lock);
-  function = faults_wrap (name, copy_engine_wrap (name, disguise (name, function)));
+  function = faults_wrap (name, copy_engine_wrap (name, disguise (name, recycling_wrap (name, function))));
   pthread_mutex_unlock (&lock);
   return function;
 }

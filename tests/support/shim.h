@@ -100,3 +100,5 @@ typedef struct
 extern Shim shim;
 
 void shim_reset (void);
+/* Meanwhile all contexts must be alike: they get the real instance and devices that earlier ones have left. */
+void shim_set_recycling (gboolean recycles);

@@ -4,24 +4,6 @@
 
 #include "gsched-gst-filter.h"
 
-const char *
-save_video_shader (const char *name, const char *colour)
-{
-  GFile *file = scratch_file (name);
-  g_autofree char *text =
-      g_strdup_printf ("#version 450\n"
-                       "layout (local_size_x = 8, local_size_y = 8) in;\n"
-                       "layout (binding = 0, rgba8) readonly uniform image2D photo;\n"
-                       "layout (binding = 1, rgba8) writeonly uniform image2D result;\n"
-                       "layout (push_constant) uniform P { float gain; };\n"
-                       "void main () { ivec2 p = ivec2 (gl_GlobalInvocationID.xy);\n"
-                       "  if (all (lessThan (p, imageSize (result)))) imageStore (result, p, %s); }\n",
-                       colour);
-
-  OK (g_file_replace_contents (file, text, strlen (text), NULL, FALSE, 0, NULL, NULL, ERROR));
-  return g_file_peek_path (file);
-}
-
 static void
 free_video (gpointer data)
 {
@@ -44,7 +26,7 @@ start_video (const char *colour)
   gst_init (NULL, NULL);
 
   video->element = gst_object_ref_sink (g_object_new (GSCHED_GST_TYPE_FILTER, "context", the_context (), "location",
-                                                      save_video_shader ("shader.comp", colour), NULL));
+                                                      g_file_peek_path (save_shader ("shader.comp", colour)), NULL));
   video->bus = gst_bus_new ();
   gst_element_set_bus (video->element, video->bus);
   video->harness = gst_harness_new_with_element (video->element, "sink", "src");
@@ -83,6 +65,17 @@ push_frame (Video *video, GstBuffer *frame)
   GST_BUFFER_PTS (frame) = video->n_pushed++ * FRAME_DURATION;
   GST_BUFFER_DURATION (frame) = FRAME_DURATION;
   return gst_harness_push (video->harness, frame);
+}
+
+void
+flush_video (Video *video)
+{
+  GstSegment segment;
+
+  gst_segment_init (&segment, GST_FORMAT_TIME);
+  gst_harness_push_event (video->harness, gst_event_new_flush_start ());
+  gst_harness_push_event (video->harness, gst_event_new_flush_stop (TRUE));
+  gst_harness_push_event (video->harness, gst_event_new_segment (&segment));
 }
 
 void

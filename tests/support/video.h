@@ -8,7 +8,7 @@
 #include <gst/check/gstharness.h>
 #include <gst/video/video.h>
 
-#include "harness.h"
+#include "support/filters.h"
 
 #define FRAME_DURATION (GST_SECOND / 25)
 
@@ -21,10 +21,8 @@ typedef struct
   guint n_pushed;
 } Video;
 
-/* It is kept, and has no caps yet. Its shader stores the GLSL @colour at p, and that may use photo and gain. */
+/* It is kept, and has no caps yet. Its shader is that of save_shader(). */
 Video *start_video (const char *colour);
-/* Gives the path, which is kept. */
-const char *save_video_shader (const char *name, const char *colour);
 void set_gain (Video *video, double gain);
 /* @more is empty, or has fields of caps, each after a comma. */
 void set_format (Video *video, const char *format, int width, int height, const char *more);
@@ -33,6 +31,8 @@ void set_format (Video *video, const char *format, int width, int height, const 
 GstBuffer *make_frame (Video *video, guint8 level);
 /* Takes over @frame, and gives it the next time. */
 GstFlowReturn push_frame (Video *video, GstBuffer *frame);
+/* As a seek does. */
+void flush_video (Video *video);
 /* Ends the stream, so that all frames come out. */
 void end_video (Video *video);
 /* Maps the next result, which must be there. It is kept. */
