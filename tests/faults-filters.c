@@ -59,7 +59,7 @@ run_exports (void)
   GschedFilter *chain = KEEP (gsched_filter_new_chain (parts, G_N_ELEMENTS (parts), ERROR));
   GschedBuffer *picture;
 
-  g_object_set (parts[0], "overlap", 0, NULL);
+  g_object_set (parts[0], "tile-overlap", 0, NULL);
   gsched_filter_set_source (chain, make_grey (SIDE, LEVEL));
   picture = keep_if_made (export_picture (chain, shim.fault.cancellable, ERROR));
   if (picture != NULL)

@@ -168,7 +168,7 @@ TEST (exports, ON_STAGED)
 {
   GschedFilter *filter = load_unvalidated_gain ();
 
-  g_object_set (filter, "overlap", 0, NULL);
+  g_object_set (filter, "tile-overlap", 0, NULL);
   gsched_filter_set_source (filter, make_grey (SIDE, 1));
   assert_flat (export_once, filter, 300, 20000);
 }
