@@ -90,9 +90,9 @@ class Models(ModuleCase, FolderCase):
         ModuleCase.setUp(self)
         FolderCase.setUp(self)
 
-    def load(self, model, **examples):
+    def load(self, model, **keywords):
         onnx.save(model, self.folder / "model.onnx")
-        return gs.load(self.folder / "model.onnx", **examples)
+        return gs.load(self.folder / "model.onnx", **keywords)
 
     def test_a_model_fuses_with_the_work_around_it(self):
         weights = np.arange(6, dtype="f4").reshape(3, 2) - 2
@@ -130,7 +130,7 @@ class Models(ModuleCase, FolderCase):
         self.assertEqual([result.tolist() for result in model(gs.arange(3.0) - 1)], [[[0, 2]], [1, 0, -1]])
 
     def test_an_input_that_decides_a_shape_is_given_when_loading(self):
-        model = self.load(make_model([node("Tile", "x,count", "y")], {"x": [2], "count": np.array([1])}), count=[2])
+        model = self.load(make_model([node("Tile", "x,count", "y")], {"x": [2], "count": np.array([1])}), examples={"count": [2]})
         self.assertEqual(model([1, 2]).tolist(), [1, 2, 1, 2])
 
     def test_a_model_with_a_branch_runs_on_each_device(self):

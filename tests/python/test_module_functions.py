@@ -1,5 +1,6 @@
 """Each function of the module `gsched` gives what NumPy's gives, and refuses what that refuses."""
 
+import inspect
 import itertools
 import math
 from pathlib import Path
@@ -136,6 +137,28 @@ class Functions(ModuleCase):
                      lambda: np.subtract.reduce(x), lambda: np.add.reduceat(x, [0])):
             with self.assertRaisesRegex(TypeError, "gsched has no"):
                 call()
+
+    def test_arguments_have_the_names_and_places_of_numpy(self):
+        def list_positional(function):
+            return [given for given in inspect.signature(function).parameters.values() if given.kind < given.VAR_POSITIONAL]
+
+        n_compared = 0
+        for ours, theirs in ((gs, np), (gs.linalg, np.linalg)):
+            # NumPy's load() is another thing, and its version 2 has changed reshape().
+            for name in set(ours.__all__) - {"load", "reshape"}:
+                # NumPy's functions in C show no signature, or only in its later versions.
+                if inspect.isfunction(getattr(ours, name)) and inspect.isfunction(inspect.unwrap(getattr(theirs, name, None))):
+                    for own, wanted in zip(list_positional(getattr(ours, name)), list_positional(getattr(theirs, name))):
+                        if wanted.kind == wanted.POSITIONAL_OR_KEYWORD:
+                            self.assertEqual((own.name, own.kind), (wanted.name, wanted.kind), name)
+                            n_compared += 1
+        self.assertGreater(n_compared, 200)
+        self.assertEqual(gs.ones(1).astype(dtype="i4").clip(min=2).tolist(), [2])
+
+    def test_only_what_is_public_shows(self):
+        for module in (gs, gs.linalg, gs.random):
+            self.assertEqual([name for name in dir(module) if name[0] != "_" and name not in module.__all__], [])
+        self.assertRaisesRegex(TypeError, "asarray", gs.Array, [1, 2])
 
     def test_numpy_writes_our_result_to_its_own_array(self):
         host = np.ones(3, "f4")

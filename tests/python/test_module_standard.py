@@ -37,7 +37,8 @@ class Standard(ModuleCase):
         for name in self.names:
             with self.subTest(name):
                 ours, theirs = getattr(gs, name), getattr(strict, name)
-                if inspect.isfunction(theirs):
+                # The bounds of clip() have NumPy's names in their places, and the standard's as keywords.
+                if inspect.isfunction(theirs) and name != "clip":
                     self.assert_takes_the_same(ours, theirs)
 
     def test_an_array_has_each_attribute(self):

@@ -73,8 +73,12 @@ class Array:
     __module__ = "gsched"
     __slots__ = ("_variable", "_steps", "_is_scalar", "__weakref__")
 
-    def __init__(self, variable: Variable, steps: tuple[Step, ...] = (), is_scalar: bool = False) -> None:
-        self._variable, self._steps, self._is_scalar = variable, steps, is_scalar
+    _variable: Variable  # which its views share
+    _steps: tuple[Step, ...]  # from the variable to this view
+    _is_scalar: bool
+
+    def __init__(self, *args: Any, **keywords: Any) -> None:
+        raise TypeError("An array is made by a function, such as asarray(), zeros() or empty()")
 
     @property
     def _node(self) -> Node:

@@ -83,7 +83,7 @@ class _MappedMemory:
 
 
 def _is_on_host(device: Device) -> bool:
-    return device.name == "cpu"
+    return device.id == "cpu"
 
 
 def _hold_memory(variable: Variable, memory: NDArray[Any], device: Device) -> None:

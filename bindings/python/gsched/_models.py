@@ -161,12 +161,12 @@ def _make_options(values: Mapping[str, Any]) -> Any:
     return options
 
 
-def load(path: str | os.PathLike[str], /, *, precision: str = "exact", **examples: Any) -> Model:
+def load(path: str | os.PathLike[str], /, *, precision: str = "exact", examples: Mapping[str, Any] | None = None) -> Model:
     """Makes an ONNX model, or a graph file that ends in .json, callable on arrays.
 
     With `precision="half"`, its f32 operators on a GPU store and multiply in f16.
 
-    Other keywords are examples of a model's inputs, for one that cannot be loaded without. An input that decides a shape or a
+    `examples` has values of a model's inputs by name, for one that cannot be loaded without. An input that decides a shape or a
     branch, such as a sample rate, then keeps that value, and a length that decides one is fixed.
     """
     name, n_bytes = os.fspath(path), os.path.getsize(path)
@@ -177,5 +177,5 @@ def load(path: str | os.PathLike[str], /, *, precision: str = "exact", **example
         if is_graph_file:
             graph = Gsched.Graph.new_from_file(name)
         else:
-            graph = Gsched.Graph.new_from_onnx(name, _make_options(examples))
+            graph = Gsched.Graph.new_from_onnx(name, _make_options(examples or {}))
     return Model(graph, os.path.basename(name), n_bytes, is_graph_file, member(Gsched.Precision, precision, "precision"))

@@ -28,16 +28,25 @@ if TYPE_CHECKING:
 
 Operand = Union["Array", ArrayLike]
 
+_allocate = object.__new__
+
+
+def make_array(variable: Variable, steps: tuple[Step, ...], is_scalar: bool) -> Array:
+    """All arrays are made here, since the class itself cannot be called."""
+    array = _allocate(gs.Array)
+    array._variable, array._steps, array._is_scalar = variable, steps, is_scalar
+    return array
+
 
 def wrap(node: Node) -> Array:
     """For the result of an operation. As in NumPy, one with no dimensions is a scalar."""
-    return gs.Array(Variable(node), (), not node.shape)
+    return make_array(Variable(node), (), not node.shape)
 
 
 def new_array(node: Node, device: Device | None = None) -> Array:
     if device is not None and node.device is not device:
         node = record(IDENTITY, (node,), node.dtype, node.shape, device)
-    return gs.Array(Variable(node))
+    return make_array(Variable(node), (), False)
 
 
 def view(x: Array, step: Step) -> Array:
@@ -45,7 +54,7 @@ def view(x: Array, step: Step) -> Array:
     check_rank(step.shape)
     if x._is_scalar:
         return wrap(step.read(x._node))
-    return gs.Array(x._variable, append_step(x._steps, step))
+    return make_array(x._variable, append_step(x._steps, step), False)
 
 
 def operate(name: str, args: Sequence[Array], dtype: DType, shape: Shape, /, **attributes: Any) -> Array:

@@ -11,6 +11,7 @@ import gsched as gs
 from gsched._lazy.nodes import Node, Type, leaf
 from gsched._lazy.programs import Program, find_pending, make_program
 from gsched._lazy.variables import Trace, Variable
+from gsched._operands import make_array
 
 if TYPE_CHECKING:
     from gsched._array import Array
@@ -35,7 +36,7 @@ class Recording:
         with self._trace.recording():
             self.parameters = [leaf(x.dtype, x.shape, x._variable.node.device) for x in arrays]
             variables = [Variable(node) for node in self.parameters]
-            self.results = function([gs.Array(variable, (), x._is_scalar) for variable, x in zip(variables, arrays)])
+            self.results = function([make_array(variable, (), x._is_scalar) for variable, x in zip(variables, arrays)])
 
         # The last values of the stand-ins that it has updated in place, by their position.
         self.updated = {place: variable.node for place, variable in enumerate(variables)

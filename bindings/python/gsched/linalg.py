@@ -28,6 +28,10 @@ __all__ = ["LinAlgError", "cholesky", "cross", "det", "diagonal", "inv", "matmul
            "matrix_transpose", "norm", "outer", "solve", "tensordot", "trace", "vecdot", "vector_norm"]
 
 
+def __dir__() -> list[str]:
+    return __all__
+
+
 def diagonal(x: Operand, /, *, offset: int = 0) -> Array:
     return gs.diagonal(x, offset, -2, -1)
 
@@ -83,9 +87,9 @@ def _check_square(x: Array) -> Array:
     return x
 
 
-def det(x: Operand, /) -> Array:
-    x = _check_square(as_floats(x))
-    return operate("Det", [x], x.dtype, x.shape[:-2]) if x.shape[-1] else gs.ones_like(x, shape=x.shape[:-2])[()]
+def det(a: Operand) -> Array:
+    a = _check_square(as_floats(a))
+    return operate("Det", [a], a.dtype, a.shape[:-2]) if a.shape[-1] else gs.ones_like(a, shape=a.shape[:-2])[()]
 
 
 def _take_one(x: Array, index: Array, axis: int) -> Array:
@@ -105,9 +109,9 @@ def _eliminate_column(state: tuple[Array, Array, Array]) -> tuple[Array, Array, 
     return step + 1, rows, is_singular | (pivot == 0).any()
 
 
-def solve(x1: Operand, x2: Operand, /) -> Array:
+def solve(a: Operand, b: Operand) -> Array:
     """The error of a singular matrix is raised when the result is read."""
-    a, b = map(as_floats, promote_all(x1, x2))
+    a, b = map(as_floats, promote_all(a, b))
     if b.ndim == 1:
         return solve(a, b[:, None])[..., 0]
     n = _check_square(a).shape[-1]
@@ -123,9 +127,9 @@ def solve(x1: Operand, x2: Operand, /) -> Array:
     return checked(rows[..., n:], is_singular, LinAlgError, "A matrix is singular")
 
 
-def inv(x: Operand, /) -> Array:
-    x = _check_square(as_floats(x))
-    return solve(x, gs.eye(x.shape[-1], dtype=x.dtype))
+def inv(a: Operand) -> Array:
+    a = _check_square(as_floats(a))
+    return solve(a, gs.eye(a.shape[-1], dtype=a.dtype))
 
 
 def _factor_column(state: tuple[Array, Array]) -> tuple[Array, Array]:
@@ -137,8 +141,8 @@ def _factor_column(state: tuple[Array, Array]) -> tuple[Array, Array]:
     return step + 1, gs.where(numbers < step, matrix, gs.where(numbers == step, column, matrix - column * column.mT))
 
 
-def cholesky(x: Operand, /, *, upper: bool = False) -> Array:
-    x = _check_square(as_floats(x))
+def cholesky(a: Operand, *, upper: bool = False) -> Array:
+    x = _check_square(as_floats(a))
     if upper:
         return cholesky(x.mT).mT
     if x.size == 0:
@@ -148,8 +152,8 @@ def cholesky(x: Operand, /, *, upper: bool = False) -> Array:
     return checked(factor, ~(diagonal(factor) > 0), LinAlgError, "A matrix is not positive definite")
 
 
-def matrix_power(x: Operand, n: int, /) -> Array:
-    square = _check_square(inv(x) if n < 0 else as_array(x))
+def matrix_power(a: Operand, n: int) -> Array:
+    square = _check_square(inv(a) if n < 0 else as_array(a))
     result: Array | None = None
     for bit in f"{abs(n):b}"[::-1]:
         if bit == "1":

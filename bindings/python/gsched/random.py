@@ -31,6 +31,11 @@ if TYPE_CHECKING:
 __all__ = ["Generator", "choice", "default_rng", "exponential", "normal", "permutation", "rand", "randint", "randn", "random",
            "seed", "shuffle", "standard_normal", "uniform"]
 
+
+def __dir__() -> list[str]:
+    return __all__
+
+
 Size = ShapeLike | None
 
 # The counter of one draw has 31 bits.
@@ -69,7 +74,7 @@ class Generator:
     def __setstate__(self, state: tuple[Any, ...]) -> None:
         (self._key, self._n_draws), self._lock = state, threading.Lock()
 
-    def _seed(self, seed: Any) -> None:
+    def _seed(self, seed: Any = None) -> None:
         # The argument of a jitted function only passes for an int.
         if isinstance(seed, (int, gs.Array)):
             seed = operator.index(seed)

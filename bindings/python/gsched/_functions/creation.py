@@ -45,22 +45,22 @@ def _convert(x: Array, dtype: DTypeLike, device: DeviceLike | None, copy: bool |
     return x if place is None or copy is False else x.to_device(place)
 
 
-def asarray(obj: Any, /, dtype: DTypeLike = None, order: str | None = None, *, device: DeviceLike | None = None,
+def asarray(a: Any, dtype: DTypeLike = None, order: str | None = None, *, device: DeviceLike | None = None,
             copy: bool | None = None) -> Array:
     """Data on the host is copied, unless `copy` is False. A `Gsched.Buffer` is shared."""
-    if isinstance(obj, Gsched.Buffer):
-        obj = from_buffer(obj)
-    if isinstance(obj, gs.Array):
-        return _convert(obj, dtype, device, copy)
+    if isinstance(a, Gsched.Buffer):
+        a = from_buffer(a)
+    if isinstance(a, gs.Array):
+        return _convert(a, dtype, device, copy)
 
     place = as_optional_device(device)
-    if isinstance(obj, bytes):
-        obj = memoryview(obj)
+    if isinstance(a, bytes):
+        a = memoryview(a)
     if copy is not False:
-        return new_array(to_node(obj, promote(find_type(obj)) if dtype is None else as_dtype(dtype), place), place)
+        return new_array(to_node(a, promote(find_type(a)) if dtype is None else as_dtype(dtype), place), place)
 
     try:
-        memory = obj if isinstance(obj, np.ndarray) else np.asarray(memoryview(obj))
+        memory = a if isinstance(a, np.ndarray) else np.asarray(memoryview(a))
         return _convert(from_memory(memory, place, copy=False), dtype, None, copy=False)
     except (TypeError, BufferError) as error:
         raise ValueError(f"It cannot be taken without a copy: {error}") from None
@@ -71,9 +71,9 @@ asarray.__module__ = "gsched"
 asanyarray = asarray
 
 
-def array(obj: Any, /, dtype: DTypeLike = None, *, copy: bool | None = True, order: str = "K", ndmin: int = 0,
+def array(object: Any, dtype: DTypeLike = None, *, copy: bool | None = True, order: str = "K", ndmin: int = 0,
           device: DeviceLike | None = None) -> Array:
-    x = asarray(obj, dtype, device=device, copy=copy)
+    x = asarray(object, dtype, device=device, copy=copy)
     return x if x.ndim >= ndmin else x.reshape((1,) * (ndmin - x.ndim) + x.shape)
 
 
@@ -104,21 +104,21 @@ def ones(shape: ShapeLike, dtype: DTypeLike = None, order: str = "C", *, device:
     return full(shape, 1, _choose(dtype, F32), device=device)
 
 
-def full_like(x: Operand, /, fill_value: Operand, dtype: DTypeLike = None, order: str = "K", subok: bool = True,
+def full_like(a: Operand, fill_value: Operand, dtype: DTypeLike = None, order: str = "K", subok: bool = True,
               shape: ShapeLike | None = None, *, device: DeviceLike | None = None) -> Array:
-    if device is None and isinstance(x, gs.Array):
-        device = x._variable.node.device
-    return full(gs.shape(x) if shape is None else shape, fill_value, _choose(dtype, promote(find_type(x))), device=device)
+    if device is None and isinstance(a, gs.Array):
+        device = a._variable.node.device
+    return full(gs.shape(a) if shape is None else shape, fill_value, _choose(dtype, promote(find_type(a))), device=device)
 
 
-def zeros_like(x: Operand, /, dtype: DTypeLike = None, order: str = "K", subok: bool = True, shape: ShapeLike | None = None, *,
+def zeros_like(a: Operand, dtype: DTypeLike = None, order: str = "K", subok: bool = True, shape: ShapeLike | None = None, *,
                device: DeviceLike | None = None) -> Array:
-    return full_like(x, 0, dtype, shape=shape, device=device)
+    return full_like(a, 0, dtype, shape=shape, device=device)
 
 
-def ones_like(x: Operand, /, dtype: DTypeLike = None, order: str = "K", subok: bool = True, shape: ShapeLike | None = None, *,
+def ones_like(a: Operand, dtype: DTypeLike = None, order: str = "K", subok: bool = True, shape: ShapeLike | None = None, *,
               device: DeviceLike | None = None) -> Array:
-    return full_like(x, 1, dtype, shape=shape, device=device)
+    return full_like(a, 1, dtype, shape=shape, device=device)
 
 
 # Zeros that are overwritten are never stored.
@@ -249,17 +249,16 @@ def _number_diagonals(n_rows: int, n_columns: int | None) -> Array:
     return count_to(n_columns) - count_to(n_rows)[:, None]
 
 
-def eye(n_rows: int, n_cols: int | None = None, /, k: int = 0, dtype: DTypeLike = None, *,
-        device: DeviceLike | None = None) -> Array:
-    return asarray(_number_diagonals(n_rows, n_cols) == k, _choose(dtype, F32), device=device)
+def eye(N: int, M: int | None = None, k: int = 0, dtype: DTypeLike = None, *, device: DeviceLike | None = None) -> Array:
+    return asarray(_number_diagonals(N, M) == k, _choose(dtype, F32), device=device)
 
 
 def identity(n: int, dtype: DTypeLike = None) -> Array:
     return eye(n, dtype=dtype)
 
 
-def tri(n_rows: int, n_cols: int | None = None, /, k: int = 0, dtype: DTypeLike = None) -> Array:
-    return asarray(_number_diagonals(n_rows, n_cols) <= k, _choose(dtype, F32))
+def tri(N: int, M: int | None = None, k: int = 0, dtype: DTypeLike = None) -> Array:
+    return asarray(_number_diagonals(N, M) <= k, _choose(dtype, F32))
 
 
 def _below(x: Array, k: int) -> Array:
@@ -268,11 +267,11 @@ def _below(x: Array, k: int) -> Array:
     return tri(x.shape[-min(x.ndim, 2)], x.shape[-1], k, BOOL)
 
 
-def tril(x: Operand, /, k: int = 0) -> Array:
-    x = as_array(x)
-    return gs.where(_below(x, k), x, False)
+def tril(m: Operand, k: int = 0) -> Array:
+    m = as_array(m)
+    return gs.where(_below(m, k), m, False)
 
 
-def triu(x: Operand, /, k: int = 0) -> Array:
-    x = as_array(x)
-    return gs.where(_below(x, k - 1), False, x)
+def triu(m: Operand, k: int = 0) -> Array:
+    m = as_array(m)
+    return gs.where(_below(m, k - 1), False, m)

@@ -83,17 +83,18 @@ def divmod(x1: Operand, x2: Operand, /) -> tuple[Array, Array]:
     return floor_divide(x1, x2), remainder(x1, x2)
 
 
-def real(x: Operand, /) -> Array:
-    return as_array(x)
+def real(val: Operand) -> Array:
+    return as_array(val)
 
 
-def imag(x: Operand, /) -> Array:
-    return gs.zeros_like(x)
+def imag(val: Operand) -> Array:
+    return gs.zeros_like(val)
 
 
-def clip(x: Operand, /, min: Operand | None = None, max: Operand | None = None, out: Any = None, *,
-         a_min: Operand | None = None, a_max: Operand | None = None) -> Array:
-    result = _same(as_array(x))
+def clip(a: Operand, a_min: Operand | None = None, a_max: Operand | None = None, out: Any = None, *,
+         min: Operand | None = None, max: Operand | None = None) -> Array:
+    """The bounds have two pairs of names: NumPy's older one, and the standard's."""
+    result = _same(as_array(a))
     low, high = min if a_min is None else a_min, max if a_max is None else a_max
 
     # A bound that the type cannot hold bounds nothing.
@@ -113,18 +114,18 @@ trunc = Unary("trunc", {"biu": _same, "f": "gsched.Trunc"})
 rint = Unary("rint", {"f": "Round"})
 
 
-def round(x: Operand, /, decimals: int = 0, out: Any = None) -> Array:
+def round(a: Operand, decimals: int = 0, out: Any = None) -> Array:
     """Halves go to the even neighbour."""
-    x = as_array(x)
+    a = as_array(a)
     scale = 10.0 ** builtins.abs(decimals)
-    if x.dtype.kind in "iu" and decimals >= 0:
-        result = _same(x)
-    elif x.dtype.kind in "iu":
-        result = (rint(x.astype(F64) / scale) * scale).astype(x.dtype)
+    if a.dtype.kind in "iu" and decimals >= 0:
+        result = _same(a)
+    elif a.dtype.kind in "iu":
+        result = (rint(a.astype(F64) / scale) * scale).astype(a.dtype)
     elif decimals == 0:
-        result = rint(x)
+        result = rint(a)
     else:
-        result = rint(x * scale) / scale if decimals > 0 else rint(x / scale) * scale
+        result = rint(a * scale) / scale if decimals > 0 else rint(a / scale) * scale
     return store(result, out)
 
 
@@ -178,7 +179,7 @@ isinf = Unary("isinf", {"biu": _never, "f": "IsInf"}, gives_bool=True)
 isfinite = Unary("isfinite", {"biu": lambda x: ~_never(x), "f": lambda x: abs(x) < math.inf}, gives_bool=True)
 
 
-def nan_to_num(x: Operand, /, copy: bool = True, nan: float = 0.0, posinf: float | None = None,
+def nan_to_num(x: Operand, copy: bool = True, nan: float = 0.0, posinf: float | None = None,
                neginf: float | None = None) -> Array:
     x = as_array(x)
     result = _same(x)

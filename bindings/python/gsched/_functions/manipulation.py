@@ -59,7 +59,7 @@ def concat(arrays: Iterable[Operand], /, axis: int | None = 0, *, dtype: DTypeLi
 concatenate = concat
 
 
-def stack(arrays: Iterable[Operand], /, axis: int = 0, *, dtype: DTypeLike = None) -> Array:
+def stack(arrays: Iterable[Operand], axis: int = 0, *, dtype: DTypeLike = None) -> Array:
     parts = _list_parts(arrays, dtype)
     for part in parts:
         if part.shape != parts[0].shape:
@@ -67,49 +67,49 @@ def stack(arrays: Iterable[Operand], /, axis: int = 0, *, dtype: DTypeLike = Non
     return concat([gs.expand_dims(part, axis) for part in parts], axis)
 
 
-def hstack(arrays: Iterable[Operand], /, *, dtype: DTypeLike = None) -> Array:
-    parts = [gs.atleast_1d(x) for x in _list_parts(arrays, dtype)]
+def hstack(tup: Iterable[Operand], *, dtype: DTypeLike = None) -> Array:
+    parts = [gs.atleast_1d(x) for x in _list_parts(tup, dtype)]
     return concat(parts, 0 if parts[0].ndim == 1 else 1)
 
 
-def vstack(arrays: Iterable[Operand], /, *, dtype: DTypeLike = None) -> Array:
-    return concat([gs.atleast_2d(x) for x in _list_parts(arrays, dtype)])
+def vstack(tup: Iterable[Operand], *, dtype: DTypeLike = None) -> Array:
+    return concat([gs.atleast_2d(x) for x in _list_parts(tup, dtype)])
 
 
-def dstack(arrays: Iterable[Operand], /) -> Array:
-    return concat([gs.atleast_3d(x) for x in _list_parts(arrays)], 2)
+def dstack(tup: Iterable[Operand]) -> Array:
+    return concat([gs.atleast_3d(x) for x in _list_parts(tup)], 2)
 
 
-def column_stack(arrays: Iterable[Operand], /) -> Array:
-    return concat([x.reshape(-1, 1) if x.ndim < 2 else x for x in _list_parts(arrays)], 1)
+def column_stack(tup: Iterable[Operand]) -> Array:
+    return concat([x.reshape(-1, 1) if x.ndim < 2 else x for x in _list_parts(tup)], 1)
 
 
-def append(x: Operand, /, values: Operand, axis: int | None = None) -> Array:
-    return concat([x, values], axis)
+def append(arr: Operand, values: Operand, axis: int | None = None) -> Array:
+    return concat([arr, values], axis)
 
 
 # Repeating
 
 
-def tile(x: Operand, /, reps: ShapeLike) -> Array:
-    x, counts = as_array(x), as_shape(reps)
-    rank = max(x.ndim, len(counts))
-    x = x.reshape((1,) * (rank - x.ndim) + x.shape)
+def tile(A: Operand, reps: ShapeLike) -> Array:
+    A, counts = as_array(A), as_shape(reps)
+    rank = max(A.ndim, len(counts))
+    A = A.reshape((1,) * (rank - A.ndim) + A.shape)
     for axis, count in enumerate(counts, rank - len(counts)):
-        length = x.shape[axis]
-        copies = gs.broadcast_to(gs.expand_dims(x, axis), replace_length(x.shape, axis, count, length))
-        x = copies.reshape(replace_length(x.shape, axis, count * length))
-    return x.copy()
+        length = A.shape[axis]
+        copies = gs.broadcast_to(gs.expand_dims(A, axis), replace_length(A.shape, axis, count, length))
+        A = copies.reshape(replace_length(A.shape, axis, count * length))
+    return A.copy()
 
 
-def repeat(x: Operand, /, repeats: Any, axis: int | None = None) -> Array:
+def repeat(a: Operand, repeats: Any, axis: int | None = None) -> Array:
     """With a count for each element it waits for their sum."""
-    x, axis = read_axis(x, axis)
-    length = x.shape[axis]
+    a, axis = read_axis(a, axis)
+    length = a.shape[axis]
     if not isinstance(repeats, (gs.Array, np.ndarray, list, tuple)):
         (count,) = as_shape(repeats)
-        copies = gs.broadcast_to(gs.expand_dims(x, axis + 1), replace_length(x.shape, axis, length, count))
-        return copies.reshape(replace_length(x.shape, axis, length * count), copy=True)
+        copies = gs.broadcast_to(gs.expand_dims(a, axis + 1), replace_length(a.shape, axis, length, count))
+        return copies.reshape(replace_length(a.shape, axis, length * count), copy=True)
 
     counts = gs.broadcast_to(repeats, (length,))
     if counts.dtype.kind == "f" and length > 0:
@@ -117,21 +117,21 @@ def repeat(x: Operand, /, repeats: Any, axis: int | None = None) -> Array:
     if (counts < 0).any():
         raise ValueError("A count cannot be negative")
     ends = gs.cumsum(counts, dtype=I64)
-    return take_within(x, gs.searchsorted(ends, count_to(int(counts.sum())), "right"), axis)
+    return take_within(a, gs.searchsorted(ends, count_to(int(counts.sum())), "right"), axis)
 
 
 # Shifting
 
 
-def roll(x: Operand, /, shift: ShapeLike, axis: ShapeLike | None = None) -> Array:
-    x = as_array(x)
+def roll(a: Operand, shift: ShapeLike, axis: ShapeLike | None = None) -> Array:
+    a = as_array(a)
     if axis is None:
-        return roll(x.reshape(-1), shift, 0).reshape(x.shape)
+        return roll(a.reshape(-1), shift, 0).reshape(a.shape)
 
-    result = x.copy()
+    result = a.copy()
     for distance, given in np.broadcast(np.array(as_integers(shift), object), as_integers(axis)):
-        place = check_axis(given, x.ndim)
-        length = x.shape[place]
+        place = check_axis(given, a.ndim)
+        length = a.shape[place]
         # A negative index counts from the end.
         result = take_within(result, count_to(length) - distance % max(length, 1), place)
     return result
@@ -163,27 +163,27 @@ def _pad_with(x: Array, widths: list[list[int]], value: Any) -> Array:
     return operate("Pad", [x], x.dtype, shape, pads=pads, value=number_text(value, x.dtype))
 
 
-def pad(x: Operand, /, pad_width: Any, mode: str = "constant", *, constant_values: Any = 0) -> Array:
-    x, given = as_array(x), np.asarray(pad_width)
+def pad(array: Operand, pad_width: Any, mode: str = "constant", *, constant_values: Any = 0) -> Array:
+    array, given = as_array(array), np.asarray(pad_width)
     if given.dtype.kind not in "iu" or (given < 0).any():
         raise ValueError(f"The widths must be integers from 0 up, and {pad_width} was given")
-    widths = np.broadcast_to(given, (x.ndim, 2)).tolist()
+    widths = np.broadcast_to(given, (array.ndim, 2)).tolist()
 
     if mode == "constant":
         values = np.asarray(constant_values)
         if values.size == 1:
-            return _pad_with(x, widths, values.item())
+            return _pad_with(array, widths, values.item())
         # The corners get the values of the later axis.
-        for (axis, side), value in np.ndenumerate(np.broadcast_to(values, (x.ndim, 2))):
+        for (axis, side), value in np.ndenumerate(np.broadcast_to(values, (array.ndim, 2))):
             one_side = [[0, 0] for _ in widths]
             one_side[axis][side] = widths[axis][side]
-            x = _pad_with(x, one_side, value.item())
-        return x
+            array = _pad_with(array, one_side, value.item())
+        return array
 
     if mode not in _BORDERS:
         raise ValueError(f"The modes are constant, {', '.join(_BORDERS)}, and “{mode}” was given")
-    result = x.copy()
-    for axis, ((before, after), length) in enumerate(zip(widths, x.shape)):
+    result = array.copy()
+    for axis, ((before, after), length) in enumerate(zip(widths, array.shape)):
         if before + after > 0 and length == 0:
             raise ValueError(f"Axis {axis} is empty, so it has no elements for the mode “{mode}”")
         if before + after > 0:
@@ -194,27 +194,27 @@ def pad(x: Operand, /, pad_width: Any, mode: str = "constant", *, constant_value
 # Diagonals
 
 
-def diagonal(x: Operand, /, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Array:
+def diagonal(a: Operand, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Array:
     """It is a copy, which cannot be written."""
-    x = as_array(x)
-    matrices = gs.moveaxis(x, check_axes((axis1, axis2), x.ndim), (-2, -1))[..., max(-offset, 0):, max(offset, 0):]
+    a = as_array(a)
+    matrices = gs.moveaxis(a, check_axes((axis1, axis2), a.ndim), (-2, -1))[..., max(-offset, 0):, max(offset, 0):]
     n_rows, n_columns = matrices.shape[-2:]
     elements = matrices.reshape(*matrices.shape[:-2], n_rows * n_columns)[..., ::n_columns + 1][..., :min(n_rows, n_columns)]
     return gs.broadcast_to(elements.copy(), elements.shape)
 
 
-def fill_diagonal(x: Array, /, val: Operand) -> None:
-    if not isinstance(x, gs.Array):
-        raise TypeError(f"fill_diagonal() updates an array of gsched, and {type(x).__name__} was given")
-    if x.ndim < 2 or (x.ndim > 2 and len(set(x.shape)) > 1):
-        raise ValueError(f"A matrix is needed, or more axes of one length, and the shape {x.shape} was given")
-    x[(count_to(min(x.shape)),) * x.ndim] = val
+def fill_diagonal(a: Array, val: Operand) -> None:
+    if not isinstance(a, gs.Array):
+        raise TypeError(f"fill_diagonal() updates an array of gsched, and {type(a).__name__} was given")
+    if a.ndim < 2 or (a.ndim > 2 and len(set(a.shape)) > 1):
+        raise ValueError(f"A matrix is needed, or more axes of one length, and the shape {a.shape} was given")
+    a[(count_to(min(a.shape)),) * a.ndim] = val
 
 
-def diag(x: Operand, /, k: int = 0) -> Array:
-    x = as_array(x)
-    if x.ndim == 2:
-        return diagonal(x, k)
-    if x.ndim != 1:
-        raise ValueError(f"A list or a matrix is needed, and the shape {x.shape} was given")
-    return gs.where(gs.eye(x.size + abs(k), k=k, dtype=bool), pad(x, (max(k, 0), max(-k, 0))), False)
+def diag(v: Operand, k: int = 0) -> Array:
+    v = as_array(v)
+    if v.ndim == 2:
+        return diagonal(v, k)
+    if v.ndim != 1:
+        raise ValueError(f"A list or a matrix is needed, and the shape {v.shape} was given")
+    return gs.where(gs.eye(v.size + abs(k), k=k, dtype=bool), pad(v, (max(k, 0), max(-k, 0))), False)

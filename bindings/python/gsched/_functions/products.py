@@ -42,8 +42,8 @@ def matmul(x1: Operand, x2: Operand, /, out: Any = None) -> Array:
     return store(result, out)
 
 
-def tensordot(x1: Operand, x2: Operand, /, axes: Any = 2) -> Array:
-    a, b = promote_all(x1, x2)
+def tensordot(a: Operand, b: Operand, axes: Any = 2) -> Array:
+    a, b = promote_all(a, b)
     if not isinstance(axes, (tuple, list)):
         axes = range(a.ndim - axes, a.ndim), range(axes)
     of_a, of_b = check_axes(axes[0], a.ndim), check_axes(axes[1], b.ndim)
@@ -57,8 +57,8 @@ def tensordot(x1: Operand, x2: Operand, /, axes: Any = 2) -> Array:
     return product.reshape(rows + columns)[()]
 
 
-def dot(x1: Operand, x2: Operand, /, out: Any = None) -> Array:
-    a, b = promote_all(x1, x2)
+def dot(a: Operand, b: Operand, out: Any = None) -> Array:
+    a, b = promote_all(a, b)
     if a.ndim == 0 or b.ndim == 0:
         return store(a * b, out)
     return store(matmul(a, b) if b.ndim <= 2 else tensordot(a, b, (-1, -2)), out)
@@ -78,25 +78,26 @@ def vecdot(x1: Operand, x2: Operand, /, *, axis: int = -1) -> Array:
     return matmul(a[..., None, :], b[..., None])[..., 0, 0][()]
 
 
-def outer(x1: Operand, x2: Operand, /) -> Array:
-    return gs.multiply.outer(gs.ravel(x1), gs.ravel(x2))
+def outer(a: Operand, b: Operand) -> Array:
+    return gs.multiply.outer(gs.ravel(a), gs.ravel(b))
 
 
-def kron(x1: Operand, x2: Operand, /) -> Array:
-    a, b = (gs.array(x, copy=None, ndmin=max(gs.ndim(x1), gs.ndim(x2))) for x in (x1, x2))
+def kron(a: Operand, b: Operand) -> Array:
+    rank = max(gs.ndim(a), gs.ndim(b))
+    a, b = gs.array(a, copy=None, ndmin=rank), gs.array(b, copy=None, ndmin=rank)
     product = gs.expand_dims(a, range(1, 2 * a.ndim, 2)) * gs.expand_dims(b, range(0, 2 * b.ndim, 2))
     return product.reshape([m * n for m, n in zip(a.shape, b.shape)])
 
 
-def cross(x1: Operand, x2: Operand, /, *, axis: int = -1) -> Array:
-    a, b = (gs.moveaxis(x, axis, -1) for x in promote_all(x1, x2))
+def cross(a: Operand, b: Operand, *, axis: int = -1) -> Array:
+    a, b = (gs.moveaxis(x, axis, -1) for x in promote_all(a, b))
     if a.shape[-1] != 3 or b.shape[-1] != 3:
         raise ValueError(f"Vectors of 3 elements are needed, and they have {a.shape[-1]} and {b.shape[-1]}")
     return gs.moveaxis(gs.roll(a, -1, -1) * gs.roll(b, 1, -1) - gs.roll(a, 1, -1) * gs.roll(b, -1, -1), -1, axis)
 
 
-def trace(x: Operand, /, offset: int = 0, axis1: int = 0, axis2: int = 1, dtype: DTypeLike = None) -> Array:
-    return gs.diagonal(x, offset, axis1, axis2).sum(-1, dtype)
+def trace(a: Operand, offset: int = 0, axis1: int = 0, axis2: int = 1, dtype: DTypeLike = None) -> Array:
+    return gs.diagonal(a, offset, axis1, axis2).sum(-1, dtype)
 
 
 def einsum(subscripts: str, /, *operands: Operand, dtype: DTypeLike = None, optimize: Any = False) -> Array:

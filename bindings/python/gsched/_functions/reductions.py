@@ -55,52 +55,52 @@ def _find_total_dtype(x: Operand, dtype: DTypeLike) -> DType:
     return {"b": I64, "i": I64, "u": U64}.get(own.kind, own)
 
 
-def sum(x: Operand, /, axis: Axes = None, dtype: DTypeLike = None, *, keepdims: bool = False) -> Array:
-    x = as_array(x)
-    total = _find_total_dtype(x, dtype)
+def sum(a: Operand, axis: Axes = None, dtype: DTypeLike = None, *, keepdims: bool = False) -> Array:
+    a = as_array(a)
+    total = _find_total_dtype(a, dtype)
     if total is BOOL:
-        return any(x, axis, keepdims=keepdims)
+        return any(a, axis, keepdims=keepdims)
     # A count fits the type that GPUs add best.
-    if x.dtype is BOOL and total is I64 and x.size < 1 << 31:
-        return sum(x, axis, I32, keepdims=keepdims).astype(I64)
-    return reduce("ReduceSum", as_array(x, total), axis, keepdims, 0)
+    if a.dtype is BOOL and total is I64 and a.size < 1 << 31:
+        return sum(a, axis, I32, keepdims=keepdims).astype(I64)
+    return reduce("ReduceSum", as_array(a, total), axis, keepdims, 0)
 
 
-def prod(x: Operand, /, axis: Axes = None, dtype: DTypeLike = None, *, keepdims: bool = False) -> Array:
-    x = as_array(x)
-    total = _find_total_dtype(x, dtype)
+def prod(a: Operand, axis: Axes = None, dtype: DTypeLike = None, *, keepdims: bool = False) -> Array:
+    a = as_array(a)
+    total = _find_total_dtype(a, dtype)
     if total is BOOL:
-        return all(x, axis, keepdims=keepdims)
-    return reduce("ReduceProd", as_array(x, total), axis, keepdims, 1)
+        return all(a, axis, keepdims=keepdims)
+    return reduce("ReduceProd", as_array(a, total), axis, keepdims, 1)
 
 
-def max(x: Operand, /, axis: Axes = None, *, keepdims: bool = False, initial: Any = None) -> Array:
-    result = reduce("ReduceMax", as_array(x), axis, keepdims, initial)
+def max(a: Operand, axis: Axes = None, *, keepdims: bool = False, initial: Any = None) -> Array:
+    result = reduce("ReduceMax", as_array(a), axis, keepdims, initial)
     return result if initial is None else gs.maximum(result, as_array(initial, result.dtype))
 
 
-def min(x: Operand, /, axis: Axes = None, *, keepdims: bool = False, initial: Any = None) -> Array:
-    result = reduce("ReduceMin", as_array(x), axis, keepdims, initial)
+def min(a: Operand, axis: Axes = None, *, keepdims: bool = False, initial: Any = None) -> Array:
+    result = reduce("ReduceMin", as_array(a), axis, keepdims, initial)
     return result if initial is None else gs.minimum(result, as_array(initial, result.dtype))
 
 
 amax, amin = max, min
 
 
-def ptp(x: Operand, /, axis: Axes = None, *, keepdims: bool = False) -> Array:
-    return max(x, axis, keepdims=keepdims) - min(x, axis, keepdims=keepdims)
+def ptp(a: Operand, axis: Axes = None, *, keepdims: bool = False) -> Array:
+    return max(a, axis, keepdims=keepdims) - min(a, axis, keepdims=keepdims)
 
 
-def any(x: Operand, /, axis: Axes = None, *, keepdims: bool = False) -> Array:
-    return reduce("ReduceMax", as_array(x, BOOL), axis, keepdims, False)
+def any(a: Operand, axis: Axes = None, *, keepdims: bool = False) -> Array:
+    return reduce("ReduceMax", as_array(a, BOOL), axis, keepdims, False)
 
 
-def all(x: Operand, /, axis: Axes = None, *, keepdims: bool = False) -> Array:
-    return reduce("ReduceMin", as_array(x, BOOL), axis, keepdims, True)
+def all(a: Operand, axis: Axes = None, *, keepdims: bool = False) -> Array:
+    return reduce("ReduceMin", as_array(a, BOOL), axis, keepdims, True)
 
 
-def count_nonzero(x: Operand, /, axis: Axes = None, *, keepdims: bool = False) -> Array:
-    return sum(as_array(x, BOOL), axis, keepdims=keepdims)
+def count_nonzero(a: Operand, axis: Axes = None, *, keepdims: bool = False) -> Array:
+    return sum(as_array(a, BOOL), axis, keepdims=keepdims)
 
 
 def _find_extreme(name: str, given: Operand, axis: int | None, keepdims: bool) -> Array:
@@ -113,12 +113,12 @@ def _find_extreme(name: str, given: Operand, axis: int | None, keepdims: bool) -
     return result.reshape(reduce_shape(given.shape, check_axes(axis, given.ndim), True)) if keepdims else result
 
 
-def argmax(x: Operand, /, axis: int | None = None, *, keepdims: bool = False) -> Array:
-    return _find_extreme("ArgMax", x, axis, keepdims)
+def argmax(a: Operand, axis: int | None = None, *, keepdims: bool = False) -> Array:
+    return _find_extreme("ArgMax", a, axis, keepdims)
 
 
-def argmin(x: Operand, /, axis: int | None = None, *, keepdims: bool = False) -> Array:
-    return _find_extreme("ArgMin", x, axis, keepdims)
+def argmin(a: Operand, axis: int | None = None, *, keepdims: bool = False) -> Array:
+    return _find_extreme("ArgMin", a, axis, keepdims)
 
 
 # Running totals
@@ -132,12 +132,12 @@ def _scan(name: str, given: Operand, axis: int | None, dtype: DTypeLike) -> Arra
     return operate(name, [as_array(x, total)], total, x.shape, axis=place)
 
 
-def cumsum(x: Operand, /, axis: int | None = None, dtype: DTypeLike = None) -> Array:
-    return _scan("CumSum", gs.atleast_1d(x), axis, dtype)
+def cumsum(a: Operand, axis: int | None = None, dtype: DTypeLike = None) -> Array:
+    return _scan("CumSum", gs.atleast_1d(a), axis, dtype)
 
 
-def cumprod(x: Operand, /, axis: int | None = None, dtype: DTypeLike = None) -> Array:
-    return _scan("CumProd", gs.atleast_1d(x), axis, dtype)
+def cumprod(a: Operand, axis: int | None = None, dtype: DTypeLike = None) -> Array:
+    return _scan("CumProd", gs.atleast_1d(a), axis, dtype)
 
 
 def _finish_scan(totals: Array, x: Operand, axis: int | None, first: int | None) -> Array:
@@ -160,18 +160,18 @@ def cumulative_prod(x: Operand, /, *, axis: int | None = None, dtype: DTypeLike 
 # Differences
 
 
-def diff(x: Operand, /, n: int = 1, axis: int = -1, prepend: Operand | None = None, append: Operand | None = None) -> Array:
-    x, axis = read_axis(x, axis)
+def diff(a: Operand, n: int = 1, axis: int = -1, prepend: Operand | None = None, append: Operand | None = None) -> Array:
+    a, axis = read_axis(a, axis)
     if n < 0:
         raise ValueError(f"n starts at 0, and {n} was given")
     if n > 0 and (prepend is not None or append is not None):
-        parts = promote_all(*[part for part in (prepend, x, append) if part is not None])
-        x = gs.concat([part if part.ndim else gs.broadcast_to(part, replace_length(x.shape, axis, 1)) for part in parts], axis)
+        parts = promote_all(*[part for part in (prepend, a, append) if part is not None])
+        a = gs.concat([part if part.ndim else gs.broadcast_to(part, replace_length(a.shape, axis, 1)) for part in parts], axis)
 
     for _ in range(n):
-        later, earlier = slice_along(x, axis, 1, None), slice_along(x, axis, None, -1)
-        x = later != earlier if x.dtype is BOOL else later - earlier
-    return x
+        later, earlier = slice_along(a, axis, 1, None), slice_along(a, axis, None, -1)
+        a = later != earlier if a.dtype is BOOL else later - earlier
+    return a
 
 
 def gradient(f: Operand, *spacings: Any, axis: Axes = None) -> Any:

@@ -58,8 +58,8 @@ def select(condlist: Sequence[Operand], choicelist: Sequence[Operand], default: 
 # Places of what is not zero. Each waits for their count.
 
 
-def flatnonzero(x: Operand, /) -> Array:
-    mask = as_array(x, BOOL).reshape(-1)
+def flatnonzero(a: Operand) -> Array:
+    mask = as_array(a, BOOL).reshape(-1)
     places = count_to(mask.size)
     n_so_far = gs.cumsum(mask, dtype=places.dtype)
     count = int(n_so_far[-1]) if mask.size else 0
@@ -74,17 +74,17 @@ def _unravel(flat: Array, shape: tuple[int, ...]) -> tuple[Array, ...]:
     return (flat, *reversed(indices))
 
 
-def nonzero(x: Operand, /) -> tuple[Array, ...]:
-    x = as_array(x)
-    if x.ndim == 0:
+def nonzero(a: Operand) -> tuple[Array, ...]:
+    a = as_array(a)
+    if a.ndim == 0:
         raise ValueError("An array with no dimensions has no indices")
-    flat = flatnonzero(x)
-    return tuple([as_array(index, I64) for index in _unravel(as_array(flat, count_to(x.size).dtype), x.shape)])
+    flat = flatnonzero(a)
+    return tuple([as_array(index, I64) for index in _unravel(as_array(flat, count_to(a.size).dtype), a.shape)])
 
 
-def argwhere(x: Operand, /) -> Array:
-    x = as_array(x)
-    return gs.stack(nonzero(gs.atleast_1d(x)), 1)[:, :x.ndim]
+def argwhere(a: Operand) -> Array:
+    a = as_array(a)
+    return gs.stack(nonzero(gs.atleast_1d(a)), 1)[:, :a.ndim]
 
 
 def unravel_index(indices: Operand, shape: ShapeLike) -> tuple[Array, ...]:
@@ -112,17 +112,17 @@ def ravel_multi_index(multi_index: Iterable[Operand], dims: ShapeLike) -> Array:
 # Taking by indices
 
 
-def take(x: Operand, /, indices: Any, axis: int | None = None, *, mode: str = "raise") -> Array:
-    x, axis = read_axis(x, axis)
+def take(a: Operand, indices: Any, axis: int | None = None, *, mode: str = "raise") -> Array:
+    a, axis = read_axis(a, axis)
     if mode not in ("raise", "wrap", "clip"):
         raise ValueError(f"mode is “raise”, “wrap” or “clip”, and “{mode}” was given")
     if mode == "wrap":
-        indices = as_array(indices, I64) % x.shape[axis]
+        indices = as_array(indices, I64) % a.shape[axis]
     elif mode == "clip":
-        indices = gs.clip(indices, 0, x.shape[axis] - 1)
+        indices = gs.clip(indices, 0, a.shape[axis] - 1)
     elif promote(find_type(indices)) is BOOL:
         indices = as_array(indices, U8)
-    return wrap(x[(*[slice(None)] * axis, indices)]._node)
+    return wrap(a[(*[slice(None)] * axis, indices)]._node)
 
 
 def _index_along(x: Array, indices: Array, axis: int) -> tuple[Array, ...]:
@@ -132,25 +132,25 @@ def _index_along(x: Array, indices: Array, axis: int) -> tuple[Array, ...]:
     return (*grids[:axis], indices, *grids[axis + 1:])
 
 
-def take_along_axis(x: Operand, indices: Operand, /, axis: int | None = -1) -> Array:
-    x, axis = read_axis(x, axis)
-    return x[_index_along(x, as_array(indices), axis)]
+def take_along_axis(arr: Operand, indices: Operand, axis: int | None = -1) -> Array:
+    arr, axis = read_axis(arr, axis)
+    return arr[_index_along(arr, as_array(indices), axis)]
 
 
-def put_along_axis(x: Array, indices: Operand, values: Operand, /, axis: int) -> None:
-    if not isinstance(x, gs.Array):
-        raise TypeError(f"put_along_axis() updates an array of gsched, and {type(x).__name__} was given")
-    x[_index_along(x, as_array(indices), read_axis(x, axis)[1])] = values
+def put_along_axis(arr: Array, indices: Operand, values: Operand, axis: int) -> None:
+    if not isinstance(arr, gs.Array):
+        raise TypeError(f"put_along_axis() updates an array of gsched, and {type(arr).__name__} was given")
+    arr[_index_along(arr, as_array(indices), read_axis(arr, axis)[1])] = values
 
 
 # Places in a sorted list
 
 
-def searchsorted(x1: Operand, x2: Operand, /, side: str = "left", sorter: Operand | None = None) -> Array:
+def searchsorted(a: Operand, v: Operand, side: str = "left", sorter: Operand | None = None) -> Array:
     if side not in ("left", "right"):
         raise ValueError(f"side is “left” or “right”, and “{side}” was given")
     # As in NumPy, a Python number keeps all its digits here.
-    ordered, values = promote_all(x1, np.asarray(x2) if type(x2) in (int, float) else x2)
+    ordered, values = promote_all(a, np.asarray(v) if type(v) in (int, float) else v)
     if ordered.dtype is BOOL:
         ordered, values = ordered.astype(U8), values.astype(U8)
     if ordered.ndim != 1:

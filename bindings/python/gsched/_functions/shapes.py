@@ -59,27 +59,27 @@ def reshape(x: Operand, /, shape: ShapeLike, order: str = "C", *, copy: bool | N
     return new_array(reshape_node(x._node, lengths))
 
 
-def ravel(x: Operand, /, order: str = "C") -> Array:
+def ravel(a: Operand, order: str = "C") -> Array:
     """Unlike `reshape()`, it is a view only of elements that follow each other."""
-    x = as_array(x)
+    a = as_array(a)
     if order == "F":
-        return ravel(x.T)
-    return reshape(x, -1, order, copy=None if is_contiguous(x._variable.node.shape, x._steps) else True)
+        return ravel(a.T)
+    return reshape(a, -1, order, copy=None if is_contiguous(a._variable.node.shape, a._steps) else True)
 
 
-def expand_dims(x: Operand, /, axis: ShapeLike = 0) -> Array:
-    x = as_array(x)
-    rank = x.ndim + len(as_integers(axis))
-    added, lengths = check_axes(axis, rank), iter(x.shape)
-    return reshape(x, [1 if place in added else next(lengths) for place in range(rank)])
+def expand_dims(a: Operand, axis: ShapeLike = 0) -> Array:
+    a = as_array(a)
+    rank = a.ndim + len(as_integers(axis))
+    added, lengths = check_axes(axis, rank), iter(a.shape)
+    return reshape(a, [1 if place in added else next(lengths) for place in range(rank)])
 
 
-def squeeze(x: Operand, /, axis: ShapeLike | None = None) -> Array:
-    x = as_array(x)
-    axes = [place for place, length in enumerate(x.shape) if length == 1] if axis is None else check_axes(axis, x.ndim)
-    if any(x.shape[place] != 1 for place in axes):
-        raise ValueError(f"Only an axis of the length 1 can be removed, and {axis} was given for the shape {x.shape}")
-    return reshape(x, [length for place, length in enumerate(x.shape) if place not in axes])
+def squeeze(a: Operand, axis: ShapeLike | None = None) -> Array:
+    a = as_array(a)
+    axes = [place for place, length in enumerate(a.shape) if length == 1] if axis is None else check_axes(axis, a.ndim)
+    if any(a.shape[place] != 1 for place in axes):
+        raise ValueError(f"Only an axis of the length 1 can be removed, and {axis} was given for the shape {a.shape}")
+    return reshape(a, [length for place, length in enumerate(a.shape) if place not in axes])
 
 
 def _raise_rank(arrays: tuple[Operand, ...], keys: tuple[Any, ...]) -> Any:
@@ -107,11 +107,11 @@ def broadcast_shapes(*shapes: ShapeLike) -> Shape:
     return broadcast_tuples(*map(as_shape, shapes))
 
 
-def broadcast_to(x: Operand, /, shape: ShapeLike, subok: bool = False) -> Array:
+def broadcast_to(array: Operand, shape: ShapeLike, subok: bool = False) -> Array:
     """The result cannot be written."""
-    x, lengths = as_array(x), as_shape(shape)
-    check_broadcast(x.shape, lengths)
-    return view(x, Broadcasting(lengths))
+    array, lengths = as_array(array), as_shape(shape)
+    check_broadcast(array.shape, lengths)
+    return view(array, Broadcasting(lengths))
 
 
 def broadcast_arrays(*arrays: Operand, subok: bool = False) -> tuple[Array, ...]:
@@ -123,52 +123,54 @@ def broadcast_arrays(*arrays: Operand, subok: bool = False) -> tuple[Array, ...]
 # Another order
 
 
-def permute_dims(x: Operand, /, axes: ShapeLike | None = None) -> Array:
-    x = as_array(x)
-    order = tuple(reversed(range(x.ndim))) if axes is None else check_axes(axes, x.ndim)
-    if len(order) != x.ndim:
-        raise ValueError(f"An order of {x.ndim} axes is needed, and {axes} was given")
-    return view(x, Permuting(order, tuple([x.shape[axis] for axis in order])))
+def permute_dims(a: Operand, axes: ShapeLike | None = None) -> Array:
+    a = as_array(a)
+    order = tuple(reversed(range(a.ndim))) if axes is None else check_axes(axes, a.ndim)
+    if len(order) != a.ndim:
+        raise ValueError(f"An order of {a.ndim} axes is needed, and {axes} was given")
+    return view(a, Permuting(order, tuple([a.shape[axis] for axis in order])))
 
 
 transpose = permute_dims
 
 
-def swapaxes(x: Operand, /, axis1: int, axis2: int) -> Array:
-    x = as_array(x)
-    a, b = check_axis(axis1, x.ndim), check_axis(axis2, x.ndim)
-    return permute_dims(x, [{a: b, b: a}.get(axis, axis) for axis in range(x.ndim)])
+def swapaxes(a: Operand, axis1: int, axis2: int) -> Array:
+    a = as_array(a)
+    first, second = check_axis(axis1, a.ndim), check_axis(axis2, a.ndim)
+    order = list(range(a.ndim))
+    order[first], order[second] = second, first
+    return permute_dims(a, order)
 
 
 def matrix_transpose(x: Operand, /) -> Array:
     return swapaxes(x, -1, -2)
 
 
-def moveaxis(x: Operand, /, source: ShapeLike, destination: ShapeLike) -> Array:
-    x = as_array(x)
-    sources, targets = check_axes(source, x.ndim), check_axes(destination, x.ndim)
+def moveaxis(a: Operand, source: ShapeLike, destination: ShapeLike) -> Array:
+    a = as_array(a)
+    sources, targets = check_axes(source, a.ndim), check_axes(destination, a.ndim)
     if len(sources) != len(targets):
         raise ValueError(f"The axes {source} cannot be moved to {destination}")
-    moved, others = dict(zip(targets, sources)), (axis for axis in range(x.ndim) if axis not in sources)
-    return permute_dims(x, [moved[axis] if axis in moved else next(others) for axis in range(x.ndim)])
+    moved, others = dict(zip(targets, sources)), (axis for axis in range(a.ndim) if axis not in sources)
+    return permute_dims(a, [moved[axis] if axis in moved else next(others) for axis in range(a.ndim)])
 
 
-def flip(x: Operand, /, axis: ShapeLike | None = None) -> Array:
-    x = as_array(x)
-    axes = check_axes(axis, x.ndim)
-    return x[tuple([slice(None, None, -1 if place in axes else 1) for place in range(x.ndim)])]
+def flip(m: Operand, axis: ShapeLike | None = None) -> Array:
+    m = as_array(m)
+    axes = check_axes(axis, m.ndim)
+    return m[tuple([slice(None, None, -1 if place in axes else 1) for place in range(m.ndim)])]
 
 
-def flipud(x: Operand, /) -> Array:
-    return flip(x, 0)
+def flipud(m: Operand) -> Array:
+    return flip(m, 0)
 
 
-def fliplr(x: Operand, /) -> Array:
-    return flip(x, 1)
+def fliplr(m: Operand) -> Array:
+    return flip(m, 1)
 
 
-def rot90(x: Operand, /, k: int = 1, axes: tuple[int, int] = (0, 1)) -> Array:
-    result = as_array(x)[...]
+def rot90(m: Operand, k: int = 1, axes: tuple[int, int] = (0, 1)) -> Array:
+    result = as_array(m)[...]
     first, second = check_axes(axes, result.ndim)
     for _ in range(k % 4):
         result = swapaxes(flip(result, second), first, second)
@@ -182,29 +184,29 @@ def unstack(x: Operand, /, axis: int = 0) -> tuple[Array, ...]:
     return tuple(moveaxis(x, axis, 0))
 
 
-def array_split(x: Operand, /, indices_or_sections: Any, axis: int = 0) -> list[Array]:
-    x = as_array(x)
-    axis = check_axis(axis, x.ndim)
+def array_split(ary: Operand, indices_or_sections: Any, axis: int = 0) -> list[Array]:
+    ary = as_array(ary)
+    axis = check_axis(axis, ary.ndim)
     cuts = as_integers(indices_or_sections)
     if not isinstance(indices_or_sections, (tuple, list, range)) and gs.ndim(indices_or_sections) == 0:
         (count,) = cuts
         if count <= 0:
             raise ValueError(f"An axis cannot be split into {count} parts")
-        length, n_longer = divmod(x.shape[axis], count)
+        length, n_longer = divmod(ary.shape[axis], count)
         cuts = tuple([part * length + min(part, n_longer) for part in range(1, count)])
-    return [slice_along(x, axis, start, stop) for start, stop in itertools.pairwise((0, *cuts, None))]
+    return [slice_along(ary, axis, start, stop) for start, stop in itertools.pairwise((0, *cuts, None))]
 
 
-def split(x: Operand, /, indices_or_sections: Any, axis: int = 0) -> list[Array]:
-    parts = array_split(x, indices_or_sections, axis)
+def split(ary: Operand, indices_or_sections: Any, axis: int = 0) -> list[Array]:
+    parts = array_split(ary, indices_or_sections, axis)
     if isinstance(indices_or_sections, (int, np.integer)) and parts[0].shape != parts[-1].shape:
-        raise ValueError(f"A length of {size(x, axis)} cannot be split into {indices_or_sections} equal parts")
+        raise ValueError(f"A length of {size(ary, axis)} cannot be split into {indices_or_sections} equal parts")
     return parts
 
 
-def vsplit(x: Operand, /, indices_or_sections: Any) -> list[Array]:
-    return split(x, indices_or_sections, 0)
+def vsplit(ary: Operand, indices_or_sections: Any) -> list[Array]:
+    return split(ary, indices_or_sections, 0)
 
 
-def hsplit(x: Operand, /, indices_or_sections: Any) -> list[Array]:
-    return split(x, indices_or_sections, min(ndim(x) - 1, 1))
+def hsplit(ary: Operand, indices_or_sections: Any) -> list[Array]:
+    return split(ary, indices_or_sections, min(ndim(ary) - 1, 1))

@@ -28,23 +28,23 @@ def _sort(given: Operand, axis: int | None, descending: bool, gives_indices: boo
     return result if gives_indices else as_array(result, x.dtype)
 
 
-def sort(x: Operand, /, axis: int | None = -1, kind: str | None = None, *, descending: bool = False,
+def sort(a: Operand, axis: int | None = -1, kind: str | None = None, *, descending: bool = False,
          stable: bool | None = True) -> Array:
-    return _sort(x, axis, descending, gives_indices=False)
+    return _sort(a, axis, descending, gives_indices=False)
 
 
-def argsort(x: Operand, /, axis: int | None = -1, kind: str | None = None, *, descending: bool = False,
+def argsort(a: Operand, axis: int | None = -1, kind: str | None = None, *, descending: bool = False,
             stable: bool | None = True) -> Array:
-    return _sort(gs.atleast_1d(x), axis, descending, gives_indices=True)
+    return _sort(gs.atleast_1d(a), axis, descending, gives_indices=True)
 
 
-def partition(x: Operand, /, kth: Any, axis: int | None = -1) -> Array:
+def partition(a: Operand, kth: Any, axis: int | None = -1) -> Array:
     """It sorts the whole axis, which puts each element in its place."""
-    return sort(x, axis)
+    return sort(a, axis)
 
 
-def argpartition(x: Operand, /, kth: Any, axis: int | None = -1) -> Array:
-    return argsort(x, axis)
+def argpartition(a: Operand, kth: Any, axis: int | None = -1) -> Array:
+    return argsort(a, axis)
 
 
 def isin(element: Operand, test_elements: Operand, assume_unique: bool = False, invert: bool = False) -> Array:
@@ -94,34 +94,34 @@ def _find_unique(x: Array, equal_nan: bool) -> UniqueAllResult:
 
 
 @overload
-def unique(x: Operand, /, *, equal_nan: bool = True) -> Array: ...
+def unique(ar: Operand, *, equal_nan: bool = True) -> Array: ...
 
 
 @overload
-def unique(x: Operand, /, return_index: bool = False, return_inverse: bool = False, return_counts: bool = False, *,
+def unique(ar: Operand, return_index: bool = False, return_inverse: bool = False, return_counts: bool = False, *,
            equal_nan: bool = True) -> Any: ...
 
 
-def unique(x: Operand, /, return_index: bool = False, return_inverse: bool = False, return_counts: bool = False, *,
+def unique(ar: Operand, return_index: bool = False, return_inverse: bool = False, return_counts: bool = False, *,
            equal_nan: bool = True) -> Any:
-    found = _find_unique(as_array(x), equal_nan)
+    found = _find_unique(as_array(ar), equal_nan)
     wanted = [result for result, is_wanted in zip(found, (True, return_index, return_inverse, return_counts)) if is_wanted]
     return tuple(wanted) if len(wanted) > 1 else found.values
 
 
-def unique_all(x: Operand, /) -> UniqueAllResult:
+def unique_all(x: Operand) -> UniqueAllResult:
     return _find_unique(as_array(x), equal_nan=False)
 
 
-def unique_counts(x: Operand, /) -> UniqueCountsResult:
+def unique_counts(x: Operand) -> UniqueCountsResult:
     found = unique_all(x)
     return UniqueCountsResult(found.values, found.counts)
 
 
-def unique_inverse(x: Operand, /) -> UniqueInverseResult:
+def unique_inverse(x: Operand) -> UniqueInverseResult:
     found = unique_all(x)
     return UniqueInverseResult(found.values, found.inverse_indices)
 
 
-def unique_values(x: Operand, /) -> Array:
+def unique_values(x: Operand) -> Array:
     return unique_all(x).values

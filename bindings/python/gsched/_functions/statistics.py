@@ -36,41 +36,41 @@ def _widen(dtype: DType) -> DType:
     return promote(dtype, F32)
 
 
-def mean(x: Operand, /, axis: Axes = None, dtype: DTypeLike = None, *, keepdims: bool = False) -> Array:
-    x = as_floats(x, dtype)
-    return reduce("ReduceMean", x, axis, keepdims, math.nan if x.dtype.kind == "f" else 0)
+def mean(a: Operand, axis: Axes = None, dtype: DTypeLike = None, *, keepdims: bool = False) -> Array:
+    a = as_floats(a, dtype)
+    return reduce("ReduceMean", a, axis, keepdims, math.nan if a.dtype.kind == "f" else 0)
 
 
-def var(x: Operand, /, axis: Axes = None, dtype: DTypeLike = None, *, ddof: float = 0, keepdims: bool = False,
+def var(a: Operand, axis: Axes = None, dtype: DTypeLike = None, *, ddof: float = 0, keepdims: bool = False,
         correction: float = 0) -> Array:
-    x = as_floats(x, dtype)
-    wide = as_array(x, _widen(x.dtype))
+    a = as_floats(a, dtype)
+    wide = as_array(a, _widen(a.dtype))
     squares = gs.square(wide - mean(wide, axis, keepdims=True)).sum(axis, keepdims=keepdims)
-    return as_array(squares / max(count_reduced(x, axis) - (ddof or correction), 0), x.dtype)
+    return as_array(squares / max(count_reduced(a, axis) - (ddof or correction), 0), a.dtype)
 
 
-def std(x: Operand, /, axis: Axes = None, dtype: DTypeLike = None, *, ddof: float = 0, keepdims: bool = False,
+def std(a: Operand, axis: Axes = None, dtype: DTypeLike = None, *, ddof: float = 0, keepdims: bool = False,
         correction: float = 0) -> Array:
-    x = as_floats(x, dtype)
-    return as_array(gs.sqrt(var(x, axis, _widen(x.dtype), ddof=ddof or correction, keepdims=keepdims)), x.dtype)
+    a = as_floats(a, dtype)
+    return as_array(gs.sqrt(var(a, axis, _widen(a.dtype), ddof=ddof or correction, keepdims=keepdims)), a.dtype)
 
 
-def average(x: Operand, /, axis: Axes = None, weights: Operand | None = None, *, keepdims: bool = False) -> Array:
+def average(a: Operand, axis: Axes = None, weights: Operand | None = None, *, keepdims: bool = False) -> Array:
     """Weights that sum to 0 give NaN or an infinity."""
     if weights is None:
-        return mean(x, axis, keepdims=keepdims)
-    x, weights = map(as_floats, promote_all(x, weights))
-    if weights.shape != x.shape:
-        axes = check_axes(axis, x.ndim)
-        if axis is None or len(axes) != 1 or weights.shape != (x.shape[axes[0]],):
-            raise ValueError(f"Weights of the shape {weights.shape} fit neither {x.shape} nor the axis {axis} of that")
-        weights = weights.reshape([length if place in axes else 1 for place, length in enumerate(x.shape)])
-    return (x * weights).sum(axis, keepdims=keepdims) / weights.sum(axis, keepdims=keepdims)
+        return mean(a, axis, keepdims=keepdims)
+    a, weights = map(as_floats, promote_all(a, weights))
+    if weights.shape != a.shape:
+        axes = check_axes(axis, a.ndim)
+        if axis is None or len(axes) != 1 or weights.shape != (a.shape[axes[0]],):
+            raise ValueError(f"Weights of the shape {weights.shape} fit neither {a.shape} nor the axis {axis} of that")
+        weights = weights.reshape([length if place in axes else 1 for place, length in enumerate(a.shape)])
+    return (a * weights).sum(axis, keepdims=keepdims) / weights.sum(axis, keepdims=keepdims)
 
 
 def cov(m: Operand, y: Operand | None = None, rowvar: bool = True, bias: bool = False, ddof: int | None = None, *,
-        dtype: DTypeLike = F64) -> Array:
-    given = [as_floats(x, dtype) for x in (m, y) if x is not None]
+        dtype: DTypeLike = None) -> Array:
+    given = [as_floats(x, F64 if dtype is None else dtype) for x in (m, y) if x is not None]
     if any(x.ndim > 2 for x in given):
         raise ValueError("Lists or matrices are needed")
     rows = gs.vstack([x if rowvar else x.T for x in given])
@@ -78,7 +78,7 @@ def cov(m: Operand, y: Operand | None = None, rowvar: bool = True, bias: bool = 
     return (rows @ rows.T / max(rows.shape[1] - (int(not bias) if ddof is None else ddof), 0)).squeeze()
 
 
-def corrcoef(x: Operand, y: Operand | None = None, rowvar: bool = True, *, dtype: DTypeLike = F64) -> Array:
+def corrcoef(x: Operand, y: Operand | None = None, rowvar: bool = True, *, dtype: DTypeLike = None) -> Array:
     covariance = gs.atleast_2d(cov(x, y, rowvar, dtype=dtype))
     spread = gs.sqrt(covariance.diagonal())
     return gs.clip(covariance / spread[:, None] / spread, -1, 1).squeeze()
@@ -87,30 +87,30 @@ def corrcoef(x: Operand, y: Operand | None = None, rowvar: bool = True, *, dtype
 # Without the NaNs
 
 
-def nansum(x: Operand, /, axis: Axes = None, dtype: DTypeLike = None, *, keepdims: bool = False) -> Array:
-    return gs.sum(gs.where(gs.isnan(x), False, x), axis, dtype, keepdims=keepdims)
+def nansum(a: Operand, axis: Axes = None, dtype: DTypeLike = None, *, keepdims: bool = False) -> Array:
+    return gs.sum(gs.where(gs.isnan(a), False, a), axis, dtype, keepdims=keepdims)
 
 
 def _count_numbers(x: Array, axis: Axes, keepdims: bool) -> Array:
     return gs.count_nonzero(x == x, axis, keepdims=keepdims).astype(x.dtype)
 
 
-def nanmean(x: Operand, /, axis: Axes = None, dtype: DTypeLike = None, *, keepdims: bool = False) -> Array:
-    x = as_floats(x, dtype)
-    wide = as_array(x, _widen(x.dtype))
-    return as_array(nansum(wide, axis, keepdims=keepdims) / _count_numbers(wide, axis, keepdims), x.dtype)
+def nanmean(a: Operand, axis: Axes = None, dtype: DTypeLike = None, *, keepdims: bool = False) -> Array:
+    a = as_floats(a, dtype)
+    wide = as_array(a, _widen(a.dtype))
+    return as_array(nansum(wide, axis, keepdims=keepdims) / _count_numbers(wide, axis, keepdims), a.dtype)
 
 
-def nanvar(x: Operand, /, axis: Axes = None, dtype: DTypeLike = None, *, ddof: float = 0, keepdims: bool = False) -> Array:
-    x = as_floats(x, dtype)
-    wide = as_array(x, _widen(x.dtype))
+def nanvar(a: Operand, axis: Axes = None, dtype: DTypeLike = None, *, ddof: float = 0, keepdims: bool = False) -> Array:
+    a = as_floats(a, dtype)
+    wide = as_array(a, _widen(a.dtype))
     squares = gs.where(wide == wide, gs.square(wide - nanmean(wide, axis, keepdims=True)), 0).sum(axis, keepdims=keepdims)
     count = _count_numbers(wide, axis, keepdims) - ddof
-    return as_array(gs.where(count > 0, squares / count, math.nan), x.dtype)
+    return as_array(gs.where(count > 0, squares / count, math.nan), a.dtype)
 
 
-def nanstd(x: Operand, /, axis: Axes = None, dtype: DTypeLike = None, *, ddof: float = 0, keepdims: bool = False) -> Array:
-    return gs.sqrt(nanvar(x, axis, dtype, ddof=ddof, keepdims=keepdims))
+def nanstd(a: Operand, axis: Axes = None, dtype: DTypeLike = None, *, ddof: float = 0, keepdims: bool = False) -> Array:
+    return gs.sqrt(nanvar(a, axis, dtype, ddof=ddof, keepdims=keepdims))
 
 
 def _find_extreme_number(function: Any, neutral: float, x: Array, axis: Axes, keepdims: bool) -> Array:
@@ -120,12 +120,12 @@ def _find_extreme_number(function: Any, neutral: float, x: Array, axis: Axes, ke
     return gs.where((x == x).any(axis, keepdims=keepdims), extreme, math.nan)
 
 
-def nanmax(x: Operand, /, axis: Axes = None, *, keepdims: bool = False) -> Array:
-    return _find_extreme_number(gs.max, -math.inf, as_array(x), axis, keepdims)
+def nanmax(a: Operand, axis: Axes = None, *, keepdims: bool = False) -> Array:
+    return _find_extreme_number(gs.max, -math.inf, as_array(a), axis, keepdims)
 
 
-def nanmin(x: Operand, /, axis: Axes = None, *, keepdims: bool = False) -> Array:
-    return _find_extreme_number(gs.min, math.inf, as_array(x), axis, keepdims)
+def nanmin(a: Operand, axis: Axes = None, *, keepdims: bool = False) -> Array:
+    return _find_extreme_number(gs.min, math.inf, as_array(a), axis, keepdims)
 
 
 # Quantiles
@@ -141,17 +141,17 @@ def _sort_reduced(x: Array, axis: Axes, keepdims: bool) -> Array:
     return gs.where(gs.isnan(ordered[-1]), math.nan, ordered)
 
 
-def median(x: Operand, /, axis: Axes = None, *, keepdims: bool = False) -> Array:
-    ordered = _sort_reduced(as_floats(x), axis, keepdims)
+def median(a: Operand, axis: Axes = None, *, keepdims: bool = False) -> Array:
+    ordered = _sort_reduced(as_floats(a), axis, keepdims)
     return mean(ordered[(len(ordered) - 1) // 2:len(ordered) // 2 + 1], 0)
 
 
-def quantile(x: Operand, /, q: Any, axis: Axes = None, *, keepdims: bool = False) -> Array:
+def quantile(a: Operand, q: Any, axis: Axes = None, *, keepdims: bool = False) -> Array:
     """Interpolates linearly. `q` is read on the host."""
     shares = np.asarray(q, F64)
     if not ((shares >= 0) & (shares <= 1)).all():
         raise ValueError("A quantile lies from 0 to 1, and a percentile from 0 to 100")
-    ordered = _sort_reduced(as_floats(x), axis, keepdims)
+    ordered = _sort_reduced(as_floats(a), axis, keepdims)
     ordered = as_array(ordered, promote(ordered.dtype, float if shares.ndim == 0 else F64))
 
     weights, places = np.modf(shares * (len(ordered) - 1))
@@ -161,8 +161,8 @@ def quantile(x: Operand, /, q: Any, axis: Axes = None, *, keepdims: bool = False
     return gs.where(weight == 0, low, gs.where(weight < 0.5, low + (high - low) * weight, high - (high - low) * (1 - weight)))
 
 
-def percentile(x: Operand, /, q: Any, axis: Axes = None, *, keepdims: bool = False) -> Array:
-    return quantile(x, np.asarray(q, F64) / 100, axis, keepdims=keepdims)
+def percentile(a: Operand, q: Any, axis: Axes = None, *, keepdims: bool = False) -> Array:
+    return quantile(a, np.asarray(q, F64) / 100, axis, keepdims=keepdims)
 
 
 # Counting

@@ -3,7 +3,8 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, NamedTuple
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -15,7 +16,7 @@ from gsched._lazy.dtypes import BY_NAME, F16, F32, I64, DType, as_dtype
 from gsched._lazy.nodes import MAX_RANK
 from gsched._lazy.variables import Variable
 from gsched._numbers import WEAK_TYPES, promote
-from gsched._operands import Operand, as_array, find_type, to_node
+from gsched._operands import Operand, as_array, find_type, make_array, to_node
 
 if TYPE_CHECKING:
     from gsched._array import Array
@@ -31,14 +32,14 @@ def _read_dtype(given: Any) -> DType:
     return given.dtype if isinstance(given, gs.Array) else as_dtype(given)
 
 
-def astype(x: Operand, dtype: DTypeLike, /, order: str = "K", casting: Any = "unsafe", subok: bool = True, copy: bool = True, *,
+def astype(x: Operand, /, dtype: DTypeLike, order: str = "K", casting: Any = "unsafe", subok: bool = True, copy: bool = True, *,
            device: DeviceLike | None = None) -> Array:
     """A float that an integer type cannot hold gives its nearest end, and NaN gives 0."""
     x, target = as_array(x), as_dtype(dtype)
     if casting != "unsafe" and not np.can_cast(x.dtype, target, casting):
         raise TypeError(f"A cast from {x.dtype} to {target} is not “{casting}”")
     if copy or target is not x.dtype:
-        x = gs.Array(Variable(to_node(x, target)), (), x._is_scalar)
+        x = make_array(Variable(to_node(x, target)), (), x._is_scalar)
     return x if device is None else gs.asarray(x, device=device)
 
 
@@ -53,7 +54,7 @@ def promote_types(type1: DTypeLike, type2: DTypeLike, /) -> DType:
     return promote(as_dtype(type1), as_dtype(type2))
 
 
-def can_cast(from_: Any, to: DTypeLike, /, casting: Any = "safe") -> bool:
+def can_cast(from_: Any, to: DTypeLike, casting: Any = "safe") -> bool:
     return bool(np.can_cast(_read_dtype(from_), as_dtype(to), casting))
 
 
@@ -74,15 +75,18 @@ def isscalar(element: Any) -> bool:
     return element._is_scalar if isinstance(element, gs.Array) else bool(np.isscalar(element))
 
 
-def iscomplexobj(x: Operand, /) -> bool:
+def iscomplexobj(x: Operand) -> bool:
     return not isinstance(x, gs.Array) and bool(np.iscomplexobj(x))
 
 
-def isrealobj(x: Operand, /) -> bool:
+def isrealobj(x: Operand) -> bool:
     return not iscomplexobj(x)
 
 
-class FloatInfo(NamedTuple):
+@dataclass(frozen=True)
+class FloatInfo:
+    """As the standard asks, its numbers are Python's, where NumPy's have the type itself."""
+
     bits: int
     eps: float
     max: float
@@ -93,14 +97,14 @@ class FloatInfo(NamedTuple):
     dtype: DType
 
 
-def finfo(type: Any, /) -> FloatInfo:
-    info = np.finfo(_read_dtype(type))
-    numbers = map(float, (info.eps, info.max, info.min, info.tiny, info.tiny, info.resolution))
-    return FloatInfo._make((info.bits, *numbers, info.dtype))
+def finfo(dtype: Any) -> FloatInfo:
+    info = np.finfo(_read_dtype(dtype))
+    return FloatInfo(bits=info.bits, eps=float(info.eps), max=float(info.max), min=float(info.min),
+                     smallest_normal=float(info.tiny), tiny=float(info.tiny), resolution=float(info.resolution), dtype=info.dtype)
 
 
-def iinfo(type: Any, /) -> np.iinfo[Any]:
-    return np.iinfo(_read_dtype(type))
+def iinfo(int_type: Any) -> np.iinfo[Any]:
+    return np.iinfo(_read_dtype(int_type))
 
 
 class NamespaceInfo:

@@ -26,33 +26,36 @@ MAX_RUNS_IN_FLIGHT = 4
 PENDING = Gsched.EventState.PENDING
 
 _lock = threading.RLock()
-_named: dict[str, Device] = {}
+_by_id: dict[str, Device] = {}
 _by_context: weakref.WeakValueDictionary[Any, Device] = weakref.WeakValueDictionary()
 _default: Device | None = None
 
 
 class Device:
-    """Get one from `gsched.devices()`, or write its name, such as "cpu" or "gpu0", wherever one is taken."""
+    """Get one from `gsched.devices()`, or write its id, such as "cpu" or "gpu0", wherever one is taken.
+
+    `id` is that of its `Gsched.Device`, and `context` the `Gsched.Context` that has its arrays' buffers.
+    """
 
     __module__ = "gsched"
 
-    def __init__(self, context: Any, name: str, pin: str | None = None) -> None:
+    def __init__(self, context: Any, id: str, pin: str | None = None) -> None:
         self.context = context
-        self.name = name
+        self.id = id
         self._pin = pin
         self._plans: collections.OrderedDict[Hashable, Plan] = collections.OrderedDict()
         self._in_flight: collections.deque[tuple[Any, list[Check]]] = collections.deque()
         _by_context[context] = self
 
     def __repr__(self) -> str:
-        return self.name
+        return self.id
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return as_device, (self.name,)
+        return as_device, (self.id,)
 
     @functools.cached_property
     def _hardware(self) -> Any:
-        return self.context.get_device(self.name)
+        return self.context.get_device(self.id)
 
     def _submit(self, program: Program, inputs: Sequence[Node], results: Sequence[Node], spare: tuple[int, ...]) -> None:
         """It may overwrite the inputs at the indices in `spare`. The caller holds the lock of evaluation."""
@@ -101,19 +104,19 @@ class Device:
 DeviceLike = Union[Device, str, "Gsched.Context"]
 
 
-def _name_best(context: Any) -> str:
+def _find_best_id(context: Any) -> str:
     """A software GPU is slower than the cores that it runs on."""
     usable = [device for device in context if device.get_error() is None]
     ranked = sorted(usable, key=lambda device: (device.props.software, device.get_kind() == Gsched.DeviceKind.CPU))
     return ranked[0].get_id() if ranked else "cpu"
 
 
-def _open(name: str) -> Device:
-    if name == "cpu":
+def _open(id: str) -> Device:
+    if id == "cpu":
         # Its context has the GPUs too, for users' shaders. Only such a shader wakes one.
-        return Device(Gsched.Context.new(), name, pin=name)
-    context = Gsched.Context.new_for_devices([name])
-    return Device(context, context.get_device(name).get_id())
+        return Device(Gsched.Context.new(), id, pin=id)
+    context = Gsched.Context.new_for_devices([id])
+    return Device(context, context.get_device(id).get_id())
 
 
 def as_device(given: DeviceLike) -> Device:
@@ -121,12 +124,12 @@ def as_device(given: DeviceLike) -> Device:
         return given
     with _lock, checking_arguments():
         if isinstance(given, Gsched.Context):
-            return _by_context.get(given) or Device(given, _name_best(given))
+            return _by_context.get(given) or Device(given, _find_best_id(given))
         if not isinstance(given, str):
-            raise TypeError(f"A device, its name or a Gsched.Context is needed, and {type(given).__name__} was given")
-        if given not in _named:
-            _named[given] = _open(given)
-        return _named[given]
+            raise TypeError(f"A device, its id or a Gsched.Context is needed, and {type(given).__name__} was given")
+        if given not in _by_id:
+            _by_id[given] = _open(given)
+        return _by_id[given]
 
 
 def as_optional_device(given: DeviceLike | None) -> Device | None:
@@ -143,7 +146,7 @@ def default_device() -> Device:
     global _default
 
     if _default is None:
-        _default = as_device(_name_best(as_device("cpu").context))
+        _default = as_device(_find_best_id(as_device("cpu").context))
     return _default
 
 
