@@ -58,7 +58,7 @@ typedef struct
 guint64
 gsched_attention_count_shared_bytes (guint n_queries, gint64 n_features, gboolean has_matrices)
 {
-  const guint64 pack = 16;
+  const guint64 pack = 16; /* the bytes of one vector, and of the gap after each line */
   guint64 element = has_matrices ? sizeof (guint16) : sizeof (float);
   guint64 step = GSCHED_ATTENTION_STEP * element + pack;
   guint64 features = gsched_align_up (n_features, GSCHED_ATTENTION_STEP) * element + pack;
@@ -71,12 +71,6 @@ gsched_attention_count_shared_bytes (guint n_queries, gint64 n_features, gboolea
 /* The softmax */
 
 static gboolean
-is_map (const GschedIrValue *value, GschedOpcode opcode)
-{
-  return value->kind == GSCHED_IR_MAP && value->opcode == opcode;
-}
-
-static gboolean
 is_summed_as_f32 (const GschedIrValue *value)
 {
   return gsched_dtype_widen (value->dtype) == GSCHED_F32 && value->dtype->bits >= 16;
@@ -85,7 +79,7 @@ is_summed_as_f32 (const GschedIrValue *value)
 static Value
 skip_casts (Value value)
 {
-  while (is_summed_as_f32 (value) && (value->kind == GSCHED_IR_RESHAPE || is_map (value, GSCHED_OPCODE_CAST)))
+  while (is_summed_as_f32 (value) && (value->kind == GSCHED_IR_RESHAPE || gsched_ir_is_map (value, GSCHED_OPCODE_CAST)))
     value = value->operands[0];
   return value;
 }
@@ -96,7 +90,7 @@ are_alike (const GschedIrValue *a, const GschedIrValue *b)
 {
   if (a == NULL || b == NULL)
     return FALSE;
-  if (is_map (a, GSCHED_OPCODE_CAST) && is_map (b, GSCHED_OPCODE_CAST))
+  if (gsched_ir_is_map (a, GSCHED_OPCODE_CAST) && gsched_ir_is_map (b, GSCHED_OPCODE_CAST))
     return a->dtype == b->dtype && a->operands[0] == b->operands[0];
   return a == b;
 }
@@ -109,9 +103,9 @@ match_spread (const GschedIrValue *value, GschedOpcode opcode)
 {
   const GschedIrValue *reduce;
 
-  if (value->rank == 0 || gsched_find_spread_axes (value) != 1U << (value->rank - 1))
+  if (value->rank == 0 || gsched_ir_find_spread_axes (value) != 1U << (value->rank - 1))
     return NULL;
-  reduce = gsched_skip_reshapes (value->operands[0], NULL);
+  reduce = gsched_ir_skip_reshapes (value->operands[0]);
   if (reduce->kind != GSCHED_IR_REDUCE || reduce->opcode != opcode || reduce->rank + 1 != reduce->operands[0]->rank)
     return NULL;
   return reduce->operands[0];
@@ -123,7 +117,8 @@ match_powers (const GschedIrValue *value)
 {
   Value *terms;
 
-  if (value == NULL || !is_map (value, GSCHED_OPCODE_EXP) || !is_map (value->operands[0], GSCHED_OPCODE_SUB))
+  if (value == NULL || !gsched_ir_is_map (value, GSCHED_OPCODE_EXP) ||
+      !gsched_ir_is_map (value->operands[0], GSCHED_OPCODE_SUB))
     return NULL;
   terms = value->operands[0]->operands;
   return are_alike (terms[0], match_spread (terms[1], GSCHED_OPCODE_MAX)) ? terms[0] : NULL;
@@ -134,7 +129,7 @@ match_softmax (const GschedIrValue *value)
 {
   Value logits;
 
-  if (!is_map (value, GSCHED_OPCODE_DIV) || !is_summed_as_f32 (value))
+  if (!gsched_ir_is_map (value, GSCHED_OPCODE_DIV) || !is_summed_as_f32 (value))
     return NULL;
   logits = match_powers (value->operands[0]);
   return are_alike (logits, match_powers (match_spread (value->operands[1], GSCHED_OPCODE_ADD))) ? logits : NULL;
@@ -146,11 +141,12 @@ match_nan_guard (const GschedIrValue *value)
 {
   const GschedIrValue *zero, *comparison;
 
-  if (!is_map (value, GSCHED_OPCODE_WHERE) || !is_map (value->operands[0], GSCHED_OPCODE_NOT))
+  if (!gsched_ir_is_map (value, GSCHED_OPCODE_WHERE) || !gsched_ir_is_map (value->operands[0], GSCHED_OPCODE_NOT))
     return NULL;
   comparison = value->operands[0]->operands[0];
   zero = gsched_ir_find_literal (value->operands[1]);
-  if (zero == NULL || gsched_number_to_double (zero->literal.number) != 0 || !is_map (comparison, GSCHED_OPCODE_EQUAL))
+  if (zero == NULL || gsched_number_to_double (zero->literal.number) != 0 ||
+      !gsched_ir_is_map (comparison, GSCHED_OPCODE_EQUAL))
     return NULL;
   if (comparison->operands[0] != value->operands[2] || comparison->operands[1] != value->operands[2])
     return NULL;
@@ -159,35 +155,30 @@ match_nan_guard (const GschedIrValue *value)
 
 /* The products */
 
-/* Sets the lengths that a product has: [n_batches, n_queries, n_keys] × [n_batches, n_keys, n_columns]. */
-static Attention
-measure (Value product)
-{
-  const GschedIrValue *a = product->operands[0];
-  guint first_inner = a->rank - product->product.n_inner;
-
-  return (Attention){
-    .result = product,
-    .n_batches = gsched_ir_get_volume (a, 0, product->product.n_batch),
-    .n_queries = gsched_ir_get_volume (a, product->product.n_batch, first_inner),
-    .n_keys = gsched_ir_get_volume (a, first_inner, a->rank),
-    .n_columns = gsched_ir_get_volume (product, first_inner, product->rank),
-  };
-}
-
 static gboolean
 match_weights (Value product, Attention *attention)
 {
+  GschedProductLengths lengths;
   Value weights, guarded;
 
   if (product->kind != GSCHED_IR_PRODUCT || !is_summed_as_f32 (product->operands[0]))
     return FALSE;
 
-  *attention = measure (product);
+  lengths = gsched_ir_measure_product (product);
+  *attention = (Attention){
+    .result = product,
+    .n_batches = lengths.n_matrices,
+    .n_queries = lengths.n_rows,
+    .n_keys = lengths.depth,
+    .n_columns = lengths.n_columns,
+  };
+
   weights = skip_casts (product->operands[0]);
   guarded = match_nan_guard (weights);
   attention->zeroes_nan = guarded != NULL;
-  attention->logits = match_softmax (guarded != NULL ? skip_casts (guarded) : weights);
+  if (guarded != NULL)
+    weights = skip_casts (guarded);
+  attention->logits = match_softmax (weights);
   return attention->logits != NULL &&
          gsched_ir_get_length (attention->logits, attention->logits->rank - 1) == attention->n_keys;
 }
@@ -207,11 +198,11 @@ find_scores (const Search *search, Attention *attention)
         continue;
       if (value->kind == GSCHED_IR_PRODUCT && is_summed_as_f32 (value->operands[0]))
         {
-          Attention own = measure (value);
+          GschedProductLengths own = gsched_ir_measure_product (value);
 
           attention->scores = value;
-          attention->n_features = own.n_keys;
-          if (own.n_batches == attention->n_batches && own.n_columns == attention->n_keys)
+          attention->n_features = own.depth;
+          if (own.n_matrices == attention->n_batches && own.n_columns == attention->n_keys)
             return TRUE;
         }
       if (value->kind != GSCHED_IR_MAP && value->kind != GSCHED_IR_RESHAPE)
@@ -270,6 +261,7 @@ mark_between (const Search *search, Attention *attention)
 {
   const GschedIrValue *result = attention->result;
 
+  /* The queries, the keys and the values. Each mask or bias of the logits is one more. */
   attention->n_inputs = 3;
   for (guint32 index = attention->scores->index; index < result->index; index++)
     {
@@ -287,8 +279,9 @@ mark_between (const Search *search, Attention *attention)
       if (!gives_logits || value->kind != GSCHED_IR_MAP)
         continue;
       for (guint32 i = 0; i < value->n_operands; i++)
-        attention->n_inputs += get_copy (search, attention, value->operands[i]) == NULL &&
-                               gsched_ir_find_literal (value->operands[i]) == NULL;
+        if (get_copy (search, attention, value->operands[i]) == NULL &&
+            gsched_ir_find_literal (value->operands[i]) == NULL)
+          attention->n_inputs++;
     }
   return get_copy (search, attention, result->operands[1]) == NULL &&
          attention->n_inputs < search->target->max_arguments;
@@ -315,6 +308,25 @@ keep_logits (const Search *search, const Attention *attention)
           is_kept[value->operands[i]->index - first] = TRUE;
     }
   return TRUE;
+}
+
+/* Whether @product is the end of an attention that one kernel should compute. If so, its logits are marked. */
+static gboolean
+find_attention (const Search *search, Value product, Attention *attention)
+{
+  gboolean is_needed = search->last_uses[product->index] != 0;
+
+  if (!is_needed)
+    return FALSE;
+  if (!match_weights (product, attention))
+    return FALSE;
+  if (!find_scores (search, attention))
+    return FALSE;
+  if (!suits_target (search->target, attention))
+    return FALSE;
+  if (!mark_between (search, attention))
+    return FALSE;
+  return keep_logits (search, attention);
 }
 
 /* Replacing them */
@@ -360,11 +372,11 @@ copy_map (const Search *search, const Attention *attention, const GschedIrValue 
 static Value
 find_scaling (const Search *search, const Attention *attention, Value factor)
 {
-  Value map = gsched_skip_reshapes (factor, NULL);
+  Value map = gsched_ir_skip_reshapes (factor);
   const GschedIrValue *scale;
   double size;
 
-  if (!is_map (map, GSCHED_OPCODE_MUL) ||
+  if (!gsched_ir_is_map (map, GSCHED_OPCODE_MUL) ||
       !gsched_may_share_a_kernel (search->target, map->origin, attention->result->origin))
     return NULL;
   scale = gsched_ir_find_literal (map->operands[1]);
@@ -435,11 +447,7 @@ enclose (Value product, gpointer data)
   Value operands[2];
   Value result;
 
-  if (search->last_uses[product->index] == 0 || !match_weights (product, &attention) ||
-      !find_scores (search, &attention))
-    return;
-  if (!suits_target (search->target, &attention) || !mark_between (search, &attention) ||
-      !keep_logits (search, &attention))
+  if (!find_attention (search, product, &attention))
     return;
 
   operands[0] = copy_logits (search, &attention);
@@ -453,7 +461,7 @@ enclose (Value product, gpointer data)
   gsched_ir_replace (product, result);
 }
 
-/* A value that nothing needs gets 0. */
+/* By value: as in a search's @last_uses. One that nothing needs gets 0. */
 static guint32 *
 find_last_uses (const GschedIr *ir)
 {

@@ -26,13 +26,15 @@ typedef struct
   guint32 axes;              /* as bits: those along the rows that are longer than 1 */
 } Frame;
 
+/* How a value stands to the rows of a frame. */
 typedef enum
 {
-  PART_NONE,
-  PART_STATISTIC,
-  PART_ELEMENTS,
-} Part;
+  FORM_NONE,
+  FORM_STATISTIC, /* it has one element for each row */
+  FORM_ELEMENTS,  /* it has the shape of the frame, and depends on a statistic */
+} Form;
 
+/* Values that one kernel may compute. Only the root is used outside the group. */
 typedef struct
 {
   Value root;
@@ -43,18 +45,22 @@ typedef struct
   guint n_inputs;
 } Group;
 
+/* What the passes know of one value. */
 typedef struct
 {
-  Part part;
+  /* From its operands. */
+  Form form;
   Frame frame;
-  guint32 found_at; /* the reduction or the view that its part and its frame come from */
+  guint32 found_at; /* the reduction or the view that its form and its frame come from */
   gboolean is_constant;
   gboolean has_windows; /* a pool has templates of its own */
 
+  /* From its users. */
   gboolean is_used;
   gboolean is_only_reduced;
   Group *users; /* the group that all of its users are in, or NULL */
 
+  /* In its group, which may be NULL. */
   Group *group;
   Value next_member;
   gboolean is_enclosed;
@@ -70,12 +76,6 @@ typedef struct
 } Search;
 
 /* Frames */
-
-static gint64
-count_elements (const GschedIrValue *value)
-{
-  return gsched_ir_get_volume (value, 0, value->rank);
-}
 
 static gint64
 get_row_length (Frame frame)
@@ -103,32 +103,6 @@ static gboolean
 are_same_frames (Frame a, Frame b)
 {
   return a.axes == b.axes && have_same_shape (a.like, b.like);
-}
-
-guint32
-gsched_find_spread_axes (const GschedIrValue *value)
-{
-  guint32 axes = 0;
-  gint64 n_rows = 1;
-
-  if (value->kind != GSCHED_IR_VIEW || value->view.padded_axes != 0 || gsched_ir_is_empty (value))
-    return 0;
-
-  for (guint axis = value->rank; axis-- > 0;)
-    {
-      const GschedIrValue *source = value->operands[0];
-      GschedViewAxis moved = value->view.axes[axis];
-
-      if (gsched_ir_get_length (value, axis) == 1)
-        continue;
-      if (moved.source_axis == GSCHED_NONE)
-        axes |= 1U << axis;
-      else if (moved.step == 1 && gsched_ir_get_volume (source, moved.source_axis + 1, source->rank) == n_rows)
-        n_rows *= gsched_ir_get_length (value, axis);
-      else
-        return 0;
-    }
-  return n_rows == count_elements (value->operands[0]) ? axes : 0;
 }
 
 static Frame
@@ -204,11 +178,11 @@ describe_reduce (const Search *search, const GschedIrValue *reduce, Notes *notes
   if (frame.axes == 0 || get_row_length (frame) > GSCHED_MAX_ROW_LENGTH)
     return;
 
-  if (reduced->part == PART_NONE && operand->kind == GSCHED_IR_VIEW)
+  if (reduced->form == FORM_NONE && operand->kind == GSCHED_IR_VIEW)
     reduced = &search->notes[operand->operands[0]->index];
-  if (reduced->part == PART_ELEMENTS && find_reduced (reduce, reduced->frame) != NULL)
+  if (reduced->form == FORM_ELEMENTS && find_reduced (reduce, reduced->frame) != NULL)
     frame = reduced->frame;
-  *notes = (Notes){ .part = PART_STATISTIC, .frame = frame, .found_at = reduce->index };
+  *notes = (Notes){ .form = FORM_STATISTIC, .frame = frame, .found_at = reduce->index };
 }
 
 static void
@@ -221,14 +195,14 @@ describe (const Search *search, const GschedIrValue *value)
   for (guint32 i = 0; i < value->n_operands; i++)
     {
       const Notes *operand = &search->notes[value->operands[i]->index];
-      gboolean keeps_part =
-          value->kind == GSCHED_IR_MAP || (value->kind == GSCHED_IR_RESHAPE && operand->part == PART_STATISTIC);
+      gboolean keeps_form =
+          value->kind == GSCHED_IR_MAP || (value->kind == GSCHED_IR_RESHAPE && operand->form == FORM_STATISTIC);
 
       notes->is_constant &= operand->is_constant;
       notes->has_windows |= operand->has_windows && (value->kind == GSCHED_IR_MAP || gsched_ir_only_moves (value));
-      if (keeps_part && operand->found_at > notes->found_at)
+      if (keeps_form && operand->found_at > notes->found_at)
         {
-          notes->part = operand->part;
+          notes->form = operand->form;
           notes->frame = operand->frame;
           notes->found_at = operand->found_at;
         }
@@ -236,12 +210,12 @@ describe (const Search *search, const GschedIrValue *value)
 
   if (value->kind == GSCHED_IR_REDUCE && !gsched_ir_is_empty (value))
     describe_reduce (search, value, notes);
-  if (value->kind == GSCHED_IR_VIEW && search->notes[value->operands[0]->index].part == PART_STATISTIC)
+  if (value->kind == GSCHED_IR_VIEW && search->notes[value->operands[0]->index].form == FORM_STATISTIC)
     {
-      Frame frame = { .like = value, .axes = gsched_find_spread_axes (value) };
+      Frame frame = { .like = value, .axes = gsched_ir_find_spread_axes (value) };
 
       if (frame.axes != 0)
-        *notes = (Notes){ .part = PART_ELEMENTS, .frame = frame, .found_at = value->index };
+        *notes = (Notes){ .form = FORM_ELEMENTS, .frame = frame, .found_at = value->index };
     }
 }
 
@@ -252,7 +226,10 @@ note_use (const Search *search, const GschedIrValue *value, Group *user, gboolea
 {
   Notes *notes = &search->notes[value->index];
 
-  notes->users = !notes->is_used || notes->users == user ? user : NULL;
+  if (!notes->is_used)
+    notes->users = user;
+  else if (notes->users != user)
+    notes->users = NULL;
   notes->is_only_reduced = is_reduced && !notes->is_used;
   notes->is_used = TRUE;
 }
@@ -267,9 +244,9 @@ may_join (const Search *search, const GschedIrValue *value, const Group *group)
   if (!gsched_may_share_a_kernel (search->target, value->origin, group->root->origin))
     return FALSE;
 
-  if (notes->part == PART_ELEMENTS)
+  if (notes->form == FORM_ELEMENTS)
     return are_same_frames (notes->frame, group->frame);
-  if (count_elements (value) != count_elements (group->frame.like) / get_row_length (group->frame))
+  if (gsched_ir_get_n_elements (value) != gsched_ir_get_n_elements (group->frame.like) / get_row_length (group->frame))
     return FALSE;
   return value->kind != GSCHED_IR_REDUCE ||
          (group->n_totals < GSCHED_MAX_TOTALS && find_reduced (value, group->frame) != NULL);
@@ -281,13 +258,13 @@ find_group (const Search *search, Value value)
   const Notes *notes = &search->notes[value->index];
   Group *group;
 
-  if (notes->part == PART_NONE)
+  if (notes->form == FORM_NONE)
     return NULL;
   if (may_join (search, value, notes->users))
     return notes->users;
 
   /* Elements that only go into another reduction, as in an ArgMax, are better not stored at all. */
-  if (gsched_ir_only_moves (value) || (notes->part == PART_ELEMENTS && notes->is_only_reduced))
+  if (gsched_ir_only_moves (value) || (notes->form == FORM_ELEMENTS && notes->is_only_reduced))
     return NULL;
   group = gsched_ir_allocate (search->ir, sizeof (Group));
   *group = (Group){ .root = value, .frame = notes->frame };
@@ -316,7 +293,8 @@ place (const Search *search, Value value)
       notes->next_member = group->first_member;
       group->first_member = value;
       group->n_members++;
-      group->n_totals += value->kind == GSCHED_IR_REDUCE;
+      if (value->kind == GSCHED_IR_REDUCE)
+        group->n_totals++;
     }
   for (guint32 i = 0; i < value->n_operands; i++)
     note_use (search, get_operand (value, i, group), group, is_reduced);
@@ -348,8 +326,8 @@ mark_enclosed (const Search *search, Group *group)
           if (is_enclosed_by (search, operand, group) || gsched_ir_find_literal (operand) != NULL)
             continue;
           /* Each use of a statistic gets a view of its own. */
-          group->n_inputs +=
-              search->notes[operand->index].counted_by != group || !have_same_shape (operand, group->frame.like);
+          if (search->notes[operand->index].counted_by != group || !have_same_shape (operand, group->frame.like))
+            group->n_inputs++;
           search->notes[operand->index].counted_by = group;
         }
     }
@@ -406,7 +384,7 @@ is_worth_enclosing (const Search *search, const GschedIrValue *value)
 
   /* One reduction with maps after it is a kernel already. */
   return notes->group != NULL && notes->group->root == value &&
-         notes->group->n_totals >= (notes->part == PART_STATISTIC ? 2 : 1);
+         notes->group->n_totals >= (notes->form == FORM_STATISTIC ? 2 : 1);
 }
 
 static void
@@ -428,7 +406,7 @@ enclose (Value root, gpointer data)
     if (search->notes[member->index].is_enclosed)
       search->notes[member->index].copy = copy_member (search, member, group);
 
-  shape = notes->part == PART_STATISTIC ? get_statistic_shape (group->frame) : gsched_ir_get_shape (root);
+  shape = notes->form == FORM_STATISTIC ? get_statistic_shape (group->frame) : gsched_ir_get_shape (root);
   rows = gsched_ir_add_value (search->ir, GSCHED_IR_ROWS, root->dtype, &shape, &notes->copy, 1);
   rows->rows.axes = group->frame.axes;
   rows->rows.n_inputs = group->n_inputs;

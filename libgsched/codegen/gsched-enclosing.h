@@ -16,9 +16,6 @@
 
 /* Finds reductions of the same rows with the maps between and after them, such as a normalisation or a softmax. */
 void gsched_enclose_rows (GschedIr *ir, const GschedTarget *target);
-/* If @value is a view that only repeats each element of its source along a row, in their order, this gives the axes of
- * those rows as bits. Otherwise it gives 0. */
-guint32 gsched_find_spread_axes (const GschedIrValue *value);
 
 /* gsched-enclose-attention.c */
 
@@ -31,6 +28,5 @@ void gsched_enclose_attention (GschedIr *ir, const GschedTarget *target);
 /* It has as many teams of invocations, and each of those has one or more queries. */
 #define GSCHED_ATTENTION_TEAMS 16
 
-/* The shared memory that such a workgroup takes, as shaders/attention-*.glsl lay it out. With matrices it takes less.
- */
+/* The shared memory of such a workgroup, as shaders/attention-*.glsl lay it out. With matrices it takes less. */
 guint64 gsched_attention_count_shared_bytes (guint n_queries, gint64 n_features, gboolean has_matrices);

@@ -131,7 +131,7 @@ load (GschedEvaluation *evaluation, const GschedIrValue *value, GschedLocation l
   GschedInstruction instruction = {
     .kind = GSCHED_INSTRUCTION_LOAD,
     .type = gsched_scalar_for_dtype (value->dtype),
-    .argument = find_argument (evaluation, location, gsched_ir_get_volume (value, 0, value->rank)),
+    .argument = find_argument (evaluation, location, gsched_ir_get_n_elements (value)),
   };
 
   address.affine.offset = evaluation->memories.data[instruction.argument].skip;
@@ -161,8 +161,7 @@ unflatten (GschedEvaluation *evaluation,
   element->indices[first] = *position;
 }
 
-/* The two shapes fall into groups of axes that have the same number of elements. Only within one is there arithmetic.
- */
+/* The two shapes fall into groups of axes with the same number of elements. Only within a group is there arithmetic. */
 static GschedElement *
 follow_reshape (GschedEvaluation *evaluation, const GschedIrValue *value, const GschedElement *element)
 {
@@ -226,6 +225,7 @@ follow_view (GschedEvaluation *evaluation, const GschedIrValue *value, const Gsc
   return found;
 }
 
+/* Gives @value where @mask holds, and else a number. */
 static guint32
 select_or (GschedEvaluation *evaluation, guint32 mask, guint32 value, const GschedDtype *dtype, GschedNumber otherwise)
 {
@@ -275,12 +275,16 @@ evaluate_index (GschedEvaluation *evaluation, GschedIrValue *value, const Gsched
   guint32 unused;
 
   if (!is_moved_iota (evaluation, value))
-    return (GschedIndex){
-      .rest =
-          gsched_formula_cast (&evaluation->builder, gsched_evaluate (evaluation, value, element), GSCHED_SCALAR_INDEX),
-      .rest_low = -INFINITY,
-      .rest_high = INFINITY,
-    };
+    {
+      guint32 number = gsched_evaluate (evaluation, value, element);
+
+      /* An index that comes from data may be anything. */
+      return (GschedIndex){
+        .rest = gsched_formula_cast (&evaluation->builder, number, GSCHED_SCALAR_INDEX),
+        .rest_low = -INFINITY,
+        .rest_high = INFINITY,
+      };
+    }
 
   for (; value->kind != GSCHED_IR_IOTA; value = value->operands[0])
     {
@@ -309,6 +313,8 @@ gsched_evaluate_indices (GschedEvaluation *evaluation,
 
       *index = evaluate_index (evaluation, indices[axis], element);
       found->mask = gsched_formula_join_masks (builder, found->mask, gsched_index_emit_inside (builder, index, length));
+
+      /* Wherever the mask holds, an index from data lies within the axis. */
       if (isinf (index->rest_high))
         *index = (GschedIndex){ .rest = index->rest, .rest_high = (double) (length - 1) };
     }
@@ -335,12 +341,14 @@ reinterpret (GschedFormulaBuilder *builder, guint32 value, const GschedDtype *fr
     .type = from->bits == 64 ? GSCHED_SCALAR_U64 : GSCHED_SCALAR_U32,
     .dtype = from,
   };
-  GschedInstruction from_bits = { .kind = GSCHED_INSTRUCTION_FROM_BITS,
-                                  .type = gsched_scalar_for_dtype (to),
-                                  .dtype = to };
+  GschedInstruction from_bits = {
+    .kind = GSCHED_INSTRUCTION_FROM_BITS,
+    .type = gsched_scalar_for_dtype (to),
+    .dtype = to,
+  };
+  guint32 bits = gsched_formula_add (builder, to_bits, value, GSCHED_NONE);
 
-  return gsched_formula_add (builder, from_bits, gsched_formula_add (builder, to_bits, value, GSCHED_NONE),
-                             GSCHED_NONE);
+  return gsched_formula_add (builder, from_bits, bits, GSCHED_NONE);
 }
 
 static guint32
@@ -449,7 +457,7 @@ compute (GschedEvaluation *evaluation, GschedIrValue *value, const GschedElement
     case GSCHED_IR_SCORES:
       return evaluate_scores (evaluation, value, element);
     default:
-      gsched_assert (value->kind >= GSCHED_IR_REDUCE);
+      gsched_assert (gsched_ir_combines (value));
       return evaluate_combined (evaluation, value, element);
     }
 }

@@ -9,7 +9,8 @@
 #pragma once
 
 #include "codegen/gsched-formula-builder.h"
-#include "codegen/gsched-fusion.h"
+#include "codegen/gsched-location.h"
+#include "ir/gsched-ir-queries.h"
 
 /* One element of a value, for each index of the kernel. */
 typedef struct
@@ -25,13 +26,6 @@ typedef struct
   gint64 first; /* the element at which it is bound, which suits any device's alignment */
   gint64 skip;  /* the elements from there on that the kernel leaves alone */
 } GschedArgumentMemory;
-
-/* The @skip of an argument whose elements start at @location. */
-static inline gint64
-gsched_location_get_skip (GschedLocation location)
-{
-  return location.first % (GSCHED_MAX_BUFFER_ALIGNMENT / gsched_dtype_size (location.buffer->dtype));
-}
 
 typedef GSCHED_VECTOR (GschedArgumentMemory) GschedArgumentMemories;
 typedef GSCHED_VECTOR (const GschedIrValue *) GschedIrValues;

@@ -57,7 +57,7 @@ typedef struct
 /* Goes through the arguments of a kernel that are other buffers than the one that it writes. */
 #define EACH_INPUT(input, kernel)                                                                                      \
   GSCHED_EACH (input, &(kernel)->memories)                                                                             \
-    if ((input)->buffer != gsched_vector_last (&(kernel)->memories)->buffer)
+    if ((input)->buffer != gsched_bound_kernel_get_result (kernel)->buffer)
 
 static guint64
 count_bytes (const GschedIrBuffer *buffer)
@@ -75,6 +75,12 @@ get_kernel (const Folder *self, guint32 step)
   return &self->steps->data[step].kernel;
 }
 
+static BufferState *
+get_result_state (const Folder *self, const GschedBoundKernel *kernel)
+{
+  return &self->buffers[gsched_bound_kernel_get_result (kernel)->buffer->index];
+}
+
 /* The buffer that the step is the last to write, or NULL. */
 static GschedIrBuffer *
 find_completed (const Folder *self, guint32 step)
@@ -83,7 +89,7 @@ find_completed (const Folder *self, guint32 step)
 
   if (self->steps->data[step].statement != NULL)
     return NULL;
-  buffer = gsched_vector_last (&get_kernel (self, step)->memories)->buffer;
+  buffer = gsched_bound_kernel_get_result (get_kernel (self, step))->buffer;
   return self->buffers[buffer->index].last_writer == step ? buffer : NULL;
 }
 
@@ -106,14 +112,14 @@ static void
 survey_kernel (const Folder *self, guint32 index, guint32 first_in_a_row)
 {
   const GschedFusedStep *step = &self->steps->data[index];
-  BufferState *result = &self->buffers[gsched_vector_last (&step->kernel.memories)->buffer->index];
+  BufferState *result = get_result_state (self, &step->kernel);
   gboolean is_written_elsewhere = result->last_writer != GSCHED_NONE && result->last_writer < first_in_a_row;
-  gboolean is_solid = step->origin != NULL && step->origin->is_solid;
+  gboolean stays_apart = step->origin != NULL && step->origin->stays_apart;
 
   EACH_INPUT (input, &step->kernel)
     self->buffers[input->buffer->index].n_reads++;
 
-  result->must_stay |= result->n_reads > 0 || is_written_elsewhere || is_solid || step->kernel.ir->is_in_place;
+  result->must_stay |= result->n_reads > 0 || is_written_elsewhere || stays_apart || step->kernel.ir->is_in_place;
   self->earlier_writers[index] = result->last_writer;
   result->last_writer = index;
 }
@@ -262,7 +268,8 @@ use_cached (const Folder *self, GschedIrBuffer *buffer, GschedCachedConstant *ca
   gsched_vector_push (self->request->held, cached);
 }
 
-/* All of the buffer's readers have been through this. */
+/* Takes a folded buffer from the cache, or else marks it to be computed if anything needs it. Its readers come first.
+ */
 static void
 look_up (const Folder *self, GschedIrBuffer *buffer)
 {
@@ -363,8 +370,7 @@ remove_folded_steps (const Folder *self)
 
   GSCHED_EACH (step, self->steps)
     {
-      if (step->statement == NULL &&
-          self->buffers[gsched_vector_last (&step->kernel.memories)->buffer->index].is_folded)
+      if (step->statement == NULL && get_result_state (self, &step->kernel)->is_folded)
         gsched_fused_step_clear (step);
       else
         self->steps->data[n_kept++] = *step;
@@ -380,27 +386,31 @@ gsched_fold_constants (GschedIr *ir, GschedFusedSteps *steps, const GschedFoldin
   Folder self = {
     .ir = ir, .steps = steps, .request = request, .buffers = buffers, .earlier_writers = earlier_writers
   };
-  GschedIrBuffer *buffer;
 
   survey (&self);
   for (guint32 step = 0; step < steps->len; step++)
     {
-      buffer = find_completed (&self, step);
+      GschedIrBuffer *buffer = find_completed (&self, step);
+
       if (buffer != NULL)
         consider (&self, buffer);
     }
 
   for (guint32 step = steps->len; step-- > 0;)
     {
-      buffer = find_completed (&self, step);
+      GschedIrBuffer *buffer = find_completed (&self, step);
+
       if (buffer != NULL && buffers[buffer->index].is_folded)
         look_up (&self, buffer);
     }
 
   for (guint32 step = 0; step < steps->len; step++)
     {
-      buffer = find_completed (&self, step);
-      if (buffer != NULL && buffers[buffer->index].is_to_compute && !compute (&self, buffer, error))
+      GschedIrBuffer *buffer = find_completed (&self, step);
+
+      if (buffer == NULL || !buffers[buffer->index].is_to_compute)
+        continue;
+      if (!compute (&self, buffer, error))
         return FALSE;
     }
 

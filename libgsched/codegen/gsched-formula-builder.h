@@ -31,7 +31,7 @@ typedef struct
 
   /* A division would have stayed affine if this axis were two, of which the faster has that length. The kernel's
    * builder then starts again. */
-  guint32 split_axis; /* GSCHED_NONE for no wish */
+  guint32 split_axis; /* GSCHED_NONE if there is no such axis */
   gint64 split_length;
 } GschedFormulaBuilder;
 

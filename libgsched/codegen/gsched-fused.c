@@ -13,8 +13,8 @@ typedef struct
   const GschedValueFacts *facts;
   GschedLocation *homes;
   GschedFusedSteps *steps;
-  const GschedIrOrigin *origin; /* of the value or the store that is being written */
-  const GschedIrOrigin *taker;  /* of the store whose target is that value's home, or NULL */
+  const GschedIrOrigin *origin;       /* of the value or the store that is being written */
+  const GschedIrOrigin *store_origin; /* of the store whose target is that value's home, or NULL */
 } Sequencer;
 
 static void write_value (Sequencer *self, GschedIrValue *value, gboolean is_computed, GschedLocation location);
@@ -68,7 +68,7 @@ list_parts (const Sequencer *self, GschedFusedStep *step)
     if (!self->facts[(*value)->index].is_constant && (*value)->kind != GSCHED_IR_RESHAPE)
       add_part (step, (*value)->origin);
   add_part (step, step->origin);
-  add_part (step, self->taker);
+  add_part (step, self->store_origin);
 }
 
 /* Gives a value a buffer of its own, and writes it there. */
@@ -85,13 +85,18 @@ static void
 add_kernel (Sequencer *self, GschedIrValue *value, gboolean is_computed, const GschedDestination *destination)
 {
   GschedFusedStep step = { .origin = self->origin };
-  GschedIrValue *misfit;
 
-  while ((misfit = gsched_build_kernel (value, is_computed, destination, self->homes, &step.kernel)) != NULL)
-    store_apart (self, misfit);
+  for (;;)
+    {
+      GschedIrValue *to_store = gsched_build_kernel (value, is_computed, destination, self->homes, &step.kernel);
+
+      if (to_store == NULL)
+        break;
+      store_apart (self, to_store);
+    }
 
   GSCHED_EACH (memory, &step.kernel.memories)
-    if (memory != gsched_vector_last (&step.kernel.memories) && memory->buffer == destination->location.buffer)
+    if (memory != gsched_bound_kernel_get_result (&step.kernel) && memory->buffer == destination->location.buffer)
       step.kernel.ir->is_in_place = TRUE;
   list_parts (self, &step);
   gsched_vector_push (self->steps, step);
@@ -102,7 +107,7 @@ add_kernel (Sequencer *self, GschedIrValue *value, gboolean is_computed, const G
 static gboolean
 lies_at (const Sequencer *self, GschedIrValue *value, GschedLocation location)
 {
-  const GschedIrValue *source = gsched_skip_reshapes (value, self->homes);
+  const GschedIrValue *source = gsched_skip_unstored_reshapes (value, self->homes);
   GschedLocation home = self->homes[source->index];
 
   if (home.buffer == NULL && source->kind == GSCHED_IR_READ)
@@ -159,7 +164,8 @@ static gboolean
 loads_own_element (const GschedBoundKernel *kernel, const GschedInstruction *load)
 {
   const GschedKernelIr *ir = kernel->ir;
-  gboolean has_same_base = kernel->memories.data[load->argument].first == gsched_vector_last (&kernel->memories)->first;
+  gboolean has_same_base =
+      kernel->memories.data[load->argument].first == gsched_bound_kernel_get_result (kernel)->first;
 
   return ir->template != GSCHED_TEMPLATE_SCATTER && has_same_base && load->operands[0] == ir->result.address;
 }
@@ -197,7 +203,7 @@ are_safe_in_place (const Sequencer *self, guint32 first, GschedLocation target, 
   return TRUE;
 }
 
-/* Takes back the steps from @first on, and the homes that their misfits got. */
+/* Takes back the steps from @first on, and the homes that were added for them. */
 static void
 take_back (Sequencer *self, guint32 first, guint32 first_buffer)
 {
@@ -251,7 +257,7 @@ static void
 add_store (Sequencer *self, const GschedIrStatement *store)
 {
   GschedLocation target = { .buffer = store->uses->buffer, .first = store->first };
-  GschedIrValue *value = gsched_skip_reshapes (store->value, self->homes);
+  GschedIrValue *value = gsched_skip_unstored_reshapes (store->value, self->homes);
   guint32 first = self->steps->len;
   guint32 first_buffer = self->ir->buffers.len;
   GschedLocation home = self->homes[value->index];
@@ -261,10 +267,11 @@ add_store (Sequencer *self, const GschedIrStatement *store)
   if (gsched_ir_is_empty (value) || lies_at (self, value, target))
     return;
 
+  /* First try to write the target directly. That is wrong only if the kernels also read it. */
   self->origin = store->origin;
-  self->taker = NULL;
+  self->store_origin = NULL;
   write_value (self, value, FALSE, target);
-  if (are_safe_in_place (self, first, target, gsched_ir_get_volume (value, 0, value->rank)))
+  if (are_safe_in_place (self, first, target, gsched_ir_get_n_elements (value)))
     return;
 
   take_back (self, first, first_buffer);
@@ -282,9 +289,9 @@ add_store (Sequencer *self, const GschedIrStatement *store)
 
 /* By value: the origin of the store whose target is its home, or NULL. */
 static const GschedIrOrigin **
-find_takers (const Sequencer *self)
+find_store_origins (const Sequencer *self)
 {
-  const GschedIrOrigin **takers = g_new0 (const GschedIrOrigin *, self->ir->values.len + 1);
+  const GschedIrOrigin **store_origins = g_new0 (const GschedIrOrigin *, self->ir->values.len + 1);
 
   GSCHED_EACH (store, &self->ir->statements)
     {
@@ -292,11 +299,11 @@ find_takers (const Sequencer *self)
 
       if (store->kind != GSCHED_IR_STORE)
         continue;
-      value = gsched_skip_reshapes (store->value, NULL)->index;
+      value = gsched_ir_skip_reshapes (store->value)->index;
       if (self->homes[value].buffer == store->uses->buffer)
-        takers[value] = store->origin;
+        store_origins[value] = store->origin;
     }
-  return takers;
+  return store_origins;
 }
 
 void
@@ -305,7 +312,7 @@ gsched_fuse (GschedIr *ir, const GschedTarget *target, GschedFusedSteps *steps)
   g_autofree GschedValueFacts *facts = gsched_value_facts_new (ir);
   g_autofree GschedLocation *homes = gsched_fusion_decide (ir, facts, target);
   Sequencer self = { .ir = ir, .facts = facts, .homes = homes, .steps = steps };
-  g_autofree const GschedIrOrigin **takers = find_takers (&self);
+  g_autofree const GschedIrOrigin **store_origins = find_store_origins (&self);
   guint32 next_value = 0;
 
   gsched_assert (ir->error == NULL && ir->block == GSCHED_NONE);
@@ -317,7 +324,7 @@ gsched_fuse (GschedIr *ir, const GschedTarget *target, GschedFusedSteps *steps)
       for (; next_value < ir->values.len && ir->values.data[next_value]->position <= position; next_value++)
         {
           self.origin = ir->values.data[next_value]->origin;
-          self.taker = takers[next_value];
+          self.store_origin = store_origins[next_value];
           if (homes[next_value].buffer != NULL)
             write_value (&self, ir->values.data[next_value], TRUE, homes[next_value]);
         }

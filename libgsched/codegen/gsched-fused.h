@@ -8,6 +8,7 @@
 
 #pragma once
 
+#include "codegen/gsched-fusion.h"
 #include "codegen/gsched-kernel-builder.h"
 
 typedef struct

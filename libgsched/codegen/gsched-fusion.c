@@ -6,12 +6,11 @@
 
 #include "codegen/gsched-fusion.h"
 
-#include "ir/gsched-ir-statements.h"
-
 /* This bounds a shader's length, and the recursion that builds its formulas. */
 #define MAX_VALUES_IN_A_KERNEL 1024
 /* A cast and a scale are worth doing again for each use of an element, since that saves a pass over memory. */
 #define MAX_REPEATED_STEPS 3
+/* An axis of weights that is no longer is taken for the taps of a window. */
 #define MAX_WINDOW_LENGTH 32
 
 /* A kernel that is being gathered. */
@@ -30,7 +29,7 @@ typedef struct
 typedef struct
 {
   Kernel *kernel;         /* NULL if nothing needs it. Of several, the last that asked */
-  gconstpointer indices;  /* stands for the elements that are asked for: those with the same get the same ones */
+  gconstpointer indices;  /* a token: two demands with the same one ask for the same elements */
   guint32 position;       /* of the latest kernel */
   gboolean is_shared;     /* it is asked for at several indices, or by several kernels */
   gboolean is_repeated;   /* an element is asked for more than once */
@@ -47,54 +46,6 @@ typedef struct
   Demand *demands;
   GschedLocation *homes;
 } Fusion;
-
-GschedIrValue *
-gsched_skip_reshapes (GschedIrValue *value, const GschedLocation *homes)
-{
-  while (value->kind == GSCHED_IR_RESHAPE && (homes == NULL || homes[value->index].buffer == NULL))
-    value = value->operands[0];
-  return value;
-}
-
-gint64
-gsched_location_get_stride (GschedLocation location, const GschedIrValue *value, guint axis)
-{
-  gboolean is_minor = (location.minor_axes & 1U << axis) != 0;
-  gint64 stride = 1;
-
-  for (guint other = 0; other < value->rank; other++)
-    {
-      gboolean is_other_minor = (location.minor_axes & 1U << other) != 0;
-
-      if (is_other_minor > is_minor || (is_other_minor == is_minor && other > axis))
-        stride *= gsched_ir_get_length (value, other);
-    }
-  return stride;
-}
-
-static gint64
-count_elements (const GschedIrValue *value)
-{
-  return gsched_ir_get_volume (value, 0, value->rank);
-}
-
-gboolean
-gsched_may_share_a_kernel (const GschedTarget *target, const GschedIrOrigin *a, const GschedIrOrigin *b)
-{
-  if (a == b || a == NULL || b == NULL)
-    return TRUE;
-  return target->fuses && !a->is_solid && !b->is_solid && g_strcmp0 (a->device, b->device) == 0;
-}
-
-GschedLocation
-gsched_add_home (const GschedIrValue *value)
-{
-  const GschedDtype *dtype = value->storage.is_half ? GSCHED_F16 : value->dtype;
-  GschedIrBuffer *buffer = gsched_ir_add_buffer (value->ir, dtype, gsched_ir_count_elements (value));
-
-  buffer->name = value->name;
-  return (GschedLocation){ .buffer = buffer, .minor_axes = value->storage.minor_axes };
-}
 
 /* Passing demands on */
 
@@ -124,7 +75,7 @@ ask_for (const Fusion *fusion, const GschedIrValue *value, Demand demand)
   *known = demand;
 }
 
-/* The demand of a new kernel for all of a value. */
+/* The demand of a new kernel for all of a value. The kernel has the place and the origin of @like, and no work yet. */
 static Demand
 start_kernel (const Fusion *fusion, Kernel like)
 {
@@ -149,7 +100,8 @@ reindex (Demand demand, const GschedIrValue *user, guint32 operand)
   return demand;
 }
 
-/* The axes of a view's source that have windows, of its own or from its @windowed_axes. */
+/* The axes of a view's source along which windows slide: those that two axes of the view move along, and those that
+ * one of the view's own @windowed_axes does. */
 static guint32
 find_windowed_axes (const GschedIrValue *view, guint32 windowed_axes)
 {
@@ -175,7 +127,7 @@ repeats_source (const GschedIrValue *value)
 {
   guint32 seen = 0;
 
-  if (count_elements (value) <= count_elements (value->operands[0]))
+  if (gsched_ir_get_n_elements (value) <= gsched_ir_get_n_elements (value->operands[0]))
     return FALSE;
   if (value->kind != GSCHED_IR_VIEW)
     return TRUE;
@@ -204,8 +156,7 @@ ask_for_source (const Fusion *fusion, const GschedIrValue *value, Demand demand)
   ask_for (fusion, value->operands[0], source);
 }
 
-/* Of several products that meet in a map, the last to be ready takes it as its epilogue, so the others can run early.
- */
+/* Of several products that meet in a map, the last to be ready takes it as its epilogue, so the others run early. */
 static gboolean
 has_later_epilogue (const Fusion *fusion, const GschedIrValue *map, const GschedIrValue *operand)
 {
@@ -226,7 +177,8 @@ ask_for_operands (const Fusion *fusion, const GschedIrValue *value, Demand deman
 {
   guint32 first = 0;
 
-  /* First the operands that are special. */
+  /* The source of a view or a gather is read at other indices. The base of a scatter is written by a kernel of its own.
+   */
   if (gsched_ir_only_moves (value) || value->kind == GSCHED_IR_GATHER)
     {
       ask_for_source (fusion, value, demand);
@@ -284,7 +236,8 @@ is_worth_folding (const GschedIrValue *value, const GschedValueFacts *facts)
 {
   guint64 max_bytes = gsched_get_max_folded_bytes (facts->constant_bytes);
 
-  return facts->is_constant && (guint64) count_elements (value) <= max_bytes / gsched_dtype_size (value->dtype);
+  return facts->is_constant &&
+         (guint64) gsched_ir_get_n_elements (value) <= max_bytes / gsched_dtype_size (value->dtype);
 }
 
 /* Whether the value's kind of work fits into the kernel that asks for it. */
@@ -310,19 +263,29 @@ joins_axes (const GschedIrValue *reshape, guint32 axes)
 {
   const GschedIrValue *source = reshape->operands[0];
 
-  for (guint axis = 0; source->kind == GSCHED_IR_VIEW && axis < reshape->rank; axis++)
-    for (guint first = 0; (axes & 1U << axis) && first < source->rank; first++)
-      {
-        gint64 stride = gsched_ir_get_volume (source, first, source->rank);
+  if (source->kind != GSCHED_IR_VIEW)
+    return FALSE;
 
-        if (stride > gsched_ir_get_volume (reshape, axis + 1, reshape->rank) &&
-            stride < gsched_ir_get_volume (reshape, axis, reshape->rank))
-          return TRUE;
-      }
+  for (guint axis = 0; axis < reshape->rank; axis++)
+    {
+      if (!(axes & 1U << axis))
+        continue;
+
+      /* An axis is joined if one of the source's begins in the middle of it. */
+      for (guint first = 0; first < source->rank; first++)
+        {
+          gint64 volume = gsched_ir_get_volume (source, first, source->rank);
+
+          if (volume > gsched_ir_get_volume (reshape, axis + 1, reshape->rank) &&
+              volume < gsched_ir_get_volume (reshape, axis, reshape->rank))
+            return TRUE;
+        }
+    }
   return FALSE;
 }
 
-/* A long axis is padded where a product is split. That differs with each size, and so would the copy of its weights. */
+/* Padding of a long axis does not count: that is how a product is split, which differs with each size, so that plans
+ * could not share a padded copy of the weights. */
 static gboolean
 pads_a_window (const GschedIrValue *view)
 {
@@ -362,7 +325,7 @@ must_store (const Fusion *fusion, const GschedIrValue *value)
   const Demand *demand = &fusion->demands[value->index];
   const Kernel *kernel = demand->kernel;
 
-  if (fusion->homes[value->index].buffer != NULL || facts->is_too_deep)
+  if (fusion->homes[value->index].buffer != NULL || facts->ends_chain)
     return TRUE;
   if (facts->is_enclosed)
     return FALSE;
@@ -392,14 +355,16 @@ decide (const Fusion *fusion, GschedIrValue *value)
 
   if (must_store (fusion, value))
     {
+      Kernel own = {
+        .position = value->position,
+        .block = value->block,
+        .origin = value->origin,
+        .is_constant = facts->is_constant,
+      };
+
       if (home->buffer == NULL)
         *home = gsched_add_home (value);
-      demand = start_kernel (fusion, (Kernel){
-                                         .position = value->position,
-                                         .block = value->block,
-                                         .origin = value->origin,
-                                         .is_constant = facts->is_constant,
-                                     });
+      demand = start_kernel (fusion, own);
     }
   else if (value->n_operands > 0 && !facts->reads_nothing)
     {
@@ -467,7 +432,7 @@ ask_for_stored_values (const Fusion *fusion)
       if (store->kind != GSCHED_IR_STORE || gsched_ir_is_empty (store->value))
         continue;
 
-      value = gsched_skip_reshapes (store->value, NULL);
+      value = gsched_ir_skip_reshapes (store->value);
       if (only_writes[store->uses->buffer->index] == position && can_be_home (fusion, store, value))
         fusion->homes[value->index] = (GschedLocation){ .buffer = store->uses->buffer, .first = store->first };
 

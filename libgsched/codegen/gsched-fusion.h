@@ -11,21 +11,14 @@
 
 #pragma once
 
+#include "codegen/gsched-location.h"
 #include "codegen/gsched-target.h"
 #include "codegen/gsched-value-facts.h"
 
-/* Elements of a buffer, from @first on. */
-typedef struct
-{
-  GschedIrBuffer *buffer;
-  gint64 first;
-  guint32 minor_axes; /* of the value that lies there, as in GschedIrStorage */
-} GschedLocation;
-
-/* Work on constants whose result is this small is always done while compiling, as are the tables of a
- * cubic Resize to 16,384 elements. A larger result may be this many times
- * the constants that it is made from, as when i8 weights become f32. */
+/* Work on constants whose result is this small is always done while compiling. The tables of a cubic Resize to 16,384
+ * elements are. */
 #define GSCHED_SMALL_CONSTANT_BYTES (512 * GSCHED_KIB)
+/* A larger result may be this many times the constants that it is made from, as when i8 weights become f32. */
 #define GSCHED_MAX_CONSTANT_GROWTH 4
 
 static inline guint64
@@ -37,13 +30,3 @@ gsched_get_max_folded_bytes (guint64 source_bytes)
 /* Returns, by value, where it is stored; the buffer is NULL for one that is not. That is a buffer which this adds to
  * the IR, or else the target of a store statement, which then has nothing left to do. All lengths are numbers. */
 GschedLocation *gsched_fusion_decide (GschedIr *ir, const GschedValueFacts *facts, const GschedTarget *target);
-
-/* Adds a buffer for the value alone, as its storage asks. */
-GschedLocation gsched_add_home (const GschedIrValue *value);
-/* The elements from one index to the next along an axis of a value that lies at @location. */
-gint64 gsched_location_get_stride (GschedLocation location, const GschedIrValue *value, guint axis);
-/* Whether work of both operators, of which each may be NULL, may be in one kernel. */
-gboolean gsched_may_share_a_kernel (const GschedTarget *target, const GschedIrOrigin *a, const GschedIrOrigin *b);
-
-/* The value of which @value is only a reshape, or itself. It stops at one that @homes, which may be NULL, stores. */
-GschedIrValue *gsched_skip_reshapes (GschedIrValue *value, const GschedLocation *homes);

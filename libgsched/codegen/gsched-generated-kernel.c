@@ -14,7 +14,7 @@
 /* A kernel has fewer arguments unless one primitive alone needs more. */
 #define MAX_ARGUMENTS 64
 
-/* The size may be a GPU's, so the CPU takes the same share of its own units. */
+/* The command's size may count a GPU's invocations. A share of those stands for the same share of the CPU's units. */
 static gboolean
 run_on_cpu (GschedInvocation *invocation, gpointer data, GError **error)
 {

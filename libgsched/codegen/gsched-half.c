@@ -55,27 +55,18 @@ is_constant (const Chooser *self, const GschedIrValue *value)
   return self->facts[value->index].is_constant;
 }
 
-/* Scores and an attention are products too. */
-static gboolean
-is_product (const GschedIrValue *value)
-{
-  return gsched_ir_is_factor (value, 1);
-}
-
 /* What values are made from */
 
 /* Weights take half the time to load. Other operands gain only if they fill the tiles of matrices. */
 static gboolean
 gains_by_rounding (const Chooser *self, const GschedIrValue *product)
 {
-  const GschedIrValue *a = product->operands[0];
-  guint first_inner = a->rank - product->product.n_inner;
-  gint64 n_rows = gsched_ir_get_volume (a, product->product.n_batch, first_inner);
-  gint64 n_columns = gsched_ir_get_volume (product, first_inner, product->rank);
+  GschedProductLengths lengths = gsched_ir_measure_product (product);
+  gboolean has_weights = is_constant (self, product->operands[0]) || is_constant (self, product->operands[1]);
 
-  if (is_constant (self, product) || gsched_ir_get_volume (a, first_inner, a->rank) < MIN_HALF_DEPTH)
+  if (is_constant (self, product) || lengths.depth < MIN_HALF_DEPTH)
     return FALSE;
-  return is_constant (self, a) || is_constant (self, product->operands[1]) || MIN (n_rows, n_columns) >= MIN_HALF_SIDE;
+  return has_weights || MIN (lengths.n_rows, lengths.n_columns) >= MIN_HALF_SIDE;
 }
 
 static gboolean
@@ -99,7 +90,7 @@ keeps_features (const GschedIrValue *value)
 {
   if (value->kind == GSCHED_IR_REDUCE)
     return value->opcode == GSCHED_OPCODE_MIN || value->opcode == GSCHED_OPCODE_MAX;
-  return value->kind < GSCHED_IR_SCATTER;
+  return gsched_ir_is_pointwise (value);
 }
 
 static void
@@ -116,7 +107,7 @@ learn_from_operands (const Chooser *self, const GschedIrValue *value)
       traits->is_feature |= operand->is_feature && keeps_features (value);
     }
 
-  if (is_product (value))
+  if (gsched_ir_is_product (value))
     {
       traits->has_rounding = should_round (self, value);
       traits->is_feature = traits->has_rounding && value->product.is_convolution;
@@ -169,14 +160,14 @@ only_weighs (const Chooser *self, const GschedIrValue *value)
 
   if (gsched_ir_only_moves (value))
     return !traits->has_plain_use;
-  return value->kind == GSCHED_IR_MAP && value->opcode == GSCHED_OPCODE_MUL && traits->is_summed;
+  return gsched_ir_is_map (value, GSCHED_OPCODE_MUL) && traits->is_summed;
 }
 
 static void
 tell_operands (const Chooser *self, const GschedIrValue *value)
 {
   const Traits *traits = &self->traits[value->index];
-  gboolean needs_digits = traits->needs_digits && !is_product (value);
+  gboolean needs_digits = traits->needs_digits && !gsched_ir_is_product (value);
 
   if (value->kind == GSCHED_IR_MAP)
     needs_digits |= magnifies_errors (self, value);
@@ -256,7 +247,7 @@ static void
 round_operands (const Chooser *self, Value product)
 {
   gboolean has_weights_second = product->kind == GSCHED_IR_PRODUCT && is_constant (self, product->operands[1]);
-  guint32 inner_axes = ((1U << product->product.n_inner) - 1) << product->product.n_batch;
+  guint first_inner = product->product.n_batch; /* of the second operand */
 
   for (guint32 i = 0; i < product->n_operands; i++)
     if (gsched_ir_is_factor (product, i))
@@ -264,7 +255,8 @@ round_operands (const Chooser *self, Value product)
 
   /* Matrices are loaded along their inner axes, which the first operand has last already. */
   if (has_weights_second)
-    product->operands[1]->storage.minor_axes = inner_axes;
+    product->operands[1]->storage.minor_axes =
+        gsched_axes_between (first_inner, first_inner + product->product.n_inner);
 }
 
 static void

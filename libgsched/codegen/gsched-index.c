@@ -163,7 +163,7 @@ separate_multiples (const GschedKernelIr *kernel, gint64 divisor, GschedIndex *q
 
 /* Looks for an axis that steps across multiples of @divisor, and that has a whole number of them. */
 static void
-wish_for_split (GschedFormulaBuilder *builder, const GschedIndex *remainder, gint64 divisor)
+propose_split (GschedFormulaBuilder *builder, const GschedIndex *remainder, gint64 divisor)
 {
   const GschedKernelIr *kernel = builder->kernel;
 
@@ -220,6 +220,6 @@ gsched_index_divide (GschedFormulaBuilder *builder, GschedIndex *index, gint64 d
       *index = quotient;
       return;
     }
-  wish_for_split (builder, remainder, divisor);
+  propose_split (builder, remainder, divisor);
   divide_by_instructions (builder, index, divisor, remainder);
 }

@@ -1,4 +1,4 @@
-/* Chooses a kernel's axes, evaluates its formulas over them, and gives the axes their roles in its template.
+/* Evaluates the formulas of a kernel: first that of its result, and then those of the template which that has met.
  *
  * It starts with one axis for each of the result's, and one for each that is summed over. Where a reshape would be
  * affine if an axis were two, it splits that axis and starts again.
@@ -8,10 +8,7 @@
 
 #include "codegen/gsched-kernel-builder.h"
 
-/* The axes that are summed over are numbered from here, after those of the result. */
-#define FIRST_INNER GSCHED_MAX_RANK
-/* The features come after those. */
-#define FEATURES (2 * GSCHED_MAX_RANK)
+#include "codegen/gsched-kernel-axes.h"
 
 /* What stays from one attempt to the next. */
 typedef struct
@@ -21,10 +18,8 @@ typedef struct
   const GschedDestination *destination;
   const GschedLocation *homes;
 
-  guint n_axes;
-  gint64 lengths[GSCHED_MAX_KERNEL_AXES];
-  guint wholes[GSCHED_MAX_KERNEL_AXES]; /* the axis of the result, or the inner one, that each is a part of */
-  const GschedIrValue *inner_owner;     /* the template whose inner axes it has, or NULL */
+  GschedKernelAxes axes;
+  const GschedIrValue *inner_owner; /* the template whose inner axes it has, or NULL */
 } Request;
 
 GschedDestination
@@ -45,57 +40,6 @@ gsched_bound_kernel_clear (GschedBoundKernel *kernel)
   gsched_vector_clear (&kernel->computed);
 }
 
-/* Axes */
-
-/* Adds an axis for each of @value's from @first up to @past, and numbers them from @first_whole. */
-static void
-add_axes (Request *request, const GschedIrValue *value, guint first, guint past, guint first_whole)
-{
-  for (guint axis = first; axis < past; axis++)
-    {
-      if (gsched_ir_get_length (value, axis) == 1)
-        continue;
-      request->lengths[request->n_axes] = gsched_ir_get_length (value, axis);
-      request->wholes[request->n_axes] = first_whole + axis - first;
-      request->n_axes++;
-    }
-}
-
-static void
-split_axis (Request *request, guint axis, gint64 faster_length)
-{
-  guint n_moved = request->n_axes - axis;
-
-  memmove (&request->lengths[axis + 1], &request->lengths[axis], n_moved * sizeof *request->lengths);
-  memmove (&request->wholes[axis + 1], &request->wholes[axis], n_moved * sizeof *request->wholes);
-  request->lengths[axis] /= faster_length;
-  request->lengths[axis + 1] = faster_length;
-  request->n_axes++;
-}
-
-static void
-use_axes (const Request *request, GschedKernelIr *kernel)
-{
-  kernel->n_axes = request->n_axes;
-  memcpy (kernel->lengths, request->lengths, sizeof kernel->lengths);
-}
-
-/* The index along a whole axis, from those of its parts. */
-static GschedIndex
-get_whole_index (const Request *request, guint whole)
-{
-  GschedIndex index = GSCHED_INDEX_ZERO;
-  gint64 stride = 1;
-
-  for (guint axis = request->n_axes; axis-- > 0;)
-    if (request->wholes[axis] == whole)
-      {
-        index.affine.strides[axis] = stride;
-        stride *= request->lengths[axis];
-      }
-  return index;
-}
-
 /* The result */
 
 static gboolean
@@ -113,18 +57,18 @@ get_domain (const Request *request)
   return request->value;
 }
 
-/* It is NULL until the template has been met. */
+/* The indices along rows that are reduced. It is NULL until an earlier attempt has met the template. */
 static const GschedElement *
 make_row_element (const Request *request, GschedEvaluation *evaluation)
 {
-  guint rank = request->inner_owner != NULL ? request->inner_owner->rank : 0;
+  const GschedIrValue *rows = request->inner_owner;
   GschedElement *element;
 
-  if (rank == 0)
+  if (rows == NULL || rows->rank == 0)
     return NULL;
-  element = gsched_evaluation_new_element (evaluation, rank);
-  for (guint axis = 0; axis < rank; axis++)
-    element->indices[axis] = get_whole_index (request, FIRST_INNER + axis);
+  element = gsched_evaluation_new_element (evaluation, rows->rank);
+  for (guint axis = 0; axis < rows->rank; axis++)
+    element->indices[axis] = gsched_kernel_axes_get_index (&request->axes, GSCHED_WHOLE_FIRST_INNER + axis);
   return element;
 }
 
@@ -139,7 +83,7 @@ evaluate_result (const Request *request, GschedEvaluation *evaluation, GschedInd
   const GschedDtype *stored = request->destination->location.buffer->dtype;
 
   for (guint axis = 0; axis < domain->rank; axis++)
-    element->indices[axis] = get_whole_index (request, axis);
+    element->indices[axis] = gsched_kernel_axes_get_index (&request->axes, axis);
 
   evaluation->row_element = make_row_element (request, evaluation);
   gsched_evaluation_begin (evaluation, &kernel->result);
@@ -173,118 +117,11 @@ count_destination_span (const Request *request)
 
 /* The template */
 
-static gboolean
-multiplies (const GschedIrValue *combined)
-{
-  return combined->kind == GSCHED_IR_PRODUCT || combined->kind == GSCHED_IR_ATTENTION;
-}
-
-static GschedAxisRole
-get_role (const GschedIrValue *combined, guint axis)
-{
-  if (multiplies (combined) && axis >= combined->operands[0]->rank - combined->product.n_inner)
-    return GSCHED_AXIS_COLUMN;
-  if (multiplies (combined) && axis >= combined->product.n_batch)
-    return GSCHED_AXIS_ROW;
-  if (combined->kind == GSCHED_IR_ROWS && (combined->rows.axes & 1U << axis))
-    return GSCHED_AXIS_INNER;
-  if (combined->kind >= GSCHED_IR_SCAN && combined->kind <= GSCHED_IR_DISTRIBUTE && axis + 1 == combined->rank)
-    return GSCHED_AXIS_INNER;
-  return GSCHED_AXIS_OUTER;
-}
-
-typedef struct
-{
-  GschedAxisRole roles[GSCHED_MAX_KERNEL_AXES]; /* by axis */
-  guint order[GSCHED_MAX_KERNEL_AXES];
-  guint count;
-} AxisOrder;
-
-static void
-append_axis (AxisOrder *order, guint axis, GschedAxisRole role)
-{
-  order->roles[axis] = role;
-  order->order[order->count++] = axis;
-}
-
-/* Appends the axes of which @index is made, the slowest first. Returns whether they count from 0 up to @length. */
-static gboolean
-append_parts (const Request *request, const GschedIndex *index, gint64 length, GschedAxisRole role, AxisOrder *order)
-{
-  if (index->rest != GSCHED_NONE || index->affine.offset != 0)
-    return FALSE;
-
-  while (length > 1)
-    {
-      guint axis = 0;
-
-      while (axis < request->n_axes && index->affine.strides[axis] * request->lengths[axis] != length)
-        axis++;
-      if (axis == request->n_axes)
-        return FALSE;
-      append_axis (order, axis, role);
-      length = index->affine.strides[axis];
-    }
-  return TRUE;
-}
-
-/* Appends the parts of those @axes of what the template combines, as bits. */
-static gboolean
-append_combined_axes (const Request *request, const GschedEvaluation *evaluation, guint32 axes, AxisOrder *order)
-{
-  const GschedIrValue *combined = evaluation->combined;
-
-  for (guint axis = 0; axis < combined->rank; axis++)
-    if ((axes & 1U << axis) && !append_parts (request, &evaluation->combined_element->indices[axis],
-                                              gsched_ir_get_length (combined, axis), get_role (combined, axis), order))
-      return FALSE;
-  return TRUE;
-}
-
-/* The same for the axes of a result that no template combines. */
-static void
-append_result_axes (const Request *request, guint32 axes, AxisOrder *order)
-{
-  for (guint axis = 0; axis < request->n_axes; axis++)
-    if (axes & 1U << request->wholes[axis])
-      append_axis (order, axis, GSCHED_AXIS_OUTER);
-}
-
-/* The axes take the order that they have in what the template combines, whatever the epilogue does to it. In a map or a
- * reduction the minor ones come last, so that it runs along memory. */
-static gboolean
-order_axes (const Request *request, const GschedEvaluation *evaluation, AxisOrder *order)
-{
-  const GschedIrValue *combined = evaluation->combined;
-
-  if (combined == NULL)
-    {
-      append_result_axes (request, ~request->destination->location.minor_axes, order);
-      append_result_axes (request, request->destination->location.minor_axes, order);
-    }
-  else
-    {
-      gboolean has_rows = combined->kind == GSCHED_IR_ROWS;
-      guint32 minor = combined->kind == GSCHED_IR_REDUCE || has_rows ? combined->storage.minor_axes : 0;
-      guint32 inner = has_rows ? combined->rows.axes : 0;
-      const guint32 groups[] = { ~inner & ~minor, ~inner & minor, inner & ~minor, inner & minor };
-
-      for (guint i = 0; i < G_N_ELEMENTS (groups); i++)
-        if (!append_combined_axes (request, evaluation, groups[i], order))
-          return FALSE;
-    }
-
-  for (guint axis = 0; axis < request->n_axes; axis++)
-    if (request->wholes[axis] >= FIRST_INNER)
-      append_axis (order, axis, request->wholes[axis] == FEATURES ? GSCHED_AXIS_FEATURE : GSCHED_AXIS_INNER);
-  return order->count == request->n_axes;
-}
-
 /* The number of axes at the end of the first operand that the template sums over. */
 static guint
 count_inner_axes (const GschedIrValue *combined)
 {
-  if (multiplies (combined))
+  if (gsched_ir_is_product (combined))
     return combined->product.n_inner;
   return combined->operands[0]->rank - combined->rank;
 }
@@ -308,7 +145,8 @@ evaluate_operand (const Request *request, GschedEvaluation *evaluation, guint nu
       if (axis < first_inner)
         element->indices[axis] = evaluation->combined_element->indices[axis];
       else if (axis < first_inner + n_inner)
-        element->indices[axis] = get_whole_index (request, FIRST_INNER + axis - first_inner);
+        element->indices[axis] =
+            gsched_kernel_axes_get_index (&request->axes, GSCHED_WHOLE_FIRST_INNER + axis - first_inner);
       else
         element->indices[axis] = evaluation->combined_element->indices[first_later + axis - first_inner - n_inner];
     }
@@ -317,7 +155,7 @@ evaluate_operand (const Request *request, GschedEvaluation *evaluation, guint nu
   formula->value = gsched_evaluate (evaluation, operand, element);
 }
 
-/* The queries and the keys of the scores that an attention's logits have met. Their features are on @axis. */
+/* The queries or the keys of the scores that an attention's logits have met. Their features are on @axis. */
 static void
 evaluate_factor (const Request *request, GschedEvaluation *evaluation, guint number, guint axis)
 {
@@ -326,7 +164,7 @@ evaluate_factor (const Request *request, GschedEvaluation *evaluation, guint num
   GschedElement *element = gsched_evaluation_new_element (evaluation, factor->rank);
 
   memcpy (element->indices, evaluation->scores_element->indices, factor->rank * sizeof (GschedIndex));
-  element->indices[axis] = get_whole_index (request, FEATURES);
+  element->indices[axis] = gsched_kernel_axes_get_index (&request->axes, GSCHED_WHOLE_FEATURES);
   gsched_evaluation_begin (evaluation, formula);
   formula->value = gsched_evaluate (evaluation, factor, element);
 }
@@ -340,8 +178,8 @@ evaluate_scores (Request *request, GschedEvaluation *evaluation, gboolean adds_a
   if (factors == evaluation->combined->operands[1]->dtype)
     kernel->operand_dtype = factors;
   if (adds_axes)
-    add_axes (request, evaluation->scores->operands[0], 2, 3, FEATURES);
-  use_axes (request, kernel);
+    gsched_kernel_axes_add (&request->axes, evaluation->scores->operands[0], 2, 3, GSCHED_WHOLE_FEATURES);
+  gsched_kernel_axes_copy_to (&request->axes, kernel);
   kernel->n_operands = GSCHED_MAX_TEMPLATE_OPERANDS;
   evaluate_factor (request, evaluation, GSCHED_OPERAND_QUERIES, 2);
   evaluate_factor (request, evaluation, GSCHED_OPERAND_KEYS, 1);
@@ -358,8 +196,9 @@ evaluate_in_parts (Request *request, GschedEvaluation *evaluation, gboolean adds
   guint last_axis = combined->rank - 1;
 
   if (adds_axes)
-    add_axes (request, combined->operands[last_operand], last_axis, last_axis + 1, FEATURES);
-  use_axes (request, kernel);
+    gsched_kernel_axes_add (&request->axes, combined->operands[last_operand], last_axis, last_axis + 1,
+                            GSCHED_WHOLE_FEATURES);
+  gsched_kernel_axes_copy_to (&request->axes, kernel);
 
   for (guint number = 0; number <= last_operand; number++)
     {
@@ -368,7 +207,7 @@ evaluate_in_parts (Request *request, GschedEvaluation *evaluation, gboolean adds
 
       memcpy (element->indices, evaluation->combined_element->indices, operand->rank * sizeof (GschedIndex));
       if (number == last_operand)
-        element->indices[last_axis] = get_whole_index (request, FEATURES);
+        element->indices[last_axis] = gsched_kernel_axes_get_index (&request->axes, GSCHED_WHOLE_FEATURES);
       gsched_evaluation_begin (evaluation, &kernel->operands[number]);
       kernel->operands[number].value = gsched_evaluate (evaluation, operand, element);
       kernel->max_index = MAX (kernel->max_index, gsched_ir_get_length (operand, last_axis));
@@ -393,12 +232,12 @@ describe_template (const GschedIrValue *combined, GschedKernelIr *kernel)
   kernel->opcode = GSCHED_OPCODE_ADD;
   if (combined->kind == GSCHED_IR_SORT)
     kernel->is_descending = combined->is_descending;
-  else if (multiplies (combined))
+  else if (gsched_ir_is_product (combined))
     kernel->zeroes_nan = combined->product.zeroes_nan;
   else if (combined->kind == GSCHED_IR_REDUCE || combined->kind == GSCHED_IR_SCAN)
     kernel->opcode = combined->opcode;
   else
-    kernel->opcode = GSCHED_N_OPCODES;
+    kernel->opcode = GSCHED_OPCODE_REPLACE;
 }
 
 static void
@@ -417,8 +256,9 @@ evaluate_template (Request *request, GschedEvaluation *evaluation)
     }
 
   if (adds_axes)
-    add_axes (request, first, first->rank - count_inner_axes (combined), first->rank, FIRST_INNER);
-  use_axes (request, evaluation->builder.kernel);
+    gsched_kernel_axes_add (&request->axes, first, first->rank - count_inner_axes (combined), first->rank,
+                            GSCHED_WHOLE_FIRST_INNER);
+  gsched_kernel_axes_copy_to (&request->axes, evaluation->builder.kernel);
   for (guint32 number = 0; number < combined->n_operands; number++)
     evaluate_operand (request, evaluation, number);
   if (combined->kind == GSCHED_IR_ATTENTION)
@@ -433,13 +273,13 @@ describe_rows (Request *request, const GschedIrValue *rows, GschedKernelIr *kern
 
   kernel->template = GSCHED_TEMPLATE_ROWS;
   kernel->combined = GSCHED_SCALAR_F32;
-  kernel->reduces_rows = gsched_ir_get_volume (rows, 0, rows->rank) < gsched_ir_get_volume (operand, 0, rows->rank);
+  kernel->reduces_rows = gsched_ir_get_n_elements (rows) < gsched_ir_get_volume (operand, 0, rows->rank);
   if (!kernel->reduces_rows || request->inner_owner != NULL)
     return FALSE;
 
   for (guint axis = 0; axis < rows->rank; axis++)
     if (rows->rows.axes & 1U << axis)
-      add_axes (request, operand, axis, axis + 1, FIRST_INNER + axis);
+      gsched_kernel_axes_add (&request->axes, operand, axis, axis + 1, GSCHED_WHOLE_FIRST_INNER + axis);
   request->inner_owner = rows;
   return TRUE;
 }
@@ -450,18 +290,8 @@ typedef enum
 {
   ATTEMPT_DONE,
   ATTEMPT_HAS_NEW_AXES,
-  ATTEMPT_MISFITS,
+  ATTEMPT_NEEDS_STORE, /* the reshapes after the template do not fit its axes */
 } Attempt;
-
-static gboolean
-grant_split (Request *request, const GschedFormulaBuilder *builder)
-{
-  /* Room stays for the inner axes, which may be still to come. */
-  if (builder->split_axis == GSCHED_NONE || request->n_axes + GSCHED_MAX_RANK >= GSCHED_MAX_KERNEL_AXES)
-    return FALSE;
-  split_axis (request, builder->split_axis, builder->split_length);
-  return TRUE;
-}
 
 static Attempt
 attempt (Request *request, GschedEvaluation *evaluation)
@@ -469,35 +299,41 @@ attempt (Request *request, GschedEvaluation *evaluation)
   GschedKernelIr *kernel = evaluation->builder.kernel;
   GschedLocation location = request->destination->location;
   gint64 span = count_destination_span (request);
-  gint64 n_results = gsched_ir_get_volume (get_domain (request), 0, get_domain (request)->rank);
+  gint64 n_results = gsched_ir_get_n_elements (get_domain (request));
   GschedIndex address = GSCHED_INDEX_ZERO;
-  AxisOrder order = { .count = 0 };
+  GschedAxisOrder order;
   gboolean has_rows;
 
-  use_axes (request, kernel);
+  gsched_kernel_axes_copy_to (&request->axes, kernel);
   address.affine.offset = gsched_location_get_skip (location);
   evaluate_result (request, evaluation, &address);
   kernel->result.address = gsched_index_emit (&evaluation->builder, &address);
-  if (grant_split (request, &evaluation->builder))
+  if (gsched_kernel_axes_try_split (&request->axes, &evaluation->builder))
     return ATTEMPT_HAS_NEW_AXES;
 
   /* The operands use the indices at which the result met the template, so those must be affine. */
-  if (!order_axes (request, evaluation, &order))
-    return ATTEMPT_MISFITS;
+  if (!gsched_kernel_axes_order (&request->axes, evaluation, location.minor_axes, &order))
+    return ATTEMPT_NEEDS_STORE;
   has_rows = evaluation->combined != NULL && evaluation->combined->kind == GSCHED_IR_ROWS;
-  if (has_rows && describe_rows (request, evaluation->combined, kernel))
-    return ATTEMPT_HAS_NEW_AXES;
-  if (evaluation->combined != NULL && !has_rows)
-    evaluate_template (request, evaluation);
-  if (grant_split (request, &evaluation->builder))
+  if (has_rows)
+    {
+      gboolean has_added_axes = describe_rows (request, evaluation->combined, kernel);
+
+      if (has_added_axes)
+        return ATTEMPT_HAS_NEW_AXES;
+    }
+  else if (evaluation->combined != NULL)
+    {
+      evaluate_template (request, evaluation);
+    }
+  if (gsched_kernel_axes_try_split (&request->axes, &evaluation->builder))
     return ATTEMPT_HAS_NEW_AXES;
 
   gsched_evaluation_add_argument (evaluation, location, span);
   kernel->writes_all = !is_scatter (request) && gsched_vector_last (&kernel->arguments)->count == n_results;
 
   /* There may be more axes by now. */
-  order.count = 0;
-  order_axes (request, evaluation, &order);
+  gsched_kernel_axes_order (&request->axes, evaluation, location.minor_axes, &order);
   gsched_kernel_ir_simplify (kernel, order.roles, order.order);
   kernel->max_index = MAX (kernel->max_index, MAX (n_results, gsched_kernel_ir_count (kernel, GSCHED_AXIS_INNER)));
   return ATTEMPT_DONE;
@@ -517,7 +353,7 @@ gsched_build_kernel (GschedIrValue *value,
     .homes = homes,
   };
 
-  add_axes (&request, get_domain (&request), 0, get_domain (&request)->rank, 0);
+  gsched_kernel_axes_add (&request.axes, get_domain (&request), 0, get_domain (&request)->rank, 0);
   for (;;)
     {
       g_autoptr (GschedKernelIr) ir = gsched_kernel_ir_new ();
@@ -526,7 +362,7 @@ gsched_build_kernel (GschedIrValue *value,
 
       gsched_evaluation_init (&evaluation, ir, homes, is_computed ? value : NULL);
       outcome = attempt (&request, &evaluation);
-      if (outcome == ATTEMPT_MISFITS)
+      if (outcome == ATTEMPT_NEEDS_STORE)
         return evaluation.combined;
       if (outcome == ATTEMPT_HAS_NEW_AXES)
         continue;

@@ -27,6 +27,13 @@ typedef struct
 
 void gsched_bound_kernel_clear (GschedBoundKernel *kernel);
 
+/* The memory that it writes. */
+static inline const GschedArgumentMemory *
+gsched_bound_kernel_get_result (const GschedBoundKernel *kernel)
+{
+  return gsched_vector_last (&kernel->memories);
+}
+
 /* @value has elements, and is no concat. For a scatter, the kernel applies the updates to a base that is there already.
  * If @is_computed is FALSE, a value that has a home is loaded from there.
  *

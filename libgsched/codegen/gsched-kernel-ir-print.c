@@ -136,7 +136,7 @@ print_head (const GschedKernelIr *kernel, GString *text)
     g_string_append (text, kernel->is_descending ? " descending" : " ascending");
   else if (kernel->template == GSCHED_TEMPLATE_ATTENTION)
     g_string_append (text, kernel->zeroes_nan ? " with 0 for NaN" : "");
-  else if (!is_map && kernel->template != GSCHED_TEMPLATE_PRODUCT && kernel->opcode != GSCHED_N_OPCODES)
+  else if (!is_map && kernel->template != GSCHED_TEMPLATE_PRODUCT && kernel->opcode != GSCHED_OPCODE_REPLACE)
     g_string_append_printf (text, " by %s", gsched_opcode_get_info (kernel->opcode)->name);
   if (!is_map)
     g_string_append_printf (text, " in %s", gsched_scalar_get_name (kernel->combined));

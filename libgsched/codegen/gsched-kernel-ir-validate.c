@@ -6,6 +6,7 @@
  */
 
 #include "codegen/gsched-kernel-ir.h"
+#include "ir/gsched-index-range.h"
 
 /* Instructions */
 
@@ -125,23 +126,17 @@ static gboolean
 may_stay_inside (const GschedKernelIr *kernel, const GschedInstruction *address, guint32 argument)
 {
   const GschedAffine *affine;
-  gint64 ends[2]; /* the highest, and the lowest */
+  GschedIndexRange range;
 
   if (address->kind != GSCHED_INSTRUCTION_AFFINE)
     return TRUE;
 
   affine = &kernel->affines.data[address->affine];
-  ends[0] = ends[1] = affine->offset;
+  range = gsched_index_range_at (affine->offset);
   for (guint axis = 0; axis < kernel->n_axes; axis++)
-    {
-      gint64 *end = &ends[affine->strides[axis] < 0];
-      gint64 distance;
-
-      if (__builtin_mul_overflow (kernel->lengths[axis] - 1, affine->strides[axis], &distance) ||
-          __builtin_add_overflow (*end, distance, end))
-        return FALSE;
-    }
-  return ends[1] >= 0 && ends[0] < kernel->arguments.data[argument].count;
+    if (!gsched_index_range_add_axis (&range, kernel->lengths[axis], affine->strides[axis]))
+      return FALSE;
+  return gsched_index_range_is_within (range, kernel->arguments.data[argument].count);
 }
 
 #define ROLE(name) (1U << GSCHED_AXIS_##name)
@@ -198,8 +193,12 @@ check_instruction (const GschedKernelIr *kernel, const GschedFormula *formula, g
       instruction->opcode >= GSCHED_N_OPCODES)
     return "Its kind, type or opcode is unknown";
   for (guint i = 0; i < GSCHED_MAX_OPCODE_OPERANDS; i++)
-    if (i < count_operands (instruction) ? instruction->operands[i] >= index : instruction->operands[i] != GSCHED_NONE)
-      return "Its operands are not the right number of earlier instructions";
+    {
+      gboolean is_taken = i < count_operands (instruction);
+
+      if ((is_taken && instruction->operands[i] >= index) || (!is_taken && instruction->operands[i] != GSCHED_NONE))
+        return "Its operands are not the right number of earlier instructions";
+    }
   if (is_load && instruction->argument >= kernel->arguments.len - 1)
     return "It reads no argument before the last";
   if (instruction->kind == GSCHED_INSTRUCTION_COMBINED && !has_combined (kernel, formula))
@@ -243,6 +242,7 @@ static const char *
 check_ends (const GschedKernelIr *kernel, const GschedFormula *formula)
 {
   guint32 last = kernel->arguments.len - 1;
+  gboolean is_masked = formula->mask != GSCHED_NONE;
 
   if (formula != &kernel->result)
     return has_operand_type (kernel, formula) ? NULL : "Its value has not the type that is combined";
@@ -251,11 +251,10 @@ check_ends (const GschedKernelIr *kernel, const GschedFormula *formula)
     return "Its value has not the type of the last argument";
   if (!has_type (formula, formula->address, GSCHED_SCALAR_INDEX))
     return "Its address is no index";
-  if (formula->mask == GSCHED_NONE)
-    return may_stay_inside (kernel, &formula->instructions.data[formula->address], last)
-               ? NULL
-               : "It writes outside its argument";
-  if (kernel->template != GSCHED_TEMPLATE_SCATTER || !has_type (formula, formula->mask, GSCHED_SCALAR_BOOL))
+  if (!is_masked && !may_stay_inside (kernel, &formula->instructions.data[formula->address], last))
+    return "It writes outside its argument";
+  if (is_masked &&
+      (kernel->template != GSCHED_TEMPLATE_SCATTER || !has_type (formula, formula->mask, GSCHED_SCALAR_BOOL)))
     return "Its mask is no bool of a scatter";
   return NULL;
 }
@@ -292,7 +291,9 @@ validate_formula (const GschedKernelIr *kernel, const GschedFormula *formula, co
   fault = check_ends (kernel, formula);
   if (fault == NULL)
     fault = check_all_needed (formula);
-  return fault == NULL || gsched_fail (error, VALIDATION, "The kernel IR is wrong in its %s: %s", name, fault);
+  if (fault != NULL)
+    return gsched_fail (error, VALIDATION, "The kernel IR is wrong in its %s: %s", name, fault);
+  return TRUE;
 }
 
 /* The kernel */

@@ -149,7 +149,7 @@ enum
 typedef struct
 {
   GschedTemplate template;
-  GschedOpcode opcode;    /* ADD, MUL, MIN or MAX; for a scatter also GSCHED_N_OPCODES, which replaces the element */
+  GschedOpcode opcode;    /* ADD, MUL, MIN or MAX; REPLACE for a scatter or a template that only moves */
   gboolean is_descending; /* of a sort */
   gboolean reduces_rows;  /* in the template of rows, the result and its address are the same along the inner axes */
   gboolean zeroes_nan;    /* in an attention, a query whose weights would be NaN gives 0 */

@@ -14,6 +14,7 @@
 /* The smallest step of f16 is 2⁻¹² of this. */
 #define MIN_HALF_MAGNITUDE 0x1p-12
 
+/* The magnitude that the graph's inputs and a network's activations are taken to have. */
 #define ACTIVATION 1.0
 
 /* Fewer elements are read again sooner than they are looked up. */
@@ -64,7 +65,7 @@ scan_f32 (const guint8 *elements, gint64 count)
 
       memcpy (&bits, elements + i * sizeof bits, sizeof bits);
       bits &= G_MAXINT32;
-      bits &= -(bits < infinity);
+      bits &= -(bits < infinity); /* infinity and NaN become 0 */
       highest = MAX (highest, bits);
     }
   memcpy (&found, &highest, sizeof found);
@@ -76,7 +77,7 @@ scan (const GschedIrValue *read)
 {
   guint size = gsched_dtype_size (read->dtype);
   const guint8 *elements = (const guint8 *) g_bytes_get_data (read->read.buffer->constant, NULL);
-  gint64 count = gsched_ir_get_volume (read, 0, read->rank);
+  gint64 count = gsched_ir_get_n_elements (read);
   double highest = 0;
 
   elements += read->read.first * size;
@@ -94,7 +95,7 @@ make_key (const GschedIrValue *read)
 {
   g_autoptr (GChecksum) checksum = g_checksum_new (G_CHECKSUM_SHA256);
   guint64 numbers[] = { (guintptr) read->read.buffer->constant, (guintptr) read->dtype, read->read.first,
-                        gsched_ir_get_volume (read, 0, read->rank) };
+                        gsched_ir_get_n_elements (read) };
   GschedConstantKey key;
   gsize size = sizeof key.bytes;
 
@@ -107,7 +108,7 @@ make_key (const GschedIrValue *read)
 static double
 measure_constant (const Estimator *self, const GschedIrValue *read)
 {
-  gboolean is_large = gsched_ir_get_volume (read, 0, read->rank) >= MIN_CACHED_ELEMENTS;
+  gboolean is_large = gsched_ir_get_n_elements (read) >= MIN_CACHED_ELEMENTS;
   GschedCachedConstant *cached;
   GschedConstantKey key;
   double magnitude;
@@ -176,7 +177,7 @@ find_bound (const GschedIrValue *value, GschedOpcode opcode, double *bound)
 {
   const GschedIrValue *literal;
 
-  if (value->kind != GSCHED_IR_MAP || value->opcode != opcode)
+  if (!gsched_ir_is_map (value, opcode))
     return FALSE;
   literal = gsched_ir_find_literal (value->operands[1]);
   if (literal != NULL)

@@ -63,21 +63,24 @@ gsched_product_choose_parts (const GschedProductSize *size,
                              const GschedIrOrigin *origin,
                              gint64 usual_parts)
 {
-  GschedOpenCut cut = { .key = hash_product (size, usual_parts),
-                        .candidates = find_candidates (size, target, usual_parts) };
+  GschedOpenCut cut = {
+    .key = hash_product (size, usual_parts),
+    .candidates = find_candidates (size, target, usual_parts),
+  };
   GschedChoice choice = { .candidate = 0 };
   gboolean is_chosen = gsched_choices_find (target->choices, cut.key, &choice);
+  gboolean has_alternatives = cut.candidates != 1U << 0;
 
   gsched_assert (usual_parts >= 1);
 
-  if (!is_chosen && target->trial != NULL && origin != NULL && cut.candidates != 1)
+  if (!is_chosen && has_alternatives && target->trial != NULL && origin != NULL)
     {
       cut.operator_name = g_strdup (origin->name);
       gsched_vector_push (&target->trial->open_cuts, cut);
       choice.candidate = target->trial->candidate;
     }
 
-  if (choice.candidate >= GSCHED_N_CUT_CANDIDATES || !(cut.candidates >> choice.candidate & 1))
+  if (choice.candidate >= GSCHED_N_CUT_CANDIDATES || !(cut.candidates & 1U << choice.candidate))
     return usual_parts;
   return count_parts (usual_parts, choice.candidate);
 }

@@ -7,6 +7,7 @@
 #include "codegen/gsched-splitting.h"
 
 #include "codegen/gsched-product-cuts.h"
+#include "ir/gsched-ir-queries.h"
 #include "ir/gsched-ir-values.h"
 
 /* Sums that have no tile are given to about this many groups of invocations. */
@@ -22,16 +23,12 @@
 #define WIDE_LOAD 8
 /* A workgroup scans this in two chunks. Longer parts leave a GPU idle while the last of them run. */
 #define GPU_SCAN_PART ((guint64) 2 * 256 * GSCHED_SCAN_ITEMS)
+/* Work with more terms would never end. It is left whole, since the number of its parts could overflow. */
+#define MAX_SPLIT_TERMS 0x1p56
 
 typedef GschedIrValue *Value;
 
 /* How deep the parts are */
-
-static gboolean
-has_any_gpu (const GschedTarget *target)
-{
-  return target->has_gpu || target->has_software_gpu;
-}
 
 static gint64
 count_parts (gint64 n_units, gint64 wanted_units, gint64 depth, gint64 min_depth)
@@ -45,7 +42,7 @@ choose_untiled_depth (const GschedTarget *target, gint64 n_sums, gint64 depth)
 {
   gint64 n_parts = 1;
 
-  if (!has_any_gpu (target))
+  if (!gsched_target_has_any_gpu (target))
     return (gint64) gsched_divide_up (depth, count_parts (n_sums, WANTED_CPU_SUMS, depth, MIN_CPU_DEPTH));
 
   if (target->has_gpu)
@@ -74,7 +71,7 @@ choose_product_depth (const GschedTarget *target, const GschedIrValue *product, 
 
   if (tiling.path == GSCHED_PRODUCT_THIN)
     return choose_untiled_depth (target, tiling.n_tiles, size->depth);
-  if (!has_any_gpu (target))
+  if (!gsched_target_has_any_gpu (target))
     return size->depth;
 
   if (target->has_gpu)
@@ -130,12 +127,6 @@ apply_cut (Value x, guint first, Cut cut, GschedOpcode opcode)
   return gsched_ir_split_axis (x, axis, &parts);
 }
 
-static guint32
-get_axes_between (guint first, guint past)
-{
-  return (1U << past) - (1U << first);
-}
-
 /* Reductions and scans. Their parts are combined in the wide type, so that a narrow result is still rounded once. */
 
 static Value
@@ -171,9 +162,9 @@ reduce_in_parts (const GschedTarget *target, GschedOpcode opcode, Value x, guint
       Cut cut = choose_cut (x, first, choose_depth_from (target, x, first));
 
       x = apply_cut (x, first, cut, opcode);
-      x = gsched_ir_reduce (opcode, x, get_axes_between (first + cut.axis + 1, x->rank), FALSE);
+      x = gsched_ir_reduce (opcode, x, gsched_axes_between (first + cut.axis + 1, x->rank), FALSE);
     }
-  return gsched_ir_reduce (opcode, x, get_axes_between (first, x->rank), FALSE);
+  return gsched_ir_reduce (opcode, x, gsched_axes_between (first, x->rank), FALSE);
 }
 
 static gint64
@@ -183,7 +174,7 @@ choose_scan_part (const GschedTarget *target, const GschedIrValue *x)
   /* With no more parts than this, the scan of their totals stays whole. */
   guint64 shortest = gsched_divide_up (gsched_ir_get_length (x, last), GSCHED_MAX_GPU_DEPTH);
 
-  if (!has_any_gpu (target))
+  if (!gsched_target_has_any_gpu (target))
     return choose_depth_from (target, x, last);
   return MIN ((gint64) gsched_align_up (shortest, GPU_SCAN_PART), GSCHED_MAX_GPU_DEPTH);
 }
@@ -196,11 +187,12 @@ repeat_cast (Value x)
   Value cast = x->kind == GSCHED_IR_VIEW ? x->operands[0] : x;
   Value copy;
 
-  if (cast->kind != GSCHED_IR_MAP || cast->opcode != GSCHED_OPCODE_CAST ||
-      cast->dtype->bits <= cast->operands[0]->dtype->bits)
+  if (!gsched_ir_is_map (cast, GSCHED_OPCODE_CAST) || cast->dtype->bits <= cast->operands[0]->dtype->bits)
     return x;
   copy = gsched_ir_add_like (cast, cast->operands[0]);
-  return cast == x ? copy : gsched_ir_add_like (x, copy);
+  if (cast == x)
+    return copy;
+  return gsched_ir_add_like (x, copy);
 }
 
 /* The totals of the first @n_parts parts of each row of @x, as [part, row]. In that order neighbouring rows, which may
@@ -212,7 +204,7 @@ total_parts (const GschedTarget *target, GschedOpcode opcode, Value x, gint64 n_
 
   /* The CPU keeps a running total of f32 as f64. */
   x = widen (gsched_ir_merge_axes (repeat_cast (x), 0, x->rank - 1));
-  if (x->dtype == GSCHED_F32 && !has_any_gpu (target))
+  if (x->dtype == GSCHED_F32 && !gsched_target_has_any_gpu (target))
     x = gsched_ir_cast (x, GSCHED_F64);
 
   x = gsched_ir_slice (x, 1, gsched_dim (0), gsched_dim (n_parts * part_length), 1);
@@ -255,16 +247,15 @@ scan_in_parts (const GschedTarget *target, GschedOpcode opcode, Value x)
 static GschedProductSize
 measure_product (const GschedIrValue *product)
 {
-  const GschedIrValue *a = product->operands[0];
-  guint first_inner = a->rank - product->product.n_inner;
+  GschedProductLengths lengths = gsched_ir_measure_product (product);
 
   return (GschedProductSize){
-    .n_matrices = gsched_ir_get_volume (a, 0, product->product.n_batch),
-    .n_rows = gsched_ir_get_volume (a, product->product.n_batch, first_inner),
-    .n_columns = gsched_ir_get_volume (product, first_inner, product->rank),
-    .depth = gsched_ir_get_volume (a, first_inner, a->rank),
+    .n_matrices = lengths.n_matrices,
+    .n_rows = lengths.n_rows,
+    .n_columns = lengths.n_columns,
+    .depth = lengths.depth,
     .sum_bytes = gsched_dtype_size (product->dtype),
-    .multiplies_f16 = a->dtype == GSCHED_F16,
+    .multiplies_f16 = product->operands[0]->dtype == GSCHED_F16,
   };
 }
 
@@ -340,17 +331,17 @@ compute_in_parts (const GschedTarget *target, const GschedIrValue *value)
 static gboolean
 may_be_long (const GschedIrValue *value)
 {
-  const gint64 max_elements = (gint64) 1 << 56;
+  gboolean can_be_split =
+      value->kind == GSCHED_IR_REDUCE || value->kind == GSCHED_IR_PRODUCT || value->kind == GSCHED_IR_SCAN;
   double n_terms;
 
-  if (value->kind < GSCHED_IR_REDUCE || value->kind > GSCHED_IR_SCAN || gsched_ir_is_empty (value))
+  if (!can_be_split || gsched_ir_is_empty (value))
     return FALSE;
 
-  /* Work that would never end is left whole, since the number of its parts could overflow. */
-  n_terms = (double) gsched_ir_get_volume (value->operands[0], 0, value->operands[0]->rank);
+  n_terms = (double) gsched_ir_get_n_elements (value->operands[0]);
   if (value->kind == GSCHED_IR_PRODUCT)
     n_terms *= (double) measure_product (value).n_columns;
-  return n_terms <= (double) max_elements;
+  return n_terms <= MAX_SPLIT_TERMS;
 }
 
 static void
@@ -368,11 +359,9 @@ split (Value value, gpointer data)
   if (replacement == NULL)
     return;
 
-  replacement->name = value->name;
-  replacement->storage.is_half = value->storage.is_half;
-  value->kind = GSCHED_IR_RESHAPE;
-  value->n_operands = 1;
-  value->operands[0] = replacement;
+  /* The replacement may have other axes, so the minor ones stay with the reshape. */
+  gsched_ir_replace (value, replacement);
+  replacement->storage.minor_axes = 0;
 }
 
 void

@@ -32,13 +32,28 @@ typedef struct
   GschedCutTrial *trial;  /* NULL but while tuning: see gsched-product-cuts.h */
 } GschedTarget;
 
+static inline gboolean
+gsched_target_has_any_gpu (const GschedTarget *target)
+{
+  return target->has_gpu || target->has_software_gpu;
+}
+
 /* Whether the work of an operator, which may be NULL, is shaped for a GPU. */
 static inline gboolean
 gsched_target_may_use_gpu (const GschedTarget *target, const GschedIrOrigin *origin)
 {
   if (origin != NULL && g_strcmp0 (origin->device, "cpu") == 0)
     return FALSE;
-  return target->has_gpu || target->has_software_gpu;
+  return gsched_target_has_any_gpu (target);
+}
+
+/* Whether work of both operators, of which each may be NULL, may be in one kernel. */
+static inline gboolean
+gsched_may_share_a_kernel (const GschedTarget *target, const GschedIrOrigin *a, const GschedIrOrigin *b)
+{
+  if (a == b || a == NULL || b == NULL)
+    return TRUE;
+  return target->fuses && !a->stays_apart && !b->stays_apart && g_strcmp0 (a->device, b->device) == 0;
 }
 
 /* The largest workgroup that its kernels may have, up to the usual one. */

@@ -8,30 +8,6 @@
 /* A free value is computed again for each use, by a recursion. This bounds both. */
 #define MAX_FREE_DEPTH 24
 
-gboolean
-gsched_ir_is_rearrangement (const GschedIrValue *value)
-{
-  const GschedIrValue *source = value->operands[0];
-  guint32 seen = 0;
-
-  if (value->kind != GSCHED_IR_VIEW)
-    return TRUE;
-  if (value->view.padded_axes != 0)
-    return FALSE;
-
-  for (guint axis = 0; axis < value->rank; axis++)
-    {
-      GschedViewAxis moved = value->view.axes[axis];
-
-      if (gsched_ir_get_length (value, axis) == 1)
-        continue;
-      if (moved.source_axis == GSCHED_NONE || moved.step != 1 || (seen & 1U << moved.source_axis))
-        return FALSE;
-      seen |= 1U << moved.source_axis;
-    }
-  return gsched_ir_get_volume (value, 0, value->rank) == gsched_ir_get_volume (source, 0, source->rank);
-}
-
 /* By buffer: the statements that write it, ascending. */
 static GschedIndices *
 list_writers (const GschedIr *ir)
@@ -95,6 +71,7 @@ static void
 describe_move (const GschedIrValue *value, const GschedValueFacts *source, GschedValueFacts *facts)
 {
   gboolean is_padded = value->kind == GSCHED_IR_VIEW && value->view.padded_axes != 0;
+  gboolean is_slice = gsched_ir_get_n_elements (value) < gsched_ir_get_n_elements (value->operands[0]);
 
   facts->is_free = TRUE;
   facts->depth = source->depth + 1;
@@ -103,9 +80,7 @@ describe_move (const GschedIrValue *value, const GschedValueFacts *source, Gsche
   facts->n_cheap_steps = source->n_cheap_steps;
 
   /* What is cut into several slices is stored, as are the queries, keys and values that one product gives. */
-  if (source->n_users > 1 && source->n_cheap_steps == GSCHED_NONE &&
-      gsched_ir_get_volume (value, 0, value->rank) <
-          gsched_ir_get_volume (value->operands[0], 0, value->operands[0]->rank))
+  if (is_slice && source->n_users > 1 && source->n_cheap_steps == GSCHED_NONE)
     facts->n_cheap_steps = 0;
   facts->is_epilogue = source->is_epilogue && source->n_users == 1 && gsched_ir_is_rearrangement (value);
 }
@@ -116,7 +91,7 @@ describe_map (const GschedIrValue *value, const GschedValueFacts *all, GschedVal
   gboolean is_slow = (gsched_opcode_get_info (value->opcode)->flags & GSCHED_OPCODE_IS_SLOW) != 0;
   const GschedValueFacts *varying = NULL;
   guint n_varying = 0;
-  guint32 size = 1;
+  guint32 n_values = 1; /* itself and the free values below it */
 
   for (guint32 i = 0; i < value->n_operands; i++)
     {
@@ -124,7 +99,7 @@ describe_map (const GschedIrValue *value, const GschedValueFacts *all, GschedVal
 
       facts->is_epilogue |= operand->is_epilogue && operand->n_users == 1;
       facts->is_enclosed |= operand->is_enclosed;
-      size += operand->depth;
+      n_values += operand->depth;
       if (operand->is_uniform)
         continue;
       varying = operand;
@@ -134,7 +109,7 @@ describe_map (const GschedIrValue *value, const GschedValueFacts *all, GschedVal
   if (n_varying == 0)
     {
       facts->is_free = facts->is_uniform = facts->reads_nothing = TRUE;
-      facts->depth = size;
+      facts->depth = n_values;
     }
   if (n_varying == 1 && !is_slow && varying->n_cheap_steps != GSCHED_NONE)
     facts->n_cheap_steps = varying->n_cheap_steps + 1;
@@ -144,12 +119,14 @@ describe_map (const GschedIrValue *value, const GschedValueFacts *all, GschedVal
 static void
 inherit (const GschedIrValue *value, const GschedValueFacts *all, GschedValueFacts *facts)
 {
+  guint32 own_level = gsched_ir_combines (value) ? 1 : 0;
+
   facts->is_constant = TRUE;
   for (guint32 i = 0; i < value->n_operands; i++)
     {
       const GschedValueFacts *operand = &all[value->operands[i]->index];
 
-      facts->level = MAX (facts->level, operand->level + (value->kind >= GSCHED_IR_REDUCE));
+      facts->level = MAX (facts->level, operand->level + own_level);
       facts->is_constant &= operand->is_constant;
       facts->constant_bytes = MAX (facts->constant_bytes, operand->constant_bytes);
       if (operand->is_free)
@@ -183,7 +160,7 @@ describe (const GschedIr *ir, const GschedIrValue *value, const GschedIndices *w
 
   if (facts->depth > MAX_FREE_DEPTH || value->storage.is_forced)
     {
-      facts->is_too_deep = TRUE;
+      facts->ends_chain = TRUE;
       facts->is_free = facts->is_uniform = facts->reads_nothing = FALSE;
       facts->depth = 0;
     }

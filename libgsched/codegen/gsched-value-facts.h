@@ -5,7 +5,7 @@
 
 #pragma once
 
-#include "ir/gsched-ir.h"
+#include "ir/gsched-ir-queries.h"
 
 typedef struct
 {
@@ -16,7 +16,7 @@ typedef struct
   guint32 depth;          /* of that chain */
   gboolean is_uniform;    /* it is free, and made from literals alone */
   gboolean reads_nothing; /* it is free, and takes no argument of a kernel */
-  gboolean is_too_deep;   /* it ends such a chain by being stored, or its storage is forced */
+  gboolean ends_chain;    /* it must be stored: the chain has grown too long, or its storage is forced */
 
   guint32 n_cheap_steps; /* the quick opcodes that make it from one read and literals; GSCHED_NONE if that is not all */
   gboolean is_epilogue;  /* it is made element by element from a product or a reduction that nothing else uses */
@@ -32,36 +32,3 @@ typedef struct
 
 /* By value. */
 GschedValueFacts *gsched_value_facts_new (const GschedIr *ir);
-
-/* Whether the view or reshape has each element of its operand exactly once. */
-gboolean gsched_ir_is_rearrangement (const GschedIrValue *value);
-
-/* Whether it is a kernel's template, and takes the elementwise work after it as its epilogue. */
-static inline gboolean
-gsched_ir_takes_epilogue (const GschedIrValue *value)
-{
-  return value->kind == GSCHED_IR_PRODUCT || value->kind == GSCHED_IR_REDUCE || value->kind == GSCHED_IR_ROWS ||
-         value->kind == GSCHED_IR_ATTENTION || value->kind == GSCHED_IR_SCAN || value->kind == GSCHED_IR_DISTRIBUTE;
-}
-
-/* Whether each element of that operand is multiplied by several others. The last operand of any kind of product is. */
-static inline gboolean
-gsched_ir_is_factor (const GschedIrValue *value, guint32 operand)
-{
-  if (value->kind == GSCHED_IR_ATTENTION)
-    return operand == 1;
-  return value->kind == GSCHED_IR_PRODUCT || value->kind == GSCHED_IR_SCORES;
-}
-
-static inline gboolean
-gsched_ir_only_moves (const GschedIrValue *value)
-{
-  return value->kind == GSCHED_IR_VIEW || value->kind == GSCHED_IR_RESHAPE;
-}
-
-/* Whether it is the cast to f16 of a value that is stored as f16 anyway. That is as free as a view. */
-static inline gboolean
-gsched_ir_is_rounded_at_load (const GschedIrValue *value)
-{
-  return value->kind == GSCHED_IR_MAP && value->operands[0]->storage.is_half && value->dtype == GSCHED_F16;
-}

@@ -194,7 +194,7 @@ gsched_expansion_init (GschedExpansion *expansion, const GschedExpansionRequest 
   if (!find_target (expansion, request, error))
     return FALSE;
 
-  expansion->ir->is_for_gpu = expansion->target.has_gpu || expansion->target.has_software_gpu;
+  expansion->ir->is_for_gpu = gsched_target_has_any_gpu (&expansion->target);
   if (!gsched_translate (expansion->ir, &translation, expansion->locations, error) ||
       !validate (expansion, request, error))
     return FALSE;

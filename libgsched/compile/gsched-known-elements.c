@@ -100,7 +100,7 @@ is_small (const GschedIrValue *value)
     if (value->dims[axis].atoms != NULL)
       return FALSE;
   return value->dtype->bits >= 8 &&
-         gsched_ir_get_volume (value, 0, value->rank) <= (value->dtype == GSCHED_I64 ? MAX_FOLDED_I64 : MAX_FOLDED);
+         gsched_ir_get_n_elements (value) <= (value->dtype == GSCHED_I64 ? MAX_FOLDED_I64 : MAX_FOLDED);
 }
 
 static gboolean
@@ -218,7 +218,7 @@ fold_on_cpu (const GschedOpCall *call, const GschedKnownBuffer *buffers, GschedV
       is_folded = bytes != NULL;
       if (is_folded)
         gsched_value_add_elements (elements, value->dtype, g_bytes_get_data (bytes, NULL),
-                                   gsched_ir_get_volume (value, 0, value->rank));
+                                   gsched_ir_get_n_elements (value));
     }
   gsched_vector_clear (&again.results);
   return is_folded;

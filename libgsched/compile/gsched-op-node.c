@@ -230,7 +230,7 @@ append_constants (Draft *draft, const GschedValue *elements, GError **error)
   for (guint index = 0; index < draft->call.results.len; index++)
     {
       const GschedIrValue *result = draft->call.results.data[index].value;
-      GschedValue part = { .len = gsched_ir_get_volume (result, 0, result->rank) };
+      GschedValue part = { .len = gsched_ir_get_n_elements (result) };
       gboolean is_last = index + 1 == draft->call.results.len;
 
       if (part.len > 0)

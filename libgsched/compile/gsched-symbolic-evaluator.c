@@ -179,7 +179,7 @@ evaluate_scatter (Evaluator *self, const GschedIrValue *value, gint64 position, 
 
   if (!evaluate (self, value->operands[0], position, result))
     return FALSE;
-  for (gint64 update = 0; update < gsched_ir_get_volume (updates, 0, updates->rank); update++)
+  for (gint64 update = 0; update < gsched_ir_get_n_elements (updates); update++)
     {
       gint64 target = follow_indices (self, value, &value->operands[2], update);
 
@@ -268,7 +268,7 @@ gboolean
 gsched_evaluate_symbolically (const GschedIrValue *value, const GschedKnownBuffer *buffers, GschedValue *elements)
 {
   Evaluator self = { .algebra = value->ir->algebra, .buffers = buffers };
-  gint64 count = gsched_ir_get_volume (value, 0, value->rank);
+  gint64 count = gsched_ir_get_n_elements (value);
 
   for (gint64 position = 0; position < count; position++)
     {

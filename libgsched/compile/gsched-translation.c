@@ -31,7 +31,7 @@ typedef struct
   const GschedTranslationRequest *request;
   TensorState *tensors;
   GschedLocation *locations;
-  guint8 *is_solid;    /* by node: it has a cost or an explicit order, which fusing would lose */
+  guint8 *stays_apart; /* by node: it has a cost or an explicit order, which fusing would lose */
   guint32 block_since; /* the position after the latest start or end of a block */
 } Translator;
 
@@ -72,7 +72,7 @@ note_use (const Translator *self, const GschedNodeDef *node, GschedArgument use)
       state->first_user = node;
       state->is_variable = !writes || !is_whole_of_operator || root->role != GSCHED_ROLE_TEMPORARY;
       state->is_variable |= self->request->needs_zeros[root->index];
-      state->is_variable |= self->is_solid[node->index] || self->request->checks_results;
+      state->is_variable |= self->stays_apart[node->index] || self->request->checks_results;
     }
   else
     {
@@ -92,9 +92,9 @@ survey (const Translator *self)
 
   GSCHED_EACH (node, &graph->nodes)
     {
-      self->is_solid[(*node)->index] |= (*node)->after.len > 0 || (*node)->costs.len > 0;
+      self->stays_apart[(*node)->index] |= (*node)->after.len > 0 || (*node)->costs.len > 0;
       GSCHED_EACH (earlier, &(*node)->after)
-        self->is_solid[*earlier] = TRUE;
+        self->stays_apart[*earlier] = TRUE;
     }
 
   GSCHED_EACH (node, &graph->nodes)
@@ -171,7 +171,7 @@ read_tensor (const Translator *self, const GschedTensorDef *tensor)
 static GschedIrValue *
 read_packed (const Translator *self, GschedIrValue *value)
 {
-  const GschedIrValue *read = gsched_skip_reshapes (value, NULL);
+  const GschedIrValue *read = gsched_ir_skip_reshapes (value);
   GschedShape shape = { .rank = 1 };
   GschedLocation location;
 
@@ -235,7 +235,7 @@ write_tensor (const Translator *self, const GschedNodeDef *node, const GschedTen
       return;
     }
 
-  source = gsched_skip_reshapes (value, NULL);
+  source = gsched_ir_skip_reshapes (value);
   if (!root->is_variable && can_lie_in_source (self, node, source))
     {
       self->locations[tensor->root->index] =
@@ -356,7 +356,7 @@ translate_nodes (Translator *self, const GschedNodeDef *parent, gboolean is_in_e
       GschedIrOrigin origin = {
         .name = node->name,
         .device = gsched_node_def_find_pin (node),
-        .is_solid = self->is_solid[node->index],
+        .stays_apart = self->stays_apart[node->index],
         .node = node,
       };
 
@@ -405,8 +405,10 @@ gboolean
 gsched_translate (GschedIr *ir, const GschedTranslationRequest *request, GschedLocation *locations, GError **error)
 {
   g_autofree TensorState *tensors = g_new0 (TensorState, request->graph->tensors.len + 1);
-  g_autofree guint8 *is_solid = g_malloc0 (request->graph->nodes.len + 1);
-  Translator self = { .ir = ir, .request = request, .tensors = tensors, .locations = locations, .is_solid = is_solid };
+  g_autofree guint8 *stays_apart = g_malloc0 (request->graph->nodes.len + 1);
+  Translator self = {
+    .ir = ir, .request = request, .tensors = tensors, .locations = locations, .stays_apart = stays_apart
+  };
   guint32 next = 0;
 
   survey (&self);

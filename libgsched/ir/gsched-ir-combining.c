@@ -71,10 +71,12 @@ move_to_end (GschedIrValue *x, guint32 axes)
   guint order[GSCHED_MAX_RANK] = { 0 };
   guint count = 0;
 
-  for (guint32 is_moved = 0; is_moved <= 1; is_moved++)
-    for (guint axis = 0; axis < x->rank; axis++)
-      if ((axes >> axis & 1) == is_moved)
-        order[count++] = axis;
+  for (guint axis = 0; axis < x->rank; axis++)
+    if (!(axes & 1U << axis))
+      order[count++] = axis;
+  for (guint axis = 0; axis < x->rank; axis++)
+    if (axes & 1U << axis)
+      order[count++] = axis;
   return gsched_ir_permute (x, order);
 }
 

@@ -128,12 +128,12 @@ gsched_ir_assign (const GschedIrVariable *variable, GschedIrValue *value)
 GschedIrValue *
 gsched_ir_begin_loop (GschedIr *ir, GschedDim n_rounds, const GschedIrVariable *flag)
 {
-  GschedIrUse uses[2] = { { .buffer = gsched_ir_add_buffer (ir, GSCHED_U32, gsched_dim (1)),
-                            .access = GSCHED_ACCESS_WRITE } };
+  GschedIrBuffer *counter = gsched_ir_add_buffer (ir, GSCHED_U32, gsched_dim (1));
+  GschedIrUse uses[2] = { { .buffer = counter, .access = GSCHED_ACCESS_WRITE } };
   guint32 n_uses = 1;
 
   if (flag != NULL)
     uses[n_uses++] = (GschedIrUse){ .buffer = flag->buffer, .access = GSCHED_ACCESS_READ };
   append (ir, GSCHED_IR_LOOP, uses, n_uses)->n_rounds = n_rounds;
-  return gsched_ir_read (ir, uses[0].buffer, 0, &(GschedShape){ .rank = 0 });
+  return gsched_ir_read (ir, counter, 0, &(GschedShape){ .rank = 0 });
 }

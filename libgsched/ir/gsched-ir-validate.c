@@ -5,6 +5,7 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
+#include "ir/gsched-index-range.h"
 #include "ir/gsched-ir.h"
 
 /* Shapes */
@@ -54,7 +55,7 @@ check_leaf (const GschedIrValue *value)
         return "It does not fit its buffer";
       return NULL;
     }
-  if (value->rank != (value->kind == GSCHED_IR_IOTA))
+  if (value->rank != (value->kind == GSCHED_IR_IOTA ? 1 : 0))
     return "It has the wrong rank";
   if (value->kind != GSCHED_IR_LITERAL && value->dtype != GSCHED_I32 && value->dtype != GSCHED_I64)
     return "It is neither i32 nor i64";
@@ -105,7 +106,7 @@ may_stay_inside (const GschedIrValue *value, guint source_axis)
 {
   GschedDim start = value->view.starts[source_axis];
   GschedDim length = value->operands[0]->dims[source_axis];
-  gint64 ends[2] = { start.addend, start.addend }; /* the highest, and the lowest */
+  GschedIndexRange range = gsched_index_range_at (start.addend);
 
   if (start.atoms != NULL || length.atoms != NULL)
     return TRUE;
@@ -113,18 +114,15 @@ may_stay_inside (const GschedIrValue *value, guint source_axis)
   for (guint axis = 0; axis < value->rank; axis++)
     {
       GschedViewAxis moved = value->view.axes[axis];
-      gint64 *end = &ends[moved.step < 0];
-      gint64 distance;
 
       if (moved.source_axis != source_axis)
         continue;
       if (value->dims[axis].atoms != NULL)
         return TRUE;
-      if (__builtin_mul_overflow (value->dims[axis].addend - 1, moved.step, &distance) ||
-          __builtin_add_overflow (*end, distance, end))
+      if (!gsched_index_range_add_axis (&range, value->dims[axis].addend, moved.step))
         return FALSE;
     }
-  return ends[1] >= 0 && ends[0] < length.addend;
+  return gsched_index_range_is_within (range, length.addend);
 }
 
 static const char *

@@ -3,6 +3,7 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
+#include "ir/gsched-index-range.h"
 #include "ir/gsched-ir-values.h"
 
 static gboolean
@@ -102,30 +103,24 @@ typedef enum
 static Reach
 find_reach (const GschedIrValue *x, const GschedView *view, guint source_axis)
 {
-  const gint64 max_index = (gint64) 1 << 60;
-  gint64 lowest = view->starts[source_axis].addend;
-  gint64 highest = lowest;
+  GschedIndexRange range = gsched_index_range_at (view->starts[source_axis].addend);
 
   if (view->starts[source_axis].atoms != NULL || x->dims[source_axis].atoms != NULL)
     return REACH_UNKNOWN;
 
   for (guint axis = 0; axis < view->shape.rank; axis++)
     {
-      gint64 *end = view->axes[axis].step < 0 ? &lowest : &highest;
-      gint64 distance;
-
       if (view->axes[axis].source_axis != source_axis)
         continue;
       if (view->shape.dims[axis].atoms != NULL)
         return REACH_UNKNOWN;
-      if (__builtin_mul_overflow (view->shape.dims[axis].addend - 1, view->axes[axis].step, &distance) ||
-          __builtin_add_overflow (*end, distance, end))
+      if (!gsched_index_range_add_axis (&range, view->shape.dims[axis].addend, view->axes[axis].step))
         return REACH_OVERFLOWS;
     }
 
-  if (lowest < -max_index || highest > max_index)
+  if (range.lowest < -GSCHED_IR_MAX_ELEMENTS || range.highest > GSCHED_IR_MAX_ELEMENTS)
     return REACH_OVERFLOWS;
-  if (lowest < 0 || highest >= x->dims[source_axis].addend)
+  if (!gsched_index_range_is_within (range, x->dims[source_axis].addend))
     return REACH_OUTSIDE;
   return REACH_INSIDE;
 }

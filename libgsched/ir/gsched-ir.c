@@ -70,11 +70,9 @@ gsched_ir_has_failed (GschedIr *ir)
   return ir->error != NULL;
 }
 
-/* A view may have far more elements than any memory, but their number must leave room for arithmetic in 64 bits. */
 static gboolean
 check_shape (GschedIr *ir, const GschedDtype *dtype, const GschedShape *shape)
 {
-  const gint64 max_elements = (gint64) 1 << 60;
   gint64 count = 1;
 
   for (guint axis = 0; axis < shape->rank; axis++)
@@ -83,7 +81,7 @@ check_shape (GschedIr *ir, const GschedDtype *dtype, const GschedShape *shape)
 
       if (length.atoms != NULL || length.addend == 0)
         continue;
-      if (length.addend < 0 || __builtin_mul_overflow (count, length.addend, &count) || count > max_elements)
+      if (length.addend < 0 || __builtin_mul_overflow (count, length.addend, &count) || count > GSCHED_IR_MAX_ELEMENTS)
         {
           gsched_ir_fail (ir, "Its result would be %s", gsched_ir_describe_type (ir, dtype, shape));
           return FALSE;
@@ -273,6 +271,17 @@ GschedDim
 gsched_ir_count_elements (const GschedIrValue *value)
 {
   return gsched_dims_multiply (value->ir->algebra, value->dims, value->rank);
+}
+
+gboolean
+gsched_ir_may_have_type (const GschedIrValue *value, const GschedDtype *dtype, const GschedShape *shape)
+{
+  if (value->dtype != dtype || value->rank != shape->rank)
+    return FALSE;
+  for (guint axis = 0; axis < shape->rank; axis++)
+    if (gsched_dims_differ (value->dims[axis], shape->dims[axis]))
+      return FALSE;
+  return TRUE;
 }
 
 gboolean

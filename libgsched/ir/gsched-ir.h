@@ -38,9 +38,9 @@ typedef struct
 typedef struct
 {
   const char *name;
-  const char *device; /* that it is pinned to, or NULL */
-  gboolean is_solid;  /* it is not fused with others */
-  gconstpointer node; /* for the IR's maker */
+  const char *device;   /* that it is pinned to, or NULL */
+  gboolean stays_apart; /* its work is not fused with that of others */
+  gconstpointer node;   /* for the IR's maker */
 } GschedIrOrigin;
 
 /* Elements in memory, with no shape. */
@@ -78,14 +78,17 @@ typedef enum
   GSCHED_IR_DISTRIBUTE, /* elements in the stable order of their digits. Operands: elements, digits, and where each bin
                            ends, which is the scan of the digits' histogram */
 
-  /* Nor these. codegen/ puts them in the place of several values that one kernel can compute. A TOTAL
-   * and the maps that depend on it are enclosed by one ROWS, and SCORES with its maps by one ATTENTION: they have no
-   * other user, and are never stored. */
+  /* Nor these. codegen/ puts them in the place of several values that one kernel can compute. A TOTAL and the maps that
+   * depend on it are enclosed by one ROWS, and SCORES with its maps by one ATTENTION: they have no other user, and are
+   * never stored. */
   GSCHED_IR_ROWS,      /* its operand. If that is the same along each row, it may have length 1 there instead */
   GSCHED_IR_ATTENTION, /* softmax (logits [batch, queries, keys]) × values [batch, keys, columns], as f32 */
   GSCHED_IR_TOTAL,     /* gives each element the reduction of its row */
   GSCHED_IR_SCORES,    /* queries [batch, queries, features] × keys [batch, features, keys], as f32 */
 } GschedIrKind;
+
+/* A view may have far more elements than any memory, but its indices must leave room for arithmetic in 64 bits. */
+#define GSCHED_IR_MAX_ELEMENTS ((gint64) 1 << 60)
 
 #define GSCHED_DIGIT_BITS 8
 #define GSCHED_N_DIGITS (1 << GSCHED_DIGIT_BITS)
@@ -123,9 +126,6 @@ typedef struct
   gboolean is_half;   /* it is f32, and is stored as f16 */
   gboolean is_forced; /* it is stored even if it is only a view */
 } GschedIrStorage;
-
-/* As the combining opcode of a scatter: an update takes the element's place. */
-#define GSCHED_OPCODE_REPLACE GSCHED_N_OPCODES
 
 struct _GschedIrValue
 {
@@ -278,10 +278,12 @@ guint gsched_ir_check_axis (GschedIr *ir, gint64 axis, guint rank);
 /* The length along such an axis, or 1 after a failure. */
 GschedDim gsched_ir_get_dim (const GschedIrValue *value, gint64 axis);
 GschedDim gsched_ir_count_elements (const GschedIrValue *value);
+/* Whether it has that dtype and shape, or may have once the names have numbers. */
+gboolean gsched_ir_may_have_type (const GschedIrValue *value, const GschedDtype *dtype, const GschedShape *shape);
 /* Whether it has no elements, whatever the names stand for. */
 gboolean gsched_ir_is_empty (const GschedIrValue *value);
 
-/* These two are for an IR whose lengths are all numbers. */
+/* These three are for an IR whose lengths are all numbers. */
 static inline gint64
 gsched_ir_get_length (const GschedIrValue *value, guint axis)
 {
@@ -292,6 +294,19 @@ gsched_ir_get_length (const GschedIrValue *value, guint axis)
 
 /* The product of the lengths from @first up to @past. */
 gint64 gsched_ir_get_volume (const GschedIrValue *value, guint first, guint past);
+
+static inline gint64
+gsched_ir_get_n_elements (const GschedIrValue *value)
+{
+  return gsched_ir_get_volume (value, 0, value->rank);
+}
+
+/* The axes from @first up to @past, as bits. */
+static inline guint32
+gsched_axes_between (guint first, guint past)
+{
+  return ((1U << past) - 1) & ~((1U << first) - 1);
+}
 
 /* gsched-ir-print.c */
 

@@ -85,6 +85,9 @@ typedef enum
       GSCHED_N_OPCODES
 } GschedOpcode;
 
+/* As the combining opcode of a scatter: an update takes the element's place. */
+#define GSCHED_OPCODE_REPLACE GSCHED_N_OPCODES
+
 #define GSCHED_MAX_OPCODE_OPERANDS 3
 
 typedef struct

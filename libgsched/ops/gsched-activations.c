@@ -15,13 +15,13 @@ static const struct
   double alpha;
   double beta;
 } parameters[GSCHED_N_ACTIVATIONS] = {
-  [GSCHED_ACTIVATION_AFFINE] = { 2, 1, 0 },
-  [GSCHED_ACTIVATION_LEAKY_RELU] = { 1, 0.01 },
-  [GSCHED_ACTIVATION_THRESHOLDED_RELU] = { 1, 1 },
-  [GSCHED_ACTIVATION_SCALED_TANH] = { 2, 1, 1 },
-  [GSCHED_ACTIVATION_HARD_SIGMOID] = { 2, 0.2, 0.5 },
-  [GSCHED_ACTIVATION_ELU] = { 1, 1 },
-  [GSCHED_ACTIVATION_CLIP] = { 2, -INFINITY, INFINITY },
+  [GSCHED_ACTIVATION_AFFINE] = { .count = 2, .alpha = 1, .beta = 0 },
+  [GSCHED_ACTIVATION_LEAKY_RELU] = { .count = 1, .alpha = 0.01 },
+  [GSCHED_ACTIVATION_THRESHOLDED_RELU] = { .count = 1, .alpha = 1 },
+  [GSCHED_ACTIVATION_SCALED_TANH] = { .count = 2, .alpha = 1, .beta = 1 },
+  [GSCHED_ACTIVATION_HARD_SIGMOID] = { .count = 2, .alpha = 0.2, .beta = 0.5 },
+  [GSCHED_ACTIVATION_ELU] = { .count = 1, .alpha = 1 },
+  [GSCHED_ACTIVATION_CLIP] = { .count = 2, .alpha = -INFINITY, .beta = INFINITY },
 };
 
 guint

@@ -14,8 +14,8 @@ sum_gate (const Layer *layer, Value hidden, Value weights, guint gate)
 
   gsched_ir_shape_append (hidden->ir, &shape, dim (hidden, -1));
   weights = gsched_ir_move_axis (take_gates (layer, weights, gate, 1), 1, 2);
-  weights = gsched_ir_broadcast (gsched_ir_merge_axes (weights, 1, 1), &shape);
-  hidden = gsched_ir_merge_axes (hidden, hidden->rank - 1, hidden->rank - 1);
+  weights = gsched_ir_broadcast (insert_axis (weights, 1), &shape);
+  hidden = insert_axis (hidden, hidden->rank - 1);
   return gsched_ir_reduce (GSCHED_OPCODE_ADD, mul (weights, hidden), 1U << (shape.rank - 1), FALSE);
 }
 
@@ -49,7 +49,7 @@ add_input (const Layer *layer, Value x, Value input, guint gate)
 static Value
 take_gate_vector (const Layer *layer, guint place, guint gate)
 {
-  return gsched_ir_merge_axes (take_gates (layer, widen (arg (layer->call, place)), gate, 1), 1, 1);
+  return insert_axis (take_gates (layer, widen (arg (layer->call, place)), gate, 1), 1);
 }
 
 static Value
@@ -72,7 +72,7 @@ activate (const Layer *layer, guint index, Value x)
 static Value
 activate_gate (const Layer *layer, guint index, Value x)
 {
-  if (gsched_op_count (layer->call, "clip") >= 0)
+  if (gsched_op_has (layer->call, "clip"))
     {
       Value bound = gsched_op_get_scalar (layer->call, "clip", x->dtype);
 
@@ -165,10 +165,7 @@ step_lstm (const Layer *layer, Value input, States before)
 }
 
 const Cell gsched_cells[] = {
-  [CELL_RNN] = { step_rnn, 1, 1, { GSCHED_ACTIVATION_TANH } },
-  [CELL_GRU] = { step_gru, GRU_N_GATES, 2, { GSCHED_ACTIVATION_SIGMOID, GSCHED_ACTIVATION_TANH } },
-  [CELL_LSTM] = { step_lstm,
-                  LSTM_N_GATES,
-                  3,
-                  { GSCHED_ACTIVATION_SIGMOID, GSCHED_ACTIVATION_TANH, GSCHED_ACTIVATION_TANH } },
+  [CELL_RNN] = { .step = step_rnn, .n_gates = 1, .n_activations = 1, .activations = { GSCHED_ACTIVATION_TANH }, },
+  [CELL_GRU] = { .step = step_gru, .n_gates = GRU_N_GATES, .n_activations = 2, .activations = { GSCHED_ACTIVATION_SIGMOID, GSCHED_ACTIVATION_TANH }, },
+  [CELL_LSTM] = { .step = step_lstm, .n_gates = LSTM_N_GATES, .n_activations = 3, .activations = { GSCHED_ACTIVATION_SIGMOID, GSCHED_ACTIVATION_TANH, GSCHED_ACTIVATION_TANH }, },
 };

@@ -21,12 +21,15 @@ enum
   ARG_INITIAL_C,
   ARG_P
 };
+
 typedef enum
 {
   CELL_RNN,
   CELL_GRU,
   CELL_LSTM
 } CellKind;
+
+/* In the order of the attribute's words. */
 typedef enum
 {
   FORWARD,

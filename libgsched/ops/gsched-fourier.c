@@ -25,17 +25,11 @@ gsched_roots_of_unity (GschedIrValue *exponents, GschedDim order, const GschedDt
   /* In these units a whole turn is four times the order. A sine is the cosine of three quarters more. */
   Value quarter = length_like (exponents, order);
   Value part = cast (gsched_ir_iota (exponents->ir, GSCHED_I32, gsched_dim (2)), exponents->dtype);
-  Value angle = mul (rem (gsched_ir_merge_axes (exponents, exponents->rank, exponents->rank), quarter), 4);
+  Value angle = mul (rem (insert_axis (exponents, exponents->rank), quarter), 4);
 
   angle = rem (add (angle, mul (quarter, add (mul (part, 3), 4))), mul (quarter, 4));
   angle = sub (abs_of (sub (angle, mul (quarter, 2))), quarter);
   return sin_of (mul (divide (cast (angle, dtype), cast (quarter, dtype)), G_PI_2));
-}
-
-static Value
-take_part (Value z, guint part)
-{
-  return gsched_ir_slice (z, -1, gsched_dim (part), gsched_dim (1), 1);
 }
 
 /* @a may be real. */
@@ -47,7 +41,7 @@ multiply_complex (Value a, Value b)
 
   if (gsched_dim_is (dim (a, -1), 1))
     return mul (a, b);
-  return add (mul (take_part (a, 0), b), mul (mul (take_part (a, 1), swapped), signs));
+  return add (mul (slice_at (a, -1, 0), b), mul (mul (slice_at (a, -1, 1), swapped), signs));
 }
 
 static Value
@@ -98,11 +92,11 @@ transform_by_convolution (Value x, GschedFourierSign sign)
   Value lag = gsched_ir_iota (x->ir, GSCHED_I32, padded);
   Value filter = chirp (x, minimum (lag, sub (length_like (lag, padded), lag)), -sign);
   Value y = gsched_ir_pad (multiply_complex (x, factors), 1, gsched_dim (0), gsched_dim (padded.addend - length.addend),
-                           gsched_number_from_int (0));
+                           ZERO);
 
   y = multiply_complex (transform_rows (y, GSCHED_FOURIER_FORWARD),
                         gsched_fourier_transform (filter, GSCHED_FOURIER_FORWARD));
-  y = gsched_ir_slice (transform_rows (y, GSCHED_FOURIER_BACKWARD), 1, gsched_dim (0), length, 1);
+  y = slice_first (transform_rows (y, GSCHED_FOURIER_BACKWARD), 1, length);
   return divide (multiply_complex (y, factors), length_like (y, padded));
 }
 

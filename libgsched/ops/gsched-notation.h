@@ -20,6 +20,10 @@ typedef GschedIrValue *Value;
 #define give gsched_op_give
 #define dim gsched_ir_get_dim
 #define cast gsched_ir_cast
+#define axes_between gsched_axes_between
+
+/* As the fill of a view, or the number of gsched_ir_full(). */
+#define ZERO (gsched_number_from_int (0))
 
 /* A shape of those GschedDim, which lasts to the end of the block. */
 #define SHAPE(...) (&(GschedShape){ .rank = G_N_ELEMENTS (((GschedDim[]){ __VA_ARGS__ })), .dims = { __VA_ARGS__ } })
@@ -141,6 +145,34 @@ sigmoid (Value x)
   return divide_into (1, add (exp_of (neg (x)), 1));
 }
 
+/* Whether one is negative and the other positive. */
+static inline Value
+have_opposite_signs (Value a, Value b)
+{
+  return either (both (less (a, 0), greater (b, 0)), both (greater (a, 0), less (b, 0)));
+}
+
+/* Adds an axis of length 1, which gets the number @axis. */
+static inline Value
+insert_axis (Value x, guint axis)
+{
+  return gsched_ir_merge_axes (x, axis, axis);
+}
+
+/* The elements at one index of an axis, which stays with length 1. */
+static inline Value
+slice_at (Value x, gint64 axis, gint64 index)
+{
+  return gsched_ir_slice (x, axis, gsched_dim (index), gsched_dim (1), 1);
+}
+
+/* The first @count elements along an axis. */
+static inline Value
+slice_first (Value x, gint64 axis, GschedDim count)
+{
+  return gsched_ir_slice (x, axis, gsched_dim (0), count, 1);
+}
+
 /* The i32 indices along one axis of a shape of @rank, ready to be broadcast. */
 static inline Value
 indices_along (GschedIr *ir, GschedDim length, gint64 axis, guint rank)
@@ -162,11 +194,4 @@ mean_over (Value x, guint32 axes)
     if (axes & 1U << axis)
       count = gsched_dim_multiply (x->ir->algebra, count, dim (x, axis));
   return divide (sum_over (x, axes), length_like (x, count));
-}
-
-/* The axes from @first up to @past, as bits. */
-static inline guint32
-axes_between (guint first, guint past)
-{
-  return ((1U << past) - 1) & ~((1U << first) - 1);
 }

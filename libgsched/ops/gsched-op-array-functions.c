@@ -30,12 +30,6 @@ copy_sign (Value x, Value sign)
 }
 
 static void
-define_opcode (GschedOpCall *call)
-{
-  give (call, gsched_ir_map (call->type->variant, arg (call, 0), arg (call, 1), NULL));
-}
-
-static void
 define_sign_bit (GschedOpCall *call)
 {
   give (call, has_sign (arg (call, 0)));
@@ -134,14 +128,8 @@ define_log10 (GschedOpCall *call)
   give (call, cast (where (less_equal (abs_of (sub (y, whole)), margin), whole, y), arg (call, 0)->dtype));
 }
 
-/* Division that rounds down */
-
-/* Whether a division that rounds towards zero, and leaves this @remainder, has rounded up. */
-static Value
-has_rounded_up (Value remainder, Value divisor)
-{
-  return either (both (less (remainder, 0), greater (divisor, 0)), both (greater (remainder, 0), less (divisor, 0)));
-}
+/* Division that rounds down. One that rounds towards zero has rounded up if its remainder has not the divisor's sign.
+ */
 
 static Value
 floor_divide_floats (Value a, Value b)
@@ -151,7 +139,7 @@ floor_divide_floats (Value a, Value b)
   /* This is an integer but for the error of the division, where the floor of a ÷ b could be one too high. */
   Value quotient = round_of (divide (sub (a, remainder), b));
 
-  quotient = where (has_rounded_up (remainder, b), sub (quotient, 1), quotient);
+  quotient = where (have_opposite_signs (remainder, b), sub (quotient, 1), quotient);
   quotient = where (equal (quotient, 0), copy_sign (like (a, 0), plain), quotient);
   return where (equal (b, 0), plain, quotient);
 }
@@ -167,18 +155,18 @@ define_floor_div (GschedOpCall *call)
   if (gsched_dtype_is_float (a->dtype))
     quotient = floor_divide_floats (a, b);
   else
-    quotient = sub (divide (a, b), cast (has_rounded_up (rem (a, b), b), a->dtype));
+    quotient = sub (divide (a, b), cast (have_opposite_signs (rem (a, b), b), a->dtype));
   give (call, cast (quotient, arg (call, 0)->dtype));
 }
 
 const GschedOpType gsched_array_function_ops[] = {
-  { "gsched.Atan2", "Y X", "", GSCHED_KINDS_FLOATS, define_opcode, GSCHED_OPCODE_ATAN2 },
+  { "gsched.Atan2", "Y X", "", GSCHED_KINDS_FLOATS, gsched_op_define_map, GSCHED_OPCODE_ATAN2 },
   { "gsched.CopySign", "X sign", "", GSCHED_KINDS_FLOATS, define_copy_sign },
-  { "gsched.Expm1", "X", "", GSCHED_KINDS_FLOATS, define_opcode, GSCHED_OPCODE_EXPM1 },
+  { "gsched.Expm1", "X", "", GSCHED_KINDS_FLOATS, gsched_op_define_map, GSCHED_OPCODE_EXPM1 },
   { "gsched.FloorDiv", "A B", "", GSCHED_KINDS_NUMBERS, define_floor_div },
   { "gsched.Hypot", "A B", "", GSCHED_KINDS_FLOATS, define_hypot },
   { "gsched.Log10", "X", "", GSCHED_KINDS_FLOATS, define_log10 },
-  { "gsched.Log1p", "X", "", GSCHED_KINDS_FLOATS, define_opcode, GSCHED_OPCODE_LOG1P },
+  { "gsched.Log1p", "X", "", GSCHED_KINDS_FLOATS, gsched_op_define_map, GSCHED_OPCODE_LOG1P },
   { "gsched.Log2", "X", "", GSCHED_KINDS_FLOATS, define_log2 },
   { "gsched.LogAddExp", "A B", "", GSCHED_KINDS_FLOATS, define_log_add_exp },
   { "gsched.NextAfter", "X goal", "", GSCHED_KINDS_FLOATS, define_next_after },

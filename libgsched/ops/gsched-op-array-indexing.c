@@ -8,9 +8,7 @@
 
 /* Slices whose starts are tensors */
 
-/* A slice that is at least this part of its array is written by a pass over all, which fuses. A smaller one is
- * scattered.
- */
+/* A slice that is at least this part of its array is written by a pass over all, which fuses. Others are scattered. */
 #define MAX_ELEMENTS_PER_UPDATE 8
 
 /* Reads "axes", and checks that the arguments from @first on are one for each. Returns their number. */
@@ -126,8 +124,7 @@ update_by_choice (Value x, Value update, const Slice *slices)
         return NULL;
 
       past = gsched_dim (first + slices[axis].count.addend);
-      update = gsched_ir_pad (update, axis, gsched_dim (first), gsched_dim (dim (x, axis).addend - past.addend),
-                              gsched_number_from_int (0));
+      update = gsched_ir_pad (update, axis, gsched_dim (first), gsched_dim (dim (x, axis).addend - past.addend), ZERO);
       is_inside = both (is_inside, greater_equal (indices, length_like (indices, gsched_dim (first))));
       is_inside = both (is_inside, less (indices, length_like (indices, past)));
     }
@@ -171,7 +168,9 @@ define_dynamic_update_slice (GschedOpCall *call)
 
   if (!gsched_op_has_failed (call) && is_large_part (update, x))
     y = update_by_choice (x, update, slices);
-  give (call, y != NULL ? y : update_by_scatter (x, update, slices));
+  if (y == NULL)
+    y = update_by_scatter (x, update, slices);
+  give (call, y);
 }
 
 /* Arrays of indices */
@@ -265,7 +264,7 @@ keep_last_updates (Value x, Selection *selection)
   if (changed == NULL)
     return;
 
-  last = gsched_ir_full (ir, GSCHED_I32, &shape, gsched_number_from_int (0));
+  last = gsched_ir_full (ir, GSCHED_I32, &shape, ZERO);
   last = gsched_ir_scatter (GSCHED_OPCODE_MAX, last, indices, numbers);
   *changed = cast (*changed, GSCHED_I64);
   *changed = where (equal (gsched_ir_gather (last, indices), numbers), *changed, like (*changed, -1));
@@ -322,7 +321,7 @@ define_search_sorted (GschedOpCall *call)
   gboolean is_right = gsched_op_get_int (call, "side") != 0;
   GschedDim length = dim (sorted, 0);
   GschedShape shape = gsched_ir_get_shape (x);
-  Value count = gsched_ir_full (call->ir, GSCHED_I32, &shape, gsched_number_from_int (0));
+  Value count = gsched_ir_full (call->ir, GSCHED_I32, &shape, ZERO);
   guint n_bits = length.atoms != NULL ? 1 : g_bit_storage (MIN (length.addend, G_MAXINT32));
 
   gsched_op_check_rank (sorted, 1, 1);

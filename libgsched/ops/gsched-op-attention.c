@@ -73,7 +73,7 @@ multiply_heads (Value a, Value b)
 static Value
 read_scale (GschedOpCall *call, Value scores, GschedDim head_size)
 {
-  if (gsched_op_count (call, "scale") >= 0)
+  if (gsched_op_has (call, "scale"))
     return gsched_op_get_scalar (call, "scale", scores->dtype);
   return divide_into (1, sqrt_of (length_like (scores, head_size)));
 }
@@ -150,7 +150,7 @@ cap_softly (GschedOpCall *call, Value scores)
 static Value
 weigh (GschedOpCall *call, Value scores)
 {
-  if (gsched_op_count (call, "softmax_precision") >= 0 && gsched_op_get_dtype (call, "softmax_precision") == GSCHED_F64)
+  if (gsched_op_has (call, "softmax_precision") && gsched_op_get_dtype (call, "softmax_precision") == GSCHED_F64)
     scores = cast (scores, GSCHED_F64);
 
   /* As in ONNX Runtime, a query whose keys are all hidden weighs them alike, and spreads no NaN to later layers. */
@@ -194,7 +194,7 @@ read_cache (GschedOpCall *call, guint place, GschedDim n_pairs)
   if (gsched_op_check_rank (cache, 3, 3) && gsched_dims_differ (dim (cache, 2), n_pairs))
     gsched_op_fail (call, "Its cache is %s, and must have an angle for each pair that turns",
                     gsched_ir_describe (arg (call, place)));
-  return widen (gsched_ir_merge_axes (cache, 1, 1));
+  return widen (insert_axis (cache, 1));
 }
 
 /* Turns pairs of numbers as points of a plane. They are neighbours, or else half of the turning ones apart. */
@@ -207,8 +207,8 @@ rotate (GschedOpCall *call, Value x)
   guint axis = is_interleaved ? 4 : 3;
   Value pairs = gsched_ir_split_axis (x, 3, is_interleaved ? SHAPE (n_pairs, two) : SHAPE (two, n_pairs));
   GschedShape shape = gsched_ir_get_shape (pairs);
-  Value cosine = gsched_ir_broadcast (gsched_ir_merge_axes (read_cache (call, 1, n_pairs), axis, axis), &shape);
-  Value sine = gsched_ir_broadcast (gsched_ir_merge_axes (read_cache (call, 2, n_pairs), axis, axis), &shape);
+  Value cosine = gsched_ir_broadcast (insert_axis (read_cache (call, 1, n_pairs), axis), &shape);
+  Value sine = gsched_ir_broadcast (insert_axis (read_cache (call, 2, n_pairs), axis), &shape);
   Value across = mul (widen (gsched_ir_slice (pairs, axis, gsched_dim (1), two, -1)), sine);
   Value is_first = equal (gsched_ir_broadcast (indices_along (call->ir, two, axis, 5), &shape), 0);
   Value y = add (mul (widen (pairs), cosine), where (is_first, neg (across), across));
@@ -223,13 +223,17 @@ define_rotary_embedding (GschedOpCall *call)
   Value x = split_heads (call, arg (call, 0), "num_heads");
   GschedDim n_turning = gsched_op_get_dim (call, "rotary_embedding_dim", 0);
   GschedDim n_others = gsched_dim_subtract (call->ir->algebra, dim (x, 3), n_turning);
+  Value parts[2];
 
   if (gsched_dim_is (n_turning, 0) || gsched_dim_is (n_others, 0))
-    give_heads (call, rotate (call, x));
-  else
-    give_heads (call, gsched_ir_concat ((Value[]){ rotate (call, gsched_ir_slice (x, 3, gsched_dim (0), n_turning, 1)),
-                                                   gsched_ir_slice (x, 3, n_turning, n_others, 1) },
-                                        2, 3));
+    {
+      give_heads (call, rotate (call, x));
+      return;
+    }
+
+  parts[0] = rotate (call, slice_first (x, 3, n_turning));
+  parts[1] = gsched_ir_slice (x, 3, n_turning, n_others, 1);
+  give_heads (call, gsched_ir_concat (parts, G_N_ELEMENTS (parts), 3));
 }
 
 const GschedOpType gsched_attention_ops[] = {

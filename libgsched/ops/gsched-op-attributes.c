@@ -35,6 +35,13 @@ typedef struct
   gboolean has_default;
 } Entry;
 
+/* Whether its value is stored as it was given, and not as indices of words or as bytes. */
+static gboolean
+takes_numbers (const Entry *entry)
+{
+  return entry->kind == KIND_NUMBERS || entry->kind == KIND_SOME_NUMBER;
+}
+
 static gboolean
 span_is (Span span, const char *text)
 {
@@ -197,7 +204,7 @@ gsched_op_set_attribute (
       if (!encode (&entry, given, &encoded, error))
         return gsched_fail_in (error, "%s: ", type->name);
     }
-  gsched_named_values_set (attributes, name, entry.kind < KIND_WORD ? value : &encoded);
+  gsched_named_values_set (attributes, name, takes_numbers (&entry) ? value : &encoded);
   return TRUE;
 }
 
@@ -210,7 +217,7 @@ gsched_op_set_word (
 
   if (!find_entry (type, name, &entry, error))
     return FALSE;
-  if (entry.kind < KIND_WORD)
+  if (takes_numbers (&entry))
     return gsched_fail (error, UNSUPPORTED, "%s: “%s” takes numbers, and “%s” was given", type->name, name, word);
   if (!encode (&entry, word, &encoded, error))
     return gsched_fail_in (error, "%s: ", type->name);
@@ -232,7 +239,7 @@ gsched_op_spell_attribute (const GschedOpType *type, const GschedNamedValue *att
   GString *text;
   Entry entry;
 
-  if (!find_entry (type, attribute->name, &entry, NULL) || entry.kind < KIND_WORD)
+  if (!find_entry (type, attribute->name, &entry, NULL) || takes_numbers (&entry))
     return NULL;
 
   text = g_string_new (NULL);

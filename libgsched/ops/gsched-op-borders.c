@@ -116,6 +116,7 @@ define_slice (GschedOpCall *call)
 
 /* Pads */
 
+/* In the order of the attribute's words. */
 typedef enum
 {
   PAD_CONSTANT,
@@ -213,7 +214,10 @@ define_pad (GschedOpCall *call)
   for (guint axis = 0; axis < GSCHED_MAX_RANK; axis++)
     margins[axis] = (Margins){ .before = gsched_dim (0), .after = gsched_dim (0) };
   for (guint i = 0; i < count; i++)
-    margins[axes[i]] = (Margins){ gsched_op_get_dim (call, "pads", i), gsched_op_get_dim (call, "pads", count + i) };
+    margins[axes[i]] = (Margins){
+      .before = gsched_op_get_dim (call, "pads", i),
+      .after = gsched_op_get_dim (call, "pads", count + i),
+    };
 
   /* A value that is not used need not fit the type. */
   for (guint axis = 0; axis < x->rank; axis++)

@@ -26,6 +26,13 @@ gsched_op_check_rank (const GschedIrValue *value, guint least, guint most)
 }
 
 void
+gsched_op_check_channels (const GschedIrValue *x)
+{
+  if (x->rank < 2)
+    gsched_ir_fail (x->ir, "It takes [N, C, …], and %s was given", gsched_ir_describe (x));
+}
+
+void
 gsched_op_check_dtype (const GschedIrValue *value, const GschedIrValue *first)
 {
   if (value->dtype != first->dtype)
@@ -38,15 +45,8 @@ gsched_op_check_arg (GschedOpCall *call, guint index, const GschedDtype *dtype, 
 {
   const GschedIrValue *value = gsched_op_get_arg (call, index);
   g_auto (GStrv) names = NULL;
-  gboolean fits;
 
-  if (value == NULL)
-    return;
-
-  fits = value->dtype == dtype && value->rank == shape->rank;
-  for (guint axis = 0; fits && axis < shape->rank; axis++)
-    fits = !gsched_dims_differ (value->dims[axis], shape->dims[axis]);
-  if (fits)
+  if (value == NULL || gsched_ir_may_have_type (value, dtype, shape))
     return;
 
   names = g_strsplit (call->type->args, " ", -1);
@@ -116,7 +116,20 @@ gsched_op_call (GschedOpCall *call, GError **error)
   return gsched_fail_in (error, "%s: ", call->type->name);
 }
 
+void
+gsched_op_define_map (GschedOpCall *call)
+{
+  gsched_op_give (call, gsched_ir_map (call->type->variant, gsched_op_get_arg (call, 0), gsched_op_get_arg (call, 1),
+                                       gsched_op_get_arg (call, 2)));
+}
+
 /* Attributes */
+
+gboolean
+gsched_op_has (const GschedOpCall *call, const char *name)
+{
+  return gsched_named_values_find (call->attributes, name) != NULL;
+}
 
 int
 gsched_op_count (const GschedOpCall *call, const char *name)
@@ -143,7 +156,7 @@ find_term (GschedOpCall *call, const char *name, guint index)
 
   if ((gint64) index < gsched_op_count (call, name))
     return &gsched_named_values_find (call->attributes, name)->data[index];
-  gsched_op_fail (call, "It needs %s“%s”", gsched_op_count (call, name) < 0 ? "" : "more values of ", name);
+  gsched_op_fail (call, "It needs %s“%s”", gsched_op_has (call, name) ? "more values of " : "", name);
   return &one;
 }
 
@@ -222,6 +235,14 @@ gsched_op_get_dtype (GschedOpCall *call, const char *name)
     choice += strcspn (choice, "|") + 1;
   g_strlcpy (word, choice, strcspn (choice, "|") + 1);
   return gsched_dtype_lookup (word, NULL);
+}
+
+const GschedDtype *
+gsched_op_get_dtype_or (GschedOpCall *call, const char *name, const GschedDtype *if_left_out)
+{
+  if (!gsched_op_has (call, name))
+    return if_left_out;
+  return gsched_op_get_dtype (call, name);
 }
 
 const char *

@@ -51,6 +51,8 @@ gsched_op_has_failed (const GschedOpCall *call)
 GschedIrValue *gsched_op_get_arg (const GschedOpCall *call, guint index);
 /* Fails unless the value has from @least to @most axes. Returns whether nothing has failed. */
 gboolean gsched_op_check_rank (const GschedIrValue *value, guint least, guint most);
+/* Fails unless it has the axes [N, C, …]. */
+void gsched_op_check_channels (const GschedIrValue *x);
 /* Fails unless the two have one dtype. */
 void gsched_op_check_dtype (const GschedIrValue *value, const GschedIrValue *first);
 /* Fails unless the argument has that dtype and shape, or is left out. */
@@ -61,6 +63,11 @@ void gsched_op_give (GschedOpCall *call, GschedIrValue *value);
 void gsched_op_give_optional (GschedOpCall *call, GschedIrValue *value);
 void gsched_op_give_first (GschedOpCall *call, GschedIrValue *value, guint axis, GschedIrValue *count);
 
+/* The whole function of an operator that is one opcode, its variant, with an operand for each argument. */
+void gsched_op_define_map (GschedOpCall *call);
+
+/* Whether the attribute is given, or has a default. */
+gboolean gsched_op_has (const GschedOpCall *call, const char *name);
 /* The attribute's number of values, or -1 if it is left out. */
 int gsched_op_count (const GschedOpCall *call, const char *name);
 /* The attribute must have @count values, unless it is left out. Returns whether it has them. */
@@ -75,6 +82,7 @@ double gsched_op_get_float (GschedOpCall *call, const char *name);
 /* A single number, which must fit @dtype, as a parameter of the kernels that use it. */
 GschedIrValue *gsched_op_get_scalar (GschedOpCall *call, const char *name, const GschedDtype *dtype);
 const GschedDtype *gsched_op_get_dtype (GschedOpCall *call, const char *name);
+const GschedDtype *gsched_op_get_dtype_or (GschedOpCall *call, const char *name, const GschedDtype *if_left_out);
 /* It lasts as long as the IR. */
 const char *gsched_op_get_text (GschedOpCall *call, const char *name);
 /* An axis among @rank, counted from the front. */

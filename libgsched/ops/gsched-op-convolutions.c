@@ -7,8 +7,6 @@
 #include "ops/gsched-notation.h"
 #include "ops/gsched-window.h"
 
-#define ZERO (gsched_number_from_int (0))
-
 static Value
 split_into_groups (Value x, guint axis, gint64 groups)
 {
@@ -101,7 +99,7 @@ define_conv (GschedOpCall *call)
 static Value
 insert_zeros (Value x, guint axis, gint64 stride)
 {
-  Value runs = gsched_ir_merge_axes (x, axis + 1, axis + 1);
+  Value runs = insert_axis (x, axis + 1);
 
   runs = gsched_ir_pad (runs, axis + 1, gsched_dim (0), gsched_dim (stride - 1), ZERO);
   return gsched_ir_merge_axes (runs, axis, axis + 2);
@@ -236,7 +234,7 @@ get_by_tap (GschedOpCall *call, Value x, GschedShape samples, guint part, guint 
   gsched_op_check_dtype (x, arg (call, 0));
 
   samples.dims[2] = gsched_dim (1);
-  x = gsched_ir_slice (gsched_ir_split_axis (x, 1, &parts), 2, gsched_dim (part), gsched_dim (1), 1);
+  x = slice_at (gsched_ir_split_axis (x, 1, &parts), 2, part);
   return widen (gsched_ir_reshape (x, &samples));
 }
 

@@ -33,7 +33,7 @@ static Value
 read_single (GschedOpCall *call, guint place, const GschedDtype *dtype)
 {
   if (arg (call, place) == NULL)
-    return gsched_ir_literal (call->ir, dtype, gsched_number_from_int (0));
+    return gsched_ir_literal (call->ir, dtype, ZERO);
   return cast (gsched_ir_reshape (arg (call, place), &(GschedShape){ .rank = 0 }), dtype);
 }
 
@@ -41,7 +41,7 @@ static Value
 read_bounds (GschedOpCall *call)
 {
   Value boxes = widen (arg (call, ARG_BOXES));
-  Value a = gsched_ir_slice (boxes, 2, gsched_dim (0), gsched_dim (2), 1);
+  Value a = slice_first (boxes, 2, gsched_dim (2));
   Value b = gsched_ir_slice (boxes, 2, gsched_dim (2), gsched_dim (2), 1);
 
   if (gsched_op_get_int (call, "center_point_box") != 0)
@@ -53,8 +53,7 @@ read_bounds (GschedOpCall *call)
 static Value
 get_bound (Value boxes, guint index, const GschedShape *shape)
 {
-  return gsched_ir_broadcast (
-      gsched_ir_merge_axes (gsched_ir_slice (boxes, 3, gsched_dim (index), gsched_dim (1), 1), 2, 4), shape);
+  return gsched_ir_broadcast (gsched_ir_merge_axes (slice_at (boxes, 3, index), 2, 4), shape);
 }
 
 static Value
@@ -123,9 +122,9 @@ suppress (GschedOpCall *call, Value boxes, Value candidates)
       gsched_ir_add_variable (has_more_to_keep (call, gsched_ir_get (&next), like (gsched_ir_get (&next), 0)));
   Value round = gsched_ir_begin_loop (ir, dim (boxes, BOX_AXIS), &goes_on);
   Value best = gsched_ir_get (&next);
-  Value best_box = gsched_ir_gather (
-      boxes, (Value[]){ indices_along (ir, dim (boxes, 0), 0, 4), indices_along (ir, dim (boxes, 1), 1, 4),
-                        gsched_ir_merge_axes (best, 3, 3), indices_along (ir, gsched_dim (4), 3, 4) });
+  Value best_box = gsched_ir_gather (boxes, (Value[]){ indices_along (ir, dim (boxes, 0), 0, 4),
+                                                       indices_along (ir, dim (boxes, 1), 1, 4), insert_axis (best, 3),
+                                                       indices_along (ir, gsched_dim (4), 3, 4) });
   Value is_dropped = both (greater (number_boxes (candidates), best), overlaps (call, boxes, best_box));
 
   gsched_ir_assign (&alive, both (gsched_ir_get (&alive), invert (is_dropped)));
@@ -141,10 +140,10 @@ suppress (GschedOpCall *call, Value boxes, Value candidates)
 static Value
 suppress_first (GschedOpCall *call, Value bounds, Value order, Value candidates)
 {
-  Value first = gsched_ir_slice (order, BOX_AXIS, gsched_dim (0), dim (candidates, BOX_AXIS), 1);
-  Value boxes = gsched_ir_gather (bounds, (Value[]){ indices_along (call->ir, dim (order, 0), 0, 4),
-                                                     gsched_ir_merge_axes (first, 3, 3),
-                                                     indices_along (call->ir, gsched_dim (4), 3, 4) });
+  Value first = slice_first (order, BOX_AXIS, dim (candidates, BOX_AXIS));
+  Value boxes =
+      gsched_ir_gather (bounds, (Value[]){ indices_along (call->ir, dim (order, 0), 0, 4), insert_axis (first, 3),
+                                           indices_along (call->ir, gsched_dim (4), 3, 4) });
 
   return suppress (call, boxes, candidates);
 }
@@ -162,11 +161,11 @@ find_kept (GschedOpCall *call, Value order, Value candidates)
   for (gint64 count = SHORTEST_LOOP; n_boxes.atoms == NULL && count <= n_boxes.addend / 2; count *= LOOP_GROWTH)
     {
       Value runs = both (greater_equal (last, (double) shorter), less (last, (double) count));
-      Value first = both (gsched_ir_slice (candidates, BOX_AXIS, gsched_dim (0), gsched_dim (count), 1), runs);
+      Value first = both (slice_first (candidates, BOX_AXIS, gsched_dim (count)), runs);
       Value found = suppress_first (call, bounds, order, first);
 
-      is_kept = either (is_kept, gsched_ir_pad (found, BOX_AXIS, gsched_dim (0), gsched_dim (n_boxes.addend - count),
-                                                gsched_number_from_int (0)));
+      is_kept =
+          either (is_kept, gsched_ir_pad (found, BOX_AXIS, gsched_dim (0), gsched_dim (n_boxes.addend - count), ZERO));
       shorter = count;
     }
   candidates = both (candidates, greater_equal (last, (double) shorter));
@@ -177,7 +176,7 @@ find_kept (GschedOpCall *call, Value order, Value candidates)
 static void
 give_kept (GschedOpCall *call, Value is_kept, Value order)
 {
-  GschedSelection kept = gsched_select (is_kept);
+  GschedTrueElements kept = gsched_find_true_elements (is_kept);
   Value position = gsched_ir_lay_along (kept.positions, 0, 2);
   Value row = divide (position, length_like (position, dim (order, BOX_AXIS)));
   Value n_classes = length_like (position, dim (order, 1));

@@ -6,12 +6,6 @@
 #include "ops/gsched-activations.h"
 #include "ops/gsched-notation.h"
 
-static void
-define_unary (GschedOpCall *call)
-{
-  give (call, map_one (call->type->variant, arg (call, 0)));
-}
-
 /* From left to right, for any number of arguments. */
 static void
 define_combining (GschedOpCall *call)
@@ -68,8 +62,7 @@ define_mod (GschedOpCall *call)
 
   if (!gsched_op_get_int (call, "fmod") && y->dtype->kind != GSCHED_NUMBER_UNSIGNED)
     {
-      Value has_other_sign =
-          either (both (less (y, 0), greater (divisor, 0)), both (greater (y, 0), less (divisor, 0)));
+      Value has_other_sign = have_opposite_signs (y, divisor);
 
       y = where (has_other_sign, add (y, divisor), y);
     }
@@ -168,7 +161,7 @@ define_bit_cast (GschedOpCall *call)
 #define CAST_ATTRIBUTES "saturate=1|0 round_mode=up|down|nearest"
 
 const GschedOpType gsched_elementwise_ops[] = {
-  { "Abs", "X", "", GSCHED_KINDS_NUMBERS, define_unary, GSCHED_OPCODE_ABS },
+  { "Abs", "X", "", GSCHED_KINDS_NUMBERS, gsched_op_define_map, GSCHED_OPCODE_ABS },
   { "Add", "A B", "", GSCHED_KINDS_NUMBERS, define_combining, GSCHED_OPCODE_ADD },
   { "BitCast", "X", "to=|" GSCHED_OP_DTYPES, GSCHED_KINDS_ALL, define_bit_cast },
   { "Cast", "X", "to=" GSCHED_OP_DTYPES " " CAST_ATTRIBUTES, GSCHED_KINDS_ALL, define_cast },
@@ -182,7 +175,7 @@ const GschedOpType gsched_elementwise_ops[] = {
   { "Min", "X...", "", GSCHED_KINDS_NUMBERS, define_combining, GSCHED_OPCODE_MIN },
   { "Mod", "A B", "fmod=0|1", GSCHED_KINDS_NUMBERS, define_mod },
   { "Mul", "A B", "", GSCHED_KINDS_NUMBERS, define_combining, GSCHED_OPCODE_MUL },
-  { "Neg", "X", "", GSCHED_KINDS_NUMBERS, define_unary, GSCHED_OPCODE_NEG },
+  { "Neg", "X", "", GSCHED_KINDS_NUMBERS, gsched_op_define_map, GSCHED_OPCODE_NEG },
   { "PRelu", "X slope", "", GSCHED_KINDS_NUMBERS, define_prelu },
   { "Pow", "X Y", "", GSCHED_KINDS_NUMBERS, define_pow },
   { "Relu", "X", "", GSCHED_KINDS_NUMBERS, define_relu },

@@ -108,12 +108,6 @@ define_activation (GschedOpCall *call)
   give (call, cast (gsched_activate (call->type->variant, x, alpha, beta), arg (call, 0)->dtype));
 }
 
-static void
-define_opcode (GschedOpCall *call)
-{
-  give (call, map_one (call->type->variant, arg (call, 0)));
-}
-
 /* Makes define_NAME() from a formula in x. */
 #define FUNCTION(name, formula)                                                                                        \
   static void define_##name (GschedOpCall *call)                                                                       \
@@ -148,28 +142,28 @@ const GschedOpType gsched_function_ops[] = {
   { "Atan", "X", "", GSCHED_KINDS_FLOATS, define_atan },
   { "Atanh", "X", "", GSCHED_KINDS_FLOATS, define_atanh },
   { "Celu", "X", "alpha=1", GSCHED_KINDS_FLOATS, define_celu },
-  { "Cos", "X", "", GSCHED_KINDS_FLOATS, define_opcode, GSCHED_OPCODE_COS },
+  { "Cos", "X", "", GSCHED_KINDS_FLOATS, gsched_op_define_map, GSCHED_OPCODE_COS },
   { "Cosh", "X", "", GSCHED_KINDS_FLOATS, define_cosh },
   { "Elu", "X", "alpha=1", GSCHED_KINDS_FLOATS, define_activation, GSCHED_ACTIVATION_ELU },
-  { "Erf", "X", "", GSCHED_KINDS_FLOATS, define_opcode, GSCHED_OPCODE_ERF },
-  { "Exp", "X", "", GSCHED_KINDS_FLOATS, define_opcode, GSCHED_OPCODE_EXP },
+  { "Erf", "X", "", GSCHED_KINDS_FLOATS, gsched_op_define_map, GSCHED_OPCODE_ERF },
+  { "Exp", "X", "", GSCHED_KINDS_FLOATS, gsched_op_define_map, GSCHED_OPCODE_EXP },
   { "Gelu", "X", "approximate=none|tanh", GSCHED_KINDS_FLOATS, define_gelu },
   { "HardSigmoid", "X", "alpha=0.2 beta=0.5", GSCHED_KINDS_FLOATS, define_activation, GSCHED_ACTIVATION_HARD_SIGMOID },
   { "HardSwish", "X", "", GSCHED_KINDS_FLOATS, define_activation, GSCHED_ACTIVATION_HARD_SWISH },
   { "LeakyRelu", "X", "alpha=0.01", GSCHED_KINDS_FLOATS, define_activation, GSCHED_ACTIVATION_LEAKY_RELU },
-  { "Log", "X", "", GSCHED_KINDS_FLOATS, define_opcode, GSCHED_OPCODE_LOG },
+  { "Log", "X", "", GSCHED_KINDS_FLOATS, gsched_op_define_map, GSCHED_OPCODE_LOG },
   { "Mish", "X", "", GSCHED_KINDS_FLOATS, define_mish },
   { "Reciprocal", "X", "", GSCHED_KINDS_FLOATS, define_reciprocal },
   { "Selu", "X", "alpha=1.6732631921768188 gamma=1.0507010221481323", GSCHED_KINDS_FLOATS, define_selu },
   { "Sigmoid", "X", "", GSCHED_KINDS_FLOATS, define_activation, GSCHED_ACTIVATION_SIGMOID },
-  { "Sin", "X", "", GSCHED_KINDS_FLOATS, define_opcode, GSCHED_OPCODE_SIN },
+  { "Sin", "X", "", GSCHED_KINDS_FLOATS, gsched_op_define_map, GSCHED_OPCODE_SIN },
   { "Sinh", "X", "", GSCHED_KINDS_FLOATS, define_sinh },
   { "Softplus", "X", "", GSCHED_KINDS_FLOATS, define_activation, GSCHED_ACTIVATION_SOFTPLUS },
   { "Softsign", "X", "", GSCHED_KINDS_FLOATS, define_activation, GSCHED_ACTIVATION_SOFTSIGN },
-  { "Sqrt", "X", "", GSCHED_KINDS_FLOATS, define_opcode, GSCHED_OPCODE_SQRT },
+  { "Sqrt", "X", "", GSCHED_KINDS_FLOATS, gsched_op_define_map, GSCHED_OPCODE_SQRT },
   { "Swish", "X", "alpha=1", GSCHED_KINDS_FLOATS, define_swish },
   { "Tan", "X", "", GSCHED_KINDS_FLOATS, define_tan },
-  { "Tanh", "X", "", GSCHED_KINDS_FLOATS, define_opcode, GSCHED_OPCODE_TANH },
+  { "Tanh", "X", "", GSCHED_KINDS_FLOATS, gsched_op_define_map, GSCHED_OPCODE_TANH },
   { "ThresholdedRelu", "X", "alpha=1", GSCHED_KINDS_FLOATS, define_activation, GSCHED_ACTIVATION_THRESHOLDED_RELU },
   { NULL },
 };

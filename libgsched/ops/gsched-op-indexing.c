@@ -3,6 +3,7 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
+#include "ir/gsched-ir-queries.h"
 #include "ops/gsched-indexing.h"
 #include "ops/gsched-notation.h"
 
@@ -88,15 +89,14 @@ check_constant_indices (GschedOpCall *call, Value indices, GschedDim length)
 
   if (length.atoms != NULL || gsched_op_has_failed (call))
     return;
-  while (indices->kind == GSCHED_IR_RESHAPE)
-    indices = indices->operands[0];
+  indices = gsched_ir_skip_reshapes (indices);
   if (indices->kind == GSCHED_IR_LITERAL)
     check_index (call, indices->literal.number, length.addend);
   if (indices->kind != GSCHED_IR_READ || indices->read.buffer->constant == NULL)
     return;
 
   elements = (const guint8 *) g_bytes_get_data (indices->read.buffer->constant, NULL) + indices->read.first * size;
-  count = gsched_ir_get_volume (indices, 0, indices->rank);
+  count = gsched_ir_get_n_elements (indices);
   for (gint64 i = 0; i < count && call->ir->error == NULL; i++)
     check_index (call, gsched_number_load (indices->dtype, elements + i * size), length.addend);
 }
@@ -165,7 +165,7 @@ index_slices (GschedOpCall *call, gint64 n_batch, Value *all)
 
       for (guint inner = indices->rank - 1; inner < shape.rank; inner++)
         spread.dims[inner] = gsched_dim (1);
-      all[axis] = gsched_ir_slice (indices, -1, gsched_dim (axis - n_batch), gsched_dim (1), 1);
+      all[axis] = slice_at (indices, -1, axis - n_batch);
       all[axis] = gsched_wrap_indices (gsched_ir_reshape (all[axis], &spread), x->dims[axis]);
     }
   pass_axes (x, past, x->rank, indices->rank - 1, shape.rank, all);
@@ -190,7 +190,7 @@ take_slice (Value x, Value indices, guint axis)
     return NULL;
   if (index < 0)
     index += length.addend;
-  return gsched_ir_split_axis (gsched_ir_slice (x, axis, gsched_dim (index), gsched_dim (1), 1), axis, &shape);
+  return gsched_ir_split_axis (slice_at (x, axis, index), axis, &shape);
 }
 
 static void
@@ -247,11 +247,8 @@ static void
 check_updates (GschedOpCall *call, Value updates, const GschedShape *shape)
 {
   const GschedDtype *dtype = arg (call, 0)->dtype;
-  gboolean fits = updates->dtype == dtype && updates->rank == shape->rank;
 
-  for (guint axis = 0; fits && axis < shape->rank; axis++)
-    fits = !gsched_dims_differ (updates->dims[axis], shape->dims[axis]);
-  if (!fits)
+  if (!gsched_ir_may_have_type (updates, dtype, shape))
     gsched_op_fail (call, "Its updates are %s, and must be %s", gsched_ir_describe (updates),
                     gsched_ir_describe_type (call->ir, dtype, shape));
 }
@@ -263,7 +260,7 @@ scatter (GschedOpCall *call, Value const *indices, const GschedShape *shape)
                                              GSCHED_OPCODE_MAX, GSCHED_OPCODE_MIN };
   static const GschedOpcode of_bools[] = { GSCHED_OPCODE_REPLACE, GSCHED_OPCODE_MAX, GSCHED_OPCODE_MIN,
                                            GSCHED_OPCODE_MAX, GSCHED_OPCODE_MIN };
-  gint64 reduction = gsched_op_count (call, "reduction") >= 0 ? gsched_op_get_int (call, "reduction") : 0;
+  gint64 reduction = gsched_op_has (call, "reduction") ? gsched_op_get_int (call, "reduction") : 0;
   Value x = arg (call, 0);
   Value updates = arg (call, 2);
 

@@ -7,13 +7,6 @@
 
 #include <math.h>
 
-/* The opcode takes as many operands as the operator has arguments. */
-static void
-define_opcode (GschedOpCall *call)
-{
-  give (call, gsched_ir_map (call->type->variant, arg (call, 0), arg (call, 1), arg (call, 2)));
-}
-
 static void
 define_swapped (GschedOpCall *call)
 {
@@ -48,22 +41,22 @@ define_is_inf (GschedOpCall *call)
 }
 
 const GschedOpType gsched_logic_ops[] = {
-  { "And", "A B", "", GSCHED_KINDS_BOOL, define_opcode, GSCHED_OPCODE_AND },
+  { "And", "A B", "", GSCHED_KINDS_BOOL, gsched_op_define_map, GSCHED_OPCODE_AND },
   { "BitShift", "X Y", "direction=|LEFT|RIGHT", GSCHED_KINDS_INTEGERS, define_bit_shift },
-  { "BitwiseAnd", "A B", "", GSCHED_KINDS_BITS, define_opcode, GSCHED_OPCODE_AND },
-  { "BitwiseNot", "X", "", GSCHED_KINDS_BITS, define_opcode, GSCHED_OPCODE_NOT },
-  { "BitwiseOr", "A B", "", GSCHED_KINDS_BITS, define_opcode, GSCHED_OPCODE_OR },
-  { "BitwiseXor", "A B", "", GSCHED_KINDS_BITS, define_opcode, GSCHED_OPCODE_XOR },
-  { "Equal", "A B", "", GSCHED_KINDS_ALL, define_opcode, GSCHED_OPCODE_EQUAL },
+  { "BitwiseAnd", "A B", "", GSCHED_KINDS_BITS, gsched_op_define_map, GSCHED_OPCODE_AND },
+  { "BitwiseNot", "X", "", GSCHED_KINDS_BITS, gsched_op_define_map, GSCHED_OPCODE_NOT },
+  { "BitwiseOr", "A B", "", GSCHED_KINDS_BITS, gsched_op_define_map, GSCHED_OPCODE_OR },
+  { "BitwiseXor", "A B", "", GSCHED_KINDS_BITS, gsched_op_define_map, GSCHED_OPCODE_XOR },
+  { "Equal", "A B", "", GSCHED_KINDS_ALL, gsched_op_define_map, GSCHED_OPCODE_EQUAL },
   { "Greater", "A B", "", GSCHED_KINDS_NUMBERS, define_swapped, GSCHED_OPCODE_LESS },
   { "GreaterOrEqual", "A B", "", GSCHED_KINDS_NUMBERS, define_swapped, GSCHED_OPCODE_LESS_EQUAL },
   { "IsInf", "X", "detect_negative=1|0 detect_positive=1|0", GSCHED_KINDS_FLOATS, define_is_inf },
   { "IsNaN", "X", "", GSCHED_KINDS_FLOATS, define_is_nan },
-  { "Less", "A B", "", GSCHED_KINDS_NUMBERS, define_opcode, GSCHED_OPCODE_LESS },
-  { "LessOrEqual", "A B", "", GSCHED_KINDS_NUMBERS, define_opcode, GSCHED_OPCODE_LESS_EQUAL },
-  { "Not", "X", "", GSCHED_KINDS_BOOL, define_opcode, GSCHED_OPCODE_NOT },
-  { "Or", "A B", "", GSCHED_KINDS_BOOL, define_opcode, GSCHED_OPCODE_OR },
-  { "Where", "condition X Y", "", GSCHED_KINDS_BOOL, define_opcode, GSCHED_OPCODE_WHERE },
-  { "Xor", "A B", "", GSCHED_KINDS_BOOL, define_opcode, GSCHED_OPCODE_XOR },
+  { "Less", "A B", "", GSCHED_KINDS_NUMBERS, gsched_op_define_map, GSCHED_OPCODE_LESS },
+  { "LessOrEqual", "A B", "", GSCHED_KINDS_NUMBERS, gsched_op_define_map, GSCHED_OPCODE_LESS_EQUAL },
+  { "Not", "X", "", GSCHED_KINDS_BOOL, gsched_op_define_map, GSCHED_OPCODE_NOT },
+  { "Or", "A B", "", GSCHED_KINDS_BOOL, gsched_op_define_map, GSCHED_OPCODE_OR },
+  { "Where", "condition X Y", "", GSCHED_KINDS_BOOL, gsched_op_define_map, GSCHED_OPCODE_WHERE },
+  { "Xor", "A B", "", GSCHED_KINDS_BOOL, gsched_op_define_map, GSCHED_OPCODE_XOR },
   { NULL },
 };

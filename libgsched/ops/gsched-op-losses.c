@@ -7,6 +7,7 @@
 #include "ops/gsched-layers.h"
 #include "ops/gsched-notation.h"
 
+/* In the order of the attribute's words. */
 typedef enum
 {
   MEAN,
@@ -18,7 +19,7 @@ typedef enum
 static Value
 drop_ignored (GschedOpCall *call, Value x)
 {
-  if (gsched_op_count (call, "ignore_index") < 0)
+  if (!gsched_op_has (call, "ignore_index"))
     return x;
   return where (equal (cast (arg (call, 1), GSCHED_I64), gsched_op_get_scalar (call, "ignore_index", GSCHED_I64)),
                 like (x, 0), x);
@@ -46,7 +47,7 @@ give_loss (GschedOpCall *call, Value log_probabilities)
   gsched_op_check_arg (call, 1, labels->dtype, &shape);
   gsched_op_check_arg (call, 2, scores->dtype, SHAPE (dim (scores, 1)));
 
-  loss = gsched_ir_reshape (gsched_take_along (log_probabilities, gsched_ir_merge_axes (labels, 1, 1), 1), &shape);
+  loss = gsched_ir_reshape (gsched_take_along (log_probabilities, insert_axis (labels, 1), 1), &shape);
   if (arg (call, 2) != NULL)
     weight = widen (gsched_take (arg (call, 2), labels, 0));
   else

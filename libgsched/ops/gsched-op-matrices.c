@@ -20,7 +20,7 @@ widen_batches (GschedShape *batches, Value x)
   GschedShape own = { 0 };
 
   gsched_ir_shape_append_axes (&own, x, 0, x->rank - 2);
-  gsched_ir_widen_shape (batches, gsched_ir_full (x->ir, x->dtype, &own, gsched_number_from_int (0)));
+  gsched_ir_widen_shape (batches, gsched_ir_full (x->ir, x->dtype, &own, ZERO));
 }
 
 static Value
@@ -83,6 +83,7 @@ define_gemm (GschedOpCall *call)
   Value a = arg (call, 0);
   Value b = arg (call, 1);
   Value c = arg (call, 2);
+  /* The axes that count the rows, once each matrix is transposed as asked. */
   gint64 a_rows = gsched_op_get_int (call, "transA");
   gint64 b_rows = gsched_op_get_int (call, "transB");
   GschedShape shape;

@@ -41,7 +41,7 @@ define_tile (GschedOpCall *call)
 
       if (gsched_dim_is (repeats, 1))
         continue;
-      y = gsched_ir_merge_axes (y, axis, axis);
+      y = insert_axis (y, axis);
       shape = gsched_ir_get_shape (y);
       shape.dims[axis] = repeats;
       y = gsched_ir_merge_axes (gsched_ir_broadcast (y, &shape), axis, axis + 2);
@@ -62,7 +62,7 @@ count_parts (GschedOpCall *call)
 {
   if (gsched_op_count (call, "split") > 0)
     return gsched_op_count (call, "split");
-  if (gsched_op_count (call, "num_outputs") >= 0)
+  if (gsched_op_has (call, "num_outputs"))
     return gsched_op_get_int (call, "num_outputs");
   return call->n_wanted;
 }

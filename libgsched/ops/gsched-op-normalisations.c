@@ -14,20 +14,13 @@ get_wide_arg (GschedOpCall *call, guint index, Value x)
   return cast (arg (call, index), gsched_dtype_widen (x->dtype));
 }
 
-static void
-check_channels (Value x)
-{
-  if (x->rank < 2)
-    gsched_ir_fail (x->ir, "It takes [N, C, …], and %s was given", gsched_ir_describe (x));
-}
-
 /* The same for one with a value for each channel, ready to be broadcast. */
 static Value
 get_by_channel (GschedOpCall *call, guint index, Value x)
 {
   Value list = arg (call, index);
 
-  check_channels (x);
+  gsched_op_check_channels (x);
   if (list->rank != 1 || gsched_dims_differ (dim (list, 0), dim (x, 1)))
     gsched_op_fail (call, "%s has not one value for each channel of %s", gsched_ir_describe (list),
                     gsched_ir_describe (x));
@@ -175,7 +168,7 @@ define_mean_variance_normalization (GschedOpCall *call)
   guint32 axes = 1U << 0 | 1U << 2 | 1U << 3;
   Value mean;
 
-  if (gsched_op_count (call, "axes") >= 0)
+  if (gsched_op_has (call, "axes"))
     axes = gsched_op_get_axis_set (call, "axes", x->rank);
   else
     gsched_ir_check_axis (call->ir, 3, x->rank);
@@ -197,7 +190,7 @@ view_neighbours (Value x, gint64 size)
   view.axes[x->rank].source_axis = 1;
   view.starts[1] = gsched_dim (-((size - 1) / 2));
   view.padded_axes = 1U << 1;
-  view.fill = gsched_number_from_int (0);
+  view.fill = ZERO;
   return gsched_ir_view (x, &view);
 }
 
@@ -208,7 +201,7 @@ define_lrn (GschedOpCall *call)
   gint64 size = gsched_op_get_int (call, "size");
   Value sums, base;
 
-  check_channels (x);
+  gsched_op_check_channels (x);
   if (size < 1 || size > G_MAXINT32)
     gsched_op_fail (call, "“size” must be 1 or more, and fit 32 bits");
 

@@ -11,7 +11,7 @@
 static Value
 zeros (GschedIr *ir, GschedDim length)
 {
-  return gsched_ir_full (ir, GSCHED_I32, SHAPE (length), gsched_number_from_int (0));
+  return gsched_ir_full (ir, GSCHED_I32, SHAPE (length), ZERO);
 }
 
 static Value
@@ -33,13 +33,13 @@ all_indices (Value list)
   return gsched_ir_iota (list->ir, GSCHED_I32, dim (list, 0));
 }
 
-GschedSelection
-gsched_select (GschedIrValue *mask)
+GschedTrueElements
+gsched_find_true_elements (GschedIrValue *mask)
 {
   Value list = gsched_ir_merge_axes (mask, 0, mask->rank);
   Value n_so_far = gsched_ir_scan (GSCHED_OPCODE_ADD, cast (list, GSCHED_I32), 0);
 
-  return (GschedSelection){
+  return (GschedTrueElements){
     .positions = place (all_indices (list), where (list, sub (n_so_far, 1), like (n_so_far, -1))),
     .count = pick (n_so_far, sub (length_like (n_so_far, dim (list, 0)), 1)),
   };
@@ -60,15 +60,15 @@ define_top_k (GschedOpCall *call)
                     gsched_ir_describe (x));
 
   order = gsched_ir_sort_elements (x, axis, gsched_op_get_int (call, "largest") != 0, &sorted);
-  give (call, gsched_ir_slice (sorted, axis, gsched_dim (0), k, 1));
-  give (call, cast (gsched_ir_slice (order, axis, gsched_dim (0), k, 1), GSCHED_I64));
+  give (call, slice_first (sorted, axis, k));
+  give (call, cast (slice_first (order, axis, k), GSCHED_I64));
 }
 
 static void
 define_non_zero (GschedOpCall *call)
 {
   Value x = arg (call, 0);
-  GschedSelection found = gsched_select (cast (x, GSCHED_BOOL));
+  GschedTrueElements found = gsched_find_true_elements (cast (x, GSCHED_BOOL));
   Value rest = gsched_ir_lay_along (found.positions, 1, 2);
   Value rows[GSCHED_MAX_RANK] = { 0 };
   /* As in ONNX Runtime, a scalar counts as a list of one. */
@@ -90,7 +90,7 @@ read_slices (GschedOpCall *call, guint *axis)
   Value x = arg (call, 0);
 
   *axis = 0;
-  if (gsched_op_count (call, "axis") < 0)
+  if (!gsched_op_has (call, "axis"))
     return gsched_ir_merge_axes (x, 0, x->rank);
 
   *axis = gsched_op_get_axis (call, "axis", x->rank);
@@ -104,10 +104,10 @@ define_compress (GschedOpCall *call)
   Value x = read_slices (call, &axis);
   Value condition = arg (call, 1);
   GschedDim length = gsched_dim_minimum (call->ir->algebra, dim (x, axis), dim (condition, 0));
-  GschedSelection found;
+  GschedTrueElements found;
 
   gsched_op_check_arg (call, 1, GSCHED_BOOL, SHAPE (dim (condition, 0)));
-  found = gsched_select (gsched_ir_slice (condition, 0, gsched_dim (0), length, 1));
+  found = gsched_find_true_elements (slice_first (condition, 0, length));
   gsched_op_give_first (call, gsched_take (x, found.positions, axis), axis, found.count);
 }
 
@@ -135,7 +135,7 @@ sort_rows (Value rows)
 static Value
 find_changes (Value rows)
 {
-  Value previous = gsched_ir_pad (rows, 0, gsched_dim (1), gsched_dim (-1), gsched_number_from_int (0));
+  Value previous = gsched_ir_pad (rows, 0, gsched_dim (1), gsched_dim (-1), ZERO);
   Value differs =
       gsched_ir_reduce (GSCHED_OPCODE_MAX, cast (invert (equal (rows, previous)), GSCHED_I32), 1U << 1, FALSE);
 
@@ -148,11 +148,11 @@ define_unique (GschedOpCall *call)
 {
   guint axis;
   Value x = read_slices (call, &axis);
-  Value rows = gsched_ir_merge_axes (
-      gsched_ir_move_axis (widen (x->dtype == GSCHED_BOOL ? cast (x, GSCHED_U8) : x), axis, 0), 1, x->rank);
+  Value numbers = widen (cast (x, x->dtype == GSCHED_BOOL ? GSCHED_U8 : x->dtype));
+  Value rows = gsched_ir_merge_axes (gsched_ir_move_axis (numbers, axis, 0), 1, x->rank);
   Value order = sort_rows (rows);
   Value starts_group = find_changes (gsched_take (rows, order, 0));
-  GschedSelection starts = gsched_select (starts_group);
+  GschedTrueElements starts = gsched_find_true_elements (starts_group);
   Value firsts = pick (order, starts.positions);
   Value groups = place (sub (gsched_ir_scan (GSCHED_OPCODE_ADD, cast (starts_group, GSCHED_I32), 0), 1), order);
   Value counts;

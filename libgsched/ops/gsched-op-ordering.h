@@ -11,7 +11,7 @@ typedef struct
 {
   GschedIrValue *positions; /* an i32 for each element of the mask. Only the first @count have a meaning */
   GschedIrValue *count;     /* i32 [] */
-} GschedSelection;
+} GschedTrueElements;
 
 /* The flat positions at which a mask of bool is true, ascending. */
-GschedSelection gsched_select (GschedIrValue *mask);
+GschedTrueElements gsched_find_true_elements (GschedIrValue *mask);

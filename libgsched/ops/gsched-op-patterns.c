@@ -18,7 +18,7 @@ define_constant (GschedOpCall *call)
   GschedShape shape = { 0 };
   guint8 *elements;
 
-  if (gsched_op_count (call, "shape") >= 0)
+  if (gsched_op_has (call, "shape"))
     shape = gsched_op_get_shape (call, "shape");
   else if (value != NULL && value->len != 1)
     gsched_ir_shape_append (call->ir, &shape, gsched_dim (value->len));
@@ -105,10 +105,8 @@ static void
 define_range (GschedOpCall *call)
 {
   gboolean are_whole = is_whole (call, "start") && is_whole (call, "limit") && is_whole (call, "delta");
-  const GschedDtype *dtype = are_whole ? GSCHED_I64 : GSCHED_F32;
+  const GschedDtype *dtype = gsched_op_get_dtype_or (call, "dtype", are_whole ? GSCHED_I64 : GSCHED_F32);
 
-  if (gsched_op_count (call, "dtype") >= 0)
-    dtype = gsched_op_get_dtype (call, "dtype");
   if (are_whole)
     give (call, make_whole_range (call, dtype));
   else
@@ -133,7 +131,7 @@ static void
 define_eye_like (GschedOpCall *call)
 {
   Value x = arg (call, 0);
-  const GschedDtype *dtype = gsched_op_count (call, "dtype") >= 0 ? gsched_op_get_dtype (call, "dtype") : x->dtype;
+  const GschedDtype *dtype = gsched_op_get_dtype_or (call, "dtype", x->dtype);
 
   gsched_op_check_rank (x, 2, 2);
   give (call,
@@ -165,8 +163,8 @@ define_one_hot (GschedOpCall *call)
 {
   Value indices = arg (call, 0);
   Value values = gsched_ir_reshape (arg (call, 2), SHAPE (gsched_dim (2)));
-  Value off = gsched_ir_slice (values, 0, gsched_dim (0), gsched_dim (1), 1);
-  Value on = gsched_ir_slice (values, 0, gsched_dim (1), gsched_dim (1), 1);
+  Value off = slice_at (values, 0, 0);
+  Value on = slice_at (values, 0, 1);
   guint axis = gsched_op_get_axis (call, "axis", indices->rank + 1);
   GschedDim depth = gsched_op_get_dim (call, "depth", 0);
   Value classes;
@@ -174,7 +172,7 @@ define_one_hot (GschedOpCall *call)
   gsched_op_has_list (call, "depth", 1);
   if (gsched_dtype_is_float (indices->dtype))
     indices = cast (indices, GSCHED_I64);
-  indices = gsched_wrap_indices (gsched_ir_merge_axes (indices, axis, axis), depth);
+  indices = gsched_wrap_indices (insert_axis (indices, axis), depth);
   classes = cast (indices_along (call->ir, depth, axis, indices->rank), indices->dtype);
   give (call, where (equal (indices, classes), on, off));
 }

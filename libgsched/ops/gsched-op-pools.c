@@ -7,8 +7,6 @@
 #include "ops/gsched-notation.h"
 #include "ops/gsched-window.h"
 
-#define ZERO (gsched_number_from_int (0))
-
 static GschedWindow
 read_pool (GschedOpCall *call)
 {
@@ -96,7 +94,7 @@ find_peaks (GschedOpCall *call, const GschedWindow *window, Value windows, Value
   Value is_peak, first;
 
   while (peaks->rank < windows->rank && !gsched_op_has_failed (call))
-    peaks = gsched_ir_merge_axes (peaks, peaks->rank, peaks->rank);
+    peaks = insert_axis (peaks, peaks->rank);
   is_peak = either (equal (windows, peaks), is_nan (windows));
   first = reduce_taps (GSCHED_OPCODE_MIN, window,
                        where (is_peak, positions, gsched_ir_literal (call->ir, GSCHED_I64, none)));
@@ -147,8 +145,7 @@ define_lp_pool (GschedOpCall *call)
 static guint32
 get_image_axes (Value x)
 {
-  if (x->rank < 2)
-    gsched_ir_fail (x->ir, "It takes [N, C, …], and %s was given", gsched_ir_describe (x));
+  gsched_op_check_channels (x);
   return axes_between (2, x->rank);
 }
 

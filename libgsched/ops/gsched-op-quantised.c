@@ -53,12 +53,12 @@ read_parameter (GschedOpCall *call, guint place)
   axis = gsched_op_get_axis (call, "axis", x->rank);
   shape.dims[axis] = gsched_dim_affine (algebra, dim (x, axis), 1, block_size - 1, block_size);
   gsched_op_check_arg (call, place, parameter->dtype, &shape);
-  parameter = gsched_ir_merge_axes (parameter, axis + 1, axis + 1);
+  parameter = insert_axis (parameter, axis + 1);
   shape = gsched_ir_get_shape (parameter);
   shape.dims[MIN (axis + 1, GSCHED_MAX_RANK - 1)] =
       gsched_dim_minimum (algebra, gsched_dim (block_size), dim (x, axis));
   parameter = gsched_ir_merge_axes (gsched_ir_broadcast (parameter, &shape), axis, axis + 2);
-  return gsched_ir_slice (parameter, axis, gsched_dim (0), dim (x, axis), 1);
+  return slice_first (parameter, axis, dim (x, axis));
 }
 
 /* @x has been divided by its scale. */
@@ -73,21 +73,16 @@ quantise (Value x, Value zero_point, const GschedDtype *dtype)
   return cast (x, dtype);
 }
 
-static const GschedDtype *
-read_dtype (GschedOpCall *call, const char *name, const GschedDtype *otherwise)
-{
-  return gsched_op_count (call, name) < 0 ? otherwise : gsched_op_get_dtype (call, name);
-}
-
 /* To and from floats */
 
 static void
 define_quantize (GschedOpCall *call)
 {
   Value zero_point = read_parameter (call, 2);
-  const GschedDtype *dtype = read_dtype (call, "output_dtype", zero_point != NULL ? zero_point->dtype : GSCHED_U8);
+  const GschedDtype *dtype =
+      gsched_op_get_dtype_or (call, "output_dtype", zero_point != NULL ? zero_point->dtype : GSCHED_U8);
   const GschedDtype *precision =
-      read_dtype (call, "precision", arg (call, 0)->dtype == GSCHED_F64 ? GSCHED_F64 : GSCHED_F32);
+      gsched_op_get_dtype_or (call, "precision", arg (call, 0)->dtype == GSCHED_F64 ? GSCHED_F64 : GSCHED_F32);
   Value quotient = divide (cast (arg (call, 0), precision), cast (read_parameter (call, 1), precision));
 
   if (zero_point != NULL && zero_point->dtype != dtype)
@@ -108,7 +103,7 @@ define_dequantize (GschedOpCall *call)
       gsched_op_check_dtype (zero_point, arg (call, 0));
       y = sub (y, cast (zero_point, y->dtype));
     }
-  give (call, cast (mul (y, scale), read_dtype (call, "output_dtype", arg (call, 1)->dtype)));
+  give (call, cast (mul (y, scale), gsched_op_get_dtype_or (call, "output_dtype", arg (call, 1)->dtype)));
 }
 
 static void

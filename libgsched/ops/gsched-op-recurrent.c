@@ -111,7 +111,7 @@ weigh_inputs (const Layer *layer, const Cell *cell)
   state_bias = take_gates (layer, bias, cell->n_gates, cell->n_gates);
   if (call->type->variant == CELL_GRU)
     state_bias = gsched_ir_pad (take_gates (layer, state_bias, 0, cell->n_gates - 1), 1, gsched_dim (0),
-                                layer->shape.dims[2], gsched_number_from_int (0));
+                                layer->shape.dims[2], ZERO);
   bias = add (take_gates (layer, bias, 0, cell->n_gates), state_bias);
   return add (y, gsched_ir_reshape (bias, SHAPE (dim (y, 0), gsched_dim (1), gsched_dim (1), dim (y, 3))));
 }
@@ -162,7 +162,7 @@ pack_states (const Layer *layer, States states)
 static Value
 take_one (Value x, guint axis, gint64 index)
 {
-  return gsched_ir_merge_axes (gsched_ir_slice (x, axis, gsched_dim (index), gsched_dim (1), 1), axis, axis + 2);
+  return gsched_ir_merge_axes (slice_at (x, axis, index), axis, axis + 2);
 }
 
 static States
@@ -254,7 +254,7 @@ repeat_steps (Layer *layer, const Cell *cell, gint64 count, Value *packed)
 static Value
 run_steps (Layer *layer, const Cell *cell, States *states)
 {
-  Value zero = gsched_ir_literal (layer->call->ir, GSCHED_I32, gsched_number_from_int (0));
+  Value zero = gsched_ir_literal (layer->call->ir, GSCHED_I32, ZERO);
   const GschedDim *dims = layer->shape.dims;
   gint64 n_steps = layer->n_steps.addend;
   Value packed, history;
@@ -263,7 +263,7 @@ run_steps (Layer *layer, const Cell *cell, States *states)
     {
       layer->step_shape = layer->shape;
       *states = run_step (layer, cell, take_one (layer->inputs, 1, 0), zero, *states);
-      return gsched_ir_merge_axes (states->hidden, 1, 1);
+      return insert_axis (states->hidden, 1);
     }
 
   layer->step_shape = *SHAPE (gsched_dim (states->cell != NULL ? 2 : 1), dims[0], dims[1], dims[2]);
@@ -304,7 +304,7 @@ define_recurrent (GschedOpCall *call)
   States states = { NULL };
   Value y;
 
-  if (gsched_op_count (call, "hidden_size") >= 0)
+  if (gsched_op_has (call, "hidden_size"))
     size = gsched_op_get_dim (call, "hidden_size", 0);
   layer.n_steps = dim (x, layer.is_batch_first);
   layer.shape = *SHAPE (gsched_dim (layer.direction == BIDIRECTIONAL ? 2 : 1), dim (x, !layer.is_batch_first), size);

@@ -162,19 +162,21 @@ only_repeats (GschedIr *ir, const Method *method, const Line *line)
 {
   Rounding rounding = get_rounding (method, line);
   gboolean is_whole = line->scale >= 1 && line->scale <= G_MAXINT32 && line->scale == floor (line->scale);
+  gboolean is_half_pixel = method->transformation == HALF_PIXEL || method->transformation == HALF_PIXEL_SYMMETRIC ||
+                           method->transformation == PYTORCH_HALF_PIXEL;
 
   if (!is_whole ||
       !gsched_dims_equal (line->to, gsched_dim_affine (ir->algebra, line->from, (gint64) line->scale, 0, 1)))
     return FALSE;
   if (method->transformation == ASYMMETRIC || method->transformation == TF_HALF_PIXEL_FOR_NN)
     return rounding == FLOOR;
-  return method->transformation <= PYTORCH_HALF_PIXEL && rounding <= ROUND_PREFER_CEIL;
+  return is_half_pixel && (rounding == ROUND_PREFER_FLOOR || rounding == ROUND_PREFER_CEIL);
 }
 
 static Value
 repeat (Value x, const Line *line)
 {
-  Value runs = gsched_ir_merge_axes (x, line->axis + 1, line->axis + 1);
+  Value runs = insert_axis (x, line->axis + 1);
   GschedShape shape = gsched_ir_get_shape (runs);
 
   if (gsched_ir_has_failed (x->ir))
@@ -362,7 +364,7 @@ extrapolate (GschedOpCall *call, Value y, const Method *method, const Line *line
 
   if (method->transformation != TF_CROP_AND_RESIZE && !gsched_dim_is (line->from, 0))
     return y;
-  if (gsched_op_count (call, "extrapolation_value") < 0)
+  if (!gsched_op_has (call, "extrapolation_value"))
     return y;
 
   sources = gsched_ir_lay_along (find_sources (call->ir, method, line), line->axis, y->rank);

@@ -30,12 +30,6 @@ count_along (Value x, GschedDim length, guint axis)
   return cast (indices_along (x->ir, length, axis, x->rank), x->dtype);
 }
 
-static Value
-take_tap (Value all, gint64 tap)
-{
-  return gsched_ir_slice (all, 0, gsched_dim (tap), gsched_dim (1), 1);
-}
-
 /* Combines the weighted taps of the last @n_axes of @x. @indices has those of the earlier axes. */
 static Value
 combine_taps (GschedOpcode opcode, Value x, Value *indices, const Taps *taps, guint n_axes)
@@ -49,9 +43,9 @@ combine_taps (GschedOpcode opcode, Value x, Value *indices, const Taps *taps, gu
     {
       Value term;
 
-      indices[x->rank - n_axes] = take_tap (taps->index, tap);
+      indices[x->rank - n_axes] = slice_at (taps->index, 0, tap);
       term = combine_taps (opcode, x, indices, taps + 1, n_axes - 1);
-      term = mul (term, cast (take_tap (taps->weight, tap), term->dtype));
+      term = mul (term, cast (slice_at (taps->weight, 0, tap), term->dtype));
       y = tap == 0 ? term : map_two (opcode, y, term);
     }
   return y;
@@ -59,12 +53,15 @@ combine_taps (GschedOpcode opcode, Value x, Value *indices, const Taps *taps, gu
 
 /* GridSample and AffineGrid */
 
+/* In the order of the attribute's words. */
 typedef enum
 {
   LINEAR,
   NEAREST,
   CUBIC
 } Interpolation;
+
+/* In the order of the attribute's words. */
 typedef enum
 {
   ZEROS,
@@ -143,7 +140,8 @@ find_grid_taps (GschedOpCall *call, Value coordinate, GschedDim length)
       tap = add (floor_of (x), offset);
       weight = weigh_cubic (abs_of (sub (sub (x, floor_of (x)), offset)));
     }
-  return (Taps){ pad_index (call, cast (clamp (tap, -MAX_COORDINATE, MAX_COORDINATE), GSCHED_I32), length), weight };
+  tap = cast (clamp (tap, -MAX_COORDINATE, MAX_COORDINATE), GSCHED_I32);
+  return (Taps){ .index = pad_index (call, tap, length), .weight = weight };
 }
 
 /* It works on [taps, batch, channels, points]. */
@@ -170,7 +168,7 @@ define_grid_sample (GschedOpCall *call)
   for (guint axis = 0; axis < n_axes; axis++)
     {
       /* A point's coordinates are in the order x, y, z, which is the reverse of the axes'. */
-      Value coordinate = gsched_ir_slice (grid, -1, gsched_dim (n_axes - 1 - axis), gsched_dim (1), 1);
+      Value coordinate = slice_at (grid, -1, n_axes - 1 - axis);
 
       coordinate = gsched_ir_merge_axes (coordinate, 1, x->rank);
       coordinate =
@@ -193,10 +191,10 @@ define_grid_sample (GschedOpCall *call)
 static Value
 take_column (Value theta, guint column, guint n_axes)
 {
-  Value y = gsched_ir_merge_axes (gsched_ir_slice (theta, 2, gsched_dim (column), gsched_dim (1), 1), 1, 3);
+  Value y = gsched_ir_merge_axes (slice_at (theta, 2, column), 1, 3);
 
   for (guint i = 0; i < n_axes; i++)
-    y = gsched_ir_merge_axes (y, 1, 1);
+    y = insert_axis (y, 1);
   return widen (y);
 }
 
@@ -253,8 +251,7 @@ typedef struct
 static Value
 take_corner (GschedOpCall *call, guint column, guint axis, guint rank)
 {
-  Value x = widen (
-      gsched_ir_lay_along (gsched_ir_slice (arg (call, 1), 1, gsched_dim (column), gsched_dim (1), 1), axis, rank));
+  Value x = widen (gsched_ir_lay_along (slice_at (arg (call, 1), 1, column), axis, rank));
 
   return mul (x, gsched_op_get_scalar (call, "spatial_scale", x->dtype));
 }
@@ -413,7 +410,7 @@ pool_last_axis (GschedOpCall *call, Value x, guint axis)
   Value is_in_bin = both (greater_equal (pixel, floor_of (mul (bin, bin_size))),
                           less (pixel, ceil_of (mul (add (bin, 1), bin_size))));
 
-  x = gsched_ir_merge_axes (x, 2, 2);
+  x = insert_axis (x, 2);
   return gsched_ir_reduce (GSCHED_OPCODE_MAX, where (is_in_bin, x, like (x, -INFINITY)), 1U << 4, FALSE);
 }
 
@@ -422,7 +419,7 @@ define_max_roi_pool (GschedOpCall *call)
 {
   Value x = arg (call, 0);
   Value rois = arg (call, 1);
-  Value picture = gsched_ir_merge_axes (gsched_ir_slice (rois, 1, gsched_dim (0), gsched_dim (1), 1), 0, 2);
+  Value picture = gsched_ir_merge_axes (slice_at (rois, 1, 0), 0, 2);
   Value y;
 
   gsched_op_check_rank (x, 4, 4);

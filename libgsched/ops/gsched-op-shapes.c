@@ -139,7 +139,7 @@ define_shape (GschedOpCall *call)
   guint past = x->rank;
   Value lengths[GSCHED_MAX_RANK] = { NULL };
 
-  if (gsched_op_count (call, "end") >= 0)
+  if (gsched_op_has (call, "end"))
     past = clamp_axis (gsched_op_get_int (call, "end"), x->rank);
   for (guint axis = first; axis < past; axis++)
     lengths[axis] = gsched_ir_lay_along (gsched_ir_length (call->ir, GSCHED_I64, x->dims[axis]), 0, 1);

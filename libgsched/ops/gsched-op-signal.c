@@ -74,7 +74,7 @@ transform_back_to_real (GschedOpCall *call, Value x, GschedDim length)
   Value is_own_conjugate = equal (rem (mul (bin, 2), length_like (bin, length)), 0);
   Value y = mul (fit (x, n_bins), where (is_own_conjugate, like (x, 1), like (x, 2)));
 
-  return gsched_ir_slice (transform_back (fit (y, length)), -1, gsched_dim (0), gsched_dim (1), 1);
+  return slice_at (transform_back (fit (y, length)), -1, 0);
 }
 
 static void
@@ -132,7 +132,7 @@ define_stft (GschedOpCall *call)
 
   /* PyTorch exports a real signal without its last axis. */
   if (x->rank == 2)
-    x = gsched_ir_merge_axes (x, 2, 2);
+    x = insert_axis (x, 2);
   gsched_op_check_rank (x, 3, 3);
   check_parts (call, x);
   read_length (call, "frame_step", NULL);
@@ -174,7 +174,7 @@ define_window (GschedOpCall *call)
       Value roots =
           gsched_roots_of_unity (mul (gsched_ir_iota (call->ir, GSCHED_I64, size), harmonic), period, precision);
 
-      y = add (y, mul (gsched_ir_slice (roots, 1, gsched_dim (0), gsched_dim (1), 1), terms[harmonic]));
+      y = add (y, mul (slice_at (roots, 1, 0), terms[harmonic]));
     }
   give (call, cast (gsched_ir_merge_axes (y, 0, 2), dtype));
 }
@@ -208,7 +208,7 @@ define_mel_weight_matrix (GschedOpCall *call)
   GschedDim dft_length = read_length (call, "dft_length", NULL);
   Value corners = cast (
       find_mel_corners (call, gsched_dim_add (call->ir->algebra, n_filters, gsched_dim (2)), dft_length), precision);
-  Value start = gsched_ir_slice (corners, 0, gsched_dim (0), n_filters, 1);
+  Value start = slice_first (corners, 0, n_filters);
   Value peak = gsched_ir_slice (corners, 0, gsched_dim (1), n_filters, 1);
   Value end = gsched_ir_slice (corners, 0, gsched_dim (2), n_filters, 1);
   Value bin = cast (indices_along (call->ir, count_bins (call, dft_length), 0, 2), precision);

@@ -12,6 +12,7 @@
 /* The comparison is written out for each token. */
 #define MAX_GRAM_LENGTH 32
 
+/* In the order of the attribute's words. */
 typedef enum
 {
   TF,
@@ -63,15 +64,19 @@ find_grams (GschedOpCall *call, Value x, Value grams, Value outputs)
   GschedIr *ir = call->ir;
   gint64 length = dim (grams, 1).addend;
   GschedDim n_skips = gsched_dim_minimum (ir->algebra, gsched_op_get_dim (call, "max_skip_count", 0), dim (x, 1));
-  Value stride = add (
-      indices_along (ir, length == 1 ? gsched_dim (1) : gsched_dim_add (ir->algebra, n_skips, gsched_dim (1)), 0, 3),
-      1);
+  GschedDim n_strides = gsched_dim (1);
   Value found = outputs;
+  Value stride;
+
+  /* A single token has nothing to skip. */
+  if (length != 1)
+    n_strides = gsched_dim_add (ir->algebra, n_skips, gsched_dim (1));
+  stride = add (indices_along (ir, n_strides, 0, 3), 1);
 
   for (gint64 i = 0; i < length; i++)
     {
       Value place = add (indices_along (ir, dim (x, 1), 1, 3), mul (stride, (double) i));
-      Value token = gsched_ir_lay_along (gsched_ir_slice (grams, 1, gsched_dim (i), gsched_dim (1), 1), 0, 1);
+      Value token = gsched_ir_lay_along (slice_at (grams, 1, i), 0, 1);
       Value matches = both (equal (gsched_take (x, place, 1), token), less (place, length_like (place, dim (x, 1))));
 
       found = where (matches, found, like (found, -1));
@@ -103,8 +108,7 @@ count_grams (GschedOpCall *call, Value x)
   gint64 longest = gsched_op_get_int (call, "max_gram_length");
   Value pool = read_list (call, "pool_int64s", GSCHED_I64);
   Value outputs = read_list (call, "ngram_indexes", GSCHED_I64);
-  Value counts =
-      gsched_ir_full (call->ir, GSCHED_I32, SHAPE (dim (x, 0), count_outputs (call)), gsched_number_from_int (0));
+  Value counts = gsched_ir_full (call->ir, GSCHED_I32, SHAPE (dim (x, 0), count_outputs (call)), ZERO);
   gint64 n_shorter = 0;
 
   if (shortest < 1 || longest < shortest || longest > MAX_GRAM_LENGTH ||
@@ -141,7 +145,7 @@ define_tf_idf (GschedOpCall *call)
     y = minimum (y, 1);
   /* As in ONNX Runtime, the weights are in the order of the outputs. */
   if (mode != TF && gsched_op_count (call, "weights") > 0)
-    y = mul (y, gsched_ir_slice (read_list (call, "weights", GSCHED_F32), 0, gsched_dim (0), dim (y, 1), 1));
+    y = mul (y, slice_first (read_list (call, "weights", GSCHED_F32), 0, dim (y, 1)));
   give (call, x->rank == 1 ? gsched_ir_merge_axes (y, 0, 2) : y);
 }
 

@@ -7,6 +7,7 @@
 
 #include "ir/gsched-ir-values.h"
 
+/* In the order of the attribute's words. */
 typedef enum
 {
   NOTSET,
@@ -18,7 +19,7 @@ typedef enum
 static AutoPad
 get_auto_pad (GschedOpCall *call)
 {
-  if (gsched_op_count (call, "auto_pad") < 0)
+  if (!gsched_op_has (call, "auto_pad"))
     return NOTSET;
   return gsched_op_get_int (call, "auto_pad");
 }
@@ -55,7 +56,7 @@ check_kernel (GschedOpCall *call, const GschedWindow *window, const GschedIrValu
 GschedWindow
 gsched_window_read (GschedOpCall *call, const GschedIrValue *x, const GschedIrValue *weights, const char *kernel_name)
 {
-  gboolean has_kernel = gsched_op_count (call, kernel_name) >= 0;
+  gboolean has_kernel = gsched_op_has (call, kernel_name);
   GschedWindow window = { .rank = x->rank - 2 };
 
   if (x->rank < 3 || window.rank > GSCHED_MAX_WINDOW_RANK || (weights != NULL && weights->rank != x->rank))
@@ -135,7 +136,7 @@ gsched_window_spread (GschedOpCall *call, GschedWindow *window)
 {
   GschedAlgebra *algebra = call->ir->algebra;
   AutoPad auto_pad = get_auto_pad (call);
-  gboolean has_shape = gsched_op_count (call, "output_shape") >= 0;
+  gboolean has_shape = gsched_op_has (call, "output_shape");
   guint first = 0;
 
   /* The shape may have N and C too. */

@@ -386,7 +386,7 @@ find_constants (const GschedIr *ir, const GschedFusedSteps *steps)
         if (step->statement->uses[i].access & GSCHED_ACCESS_WRITE)
           is_constant[step->statement->uses[i].buffer->index] = FALSE;
       GSCHED_EACH (memory, memories)
-        if (!is_constant[memory->buffer->index] || (step->origin != NULL && step->origin->is_solid))
+        if (!is_constant[memory->buffer->index] || (step->origin != NULL && step->origin->stays_apart))
           is_constant[gsched_vector_last (memories)->buffer->index] = FALSE;
     }
   return is_constant;
@@ -400,7 +400,7 @@ is_candidate (const Packer *self, const GschedFusedStep *step)
   if (kernel->template != GSCHED_TEMPLATE_PRODUCT || kernel->combined != GSCHED_SCALAR_F32)
     return FALSE;
   /* Folding leaves a solid operator's kernels alone, and runs a product of two constants only once. */
-  return !step->origin->is_solid && !self->is_constant[gsched_vector_last (&step->kernel.memories)->buffer->index];
+  return !step->origin->stays_apart && !self->is_constant[gsched_vector_last (&step->kernel.memories)->buffer->index];
 }
 
 void
