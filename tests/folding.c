@@ -135,6 +135,55 @@ TEST (different_work_is_not_shared, ON_CPU)
   assert_gives (compile_for (1000), 10, "1024,2035");
 }
 
+/* 100 copies of @number. The GBytes lies at @address, if the allocator gives that out again soon. */
+static GBytes *
+new_bytes_at (guintptr address, float number)
+{
+  float numbers[100];
+  GBytes *bytes = NULL;
+
+  for (gsize i = 0; i < G_N_ELEMENTS (numbers); i++)
+    numbers[i] = number;
+  for (int n_tries = 0; n_tries < 1000; n_tries++)
+    {
+      bytes = keep_full (g_bytes_new (numbers, sizeof numbers), (GDestroyNotify) g_bytes_unref);
+      if (address == 0 || (guintptr) bytes == address)
+        break;
+    }
+  return bytes;
+}
+
+/* Checks the sum of a constant, and takes all of that out of the graph again. */
+static void
+sum_and_retract (GBytes *bytes, const char *sum)
+{
+  GschedTensor *weights = OK (gsched_graph_add_constant (the_graph, NULL, "f32", SHAPE (100), bytes, ERROR));
+  GschedTensor *y = OK (gsched_graph_add_output (the_graph, "y", "f32", STRINGS ("1"), ERROR));
+  GschedOperation *node =
+      OK (gsched_graph_add_operator (the_graph, "ReduceSum", &weights, 1, NULL, STRINGS ("y"), NULL, ERROR));
+  GschedPlan *plan = compile_for (0);
+  GschedRun *run = run_to_end (plan);
+
+  assert_holds (OK (gsched_run_get_output (run, "y", ERROR)), sum);
+  drop (run);
+  drop (plan);
+  iterate_pending ();
+
+  OK (gsched_graph_retract (the_graph, node, ERROR));
+  OK (gsched_graph_retract_tensor (the_graph, y, ERROR));
+  OK (gsched_graph_retract_tensor (the_graph, weights, ERROR));
+}
+
+TEST (a_retracted_constant_leaves_no_result_to_one_at_its_address, ON_CPU)
+{
+  GBytes *first = new_bytes_at (0, 1);
+  guintptr address = (guintptr) first;
+
+  sum_and_retract (first, "100");
+  drop (first);
+  sum_and_retract (new_bytes_at (address, 2), "200");
+}
+
 TEST (a_small_graph_folds_few_bytes, ON_CPU)
 {
   GschedTensor *sum = OK (gsched_graph_add_input (the_graph, "x", "f32", STRINGS ("n", "1"), ERROR));

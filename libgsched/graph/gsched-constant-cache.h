@@ -14,8 +14,8 @@ typedef struct _GschedConstantCache GschedConstantCache;
 /* A hold on one constant. It keeps its cache alive. */
 typedef struct _GschedCachedConstant GschedCachedConstant;
 
-/* A SHA-256 of how a constant is made. It may name one of the graph's by the address of its GBytes, since a graph keeps
- * those for as long as it can be compiled. */
+/* A SHA-256 of how a constant is made. It may name one of the graph's by the address of its GBytes: a graph that takes
+ * a constant back gets a new cache, and a copy is never given one. */
 typedef struct
 {
   guint8 bytes[32];

@@ -93,6 +93,19 @@ gsched_graph_def_filter (GschedGraphDef *graph, const guint8 *drops_tensor, cons
   graph->tensors.len = n_tensors;
 }
 
+/* The cache knows a constant by its address, which the next one may get. Copies of the graph keep the old cache. */
+static void
+renew_constant_cache (GschedGraphDef *graph, guint32 first_removed)
+{
+  for (guint32 index = first_removed; index < graph->tensors.len; index++)
+    if (graph->tensors.data[index]->constant != NULL)
+      {
+        gsched_constant_cache_unref (graph->constants);
+        graph->constants = gsched_constant_cache_new ();
+        return;
+      }
+}
+
 void
 gsched_graph_def_truncate (GschedGraphDef *graph, guint32 n_tensors, guint32 n_nodes, guint32 n_params)
 {
@@ -100,6 +113,7 @@ gsched_graph_def_truncate (GschedGraphDef *graph, guint32 n_tensors, guint32 n_n
 
   if (graph->algebra != NULL && n_tensors < graph->tensors.len)
     gsched_algebra_drop_assumptions (graph->algebra);
+  renew_constant_cache (graph, n_tensors);
 
   /* Nodes point at tensors, so they go first. */
   while (graph->nodes.len > n_nodes)
