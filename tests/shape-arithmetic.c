@@ -162,3 +162,42 @@ TEST (a_retracted_tensor_tells_nothing_of_its_names, ON_CPU)
   pin_all (the_device);
   assert_holds (gsched_run_get_output (run_with (the_graph, 2, 9), "y", NULL), "1,0");
 }
+
+static GschedPlan *
+compile_plainly (void)
+{
+  pin_all (the_device);
+  return KEEP (gsched_context_compile (the_context (), the_graph, NULL, NULL, ERROR));
+}
+
+/* A length is whole and not negative, so its floor and its magnitude are itself. A parameter's are not. */
+TEST (a_later_parameter_is_not_taken_for_a_length, ON_CPU)
+{
+  GschedTensor *gain = apply_text (NULL, NULL, "Constant dtype=f32 value=gain");
+
+  OK (gsched_graph_add_param (the_graph, "gain", GSCHED_DOUBLE (-2.5), ERROR));
+  OK (gsched_graph_expose (the_graph, "y", apply_chain (gain, "Floor $; Abs $"), ERROR));
+  assert_holds (gsched_run_get_output (run_to_end (compile_plainly ()), "y", NULL), "3");
+}
+
+TEST (a_name_that_was_taken_for_a_length_cannot_become_a_parameter, ON_CPU)
+{
+  GschedGraph *whole = keep (gsched_graph_new ());
+
+  apply_chain (NULL, "Constant dtype=f32 value=gain; Floor $");
+  FAILS (gsched_graph_add_param (the_graph, "gain", GSCHED_DOUBLE (2.5), ERROR), INVALID, "add the parameter first");
+
+  OK (gsched_graph_add_param (whole, "gain", GSCHED_DOUBLE (2.5), ERROR));
+  FAILS (gsched_graph_add_graph (whole, "part", the_graph, NULL, NULL, 0, ERROR), INVALID, "add the parameter first");
+
+  /* One that a shape has is a length in any case. */
+  OK (gsched_graph_expose (the_graph, "y", apply_chain (add_shape (), "Mul $ i64#2"), ERROR));
+  OK (gsched_graph_add_param (the_graph, "h", GSCHED_INT (4), ERROR));
+}
+
+TEST (a_parameter_hides_no_length_whose_name_contains_its_own, ON_CPU)
+{
+  OK (gsched_graph_add_param (the_graph, "t", GSCHED_DOUBLE (0.5), ERROR));
+  assert_shape (apply_chain (NULL, "ConstantOfShape shape=width; Shape $; Mul $ i64#2; ConstantOfShape $"),
+                "width * 2");
+}

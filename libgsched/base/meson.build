@@ -21,6 +21,7 @@ internal_sources += files(
   'gsched-suggest.c',
   'gsched-text.c',
   'gsched-thread.c',
+  'gsched-value-names.c',
   'gsched-value.c',
   'gsched-vector.c',
 )

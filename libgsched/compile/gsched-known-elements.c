@@ -10,6 +10,8 @@
 
 #include <math.h>
 
+#include "base/gsched-value-names.h"
+
 /* The elements of a result that becomes a Constant. Lists of lengths and indices are i64, and can be long. */
 #define MAX_FOLDED 64
 #define MAX_FOLDED_I64 1024
@@ -60,12 +62,11 @@ gsched_tensor_def_rely_on_elements (GschedTensorDef *tensor, guint64 most, Gsche
 
 /* A parameter need not be a whole number, as the arithmetic of lengths assumes. */
 static gboolean
-mentions_params (const GschedGraphDef *graph, const GschedValue *value)
+has_param (const GschedGraphDef *graph, char **names)
 {
-  GSCHED_EACH (term, value)
-    GSCHED_EACH (param, &graph->params)
-      if (term->expression != NULL && strstr (term->expression, param->name) != NULL)
-        return TRUE;
+  for (char **name = names; *name != NULL; name++)
+    if (gsched_named_values_find (&graph->params, *name) != NULL)
+      return TRUE;
   return FALSE;
 }
 
@@ -74,9 +75,13 @@ gsched_node_def_remember_elements (GschedNodeDef *constant)
 {
   const GschedValue *value = gsched_named_values_find (&constant->attributes, "value");
   GschedTensorDef *result = constant->args.data->tensor;
+  g_auto (GStrv) names = gsched_value_list_names (value);
 
-  if (result->base != NULL || mentions_params (constant->graph, value))
+  if (result->base != NULL || has_param (constant->graph, names))
     return;
+
+  for (char **name = names; *name != NULL; name++)
+    g_hash_table_add (constant->graph->known_names, g_strdup (*name));
 
   result->is_known = TRUE;
   result->known_at = constant->index;
@@ -234,10 +239,22 @@ has_nan (const GschedValue *elements)
   return FALSE;
 }
 
+static gboolean
+take_names_as_lengths (GschedGraphDef *graph, const GschedValue *terms)
+{
+  g_auto (GStrv) names = gsched_value_list_names (terms);
+
+  for (char **name = names; *name != NULL; name++)
+    if (!gsched_graph_def_take_as_length (graph, *name, NULL))
+      return FALSE;
+  return TRUE;
+}
+
 gboolean
 gsched_op_fold (const GschedOpCall *call, const GschedArgument *args, guint n_args, GschedValue *elements)
 {
   g_autofree GschedKnownBuffer *buffers = NULL;
+  gboolean is_folded;
 
   if (!may_fold (call))
     return FALSE;
@@ -251,7 +268,14 @@ gsched_op_fold (const GschedOpCall *call, const GschedArgument *args, guint n_ar
 
   if (reads_unknown (call, buffers))
     return FALSE;
-  if (!fold_symbolically (call, buffers, elements) && !fold_on_cpu (call, buffers, elements))
+  is_folded = fold_symbolically (call, buffers, elements);
+  if (!is_folded)
+    is_folded = fold_on_cpu (call, buffers, elements);
+  if (!is_folded || has_nan (elements))
     return FALSE;
-  return !has_nan (elements);
+
+  for (guint i = 0; i < n_args; i++)
+    if (buffers[i].terms != NULL && !take_names_as_lengths (args[i].tensor->graph, buffers[i].terms))
+      return FALSE;
+  return TRUE;
 }

@@ -14,11 +14,11 @@ GschedParams *gsched_params_new (GschedCompilation *compilation, GBytes *data, G
 /* A new table for the compilation's @param_users. */
 GHashTable *gsched_params_find_users (const GschedCompilation *compilation);
 
-/* Changes one value, or nothing if it fails. @name is a parameter of the graph, "node.parameter", or else a parameter
- * of every node that has it. A shared set is first replaced by a copy, so many changes in a row make one copy. Several
- * threads may call it for one planned compilation. */
-gboolean gsched_params_change (
-    GschedCompilation *compilation, GschedParams **params, const char *name, const GschedValue *value, GError **error);
+/* Of one of the graph's parameters; 0 if there is none of that name. */
+guint gsched_params_count_components (const GschedCompilation *compilation, const char *name);
+/* Where @numbers has one of them. */
+GschedNumber *
+gsched_params_get_component (const GschedCompilation *compilation, GHashTable *numbers, const char *name, guint index);
 
 /* Puts the components of a list in the place of its name. @expanded is to be cleared. */
 void gsched_params_expand (const GschedValue *value, const GschedScope *scope, GschedValue *expanded);
@@ -37,3 +37,11 @@ gboolean gsched_params_define (GschedCompilation *compilation,
 /* Fails if the value that one of the graph's parameters has in @numbers is outside its range. */
 gboolean
 gsched_params_check_range (const GschedCompilation *compilation, const char *name, GHashTable *numbers, GError **error);
+
+/* gsched-param-changes.c */
+
+/* Changes one value, or nothing if it fails. @name is a parameter of the graph, "node.parameter", or else a parameter
+ * of every node that has it. A shared set is first replaced by a copy, so many changes in a row make one copy. Several
+ * threads may call it for one planned compilation. */
+gboolean gsched_params_change (
+    GschedCompilation *compilation, GschedParams **params, const char *name, const GschedValue *value, GError **error);

@@ -14,6 +14,7 @@ internal_sources += files(
   'gsched-node-costs.c',
   'gsched-op-late-length.c',
   'gsched-op-node.c',
+  'gsched-param-changes.c',
   'gsched-param-values.c',
   'gsched-params.c',
   'gsched-planning.c',

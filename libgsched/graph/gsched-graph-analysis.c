@@ -5,6 +5,7 @@
 
 #include "graph/gsched-graph-analysis.h"
 
+#include "base/gsched-value-names.h"
 #include "graph/gsched-late-node.h"
 
 typedef struct
@@ -14,28 +15,22 @@ typedef struct
   GHashTable *seen; /* the same, as a set */
 } Dimensions;
 
-/* Rewriting an expression visits each name in it. This keeps them all as they are. */
-static const char *
-note_dimension (const char *name, gpointer data)
-{
-  const Dimensions *dimensions = data;
-  char *copy;
-
-  if (g_hash_table_contains (dimensions->seen, name) ||
-      gsched_named_values_find (&dimensions->graph->params, name) != NULL)
-    return NULL;
-  copy = g_strdup (name);
-  g_ptr_array_add (dimensions->names, copy);
-  g_hash_table_add (dimensions->seen, copy);
-  return NULL;
-}
-
 static void
-note_dimensions (Dimensions *dimensions, const GschedValue *value)
+note_dimensions (const Dimensions *dimensions, const GschedValue *value)
 {
-  GSCHED_EACH (term, value)
-    if (term->expression != NULL)
-      g_free (gsched_expression_rewrite (term->expression, note_dimension, dimensions));
+  g_auto (GStrv) names = gsched_value_list_names (value);
+
+  for (char **name = names; *name != NULL; name++)
+    {
+      gboolean is_param = gsched_named_values_find (&dimensions->graph->params, *name) != NULL;
+      char *copy;
+
+      if (is_param || g_hash_table_contains (dimensions->seen, *name))
+        continue;
+      copy = g_strdup (*name);
+      g_ptr_array_add (dimensions->names, copy);
+      g_hash_table_add (dimensions->seen, copy);
+    }
 }
 
 char **

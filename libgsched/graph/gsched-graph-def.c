@@ -5,6 +5,7 @@
 
 #include "graph/gsched-graph-def.h"
 
+#include "base/gsched-value-names.h"
 #include "graph/gsched-constant-cache.h"
 
 GschedGraphDef *
@@ -16,6 +17,8 @@ gsched_graph_def_new (void)
   graph->nodes_by_name = g_hash_table_new (g_str_hash, g_str_equal);
   graph->param_infos = gsched_param_infos_new ();
   graph->constants = gsched_constant_cache_new ();
+  graph->known_names = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
+  graph->names_taken_as_lengths = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
   return graph;
 }
 
@@ -139,6 +142,8 @@ gsched_graph_def_free (GschedGraphDef *graph)
   gsched_vector_clear (&graph->nodes);
   gsched_vector_clear (&graph->tensors);
   g_hash_table_unref (graph->param_infos);
+  g_hash_table_unref (graph->known_names);
+  g_hash_table_unref (graph->names_taken_as_lengths);
   g_hash_table_unref (graph->nodes_by_name);
   g_hash_table_unref (graph->tensors_by_name);
   gsched_constant_cache_unref (graph->constants);
@@ -177,6 +182,48 @@ gsched_claim_name (GHashTable *taken, const char *name, const char *stem, const 
     }
 }
 
+static gboolean
+is_in_a_shape (const GschedGraphDef *graph, const char *name)
+{
+  GSCHED_EACH (tensor, &graph->tensors)
+    if (gsched_value_mentions (&(*tensor)->shape, name))
+      return TRUE;
+  return FALSE;
+}
+
+static gboolean
+fail_taken_as_length (const char *name, GError **error)
+{
+  return gsched_fail (error, INVALID,
+                      "Parameter “%s”: An operator has taken that name for a dimension; add the parameter first", name);
+}
+
+gboolean
+gsched_graph_def_take_as_length (GschedGraphDef *graph, const char *name, GError **error)
+{
+  if (gsched_named_values_find (&graph->params, name) != NULL && !is_in_a_shape (graph, name))
+    return fail_taken_as_length (name, error);
+
+  g_hash_table_add (graph->known_names, g_strdup (name));
+  g_hash_table_add (graph->names_taken_as_lengths, g_strdup (name));
+  return TRUE;
+}
+
+/* Arithmetic on known elements takes their names for lengths, which a parameter need not be. */
+static gboolean
+forget_elements_with (GschedGraphDef *graph, const char *name, GError **error)
+{
+  if (!g_hash_table_contains (graph->known_names, name) || is_in_a_shape (graph, name))
+    return TRUE;
+  if (g_hash_table_contains (graph->names_taken_as_lengths, name))
+    return fail_taken_as_length (name, error);
+
+  GSCHED_EACH (tensor, &graph->tensors)
+    if (gsched_value_mentions (&(*tensor)->elements, name))
+      (*tensor)->is_known = FALSE;
+  return TRUE;
+}
+
 gboolean
 gsched_graph_def_add_param (GschedGraphDef *graph, const char *name, const GschedValue *value, GError **error)
 {
@@ -188,6 +235,8 @@ gsched_graph_def_add_param (GschedGraphDef *graph, const char *name, const Gsche
     return gsched_fail (error, INVALID, "The graph already has a parameter “%s”", name);
   if (value->len == 0)
     return gsched_fail (error, INVALID, "Parameter “%s”: It needs a default", name);
+  if (!forget_elements_with (graph, name, error))
+    return FALSE;
 
   gsched_named_values_set (&graph->params, name, value);
   return TRUE;

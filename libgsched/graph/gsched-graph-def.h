@@ -31,6 +31,10 @@ struct _GschedGraphDef
   GschedAlgebra *algebra;  /* from the first operator on */
   GschedNamedValues fixed; /* the inputs and dimensions of a model that got their values as it was loaded */
   struct _GschedConstantCache *constants;
+
+  /* The names in tensors' known elements, and those among them from which an operator's result has been computed. */
+  GHashTable *known_names;
+  GHashTable *names_taken_as_lengths;
 };
 
 GschedGraphDef *gsched_graph_def_new (void);
@@ -40,6 +44,10 @@ void gsched_graph_def_truncate (GschedGraphDef *graph, guint32 n_tensors, guint3
 
 /* Removes those that are marked, by their indices. What stays must need none of them, but for its "after". */
 void gsched_graph_def_filter (GschedGraphDef *graph, const guint8 *drops_tensor, const guint8 *drops_node);
+
+/* Notes that a result was computed on the assumption that @name is a length: whole, and not negative. From then on it
+ * cannot become a parameter, and this fails if it is one. A name that some tensor's shape has is always allowed. */
+gboolean gsched_graph_def_take_as_length (GschedGraphDef *graph, const char *name, GError **error);
 
 /* Copies @value, which is the default. */
 gboolean gsched_graph_def_add_param (GschedGraphDef *graph, const char *name, const GschedValue *value, GError **error);

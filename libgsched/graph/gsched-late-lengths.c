@@ -5,6 +5,7 @@
 
 #include "graph/gsched-late-lengths.h"
 
+#include "base/gsched-value-names.h"
 #include "graph/gsched-graph-builder.h"
 #include "graph/gsched-nesting.h"
 
@@ -43,31 +44,10 @@ find_bound (const char *name, gpointer lengths)
   return g_hash_table_lookup (lengths, name);
 }
 
-/* Rewriting an expression visits each name in it. This makes it differ if one of them is late. */
-static const char *
-blank_late_name (const char *name, gpointer lengths)
-{
-  return g_hash_table_contains (lengths, name) ? "0" : NULL;
-}
-
-static gboolean
-is_late_term (const Cutter *self, const GschedTerm *term)
-{
-  g_autofree char *blanked = NULL;
-
-  if (term->expression == NULL)
-    return FALSE;
-  blanked = gsched_expression_rewrite (term->expression, blank_late_name, self->lengths);
-  return !g_str_equal (blanked, term->expression);
-}
-
 static gboolean
 is_late_value (const Cutter *self, const GschedValue *value)
 {
-  GSCHED_EACH (term, value)
-    if (is_late_term (self, term))
-      return TRUE;
-  return FALSE;
+  return gsched_value_mentions_any (value, self->lengths);
 }
 
 static gboolean

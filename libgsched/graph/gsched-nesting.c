@@ -290,6 +290,21 @@ copy_node (const Nesting *nesting, const GschedNodeDef *from, GError **error)
   return TRUE;
 }
 
+/* A name that the part does not get from a port is the whole's too. */
+static gboolean
+copy_names_taken_as_lengths (const Nesting *nesting, GError **error)
+{
+  GHashTableIter iter;
+  gpointer name;
+
+  g_hash_table_iter_init (&iter, nesting->part->names_taken_as_lengths);
+  while (g_hash_table_iter_next (&iter, &name, NULL))
+    if (!g_hash_table_contains (nesting->renames, name) &&
+        !gsched_graph_def_take_as_length (nesting->whole, name, error))
+      return FALSE;
+  return TRUE;
+}
+
 static gboolean
 nest (Nesting *nesting, const char *const *ports, GschedTensorDef *const *tensors, gsize n_tensors, GError **error)
 {
@@ -333,7 +348,7 @@ nest (Nesting *nesting, const char *const *ports, GschedTensorDef *const *tensor
     if (!copy_node (nesting, *node, error))
       return FALSE;
   gsched_graph_def_return_to (nesting->whole, nesting->block, nesting->is_in_else);
-  return TRUE;
+  return copy_names_taken_as_lengths (nesting, error);
 }
 
 GschedGraphDef *
