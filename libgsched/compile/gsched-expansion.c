@@ -24,8 +24,9 @@ gsched_graph_has_operators (const GschedGraphDef *graph)
   return FALSE;
 }
 
-gboolean
-gsched_node_def_asks_for_gpu (const GschedNodeDef *node)
+/* Whether a pin or a cost names a device other than the CPU. */
+static gboolean
+node_asks_for_gpu (const GschedNodeDef *node)
 {
   const char *pin = gsched_node_def_find_pin (node);
 
@@ -35,8 +36,8 @@ gsched_node_def_asks_for_gpu (const GschedNodeDef *node)
   return pin != NULL && !g_str_equal (pin, "cpu");
 }
 
-/* Lowers @limits to what @other has too. Alignments do not count, since kernels suit any driver's. There
- * must be work for the cores of the larger. */
+/* Lowers @limits to what @other has too. Alignments do not count, since kernels suit any driver's. The number of cores
+ * is the larger one, so that there is work for all of them. */
 static void
 meet_limits (GschedLimits *limits, GschedLimits other)
 {
@@ -107,7 +108,7 @@ find_target (GschedExpansion *expansion, const GschedExpansionRequest *request, 
     if ((*node)->kind == GSCHED_NODE_OPERATOR)
       {
         may_use_gpu |= g_strcmp0 (gsched_node_def_find_pin (*node), "cpu") != 0;
-        asks_for_gpu |= gsched_node_def_asks_for_gpu (*node);
+        asks_for_gpu |= node_asks_for_gpu (*node);
       }
 
   if (request->described != NULL)
@@ -205,14 +206,15 @@ gsched_expansion_init (GschedExpansion *expansion, const GschedExpansionRequest 
 
   gsched_fuse (expansion->ir, &expansion->target, &expansion->steps);
   gsched_cpu_pack_weights (expansion->ir, &expansion->steps, is_for_cpu, expansion);
-  return validate (expansion, request, error) &&
-         gsched_fold_constants (expansion->ir, &expansion->steps, &folding, error);
+  if (!validate (expansion, request, error))
+    return FALSE;
+  return gsched_fold_constants (expansion->ir, &expansion->steps, &folding, error);
 }
 
 gboolean
 gsched_expansion_wants_shader (const GschedExpansion *expansion, const GschedIrOrigin *origin)
 {
-  if (gsched_node_def_asks_for_gpu (origin->node))
+  if (node_asks_for_gpu (origin->node))
     return TRUE;
   return !expansion->prefers_cpu && g_strcmp0 (origin->device, "cpu") != 0;
 }

@@ -35,8 +35,6 @@ typedef struct
 } GschedExpansion;
 
 gboolean gsched_graph_has_operators (const GschedGraphDef *graph);
-/* Whether a pin or a cost names a device other than the CPU. */
-gboolean gsched_node_def_asks_for_gpu (const GschedNodeDef *node);
 
 /* It borrows all of its members. */
 typedef struct

@@ -36,8 +36,7 @@ intern_type (GschedCompilation *compilation, const GschedImageType *type)
 static gboolean
 differ_in_layout (const GschedUse *a, const GschedUse *b)
 {
-  if (a->root != b->root || a->size == 0 || b->size == 0 ||
-      !gsched_ranges_overlap (a->offset, a->size, b->offset, b->size))
+  if (a->root != b->root || !gsched_ranges_overlap (a->offset, a->size, b->offset, b->size))
     return FALSE;
   return a->image != b->image || (a->image != 0 && a->offset != b->offset);
 }

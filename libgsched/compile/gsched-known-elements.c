@@ -11,6 +11,7 @@
 #include <math.h>
 
 #include "base/gsched-value-names.h"
+#include "ir/gsched-ir-queries.h"
 
 /* The elements of a result that becomes a Constant. Lists of lengths and indices are i64, and can be long. */
 #define MAX_FOLDED 64
@@ -46,7 +47,9 @@ gboolean
 gsched_tensor_def_recall_elements (GschedTensorDef *tensor, guint64 most, GschedValue *elements)
 {
   tensor = gsched_tensor_skip_ports (tensor);
-  return !may_change_between_rounds (tensor) && copy_elements (tensor, most, elements);
+  if (may_change_between_rounds (tensor))
+    return FALSE;
+  return copy_elements (tensor, most, elements);
 }
 
 gboolean
@@ -101,11 +104,11 @@ gsched_node_def_remember_elements (GschedNodeDef *constant)
 static gboolean
 is_small (const GschedIrValue *value)
 {
-  for (guint axis = 0; axis < value->rank; axis++)
-    if (value->dims[axis].atoms != NULL)
-      return FALSE;
-  return value->dtype->bits >= 8 &&
-         gsched_ir_get_n_elements (value) <= (value->dtype == GSCHED_I64 ? MAX_FOLDED_I64 : MAX_FOLDED);
+  gint64 max_elements = value->dtype == GSCHED_I64 ? MAX_FOLDED_I64 : MAX_FOLDED;
+
+  if (gsched_ir_has_named_length (value) || value->dtype->bits < 8)
+    return FALSE;
+  return gsched_ir_get_n_elements (value) <= max_elements;
 }
 
 static gboolean

@@ -23,15 +23,15 @@ make_test (const GschedLowerer *outer, const GschedBlockHead *head, const Gsched
 {
   const GschedNodeDef *node = head->node;
   const GschedResolvedTensor nothing = { .root = state->root };
-  GschedAction *action = gsched_lowerer_last_action (outer);
   GschedTest test = { .is_loop = node->kind == GSCHED_NODE_LOOP };
 
   /* It must run where its block is skipped too, to say that the block inside is. */
-  action->has_predicate = FALSE;
+  gsched_lowerer_last_action (outer)->has_predicate = FALSE;
   gsched_lowerer_last_node (outer)->affinity = GSCHED_AFFINITY_READER;
   gsched_lowerer_add_use (outer, state, test.is_loop ? GSCHED_ACCESS_READ_WRITE : GSCHED_ACCESS_WRITE);
   gsched_lowerer_last_use (outer)->replaces = !test.is_loop;
 
+  /* A test always has the same uses, of which those that it lacks are empty. */
   if (head->flag != NULL)
     {
       const GschedResolvedTensor *flag = head->flag;
@@ -59,7 +59,7 @@ make_test (const GschedLowerer *outer, const GschedBlockHead *head, const Gsched
     gsched_lowerer_add_use (outer, &nothing, GSCHED_ACCESS_NONE);
 
   gsched_assert (gsched_lowerer_last_node (outer)->n_uses == GSCHED_N_TEST_REGIONS);
-  memcpy (outer->data->data + action->first_data, &test, sizeof test);
+  memcpy (gsched_lowerer_last_data (outer), &test, sizeof test);
 }
 
 static void
@@ -81,15 +81,12 @@ insert_loop_state (const GschedLowerer *lowerer, const GschedNodeDef *node)
 {
   static const GschedLoopState first = { .is_running = 1 };
   GschedResolvedTensor state = { .type.bytes = sizeof first };
-  GschedAction *action;
 
   gsched_lowerer_begin_inserted (lowerer, "start", node->name, GSCHED_NODE_FILL, sizeof first);
   gsched_lowerer_pin_like (lowerer, node);
   gsched_lowerer_last_node (lowerer)->affinity = GSCHED_AFFINITY_READER;
-  action = gsched_lowerer_last_action (lowerer);
-  action->has_predicate = FALSE;
-  gsched_vector_last (&lowerer->program->problem.nodes)->affinity = GSCHED_AFFINITY_READER;
-  memcpy (lowerer->data->data + action->first_data, &first, sizeof first);
+  gsched_lowerer_last_action (lowerer)->has_predicate = FALSE;
+  memcpy (gsched_lowerer_last_data (lowerer), &first, sizeof first);
   state.root = gsched_lowerer_add_temporary (lowerer, state.type.bytes);
   gsched_lowerer_add_use (lowerer, &state, GSCHED_ACCESS_WRITE);
   return state;
@@ -119,11 +116,10 @@ add_loop (const GschedLowerer *lowerer, const GschedBlockHead *head, GschedLower
 
   inner->parent = lowerer->program->actions.len;
   inner->may_skip = may_stop;
-  inner->is_repeated = TRUE;
   if (!add_count (lowerer, node, error))
     return FALSE;
   gsched_lowerer_last_action (lowerer)->may_stop = may_stop;
-  memcpy (&count, lowerer->data->data + gsched_lowerer_last_action (lowerer)->first_data, sizeof count);
+  memcpy (&count, gsched_lowerer_last_data (lowerer), sizeof count);
   if (head->flag != NULL)
     count = MIN (count, EXPECTED_ROUNDS_WITH_FLAG);
   gsched_lowerer_last_node (lowerer)->n_rounds = count;

@@ -29,7 +29,7 @@ add_box (const GschedLowerer *lowerer,
   GschedAction *action = gsched_lowerer_last_action (lowerer);
 
   memset (box.offsets, 0, sizeof box.offsets);
-  memcpy (lowerer->data->data + action->first_data, &box, sizeof box);
+  memcpy (gsched_lowerer_last_data (lowerer), &box, sizeof box);
   action->cost_key = gsched_hash_mix (gsched_hash_mix (action->cost_key, box.row_bytes), gsched_box_count_rows (&box));
 
   /* The bytes between the target's rows stay, so the device that copies must have them. */
@@ -51,8 +51,7 @@ lower_rectangle_copy (const GschedLowerer *lowerer, const GschedNodeDef *node, G
   target = narrow_to_box (&target, &box, GSCHED_BOX_TO);
 
   /* Rows that may overlap are first packed into a new temporary. */
-  if (source.root == target.root &&
-      gsched_ranges_overlap (source.offset, source.type.bytes, target.offset, target.type.bytes))
+  if (gsched_resolved_tensors_overlap (&source, &target))
     {
       GschedResolvedTensor scratch = { .type = source.type };
 
@@ -84,8 +83,7 @@ gsched_lower_copy (const GschedLowerer *lowerer, const GschedNodeDef *node, GErr
                         node->args.data[1].tensor->name);
 
   /* No device copies between ranges that overlap, so such a copy goes through a new temporary. */
-  if (source->root == target->root &&
-      gsched_ranges_overlap (source->offset, source->type.bytes, target->offset, target->type.bytes))
+  if (gsched_resolved_tensors_overlap (source, target))
     {
       scratch = gsched_lowerer_insert_copy_aside (lowerer, node, source);
       source = &scratch;

@@ -241,7 +241,7 @@ add_kernel (const GschedLowerer *lowerer,
   action->params = kernel->params;
 
   /* Nodes with the same variant, size and argument sizes share their measured costs. */
-  memcpy (size, lowerer->data->data + action->first_data, sizeof size);
+  memcpy (size, gsched_lowerer_last_data (lowerer), sizeof size);
   action->cost_key = gsched_cost_key_add_kernel (action->cost_key, variant, size);
 
   for (guint32 i = 0; i < node->args.len; i++)

@@ -18,9 +18,11 @@
 static void
 add_constant_port (GschedProgram *program, const GschedIrBuffer *buffer, guint32 root)
 {
-  GschedPort port = { .root = root,
-                      .name = program->root_names.data[root],
-                      .constant = g_bytes_ref (buffer->constant) };
+  GschedPort port = {
+    .root = root,
+    .name = program->root_names.data[root],
+    .constant = g_bytes_ref (buffer->constant),
+  };
 
   gsched_array_type_init (&port.type, buffer->dtype, &buffer->count.addend, 1, NULL);
   program->problem.roots.data[root].role = GSCHED_ROLE_CONSTANT;
@@ -180,8 +182,9 @@ name_step (const GschedLowerer *lowerer, const GschedFusedStep *step)
 
   if (step->parts.len > MAX_NAMED_PARTS)
     g_string_append_printf (name, "+…+%s", (*gsched_vector_last (&step->parts))->name);
-  for (guint32 i = 1; step->parts.len <= MAX_NAMED_PARTS && i < step->parts.len; i++)
-    g_string_append_printf (name, "+%s", step->parts.data[i]->name);
+  else
+    for (guint32 i = 1; i < step->parts.len; i++)
+      g_string_append_printf (name, "+%s", step->parts.data[i]->name);
 
   stem_length = name->len;
   for (guint32 number = MAX (n_earlier + 1, 2); !is_name_free (lowerer, name->str, own); number++)
@@ -199,8 +202,9 @@ begin_step (const GschedLowerer *lowerer, const GschedFusedStep *step, GschedNod
   guint32 first = lowerer->program->actions.len;
   const GschedNodeConstraints *constraints;
 
-  if (lowerer->expansion->n_lowered[node.index]++ > 0)
+  if (lowerer->expansion->n_lowered[node.index] > 0)
     first = lowerer->lowered_indices[node.index];
+  lowerer->expansion->n_lowered[node.index]++;
   node.name = name;
   node.kind = kind;
   if (compilation->listing != NULL && step->kernel.ir != NULL)
@@ -337,14 +341,14 @@ lower_kernel (const GschedLowerer *lowerer, const GschedFusedStep *step)
   action->constants = generated->constants;
   action->cost_key = gsched_cost_key_add_kernel (action->cost_key, &generated->variant, generated->size);
 
-  data = lowerer->data->data + action->first_data;
+  data = gsched_lowerer_last_data (lowerer);
   memcpy (data, generated->size, GSCHED_SIZE_BYTES);
   if (generated->def->params->bytes > 0)
     memcpy (data + GSCHED_SIZE_BYTES, generated->params, generated->def->params->bytes);
 }
 
 /* An empty result counts as written, so that it fails when its run does. */
-static gboolean
+static void
 lower_empty_store (const GschedLowerer *lowerer, const GschedFusedStep *step)
 {
   GschedResolvedTensor range = find_range (lowerer, step->statement->uses->buffer, step->statement->first, 0);
@@ -352,7 +356,6 @@ lower_empty_store (const GschedLowerer *lowerer, const GschedFusedStep *step)
   begin_step (lowerer, step, GSCHED_NODE_FILL, sizeof (guint64));
   gsched_lowerer_last_constraints (lowerer)->dtype = range.type.dtype;
   gsched_lowerer_add_use (lowerer, &range, GSCHED_ACCESS_WRITE);
-  return TRUE;
 }
 
 /* An operator's own loops */
@@ -397,7 +400,7 @@ gsched_lower_steps (const GschedLowerer *lowerer, GError **error)
       if (statement == NULL)
         lower_kernel (lowerer, step);
       else if (statement->kind == GSCHED_IR_STORE)
-        is_lowered = lower_empty_store (lowerer, step);
+        lower_empty_store (lowerer, step);
       else if (is_own_loop (statement))
         is_lowered = lower_own_loop (lowerer, statement, error);
       else

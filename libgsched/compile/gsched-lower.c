@@ -51,29 +51,34 @@ lower_fill (const GschedLowerer *lowerer, const GschedNodeDef *node, GError **er
   return gsched_lowerer_add_node_param (lowerer, NULL, &node->value, error);
 }
 
-/* A callback runs as a C kernel of size 1. */
-static gboolean
-lower_callback (const GschedLowerer *lowerer, const GschedNodeDef *node, GError **error)
+/* Makes the last node run @routine, which it takes over, as a C kernel of size 1. Nodes with the same @function share
+ * their measured times. */
+static void
+set_routine (const GschedLowerer *lowerer, GschedRoutine *routine, guintptr function)
+{
+  static const guint64 size[] = { 1, 1, 1 };
+  GschedAction *action = gsched_lowerer_last_action (lowerer);
+
+  action->routine = gsched_program_hold (lowerer->program, routine, (GDestroyNotify) gsched_callback_routine_free);
+  action->cost_key = gsched_hash_mix (action->cost_key, function);
+  memcpy (gsched_lowerer_last_data (lowerer), size, sizeof size);
+}
+
+static void
+lower_callback (const GschedLowerer *lowerer, const GschedNodeDef *node)
 {
   g_autofree const GschedArrayType **types = g_new0 (const GschedArrayType *, node->args.len + 1);
-  GschedAction *action;
 
   for (guint32 i = 0; i < node->args.len; i++)
     types[i] = &gsched_lowerer_get_arg (lowerer, node, i)->type;
   gsched_lowerer_begin_with_args (lowerer, node, GSCHED_SIZE_BYTES);
-  action = gsched_lowerer_last_action (lowerer);
-  action->routine =
-      gsched_program_hold (lowerer->program, gsched_callback_routine_new (node->callback, types, node->args.len),
-                           (GDestroyNotify) gsched_callback_routine_free);
-  action->cost_key = gsched_hash_mix (action->cost_key, (guintptr) node->callback);
-  memcpy (lowerer->data->data + action->first_data, (guint64[]){ 1, 1, 1 }, GSCHED_SIZE_BYTES);
+  set_routine (lowerer, gsched_callback_routine_new (node->callback, types, node->args.len), (guintptr) node->callback);
   lowerer->program->holds_closures = TRUE;
-  return TRUE;
 }
 
 /* An opaque node has costs and no code. */
-static gboolean
-lower_opaque (const GschedLowerer *lowerer, const GschedNodeDef *node, GError **error)
+static void
+lower_opaque (const GschedLowerer *lowerer, const GschedNodeDef *node)
 {
   GError **run_error = &lowerer->compilation->run_error;
 
@@ -82,21 +87,30 @@ lower_opaque (const GschedLowerer *lowerer, const GschedNodeDef *node, GError **
   if (*run_error == NULL)
     g_set_error (run_error, GSCHED_ERROR, GSCHED_ERROR_INVALID,
                  _ ("Node “%s”: It is opaque, so its graph can be planned and not run"), node->name);
-  return TRUE;
 }
 
 static gboolean
 lower_node (const GschedLowerer *lowerer, const GschedNodeDef *node, GError **error)
 {
-  static gboolean (*const lower[]) (const GschedLowerer *, const GschedNodeDef *, GError **) = {
-    [GSCHED_NODE_KERNEL] = gsched_lower_kernel, [GSCHED_NODE_COPY] = gsched_lower_copy, [GSCHED_NODE_FILL] = lower_fill,
-    [GSCHED_NODE_CALLBACK] = lower_callback,    [GSCHED_NODE_OPAQUE] = lower_opaque,
-  };
-
-  /* Its kernels are among the expansion's steps. */
-  if (node->kind == GSCHED_NODE_OPERATOR)
-    return TRUE;
-  return lower[node->kind](lowerer, node, error);
+  switch (node->kind)
+    {
+    case GSCHED_NODE_KERNEL:
+      return gsched_lower_kernel (lowerer, node, error);
+    case GSCHED_NODE_COPY:
+      return gsched_lower_copy (lowerer, node, error);
+    case GSCHED_NODE_FILL:
+      return lower_fill (lowerer, node, error);
+    case GSCHED_NODE_CALLBACK:
+      lower_callback (lowerer, node);
+      return TRUE;
+    case GSCHED_NODE_OPAQUE:
+      lower_opaque (lowerer, node);
+      return TRUE;
+    default:
+      /* Its kernels are among the expansion's steps. */
+      gsched_assert (node->kind == GSCHED_NODE_OPERATOR);
+      return TRUE;
+    }
 }
 
 /* Inserts a routine of a NaN check, which it takes over. It counts as writing @tensors, so that their readers wait for
@@ -106,12 +120,7 @@ insert_check (const GschedLowerer *lowerer, const char *verb, GschedRoutine *rou
 {
   gsched_lowerer_begin_inserted (lowerer, verb, routine->label, GSCHED_NODE_CALLBACK, GSCHED_SIZE_BYTES);
   gsched_lowerer_last_node (lowerer)->side_effect = FALSE;
-  gsched_lowerer_last_action (lowerer)->routine =
-      gsched_program_hold (lowerer->program, routine, (GDestroyNotify) gsched_callback_routine_free);
-  gsched_lowerer_last_action (lowerer)->cost_key =
-      gsched_hash_mix (gsched_lowerer_last_action (lowerer)->cost_key, (guintptr) routine->run);
-  memcpy (lowerer->data->data + gsched_lowerer_last_action (lowerer)->first_data, (guint64[]){ 1, 1, 1 },
-          GSCHED_SIZE_BYTES);
+  set_routine (lowerer, routine, (guintptr) routine->run);
   GSCHED_EACH (tensor, tensors)
     gsched_lowerer_add_use (lowerer, &lowerer->resolved[*tensor], GSCHED_ACCESS_WRITE);
 }
@@ -163,9 +172,11 @@ find_resolved (const GschedLowerer *lowerer, const GschedTensorDef *tensor)
 static gboolean
 lower_block (const GschedLowerer *lowerer, const GschedNodeDef *node, guint32 *next, GError **error)
 {
-  GschedBlockHead head = { .node = node,
-                           .flag = find_resolved (lowerer, node->flag),
-                           .round = find_resolved (lowerer, node->round) };
+  GschedBlockHead head = {
+    .node = node,
+    .flag = find_resolved (lowerer, node->flag),
+    .round = find_resolved (lowerer, node->round),
+  };
   GschedLowerer inner;
 
   if (!gsched_lower_block_head (lowerer, &head, &inner, error))
@@ -182,36 +193,55 @@ lower_block (const GschedLowerer *lowerer, const GschedNodeDef *node, guint32 *n
   return TRUE;
 }
 
+static gboolean
+checks_for_nan (const GschedLowerer *lowerer)
+{
+  return (lowerer->program->problem.debug & GSCHED_DEBUG_NAN) != 0;
+}
+
+/* For any node but a loop or a condition. */
+static gboolean
+lower_work (const GschedLowerer *lowerer, const GschedNodeDef *node, GError **error)
+{
+  gboolean is_lowered;
+
+  if (checks_for_nan (lowerer))
+    is_lowered = lower_checked (lowerer, node, error);
+  else
+    is_lowered = lower_node (lowerer, node, error);
+  if (!is_lowered)
+    return gsched_blame_node (error, node->name);
+  return TRUE;
+}
+
 /* Lowers the nodes from index @next on, as long as they are in the lowerer's block, which is one of @parent. */
 static gboolean
 lower_nodes (const GschedLowerer *lowerer, const GschedNodeDef *parent, guint32 *next, GError **error)
 {
-  gboolean (*lower_one) (const GschedLowerer *, const GschedNodeDef *, GError **) =
-      (lowerer->program->problem.debug & GSCHED_DEBUG_NAN) ? lower_checked : lower_node;
-
   while (*next < lowerer->graph->nodes.len)
     {
       const GschedNodeDef *node = lowerer->graph->nodes.data[*next];
-
-      gboolean is_statement = node->kind != GSCHED_NODE_OPERATOR || lower_one == lower_checked;
+      gboolean is_statement = node->kind != GSCHED_NODE_OPERATOR || checks_for_nan (lowerer);
+      gboolean is_lowered;
 
       if (node->parent != parent || node->is_in_else != lowerer->is_in_else)
         break;
       ++*next;
       if (parent == NULL)
         insert_zeros_for (lowerer, node);
+
+      /* The kernels that come before it in the expansion's steps come before it here. */
       if (is_statement && !gsched_lower_steps (lowerer, error))
         return FALSE;
       if (lowerer->data->len > MAX_DATA_BYTES)
         return gsched_fail (error, UNSUPPORTED, "The parameters of a graph's nodes take at most 1 GiB");
 
-      if (node->kind == GSCHED_NODE_LOOP || node->kind == GSCHED_NODE_CONDITION)
-        {
-          if (!lower_block (lowerer, node, next, error))
-            return FALSE;
-        }
-      else if (!lower_one (lowerer, node, error))
-        return gsched_blame_node (error, node->name);
+      if (gsched_node_def_is_block (node))
+        is_lowered = lower_block (lowerer, node, next, error);
+      else
+        is_lowered = lower_work (lowerer, node, error);
+      if (!is_lowered)
+        return FALSE;
     }
   return gsched_lower_steps (lowerer, error);
 }
@@ -225,6 +255,35 @@ list_eliminated (const GschedLowerer *lowerer)
   GSCHED_EACH (node, &lowerer->graph->nodes)
     if (!g_hash_table_contains (compilation->nodes_by_name, (*node)->name))
       g_hash_table_add (compilation->eliminated_names, g_strdup ((*node)->name));
+}
+
+/* Makes the operators' kernels. From then on the lowerer finds tensors where fusion has put them. */
+static gboolean
+expand_operators (GschedLowerer *lowerer, GschedExpansion *expansion, GCancellable *cancellable, GError **error)
+{
+  const GschedCompilation *compilation = lowerer->compilation;
+  GschedExpansionRequest request = {
+    .engine = compilation->engine,
+    .described = compilation->model,
+    .debug = compilation->program->problem.debug,
+    .precision = compilation->precision,
+    .graph = lowerer->graph,
+    .resolved = lowerer->resolved,
+    .needs_zeros = lowerer->needs_zeros,
+    .scope = lowerer->shape_scope,
+    .trial = compilation->trial,
+    .cancellable = cancellable,
+  };
+
+  lowerer->expansion = expansion;
+  if (!gsched_expansion_init (expansion, &request, error))
+    return FALSE;
+  if (!gsched_lower_buffers (lowerer, error))
+    return FALSE;
+  if (!gsched_generate_kernels (lowerer, cancellable, error))
+    return FALSE;
+  lowerer->resolved = expansion->tensors;
+  return TRUE;
 }
 
 gboolean
@@ -262,27 +321,8 @@ gsched_compilation_lower (GschedCompilation *compilation,
 
   if (!gsched_graph_def_check_writes (graph, needs_zeros, error))
     return FALSE;
-  if (gsched_graph_has_operators (graph))
-    {
-      GschedExpansionRequest request = {
-        .engine = compilation->engine,
-        .described = compilation->model,
-        .debug = compilation->program->problem.debug,
-        .precision = compilation->precision,
-        .graph = graph,
-        .resolved = resolved,
-        .needs_zeros = needs_zeros,
-        .scope = shape_scope,
-        .trial = compilation->trial,
-        .cancellable = cancellable,
-      };
-
-      lowerer.expansion = &expansion;
-      if (!gsched_expansion_init (&expansion, &request, error) || !gsched_lower_buffers (&lowerer, error) ||
-          !gsched_generate_kernels (&lowerer, cancellable, error))
-        return FALSE;
-      lowerer.resolved = expansion.tensors;
-    }
+  if (gsched_graph_has_operators (graph) && !expand_operators (&lowerer, &expansion, cancellable, error))
+    return FALSE;
 
   if (!lower_nodes (&lowerer, NULL, &next, error))
     return FALSE;

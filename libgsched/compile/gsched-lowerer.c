@@ -17,18 +17,45 @@ find_affinity (GschedNodeKind kind)
   return GSCHED_AFFINITY_NONE;
 }
 
+static GschedCommandKind
+find_command (GschedNodeKind kind)
+{
+  switch (kind)
+    {
+    case GSCHED_NODE_COPY:
+      return GSCHED_COMMAND_COPY;
+    case GSCHED_NODE_FILL:
+    case GSCHED_NODE_LOOP: /* only an empty loop runs its own command */
+      return GSCHED_COMMAND_FILL;
+    case GSCHED_NODE_CONDITION:
+      return GSCHED_COMMAND_TEST;
+    default:
+      return GSCHED_COMMAND_KERNEL;
+    }
+}
+
 /* Its data starts as zeros. */
 static void
 begin_node (const GschedLowerer *lowerer, const char *name, GschedNodeKind kind, guint32 n_data)
 {
-  static const GschedCommandKind commands[] = { [GSCHED_NODE_COPY] = GSCHED_COMMAND_COPY,
-                                                [GSCHED_NODE_FILL] = GSCHED_COMMAND_FILL,
-                                                [GSCHED_NODE_OPAQUE] = GSCHED_COMMAND_KERNEL,
-                                                [GSCHED_NODE_LOOP] =
-                                                    GSCHED_COMMAND_FILL, /* which only an empty one runs */
-                                                [GSCHED_NODE_CONDITION] = GSCHED_COMMAND_TEST };
   GschedProgram *program = lowerer->program;
   guint32 first_data = lowerer->data->len;
+  GschedNode node = {
+    .first_use = program->problem.uses.len,
+    .first_after = program->problem.after.len,
+    .affinity = find_affinity (kind),
+    .side_effect = kind == GSCHED_NODE_CALLBACK || kind == GSCHED_NODE_OPAQUE,
+  };
+  GschedAction action = {
+    .name = g_string_chunk_insert (program->strings, name),
+    .first_data = first_data,
+    .n_data = n_data,
+    .kind = find_command (kind),
+    .has_predicate = lowerer->may_skip,
+    .parent = lowerer->parent,
+    .is_in_else = lowerer->is_in_else,
+    .cost_key = gsched_cost_key_new (kind),
+  };
 
   gsched_assert (program->actions.len == program->problem.nodes.len);
   gsched_assert (program->actions.len == lowerer->compilation->constraints.len);
@@ -36,22 +63,9 @@ begin_node (const GschedLowerer *lowerer, const char *name, GschedNodeKind kind,
   g_byte_array_set_size (lowerer->data, first_data + gsched_align_up (n_data, sizeof (guint64)));
   if (n_data > 0)
     memset (lowerer->data->data + first_data, 0, lowerer->data->len - first_data);
-  gsched_vector_push (&program->problem.nodes,
-                      (GschedNode){ .first_use = program->problem.uses.len,
-                                    .first_after = program->problem.after.len,
-                                    .affinity = find_affinity (kind),
-                                    .side_effect = kind == GSCHED_NODE_CALLBACK || kind == GSCHED_NODE_OPAQUE });
-  gsched_vector_push (&program->actions, (GschedAction){ .name = g_string_chunk_insert (program->strings, name),
-                                                         .first_data = first_data,
-                                                         .n_data = n_data,
-                                                         .kind = commands[kind],
-                                                         .has_predicate = lowerer->may_skip,
-                                                         .parent = lowerer->parent,
-                                                         .is_in_else = lowerer->is_in_else,
-                                                         .cost_key = gsched_cost_key_new (kind) });
+  gsched_vector_push (&program->problem.nodes, node);
+  gsched_vector_push (&program->actions, action);
   gsched_vector_push (&lowerer->compilation->constraints, (GschedNodeConstraints){ .kind = kind });
-  if (kind == GSCHED_NODE_COPY || kind == GSCHED_NODE_FILL)
-    gsched_lowerer_last_node (lowerer)->affinity = GSCHED_AFFINITY_DATA;
 }
 
 void

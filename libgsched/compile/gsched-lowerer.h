@@ -29,8 +29,7 @@ typedef struct
   /* The block that new nodes go into. Each has a copy of the lowerer. */
   guint32 parent; /* as in an action */
   gboolean is_in_else;
-  gboolean may_skip;    /* so its nodes have predicates */
-  gboolean is_repeated; /* it is a loop's body, or inside one */
+  gboolean may_skip; /* so its nodes have predicates */
 } GschedLowerer;
 
 void gsched_lowerer_add_use (const GschedLowerer *lowerer, const GschedResolvedTensor *tensor, GschedAccess access);
@@ -65,6 +64,13 @@ static inline GschedAction *
 gsched_lowerer_last_action (const GschedLowerer *lowerer)
 {
   return gsched_vector_last (&lowerer->program->actions);
+}
+
+/* Valid until the next node is begun. */
+static inline guint8 *
+gsched_lowerer_last_data (const GschedLowerer *lowerer)
+{
+  return lowerer->data->data + gsched_lowerer_last_action (lowerer)->first_data;
 }
 
 static inline GschedUse *

@@ -220,13 +220,8 @@ is_only_written (const GschedNodeDef *node, const GschedArgument *arg, const Gsc
   const GschedResolvedTensor *own = &resolved[arg->tensor->index];
 
   GSCHED_EACH (each, &node->args)
-    {
-      const GschedResolvedTensor *other = &resolved[each->tensor->index];
-
-      if (each != arg && other->root == own->root &&
-          gsched_ranges_overlap (other->offset, other->type.bytes, own->offset, own->type.bytes))
-        return FALSE;
-    }
+    if (each != arg && gsched_resolved_tensors_overlap (&resolved[each->tensor->index], own))
+      return FALSE;
   return arg->access == GSCHED_ACCESS_WRITE;
 }
 

@@ -320,7 +320,9 @@ prefers_cpu (const NodeInfo *info, const float *costs)
 
       if (model->kind != GSCHED_DEVICE_KIND_GPU)
         continue;
-      if (info->node->guessed ? !model->software : costs[device] <= costs[GSCHED_HOST])
+      if (info->node->guessed && !model->software)
+        return FALSE;
+      if (!info->node->guessed && costs[device] <= costs[GSCHED_HOST])
         return FALSE;
     }
   return TRUE;

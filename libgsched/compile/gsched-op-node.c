@@ -74,14 +74,19 @@ add_arg (Draft *draft, guint place, GError **error)
   GschedTensorDef *tensor = draft->request->args[place];
   GschedOpSlot slot = gsched_op_get_slot (draft->request->type, place);
   GschedShape shape = { 0 };
+  GschedIrBuffer *buffer;
 
   if (!gsched_graph_def_check_owns (draft->graph, tensor, error))
     return FALSE;
-  if (slot.attribute[0] != '\0' && place == 0 && lacks_dtype (draft) &&
-      !gsched_op_set_word (draft->request->type, &draft->attributes, "dtype", tensor->dtype->name, error))
-    return FALSE;
   if (slot.attribute[0] != '\0')
-    return add_as_attribute (draft, tensor, slot.attribute, error);
+    {
+      gboolean gives_dtype = place == 0 && lacks_dtype (draft);
+
+      if (gives_dtype &&
+          !gsched_op_set_word (draft->request->type, &draft->attributes, "dtype", tensor->dtype->name, error))
+        return FALSE;
+      return add_as_attribute (draft, tensor, slot.attribute, error);
+    }
 
   GSCHED_EACH (term, &tensor->shape)
     {
@@ -90,12 +95,10 @@ add_arg (Draft *draft, guint place, GError **error)
       gsched_algebra_assume_length (draft->graph->algebra, length);
       gsched_ir_shape_append (draft->ir, &shape, length);
     }
-  draft->values[place] =
-      gsched_ir_read (draft->ir,
-                      gsched_ir_add_buffer (draft->ir, tensor->dtype,
-                                            gsched_dims_multiply (draft->graph->algebra, shape.dims, shape.rank)),
-                      0, &shape);
-  gsched_vector_push (&draft->args, (GschedArgument){ tensor, GSCHED_ACCESS_READ });
+  buffer = gsched_ir_add_buffer (draft->ir, tensor->dtype,
+                                 gsched_dims_multiply (draft->graph->algebra, shape.dims, shape.rank));
+  draft->values[place] = gsched_ir_read (draft->ir, buffer, 0, &shape);
+  gsched_vector_push (&draft->args, (GschedArgument){ .tensor = tensor, .access = GSCHED_ACCESS_READ });
   gsched_vector_push (&draft->places, place);
   draft->call.n_args = place + 1;
   return TRUE;
@@ -135,26 +138,43 @@ check_target (Draft *draft, const GschedTensorDef *target, const GschedIrValue *
   for (guint axis = 0; fits && axis < result->rank; axis++)
     fits = !gsched_dims_differ (gsched_dim_from_term (draft->graph->algebra, &target->shape.data[axis]),
                                 result->dims[axis]);
-  return fits || gsched_fail (error, INVALID, "%s: Its result is %s, which does not fit “%s”",
-                              draft->request->type->name, gsched_ir_describe (result), target->name);
+  if (!fits)
+    return gsched_fail (error, INVALID, "%s: Its result is %s, which does not fit “%s”", draft->request->type->name,
+                        gsched_ir_describe (result), target->name);
+  return TRUE;
 }
 
+/* NULL if the caller leaves it open. */
+static const char *
+get_result_name (const Draft *draft, guint index)
+{
+  if (draft->call.n_wanted == 0 || draft->request->results[index][0] == '\0')
+    return NULL;
+  return draft->request->results[index];
+}
+
+/* A result goes to the tensor that has its name, or else to a new one. This appends its lengths to @shape. */
 static gboolean
 add_result (Draft *draft, guint index, GschedValue *shape, GError **error)
 {
-  const char *name =
-      draft->call.n_wanted > 0 && draft->request->results[index][0] != '\0' ? draft->request->results[index] : NULL;
-  GschedTensorDef *tensor = name != NULL ? g_hash_table_lookup (draft->graph->tensors_by_name, name) : NULL;
+  const char *name = get_result_name (draft, index);
   const GschedIrValue *result = draft->call.results.data[index].value;
+  GschedTensorDef *tensor = NULL;
 
   for (guint axis = 0; axis < result->rank; axis++)
     gsched_dim_append_to (draft->graph->algebra, result->dims[axis], shape);
+
+  if (name != NULL)
+    tensor = g_hash_table_lookup (draft->graph->tensors_by_name, name);
   if (tensor != NULL && !check_target (draft, tensor, result, error))
     return FALSE;
   if (tensor == NULL)
     tensor = gsched_graph_def_add_tensor (draft->graph, name, result->dtype, shape, GSCHED_ROLE_TEMPORARY, error);
-  gsched_vector_push (&draft->args, (GschedArgument){ tensor, GSCHED_ACCESS_WRITE });
-  return tensor != NULL;
+  if (tensor == NULL)
+    return FALSE;
+
+  gsched_vector_push (&draft->args, (GschedArgument){ .tensor = tensor, .access = GSCHED_ACCESS_WRITE });
+  return TRUE;
 }
 
 static gboolean
@@ -264,7 +284,8 @@ build (Draft *draft, GError **error)
 GschedNodeDef *
 gsched_graph_def_add_operator (GschedGraphDef *graph, const GschedOpRequest *request, GError **error)
 {
-  guint32 n_tensors = graph->tensors.len, n_nodes = graph->nodes.len;
+  guint32 n_tensors = graph->tensors.len;
+  guint32 n_nodes = graph->nodes.len;
   g_auto (Draft) draft = { .graph = graph, .request = request };
   g_autoptr (GError) cause = NULL;
   GschedNodeDef *node = build (&draft, &cause);

@@ -1,5 +1,5 @@
-/* Adds a standard operator to a graph as a node. One whose small results are known already becomes a
- * Constant. A call that fails leaves the graph as it was.
+/* Adds a standard operator to a graph as a node. One whose small results are known already becomes a Constant. A call
+ * that fails leaves the graph as it was.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */

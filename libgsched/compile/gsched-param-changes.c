@@ -6,7 +6,6 @@
 
 #include "compile/gsched-params.h"
 
-#include "graph/gsched-control-flow.h"
 #include "graph/gsched-node-args.h"
 
 /* What some bytes were before a change wrote them. */

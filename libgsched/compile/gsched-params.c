@@ -7,7 +7,6 @@
 
 #include "base/gsched-value-names.h"
 #include "graph/gsched-control-flow.h"
-#include "graph/gsched-node-args.h"
 
 GschedParams *
 gsched_params_new (GschedCompilation *compilation, GBytes *data, GHashTable *numbers)

@@ -20,8 +20,7 @@ node_wants_gpus (const GschedNodeConstraints *constraints)
   return constraints->variant != NULL && constraints->variant->kernel->shader != NULL;
 }
 
-/* Whether to list the GPUs. That alone keeps a laptop's discrete GPU awake, so copies and fills are no reason for it.
- */
+/* Whether to list the GPUs. That alone keeps a laptop's discrete GPU awake, so copies and fills are no reason to. */
 static gboolean
 wants_gpus (const GschedCompilation *compilation)
 {

@@ -15,6 +15,13 @@ typedef struct
   guint32 root;   /* counted among the tensors that are not views */
 } GschedResolvedTensor;
 
+/* Whether they share a byte. */
+static inline gboolean
+gsched_resolved_tensors_overlap (const GschedResolvedTensor *a, const GschedResolvedTensor *b)
+{
+  return a->root == b->root && gsched_ranges_overlap (a->offset, a->type.bytes, b->offset, b->type.bytes);
+}
+
 /* By the tensor's index. */
 typedef GSCHED_VECTOR (GschedResolvedTensor) GschedResolvedTensors;
 

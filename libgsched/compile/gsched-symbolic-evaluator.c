@@ -7,10 +7,12 @@
 #include "compile/gsched-symbolic-evaluator.h"
 
 #include "compile/gsched-symbols.h"
+#include "ir/gsched-ir-queries.h"
 
 /* These bound its time and its stack. */
 #define MAX_STEPS 32768
 #define MAX_DEPTH 64
+#define OPERANDS_IN_A_STEP 8
 
 typedef struct
 {
@@ -22,15 +24,6 @@ typedef struct
 
 /* @position counts the elements of @value in their order. */
 static gboolean evaluate (Evaluator *self, const GschedIrValue *value, gint64 position, GschedSymbol *result);
-
-static gboolean
-has_named_length (const GschedIrValue *value)
-{
-  for (guint axis = 0; axis < value->rank; axis++)
-    if (value->dims[axis].atoms != NULL)
-      return TRUE;
-  return FALSE;
-}
 
 static void
 find_indices (const GschedIrValue *value, gint64 position, gint64 *indices)
@@ -151,7 +144,9 @@ static gboolean
 evaluate_gather (Evaluator *self, const GschedIrValue *value, gint64 position, GschedSymbol *result)
 {
   position = follow_indices (self, value->operands[0], &value->operands[1], position);
-  return position >= 0 && evaluate (self, value->operands[0], position, result);
+  if (position < 0)
+    return FALSE;
+  return evaluate (self, value->operands[0], position, result);
 }
 
 /* Combines @total with an element of @source. */
@@ -251,17 +246,20 @@ evaluate (Evaluator *self, const GschedIrValue *value, gint64 position, GschedSy
 {
   gboolean is_evaluated;
 
-  self->n_steps += 1 + value->n_operands / 8;
+  /* A concat may have thousands of operands, and each is looked at. */
+  self->n_steps += 1 + value->n_operands / OPERANDS_IN_A_STEP;
   if (self->n_steps > MAX_STEPS || self->depth == MAX_DEPTH)
     return FALSE;
   for (guint i = 0; i < value->n_operands; i++)
-    if (has_named_length (value->operands[i]))
+    if (gsched_ir_has_named_length (value->operands[i]))
       return FALSE;
 
   self->depth++;
   is_evaluated = evaluate_kind (self, value, position, result);
   self->depth--;
-  return gsched_algebra_check (self->algebra, NULL) && is_evaluated;
+  if (!gsched_algebra_check (self->algebra, NULL))
+    return FALSE;
+  return is_evaluated;
 }
 
 gboolean

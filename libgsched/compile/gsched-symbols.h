@@ -25,11 +25,19 @@ gsched_symbol_from_dim (GschedDim dim)
   return (GschedSymbol){ .dim = dim, .divisor = gsched_dim (1) };
 }
 
+static inline GschedSymbol
+gsched_symbol_from_real (double real)
+{
+  return (GschedSymbol){ .dim = gsched_dim (0), .divisor = gsched_dim (1), .real = real };
+}
+
 static inline gboolean
 gsched_symbol_has_names (const GschedSymbol *symbol)
 {
   return symbol->dim.atoms != NULL || symbol->divisor.atoms != NULL;
 }
+
+/* gsched-symbol-terms.c */
 
 gboolean gsched_symbol_from_term (GschedAlgebra *algebra,
                                   const GschedTerm *term,
@@ -39,6 +47,8 @@ void gsched_symbol_append_to (GschedAlgebra *algebra,
                               const GschedSymbol *symbol,
                               const GschedDtype *dtype,
                               GschedValue *value);
+
+/* gsched-symbols.c */
 
 /* @from is the dtype of the last operand, and @to that of the result. */
 gboolean gsched_symbols_map (GschedAlgebra *algebra,

@@ -98,12 +98,8 @@ survey (const Translator *self)
     }
 
   GSCHED_EACH (node, &graph->nodes)
-    {
-      GSCHED_EACH_TENSOR_USE (use, *node)
-        {
-          note_use (self, *node, use);
-        }
-    }
+    GSCHED_EACH_TENSOR_USE (use, *node)
+      note_use (self, *node, use);
 }
 
 /* Reading and writing tensors */
@@ -159,8 +155,8 @@ read_tensor (const Translator *self, const GschedTensorDef *tensor)
   /* No kernel reads this buffer: write_tensor() finds the bytes that it stands for. */
   if (is_packed (tensor))
     {
-      location =
-          (GschedLocation){ gsched_ir_add_buffer (self->ir, tensor->dtype, gsched_dim ((gint64) type->n_elements)) };
+      location.buffer = gsched_ir_add_buffer (self->ir, tensor->dtype, gsched_dim ((gint64) type->n_elements));
+      location.first = 0;
       location.buffer->tensor = tensor;
     }
   state->value = gsched_ir_read (self->ir, location.buffer, location.first, &shape);
@@ -337,7 +333,9 @@ translate_operator (const Translator *self, const GschedNodeDef *node, GError **
   if (!evaluate_attributes (self, node, &attributes, error))
     return FALSE;
 
-  is_translated = gsched_op_call (&call, error) && write_results (self, node, &call, error);
+  is_translated = gsched_op_call (&call, error);
+  if (is_translated)
+    is_translated = write_results (self, node, &call, error);
   gsched_vector_clear (&call.results);
   return is_translated;
 }
@@ -387,8 +385,9 @@ translate_block (Translator *self, const GschedNodeDef *node, guint32 *next, GEr
 {
   const GschedIrOrigin *origin = self->ir->origin;
   gboolean is_loop = node->kind == GSCHED_NODE_LOOP;
+  guint n_branches = is_loop ? 1 : 2;
 
-  for (guint branch = 0; branch < (is_loop ? 1 : 2); branch++)
+  for (guint branch = 0; branch < n_branches; branch++)
     {
       self->ir->origin = origin;
       add_statement (self, is_loop ? GSCHED_IR_LOOP : GSCHED_IR_BRANCH, node);

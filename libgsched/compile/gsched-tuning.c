@@ -35,7 +35,7 @@ typedef struct
 {
   const GschedOpenCut *cut;
   double times_us[GSCHED_N_CUT_CANDIDATES]; /* of its operator */
-} Contest;
+} CutTimes;
 
 typedef struct
 {
@@ -45,7 +45,7 @@ typedef struct
   double deadline_us;
   GschedDeviceState *device;
   GschedChoices *choices; /* the device's */
-  GSCHED_VECTOR (Contest) contests;
+  GSCHED_VECTOR (CutTimes) cuts;
   gboolean has_chosen;
 } Tuner;
 
@@ -176,16 +176,16 @@ time_operator (Tuner *tuner, const GschedCompilation *draft, const char *name)
 
 /* Of equal products, the first stands for all. */
 static void
-add_contest (Tuner *tuner, const GschedOpenCut *cut)
+add_cut (Tuner *tuner, const GschedOpenCut *cut)
 {
-  Contest contest = { .cut = cut };
+  CutTimes timed = { .cut = cut };
 
-  GSCHED_EACH (earlier, &tuner->contests)
+  GSCHED_EACH (earlier, &tuner->cuts)
     if (earlier->cut->key == cut->key)
       return;
   for (guint index = 0; index < GSCHED_N_CUT_CANDIDATES; index++)
-    contest.times_us[index] = INFINITY;
-  gsched_vector_push (&tuner->contests, contest);
+    timed.times_us[index] = INFINITY;
+  gsched_vector_push (&tuner->cuts, timed);
 }
 
 static void
@@ -194,15 +194,15 @@ time_cuts (Tuner *tuner, guint candidate)
   g_auto (GschedCutTrial) trial = { .candidate = candidate };
   g_autoptr (GschedCompilation) draft = NULL;
 
-  GSCHED_EACH (contest, &tuner->contests)
+  GSCHED_EACH (timed, &tuner->cuts)
     {
-      if (!(contest->cut->candidates & GSCHED_BIT (candidate)))
+      if (!(timed->cut->candidates & GSCHED_BIT (candidate)))
         continue;
       if (draft == NULL && !must_stop (tuner))
         draft = make_draft (tuner, &trial);
       if (draft == NULL)
         return;
-      contest->times_us[candidate] = time_operator (tuner, draft, contest->cut->operator_name);
+      timed->times_us[candidate] = time_operator (tuner, draft, timed->cut->operator_name);
     }
 }
 
@@ -212,17 +212,17 @@ choose_cuts (Tuner *tuner)
   for (guint candidate = 1; candidate < GSCHED_N_CUT_CANDIDATES; candidate++)
     time_cuts (tuner, candidate);
 
-  /* A contest that was cut short is left for the next time. */
+  /* Cuts whose candidates have not all been timed are left for the next time. */
   if (must_stop (tuner))
     return;
-  GSCHED_EACH (contest, &tuner->contests)
-    if (!isinf (contest->times_us[0]))
-      choose (tuner, contest->cut->key, contest->times_us, GSCHED_N_CUT_CANDIDATES);
+  GSCHED_EACH (timed, &tuner->cuts)
+    if (!isinf (timed->times_us[0]))
+      choose (tuner, timed->cut->key, timed->times_us, GSCHED_N_CUT_CANDIDATES);
 }
 
 /* The whole */
 
-/* Tunes the shaders of the draft, and enters the default of each open cut in a contest. */
+/* Tunes the shaders of the draft, and times the default of each open cut. */
 static void
 tune_first_draft (Tuner *tuner, const GschedCompilation *draft, const GschedCutTrial *trial)
 {
@@ -235,10 +235,10 @@ tune_first_draft (Tuner *tuner, const GschedCompilation *draft, const GschedCutT
       tune_kernel (tuner, draft, kernel->ir, FALSE);
       GSCHED_EACH (cut, &trial->open_cuts)
         if (does_work_of (draft->program, kernel->node, cut->operator_name))
-          add_contest (tuner, cut);
+          add_cut (tuner, cut);
     }
-  GSCHED_EACH (contest, &tuner->contests)
-    contest->times_us[0] = time_operator (tuner, draft, contest->cut->operator_name);
+  GSCHED_EACH (timed, &tuner->cuts)
+    timed->times_us[0] = time_operator (tuner, draft, timed->cut->operator_name);
 }
 
 gboolean
@@ -267,6 +267,6 @@ gsched_tune (GschedEngine *engine, GschedGraphDef *graph, const GschedCompileReq
       gsched_choices_save (tuner.choices, tuner.device->adapter->identity);
       gsched_pool_trim (gsched_memory_manager_get_own_pool (engine->memory, tuner.device));
     }
-  gsched_vector_clear (&tuner.contests);
+  gsched_vector_clear (&tuner.cuts);
   return !g_cancellable_set_error_if_cancelled (request->cancellable, error);
 }

@@ -112,10 +112,9 @@ must_alias (const Finder *finder, guint32 first, guint32 second)
   GschedAccess second_access = finder->node->args.data[second].access;
   gboolean are_both_used = first_access != GSCHED_ACCESS_NONE && second_access != GSCHED_ACCESS_NONE;
 
-  if (a->root != b->root || !are_both_used || !((first_access | second_access) & GSCHED_ACCESS_WRITE))
+  if (!are_both_used || !((first_access | second_access) & GSCHED_ACCESS_WRITE))
     return FALSE;
-  return a->type.bytes > 0 && b->type.bytes > 0 &&
-         gsched_ranges_overlap (a->offset, a->type.bytes, b->offset, b->type.bytes);
+  return gsched_resolved_tensors_overlap (a, b);
 }
 
 /* Gives @owner's temporary to @arg, and to each argument that must alias one that has it. */

@@ -1,7 +1,7 @@
 /* A GPU takes a buffer, an image or an address only at a multiple of its alignment, and a view may start at any byte.
  * So a kernel that no device can run on its views as they lie gets copies of them: temporaries that are filled before
- * it, and whose written parts are copied back after it. This decides which arguments those are, and gsched-lower.c
- * inserts the copies.
+ * it, and whose written parts are copied back after it. This decides which arguments those are, and
+ * gsched-lower-kernel.c inserts the copies.
  *
  * Views that overlap where one is written share one temporary, so that the kernel sees its own writes through each.
  *

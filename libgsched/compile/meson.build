@@ -1,5 +1,6 @@
 internal_sources += files(
   'gsched-compilation.c',
+  'gsched-dim-opcodes.c',
   'gsched-expansion.c',
   'gsched-images.c',
   'gsched-kernel-timing.c',
@@ -21,6 +22,7 @@ internal_sources += files(
   'gsched-predicates.c',
   'gsched-resolve.c',
   'gsched-resolved-tensors.c',
+  'gsched-symbol-terms.c',
   'gsched-symbolic-evaluator.c',
   'gsched-symbols.c',
   'gsched-translation.c',

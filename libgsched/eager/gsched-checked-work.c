@@ -120,8 +120,10 @@ gsched_dispatch_checked (GschedTracker *tracker, GschedCall *call, const GschedW
 
   /* Even if the call is refused, the inspection must take the markers out again. */
   inspection = queue_inspection (tracker, check, &extents, ticket != 0 ? ticket : saving, &refusal);
-  if (ticket == 0 || inspection != 0)
-    return ticket != 0 ? inspection : 0;
+  if (ticket == 0)
+    return 0;
+  if (inspection != 0)
+    return inspection;
 
   /* The call is queued and cannot be recalled, so it keeps its own ticket. */
   g_warning ("“%s” is not checked for NaNs: %s", node, refusal->message);

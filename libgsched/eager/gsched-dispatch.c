@@ -146,7 +146,8 @@ static void
 prefetch_shared_lines (const GschedTracker *tracker, const GschedCall *call, guint32 devices)
 {
   /* The GPUs come after the CPU, and one of them is the likelier choice. */
-  const GschedDeviceLoad *load = &tracker->streams.devices[31 - __builtin_clz (devices)];
+  guint last_device = 31 - __builtin_clz (devices);
+  const GschedDeviceLoad *load = &tracker->streams.devices[last_device];
 
   for (const GschedCallArg *arg = call->args; arg < call->args + call->n_args; arg++)
     {
@@ -313,8 +314,11 @@ static void
 try_inline (const Dispatch *dispatch)
 {
   g_autoptr (GschedJob) job = dispatch->inline_job;
+  gboolean is_taken = gsched_job_take (job);
 
-  if (gsched_job_take (job) || take_after_catching_up (dispatch))
+  if (!is_taken)
+    is_taken = take_after_catching_up (dispatch);
+  if (is_taken)
     gsched_cpu_queue_run_inline (job);
   else
     gsched_job_release (job, NULL);

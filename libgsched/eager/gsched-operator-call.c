@@ -44,8 +44,9 @@ bind_ports (const Queuer *self)
         {
           while (arg->type == NULL)
             arg++;
-          *extent = (arg++)->extent;
+          *extent = arg->extent;
           gsched_storage_ref (extent->storage);
+          arg++;
         }
       else if (role == GSCHED_ROLE_OUTPUT)
         {

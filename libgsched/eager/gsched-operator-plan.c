@@ -126,12 +126,21 @@ prepare_nodes (GschedOperatorPlan *plan, GError **error)
   return TRUE;
 }
 
+static gboolean
+prepare (GschedOperatorPlan *plan, GError **error)
+{
+  if (!has_loop (plan->compilation))
+    return prepare_nodes (plan, error);
+  if (!gsched_compilation_finish (plan->compilation, NULL, error))
+    return FALSE;
+  return gsched_propagate_copy (error, plan->compilation->run_error);
+}
+
 static GschedOperatorPlan *
 plan_new (const GschedOperatorRequest *call, GschedEngine *engine, GError **error)
 {
   GschedCompilation *compilation = resolve (call, engine, error);
   g_autoptr (GschedOperatorPlan) plan = NULL;
-  gboolean is_ready;
 
   if (compilation == NULL)
     return NULL;
@@ -142,12 +151,9 @@ plan_new (const GschedOperatorRequest *call, GschedEngine *engine, GError **erro
     .kernels = g_new0 (GschedPreparedKernel *, compilation->program->actions.len + 1),
     .constants = g_new0 (GschedStorage *, compilation->program->ports.len + 1),
   };
-  if (has_loop (compilation))
-    is_ready =
-        gsched_compilation_finish (compilation, NULL, error) && gsched_propagate_copy (error, compilation->run_error);
-  else
-    is_ready = prepare_nodes (plan, error);
-  return is_ready ? g_steal_pointer (&plan) : NULL;
+  if (!prepare (plan, error))
+    return NULL;
+  return g_steal_pointer (&plan);
 }
 
 /* The cache */

@@ -1,5 +1,5 @@
-/* A prepared kernel is a variant (kernel/gsched-variant.h), and all that one engine has worked out about
- * it: its pipelines, the devices that can run it, and what it last cost. So a second launch looks nothing up.
+/* A prepared kernel is a variant (kernel/gsched-variant.h), and all that one engine has worked out about it: its
+ * pipelines, the devices that can run it, and what it last cost. So a second launch looks nothing up.
  *
  * A GschedLaunch or an operator's plan holds a reference to it, and so does each job that runs it.
  *

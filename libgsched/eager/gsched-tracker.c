@@ -194,33 +194,36 @@ gsched_tracker_add_job (
   return ticket;
 }
 
-guint64
-gsched_tracker_add_marker (GschedTracker *tracker, double start_us)
+static guint64
+add_marker_or_barrier (GschedTracker *tracker, gboolean is_barrier, double start_us)
 {
   GschedTransaction transaction;
-  GschedTicketJob *marker;
+  GschedTicketJob *join;
+  guint64 first_after;
   guint64 ticket;
 
   gsched_transaction_begin (&transaction, tracker->engine->system, OBSERVER_PRIORITY);
-  marker = gsched_ticket_job_add_join (&transaction);
-  /* The next ticket is the marker's own. */
-  gsched_markers_add_marker (&tracker->markers, &tracker->tickets, &marker->job, tracker->tickets.next + 1);
-  ticket = gsched_tracker_give_ticket_locked (tracker, marker, start_us);
+  join = gsched_ticket_job_add_join (&transaction);
+
+  /* The next ticket is its own. */
+  first_after = tracker->tickets.next + 1;
+  if (is_barrier)
+    gsched_markers_add_barrier (&tracker->markers, &tracker->tickets, &join->job, first_after);
+  else
+    gsched_markers_add_marker (&tracker->markers, &tracker->tickets, &join->job, first_after);
+  ticket = gsched_tracker_give_ticket_locked (tracker, join, start_us);
   gsched_transaction_end (&transaction);
   return ticket;
 }
 
 guint64
+gsched_tracker_add_marker (GschedTracker *tracker, double start_us)
+{
+  return add_marker_or_barrier (tracker, FALSE, start_us);
+}
+
+guint64
 gsched_tracker_add_barrier (GschedTracker *tracker, double start_us)
 {
-  GschedTransaction transaction;
-  GschedTicketJob *barrier;
-  guint64 ticket;
-
-  gsched_transaction_begin (&transaction, tracker->engine->system, OBSERVER_PRIORITY);
-  barrier = gsched_ticket_job_add_join (&transaction);
-  gsched_markers_add_barrier (&tracker->markers, &tracker->tickets, &barrier->job, tracker->tickets.next + 1);
-  ticket = gsched_tracker_give_ticket_locked (tracker, barrier, start_us);
-  gsched_transaction_end (&transaction);
-  return ticket;
+  return add_marker_or_barrier (tracker, TRUE, start_us);
 }

@@ -14,15 +14,6 @@ name_kind (GschedNodeKind kind)
 }
 
 gboolean
-gsched_node_def_is_inside (const GschedNodeDef *node, const GschedNodeDef *block)
-{
-  for (const GschedNodeDef *around = node->parent; around != NULL; around = around->parent)
-    if (around == block)
-      return TRUE;
-  return FALSE;
-}
-
-gboolean
 gsched_value_to_rounds (const GschedValue *count, const GschedScope *scope, guint64 *rounds, GError **error)
 {
   if (count->len != 1)
@@ -143,17 +134,6 @@ gsched_graph_def_open_block (GschedGraphDef *graph, GschedNodeDef *block, GError
   return TRUE;
 }
 
-/* Takes back a block that could not be opened. */
-static GschedNodeDef *
-refuse_block (GschedNodeDef *block, GError **error)
-{
-  GschedGraphDef *graph = block->graph;
-
-  g_prefix_error (error, _ ("Node “%s”: "), block->name);
-  gsched_graph_def_truncate (graph, graph->tensors.len, block->index, graph->params.len);
-  return NULL;
-}
-
 GschedNodeDef *
 gsched_graph_def_begin_loop (GschedGraphDef *graph,
                              const GschedValue *count,
@@ -170,7 +150,7 @@ gsched_graph_def_begin_loop (GschedGraphDef *graph,
   loop->flag = flag;
   loop->round = round;
   if (!check_count (count, error) || !gsched_graph_def_open_block (graph, loop, error))
-    return refuse_block (loop, error);
+    return gsched_refuse_node (loop, error);
   return loop;
 }
 
@@ -183,7 +163,7 @@ gsched_graph_def_begin_condition (GschedGraphDef *graph, GschedTensorDef *flag, 
     return NULL;
   condition->flag = flag;
   if (!gsched_graph_def_check_owns (graph, flag, error) || !gsched_graph_def_open_block (graph, condition, error))
-    return refuse_block (condition, error);
+    return gsched_refuse_node (condition, error);
   return condition;
 }
 

@@ -59,6 +59,3 @@ gboolean gsched_node_def_check_controls (const GschedNodeDef *node,
 
 /* Evaluates a loop's count. */
 gboolean gsched_value_to_rounds (const GschedValue *count, const GschedScope *scope, guint64 *rounds, GError **error);
-
-/* Whether @node is in @block, at any depth. */
-gboolean gsched_node_def_is_inside (const GschedNodeDef *node, const GschedNodeDef *block);

@@ -20,7 +20,7 @@ gsched_algebra_new (void)
   algebra->texts = g_string_chunk_new (256);
   algebra->nodes = g_hash_table_new (g_str_hash, g_str_equal);
   algebra->parsed = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, g_free);
-  algebra->era = 1;
+  algebra->generation = 1;
   return algebra;
 }
 
@@ -215,11 +215,10 @@ gsched_dim_compare_atoms (const void *a, const void *b)
 
 /* Ranges */
 
-/* Gives up on bounds that are so large that arithmetic on them could round. */
 static GschedDimRange
 loosen (double lowest, double highest)
 {
-  const double limit = 0x1p40;
+  const double limit = GSCHED_DIM_MAX_BOUND;
   GschedDimRange range = { .lowest = -INFINITY, .highest = INFINITY };
 
   if (lowest >= -limit)
@@ -255,7 +254,7 @@ gsched_dim_find_range (GschedDim dim)
   double factor = (double) dim.factor;
 
   if (dim.atoms != NULL)
-    range = multiply_ranges (gsched_dim_get_node (dim)->range, (GschedDimRange){ factor, factor });
+    range = multiply_ranges (gsched_dim_get_node (dim)->range, (GschedDimRange){ .lowest = factor, .highest = factor });
   range = loosen (range.lowest + (double) dim.addend, range.highest + (double) dim.addend);
   return loosen (floor (range.lowest / (double) dim.divisor), floor (range.highest / (double) dim.divisor));
 }

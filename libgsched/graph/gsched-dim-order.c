@@ -26,15 +26,15 @@ gsched_algebra_assume_length (GschedAlgebra *algebra, GschedDim length)
     return;
 
   lowest = (double) -gsched_divide_down (length.addend, length.factor);
-  if (node->era != algebra->era || lowest > node->assumed_lowest)
+  if (node->generation != algebra->generation || lowest > node->assumed_lowest)
     node->assumed_lowest = lowest;
-  node->era = algebra->era;
+  node->generation = algebra->generation;
 }
 
 void
 gsched_algebra_drop_assumptions (GschedAlgebra *algebra)
 {
-  algebra->era++;
+  algebra->generation++;
   g_hash_table_remove_all (algebra->parsed);
 }
 
@@ -57,8 +57,8 @@ find_lowest (const GschedAlgebra *algebra, const GschedLinear *linear)
       const GschedDimNode *node = gsched_dim_get_node (term);
       double bound = gsched_dim_find_range (term).lowest;
 
-      if (node->era == algebra->era && term.factor > 0)
-        bound = fmax (bound, fmin (node->assumed_lowest * (double) term.factor, 0x1p40));
+      if (node->generation == algebra->generation && term.factor > 0)
+        bound = fmax (bound, fmin (node->assumed_lowest * (double) term.factor, GSCHED_DIM_MAX_BOUND));
       lowest += bound;
     }
   return lowest;
@@ -152,7 +152,9 @@ prove_at_most (GschedAlgebra *algebra, GschedDim a, GschedDim b)
 
   gsched_linear_add (algebra, &difference, b, 1);
   gsched_linear_add (algebra, &difference, a, -1);
-  is_proven = prove_not_negative (&proof, &difference) && algebra->fault == NULL;
+  is_proven = prove_not_negative (&proof, &difference);
+  if (algebra->fault != NULL)
+    is_proven = FALSE;
   algebra->fault = earlier_fault;
   return is_proven;
 }

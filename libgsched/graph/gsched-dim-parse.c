@@ -72,7 +72,7 @@ parse_factor (Parser *parser)
   if (accept (parser, '('))
     return parse_sum_before (parser, ')');
   if (accept (parser, '-'))
-    return gsched_dim_affine (parser->algebra, parse_factor (parser), -1, 0, 1);
+    return gsched_dim_negate (parser->algebra, parse_factor (parser));
   if (accept (parser, '+'))
     return parse_factor (parser);
   return parse_word (parser);

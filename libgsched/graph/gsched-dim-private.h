@@ -27,6 +27,9 @@ typedef struct
   double highest;
 } GschedDimRange;
 
+/* Arithmetic on a larger bound could round, so such a bound is given up. */
+#define GSCHED_DIM_MAX_BOUND 0x1p40
+
 #define GSCHED_DIM_MAX_OPERANDS 16
 
 typedef struct
@@ -36,9 +39,9 @@ typedef struct
   GschedDim *operands;
   GschedDimRange range;
 
-  /* A closer bound from gsched_algebra_assume_length(), which holds while this is the algebra's era. */
+  /* A closer bound from gsched_algebra_assume_length(), which holds while this is the algebra's generation. */
   double assumed_lowest;
-  guint64 era;
+  guint64 generation;
 
   char text[];
 } GschedDimNode;
@@ -48,7 +51,7 @@ struct _GschedAlgebra
   GStringChunk *texts;
   GHashTable *nodes;  /* text → GschedDimNode */
   GHashTable *parsed; /* text → GschedDim */
-  guint64 era;        /* ends when assumptions are dropped */
+  guint64 generation; /* grows when assumptions are dropped */
   const char *fault;
   gboolean has_guessed;
 };

@@ -135,7 +135,7 @@ gsched_dim_subtract (GschedAlgebra *algebra, GschedDim a, GschedDim b)
   if (gsched_dims_equal (a, b))
     return gsched_dim (0);
   if (a.atoms == NULL || b.atoms == NULL)
-    return gsched_dim_add (algebra, a, gsched_dim_affine (algebra, b, -1, 0, 1));
+    return gsched_dim_add (algebra, a, gsched_dim_negate (algebra, b));
   return add_or_subtract (algebra, a, b, -1);
 }
 

@@ -41,7 +41,7 @@ gboolean gsched_algebra_check (GschedAlgebra *algebra, GError **error);
 static inline GschedDim
 gsched_dim (gint64 number)
 {
-  return (GschedDim){ NULL, 0, number, 1 };
+  return (GschedDim){ .addend = number, .divisor = 1 };
 }
 
 static inline gboolean
@@ -85,6 +85,13 @@ GschedDim gsched_dim_maximum (GschedAlgebra *algebra, GschedDim a, GschedDim b);
 GschedDim gsched_dim_broadcast (GschedAlgebra *algebra, GschedDim a, GschedDim b);
 /* ⌊(a × factor + addend) / divisor⌋ */
 GschedDim gsched_dim_affine (GschedAlgebra *algebra, GschedDim a, gint64 factor, gint64 addend, gint64 divisor);
+
+static inline GschedDim
+gsched_dim_negate (GschedAlgebra *algebra, GschedDim a)
+{
+  return gsched_dim_affine (algebra, a, -1, 0, 1);
+}
+
 /* ⌊a × scale⌋ in single precision, as ONNX Runtime has it. */
 GschedDim gsched_dim_scale (GschedAlgebra *algebra, GschedDim a, float scale);
 GschedDim gsched_dims_multiply (GschedAlgebra *algebra, const GschedDim *dims, guint count);

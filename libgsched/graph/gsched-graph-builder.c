@@ -146,9 +146,8 @@ gsched_graph_def_add_node (GschedGraphDef *graph,
   return node;
 }
 
-/* Takes back the node that was added last, and names it in the error. */
-static GschedNodeDef *
-retract (GschedNodeDef *node, GError **error)
+GschedNodeDef *
+gsched_refuse_node (GschedNodeDef *node, GError **error)
 {
   GschedGraphDef *graph = node->graph;
 
@@ -185,7 +184,7 @@ gsched_graph_def_add_kernel_by_ids (GschedGraphDef *graph,
   GschedNodeDef *node = begin_kernel (graph, kernel, NULL, 0, name, error);
 
   if (node != NULL && !gsched_node_def_set_args (node, given, n_given, error))
-    return retract (node, error);
+    return gsched_refuse_node (node, error);
   return node;
 }
 
@@ -208,10 +207,10 @@ gsched_graph_def_add_kernel_named (GschedGraphDef *graph,
       given[i].tensor = args[i];
       if (!gsched_check_name (names[i], "argument", error) ||
           !gsched_kernel_def_find_arg (kernel, names[i], &given[i].id, error))
-        return retract (node, error);
+        return gsched_refuse_node (node, error);
     }
   if (!gsched_node_def_set_args (node, given, n_args, error))
-    return retract (node, error);
+    return gsched_refuse_node (node, error);
   return node;
 }
 
@@ -245,7 +244,7 @@ gsched_graph_def_add_kernel (GschedGraphDef *graph,
       if (node == NULL)
         return NULL;
       gsched_kernel_def_check_count (kernel, n_args, error);
-      return retract (node, error);
+      return gsched_refuse_node (node, error);
     }
 
   bound = g_new (GschedArgument, n_args);
@@ -284,7 +283,7 @@ gsched_graph_def_add_fill (
 
   /* A number must fit the tensor's type. An expression is checked when the graph is compiled. */
   if (!gsched_value_has_names (value) && !gsched_value_to_pattern (value, target->dtype, NULL, pattern, error))
-    return retract (node, error);
+    return gsched_refuse_node (node, error);
   return node;
 }
 

@@ -29,6 +29,9 @@ GschedTensorDef *gsched_graph_def_add_constant (
 /* Names a tensor that could not be added in the error that is already set, if @name is fit for that. Gives NULL. */
 GschedTensorDef *gsched_refuse_tensor (const char *name, GError **error);
 
+/* Takes back @node, which was added last, and names it in the error that is already set. Gives NULL. */
+GschedNodeDef *gsched_refuse_node (GschedNodeDef *node, GError **error);
+
 /* Checks the arguments, and adds a node that has nothing else yet. A made-up name starts with @stem. */
 GschedNodeDef *gsched_graph_def_add_node (GschedGraphDef *graph,
                                           const char *name,

@@ -102,9 +102,11 @@ note_uses (const Cutter *self, const GschedNodeDef *node)
       guint8 *flags = &self->roots[use.tensor->root->index];
 
       if (self->is_in_rest[node->index])
-        *flags |= use.access & GSCHED_ACCESS_WRITE ? ROOT_WRITTEN_BY_REST : ROOT_READ_BY_REST;
+        *flags |= (use.access & GSCHED_ACCESS_WRITE) ? ROOT_WRITTEN_BY_REST : ROOT_READ_BY_REST;
+      else if (is_late_tensor (self, use.tensor))
+        *flags |= ROOT_USED_BY_HEAD | ROOT_IS_BOUNDED;
       else
-        *flags |= is_late_tensor (self, use.tensor) ? ROOT_USED_BY_HEAD | ROOT_IS_BOUNDED : ROOT_USED_BY_HEAD;
+        *flags |= ROOT_USED_BY_HEAD;
     }
 }
 
@@ -282,7 +284,11 @@ keep_side (const Cutter *self, GschedGraphDef *graph, gboolean is_rest)
   g_autofree guint8 *drops_node = g_malloc0 (graph->nodes.len + 1);
 
   GSCHED_EACH (tensor, &self->graph->tensors)
-    drops_tensor[(*tensor)->index] = is_rest ? !is_tensor_in_rest (self, *tensor) : !is_tensor_in_head (self, *tensor);
+    {
+      gboolean stays = is_rest ? is_tensor_in_rest (self, *tensor) : is_tensor_in_head (self, *tensor);
+
+      drops_tensor[(*tensor)->index] = !stays;
+    }
   GSCHED_EACH (node, &self->graph->nodes)
     drops_node[(*node)->index] = self->is_in_rest[(*node)->index] != is_rest;
   gsched_graph_def_filter (graph, drops_tensor, drops_node);
@@ -328,7 +334,9 @@ gsched_cut_init (GschedCut *cut, const GschedGraphDef *graph, GError **error)
       return gsched_blame_node (error, (*node)->name);
 
   divide_nodes (&self);
-  return check_inputs (&self, error) && make_graphs (&self, cut, error);
+  if (!check_inputs (&self, error))
+    return FALSE;
+  return make_graphs (&self, cut, error);
 }
 
 void

@@ -67,7 +67,7 @@ qualify_length (const Nesting *nesting, const char *name)
 static const char *
 find_rename (const char *name, gpointer renames)
 {
-  return renames != NULL ? g_hash_table_lookup (renames, name) : NULL;
+  return g_hash_table_lookup (renames, name);
 }
 
 /* Copies a value, and replaces the names in its expressions. */
@@ -207,13 +207,14 @@ share_callback (GschedNodeDef *node, GschedCallbackDef *callback)
     node->callback_owner = owner;
 }
 
-GschedNodeDef *
-gsched_graph_def_add_node_like (GschedGraphDef *graph,
-                                const char *name,
-                                const GschedNodeDef *from,
-                                const GschedArgument *args,
-                                GHashTable *renames,
-                                GError **error)
+/* Adds the work of @from, on @args. @renames maps the names in its expressions to new text. */
+static GschedNodeDef *
+add_node_like (GschedGraphDef *graph,
+               const char *name,
+               const GschedNodeDef *from,
+               const GschedArgument *args,
+               GHashTable *renames,
+               GError **error)
 {
   GschedNodeDef *to = gsched_graph_def_add_node (graph, name, NULL, from->kind, args, from->args.len, error);
 
@@ -275,10 +276,10 @@ copy_node (const Nesting *nesting, const GschedNodeDef *from, GError **error)
       .yields_to_number = from->args.data[i].yields_to_number && nesting->prefix == NULL,
     };
   go_to_place_of (nesting, from);
-  to = gsched_graph_def_add_node_like (nesting->whole, name, from, args, nesting->renames, error);
+  to = add_node_like (nesting->whole, name, from, args, nesting->renames, error);
   if (to == NULL)
     return FALSE;
-  gsched_node_def_copy_hints (to, from, 1);
+  gsched_node_def_copy_hints (to, from);
   GSCHED_EACH (earlier, &from->after)
     gsched_vector_push (&to->after, to->index - from->index + *earlier);
 
@@ -306,7 +307,7 @@ copy_names_taken_as_lengths (const Nesting *nesting, GError **error)
 }
 
 static gboolean
-nest (Nesting *nesting, const char *const *ports, GschedTensorDef *const *tensors, gsize n_tensors, GError **error)
+nest_part (Nesting *nesting, const char *const *ports, GschedTensorDef *const *tensors, gsize n_tensors, GError **error)
 {
   const GschedGraphDef *part = nesting->part;
   g_autofree guint8 *needs_zeros = g_malloc0 (part->tensors.len + 1);
@@ -357,7 +358,7 @@ gsched_graph_def_copy (const GschedGraphDef *graph)
   GschedGraphDef *copy = gsched_graph_def_new ();
   g_auto (Nesting) nesting = nesting_make (copy, graph, NULL);
 
-  nest (&nesting, NULL, NULL, 0, NULL);
+  nest_part (&nesting, NULL, NULL, 0, NULL);
   gsched_assert (copy->tensors.len == graph->tensors.len && copy->nodes.len == graph->nodes.len);
   if (graph->open_block != NULL)
     copy->open_block = copy->nodes.data[graph->open_block->index];
@@ -387,8 +388,9 @@ gsched_graph_def_nest (GschedGraphDef *graph,
   nesting.shared_params = shared_params;
   if (!gsched_check_name (name, "part", error))
     return FALSE;
-  if ((part == graph || gsched_graph_def_check_closed (part, error)) &&
-      nest (&nesting, ports, tensors, n_tensors, error))
+  if (part != graph && !gsched_graph_def_check_closed (part, error))
+    return gsched_fail_in (error, "Part “%s”: ", name);
+  if (nest_part (&nesting, ports, tensors, n_tensors, error))
     return TRUE;
 
   gsched_graph_def_truncate (graph, n_own_tensors, n_own_nodes, n_own_params);

@@ -8,8 +8,8 @@
 #include "graph/gsched-graph-def.h"
 
 /* Adds all of @part, with "@name." before its names. Each of @ports names an input or an output of @part, which becomes
- * a view of the tensor of @graph at that index of @tensors. The parameters in
- * @shared_params, which may be NULL, stand for those of @graph. After a failure @graph is as it was. */
+ * a view of the tensor of @graph at that index of @tensors. The parameters in @shared_params, which may be NULL, stand
+ * for those of @graph. After a failure @graph is as it was. */
 gboolean gsched_graph_def_nest (GschedGraphDef *graph,
                                 const char *name,
                                 const GschedGraphDef *part,
@@ -19,13 +19,6 @@ gboolean gsched_graph_def_nest (GschedGraphDef *graph,
                                 const char *const *shared_params,
                                 GError **error);
 GschedGraphDef *gsched_graph_def_copy (const GschedGraphDef *graph);
-/* Adds the work of @from, on @args. @renames, if not NULL, maps the names in its expressions to new text. */
-GschedNodeDef *gsched_graph_def_add_node_like (GschedGraphDef *graph,
-                                               const char *name,
-                                               const GschedNodeDef *from,
-                                               const GschedArgument *args,
-                                               GHashTable *renames,
-                                               GError **error);
 
 /* A copy of @graph in which dimensions and parameters have replaced the tensors that yield to them
  * (gsched-node-args.h), or NULL if there are none. @numbers, which may be NULL, has the names of further dimensions as

@@ -24,8 +24,8 @@ compare_given (gconstpointer first, gconstpointer second)
   const GschedArgId *b = &((const GschedGivenArg *) second)->id;
 
   if (a->index != b->index)
-    return a->index < b->index ? -1 : 1;
-  return (a->element > b->element) - (a->element < b->element);
+    return GSCHED_COMPARE (a->index, b->index);
+  return GSCHED_COMPARE (a->element, b->element);
 }
 
 static GschedArgument

@@ -52,6 +52,15 @@ gsched_node_def_unref (GschedNodeDef *node)
   gsched_refcounted_unref (node, node_clear);
 }
 
+gboolean
+gsched_node_def_is_inside (const GschedNodeDef *node, const GschedNodeDef *block)
+{
+  for (const GschedNodeDef *around = node->parent; around != NULL; around = around->parent)
+    if (around == block)
+      return TRUE;
+  return FALSE;
+}
+
 GschedArgument
 gsched_node_def_next_use (const GschedNodeDef *node, guint32 *position)
 {
@@ -156,22 +165,20 @@ gsched_node_def_add_after (GschedNodeDef *node, const GschedNodeDef *earlier, GE
     return gsched_fail (error, INVALID,
                         "Node “%s”: It can only come after an earlier node of its graph, which “%s” is not", node->name,
                         earlier->name);
-  for (const GschedNodeDef *around = node->parent; around != NULL; around = around->parent)
-    if (around == earlier)
-      return gsched_fail (error, INVALID, "Node “%s”: It cannot come after “%s”, which it is inside", node->name,
-                          earlier->name);
+  if (gsched_node_def_is_inside (node, earlier))
+    return gsched_fail (error, INVALID, "Node “%s”: It cannot come after “%s”, which it is inside", node->name,
+                        earlier->name);
 
   gsched_vector_push (&node->after, earlier->index);
   return TRUE;
 }
 
 void
-gsched_node_def_copy_hints (GschedNodeDef *node, const GschedNodeDef *from, double share)
+gsched_node_def_copy_hints (GschedNodeDef *node, const GschedNodeDef *from)
 {
   gsched_assert (node->device == NULL && node->costs.len == 0);
 
   node->device = g_strdup (from->device);
   GSCHED_EACH (cost, &from->costs)
-    gsched_vector_push (&node->costs,
-                        (GschedCost){ .device = g_strdup (cost->device), .cost_us = cost->cost_us * share });
+    gsched_vector_push (&node->costs, (GschedCost){ .device = g_strdup (cost->device), .cost_us = cost->cost_us });
 }

@@ -102,6 +102,9 @@ gsched_node_def_is_block (const GschedNodeDef *node)
   return node->kind == GSCHED_NODE_LOOP || node->kind == GSCHED_NODE_CONDITION;
 }
 
+/* Whether @node is in @block, at any depth. */
+gboolean gsched_node_def_is_inside (const GschedNodeDef *node, const GschedNodeDef *block);
+
 /* For GSCHED_EACH_TENSOR_USE(). It advances @position, and gives a NULL tensor at the end. */
 GschedArgument gsched_node_def_next_use (const GschedNodeDef *node, guint32 *position);
 
@@ -122,8 +125,8 @@ gboolean gsched_node_def_set_sampler (GschedNodeDef *node, const char *name, Gsc
 gboolean gsched_node_def_set_device (GschedNodeDef *node, const char *device, GError **error);
 gboolean gsched_node_def_set_cost (GschedNodeDef *node, const char *device, double cost_us, GError **error);
 gboolean gsched_node_def_add_after (GschedNodeDef *node, const GschedNodeDef *earlier, GError **error);
-/* Gives a node without hints the device of @from, and this share of its costs. */
-void gsched_node_def_copy_hints (GschedNodeDef *node, const GschedNodeDef *from, double share);
+/* Gives a node without hints the device and the costs of @from. */
+void gsched_node_def_copy_hints (GschedNodeDef *node, const GschedNodeDef *from);
 
 /* The device that it is pinned to, by itself or by the nearest block around it; or NULL. A callback runs on the host
  * wherever its block does. */

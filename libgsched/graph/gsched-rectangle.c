@@ -50,12 +50,11 @@ gsched_graph_def_add_rectangle_copy (GschedGraphDef *graph,
   };
   GschedNodeDef *node = gsched_graph_def_add_node (graph, name, "copy", GSCHED_NODE_COPY, args, 2, error);
 
-  if (node == NULL || set_attributes (node, rectangle, error))
-    return node;
-
-  g_prefix_error (error, _ ("Node “%s”: "), node->name);
-  gsched_graph_def_retract (graph, node, NULL);
-  return NULL;
+  if (node == NULL)
+    return NULL;
+  if (!set_attributes (node, rectangle, error))
+    return gsched_refuse_node (node, error);
+  return node;
 }
 
 /* Leaves @numbers as they are if the attribute has no terms. */

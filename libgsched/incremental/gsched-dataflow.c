@@ -6,6 +6,8 @@
 
 #include "incremental/gsched-dataflow.h"
 
+#include "plan/gsched-planner.h"
+
 /* Each use visits all pieces of its root. So a root that is written in more parts is one piece, and a change to any
  * part reaches the users of all. */
 #define MAX_PIECES 64
@@ -135,6 +137,11 @@ add_use (Builder *builder, guint32 unit, guint32 node, const GschedUse *use)
   gboolean is_block = flow->units.data[unit].n_nodes > 1;
   guint64 end = use->offset + use->size;
 
+  if (use->size == 0 || use->access == GSCHED_ACCESS_NONE)
+    return;
+  if ((use->access & GSCHED_ACCESS_WRITE) && builder->problem->roots.data[use->root].role == GSCHED_ROLE_INPUT)
+    flow->units.data[unit].always_runs = TRUE;
+
   for (guint32 index = builder->first_pieces[use->root]; index < builder->first_pieces[use->root + 1]; index++)
     {
       Piece *piece = &builder->pieces.data[index];
@@ -162,18 +169,13 @@ add_node (Builder *builder, guint32 unit_index, guint32 index)
 
   unit->always_runs |= node->side_effect;
 
-  /* The uses that replace come last, lest they hide a value that the node reads. */
-  for (guint replaces = 0; replaces < 2; replaces++)
-    for (guint32 i = 0; i < node->n_uses; i++)
-      {
-        const GschedUse *use = &problem->uses.data[node->first_use + i];
-
-        if (use->replaces != replaces || use->size == 0 || use->access == GSCHED_ACCESS_NONE)
-          continue;
-        add_use (builder, unit_index, index, use);
-        if (use->access & GSCHED_ACCESS_WRITE)
-          unit->always_runs |= problem->roots.data[use->root].role == GSCHED_ROLE_INPUT;
-      }
+  /* The uses that replace come last, so that they hide no value that the node reads. */
+  GSCHED_EACH_USE (use, problem, index)
+    if (!use->replaces)
+      add_use (builder, unit_index, index, use);
+  GSCHED_EACH_USE (use, problem, index)
+    if (use->replaces)
+      add_use (builder, unit_index, index, use);
 }
 
 static void

@@ -25,7 +25,7 @@ gsched_history_clear (GschedHistory *history)
     gsched_records_clear (&history->outputs[port]);
   g_free (history->values);
   g_free (history->outputs);
-  g_clear_pointer (&history->last_origin, gsched_origin_unref);
+  g_clear_pointer (&history->last_provenance, gsched_provenance_unref);
   gsched_keep_policy_clear (&history->policy);
 }
 
@@ -36,16 +36,16 @@ get_order_lock (const GschedDecision *decision)
 }
 
 static GschedReach
-compare_with (GschedDecision *decision, GschedOrigin *earlier)
+compare_with (GschedDecision *decision, GschedProvenance *earlier)
 {
   GschedDifference difference;
 
   GSCHED_EACH (known, &decision->differences)
-    if (known->origin == earlier)
+    if (known->provenance == earlier)
       return known->reach;
 
-  difference.origin = gsched_refcounted_ref (earlier);
-  gsched_origins_compare (earlier, decision->origin, decision->flow, &difference.reach);
+  difference.provenance = gsched_refcounted_ref (earlier);
+  gsched_provenances_compare (earlier, decision->provenance, decision->flow, &difference.reach);
   gsched_vector_push (&decision->differences, difference);
   return difference.reach;
 }
@@ -56,16 +56,16 @@ check_record (GschedDecision *decision, GschedRecord *record, gboolean is_output
 {
   GschedReach reach;
 
-  if (record->origin == NULL)
+  if (record->provenance == NULL)
     return;
-  reach = compare_with (decision, record->origin);
+  reach = compare_with (decision, record->provenance);
   record->is_current = is_output ? !reach.ports[index] : !reach.values[index];
 
-  /* This run would make the same bytes. With its origin in all such records, the next has few to compare. */
+  /* This run would make the same bytes. With its provenance in all such records, the next has few to compare. */
   if (record->is_current)
     {
-      gsched_origin_unref (record->origin);
-      record->origin = gsched_refcounted_ref (decision->origin);
+      gsched_provenance_unref (record->provenance);
+      record->provenance = gsched_refcounted_ref (decision->provenance);
     }
 }
 
@@ -92,7 +92,7 @@ is_in_place (const GschedDecision *decision, guint32 port)
   const GschedRecord *record = &decision->history->outputs[port].ready;
   GSCHED_LOCKED (get_order_lock (decision));
 
-  return record->is_current && gsched_stamps_match (&record->stamp, &decision->origin->stamps[port]) &&
+  return record->is_current && gsched_stamps_match (&record->stamp, &decision->provenance->stamps[port]) &&
          gsched_storage_is_sound_locked (decision->request->ports[port].extent.storage);
 }
 
@@ -130,12 +130,12 @@ static void
 choose_values (GschedDecision *decision)
 {
   GschedHistory *history = decision->history;
-  GschedReach always = compare_with (decision, decision->origin);
+  GschedReach always = compare_with (decision, decision->provenance);
   GschedReach changes = { 0 };
 
-  if (history->last_origin != NULL)
+  if (history->last_provenance != NULL)
     {
-      changes = compare_with (decision, history->last_origin);
+      changes = compare_with (decision, history->last_provenance);
       gsched_keep_policy_learn (&history->policy, &changes);
     }
 
@@ -183,7 +183,7 @@ gsched_decision_init (GschedDecision *decision, GschedHistory *history, const Gs
 
   *decision = (GschedDecision){ .history = history, .flow = flow, .request = request };
   gsched_lock (get_order_lock (decision));
-  decision->origin = gsched_origin_new_locked (flow, request);
+  decision->provenance = gsched_provenance_new_locked (flow, request);
   gsched_unlock (get_order_lock (decision));
 
   check_records (decision, history->values, flow->values.len, FALSE);
@@ -191,8 +191,8 @@ gsched_decision_init (GschedDecision *decision, GschedHistory *history, const Gs
   choose_values (decision);
   select_units (decision);
 
-  g_clear_pointer (&history->last_origin, gsched_origin_unref);
-  history->last_origin = gsched_refcounted_ref (decision->origin);
+  g_clear_pointer (&history->last_provenance, gsched_provenance_unref);
+  history->last_provenance = gsched_refcounted_ref (decision->provenance);
 }
 
 void
@@ -254,13 +254,13 @@ is_written (const GschedDecision *decision, const GschedPart *part, const Gsched
   return FALSE;
 }
 
-/* The stamp is foretold. One that was taken now might include another thread's write. */
+/* The stamp is predicted from the run's own write. One that was taken now might include another thread's write. */
 static void
 record_output (const GschedDecision *decision, const GschedPart *part, GschedExecution *execution, guint32 port)
 {
   GschedRecords *records = &decision->history->outputs[port];
   GschedExtent extent = decision->request->ports[port].extent;
-  GschedStamp stamp = decision->origin->stamps[port];
+  GschedStamp stamp = decision->provenance->stamps[port];
   gboolean is_touched = is_written (decision, part, extent.storage);
   gboolean is_on_its_way = holds_current (&records->pending) && records->pending.extent.storage != extent.storage;
 
@@ -271,7 +271,7 @@ record_output (const GschedDecision *decision, const GschedPart *part, GschedExe
   /* Its owner expects shared memory back when the buffer is dropped. */
   if (extent.storage->shared_replica != NULL)
     extent.storage = NULL;
-  gsched_records_add (records, execution, decision->origin, stamp, extent);
+  gsched_records_add (records, execution, decision->provenance, stamp, extent);
 }
 
 void
@@ -285,7 +285,7 @@ gsched_decision_record (GschedDecision *decision,
 
   for (guint32 port = 0; port < part->ports.len; port++)
     if (part->ports.data[port].kind == GSCHED_PART_PORT_STORED)
-      gsched_records_add (&decision->history->values[part->ports.data[port].index], execution, decision->origin,
+      gsched_records_add (&decision->history->values[part->ports.data[port].index], execution, decision->provenance,
                           written_once, ports[port].extent);
   for (guint32 port = 0; port < program->ports.len; port++)
     if (gsched_program_get_port_role (program, port) == GSCHED_ROLE_OUTPUT)
@@ -298,11 +298,11 @@ gsched_decision_clear (GschedDecision *decision)
 {
   GSCHED_EACH (difference, &decision->differences)
     {
-      gsched_origin_unref (difference->origin);
+      gsched_provenance_unref (difference->provenance);
       gsched_reach_clear (&difference->reach);
     }
   gsched_vector_clear (&decision->differences);
   gsched_selection_clear (&decision->selection);
-  g_clear_pointer (&decision->origin, gsched_origin_unref);
+  g_clear_pointer (&decision->provenance, gsched_provenance_unref);
   g_free (decision->is_wanted);
 }

@@ -16,15 +16,15 @@ typedef struct
 {
   const GschedDataflow *flow;
   GschedKeepPolicy policy;
-  GschedRecords *values;     /* by value */
-  GschedRecords *outputs;    /* by port */
-  GschedOrigin *last_origin; /* NULL before the first run */
+  GschedRecords *values;             /* by value */
+  GschedRecords *outputs;            /* by port */
+  GschedProvenance *last_provenance; /* NULL before the first run */
 } GschedHistory;
 
 /* What differs between an earlier run and the one that is being submitted. */
 typedef struct
 {
-  GschedOrigin *origin;
+  GschedProvenance *provenance;
   GschedReach reach;
 } GschedDifference;
 
@@ -33,7 +33,7 @@ typedef struct
   GschedHistory *history;
   const GschedDataflow *flow;
   const GschedRunRequest *request;
-  GschedOrigin *origin;
+  GschedProvenance *provenance;
   GSCHED_VECTOR (GschedDifference) differences;
   guint8 *is_wanted;   /* by value */
   GschedKeepRoom room; /* that the wanted values leave */

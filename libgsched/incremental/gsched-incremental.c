@@ -92,7 +92,7 @@ bind_ports (Bindings *bindings, const GschedDecision *decision, const GschedPart
 {
   for (guint32 port = 0; port < decision->flow->program->ports.len; port++)
     if (decision->request->ports[port].extent.storage != NULL)
-      add_premise (bindings, decision->request->ports[port].extent.storage, decision->origin->stamps[port].version);
+      add_premise (bindings, decision->request->ports[port].extent.storage, decision->provenance->stamps[port].version);
 
   GSCHED_EACH (port, &part->ports)
     gsched_vector_push (&bindings->ports, bind_port (bindings, decision, *port));

@@ -1,6 +1,6 @@
 /* The way into incremental/: runs a compilation so that each run redoes only what has changed. A submission
  *
- *   1. notes what the run starts from                                      gsched-origin.h
+ *   1. notes what the run starts from                                      gsched-provenance.h
  *   2. finds the values of earlier runs that no change reaches             gsched-record.h, gsched-dataflow.h
  *   3. chooses the values to keep                                          gsched-keep-policy.h
  *   4. selects the units that must run                                     gsched-selection.h

@@ -13,7 +13,7 @@
 #define FADING 32
 
 /* Finding a frontier takes a pass over the program. Those past this many of a kind are learned when they change. */
-#define MAX_PRIOR_FRONTIERS 256
+#define MAX_FIRST_FRONTIERS 256
 
 /* The default budget is a pool's, divided by this. */
 #define DEFAULT_POOL_DIVISOR 4
@@ -35,10 +35,10 @@ weigh_frontier (const GschedDataflow *flow, const GschedReach *reach, double *we
 }
 
 static void
-add_prior (GschedKeepPolicy *policy, GschedReach *reach, double weight)
+weigh_change (GschedKeepPolicy *policy, GschedReach *reach, double weight)
 {
   gsched_reach_spread (reach, policy->flow);
-  weigh_frontier (policy->flow, reach, policy->priors, weight);
+  weigh_frontier (policy->flow, reach, policy->first_weights, weight);
 }
 
 static void
@@ -47,7 +47,7 @@ weigh_inputs (GschedKeepPolicy *policy)
   const GschedProgram *program = policy->flow->program;
   guint count = 0;
 
-  for (guint32 port = 0; port < program->ports.len && count < MAX_PRIOR_FRONTIERS; port++)
+  for (guint32 port = 0; port < program->ports.len && count < MAX_FIRST_FRONTIERS; port++)
     {
       g_auto (GschedReach) reach = { 0 };
 
@@ -55,7 +55,7 @@ weigh_inputs (GschedKeepPolicy *policy)
         continue;
       gsched_reach_init (&reach, policy->flow);
       reach.ports[port] = TRUE;
-      add_prior (policy, &reach, GRAPH_WEIGHT);
+      weigh_change (policy, &reach, GRAPH_WEIGHT);
       count++;
     }
 }
@@ -76,7 +76,7 @@ weigh_graph_params (GschedKeepPolicy *policy)
       units[node] = unit;
 
   g_hash_table_iter_init (&iter, compilation->param_users);
-  for (guint count = 0; count < MAX_PRIOR_FRONTIERS && g_hash_table_iter_next (&iter, NULL, &users); count++)
+  for (guint count = 0; count < MAX_FIRST_FRONTIERS && g_hash_table_iter_next (&iter, NULL, &users); count++)
     {
       g_auto (GschedReach) reach = { 0 };
 
@@ -88,7 +88,7 @@ weigh_graph_params (GschedKeepPolicy *policy)
           if (unit != GSCHED_NONE)
             reach.units[unit] = TRUE;
         }
-      add_prior (policy, &reach, GRAPH_WEIGHT);
+      weigh_change (policy, &reach, GRAPH_WEIGHT);
     }
 }
 
@@ -113,7 +113,7 @@ weigh_node_params (GschedKeepPolicy *policy)
   const GschedDataflow *flow = policy->flow;
   guint count = 0;
 
-  for (guint32 unit = flow->units.len; unit-- > 0 && count < MAX_PRIOR_FRONTIERS;)
+  for (guint32 unit = flow->units.len; unit-- > 0 && count < MAX_FIRST_FRONTIERS;)
     {
       g_auto (GschedReach) reach = { 0 };
 
@@ -121,7 +121,7 @@ weigh_node_params (GschedKeepPolicy *policy)
         continue;
       gsched_reach_init (&reach, flow);
       reach.units[unit] = TRUE;
-      add_prior (policy, &reach, NODE_PARAM_WEIGHT);
+      weigh_change (policy, &reach, NODE_PARAM_WEIGHT);
       count++;
     }
 }
@@ -171,28 +171,28 @@ gsched_keep_policy_init (GschedKeepPolicy *policy, const GschedDataflow *flow, g
     .flow = flow,
     .budget = budget,
     .saved_us = g_new0 (double, flow->values.len + 1),
-    .priors = g_new0 (double, flow->values.len + 1),
-    .heats = g_new0 (double, flow->values.len + 1),
+    .first_weights = g_new0 (double, flow->values.len + 1),
+    .recent_weights = g_new0 (double, flow->values.len + 1),
   };
   estimate_savings (policy);
 
   gsched_reach_init (&always, flow);
-  add_prior (policy, &always, CHANGE_WEIGHT);
+  weigh_change (policy, &always, CHANGE_WEIGHT);
   weigh_inputs (policy);
   weigh_graph_params (policy);
   weigh_node_params (policy);
 
   /* Any run may need a result as it is. */
   GSCHED_EACH (result, &flow->results)
-    policy->priors[*result] = MAX (policy->priors[*result], GRAPH_WEIGHT);
+    policy->first_weights[*result] = MAX (policy->first_weights[*result], GRAPH_WEIGHT);
 }
 
 void
 gsched_keep_policy_clear (GschedKeepPolicy *policy)
 {
   g_free (policy->saved_us);
-  g_free (policy->priors);
-  g_free (policy->heats);
+  g_free (policy->first_weights);
+  g_free (policy->recent_weights);
 }
 
 void
@@ -205,9 +205,9 @@ gsched_keep_policy_learn (GschedKeepPolicy *policy, const GschedReach *changes)
 
   /* A frontier fades with each other change, but once seen it stays a candidate. */
   for (guint32 value = 0; value < flow->values.len; value++)
-    if (policy->heats[value] > NODE_PARAM_WEIGHT)
-      policy->heats[value] /= FADING;
-  weigh_frontier (flow, changes, policy->heats, CHANGE_WEIGHT);
+    if (policy->recent_weights[value] > NODE_PARAM_WEIGHT)
+      policy->recent_weights[value] /= FADING;
+  weigh_frontier (flow, changes, policy->recent_weights, CHANGE_WEIGHT);
 }
 
 static GschedKeepRoom
@@ -252,7 +252,7 @@ gsched_keep_policy_choose (const GschedKeepPolicy *policy, guint8 *is_wanted)
 
   for (guint32 value = 0; value < flow->values.len; value++)
     {
-      double worth = (policy->priors[value] + policy->heats[value]) * policy->saved_us[value];
+      double worth = (policy->first_weights[value] + policy->recent_weights[value]) * policy->saved_us[value];
 
       keys[value] = -worth / (double) flow->values.data[value].size;
       if (is_wanted[value] && worth > 0)

@@ -21,10 +21,10 @@
 typedef struct
 {
   const GschedDataflow *flow;
-  gint64 budget;    /* in bytes; negative for a share of the pools' */
-  double *saved_us; /* along the longest path to it, without inserted nodes */
-  double *priors;   /* its weight before anything has changed */
-  double *heats;    /* the weight that changes have added */
+  gint64 budget;          /* in bytes; negative for a share of the pools' */
+  double *saved_us;       /* along the longest path to it, without inserted nodes */
+  double *first_weights;  /* its weight before anything has changed */
+  double *recent_weights; /* the weight that changes have added */
 } GschedKeepPolicy;
 
 /* How much more may be kept. */

@@ -223,7 +223,10 @@ add_node (Builder *self, guint32 index)
     {
       GschedUse use = whole->uses.data[whole->nodes.data[index].first_use + i];
 
-      use.root = self->aliases[use.root] != GSCHED_NONE ? self->aliases[use.root] : get_root (self, use.root);
+      if (self->aliases[use.root] != GSCHED_NONE)
+        use.root = self->aliases[use.root];
+      else
+        use.root = get_root (self, use.root);
       gsched_vector_push (&problem->uses, use);
     }
 

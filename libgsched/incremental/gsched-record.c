@@ -17,7 +17,7 @@ static void
 record_clear (GschedRecord *record)
 {
   gsched_record_release (record);
-  g_clear_pointer (&record->origin, gsched_origin_unref);
+  g_clear_pointer (&record->provenance, gsched_provenance_unref);
   *record = (GschedRecord){ 0 };
 }
 
@@ -36,12 +36,16 @@ gsched_records_clear (GschedRecords *records)
 }
 
 void
-gsched_records_add (
-    GschedRecords *records, GschedExecution *maker, GschedOrigin *origin, GschedStamp stamp, GschedExtent extent)
+gsched_records_add (GschedRecords *records,
+                    GschedExecution *maker,
+                    GschedProvenance *provenance,
+                    GschedStamp stamp,
+                    GschedExtent extent)
 {
   clear_pending (records);
   records->maker = gsched_execution_ref (maker);
-  records->pending = (GschedRecord){ .origin = gsched_refcounted_ref (origin), .stamp = stamp, .extent = extent };
+  records->pending =
+      (GschedRecord){ .provenance = gsched_refcounted_ref (provenance), .stamp = stamp, .extent = extent };
   if (extent.storage != NULL)
     gsched_storage_cache_ref (extent.storage);
 }

@@ -3,9 +3,9 @@ internal_sources += files(
   'gsched-history.c',
   'gsched-incremental.c',
   'gsched-keep-policy.c',
-  'gsched-origin.c',
   'gsched-part-builder.c',
   'gsched-part-cache.c',
+  'gsched-provenance.c',
   'gsched-record.c',
   'gsched-selection.c',
 )

@@ -35,6 +35,15 @@ gsched_ir_works_along_last_axis (const GschedIrValue *value)
          value->kind == GSCHED_IR_DISTRIBUTE;
 }
 
+gboolean
+gsched_ir_has_named_length (const GschedIrValue *value)
+{
+  for (guint axis = 0; axis < value->rank; axis++)
+    if (value->dims[axis].atoms != NULL)
+      return TRUE;
+  return FALSE;
+}
+
 GschedIrValue *
 gsched_ir_skip_reshapes (GschedIrValue *value)
 {

@@ -1,4 +1,4 @@
-/* Questions that the passes of codegen/ ask about one value of a tensor IR. They change nothing.
+/* Questions that passes ask about one value of a tensor IR. They change nothing.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -61,6 +61,8 @@ gsched_ir_is_rounded_at_load (const GschedIrValue *value)
 
 /* The value of which @value is only a reshape, or itself. */
 GschedIrValue *gsched_ir_skip_reshapes (GschedIrValue *value);
+
+gboolean gsched_ir_has_named_length (const GschedIrValue *value);
 
 /* Shapes. For these all lengths are numbers. */
 

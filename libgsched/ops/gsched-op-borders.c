@@ -146,7 +146,7 @@ pad_with_number (Value x, const Margins *margins, GschedNumber fill)
   for (guint axis = 0; axis < x->rank; axis++)
     {
       view.shape.dims[axis] = add_margins (x->ir->algebra, x->dims[axis], margins[axis]);
-      view.starts[axis] = gsched_dim_affine (x->ir->algebra, margins[axis].before, -1, 0, 1);
+      view.starts[axis] = gsched_dim_negate (x->ir->algebra, margins[axis].before);
       if (!gsched_dim_is (margins[axis].before, 0) || !gsched_dim_is (margins[axis].after, 0))
         view.padded_axes |= 1U << axis;
     }

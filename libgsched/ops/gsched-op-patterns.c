@@ -73,8 +73,8 @@ make_whole_range (GschedOpCall *call, const GschedDtype *dtype)
     return gsched_op_fail (call, "“delta” cannot be 0");
   if (delta.atoms == NULL && delta.addend < 0)
     {
-      span = gsched_dim_affine (algebra, span, -1, 0, 1);
-      stride = gsched_dim_affine (algebra, delta, -1, 0, 1);
+      span = gsched_dim_negate (algebra, span);
+      stride = gsched_dim_negate (algebra, delta);
     }
 
   /* ⌈span / stride⌉ */

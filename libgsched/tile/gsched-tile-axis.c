@@ -5,12 +5,6 @@
 
 #include "tile/gsched-tile-axis.h"
 
-static guint64
-round_up (guint64 value, guint64 step)
-{
-  return gsched_divide_up (value, step) * step;
-}
-
 /* What a tile has beyond its stride. */
 static guint64
 count_extra (const GschedTileAxis *axis)
@@ -26,7 +20,7 @@ gsched_tile_axis_new (guint64 total, guint64 overlap, guint64 step)
   return (GschedTileAxis){
     .total = total,
     .step = step,
-    .overlap = round_up (overlap, step),
+    .overlap = gsched_align_up (overlap, step),
     .length = total,
     .count = 1,
   };
@@ -37,7 +31,7 @@ gsched_tile_axis_cut (GschedTileAxis *axis, guint64 kept)
 {
   gsched_assert (kept > 0);
 
-  axis->stride = round_up (kept, axis->step);
+  axis->stride = gsched_align_up (kept, axis->step);
   axis->length = MIN (axis->stride + count_extra (axis), axis->total);
   axis->count = 1 + gsched_divide_up (axis->total - axis->length, axis->stride);
 }

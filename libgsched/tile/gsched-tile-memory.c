@@ -381,7 +381,10 @@ gsched_tile_memory_add_copies (GschedTransaction *transaction,
       copy.picture = memory->pictures[base->port];
       copy.picture.resource = &alias->resource;
       copy.near = slot->staging[index] != NULL ? slot->staging[index] : copy.slot;
-      is_added = role == GSCHED_ROLE_INPUT ? add_upload (&copy, error) : add_download (&copy, error);
+      if (role == GSCHED_ROLE_INPUT)
+        is_added = add_upload (&copy, error);
+      else
+        is_added = add_download (&copy, error);
       gsched_replica_drop (transaction, alias);
       if (!is_added)
         return FALSE;

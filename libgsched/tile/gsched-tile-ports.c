@@ -24,8 +24,9 @@ evaluate (const Finder *finder, const char *expression, const GschedTiledDim *di
   gboolean is_count;
 
   gsched_numbers_set (finder->numbers, dim->name, gsched_number_from_uint (value));
-  is_count =
-      gsched_expression_evaluate (expression, &scope, &number, NULL) && gsched_number_to_count (number, length, NULL);
+  is_count = gsched_expression_evaluate (expression, &scope, &number, NULL);
+  if (is_count)
+    is_count = gsched_number_to_count (number, length, NULL);
   gsched_numbers_set (finder->numbers, dim->name, gsched_number_from_uint (dim->axis.length));
   return is_count;
 }
@@ -64,7 +65,7 @@ find_proportion (const Finder *finder, const char *expression, const GschedTiled
   return grows_evenly (finder, expression, dim, *per_step, axis->length, axis->total);
 }
 
-/* The one tiled dimension that @expression names, or GSCHED_NONE. */
+/* Sets @found, which is GSCHED_NONE at first, to the one tiled dimension that @expression names, if it names any. */
 static gboolean
 find_dim (const Finder *finder, const char *expression, guint32 *found, GError **error)
 {
@@ -191,7 +192,7 @@ gsched_tiling_find_ports (GschedTiling *tiling,
       gsched_vector_push (&tiling->ports, (GschedTiledPort){ 0 });
       if (port->constant != NULL)
         continue;
-      if (!find_port (&finder, tensor, port, &tiling->ports.data[tiling->ports.len - 1], error))
+      if (!find_port (&finder, tensor, port, gsched_vector_last (&tiling->ports), error))
         return gsched_blame_tensor (error, port->name);
     }
   return TRUE;

@@ -77,9 +77,9 @@ gsched_compilation_exceeds_limits (const GschedCompilation *compilation, gboolea
   return FALSE;
 }
 
-/* Whether the planner had to give way to a lack of room. With all nodes on one device, a transfer can only be that. */
+/* Whether the planner moved work or tensors for lack of room. With all nodes on one device, any transfer shows that. */
 static gboolean
-is_cramped (const GschedCompilation *compilation)
+lacks_room (const GschedCompilation *compilation)
 {
   guint32 devices = 0;
   gboolean has_transfers = FALSE;
@@ -160,14 +160,16 @@ try_side (Search *search, guint64 side)
     return FIT_WRONG;
 
   compilation->program->problem.effort = GSCHED_EFFORT_DEFAULT;
-  if (gsched_compilation_plan (compilation, search->cancellable, error) &&
-      check_room (search->tiling, compilation, error))
-    return is_cramped (compilation) ? FIT_POOR : FIT_GOOD;
+  if (!gsched_compilation_plan (compilation, search->cancellable, error))
+    {
+      gboolean is_too_large = g_error_matches (*error, GSCHED_ERROR, GSCHED_ERROR_NO_MEMORY) ||
+                              g_error_matches (*error, GSCHED_ERROR, GSCHED_ERROR_UNSUPPORTED);
 
-  if (g_error_matches (*error, GSCHED_ERROR, GSCHED_ERROR_NO_MEMORY) ||
-      g_error_matches (*error, GSCHED_ERROR, GSCHED_ERROR_UNSUPPORTED))
+      return is_too_large ? FIT_NONE : FIT_WRONG;
+    }
+  if (!check_room (search->tiling, compilation, error))
     return FIT_NONE;
-  return FIT_WRONG;
+  return lacks_room (compilation) ? FIT_POOR : FIT_GOOD;
 }
 
 /* The largest side from @fitting up to @too_long whose fit is at least @wanted. */

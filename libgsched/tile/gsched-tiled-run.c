@@ -106,6 +106,18 @@ add_kernels (Loop *loop, guint32 tile, LoopJob *last, GError **error)
 }
 
 /* The slots' hazards order a tile's stages, among themselves and after those of the tile that had the slots before. */
+static gboolean
+add_stages (Loop *loop, guint32 tile, LoopJob *last, GschedJob *previous, GError **error)
+{
+  if (!add_copies (loop, tile, GSCHED_ROLE_INPUT, NULL, &last->job, error))
+    return FALSE;
+  if (!add_kernels (loop, tile, last, error))
+    return FALSE;
+
+  /* Rows reach an output one tile at a time, since two tiles may share a unit of a cache that is not coherent. */
+  return add_copies (loop, tile, GSCHED_ROLE_OUTPUT, previous, &last->job, error);
+}
+
 static void
 start_tile (Loop *loop)
 {
@@ -120,9 +132,7 @@ start_tile (Loop *loop)
   gsched_job_raise_priority (&last->job, loop->exit->priority);
   loop->last_job = &last->job;
 
-  /* Rows reach an output one tile at a time, since two tiles may share a unit of a cache that is not coherent. */
-  if (add_copies (loop, tile, GSCHED_ROLE_INPUT, NULL, &last->job, &error) && add_kernels (loop, tile, last, &error))
-    add_copies (loop, tile, GSCHED_ROLE_OUTPUT, previous, &last->job, &error);
+  add_stages (loop, tile, last, previous, &error);
   gsched_job_depend_on (&last->job, previous, GSCHED_EDGE_ORDER);
   gsched_job_release (&last->job, error);
 }

@@ -3,10 +3,10 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
-#include "incremental/gsched-origin.h"
+#include "incremental/gsched-provenance.h"
 
-GschedStamp
-gsched_stamp_take_locked (GschedExtent extent)
+static GschedStamp
+take_stamp_locked (GschedExtent extent)
 {
   GschedStamp stamp = {
     .version = extent.storage->version,
@@ -26,29 +26,29 @@ gsched_stamps_match (const GschedStamp *a, const GschedStamp *b)
   return a->storage_id != 0 && memcmp (a, b, sizeof *a) == 0;
 }
 
-GschedOrigin *
-gsched_origin_new_locked (const GschedDataflow *flow, const GschedRunRequest *request)
+GschedProvenance *
+gsched_provenance_new_locked (const GschedDataflow *flow, const GschedRunRequest *request)
 {
   guint32 n_ports = flow->program->ports.len;
-  GschedOrigin *origin = gsched_refcounted_alloc (sizeof (GschedOrigin) + n_ports * sizeof (GschedStamp));
+  GschedProvenance *provenance = gsched_refcounted_alloc (sizeof (GschedProvenance) + n_ports * sizeof (GschedStamp));
 
-  origin->data = g_bytes_ref (request->data);
+  provenance->data = g_bytes_ref (request->data);
   for (guint32 port = 0; port < n_ports; port++)
     if (request->ports[port].extent.storage != NULL)
-      origin->stamps[port] = gsched_stamp_take_locked (request->ports[port].extent);
-  return origin;
+      provenance->stamps[port] = take_stamp_locked (request->ports[port].extent);
+  return provenance;
 }
 
 static void
-origin_clear (gpointer data)
+provenance_clear (gpointer data)
 {
-  g_bytes_unref (((GschedOrigin *) data)->data);
+  g_bytes_unref (((GschedProvenance *) data)->data);
 }
 
 void
-gsched_origin_unref (GschedOrigin *origin)
+gsched_provenance_unref (GschedProvenance *provenance)
 {
-  gsched_refcounted_unref (origin, origin_clear);
+  gsched_refcounted_unref (provenance, provenance_clear);
 }
 
 static gboolean
@@ -65,7 +65,10 @@ differs_in_data (const GschedDataflow *flow, const GschedUnit *unit, const guint
 }
 
 void
-gsched_origins_compare (const GschedOrigin *a, const GschedOrigin *b, const GschedDataflow *flow, GschedReach *reach)
+gsched_provenances_compare (const GschedProvenance *a,
+                            const GschedProvenance *b,
+                            const GschedDataflow *flow,
+                            GschedReach *reach)
 {
   const guint8 *data_a = g_bytes_get_data (a->data, NULL);
   const guint8 *data_b = g_bytes_get_data (b->data, NULL);
