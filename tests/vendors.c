@@ -309,14 +309,28 @@ TEST (an_extension_without_a_capability_needs_the_devices_own, ONCE)
     }
 }
 
-TEST (an_unknown_extension_is_refused, ONCE)
+#define INTRINSICS "#extension GL_EXT_spirv_intrinsics : require\n"
+
+/* The validation layer would reject the declaration. */
+TEST (an_extension_that_is_only_declared_is_dropped, ONCE)
 {
-  FAILS (gsched_kernel_new_from_glsl ("new",
-                                      "#version 450\n#extension GL_EXT_spirv_intrinsics : require\n"
-                                      "spirv_execution_mode (extensions = [\"SPV_NEW_thing\"], 17, 1, 1, 1);\n"
-                                      "void main () {}",
-                                      ERROR),
-         UNSUPPORTED, "SPV_NEW_thing");
+  launch_with (INTRINSICS
+               "spirv_instruction (extensions = ['SPV_AMD_gpu_shader_half_float', 'SPV_NEW_thing'], id = 128)"
+               "uint add (uint a, uint b);",
+               "uint", "y = add (40u, 2u);");
+  g_assert_cmpuint (*(const guint32 *) contents (output (submit (compile ()), "y")), ==, 42);
+}
+
+TEST (an_extension_that_is_used_and_never_enabled_is_refused, ONCE)
+{
+  const char *source =
+      quoted ("#version 450\n" INTRINSICS "#extension GL_EXT_shader_explicit_arithmetic_types : require\n"
+              "spirv_instruction (extensions = ['SPV_AMD_gpu_shader_int16'], set = 'GLSL.std.450', id = 51)"
+              "float split (float a, spirv_by_reference int16_t exponent);\n"
+              "layout (binding = 0) buffer Y { float y; };\n"
+              "void main () { int16_t exponent; y = split (y, exponent); }");
+
+  FAILS (gsched_kernel_new_from_glsl ("old", source, ERROR), UNSUPPORTED, "SPV_AMD_gpu_shader_int16");
 }
 
 /* Limits */

@@ -69,6 +69,7 @@
   X (ARB_VOTE, "VK_EXT_shader_subgroup_vote")                                                                          \
   X (SUBGROUP_PARTITIONED, "VK_NV_shader_subgroup_partitioned")                                                        \
   X (UNIFORM_CONTROL_FLOW, "shaderSubgroupUniformControlFlow")                                                         \
+  X (MAXIMAL_RECONVERGENCE, "shaderMaximalReconvergence")                                                              \
   X (AMD_BALLOT, "VK_AMD_shader_ballot")                                                                               \
   X (AMD_GCN, "VK_AMD_gcn_shader")                                                                                     \
   X (AMD_TRINARY_MIN_MAX, "VK_AMD_shader_trinary_minmax")

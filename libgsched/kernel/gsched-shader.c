@@ -110,6 +110,19 @@ choose_entry_point (char **names, const char *wanted, GError **error)
   return gsched_fail_null (error, NOT_FOUND, "%s", valid_message);
 }
 
+/* Compilers declare extensions that they do not use, or whose instructions every GPU now has. One that the code does
+ * need stays, for gsched_spirv_find_features() to refuse. */
+static void
+drop_needless_extensions (GschedShader *shader)
+{
+  g_autoptr (GBytes) without = gsched_spirv_drop_unknown_extensions (shader->code);
+
+  if (without == NULL || !validate (without, shader->features, NULL))
+    return;
+  g_bytes_unref (shader->code);
+  shader->code = g_steal_pointer (&without);
+}
+
 /* Makes the shader's code of its module. */
 static gboolean
 make_code (GschedShader *shader, const char *entry_point, GError **error)
@@ -183,6 +196,7 @@ gsched_shader_new_for_entry_point (GBytes *spirv, const char *entry_point, GErro
     return NULL;
   if (!make_code (shader, entry_point, error))
     return NULL;
+  drop_needless_extensions (shader);
   if (!reflect (shader, error))
     return NULL;
   if (!gsched_spirv_find_features (shader->code, &shader->features, error))

@@ -83,7 +83,7 @@ static const struct
   NEEDS (DotProductInput4x8BitPacked, VULKAN_1_3),
 };
 
-/* The extensions that a shader may declare. */
+/* The extensions that a driver may be given. */
 static const struct
 {
   const char *name;
@@ -93,6 +93,7 @@ static const struct
   { "SPV_AMD_gcn_shader", GSCHED_FEATURE_BIT (AMD_GCN) },
   { "SPV_AMD_shader_ballot", GSCHED_FEATURE_BIT (AMD_BALLOT) },
   { "SPV_AMD_shader_trinary_minmax", GSCHED_FEATURE_BIT (AMD_TRINARY_MIN_MAX) },
+  { "SPV_KHR_maximal_reconvergence", GSCHED_FEATURE_BIT (MAXIMAL_RECONVERGENCE) },
   { "SPV_KHR_subgroup_uniform_control_flow", GSCHED_FEATURE_BIT (UNIFORM_CONTROL_FLOW) },
   /* These are part of Vulkan 1.2, or their capabilities tell what they need. */
   { "SPV_EXT_descriptor_indexing", 0 },
@@ -213,21 +214,46 @@ add_capability (guint32 capability, guint64 *features)
   return gsched_spirv_capability_get_atomic (capability) != 0 || gsched_spirv_capability_is_pruned (capability);
 }
 
+/* Returns FALSE for an extension that is not in the table. */
 static gboolean
-add_extension (const char *name, guint64 *features, GError **error)
+add_extension (const GschedSpirvInstruction *declaration, guint64 *features)
 {
-  g_autofree char *valid_name = NULL;
-
   for (gsize i = 0; i < G_N_ELEMENTS (extensions); i++)
-    if (g_str_equal (extensions[i].name, name))
+    if (g_str_equal (extensions[i].name, gsched_spirv_get_string (declaration, 0)))
       {
         *features |= extensions[i].features;
         return TRUE;
       }
+  return FALSE;
+}
 
-  valid_name = g_utf8_make_valid (name, -1);
+static gboolean
+refuse_extension (const GschedSpirvInstruction *declaration, GError **error)
+{
+  g_autofree char *name = g_utf8_make_valid (gsched_spirv_get_string (declaration, 0), -1);
+
   return gsched_fail (error, UNSUPPORTED, "The shader needs the SPIR-V extension %s, which gsched does not enable",
-                      valid_name);
+                      name);
+}
+
+GBytes *
+gsched_spirv_drop_unknown_extensions (GBytes *code)
+{
+  GschedIndices module = { 0 };
+  guint64 features = 0;
+  gboolean has_unknown = FALSE;
+
+  GSCHED_EACH_INSTRUCTION (instruction, code)
+    if (instruction.opcode == SpvOpExtension)
+      has_unknown |= !add_extension (&instruction, &features);
+  if (!has_unknown)
+    return NULL;
+
+  gsched_spirv_append (&module, g_bytes_get_data (code, NULL), GSCHED_SPIRV_HEADER_WORDS);
+  GSCHED_EACH_INSTRUCTION (instruction, code)
+    if (instruction.opcode != SpvOpExtension || add_extension (&instruction, &features))
+      gsched_spirv_emit (&module, instruction.opcode, instruction.operands, instruction.n_operands);
+  return g_bytes_new_take (module.data, module.len * sizeof *module.data);
 }
 
 /* The scope of the clock that an OpReadClockKHR reads. It has a type, a result, and a constant that is the scope. */
@@ -263,8 +289,8 @@ gsched_spirv_find_features (GBytes *code, guint64 *features, GError **error)
 
       if (instruction.opcode == SpvOpExtension)
         {
-          if (!add_extension (gsched_spirv_get_string (&instruction, 0), features, error))
-            return FALSE;
+          if (!add_extension (&instruction, features))
+            return refuse_extension (&instruction, error);
         }
 
       if (instruction.opcode == SpvOpTypeRayQueryKHR || instruction.opcode == SpvOpConvertUToAccelerationStructureKHR)

@@ -87,12 +87,10 @@ is_removed_extension (const Stripper *stripper, const char *name)
     "SPV_KHR_relaxed_extended_instruction",
     NULL,
   };
-  /* Older compilers declare these for what the capabilities Float16 and Int16 now allow on any vendor's GPU. */
-  static const char *const obsolete[] = { "SPV_AMD_gpu_shader_half_float", "SPV_AMD_gpu_shader_int16", NULL };
 
   if (g_str_equal (name, "SPV_KHR_non_semantic_info"))
     return !stripper->has_printf;
-  return g_strv_contains (for_tools, name) || g_strv_contains (obsolete, name);
+  return g_strv_contains (for_tools, name);
 }
 
 static gboolean

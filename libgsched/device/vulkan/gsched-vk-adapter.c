@@ -18,6 +18,7 @@
 #define LEAST_PLACING_ALIGNMENT 64
 
 #define FIRST_LAYER_WITH_MATRICES VK_MAKE_API_VERSION (0, 1, 3, 261)
+#define FIRST_LAYER_WITH_RECONVERGENCE VK_MAKE_API_VERSION (0, 1, 3, 280)
 
 gboolean
 gsched_vk_adapter_has (const GschedVkAdapter *adapter, const char *extension)
@@ -29,9 +30,13 @@ gsched_vk_adapter_has (const GschedVkAdapter *adapter, const char *extension)
 static gboolean
 layer_knows (const GschedVulkan *vulkan, const char *extension)
 {
-  gboolean is_old = vulkan->layer_version != 0 && vulkan->layer_version < FIRST_LAYER_WITH_MATRICES;
+  guint32 needed = 0;
 
-  return !is_old || !g_str_equal (extension, VK_KHR_COOPERATIVE_MATRIX_EXTENSION_NAME);
+  if (g_str_equal (extension, VK_KHR_COOPERATIVE_MATRIX_EXTENSION_NAME))
+    needed = FIRST_LAYER_WITH_MATRICES;
+  else if (g_str_equal (extension, VK_KHR_SHADER_MAXIMAL_RECONVERGENCE_EXTENSION_NAME))
+    needed = FIRST_LAYER_WITH_RECONVERGENCE;
+  return vulkan->layer_version == 0 || vulkan->layer_version >= needed;
 }
 
 /* Every extension is optional, and is enabled where the device has it. */
@@ -50,6 +55,7 @@ choose_extensions (GschedVkAdapter *adapter, GError **error)
     VK_EXT_SHADER_SUBGROUP_VOTE_EXTENSION_NAME,
     VK_NV_SHADER_SUBGROUP_PARTITIONED_EXTENSION_NAME,
     VK_KHR_SHADER_SUBGROUP_UNIFORM_CONTROL_FLOW_EXTENSION_NAME,
+    VK_KHR_SHADER_MAXIMAL_RECONVERGENCE_EXTENSION_NAME,
     VK_AMD_SHADER_BALLOT_EXTENSION_NAME,
     VK_AMD_GCN_SHADER_EXTENSION_NAME,
     VK_AMD_SHADER_TRINARY_MINMAX_EXTENSION_NAME,

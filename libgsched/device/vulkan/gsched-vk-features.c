@@ -67,6 +67,7 @@ static const struct
   { AT (derivatives.computeDerivativeGroupQuads), GSCHED_FEATURE_DERIVATIVE_QUADS },
   { AT (derivatives.computeDerivativeGroupLinear), GSCHED_FEATURE_DERIVATIVE_LINEAR },
   { AT (control_flow.shaderSubgroupUniformControlFlow), GSCHED_FEATURE_UNIFORM_CONTROL_FLOW },
+  { AT (reconvergence.shaderMaximalReconvergence), GSCHED_FEATURE_MAXIMAL_RECONVERGENCE },
   { AT (matrices.cooperativeMatrix), NO_BIT },
   { AT (nv_matrices.cooperativeMatrix), GSCHED_FEATURE_COOPERATIVE_MATRIX },
   { AT (nv_matrices.cooperativeMatrixRobustBufferAccess), NO_BIT },
@@ -150,6 +151,9 @@ init_chain (GschedVkFeatures *features, const GschedVkAdapter *adapter)
   prepend (features, &features->control_flow,
            VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_SUBGROUP_UNIFORM_CONTROL_FLOW_FEATURES_KHR,
            gsched_vk_adapter_has (adapter, VK_KHR_SHADER_SUBGROUP_UNIFORM_CONTROL_FLOW_EXTENSION_NAME));
+  prepend (features, &features->reconvergence,
+           VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_MAXIMAL_RECONVERGENCE_FEATURES_KHR,
+           gsched_vk_adapter_has (adapter, VK_KHR_SHADER_MAXIMAL_RECONVERGENCE_EXTENSION_NAME));
   prepend (features, &features->matrices, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_COOPERATIVE_MATRIX_FEATURES_KHR,
            gsched_vk_adapter_has (adapter, VK_KHR_COOPERATIVE_MATRIX_EXTENSION_NAME));
   prepend (features, &features->nv_matrices, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_COOPERATIVE_MATRIX_FEATURES_NV,

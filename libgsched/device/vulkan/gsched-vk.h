@@ -53,6 +53,18 @@ typedef VkResult (VKAPI_PTR *PFN_vkGetPhysicalDeviceCooperativeMatrixPropertiesK
     VkPhysicalDevice, uint32_t *, VkCooperativeMatrixPropertiesKHR *);
 #endif
 
+/* And those before 1.3.276 lack this one. */
+#ifndef VK_KHR_shader_maximal_reconvergence
+#define VK_KHR_SHADER_MAXIMAL_RECONVERGENCE_EXTENSION_NAME "VK_KHR_shader_maximal_reconvergence"
+#define VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_MAXIMAL_RECONVERGENCE_FEATURES_KHR ((VkStructureType) 1000434000)
+typedef struct
+{
+  VkStructureType sType;
+  void *pNext;
+  VkBool32 shaderMaximalReconvergence;
+} VkPhysicalDeviceShaderMaximalReconvergenceFeaturesKHR;
+#endif
+
 /* The functions that are called, without their "vk". Each becomes a member of GschedVulkan or GschedVkDevice, which is
  * NULL if its extension is missing. */
 /* clang-format off */
@@ -102,6 +114,7 @@ typedef struct
   VkPhysicalDeviceShaderClockFeaturesKHR clock;
   VkPhysicalDeviceComputeShaderDerivativesFeaturesNV derivatives;
   VkPhysicalDeviceShaderSubgroupUniformControlFlowFeaturesKHR control_flow;
+  VkPhysicalDeviceShaderMaximalReconvergenceFeaturesKHR reconvergence;
   VkPhysicalDeviceCooperativeMatrixFeaturesNV nv_matrices;
   VkPhysicalDeviceCooperativeMatrixFeaturesKHR matrices;
   /* Only before Vulkan 1.3, whose own struct has these. */
@@ -436,6 +449,8 @@ void gsched_vk_adapter_free (GschedVkAdapter *adapter);
 gboolean gsched_vk_adapter_has (const GschedVkAdapter *adapter, const char *extension);
 /* Asks for the adapter's features, keeps those that are to be enabled, and adds them to its limits. */
 void gsched_vk_adapter_choose_features (GschedVkAdapter *adapter);
+/* Fills in the matrix of the adapter's limits, after its features and subgroups. */
+void gsched_vk_adapter_choose_matrices (GschedVkAdapter *adapter);
 
 /* gsched-vk-formats.c */
 
@@ -446,7 +461,6 @@ VkFormat gsched_vk_srgb_format (GschedFormat format);
 GschedFormat gsched_vk_get_bits_format (GschedFormat format);
 guint32 gsched_vk_get_opaque_alpha (GschedFormat format);
 /* Fills in the formats of the adapter's limits. */
-void gsched_vk_adapter_choose_matrices (GschedVkAdapter *adapter);
 void gsched_vk_adapter_read_formats (GschedVkAdapter *adapter);
 
 static inline gboolean
