@@ -181,6 +181,22 @@ TEST (a_discrete_gpu_with_the_same_types_is_staged, ONCE)
   g_assert_false (shares_memory ("gpu0"));
 }
 
+/* Queues */
+
+TEST (a_video_queue_is_not_taken_for_a_copy_engine, ON_STAGED)
+{
+  GschedPlan *plan;
+
+  shim.has_copy_engine = shim.copy_engine_decodes_video = TRUE;
+  inputs ("x", 100);
+  outputs ("y", 100);
+  node ("affine x y a=2");
+  plan = compile ();
+  feed (plan, "x", 0, 1);
+  assert_ramp (output (submit (plan), "y"), 0, 2);
+  g_assert_cmpint (shim.n_transfer_submits, ==, 0);
+}
+
 /* Old drivers */
 
 TEST (a_gpu_with_vulkan_1_0_is_known_by_its_ids, ONCE)

@@ -8,6 +8,7 @@
 #include <pthread.h>
 
 #define TRANSFER_FAMILY 1
+#define QUEUE_VIDEO_DECODE 0x20
 /* clang-format off */
 #define WRAPPED(X) \
   X (GetPhysicalDeviceQueueFamilyProperties) X (CreateDevice) X (GetDeviceQueue) X (CreateBuffer) X (CreateCommandPool) \
@@ -55,6 +56,8 @@ GetPhysicalDeviceQueueFamilyProperties (VkPhysicalDevice device, guint32 *count,
 {
   real.GetPhysicalDeviceQueueFamilyProperties (device, count, families);
   families[TRANSFER_FAMILY] = (VkQueueFamilyProperties){ VK_QUEUE_TRANSFER_BIT, G_N_ELEMENTS (transfer_queues) };
+  if (shim.copy_engine_decodes_video)
+    families[TRANSFER_FAMILY].queueFlags |= QUEUE_VIDEO_DECODE;
   *count = TRANSFER_FAMILY + 1;
 }
 
@@ -66,7 +69,7 @@ CreateDevice (VkPhysicalDevice physical,
 {
   VkDeviceCreateInfo honest = *info;
 
-  shim.n_violations += info->queueCreateInfoCount != 2;
+  shim.n_violations += info->queueCreateInfoCount != (shim.copy_engine_decodes_video ? 1 : 2);
   honest.queueCreateInfoCount = 1;
   honest.pQueueCreateInfos += info->pQueueCreateInfos[0].queueFamilyIndex == TRANSFER_FAMILY;
   return real.CreateDevice (physical, &honest, callbacks, device);
@@ -86,10 +89,11 @@ GetDeviceQueue (VkDevice device, guint32 family, guint32 index, VkQueue *queue)
 static VkResult
 CreateBuffer (VkDevice device, const VkBufferCreateInfo *info, const VkAllocationCallbacks *callbacks, VkBuffer *buffer)
 {
+  gboolean is_in_both = info->sharingMode == VK_SHARING_MODE_CONCURRENT && info->queueFamilyIndexCount == 2 &&
+                        info->pQueueFamilyIndices[0] != info->pQueueFamilyIndices[1];
   VkBufferCreateInfo honest = *info;
 
-  shim.n_violations += info->sharingMode != VK_SHARING_MODE_CONCURRENT || info->queueFamilyIndexCount != 2 ||
-                       info->pQueueFamilyIndices[0] == info->pQueueFamilyIndices[1];
+  shim.n_violations += !is_in_both && !shim.copy_engine_decodes_video;
   honest.sharingMode = VK_SHARING_MODE_EXCLUSIVE;
   return real.CreateBuffer (device, &honest, callbacks, buffer);
 }

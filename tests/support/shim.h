@@ -44,7 +44,8 @@ typedef struct
   gboolean lacks_storage8; /* storageBuffer8BitAccess */
   gboolean is_listed_twice;
   gboolean has_two_drivers;
-  gboolean has_copy_engine; /* a family of transfer-only queues */
+  gboolean has_copy_engine;           /* a family of transfer-only queues */
+  gboolean copy_engine_decodes_video; /* so it is not to be used */
   gboolean drops_barriers;
   gboolean
       is_laptop; /* it is listed twice: as a discrete GPU at 0000:01:00.0, and as an integrated one at 0000:00:02.0 */

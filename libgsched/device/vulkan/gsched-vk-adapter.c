@@ -248,10 +248,12 @@ find_family (const VkQueueFamilyProperties *families, guint32 count, VkQueueFlag
   return GSCHED_NONE;
 }
 
-/* A compute family without graphics leaves the desktop its own queue. A transfer family is a copy engine. */
+/* A compute family without graphics leaves the desktop its own queue. A family that only transfers is a copy
+ * engine, which one that also decodes video is not. */
 static gboolean
 choose_queues (GschedVkAdapter *self, GError **error)
 {
+  const VkQueueFlags of_a_copy_engine = VK_QUEUE_TRANSFER_BIT | VK_QUEUE_SPARSE_BINDING_BIT | VK_QUEUE_PROTECTED_BIT;
   VkQueueFamilyProperties families[32];
   guint32 count = G_N_ELEMENTS (families);
   guint32 compute, transfer, first_free, last;
@@ -264,7 +266,7 @@ choose_queues (GschedVkAdapter *self, GError **error)
   if (compute == GSCHED_NONE)
     return gsched_fail (error, UNSUPPORTED, "It has no compute queue");
 
-  transfer = find_family (families, count, VK_QUEUE_TRANSFER_BIT, VK_QUEUE_GRAPHICS_BIT | VK_QUEUE_COMPUTE_BIT);
+  transfer = find_family (families, count, VK_QUEUE_TRANSFER_BIT, ~of_a_copy_engine);
   if (transfer == GSCHED_NONE)
     transfer = compute;
 
