@@ -433,3 +433,20 @@ TEST (a_gpu_with_narrow_subgroups_gets_tiles_that_fit_its_registers, ONCE)
   g_assert_cmpint (count_sums (LARGE_HALF_PRODUCT, "'cores': 1, 'min_subgroup_size': 32, " MATRICES), >, 16);
   g_assert_cmpint (count_sums (LARGE_HALF_PRODUCT, "'cores': 1, 'min_subgroup_size': 16, " MATRICES), ==, 16);
 }
+
+/* Returns whether a product of f16 with that pin uses the matrices that only the first GPU has. */
+static gboolean
+uses_matrices_on_a_laptop (const char *pin)
+{
+  GschedPlanOptions *options = graph_from_text ("MatMul ~64x64 ~64x64");
+
+  describe_gpu (options, MATRICES "}, {'id': 'gpu1', 'kind': 'gpu'");
+  return compile_on (pin, options)->compilation->program->actions.data[0].shader->matrix.rows != 0;
+}
+
+TEST (a_second_gpu_without_matrices_leaves_the_first_its_own, ONCE)
+{
+  g_assert_true (uses_matrices_on_a_laptop (NULL));
+  g_assert_true (uses_matrices_on_a_laptop ("gpu"));
+  g_assert_false (uses_matrices_on_a_laptop ("gpu1"));
+}

@@ -44,8 +44,6 @@ meet_limits (GschedLimits *limits, GschedLimits other)
   limits->features &= other.features;
   limits->atomics &= other.atomics;
   limits->n_cores = MAX (limits->n_cores, other.n_cores);
-  if (!gsched_matrix_shape_equal (&limits->matrix, &other.matrix))
-    limits->matrix = (GschedMatrixShape){ 0 };
   for (guint index = 0; index < GSCHED_N_LIMITS; index++)
     *gsched_limit_at (limits, index) = MIN (*gsched_limit_at (limits, index), *gsched_limit_at (&other, index));
 }
@@ -85,13 +83,41 @@ describe_gpus (GschedExpansion *expansion, const GschedMachineModel *model, gboo
       if (best == GSCHED_HOST)
         {
           best = index;
-          target->limits.matrix = device->limits.matrix;
           target->has_few_registers = !device->software && gsched_gpu_has_few_registers (&device->limits);
         }
       meet_limits (&target->limits, device->limits);
       expansion->alignment = MAX (expansion->alignment, device->limits.alignment);
     }
   return best;
+}
+
+/* Whether the operator's pin or its costs name a GPU whose matrices are not @shape. */
+static gboolean
+names_other_matrices (const GschedNodeDef *node, const GschedMachineModel *model, const GschedMatrixShape *shape)
+{
+  for (guint index = GSCHED_HOST + 1; index < model->n_devices; index++)
+    {
+      gboolean is_named = g_strcmp0 (gsched_node_def_find_pin (node), model->ids[index]) == 0;
+
+      GSCHED_EACH (cost, &node->costs)
+        is_named |= g_strcmp0 (cost->device, model->ids[index]) == 0;
+      if (is_named && !gsched_matrix_shape_equal (&model->devices[index].limits.matrix, shape))
+        return TRUE;
+    }
+  return FALSE;
+}
+
+/* A shader with matrices runs only where they have its shape. They are worth more than a laptop's second GPU, so the
+ * @best one keeps its own unless the graph names another. */
+static GschedMatrixShape
+choose_matrices (const GschedGraphDef *graph, const GschedMachineModel *model, guint best)
+{
+  const GschedMatrixShape *shape = &model->devices[best].limits.matrix;
+
+  GSCHED_EACH (node, &graph->nodes)
+    if ((*node)->kind == GSCHED_NODE_OPERATOR && names_other_matrices (*node, model, shape))
+      return (GschedMatrixShape){ 0 };
+  return *shape;
 }
 
 static gboolean
@@ -120,6 +146,8 @@ find_target (GschedExpansion *expansion, const GschedExpansionRequest *request, 
 
   gsched_limits_init (&target->limits);
   best_gpu = describe_gpus (expansion, model, asks_for_gpu);
+  if (best_gpu != GSCHED_HOST)
+    target->limits.matrix = choose_matrices (request->graph, model, best_gpu);
   if (best_gpu != GSCHED_HOST && request->described == NULL)
     {
       target->choices = &engine->choices[best_gpu];
