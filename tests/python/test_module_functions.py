@@ -119,7 +119,8 @@ class Functions(ModuleCase):
 
     def test_python_floats_and_new_arrays_are_f32(self):
         made = [gs.asarray(1.5), gs.asarray([1, 2.5]), gs.asarray([]), gs.zeros(2), gs.ones(2), gs.empty(2), gs.full(2, 1.0),
-                gs.eye(2), gs.arange(2.0), gs.linspace(0, 1), gs.arange(2) * 0.5, gs.sqrt(2), gs.divide(1, 2), gs.random.rand(2)]
+                gs.eye(2), gs.arange(2.0), gs.linspace(0, 1), gs.arange(2) * 0.5, gs.sqrt(2), gs.divide(1, 2), gs.random.rand(2),
+                gs.append(gs.ones(1), 0), gs.append(gs.ones(1, "f2"), 0.1), gs.asarray([[gs.ones(()), 0], [0, 1]])]
         self.assertEqual({x.dtype for x in made}, {np.dtype("f4")})
         self.assertEqual([gs.asarray(x).dtype for x in (np.ones(2), np.float64(1), [np.float64(1)])], [np.dtype("f8")] * 3)
         self.assertEqual([gs.zeros(1, name).itemsize for name in ("i4", "i8", "u1", "f8", ">i2")], [4, 8, 1, 8, 2])

@@ -1,7 +1,9 @@
 """jit, while_loop and cond of the module `gsched`, and the graphs that jitted functions give."""
 
 import collections
+import copy
 import math
+import pickle
 
 import numpy as np
 from module_support import ModuleCase, assert_same
@@ -62,11 +64,24 @@ class Jit(ModuleCase):
             return x * root
 
         for function in (by_newton, lambda x, a: x * a if isinstance(a, float) else x, lambda x, a: np.multiply(x, a) + np.sqrt(a),
-                         lambda x, a: x * sum([a] * 2000), lambda x, a: gs.random.default_rng(int(a) + 1).random(1)):
+                         lambda x, a: x * sum([a] * 2000), lambda x, a: gs.random.default_rng(int(a) + 1).random(1),
+                         lambda x, a: x if copy.deepcopy({"a": a})["a"] > 5 else -x, lambda x, a: x * pickle.loads(pickle.dumps(a)),
+                         lambda x, a: gs.asarray([[1, 0], [a, 2]]), lambda x, a: gs.searchsorted(x * 0.4, a / 10, "right"),
+                         lambda x, a: x * divmod(20, a)[1]):
             jitted = gs.jit(function)
             for number in (4.0, 9.0, 16):
-                self.assertEqual(jitted(gs.ones(1), number).item(), function(gs.ones(1), number).item())
-        self.assertEqual(gs.jit(lambda seed: gs.random.default_rng(seed).random())(3), gs.random.default_rng(3).random())
+                assert_same(jitted(gs.ones(1), number), np.asarray(function(gs.ones(1), number)), is_exact=True)
+        for draw in (lambda seed: gs.random.default_rng(seed).random(), lambda seed: gs.random.default_rng([seed, 1]).random()):
+            self.assertEqual(gs.jit(draw)(3), draw(3))
+
+    def test_an_array_that_it_makes_from_the_host_is_new_in_each_call(self):
+        @gs.jit
+        def count(x):
+            counts = gs.asarray(np.zeros(100, "f4"))
+            counts[0] += x
+            return counts
+
+        self.assertEqual([count(gs.ones(())).sum().item() for _ in range(3)], [1, 1, 1])
 
     def test_an_array_from_outside_that_is_replaced_is_not_read_again(self):
         weights = gs.ones(1)

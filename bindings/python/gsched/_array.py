@@ -20,7 +20,7 @@ from gsched._lazy.dtypes import NAMES, DType, as_dtype
 from gsched._lazy.nodes import Node, Shape
 from gsched._lazy.variables import Variable
 from gsched._numbers import WEAK_TYPES
-from gsched._operands import Operand, new_array, operate, store
+from gsched._operands import Operand, make_array, operate, store
 from gsched._views import Step, broadcast_node, read_view, write_view
 
 API_VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12", "2025.12")
@@ -227,7 +227,7 @@ class Array:
         return gs.asarray, (_exchange.to_numpy(self),)
 
     def copy(self, order: str = "C") -> Array:
-        return new_array(self._node)
+        return make_array(Variable(self._node), (), self._is_scalar)
 
     def __copy__(self) -> Array:
         return self.copy()

@@ -69,6 +69,16 @@ class TracedNumber:
     def __neg__(self) -> Any:
         return self._combine(operator.mul, -1)
 
+    def __copy__(self) -> TracedNumber:
+        return self
+
+    def __deepcopy__(self, memo: Any) -> TracedNumber:
+        """A real copy would have a `fixed` of its own, and the trace would never learn that its value was taken."""
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self.example), (self.take_value(),)
+
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
             raise AttributeError(name)
@@ -104,6 +114,7 @@ def _forward_operators() -> None:
     conversions: list[Any] = [bool, int, float, str, repr, hash, format, round, divmod, math.floor, math.ceil, math.trunc]
     for function in conversions:
         setattr(TracedNumber, f"__{function.__name__}__", on_value(function))
+    setattr(TracedNumber, "__rdivmod__", on_value(reflect(divmod)))
     setattr(TracedNumber, "__array__", on_value(np.asarray))
 
 
@@ -126,6 +137,19 @@ def promote(*types: OperandType) -> DType:
         if _KIND_RANKS[default.kind] > _KIND_RANKS[result.kind]:
             result = default
     return result
+
+
+@functools.lru_cache(maxsize=1024)
+def promote_as_arrays(*types: OperandType) -> DType:
+    """Only elementwise functions take numbers as weak. To the others they are an array, so `diff(pixels, prepend=0)` is signed.
+
+    Beside floats that array is f32 even for ints, so `append(x, 0)` stays f32, where NumPy gives f64.
+    """
+    of_arrays = promote(*[given for given in types if not isinstance(given, type)])
+    of_numbers = promote(*[given for given in types if isinstance(given, type)])
+    if of_arrays.kind == "f" and of_numbers is I64:
+        of_numbers = F32
+    return promote(of_arrays, of_numbers)
 
 
 def number_text(number: bool | int | float, dtype: DType) -> str:

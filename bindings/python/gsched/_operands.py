@@ -20,7 +20,8 @@ from gsched._lazy.evaluation import record
 from gsched._lazy.library import GLib, Gsched, convert_error
 from gsched._lazy.nodes import IDENTITY, Node, Shape, buffer_leaf, check_rank, operator
 from gsched._lazy.variables import Variable
-from gsched._numbers import DEFAULTS, WEAK_TYPES, OperandType, TracedNumber, number_node, promote
+from gsched._numbers import DEFAULTS, WEAK_TYPES, OperandType, TracedNumber, number_node, promote, promote_as_arrays
+from gsched._trees import flatten
 from gsched._views import Step, append_step, empty_node
 
 if TYPE_CHECKING:
@@ -82,7 +83,7 @@ def find_type(x: Any) -> OperandType:
     if isinstance(x, Gsched.Buffer):
         return gs.asarray(x).dtype
     if _holds_arrays(x):
-        return promote(*map(find_type, x))
+        return promote_as_arrays(*set(map(find_type, flatten(x)[0])))
 
     dtype = np.asarray(x).dtype
     if dtype.kind == "f" and isinstance(x, (list, tuple)) and _find_item_types(x) <= DEFAULTS.keys():
@@ -130,7 +131,8 @@ def as_array(x: Operand, dtype: DType | None = None) -> Array:
 
 
 def promote_all(*operands: Operand) -> list[Array]:
-    dtype = promote(*map(find_type, operands))
+    """Gives arrays of one type. A list of Python's floats is converted straight to that, and so keeps its digits."""
+    dtype = promote_as_arrays(*map(find_type, operands))
     return [as_array(x, dtype) for x in operands]
 
 

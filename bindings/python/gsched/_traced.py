@@ -72,6 +72,8 @@ class Traced:
         self.variables = {place: node.owner for place, node in enumerate(self.others) if recording.is_from_outside(node)}
         self.outside: list[Callable[[], Variable | None]] = [*self.variables.values(), *self.written]
         self._numbers = [place for place, node in enumerate(self.others) if type(node.number) is TracedNumber]
+        # An update would overwrite an array that the function has made from data on the host, if nothing claimed it.
+        self._claims = [node.token for node in self.others if not recording.is_from_outside(node)]
         if self.is_stale():
             raise TypeError("The function replaces an array from outside, as in `self.w = self.w + 1`, and later calls would not. "
                             "Update it in place, as in `self.w[...] += 1`, or take it as an argument and return the new one")

@@ -13,7 +13,7 @@ from gsched._indexing import combine_at
 from gsched._lazy.dtypes import BOOL, BY_NAME, F16, F32, F64, U8, U64, DType, as_dtype
 from gsched._lazy.evaluation import record
 from gsched._lazy.nodes import Operator
-from gsched._numbers import LIMITS, OperandType, promote
+from gsched._numbers import LIMITS, OperandType, promote, promote_as_arrays
 from gsched._operands import Operand, as_array, checked, find_type, store, to_node, wrap
 from gsched._shapes import broadcast_shapes
 
@@ -143,8 +143,10 @@ class Binary(Ufunc):
         return getattr(gs, self._find_combining("accumulate"))(x, axis, dtype)
 
     def outer(self, x1: Operand, x2: Operand, /) -> Array:
-        x1, x2 = as_array(x1), as_array(x2)
-        return self(x1.reshape(*x1.shape, *[1] * x2.ndim) if x2.ndim else x1, x2)
+        # Arrays keep their types for the function to choose by. Data on the host takes the common one, and so keeps its digits.
+        dtype = promote_as_arrays(find_type(x1), find_type(x2))
+        a, b = (x if isinstance(x, gs.Array) else as_array(x, dtype) for x in (x1, x2))
+        return self(a.reshape(a.shape + (1,) * b.ndim), b)
 
     def at(self, x: Array, key: Any, values: Operand, /) -> None:
         """Updates `x[key]` in place, and an element once for each time that the key names it."""

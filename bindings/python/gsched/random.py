@@ -23,7 +23,7 @@ from gsched._lazy.dtypes import F16, F32, F64, I64, U32, U64, DType, as_dtype
 from gsched._lazy.nodes import Shape
 from gsched._numbers import LIMITS
 from gsched._operands import Operand, as_array, checked, operate
-from gsched._shapes import ShapeLike, as_shape, broadcast_shapes, check_axis, check_broadcast
+from gsched._shapes import ShapeLike, as_integers, as_shape, broadcast_shapes, check_axis, check_broadcast
 
 if TYPE_CHECKING:
     from gsched._array import Array
@@ -75,9 +75,9 @@ class Generator:
         (self._key, self._n_draws), self._lock = state, threading.Lock()
 
     def _seed(self, seed: Any = None) -> None:
-        # The argument of a jitted function only passes for an int.
-        if isinstance(seed, (int, gs.Array)):
-            seed = operator.index(seed)
+        # NumPy needs real ints, and a jitted function's arguments only pass for those.
+        if isinstance(seed, (int, list, tuple, gs.Array)):
+            seed = as_integers(seed)
         sequence = seed if isinstance(seed, np.random.SeedSequence) else np.random.SeedSequence(seed)
         with self._lock:
             for word, value in zip((*self._key, self._n_draws), (*sequence.generate_state(2), 0)):

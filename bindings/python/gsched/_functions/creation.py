@@ -18,7 +18,7 @@ from gsched._lazy.library import Gsched
 from gsched._numbers import LIMITS, TracedNumber, promote
 from gsched._operands import Operand, as_array, find_type, new_array, operate, to_node
 from gsched._shapes import ShapeLike, as_shape, check_broadcast
-from gsched._views import broadcast_node
+from gsched._views import broadcast_node, is_contiguous
 
 if TYPE_CHECKING:
     from gsched._array import Array
@@ -79,7 +79,7 @@ def array(object: Any, dtype: DTypeLike = None, *, copy: bool | None = True, ord
 
 def ascontiguousarray(a: Operand, dtype: DTypeLike = None) -> Array:
     x = array(a, dtype, copy=None, ndmin=1)
-    return x.copy() if x._steps else x
+    return x if is_contiguous(x._variable.node.shape, x._steps) else x.copy()
 
 
 def copy(a: Operand, order: str = "K") -> Array:

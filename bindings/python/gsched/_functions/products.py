@@ -70,7 +70,8 @@ def inner(x1: Operand, x2: Operand, /) -> Array:
 
 
 def vdot(x1: Operand, x2: Operand, /) -> Array:
-    return matmul(gs.ravel(x1), gs.ravel(x2))
+    a, b = promote_all(x1, x2)
+    return matmul(a.ravel(), b.ravel())
 
 
 def vecdot(x1: Operand, x2: Operand, /, *, axis: int = -1) -> Array:
@@ -79,11 +80,13 @@ def vecdot(x1: Operand, x2: Operand, /, *, axis: int = -1) -> Array:
 
 
 def outer(a: Operand, b: Operand) -> Array:
-    return gs.multiply.outer(gs.ravel(a), gs.ravel(b))
+    a, b = promote_all(a, b)
+    return a.reshape(-1, 1) * b.ravel()
 
 
 def kron(a: Operand, b: Operand) -> Array:
-    rank = max(gs.ndim(a), gs.ndim(b))
+    a, b = promote_all(a, b)
+    rank = max(a.ndim, b.ndim)
     a, b = gs.array(a, copy=None, ndmin=rank), gs.array(b, copy=None, ndmin=rank)
     product = gs.expand_dims(a, range(1, 2 * a.ndim, 2)) * gs.expand_dims(b, range(0, 2 * b.ndim, 2))
     return product.reshape([m * n for m, n in zip(a.shape, b.shape)])

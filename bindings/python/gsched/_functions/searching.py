@@ -12,12 +12,12 @@ import gsched as gs
 from gsched._functions.creation import count_to
 from gsched._functions.manipulation import read_axis
 from gsched._indexing import put_within, take_within
-from gsched._lazy.dtypes import BOOL, F64, I64, U8
+from gsched._lazy.dtypes import BOOL, F64, I64, U8, DType, as_dtype
 from gsched._lazy.evaluation import record
 from gsched._lazy.nodes import Operator
-from gsched._numbers import promote
+from gsched._numbers import WEAK_TYPES, TracedNumber, promote
 from gsched._operands import Operand, as_array, checked, find_type, operate, promote_all, to_node, wrap
-from gsched._shapes import ShapeLike, as_shape, broadcast_shapes
+from gsched._shapes import ShapeLike, as_shape, broadcast_shapes, check_axis
 
 if TYPE_CHECKING:
     from gsched._array import Array
@@ -49,9 +49,10 @@ def where(condition: Operand, x1: Operand | None = None, x2: Operand | None = No
 def select(condlist: Sequence[Operand], choicelist: Sequence[Operand], default: Operand = 0) -> Array:
     if len(condlist) != len(choicelist):
         raise ValueError(f"There are {len(condlist)} conditions and {len(choicelist)} choices")
-    result, *choices = promote_all(default, *choicelist)
-    for condition, choice in zip(condlist[::-1], choices[::-1]):
-        result = where(condition, choice, result)
+    dtype = promote(*map(find_type, (default, *choicelist)))
+    result = as_array(default, dtype)
+    for condition, choice in zip(condlist[::-1], choicelist[::-1]):
+        result = where(condition, as_array(choice, dtype), result)
     return result
 
 
@@ -140,17 +141,24 @@ def take_along_axis(arr: Operand, indices: Operand, axis: int | None = -1) -> Ar
 def put_along_axis(arr: Array, indices: Operand, values: Operand, axis: int) -> None:
     if not isinstance(arr, gs.Array):
         raise TypeError(f"put_along_axis() updates an array of gsched, and {type(arr).__name__} was given")
-    arr[_index_along(arr, as_array(indices), read_axis(arr, axis)[1])] = values
+    arr[_index_along(arr, as_array(indices), check_axis(axis, arr.ndim))] = values
 
 
 # Places in a sorted list
+
+
+def _find_widest_dtype(number: Any) -> DType:
+    example = number.example if type(number) is TracedNumber else number
+    return as_dtype(np.asarray(example).dtype)
 
 
 def searchsorted(a: Operand, v: Operand, side: str = "left", sorter: Operand | None = None) -> Array:
     if side not in ("left", "right"):
         raise ValueError(f"side is “left” or “right”, and “{side}” was given")
     # As in NumPy, a Python number keeps all its digits here.
-    ordered, values = promote_all(a, np.asarray(v) if type(v) in (int, float) else v)
+    if type(v) in WEAK_TYPES:
+        v = as_array(v, _find_widest_dtype(v))
+    ordered, values = promote_all(a, v)
     if ordered.dtype is BOOL:
         ordered, values = ordered.astype(U8), values.astype(U8)
     if ordered.ndim != 1:
@@ -160,10 +168,11 @@ def searchsorted(a: Operand, v: Operand, side: str = "left", sorter: Operand | N
     return operate("gsched.SearchSorted", [ordered if sorter is None else ordered[sorter], values], I64, values.shape, side=side)
 
 
-def digitize(x: Operand, bins: Operand, right: bool = False) -> Array:
-    bins, side = as_array(bins), "left" if right else "right"
-    rises, falls = (bins[1:] > bins[:-1]).any(), (bins[1:] < bins[:-1]).any()
-    places = where(falls, len(bins) - searchsorted(bins[::-1], x, side), searchsorted(bins, x, side))
+def digitize(x: Operand, bins: Any, right: bool = False) -> Array:
+    edges, side = as_array(bins), "left" if right else "right"
+    rises, falls = (edges[1:] > edges[:-1]).any(), (edges[1:] < edges[:-1]).any()
+    # A list is searched as it was given, since `edges` has rounded it to f32.
+    places = where(falls, len(edges) - searchsorted(bins[::-1], x, side), searchsorted(bins, x, side))
     return checked(places, rises & falls, ValueError, "The bins must rise or fall")
 
 

@@ -11,7 +11,8 @@ from gsched._indexing import put_within, take_within
 from gsched._lazy.dtypes import BOOL, I64, U8
 from gsched._lazy.evaluation import record
 from gsched._lazy.nodes import operator
-from gsched._operands import Operand, as_array, promote_all, wrap
+from gsched._numbers import promote
+from gsched._operands import Operand, as_array, find_type, promote_all, wrap
 
 if TYPE_CHECKING:
     from gsched._array import Array
@@ -48,11 +49,17 @@ def argpartition(a: Operand, kth: Any, axis: int | None = -1) -> Array:
 
 
 def isin(element: Operand, test_elements: Operand, assume_unique: bool = False, invert: bool = False) -> Array:
-    x, members = promote_all(element, test_elements)
+    # Integers keep their types, since a u64 and a signed one would meet in f64, which makes neighbours equal.
+    if all(promote(find_type(given)).kind in "iu" for given in (element, test_elements)):
+        x, members = as_array(element), as_array(test_elements)
+    else:
+        x, members = promote_all(element, test_elements)
+
     members = sort(members, None)
     is_member = gs.zeros_like(x, BOOL)
     if members.size > 0:
-        is_member = take_within(members, gs.minimum(gs.searchsorted(members, x), members.size - 1), 0) == x
+        places = gs.searchsorted(members, as_array(x, members.dtype))
+        is_member = take_within(members, gs.minimum(places, members.size - 1), 0) == x
     return ~is_member if invert else is_member
 
 
