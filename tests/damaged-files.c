@@ -41,12 +41,11 @@ mutate (GByteArray *bytes, GRand *random)
 static void
 damage (const char *name)
 {
-  g_autoptr (GPtrArray) seeds = g_ptr_array_new_with_free_func ((GDestroyNotify) g_bytes_unref);
   const FuzzTarget *target = fuzz_find_target (name);
+  g_autoptr (GPtrArray) seeds = fuzz_list_seeds (target);
   g_autoptr (GRand) random = g_rand_new_with_seed (1);
   guint n_accepted = 0, n_rounds = g_test_thorough () ? 100000 : 1000;
 
-  target->add_seeds (seeds);
   if (seeds->len == 0)
     {
       g_test_skip ("There is no file to start from");
@@ -56,9 +55,11 @@ damage (const char *name)
     g_assert_true (fuzz_run (target, g_bytes_get_data (seeds->pdata[i], NULL), g_bytes_get_size (seeds->pdata[i])));
   for (guint round = 0; round < n_rounds; round++)
     {
-      g_autoptr (GByteArray) bytes = g_bytes_unref_to_array (g_bytes_ref (seeds->pdata[round % seeds->len]));
+      GBytes *seed = seeds->pdata[round % seeds->len];
+      GBytes *changed = fuzz_mutate (target, seed, seeds, random);
+      g_autoptr (GByteArray) bytes = g_bytes_unref_to_array (changed != NULL ? changed : g_bytes_ref (seed));
 
-      for (guint i = 0; i <= round % 3; i++)
+      for (guint i = 0; changed == NULL && i <= round % 3; i++)
         mutate (bytes, random);
       n_accepted += fuzz_run (target, bytes->data, bytes->len);
     }

@@ -74,9 +74,15 @@ test_areas = [
   'vendors',
 ]
 
-support_sources = files(
+fuzz_sources = files(
+  'fuzz/graph-seeds.c',
+  'fuzz/mutate-json.c',
+  'fuzz/mutate-protobuf.c',
   'fuzz/onnx-seeds.c',
   'fuzz/targets.c',
+)
+
+support_sources = fuzz_sources + files(
   'support/copy-engine.c',
   'support/eager.c',
   'support/faults.c',
@@ -143,8 +149,7 @@ fuzz_entry = static_library('fuzz-entry', 'fuzz/entry.c', dependencies: gsched_d
 if get_option('fuzzer')
   executable(
     'gsched-fuzz',
-    'fuzz/onnx-seeds.c',
-    'fuzz/targets.c',
+    fuzz_sources,
     link_whole: fuzz_entry,
     link_args: '-fsanitize=fuzzer',
     kwargs: test_program + {'dependencies': private_deps},

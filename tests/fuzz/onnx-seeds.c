@@ -58,33 +58,37 @@ static const char *const models[] = {
          NODE (Scan, IN () IN (s) IN (x) OUT (y) OUT (z) NUMBER (num_scan_inputs, 1)
                GRAPH (body, PARAM (a) PARAM (row) BINARY (Add, a, row, b) OUTPUT (b) OUTPUT (a)))),
 
+  /* A loop in a loop, whose rounds are gathered and sliced, with an outer weight and a condition that is known. */
+  MODEL (19, X WEIGHT (m, "", 3) WEIGHT (k, "1=1", 1) INPUT (c, 9, "") OUTPUT (y) OUTPUT (z)
+         UNARY (Shape, x, s) BINARY (Gather, s, k, g) BINARY (Greater, g, k, known) CHOOSE (known, x, u)
+         NODE (Loop, IN (m) IN (c) IN (u) OUT (y) OUT (all)
+               GRAPH (body, PARAM (i) PARAM (on) PARAM (a) BINARY (Gather, a, i, row)
+                            NODE (Loop, IN (i) IN () IN (a) OUT (b)
+                                  GRAPH (body, PARAM (j) PARAM (go) PARAM (d) BINARY (Mul, d, row, e)
+                                               UNARY (Identity, go, more) OUTPUT (more) OUTPUT (e)))
+                            UNARY (Not, on, stop) OUTPUT (stop) OUTPUT (b) OUTPUT (row)))
+         UNARY (Relu, all, z)),
+
+  /* Branches of different lengths, one of which the data decides, with a weight of its own. */
+  MODEL (16, X INPUT (c, 9, "") OUTPUT (y)
+         NODE (If, IN (c) OUT (y)
+               GRAPH (then_branch, UNARY (NonZero, x, a) OUTPUT (a))
+               GRAPH (else_branch, WEIGHT (b, "1=1 1=1", 5) OUTPUT (b)))),
+
   /* An attribute that passes through two calls, and one that has a default. */
   MODEL (18, X OUTPUT (y) "1{" CALL (F1, IN (x) OUT (y) NUMBER (along, 1)) "}")
   FUNCTION (F1, "6'along' 7{" CALL (F0, IN (a) OUT (t) "5{1'k' 21'along'}") "} 7{" CALL (F0, IN (t) OUT (b)) "}")
   FUNCTION (F0, "11{1'k' 3=0} 9{2=18} 7{4'Concat'" IN (a) IN (a) OUT (b) "5{1'axis' 21'k'}}"),
+
+  /* A function that has a condition, called in a loop. */
+  MODEL (18, X INPUT (m, 7, "") OUTPUT (y)
+         NODE (Loop, IN (m) IN () IN (x) OUT (y)
+               GRAPH (body, PARAM (i) PARAM (on) PARAM (a) "1{" CALL (F0, IN (a) IN (on) OUT (b)) "}"
+                            OUTPUT (on) OUTPUT (b))))
+  FUNCTION (F0, "4'c' 9{2=18} 7{4'If'" IN (c) OUT (b) GRAPH (then_branch, UNARY (Neg, a, t) OUTPUT (t))
+                GRAPH (else_branch, UNARY (Abs, a, t) OUTPUT (t)) "}"),
 };
 /* clang-format on */
-
-static void
-append_varint (GByteArray *bytes, guint64 value)
-{
-  do
-    {
-      guint8 byte = (value & 0x7f) | (value > 0x7f ? 0x80 : 0);
-
-      g_byte_array_append (bytes, &byte, 1);
-      value >>= 7;
-    }
-  while (value > 0);
-}
-
-static void
-append_field (GByteArray *bytes, guint64 field, gconstpointer data, guint size)
-{
-  append_varint (bytes, field << 3 | 2);
-  append_varint (bytes, size);
-  g_byte_array_append (bytes, data, size);
-}
 
 /* Reads fields up to the end of the text or of the message. */
 static GByteArray *
@@ -99,19 +103,19 @@ encode (char **at)
 
       if (sign == '=')
         {
-          append_varint (bytes, field << 3);
-          append_varint (bytes, g_ascii_strtoull (*at, at, 10));
+          fuzz_append_varint (bytes, field << 3);
+          fuzz_append_varint (bytes, g_ascii_strtoull (*at, at, 10));
         }
       else if (sign == '{')
         {
           g_autoptr (GByteArray) inner = encode (at);
 
-          append_field (bytes, field, inner->data, inner->len);
+          fuzz_append_field (bytes, field, inner->data, inner->len);
           ++*at;
         }
       else
         {
-          append_field (bytes, field, *at, strcspn (*at, "'"));
+          fuzz_append_field (bytes, field, *at, strcspn (*at, "'"));
           *at += strcspn (*at, "'") + 1;
         }
     }

@@ -1,4 +1,4 @@
-/* What is accepted is also used: a graph is planned, a machine is planned for, and an array is read.
+/* What is accepted is also used: a graph is compiled and saved, a machine is planned for, and an array is read.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -9,81 +9,11 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "api/gsched-kernel-private.h"
+#include "api/gsched-graph-private.h"
+#include "filter/gsched-shader-graph.h"
+#include "io/gsched-graph-file.h"
 
 #define ONNX_TESTS "/usr/share/libonnx-testdata/data/node"
-
-/* In these, ' stands for ". */
-static const char *const graphs[] = {
-  "{'gsched': 1, 'params': {'p': 2, 'q': [1, 2.5]}, 'tensors': {'x': {'dtype': 'f32', 'shape': ['p * 4', 3], 'role': "
-  "'input'},"
-  " 'v': {'view': 'x', 'offset': 'min(p, 3)', 'shape': [4]}, 't': {'dtype': 'i4', 'shape': [32], 'zero': true},"
-  " 'y': {'dtype': 'u8', 'shape': [16], 'role': 'output'}}, 'nodes': [{'name': 'a', 'copy': ['v', 't'], 'device': "
-  "'gpu'},"
-  " {'fill': 'v', 'value': 'p / 3.0', 'after': ['a']}, {'reads': ['t'], 'writes': ['y'], 'cost_us': {'cpu': 3, 'g': "
-  "1.5}}]}",
-  "{'gsched': 1, 'params': {'m': {'default': 2, 'min': 1, 'max': 9.5, 'label': 'M', 'description': 'Any'},"
-  " 'r': 'm >= 2 ? clamp(round(exp(log(m))), 1, 4) : abs(floor(-sqrt(m)))'}, 'tensors': {"
-  " 'x': {'dtype': 'f32', 'shape': ['pow(r, 2)', 'w != 0 ? ceil(w / 2.0) : 1'], 'role': 'input'}}, 'nodes': ["
-  " {'op': 'Concat', 'args': ['x', 'x'], 'results': ['y'], 'attributes': {'axis': 0}}]}",
-  "{'gsched': 1, 'params': {'n': 5}, 'tensors': {'x': {'dtype': 'f32', 'shape': [1, 2, 'n', 4], 'role': 'input'},"
-  " 'y': {'dtype': 'f32', 'shape': [2], 'role': 'output'}}, 'nodes': ["
-  " {'op': 'Constant', 'results': ['w'], 'attributes': {'value': [1, 2, 3, 4], 'shape': [2, 1, 2, 1]}},"
-  " {'op': 'Conv', 'args': ['x', 'w'], 'results': ['a'], 'attributes': {'group': 2, 'pads': [1, 0, 1, 2], 'strides': "
-  "[2, 1]}},"
-  " {'op': 'Resize', 'args': ['a'], 'results': ['b'], 'attributes': {'scales': [1, 1, 2, 1.5], 'mode': 'cubic'}},"
-  " {'op': 'Slice', 'args': ['b'], 'results': ['c'], 'attributes': {'starts': -1, 'ends': 0, 'steps': -2, 'axes': 3}},"
-  " {'op': 'ReduceMax', 'args': ['c'], 'results': ['y'], 'attributes': {'axes': [0, 2, 3], 'keepdims': 0}}]}",
-  "{'gsched': 1, 'kernels': {'k': {'source': '#version 450\\n#extension GL_EXT_buffer_reference : require\\n"
-  "layout (buffer_reference) buffer R { float v[]; }; layout (push_constant) uniform P { R r; R q; };"
-  " layout (binding = 0) uniform U { float g; }; layout (binding = 1) uniform sampler2D x[3];"
-  " layout (binding = 2, rgba8) uniform image2D y;"
-  " void main () { imageStore (y, ivec2 (0), g * texture (x[2], vec2 (r.v[0], q.v[0]))); }'}},"
-  " 'tensors': {'x': {'dtype': 'u8', 'shape': ['h', 5, 3], 'role': 'input'},"
-  " 't': {'dtype': 'f32', 'shape': [8], 'zero': true}, 'v': {'view': 't', 'offset': 4, 'shape': [2]},"
-  " 'y': {'dtype': 'u8', 'shape': [2, 'h', 4], 'role': 'output'}}, 'nodes': [{'kernel': 'k',"
-  " 'args': [null, ['x', null, 'x'], 'y'], 'params': {'g': 2, 'r': 't', 'q': {'tensor': 'v'}},"
-  " 'samplers': {'x': {'filter': 'nearest', 'address': 'mirror', 'coordinates': 'normalized', 'srgb': true}}}]}",
-  "{'gsched': 1, 'params': {'rounds': 3}, 'kernels': {'k': {'source': '#version 450\\n"
-  "layout (binding = 0) buffer B { float b[]; }; void main () { b[gl_GlobalInvocationID.x]++; }'}},"
-  " 'tensors': {'x': {'dtype': 'f32', 'shape': [4], 'role': 'input'}, 'f': {'view': 'x', 'offset': 1, 'shape': [1]},"
-  " 'i': {'dtype': 'u32', 'shape': [1]}, 'y': {'dtype': 'f32', 'shape': [4], 'role': 'output'}}, 'nodes': ["
-  " {'name': 'l', 'repeat': 'rounds + 1', 'while': 'f', 'index': 'i', 'nodes': ["
-  " {'if': 'i', 'nodes': [{'copy': ['x', 'y']}], 'else': [{'op': 'Neg', 'args': ['x'], 'results': ['y']}]},"
-  " {'repeat': 2, 'device': 'gpu', 'nodes': [{'kernel': 'k', 'args': ['y'], 'size': [4], 'size_from': 'i'}]}]},"
-  " {'op': 'Add', 'args': ['y', 'x'], 'results': ['y'], 'after': ['l']}]}",
-};
-
-static const char machine_file[] =
-    "{'gsched-machine': 1, 'devices': [{'id': 'cpu', 'kind': 'cpu', 'launch_us': 0.5, 'alignment': 64},"
-    " {'id': 'g', 'kind': 'gpu', 'software': true, 'sharing': 'staged', 'memory_bytes': 4096, 'max_allocation': 2048,"
-    " 'coherence_bytes': 16, 'bytes_per_us': 100, 'barrier_us': 2, 'features': ['shaderInt8'], 'max_storage_range': "
-    "65536}],"
-    " 'links': [{'from': 'cpu', 'to': 'g', 'bytes_per_us': 12, 'latency_us': 3}]}";
-
-static const char slowest_machine_file[] =
-    "{'gsched-machine': 1, 'devices': [{'id': 'cpu', 'kind': 'cpu', 'launch_us': 1e12, 'bytes_per_us': 1e-06},"
-    " {'id': 'g', 'kind': 'gpu', 'launch_us': 1e12, 'barrier_us': 1e12, 'submit_us': 1e12, 'bytes_per_us': 1e-06}],"
-    " 'links': [{'from': 'g', 'to': 'cpu', 'bytes_per_us': 1e-06, 'latency_us': 1e12}]}";
-
-static const char *const shaders[] = {
-  "#version 450\nlayout (local_size_x_id = 0) in;\nlayout (constant_id = 1) const int N = 3;\nshared float s[N * 2];\n"
-  "struct T { mat2 m; uint u[2]; };\nlayout (push_constant) uniform P { vec3 v; T t; };\nlayout (binding = 0) uniform "
-  "U { vec4 u; };\n"
-  "layout (set = 1, binding = 2) buffer B { uint b[]; } bs[2];\n"
-  "void f (inout uint x) { x++; }\nvoid main () { s[0] = v.x + u.x; f (bs[0].b[t.u[1]]); atomicAdd (bs[1].b[0], uint "
-  "(s[1])); }\n",
-  "#version 450\n#extension GL_EXT_shader_explicit_arithmetic_types : require\nlayout (local_size_x = 8, local_size_y "
-  "= 2) in;\n"
-  "layout (binding = 0) buffer A { double d; int8_t a[]; };\nlayout (binding = 0) buffer B { float16_t b[]; };\n"
-  "void main () { b[a.length ()] = float16_t (a[1] + d); }\n",
-};
-
-static char *
-unquote (const char *text)
-{
-  return g_strdelimit (g_strdup (text), "'", '"');
-}
 
 /* It lasts as long as the process. */
 static GschedContext *
@@ -97,19 +27,45 @@ get_context (void)
   return context;
 }
 
-/* A plan that does not pass the verifier is a fault. */
-static void
-plan_for (GschedGraph *graph, GschedMachine *machine)
+/* What a graph is compiled for, beside its machine. */
+typedef enum
 {
-  g_autoptr (GschedPlanOptions) options = gsched_plan_options_new ();
+  PLAIN,
+  IN_HALF,
+  IN_TILES,
+  INCREMENTAL,
+  N_MANNERS,
+} Manner;
+
+static GschedPlanOptions *
+make_options (GschedGraph *graph, GschedMachine *machine, Manner manner)
+{
+  GschedPlanOptions *options = gsched_plan_options_new ();
   g_auto (GStrv) dims = gsched_graph_list_dims (graph);
-  g_autoptr (GschedPlan) plan = NULL;
-  g_autoptr (GError) error = NULL;
 
   for (char **dim = dims; *dim != NULL; dim++)
-    gsched_plan_options_set_dim (options, *dim, 3, NULL);
+    {
+      gsched_plan_options_set_dim (options, *dim, manner == IN_TILES ? 12 : 3, NULL);
+      if (manner == IN_TILES)
+        gsched_plan_options_set_tile (options, *dim, dim == dims ? 4 : 0, NULL);
+    }
+  if (manner == IN_TILES)
+    gsched_plan_options_set_tile_overlap (options, 1);
+  if (manner == IN_HALF)
+    gsched_plan_options_set_precision (options, GSCHED_PRECISION_HALF);
+  gsched_plan_options_set_incremental (options, manner == INCREMENTAL);
   gsched_plan_options_set_machine (options, machine);
-  plan = gsched_context_compile (get_context (), graph, options, NULL, &error);
+  return options;
+}
+
+/* A plan that does not pass the verifier is a fault. */
+static void
+plan_for (GschedGraph *graph, GschedMachine *machine, Manner manner)
+{
+  g_autoptr (GschedPlanOptions) options = make_options (graph, machine, manner);
+  g_autoptr (GError) error = NULL;
+  g_autoptr (GschedPlan) plan = gsched_context_compile (get_context (), graph, options, NULL, &error);
+
   g_assert_true ((plan == NULL) == (error != NULL));
   if (g_error_matches (error, GSCHED_ERROR, GSCHED_ERROR_VALIDATION))
     g_error ("%s", error->message);
@@ -120,24 +76,87 @@ plan_for (GschedGraph *graph, GschedMachine *machine)
   g_free (gsched_plan_to_dot (plan));
 }
 
-/* Takes over @graph, which may be NULL. */
-static gboolean
-use_graph (GschedGraph *graph)
+/* Picks by a file's contents, so that a file that fails does so each time. */
+static guint
+pick (GFile *file, guint n_choices)
 {
-  g_autofree char *json = unquote (machine_file);
-  g_autoptr (GschedMachine) machine = graph != NULL ? gsched_machine_new_from_json (json, NULL) : NULL;
+  g_autoptr (GBytes) bytes = g_file_load_bytes (file, NULL, NULL, NULL);
+
+  return g_bytes_hash (bytes) % n_choices;
+}
+
+static GschedMachine *
+get_machine (void)
+{
+  static GschedMachine *machine;
+
+  if (machine == NULL)
+    {
+      g_autoptr (GPtrArray) seeds = fuzz_list_seeds (fuzz_find_target ("machine"));
+
+      machine = gsched_machine_new_from_json (g_bytes_get_data (seeds->pdata[0], NULL), NULL);
+    }
+  return machine;
+}
+
+static void
+use_as_filter (GschedGraph *graph)
+{
+  g_autoptr (GschedFilter) filter = gsched_filter_new_from_graph (get_context (), graph, NULL);
+  int width, height;
+
+  if (filter != NULL)
+    gsched_filter_get_output_size (filter, 5, 4, &width, &height, NULL);
+}
+
+/* What was read can be saved, and that file can be read. */
+static void
+save_and_read (GschedGraph *graph)
+{
+  g_autoptr (GFile) folder = fuzz_make_folder ();
+  g_autoptr (GFile) file = g_file_get_child (folder, "saved.json");
+  g_autoptr (GschedGraph) again = NULL;
+  g_autoptr (GError) error = NULL;
+
+  if (gsched_graph_save (graph, file, NULL, &error))
+    again = gsched_graph_new_from_file (file, NULL, &error);
+  if (again == NULL)
+    g_error ("%s", error->message);
+  g_assert_cmpuint (again->def->nodes.len, ==, graph->def->nodes.len);
+  g_file_delete (file, NULL, NULL);
+}
+
+/* Takes over @graph, which was read from @file and may be NULL. */
+static gboolean
+use_graph (GschedGraph *graph, GFile *file)
+{
+  Manner manner = pick (file, N_MANNERS);
 
   if (graph == NULL)
     return FALSE;
-  plan_for (graph, machine);
+  plan_for (graph, get_machine (), manner);
+  use_as_filter (graph);
+  /* Saving waits for the disk, so it is left to some of the files. */
+  if (manner == PLAIN)
+    save_and_read (graph);
   g_object_unref (graph);
   return TRUE;
+}
+
+static GschedGraph *
+parse_graph (GBytes *text, GError **error)
+{
+  g_autoptr (GFile) folder = fuzz_make_folder ();
+
+  return gsched_graph_new_take (gsched_graph_file_read (text, folder, NULL, error));
 }
 
 static gboolean
 read_graph (GFile *file, GError **error)
 {
-  return use_graph (gsched_graph_new_from_file (file, NULL, error));
+  g_autoptr (GBytes) text = g_file_load_bytes (file, NULL, NULL, NULL);
+
+  return use_graph (parse_graph (text, error), file);
 }
 
 /* An opset that is newer than ours gets a warning. */
@@ -163,21 +182,41 @@ read_onnx (GFile *file, GError **error)
   g_test_log_set_fatal_handler (is_unexpected, NULL);
   graph = gsched_graph_new_from_onnx (file, NULL, NULL, error);
   g_log_remove_handler ("Gsched", handler);
-  return use_graph (graph);
+  return use_graph (graph, file);
+}
+
+/* Those of the target "graph", which last as long as the process. */
+static GPtrArray *
+get_graphs (void)
+{
+  static GPtrArray *graphs;
+
+  if (graphs == NULL)
+    {
+      g_autoptr (GPtrArray) seeds = fuzz_list_seeds (fuzz_find_target ("graph"));
+
+      graphs = g_ptr_array_new ();
+      for (guint i = 0; i < seeds->len; i++)
+        g_ptr_array_add (graphs, parse_graph (seeds->pdata[i], NULL));
+    }
+  return graphs;
 }
 
 static gboolean
 read_machine (GFile *file, GError **error)
 {
   g_autoptr (GschedMachine) machine = gsched_machine_new_from_file (file, NULL, error), again = NULL;
-  g_autofree char *json = unquote (graphs[0]), *saved = machine != NULL ? gsched_machine_to_json (machine) : NULL;
-  g_autoptr (GschedGraph) graph = machine != NULL ? gsched_graph_new_from_json (json, NULL, NULL) : NULL;
+  g_autofree char *saved = NULL;
+  guint choice;
 
   if (machine == NULL)
     return FALSE;
+  saved = gsched_machine_to_json (machine);
   again = gsched_machine_new_from_json (saved, error);
   g_assert_no_error (*error);
-  plan_for (graph, again);
+
+  choice = pick (file, get_graphs ()->len * N_MANNERS);
+  plan_for (get_graphs ()->pdata[choice / N_MANNERS], again, choice % N_MANNERS);
   return TRUE;
 }
 
@@ -204,29 +243,11 @@ read_spirv (GFile *file, GError **error)
   g_autoptr (GBytes) spirv = g_file_load_bytes (file, NULL, NULL, NULL);
   g_autoptr (GschedKernel) kernel = gsched_kernel_new_from_spirv ("fuzzed", spirv, error);
 
-  if (kernel != NULL)
-    gsched_kernel_get_workgroup_size (kernel, 0);
-  return kernel != NULL;
-}
-
-static void
-add_text (GPtrArray *seeds, const char *text)
-{
-  g_ptr_array_add (seeds, g_bytes_new_take (unquote (text), strlen (text)));
-}
-
-static void
-add_graphs (GPtrArray *seeds)
-{
-  for (gsize i = 0; i < G_N_ELEMENTS (graphs); i++)
-    add_text (seeds, graphs[i]);
-}
-
-static void
-add_machines (GPtrArray *seeds)
-{
-  add_text (seeds, machine_file);
-  add_text (seeds, slowest_machine_file);
+  if (kernel == NULL)
+    return FALSE;
+  gsched_kernel_get_workgroup_size (kernel, 0);
+  use_graph (gsched_graph_load_shader (file, TRUE, NULL, NULL), file);
+  return TRUE;
 }
 
 static void
@@ -239,17 +260,6 @@ add_arrays (GPtrArray *seeds)
 
   g_ptr_array_add (seeds, g_bytes_new_static (first, sizeof first - 1));
   g_ptr_array_add (seeds, g_bytes_new_static (second, sizeof second - 1));
-}
-
-static void
-add_modules (GPtrArray *seeds)
-{
-  for (gsize i = 0; i < G_N_ELEMENTS (shaders); i++)
-    {
-      g_autoptr (GschedKernel) kernel = gsched_kernel_new_from_glsl ("seed", shaders[i], NULL);
-
-      g_ptr_array_add (seeds, g_bytes_ref (gsched_kernel_get_def (kernel, NULL)->shader->code));
-    }
 }
 
 static int
@@ -274,19 +284,74 @@ add_models (GPtrArray *seeds)
   g_ptr_array_sort (seeds, compare_bytes);
 }
 
+/* A donor with one node, which names any operator and its attributes. */
+static GBytes *
+invent_operator (GRand *random)
+{
+  g_auto (GStrv) operators = gsched_list_operators ();
+  g_auto (GStrv) args = NULL, attributes = NULL;
+  const char *op = operators[g_rand_int_range (random, 0, (gint32) g_strv_length (operators))];
+  GString *text = g_string_new (NULL);
+
+  gsched_describe_operator (op, &args, &attributes, NULL);
+  g_string_printf (text, "{'nodes': [{'op': '%s', 'results': ['r'], 'args': [", op);
+  for (gint32 i = 0, n_args = g_rand_int_range (random, 1, 4); i < n_args && args[i] != NULL; i++)
+    g_string_append (text, i > 0 ? ", 'x'" : "'x'");
+  g_string_append (text, "], 'attributes': {");
+  for (gsize i = 0, n_given = 0; attributes[i] != NULL; i++)
+    if (g_rand_int_range (random, 0, 3) == 0)
+      g_string_append_printf (text, "%s'%.*s': 1", n_given++ > 0 ? ", " : "", (int) strcspn (attributes[i], "="),
+                              attributes[i]);
+  g_strdelimit (g_string_append (text, "}}]}")->str, "'", '"');
+  return g_string_free_to_bytes (text);
+}
+
+static GBytes *
+mutate_graph (GBytes *input, GBytes *donor, GRand *random)
+{
+  g_autoptr (GBytes) invented = g_rand_int_range (random, 0, 6) == 0 ? invent_operator (random) : NULL;
+
+  return fuzz_mutate_json (input, invented != NULL ? invented : donor, random);
+}
+
 const FuzzTarget *
 fuzz_find_target (const char *name)
 {
   static const FuzzTarget targets[] = {
-    { "graph", read_graph, add_graphs }, { "machine", read_machine, add_machines },
-    { "npy", read_npy, add_arrays },     { "spirv", read_spirv, add_modules },
-    { "onnx", read_onnx, add_models },   { "onnx-nested", read_onnx, fuzz_add_nested_models },
+    { "graph", read_graph, fuzz_add_graphs, mutate_graph },
+    { "machine", read_machine, fuzz_add_machines, fuzz_mutate_json },
+    { "npy", read_npy, add_arrays },
+    { "spirv", read_spirv, fuzz_add_modules },
+    { "onnx", read_onnx, add_models, fuzz_mutate_protobuf },
+    { "onnx-nested", read_onnx, fuzz_add_nested_models, fuzz_mutate_protobuf },
   };
 
   for (gsize i = 0; i < G_N_ELEMENTS (targets); i++)
     if (g_strcmp0 (targets[i].name, name) == 0)
       return &targets[i];
   g_error ("There is no fuzzing target of that name");
+}
+
+GPtrArray *
+fuzz_list_seeds (const FuzzTarget *target)
+{
+  GPtrArray *seeds = g_ptr_array_new_with_free_func ((GDestroyNotify) g_bytes_unref);
+
+  target->add_seeds (seeds);
+  return seeds;
+}
+
+GBytes *
+fuzz_mutate (const FuzzTarget *target, GBytes *input, GPtrArray *seeds, GRand *random)
+{
+  GBytes *donor = input;
+
+  /* One change in four is left to the bytes, which reach the parser and what is inside of texts. */
+  if (target->mutate == NULL || g_rand_int_range (random, 0, 4) == 0)
+    return NULL;
+  if (seeds->len > 0 && g_rand_boolean (random))
+    donor = seeds->pdata[g_rand_int_range (random, 0, (gint32) seeds->len)];
+  return target->mutate (input, donor, random);
 }
 
 gboolean
