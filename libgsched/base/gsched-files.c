@@ -13,6 +13,17 @@
 /* For a file of unknown size. It is what a pipe holds by default. */
 #define FIRST_CAPACITY 65536
 
+GFile *
+gsched_file_resolve (GFile *folder, const char *path)
+{
+  g_autoptr (GFile) file = g_file_resolve_relative_path (folder, path);
+  g_autofree char *slashed = g_strdelimit (g_strdup (path), "\\", '/');
+
+  if (g_str_equal (slashed, path) || g_file_query_exists (file, NULL))
+    return g_steal_pointer (&file);
+  return g_file_resolve_relative_path (folder, slashed);
+}
+
 static GBytes *
 fail_too_large (GFile *file, gsize limit, GError **error)
 {

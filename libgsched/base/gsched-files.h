@@ -33,6 +33,9 @@ typedef struct
   GBytes *whole;             /* NULL unless the file is mapped, or its parts overlap */
 } GschedFileParts;
 
+/* The file that another names as @path. One that was written on Windows may have backslashes. */
+GFile *gsched_file_resolve (GFile *folder, const char *path);
+
 /* Returns the contents, followed by a NUL that their size does not count. A file or pipe of more than @limit bytes is
  * refused. */
 GBytes *gsched_file_load (GFile *file, gsize limit, GCancellable *cancellable, GError **error);

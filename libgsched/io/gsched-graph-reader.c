@@ -7,20 +7,9 @@
 
 #include <gio/gio.h>
 
+#include "base/gsched-files.h"
 #include "io/gsched-graph-reader.h"
 #include "io/gsched-npy.h"
-
-/* Files from Windows may have backslashes. */
-static GFile *
-resolve (const GschedGraphReader *reader, const char *path)
-{
-  g_autoptr (GFile) file = g_file_resolve_relative_path (reader->folder, path);
-  g_autofree char *slashed = g_strdelimit (g_strdup (path), "\\", '/');
-
-  if (g_str_equal (slashed, path) || g_file_query_exists (file, NULL))
-    return g_steal_pointer (&file);
-  return g_file_resolve_relative_path (reader->folder, slashed);
-}
 
 static gboolean
 read_define (gpointer builder, const char *name, JsonNode *node, GError **error)
@@ -70,7 +59,7 @@ read_kernel_options (const GschedGraphReader *reader,
   options->entry_point = g_strdup (entry_point);
   for (gsize i = 0; folders[i] != NULL; i++)
     {
-      g_autoptr (GFile) folder = resolve (reader, folders[i]);
+      g_autoptr (GFile) folder = gsched_file_resolve (reader->folder, folders[i]);
 
       gsched_kernel_options_def_add_folder (options, folder);
     }
@@ -108,7 +97,7 @@ read_kernel (gpointer data, const char *name, JsonNode *node, GError **error)
     return FALSE;
 
   if (source == NULL)
-    file = resolve (reader, glsl != NULL ? glsl : spirv);
+    file = gsched_file_resolve (reader->folder, glsl != NULL ? glsl : spirv);
   if (file != NULL)
     kernel = gsched_kernel_def_load (name, file, spirv != NULL, &options, reader->cancellable, error);
   else
@@ -182,7 +171,7 @@ read_constant (GschedGraphReader *reader,
   if (!gsched_json_require (object, "file", error) || !gsched_json_get_string (object, "file", &path, error))
     return gsched_blame_tensor (error, name);
 
-  file = resolve (reader, path);
+  file = gsched_file_resolve (reader->folder, path);
   if (!gsched_npy_load (file, dtype, &array, reader->cancellable, error))
     return gsched_blame_tensor (error, name);
   return gsched_graph_def_add_constant (reader->graph, name, &array,

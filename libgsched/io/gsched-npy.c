@@ -19,6 +19,7 @@
 
 G_STATIC_ASSERT (G_BYTE_ORDER == G_LITTLE_ENDIAN);
 
+#define ZIP_MAGIC "PK\3\4"
 #define MAGIC "\x93NUMPY"
 #define MAGIC_LENGTH 6
 #define LENGTH_OFFSET (MAGIC_LENGTH + 2)
@@ -114,6 +115,8 @@ parse_file (GBytes *contents, Encoding *encoding, GError **error)
   guint32 length = 0;
   guint8 version;
 
+  if (size >= strlen (ZIP_MAGIC) && memcmp (data, ZIP_MAGIC, strlen (ZIP_MAGIC)) == 0)
+    return gsched_fail_null (error, INVALID, "It is not a .npy file but a zip archive, as .npz is; unzip it first");
   if (size < LENGTH_OFFSET + sizeof length || memcmp (data, MAGIC, MAGIC_LENGTH) != 0)
     return gsched_fail_null (error, INVALID, "It is not a .npy file");
   version = data[MAGIC_LENGTH];

@@ -23,13 +23,20 @@ gsched_glsl_clean_text (const char *name, const char *text, gsize length, GError
 {
   g_autoptr (GBytes) saved = g_bytes_new_static (text, length);
   g_autoptr (GBytes) decoded = gsched_text_decode (saved);
+  char *clean;
 
   if (decoded == NULL)
     return gsched_fail_null (error, SHADER, "%s starts as UTF-16 text, and is damaged", name);
   text = g_bytes_get_data (decoded, &length);
   if (length > 0 && memchr (text, '\0', length) != NULL)
     return gsched_fail_null (error, SHADER, "%s is not GLSL text: it holds a zero byte, as SPIR-V does", name);
-  return g_utf8_make_valid (length > 0 ? text : "", (gssize) length);
+  clean = g_utf8_make_valid (length > 0 ? text : "", (gssize) length);
+
+  /* GLSL may end a line with CR alone, which shaderc's preprocessor does not count as one. */
+  for (char *at = clean; (at = strchr (at, '\r')) != NULL; at++)
+    if (at[1] != '\n')
+      *at = '\n';
+  return clean;
 }
 
 /* The folder of the file that has the next #include line, which is at @depth. */
@@ -64,7 +71,7 @@ find_file (GPtrArray *folders, const char *requested, GCancellable *cancellable,
 
   for (guint i = 0; i < folders->len; i++)
     {
-      g_autoptr (GFile) file = g_file_resolve_relative_path (folders->pdata[i], requested);
+      g_autoptr (GFile) file = gsched_file_resolve (folders->pdata[i], requested);
       g_autofree char *path = NULL;
 
       if (g_file_query_file_type (file, G_FILE_QUERY_INFO_NONE, cancellable) == G_FILE_TYPE_REGULAR)

@@ -1,5 +1,7 @@
 """Where #include looks: in resources, and in the folders that options and gsched-inspect give."""
 
+import json
+
 import gi
 from support import FolderCase
 
@@ -41,3 +43,15 @@ class Includes(FolderCase):
         self.assertIn("y.glsl", self.inspect("kernel", "shaders/main.comp", status=1).stderr)
         self.assertEqual(self.report("kernel", "shaders/main.comp", "-I", "lib", "--subgroup-size", "32")["subgroup_size"], 32)
         self.assertIn("it has main", self.inspect("kernel", "shaders/main.comp", "-I", "lib", "--entry", "other", status=1).stderr)
+
+    def test_files_from_other_systems_are_included_and_saved(self):
+        kernel = {"glsl": "shaders\\main.comp", "include": ["lib"]}
+        self.write_json("graph.json", {"gsched": 1, "kernels": {"k": kernel}, "nodes": [{"kernel": "k", "size": [1]}]})
+        for encoding, line_end in (("utf-8-sig", "\r\n"), ("utf-16", "\r\n"), ("latin-1", "\n"), ("utf-8", "\r")):
+            for name, text in FILES.items():
+                changed = "// Größe\n" + text.replace("/", "\\").replace(" ", "\t")
+                (self.folder / name).write_text(changed, encoding, newline=line_end)
+            graph = Gsched.Graph.new_from_file(Gio.File.new_for_path(str(self.folder / "graph.json")), None)
+            graph.save(Gio.File.new_for_path(str(self.folder / "saved.json")), None)
+            saved = Gsched.Kernel.new_from_glsl("k", json.loads((self.folder / "saved.json").read_text())["kernels"]["k"]["source"])
+            self.assertEqual([saved.get_workgroup_size(axis) for axis in range(3)], [3, 5, 1])

@@ -109,6 +109,15 @@ class Models(ModelCase):
         for location in ("../secret.bin", str(self.folder / "secret.bin"), "link.bin"):
             self.refused(save(location), "outside the model's folder")
         self.refused(save("missing.bin"), "no such file")
+
+        # A cache of downloads has only links, and those of a model lead into one folder.
+        (self.folder / "snapshot").mkdir()
+        for name, target in (("model.onnx", "inner/model.onnx"), ("data", "inner/w.bin"), ("other", "secret.bin")):
+            (self.folder / "snapshot" / name).symlink_to(f"../{target}")
+        save("data")
+        np.testing.assert_array_equal(infer(self.folder / "snapshot/model.onnx", {"x": X}, ["y"])[0], 2 * X)
+        save("other")
+        self.refused(self.folder / "snapshot/model.onnx", "outside the model's folder")
         self.refused(save("w.bin", 4), "past the end")
 
     def test_external_weights_may_change_once_they_are_loaded(self):

@@ -100,3 +100,12 @@ class Pictures(FolderCase):
         for dtype, channels in (("i32", [4]), ("f32", [2])):
             self.assertIn("A picture needs", self.convert("a.png", "y.npy", dtype, channels, status=1).stderr)
         self.assertIn("short.png", self.convert("short.png", "y.npy", "f32", [3], status=1).stderr)
+
+    def test_a_jpeg_that_is_cut_short_gets_a_warning(self):
+        Image.fromarray(self.random.integers(0, 256, (64, 64, 3), np.uint8)).save(self.folder / "a.jpg")
+        plain = (self.folder / "a.jpg").read_bytes()
+        # A camera puts a thumbnail before the picture, and a phone a video after it.
+        whole = plain[:2] + b"\xff\xe5" + (2 + len(plain)).to_bytes(2, "big") + plain + plain[2:]
+        for content, is_cut in ((plain, False), (whole + b"video", False), (plain[:-900], True), (whole[:-900], True)):
+            (self.folder / "a.jpg").write_bytes(content)
+            self.assertEqual("cut short" in self.convert("a.jpg", "y.npy", "u8", [3]).stderr, is_cut)

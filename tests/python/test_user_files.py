@@ -80,6 +80,11 @@ class UserFiles(FolderCase):
                 self.inspect("run", name, "-i", "x=x.npy", "-o", "y=y.npy")
                 self.assertEqual(np.load(self.folder / "y.npy").tolist(), [3.75, -1.875])
 
+    def test_an_npz_archive_is_named_as_such(self):
+        np.savez(self.folder / "x.npz", x=np.float32([1, -2]))
+        self.write_scaling()
+        self.assertIn("a zip archive, as .npz is", self.inspect("run", "graph.json", "-i", "x=x.npz", status=1).stderr)
+
     def test_a_decimal_comma_changes_nothing(self):
         if not Path("/usr/share/i18n/locales/de_DE").exists():
             self.skipTest("The sources of the locales are not installed")

@@ -14,6 +14,10 @@
 /* A PNG starts with its signature and its header, which has the bits of a sample at this byte. */
 #define PNG_DEPTH_OFFSET 24
 
+#define JPEG_START "\xff\xd8"
+#define JPEG_SAMPLES "\xff\xda"
+#define JPEG_END "\xff\xd9"
+
 static gsize
 get_row_bytes (const Picture *picture)
 {
@@ -92,6 +96,24 @@ read_with_libpng (Picture *picture, FILE *stream, GError **error)
   return TRUE;
 }
 
+/* gdk-pixbuf makes up the rest of such a JPEG, and says nothing. */
+static gboolean
+is_cut_jpeg (const char *path)
+{
+  g_autoptr (GMappedFile) file = g_mapped_file_new (path, FALSE, NULL);
+  const guint8 *data = file != NULL ? (const guint8 *) g_mapped_file_get_contents (file) : NULL;
+  gsize size = data != NULL ? g_mapped_file_get_length (file) : 0;
+  gsize at = 2;
+
+  if (size < at || memcmp (data, JPEG_START, 2) != 0)
+    return FALSE;
+
+  /* Each segment before the samples states its length. One may hold a thumbnail, which has an end of its own. */
+  while (at + 4 <= size && data[at] == 0xff && data[at + 1] != 0xff && memcmp (data + at, JPEG_SAMPLES, 2) != 0)
+    at += 2 + 256 * (gsize) data[at + 2] + data[at + 3];
+  return at >= size || memmem (data + at, size - at, JPEG_END, 2) == NULL;
+}
+
 static gboolean
 read_with_pixbuf (Picture *picture, const char *path, GError **error)
 {
@@ -101,6 +123,8 @@ read_with_pixbuf (Picture *picture, const char *path, GError **error)
 
   if (stored == NULL)
     return FALSE;
+  if (g_file_test (path, G_FILE_TEST_IS_REGULAR) && is_cut_jpeg (path))
+    g_printerr ("%s: %s: The JPEG is cut short, so a part of the picture is made up\n", g_get_prgname (), path);
 
   /* A fresh image with four channels has no padding between its rows. */
   upright = gdk_pixbuf_apply_embedded_orientation (stored);

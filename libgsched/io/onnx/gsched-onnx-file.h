@@ -12,7 +12,7 @@ typedef struct
 {
   Onnx__Model *proto; /* every string in it is UTF-8 */
   GPtrArray *blocks;  /* of GBytes. A tensor's “raw” field holds a guint32 index into these, and not its bytes */
-  GFile *folder;
+  GFile *source;
   GCancellable *cancellable;
   GHashTable *files;  /* the path of an external file → its GschedFileParts */
   GHashTable *arrays; /* a tensor that has been read → its GschedArray */

@@ -48,7 +48,7 @@ void
 gsched_onnx_file_init (GschedOnnxFile *file, GFile *source, GCancellable *cancellable)
 {
   *file = (GschedOnnxFile){
-    .folder = g_file_get_parent (source),
+    .source = g_object_ref (source),
     .blocks = g_ptr_array_new_with_free_func ((GDestroyNotify) g_bytes_unref),
     .cancellable = cancellable,
     .files = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, (GDestroyNotify) gsched_file_parts_free),
@@ -62,7 +62,7 @@ gsched_onnx_file_clear (GschedOnnxFile *file)
   if (file->proto != NULL)
     onnx__model__free_unpacked (g_steal_pointer (&file->proto), NULL);
   g_clear_pointer (&file->blocks, g_ptr_array_unref);
-  g_clear_object (&file->folder);
+  g_clear_object (&file->source);
   g_clear_pointer (&file->files, g_hash_table_unref);
   g_clear_pointer (&file->arrays, g_hash_table_unref);
 }
@@ -73,21 +73,35 @@ is_inside (const char *path, const char *folder)
   return g_str_has_prefix (path, folder) && (path[strlen (folder)] == '/' || g_str_equal (folder, "/"));
 }
 
+/* In a cache of downloads, such as Hugging Face's, a model and its weights are both links into another folder. */
+static gboolean
+is_beside_target (const GschedOnnxFile *file, const char *path)
+{
+  g_autofree char *target = realpath (g_file_peek_path (file->source), NULL);
+  g_autofree char *targets_folder = g_path_get_dirname (target != NULL ? target : "");
+  g_autofree char *folder = g_path_get_dirname (path);
+
+  return g_str_equal (folder, targets_folder);
+}
+
 /* Links are followed first, so that a model cannot name a file elsewhere through one. */
 static char *
 locate (const GschedOnnxFile *file, const char *location, GError **error)
 {
-  const char *folder = file->folder != NULL ? g_file_peek_path (file->folder) : NULL;
+  const char *source = g_file_peek_path (file->source);
+  g_autofree char *folder = source != NULL ? g_path_get_dirname (source) : NULL;
   g_autofree char *inside = folder != NULL ? realpath (folder, NULL) : NULL;
   g_autofree char *joined = NULL;
   g_autofree char *path = NULL;
+  gboolean leads_outside;
 
   if (inside == NULL)
     return gsched_fail_null (error, UNSUPPORTED, "Its data is in “%s”, and the model is not in a local folder",
                              location);
   joined = g_canonicalize_filename (location, inside);
   path = realpath (joined, NULL);
-  if (!is_inside (joined, inside) || (path != NULL && !is_inside (path, inside)))
+  leads_outside = path != NULL && !is_inside (path, inside) && !is_beside_target (file, path);
+  if (!is_inside (joined, inside) || leads_outside)
     return gsched_fail_null (error, INVALID, "Its data is in “%s”, which lies outside the model's folder", location);
   if (path == NULL || !g_file_test (path, G_FILE_TEST_IS_REGULAR))
     return gsched_fail_null (error, NOT_FOUND, "Its data is in “%s”, and there is no such file beside the model",
