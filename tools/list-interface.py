@@ -1,8 +1,8 @@
-#!/usr/bin/env python3
+#!/usr/bin/python3
 """list-interface.py BUILD: prints all that a program can rely on, one item on each line."""
 
-import ast
 import json
+import os
 import re
 import subprocess
 import sys
@@ -11,17 +11,24 @@ from pathlib import Path
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
+SOURCE = Path(__file__).resolve().parent.parent
 CALLS = {"callback", "constructor", "function", "method", "signal"}
 # What changes the meaning of an argument, a result or a property.
 QUALITIES = ["direction", "transfer-ownership", "nullable", "optional", "scope", "writable", "construct-only", "closure", "destroy"]
+LIST_METHODS = """imports.gi.versions.Gsched = '1';
+for (const name of ARGV) {
+    const members = Object.entries(Object.getOwnPropertyDescriptors(imports.gi.Gsched[name].prototype));
+    print(name, ...members.filter(([, {value}]) => typeof value === 'function').map(([key]) => key));
+}"""
 
 
 def tag_of(element: Element) -> str:
     return element.tag.split("}")[1]
 
 
-def output_of(*command: str | Path) -> str:
-    return subprocess.run(command, capture_output=True, check=True, text=True).stdout
+def output_of(*command: str | Path, **variables: str) -> str:
+    environment = {**os.environ, "LC_ALL": "C.UTF-8", **variables}
+    return subprocess.run(command, stdout=subprocess.PIPE, check=True, text=True, env=environment).stdout
 
 
 def type_of(element: Element) -> str:
@@ -55,50 +62,48 @@ def walk(parent: Element, prefix: str) -> Iterator[str]:
             yield from walk(element, f"{prefix}{name}.")
 
 
-def list_vala(vapi: str) -> Iterator[str]:
-    """Vala has names and default arguments of its own."""
+def list_vala(vapi: str, namespace: str) -> Iterator[str]:
+    """Vala has names and default arguments of its own. Each accessor of a property has a line, so that it can gain one."""
+    prefix = "" if namespace == "Gsched" else f"{namespace}."
     owner = ""
-    for indent, line in re.findall(r"^(\t+)public (.*?)(?:;| \{)$", vapi, re.MULTILINE):
+    for indent, line in re.findall(r"^(\t+)(public .*?|[A-Z][A-Z\d_]*)(?:[;,]| \{)?$", vapi, re.MULTILINE):
+        line = re.sub(r"^public (sealed )?|\[CCode [^]]*\] ", "", line)
         if len(indent) == 1:
             owner = line.split(" : ")[0].split()[-1]
-        if "(" in line:
-            signature = re.sub(r"\[CCode [^]]*\] ", "", line)
-            yield f"vala {owner if len(indent) > 1 else 'Gsched'}: {signature}"
+        start = f"vala {prefix + owner if len(indent) > 1 else namespace}: "
+        declaration, _, accessors = line.partition(" { ")
+        yield from (f"{start}{declaration} {accessor}" for accessor in re.findall(r"(?:owned )?get|set|construct", accessors))
+        if not accessors:
+            yield start + line
 
 
-def list_python_arguments(name: str, arguments: ast.arguments) -> Iterator[str]:
-    """One line for each, so that more can be added."""
-    placed = arguments.posonlyargs + arguments.args
-    defaults = [None] * (len(placed) - len(arguments.defaults)) + [*arguments.defaults, *arguments.kw_defaults]
-    for index, (argument, default) in enumerate(zip(placed + arguments.kwonlyargs, defaults)):
-        if argument.arg != "self":
-            place = f"argument {index}" if index < len(placed) else "keyword"
-            yield f"python {name} {place}: {argument.arg}{'=' + ast.unparse(default) if default else ''}"
+def list_library(library: Path) -> Iterator[str]:
+    yield "soname " + output_of("objdump", "-p", library).split("SONAME")[1].split()[0]
+    symbols = output_of("nm", "-D", "--defined-only", "--format=just-symbols", library).split()
+    # Those with an underscore are the linker's own.
+    yield from (f"symbol {symbol}" for symbol in symbols if not symbol.startswith("_"))
 
 
-def list_python(overrides: str) -> Iterator[str]:
-    classes = (node for node in ast.parse(overrides).body if isinstance(node, ast.ClassDef))
-    for owner in (node for node in classes if "override" in map(ast.unparse, node.decorator_list)):
-        for method in owner.body:
-            if isinstance(method, (ast.FunctionDef, ast.AsyncFunctionDef)) and not re.match("_[a-z]", method.name):
-                name = f"{owner.name}.{method.name}"
-                yield f"python {name}"
-                yield from list_python_arguments(name, method.args)
+def list_bindings(build: Path, gir: Element) -> Iterator[str]:
+    variables = {
+        "GI_TYPELIB_PATH": f"{build}/introspection:{build}/bindings/gtk",
+        "LD_LIBRARY_PATH": f"{build}/libgsched:{build}/bindings/gtk",
+        "PYTHONPATH": f"{SOURCE}/bindings/python",
+        "GJS_PATH": f"{SOURCE}/bindings/gjs",
+        "GST_PLUGIN_PATH": f"{build}/bindings/gstreamer",
+        "GST_PLUGIN_SYSTEM_PATH": "",
+        "GST_REGISTRY": os.devnull,
+    }
+    yield from output_of(sys.executable, "-B", SOURCE / "tools/list-bindings.py", **variables).splitlines()
+
+    # JavaScript does not tell a function's arguments, so the programs of each release show those.
+    classes = {owner.attrib["name"]: {part.get("name") for part in owner} for owner in gir.iterfind("{*}class")}
+    for line in output_of("gjs", "-c", LIST_METHODS, *classes, **variables).splitlines():
+        owner, *methods = line.split()
+        yield from (f"gjs {owner}.{method}" for method in methods if method not in {*classes[owner], "constructor"})
 
 
-def list_interface(build: Path) -> Iterator[str]:
-    for library in ("libgsched/libgsched-1.so", "bindings/gtk/libgsched-gtk-1.so"):
-        symbols = output_of("nm", "-D", "--defined-only", "--format=just-symbols", build / library).split()
-        # Those with an underscore are the linker's own.
-        yield from (f"symbol {symbol}" for symbol in symbols if not symbol.startswith("_"))
-    for namespace in ElementTree.parse(build / "bindings/gtk/GschedGtk-1.gir").iterfind("{*}namespace"):
-        yield from walk(namespace, "GschedGtk.")
-    for namespace in ElementTree.parse(build / "introspection/Gsched-1.gir").iterfind("{*}namespace"):
-        yield from walk(namespace, "")
-    yield from list_vala((build / "vapi/gsched-1.vapi").read_text())
-    for module in (Path(__file__).parent.parent / "bindings/python/gi/overrides").glob("*.py"):
-        yield from list_python(module.read_text())
-    tool = build / "tools/gsched-inspect"
+def list_tool(tool: Path) -> Iterator[str]:
     # A saved graph leaves default attributes out.
     for operator in json.loads(output_of(tool, "ops", "--json"))["operators"]:
         yield from (f"operator {operator['name']} argument {index}: {name}" for index, name in enumerate(operator["args"]))
@@ -109,5 +114,21 @@ def list_interface(build: Path) -> Iterator[str]:
             yield from (f"flag gsched-inspect {command} {flag}" for flag in flags.split(", "))
 
 
+def read_namespace(gir: Path) -> Element:
+    return next(ElementTree.parse(gir).iterfind("{*}namespace"))
+
+
+def list_interface(build: Path) -> Iterator[str]:
+    gir = read_namespace(build / "introspection/Gsched-1.gir")
+    yield from list_library(build / "libgsched/libgsched-1.so")
+    yield from walk(gir, "")
+    yield from list_vala((build / "vapi/gsched-1.vapi").read_text(), "Gsched")
+    yield from list_library(build / "bindings/gtk/libgsched-gtk-1.so")
+    yield from walk(read_namespace(build / "bindings/gtk/GschedGtk-1.gir"), "GschedGtk.")
+    yield from list_vala((build / "bindings/gtk/gsched-gtk-1.vapi").read_text(), "GschedGtk")
+    yield from list_bindings(build, gir)
+    yield from list_tool(build / "tools/gsched-inspect")
+
+
 if __name__ == "__main__":
-    print(*sorted(set(list_interface(Path(sys.argv[1])))), sep="\n")
+    print(*sorted(set(list_interface(Path(sys.argv[1]).resolve()))), sep="\n")

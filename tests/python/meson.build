@@ -35,6 +35,7 @@ if test_python.found() and introspection.allowed() and pixbuf_dep.found()
     'packaging': test_env + {'GSCHED_BUILD': meson.project_build_root(), 'PYTHONDONTWRITEBYTECODE': '1'},
     'pictures': binding_env,
     'released': binding_env,
+    'released_files': override_env,
     'reports': binding_env,
     'shipping': binding_env,
     'user_files': binding_env,
@@ -51,7 +52,7 @@ if test_python.found() and introspection.allowed() and pixbuf_dep.found()
     python_areas += {'gstreamer': video_env}
   endif
   if 'photo' in examples and 'onnx' in python_areas
-    python_areas += {'photo': override_env}
+    python_areas += {'photo': override_env, 'released_programs': override_env}
   endif
 
   foreach area, env : python_areas

@@ -1,19 +1,18 @@
-"""Programs and files of earlier releases keep working, and what is new says since when."""
+"""The interface of earlier releases is all still there, and what is new says since when."""
 
-import json
 import re
 import shlex
+import shutil
 import sys
 from xml.etree import ElementTree
 
 import gi
-import numpy as np
+from released_support import RELEASED, UNRELEASED, list_pinned, read_lines
 from support import BUILD, SOURCE, FolderCase
 
 gi.require_version("Gsched", "1")
-from gi.repository import Gio, Gsched  # noqa: E402
+from gi.repository import Gsched  # noqa: E402
 
-RELEASED = SOURCE / "tests/released"
 FUNCTIONS = {"constructor", "function", "method"}
 VERSIONED = FUNCTIONS | {"bitfield", "callback", "class", "constant", "enumeration", "function-macro", "interface", "property",
                          "record", "signal"}
@@ -29,6 +28,23 @@ def list_gir(parent=None, prefix=""):
         if kind in VERSIONED and not is_class_struct:
             yield kind, prefix + element.get("name"), element
             yield from list_gir(element, f"{prefix}{element.get('name')}.")
+
+
+def is_kept(line, built):
+    """Whether a released line is there, where an argument of Python or Vala may since have gained a default."""
+    if line in built:
+        return True
+    if re.fullmatch(r"python \S+ (argument \d+|keyword): \w+", line):
+        return any(other.startswith(line + "=") for other in built)
+    pattern = r"( = [^,)]+)?".join(map(re.escape, re.split(r"(?=[,)])", line)))
+    return line.startswith("vala ") and any(re.fullmatch(pattern, other) for other in built)
+
+
+def find_breaks(released, built):
+    """The released lines that are gone, and the new arguments that released callers would have to give."""
+    needed = (re.fullmatch(r"(python \S+) (argument \d+|keyword): \w+", line) for line in built - released)
+    return sorted([f"Gone: {line}" for line in released if not is_kept(line, built)] +
+                  [f"Needs a default: {match[0]}" for match in needed if match and match[1] in released])
 
 
 class Versions(FolderCase):
@@ -68,12 +84,22 @@ class Versions(FolderCase):
 
 class Released(FolderCase):
     def test_the_interface_is_the_listed_one(self):
-        listed = set((RELEASED / "interface.txt").read_text().splitlines())
+        released, added = read_lines(RELEASED / "interface.txt"), read_lines(SOURCE / "tests/unreleased-interface.txt")
         built = set(self.call(sys.executable, SOURCE / "tools/list-interface.py", BUILD).stdout.splitlines())
-        self.assertEqual(sorted(listed - built), [], "These were released, and must stay as they are")
-        added = set((SOURCE / "tests/unreleased-interface.txt").read_text().splitlines())
-        self.assertEqual(sorted(built - listed - added), [], "Add these to tests/unreleased-interface.txt")
+        self.assertEqual(find_breaks(released, built), [], "Programs of a release would break")
+        self.assertEqual(sorted(built - released - added), [], "Add these to tests/unreleased-interface.txt")
         self.assertEqual(sorted(added - built), [], "Take these out of tests/unreleased-interface.txt")
+
+    def test_only_additions_that_callers_may_ignore_are_no_breaks(self):
+        call, method = "python f argument 0: x", "vala A: void f (int x, int y = 1)"
+        released = {"python f", call, method}
+        for gone, new in ((None, "python f argument 1: y=None"), (None, "python f keyword: y=1"), (None, "python g argument 0: x"),
+                          (call, call + "=0"), (method, "vala A: void f (int x = 0, int y = 1)")):
+            self.assertEqual(find_breaks(released, released - {gone} | {new}), [], new)
+        for gone, new in ((None, "python f argument 1: y"), (None, "python f keyword: y"), (call, "python f argument 0: xs=0"),
+                          (call, "python f argument 1: x=0"), (method, "vala A: void f (int x, int y = 2)"),
+                          (method, "vala A: void f (int x, int y)"), (method, "vala A: void f (int x, int y = 1, int z = 0)")):
+            self.assertEqual(len(find_breaks(released, released - {gone} | {new})), 1, new)
 
     def test_properties_keep_their_defaults(self):
         context = Gsched.Context.new()
@@ -89,19 +115,23 @@ class Released(FolderCase):
             self.assertIs(part.get_context(), context)
             self.assertIs(part.props.context, context)
 
-    def test_a_graph_of_version_1_gives_its_result(self):
-        x, w = np.arange(12, dtype=np.float32).reshape(4, 3), np.arange(6).reshape(2, 3)
-        np.save(self.folder / "x.npy", x)
-        self.inspect("run", RELEASED / "graph-1.json", "-i", "x=x.npy", "-o", "y=y.npy")
-        expected = [*(0.25 * (0.5 * (1 - 2.5 * x)) @ w.T), *np.zeros((4, 2)), [7, 7]]
-        np.testing.assert_array_equal(np.load(self.folder / "y.npy"), expected)
 
-    def test_a_graph_of_version_1_loses_no_hint(self):
-        graph = Gsched.Graph.new_from_file(Gio.File.new_for_path(str(RELEASED / "graph-1.json")), None)
-        graph.save(Gio.File.new_for_path(str(self.folder / "again.json")), None)
-        nodes = {node["name"]: node for node in json.loads((self.folder / "again.json").read_text())["nodes"]}
-        self.assertEqual((nodes["négation"]["device"], nodes["half"]["cost_us"], nodes["end"]["after"]), ("gpu", 12.5, ["half"]))
+def list_commands(path):
+    """Gives the arguments of each line, and a text that it prints."""
+    lines = (line.partition(" # ") for line in path.read_text().splitlines() if not line.startswith("#"))
+    return [(shlex.split(command), printed) for command, _, printed in lines]
 
-    def test_a_machine_of_version_1_is_read_whole(self):
-        text = (RELEASED / "machine-1.json").read_text()
-        self.assertEqual(json.loads(Gsched.Machine.new_from_json(text).to_json()), json.loads(text))
+
+class Commands(FolderCase):
+    def test_each_pinned_command_works(self):
+        for path in list_pinned("commands.txt"):
+            folder = shutil.copytree(path.parent, self.folder / path.parent.name)
+            for words, printed in list_commands(path):
+                self.assertIn(printed, self.inspect(*words, cwd=folder).stdout.replace('" : ', '": '), words)
+
+    def test_each_flag_is_in_a_pinned_command(self):
+        lines = read_lines(RELEASED / "interface.txt") | read_lines(SOURCE / "tests/unreleased-interface.txt")
+        used = {f"flag gsched-inspect {words[0]} {word.split('=')[0]}"
+                for path in list_pinned("commands.txt") for words, _ in list_commands(path) for word in words}
+        self.assertEqual(sorted(line for line in lines - used if line.startswith("flag ")), [],
+                         f"Use these in {UNRELEASED / 'commands.txt'}")
