@@ -6,6 +6,7 @@ import os
 import re
 import subprocess
 import sys
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from xml.etree import ElementTree
@@ -84,7 +85,7 @@ def list_library(library: Path) -> Iterator[str]:
     yield from (f"symbol {symbol}" for symbol in symbols if not symbol.startswith("_"))
 
 
-def list_bindings(build: Path, gir: Element) -> Iterator[str]:
+def list_bindings(build: Path, gir: Element, scratch: str) -> Iterator[str]:
     variables = {
         "GI_TYPELIB_PATH": f"{build}/introspection:{build}/bindings/gtk",
         "LD_LIBRARY_PATH": f"{build}/libgsched:{build}/bindings/gtk",
@@ -92,7 +93,7 @@ def list_bindings(build: Path, gir: Element) -> Iterator[str]:
         "GJS_PATH": f"{SOURCE}/bindings/gjs",
         "GST_PLUGIN_PATH": f"{build}/bindings/gstreamer",
         "GST_PLUGIN_SYSTEM_PATH": "",
-        "GST_REGISTRY": os.devnull,
+        "GST_REGISTRY": f"{scratch}/registry",
     }
     yield from output_of(sys.executable, "-B", SOURCE / "tools/list-bindings.py", **variables).splitlines()
 
@@ -126,7 +127,8 @@ def list_interface(build: Path) -> Iterator[str]:
     yield from list_library(build / "bindings/gtk/libgsched-gtk-1.so")
     yield from walk(read_namespace(build / "bindings/gtk/GschedGtk-1.gir"), "GschedGtk.")
     yield from list_vala((build / "bindings/gtk/gsched-gtk-1.vapi").read_text(), "GschedGtk")
-    yield from list_bindings(build, gir)
+    with tempfile.TemporaryDirectory() as scratch:
+        yield from list_bindings(build, gir, scratch)
     yield from list_tool(build / "tools/gsched-inspect")
 
 
