@@ -4,7 +4,7 @@
 build_packages=(
   g++ gcc gettext glslang-dev glslang-tools gobject-introspection libgdk-pixbuf-2.0-dev libgirepository1.0-dev libglib2.0-dev
   libdrm-dev libjson-glib-dev libshaderc-dev libspirv-cross-c-shared-dev libvulkan-dev mesa-vulkan-drivers meson ninja-build pkgconf
-  libpng-dev libprotobuf-c-dev protobuf-c-compiler spirv-tools valac
+  libpng-dev libprotobuf-c-dev protobuf-c-compiler protobuf-compiler spirv-tools valac
 )
 
 # shellcheck disable=SC2034

@@ -23,7 +23,7 @@ typedef struct
 } Plane;
 
 /* Set on a context whose GPU, or the display, has no dma-bufs of this kind. */
-G_DEFINE_QUARK (gsched_gtk_has_no_dma_bufs, has_no_dma_bufs)
+static G_DEFINE_QUARK (gsched_gtk_has_no_dma_bufs, has_no_dma_bufs)
 
 static void
 plane_free (gpointer data)

@@ -10,6 +10,8 @@ examples += {'photo': executable(
   'window.vala',
   gnome.compile_resources('photo-resources', 'photo.gresource.xml', source_dir: ['.', '../../data/examples']),
   c_args: ['-DGETTEXT_PACKAGE="gsched"', '-DLOCALE_DIR="@0@"'.format(get_option('prefix') / get_option('localedir'))],
+  # Later versions deprecate the dialogs of GTK 4.8 and libadwaita 1.2, which have no others.
+  vala_args: '--enable-deprecated',
   dependencies: [vala_gtk_dep, adwaita_dep, math_dep],
   install: true,
 )}

@@ -1,7 +1,9 @@
 onnx_option = get_option('onnx')
 protobuf_dep = dependency('libprotobuf-c', required: onnx_option)
-protoc = find_program('protoc-c', required: onnx_option)
-has_onnx = protobuf_dep.found() and protoc.found()
+protoc_plugin = find_program('protoc-gen-c', required: onnx_option)
+# protoc-c, which comes with the plugin, does the same work, but newer versions warn that it is deprecated.
+protoc = find_program('protoc', 'protoc-c', required: onnx_option)
+has_onnx = protobuf_dep.found() and protoc_plugin.found() and protoc.found()
 
 if has_onnx
   onnx_sources = files(
