@@ -14,13 +14,15 @@
 #define OP_STORE ((SpvOp) 4458)
 #define OP_MULTIPLY_ADD ((SpvOp) 4459)
 #define OP_LENGTH ((SpvOp) 4460)
+#define USE_LEFT 0
+#define USE_RIGHT 1
 #define USE_ACCUMULATOR 2
 
 typedef struct
 {
   GschedIndices module;
-  guint32 *uses;         /* by id: that of a matrix which has this number of rows */
   guint8 *is_true;       /* by id */
+  guint32 depth;         /* the id of the specialization constant */
   guint32 unsigned_type; /* 0 until it is declared */
   guint32 first_number;  /* the ids from here on are the constants 0, 1 and 2, which are uses and layouts */
 } Translator;
@@ -31,7 +33,7 @@ note (Translator *translator, const GschedSpirvInstruction *instruction)
   const guint32 *operands = instruction->operands;
 
   if (instruction->opcode == SpvOpDecorate && operands[1] == SpvDecorationSpecId)
-    translator->uses[operands[0]] = MIN (operands[2], USE_ACCUMULATOR);
+    translator->depth = operands[0];
   if (instruction->opcode == SpvOpConstantTrue)
     translator->is_true[operands[1]] = TRUE;
 
@@ -43,6 +45,17 @@ note (Translator *translator, const GschedSpirvInstruction *instruction)
         gsched_spirv_emit (&translator->module, SpvOpConstant,
                            (const guint32[]){ operands[0], translator->first_number + number, number }, 3);
     }
+}
+
+static guint32
+find_use (const Translator *translator, const GschedSpirvInstruction *type)
+{
+  guint32 rows = type->operands[3];
+  guint32 columns = type->operands[4];
+
+  if (columns == translator->depth)
+    return USE_LEFT;
+  return rows == translator->depth ? USE_RIGHT : USE_ACCUMULATOR;
 }
 
 /* Changes the copy of an instruction, which is the last in the module, and returns its opcode. */
@@ -61,7 +74,7 @@ translate (Translator *translator, const GschedSpirvInstruction *instruction)
 
     case SpvOpTypeCooperativeMatrixNV: /* result, component type, scope, rows, columns */
       gsched_assert (translator->unsigned_type != 0);
-      gsched_vector_push (&translator->module, translator->first_number + translator->uses[instruction->operands[3]]);
+      gsched_vector_push (&translator->module, translator->first_number + find_use (translator, instruction));
       return OP_TYPE_MATRIX;
 
     /* The stride and whether it is column-major become the layout and the stride. */
@@ -96,9 +109,8 @@ gsched_spirv_translate_matrices (GBytes *code)
     guint32 words[7];
   } extension = { "SPV_KHR_cooperative_matrix" };
   guint32 n_ids = gsched_spirv_get_id_bound (code);
-  g_autofree guint32 *uses = gsched_indices_new (n_ids, USE_ACCUMULATOR);
   g_autofree guint8 *is_true = g_new0 (guint8, n_ids);
-  Translator translator = { .uses = uses, .is_true = is_true, .first_number = n_ids };
+  Translator translator = { .is_true = is_true, .first_number = n_ids };
   GschedIndices *module = &translator.module;
 
   gsched_spirv_append (module, g_bytes_get_data (code, NULL), GSCHED_SPIRV_HEADER_WORDS);

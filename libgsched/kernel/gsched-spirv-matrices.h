@@ -4,8 +4,8 @@
  * and reflected in that dialect, with any version of those tools, and translated as its pipeline is made. Users'
  * shaders are not.
  *
- * A KHR type also says whether it is for the left operand, the right one or the sums. A shader tells that by the
- * number of rows: the specialization constant 0 for the left, 1 for the right, and a plain constant for sums.
+ * A KHR type also says whether it is for the left operand, the right one or the sums. A shader tells that by its
+ * only specialization constant, the product's depth: that is the columns of the left, and the rows of the right.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */

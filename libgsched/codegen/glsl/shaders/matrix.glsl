@@ -17,13 +17,13 @@
 #define OWN_SUBGROUP int (gl_SubgroupID)
 #define OWN_LANE int (gl_SubgroupInvocationID)
 
-/* They are never set. They tell the types apart. */
-layout (constant_id = 0) const int LEFT_ROWS = MATRIX_ROWS;
-layout (constant_id = 1) const int RIGHT_ROWS = MATRIX_DEPTH;
+/* It is never set. Its place tells the types apart. Newer versions of glslang crash unless the lengths that must agree
+ * in a product are the same constant. */
+layout (constant_id = 0) const int MARKED_DEPTH = MATRIX_DEPTH;
 
 /* clang-format off */
-#define LeftMatrix fcoopmatNV<16, gl_ScopeSubgroup, LEFT_ROWS, MATRIX_DEPTH>
-#define RightMatrix fcoopmatNV<16, gl_ScopeSubgroup, RIGHT_ROWS, MATRIX_COLUMNS>
+#define LeftMatrix fcoopmatNV<16, gl_ScopeSubgroup, MATRIX_ROWS, MARKED_DEPTH>
+#define RightMatrix fcoopmatNV<16, gl_ScopeSubgroup, MARKED_DEPTH, MATRIX_COLUMNS>
 #define SumMatrix fcoopmatNV<32, gl_ScopeSubgroup, MATRIX_ROWS, MATRIX_COLUMNS>
 /* clang-format on */
 
