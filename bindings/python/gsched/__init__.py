@@ -14,9 +14,9 @@ from math import e, inf, nan, pi
 from numpy import (bool_, dtype, errstate, float16, float32, float64, floating, int8, int16, int32, int64, integer, intp, number,
                    signedinteger, uint8, uint16, uint32, uint64, unsignedinteger)
 
+from gsched._apply import apply
 from gsched._array import API_VERSIONS, Array
 from gsched._control import cond, while_loop
-from gsched._exchange import eval
 from gsched._functions import (creation, elementwise, manipulation, products, reductions, searching, shapes, sorting, statistics,
                                types)
 from gsched._functions.creation import *  # noqa: F401, F403
@@ -30,10 +30,11 @@ from gsched._functions.sorting import *  # noqa: F401, F403
 from gsched._functions.statistics import *  # noqa: F401, F403
 from gsched._functions.types import *  # noqa: F401, F403
 from gsched._jit import jit
-from gsched._kernels import apply, kernel
+from gsched._kernels import kernel
 from gsched._lazy.devices import Device, default_device, devices, set_default_device
 from gsched._lazy.library import DeviceError, Gsched
 from gsched._models import load
+from gsched._waiting import eval
 
 bool = bool_
 ndarray = Array

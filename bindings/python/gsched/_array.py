@@ -12,7 +12,7 @@ from gi.overrides._gsched_indexing import spread
 from numpy.typing import DTypeLike, NDArray
 
 import gsched as gs
-from gsched import _dispatch, _exchange, _indexing
+from gsched import _dispatch, _exchange, _indexing, _waiting
 from gsched._functions import elementwise, manipulation, products, reductions, searching, shapes, sorting, statistics, types
 from gsched._lazy import evaluation
 from gsched._lazy.devices import Device
@@ -24,6 +24,7 @@ from gsched._operands import Operand, make_array, operate, store
 from gsched._views import Step, broadcast_node, read_view, write_view
 
 API_VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12", "2025.12")
+# Typed, so that an operator can be declared to give an array.
 NOT_OURS: Any = NotImplemented
 
 _Operator = Callable[["Array", Operand], "Array"]
@@ -52,7 +53,14 @@ def _reflected(name: str) -> _Operator:
 
 def _in_place(name: str) -> _Operator:
     function = _find(name)
-    return lambda self, other: store(function(self, other), None if self._is_scalar else self) if _is_operand(other) else NOT_OURS
+
+    def update(self: Array, other: Operand) -> Array:
+        if not _is_operand(other):
+            return NOT_OURS
+        result = function(self, other)
+        return result if self._is_scalar else store(result, self)
+
+    return update
 
 
 def _operators(name: str) -> tuple[_Operator, _Operator, _Operator]:
@@ -220,7 +228,7 @@ class Array:
         return gs
 
     def __await__(self) -> Generator[Any, None, Array]:
-        return _exchange.wait_async(self).__await__()
+        return _waiting.wait_async(self).__await__()
 
     def __reduce__(self) -> tuple[Any, ...]:
         # With no device it opens on any machine.
@@ -265,7 +273,7 @@ class Array:
         target = as_dtype(dtype)
         if target.itemsize != self.itemsize or target.kind == "b":
             raise ValueError(f"An array of {self.dtype} cannot be viewed as {target}")
-        return shapes.broadcast_to(operate("BitCast", [self], target, self.shape, to=NAMES[target]), self.shape)
+        return shapes.make_read_only(operate("BitCast", [self], target, self.shape, to=NAMES[target]))
 
     def reshape(self, *shape: Any, order: str = "C", copy: bool | None = None) -> Array:
         return shapes.reshape(self, spread(shape), order, copy=copy)

@@ -10,11 +10,11 @@ import gsched as gs
 from gsched._lazy.control import Choice, Loop
 from gsched._lazy.dtypes import BOOL
 from gsched._lazy.evaluation import record_list
-from gsched._lazy.nodes import Node
+from gsched._lazy.nodes import Node, list_types
 from gsched._lazy.variables import Variable
 from gsched._numbers import WEAK_TYPES, promote
 from gsched._operands import Operand, as_array, find_type, to_node, wrap
-from gsched._tracing import Recording, describe
+from gsched._tracing import Recording
 from gsched._trees import Structure, flatten, flatten_as, rebuild
 
 MAX_ROUNDS = (1 << 32) - 1
@@ -43,7 +43,8 @@ def _settle(own: Any, other: Any) -> Node:
     """Of two that `_read_leaf()` has given, a number takes the other's type, as it would in a sum."""
     if isinstance(own, Node):
         return own
-    return to_node(own, promote(find_type(own), other.dtype if isinstance(other, Node) else find_type(other)))
+    other_type = other.dtype if isinstance(other, Node) else find_type(other)
+    return to_node(own, promote(find_type(own), other_type))
 
 
 def _check_alike(first: Sequence[Node], second: Sequence[Node], what: str) -> None:
@@ -101,10 +102,11 @@ def while_loop(condition: Callable[[Any], Operand], body: Callable[[Any], Any], 
     # An array from outside that the body updates is carried from round to round as the state is.
     written = list(step.written)
     others = [variable.node for variable in written]
-    carried = describe([*first, *others])
+    carried = list_types([*first, *others])
     body_program = step.make_program([*step.results, *step.written.values()], others)
     loop = Loop(test.make_program(test.results, others), body_program, operator.index(max_rounds))
-    return _finish(record_list(loop, [*first, *others], carried, len(body_program.instructions)), structure, written)
+    results = record_list(loop, [*first, *others], carried, len(body_program.instructions))
+    return _finish(results, structure, written)
 
 
 def cond(flag: Operand, if_true: Callable[..., Any], if_false: Callable[..., Any], /, *operands: Any) -> Any:
@@ -128,6 +130,8 @@ def cond(flag: Operand, if_true: Callable[..., Any], if_false: Callable[..., Any
         return [_read_leaf(x) for x in _flatten_as(structure, () if result is None else result, what)]
 
     first, second = Recording((), run_first), Recording((), run_second)
+
+    # A number in one branch takes its type from the other.
     pairs = list(zip(first.results, second.results))
     first.results = [_settle(one, other) for one, other in pairs]
     second.results = [_settle(other, one) for one, other in pairs]
@@ -141,7 +145,7 @@ def cond(flag: Operand, if_true: Callable[..., Any], if_false: Callable[..., Any
         last_values = [branch.written.get(variable, variable.node) for variable in written]
         programs.append(branch.make_program([*branch.results, *last_values], others))
 
-    types = describe([*first.results, *[variable.node for variable in written]])
+    types = list_types([*first.results, *[variable.node for variable in written]])
     size = sum(len(program.instructions) for program in programs)
     result = _finish(record_list(Choice(*programs), [*others, decider], types, size), structure, written)
     return None if gives_none else result

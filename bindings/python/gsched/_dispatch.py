@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any, Callable, Collection
 import numpy as np
 
 import gsched as gs
-from gsched._numbers import TracedNumber
 from gsched._operands import store
+from gsched._traced_numbers import TracedNumber
 
 if TYPE_CHECKING:
     from gsched._array import Array

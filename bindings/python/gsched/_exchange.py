@@ -17,12 +17,10 @@ import gsched as gs
 from gsched._lazy import evaluation
 from gsched._lazy.devices import Device, DeviceLike, as_device, as_optional_device, default_device
 from gsched._lazy.dtypes import as_dtype, find_dtype
-from gsched._lazy.library import GLib, convert_error
 from gsched._lazy.nodes import Node, buffer_leaf
 from gsched._lazy.variables import Variable, copy_node
 from gsched._operands import new_array
-from gsched._trees import flatten
-from gsched._views import Picking, find_offset, is_contiguous, view_on_host
+from gsched._views import find_offset, is_contiguous, view_on_host
 
 if TYPE_CHECKING:
     from gsched._array import Array
@@ -32,6 +30,7 @@ HAS_DLPACK_VERSIONS = np.lib.NumpyVersion(np.__version__) >= "2.1.0"
 
 
 def _share_leaf(buffer: Any, device: Device, depth: int) -> Node:
+    """The depth is one of those that mark a leaf as shared."""
     node = buffer_leaf(buffer, device, find_dtype(buffer.get_dtype()), buffer.shape, device)
     node.depth = depth
     return node
@@ -161,7 +160,7 @@ def to_dlpack(self: Array, /, *, stream: Any = None, max_version: tuple[int, int
     return memory.__dlpack__(max_version=max_version)
 
 
-# Devices and waiting
+# Other devices
 
 
 def to_device(self: Array, device: DeviceLike, /, *, stream: Any = None) -> Array:
@@ -174,26 +173,3 @@ def to_device(self: Array, device: DeviceLike, /, *, stream: Any = None) -> Arra
     if self._variable.node.device is None:
         return new_array(self._node, target)
     return gs.asarray(to_numpy(self), device=target)
-
-
-def eval(*arrays: Any) -> None:
-    """Computes the arrays together, and waits for them. They may be in tuples, lists and dictionaries."""
-    given = [x for x in flatten(arrays)[0] if isinstance(x, gs.Array)]
-    indices = [index for x in given for step in x._steps if isinstance(step, Picking) for index in step.indices.values()]
-    evaluation.wait([variable.node for variable in [*[x._variable for x in given], *indices]])
-
-
-async def wait_async(x: Array) -> Array:
-    import asyncio
-
-    # Submitting may compile, or wait for earlier runs. Another task may update the array meanwhile.
-    while (node := x._variable.node).op is not None:
-        user = Node(None, (node,), node.dtype, node.shape)
-        await asyncio.to_thread(evaluation.submit, user.args)
-    evaluation.submit([node])
-    try:
-        await evaluation.fetch(node)
-    except GLib.Error as error:
-        raise convert_error(error) from None
-    evaluation.raise_failed_checks(node)
-    return x

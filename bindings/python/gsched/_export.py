@@ -9,12 +9,13 @@ from typing import Any, Callable, Sequence
 
 import gsched as gs
 from gsched._lazy import evaluation
+from gsched._lazy.emitter import Emitter
 from gsched._lazy.library import checking_arguments
 from gsched._lazy.nodes import Node
-from gsched._lazy.programs import Emitter
-from gsched._numbers import TracedNumber, number_text
+from gsched._numbers import number_text
 from gsched._operands import as_array
-from gsched._traced import COMPUTED, Argument, Traced, is_traced_number
+from gsched._traced import COMPUTED, Argument, Traced
+from gsched._traced_numbers import TracedNumber, can_be_traced
 from gsched._tracing import is_array
 from gsched._trees import flatten, name_leaves
 
@@ -47,13 +48,14 @@ def _add_parameters(emitter: Emitter, traced: Traced, leaves: Sequence[Any], nam
     """Gives the leaves with an expression for each number that is free to change."""
     symbols = list(leaves)
     for place, x in enumerate(leaves):
-        if is_traced_number(x) and place not in traced.fixed:
+        if can_be_traced(x) and place not in traced.fixed:
             emitter.graph.add_param(names[place], x)
             symbols[place] = _Expression(names[place])
     return symbols
 
 
 def _add_other_input(emitter: Emitter, node: Node, symbols: Sequence[Any]) -> Any:
+    """What the function reads besides its arrays: a plain number, an array from outside, or arithmetic on its numbers."""
     if isinstance(node.number, str):
         return emitter.add_number(node.number, node.dtype)
     if type(node.number) is not TracedNumber:
@@ -65,6 +67,7 @@ def _add_other_input(emitter: Emitter, node: Node, symbols: Sequence[Any]) -> An
 
 
 def export_graph(function: Callable[..., Any], args: Sequence[Any], keywords: dict[str, Any]) -> Any:
+    # The function is traced with all of its arguments as keywords, since those become the graph's names.
     bound = inspect.signature(function).bind(*args, **keywords)
     bound.apply_defaults()
 
@@ -90,12 +93,16 @@ def _build(emitter: Emitter, traced: Traced, leaves: Sequence[gs.Array], names: 
     symbols = _add_parameters(emitter, traced, leaves, names)
     inputs = {place: emitter.add_input(names[place], leaves[place].dtype, leaves[place].shape) for place in traced.places}
     others = [_add_other_input(emitter, node, symbols) for node in traced.others]
-    results = iter([emitter.apply("Identity", value) for value in emitter.run(traced.call.program, [*inputs.values(), *others])])
+    # A result may be an input itself, so each is copied before an input is updated.
+    computed = emitter.run(traced.call.program, [*inputs.values(), *others])
+    results = iter([emitter.apply("Identity", value) for value in computed])
 
     outputs = dict(zip(map(_as_name, name_leaves(traced.structure, "result")), traced.given))
     values = {name: next(results) for name, kept in outputs.items() if kept is COMPUTED}
     for place in traced.updated:
         emitter.assign(inputs[place], next(results))
     for name, kept in outputs.items():
-        if kept is COMPUTED or type(kept) is Argument:
-            emitter.add_output(name, values[name] if kept is COMPUTED else inputs[kept.place])
+        if kept is COMPUTED:
+            emitter.add_output(name, values[name])
+        elif type(kept) is Argument:
+            emitter.add_output(name, inputs[kept.place])

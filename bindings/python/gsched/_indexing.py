@@ -13,18 +13,16 @@ import numpy as np
 from gi.overrides._gsched_indexing import expand_items, list_items
 
 import gsched as gs
-from gsched._lazy.dtypes import BOOL, I32, I64, U8, U64
+from gsched._lazy.dtypes import BOOL, I32, I64, U8, U64, find_index_dtype
 from gsched._lazy.evaluation import record, record_update
-from gsched._lazy.nodes import Operator, Shape, operator as make_operator
+from gsched._lazy.nodes import WHERE, Shape, operator as make_operator
 from gsched._numbers import LIMITS
-from gsched._operands import Operand, as_array, checked, operate, to_node, view, wrap
-from gsched._shapes import broadcast_shapes, check_broadcast
+from gsched._operands import Operand, as_array, checked, is_list_of_arrays, operate, to_node, view, wrap
+from gsched._shapes import broadcast_shapes, check_broadcast, replace_length
 from gsched._views import Picking, Reshaping, Slicing
 
 if TYPE_CHECKING:
     from gsched._array import Array
-
-_WHERE = Operator("Where")
 
 
 class Selection(NamedTuple):
@@ -43,11 +41,13 @@ def _read_item(item: Any) -> Any:
     """Gives a slice, an int, None, an ellipsis, or an array of integers or bools."""
     if item is None or item is Ellipsis or type(item) in (slice, int):
         return item
-    if isinstance(item, (list, tuple)) and any(isinstance(part, gs.Array) for part in item):
+    if is_list_of_arrays(item):
         item = as_array(item)
     elif isinstance(item, (list, tuple, range, bool, np.bool_)):
         item = np.asarray(item)
-        item = item.astype(I64) if item.size == 0 else item
+        # NumPy makes floats of an empty list.
+        if item.size == 0:
+            item = item.astype(I64)
 
     if _is_array(item) and item.dtype.kind in "biu":
         return item
@@ -83,10 +83,10 @@ def _take_index(index: int, length: int, axis: int) -> range:
 def _select(x: Array, key: Any) -> Selection:
     items = [_read_item(item) for item in list_items(key)]
     lengths = x.shape
-    ranges: list[range] = []
-    shape: list[int] = []
+    ranges: list[range] = []  # for each axis of the array
+    shape: list[int] = []  # of the view, in which an index array's axes are whole
     arrays: dict[int, Any] = {}
-    place = None
+    place = None  # in the view, of the first integer or array
 
     for item in expand_items(items, len(lengths), _count_axes):
         axis = len(ranges)
@@ -141,8 +141,8 @@ def _check_on_device(indices: Array, length: int, is_write: bool) -> Array:
     is_outside = (indices < -length) | (indices >= length)
     if is_write:
         # A write past the end is dropped. So if one index is wrong, all are moved there.
-        needs_64_bits = indices.dtype is U64 or length >= 1 << 31
-        indices = gs.where(is_outside.any(), length, indices.astype(I64 if needs_64_bits else I32))
+        dtype = I64 if indices.dtype is U64 else find_index_dtype(length)
+        indices = gs.where(is_outside.any(), length, indices.astype(dtype))
     return checked(indices, is_outside, IndexError, f"An index is outside an axis of the length {length}", is_harmless=is_write)
 
 
@@ -180,7 +180,7 @@ def put_within(x: Array, indices: Array, values: Operand, reduction: str = "any"
 def _take(x: Array, indices: dict[int, Array], shape: Shape, place: int) -> Array:
     take = make_operator("gsched.Take", axes=tuple(indices), place=place)
     nodes = [index._node for index in indices.values()]
-    # Until it is an operand, another thread's update of other elements could overwrite it.
+    # Until it is an operand, only the claim keeps another thread's update of other elements from overwriting it.
     source = x._node
     claim = source.token
     result = record(take, (source, *nodes), x.dtype, shape)
@@ -212,25 +212,31 @@ def _fit(value: Array, shape: Shape) -> Array:
     return value
 
 
-def _write_by_mask(selection: Selection, value: Array) -> bool:
-    """Does an assignment such as `x[mask] = 0` as a `where()`, which needs no count of the mask. Gives False for any other."""
-    source, place = selection.source, selection.place
-    axis, mask = next(iter(selection.arrays.items()))
-    before, after = source.shape[:axis], source.shape[axis + mask.ndim:]
-    rank = len(before) + 1 + len(after)
-    lengths = (*[1] * (rank - value.ndim), *value.shape)
-    is_one_mask = len(selection.arrays) == 1 and mask.dtype == BOOL and mask.size > 0
-    is_same_for_all = len(lengths) == rank and lengths[place] == 1
-    if not is_one_mask or not is_same_for_all:
-        return False
+def _find_fill_shape(selection: Selection, value: Array) -> Shape | None:
+    """If one mask selects, and all that it chooses get the same value: that value's shape along the other axes."""
+    mask, *more = selection.arrays.values()
+    if more or mask.dtype != BOOL or mask.size == 0:
+        return None
 
-    # Both get an axis of the length 1 for each that only the other has.
-    others = (*lengths[:place], *lengths[place + 1:])
+    # In the selected shape, one axis stands for all of the mask's.
+    rank = selection.source.ndim - mask.ndim + 1
+    lengths = (1,) * (rank - value.ndim) + value.shape
+    if len(lengths) > rank or lengths[selection.place] != 1:
+        return None
+    return replace_length(lengths, selection.place)
+
+
+def _fill_by_mask(selection: Selection, value: Array, others: Shape) -> None:
+    """Does an assignment such as `x[mask] = 0` as a `where()`, which needs no count of the mask."""
+    source = selection.source
+    ((axis, mask),) = selection.arrays.items()
+    before, after = source.shape[:axis], source.shape[axis + mask.ndim:]
     check_broadcast(others, (*before, *after))
+
+    # The mask and the value each get an axis of the length 1 for each that only the other has.
     chosen = to_node(mask.reshape((*mask.shape, *[1] * len(after))), BOOL)
     new = value.reshape((*others[:axis], *[1] * mask.ndim, *others[axis:]))._node
-    source._update(lambda old: record(_WHERE, (chosen, new, old), old.dtype, old.shape))
-    return True
+    source._update(lambda old: record(WHERE, (chosen, new, old), old.dtype, old.shape))
 
 
 def _put(selection: Selection, value: Array, reduction: str) -> None:
@@ -242,7 +248,8 @@ def _put(selection: Selection, value: Array, reduction: str) -> None:
         return
 
     # The order of the updates matters only where two different ones may meet.
-    if reduction == "last" and (value.size == 1 or (len(selection.arrays) == 1 and of_masks)):
+    is_one_mask = len(selection.arrays) == 1 and bool(of_masks)
+    if reduction == "last" and (value.size == 1 or is_one_mask):
         reduction = "any"
     put = make_operator("gsched.Put", axes=tuple(indices), place=selection.place, reduction=reduction)
     operands = [x._node for x in (value, *arrays)]
@@ -255,17 +262,23 @@ def set_item(x: Array, key: Any, given: Operand) -> None:
     selection = Selection(x, {}, 0) if key is Ellipsis else _select(x, key)
     source, value = selection.source, as_array(given, x.dtype)
 
-    if selection.arrays:
-        if not _write_by_mask(selection, value):
-            _put(selection, value, "last")
-    # `x[key] += 1` has already updated its view, and then assigns that to itself.
-    elif value._variable is not source._variable or value._steps != source._steps:
-        source._assign(_fit(value, source.shape)._node)
+    if not selection.arrays:
+        # `x[key] += 1` has already updated its view, and then assigns that to itself.
+        if value._variable is not source._variable or value._steps != source._steps:
+            source._assign(_fit(value, source.shape)._node)
+        return
+
+    fill_shape = _find_fill_shape(selection, value)
+    if fill_shape is None:
+        _put(selection, value, "last")
+    else:
+        _fill_by_mask(selection, value, fill_shape)
 
 
 def combine_at(x: Array, key: Any, given: Operand, reduction: str) -> None:
     """For `add.at()` and its like. The reduction is "add", "mul", "max" or "min"."""
     x._is_scalar = False
+    # Put does not combine bools. As bytes, their sum is the greatest and their product the least.
     if x.dtype is BOOL:
         counted = x.astype(U8)
         combine_at(counted, key, as_array(given, BOOL), {"add": "max", "mul": "min"}.get(reduction, reduction))

@@ -13,8 +13,9 @@ from gsched._export import export_graph
 from gsched._lazy.evaluation import record_list, tracing
 from gsched._lazy.nodes import Node
 from gsched._operands import as_array
+from gsched._traced import Traced
+from gsched._traced_numbers import can_be_traced
 from gsched._tracing import is_array
-from gsched._traced import Traced, is_traced_number
 from gsched._trees import flatten
 
 Arguments = ParamSpec("Arguments")
@@ -55,7 +56,7 @@ class Jitted(Generic[Arguments, Result]):
                 node = x._variable.node
                 shape = x._steps[-1].shape if x._steps else node.shape
                 key.append((node.dtype, shape, node.device, x._is_scalar))
-            elif not is_traced_number(x):
+            elif not can_be_traced(x):
                 key.append((type(x), x))
             else:
                 # As texts 0.0 and -0.0 differ, and NaN equals itself.
@@ -64,15 +65,18 @@ class Jitted(Generic[Arguments, Result]):
 
     def _find_trace(self, leaves: list[Any], structure: Any) -> Traced:
         with self._lock:
+            key = (structure, self._describe(leaves))
             try:
-                traced = self._traces.pop(key := (structure, self._describe(leaves)), None)
+                traced = self._traces.pop(key, None)
             except TypeError as error:
                 raise TypeError(f"An argument that is no array or number must have a hash: {error}") from None
             if traced is None or (traced.outside and traced.is_stale()):
                 traced = Traced(self._function, leaves, structure)
                 self._fixed |= traced.fixed
+                # The values that it has looked at are part of the key from now on.
                 key = (structure, self._describe(leaves))
 
+            # The trace that was used last comes last.
             self._traces[key] = traced
             if len(self._traces) > MAX_TRACES:
                 self._traces.popitem(last=False)

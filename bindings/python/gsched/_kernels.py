@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: LGPL-2.1-or-later
-"""Users' shaders and the standard operators as functions of arrays. A call is recorded as any other operation is."""
+"""Users' shaders as functions of arrays. A call is recorded as any other operation is."""
 
 from __future__ import annotations
 
@@ -9,19 +9,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Mapping, Sequence
 
-from gi.overrides._gsched_values import attribute_texts
 from numpy.typing import DTypeLike
 
 import gsched as gs
 from gsched._lazy.dtypes import F64, I64, U64
-from gsched._lazy.evaluation import record, record_list
+from gsched._lazy.emitter import Emitter
+from gsched._lazy.evaluation import record_list
 from gsched._lazy.library import GLib, Gsched, checking_arguments
-from gsched._lazy.nodes import Node, Operator, Shape, Type
-from gsched._lazy.programs import Emitter
+from gsched._lazy.nodes import Node, Shape, Type, list_types
 from gsched._numbers import WEAK_TYPES, number_node
-from gsched._operands import as_array, find_type, wrap
-from gsched._shapes import ShapeLike, as_shape, infer_types
-from gsched._tracing import describe
+from gsched._operands import as_array, find_type, is_list_of_arrays, one_or_tuple
+from gsched._shapes import ShapeLike, as_shape
 
 if TYPE_CHECKING:
     from gsched._array import Array
@@ -32,7 +30,7 @@ class Launch:
     """Its operands are the arrays, and then the numbers of the parameters. Its results are the arrays that it writes."""
 
     kernel: Any
-    arguments: tuple[str, ...]  # for each array: the name of its argument, or else of its buffer reference
+    arguments: tuple[str, ...]  # for each array: its binding's place, such as "0" or "2[1]", or its buffer reference's name
     written: tuple[int, ...]  # the places of those that it writes
     parameters: tuple[tuple[str, int], ...]  # each with its count of numbers
     size: Shape | None
@@ -44,12 +42,19 @@ class Launch:
         tensors = args[:len(self.arguments)]
         for place in self.written:
             tensors[place] = emitter.add_variable(tensors[place])
+
+        # A parameter is text, with commas between the numbers of a vector.
         texts = (emitter.expressions[arg.get_name()] for arg in args[len(tensors):])
         values = {name: ",".join([next(texts) for _ in range(count)]) for name, count in self.parameters}
 
-        named = dict(zip(self.arguments, tensors))
-        values.update({name: named.pop(name) for name in self.arguments if not name[0].isdigit()})
-        emitter.graph.add_kernel(self.kernel, named, size=self.size, constants=dict(self.constants), params=values,
+        # A buffer reference is a parameter too, whose value is a tensor.
+        bindings = {}
+        for name, tensor in zip(self.arguments, tensors):
+            if name[0].isdigit():
+                bindings[name] = tensor
+            else:
+                values[name] = tensor
+        emitter.graph.add_kernel(self.kernel, bindings, size=self.size, constants=dict(self.constants), params=values,
                                  samplers={name: dict(properties) for name, properties in self.samplers})
         return [tensors[place] for place in self.written]
 
@@ -64,11 +69,8 @@ def _check_launch(launch: Launch, types: tuple[Type, ...]) -> None:
         launch.emit(emitter, args + [emitter.add_number("0", dtype) for dtype, _ in types[n_arrays:]])
 
 
-def _is_list_of_arrays(given: Any) -> bool:
-    return isinstance(given, (list, tuple)) and any(isinstance(item, gs.Array) for item in given)
-
-
 def _list_numbers(given: Any) -> list[Node]:
+    """The numbers of a parameter, in types that lose none of their digits."""
     if isinstance(given, (list, tuple)):
         return [node for item in given for node in _list_numbers(item)]
     if type(given) not in WEAK_TYPES:
@@ -104,7 +106,7 @@ class Kernel:
 
         arrays: dict[str, Any] = {}
         for place, x in enumerate(given):
-            if _is_list_of_arrays(x):
+            if is_list_of_arrays(x):
                 arrays.update({f"{place}[{index}]": item for index, item in enumerate(x) if item is not None})
             elif x is not None or self._compiled.get_arg_access(place) == Gsched.Access.WRITE:
                 arrays[str(place)] = x
@@ -129,7 +131,8 @@ class Kernel:
         if any(self._compiled.get_arg_kind(place) == Gsched.ArgKind.IMAGE and self._writes(str(place)) for place in blocks):
             return None
         counts = [x.nbytes // stride for place, x in blocks.items() if (stride := self._compiled.get_arg_stride(place))]
-        if not counts or self._compiled.get_workgroup_size(1) * self._compiled.get_workgroup_size(2) > 1:
+        has_more_axes = self._compiled.get_workgroup_size(1) > 1 or self._compiled.get_workgroup_size(2) > 1
+        if not counts or has_more_axes:
             raise TypeError(f"{self} needs a size, such as size=(width, height)")
         return (max(counts),)
 
@@ -146,26 +149,29 @@ class Kernel:
         """
         values.update(params or {})
         bound = self._complete(self._match(arrays, values), shape, dtype)
-        results = self._launch(bound, values, self._guess_size(bound) if size is None else as_shape(size), constants, samplers)
-        return results[0] if len(results) == 1 else tuple(results)
+        invocations = self._guess_size(bound) if size is None else as_shape(size)
+        return one_or_tuple(self._launch(bound, values, invocations, constants, samplers))
 
     def _launch(self, arrays: Mapping[str, Array], values: Mapping[str, Any], size: Shape | None,
                 constants: Mapping[str, Any] | None, samplers: Mapping[str, Mapping[str, Any]] | None) -> list[Array]:
         numbers = {name: _list_numbers(value) for name, value in values.items()}
         written = {place: x for place, (name, x) in enumerate(arrays.items()) if self._writes(name)}
+        # The plus makes an int of a bool, and takes a traced number's value.
+        constant_texts = [(name, _list_numbers(+value)[0].number) for name, value in (constants or {}).items()]
         launch = Launch(
             kernel=self._compiled,
             arguments=tuple(arrays),
             written=tuple(written),
             parameters=tuple([(name, len(nodes)) for name, nodes in numbers.items()]),
             size=size,
-            constants=tuple([(name, _list_numbers(+value)[0].number) for name, value in (constants or {}).items()]),
+            constants=tuple(constant_texts),
             samplers=tuple([(name, tuple(properties.items())) for name, properties in (samplers or {}).items()]),
         )
         operands = [*[x._node for x in arrays.values()], *[node for nodes in numbers.values() for node in nodes]]
-        _check_launch(launch, describe(operands))
+        _check_launch(launch, list_types(operands))
 
-        for x, node in zip(written.values(), record_list(launch, operands, [(x.dtype, x.shape) for x in written.values()])):
+        results = record_list(launch, operands, [(x.dtype, x.shape) for x in written.values()])
+        for x, node in zip(written.values(), results):
             x._assign(node)
         return list(written.values())
 
@@ -184,15 +190,3 @@ def kernel(source: Any, *, name: str | None = None, defines: Sequence[str] = ())
     if not isinstance(source, Gsched.Kernel):
         raise TypeError(f"A path, GLSL, SPIR-V or a Gsched.Kernel is needed, and {type(source).__name__} was given")
     return Kernel(source)
-
-
-def apply(op: str, /, *arrays: Any, **attributes: Any) -> Any:
-    """Any standard operator, as in `apply("Conv", x, weights, pads=[1, 1, 1, 1])`. Several results come as a tuple."""
-    # A graph's apply() takes a list. Here that would silently be stacked into one argument.
-    if any(_is_list_of_arrays(x) for x in arrays):
-        raise TypeError(f"Each array is an argument of its own, as in apply({op!r}, a, b), and a list of them was given")
-    nodes = tuple([as_array(x)._node for x in arrays])
-    operator = Operator(op, tuple(attribute_texts(attributes)))
-    results = [wrap(record(operator._replace(result=place), nodes, dtype, shape))
-               for place, (dtype, shape) in enumerate(infer_types(operator, describe(nodes)))]
-    return results[0] if len(results) == 1 else tuple(results)

@@ -16,12 +16,11 @@ import gsched as gs
 from gsched._lazy import evaluation
 from gsched._lazy.devices import as_device
 from gsched._lazy.dtypes import NAMES, find_dtype
+from gsched._lazy.emitter import Emitter
 from gsched._lazy.library import GLib, Gsched, checking_arguments, convert_error
-from gsched._lazy.nodes import Node, Shape, Type, buffer_leaf
-from gsched._lazy.programs import Emitter
-from gsched._operands import as_array, new_array
+from gsched._lazy.nodes import Node, Shape, Type, buffer_leaf, list_types
+from gsched._operands import as_array, new_array, one_or_tuple
 from gsched._shapes import describe_tensors
-from gsched._tracing import describe
 
 if TYPE_CHECKING:
     from gsched._array import Array
@@ -38,6 +37,8 @@ def _list_ports(graph: Any, role: Any) -> dict[str, Any]:
 
 @dataclass(frozen=True)
 class _Inference:
+    """A call of a model, as an operation."""
+
     model: Model
     types: tuple[Type, ...]  # of its results
 
@@ -72,7 +73,7 @@ class Model:
             args = [emitter.add_variable(arg) for arg in args]
         emitter.graph.add_graph(prefix, self._graph, [*self.inputs, *self.outputs[:len(results)]], [*args, *results])
         emitter.n_weight_bytes += self._n_bytes
-        # Its shaders could not run on the CPU.
+        # A graph file's operations are not pinned, since its shaders could not run on the CPU.
         if emitter.pin is not None and not self._is_graph_file:
             for operation in emitter.graph.list_operations()[n_before:]:
                 emitter.place(operation)
@@ -84,7 +85,7 @@ class Model:
         return [emitter.graph.get_tensor(f"{_ALONE}.{name}") for name in self.outputs]
 
     def _check_shapes(self, shapes: Sequence[Shape]) -> None:
-        known: dict[str, int] = {}
+        known: dict[str, int] = {}  # the named dimensions, as the first input that has each sets it
         for (name, port), shape in zip(self._ports.items(), shapes):
             lengths = port.dup_shape()
             if len(lengths) != len(shape):
@@ -101,7 +102,7 @@ class Model:
         outputs = self._add_alone(emitter, types)
         if any(_NAME.search(length) for tensor in emitter.graph.list_tensors() for length in tensor.dup_shape()):
             return None
-        # An operator's result has its lengths worked out.
+        # An output's lengths may be expressions, such as "2 * 3". An operator's result has them as numbers.
         with checking_arguments():
             return _Inference(self, describe_tensors([emitter.apply("Identity", tensor) for tensor in outputs], self._name))
 
@@ -121,7 +122,7 @@ class Model:
             raise TypeError(f"{self} cannot be traced: it runs at once in half precision, with parameters, or where its data "
                             "decides a length. Call it outside jit, while_loop and cond") from None
         try:
-            plan, names = self._compile(device, describe(nodes))
+            plan, names = self._compile(device, list_types(nodes))
             buffers = {f"x{place}": node.buffer for place, node in enumerate(nodes)}
             run = plan.submit(buffers | {f"{_ALONE}.{name}": value for name, value in parameters.items()})
             run.wait()
@@ -151,7 +152,7 @@ class Model:
             results = self._run_now(inputs, parameters)
         else:
             results = evaluation.record_list(inference, [x._node for x in inputs], inference.types, self._n_operations)
-        return new_array(results[0]) if len(results) == 1 else tuple(map(new_array, results))
+        return one_or_tuple([new_array(node) for node in results])
 
 
 def _make_options(values: Mapping[str, Any]) -> Any:

@@ -20,7 +20,8 @@ from gsched._lazy.evaluation import record
 from gsched._lazy.library import GLib, Gsched, convert_error
 from gsched._lazy.nodes import IDENTITY, Node, Shape, buffer_leaf, check_rank, operator
 from gsched._lazy.variables import Variable
-from gsched._numbers import DEFAULTS, WEAK_TYPES, OperandType, TracedNumber, number_node, promote, promote_as_arrays
+from gsched._numbers import DEFAULTS, WEAK_TYPES, OperandType, number_node, promote, promote_as_arrays
+from gsched._traced_numbers import TracedNumber
 from gsched._trees import flatten
 from gsched._views import Step, append_step, empty_node
 
@@ -70,7 +71,12 @@ def _find_item_types(items: Sequence[Any]) -> set[type]:
     return types
 
 
+def is_list_of_arrays(x: Any) -> bool:
+    return isinstance(x, (list, tuple)) and any(isinstance(item, gs.Array) for item in x)
+
+
 def _holds_arrays(x: Any) -> bool:
+    """Whether nested lists have an item, at any depth, whose value is not on the host."""
     return isinstance(x, (list, tuple)) and not _find_item_types(x).isdisjoint((gs.Array, TracedNumber))
 
 
@@ -85,6 +91,7 @@ def find_type(x: Any) -> OperandType:
     if _holds_arrays(x):
         return promote_as_arrays(*set(map(find_type, flatten(x)[0])))
 
+    # NumPy makes f64 of a list of Python's floats.
     dtype = np.asarray(x).dtype
     if dtype.kind == "f" and isinstance(x, (list, tuple)) and _find_item_types(x) <= DEFAULTS.keys():
         return F32
@@ -134,6 +141,17 @@ def promote_all(*operands: Operand) -> list[Array]:
     """Gives arrays of one type. A list of Python's floats is converted straight to that, and so keeps its digits."""
     dtype = promote_as_arrays(*map(find_type, operands))
     return [as_array(x, dtype) for x in operands]
+
+
+def one_or_tuple(results: Sequence[Array]) -> Any:
+    """A function with any number of results gives one as it is."""
+    return results[0] if len(results) == 1 else tuple(results)
+
+
+def check_target(x: Any, function: str) -> None:
+    """For a function that updates its argument. Data on the host would be copied, and never see the update."""
+    if not isinstance(x, gs.Array):
+        raise TypeError(f"{function}() updates an array of gsched, and {type(x).__name__} was given")
 
 
 def store(result: Array, out: Any) -> Any:

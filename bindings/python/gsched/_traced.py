@@ -11,11 +11,12 @@ from typing import TYPE_CHECKING, Any, Callable, Sequence
 import gsched as gs
 from gsched._lazy.control import Call
 from gsched._lazy.evaluation import submit_if_due
-from gsched._lazy.nodes import Node
+from gsched._lazy.nodes import Node, list_types
 from gsched._lazy.variables import Variable
-from gsched._numbers import TracedNumber, number_node
+from gsched._numbers import number_node
 from gsched._operands import as_array, wrap
-from gsched._tracing import Recording, describe, is_array
+from gsched._traced_numbers import TracedNumber, can_be_traced
+from gsched._tracing import Recording, is_array
 from gsched._trees import Structure, flatten, rebuild
 
 if TYPE_CHECKING:
@@ -31,10 +32,6 @@ class Argument:
     """Among a result's leaves, it stands for an argument that is given back."""
 
     place: int
-
-
-def is_traced_number(x: Any) -> bool:
-    return type(x) is float or type(x) is int
 
 
 def _follow(reference: Callable[[], Variable | None]) -> Variable:
@@ -65,7 +62,7 @@ class Traced:
         results = [*recording.results, *recording.updated.values(), *recording.written.values()]
         self.others: list[Node] = []
         self.call = Call(recording.make_program(results, self.others))
-        self.types = describe(results)
+        self.types = list_types(results)
 
         # An array from outside may be updated between calls, so its variable is asked each time. The references are weak, so
         # that it shows when the array has been replaced.
@@ -74,6 +71,7 @@ class Traced:
         self._numbers = [place for place, node in enumerate(self.others) if type(node.number) is TracedNumber]
         # An update would overwrite an array that the function has made from data on the host, if nothing claimed it.
         self._claims = [node.token for node in self.others if not recording.is_from_outside(node)]
+
         if self.is_stale():
             raise TypeError("The function replaces an array from outside, as in `self.w = self.w + 1`, and later calls would not. "
                             "Update it in place, as in `self.w[...] += 1`, or take it as an argument and return the new one")
@@ -83,7 +81,7 @@ class Traced:
         return any([reference() is None for reference in self.outside])
 
     def _run(self, function: Callable[..., Any], leaves: Sequence[Any], structure: Structure, stand_ins: list[Array]) -> list[Node]:
-        numbers = [x if is_traced_number(x) else None for x in leaves]
+        numbers = [x if can_be_traced(x) else None for x in leaves]
         arguments = list(leaves)
         for place, stand_in in zip(self.places, stand_ins):
             arguments[place] = stand_in

@@ -3,12 +3,12 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, Callable, Iterable, Sequence
+from typing import TYPE_CHECKING, Any, Callable, Sequence
 
 import numpy as np
 
 import gsched as gs
-from gsched._lazy.nodes import Node, Type, leaf
+from gsched._lazy.nodes import Node, leaf
 from gsched._lazy.programs import Program, find_pending, make_program
 from gsched._lazy.variables import Trace, Variable
 from gsched._operands import make_array
@@ -19,10 +19,6 @@ if TYPE_CHECKING:
 
 def is_array(x: Any) -> bool:
     return isinstance(x, (gs.Array, np.ndarray, np.generic))
-
-
-def describe(nodes: Iterable[Node]) -> tuple[Type, ...]:
-    return tuple([(node.dtype, node.shape) for node in nodes])
 
 
 class Recording:

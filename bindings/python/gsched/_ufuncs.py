@@ -14,7 +14,7 @@ from gsched._lazy.dtypes import BOOL, BY_NAME, F16, F32, F64, U8, U64, DType, as
 from gsched._lazy.evaluation import record
 from gsched._lazy.nodes import Operator
 from gsched._numbers import LIMITS, OperandType, promote, promote_as_arrays
-from gsched._operands import Operand, as_array, checked, find_type, store, to_node, wrap
+from gsched._operands import Operand, as_array, check_target, checked, find_type, store, to_node, wrap
 from gsched._shapes import broadcast_shapes
 
 if TYPE_CHECKING:
@@ -50,6 +50,7 @@ class Ufunc:
             return dtype
         if dtype is BOOL and "i" in self._cases:
             return BY_NAME["i8"]
+        # Integers become the narrowest floats that hold them, and Python's numbers alone the default ones.
         if all(isinstance(given, type) for given in types):
             return F32
         return promote(*types, F16)
@@ -70,16 +71,19 @@ class Ufunc:
         return as_array(x, dtype)
 
     def _call(self, apply: Callable[..., Array], operands: tuple[Any, ...], out: Any, dtype: DTypeLike, where: Operand) -> Any:
+        """A call that has keywords."""
         if dtype is not None and not self._gives_bool:
             operands = tuple([self._cast(x, as_dtype(dtype)) for x in operands])
         result = apply(*operands)
         if dtype is not None and result.dtype is not as_dtype(dtype):
             raise TypeError(f"{self.__name__}() cannot give {as_dtype(dtype)}")
 
-        (out,) = out if isinstance(out, tuple) else (out,)
-        if where is not True and out is None:
-            raise TypeError("“where” needs “out”, which has the other elements")
+        # NumPy hands `out` on as a tuple.
+        if isinstance(out, tuple):
+            (out,) = out
         if where is not True:
+            if out is None:
+                raise TypeError("“where” needs “out”, which has the other elements")
             stored = store(result, gs.empty(out.shape, out.dtype))
             result = gs.where(where, stored, out)
         return store(result, out)
@@ -102,14 +106,11 @@ class Unary(Ufunc):
         return wrap(record(case, (node,), BOOL if self._gives_bool else dtype, node.shape))
 
 
-# For the functions that can combine many elements: the names of their reduction, their scan, and the way that Put combines.
+# The methods that combine many elements. reduce() and accumulate() name a function of the module, and at() a reduction of Put.
 _COMBINING = {
-    "add": ("sum", "cumsum", "add"),
-    "multiply": ("prod", "cumprod", "mul"),
-    "maximum": ("max", None, "max"),
-    "minimum": ("min", None, "min"),
-    "logical_and": ("all", None, None),
-    "logical_or": ("any", None, None),
+    "reduce": {"add": "sum", "multiply": "prod", "maximum": "max", "minimum": "min", "logical_and": "all", "logical_or": "any"},
+    "accumulate": {"add": "cumsum", "multiply": "cumprod"},
+    "at": {"add": "add", "multiply": "mul", "maximum": "max", "minimum": "min"},
 }
 
 
@@ -131,7 +132,7 @@ class Binary(Ufunc):
         return wrap(record(case, (a, b), BOOL if self._gives_bool else dtype, shape))
 
     def _find_combining(self, method: str) -> str:
-        found = dict(zip(("reduce", "accumulate", "at"), _COMBINING.get(self.__name__, ()))).get(method)
+        found = _COMBINING[method].get(self.__name__)
         if found is None:
             raise TypeError(f"gsched has no {self.__name__}.{method}()")
         return found
@@ -150,8 +151,7 @@ class Binary(Ufunc):
 
     def at(self, x: Array, key: Any, values: Operand, /) -> None:
         """Updates `x[key]` in place, and an element once for each time that the key names it."""
-        if not isinstance(x, gs.Array):
-            raise TypeError(f"{self.__name__}.at() updates an array of gsched, and {type(x).__name__} was given")
+        check_target(x, f"{self.__name__}.at")
         if not np.can_cast(promote(x.dtype, find_type(values)), x.dtype, "same_kind"):
             raise TypeError(f"An array of {x.dtype} cannot be updated with {promote(find_type(values))}: use astype()")
         combine_at(x, key, values, self._find_combining("at"))
@@ -217,9 +217,10 @@ class Comparison(Binary):
         # All elements lie on the same side of a number that their type cannot hold, as in `pixels < 300`. So 0 stands for them.
         if dtype.kind in "iu":
             low, high = LIMITS[dtype]
-            number1, number2 = (x if type(x) is int and not low <= x <= high else 0 for x in (x1, x2))
-            if number1 or number2:
-                return gs.full_like(x1 if number2 else x2, self._on_numbers(number1, number2), BOOL)[()]
+            if type(x2) is int and not low <= x2 <= high:
+                return gs.full_like(x1, self._on_numbers(0, x2), BOOL)[()]
+            if type(x1) is int and not low <= x1 <= high:
+                return gs.full_like(x2, self._on_numbers(x1, 0), BOOL)[()]
 
         # A signed integer and a u64 promote to f64, which loses digits. So the negative ones are decided apart.
         if dtype is F64 and promote(type1).kind != "f" and promote(type2).kind != "f":

@@ -2,7 +2,14 @@
 """A view is a list of steps from the variable that it shares.
 
 Reading it records the steps on the variable's present node. Writing it undoes them from the last to the first, which gives the
-variable's next node.
+variable's next node. Each kind of step has:
+
+    shape           that of its result
+    read()          its result, from its source
+    write()         the source, with a value in the place of its result
+    on_host()       the same view of a NumPy array
+    find_strides()  those of its result, from its source's
+    join()          one step that does it and a later one of its kind. A picking has none
 """
 
 from __future__ import annotations
@@ -14,9 +21,9 @@ from typing import Any, Sequence, Union
 import numpy as np
 from numpy.typing import NDArray
 
-from gsched._lazy.dtypes import I32, I64, DType
+from gsched._lazy.dtypes import DType, find_index_dtype
 from gsched._lazy.evaluation import read, record, record_update
-from gsched._lazy.nodes import Node, Shape, number_leaf, operator
+from gsched._lazy.nodes import IDENTITY, Node, Shape, number_leaf, operator
 from gsched._lazy.variables import Variable
 
 Strides = tuple[int, ...]
@@ -35,8 +42,9 @@ def broadcast_node(node: Node, shape: Shape) -> Node:
 
 
 def empty_node(dtype: DType, shape: Shape) -> Node:
+    """`record()` makes a constant of any operation whose result is empty."""
     assert 0 in shape
-    return record(operator("Identity"), (), dtype, shape)
+    return record(IDENTITY, (), dtype, shape)
 
 
 def _permute_node(node: Node, axes: tuple[int, ...]) -> Node:
@@ -70,6 +78,13 @@ def _reshape_strides(shape: Shape, strides: Strides, new_shape: Shape) -> Stride
     return tuple(reversed(result))
 
 
+def _as_slice(indices: range) -> Any:
+    """A range that runs down to 0 stops below it, which a slice would count from the end."""
+    if not indices:
+        return slice(0)
+    return slice(indices.start, indices.stop if indices.stop >= 0 else None, indices.step)
+
+
 @dataclass(slots=True)
 class Slicing:
     ranges: tuple[range, ...]  # the indices that it takes of each axis
@@ -82,7 +97,7 @@ class Slicing:
         """The axes that it does not take whole, with their steps and their starts."""
         axes = tuple([axis for axis, indices in enumerate(self.ranges) if indices != range(source.shape[axis])])
         steps = tuple([self.ranges[axis].step if len(self.ranges[axis]) > 1 else 1 for axis in axes])
-        dtype = I32 if max(source.shape, default=0) < 1 << 31 else I64
+        dtype = find_index_dtype(max(source.shape, default=0))
         return axes, steps, [number_leaf(str(self.ranges[axis].start), dtype) for axis in axes]
 
     def read(self, source: Node) -> Node:
@@ -103,9 +118,7 @@ class Slicing:
         return record(op, (source, value, *starts), source.dtype, source.shape)
 
     def on_host(self, source: NDArray[Any]) -> NDArray[Any]:
-        slices: list[Any] = [slice(part.start, part.stop if part.stop >= 0 else None, part.step) if part else slice(0)
-                             for part in self.ranges]
-        return source[(*slices, ...)]
+        return source[(*map(_as_slice, self.ranges), ...)]
 
     def find_strides(self, shape: Shape, strides: Strides) -> Strides:
         return tuple([stride * indices.step for stride, indices in zip(strides, self.ranges)])
@@ -124,16 +137,16 @@ class Picking:
     indices: dict[int, Variable]  # by axis
     shape: Shape
 
-    def _list_nodes(self) -> list[Node]:
+    def list_nodes(self) -> list[Node]:
         return [index.node for index in self.indices.values()]
 
     def read(self, source: Node) -> Node:
         op = operator("gsched.Take", axes=tuple(self.indices), place=0)
-        return record(op, (source, *self._list_nodes()), source.dtype, self.shape)
+        return record(op, (source, *self.list_nodes()), source.dtype, self.shape)
 
     def write(self, source: Node, value: Node) -> Node:
         op = operator("gsched.Put", axes=tuple(self.indices), place=0, reduction="any")
-        return record_update(op, (source, value, *self._list_nodes()))
+        return record_update(op, (source, value, *self.list_nodes()))
 
     def on_host(self, source: NDArray[Any]) -> NDArray[Any]:
         key: list[Any] = [slice(None)] * source.ndim

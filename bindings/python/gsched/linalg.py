@@ -14,10 +14,9 @@ from gsched._functions.creation import count_to
 from gsched._functions.products import cross, matmul, outer, tensordot, vecdot
 from gsched._functions.reductions import Axes, reduce_shape
 from gsched._functions.shapes import matrix_transpose
-from gsched._functions.statistics import as_floats
+from gsched._functions.statistics import as_floats, widen
 from gsched._indexing import take_within
-from gsched._lazy.dtypes import F32, I32
-from gsched._numbers import promote
+from gsched._lazy.dtypes import I32
 from gsched._operands import Operand, as_array, checked, operate, promote_all
 from gsched._shapes import broadcast_shapes, check_axes
 
@@ -45,7 +44,7 @@ def trace(x: Operand, /, *, offset: int = 0, dtype: DTypeLike = None) -> Array:
 
 def vector_norm(x: Operand, /, *, axis: Axes = None, keepdims: bool = False, ord: float = 2) -> Array:
     x = as_floats(x)
-    sizes = abs(as_array(x, promote(x.dtype, F32)))
+    sizes = abs(widen(x))
     if ord == 2:
         result = gs.sqrt(gs.square(sizes).sum(axis, keepdims=keepdims))
     elif ord == math.inf:
@@ -65,7 +64,8 @@ def matrix_norm(x: Operand, /, *, keepdims: bool = False, ord: Any = "fro") -> A
     if ord not in (1, -1, math.inf, -math.inf):
         raise ValueError(f"The norms of a matrix are “fro”, ±1 and ±inf, since there are no singular values, and {ord} was given")
     sums = vector_norm(x, axis=-2 if abs(ord) == 1 else -1, keepdims=True, ord=1)
-    return (gs.max if ord > 0 else gs.min)(sums, (-2, -1), keepdims=keepdims)
+    extreme = gs.max if ord > 0 else gs.min
+    return extreme(sums, (-2, -1), keepdims=keepdims)
 
 
 def norm(x: Operand, ord: Any = None, axis: Axes = None, keepdims: bool = False) -> Array:
@@ -89,10 +89,13 @@ def _check_square(x: Array) -> Array:
 
 def det(a: Operand) -> Array:
     a = _check_square(as_floats(a))
-    return operate("Det", [a], a.dtype, a.shape[:-2]) if a.shape[-1] else gs.ones_like(a, shape=a.shape[:-2])[()]
+    if a.shape[-1] == 0:
+        return gs.ones_like(a, shape=a.shape[:-2])[()]
+    return operate("Det", [a], a.dtype, a.shape[:-2])
 
 
 def _take_one(x: Array, index: Array, axis: int) -> Array:
+    """The axis is negative, and keeps the length 1."""
     return take_within(x, index[None], x.ndim + axis)
 
 
@@ -104,6 +107,7 @@ def _eliminate_column(state: tuple[Array, Array, Array]) -> tuple[Array, Array, 
     pivot_row = gs.where(numbers == best, rows, 0).sum(-2, keepdims=True)
     pivot = _take_one(pivot_row, step, -1)
 
+    # The pivot's row and the step's change places, and the other rows lose their multiple of the pivot's.
     rows = gs.where(numbers == best, _take_one(rows, step, -2), rows)
     rows = gs.where(numbers == step, pivot_row / pivot, rows - _take_one(rows, step, -1) * (pivot_row / pivot))
     return step + 1, rows, is_singular | (pivot == 0).any()
@@ -148,15 +152,19 @@ def cholesky(a: Operand, *, upper: bool = False) -> Array:
     if x.size == 0:
         return x.copy()
     n = x.shape[-1]
-    factor = gs.tril(gs.while_loop(lambda state: state[0] < n, _factor_column, (as_array(0, I32), x))[1])
+    _, factor = gs.while_loop(lambda state: state[0] < n, _factor_column, (as_array(0, I32), x))
+    factor = gs.tril(factor)
     return checked(factor, ~(diagonal(factor) > 0), LinAlgError, "A matrix is not positive definite")
 
 
 def matrix_power(a: Operand, n: int) -> Array:
+    """By repeated squaring."""
     square = _check_square(inv(a) if n < 0 else as_array(a))
     result: Array | None = None
     for bit in f"{abs(n):b}"[::-1]:
         if bit == "1":
             result = square if result is None else result @ square
         square = square @ square
-    return gs.full_like(square, gs.eye(square.shape[-1], dtype=square.dtype)) if result is None else result.copy()
+    if result is None:
+        return gs.full_like(square, gs.eye(square.shape[-1], dtype=square.dtype))
+    return result.copy()

@@ -22,7 +22,7 @@ from gsched._indexing import take_within
 from gsched._lazy.dtypes import F16, F32, F64, I64, U32, U64, DType, as_dtype
 from gsched._lazy.nodes import Shape
 from gsched._numbers import LIMITS
-from gsched._operands import Operand, as_array, checked, operate
+from gsched._operands import Operand, as_array, check_target, checked, operate
 from gsched._shapes import ShapeLike, as_integers, as_shape, broadcast_shapes, check_axis, check_broadcast
 
 if TYPE_CHECKING:
@@ -114,7 +114,8 @@ class Generator:
     def random(self, size: Size = None, dtype: DTypeLike = F32) -> Array:
         """From 0 up to 1, which is left out."""
         target = _as_float_dtype(dtype)
-        bits, n_kept = self._draw_bits(_find_shape(size), U64 if target is F64 else U32), np.finfo(target).nmant + 1
+        bits = self._draw_bits(_find_shape(size), U64 if target is F64 else U32)
+        n_kept = np.finfo(target).nmant + 1
         return (bits >> (8 * bits.itemsize - n_kept)).astype(target) * 2.0 ** -n_kept
 
     def uniform(self, low: Any = 0.0, high: Any = 1.0, size: Size = None, *, dtype: DTypeLike = F32) -> Array:
@@ -134,14 +135,16 @@ class Generator:
 
     def exponential(self, scale: Any = 1.0, size: Size = None, *, dtype: DTypeLike = F32) -> Array:
         target = _as_float_dtype(dtype)
-        return as_array(scale, target) * as_array(abs(gs.log(self._draw_above_zero(_find_shape(size, scale), target))), target)
+        uniform = self._draw_above_zero(_find_shape(size, scale), target)
+        return as_array(scale, target) * as_array(abs(gs.log(uniform)), target)
 
     # Integers and choices
 
     def integers(self, low: int, high: int | None = None, size: Size = None, dtype: DTypeLike = I64,
                  endpoint: bool = False) -> Array:
         first, last = map(operator.index, (0, low) if high is None else (low, high))
-        last -= 0 if endpoint else 1
+        if not endpoint:
+            last -= 1
         target = as_dtype(dtype)
         if target.kind == "f":
             raise TypeError(f"A type of integers is needed, and {target} was given")
@@ -149,6 +152,7 @@ class Generator:
         if not least <= first <= last <= greatest:
             raise ValueError(f"There are no numbers of {target} from {first} to {last}")
 
+        # The sum wraps round in u64, which gives a negative number its bits.
         return (self._draw_below(last - first + 1, _find_shape(size)) + first % (1 << 64)).astype(target)
 
     def permutation(self, x: Any, axis: int = 0) -> Array:
@@ -159,8 +163,7 @@ class Generator:
         return take_within(x, self.permutation(x.shape[axis]), axis)
 
     def shuffle(self, x: Array, axis: int = 0) -> None:
-        if not isinstance(x, gs.Array):
-            raise TypeError(f"shuffle() updates an array of gsched, and {type(x).__name__} was given")
+        check_target(x, "shuffle")
         x[...] = self.permutation(x, axis)
 
     def _choose_by_weight(self, weights: Array, shape: Shape, replace: bool) -> Array:
@@ -185,12 +188,15 @@ class Generator:
         if p is not None and gs.shape(p) != (length,):
             raise ValueError(f"{length} probabilities are needed, and the shape {gs.shape(p)} was given")
         if p is not None:
+            # The sum makes floats of at least 32 bits.
             indices = self._choose_by_weight(as_array(p) + gs.zeros((), F32), shape, replace)
         elif replace:
             indices = self.integers(length, size=shape)
         else:
             indices = self.permutation(length)[:math.prod(shape)].reshape(shape)
-        return indices[()] if source is None else take_within(source, indices, check_axis(axis, source.ndim))
+        if source is None:
+            return indices[()]
+        return take_within(source, indices, check_axis(axis, source.ndim))
 
 
 def default_rng(seed: Any = None) -> Generator:

@@ -13,11 +13,12 @@ from numpy.typing import DTypeLike
 import gsched as gs
 from gsched._exchange import from_buffer, from_dlpack, from_memory
 from gsched._lazy.devices import DeviceLike, as_optional_device
-from gsched._lazy.dtypes import BOOL, F32, F64, I32, I64, NAMES, DType, as_dtype
+from gsched._lazy.dtypes import BOOL, F32, F64, I64, NAMES, DType, as_dtype, find_index_dtype
 from gsched._lazy.library import Gsched
-from gsched._numbers import LIMITS, TracedNumber, promote
+from gsched._numbers import LIMITS, promote
 from gsched._operands import Operand, as_array, find_type, new_array, operate, to_node
 from gsched._shapes import ShapeLike, as_shape, check_broadcast
+from gsched._traced_numbers import TracedNumber
 from gsched._views import broadcast_node, is_contiguous
 
 if TYPE_CHECKING:
@@ -128,8 +129,8 @@ empty, empty_like = zeros, zeros_like
 
 
 def count_to(length: int) -> Array:
-    """The indices of an axis, in the narrowest type that serves a GPU."""
-    dtype = I32 if length < 1 << 31 else I64
+    """The indices of an axis."""
+    dtype = find_index_dtype(length)
     return operate("Range", [], dtype, (length,), limit=length, dtype=NAMES[dtype])
 
 
@@ -137,6 +138,11 @@ def _as_number(given: Any) -> Any:
     if isinstance(given, TracedNumber):
         return given.take_value()
     return given.item() if isinstance(given, (gs.Array, np.ndarray, np.generic)) else given
+
+
+def _find_working_dtype(target: DType) -> DType:
+    """The floats in which a range of that type is worked out."""
+    return promote(target, F32) if target.kind == "f" else F64
 
 
 def _arange_integers(numbers: range, dtype: DType) -> Array:
@@ -149,7 +155,9 @@ def _arange_integers(numbers: range, dtype: DType) -> Array:
 
 
 def arange(start: Any, stop: Any = None, step: Any = 1, dtype: DTypeLike = None, *, device: DeviceLike | None = None) -> Array:
-    start, stop, step = map(_as_number, (0, start, step) if stop is None else (start, stop, step))
+    if stop is None:
+        start, stop = 0, start
+    start, stop, step = map(_as_number, (start, stop, step))
     are_integers = all(isinstance(number, int) for number in (start, stop, step))
     target = _choose(dtype, I64 if are_integers else F32)
     if step == 0:
@@ -159,7 +167,7 @@ def arange(start: Any, stop: Any = None, step: Any = 1, dtype: DTypeLike = None,
         result = _arange_integers(range(start, stop, step), target)
     else:
         length = len(range(start, stop, step)) if are_integers else max(math.ceil((stop - start) / step), 0)
-        result = count_to(length).astype(promote(target, F32) if target.kind == "f" else F64) * step + start
+        result = count_to(length).astype(_find_working_dtype(target)) * step + start
     return asarray(result, target, device=device)
 
 
@@ -177,7 +185,7 @@ def linspace(start: Operand, stop: Operand, num: int = 50, endpoint: bool = True
              dtype: DTypeLike = None, axis: int = 0, *, device: DeviceLike | None = None) -> Any:
     (length,) = as_shape(operator.index(num))
     target = _choose(dtype, promote(find_type(start), find_type(stop), float))
-    working = promote(target, F32) if target.kind == "f" else F64
+    working = _find_working_dtype(target)
     first, last = as_array(start, working), as_array(stop, working)
 
     # Each half counts from its own end, so both ends are exact. They are halved first, since their distance may overflow.
@@ -189,14 +197,16 @@ def linspace(start: Operand, stop: Operand, num: int = 50, endpoint: bool = True
     ends = gs.where(is_early, first, last)
     values = gs.where(offsets == 0, ends, ends + offsets.astype(working) * step)
 
-    result = asarray(gs.moveaxis(values if target.kind == "f" else gs.floor(values), 0, axis), target, device=device, copy=True)
+    if target.kind != "f":
+        values = gs.floor(values)
+    result = asarray(gs.moveaxis(values, 0, axis), target, device=device, copy=True)
     return (result, step) if retstep else result
 
 
 def logspace(start: Operand, stop: Operand, num: int = 50, endpoint: bool = True, base: float = 10.0,
              dtype: DTypeLike = None) -> Array:
-    exponents = linspace(start, stop, num, endpoint, dtype=F64 if dtype is not None and as_dtype(dtype).itemsize == 8 else None)
-    return asarray(base ** exponents, dtype)
+    working = None if dtype is None else _find_working_dtype(as_dtype(dtype))
+    return asarray(base ** linspace(start, stop, num, endpoint, dtype=working), dtype)
 
 
 def meshgrid(*arrays: Operand, copy: bool = True, sparse: bool = False, indexing: str = "xy") -> tuple[Array, ...]:
@@ -207,7 +217,9 @@ def meshgrid(*arrays: Operand, copy: bool = True, sparse: bool = False, indexing
         axes[:2] = 1, 0
 
     grids = [as_array(x).reshape([-1 if other == axis else 1 for other in range(len(axes))]) for x, axis in zip(arrays, axes)]
-    return tuple([grid.copy() if copy else grid for grid in (grids if sparse else gs.broadcast_arrays(*grids))])
+    if not sparse:
+        grids = list(gs.broadcast_arrays(*grids))
+    return tuple([grid.copy() if copy else grid for grid in grids])
 
 
 def indices(dimensions: ShapeLike, dtype: DTypeLike = I64, sparse: bool = False) -> Any:
@@ -264,7 +276,9 @@ def tri(N: int, M: int | None = None, k: int = 0, dtype: DTypeLike = None) -> Ar
 def _below(x: Array, k: int) -> Array:
     if x.ndim == 0:
         raise ValueError("An array with no dimensions has no diagonal")
-    return tri(x.shape[-min(x.ndim, 2)], x.shape[-1], k, BOOL)
+    # A list stands for a square matrix with it in each row.
+    n_rows = x.shape[-2] if x.ndim > 1 else x.size
+    return tri(n_rows, x.shape[-1], k, BOOL)
 
 
 def tril(m: Operand, k: int = 0) -> Array:

@@ -47,6 +47,7 @@ _modulo = Binary("remainder", {"iuf": "Mod"})
 
 
 def _remainder_of_floats(a: Array, b: Array) -> Array:
+    """A zero has the divisor's sign too."""
     rest = _modulo(a, b)
     return gs.where(rest == 0, copysign(0, b), rest)
 
@@ -95,7 +96,8 @@ def clip(a: Operand, a_min: Operand | None = None, a_max: Operand | None = None,
          min: Operand | None = None, max: Operand | None = None) -> Array:
     """The bounds have two pairs of names: NumPy's older one, and the standard's."""
     result = _same(as_array(a))
-    low, high = min if a_min is None else a_min, max if a_max is None else a_max
+    low = min if a_min is None else a_min
+    high = max if a_max is None else a_max
 
     # A bound that the type cannot hold bounds nothing.
     least, greatest = LIMITS.get(result.dtype, (-math.inf, math.inf))
@@ -124,8 +126,10 @@ def round(a: Operand, decimals: int = 0, out: Any = None) -> Array:
         result = (rint(a.astype(F64) / scale) * scale).astype(a.dtype)
     elif decimals == 0:
         result = rint(a)
+    elif decimals > 0:
+        result = rint(a * scale) / scale
     else:
-        result = rint(a * scale) / scale if decimals > 0 else rint(a / scale) * scale
+        result = rint(a / scale) * scale
     return store(result, out)
 
 
@@ -218,7 +222,9 @@ def isclose(a: Operand, b: Operand, rtol: float = 1e-5, atol: float = 1e-8, equa
     dtype = find_compared_floats((find_type(a), find_type(b)))
     a, b = as_array(a, dtype), as_array(b, dtype)
     is_close = ((abs(a - b) <= atol + rtol * abs(b)) & isfinite(b)) | (a == b)
-    return is_close | (isnan(a) & isnan(b)) if equal_nan else is_close
+    if equal_nan:
+        is_close = is_close | (isnan(a) & isnan(b))
+    return is_close
 
 
 def allclose(a: Operand, b: Operand, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False) -> bool:
@@ -229,4 +235,6 @@ def array_equal(a1: Operand, a2: Operand, equal_nan: bool = False) -> bool:
     if gs.shape(a1) != gs.shape(a2):
         return False
     is_same = equal(a1, a2)
-    return bool((is_same | (isnan(a1) & isnan(a2)) if equal_nan else is_same).all())
+    if equal_nan:
+        is_same = is_same | (isnan(a1) & isnan(a2))
+    return bool(is_same.all())

@@ -7,14 +7,15 @@ import operator
 from typing import TYPE_CHECKING, Any, Callable, Iterable
 
 import numpy as np
-from numpy.typing import DTypeLike
+from numpy.typing import DTypeLike, NDArray
 
 import gsched as gs
 from gsched._functions.creation import count_to
+from gsched._functions.shapes import make_read_only
 from gsched._indexing import take_within
 from gsched._lazy.dtypes import I64, as_dtype
 from gsched._numbers import number_text, promote
-from gsched._operands import Operand, as_array, find_type, operate, promote_all, store
+from gsched._operands import Operand, as_array, check_target, find_type, operate, promote_all, store
 from gsched._shapes import ShapeLike, as_integers, as_shape, check_axes, check_axis, replace_length
 
 if TYPE_CHECKING:
@@ -92,14 +93,13 @@ def append(arr: Operand, values: Operand, axis: int | None = None) -> Array:
 
 
 def tile(A: Operand, reps: ShapeLike) -> Array:
-    A, counts = as_array(A), as_shape(reps)
-    rank = max(A.ndim, len(counts))
-    A = A.reshape((1,) * (rank - A.ndim) + A.shape)
-    for axis, count in enumerate(counts, rank - len(counts)):
-        length = A.shape[axis]
-        copies = gs.broadcast_to(gs.expand_dims(A, axis), replace_length(A.shape, axis, count, length))
-        A = copies.reshape(replace_length(A.shape, axis, count * length))
-    return A.copy()
+    counts = as_shape(reps)
+    x = gs.array(A, copy=None, ndmin=len(counts))
+    for axis, count in enumerate(counts, x.ndim - len(counts)):
+        length = x.shape[axis]
+        copies = gs.broadcast_to(gs.expand_dims(x, axis), replace_length(x.shape, axis, count, length))
+        x = copies.reshape(replace_length(x.shape, axis, count * length))
+    return x.copy()
 
 
 def repeat(a: Operand, repeats: Any, axis: int | None = None) -> Array:
@@ -116,6 +116,8 @@ def repeat(a: Operand, repeats: Any, axis: int | None = None) -> Array:
         raise TypeError(f"The counts must be integers, and they are {counts.dtype}")
     if (counts < 0).any():
         raise ValueError("A count cannot be negative")
+
+    # Each place of the result finds the element among whose copies it lies.
     ends = gs.cumsum(counts, dtype=I64)
     return take_within(a, gs.searchsorted(ends, count_to(int(counts.sum())), "right"), axis)
 
@@ -157,10 +159,24 @@ _BORDERS: dict[str, Callable[[Array, int], Array]] = {
 
 def _pad_with(x: Array, widths: list[list[int]], value: Any) -> Array:
     shape = tuple([length + before + after for length, (before, after) in zip(x.shape, widths)])
-    if x.size == 0 or x.ndim == 0:
-        return gs.full(shape, value, x.dtype) if x.ndim else x.copy()
+    if x.ndim == 0:
+        return x.copy()
+    if x.size == 0:
+        return gs.full(shape, value, x.dtype)
     pads = (*[before for before, _ in widths], *[after for _, after in widths])
     return operate("Pad", [x], x.dtype, shape, pads=pads, value=number_text(value, x.dtype))
+
+
+def _pad_with_constants(x: Array, widths: list[list[int]], values: NDArray[Any]) -> Array:
+    if values.size == 1:
+        return _pad_with(x, widths, values.item())
+
+    # Each side has its own value, and the corners get those of the later axis.
+    for (axis, side), value in np.ndenumerate(np.broadcast_to(values, (x.ndim, 2))):
+        one_side = [[0, 0] for _ in widths]
+        one_side[axis][side] = widths[axis][side]
+        x = _pad_with(x, one_side, value.item())
+    return x
 
 
 def pad(array: Operand, pad_width: Any, mode: str = "constant", *, constant_values: Any = 0) -> Array:
@@ -170,24 +186,18 @@ def pad(array: Operand, pad_width: Any, mode: str = "constant", *, constant_valu
     widths = np.broadcast_to(given, (array.ndim, 2)).tolist()
 
     if mode == "constant":
-        values = np.asarray(constant_values)
-        if values.size == 1:
-            return _pad_with(array, widths, values.item())
-        # The corners get the values of the later axis.
-        for (axis, side), value in np.ndenumerate(np.broadcast_to(values, (array.ndim, 2))):
-            one_side = [[0, 0] for _ in widths]
-            one_side[axis][side] = widths[axis][side]
-            array = _pad_with(array, one_side, value.item())
-        return array
-
+        return _pad_with_constants(array, widths, np.asarray(constant_values))
     if mode not in _BORDERS:
         raise ValueError(f"The modes are constant, {', '.join(_BORDERS)}, and “{mode}” was given")
+
     result = array.copy()
     for axis, ((before, after), length) in enumerate(zip(widths, array.shape)):
-        if before + after > 0 and length == 0:
+        if before + after == 0:
+            continue
+        if length == 0:
             raise ValueError(f"Axis {axis} is empty, so it has no elements for the mode “{mode}”")
-        if before + after > 0:
-            result = take_within(result, _BORDERS[mode](count_to(before + length + after) - before, length), axis)
+        indices = count_to(before + length + after) - before
+        result = take_within(result, _BORDERS[mode](indices, length), axis)
     return result
 
 
@@ -199,13 +209,15 @@ def diagonal(a: Operand, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Arr
     a = as_array(a)
     matrices = gs.moveaxis(a, check_axes((axis1, axis2), a.ndim), (-2, -1))[..., max(-offset, 0):, max(offset, 0):]
     n_rows, n_columns = matrices.shape[-2:]
-    elements = matrices.reshape(*matrices.shape[:-2], n_rows * n_columns)[..., ::n_columns + 1][..., :min(n_rows, n_columns)]
-    return gs.broadcast_to(elements.copy(), elements.shape)
+
+    # With a matrix's rows in one list, the diagonal's elements are a row and one element apart.
+    flat = matrices.reshape(*matrices.shape[:-2], n_rows * n_columns)
+    elements = flat[..., ::n_columns + 1][..., :min(n_rows, n_columns)]
+    return make_read_only(elements.copy())
 
 
 def fill_diagonal(a: Array, val: Operand) -> None:
-    if not isinstance(a, gs.Array):
-        raise TypeError(f"fill_diagonal() updates an array of gsched, and {type(a).__name__} was given")
+    check_target(a, "fill_diagonal")
     if a.ndim < 2 or (a.ndim > 2 and len(set(a.shape)) > 1):
         raise ValueError(f"A matrix is needed, or more axes of one length, and the shape {a.shape} was given")
     a[(count_to(min(a.shape)),) * a.ndim] = val

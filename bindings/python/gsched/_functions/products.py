@@ -51,6 +51,7 @@ def tensordot(a: Operand, b: Operand, axes: Any = 2) -> Array:
     if summed != [b.shape[axis] for axis in of_b]:
         raise ValueError(f"The axes {of_a} of {a.shape} do not match the axes {of_b} of {b.shape}")
 
+    # With the summed axes last in `a` and first in `b`, it is a product of two matrices.
     a, b = gs.moveaxis(a, of_a, range(-len(of_a), 0)), gs.moveaxis(b, of_b, range(len(of_b)))
     rows, columns, depth = a.shape[:a.ndim - len(of_a)], b.shape[len(of_b):], math.prod(summed)
     product = matmul(a.reshape(math.prod(rows), depth), b.reshape(depth, math.prod(columns)))
@@ -123,7 +124,10 @@ def _slide(signal: Array, weights: Array, mode: str) -> Array:
     length = signal.size + sum(margins[mode]) - width + 1
     if signal.dtype.kind == "f":
         return operate("Conv", [signal[None, None], weights[None, None]], signal.dtype, (1, 1, length), pads=margins[mode])[0, 0]
-    return take_within(gs.pad(signal, margins[mode]), count_to(length)[:, None] + count_to(width), 0) @ weights
+
+    # Conv takes only floats.
+    windows = take_within(gs.pad(signal, margins[mode]), count_to(length)[:, None] + count_to(width), 0)
+    return windows @ weights
 
 
 def _read_lists(a: Operand, v: Operand) -> list[Array]:

@@ -12,9 +12,9 @@ from numpy.typing import DTypeLike
 import gsched as gs
 from gsched._functions.manipulation import read_axis
 from gsched._functions.shapes import slice_along
-from gsched._lazy.dtypes import BOOL, I32, I64, U8, U64, DType, as_dtype
+from gsched._lazy.dtypes import BOOL, F64, I32, I64, U8, U64, DType, as_dtype, find_index_dtype
 from gsched._lazy.nodes import Shape
-from gsched._operands import Operand, as_array, operate, promote_all, wrap
+from gsched._operands import Operand, as_array, one_or_tuple, operate, promote_all, wrap
 from gsched._shapes import ShapeLike, check_axes, check_axis, replace_length
 
 if TYPE_CHECKING:
@@ -31,6 +31,7 @@ def count_reduced(x: Array, axis: Axes) -> int:
 
 
 def reduce_shape(shape: Shape, axes: tuple[int, ...], keepdims: bool) -> Shape:
+    """Reduced axes are dropped, or with `keepdims` get the length 1."""
     return tuple([1 if place in axes else length for place, length in enumerate(shape) if keepdims or place not in axes])
 
 
@@ -61,7 +62,7 @@ def sum(a: Operand, axis: Axes = None, dtype: DTypeLike = None, *, keepdims: boo
     if total is BOOL:
         return any(a, axis, keepdims=keepdims)
     # A count fits the type that GPUs add best.
-    if a.dtype is BOOL and total is I64 and a.size < 1 << 31:
+    if a.dtype is BOOL and total is I64 and find_index_dtype(a.size) is I32:
         return sum(a, axis, I32, keepdims=keepdims).astype(I64)
     return reduce("ReduceSum", as_array(a, total), axis, keepdims, 0)
 
@@ -177,15 +178,19 @@ def diff(a: Operand, n: int = 1, axis: int = -1, prepend: Operand | None = None,
 def gradient(f: Operand, *spacings: Any, axis: Axes = None) -> Any:
     """Central differences, and one-sided ones at the ends. A spacing is a number."""
     x = as_array(f)
-    x, axes = x if x.dtype.kind == "f" else x / 1, check_axes(axis, x.ndim)
+    if x.dtype.kind != "f":
+        x = x.astype(F64)
+    axes = check_axes(axis, x.ndim)
     if len(spacings) not in (0, 1, len(axes)) or builtins.any(map(gs.ndim, spacings)):
         raise TypeError(f"One spacing is needed, or one for each of the {len(axes)} axes, and each is a number")
+    if len(spacings) < len(axes):
+        spacings = (spacings or (1,)) * len(axes)
 
     results = []
-    for place, spacing in zip(axes, (spacings or (1,)) * len(axes)):
+    for place, spacing in zip(axes, spacings):
         if x.shape[place] < 2:
             raise ValueError(f"A gradient needs two elements, and axis {place} has {x.shape[place]}")
         inner = (slice_along(x, place, 2, None) - slice_along(x, place, None, -2)) / 2
         first, last = diff(slice_along(x, place, None, 2), axis=place), diff(slice_along(x, place, -2, None), axis=place)
         results.append(gs.concat([first, inner, last], place) / spacing)
-    return results[0] if len(results) == 1 else tuple(results)
+    return one_or_tuple(results)

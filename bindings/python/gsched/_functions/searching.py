@@ -12,20 +12,19 @@ import gsched as gs
 from gsched._functions.creation import count_to
 from gsched._functions.manipulation import read_axis
 from gsched._indexing import put_within, take_within
-from gsched._lazy.dtypes import BOOL, F64, I64, U8, DType, as_dtype
+from gsched._lazy.dtypes import BOOL, F64, I64, U8, DType, as_dtype, find_index_dtype
 from gsched._lazy.evaluation import record
-from gsched._lazy.nodes import Operator
-from gsched._numbers import WEAK_TYPES, TracedNumber, promote
-from gsched._operands import Operand, as_array, checked, find_type, operate, promote_all, to_node, wrap
+from gsched._lazy.nodes import WHERE
+from gsched._numbers import WEAK_TYPES, promote
+from gsched._operands import Operand, as_array, check_target, checked, find_type, operate, promote_all, to_node, wrap
 from gsched._shapes import ShapeLike, as_shape, broadcast_shapes, check_axis
+from gsched._traced_numbers import TracedNumber
 
 if TYPE_CHECKING:
     from gsched._array import Array
 
 __all__ = ["argwhere", "digitize", "flatnonzero", "interp", "nonzero", "put_along_axis", "ravel_multi_index", "searchsorted",
            "select", "take", "take_along_axis", "unravel_index", "where"]
-
-_WHERE = Operator("Where")
 
 
 @overload
@@ -43,7 +42,7 @@ def where(condition: Operand, x1: Operand | None = None, x2: Operand | None = No
         raise ValueError("Both values are needed, or neither")
     dtype = promote(find_type(x1), find_type(x2))
     nodes = to_node(condition, BOOL), to_node(x1, dtype), to_node(x2, dtype)
-    return wrap(record(_WHERE, nodes, dtype, broadcast_shapes(*[node.shape for node in nodes])))
+    return wrap(record(WHERE, nodes, dtype, broadcast_shapes(*[node.shape for node in nodes])))
 
 
 def select(condlist: Sequence[Operand], choicelist: Sequence[Operand], default: Operand = 0) -> Array:
@@ -64,6 +63,7 @@ def flatnonzero(a: Operand) -> Array:
     places = count_to(mask.size)
     n_so_far = gs.cumsum(mask, dtype=places.dtype)
     count = int(n_so_far[-1]) if mask.size else 0
+    # What is not chosen goes past the end, and is dropped.
     return put_within(gs.zeros_like(mask, I64, shape=count), where(mask, n_so_far - 1, count), places)
 
 
@@ -79,8 +79,9 @@ def nonzero(a: Operand) -> tuple[Array, ...]:
     a = as_array(a)
     if a.ndim == 0:
         raise ValueError("An array with no dimensions has no indices")
-    flat = flatnonzero(a)
-    return tuple([as_array(index, I64) for index in _unravel(as_array(flat, count_to(a.size).dtype), a.shape)])
+    # A GPU divides narrow integers faster.
+    flat = as_array(flatnonzero(a), find_index_dtype(a.size))
+    return tuple([as_array(index, I64) for index in _unravel(flat, a.shape)])
 
 
 def argwhere(a: Operand) -> Array:
@@ -139,8 +140,7 @@ def take_along_axis(arr: Operand, indices: Operand, axis: int | None = -1) -> Ar
 
 
 def put_along_axis(arr: Array, indices: Operand, values: Operand, axis: int) -> None:
-    if not isinstance(arr, gs.Array):
-        raise TypeError(f"put_along_axis() updates an array of gsched, and {type(arr).__name__} was given")
+    check_target(arr, "put_along_axis")
     arr[_index_along(arr, as_array(indices), check_axis(axis, arr.ndim))] = values
 
 
@@ -183,7 +183,8 @@ def interp(x: Operand, xp: Operand, fp: Operand, left: float | None = None, righ
 
     after = searchsorted(knots, at, "right")
     low, high = gs.maximum(after - 1, 0), gs.minimum(after, len(knots) - 1)
-    x0, x1, y0, y1 = (take_within(source, places, 0) for source in (knots, values) for places in (low, high))
+    x0, x1 = take_within(knots, low, 0), take_within(knots, high, 0)
+    y0, y1 = take_within(values, low, 0), take_within(values, high, 0)
     result = where((low == high) | (at == x0), y0, (y1 - y0) / (x1 - x0) * (at - x0) + y0)
     if left is not None:
         result = where(at < knots[0], left, result)

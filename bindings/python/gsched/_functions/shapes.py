@@ -11,7 +11,7 @@ import numpy as np
 
 import gsched as gs
 from gsched._lazy.nodes import Shape
-from gsched._operands import Operand, as_array, new_array, view
+from gsched._operands import Operand, as_array, new_array, one_or_tuple, view
 from gsched._shapes import (ShapeLike, as_integers, as_shape, broadcast_shapes as broadcast_tuples, check_axes, check_axis,
                             check_broadcast, resolve_shape)
 from gsched._views import Broadcasting, Permuting, Reshaping, can_reshape, is_contiguous, reshape_node
@@ -84,8 +84,7 @@ def squeeze(a: Operand, axis: ShapeLike | None = None) -> Array:
 
 def _raise_rank(arrays: tuple[Operand, ...], keys: tuple[Any, ...]) -> Any:
     """`keys` has an index for each rank that is too low."""
-    results = [x[keys[x.ndim]] if x.ndim < len(keys) else x for x in map(as_array, arrays)]
-    return results[0] if len(results) == 1 else tuple(results)
+    return one_or_tuple([x[keys[x.ndim]] if x.ndim < len(keys) else x for x in map(as_array, arrays)])
 
 
 def atleast_1d(*arrays: Operand) -> Any:
@@ -112,6 +111,11 @@ def broadcast_to(array: Operand, shape: ShapeLike, subok: bool = False) -> Array
     array, lengths = as_array(array), as_shape(shape)
     check_broadcast(array.shape, lengths)
     return view(array, Broadcasting(lengths))
+
+
+def make_read_only(x: Array) -> Array:
+    """For a copy where NumPy gives a view, so that a write raises an error rather than get lost."""
+    return view(x, Broadcasting(x.shape))
 
 
 def broadcast_arrays(*arrays: Operand, subok: bool = False) -> tuple[Array, ...]:

@@ -12,7 +12,7 @@ from numpy.typing import DTypeLike
 import gsched as gs
 from gsched._functions.reductions import Axes, count_reduced, reduce, reduce_shape
 from gsched._indexing import put_within, take_within
-from gsched._lazy.dtypes import F32, F64, I32, I64, DType, as_dtype
+from gsched._lazy.dtypes import F32, F64, I64, as_dtype, find_index_dtype
 from gsched._numbers import promote
 from gsched._operands import Operand, as_array, checked, promote_all
 from gsched._shapes import check_axes
@@ -31,9 +31,9 @@ def as_floats(x: Operand, dtype: DTypeLike = None) -> Array:
     return x if x.dtype.kind == "f" else x.astype(F64)
 
 
-def _widen(dtype: DType) -> DType:
-    """The type to sum squares in."""
-    return promote(dtype, F32)
+def widen(x: Array) -> Array:
+    """Gives floats in a type that their sums and squares fit, which f16 is not."""
+    return as_array(x, promote(x.dtype, F32))
 
 
 def mean(a: Operand, axis: Axes = None, dtype: DTypeLike = None, *, keepdims: bool = False) -> Array:
@@ -44,7 +44,7 @@ def mean(a: Operand, axis: Axes = None, dtype: DTypeLike = None, *, keepdims: bo
 def var(a: Operand, axis: Axes = None, dtype: DTypeLike = None, *, ddof: float = 0, keepdims: bool = False,
         correction: float = 0) -> Array:
     a = as_floats(a, dtype)
-    wide = as_array(a, _widen(a.dtype))
+    wide = widen(a)
     squares = gs.square(wide - mean(wide, axis, keepdims=True)).sum(axis, keepdims=keepdims)
     return as_array(squares / max(count_reduced(a, axis) - (ddof or correction), 0), a.dtype)
 
@@ -52,7 +52,7 @@ def var(a: Operand, axis: Axes = None, dtype: DTypeLike = None, *, ddof: float =
 def std(a: Operand, axis: Axes = None, dtype: DTypeLike = None, *, ddof: float = 0, keepdims: bool = False,
         correction: float = 0) -> Array:
     a = as_floats(a, dtype)
-    return as_array(gs.sqrt(var(a, axis, _widen(a.dtype), ddof=ddof or correction, keepdims=keepdims)), a.dtype)
+    return as_array(gs.sqrt(var(widen(a), axis, ddof=ddof or correction, keepdims=keepdims)), a.dtype)
 
 
 def average(a: Operand, axis: Axes = None, weights: Operand | None = None, *, keepdims: bool = False) -> Array:
@@ -75,7 +75,9 @@ def cov(m: Operand, y: Operand | None = None, rowvar: bool = True, bias: bool = 
         raise ValueError("Lists or matrices are needed")
     rows = gs.vstack([x if rowvar else x.T for x in given])
     rows = rows - mean(rows, 1, keepdims=True)
-    return (rows @ rows.T / max(rows.shape[1] - (int(not bias) if ddof is None else ddof), 0)).squeeze()
+    if ddof is None:
+        ddof = 0 if bias else 1
+    return (rows @ rows.T / max(rows.shape[1] - ddof, 0)).squeeze()
 
 
 def corrcoef(x: Operand, y: Operand | None = None, rowvar: bool = True, *, dtype: DTypeLike = None) -> Array:
@@ -97,13 +99,13 @@ def _count_numbers(x: Array, axis: Axes, keepdims: bool) -> Array:
 
 def nanmean(a: Operand, axis: Axes = None, dtype: DTypeLike = None, *, keepdims: bool = False) -> Array:
     a = as_floats(a, dtype)
-    wide = as_array(a, _widen(a.dtype))
+    wide = widen(a)
     return as_array(nansum(wide, axis, keepdims=keepdims) / _count_numbers(wide, axis, keepdims), a.dtype)
 
 
 def nanvar(a: Operand, axis: Axes = None, dtype: DTypeLike = None, *, ddof: float = 0, keepdims: bool = False) -> Array:
     a = as_floats(a, dtype)
-    wide = as_array(a, _widen(a.dtype))
+    wide = widen(a)
     squares = gs.where(wide == wide, gs.square(wide - nanmean(wide, axis, keepdims=True)), 0).sum(axis, keepdims=keepdims)
     count = _count_numbers(wide, axis, keepdims) - ddof
     return as_array(gs.where(count > 0, squares / count, math.nan), a.dtype)
@@ -132,7 +134,7 @@ def nanmin(a: Operand, axis: Axes = None, *, keepdims: bool = False) -> Array:
 
 
 def _sort_reduced(x: Array, axis: Axes, keepdims: bool) -> Array:
-    """Gives the reduced elements along a first axis, in order. If one is NaN, all are, and none give one NaN."""
+    """Gives the reduced elements along a first axis, in order. If one is NaN, all become NaN. No elements give one NaN."""
     axes = check_axes(axis, x.ndim)
     shape, count = reduce_shape(x.shape, axes, keepdims), count_reduced(x, axes)
     if count == 0:
@@ -158,7 +160,10 @@ def quantile(a: Operand, q: Any, axis: Axes = None, *, keepdims: bool = False) -
     low = take_within(ordered, as_array(places, I64), 0)
     high = take_within(ordered, as_array(places + (weights > 0), I64), 0)
     weight = as_array(np.reshape(weights, shares.shape + (1,) * (ordered.ndim - 1)), ordered.dtype)
-    return gs.where(weight == 0, low, gs.where(weight < 0.5, low + (high - low) * weight, high - (high - low) * (1 - weight)))
+
+    # As NumPy does, it counts from the nearer neighbour. An exact place gives its element, even an infinity.
+    between = gs.where(weight < 0.5, low + (high - low) * weight, high - (high - low) * (1 - weight))
+    return gs.where(weight == 0, low, between)
 
 
 def percentile(a: Operand, q: Any, axis: Axes = None, *, keepdims: bool = False) -> Array:
@@ -171,8 +176,7 @@ def percentile(a: Operand, q: Any, axis: Axes = None, *, keepdims: bool = False)
 def _add_to_bins(bins: Array, count: int, weights: Array | None) -> Array:
     """A bin of `count` or more is dropped."""
     if weights is None:
-        dtype = I32 if bins.size < 1 << 31 else I64
-        return put_within(gs.zeros(count, dtype), bins, 1, "add").astype(I64)
+        return put_within(gs.zeros(count, find_index_dtype(bins.size)), bins, 1, "add").astype(I64)
     if weights.shape != bins.shape:
         raise ValueError(f"The weights have the shape {weights.shape}, and the values {bins.shape}")
     return put_within(gs.zeros(count, weights.dtype), bins, weights, "add")
@@ -223,4 +227,6 @@ def histogram(a: Operand, bins: Any = 10, range: tuple[float, float] | None = No
     places = gs.minimum(gs.searchsorted(edges, x, "right") - 1, count - 1)
     places = gs.where((x >= edges[0]) & (x <= edges[-1]), places, count)
     counts = _add_to_bins(places, count, None if weights is None else as_array(weights))
-    return (counts / gs.diff(edges) / counts.sum() if density else counts), edges
+    if density:
+        counts = counts / gs.diff(edges) / counts.sum()
+    return counts, edges

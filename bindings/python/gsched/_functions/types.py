@@ -15,7 +15,7 @@ from gsched._lazy.devices import Device, DeviceLike
 from gsched._lazy.dtypes import BY_NAME, F16, F32, I64, DType, as_dtype
 from gsched._lazy.nodes import MAX_RANK
 from gsched._lazy.variables import Variable
-from gsched._numbers import WEAK_TYPES, promote
+from gsched._numbers import WEAK_TYPES, OperandType, promote
 from gsched._operands import Operand, as_array, find_type, make_array, to_node
 
 if TYPE_CHECKING:
@@ -43,11 +43,15 @@ def astype(x: Operand, /, dtype: DTypeLike, order: str = "K", casting: Any = "un
     return x if device is None else gs.asarray(x, device=device)
 
 
+def _read_operand_type(given: Any) -> OperandType:
+    is_value = type(given) in WEAK_TYPES or isinstance(given, (gs.Array, np.ndarray, np.generic))
+    return find_type(given) if is_value else as_dtype(given)
+
+
 def result_type(*arrays_and_dtypes: Any) -> DType:
     if not arrays_and_dtypes:
         raise ValueError("An array or a type is needed")
-    return promote(*[find_type(given) if type(given) in WEAK_TYPES or isinstance(given, (gs.Array, np.ndarray, np.generic))
-                     else as_dtype(given) for given in arrays_and_dtypes])
+    return promote(*map(_read_operand_type, arrays_and_dtypes))
 
 
 def promote_types(type1: DTypeLike, type2: DTypeLike, /) -> DType:

@@ -2,7 +2,8 @@
 """Records operations, and runs them as graphs. Nothing here knows NumPy's rules, or the class Array.
 
     nodes.py       an operation that has been recorded, or a value
-    programs.py    nodes as a flat list with no data in it, which is the key of a plan; and that list as a graph
+    programs.py    nodes as a flat list with no data in it, which is the key of a plan
+    emitter.py     a program as a graph
     plans.py       a compiled program, and the numbers that it takes as parameters
     checks.py      errors that only a run can find, such as an index out of range
     devices.py     a context, with its cache of plans and its runs in flight

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from gsched._lazy.programs import Emitter
+    from gsched._lazy.emitter import Emitter
 
 
 @dataclass(frozen=True)

@@ -7,12 +7,13 @@ import operator
 from dataclasses import dataclass
 from typing import Any, Callable
 
+from gsched._lazy.emitter import Emitter
 from gsched._lazy.nodes import IDENTITY, Result, Update
-from gsched._lazy.programs import Emitter, Instruction, Program
+from gsched._lazy.programs import Instruction, Program
 
 
 class Call:
-    """A jitted function keeps this, so its identity finds the plan, with no look at the program."""
+    """A call of a jitted function. Its trace keeps this object, whose identity finds the plan without a look at the program."""
 
     def __init__(self, program: Program) -> None:
         self.program = program
@@ -31,7 +32,7 @@ def inline_calls(program: Program) -> Program:
 
 
 def _append_program(instructions: list[Instruction], program: Program, name_input: Callable[[int], int]) -> list[int]:
-    """Gives the new names of its results."""
+    """Gives the new names of its results. `name_input` gives that of the input at an index."""
     names: list[Any] = []  # for each of its instructions: the new name, or for a call a list of those
 
     def rename(name: int) -> Any:

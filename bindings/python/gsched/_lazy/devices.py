@@ -61,13 +61,13 @@ class Device:
         """It may overwrite the inputs at the indices in `spare`. The caller holds the lock of evaluation."""
         key = (program, spare, tuple([(node.dtype, node.shape, node.number is None) for node in inputs]))
         plan = self._plans.get(key)
-        varying = () if plan is None else plan.find_varying(inputs)
-        if plan is not None and varying is None:
+        if plan is not None and plan.serves(inputs):
             self._plans.move_to_end(key)
         else:
-            self._plans.pop(key, None)
-            plan = self._plans[key] = Plan(self.context, self._pin, program, inputs, spare, varying or ())
+            varying = () if plan is None else self._plans.pop(key).find_varying(inputs)
+            plan = self._plans[key] = Plan(self.context, self._pin, program, inputs, spare, varying)
             self._drop_old_plans()
+
         for node in results:
             node.home = self
         self._in_flight.append(plan.submit(inputs, results))

@@ -37,6 +37,11 @@ def as_dtype(given: DTypeLike) -> DType:
     return BY_NAME[NAMES[dtype]]
 
 
+def find_index_dtype(length: int) -> DType:
+    """The narrowest type that counts to that length and serves a GPU."""
+    return I32 if length < 1 << 31 else I64
+
+
 def find_dtype(name: str) -> DType:
     if name not in BY_NAME:
         raise TypeError(f"An array cannot have elements of {name}")

@@ -4,7 +4,9 @@
 One lock guards the change of nodes into leaves, and the caches of plans. Nothing waits for a device while it holds that.
 
 An update overwrites a leaf's buffer when no array holds the leaf and it has no other use. Code that keeps a node while another
-thread may update its array holds the node's token, which counts as a use.
+thread may update its array holds the node's token as a claim, which counts as a use.
+
+A node is heavy if it has a large buffer, or is pending work that keeps one alive.
 """
 
 from __future__ import annotations

@@ -13,14 +13,14 @@ import math
 import sys
 import weakref
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Callable, Hashable, NamedTuple, Protocol, Sequence
+from typing import TYPE_CHECKING, Any, Callable, Hashable, Iterable, NamedTuple, Protocol, Sequence
 
 from gsched._lazy.dtypes import BOOL, DType
 
 if TYPE_CHECKING:
     from gsched._lazy.checks import Check
     from gsched._lazy.devices import Device
-    from gsched._lazy.programs import Emitter
+    from gsched._lazy.emitter import Emitter
     from gsched._lazy.variables import Variable
 
 Shape = tuple[int, ...]
@@ -57,6 +57,7 @@ class Operator(NamedTuple):
 
 
 IDENTITY = Operator("Identity")
+WHERE = Operator("Where")
 
 
 @functools.lru_cache(maxsize=4096)
@@ -106,11 +107,11 @@ def _nobody() -> None:
 
 
 class Node:
-    _unclaimed = object()
+    _unclaimed = object()  # has as many references as a token that only its node holds
     token: object
 
     # Most nodes keep these defaults.
-    owner: Callable[[], Variable | None] = staticmethod(_nobody)
+    owner: Callable[[], Variable | None] = staticmethod(_nobody)  # a weak reference to the variable that has held it
     buffer: Any = None
     home: Device  # whose context has the buffer
     birth: int  # of a heavy operation: the clock when it was recorded
@@ -164,6 +165,10 @@ class Node:
             Clock.n_bytes += n_bytes
         self.buffer, self.is_heavy = buffer, n_bytes >= MIN_HEAVY_BYTES
         self.op, self.args, self._claims, self.depth = None, (), [], 0
+
+
+def list_types(nodes: Iterable[Node]) -> tuple[Type, ...]:
+    return tuple([(node.dtype, node.shape) for node in nodes])
 
 
 def leaf(dtype: DType, shape: Shape, device: Device | None = None) -> Node:

@@ -7,13 +7,14 @@ its place. So a loop soon stops compiling whatever its scalars and indices do, a
 
 from __future__ import annotations
 
-from typing import Any, Collection, Sequence
+from typing import Any, Collection, Mapping, Sequence
 
 from gsched._lazy.checks import Check
 from gsched._lazy.control import inline_calls
+from gsched._lazy.emitter import Emitter
 from gsched._lazy.library import Gsched, Plain
 from gsched._lazy.nodes import Node
-from gsched._lazy.programs import Emitter, Program, find_sources
+from gsched._lazy.programs import Program, find_sources
 
 
 def _add_input(emitter: Emitter, name: str, node: Node, is_varying: bool) -> Any:
@@ -23,6 +24,19 @@ def _add_input(emitter: Emitter, name: str, node: Node, is_varying: bool) -> Any
         return emitter.add_number(node.number, node.dtype)
     emitter.graph.add_param(name, node.number)
     return emitter.add_expression(name, node.dtype)
+
+
+def _add_outputs(emitter: Emitter, values: Sequence[Any], spare: Mapping[int, Any]) -> list[str | int]:
+    """Gives for each result an output's name, or the index of the spare input that has become it."""
+    outputs: list[str | int] = []
+    for place, value in enumerate(values):
+        overwritten = [index for index, tensor in spare.items() if tensor is value]
+        if overwritten:
+            outputs.append(overwritten[0])
+        else:
+            emitter.add_output(f"y{place}", value)
+            outputs.append(f"y{place}")
+    return outputs
 
 
 class Plan:
@@ -37,21 +51,25 @@ class Plan:
         program, emitter = inline_calls(program), Emitter(pin)
         tensors = [_add_input(emitter, f"x{index}", node, index in varying) for index, node in enumerate(inputs)]
         checks: list[range] = []
-        self._outputs: list[str | int] = []  # for each result: an output's name, or the index of the input that has become it
-        for place, value in enumerate(emitter.run(program, tensors, checks, [~index for index in spare])):
-            index_of_input = next((index for index in spare if tensors[index] is value), None)
-            self._outputs.append(f"y{place}" if index_of_input is None else index_of_input)
-            if index_of_input is None:
-                emitter.add_output(f"y{place}", value)
+        values = emitter.run(program, tensors, checks, writable=[~index for index in spare])
+        self._outputs = _add_outputs(emitter, values, {index: tensors[index] for index in spare})
+
         self._faults = emitter.faults
         self.n_weight_bytes = emitter.n_weight_bytes
         self._sources = find_sources(program, len(inputs), checks)
         self._plan = context.compile(emitter.graph, Gsched.PlanOptions())
 
-    def find_varying(self, inputs: Sequence[Node]) -> set[int] | None:
-        """Gives None if the plan serves these inputs, and otherwise the numbers that a new one must take as parameters."""
+    def serves(self, inputs: Sequence[Node]) -> bool:
+        """Whether the inputs have the numbers that are its constants."""
+        for index, text in self._constants:
+            if inputs[index].number != text:
+                return False
+        return True
+
+    def find_varying(self, inputs: Sequence[Node]) -> set[int]:
+        """The numbers that a plan in its place must take as parameters, to serve these inputs too."""
         changed = {index for index, text in self._constants if inputs[index].number != text}
-        return changed.union(index for index, _ in self._parameters) if changed else None
+        return changed.union(index for index, _ in self._parameters)
 
     def submit(self, inputs: Sequence[Node], results: Sequence[Node]) -> tuple[Any, list[Check]]:
         """Makes leaves of the results. Gives the run, and its checks."""
@@ -84,6 +102,7 @@ class Plan:
         return checks
 
     def _pass_checks_on(self, by_source: Sequence[Sequence[Check]], results: Sequence[Node]) -> None:
+        """Each result gets the open checks of what it depends on. `by_source` is in the order of `find_sources()`'s bits."""
         for node, sources in zip(results, self._sources):
             found = [check for index, checks in enumerate(by_source) if sources >> index & 1 for check in checks]
             node.checks = tuple(dict.fromkeys(check for check in found if not check.is_known_to_hold))
