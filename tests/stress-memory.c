@@ -73,7 +73,7 @@ TEST (images, ON_STAGED)
     view_rows (*name, LENGTH);
   launch (test_kernel ("image-affine"), "X T a=3 b=0");
   launch (test_kernel ("image-affine"), "T Y a=1 b=p");
-  assert_flat (run_with_new_inputs, compile_with (NULL), 1500, 100000);
+  assert_flat (run_with_new_inputs, compile_with (NULL), 1500, 30000);
 }
 
 TEST (tiles, ON_STAGED)
@@ -86,7 +86,7 @@ TEST (tiles, ON_STAGED)
   node ("affine x y a=3 b=p");
   OK (gsched_plan_options_set_dim (options, "n", LENGTH, ERROR));
   OK (gsched_plan_options_set_tile (options, "n", 100, ERROR));
-  assert_flat (run_with_new_inputs, compile_with (options), 1500, 100000);
+  assert_flat (run_with_new_inputs, compile_with (options), 1500, 30000);
 }
 
 /* The flag ends the loop after three rounds, each of which adds x. */
@@ -107,13 +107,13 @@ add_loop (const char *other)
 TEST (a_streamed_loop, ON_STAGED)
 {
   add_loop (the_device);
-  assert_flat (run_with_new_inputs, compile_with (NULL), 1500, 100000);
+  assert_flat (run_with_new_inputs, compile_with (NULL), 1500, 30000);
 }
 
 TEST (a_loop_on_two_devices, ON_STAGED)
 {
   add_loop ("cpu");
-  assert_flat (run_with_new_inputs, compile_with (NULL), 700, 100000);
+  assert_flat (run_with_new_inputs, compile_with (NULL), 700, 10000);
 }
 
 TEST (incremental_runs, ON_STAGED)
@@ -124,7 +124,7 @@ TEST (incremental_runs, ON_STAGED)
   node ("affine x t a=3");
   node ("affine t y b=p");
   gsched_plan_options_set_incremental (options, TRUE);
-  assert_flat (run_with_new_inputs, compile_with (options), 1500, 100000);
+  assert_flat (run_with_new_inputs, compile_with (options), 1500, 30000);
 }
 
 /* Filters */
@@ -150,7 +150,7 @@ preview_once (gpointer filter, guint number)
   g_assert_cmpint (read_level (gsched_filter_get_result (filter)), ==, number % 256);
 }
 
-TEST (previews, ON_STAGED) { assert_flat (preview_once, load_unvalidated_gain (), 1500, 100000); }
+TEST (previews, ON_STAGED) { assert_flat (preview_once, load_unvalidated_gain (), 1500, 30000); }
 
 /* An export compiles a plan of its own, and this one is tiled. */
 static void
@@ -170,5 +170,5 @@ TEST (exports, ON_STAGED)
 
   g_object_set (filter, "tile-overlap", 0, NULL);
   gsched_filter_set_source (filter, make_grey (SIDE, 1));
-  assert_flat (export_once, filter, 300, 20000);
+  assert_flat (export_once, filter, 300, 5000);
 }

@@ -286,7 +286,7 @@ TEST (memory_stays_flat, ON_STAGED)
   the_flags &= ~GSCHED_DEBUG_VALIDATE;
   video = start_gain (2);
   set_format (video, "BGR", WIDTH, HEIGHT, "");
-  assert_flat (pass_frame, video, 1500, 100000);
+  assert_flat (pass_frame, video, 1500, 30000);
 }
 
 /* Time */
