@@ -70,10 +70,33 @@ void gsched_filter_set_def (GschedFilter *self, GschedFilterDef *def);
 void gsched_filter_emit_changed (GschedFilter *self);
 /* Sets one of its errors, and takes over @error, which may be NULL. */
 void gsched_filter_take_error (GschedFilter *self, GError **slot, GError *error);
+void gsched_filter_notify_error (GschedFilter *self);
 /* A snapshot with no picture. Any thread may take one. */
 GschedRenderRequest *gsched_filter_make_request (GschedFilter *self, GschedRenderKind kind);
 /* A task whose callback runs on the filter's main context. */
 GTask *gsched_filter_make_task (GschedFilter *self, GCancellable *cancellable, GAsyncReadyCallback callback);
+
+/* gsched-filter-settings.c */
+
+/* The ids of the settings' properties start here, after those of the others. */
+#define GSCHED_FILTER_FIRST_SETTING 32
+
+void gsched_filter_install_settings (GObjectClass *object_class);
+/* These return whether @id is that of a setting. */
+gboolean gsched_filter_get_setting (GschedFilter *self, guint id, GValue *value);
+gboolean gsched_filter_set_setting (GschedFilter *self, guint id, const GValue *value);
+
+/* gsched-filter-parameters.c */
+
+/* The GschedParameters for @graph. Those that the filter has under the same names are used again. */
+GPtrArray *gsched_filter_make_parameters (GschedFilter *self, const GschedGraphDef *graph);
+void gsched_filter_show_parameters (GschedFilter *self, GPtrArray *parameters);
+
+/* gsched-filter-chain.c */
+
+/* A filter that is no chain is its own only part. */
+guint gsched_filter_count_parts (GschedFilter *self);
+GschedFilter *gsched_filter_get_part (GschedFilter *self, guint index);
 
 /* gsched-filter-preview.c */
 

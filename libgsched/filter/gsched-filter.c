@@ -1,4 +1,4 @@
-/* The object of a filter: its properties, its parameters and its chain.
+/* The object of a filter: its state, its lifetime, and the snapshots that are rendered.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -7,7 +7,6 @@
 
 #include "api/gsched-context.h"
 #include "filter/gsched-parameter-private.h"
-#include "gsched-enum-types.h"
 
 /**
  * GschedFilter:
@@ -45,63 +44,15 @@ typedef enum
   PROP_ERROR,
   PROP_EXPORT_PROGRESS,
   PROP_WATCH,
-  PROP_TILE_OVERLAP,
-  PROP_PRECISION,
-  PROP_MODEL_LAYOUT,
-  PROP_MODEL_BGR,
-  PROP_MODEL_MINIMUM,
-  PROP_MODEL_MAXIMUM,
 } Property;
+
+G_STATIC_ASSERT (PROP_WATCH < GSCHED_FILTER_FIRST_SETTING);
 
 static guint changed_signal;
 
 G_DEFINE_FINAL_TYPE (GschedFilter, gsched_filter, G_TYPE_OBJECT)
 
 /* Properties */
-
-static gboolean
-get_setting (GschedFilter *self, Property id, GValue *value)
-{
-  GSCHED_LOCKED (&self->lock);
-
-  if (id == PROP_TILE_OVERLAP)
-    g_value_set_int (value, self->settings.overlap);
-  else if (id == PROP_PRECISION)
-    g_value_set_enum (value, self->settings.precision);
-  else if (id == PROP_MODEL_LAYOUT)
-    g_value_set_enum (value, self->settings.layout);
-  else if (id == PROP_MODEL_BGR)
-    g_value_set_boolean (value, self->settings.is_bgr);
-  else if (id == PROP_MODEL_MINIMUM)
-    g_value_set_double (value, self->settings.minimum);
-  else if (id == PROP_MODEL_MAXIMUM)
-    g_value_set_double (value, self->settings.maximum);
-  else
-    return FALSE;
-  return TRUE;
-}
-
-static gboolean
-set_setting (GschedFilter *self, Property id, const GValue *value)
-{
-  GSCHED_LOCKED (&self->lock);
-
-  if (id == PROP_TILE_OVERLAP)
-    self->settings.overlap = g_value_get_int (value);
-  else if (id == PROP_PRECISION)
-    self->settings.precision = g_value_get_enum (value);
-  else if (id == PROP_MODEL_LAYOUT)
-    self->settings.layout = g_value_get_enum (value);
-  else if (id == PROP_MODEL_BGR)
-    self->settings.is_bgr = g_value_get_boolean (value);
-  else if (id == PROP_MODEL_MINIMUM)
-    self->settings.minimum = g_value_get_double (value);
-  else if (id == PROP_MODEL_MAXIMUM)
-    self->settings.maximum = g_value_get_double (value);
-  else
-    return FALSE;
-  return TRUE;
-}
 
 static void
 gsched_filter_get_property (GObject *object, guint id, GValue *value, GParamSpec *pspec)
@@ -135,7 +86,7 @@ gsched_filter_get_property (GObject *object, guint id, GValue *value, GParamSpec
       g_value_set_boolean (value, self->is_watching);
       break;
     default:
-      if (!get_setting (self, id, value))
+      if (!gsched_filter_get_setting (self, id, value))
         G_OBJECT_WARN_INVALID_PROPERTY_ID (object, id, pspec);
     }
 }
@@ -151,7 +102,7 @@ gsched_filter_set_property (GObject *object, guint id, const GValue *value, GPar
     gsched_filter_set_source (self, g_value_get_object (value));
   else if (id == PROP_WATCH)
     gsched_filter_set_watch (self, g_value_get_boolean (value));
-  else if (set_setting (self, id, value))
+  else if (gsched_filter_set_setting (self, id, value))
     gsched_filter_emit_changed (self);
   else
     G_OBJECT_WARN_INVALID_PROPERTY_ID (object, id, pspec);
@@ -303,78 +254,6 @@ install_state_properties (GObjectClass *object_class)
 }
 
 static void
-install_settings (GObjectClass *object_class)
-{
-  const GParamFlags flags = G_PARAM_READWRITE | G_PARAM_STATIC_STRINGS;
-
-  /**
-   * GschedFilter:tile-overlap:
-   *
-   * How many pixels it reads around each, which lets it run in tiles.
-   *
-   * With -1 that is the graph's parameter `tile_overlap`, or 32 for a model. Any other filter then runs in one piece.
-   *
-   * Since: 0.2
-   */
-  g_object_class_install_property (object_class, PROP_TILE_OVERLAP,
-                                   g_param_spec_int ("tile-overlap", NULL, NULL, -1, G_MAXINT, -1, flags));
-
-  /**
-   * GschedFilter:precision:
-   *
-   * As [property@Gsched.PlanOptions:precision].
-   *
-   * Since: 0.2
-   */
-  g_object_class_install_property (
-      object_class, PROP_PRECISION,
-      g_param_spec_enum ("precision", NULL, NULL, GSCHED_TYPE_PRECISION, GSCHED_PRECISION_EXACT, flags));
-
-  /**
-   * GschedFilter:model-layout:
-   *
-   * Where a model's pictures have their channels.
-   *
-   * Since: 0.2
-   */
-  g_object_class_install_property (
-      object_class, PROP_MODEL_LAYOUT,
-      g_param_spec_enum ("model-layout", NULL, NULL, GSCHED_TYPE_MODEL_LAYOUT, GSCHED_MODEL_LAYOUT_AUTO, flags));
-
-  /**
-   * GschedFilter:model-bgr:
-   *
-   * Whether a model has blue first, and red third.
-   *
-   * Since: 0.2
-   */
-  g_object_class_install_property (object_class, PROP_MODEL_BGR,
-                                   g_param_spec_boolean ("model-bgr", NULL, NULL, FALSE, flags));
-
-  /**
-   * GschedFilter:model-minimum:
-   *
-   * The value of black in a model's floats.
-   *
-   * Since: 0.2
-   */
-  g_object_class_install_property (
-      object_class, PROP_MODEL_MINIMUM,
-      g_param_spec_double ("model-minimum", NULL, NULL, -G_MAXFLOAT, G_MAXFLOAT, 0, flags));
-
-  /**
-   * GschedFilter:model-maximum:
-   *
-   * The value of white in a model's floats, such as 1 or 255.
-   *
-   * Since: 0.2
-   */
-  g_object_class_install_property (
-      object_class, PROP_MODEL_MAXIMUM,
-      g_param_spec_double ("model-maximum", NULL, NULL, -G_MAXFLOAT, G_MAXFLOAT, 1, flags));
-}
-
-static void
 gsched_filter_class_init (GschedFilterClass *klass)
 {
   GObjectClass *object_class = G_OBJECT_CLASS (klass);
@@ -386,7 +265,7 @@ gsched_filter_class_init (GschedFilterClass *klass)
   object_class->finalize = gsched_filter_finalize;
 
   install_state_properties (object_class);
-  install_settings (object_class);
+  gsched_filter_install_settings (object_class);
 
   /**
    * GschedFilter::changed:
@@ -410,8 +289,8 @@ gsched_filter_emit_changed (GschedFilter *self)
   g_signal_emit (self, changed_signal, 0);
 }
 
-static void
-notify_error (GschedFilter *self)
+void
+gsched_filter_notify_error (GschedFilter *self)
 {
   g_object_notify (G_OBJECT (self), "error");
 }
@@ -429,7 +308,7 @@ gsched_filter_take_error (GschedFilter *self, GError **slot, GError *error)
 
   *slot = error;
   if (g_strcmp0 (get_message (old), get_message (error)) != 0)
-    notify_error (self);
+    gsched_filter_notify_error (self);
 }
 
 GTask *
@@ -467,15 +346,6 @@ add_step (GschedFilter *self, GschedRenderRequest *request)
   gsched_vector_push (&request->steps, step);
 }
 
-static void
-add_steps (GschedFilter *self, GschedRenderRequest *request)
-{
-  if (self->parts == NULL)
-    add_step (self, request);
-  for (guint i = 0; self->parts != NULL && i < self->parts->len; i++)
-    add_step (self->parts->pdata[i], request);
-}
-
 GschedRenderRequest *
 gsched_filter_make_request (GschedFilter *self, GschedRenderKind kind)
 {
@@ -483,73 +353,15 @@ gsched_filter_make_request (GschedFilter *self, GschedRenderKind kind)
 
   request->kind = kind;
   request->context = g_object_ref (self->context);
-  add_steps (self, request);
+  for (guint i = 0; i < gsched_filter_count_parts (self); i++)
+    add_step (gsched_filter_get_part (self, i), request);
   return request;
-}
-
-/* Parameters */
-
-static GschedParameter *
-find_parameter (GListModel *parameters, const char *name)
-{
-  for (guint i = 0; i < g_list_model_get_n_items (parameters); i++)
-    {
-      g_autoptr (GschedParameter) parameter = g_list_model_get_item (parameters, i);
-
-      /* The list still holds it. */
-      if (g_str_equal (gsched_parameter_get_name (parameter), name))
-        return parameter;
-    }
-  return NULL;
-}
-
-/* A list that stays the same says nothing, so a reload leaves the sliders alone. */
-static void
-show_parameters (GschedFilter *self, GPtrArray *parameters)
-{
-  GListModel *shown = G_LIST_MODEL (self->parameters);
-  gboolean is_same = g_list_model_get_n_items (shown) == parameters->len;
-
-  for (guint i = 0; is_same && i < parameters->len; i++)
-    {
-      g_autoptr (GschedParameter) parameter = g_list_model_get_item (shown, i);
-
-      is_same = parameter == parameters->pdata[i];
-    }
-  if (!is_same)
-    g_list_store_splice (self->parameters, 0, g_list_model_get_n_items (shown), parameters->pdata, parameters->len);
-}
-
-static GPtrArray *
-list_parameters (GschedFilter *self, const GschedGraphDef *graph)
-{
-  GPtrArray *parameters = g_ptr_array_new_with_free_func (g_object_unref);
-
-  GSCHED_EACH (param, &graph->params)
-    {
-      GschedParameter *parameter = find_parameter (G_LIST_MODEL (self->parameters), param->name);
-
-      if (!gsched_parameter_is_for_people (param))
-        continue;
-      if (parameter != NULL)
-        {
-          gsched_parameter_describe (g_object_ref (parameter), graph, param);
-        }
-      else
-        {
-          parameter = gsched_parameter_new (graph, param);
-          g_signal_connect_object (parameter, "notify::value", G_CALLBACK (gsched_filter_emit_changed), self,
-                                   G_CONNECT_SWAPPED);
-        }
-      g_ptr_array_add (parameters, parameter);
-    }
-  return parameters;
 }
 
 void
 gsched_filter_set_def (GschedFilter *self, GschedFilterDef *def)
 {
-  g_autoptr (GPtrArray) parameters = list_parameters (self, def->graph->def);
+  g_autoptr (GPtrArray) parameters = gsched_filter_make_parameters (self, def->graph->def);
   GPtrArray *old_parameters = self->own_parameters;
   GschedFilterDef *old_def = self->def;
 
@@ -560,7 +372,7 @@ gsched_filter_set_def (GschedFilter *self, GschedFilterDef *def)
 
   g_ptr_array_unref (old_parameters);
   g_clear_pointer (&old_def, gsched_filter_def_unref);
-  show_parameters (self, parameters);
+  gsched_filter_show_parameters (self, parameters);
   gsched_filter_emit_changed (self);
 }
 
@@ -616,70 +428,6 @@ gsched_filter_new_from_graph (GschedContext *context, GschedGraph *graph, GError
   return gsched_filter_new_take (context, gsched_filter_def_new_from_graph (graph, error));
 }
 
-/* Chains */
-
-static void
-show_parameters_of_parts (GschedFilter *self)
-{
-  g_autoptr (GPtrArray) parameters = g_ptr_array_new ();
-
-  for (guint i = 0; i < self->parts->len; i++)
-    g_ptr_array_extend (parameters, GSCHED_FILTER (self->parts->pdata[i])->own_parameters, NULL, NULL);
-  show_parameters (self, parameters);
-}
-
-static void
-add_part (GschedFilter *self, GschedFilter *part)
-{
-  g_ptr_array_add (self->parts, g_object_ref (part));
-  g_signal_connect_object (part, "changed", G_CALLBACK (gsched_filter_emit_changed), self, G_CONNECT_SWAPPED);
-  g_signal_connect_object (part, "notify::error", G_CALLBACK (notify_error), self, G_CONNECT_SWAPPED);
-  g_signal_connect_object (part->parameters, "items-changed", G_CALLBACK (show_parameters_of_parts), self,
-                           G_CONNECT_SWAPPED);
-}
-
-/**
- * gsched_filter_new_chain:
- * @parts: (array length=n_parts): filters
- * @n_parts: their number
- * @error: return location for an error
- *
- * Makes a filter that takes a picture through each of the parts in turn, in the context of the first.
- *
- * It has their parameters, and follows their changes. Each part keeps its own overlap and other settings. Between two
- * parts a picture keeps its precision, and a preview runs only those from the first that has changed.
- *
- * Returns: (transfer full): the filter
- *
- * Since: 0.2
- */
-GschedFilter *
-gsched_filter_new_chain (GschedFilter **parts, gsize n_parts, GError **error)
-{
-  GschedFilter *self;
-
-  if (n_parts == 0)
-    return gsched_fail_null (error, INVALID, "A chain needs a filter");
-  for (gsize i = 0; i < n_parts; i++)
-    if (!GSCHED_IS_FILTER (parts[i]))
-      return gsched_fail_null (error, INVALID, "Part %zu of the chain is no filter", i + 1);
-
-  self = gsched_filter_new (parts[0]->context);
-  g_clear_pointer (&self->def, gsched_filter_def_unref);
-  self->parts = g_ptr_array_new_with_free_func (g_object_unref);
-
-  /* A chain among the parts adds its own, so no part is a chain. */
-  for (gsize i = 0; i < n_parts; i++)
-    {
-      if (parts[i]->parts == NULL)
-        add_part (self, parts[i]);
-      for (guint inner = 0; parts[i]->parts != NULL && inner < parts[i]->parts->len; inner++)
-        add_part (self, parts[i]->parts->pdata[inner]);
-    }
-  show_parameters_of_parts (self);
-  return self;
-}
-
 /**
  * gsched_filter_get_context:
  * @self: a filter
@@ -699,93 +447,6 @@ gsched_filter_get_context (GschedFilter *self)
 }
 
 /**
- * gsched_filter_get_parameters:
- * @self: a filter
- *
- * Gets [property@Gsched.Filter:parameters].
- *
- * Returns: (transfer none): its parameters
- *
- * Since: 0.2
- */
-GListModel *
-gsched_filter_get_parameters (GschedFilter *self)
-{
-  g_return_val_if_fail (GSCHED_IS_FILTER (self), NULL);
-
-  return G_LIST_MODEL (self->parameters);
-}
-
-static void
-set_no_such_parameter (GListModel *parameters, const char *name, GError **error)
-{
-  guint n_names = g_list_model_get_n_items (parameters);
-  g_autofree const char **names = g_new0 (const char *, n_names + 1);
-
-  for (guint i = 0; i < n_names; i++)
-    {
-      g_autoptr (GschedParameter) parameter = g_list_model_get_item (parameters, i);
-
-      names[i] = gsched_parameter_get_name (parameter);
-    }
-  g_set_error (error, GSCHED_ERROR, GSCHED_ERROR_NOT_FOUND, _ ("The filter has no parameter “%s”"), name);
-  gsched_list_and_suggest (error, name, names);
-}
-
-/**
- * gsched_filter_get_parameter:
- * @self: a filter
- * @name: the name of one of its parameters
- * @error: return location for an error
- *
- * Finds a parameter. Of several in a chain that have the name, it is the first.
- *
- * Returns: (transfer none): the parameter
- *
- * Since: 0.2
- */
-GschedParameter *
-gsched_filter_get_parameter (GschedFilter *self, const char *name, GError **error)
-{
-  GschedParameter *parameter;
-
-  g_return_val_if_fail (GSCHED_IS_FILTER (self) && name != NULL, NULL);
-
-  parameter = find_parameter (G_LIST_MODEL (self->parameters), name);
-  if (parameter == NULL)
-    set_no_such_parameter (G_LIST_MODEL (self->parameters), name, error);
-  return parameter;
-}
-
-/**
- * gsched_filter_set_param:
- * @self: a filter
- * @name: as for [method@Gsched.Filter.get_parameter]
- * @value: its new value
- * @error: return location for an error
- *
- * Sets a parameter by its name. It refuses a value that [property@Gsched.Parameter:value] would round, or bring into
- * the range.
- *
- * Returns: whether the filter has the parameter, and that can have the value
- *
- * Since: 0.2
- */
-gboolean
-gsched_filter_set_param (GschedFilter *self, const char *name, double value, GError **error)
-{
-  GschedParameter *parameter;
-
-  g_return_val_if_fail (GSCHED_IS_FILTER (self) && name != NULL, FALSE);
-
-  parameter = gsched_filter_get_parameter (self, name, error);
-  if (parameter == NULL || !gsched_parameter_check_value (parameter, value, error))
-    return FALSE;
-  gsched_parameter_set_value (parameter, value);
-  return TRUE;
-}
-
-/**
  * gsched_filter_get_error:
  * @self: a filter
  *
@@ -800,87 +461,8 @@ gsched_filter_get_error (GschedFilter *self)
 {
   g_return_val_if_fail (GSCHED_IS_FILTER (self), NULL);
 
-  for (guint i = 0; self->parts != NULL && i < self->parts->len; i++)
-    if (GSCHED_FILTER (self->parts->pdata[i])->load_error != NULL)
-      return GSCHED_FILTER (self->parts->pdata[i])->load_error;
-  return self->load_error != NULL ? self->load_error : self->preview.error;
-}
-
-/* Further inputs */
-
-/**
- * gsched_filter_list_inputs:
- * @self: a filter
- *
- * Lists its inputs beyond the first picture, such as a mask or a table. Each must be set before it can render.
- *
- * Returns: (transfer full): their names
- *
- * Since: 0.2
- */
-char **
-gsched_filter_list_inputs (GschedFilter *self)
-{
-  g_autoptr (GschedRenderRequest) request = NULL;
-  g_autoptr (GStrvBuilder) names = g_strv_builder_new ();
-
-  g_return_val_if_fail (GSCHED_IS_FILTER (self), NULL);
-
-  request = gsched_filter_make_request (self, GSCHED_RENDER_STREAM);
-  GSCHED_EACH (step, &request->steps)
-    GSCHED_EACH (tensor, &step->def->graph->def->tensors)
-      if (gsched_filter_def_is_further_input (step->def, *tensor))
-        g_strv_builder_add (names, (*tensor)->name);
-  return g_strv_builder_end (names);
-}
-
-static gboolean
-set_own_input (GschedFilter *self, const char *name, GschedBuffer *buffer)
-{
-  g_auto (GStrv) names = gsched_filter_list_inputs (self);
-
-  if (!g_strv_contains ((const char *const *) names, name))
-    return FALSE;
-
-  gsched_lock (&self->lock);
-  if (buffer != NULL)
-    g_hash_table_insert (self->inputs, g_strdup (name), g_object_ref (buffer));
-  else
-    g_hash_table_remove (self->inputs, name);
-  self->n_input_changes++;
-  gsched_unlock (&self->lock);
-
-  gsched_filter_emit_changed (self);
-  return TRUE;
-}
-
-/**
- * gsched_filter_set_input:
- * @self: a filter
- * @name: one that [method@Gsched.Filter.list_inputs] gives
- * @buffer: (nullable): its values
- * @error: return location for an error
- *
- * Sets a further input, in each part of a chain that has it. Set it again after writing to the buffer.
- *
- * An input with the same `h` and `w` as the picture takes any picture, which is converted and resized to fit.
- *
- * Returns: whether it has that input
- *
- * Since: 0.2
- */
-gboolean
-gsched_filter_set_input (GschedFilter *self, const char *name, GschedBuffer *buffer, GError **error)
-{
-  gboolean is_found;
-
-  g_return_val_if_fail (GSCHED_IS_FILTER (self) && name != NULL, FALSE);
-  g_return_val_if_fail (buffer == NULL || GSCHED_IS_BUFFER (buffer), FALSE);
-
-  is_found = self->parts == NULL && set_own_input (self, name, buffer);
-  for (guint i = 0; self->parts != NULL && i < self->parts->len; i++)
-    is_found |= set_own_input (self->parts->pdata[i], name, buffer);
-  if (!is_found)
-    return gsched_fail (error, NOT_FOUND, "The filter has no further input “%s”", name);
-  return TRUE;
+  for (guint i = 0; i < gsched_filter_count_parts (self); i++)
+    if (gsched_filter_get_part (self, i)->load_error != NULL)
+      return gsched_filter_get_part (self, i)->load_error;
+  return self->preview.error;
 }

@@ -1,9 +1,13 @@
 public_headers += files('gsched-filter.h', 'gsched-parameter.h')
 
 public_sources += files(
+  'gsched-filter-chain.c',
   'gsched-filter-files.c',
+  'gsched-filter-inputs.c',
+  'gsched-filter-parameters.c',
   'gsched-filter-preview.c',
   'gsched-filter-render.c',
+  'gsched-filter-settings.c',
   'gsched-filter.c',
   'gsched-parameter.c',
 )
