@@ -8,6 +8,7 @@
 
 #include <gst/allocators/gstdmabuf.h>
 
+#include "base/gsched-i18n.h"
 #include "gsched-gst-allocator.h"
 
 void
@@ -19,6 +20,12 @@ gsched_gst_get_plane_shape (const GstVideoInfo *info, guint plane, gint64 shape[
   shape[0] = GST_VIDEO_INFO_COMP_HEIGHT (info, components[0]);
   shape[1] = GST_VIDEO_INFO_COMP_WIDTH (info, components[0]);
   shape[2] = GST_VIDEO_INFO_COMP_PSTRIDE (info, components[0]);
+}
+
+void
+gsched_gst_set_unreadable (GError **error)
+{
+  g_set_error_literal (error, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_READ, _ ("The memory of a frame cannot be read"));
 }
 
 /* The memory keeps the buffer, so a pool's dma-bufs are each imported once. Gives NULL if it cannot be imported. */
@@ -66,7 +73,7 @@ wrap (GschedContext *context, GstMemory *memory, gsize offset, gint64 size, GErr
   /* This copies memory that cannot be mapped as it is. */
   if (gst_memory_make_mapped (gst_memory_ref (memory), map, GST_MAP_READ) == NULL)
     {
-      g_set_error (error, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_READ, "The memory of a frame cannot be read");
+      gsched_gst_set_unreadable (error);
       return NULL;
     }
   bytes = map->data + offset;
@@ -91,7 +98,7 @@ gsched_gst_import_plane (
   if (stride < shape[1] * shape[2] || !gst_buffer_find_memory (frame, offset, span, &first, &n_memories, &offset))
     {
       g_set_error (error, GST_STREAM_ERROR, GST_STREAM_ERROR_FORMAT,
-                   "A frame of %zu bytes with a stride of %" G_GINT64_FORMAT " cannot hold %d × %d pixels of %s",
+                   _ ("A frame of %zu bytes with a stride of %" PRId64 " cannot hold %d × %d pixels of %s"),
                    gst_buffer_get_size (frame), stride, info->width, info->height, GST_VIDEO_INFO_NAME (info));
       return NULL;
     }

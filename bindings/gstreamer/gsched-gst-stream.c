@@ -200,7 +200,7 @@ copy_frame (GschedGstStream *self, GstBuffer *frame, GError **error)
   if (is_copied)
     return g_steal_pointer (&result);
 
-  g_set_error (error, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_READ, "The memory of a frame cannot be read");
+  gsched_gst_set_unreadable (error);
   return NULL;
 }
 

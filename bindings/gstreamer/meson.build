@@ -9,12 +9,18 @@ if has_gstreamer
   gst_element = static_library(
     'gsched-gst-element',
     'gsched-gst-allocator.c',
-    'gsched-gst-formats.c',
+    'gsched-gst-children.c',
     'gsched-gst-filter.c',
+    'gsched-gst-flow.c',
+    'gsched-gst-formats.c',
+    'gsched-gst-negotiation.c',
     'gsched-gst-parameter.c',
     'gsched-gst-planes.c',
     'gsched-gst-sizes.c',
     'gsched-gst-stream.c',
+    # The library hides its own copy.
+    '../../libgsched/base/gsched-i18n.c',
+    include_directories: private_includes,
     dependencies: [gsched_dep.partial_dependency(compile_args: true, includes: true, sources: true), gio_dep, gstreamer_deps],
     gnu_symbol_visibility: 'hidden',
   )

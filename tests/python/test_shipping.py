@@ -109,10 +109,11 @@ class Translations(FolderCase):
         self.assertIn("5 is above its maximum, 4", self.python(FAILING, LC_ALL="C.UTF-8", LANGUAGE="").stdout)
 
     def test_the_template_gets_every_message_whole(self):
-        # The build's own command, on a tree in which POTFILES lists all of the library.
-        (self.folder / "libgsched").symlink_to(SOURCE / "libgsched")
+        # The build's own command, on a tree in which POTFILES lists all of the library and the element.
+        for name in ("bindings", "libgsched"):
+            (self.folder / name).symlink_to(SOURCE / name)
         (self.folder / "po").mkdir()
-        files = SOURCE.glob("libgsched/**/*.[ch]")
+        files = [*SOURCE.glob("libgsched/**/*.[ch]"), *SOURCE.glob("bindings/**/*.[ch]")]
         (self.folder / "po/POTFILES").write_text("".join(f"{path.relative_to(SOURCE)}\n" for path in files))
         command = shlex.split(self.call("ninja", "-C", BUILD, "-t", "commands", "gsched-pot").stdout.splitlines()[-1])
         self.call(*(f"--source-root={self.folder}" if word.startswith("--source-root=") else word for word in command))
@@ -121,5 +122,6 @@ class Translations(FolderCase):
         self.assertIn('msgid "A size cannot be %<PRId64>"', template)
         self.assertEqual(re.findall(r'(?m)^msgid ".*%"$', template), [], "A message needs PRIu64, not G_GUINT64_FORMAT")
         listed = (SOURCE / "po/POTFILES").read_text().split()
-        self.assertEqual(set(re.findall(r"libgsched/[\w/-]+\.[ch]", template)) - set(listed), set(), "Add these to po/POTFILES")
+        with_messages = re.findall(r"(?:bindings|libgsched)/[\w/-]+\.[ch]", template)
+        self.assertEqual(set(with_messages) - set(listed), set(), "Add these to po/POTFILES")
         self.assertEqual([name for name in listed if not (SOURCE / name).exists()], [])
