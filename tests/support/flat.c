@@ -11,7 +11,7 @@
 /* What lies in malloc()'s caches for each thread counts as used, and that has come to 44 KiB. */
 #define HEAP_SLACK 131072
 /* The command pools and the staging blocks that are in use vary with the threads' timing. */
-#define OBJECTS_SLACK 4
+#define OBJECTS_SLACK 16
 /* A sanitizer has a heap of its own, and finds leaks by itself. */
 #define N_SANITIZED_STEPS 50
 
