@@ -4,6 +4,7 @@ import collections
 import copy
 import math
 import pickle
+import threading
 
 import numpy as np
 from module_support import ModuleCase, assert_same
@@ -73,6 +74,20 @@ class Jit(ModuleCase):
                 assert_same(jitted(gs.ones(1), number), np.asarray(function(gs.ones(1), number)), is_exact=True)
         for draw in (lambda seed: gs.random.default_rng(seed).random(), lambda seed: gs.random.default_rng([seed, 1]).random()):
             self.assertEqual(gs.jit(draw)(3), draw(3))
+
+    def test_an_array_that_another_thread_updates_during_the_trace_is_still_followed(self):
+        weights = gs.ones(2)
+
+        @gs.jit
+        def weigh(x):
+            thread = threading.Thread(target=weights.fill, args=(2,))
+            thread.start()
+            thread.join()
+            return x * weights
+
+        self.assertEqual(weigh(gs.ones(2)).tolist(), [2, 2])
+        weights[0] = 3
+        self.assertEqual(weigh(gs.ones(2)).tolist(), [3, 2])
 
     def test_an_array_that_it_makes_from_the_host_is_new_in_each_call(self):
         @gs.jit

@@ -44,11 +44,11 @@ class Recording:
         return self._trace.written
 
     def is_from_outside(self, node: Node) -> bool:
-        return node.serial < self._trace.first_serial
+        return node not in self._trace
 
     def make_program(self, results: Sequence[Node], others: list[Node]) -> Program:
         """Its inputs are the stand-ins and then `others`, to which it appends what else it reads."""
         inputs = [*self.parameters, *others]
-        program = make_program(find_pending(results, self._trace.first_serial), results, inputs)
+        program = make_program(find_pending(results, self._trace), results, inputs)
         others[:] = inputs[len(self.parameters):]
         return program

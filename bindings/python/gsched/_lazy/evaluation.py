@@ -16,7 +16,7 @@ import contextlib
 import functools
 import threading
 import weakref
-from typing import Any, Callable, Collection, Sequence
+from typing import Any, Callable, Collection, Container, Sequence
 
 import numpy as np
 from gi.overrides._gsched_common import view
@@ -155,7 +155,7 @@ def get_device(node: Node) -> Device:
 def submit(nodes: Sequence[Node]) -> None:
     """Makes leaves of the nodes. Their buffers may not be written yet."""
     if tracing.trace is not None:
-        _check_are_constant(nodes, tracing.trace.first_serial)
+        _check_are_constant(nodes, tracing.trace)
     for node in nodes:
         if node.op is None:
             _check_has_value(node)
@@ -175,10 +175,10 @@ def _check_has_value(node: Node) -> None:
         raise NoValueError
 
 
-def _check_are_constant(nodes: Sequence[Node], first_serial: int) -> None:
+def _check_are_constant(nodes: Sequence[Node], trace: Container[Node]) -> None:
     """A trace may read only a value that it has made of constants. What comes from outside may differ in a later call."""
-    read = [*nodes, *(arg for node in find_pending(nodes, first_serial) for arg in node.args)]
-    if any(node.serial < first_serial for node in read):
+    read = [*nodes, *(arg for node in find_pending(nodes, trace) for arg in node.args)]
+    if any(node not in trace for node in read):
         raise NoValueError
 
 

@@ -4,7 +4,7 @@
 from __future__ import annotations
 
 import operator
-from typing import Any, Iterable, NamedTuple, Sequence
+from typing import Any, Container, Iterable, NamedTuple, Sequence
 
 from gsched._lazy.nodes import Node, Operation
 
@@ -21,15 +21,15 @@ class Program(NamedTuple):
     results: tuple[int, ...]
 
 
-def find_pending(results: Iterable[Node], first_serial: int = 0) -> dict[Node, int]:
-    """The operations that the results need, from that serial on, with the uses of each among them."""
-    uses = {node: 0 for node in results if node.op is not None and node.serial >= first_serial}
+def find_pending(results: Iterable[Node], within: Container[Node] | None = None) -> dict[Node, int]:
+    """The operations that the results need, with the uses of each among them. `within` limits them, as to those of a trace."""
+    uses = {node: 0 for node in results if node.op is not None and (within is None or node in within)}
     stack = list(uses)
     while stack:
         for arg in stack.pop().args:
             if arg in uses:
                 uses[arg] += 1
-            elif arg.op is not None and arg.serial >= first_serial:
+            elif arg.op is not None and (within is None or arg in within):
                 uses[arg] = 1
                 stack.append(arg)
     return uses

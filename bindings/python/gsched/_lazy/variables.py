@@ -15,6 +15,7 @@ from gsched._lazy.evaluation import tracing
 from gsched._lazy.nodes import IDENTITY, Node, next_serial
 
 _making_lock = threading.Lock()
+_open_traces: set[Trace] = set()  # of all threads
 
 
 def copy_node(node: Node) -> Node:
@@ -33,6 +34,9 @@ class Variable:
     def hold(self, node: Node) -> None:
         if node.number is not None or node.owner() is not None:
             node = copy_node(node)
+        if _open_traces:
+            for trace in _open_traces.copy():
+                trace.note_held(node)
         node.owner = weakref.ref(self)
         self.node = node
 
@@ -75,15 +79,23 @@ class Variable:
 
 
 class Trace:
-    """One call of a function on arrays that have no values. Nodes from `first_serial` on are the function's."""
+    """One call of a function on arrays that have no values. It contains the nodes that the function has recorded."""
 
     def __init__(self) -> None:
-        self.first_serial = next_serial()
+        self._first_serial, self._thread = next_serial(), threading.get_ident()
+        self._other_serials: set[int] = set()  # of the nodes that other threads have given to arrays meanwhile
         self.before: dict[Variable, Node] = {}  # the variables from outside that it has written
         self.written: dict[Variable, Node] = {}  # their last values, once the trace has ended
 
+    def __contains__(self, node: Any) -> bool:
+        return node.serial >= self._first_serial and node.serial not in self._other_serials
+
+    def note_held(self, node: Node) -> None:
+        if threading.get_ident() != self._thread:
+            self._other_serials.add(node.serial)
+
     def note_write(self, variable: Variable) -> None:
-        if variable.node.serial < self.first_serial:
+        if variable.node not in self:
             self.before.setdefault(variable, variable.node)
         elif variable.is_shared:
             raise TypeError("A traced function can update shared memory only through an array that was made outside it")
@@ -93,8 +105,10 @@ class Trace:
         """At the end, the variables from outside have their old values again."""
         outer, tracing.trace = tracing.trace, self
         try:
+            _open_traces.add(self)
             yield
         finally:
+            _open_traces.discard(self)
             tracing.trace = outer
             for variable, node in self.before.items():
                 self.written[variable] = variable.node
