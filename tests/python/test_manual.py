@@ -16,7 +16,7 @@ PLUGINS = {"GST_PLUGIN_PATH": str(BUILD / "bindings/gstreamer")}
 # The README leaves out the imports of its second sample.
 GTK_IMPORTS = """import gi
 gi.require_versions({"Gdk": "4.0", "Gsched": "1", "GschedGtk": "1"})
-from gi.repository import Gdk, Gio, Gsched, GschedGtk
+from gi.repository import Gdk, Gsched, GschedGtk
 """
 
 
