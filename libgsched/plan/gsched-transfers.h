@@ -1,5 +1,9 @@
-/* What the two parts of the transfers pass share. gsched-pass-transfers.c drives the pass and keeps the linear places,
- * and gsched-transfers-images.c keeps the images.
+/* What the parts of the transfers pass share:
+ *
+ *   gsched-pass-transfers.c     goes through the nodes, and adds their steps
+ *   gsched-transfers-places.c   keeps the places, and evicts them from a full pool
+ *   gsched-transfers-copies.c   copies values between linear places
+ *   gsched-transfers-images.c   keeps the images, and converts them
  *
  * A GschedTransfers lives on the stack of one gsched_pass_transfers() call.
  *
@@ -52,22 +56,37 @@ typedef struct
 void
 gsched_transfers_add_step (GschedTransfers *pass, GschedStepKind kind, guint queue, double cost_us, guint32 n_operands);
 void gsched_transfers_add_operand (GschedTransfers *pass, guint32 place, GschedByteRange range, GschedAccess access);
+
+/* In gsched-transfers-places.c. */
+
+void gsched_transfers_init_eviction (GschedTransfers *pass);
 /* Adds a live place that holds @range. @image is as in a use. */
 guint32 gsched_transfers_add_place (GschedTransfers *pass, GschedByteRange range, guint pool, guint32 image);
+/* Adds a linear one for @range, which may hold more of the root. */
+guint32 gsched_transfers_add_linear (GschedTransfers *pass, GschedByteRange range, guint pool);
 /* Fills a place that has no value with a pattern, so that a read of bytes that nobody wrote shows. */
 void gsched_transfers_add_poison (GschedTransfers *pass, guint32 place);
-/* The live linear place that holds all of @range. A new one displaces those that hold a part. */
+/* A live linear place in @pool that overlaps @range, or GSCHED_NONE. */
+guint32 gsched_transfers_find_overlapping (const GschedTransfers *pass, GschedByteRange range, guint pool);
+/* The one that holds all of @range. If there is none, no place overlaps the range afterwards. */
+guint32 gsched_transfers_find_or_evict_overlaps (GschedTransfers *pass, GschedByteRange range, guint pool);
+/* The same, but it adds one if there is none. */
 guint32 gsched_transfers_find_or_add_place (GschedTransfers *pass, GschedByteRange range, guint pool);
 void gsched_transfers_set_next_use (GschedTransfers *pass, guint32 place, guint32 next_use);
+/* Evicts from a spilling pool until the node's arguments fit. */
+void gsched_transfers_make_room (GschedTransfers *pass, guint32 node, guint pool);
+/* Ends a place, first saving the values that only it has. */
+void gsched_transfers_evict (GschedTransfers *pass, guint32 place);
+/* Ends a place, and saves nothing. */
+void gsched_transfers_forget (GschedTransfers *pass, guint32 place);
+
+/* In gsched-transfers-copies.c. */
+
 /* Gives @pool the value of each subrange in @range that a linear place has. */
 void gsched_transfers_make_valid (GschedTransfers *pass, GschedByteRange range, guint pool);
 /* Makes @pool the only one that has the written bytes. A value that outlives the run is copied to its slot as soon
  * as it is final. */
 void gsched_transfers_record_write (GschedTransfers *pass, const GschedUse *use, guint pool);
-/* Ends a place, first saving the values that only it has. */
-void gsched_transfers_evict (GschedTransfers *pass, guint32 place);
-/* Ends a place, and saves nothing. */
-void gsched_transfers_forget (GschedTransfers *pass, guint32 place);
 
 /* In gsched-transfers-images.c. @pool is the own pool of the node's device, for the uses that name no other. */
 
