@@ -22,6 +22,7 @@ internal_sources += files(
   'gsched-spirv-atomics.c',
   'gsched-spirv-entry.c',
   'gsched-spirv-features.c',
+  'gsched-spirv-fold-main.c',
   'gsched-spirv-fold.c',
   'gsched-spirv-footprint.c',
   'gsched-spirv-ids.c',
