@@ -1,6 +1,7 @@
 internal_sources += files(
   'cpu/gsched-cpu-control.c',
   'cpu/gsched-cpu-execute.c',
+  'cpu/gsched-cpu-split.c',
   'cpu/gsched-cpu.c',
   'cpu/gsched-workers.c',
   'drm/gsched-dma-buf.c',

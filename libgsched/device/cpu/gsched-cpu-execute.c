@@ -2,7 +2,7 @@
  *
  * Each command counts its predecessors that have ended. A worker goes straight on to a command that it makes ready, and
  * leaves any others to be stolen, so a chain of small commands stays on one core. A large command is split among the
- * workers. After a failure the remaining commands are counted as ended without running.
+ * workers (gsched-cpu-split.c). After a failure the remaining commands are counted as ended without running.
  *
  * There is no lock. The thread that counts the last command or task frees the execution and calls the submission's
  * @done.
@@ -10,74 +10,16 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
-#include "device/cpu/gsched-cpu-private.h"
+#include "device/cpu/gsched-cpu-execute.h"
 
-/* Parts of a split for each worker: enough to even out workers of different speeds. */
-#define PARTS_PER_WORKER 8
 /* A submission reports progress about this often, and not for each command, since all workers write one counter. */
 #define PROGRESS_REPORTS 128
-
-typedef struct _Execution Execution;
-
-/* Hands one command to another thread. It is filled in only when that happens. */
-typedef struct
-{
-  GschedTask task;
-  Execution *execution;
-} CommandTask;
-
-/* One submission while it runs. It lives as long as @remaining is not 0. */
-struct _Execution
-{
-  GschedCpu *cpu;
-  GschedSubmission *submission;
-  const GschedCommand *commands;
-  GschedCpuRecording *recording; /* NULL for a single command */
-  guint32 report_every;
-  atomic_uint *n_ended_predecessors; /* by command; it lies behind @tasks */
-  _Atomic (GError *) error;          /* the first failure */
-  GSCHED_PADDING;
-  atomic_uint remaining; /* the commands that are not yet counted as ended, and the tasks of the roots */
-  CommandTask tasks[];   /* by command */
-};
-
-typedef struct _Split Split;
-
-/* Consecutive parts of a split, and the task that begins with them. */
-typedef struct
-{
-  GSCHED_PADDING;
-  GschedTask task;
-  Split *split;
-  _Atomic guint64 next_part;
-  guint64 past_part;
-} Share;
-
-/* A range that several workers take parts of, until none is left. Worker i begins with share i of each command, and so
- * finds in its cache what it wrote for the command before. Then it helps with the other shares.
- *
- * The command ends with its last part, so that it never waits for a task that has yet to start. The last task frees
- * the split. */
-struct _Split
-{
-  Execution *execution;
-  guint32 index;         /* the command whose invocations are the range, or GSCHED_NONE if the execution's roots are */
-  GschedCommand command; /* that one, with the size that it had when it started */
-  guint64 count;
-  guint64 part_size;
-  guint n_shares;
-  GschedAtomicPriority priority; /* of a command's tasks, which may outlast its submission */
-  GSCHED_PADDING;
-  _Atomic guint64 n_parts_left; /* to end */
-  atomic_uint n_tasks_left;
-  Share shares[];
-};
 
 static void run_command_task (GschedTask *task);
 
 /* Takes over @error, and keeps it if it is the first. */
 static void
-fail (Execution *execution, GError *error)
+fail (GschedCpuExecution *execution, GError *error)
 {
   GError *none = NULL;
 
@@ -87,7 +29,7 @@ fail (Execution *execution, GError *error)
 
 /* Whether the execution has failed, or is cancelled, which makes it fail. */
 static gboolean
-should_skip (Execution *execution)
+should_skip (GschedCpuExecution *execution)
 {
   GschedSubmission *submission = execution->submission;
 
@@ -99,9 +41,8 @@ should_skip (Execution *execution)
   return TRUE;
 }
 
-/* Takes @count from what remains, and ends the submission if that was all. */
-static void
-release_execution (Execution *execution, guint32 count)
+void
+gsched_cpu_execution_release (GschedCpuExecution *execution, guint32 count)
 {
   GschedSubmission *submission = execution->submission;
   guint32 remaining = atomic_fetch_sub (&execution->remaining, count);
@@ -120,7 +61,7 @@ release_execution (Execution *execution, guint32 count)
 
 /* Counts @count more commands as ended. With a @count of 0 the execution may be gone already. */
 static void
-count_ended (Execution *execution, guint32 count)
+count_ended (GschedCpuExecution *execution, guint32 count)
 {
   GschedSubmission *submission;
 
@@ -131,25 +72,25 @@ count_ended (Execution *execution, guint32 count)
   submission = execution->submission;
   if (submission->advanced != NULL && atomic_load_explicit (&execution->error, memory_order_relaxed) == NULL)
     submission->advanced (submission, count);
-  release_execution (execution, count);
+  gsched_cpu_execution_release (execution, count);
 }
 
 static GschedTask *
-make_task (Execution *execution, guint32 index, void (*run) (GschedTask *task))
+make_task (GschedCpuExecution *execution, guint32 index, void (*run) (GschedTask *task))
 {
-  execution->tasks[index] = (CommandTask){ .task.run = run, .execution = execution };
+  execution->tasks[index] = (GschedCpuCommandTask){ .task.run = run, .execution = execution };
   return &execution->tasks[index].task;
 }
 
 static void
-fork_command (Execution *execution, guint32 index)
+fork_command (GschedCpuExecution *execution, guint32 index)
 {
   gsched_workers_fork (execution->cpu->workers, make_task (execution, index, run_command_task),
                        execution->submission->priority);
 }
 
 static void
-fail_call (Execution *execution, const GschedCommand *command, GError *error)
+fail_call (GschedCpuExecution *execution, const GschedCommand *command, GError *error)
 {
   const char *label = command->label;
 
@@ -163,8 +104,11 @@ fail_call (Execution *execution, const GschedCommand *command, GError *error)
 }
 
 static inline void
-call_routine (
-    Execution *execution, const GschedCommand *command, const GschedRoutine *routine, guint64 first, guint64 past)
+call_routine (GschedCpuExecution *execution,
+              const GschedCommand *command,
+              const GschedRoutine *routine,
+              guint64 first,
+              guint64 past)
 {
   struct _GschedInvocation invocation = {
     .command = command,
@@ -182,7 +126,7 @@ call_routine (
 
 /* Syncs the host's caches and notes the time, before (READ) or after (WRITE) a command. */
 static void
-sync_and_time (Execution *execution, guint32 index, GschedAccess direction)
+sync_and_time (GschedCpuExecution *execution, guint32 index, GschedAccess direction)
 {
   const GschedCommand *command = &execution->commands[index];
   GschedTiming *timings = execution->submission->timings;
@@ -202,7 +146,7 @@ sync_and_time (Execution *execution, guint32 index, GschedAccess direction)
 
 /* Counts one predecessor of the command as ended, and returns whether that makes the command ready. */
 static inline gboolean
-count_predecessor (Execution *execution, guint32 index)
+count_predecessor (GschedCpuExecution *execution, guint32 index)
 {
   guint32 n_others = execution->recording->n_predecessors[index] - 1;
 
@@ -216,7 +160,7 @@ count_predecessor (Execution *execution, guint32 index)
 
 /* Returns one of the successors that became ready, or GSCHED_NONE, and hands the others to the workers. */
 static inline guint32
-release_successors (Execution *execution, guint32 index)
+release_successors (GschedCpuExecution *execution, guint32 index)
 {
   const GschedCpuRecording *recording = execution->recording;
   guint32 next = GSCHED_NONE;
@@ -235,9 +179,8 @@ release_successors (Execution *execution, guint32 index)
   return next;
 }
 
-/* Ends a command that left its chain: a split one, or one that ran on the main context. */
-static void
-finish_elsewhere (Execution *execution, guint32 index)
+void
+gsched_cpu_execution_finish_elsewhere (GschedCpuExecution *execution, guint32 index)
 {
   guint32 next;
 
@@ -251,21 +194,18 @@ finish_elsewhere (Execution *execution, guint32 index)
 static void
 run_on_main (GschedTask *task)
 {
-  CommandTask *command_task = GSCHED_CONTAINER_OF (task, CommandTask, task);
-  Execution *execution = command_task->execution;
+  GschedCpuCommandTask *command_task = GSCHED_CONTAINER_OF (task, GschedCpuCommandTask, task);
+  GschedCpuExecution *execution = command_task->execution;
   guint32 index = command_task - execution->tasks;
 
   if (!should_skip (execution))
     call_routine (execution, &execution->commands[index], execution->commands[index].routine, 0, 1);
-  finish_elsewhere (execution, index);
+  gsched_cpu_execution_finish_elsewhere (execution, index);
 }
-
-static gboolean
-run_split (Execution *execution, guint32 index, const GschedCommand *command, guint64 count, guint64 grain);
 
 /* Whether the command's turn has come to anything. Its size may be lower afterwards. */
 static gboolean
-decide (Execution *execution, GschedCommand *command)
+decide (GschedCpuExecution *execution, GschedCommand *command)
 {
   GError *error = NULL;
   gboolean runs;
@@ -279,7 +219,7 @@ decide (Execution *execution, GschedCommand *command)
 
 /* Runs a command, alone or with other workers, or hands it to the main context. Returns whether it has ended here. */
 static gboolean
-run_command (Execution *execution, guint32 index)
+run_command (GschedCpuExecution *execution, guint32 index)
 {
   GschedCommand command = execution->commands[index];
   const GschedRoutine *routine;
@@ -301,7 +241,7 @@ run_command (Execution *execution, guint32 index)
     }
   if (gsched_routine_is_split (routine, count))
     {
-      if (!run_split (execution, index, &command, count, routine->grain))
+      if (!gsched_cpu_split_command (execution, index, &command, count, routine->grain))
         return FALSE;
     }
   else if (count > 0)
@@ -315,7 +255,7 @@ run_command (Execution *execution, guint32 index)
 /* Runs a command, then one that this makes ready, and so on. @uncounted gains the commands that have ended. The caller
  * passes those to count_ended(), and until then they keep the execution alive. */
 static void
-run_chain (Execution *execution, guint32 index, guint32 *uncounted)
+run_chain (GschedCpuExecution *execution, guint32 index, guint32 *uncounted)
 {
   const GschedSubmission *submission = execution->submission;
   gboolean is_observed = submission->timings != NULL || submission->has_started != NULL;
@@ -355,8 +295,8 @@ run_chain (Execution *execution, guint32 index, guint32 *uncounted)
 static void
 run_command_task (GschedTask *task)
 {
-  CommandTask *command_task = GSCHED_CONTAINER_OF (task, CommandTask, task);
-  Execution *execution = command_task->execution;
+  GschedCpuCommandTask *command_task = GSCHED_CONTAINER_OF (task, GschedCpuCommandTask, task);
+  GschedCpuExecution *execution = command_task->execution;
   guint32 uncounted = 0;
 
   run_chain (execution, command_task - execution->tasks, &uncounted);
@@ -364,8 +304,11 @@ run_command_task (GschedTask *task)
   count_ended (execution, uncounted);
 }
 
-static void
-run_invocations (Execution *execution, const GschedCommand *command, guint64 first, guint64 past)
+void
+gsched_cpu_execution_run_invocations (GschedCpuExecution *execution,
+                                      const GschedCommand *command,
+                                      guint64 first,
+                                      guint64 past)
 {
   const GschedRoutine *routine;
   guint64 count;
@@ -378,8 +321,8 @@ run_invocations (Execution *execution, const GschedCommand *command, guint64 fir
   call_routine (execution, command, routine, first, past);
 }
 
-static void
-run_roots (Execution *execution, guint64 first, guint64 past)
+void
+gsched_cpu_execution_run_roots (GschedCpuExecution *execution, guint64 first, guint64 past)
 {
   guint32 uncounted = 0;
 
@@ -388,144 +331,16 @@ run_roots (Execution *execution, guint64 first, guint64 past)
   count_ended (execution, uncounted);
 }
 
-/* Runs what is left of a share, and returns the number of those parts. */
-static guint64
-run_share (Split *split, Share *share)
-{
-  guint64 n_parts = 0;
-
-  while (atomic_load_explicit (&share->next_part, memory_order_relaxed) < share->past_part)
-    {
-      guint64 part = atomic_fetch_add_explicit (&share->next_part, 1, memory_order_relaxed);
-      guint64 first = part * split->part_size;
-      guint64 past = MIN (first + split->part_size, split->count);
-
-      if (part >= share->past_part)
-        break;
-      if (split->index != GSCHED_NONE)
-        run_invocations (split->execution, &split->command, first, past);
-      else
-        run_roots (split->execution, first, past);
-      n_parts++;
-    }
-  return n_parts;
-}
-
-/* Does the work of the task of share @own. Returns whether that has ended the last part. The split may then be gone. */
-static gboolean
-run_shares (Split *split, guint own)
-{
-  gboolean is_last = FALSE;
-  guint64 n_parts = 0;
-
-  for (guint i = 0; i < split->n_shares; i++)
-    n_parts += run_share (split, &split->shares[(own + i) % split->n_shares]);
-  if (split->index != GSCHED_NONE)
-    gsched_workers_expect_more ();
-
-  if (n_parts > 0)
-    is_last = atomic_fetch_sub (&split->n_parts_left, n_parts) == n_parts;
-  if (atomic_fetch_sub (&split->n_tasks_left, 1) == 1)
-    g_free (split);
-  return is_last;
-}
-
-static void
-run_split_task (GschedTask *task)
-{
-  Share *share = GSCHED_CONTAINER_OF (task, Share, task);
-  Execution *execution = share->split->execution;
-  guint32 index = share->split->index;
-  gboolean is_last = run_shares (share->split, share - share->split->shares);
-
-  if (index == GSCHED_NONE)
-    {
-      release_execution (execution, 1);
-    }
-  else if (is_last)
-    {
-      gsched_workers_begin_finishing ();
-      finish_elsewhere (execution, index);
-    }
-}
-
-static Split *
-split_new (Execution *execution, guint32 index, guint64 count, guint64 grain)
-{
-  guint n_workers = gsched_workers_get_count (execution->cpu->workers);
-  guint64 part_size = MAX (grain, gsched_divide_up (count, (guint64) n_workers * PARTS_PER_WORKER));
-  guint64 n_parts = gsched_divide_up (count, part_size);
-  guint n_shares = MIN (n_workers, n_parts);
-  Split *split = g_malloc (sizeof (Split) + n_shares * sizeof (Share));
-  guint64 next_part = 0;
-
-  gsched_assert (n_shares > 0);
-
-  *split = (Split){
-    .execution = execution,
-    .index = index,
-    .count = count,
-    .part_size = part_size,
-    .n_shares = n_shares,
-    .n_parts_left = n_parts,
-    .n_tasks_left = n_shares,
-  };
-  for (guint i = 0; i < n_shares; i++)
-    {
-      /* Roots start in the order that was planned, so the first share has them all. */
-      guint64 past_part = index == GSCHED_NONE ? n_parts : n_parts * (i + 1) / n_shares;
-
-      split->shares[i] = (Share){
-        .task.run = run_split_task,
-        .split = split,
-        .next_part = next_part,
-        .past_part = past_part,
-      };
-      next_part = past_part;
-    }
-  return split;
-}
-
-/* Returns whether the calling worker has ended the last part. If not, the one that does ends the command. */
-static gboolean
-run_split (Execution *execution, guint32 index, const GschedCommand *command, guint64 count, guint64 grain)
-{
-  GschedWorkers *workers = execution->cpu->workers;
-  Split *split = split_new (execution, index, count, grain);
-  guint own = MIN (gsched_workers_get_own_index (), split->n_shares - 1);
-
-  split->command = *command;
-  split->priority = *execution->submission->priority;
-  for (guint i = 0; i < split->n_shares; i++)
-    if (i != own)
-      gsched_workers_hand (workers, i, &split->shares[i].task, &split->priority);
-  return run_shares (split, own);
-}
-
-/* Roots are new work, and wait for their turn by the submission's priority, which may be raised. So the submission must
- * last as long as their tasks. */
-static void
-start_roots (Execution *execution)
-{
-  GschedWorkers *workers = execution->cpu->workers;
-  const GschedAtomicPriority *priority = execution->submission->priority;
-  Split *split = split_new (execution, GSCHED_NONE, execution->recording->roots.len, 1);
-  guint n_tasks = split->n_shares;
-
-  execution->remaining += n_tasks;
-  for (guint i = 0; i < n_tasks; i++)
-    gsched_workers_push (workers, &split->shares[i].task, priority);
-}
-
 /* Takes over the reference to @recording. Without one, the submission's list is a single command. */
-static Execution *
+static GschedCpuExecution *
 execution_new (GschedCpu *cpu, GschedSubmission *submission, GschedCpuRecording *recording, guint32 count)
 {
-  Execution *execution = g_malloc (sizeof (Execution) + count * (sizeof (CommandTask) + sizeof (atomic_uint)));
+  GschedCpuExecution *execution =
+      g_malloc (sizeof (GschedCpuExecution) + count * (sizeof (GschedCpuCommandTask) + sizeof (atomic_uint)));
   gpointer counters = &execution->tasks[count];
 
   memset (counters, 0, count * sizeof (atomic_uint));
-  *execution = (Execution){
+  *execution = (GschedCpuExecution){
     .cpu = cpu,
     .submission = submission,
     .commands = recording != NULL ? recording->commands : submission->list.commands,
@@ -542,7 +357,7 @@ gsched_cpu_submit (GschedBackend *backend, GschedSubmission *submission, GError 
 {
   GschedCpu *cpu = (GschedCpu *) backend;
   GschedCpuRecording *recording = NULL;
-  Execution *execution;
+  GschedCpuExecution *execution;
   guint32 count;
 
   gsched_assert (submission->n_recordings <= 1);
@@ -564,7 +379,7 @@ gsched_cpu_submit (GschedBackend *backend, GschedSubmission *submission, GError 
   if (count == 0)
     count_ended (execution, 1);
   else if (recording != NULL && recording->roots.len > 1)
-    start_roots (execution);
+    gsched_cpu_split_roots (execution);
   else
     gsched_workers_push (cpu->workers, make_task (execution, 0, run_command_task), submission->priority);
   return TRUE;
@@ -573,7 +388,7 @@ gsched_cpu_submit (GschedBackend *backend, GschedSubmission *submission, GError 
 void
 gsched_cpu_run_inline (GschedBackend *backend, GschedSubmission *submission)
 {
-  Execution *execution = execution_new ((GschedCpu *) backend, submission, NULL, 1);
+  GschedCpuExecution *execution = execution_new ((GschedCpu *) backend, submission, NULL, 1);
   gboolean has_ended;
 
   gsched_assert (submission->n_recordings == 0 && submission->list.count == 1 && !gsched_thread_is_ours ());
