@@ -33,6 +33,12 @@ memory_of (const GschedAllocation *allocation)
   return allocation->block->mapped + allocation->offset;
 }
 
+static GschedAllocation *
+allocate (GschedAllocator *allocator, guint64 size, GError **error)
+{
+  return gsched_allocator_allocate (allocator, size, 0, gsched_allocator_get_usage (allocator).budget, error);
+}
+
 TEST (live_allocations_never_overlap_and_all_coalesce, ONCE)
 {
   GschedAllocation *live[250] = { 0 };
@@ -59,7 +65,7 @@ TEST (live_allocations_never_overlap_and_all_coalesce, ONCE)
         }
       else if (!is_draining)
         {
-          live[slot] = OK (gsched_allocator_allocate (allocator, size, ERROR));
+          live[slot] = OK (allocate (allocator, size, ERROR));
           g_assert_cmpuint (live[slot]->size, >=, size);
           g_assert_cmpuint (live[slot]->offset % backend->alignment, ==, 0);
           memset (memory_of (live[slot]), (int) slot, live[slot]->size);
@@ -76,12 +82,12 @@ TEST (the_budget_can_be_used_to_the_byte_and_no_further, ONCE)
 {
   GschedBackend *backend;
   GschedAllocator *allocator = new_allocator (4 * GSCHED_MIB, &backend);
-  GschedAllocation *large = OK (gsched_allocator_allocate (allocator, 3 * GSCHED_MIB, ERROR));
-  GschedAllocation *small = OK (gsched_allocator_allocate (allocator, GSCHED_MIB, ERROR));
+  GschedAllocation *large = OK (allocate (allocator, 3 * GSCHED_MIB, ERROR));
+  GschedAllocation *small = OK (allocate (allocator, GSCHED_MIB, ERROR));
 
-  FAILS (gsched_allocator_allocate (allocator, 1, ERROR), NO_MEMORY, "4194304");
+  FAILS (allocate (allocator, 1, ERROR), NO_MEMORY, "4194304");
   gsched_allocator_release (allocator, large);
-  gsched_allocator_release (allocator, OK (gsched_allocator_allocate (allocator, 2 * GSCHED_MIB, ERROR)));
+  gsched_allocator_release (allocator, OK (allocate (allocator, 2 * GSCHED_MIB, ERROR)));
   g_assert_cmpuint (gsched_allocator_get_usage (allocator).used, ==, GSCHED_MIB);
   g_assert_cmpuint (gsched_allocator_get_usage (allocator).peak, ==, 4 * GSCHED_MIB);
   g_assert_cmpuint (gsched_allocator_get_usage (allocator).reserved, <=, 4 * GSCHED_MIB);

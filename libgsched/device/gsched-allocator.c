@@ -353,16 +353,17 @@ allocate_shared_locked (
   return range;
 }
 
-static GschedAllocation *
-allocate_locked (GschedAllocator *allocator, guint64 size, guint64 image_alignment, guint64 budget, GError **error)
+GschedAllocation *
+gsched_allocator_allocate (
+    GschedAllocator *allocator, guint64 size, guint64 image_alignment, guint64 budget, GError **error)
 {
   Heap *heap = image_alignment != 0 ? &allocator->images : &allocator->buffers;
   guint64 alignment = MAX (image_alignment, allocator->backend->alignment);
   GschedMemoryUsage *usage = &allocator->usage;
   guint64 largest_block;
   Range *range;
+  GSCHED_LOCKED (&allocator->lock);
 
-  gsched_assert_locked (&allocator->lock);
   gsched_assert (size > 0);
 
   size = gsched_align_up (size, allocator->backend->alignment);
@@ -387,23 +388,6 @@ allocate_locked (GschedAllocator *allocator, guint64 size, guint64 image_alignme
   usage->used += size;
   usage->peak = MAX (usage->peak, usage->used);
   return &range->allocation;
-}
-
-GschedAllocation *
-gsched_allocator_allocate (GschedAllocator *allocator, guint64 size, GError **error)
-{
-  GSCHED_LOCKED (&allocator->lock);
-
-  return allocate_locked (allocator, size, 0, allocator->usage.budget, error);
-}
-
-GschedAllocation *
-gsched_allocator_allocate_within (
-    GschedAllocator *allocator, guint64 size, guint64 image_alignment, guint64 budget, GError **error)
-{
-  GSCHED_LOCKED (&allocator->lock);
-
-  return allocate_locked (allocator, size, image_alignment, budget, error);
 }
 
 static void

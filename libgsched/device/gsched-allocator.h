@@ -37,11 +37,10 @@ gsched_allocator_new (GschedBackend *backend, GschedMemoryKind kind, guint64 bud
 /* Every allocation must have been released. */
 void gsched_allocator_free (GschedAllocator *allocator);
 
-/* @size is not 0. Fails with GSCHED_ERROR_NO_MEMORY if the budget or the driver has no room. */
-GschedAllocation *gsched_allocator_allocate (GschedAllocator *allocator, guint64 size, GError **error);
-/* The same within another budget: the one under which these bytes were promised. With an @image_alignment that is not
- * 0, the bytes are for images, and start at a multiple of that. */
-GschedAllocation *gsched_allocator_allocate_within (
+/* @size is not 0, and @budget is the one under which these bytes were promised. With an @image_alignment that is not 0,
+ * they are for images, and start at a multiple of that. Fails with GSCHED_ERROR_NO_MEMORY if the budget or the driver
+ * has no room. */
+GschedAllocation *gsched_allocator_allocate (
     GschedAllocator *allocator, guint64 size, guint64 image_alignment, guint64 budget, GError **error);
 /* Takes an allocation out of the budget and of the bytes in use. It stays valid, and must still be released. */
 void gsched_allocator_exempt (GschedAllocator *allocator, GschedAllocation *allocation);

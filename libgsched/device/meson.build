@@ -26,6 +26,7 @@ internal_sources += files(
   'vulkan/gsched-vk-instance.c',
   'vulkan/gsched-vk-layer.c',
   'vulkan/gsched-vk-layout.c',
+  'vulkan/gsched-vk-matrices.c',
   'vulkan/gsched-vk-memory-types.c',
   'vulkan/gsched-vk-memory.c',
   'vulkan/gsched-vk-messages.c',

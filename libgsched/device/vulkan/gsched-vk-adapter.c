@@ -14,6 +14,9 @@
 /* AMD and Intel bind a buffer at any word, where a 64-bit atomic or a load of 16 bytes would be misaligned. A view that
  * starts elsewhere is copied, as on NVIDIA's GPUs, which ask for this much. */
 #define LEAST_BINDING_ALIGNMENT 16
+/* So the backend's own kernels find whole texels and whole counts at any aligned offset. */
+G_STATIC_ASSERT (LEAST_BINDING_ALIGNMENT % GSCHED_TEXEL_ALIGNMENT == 0);
+G_STATIC_ASSERT (LEAST_BINDING_ALIGNMENT % GSCHED_FOLD_COUNTS_BYTES == 0);
 /* All that gsched places starts at the larger alignment, that of uniform buffers. On hardware it is a cache line. */
 #define LEAST_PLACING_ALIGNMENT 64
 

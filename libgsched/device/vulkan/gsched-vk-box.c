@@ -72,7 +72,7 @@ gsched_vk_box_get_dispatch (const GschedVkDevice *device, const GschedCommand *c
 {
   const GschedLimits *limits = &device->adapter->adapter.limits;
   guint element_bytes = choose_element_bytes (command);
-  guint64 alignment = MAX (limits->alignment, MAX (element_bytes, GSCHED_VK_WORD_BYTES));
+  guint64 alignment = limits->alignment;
   GschedBox part = cut_part (gsched_command_get_box (command), done, limits, element_bytes, alignment);
   GschedVkBoxDispatch dispatch = {
     .kernel = get_kernel (device, element_bytes),

@@ -87,7 +87,7 @@ gsched_vk_store_data (GschedVkRecorder *recorder, const guint8 *data, guint64 n_
 {
   GschedVkDevice *device = recorder->device;
   GschedVkRecording *recording = recorder->recording;
-  guint64 room = gsched_align_up (region->size, MAX (device->backend.alignment, GSCHED_TEXEL_ALIGNMENT));
+  guint64 room = gsched_align_up (region->size, device->backend.alignment);
   GschedVkDataBlock *current;
 
   gsched_assert (n_data <= region->size && region->size > 0);

@@ -31,7 +31,7 @@ G_STATIC_ASSERT (sizeof (VkDescriptorBufferInfo) == sizeof (VkDescriptorImageInf
 GschedRegion
 gsched_vk_widen_to_words (const GschedVkDevice *device, const GschedRegion *region)
 {
-  guint64 slack = region->offset % MAX (device->adapter->adapter.limits.alignment, GSCHED_VK_WORD_BYTES);
+  guint64 slack = region->offset % device->adapter->adapter.limits.alignment;
   GschedRegion wide = *region;
 
   wide.offset -= slack;

@@ -81,7 +81,6 @@ describe (Description *description, const GschedVkAdapter *adapter, const Gsched
     info->flags |= VK_IMAGE_CREATE_EXTENDED_USAGE_BIT;
 }
 
-/* Every format allows these lengths. */
 /* Making an image that the driver does not offer is undefined. */
 static gboolean
 check_offered (GschedVkDevice *device, const GschedImageType *type, const VkImageCreateInfo *info, GError **error)

@@ -181,7 +181,7 @@ gsched_vk_indirect_plan (GschedVkIndirect *self, GschedVkDevice *device, const G
         add_test (&planner, command);
     }
   gsched_vector_clear (&grids);
-  place_writers (self, MAX (device->backend.alignment, GSCHED_FOLD_COUNTS_BYTES));
+  place_writers (self, device->backend.alignment);
   return is_listed;
 }
 

@@ -101,7 +101,7 @@ record_parts (const Pass *pass, guint64 count, GschedBlock *block, guint64 offse
   guint64 max_bound = (limits->max_storage_range - limits->alignment) / pass->texel_bytes;
   guint64 max_dispatched = limits->max_workgroups[0] * pass->pipeline->footprint.workgroup[0] / MAX_TEXEL_INVOCATIONS;
   /* Each part starts at an aligned offset if the first does, so that no two descriptors overlap. */
-  guint64 grain = MAX (limits->alignment, TEXEL_GROUP);
+  guint64 grain = limits->alignment;
   guint64 step = MAX (MIN (max_bound, max_dispatched) / grain, 1) * grain;
 
   for (guint64 done = 0; done < count; done += step)

@@ -40,7 +40,7 @@ needs_kernels (const GschedCommand *command)
 static guint64
 get_builtin_alignment (const GschedVkRecorder *recorder)
 {
-  return MAX (recorder->device->adapter->adapter.limits.alignment, GSCHED_VK_WORD_BYTES);
+  return recorder->device->adapter->adapter.limits.alignment;
 }
 
 /* The most bytes that one descriptor and one dispatch of a built-in kernel cover. */

@@ -1,7 +1,7 @@
 /* What the files of the Vulkan backend share. Each is gsched-vk-NAME.c:
  *
  *   instance, adapter             load Vulkan, and describe each GPU
- *   features, formats             what it can do
+ *   features, formats, matrices   what it can do
  *   memory-types                  whether it shares memory with the host, and which type suits each use
  *   device                        opens one, and holds its GschedBackendClass
  *   memory, external              blocks: the device's own, and shared ones
@@ -25,45 +25,9 @@
 
 #pragma once
 
-#define VK_NO_PROTOTYPES
-#include <vulkan/vulkan.h>
-
+#include "device/vulkan/gsched-vk-headers.h"
 #include "device/vulkan/gsched-vulkan.h"
 #include "kernel/gsched-fold.h"
-
-/* Headers before 1.3.255 lack this extension. Its features have the layout of NV's, and its enums their values. */
-#ifndef VK_KHR_cooperative_matrix
-#define VK_KHR_COOPERATIVE_MATRIX_EXTENSION_NAME "VK_KHR_cooperative_matrix"
-#define VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_COOPERATIVE_MATRIX_FEATURES_KHR ((VkStructureType) 1000506000)
-#define VK_STRUCTURE_TYPE_COOPERATIVE_MATRIX_PROPERTIES_KHR ((VkStructureType) 1000506001)
-#define VK_COMPONENT_TYPE_FLOAT16_KHR VK_COMPONENT_TYPE_FLOAT16_NV
-#define VK_COMPONENT_TYPE_FLOAT32_KHR VK_COMPONENT_TYPE_FLOAT32_NV
-#define VK_SCOPE_SUBGROUP_KHR VK_SCOPE_SUBGROUP_NV
-typedef VkPhysicalDeviceCooperativeMatrixFeaturesNV VkPhysicalDeviceCooperativeMatrixFeaturesKHR;
-typedef struct
-{
-  VkStructureType sType;
-  void *pNext;
-  uint32_t MSize, NSize, KSize;
-  VkComponentTypeNV AType, BType, CType, ResultType;
-  VkBool32 saturatingAccumulation;
-  VkScopeNV scope;
-} VkCooperativeMatrixPropertiesKHR;
-typedef VkResult (VKAPI_PTR *PFN_vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR) (
-    VkPhysicalDevice, uint32_t *, VkCooperativeMatrixPropertiesKHR *);
-#endif
-
-/* And those before 1.3.276 lack this one. */
-#ifndef VK_KHR_shader_maximal_reconvergence
-#define VK_KHR_SHADER_MAXIMAL_RECONVERGENCE_EXTENSION_NAME "VK_KHR_shader_maximal_reconvergence"
-#define VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_MAXIMAL_RECONVERGENCE_FEATURES_KHR ((VkStructureType) 1000434000)
-typedef struct
-{
-  VkStructureType sType;
-  void *pNext;
-  VkBool32 shaderMaximalReconvergence;
-} VkPhysicalDeviceShaderMaximalReconvergenceFeaturesKHR;
-#endif
 
 /* The functions that are called, without their "vk". Each becomes a member of GschedVulkan or GschedVkDevice, which is
  * NULL if its extension is missing. */
@@ -440,7 +404,7 @@ void gsched_vk_note_thread (void);
 void gsched_vk_begin_destroying (void);
 void gsched_vk_end_destroying (void);
 
-/* gsched-vk-adapter.c and gsched-vk-features.c */
+/* gsched-vk-adapter.c, gsched-vk-features.c and gsched-vk-matrices.c */
 
 /* A device that cannot be used gets an adapter too, with a refusal. */
 GschedVkAdapter *gsched_vk_adapter_new (GschedVulkan *vulkan, VkPhysicalDevice handle);

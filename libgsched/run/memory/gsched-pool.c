@@ -37,7 +37,7 @@ gsched_pool_allocate_locked (GschedPool *pool, guint64 size, guint64 image_align
     pool->allocator =
         gsched_allocator_new (pool->device->backend, pool->kind, pool->budget, gsched_pool_get_max_allocation (pool));
 
-  allocation = gsched_allocator_allocate_within (pool->allocator, size, image_alignment, budget, error);
+  allocation = gsched_allocator_allocate (pool->allocator, size, image_alignment, budget, error);
   if (allocation == NULL)
     g_prefix_error (error, "%s: ", pool->device->id);
   return allocation;

@@ -75,7 +75,7 @@ gsched_pool_is_mapped (const GschedPool *pool)
 /* Whether @size more bytes fit with no eviction, and with no wait for earlier work. Under the order lock. */
 gboolean gsched_pool_has_room (GschedPool *pool, guint64 size);
 
-/* As gsched_allocator_allocate_within(). */
+/* As gsched_allocator_allocate(). */
 GschedAllocation *
 gsched_pool_allocate_locked (GschedPool *pool, guint64 size, guint64 image_alignment, guint64 budget, GError **error);
 
