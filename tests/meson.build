@@ -167,7 +167,7 @@ endforeach
 
 if get_option('b_sanitize') == 'none'
   test('from-cpp', executable('gsched-cpp-tests', 'from-cpp.cpp', dependencies: gsched_dep), suite: 'cpp', protocol: 'tap')
-  foreach area : ['enclosing', 'products']
+  foreach area : ['enclosing', 'products', 'vendors']
     test(area + '-matrices', find_program('with-new-lavapipe'), args: [gsched_tests, '/' + area + '/matrices'], suite: area, env: test_env, protocol: 'tap', timeout: 600)
   endforeach
   # Under emulation the sanitizers would take a quarter of an hour.

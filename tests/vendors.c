@@ -12,7 +12,8 @@
 
 #define LOCAL VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT
 #define COHERENT (VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT)
-#define CACHED (VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_CACHED_BIT)
+#define VISIBLE VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT
+#define CACHED VK_MEMORY_PROPERTY_HOST_CACHED_BIT
 
 static GschedPlan *
 compile_on (const char *device, GschedPlanOptions *options)
@@ -99,7 +100,7 @@ share_as_meteor_lake (void)
 {
   shim.is_integrated = TRUE;
   shim.types[0] = (ShimMemoryType){ LOCAL | COHERENT, 1024 * GSCHED_MIB };
-  shim.types[1] = (ShimMemoryType){ LOCAL | CACHED, 1024 * GSCHED_MIB };
+  shim.types[1] = (ShimMemoryType){ LOCAL | VISIBLE | CACHED, 1024 * GSCHED_MIB };
 }
 
 /* The GPU and the CPU take turns. All memory is to be of that @type. */
@@ -432,6 +433,27 @@ TEST (a_gpu_with_narrow_subgroups_gets_tiles_that_fit_its_registers, ONCE)
   g_assert_cmpint (count_sums (LARGE_PRODUCT, "'cores': 1, 'min_subgroup_size': 8"), ==, 32);
   g_assert_cmpint (count_sums (LARGE_HALF_PRODUCT, "'cores': 1, 'min_subgroup_size': 32, " MATRICES), >, 16);
   g_assert_cmpint (count_sums (LARGE_HALF_PRODUCT, "'cores': 1, 'min_subgroup_size': 16, " MATRICES), ==, 16);
+}
+
+static void
+check_tiles_of_a_small_gpu (const char *text, double share)
+{
+  plan_as_for_hardware ();
+  get_described_gpu ()->limits.min_subgroup_size = 8;
+  assert_agrees_with_cpu (text, share);
+}
+
+TEST (tiles_in_slices_run_on_a_small_gpu, ONCE)
+{
+  shim.has_least_limits = TRUE;
+  check_tiles_of_a_small_gpu ("MatMul 37x600 600x35", 2e-5);
+}
+
+TEST (matrices_run_on_a_small_gpu, ONCE)
+{
+  shim.has_least_limits = TRUE;
+  if (find_matrices ())
+    check_tiles_of_a_small_gpu ("MatMul ~70x264 ~264x72", 2e-3);
 }
 
 /* Returns whether a product of f16 with that pin uses the matrices that only the first GPU has. */
