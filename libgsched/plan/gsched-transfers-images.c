@@ -6,7 +6,7 @@
  * has it converted out first. A write through another place ends the image.
  *
  * A conversion always covers the whole image, and its linear side is in the same pool. Copies between pools are
- * linear, so they are all in gsched-pass-transfers.c.
+ * linear, so they are all in gsched-transfers-copies.c.
  *
  * Each use visits the live images of its root.
  *
