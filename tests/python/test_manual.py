@@ -104,6 +104,14 @@ class References(unittest.TestCase):
     def test_the_readme_lists_each_page(self):
         self.assertEqual([page.name for page in PAGES[1:] if f"(docs/{page.name})" not in PAGES[0].read_text()], [])
 
+    def test_each_file_that_the_architecture_names_exists(self):
+        folders = ("libgsched", "bindings", "tests", "tools", "po")
+        paths = ["/" + str(path.relative_to(SOURCE)) for folder in folders for path in (SOURCE / folder).rglob("*")]
+        paths += [path.replace("/gsched-", "/") for path in paths]
+        named = re.findall(r"`([a-z_][a-z0-9_/-]*\.(?:c|h|py|js|txt|glsl|comp))`", (SOURCE / "docs/architecture.md").read_text())
+        self.assertTrue(named)
+        self.assertEqual([name for name in named if not any(path.endswith("/" + name) for path in paths)], [])
+
     def test_each_c_function_is_declared(self):
         headers = "".join(path.read_text() for folder in ("libgsched", "bindings") for path in (SOURCE / folder).rglob("*.h"))
         named = {name for page in PAGES for name in re.findall(r"\b(gsched_[a-z_]+) ?\(", page.read_text())}
