@@ -106,7 +106,6 @@ has_shader (const GschedNodeDef *node)
 static gboolean
 write_tensor (Writer *writer, const GschedTensorDef *tensor, GError **error)
 {
-
   GschedJsonWriter *json = &writer->json;
   g_autoptr (GFile) file = NULL;
 

@@ -192,14 +192,6 @@ gsched_json_as_object (JsonNode *node, GError **error)
   return json_node_get_object (node);
 }
 
-JsonArray *
-gsched_json_as_array (JsonNode *node, GError **error)
-{
-  if (!check_type (JSON_NODE_HOLDS_ARRAY (node), node, "A list", error))
-    return NULL;
-  return json_node_get_array (node);
-}
-
 const char *
 gsched_json_as_string (JsonNode *node, GError **error)
 {
@@ -270,9 +262,9 @@ gsched_json_get_array (JsonObject *object, const char *key, JsonArray **result, 
 
   if (node == NULL)
     return TRUE;
-  *result = gsched_json_as_array (node, error);
-  if (*result == NULL)
+  if (!check_type (JSON_NODE_HOLDS_ARRAY (node), node, "A list", error))
     return fail_in_key (key, error);
+  *result = json_node_get_array (node);
   return TRUE;
 }
 

@@ -27,7 +27,6 @@ JsonObject *gsched_json_parse (GBytes *text, const char *version_key, gint64 ver
 gboolean gsched_json_check_keys (JsonObject *object, const char *const *known, GError **error);
 
 JsonObject *gsched_json_as_object (JsonNode *node, GError **error);
-JsonArray *gsched_json_as_array (JsonNode *node, GError **error);
 const char *gsched_json_as_string (JsonNode *node, GError **error);
 /* An amount is a number that is finite and not negative, such as a time or a speed. */
 gboolean gsched_json_as_amount (JsonNode *node, double *amount, GError **error);

@@ -3,12 +3,13 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
-#include "compile/gsched-op-node.h"
+#include "io/gsched-graph-reader.h"
 
+#include <gio/gio.h>
+
+#include "compile/gsched-op-node.h"
 #include "graph/gsched-rectangle.h"
 #include "io/gsched-graph-args.h"
-#include "io/gsched-graph-reader.h"
-#include <gio/gio.h>
 
 static GPtrArray *
 read_tensor_list (const GschedGraphReader *reader, JsonObject *object, const char *key, GError **error)
@@ -108,6 +109,16 @@ read_launch (GschedGraphReader *reader, const char *name, JsonObject *object, GE
   return gsched_json_each_member (object, "constants", read_node_constant, reader, error);
 }
 
+static GPtrArray *
+read_ends (const GschedGraphReader *reader, JsonObject *object, const char *key, GError **error)
+{
+  g_autoptr (GPtrArray) ends = read_tensor_list (reader, object, key, error);
+
+  if (ends != NULL && ends->len != 2)
+    return gsched_fail_null (error, INVALID, "A copy takes two tensors, from and to, and %u were given", ends->len);
+  return g_steal_pointer (&ends);
+}
+
 static gboolean
 read_copy (GschedGraphReader *reader, const char *name, JsonObject *object, GError **error)
 {
@@ -115,11 +126,9 @@ read_copy (GschedGraphReader *reader, const char *name, JsonObject *object, GErr
 
   if (!gsched_json_check_keys (object, GSCHED_NODE_KEYS ("copy"), error))
     return FALSE;
-  ends = read_tensor_list (reader, object, "copy", error);
+  ends = read_ends (reader, object, "copy", error);
   if (ends == NULL)
     return FALSE;
-  if (ends->len != 2)
-    return gsched_fail (error, INVALID, "A copy takes two tensors, from and to, and %u were given", ends->len);
   reader->current = gsched_graph_def_add_copy (reader->graph, ends->pdata[0], ends->pdata[1], name, error);
   return reader->current != NULL;
 }
@@ -136,11 +145,9 @@ read_rectangle_copy (GschedGraphReader *reader, const char *name, JsonObject *ob
     if (!gsched_json_get_value (object, gsched_rectangle_get_key (i), &rectangle.values[i], error))
       return FALSE;
 
-  ends = read_tensor_list (reader, object, "copy_rectangle", error);
+  ends = read_ends (reader, object, "copy_rectangle", error);
   if (ends == NULL)
     return FALSE;
-  if (ends->len != 2)
-    return gsched_fail (error, INVALID, "A copy takes two tensors, from and to, and %u were given", ends->len);
   reader->current =
       gsched_graph_def_add_rectangle_copy (reader->graph, ends->pdata[0], ends->pdata[1], &rectangle, name, error);
   return reader->current != NULL;
@@ -189,6 +196,14 @@ typedef struct
   GschedNamedValues values;
 } Attributes;
 
+static void
+attributes_clear (Attributes *attributes)
+{
+  gsched_named_values_clear (&attributes->values);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (Attributes, attributes_clear)
+
 static gboolean
 read_attribute (gpointer data, const char *name, JsonNode *node, GError **error)
 {
@@ -207,8 +222,9 @@ read_operator (GschedGraphReader *reader, const char *name, JsonObject *object, 
 {
   g_autofree const char **results = NULL;
   g_autoptr (GPtrArray) args = NULL;
-  Attributes attributes = { 0 };
+  g_auto (Attributes) attributes = { 0 };
   const char *op = NULL;
+  GschedOpRequest request;
 
   if (!gsched_json_check_keys (object, GSCHED_NODE_KEYS ("op", "args", "results", "attributes"), error) ||
       !gsched_json_get_string (object, "op", &op, error))
@@ -218,21 +234,18 @@ read_operator (GschedGraphReader *reader, const char *name, JsonObject *object, 
       !gsched_json_get_strings (object, "results", &results, error))
     return FALSE;
   args = read_tensor_list (reader, object, "args", error);
-  if (args == NULL)
+  if (args == NULL || !gsched_json_each_member (object, "attributes", read_attribute, &attributes, error))
     return FALSE;
-  reader->current = NULL;
-  if (gsched_json_each_member (object, "attributes", read_attribute, &attributes, error))
-    reader->current = gsched_graph_def_add_operator (reader->graph,
-                                                     &(GschedOpRequest){
-                                                         .type = attributes.type,
-                                                         .args = (GschedTensorDef **) args->pdata,
-                                                         .n_args = args->len,
-                                                         .attributes = &attributes.values,
-                                                         .results = results,
-                                                         .name = name,
-                                                     },
-                                                     error);
-  gsched_named_values_clear (&attributes.values);
+
+  request = (GschedOpRequest){
+    .type = attributes.type,
+    .args = (GschedTensorDef **) args->pdata,
+    .n_args = args->len,
+    .attributes = &attributes.values,
+    .results = results,
+    .name = name,
+  };
+  reader->current = gsched_graph_def_add_operator (reader->graph, &request, error);
   return reader->current != NULL;
 }
 
@@ -272,7 +285,8 @@ read_work (GschedGraphReader *reader, const char *name, JsonObject *object, GErr
     return FALSE;
   if (json_object_has_member (object, "nodes"))
     return gsched_fail (error, INVALID, "It has “nodes”, so it needs “repeat” or “if”");
-  return gsched_fail (error, INVALID, "It needs one of the keys kernel, copy, fill, op, reads and writes");
+  return gsched_fail (error, INVALID,
+                      "It needs one of the keys kernel, copy, copy_rectangle, fill, op, repeat, if, reads and writes");
 }
 
 static gboolean

@@ -1,4 +1,4 @@
-/* Small ONNX models with branches, loops and functions, which load with no options.
+/* Small ONNX models with branches, loops, functions and fused operators, which load with no options.
  *
  * They are written as protobuf's fields: 4'Add' is a text in field 4, 3=1 a number, and 1{…} a message.
  *
@@ -26,6 +26,8 @@
 #define GRAPH(name, graph) "5{1'" #name "' 6{" graph "} 20=5}"
 #define CALL(name, rest) "4'" #name "' 7'local'" rest
 #define FUNCTION(name, rest) "25{1'" #name "' 10'local' 4'a' 5'b'" rest "}"
+#define FUSED(op, rest) NODE (op, "7'com.microsoft'" rest)
+#define WORD(name, value) "5{1'" #name "' 4'" #value "' 20=3}"
 
 /* clang-format off */
 #define X INPUT (x, 1, NAMED_DIM DIM (2))
@@ -87,6 +89,20 @@ static const char *const models[] = {
                             OUTPUT (on) OUTPUT (b))))
   FUNCTION (F0, "4'c' 9{2=18} 7{4'If'" IN (c) OUT (b) GRAPH (then_branch, UNARY (Neg, a, t) OUTPUT (t))
                 GRAPH (else_branch, UNARY (Abs, a, t) OUTPUT (t)) "}"),
+
+  /* What ONNX Runtime's optimiser and quantiser write. */
+  MODEL (17, X INPUT (w, 1, DIM (2) DIM (2)) INPUT (b, 1, DIM (2)) OUTPUT (y) OUTPUT (sum)
+         FUSED (FusedGemm, IN (x) IN (w) IN (b) OUT (g) WORD (activation, LeakyRelu) "5{1'activation_alpha' 20=1}")
+         FUSED (FusedMatMul, IN (g) IN (w) OUT (m) NUMBER (transB, 1) "5{1'alpha' 20=1}")
+         FUSED (BiasGelu, IN (m) IN (b) OUT (a))
+         FUSED (SkipLayerNormalization, IN (a) IN (x) IN (b) IN (b) IN (b) OUT (y) OUT () OUT () OUT (sum))),
+
+  MODEL (17, X INPUT (q, 2, DIM (2) DIM (2)) INPUT (s, 1, "") INPUT (z, 2, "") OUTPUT (y) OUTPUT (f)
+         FUSED (QLinearAdd, IN (q) IN (s) IN (z) IN (q) IN (s) IN (z) IN (s) IN (z) OUT (a))
+         FUSED (QLinearSigmoid, IN (a) IN (s) IN (z) IN (s) IN (z) OUT (b))
+         FUSED (QLinearConcat, IN (s) IN (z) IN (a) IN (s) IN (z) IN (b) IN (s) IN (z) OUT (c) NUMBER (axis, 0))
+         FUSED (MatMulIntegerToFloat, IN (c) IN (q) IN (s) IN (s) IN (z) IN (z) OUT (f))
+         FUSED (DynamicQuantizeMatMul, IN (x) IN (q) IN (s) IN (z) OUT (y))),
 };
 /* clang-format on */
 

@@ -1,8 +1,9 @@
-"""Uses each keyword of the Python override that its signatures do not show."""
+"""Uses the keywords of the Python override, and the attributes of the module's objects, that no signature shows."""
 
 from pathlib import Path
 
 import gi
+import gsched as gs
 import numpy as np
 
 gi.require_version("Gsched", "1")
@@ -33,3 +34,9 @@ Gsched.Scheduler.new(context).launch(
     samplers={"frames": {"filter": "nearest", "address": "repeat", "coordinates": "normalized", "srgb": False}},
     priority=Gsched.Priority.LOW, after=[frame.when_ready()])
 assert y.to_numpy().tolist() == [6, 6, 0]
+
+device = gs.zeros(1, device="cpu").device
+assert device.id == "cpu" and isinstance(device.context, Gsched.Context)
+
+model = gs.load(Path(__file__).parent / "files/roots.json")
+assert (model.inputs, model.outputs) == (("x",), ("result",))

@@ -73,8 +73,9 @@ sort_values (GschedOnnxReader *self, GschedOnnxNode *node, guint n_carried)
 {
   GschedOnnxLoop *loop = node->loop;
   const GschedOnnxGraph *body = &node->bodies[0];
-  guint first_input = loop->round != NULL ? 2 : 0;
-  guint first_output = first_input / 2;
+  gboolean is_scan = loop->round == NULL;
+  guint first_input = is_scan ? 0 : 2;
+  guint first_output = is_scan ? 0 : 1;
 
   while (node->outputs.len < n_carried)
     gsched_vector_push (&node->outputs, gsched_onnx_model_add_value (self->model));

@@ -25,9 +25,14 @@ gsched_onnx_name_tensor (GschedOnnxBuilder *self, const GschedOnnxValue *value, 
 
   /* Branches and functions may share names, and a function or a loop's body may be added many times. */
   if (value != NULL && value->name != NULL)
-    name = g_strdup (stem = value->name);
+    {
+      stem = value->name;
+      name = g_strdup (stem);
+    }
   else
-    name = g_strdup_printf ("%s#%u", stem, number++);
+    {
+      name = g_strdup_printf ("%s#%u", stem, number++);
+    }
   while (g_hash_table_contains (self->names, name) || g_hash_table_contains (tensors, name))
     {
       g_free (name);
@@ -178,13 +183,19 @@ gsched_onnx_read (GschedOnnxBuilder *self, const GschedOnnxValue *value)
   return find_tensor (self, name);
 }
 
+static gboolean
+recall_only_element (GschedTensorDef *tensor, GschedValue *elements)
+{
+  return tensor != NULL && gsched_tensor_def_recall_elements (tensor, 1, elements) && elements->len == 1;
+}
+
 char *
 gsched_onnx_recall_text (GschedTensorDef *tensor)
 {
   g_auto (GschedValue) elements = { 0 };
   g_auto (GStrv) texts = NULL;
 
-  if (tensor == NULL || !gsched_tensor_def_recall_elements (tensor, 1, &elements) || elements.len != 1)
+  if (!recall_only_element (tensor, &elements))
     return NULL;
   texts = gsched_value_to_texts (&elements);
   return g_strdup (texts[0]);
@@ -195,7 +206,7 @@ gsched_onnx_recall_number (GschedTensorDef *tensor, GschedNumber *number)
 {
   g_auto (GschedValue) elements = { 0 };
 
-  if (tensor == NULL || !gsched_tensor_def_recall_elements (tensor, 1, &elements) || elements.len != 1)
+  if (!recall_only_element (tensor, &elements))
     return FALSE;
   *number = elements.data->number;
   return elements.data->expression == NULL;

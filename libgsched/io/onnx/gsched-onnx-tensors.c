@@ -5,10 +5,10 @@
 
 #include "io/onnx/gsched-onnx-file.h"
 
-#include "base/gsched-files.h"
-
 #include <gio/gio.h>
 #include <stdlib.h>
+
+#include "base/gsched-files.h"
 
 /* By ONNX's number. */
 static const char *const our_types[] = {
