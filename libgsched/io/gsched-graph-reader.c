@@ -1,4 +1,4 @@
-/* Builds a graph from a graph file, and reads its parameters, tensors and kernels.
+/* Builds a graph from a graph file, and reads its tensors and kernels.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -105,55 +105,6 @@ read_kernel (gpointer data, const char *name, JsonNode *node, GError **error)
   if (kernel != NULL)
     g_hash_table_insert (reader->kernels, (char *) name, kernel);
   return kernel != NULL;
-}
-
-/* One end of a parameter's range. */
-static gboolean
-read_end (JsonObject *object, const char *key, gboolean *is_given, GschedNumber *end, GError **error)
-{
-  g_auto (GschedValue) value = { 0 };
-
-  *is_given = json_object_has_member (object, key);
-  if (!*is_given)
-    return TRUE;
-  if (!gsched_json_get_value (object, key, &value, error))
-    return FALSE;
-  if (value.len != 1 || gsched_value_has_names (&value))
-    return gsched_fail (error, INVALID, "“%s” takes one number", key);
-  *end = value.data->number;
-  return TRUE;
-}
-
-static gboolean
-read_described_param (GschedGraphDef *graph, const char *name, JsonObject *object, GError **error)
-{
-  g_auto (GschedValue) value = { 0 };
-  GschedParamInfo info = { 0 };
-
-  if (!gsched_json_check_keys (object, GSCHED_STRINGS ("default", "min", "max", "label", "description"), error) ||
-      !gsched_json_require (object, "default", error) || !gsched_json_get_value (object, "default", &value, error) ||
-      !read_end (object, "min", &info.has_minimum, &info.minimum, error) ||
-      !read_end (object, "max", &info.has_maximum, &info.maximum, error) ||
-      !gsched_json_get_string (object, "label", (const char **) &info.label, error) ||
-      !gsched_json_get_string (object, "description", (const char **) &info.description, error))
-    return gsched_fail_in (error, "Parameter “%s”: ", name);
-
-  if (!gsched_graph_def_add_param (graph, name, &value, error))
-    return FALSE;
-  return gsched_graph_def_set_param_info (graph, name, &info, error);
-}
-
-static gboolean
-read_param (gpointer data, const char *name, JsonNode *node, GError **error)
-{
-  GschedGraphDef *graph = ((GschedGraphReader *) data)->graph;
-  g_auto (GschedValue) value = { 0 };
-
-  if (JSON_NODE_HOLDS_OBJECT (node))
-    return read_described_param (graph, name, json_node_get_object (node), error);
-  if (!gsched_json_as_value (node, &value, error))
-    return gsched_fail_in (error, "Parameter “%s”: ", name);
-  return gsched_graph_def_add_param (graph, name, &value, error);
 }
 
 static gboolean
@@ -285,8 +236,7 @@ read_graph (GschedGraphReader *reader, JsonObject *top, GError **error)
   if (!gsched_json_check_keys (top, GSCHED_STRINGS ("gsched", "$schema", "params", "kernels", "tensors", "nodes"),
                                error) ||
       !gsched_json_get_object (top, "tensors", &reader->tensors, error) ||
-      !gsched_json_get_array (top, "nodes", &nodes, error) ||
-      !gsched_json_each_member (top, "params", read_param, reader, error) ||
+      !gsched_json_get_array (top, "nodes", &nodes, error) || !gsched_read_params (reader->graph, top, error) ||
       !gsched_json_each_member (top, "tensors", read_tensor, reader, error) ||
       !gsched_json_each_member (top, "kernels", read_kernel, reader, error))
     return FALSE;

@@ -21,6 +21,9 @@ typedef struct
   GschedNodeDef *current; /* the node that is being read */
 } GschedGraphReader;
 
+/* gsched-param-reader.c. @top is the file's top object. */
+gboolean gsched_read_params (GschedGraphDef *graph, JsonObject *top, GError **error);
+
 /* gsched-node-reader.c. @nodes may be NULL. */
 gboolean gsched_read_nodes (GschedGraphReader *reader, JsonArray *nodes, GError **error);
 

@@ -9,6 +9,7 @@ internal_sources += files(
   'gsched-machine-file.c',
   'gsched-node-reader.c',
   'gsched-npy.c',
+  'gsched-param-reader.c',
 )
 
 subdir('onnx')

@@ -80,6 +80,17 @@ class UserFiles(FolderCase):
                 self.inspect("run", name, "-i", "x=x.npy", "-o", "y=y.npy")
                 self.assertEqual(np.load(self.folder / "y.npy").tolist(), [3.75, -1.875])
 
+    def test_the_order_of_keys_changes_nothing(self):
+        graph = {"gsched": 1, "params": {"c": 2, "b": {"default": "c + 1", "max": 9}, "a": "10 * b + c", "d": 4},
+                 "tensors": {"y": {"dtype": "i32", "shape": [1], "role": "output"}, "v": {"view": "y", "shape": [1]}},
+                 "nodes": [{"fill": "v", "value": "a + 100 * d"}]}
+        for sort_keys in (False, True):
+            (self.folder / "graph.json").write_text(json.dumps(graph, sort_keys=sort_keys))
+            self.inspect("run", "graph.json", "--set", "c=3", "-o", "y=y.npy")
+            self.assertEqual(np.load(self.folder / "y.npy").tolist(), [443])
+        graph["params"]["c"] = "a"
+        self.assertIn("“a” is neither", self.inspect("plan", self.write_json("graph.json", graph), status=1).stderr)
+
     def test_an_npz_archive_is_named_as_such(self):
         np.savez(self.folder / "x.npz", x=np.float32([1, -2]))
         self.write_scaling()
