@@ -15,7 +15,7 @@ import gsched  # noqa: E402
 
 Parameter = inspect.Parameter
 # Private names, and the methods that only say how an object is made or stored.
-UNLISTED = re.compile("_[^_]|__(init|new|get|del|reduce|getnewargs|getstate|setstate|sizeof)__")
+UNLISTED = re.compile("_[^_]|__(init|new|get|del|setattr|delattr|reduce|getnewargs|getstate|setstate|sizeof)__")
 
 
 def spell(value: Any) -> str:
@@ -74,7 +74,7 @@ def list_result(name: str, function: Any) -> Iterator[str]:
     result = function.__globals__.get(class_name.split("[")[0])
     if inspect.isclass(result) and is_ours(result) and result.__name__ not in gsched.__all__ + gsched.random.__all__:
         yield from list_members(f"{name}()", [result])
-        yield from (f"python {name}().{field}" for field in getattr(result, "_fields", ()))
+        yield from (f"python {name}().{field}" for field in getattr(result, "__match_args__", ()))
 
 
 def list_module(module: Any) -> Iterator[str]:
