@@ -117,6 +117,11 @@ class Running(FolderCase):
         self.assertIn("-i x=FILE", self.inspect("run", "graph.json", status=1).stderr)
         self.assertEqual((self.folder / "y.npy").read_text(), "earlier")
 
+    def test_a_dimension_without_a_value_names_its_option(self):
+        for words in (["run", "graph.json", "--random-inputs"], ["plan", "graph.json"]):
+            self.assertIn("--dim n=N", self.inspect(*words, status=1).stderr)
+            self.inspect(*words, "--dim", "n=2")
+
     def test_an_output_follows_a_link_and_keeps_its_mode(self):
         (self.folder / "real.npy").touch(0o600)
         (self.folder / "y.npy").symlink_to("real.npy")

@@ -3,6 +3,7 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
+#include "base/gsched-dtype.h"
 #include "inspect.h"
 
 GschedBuffer *
@@ -16,8 +17,16 @@ load_array (GschedContext *context, const char *path, GschedTensor *tensor, GErr
                                      interruption, error);
 }
 
+/* A 16-bit float lies from 1/16 up to 1. These are the bits of 1/16, and the number of values in that range. */
+#define BF16_FIRST 0x3d80
+#define BF16_COUNT 0x200
+#define F16_FIRST 0x2c00
+#define F16_COUNT 0x1000
+/* Integers wider than a byte are often indices, so they stay below this. */
+#define INTEGER_LIMIT 100
+
 static void
-make_element (GRand *random, const char *dtype, guint8 *element, gsize size)
+make_element (GRand *random, const GschedDtype *dtype, guint8 *element)
 {
   union
   {
@@ -26,33 +35,41 @@ make_element (GRand *random, const char *dtype, guint8 *element, gsize size)
     double wide;
   } value = { .whole = g_rand_int (random) };
 
-  if (g_str_equal (dtype, "f32"))
+  if (g_str_equal (dtype->name, "f32"))
     value.single = (float) g_rand_double (random);
-  else if (g_str_equal (dtype, "f64"))
+  else if (g_str_equal (dtype->name, "f64"))
     value.wide = g_rand_double (random);
-  else if (strchr (dtype, 'f') != NULL) /* the last four powers of two below 1 */
-    value.whole = dtype[0] == 'b' ? 0x3d80 + value.whole % 0x200 : 0x2c00 + value.whole % 0x1000;
-  else if (size > 1 || dtype[0] == 'b')
-    value.whole %= size > 1 ? 100 : 2;
-  memcpy (element, &value, size);
+  else if (g_str_equal (dtype->name, "bf16"))
+    value.whole = BF16_FIRST + value.whole % BF16_COUNT;
+  else if (g_str_equal (dtype->name, "f16"))
+    value.whole = F16_FIRST + value.whole % F16_COUNT;
+  else if (dtype->kind == GSCHED_NUMBER_BOOL)
+    value.whole %= 2;
+  else if (dtype->bits > 8)
+    value.whole %= INTEGER_LIMIT;
+  memcpy (element, &value, gsched_dtype_size (dtype));
 }
 
 GschedBuffer *
 make_random_array (GschedContext *context, const char *dtype, const gint64 *shape, gsize rank, GError **error)
 {
   static guint32 seed;
+  const GschedDtype *element_type = gsched_dtype_lookup (dtype, NULL);
   g_autoptr (GschedBuffer) buffer = gsched_buffer_new (context, dtype, shape, rank, error);
-  g_autoptr (GschedMapping) mapping =
-      buffer != NULL ? gsched_buffer_map (buffer, GSCHED_ACCESS_WRITE, interruption, error) : NULL;
+  g_autoptr (GschedMapping) mapping = NULL;
   g_autoptr (GRand) random = g_rand_new_with_seed (++seed);
-  gsize size, element_size = MAX (g_ascii_strtoull (dtype + strcspn (dtype, "0123456789"), NULL, 10) / 8, 1);
   guint8 *elements;
+  gsize size;
 
+  if (buffer == NULL)
+    return NULL;
+  mapping = gsched_buffer_map (buffer, GSCHED_ACCESS_WRITE, interruption, error);
   if (mapping == NULL)
     return NULL;
+
   elements = gsched_mapping_get_memory (mapping, &size);
-  for (gsize at = 0; at < size; at += element_size)
-    make_element (random, dtype, elements + at, element_size);
+  for (gsize at = 0; at < size; at += gsched_dtype_size (element_type))
+    make_element (random, element_type, elements + at);
   gsched_mapping_unmap (mapping);
   return g_steal_pointer (&buffer);
 }
@@ -62,7 +79,9 @@ check_savable (const char *path, const char *dtype, const gint64 *shape, gsize r
 {
   if (!check_folder (path, error))
     return FALSE;
-  return picture_format (path) == NULL || check_picture (path, dtype, shape, rank, error);
+  if (picture_format (path) == NULL)
+    return TRUE;
+  return check_picture (path, dtype, shape, rank, error);
 }
 
 gboolean

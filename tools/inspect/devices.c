@@ -11,11 +11,10 @@ note_drm (JsonObject *note, GschedDrmDevice *drm)
   static const char *const syncobjs[] = { "unknown", "none", "binary", "timeline" };
   g_autofree char *ids =
       g_strdup_printf ("%04x:%04x", gsched_drm_device_get_vendor_id (drm), gsched_drm_device_get_device_id (drm));
+  const char *driver = gsched_drm_device_get_kernel_driver (drm);
 
   json_object_set_string_member (note, "render_node", gsched_drm_device_get_render_node (drm));
-  json_object_set_string_member (
-      note, "kernel_driver",
-      gsched_drm_device_get_kernel_driver (drm) != NULL ? gsched_drm_device_get_kernel_driver (drm) : "unknown");
+  json_object_set_string_member (note, "kernel_driver", driver != NULL ? driver : "unknown");
   json_object_set_string_member (note, "pci_ids", ids);
   json_object_set_string_member (note, "syncobjs", syncobjs[gsched_drm_device_get_syncobj_support (drm)]);
 }
@@ -38,6 +37,7 @@ make_note (GschedDevice *device)
   json_object_set_array_member (note, "interop", interop);
   if (gsched_device_get_kind (device) == GSCHED_DEVICE_KIND_CPU)
     return note;
+
   json_object_set_string_member (note, "driver", gsched_device_get_driver (device));
   json_object_set_int_member (note, "queues", n_queues);
   json_object_set_int_member (note, "subgroup_size", gsched_device_get_subgroup_size (device));
@@ -75,22 +75,24 @@ print_links (JsonObject *machine, const char *id)
   JsonArray *links = json_object_get_array_member (machine, "links");
 
   EACH_OBJECT (link, links)
-  {
-    const char *from = json_object_get_string_member (link, "from"), *to = json_object_get_string_member (link, "to");
-    double rate = json_object_get_double_member_with_default (link, "bytes_per_us", 0);
+    {
+      const char *from = json_object_get_string_member (link, "from");
+      const char *to = json_object_get_string_member (link, "to");
+      double rate = json_object_get_double_member_with_default (link, "bytes_per_us", 0);
 
-    if (rate > 0 && g_str_equal (from, "cpu") && g_str_equal (to, id))
-      print_line ("  Upload     %.1f GB/s", rate / 1000);
-    if (rate > 0 && g_str_equal (from, id) && g_str_equal (to, "cpu"))
-      print_line ("  Download   %.1f GB/s", rate / 1000);
-  }
+      if (rate > 0 && g_str_equal (from, "cpu") && g_str_equal (to, id))
+        print_line ("  Upload     %.1f GB/s", rate / 1000);
+      if (rate > 0 && g_str_equal (from, id) && g_str_equal (to, "cpu"))
+        print_line ("  Download   %.1f GB/s", rate / 1000);
+    }
 }
 
 static void
 print_device (GschedDevice *device, JsonObject *machine, JsonObject *note)
 {
-  gboolean is_gpu = gsched_device_get_kind (device) == GSCHED_DEVICE_KIND_GPU, is_software, shares_memory;
+  gboolean is_gpu = gsched_device_get_kind (device) == GSCHED_DEVICE_KIND_GPU;
   GschedMemoryPool *staging = gsched_device_get_staging_pool (device);
+  gboolean is_software, shares_memory;
   double launch_us, bytes_per_us;
 
   g_object_get (device, "software", &is_software, "shares-memory", &shares_memory, "launch-us", &launch_us,
@@ -132,11 +134,13 @@ describe (GschedContext *context, gboolean measures_again, GError **error)
         gsched_device_calibrate (device, interruption, NULL);
       json_object_set_object_member (devices, gsched_device_get_id (device), make_note (device));
     }
+
   machine = gsched_context_describe_machine (context);
   json = gsched_machine_to_json (machine);
   report = parse_object (json, error);
   if (report == NULL)
     return NULL;
+
   skipped = gsched_context_list_skipped (context);
   notes = json_object_new ();
   json_object_set_object_member (notes, "devices", g_steal_pointer (&devices));
@@ -145,32 +149,41 @@ describe (GschedContext *context, gboolean measures_again, GError **error)
   return report;
 }
 
-gboolean
-command_devices (const Arguments *arguments, GError **error)
+static void
+print_devices (GschedContext *context, JsonObject *report)
 {
-  g_autoptr (GschedContext) context = open_context (arguments, error);
-  g_autoptr (JsonObject) report = context != NULL ? describe (context, arguments->measures, error) : NULL;
-  JsonObject *notes = report != NULL ? json_object_get_object_member (report, "notes") : NULL;
-  JsonArray *skipped;
+  JsonObject *notes = json_object_get_object_member (report, "notes");
+  JsonObject *device_notes = json_object_get_object_member (notes, "devices");
+  JsonArray *skipped = json_object_get_array_member (notes, "passed_over");
 
-  if (report != NULL && arguments->json)
-    print_json (report);
-  if (report == NULL || arguments->json)
-    return report != NULL;
   for (guint i = 0; i < g_list_model_get_n_items (G_LIST_MODEL (context)); i++)
     {
       g_autoptr (GschedDevice) device = g_list_model_get_item (G_LIST_MODEL (context), i);
 
-      print_device (device, report,
-                    json_object_get_object_member (json_object_get_object_member (notes, "devices"),
-                                                   gsched_device_get_id (device)));
+      print_device (device, report, json_object_get_object_member (device_notes, gsched_device_get_id (device)));
     }
-  skipped = json_object_get_array_member (notes, "passed_over");
+
+  if (json_array_get_length (skipped) > 0)
+    print_heading ("Passed over");
   for (guint i = 0; i < json_array_get_length (skipped); i++)
-    {
-      if (i == 0)
-        print_heading ("Passed over");
-      print_line ("  %s", json_array_get_string_element (skipped, i));
-    }
+    print_line ("  %s", json_array_get_string_element (skipped, i));
+}
+
+gboolean
+command_devices (const Arguments *arguments, GError **error)
+{
+  g_autoptr (GschedContext) context = open_context (arguments, error);
+  g_autoptr (JsonObject) report = NULL;
+
+  if (context == NULL)
+    return FALSE;
+  report = describe (context, arguments->measures, error);
+  if (report == NULL)
+    return FALSE;
+
+  if (arguments->json)
+    print_json (report);
+  else
+    print_devices (context, report);
   return TRUE;
 }

@@ -48,7 +48,9 @@ parse_limit (const char *text, guint64 *limit, GError **error)
       bytes *= (double) ((guint64) 1 << 10 * (prefix - prefixes + 1));
       end += end[1] == 'i' ? 2 : 1;
     }
-  if (!g_ascii_isdigit (text[0]) || end[*end == 'B'] != '\0' || bytes >= 0x1p63)
+  if (*end == 'B')
+    end++;
+  if (!g_ascii_isdigit (text[0]) || *end != '\0' || bytes >= 0x1p63)
     return usage_error (error, "--memory-limit takes bytes, as in 65536, 64M or 2G, and “%s” was given", text);
   *limit = (guint64) bytes;
   return TRUE;
@@ -67,9 +69,9 @@ open_context (const Arguments *arguments, GError **error)
   g_auto (GStrv) devices = arguments->machine == NULL ? split_devices (arguments) : NULL;
   guint64 limit;
 
-  return parse_limit (arguments->memory_limit, &limit, error)
-             ? g_initable_new (GSCHED_TYPE_CONTEXT, NULL, error, "devices", devices, "memory-limit", limit, NULL)
-             : NULL;
+  if (!parse_limit (arguments->memory_limit, &limit, error))
+    return NULL;
+  return g_initable_new (GSCHED_TYPE_CONTEXT, NULL, error, "devices", devices, "memory-limit", limit, NULL);
 }
 
 static gboolean
@@ -77,7 +79,8 @@ load_machine (Job *job, const Arguments *arguments, GError **error)
 {
   g_autoptr (GFile) file = g_file_new_for_path (arguments->machine);
   g_autoptr (GschedMachine) whole = gsched_machine_new_from_file (file, interruption, error);
-  g_autoptr (GschedMachine) limited = NULL, chosen = NULL;
+  g_autoptr (GschedMachine) limited = NULL;
+  g_autoptr (GschedMachine) chosen = NULL;
   g_auto (GStrv) devices = split_devices (arguments);
   guint64 limit;
 
@@ -85,8 +88,10 @@ load_machine (Job *job, const Arguments *arguments, GError **error)
     return FALSE;
 
   limited = gsched_machine_with_memory_limit (whole, limit);
-  chosen = devices != NULL ? gsched_machine_with_devices (limited, (const char *const *) devices, error)
-                           : g_object_ref (limited);
+  if (devices != NULL)
+    chosen = gsched_machine_with_devices (limited, (const char *const *) devices, error);
+  else
+    chosen = g_object_ref (limited);
   gsched_plan_options_set_machine (job->options, chosen);
   return chosen != NULL;
 }
@@ -155,7 +160,10 @@ offer_input (Job *job, const char *name, const char *path, GError **error)
 {
   g_autoptr (GschedBuffer) buffer = load_array (job->context, path, NULL, NULL);
 
-  return buffer == NULL || gsched_plan_options_set_input (job->options, name, buffer, error);
+  /* set_input() reports a file that cannot be read. */
+  if (buffer == NULL)
+    return TRUE;
+  return gsched_plan_options_set_input (job->options, name, buffer, error);
 }
 
 static GschedGraph *
@@ -166,42 +174,80 @@ load_graph (Job *job, const Arguments *arguments, GError **error)
 
   if (!g_str_has_suffix (lower, ".onnx"))
     return gsched_graph_new_from_file (file, interruption, error);
-  return assign_each (job, arguments->inputs, "-i", offer_input, error)
-             ? gsched_graph_new_from_onnx (file, job->options, interruption, error)
-             : NULL;
+  if (!assign_each (job, arguments->inputs, "-i", offer_input, error))
+    return NULL;
+  return gsched_graph_new_from_onnx (file, job->options, interruption, error);
+}
+
+static gboolean
+set_options (Job *job, const Arguments *arguments, GError **error)
+{
+  gsched_plan_options_set_keep_ir (job->options, arguments->shows_ir || arguments->shader_node != NULL);
+
+  if (g_strcmp0 (arguments->effort, "max") == 0)
+    gsched_plan_options_set_effort (job->options, GSCHED_EFFORT_MAX);
+  else if (arguments->effort != NULL && !g_str_equal (arguments->effort, "default"))
+    return usage_error (error, "--effort takes default or max, and “%s” was given", arguments->effort);
+
+  if (g_strcmp0 (arguments->precision, "half") == 0)
+    gsched_plan_options_set_precision (job->options, GSCHED_PRECISION_HALF);
+  else if (arguments->precision != NULL && !g_str_equal (arguments->precision, "exact"))
+    return usage_error (error, "--precision takes exact or half, and “%s” was given", arguments->precision);
+
+  if (!assign_each (job, arguments->dims, "--dim", set_dim, error))
+    return FALSE;
+  if (!assign_each (job, arguments->params, "--set", set_param, error))
+    return FALSE;
+  return set_tiles (job->options, arguments, error);
+}
+
+/* Names the option that mends an error about a dimension without a value, and gives FALSE. The tool leaves the locale
+ * of messages alone, so the library's are in English. */
+static gboolean
+suggest_dim (GError **error)
+{
+  char *message = (*error)->message;
+  const char *end = strstr (message, "” is neither a dimension with a value");
+  const char *quote = end != NULL ? g_strrstr_len (message, end - message, "“") : NULL;
+  const char *name;
+
+  if (quote == NULL)
+    return FALSE;
+
+  name = quote + strlen ("“");
+  (*error)->message = g_strdup_printf ("%s\nIf it is a dimension, give it a value with --dim %.*s=N.", message,
+                                       (int) (end - name), name);
+  g_free (message);
+  return FALSE;
 }
 
 gboolean
 job_load (Job *job, const Arguments *arguments, GError **error)
 {
   job->options = gsched_plan_options_new ();
-  gsched_plan_options_set_keep_ir (job->options, arguments->shows_ir || arguments->shader_node != NULL);
   job->inputs = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, g_object_unref);
-  if (g_strcmp0 (arguments->effort, "max") == 0)
-    gsched_plan_options_set_effort (job->options, GSCHED_EFFORT_MAX);
-  else if (arguments->effort != NULL && !g_str_equal (arguments->effort, "default"))
-    return usage_error (error, "--effort takes default or max, and “%s” was given", arguments->effort);
-  if (g_strcmp0 (arguments->precision, "half") == 0)
-    gsched_plan_options_set_precision (job->options, GSCHED_PRECISION_HALF);
-  else if (arguments->precision != NULL && !g_str_equal (arguments->precision, "exact"))
-    return usage_error (error, "--precision takes exact or half, and “%s” was given", arguments->precision);
-
-  if (!assign_each (job, arguments->dims, "--dim", set_dim, error) ||
-      !assign_each (job, arguments->params, "--set", set_param, error) || !set_tiles (job->options, arguments, error))
+  if (!set_options (job, arguments, error))
     return FALSE;
+
   job->context = open_context (arguments, error);
-  if (job->context == NULL || (arguments->machine != NULL && !load_machine (job, arguments, error)))
+  if (job->context == NULL)
+    return FALSE;
+  if (arguments->machine != NULL && !load_machine (job, arguments, error))
     return FALSE;
 
   job->graph = load_graph (job, arguments, error);
-  return job->graph != NULL && assign_each (job, arguments->inputs, "-i", set_input, error);
+  if (job->graph == NULL)
+    return suggest_dim (error);
+  return assign_each (job, arguments->inputs, "-i", set_input, error);
 }
 
 gboolean
 job_compile (Job *job, const Arguments *arguments, GError **error)
 {
   job->plan = gsched_context_compile (job->context, job->graph, job->options, interruption, error);
-  if (job->plan == NULL)
-    g_prefix_error (error, "%s: ", arguments->operand);
-  return job->plan != NULL;
+  if (job->plan != NULL)
+    return TRUE;
+
+  g_prefix_error (error, "%s: ", arguments->operand);
+  return suggest_dim (error);
 }

@@ -1,4 +1,4 @@
-/* The kernel command.
+/* The kernel command, which shows the arguments, parameters and constants of a shader.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -33,11 +33,8 @@ static JsonArray *
 list_samplers (GschedKernel *kernel)
 {
   g_auto (GStrv) names = gsched_kernel_list_samplers (kernel);
-  JsonArray *list = json_array_new ();
 
-  for (gsize i = 0; names[i] != NULL; i++)
-    json_array_add_string_element (list, names[i]);
-  return list;
+  return list_strings (names);
 }
 
 static JsonArray *
@@ -79,14 +76,15 @@ print_args (JsonArray *args)
 
   add_cells (cells, "Argument", "Set", "Binding", "Kind", "Access", "Stride", "Type", NULL);
   EACH_OBJECT (arg, args)
-  {
-    add_cells (cells, json_object_get_string_member (arg, "name"), NULL);
-    g_ptr_array_add (cells, json_to_string (json_object_get_member (arg, "set"), FALSE));
-    g_ptr_array_add (cells, json_to_string (json_object_get_member (arg, "binding"), FALSE));
-    add_cells (cells, json_object_get_string_member (arg, "kind"), json_object_get_string_member (arg, "access"), NULL);
-    g_ptr_array_add (cells, json_to_string (json_object_get_member (arg, "stride"), FALSE));
-    add_cells (cells, json_object_get_string_member (arg, "type"), NULL);
-  }
+    {
+      add_cells (cells, json_object_get_string_member (arg, "name"), NULL);
+      g_ptr_array_add (cells, json_to_string (json_object_get_member (arg, "set"), FALSE));
+      g_ptr_array_add (cells, json_to_string (json_object_get_member (arg, "binding"), FALSE));
+      add_cells (cells, json_object_get_string_member (arg, "kind"), json_object_get_string_member (arg, "access"),
+                 NULL);
+      g_ptr_array_add (cells, json_to_string (json_object_get_member (arg, "stride"), FALSE));
+      add_cells (cells, json_object_get_string_member (arg, "type"), NULL);
+    }
   print_text ("\n");
   print_table ("lrrllrl", cells);
 }
@@ -100,14 +98,16 @@ print_values (const char *heading, JsonArray *values)
     return;
   add_cells (cells, heading, "Type", NULL);
   EACH_OBJECT (value, values)
-  {
-    const char *type = json_object_get_string_member (value, "type");
-    const char *access = json_object_get_string_member_with_default (value, "access", NULL);
+    {
+      const char *type = json_object_get_string_member (value, "type");
+      const char *access = json_object_get_string_member_with_default (value, "access", NULL);
 
-    add_cells (cells, json_object_get_string_member (value, "name"), NULL);
-    g_ptr_array_add (cells, access != NULL ? g_strdup_printf ("%s, or a tensor's address (%s)", type, access)
-                                           : g_strdup (type));
-  }
+      add_cells (cells, json_object_get_string_member (value, "name"), NULL);
+      if (access != NULL)
+        g_ptr_array_add (cells, g_strdup_printf ("%s, or a tensor's address (%s)", type, access));
+      else
+        add_cells (cells, type, NULL);
+    }
   print_text ("\n");
   print_table ("ll", cells);
 }
@@ -116,23 +116,21 @@ static void
 print_members (JsonArray *args)
 {
   EACH_OBJECT (arg, args)
-  {
-    g_autofree char *heading = g_strdup_printf ("Member of %s", json_object_get_string_member (arg, "name"));
+    {
+      g_autofree char *heading = g_strdup_printf ("Member of %s", json_object_get_string_member (arg, "name"));
 
-    if (json_object_has_member (arg, "params"))
-      print_values (heading, json_object_get_array_member (arg, "params"));
-  }
+      if (json_object_has_member (arg, "params"))
+        print_values (heading, json_object_get_array_member (arg, "params"));
+    }
 }
 
 static void
 print_samplers (JsonArray *samplers)
 {
+  if (json_array_get_length (samplers) > 0)
+    print_text ("\nSampler\n");
   for (guint i = 0; i < json_array_get_length (samplers); i++)
-    {
-      if (i == 0)
-        print_text ("\nSampler\n");
-      print_line ("%s", json_array_get_string_element (samplers, i));
-    }
+    print_line ("%s", json_array_get_string_element (samplers, i));
 }
 
 static GschedKernel *
@@ -163,6 +161,7 @@ command_kernel (const Arguments *arguments, GError **error)
 
   if (kernel == NULL)
     return FALSE;
+
   workgroup = json_array_new ();
   for (guint axis = 0; axis < 3; axis++)
     json_array_add_int_element (workgroup, gsched_kernel_get_workgroup_size (kernel, axis));
@@ -177,6 +176,7 @@ command_kernel (const Arguments *arguments, GError **error)
       print_json (report);
       return TRUE;
     }
+
   print_line ("%s: workgroups of %s", name, format_list (workgroup));
   if (gsched_kernel_get_subgroup_size (kernel) != 0)
     print_line ("It needs subgroups of %u", gsched_kernel_get_subgroup_size (kernel));

@@ -127,21 +127,28 @@ takes (const Command *command, gsize option)
   return (options[option].commands & (1U << (command - commands))) != 0;
 }
 
+/* What --help says when no command is named. */
+static char *
+summarize_commands (void)
+{
+  GString *summary = g_string_new ("Shows the machine, the plan of a graph, and where its time goes.\n\n"
+                                   "Commands, each with its own --help:");
+
+  for (gsize i = 0; i < G_N_ELEMENTS (commands); i++)
+    g_string_append_printf (summary, "\n  %-8s%-8s%s", commands[i].name, commands[i].operand, commands[i].summary);
+  g_string_append (summary, "\n\nThe default is devices. --version prints the version.");
+  return g_string_free (summary, FALSE);
+}
+
 static GOptionContext *
 make_parser (const Command *command, gboolean is_named, Arguments *arguments)
 {
-  g_autofree char *synopsis = g_strjoin (" ", is_named ? command->name : "[COMMAND]", command->operand, NULL),
-                  *examples = g_strconcat ("Examples:\n", command->examples, "\n", NULL);
-  g_autoptr (GString) summary = g_string_new (
-      is_named
-          ? command->summary
-          : "Shows the machine, the plan of a graph, and where its time goes.\n\nCommands, each with its own --help:");
+  g_autofree char *synopsis = g_strjoin (" ", is_named ? command->name : "[COMMAND]", command->operand, NULL);
+  g_autofree char *examples = g_strconcat ("Examples:\n", command->examples, "\n", NULL);
+  g_autofree char *overview = summarize_commands ();
   GOptionContext *parser = g_option_context_new (synopsis);
 
-  for (gsize i = 0; !is_named && i < G_N_ELEMENTS (commands); i++)
-    g_string_append_printf (summary, "\n  %-8s%-8s%s", commands[i].name, commands[i].operand, commands[i].summary);
-  g_string_append (summary, is_named ? "" : "\n\nThe default is devices. --version prints the version.");
-  g_option_context_set_summary (parser, summary->str);
+  g_option_context_set_summary (parser, is_named ? command->summary : overview);
   g_option_context_set_description (parser, examples);
   for (gsize i = 0; i < G_N_ELEMENTS (options); i++)
     {
@@ -157,11 +164,14 @@ make_parser (const Command *command, gboolean is_named, Arguments *arguments)
 static gboolean
 suggest_option (const Command *command, GError **error)
 {
-  const char *start =
-      g_error_matches (*error, G_OPTION_ERROR, G_OPTION_ERROR_UNKNOWN_OPTION) ? strstr ((*error)->message, "--") : NULL;
-  g_autofree char *given = start != NULL ? g_strndup (start, strcspn (start, "=")) : NULL;
+  const char *start = strstr ((*error)->message, "--");
   g_autoptr (GHashTable) known = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
+  g_autofree char *given = NULL;
 
+  if (start == NULL || !g_error_matches (*error, G_OPTION_ERROR, G_OPTION_ERROR_UNKNOWN_OPTION))
+    return FALSE;
+
+  given = g_strndup (start, strcspn (start, "="));
   for (gsize i = 0; i < G_N_ELEMENTS (options); i++)
     if (takes (command, i))
       g_hash_table_add (known, g_strconcat ("--", options[i].entry.long_name, NULL));
@@ -185,28 +195,43 @@ check_reports (const Arguments *arguments, GError **error)
   return TRUE;
 }
 
+/* @words is what the options leave of the command line, after the command's name. */
+static gboolean
+take_operand (const Command *command, char **words, Arguments *arguments, GError **error)
+{
+  gboolean has_operand = command->operand[0] != '\0';
+  gboolean is_optional = command->operand[0] == '[';
+
+  if (g_strcmp0 (*words, "--") == 0)
+    words++;
+
+  if (has_operand && *words != NULL)
+    arguments->operand = *words++;
+  else if (has_operand && !is_optional)
+    return usage_error (error, "%s needs a file", command->name);
+
+  if (*words != NULL)
+    return usage_error (error, "“%s” is not expected here", *words);
+  return TRUE;
+}
+
 static gboolean
 run_command (const Command *command, gboolean is_named, int argc, char **argv, GError **error)
 {
   g_auto (Arguments) arguments = { .repeat = 1, .tile_step = 1 };
   g_autoptr (GOptionContext) parser = make_parser (command, is_named, &arguments);
-  int first = is_named ? 2 : 1, past;
 
   if (!g_option_context_parse (parser, &argc, &argv, error))
     return suggest_option (command, error);
-  first += first < argc && g_str_equal (argv[first], "--");
-  past = first + (command->operand[0] != '\0');
-  if (argc < past && command->operand[0] != '[')
-    return usage_error (error, "%s needs a file", command->name);
-  if (argc > past)
-    return usage_error (error, "“%s” is not expected here", argv[past]);
+  if (!take_operand (command, argv + MIN (argc, is_named ? 2 : 1), &arguments, error))
+    return FALSE;
   if (arguments.repeat < 1)
     return usage_error (error, "--repeat needs a number from 1 up");
   if (!check_reports (&arguments, error))
     return FALSE;
-  arguments.operand = first < argc ? argv[first] : NULL;
-  return check_folder (arguments.html, error) && check_folder (arguments.trace, error) &&
-         command->run (&arguments, error);
+  if (!check_folder (arguments.html, error) || !check_folder (arguments.trace, error))
+    return FALSE;
+  return command->run (&arguments, error);
 }
 
 static gboolean
@@ -221,10 +246,15 @@ dispatch (int argc, char **argv, GError **error)
     }
   if (argc < 2 || argv[1][0] == '-')
     return run_command (&commands[0], FALSE, argc, argv, error);
+
   for (gsize i = 0; i < G_N_ELEMENTS (commands); i++)
-    if (g_str_equal (argv[1], names[i] = commands[i].name))
-      return run_command (&commands[i], TRUE, argc, argv, error);
-  return usage_error (error, "There is no command “%s”", argv[1]) || gsched_suggest (error, argv[1], names);
+    {
+      if (g_str_equal (argv[1], commands[i].name))
+        return run_command (&commands[i], TRUE, argc, argv, error);
+      names[i] = commands[i].name;
+    }
+  (void) usage_error (error, "There is no command “%s”", argv[1]);
+  return gsched_suggest (error, argv[1], names);
 }
 
 /* Removing the source restores the default, so a second Ctrl-C ends the process at once. */

@@ -39,14 +39,14 @@ print_outline (JsonObject *report)
     return;
   blocks = json_object_get_array_member (report, "blocks");
   EACH_OBJECT (block, blocks)
-  {
-    int indent = 0;
+    {
+      int indent = 0;
 
-    for (JsonObject *outer = block; (outer = get_block (report, outer, "parent")) != NULL;)
-      indent += BLOCK_INDENT;
-    print_line ("%-15s %*s%s", block_index == 0 ? "Control flow" : "", indent, "",
-                json_object_get_string_member (block, "heading"));
-  }
+      for (JsonObject *outer = block; (outer = get_block (report, outer, "parent")) != NULL;)
+        indent += BLOCK_INDENT;
+      print_line ("%-15s %*s%s", block_index == 0 ? "Control flow" : "", indent, "",
+                  json_object_get_string_member (block, "heading"));
+    }
 }
 
 /* Steps come in the order in which they run, so an "else" need not come after its "if". */

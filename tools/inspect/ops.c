@@ -1,4 +1,4 @@
-/* The ops command.
+/* The ops command, which lists the standard operators with their arguments and attributes.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -8,7 +8,8 @@
 static JsonObject *
 describe (const char *name, GError **error)
 {
-  g_auto (GStrv) args = NULL, attributes = NULL;
+  g_auto (GStrv) args = NULL;
+  g_auto (GStrv) attributes = NULL;
   JsonObject *op;
 
   if (!gsched_describe_operator (name, &args, &attributes, error))
@@ -29,26 +30,26 @@ print_ops (JsonArray *ops)
 
   add_cells (cells, "Operator", "Arguments", "Attributes", NULL);
   EACH_OBJECT (op, ops)
-  {
-    JsonArray *attributes = json_object_get_array_member (op, "attributes");
-    g_autoptr (GString) line = g_string_new (NULL);
+    {
+      JsonArray *attributes = json_object_get_array_member (op, "attributes");
+      g_autoptr (GString) line = g_string_new (NULL);
 
-    add_cells (cells, json_object_get_string_member (op, "name"),
-               format_list (json_object_get_array_member (op, "args")), NULL);
-    for (guint i = 0; i < json_array_get_length (attributes); i++)
-      {
-        const char *attribute = json_array_get_string_element (attributes, i);
+      add_cells (cells, json_object_get_string_member (op, "name"),
+                 format_list (json_object_get_array_member (op, "args")), NULL);
+      for (guint i = 0; i < json_array_get_length (attributes); i++)
+        {
+          const char *attribute = json_array_get_string_element (attributes, i);
 
-        if (is_alone && i > 0)
-          {
-            add_cells (cells, line->str, "", "", NULL);
-            g_string_truncate (line, 0);
-          }
-        g_string_append_printf (line, "%s%.*s", line->len > 0 ? ", " : "",
-                                (int) strcspn (attribute, is_alone ? "" : "="), attribute);
-      }
-    add_cells (cells, line->str, NULL);
-  }
+          if (is_alone && i > 0)
+            {
+              add_cells (cells, line->str, "", "", NULL);
+              g_string_truncate (line, 0);
+            }
+          g_string_append_printf (line, "%s%.*s", line->len > 0 ? ", " : "",
+                                  (int) strcspn (attribute, is_alone ? "" : "="), attribute);
+        }
+      add_cells (cells, line->str, NULL);
+    }
   print_table ("lll", cells);
   print_text ("\nB? is optional, and X... is any number. #pads must be known when the graph is built, or be given as "
               "an attribute.\n");
@@ -59,13 +60,13 @@ print_ops (JsonArray *ops)
 gboolean
 command_ops (const Arguments *arguments, GError **error)
 {
-  g_auto (GStrv) names = arguments->operand != NULL ? g_strdupv ((char *[]){ (char *) arguments->operand, NULL })
-                                                    : gsched_list_operators ();
+  g_auto (GStrv) all = gsched_list_operators ();
+  char *only[] = { (char *) arguments->operand, NULL };
   g_autoptr (JsonObject) report = json_object_new ();
   JsonArray *ops = json_array_new ();
 
   json_object_set_array_member (report, "operators", ops);
-  for (char **name = names; *name != NULL; name++)
+  for (char **name = arguments->operand != NULL ? only : all; *name != NULL; name++)
     {
       JsonObject *op = describe (*name, error);
 

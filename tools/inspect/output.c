@@ -42,7 +42,8 @@ G_GNUC_PRINTF (3, 0)
 static void
 write_line (FILE *stream, const char *style, const char *format, va_list args)
 {
-  g_autofree char *raw = g_strdup_vprintf (format, args), *text = make_safe (raw, stream == stderr ? "\n" : "", FALSE);
+  g_autofree char *raw = g_strdup_vprintf (format, args);
+  g_autofree char *text = make_safe (raw, stream == stderr ? "\n" : "", FALSE);
 
   if (style != NULL && has_colour (stream))
     (void) fprintf (stream, "\033[%sm%s\033[0m\n", style, text);
@@ -74,7 +75,8 @@ void
 print_json (JsonObject *object)
 {
   g_autoptr (JsonNode) root = json_node_init_object (json_node_alloc (), object);
-  g_autofree char *json = json_to_string (root, TRUE), *safe = make_safe (json, "\n", TRUE);
+  g_autofree char *json = json_to_string (root, TRUE);
+  g_autofree char *safe = make_safe (json, "\n", TRUE);
 
   (void) puts (safe);
 }
@@ -100,7 +102,12 @@ print_table (const char *sides, const GPtrArray *cells)
                               2 + (sides[column] == 'r' ? 0 : gap), "");
       if (column + 1 < n_columns)
         continue;
-      (i < n_columns ? print_heading : print_line) ("%s", g_strchomp (line->str));
+
+      g_strchomp (line->str);
+      if (i < n_columns)
+        print_heading ("%s", line->str);
+      else
+        print_line ("%s", line->str);
       g_string_truncate (line, 0);
     }
 }
@@ -124,16 +131,19 @@ keep_briefly (char *text)
 
   next = (next + 1) % G_N_ELEMENTS (recent);
   g_free (recent[next]);
-  return recent[next] = text;
+  recent[next] = text;
+  return text;
 }
 
 const char *
 format_time (double microseconds)
 {
+  /* From these bounds on, three digits would round to 1e+03. */
   if (microseconds >= 999500)
     return keep_briefly (g_strdup_printf ("%.2f s", microseconds / 1e6));
-  return keep_briefly (microseconds >= 999.5 ? g_strdup_printf ("%.3g ms", microseconds / 1e3)
-                                             : g_strdup_printf ("%.3g µs", microseconds));
+  if (microseconds >= 999.5)
+    return keep_briefly (g_strdup_printf ("%.3g ms", microseconds / 1e3));
+  return keep_briefly (g_strdup_printf ("%.3g µs", microseconds));
 }
 
 const char *

@@ -40,7 +40,8 @@ append_string (GString *page, const char *id, const char *text)
 static char *
 draw (GschedPlan *plan)
 {
-  g_autofree char *dot = gsched_plan_to_dot (plan), *svg = NULL;
+  g_autofree char *dot = gsched_plan_to_dot (plan);
+  g_autofree char *svg = NULL;
   g_autoptr (GSubprocess) graphviz = NULL;
   guint n_lines = 0;
 
@@ -62,8 +63,9 @@ draw (GschedPlan *plan)
 gboolean
 save_page (const Job *job, const Arguments *arguments, const char *trace, GError **error)
 {
-  g_autofree char *plan = gsched_plan_to_json (job->plan), *picture = draw (job->plan),
-                  *title = g_filename_display_basename (arguments->operand);
+  g_autofree char *plan = gsched_plan_to_json (job->plan);
+  g_autofree char *picture = draw (job->plan);
+  g_autofree char *title = g_filename_display_basename (arguments->operand);
   g_autoptr (GString) page = g_string_new (NULL);
 
   if (picture[0] != '<' && !g_cancellable_is_cancelled (interruption))
@@ -73,6 +75,8 @@ save_page (const Job *job, const Arguments *arguments, const char *trace, GError
   append_string (page, "graph-data", picture);
   append_data (page, "plan-data", plan);
   append_data (page, "trace-data", trace != NULL ? trace : "null");
-  append_resource (g_string_append (page, "<script>\n"), "page.js");
-  return save_text (arguments->html, g_string_append (page, "</script>\n")->str, error);
+  g_string_append (page, "<script>\n");
+  append_resource (page, "page.js");
+  g_string_append (page, "</script>\n");
+  return save_text (arguments->html, page->str, error);
 }

@@ -1,4 +1,4 @@
-/* The plan command.
+/* The plan command, which prints a plan's report for people: a summary, and on request its steps and reasons.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -20,11 +20,11 @@ print_devices (JsonObject *report)
   g_autoptr (GList) ids = NULL;
 
   EACH_OBJECT (node, nodes)
-  {
-    const char *id = json_object_get_string_member (node, "device");
+    {
+      const char *id = json_object_get_string_member (node, "device");
 
-    json_object_set_int_member (counts, id, json_object_get_int_member_with_default (counts, id, 0) + 1);
-  }
+      json_object_set_int_member (counts, id, json_object_get_int_member_with_default (counts, id, 0) + 1);
+    }
   ids = json_object_get_members (counts);
   for (const GList *id = ids; id != NULL; id = id->next)
     g_string_append_printf (text, "%s%" G_GINT64_FORMAT " on %s", id != ids ? ", " : "",
@@ -54,7 +54,7 @@ print_total (JsonObject *report, const char *label, const char *key)
   guint64 bytes = 0;
 
   EACH_OBJECT (item, items)
-  bytes += json_object_get_int_member (item, "bytes");
+    bytes += json_object_get_int_member (item, "bytes");
   print_line ("%-15s %u%s%s", label, count (report, key), bytes > 0 ? ", of " : "",
               bytes > 0 ? format_bytes (bytes) : "");
 }
@@ -67,10 +67,10 @@ print_images (JsonObject *report)
   guint64 bytes = 0;
 
   EACH_OBJECT (arena, arenas)
-  {
-    if (json_object_get_boolean_member (arena, "holds_images"))
-      bytes += json_object_get_int_member (arena, "bytes");
-  }
+    {
+      if (json_object_get_boolean_member (arena, "holds_images"))
+        bytes += json_object_get_int_member (arena, "bytes");
+    }
   if (bytes == 0 && count (report, "bound_images") == 0)
     return;
   print_total (report, "Conversions", "conversions");
@@ -85,7 +85,7 @@ count_submissions (JsonObject *report)
   guint n_submissions = 0;
 
   EACH_OBJECT (chunk, chunks)
-  n_submissions += !json_object_has_member (chunk, "inner_chunks");
+    n_submissions += !json_object_has_member (chunk, "inner_chunks");
   return n_submissions;
 }
 
@@ -162,8 +162,11 @@ sort_by_step (JsonObject *report, const char *const *lists, const char *key)
       JsonArray *list = json_object_get_array_member (report, *lists);
 
       EACH_OBJECT (item, list)
-      items[json_object_get_int_member (item, key)] =
-          g_slist_prepend (items[json_object_get_int_member (item, key)], item);
+        {
+          gint64 step = json_object_get_int_member (item, key);
+
+          items[step] = g_slist_prepend (items[step], item);
+        }
     }
   return items;
 }
@@ -237,8 +240,8 @@ print_steps (JsonObject *report)
 {
   static const char *const placements[] = { "placements", "stand_ins", NULL };
   static const char *const details[] = { "copies", "conversions", "blocks", NULL };
-  g_autofree GSList **allocated = sort_by_step (report, placements, "first_step"),
-                    **freed = sort_by_step (report, placements, "last_step");
+  g_autofree GSList **allocated = sort_by_step (report, placements, "first_step");
+  g_autofree GSList **freed = sort_by_step (report, placements, "last_step");
   g_autofree GSList **items = sort_by_step (report, details, "step");
   JsonArray *steps = json_object_get_array_member (report, "steps");
   JsonObject *previous = NULL; /* since the last heading or barrier */
@@ -246,28 +249,28 @@ print_steps (JsonObject *report)
   int margin = 0;
 
   EACH_OBJECT (step, steps)
-  {
-    int indent;
+    {
+      int indent;
 
-    if (json_object_get_int_member (step, "chunk") != chunk)
-      {
-        margin = print_chunk (report, ++chunk);
-        previous = NULL;
-      }
+      if (json_object_get_int_member (step, "chunk") != chunk)
+        {
+          margin = print_chunk (report, ++chunk);
+          previous = NULL;
+        }
 
-    /* A barrier stands whatever the conditions say. */
-    if (json_object_get_boolean_member (step, "barrier"))
-      {
-        print_line ("%*sbarrier", margin, "");
-        previous = NULL;
-      }
-    indent = enter_branches (report, step, previous, margin);
-    print_placements (indent, "allocate", allocated[step_index]);
-    print_step (indent, step, items[step_index] != NULL ? items[step_index]->data : NULL);
-    print_placements (indent, "free", freed[step_index]);
-    g_slist_free (items[step_index]);
-    previous = step;
-  }
+      /* A barrier stands whatever the conditions say. */
+      if (json_object_get_boolean_member (step, "barrier"))
+        {
+          print_line ("%*sbarrier", margin, "");
+          previous = NULL;
+        }
+      indent = enter_branches (report, step, previous, margin);
+      print_placements (indent, "allocate", allocated[step_index]);
+      print_step (indent, step, items[step_index] != NULL ? items[step_index]->data : NULL);
+      print_placements (indent, "free", freed[step_index]);
+      g_slist_free (items[step_index]);
+      previous = step;
+    }
 }
 
 static void
@@ -283,11 +286,11 @@ print_reasons (JsonArray *nodes)
 {
   print_text ("\n");
   EACH_OBJECT (node, nodes)
-  {
-    print_heading ("%s is on %s, since %s", json_object_get_string_member (node, "name"),
-                   json_object_get_string_member (node, "device"), json_object_get_string_member (node, "reason"));
-    json_object_foreach_member (json_object_get_object_member (node, "choices"), print_choice, NULL);
-  }
+    {
+      print_heading ("%s is on %s, since %s", json_object_get_string_member (node, "name"),
+                     json_object_get_string_member (node, "device"), json_object_get_string_member (node, "reason"));
+      json_object_foreach_member (json_object_get_object_member (node, "choices"), print_choice, NULL);
+    }
 }
 
 static gboolean
@@ -320,8 +323,9 @@ command_plan (const Arguments *arguments, GError **error)
   g_autofree char *text = NULL;
   g_auto (Job) job = { 0 };
 
-  if (!job_load (&job, arguments, error) || !job_compile (&job, arguments, error) ||
-      (arguments->html != NULL && !save_page (&job, arguments, NULL, error)))
+  if (!job_load (&job, arguments, error) || !job_compile (&job, arguments, error))
+    return FALSE;
+  if (arguments->html != NULL && !save_page (&job, arguments, NULL, error))
     return FALSE;
   if (arguments->shows_ir || arguments->shader_node != NULL)
     return print_code (job.plan, arguments, error);

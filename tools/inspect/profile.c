@@ -3,6 +3,7 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
+#include "base/gsched-arithmetic.h"
 #include "inspect.h"
 
 static double
@@ -14,9 +15,10 @@ get_measured (JsonObject *row)
 static int
 compare_rows (gconstpointer a, gconstpointer b)
 {
-  double first = get_measured (*(JsonObject *const *) a), second = get_measured (*(JsonObject *const *) b);
+  double first = get_measured (*(JsonObject *const *) a);
+  double second = get_measured (*(JsonObject *const *) b);
 
-  return (first < second) - (first > second);
+  return GSCHED_COMPARE (second, first);
 }
 
 /* Such a step has the time of its first round, and its share is within its loop's. */
@@ -49,15 +51,15 @@ read_profile (const char *trace, GError **error)
     return NULL;
   events = json_object_get_array_member (parsed, "traceEvents");
   EACH_OBJECT (event, events)
-  {
-    JsonObject *row = json_object_get_object_member (event, "args");
+    {
+      JsonObject *row = json_object_get_object_member (event, "args");
 
-    if (!json_object_has_member (event, "dur"))
-      continue;
-    json_object_set_string_member (row, "name", json_object_get_string_member (event, "name"));
-    json_object_set_double_member (row, "measured_us", json_object_get_double_member (event, "dur"));
-    g_ptr_array_add (rows, row);
-  }
+      if (!json_object_has_member (event, "dur"))
+        continue;
+      json_object_set_string_member (row, "name", json_object_get_string_member (event, "name"));
+      json_object_set_double_member (row, "measured_us", json_object_get_double_member (event, "dur"));
+      g_ptr_array_add (rows, row);
+    }
   g_ptr_array_sort (rows, compare_rows);
   profile = json_array_new ();
   for (guint i = 0; i < rows->len; i++)
@@ -72,17 +74,17 @@ print_profile (JsonArray *profile)
   double total_us = 0;
 
   EACH_OBJECT (row, profile)
-  total_us += is_in_loop (row) ? 0 : get_measured (row);
+    total_us += is_in_loop (row) ? 0 : get_measured (row);
   add_cells (cells, "Measured", "Share", "Estimated", "Device", "Step", NULL);
   EACH_OBJECT (row, profile)
-  {
-    g_autofree char *share = g_strdup_printf ("%.1f%%", 100 * get_measured (row) / MAX (total_us, 1e-9));
-    g_autofree char *step = describe_step (row);
+    {
+      g_autofree char *share = g_strdup_printf ("%.1f%%", 100 * get_measured (row) / MAX (total_us, 1e-9));
+      g_autofree char *step = describe_step (row);
 
-    add_cells (cells, format_time (get_measured (row)), is_in_loop (row) ? "" : share,
-               format_time (json_object_get_double_member (row, "estimated_us")),
-               json_object_get_string_member (row, "device"), step, NULL);
-  }
+      add_cells (cells, format_time (get_measured (row)), is_in_loop (row) ? "" : share,
+                 format_time (json_object_get_double_member (row, "estimated_us")),
+                 json_object_get_string_member (row, "device"), step, NULL);
+    }
   print_text ("\n");
   print_table ("rrrll", cells);
 }

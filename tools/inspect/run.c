@@ -1,8 +1,9 @@
-/* The run command.
+/* The run command, which gives a plan its inputs, times its runs, and saves their outputs.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
+#include "base/gsched-arithmetic.h"
 #include "inspect.h"
 
 /* A plan's submissions and recordings have settled by its third run. */
@@ -32,7 +33,9 @@ check_output (const Job *job, GschedRun *run, const char *name, const char *path
   gsize rank;
   const gint64 *shape = gsched_plan_get_shape (job->plan, name, &rank, NULL);
 
-  return dtype != NULL && check_savable (path, dtype, shape, rank, error);
+  if (dtype == NULL)
+    return FALSE;
+  return check_savable (path, dtype, shape, rank, error);
 }
 
 static gboolean
@@ -42,7 +45,9 @@ save_output (const Job *job, GschedRun *run, const char *name, const char *path,
 
   if (buffer == NULL)
     buffer = gsched_run_get_output (run, name, error);
-  return buffer != NULL && save_array (buffer, path, error);
+  if (buffer == NULL)
+    return FALSE;
+  return save_array (buffer, path, error);
 }
 
 static gboolean
@@ -53,31 +58,48 @@ make_input (const Job *job, const char *name, GError **error)
   GschedBuffer *buffer =
       make_random_array (job->context, gsched_plan_get_dtype (job->plan, name, NULL), shape, rank, error);
 
-  if (buffer != NULL)
-    g_hash_table_insert (job->inputs, g_strdup (name), buffer);
-  return buffer != NULL && gsched_plan_bind (job->plan, name, buffer, error);
+  if (buffer == NULL)
+    return FALSE;
+  g_hash_table_insert (job->inputs, g_strdup (name), buffer);
+  return gsched_plan_bind (job->plan, name, buffer, error);
 }
 
-/* Without a plan it only checks. Otherwise the first complaint would be about a dimension that the input was to give.
- */
 static gboolean
-complete_inputs (const Job *job, const Arguments *arguments, GError **error)
+lacks_buffer (const Job *job, GschedTensor *tensor)
+{
+  if (gsched_tensor_get_role (tensor) != GSCHED_ROLE_INPUT || gsched_tensor_get_base (tensor) != NULL)
+    return FALSE;
+  return !g_hash_table_contains (job->inputs, gsched_tensor_get_name (tensor));
+}
+
+/* This comes before compiling, whose error would be about a dimension that the input was to give. */
+static gboolean
+check_inputs (const Job *job, const Arguments *arguments, GError **error)
+{
+  g_autoptr (GPtrArray) tensors = gsched_graph_list_tensors (job->graph);
+
+  for (guint i = 0; !arguments->makes_inputs && i < tensors->len; i++)
+    {
+      const char *name = gsched_tensor_get_name (tensors->pdata[i]);
+
+      if (lacks_buffer (job, tensors->pdata[i]))
+        {
+          g_set_error (error, GSCHED_ERROR, GSCHED_ERROR_INVALID,
+                       "%s: The input “%s” needs -i %s=FILE, or --random-inputs", arguments->operand, name, name);
+          return FALSE;
+        }
+    }
+  return TRUE;
+}
+
+static gboolean
+make_inputs (const Job *job, GError **error)
 {
   g_autoptr (GPtrArray) tensors = gsched_graph_list_tensors (job->graph);
 
   for (guint i = 0; i < tensors->len; i++)
-    {
-      const char *name = gsched_tensor_get_name (tensors->pdata[i]);
-
-      if (gsched_tensor_get_role (tensors->pdata[i]) != GSCHED_ROLE_INPUT ||
-          gsched_tensor_get_base (tensors->pdata[i]) != NULL || g_hash_table_contains (job->inputs, name))
-        continue;
-      if (!arguments->makes_inputs)
-        g_set_error (error, GSCHED_ERROR, GSCHED_ERROR_INVALID,
-                     "%s: The input “%s” needs -i %s=FILE, or --random-inputs", arguments->operand, name, name);
-      if (!arguments->makes_inputs || (job->plan != NULL && !make_input (job, name, error)))
-        return FALSE;
-    }
+    if (lacks_buffer (job, tensors->pdata[i]) && !make_input (job, gsched_tensor_get_name (tensors->pdata[i]), error))
+      return FALSE;
   return TRUE;
 }
 
@@ -88,9 +110,14 @@ bind_copy (const Job *job, GschedRunOptions *options, const char *name, GschedBu
   const gint64 *shape = gsched_buffer_get_shape (buffer, &rank);
   g_autoptr (GschedBuffer) copy =
       gsched_buffer_new (job->context, gsched_buffer_get_dtype (buffer), shape, rank, error);
-  g_autoptr (GschedEvent) copied = copy != NULL ? gsched_buffer_copy_from (copy, buffer, error) : NULL;
+  g_autoptr (GschedEvent) copied = NULL;
 
-  return copied != NULL && gsched_run_options_bind (options, name, copy, error);
+  if (copy == NULL)
+    return FALSE;
+  copied = gsched_buffer_copy_from (copy, buffer, error);
+  if (copied == NULL)
+    return FALSE;
+  return gsched_run_options_bind (options, name, copy, error);
 }
 
 /* A run that leaves the inputs as they are, even those that carry state. */
@@ -108,7 +135,9 @@ rehearse (const Job *job, gboolean is_profiled, GError **error)
     if (gsched_plan_writes (job->plan, name) && !bind_copy (job, options, name, buffer, error))
       return NULL;
   run = gsched_plan_submit_full (job->plan, options, NULL, error);
-  return run != NULL && await_run (run, 0, 1, error) ? g_steal_pointer (&run) : NULL;
+  if (run == NULL || !await_run (run, 0, 1, error))
+    return NULL;
+  return g_steal_pointer (&run);
 }
 
 typedef struct
@@ -129,26 +158,41 @@ outcome_clear (Outcome *outcome)
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (Outcome, outcome_clear)
 
 static gboolean
-measure (const Job *job, const Arguments *arguments, Outcome *outcome, GError **error)
+warm_up (const Job *job, GError **error)
 {
-  gboolean is_traced = arguments->profiles || arguments->trace != NULL || arguments->html != NULL;
   gint64 deadline_us = g_get_monotonic_time () + MAX_WARM_UP_US;
 
-  for (int i = 0; (is_traced || arguments->repeat > 1) && i < MAX_WARM_UPS && g_get_monotonic_time () < deadline_us;
-       i++)
+  for (int i = 0; i < MAX_WARM_UPS && g_get_monotonic_time () < deadline_us; i++)
     {
       g_autoptr (GschedRun) run = rehearse (job, FALSE, error);
 
       if (run == NULL)
         return FALSE;
     }
-  if (is_traced)
-    {
-      g_autoptr (GschedRun) run = rehearse (job, TRUE, error);
+  return TRUE;
+}
 
-      if (run == NULL || (outcome->trace = gsched_run_to_trace (run, error)) == NULL)
-        return FALSE;
-    }
+static gboolean
+take_trace (const Job *job, Outcome *outcome, GError **error)
+{
+  g_autoptr (GschedRun) run = rehearse (job, TRUE, error);
+
+  if (run == NULL)
+    return FALSE;
+  outcome->trace = gsched_run_to_trace (run, error);
+  return outcome->trace != NULL;
+}
+
+static gboolean
+measure (const Job *job, const Arguments *arguments, Outcome *outcome, GError **error)
+{
+  gboolean is_traced = arguments->profiles || arguments->trace != NULL || arguments->html != NULL;
+
+  if ((is_traced || arguments->repeat > 1) && !warm_up (job, error))
+    return FALSE;
+  if (is_traced && !take_trace (job, outcome, error))
+    return FALSE;
+
   for (int i = 0; i < arguments->repeat; i++)
     {
       gint64 start_us;
@@ -182,18 +226,33 @@ collect_peaks (GschedContext *context)
 static int
 compare_times (gconstpointer a, gconstpointer b)
 {
-  return (*(const double *) a > *(const double *) b) - (*(const double *) a < *(const double *) b);
+  return GSCHED_COMPARE (*(const double *) a, *(const double *) b);
 }
 
 /* The nearest rank, among times that are sorted. */
 static double
 find_percentile (const GArray *times, guint64 percent)
 {
-  return g_array_index (times, double, MAX ((times->len * percent + 99) / 100, 1) - 1);
+  return g_array_index (times, double, MAX (gsched_divide_up (times->len * percent, 100), 1) - 1);
+}
+
+/* This and the next sort @times. */
+static void
+print_for_people (const Job *job, const Arguments *arguments, GArray *times, JsonArray *profile)
+{
+  g_array_sort (times, compare_times);
+  print_tiles (job->plan, arguments);
+  if (times->len == 1)
+    print_line ("The run took %s.", format_time (find_percentile (times, 0)));
+  else
+    print_line ("%u runs: min %s, median %s, p99 %s", times->len, format_time (find_percentile (times, 0)),
+                format_time (find_percentile (times, 50)), format_time (find_percentile (times, 99)));
+  if (profile != NULL)
+    print_profile (profile);
 }
 
 static void
-print_report (const Job *job, const Arguments *arguments, GArray *times, JsonArray *profile)
+print_for_programs (const Job *job, const Arguments *arguments, GArray *times, JsonArray *profile)
 {
   g_autoptr (JsonObject) report = json_object_new ();
   JsonArray *list = json_array_new ();
@@ -201,19 +260,8 @@ print_report (const Job *job, const Arguments *arguments, GArray *times, JsonArr
   for (guint i = 0; i < times->len; i++)
     json_array_add_double_element (list, g_array_index (times, double, i));
   json_object_set_array_member (report, "run_us", list);
+
   g_array_sort (times, compare_times);
-  if (!arguments->json)
-    {
-      print_tiles (job->plan, arguments);
-      if (times->len == 1)
-        print_line ("The run took %s.", format_time (find_percentile (times, 0)));
-      else
-        print_line ("%u runs: min %s, median %s, p99 %s", times->len, format_time (find_percentile (times, 0)),
-                    format_time (find_percentile (times, 50)), format_time (find_percentile (times, 99)));
-      if (profile != NULL)
-        print_profile (profile);
-      return;
-    }
   json_object_set_double_member (report, "min_us", find_percentile (times, 0));
   json_object_set_double_member (report, "median_us", find_percentile (times, 50));
   json_object_set_double_member (report, "p99_us", find_percentile (times, 99));
@@ -225,16 +273,37 @@ print_report (const Job *job, const Arguments *arguments, GArray *times, JsonArr
   print_json (report);
 }
 
+/* The outputs are checked here already, so that a wrong path wastes no long run. */
+static gboolean
+prepare (Job *job, const Arguments *arguments, GError **error)
+{
+  if (!job_load (job, arguments, error) || !check_inputs (job, arguments, error))
+    return FALSE;
+  if (!job_compile (job, arguments, error) || !make_inputs (job, error))
+    return FALSE;
+  return each_output (job, NULL, arguments, check_output, error);
+}
+
+static gboolean
+save_files (const Job *job, const Arguments *arguments, const Outcome *outcome, GError **error)
+{
+  if (!each_output (job, outcome->last, arguments, save_output, error))
+    return FALSE;
+  if (arguments->trace != NULL && !save_text (arguments->trace, outcome->trace, error))
+    return FALSE;
+  if (arguments->html != NULL && !save_page (job, arguments, outcome->trace, error))
+    return FALSE;
+  return TRUE;
+}
+
 gboolean
 command_run (const Arguments *arguments, GError **error)
 {
   g_auto (Job) job = { 0 };
-  g_auto (Outcome) outcome = { g_array_new (FALSE, FALSE, sizeof (double)) };
+  g_auto (Outcome) outcome = { .times = g_array_new (FALSE, FALSE, sizeof (double)) };
   g_autoptr (JsonArray) profile = NULL;
 
-  if (!job_load (&job, arguments, error) || !complete_inputs (&job, arguments, error) ||
-      !job_compile (&job, arguments, error) || !complete_inputs (&job, arguments, error) ||
-      !each_output (&job, NULL, arguments, check_output, error))
+  if (!prepare (&job, arguments, error))
     return FALSE;
   if (!measure (&job, arguments, &outcome, error))
     {
@@ -242,11 +311,18 @@ command_run (const Arguments *arguments, GError **error)
       return FALSE;
     }
   hide_progress ();
-  if (!each_output (&job, outcome.last, arguments, save_output, error) ||
-      (arguments->trace != NULL && !save_text (arguments->trace, outcome.trace, error)) ||
-      (arguments->html != NULL && !save_page (&job, arguments, outcome.trace, error)) ||
-      (arguments->profiles && (profile = read_profile (outcome.trace, error)) == NULL))
+  if (!save_files (&job, arguments, &outcome, error))
     return FALSE;
-  print_report (&job, arguments, outcome.times, profile);
+
+  if (arguments->profiles)
+    {
+      profile = read_profile (outcome.trace, error);
+      if (profile == NULL)
+        return FALSE;
+    }
+  if (arguments->json)
+    print_for_programs (&job, arguments, outcome.times, profile);
+  else
+    print_for_people (&job, arguments, outcome.times, profile);
   return TRUE;
 }
