@@ -8,8 +8,11 @@
 gboolean
 gsched_check_bytes (const GschedArrayType *type, guint64 size, GError **error)
 {
-  g_autofree char *text = size != type->bytes ? gsched_array_type_to_string (type) : NULL;
+  g_autofree char *text = NULL;
 
-  return text == NULL || gsched_fail (error, INVALID, "%s takes %" PRIu64 " bytes, and %" PRIu64 " were given", text,
-                                      type->bytes, size);
+  if (size == type->bytes)
+    return TRUE;
+  text = gsched_array_type_to_string (type);
+  return gsched_fail (error, INVALID, "%s takes %" PRIu64 " bytes, and %" PRIu64 " were given", text, type->bytes,
+                      size);
 }

@@ -222,7 +222,6 @@ gsched_hazards_access (GschedHazards *hazards,
   first = cover (hazards, klass, start, end);
   for (GschedSpan *span = first; span != NULL && span->start < end; span = span->next)
     {
-
       /* Everyone follows the last writer. Only a writer follows the readers. */
       if (span->writer != NULL && span->writer != user)
         klass->follow (user, span->writer, span->end - span->start, data);

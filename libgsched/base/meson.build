@@ -21,6 +21,8 @@ internal_sources += files(
   'gsched-suggest.c',
   'gsched-text.c',
   'gsched-thread.c',
+  'gsched-value-layout.c',
+  'gsched-value-named.c',
   'gsched-value-names.c',
   'gsched-value.c',
   'gsched-vector.c',

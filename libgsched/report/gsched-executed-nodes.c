@@ -1,4 +1,4 @@
-/* Lists the nodes that the planner kept, and for one that was made from operators, those.
+/* Lists the nodes that the planner kept. A node that was made from operators gives their names in place of its own.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */

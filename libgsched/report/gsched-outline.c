@@ -12,8 +12,8 @@ typedef struct
   const GschedCompilation *compilation;
   const GschedProgram *program;
   GschedOutline outline;
-  guint32 *bodies;    /* by node: a loop's block, or a condition's first */
-  guint32 *else_ones; /* by node: a condition's second */
+  guint32 *bodies;        /* by node: a loop's block, or a condition's first */
+  guint32 *else_branches; /* by node: a condition's second */
 } Outliner;
 
 static const char *
@@ -44,7 +44,7 @@ static guint32 ensure_enclosing_block (Outliner *self, guint32 node);
 static guint32
 ensure_block (Outliner *self, guint32 node, gboolean is_else)
 {
-  guint32 *index = is_else ? &self->else_ones[node] : &self->bodies[node];
+  guint32 *index = is_else ? &self->else_branches[node] : &self->bodies[node];
   GschedOutlineBlock block;
 
   if (*index != GSCHED_NONE)
@@ -109,9 +109,9 @@ gsched_outline_make (const GschedCompilation *compilation)
   const GschedSchedule *schedule = compilation->schedule;
   guint32 n_nodes = compilation->program->actions.len;
   g_autofree guint32 *bodies = gsched_indices_new (n_nodes, GSCHED_NONE);
-  g_autofree guint32 *else_ones = gsched_indices_new (n_nodes, GSCHED_NONE);
+  g_autofree guint32 *else_branches = gsched_indices_new (n_nodes, GSCHED_NONE);
   Outliner self = {
-    .compilation = compilation, .program = compilation->program, .bodies = bodies, .else_ones = else_ones
+    .compilation = compilation, .program = compilation->program, .bodies = bodies, .else_branches = else_branches
   };
   GschedOutline *outline = &self.outline;
 

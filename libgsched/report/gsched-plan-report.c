@@ -61,11 +61,13 @@ find_place (const Report *report, const GschedStep *step, guint operand)
 static guint64
 measure_place (const Report *report, const GschedPlace *place)
 {
+  const GschedImageMemory *memory;
+
   if (place->image == 0)
     return place->size;
-  return gsched_problem_get_image_memory (&report->program->problem, report->compilation->model, place->image,
-                                          gsched_pool_device (place->pool))
-      ->bytes;
+  memory = gsched_problem_get_image_memory (&report->program->problem, report->compilation->model, place->image,
+                                            gsched_pool_device (place->pool));
+  return memory->bytes;
 }
 
 /* Puts nothing for linear bytes. */
@@ -354,8 +356,6 @@ write_placements (Report *report, const char *key, gboolean are_temporaries)
 static void
 write_copy (Report *report, const GschedStep *step)
 {
-  if (step->kind != GSCHED_STEP_TRANSFER)
-    return;
   gsched_json_open (&report->json, NULL, '{');
   put_step_name (report, "name", step);
   gsched_json_put_count (&report->json, "step", step - report->schedule->steps.data);
@@ -539,7 +539,8 @@ gsched_plan_report_write (const GschedCompilation *compilation)
 
   gsched_json_open (json, "copies", '[');
   GSCHED_EACH (step, &report.schedule->steps)
-    write_copy (&report, step);
+    if (step->kind == GSCHED_STEP_TRANSFER)
+      write_copy (&report, step);
   gsched_json_close (json, ']');
 
   write_conversions (&report);

@@ -13,9 +13,14 @@
 #include "base/gsched-arithmetic.h"
 #include "codegen/cpu/gsched-cpu-templates.h"
 
+/* Of a unit. */
 #define MAX_QUERIES 512
+#define QUERIES_MULTIPLE 8
 /* Units are not cut smaller than this for more workers, since each packs its own keys. */
 #define MIN_QUERIES 48
+/* With this many units for each worker, a last round that is not full costs little. */
+#define MAX_UNITS_FOR_A_WORKER 4
+/* That are scored at a time. */
 #define MAX_KEYS 256
 /* A multiple of the rows of each microkernel. */
 #define STRIP 24
@@ -267,13 +272,6 @@ run_units (const GschedCpuKernel *kernel, gpointer const *arguments, gint64 firs
   gsched_scratch_clear (&scratch);
 }
 
-/* The size of about equal parts of @count, which is a multiple of @multiple. */
-static gint64
-share_out (gint64 count, guint64 n_parts, gint64 multiple)
-{
-  return (gint64) gsched_align_up (gsched_divide_up (count, n_parts), multiple);
-}
-
 void
 gsched_cpu_plan_attention (GschedCpuKernel *self)
 {
@@ -287,7 +285,8 @@ gsched_cpu_plan_attention (GschedCpuKernel *self)
   Plan *plan = g_new (Plan, 1);
 
   /* A few units must go round the workers evenly. */
-  while (n_heads * n_down % self->n_workers != 0 && n_heads * n_down < 4 * (gint64) self->n_workers &&
+  while (n_heads * n_down % self->n_workers != 0 &&
+         n_heads * n_down < MAX_UNITS_FOR_A_WORKER * (gint64) self->n_workers &&
          whole.rows.count / (n_down + 1) >= MIN_QUERIES)
     n_down++;
 
@@ -301,12 +300,13 @@ gsched_cpu_plan_attention (GschedCpuKernel *self)
     .keys = gsched_span_of_role (self->ir, GSCHED_AXIS_INNER),
     .column_pitch = (gint64) gsched_align_up (whole.columns.count, WIDTH),
   };
-  plan->n_keys = share_out (plan->keys.count, gsched_divide_up (plan->keys.count, MAX_KEYS), WIDTH);
+  plan->n_keys = gsched_share_out (plan->keys.count, (gint64) gsched_divide_up (plan->keys.count, MAX_KEYS), WIDTH);
   /* An odd number of cache lines spreads the rows over the cache's sets. */
   plan->key_pitch = plan->n_keys | WIDTH;
 
   self->plan = plan;
-  self->blocks = gsched_blocks_new (whole, share_out (whole.rows.count, n_down, 8), whole.columns.count);
+  self->blocks =
+      gsched_blocks_new (whole, gsched_share_out (whole.rows.count, n_down, QUERIES_MULTIPLE), whole.columns.count);
   self->n_units = n_heads * self->blocks.count;
   self->run = run_units;
 }

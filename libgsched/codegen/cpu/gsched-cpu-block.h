@@ -8,7 +8,15 @@
 
 #pragma once
 
+#include "base/gsched-arithmetic.h"
 #include "codegen/cpu/gsched-loops.h"
+
+/* The first multiple of GSCHED_VECTOR_BYTES from @address on. */
+static inline guint8 *
+gsched_align_to_vector (guint8 *address)
+{
+  return address + -(guintptr) address % GSCHED_VECTOR_BYTES;
+}
 
 /* The axes from @first up to @past, whose indices count as the digits of one number, the position. */
 typedef struct
@@ -67,6 +75,13 @@ typedef struct
   GschedAxisSpan rows;
   GschedAxisSpan columns;
 } GschedLaneBlock;
+
+/* The length of about equal parts of @count, rounded up to a multiple of @multiple. */
+static inline gint64
+gsched_share_out (gint64 count, gint64 n_parts, gint64 multiple)
+{
+  return (gint64) gsched_align_up (gsched_divide_up (count, n_parts), multiple);
+}
 
 /* All of some axes, cut into blocks of one size. The blocks are numbered along the columns first. */
 typedef struct

@@ -45,7 +45,7 @@ typedef struct
 static void
 find_runs (Depthwise *self, const GschedLaneBlock *strip)
 {
-  GschedInterpreter *windows = &self->operands[self->is_product];
+  GschedInterpreter *windows = &self->operands[self->is_product ? 1 : 0];
   GschedAxisSpan taps = self->plan->taps;
 
   if (self->kernel->taps != NULL)
@@ -199,8 +199,7 @@ choose_tiles (const GschedCpuKernel *self, GschedLaneBlock whole, gint64 width)
 
   if (self->n_workers > 1)
     n_down = MAX (n_down, gsched_divide_up ((guint64) UNITS_FOR_A_WORKER * self->n_workers, n_across));
-  return gsched_blocks_new (whole,
-                            (gint64) gsched_align_up (gsched_divide_up (whole.rows.count, n_down), GSCHED_TILE_ROWS),
+  return gsched_blocks_new (whole, gsched_share_out (whole.rows.count, (gint64) n_down, GSCHED_TILE_ROWS),
                             (gint64) n_columns);
 }
 

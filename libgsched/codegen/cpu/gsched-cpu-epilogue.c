@@ -7,7 +7,7 @@
 
 #include <math.h>
 
-/* A link takes at most five. */
+/* A link of a chain stands for at most five instructions. */
 #define MAX_CHAIN_INSTRUCTIONS (5 * (GSCHED_MAX_LINKS + 1))
 
 /* Planning */

@@ -6,6 +6,7 @@
 
 #include "codegen/cpu/gsched-cpu-formula.h"
 
+/* Each takes a slot of its own, which is filled once for all blocks. */
 #define MAX_STEADY_LITERALS 16
 
 static GschedLanesFunc
@@ -36,14 +37,6 @@ find_compute (const GschedCpuFormula *self, const GschedInstruction *instruction
   return self->loops->find_opcode (instruction->opcode, last->type);
 }
 
-static const GschedAffine *
-get_affine (const GschedCpuFormula *self, guint32 index)
-{
-  const GschedInstruction *instruction = &self->formula->instructions.data[index];
-
-  return instruction->kind == GSCHED_INSTRUCTION_AFFINE ? &self->kernel->affines.data[instruction->affine] : NULL;
-}
-
 /* Most addresses are an affine plus something from data, which is often the same for a whole row. */
 static void
 make_gather (const GschedCpuFormula *self, GschedCpuStep *step)
@@ -53,7 +46,7 @@ make_gather (const GschedCpuFormula *self, GschedCpuStep *step)
   step->gathered = self->loops->find_format (self->kernel->arguments.data[step->instruction->argument].dtype);
   if (!gsched_computes (address, GSCHED_OPCODE_ADD))
     return;
-  step->offsets = get_affine (self, address->operands[1]);
+  step->offsets = gsched_formula_find_affine (self->kernel, self->formula, address->operands[1]);
   if (step->offsets != NULL)
     step->operands[0] = address->operands[0];
 }
@@ -143,7 +136,7 @@ find_axes (const GschedCpuFormula *self, GschedCpuStep *steps)
   for (guint32 index = 0; index < self->formula->instructions.len; index++)
     {
       const GschedInstruction *instruction = &self->formula->instructions.data[index];
-      const GschedAffine *affine = get_affine (self, index);
+      const GschedAffine *affine = gsched_formula_find_affine (self->kernel, self->formula, index);
 
       for (guint axis = 0; affine != NULL && axis < self->kernel->n_axes; axis++)
         if (affine->strides[axis] != 0)

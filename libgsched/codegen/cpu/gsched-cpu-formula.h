@@ -54,3 +54,12 @@ guint32 gsched_formula_match_sigmoid (const GschedFormula *formula, guint32 inde
 
 /* The number of its windows whose elements are neither neighbours nor the same along the fastest of @axes. */
 guint gsched_cpu_formula_count_jumps (const GschedCpuFormula *self, GschedAxes axes);
+
+/* The affine that the instruction at @index gives, or NULL if that is of another kind. */
+static inline const GschedAffine *
+gsched_formula_find_affine (const GschedKernelIr *kernel, const GschedFormula *formula, guint32 index)
+{
+  const GschedInstruction *instruction = &formula->instructions.data[index];
+
+  return instruction->kind == GSCHED_INSTRUCTION_AFFINE ? &kernel->affines.data[instruction->affine] : NULL;
+}

@@ -118,7 +118,7 @@ apply_updates (const GschedCpuKernel *self, GschedInterpreter *result, const gui
   GschedLanesFunc combine = NULL;
   guint64 combined[GSCHED_MAX_LANES];
 
-  if (ir->opcode != GSCHED_N_OPCODES)
+  if (ir->opcode != GSCHED_OPCODE_REPLACE)
     combine = self->loops->find_opcode (ir->opcode, ir->combined);
 
   for (gint64 lane = 0; lane < n_lanes; lane += MAX (run.n_columns, 1))

@@ -5,6 +5,7 @@
 
 #include "codegen/cpu/gsched-cpu-packing.h"
 
+#include "codegen/cpu/gsched-cpu-formula.h"
 #include "codegen/cpu/gsched-cpu-templates.h"
 #include "ir/gsched-ir-statements.h"
 
@@ -229,14 +230,6 @@ find_or_copy (Packer *self, const Weights *weights, const Layout *layout)
 
 /* Choosing */
 
-static const GschedAffine *
-get_affine (const GschedKernelIr *kernel, const GschedFormula *formula, guint32 index)
-{
-  const GschedInstruction *instruction = &formula->instructions.data[index];
-
-  return instruction->kind == GSCHED_INSTRUCTION_AFFINE ? &kernel->affines.data[instruction->affine] : NULL;
-}
-
 static guint
 count_loads (const GschedFormula *formula, guint32 argument)
 {
@@ -263,7 +256,7 @@ find_constant_load (const Packer *self, Weights *weights)
   if (count_loads (&kernel->operands[1 - weights->operand], argument) + count_loads (&kernel->result, argument) > 0)
     return NULL;
   weights->argument = argument;
-  return get_affine (kernel, formula, load->operands[0]);
+  return gsched_formula_find_affine (kernel, formula, load->operands[0]);
 }
 
 /* Whether one of the formula's loads runs through memory along the fastest of @axes. */
@@ -273,7 +266,7 @@ reads_along (const GschedKernelIr *kernel, const GschedFormula *formula, GschedA
   GSCHED_EACH (load, &formula->instructions)
     if (load->kind == GSCHED_INSTRUCTION_LOAD && axes.first < axes.past)
       {
-        const GschedAffine *address = get_affine (kernel, formula, load->operands[0]);
+        const GschedAffine *address = gsched_formula_find_affine (kernel, formula, load->operands[0]);
 
         if (address != NULL && address->strides[axes.past - 1] == 1)
           return TRUE;
@@ -287,7 +280,7 @@ suits_panels (const Weights *weights)
 {
   const GschedKernelIr *kernel = weights->kernel;
   GschedAxisSpan others = gsched_span_of_role (kernel, GSCHED_AXIS_COLUMN - weights->operand);
-  const GschedAffine *target = get_affine (kernel, &kernel->result, kernel->result.address);
+  const GschedAffine *target = gsched_formula_find_affine (kernel, &kernel->result, kernel->result.address);
   gint64 n_lanes = gsched_axes_count (kernel, weights->lanes);
 
   if (n_lanes <= GSCHED_FEW_ROWS)
@@ -399,8 +392,9 @@ is_candidate (const Packer *self, const GschedFusedStep *step)
 
   if (kernel->template != GSCHED_TEMPLATE_PRODUCT || kernel->combined != GSCHED_SCALAR_F32)
     return FALSE;
-  /* Folding leaves a solid operator's kernels alone, and runs a product of two constants only once. */
-  return !step->origin->stays_apart && !self->is_constant[gsched_vector_last (&step->kernel.memories)->buffer->index];
+  /* Folding leaves the kernels of an operator that stays apart alone, and runs a product of two constants only once. */
+  return !step->origin->stays_apart &&
+         !self->is_constant[gsched_bound_kernel_get_result (&step->kernel)->buffer->index];
 }
 
 void

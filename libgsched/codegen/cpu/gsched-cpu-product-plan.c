@@ -17,20 +17,16 @@
 #define ROWS_FOR_PANELS 8
 #define ROWS_FOR_PACKING 24
 #define COLUMNS_FOR_A 8
-/* Of the times that the rows or the columns are cut for the workers. */
+/* Workers do not start together, and differ in speed, so the last is late by about this share of a tile. */
+#define LATE_SHARE 0.25
+/* Of the times that the rows or the columns are cut for the workers: for each further one, and in all. */
+#define CUTS_FOR_A_WORKER 4
 #define MAX_EXTRA_CUTS 64
 
 static gint64
 divide_up (gint64 a, gint64 b)
 {
   return (a + b - 1) / b;
-}
-
-/* The size of about equal parts of @count, which is a multiple of @multiple. */
-static gint64
-share_out (gint64 count, gint64 n_parts, gint64 multiple)
-{
-  return divide_up (divide_up (count, n_parts), multiple) * multiple;
 }
 
 static gboolean
@@ -118,7 +114,7 @@ choose_depth (const GschedKernelIr *ir, GschedProductPlan *plan)
   plan->n_taps = 1;
   if (plan->run_length > max_depth)
     {
-      plan->depth = share_out (plan->run_length, divide_up (plan->run_length, max_depth), 1);
+      plan->depth = gsched_share_out (plan->run_length, divide_up (plan->run_length, max_depth), 1);
       return;
     }
 
@@ -129,8 +125,8 @@ choose_depth (const GschedKernelIr *ir, GschedProductPlan *plan)
       if (n_taps * ir->lengths[inner.past - 1] <= MIN (max_depth, plan->inner.count))
         plan->n_taps = n_taps;
     }
-  plan->depth =
-      share_out (plan->inner.count, divide_up (plan->inner.count, max_depth), MAX (plan->n_taps, plan->run_length));
+  plan->depth = gsched_share_out (plan->inner.count, divide_up (plan->inner.count, max_depth),
+                                  MAX (plan->n_taps, plan->run_length));
 }
 
 static gint64
@@ -151,8 +147,7 @@ estimate_time (const GschedCpuKernel *self, const GschedProductPlan *plan, const
 {
   gint64 n_units = gsched_kernel_ir_count (self->ir, GSCHED_AXIS_OUTER) * tiles->count;
   gint64 n_rows = tiles->n_rows + (plan->panels.width > 0 ? ROWS_FOR_PANELS : ROWS_FOR_PACKING);
-  /* Workers do not start together, and differ in speed, which smaller tiles even out. */
-  double n_turns = (double) divide_up (n_units, self->n_workers) + 0.25;
+  double n_turns = (double) divide_up (n_units, self->n_workers) + LATE_SHARE;
 
   return n_turns * (double) n_rows * (double) (tiles->n_columns + COLUMNS_FOR_A);
 }
@@ -164,7 +159,7 @@ choose_tiles (const GschedCpuKernel *self, const GschedProductPlan *plan, Gsched
   gint64 step = MAX (plan->panels.width, width);
   gint64 min_down = divide_up (whole.rows.count, MAX_ROWS);
   gint64 min_across = divide_up (whole.columns.count, MAX (count_max_columns (self, plan, width) / step, 1) * step);
-  gint64 n_cuts = MIN (4 * (self->n_workers - 1), MAX_EXTRA_CUTS);
+  gint64 n_cuts = MIN (CUTS_FOR_A_WORKER * (self->n_workers - 1), MAX_EXTRA_CUTS);
   gint64 max_down = MIN (min_down + n_cuts, divide_up (whole.rows.count, GSCHED_TILE_ROWS));
   gint64 max_across = MIN (min_across + n_cuts, divide_up (whole.columns.count, step));
   GschedLaneBlocks best = { .count = 0 };
@@ -174,8 +169,9 @@ choose_tiles (const GschedCpuKernel *self, const GschedProductPlan *plan, Gsched
     for (gint64 n_down = min_down; n_down <= max_down && (n_down - min_down) * (n_across - min_across) <= n_cuts;
          n_down++)
       {
-        GschedLaneBlocks tiles = gsched_blocks_new (whole, share_out (whole.rows.count, n_down, GSCHED_TILE_ROWS),
-                                                    share_out (whole.columns.count, n_across, step));
+        GschedLaneBlocks tiles =
+            gsched_blocks_new (whole, gsched_share_out (whole.rows.count, n_down, GSCHED_TILE_ROWS),
+                               gsched_share_out (whole.columns.count, n_across, step));
         double time = estimate_time (self, plan, &tiles);
 
         if (time < best_time)
@@ -226,7 +222,7 @@ gsched_cpu_plan_product (GschedCpuKernel *self)
     }
   else
     {
-      plan->a = suits_transposed (self, &whole, width);
+      plan->a = suits_transposed (self, &whole, width) ? 1 : 0;
     }
   if (plan->a == 1)
     whole = (GschedLaneBlock){ .rows = whole.columns, .columns = whole.rows };
@@ -238,7 +234,7 @@ gsched_cpu_plan_product (GschedCpuKernel *self)
   choose_depth (ir, plan);
   self->blocks = choose_tiles (self, plan, whole, width);
   plan->n_interleaved = count_interleaved (ir, whole.rows.axes);
-  plan->sums_pitch = divide_up (self->blocks.n_columns, width) * width;
+  plan->sums_pitch = (gint64) gsched_align_up (self->blocks.n_columns, width);
   /* An odd number of cache lines spreads the rows over the cache's sets. */
   plan->pitch = has_panels ? 0 : plan->sums_pitch | width;
   gsched_epilogue_plan_init (&plan->epilogue, &self->result, whole.rows.axes, whole.columns.axes);

@@ -280,8 +280,7 @@ static GschedLaneBlocks
 cut_results_across (const GschedCpuKernel *self, GschedAxes outer)
 {
   GschedLaneBlocks blocks = gsched_blocks_for_lanes (self->ir, &self->ir->operands[0], outer);
-  gint64 n_columns =
-      (gint64) gsched_align_up (gsched_divide_up (blocks.whole.columns.count, self->n_workers), MIN_LANES);
+  gint64 n_columns = gsched_share_out (blocks.whole.columns.count, self->n_workers, MIN_LANES);
 
   if (blocks.whole.rows.count > 1)
     return blocks;

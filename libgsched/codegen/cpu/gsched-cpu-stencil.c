@@ -15,6 +15,9 @@
 /* Of the phases of a unit together. With its results, they stay in the first-level cache. */
 #define MAX_BYTES 16384
 #define MAX_WIDTH 512
+/* These cover the strides and the dilations that networks have. */
+#define MAX_PERIOD 4
+#define MAX_SHIFT 36
 
 enum
 {
@@ -255,16 +258,15 @@ steps_agree (const GschedKernelIr *ir, const GschedFormula *formula, const Side 
   return TRUE;
 }
 
-/* Tries the strides and dilations that networks have. The taps' planes must meet, since a gap may not be readable. */
+/* Tries each period and shift. The taps' planes must meet, since a gap may not be readable. */
 static Side
 find_side (const GschedKernelIr *ir, const GschedFormula *formula, guint axis, guint taken_axis)
 {
-  const gint64 max_period = 4;
-  const gint64 max_shift = MIN (ir->lengths[axis], 36);
+  const gint64 max_shift = MIN (ir->lengths[axis], MAX_SHIFT);
   Side side = { .axis = axis };
 
   for (side.inner_axis = ir->first_axes[GSCHED_AXIS_INNER]; side.inner_axis < ir->n_axes; side.inner_axis++)
-    for (side.period = 1; side.period <= MIN (max_period, ir->lengths[side.inner_axis] - 1); side.period++)
+    for (side.period = 1; side.period <= MIN (MAX_PERIOD, ir->lengths[side.inner_axis] - 1); side.period++)
       for (side.shift = 1; side.shift <= max_shift; side.shift++)
         if (side.inner_axis != taken_axis && steps_agree (ir, formula, &side))
           return side;
@@ -291,7 +293,10 @@ add_tap (const GschedKernelIr *ir, Plan *plan)
       first -= n_periods * side->period * step;
     }
 
-  tap->phase = first == position ? plan->n_phases++ : plan->taps[first].phase;
+  if (first == position)
+    tap->phase = plan->n_phases++;
+  else
+    tap->phase = plan->taps[first].phase;
   plan->phases[tap->phase].tap = first;
   for (guint i = Y; i <= X; i++)
     plan->phases[tap->phase].margins[i] = MAX (plan->phases[tap->phase].margins[i], tap->shifts[i]);

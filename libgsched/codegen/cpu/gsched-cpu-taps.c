@@ -27,9 +27,11 @@ is_run (const GschedCpuWindow *window, const GschedKernelIr *kernel, GschedAxes 
 {
   for (guint i = 0; axes.first < axes.past && i < window->n_affines; i++)
     {
+      /* The first affine is the address. The others are bounds, which must not change along a run. */
+      gint64 wanted = i == 0 ? 1 : 0;
       gint64 stride;
 
-      if (!gsched_axes_find_stride (kernel, axes, window->affines[i], &stride) || stride != (i == 0))
+      if (!gsched_axes_find_stride (kernel, axes, window->affines[i], &stride) || stride != wanted)
         return FALSE;
     }
   return TRUE;
@@ -86,8 +88,7 @@ gsched_tap_table_new (const GschedCpuWindow *window, const GschedKernelIr *kerne
   self = g_malloc0 (size + GSCHED_VECTOR_BYTES + padding.n_columns * window->element_size);
   self->window = window;
   self->n_taps = n_taps;
-  self->padding = (guint8 *) self + size;
-  self->padding += -(guintptr) self->padding % GSCHED_VECTOR_BYTES;
+  self->padding = gsched_align_to_vector ((guint8 *) self + size);
   window->loops->copy (self->padding, &window->fill, window->type, &padding);
 
   for (guint affine = 0; affine < window->n_affines; affine++)

@@ -199,10 +199,10 @@ load_rows (const Target *target, Range rows)
   load_rectangle (target, inner_rows, inner_columns);
   if (target->is_filled)
     return;
-  fill_rectangle (target, (Range){ rows.first, inner_rows.first }, columns);
-  fill_rectangle (target, inner_rows, (Range){ 0, inner_columns.first });
-  fill_rectangle (target, inner_rows, (Range){ inner_columns.past, columns.past });
-  fill_rectangle (target, (Range){ inner_rows.past, rows.past }, columns);
+  fill_rectangle (target, (Range){ .first = rows.first, .past = inner_rows.first }, columns);
+  fill_rectangle (target, inner_rows, (Range){ .first = 0, .past = inner_columns.first });
+  fill_rectangle (target, inner_rows, (Range){ .first = inner_columns.past, .past = columns.past });
+  fill_rectangle (target, (Range){ .first = inner_rows.past, .past = rows.past }, columns);
 }
 
 static gboolean
@@ -238,7 +238,7 @@ gsched_cpu_window_load (
         load_rows (&target, rows);
       else
         for (gint64 row = 0; row < rows.past; row++)
-          load_rows (&target, (Range){ row, row + 1 });
+          load_rows (&target, (Range){ .first = row, .past = row + 1 });
     }
   while (gsched_patch_next (&patch));
 }

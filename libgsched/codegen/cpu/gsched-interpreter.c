@@ -55,7 +55,7 @@ gsched_interpreter_init (GschedInterpreter *self,
   for (const GschedCpuStep *step = formula->steps.data; step < formula->steps.data + formula->n_steady; step++)
     {
       fill_literal (self, step->instruction, get_slot (self, step), self->max_lanes);
-      self->lanes[step->index] = (GschedLanes){ .data = get_slot (self, step), .extent = GSCHED_EXTENT_ANY };
+      self->lanes[step->index] = (GschedLanes){ .data = get_slot (self, step), .extent = GSCHED_LANES_ANY };
     }
 }
 
@@ -69,28 +69,28 @@ gsched_interpreter_clear (GschedInterpreter *self)
 
 /* The lanes of an instruction, repeated or thinned out to the extent of the cursor's block. */
 static inline gconstpointer
-get_lanes (const GschedInterpreter *self, guint32 instruction, GschedExtent extent, guint spare)
+get_lanes (const GschedInterpreter *self, guint32 instruction, GschedLaneExtent extent, guint spare)
 {
   const GschedLanes *lanes = &self->lanes[instruction];
   GschedLaneRect rectangle;
 
-  if (lanes->extent == extent || lanes->extent == GSCHED_EXTENT_ANY)
+  if (lanes->extent == extent || lanes->extent == GSCHED_LANES_ANY)
     return lanes->data;
 
   rectangle = (GschedLaneRect){
     .n_rows = self->cursor.block.rows.count,
     .n_columns = self->cursor.block.columns.count,
     .pitch = self->cursor.block.columns.count,
-    .stride = (lanes->extent & GSCHED_EXTENT_ACROSS) != 0,
+    .stride = (lanes->extent & GSCHED_LANES_ACROSS) != 0,
   };
-  if (lanes->extent & GSCHED_EXTENT_DOWN)
-    rectangle.row_stride = lanes->extent & GSCHED_EXTENT_ACROSS ? self->n_columns : 1;
+  if (lanes->extent & GSCHED_LANES_DOWN)
+    rectangle.row_stride = lanes->extent & GSCHED_LANES_ACROSS ? self->n_columns : 1;
   self->formula->loops->copy (get_spare (self, spare), lanes->data, lanes->type, &rectangle);
   return get_spare (self, spare);
 }
 
 /* Narrows the cursor's block to what differs along @axes, which are bits. */
-static inline GschedExtent
+static inline GschedLaneExtent
 enter_extent (GschedInterpreter *self, guint64 axes)
 {
   GschedLaneBlock *block = &self->cursor.block;
@@ -99,7 +99,7 @@ enter_extent (GschedInterpreter *self, guint64 axes)
 
   block->rows.count = goes_down ? self->n_rows : 1;
   block->columns.count = goes_across ? self->n_columns : 1;
-  return goes_down * GSCHED_EXTENT_DOWN | goes_across * GSCHED_EXTENT_ACROSS;
+  return goes_down * GSCHED_LANES_DOWN | goes_across * GSCHED_LANES_ACROSS;
 }
 
 static void
@@ -180,12 +180,12 @@ gather_rows (const GschedInterpreter *self, const GschedCpuStep *step, guint8 *l
         guint64 address =
             gsched_patch_get_start (&patch, 0) + (guint64) patch.rows.strides[0] * (row - patch.rows.first);
 
-        if (mask != NULL && !((const guint8 *) mask->data)[mask->extent & GSCHED_EXTENT_DOWN ? row : 0])
+        if (mask != NULL && !((const guint8 *) mask->data)[mask->extent & GSCHED_LANES_DOWN ? row : 0])
           {
             self->formula->loops->copy (to, &zero, load->type, &run);
             continue;
           }
-        address += ((const guint64 *) starts->data)[starts->extent & GSCHED_EXTENT_DOWN ? row : 0];
+        address += ((const guint64 *) starts->data)[starts->extent & GSCHED_LANES_DOWN ? row : 0];
         run.stride = patch.columns.strides[0];
         step->gathered->load (to, elements + address * element_size, &run);
       }
@@ -193,15 +193,16 @@ gather_rows (const GschedInterpreter *self, const GschedCpuStep *step, guint8 *l
 }
 
 static void
-run_gather (const GschedInterpreter *self, const GschedCpuStep *step, GschedExtent extent, gpointer lanes)
+run_gather (const GschedInterpreter *self, const GschedCpuStep *step, GschedLaneExtent extent, gpointer lanes)
 {
   const GschedInstruction *load = step->instruction;
   gint64 count = self->cursor.block.rows.count * self->cursor.block.columns.count;
   gboolean is_masked = load->operands[1] != GSCHED_NONE;
-  GschedExtent operands_extent = self->lanes[step->operands[0]].extent | self->lanes[step->operands[is_masked]].extent;
+  GschedLaneExtent operands_extent =
+      self->lanes[step->operands[0]].extent | self->lanes[step->operands[is_masked]].extent;
   gconstpointer addresses;
 
-  if (step->offsets != NULL && (extent & ~operands_extent & GSCHED_EXTENT_ACROSS) != 0)
+  if (step->offsets != NULL && (extent & ~operands_extent & GSCHED_LANES_ACROSS) != 0)
     {
       gather_rows (self, step, lanes);
       return;
@@ -271,7 +272,7 @@ run_total (GschedInterpreter *self, const GschedCpuStep *step, gpointer totals)
 static gconstpointer
 run_step (const GschedInterpreter *self,
           const GschedCpuStep *step,
-          GschedExtent extent,
+          GschedLaneExtent extent,
           GschedMatrix combined,
           gpointer lanes)
 {
@@ -320,7 +321,7 @@ run_steps (GschedInterpreter *self, GschedMatrix combined, gpointer wanted)
 {
   const GschedCpuFormula *formula = self->formula;
   guint32 value = formula->formula->value;
-  GschedExtent whole;
+  GschedLaneExtent whole;
 
   self->n_rows = self->cursor.block.rows.count;
   self->n_columns = self->cursor.block.columns.count;

@@ -25,7 +25,7 @@ gsched_scratch_init (GschedScratch *self, gsize size)
   if (size <= sizeof self->small)
     return self->small;
   self->allocated = g_malloc (size + GSCHED_VECTOR_BYTES);
-  return (guint8 *) self->allocated + -(guintptr) self->allocated % GSCHED_VECTOR_BYTES;
+  return gsched_align_to_vector (self->allocated);
 }
 
 static inline void
@@ -37,15 +37,15 @@ gsched_scratch_clear (GschedScratch *self)
 /* Which ways an instruction's lanes differ in a block. They have one row, or one column, where they do not. */
 typedef enum
 {
-  GSCHED_EXTENT_DOWN = 1 << 0,
-  GSCHED_EXTENT_ACROSS = 1 << 1,
-  GSCHED_EXTENT_ANY = 1 << 2, /* of a steady literal, whose slot is full of it */
-} GschedExtent;
+  GSCHED_LANES_DOWN = 1 << 0,
+  GSCHED_LANES_ACROSS = 1 << 1,
+  GSCHED_LANES_ANY = 1 << 2, /* of a steady literal, whose slot is full of it */
+} GschedLaneExtent;
 
 typedef struct
 {
   gconstpointer data;
-  GschedExtent extent;
+  GschedLaneExtent extent;
   GschedScalar type;
 } GschedLanes;
 
