@@ -40,15 +40,6 @@ set_tensor (GschedOperation *operation, const char *name, const char *tensor_nam
   OK (gsched_operation_set_param (operation, name, &value, ERROR));
 }
 
-static GschedBuffer *
-run_on_ramp (void)
-{
-  GschedPlan *plan = compile ();
-
-  feed_floats (plan, "x", 0, 1);
-  return output (run (plan), "y");
-}
-
 static void
 save_and_load (void)
 {

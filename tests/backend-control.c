@@ -8,6 +8,7 @@
 #include "api/gsched-kernel-private.h"
 #include "device/cpu/gsched-cpu.h"
 #include "device/vulkan/gsched-vulkan.h"
+#include "support/backends.h"
 #include "support/harness.h"
 #include "support/shim.h"
 
@@ -57,13 +58,6 @@ typedef struct
   guint32 count;
 } Fixture;
 
-typedef struct
-{
-  GschedSubmission submission;
-  atomic_bool is_done;
-  GError *error;
-} Pending;
-
 /* Adds 1 to as many words as it has invocations. */
 static const guint32 workgroup[3] = { 16, 2, 1 };
 static const char count_source[] = "#version 450\nlayout (local_size_x = 16, local_size_y = 2) in;\n"
@@ -85,30 +79,10 @@ count_on_cpu (GschedInvocation *invocation, gpointer data, GError **error)
 }
 
 static void
-ignore_loss (const GError *error, gpointer data)
-{
-}
-
-static void
-on_done (GschedSubmission *submission, const GError *error)
-{
-  gsched_propagate_copy (&((Pending *) submission)->error, error);
-  ((Pending *) submission)->is_done = TRUE;
-}
-
-static void
 submit (GschedSubmission submission)
 {
-  static const GschedAtomicPriority normal = GSCHED_PRIORITY_NORMAL;
-  Pending pending = { .submission = submission };
-
-  pending.submission.point = ++fixture.point;
-  pending.submission.priority = &normal;
-  pending.submission.done = on_done;
-  OK (fixture.backend->klass->submit (fixture.backend, &pending.submission, ERROR));
-  while (!pending.is_done)
-    g_usleep (100);
-  g_assert_no_error (pending.error);
+  submission.point = ++fixture.point;
+  submit_and_wait (fixture.backend, submission);
 }
 
 static void

@@ -6,6 +6,7 @@
 #include "api/gsched-kernel-private.h"
 #include "device/vulkan/gsched-vulkan.h"
 #include "kernel/gsched-variant.h"
+#include "support/backends.h"
 #include "support/harness.h"
 #include "support/shim.h"
 
@@ -39,19 +40,7 @@ typedef struct
   guint32 count;
 } Fixture;
 
-typedef struct
-{
-  GschedSubmission submission;
-  atomic_bool is_done;
-  GError *error;
-} Pending;
-
 static Fixture fixture;
-
-static void
-ignore_loss (const GError *error, gpointer data)
-{
-}
 
 static void
 close_fixture (gpointer unused)
@@ -234,25 +223,13 @@ record (GError **error)
 }
 
 static void
-on_done (GschedSubmission *submission, const GError *error)
-{
-  gsched_propagate_copy (&((Pending *) submission)->error, error);
-  ((Pending *) submission)->is_done = TRUE;
-}
-
-static void
 replay (GschedRecording *recording)
 {
   GschedRegion all = linear (0, STAGING_BYTES, GSCHED_ACCESS_READ_WRITE);
-  Pending pending = {
-    .submission = { .recordings = &recording, .n_recordings = 1, .point = ++fixture.point, .done = on_done },
-  };
+  GschedSubmission submission = { .recordings = &recording, .n_recordings = 1, .point = ++fixture.point };
 
   OK (gsched_region_sync (&all, GSCHED_ACCESS_WRITE, ERROR));
-  OK (fixture.klass->submit (fixture.backend, &pending.submission, ERROR));
-  while (!pending.is_done)
-    g_usleep (100);
-  g_assert_no_error (pending.error);
+  submit_and_wait (fixture.backend, submission);
   OK (gsched_region_sync (&all, GSCHED_ACCESS_READ, ERROR));
 }
 

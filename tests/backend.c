@@ -6,6 +6,7 @@
 #include "api/gsched-kernel-private.h"
 #include "device/cpu/gsched-cpu.h"
 #include "device/vulkan/gsched-vulkan.h"
+#include "support/backends.h"
 #include "support/shim.h"
 #include "support/words.h"
 
@@ -29,21 +30,7 @@ typedef struct
   guint32 count;
 } Fixture;
 
-/* A submission, and how it ended. */
-typedef struct
-{
-  GschedSubmission submission;
-  atomic_bool is_done;
-  GError *error;
-} Pending;
-
-static const GschedAtomicPriority normal = GSCHED_PRIORITY_NORMAL;
 static Fixture fixture;
-
-static void
-ignore_loss (const GError *error, gpointer data)
-{
-}
 
 static void
 close_fixture (gpointer unused)
@@ -171,31 +158,11 @@ finish_list (void)
 }
 
 static void
-on_done (GschedSubmission *submission, const GError *error)
-{
-  gsched_propagate_copy (&((Pending *) submission)->error, error);
-  ((Pending *) submission)->is_done = TRUE;
-}
-
-static void
 start (Pending *pending)
 {
   memcpy (pending->submission.waits, fixture.points, sizeof fixture.points);
   pending->submission.point = ++fixture.points[pending->submission.queue];
-  pending->submission.priority = &normal;
-  pending->submission.done = on_done;
-  if (!fixture.backend->klass->submit (fixture.backend, &pending->submission, &pending->error))
-    pending->is_done = TRUE;
-}
-
-static gboolean
-await (Pending *pending, GError **error)
-{
-  while (!pending->is_done)
-    g_usleep (100);
-  if (pending->error != NULL)
-    g_propagate_error (error, pending->error);
-  return pending->error == NULL;
+  start_pending (fixture.backend, pending);
 }
 
 static gboolean
@@ -204,7 +171,7 @@ perform (GschedQueueKind queue, GError **error)
   Pending pending = { .submission = { .queue = queue, .list = finish_list () } };
 
   start (&pending);
-  return await (&pending, error);
+  return await_pending (&pending, error);
 }
 
 static void
@@ -307,7 +274,7 @@ TEST (a_recording_replays, ON_EACH)
       Pending pending = { .submission = { .recordings = &recording, .n_recordings = 1 } };
 
       start (&pending);
-      OK (await (&pending, ERROR));
+      OK (await_pending (&pending, ERROR));
     }
   gsched_recording_unref (recording);
   assert_all (staging, 10);
@@ -335,7 +302,7 @@ TEST (queues_wait_for_each_other_without_the_host, ON_GPUS)
     }
   assert_all (staging, 2);
   for (gsize i = 0; i < G_N_ELEMENTS (pendings); i++)
-    OK (await (&pendings[i], ERROR));
+    OK (await_pending (&pendings[i], ERROR));
 }
 
 TEST (timings_ascend_on_the_host_clock, ON_EACH)
@@ -349,7 +316,7 @@ TEST (timings_ascend_on_the_host_clock, ON_EACH)
     add_bump ();
   pending.submission.list = finish_list ();
   start (&pending);
-  OK (await (&pending, ERROR));
+  OK (await_pending (&pending, ERROR));
 
   g_assert_cmpfloat (timings[0].start_us, >=, before_us);
   for (gsize i = 0; i < G_N_ELEMENTS (timings); i++)

@@ -57,16 +57,6 @@ run_on_bytes (gconstpointer bytes)
   return output (run (plan), "y");
 }
 
-/* On 0, 1, 2 and so on. */
-static GschedBuffer *
-run_on_ramp (void)
-{
-  GschedPlan *plan = compile ();
-
-  feed_floats (plan, "x", 0, 1);
-  return output (run (plan), "y");
-}
-
 /* Each texel gets its own index on top of its value, which shows that the axes are in order. */
 TEST (every_dimensionality, ON_GPUS)
 {

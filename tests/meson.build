@@ -83,6 +83,7 @@ fuzz_sources = files(
 )
 
 support_sources = fuzz_sources + files(
+  'support/backends.c',
   'support/copy-engine.c',
   'support/eager.c',
   'support/faults.c',

@@ -16,7 +16,6 @@ typedef struct
   GschedIrValue *value;
   gboolean is_computed;
   const GschedDestination *destination;
-  const GschedLocation *homes;
 
   GschedKernelAxes axes;
   const GschedIrValue *inner_owner; /* the template whose inner axes it has, or NULL */
@@ -350,7 +349,6 @@ gsched_build_kernel (GschedIrValue *value,
     .value = value,
     .is_computed = is_computed || homes[value->index].buffer == NULL,
     .destination = destination,
-    .homes = homes,
   };
 
   gsched_kernel_axes_add (&request.axes, get_domain (&request), 0, get_domain (&request)->rank, 0);

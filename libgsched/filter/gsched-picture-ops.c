@@ -35,8 +35,8 @@ gsched_is_picture_dtype (const char *name)
   return g_strv_contains ((const char *[]){ "u8", "u16", "f16", "f32", NULL }, name);
 }
 
-guint
-gsched_picture_count_channels (GschedTensor *picture)
+static guint
+count_channels (GschedTensor *picture)
 {
   return picture != NULL ? (guint) gsched_tensor_get_def (picture)->shape.data[2].number.i : 0;
 }
@@ -77,7 +77,7 @@ gsched_picture_get_alpha (GschedPictureBuilder *builder, GschedTensor *rgba)
 GschedTensor *
 gsched_picture_swap_colours (GschedPictureBuilder *builder, GschedTensor *picture)
 {
-  guint channels = gsched_picture_count_channels (picture);
+  guint channels = count_channels (picture);
 
   if (channels < 3)
     return picture;
@@ -87,7 +87,7 @@ gsched_picture_swap_colours (GschedPictureBuilder *builder, GschedTensor *pictur
 static GschedTensor *
 make_rgba (GschedPictureBuilder *builder, GschedTensor *picture)
 {
-  guint channels = gsched_picture_count_channels (picture);
+  guint channels = count_channels (picture);
 
   if (channels == 1 || channels == 3)
     picture = gsched_picture_apply (builder, "Pad", picture, NULL, "pads=0,1;axes=2;value=1");
@@ -101,7 +101,7 @@ set_channels (GschedPictureBuilder *builder, GschedTensor *picture, guint channe
 {
   GschedTensor *rgba, *weights, *grey;
 
-  if (gsched_picture_count_channels (picture) == channels)
+  if (count_channels (picture) == channels)
     return picture;
 
   rgba = make_rgba (builder, picture);
@@ -135,7 +135,7 @@ gsched_picture_convert (GschedPictureBuilder *builder, GschedTensor *picture, co
   if (builder->error != NULL)
     return NULL;
   own_dtype = gsched_tensor_get_dtype (picture);
-  if (g_str_equal (own_dtype, dtype) && gsched_picture_count_channels (picture) == channels)
+  if (g_str_equal (own_dtype, dtype) && count_channels (picture) == channels)
     return picture;
 
   picture = gsched_picture_apply (builder, "Cast", picture, NULL, "to=f32");

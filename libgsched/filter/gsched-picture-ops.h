@@ -34,4 +34,3 @@ GschedTensor *gsched_picture_get_alpha (GschedPictureBuilder *builder, GschedTen
 GschedTensor *gsched_picture_swap_colours (GschedPictureBuilder *builder, GschedTensor *picture);
 
 gboolean gsched_is_picture_dtype (const char *name);
-guint gsched_picture_count_channels (GschedTensor *picture);

@@ -116,8 +116,8 @@ gsched_render_request_find_size (const GschedRenderRequest *request, gint64 *sid
   return TRUE;
 }
 
-gboolean
-gsched_check_picture (GschedBuffer *picture, GschedContext *context, GError **error)
+static gboolean
+check_picture (GschedBuffer *picture, GschedContext *context, GError **error)
 {
   const GschedArrayType *type = &picture->type;
   gboolean has_shape = (type->rank == 2 || (type->rank == 3 && type->shape[2] <= 4)) && type->n_elements > 0;
@@ -261,7 +261,7 @@ fit_inputs (
       slot_name = g_strdup_printf ("%u %s", place, name);
       if (!gsched_filter_def_is_further_picture (step->def, *each))
         input = g_object_ref (input);
-      else if (gsched_check_picture (input, request->context, error))
+      else if (check_picture (input, request->context, error))
         input = resize (get_slot (self, slot_name), request, input, gsched_buffer_get_shape (picture, &rank), error);
       else
         input = NULL;
@@ -323,7 +323,7 @@ gsched_renderer_run (GschedRenderer *self, const GschedRenderRequest *request, G
   GschedBuffer *picture;
   double scale;
 
-  if (!gsched_check_picture (request->picture, request->context, error))
+  if (!check_picture (request->picture, request->context, error))
     return NULL;
 
   gsched_assert (request->steps.data != NULL);

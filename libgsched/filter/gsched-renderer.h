@@ -47,7 +47,5 @@ void gsched_renderer_free (GschedRenderer *self);
 /* Gives the result. For a stream it only submits, and otherwise it waits. */
 GschedBuffer *gsched_renderer_run (GschedRenderer *self, const GschedRenderRequest *request, GError **error);
 
-gboolean gsched_check_picture (GschedBuffer *picture, GschedContext *context, GError **error);
-
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (GschedRenderRequest, gsched_render_request_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (GschedRenderer, gsched_renderer_free)

@@ -48,8 +48,10 @@ gsched_picture_get_channels (GschedBuffer *picture)
   return has_channel_axis (picture) ? gsched_picture_get_length (picture, GSCHED_N_SIDES) : 1;
 }
 
-gboolean
-gsched_stage_spec_is_padded (const GschedStageSpec *spec, guint side)
+/* Whether that side of the picture is padded, since it is shorter than the filter's fixed size. It is then a number,
+ * and no dimension. */
+static gboolean
+is_padded (const GschedStageSpec *spec, guint side)
 {
   return gsched_picture_get_length (spec->picture, side) < spec->layout.in.fixed[side];
 }
@@ -75,7 +77,7 @@ gsched_stage_spec_describe (const GschedStageSpec *spec)
     if (gsched_filter_def_is_further_picture (spec->def, *tensor))
       describe_picture (text, g_hash_table_lookup (spec->inputs, (*tensor)->name));
   for (guint side = 0; side < GSCHED_N_SIDES; side++)
-    if (gsched_stage_spec_is_padded (spec, side))
+    if (is_padded (spec, side))
       g_string_append_printf (text, " %u=%" G_GINT64_FORMAT, side, gsched_picture_get_length (spec->picture, side));
   return g_string_free (text, FALSE);
 }
@@ -176,7 +178,7 @@ connect_picture (Assembly *self, GschedTensor *picture, const GschedPictureLayou
     picture = gsched_picture_swap_colours (builder, picture);
 
   for (guint side = 0; side < GSCHED_N_SIDES; side++)
-    if (gsched_stage_spec_is_padded (self->spec, side))
+    if (is_padded (self->spec, side))
       picture = gsched_picture_apply (builder, "Pad", picture, NULL, "pads=0,%s-%s;axes=%u;mode=edge",
                                       self->padded_sides[side], self->sides[side], side);
   connect_port (self, layout, lay_out (builder, picture, layout));
@@ -256,7 +258,7 @@ convert_result (Assembly *self, GschedTensor *result, GschedTensor *input)
 
   result = undo_layout (builder, result, layout);
   for (guint side = 0; side < GSCHED_N_SIDES; side++)
-    if (gsched_stage_spec_is_padded (spec, side))
+    if (is_padded (spec, side))
       {
         g_autofree char *length = describe_result_side (self, side, self->sides);
 
@@ -282,7 +284,7 @@ needs_no_conversion (const GschedStageSpec *spec)
 
   if (spec->def->is_model || layout->tensor->shape.len != 3 || loses_alpha (spec))
     return FALSE;
-  if (gsched_stage_spec_is_padded (spec, GSCHED_DOWN) || gsched_stage_spec_is_padded (spec, GSCHED_ACROSS))
+  if (is_padded (spec, GSCHED_DOWN) || is_padded (spec, GSCHED_ACROSS))
     return FALSE;
   return is_rgba8 || !spec->is_last;
 }
@@ -374,7 +376,7 @@ gsched_stage_graph_new (const GschedStageSpec *spec, GError **error)
                              spec->settings.minimum, spec->settings.maximum);
 
   for (guint side = 0; side < GSCHED_N_SIDES; side++)
-    if (gsched_stage_spec_is_padded (spec, side))
+    if (is_padded (spec, side))
       {
         self.sides[side] = g_strdup_printf ("%" G_GINT64_FORMAT, gsched_picture_get_length (spec->picture, side));
         self.padded_sides[side] = g_strdup_printf ("%" G_GINT64_FORMAT, spec->layout.in.fixed[side]);

@@ -30,9 +30,6 @@ typedef struct
 char *gsched_stage_spec_describe (const GschedStageSpec *spec);
 GschedGraph *gsched_stage_graph_new (const GschedStageSpec *spec, GError **error);
 
-/* Whether that side of the picture is padded, since it is shorter than the filter's fixed size. It is then a number,
- * and no dimension. */
-gboolean gsched_stage_spec_is_padded (const GschedStageSpec *spec, guint side);
 const char *gsched_get_side_name (guint side);
 gint64 gsched_picture_get_length (GschedBuffer *picture, guint side);
 gint64 gsched_picture_get_channels (GschedBuffer *picture);

@@ -139,8 +139,9 @@ is_same_arg (GschedArgId a, GschedArgId b)
   return a.index == b.index && a.element == b.element;
 }
 
-char *
-gsched_kernel_def_name_arg (const GschedKernelDef *kernel, GschedArgId id)
+/* A name for which gsched_kernel_def_find_arg() gives @id again. */
+static char *
+name_arg (const GschedKernelDef *kernel, GschedArgId id)
 {
   const GschedBinding *binding = gsched_kernel_def_get_arg (kernel, id);
   g_autofree char *name = NULL;
@@ -159,8 +160,9 @@ gsched_kernel_def_name_arg (const GschedKernelDef *kernel, GschedArgId id)
   return g_strdup_printf ("%u", id.index);
 }
 
-gboolean
-gsched_arg_settings_gives (const GschedArgSettings *settings, const GschedKernelDef *kernel, guint32 index)
+/* Whether the argument at @index, or an element of it, is given a tensor. @settings may be NULL. */
+static gboolean
+settings_give (const GschedArgSettings *settings, const GschedKernelDef *kernel, guint32 index)
 {
   if (settings == NULL || !settings->is_named)
     return index < kernel->bindings->len;
@@ -194,14 +196,14 @@ check_given (const GschedArgSettings *settings, const GschedKernelDef *kernel, g
   for (guint32 i = 0; i < position; i++)
     if (is_same_arg (settings->ids.data[i], id))
       {
-        g_autofree char *name = gsched_kernel_def_name_arg (kernel, id);
+        g_autofree char *name = name_arg (kernel, id);
 
         return gsched_fail (error, INVALID, "The argument “%s” of kernel “%s” is given twice", name, kernel->name);
       }
 
   if (binding->kind == GSCHED_BINDING_ADDRESS)
     block = find_block (kernel, binding->param_offset);
-  if (block != GSCHED_NONE && gsched_arg_settings_gives (settings, kernel, block))
+  if (block != GSCHED_NONE && settings_give (settings, kernel, block))
     return gsched_fail (error, INVALID,
                         "“%s” is a member of the uniform block “%s”, so only one of the two can be given a tensor",
                         binding->name, get_arg (kernel, block)->name);
@@ -233,8 +235,7 @@ gsched_arg_settings_check (const GschedArgSettings *settings, const GschedKernel
     if (!check_given (settings, kernel, position, error))
       return FALSE;
   for (guint32 index = 0; index < kernel->bindings->len; index++)
-    if (!gsched_arg_settings_gives (settings, kernel, index) &&
-        !check_left_out (kernel, get_arg (kernel, index), error))
+    if (!settings_give (settings, kernel, index) && !check_left_out (kernel, get_arg (kernel, index), error))
       return FALSE;
   return TRUE;
 }
@@ -272,8 +273,7 @@ gsched_arg_settings_takes_param (const GschedArgSettings *settings,
 {
   guint32 block = find_block (kernel, field->offsets.data[0]);
 
-  if (block != GSCHED_NONE &&
-      (get_arg (kernel, block)->is_unused || gsched_arg_settings_gives (settings, kernel, block)))
+  if (block != GSCHED_NONE && (get_arg (kernel, block)->is_unused || settings_give (settings, kernel, block)))
     return FALSE;
   if (settings == NULL || field->dtype->bits != 64)
     return TRUE;

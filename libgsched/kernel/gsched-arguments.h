@@ -42,15 +42,11 @@ typedef struct
 
 /* Finds the place that @name means. The error suggests a near name. */
 gboolean gsched_kernel_def_find_arg (const GschedKernelDef *kernel, const char *name, GschedArgId *id, GError **error);
-/* A name for which that gives @id again. */
-char *gsched_kernel_def_name_arg (const GschedKernelDef *kernel, GschedArgId id);
 /* The binding as it is declared, which tells the tensor's access. */
 const GschedBinding *gsched_kernel_def_get_arg (const GschedKernelDef *kernel, GschedArgId id);
 
-/* Whether the argument at @index, or an element of it, is given a tensor. Here, in the next function and in
+/* Fails if a place is given twice, or one that needs a tensor is not given. Here and in
  * gsched_arg_settings_takes_param(), NULL stands for settings that are all zeros. */
-gboolean gsched_arg_settings_gives (const GschedArgSettings *settings, const GschedKernelDef *kernel, guint32 index);
-/* Fails if a place is given twice, or one that needs a tensor is not given. */
 gboolean gsched_arg_settings_check (const GschedArgSettings *settings, const GschedKernelDef *kernel, GError **error);
 /* Fails if the kernel has no such binding, or cannot use it so. */
 gboolean gsched_arg_settings_set_sampler (GschedArgSettings *settings,

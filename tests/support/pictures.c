@@ -153,3 +153,12 @@ count_conversions (GschedPlan *plan)
     count += step->kind == GSCHED_STEP_CONVERT;
   return count;
 }
+
+GschedBuffer *
+run_on_ramp (void)
+{
+  GschedPlan *plan = compile ();
+
+  feed_floats (plan, "x", 0, 1);
+  return output (run (plan), "y");
+}

@@ -22,6 +22,8 @@ GschedOperation *launch_named (GschedKernel *kernel, const char *words);
 
 /* These bind a new buffer to an input, and give its contents. */
 const float *feed_floats (GschedPlan *plan, const char *name, float first, float step);
+/* Compiles the graph, runs it with 0, 1, 2 and so on as "x", and returns "y". */
+GschedBuffer *run_on_ramp (void);
 const guint8 *feed_bytes (GschedPlan *plan, const char *name, gconstpointer bytes);
 /* Bytes from a seeded generator, which last as long as the test. */
 guint8 *noise (gsize size);

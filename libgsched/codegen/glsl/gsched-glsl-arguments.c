@@ -143,7 +143,7 @@ gsched_glsl_print_arguments (GschedGlslPrinter *printer)
   for (guint32 index = 0; index < last; index++)
     print_load (printer, index);
 
-  if (ir->template == GSCHED_TEMPLATE_SCATTER && ir->opcode != GSCHED_N_OPCODES)
+  if (ir->template == GSCHED_TEMPLATE_SCATTER && ir->opcode != GSCHED_OPCODE_REPLACE)
     print_combining_put (printer, last);
   else if (choose_view (printer, ir->arguments.data[last].dtype) == VIEW_WORDS)
     print_partial_put (printer, last);

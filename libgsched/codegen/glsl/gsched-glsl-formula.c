@@ -254,7 +254,7 @@ gsched_glsl_print_formulas (GschedGlslPrinter *printer)
   const GschedKernelIr *ir = printer->ir;
   gboolean is_sort = ir->template == GSCHED_TEMPLATE_SORT;
   gboolean may_combine = ir->template == GSCHED_TEMPLATE_SCATTER || (ir->n_operands > 0 && !is_sort);
-  gboolean combines = may_combine && ir->opcode != GSCHED_N_OPCODES;
+  gboolean combines = may_combine && ir->opcode != GSCHED_OPCODE_REPLACE;
 
   define_type (printer, "VALUE", gsched_scalar_for_dtype (gsched_vector_last (&ir->arguments)->dtype));
   if (ir->n_operands > 0)
