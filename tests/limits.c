@@ -117,6 +117,7 @@ TEST (only_a_size_past_the_limit_takes_a_further_pipeline, ON_GPU)
 {
   GschedBuffer *x;
   GschedPlan *plan;
+  GschedRun *last = NULL;
   int n_modules;
 
   limit_workgroups (4, 4, 4);
@@ -131,11 +132,13 @@ TEST (only_a_size_past_the_limit_takes_a_further_pipeline, ON_GPU)
   for (guint n_groups = 5; n_groups <= 23; n_groups += 9)
     {
       OK (gsched_plan_set_param (plan, "count", GSCHED_INT ((gint64) 64 * n_groups), ERROR));
-      submit (plan);
+      last = submit (plan);
     }
+  /* Reading may compile the kernels for copies, so it comes after the count. */
+  finish (last);
+  g_assert_cmpint (shim.n_shader_modules, ==, n_modules + 1);
   for (guint i = 0; i < 64 * 23; i += 63)
     g_assert_cmpuint (((const guint32 *) contents (x))[i], ==, (i < 64 * 4) + (i < 64 * 5) + (i < 64 * 14) + 1);
-  g_assert_cmpint (shim.n_shader_modules, ==, n_modules + 1);
 
   FAILS (gsched_plan_set_param (plan, "count", GSCHED_INT ((gint64) 64 * 65), ERROR), UNSUPPORTED, "cannot be folded");
   FAILS (gsched_plan_set_param (plan, "count", GSCHED_INT (((gint64) 1 << 32) + 1), ERROR), UNSUPPORTED, "2³²");
