@@ -159,11 +159,11 @@ read_graph (GFile *file, GError **error)
   return use_graph (parse_graph (text, error), file);
 }
 
-/* An opset that is newer than ours gets a warning. */
+/* A sound file gets a warning for an opset that is newer than ours, or for a kernel that does not suit its node. */
 static gboolean
 is_unexpected (const char *domain, GLogLevelFlags level, const char *message, gpointer data)
 {
-  return strstr (message, ": Its opset is ") == NULL;
+  return strstr (message, ": Its opset is ") == NULL && !g_str_has_prefix (message, "Kernel “");
 }
 
 static void
@@ -176,13 +176,7 @@ log_unexpected (const char *domain, GLogLevelFlags level, const char *message, g
 static gboolean
 read_onnx (GFile *file, GError **error)
 {
-  guint handler = g_log_set_handler ("Gsched", G_LOG_LEVEL_WARNING | G_LOG_FLAG_FATAL, log_unexpected, NULL);
-  GschedGraph *graph;
-
-  g_test_log_set_fatal_handler (is_unexpected, NULL);
-  graph = gsched_graph_new_from_onnx (file, NULL, NULL, error);
-  g_log_remove_handler ("Gsched", handler);
-  return use_graph (graph, file);
+  return use_graph (gsched_graph_new_from_onnx (file, NULL, NULL, error), file);
 }
 
 /* Those of the target "graph", which last as long as the process. */
@@ -361,10 +355,13 @@ fuzz_run (const FuzzTarget *target, const guint8 *data, gsize size)
   g_autofree char *path = g_strdup_printf ("/proc/self/fd/%d", fd);
   g_autoptr (GFile) file = g_file_new_for_path (path);
   g_autoptr (GError) error = NULL;
+  guint handler = g_log_set_handler ("Gsched", G_LOG_LEVEL_WARNING | G_LOG_FLAG_FATAL, log_unexpected, NULL);
   gboolean is_accepted;
 
+  g_test_log_set_fatal_handler (is_unexpected, NULL);
   g_assert_cmpint (write (fd, data, size), ==, size);
   is_accepted = target->read (file, &error);
+  g_log_remove_handler ("Gsched", handler);
   close (fd);
   g_assert_true (is_accepted ? error == NULL : error != NULL && g_utf8_validate (error->message, -1, NULL));
   return is_accepted;

@@ -1,4 +1,4 @@
-/* Everything that gsched parses, as functions of some bytes. Each must return, and say nothing, whatever they are.
+/* Everything that gsched parses, as functions of some bytes. Each must return, whatever they are.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
