@@ -79,11 +79,11 @@ run_stream (void)
   GschedFilter *filter = load_gain (2);
   GschedBuffer *results[3];
 
-  for (guint8 i = 0; i < G_N_ELEMENTS (results); i++)
+  for (guint i = 0; i < G_N_ELEMENTS (results); i++)
     results[i] = keep_if_made (gsched_filter_apply (filter, make_grey (SIDE, i), NULL, ERROR));
-  for (guint8 i = 0; i < G_N_ELEMENTS (results); i++)
+  for (guint i = 0; i < G_N_ELEMENTS (results); i++)
     if (results[i] != NULL)
-      check_level (results[i], 2 * i);
+      check_level (results[i], 2 * (int) i);
 
   disarm_fault ();
   g_assert_cmpint (read_level (KEEP (gsched_filter_apply (filter, make_grey (SIDE, LEVEL), NULL, ERROR))), ==,
