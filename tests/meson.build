@@ -163,7 +163,9 @@ subdir('bench')
 test_env = {'G_DEBUG': 'gc-friendly', 'G_SLICE': 'always-malloc'}
 
 foreach area : test_areas
-  test(area, gsched_tests, args: '/' + area + '/', suite: area.split('-')[0], env: test_env, protocol: 'tap', timeout: 600)
+  # See support/flat.c.
+  area_env = test_env + (area in ['stress-memory', 'video'] ? {'GLIBC_TUNABLES': 'glibc.malloc.tcache_count=0'} : {})
+  test(area, gsched_tests, args: '/' + area + '/', suite: area.split('-')[0], env: area_env, protocol: 'tap', timeout: 600)
 endforeach
 
 if get_option('b_sanitize') == 'none'

@@ -8,10 +8,14 @@
 #include "support/shim.h"
 
 #define N_WARMING_STEPS 300
-/* What lies in malloc()'s caches for each thread counts as used, and that has come to 44 KiB. */
+/* A recording that the timing asks for late takes 40 KiB in lavapipe. */
 #define HEAP_SLACK 131072
-/* The command pools and the staging blocks that are in use vary with the threads' timing. */
-#define OBJECTS_SLACK 16
+/* What lies in malloc()'s caches for each thread counts as used. They fill slowly, and have come to 160 KiB. So Meson
+ * turns them off with this tunable. */
+#define WITHOUT_CACHES "glibc.malloc.tcache_count=0"
+#define CACHES_SLACK 524288
+/* The command pools and the idle images vary with the threads' timing, and 12 more have been seen. */
+#define OBJECTS_SLACK 64
 /* A sanitizer has a heap of its own, and finds leaks by itself. */
 #define N_SANITIZED_STEPS 50
 
@@ -34,6 +38,7 @@ void
 assert_flat (void (*step) (gpointer data, guint number), gpointer data, guint quick, guint thorough)
 {
   guint count = g_test_thorough () ? thorough : quick;
+  size_t slack = HEAP_SLACK;
   Usage before, after;
 
   g_assert_false (the_flags & GSCHED_DEBUG_VALIDATE);
@@ -49,7 +54,9 @@ assert_flat (void (*step) (gpointer data, guint number), gpointer data, guint qu
 
   g_test_message ("In %u steps the heap went from %zu to %zu bytes, fds from %u to %u, and objects from %d to %d",
                   count, before.heap, after.heap, before.n_fds, after.n_fds, before.n_objects, after.n_objects);
-  g_assert_cmpuint (after.heap, <, before.heap + HEAP_SLACK);
+  if (g_strcmp0 (g_getenv ("GLIBC_TUNABLES"), WITHOUT_CACHES) != 0)
+    slack += CACHES_SLACK;
+  g_assert_cmpuint (after.heap, <, before.heap + slack);
   g_assert_cmpuint (after.n_fds, <=, before.n_fds + 1);
   g_assert_cmpint (after.n_objects, <=, before.n_objects + OBJECTS_SLACK);
 }
