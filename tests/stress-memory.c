@@ -89,17 +89,17 @@ TEST (tiles, ON_STAGED)
   assert_flat (run_with_new_inputs, compile_with (options), 1500, 30000);
 }
 
-/* The flag ends the loop after three rounds, each of which adds x. With a higher count, a quick spell might have longer
- * bursts recorded at any time, and lavapipe takes 200 KiB for those. */
+/* The flag ends the loop after two rounds, each of which adds x. With a count of 4 or more, a quick spell might have
+ * unrolled rounds recorded at any time, and lavapipe has taken 200 KiB for those. */
 static void
 add_loop (const char *other)
 {
   declare_tensors ();
   temporaries ("left", 1);
-  node ("affine x t a=0 b=p");
+  node ("affine x t a=1 b=p");
   node ("copy t y");
-  node ("fill left value=3");
-  OK (gsched_graph_begin_repeat (the_graph, "4", tensor ("left"), NULL, NULL, ERROR));
+  node ("fill left value=2");
+  OK (gsched_graph_begin_repeat (the_graph, "3", tensor ("left"), NULL, NULL, ERROR));
   node ("affine left left b=%u", G_MAXUINT32);
   node ("sum x y y @%s", other);
   OK (gsched_graph_end_repeat (the_graph, ERROR));
