@@ -19,16 +19,6 @@ typedef struct
   GCancellable *cancellable;
 } PointJob;
 
-static void
-fence_signalled (int fd, const GError *error, gpointer job)
-{
-  g_autoptr (GError) cause = NULL;
-
-  if (error == NULL)
-    gsched_sync_file_check (fd, &cause);
-  gsched_job_release (job, error != NULL ? error : cause);
-}
-
 GschedJob *
 gsched_job_new_for_sync_file (GschedJobSystem *system, int fd, GCancellable *cancellable, GError **error)
 {
@@ -42,7 +32,7 @@ gsched_job_new_for_sync_file (GschedJobSystem *system, int fd, GCancellable *can
     return NULL;
 
   job = gsched_job_new_latch (system);
-  gsched_fd_watcher_add (system->fd_watcher, sync_file, POLLIN, cancellable, fence_signalled, job);
+  gsched_fd_watcher_add (system->fd_watcher, sync_file, POLLIN, cancellable, gsched_job_release_by_sync_file, job);
   return job;
 }
 
@@ -82,7 +72,8 @@ fence_arrived (int fd, const GError *error, gpointer data)
 
   fence = gsched_sync_point_get_fence (self->point, &cause);
   if (fence >= 0)
-    gsched_fd_watcher_add (self->job.system->fd_watcher, fence, POLLIN, self->cancellable, fence_signalled, self);
+    gsched_fd_watcher_add (self->job.system->fd_watcher, fence, POLLIN, self->cancellable,
+                           gsched_job_release_by_sync_file, self);
   else
     gsched_job_release (&self->job, cause);
 }
@@ -92,7 +83,7 @@ gsched_job_new_for_syncobj (GschedJobSystem *system, int fd, guint64 point, GCan
 {
   static const GschedJobClass waiter_class = { .ended = point_job_ended };
   GschedSyncPoint *opened = open_point (system, fd, point, error);
-  GschedWatchFunc on_readable = fence_signalled;
+  GschedWatchFunc on_readable = gsched_job_release_by_sync_file;
   PointJob *self;
   int watched;
 

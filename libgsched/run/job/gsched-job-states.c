@@ -23,9 +23,8 @@ fence_signalled (int fd, const GError *error, gpointer job)
   gsched_job_release (job, error);
 }
 
-/* For a job that reads what the fence's work wrote, and so fails if that did. */
-static void
-writer_fence_signalled (int fd, const GError *error, gpointer job)
+void
+gsched_job_release_by_sync_file (int fd, const GError *error, gpointer job)
 {
   g_autoptr (GError) cause = NULL;
 
@@ -56,7 +55,7 @@ wait_for_dma_bufs (GschedJob *job)
       inherits_failure = fence.is_sync_file && (use->access & GSCHED_ACCESS_READ);
       gsched_job_hold (job);
       gsched_fd_watcher_add (job->system->fd_watcher, fence.fd, fence.events, NULL,
-                             inherits_failure ? writer_fence_signalled : fence_signalled, job);
+                             inherits_failure ? gsched_job_release_by_sync_file : fence_signalled, job);
       return TRUE;
     }
   return FALSE;

@@ -29,3 +29,6 @@ gboolean gsched_job_begin (GschedJob *job);
 /* @point is that of its submission on its queue's timeline, and @serial counts the GPU's jobs. */
 void gsched_job_issue (GschedJob *job, guint64 point, guint64 serial);
 void gsched_job_end (GschedJob *job, const GError *error);
+
+/* A GschedWatchFunc for a job that reads what the work behind the sync_file @fd wrote, and so fails if that did. */
+void gsched_job_release_by_sync_file (int fd, const GError *error, gpointer job);
