@@ -8,7 +8,7 @@
 #include "support/shim.h"
 
 #define N_WARMING_STEPS 300
-/* Recordings and idle images that the timing asks for late have come to 25 KiB. */
+/* Recordings and idle images that the timing asks for late have come to 43 KiB. */
 #define HEAP_SLACK 131072
 /* What lies in malloc()'s caches for each thread counts as used. They fill slowly, and have come to 160 KiB. So Meson
  * turns them off with this tunable. */
