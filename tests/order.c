@@ -366,6 +366,6 @@ TEST (a_planted_missing_barrier_fails_the_run, ONCE)
   node ("fill t value=1");
   node ("affine t y #hasty");
   racing = GSCHED_EVENT (submit (compile ()));
-  FAILS (gsched_event_wait (racing, NULL, ERROR), VALIDATION, "SYNC-HAZARD");
+  FAILS (gsched_event_wait (racing, NULL, ERROR), VALIDATION, "READ_AFTER_WRITE");
   FAILS (gsched_event_wait (racing, NULL, ERROR), VALIDATION, "Node “hasty”");
 }

@@ -214,12 +214,14 @@ add_capability (guint32 capability, guint64 *features)
   return gsched_spirv_capability_get_atomic (capability) != 0 || gsched_spirv_capability_is_pruned (capability);
 }
 
-/* Returns FALSE for an extension that is not in the table. */
+/* @declaration is an OpExtension or an OpExtInstImport. Returns FALSE if its name is not in the table. */
 static gboolean
 add_extension (const GschedSpirvInstruction *declaration, guint64 *features)
 {
+  const char *name = gsched_spirv_get_string (declaration, declaration->opcode == SpvOpExtension ? 0 : 1);
+
   for (gsize i = 0; i < G_N_ELEMENTS (extensions); i++)
-    if (g_str_equal (extensions[i].name, gsched_spirv_get_string (declaration, 0)))
+    if (g_str_equal (extensions[i].name, name))
       {
         *features |= extensions[i].features;
         return TRUE;
@@ -292,6 +294,10 @@ gsched_spirv_find_features (GBytes *code, guint64 *features, GError **error)
           if (!add_extension (&instruction, features))
             return refuse_extension (&instruction, error);
         }
+
+      /* Newer versions of glslang import an extension's instructions without declaring it. */
+      if (instruction.opcode == SpvOpExtInstImport)
+        add_extension (&instruction, features);
 
       if (instruction.opcode == SpvOpTypeRayQueryKHR || instruction.opcode == SpvOpConvertUToAccelerationStructureKHR)
         return gsched_fail (error, UNSUPPORTED,

@@ -14,6 +14,9 @@ from gi.repository import Gio, GLib, GObject, Gsched  # noqa: E402
 
 rng = random.Random(int(sys.argv[1]))
 Tag = _gi.TypeTag
+# Newer versions of PyGObject have other names for these.
+get_type = getattr(_gi.ArgInfo, "get_type_info", None) or _gi.ArgInfo.get_type
+get_length_index = getattr(_gi.TypeInfo, "get_array_length_index", None) or _gi.TypeInfo.get_array_length
 TEXTS = ["", "x", "y", "n", "f32", "u8", "i4", "gain", "scale", "cpu", "gpu0", "n / 0", "-1", "é\n\"", "{}", SCALE, "Relu", "Add",
          "axis=0"]
 NUMBERS = [0, 1, 2, 4, 16, -1, -2**31, 2**31 - 1, 2**62]
@@ -69,12 +72,12 @@ def choose(kind, objects):
 
 def arguments(function, objects):
     infos = function.get_arguments()
-    lengths = {info.get_type().get_array_length() for info in infos}
+    lengths = {get_length_index(get_type(info)) for info in infos}
     for index, info in enumerate(infos):
         if index in lengths or info.get_direction() != _gi.Direction.IN or info.get_name() in ("user_data", "destroy"):
             continue
         may_be_none = info.may_be_null() and info.get_name() != "cancellable"
-        yield None if may_be_none and rng.random() < 0.3 else choose(info.get_type(), objects)
+        yield None if may_be_none and rng.random() < 0.3 else choose(get_type(info), objects)
 
 
 INFOS = _gi.Repository.get_default().get_infos("Gsched")

@@ -133,6 +133,9 @@ gsched_vk_block_new (GschedVkDevice *device, guint64 size, VkExternalMemoryHandl
 
   if (!gsched_vk_check_not_lost (device, error))
     return NULL;
+  /* Even asking for a larger buffer is invalid. */
+  if (size > device->adapter->adapter.limits.max_allocation)
+    return gsched_fail_null (error, NO_MEMORY, "%" PRIu64 " bytes are more than one allocation may have", size);
   if (!gsched_vk_create_buffer (device, size, handle_type, &block.buffer, error))
     return NULL;
   block.block.id = ++device->backend.n_blocks;

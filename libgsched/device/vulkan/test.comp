@@ -84,6 +84,10 @@ main ()
     }
 
   barrier ();
+
+  /* The loop would do nothing. But under GSCHED_DEBUG=bounds lavapipe 26.2 crashes where all invocations leave it. */
+  if (n_grids <= PUSHED_GRIDS)
+    return;
   for (uint i = gl_LocalInvocationID.x; PUSHED_GRIDS + i < n_grids; i += gl_WorkGroupSize.x)
     write_arguments (PUSHED_GRIDS + i, uvec3 (more_grids[3 * i], more_grids[3 * i + 1], more_grids[3 * i + 2]));
 }
