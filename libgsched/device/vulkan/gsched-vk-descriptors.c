@@ -165,6 +165,7 @@ describe (GschedVkRecorder *recorder,
     {
       GschedRegion words = gsched_vk_widen_to_words (recorder->device, region);
 
+      recorder->recording->binds_more |= words.size > region->size;
       return describe_buffer (recorder->recording, &words, &target->buffer, recorder->error);
     }
   if (region != NULL)

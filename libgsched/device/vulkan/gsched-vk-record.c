@@ -72,6 +72,10 @@ gsched_vk_record_kernel_barrier (GschedVkRecorder *recorder, const VkImageMemory
 void
 gsched_vk_record_neighbour_barrier (GschedVkRecorder *recorder, gboolean binds_more)
 {
+  if (recorder->listed_grids != NULL)
+    return;
+  recorder->recording->binds_more |= binds_more;
+
   /* Only the validation layer needs it, which takes all that is bound as accessed. */
   if (binds_more && recorder->device->adapter->vulkan->messenger != VK_NULL_HANDLE)
     gsched_vk_record_kernel_barrier (recorder, NULL, 0);

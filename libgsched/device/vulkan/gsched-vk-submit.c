@@ -55,10 +55,16 @@ find_wait_point (const GschedVkDevice *device, const GschedSubmission *submissio
   if (kind != submission->queue)
     point = MIN (submission->waits[kind], submitted);
 
-  /* The validation layer does not see order that comes from a wait on the host, so it is shown all that has ended. */
-  if (device->adapter->vulkan->messenger != VK_NULL_HANDLE)
-    return MAX (point, reached);
-  return point > reached ? point : 0;
+  if (device->adapter->vulkan->messenger == VK_NULL_HANDLE)
+    return point > reached ? point : 0;
+
+  /* The validation layer takes all that is bound as accessed. So a submission that binds more overlaps no other. */
+  if (device->queues[submission->queue].bound_more == submission->point)
+    return submitted;
+  point = MAX (point, MIN (device->queues[kind].bound_more, submitted));
+
+  /* It does not see order that comes from a wait on the host, so it is shown all that has ended. */
+  return MAX (point, reached);
 }
 
 static gboolean
@@ -133,6 +139,8 @@ submit_recordings (GschedVkQueue *queue,
       gsched_assert (recording->queue == submission->queue);
       buffers[i] = recording->command_buffer.handle;
       needs_host_barrier |= recording->needs_host_barrier;
+      if (recording->binds_more)
+        queue->bound_more = submission->point;
 
       /* A replay may start an image's life again, long after it was recorded. */
       GSCHED_EACH (image, &recording->images)

@@ -258,6 +258,7 @@ struct _GschedVkRecording
   GschedQueueKind queue;
   GschedVkCommandBuffer command_buffer;
   gboolean needs_host_barrier; /* the host may read what it writes */
+  gboolean binds_more;         /* some binding has neighbouring bytes that it does not use */
   VkQueryPool timestamps;      /* if it is timed: one before the first command, and one after each */
   GSCHED_VECTOR (VkDescriptorPool) descriptor_pools;
   guint32 sets_left; /* in the last descriptor pool */
@@ -299,6 +300,7 @@ typedef struct
   VkSemaphore timeline;
   GSList *pools;                /* of command buffers, the latest first; only for the submitting thread */
   VkCommandBuffer host_barrier; /* makes all earlier writes available to the host */
+  _Atomic guint64 bound_more;   /* the point of the latest submission with a recording that binds more */
   atomic_bool is_polled;        /* by a caller, since the last submission */
 
   GschedLock lock; /* guards the next six; the two points may be read without it */
