@@ -95,12 +95,17 @@ def list_own_properties(gtype: Any) -> list[Any]:
     return [spec for spec in GObject.list_properties(gtype) if spec.owner_type == gtype]
 
 
+def spell_default(spec: Any) -> str:
+    """Newer versions of PyGObject have the method, and the attribute only for some types."""
+    return spell(spec.get_default_value() if hasattr(spec, "get_default_value") else spec.default_value)
+
+
 def list_defaults(namespace: Any) -> Iterator[str]:
     for owner in (getattr(namespace, name) for name in dir(namespace) if name[0].isupper()):
         if inspect.isclass(owner) and issubclass(owner, GObject.Object):
             for spec in list_own_properties(owner.__gtype__):
                 if spec.flags & GObject.ParamFlags.WRITABLE:
-                    yield f"default {owner.__gtype__.name}.{spec.name} = {spell(spec.default_value)}"
+                    yield f"default {owner.__gtype__.name}.{spec.name} = {spell_default(spec)}"
 
 
 def list_element() -> Iterator[str]:
@@ -112,7 +117,7 @@ def list_element() -> Iterator[str]:
     yield from (f"element implements {interface.name}" for interface in element.__gtype__.interfaces)
     for owner, gtype in (("element", element.__gtype__), ("element's child", element.get_child_by_index(0).__gtype__)):
         for spec in list_own_properties(gtype):
-            yield f"{owner} {spec.name}: {spec.value_type.name} = {spell(spec.default_value)}"
+            yield f"{owner} {spec.name}: {spec.value_type.name} = {spell_default(spec)}"
             yield from (f"{owner} {spec.name} is {quality}" for quality, flag in qualities.items() if int(spec.flags) & int(flag))
             if spec.value_type.is_a(GObject.TYPE_ENUM):
                 yield from (f"{owner} {spec.name} takes {member.value_nick}" for member in spec.enum_class.__enum_values__.values())

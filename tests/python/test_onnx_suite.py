@@ -23,6 +23,9 @@ OUT_OF_SCOPE = ("Bernoulli", "ImageDecoder", "Multinomial", "Optional", "Random"
 # Their expected values disagree with ONNX Runtime's.
 DISPUTED = ("test_resize_downsample_scales_*_align_corners", "test_qlinearmatmul_?D_int8_*",
             "test_maxunpool_export_with_output_shape", "test_attention_4d_with_past_and_present_qk_matmul_bias_?d_mask_causal")
+# This release alone expects NaN where the norm is 0.
+if onnx.__version__.startswith("1.20."):
+    DISPUTED += ("test_l2normalization_axis_0",)
 
 
 def all_nodes(graph):
