@@ -175,6 +175,7 @@ if get_option('b_sanitize') == 'none'
   endforeach
   # Under emulation the sanitizers would take a quarter of an hour.
   subdir('guest')
+  subdir('drivers')
   if host_machine.cpu_family() == 'x86_64'
     subdir('neon')
   endif

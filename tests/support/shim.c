@@ -559,6 +559,8 @@ wrap (const char *name, PFN_vkVoidFunction function)
   static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
   pthread_mutex_lock (&lock);
+  if (shim.wrap != NULL)
+    function = shim.wrap (name, function);
   function = faults_wrap (name, copy_engine_wrap (name, disguise (name, recycling_wrap (name, function))));
   pthread_mutex_unlock (&lock);
   return function;

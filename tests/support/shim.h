@@ -71,6 +71,8 @@ typedef struct
   atomic_int max_live_allocations; /* whatever is stated */
   guint32 max_allocation_count;    /* as stated */
   ShimFault fault;
+  /* If not NULL, it may put a function of the test's own before the one of that name. */
+  PFN_vkVoidFunction (*wrap) (const char *name, PFN_vkVoidFunction function);
   atomic_int held_submit;    /* the submit of this number does not return until this changes */
   atomic_int awaited_submit; /* no wait returns before the submit of this number */
 
