@@ -123,8 +123,11 @@ check_picture (GschedBuffer *picture, GschedContext *context, GError **error)
   gboolean has_shape = (type->rank == 2 || (type->rank == 3 && type->shape[2] <= 4)) && type->n_elements > 0;
   g_autofree char *given = NULL;
 
+  /* One that g_object_new() made has no context, and no type either. */
+  if (!gsched_context_check_owns (context, gsched_buffer_get_context (picture), "picture", error))
+    return FALSE;
   if (has_shape && gsched_is_picture_dtype (type->dtype->name))
-    return gsched_context_check_owns (context, gsched_buffer_get_context (picture), "picture", error);
+    return TRUE;
 
   given = gsched_array_type_to_string (type);
   return gsched_fail (error, INVALID,

@@ -50,7 +50,7 @@ is_deep_png (FILE *stream)
 
 /* libpng jumps out of this if it fails. */
 static void
-decode_deep (Picture *picture, png_structp png, png_infop info)
+decode_deep (Picture *picture, png_structp png, png_infop info, gboolean stays_deep)
 {
   guint8 *samples;
   int n_passes;
@@ -60,6 +60,9 @@ decode_deep (Picture *picture, png_structp png, png_infop info)
   png_set_gray_to_rgb (png);
   png_set_add_alpha (png, G_MAXUINT16, PNG_FILLER_AFTER);
   png_set_swap (png);
+  /* gdk-pixbuf would do this too, but its versions round differently. */
+  if (!stays_deep)
+    png_set_strip_16 (png);
   n_passes = png_set_interlace_handling (png);
   png_read_update_info (png, info);
 
@@ -67,7 +70,7 @@ decode_deep (Picture *picture, png_structp png, png_infop info)
     .height = png_get_image_height (png, info),
     .width = png_get_image_width (png, info),
     .n_channels = 4,
-    .is_deep = TRUE,
+    .is_deep = stays_deep,
   };
   samples = g_try_malloc0_n (picture->height, get_row_bytes (picture));
   if (samples == NULL)
@@ -80,7 +83,7 @@ decode_deep (Picture *picture, png_structp png, png_infop info)
 }
 
 static gboolean
-read_with_libpng (Picture *picture, FILE *stream, GError **error)
+read_with_libpng (Picture *picture, FILE *stream, gboolean stays_deep, GError **error)
 {
   png_structp png = png_create_read_struct (PNG_LIBPNG_VER_STRING, error, on_png_error, on_png_warning);
   png_infop info = png_create_info_struct (png);
@@ -91,7 +94,7 @@ read_with_libpng (Picture *picture, FILE *stream, GError **error)
       return FALSE;
     }
   png_init_io (png, stream);
-  decode_deep (picture, png, info);
+  decode_deep (picture, png, info, stays_deep);
   png_destroy_read_struct (&png, &info, NULL);
   return TRUE;
 }
@@ -150,10 +153,10 @@ picture_read (Picture *picture, GFile *file, gboolean may_be_deep, GError **erro
   gboolean is_read;
 
   /* A pipe can be read only once. */
-  if (may_be_deep && g_file_test (path, G_FILE_TEST_IS_REGULAR))
+  if (g_file_test (path, G_FILE_TEST_IS_REGULAR))
     stream = fopen (path, "rbe");
   if (stream != NULL && is_deep_png (stream))
-    is_read = read_with_libpng (picture, stream, error);
+    is_read = read_with_libpng (picture, stream, may_be_deep, error);
   else
     is_read = read_with_pixbuf (picture, path, error);
   if (stream != NULL)

@@ -69,7 +69,10 @@ def member(enumeration: Any, given: Any, subject: str) -> Any:
 
 
 def as_file(given: File | None) -> Gio.File | None:
-    return Gio.File.new_for_path(os.fspath(given)) if isinstance(given, (str, bytes, os.PathLike)) else given
+    # In newer versions of PyGObject a Gio.File is path-like, even one that has no path.
+    if isinstance(given, Gio.File) or not isinstance(given, (str, bytes, os.PathLike)):
+        return given
+    return Gio.File.new_for_path(os.fspath(given))
 
 
 def attribute_texts(given: dict[str, Any]) -> list[str]:
