@@ -96,8 +96,9 @@ def list_own_properties(gtype: Any) -> list[Any]:
 
 
 def spell_default(spec: Any) -> str:
-    """Newer versions of PyGObject have the method, and the attribute only for some types."""
-    return spell(spec.get_default_value() if hasattr(spec, "get_default_value") else spec.default_value)
+    """Newer versions of PyGObject have a method for it, which gives an empty list for NULL."""
+    value = spec.get_default_value() if hasattr(spec, "get_default_value") else spec.default_value
+    return spell(None if value == [] else value)
 
 
 def list_defaults(namespace: Any) -> Iterator[str]:

@@ -111,9 +111,10 @@ class Models(ModuleCase, FolderCase):
         self.assertRaisesRegex(TypeError, "use astype", model, gs.ones((4, 3), "i8"))
 
     def test_half_precision_reaches_the_model_and_nothing_around_it(self):
-        # f16 rounds 2049 to 2048.
+        # f16 rounds 2049 to 2048. A driver may leave that out within a shader, so it is stored between two products.
         ones = np.ones((16, 16), "f4")
-        model = self.load(make_model([node("MatMul", "x,w", "y")], {"x": [16, 16]}, w=ones), precision="half")
+        nodes = [node("MatMul", "x,w", "t"), node("MatMul", "t,v", "y")]
+        model = self.load(make_model(nodes, {"x": [16, 16]}, w=ones, v=np.eye(16, dtype="f4")), precision="half")
         for device, expected in (("cpu", 2049), ("gpu0", 2048)):
             x = gs.eye(16, device=device) * 2049
             assert_same(model(x @ gs.eye(16)) + (x @ ones), ones * (expected + 2049))

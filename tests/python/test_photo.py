@@ -22,6 +22,7 @@ PICTURE = COLOURS.repeat(60, 0).repeat(80, 1)
 # Places in the app's window: in the middle of each quarter of the view, in a toast, and on the first slider.
 QUARTERS = [[(185, 200), (555, 200)], [(185, 490), (555, 490)]]
 TOAST = [[(560, 569)]]
+OPAQUE_TOAST = (80, 80, 83)  # in newer versions of libadwaita
 FIRST_SLIDER = (885, 188)
 TROUGH, TROUGH_COLOUR = [[(800, 188)]], (53, 132, 228)
 
@@ -158,7 +159,7 @@ class Photo(WindowCase):
         return np.asarray(Image.open(self.folder / name).convert("RGB"))
 
     def see_toast_over(self, colour):
-        self.see(0.3 * colour, TOAST)
+        self.wait_until(lambda: self.shows(0.3 * colour, TOAST, 3) or self.shows(OPAQUE_TOAST, TOAST, 3), "There is no toast")
 
     def try_to_drop(self):
         """A drop is lost if it comes before the two programs have agreed on it."""
