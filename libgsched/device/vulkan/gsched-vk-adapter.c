@@ -11,13 +11,8 @@
 #define FEW_DISCRETE_CORES 16
 #define FEW_INTEGRATED_CORES 4
 
-/* AMD and Intel bind a buffer at any word, where a 64-bit atomic or a load of 16 bytes would be misaligned. A view that
- * starts elsewhere is copied, as on NVIDIA's GPUs, which ask for this much. */
-#define LEAST_BINDING_ALIGNMENT 16
-/* So the backend's own kernels find whole texels and whole counts at any aligned offset. */
-G_STATIC_ASSERT (LEAST_BINDING_ALIGNMENT % GSCHED_TEXEL_ALIGNMENT == 0);
-G_STATIC_ASSERT (LEAST_BINDING_ALIGNMENT % GSCHED_FOLD_COUNTS_BYTES == 0);
-/* All that gsched places starts at the larger alignment, that of uniform buffers. On hardware it is a cache line. */
+/* AMD and Intel bind a buffer at any word, where a 64-bit atomic would be misaligned. All that gsched places starts at
+ * the larger of the two alignments, so on hardware that of uniform buffers is raised to a cache line. */
 #define LEAST_PLACING_ALIGNMENT 64
 
 #define FIRST_LAYER_WITH_MATRICES VK_MAKE_API_VERSION (0, 1, 3, 261)
@@ -112,7 +107,7 @@ subgroup_features (const VkPhysicalDeviceVulkan11Properties *properties)
 static void
 copy_limits (GschedLimits *to, const VkPhysicalDeviceLimits *from)
 {
-  to->alignment = MAX (from->minStorageBufferOffsetAlignment, LEAST_BINDING_ALIGNMENT);
+  to->alignment = from->minStorageBufferOffsetAlignment;
   to->uniform_alignment = from->minUniformBufferOffsetAlignment;
   to->max_storage_range = from->maxStorageBufferRange;
   to->max_uniform_range = from->maxUniformBufferRange;
