@@ -3,6 +3,7 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
+#include "support/operators.h"
 #include "support/shim.h"
 #include "support/words.h"
 #include "tile/gsched-tile-axis.h"
@@ -244,6 +245,57 @@ TEST (too_little_overlap_leaves_a_seam, ON_CPU)
   g_assert_cmpuint (gsched_plan_get_n_tiles (plan), ==, 3);
   FAILS (gsched_plan_get_tile_length_with_overlap (plan, "w", ERROR) >= 0, NOT_FOUND, "“w”");
   g_assert_cmpint (memcmp (contents (output (run (plan), "y")), contents (untiled (x)), 400), !=, 0);
+}
+
+/* Compiles x + operator (x), for an x of [1, 2, h, w] in tiles along h. */
+static void
+compile_operator_in_tiles (const char *text, gint64 tile_length)
+{
+  GschedPlanOptions *options = keep (gsched_plan_options_new ());
+  GschedTensor *x, *y;
+
+  g_set_object (&the_graph, keep (gsched_graph_new ()));
+  x = OK (gsched_graph_add_input (the_graph, "x", "f32", STRINGS ("1", "2", "h", "w"), ERROR));
+  y = apply_text (options, x, text);
+  if (!g_str_has_prefix (text, "Resize"))
+    y = apply ("Add", x, y);
+  OK (gsched_graph_expose (the_graph, "y", y, ERROR));
+  OK (gsched_plan_options_set_dim (options, "h", 24, ERROR));
+  OK (gsched_plan_options_set_dim (options, "w", 8, ERROR));
+  OK (gsched_plan_options_set_tile (options, "h", tile_length, ERROR));
+  KEEP (gsched_context_compile (the_context (), the_graph, options, NULL, ERROR));
+}
+
+TEST (an_operator_along_a_whole_tiled_dimension_gets_a_warning, ON_CPU)
+{
+  static const char *const spanning[] = {
+    "GlobalAveragePool $",
+    "InstanceNormalization $ 2 2",
+    "Softmax $ axis=2",
+    "CumSum $ axis=2",
+    "Slice $ starts=-1 ends=-9223372036854775807 axes=2 steps=-1",
+  };
+  static const char *const local[] = {
+    "Softmax $ axis=3",
+    "ReduceMean $ axes=1",
+    "Conv $ 2x2x3x3 pads=1,1,1,1",
+    "ConvTranspose $ 2x2x3x3 pads=1,1,1,1",
+    "MaxPool $ kernel_shape=3,3 pads=1,1,1,1",
+    "Resize $ scales=1,1,2,2 mode=cubic",
+    "Resize $ scales=1,1,2,2 mode=linear antialias=1",
+  };
+
+  for (gsize i = 0; i < G_N_ELEMENTS (spanning); i++)
+    {
+      g_test_expect_message ("Gsched", G_LOG_LEVEL_WARNING, "*works along the whole of “h”*");
+      compile_operator_in_tiles (spanning[i], 8);
+      g_test_assert_expected_messages ();
+      compile_operator_in_tiles (spanning[i], 24);
+    }
+
+  /* Any other warning ends the test. */
+  for (gsize i = 0; i < G_N_ELEMENTS (local); i++)
+    compile_operator_in_tiles (local[i], 8);
 }
 
 TEST (tiles_fill_the_budget_and_keep_to_it, ON_GPUS)

@@ -11,6 +11,7 @@
 #include "api/gsched-plan-options.h"
 #include "api/gsched-plan.h"
 #include "api/gsched-run-options.h"
+#include "tile/gsched-tile-spans.h"
 
 /* An export of 24 megapixels then has some 25 tiles, for its progress and to stop at. */
 #define SHADER_TILE_LENGTH 1024
@@ -207,6 +208,18 @@ compile (const GschedStage *self, const GschedStageWork *work, int overlap, gint
                                  error);
 }
 
+/* Whether tiles would change the result, and nobody has asked for them: a model may normalise the whole picture. */
+static gboolean
+should_stay_whole (const GschedStage *self, const GschedStageWork *work)
+{
+  if (find_overlap (work) >= 0)
+    return FALSE;
+  for (guint side = 0; side < GSCHED_N_SIDES; side++)
+    if (gsched_find_operator_that_spans (self->graph->def, gsched_get_side_name (side)) != NULL)
+      return TRUE;
+  return FALSE;
+}
+
 /* One piece may be too large for the devices, and so may the usual tiles. Tiles may not suit the shape of the result.
  * So each way stands in for the others, and the error is the first one's. Sets @is_tiled. */
 static GschedPlan *
@@ -217,6 +230,8 @@ compile_in_any_way (
   GschedPlan *plan;
 
   *is_tiled = tiling.overlap >= 0 && (tiling.is_needed || tiling.is_preferred);
+  if (*is_tiled && !tiling.is_needed && should_stay_whole (self, work))
+    *is_tiled = FALSE;
   plan = compile (self, work, *is_tiled ? tiling.overlap : -1, usual_length, error);
   if (plan != NULL || tiling.overlap < 0)
     return plan;

@@ -8,6 +8,7 @@
 #include "compile/gsched-tuning.h"
 #include "tile/gsched-tile-ports.h"
 #include "tile/gsched-tile-search.h"
+#include "tile/gsched-tile-spans.h"
 
 /* A tiling while it is being made. */
 typedef struct
@@ -137,6 +138,27 @@ check_origins (const GschedTiling *tiling, GError **error)
   return last != NULL;
 }
 
+/* It is no error, since many networks that pool the whole picture do well enough with a large tile's mean. */
+static void
+warn_of_spans (const GschedTiling *tiling, const GschedGraphDef *graph)
+{
+  GSCHED_EACH (dim, &tiling->dims)
+    {
+      const GschedNodeDef *node;
+
+      if (dim->axis.count == 1)
+        continue;
+      node = gsched_find_operator_that_spans (graph, dim->name);
+      if (node == NULL)
+        continue;
+      g_warning (
+          "Node “%s” works along the whole of “%s”, and sees only one tile of it. So the result differs from that "
+          "without tiles",
+          node->name, dim->name);
+      return;
+    }
+}
+
 GschedTiling *
 gsched_tiling_new (GschedEngine *engine,
                    GschedGraphDef *graph,
@@ -170,6 +192,7 @@ gsched_tiling_new (GschedEngine *engine,
       !check_origins (tiling, error))
     return NULL;
 
+  warn_of_spans (tiling, graph);
   locate_inputs (&builder);
   return g_steal_pointer (&tiling);
 }

@@ -128,7 +128,7 @@ class Pictures(FilterCase):
         double.props.tile_overlap = 0
         results = []
         for grey in (PHOTO[..., :1], PHOTO[..., 0]):
-            double.props.source = CONTEXT.from_numpy(grey)
+            double.set_source(CONTEXT.from_numpy(grey))
             results.append((preview(double), export(double)))
             assert_close(results[-1][1][..., 1], PHOTO[..., 0] * 2.0)
         assert_array_equal(results[0][0], results[1][0])
@@ -228,6 +228,13 @@ class Models(FilterCase):
         blur = self.load("blur.onnx", make_model(nodes, {"x": [1, 3, "h", "w"]}))
         blur.set_source(CONTEXT.from_numpy(RNG.integers(256, size=(9, 1301, 4), dtype="u1")))
         assert_array_equal(export(blur), preview(blur))
+
+    def test_a_model_that_needs_the_whole_picture_is_exported_in_one_piece(self):
+        nodes = [node("GlobalAveragePool", "x", "mean"), node("Max", "x,mean", "y")]
+        lift = self.load("lift.onnx", make_model(nodes, {"x": [1, 3, "h", "w"]}))
+        ramp = np.broadcast_to(np.linspace(0, 255, 1301).astype("u1")[:, None], (9, 1301, 3))
+        lift.set_source(CONTEXT.from_numpy(ramp))
+        assert_close(export(lift)[..., :3], np.maximum(ramp, ramp.mean()))
 
 
 class Previews(FilterCase):
