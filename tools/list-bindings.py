@@ -15,7 +15,8 @@ import gsched  # noqa: E402
 
 Parameter = inspect.Parameter
 # Private names, and the methods that only say how an object is made or stored.
-UNLISTED = re.compile("_[^_]|__(init|new|get|del|setattr|delattr|reduce|getnewargs|getstate|setstate|sizeof)__")
+UNLISTED = re.compile(
+    "_[^_]|__(init|new|get|del|setattr|delattr|reduce|getnewargs|getstate|setstate|sizeof|replace|annotate_func)__")
 
 
 def spell(value: Any) -> str:
