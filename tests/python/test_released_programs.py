@@ -60,9 +60,9 @@ class Programs(WindowCase):
         self.assertEqual(self.call(*command, cwd=release / "examples").stdout, "10\n")
 
     def check_share_frame(self, command, release):
-        if "GSCHED_GUEST" not in os.environ:
-            self.skipTest("It needs a DRM device, and so the guest")
         printed = self.call(SOURCE / "tests/guest/boot", "env", f"LD_LIBRARY_PATH={os.environ['LD_LIBRARY_PATH']}", *command)
+        if printed.stdout.startswith("1..0 # SKIP"):
+            self.skipTest(printed.stdout.partition("SKIP")[2].strip())
         self.assertEqual(printed.stdout.split(), ["2046"])
 
     def check_solver(self, command, release):
