@@ -159,11 +159,13 @@ read_graph (GFile *file, GError **error)
   return use_graph (parse_graph (text, error), file);
 }
 
-/* A sound file gets a warning for an opset that is newer than ours, or for a kernel that does not suit its node. */
+/* A sound file gets a warning for an opset that is newer than ours, for a kernel that does not suit its node, or for an
+ * operator that does not suit tiles. */
 static gboolean
 is_unexpected (const char *domain, GLogLevelFlags level, const char *message, gpointer data)
 {
-  return strstr (message, ": Its opset is ") == NULL && !g_str_has_prefix (message, "Kernel “");
+  return strstr (message, ": Its opset is ") == NULL && !g_str_has_prefix (message, "Kernel “") &&
+         strstr (message, "sees only one tile") == NULL;
 }
 
 static void
