@@ -1,14 +1,17 @@
 """When the module `gsched` runs work, what it keeps, and how errors that only a run can find are raised."""
 
 import concurrent.futures
+import contextlib
 import gc
 import json
 import math
 import pickle
 import signal
 import sys
+import threading
 
 import numpy as np
+from gi.overrides._gsched_waits import call_locked
 from module_support import ModuleCase, assert_same
 
 import gsched as gs
@@ -140,6 +143,16 @@ class Laziness(ModuleCase):
                 n_interrupts += 1
             self.assertEqual(counts[0].item(), step + 1)
         self.assertGreater(n_interrupts, 0)
+
+    def test_ctrl_c_leaves_no_lock_held(self):
+        self.addCleanup(signal.signal, signal.SIGALRM, signal.signal(signal.SIGALRM, signal.default_int_handler))
+        lock = threading.Lock()
+        for _ in range(200):
+            with contextlib.suppress(KeyboardInterrupt):
+                signal.setitimer(signal.ITIMER_REAL, 2e-5)
+                while True:
+                    call_locked(lock, int)
+            self.assertFalse(lock.locked())
 
     def test_the_cache_of_plans_is_bounded(self):
         for length in range(1, devices.MAX_PLANS + 20):

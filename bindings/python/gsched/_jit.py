@@ -8,6 +8,8 @@ import functools
 import threading
 from typing import Any, Callable, Generic, Hashable, ParamSpec, Sequence, TypeVar, overload
 
+from gi.overrides._gsched_waits import call_locked
+
 import gsched as gs
 from gsched._export import export_graph
 from gsched._lazy.evaluation import record_list, tracing
@@ -63,24 +65,23 @@ class Jitted(Generic[Arguments, Result]):
                 key.append(repr(x) if place in self._fixed else type(x))
         return tuple(key)
 
-    def _find_trace(self, leaves: list[Any], structure: Any) -> Traced:
-        with self._lock:
+    def _find_trace_locked(self, leaves: list[Any], structure: Any) -> Traced:
+        key = (structure, self._describe(leaves))
+        try:
+            traced = self._traces.pop(key, None)
+        except TypeError as error:
+            raise TypeError(f"An argument that is no array or number must have a hash: {error}") from None
+        if traced is None or (traced.outside and traced.is_stale()):
+            traced = Traced(self._function, leaves, structure)
+            self._fixed |= traced.fixed
+            # The values that it has looked at are part of the key from now on.
             key = (structure, self._describe(leaves))
-            try:
-                traced = self._traces.pop(key, None)
-            except TypeError as error:
-                raise TypeError(f"An argument that is no array or number must have a hash: {error}") from None
-            if traced is None or (traced.outside and traced.is_stale()):
-                traced = Traced(self._function, leaves, structure)
-                self._fixed |= traced.fixed
-                # The values that it has looked at are part of the key from now on.
-                key = (structure, self._describe(leaves))
 
-            # The trace that was used last comes last.
-            self._traces[key] = traced
-            if len(self._traces) > MAX_TRACES:
-                self._traces.popitem(last=False)
-            return traced
+        # The trace that was used last comes last.
+        self._traces[key] = traced
+        if len(self._traces) > MAX_TRACES:
+            self._traces.popitem(last=False)
+        return traced
 
     def __call__(self, *args: Arguments.args, **keywords: Arguments.kwargs) -> Result:
         if tracing.trace is not None:
@@ -88,7 +89,7 @@ class Jitted(Generic[Arguments, Result]):
 
         given, structure = flatten((args, keywords))
         leaves = [x if type(x) is gs.Array or not is_array(x) else as_array(x) for x in given]
-        traced = self._find_trace(leaves, structure)
+        traced = call_locked(self._lock, self._find_trace_locked, leaves, structure)
         arrays = [x for x in leaves if type(x) is gs.Array]
         if traced.updates_arrays:
             traced.check_updates(leaves, given)

@@ -15,6 +15,7 @@ import threading
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from gi.overrides._gsched_waits import call_locked
 from numpy.typing import DTypeLike
 
 import gsched as gs
@@ -79,18 +80,22 @@ class Generator:
         if isinstance(seed, (int, list, tuple, gs.Array)):
             seed = as_integers(seed)
         sequence = seed if isinstance(seed, np.random.SeedSequence) else np.random.SeedSequence(seed)
-        with self._lock:
-            for word, value in zip((*self._key, self._n_draws), (*sequence.generate_state(2), 0)):
-                word[...] = value
+        call_locked(self._lock, self._restart_locked, sequence.generate_state(2))
+
+    def _restart_locked(self, key: Any) -> None:
+        for word, value in zip((*self._key, self._n_draws), (*key, 0)):
+            word[...] = value
 
     def _draw_bits(self, shape: Shape, dtype: DType = U32) -> Array:
         if dtype is U64:
             return self._draw_bits(shape).astype(U64) << 32 | self._draw_bits(shape)
         if math.prod(shape) > MAX_ELEMENTS:
             raise ValueError(f"One draw has at most {MAX_ELEMENTS} elements, and the shape {shape} was given")
-        with self._lock:
-            bits = operate("gsched.RandomBits", [*self._key, self._n_draws], U32, shape, shape=shape)
-            self._n_draws += 1
+        return call_locked(self._lock, self._draw_locked, shape)
+
+    def _draw_locked(self, shape: Shape) -> Array:
+        bits = operate("gsched.RandomBits", [*self._key, self._n_draws], U32, shape, shape=shape)
+        self._n_draws += 1
         return bits
 
     def _draw_above_zero(self, shape: Shape, dtype: DType) -> Array:

@@ -17,6 +17,7 @@ import weakref
 from typing import Any, Callable, Iterator, Sequence
 
 from gi.module import get_introspection_module
+from gi.overrides._gsched_waits import call_locked
 from gi.repository import GObject
 
 Gsched = get_introspection_module("Gsched")
@@ -146,14 +147,17 @@ def sharing(graph: Any) -> Iterator[Callable[[Any], None]]:
     yield share_with
 
 
+def _drop_ended(runs: collections.deque[Any]) -> None:
+    while runs and runs[0].get_state() != Gsched.EventState.PENDING:
+        runs.popleft()
+
+
 def note_run(plan: Any, run: Any) -> None:
     holder = _find_holder(plan)
     if holder is None:
         return
     # An event that ends with the run, which unlike the run keeps no outputs alive.
     holder.runs.append(Gsched.Event.new_all(run.get_context(), [run]))
-    with holder.lock:
-        while holder.runs and holder.runs[0].get_state() != Gsched.EventState.PENDING:
-            holder.runs.popleft()
+    call_locked(holder.lock, _drop_ended, holder.runs)
     for callbacks in holder.n_references:
         callbacks.set_strong(True)

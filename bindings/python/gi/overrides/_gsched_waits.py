@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: LGPL-2.1-or-later
-"""Makes gsched's waits end on a signal such as Ctrl-C."""
+"""Makes gsched's waits end on a signal such as Ctrl-C, and its locks survive one."""
 
 import _signal  # type: ignore[import]  # `signal` makes an enum of each result, which would cost more than a short wait
 import contextlib
@@ -158,3 +158,15 @@ def without_losing_signals(call: Callable[[], T]) -> T:
         return call()
     with _HandlersPutOff(lambda: None):
         return call()
+
+
+def call_locked(lock: Any, function: Callable[..., T], *args: Any) -> T:
+    """Stands for `with lock:`, which in Python 3.14 keeps the lock for ever if Ctrl-C comes just as it is taken."""
+    taken: list[bool] = []
+    try:
+        # Python handles no signal within extend(), so none comes between taking the lock and noting that.
+        taken.extend(map(lock.acquire, [True]))
+        return function(*args)
+    finally:
+        if taken:
+            lock.release()

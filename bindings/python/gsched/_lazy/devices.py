@@ -9,6 +9,8 @@ import threading
 import weakref
 from typing import Any, Hashable, Sequence, Union
 
+from gi.overrides._gsched_waits import call_locked
+
 from gsched._lazy.checks import Check
 from gsched._lazy.library import GLib, Gsched, checking_arguments
 from gsched._lazy.nodes import Node
@@ -119,10 +121,8 @@ def _open(id: str) -> Device:
     return Device(context, context.get_device(id).get_id())
 
 
-def as_device(given: DeviceLike) -> Device:
-    if isinstance(given, Device):
-        return given
-    with _lock, checking_arguments():
+def _find_locked(given: Any) -> Device:
+    with checking_arguments():
         if isinstance(given, Gsched.Context):
             return _by_context.get(given) or Device(given, _find_best_id(given))
         if not isinstance(given, str):
@@ -130,6 +130,10 @@ def as_device(given: DeviceLike) -> Device:
         if given not in _by_id:
             _by_id[given] = _open(given)
         return _by_id[given]
+
+
+def as_device(given: DeviceLike) -> Device:
+    return given if isinstance(given, Device) else call_locked(_lock, _find_locked, given)
 
 
 def as_optional_device(given: DeviceLike | None) -> Device | None:

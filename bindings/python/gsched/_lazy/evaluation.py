@@ -20,7 +20,7 @@ from typing import Any, Callable, Collection, Container, Sequence
 
 import numpy as np
 from gi.overrides._gsched_common import view
-from gi.overrides._gsched_waits import interruptibly
+from gi.overrides._gsched_waits import call_locked, interruptibly
 from numpy.typing import NDArray
 
 from gsched._lazy.control import Call
@@ -135,12 +135,15 @@ def _release_old_buffers() -> None:
             submit([node])
 
 
+def _list_siblings_locked(node: Node) -> list[Node]:
+    if type(node.op) is not Result:
+        return [node]
+    return [result for reference in node.args[0].results if (result := reference())]
+
+
 def _submit_chain(node: Node) -> None:
     """With one result of an operation it submits the others, which no array may hold yet."""
-    nodes = [node]
-    with _lock:
-        if type(node.op) is Result:
-            nodes = [result for reference in node.args[0].results if (result := reference())]
+    nodes = call_locked(_lock, _list_siblings_locked, node)
     reads_host_memory = node.depth > SHARED_HOST_DEPTH
     submit(nodes)
     if reads_host_memory:
@@ -162,8 +165,7 @@ def submit(nodes: Sequence[Node]) -> None:
             continue
         device = get_device(node)
         try:
-            with _lock:
-                _submit_on(device, [other for other in nodes if other.op is not None and get_device(other) is device])
+            call_locked(_lock, _submit_locked, device, nodes)
         except GLib.Error as error:
             raise convert_error(error) from None
         if len(device._in_flight) > 1:
@@ -182,7 +184,9 @@ def _check_are_constant(nodes: Sequence[Node], trace: Container[Node]) -> None:
         raise NoValueError
 
 
-def _submit_on(device: Device, wanted: list[Node]) -> None:
+def _submit_locked(device: Device, nodes: Sequence[Node]) -> None:
+    """Submits those of the nodes that are pending on the device."""
+    wanted = [node for node in nodes if node.op is not None and get_device(node) is device]
     if not wanted:
         return
     uses = find_pending(wanted)

@@ -8,6 +8,7 @@ import threading
 import weakref
 from typing import Any, Callable, Iterator
 
+from gi.overrides._gsched_waits import call_locked
 from numpy.typing import NDArray
 
 from gsched._lazy import evaluation
@@ -62,12 +63,17 @@ class Variable:
     def update(self, change: Callable[[Node], Node]) -> None:
         """Assigns `change(node)`. Threads take turns, so each keeps what the others have written to other parts."""
         # Few variables are ever updated in part, so the others are spared the making of a lock.
-        with _making_lock:
-            if not hasattr(self, "_lock"):
-                self._lock = threading.RLock()
-        with self._lock:
-            self.assign(change(self.node))
-            evaluation.submit_if_due(self.node)
+        if not hasattr(self, "_lock"):
+            call_locked(_making_lock, self._make_lock)
+        call_locked(self._lock, self._update_locked, change)
+
+    def _make_lock(self) -> None:
+        if not hasattr(self, "_lock"):
+            self._lock = threading.RLock()
+
+    def _update_locked(self, change: Callable[[Node], Node]) -> None:
+        self.assign(change(self.node))
+        evaluation.submit_if_due(self.node)
 
     def _write_through(self, node: Node) -> None:
         # All that reads shared memory has been submitted, so this copy comes after it.
