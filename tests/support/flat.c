@@ -8,8 +8,9 @@
 #include "support/shim.h"
 
 #define N_WARMING_STEPS 300
-/* Recordings and idle images that the timing asks for late have come to 43 KiB. */
-#define HEAP_SLACK 131072
+#define MAX_STRETCHES 3
+/* The heap has varied by 43 KiB with the threads' timing. */
+#define HEAP_SLACK 65536
 /* What lies in malloc()'s caches for each thread counts as used. They fill slowly, and have come to 160 KiB. So Meson
  * turns them off with this tunable. */
 #define WITHOUT_CACHES "glibc.malloc.tcache_count=0"
@@ -47,16 +48,23 @@ assert_flat (void (*step) (gpointer data, guint number), gpointer data, guint qu
   if (IS_SANITIZED)
     return;
 
-  before = measure ();
-  for (guint number = 0; number < count; number++)
-    step (data, N_WARMING_STEPS + number);
-  after = measure ();
-
-  g_test_message ("In %u steps the heap went from %zu to %zu bytes, fds from %u to %u, and objects from %d to %d",
-                  count, before.heap, after.heap, before.n_fds, after.n_fds, before.n_objects, after.n_objects);
   if (g_strcmp0 (g_getenv ("GLIBC_TUNABLES"), WITHOUT_CACHES) != 0)
     slack += CACHES_SLACK;
+
+  /* A leak shows in every stretch, and a recording that the timing asks for late in only one. */
+  for (guint stretch = 0; stretch < MAX_STRETCHES; stretch++)
+    {
+      before = measure ();
+      for (guint number = 0; number < count; number++)
+        step (data, N_WARMING_STEPS + stretch * count + number);
+      after = measure ();
+
+      g_test_message ("In %u steps the heap went from %zu to %zu bytes, fds from %u to %u, and objects from %d to %d",
+                      count, before.heap, after.heap, before.n_fds, after.n_fds, before.n_objects, after.n_objects);
+      g_assert_cmpuint (after.n_fds, <=, before.n_fds + 1);
+      g_assert_cmpint (after.n_objects, <=, before.n_objects + OBJECTS_SLACK);
+      if (after.heap < before.heap + slack)
+        break;
+    }
   g_assert_cmpuint (after.heap, <, before.heap + slack);
-  g_assert_cmpuint (after.n_fds, <=, before.n_fds + 1);
-  g_assert_cmpint (after.n_objects, <=, before.n_objects + OBJECTS_SLACK);
 }
