@@ -139,7 +139,9 @@ class Photo(WindowCase):
         """Fills in a file dialog, and agrees to replace a file. The dialog takes a name only after a moment."""
         self.focus(title)
         # A key that comes after the dialog has closed goes to what is under the pointer, so that must be nothing.
-        self.xdotool("mousemove", 0, 650, "key", "ctrl+a" if title == "Export" else "ctrl+l", "type", "--delay=1", f"~/{name}")
+        self.xdotool("mousemove", 0, 650, "key", "ctrl+a" if title == "Export" else "ctrl+l", "type", "--delay=1", f"~/%{name}")
+        # No file starts with "%", so the dialog has completed nothing. That would have raced with the typing.
+        self.xdotool("key", "--delay=1", *["Left"] * len(name), "BackSpace")
 
         def try_to_accept():
             self.xdotool("key", "Return", "sleep", 0.1)
