@@ -29,10 +29,11 @@ set_result (GschedFilter *self, GschedBuffer *result)
 /* One render */
 
 static void
-render_in_thread (GTask *task, gpointer filter, gpointer request, GCancellable *cancellable)
+render_in_thread (GTask *task, gpointer none, gpointer data, GCancellable *cancellable)
 {
+  const GschedRenderRequest *request = data;
   GError *error = NULL;
-  GschedBuffer *result = gsched_renderer_run (GSCHED_FILTER (filter)->preview.renderer, request, &error);
+  GschedBuffer *result = gsched_renderer_run (GSCHED_FILTER (request->filter)->preview.renderer, request, &error);
 
   if (result != NULL)
     g_task_return_pointer (task, result, g_object_unref);
@@ -41,12 +42,14 @@ render_in_thread (GTask *task, gpointer filter, gpointer request, GCancellable *
 }
 
 static void
-finish_render (GObject *filter, GAsyncResult *task, gpointer data)
+finish_render (GObject *none, GAsyncResult *task, gpointer filter)
 {
-  GschedFilter *self = GSCHED_FILTER (filter);
+  g_autoptr (GschedFilter) self = filter;
   g_autoptr (GCancellable) cancellable = g_steal_pointer (&self->preview.rendering);
   g_autoptr (GError) error = NULL;
   g_autoptr (GschedBuffer) result = g_task_propagate_pointer (G_TASK (task), &error);
+
+  gsched_render_request_free (g_task_get_task_data (G_TASK (task)));
 
   /* The next starts before anybody is told, so that it runs while they show this one. */
   start_render (self);
@@ -70,7 +73,6 @@ static void
 start_render (GschedFilter *self)
 {
   GschedPreview *preview = &self->preview;
-  g_autoptr (GTask) task = NULL;
   GschedRenderRequest *request;
 
   if (preview->rendering != NULL)
@@ -87,9 +89,7 @@ start_render (GschedFilter *self)
   request->n_changes += preview->n_changes;
   memcpy (request->bound, preview->bound, sizeof request->bound);
 
-  task = gsched_filter_make_task (self, NULL, finish_render);
-  g_task_set_task_data (task, request, (GDestroyNotify) gsched_render_request_free);
-  g_task_run_in_thread (task, render_in_thread);
+  gsched_filter_start_rendering (self, request, render_in_thread, finish_render);
 }
 
 /* Waking the main context */

@@ -75,6 +75,13 @@ void gsched_filter_notify_error (GschedFilter *self);
 GschedRenderRequest *gsched_filter_make_request (GschedFilter *self, GschedRenderKind kind);
 /* A task whose callback runs on the filter's main context. */
 GTask *gsched_filter_make_task (GschedFilter *self, GCancellable *cancellable, GAsyncReadyCallback callback);
+/* Calls @render with @request on a thread, and then @finish on the filter's main context. That must free the task's
+ * data, which is @request, and its own, which is a reference to the filter. The task itself holds neither: its thread
+ * may drop it last, and would then close the context while the program exits. */
+void gsched_filter_start_rendering (GschedFilter *self,
+                                    GschedRenderRequest *request,
+                                    GTaskThreadFunc render,
+                                    GAsyncReadyCallback finish);
 
 /* gsched-filter-settings.c */
 

@@ -28,7 +28,7 @@ deliver_report (gpointer data)
 {
   const Report *report = data;
 
-  if (!g_task_get_completed (report->task))
+  if (report->task == report->filter->export)
     set_progress (report->filter, report->fraction);
   return G_SOURCE_REMOVE;
 }
@@ -41,9 +41,9 @@ report_free (gpointer report)
 }
 
 static void
-post_report (double fraction, gpointer task)
+post_report (double fraction, gpointer filter)
 {
-  Report report = { .filter = g_task_get_source_object (task), .task = g_object_ref (task), .fraction = fraction };
+  Report report = { .filter = filter, .task = g_object_ref (((GschedFilter *) filter)->export), .fraction = fraction };
   g_autoptr (GSource) source = g_idle_source_new ();
 
   g_source_set_priority (source, G_PRIORITY_DEFAULT);
@@ -52,7 +52,7 @@ post_report (double fraction, gpointer task)
 }
 
 static void
-export_in_thread (GTask *task, gpointer filter, gpointer request, GCancellable *cancellable)
+export_in_thread (GTask *task, gpointer none, gpointer request, GCancellable *cancellable)
 {
   g_autoptr (GschedRenderer) renderer = gsched_renderer_new ();
   GError *error = NULL;
@@ -65,13 +65,14 @@ export_in_thread (GTask *task, gpointer filter, gpointer request, GCancellable *
 }
 
 static void
-finish_export (GObject *filter, GAsyncResult *rendering, gpointer data)
+finish_export (GObject *none, GAsyncResult *rendering, gpointer filter)
 {
-  GschedFilter *self = GSCHED_FILTER (filter);
+  g_autoptr (GschedFilter) self = filter;
   g_autoptr (GTask) task = g_steal_pointer (&self->export);
   GError *error = NULL;
   GschedBuffer *result = g_task_propagate_pointer (G_TASK (rendering), &error);
 
+  gsched_render_request_free (g_task_get_task_data (G_TASK (rendering)));
   if (result == NULL)
     {
       g_task_return_error (task, error);
@@ -112,7 +113,6 @@ gsched_filter_export_async (GschedFilter *self,
                             gpointer user_data)
 {
   g_autoptr (GTask) task = NULL;
-  g_autoptr (GTask) rendering = NULL;
   GschedRenderRequest *request;
   GError *error = NULL;
 
@@ -127,14 +127,11 @@ gsched_filter_export_async (GschedFilter *self,
     }
 
   self->export = g_steal_pointer (&task);
-  rendering = gsched_filter_make_task (self, NULL, finish_export);
   request = gsched_filter_make_request (self, GSCHED_RENDER_EXPORT);
   request->picture = g_object_ref (self->preview.source);
   g_set_object (&request->cancellable, cancellable);
   request->report = post_report;
-  request->report_data = rendering;
-  g_task_set_task_data (rendering, request, (GDestroyNotify) gsched_render_request_free);
-  g_task_run_in_thread (rendering, export_in_thread);
+  gsched_filter_start_rendering (self, request, export_in_thread, finish_export);
   set_progress (self, 0);
 }
 

@@ -322,6 +322,22 @@ gsched_filter_make_task (GschedFilter *self, GCancellable *cancellable, GAsyncRe
   return task;
 }
 
+void
+gsched_filter_start_rendering (GschedFilter *self,
+                               GschedRenderRequest *request,
+                               GTaskThreadFunc render,
+                               GAsyncReadyCallback finish)
+{
+  g_autoptr (GTask) task = NULL;
+
+  g_main_context_push_thread_default (self->main_context);
+  task = g_task_new (NULL, NULL, finish, g_object_ref (self));
+  g_main_context_pop_thread_default (self->main_context);
+  request->filter = self;
+  g_task_set_task_data (task, request, NULL);
+  g_task_run_in_thread (task, render);
+}
+
 static void
 add_step (GschedFilter *self, GschedRenderRequest *request)
 {
