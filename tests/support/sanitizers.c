@@ -100,6 +100,9 @@ g_object_unref (gpointer object)
   while (seen > 1)
     if (__atomic_compare_exchange_n (count, &seen, seen - 1, TRUE, __ATOMIC_RELEASE, __ATOMIC_RELAXED))
       return;
+
+  /* A weak reference may still give the object to another thread, which is then the last. */
+  __tsan_release (count);
   __tsan_acquire (count);
   real_object_unref (object);
 }
