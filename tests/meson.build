@@ -1,6 +1,7 @@
 test_areas = [
   'allocator',
   'arguments',
+  'async',
   'backend',
   'backend-control',
   'backend-images',

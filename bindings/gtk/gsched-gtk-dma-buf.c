@@ -5,6 +5,8 @@
 
 #include "gsched-gtk-dma-buf-private.h"
 
+#include "base/gsched-async.h"
+
 #include <glib/gstdio.h>
 
 #if GTK_CHECK_VERSION(4, 14, 0)
@@ -108,21 +110,21 @@ fill_plane (Plane *plane, GschedBuffer *picture, GCancellable *cancellable, GErr
 }
 
 /* Allocating and importing call the driver and the kernel, which may take milliseconds. */
-static void
-export_in_thread (GTask *task, gpointer picture, gpointer data, GCancellable *cancellable)
+static gpointer
+export_in_thread (gpointer picture, gpointer none, GCancellable *cancellable, GError **error)
 {
   Plane *plane = g_new0 (Plane, 1);
-  GError *error = NULL;
 
   plane->fd = -1;
-  if (fill_plane (plane, picture, cancellable, &error))
-    g_task_return_pointer (task, plane, plane_free);
-  else
-    {
-      plane_free (plane);
-      g_task_return_error (task, error);
-    }
+  if (!fill_plane (plane, picture, cancellable, error))
+    g_clear_pointer (&plane, plane_free);
+  return plane;
 }
+
+static const GschedAsyncClass exporting = {
+  .work = export_in_thread,
+  .free_result = plane_free,
+};
 
 void
 gsched_gtk_dma_buf_texture_new_async (GschedBuffer *picture,
@@ -133,7 +135,7 @@ gsched_gtk_dma_buf_texture_new_async (GschedBuffer *picture,
   g_autoptr (GTask) task = g_task_new (picture, cancellable, callback, user_data);
 
   g_task_set_source_tag (task, gsched_gtk_dma_buf_texture_new_async);
-  g_task_run_in_thread (task, export_in_thread);
+  gsched_async_run_in_thread (task, &exporting, NULL);
 }
 
 /* Takes @plane. */

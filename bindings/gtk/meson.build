@@ -10,6 +10,7 @@ gsched_gtk_sources = files('gsched-gtk-paintable.c', 'gsched-gtk-textures.c')
 libgsched_gtk = shared_library(
   gsched_gtk_name,
   gsched_gtk_sources,
+  async_source,
   'gsched-gtk-dma-buf.c',
   'gsched-gtk-pacer.c',
   c_args: ['-DGSCHED_GTK_COMPILATION', '-DG_LOG_DOMAIN="GschedGtk"'],

@@ -8,6 +8,7 @@
 #include "api/gsched-graph-private.h"
 #include "api/gsched-late-plan-private.h"
 #include "api/gsched-machine-private.h"
+#include "base/gsched-async.h"
 #include "compile/gsched-planning.h"
 #include "compile/gsched-resolve.h"
 #include "compile/gsched-tuning.h"
@@ -223,40 +224,32 @@ gsched_context_compile (
 /* Copies for the helper thread, so that the caller may change its own meanwhile. */
 typedef struct
 {
-  GTask *task;
   GschedGraphDef *graph;
   GschedPlanOptions *options;
 } Snapshot;
 
 static void
-compile_in_thread (GTask *work, gpointer self, gpointer data, GCancellable *cancellable)
-{
-  const Snapshot *snapshot = data;
-  GError *error = NULL;
-  GschedPlan *plan = gsched_context_compile_def (self, snapshot->graph, snapshot->options, cancellable, &error);
-
-  if (plan != NULL)
-    g_task_return_pointer (work, plan, g_object_unref);
-  else
-    g_task_return_error (work, error);
-}
-
-/* The snapshot holds the caller's closures, so it is dropped here and not on the helper. */
-static void
-on_compiled (GObject *self, GAsyncResult *work, gpointer data)
+snapshot_free (gpointer data)
 {
   g_autofree Snapshot *snapshot = data;
-  g_autoptr (GTask) task = snapshot->task;
-  GError *error = NULL;
-  GschedPlan *plan = g_task_propagate_pointer (G_TASK (work), &error);
 
   gsched_graph_def_free (snapshot->graph);
   g_object_unref (snapshot->options);
-  if (plan != NULL)
-    g_task_return_pointer (task, plan, g_object_unref);
-  else
-    g_task_return_error (task, error);
 }
+
+static gpointer
+compile_in_thread (gpointer self, gpointer data, GCancellable *cancellable, GError **error)
+{
+  const Snapshot *snapshot = data;
+
+  return gsched_context_compile_def (self, snapshot->graph, snapshot->options, cancellable, error);
+}
+
+static const GschedAsyncClass compiling = {
+  .work = compile_in_thread,
+  .free_data = snapshot_free,
+  .free_result = g_object_unref,
+};
 
 /**
  * gsched_context_compile_async:
@@ -278,7 +271,7 @@ gsched_context_compile_async (GschedContext *self,
                               GAsyncReadyCallback callback,
                               gpointer user_data)
 {
-  g_autoptr (GTask) work = NULL;
+  g_autoptr (GTask) task = NULL;
   Snapshot *snapshot;
 
   g_return_if_fail (GSCHED_IS_CONTEXT (self) && GSCHED_IS_GRAPH (graph) &&
@@ -286,14 +279,12 @@ gsched_context_compile_async (GschedContext *self,
 
   snapshot = g_new (Snapshot, 1);
   *snapshot = (Snapshot){
-    .task = g_task_new (self, cancellable, callback, user_data),
     .graph = gsched_graph_def_copy (graph->def),
     .options = gsched_plan_options_copy (options),
   };
-  g_task_set_source_tag (snapshot->task, gsched_context_compile_async);
-  work = g_task_new (self, cancellable, on_compiled, snapshot);
-  g_task_set_task_data (work, snapshot, NULL);
-  g_task_run_in_thread (work, compile_in_thread);
+  task = g_task_new (self, cancellable, callback, user_data);
+  g_task_set_source_tag (task, gsched_context_compile_async);
+  gsched_async_run_in_thread (task, &compiling, snapshot);
 }
 
 /**

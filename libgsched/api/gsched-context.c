@@ -8,6 +8,7 @@
 #include "api/gsched-device-private.h"
 #include "api/gsched-machine-private.h"
 #include "api/gsched-memory-pool-private.h"
+#include "base/gsched-async.h"
 #include "gsched-enum-types.h"
 #include "run/memory/gsched-storage-cache.h"
 
@@ -66,6 +67,32 @@ initable_iface_init (GInitableIface *iface)
   iface->init = context_init_blocking;
 }
 
+static gpointer
+init_in_thread (gpointer self, gpointer none, GCancellable *cancellable, GError **error)
+{
+  context_init_blocking (self, cancellable, error);
+  return NULL;
+}
+
+static void
+context_init_async (
+    GAsyncInitable *self, int io_priority, GCancellable *cancellable, GAsyncReadyCallback callback, gpointer user_data)
+{
+  static const GschedAsyncClass initializing = { .work = init_in_thread };
+  g_autoptr (GTask) task = g_task_new (self, cancellable, callback, user_data);
+
+  g_task_set_source_tag (task, context_init_async);
+  g_task_set_priority (task, io_priority);
+  gsched_async_run_in_thread (task, &initializing, NULL);
+}
+
+/* GIO's own init_finish() takes the boolean of any GTask. */
+static void
+async_initable_iface_init (GAsyncInitableIface *iface)
+{
+  iface->init_async = context_init_async;
+}
+
 /* The public object of a device, which is made when it is first asked for. */
 static GschedDevice *
 wrap_device (GschedContext *self, guint index)
@@ -121,7 +148,7 @@ G_DEFINE_FINAL_TYPE_WITH_CODE (GschedContext,
                                gsched_context,
                                G_TYPE_OBJECT,
                                G_IMPLEMENT_INTERFACE (G_TYPE_INITABLE, initable_iface_init)
-                                   G_IMPLEMENT_INTERFACE (G_TYPE_ASYNC_INITABLE, NULL)
+                                   G_IMPLEMENT_INTERFACE (G_TYPE_ASYNC_INITABLE, async_initable_iface_init)
                                        G_IMPLEMENT_INTERFACE (G_TYPE_LIST_MODEL, list_model_iface_init))
 
 static GschedDebugFlags

@@ -5,6 +5,7 @@
 
 #include "api/gsched-context-private.h"
 #include "api/gsched-device-private.h"
+#include "base/gsched-async.h"
 #include "run/gsched-calibration.h"
 
 GschedDeviceState *
@@ -53,15 +54,24 @@ gsched_device_open (GschedDevice *self, GCancellable *cancellable, GError **erro
 }
 
 static void
-open_in_thread (GTask *task, gpointer self, gpointer data, GCancellable *cancellable)
+drop_context (gpointer context)
 {
-  GError *error = NULL;
-
-  if (gsched_device_open (self, cancellable, &error))
-    g_task_return_boolean (task, TRUE);
-  else
-    g_task_return_error (task, error);
+  g_clear_object (&context);
 }
+
+static gpointer
+open_in_thread (gpointer self, gpointer context, GCancellable *cancellable, GError **error)
+{
+  gsched_device_open (self, cancellable, error);
+  return NULL;
+}
+
+/* Its data is the context, if there still is one, so that the thread's reference to that is not the last. */
+static const GschedAsyncClass opening = {
+  .work = open_in_thread,
+  .free_data = drop_context,
+  .returns_on_cancel = TRUE,
+};
 
 /**
  * gsched_device_open_async:
@@ -84,8 +94,7 @@ gsched_device_open_async (GschedDevice *self,
 
   task = g_task_new (self, cancellable, callback, user_data);
   g_task_set_source_tag (task, gsched_device_open_async);
-  g_task_set_return_on_cancel (task, TRUE);
-  g_task_run_in_thread (task, open_in_thread);
+  gsched_async_run_in_thread (task, &opening, g_weak_ref_get (&self->context));
 }
 
 /**

@@ -6,6 +6,7 @@
 #include "api/gsched-buffer-private.h"
 #include "api/gsched-graph-private.h"
 #include "api/gsched-options-private.h"
+#include "base/gsched-async.h"
 #include "base/gsched-files.h"
 #include "io/gsched-graph-file.h"
 #include "io/onnx/gsched-onnx.h"
@@ -82,23 +83,21 @@ source_free (gpointer data)
   g_clear_object (&source->options);
 }
 
-static void
-load_in_thread (GTask *task, gpointer object, gpointer data, GCancellable *cancellable)
+static gpointer
+load_in_thread (gpointer none, gpointer data, GCancellable *cancellable, GError **error)
 {
   const Source *source = data;
-  GError *error = NULL;
-  GschedGraph *self;
 
   if (source->options != NULL)
-    self = gsched_graph_new_from_onnx (source->file, source->options, cancellable, &error);
-  else
-    self = gsched_graph_new_from_file (source->file, cancellable, &error);
-
-  if (self != NULL)
-    g_task_return_pointer (task, self, g_object_unref);
-  else
-    g_task_return_error (task, error);
+    return gsched_graph_new_from_onnx (source->file, source->options, cancellable, error);
+  return gsched_graph_new_from_file (source->file, cancellable, error);
 }
+
+static const GschedAsyncClass loading = {
+  .work = load_in_thread,
+  .free_data = source_free,
+  .free_result = g_object_unref,
+};
 
 static void
 start_loading (Source source, gpointer tag, GCancellable *cancellable, GAsyncReadyCallback callback, gpointer user_data)
@@ -106,8 +105,7 @@ start_loading (Source source, gpointer tag, GCancellable *cancellable, GAsyncRea
   g_autoptr (GTask) task = g_task_new (NULL, cancellable, callback, user_data);
 
   g_task_set_source_tag (task, tag);
-  g_task_set_task_data (task, g_memdup2 (&source, sizeof source), source_free);
-  g_task_run_in_thread (task, load_in_thread);
+  gsched_async_run_in_thread (task, &loading, g_memdup2 (&source, sizeof source));
 }
 
 /**

@@ -4,6 +4,7 @@
  */
 
 #include "api/gsched-kernel-private.h"
+#include "base/gsched-async.h"
 
 /* What a helper thread needs to make a kernel. It has one of @source, @spirv and @file. */
 typedef struct
@@ -55,25 +56,27 @@ request_free (gpointer data)
   gsched_kernel_options_def_clear (&request->options);
 }
 
-static void
-make_in_thread (GTask *task, gpointer object, gpointer data, GCancellable *cancellable)
+static gpointer
+make_in_thread (gpointer none, gpointer data, GCancellable *cancellable, GError **error)
 {
   const Request *request = data;
-  GError *error = NULL;
   GschedKernelDef *def;
 
   if (request->file != NULL)
-    def = load (request->name, request->file, &request->options, cancellable, &error);
+    def = load (request->name, request->file, &request->options, cancellable, error);
   else if (request->spirv != NULL)
-    def = gsched_kernel_def_new_from_spirv (request->name, request->spirv, &request->options, &error);
+    def = gsched_kernel_def_new_from_spirv (request->name, request->spirv, &request->options, error);
   else
-    def = gsched_kernel_def_new_from_glsl (request->name, request->source, &request->options, request->folder, &error);
-
-  if (def != NULL)
-    g_task_return_pointer (task, gsched_kernel_wrap (def), g_object_unref);
-  else
-    g_task_return_error (task, error);
+    def = gsched_kernel_def_new_from_glsl (request->name, request->source, &request->options, request->folder, error);
+  return gsched_kernel_wrap (def);
 }
+
+static const GschedAsyncClass making = {
+  .work = make_in_thread,
+  .free_data = request_free,
+  .free_result = g_object_unref,
+  .returns_on_cancel = TRUE,
+};
 
 /* Takes over @request. */
 static void
@@ -83,9 +86,7 @@ start (
   g_autoptr (GTask) task = g_task_new (NULL, cancellable, callback, user_data);
 
   g_task_set_source_tag (task, source_tag);
-  g_task_set_task_data (task, request, request_free);
-  g_task_set_return_on_cancel (task, TRUE);
-  g_task_run_in_thread (task, make_in_thread);
+  gsched_async_run_in_thread (task, &making, request);
 }
 
 static GschedKernel *

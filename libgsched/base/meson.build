@@ -1,6 +1,9 @@
 public_headers += files('gsched-enums.h', 'gsched-types.h')
 
-internal_sources += files(
+# libgsched-gtk has a copy of this one.
+async_source = files('gsched-async.c')
+
+internal_sources += async_source + files(
   'gsched-array.c',
   'gsched-box.c',
   'gsched-cache.c',

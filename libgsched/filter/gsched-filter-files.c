@@ -15,24 +15,17 @@
 
 static void update_monitors (GschedFilter *self);
 
-static void
-load_in_thread (GTask *task, gpointer source, gpointer file, GCancellable *cancellable)
+static gpointer
+load_in_thread (gpointer filter, gpointer file, GCancellable *cancellable, GError **error)
 {
-  GError *error = NULL;
-  GschedFilterDef *def = gsched_filter_def_load (file, cancellable, &error);
-
-  if (def != NULL)
-    g_task_return_pointer (task, def, (GDestroyNotify) gsched_filter_def_unref);
-  else
-    g_task_return_error (task, error);
+  return gsched_filter_def_load (file, cancellable, error);
 }
 
-static void
-start_loading (GTask *task, GFile *file)
-{
-  g_task_set_task_data (task, g_object_ref (file), g_object_unref);
-  g_task_run_in_thread (task, load_in_thread);
-}
+static const GschedAsyncClass loading = {
+  .work = load_in_thread,
+  .free_data = g_object_unref,
+  .free_result = (GDestroyNotify) gsched_filter_def_unref,
+};
 
 /**
  * gsched_filter_new_from_file:
@@ -85,7 +78,7 @@ gsched_filter_new_from_file_async (
   self = gsched_filter_new (context);
   task = g_task_new (self, cancellable, callback, user_data);
   g_task_set_source_tag (task, gsched_filter_new_from_file_async);
-  start_loading (task, file);
+  gsched_async_run_in_thread (task, &loading, g_object_ref (file));
 }
 
 /**
@@ -175,12 +168,11 @@ static gboolean
 reload (gpointer filter)
 {
   GschedFilter *self = filter;
-  g_autoptr (GTask) task = NULL;
+  GFile *file = self->def->files->pdata[0];
 
   cancel_reload (&self->watch);
   self->watch.loading = g_cancellable_new ();
-  task = gsched_filter_make_task (self, self->watch.loading, finish_reload);
-  start_loading (task, self->def->files->pdata[0]);
+  gsched_filter_run_in_thread (self, &loading, g_object_ref (file), self->watch.loading, finish_reload);
   return G_SOURCE_REMOVE;
 }
 

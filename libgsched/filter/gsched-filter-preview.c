@@ -28,28 +28,25 @@ set_result (GschedFilter *self, GschedBuffer *result)
 
 /* One render */
 
-static void
-render_in_thread (GTask *task, gpointer none, gpointer data, GCancellable *cancellable)
+static gpointer
+render_in_thread (gpointer filter, gpointer request, GCancellable *cancellable, GError **error)
 {
-  const GschedRenderRequest *request = data;
-  GError *error = NULL;
-  GschedBuffer *result = gsched_renderer_run (GSCHED_FILTER (request->filter)->preview.renderer, request, &error);
-
-  if (result != NULL)
-    g_task_return_pointer (task, result, g_object_unref);
-  else
-    g_task_return_error (task, error);
+  return gsched_renderer_run (GSCHED_FILTER (filter)->preview.renderer, request, error);
 }
 
+static const GschedAsyncClass rendering = {
+  .work = render_in_thread,
+  .free_data = (GDestroyNotify) gsched_render_request_free,
+  .free_result = g_object_unref,
+};
+
 static void
-finish_render (GObject *none, GAsyncResult *task, gpointer filter)
+finish_render (GObject *filter, GAsyncResult *task, gpointer data)
 {
-  g_autoptr (GschedFilter) self = filter;
+  GschedFilter *self = GSCHED_FILTER (filter);
   g_autoptr (GCancellable) cancellable = g_steal_pointer (&self->preview.rendering);
   g_autoptr (GError) error = NULL;
   g_autoptr (GschedBuffer) result = g_task_propagate_pointer (G_TASK (task), &error);
-
-  gsched_render_request_free (g_task_get_task_data (G_TASK (task)));
 
   /* The next starts before anybody is told, so that it runs while they show this one. */
   start_render (self);
@@ -89,7 +86,7 @@ start_render (GschedFilter *self)
   request->n_changes += preview->n_changes;
   memcpy (request->bound, preview->bound, sizeof request->bound);
 
-  gsched_filter_start_rendering (self, request, render_in_thread, finish_render);
+  gsched_filter_run_in_thread (self, &rendering, request, NULL, finish_render);
 }
 
 /* Waking the main context */

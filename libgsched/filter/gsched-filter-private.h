@@ -8,6 +8,7 @@
 
 #pragma once
 
+#include "base/gsched-async.h"
 #include "base/gsched-lock.h"
 #include "filter/gsched-renderer.h"
 #include "gsched-filter.h"
@@ -73,15 +74,12 @@ void gsched_filter_take_error (GschedFilter *self, GError **slot, GError *error)
 void gsched_filter_notify_error (GschedFilter *self);
 /* A snapshot with no picture. Any thread may take one. */
 GschedRenderRequest *gsched_filter_make_request (GschedFilter *self, GschedRenderKind kind);
-/* A task whose callback runs on the filter's main context. */
-GTask *gsched_filter_make_task (GschedFilter *self, GCancellable *cancellable, GAsyncReadyCallback callback);
-/* Calls @render with @request on a thread, and then @finish on the filter's main context. That must free the task's
- * data, which is @request, and its own, which is a reference to the filter. The task itself holds neither: its thread
- * may drop it last, and would then close the context while the program exits. */
-void gsched_filter_start_rendering (GschedFilter *self,
-                                    GschedRenderRequest *request,
-                                    GTaskThreadFunc render,
-                                    GAsyncReadyCallback finish);
+/* As gsched_async_run_in_thread(), with a new task of the filter. @finish runs on the filter's main context. */
+void gsched_filter_run_in_thread (GschedFilter *self,
+                                  const GschedAsyncClass *klass,
+                                  gpointer data,
+                                  GCancellable *cancellable,
+                                  GAsyncReadyCallback finish);
 
 /* gsched-filter-settings.c */
 

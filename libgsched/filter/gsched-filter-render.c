@@ -51,28 +51,28 @@ post_report (double fraction, gpointer filter)
   g_source_attach (source, report.filter->main_context);
 }
 
-static void
-export_in_thread (GTask *task, gpointer none, gpointer request, GCancellable *cancellable)
+static gpointer
+export_in_thread (gpointer filter, gpointer request, GCancellable *cancellable, GError **error)
 {
   g_autoptr (GschedRenderer) renderer = gsched_renderer_new ();
-  GError *error = NULL;
-  GschedBuffer *result = gsched_renderer_run (renderer, request, &error);
 
-  if (result != NULL)
-    g_task_return_pointer (task, result, g_object_unref);
-  else
-    g_task_return_error (task, error);
+  return gsched_renderer_run (renderer, request, error);
 }
 
+static const GschedAsyncClass exporting = {
+  .work = export_in_thread,
+  .free_data = (GDestroyNotify) gsched_render_request_free,
+  .free_result = g_object_unref,
+};
+
 static void
-finish_export (GObject *none, GAsyncResult *rendering, gpointer filter)
+finish_export (GObject *filter, GAsyncResult *rendering, gpointer data)
 {
-  g_autoptr (GschedFilter) self = filter;
+  GschedFilter *self = GSCHED_FILTER (filter);
   g_autoptr (GTask) task = g_steal_pointer (&self->export);
   GError *error = NULL;
   GschedBuffer *result = g_task_propagate_pointer (G_TASK (rendering), &error);
 
-  gsched_render_request_free (g_task_get_task_data (G_TASK (rendering)));
   if (result == NULL)
     {
       g_task_return_error (task, error);
@@ -131,7 +131,8 @@ gsched_filter_export_async (GschedFilter *self,
   request->picture = g_object_ref (self->preview.source);
   g_set_object (&request->cancellable, cancellable);
   request->report = post_report;
-  gsched_filter_start_rendering (self, request, export_in_thread, finish_export);
+  request->report_data = self;
+  gsched_filter_run_in_thread (self, &exporting, request, NULL, finish_export);
   set_progress (self, 0);
 }
 

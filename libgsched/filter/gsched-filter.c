@@ -311,31 +311,19 @@ gsched_filter_take_error (GschedFilter *self, GError **slot, GError *error)
     gsched_filter_notify_error (self);
 }
 
-GTask *
-gsched_filter_make_task (GschedFilter *self, GCancellable *cancellable, GAsyncReadyCallback callback)
-{
-  GTask *task;
-
-  g_main_context_push_thread_default (self->main_context);
-  task = g_task_new (self, cancellable, callback, NULL);
-  g_main_context_pop_thread_default (self->main_context);
-  return task;
-}
-
 void
-gsched_filter_start_rendering (GschedFilter *self,
-                               GschedRenderRequest *request,
-                               GTaskThreadFunc render,
-                               GAsyncReadyCallback finish)
+gsched_filter_run_in_thread (GschedFilter *self,
+                             const GschedAsyncClass *klass,
+                             gpointer data,
+                             GCancellable *cancellable,
+                             GAsyncReadyCallback finish)
 {
   g_autoptr (GTask) task = NULL;
 
   g_main_context_push_thread_default (self->main_context);
-  task = g_task_new (NULL, NULL, finish, g_object_ref (self));
+  task = g_task_new (self, cancellable, finish, NULL);
+  gsched_async_run_in_thread (task, klass, data);
   g_main_context_pop_thread_default (self->main_context);
-  request->filter = self;
-  g_task_set_task_data (task, request, NULL);
-  g_task_run_in_thread (task, render);
 }
 
 static void

@@ -163,7 +163,7 @@ wait_for_run (const GschedRenderRequest *request, GschedRun *run, guint place, G
          gsched_event_get_state (event) == GSCHED_EVENT_STATE_PENDING)
     {
       gsched_event_wait_timeout (event, REPORT_INTERVAL_US, NULL, NULL);
-      request->report ((place + gsched_run_get_fraction (run)) / request->steps.len, request->filter);
+      request->report ((place + gsched_run_get_fraction (run)) / request->steps.len, request->report_data);
     }
   /* The run has the cancellable, and ends by it. */
   return gsched_event_wait (event, NULL, error);

@@ -31,9 +31,9 @@ typedef struct
   gint64 bound[GSCHED_N_SIDES]; /* the picture is shrunk to fit; 0 is no bound */
   guint64 n_changes;            /* of the pictures: a preview reuses nothing from a request with another count */
 
-  gpointer filter; /* of a preview or an export; borrowed */
   /* Called on the rendering thread with the share that is done. It may be NULL. */
-  void (*report) (double fraction, gpointer filter);
+  void (*report) (double fraction, gpointer data);
+  gpointer report_data;
 } GschedRenderRequest;
 
 typedef struct _GschedRenderer GschedRenderer;
