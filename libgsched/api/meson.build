@@ -71,6 +71,7 @@ public_sources += files(
   'gsched-scheduler-calls.c',
   'gsched-scheduler-operators.c',
   'gsched-scheduler-transfers.c',
+  'gsched-scheduler-waits.c',
   'gsched-scheduler.c',
   'gsched-statistics.c',
   'gsched-tensor.c',

@@ -63,6 +63,28 @@ gsched_vector_grow (gpointer data, guint32 len, guint32 *capacity, gsize element
   for (__typeof__ (&*(vector)->data) (item) = (vector)->data;                                                          \
        (item) != NULL && (item) < (vector)->data + (vector)->len; (item)++)
 
+/* The first @index from @first up to @past for which @is_before is false, or @past. That expression must hold for the
+ * start of the range and nowhere else. It is a binary search, which takes logarithmic time:
+ *
+ *   guint32 n_cheaper = GSCHED_BISECT (i, 0, costs.len, costs.data[i] < limit);
+ */
+#define GSCHED_BISECT(index, first, past, is_before)                                                                   \
+  ({                                                                                                                   \
+    guint32 low_ = (first);                                                                                            \
+    guint32 high_ = (past);                                                                                            \
+                                                                                                                       \
+    while (low_ < high_)                                                                                               \
+      {                                                                                                                \
+        guint32 (index) = low_ + (high_ - low_) / 2;                                                                   \
+                                                                                                                       \
+        if (is_before)                                                                                                 \
+          low_ = (index) + 1;                                                                                          \
+        else                                                                                                           \
+          high_ = (index);                                                                                             \
+      }                                                                                                                \
+    low_;                                                                                                              \
+  })
+
 /* Sorts @indices by @keys[index], lowest first, keeping the order of equals. */
 void gsched_sort_indices (guint32 *indices, guint32 count, const double *keys);
 

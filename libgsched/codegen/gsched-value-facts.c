@@ -28,25 +28,14 @@ list_writers (const GschedIr *ir)
 static guint32
 find_read_expiry (const GschedIr *ir, const GschedIrValue *read, const GschedIndices *writers)
 {
-  guint32 low = 0;
-  guint32 high = writers->len;
+  guint32 next_write = GSCHED_BISECT (i, 0, writers->len, writers->data[i] < read->position);
   guint32 expiry;
 
-  /* Find the first write after it. */
-  while (low < high)
-    {
-      guint32 middle = low + (high - low) / 2;
-
-      if (writers->data[middle] < read->position)
-        low = middle + 1;
-      else
-        high = middle;
-    }
-  if (low == writers->len)
+  if (next_write == writers->len)
     return GSCHED_NONE;
 
   /* In a later loop, that write also comes before all that the second round does. */
-  expiry = writers->data[low];
+  expiry = writers->data[next_write];
   for (guint32 block = ir->statements.data[expiry].block; block != GSCHED_NONE && block >= read->position;
        block = ir->statements.data[block].block)
     if (ir->statements.data[block].kind == GSCHED_IR_LOOP)

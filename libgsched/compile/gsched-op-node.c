@@ -68,13 +68,28 @@ lacks_dtype (const Draft *draft)
          gsched_named_values_find (&draft->attributes, "dtype") == NULL;
 }
 
+GschedIrValue *
+gsched_ir_read_tensor (GschedIr *ir, const GschedTensorDef *tensor)
+{
+  GschedShape shape = { 0 };
+  GschedDim count;
+
+  GSCHED_EACH (term, &tensor->shape)
+    {
+      GschedDim length = gsched_dim_from_term (ir->algebra, term);
+
+      gsched_algebra_assume_length (ir->algebra, length);
+      gsched_ir_shape_append (ir, &shape, length);
+    }
+  count = gsched_dims_multiply (ir->algebra, shape.dims, shape.rank);
+  return gsched_ir_read (ir, gsched_ir_add_buffer (ir, tensor->dtype, count), 0, &shape);
+}
+
 static gboolean
 add_arg (Draft *draft, guint place, GError **error)
 {
   GschedTensorDef *tensor = draft->request->args[place];
   GschedOpSlot slot = gsched_op_get_slot (draft->request->type, place);
-  GschedShape shape = { 0 };
-  GschedIrBuffer *buffer;
 
   if (!gsched_graph_def_check_owns (draft->graph, tensor, error))
     return FALSE;
@@ -88,16 +103,7 @@ add_arg (Draft *draft, guint place, GError **error)
       return add_as_attribute (draft, tensor, slot.attribute, error);
     }
 
-  GSCHED_EACH (term, &tensor->shape)
-    {
-      GschedDim length = gsched_dim_from_term (draft->graph->algebra, term);
-
-      gsched_algebra_assume_length (draft->graph->algebra, length);
-      gsched_ir_shape_append (draft->ir, &shape, length);
-    }
-  buffer = gsched_ir_add_buffer (draft->ir, tensor->dtype,
-                                 gsched_dims_multiply (draft->graph->algebra, shape.dims, shape.rank));
-  draft->values[place] = gsched_ir_read (draft->ir, buffer, 0, &shape);
+  draft->values[place] = gsched_ir_read_tensor (draft->ir, tensor);
   gsched_vector_push (&draft->args, (GschedArgument){ .tensor = tensor, .access = GSCHED_ACCESS_READ });
   gsched_vector_push (&draft->places, place);
   draft->call.n_args = place + 1;

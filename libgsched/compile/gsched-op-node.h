@@ -28,3 +28,6 @@ GschedNodeDef *gsched_graph_def_parse_operator (
 /* Adds an output that receives what @tensor holds at this point. */
 GschedTensorDef *
 gsched_graph_def_expose (GschedGraphDef *graph, const char *name, GschedTensorDef *tensor, GError **error);
+
+/* Adds a buffer that stands for @tensor, and reads all of it. Named lengths stay named. */
+GschedIrValue *gsched_ir_read_tensor (GschedIr *ir, const GschedTensorDef *tensor);

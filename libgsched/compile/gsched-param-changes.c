@@ -94,19 +94,7 @@ find_field (
 static guint32
 find_first_node_param (const GschedCompilation *compilation, guint32 node)
 {
-  guint32 first = 0;
-  guint32 past = compilation->node_params.len;
-
-  while (first < past)
-    {
-      guint32 middle = first + (past - first) / 2;
-
-      if (compilation->node_params.data[middle].node < node)
-        first = middle + 1;
-      else
-        past = middle;
-    }
-  return first;
+  return GSCHED_BISECT (i, 0, compilation->node_params.len, compilation->node_params.data[i].node < node);
 }
 
 static gboolean

@@ -40,19 +40,7 @@ gsched_ticket_table_clear (GschedTicketTable *table)
 static guint32
 search_failures (const GschedTicketTable *table, guint64 ticket)
 {
-  guint32 low = 0;
-  guint32 high = table->failures.len;
-
-  while (low < high)
-    {
-      guint32 middle = low + (high - low) / 2;
-
-      if (table->failures.data[middle].last < ticket)
-        low = middle + 1;
-      else
-        high = middle;
-    }
-  return low;
+  return GSCHED_BISECT (i, 0, table->failures.len, table->failures.data[i].last < ticket);
 }
 
 static gboolean

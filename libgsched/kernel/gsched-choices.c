@@ -23,19 +23,9 @@ make_cache_key (const char *identity)
 static gboolean
 search_locked (const GschedChoices *choices, guint64 key, guint32 *index)
 {
-  guint32 past = choices->sorted.len;
-
   gsched_assert_locked (&choices->lock);
 
-  for (*index = 0; *index < past;)
-    {
-      guint32 middle = *index + (past - *index) / 2;
-
-      if (choices->sorted.data[middle].key < key)
-        *index = middle + 1;
-      else
-        past = middle;
-    }
+  *index = GSCHED_BISECT (i, 0, choices->sorted.len, choices->sorted.data[i].key < key);
   return *index < choices->sorted.len && choices->sorted.data[*index].key == key;
 }
 

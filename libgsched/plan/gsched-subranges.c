@@ -104,18 +104,12 @@ gsched_subranges_clear (GschedSubranges *subranges)
 GschedSubrange *
 gsched_subranges_find (const GschedSubranges *subranges, guint32 root, guint64 offset)
 {
-  guint32 low = subranges->first[root];
-  guint32 high = subranges->first[root + 1] - 1;
+  guint32 first = subranges->first[root];
+  guint32 past = subranges->first[root + 1];
+  guint32 found;
 
-  gsched_assert (subranges->first[root] < subranges->first[root + 1]);
-  while (low < high)
-    {
-      guint32 middle = low + (high - low) / 2;
+  gsched_assert (first < past);
 
-      if (subranges->subranges.data[middle].start < offset)
-        low = middle + 1;
-      else
-        high = middle;
-    }
-  return &subranges->subranges.data[low];
+  found = GSCHED_BISECT (i, first, past - 1, subranges->subranges.data[i].start < offset);
+  return &subranges->subranges.data[found];
 }

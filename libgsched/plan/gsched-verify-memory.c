@@ -144,18 +144,7 @@ gsched_verifier_reset_cells (GschedVerifier *verifier)
 static guint32
 count_before (const GschedIndices *writers, guint32 node)
 {
-  guint32 low = 0, high = writers->len;
-
-  while (low < high)
-    {
-      guint32 middle = low + (high - low) / 2;
-
-      if (writers->data[middle] < node)
-        low = middle + 1;
-      else
-        high = middle;
-    }
-  return low;
+  return GSCHED_BISECT (i, 0, writers->len, writers->data[i] < node);
 }
 
 guint32

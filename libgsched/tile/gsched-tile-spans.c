@@ -6,6 +6,7 @@
 #include "tile/gsched-tile-spans.h"
 
 #include "base/gsched-value-names.h"
+#include "compile/gsched-op-node.h"
 #include "ir/gsched-ir-statements.h"
 #include "ops/gsched-op-call.h"
 
@@ -46,23 +47,6 @@ append_spanned_lengths (const GschedIrValue *value, GschedValue *lengths)
     }
 }
 
-static GschedIrValue *
-read_tensor (GschedIr *ir, const GschedTensorDef *tensor)
-{
-  GschedShape shape = { 0 };
-  GschedDim count;
-
-  GSCHED_EACH (term, &tensor->shape)
-    {
-      GschedDim length = gsched_dim_from_term (ir->algebra, term);
-
-      gsched_algebra_assume_length (ir->algebra, length);
-      gsched_ir_shape_append (ir, &shape, length);
-    }
-  count = gsched_dims_multiply (ir->algebra, shape.dims, shape.rank);
-  return gsched_ir_read (ir, gsched_ir_add_buffer (ir, tensor->dtype, count), 0, &shape);
-}
-
 /* Adds the operator's values to @ir. If it fails, compiling will say why. */
 static gboolean
 call_operator (GschedIr *ir, const GschedNodeDef *node)
@@ -84,7 +68,7 @@ call_operator (GschedIr *ir, const GschedNodeDef *node)
   gsched_named_values_copy (&attributes, &node->attributes);
   gsched_op_add_defaults (node->type, &attributes);
   for (guint arg = 0; arg < n_given; arg++)
-    args[node->places.data[arg]] = read_tensor (ir, node->args.data[arg].tensor);
+    args[node->places.data[arg]] = gsched_ir_read_tensor (ir, node->args.data[arg].tensor);
   is_called = gsched_op_call (&call, NULL);
   gsched_vector_clear (&call.results);
   return is_called;
