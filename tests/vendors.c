@@ -86,17 +86,6 @@ TEST (views_and_slices_at_any_word_are_bound_as_they_lie, ON_GPUS)
 
 /* Memory */
 
-/* The two heaps that RADV makes of an APU's memory. */
-static void
-share_as_amd (guint64 third)
-{
-  shim.is_integrated = TRUE;
-  shim.types[0] = (ShimMemoryType){ LOCAL, 2 * third };
-  shim.types[1] = (ShimMemoryType){ COHERENT, third };
-  shim.types[2] = (ShimMemoryType){ LOCAL | COHERENT, 2 * third };
-  shim.types[3] = (ShimMemoryType){ COHERENT | CACHED, third };
-}
-
 static void
 share_as_meteor_lake (void)
 {
@@ -129,7 +118,7 @@ check_sharing (guint type)
 
 TEST (an_apu_shares_its_cached_memory, ONCE)
 {
-  share_as_amd (512 * GSCHED_MIB);
+  shim_share_as_amd (512 * GSCHED_MIB);
   check_sharing (3);
 }
 
@@ -138,7 +127,7 @@ TEST (an_apu_goes_on_in_its_other_heap, ONCE)
   const guint length = 5 * GSCHED_MIB;
   GschedRun *done;
 
-  share_as_amd (32 * GSCHED_MIB);
+  shim_share_as_amd (32 * GSCHED_MIB);
   outputs ("a b c", length);
   node ("fill a value=1");
   node ("fill b value=2");
@@ -178,7 +167,7 @@ TEST (neighbours_in_shared_memory_that_is_not_coherent_take_turns, ONCE)
 
 TEST (a_discrete_gpu_with_the_same_types_is_staged, ONCE)
 {
-  share_as_amd (512 * GSCHED_MIB);
+  shim_share_as_amd (512 * GSCHED_MIB);
   shim.is_integrated = FALSE;
   shim.is_hardware = TRUE;
   g_assert_false (shares_memory ("gpu0"));

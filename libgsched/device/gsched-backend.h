@@ -142,7 +142,7 @@ typedef struct
   int fd;
   guint8 *pointer;
   guint64 size;
-  gboolean must_map; /* the host cannot map the dma-buf itself, so the block must give it access */
+  gboolean tries_to_map; /* the host cannot map the dma-buf itself, so the block gives it access if the driver can */
 } GschedImport;
 
 /* Work for one queue. The caller owns it, and leaves it and all that it points to alone from submitting until @done. */

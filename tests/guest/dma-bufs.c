@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <glib/gstdio.h>
 
+#include "base/gsched-arithmetic.h"
 #include "kernel.h"
 #include "support/shim.h"
 
@@ -112,6 +113,77 @@ TEST (a_dma_buf_that_cannot_be_mapped_lives_on_a_gpu, ON_GPUS)
   store_ramp (fd, 0, LENGTH, 9, 2);
   assert_ramp (x, 9, 2);
   g_assert_cmpint (import_path (x, "gpu0"), ==, GSCHED_IMPORT_PATH_DMA_BUF);
+}
+
+/* Only the new driver imports what the host cannot map. */
+static GschedBuffer *
+import_private (int fd)
+{
+  GschedBuffer *buffer;
+
+  kernel ()->cannot_map_dma_bufs = driver_is_new ();
+  buffer = import (fd);
+  kernel ()->cannot_map_dma_bufs = FALSE;
+  return buffer;
+}
+
+/* The host reaches all the other memory of an APU, so a plan's nodes on the CPU would take this where it lies. */
+static void
+check_private_dma_bufs (const char *last_gpu)
+{
+  int in = keep_fd (new_dma_buf ()), out = keep_fd (new_dma_buf ());
+  GschedBuffer *x = import_private (in), *y = import_private (out);
+  GschedScheduler *scheduler = new_scheduler (0, 0);
+  GschedMapping *mapping;
+  GschedPlan *plan;
+
+  g_assert_true (shares_memory ("gpu0"));
+  g_assert_cmpint (import_path (x, "gpu0"), ==, GSCHED_IMPORT_PATH_COPY);
+  inputs ("x", LENGTH);
+  temporaries ("a b", LENGTH);
+  outputs ("y", LENGTH);
+  node ("affine x a a=2 @gpu0");
+  node ("affine x b b=1 @cpu");
+  node ("sum a b y @cpu");
+  plan = compile ();
+  OK (gsched_plan_bind (plan, "x", x, ERROR));
+  OK (gsched_plan_bind (plan, "y", y, ERROR));
+  for (guint32 first = 0; first < 3; first++)
+    {
+      store_ramp (in, 0, LENGTH, first, 1);
+      run (plan);
+      assert_stored (out, 0, LENGTH, 3 * first + 1, 3);
+    }
+
+  enqueue (scheduler, new_launch ("bump", 1, 0), BUFFERS (x), on ("cpu"));
+  enqueue (scheduler, new_launch ("bump", 1, 0), BUFFERS (x), on ("gpu0"));
+  enqueue (scheduler, new_launch ("bump", 1, 0), BUFFERS (x), on (last_gpu));
+  drain (scheduler);
+  assert_stored (in, 0, LENGTH, 5, 1);
+  assert_ramp (x, 5, 1);
+  finish (KEEP (gsched_buffer_copy_from (y, x, ERROR)));
+  assert_stored (out, 0, LENGTH, 5, 1);
+
+  mapping = KEEP (gsched_buffer_map (x, GSCHED_ACCESS_READ | GSCHED_ACCESS_WRITE, NULL, ERROR));
+  ((guint32 *) gsched_mapping_get_memory (mapping, NULL))[0]--;
+  gsched_mapping_unmap (mapping);
+  finish (KEEP (gsched_buffer_when_ready (x, ERROR)));
+  assert_stored (in, 0, 2, 4, 2);
+}
+
+TEST (an_apu_works_on_copies_of_its_private_dma_bufs, ONCE)
+{
+  shim_share_as_amd (512 * GSCHED_MIB);
+  shim.dma_buf_types = 1 << 0;
+  check_private_dma_bufs ("gpu0");
+}
+
+TEST (a_private_dma_buf_reaches_a_second_gpu, ONCE)
+{
+  shim_share_as_amd (512 * GSCHED_MIB);
+  shim.dma_buf_types = 1 << 0;
+  shim.is_listed_twice = TRUE;
+  check_private_dma_bufs ("gpu1");
 }
 
 TEST (the_host_waits_for_fences_and_brackets_its_access, ONCE)

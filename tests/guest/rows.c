@@ -5,8 +5,10 @@
 
 #include <sys/mman.h>
 
+#include "base/gsched-arithmetic.h"
 #include "kernel.h"
 #include "support/pictures.h"
+#include "support/shim.h"
 
 /* In elements. The first row starts where no GPU can bind it, and the last one ends with the dma-buf. */
 #define HEIGHT 37
@@ -138,7 +140,8 @@ check_read_and_fill (Frame frame)
 TEST (the_rows_are_read_filled_and_written, ON_EACH) { check_read_and_fill (new_frame ()); }
 
 /* Only the new driver imports what the host cannot map. */
-TEST (rows_need_no_mapping_of_their_dma_buf, ON_GPUS)
+static void
+check_unmapped_rows (void)
 {
   Frame frame = import_frame (!driver_is_new ());
   GschedScheduler *scheduler = new_scheduler (0, 0);
@@ -148,4 +151,13 @@ TEST (rows_need_no_mapping_of_their_dma_buf, ON_GPUS)
   enqueue (scheduler, new_launch ("image-bump", 1, 0), BUFFERS (frame.rows), NULL);
   drain (scheduler);
   check_frame (frame, 1, 2);
+}
+
+TEST (rows_need_no_mapping_of_their_dma_buf, ON_GPUS) { check_unmapped_rows (); }
+
+TEST (rows_may_lie_in_the_private_memory_of_an_apu, ONCE)
+{
+  shim_share_as_amd (512 * GSCHED_MIB);
+  shim.dma_buf_types = 1 << 0;
+  check_unmapped_rows ();
 }

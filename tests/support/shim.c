@@ -18,7 +18,7 @@
   X (AllocateMemory) X (FreeMemory) X (MapMemory) X (FlushMappedMemoryRanges) X (InvalidateMappedMemoryRanges) \
   X (QueueSubmit) X (CmdPipelineBarrier) X (GetFenceFdKHR) X (CmdDispatch) X (CreateShaderModule) \
   X (GetPhysicalDeviceFormatProperties) X (GetImageMemoryRequirements) X (CreateImage) X (BindImageMemory) \
-  X (CmdCopyBufferToImage) X (CmdCopyImageToBuffer) X (CmdPushDescriptorSetKHR)
+  X (CmdCopyBufferToImage) X (CmdCopyImageToBuffer) X (CmdPushDescriptorSetKHR) X (GetMemoryFdPropertiesKHR)
 /* clang-format on */
 
 typedef struct
@@ -54,6 +54,19 @@ shim_reset (void)
   faults_reset ();
   if (memories == NULL)
     memories = g_hash_table_new (NULL, NULL);
+}
+
+void
+shim_share_as_amd (guint64 third)
+{
+  const VkMemoryPropertyFlags local = VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT;
+  const VkMemoryPropertyFlags coherent = VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT;
+
+  shim.is_integrated = TRUE;
+  shim.types[0] = (ShimMemoryType){ local, 2 * third };
+  shim.types[1] = (ShimMemoryType){ coherent, third };
+  shim.types[2] = (ShimMemoryType){ local | coherent, 2 * third };
+  shim.types[3] = (ShimMemoryType){ coherent | VK_MEMORY_PROPERTY_HOST_CACHED_BIT, third };
 }
 
 static gpointer
@@ -541,6 +554,19 @@ GetFenceFdKHR (VkDevice device, const VkFenceGetFdInfoKHR *info, int *fd)
   shim.n_sync_files += result == VK_SUCCESS && *fd >= 0;
   if (result == VK_SUCCESS && shim.sync_file != 0)
     *fd = *fd >= 0 ? dup2 (shim.sync_file, *fd) : dup (shim.sync_file);
+  return result;
+}
+
+static VkResult
+GetMemoryFdPropertiesKHR (VkDevice device,
+                          VkExternalMemoryHandleTypeFlagBits handle_type,
+                          int fd,
+                          VkMemoryFdPropertiesKHR *properties)
+{
+  VkResult result = real.GetMemoryFdPropertiesKHR (device, handle_type, fd, properties);
+
+  if (shim.dma_buf_types != 0)
+    properties->memoryTypeBits = shim.dma_buf_types;
   return result;
 }
 

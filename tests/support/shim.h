@@ -55,6 +55,7 @@ typedef struct
   /* If there are any, they take the place of the driver's. Memory that is not coherent really loses what is not
    * flushed. */
   ShimMemoryType types[SHIM_MAX_TYPES];
+  guint32 dma_buf_types;  /* if not 0, a bit for each of those that an imported dma-buf can have */
   guint64 max_allocation; /* as stated */
   guint32 max_storage_range;
   guint32 min_storage_alignment;
@@ -103,5 +104,7 @@ typedef struct
 extern Shim shim;
 
 void shim_reset (void);
+/* Gives the GPU the types and the two heaps that RADV makes of an APU's memory. The host cannot map type 0. */
+void shim_share_as_amd (guint64 third);
 /* Meanwhile all contexts must be alike: they get the real instance and devices that earlier ones have left. */
 void shim_set_recycling (gboolean recycles);

@@ -170,19 +170,29 @@ allocate_external (GschedVkBlock *block, gconstpointer origin, guint32 types, gb
   return gsched_vk_block_allocate_memory (block, &info, error);
 }
 
+/* The kernel may refuse the driver what it has refused gsched. */
+static void
+try_to_map (GschedVkBlock *block)
+{
+  GschedVkDevice *device = (GschedVkDevice *) block->block.backend;
+  void *mapped;
+
+  if (GSCHED_VK_CALL (device, NULL, MapMemory, device->handle, block->memory, 0, VK_WHOLE_SIZE, 0, &mapped))
+    block->block.mapped = mapped;
+}
+
 static gboolean
 import_dma_buf (GschedVkBlock *block, const GschedImport *import, GError **error)
 {
   GschedVkDevice *device = (GschedVkDevice *) block->block.backend;
   VkMemoryFdPropertiesKHR properties = { .sType = VK_STRUCTURE_TYPE_MEMORY_FD_PROPERTIES_KHR };
-  guint32 usable =
-      gsched_vk_find_memory_types (device->adapter, import->must_map ? VK_MEMORY_PROPERTY_HOST_COHERENT_BIT : 0);
   GSCHED_AUTO_FD int fd = gsched_duplicate_fd (import->fd, error);
   VkImportMemoryFdInfoKHR origin = {
     .sType = VK_STRUCTURE_TYPE_IMPORT_MEMORY_FD_INFO_KHR,
     .handleType = DMA_BUF,
     .fd = fd,
   };
+  guint32 mappable = 0;
   gboolean is_imported;
 
   if (fd < 0)
@@ -190,17 +200,20 @@ import_dma_buf (GschedVkBlock *block, const GschedImport *import, GError **error
   if (!GSCHED_VK_CALL (device, error, GetMemoryFdPropertiesKHR, device->handle, DMA_BUF, fd, &properties))
     return FALSE;
 
+  if (import->tries_to_map)
+    mappable =
+        properties.memoryTypeBits & gsched_vk_find_memory_types (device->adapter, VK_MEMORY_PROPERTY_HOST_COHERENT_BIT);
+
   /* The driver owns the descriptor once the memory exists, even if binding the buffer then fails. */
-  is_imported = allocate_external (block, &origin, properties.memoryTypeBits & usable, TRUE, error);
+  is_imported = allocate_external (block, &origin, mappable != 0 ? mappable : properties.memoryTypeBits, TRUE, error);
   if (block->memory != VK_NULL_HANDLE)
     g_steal_fd (&fd);
   if (!is_imported)
     return FALSE;
 
-  if (!import->must_map)
-    return TRUE;
-  return GSCHED_VK_CALL (device, error, MapMemory, device->handle, block->memory, 0, VK_WHOLE_SIZE, 0,
-                         (void **) &block->block.mapped);
+  if (mappable != 0)
+    try_to_map (block);
+  return TRUE;
 }
 
 static gboolean

@@ -121,6 +121,17 @@ gsched_storage_acquire (
 }
 
 GschedReplica *
+gsched_storage_acquire_shared (GschedTransaction *transaction, GschedStorage *storage, GError **error)
+{
+  gsched_assert (storage->shared_replica != NULL);
+
+  gsched_storage_drop_bad_replicas (transaction, storage);
+  if (!check_shared_replica (storage, GSCHED_INTENT_WRITE, error))
+    return NULL;
+  return storage->shared_replica;
+}
+
+GschedReplica *
 gsched_storage_acquire_near_host (
     GschedTransaction *transaction, GschedStorage *storage, GschedPool *source, GschedIntent intent, GError **error)
 {

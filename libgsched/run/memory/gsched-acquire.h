@@ -49,8 +49,10 @@ GschedReplica *gsched_storage_acquire_for_host (GschedTransaction *transaction,
                                                 GschedStorage *storage,
                                                 GschedAccess access,
                                                 GError **error);
+/* The shared memory of a storage that has some, as the target of a transfer. */
+GschedReplica *gsched_storage_acquire_shared (GschedTransaction *transaction, GschedStorage *storage, GError **error);
 
-/* The same for all of the storage as an image, in the own pool of a GPU that can make it. */
+/* As gsched_storage_acquire(), for all of the storage as an image, in the own pool of a GPU that can make it. */
 GschedReplica *gsched_storage_acquire_image (GschedTransaction *transaction,
                                              GschedStorage *storage,
                                              GschedPool *pool,

@@ -109,8 +109,7 @@ acquire_in_place (Access *access, GschedStorage *storage, GError **error)
 
   /* A write to a copy of shared memory would be copied back with the bytes between its rows, which are the owner's. */
   if (storage->shared_replica != NULL)
-    return gsched_storage_acquire (&access->transaction, storage, storage->shared_replica->pool, GSCHED_INTENT_WRITE,
-                                   error);
+    return gsched_storage_acquire_shared (&access->transaction, storage, error);
 
   if (storage->last_pool != NULL && storage->last_pool->device->failure == NULL)
     pool = storage->last_pool;

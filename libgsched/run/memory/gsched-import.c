@@ -15,7 +15,7 @@ make_view (const GschedForeignMemory *foreign, GschedDeviceState *gpu, GschedImp
     .pointer = path == GSCHED_IMPORT_PATH_HOST_POINTER ? foreign->mapped : NULL,
     .size = foreign->size,
     /* The host expects to reach all that is in the pool of a GPU which shares its memory. */
-    .must_map = foreign->mapped == NULL && gpu->adapter->shares_memory,
+    .tries_to_map = foreign->mapped == NULL && gpu->adapter->shares_memory,
   };
 
   if (foreign->offset % alignment != 0)
@@ -109,10 +109,7 @@ find_importer (GschedDeviceList *devices, GschedSharedMemory *shared, const Gsch
       if (gsched_device_state_open (gpu, &cause))
         shared->views[index] = make_view (&shared->memory, gpu, GSCHED_IMPORT_PATH_DMA_BUF, &cause);
       if (cause == NULL)
-        {
-          shared->paths[index] = GSCHED_IMPORT_PATH_DMA_BUF;
-          return gpu;
-        }
+        return gpu;
       g_string_append_printf (reasons, ". %s: %s", gpu->id, cause->message);
     }
   return gsched_fail_null (error, UNSUPPORTED, "The dma-buf cannot be mapped, and no GPU imports it%s", reasons->str);
@@ -143,6 +140,11 @@ gsched_replica_new_shared (GschedMemoryManager *memory,
   replica->resource.shared = shared;
   replica->resource.offset = foreign->offset;
   replica->resource.block = gsched_resource_get_block (&replica->resource, home->index);
+  if (home->index != GSCHED_HOST)
+    {
+      replica->is_copy_only = gsched_pool_is_mapped (replica->pool) && replica->resource.block->mapped == NULL;
+      shared->paths[home->index] = replica->is_copy_only ? GSCHED_IMPORT_PATH_COPY : GSCHED_IMPORT_PATH_DMA_BUF;
+    }
   return replica;
 }
 

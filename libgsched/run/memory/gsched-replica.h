@@ -45,6 +45,9 @@ struct _GschedReplica
   GschedPool *pool;
   guint64 size;         /* of its linear bytes */
   gboolean is_borrowed; /* and so outside the pool's budget */
+  /* A dma-buf that the host cannot map, in a pool where it expects to map all, as an AMD APU's. So work gets a copy of
+   * it, and only the pool's GPU copies from and to it. */
+  gboolean is_copy_only;
 
   /* Under the order lock. */
   gboolean was_copied;      /* it stands for earlier contents, not for a new storage's */
@@ -162,7 +165,7 @@ gsched_replica_is_reachable (const GschedReplica *replica, const GschedDeviceSta
   const GschedSharedMemory *shared = replica->resource.shared;
 
   if (device->index == GSCHED_HOST)
-    return gsched_pool_is_mapped (replica->pool) && !gsched_replica_is_image (replica);
+    return gsched_pool_is_mapped (replica->pool) && !gsched_replica_is_image (replica) && !replica->is_copy_only;
   if (replica->pool->index == gsched_own_pool (device->index))
     return TRUE;
   return shared != NULL && shared->views[device->index] != NULL;

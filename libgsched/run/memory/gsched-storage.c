@@ -232,13 +232,12 @@ gsched_storage_is_sound_locked (const GschedStorage *storage)
 GschedReplica *
 gsched_storage_find_replica (const GschedStorage *storage, const GschedPool *pool, const GschedImageType *image)
 {
-  GschedReplica *replica = storage->replicas;
-
   gsched_assert_locked (&storage->memory->system->order_lock);
 
-  while (replica != NULL && (replica->pool != pool || !gsched_replica_has_layout (replica, image)))
-    replica = replica->next;
-  return replica;
+  for (GschedReplica *replica = storage->replicas; replica != NULL; replica = replica->next)
+    if (replica->pool == pool && gsched_replica_has_layout (replica, image) && !replica->is_copy_only)
+      return replica;
+  return NULL;
 }
 
 GschedReplica *

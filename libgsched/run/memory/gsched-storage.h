@@ -142,7 +142,7 @@ gsched_extent_clear (GschedExtent *extent)
 void gsched_box_job_use_extent (
     GschedBoxJob *job, GschedReplica *replica, GschedExtent extent, GschedAccess access, GschedUseFlags flags);
 
-/* Its replica in @pool that is @image, or for NULL linear; or NULL. */
+/* Its replica for work in @pool that is @image, or for NULL linear; or NULL. */
 GschedReplica *
 gsched_storage_find_replica (const GschedStorage *storage, const GschedPool *pool, const GschedImageType *image);
 /* Its replica that is the fewest copies from @pool, and of those a linear one; or NULL. */

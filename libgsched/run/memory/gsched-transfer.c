@@ -134,31 +134,42 @@ find_pool (GschedReplica *replica, const GschedReplica *other_end)
 }
 
 static void
+add_hop (Route *route, GschedHop hop)
+{
+  gsched_assert (route->n_hops < MAX_HOPS);
+
+  route->hops[route->n_hops++] = hop;
+}
+
+/* A GPU copies within its own pool, and the host within any other. */
+static GschedHop
+hop_within (guint pool)
+{
+  guint device = gsched_pool_is_own (pool) ? gsched_pool_device (pool) : GSCHED_HOST;
+
+  return (GschedHop){ .source = pool, .queue = gsched_queue (device, GSCHED_QUEUE_COMPUTE) };
+}
+
+static void
 find_hops (Route *route, GschedReplica *source, GschedReplica *target)
 {
   const GschedMachineModel *model = gsched_memory_manager_get_model_locked (route->memory);
   guint from = find_pool (source, target);
   guint to = find_pool (target, source);
 
-  /* A GPU copies within its own pool, and the host within any other. */
   if (from == to)
     {
-      guint device = gsched_pool_is_own (to) ? gsched_pool_device (to) : GSCHED_HOST;
-
-      route->hops[0] = (GschedHop){ .source = from, .queue = gsched_queue (device, GSCHED_QUEUE_COMPUTE) };
-      route->n_hops = 1;
+      add_hop (route, hop_within (to));
       return;
     }
 
-  while (to != from)
-    {
-      GschedHop hop = gsched_machine_model_last_hop (model, from, to);
-
-      gsched_assert (route->n_hops < MAX_HOPS);
-
-      route->hops[route->n_hops++] = hop;
-      to = hop.source;
-    }
+  /* The model has the host copy to and from a pool that it maps, so at a copy-only end its GPU adds a hop. */
+  if (target->is_copy_only && to == target->pool->index)
+    add_hop (route, hop_within (to));
+  for (guint pool = to; pool != from; pool = route->hops[route->n_hops - 1].source)
+    add_hop (route, gsched_machine_model_last_hop (model, from, pool));
+  if (source->is_copy_only && from == source->pool->index)
+    add_hop (route, hop_within (from));
 }
 
 /* A small result that is still to be written follows its kernel on the compute queue. One that is there already does
