@@ -93,8 +93,10 @@ gsched_scheduler_wait (GschedScheduler *self, guint64 ticket, GCancellable *canc
 static gboolean
 end_wait_all (GschedScheduler *self, gboolean succeeded, GCancellable *cancellable)
 {
-  if (!succeeded && g_cancellable_is_cancelled (cancellable) && gsched_scheduler_get_tracker (self, NULL) != NULL)
-    self->tracker->markers.is_failure_unreported = TRUE;
+  GschedTracker *tracker = gsched_scheduler_get_tracker (self, NULL);
+
+  if (tracker != NULL && !succeeded && g_cancellable_is_cancelled (cancellable))
+    tracker->markers.is_failure_unreported = TRUE;
   return succeeded;
 }
 
