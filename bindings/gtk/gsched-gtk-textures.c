@@ -5,6 +5,7 @@
 
 #include "gsched-gtk-textures.h"
 
+#include "base/gsched-i18n.h"
 #include "gsched-gtk-dma-buf-private.h"
 
 #if GTK_CHECK_VERSION(4, 10, 0)
@@ -161,7 +162,7 @@ describe (Picture *picture, GError **error)
     g_string_append_printf (lengths, "%s%" G_GINT64_FORMAT, i > 0 ? ", " : "", shape[i]);
   g_set_error (
       error, GSCHED_ERROR, GSCHED_ERROR_INVALID,
-      "A texture needs u8, u16, f16 or f32 [height, width, 3 or 4] with at least one pixel, and %s [%s] was given",
+      _ ("A texture needs u8, u16, f16 or f32 [height, width, 3 or 4] with at least one pixel, and %s [%s] was given"),
       dtype, lengths->str);
   return FALSE;
 }

@@ -10,9 +10,11 @@ gsched_gtk_sources = files('gsched-gtk-paintable.c', 'gsched-gtk-textures.c')
 libgsched_gtk = shared_library(
   gsched_gtk_name,
   gsched_gtk_sources,
-  async_source,
   'gsched-gtk-dma-buf.c',
   'gsched-gtk-pacer.c',
+  # libgsched hides its own copies.
+  '../../libgsched/base/gsched-async.c',
+  '../../libgsched/base/gsched-i18n.c',
   c_args: ['-DGSCHED_GTK_COMPILATION', '-DG_LOG_DOMAIN="GschedGtk"'],
   dependencies: [gsched_dep, gtk_dep, math_dep],
   gnu_symbol_visibility: 'hidden',

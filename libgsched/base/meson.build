@@ -1,10 +1,8 @@
 public_headers += files('gsched-enums.h', 'gsched-types.h')
 
-# libgsched-gtk has a copy of this one.
-async_source = files('gsched-async.c')
-
-internal_sources += async_source + files(
+internal_sources += files(
   'gsched-array.c',
+  'gsched-async.c',
   'gsched-box.c',
   'gsched-cache.c',
   'gsched-dtype.c',
