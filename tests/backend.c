@@ -4,10 +4,7 @@
  */
 
 #include "api/gsched-kernel-private.h"
-#include "device/cpu/gsched-cpu.h"
-#include "device/vulkan/gsched-vulkan.h"
 #include "support/backends.h"
-#include "support/shim.h"
 #include "support/words.h"
 
 #define BYTES 65536
@@ -17,8 +14,6 @@
 /* Commands work on @own. The host reaches it through @staging, by copies. */
 typedef struct
 {
-  GschedVulkan *vulkan;
-  GschedBackend *backend;
   GschedBlock *own;
   GschedBlock *staging;
   GschedPipeline *bump;
@@ -31,20 +26,6 @@ typedef struct
 } Fixture;
 
 static Fixture fixture;
-
-static void
-close_fixture (gpointer unused)
-{
-  const GschedBackendClass *klass = fixture.backend->klass;
-
-  klass->stop (fixture.backend);
-  if (fixture.bump != NULL)
-    klass->unref_pipeline (fixture.bump);
-  klass->free_block (fixture.own);
-  klass->free_block (fixture.staging);
-  klass->free (fixture.backend);
-  g_clear_pointer (&fixture.vulkan, gsched_vulkan_free);
-}
 
 static GschedRegion
 region (GschedBlock *block, guint64 offset, guint64 size, GschedAccess access)
@@ -65,25 +46,13 @@ static guint8 *
 open_fixture (void)
 {
   GschedShader *shader = gsched_kernel_get_def (test_kernel ("bump"), NULL)->shader;
-  gboolean is_cpu = g_str_equal (the_device, "cpu");
-  GschedMemoryKind own_kind = is_cpu ? GSCHED_MEMORY_KIND_HOST : GSCHED_MEMORY_KIND_DEVICE;
-  GschedMemoryKind staging_kind = is_cpu ? GSCHED_MEMORY_KIND_HOST : GSCHED_MEMORY_KIND_STAGING;
 
-  fixture = (Fixture){ 0 };
-  if (is_cpu)
-    fixture.backend = gsched_cpu_new (3, NULL, NULL);
-  else
-    {
-      fixture.vulkan = OK (gsched_vulkan_new (the_flags, ERROR));
-      fixture.backend =
-          OK (gsched_vulkan_open (gsched_vulkan_get_adapter (fixture.vulkan, 0), ignore_loss, NULL, ERROR));
-    }
-  fixture.own = OK (fixture.backend->klass->allocate (fixture.backend, own_kind, BYTES, ERROR));
-  fixture.staging = OK (fixture.backend->klass->allocate (fixture.backend, staging_kind, BYTES, ERROR));
-  if (!is_cpu)
-    fixture.bump =
-        OK (fixture.backend->klass->get_pipeline (fixture.backend, shader, shader->default_constants, ERROR));
-  keep_full (&fixture, close_fixture);
+  open_backend ();
+  fixture = (Fixture){
+    .own = new_block (GSCHED_MEMORY_KIND_DEVICE, BYTES),
+    .staging = new_block (GSCHED_MEMORY_KIND_STAGING, BYTES),
+    .bump = new_pipeline (shader, shader->default_constants),
+  };
 
   for (guint i = 0; i < BYTES; i++)
     fixture.staging->mapped[i] = i % 251;
@@ -162,7 +131,7 @@ start (Pending *pending)
 {
   memcpy (pending->submission.waits, fixture.points, sizeof fixture.points);
   pending->submission.point = ++fixture.points[pending->submission.queue];
-  start_pending (fixture.backend, pending);
+  start_pending (pending);
 }
 
 static gboolean
@@ -265,7 +234,7 @@ TEST (a_recording_replays, ON_EACH)
   add_bump ();
   add_bump ();
   list = finish_list ();
-  recording = OK (fixture.backend->klass->record (fixture.backend, GSCHED_QUEUE_COMPUTE, &list, ERROR));
+  recording = OK (the_backend->klass->record (the_backend, GSCHED_QUEUE_COMPUTE, &list, ERROR));
   memset (fixture.commands, 0, sizeof fixture.commands);
   memset (fixture.regions, 0, sizeof fixture.regions);
 
@@ -329,14 +298,14 @@ TEST (an_empty_submission_ends, ON_EACH)
 {
   open_fixture ();
   OK (perform (GSCHED_QUEUE_COMPUTE, ERROR));
-  g_assert_cmpuint (fixture.backend->n_submissions, ==, 1);
+  g_assert_cmpuint (the_backend->n_submissions, ==, 1);
 }
 
 TEST (too_large_a_block_is_an_error, ON_EACH)
 {
   open_fixture ();
-  FAILS (fixture.backend->klass->allocate (fixture.backend,
-                                           fixture.vulkan != NULL ? GSCHED_MEMORY_KIND_DEVICE : GSCHED_MEMORY_KIND_HOST,
-                                           (guint64) 1 << 47, ERROR),
+  FAILS (the_backend->klass->allocate (the_backend,
+                                       the_vulkan != NULL ? GSCHED_MEMORY_KIND_DEVICE : GSCHED_MEMORY_KIND_HOST,
+                                       (guint64) 1 << 47, ERROR),
          NO_MEMORY, "");
 }

@@ -57,6 +57,20 @@ TEST (the_list_has_the_cpu_and_then_the_gpus, ON_TWINS)
   FAILS (gsched_context_get_device (the_context (), "gpu2", ERROR), NOT_FOUND, "gpu2");
 }
 
+TEST (a_device_tells_its_subgroup_size, ONCE)
+{
+  GschedDevice *gpu = device (the_device);
+  guint64 least, most;
+  guint size;
+
+  g_object_get (gpu, "subgroup-size", &size, NULL);
+  OK (gsched_device_get_limit (gpu, "min_subgroup_size", &least, ERROR));
+  OK (gsched_device_get_limit (gpu, "max_subgroup_size", &most, ERROR));
+  g_assert_cmpuint (least, >=, 1);
+  g_assert_cmpuint (least, <=, size);
+  g_assert_cmpuint (size, <=, most);
+}
+
 TEST (a_context_and_a_device_open_without_blocking, ONCE)
 {
   GAsyncResult *made = NULL, *opened = NULL;
