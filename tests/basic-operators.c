@@ -17,13 +17,6 @@ add_floats (GschedPlanOptions *options, const float *numbers, gsize count)
   return OK (gsched_graph_add_input (the_graph, "x", "f32", STRINGS ("n"), ERROR));
 }
 
-static GschedRun *
-run_pinned (GschedPlanOptions *options)
-{
-  pin_all (the_device);
-  return run_to_end (KEEP (gsched_context_compile (the_context (), the_graph, options, NULL, ERROR)));
-}
-
 static double
 softplus (double x)
 {
@@ -60,7 +53,7 @@ TEST (functions_are_accurate_over_their_range, ON_CPU | ON_GPU)
   x = add_floats (options, numbers, G_N_ELEMENTS (numbers));
   for (gsize f = 0; f < G_N_ELEMENTS (functions); f++)
     OK (gsched_graph_expose (the_graph, functions[f].op, apply (functions[f].op, x, NULL), ERROR));
-  run = run_pinned (options);
+  run = run_to_end (compile_pinned (the_device, options));
 
   for (gsize f = 0; f < G_N_ELEMENTS (functions); f++)
     {
@@ -109,15 +102,11 @@ TEST (odd_cases_give_their_values, ON_CPU)
 
   for (guint i = 0; i < G_N_ELEMENTS (cases); i++)
     {
-      g_auto (GStrv) steps = g_strsplit (cases[i][0], "; ", -1);
       g_autofree char *name = g_strdup_printf ("y%u", i);
-      GschedTensor *y = x;
 
-      for (char **step = steps; *step != NULL; step++)
-        y = apply_text (options, y, *step);
-      OK (gsched_graph_expose (the_graph, name, y, ERROR));
+      OK (gsched_graph_expose (the_graph, name, apply_chain (options, x, cases[i][0]), ERROR));
     }
-  run = run_pinned (options);
+  run = run_to_end (compile_pinned (the_device, options));
 
   for (guint i = 0; i < G_N_ELEMENTS (cases); i++)
     {

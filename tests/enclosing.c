@@ -3,7 +3,6 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
-#include "api/gsched-plan-private.h"
 #include "support/operators.h"
 
 /* A script is steps such as "m ReduceMax x axes=1". A letter names a result, and other arguments are as in
@@ -58,8 +57,7 @@ compile_script (const char *script, const char *device)
     last = add_step (options, named, *step);
   OK (gsched_graph_expose (the_graph, "result", last, ERROR));
   gsched_plan_options_set_keep_ir (options, TRUE);
-  pin_all (device);
-  return KEEP (gsched_context_compile (the_context (), the_graph, options, NULL, ERROR));
+  return compile_pinned (device, options);
 }
 
 static gboolean
@@ -78,7 +76,7 @@ check_cases (const Case *cases, guint n_cases)
     if (is_wanted (&cases[i]))
       {
         GschedPlan *plan = compile_script (cases[i].script, the_device);
-        guint n_kernels = plan->compilation->program->actions.len;
+        guint n_kernels = count_nodes (plan);
 
         if (cases[i].n_kernels != 0 && n_kernels != cases[i].n_kernels)
           g_error ("%s: it has %u kernels, and should have %zu", cases[i].script, n_kernels, cases[i].n_kernels);

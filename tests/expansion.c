@@ -8,26 +8,11 @@
 #include "support/operators.h"
 #include "support/words.h"
 
-static guint
-count_nodes (GschedPlan *plan)
-{
-  return plan->compilation->program->actions.len;
-}
-
 static GschedOperation *
 add_named (const char *op, const char *argument, const char *attribute, const char *result)
 {
   return OK (gsched_graph_add_operator (the_graph, op, (GschedTensor *[]){ tensor (argument) }, 1, STRINGS (attribute),
                                         STRINGS (result), result, ERROR));
-}
-
-static void
-assert_ramp_of (GschedBuffer *buffer, guint count, guint32 first, guint32 step)
-{
-  const guint32 *elements = contents (buffer);
-
-  for (guint i = 0; i < count; i++)
-    g_assert_cmpuint (elements[i], ==, first + i * step);
 }
 
 TEST (a_reshape_that_a_kernel_reads_is_no_copy, ON_EACH)
@@ -42,7 +27,7 @@ TEST (a_reshape_that_a_kernel_reads_is_no_copy, ON_EACH)
   plan = compile ();
   feed (plan, "x", 0, 1);
   g_assert_cmpuint (count_nodes (plan), ==, 1);
-  assert_ramp_of (output (run (plan), "y"), 64, 1, 2);
+  assert_ramp (output (run (plan), "y"), 1, 2);
 }
 
 TEST (a_reshape_is_copied_if_its_source_changes, ON_EACH)
@@ -56,7 +41,7 @@ TEST (a_reshape_is_copied_if_its_source_changes, ON_EACH)
   node ("sum before x y");
   plan = compile ();
   feed (plan, "x", 0, 1);
-  assert_ramp_of (output (run (plan), "y"), 64, 100, 2);
+  assert_ramp (output (run (plan), "y"), 100, 2);
 }
 
 TEST (a_constant_that_a_kernel_reads_is_no_node, ON_EACH)
@@ -70,7 +55,7 @@ TEST (a_constant_that_a_kernel_reads_is_no_node, ON_EACH)
   node ("sum c folded y");
   plan = compile ();
   g_assert_cmpuint (count_nodes (plan), ==, 1);
-  assert_ramp_of (output (run (plan), "y"), 3, 10, 4);
+  assert_ramp (output (run (plan), "y"), 10, 4);
 }
 
 TEST (four_bit_elements_are_reshaped, ON_EACH)

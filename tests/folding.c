@@ -13,14 +13,7 @@ compile_for (gint64 length)
 
   if (length > 0)
     OK (gsched_plan_options_set_dim (options, "n", length, ERROR));
-  pin_all (the_device);
-  return KEEP (gsched_context_compile (the_context (), the_graph, options, NULL, ERROR));
-}
-
-static guint
-count_nodes (GschedPlan *plan)
-{
-  return plan->compilation->program->actions.len;
+  return compile_pinned (the_device, options);
 }
 
 /* The plan's constants that are not the graph's, which come first. */

@@ -6,19 +6,6 @@
 #include "api/gsched-plan-private.h"
 #include "support/operators.h"
 
-static GschedPlan *
-compile_on_device (GschedPlanOptions *options)
-{
-  pin_all (the_device);
-  return KEEP (gsched_context_compile (the_context (), the_graph, options, NULL, ERROR));
-}
-
-static guint
-count_nodes (GschedPlan *plan)
-{
-  return plan->compilation->program->actions.len;
-}
-
 static GschedTensor *
 input_of (GschedPlanOptions *options, const char *name, const float *values, gsize count)
 {
@@ -58,7 +45,7 @@ TEST (a_convolution_takes_in_what_follows, ON_CPU | ON_GPU)
   y = apply_text (options, y, "BatchNormalization $ f32#1,2 f32#0,1 f32#3,4 f32#5,6");
   y = apply_text (options, apply_text (options, y, "Relu $"), "Reshape $ shape=-1");
   OK (gsched_graph_expose (the_graph, "y", y, ERROR));
-  plan = compile_on_device (options);
+  plan = compile_pinned (the_device, options);
   g_assert_cmpuint (count_nodes (plan), ==, 1);
   g_assert_cmpstr (plan->compilation->program->actions.data->name, ==, "Conv#1+BatchNormalization#2+Relu#3+Identity#5");
   g_assert_cmpstr (OK (gsched_plan_get_node_device (plan, "Relu#3", ERROR)), ==, the_device);
@@ -75,15 +62,7 @@ TEST (a_convolution_takes_in_what_follows, ON_CPU | ON_GPU)
 static guint
 count_kernels (const char *chain)
 {
-  g_auto (GStrv) steps = g_strsplit (chain, "; ", -1);
-  GschedPlanOptions *options = keep (gsched_plan_options_new ());
-  GschedTensor *y = NULL;
-
-  g_set_object (&the_graph, keep (gsched_graph_new ()));
-  for (char **step = steps; *step != NULL; step++)
-    y = apply_text (options, y, *step);
-  OK (gsched_graph_expose (the_graph, "y", y, ERROR));
-  return count_nodes (compile_on_device (options));
+  return count_nodes (compile_pinned (the_device, graph_from_text (chain)));
 }
 
 TEST (layers_take_few_kernels, ON_CPU)
@@ -110,7 +89,7 @@ TEST (a_long_chain_becomes_a_few_kernels, ON_CPU | ON_GPU)
   for (int i = 0; i < 1000; i++)
     sum = apply ("Add", sum, x);
   OK (gsched_graph_expose (the_graph, "y", sum, ERROR));
-  plan = compile_on_device (options);
+  plan = compile_pinned (the_device, options);
   g_assert_cmpuint (count_nodes (plan), <=, 3);
   assert_output (run_to_end (plan), "y", "1001,-2002");
 }
@@ -126,7 +105,7 @@ TEST (operators_see_tensors_as_they_were, ON_EACH)
   OK (gsched_graph_add_operator (the_graph, "Slice", (GschedTensor *[]){ apply ("Identity", x, NULL) }, 1,
                                  STRINGS ("starts=-1", "ends=-9", "steps=-1"), STRINGS ("x"), NULL, ERROR));
   OK (gsched_graph_expose (the_graph, "y", apply ("Add", apply ("Add", negated, x), apply ("Add", same, same)), ERROR));
-  plan = compile_on_device (options);
+  plan = compile_pinned (the_device, options);
   assert_output (run_to_end (plan), "y", "10,6,4");
   assert_output (run_to_end (plan), "y", "10,20,82");
 }
@@ -140,7 +119,7 @@ TEST (views_need_no_alignment, ON_EACH)
   OK (gsched_tensor_start_as_zeros (y, ERROR));
   OK (gsched_graph_add_view (the_graph, "tail", y, "2", STRINGS ("2"), ERROR));
   add_named ("Neg", OK (gsched_graph_add_view (the_graph, NULL, x, "1", STRINGS ("2"), ERROR)), NULL, "tail", NULL);
-  assert_output (run_to_end (compile_on_device (options)), "y", "0,0,-2,-3");
+  assert_output (run_to_end (compile_pinned (the_device, options)), "y", "0,0,-2,-3");
 }
 
 static gboolean
@@ -186,7 +165,7 @@ TEST (shapes_and_constants_fold, ONCE)
   g_assert_cmpstr (shape[0], ==, "n / 2");
   OK (gsched_graph_expose (the_graph, "y", apply ("MatMul", rows, apply_text (options, NULL, "Sqrt f32#4,9")), ERROR));
   OK (gsched_graph_expose (the_graph, "length", half, ERROR));
-  plan = compile_on_device (options);
+  plan = compile_pinned (the_device, options);
   g_assert_cmpuint (count_nodes (plan), ==, 2);
   assert_output (run_to_end (plan), "y", "8,18,28");
   assert_output (run_to_end (plan), "length", "3");

@@ -32,9 +32,7 @@ expect_last (guint n_results, const char *call, const char *const *args, const c
 
   OK (add_call (options, call, args, n_results, ERROR));
   OK (gsched_graph_expose (the_graph, "y", OK (gsched_graph_get_tensor (the_graph, "last", ERROR)), ERROR));
-  pin_all (the_device);
-  y = OK (gsched_run_get_output (
-      run_to_end (KEEP (gsched_context_compile (the_context (), the_graph, options, NULL, ERROR))), "y", ERROR));
+  y = OK (gsched_run_get_output (run_to_end (compile_pinned (the_device, options)), "y", ERROR));
 
   lengths = gsched_buffer_get_shape (y, &rank);
   for (gsize axis = 0; axis < rank; axis++)

@@ -60,13 +60,6 @@ start_graph (const Rows *rows, GschedPlanOptions *options)
   return OK (gsched_graph_add_input (the_graph, "x", rows->dtype->name, STRINGS ("before", "length", "after"), ERROR));
 }
 
-static GschedPlan *
-compile (GschedPlanOptions *options)
-{
-  pin_all (the_device);
-  return KEEP (gsched_context_compile (the_context (), the_graph, options, NULL, ERROR));
-}
-
 /* With the shape of @like. */
 static Rows
 read_rows (GschedRun *run, const char *name, const Rows *like)
@@ -87,17 +80,11 @@ is_on_cpu (void)
   return g_str_equal (the_device, "cpu");
 }
 
-static guint
-count_kernels (GschedPlan *plan)
-{
-  return plan->compilation->program->actions.len;
-}
-
 static void
 assert_same_shaders (GschedPlan *a, GschedPlan *b)
 {
-  g_assert_cmpuint (count_kernels (a), ==, count_kernels (b));
-  for (guint i = 0; i < count_kernels (a); i++)
+  g_assert_cmpuint (count_nodes (a), ==, count_nodes (b));
+  for (guint i = 0; i < count_nodes (a); i++)
     {
       g_assert_nonnull (a->compilation->program->actions.data[i].shader);
       g_assert_true (a->compilation->program->actions.data[i].shader ==
@@ -205,7 +192,7 @@ compile_sort (const Rows *x, SortFlags flags)
     OK (gsched_graph_expose (the_graph, "values", results->pdata[0], ERROR));
   if (flags & INDICES)
     OK (gsched_graph_expose (the_graph, "indices", results->pdata[1], ERROR));
-  return compile (options);
+  return compile_pinned (the_device, options);
 }
 
 static GschedPlan *
@@ -276,8 +263,8 @@ TEST (sorts_move_narrow_and_wide_elements, ON_GPU)
 /* Each of four passes is a histogram, a scan, and a kernel for each of the elements and the indices that is needed. */
 TEST (sorts_move_only_what_is_needed, ON_CPU)
 {
-  g_assert_cmpuint (count_kernels (check_sort (make_rows ("i32", 1, 2000, 1), VALUES)), ==, 12);
-  g_assert_cmpuint (count_kernels (check_sort (make_rows ("i32", 1, 2000, 1), INDICES)), ==, 15);
+  g_assert_cmpuint (count_nodes (check_sort (make_rows ("i32", 1, 2000, 1), VALUES)), ==, 12);
+  g_assert_cmpuint (count_nodes (check_sort (make_rows ("i32", 1, 2000, 1), INDICES)), ==, 15);
 }
 
 /* These shaders are unrolled, and the scan of so many bins has parts itself. */
@@ -299,7 +286,7 @@ TEST (sorts_of_constants_are_folded, ON_GPU)
   GArray *indices;
 
   OK (gsched_graph_expose (the_graph, "y", apply_text (options, y, "TopK $ k=9000 largest=0"), ERROR));
-  indices = read_output (run_to_end (compile (options)), "y");
+  indices = read_output (run_to_end (compile_pinned (the_device, options)), "y");
   for (guint i = 0; i < 9000; i++)
     g_assert_cmpint ((int) g_array_index (indices, double, i), ==, i % 3000 * 3 + (i / 3000 + 1) % 3);
 }
@@ -321,7 +308,7 @@ check_scan (Rows x, gboolean is_reversed)
                              ERROR));
   y = apply_text (options, start_graph (&x, options), is_reversed ? "CumSum $ axis=1 reverse=1" : "CumSum $ axis=1");
   OK (gsched_graph_expose (the_graph, "y", y, ERROR));
-  plan = compile (options);
+  plan = compile_pinned (the_device, options);
   sums = read_rows (run_to_end (plan), "y", &x);
 
   for (gint64 row = 0; row < x.n_before * x.n_after; row++)
@@ -348,7 +335,7 @@ TEST (scans_take_three_kernels_at_any_size, ON_GPU)
 
   plan_as_for_hardware ();
   plan = check_scan (make_rows ("f32", 1, 3 * part, 1), FALSE);
-  g_assert_cmpuint (count_kernels (plan), ==, 3);
+  g_assert_cmpuint (count_nodes (plan), ==, 3);
   assert_same_shaders (plan, check_scan (make_rows ("f32", 1, 3 * part + 1, 1), FALSE));
   assert_same_shaders (plan, check_scan (make_rows ("f32", 1, 4 * part - 1, 1), FALSE));
   assert_same_shaders (plan, check_scan (make_rows ("f32", 1, 9 * part + part / 2 + 1, 1), FALSE));
@@ -358,13 +345,13 @@ TEST (scans_take_any_axis_and_dtype, ON_GPU)
 {
   plan_as_for_hardware ();
   get_described_gpu ()->limits.max_shared_bytes = LEAST_SHARED_BYTES;
-  g_assert_cmpuint (count_kernels (check_scan (make_rows ("i64", 1, 7201, 11), FALSE)), ==, 3);
+  g_assert_cmpuint (count_nodes (check_scan (make_rows ("i64", 1, 7201, 11), FALSE)), ==, 3);
   check_scan (make_rows ("f16", 3, 4099, 1), TRUE);
 }
 
 TEST (the_cpu_shares_a_long_scan_among_workers, ON_CPU)
 {
-  g_assert_cmpuint (count_kernels (check_scan (make_rows ("f32", 2, 400003, 1), FALSE)), ==, 3);
+  g_assert_cmpuint (count_nodes (check_scan (make_rows ("f32", 2, 400003, 1), FALSE)), ==, 3);
   check_scan (make_rows ("i32", 1, 270001, 2), TRUE);
 }
 
@@ -379,8 +366,8 @@ TEST (scans_take_in_a_cast_and_an_epilogue, ON_CPU)
   memset (x.data, 200, x.length);
   y = apply_text (options, apply_text (options, start_graph (&x, options), "Cast $ to=i32"), "CumSum $ axis=1");
   OK (gsched_graph_expose (the_graph, "y", apply ("Neg", y, NULL), ERROR));
-  plan = compile (options);
-  g_assert_cmpuint (count_kernels (plan), ==, 3);
+  plan = compile_pinned (the_device, options);
+  g_assert_cmpuint (count_nodes (plan), ==, 3);
   sums = read_output (run_to_end (plan), "y");
   for (guint i = 0; i < sums->len; i++)
     g_assert_cmpfloat (g_array_index (sums, double, i), ==, -200.0 * (i + 1));
@@ -399,6 +386,6 @@ TEST (the_cpu_keeps_wide_carries, ON_CPU)
   factors[0] = 0x1p-100F;
   factors[200000] = factors[200001] = 0x1p100F;
   OK (gsched_graph_expose (the_graph, "y", apply_text (options, start_graph (&x, options), "CumProd $ axis=1"), ERROR));
-  products = read_rows (run_to_end (compile (options)), "y", &x);
+  products = read_rows (run_to_end (compile_pinned (the_device, options)), "y", &x);
   g_assert_cmpfloat (*(float *) get_element (&products, x.length - 1), ==, 0x1p100F);
 }

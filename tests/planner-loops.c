@@ -15,18 +15,6 @@
 #define BYTES G_GUINT64_CONSTANT (1024)
 #define UPDATE (GSCHED_ACCESS_READ | GSCHED_ACCESS_WRITE)
 
-static GschedSchedule *
-solve (const GschedProblem *problem, const GschedMachineModel *model)
-{
-  guint32 culprit;
-  GschedSchedule *schedule = OK (gsched_schedule_new (problem, model, &culprit, ERROR));
-
-  OK (gsched_schedule_verify (schedule, problem, model, ERROR));
-  for (guint pool = 0; pool < 2 * model->n_devices - 1; pool++)
-    g_assert_cmpuint (schedule->peak_bytes[pool], <=, gsched_machine_model_budget (model, pool));
-  return schedule;
-}
-
 /* Adds a node with no side effect that reads @from and replaces @to. Either may be GSCHED_NONE. */
 static guint32
 add_map (GschedProblem *problem, const GschedMachineModel *model, const float *costs, guint32 from, guint32 to)

@@ -81,8 +81,7 @@ static GschedPlan *
 compile_to (GschedTensor *y, const char *device)
 {
   OK (gsched_graph_expose (the_graph, "y", y, ERROR));
-  pin_all (device);
-  return KEEP (gsched_context_compile (the_context (), the_graph, the_options, NULL, ERROR));
+  return compile_pinned (device, the_options);
 }
 
 static GArray *

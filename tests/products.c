@@ -15,21 +15,14 @@
 #define LARGE_TILE 8192
 #define OP_TYPE_MATRIX_KHR 4456
 
-static GschedPlan *
-compile_on (const char *device, GschedPlanOptions *options)
-{
-  pin_all (device);
-  return KEEP (gsched_context_compile (the_context (), the_graph, options, NULL, ERROR));
-}
-
 /* Returns the GPU's plan. */
 static GschedPlan *
 run_on_both (const char *text, double share)
 {
   GschedPlanOptions *options = graph_from_text (text);
-  GschedPlan *plan = compile_on (the_device, options);
+  GschedPlan *plan = compile_pinned (the_device, options);
 
-  assert_close (read_output (run_to_end (plan), "y"), read_output (run_to_end (compile_on ("cpu", options)), "y"),
+  assert_close (read_output (run_to_end (plan), "y"), read_output (run_to_end (compile_pinned ("cpu", options)), "y"),
                 share, text);
   return plan;
 }
@@ -38,7 +31,7 @@ run_on_both (const char *text, double share)
 static guint
 compare_with_cpu (const char *text, double share)
 {
-  return run_on_both (text, share)->compilation->program->actions.len;
+  return count_nodes (run_on_both (text, share));
 }
 
 static void
@@ -202,7 +195,7 @@ TEST (infinite_sums_stay_so, ON_GPU)
   GschedPlanOptions *options =
       graph_from_text ("Mul +32x20 f32#0; Reciprocal $; MatMul $ +20x32; ReduceMin $ keepdims=0");
 
-  assert_holds (OK (gsched_run_get_output (run_to_end (compile_on (the_device, options)), "y", ERROR)), "inf");
+  assert_holds (OK (gsched_run_get_output (run_to_end (compile_pinned (the_device, options)), "y", ERROR)), "inf");
 }
 
 TEST (f16_needs_no_matrices, ON_GPU)
@@ -279,7 +272,7 @@ check_described_matrices (const char *matrix, guint shared_bytes)
   guint32 uses = 0;
 
   gsched_plan_options_set_machine (options, KEEP (gsched_machine_new_from_json (json, ERROR)));
-  code = gsched_spirv_translate_matrices (find_tiled_node (compile_on ("gpu0", options), &glsl)->shader->code);
+  code = gsched_spirv_translate_matrices (find_tiled_node (compile_pinned ("gpu0", options), &glsl)->shader->code);
   GSCHED_EACH_INSTRUCTION (instruction, code)
     {
       g_assert_false (instruction.opcode >= SpvOpTypeCooperativeMatrixNV &&
@@ -342,7 +335,7 @@ TEST (the_later_product_takes_the_epilogue, ON_CPU)
   GschedProgram *program;
 
   OK (gsched_graph_expose (the_graph, "y", apply ("Add", deep, shortcut), ERROR));
-  program = compile_on ("cpu", options)->compilation->program;
+  program = compile_pinned ("cpu", options)->compilation->program;
   g_assert_cmpuint (program->actions.len, ==, 3);
   g_assert_true (g_str_has_prefix (program->actions.data[2].name, "MatMul#2+Add#4"));
 }
@@ -369,7 +362,7 @@ TEST (partial_sums_stay_wide, ON_GPU)
   plan_as_for_hardware ();
   y = apply ("Add", y, apply_text (options, apply_text (options, NULL, "Cast +2x4096 to=f16"), "Mul $ f16#0"));
   OK (gsched_graph_expose (the_graph, "y", apply ("ReduceSum", y, NULL), ERROR));
-  assert_holds (OK (gsched_run_get_output (run_to_end (compile_on (the_device, options)), "y", ERROR)), "0");
+  assert_holds (OK (gsched_run_get_output (run_to_end (compile_pinned (the_device, options)), "y", ERROR)), "0");
 }
 
 TEST (the_cpu_shares_a_long_sum_among_workers, ON_CPU)
@@ -379,9 +372,9 @@ TEST (the_cpu_shares_a_long_sum_among_workers, ON_CPU)
   GschedPlan *plan;
 
   OK (gsched_graph_expose (the_graph, "y", apply ("MatMul", ones, ones), ERROR));
-  plan = compile_on ("cpu", options);
+  plan = compile_pinned ("cpu", options);
   assert_holds (OK (gsched_run_get_output (run_to_end (plan), "y", ERROR)), "300007");
-  g_assert_cmpuint (plan->compilation->program->actions.len, >=, 2);
+  g_assert_cmpuint (count_nodes (plan), >=, 2);
 }
 
 /* Compiling in parallel */

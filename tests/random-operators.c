@@ -386,8 +386,7 @@ run_graph (guint seed, const char *device, GString *log)
 
   OK (gsched_graph_expose (the_graph, "last", maker.arrays[N_STEPS].tensor, ERROR));
   OK (gsched_graph_expose (the_graph, "other", maker.arrays[pick (&maker, 1, N_STEPS)].tensor, ERROR));
-  pin_all (device);
-  run = run_to_end (KEEP (gsched_context_compile (the_context (), the_graph, maker.options, NULL, ERROR)));
+  run = run_to_end (compile_pinned (device, maker.options));
   g_ptr_array_add (outputs, read_output (run, "last"));
   g_ptr_array_add (outputs, read_output (run, "other"));
   return outputs;

@@ -361,27 +361,10 @@ TEST (casts_agree_with_the_cpu, ONCE)
 
 /* Templates, through operators */
 
-static GschedPlan *
-compile_chain (const char *chain, const char *device)
-{
-  g_auto (GStrv) steps = g_strsplit (chain, "; ", -1);
-  GschedPlanOptions *options = keep (gsched_plan_options_new ());
-  GschedTensor *result = NULL;
-  GschedPlan *plan;
-
-  g_set_object (&the_graph, keep (gsched_graph_new ()));
-  for (char **step = steps; *step != NULL; step++)
-    result = apply_text (options, result, *step);
-  OK (gsched_graph_expose (the_graph, "y", result, ERROR));
-  pin_all (device);
-  plan = gsched_context_compile (the_context (), the_graph, options, NULL, ERROR);
-  return plan != NULL ? keep (plan) : NULL;
-}
-
 static GArray *
 evaluate (const char *chain, const char *device)
 {
-  return read_output (run_to_end (OK (compile_chain (chain, device))), "y");
+  return read_output (run_to_end (compile_pinned (device, graph_from_text (chain))), "y");
 }
 
 static void
@@ -452,11 +435,14 @@ TEST (bytes_are_reached_through_words, ONCE)
 
 TEST (a_gpu_that_lacks_something_says_what, ONCE)
 {
+  GschedPlanOptions *options;
   GschedPlan *plan;
 
   shim.lacks_float64 = shim.is_hardware = TRUE;
-  FAILS (compile_chain ("Neg f64:5", "gpu0"), UNSUPPORTED, "shaderFloat64");
-  plan = OK (compile_chain ("Neg f64:5", NULL));
+  options = graph_from_text ("Neg f64:5");
+  pin_all ("gpu0");
+  FAILS (gsched_context_compile (the_context (), the_graph, options, NULL, ERROR), UNSUPPORTED, "shaderFloat64");
+  plan = compile_pinned (NULL, options);
   assert_close (read_output (run_to_end (plan), "y"), evaluate ("Neg f64:5", "cpu"), 0, "f64");
 }
 

@@ -5,16 +5,6 @@
 
 #include "support/operators.h"
 
-static GschedTensor *
-apply_chain (GschedTensor *tensor, const char *chain)
-{
-  g_auto (GStrv) steps = g_strsplit (chain, "; ", -1);
-
-  for (char **step = steps; *step != NULL; step++)
-    tensor = apply_text (NULL, tensor, *step);
-  return tensor;
-}
-
 /* The same elements, which the graph no longer knows. */
 static GschedTensor *
 hide (GschedTensor *tensor)
@@ -31,7 +21,7 @@ hide (GschedTensor *tensor)
 static gboolean
 is_known (GschedTensor *tensor)
 {
-  GschedTensor *first = apply_chain (tensor, "Reshape $ shape=-1; Gather $ i64#0; Cast $ to=bool; Cast $ to=i64");
+  GschedTensor *first = apply_chain (NULL, tensor, "Reshape $ shape=-1; Gather $ i64#0; Cast $ to=bool; Cast $ to=i64");
 
   return gsched_graph_apply (the_graph, "ConstantOfShape", &first, 1, NULL, NULL) != NULL;
 }
@@ -49,7 +39,7 @@ run_with (GschedGraph *graph, gint64 h, gint64 w)
 static GschedTensor *
 add_shape (void)
 {
-  return apply_chain (NULL, "ConstantOfShape shape=3,h,w; Shape $");
+  return apply_chain (NULL, NULL, "ConstantOfShape shape=3,h,w; Shape $");
 }
 
 /* Each starts from [3, h, w]. */
@@ -81,12 +71,12 @@ TEST (folded_results_are_those_of_the_kernels, ON_CPU)
     {
       g_autofree char *folded_name = g_strdup_printf ("folded%u", i);
       g_autofree char *computed_name = g_strdup_printf ("computed%u", i);
-      GschedTensor *folded = apply_chain (shape, chains[i]);
+      GschedTensor *folded = apply_chain (NULL, shape, chains[i]);
 
       if (!is_known (folded))
         g_error ("%s: it is not folded", chains[i]);
       OK (gsched_graph_expose (the_graph, folded_name, folded, ERROR));
-      OK (gsched_graph_expose (the_graph, computed_name, apply_chain (hidden, chains[i]), ERROR));
+      OK (gsched_graph_expose (the_graph, computed_name, apply_chain (NULL, hidden, chains[i]), ERROR));
     }
   g_assert_false (is_known (hidden));
   pin_all (the_device);
@@ -121,7 +111,7 @@ TEST (exported_patterns_give_plain_shapes, ONCE)
   GschedTensor *image = OK (gsched_graph_add_input (the_graph, "image", "f32", STRINGS ("h - 2", "w"), ERROR));
   GschedTensor *shape = apply ("Shape", image, NULL);
   GschedTensor *is_open = apply_text (NULL, shape, "Equal $ i64#-1");
-  GschedTensor *ones = apply_chain (shape, "Shape $; ConstantOfShape $ value=1 dtype=i64");
+  GschedTensor *ones = apply_chain (NULL, shape, "Shape $; ConstantOfShape $ value=1 dtype=i64");
   GschedTensor *range;
 
   /* PyTorch's expand(), interpolate() and arange(). */
@@ -129,14 +119,14 @@ TEST (exported_patterns_give_plain_shapes, ONCE)
       apply ("Expand", image,
              OK (gsched_graph_apply (the_graph, "Where", (GschedTensor *[]){ is_open, ones, shape }, 3, NULL, ERROR))),
       "h - 2, w");
-  assert_shape (apply_chain (shape, "Cast $ to=f32; Mul $ f32#0.5; Floor $; Cast $ to=i64; ConstantOfShape $"),
+  assert_shape (apply_chain (NULL, shape, "Cast $ to=f32; Mul $ f32#0.5; Floor $; Cast $ to=i64; ConstantOfShape $"),
                 "(h - 2) / 2, w / 2");
-  range = apply_chain (shape, "Gather $ i64#1; Cast $ to=f32; Range f32#0 $ f32#2");
+  range = apply_chain (NULL, shape, "Gather $ i64#1; Cast $ to=f32; Range f32#0 $ f32#2");
   assert_shape (range, "(w + 1) / 2");
   g_assert_cmpstr (gsched_tensor_get_dtype (range), ==, "f32");
 
   /* The product is rounded in a way that no expression follows. */
-  g_assert_false (is_known (apply_chain (shape, "Cast $ to=f32; Mul $ f32#0.7; Floor $")));
+  g_assert_false (is_known (apply_chain (NULL, shape, "Cast $ to=f32; Mul $ f32#0.7; Floor $")));
 }
 
 TEST (a_constant_index_outside_is_not_folded_away, ON_CPU)
@@ -158,16 +148,9 @@ TEST (a_retracted_tensor_tells_nothing_of_its_names, ON_CPU)
       OK (gsched_graph_add_operator (the_graph, "Relu", (GschedTensor **) results->pdata, 1, NULL, NULL, NULL, ERROR)),
       ERROR));
   OK (gsched_graph_retract (the_graph, cut, ERROR));
-  OK (gsched_graph_expose (the_graph, "y", apply_chain (x, "Shape $; Less $ i64#4"), ERROR));
+  OK (gsched_graph_expose (the_graph, "y", apply_chain (NULL, x, "Shape $; Less $ i64#4"), ERROR));
   pin_all (the_device);
   assert_holds (gsched_run_get_output (run_with (the_graph, 2, 9), "y", NULL), "1,0");
-}
-
-static GschedPlan *
-compile_plainly (void)
-{
-  pin_all (the_device);
-  return KEEP (gsched_context_compile (the_context (), the_graph, NULL, NULL, ERROR));
 }
 
 /* A length is whole and not negative, so its floor and its magnitude are itself. A parameter's are not. */
@@ -176,28 +159,28 @@ TEST (a_later_parameter_is_not_taken_for_a_length, ON_CPU)
   GschedTensor *gain = apply_text (NULL, NULL, "Constant dtype=f32 value=gain");
 
   OK (gsched_graph_add_param (the_graph, "gain", GSCHED_DOUBLE (-2.5), ERROR));
-  OK (gsched_graph_expose (the_graph, "y", apply_chain (gain, "Floor $; Abs $"), ERROR));
-  assert_holds (gsched_run_get_output (run_to_end (compile_plainly ()), "y", NULL), "3");
+  OK (gsched_graph_expose (the_graph, "y", apply_chain (NULL, gain, "Floor $; Abs $"), ERROR));
+  assert_holds (gsched_run_get_output (run_to_end (compile_pinned (the_device, NULL)), "y", NULL), "3");
 }
 
 TEST (a_name_that_was_taken_for_a_length_cannot_become_a_parameter, ON_CPU)
 {
   GschedGraph *whole = keep (gsched_graph_new ());
 
-  apply_chain (NULL, "Constant dtype=f32 value=gain; Floor $");
+  apply_chain (NULL, NULL, "Constant dtype=f32 value=gain; Floor $");
   FAILS (gsched_graph_add_param (the_graph, "gain", GSCHED_DOUBLE (2.5), ERROR), INVALID, "add the parameter first");
 
   OK (gsched_graph_add_param (whole, "gain", GSCHED_DOUBLE (2.5), ERROR));
   FAILS (gsched_graph_add_graph (whole, "part", the_graph, NULL, NULL, 0, ERROR), INVALID, "add the parameter first");
 
   /* One that a shape has is a length in any case. */
-  OK (gsched_graph_expose (the_graph, "y", apply_chain (add_shape (), "Mul $ i64#2"), ERROR));
+  OK (gsched_graph_expose (the_graph, "y", apply_chain (NULL, add_shape (), "Mul $ i64#2"), ERROR));
   OK (gsched_graph_add_param (the_graph, "h", GSCHED_INT (4), ERROR));
 }
 
 TEST (a_parameter_hides_no_length_whose_name_contains_its_own, ON_CPU)
 {
   OK (gsched_graph_add_param (the_graph, "t", GSCHED_DOUBLE (0.5), ERROR));
-  assert_shape (apply_chain (NULL, "ConstantOfShape shape=width; Shape $; Mul $ i64#2; ConstantOfShape $"),
+  assert_shape (apply_chain (NULL, NULL, "ConstantOfShape shape=width; Shape $; Mul $ i64#2; ConstantOfShape $"),
                 "width * 2");
 }

@@ -16,9 +16,8 @@
 static GschedPlan *
 compile_on (const char *device, GschedPlanOptions *options, GschedEffort effort)
 {
-  pin_all (device);
   gsched_plan_options_set_effort (options, effort);
-  return KEEP (gsched_context_compile (the_context (), the_graph, options, NULL, ERROR));
+  return compile_pinned (device, options);
 }
 
 static void
@@ -67,7 +66,7 @@ check_every_candidate (const char *text, guint n_candidates)
       assert_right (plan, options);
       if (candidate < n_candidates || candidate == MOST_CANDIDATES)
         g_assert_cmpuint (get_first_candidate (plan), ==, candidate % MOST_CANDIDATES);
-      most_kernels = MAX (most_kernels, plan->compilation->program->actions.len);
+      most_kernels = MAX (most_kernels, count_nodes (plan));
     }
   return most_kernels;
 }

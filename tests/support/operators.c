@@ -106,17 +106,23 @@ apply_text (GschedPlanOptions *options, GschedTensor *previous, const char *text
   return results->pdata[results->len - 1];
 }
 
+GschedTensor *
+apply_chain (GschedPlanOptions *options, GschedTensor *previous, const char *chain)
+{
+  g_auto (GStrv) steps = g_strsplit (chain, "; ", -1);
+
+  for (char **step = steps; *step != NULL; step++)
+    previous = apply_text (options, previous, *step);
+  return previous;
+}
+
 GschedPlanOptions *
 graph_from_text (const char *text)
 {
   GschedPlanOptions *options = keep (gsched_plan_options_new ());
-  g_auto (GStrv) steps = g_strsplit (text, "; ", -1);
-  GschedTensor *y = NULL;
 
   g_set_object (&the_graph, keep (gsched_graph_new ()));
-  for (char **step = steps; *step != NULL; step++)
-    y = apply_text (options, y, *step);
-  OK (gsched_graph_expose (the_graph, "y", y, ERROR));
+  OK (gsched_graph_expose (the_graph, "y", apply_chain (options, NULL, text), ERROR));
   gsched_plan_options_set_keep_ir (options, TRUE);
   return options;
 }
@@ -175,6 +181,19 @@ pin_all (const char *device)
 
   for (guint i = 0; i < operations->len; i++)
     OK (gsched_operation_set_device (operations->pdata[i], device, ERROR));
+}
+
+GschedPlan *
+compile_pinned (const char *device, GschedPlanOptions *options)
+{
+  pin_all (device);
+  return KEEP (gsched_context_compile (the_context (), the_graph, options, NULL, ERROR));
+}
+
+guint
+count_nodes (GschedPlan *plan)
+{
+  return plan->compilation->program->actions.len;
 }
 
 GschedRun *

@@ -15,7 +15,9 @@ GschedTensor *random_input (GschedPlanOptions *options, const char *text);
 GschedTensor *input_from_text (GschedPlanOptions *options, const char *text, gboolean is_named);
 /* As in "Add 2x3 3", or "Relu $" for @previous. The words with "=" are attributes, and "i32#1,2" is a constant list. */
 GschedTensor *apply_text (GschedPlanOptions *options, GschedTensor *previous, const char *text);
-/* Makes the test's graph of such operators, with "; " between. Its output is "y", and the options keep the IR. */
+/* The same for several, with "; " between. Each takes the result of the one before as "$". */
+GschedTensor *apply_chain (GschedPlanOptions *options, GschedTensor *previous, const char *chain);
+/* Makes the test's graph of such a chain. Its output is "y", and the options keep the IR. */
 GschedPlanOptions *graph_from_text (const char *text);
 GschedTensor *apply (const char *op, GschedTensor *a, GschedTensor *b);
 
@@ -28,6 +30,10 @@ void plan_as_for_hardware (void);
 gboolean find_matrices (void);
 
 void pin_all (const char *device);
+/* Compiles the test's graph with all its operations on @device. The plan is kept. */
+GschedPlan *compile_pinned (const char *device, GschedPlanOptions *options);
+/* Those that lowering has left. */
+guint count_nodes (GschedPlan *plan);
 GschedRun *run_to_end (GschedPlan *plan);
 /* Whether the shader of its last node has that text. The plan must have kept its IR. */
 gboolean last_shader_has (GschedPlan *plan, const char *text);

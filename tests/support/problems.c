@@ -1,9 +1,11 @@
-/* Makes problems and models for the planner.
+/* Makes problems and models for the planner, and solves them.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
 #include "support/problems.h"
+
+#include "support/harness.h"
 
 /* A root has up to MAX_BLOCKS blocks. Views start on a block, which suits every alignment of a random model. */
 #define BLOCK_BYTES 256
@@ -292,4 +294,16 @@ add_random_images (GschedProblem *problem, GschedRandom *random, const GschedMac
       if (has_written_alias (uses, node->n_uses))
         memcpy (uses, linear, node->n_uses * sizeof *uses);
     }
+}
+
+GschedSchedule *
+solve (const GschedProblem *problem, const GschedMachineModel *model)
+{
+  guint32 culprit;
+  GschedSchedule *schedule = OK (gsched_schedule_new (problem, model, &culprit, ERROR));
+
+  OK (gsched_schedule_verify (schedule, problem, model, ERROR));
+  for (guint pool = 0; pool < 2 * model->n_devices - 1; pool++)
+    g_assert_cmpuint (schedule->peak_bytes[pool], <=, gsched_machine_model_budget (model, pool));
+  return schedule;
 }

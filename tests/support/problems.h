@@ -34,3 +34,6 @@ void random_problem_with_loops (GschedProblem *problem,
 void make_image (GschedProblem *problem, const GschedMachineModel *model, GschedUse *use, GschedFormat format);
 /* Turns many uses of a random problem into images of two formats, views and aliases included. */
 void add_random_images (GschedProblem *problem, GschedRandom *random, const GschedMachineModel *model);
+
+/* The schedule must pass the verifier, and keep to the budget of each pool. It is not kept. */
+GschedSchedule *solve (const GschedProblem *problem, const GschedMachineModel *model);
