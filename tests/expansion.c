@@ -215,6 +215,6 @@ TEST (a_plan_shows_its_code, ON_CPU)
                                 "  a1[%1] = %0\n"));
 
   shader = OK (gsched_plan_to_glsl (plan, "powers", ERROR));
-  g_assert_cmpstr (gsched_kernel_get_name (glsl (shader)), !=, NULL);
+  g_assert_cmpuint (gsched_kernel_get_n_args (glsl (shader)), ==, 2);
   FAILS (gsched_plan_to_glsl (plan, "power", ERROR), NOT_FOUND, "“powers”");
 }

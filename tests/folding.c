@@ -83,16 +83,18 @@ TEST (several_kernels_become_one_constant, ON_CPU | ON_GPU)
 
 TEST (plans_of_all_sizes_share_a_result, ON_CPU)
 {
-  GschedPlan *first;
+  GschedPlan *first, *second;
   GBytes *folded;
 
   add_to_input (apply ("ReduceSum", apply ("Exp", add_zeros ("f32", 100, sizeof (float)), NULL), NULL));
   first = compile_for (5);
+  second = compile_for (7);
   folded = list_folded (first, 1)->pdata[0];
-  g_assert_true (list_folded (compile_for (7), 1)->pdata[0] == folded);
+  g_assert_true (list_folded (second, 1)->pdata[0] == folded);
 
   /* A small one outlives its plans. */
   drop (first);
+  drop (second);
   g_assert_true (list_folded (compile_for (1), 1)->pdata[0] == folded);
   assert_gives (compile_for (1), 2, "102");
 }
@@ -210,16 +212,22 @@ TEST (long_work_on_constants_runs_with_the_plan, ON_CPU)
   g_assert_cmpuint (count_folded_bytes (compile_for (1), 1), ==, 0);
 }
 
+/* Later stages give the same error. So the constant changes behind the graph's back: had the cancelled compile folded
+ * it, the next would share that result. */
 TEST (it_can_be_cancelled, ON_CPU)
 {
   GCancellable *cancellable = keep (g_cancellable_new ());
   GschedPlanOptions *options = keep (gsched_plan_options_new ());
+  float *numbers = g_new0 (float, 100);
+  g_autoptr (GBytes) bytes = g_bytes_new_take (numbers, 100 * sizeof *numbers);
+  GschedTensor *constant = OK (gsched_graph_add_constant (the_graph, NULL, "f32", SHAPE (100), bytes, ERROR));
 
-  /* The unused dimension is noticed after folding, and before planning looks at the cancellable. */
-  add_to_input (apply_text (NULL, NULL, "Sqrt f32#4,9"));
+  add_to_input (apply ("ReduceSum", constant, NULL));
+  pin_all (the_device);
   OK (gsched_plan_options_set_dim (options, "n", 1, ERROR));
-  OK (gsched_plan_options_set_dim (options, "unused", 1, ERROR));
   g_cancellable_cancel (cancellable);
   IS_CANCELLED (gsched_context_compile (the_context (), the_graph, options, cancellable, ERROR));
-  assert_gives (compile_for (1), 1, "3,4");
+
+  numbers[0] = 2;
+  assert_gives (compile_for (1), 1, "3");
 }

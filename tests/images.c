@@ -334,7 +334,6 @@ TEST (a_written_tensor_has_one_layout_in_a_node, ON_GPU)
 
   input_of ("x", "f32 2 4");
   output_of ("y", "f32 2 4");
-  view_of ("tall", "x", 0, "4 2");
   launch (add_one (), "x x");
   node ("copy x y");
   assert_float_ramp (run_on_ramp (), 1, 1);
@@ -537,12 +536,26 @@ TEST (a_c_function_gets_plain_bytes, ON_GPUS)
   assert_float_ramp (run_on_ramp (), 3, 1);
 }
 
+/* Runs a node that may go anywhere and is far cheaper on the GPU. Returns its device. */
+static const char *
+run_where_it_can (const char *type)
+{
+  GschedOperation *operation = add_unary (add_one_anywhere (), type, type);
+  GschedPlan *plan;
+
+  OK (gsched_operation_set_device (operation, NULL, ERROR));
+  OK (gsched_operation_set_cost (operation, "gpu0", 1, ERROR));
+  OK (gsched_operation_set_cost (operation, "cpu", 1e8, ERROR));
+  plan = compile ();
+  feed_floats (plan, "x", 0, 1);
+  assert_float_ramp (output (run (plan), "y"), 1, 1);
+  return OK (gsched_plan_get_node_device (plan, "only", ERROR));
+}
+
 TEST (a_size_that_the_gpu_lacks_moves_the_node, ONCE)
 {
-  input_of ("x", "f32 1 200000");
-  output_of ("y", "f32 1 200000");
-  launch (add_one_anywhere (), "x y @any");
-  assert_float_ramp (run_on_ramp (), 1, 1);
+  g_assert_cmpstr (run_where_it_can ("f32 9 11"), ==, "gpu0");
+  g_assert_cmpstr (run_where_it_can ("f32 1 200000"), ==, "cpu");
 }
 
 TEST (a_format_that_the_gpu_cannot_store_moves_the_node_or_is_named, ONCE)
@@ -550,10 +563,7 @@ TEST (a_format_that_the_gpu_cannot_store_moves_the_node_or_is_named, ONCE)
   shim.is_hardware = TRUE;
   shim.weak_format = VK_FORMAT_R32_SFLOAT;
   shim.hidden_format_features = VK_FORMAT_FEATURE_STORAGE_IMAGE_BIT;
-  input_of ("x", "f32 9 11");
-  output_of ("y", "f32 9 11");
-  launch (add_one_anywhere (), "x y @any");
-  assert_float_ramp (run_on_ramp (), 1, 1);
+  g_assert_cmpstr (run_where_it_can ("f32 9 11"), ==, "cpu");
   g_assert_cmpint (shim.n_images, ==, 0);
 
   add_unary (add_one (), "f32 9 11", "f32 9 11");

@@ -442,6 +442,7 @@ TEST (a_view_is_copied_only_where_no_device_takes_it_as_it_lies, ONCE)
 
 TEST (trimming_frees_the_pipelines_that_nothing_holds, ON_GPU)
 {
+  GschedBuffer *x;
   GschedPlan *plan;
   int n_modules;
 
@@ -460,8 +461,9 @@ TEST (trimming_frees_the_pipelines_that_nothing_holds, ON_GPU)
   plan = compile ();
   g_assert_cmpint (shim.n_shader_modules, ==, n_modules + 1);
   gsched_context_trim (the_context ());
-  feed (plan, "x", 0, 1);
+  x = feed (plan, "x", 0, 1);
   run (plan);
+  assert_ramp (x, 1, 1);
 }
 
 static gboolean

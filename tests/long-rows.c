@@ -283,10 +283,14 @@ TEST (sorts_of_constants_are_folded, ON_GPU)
 {
   GschedPlanOptions *options = keep (gsched_plan_options_new ());
   GschedTensor *y = apply_text (options, NULL, "Tile i32#2,0,1 repeats=3000");
+  GschedPlan *plan;
   GArray *indices;
 
   OK (gsched_graph_expose (the_graph, "y", apply_text (options, y, "TopK $ k=9000 largest=0"), ERROR));
-  indices = read_output (run_to_end (compile_pinned (the_device, options)), "y");
+  plan = compile_pinned (the_device, options);
+  /* Only the copy into the output is left. */
+  g_assert_cmpuint (count_nodes (plan), ==, 1);
+  indices = read_output (run_to_end (plan), "y");
   for (guint i = 0; i < 9000; i++)
     g_assert_cmpint ((int) g_array_index (indices, double, i), ==, i % 3000 * 3 + (i / 3000 + 1) % 3);
 }

@@ -1,4 +1,4 @@
-/* The GPU's products, and the splitting of long work. Each is compared with the CPU.
+/* The GPU's products, most of which are compared with the CPU's, and the splitting of long work.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -321,8 +321,10 @@ TEST (a_few_parts_are_summed_without_a_loop, ON_GPU)
   for (int n_parts = 2; n_parts <= 33; n_parts++)
     {
       g_autofree char *text = g_strdup_printf ("ReduceSum %dx37 axes=0", n_parts);
+      GschedPlan *plan = run_on_both (text, 2e-5);
 
-      assert_agrees (text, 1);
+      g_assert_cmpuint (count_nodes (plan), ==, 1);
+      g_assert_cmpint (last_shader_has (plan, "reduce_up_to"), ==, n_parts <= 32);
     }
 }
 

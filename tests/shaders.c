@@ -374,6 +374,16 @@ compare (const char *const *chains)
     assert_close (evaluate (*chains, "gpu0"), evaluate (*chains, "cpu"), 1e-5, *chains);
 }
 
+/* Also requires that the GPU's last shader has that @text. */
+static void
+compare_with_shader (const char *chain, const char *text)
+{
+  GschedPlan *plan = compile_pinned ("gpu0", graph_from_text (chain));
+
+  g_assert_true (last_shader_has (plan, text));
+  assert_close (read_output (run_to_end (plan), "y"), evaluate (chain, "cpu"), 1e-5, chain);
+}
+
 TEST (rows_of_any_shape_are_reduced, ONCE)
 {
   compare (STRINGS ("ReduceSum 3x2 axes=1", "ReduceSum 300x5 axes=1", "ReduceSum 7x131 axes=1",
@@ -411,7 +421,7 @@ TEST (many_parameters_go_into_a_uniform_block, ONCE)
 
   for (int i = 0; i < 40; i++)
     g_string_append_printf (chain, "; HardSigmoid $ alpha=0.9%d beta=0.0%d", i, i);
-  compare (STRINGS (chain->str));
+  compare_with_shader (chain->str, "uniform MoreParams");
 }
 
 TEST (more_workgroups_than_the_device_allows, ONCE)
@@ -424,7 +434,8 @@ TEST (more_workgroups_than_the_device_allows, ONCE)
 TEST (a_real_gpu_gets_several_items_at_once, ONCE)
 {
   shim.is_hardware = TRUE;
-  compare (STRINGS ("Sub 521x1 509", "Sub 5x1 3"));
+  compare_with_shader ("Sub 521x1 509", "#define UNROLLED_ITEMS 8");
+  compare (STRINGS ("Sub 5x1 3"));
 }
 
 TEST (bytes_are_reached_through_words, ONCE)

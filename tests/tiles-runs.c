@@ -99,6 +99,7 @@ TEST (a_run_without_room_is_refused_and_keeps_nothing, ON_GPUS)
 {
   GschedMemoryPool *pool = gsched_device_get_pool (device (the_device));
   GschedBuffer *x = random_words (SHAPE (1, 200, 100));
+  GschedBuffer *y;
   GschedPlan *plan;
   guint64 peak;
 
@@ -110,9 +111,12 @@ TEST (a_run_without_room_is_refused_and_keeps_nothing, ON_GPUS)
   g_assert_cmpuint (gsched_memory_pool_get_used (pool), <, 4096);
 
   gsched_memory_pool_set_budget (pool, peak);
-  x = output (run (plan), "y");
+  y = output (run (plan), "y");
   g_assert_cmpuint (gsched_memory_pool_get_used (pool), <, 4096);
-  assert_same (x, output (run (plan), "y"));
+  assert_same (y, output (run (plan), "y"));
+
+  gsched_memory_pool_set_budget (pool, 16 << 20);
+  assert_same (y, untiled (x));
 }
 
 static gboolean
