@@ -178,6 +178,32 @@ TEST (results_reach_wrapped_memory_under_any_staging_budget, ON_STAGED)
   g_assert_cmpuint (memory[LENGTH - 1], ==, 2);
 }
 
+/* The staging memory of the copy back has to wait for that of the upload, which waits for the fill. */
+TEST (a_run_whose_copy_back_waits_for_memory_can_be_withdrawn, ON_STAGED)
+{
+  guint32 *memory = keep_full (g_new0 (guint32, LENGTH), g_free);
+  GschedBuffer *wrapped = KEEP (gsched_buffer_new_wrapped (the_context (), "u32", SHAPE (LENGTH), memory,
+                                                           sizeof (guint32[LENGTH]), NULL, NULL, ERROR));
+  GschedScheduler *scheduler = new_scheduler (0, 0);
+  GschedEvent *gate;
+  GschedWorkOptions *gated = after (add_gate (scheduler, &gate));
+  GschedPlan *plan;
+
+  inputs ("x", LENGTH);
+  node ("bump x");
+  plan = compile ();
+  OK (gsched_plan_bind (plan, "x", wrapped, ERROR));
+  gsched_memory_pool_set_budget (gsched_device_get_staging_pool (device ("gpu0")), BYTES);
+  gsched_work_options_set_device (gated, "cpu");
+  OK (gsched_scheduler_fill (scheduler, wrapped, GSCHED_INT (5), gated, ERROR));
+
+  g_assert_true (gsched_run_withdraw (submit (plan)));
+  open_gate (gate);
+  assert_ramp (wrapped, 5, 0);
+  run (plan);
+  g_assert_cmpuint (memory[LENGTH - 1], ==, 6);
+}
+
 /* A seeded program. Any call may be refused for memory, and then it must have changed nothing. */
 typedef struct
 {

@@ -50,10 +50,10 @@ typedef enum
   GSCHED_USE_ESTABLISHES = 1 << 3,  /* gives the resource its first contents, so a failure breaks it */
   GSCHED_USE_OWN = 1 << 4,          /* writes bytes that were made for this work, so even withdrawn work fails them */
   GSCHED_USE_ANNOUNCED = 1 << 5,    /* counts among the resource's pending writes */
-  GSCHED_USE_FRESH = 1 << 6,        /* writes new memory that lacks the buffer's earlier contents */
+  GSCHED_USE_FRESH = 1 << 6,        /* the earlier contents are gone, even if the job never starts */
   GSCHED_USE_RECOVERS = 1 << 7,     /* clears failed ranges if all are intact, and else fails; it writes nothing */
   GSCHED_USE_STARTS_IMAGE = 1 << 8, /* is the first command on an image */
-  GSCHED_USE_STRIDED = 1 << 12,     /* only some rows of its range are meant: see gsched-strided-use.h */
+  GSCHED_USE_STRIDED = 1 << 9,      /* only some rows of its range are meant: see gsched-strided-use.h */
 } GschedUseFlags;
 
 typedef struct

@@ -222,7 +222,6 @@ gsched_storage_abandon (GschedTransaction *transaction, GschedReplica *replica)
 static void
 copy_back (GschedTransaction *transaction, GschedExtent extent, GschedReplica *from, GschedReplica *to, GschedJob *join)
 {
-  static const GschedJobClass failure_class = { 0 };
   const GschedSharedMemory *shared = to->resource.shared;
   /* Others cannot see failed ranges, so the bytes of failed work must not reach them. */
   gboolean is_checked = shared != NULL && (gsched_shared_memory_is_volatile (shared) || !from->was_copied);
@@ -238,9 +237,7 @@ copy_back (GschedTransaction *transaction, GschedExtent extent, GschedReplica *f
 
   /* The driver has no memory for the copy. It is too late to refuse the work, so the bytes that the copy should have
    * brought fail in its place. */
-  failure = gsched_transaction_add_job (transaction, &failure_class, sizeof (GschedJob), 1);
-  gsched_job_set_error (failure, error);
-  gsched_job_add_use (failure, target);
+  failure = gsched_add_failed_write (transaction, to, extent, target.flags, error);
   gsched_job_depend_on (join, failure, GSCHED_EDGE_DATA);
 }
 
@@ -254,12 +251,19 @@ gsched_storage_commit (GschedTransaction *transaction, GschedExtent extent, Gsch
   gsched_assert (!gsched_extent_is_strided (extent));
 
   transaction->is_accepted = TRUE;
+  gsched_replica_note_write (replica, extent);
 
   /* Two slices of one storage were written in different pools, and the first commit chose the replica that stays. */
   if (storage->committed_transaction == transaction->number && replica->storage == NULL)
     {
       for (GschedReplica *kept = storage->replicas; kept != NULL; kept = kept->next)
-        copy_back (transaction, extent, replica, kept, join);
+        {
+          copy_back (transaction, extent, replica, kept, join);
+
+          /* A replica that was copied from this one can lose nothing by going back to it. */
+          if (kept->origin != replica)
+            gsched_replica_note_write (kept, extent);
+        }
       return;
     }
 
@@ -269,8 +273,6 @@ gsched_storage_commit (GschedTransaction *transaction, GschedExtent extent, Gsch
   if (replica->storage == NULL)
     gsched_storage_attach (storage, replica);
   g_clear_error (&storage->loss);
-  replica->written_start = MIN (replica->written_start, extent.offset);
-  replica->written_end = MAX (replica->written_end, extent.offset + extent.size);
 
   /* Shared memory is kept up to date. Every other replica goes. */
   for (GschedReplica *other = storage->replicas, *next; other != NULL; other = next)
@@ -282,5 +284,25 @@ gsched_storage_commit (GschedTransaction *transaction, GschedExtent extent, Gsch
         copy_back (transaction, extent, replica, other, join);
       else
         gsched_storage_detach (transaction, other);
+    }
+}
+
+void
+gsched_storage_fail_write (GschedTransaction *transaction, GschedExtent extent, const GError *error, GschedJob *join)
+{
+  GschedStorage *storage = extent.storage;
+
+  gsched_assert_locked (&transaction->system->order_lock);
+
+  storage->version++;
+  if (storage->replicas == NULL && storage->loss == NULL)
+    storage->loss = g_error_copy (error);
+
+  for (GschedReplica *replica = storage->replicas; replica != NULL; replica = replica->next)
+    {
+      GschedJob *failure =
+          gsched_add_failed_write (transaction, replica, extent, GSCHED_USE_FRESH | GSCHED_USE_ANNOUNCED, error);
+
+      gsched_job_depend_on (join, failure, GSCHED_EDGE_DATA);
     }
 }

@@ -65,3 +65,7 @@ void gsched_storage_abandon (GschedTransaction *transaction, GschedReplica *repl
 /* Declares that the transaction's jobs write @extent in @replica. @join, still held, also waits for any copy back. */
 void
 gsched_storage_commit (GschedTransaction *transaction, GschedExtent extent, GschedReplica *replica, GschedJob *join);
+/* In the place of all three steps, for a write that can be neither made nor refused: @extent, which may be strided,
+ * fails with @error in every replica. @join, still held, waits for that. */
+void
+gsched_storage_fail_write (GschedTransaction *transaction, GschedExtent extent, const GError *error, GschedJob *join);

@@ -1,4 +1,4 @@
-/* Tells where the rows of extents lie.
+/* Tells where the rows of extents lie, and gives jobs uses of them.
  *
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
@@ -64,4 +64,20 @@ gsched_box_job_use_extent (
     }
   gsched_job_add_use (&job->job,
                       gsched_replica_use (replica, extent.offset, gsched_extent_get_span (extent).size, access, flags));
+}
+
+GschedJob *
+gsched_add_failed_write (GschedTransaction *transaction,
+                         GschedReplica *replica,
+                         GschedExtent extent,
+                         GschedUseFlags flags,
+                         const GError *error)
+{
+  static const GschedJobClass failure_class = { 0 };
+  GschedBoxJob *self = gsched_transaction_add_job (transaction, &failure_class, sizeof (GschedBoxJob), 1);
+
+  gsched_job_set_error (&self->job, error);
+  gsched_box_job_use_extent (self, replica, extent, GSCHED_ACCESS_WRITE, flags);
+  gsched_replica_note_write (replica, extent);
+  return &self->job;
 }

@@ -62,6 +62,15 @@ use_to_write (GschedReplica *replica, GschedExtent extent)
   return gsched_replica_use (replica, extent.offset, extent.size, GSCHED_ACCESS_WRITE, flags);
 }
 
+/* The pool where work last used the storage, or @fallback if there is none or its device is lost. */
+static GschedPool *
+get_last_pool (const GschedStorage *storage, GschedPool *fallback)
+{
+  if (storage->last_pool == NULL || storage->last_pool->device->failure != NULL)
+    return fallback;
+  return storage->last_pool;
+}
+
 static GschedReplica *
 acquire_to_read (Access *access, GschedStorage *storage, GschedPool *near, GError **error)
 {
@@ -78,8 +87,7 @@ acquire_to_write (Access *access, GschedExtent extent, GschedPool *pool, GError 
   GschedReplica *replica;
 
   /* New bytes go where work last used the old ones, since it will likely use them there again. */
-  if (storage->last_pool != NULL && storage->last_pool->device->failure == NULL)
-    pool = storage->last_pool;
+  pool = get_last_pool (storage, pool);
   /* A part goes to where the rest is. */
   if (intent == GSCHED_INTENT_WRITE)
     pool = gsched_storage_find_pool (&access->transaction, storage, pool);
@@ -105,15 +113,13 @@ narrow_to_box (GschedExtent extent, const GschedBox *box, GschedBoxSide side)
 static GschedReplica *
 acquire_in_place (Access *access, GschedStorage *storage, GError **error)
 {
-  GschedPool *pool = access->host_pool;
+  GschedPool *pool;
 
   /* A write to a copy of shared memory would be copied back with the bytes between its rows, which are the owner's. */
   if (storage->shared_replica != NULL)
     return gsched_storage_acquire_shared (&access->transaction, storage, error);
 
-  if (storage->last_pool != NULL && storage->last_pool->device->failure == NULL)
-    pool = storage->last_pool;
-  pool = gsched_storage_find_pool (&access->transaction, storage, pool);
+  pool = gsched_storage_find_pool (&access->transaction, storage, get_last_pool (storage, access->host_pool));
   return gsched_storage_acquire (&access->transaction, storage, pool, GSCHED_INTENT_WRITE, error);
 }
 
@@ -122,7 +128,7 @@ static gboolean
 add_copy (Access *access, GschedExtent from, GschedExtent to, const GschedBox *box, GError **error)
 {
   GschedTransaction *transaction = &access->transaction;
-  GschedPool *destination = to.storage->last_pool != NULL ? to.storage->last_pool : access->host_pool;
+  GschedPool *destination = get_last_pool (to.storage, access->host_pool);
   GschedReplica *source, *target;
   gboolean is_added;
 
@@ -188,7 +194,11 @@ gsched_extent_copy_back (
     {
       access.transaction.is_accepted = TRUE;
       access.group = group;
-      add_extent_copy (&access, from, to, &error);
+      if (!add_extent_copy (&access, from, to, &error))
+        {
+          access.transaction.group = group;
+          gsched_storage_fail_write (&access.transaction, to, error, access.join);
+        }
       gsched_job_depend_on (join, access.join, GSCHED_EDGE_DATA);
       end (&access, FALSE);
     }

@@ -14,7 +14,8 @@
 GschedJob *
 gsched_extent_copy (GschedExtent from, GschedExtent to, GschedJob *gate, GschedPriority priority, GError **error);
 /* The same from a range to another storage, for the results of work that is accepted. No budget refuses it. It is part
- * of @group, which may be NULL. @join, which is still held, waits for it and fails with it. */
+ * of @group, which may be NULL. @join, which is still held, waits for it and fails with it. If the driver has no memory
+ * for it, the bytes of @to fail. */
 void gsched_extent_copy_back (
     GschedExtent from, GschedExtent to, GschedPriority priority, GschedJobGroup *group, GschedJob *join);
 /* Copies a box, whose offsets and strides count the bytes of @from and @to without any gaps, as if all of it were read

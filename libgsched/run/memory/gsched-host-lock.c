@@ -36,17 +36,15 @@ add_jobs (GschedTransaction *transaction, GschedHostLock *lock, GschedExtent ext
   static const GschedJobClass entry_class = { .ended = entry_ended };
   static const GschedJobClass exit_class = { 0 };
   EntryJob *entry = gsched_transaction_add_job (transaction, &entry_class, sizeof (EntryJob), 1);
-  GschedJob *exit = gsched_transaction_add_job (transaction, &exit_class, sizeof (GschedJob), 1);
-  GschedResourceUse use = lock->use;
+  GschedJob *exit = gsched_transaction_add_job (transaction, &exit_class, sizeof (GschedBoxJob), 1);
+  GschedReplica *replica = gsched_use_get_replica (&lock->use);
+  GschedUseFlags exit_flags = GSCHED_USE_UNCHECKED | (writes ? GSCHED_USE_ANNOUNCED : 0);
 
-  /* Mapping only to write is an upload: the caller is trusted to replace every byte. */
-  use.flags = use.access == GSCHED_ACCESS_WRITE ? GSCHED_USE_REPLACES : 0;
-  gsched_box_job_use_extent (&entry->base, gsched_use_get_replica (&use), extent, use.access, use.flags);
+  gsched_box_job_use_extent (&entry->base, replica, extent, lock->use.access, 0);
   entry->exit = gsched_job_ref (exit);
 
   /* The entry has checked the bytes and waited for their fences. */
-  use.flags = GSCHED_USE_UNCHECKED | (writes ? GSCHED_USE_ANNOUNCED : 0);
-  gsched_job_add_use (exit, use);
+  gsched_box_job_use_extent ((GschedBoxJob *) exit, replica, extent, lock->use.access, exit_flags);
   exit->needs_fences = FALSE;
   gsched_job_depend_on (exit, &entry->base.job, GSCHED_EDGE_ORDER);
   gsched_job_hold (exit);
@@ -108,6 +106,9 @@ gsched_host_lock_end (GschedHostLock *lock, const GschedRegion *entered)
 
   if (entered != NULL)
     {
+      /* A caller who maps only to write is trusted to have replaced every byte, but only if the mapping came about. */
+      if (lock->use.access == GSCHED_ACCESS_WRITE)
+        lock->exit->uses[0].flags |= GSCHED_USE_REPLACES;
       gsched_job_set_may_have_run (lock->exit, TRUE);
       gsched_region_sync (entered, GSCHED_ACCESS_WRITE, &error);
     }

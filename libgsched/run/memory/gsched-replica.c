@@ -103,18 +103,35 @@ retry_ended (GschedJob *job, const GError *error)
   serve_waiting (((RetryJob *) job)->pool);
 }
 
+/* The first of a group's jobs to begin starts the group, and a run that has only asked for memory must stay fresh. */
+static gpointer
+add_job_without_group (GschedTransaction *transaction, const GschedJobClass *klass, gsize size, guint32 max_uses)
+{
+  GschedJob *job = gsched_transaction_add_job (transaction, klass, size, max_uses);
+
+  job->group = NULL;
+  return job;
+}
+
+static void
+add_retry (GschedTransaction *transaction, GschedPool *pool)
+{
+  static const GschedJobClass retry_class = { .ended = retry_ended };
+  RetryJob *retry = add_job_without_group (transaction, &retry_class, sizeof (RetryJob), 0);
+
+  retry->pool = pool;
+}
+
 /* Makes a held job the replica's first writer, so that all its users wait until it has memory. */
 static void
 wait_for_memory (GschedTransaction *transaction, GschedReplica *replica)
 {
   static const GschedJobClass allocation_class = { 0 };
-  static const GschedJobClass retry_class = { .ended = retry_ended };
   GschedPool *pool = replica->pool;
-  GschedJob *job = gsched_transaction_add_job (transaction, &allocation_class, sizeof (GschedJob), 1);
-  RetryJob *retry = gsched_transaction_add_job (transaction, &retry_class, sizeof (RetryJob), 0);
+  GschedJob *job = add_job_without_group (transaction, &allocation_class, sizeof (GschedJob), 1);
 
   /* The memory may come back before the replica is in the list, and nothing else would look again. */
-  retry->pool = pool;
+  add_retry (transaction, pool);
 
   gsched_job_hold (job);
   gsched_job_add_use (job, gsched_replica_use (replica, 0, replica->size, GSCHED_ACCESS_WRITE, GSCHED_USE_ESTABLISHES));
@@ -279,12 +296,15 @@ leave_freeing_list (GschedReplica *replica)
 }
 
 void
-gsched_replica_undrop (GschedReplica *replica)
+gsched_replica_undrop (GschedTransaction *transaction, GschedReplica *replica)
 {
-  gsched_assert_locked (&replica->pool->memory->system->order_lock);
+  gsched_assert_locked (&transaction->system->order_lock);
 
   gsched_replica_ref (replica);
-  leave_freeing_list (replica);
+
+  /* Those that wait for its memory must look again, since that no longer comes back. */
+  if (leave_freeing_list (replica))
+    add_retry (transaction, replica->pool);
   if (!replica->is_borrowed)
     replica->pool->committed += gsched_pool_round_up (replica->pool, replica->resource.memory_bytes);
 }

@@ -88,10 +88,10 @@ GschedReplica *gsched_replica_new_full (GschedTransaction *transaction,
 /* The same for linear bytes. */
 GschedReplica *gsched_replica_new (GschedTransaction *transaction, GschedPool *pool, guint64 size, GError **error);
 GschedReplica *gsched_replica_new_borrowed (GschedPool *pool, guint64 size, const GschedBorrowedMemory *borrowed);
-/* Gives up the owner's reference, which is the one from those three. */
+/* Gives up the owner's reference, which is the one that it was made with. */
 void gsched_replica_drop (GschedTransaction *transaction, GschedReplica *replica);
-/* Undoes a drop: the caller becomes the owner, with a new reference. Under the order lock. */
-void gsched_replica_undrop (GschedReplica *replica);
+/* Undoes a drop: the caller becomes the owner, with a new reference. */
+void gsched_replica_undrop (GschedTransaction *transaction, GschedReplica *replica);
 /* Tells the pool that a dropped replica will not be freed soon after all. */
 void gsched_replica_postpone_freeing (GschedReplica *replica);
 

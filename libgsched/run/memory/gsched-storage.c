@@ -265,10 +265,9 @@ gsched_storage_find_nearest (const GschedStorage *storage, const GschedPool *poo
 /* The storage's last replica, @bad, is no good. So it goes back to the replica that this was copied from, and the
  * writes since that copy count as failed. */
 static void
-restore_origin (GschedStorage *storage, GschedReplica *bad)
+restore_origin (GschedTransaction *transaction, GschedStorage *storage, GschedReplica *bad)
 {
   const GError *error = gsched_resource_get_defect (&bad->resource);
-  GschedResourceUse written;
   guint64 start = storage->size;
   guint64 end = 0;
   gboolean is_intact = TRUE;
@@ -295,12 +294,16 @@ restore_origin (GschedStorage *storage, GschedReplica *bad)
       return;
     }
 
-  gsched_replica_undrop (bad->origin);
+  gsched_replica_undrop (transaction, bad->origin);
   gsched_storage_attach (storage, bad->origin);
-  if (start >= end)
-    return;
-  written = gsched_replica_use (bad->origin, start, end - start, GSCHED_ACCESS_WRITE, 0);
-  gsched_use_mark_failed (&written, error, is_intact);
+
+  /* Earlier work on the origin may still be waiting, and must neither meet the mark nor clear it. */
+  if (start < end)
+    {
+      GschedExtent written = { .storage = storage, .offset = start, .size = end - start };
+
+      gsched_add_failed_write (transaction, bad->origin, written, is_intact ? 0 : GSCHED_USE_FRESH, error);
+    }
 }
 
 void
@@ -327,7 +330,7 @@ gsched_storage_drop_bad_replicas (GschedTransaction *transaction, GschedStorage 
 
       gsched_storage_detach (transaction, replica);
       if (storage->replicas == NULL && storage->contents != GSCHED_CONTENTS_SCRATCH)
-        restore_origin (storage, replica);
+        restore_origin (transaction, storage, replica);
     }
 }
 

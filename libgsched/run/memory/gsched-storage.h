@@ -138,10 +138,25 @@ gsched_extent_clear (GschedExtent *extent)
 
 /* The rest is for a transaction. */
 
+/* Should the replica turn out bad, these bytes fail in the one that it was copied from. */
+static inline void
+gsched_replica_note_write (GschedReplica *replica, GschedExtent extent)
+{
+  replica->written_start = MIN (replica->written_start, extent.offset);
+  replica->written_end = MAX (replica->written_end, gsched_extent_get_end (extent));
+}
+
 /* Gives a job that copies nothing its only use: of the extent's bytes in @replica. */
 void gsched_box_job_use_extent (
     GschedBoxJob *job, GschedReplica *replica, GschedExtent extent, GschedAccess access, GschedUseFlags flags);
 
+/* Adds a job that fails with @error in the place of a write to the extent's bytes in @replica. So they are marked after
+ * the earlier work on them, and before the later. Returns a job of the transaction. */
+GschedJob *gsched_add_failed_write (GschedTransaction *transaction,
+                                    GschedReplica *replica,
+                                    GschedExtent extent,
+                                    GschedUseFlags flags,
+                                    const GError *error);
 /* Its replica for work in @pool that is @image, or for NULL linear; or NULL. */
 GschedReplica *
 gsched_storage_find_replica (const GschedStorage *storage, const GschedPool *pool, const GschedImageType *image);
