@@ -205,7 +205,7 @@ gsched_engine_calibrate (GschedEngine *engine, GschedDeviceState *device, gboole
     return TRUE;
 
   gsched_transaction_begin (&transaction, engine->system, GSCHED_PRIORITY_HIGH);
-  bench.copy_bytes = choose_copy_bytes (pool, pool->budget - MIN (pool->budget, pool->committed));
+  bench.copy_bytes = choose_copy_bytes (pool, gsched_pool_count_free_bytes (pool));
   is_measured = allocate (&transaction, &bench, pool, error);
   gsched_transaction_end (&transaction);
 

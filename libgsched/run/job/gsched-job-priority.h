@@ -8,5 +8,6 @@
 
 #include "run/job/gsched-job.h"
 
-/* Raises the priority of a job and of all that it waits for. Under the order lock. */
+/* Raises the priority of a job and of all that it waits for. No other thread may be adding edges to any of those, which
+ * the order lock ensures for all but the parts of a loop or of a tiled run. */
 void gsched_job_inherit_priority (GschedJob *job, GschedPriority priority);

@@ -29,7 +29,7 @@ typedef struct
 {
   /* Runs a job whose predecessors have ended or are issued to the same GPU, or fails it in its turn. */
   void (*enqueue) (GschedRunner *runner, GschedJob *job);
-  /* The priority of a job that it may hold has been raised. The order lock or a stream's lock is held. */
+  /* The priority of a job that it may hold has been raised. The caller may hold other locks. */
   void (*reprioritize) (GschedRunner *runner);
   /* Ends the jobs that are complete, and never blocks. NULL where polling would only take a core from the work. */
   void (*poll) (GschedRunner *runner);

@@ -88,6 +88,25 @@ add_jobs (GschedTransaction *transaction, GschedExecution *execution, const Gsch
   return end_job;
 }
 
+/* Acquires the run's memory and adds its jobs. Returns the end job, which is still held, or NULL. */
+static GschedJob *
+add_run (GschedTransaction *transaction, GschedExecution *execution, const GschedRunRequest *request, GError **error)
+{
+  if (G_UNLIKELY (request->builder.add != NULL))
+    return request->builder.add (transaction, execution, request->builder.data, error);
+
+  /* A tile comes with its memory. */
+  if (request->addresses != NULL)
+    return add_jobs (transaction, execution, request);
+
+  if (!gsched_run_bindings_acquire (transaction, &execution->bindings, request->ports, error))
+    {
+      gsched_replayer_discard_idle_arenas (transaction, execution->replayer);
+      return NULL;
+    }
+  return add_jobs (transaction, execution, request);
+}
+
 /* @bounces and @bounce_gate may be NULL. */
 static GschedExecution *
 try_start (GschedReplayer *replayer,
@@ -113,14 +132,7 @@ try_start (GschedReplayer *replayer,
       replayer->batching = gsched_batching_new (replayer->executable, execution->bindings.data, stale);
     }
   execution->batching = gsched_batching_ref (replayer->batching);
-
-  if (G_UNLIKELY (request->builder.add != NULL))
-    end_job = request->builder.add (&transaction, execution, request->builder.data, error);
-  else if (request->addresses != NULL ||
-           gsched_run_bindings_acquire (&transaction, &execution->bindings, request->ports, error))
-    end_job = add_jobs (&transaction, execution, request);
-  else
-    gsched_replayer_discard_idle_arenas (&transaction, replayer);
+  end_job = add_run (&transaction, execution, request, error);
 
   /* This releases the batches' jobs. Freeing recordings calls the driver, so it comes after the order lock. */
   gsched_transaction_end (&transaction);

@@ -7,6 +7,9 @@
 
 #include "run/queue/gsched-gpu-queue.h"
 
+/* How much of an uneven batch's earlier time still counts after each run of it. */
+#define UNEVEN_DECAY 0.9f
+
 /* Whether a step may have done only a part of its work, or none. Its time then says nothing of another run's. */
 static gboolean
 may_fall_short (const GschedExecutable *executable, const GschedStep *step)
@@ -15,9 +18,6 @@ may_fall_short (const GschedExecutable *executable, const GschedStep *step)
 
   return action->has_predicate || action->has_size_from;
 }
-
-/* How much of an uneven batch's earlier time still counts after each run of it. */
-#define UNEVEN_DECAY 0.9f
 
 float
 gsched_sum_uneven_costs (const GschedExecutable *executable, guint32 first_step, guint32 n_steps)

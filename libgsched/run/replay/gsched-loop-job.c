@@ -263,8 +263,11 @@ advance_and_unlock (LoopJob *self)
 
   for (guint slot = 0; slot < GSCHED_BURSTS_IN_FLIGHT; slot++)
     {
-      guint32 n_rounds = self->bursts[slot] == NULL ? choose_rounds (self, is_busy_locked (self)) : 0;
+      guint32 n_rounds;
 
+      if (self->bursts[slot] != NULL)
+        continue;
+      n_rounds = choose_rounds (self, is_busy_locked (self));
       if (n_rounds > 0)
         add_burst_locked (self, slot, n_rounds, &jobs);
     }
