@@ -15,20 +15,14 @@
 #define VISIBLE VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT
 #define CACHED VK_MEMORY_PROPERTY_HOST_CACHED_BIT
 
-static GschedPlan *
-compile_on (const char *device, GschedPlanOptions *options)
-{
-  pin_all (device);
-  return KEEP (gsched_context_compile (the_context (), the_graph, options, NULL, ERROR));
-}
-
 static void
 assert_agrees_with_cpu (const char *text, double share)
 {
   GschedPlanOptions *options = graph_from_text (text);
-  GschedRun *on_gpu = run_to_end (compile_on (the_device, options));
+  GschedRun *on_gpu = run_to_end (compile_pinned (the_device, options));
 
-  assert_close (read_output (on_gpu, "y"), read_output (run_to_end (compile_on ("cpu", options)), "y"), share, text);
+  assert_close (read_output (on_gpu, "y"), read_output (run_to_end (compile_pinned ("cpu", options)), "y"), share,
+                text);
 }
 
 /* @keys are those of the one GPU, with ' for ". */
@@ -411,7 +405,7 @@ count_sums (const char *text, const char *keys)
   GschedPlanOptions *options = graph_from_text (text);
 
   describe_gpu (options, keys);
-  return count_sums_in_tiles (compile_on ("gpu0", options));
+  return count_sums_in_tiles (compile_pinned ("gpu0", options));
 }
 
 #define LARGE_PRODUCT "MatMul 512x256 256x512"
@@ -454,7 +448,7 @@ uses_matrices_on_a_laptop (const char *pin)
   GschedPlanOptions *options = graph_from_text ("MatMul ~64x64 ~64x64");
 
   describe_gpu (options, MATRICES "}, {'id': 'gpu1', 'kind': 'gpu'");
-  return compile_on (pin, options)->compilation->program->actions.data[0].shader->matrix.rows != 0;
+  return compile_pinned (pin, options)->compilation->program->actions.data[0].shader->matrix.rows != 0;
 }
 
 TEST (a_second_gpu_without_matrices_leaves_the_first_its_own, ONCE)
