@@ -145,12 +145,21 @@ check_unmapped_rows (void)
 {
   Frame frame = import_frame (!driver_is_new ());
   GschedScheduler *scheduler = new_scheduler (0, 0);
+  GschedMapping *mapping;
 
   check_read_and_fill (frame);
   enqueue (scheduler, new_launch ("bump", 1, 0), BUFFERS (frame.rows), NULL);
   enqueue (scheduler, new_launch ("image-bump", 1, 0), BUFFERS (frame.rows), NULL);
   drain (scheduler);
   check_frame (frame, 1, 2);
+
+  /* The gaps are their owner's, who may write them while a copy of the rows is mapped. */
+  mapping = KEEP (gsched_buffer_map (frame.rows, GSCHED_ACCESS_READ | GSCHED_ACCESS_WRITE, NULL, ERROR));
+  ((guint32 *) gsched_mapping_get_memory (mapping, NULL))[PITCH] = 3;
+  store_ramp (frame.fd, (FIRST + PITCH - 1) * sizeof (guint32), 1, 2, 0);
+  gsched_mapping_unmap (mapping);
+  finish (KEEP (gsched_buffer_when_ready (frame.rows, ERROR)));
+  assert_stored (frame.fd, (FIRST + PITCH - 1) * sizeof (guint32), 2, 2, 1);
 }
 
 TEST (rows_need_no_mapping_of_their_dma_buf, ON_GPUS) { check_unmapped_rows (); }

@@ -8,6 +8,7 @@
 #include "run/memory/gsched-conversion.h"
 #include "run/memory/gsched-eviction.h"
 #include "run/memory/gsched-import.h"
+#include "run/memory/gsched-transfer.h"
 
 GschedPool *
 gsched_storage_find_pool (GschedTransaction *transaction, GschedStorage *storage, GschedPool *wanted)
@@ -225,14 +226,30 @@ copy_back (GschedTransaction *transaction, GschedExtent extent, GschedReplica *f
   const GschedSharedMemory *shared = to->resource.shared;
   /* Others cannot see failed ranges, so the bytes of failed work must not reach them. */
   gboolean is_checked = shared != NULL && (gsched_shared_memory_is_volatile (shared) || !from->was_copied);
+  guint64 size = gsched_extent_get_span (extent).size;
   GschedResourceUse source =
-      gsched_replica_use (from, extent.offset, extent.size, GSCHED_ACCESS_READ, is_checked ? 0 : GSCHED_USE_UNCHECKED);
-  GschedResourceUse target = gsched_replica_use (to, extent.offset, extent.size, GSCHED_ACCESS_WRITE,
-                                                 GSCHED_USE_CARRIES | GSCHED_USE_ANNOUNCED);
+      gsched_replica_use (from, extent.offset, size, GSCHED_ACCESS_READ, is_checked ? 0 : GSCHED_USE_UNCHECKED);
+  GschedResourceUse target = gsched_replica_use (to, extent.offset, size, GSCHED_ACCESS_WRITE, GSCHED_USE_ANNOUNCED);
+  gboolean is_added;
   g_autoptr (GError) error = NULL;
   GschedJob *failure;
 
-  if (gsched_add_converting_transfer (transaction, source, target, NULL, join, &error))
+  if (gsched_extent_is_strided (extent))
+    {
+      /* These are the mapped rows of a dma-buf that the host reaches through a copy. The gaps are the owner's. */
+      GschedBox box = gsched_extent_get_box (extent, GSCHED_BOX_FROM);
+
+      gsched_assert (is_checked && box.n_axes == 1);
+
+      box.axes[0].strides[GSCHED_BOX_TO] = extent.row_stride;
+      is_added = gsched_add_box_transfer (transaction, source, target, &box, NULL, join, &error);
+    }
+  else
+    {
+      target.flags |= GSCHED_USE_CARRIES;
+      is_added = gsched_add_converting_transfer (transaction, source, target, NULL, join, &error);
+    }
+  if (is_added)
     return;
 
   /* The driver has no memory for the copy. It is too late to refuse the work, so the bytes that the copy should have
@@ -248,7 +265,6 @@ gsched_storage_commit (GschedTransaction *transaction, GschedExtent extent, Gsch
 
   gsched_assert_locked (&transaction->system->order_lock);
   gsched_assert (replica->storage == storage || replica->storage == NULL);
-  gsched_assert (!gsched_extent_is_strided (extent));
 
   transaction->is_accepted = TRUE;
   gsched_replica_note_write (replica, extent);

@@ -62,7 +62,8 @@ GschedReplica *gsched_storage_acquire_image (GschedTransaction *transaction,
 
 /* For a replica that was acquired to be replaced, and will not be. */
 void gsched_storage_abandon (GschedTransaction *transaction, GschedReplica *replica);
-/* Declares that the transaction's jobs write @extent in @replica. @join, still held, also waits for any copy back. */
+/* Declares that the transaction's jobs write @extent in @replica. Only a mapping's may be strided. @join, still held,
+ * also waits for any copy back. */
 void
 gsched_storage_commit (GschedTransaction *transaction, GschedExtent extent, GschedReplica *replica, GschedJob *join);
 /* In the place of all three steps, for a write that can be neither made nor refused: @extent, which may be strided,

@@ -81,7 +81,7 @@ gsched_host_lock_begin (GschedExtent extent, GschedAccess access, GschedHostLock
   add_jobs (&transaction, lock, extent, writes);
   /* Nothing waits for a copy back to shared memory but the later users of that. */
   if (writes)
-    gsched_storage_commit (&transaction, span, replica, gsched_transaction_add_join (&transaction));
+    gsched_storage_commit (&transaction, extent, replica, gsched_transaction_add_join (&transaction));
   gsched_transaction_end (&transaction);
   return TRUE;
 }

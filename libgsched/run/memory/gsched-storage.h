@@ -48,7 +48,7 @@ struct _GschedStorage
 };
 
 /* A range of a storage, or rows of it that have gaps between them. Such a strided extent is only for the functions
- * below, and those of gsched-host-access.h, gsched-host-lock.h and gsched-bounce.h. */
+ * below, those of gsched-host-access.h, gsched-host-lock.h and gsched-bounce.h, and others that say so. */
 typedef struct
 {
   GschedStorage *storage;
