@@ -3,6 +3,7 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
+#include <fcntl.h>
 #include <math.h>
 #include <unistd.h>
 
@@ -356,4 +357,37 @@ TEST (what_would_shear_is_refused, ON_CPU)
   FAILS (gsched_buffer_view_rows (frame, "u32", SHAPE (2, WIDTH), 4, (gint64) 4 * PITCH, ERROR), INVALID,
          "within those");
   FAILS (gsched_buffer_view_rows (frame, "u32", SHAPE (2, 2), 0, (gint64) 4 * WIDTH, ERROR), INVALID, "within those");
+}
+
+static void
+assert_can_be_written (GschedBuffer *memory, int fd, guint32 first)
+{
+  finish (KEEP (gsched_buffer_copy_from (memory, ramp (LENGTH, first, 1), ERROR)));
+  assert_stored (fd, 0, LENGTH, first, 1);
+}
+
+/* Each call queues a packed copy of the rows behind a ticket that never comes, and is then refused. */
+TEST (refused_work_does_not_hold_its_rows, ON_CPU)
+{
+  int fd = keep_fd (new_memfd (LENGTH * sizeof (guint32)));
+  int read_only = keep_fd (open (quoted ("/proc/self/fd/%d", keep_fd (new_memfd (4096))), O_RDONLY | O_CLOEXEC));
+  GschedBuffer *memory = KEEP (gsched_buffer_new_from_memfd (the_context (), "u32", SHAPE (LENGTH), fd, 0, ERROR));
+  GschedBuffer *fixed =
+      KEEP (gsched_buffer_new_from_memfd (the_context (), "u32", SHAPE (LENGTH), read_only, 0, ERROR));
+  GschedBuffer *frame = view_frame (memory);
+  GschedScheduler *scheduler = new_scheduler (0, 0);
+  GschedWorkOptions *later = after (add_gate (scheduler, &(GschedEvent *){ NULL }));
+
+  FAILS (gsched_scheduler_apply (scheduler, "Sqrt", BUFFERS (frame, frame), NULL, later, NULL, ERROR), INVALID, "Sqrt");
+  assert_can_be_written (memory, fd, 1);
+
+  FAILS (gsched_scheduler_copy (scheduler, view_rectangle (frame, 0, 0, 2, 3),
+                                view_rectangle (view_frame (fixed), 0, 0, 3, 2), later, ERROR),
+         INVALID, "read-only");
+  assert_can_be_written (memory, fd, 2);
+
+  gsched_work_options_set_device (later, "gpu7");
+  FAILS (gsched_scheduler_launch (scheduler, new_launch ("bump", 1, 0), BUFFERS (frame), later, ERROR), NOT_FOUND,
+         "gpu7");
+  assert_can_be_written (memory, fd, 3);
 }

@@ -41,19 +41,32 @@ add_argument (GschedScheduler *self, Arguments *args, GschedBuffer *buffer, GErr
   return TRUE;
 }
 
-/* An operator may take views of its arguments, which know no strides, so it gets packed copies. */
+/* An operator may take views of its arguments, which know no strides, so it gets packed copies. They wait for @gate,
+ * which is made for the first. */
 static gboolean
-pack_argument (GschedScheduler *self, GschedExtent *extent, const GschedWorkSettings *settings, GError **error)
+pack_arguments (
+    GschedScheduler *self, Arguments *args, const GschedWorkSettings *settings, GschedJob **gate, GError **error)
 {
-  g_auto (GschedExtent) rows = *extent;
-  g_autoptr (GschedJob) gate = gsched_tracker_new_gate (self->tracker, settings, error);
-  g_autoptr (GschedJob) copy = NULL;
+  GSCHED_EACH (arg, args)
+    {
+      g_auto (GschedExtent) rows = { 0 };
+      g_autoptr (GschedJob) copy = NULL;
 
-  *extent =
-      gsched_storage_get_extent (gsched_storage_new (rows.storage->memory, rows.size, GSCHED_CONTENTS_UNSPECIFIED));
-  if (gate != NULL)
-    copy = gsched_extent_copy (rows, *extent, gate, settings->priority, error);
-  return copy != NULL;
+      if (!gsched_extent_is_strided (arg->extent))
+        continue;
+      if (*gate == NULL)
+        *gate = gsched_tracker_new_gate (self->tracker, settings, error);
+      if (*gate == NULL)
+        return FALSE;
+
+      rows = arg->extent;
+      arg->extent =
+          gsched_storage_get_extent (gsched_storage_new (rows.storage->memory, rows.size, GSCHED_CONTENTS_UNSPECIFIED));
+      copy = gsched_extent_copy (rows, arg->extent, *gate, settings->priority, error);
+      if (copy == NULL)
+        return FALSE;
+    }
+  return TRUE;
 }
 
 static void
@@ -109,10 +122,11 @@ gsched_scheduler_apply (GschedScheduler *self,
   g_autoptr (GschedScheduler) held = NULL;
   g_autoptr (GPtrArray) results = g_ptr_array_new_with_free_func (g_object_unref);
   g_auto (Arguments) arrays = { 0 };
+  g_autoptr (GschedJob) packing_gate = NULL;
   Request request = { .scheduler = self, .options = options, .results = results };
   GschedWorkSettings settings;
   GschedOperatorCall call;
-  guint64 last;
+  guint64 last = 0;
 
   if (gsched_scheduler_get_tracker (self, error) == NULL)
     return NULL;
@@ -128,17 +142,17 @@ gsched_scheduler_apply (GschedScheduler *self,
         return NULL;
       }
 
-  GSCHED_EACH (array, &arrays)
-    if (gsched_extent_is_strided (array->extent) && !pack_argument (self, &array->extent, &settings, error))
-      return NULL;
-
   call = (GschedOperatorCall){
     .request = { .op = op, .args = arrays.data, .n_args = n_args, .attributes = attributes, .device = settings.device },
     .priority = settings.priority,
     .caller = &caller,
     .data = &request,
   };
-  last = gsched_operator_call_queue (&call, self->tracker, &self->operators, error);
+  if (pack_arguments (self, &arrays, &settings, &packing_gate, error))
+    last = gsched_operator_call_queue (&call, self->tracker, &self->operators, error);
+  if (last == 0 && packing_gate != NULL)
+    gsched_job_abandon (packing_gate, NULL);
+
   if (ticket != NULL)
     *ticket = last;
   return last != 0 ? g_steal_pointer (&results) : NULL;

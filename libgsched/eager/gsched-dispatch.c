@@ -277,7 +277,10 @@ dispatch_with_bounce_buffers (Dispatch *dispatch, const GError *cause, GError **
   is_queued = gsched_run_on_bounce_buffers (&request, cause, error);
   gsched_job_release (join, NULL);
   if (!is_queued)
-    return 0;
+    {
+      gsched_job_abandon (gate, NULL);
+      return 0;
+    }
   return gsched_tracker_add_job (dispatch->tracker, join, FALSE, slice_bytes, dispatch->settings.start_us);
 }
 

@@ -61,7 +61,10 @@ static guint64
 give_ticket (const GschedEagerTransfer *transfer, GschedJob *job, guint64 held_bytes)
 {
   if (job == NULL)
-    return 0;
+    {
+      gsched_job_abandon (transfer->gate, NULL);
+      return 0;
+    }
   return gsched_tracker_add_job (transfer->tracker, job, TRUE, held_bytes, transfer->settings.start_us);
 }
 

@@ -72,7 +72,8 @@ guint64 gsched_tracker_give_ticket_locked (GschedTracker *tracker, GschedTicketJ
 
 /* The next three return a reference to a job that has no ticket. The first two fail for a ticket that is unknown. */
 
-/* It ends when an operation with these settings may start. */
+/* It ends when an operation with these settings may start. If that is then refused, gsched_job_abandon() the gate: the
+ * copies that were queued behind it must not hold the caller's buffers meanwhile. */
 GschedJob *gsched_tracker_new_gate (GschedTracker *tracker, const GschedWorkSettings *settings, GError **error);
 /* It ends when these operations have, and fails if one does. */
 GschedJob *gsched_tracker_join (

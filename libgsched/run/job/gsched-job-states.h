@@ -19,7 +19,7 @@ void gsched_job_release (GschedJob *job, const GError *error);
 /* Drops a hold only if the job waits for nothing else, and returns whether it did. The job then does not go to its
  * runner: the caller starts it. */
 gboolean gsched_job_take (GschedJob *job);
-/* Fails a job that has no runner and no uses at once, whatever it waits for, unless it has ended. */
+/* Ends a job that has no runner and no uses at once, whatever it waits for, unless it has ended. @error may be NULL. */
 void gsched_job_abandon (GschedJob *job, const GError *error);
 
 /* The rest is for runners. */
