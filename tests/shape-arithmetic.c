@@ -4,6 +4,7 @@
  */
 
 #include "support/operators.h"
+#include "support/words.h"
 
 /* The same elements, which the graph no longer knows. */
 static GschedTensor *
@@ -183,4 +184,26 @@ TEST (a_parameter_hides_no_length_whose_name_contains_its_own, ON_CPU)
   OK (gsched_graph_add_param (the_graph, "t", GSCHED_DOUBLE (0.5), ERROR));
   assert_shape (apply_chain (NULL, NULL, "ConstantOfShape shape=width; Shape $; Mul $ i64#2; ConstantOfShape $"),
                 "width * 2");
+}
+
+TEST (a_parameter_in_a_shape_may_be_negative_or_a_fraction, ON_CPU)
+{
+  static const char *const lengths[] = {
+    "h + max(shift, 0)",
+    "min(h + 2, h + 2 + shift)",
+    "(h + scale * 12) % 6",
+    "(2 * h * scale + 1) / 2 + 2",
+  };
+
+  OK (gsched_graph_add_param (the_graph, "shift", GSCHED_INT (-2), ERROR));
+  OK (gsched_graph_add_param (the_graph, "scale", GSCHED_TEXT ("0.5"), ERROR));
+  for (gsize i = 0; i < G_N_ELEMENTS (lengths); i++)
+    {
+      GschedTensor *x = OK (gsched_graph_add_temporary (the_graph, NULL, "f32", STRINGS (lengths[i], "w"), ERROR));
+      const char *name = quoted ("shape%zu", i);
+
+      OK (gsched_graph_add_fill (the_graph, x, GSCHED_INT (1), NULL, ERROR));
+      OK (gsched_graph_expose (the_graph, name, apply_chain (NULL, x, "Neg $; Shape $"), ERROR));
+      assert_holds (output (run_with (the_graph, 5, 3), name), "5,3");
+    }
 }

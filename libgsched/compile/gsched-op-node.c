@@ -116,7 +116,10 @@ prepare (Draft *draft, GError **error)
   const GschedOpRequest *request = draft->request;
 
   if (draft->graph->algebra == NULL)
-    draft->graph->algebra = gsched_algebra_new ();
+    {
+      draft->graph->algebra = gsched_algebra_new ();
+      gsched_algebra_set_params (draft->graph->algebra, &draft->graph->params);
+    }
   draft->ir = gsched_ir_new (draft->graph->algebra);
   draft->values = g_new0 (GschedIrValue *, request->n_args + 1);
   draft->call = (GschedOpCall){

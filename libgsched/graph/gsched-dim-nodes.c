@@ -43,6 +43,12 @@ gsched_algebra_free (GschedAlgebra *algebra)
   g_free (algebra);
 }
 
+void
+gsched_algebra_set_params (GschedAlgebra *algebra, const GschedNamedValues *params)
+{
+  algebra->params = params;
+}
+
 const char *
 gsched_algebra_keep (GschedAlgebra *algebra, const char *text)
 {

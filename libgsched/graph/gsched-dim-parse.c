@@ -39,7 +39,15 @@ parse_sum_before (Parser *parser, char closer)
   return sum;
 }
 
-/* A name, a number or a call. */
+static gboolean
+is_dimension (const GschedAlgebra *algebra, const char *word)
+{
+  if (algebra->params != NULL && gsched_named_values_find (algebra->params, word) != NULL)
+    return FALSE;
+  return gsched_expression_is_name (word);
+}
+
+/* A dimension, a number or a call. */
 static GschedDim
 parse_word (Parser *parser)
 {
@@ -59,7 +67,7 @@ parse_word (Parser *parser)
       return gsched_dim_maximum (parser->algebra, a, b);
     }
 
-  if (gsched_expression_is_name (word))
+  if (is_dimension (parser->algebra, word))
     return gsched_dim_enclose (parser->algebra, word);
   if (!g_ascii_string_to_signed (word, 10, 0, G_MAXINT64, &number, NULL))
     parser->has_failed = TRUE;

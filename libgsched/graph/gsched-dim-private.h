@@ -49,9 +49,10 @@ typedef struct
 struct _GschedAlgebra
 {
   GStringChunk *texts;
-  GHashTable *nodes;  /* text → GschedDimNode */
-  GHashTable *parsed; /* text → GschedDim */
-  guint64 generation; /* grows when assumptions are dropped */
+  GHashTable *nodes;               /* text → GschedDimNode */
+  GHashTable *parsed;              /* text → GschedDim */
+  guint64 generation;              /* grows when assumptions are dropped */
+  const GschedNamedValues *params; /* may be NULL */
   const char *fault;
   gboolean has_guessed;
 };

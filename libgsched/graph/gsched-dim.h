@@ -26,6 +26,9 @@ typedef struct _GschedAlgebra GschedAlgebra;
 
 GschedAlgebra *gsched_algebra_new (void);
 void gsched_algebra_free (GschedAlgebra *algebra);
+/* Borrows a graph's parameters. They may be negative or fractions, so an expression that has one is a single atom. */
+void gsched_algebra_set_params (GschedAlgebra *algebra, const GschedNamedValues *params);
+
 /* A copy that lasts as long as the algebra. */
 const char *gsched_algebra_keep (GschedAlgebra *algebra, const char *text);
 /* Notes that a length with names is only the likely one. Compiling checks it. */
