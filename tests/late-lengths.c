@@ -107,6 +107,53 @@ TEST (one_length_may_follow_another_and_survives_saving, ON_CPU | ON_GPU)
   assert_holds (wait_for_output (submit_with (KEEP (try_compile_for_five (ERROR)), -2, 1), "again"), "0,0,0,1,2,3");
 }
 
+TEST (a_nested_result_survives_saving, ON_CPU)
+{
+  GFile *file = scratch_file ("graph.json");
+  GschedGraph *part;
+
+  load (WHERE, FIND);
+  part = keep (g_object_ref (the_graph));
+  load (OUTPUT ("outer", "i64", "[1, 'j']"), "");
+  OK (gsched_graph_add_graph (the_graph, "part", part, STRINGS ("x", "where"),
+                              (GschedTensor *[]){ tensor ("x"), tensor ("outer") }, 2, ERROR));
+  OK (gsched_graph_save (the_graph, file, NULL, ERROR));
+  g_set_object (&the_graph, KEEP (gsched_graph_new_from_file (file, NULL, ERROR)));
+  assert_holds (wait_for_output (submit_with (KEEP (try_compile_for_five (ERROR)), -2, 1), "outer"), "0,1,3,4");
+
+  load (OUTPUT ("turned", "i64", "['k', 1]") ", 'where': {'view': 'turned', 'shape': [1, 'k']}", FIND);
+  FAILS (try_compile_for_five (ERROR), INVALID, "cannot be a view");
+  load (WHERE ", 'later': {'view': 'where', 'offset': 1, 'shape': [1, 'k']}", OP ("NonZero", "'x'", "later"));
+  FAILS (try_compile_for_five (ERROR), INVALID, "cannot be a view");
+}
+
+#define ONE_BRANCH(name) "{'fill': 'flag', 'value': 0}, {'if': 'flag', 'nodes': [{'fill': '" name "', 'value': 7}]}"
+#define BRANCH_TENSORS                                                                                                 \
+  "'flag': {'dtype': 'u32', 'shape': []}, 't': {'dtype': 'f32', 'shape': []}," OUTPUT ("y", "f32", "[]") "," WHERE
+
+TEST (the_rest_may_write_what_only_one_branch_has, ON_CPU)
+{
+  load (BRANCH_TENSORS, ONE_BRANCH ("t") "," FIND ", {'fill': 't', 'value': 'k'}," OP ("Neg", "'t'", "y"));
+  assert_holds (wait_for_output (submit_with (KEEP (try_compile_for_five (ERROR)), -2, 1), "y"), "-4");
+
+  load (BRANCH_TENSORS, ONE_BRANCH ("y") "," FIND ", {'fill': 't', 'value': 'k'}," OP ("Neg", "'t'", "y"));
+  assert_holds (wait_for_output (submit_with (KEEP (try_compile_for_five (ERROR)), -2, 1), "y"), "-4");
+
+  load (BRANCH_TENSORS, ONE_BRANCH ("t") "," FIND ", {'fill': 'y', 'value': 'k'}," OP ("Add", "'t', 'y'", "y"));
+  FAILS (try_compile_for_five (ERROR), INVALID, "It reads “t”, which only one branch");
+}
+
+TEST (a_constant_of_the_rest_gives_the_head_a_dimension, ON_CPU)
+{
+  GFile *file = scratch_file ("table.npy");
+
+  OK (gsched_buffer_save_npy (ramp (6, 10, 1), file, NULL, ERROR));
+  load (quoted (WHERE "," OUTPUT ("picked", "u32", "[1, 'k']") "," OUTPUT ("size", "u32", "[]")
+                ", 'table': {'role': 'constant', 'file': '%s', 'shape': ['m']}", g_file_peek_path (file)),
+        "{'fill': 'size', 'value': 'm'}," FIND "," OP ("Gather", "'table', 'where'", "picked"));
+  assert_holds (wait_for_output (submit_with (KEEP (try_compile_for_five (ERROR)), -2, 1), "size"), "6");
+}
+
 TEST (an_output_is_updated_after_two_lengths, ON_CPU | ON_GPU)
 {
   load (OUTPUT ("y", "f32", "['n']") ", 'where': {'dtype': 'i64', 'shape': [1, 'k']}",

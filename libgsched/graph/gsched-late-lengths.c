@@ -16,7 +16,8 @@ typedef enum
   ROOT_READ_BY_REST = 1 << 1,
   ROOT_WRITTEN_BY_REST = 1 << 2,
   ROOT_USED_BY_REST = ROOT_READ_BY_REST | ROOT_WRITTEN_BY_REST,
-  ROOT_IS_BOUNDED = 1 << 3, /* the head writes it at its largest */
+  ROOT_IS_BOUNDED = 1 << 3,       /* the head writes it at its largest */
+  ROOT_IS_USED_IN_BLOCK = 1 << 4, /* of the head, so it may stay unwritten there */
 } RootFlags;
 
 typedef struct
@@ -105,6 +106,8 @@ note_uses (const Cutter *self, const GschedNodeDef *node)
         *flags |= (use.access & GSCHED_ACCESS_WRITE) ? ROOT_WRITTEN_BY_REST : ROOT_READ_BY_REST;
       else if (is_late_tensor (self, use.tensor))
         *flags |= ROOT_USED_BY_HEAD | ROOT_IS_BOUNDED;
+      else if (node->parent != NULL)
+        *flags |= ROOT_USED_BY_HEAD | ROOT_IS_USED_IN_BLOCK;
       else
         *flags |= ROOT_USED_BY_HEAD;
     }
@@ -136,6 +139,34 @@ divide_nodes (const Cutter *self)
 /* Checks */
 
 static gboolean
+starts_at_first_element (const GschedTensorDef *view)
+{
+  if (view->offset.len == 0)
+    return TRUE;
+  return !gsched_value_has_names (&view->offset) && gsched_number_to_double (view->offset.data->number) == 0;
+}
+
+/* Whether a result is its root, or a view that its root can replace, as a nested graph's port is once it has been
+ * saved. Compiling compares the root's other lengths with the operator's. */
+static gboolean
+stands_for_root (const GschedTensorDef *result, const char *length)
+{
+  const GschedTensorDef *root = result->root;
+
+  for (const GschedTensorDef *view = result; view != root; view = view->base)
+    if (!starts_at_first_element (view))
+      return FALSE;
+  if (result->shape.len != root->shape.len)
+    return FALSE;
+
+  for (guint axis = 0; axis < root->shape.len; axis++)
+    if (g_strcmp0 (result->shape.data[axis].expression, length) == 0 &&
+        g_strcmp0 (root->shape.data[axis].expression, length) != 0)
+      return FALSE;
+  return TRUE;
+}
+
+static gboolean
 note_length (const Cutter *self, const GschedNodeDef *node, GError **error)
 {
   const char *name = gsched_node_def_get_late_length (node);
@@ -148,7 +179,7 @@ note_length (const Cutter *self, const GschedNodeDef *node, GError **error)
     return gsched_fail (error, INVALID, "The data decides its length “%s”, and that name has another use", name);
 
   for (guint32 i = node->places.len; i < node->args.len; i++)
-    if (gsched_tensor_skip_ports (node->args.data[i].tensor)->base != NULL)
+    if (!stands_for_root (node->args.data[i].tensor, name))
       return gsched_fail (error, INVALID, "The data decides a length of its results, so “%s” cannot be a view",
                           node->args.data[i].tensor->name);
 
@@ -242,6 +273,7 @@ add_crossing (const Cutter *self, GschedCut *cut, guint32 index)
 {
   GschedTensorDef *output = cut->head->tensors.data[index];
   GschedTensorDef *input = cut->rest->tensors.data[index];
+  RootFlags flags = self->roots[index];
   gboolean is_callers = output->role != GSCHED_ROLE_TEMPORARY && !output->is_handed_over &&
                         !is_late_output (self, self->graph->tensors.data[index]);
 
@@ -255,6 +287,10 @@ add_crossing (const Cutter *self, GschedCut *cut, guint32 index)
     }
   if (!output->is_handed_over)
     output->role = GSCHED_ROLE_OUTPUT;
+
+  /* An output must be written in every branch, and in the whole it is enough that the rest writes it. */
+  if (!output->is_handed_over && (flags & ROOT_IS_USED_IN_BLOCK) && (flags & ROOT_WRITTEN_BY_REST))
+    output->starts_as_zeros = TRUE;
   input->role = GSCHED_ROLE_INPUT;
   input->is_handed_over = TRUE;
   input->starts_as_zeros = FALSE;
@@ -268,6 +304,10 @@ is_tensor_in_head (const Cutter *self, const GschedTensorDef *tensor)
 
   if (is_late_tensor (self, tensor))
     return tensor->base == NULL && (flags & ROOT_IS_BOUNDED);
+
+  /* Its array gives those names their numbers. */
+  if (tensor->constant != NULL && gsched_value_has_names (&tensor->shape))
+    return TRUE;
   return (flags & ROOT_USED_BY_HEAD) || !(flags & ROOT_USED_BY_REST) || tensor->root->role == GSCHED_ROLE_INPUT;
 }
 

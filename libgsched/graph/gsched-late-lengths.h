@@ -36,6 +36,6 @@ typedef struct
 
 gboolean gsched_graph_def_has_late_lengths (const GschedGraphDef *graph);
 
-/* @cut is to be cleared, also after a failure. */
+/* @graph has passed gsched_graph_def_check_writes(). @cut is to be cleared, also after a failure. */
 gboolean gsched_cut_init (GschedCut *cut, const GschedGraphDef *graph, GError **error);
 void gsched_cut_clear (GschedCut *cut);
