@@ -162,7 +162,7 @@ TEST (a_saved_graph_loads_whole, ON_GPU)
                                               GLSL_HEAD "#include \"lib.glsl\"\nlayout (constant_id = 4) const uint C "
                                                         "= 0u; layout (binding = 0) buffer Y { uint y[]; };\n"
                                                         "void main () { y[gl_GlobalInvocationID.x] += TEN + D + C; }",
-                                              STRINGS ("D=100u", "FLAG"), scratch_file ("."), ERROR)),
+                                              STRINGS ("D=7u", "FLAG", "D=100u", "FLAG"), scratch_file ("."), ERROR)),
       "y");
   OK (gsched_operation_set_constant (last, "C", GSCHED_TEXT ("gain * 500"), ERROR));
   OK (gsched_operation_set_cost (last, "gpu0", 2.5, ERROR));

@@ -50,6 +50,18 @@ put_side_file (Writer *writer, const char *key, const char *kind, GBytes *bytes,
   return g_file_get_child (folder != NULL ? folder : writer->file, name);
 }
 
+/* Whether a later one of @defines has the name of the first, and so replaces it. */
+static gboolean
+is_defined_again (char **defines)
+{
+  gsize length = strcspn (defines[0], "=");
+
+  for (char **later = defines + 1; *later != NULL; later++)
+    if (strcspn (*later, "=") == length && strncmp (*later, defines[0], length) == 0)
+      return TRUE;
+  return FALSE;
+}
+
 static void
 write_defines (GschedJsonWriter *json, char **defines)
 {
@@ -61,7 +73,7 @@ write_defines (GschedJsonWriter *json, char **defines)
     {
       g_auto (GStrv) halves = g_strsplit (*defines, "=", 2);
 
-      if (halves[0] != NULL)
+      if (halves[0] != NULL && !is_defined_again (defines))
         gsched_json_put_string (json, halves[0], halves[1]);
     }
   gsched_json_close (json, '}');
