@@ -164,6 +164,44 @@ TEST (a_reference_may_be_a_view_at_any_element, ON_GPUS)
   assert_floats (run_on_ramp (), 0, 0, 4, 5, 3, 4, 5);
 }
 
+static GschedTensor *
+apply_to (const char *op, GschedTensor *arg, const char *const *attributes)
+{
+  return OK (gsched_graph_apply (the_graph, op, &arg, arg != NULL ? 1 : 0, attributes, ERROR));
+}
+
+TEST (a_reference_cannot_change_elements_that_an_operator_has_taken, ON_GPU)
+{
+  GschedTensor *known = apply_to ("Constant", NULL, STRINGS ("dtype=f32", "shape=1", "value=3"));
+  const char *name = gsched_tensor_get_name (known);
+  GschedOperation *early, *late;
+
+  output_of ("z", "f32 1");
+  early = launch (by_reference (), "to=z");
+  OK (gsched_graph_expose (the_graph, "before", apply_to ("Neg", known, NULL), ERROR));
+  FAILS (gsched_operation_set_param (early, "to", GSCHED_TEXT (name), ERROR), UNSUPPORTED, "taken its elements");
+  set (early, "from", name);
+
+  late = launch (by_reference (), "from=z");
+  set (late, "to", name);
+  OK (gsched_graph_expose (the_graph, "after", apply_to ("Neg", known, NULL), ERROR));
+  assert_floats (output (run (compile ()), "before"), 0, -3);
+  assert_floats (output (run (compile ()), "after"), 0, -5);
+}
+
+TEST (a_reference_cannot_change_a_shape_of_its_ended_loop, ON_GPU)
+{
+  GschedTensor *shape = apply_to ("Constant", NULL, STRINGS ("dtype=i64", "shape=1", "value=3"));
+  GschedOperation *last;
+
+  OK (gsched_graph_begin_repeat (the_graph, "2", NULL, NULL, NULL, ERROR));
+  apply_to ("ConstantOfShape", shape, STRINGS ("dtype=f32"));
+  last = launch (by_reference (), "");
+  OK (gsched_graph_end_repeat (the_graph, ERROR));
+  FAILS (gsched_operation_set_param (last, "to", GSCHED_TEXT (gsched_tensor_get_name (shape)), ERROR), UNSUPPORTED,
+         "in the same loop");
+}
+
 TEST (a_number_of_the_same_name_wins, ON_GPU)
 {
   GschedKernel *kernel =

@@ -58,6 +58,7 @@ gsched_tensor_def_rely_on_elements (GschedTensorDef *tensor, guint64 most, Gsche
   tensor = gsched_tensor_skip_ports (tensor);
   if (!copy_elements (tensor, most, elements))
     return FALSE;
+  tensor->taken_at = tensor->graph->nodes.len;
   if (may_change_between_rounds (tensor))
     tensor->assumed_at = tensor->graph->nodes.len;
   return TRUE;
@@ -278,7 +279,14 @@ gsched_op_fold (const GschedOpCall *call, const GschedArgument *args, guint n_ar
     return FALSE;
 
   for (guint i = 0; i < n_args; i++)
-    if (buffers[i].terms != NULL && !take_names_as_lengths (args[i].tensor->graph, buffers[i].terms))
-      return FALSE;
+    {
+      GschedTensorDef *tensor = gsched_tensor_skip_ports (args[i].tensor);
+
+      if (buffers[i].terms == NULL)
+        continue;
+      if (!take_names_as_lengths (tensor->graph, buffers[i].terms))
+        return FALSE;
+      tensor->taken_at = tensor->graph->nodes.len;
+    }
   return TRUE;
 }

@@ -299,27 +299,51 @@ gsched_graph_def_check_owns (const GschedGraphDef *graph, const GschedTensorDef 
   return TRUE;
 }
 
-/* Whether a shape in an open loop rests on elements that the tensor got before that loop. */
+/* Whether a shape in a loop, which is @block or around it, rests on elements that the tensor got before that loop. */
 static gboolean
-is_assumed_by_open_loop (const GschedGraphDef *graph, const GschedTensorDef *root)
+is_assumed_by_loop (const GschedNodeDef *block, const GschedTensorDef *root)
 {
-  for (const GschedNodeDef *block = graph->open_block; block != NULL; block = block->parent)
+  for (; block != NULL; block = block->parent)
     if (block->kind == GSCHED_NODE_LOOP && root->known_at < block->index && block->index < root->assumed_at)
       return TRUE;
   return FALSE;
 }
 
-gboolean
-gsched_graph_def_check_argument (const GschedGraphDef *graph, const GschedArgument *arg, GError **error)
+/* For a node in @block, which may be NULL. */
+static gboolean
+check_argument_in (const GschedGraphDef *graph, const GschedNodeDef *block, const GschedArgument *arg, GError **error)
 {
   if (!gsched_graph_def_check_owns (graph, arg->tensor, error))
     return FALSE;
-  if (arg->tensor->role == GSCHED_ROLE_CONSTANT && (arg->access & GSCHED_ACCESS_WRITE))
+  if (!(arg->access & GSCHED_ACCESS_WRITE))
+    return TRUE;
+  if (arg->tensor->role == GSCHED_ROLE_CONSTANT)
     return gsched_fail (error, INVALID, "It writes “%s”, which is a constant", arg->tensor->name);
-  if (graph->open_block != NULL && (arg->access & GSCHED_ACCESS_WRITE) &&
-      is_assumed_by_open_loop (graph, arg->tensor->root))
+  if (is_assumed_by_loop (block, arg->tensor->root))
     return gsched_fail (error, UNSUPPORTED,
                         "It writes “%s”, whose elements an operator in the same loop needs to be fixed",
+                        arg->tensor->name);
+  return TRUE;
+}
+
+gboolean
+gsched_graph_def_check_argument (const GschedGraphDef *graph, const GschedArgument *arg, GError **error)
+{
+  return check_argument_in (graph, graph->open_block, arg, error);
+}
+
+gboolean
+gsched_node_def_check_further_argument (const GschedNodeDef *node, const GschedArgument *arg, GError **error)
+{
+  /* An operator that took elements may have been taken back since. */
+  gboolean has_later_nodes = node->index + 1 < node->graph->nodes.len;
+
+  if (!check_argument_in (node->graph, node->parent, arg, error))
+    return FALSE;
+  if ((arg->access & GSCHED_ACCESS_WRITE) && has_later_nodes && arg->tensor->root->taken_at > node->index)
+    return gsched_fail (error, UNSUPPORTED,
+                        "It writes “%s”, and a later operator has taken its elements as fixed; set the parameter "
+                        "before adding that",
                         arg->tensor->name);
   return TRUE;
 }

@@ -65,6 +65,9 @@ gboolean gsched_graph_def_check_owns (const GschedGraphDef *graph, const GschedT
 /* Fails unless the tensor is the graph's, and may be accessed so. */
 gboolean gsched_graph_def_check_argument (const GschedGraphDef *graph, const GschedArgument *arg, GError **error);
 
+/* The same for a node that is in the graph already, and need not be the last. */
+gboolean gsched_node_def_check_further_argument (const GschedNodeDef *node, const GschedArgument *arg, GError **error);
+
 /* A copy of @name if @taken lacks it; for NULL, a name such as "stem#3" that it lacks. @what is the kind of thing. */
 char *gsched_claim_name (GHashTable *taken, const char *name, const char *stem, const char *what, GError **error);
 

@@ -272,7 +272,7 @@ set_address (GschedNodeDef *node, GschedArgId id, GschedArgument arg, GError **e
 {
   const GschedField *field = get_field (node->kernel, id);
 
-  if (!check_not_in_block (node, field, error) || !gsched_graph_def_check_argument (node->graph, &arg, error))
+  if (!check_not_in_block (node, field, error) || !gsched_node_def_check_further_argument (node, &arg, error))
     return FALSE;
 
   unset_value (node, field);
@@ -323,7 +323,7 @@ gsched_node_def_set_address_by_name (
   /* A tensor that does not suit is no fault where a number will win anyway. */
   arg = make_argument (node, id, tensor);
   arg.yields_to_number = gsched_expression_is_name (text) && !gsched_kernel_def_get_arg (node->kernel, id)->is_array;
-  if (!gsched_graph_def_check_argument (node->graph, &arg, NULL))
+  if (!gsched_node_def_check_further_argument (node, &arg, NULL))
     {
       g_auto (GStrv) dimensions = gsched_graph_def_list_dims (node->graph);
 

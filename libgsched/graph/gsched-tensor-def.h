@@ -39,7 +39,8 @@ struct _GschedTensorDef
   gboolean is_known;
   GschedValue elements;
   guint32 known_at;   /* the index of that node */
-  guint32 assumed_at; /* the index of the last node whose shape those elements have decided, or 0 */
+  guint32 taken_at;   /* the index of the last operator that has taken such elements as it was added, or 0 */
+  guint32 assumed_at; /* the same, of those in a loop that began after they became known */
 };
 
 void gsched_tensor_def_unref (GschedTensorDef *tensor);
