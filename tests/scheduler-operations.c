@@ -395,3 +395,38 @@ TEST (measured_times_take_the_place_of_guesses, ONCE)
   g_assert_cmpint (calls, ==, 1);
   assert_ramp (x, 1, 0);
 }
+
+static gboolean
+wait_for_all_in_vain (GschedMapping **args, gsize n_args, gpointer scheduler, GError **error)
+{
+  FAILS (gsched_scheduler_wait_all (scheduler, NULL, ERROR), DEADLOCK, "callback");
+  return TRUE;
+}
+
+TEST (a_refused_wait_for_all_loses_no_failure, ON_CPU)
+{
+  GschedScheduler *scheduler = new_scheduler (0, 0);
+  guint64 ticket;
+
+  OK (gsched_scheduler_call (scheduler, NULL, 0, NULL, 0, NULL, fail, (char *) "earlier", NULL, ERROR));
+  ticket = OK (gsched_scheduler_call (scheduler, NULL, 0, NULL, 0, NULL, wait_for_all_in_vain, scheduler, NULL, ERROR));
+  OK (gsched_scheduler_wait (scheduler, ticket, NULL, ERROR));
+  FAILS (gsched_scheduler_wait_all (scheduler, NULL, ERROR), FAILED, "earlier");
+  drain (scheduler);
+}
+
+TEST (a_wait_for_all_takes_the_place_of_one_that_was_just_cancelled, ON_CPU)
+{
+  GCancellable *cancellable = keep (g_cancellable_new ());
+  GschedScheduler *scheduler = new_scheduler (0, 0);
+  GAsyncResult *cancelled = NULL;
+
+  OK (gsched_scheduler_call (scheduler, NULL, 0, NULL, 0, NULL, fail, (char *) "earlier", NULL, ERROR));
+  gsched_scheduler_wait_all_async (scheduler, cancellable, store_result, &cancelled);
+  g_cancellable_cancel (cancellable);
+  FAILS (gsched_scheduler_wait_all (scheduler, NULL, ERROR), FAILED, "earlier");
+
+  ITERATE_UNTIL (cancelled != NULL);
+  IS_CANCELLED (gsched_scheduler_wait_all_finish (scheduler, cancelled, ERROR));
+  drain (scheduler);
+}

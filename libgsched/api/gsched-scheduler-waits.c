@@ -33,16 +33,6 @@ join_ticket (GschedScheduler *self, guint64 ticket, GError **error)
 }
 
 static GschedJob *
-join_all (GschedScheduler *self, GError **error)
-{
-  GschedTracker *tracker = gsched_scheduler_get_tracker (self, error);
-
-  if (tracker == NULL)
-    return NULL;
-  return gsched_tracker_join_all (tracker);
-}
-
-static GschedJob *
 watch_room (GschedScheduler *self, GError **error)
 {
   GschedTracker *tracker = gsched_scheduler_get_tracker (self, error);
@@ -89,15 +79,52 @@ gsched_scheduler_wait (GschedScheduler *self, guint64 ticket, GCancellable *canc
   return wait_for (self, join_ticket (self, ticket, error), cancellable, error);
 }
 
-/* A cancelled wait has not reported the failures that it covered, so the next marker must. */
-static gboolean
-end_wait_all (GschedScheduler *self, gboolean succeeded, GCancellable *cancellable)
+/* A wait for all operations. It holds references. */
+typedef struct
 {
-  GschedTracker *tracker = gsched_scheduler_get_tracker (self, NULL);
+  GschedScheduler *scheduler;
+  GCancellable *cancellable; /* may be NULL */
+  GschedJob *marker;
+  gboolean has_given_up;
+} WaitForAll;
 
-  if (tracker != NULL && !succeeded && g_cancellable_is_cancelled (cancellable))
-    tracker->markers.is_failure_unreported = TRUE;
-  return succeeded;
+static WaitForAll *
+begin_wait_all (GschedScheduler *self, GCancellable *cancellable, GError **error)
+{
+  GschedTracker *tracker = gsched_scheduler_get_tracker (self, error);
+  WaitForAll *wait;
+
+  if (tracker == NULL)
+    return NULL;
+
+  wait = g_new0 (WaitForAll, 1);
+  wait->scheduler = g_object_ref (self);
+  g_set_object (&wait->cancellable, cancellable);
+  wait->marker = gsched_tracker_begin_wait_all (tracker, cancellable);
+  return wait;
+}
+
+/* Notes whether @error is the marker's. If it is the wait's own, the next marker must report the failures. */
+static void
+note_error (WaitForAll *wait, const GError *error)
+{
+  gboolean is_markers =
+      gsched_job_has_ended (wait->marker) && g_error_matches (wait->marker->error, error->domain, error->code);
+
+  wait->has_given_up = !is_markers || g_cancellable_is_cancelled (wait->cancellable);
+}
+
+static void
+end_wait_all (gpointer data)
+{
+  g_autofree WaitForAll *wait = data;
+  GschedTracker *tracker = gsched_scheduler_get_tracker (wait->scheduler, NULL);
+
+  if (tracker != NULL)
+    gsched_tracker_end_wait_all (tracker, wait->marker, wait->has_given_up);
+  gsched_job_unref (wait->marker);
+  g_clear_object (&wait->cancellable);
+  g_object_unref (wait->scheduler);
 }
 
 /**
@@ -113,9 +140,16 @@ end_wait_all (GschedScheduler *self, gboolean succeeded, GCancellable *cancellab
 gboolean
 gsched_scheduler_wait_all (GschedScheduler *self, GCancellable *cancellable, GError **error)
 {
-  g_autoptr (GschedScheduler) held = GSCHED_IS_SCHEDULER (self) ? g_object_ref (self) : NULL;
+  WaitForAll *wait = begin_wait_all (self, cancellable, error);
+  g_autoptr (GError) cause = NULL;
 
-  return end_wait_all (held, wait_for (held, join_all (held, error), cancellable, error), cancellable);
+  if (wait == NULL)
+    return FALSE;
+
+  if (!gsched_job_wait (wait->marker, -1, FALSE, cancellable, &cause))
+    note_error (wait, cause);
+  end_wait_all (wait);
+  return gsched_propagate_copy (error, cause);
 }
 
 /* Takes over @job, or else @error. */
@@ -189,10 +223,18 @@ gsched_scheduler_wait_all_async (GschedScheduler *self,
                                  GAsyncReadyCallback callback,
                                  gpointer user_data)
 {
+  g_autoptr (GTask) task = g_task_new (self, cancellable, callback, user_data);
   GError *error = NULL;
-  GschedJob *job = join_all (self, &error);
+  WaitForAll *wait = begin_wait_all (self, cancellable, &error);
 
-  await (self, job, error, cancellable, callback, user_data);
+  if (wait == NULL)
+    {
+      g_task_return_error (task, error);
+      return;
+    }
+
+  g_task_set_task_data (task, wait, end_wait_all);
+  gsched_task_await (task, wait->marker, gsched_task_return_true);
 }
 
 /**
@@ -208,10 +250,18 @@ gsched_scheduler_wait_all_async (GschedScheduler *self,
 gboolean
 gsched_scheduler_wait_all_finish (GschedScheduler *self, GAsyncResult *result, GError **error)
 {
+  g_autoptr (GError) cause = NULL;
+  WaitForAll *wait;
+
   g_return_val_if_fail (g_task_is_valid (result, self), FALSE);
 
-  return end_wait_all (self, g_task_propagate_boolean (G_TASK (result), error),
-                       g_task_get_cancellable (G_TASK (result)));
+  wait = g_task_get_task_data (G_TASK (result));
+  if (!g_task_propagate_boolean (G_TASK (result), &cause) && wait != NULL)
+    note_error (wait, cause);
+
+  /* This ends the wait now, since a garbage collector may hold the task. */
+  g_task_set_task_data (G_TASK (result), NULL, NULL);
+  return gsched_propagate_copy (error, cause);
 }
 
 /**

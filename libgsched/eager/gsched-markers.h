@@ -12,15 +12,26 @@
 
 #pragma once
 
+#include <gio/gio.h>
+
 #include "eager/gsched-tickets.h"
+
+/* A wait for all operations is a marker without a ticket. If it does not tell its caller how that marker has ended, the
+ * next marker fails in its place. */
+typedef struct
+{
+  GschedJob *marker;         /* with a reference */
+  GCancellable *cancellable; /* borrowed until the wait ends; may be NULL */
+  gboolean has_given_up;
+} GschedMarkerWait;
 
 /* All zeros is the state before the first of either. Each waits for the previous one and for the tickets since, so
  * that it need not look at all. */
 typedef struct
 {
   GschedJob *last_marker;
-  guint64 first_after_marker;        /* a ticket */
-  atomic_bool is_failure_unreported; /* the wait for @last_marker was cancelled; set without the lock */
+  guint64 first_after_marker;             /* a ticket */
+  GSCHED_VECTOR (GschedMarkerWait) waits; /* those that go on, or have given up since the last marker */
 
   GschedJob *last_barrier;     /* until it is seen to have ended */
   guint64 first_after_barrier; /* a ticket */
@@ -37,6 +48,9 @@ void gsched_markers_add_barrier (GschedMarkers *markers,
                                  const GschedTicketTable *tickets,
                                  GschedJob *job,
                                  guint64 first_after);
+
+void gsched_markers_begin_wait (GschedMarkers *markers, GschedJob *marker, GCancellable *cancellable);
+void gsched_markers_end_wait (GschedMarkers *markers, GschedJob *marker, gboolean has_given_up);
 
 /* Makes @job wait for the last barrier. */
 static inline void

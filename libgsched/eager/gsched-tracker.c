@@ -164,7 +164,7 @@ gsched_tracker_join (
 }
 
 GschedJob *
-gsched_tracker_join_all (GschedTracker *tracker)
+gsched_tracker_begin_wait_all (GschedTracker *tracker, GCancellable *cancellable)
 {
   GschedTransaction transaction;
   GschedJob *join;
@@ -172,8 +172,17 @@ gsched_tracker_join_all (GschedTracker *tracker)
   gsched_transaction_begin (&transaction, tracker->engine->system, OBSERVER_PRIORITY);
   join = gsched_job_ref (gsched_transaction_add_join (&transaction));
   gsched_markers_add_marker (&tracker->markers, &tracker->tickets, join, tracker->tickets.next);
+  gsched_markers_begin_wait (&tracker->markers, join, cancellable);
   gsched_transaction_end (&transaction);
   return join;
+}
+
+void
+gsched_tracker_end_wait_all (GschedTracker *tracker, GschedJob *marker, gboolean has_given_up)
+{
+  GSCHED_LOCKED (&tracker->engine->system->order_lock);
+
+  gsched_markers_end_wait (&tracker->markers, marker, has_given_up);
 }
 
 guint64

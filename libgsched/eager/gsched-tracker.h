@@ -78,8 +78,11 @@ GschedJob *gsched_tracker_new_gate (GschedTracker *tracker, const GschedWorkSett
 /* It ends when these operations have, and fails if one does. */
 GschedJob *gsched_tracker_join (
     GschedTracker *tracker, const guint64 *tickets, guint32 count, GschedPriority priority, GError **error);
-/* It is a marker. */
-GschedJob *gsched_tracker_join_all (GschedTracker *tracker);
+/* It is a marker. @cancellable may be NULL, and must last until gsched_tracker_end_wait_all(). */
+GschedJob *gsched_tracker_begin_wait_all (GschedTracker *tracker, GCancellable *cancellable);
+
+/* A wait @has_given_up if its caller was not told how @marker has ended. */
+void gsched_tracker_end_wait_all (GschedTracker *tracker, GschedJob *marker, gboolean has_given_up);
 
 /* These add an operation, and return its ticket. */
 
