@@ -6,6 +6,7 @@
 #include "api/gsched-plan-private.h"
 #include "support/eager.h"
 #include "support/operators.h"
+#include "support/shim.h"
 #include "support/words.h"
 
 static GschedOperation *
@@ -97,10 +98,27 @@ new_sequence (const float *elements, gint64 count)
                                              bytes_of (elements, count * sizeof (float)), ERROR));
 }
 
+/* A shorter sequence has no loop. */
+#define LOOPED_STEPS 130
+
+/* Zeros, and then 1, 2, 3 and 4. */
+static GschedBuffer *
+new_looped_sequence (void)
+{
+  return new_sequence ((float[LOOPED_STEPS]){ [LOOPED_STEPS - 4] = 1, 2, 3, 4 }, LOOPED_STEPS);
+}
+
+static GschedBuffer *
+last_four (GschedBuffer *sequence)
+{
+  return KEEP (gsched_buffer_slice (sequence, LOOPED_STEPS - 4, SHAPE (4), ERROR));
+}
+
 TEST (an_operator_with_a_loop_takes_hints, ON_CPU | ON_GPU)
 {
   GschedTensor *one = apply_text (NULL, NULL, "Reshape f32#1 shape=1,1,1");
-  GschedTensor *x = OK (gsched_graph_add_input (the_graph, "x", "f32", STRINGS ("4", "1", "1"), ERROR));
+  GschedTensor *x =
+      OK (gsched_graph_add_input (the_graph, "x", "f32", STRINGS (G_STRINGIFY (LOOPED_STEPS), "1", "1"), ERROR));
   GschedOperation *earlier, *layer;
   GschedPlan *plan;
   double times[3][2];
@@ -119,11 +137,11 @@ TEST (an_operator_with_a_loop_takes_hints, ON_CPU | ON_GPU)
   g_assert_cmpstr (OK (gsched_plan_get_node_device (plan, "layer", ERROR)), ==, the_device);
   g_assert_cmpfloat_with_epsilon (gsched_plan_get_makespan_us (plan), 1e6, 3e5);
 
-  OK (gsched_plan_bind (plan, "x", new_sequence ((float[]){ 1, 2, 3, 4 }, 4), ERROR));
+  OK (gsched_plan_bind (plan, "x", new_looped_sequence (), ERROR));
   gsched_run_options_set_profiled (profiled, TRUE);
   result = KEEP (gsched_plan_submit_full (plan, profiled, NULL, ERROR));
   finish (result);
-  assert_holds (output (result, "y"), "1,3,6,10");
+  assert_holds (last_four (output (result, "y")), "1,3,6,10");
   for (guint i = 0; i < 3; i++)
     OK (gsched_run_get_node_time (result, STRINGS ("earlier", "layer", "later")[i], &times[i][0], &times[i][1], ERROR));
   g_assert_cmpfloat (times[0][1], <=, times[1][0]);
@@ -134,7 +152,7 @@ TEST (an_eager_operator_may_have_a_loop, ON_EACH)
 {
   GschedScheduler *scheduler = new_scheduler (0, 100);
   GschedBuffer *one = new_sequence ((float[]){ 1 }, 1);
-  GschedBuffer *x = new_sequence ((float[]){ 1, 2, 3, 4 }, 4);
+  GschedBuffer *x = new_looped_sequence ();
   GschedWorkOptions *options = on (the_device);
   g_autoptr (GPtrArray) gated = NULL;
   g_autoptr (GPtrArray) next = NULL;
@@ -149,7 +167,7 @@ TEST (an_eager_operator_may_have_a_loop, ON_EACH)
 
   open_gate (gate);
   OK (gsched_scheduler_wait (scheduler, ticket, NULL, ERROR));
-  assert_holds (next->pdata[0], "-1,-3,-6,-10");
+  assert_holds (last_four (next->pdata[0]), "-1,-3,-6,-10");
 }
 
 TEST (an_eager_operator_has_no_length_from_its_data, ON_CPU)
@@ -217,4 +235,50 @@ TEST (a_plan_shows_its_code, ON_CPU)
   shader = OK (gsched_plan_to_glsl (plan, "powers", ERROR));
   g_assert_cmpuint (gsched_kernel_get_n_args (glsl (shader)), ==, 2);
   FAILS (gsched_plan_to_glsl (plan, "power", ERROR), NOT_FOUND, "“powers”");
+}
+
+TEST (a_scheduler_that_has_room_takes_all_nodes_of_an_operator, ON_CPU)
+{
+  GschedScheduler *scheduler = new_scheduler (0, 2);
+  GschedBuffer *x = new_sequence ((float[]){ 1, 2, 3 }, 3);
+  g_autoptr (GPtrArray) largest = NULL;
+  GschedWorkOptions *later;
+  GschedEvent *gate;
+
+  gsched_scheduler_set_blocks (scheduler, FALSE);
+  later = after (add_gate (scheduler, &gate));
+  largest = OK (gsched_scheduler_apply (scheduler, "TopK", BUFFERS (x), STRINGS ("k=2", "axis=0"), later, NULL, ERROR));
+  g_assert_cmpuint (statistics (scheduler)->pending, >, 2);
+  FAILS_WITH (gsched_scheduler_apply (scheduler, "Neg", BUFFERS (x), NULL, NULL, NULL, ERROR), G_IO_ERROR,
+              G_IO_ERROR_WOULD_BLOCK, "full");
+
+  open_gate (gate);
+  assert_holds (largest->pdata[0], "3,2");
+}
+
+static GschedBuffer *
+sum_on_any_gpu (GschedScheduler *scheduler)
+{
+  GschedBuffer *one = new_sequence ((float[]){ 1 }, 1);
+  GschedBuffer *x = new_looped_sequence ();
+  g_autoptr (GPtrArray) results =
+      OK (gsched_scheduler_apply (scheduler, "RNN", BUFFERS (x, one, one), RUNNING_SUMS, on ("gpu"), NULL, ERROR));
+
+  return last_four (results->pdata[0]);
+}
+
+TEST (an_eager_operator_with_a_loop_is_planned_anew_after_a_loss, ON_TWINS)
+{
+  GschedScheduler *scheduler;
+  guint64 ticket;
+
+  shim_reset ();
+  scheduler = new_scheduler (0, 0);
+  assert_holds (sum_on_any_gpu (scheduler), "1,3,6,10");
+
+  shim.fault = (ShimFault){ VK_ERROR_DEVICE_LOST, 1, "vkQueueSubmit" };
+  ticket = enqueue (scheduler, new_launch ("bump", 0, 0), BUFFERS (ramp (8, 0, 1)), on ("gpu0"));
+  FAILS (gsched_scheduler_wait (scheduler, ticket, NULL, ERROR), DEVICE_LOST, "lost");
+  shim.fault = (ShimFault){ 0 };
+  assert_holds (sum_on_any_gpu (scheduler), "1,3,6,10");
 }

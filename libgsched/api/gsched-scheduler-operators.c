@@ -10,6 +10,8 @@ typedef struct
 {
   GschedScheduler *scheduler;
   GschedWorkOptions *options;
+  GschedWorkSettings settings; /* as they were when the call began */
+  gboolean blocks;             /* the same */
   GPtrArray *results;
 } Request;
 
@@ -84,7 +86,14 @@ begin_node (gpointer data, GschedWorkSettings *settings, GError **error)
 {
   const Request *request = data;
 
-  return gsched_scheduler_begin (request->scheduler, request->options, settings, error) != NULL;
+  if (request->blocks)
+    return gsched_scheduler_begin (request->scheduler, request->options, settings, error) != NULL;
+
+  /* The call has found room, and may go over the limit. If it were refused halfway, its first nodes would stay queued,
+   * and one with more nodes than the limit could be refused each time. */
+  *settings = request->settings;
+  settings->start_us = gsched_now_us ();
+  return TRUE;
 }
 
 /**
@@ -135,6 +144,9 @@ gsched_scheduler_apply (GschedScheduler *self,
   held = g_object_ref (self);
   if (!gsched_check_name (op, "operator", error) || gsched_scheduler_begin (held, options, &settings, error) == NULL)
     return NULL;
+  request.settings = settings;
+  request.blocks = self->blocks;
+
   for (gsize i = 0; i < n_args; i++)
     if (!add_argument (self, &arrays, args[i], error))
       {

@@ -181,19 +181,35 @@ make_key (const GschedOperatorRequest *call)
   return g_string_free (key, FALSE);
 }
 
+/* Only a plan that runs as a whole has chosen its devices. */
+static gboolean
+uses_lost_device (const GschedOperatorPlan *plan)
+{
+  const GschedReplayer *replayer = plan->compilation->replayer;
+
+  if (replayer == NULL)
+    return FALSE;
+  GSCHED_EACH (base, &replayer->executable->bases)
+    if (base->pool->device->failure != NULL)
+      return TRUE;
+  return FALSE;
+}
+
 GschedOperatorPlan *
 gsched_operator_cache_take (
     GschedOperatorCache *cache, const GschedOperatorRequest *call, GschedEngine *engine, char **key, GError **error)
 {
   g_autofree char *stored_key = NULL;
-  gpointer plan = NULL;
+  GschedOperatorPlan *plan = NULL;
 
   *key = make_key (call);
   gsched_lock (&cache->lock);
   if (cache->plans != NULL)
-    g_hash_table_steal_extended (cache->plans, *key, (gpointer *) &stored_key, &plan);
+    g_hash_table_steal_extended (cache->plans, *key, (gpointer *) &stored_key, (gpointer *) &plan);
   gsched_unlock (&cache->lock);
 
+  if (plan != NULL && uses_lost_device (plan))
+    g_clear_pointer (&plan, plan_free);
   if (plan != NULL)
     return plan;
   return plan_new (call, engine, error);
