@@ -212,3 +212,103 @@ TEST (what_cannot_be_cut_is_refused, ON_CPU)
 }
 
 /* clang-format on */
+
+TEST (a_parameter_of_every_kernel_does_not_miss_the_rest, ON_CPU)
+{
+  GschedPlanOptions *options = keep (gsched_plan_options_new ());
+  GschedRunOptions *run_options = keep (gsched_run_options_new ());
+  GschedOperation *negate;
+  GschedPlan *plan;
+  GschedRun *both;
+
+  load (WHERE, FIND ", {'name': 'negate', 'op': 'Neg', 'args': ['where'], 'results': ['negated']}");
+  negate = OK (gsched_graph_get_operation (the_graph, "negate", ERROR));
+  inputs ("u", 8);
+  outputs ("early late", 8);
+  node ("affine u early #first");
+  OK (gsched_operation_add_after (node ("affine u late"), negate, ERROR));
+  plan = KEEP (try_compile_for_five (ERROR));
+  feed (plan, "u", 0, 1);
+
+  FAILS (gsched_plan_set_param (plan, "a", GSCHED_INT (3), ERROR), UNSUPPORTED, "parameter of the graph");
+  OK (gsched_plan_set_param (plan, "first.a", GSCHED_INT (2), ERROR));
+  both = submit_with (plan, 0, 1);
+  assert_ramp (wait_for_output (both, "early"), 0, 2);
+  assert_ramp (wait_for_output (both, "late"), 0, 1);
+
+  OK (gsched_run_options_set_param (run_options, "a", GSCHED_INT (3), ERROR));
+  FAILS (gsched_plan_submit_full (plan, run_options, NULL, ERROR), UNSUPPORTED, "parameter of the graph");
+  OK (gsched_plan_options_set_dim (options, "n", 5, ERROR));
+  OK (gsched_plan_options_set_param (options, "a", GSCHED_INT (3), ERROR));
+  FAILS (gsched_context_compile (the_context (), the_graph, options, NULL, ERROR), UNSUPPORTED,
+         "parameter of the graph");
+}
+
+/* The head has it at its largest, with elements past the length that mean nothing. */
+TEST (a_temporary_that_crosses_the_cut_is_no_output, ON_CPU)
+{
+  GschedBuffer *room = KEEP (gsched_buffer_new (the_context (), "i64", SHAPE (1, 5), ERROR));
+  GschedPlan *plan;
+  GschedRun *ended;
+
+  load (OUTPUT ("negated", "i64", "[1, 'k']") ", 'where': {'dtype': 'i64', 'shape': [1, 'k']}",
+        FIND "," OP ("Neg", "'where'", "negated"));
+  plan = KEEP (try_compile_for_five (ERROR));
+  ended = submit_with (plan, 0, 1);
+  assert_holds (wait_for_output (ended, "negated"), "-1,-2,-3,-4");
+  FAILS (gsched_run_get_output (ended, "where", ERROR), NOT_FOUND, "where");
+  FAILS (gsched_plan_bind (plan, "where", room, ERROR), NOT_FOUND, "where");
+}
+
+static void
+wait_for_cancelled_run (GschedRun *cancelled)
+{
+  IS_CANCELLED (gsched_event_wait (GSCHED_EVENT (cancelled), NULL, ERROR));
+}
+
+TEST (a_handler_of_the_cancellable_may_wait_for_the_run, ON_CPU)
+{
+  GCancellable *cancellable = keep (g_cancellable_new ());
+  GschedRunOptions *options = keep (gsched_run_options_new ());
+  GschedPlan *plan;
+  GschedRun *gated;
+
+  load (WHERE, FIND);
+  plan = KEEP (try_compile_for_five (ERROR));
+  finish (submit_with (plan, 0, 1));
+  gsched_run_options_add_after (options, keep (gsched_event_new_manual (the_context ())));
+  gated = KEEP (gsched_plan_submit_full (plan, options, cancellable, ERROR));
+  g_signal_connect_swapped (cancellable, "cancelled", G_CALLBACK (wait_for_cancelled_run), gated);
+  g_cancellable_cancel (cancellable);
+  g_assert_cmpint (gsched_event_get_state (GSCHED_EVENT (gated)), ==, GSCHED_EVENT_STATE_FAILED);
+}
+
+static gpointer
+run_and_drop (gpointer plan)
+{
+  for (int round = 0; round < 20; round++)
+    {
+      g_autoptr (GschedRun) each = OK (gsched_plan_submit (plan, ERROR));
+
+      finish (each);
+    }
+  return NULL;
+}
+
+TEST (late_outputs_are_freed_while_the_contexts_thread_is_busy, ON_CPU)
+{
+  GschedMemoryPool *pool = gsched_device_get_pool (device ("cpu"));
+  GschedPlan *plan;
+  guint64 before, with_one;
+
+  load (WHERE, FIND);
+  plan = KEEP (try_compile_for_five (ERROR));
+  finish (submit_with (plan, 1, 1));
+  before = gsched_memory_pool_get_used (pool);
+  finish (submit (plan));
+  with_one = gsched_memory_pool_get_used (pool);
+  g_assert_cmpuint (with_one, >, before);
+
+  g_thread_join (g_thread_new ("runs", run_and_drop, plan));
+  g_assert_cmpuint (gsched_memory_pool_get_used (pool), <=, with_one + 2 * (with_one - before));
+}

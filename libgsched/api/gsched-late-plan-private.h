@@ -17,6 +17,7 @@ struct _GschedLatePlan
 {
   /* These never change. */
   GschedCut cut;
+  guint32 *crossing_ports;       /* by crossing: the port of the head */
   GschedArrayType *output_types; /* by late output; a length that is not known is -1 */
   GHashTable *dimensions;        /* of the rest, without the late ones */
   GschedEffort effort;
@@ -28,9 +29,13 @@ struct _GschedLatePlan
 
 /* Cuts @graph, and takes from @options the dimensions that only the rest has. */
 GschedLatePlan *gsched_late_plan_new (const GschedGraphDef *graph, GschedPlanOptions *options, GError **error);
-/* Learns the other dimensions from the head, once that is resolved. */
-void gsched_late_plan_finish (GschedLatePlan *self, const GschedCompilation *head);
+/* Learns the other dimensions from the head, once that is resolved. The outputs that it has only for the rest lose
+ * their names, so that the user cannot reach them. */
+void gsched_late_plan_finish (GschedLatePlan *self, GschedCompilation *head);
 void gsched_late_plan_free (GschedLatePlan *self);
+
+/* Fails for a parameter of a kernel in the rest, which setting it in the head would not reach. @self may be NULL. */
+gboolean gsched_late_plan_check_param (const GschedLatePlan *self, const char *name, GError **error);
 
 /* The type of a late output, or NULL for any other name. @plan may be NULL, or any object. */
 const GschedArrayType *gsched_plan_find_late_output (GschedPlan *plan, const char *name);

@@ -26,6 +26,21 @@ recent_free (gpointer data)
   g_object_unref (recent->plan);
 }
 
+gboolean
+gsched_late_plan_check_param (const GschedLatePlan *self, const char *name, GError **error)
+{
+  if (self == NULL || gsched_named_values_find (&self->cut.rest->params, name) != NULL)
+    return TRUE;
+
+  GSCHED_EACH (node, &self->cut.rest->nodes)
+    if ((*node)->kind == GSCHED_NODE_KERNEL && gsched_node_def_find_field (*node, FALSE, name, NULL) != NULL)
+      return gsched_fail (error, UNSUPPORTED,
+                          "Node “%s”: It waits for a length that the data decides, so its parameter “%s” can change "
+                          "only through a parameter of the graph",
+                          (*node)->name, name);
+  return TRUE;
+}
+
 GschedLatePlan *
 gsched_late_plan_new (const GschedGraphDef *graph, GschedPlanOptions *options, GError **error)
 {
@@ -44,6 +59,10 @@ gsched_late_plan_new (const GschedGraphDef *graph, GschedPlanOptions *options, G
   GSCHED_EACH (crossing, &self->cut.crossings)
     if (crossing->is_length && g_hash_table_contains (options->dimensions, crossing->input))
       return gsched_fail_null (error, INVALID, "The data decides “%s”, so it cannot be given", crossing->input);
+
+  GSCHED_EACH (param, &options->params)
+    if (!gsched_late_plan_check_param (self, param->name, error))
+      return NULL;
 
   of_head = gsched_graph_def_list_dims (self->cut.head);
   of_rest = gsched_graph_def_list_dims (self->cut.rest);
@@ -75,8 +94,26 @@ describe_output (const GschedLatePlan *self, const GschedTensorDef *output, Gsch
     }
 }
 
+static void
+hide_crossings (GschedLatePlan *self, GschedCompilation *head)
+{
+  self->crossing_ports = g_new (guint32, self->cut.crossings.len);
+  for (guint32 i = 0; i < self->cut.crossings.len; i++)
+    {
+      const char *name = self->cut.crossings.data[i].output;
+      guint32 port = GPOINTER_TO_UINT (g_hash_table_lookup (head->ports_by_name, name)) - 1;
+
+      gsched_assert (port != GSCHED_NONE);
+      self->crossing_ports[i] = port;
+
+      /* An input is one that an earlier cut has handed over, and binds by its name. */
+      if (gsched_program_get_port_role (head->program, port) == GSCHED_ROLE_OUTPUT)
+        g_hash_table_remove (head->ports_by_name, name);
+    }
+}
+
 void
-gsched_late_plan_finish (GschedLatePlan *self, const GschedCompilation *head)
+gsched_late_plan_finish (GschedLatePlan *self, GschedCompilation *head)
 {
   g_auto (GStrv) names = gsched_graph_def_list_dims (self->cut.rest);
 
@@ -91,6 +128,7 @@ gsched_late_plan_finish (GschedLatePlan *self, const GschedCompilation *head)
   self->output_types = g_new0 (GschedArrayType, self->cut.late_outputs.len + 1);
   for (guint32 i = 0; i < self->cut.late_outputs.len; i++)
     describe_output (self, self->cut.late_outputs.data[i], &self->output_types[i]);
+  hide_crossings (self, head);
 }
 
 void
@@ -102,6 +140,7 @@ gsched_late_plan_free (GschedLatePlan *self)
   for (guint32 i = 0; self->output_types != NULL && i < self->cut.late_outputs.len; i++)
     gsched_array_type_clear (&self->output_types[i]);
   g_free (self->output_types);
+  g_free (self->crossing_ports);
   g_hash_table_unref (self->dimensions);
   gsched_cut_clear (&self->cut);
   g_free (self);

@@ -154,17 +154,26 @@ run_rest (GschedLateRun *self, GError **error)
   return collect_outputs (self, run, options, error);
 }
 
-/* On the context's thread, since these may be the last references to what holds the user's closures. */
+/* Drops what the run needed until its end, and the helper's reference. */
 static void
-let_go (gpointer data)
+let_go (GschedLateRun *self, GschedMainQueue *main_queue)
 {
-  GschedLateRun *self = data;
+  GCancellable *cancellable = g_steal_pointer (&self->callers_cancellable);
+  GschedPlan *plan = g_steal_pointer (&self->plan);
 
-  if (self->callers_cancellable != NULL)
-    g_cancellable_disconnect (self->callers_cancellable, self->cancel_handler);
-  g_clear_object (&self->callers_cancellable);
-  g_clear_object (&self->plan);
+  /* g_cancellable_disconnect() would wait for the caller's own handlers, which may be waiting for this run. */
+  if (self->cancel_handler != 0)
+    g_signal_handler_disconnect (cancellable, self->cancel_handler);
+  g_clear_pointer (&self->head, gsched_execution_unref);
+  g_clear_pointer (&self->head_outputs, g_hash_table_unref);
+  g_clear_pointer (&self->params, gsched_params_unref);
   gsched_late_run_unref (self);
+
+  /* These may be the last references to what holds the user's closures, so they go on the context's thread. The outputs
+   * do not wait for that thread, which may be busy. */
+  if (cancellable != NULL)
+    gsched_main_queue_defer (main_queue, g_object_unref, cancellable);
+  gsched_main_queue_defer (main_queue, g_object_unref, plan);
 }
 
 void
@@ -176,12 +185,9 @@ gsched_late_run_go_on (gpointer run, gpointer unused)
   g_autoptr (GError) error = NULL;
 
   run_rest (self, &error);
-  g_clear_pointer (&self->head, gsched_execution_unref);
-  g_clear_pointer (&self->head_outputs, g_hash_table_unref);
-  g_clear_pointer (&self->params, gsched_params_unref);
 
   /* Whoever waits for the result then also lets go of the plan. */
-  gsched_main_queue_defer (engine->system->main_queue, let_go, self);
+  let_go (self, engine->system->main_queue);
   gsched_job_release (result, error);
   gsched_engine_unref (engine);
 }
@@ -224,12 +230,12 @@ gsched_late_run_start (GschedPlan *plan,
     .params = gsched_params_share (params),
     .priority = request->priority,
   };
-  GSCHED_EACH (crossing, &plan->late->cut.crossings)
-    g_hash_table_insert (self->head_outputs, (char *) crossing->output,
-                         g_object_ref (buffers[gsched_plan_find_port (plan, crossing->output, NULL)]));
+  for (guint32 i = 0; i < plan->late->cut.crossings.len; i++)
+    g_hash_table_insert (self->head_outputs, (char *) plan->late->cut.crossings.data[i].output,
+                         g_object_ref (buffers[plan->late->crossing_ports[i]]));
   if (g_set_object (&self->callers_cancellable, request->cancellable))
-    self->cancel_handler =
-        g_cancellable_connect (request->cancellable, G_CALLBACK (forward_cancellation), self->cancellable, NULL);
+    self->cancel_handler = g_cancellable_connect (request->cancellable, G_CALLBACK (forward_cancellation),
+                                                  g_object_ref (self->cancellable), g_object_unref);
 
   /* With this edge, a wait for the run knows that it waits for the head. */
   gsched_job_depend_on (self->result, head->result, GSCHED_EDGE_DATA);

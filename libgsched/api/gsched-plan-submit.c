@@ -5,6 +5,7 @@
 
 #include "api/gsched-buffer-private.h"
 #include "api/gsched-event-private.h"
+#include "api/gsched-late-plan-private.h"
 #include "api/gsched-run-private.h"
 #include "report/gsched-dump.h"
 
@@ -65,7 +66,8 @@ apply_options (Snapshot *snapshot, const GschedRunOptions *options, GError **err
       return FALSE;
 
   GSCHED_EACH_AS_SET (param, &options->params)
-    if (!gsched_params_change (snapshot->plan->compilation, &snapshot->params, param->name, &param->value, error))
+    if (!gsched_late_plan_check_param (snapshot->plan->late, param->name, error) ||
+        !gsched_params_change (snapshot->plan->compilation, &snapshot->params, param->name, &param->value, error))
       return FALSE;
 
   snapshot->after = g_new0 (GschedJob *, options->after->len + 1);

@@ -297,6 +297,8 @@ gsched_plan_set_param (GschedPlan *self, const char *name, const GValue *value, 
 
   if (gsched_plan_get_compilation (self, error) == NULL || !gsched_check_name (name, "parameter", error))
     return FALSE;
+  if (!gsched_late_plan_check_param (self->late, name, error))
+    return FALSE;
   if (!gsched_value_add_gvalue (&given, value, error))
     return gsched_fail_in (error, "Parameter “%s”: ", name);
 

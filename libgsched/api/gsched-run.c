@@ -124,6 +124,18 @@ has_listeners (GschedEvent *event)
   return g_signal_has_handler_pending (event, progress_signal, 0, TRUE);
 }
 
+/* Whether the user knows the port as an output. The head of a late plan has others, for its rest. */
+static gboolean
+is_users_output (const GschedPlan *plan, guint32 port)
+{
+  const GschedCompilation *compilation = plan->compilation;
+
+  if (gsched_program_get_port_role (compilation->program, port) != GSCHED_ROLE_OUTPUT)
+    return FALSE;
+  return plan->late == NULL ||
+         g_hash_table_contains (compilation->ports_by_name, compilation->program->ports.data[port].name);
+}
+
 GschedRun *
 gsched_run_start (
     GschedPlan *plan, GschedRunRequest *request, GschedParams *params, GschedBuffer *const *buffers, GError **error)
@@ -152,7 +164,7 @@ gsched_run_start (
   self->execution = execution;
 
   for (guint32 index = 0; index < program->ports.len; index++)
-    if (gsched_program_get_port_role (program, index) == GSCHED_ROLE_OUTPUT)
+    if (is_users_output (plan, index))
       g_hash_table_insert (self->outputs, (char *) program->ports.data[index].name, g_object_ref (buffers[index]));
 
   result = execution->result;
