@@ -299,6 +299,24 @@ TEST (unused_bindings_take_anything_or_nothing, ON_GPUS)
       INVALID, "“x”");
 }
 
+/* The labels of a switch are literals in SPIR-V, and here one of them equals the id of any variable. */
+TEST (a_literal_is_no_use_of_a_block, ON_GPU)
+{
+  g_autoptr (GString) labels = g_string_new (NULL);
+  GschedKernel *kernel;
+
+  for (guint label = 1; label < 200; label++)
+    g_string_append_printf (labels, "case %u: ", label);
+  kernel = glsl (quoted (GLSL_HEAD "layout (binding = 0) buffer Y { uint y; };\n"
+                                   "layout (binding = 0) uniform U { uint alias; };\n"
+                                   "layout (binding = 1) buffer B { uint spare[]; };\n"
+                                   "void main () { switch (gl_LocalInvocationIndex) { %s break; default: y = 7; } }",
+                         labels->str));
+  outputs ("y", 1);
+  OK (gsched_graph_add_kernel (the_graph, kernel, (GschedTensor *[]){ tensor ("y"), NULL }, 2, NULL, ERROR));
+  assert_ramp (output (submit (compile ()), "y"), 7, 0);
+}
+
 TEST (an_image_gives_only_its_size, ON_GPUS)
 {
   add_unary (texel_kernel (FLOATS, "imageStore (y, p.xy, vec4 (imageSize (x)[p.x]));"), "f32 5 9", "f32 1 2");

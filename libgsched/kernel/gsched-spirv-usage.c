@@ -7,10 +7,12 @@
 
 #include "kernel/gsched-spirv-usage.h"
 
+#include "kernel/gsched-spirv-ids.h"
+
 /* What is known about one id. */
 typedef struct
 {
-  guint32 n_mentions; /* in the functions, its definition included; a literal that equals it counts too */
+  guint32 n_mentions; /* in the functions, its definition included */
   guint32 variable;   /* that a pointer leads into, or 0 */
   guint32 source;     /* the variable that a value was loaded from, or 0 */
   gboolean is_constant;
@@ -47,7 +49,7 @@ works_on_bits (SpvOp opcode)
 static void
 count_mentions (GBytes *code, const GschedSpirvTypes *types, Value *values)
 {
-  guint32 bound = gsched_spirv_get_id_bound (code);
+  g_auto (GschedSpirvIds) ids = gsched_spirv_find_ids (code);
   gboolean is_in_functions = FALSE;
 
   GSCHED_EACH_INSTRUCTION (instruction, code)
@@ -58,11 +60,11 @@ count_mentions (GBytes *code, const GschedSpirvTypes *types, Value *values)
       if (!is_in_functions || instruction.opcode == SpvOpLine)
         continue;
       for (guint32 i = 0; i < instruction.n_operands; i++)
-        if (operands[i] < bound)
+        if (gsched_spirv_get_kind (&ids, &operands[i]) != GSCHED_SPIRV_LITERAL)
           values[operands[i]].n_mentions++;
 
-      /* An instruction that starts with a type has its result next. */
-      if (instruction.n_operands >= 2 && operands[0] < bound && operands[1] < bound)
+      /* A result that comes second follows its type. */
+      if (instruction.n_operands >= 2 && gsched_spirv_get_kind (&ids, &operands[1]) == GSCHED_SPIRV_RESULT)
         {
           const GschedDtype *dtype = types->by_id[operands[0]].dtype;
 
