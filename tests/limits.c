@@ -167,7 +167,7 @@ TEST (ids_never_wrap_around, ON_GPU)
   outputs ("y", 1);
   node ("fill y value=0");
   operation = launch (glsl ("#version 450\nlayout (local_size_x = 3) in;\n"
-                            "layout (binding = 0) buffer Y { uint y; }; void main () { y = 1; }"),
+                            "layout (binding = 0) buffer Y { uint y; }; void main () { y = gl_GlobalInvocationID.x; }"),
                       "y");
   set_size (operation, G_MAXUINT32, 1, 1);
   compile ();
@@ -177,6 +177,28 @@ TEST (ids_never_wrap_around, ON_GPU)
   FAILS (try_compile (ERROR), UNSUPPORTED, "cannot be folded");
   set_size (operation, 0, 65536, 65537);
   assert_ramp (output (submit (compile ()), "y"), 0, 0);
+}
+
+static GschedPlan *
+try_wide_grid (const char *id, GError **error)
+{
+  const char *source = quoted ("#version 450\nlayout (local_size_x = 128) in;\n"
+                               "layout (binding = 0) buffer Y { uint y; }; void main () { atomicMax (y, %s.x); }",
+                               id);
+
+  g_set_object (&the_graph, keep (gsched_graph_new ()));
+  outputs ("y", 1);
+  node ("fill y value=0");
+  set_size (launch (glsl (source), "y"), (guint64) 1 << 33, 1, 1);
+  return try_compile (error);
+}
+
+/* AMD's and NVIDIA's GPUs allow this many workgroups. */
+TEST (a_shader_without_a_global_id_may_have_more_invocations, ON_GPU)
+{
+  limit_workgroups (G_MAXINT32, 65535, 65535);
+  OK (try_wide_grid ("gl_WorkGroupID", ERROR));
+  FAILS (try_wide_grid ("gl_GlobalInvocationID", ERROR), UNSUPPORTED, "2³²");
 }
 
 TEST (the_counts_take_whichever_kind_of_buffer_is_left, ON_GPU)

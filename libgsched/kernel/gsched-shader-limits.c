@@ -4,6 +4,7 @@
  */
 
 #include "kernel/gsched-fold.h"
+#include "kernel/gsched-spirv.h"
 
 /* gl_GlobalInvocationID has 32 bits for each axis. */
 #define MAX_INVOCATIONS ((guint64) 1 << 32)
@@ -153,6 +154,24 @@ check_folding (const GschedShader *shader, const guint64 counts[3], const Gsched
                       counts[0], counts[1], counts[2], max[0], max[1], max[2], obstacle);
 }
 
+/* Whether the code declares gl_GlobalInvocationID. */
+static gboolean
+has_global_id (const GschedShader *shader)
+{
+  GSCHED_EACH_INSTRUCTION (instruction, shader->code)
+    {
+      /* A decoration follows its target, and for a member the index too. */
+      guint32 at = instruction.opcode == SpvOpMemberDecorate ? 2 : 1;
+
+      if (instruction.opcode != SpvOpDecorate && instruction.opcode != SpvOpMemberDecorate)
+        continue;
+      if (instruction.operands[at] == SpvDecorationBuiltIn &&
+          instruction.operands[at + 1] == SpvBuiltInGlobalInvocationId)
+        return TRUE;
+    }
+  return FALSE;
+}
+
 gboolean
 gsched_shader_check_size (const GschedShader *shader,
                           const GschedFootprint *footprint,
@@ -165,11 +184,15 @@ gsched_shader_check_size (const GschedShader *shader,
 
   /* The invocations that fill up the last workgroup count too, since their ids would wrap around to the first. */
   for (guint axis = 0; axis < 3; axis++)
-    if (size[axis] > MAX_INVOCATIONS || counts[axis] * footprint->workgroup[axis] > MAX_INVOCATIONS)
-      return gsched_fail (error, UNSUPPORTED,
-                          "Its size in %c is %" PRIu64 ", which in whole workgroups is more than the 2³² "
-                          "invocations that a shader can number in an axis, whatever maxComputeWorkGroupCount is",
-                          "xyz"[axis], size[axis]);
+    {
+      gboolean ids_wrap = size[axis] > MAX_INVOCATIONS || counts[axis] * footprint->workgroup[axis] > MAX_INVOCATIONS;
+
+      if (ids_wrap && (needs_folding || has_global_id (shader)))
+        return gsched_fail (error, UNSUPPORTED,
+                            "Its size in %c is %" PRIu64 ", which in whole workgroups is more than the 2³² "
+                            "invocations that a shader can number in an axis, whatever maxComputeWorkGroupCount is",
+                            "xyz"[axis], size[axis]);
+    }
   if (!needs_folding)
     return TRUE;
   return check_folding (shader, counts, limits, error);
