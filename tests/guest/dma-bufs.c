@@ -186,6 +186,21 @@ TEST (a_private_dma_buf_reaches_a_second_gpu, ONCE)
   check_private_dma_bufs ("gpu1");
 }
 
+TEST (a_dma_buf_may_be_larger_than_the_cached_heap_of_an_apu, ONCE)
+{
+  const guint length = 5 * GSCHED_MIB / 4;
+  GschedBuffer *x, *last;
+
+  shim_share_as_amd (4 * GSCHED_MIB);
+  shim.dma_buf_types = 1 << 2 | 1 << 3;
+  x = KEEP (gsched_buffer_new_exportable (the_context (), "u32", SHAPE (length), device ("gpu0"), ERROR));
+  last = KEEP (gsched_buffer_slice (x, length - LENGTH, SHAPE (LENGTH), ERROR));
+  if (driver_is_new ())
+    g_assert_cmpint (import_path (x, "gpu0"), ==, GSCHED_IMPORT_PATH_DMA_BUF);
+  OK (gsched_scheduler_fill (new_scheduler (0, 0), last, GSCHED_INT (7), on ("gpu0"), ERROR));
+  assert_ramp (last, 7, 0);
+}
+
 TEST (the_host_waits_for_fences_and_brackets_its_access, ONCE)
 {
   int fd = keep_fd (new_dma_buf ());

@@ -129,15 +129,15 @@ gsched_vk_adapter_read_interop (GschedVkAdapter *self)
 /* No one flushes memory that is shared with other programs, so where the host works on it a coherent type comes first.
  */
 static guint32
-choose_external_type (const GschedVkAdapter *adapter, guint32 allowed)
+choose_external_type (const GschedVkDevice *device, guint64 size, guint32 allowed)
 {
-  GschedVkMemoryUse use = gsched_vk_get_memory_use (adapter, GSCHED_MEMORY_KIND_DEVICE);
-  guint32 preferred = allowed;
+  GschedVkMemoryUse use = gsched_vk_get_memory_use (device->adapter, GSCHED_MEMORY_KIND_DEVICE);
+  VkMemoryRequirements preferred = { .size = size, .memoryTypeBits = allowed };
   guint32 type;
 
   if (use == GSCHED_VK_MEMORY_SHARED)
-    preferred &= gsched_vk_find_memory_types (adapter, VK_MEMORY_PROPERTY_HOST_COHERENT_BIT);
-  type = gsched_vk_choose_memory_type (adapter, use, preferred);
+    preferred.memoryTypeBits &= gsched_vk_find_memory_types (device->adapter, VK_MEMORY_PROPERTY_HOST_COHERENT_BIT);
+  type = gsched_vk_choose_memory_type_with_room (device, use, &preferred);
   return type != GSCHED_NONE ? type : (guint32) __builtin_ctz (allowed);
 }
 
@@ -166,7 +166,7 @@ allocate_external (GschedVkBlock *block, gconstpointer origin, guint32 types, gb
     return gsched_fail (error, UNSUPPORTED, "The memory does not suit a buffer");
 
   info.allocationSize = MAX (needs.size, block->block.size);
-  info.memoryTypeIndex = choose_external_type (device->adapter, types);
+  info.memoryTypeIndex = choose_external_type (device, info.allocationSize, types);
   return gsched_vk_block_allocate_memory (block, &info, error);
 }
 
