@@ -78,6 +78,26 @@ TEST (views_and_slices_at_any_word_are_bound_as_they_lie, ON_GPUS)
   g_assert_cmpuint (shim.pushed_offsets % 16, ==, 12);
 }
 
+/* The two arguments overlap, so no copy could align both. */
+TEST (a_uniform_block_may_lie_at_any_word_of_a_written_tensor, ON_GPUS)
+{
+  GschedKernel *kernel =
+      glsl (GLSL_HEAD "layout (binding = 0) buffer X { uint x[]; }; layout (binding = 1) uniform U { uint u; };"
+                      "void main () { if (gl_LocalInvocationIndex < 5) x[gl_LocalInvocationIndex] += u; }");
+  GschedPlan *plan;
+  GschedBuffer *x;
+
+  the_flags &= ~GSCHED_DEBUG_VALIDATE;
+  align_as_amd ();
+  inputs ("x", 6);
+  view ("u", "x", 5, 1);
+  OK (gsched_operation_set_size (launch (kernel, "x u"), STRINGS ("5"), ERROR));
+  plan = compile ();
+  x = feed (plan, "x", 1, 1);
+  run (plan);
+  g_assert_cmpmem (contents (x), 24, ((guint32[]){ 7, 8, 9, 10, 11, 6 }), 24);
+}
+
 /* Memory */
 
 static void

@@ -102,7 +102,8 @@ gsched_machine_model_alignment (const GschedMachineModel *model, guint pool)
 {
   const GschedDeviceModel *device = &model->devices[gsched_pool_device (pool)];
 
-  return MAX (MAX (device->limits.alignment, device->limits.uniform_alignment), device->coherence_bytes);
+  return MAX (MAX (device->limits.alignment, device->limits.uniform_alignment),
+              MAX (device->coherence_bytes, device->placing_alignment));
 }
 
 guint64

@@ -46,6 +46,8 @@ typedef struct
   gboolean software;       /* a GPU that runs on the host's cores, such as lavapipe */
   guint64 memory_bytes;    /* the budget of its own pool */
   guint64 coherence_bytes; /* the host and the device must not write within one such block of mapped memory at once */
+  /* Places start at a multiple of this too. It is 0 in a machine file, whose plans follow only its limits. */
+  guint64 placing_alignment;
   GschedLimits limits;
   double launch_us;    /* for each node */
   double barrier_us;   /* between a node and one that depends on it */

@@ -22,7 +22,7 @@ typedef struct
 /* These go into keys as they lie in memory, so they must have no padding. */
 G_STATIC_ASSERT (sizeof (GschedRoot) == 16 && sizeof (GschedUse) == 32 && sizeof (GschedNode) == 32);
 G_STATIC_ASSERT (sizeof (GschedImageType) == 20 && sizeof (GschedImageMemory) == 16);
-G_STATIC_ASSERT (sizeof (GschedDeviceModel) == 64 + sizeof (GschedLimits));
+G_STATIC_ASSERT (sizeof (GschedDeviceModel) == 72 + sizeof (GschedLimits));
 
 #define VECTOR_BYTES(vector) ((gsize) (vector).len * sizeof (__typeof__ (*(vector).data)))
 

@@ -201,6 +201,24 @@ TEST (a_dma_buf_may_be_larger_than_the_cached_heap_of_an_apu, ONCE)
   assert_ramp (last, 7, 0);
 }
 
+TEST (a_dma_buf_is_imported_at_an_offset_within_a_cache_line, ON_GPU)
+{
+  int fd = keep_fd (new_dma_buf ());
+  GschedScheduler *scheduler;
+  GschedBuffer *x;
+
+  shim.is_hardware = TRUE;
+  scheduler = new_scheduler (0, 0);
+  store_ramp (fd, 16, 100, 1, 1);
+  kernel ()->cannot_map_dma_bufs = driver_is_new ();
+  x = KEEP (gsched_buffer_new_from_dma_buf (the_context (), "u32", SHAPE (100), fd, 16, ERROR));
+  kernel ()->cannot_map_dma_bufs = FALSE;
+  enqueue (scheduler, new_launch ("bump", 1, 0), BUFFERS (x), NULL);
+  drain (scheduler);
+  assert_stored (fd, 16, 100, 2, 1);
+  g_assert_cmpint (import_path (x, "gpu0"), ==, best_path ());
+}
+
 TEST (the_host_waits_for_fences_and_brackets_its_access, ONCE)
 {
   int fd = keep_fd (new_dma_buf ());

@@ -11,9 +11,9 @@
 #define FEW_DISCRETE_CORES 16
 #define FEW_INTEGRATED_CORES 4
 
-/* AMD and Intel bind a buffer at any word, where a 64-bit atomic would be misaligned. All that gsched places starts at
- * the larger of the two alignments, so on hardware that of uniform buffers is raised to a cache line. */
-#define LEAST_PLACING_ALIGNMENT 64
+/* AMD and Intel bind a buffer at any word, where a 64-bit atomic would be misaligned. So on hardware, all that gsched
+ * places starts on a cache line. */
+#define HARDWARE_PLACING_ALIGNMENT 64
 
 #define FIRST_LAYER_WITH_MATRICES VK_MAKE_API_VERSION (0, 1, 3, 261)
 #define FIRST_LAYER_WITH_RECONVERGENCE VK_MAKE_API_VERSION (0, 1, 3, 280)
@@ -198,8 +198,7 @@ read_properties (GschedVkAdapter *self)
                                        self->properties.driverVersion, cache_uuid, adapter->name, adapter->driver);
 
   copy_limits (&adapter->limits, &self->properties.limits);
-  if (adapter->type != GSCHED_ADAPTER_SOFTWARE)
-    adapter->limits.uniform_alignment = MAX (adapter->limits.uniform_alignment, LEAST_PLACING_ALIGNMENT);
+  adapter->placing_alignment = adapter->type == GSCHED_ADAPTER_SOFTWARE ? 1 : HARDWARE_PLACING_ALIGNMENT;
   adapter->limits.max_allocation =
       MIN (v11.maxMemoryAllocationSize, v13.maxBufferSize) / ALLOCATION_GRAIN * ALLOCATION_GRAIN;
   adapter->limits.features = subgroup_features (&v11);

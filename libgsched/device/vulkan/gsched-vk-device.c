@@ -152,8 +152,8 @@ gsched_vulkan_open (const GschedAdapter *adapter, GschedLostFunc lost, gpointer 
   device = g_new0 (GschedVkDevice, 1);
   device->backend.klass = &vulkan_class;
   device->backend.max_commands_per_recording = gsched_vk_watches_shaders (self->vulkan) ? 1 : COMMANDS_IN_A_RECORDING;
-  device->backend.alignment =
-      MAX (MAX (adapter->limits.alignment, adapter->limits.uniform_alignment), adapter->coherence_bytes);
+  device->backend.alignment = MAX (MAX (adapter->limits.alignment, adapter->limits.uniform_alignment),
+                                   MAX (adapter->coherence_bytes, adapter->placing_alignment));
   device->adapter = self;
   device->handle = handle;
   device->lost = lost;

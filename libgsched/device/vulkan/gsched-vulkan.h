@@ -44,6 +44,8 @@ typedef struct
   guint64 memory_bytes;    /* how much of its memory the library may use */
   gboolean shares_memory;  /* the host reads and writes its memory at full speed */
   guint64 coherence_bytes; /* the host and the device must not write within one aligned range of this size at once */
+  /* What gsched itself places starts at a multiple of this too. A user's view need only suit @limits. */
+  guint64 placing_alignment;
 } GschedAdapter;
 
 /* Tells that the device was lost. It runs once, on the thread whose call to the driver found that out. */

@@ -17,6 +17,7 @@ describe_gpu (GschedMachineModel *model, const GschedDeviceState *gpu)
   described->sharing = adapter->shares_memory ? GSCHED_SHARING_SHARED : GSCHED_SHARING_STAGED;
   described->software = gsched_device_state_is_software (gpu);
   described->coherence_bytes = adapter->coherence_bytes;
+  described->placing_alignment = adapter->placing_alignment;
   described->limits = adapter->limits;
   if (adapter->shares_memory)
     return;
