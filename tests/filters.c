@@ -6,6 +6,7 @@
 #include "support/filters.h"
 
 #define N_FRAMES 40
+#define N_DRAGS 20000
 
 static GschedFilter *
 load_gain_async (void)
@@ -62,6 +63,60 @@ TEST (a_stream_runs_beside_a_preview_and_an_export, ON_GPUS)
   g_assert_cmpint (read_level (KEEP (gsched_filter_export_finish (chain, exported, ERROR))), ==, 0);
   g_assert_cmpint (read_level (gsched_filter_get_result (chain)), ==, N_FRAMES);
   g_assert_cmpuint (gsched_buffer_get_size (gsched_filter_get_result (chain)), ==, 256);
+}
+
+typedef struct
+{
+  GschedFilter *filter;
+  const char *name;
+} Slider;
+
+static void *
+drag_slider (void *data)
+{
+  const Slider *slider = data;
+
+  for (int i = 1; i <= N_DRAGS; i++)
+    g_assert_true (gsched_filter_set_param (slider->filter, slider->name, i, NULL));
+  return NULL;
+}
+
+TEST (threads_set_parameters_by_name_while_the_list_is_read, ONCE)
+{
+  static const char *const names[] = { "a", "b", "c", "d" };
+  GschedGraph *graph = keep (gsched_graph_new ());
+  GschedTensor *photo = OK (gsched_graph_add_input (graph, "photo", "u8", (const char *[]){ "h", "w", NULL }, ERROR));
+  g_auto (GValue) zero = G_VALUE_INIT;
+  Slider sliders[G_N_ELEMENTS (names)];
+  pthread_t threads[G_N_ELEMENTS (names)];
+  GschedFilter *filter;
+
+  g_value_init (&zero, G_TYPE_INT);
+  for (guint i = 0; i < G_N_ELEMENTS (names); i++)
+    OK (gsched_graph_add_param (graph, names[i], &zero, ERROR));
+  OK (gsched_graph_expose (graph, "result", OK (gsched_graph_apply (graph, "Identity", &photo, 1, NULL, ERROR)),
+                           ERROR));
+  filter = KEEP (gsched_filter_new_from_graph (the_context (), graph, ERROR));
+
+  for (guint i = 0; i < G_N_ELEMENTS (names); i++)
+    {
+      sliders[i] = (Slider){ filter, names[i] };
+      g_assert_cmpint (pthread_create (&threads[i], NULL, drag_slider, &sliders[i]), ==, 0);
+    }
+  for (guint i = 0; i < N_DRAGS; i++)
+    {
+      guint place = i % G_N_ELEMENTS (names);
+      g_autoptr (GschedParameter) parameter = g_list_model_get_item (gsched_filter_get_parameters (filter), place);
+
+      g_assert_cmpstr (gsched_parameter_get_name (parameter), ==, names[place]);
+    }
+
+  for (guint i = 0; i < G_N_ELEMENTS (names); i++)
+    {
+      pthread_join (threads[i], NULL);
+      g_assert_cmpfloat (gsched_parameter_get_value (OK (gsched_filter_get_parameter (filter, names[i], ERROR))), ==,
+                         N_DRAGS);
+    }
 }
 
 TEST (a_filter_may_be_dropped_while_it_renders_and_reloads, ONCE)

@@ -22,10 +22,8 @@ gsched_filter_get_part (GschedFilter *self, guint index)
 static void
 show_parameters_of_parts (GschedFilter *self)
 {
-  g_autoptr (GPtrArray) parameters = g_ptr_array_new ();
+  g_autoptr (GPtrArray) parameters = gsched_filter_list_parameters (self);
 
-  for (guint i = 0; i < self->parts->len; i++)
-    g_ptr_array_extend (parameters, GSCHED_FILTER (self->parts->pdata[i])->own_parameters, NULL, NULL);
   gsched_filter_show_parameters (self, parameters);
 }
 

@@ -7,17 +7,27 @@
 
 #include "filter/gsched-parameter-private.h"
 
-static GschedParameter *
-find_parameter (GListModel *parameters, const char *name)
+GPtrArray *
+gsched_filter_list_parameters (GschedFilter *self)
 {
-  for (guint i = 0; i < g_list_model_get_n_items (parameters); i++)
-    {
-      g_autoptr (GschedParameter) parameter = g_list_model_get_item (parameters, i);
+  GPtrArray *parameters = g_ptr_array_new_with_free_func (g_object_unref);
 
-      /* The list still holds it. */
-      if (g_str_equal (gsched_parameter_get_name (parameter), name))
-        return parameter;
+  for (guint i = 0; i < gsched_filter_count_parts (self); i++)
+    {
+      GschedFilter *part = gsched_filter_get_part (self, i);
+      GSCHED_LOCKED (&part->lock);
+
+      g_ptr_array_extend (parameters, part->own_parameters, (GCopyFunc) (GCallback) g_object_ref, NULL);
     }
+  return parameters;
+}
+
+static GschedParameter *
+find_parameter (const GPtrArray *parameters, const char *name)
+{
+  for (guint i = 0; i < parameters->len; i++)
+    if (g_str_equal (gsched_parameter_get_name (parameters->pdata[i]), name))
+      return parameters->pdata[i];
   return NULL;
 }
 
@@ -45,7 +55,7 @@ gsched_filter_make_parameters (GschedFilter *self, const GschedGraphDef *graph)
 
   GSCHED_EACH (param, &graph->params)
     {
-      GschedParameter *parameter = find_parameter (G_LIST_MODEL (self->parameters), param->name);
+      GschedParameter *parameter = find_parameter (self->own_parameters, param->name);
 
       if (!gsched_parameter_is_for_people (param))
         continue;
@@ -83,19 +93,27 @@ gsched_filter_get_parameters (GschedFilter *self)
 }
 
 static void
-set_no_such_parameter (GListModel *parameters, const char *name, GError **error)
+set_no_such_parameter (const GPtrArray *parameters, const char *name, GError **error)
 {
-  guint n_names = g_list_model_get_n_items (parameters);
-  g_autofree const char **names = g_new0 (const char *, n_names + 1);
+  g_autofree const char **names = g_new0 (const char *, parameters->len + 1);
 
-  for (guint i = 0; i < n_names; i++)
-    {
-      g_autoptr (GschedParameter) parameter = g_list_model_get_item (parameters, i);
-
-      names[i] = gsched_parameter_get_name (parameter);
-    }
+  for (guint i = 0; i < parameters->len; i++)
+    names[i] = gsched_parameter_get_name (parameters->pdata[i]);
   g_set_error (error, GSCHED_ERROR, GSCHED_ERROR_NOT_FOUND, _ ("The filter has no parameter “%s”"), name);
   gsched_list_and_suggest (error, name, names);
+}
+
+/* Gives a reference, since a reload on another thread may drop the filter's. */
+static GschedParameter *
+dup_parameter (GschedFilter *self, const char *name, GError **error)
+{
+  g_autoptr (GPtrArray) parameters = gsched_filter_list_parameters (self);
+  GschedParameter *parameter = find_parameter (parameters, name);
+
+  if (parameter != NULL)
+    return g_object_ref (parameter);
+  set_no_such_parameter (parameters, name, error);
+  return NULL;
 }
 
 /**
@@ -113,13 +131,12 @@ set_no_such_parameter (GListModel *parameters, const char *name, GError **error)
 GschedParameter *
 gsched_filter_get_parameter (GschedFilter *self, const char *name, GError **error)
 {
-  GschedParameter *parameter;
+  g_autoptr (GschedParameter) parameter = NULL;
 
   g_return_val_if_fail (GSCHED_IS_FILTER (self) && name != NULL, NULL);
 
-  parameter = find_parameter (G_LIST_MODEL (self->parameters), name);
-  if (parameter == NULL)
-    set_no_such_parameter (G_LIST_MODEL (self->parameters), name, error);
+  /* The filter still holds it. */
+  parameter = dup_parameter (self, name, error);
   return parameter;
 }
 
@@ -140,11 +157,11 @@ gsched_filter_get_parameter (GschedFilter *self, const char *name, GError **erro
 gboolean
 gsched_filter_set_param (GschedFilter *self, const char *name, double value, GError **error)
 {
-  GschedParameter *parameter;
+  g_autoptr (GschedParameter) parameter = NULL;
 
   g_return_val_if_fail (GSCHED_IS_FILTER (self) && name != NULL, FALSE);
 
-  parameter = gsched_filter_get_parameter (self, name, error);
+  parameter = dup_parameter (self, name, error);
   if (parameter == NULL || !gsched_parameter_check_value (parameter, value, error))
     return FALSE;
   gsched_parameter_set_value (parameter, value);

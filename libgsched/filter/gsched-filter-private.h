@@ -93,6 +93,8 @@ gboolean gsched_filter_set_setting (GschedFilter *self, guint id, const GValue *
 
 /* gsched-filter-parameters.c */
 
+/* The GschedParameters of all parts. Any thread may ask, whereas even a read of the GListStore changes its cache. */
+GPtrArray *gsched_filter_list_parameters (GschedFilter *self);
 /* The GschedParameters for @graph. Those that the filter has under the same names are used again. */
 GPtrArray *gsched_filter_make_parameters (GschedFilter *self, const GschedGraphDef *graph);
 void gsched_filter_show_parameters (GschedFilter *self, GPtrArray *parameters);
