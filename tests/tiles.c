@@ -327,3 +327,16 @@ TEST (what_cannot_be_joined_is_refused, ON_CPU)
                                  tile_options (random_words (SHAPE (1, 20, 20)), "h=4", 0, 1), NULL, ERROR),
          INVALID, "h_origin");
 }
+
+TEST (a_parameter_that_is_made_of_an_origin_is_refused, ON_CPU)
+{
+  GschedBuffer *x = random_words (SHAPE (1, 20, 20));
+  g_auto (GValue) value = G_VALUE_INIT;
+
+  build_chain (ORIGINS, ORIGINS);
+  g_value_set_static_string (g_value_init (&value, G_TYPE_STRING), "h_origin + 1");
+  OK (gsched_graph_add_param (the_graph, "top", &value, ERROR));
+  FAILS (gsched_context_compile (the_context (), the_graph, tile_options (x, "h=4", 0, 1), NULL, ERROR), INVALID,
+         "“top” cannot follow “h_origin”");
+  KEEP (gsched_context_compile (the_context (), the_graph, tile_options (x, "h=20 w=4", 0, 1), NULL, ERROR));
+}

@@ -5,6 +5,7 @@
 
 #include "tile/gsched-tiling-builder.h"
 
+#include "base/gsched-value-names.h"
 #include "compile/gsched-tuning.h"
 #include "tile/gsched-tile-ports.h"
 #include "tile/gsched-tile-search.h"
@@ -138,6 +139,25 @@ check_origins (const GschedTiling *tiling, GError **error)
   return last != NULL;
 }
 
+/* Parameters are evaluated once, so one that is made of an origin would have the first tile's value in all. */
+static gboolean
+check_no_param_follows (const Builder *builder, const GschedTiledDim *dim, GError **error)
+{
+  if (dim->origin_param == NULL || dim->axis.count == 1)
+    return TRUE;
+
+  GSCHED_EACH (param, &builder->graph->params)
+    {
+      const GschedValue *given = gsched_named_values_find (&builder->params, param->name);
+
+      if (gsched_value_mentions (given != NULL ? given : &param->value, dim->origin_param))
+        return gsched_fail (error, INVALID,
+                            "Parameter “%s” cannot follow “%s” from tile to tile. Give its expression to the nodes",
+                            param->name, dim->origin_param);
+    }
+  return TRUE;
+}
+
 /* It is no error, since many networks that pool the whole picture do well enough with a large tile's mean. */
 static void
 warn_of_spans (const GschedTiling *tiling, const GschedGraphDef *graph)
@@ -185,6 +205,9 @@ gsched_tiling_new (GschedEngine *engine,
 
   if (!gsched_tile_search (tiling, graph, resolve_tile, &builder, cancellable, error) || !count_tiles (tiling, error))
     return NULL;
+  GSCHED_EACH (dim, &tiling->dims)
+    if (!check_no_param_follows (&builder, dim, error))
+      return NULL;
   if (!tune_tile (&builder, error))
     return NULL;
   tiling->compilation = resolve_tile (&builder, error);
