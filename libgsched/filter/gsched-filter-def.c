@@ -171,6 +171,16 @@ gsched_filter_def_new_resize (const char *dtype, gint64 channels, gint64 width, 
 }
 
 gboolean
+gsched_graph_def_has_float_param (const GschedGraphDef *graph, const char *name)
+{
+  const GschedValue *value = gsched_named_values_find (&graph->params, name);
+
+  if (value == NULL || value->len != 1 || value->data->expression != NULL)
+    return FALSE;
+  return value->data->number.kind == GSCHED_NUMBER_FLOAT;
+}
+
+gboolean
 gsched_filter_def_is_further_input (const GschedFilterDef *def, const GschedTensorDef *tensor)
 {
   return is_port (tensor, GSCHED_ROLE_INPUT) && tensor != def->picture;

@@ -47,6 +47,9 @@ GschedFilterDef *gsched_filter_def_new_resize (const char *dtype, gint64 channel
 GschedFilterDef *gsched_filter_def_ref (GschedFilterDef *def);
 void gsched_filter_def_unref (GschedFilterDef *def);
 
+/* Whether the graph has that parameter, with a float as its default. */
+gboolean gsched_graph_def_has_float_param (const GschedGraphDef *graph, const char *name);
+
 /* Whether a tensor is one of the inputs beyond the picture. */
 gboolean gsched_filter_def_is_further_input (const GschedFilterDef *def, const GschedTensorDef *tensor);
 /* Whether such an input is a picture of the same size. */

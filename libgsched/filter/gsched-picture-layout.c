@@ -97,6 +97,13 @@ gsched_filter_layout_init (GschedFilterLayout *layout,
 
 /* Sizes */
 
+/* The graph around the filter has these, and so they get no prefix. */
+static gboolean
+is_place (const GschedNamedValue *param)
+{
+  return g_strv_contains ((const char *[]){ GSCHED_PLACE_PARAMS, NULL }, param->name);
+}
+
 static const char *
 find_rename (const char *name, gpointer renames)
 {
@@ -109,7 +116,8 @@ list_renames (const GschedPictureLayout *in, const char *const *picture_sides, c
   GHashTable *renames = g_hash_table_new_full (g_str_hash, g_str_equal, NULL, g_free);
 
   GSCHED_EACH (param, &in->tensor->graph->params)
-    g_hash_table_insert (renames, param->name, g_strconcat (prefix, param->name, NULL));
+    if (!is_place (param))
+      g_hash_table_insert (renames, param->name, g_strconcat (prefix, param->name, NULL));
   for (guint side = 0; side < GSCHED_N_SIDES; side++)
     if (in->fixed[side] == 0)
       g_hash_table_insert (renames, in->tensor->shape.data[in->axes[side]].expression, g_strdup (picture_sides[side]));
@@ -135,32 +143,40 @@ gsched_filter_layout_describe_side (const GschedFilterLayout *layout,
   return gsched_expression_rewrite (length->expression, find_rename, renames);
 }
 
+static void
+add_lengths (const GschedPictureLayout *in, const gint64 *sides, GHashTable *known)
+{
+  static const char *const totals[] = { [GSCHED_DOWN] = "h_total", [GSCHED_ACROSS] = "w_total" };
+
+  for (guint side = 0; side < GSCHED_N_SIDES; side++)
+    {
+      GschedNumber length = gsched_number_from_int (sides[side]);
+
+      if (in->fixed[side] == 0)
+        gsched_numbers_set (known, in->tensor->shape.data[in->axes[side]].expression, length);
+      if (gsched_graph_def_has_float_param (in->tensor->graph, totals[side]))
+        length = gsched_number_from_double ((double) sides[side]);
+      gsched_numbers_set (known, totals[side], length);
+    }
+}
+
 GHashTable *
 gsched_filter_layout_complete_numbers (const GschedFilterLayout *layout, GHashTable *numbers, const gint64 *sides)
 {
-  const GschedTensorDef *picture = layout->in.tensor;
-  g_autoptr (GHashTable) known = gsched_numbers_new ();
-  GHashTable *params = gsched_numbers_new ();
+  GHashTable *known = gsched_numbers_new ();
   GschedNumber number;
 
-  gsched_numbers_merge (params, numbers);
   gsched_numbers_merge (known, numbers);
-  for (guint side = 0; side < GSCHED_N_SIDES; side++)
-    if (layout->in.fixed[side] == 0)
-      gsched_numbers_set (known, picture->shape.data[layout->in.axes[side]].expression,
-                          gsched_number_from_int (sides[side]));
+  add_lengths (&layout->in, sides, known);
 
-  GSCHED_EACH (param, &picture->graph->params)
+  GSCHED_EACH (param, &layout->in.tensor->graph->params)
     {
-      gboolean is_place = g_strv_contains ((const char *[]){ GSCHED_PLACE_PARAMS, NULL }, param->name);
-
-      if (is_place || g_hash_table_contains (known, param->name) || param->value.len != 1 ||
-          !gsched_term_evaluate (param->value.data, &(GschedScope){ .numbers = known }, &number, NULL))
+      if (is_place (param) || g_hash_table_contains (known, param->name) || param->value.len != 1)
         continue;
-      gsched_numbers_set (known, param->name, number);
-      gsched_numbers_set (params, param->name, number);
+      if (gsched_term_evaluate (param->value.data, &(GschedScope){ .numbers = known }, &number, NULL))
+        gsched_numbers_set (known, param->name, number);
     }
-  return params;
+  return known;
 }
 
 gboolean

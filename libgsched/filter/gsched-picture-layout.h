@@ -41,13 +41,13 @@ gboolean gsched_filter_layout_init (GschedFilterLayout *layout,
                                     GschedModelLayout stated,
                                     GError **error);
 
-/* The expression for one side of the result, given those of the picture. The graph's parameters get @prefix. A filter
- * of a fixed size runs in tiles, so its result is in proportion to the picture. */
+/* The expression for one side of the result, given those of the picture. The graph's own parameters get @prefix. A
+ * filter of a fixed size runs in tiles, so its result is in proportion to the picture. */
 char *gsched_filter_layout_describe_side (const GschedFilterLayout *layout,
                                           guint side,
                                           const char *const *picture_sides,
                                           const char *prefix);
-/* A new table with @numbers, and with the graph's parameters that follow from those and from the picture's lengths. */
+/* A new table with @numbers, the whole picture's lengths, and the parameters that follow from those, lists aside. */
 GHashTable *
 gsched_filter_layout_complete_numbers (const GschedFilterLayout *layout, GHashTable *numbers, const gint64 *sides);
 /* Changes the lengths of a picture to those of its result. @numbers has the graph's parameters. */

@@ -172,16 +172,11 @@ wait_for_run (const GschedRenderRequest *request, GschedRun *run, guint place, G
 static GschedBuffer *
 run_stage (Slot *slot, const GschedRenderRequest *request, GschedStageWork *work, guint place, GError **error)
 {
-  g_autoptr (GHashTable) numbers = NULL;
   g_autoptr (GschedRun) run = NULL;
   GschedBuffer *result;
-  gsize rank;
 
   if (!gsched_filter_layout_init (&work->spec.layout, work->spec.def, work->spec.settings.layout, error))
     return NULL;
-  numbers = gsched_filter_layout_complete_numbers (&work->spec.layout, work->numbers,
-                                                   gsched_buffer_get_shape (work->spec.picture, &rank));
-  work->numbers = numbers;
   if (has_result_of (slot, work, request->n_changes))
     return g_object_ref (slot->result);
   forget_result (slot);

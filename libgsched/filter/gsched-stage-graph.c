@@ -306,25 +306,26 @@ add_result (Assembly *self, GError **error)
 
 /* The whole */
 
+/* It is a float if the filter's is, so that the filter's divisions do not round. */
+static gboolean
+add_place_parameter (const Assembly *self, guint side, const char *suffix, const char *expression, GError **error)
+{
+  g_autofree char *name = g_strconcat (gsched_get_side_name (side), suffix, NULL);
+  gboolean is_float = gsched_graph_def_has_float_param (self->spec->def->graph->def, name);
+  g_auto (GValue) value = G_VALUE_INIT;
+
+  g_value_take_string (g_value_init (&value, G_TYPE_STRING), g_strconcat (is_float ? "1.0 * " : "", expression, NULL));
+  return gsched_graph_add_param (self->builder.graph, name, &value, error);
+}
+
 /* A tiled plan sets these for the graph that it is given, and the filter shares them. */
 static gboolean
 add_place_parameters (const Assembly *self, GError **error)
 {
-  g_auto (GValue) value = G_VALUE_INIT;
-
-  g_value_init (&value, G_TYPE_STRING);
   for (guint side = 0; side < GSCHED_N_SIDES; side++)
-    {
-      g_autofree char *origin = g_strconcat (gsched_get_side_name (side), "_origin", NULL);
-      g_autofree char *total = g_strconcat (gsched_get_side_name (side), "_total", NULL);
-
-      g_value_set_static_string (&value, "0");
-      if (!gsched_graph_add_param (self->builder.graph, origin, &value, error))
-        return FALSE;
-      g_value_set_string (&value, self->sides[side]);
-      if (!gsched_graph_add_param (self->builder.graph, total, &value, error))
-        return FALSE;
-    }
+    if (!add_place_parameter (self, side, "_origin", "0", error) ||
+        !add_place_parameter (self, side, "_total", self->sides[side], error))
+      return FALSE;
   return TRUE;
 }
 

@@ -35,10 +35,19 @@ typedef struct
 static int
 find_overlap (const GschedStageWork *work)
 {
-  const GschedNumber *stated = g_hash_table_lookup (work->numbers, GSCHED_PARAM_TILE_OVERLAP);
+  const GschedStageSpec *spec = &work->spec;
+  g_autoptr (GHashTable) numbers = NULL;
+  const GschedNumber *stated;
+  gsize rank;
 
-  if (work->spec.settings.overlap >= 0 || stated == NULL)
-    return work->spec.settings.overlap;
+  if (spec->settings.overlap >= 0 || !gsched_graph_has_param (spec->def->graph, GSCHED_PARAM_TILE_OVERLAP))
+    return spec->settings.overlap;
+
+  numbers = gsched_filter_layout_complete_numbers (&spec->layout, work->numbers,
+                                                   gsched_buffer_get_shape (spec->picture, &rank));
+  stated = g_hash_table_lookup (numbers, GSCHED_PARAM_TILE_OVERLAP);
+  if (stated == NULL)
+    return -1;
   return (int) fmin (fmax (ceil (gsched_number_to_double (*stated)), 0), G_MAXINT);
 }
 
@@ -162,6 +171,34 @@ set_run_param (gpointer options, const char *name, gconstpointer value, GError *
   return gsched_run_options_set_param (options, name, value, error);
 }
 
+/* A plan evaluates defaults only when it is compiled. So a run sets those with expressions again, in order. */
+static gboolean
+set_followers (const GschedStage *self, GHashTable *numbers, GschedRunOptions *options, GError **error)
+{
+  GSCHED_EACH (param, &self->graph->def->params)
+    {
+      g_auto (GValue) value = G_VALUE_INIT;
+
+      if (!g_str_has_prefix (param->name, GSCHED_STAGE_PREFIX) || !gsched_value_has_names (&param->value) ||
+          g_hash_table_contains (numbers, param->name + strlen (GSCHED_STAGE_PREFIX)))
+        continue;
+      g_value_take_boxed (g_value_init (&value, G_TYPE_STRV), gsched_value_to_texts (&param->value));
+      if (!gsched_run_options_set_param (options, param->name, &value, error))
+        return FALSE;
+    }
+  return TRUE;
+}
+
+static gboolean
+set_run_params (const GschedStage *self, GHashTable *numbers, GschedRunOptions *options, GError **error)
+{
+  if (gsched_numbers_are_equal (numbers, self->compiled_numbers))
+    return TRUE;
+  if (!set_numbers (numbers, self->compiled_numbers, set_run_param, options, error))
+    return FALSE;
+  return set_followers (self, numbers, options, error);
+}
+
 /* With a @usual_length of 0 they are as large as the memory allows. */
 static gboolean
 set_tiles (const GschedStageSpec *spec, int overlap, gint64 usual_length, GschedPlanOptions *options, GError **error)
@@ -267,7 +304,8 @@ describe_plan (const GschedStageSpec *spec, Tiling tiling, gboolean is_tiled)
 {
   GString *text = g_string_new (NULL);
 
-  g_string_printf (text, "%d %d", spec->settings.precision, is_tiled ? tiling.overlap : -1);
+  /* The setting also decides whether a model that needs the whole picture has tiles at all. */
+  g_string_printf (text, "%d %d %d", spec->settings.precision, spec->settings.overlap, is_tiled ? tiling.overlap : -1);
   set_inputs (spec, append_shape, text, NULL);
   return g_string_free (text, FALSE);
 }
@@ -341,7 +379,7 @@ submit (GschedStage *self, const GschedStageWork *work, GError **error)
   g_autoptr (GschedRunOptions) options = gsched_run_options_new ();
 
   if (!update_plan (self, work, error) || !set_inputs (&work->spec, set_run_input, options, error) ||
-      !set_numbers (work->numbers, self->compiled_numbers, set_run_param, options, error))
+      !set_run_params (self, work->numbers, options, error))
     return NULL;
   if (work->target != NULL && !gsched_run_options_bind (options, GSCHED_STAGE_OUTPUT, work->target, error))
     return NULL;

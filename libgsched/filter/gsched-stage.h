@@ -33,7 +33,7 @@ typedef struct
 {
   GschedStageSpec spec;
   GschedRenderKind kind;
-  GHashTable *numbers;  /* the name of a parameter → its GschedNumber */
+  GHashTable *numbers;  /* the name of a parameter that follows no other → its GschedNumber */
   GschedBuffer *target; /* may be NULL */
   GCancellable *cancellable;
 } GschedStageWork;

@@ -167,6 +167,25 @@ class Pictures(FilterCase):
             self.assertEqual(zoom.get_output_size(34, 21)[1:], (34 * factor, 21 * factor))
             assert_array_equal(apply(zoom, PHOTO), PHOTO.repeat(factor, 0).repeat(factor, 1))
 
+    def test_a_total_may_decide_the_size(self):
+        wide = self.load_graph("imageLoad (photo, p / ivec2 (2, 1))", "", {"w_total": 1}, {}, ["h", "2 * w_total", 4])
+        assert_array_equal(apply(wide, PHOTO), PHOTO.repeat(2, 1))
+        self.assertEqual(wide.get_output_size(34, 21)[1:], (68, 21))
+
+    def test_any_default_that_is_an_expression_follows_the_sliders(self):
+        params = {"gain": 1, "w_total": 1, "pair": ["gain", "2 * gain"], "shift": "w_total / gain"}
+        paint = self.load_graph("vec4 (pair, shift, 255) / 255.0", parameters("vec2 pair; float shift;"), params,
+                                {"params": {"pair": "pair", "shift": "shift"}})
+        for gain in (1, 2, 17, 1):
+            assert_array_equal(apply(set_values(paint, gain=gain), PHOTO)[0, 0], [gain, 2 * gain, 34 // gain, 255])
+        self.assertRaisesRegex(GLib.Error, "shift", apply, set_values(paint, gain=0), PHOTO)
+
+    def test_a_place_that_is_declared_as_a_float_is_one(self):
+        paint = self.load_graph("vec4 (ratio, half_of_next, 0, 1)", parameters("float ratio; float half_of_next;"),
+                                {"h_total": 1.0, "w_total": 1, "h_origin": 0.0},
+                                {"params": {"ratio": "h_total / w_total", "half_of_next": "(h_origin + 1) / 2"}})
+        assert_close(apply(paint, PHOTO)[0, 0], [255 * 21 / 34, 127.5, 0, 255])
+
     def test_a_graph_or_a_resource_is_a_filter(self):
         graph = Gsched.Graph()
         graph.add_param("level", 0.5)
@@ -236,6 +255,15 @@ class Models(FilterCase):
         lift.set_source(CONTEXT.from_numpy(ramp))
         assert_close(export(lift)[..., :3], np.maximum(ramp, ramp.mean()))
 
+    def test_the_tiles_of_a_large_frame_follow_the_overlap_that_is_set(self):
+        nodes = [node("GlobalMaxPool", "x", "most"), node("Max", "x,most", "y")]
+        spread = self.load("spread.onnx", make_model(nodes, {"x": [1, 1, "h", "w"]}))
+        frame = np.zeros((1024, 2049), "u1")
+        frame[0, 0] = 255
+        for overlap, level in ((-1, 255), (32, 0), (-1, 255)):
+            spread.props.tile_overlap = overlap
+            self.assertEqual(apply(spread, frame)[-1, -1, 0], level)
+
 
 class Previews(FilterCase):
     def test_the_latest_change_wins(self):
@@ -301,6 +329,18 @@ class Previews(FilterCase):
         # Too small an overlap shows that there were tiles.
         ramp.props.tile_overlap = 0
         self.assertFalse(np.array_equal(export(ramp), result))
+
+    def test_a_default_means_in_a_tile_what_it_would_in_a_node(self):
+        picture = CONTEXT.zeros((1, 2500, 4), "u8")
+        params = {"w_origin": 0, "w_total": 1, "tile_overlap": "w_total / 500"}
+        colour = "vec4 (width == imageSize (photo).x, width < 2500, (left + p.x) / 2500.0, 1)"
+        for defaults, left, is_tiled in (({}, "w_origin", True), ({"left": "w_origin"}, "left", False)):
+            ramp = self.load_graph(colour, parameters("int width; int left;"), {**params, "width": "w", **defaults},
+                                   {"params": {"width": "width", "left": left}})
+            ramp.set_source(picture)
+            result = export(ramp)[0]
+            assert_close(result[:, 2], np.arange(2500) * 255 / 2500)
+            assert_array_equal(result[:, :2], np.broadcast_to([255, 255 * is_tiled], (2500, 2)))
 
     def test_tiles_shrink_to_fit_the_memory(self):
         small = Gsched.Context(memory_limit=1 << 20)
