@@ -146,6 +146,35 @@ is_repeated (const Nesting *nesting)
 }
 
 static gboolean
+is_read (const GschedGraphDef *graph, const GschedTensorDef *root)
+{
+  GSCHED_EACH (node, &graph->nodes)
+    GSCHED_EACH (arg, &(*node)->args)
+      if (arg->tensor->root == root && (arg->access & GSCHED_ACCESS_READ))
+        return TRUE;
+  return FALSE;
+}
+
+/* For a connected output that starts as zeros. */
+static gboolean
+check_wipes_no_input (const Nesting *nesting, const GschedTensorDef *output, GError **error)
+{
+  GschedTensorDef *outer = nesting->connections[output->index];
+
+  GSCHED_EACH (port, &nesting->part->tensors)
+    {
+      GschedTensorDef *other = nesting->connections[(*port)->index];
+
+      if (other == NULL || (*port)->role != GSCHED_ROLE_INPUT)
+        continue;
+      if (gsched_tensor_skip_ports (other) == gsched_tensor_skip_ports (outer) && is_read (nesting->part, *port))
+        return gsched_fail (error, INVALID, "“%s” starts as zeros, so “%s” cannot be both that and the input “%s”",
+                            output->name, outer->name, (*port)->name);
+    }
+  return TRUE;
+}
+
+static gboolean
 copy_tensor (const Nesting *nesting, const GschedTensorDef *from, gboolean needs_zeros, GError **error)
 {
   GschedTensorDef *outer = nesting->connections[from->index];
@@ -176,6 +205,8 @@ copy_tensor (const Nesting *nesting, const GschedTensorDef *from, gboolean needs
   to->is_handed_over = from->is_handed_over;
   if (!needs_zeros || (outer == NULL && !is_repeated (nesting)))
     return TRUE;
+  if (outer != NULL && !check_wipes_no_input (nesting, from, error))
+    return FALSE;
 
   /* An outer tensor may hold something already, and in a loop so may any, so one that counts on zeros gets a fill. */
   to->starts_as_zeros = outer == NULL && from->role == GSCHED_ROLE_OUTPUT;
