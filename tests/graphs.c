@@ -212,6 +212,9 @@ TEST (a_graph_can_be_added_into_another_twice, ON_EACH)
   OK (gsched_graph_add_graph (the_graph, "two", part, STRINGS ("in", "out"),
                               (GschedTensor *[]){ tensor ("middle"), tensor ("y") }, 2, ERROR));
   FAILS (gsched_graph_add_graph (the_graph, "two", part, NULL, NULL, 0, ERROR), INVALID, "already has");
+  FAILS (gsched_graph_add_graph (the_graph, "in_place", part, STRINGS ("in", "out"),
+                                 (GschedTensor *[]){ tensor ("y"), tensor ("y") }, 2, ERROR),
+         INVALID, "“out” starts as zeros, so “y” cannot be both");
   g_assert_cmpuint (count_nodes (the_graph), ==, 9);
 
   plan = compile ();
@@ -226,12 +229,20 @@ TEST (a_graph_can_be_added_into_another_twice, ON_EACH)
 TEST (a_port_must_have_its_tensors_shape, ONCE)
 {
   GschedGraph *part = keep (g_object_ref (the_graph));
+  GFile *file = scratch_file ("whole.json");
+  const char *reshaped = quoted ("{'gsched': 1, 'nodes': [], 'tensors': {'x': {'dtype': 'u8', 'shape': [4]},"
+                                 "'v': {'view': 'x', 'shape': [2, 2], 'whole': true}}}");
 
   inputs ("in", 4);
   g_set_object (&the_graph, keep (gsched_graph_new ()));
   inputs ("x", 5);
   OK (gsched_graph_add_graph (the_graph, "part", part, STRINGS ("in"), (GschedTensor *[]){ tensor ("x") }, 1, ERROR));
   FAILS (try_compile (ERROR), INVALID, "Tensor “part.in”: u32 [4] is needed, and u32 [5]");
+
+  OK (gsched_graph_save (the_graph, file, NULL, ERROR));
+  g_set_object (&the_graph, KEEP (gsched_graph_new_from_file (file, NULL, ERROR)));
+  FAILS (try_compile (ERROR), INVALID, "Tensor “part.in”: u32 [4] is needed, and u32 [5]");
+  FAILS (gsched_graph_new_from_json (reshaped, NULL, ERROR), INVALID, "as many dimensions as “x”");
 }
 
 TEST (tensors_and_operations_may_outlive_their_graph, ONCE)

@@ -182,12 +182,23 @@ read_view (GschedGraphReader *reader, const char *name, JsonObject *object, GErr
       gsched_graph_def_find_tensor (reader->graph, json_object_get_string_member (object, "view"), error);
   g_auto (GschedValue) offset = { 0 };
   g_auto (GschedValue) shape = { 0 };
+  gboolean is_whole = FALSE;
+  GschedTensorDef *view;
 
-  if (base == NULL || !gsched_json_check_keys (object, GSCHED_STRINGS ("view", "offset", "shape"), error) ||
+  if (base == NULL || !gsched_json_check_keys (object, GSCHED_STRINGS ("view", "offset", "shape", "whole"), error) ||
       !gsched_json_require (object, "shape", error) || !gsched_json_get_value (object, "shape", &shape, error) ||
-      !gsched_json_get_value (object, "offset", &offset, error))
+      !gsched_json_get_value (object, "offset", &offset, error) ||
+      !gsched_json_get_boolean (object, "whole", &is_whole, error))
     return gsched_blame_tensor (error, name);
-  return gsched_graph_def_add_view (reader->graph, name, base, &offset, &shape, error) != NULL;
+  if (is_whole && (offset.len > 0 || shape.len != base->shape.len))
+    return gsched_fail (error, INVALID, "Tensor “%s”: A whole view has no offset, and as many dimensions as “%s”", name,
+                        base->name);
+
+  view = gsched_graph_def_add_view (reader->graph, name, base, &offset, &shape, error);
+  if (view == NULL)
+    return FALSE;
+  view->is_port = is_whole;
+  return TRUE;
 }
 
 /* A view may stand before its base in the file, so this follows the bases down first. */

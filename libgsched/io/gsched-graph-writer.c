@@ -129,6 +129,8 @@ write_tensor (Writer *writer, const GschedTensorDef *tensor, GError **error)
   if (tensor->offset.len > 0)
     gsched_json_put_value (json, "offset", &tensor->offset, FALSE);
   gsched_json_put_value (json, "shape", &tensor->shape, TRUE);
+  if (tensor->is_port)
+    gsched_json_put_boolean (json, "whole", TRUE);
   if (tensor->base == NULL && tensor->role != GSCHED_ROLE_TEMPORARY)
     gsched_json_put_string (json, "role", GSCHED_ROLE_NAMES[tensor->role]);
   if (tensor->starts_as_zeros)

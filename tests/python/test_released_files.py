@@ -128,6 +128,11 @@ class Files(FolderCase):
         expected[:2, 1:] = np.pad(u.T, [(0, 0), (1, 0)], "edge")[1:]
         self.check(pinned("control.json"), {"x": x}, "y", expected)
 
+    def test_a_whole_view_needs_the_shape_of_its_tensor(self):
+        self.check(pinned("ports.json"), {"x": np.float32([1, 2, 3])}, "y", [-1, -2, -3])
+        for graph in self.load(pinned("ports.json")):
+            self.assertRaisesRegex(GLib.Error, r"f32 \[3\] is needed", CONTEXT.compile, graph, {"x": np.float32([1, 2, 3, 4])})
+
     def test_each_name_of_a_dtype(self):
         graph = Gsched.Graph.new_from_file(as_file(pinned("dtypes.json")), None)
         run = CONTEXT.compile(graph).submit()
