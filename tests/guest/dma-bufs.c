@@ -219,6 +219,27 @@ TEST (a_dma_buf_is_imported_at_an_offset_within_a_cache_line, ON_GPU)
   g_assert_cmpint (import_path (x, "gpu0"), ==, best_path ());
 }
 
+TEST (a_dma_buf_that_can_be_neither_mapped_nor_bound_is_copied, ON_GPUS | ON_TWINS)
+{
+  int fd = keep_fd (new_dma_buf ());
+  GschedScheduler *scheduler = new_scheduler (0, 0);
+  GschedBuffer *x;
+
+  store_ramp (fd, 0, LENGTH, 0, 1);
+  kernel ()->cannot_map_dma_bufs = driver_is_new ();
+  x = KEEP (gsched_buffer_new_from_dma_buf (the_context (), "u32", SHAPE (100), fd, 4, ERROR));
+  kernel ()->cannot_map_dma_bufs = FALSE;
+  enqueue (scheduler, new_launch ("bump", 1, 0), BUFFERS (x), on ("gpu0"));
+  enqueue (scheduler, new_launch ("bump", 1, 0), BUFFERS (x), on ("cpu"));
+  enqueue (scheduler, new_launch ("bump", 1, 0), BUFFERS (x), on (the_flags & GSCHED_DEBUG_TWIN ? "gpu1" : "gpu0"));
+  drain (scheduler);
+  assert_ramp (x, 4, 1);
+  assert_stored (fd, 0, 2, 0, 4);
+  assert_stored (fd, 4, 100, 4, 1);
+  assert_stored (fd, 404, LENGTH - 101, 101, 1);
+  g_assert_cmpint (import_path (x, "gpu0"), ==, GSCHED_IMPORT_PATH_COPY);
+}
+
 TEST (the_host_waits_for_fences_and_brackets_its_access, ONCE)
 {
   int fd = keep_fd (new_dma_buf ());

@@ -5,11 +5,18 @@
 
 #include "run/memory/gsched-import.h"
 
+/* What the offset of memory must be a multiple of, for the GPU's kernels to use it in place. */
+static guint64
+get_binding_alignment (const GschedDeviceState *gpu)
+{
+  const GschedLimits *limits = &gpu->adapter->limits;
+
+  return MAX (MAX (limits->alignment, limits->uniform_alignment), GSCHED_TEXEL_ALIGNMENT);
+}
+
 static GschedBlock *
 make_view (const GschedForeignMemory *foreign, GschedDeviceState *gpu, GschedImportPath path, GError **error)
 {
-  const GschedLimits *limits = &gpu->adapter->limits;
-  guint64 alignment = MAX (MAX (limits->alignment, limits->uniform_alignment), GSCHED_TEXEL_ALIGNMENT);
   GschedImport request = {
     .fd = foreign->fd,
     .pointer = path == GSCHED_IMPORT_PATH_HOST_POINTER ? foreign->mapped : NULL,
@@ -18,9 +25,7 @@ make_view (const GschedForeignMemory *foreign, GschedDeviceState *gpu, GschedImp
     .tries_to_map = foreign->mapped == NULL && gpu->adapter->shares_memory,
   };
 
-  if (foreign->offset % alignment != 0)
-    return gsched_fail_null (error, UNSUPPORTED, "The offset is not a multiple of %" PRIu64, alignment);
-  if (foreign->size > limits->max_allocation)
+  if (foreign->size > gpu->adapter->limits.max_allocation)
     return gsched_fail_null (error, UNSUPPORTED, "It is larger than maxMemoryAllocationSize");
   return gpu->backend->klass->import (gpu->backend, &request, error);
 }
@@ -30,7 +35,10 @@ try_path (GschedSharedMemory *shared, GschedDeviceState *gpu, GschedImportPath p
 {
   g_autoptr (GError) error = NULL;
 
-  shared->views[gpu->index] = make_view (&shared->memory, gpu, path, &error);
+  if (shared->memory.offset % get_binding_alignment (gpu) == 0)
+    shared->views[gpu->index] = make_view (&shared->memory, gpu, path, &error);
+  else
+    (void) gsched_fail (&error, UNSUPPORTED, "The offset is not a multiple of %" PRIu64, get_binding_alignment (gpu));
   if (error != NULL)
     g_debug ("%s does not import a buffer's %s: %s", gpu->id,
              path == GSCHED_IMPORT_PATH_DMA_BUF ? "dma-buf" : "address", error->message);
@@ -142,7 +150,9 @@ gsched_replica_new_shared (GschedMemoryManager *memory,
   replica->resource.block = gsched_resource_get_block (&replica->resource, home->index);
   if (home->index != GSCHED_HOST)
     {
-      replica->is_copy_only = gsched_pool_is_mapped (replica->pool) && replica->resource.block->mapped == NULL;
+      gboolean lacks_mapping = gsched_pool_is_mapped (replica->pool) && replica->resource.block->mapped == NULL;
+
+      replica->is_copy_only = lacks_mapping || foreign->offset % get_binding_alignment (home) != 0;
       shared->paths[home->index] = replica->is_copy_only ? GSCHED_IMPORT_PATH_COPY : GSCHED_IMPORT_PATH_DMA_BUF;
     }
   return replica;

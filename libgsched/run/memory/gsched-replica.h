@@ -45,8 +45,8 @@ struct _GschedReplica
   GschedPool *pool;
   guint64 size;         /* of its linear bytes */
   gboolean is_borrowed; /* and so outside the pool's budget */
-  /* A dma-buf that the host cannot map, in a pool where it expects to map all, as an AMD APU's. So work gets a copy of
-   * it, and only the pool's GPU copies from and to it. */
+  /* A GPU's dma-buf of which work gets a copy. Either kernels cannot bind its offset, or the host cannot map it, though
+   * it expects to map all of the pool, as on an AMD APU. Only a GPU copies from and to it. */
   gboolean is_copy_only;
 
   /* Under the order lock. */

@@ -150,6 +150,13 @@ hop_within (guint pool)
   return (GschedHop){ .source = pool, .queue = gsched_queue (device, GSCHED_QUEUE_COMPUTE) };
 }
 
+/* The model has the host copy to and from a pool that it maps. At a copy-only end, the GPU then adds a hop. */
+static gboolean
+needs_own_hop (const GschedReplica *end, guint pool)
+{
+  return end->is_copy_only && end->pool->index == pool && gsched_pool_is_mapped (end->pool);
+}
+
 static void
 find_hops (Route *route, GschedReplica *source, GschedReplica *target)
 {
@@ -163,12 +170,11 @@ find_hops (Route *route, GschedReplica *source, GschedReplica *target)
       return;
     }
 
-  /* The model has the host copy to and from a pool that it maps, so at a copy-only end its GPU adds a hop. */
-  if (target->is_copy_only && to == target->pool->index)
+  if (needs_own_hop (target, to))
     add_hop (route, hop_within (to));
   for (guint pool = to; pool != from; pool = route->hops[route->n_hops - 1].source)
     add_hop (route, gsched_machine_model_last_hop (model, from, pool));
-  if (source->is_copy_only && from == source->pool->index)
+  if (needs_own_hop (source, from))
     add_hop (route, hop_within (from));
 }
 
