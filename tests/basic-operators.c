@@ -91,6 +91,9 @@ static const char *const cases[][2] = {
   { "Div f32#1 $; IsInf $ detect_negative=0", "0,0,1,0,0,0" },
   { "Cast $ to=i8; BitCast $ to=u8; BitwiseNot $", "2,0,255,253,250,248" },
   { "Range start=1 limit=-0.1 delta=-0.5", "1,0.5,0" },
+  { "Range f32#-0.3 f32#2.2 f32#0.1; Size $", "25" },
+  { "Range f32#0.1 f32#1.1 f32#0.1; Size $", "10" },
+  { "Slice $ starts=0 ends=4 steps=3; OneHot $ f32#3.5 u8#1,9", "9,1,1,1,1,9" },
   { "Range start=n limit=0 delta=-4 dtype=i16", "6,2" },
 };
 

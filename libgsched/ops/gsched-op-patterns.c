@@ -85,10 +85,22 @@ make_whole_range (GschedOpCall *call, const GschedDtype *dtype)
   return cast (add (mul (steps, length_like (steps, delta)), length_like (steps, start)), dtype);
 }
 
+/* Two f32 are subtracted as f32, as in ONNX Runtime. The exact difference could give one more element, at the limit. */
+static double
+measure_span (GschedOpCall *call, const GschedDtype *dtype)
+{
+  double start = gsched_op_get_float_at (call, "start", 0);
+  double limit = gsched_op_get_float_at (call, "limit", 0);
+
+  if (dtype == GSCHED_F32 && start == (float) start && limit == (float) limit)
+    return (float) (limit - start);
+  return limit - start;
+}
+
 static Value
 make_fractional_range (GschedOpCall *call, const GschedDtype *dtype)
 {
-  double span = gsched_op_get_float_at (call, "limit", 0) - gsched_op_get_float_at (call, "start", 0);
+  double span = measure_span (call, dtype);
   double count = ceil (span / gsched_op_get_float_at (call, "delta", 0));
   const GschedDtype *wide = gsched_dtype_widen (dtype);
   Value steps;
@@ -158,6 +170,17 @@ define_trilu (GschedOpCall *call)
     give (call, where (less_equal (diagonals, k), x, like (x, 0)));
 }
 
+/* A float loses its fraction. */
+static GschedDim
+read_depth (GschedOpCall *call)
+{
+  double depth = gsched_op_get_float (call, "depth");
+
+  if (depth > 0 && depth < G_MAXINT32)
+    return gsched_dim ((gint64) depth);
+  return gsched_op_get_dim (call, "depth", 0);
+}
+
 static void
 define_one_hot (GschedOpCall *call)
 {
@@ -166,10 +189,9 @@ define_one_hot (GschedOpCall *call)
   Value off = slice_at (values, 0, 0);
   Value on = slice_at (values, 0, 1);
   guint axis = gsched_op_get_axis (call, "axis", indices->rank + 1);
-  GschedDim depth = gsched_op_get_dim (call, "depth", 0);
+  GschedDim depth = read_depth (call);
   Value classes;
 
-  gsched_op_has_list (call, "depth", 1);
   if (gsched_dtype_is_float (indices->dtype))
     indices = cast (indices, GSCHED_I64);
   indices = gsched_wrap_indices (insert_axis (indices, axis), depth);
