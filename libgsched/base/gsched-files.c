@@ -5,8 +5,10 @@
 
 #include "base/gsched-files.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/gsched-i18n.h"
 
@@ -238,11 +240,58 @@ write_to_special (GFile *file, gconstpointer data, gsize size, GCancellable *can
   return g_output_stream_close (G_OUTPUT_STREAM (stream), cancellable, error);
 }
 
+static gboolean
+fail_to_write (GFile *file, GError **error)
+{
+  int cause = errno;
+
+  g_set_error_literal (error, G_FILE_ERROR, g_file_error_from_errno (cause), g_strerror (cause));
+  return gsched_fail_in_file (file, error);
+}
+
+/* @path names nothing, or starts a chain of links whose last one does. */
+static gboolean
+write_new (const char *path, gconstpointer data, gsize size, GError **error)
+{
+  g_autofree char *link = g_file_read_link (path, NULL);
+  g_autofree char *folder = g_path_get_dirname (path);
+  g_autofree char *target = NULL;
+
+  if (link == NULL)
+    return g_file_set_contents (path, data, (gssize) size, error);
+  if (g_path_is_absolute (link))
+    return write_new (link, data, size, error);
+  target = g_build_filename (folder, link, NULL);
+  return write_new (target, data, size, error);
+}
+
+/* Through a link GIO overwrites the file in place, and a full disk would then lose it. So a local file is written
+ * beside the link's target, and renamed over that. */
+static gboolean
+write_over (GFile *file, mode_t mode, gconstpointer data, gsize size, GCancellable *cancellable, GError **error)
+{
+  g_autofree char *target = realpath (g_file_peek_path (file), NULL);
+
+  /* An open file that has no name, as /dev/fd/3 may be, can only be written in place. */
+  if (target == NULL)
+    {
+      if (errno != ENOENT || truncate (g_file_peek_path (file), 0) != 0)
+        return fail_to_write (file, error);
+      return write_to_special (file, data, size, cancellable, error);
+    }
+
+  if (!g_file_set_contents_full (target, data, (gssize) size, G_FILE_SET_CONTENTS_CONSISTENT, (int) mode, error))
+    return FALSE;
+
+  /* The umask has narrowed the new file's mode. A file system without modes refuses this, which does no harm. */
+  (void) chmod (target, mode);
+  return TRUE;
+}
+
 gboolean
 gsched_file_replace (GFile *file, gconstpointer data, gsize size, GCancellable *cancellable, GError **error)
 {
   const char *path = g_file_peek_path (file);
-  g_autofree char *target = NULL;
   struct stat earlier;
 
   if (g_cancellable_set_error_if_cancelled (cancellable, error))
@@ -250,16 +299,15 @@ gsched_file_replace (GFile *file, gconstpointer data, gsize size, GCancellable *
   if (!g_file_is_native (file))
     return g_file_replace_contents (file, data, size, NULL, FALSE, G_FILE_CREATE_NONE, NULL, cancellable, error);
 
-  /* Through a link GIO overwrites the file in place, and a full disk would then lose it. So a local file is written
-   * beside the link's target, and renamed over that. */
   if (stat (path, &earlier) != 0)
-    return g_file_set_contents (path, data, (gssize) size, error);
+    {
+      if (errno != ENOENT)
+        return fail_to_write (file, error);
+      return write_new (path, data, size, error);
+    }
   if (!S_ISREG (earlier.st_mode))
     return write_to_special (file, data, size, cancellable, error);
-
-  target = realpath (path, NULL);
-  return g_file_set_contents_full (target != NULL ? target : path, data, (gssize) size, G_FILE_SET_CONTENTS_CONSISTENT,
-                                   (int) (earlier.st_mode & 0777), error);
+  return write_over (file, earlier.st_mode & 0777, data, size, cancellable, error);
 }
 
 gboolean

@@ -1,5 +1,8 @@
 """gsched-inspect, as a user calls it."""
 
+import os
+import tempfile
+
 import numpy as np
 from PIL import Image
 from support import EXAMPLES, SCALE, FolderCase, copy_graph
@@ -128,6 +131,33 @@ class Running(FolderCase):
         self.run_graph()
         np.testing.assert_array_equal(np.load(self.folder / "real.npy"), self.x * 2)
         self.assertEqual((self.folder / "real.npy").stat().st_mode & 0o777, 0o600)
+
+    def test_an_output_keeps_what_the_umask_would_take(self):
+        self.addCleanup(os.umask, os.umask(0o022))
+        (self.folder / "y.npy").touch()
+        (self.folder / "y.npy").chmod(0o664)
+        self.run_graph()
+        self.assertEqual((self.folder / "y.npy").stat().st_mode & 0o777, 0o664)
+
+    def test_an_output_follows_links_to_a_file_that_is_not_there_yet(self):
+        (self.folder / "results").mkdir()
+        (self.folder / "y.npy").symlink_to("results/latest.npy")
+        (self.folder / "results/latest.npy").symlink_to("first.npy")
+        self.run_graph()
+        np.testing.assert_array_equal(np.load(self.folder / "results/first.npy"), self.x * 2)
+        self.assertTrue((self.folder / "y.npy").is_symlink())
+
+        (self.folder / "loop.npy").symlink_to("loop.npy")
+        self.assertIn("loop.npy", self.run_graph("-o", "y=loop.npy", status=1).stderr)
+        self.assertTrue((self.folder / "loop.npy").is_symlink())
+
+    def test_an_output_reaches_an_open_file_that_has_no_name(self):
+        with tempfile.TemporaryFile(dir=self.folder, buffering=0) as file:
+            file.write(bytes(1000))
+            (self.folder / "open.npy").symlink_to(f"/proc/{os.getpid()}/fd/{file.fileno()}")
+            self.run_graph("-o", "y=open.npy")
+            file.seek(0)
+            self.assertEqual(file.read(), (self.folder / "y.npy").read_bytes())
 
     def test_a_full_disk_is_an_error(self):
         self.assertIn("space", self.run_graph("-o", "y=/dev/full", status=1).stderr)
