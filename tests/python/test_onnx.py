@@ -8,7 +8,7 @@ import numpy as np
 import onnx
 from onnx_support import CONTEXTS, GLib, Gsched, ModelCase, infer, make_model, node
 from PIL import Image
-from support import SOURCE
+from support import BUILD, SOURCE
 
 X = np.arange(24, dtype=np.float32).reshape(1, 2, 3, 4)
 UPSCALE = SOURCE / "examples/python/upscale.py"
@@ -238,3 +238,30 @@ print(measure("VmHWM:") - before)""", MALLOC_PERTURB_="0").stdout  # Meson's set
             process.send_signal(signal.SIGINT)
             self.assertIn("Cancelled", process.communicate()[1])
         self.assertFalse((self.folder / "out.png").exists())
+
+
+class WithTheTool(ModelCase):
+    def setUp(self):
+        super().setUp()
+        self.x = np.arange(12, dtype=np.uint8).reshape(3, 4)
+        np.save(self.folder / "x.npy", self.x)
+
+    def test_an_input_comes_through_a_pipe(self):
+        model = self.save([node("Neg", "x", "y")], {"x": ["h", "w"]})
+        self.call("sh", "-c", 'cat x.npy | "$0" run "$1" -i x=/dev/stdin -o y=y.npy', BUILD / "tools/gsched-inspect", model)
+        np.testing.assert_array_equal(np.load(self.folder / "y.npy"), -self.x.astype(np.float32))
+
+    def test_the_data_decides_the_height_of_a_picture(self):
+        model = self.save([node("Compress", "x,keep", "y", axis=0)], {"x": self.x, "keep": np.ones(3, bool)})
+        words = ("run", model, "-i", "x=x.npy", "-i", "keep=keep.npy", "-o", "y=y.png")
+        np.save(self.folder / "keep.npy", [True, False, True])
+        self.inspect(*words)
+        np.save(self.folder / "keep.npy", [False, False, False])
+        self.assertIn("not empty", self.inspect(*words, status=1).stderr)
+        np.testing.assert_array_equal(Image.open(self.folder / "y.png"), self.x[::2])
+
+    def test_a_packed_model_can_be_loaded(self):
+        self.inspect("pack", self.save([node("Add", "x,w", "y")], {"x": self.x}, w=self.x), "-o", "packed.xml")
+        self.assertIn('alias="model.onnx.json"', (self.folder / "packed.xml").read_text())
+        self.inspect("run", "packed.files/model.onnx.json", "-i", "x=x.npy", "-o", "y=y.npy")
+        np.testing.assert_array_equal(np.load(self.folder / "y.npy"), 2 * self.x)

@@ -81,6 +81,9 @@ check_savable (const char *path, const char *dtype, const gint64 *shape, gsize r
     return FALSE;
   if (picture_format (path) == NULL)
     return TRUE;
+  for (gsize axis = 0; axis < rank; axis++)
+    if (shape[axis] < 0)
+      return TRUE;
   return check_picture (path, dtype, shape, rank, error);
 }
 
@@ -88,7 +91,11 @@ gboolean
 save_array (GschedBuffer *buffer, const char *path, GError **error)
 {
   g_autoptr (GFile) file = g_file_new_for_path (path);
+  gsize rank;
+  const gint64 *shape = gsched_buffer_get_shape (buffer, &rank);
 
+  if (!check_savable (path, gsched_buffer_get_dtype (buffer), shape, rank, error))
+    return FALSE;
   if (picture_format (path) != NULL)
     return save_picture (buffer, file, picture_format (path), error);
   return gsched_buffer_save_npy (buffer, file, NULL, error);

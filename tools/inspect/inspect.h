@@ -70,6 +70,8 @@ typedef struct
 } Job;
 
 GschedContext *open_context (const Arguments *arguments, GError **error);
+/* Whether the ending of @path is that of an ONNX model. */
+gboolean names_model (const char *path);
 gboolean job_load (Job *job, const Arguments *arguments, GError **error);
 gboolean job_compile (Job *job, const Arguments *arguments, GError **error);
 void job_clear (Job *job);
@@ -87,7 +89,7 @@ GschedBuffer *load_array (GschedContext *context, const char *path, GschedTensor
 /* Seeded: floats from 0 to 1, any bytes, and wider integers below 100. */
 GschedBuffer *
 make_random_array (GschedContext *context, const char *dtype, const gint64 *shape, gsize rank, GError **error);
-/* Whether save_array() could write such an array to @path. */
+/* Whether save_array() could write such an array to @path. A length of -1, which only a run can tell, passes. */
 gboolean check_savable (const char *path, const char *dtype, const gint64 *shape, gsize rank, GError **error);
 gboolean save_array (GschedBuffer *buffer, const char *path, GError **error);
 

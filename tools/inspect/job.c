@@ -158,7 +158,11 @@ assign_each (Job *job,
 static gboolean
 offer_input (Job *job, const char *name, const char *path, GError **error)
 {
-  g_autoptr (GschedBuffer) buffer = load_array (job->context, path, NULL, NULL);
+  g_autoptr (GschedBuffer) buffer = NULL;
+
+  /* A pipe can be read only once, which is left to set_input(). */
+  if (g_file_test (path, G_FILE_TEST_IS_REGULAR))
+    buffer = load_array (job->context, path, NULL, NULL);
 
   /* set_input() reports a file that cannot be read. */
   if (buffer == NULL)
@@ -166,13 +170,20 @@ offer_input (Job *job, const char *name, const char *path, GError **error)
   return gsched_plan_options_set_input (job->options, name, buffer, error);
 }
 
+gboolean
+names_model (const char *path)
+{
+  g_autofree char *lower = g_ascii_strdown (path, -1);
+
+  return g_str_has_suffix (lower, ".onnx");
+}
+
 static GschedGraph *
 load_graph (Job *job, const Arguments *arguments, GError **error)
 {
   g_autoptr (GFile) file = g_file_new_for_path (arguments->operand);
-  g_autofree char *lower = g_ascii_strdown (arguments->operand, -1);
 
-  if (!g_str_has_suffix (lower, ".onnx"))
+  if (!names_model (arguments->operand))
     return gsched_graph_new_from_file (file, interruption, error);
   if (!assign_each (job, arguments->inputs, "-i", offer_input, error))
     return NULL;

@@ -97,10 +97,21 @@ save_list (const Arguments *arguments, const char *folder, const GPtrArray *name
   return save_text (arguments->resource_list, xml->str, error);
 }
 
+/* A model becomes a graph file, which under the model's name would be read as ONNX. */
+static char *
+name_packed_graph (const char *source)
+{
+  g_autofree char *name = g_path_get_basename (source);
+
+  if (names_model (name))
+    return g_strconcat (name, ".json", NULL);
+  return g_steal_pointer (&name);
+}
+
 static gboolean
 pack (GschedGraph *graph, const Arguments *arguments, const char *folder, GError **error)
 {
-  g_autofree char *name = g_path_get_basename (arguments->operand);
+  g_autofree char *name = name_packed_graph (arguments->operand);
   g_autofree char *path = g_build_filename (folder, name, NULL);
   g_autoptr (GFile) file = g_file_new_for_path (path);
   g_autoptr (GFile) source = g_file_new_for_path (arguments->operand);
