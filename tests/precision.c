@@ -244,6 +244,39 @@ TEST (depthwise_windows_share_wide_loads, ON_GPU)
     }
 }
 
+/* ShuffleNet's shuffle of two groups. The input has runs of four channels, which cross from one group to the other. */
+static GschedTensor *
+build_shuffled_results (void)
+{
+  GschedTensor *y = convolve (random_input (the_options, "1x12x5x7"), 12, 12, 12, 3);
+
+  return apply_chain (the_options, y, "Reshape $ i64#2,6,5,7; Transpose $ perm=1,0,2,3; Reshape $ i64#1,12,5,7");
+}
+
+static GschedTensor *
+build_shuffled_weights (void)
+{
+  return then (NULL, "Einsum 6x2x3x3 5x3x3x2x6 equation=baji,cijab->cab");
+}
+
+TEST (depthwise_channels_may_be_shuffled, ON_GPU)
+{
+  GschedTensor *(*const builds[]) (void) = { build_shuffled_results, build_shuffled_weights };
+
+  for (gsize i = 0; i < G_N_ELEMENTS (builds); i++)
+    {
+      GschedPlan *plan;
+      GArray *expected;
+
+      start (GSCHED_PRECISION_EXACT, 0);
+      expected = evaluate (builds[i](), "cpu");
+      start (GSCHED_PRECISION_HALF, 0);
+      plan = compile_to (builds[i](), the_device);
+      g_assert_true (last_shader_has (plan, "#define STRIP"));
+      assert_close (read_output (run_to_end (plan), "y"), expected, 2e-3, "shuffled channels");
+    }
+}
+
 /* Rough functions */
 
 static GschedTensor *

@@ -96,6 +96,8 @@ get_run (Share share)
 static gboolean
 is_possible (const GschedKernelIr *ir, Share share)
 {
+  GschedGlslRun run = get_run (share);
+
   if (share.n_places > 1 &&
       (find_slide (ir) == 0 || ir->lengths[get_last_axis (ir, GSCHED_AXIS_COLUMN)] < share.n_places))
     return FALSE;
@@ -103,7 +105,11 @@ is_possible (const GschedKernelIr *ir, Share share)
     return TRUE;
   if (share.n_channels == 8 && ir->operand_dtype != GSCHED_F16)
     return FALSE;
-  return gsched_glsl_run_loads_wide (ir, &ir->operands[1], get_run (share));
+
+  /* The weights or the results may have the channels in another order than the input, as after a channel shuffle. */
+  if (!gsched_glsl_run_fits (ir, &ir->operands[0], run) || !gsched_glsl_run_fits (ir, &ir->result, run))
+    return FALSE;
+  return gsched_glsl_run_loads_wide (ir, &ir->operands[1], run);
 }
 
 /* The largest that leaves the cores enough invocations, but it never gives up wide loads for more. */

@@ -153,6 +153,7 @@ typedef struct
 
 /* A run fits a formula whose affines go in even steps within it, which the functions below that print need. That is
  * so if the length of the role's last axis is a multiple of the run's. */
+gboolean gsched_glsl_run_fits (const GschedKernelIr *ir, const GschedFormula *formula, GschedGlslRun run);
 
 /* Whether it fits, and each load of @formula is either the same for a whole run or one wide load, and some is wide. */
 gboolean gsched_glsl_run_loads_wide (const GschedKernelIr *ir, const GschedFormula *formula, GschedGlslRun run);

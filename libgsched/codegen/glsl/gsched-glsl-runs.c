@@ -49,9 +49,8 @@ find_first_axis (const GschedKernelIr *ir, const GschedFormula *formula, GschedG
   return axis;
 }
 
-/* Whether the formula's affines go in even steps within each run. */
-static gboolean
-run_fits (const GschedKernelIr *ir, const GschedFormula *formula, GschedGlslRun run)
+gboolean
+gsched_glsl_run_fits (const GschedKernelIr *ir, const GschedFormula *formula, GschedGlslRun run)
 {
   gint64 length = 1;
 
@@ -141,7 +140,7 @@ gsched_glsl_run_loads_wide (const GschedKernelIr *ir, const GschedFormula *formu
   g_autofree guint8 *is_wide = NULL;
   gboolean has_wide_load = FALSE;
 
-  if (!run_fits (ir, formula, run))
+  if (!gsched_glsl_run_fits (ir, formula, run))
     return FALSE;
 
   varies = find_varying (ir, formula, run);
@@ -158,7 +157,7 @@ gsched_glsl_run_loads_wide (const GschedKernelIr *ir, const GschedFormula *formu
 gboolean
 gsched_glsl_run_stores_wide (const GschedKernelIr *ir, GschedGlslRun run)
 {
-  return ir->template != GSCHED_TEMPLATE_SCATTER && run_fits (ir, &ir->result, run) &&
+  return ir->template != GSCHED_TEMPLATE_SCATTER && gsched_glsl_run_fits (ir, &ir->result, run) &&
          fills_vectors (ir, ir->arguments.len - 1, run) && counts_along (ir, &ir->result, ir->result.address, run);
 }
 
@@ -295,7 +294,7 @@ print_function (GschedGlslPrinter *printer,
   g_autofree guint8 *is_wide = find_wide_loads (ir, formula, run);
   gboolean is_epilogue = formula == &ir->result && ir->n_operands > 0;
 
-  gsched_assert (run_fits (ir, formula, run));
+  gsched_assert (gsched_glsl_run_fits (ir, formula, run));
 
   for (guint32 index = 0; index < formula->instructions.len; index++)
     if (is_wide[index])
