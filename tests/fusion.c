@@ -197,3 +197,23 @@ TEST (a_saved_graph_nests_and_fuses, ON_CPU)
   g_assert_cmpuint (count_nodes (plan), ==, 1);
   assert_output (run_to_end (plan), "y", "1,1,2.5");
 }
+
+/* The CPU packs constant weights, and products share such a copy. */
+TEST (a_product_sees_new_constants_in_a_temporary, ON_CPU)
+{
+  GschedPlanOptions *options = keep (gsched_plan_options_new ());
+  GschedTensor *x = input_of (options, "x", (float[]){ 1, 10 }, 2);
+  GschedTensor *weights = OK (gsched_graph_add_temporary (the_graph, "weights", "f32", STRINGS ("2", "4"), ERROR));
+  GschedRun *run;
+
+  OK (gsched_graph_add_view (the_graph, "top", weights, "0", STRINGS ("4"), ERROR));
+  OK (gsched_graph_add_view (the_graph, "bottom", weights, "4", STRINGS ("4"), ERROR));
+  add_named ("Abs", apply_text (options, NULL, "Neg f32#1,2,3,4"), NULL, "top", NULL);
+  add_named ("Abs", apply_text (options, NULL, "Neg f32#1,1,2,2"), NULL, "bottom", NULL);
+  OK (gsched_graph_expose (the_graph, "before", apply ("MatMul", x, weights), ERROR));
+  add_named ("Abs", apply_text (options, NULL, "Neg f32#5,6,7,8"), NULL, "bottom", NULL);
+  OK (gsched_graph_expose (the_graph, "after", apply ("MatMul", x, weights), ERROR));
+  run = run_to_end (compile_pinned (the_device, options));
+  assert_output (run, "before", "11,12,23,24");
+  assert_output (run, "after", "51,62,73,84");
+}

@@ -51,7 +51,7 @@ typedef struct
   GschedIr *ir;
   GschedFusedSteps steps;      /* the new list */
   guint8 *is_constant;         /* by buffer that was there before */
-  GSCHED_VECTOR (Copy) copies; /* since the last statement, which might begin or end a branch */
+  GSCHED_VECTOR (Copy) copies; /* that still have the elements of their sources */
 } Packer;
 
 /* A product, and its operand that is to be packed. */
@@ -226,6 +226,19 @@ find_or_copy (Packer *self, const Weights *weights, const Layout *layout)
   copy_panels (self, weights, &copy, n_whole, 1, layout->n_lanes % layout->width);
   gsched_vector_push (&self->copies, copy);
   return gsched_vector_last (&self->copies);
+}
+
+/* Keeps only the copies that a product after @step can still use. */
+static void
+forget_stale_copies (Packer *self, const GschedFusedStep *step)
+{
+  guint32 n_kept = 0;
+
+  /* A statement might begin or end a branch. A kernel might write other constants to a temporary. */
+  GSCHED_EACH (copy, &self->copies)
+    if (step->statement == NULL && copy->layout.source != gsched_bound_kernel_get_result (&step->kernel)->buffer)
+      self->copies.data[n_kept++] = *copy;
+  self->copies.len = n_kept;
 }
 
 /* Choosing */
@@ -405,12 +418,12 @@ gsched_cpu_pack_weights (GschedIr *ir, GschedFusedSteps *steps, GschedOriginFunc
 
   GSCHED_EACH (step, steps)
     {
-      if (step->statement != NULL)
-        self.copies.len = 0;
-      else if (step->origin != NULL && is_candidate (&self, step) && is_for_cpu (step->origin, data))
+      if (step->statement == NULL && step->origin != NULL && is_candidate (&self, step) &&
+          is_for_cpu (step->origin, data))
         for (guint operand = 0; operand < 2; operand++)
           if (pack_operand (&self, step, operand))
             break;
+      forget_stale_copies (&self, step);
       gsched_vector_push (&self.steps, *step);
     }
 
