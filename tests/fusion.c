@@ -217,3 +217,18 @@ TEST (a_product_sees_new_constants_in_a_temporary, ON_CPU)
   assert_output (run, "before", "11,12,23,24");
   assert_output (run, "after", "51,62,73,84");
 }
+
+/* Neg writes straight to the view, and so before the callback and before the first node that names the tensor. */
+TEST (zeros_come_before_an_early_result, ON_CPU)
+{
+  GschedPlanOptions *options = keep (gsched_plan_options_new ());
+  GschedTensor *x = input_of (options, "x", (float[]){ 1, 2 }, 2), *negated = apply ("Neg", x, NULL);
+  GschedTensor *y = OK (gsched_graph_add_output (the_graph, "y", "f32", STRINGS ("4"), ERROR));
+  float seen = 0;
+
+  OK (gsched_tensor_start_as_zeros (y, ERROR));
+  OK (gsched_graph_add_view (the_graph, "tail", y, "2", STRINGS ("2"), ERROR));
+  OK (gsched_graph_add_callback (the_graph, &x, 1, NULL, 0, NULL, note_second, &seen, NULL, ERROR));
+  add_named ("Identity", negated, NULL, "tail", NULL);
+  assert_output (run_to_end (compile_pinned (the_device, options)), "y", "0,0,-1,-2");
+}

@@ -322,9 +322,13 @@ static void
 lower_kernel (const GschedLowerer *lowerer, const GschedFusedStep *step)
 {
   GschedGeneratedKernel *generated = lowerer->expansion->generated[step - lowerer->expansion->steps.data];
+  const GschedTensorDef *written = gsched_bound_kernel_get_result (&step->kernel)->buffer->tensor;
   GschedAction *action;
   guint8 *data;
 
+  /* A kernel may write straight to a tensor that only a later node names. */
+  if (written != NULL)
+    gsched_lowerer_insert_zeros (lowerer, written);
   if (try_lower_as_copy (lowerer, step))
     return;
 

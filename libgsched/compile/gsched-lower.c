@@ -16,17 +16,6 @@
 /* It keeps the offsets into the nodes' data well within 32 bits. */
 #define MAX_DATA_BYTES (1024 * GSCHED_MIB)
 
-/* Inserts the fill of a root that starts as zeros, unless that has been done. */
-static void
-insert_zeros (const GschedLowerer *lowerer, const GschedTensorDef *root)
-{
-  if (!lowerer->needs_zeros[root->index])
-    return;
-  lowerer->needs_zeros[root->index] = FALSE;
-  gsched_lowerer_begin_inserted (lowerer, "zero", root->name, GSCHED_NODE_FILL, sizeof (guint64));
-  gsched_lowerer_add_use (lowerer, &lowerer->resolved[root->index], GSCHED_ACCESS_WRITE);
-}
-
 /* Zeros are written just before a tensor's first use, so that it takes memory no sooner. For a use inside a loop or a
  * condition, that is before the outermost, so that it happens exactly once. */
 static void
@@ -39,7 +28,7 @@ insert_zeros_for (const GschedLowerer *lowerer, const GschedNodeDef *outermost)
       if (node != outermost && node->parent == NULL)
         return;
       GSCHED_EACH_TENSOR_USE (use, node)
-        insert_zeros (lowerer, use.tensor->root);
+        gsched_lowerer_insert_zeros (lowerer, use.tensor->root);
     }
 }
 
@@ -332,7 +321,7 @@ gsched_compilation_lower (GschedCompilation *compilation,
 
   /* What is left are the tensors that start as zeros and that no node uses. */
   GSCHED_EACH (tensor, &graph->tensors)
-    insert_zeros (&lowerer, *tensor);
+    gsched_lowerer_insert_zeros (&lowerer, *tensor);
   gsched_compilation_add_predicates (compilation);
   return TRUE;
 }

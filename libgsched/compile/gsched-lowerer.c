@@ -102,6 +102,16 @@ gsched_lowerer_begin_inserted (
   gsched_lowerer_last_action (lowerer)->is_inserted = TRUE;
 }
 
+void
+gsched_lowerer_insert_zeros (const GschedLowerer *lowerer, const GschedTensorDef *root)
+{
+  if (!lowerer->needs_zeros[root->index])
+    return;
+  lowerer->needs_zeros[root->index] = FALSE;
+  gsched_lowerer_begin_inserted (lowerer, "zero", root->name, GSCHED_NODE_FILL, sizeof (guint64));
+  gsched_lowerer_add_use (lowerer, &lowerer->resolved[root->index], GSCHED_ACCESS_WRITE);
+}
+
 guint32
 gsched_lowerer_add_temporary (const GschedLowerer *lowerer, guint64 bytes)
 {

@@ -36,6 +36,8 @@ void gsched_lowerer_add_use (const GschedLowerer *lowerer, const GschedResolvedT
 /* For a node that the graph does not have. Reports call it by @verb and @subject, such as "zero y". */
 void gsched_lowerer_begin_inserted (
     const GschedLowerer *lowerer, const char *verb, const char *subject, GschedNodeKind kind, guint32 n_data);
+/* Inserts the fill of a root that starts as zeros, unless that has been done. */
+void gsched_lowerer_insert_zeros (const GschedLowerer *lowerer, const GschedTensorDef *root);
 /* Adds a root that the graph does not have. Reports call it by the name of the last node. */
 guint32 gsched_lowerer_add_temporary (const GschedLowerer *lowerer, guint64 bytes);
 /* Inserts a copy of @source to a new temporary, and returns that. */
