@@ -232,3 +232,20 @@ TEST (zeros_come_before_an_early_result, ON_CPU)
   add_named ("Identity", negated, NULL, "tail", NULL);
   assert_output (run_to_end (compile_pinned (the_device, options)), "y", "0,0,-1,-2");
 }
+
+/* The callback needs “kept” in memory. That cannot be the memory of “t”, which has been written since it was read. */
+TEST (a_reshape_of_an_old_value_is_copied, ON_CPU)
+{
+  GschedPlanOptions *options = keep (gsched_plan_options_new ());
+  GschedTensor *x = input_of (options, "x", (float[]){ 1, 2 }, 2), *old, *kept;
+  float seen = 0;
+
+  add_named ("Neg", x, NULL, "t", NULL);
+  old = apply ("Identity", tensor ("t"), NULL);
+  add_named ("Mul", x, x, "t", NULL);
+  kept = apply ("Identity", old, NULL);
+  OK (gsched_graph_add_callback (the_graph, &kept, 1, NULL, 0, NULL, note_second, &seen, NULL, ERROR));
+  OK (gsched_graph_expose (the_graph, "y", tensor ("t"), ERROR));
+  assert_output (run_to_end (compile_pinned (the_device, options)), "y", "1,4");
+  g_assert_cmpfloat (seen, ==, -2);
+}

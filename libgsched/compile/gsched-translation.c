@@ -197,6 +197,10 @@ can_lie_in_source (const Translator *self, const GschedNodeDef *node, const Gsch
   source = read->read.buffer->tensor;
   if (source == NULL)
     return read->read.buffer->constant != NULL;
+
+  /* The read may be an earlier operator's, and older than the source's elements. */
+  if (read->position < self->tensors[source->index].changed_at)
+    return FALSE;
   writer = self->tensors[source->index].last_writer;
   return writer == NULL || writer->index < node->index;
 }
