@@ -488,3 +488,29 @@ TEST (what_is_compared_keeps_its_digits, ONCE)
   for (guint i = 0; i < found->len; i++)
     g_assert_cmpfloat (g_array_index (found, double, i), ==, 1);
 }
+
+/* Each round adds less than the last bit of an f16 to a state that is also the operand of a product. */
+static GschedPlan *
+compile_slow_state (GschedPrecision precision)
+{
+  GschedTensor *x, *state, *product, *next;
+
+  start (precision, 0);
+  x = then (NULL, "Add 16x16 f32#4");
+  state = OK (gsched_graph_add_output (the_graph, "state", "f32", STRINGS ("16", "16"), ERROR));
+  product = OK (gsched_graph_add_output (the_graph, "product", "f32", STRINGS ("16", "16"), ERROR));
+  OK (gsched_graph_add_copy (the_graph, x, state, NULL, ERROR));
+  OK (gsched_graph_begin_repeat (the_graph, "10", NULL, NULL, NULL, ERROR));
+  next = then (state, "Add $ f32#0.0001");
+  OK (gsched_graph_add_copy (the_graph, apply ("MatMul", next, add_weights (1, SHAPE (16, 16))), product, NULL, ERROR));
+  OK (gsched_graph_add_operator (the_graph, "Identity", &next, 1, NULL, STRINGS ("state"), NULL, ERROR));
+  OK (gsched_graph_end_repeat (the_graph, ERROR));
+  return compile_pinned ("gpu0", the_options);
+}
+
+TEST (an_output_that_is_multiplied_keeps_its_digits, ONCE)
+{
+  GArray *expected = read_output (run_to_end (compile_slow_state (GSCHED_PRECISION_EXACT)), "state");
+
+  assert_close (read_output (run_to_end (compile_slow_state (GSCHED_PRECISION_HALF)), "state"), expected, 0, "state");
+}

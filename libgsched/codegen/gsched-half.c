@@ -28,6 +28,7 @@ typedef struct
   gboolean is_rounded;     /* such a product takes it, or a view of it */
   gboolean feeds_rounding; /* such a product depends on it */
   gboolean needs_digits;
+  gboolean is_seen;       /* its elements are copied to a tensor */
   gboolean is_summed;     /* only a long sum takes it */
   gboolean has_plain_use; /* it is more than a factor in the terms of such sums, as a recurrent step has them */
 
@@ -163,6 +164,12 @@ only_weighs (const Chooser *self, const GschedIrValue *value)
   return gsched_ir_is_map (value, GSCHED_OPCODE_MUL) && traits->is_summed;
 }
 
+static gboolean
+only_copies (const GschedIrValue *value)
+{
+  return gsched_ir_only_moves (value) || value->kind == GSCHED_IR_CONCAT || value->kind == GSCHED_IR_SCATTER;
+}
+
 static void
 tell_operands (const Chooser *self, const GschedIrValue *value)
 {
@@ -180,6 +187,7 @@ tell_operands (const Chooser *self, const GschedIrValue *value)
       operand->is_rounded |= traits->is_rounded && gsched_ir_only_moves (value);
       operand->feeds_rounding |= traits->has_rounding || traits->feeds_rounding;
       operand->needs_digits |= needs_digits;
+      operand->is_seen |= traits->is_seen && only_copies (value);
       operand->is_summed = is_long_sum (self, value) && self->facts[value->operands[i]->index].n_users == 1;
       operand->has_plain_use |= !only_weighs (self, value);
     }
@@ -266,6 +274,7 @@ change (Value value, gpointer data)
   const Traits *traits = &self->traits[value->index];
 
   value->storage.is_half = is_stored_as_half (self, value);
+  value->storage.is_seen = traits->is_seen;
   if (traits->has_rounding)
     round_operands (self, value);
 
@@ -285,7 +294,10 @@ gsched_use_half_precision (GschedIr *ir, const GschedTarget *target, GschedConst
     learn_from_operands (&self, *value);
   GSCHED_EACH (statement, &ir->statements)
     if (statement->kind == GSCHED_IR_STORE)
-      self.traits[statement->value->index].has_plain_use = TRUE;
+      {
+        traits[statement->value->index].has_plain_use = TRUE;
+        traits[statement->value->index].is_seen |= statement->uses->buffer->tensor != NULL;
+      }
   for (guint32 index = ir->values.len; index-- > 0;)
     tell_operands (&self, ir->values.data[index]);
   gsched_ir_rewrite (ir, change, &self);

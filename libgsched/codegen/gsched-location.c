@@ -6,12 +6,13 @@
 #include "codegen/gsched-location.h"
 
 #include "base/gsched-limits.h"
+#include "ir/gsched-ir-queries.h"
 #include "ir/gsched-ir-statements.h"
 
 GschedLocation
 gsched_add_home (const GschedIrValue *value)
 {
-  const GschedDtype *dtype = value->storage.is_half ? GSCHED_F16 : value->dtype;
+  const GschedDtype *dtype = gsched_ir_is_stored_rounded (value) ? GSCHED_F16 : value->dtype;
   GschedIrBuffer *buffer = gsched_ir_add_buffer (value->ir, dtype, gsched_ir_count_elements (value));
 
   buffer->name = value->name;

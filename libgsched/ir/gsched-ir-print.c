@@ -3,7 +3,7 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later
  */
 
-#include "ir/gsched-ir.h"
+#include "ir/gsched-ir-queries.h"
 
 static void
 print_dims (GschedIr *ir, const GschedDim *dims, guint count, GString *text)
@@ -147,7 +147,7 @@ print_storage (const GschedIrValue *value, GString *text)
 {
   if (value->storage.is_forced)
     g_string_append (text, ", stored");
-  if (value->storage.is_half)
+  if (gsched_ir_is_stored_rounded (value))
     g_string_append (text, ", as f16");
   for (guint axis = 0; axis < value->rank; axis++)
     if (value->storage.minor_axes & 1U << axis)

@@ -52,7 +52,14 @@ gsched_ir_only_moves (const GschedIrValue *value)
   return value->kind == GSCHED_IR_VIEW || value->kind == GSCHED_IR_RESHAPE;
 }
 
-/* Whether it is the cast to f16 of a value that is stored as f16 anyway. That is as free as a view. */
+/* Whether a buffer of its own would have f16 in the place of f32. */
+static inline gboolean
+gsched_ir_is_stored_rounded (const GschedIrValue *value)
+{
+  return value->storage.is_half && !value->storage.is_seen;
+}
+
+/* Whether it is the cast to f16 of a value that may be stored as f16 anyway. That is as free as a view. */
 static inline gboolean
 gsched_ir_is_rounded_at_load (const GschedIrValue *value)
 {

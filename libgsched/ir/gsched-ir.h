@@ -124,6 +124,7 @@ typedef struct
 {
   guint32 minor_axes; /* as bits. They come after the other axes, and so run fastest */
   gboolean is_half;   /* it is f32, and is stored as f16 */
+  gboolean is_seen;   /* a tensor gets its elements, so it stays f32 in memory, and only products round it */
   gboolean is_forced; /* it is stored even if it is only a view */
 } GschedIrStorage;
 
