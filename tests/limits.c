@@ -197,7 +197,7 @@ try_wide_grid (const char *id, GError **error)
 TEST (a_shader_without_a_global_id_may_have_more_invocations, ON_GPU)
 {
   limit_workgroups (G_MAXINT32, 65535, 65535);
-  OK (try_wide_grid ("gl_WorkGroupID", ERROR));
+  KEEP (try_wide_grid ("gl_WorkGroupID", ERROR));
   FAILS (try_wide_grid ("gl_GlobalInvocationID", ERROR), UNSUPPORTED, "2³²");
 }
 
