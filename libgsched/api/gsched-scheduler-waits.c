@@ -83,8 +83,7 @@ gsched_scheduler_wait (GschedScheduler *self, guint64 ticket, GCancellable *canc
 typedef struct
 {
   GschedScheduler *scheduler;
-  GCancellable *cancellable; /* may be NULL */
-  GschedJob *marker;
+  GschedMarkerWait base;
   gboolean has_given_up;
 } WaitForAll;
 
@@ -99,8 +98,9 @@ begin_wait_all (GschedScheduler *self, GCancellable *cancellable, GError **error
 
   wait = g_new0 (WaitForAll, 1);
   wait->scheduler = g_object_ref (self);
-  g_set_object (&wait->cancellable, cancellable);
-  wait->marker = gsched_tracker_begin_wait_all (tracker, cancellable);
+  if (cancellable != NULL)
+    g_object_ref (cancellable);
+  gsched_tracker_begin_wait_all (tracker, &wait->base, cancellable);
   return wait;
 }
 
@@ -108,10 +108,10 @@ begin_wait_all (GschedScheduler *self, GCancellable *cancellable, GError **error
 static void
 note_error (WaitForAll *wait, const GError *error)
 {
-  gboolean is_markers =
-      gsched_job_has_ended (wait->marker) && g_error_matches (wait->marker->error, error->domain, error->code);
+  gboolean is_markers = gsched_job_has_ended (wait->base.marker) &&
+                        g_error_matches (wait->base.marker->error, error->domain, error->code);
 
-  wait->has_given_up = !is_markers || g_cancellable_is_cancelled (wait->cancellable);
+  wait->has_given_up = !is_markers;
 }
 
 static void
@@ -119,11 +119,12 @@ end_wait_all (gpointer data)
 {
   g_autofree WaitForAll *wait = data;
   GschedTracker *tracker = gsched_scheduler_get_tracker (wait->scheduler, NULL);
+  gboolean is_cancelled = g_cancellable_is_cancelled (wait->base.cancellable);
 
   if (tracker != NULL)
-    gsched_tracker_end_wait_all (tracker, wait->marker, wait->has_given_up);
-  gsched_job_unref (wait->marker);
-  g_clear_object (&wait->cancellable);
+    gsched_tracker_end_wait_all (tracker, &wait->base, wait->has_given_up || is_cancelled);
+  gsched_job_unref (wait->base.marker);
+  g_clear_object (&wait->base.cancellable);
   g_object_unref (wait->scheduler);
 }
 
@@ -146,7 +147,7 @@ gsched_scheduler_wait_all (GschedScheduler *self, GCancellable *cancellable, GEr
   if (wait == NULL)
     return FALSE;
 
-  if (!gsched_job_wait (wait->marker, -1, FALSE, cancellable, &cause))
+  if (!gsched_job_wait (wait->base.marker, -1, FALSE, cancellable, &cause))
     note_error (wait, cause);
   end_wait_all (wait);
   return gsched_propagate_copy (error, cause);
@@ -234,7 +235,7 @@ gsched_scheduler_wait_all_async (GschedScheduler *self,
     }
 
   g_task_set_task_data (task, wait, end_wait_all);
-  gsched_task_await (task, wait->marker, gsched_task_return_true);
+  gsched_task_await (task, wait->base.marker, gsched_task_return_true);
 }
 
 /**

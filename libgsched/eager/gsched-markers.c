@@ -8,9 +8,9 @@
 void
 gsched_markers_clear (GschedMarkers *markers)
 {
-  GSCHED_EACH (wait, &markers->waits)
-    gsched_job_unref (wait->marker);
-  gsched_vector_clear (&markers->waits);
+  GSCHED_EACH (marker, &markers->unheard)
+    gsched_job_unref (*marker);
+  gsched_vector_clear (&markers->unheard);
   g_clear_pointer (&markers->last_marker, gsched_job_unref);
   g_clear_pointer (&markers->last_barrier, gsched_job_unref);
 }
@@ -27,55 +27,47 @@ append (GschedJob **last, GschedJob *job)
   *last = gsched_job_ref (job);
 }
 
-/* The last wait takes its place. */
-static void
-remove_wait (GschedMarkers *markers, GschedMarkerWait *wait)
+void
+gsched_markers_begin_wait (GschedMarkers *markers, GschedMarkerWait *wait)
 {
-  gsched_job_unref (wait->marker);
-  *wait = *gsched_vector_last (&markers->waits);
-  markers->waits.len--;
+  gsched_assert_locked (&wait->marker->system->order_lock);
+
+  wait->link = (GList){ .data = wait };
+  g_queue_push_tail_link (&markers->waits, &wait->link);
 }
 
 void
-gsched_markers_begin_wait (GschedMarkers *markers, GschedJob *marker, GCancellable *cancellable)
+gsched_markers_end_wait (GschedMarkers *markers, GschedMarkerWait *wait, gboolean has_given_up)
 {
-  gsched_assert_locked (&marker->system->order_lock);
+  gsched_assert_locked (&wait->marker->system->order_lock);
 
-  gsched_vector_push (&markers->waits,
-                      (GschedMarkerWait){ .marker = gsched_job_ref (marker), .cancellable = cancellable });
+  if (wait->link.data == NULL)
+    return;
+  g_queue_unlink (&markers->waits, &wait->link);
+  wait->link.data = NULL;
+  if (has_given_up)
+    gsched_vector_push (&markers->unheard, gsched_job_ref (wait->marker));
 }
 
-void
-gsched_markers_end_wait (GschedMarkers *markers, GschedJob *marker, gboolean has_given_up)
-{
-  gsched_assert_locked (&marker->system->order_lock);
-
-  GSCHED_EACH (wait, &markers->waits)
-    {
-      if (wait->marker != marker)
-        continue;
-      if (has_given_up)
-        *wait = (GschedMarkerWait){ .marker = marker, .has_given_up = TRUE };
-      else
-        remove_wait (markers, wait);
-      return;
-    }
-}
-
-/* Makes @job fail with the markers of which nobody will hear. An asynchronous wait is among them as soon as it
- * is cancelled, though it ends later. */
+/* Makes @job fail with the markers of which nobody will hear. */
 static void
 take_over_waits (GschedMarkers *markers, GschedJob *job)
 {
-  for (guint32 i = markers->waits.len; i-- > 0;)
+  /* An asynchronous wait ends some time after it is cancelled. The newest must count at once, since @job follows on
+   * from them. The others count when they end, so that a marker need not look at all. */
+  for (GschedMarkerWait *wait; (wait = g_queue_peek_tail (&markers->waits)) != NULL;)
     {
-      GschedMarkerWait *wait = &markers->waits.data[i];
-
-      if (!wait->has_given_up && !g_cancellable_is_cancelled (wait->cancellable))
-        continue;
-      gsched_job_depend_on (job, wait->marker, GSCHED_EDGE_DATA);
-      remove_wait (markers, wait);
+      if (!g_cancellable_is_cancelled (wait->cancellable))
+        break;
+      gsched_markers_end_wait (markers, wait, TRUE);
     }
+
+  GSCHED_EACH (marker, &markers->unheard)
+    {
+      gsched_job_depend_on (job, *marker, GSCHED_EDGE_DATA);
+      gsched_job_unref (*marker);
+    }
+  markers->unheard.len = 0;
 }
 
 void

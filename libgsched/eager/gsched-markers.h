@@ -17,12 +17,12 @@
 #include "eager/gsched-tickets.h"
 
 /* A wait for all operations is a marker without a ticket. If it does not tell its caller how that marker has ended, the
- * next marker fails in its place. */
+ * next marker fails in its place. The caller owns this struct, and keeps it in place until the wait has ended. */
 typedef struct
 {
-  GschedJob *marker;         /* with a reference */
-  GCancellable *cancellable; /* borrowed until the wait ends; may be NULL */
-  gboolean has_given_up;
+  GschedJob *marker;         /* the caller holds both of these */
+  GCancellable *cancellable; /* may be NULL */
+  GList link;                /* its data is NULL once a later marker has taken the wait over */
 } GschedMarkerWait;
 
 /* All zeros is the state before the first of either. Each waits for the previous one and for the tickets since, so
@@ -30,8 +30,9 @@ typedef struct
 typedef struct
 {
   GschedJob *last_marker;
-  guint64 first_after_marker;             /* a ticket */
-  GSCHED_VECTOR (GschedMarkerWait) waits; /* those that go on, or have given up since the last marker */
+  guint64 first_after_marker;          /* a ticket */
+  GQueue waits;                        /* those that go on, the oldest first */
+  GSCHED_VECTOR (GschedJob *) unheard; /* the markers of those that have given up since the last marker */
 
   GschedJob *last_barrier;     /* until it is seen to have ended */
   guint64 first_after_barrier; /* a ticket */
@@ -49,8 +50,8 @@ void gsched_markers_add_barrier (GschedMarkers *markers,
                                  GschedJob *job,
                                  guint64 first_after);
 
-void gsched_markers_begin_wait (GschedMarkers *markers, GschedJob *marker, GCancellable *cancellable);
-void gsched_markers_end_wait (GschedMarkers *markers, GschedJob *marker, gboolean has_given_up);
+void gsched_markers_begin_wait (GschedMarkers *markers, GschedMarkerWait *wait);
+void gsched_markers_end_wait (GschedMarkers *markers, GschedMarkerWait *wait, gboolean has_given_up);
 
 /* Makes @job wait for the last barrier. */
 static inline void

@@ -163,26 +163,25 @@ gsched_tracker_join (
   return join;
 }
 
-GschedJob *
-gsched_tracker_begin_wait_all (GschedTracker *tracker, GCancellable *cancellable)
+void
+gsched_tracker_begin_wait_all (GschedTracker *tracker, GschedMarkerWait *wait, GCancellable *cancellable)
 {
   GschedTransaction transaction;
-  GschedJob *join;
 
   gsched_transaction_begin (&transaction, tracker->engine->system, OBSERVER_PRIORITY);
-  join = gsched_job_ref (gsched_transaction_add_join (&transaction));
-  gsched_markers_add_marker (&tracker->markers, &tracker->tickets, join, tracker->tickets.next);
-  gsched_markers_begin_wait (&tracker->markers, join, cancellable);
+  wait->marker = gsched_job_ref (gsched_transaction_add_join (&transaction));
+  wait->cancellable = cancellable;
+  gsched_markers_add_marker (&tracker->markers, &tracker->tickets, wait->marker, tracker->tickets.next);
+  gsched_markers_begin_wait (&tracker->markers, wait);
   gsched_transaction_end (&transaction);
-  return join;
 }
 
 void
-gsched_tracker_end_wait_all (GschedTracker *tracker, GschedJob *marker, gboolean has_given_up)
+gsched_tracker_end_wait_all (GschedTracker *tracker, GschedMarkerWait *wait, gboolean has_given_up)
 {
   GSCHED_LOCKED (&tracker->engine->system->order_lock);
 
-  gsched_markers_end_wait (&tracker->markers, marker, has_given_up);
+  gsched_markers_end_wait (&tracker->markers, wait, has_given_up);
 }
 
 guint64

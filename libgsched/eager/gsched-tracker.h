@@ -70,7 +70,7 @@ gsched_tracker_add_dependencies_locked (GschedTracker *tracker, GschedJob *job, 
 /* Makes a job of the transaction an operation, and returns its ticket. */
 guint64 gsched_tracker_give_ticket_locked (GschedTracker *tracker, GschedTicketJob *ticket_job, double start_us);
 
-/* The next three return a reference to a job that has no ticket. The first two fail for a ticket that is unknown. */
+/* The next two return a reference to a job that has no ticket, and fail for a ticket that is unknown. */
 
 /* It ends when an operation with these settings may start. If that is then refused, gsched_job_abandon() the gate: the
  * copies that were queued behind it must not hold the caller's buffers meanwhile. */
@@ -78,11 +78,11 @@ GschedJob *gsched_tracker_new_gate (GschedTracker *tracker, const GschedWorkSett
 /* It ends when these operations have, and fails if one does. */
 GschedJob *gsched_tracker_join (
     GschedTracker *tracker, const guint64 *tickets, guint32 count, GschedPriority priority, GError **error);
-/* It is a marker. @cancellable may be NULL, and must last until gsched_tracker_end_wait_all(). */
-GschedJob *gsched_tracker_begin_wait_all (GschedTracker *tracker, GCancellable *cancellable);
 
-/* A wait @has_given_up if its caller was not told how @marker has ended. */
-void gsched_tracker_end_wait_all (GschedTracker *tracker, GschedJob *marker, gboolean has_given_up);
+/* Fills @wait, and gives the caller a reference to its marker. @cancellable may be NULL, and must last as long. */
+void gsched_tracker_begin_wait_all (GschedTracker *tracker, GschedMarkerWait *wait, GCancellable *cancellable);
+/* A wait @has_given_up if its caller was not told how its marker has ended. */
+void gsched_tracker_end_wait_all (GschedTracker *tracker, GschedMarkerWait *wait, gboolean has_given_up);
 
 /* These add an operation, and return its ticket. */
 
