@@ -338,37 +338,49 @@ TEST (random_pins_mappings_and_budgets_lose_nothing, ON_GPUS)
     }
 }
 
-static void
-signal_release (gpointer semaphore)
+typedef struct
 {
-  sem_post (semaphore);
+  guint32 *memory;
+  sem_t released;
+} Loan;
+
+/* The owner uses the memory again at once, so a release before the last use gives a wrong result. */
+static void
+take_back (gpointer data)
+{
+  Loan *loan = data;
+
+  loan->memory[0] = 0;
+  sem_post (&loan->released);
 }
 
 /* This thread neither iterates the main context nor waits in gsched, so only another can release the memory. */
 TEST (wrapped_memory_comes_back_while_the_main_loop_is_busy, ON_EACH)
 {
-  guint32 *memory = keep_full (g_new0 (guint32, LENGTH), g_free);
+  Loan loan = { .memory = keep_full (g_new0 (guint32, LENGTH), g_free) };
   GschedScheduler *scheduler = new_scheduler (0, 0);
   GschedBuffer *result = ramp (LENGTH, 0, 0);
   GschedWorkOptions *options;
   GschedBuffer *frame;
   GschedEvent *gate;
-  sem_t released;
 
-  sem_init (&released, 0, 0);
-  memory[0] = 5;
-  frame = OK (gsched_buffer_new_wrapped_full (the_context (), "u32", SHAPE (LENGTH), memory, BYTES,
-                                              GSCHED_WRAP_READ_ONLY | GSCHED_WRAP_RELEASE_ON_ANY_THREAD, signal_release,
-                                              &released, ERROR));
+  sem_init (&loan.released, 0, 0);
+  loan.memory[0] = 5;
+  frame = OK (gsched_buffer_new_wrapped_full (the_context (), "u32", SHAPE (LENGTH), loan.memory, BYTES,
+                                              GSCHED_WRAP_READ_ONLY | GSCHED_WRAP_RELEASE_ON_ANY_THREAD, take_back,
+                                              &loan, ERROR));
   FAILS (gsched_buffer_fill (frame, GSCHED_INT (1), ERROR), INVALID, "memory is read-only");
   options = after (add_gate (scheduler, &gate));
   gsched_work_options_set_device (options, the_device);
   enqueue (scheduler, new_launch ("affine", 2, 0), BUFFERS (frame, result), options);
   g_object_unref (frame);
-  g_assert_cmpint (sem_trywait (&released), ==, -1);
+
+  /* A GPU may work on a copy, and the memory is then free once that is made. */
+  if (g_str_equal (the_device, "cpu"))
+    g_assert_cmpint (sem_trywait (&loan.released), ==, -1);
 
   open_gate (gate);
-  g_assert_cmpint (sem_wait (&released), ==, 0);
+  g_assert_cmpint (sem_wait (&loan.released), ==, 0);
   g_assert_cmpuint (*(const guint32 *) contents (result), ==, 10);
-  sem_destroy (&released);
+  sem_destroy (&loan.released);
 }
